@@ -1,0 +1,40 @@
+"""Reading and writing the files that an owner may also edit by hand."""
+
+import os
+import tempfile
+from pathlib import Path
+
+from agent.errors import DeskhandError
+
+MAX_OWNER_FILE_BYTES = 1_000_000
+
+
+def read_owner_file(path: Path, max_bytes: int = MAX_OWNER_FILE_BYTES) -> str:
+    """The file's text, whatever its BOM or line ends. A missing file is empty."""
+    try:
+        if path.stat().st_size > max_bytes:
+            raise DeskhandError(f"{path} is larger than the limit of {max_bytes:,} bytes")
+        return path.read_text(encoding="utf-8-sig")
+    except FileNotFoundError:
+        return ""
+    except UnicodeDecodeError:
+        raise DeskhandError(f"{path} is not UTF-8 text: save it again as UTF-8") from None
+    except OSError as error:
+        raise DeskhandError(f"{path} cannot be read: {error.strerror}") from error
+
+
+def write_private(path: Path, text: str) -> None:
+    """Replace the file in one step, with mode 0600, so that a crash leaves the old text or the new."""
+    path = path.resolve()
+    try:
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".writing-") as folder:
+            draft = Path(folder, path.name)
+            draft.touch(mode=0o600)
+            with draft.open("w", encoding="utf-8") as file:
+                file.write(text)
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(path)
+    except OSError as error:
+        raise DeskhandError(f"{path} cannot be written: {error.strerror}") from error
