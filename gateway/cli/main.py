@@ -1,0 +1,33 @@
+"""The `deskhand` command. Each subcommand is a module in commands/, loaded only when it is named."""
+
+import importlib
+import sys
+from pathlib import Path
+
+import click
+
+from agent.errors import DeskhandError
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted(path.stem for path in Path(__file__).with_name("commands").glob("[a-z]*.py"))
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.list_commands(ctx):
+            return None
+        command: click.Command = importlib.import_module(f"gateway.cli.commands.{cmd_name}").command
+        return command
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="deskhand", message="deskhand %(version)s")
+def deskhand() -> None:
+    """An assistant that minds your WhatsApp and takes your orders."""
+
+
+def main() -> None:
+    try:
+        deskhand(prog_name="deskhand")
+    except DeskhandError as error:
+        sys.exit(f"deskhand: {error}")
