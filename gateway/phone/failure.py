@@ -1,0 +1,31 @@
+"""Why a phone could not be worked. The codes are stable; the owner's sentences are made from them."""
+
+from enum import StrEnum
+
+from agent.errors import DeskhandError
+
+
+class Trouble(StrEnum):
+    UNREACHABLE = "unreachable"
+    UNAUTHORISED = "unauthorised"
+    """The phone has not accepted this computer's debugging key."""
+    SEVERAL_PHONES = "several_phones"
+    """No serial is set, and more than one phone is attached."""
+    AUTOMATION_FAILED = "automation_failed"
+    """The uiautomator2 server did not start or stopped working. Another tool may hold its place."""
+    APP_MISSING = "app_missing"
+    LOCKED = "locked"
+    IN_USE = "in_use"
+    TAKEN_OVER = "taken_over"
+    UNREADABLE = "unreadable"
+    BLOCKED = "blocked"
+    """A dialog, or an update, login or app-lock screen, needs a person."""
+
+
+class PhoneFailure(DeskhandError):
+    """The detail is one line of English, and never holds anyone's message."""
+
+    def __init__(self, trouble: Trouble, detail: str) -> None:
+        super().__init__(detail)
+        self.trouble = trouble
+        self.detail = detail
