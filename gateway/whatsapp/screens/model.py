@@ -148,6 +148,7 @@ class Filter:
     label: str
     count: int | None
     selected: bool
+    bounds: Bounds
 
 
 @dataclass(frozen=True)
@@ -173,6 +174,11 @@ class ChatList(_Screen):
     search_bar: Bounds | None
     archived_count: int | None
     filters: tuple[Filter, ...]
+
+    @property
+    def filtered(self) -> bool:
+        """A filter other than the first, which shows all, is hiding chats."""
+        return any(chip.selected for chip in self.filters[1:])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -221,10 +227,13 @@ class Dialog(_Screen):
     buttons: dict[str, str]
 
 
+BlockerReason = Literal["update_required", "not_registered", "backup_setup", "age_check", "app_lock"]
+
+
 @dataclass(frozen=True, kw_only=True)
 class Blocker(_Screen):
     screen: ClassVar[str] = "blocker"
-    reason: Literal["update_required", "not_registered", "backup_setup", "age_check", "app_lock"]
+    reason: BlockerReason
     marker: str
     # A button that is known to be harmless.
     dismiss: Bounds | None
