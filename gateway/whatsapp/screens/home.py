@@ -1,5 +1,7 @@
 """WhatsApp's home screen: the chat list, the other tabs and search."""
 
+from collections import Counter
+
 from gateway.whatsapp.screens.dump import Node, Part
 from gateway.whatsapp.screens.ids import Ids
 from gateway.whatsapp.screens.model import ChatList, Filter, Other, Row, Search, Tab, TextNode, Viewport
@@ -80,7 +82,7 @@ def _chats_tab(app: Part, ids: Ids) -> Tab | None:
     selected = next((tab for tab in tabs if tab.flag("selected")), None)
     if selected is None:
         # Old versions mark no tab.
-        tab, showing = tabs[0], app.has(ids.row_title, ids.no_chats)
+        tab, showing = tabs[0], not app.has(ids.other_page)
     else:
         tab = selected if app.has(ids.chats_page) and not app.has(ids.other_page) else tabs[0]
         showing = tab is selected
@@ -100,11 +102,14 @@ def _tab_of(label: Node) -> Node:
 
 
 def _filters(app: Part, ids: Ids) -> tuple[Filter, ...]:
+    """Chips are described as "label, count, state". The selected one's state is the odd one out."""
     bar = app.find(ids.filters)
+    chips = [chip for chip in bar.children if "," in chip.description] if bar else []
+    states = [chip.description.rpartition(",")[2] for chip in chips]
+    seen = Counter(states)
     filters = []
-    for chip in bar.children if bar else ():
+    for chip, state in zip(chips, states, strict=True):
         label, _, rest = chip.description.partition(",")
-        if rest:
-            selected = chip.flag("checked") or chip.flag("selected")
-            filters.append(Filter(label, first_number(rest), selected, chip.bounds))
+        selected = chip.flag("checked") or (len(seen) == 2 < len(chips) and seen[state] == 1)
+        filters.append(Filter(label, first_number(rest), selected, chip.bounds))
     return tuple(filters)

@@ -122,7 +122,7 @@ class Ids:
     picker: Names = ("contactpicker_row_name", "contact_picker_layout")
     menu_item: Names = ("title",)
 
-    # Android's own screens. An unlocked shade holds some other keyguard_ ids too.
+    # Android's own screens. Any other keyguard_ id means a lock too, unless an unlocked phone also has it.
     lock: Names = (
         "keyguard_status_view",
         "keyguard_header",
@@ -141,6 +141,7 @@ class Ids:
         "lock_icon_view",
         "device_entry_icon_view",
     )
+    not_lock: Names = ("keyguard_long_press", "keyguard_message_area_container", "keyguard_root_view")
     pin_entry: Names = ("pinEntry", "passwordEntry")
     shade: Names = ("quick_qs_panel", "quick_settings_panel")
 
@@ -166,7 +167,7 @@ def with_overrides(overrides: Mapping[str, object]) -> Ids:
         names = value if isinstance(value, list) else [value]
         if not all(isinstance(name, str) and short_id(name) for name in names):
             raise DeskhandError(f"{role} must be a resource id or a list of them")
-        changed[role] = (*map(short_id, names), *getattr(DEFAULT_IDS, role))
+        changed[role] = (*(short_id(str(name)) for name in names), *getattr(DEFAULT_IDS, role))
     return replace(DEFAULT_IDS, **changed)
 
 

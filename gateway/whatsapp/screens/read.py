@@ -34,6 +34,8 @@ def read_screen(
             if part.has(ids.dialog):
                 return _dialog(part, ids, window.package)
     if not ours:
+        if any(node.id.startswith("keyguard_") and node.id not in ids.not_lock for node in system.nodes):
+            return Lock(package=system.nodes[0].package, texts=(), pin_entry=None)
         largest = max(windows, key=lambda window: window.bounds.width * window.bounds.height)
         return Other(package=largest.package, texts=(), what="foreign")
     return _read_app([window for window in ours if window.package == ours[0].package], ids)

@@ -1,0 +1,85 @@
+"""Whether the phone is awake, locked or in use, from what dumpsys prints."""
+
+import re
+from dataclasses import dataclass
+
+STATE_COMMAND = (
+    "dumpsys power; dumpsys window policy; dumpsys trust; dumpsys telephony.registry; dumpsys audio"
+)
+
+# Android prints a moment as its uptime in ms and how long ago that was.
+_MOMENT = r"=(\d{1,15}) \((?:(\d{1,15}) ms ago|now|in \d+ ms)\)"
+
+
+@dataclass(frozen=True)
+class PhoneState:
+    """None means that the text does not say."""
+
+    awake: bool | None
+    keyguard_showing: bool | None
+    # A PIN, pattern or password is set.
+    secure: bool | None
+    # It is needed now. False behind a lock screen that a swipe clears.
+    device_locked: bool | None
+    idle_seconds: float | None
+    # Ringing or connected, on the network or in an app.
+    in_call: bool | None
+
+    @property
+    def locked(self) -> bool:
+        return bool(self.keyguard_showing or self.device_locked)
+
+
+def read_state(text: str) -> PhoneState:
+    """Reads the output of STATE_COMMAND, or any part of it."""
+    return PhoneState(
+        awake=_first_says(
+            text,
+            (r"(?:mWakefulness|getWakefulnessLocked\(\))=([A-Z]\w+)", "Awake"),
+            (r"Display Power: state=(\w+)", "ON"),
+            (r"\binteractiveState=(?:INTERACTIVE_STATE_)?([A-Z]\w+)", "AWAKE"),
+            (r"\bmAwake=(\w+)", "true"),
+        ),
+        # Not showingAndNotOccluded, which stays true on an unlocked phone.
+        keyguard_showing=_first_says(
+            text,
+            (r"^[ \t]*showing=(\w+)", "true"),
+            (r"\bmIsShowing=(\w+)", "true"),
+            (r"\b(?:mShowingLockscreen|mDreamingLockscreen|isStatusBarKeyguard)=(true)", "true"),
+            (r"\b(?:mShowingLockscreen|mDreamingLockscreen|isStatusBarKeyguard)=(false)", "true"),
+        ),
+        secure=_first_says(text, (r"^[ \t]*secure=(\w+)", "true")),
+        device_locked=_first_says(text, (r"\(current\):.{0,200}?\bdeviceLocked=(\d)", "1")),
+        idle_seconds=_idle_seconds(text),
+        in_call=_in_call(text),
+    )
+
+
+def _first_says(text: str, *signs: tuple[str, str]) -> bool | None:
+    """Whether the first pattern that is found captures its value for yes."""
+    for pattern, yes in signs:
+        if found := re.search(pattern, text, re.MULTILINE):
+            return found[1] == yes
+    return None
+
+
+def _idle_seconds(text: str) -> float | None:
+    # Android 13 and later print one for each group of displays.
+    if moments := re.findall(rf"\b(?:mL|l)astUserActivityTime{_MOMENT}", text):
+        return min(int(ago or 0) for _, ago in moments) / 1000
+    bare = re.search(r"\bmLastUserActivityTime(?:\(excludingAttention\))?=(\d{1,15})", text)
+    clock = re.search(rf"\bmLast(?:Wake|Sleep|InteractivePowerHint)Time{_MOMENT}", text)
+    if bare and clock:
+        return max(int(clock[1]) + int(clock[2] or 0) - int(bare[1]), 0) / 1000
+    # Each touch or key renews this hint.
+    hint = re.search(rf"\bmLastInteractivePowerHintTime{_MOMENT}", text)
+    return int(hint[2] or 0) / 1000 if hint else None
+
+
+def _in_call(text: str) -> bool | None:
+    # One state for each SIM. A call in an app, WhatsApp's included, shows only in the audio mode.
+    states = re.findall(r"^[ \t]*mCallState=(\d)", text, re.MULTILINE)
+    modes = re.findall(r"^[ \t]*- Actual mode = MODE_(\w+)", text, re.MULTILINE)
+    if not states and not modes:
+        return None
+    return any(state != "0" for state in states) or any(mode != "NORMAL" for mode in modes)
