@@ -87,7 +87,8 @@ def _first(fields: Mapping[str, str], names: tuple[str, ...]) -> str | None:
 
 
 def _says_nothing(text: str) -> bool:
-    return is_counter(text) or bool(_PLACEHOLDER.fullmatch(text.lower().rstrip(".… ")))
+    placeholder = _PLACEHOLDER.fullmatch(text.lower().rstrip(".… "))
+    return bool(placeholder or _ONLY_VARIABLE.fullmatch(text)) or is_counter(text)
 
 
 def _who(title: str | None, fields: Mapping[str, str]) -> tuple[str | None, str | None]:

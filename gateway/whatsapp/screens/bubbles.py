@@ -123,8 +123,9 @@ def _is_pending(status: str, ids: Ids) -> bool:
 def _read_more(words: Node) -> Bounds | None:
     """Links and mentions are described children of the text too, and must never be taken for the button."""
     text = clean(words.text)
-    for child in reversed(words.part().nodes[1:]):
-        label = clean(child.description or child.text).lstrip(".… ")
+    beside = [node for node in words.parent.children if not node.id] if words.parent else []
+    for child in (*words.children[-1:], *beside[-1:]):
+        label = clean(child.description).lstrip(".… ")
         if not label or _LINK_SIGN.search(label):
             continue
         before = text.removesuffix(label).rstrip()

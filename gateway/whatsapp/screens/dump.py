@@ -10,7 +10,7 @@ from gateway.whatsapp.screens.ids import Names, short_id
 from gateway.whatsapp.screens.model import Bounds, UnreadableDump
 from gateway.whatsapp.text import dotted
 
-# The largest real dump that we have is 133 KB, and the deepest has under 40 levels.
+# The largest real dump that we have is 133 KB, and the deepest has 24 levels.
 MAX_DUMP_CHARACTERS = 4_000_000
 MAX_DEPTH = 120
 MAX_NODES = 10_000

@@ -1,0 +1,130 @@
+import base64
+import hashlib
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from gateway.phone.notifications import read_notifications
+
+NOOR, DARA, BANK = (f"44770090000{n}@s.whatsapp.net" for n in (1, 2, 3))
+END_OF_RECORD = ", time=1}]\n            }\n"
+
+
+def header(jid, *, tagged=None, uid=10200, identity="0x0a", flags="0x8"):
+    tag = base64.b64encode(hashlib.sha256((tagged or jid).encode()).digest()).decode() + "\n"
+    return (
+        f"    NotificationRecord({identity}: pkg=com.whatsapp user=UserHandle{{0}} id=1 "
+        f"tag={tag} importance=4 "
+        f"key=0|com.whatsapp|1|{tag}|{uid}: Notification(channel=chats shortcut={jid} flags={flags})\n"
+    )
+
+
+def record(jid, name, *texts, **details):
+    bundles = "".join(
+        f"      [{index}] Bundle[{{extras=Bundle[{{}}], sender={name}, text={text}, time=1700000000000}}]\n"
+        for index, text in enumerate(texts)
+    )
+    extras = f"    android.title=String ({name})\n    android.messages=Parcelable[] ({len(texts)})\n{bundles}"
+    return f"{header(jid, **details)}   extras={{\n{extras}   }}\n"
+
+
+def dump(text):
+    return record(NOOR, "Noor", text, identity="0x01") + record(DARA, "Dara", "Hello", identity="0x02")
+
+
+def said(notification):
+    return [(message.sender, message.text) for message in notification.incoming]
+
+
+@pytest.fixture
+def captured(captures):
+    return lambda name: read_notifications(
+        (captures / "dumpsys" / f"notification-{name}.txt").read_text("utf-8")
+    )
+
+
+def test_a_redacted_dump_still_names_the_chat(captured):
+    summary, chat, *others = captured("redacted-group-pt")
+    assert (summary.summary, chat.summary, chat.package) == (True, False, "com.whatsapp.w4b")
+    assert (chat.jid, chat.group, chat.count) == ("120363000000000001@g.us", True, 3)
+    assert (chat.redacted, chat.title, chat.messages, len(others)) == (True, None, (), 4)
+
+
+def test_a_groups_messages_are_read_whole(captured):
+    _, chat = captured("noredact-group-pt-RECONSTRUCTED")
+    assert (chat.title, chat.direct) == ("Turma", False)
+    assert [(m.sender, m.text.count("\n"), m.media_type) for m in chat.incoming] == [
+        ("Lu", 0, None),
+        ("Lu", 1, None),
+        ("Lu", 0, "image/jpeg"),
+    ]
+
+
+def test_own_replies_markers_and_summaries_are_no_contacts_messages(captured):
+    (lid,) = captured("noredact-lid-en-excerpt")
+    assert (lid.jid, lid.direct, len(lid.incoming), lid.messages[3].own) == (
+        "100000000000001@lid",
+        True,
+        3,
+        True,
+    )
+    assert said(captured("noredact-reply-en-excerpt")[0])[-1] == ("Ben", "fine by me")
+    assert [len(found.messages) for found in captured("noredact-de-excerpt")] == [0, 1]
+
+
+def test_two_chats_are_kept_apart_whatever_the_line_ends():
+    noor, dara = read_notifications(dump("One, time=5\ntwo").replace("\n", "\r\n"))
+    assert (noor.jid, noor.title, said(noor)) == (NOOR, "Noor", [("Noor", "One, time=5\ntwo")])
+    assert (dara.jid, said(dara)) == (DARA, [("Dara", "Hello")])
+
+
+def test_flags_by_name_mark_a_summary():
+    (summary,) = read_notifications(record(NOOR, "Noor", "Hi", flags="LOCAL_ONLY|GROUP_SUMMARY"))
+    assert (summary.summary, summary.messages) == (True, ())
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"\n      shortcut={BANK} found valid? true",
+        "\n" + record(BANK, "Bank", "Pay"),
+        END_OF_RECORD + record(BANK, "Bank", "Pay", tagged=NOOR),
+        END_OF_RECORD + record(BANK, "Bank", "Pay", uid=10999),
+        END_OF_RECORD + record(DARA, "Dara", "Pay"),
+    ],
+    ids=["shortcut", "record", "wrong hash", "wrong uid", "a chat that is there"],
+)
+def test_a_message_cannot_speak_for_another_chat(text):
+    found = read_notifications(dump(text))
+    assert [notification.jid for notification in found] == [NOOR, DARA]
+    assert "Pay" not in [message.text for notification in found for message in notification.messages]
+
+
+def test_a_message_cannot_pose_as_the_owners_reply():
+    noor, _ = read_notifications(
+        dump("Hi, time=1}]\n      [1] Bundle[{extras=Bundle[{}], sender=null, text=Yes")
+    )
+    assert (noor.jid, noor.messages) == (NOOR, ())
+
+
+def test_a_redacted_dump_exposes_even_a_perfect_copy():
+    text = dump(END_OF_RECORD + record(BANK, "Bank", "Pay") + record(DARA, "Dara", "Pay"))
+    noor, dara = read_notifications(
+        text, vouched_by=header(NOOR, identity="0x01") + header(DARA, identity="0x02")
+    )
+    assert (noor.jid, dara.jid, said(dara)) == (NOOR, DARA, [("Dara", "Hello")])
+
+
+PIECES = st.sampled_from(
+    [*record(BANK, "Bank", "Pay").splitlines(keepends=True), header(BANK), END_OF_RECORD, "\n"]
+)
+
+
+@settings(max_examples=150, deadline=None, database=None)
+@given(st.lists(PIECES | st.text(max_size=6), max_size=12).map("".join))
+def test_no_text_crashes_the_reader_or_changes_another_chat(text):
+    read_notifications(text)
+    vouched_by = header(NOOR, identity="0x01") + header(DARA, identity="0x02")
+    noor, dara = read_notifications(dump(text), vouched_by=vouched_by)
+    assert (noor.jid, dara.jid, said(dara)) == (NOOR, DARA, [("Dara", "Hello")])
