@@ -38,3 +38,12 @@ def write_private(path: Path, text: str) -> None:
             draft.replace(path)
     except OSError as error:
         raise DeskhandError(f"{path} cannot be written: {error.strerror}") from error
+
+
+def version_of(path: Path) -> tuple[int, int, int] | None:
+    """Changes whenever the file does, so that what was read from it can be kept until then."""
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_mtime_ns, status.st_size, status.st_ino

@@ -16,6 +16,8 @@ class Home:
         self.tokens = root / "tokens"
         self.usage = root / "usage"
         self.media = root / "media"
+        self.results = root / "results"
+        self.outside_results = self.results / "outside"
         self.skills = root / "skills"
         self.workspace = root / "workspace"
         self.run = root / "run"

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
+from agent.language import Phrase
+
 
 @dataclass(frozen=True)
 class Bold:
@@ -62,6 +64,16 @@ class Reply:
 
 Responder = Callable[[Press | Reply], Awaitable[str | None]]
 """Handles the owner's response to a notice. It may return a short line to show them."""
+
+
+@dataclass(frozen=True)
+class Command:
+    """Something that the owner can order as /NAME, with no model involved."""
+
+    name: str
+    description: Phrase
+    run: Callable[[str], Awaitable[Notice | None]]
+    """Takes the text after the name. A DeskhandError is shown to the owner."""
 
 
 class Notices(Protocol):

@@ -1,0 +1,128 @@
+"""The one place that says whether a tool call runs, waits for the owner, or is refused."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import StrEnum
+
+from agent.config.settings import CoreSettings, Risk, SuperAgent
+from agent.credentials import is_credential, names_credential
+from agent.errors import DeskhandError
+from agent.home import Home
+from agent.owner import Approval, Consent, Unanswered
+from agent.tools.tool import Effect, Intent, Tool
+from agent.turn import Turn
+
+RISKS: tuple[Risk, ...] = ("LOW", "MEDIUM", "HIGH")
+
+_HARMLESS = {Effect.STEER, Effect.TELL_OWNER}
+_DANGEROUS = {Effect.RUN_PROGRAM, Effect.SEND_WHATSAPP, Effect.WORK_PHONE}
+
+
+class Reason(StrEnum):
+    CREDENTIALS = "credentials"
+    OUTSIDE_TEXT = "outside_text"
+    NOT_ALLOWED = "not_allowed"
+    RISK = "risk"
+    DANGEROUS = "dangerous"
+
+
+@dataclass(frozen=True)
+class Facts:
+    """All that the rules know of a call."""
+
+    tool: str
+    effect: Effect
+    risk: Risk | None = None
+    credential: bool = False
+    outside_project: bool = False
+    outside_text: bool = False
+    known_host: bool = False
+
+
+def reason_to_ask(facts: Facts, settings: SuperAgent) -> Reason | None:
+    """The rules, strongest first. None lets the call run."""
+    mode, graded = settings.permission_mode, settings.security_risk.enabled
+    only_reads = facts.effect in (Effect.READ, Effect.TELL_OWNER) or facts.known_host
+    if facts.credential and not (only_reads and mode == "total"):
+        return Reason.CREDENTIALS
+    if facts.effect in _HARMLESS:
+        return None
+    if mode == "total":
+        return Reason.RISK if graded and facts.risk == "HIGH" else None
+    if facts.outside_text and not only_reads:
+        return Reason.OUTSIDE_TEXT
+    if mode == "permiso" and facts.tool not in settings.allowed_tools:
+        return Reason.NOT_ALLOWED
+    if graded and _too_risky(facts.risk, settings):
+        return Reason.RISK
+    if mode == "automatico" and _dangerous(facts, graded):
+        return Reason.DANGEROUS
+    return None
+
+
+def _too_risky(risk: Risk | None, settings: SuperAgent) -> bool:
+    if risk is None:
+        return settings.security_risk.confirm_unknown
+    return RISKS.index(risk) >= RISKS.index(settings.security_risk.confirm_at)
+
+
+def _dangerous(facts: Facts, graded: bool) -> bool:
+    if graded:
+        return facts.effect is Effect.SEND_WHATSAPP
+    return facts.effect in _DANGEROUS or (facts.effect is Effect.WRITE_FILE and facts.outside_project)
+
+
+class Refused(DeskhandError):
+    pass
+
+
+class Gate:
+    def __init__(self, home: Home, settings: Callable[[], CoreSettings]) -> None:
+        self._home = home
+        self._settings = settings
+
+    async def admit(self, turn: Turn, tool: Tool, intent: Intent, risk: Risk | None) -> None:
+        """Return once the call may run, or raise Refused."""
+        facts = self._facts(turn, tool, intent, risk)
+        if not turn.channel.is_owners and facts.effect is not Effect.STEER:
+            raise Refused(f"{tool.name} cannot be used on this channel.")
+        reason = reason_to_ask(facts, self._settings().super_agent)
+        if reason and (tool.name, reason) not in turn.consents:
+            # One press never covers a message or a credential that the owner has not seen.
+            one_by_one = reason is Reason.CREDENTIALS or facts.effect is Effect.SEND_WHATSAPP
+            choices = (Consent.ONCE, Consent.NO) if one_by_one else tuple(Consent)
+            consent = await _ask(turn, Approval(tool.name, intent.summary, reason, choices))
+            if consent is Consent.THIS_TURN and not one_by_one:
+                turn.consents.add((tool.name, reason))
+        if intent.host:
+            turn.exposure.hosts.add(intent.host)
+
+    def _facts(self, turn: Turn, tool: Tool, intent: Intent, risk: Risk | None) -> Facts:
+        effect, home = intent.effect or tool.effect, self._home
+        return Facts(
+            tool.name,
+            effect,
+            risk,
+            credential=any(is_credential(path, home) for path in intent.paths)
+            or (
+                bool(intent.command)
+                and names_credential(intent.command, turn.directory or home.workspace, home)
+            ),
+            outside_project=not all(
+                any(map(path.is_relative_to, turn.project_folders)) for path in intent.paths
+            ),
+            outside_text=turn.exposure.outside_text,
+            known_host=effect is Effect.OPEN_HOST and intent.host in turn.exposure.hosts,
+        )
+
+
+async def _ask(turn: Turn, approval: Approval) -> Consent:
+    if turn.owner is None:
+        raise Refused(f"Not run: {approval.tool} needs the owner's approval, and nobody can be asked here.")
+    try:
+        consent = await turn.owner.approve(approval)
+    except Unanswered as error:
+        raise Refused(f"Not run: {approval.tool} needs the owner's approval. {error}") from None
+    if consent is Consent.NO:
+        raise Refused("Not run: the owner said no. Do not try to do the same another way.")
+    return consent

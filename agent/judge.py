@@ -1,0 +1,82 @@
+"""A second opinion on whether a turn did what it was asked."""
+
+import json
+import logging
+import re
+
+from pydantic import BaseModel, Field, ValidationError
+
+from agent import bundled
+from agent.config.settings import SuperAgent
+from agent.engines.base import Engine, EngineError, ModelChoice, Request
+from agent.events import JudgeVerdict
+from agent.messages import UserMessage
+from agent.turn import Ending, Turn
+
+log = logging.getLogger(__name__)
+
+_SHOWN_CALLS = 30
+_SHOWN_CHARS = 4000
+_ENDS_IN_QUESTION = re.compile(r"[?？؟]\W{0,12}$")
+
+
+class _Opinion(BaseModel):
+    score: float = Field(ge=0, le=1)
+    reasoning: str = ""
+    missing: tuple[str, ...] = ()
+
+
+def is_judged(turn: Turn, settings: SuperAgent) -> bool:
+    outcome, judge = turn.outcome, settings.judge
+    if not turn.channel.is_owners or len(outcome.verdicts) >= judge.max_iterations:
+        return False
+    if outcome.ending is Ending.BY_TOOL:
+        return judge.enabled and turn.channel.ends_by_tool and turn.origin.agent is None
+    asked = any(call.tool == "ask_questions" for call in outcome.trace[-1:])
+    return (
+        judge.continue_unfinished
+        and outcome.ending is Ending.ANSWERED
+        and (turn.channel.conversational or turn.origin.agent is not None)
+        and bool(outcome.trace)
+        and not asked
+        and not _ENDS_IN_QUESTION.search(outcome.text[-20:])
+    )
+
+
+async def verdict_on(turn: Turn, engine: Engine, settings: SuperAgent) -> JudgeVerdict | None:
+    """None if the judge is unusable, which must never hold up an answer."""
+    model = settings.judge.model or settings.model or turn.outcome.model
+    request = Request(
+        turn.origin,
+        bundled.prompt("judge"),
+        [UserMessage(_evidence(turn))],
+        choice=ModelChoice(only=(model,)),
+    )
+    try:
+        completion = await engine.complete(request)
+        turn.outcome.usage += completion.usage
+        text = completion.message.text
+        opinion = _Opinion.model_validate_json(text[text.find("{") : text.rfind("}") + 1])
+    except (EngineError, ValidationError) as error:
+        log.warning("The judge gave no verdict (%s), so the answer stands", type(error).__name__)
+        return None
+    passed = opinion.score >= settings.judge.success_threshold
+    return JudgeVerdict(opinion.score, passed, opinion.reasoning, opinion.missing)
+
+
+def _evidence(turn: Turn) -> str:
+    calls = [
+        {
+            "tool": call.tool,
+            "args": str(call.args)[:200],
+            "error" if call.is_error else "result": call.result[:300],
+        }
+        for call in turn.outcome.trace[-_SHOWN_CALLS:]
+    ]
+    request = turn.transcript.current_turn[0].text
+    evidence = {
+        "request": request[:_SHOWN_CHARS],
+        "calls": calls,
+        "answer": turn.outcome.text[-_SHOWN_CHARS:],
+    }
+    return json.dumps(evidence, ensure_ascii=False)

@@ -1,0 +1,65 @@
+"""A conversation's parts, in a form that belongs to no vendor."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+
+@dataclass(frozen=True)
+class Attachment:
+    """An image or a PDF. It stays on disk, and an engine reads it when it builds a request."""
+
+    path: str
+    media_type: str
+
+
+@dataclass(frozen=True)
+class UserMessage:
+    text: str
+    context: str = ""
+    """What the model reads before the text, such as the clock. It is here, not in the system prompt,
+    so that the prefix which providers cache never changes."""
+    attachments: tuple[Attachment, ...] = ()
+    internal: bool = False
+    """Written by the loop to steer the model, and shown to nobody."""
+    role: Literal["user"] = "user"
+
+    @property
+    def content(self) -> str:
+        return f"{self.context}\n\n{self.text}" if self.context else self.text
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    id: str
+    name: str
+    arguments: str
+    """JSON exactly as the model wrote it, valid or not."""
+
+
+@dataclass(frozen=True)
+class Replay:
+    """A provider's own record of its answer (thinking, signatures). Only its adapter reads it."""
+
+    model: str
+    data: Any
+
+
+@dataclass(frozen=True)
+class AssistantMessage:
+    text: str = ""
+    calls: tuple[ToolCall, ...] = ()
+    replay: Replay | None = None
+    role: Literal["assistant"] = "assistant"
+
+
+@dataclass(frozen=True)
+class ToolResult:
+    call_id: str
+    name: str
+    text: str
+    is_error: bool = False
+    attachments: tuple[Attachment, ...] = ()
+    role: Literal["tool"] = "tool"
+
+
+Message = UserMessage | AssistantMessage | ToolResult

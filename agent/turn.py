@@ -1,0 +1,87 @@
+"""One turn: what it was given, and how it came out."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from agent.channels import Channel
+from agent.engines.base import ModelChoice, Origin, Usage
+from agent.events import Event, FileShared, JudgeVerdict, Listener, ToolFinished
+from agent.owner import Owner
+from agent.transcript import Transcript
+
+if TYPE_CHECKING:
+    from agent.tools.tool import Tool
+
+
+@dataclass
+class Exposure:
+    """What a conversation has taken in from outside. A turn shares it with those that it starts."""
+
+    outside_text: bool = False
+    hosts: set[str] = field(default_factory=set)
+    """Those already opened. Asking one again tells nobody new."""
+
+
+class Ending(StrEnum):
+    ANSWERED = "answered"
+    BY_TOOL = "by_tool"
+    OUT_OF_STEPS = "out_of_steps"
+    OUT_OF_TOKENS = "out_of_tokens"
+    STUCK = "stuck"
+    CUT_OFF = "cut_off"
+    REFUSED = "refused"
+    EMPTY = "empty"
+    ABORTED = "aborted"
+
+
+@dataclass
+class Outcome:
+    text: str = ""
+    ending: Ending = Ending.ANSWERED
+    model: str = ""
+    usage: Usage = field(default_factory=Usage)
+    steps: int = 0
+    trace: list[ToolFinished] = field(default_factory=list)
+    files: list[FileShared] = field(default_factory=list)
+    verdicts: list[JudgeVerdict] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Turn:
+    channel: Channel
+    origin: Origin
+    system: str
+    transcript: Transcript
+    """Ends with the message to answer."""
+    tools: dict[str, "Tool"] = field(default_factory=dict)
+    """All that this turn can call. Loading a skill adds to it."""
+    choice: ModelChoice = field(default_factory=ModelChoice)
+    max_steps: int | None = None
+    """Overrides the channel's budget."""
+    conversation: str | None = None
+    directory: Path | None = None
+    """The project's folder, where relative paths start."""
+    project_folders: tuple[Path, ...] = ()
+    owner: Owner | None = None
+    """None where nobody can be asked."""
+    exposure: Exposure = field(default_factory=Exposure)
+    listener: Listener | None = None
+    stream: bool = False
+    outcome: Outcome = field(default_factory=Outcome)
+    """Filled in as the turn runs, so that an aborted one still says what it did."""
+    consents: set[tuple[str, str]] = field(default_factory=set)
+    """The tools that the owner allowed for the rest of this turn, each with the reason they were asked."""
+
+    def emit(self, event: Event) -> None:
+        match event:
+            case ToolFinished():
+                self.outcome.trace.append(event)
+            case FileShared():
+                self.outcome.files.append(event)
+            case JudgeVerdict():
+                self.outcome.verdicts.append(event)
+        if self.listener:
+            self.listener(event)
