@@ -1,0 +1,214 @@
+"""Answers an order from any surface: finds its conversation, prepares the turn and runs the loop."""
+
+import asyncio
+import secrets
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from weakref import WeakValueDictionary
+
+from agent.channels import CHANNELS, Channel
+from agent.clock import Clock
+from agent.config.settings import CoreSettings
+from agent.engines.base import ModelChoice, Origin
+from agent.errors import DeskhandError
+from agent.events import Event, Listener
+from agent.feed import Feed
+from agent.home import Home
+from agent.identity import Identity
+from agent.loop import Loop
+from agent.messages import Attachment, Message, UserMessage
+from agent.owner import Owner
+from agent.projects.agents import Agent
+from agent.projects.registry import Project, Projects
+from agent.prompt import guest_prompt, message_context, system_prompt
+from agent.skills import find_skills
+from agent.store.conversations import Conversation, Conversations
+from agent.tools.tool import Tool
+from agent.toolsets import Toolbox
+from agent.turn import Ending, Exposure, Outcome, Turn
+
+MAX_ORDER_CHARS = 1_000_000
+_ACTIVE_THREAD_SECONDS = 2 * 3600
+_ACTIVE_THREADS = 3
+
+
+def new_conversation_id() -> str:
+    return secrets.token_hex(6)
+
+
+@dataclass(frozen=True)
+class Order:
+    text: str
+    channel: Channel
+    conversation: str = field(default_factory=new_conversation_id)
+    """An id that is not stored yet starts a conversation."""
+    project: str | int | None = None
+    agent: str | None = None
+    """Both default to the conversation's own, or else to the workspace and the assistant itself."""
+    choice: ModelChoice = field(default_factory=ModelChoice)
+    max_steps: int | None = None
+    previous: Sequence[Message] = ()
+    """History that the client kept, for a new conversation."""
+    attachments: tuple[Attachment, ...] = ()
+    outside_text: bool = False
+    """The text quotes somebody other than the owner."""
+    owner: Owner | None = None
+    listener: Listener | None = None
+    stream: bool = False
+
+
+@dataclass(frozen=True)
+class Answer:
+    conversation: str
+    name: str
+    """Of whoever answered, as the owner knows them."""
+    outcome: Outcome
+
+
+class Assistant:
+    def __init__(
+        self,
+        loop: Loop,
+        home: Home,
+        settings: Callable[[], CoreSettings],
+        identity: Callable[[], Identity],
+        projects: Projects,
+        conversations: Conversations,
+        feed: Feed,
+        clock: Clock,
+    ) -> None:
+        self.catalog: dict[str, Tool] = {}
+        """Every tool there is. The gateway fills it; tool sets and skills choose from it."""
+        self._loop = loop
+        self._home = home
+        self._settings = settings
+        self._identity = identity
+        self._projects = projects
+        self._conversations = conversations
+        self._feed = feed
+        self._clock = clock
+        self._queues: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self._running: dict[str, asyncio.Task[Outcome]] = {}
+
+    @property
+    def busy_conversations(self) -> list[str]:
+        return list(self._running)
+
+    def abort(self, conversation: str) -> bool:
+        """Stop the turn that is running there. Say whether there was one."""
+        task = self._running.get(conversation)
+        return task is not None and task.cancel()
+
+    async def answer(self, order: Order) -> Answer:
+        """Run a turn, after any that the conversation has already. Raises DeskhandError."""
+        self._check(order)
+        async with self._queues.setdefault(order.conversation, asyncio.Lock()):
+            outcome = Outcome()
+            conversation, project, agent = await self._locate(order)
+            name = agent.name if agent else self._identity().agent_name
+            about = {"conversation": order.conversation, "channel": order.channel.name, "name": name}
+            self._feed.publish({"type": "turn_started", **about})
+            task = asyncio.create_task(self._run(order, conversation, project, agent, outcome))
+            self._running[order.conversation] = task
+            try:
+                await task
+            except asyncio.CancelledError:
+                caller = asyncio.current_task()
+                if caller and caller.cancelling():
+                    raise
+                outcome.text, outcome.ending = "", Ending.ABORTED
+            finally:
+                del self._running[order.conversation]
+                self._feed.publish({"type": "turn_finished", **about})
+            return Answer(order.conversation, name, outcome)
+
+    def _check(self, order: Order) -> None:
+        if not self._settings().super_agent.enabled:
+            raise DeskhandError("The assistant is switched off: deskhand config set super_agent.enabled true")
+        if not order.text.strip() and not order.attachments:
+            raise DeskhandError("The message is empty")
+        if len(order.text) > MAX_ORDER_CHARS:
+            raise DeskhandError(f"The message is longer than the limit of {MAX_ORDER_CHARS:,} characters")
+
+    async def _locate(self, order: Order) -> tuple[Conversation, Project, Agent | None]:
+        stored = await self._conversations.find(order.conversation)
+        project = self._projects.find(stored.project if stored else order.project)
+        name = order.agent or (stored.agent if stored else None)
+        agent = self._projects.agent(project, name) if name else None
+        name = agent.name if agent else None
+        if stored is None:
+            draft = self._conversations.draft(
+                order.conversation, order.channel.name, project.id, name, order.text
+            )
+            return draft, project, agent
+        if order.channel.is_owners != CHANNELS[stored.channel].is_owners:
+            raise DeskhandError(f"Conversation {stored.id} belongs to the {stored.channel} channel")
+        if name != stored.agent:
+            raise DeskhandError(f"Conversation {stored.id} is not with {name}")
+        if order.previous:
+            raise DeskhandError(f"Conversation {stored.id} has its own history: leave out previousMessages")
+        return stored, project, agent
+
+    async def _run(
+        self,
+        order: Order,
+        conversation: Conversation,
+        project: Project,
+        agent: Agent | None,
+        outcome: Outcome,
+    ) -> Outcome:
+        channel = order.channel
+        exposure = Exposure(outside_text=order.outside_text or not channel.is_owners)
+        message = UserMessage(order.text, await self._context(channel, agent), order.attachments)
+        choice = order.choice
+        if agent and agent.model and not choice.preferred:
+            choice = replace(choice, preferred=agent.model, fallback=agent.model_fallback)
+        turn = Turn(
+            channel,
+            Origin(channel.name, channel.watched, project.id, conversation.agent),
+            guest_prompt(channel, self._identity()) if not channel.is_owners else "",
+            await self._conversations.begin_turn(conversation, [*order.previous, message], exposure),
+            choice=choice,
+            max_steps=order.max_steps,
+            conversation=conversation.id,
+            owner=order.owner,
+            exposure=exposure,
+            listener=self._listener(order),
+            stream=order.stream,
+            outcome=outcome,
+        )
+        if channel.is_owners:
+            self._equip(turn, project, agent)
+        return await self._loop.run(turn)
+
+    def _equip(self, turn: Turn, project: Project, agent: Agent | None) -> None:
+        """Give the turn what only the owner's channels get: tools, skills and projects."""
+        projects = self._projects.all()
+        toolbox = Toolbox(self.catalog, find_skills(self._home, project.folder).by_name, turn.channel, agent)
+        inventory = [(each, self._projects.agents(each)) for each in projects]
+        turn.system = system_prompt(
+            turn.channel, self._identity(), agent, project, inventory, toolbox.skills.values()
+        )
+        turn.tools = toolbox.starting_tools(turn.transcript.messages)
+        turn.directory = project.folder
+        turn.project_folders = tuple(each.folder for each in projects)
+
+    async def _context(self, channel: Channel, agent: Agent | None) -> str:
+        now = datetime.fromtimestamp(self._clock.now(), self._settings().user.zone)
+        if agent or not (channel.is_owners and channel.watched):
+            return message_context(now)
+        others = [each.name for each in CHANNELS.values() if each.is_owners and each.name != channel.name]
+        elsewhere = await self._conversations.recent_exchanges(
+            others, _ACTIVE_THREAD_SECONDS, _ACTIVE_THREADS
+        )
+        return message_context(now, elsewhere)
+
+    def _listener(self, order: Order) -> Listener:
+        def pass_on(event: Event) -> None:
+            if order.listener:
+                order.listener(event)
+            if self._feed.is_followed:
+                self._feed.publish({**vars(event), "conversation": order.conversation})
+
+        return pass_on

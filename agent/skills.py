@@ -1,0 +1,84 @@
+"""Skills: folders with a SKILL.md, in the Agent Skills format."""
+
+import logging
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+from agent import bundled
+from agent.errors import DeskhandError
+from agent.files import read_owner_file, version_of
+from agent.home import Home
+
+log = logging.getLogger(__name__)
+
+_FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)\n---[ \t]*(?:\n|\Z)", re.DOTALL)
+_MAX_FRONT_MATTER_CHARS = 10_000
+
+
+@dataclass(frozen=True)
+class Skill:
+    name: str
+    description: str
+    instructions: str
+    folder: Path
+    tools: tuple[str, ...] = ()
+    """Those that loading it makes visible. The gate still judges each call."""
+
+
+@dataclass(frozen=True)
+class Skills:
+    by_name: dict[str, Skill]
+    problems: list[str]
+
+
+def find_skills(home: Home, project_folder: Path) -> Skills:
+    """The bundled skills, the owner's and the project's. Of two with one name, the later wins."""
+    found = Skills({}, [])
+    for root in (bundled.SKILLS, home.skills, project_folder / "skills", project_folder / ".agents/skills"):
+        for folder in _folders(root, version_of(root)):
+            match _read(folder, version_of(folder / "SKILL.md")):
+                case Skill() as skill:
+                    found.by_name[skill.name] = skill
+                case str() as problem:
+                    found.problems.append(problem)
+    return found
+
+
+@lru_cache(maxsize=256)
+def _folders(root: Path, version: object) -> list[Path]:
+    return sorted(root.glob("*/")) if version else []
+
+
+@lru_cache(maxsize=2048)
+def _read(folder: Path, version: object) -> Skill | str | None:
+    try:
+        return _parse(folder / "SKILL.md") if version else None
+    except DeskhandError as error:
+        log.warning("A skill was left out. %s", error)
+        return str(error)
+
+
+def _parse(path: Path) -> Skill:
+    from ruamel.yaml import YAML
+    from ruamel.yaml.error import YAMLError
+
+    text = read_owner_file(path)
+    header = _FRONT_MATTER.match(text[:_MAX_FRONT_MATTER_CHARS])
+    if not header:
+        raise DeskhandError(f"{path} must start with a name and a description between two --- lines")
+    try:
+        fields = YAML(typ="base").load(header[1])
+    except (YAMLError, RecursionError) as error:
+        mark = getattr(error, "problem_mark", None)
+        line = text.count("\n", 0, header.start(1)) + 1 + (mark.line if mark else 0)
+        raise DeskhandError(f"{path}, line {line}: {getattr(error, 'problem', 'not valid YAML')}") from None
+    if not isinstance(fields, dict) or not isinstance(fields.get("description"), str):
+        raise DeskhandError(f"{path} needs a description: it is how the model knows when to load the skill")
+    name, tools = fields.get("name") or path.parent.name, fields.get("allowed-tools", "")
+    tools = tools.replace(",", " ").split() if isinstance(tools, str) else tools
+    if not all(isinstance(word, str) for word in (name, *tools)):
+        raise DeskhandError(f"{path}: name must be text, and allowed-tools a list of tools' names")
+    description = " ".join(fields["description"].split())
+    return Skill(name.strip(), description, text[header.end() :].strip(), path.parent, tuple(tools))

@@ -1,0 +1,79 @@
+"""Which tools a turn starts with, and how a skill adds to them."""
+
+import json
+from collections.abc import Iterable, Mapping
+
+from agent.channels import Channel, ToolSet
+from agent.errors import DeskhandError
+from agent.messages import AssistantMessage, Message, ToolResult
+from agent.projects.agents import Agent
+from agent.skills import Skill
+from agent.tools.tool import Context, Effect, Output, Tool, tool, tools_of
+
+# Each name here is paid for on every call. A tool in neither list is reached through its skill.
+CORE = ("read_file", "search_sessions", "create_task", "list_tasks", "send_file", "ask_questions")
+FULL = (
+    *CORE,
+    *("write_file", "edit_file", "list_files", "glob", "grep", "run_shell", "run_subagent"),
+    *("get_task", "update_task", "complete_task", "comment_task", "send_telegram", "set_identity"),
+)
+
+
+class Toolbox:
+    """The tools and skills that one turn can reach."""
+
+    def __init__(
+        self, catalog: Mapping[str, Tool], skills: Mapping[str, Skill], channel: Channel, agent: Agent | None
+    ) -> None:
+        self._catalog = catalog
+        self._channel = channel
+        self._names = agent.tools if agent else None
+        self._skills_may_widen = self._names is None or (agent is not None and agent.skills is not None)
+        chosen = agent.skills if agent else None
+        self.skills = {
+            name: skill
+            for name, skill in skills.items()
+            if (name in chosen if chosen is not None else self._skills_may_widen or not skill.tools)
+        }
+
+    def starting_tools(self, history: Iterable[Message]) -> dict[str, Tool]:
+        """The channel's or the agent's set, and what the skills loaded earlier in the history brought."""
+        channel_set = FULL if self._channel.tools is ToolSet.FULL else CORE
+        tools = self._named(channel_set if self._names is None else self._names)
+        own = tools_of(self)
+        if self.skills:
+            tools["load_skill"] = own["load_skill"]
+        if self._channel.ends_by_tool:
+            tools["finish"] = own["finish"]
+        for name in _loaded_skills(history):
+            if name in self.skills:
+                tools |= self._named(self.skills[name].tools)
+        return tools
+
+    def _named(self, names: Iterable[str]) -> dict[str, Tool]:
+        barred = () if self._channel.takes_questions else ("ask_questions",)
+        return {name: self._catalog[name] for name in names if name in self._catalog and name not in barred}
+
+    @tool(Effect.STEER)
+    async def load_skill(self, context: Context, name: str) -> str:
+        """Get a skill's instructions and tools."""
+        skill = self.skills.get(name)
+        if skill is None:
+            raise DeskhandError(f"There is no skill {name!r}. There are: {', '.join(self.skills)}.")
+        context.turn.tools |= self._named(skill.tools)
+        has_files = any(path.name != "SKILL.md" for path in skill.folder.iterdir())
+        return skill.instructions + (f"\n\nIts files are in {skill.folder}" if has_files else "")
+
+    @tool(Effect.STEER)
+    async def finish(self, context: Context, summary: str) -> Output:
+        """End the turn, once the work is done and checked or cannot go on. The summary is your answer."""
+        return Output(summary, ends_turn=True)
+
+
+def _loaded_skills(history: Iterable[Message]) -> Iterable[str]:
+    arguments: dict[str, str] = {}
+    for message in history:
+        if isinstance(message, AssistantMessage):
+            arguments = {call.id: call.arguments for call in message.calls}
+        elif isinstance(message, ToolResult) and message.name == "load_skill" and not message.is_error:
+            yield json.loads(arguments[message.call_id])["name"]
