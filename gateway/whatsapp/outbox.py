@@ -85,7 +85,8 @@ class Outbox:
         """From the moment that Send may be tapped, the outcome is unknown until the chat shows it."""
         state = SendState.UNKNOWN if step is Step.TAPPING else SendState.QUEUED
         await self._database.run(
-            "UPDATE sends SET step = ?, state = ?, chat_id = ?, changed_at = ? WHERE id = ?",
+            """UPDATE sends SET step = ?, state = ?, chat_id = ?, changed_at = ?
+               WHERE id = ? AND step != 'done'""",
             [step, state, chat.id, self._clock.now(), send.id],
         )
 

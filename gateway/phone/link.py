@@ -1,0 +1,87 @@
+"""One device, as the event loop sees it."""
+
+import asyncio
+import secrets
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from agent.clock import Clock
+from agent.store.database import Database
+from gateway.phone.notifications import Notification, read_notifications
+from gateway.phone.state import STATE_COMMAND, PhoneState, read_state
+
+if TYPE_CHECKING:
+    from gateway.phone.wire import Wire
+
+T = TypeVar("T")
+
+_SEPARATOR = "deskhand-next-part"
+# The redacted dump holds nobody's text, so it vouches for the records of the full one, which a message could
+# imitate. What contacts write comes last, where it cannot pass for an earlier part.
+_NOTIFICATIONS_COMMAND = f"dumpsys notification; echo {_SEPARATOR}; dumpsys notification --noredact"
+# Below the ports that Android hands out by itself.
+_SERVER_PORTS = range(10000, 32000)
+
+
+class Link:
+    def __init__(self, serial: str, wire: "Wire", database: Database, clock: Clock) -> None:
+        self.serial = serial
+        self.clock = clock
+        self.lock = asyncio.Lock()
+        """Held by whoever works the screen."""
+        self.touched_at = 0.0
+        """When our last touch ended. Activity after that is the owner's."""
+        self._wire = wire
+        self._database = database
+        # One thread, so that a call left running by a cancelled task ends before the next begins.
+        self._worker = ThreadPoolExecutor(1, thread_name_prefix="phone")
+
+    async def read(self, command: str) -> str:
+        """Run a command that changes nothing, and so need not wait for its turn."""
+        return await asyncio.to_thread(self._wire.shell, command)
+
+    async def shell(self, command: str) -> str:
+        return await self._in_turn(self._wire.shell, command)
+
+    async def call(self, method: str, *params: Any) -> Any:
+        return await self._in_turn(self._wire.call, method, params)
+
+    async def notifications(self, package: str) -> list[Notification]:
+        return _of_chats(await self.read(_NOTIFICATIONS_COMMAND), package)
+
+    async def survey(self, package: str) -> tuple[PhoneState, list[Notification]]:
+        """The phone's state and the app's notifications, in one round trip."""
+        output = await self.read(f"{STATE_COMMAND}; echo {_SEPARATOR}; {_NOTIFICATIONS_COMMAND}")
+        state, _, notifications = output.partition(_SEPARATOR)
+        return read_state(state), _of_chats(notifications, package)
+
+    async def start_server(self) -> None:
+        """The server takes orders from anyone on the phone's network, so its port is new each time."""
+        port = secrets.choice(_SERVER_PORTS)
+        await self._database.run("REPLACE INTO automation_servers VALUES (?, ?)", [self.serial, port])
+        await self._in_turn(self._wire.start_server, port)
+
+    async def stop_server(self, *then: str) -> None:
+        """Stop our server, be it this process's or one left by a crash, and run the commands with it."""
+        row = await self._database.one("SELECT port FROM automation_servers WHERE serial = ?", [self.serial])
+        kill = [f"pkill -f 'com.wetest.uia2.Main -p {row['port']}$'"] if row else []
+        await self._in_turn(self._wire.release_server)
+        if kill or then:
+            await self.shell("; ".join([*kill, *then]))
+            await self._database.run("DELETE FROM automation_servers WHERE serial = ?", [self.serial])
+
+    def close(self) -> None:
+        self._worker.shutdown(wait=False, cancel_futures=True)
+
+    async def _in_turn(self, function: Callable[..., T], *arguments: Any) -> T:
+        return await asyncio.get_running_loop().run_in_executor(self._worker, function, *arguments)
+
+
+def _of_chats(output: str, package: str) -> list[Notification]:
+    redacted, _, full = output.partition(_SEPARATOR)
+    return [
+        each
+        for each in read_notifications(full, vouched_by=redacted)
+        if each.package == package and not each.summary
+    ]

@@ -1,0 +1,171 @@
+"""Borrowing the owner's screen: only when it is free, never against their hand, and given back as found."""
+
+import asyncio
+import logging
+import shlex
+from collections.abc import AsyncIterator, Awaitable, Collection
+from contextlib import asynccontextmanager, suppress
+from typing import Any, TypeVar
+
+from gateway.phone.failure import PhoneFailure, Trouble
+from gateway.phone.link import Link
+from gateway.phone.state import PhoneState, read_state
+
+log = logging.getLogger(__name__)
+T = TypeVar("T")
+Point = tuple[int, int]
+
+IDLE_SECONDS = 60.0
+# Android may stamp one of our own touches a moment after the call that made it has returned.
+_STAMP_DELAY = 0.25
+_ACTIVITY_COMMAND = "dumpsys power | grep -i time"
+_DEEPEST_NODE = 50
+# A step of a gesture lasts 5 ms.
+_FLING_STEPS = 6
+_DRAG_STEPS = 25
+
+
+class Loan:
+    """Every touch goes through here, and none is made once the owner has taken over."""
+
+    def __init__(self, link: Link) -> None:
+        self.clock = link.clock
+        self.taken_over = False
+        self._link = link
+
+    def yield_to_owner(self) -> PhoneFailure:
+        self.taken_over = True
+        return PhoneFailure(Trouble.TAKEN_OVER, "The owner took the phone")
+
+    async def check_for_owner(self) -> None:
+        """Our next touch would hide theirs, so this belongs just before it."""
+        asked_at = self.clock.now()
+        state = read_state(await self._link.read(_ACTIVITY_COMMAND))
+        if _owner_active(self._link, state, asked_at):
+            raise self.yield_to_owner()
+
+    def claim_activity(self) -> None:
+        """Count all activity so far as ours."""
+        self._link.touched_at = self.clock.now()
+
+    async def dump(self, *, checking_for_owner: bool) -> str:
+        calls: list[Awaitable[Any]] = [self._link.call("dumpWindowHierarchy", False, _DEEPEST_NODE)]
+        if checking_for_owner:
+            calls.append(self.check_for_owner())
+        results = await asyncio.gather(*calls, return_exceptions=True)
+        for result in reversed(results):
+            if isinstance(result, BaseException):
+                raise result
+        return str(results[0] or "")
+
+    async def true_texts(self, resource_ids: Collection[str]) -> dict[str, list[str]]:
+        """The texts of the nodes with these ids, with the emoji that a dump turns into dots."""
+        texts: dict[str, list[str]] = {}
+        for node in await self._link.call("objInfoOfAllInstances", _selector(resource_ids)) or ():
+            if node:
+                texts.setdefault(node["resourceName"], []).append(node["text"] or "")
+        return texts
+
+    async def start_activity(self, *arguments: str) -> bool:
+        output = await self._touch(self._link.shell, shlex.join(["am", "start", *arguments]))
+        # `am` exits with 0 on many Android versions even when nothing was started.
+        return not any(
+            line.startswith(("Error", "Exception", "Security", "java.")) for line in output.splitlines()
+        )
+
+    async def tap(self, point: Point) -> None:
+        await self._touch(self._link.call, "click", *point)
+
+    async def back(self) -> None:
+        await self._touch(self._link.call, "pressKey", "back")
+
+    async def fling(self, start: Point, end: Point) -> None:
+        await self._touch(self._link.call, "swipe", *start, *end, _FLING_STEPS)
+
+    async def drag(self, start: Point, end: Point) -> None:
+        """The finger rests before it lifts, so that the list moves this far and no further."""
+        await self._touch(self._link.call, "swipePoints", [*start, *end, *end], _DRAG_STEPS)
+
+    async def set_text(self, resource_ids: Collection[str], text: str) -> None:
+        """Fill a field through accessibility, which leaves the keyboard setting and the clipboard alone."""
+        if text:
+            await self._touch(self._link.call, "setText", _selector(resource_ids), text)
+        else:
+            await self._touch(self._link.call, "clearTextField", _selector(resource_ids))
+
+    async def wake(self, state: PhoneState) -> None:
+        commands = ["input keyevent KEYCODE_WAKEUP"] if state.awake is False else []
+        commands += ["wm dismiss-keyguard"] if state.keyguard_showing else []
+        if commands:
+            await self._touch(self._link.shell, "; ".join(commands))
+
+    async def give_back(self, found: PhoneState) -> None:
+        with suppress(PhoneFailure):
+            await self.check_for_owner()
+        if self.taken_over:
+            return await self._link.stop_server()
+        keys = ["HOME", "SLEEP"] if found.awake is False else ["HOME"]
+        commands = [f"input keyevent KEYCODE_{key}" for key in keys]
+        try:
+            await self._touch(self._link.stop_server, *commands)
+        except PhoneFailure:
+            # Unlike a tap, these do no harm twice, and WhatsApp left in front would raise no alerts.
+            await self._touch(self._link.stop_server, *commands)
+
+    async def _touch(self, call: Any, *arguments: Any) -> Any:
+        if self.taken_over:
+            raise self.yield_to_owner()
+        try:
+            return await call(*arguments)
+        finally:
+            self.claim_activity()
+
+
+@asynccontextmanager
+async def borrow(link: Link, state: PhoneState, read_at: float) -> AsyncIterator[Loan]:
+    """Take the screen of a phone that was in this state at this time. The caller holds the link's lock."""
+    await link.stop_server()
+    _refuse_unless_free(link, state, read_at)
+    loan = Loan(link)
+    try:
+        await link.start_server()
+        # Starting takes long enough for the owner to have picked the phone up.
+        await loan.check_for_owner()
+    except BaseException:
+        with suppress(PhoneFailure):
+            await link.stop_server()
+        raise
+    try:
+        await loan.wake(state)
+        yield loan
+    except BaseException:
+        try:
+            await loan.give_back(state)
+        except PhoneFailure as failure:
+            log.warning("The phone could not be put back as it was: %s", failure)
+        raise
+    await loan.give_back(state)
+
+
+def _refuse_unless_free(link: Link, state: PhoneState, read_at: float) -> None:
+    if state.in_call:
+        raise PhoneFailure(Trouble.IN_USE, "The phone is in a call")
+    if state.device_locked or (state.keyguard_showing and state.secure is not False):
+        raise PhoneFailure(Trouble.LOCKED, "The phone is locked")
+    if state.idle_seconds is None and state.awake is not False:
+        raise PhoneFailure(
+            Trouble.IN_USE, "The screen is on, and the phone does not say when it was last used"
+        )
+    if _owner_active(link, state, read_at):
+        raise PhoneFailure(Trouble.IN_USE, "The phone was used in the last minute")
+
+
+def _owner_active(link: Link, state: PhoneState, asked_at: float) -> bool:
+    idle = state.idle_seconds
+    return idle is not None and idle < IDLE_SECONDS and asked_at - idle > link.touched_at + _STAMP_DELAY
+
+
+def _selector(resource_ids: Collection[str]) -> dict[str, Any]:
+    from gateway.phone.wire import selector
+
+    return selector(resourceIdMatches="|".join(sorted(resource_ids)))

@@ -1,0 +1,161 @@
+"""The blocking calls to adb and to the uiautomator2 server. Imported on first use, off the event loop.
+
+uiautomator2's own client is not used for calls: it ignores timeouts, and after some errors it sends the
+call again, which can tap Send twice.
+"""
+
+import hashlib
+import json
+import socket
+import subprocess
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from http.client import HTTPException
+from typing import Any
+
+import adbutils
+from uiautomator2 import Selector, core
+from uiautomator2.exceptions import HTTPError
+from uiautomator2.utils import with_package_resource
+
+from gateway.phone.failure import PhoneFailure, Trouble
+
+CALL_TIMEOUT = 20.0
+_START_TIMEOUT = 30.0
+# The server drops a socket that has been idle for five seconds, and a call lost that way cannot be repeated.
+_REUSE_SECONDS = 3.0
+_JAR = "assets/u2.jar"
+_JAR_ON_PHONE = "/data/local/tmp/u2.jar"
+# gzip leaks memory in the server.
+_HEADERS = {"Accept-Encoding": "", "Content-Type": "application/json"}
+_LINK_ERRORS = (adbutils.AdbError, HTTPError, HTTPException, OSError, EOFError, subprocess.SubprocessError)
+
+
+@contextmanager
+def _reaching() -> Iterator[None]:
+    try:
+        yield
+    except _LINK_ERRORS as error:
+        raise PhoneFailure(Trouble.UNREACHABLE, f"adb cannot reach the phone: {error}") from error
+
+
+def _client(adb_server: str | None) -> Any:
+    host, _, port = (adb_server or "").rpartition(":")
+    return adbutils.AdbClient(host or None, int(port or 0) or None, socket_timeout=CALL_TIMEOUT)
+
+
+def attached(adb_server: str | None) -> dict[str, str]:
+    """Each serial that the adb server knows, with its state."""
+    with _reaching():
+        return {device.serial: device.state for device in _client(adb_server).list()}
+
+
+def connect(adb_server: str | None, address: str) -> None:
+    with _reaching():
+        _client(adb_server).connect(address)
+
+
+def selector(**conditions: str) -> dict[str, Any]:
+    return dict(Selector(**conditions))
+
+
+@cache
+def _jar_digest() -> str:
+    with with_package_resource(_JAR) as jar:
+        return hashlib.md5(jar.read_bytes(), usedforsecurity=False).hexdigest()
+
+
+class _Device(adbutils.AdbDevice):  # type: ignore[misc]
+    def open_transport(self, command: str | None = None, timeout: float | None = None) -> Any:
+        connection = super().open_transport(command, CALL_TIMEOUT)
+        connection.conn.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        return connection
+
+    def open_shell(self, cmdargs: str) -> Any:
+        # The server's stream is silent for as long as it runs. shell() sets a timeout for the others.
+        connection = super().open_shell(cmdargs)
+        connection.conn.settimeout(None)
+        return connection
+
+
+class Wire:
+    """One device. Shell calls may overlap; the server's calls must come one at a time."""
+
+    def __init__(self, adb_server: str | None, serial: str) -> None:
+        self._device = _Device(_client(adb_server), serial)
+        self._jar_in_place = False
+        self._server: Any = None
+        self._http: Any = None
+        self._last_call = 0.0
+
+    def shell(self, command: str) -> str:
+        # shell2 checks for an end marker, so output that a dropped link cut short is an error.
+        with _reaching():
+            try:
+                return str(self._device.shell2(command, timeout=CALL_TIMEOUT).output)
+            except adbutils.AdbError as error:
+                # Its other arguments are the output so far, which may hold people's messages.
+                raise adbutils.AdbError(*error.args[:1]) from None
+
+    def start_server(self, port: int) -> None:
+        with _reaching():
+            if not self._jar_in_place and _jar_digest() not in self.shell(f"toybox md5sum {_JAR_ON_PHONE}"):
+                with with_package_resource(_JAR) as jar:
+                    self._device.sync.push(jar, _JAR_ON_PHONE, check=True)
+            self._jar_in_place = False
+            self._server = core.launch_uiautomator(self._device, port)
+            self._http = core.AdbHTTPConnection(self._device, port)
+            self._await_server()
+            self._jar_in_place = True
+
+    def _await_server(self) -> None:
+        started = time.monotonic()
+        while (waited := time.monotonic() - started) < _START_TIMEOUT:
+            if b"already registered" in self._server.output:
+                raise PhoneFailure(
+                    Trouble.AUTOMATION_FAILED, "Another automation tool is running on the phone"
+                )
+            if self._server.pool() is not None:
+                break
+            try:
+                if self._request("GET", "/ping") == (200, b"pong"):
+                    return
+            except _LINK_ERRORS:
+                time.sleep(min(0.02 + waited / 10, 0.5))
+        raise PhoneFailure(Trouble.AUTOMATION_FAILED, "The uiautomator2 server did not start on the phone")
+
+    def release_server(self) -> None:
+        if self._server:
+            self._http.close()
+            self._server.kill()
+            self._server = self._http = None
+
+    def call(self, method: str, params: tuple[Any, ...]) -> Any:
+        """Make one JSON-RPC call, exactly once. It gives None when its selector finds nothing."""
+        request = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
+        with _reaching():
+            status, body = self._request("POST", "/jsonrpc/0", json.dumps(request).encode())
+        try:
+            answer = json.loads(body.decode(errors="replace")) if status == 200 else {}
+        except ValueError:
+            answer = {}
+        if "result" in answer:
+            return answer["result"]
+        if "UiObjectNotFoundException" in str(answer.get("error")):
+            return None
+        raise PhoneFailure(Trouble.AUTOMATION_FAILED, f"The uiautomator2 server failed at {method}")
+
+    def _request(self, verb: str, path: str, body: bytes | None = None) -> tuple[int, bytes]:
+        if time.monotonic() - self._last_call > _REUSE_SECONDS:
+            self._http.close()
+        try:
+            self._http.request(verb, path, body, _HEADERS)
+            response = self._http.getresponse()
+            return response.status, response.read()
+        except _LINK_ERRORS:
+            self._http.close()
+            raise
+        finally:
+            self._last_call = time.monotonic()

@@ -1,0 +1,209 @@
+"""WhatsApp on a borrowed screen: looking, waiting for a screen, scrolling, and getting back to the list."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import TypeVar
+
+from gateway.phone.failure import PhoneFailure, Trouble
+from gateway.phone.loan import Loan
+from gateway.whatsapp.screens.ids import DEFAULT_IDS
+from gateway.whatsapp.screens.model import (
+    Blocker,
+    Bounds,
+    ChatList,
+    Conversation,
+    Dialog,
+    Lock,
+    Other,
+    Screen,
+    Search,
+    UnreadableDump,
+)
+from gateway.whatsapp.screens.read import dotted_ids, read_screen
+from gateway.whatsapp.text import comparable
+
+S = TypeVar("S", bound=Screen)
+Scrolling = TypeVar("Scrolling", ChatList, Search, Conversation)
+
+# The pause before each look, in seconds. A wait ends at the first look that shows what it waits for.
+PATIENT = (0, 0, 0, 0, 0.05, 0.05, 0.1, 0.1, 0.1, 0.2, 0.2, 0.4, 0.8, 1.0, 2.0, 3.0)
+BRIEF = PATIENT[:12]
+
+_LAUNCH = ("-a", "android.intent.action.MAIN", "-c", "android.intent.category.LAUNCHER")
+_MOST_STEPS_TO_LIST = 6
+_DRAG_SHARE = 0.7
+
+
+class App:
+    def __init__(self, loan: Loan, package: str) -> None:
+        self.loan = loan
+        self.package = package
+        self.ids = DEFAULT_IDS
+        self.screen: Screen | None = None
+        """What the last look showed. None if it could not be read."""
+        self._xml = ""
+
+    async def launch(self) -> Screen:
+        """Bring WhatsApp to the front. It comes back where it was left, which may be inside a chat."""
+        if not await self.loan.start_activity(*_LAUNCH, "-p", self.package):
+            raise PhoneFailure(Trouble.APP_MISSING, f"{self.package} is not installed on the phone")
+        for pause in PATIENT:
+            await self._look(pause, checking_for_owner=False)
+            # Waking, unlocking and launching are stamped as activity when they finish, not when asked for.
+            self.loan.claim_activity()
+            if self.screen and not _elsewhere(self.screen) and not _unrecognised(self.screen):
+                return self.screen
+        if isinstance(self.screen, Lock):
+            raise PhoneFailure(Trouble.LOCKED, "The phone is locked")
+        raise _unreadable("WhatsApp did not open on a screen that can be read")
+
+    async def watch_for(
+        self, kind: type[S], condition: Callable[[S], object] = bool, pauses: Sequence[float] = PATIENT
+    ) -> S | None:
+        """Look until a screen of this kind meets the condition. None if it never does."""
+        if await self._watch(lambda screen: isinstance(screen, kind) and condition(screen), pauses):
+            assert isinstance(self.screen, kind)
+            return self.screen
+        return None
+
+    async def wait_for(self, kind: type[S], condition: Callable[[S], object] = bool) -> S:
+        if screen := await self.watch_for(kind, condition):
+            return screen
+        raise _unreadable(f"WhatsApp did not show the expected {kind.__name__} screen")
+
+    async def again(self, screen: S) -> S:
+        """A new look at a screen that only the owner could have left."""
+        now = await self.wait_for(type(screen))
+        if isinstance(now, Conversation) and isinstance(screen, Conversation):
+            self._hold_to(now, screen)
+        return now
+
+    async def watch_chat(
+        self, page: Conversation, condition: Callable[[Conversation], object], pauses: Sequence[float] = BRIEF
+    ) -> Conversation:
+        """The open chat once it meets the condition, or as it stands when patience runs out."""
+        await self.watch_for(Conversation, condition, pauses)
+        if not isinstance(self.screen, Conversation):
+            return await self.again(page)
+        self._hold_to(self.screen, page)
+        return self.screen
+
+    async def with_emoji(self, screen: S) -> S:
+        """The screen that was last looked at, with emoji in place of dots. Free when it has no dots."""
+        if not (ids := dotted_ids(screen)):
+            return screen
+        true_texts = await self.loan.true_texts(ids)
+        restored = read_screen(self._xml, self.ids, package=self.package, true_texts=true_texts)
+        assert isinstance(restored, type(screen))
+        return restored
+
+    async def tap(self, bounds: Bounds) -> None:
+        await self.loan.tap(bounds.centre)
+
+    async def set_text(self, names: Iterable[str], text: str) -> None:
+        await self.loan.set_text([f"{self.package}:id/{name}" for name in names], text)
+
+    async def scroll(self, page: Scrolling, *, down: bool, fling: bool = False) -> Scrolling:
+        """Show what lies below or above. The page comes back the same at the end of its list."""
+        assert page.viewport
+        view = page.viewport.bounds
+        x, middle = view.centre
+        reach = drag_distance(view) // 2 * (1 if down else -1)
+        gesture = self.loan.fling if fling else self.loan.drag
+        await gesture((x, middle + reach), (x, middle - reach))
+        return await self.again(page)
+
+    async def to_latest(self, page: Conversation) -> Conversation:
+        """Jump to the end of the open chat."""
+        if not page.scroll_to_bottom:
+            return page
+        await self.tap(page.scroll_to_bottom)
+        return await self.watch_chat(page, lambda now: not now.scroll_to_bottom)
+
+    async def to_list(self) -> ChatList:
+        """Go from wherever the last look was to the chat list."""
+        for _ in range(_MOST_STEPS_TO_LIST):
+            left = self.screen
+            if isinstance(left, ChatList):
+                return left
+            await self._step_back(left)
+            if not await self._watch(lambda screen, left=left: _left_behind(screen, left), PATIENT):  # type: ignore[misc]
+                break
+        raise _unreadable("WhatsApp did not return to its chat list")
+
+    async def close_dialog(self) -> None:
+        await self.loan.back()
+        for pause in BRIEF:
+            await self._look(pause, checking_for_owner=True)
+            if isinstance(self.screen, ChatList):
+                return
+
+    async def _step_back(self, screen: Screen | None) -> None:
+        match screen:
+            case Blocker(dismiss=Bounds() as harmless):
+                await self.tap(harmless)
+            case Blocker() | Dialog():
+                raise _blocked(screen)
+            case Other(what="tab", chats_tab=tab) if tab:
+                await self.tap(tab.bounds)
+            # The arrow leaves in one tap, where the Back key would first close the keyboard.
+            case Conversation(back=Bounds() as arrow) | Search(back=Bounds() as arrow):
+                await self.tap(arrow)
+            case Conversation() | Search() | Other(what="menu" | "picker"):
+                await self.loan.back()
+            case _:
+                raise _unreadable("WhatsApp shows a screen that cannot be read")
+
+    async def _watch(self, wanted: Callable[[Screen], object], pauses: Sequence[float]) -> bool:
+        looks_elsewhere = 0
+        for pause in pauses:
+            await self._look(pause, checking_for_owner=True)
+            if self.screen is None:
+                continue
+            if wanted(self.screen):
+                return True
+            if isinstance(self.screen, Blocker | Dialog):
+                raise _blocked(self.screen)
+            # A dump taken between two screens can hold only the launcher or the status bar.
+            looks_elsewhere = looks_elsewhere + 1 if _elsewhere(self.screen) else 0
+            if looks_elsewhere == len(BRIEF):
+                raise self.loan.yield_to_owner()
+        return False
+
+    async def _look(self, pause: float, *, checking_for_owner: bool) -> None:
+        if pause:
+            await self.loan.clock.sleep(pause)
+        self.screen = None
+        self._xml = await self.loan.dump(checking_for_owner=checking_for_owner)
+        try:
+            self.screen = read_screen(self._xml, self.ids, package=self.package)
+        except UnreadableDump:
+            return
+
+    def _hold_to(self, now: Conversation, before: Conversation) -> None:
+        if comparable(now.title) != comparable(before.title):
+            raise self.loan.yield_to_owner()
+
+
+def drag_distance(view: Bounds) -> int:
+    return int(view.height * _DRAG_SHARE)
+
+
+def _elsewhere(screen: Screen) -> bool:
+    return isinstance(screen, Lock) or (isinstance(screen, Other) and screen.what in ("foreign", "shade"))
+
+
+def _unrecognised(screen: Screen) -> bool:
+    return isinstance(screen, Other) and screen.what == "unrecognised"
+
+
+def _left_behind(screen: Screen, left: Screen | None) -> bool:
+    return type(screen) is not type(left) and not _elsewhere(screen) and not _unrecognised(screen)
+
+
+def _unreadable(detail: str) -> PhoneFailure:
+    return PhoneFailure(Trouble.UNREADABLE, detail)
+
+
+def _blocked(screen: Blocker | Dialog) -> PhoneFailure:
+    reason = screen.reason.replace("_", " ") if isinstance(screen, Blocker) else "a dialog"
+    return PhoneFailure(Trouble.BLOCKED, f"WhatsApp is waiting for a person: {reason}")

@@ -1,0 +1,58 @@
+"""The decisions in flight: one at a time for a chat, all chats at once, alongside the phone's work."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+
+from gateway.whatsapp.ledger import Ledger
+from gateway.whatsapp.outbox import Outbox
+from gateway.whatsapp.records import Chat
+
+
+class Decisions:
+    def __init__(self, ledger: Ledger, outbox: Outbox, consider: Callable[[Chat], Awaitable[None]]) -> None:
+        self._ledger = ledger
+        self._outbox = outbox
+        self._consider = consider
+        self._tasks: dict[int, asyncio.Task[None]] = {}
+        self._have_news: set[int] = set()
+        self._errors: list[Exception] = []
+        self.made = asyncio.Event()
+        """Set each time that one ends."""
+
+    @property
+    def in_flight(self) -> bool:
+        return bool(self._tasks)
+
+    def is_deciding(self, chat_id: int | None) -> bool:
+        return chat_id in self._tasks
+
+    def start(self, chat: Chat) -> None:
+        self._have_news.add(chat.id)
+        if chat.id not in self._tasks:
+            self._tasks[chat.id] = asyncio.create_task(self._decide(chat.id))
+
+    async def finish(self) -> None:
+        """Wait for them all, and raise what the first to fail raised."""
+        await asyncio.gather(*self._tasks.values())
+        if self._errors:
+            raise self._errors[0]
+
+    async def abandon(self) -> None:
+        tasks = list(self._tasks.values())
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+
+    async def _decide(self, chat_id: int) -> None:
+        try:
+            while chat_id in self._have_news:
+                self._have_news.remove(chat_id)
+                if await self._ledger.undecided(chat_id):
+                    chat = await self._ledger.chat(chat_id)
+                    await self._outbox.retire_stale(chat.phone)
+                    await self._consider(chat)
+        except Exception as error:
+            self._errors.append(error)
+        finally:
+            del self._tasks[chat_id]
+            self.made.set()

@@ -1,0 +1,179 @@
+"""What a transcript proves: whose chat it is, whether that is one person, and where the news begins."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from gateway.phone.notifications import Notification
+from gateway.whatsapp.driver.rows import abbreviates
+from gateway.whatsapp.driver.transcript import Transcript, same_words
+from gateway.whatsapp.records import Chat, ChatKind, Message
+from gateway.whatsapp.screens.model import Message as Bubble
+from gateway.whatsapp.text import clean
+
+
+@dataclass(frozen=True)
+class Expectation:
+    """What was known about a chat before it was read."""
+
+    unread: int = 0
+    preview: str = ""
+    """The last of the unread messages, as its row showed it."""
+    unbadged: bool = False
+    """Messages may have gone unread without a divider to show it."""
+    chat: Chat | None = None
+    """It has been open since it was last read."""
+    jid: str | None = None
+    """It was opened by this jid."""
+    rivals: tuple[str, ...] = ()
+    """The previews of other rows with the same title."""
+
+
+@dataclass(frozen=True)
+class Candidate:
+    chat: Chat
+    last_messages: Sequence[Message]
+
+
+@dataclass(frozen=True)
+class Finding:
+    chat: Chat | None
+    """None if it is not certainly one that has been read before."""
+    jid: str | None
+    notification: Notification | None
+    kind: ChatKind
+    stored_until: int | None
+    """How many of the bubbles are on record already. None if the record's last messages were not found."""
+    fresh_from: int
+    ambiguous: bool
+    """It could be any of several chats on record."""
+
+
+def weigh(
+    transcript: Transcript,
+    title: str,
+    expected: Expectation,
+    candidates: Sequence[Candidate],
+    notifications: Sequence[Notification],
+    *,
+    at_start: bool,
+) -> Finding:
+    notification = _own_notification(transcript, expected, notifications)
+    jid = expected.jid or (notification.jid if notification else None)
+    matches = _matches(transcript, title, expected, candidates, jid)
+    chat, stored_until = matches[0] if len(matches) == 1 else (None, None)
+    if chat is None and any(each.chat.jid == jid for each in candidates):
+        # The screen contradicts the record of that jid.
+        jid = None
+    jid = jid or (chat.jid if chat else None)
+    return Finding(
+        chat=chat,
+        jid=jid,
+        notification=notification,
+        kind=_kind(transcript, chat, jid, notification, at_start),
+        stored_until=stored_until,
+        fresh_from=max(_fresh_from(transcript, expected, stored_until), stored_until or 0),
+        ambiguous=len(matches) > 1,
+    )
+
+
+def _own_notification(
+    transcript: Transcript, expected: Expectation, titled: Sequence[Notification]
+) -> Notification | None:
+    """The one notification, among those with the chat's title, that can only be this chat's."""
+    unread = [bubble for bubble in transcript.bubbles[transcript.divider or 0 :] if bubble.direction == "in"]
+
+    def fits(notification: Notification) -> bool:
+        last = notification.incoming[-1].text if notification.incoming else None
+        if any(abbreviates(rival, last) for rival in expected.rivals):
+            return False
+        if last and any(same_words(bubble.text, last) for bubble in unread):
+            return True
+        # A notification only describes a photo or a voice note, and may hide its text altogether.
+        wordless = not last or any(bubble.kind != "text" for bubble in unread)
+        return wordless and expected.unread > 0 and not expected.rivals
+
+    fitting = [notification for notification in titled if fits(notification)]
+    return fitting[0] if len(fitting) == 1 else None
+
+
+def _matches(
+    transcript: Transcript,
+    title: str,
+    expected: Expectation,
+    candidates: Sequence[Candidate],
+    jid: str | None,
+) -> list[tuple[Chat, int | None]]:
+    # What lies under a divider that was drawn just now has never been read, so it is not on record.
+    just_drawn = transcript.divider is not None and not expected.unbadged
+    before = (transcript.divider or 0) if just_drawn else len(transcript.bubbles)
+    matches: list[tuple[Chat, int | None]] = []
+    for candidate in candidates:
+        chat = candidate.chat
+        same_jid = jid is not None and chat.jid == jid
+        still_open = expected.chat is not None and expected.chat.id == chat.id
+        end = transcript.end_of(candidate.last_messages, before=before, certain=same_jid or still_open)
+        if still_open and not candidate.last_messages:
+            end = 0
+        if (same_jid and chat.title == title) or ((same_jid or still_open) and end is not None):
+            return [(chat, end)]
+        if end is not None and chat.title == title and None in (jid, chat.jid):
+            matches.append((chat, end))
+    return matches
+
+
+def _fresh_from(transcript: Transcript, expected: Expectation, stored_until: int | None) -> int:
+    bubbles, divider = transcript.bubbles, transcript.divider
+    if divider is not None and not expected.unbadged:
+        return divider
+    if expected.unbadged and stored_until is not None:
+        return stored_until
+    limit = len(bubbles) if divider is None else divider
+    if expected.unread:
+        return min(_count_back(bubbles[:limit], expected, guess=divider is None), limit)
+    if expected.unbadged and divider is None:
+        return max(
+            (index + 1 for index, bubble in enumerate(bubbles) if bubble.direction == "out"), default=0
+        )
+    return limit
+
+
+def _count_back(bubbles: Sequence[Bubble], expected: Expectation, *, guess: bool) -> int:
+    """With the divider gone, the badge's number says how far the unread messages reach above the preview."""
+    incoming = [index for index, bubble in enumerate(bubbles) if bubble.direction == "in"]
+    previewed = [index for index in incoming if abbreviates(expected.preview, bubbles[index].text)]
+    if guess and not previewed:
+        previewed = [index for index in incoming if bubbles[index].kind != "text" or expected.unbadged]
+    if not previewed:
+        return len(bubbles)
+    return [index for index in incoming if index <= previewed[-1]][-expected.unread :][0]
+
+
+def _kind(
+    transcript: Transcript,
+    chat: Chat | None,
+    jid: str | None,
+    notification: Notification | None,
+    at_start: bool,
+) -> ChatKind:
+    notified_group = notification is not None and notification.group
+    if transcript.group or notified_group or (jid or "").endswith("@g.us"):
+        return ChatKind.GROUP
+    if chat and chat.kind is not ChatKind.UNKNOWN:
+        return chat.kind
+    if (notification and notification.direct) or _shows_unnamed_run(transcript.bubbles, at_start):
+        return ChatKind.DIRECT
+    return ChatKind.UNKNOWN
+
+
+def _shows_unnamed_run(bubbles: Sequence[Bubble], at_start: bool) -> bool:
+    """A group names the sender only on the first bubble of a run, so only such a bubble proves anything."""
+    for previous, bubble in zip([None, *bubbles], bubbles, strict=False):
+        first = at_start if previous is None else previous.direction == "out" or _new_day(previous, bubble)
+        is_message = bubble.kind not in ("call", "unknown")
+        if first and is_message and bubble.direction == "in" and bubble.wholly_visible:
+            return True
+    return False
+
+
+def _new_day(previous: Bubble, bubble: Bubble) -> bool:
+    return bool(previous.day and bubble.day and clean(previous.day) != clean(bubble.day))

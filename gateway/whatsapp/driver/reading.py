@@ -1,0 +1,149 @@
+"""Reading an open chat: back to where its news begins, forward to its end, and through "Read more"."""
+
+from collections.abc import Sequence
+
+from gateway.phone.failure import PhoneFailure, Trouble
+from gateway.phone.notifications import Notification
+from gateway.whatsapp.driver.app import App, drag_distance
+from gateway.whatsapp.driver.evidence import Candidate, Expectation, Finding, weigh
+from gateway.whatsapp.driver.transcript import Transcript, has_moved
+from gateway.whatsapp.records import ChatKind
+from gateway.whatsapp.screens.model import Conversation
+from gateway.whatsapp.screens.model import Message as Bubble
+
+MOST_PAGES = 1000
+# Spent on what is good to know: who this is, and whether it is one person.
+_MOST_PAGES_OF_CONTEXT = 4
+# WhatsApp shows 3,072 more characters each time, and a message has at most 65,536.
+_MOST_EXPANSIONS = 25
+
+
+class Reading:
+    def __init__(
+        self,
+        app: App,
+        page: Conversation,
+        title: str,
+        expected: Expectation,
+        candidates: Sequence[Candidate],
+        notifications: Sequence[Notification],
+    ) -> None:
+        self._app = app
+        self._known = (title, expected, candidates, notifications)
+        self._expected = expected
+        self._has_candidates = bool(candidates)
+        self._at_start = not page.viewport.scrollable
+        self._gave_up_on: set[str | None] = set()
+        self.transcript = Transcript(page)
+
+    async def run(self) -> Finding:
+        await self._complete_page()
+        end_seen = self._shows_end()
+        await self._read_back()
+        if not end_seen or self._cut_below():
+            await self._read_on()
+        self.transcript.trust_unread_count()
+        return self._finding()
+
+    def _finding(self) -> Finding:
+        return weigh(self.transcript, *self._known, at_start=self._at_start)
+
+    async def _read_back(self) -> None:
+        spare = _MOST_PAGES_OF_CONTEXT
+        for _ in range(MOST_PAGES):
+            if self._at_start:
+                return
+            if not self._misses_unread():
+                if not spare or not self._wants_context():
+                    return
+                spare -= 1
+            self._at_start = not await self._turn_page(down=False)
+
+    async def _read_on(self) -> None:
+        for _ in range(MOST_PAGES):
+            if not await self._turn_page(down=True) or self._shows_end():
+                return
+        raise PhoneFailure(Trouble.UNREADABLE, f"A chat has more than {MOST_PAGES:,} screens of new messages")
+
+    def _misses_unread(self) -> bool:
+        transcript = self.transcript
+        return transcript.divider is None and _incoming(transcript.bubbles) < self._expected.unread
+
+    def _wants_context(self) -> bool:
+        finding, transcript = self._finding(), self.transcript
+        bubbles, has_news = transcript.bubbles, finding.fresh_from < len(transcript.bubbles)
+        if finding.kind is ChatKind.UNKNOWN and has_news:
+            return True
+        if finding.stored_until is not None:
+            return False
+        if self._has_candidates or (has_news and finding.fresh_from == 0 and bubbles[0].clipped_top):
+            return True
+        # Unread messages lie below the owner's last one, so a divider cannot be above it.
+        divider_may_be_above = transcript.divider is None or self._expected.unbadged
+        return divider_may_be_above and _incoming(bubbles) == len(bubbles)
+
+    def _shows_end(self) -> bool:
+        transcript, page = self.transcript, self.transcript.page
+        if not page.viewport.scrollable:
+            return True
+        unread = _incoming(transcript.bubbles[transcript.divider or 0 :])
+        below = transcript.offset + len(page.messages) < len(transcript.bubbles)
+        if below or page.scroll_to_bottom or unread < (transcript.unread_count or 0):
+            return False
+        return bool(page.messages) and not page.messages[-1].clipped_bottom
+
+    def _cut_below(self) -> bool:
+        return any(self._is_cut(bubble) for bubble in self.transcript.bubbles[self._first_new() :])
+
+    def _is_cut(self, bubble: Bubble) -> bool:
+        return (
+            bubble.read_more is not None and bubble.direction == "in" and bubble.text not in self._gave_up_on
+        )
+
+    def _first_new(self) -> int:
+        finding = self._finding()
+        if finding.stored_until is None and self.transcript.divider is None:
+            return 0
+        return finding.fresh_from
+
+    async def _turn_page(self, *, down: bool) -> bool:
+        before = self.transcript.page
+        page = await self._app.scroll(before, down=down)
+        distance = drag_distance(before.viewport.bounds)
+        self._follow(page, -distance if down else distance)
+        await self._complete_page()
+        return has_moved(before, page)
+
+    async def _complete_page(self) -> None:
+        """Get the whole and true text of the page's new bubbles."""
+        await self._restore_emoji()
+        for _ in range(_MOST_EXPANSIONS):
+            page, skipped = self.transcript.page, max(self._first_new() - self.transcript.offset, 0)
+            cut = next((bubble for bubble in page.messages[skipped:] if self._is_cut(bubble)), None)
+            if cut is None or cut.read_more is None:
+                return
+            await self._app.tap(cut.read_more)
+            after = await self._app.watch_chat(page, lambda now, page=page: has_moved(page, now))  # type: ignore[misc]
+            if not has_moved(page, after):
+                self._gave_up_on.add(cut.text)
+            self._follow(after)
+            await self._restore_emoji()
+
+    async def _restore_emoji(self) -> None:
+        page = self.transcript.page
+        on_record = max((self._finding().stored_until or 0) - self.transcript.offset, 0)
+        if any(_has_dots(bubble) for bubble in page.messages[on_record:]):
+            self._follow(await self._app.with_emoji(page))
+
+    def _follow(self, page: Conversation, dragged: int = 0) -> None:
+        if not self.transcript.follow(page, dragged):
+            raise PhoneFailure(Trouble.UNREADABLE, "Two pages of a chat could not be joined")
+
+
+def _incoming(bubbles: Sequence[Bubble]) -> int:
+    return sum(bubble.direction == "in" for bubble in bubbles)
+
+
+def _has_dots(bubble: Bubble) -> bool:
+    texts = (bubble.text, bubble.sender, bubble.filename, bubble.quoted and bubble.quoted.text)
+    return any(".." in (text or "") for text in texts)

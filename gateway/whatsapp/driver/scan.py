@@ -1,0 +1,181 @@
+"""Walking the chat list for rows that have to be opened.
+
+A new message lifts its chat to the top, so below the pinned rows a scan can stop where the list is as it
+was last time.
+"""
+
+from collections import Counter
+from collections.abc import Awaitable, Callable, Sequence
+
+from gateway.phone.notifications import Notification
+from gateway.whatsapp.driver.app import App
+from gateway.whatsapp.driver.rows import abbreviates, listed, previews, whole_rows
+from gateway.whatsapp.driver.trail import Trail
+from gateway.whatsapp.ledger import Ledger
+from gateway.whatsapp.records import ListedChat
+from gateway.whatsapp.screens.model import ChatList, Row
+
+MayOpen = Callable[[ListedChat, Notification | None], Awaitable[bool]]
+
+# The bounds against contacts who never stop. What is left waits for the next round.
+MOST_READS_OF_A_CHAT = 4
+MOST_PAGES = 2000
+
+
+class Scan:
+    def __init__(
+        self,
+        app: App,
+        trail: Trail,
+        ledger: Ledger,
+        notifications: Sequence[Notification],
+        may_open: MayOpen,
+        *,
+        full: bool,
+    ) -> None:
+        self._app = app
+        self._trail = trail
+        self._ledger = ledger
+        self._notifications = notifications
+        self._may_open = may_open
+        self.full = full
+        """The whole list has yet to be seen."""
+        self.reads: Counter[str] = Counter()
+        self.cut_short = False
+        self.left_closed: dict[ListedChat, None] = {}
+        self.walking = False
+        self.clean = False
+        """A scan from the top has ended, and no chat has been opened since it began."""
+        # A tap whose chat was never stored may have landed on any row, if the list moved under it.
+        self._interrupted = any(visit.chat_id is None for visit in trail.visits)
+        self._at_top = False
+        self._at_end = False
+        self._opened_since_top = False
+        self._seen: set[ListedChat] = set()
+        self._awaited: set[str] = set()
+        self._pages = 0
+
+    async def begin(self, page: ChatList) -> ChatList:
+        """Go to the top of the list and start a scan."""
+        while not self._at_top and _scrolls(page) and self._pages < MOST_PAGES:
+            before, page = page, await self._scroll(page, down=False)
+            self._at_top = before.rows == page.rows
+        self._at_top, self._at_end, self.walking, self.clean = True, False, True, False
+        self._seen = set()
+        self._awaited = {row.title for row in self._trail.rows() if row.unread and await self._allowed(row)}
+        return page
+
+    async def due_on(self, page: ChatList) -> list[Row]:
+        """The rows on this page that have to be opened."""
+        if self._at_top:
+            self._opened_since_top = False
+        rows = [(row, self._listed(row)) for row in whole_rows(page.rows)]
+        due: list[Row] = []
+        quiet: list[ListedChat] = []
+        for row, entry in rows:
+            self._awaited.discard(entry.title)
+            namesakes = sum(other.title == entry.title for _, other in rows)
+            if not await self._must_open(row, entry):
+                quiet.append(entry)
+            elif self.reads[entry.title] < MOST_READS_OF_A_CHAT * namesakes:
+                due.append(row)
+                # If the list moves under a tap, the loss of this badge is the sign of where it landed.
+                quiet += [entry] if entry.unread else []
+            else:
+                self.cut_short = True
+        for entry in quiet:
+            self._seen.add(entry)
+            still_there = [each for each in self._trail.rows_titled(entry.title) if each in self._seen]
+            self._trail.set_rows(entry.title, [*still_there, entry])
+        return due
+
+    def note_opening(self, title: str | None = None) -> None:
+        """A chat is being opened, to read it if a title is given."""
+        self._opened_since_top, self.clean = True, False
+        if title is not None:
+            self.reads[title] += 1
+
+    def ends_on(self, page: ChatList) -> bool:
+        if self._at_end or not _scrolls(page) or self._pages >= MOST_PAGES:
+            return True
+        last = whole_rows(page.rows)[-2:]
+        as_before = all(not row.pinned and self._listed(row) in self._trail.settled for row in last)
+        return bool(last) and as_before and not self.full and not self._awaited
+
+    async def advance(self, page: ChatList) -> ChatList:
+        """Leave a page that has nothing due: scroll on, or end the scan."""
+        if not self.ends_on(page):
+            after = await self._scroll(page, down=True)
+            self._at_end = after.rows == page.rows
+            self._at_top &= self._at_end
+            return after
+        self.walking = False
+        self.clean = not self._opened_since_top
+        self.cut_short |= self._pages >= MOST_PAGES
+        if not self.cut_short:
+            whole = self._at_end or not _scrolls(page)
+            now = self._app.loan.clock.now()
+            await self._trail.settle(self._seen, whole_list_at=now if whole else None, end_visits=self.clean)
+            self.full = False
+            self._interrupted &= not self.clean
+        return page
+
+    async def _scroll(self, page: ChatList, *, down: bool) -> ChatList:
+        self._pages += 1
+        return await self._app.scroll(page, down=down, fling=not down)
+
+    def _listed(self, row: Row) -> ListedChat:
+        entry = listed(row, self._app.loan.clock.now())
+        known = next((each for each in self._trail.rows_titled(entry.title) if each == entry), None)
+        return listed(row, known.seen_at) if known else entry
+
+    def _notification(self, entry: ListedChat) -> Notification | None:
+        titled = [each for each in self._notifications if abbreviates(entry.title, each.title)]
+        return titled[0] if len(titled) == 1 else None
+
+    async def _allowed(self, entry: ListedChat) -> bool:
+        return not entry.muted and await self._may_open(entry, self._notification(entry))
+
+    async def _must_open(self, row: Row, entry: ListedChat) -> bool:
+        if entry.unread:
+            # A badge with no number is the owner's own reminder.
+            if row.marked_unread and not self._notification(entry):
+                return False
+            if await self._allowed(entry):
+                return True
+            if not entry.muted:
+                self.left_closed[entry] = None
+            return False
+        if entry in self._trail.rows_titled(entry.title):
+            return False
+        if self._trail.visits_to(entry.title):
+            return not await self._shows_what_was_read(entry)
+        return (
+            self._interrupted
+            and not row.has_tick
+            and self._may_have_been_tapped(entry)
+            and await self._allowed(entry)
+        )
+
+    async def _shows_what_was_read(self, entry: ListedChat) -> bool:
+        """A message that lands while its chat is open raises no badge: only the row gives it away."""
+        for visit in self._trail.visits_to(entry.title):
+            if visit.chat_id is not None:
+                last = await self._ledger.recent(visit.chat_id, 1)
+                if (visit.preview, visit.time) == (entry.preview, entry.time) or any(
+                    previews(entry, message) for message in last
+                ):
+                    return True
+        return False
+
+    def _may_have_been_tapped(self, entry: ListedChat) -> bool:
+        # Before the first full scan, a row that is new to us further down is merely one we had not reached.
+        return (
+            self._trail.fully_scanned_at is not None
+            or self._at_top
+            or bool(self._trail.rows_titled(entry.title))
+        )
+
+
+def _scrolls(page: ChatList) -> bool:
+    return bool(page.viewport and page.viewport.scrollable)

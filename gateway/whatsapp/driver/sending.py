@@ -1,0 +1,125 @@
+"""Sending one message in a chat that is open: check, type, read back, tap once, and find the bubble."""
+
+from contextlib import suppress
+
+from gateway.phone.failure import PhoneFailure
+from gateway.whatsapp.driver.app import App
+from gateway.whatsapp.driver.opening import OpenChat, Opener
+from gateway.whatsapp.driver.transcript import Transcript
+from gateway.whatsapp.outbox import Outbox
+from gateway.whatsapp.records import Obstacle, Send, SendState, Step
+from gateway.whatsapp.screens.model import Conversation
+from gateway.whatsapp.screens.model import Message as Bubble
+from gateway.whatsapp.text import clean, comparable
+
+
+class Sender:
+    def __init__(self, app: App, opener: Opener, outbox: Outbox) -> None:
+        self._app = app
+        self._opener = opener
+        self._outbox = outbox
+
+    async def send(self, send: Send, opened: OpenChat) -> OpenChat:
+        """Take a send as far as it goes in a chat that was read a moment ago. It may be left waiting."""
+        send = await self._outbox.get(send.id)
+        if send.step in (Step.TYPING, Step.TAPPING):
+            opened = await self._recover(send, opened)
+        await self._outbox.retire_stale(send.phone)
+        if (await self._outbox.get(send.id)).step is not Step.WAITING:
+            return opened
+        if obstacle := _in_the_way(opened.page):
+            await self._outbox.finish(send, SendState.FAILED, obstacle=obstacle)
+            return opened
+        await self._outbox.advance(send, Step.TYPING, opened.chat)
+        try:
+            return await self._type_and_send(send, opened)
+        except BaseException:
+            with suppress(PhoneFailure):
+                await self._take_back(send, opened)
+            raise
+
+    async def give_up(self, send: Send, obstacle: Obstacle) -> None:
+        if send.step is Step.TAPPING:
+            await self._outbox.finish(send, SendState.UNKNOWN)
+        else:
+            await self._outbox.finish(send, SendState.FAILED, obstacle=obstacle)
+
+    async def _recover(self, send: Send, opened: OpenChat) -> OpenChat:
+        """An earlier attempt broke off, and reading the chat has just found no bubble from it."""
+        if _holds(opened.page, send):
+            await self._outbox.advance(send, Step.TYPING, opened.chat)
+            opened = await self._opener.catch_up(opened, await self._clear(opened.page))
+        elif send.step is Step.TAPPING:
+            await self._outbox.finish(send, SendState.UNKNOWN)
+        if (await self._outbox.get(send.id)).step is not Step.DONE:
+            await self._outbox.advance(send, Step.WAITING, opened.chat)
+        return opened
+
+    async def _type_and_send(self, send: Send, opened: OpenChat) -> OpenChat:
+        await self._app.set_text(self._app.ids.compose_box, send.text)
+        page = await self._app.watch_chat(opened.page, lambda now: _holds(now, send) and now.send_button)
+        true_page = await self._app.with_emoji(page) if ".." in (page.draft or "") else page
+        button = page.send_button
+        if clean(true_page.draft or "") != clean(send.text) or button is None:
+            page = await self._clear(page)
+            await self._outbox.finish(send, SendState.FAILED, obstacle=Obstacle.NOT_TYPED)
+            return await self._opener.catch_up(opened, page)
+        if _added(opened.page, page) != []:
+            page = await self._clear(page)
+            await self._outbox.advance(send, Step.WAITING, opened.chat)
+            return await self._opener.catch_up(opened, page)
+        await self._outbox.advance(send, Step.TAPPING, opened.chat)
+        await self._app.tap(button)
+        return await self._confirm(send, opened, page)
+
+    async def _confirm(self, send: Send, opened: OpenChat, typed: Conversation) -> OpenChat:
+        page = await self._app.watch_chat(typed, lambda now: not now.draft and _has_left(typed, now))
+        opened = await self._opener.catch_up(opened, page)
+        if (await self._outbox.get(send.id)).step is Step.DONE:
+            return opened
+        if not _holds(opened.page, send):
+            await self._outbox.finish(send, SendState.UNKNOWN)
+            return opened
+        opened = await self._opener.catch_up(opened, await self._clear(opened.page))
+        if (await self._outbox.get(send.id)).step is not Step.DONE:
+            await self._outbox.finish(send, SendState.FAILED, obstacle=Obstacle.NOT_TAKEN)
+        return opened
+
+    async def _clear(self, page: Conversation) -> Conversation:
+        await self._app.set_text(self._app.ids.compose_box, "")
+        return await self._app.watch_chat(page, lambda now: not now.draft)
+
+    async def _take_back(self, send: Send, opened: OpenChat) -> None:
+        """After a failure, leave none of our text in the box. Text still there was certainly not sent."""
+        if self._app.loan.taken_over:
+            return
+        page = await self._app.again(opened.page)
+        if _holds(page, send):
+            # Only a step back: the next round still looks for a bubble before it types again.
+            await self._outbox.advance(send, Step.TYPING, opened.chat)
+            await self._clear(page)
+
+
+def _in_the_way(page: Conversation) -> Obstacle | None:
+    if page.read_only_notice is not None:
+        return Obstacle.READ_ONLY
+    if page.compose_box is None:
+        return Obstacle.NOT_TYPED
+    return Obstacle.OWNER_DRAFT if page.draft else None
+
+
+def _holds(page: Conversation, send: Send) -> bool:
+    return comparable(page.draft or "") == comparable(send.text)
+
+
+def _added(before: Conversation, now: Conversation) -> list[Bubble] | None:
+    """The bubbles that have come since. None if the pages do not meet."""
+    transcript = Transcript(before)
+    return (
+        transcript.bubbles[transcript.prepended + len(before.messages) :] if transcript.follow(now) else None
+    )
+
+
+def _has_left(before: Conversation, now: Conversation) -> bool:
+    added = _added(before, now)
+    return any(bubble.delivery == "sent" for bubble in (now.messages[-1:] if added is None else added))

@@ -1,0 +1,150 @@
+"""One spell on the screen: what to do next, until nothing is left.
+
+Reading comes before sending, since it starts the decisions that everything else waits for.
+"""
+
+from collections import Counter
+
+from gateway.whatsapp.driver.app import App
+from gateway.whatsapp.driver.decisions import Decisions
+from gateway.whatsapp.driver.finding import Finder
+from gateway.whatsapp.driver.opening import OpenChat, Opener
+from gateway.whatsapp.driver.rows import listed
+from gateway.whatsapp.driver.scan import Scan
+from gateway.whatsapp.driver.sending import Sender
+from gateway.whatsapp.ledger import Ledger
+from gateway.whatsapp.outbox import Outbox
+from gateway.whatsapp.records import Obstacle, Send
+from gateway.whatsapp.screens.model import ChatList, Conversation
+
+# Longer than this, the screen goes back to its owner while the model thinks.
+LONGEST_WAIT_SECONDS = 10.0
+MOST_ATTEMPTS_IN_A_CHAT = 4
+MOST_SCANS = 12
+
+
+class Shift:
+    def __init__(
+        self,
+        phone: str,
+        app: App,
+        scan: Scan,
+        opener: Opener,
+        ledger: Ledger,
+        outbox: Outbox,
+        decisions: Decisions,
+    ) -> None:
+        self._phone = phone
+        self._app = app
+        self._scan = scan
+        self._opener = opener
+        self._outbox = outbox
+        self._decisions = decisions
+        self._ledger = ledger
+        self._finder = Finder(app, opener, ledger)
+        self._sender = Sender(app, opener, outbox)
+        self._attempts: Counter[int | str | None] = Counter()
+        self._scans = 0
+        self._out_of_patience = False
+        self.cut_short = False
+
+    async def run(self) -> None:
+        if isinstance(screen := await self._app.launch(), Conversation):
+            await self._opener.found_open(screen)
+        while await self._step(await self._app.to_list()):
+            pass
+        self.cut_short |= self._scan.cut_short
+
+    async def _step(self, page: ChatList) -> bool:
+        """Do the next thing, from the chat list. False when there is none."""
+        scan = self._scan
+        if not self._scans:
+            return await self._begin_scan(page)
+        if due := await scan.due_on(page):
+            is_last = len(due) == 1 and (not scan.walking or scan.ends_on(page))
+            scan.note_opening(listed(due[0], 0).title)
+            if opened := await self._opener.tap(due[0], page):
+                await self._linger(opened, wait=is_last)
+            return True
+        sends = await self._ready()
+        if send := await self._next_send(sends, page):
+            await self._deliver(send)
+        elif scan.walking:
+            await scan.advance(page)
+        elif await self._await_decision():
+            await self._app.again(page)
+            scan.clean = False
+        elif not scan.clean:
+            return await self._begin_scan(page)
+        else:
+            return bool(await self._ready())
+        return True
+
+    async def _begin_scan(self, page: ChatList) -> bool:
+        self._scans += 1
+        if self._scans > MOST_SCANS:
+            self.cut_short = True
+            return False
+        await self._scan.begin(page)
+        return True
+
+    async def _ready(self) -> list[Send]:
+        self._decisions.made.clear()
+        sends = await self._outbox.unfinished(self._phone)
+        allowed = [send for send in sends if self._attempts[_addressee(send)] < MOST_ATTEMPTS_IN_A_CHAT]
+        self.cut_short |= len(allowed) < len(sends)
+        return allowed
+
+    async def _next_send(self, sends: list[Send], page: ChatList) -> Send | None:
+        """One whose row is in sight. Any other waits for the scan, which may well come past its row."""
+        for send in sends:
+            if await self._finder.row_for(send, page):
+                return send
+        return sends[0] if sends and not self._scan.walking else None
+
+    async def _await_decision(self) -> bool:
+        """Whether one has been made since the outbox was last looked at."""
+        if not self._decisions.in_flight or self._out_of_patience:
+            return False
+        self._out_of_patience = not await self._app.loan.clock.wait(
+            self._decisions.made, LONGEST_WAIT_SECONDS
+        )
+        return True
+
+    async def _deliver(self, send: Send) -> None:
+        self._scan.note_opening()
+        found = await self._finder.find(send)
+        if isinstance(found, Obstacle):
+            await self._sender.give_up(send, found)
+        else:
+            await self._linger(await self._send(send, found), wait=False)
+
+    async def _send(self, send: Send, opened: OpenChat) -> OpenChat:
+        self._attempts[_addressee(send)] += 1
+        return await self._sender.send(send, opened)
+
+    async def _linger(self, opened: OpenChat, *, wait: bool) -> None:
+        """Send what is ready for the open chat. With nothing else to do, staying saves opening it again."""
+        while True:
+            sends = await self._ready()
+            send = next((send for send in sends if send.chat_id == opened.chat.id), None)
+            if send is None:
+                if (
+                    wait
+                    and not sends
+                    and self._decisions.is_deciding(opened.chat.id)
+                    and await self._await_decision()
+                ):
+                    continue
+                if wait:
+                    await self._app.loan.check_for_owner()
+                return
+            page = await self._app.to_latest(await self._app.again(opened.page))
+            opened = await self._opener.catch_up(opened, page)
+            if opened.chat.id != send.chat_id:
+                return
+            opened = await self._send(send, opened)
+
+
+def _addressee(send: Send) -> int | str | None:
+    return send.recipient or send.chat_id

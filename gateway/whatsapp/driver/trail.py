@@ -1,0 +1,133 @@
+"""What a round leaves for the next: the list as last seen, and the chats opened but not yet checked."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from agent.store.database import Database
+from gateway.whatsapp.records import ListedChat, Visit
+
+
+class Trail:
+    """One phone's trail, held in memory and written through."""
+
+    def __init__(self, database: Database, phone: str) -> None:
+        self._database = database
+        self._phone = phone
+        self.visits: list[Visit] = []
+        self.settled: set[ListedChat] = set()
+        """The rows that a finished scan has been past."""
+        self.fully_scanned_at: float | None = None
+        self._rows: dict[str, list[ListedChat]] = {}
+        self._unsaved: set[str] = set()
+
+    @classmethod
+    async def load(cls, database: Database, phone: str) -> "Trail":
+        trail = cls(database, phone)
+        for *columns, settled in await database.all(
+            "SELECT title, preview, time, unread, muted, seen_at, settled FROM listed_chats WHERE phone = ?",
+            [phone],
+        ):
+            row = ListedChat(*columns)
+            trail._rows.setdefault(row.title, []).append(row)
+            if settled:
+                trail.settled.add(row)
+        visits = await database.all(
+            "SELECT id, title, preview, time, unread, jid, chat_id FROM visits WHERE phone = ? ORDER BY id",
+            [phone],
+        )
+        trail.visits = [Visit(*columns) for columns in visits]
+        scanned = await database.one("SELECT fully_scanned_at FROM phones WHERE name = ?", [phone])
+        trail.fully_scanned_at = scanned[0] if scanned else None
+        return trail
+
+    def rows(self) -> list[ListedChat]:
+        return [row for rows in self._rows.values() for row in rows]
+
+    def rows_titled(self, title: str) -> list[ListedChat]:
+        return self._rows.get(title, [])
+
+    def visits_to(self, title: str) -> list[Visit]:
+        return [visit for visit in self.visits if visit.title == title]
+
+    def set_rows(self, title: str, rows: Iterable[ListedChat]) -> None:
+        before, after = self.rows_titled(title), list(dict.fromkeys(rows))
+        if before != after:
+            self.settled -= set(before) - set(after)
+            self._rows[title] = after
+            self._unsaved.add(title)
+
+    async def begin_visit(self, title: str, row: ListedChat | None = None, jid: str | None = None) -> Visit:
+        """Write down that a chat is about to lose its badge."""
+        shown = (row.preview, row.time, row.unread) if row else ("", "", 0)
+        # Whatever the row shows afterwards has to be judged anew, even if it looks the same.
+        self.set_rows(title, [other for other in self.rows_titled(title) if row and other != row])
+        async with self._database.transaction():
+            await self._save_rows()
+            visit_id = await self._database.insert(
+                "INSERT INTO visits (phone, title, preview, time, unread, jid) VALUES (?, ?, ?, ?, ?, ?)",
+                [self._phone, title, *shown, jid],
+            )
+        self.visits.append(Visit(visit_id, title, *shown, jid, None))
+        return self.visits[-1]
+
+    async def record_stored(self, visit: Visit, chat_id: int) -> Visit:
+        """This visit now stands for all the earlier ones to its chat."""
+        stored = replace(visit, chat_id=chat_id)
+        await self._database.run("DELETE FROM visits WHERE chat_id = ? AND id != ?", [chat_id, visit.id])
+        await self._database.run(
+            "UPDATE visits SET chat_id = ?, preview = ?, time = ? WHERE id = ?",
+            [chat_id, visit.preview, visit.time, visit.id],
+        )
+        self.visits = [each for each in self.visits if each.id != visit.id and each.chat_id != chat_id]
+        self.visits.append(stored)
+        return stored
+
+    async def cancel(self, visit: Visit) -> None:
+        """Its chat turned out not to have been opened."""
+        await self._database.run("DELETE FROM visits WHERE id = ?", [visit.id])
+        self.visits.remove(visit)
+
+    async def settle(self, seen: set[ListedChat], *, whole_list_at: float | None, end_visits: bool) -> None:
+        """A scan has finished, having seen these rows."""
+        if whole_list_at is not None:
+            for gone in self._rows.keys() - {row.title for row in seen}:
+                self.set_rows(gone, [])
+        newly = seen.intersection(self.rows()) - self.settled
+        self.settled |= newly
+        self._unsaved |= {row.title for row in newly}
+        async with self._database.transaction():
+            await self._save_rows()
+            if whole_list_at is not None:
+                self.fully_scanned_at = whole_list_at
+                await self._database.run(
+                    "UPDATE phones SET fully_scanned_at = ? WHERE name = ?", [whole_list_at, self._phone]
+                )
+            if end_visits and self.visits:
+                self.visits = []
+                await self._database.run("DELETE FROM visits WHERE phone = ?", [self._phone])
+
+    async def _save_rows(self) -> None:
+        if not self._unsaved:
+            return
+        titles, self._unsaved = self._unsaved, set()
+        await self._database.run_many(
+            "DELETE FROM listed_chats WHERE phone = ? AND title = ?",
+            [(self._phone, title) for title in titles],
+        )
+        await self._database.run_many(
+            "INSERT INTO listed_chats VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            [
+                (
+                    self._phone,
+                    title,
+                    row.preview,
+                    row.time,
+                    row.unread,
+                    row.muted,
+                    row.seen_at,
+                    row in self.settled,
+                )
+                for title in titles
+                for row in self.rows_titled(title)
+            ],
+        )

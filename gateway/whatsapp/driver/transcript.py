@@ -1,0 +1,192 @@
+"""Joining the pages of a chat into one run of bubbles, and finding stored messages in it.
+
+Bubbles have no ids, and many can share their text and minute, so pages are joined by where things are
+as well as by what they say.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import lru_cache
+
+from gateway.whatsapp.records import Author, Message
+from gateway.whatsapp.screens.model import Conversation
+from gateway.whatsapp.screens.model import Message as Bubble
+from gateway.whatsapp.text import comparable, dotted
+
+# A long text is shown cut short until "Read more" is tapped, so only its start can be compared.
+_COMPARED_LENGTH = 200
+# WhatsApp draws *bold*, _italic_, ~struck~, `code`, lists and quotations without the marks that were typed.
+_FORMATTING = re.compile(r"[*_~`]|^[-•>] ", re.MULTILINE)
+# This many messages in a row identify a chat even where its record has a gap before them.
+_CONVINCING_RUN = 3
+_LAYOUT_NOISE = 8
+
+
+class Transcript:
+    def __init__(self, page: Conversation) -> None:
+        self.page = page
+        self.bubbles: list[Bubble] = []
+        self.offset = 0
+        """Where the page's first bubble stands among them."""
+        self.prepended = 0
+        """How many have been put before those of the first page."""
+        self.divider: int | None = None
+        """Where the first unread one stands."""
+        self.unread_count: int | None = None
+        self.group = False
+        self._doubtful: list[Bubble] = []
+        self._absorb(page)
+
+    def follow(self, page: Conversation, dragged: int = 0) -> bool:
+        """Take in the page after a drag (positive: towards older bubbles). False if the two do not meet."""
+        before, after = self.page.messages, page.messages
+        if not (before and after):
+            self.offset += len(before) if dragged <= 0 else -len(after)
+            self._absorb(page)
+            return True
+        moves = {
+            shift: move
+            for shift in range(1 - len(after), len(before))
+            if (move := _movement(before, after, shift)) is not None
+        }
+        if not moves:
+            return False
+        possible = [shift for shift, move in moves.items() if _within(move, dragged)] or list(moves)
+        aim = 0 if not has_moved(self.page, page) else dragged
+        shift = min(possible, key=lambda each: abs(moves[each] - aim))
+        if dragged:
+            # At the end of the chat a drag falls short, which among identical bubbles cannot be seen.
+            self._doubtful += [after[0]] * sum(abs(each) < abs(shift) for each in possible)
+        self.offset += shift
+        self._absorb(page)
+        return True
+
+    def trust_unread_count(self) -> None:
+        """Drop the identical bubbles that a short drag counted twice, going by the divider's number."""
+        while self.divider is not None and self.unread_count and self._doubtful:
+            unread = range(self.divider, len(self.bubbles))
+            if sum(self.bubbles[index].direction == "in" for index in unread) <= self.unread_count:
+                return
+            doubted = self._doubtful.pop()
+            for index in unread[:-1]:
+                if _alike(self.bubbles[index], doubted) and _alike(self.bubbles[index + 1], doubted):
+                    del self.bubbles[index]
+                    self.offset -= index < self.offset
+                    break
+
+    def end_of(self, stored: Sequence[Message], *, before: int, certain: bool = False) -> int | None:
+        """How many bubbles lead up to and include the last stored message, which must lie before an index.
+
+        One matching message is enough when it is already certain whose chat this is.
+        """
+        best, best_run = None, 0
+        for end in range(1, before + 1):
+            run, overlap = 0, min(end, len(stored))
+            while run < overlap and is_stored_as(self.bubbles[end - run - 1], stored[-run - 1]):
+                run += 1
+            told_apart = any(bubble.time or bubble.text for bubble in self.bubbles[end - run : end])
+            if run > best_run and told_apart and (certain or run == overlap or run >= _CONVINCING_RUN):
+                best, best_run = end, run
+        return best
+
+    def _absorb(self, page: Conversation) -> None:
+        self.page = page
+        self.group |= page.group
+        if self.offset < 0:
+            self.bubbles[:0] = page.messages[: -self.offset]
+            self.divider = None if self.divider is None else self.divider - self.offset
+            self.prepended -= self.offset
+            self.offset = 0
+        for index, bubble in enumerate(page.messages, self.offset):
+            if index < len(self.bubbles):
+                self.bubbles[index] = _merged(self.bubbles[index], bubble)
+            else:
+                self.bubbles.append(bubble)
+        if page.unread_divider:
+            self.divider = self.offset + page.unread_divider.before_index
+            self.unread_count = page.unread_divider.count
+
+
+def has_moved(before: Conversation, after: Conversation) -> bool:
+    return _layout(before) != _layout(after)
+
+
+def same_words(one: str | None, other: str | None) -> bool:
+    return one == other or _gist(one) == _gist(other)
+
+
+@lru_cache(maxsize=256)
+def _gist(text: str | None) -> str:
+    return comparable(_FORMATTING.sub("", text or ""))[:_COMPARED_LENGTH]
+
+
+def is_stored_as(bubble: Bubble, message: Message) -> bool:
+    if (bubble.direction == "in") != (message.author is Author.CONTACT) or _differ(bubble.time, message.time):
+        return False
+    if bubble.kind == "deleted" or bubble.edited:
+        return True
+    if not bubble.wholly_visible:
+        return not bubble.text or same_words(bubble.text, message.text)
+    return same_words(bubble.text, message.text) and (bool(message.text) or bubble.kind == message.kind)
+
+
+def _layout(page: Conversation) -> list[object]:
+    return [(bubble.bounds, comparable(bubble.text or ""), bubble.time) for bubble in page.messages]
+
+
+def _within(move: int, dragged: int) -> bool:
+    return min(dragged, 0) - _LAYOUT_NOISE <= move <= max(dragged, 0) + _LAYOUT_NOISE
+
+
+def _movement(before: Sequence[Bubble], after: Sequence[Bubble], shift: int) -> int | None:
+    """How far down things moved if the new page starts `shift` bubbles on. None if they would not match."""
+    pairs = list(zip(before[max(shift, 0) :], after[max(-shift, 0) :], strict=False))
+    if not all(_alike(old, new) for old, new in pairs):
+        return None
+    for old, new in pairs:
+        if not (old.clipped_bottom or new.clipped_bottom):
+            return new.bounds.bottom - old.bounds.bottom
+        if not (old.clipped_top or new.clipped_top):
+            return new.bounds.top - old.bounds.top
+    # Only a bubble cut at opposite edges is shared, so the page moved by about its own height.
+    old, new = pairs[0]
+    return new.bounds.centre[1] - old.bounds.centre[1]
+
+
+def _differ(one: str | None, other: str | None) -> bool:
+    return bool(one and other) and not same_words(one, other)
+
+
+def _alike(one: Bubble, other: Bubble) -> bool:
+    if _differ(one.time, other.time):
+        return False
+    if (one.kind == "deleted") != (other.kind == "deleted") or one.edited != other.edited:
+        return one.direction == other.direction
+    if not (one.wholly_visible and other.wholly_visible):
+        return not _differ(one.text, other.text)
+    return (one.direction, one.kind) == (other.direction, other.kind) and same_words(one.text, other.text)
+
+
+def _merged(old: Bubble, new: Bubble) -> Bubble:
+    """The fullest account of a bubble from two sightings of it."""
+    fuller, other = sorted(
+        (new, old), key=lambda each: (not each.wholly_visible, each.kind == "unknown", each.time is None)
+    )
+    # Between texts of one length, the shorter in characters is the one with emoji for dots.
+    worded = max((new, old), key=lambda each: (len(dotted(each.text or "")), -len(each.text or "")))
+    same_length = len(dotted(old.text or "")) == len(dotted(new.text or ""))
+    return replace(
+        fuller,
+        text=worded.text,
+        read_more=(new.read_more or old.read_more) if same_length else worded.read_more,
+        sender=min(filter(None, (fuller.sender, other.sender)), key=len, default=None),
+        names_sender=old.names_sender or new.names_sender,
+        quoted=old.quoted or new.quoted,
+        day=fuller.day or other.day,
+        duration=fuller.duration or other.duration,
+        filename=fuller.filename or other.filename,
+        delivery=new.delivery or old.delivery,
+        clipped_top=old.clipped_top and new.clipped_top,
+        clipped_bottom=old.clipped_bottom and new.clipped_bottom,
+    )

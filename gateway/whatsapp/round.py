@@ -1,0 +1,99 @@
+"""A round: read every unread chat on one phone, have each decided, and send what was decided."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from agent.clock import Clock
+from gateway.phone.failure import PhoneFailure
+from gateway.phone.loan import borrow
+from gateway.phone.notifications import Notification
+from gateway.phone.phones import Phones
+from gateway.phone.settings import PhoneSettings
+from gateway.whatsapp.driver.app import App
+from gateway.whatsapp.driver.decisions import Decisions
+from gateway.whatsapp.driver.opening import Opener
+from gateway.whatsapp.driver.scan import Scan
+from gateway.whatsapp.driver.shift import Shift
+from gateway.whatsapp.driver.trail import Trail
+from gateway.whatsapp.ledger import Ledger
+from gateway.whatsapp.outbox import Outbox
+from gateway.whatsapp.records import Chat, ListedChat
+
+FULL_SCAN_SECONDS = 24 * 3600.0
+_MOST_SHIFTS = 3
+
+
+class Desk(Protocol):
+    async def may_open(self, row: ListedChat, notification: Notification | None) -> bool:
+        """Whether an unread chat may be opened, and so marked read. May be asked several times."""
+
+    async def consider(self, chat: Chat) -> None:
+        """Decide on the chat's undecided messages, mark them decided, and queue any reply."""
+
+
+@dataclass
+class RoundReport:
+    failure: PhoneFailure | None = None
+    notifications: tuple[Notification, ...] = ()
+    """As they were before any chat was opened. A locked or busy phone gives them too."""
+    left_closed: tuple[ListedChat, ...] = ()
+    """The unread rows that the desk refused."""
+    more: bool = False
+    """The round stopped at one of its bounds, and another should follow."""
+
+
+class Rounds:
+    """One phone's rounds, run one at a time. The first scans the whole chat list, and then one a day."""
+
+    def __init__(
+        self, phone: str, phones: Phones, ledger: Ledger, outbox: Outbox, desk: Desk, clock: Clock
+    ) -> None:
+        self._phone = phone
+        self._phones = phones
+        self._ledger = ledger
+        self._outbox = outbox
+        self._desk = desk
+        self._clock = clock
+        self._full_scan_due = 0.0
+
+    async def run(self, settings: PhoneSettings) -> RoundReport:
+        """A failure of the phone is reported, not raised, and decisions in flight still finish."""
+        report = RoundReport()
+        decisions = Decisions(self._ledger, self._outbox, self._desk.consider)
+        try:
+            for chat in await self._ledger.undecided_chats(self._phone):
+                decisions.start(chat)
+            for _ in range(_MOST_SHIFTS):
+                try:
+                    await self._work_phone(settings, decisions, report)
+                except PhoneFailure as failure:
+                    report.failure = failure
+                await decisions.finish()
+                if not await self._outbox.unfinished(self._phone) or report.failure or report.more:
+                    return report
+            report.more = True
+            return report
+        finally:
+            await decisions.abandon()
+
+    async def _work_phone(self, settings: PhoneSettings, decisions: Decisions, report: RoundReport) -> None:
+        link = await self._phones.link(self._phone, settings)
+        async with link.lock:
+            read_at = self._clock.now()
+            state, notifications = await link.survey(settings.package)
+            report.notifications += tuple(each for each in notifications if each not in report.notifications)
+            await self._ledger.meet(self._phone)
+            trail = await Trail.load(self._ledger.database, self._phone)
+            async with borrow(link, state, read_at) as loan:
+                app, full = App(loan, settings.package), read_at >= self._full_scan_due
+                ledger, outbox = self._ledger, self._outbox
+                scan = Scan(app, trail, ledger, notifications, self._desk.may_open, full=full)
+                opener = Opener(app, trail, ledger, outbox, self._phone, notifications, decisions.start)
+                shift = Shift(self._phone, app, scan, opener, ledger, outbox, decisions)
+                try:
+                    await shift.run()
+                finally:
+                    report.left_closed = tuple(dict.fromkeys([*report.left_closed, *scan.left_closed]))
+                    if full and not scan.full:
+                        self._full_scan_due = read_at + FULL_SCAN_SECONDS
+                report.more = shift.cut_short
