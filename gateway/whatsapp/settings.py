@@ -1,0 +1,66 @@
+"""The `whatsapp` section of config.json, and what else the desk reads from that file."""
+
+import re
+from collections.abc import Mapping
+from datetime import time
+from typing import Annotated, Any, Literal, Protocol
+
+from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeInt
+
+from agent.config.section import Section
+from agent.config.settings import User
+from gateway.phone.settings import PhoneSettings
+
+_HOURS = re.compile(r"([01]?\d|2[0-3]):([0-5]\d) *[-–] *([01]?\d|2[0-3]):([0-5]\d)")
+
+
+def _span_of_hours(text: str) -> str:
+    if text and not _HOURS.fullmatch(text):
+        raise ValueError("must be two times of day, such as 22:00-08:00")
+    return text
+
+
+def _split_at_commas(value: object) -> object:
+    return [part for part in value.split(",") if part.strip()] if isinstance(value, str) else value
+
+
+class WhatsAppSettings(Section):
+    mode: Literal["auto", "draft", "watch"] = "auto"
+    """auto answers by itself, draft sends nothing without a press, watch opens no chat."""
+    paused: bool = False
+    """While true, every chat is only watched."""
+    settle_seconds: float = Field(2, ge=0, le=300)
+    """How long alerts must stop for before a round starts."""
+    model: Annotated[tuple[str, ...], BeforeValidator(_split_at_commas)] = ()
+    """The only models that may see contacts' text, in the order to try. Empty means the usual ones."""
+    quiet_hours: Annotated[str, AfterValidator(_span_of_hours)] = ""
+    """When no chat is opened and only one-time codes reach the owner, such as 22:00-08:00."""
+    replies_per_hour: NonNegativeInt = 40
+    """The most automatic replies that one phone sends in an hour."""
+    merge_minutes: float = Field(40, ge=0, le=1440)
+    """On a busy day, the time between routine digests. 0 sends each at once."""
+    business_texts: tuple[str, ...] = ()
+    """The greeting and away messages that WhatsApp Business sends, so they are not taken for the owner's."""
+
+    def is_quiet_at(self, moment: time) -> bool:
+        if not (found := _HOURS.fullmatch(self.quiet_hours)):
+            return False
+        start, end = time(int(found[1]), int(found[2])), time(int(found[3]), int(found[4]))
+        return start <= moment < end if start <= end else not end <= moment < start
+
+
+class DeskSettings(Protocol):
+    @property
+    def user(self) -> User: ...
+
+    @property
+    def phones(self) -> Mapping[str, PhoneSettings]: ...
+
+    @property
+    def whatsapp(self) -> WhatsAppSettings: ...
+
+
+class DeskConfig(Protocol):
+    def __call__(self) -> DeskSettings: ...
+
+    def update(self, changes: Mapping[str | tuple[str, ...], Any]) -> None: ...
