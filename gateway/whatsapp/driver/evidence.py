@@ -20,6 +20,10 @@ class Expectation:
     """The last of the unread messages, as its row showed it."""
     unbadged: bool = False
     """Messages may have gone unread without a divider to show it."""
+    reopened: bool = False
+    """The count and preview are from an earlier opening, which broke off."""
+    just_opened: bool = True
+    """So any divider was drawn just now."""
     chat: Chat | None = None
     """It has been open since it was last read."""
     jid: str | None = None
@@ -104,7 +108,7 @@ def _matches(
     jid: str | None,
 ) -> list[tuple[Chat, int | None]]:
     # What lies under a divider that was drawn just now has never been read, so it is not on record.
-    just_drawn = transcript.divider is not None and not expected.unbadged
+    just_drawn = transcript.divider is not None and expected.just_opened
     before = (transcript.divider or 0) if just_drawn else len(transcript.bubbles)
     matches: list[tuple[Chat, int | None]] = []
     for candidate in candidates:
@@ -128,7 +132,7 @@ def _fresh_from(transcript: Transcript, expected: Expectation, stored_until: int
     if expected.unbadged and stored_until is not None:
         return stored_until
     limit = len(bubbles) if divider is None else divider
-    if expected.unread:
+    if expected.unread and (divider is None or expected.reopened):
         return min(_count_back(bubbles[:limit], expected, guess=divider is None), limit)
     if expected.unbadged and divider is None:
         return max(

@@ -41,11 +41,9 @@ class Finder:
 
     async def find(self, send: Send) -> OpenChat | Obstacle:
         """Starts from the chat list. Every chat opened on the way is read and stored."""
-        if send.chat_id is not None:
-            found = await self._known_chat(send, await self._ledger.chat(send.chat_id))
-            if isinstance(found, OpenChat) or not send.recipient:
-                return found
-        assert send.recipient
+        if send.recipient is None:
+            assert send.chat_id is not None
+            return await self._known_chat(send, await self._ledger.chat(send.chat_id))
         if digits := _digits(send.recipient):
             return await self._by_number(digits)
         return await self._by_name(send.recipient)

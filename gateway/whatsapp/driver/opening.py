@@ -70,11 +70,16 @@ class Opener:
     async def found_open(self, page: Conversation) -> OpenChat:
         """WhatsApp came to the front inside this chat, which marks it read."""
         visit = await self._trail.begin_visit(comparable(page.title))
-        return await self._read(page, visit, self._expectation(visit, []))
+        expected = self._expectation(visit, [])
+        # In a chat that was left on screen, messages land without a badge.
+        unbadged = expected.unbadged or bool(await self._ledger.chats_titled(self._phone, clean(page.title)))
+        return await self._read(page, visit, replace(expected, unbadged=unbadged, just_opened=False))
 
     async def catch_up(self, opened: OpenChat, page: Conversation) -> OpenChat:
         """Store what a newer look at the open chat shows."""
-        return await self._read(page, opened.visit, Expectation(unbadged=True, chat=opened.chat))
+        return await self._read(
+            page, opened.visit, Expectation(unbadged=True, just_opened=False, chat=opened.chat)
+        )
 
     async def _arrive(self, visit: Visit, others: Sequence[ListedChat]) -> OpenChat | None:
         page = await self._app.watch_for(Conversation)
@@ -96,11 +101,14 @@ class Opener:
         earlier = [each for each in self._trail.visits if each.id != visit.id]
         same_title = [each for each in earlier if each.title == visit.title]
         unfinished = [each for each in earlier if each.chat_id is None]
-        first = next((each for each in same_title if each.chat_id is None and each.unread), visit)
+        # A row that still shows the same badge was never opened.
+        lost = [each for each in unfinished if each in same_title and _badge(each) != _badge(visit)]
+        first = next((each for each in lost if each.unread), visit)
         return Expectation(
             unread=first.unread,
             preview=first.preview,
-            unbadged=bool(same_title or unfinished) and (not visit.unread or first is not visit),
+            unbadged=bool(same_title or unfinished),
+            reopened=first is not visit,
             jid=visit.jid,
             rivals=tuple(row.preview for row in others if row.title == visit.title),
         )
@@ -139,3 +147,7 @@ class Opener:
             if (renamed := await self._ledger.chat_with_jid(self._phone, jid)) and renamed not in chats:
                 chats.append(renamed)
         return [Candidate(chat, await self._ledger.recent(chat.id, _MESSAGES_COMPARED)) for chat in chats]
+
+
+def _badge(visit: Visit) -> tuple[int, str]:
+    return visit.unread, visit.preview

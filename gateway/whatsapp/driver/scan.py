@@ -60,6 +60,12 @@ class Scan:
         while not self._at_top and _scrolls(page) and self._pages < MOST_PAGES:
             before, page = page, await self._scroll(page, down=False)
             self._at_top = before.rows == page.rows
+        if any(chip.selected for chip in page.filters[1:]):
+            # A filter that the owner left on would hide unread chats. The first one shows them all.
+            await self._app.tap(page.filters[0].bounds)
+            page = await self._app.wait_for(
+                ChatList, lambda now: not any(c.selected for c in now.filters[1:])
+            )
         self._at_top, self._at_end, self.walking, self.clean = True, False, True, False
         self._seen = set()
         self._awaited = {row.title for row in self._trail.rows() if row.unread and await self._allowed(row)}
@@ -94,6 +100,10 @@ class Scan:
         self._opened_since_top, self.clean = True, False
         if title is not None:
             self.reads[title] += 1
+
+    def pass_over(self, title: str) -> None:
+        """Leave this chat to the next round."""
+        self.reads[title] = MOST_PAGES
 
     def ends_on(self, page: ChatList) -> bool:
         if self._at_end or not _scrolls(page) or self._pages >= MOST_PAGES:

@@ -5,6 +5,7 @@ Reading comes before sending, since it starts the decisions that everything else
 
 from collections import Counter
 
+from gateway.phone.failure import PhoneFailure, Trouble
 from gateway.whatsapp.driver.app import App
 from gateway.whatsapp.driver.decisions import Decisions
 from gateway.whatsapp.driver.finding import Finder
@@ -15,7 +16,8 @@ from gateway.whatsapp.driver.sending import Sender
 from gateway.whatsapp.ledger import Ledger
 from gateway.whatsapp.outbox import Outbox
 from gateway.whatsapp.records import Obstacle, Send
-from gateway.whatsapp.screens.model import ChatList, Conversation
+from gateway.whatsapp.screens.model import ChatList, Conversation, Row
+from gateway.whatsapp.text import comparable
 
 # Longer than this, the screen goes back to its owner while the model thinks.
 LONGEST_WAIT_SECONDS = 10.0
@@ -40,12 +42,12 @@ class Shift:
         self._opener = opener
         self._outbox = outbox
         self._decisions = decisions
-        self._ledger = ledger
         self._finder = Finder(app, opener, ledger)
         self._sender = Sender(app, opener, outbox)
         self._attempts: Counter[int | str | None] = Counter()
         self._scans = 0
         self._out_of_patience = False
+        self._unreadable: PhoneFailure | None = None
         self.cut_short = False
 
     async def run(self) -> None:
@@ -53,6 +55,8 @@ class Shift:
             await self._opener.found_open(screen)
         while await self._step(await self._app.to_list()):
             pass
+        if self._unreadable and self._scan.cut_short:
+            raise self._unreadable
         self.cut_short |= self._scan.cut_short
 
     async def _step(self, page: ChatList) -> bool:
@@ -63,8 +67,7 @@ class Shift:
         if due := await scan.due_on(page):
             is_last = len(due) == 1 and (not scan.walking or scan.ends_on(page))
             scan.note_opening(listed(due[0], 0).title)
-            if opened := await self._opener.tap(due[0], page):
-                await self._linger(opened, wait=is_last)
+            await self._read(due[0], page, is_last=is_last)
             return True
         sends = await self._ready()
         if send := await self._next_send(sends, page):
@@ -79,6 +82,23 @@ class Shift:
         else:
             return bool(await self._ready())
         return True
+
+    async def _read(self, row: Row, page: ChatList, *, is_last: bool) -> None:
+        try:
+            opened = await self._opener.tap(row, page)
+        except PhoneFailure as failure:
+            # One chat that cannot be read must not keep all the others waiting.
+            if failure.trouble is not Trouble.UNREADABLE or not isinstance(self._app.screen, Conversation):
+                raise
+            self._unreadable = failure
+            self._scan.pass_over(comparable(self._app.screen.title))
+            return
+        if opened is None:
+            self._unreadable = PhoneFailure(
+                Trouble.UNREADABLE, "A chat did not open on a screen that can be read"
+            )
+        else:
+            await self._linger(opened, wait=is_last)
 
     async def _begin_scan(self, page: ChatList) -> bool:
         self._scans += 1
@@ -127,23 +147,17 @@ class Shift:
         """Send what is ready for the open chat. With nothing else to do, staying saves opening it again."""
         while True:
             sends = await self._ready()
-            send = next((send for send in sends if send.chat_id == opened.chat.id), None)
-            if send is None:
-                if (
-                    wait
-                    and not sends
-                    and self._decisions.is_deciding(opened.chat.id)
-                    and await self._await_decision()
-                ):
-                    continue
-                if wait:
-                    await self._app.loan.check_for_owner()
+            wait = wait and not sends and self._decisions.is_deciding(opened.chat.id)
+            if not _first_for(opened, sends) and not (wait and await self._await_decision()):
                 return
             page = await self._app.to_latest(await self._app.again(opened.page))
             opened = await self._opener.catch_up(opened, page)
-            if opened.chat.id != send.chat_id:
-                return
-            opened = await self._send(send, opened)
+            if send := _first_for(opened, await self._ready()):
+                opened = await self._send(send, opened)
+
+
+def _first_for(opened: OpenChat, sends: list[Send]) -> Send | None:
+    return next((send for send in sends if send.chat_id == opened.chat.id), None)
 
 
 def _addressee(send: Send) -> int | str | None:
