@@ -1,0 +1,123 @@
+"""Reads agents.yaml. Each agent is built by itself, so that a fault in one leaves the others working."""
+
+import warnings
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
+
+from agent.config.problems import describe_problem, unknown_key
+from agent.errors import DeskhandError
+from agent.files import read_owner_file
+from agent.projects.agents import Agent, Roster, check_agent_name
+
+MAX_BYTES = 256_000
+MAX_VALUES = 20_000
+"""With aliases written out, which is how a small file can stand for a huge one."""
+
+
+class _Fault(Exception):
+    def __init__(self, line: int, message: str) -> None:
+        super().__init__(f"line {line + 1}: {message}")
+
+
+def read_roster(path: Path) -> Roster:
+    try:
+        return parse_roster(read_owner_file(path, MAX_BYTES), path)
+    except DeskhandError as error:
+        return Roster(path, unreadable=str(error))
+
+
+def parse_roster(text: str, path: Path) -> Roster:
+    try:
+        entries = _agent_entries(_compose(text))
+    except _Fault as fault:
+        return Roster(path, unreadable=f"{path}, {fault}")
+    agents: dict[str, Agent] = {}
+    broken: dict[str, str] = {}
+    spellings: dict[str, str] = {}
+    for key, body in entries:
+        name = spellings.get(key.value.casefold(), key.value)
+        try:
+            if name.casefold() in spellings:
+                agents.pop(name, None)
+                raise _Fault(key.start_mark.line, f"the agent {name} is defined twice")
+            spellings[name.casefold()] = name
+            agents[name] = _agent(key, body)
+        except _Fault as fault:
+            broken[name] = f"{path}, {fault}"
+    return Roster(path, agents, broken)
+
+
+def _compose(text: str) -> Node | None:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            root: Node | None = YAML(typ="safe", pure=True).compose(text)
+    except YAMLError as error:
+        raise _not_yaml(error, text.count("\n", 0, getattr(error, "position", 0))) from None
+    except RecursionError:
+        raise _Fault(0, "the file is nested too deeply") from None
+    waiting, count = [root] if root else [], 0
+    while waiting:
+        node = waiting.pop()
+        if isinstance(node, ScalarNode):
+            continue
+        inner = (
+            [part for pair in node.value for part in pair] if isinstance(node, MappingNode) else node.value
+        )
+        count += len(inner)
+        if count > MAX_VALUES:
+            raise _Fault(node.start_mark.line, f"more than {MAX_VALUES:,} values, with aliases written out")
+        waiting += inner
+    return root
+
+
+def _not_yaml(error: Exception, line: int) -> _Fault:
+    mark, began = getattr(error, "problem_mark", None), getattr(error, "context_mark", None)
+    problem = getattr(error, "problem", None) or str(error).partition("\n")[0]
+    if began and mark and began.line != mark.line:
+        problem += f", in what starts on line {began.line + 1}"
+    return _Fault(mark.line if mark else line, f"not valid YAML ({' '.join(problem.split())[:200]})")
+
+
+def _entries(node: Node | None, expected: str) -> list[tuple[Node, Node]]:
+    if node is None or str(node.tag).endswith(":null"):
+        return []
+    if not isinstance(node, MappingNode) or not all(isinstance(key, ScalarNode) for key, _ in node.value):
+        raise _Fault(node.start_mark.line, expected)
+    return list(node.value)
+
+
+def _agent_entries(root: Node | None) -> list[tuple[Node, Node]]:
+    """Other top-level keys may stand beside `agents`, to hold anchors."""
+    top = _entries(root, "the file must start with `agents:`")
+    found = [(key, value) for key, value in top if key.value == "agents"]
+    if len(found) > 1:
+        raise _Fault(found[1][0].start_mark.line, "`agents:` appears twice")
+    for key, value in top:
+        # An agent that lost its indentation would otherwise vanish without a word.
+        if key.value != "agents" and not value.anchor and (not found or not isinstance(value, ScalarNode)):
+            raise _Fault(key.start_mark.line, unknown_key([key.value], ["agents"]))
+    return _entries(found[0][1], "`agents` must hold each agent under its name") if found else []
+
+
+def _agent(key: Node, body: Node) -> Agent:
+    name, line = key.value, key.start_mark.line
+    entries = _entries(body, f"{name} must hold keys such as prompt and model")
+    lines = {inner.value: inner.start_mark.line for inner, _ in entries}
+    try:
+        data: dict[Any, Any] = YAML(typ="safe", pure=True).constructor.construct_document(body) or {}
+        given = {str(field): value for field, value in data.items() if value is not None}
+        return Agent.model_validate(given | {"name": check_agent_name(name)})
+    except ValidationError as error:
+        problem = error.errors()[0]
+        raise _Fault(
+            lines.get(problem["loc"][0], line), f"{name}.{describe_problem(problem, Agent)}"
+        ) from None
+    except DeskhandError as error:
+        raise _Fault(line, str(error)) from None
+    except (YAMLError, ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
+        # The library lets the built-in errors out for a tagged value that does not fit its tag.
+        raise _not_yaml(error, line) from None

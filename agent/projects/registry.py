@@ -1,0 +1,126 @@
+"""The owner's projects: folders that the assistant may work in, each with its own agents."""
+
+import logging
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import Field, PositiveInt
+
+from agent.config.file import ConfigFile
+from agent.config.section import Section
+from agent.errors import DeskhandError
+from agent.files import version_of
+from agent.home import Home
+from agent.projects.agents import Agent, Roster
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Project:
+    id: int
+    name: str
+    folder: Path
+
+    @property
+    def agents_file(self) -> Path:
+        return self.folder / "agents.yaml"
+
+
+class _Entry(Section):
+    name: str
+    folder: Path
+
+
+class _Register(Section):
+    projects: dict[PositiveInt, _Entry] = Field(default_factory=dict)
+    last_id: int = 0
+    """Ids are never used again, or a new project would inherit a removed one's tasks."""
+
+
+class Projects:
+    def __init__(self, home: Home) -> None:
+        self._home = home
+        self._register = ConfigFile(home.root / "projects.json", _Register)
+        self._rosters: dict[Path, tuple[object, Roster]] = {}
+
+    def all(self) -> list[Project]:
+        """The workspace comes first, and is there even if the register is broken."""
+        workspace = Project(0, "workspace", self._home.workspace.resolve())
+        entries = {} if self.problem else self._register().projects
+        return [workspace, *(Project(id, entry.name, entry.folder) for id, entry in sorted(entries.items()))]
+
+    @property
+    def problem(self) -> str | None:
+        """Why the register cannot be read."""
+        try:
+            self._register()
+        except DeskhandError as error:
+            return str(error)
+        return None
+
+    def find(self, reference: str | int | None) -> Project:
+        """By id, by name, or by the absolute path of its folder or of anything in it."""
+        wanted, projects = str(reference or 0).strip(), self.all()
+        for project in projects:
+            if wanted.casefold() in (str(project.id), project.name.casefold()):
+                return project
+        if wanted.startswith(("/", "~/")) and "\0" not in wanted:
+            path = Path(wanted).expanduser().resolve()
+            if around := [project for project in projects if path.is_relative_to(project.folder)]:
+                return max(around, key=lambda project: len(project.folder.parts))
+        names = ", ".join(project.name for project in projects)
+        raise DeskhandError(self.problem or f"There is no project {wanted!r}. The projects are: {names}")
+
+    def add(self, folder: Path, name: str | None = None) -> Project:
+        folder = folder.expanduser().resolve()
+        name = (folder.name if name is None else name).strip()
+        if not folder.is_dir():
+            raise DeskhandError(f"{folder} is not a folder")
+        if not 0 < len(name) <= 60 or name.isdecimal() or "/" in name or not name.isprintable():
+            raise DeskhandError(
+                f"{name!r} cannot name a project: give --name up to 60 characters, no / and not only digits"
+            )
+        with self._lock():
+            for other in self.all():
+                if other.folder == folder:
+                    raise DeskhandError(f"{folder} is already the project {other.name}")
+                if other.name.casefold() == name.casefold():
+                    raise DeskhandError(f"There is already a project {other.name}: choose another --name")
+            id = max([self._register().last_id, *self._register().projects]) + 1
+            self._register.update({"last_id": id, f"projects.{id}": {"name": name, "folder": str(folder)}})
+        return Project(id, name, folder)
+
+    def remove(self, project: Project) -> None:
+        """Forget the project. Its folder is left as it is."""
+        if project.id == 0:
+            raise DeskhandError("The workspace cannot be removed")
+        with self._lock():
+            self._register.update({f"projects.{project.id}": None})
+
+    def roster(self, project: Project) -> Roster:
+        path = project.agents_file
+        version = version_of(path)
+        if version is None:
+            return Roster(path)
+        if path not in self._rosters or self._rosters[path][0] != version:
+            from agent.projects.agents_file import read_roster
+
+            self._rosters[path] = version, read_roster(path)
+            for problem in self._rosters[path][1].problems:
+                log.info("%s", problem)
+        return self._rosters[path][1]
+
+    def agents(self, project: Project) -> Mapping[str, Agent]:
+        """Those that can run. `roster` says what is wrong with the others."""
+        return self.roster(project).agents
+
+    def agent(self, project: Project, name: str) -> Agent:
+        return self.roster(project).agent(name)
+
+    def _lock(self) -> AbstractContextManager[object]:
+        from filelock import FileLock
+
+        return FileLock(self._home.create().run / "projects.lock", mode=0o600)
