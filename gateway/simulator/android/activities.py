@@ -1,0 +1,149 @@
+"""`am` and `monkey`: the intents that bring WhatsApp or one of its chats to the front."""
+
+import re
+from dataclasses import dataclass, field
+from urllib.parse import parse_qs, unquote, urlsplit
+
+from gateway.simulator import words
+from gateway.simulator.android.process import Exit, Shell, lines, options
+from gateway.simulator.chats import Dialog, WhatsApp
+from gateway.simulator.faults import Unsupported
+from gateway.simulator.phone import BROWSER, LAUNCHER, VirtualPhone
+
+CLEAR_TASK = 0x8000
+VALUED = ("-a", "-c", "-d", "-n", "-p", "-f", "--user")
+SWITCHES = (
+    "-W",
+    "-S",
+    "--activity-clear-task",
+    "--activity-clear-top",
+    "--activity-single-top",
+    "--activity-no-animation",
+)
+NUMBER_LINK = re.compile(
+    r"(?:smsto:|sms:|https://wa\.me/|(?:whatsapp://|https://api\.whatsapp\.com/)send/?\?phone=)\+?(\d+)"
+)
+MAIN = "com.whatsapp.Main"
+
+
+@dataclass
+class Intent:
+    values: dict[str, str] = field(default_factory=dict)
+    extras: dict[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def parse(cls, args: list[str]) -> "Intent":
+        intent, rest = cls(), iter(args)
+        for arg in rest:
+            if arg in ("-e", "--es"):
+                name = next(rest, "")
+                intent.extras[name] = next(rest, "")
+            elif arg in VALUED or arg in SWITCHES:
+                intent.values[arg] = next(rest, "") if arg in VALUED else ""
+            elif arg.startswith("-") or next(rest, None) is not None:
+                raise Unsupported(f"am start: unexpected argument {arg}")
+            else:
+                intent.values["-d" if ":" in arg else "-n" if "/" in arg else "-p"] = arg
+        return intent
+
+    @property
+    def package(self) -> str:
+        return self.values.get("-n", "").partition("/")[0] or self.values.get("-p", "")
+
+    @property
+    def activity(self) -> str:
+        name = self.values.get("-n", "").partition("/")[2]
+        return self.package + name if name.startswith(".") else name
+
+    @property
+    def clears_task(self) -> bool:
+        flags = int(self.values.get("-f", "0"), 0)
+        return bool(flags & CLEAR_TASK or {"-S", "--activity-clear-task"} & set(self.values))
+
+    def __str__(self) -> str:
+        names = {"-a": "act", "-d": "dat", "-p": "pkg", "-n": "cmp"}
+        shown = " ".join(f"{name}={self.values[flag]}" for flag, name in names.items() if flag in self.values)
+        return f"Intent {{ {shown} }}"
+
+
+def component(package: str, activity: str) -> str:
+    return f"{package}/{activity.removeprefix(package)}"
+
+
+def am(shell: Shell, args: list[str]) -> str:
+    match args:
+        case ["force-stop", package]:
+            shell.phone.force_stop(package)
+            return ""
+        case ["get-current-user"]:
+            return lines("0")
+        case ["start" | "start-activity", *rest]:
+            intent = Intent.parse(rest)
+            try:
+                _start(shell.phone, intent)
+            except Exit as failure:
+                failure.stdout = lines(f"Starting: {intent}")
+                raise
+            shell.waits_for_screen = "-W" in intent.values
+            return lines(
+                f"Starting: {intent}", *(("Status: ok", "Complete") if shell.waits_for_screen else ())
+            )
+    raise Unsupported(f"am {' '.join(args)}")
+
+
+def _start(phone: VirtualPhone, intent: Intent) -> None:
+    app, link = phone.apps.get(intent.package), intent.values.get("-d", "")
+    if intent.values.get("-c") == "android.intent.category.HOME":
+        phone.bring_forward(LAUNCHER)
+    elif app and intent.activity == MAIN:
+        phone.bring_forward(app.package, fresh=intent.clears_task)
+    elif app and intent.activity == "com.whatsapp.Conversation":
+        _open_by_jid(phone, app, intent)
+    elif intent.activity:
+        raise Exit(
+            1, f"Error type 3\nError: Activity class {{{intent.package}/{intent.activity}}} does not exist."
+        )
+    elif app and (number := NUMBER_LINK.match(unquote(link))):
+        _open_by_number(phone, app, number[1], parse_qs(urlsplit(link).query).get("text", [""])[0])
+    elif link.startswith("http") and not intent.package:
+        phone.bring_forward(BROWSER)
+    else:
+        # That includes a launcher intent with only a package: am looks at filters of category DEFAULT alone.
+        raise Exit(1, f"Error: Activity not started, unable to resolve {intent}")
+
+
+def _open_by_jid(phone: VirtualPhone, app: WhatsApp, intent: Intent) -> None:
+    if phone.faults.no_jid_route:
+        denial = (
+            f"java.lang.SecurityException: Permission Denial: starting {intent} not exported from uid 10290"
+        )
+        raise Exit(255, f"\nException occurred while executing 'start':\n{denial}")
+    jid = intent.extras.get("jid", "")
+    chat = next((chat for chat in app.chats if chat.jid == jid), None)
+    if not chat and jid.endswith("@s.whatsapp.net"):
+        chat = app.add_chat(f"+{jid.partition('@')[0]}")
+    if chat:
+        phone.open_chat(app.package, chat)
+    else:
+        phone.bring_forward(app.package, fresh=True)
+
+
+def _open_by_number(phone: VirtualPhone, app: WhatsApp, number: str, text: str) -> None:
+    if chat := next((chat for chat in app.chats if chat.number == number), None):
+        chat.draft = text or chat.draft
+        phone.open_chat(app.package, chat)
+        return
+    with phone.display.change():
+        phone.bring_forward(app.package)
+        app.dialog = Dialog("", words.NOT_ON_WHATSAPP(app.language, number=f"+{number}"))
+
+
+def monkey(shell: Shell, args: list[str]) -> str:
+    flags, rest = options([arg for arg in args if arg not in ("--pct-syskeys", "0")], "p:c:")
+    if rest != ["1"] or "-p" not in flags:
+        raise Unsupported("monkey only launches one package")
+    if flags["-p"] not in (*shell.phone.apps, BROWSER):
+        raise Exit(252, "** No activities found to run, monkey aborted.")
+    shell.phone.auto_rotate = True
+    shell.phone.bring_forward(flags["-p"])
+    return lines("Events injected: 1")

@@ -1,0 +1,142 @@
+"""Android's own commands, apart from `am` and `dumpsys`."""
+
+import math
+
+from gateway.simulator.android import touch
+from gateway.simulator.android.activities import MAIN, component
+from gateway.simulator.android.process import Exit, Shell, lines
+from gateway.simulator.faults import Unsupported
+from gateway.simulator.phone import BROWSER, KEYBOARD, LAUNCHER, SYSTEM_UI
+from gateway.simulator.screens.picture import screenshot
+from gateway.simulator.screens.view import HEIGHT, WIDTH
+
+LOCALES = {"en": "en-US", "es": "es-ES", "pt": "pt-BR"}
+
+
+def inject(shell: Shell, args: list[str]) -> str:
+    phone = shell.phone
+    match args:
+        case ["tap", x, y]:
+            touch.tap(phone, float(x), float(y))
+        case ["swipe", x1, y1, x2, y2, *rest] if len(rest) < 2:
+            start, end = (float(x1), float(y1)), (float(x2), float(y2))
+            touch.swipe(
+                phone, start, end, math.dist(start, end) * 1000 / max(1, int(rest[0]) if rest else 300)
+            )
+        case ["keyevent", *keys] if keys:
+            for key in keys:
+                touch.press(phone, int(key) if key.isdigit() else key)
+        case ["text", text] if text.isascii():
+            touch.type_text(phone, text.replace("%s", " "))
+        case ["text", _]:
+            raise Exit(255, "java.lang.NullPointerException: Attempt to get length of null array")
+        case _:
+            raise Unsupported(f"input {' '.join(args)}")
+    return ""
+
+
+def getprop(shell: Shell, args: list[str]) -> str:
+    properties = {
+        "ro.serialno": shell.phone.serial,
+        "ro.build.version.sdk": "34",
+        "ro.build.version.release": "14",
+        "ro.product.brand": "deskhand",
+        "ro.product.manufacturer": "Deskhand",
+        "ro.product.model": "Virtual Phone",
+        "ro.product.name": "virtual",
+        "ro.product.device": "virtual",
+        "ro.product.cpu.abi": "arm64-v8a",
+        "persist.sys.locale": LOCALES[shell.phone.language],
+        "persist.sys.timezone": shell.phone.zone.key,
+        "sys.boot_completed": "1",
+    }
+    if args:
+        return lines(properties.get(args[0], ""))
+    return lines(*(f"[{name}]: [{value}]" for name, value in properties.items()))
+
+
+def settings(shell: Shell, args: list[str]) -> str:
+    match args:
+        case ["get", "secure", "default_input_method"]:
+            return lines(shell.phone.ime)
+        case ["get", "system", "accelerometer_rotation"]:
+            return lines(str(int(shell.phone.auto_rotate)))
+        case ["put", "system", "accelerometer_rotation", value]:
+            shell.phone.auto_rotate = value == "1"
+            return ""
+        case ["get", "system", "screen_off_timeout"]:
+            return lines("1800000")
+    raise Unsupported(f"settings {' '.join(args)}")
+
+
+def ime(shell: Shell, args: list[str]) -> str:
+    if args[:1] != ["list"]:
+        raise Unsupported(f"ime {' '.join(args)}")
+    return lines(shell.phone.ime)
+
+
+def pm(shell: Shell, args: list[str]) -> str:
+    apps = shell.phone.apps
+    match args:
+        case ["list", "packages", *rest]:
+            installed = [*apps] if "-3" in rest else [*apps, BROWSER, KEYBOARD, LAUNCHER, SYSTEM_UI]
+            wanted = "".join(arg for arg in rest if not arg.startswith("-"))
+            return lines(*(f"package:{package}" for package in installed if wanted in package))
+        case ["path", package]:
+            if package not in apps:
+                raise Exit(1)
+            return lines(f"package:/data/app/{package}-1/base.apk")
+        case ["resolve-activity", *flags, package] if "--brief" in flags:
+            if package not in apps:
+                return lines("No activity found")
+            return lines(
+                "priority=0 preferredOrder=0 match=0x108000 specificIndex=-1 isDefault=false",
+                component(package, MAIN),
+            )
+    raise Unsupported(f"pm {' '.join(args)}")
+
+
+def cmd(shell: Shell, args: list[str]) -> str:
+    if args[:1] != ["package"]:
+        raise Unsupported(f"cmd {' '.join(args)}")
+    return pm(shell, args[1:])
+
+
+def wm(shell: Shell, args: list[str]) -> str:
+    match args:
+        case ["size"]:
+            return lines(f"Physical size: {WIDTH}x{HEIGHT}")
+        case ["density"]:
+            return lines("Physical density: 420")
+        case ["dismiss-keyguard"]:
+            if shell.phone.locked and shell.phone.screen_on:
+                shell.phone.ask_to_unlock()
+            return ""
+    raise Unsupported(f"wm {' '.join(args)}")
+
+
+def screencap(shell: Shell, args: list[str]) -> bytes:
+    if args != ["-p"]:
+        raise Unsupported("screencap takes only -p")
+    return screenshot(shell.phone.windows() if shell.phone.screen_on else [], "PNG")
+
+
+def content(shell: Shell, args: list[str]) -> str:
+    if args != [
+        "query",
+        "--uri",
+        "content://com.android.contacts/data/phones",
+        "--projection",
+        "display_name:data1",
+    ]:
+        raise Unsupported(f"content {' '.join(args)}")
+    saved = [chat for chat in shell.phone.whatsapp.chats if chat.number and not chat.title.startswith("+")]
+    rows = [
+        f"Row: {place} display_name={chat.title}, data1=+{chat.number}" for place, chat in enumerate(saved)
+    ]
+    return lines(*rows or ["No result found."])
+
+
+PROGRAMS = {"input": inject} | {
+    each.__name__: each for each in (getprop, settings, ime, pm, cmd, wm, screencap, content)
+}

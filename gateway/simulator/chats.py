@@ -1,0 +1,205 @@
+"""WhatsApp's own record: chats, messages, badges and notifications. It knows nothing of screens."""
+
+import itertools
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import datetime, tzinfo
+from typing import Literal
+
+from agent.clock import Clock
+from agent.language import Language
+from gateway.simulator import words
+from gateway.simulator.storage import Storage, silent_voice_note
+
+WHATSAPP = "com.whatsapp"
+BUSINESS = "com.whatsapp.w4b"
+NOTIFICATION_KEEPS = 7
+
+Kind = Literal[
+    "text", "photo", "voice", "document", "sticker", "view_once", "missed_call", "deleted", "notice"
+]
+Status = Literal["pending", "sent", "delivered", "read"]
+Blocker = Literal["too_old", "backup", "birthday", "verify", "eula", "app_lock"]
+
+
+@dataclass(eq=False)
+class Message:
+    direction: Literal["in", "out"]
+    text: str
+    at: float
+    kind: Kind = "text"
+    sender: str | None = None
+    status: Status = "delivered"
+    quote: str | None = None
+    reaction: str | None = None
+    seconds: int = 0
+
+
+@dataclass(eq=False)
+class Chat:
+    title: str
+    jid: str
+    group: bool = False
+    pinned: bool = False
+    muted: bool = False
+    archived: bool = False
+    read_only: bool = False
+    marked_unread: bool = False
+    unread: int = 0
+    draft: str = ""
+    messages: list[Message] = field(default_factory=list)
+    notified: list[Message] = field(default_factory=list)
+    sent: list[str] = field(default_factory=list)
+    reacted_to: Message | None = None
+    """Set while a reaction is the chat's latest news."""
+    recency: tuple[float, int] = (0, 0)
+
+    @property
+    def number(self) -> str | None:
+        user, _, server = self.jid.partition("@")
+        return user if server == "s.whatsapp.net" else None
+
+
+@dataclass(frozen=True)
+class Dialog:
+    title: str
+    message: str
+    buttons: tuple[str, ...] = ("OK",)
+
+
+class WhatsApp:
+    def __init__(
+        self, package: str, clock: Clock, language: Language, zone: tzinfo, storage: Storage
+    ) -> None:
+        self.package = package
+        self.name = "WhatsApp Business" if package == BUSINESS else "WhatsApp"
+        self.version = "2.26.36.74"
+        self.language = language
+        self.chats: list[Chat] = []
+        self.sent: list[tuple[str, str]] = []
+        self.opened: list[Chat] = []
+        self.blocker: Blocker | None = None
+        self.dialog: Dialog | None = None
+        self.restricted = False
+        self.on_notification: list[Callable[[Chat, Message], object]] = []
+        self.in_foreground = False
+        self.open_chat: Chat | None = None
+        self._clock = clock
+        self._zone = zone
+        self._storage = storage
+        self._events = itertools.count(1)
+        self._voice_notes = itertools.count()
+
+    def add_chat(
+        self,
+        title: str,
+        *,
+        jid: str | None = None,
+        group: bool = False,
+        pinned: bool = False,
+        muted: bool = False,
+        archived: bool = False,
+        read_only: bool = False,
+    ) -> Chat:
+        """A new chat, even if another has this title. It joins the list with its first message."""
+        serial = len(self.chats) + 1
+        digits = "".join(filter(str.isdigit, title)) if title.startswith("+") else f"1555010{serial:04}"
+        jid = jid or (f"120363{serial:012}@g.us" if group else f"{digits}@s.whatsapp.net")
+        self.chats.append(Chat(title, jid, group, pinned, muted, archived, read_only))
+        return self.chats[-1]
+
+    def chat(self, chat: Chat | str, *, group: bool = False) -> Chat:
+        """The first chat with this title, made if there is none."""
+        if isinstance(chat, Chat):
+            return chat
+        return next((known for known in self.chats if known.title == chat), None) or self.add_chat(
+            chat, group=group
+        )
+
+    def listed(self, *, archived: bool = False) -> list[Chat]:
+        chats = (chat for chat in self.chats if chat.archived == archived and (chat.messages or chat.pinned))
+        return sorted(chats, key=lambda chat: (chat.pinned, chat.recency), reverse=True)
+
+    def receive(
+        self,
+        chat: Chat | str,
+        text: str = "",
+        *,
+        kind: Kind = "text",
+        sender: str | None = None,
+        quote: str | None = None,
+        seconds: int = 0,
+        audio: bytes | None = None,
+        ago: float = 0,
+        notify: bool = True,
+        read: bool = False,
+    ) -> Message:
+        chat = self.chat(chat, group=sender is not None)
+        sender = (sender or "Member") if chat.group else None
+        message = Message("in", text, self._clock.now() - ago, kind, sender, quote=quote, seconds=seconds)
+        self._append(chat, message)
+        if kind == "voice":
+            self._save_voice_note(message, audio or silent_voice_note(seconds))
+        if read or kind == "notice" or (chat is self.open_chat and not self.blocker):
+            return message
+        chat.unread += 1
+        if notify:
+            self._notify(chat, message)
+        return message
+
+    def react(self, chat: Chat | str, emoji: str) -> None:
+        """The contact reacts to the last message: the row changes and a notification comes, but no badge."""
+        chat = self.chat(chat)
+        chat.reacted_to = chat.messages[-1]
+        chat.reacted_to.reaction = emoji
+        chat.recency = (self._clock.now(), next(self._events))
+        text = words.REACTED(self.language, emoji=emoji, text=self.summary(chat.reacted_to))
+        self._notify(chat, Message("in", text, self._clock.now()))
+
+    def owner_writes(self, chat: Chat | str, text: str, *, ago: float = 0) -> Message:
+        chat = self.chat(chat)
+        self.mark_read(chat)
+        return self._append(chat, Message("out", text, self._clock.now() - ago))
+
+    def send_draft(self, chat: Chat, status: Status) -> None:
+        text, chat.draft = chat.draft.strip(), ""
+        self._append(chat, Message("out", text, self._clock.now(), status=status))
+        chat.sent.append(text)
+        self.sent.append((chat.title, text))
+
+    def mark_read(self, chat: Chat) -> None:
+        chat.unread = 0
+        chat.marked_unread = False
+        chat.notified.clear()
+
+    def summary(self, message: Message) -> str:
+        """A message in one phrase, as previews and notifications give it."""
+        if message.kind == "voice":
+            return f"{words.KINDS['voice'](self.language)} ({words.duration(message.seconds)})"
+        if message.kind in ("text", "notice") or (message.text and message.kind in ("photo", "document")):
+            return message.text
+        return words.KINDS[message.kind](self.language)
+
+    def moment(self, at: float | None = None) -> datetime:
+        return datetime.fromtimestamp(self._clock.now() if at is None else at, self._zone)
+
+    def _append(self, chat: Chat, message: Message) -> Message:
+        chat.messages.append(message)
+        chat.reacted_to = None
+        chat.recency = (message.at, next(self._events))
+        return message
+
+    def _notify(self, chat: Chat, message: Message) -> None:
+        if chat.muted or chat.archived or self.in_foreground:
+            return
+        chat.notified = [*chat.notified, message][-NOTIFICATION_KEEPS:]
+        for listener in self.on_notification:
+            listener(chat, message)
+
+    def _save_voice_note(self, message: Message, audio: bytes) -> None:
+        moment = self.moment(message.at)
+        folder = (
+            f"/sdcard/Android/media/{self.package}/{self.name}/Media/{self.name} Voice Notes/{moment:%G%V}"
+        )
+        name = f"PTT-{moment:%Y%m%d}-WA{next(self._voice_notes):04}.opus"
+        self._storage.write(f"{folder}/{name}", audio, message.at)

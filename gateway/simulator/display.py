@@ -1,0 +1,95 @@
+"""What a reader of the screen gets, which lags behind the truth while the screen changes."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from agent.clock import Clock
+from gateway.simulator.faults import Faults, Latency
+from gateway.simulator.screens.view import KEYBOARD_TOP, NAVIGATION_BAR_TOP, Node
+
+# The last part of a transition shows the new screen before its lists are filled.
+HALF_DRAWN_SHARE = 0.3
+
+
+class Display:
+    def __init__(
+        self,
+        clock: Clock,
+        latency: Latency,
+        faults: Faults,
+        draw: Callable[[], list[Node]],
+        changed: Callable[[], None],
+    ) -> None:
+        self.keyboard = False
+        self.changes = 0
+        self._clock = clock
+        self._latency = latency
+        self._faults = faults
+        self._draw = draw
+        self._changed = changed
+        self._changing = False
+        self._old: list[Node] = []
+        self._new_screen = False
+        self._ends = 0.0
+        self._stale_reads = 0
+
+    @property
+    def bottom(self) -> int:
+        """Where an app's content ends."""
+        return KEYBOARD_TOP if self.keyboard else NAVIGATION_BAR_TOP
+
+    @contextmanager
+    def change(self, *, new_screen: bool = True) -> Iterator[None]:
+        """Wraps whatever changes the screen. The change is true at once, and visible later."""
+        if self._changing:
+            yield
+            return
+        if self._latency.screen or self._faults.stale_reads:
+            self._old = self._draw()
+            self._new_screen = new_screen
+            self._ends = self._clock.now() + self._latency.screen
+            self._stale_reads = self._faults.stale_reads
+        self.changes += 1
+        self._changing = True
+        try:
+            if new_screen:
+                self.keyboard = False
+            yield
+        finally:
+            self._changing = False
+            self._changed()
+
+    def show_keyboard(self, shown: bool = True) -> None:
+        if self.keyboard != shown:
+            with self.change(new_screen=False):
+                self.keyboard = shown
+
+    def read(self) -> list[Node]:
+        """The windows as accessibility reports them now."""
+        if self._faults.empty_hierarchy:
+            return []
+        left = self._ends - self._clock.now()
+        if self._stale_reads:
+            self._stale_reads -= 1
+            nearly_done = not self._stale_reads and self._faults.stale_reads > 1
+        elif left > 0:
+            nearly_done = left < self._latency.screen * HALF_DRAWN_SHARE
+        else:
+            return self._draw()
+        return self._half_drawn() if nearly_done and self._new_screen else self._old
+
+    @property
+    def counting_reads(self) -> bool:
+        return self._stale_reads > 0
+
+    async def settled(self) -> None:
+        self._stale_reads = 0
+        if (left := self._ends - self._clock.now()) > 0:
+            await self._clock.sleep(left)
+
+    def _half_drawn(self) -> list[Node]:
+        windows = self._draw()
+        for node in windows[0].walk():
+            if node.widget in ("ListView", "RecyclerView"):
+                node.children = []
+        return windows

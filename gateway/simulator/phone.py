@@ -1,0 +1,326 @@
+"""The virtual phone: its power, its lock, what is in front, and what its owner does with it."""
+
+import asyncio
+import itertools
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, Literal
+from zoneinfo import ZoneInfo
+
+from agent.clock import Clock
+from agent.language import Language
+from gateway.simulator.chats import WHATSAPP, Chat, WhatsApp
+from gateway.simulator.display import Display
+from gateway.simulator.faults import Calls, Faults, Latency
+from gateway.simulator.screens import system
+from gateway.simulator.screens.chat_list import ChatList
+from gateway.simulator.screens.conversation import Conversation
+from gateway.simulator.screens.obstacles import Asking, Blocked
+from gateway.simulator.screens.task import Screen, Task
+from gateway.simulator.screens.view import Node, to_xml
+from gateway.simulator.storage import Storage
+
+LAUNCHER = "com.google.android.apps.nexuslauncher"
+SYSTEM_UI = "com.android.systemui"
+BROWSER = "com.android.chrome"
+KEYBOARD = "com.google.android.inputmethod.latin"
+IDLE_AT_START, UPTIME_AT_START = 600, 200_000
+
+Link = Literal["device", "offline", "unauthorized", "absent"]
+Stream = tuple[asyncio.StreamReader, asyncio.StreamWriter]
+Dial = Callable[[str], Awaitable[Stream]]
+
+
+@dataclass(frozen=True)
+class Input:
+    """Something injected over adb, and the id or key that received it."""
+
+    action: Literal["tap", "key", "text", "swipe"]
+    target: str
+    package: str
+    detail: str = ""
+
+
+@dataclass(eq=False)
+class U2Process:
+    port: int
+    pid: int
+    streams: set[asyncio.StreamWriter] = field(default_factory=set)
+
+
+class VirtualPhone:
+    def __init__(
+        self,
+        clock: Clock | None = None,
+        *,
+        serial: str = "virtual",
+        language: Language = "en",
+        packages: tuple[str, ...] = (WHATSAPP,),
+        latency: Latency | None = None,
+        timezone: str = "UTC",
+    ) -> None:
+        self.clock = clock or Clock()
+        self.serial = serial
+        self.language = language
+        self.zone = ZoneInfo(timezone)
+        self.latency = latency or Latency()
+        self.faults = Faults()
+        self.calls = Calls(self.clock, self.latency)
+        self.inputs: list[Input] = []
+        self.errors: list[str] = []
+
+        self.storage = Storage()
+        self.display = Display(self.clock, self.latency, self.faults, self.windows, self.notice_what_is_seen)
+        self.apps = {name: WhatsApp(name, self.clock, language, self.zone, self.storage) for name in packages}
+        self.whatsapp = self.apps[packages[0]]
+        self.tasks = {name: Task(app, self.display, self.faults) for name, app in self.apps.items()}
+        self.foreground = LAUNCHER
+        self.in_call = False
+        self.clipboard: str | None = None
+        self.ime = f"{KEYBOARD}/com.android.inputmethod.latin.LatinIME"
+        self.auto_rotate = False
+
+        self.screen_on = True
+        self.has_lock = self.locked = False
+        self.pin: str | None = None
+        self.pin_typed: str | None = None  # None while the PIN pad is hidden
+        self.pin_attempts: list[str] = []
+        self.booted_at = self.clock.now() - UPTIME_AT_START
+        self.last_activity = self.woke_at = self.slept_at = self.clock.now() - IDLE_AT_START
+
+        self.u2: U2Process | None = None
+        self.streams: set[asyncio.StreamWriter] = set()
+        self.reverses: dict[str, tuple[str, Dial]] = {}
+        self._link: Link = "device"
+        self._pids = itertools.count(20_000)
+
+    # The adb link
+
+    @property
+    def link(self) -> Link:
+        return self._link
+
+    @link.setter
+    def link(self, link: Link) -> None:
+        self._link = link
+        if link != "device":
+            self.drop_link()
+
+    def drop_link(self) -> None:
+        self.reverses.clear()
+        for stream in list(self.streams):
+            stream.close()
+        if not self.faults.u2_outlives_stream:
+            self.stop_u2()
+
+    async def dial(self, port: int) -> Stream:
+        """Connect to the phone's own port, as an app behind `adb reverse` does."""
+        if f"tcp:{port}" not in self.reverses:
+            raise ConnectionRefusedError(f"nothing listens on the phone's port {port}")
+        target, dial = self.reverses[f"tcp:{port}"]
+        return await dial(target)
+
+    def start_u2(self, port: int) -> U2Process:
+        self.u2 = U2Process(port, next(self._pids))
+        return self.u2
+
+    def stop_u2(self) -> None:
+        if self.u2:
+            for stream in list(self.u2.streams):
+                stream.close()
+        self.u2 = None
+
+    # Power and lock
+
+    def wake(self) -> None:
+        if not self.screen_on:
+            with self.display.change():
+                self.screen_on = True
+                self.woke_at = self.last_activity = self.clock.now()
+
+    def sleep(self) -> None:
+        if self.screen_on:
+            with self.display.change():
+                self.screen_on, self.locked, self.pin_typed = False, self.has_lock, None
+                self.slept_at = self.clock.now()
+
+    def lock(self, pin: str | None = "739104") -> None:
+        """Set a lock, which a swipe opens if it has no PIN, and engage it."""
+        with self.display.change():
+            self.has_lock, self.locked, self.pin, self.pin_typed = True, True, pin, None
+
+    def unlock(self) -> None:
+        with self.display.change():
+            self.locked, self.pin_typed = False, None
+
+    def ask_to_unlock(self) -> None:
+        if self.pin is None:
+            self.unlock()
+        elif self.pin_typed is None:
+            with self.display.change():
+                self.pin_typed = ""
+
+    # Apps
+
+    def bring_forward(self, package: str, *, fresh: bool = False) -> None:
+        """Start an app, or resume it where it was left."""
+        with self.display.change():
+            self.foreground = package
+            if (task := self.tasks.get(package)) and (fresh or not task.stack):
+                task.stack[:] = [ChatList(task)]
+
+    def open_chat(self, package: str, chat: Chat) -> None:
+        with self.display.change():
+            self.bring_forward(package)
+            task = self.tasks[package]
+            task.stack[1:] = [Conversation(task, chat)]
+
+    def force_stop(self, package: str) -> None:
+        with self.display.change():
+            if task := self.tasks.get(package):
+                task.stack.clear()
+            if self.foreground == package:
+                self.foreground = LAUNCHER
+
+    def press(self, key: str) -> None:
+        """A key by its Android name, without KEYCODE_."""
+        if key == "SLEEP" or (key == "POWER" and self.screen_on):
+            self.sleep()
+        elif key in ("WAKEUP", "POWER"):
+            self.wake()
+        elif self.screen_on and self.locked:
+            self._press_while_locked(key)
+        elif self.screen_on and key == "HOME":
+            self.bring_forward(LAUNCHER)
+        elif self.screen_on and key == "BACK":
+            self._back()
+
+    def _back(self) -> None:
+        screen = self.screen
+        if self.display.keyboard:
+            self.display.show_keyboard(False)
+        elif screen and not isinstance(screen, Blocked):
+            screen.back()
+        else:
+            self.bring_forward(LAUNCHER)
+
+    def _press_while_locked(self, key: str) -> None:
+        if self.pin_typed is None:
+            if key in ("MENU", "ENTER", "SPACE"):
+                self.ask_to_unlock()
+        elif key == "ENTER":
+            attempt, self.pin_typed = self.pin_typed, ""
+            self.pin_attempts.append(attempt)
+            if attempt == self.pin:
+                self.unlock()
+        elif key == "BACK":
+            self.pin_typed = None
+        elif key == "DEL":
+            self.pin_typed = self.pin_typed[:-1]
+        elif key.isdigit():
+            self.pin_typed += key
+
+    # The owner
+
+    def owner_touches(self) -> None:
+        self.last_activity = self.clock.now()
+
+    def owner_uses(self, package: str = BROWSER) -> None:
+        with self.display.change():
+            self.wake()
+            self.unlock()
+            self.bring_forward(package)
+        self.owner_touches()
+
+    def owner_opens(self, chat: Chat | str, package: str | None = None) -> None:
+        package = package or self.whatsapp.package
+        with self.display.change():
+            self.owner_uses(package)
+            self.open_chat(package, self.apps[package].chat(chat))
+
+    def owner_leaves(self) -> None:
+        self.owner_uses(LAUNCHER)
+
+    # What is on the screen
+
+    @property
+    def screen(self) -> Screen | None:
+        """WhatsApp's topmost screen, if it is the app in front."""
+        task = self.tasks.get(self.foreground)
+        if not task or not task.stack:
+            return None
+        if task.app.blocker:
+            return Blocked(task, task.app.blocker)
+        return Asking(task, task.app.dialog) if task.app.dialog else task.stack[-1]
+
+    @property
+    def package_in_sight(self) -> str:
+        return self.foreground if self.screen_on and not self.locked else SYSTEM_UI
+
+    def notice_what_is_seen(self) -> None:
+        """Tell each WhatsApp whether it is in sight; the chat that is, becomes read."""
+        if self.foreground in self.tasks and not self.screen:
+            self.foreground = LAUNCHER
+        for package, app in self.apps.items():
+            app.in_foreground = package == self.package_in_sight
+            chat = self.screen.resume() if app.in_foreground and self.screen else None
+            if chat and chat is not app.open_chat:
+                app.opened.append(chat)
+            app.open_chat = chat
+
+    def windows(self) -> list[Node]:
+        """The true screen, from back to front."""
+        time = f"{self.whatsapp.moment():%H:%M}"
+        layers = [(self.package_in_sight, self._main_window(time))]
+        if self.display.keyboard:
+            layers.append((KEYBOARD, system.keyboard()))
+        if self.screen_on:
+            layers += [(SYSTEM_UI, system.status_bar(time)), (SYSTEM_UI, system.navigation_bar(self.press))]
+        for package, window in layers:
+            window.place(package, self.faults.renamed_ids if package in self.apps else {})
+        return [window for _, window in layers]
+
+    def _main_window(self, time: str) -> Node:
+        if self.locked:
+            return (
+                system.lock_screen(time)
+                if self.pin_typed is None
+                else system.pin_pad(self.pin_typed, self.press)
+            )
+        if not self.screen_on:
+            return system.dark()
+        if screen := self.screen:
+            return screen.draw()
+        if self.foreground == LAUNCHER:
+            return system.launcher(
+                {app.name: partial(self.bring_forward, name) for name, app in self.apps.items()}
+            )
+        return system.other_app(self.foreground)
+
+    def dump(self) -> str:
+        return to_xml(self.windows())
+
+    def state(self) -> dict[str, Any]:
+        chats = [
+            {
+                "title": chat.title,
+                "unread": chat.unread,
+                "draft": chat.draft,
+                "messages": [
+                    {"direction": message.direction, "text": message.text} for message in chat.messages
+                ],
+            }
+            for chat in self.whatsapp.listed() + self.whatsapp.listed(archived=True)
+        ]
+        return {
+            "foreground": self.foreground,
+            "chats": chats,
+            "screen_on": self.screen_on,
+            "locked": self.locked,
+            "offline": self.link != "device",
+            "automation_running": self.u2 is not None,
+            "round_trips": self.calls.count,
+            "screen_changes": self.display.changes,
+            "errors": self.errors,
+        }

@@ -1,0 +1,109 @@
+"""What WhatsApp puts in front of its chats: full-screen blockers and dialogs."""
+
+from agent.language import Phrase
+from gateway.simulator import words
+from gateway.simulator.chats import Blocker, Dialog
+from gateway.simulator.screens.task import Screen, Task
+from gateway.simulator.screens.view import Node, activity_window, label, nest
+
+# For each blocker: its activity, its heading's id and words, and the id of the thing to press or fill.
+BLOCKERS: dict[Blocker, tuple[str, str, Phrase, str]] = {
+    "too_old": (
+        "insufficientstoragespace.SoftwareExpiredActivity",
+        "software_too_old_title",
+        Phrase("Update WhatsApp", "Actualiza WhatsApp", "Atualize o WhatsApp"),
+        "download",
+    ),
+    "backup": (
+        "backup.google.GoogleDriveNewUserSetupActivity",
+        "header_textview",
+        Phrase("Back up your messages", "Guarda una copia de tus mensajes", "Fazer backup de suas mensagens"),
+        "gdrive_new_user_setup_btn",
+    ),
+    "birthday": (
+        "consent.ConsentFlowHostActivity",
+        "consent_dob_title",
+        Phrase("When were you born?", "¿Cuándo naciste?", "Quando você nasceu?"),
+        "consent_dob_cta",
+    ),
+    "verify": (
+        "registration.VerifyPhoneNumber",
+        "title_toolbar_text",
+        Phrase("Verifying your number", "Verificando tu número", "Confirmando seu número"),
+        "verify_sms_code_input",
+    ),
+    "eula": (
+        "registration.EULA",
+        "eula_view",
+        Phrase("Welcome to WhatsApp", "Te damos la bienvenida a WhatsApp", "Boas-vindas ao WhatsApp"),
+        "eula_accept",
+    ),
+    "app_lock": (
+        "authentication.AppAuthenticationActivity",
+        "auth_title",
+        Phrase("WhatsApp Locked", "WhatsApp bloqueado", "WhatsApp bloqueado"),
+        "unlock_button",
+    ),
+}
+
+
+class Blocked(Screen):
+    def __init__(self, task: Task, blocker: Blocker) -> None:
+        super().__init__(task)
+        self.blocker = blocker
+        self.activity = f"com.whatsapp.{BLOCKERS[blocker][0]}"
+
+    def draw(self) -> Node:
+        _, heading, phrase, control = BLOCKERS[self.blocker]
+        not_now = Node(
+            "Button",
+            "gdrive_new_user_setup_not_now_btn",
+            (45, 2110, 1035, 2245),
+            text=self.say(words.NOT_NOW),
+            tap=self._dismiss,
+        )
+        return activity_window(
+            label(heading, (45, 265, 1035, 341), self.say(phrase)),
+            Node("Button", control, (45, 1960, 1035, 2095), text="OK", tap=lambda: None),
+            not_now if self.blocker == "backup" else None,
+        )
+
+    def _dismiss(self) -> None:
+        with self.task.display.change():
+            self.app.blocker = None
+
+
+class Asking(Screen):
+    """A dialog. Its window is the only one of the app that a dump shows."""
+
+    def __init__(self, task: Task, dialog: Dialog) -> None:
+        super().__init__(task)
+        self.dialog = dialog
+
+    def draw(self) -> Node:
+        buttons = (
+            Node(
+                "Button",
+                f"android:id/button{number}",
+                (1029 - 300 * number, 1300, 1269 - 300 * number, 1440),
+                text=text,
+                tap=self.back,
+            )
+            for number, text in enumerate(self.dialog.buttons, start=1)
+        )
+        title = label("alertTitle", (130, 900, 950, 1020), self.dialog.title)
+        return nest(
+            "FrameLayout FrameLayout#action_bar_root FrameLayout#android:id/content LinearLayout#parentPanel",
+            (75, 872, 1005, 1460),
+            Node("LinearLayout", "topPanel", (75, 872, 1005, 1040), title) if self.dialog.title else None,
+            nest(
+                "FrameLayout#contentPanel ScrollView#scrollView",
+                (75, 1040, 1005, 1280),
+                label("android:id/message", (75, 1040, 1005, 1280), self.dialog.message),
+            ),
+            Node("ScrollView", "buttonPanel", (75, 1280, 1005, 1460), *buttons),
+        )
+
+    def back(self) -> None:
+        with self.task.display.change():
+            self.app.dialog = None

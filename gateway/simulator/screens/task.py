@@ -1,0 +1,82 @@
+"""One app's stack of screens, which outlives a press of Home."""
+
+from abc import ABC, abstractmethod
+
+from agent.language import Phrase
+from gateway.simulator import words
+from gateway.simulator.chats import Chat, WhatsApp
+from gateway.simulator.display import Display
+from gateway.simulator.faults import Faults
+from gateway.simulator.screens.view import (
+    STATUS_BAR_BOTTOM,
+    TOOLBAR_BOTTOM,
+    Node,
+    activity_window,
+    band,
+    label,
+)
+
+
+class Task:
+    def __init__(self, app: WhatsApp, display: Display, faults: Faults) -> None:
+        self.app = app
+        self.display = display
+        self.faults = faults
+        self.stack: list[Screen] = []
+
+    def open(self, screen: "Screen") -> None:
+        with self.display.change():
+            self.stack.append(screen)
+            self.display.keyboard = screen.wants_keyboard
+
+    def close(self) -> None:
+        with self.display.change():
+            self.stack.pop()
+
+
+class Screen(ABC):
+    activity = "com.whatsapp.HomeActivity"
+    wants_keyboard = False
+
+    def __init__(self, task: Task) -> None:
+        self.task = task
+        self.app = task.app
+
+    @abstractmethod
+    def draw(self) -> Node: ...
+
+    def resume(self) -> Chat | None:
+        """Called while the screen is in sight. Gives the chat that is being read, if any."""
+        return None
+
+    def back(self) -> None:
+        self.task.close()
+
+    def say(self, phrase: Phrase, **values: object) -> str:
+        return phrase(self.app.language, **values)
+
+    def titled_toolbar(self, title: str) -> Node:
+        return Node(
+            "ViewGroup",
+            "toolbar",
+            band(STATUS_BAR_BOTTOM, TOOLBAR_BOTTOM),
+            Node("ImageButton", "", (0, 142, 147, 268), desc=self.say(words.BACK), tap=self.task.close),
+            label("", (189, 172, 900, 233), title),
+            opaque=True,
+        )
+
+    def detour(self, title: str) -> None:
+        self.task.open(Detour(self.task, title))
+
+
+class Detour(Screen):
+    """Where a stray tap leads: a contact's card, a photo, a menu."""
+
+    activity = "com.whatsapp.chatinfo.ContactInfoActivity"
+
+    def __init__(self, task: Task, title: str) -> None:
+        super().__init__(task)
+        self.title = title
+
+    def draw(self) -> Node:
+        return activity_window(self.titled_toolbar(self.title))
