@@ -18,9 +18,10 @@ def check_agent_name(name: str) -> str:
     return name
 
 
-def _names(value: object) -> object:
+def names_from(value: object) -> object:
     if isinstance(value, str):
-        return value.replace(",", " ").split()
+        names = value.replace(",", " ").split()
+        return None if names == ["inherit"] else [] if names == ["none"] else names
     if value is not None and not isinstance(value, list | tuple):
         raise ValueError("must be a list of names")
     return value
@@ -30,7 +31,7 @@ def _own_model(value: object) -> object:
     return None if isinstance(value, str) and value.strip().lower() in ("", "inherit") else value
 
 
-Names = Annotated[tuple[str, ...] | None, BeforeValidator(_names)]
+Names = Annotated[tuple[str, ...] | None, BeforeValidator(names_from)]
 
 
 class Agent(Section):
@@ -69,8 +70,8 @@ class Roster:
         return next((key for key in (*self.broken, *self.agents) if key.casefold() == name.casefold()), None)
 
     def agent(self, name: str) -> Agent:
-        key = self.spelling_of(name)
+        key = self.spelling_of(name) or name
         if key in self.agents:
             return self.agents[key]
         missing = f"There is no agent {name!r} in {self.path}. It has: {', '.join(self.agents) or 'none'}"
-        raise DeskhandError(self.unreadable or self.broken.get(key or "", missing))
+        raise DeskhandError(self.unreadable or self.broken.get(key, missing))

@@ -1,0 +1,92 @@
+"""Finds what was said in stored conversations."""
+
+import json
+from dataclasses import dataclass
+from itertools import accumulate
+
+from agent.store.database import Database
+from agent.store.words import indexed_words, query_terms
+
+MAX_QUERY_CHARS = 2000
+MAX_TERMS = 40
+
+_RANKED = 1000
+"""The most matches that one query ranks, newest first. This keeps a search fast in a large store."""
+
+_INDEXED_AT_ONCE = 500
+_COLUMNS = "m.id, m.conversation, c.channel, m.role, m.text, m.outside, m.at"
+_UNINDEXED = """
+SELECT id, text FROM messages WHERE text != ''
+AND id > coalesce((SELECT rowid FROM message_words ORDER BY rowid DESC LIMIT 1), 0) ORDER BY id LIMIT ?"""
+_COUNTS = """
+SELECT value, (SELECT count(*) FROM (SELECT 1 FROM message_words(value) LIMIT ?)) AS found
+FROM json_each(?) ORDER BY found"""
+_BEST = f"""
+SELECT {_COLUMNS} FROM messages m JOIN conversations c ON c.id = m.conversation JOIN (
+    SELECT said.id, hit.score FROM (
+        SELECT rowid, bm25(message_words) AS score FROM message_words(:query)
+        ORDER BY rowid DESC LIMIT {_RANKED}
+    ) AS hit JOIN messages said ON said.id = hit.rowid
+    WHERE NOT (said.conversation IS :current AND said.in_context) AND (:outside OR NOT said.outside)
+    ORDER BY score, said.id DESC LIMIT :limit
+) AS best ON best.id = m.id ORDER BY best.score, m.id DESC"""
+_AROUND = f"""
+WITH others AS NOT MATERIALIZED (
+    SELECT id FROM messages WHERE text != ''
+    AND conversation = (SELECT conversation FROM messages WHERE id = :id)
+)
+SELECT {_COLUMNS} FROM messages m JOIN conversations c ON c.id = m.conversation WHERE m.id IN (
+    SELECT * FROM (SELECT id FROM others WHERE id < :id ORDER BY id DESC LIMIT :reach)
+    UNION SELECT * FROM (SELECT id FROM others WHERE id >= :id ORDER BY id LIMIT :reach + 1)
+) ORDER BY m.id"""
+
+
+@dataclass(frozen=True)
+class Hit:
+    id: int
+    conversation: str
+    channel: str
+    role: str
+    text: str
+    outside: bool
+    """It may repeat the words of somebody other than the owner. All that guests say is so marked."""
+    at: float
+
+
+async def search_messages(
+    database: Database, query: str, limit: int = 8, current: str | None = None, with_outside: bool = True
+) -> list[Hit]:
+    """Messages with all of the query's words, then those with its rarer ones. Any text is a valid query.
+
+    What the model can still see of the `current` conversation is left out.
+    """
+    terms = query_terms(query[:MAX_QUERY_CHARS])[:MAX_TERMS]
+    if not terms:
+        return []
+    await index_new_messages(database)
+    counts = [row for row in await database.all(_COUNTS, [_RANKED + 1, json.dumps(terms)]) if row["found"]]
+    known = [row["value"] for row in counts]
+    totals = accumulate(row["found"] for row in counts)
+    rare = [term for term, total in zip(known, totals, strict=True) if total <= _RANKED]
+    hits: dict[int, Hit] = {}
+    for match in dict.fromkeys([" AND ".join(known), " OR ".join(rare or known)]):
+        if match and len(hits) < limit:
+            given = {"query": match, "current": current, "outside": with_outside, "limit": limit}
+            hits |= {row["id"]: Hit(**row) for row in await database.all(_BEST, given)}
+    return list(hits.values())[:limit]
+
+
+async def messages_around(database: Database, id: int, reach: int) -> list[Hit]:
+    """A message, with so many before and after it in its conversation."""
+    return [Hit(**row) for row in await database.all(_AROUND, {"id": id, "reach": reach})]
+
+
+async def index_new_messages(database: Database) -> None:
+    """In batches, so that a long backlog never keeps the database from the others."""
+    while await database.one(_UNINDEXED, [1]):
+        async with database.transaction():
+            rows = await database.all(_UNINDEXED, [_INDEXED_AT_ONCE])
+            await database.run_many(
+                "INSERT INTO message_words (rowid, words) VALUES (?, ?)",
+                [(row["id"], indexed_words(row["text"])) for row in rows],
+            )

@@ -1,0 +1,65 @@
+"""Tools that tell the owner something, hand them a file, or ask them."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+
+from agent.config.settings import CoreSettings
+from agent.errors import DeskhandError
+from agent.events import FileShared
+from agent.home import Home
+from agent.owner import Question
+from agent.tools.delivery import Format, allowed_format, archive
+from agent.tools.disk import locate, unmoved
+from agent.tools.tool import Context, Effect, Intent, tool
+
+MAX_QUESTIONS = 5
+MAX_OPTIONS = 8
+
+TellOwner = Callable[[str], Awaitable[None]]
+"""Queues a message for the owner, or raises DeskhandError if there is no way to reach them."""
+
+
+class OwnerTools:
+    def __init__(self, home: Home, settings: Callable[[], CoreSettings], tell_owner: TellOwner) -> None:
+        self._home = home
+        self._settings = settings
+        self._tell_owner = tell_owner
+
+    @tool(Effect.TELL_OWNER)
+    async def send_telegram(self, context: Context, text: str) -> str:
+        """Message the owner on Telegram, apart from your reply."""
+        if not text.strip():
+            raise DeskhandError("The text is empty.")
+        await self._tell_owner(text)
+        return "Queued for the owner's Telegram."
+
+    async def _to_send(self, context: Context, path: str, caption: str) -> Intent:
+        paths = locate(path, context.turn.directory or self._home.workspace)
+        format = allowed_format(paths, self._home, self._settings().file_delivery)
+        return Intent(f"Send you {paths[0]}", paths=paths, subject=format)
+
+    @tool(Effect.TELL_OWNER, _to_send)
+    async def send_file(self, context: Context, path: str, caption: str = "") -> str:
+        """Give the owner a file with your reply."""
+        target = unmoved(context.intent.paths[0])
+        format: Format = context.intent.subject
+        copy = await asyncio.to_thread(archive, target, format, self._home, self._settings().file_delivery)
+        shared = FileShared(str(copy), target.name, format.media_type, caption)
+        if all(earlier.path != shared.path for earlier in context.turn.outcome.files):
+            context.turn.emit(shared)
+        return f"{target.name} goes with your reply."
+
+    @tool(Effect.TELL_OWNER)
+    async def ask_questions(self, context: Context, questions: list[Question]) -> str:
+        """Ask the owner and wait. Options become buttons."""
+        turn = context.turn
+        if turn.owner is None or not turn.channel.takes_questions:
+            raise DeskhandError("Nobody can answer here. Decide, or say in your reply what you need.")
+        if not 0 < len(questions) <= MAX_QUESTIONS or any(len(q.options) > MAX_OPTIONS for q in questions):
+            raise DeskhandError(f"Ask 1 to {MAX_QUESTIONS} questions, with up to {MAX_OPTIONS} options each.")
+        if not all(text.strip() for asked in questions for text in (asked.question, *asked.options)):
+            raise DeskhandError("A question or an option is empty.")
+        answers = await turn.owner.ask(questions)
+        return "\n".join(
+            f"Q: {q.question}\nA: {answer}" for q, answer in zip(questions, answers, strict=True)
+        )

@@ -1,0 +1,115 @@
+"""Runs another program within limits, and leaves nothing of it running."""
+
+import asyncio
+import os
+import signal
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from subprocess import PIPE, STDOUT
+from typing import cast
+
+from agent.clock import Clock
+
+KEPT_BYTES = 500_000
+"""Of the output's start, and as many of its end."""
+
+_GRACE_SECONDS = 1
+
+# A list of what may pass, because a secret can go by any name.
+_PASSED = {
+    "PATH", "HOME", "USER", "LOGNAME", "SHELL", "LANG", "LANGUAGE", "TZ", "TMPDIR", "DISPLAY",
+    "WAYLAND_DISPLAY", "XDG_CONFIG_HOME", "XDG_CACHE_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME",
+    "XDG_RUNTIME_DIR", "SSH_AUTH_SOCK", "LC_ALL", "LC_CTYPE", "LC_COLLATE", "LC_MESSAGES", "LC_NUMERIC",
+    "LC_TIME", "SSL_CERT_FILE", "SSL_CERT_DIR", "VIRTUAL_ENV", "PYTHONPATH", "JAVA_HOME", "GOPATH",
+    "CARGO_HOME", "RUSTUP_HOME", "NVM_DIR", "ANDROID_HOME", "ANDROID_ADB_SERVER_PORT", "DESKHAND_HOME",
+}  # fmt: skip
+_PROXIES = {"http_proxy", "https_proxy", "all_proxy", "no_proxy"}
+
+
+@dataclass(frozen=True)
+class Finished:
+    output: str
+    """Standard output and error, as they came."""
+    code: int | None
+    """None if the time ran out."""
+
+
+def plain_environment() -> dict[str, str]:
+    """What programs need of our environment, without its secrets. A proxy's address can hold a password."""
+    return {"TERM": "dumb", "NO_COLOR": "1"} | {
+        name: value
+        for name, value in os.environ.items()
+        if name in _PASSED or (name.lower() in _PROXIES and "@" not in value)
+    }
+
+
+class _Watcher(asyncio.SubprocessProtocol):
+    """Tells the program's exit from its output's end, which a child left behind can put off for ever."""
+
+    def __init__(self) -> None:
+        self.exited = asyncio.Event()
+        self.drained = asyncio.Event()
+        self._kept = bytearray()
+        self._dropped = 0
+
+    def pipe_data_received(self, fd: int, data: bytes) -> None:
+        self._kept += data
+        if (excess := len(self._kept) - 2 * KEPT_BYTES) > 0:
+            del self._kept[KEPT_BYTES : KEPT_BYTES + excess]
+            self._dropped += excess
+
+    def pipe_connection_lost(self, fd: int, exc: Exception | None) -> None:
+        if fd == 1:
+            self.drained.set()
+
+    def process_exited(self) -> None:
+        self.exited.set()
+
+    @property
+    def output(self) -> str:
+        gap = f"\n[{self._dropped:,} bytes left out]\n".encode() if self._dropped else b""
+        return (self._kept[:KEPT_BYTES] + gap + self._kept[KEPT_BYTES:]).decode(errors="replace")
+
+
+async def run_program(
+    argv: Sequence[str],
+    directory: Path,
+    environment: Mapping[str, str],
+    clock: Clock,
+    seconds: float,
+    stdin: bytes = b"",
+) -> Finished:
+    """Its whole process group is ended when it exits, when the time runs out, and on cancellation."""
+    transport, watcher = await asyncio.get_running_loop().subprocess_exec(
+        _Watcher, *argv, cwd=directory, env=environment, stdin=PIPE, stderr=STDOUT, start_new_session=True
+    )
+    try:
+        feed = cast(asyncio.WriteTransport, transport.get_pipe_transport(0))
+        feed.write(stdin)
+        feed.close()
+        in_time = await clock.wait(watcher.exited, seconds)
+    finally:
+        await _end(transport, watcher)
+    return Finished(watcher.output, transport.get_returncode() if in_time else None)
+
+
+async def _end(transport: asyncio.SubprocessTransport, watcher: _Watcher) -> None:
+    # Real seconds, whatever the caller's clock: it is the operating system that is waited for.
+    real = Clock()
+    try:
+        _signal_group(transport.get_pid(), signal.SIGTERM)
+        await real.wait(watcher.drained, _GRACE_SECONDS)
+        _signal_group(transport.get_pid(), signal.SIGKILL)
+        await real.wait(watcher.exited, _GRACE_SECONDS)
+    except asyncio.CancelledError:
+        _signal_group(transport.get_pid(), signal.SIGKILL)
+        raise
+    finally:
+        transport.close()
+
+
+def _signal_group(group: int, number: signal.Signals) -> None:
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(group, number)

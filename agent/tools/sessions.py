@@ -1,0 +1,48 @@
+from collections.abc import Callable
+from datetime import datetime
+
+from agent.config.settings import CoreSettings
+from agent.errors import DeskhandError
+from agent.store.database import Database
+from agent.store.search import MAX_QUERY_CHARS, Hit, messages_around, search_messages
+from agent.store.words import folded, query_terms
+from agent.tools.tool import Context, Effect, Output, tool
+
+_EXCERPT_CHARS = 400
+_WHOLE_CHARS = 8000
+_NEIGHBOURS = 4
+
+
+class SessionTools:
+    def __init__(self, database: Database, settings: Callable[[], CoreSettings]) -> None:
+        self._database = database
+        self._settings = settings
+
+    @tool(Effect.READ)
+    async def search_sessions(self, context: Context, query: str = "", around: int | None = None) -> Output:
+        """Search past conversations by words, or read around a hit's #."""
+        if around and 0 < around < 2**63:
+            hits = await messages_around(self._database, around, _NEIGHBOURS)
+        elif query.strip():
+            hits = await search_messages(self._database, query, current=context.turn.conversation)
+        else:
+            raise DeskhandError("Give a query, or a hit's number as around.")
+        lines = (self._line(hit, query, _WHOLE_CHARS if hit.id == around else _EXCERPT_CHARS) for hit in hits)
+        return Output("\n".join(lines) or "Nothing found.", outside_text=any(hit.outside for hit in hits))
+
+    def _line(self, hit: Hit, query: str, size: int) -> str:
+        when = datetime.fromtimestamp(hit.at, self._settings().user.zone)
+        return f"#{hit.id} {when:%Y-%m-%d %H:%M} {hit.channel} {hit.role}: {_excerpt(hit.text, query, size)}"
+
+
+def _excerpt(text: str, query: str, size: int) -> str:
+    """Around the query's longest word. Folding changes the length little enough to find the place by it."""
+    if len(text) > size:
+        plain = folded(text)
+        words = sorted(
+            (term.strip('"*') for term in query_terms(query[:MAX_QUERY_CHARS])), key=len, reverse=True
+        )
+        place = next((plain.index(word) for word in words if word in plain), 0)
+        start = max(0, min(place - size // 4, len(text) - size))
+        text = "…" * (start > 0) + text[start : start + size] + "…" * (start + size < len(text))
+    return " ".join(text.split())

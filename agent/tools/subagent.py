@@ -1,0 +1,71 @@
+"""A task worked in a fresh transcript, with no more authority than the turn that set it."""
+
+from dataclasses import replace
+
+from agent import bundled
+from agent.errors import DeskhandError
+from agent.events import Event, FileShared, Noted, ToolFinished, ToolStarted
+from agent.loop import Loop
+from agent.messages import UserMessage
+from agent.tools.tool import Context, Effect, Output, tool
+from agent.transcript import Transcript
+from agent.turn import Ending, Outcome, Turn
+
+MAX_STEPS = 30
+CHANNEL = "subagent"
+
+_PARENTS_ONLY = ("run_subagent", "finish")
+
+
+class SubagentTools:
+    def __init__(self, loop: Loop) -> None:
+        self._loop = loop
+
+    @tool(Effect.DELEGATE)
+    async def run_subagent(self, context: Context, task: str) -> Output:
+        """Have a sub-agent with your tools do a long task and report. It sees nothing but task."""
+        parent = context.turn
+        if parent.channel.name == CHANNEL:
+            raise DeskhandError("A sub-agent cannot start another.")
+        if not task.strip():
+            raise DeskhandError("The task is empty.")
+        child = _child_of(parent, task)
+        try:
+            outcome = await self._loop.run(child)
+        finally:
+            parent.outcome.usage = child.outcome.usage
+        if outcome.ending in (Ending.ANSWERED, Ending.BY_TOOL):
+            return Output(outcome.text)
+        return Output(f"The sub-agent did not finish ({outcome.ending}).\n{outcome.text}", is_error=True)
+
+
+def _child_of(parent: Turn, task: str) -> Turn:
+    """What is not named here is shared, above all the exposure, the owner and their consents."""
+
+    def relay(event: Event) -> None:
+        if isinstance(event, FileShared):
+            parent.emit(event)
+        elif parent.listener and isinstance(event, ToolStarted | ToolFinished | Noted):
+            parent.listener(event)
+
+    request = parent.transcript.current_turn[0]
+    # It carries the clock, without which "tomorrow" means nothing.
+    briefing = request.context if isinstance(request, UserMessage) else ""
+    return replace(
+        parent,
+        channel=replace(
+            parent.channel, name=CHANNEL, takes_questions=False, conversational=False, ends_by_tool=False
+        ),
+        system=f"{parent.system}\n\n{bundled.prompt('subagent')}",
+        transcript=Transcript([UserMessage(task, briefing)]),
+        tools={
+            name: offered
+            for name, offered in parent.tools.items()
+            if offered.effect is not Effect.TELL_OWNER and name not in _PARENTS_ONLY
+        },
+        max_steps=min(MAX_STEPS, parent.max_steps or MAX_STEPS),
+        listener=relay,
+        stream=False,
+        # It counts on from the parent's tokens, so that one ceiling covers both.
+        outcome=Outcome(usage=parent.outcome.usage),
+    )
