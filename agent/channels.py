@@ -25,6 +25,8 @@ class Channel:
     """The super_agent key that overrides `steps`."""
     watched: bool = True
     takes_questions: bool = True
+    reaches_owner: bool = True
+    """Whether it gets the tools that message the owner."""
     conversational: bool = False
     """A chat, where a turn that goes quiet halfway is sent back to finish."""
     ends_by_tool: bool = False

@@ -19,6 +19,12 @@ FULL = (
 )
 
 
+def suits(found: Tool, channel: Channel) -> bool:
+    if found.name == "ask_questions" and not channel.takes_questions:
+        return False
+    return channel.reaches_owner or found.effect is not Effect.TELL_OWNER
+
+
 class Toolbox:
     """The tools and skills that one turn can reach."""
 
@@ -39,7 +45,7 @@ class Toolbox:
     def starting_tools(self, history: Iterable[Message]) -> dict[str, Tool]:
         """The channel's or the agent's set, and what the skills loaded earlier in the history brought."""
         channel_set = FULL if self._channel.tools is ToolSet.FULL else CORE
-        tools = self._named(channel_set if self._names is None else self._names)
+        tools = self._named(channel_set if self._names is None else self._names, self._channel)
         own = tools_of(self)
         if self.skills:
             tools["load_skill"] = own["load_skill"]
@@ -47,12 +53,12 @@ class Toolbox:
             tools["finish"] = own["finish"]
         for name in _loaded_skills(history):
             if name in self.skills:
-                tools |= self._named(self.skills[name].tools)
+                tools |= self._named(self.skills[name].tools, self._channel)
         return tools
 
-    def _named(self, names: Iterable[str]) -> dict[str, Tool]:
-        barred = () if self._channel.takes_questions else ("ask_questions",)
-        return {name: self._catalog[name] for name in names if name in self._catalog and name not in barred}
+    def _named(self, names: Iterable[str], channel: Channel) -> dict[str, Tool]:
+        known = (self._catalog[name] for name in names if name in self._catalog)
+        return {found.name: found for found in known if suits(found, channel)}
 
     @tool(Effect.STEER)
     async def load_skill(self, context: Context, name: str) -> str:
@@ -60,7 +66,7 @@ class Toolbox:
         skill = self.skills.get(name)
         if skill is None:
             raise DeskhandError(f"There is no skill {name!r}. There are: {', '.join(self.skills)}.")
-        context.turn.tools |= self._named(skill.tools)
+        context.turn.tools |= self._named(skill.tools, context.turn.channel)
         has_files = any(path.name != "SKILL.md" for path in skill.folder.iterdir())
         return skill.instructions + (f"\n\nIts files are in {skill.folder}" if has_files else "")
 

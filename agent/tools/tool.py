@@ -111,6 +111,18 @@ class _LeanSchema(GenerateJsonSchema):
         return super().default_schema(schema)
 
 
+def _inlined(node: Any, definitions: dict[str, Any]) -> Any:
+    """Gemini and Ollama do not follow $ref."""
+    if isinstance(node, list):
+        return [_inlined(item, definitions) for item in node]
+    if not isinstance(node, dict):
+        return node
+    if "$ref" in node:
+        node = definitions[node["$ref"].rpartition("/")[2]] | node
+        del node["$ref"], node["title"]
+    return {key: _inlined(value, definitions) for key, value in node.items()}
+
+
 class _MethodSignature:
     """Built on first use, to keep start-up short."""
 
@@ -137,7 +149,8 @@ class _MethodSignature:
 
     @cached_property
     def schema(self) -> ToolSchema:
-        parameters = self._model.model_json_schema(schema_generator=_LeanSchema)
+        generated = self._model.model_json_schema(schema_generator=_LeanSchema)
+        parameters = _inlined(generated, generated.pop("$defs", {}))
         del parameters["title"], parameters["additionalProperties"]
         return ToolSchema(self._method.__name__, " ".join((self._doc.description or "").split()), parameters)
 
