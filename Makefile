@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint lock
+.PHONY: demo test lint docs lock
 
 demo: .venv/installed
 	@$(BIN)/deskhand demo $(ARGS)
@@ -14,6 +14,9 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: .venv/installed
+	$(BIN)/deskhand config reference --into docs/configuration.md
 
 # Needs uv. Versions that are already pinned stay as they are.
 lock:

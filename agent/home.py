@@ -21,6 +21,7 @@ class Home:
         self.skills = root / "skills"
         self.workspace = root / "workspace"
         self.run = root / "run"
+        self.log = self.run / "daemon.log"
 
     @classmethod
     def locate(cls) -> "Home":
