@@ -9,6 +9,8 @@ from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, Settings
 from agent.config.models import EngineSettings, ModelSettings
 from agent.config.section import Section
 from agent.language import Language
+from agent.mcp.settings import McpSettings
+from agent.web.settings import WebSettings
 
 Risk = Literal["LOW", "MEDIUM", "HIGH"]
 
@@ -118,6 +120,8 @@ class CoreSettings(BaseSettings, Section):
     super_agent: SuperAgent = Field(default_factory=SuperAgent)
     engines: dict[str, EngineSettings] = {}
     file_delivery: FileDelivery = Field(default_factory=FileDelivery)
+    web: WebSettings = Field(default_factory=WebSettings)
+    mcp: McpSettings = Field(default_factory=McpSettings)
 
     @classmethod
     def settings_customise_sources(
