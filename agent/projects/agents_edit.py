@@ -128,7 +128,10 @@ def _merged(mapping: Any, keys: list[str], value: Any) -> Any:
     mapping = CommentedMap() if mapping is None else mapping
     if not isinstance(mapping, CommentedMap):
         raise ValueError("not a mapping")
-    mapping[keys[0]] = _merged(mapping.get(keys[0]), keys[1:], value) if keys[1:] else value
+    inner = _merged(mapping.get(keys[0]), keys[1:], value) if keys[1:] else value
+    # Cleared first, or the library gives the new text the old one's style, which may not be able to hold it.
+    mapping[keys[0]] = None
+    mapping[keys[0]] = inner
     return mapping
 
 

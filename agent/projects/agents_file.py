@@ -25,6 +25,8 @@ class _Fault(Exception):
 
 
 def read_roster(path: Path) -> Roster:
+    if not path.is_file():
+        return Roster(path, unreadable=f"{path} is not a regular file")
     try:
         return parse_roster(read_owner_file(path, MAX_BYTES), path)
     except DeskhandError as error:
