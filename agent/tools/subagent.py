@@ -8,6 +8,7 @@ from agent.events import Event, FileShared, Noted, ToolFinished, ToolStarted
 from agent.loop import Loop
 from agent.messages import UserMessage
 from agent.tools.tool import Context, Effect, Output, tool
+from agent.toolsets import suits
 from agent.transcript import Transcript
 from agent.turn import Ending, Outcome, Turn
 
@@ -48,20 +49,26 @@ def _child_of(parent: Turn, task: str) -> Turn:
         elif parent.listener and isinstance(event, ToolStarted | ToolFinished | Noted):
             parent.listener(event)
 
+    channel = replace(
+        parent.channel,
+        name=CHANNEL,
+        takes_questions=False,
+        reaches_owner=False,
+        conversational=False,
+        ends_by_tool=False,
+    )
     request = parent.transcript.current_turn[0]
     # It carries the clock, without which "tomorrow" means nothing.
     briefing = request.context if isinstance(request, UserMessage) else ""
     return replace(
         parent,
-        channel=replace(
-            parent.channel, name=CHANNEL, takes_questions=False, conversational=False, ends_by_tool=False
-        ),
+        channel=channel,
         system=f"{parent.system}\n\n{bundled.prompt('subagent')}",
         transcript=Transcript([UserMessage(task, briefing)]),
         tools={
             name: offered
             for name, offered in parent.tools.items()
-            if offered.effect is not Effect.TELL_OWNER and name not in _PARENTS_ONLY
+            if suits(offered, channel) and name not in _PARENTS_ONLY
         },
         max_steps=min(MAX_STEPS, parent.max_steps or MAX_STEPS),
         listener=relay,
