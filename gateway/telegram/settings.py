@@ -36,6 +36,9 @@ class TelegramSettings(Section):
     approval_minutes: PositiveInt = Field(30, le=24 * 60)
     """How long an approval or a question waits for the owner."""
 
+    def hears(self, user: int) -> bool:
+        return user == self.owner_id or user in self.guests
+
 
 class Configured(Protocol):
     """The parts of the settings that Telegram reads."""

@@ -1,0 +1,218 @@
+"""Approvals and questions, put to the owner on Telegram."""
+
+import asyncio
+import secrets
+import unicodedata
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from agent.clock import Clock
+from agent.files import write_private
+from agent.home import Home
+from agent.language import Phrase
+from agent.owner import Approval, Consent, Question, Unanswered
+from agent.store.database import Database
+from gateway.notices import Bold, Button, Code, Notice, Press, Reply, Topic
+from gateway.telegram.outbox import Outbox
+from gateway.telegram.settings import Config
+
+TOPIC = "request"
+MAX_INLINE_CHARS = 12_000
+_MAX_LABEL_CHARS = 30
+
+_ALLOW = Phrase("Allow {tool}?", "¿Permitir {tool}?", "Permitir {tool}?")
+_IN_FILE = Phrase(
+    "It is too long for a message: all of it is in this file.",
+    "Es demasiado largo para un mensaje: está entero en este archivo.",
+    "É longo demais para uma mensagem: está inteiro neste arquivo.",
+)
+_REASONS = {
+    "credentials": Phrase(
+        "It touches a file that holds credentials.",
+        "Afecta a un archivo con credenciales.",
+        "Envolve um arquivo com credenciais.",
+    ),
+    "outside_text": Phrase(
+        "This conversation holds someone else's text: check that this is what you asked for.",
+        "Esta conversación contiene texto de otra persona: comprueba que es lo que pediste.",
+        "Esta conversa contém texto de outra pessoa: confira se é o que você pediu.",
+    ),
+    "risk": Phrase("It may be risky.", "Puede ser arriesgado.", "Pode ser arriscado."),
+}
+_CHOICES = {
+    Consent.ONCE: Phrase("Once", "Una vez", "Uma vez"),
+    Consent.THIS_TURN: Phrase("For this turn", "En este turno", "Neste turno"),
+    Consent.NO: Phrase("No", "No", "Não"),
+}
+_HOW_TO_ANSWER = Phrase(
+    "You can reply to this message in your own words.",
+    "Puedes responder a este mensaje con tus palabras.",
+    "Você pode responder a esta mensagem com suas palavras.",
+)
+_USE_BUTTONS = Phrase(
+    "An approval needs one of its buttons.",
+    "Una aprobación necesita uno de sus botones.",
+    "Uma aprovação precisa de um dos seus botões.",
+)
+_ANSWERED = Phrase("You answered: {answer}", "Respondiste: {answer}", "Você respondeu: {answer}")
+_EXPIRED = Phrase(
+    "The time to answer ran out.", "Se acabó el tiempo para responder.", "O tempo para responder acabou."
+)
+_STOPPED = Phrase(
+    "The work was stopped before you answered.",
+    "El trabajo se detuvo antes de tu respuesta.",
+    "O trabalho parou antes da sua resposta.",
+)
+_RESTARTED = Phrase(
+    "Deskhand restarted before you answered.",
+    "Deskhand se reinició antes de tu respuesta.",
+    "O Deskhand reiniciou antes da sua resposta.",
+)
+_TOO_LATE = Phrase(
+    "This changed nothing. {ending}", "Esto no cambió nada. {ending}", "Isto não mudou nada. {ending}"
+)
+
+
+@dataclass
+class _Open:
+    choices: Mapping[str, str]
+    """What each button's action stands for, as the owner reads it."""
+    takes_text: bool
+    in_chat: bool
+    action: str = ""
+    answer: str = ""
+    answered: asyncio.Event = field(default_factory=asyncio.Event)
+
+
+class Requests:
+    """All that waits for the owner's answer."""
+
+    def __init__(self, database: Database, outbox: Outbox, clock: Clock, config: Config) -> None:
+        self._database = database
+        self._outbox = outbox
+        self._clock = clock
+        self._config = config
+        self._open: dict[str, _Open] = {}
+        outbox.on_response(TOPIC, self._respond)
+
+    @property
+    def chat_is_waiting(self) -> bool:
+        return any(request.in_chat for request in self._open.values())
+
+    def question_in_chat(self) -> Topic | None:
+        """The question that the chat's own turn is waiting on, which needs no swipe to be answered."""
+        waiting = (key for key, request in self._open.items() if request.in_chat and request.takes_text)
+        return next((Topic(TOPIC, key) for key in waiting), None)
+
+    async def close_leftovers(self) -> None:
+        for row in await self._database.all("SELECT id FROM telegram_requests WHERE ending IS NULL"):
+            await self._close(row["id"], _RESTARTED(self._config().user.language))
+
+    async def put(self, heading: str, detail: str, notice: Notice, request: _Open) -> None:
+        """Post the notice and wait until the request holds its answer, or raise Unanswered."""
+        settings, language = self._config().telegram, self._config().user.language
+        if not settings.token or not settings.owner_id:
+            raise Unanswered("The owner cannot be asked: Telegram is not paired.")
+        key, ending = secrets.token_hex(8), _STOPPED(language)
+        self._open[key] = request
+        try:
+            async with self._database.transaction():
+                await self._database.run(
+                    "INSERT INTO telegram_requests VALUES (?, ?, ?, NULL)", [key, heading, detail]
+                )
+                await self._outbox.post(replace(notice, key=f"{TOPIC}:{key}", topic=Topic(TOPIC, key)))
+            await self._clock.wait(request.answered, 60 * settings.approval_minutes)
+            if not request.answered.is_set():
+                ending = _EXPIRED(language)
+                raise Unanswered(f"The owner did not answer in {settings.approval_minutes} minutes.")
+        finally:
+            del self._open[key]
+            if not request.answered.is_set():
+                await self._close(key, ending)
+
+    async def _respond(self, response: Press | Reply) -> str | None:
+        key, language = response.topic.id, self._config().user.language
+        request = self._open.get(key)
+        if request is None or request.answered.is_set():
+            row = await self._database.one("SELECT ending FROM telegram_requests WHERE id = ?", [key])
+            return _TOO_LATE(language, ending=(row and row["ending"]) or "")
+        if isinstance(response, Press):
+            request.action, request.answer = response.action, request.choices[response.action]
+        elif request.takes_text:
+            request.answer = response.text
+        else:
+            return _USE_BUTTONS(language)
+        request.answered.set()
+        await self._close(key, _ANSWERED(language, answer=request.answer))
+        return None
+
+    async def _close(self, key: str, ending: str) -> None:
+        async with self._database.transaction():
+            row = await self._database.one("SELECT * FROM telegram_requests WHERE id = ?", [key])
+            if row:
+                await self._database.run(
+                    "UPDATE telegram_requests SET ending = ?, heading = '', detail = '' WHERE id = ?",
+                    [ending, key],
+                )
+                spans = (*_opening(row["heading"], row["detail"]), f"\n{ending}")
+                await self._outbox.revise(f"{TOPIC}:{key}", Notice(spans))
+
+
+class TelegramOwner:
+    def __init__(self, requests: Requests, home: Home, config: Config, *, in_chat: bool) -> None:
+        self._requests = requests
+        self._home = home
+        self._config = config
+        self._in_chat = in_chat
+
+    async def approve(self, approval: Approval) -> Consent:
+        language = self._config().user.language
+        heading, detail, file = _ALLOW(language, tool=approval.tool), _visible(approval.summary), None
+        remarks = [_REASONS[approval.reason](language)] if approval.reason in _REASONS else []
+        if len(detail) > MAX_INLINE_CHARS:
+            file = self._home.outside_results / f"approval-{secrets.token_hex(4)}.txt"
+            await asyncio.to_thread(write_private, file, detail)
+            detail, remarks = "", [_IN_FILE(language), *remarks]
+        labels = {choice.value: _CHOICES[choice](language) for choice in approval.choices}
+        notice = Notice(
+            (*_opening(heading, detail), *(f"\n{remark}" for remark in remarks)),
+            buttons=(tuple(Button(label, action) for action, label in labels.items()),),
+            file=file,
+        )
+        request = _Open(labels, takes_text=False, in_chat=self._in_chat)
+        await self._requests.put(heading, detail, notice, request)
+        return Consent(request.action)
+
+    async def ask(self, questions: Sequence[Question]) -> list[str]:
+        return [await self._ask_one(question) for question in questions]
+
+    async def _ask_one(self, question: Question) -> str:
+        options = {
+            str(number): option for number, option in enumerate(filter(str.strip, question.options), 1)
+        }
+        # A button cuts a long label short, so long options are spelled out above numbered buttons.
+        numbered = any(len(option) > _MAX_LABEL_CHARS for option in options.values())
+        listing = [f"\n{number}. {option}" for number, option in options.items() if numbered]
+        notice = Notice(
+            (Bold(question.question), *listing, f"\n\n{_HOW_TO_ANSWER(self._config().user.language)}"),
+            buttons=tuple(
+                (Button(number if numbered else text, number),) for number, text in options.items()
+            ),
+        )
+        request = _Open(options, takes_text=True, in_chat=self._in_chat)
+        await self._requests.put(_visible(question.question), "", notice, request)
+        return request.answer
+
+
+def _opening(heading: str, detail: str) -> tuple[Bold | Code | str, ...]:
+    return (Bold(heading), "\n", Code(detail)) if detail else (Bold(heading),)
+
+
+def _visible(text: str) -> str:
+    """Spell out what a screen would hide or reorder. The joiner stays, since emoji are built with it."""
+    return "".join(
+        ascii(character)[1:-1]
+        if unicodedata.category(character) in ("Cc", "Cf", "Cs") and character not in "\n\t\u200d"
+        else character
+        for character in text
+    )

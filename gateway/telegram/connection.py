@@ -1,0 +1,140 @@
+"""All that runs for one bot token. Importing this loads the Telegram library."""
+
+import asyncio
+import logging
+from collections.abc import Sequence
+
+from agent.assistant import Assistant
+from agent.clock import Clock
+from agent.errors import DeskhandError
+from agent.home import Home
+from agent.language import Phrase
+from agent.store.database import Database
+from gateway.notices import Command, Notice
+from gateway.telegram.asking import Requests, TelegramOwner
+from gateway.telegram.bot import Bot
+from gateway.telegram.commands import Commands
+from gateway.telegram.courier import Courier
+from gateway.telegram.dispatch import Dispatcher
+from gateway.telegram.failure import TelegramFailure, Trouble
+from gateway.telegram.inbox import Inbox
+from gateway.telegram.incoming import Incoming, Transcribe
+from gateway.telegram.lanes import Lanes
+from gateway.telegram.outbox import Outbox
+from gateway.telegram.pairing import Invitations
+from gateway.telegram.poller import Poller
+from gateway.telegram.reading import Reader
+from gateway.telegram.settings import Config
+from gateway.telegram.turns import Turns
+
+log = logging.getLogger(__name__)
+
+_MENU_RETRY_SECONDS = 60
+
+_PAIRED = Phrase(
+    "Paired. I report here, and take your orders. /help lists the commands.",
+    "Vinculado. Aquí te informo y recibo tus órdenes. /help muestra los comandos.",
+    "Pareado. Aqui eu te informo e recebo suas ordens. /help mostra os comandos.",
+)
+_WELCOME = Phrase(
+    "Welcome. You can chat with me here.",
+    "Hola. Puedes hablar conmigo aquí.",
+    "Olá. Você pode falar comigo aqui.",
+)
+_GUEST_JOINED = Phrase(
+    "A guest opened your invitation: user {user}.",
+    "Un invitado abrió tu invitación: usuario {user}.",
+    "Um convidado abriu seu convite: usuário {user}.",
+)
+
+
+class Connection:
+    def __init__(
+        self,
+        home: Home,
+        database: Database,
+        clock: Clock,
+        config: Config,
+        outbox: Outbox,
+        requests: Requests,
+        assistant: Assistant | None,
+        commands: Sequence[Command],
+        transcribe: Transcribe | None,
+        bot: Bot,
+    ) -> None:
+        self.menu_is_stale = asyncio.Event()
+        self._bot = bot
+        self._clock = clock
+        self._config = config
+        self._outbox = outbox
+        self._inbox = Inbox(database, outbox, clock)
+        self._invitations = Invitations(home, clock)
+        self._tasks = asyncio.TaskGroup()
+        owner = TelegramOwner(requests, home, config, in_chat=True)
+        turns = Turns(assistant, bot, database, outbox, requests, owner, clock) if assistant else None
+        reader = Reader(bot, outbox, home, clock, config, transcribe)
+        self._commands = Commands(config, turns, commands)
+        self._dispatcher = Dispatcher(
+            bot, self._inbox, outbox, requests, reader, turns, self._commands, config, Lanes(self._tasks)
+        )
+        self._to_owner = Courier(bot, outbox, home, clock, config, guests=False)
+        self._to_guests = Courier(bot, outbox, home, clock, config, guests=True)
+        self.poller = Poller(bot, outbox, clock, config, self._receive)
+
+    @property
+    def failure(self) -> TelegramFailure | None:
+        return self.poller.failure or self._to_owner.failure
+
+    async def run(self) -> None:
+        try:
+            async with self._tasks:
+                await self._dispatcher.resume()
+                for job in (self._to_owner.run, self._to_guests.run, self.poller.run, self._keep_menu):
+                    self._tasks.create_task(job())
+        finally:
+            await self._bot.close()
+
+    async def _receive(self, updates: list[Incoming]) -> None:
+        # Of a stranger's message nothing is stored, and nothing is answered.
+        heard = [
+            update
+            for update in updates
+            if not await self._pair(update) and self._config().telegram.hears(update.user)
+        ]
+        for update in await self._inbox.store(heard) if heard else ():
+            await self._dispatcher.take(update)
+
+    async def _pair(self, update: Incoming) -> bool:
+        command, _, code = update.text.partition(" ")
+        if command != "/start" or not code or update.forwarded:
+            return False
+        try:
+            role = self._invitations.redeem(code.strip(), update.user, self._config)
+        except DeskhandError as error:
+            log.error("Pairing failed: %s", error)
+            return False
+        language = self._config().user.language
+        if role == "owner":
+            await self._outbox.post(Notice((_PAIRED(language),)))
+        elif role == "guest":
+            await self._outbox.post(Notice((_WELCOME(language),)), guest=update.user)
+            await self._outbox.post(Notice((_GUEST_JOINED(language, user=update.user),)))
+        return role is not None
+
+    async def _keep_menu(self) -> None:
+        """Only the owner's chat gets a menu, so that a stranger learns nothing from it."""
+        while True:
+            self.menu_is_stale.clear()
+            owner, language = self._config().telegram.owner_id, self._config().user.language
+            try:
+                if owner:
+                    offered = self._commands.offered_to(owner).items()
+                    await self._bot.set_menu(
+                        owner, {name: each.description(language) for name, each in offered}
+                    )
+            except TelegramFailure as failure:
+                if failure.trouble is not Trouble.REFUSED:
+                    await self._clock.wait(self.menu_is_stale, max(_MENU_RETRY_SECONDS, failure.retry_after))
+                    continue
+                log.warning("The command menu was not set. %s", failure)
+            await self.menu_is_stale.wait()

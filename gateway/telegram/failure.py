@@ -1,0 +1,38 @@
+"""The ways in which a call to Telegram fails."""
+
+from enum import StrEnum
+
+from agent.errors import DeskhandError
+
+
+class Trouble(StrEnum):
+    UNREACHABLE = "unreachable"
+    RATE_LIMITED = "rate_limited"
+    CONFLICT = "conflict"
+    BAD_TOKEN = "bad_token"
+    BLOCKED = "blocked"
+    REFUSED = "refused"
+    """This request will never be accepted as it is."""
+
+
+_EXPLANATIONS = {
+    Trouble.UNREACHABLE: "Telegram cannot be reached ({cause})",
+    Trouble.RATE_LIMITED: "Telegram asked for a pause ({cause})",
+    Trouble.CONFLICT: "Another program or a webhook takes this bot's messages: stop it, or use another bot",
+    Trouble.BAD_TOKEN: "Telegram rejects the bot's token: set telegram.token to the one that @BotFather gave",
+    Trouble.BLOCKED: "The bot may not write to this person: they must open its chat and press Start",
+    Trouble.REFUSED: "Telegram refused it ({cause})",
+}
+
+
+class TelegramFailure(DeskhandError):
+    def __init__(self, trouble: Trouble, cause: str = "", retry_after: float = 0) -> None:
+        super().__init__(_EXPLANATIONS[trouble].format(cause=cause))
+        self.trouble = trouble
+        self.cause = cause
+        self.retry_after = retry_after
+
+
+def backoff(failures: int) -> float:
+    """Seconds to wait after this many failures in a row."""
+    return min(30, 1 << min(failures - 1, 5))

@@ -1,0 +1,64 @@
+"""Updates, from before Telegram is told that they arrived until they have been dealt with."""
+
+from collections.abc import Sequence
+
+from agent.clock import Clock
+from agent.store.database import Database
+from gateway.notices import Notice
+from gateway.telegram.incoming import Incoming
+from gateway.telegram.outbox import Outbox
+
+# Telegram keeps an unconfirmed update for one day, so none comes again after two.
+_REMEMBER_SECONDS = 2 * 24 * 3600
+
+
+class Inbox:
+    def __init__(self, database: Database, outbox: Outbox, clock: Clock) -> None:
+        self._database = database
+        self._outbox = outbox
+        self._clock = clock
+
+    async def store(self, updates: Sequence[Incoming]) -> list[Incoming]:
+        """Return those that had not been stored before."""
+        now = self._clock.now()
+        sql = "INSERT OR IGNORE INTO telegram_updates (bot, id, received_at, body) VALUES (?, ?, ?, ?)"
+        async with self._database.transaction():
+            await self._database.run(
+                "DELETE FROM telegram_updates WHERE body IS NULL AND received_at < ?",
+                [now - _REMEMBER_SECONDS],
+            )
+            return [
+                update
+                for update in updates
+                if await self._database.run(sql, [update.bot, update.id, now, update.model_dump_json()])
+            ]
+
+    async def unfinished(self, *, started: bool) -> list[Incoming]:
+        rows = await self._database.all(
+            "SELECT body FROM telegram_updates WHERE body IS NOT NULL AND started = ? ORDER BY position",
+            [started],
+        )
+        return [Incoming.model_validate_json(row["body"]) for row in rows]
+
+    async def start(self, updates: Sequence[Incoming]) -> None:
+        """From here on they may have had an effect, so they are never run again."""
+        await self._set("started = 1", updates)
+
+    async def finish(
+        self,
+        updates: Sequence[Incoming],
+        *notices: Notice,
+        guest: int | None = None,
+        markdown: str | None = None,
+    ) -> None:
+        """Close them and queue the response, in one step. `markdown` opens the first notice."""
+        async with self._database.transaction():
+            await self._set("body = NULL", updates)
+            for number, notice in enumerate(notices):
+                await self._outbox.post(notice, guest=guest, markdown=None if number else markdown)
+
+    async def _set(self, change: str, updates: Sequence[Incoming]) -> None:
+        await self._database.run_many(
+            f"UPDATE telegram_updates SET {change} WHERE bot = ? AND id = ?",
+            [(update.bot, update.id) for update in updates],
+        )

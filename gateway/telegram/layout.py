@@ -1,0 +1,86 @@
+"""Turning a notice into messages that fit Telegram's limits. Styles travel as entities, never as markup."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from telegramify_markdown import MessageEntity, RenderConfig, convert, split_entities, utf16_len
+
+from gateway.telegram.outbox import Due, Keyboard, Piece
+
+MAX_TEXT = 4096
+MAX_CAPTION = 1024
+MAX_ENTITIES = 100
+
+# The converter drops whatever looks like HTML, and reads two prices as a formula. So it is shown
+# noncharacters in their place, which are as long and which no real text holds.
+_HIDE = str.maketrans("<$", "\ufdd0\ufdd1")
+_SHOW = str.maketrans("\ufdd0\ufdd1", "<$")
+_WEB_ADDRESS = re.compile(r"https?://[^/\s]+\.[^/\s]")
+
+_STYLE = RenderConfig.isolated()
+for _level in range(1, 5):
+    setattr(_STYLE.markdown_symbol, f"heading_level_{_level}", "")
+
+
+@dataclass(frozen=True)
+class Part:
+    """One message."""
+
+    text: str
+    entities: Sequence[MessageEntity] = ()
+    keyboard: Keyboard = ()
+    file: Path | None = None
+
+
+def lay_out(due: Due) -> list[Part]:
+    """The file comes first and the buttons last, so that nothing is approved before it has been shown."""
+    text, entities = render(due.pieces)
+    parts = list(_split(text, entities, MAX_TEXT))
+    if due.file and len(parts) == 1 and utf16_len(parts[0].text) <= MAX_CAPTION:
+        parts = [replace(parts[0], file=due.file)]
+    elif due.file:
+        parts.insert(0, Part("", file=due.file))
+    if due.keyboard:
+        parts[-1:] = [replace(parts[-1] if parts else Part("…"), keyboard=due.keyboard)]
+    return parts
+
+
+def render(pieces: Sequence[Piece]) -> tuple[str, list[MessageEntity]]:
+    texts: list[str] = []
+    entities: list[MessageEntity] = []
+    offset = 0
+    for style, source in pieces:
+        text = source.encode(errors="replace").decode()
+        if style == "markdown":
+            text, found = _from_markdown(text)
+            entities += [entity.copy_with(offset=offset + entity.offset) for entity in found]
+        elif style != "plain" and text:
+            kind = "pre" if style == "code" and "\n" in text else style
+            entities.append(MessageEntity(kind, offset, utf16_len(text)))
+        texts.append(text)
+        offset += utf16_len(text)
+    return "".join(texts), entities
+
+
+def _from_markdown(markdown: str) -> tuple[str, list[MessageEntity]]:
+    text, found = convert(markdown.translate(_HIDE), latex_escape=False, config=_STYLE)
+    text = text.translate(_SHOW)
+    entities = []
+    for entity in found:
+        url = entity.url and entity.url.translate(_SHOW)
+        if url and not _WEB_ADDRESS.match(url):
+            # Telegram refuses the whole message over a link to a file.
+            text += "" if url in text else f"\n{url}"
+        elif entity.type != "custom_emoji":
+            entities.append(entity.copy_with(url=url))
+    return (text, entities) if text.strip() else (markdown, [])
+
+
+def _split(text: str, entities: list[MessageEntity], limit: int) -> Iterator[Part]:
+    for chunk, within in split_entities(text, entities, limit):
+        if len(within) > MAX_ENTITIES and limit > MAX_ENTITIES:
+            yield from _split(chunk, within, limit // 2)
+        else:
+            yield Part(chunk, within)

@@ -1,0 +1,180 @@
+"""What is to be shown in Telegram, kept until it has been. Nothing here touches the network."""
+
+import asyncio
+import hashlib
+import json
+import secrets
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal
+
+from agent.store.database import Database
+from gateway.notices import Bold, Notice, Responder, Span, Topic
+
+Piece = tuple[Literal["plain", "bold", "code", "markdown"], str]
+Keyboard = Sequence[Sequence[tuple[str, str]]]
+"""Rows of each button's label and data."""
+
+
+@dataclass(frozen=True)
+class Due:
+    id: int
+    guest: int | None
+    pieces: Sequence[Piece]
+    keyboard: Keyboard
+    file: Path | None
+    quiet: bool
+    version: str
+
+
+@dataclass(frozen=True)
+class Target:
+    """Where a button leads."""
+
+    topic: Topic
+    action: str
+    outdated: bool
+    """The notice now offers something else than what the owner was looking at."""
+
+
+def fingerprint(content: object) -> str:
+    return hashlib.sha256(repr(content).encode()).hexdigest()[:24]
+
+
+class Outbox:
+    def __init__(self, database: Database) -> None:
+        self.responders: dict[str, Responder] = {}
+        self.for_owner = asyncio.Event()
+        self.for_guests = asyncio.Event()
+        self._database = database
+        self._settled = asyncio.Event()
+
+    def on_response(self, kind: str, responder: Responder) -> None:
+        self.responders[kind] = responder
+
+    async def post(self, notice: Notice, *, guest: int | None = None, markdown: str | None = None) -> None:
+        """Queue a notice. `markdown` is a model's answer, which goes before the spans."""
+        pieces = [_piece(span) for span in notice.spans]
+        if markdown is not None:
+            pieces.insert(0, ("markdown", markdown))
+        async with self._database.transaction():
+            added = await self._database.one(
+                "INSERT INTO telegram_notices (key, guest, file, quiet, is_answer, has_buttons, version)"
+                " VALUES (?, ?, ?, ?, ?, 0, '') ON CONFLICT (key) DO NOTHING RETURNING id",
+                [notice.key, guest, notice.file and str(notice.file), notice.quiet, markdown is not None],
+            )
+            if added:
+                await self._write(added["id"], pieces, notice)
+
+    async def revise(self, key: str, notice: Notice) -> None:
+        """A new key is posted. The file stays, and so does the topic if none is given."""
+        async with self._database.transaction():
+            row = await self._database.one("SELECT id, version FROM telegram_notices WHERE key = ?", [key])
+            pieces = [_piece(span) for span in notice.spans]
+            if row is None:
+                await self.post(replace(notice, key=key))
+            elif row["version"] != fingerprint((pieces, notice.buttons)):
+                await self._write(row["id"], pieces, notice)
+
+    async def _write(self, notice_id: int, pieces: list[Piece], notice: Notice) -> None:
+        version = fingerprint((pieces, notice.buttons))
+        # An action may be longer than the 64 bytes that a button carries, so the button carries a ticket.
+        rows = [[(button, secrets.token_urlsafe(12)) for button in row] for row in notice.buttons if row]
+        await self._database.run_many(
+            "INSERT INTO telegram_buttons VALUES (?, ?, ?, ?)",
+            [(data, notice_id, version, button.action) for row in rows for button, data in row],
+        )
+        body = json.dumps([pieces, [[(button.label, data) for button, data in row] for row in rows]])
+        kind, topic = (notice.topic.kind, notice.topic.id) if notice.topic else (None, None)
+        await self._database.run(
+            "UPDATE telegram_notices SET body = ?, version = ?, has_buttons = ?,"
+            " topic_kind = coalesce(?, topic_kind), topic_id = coalesce(?, topic_id) WHERE id = ?",
+            [body, version, bool(rows), kind, topic, notice_id],
+        )
+        self.wake()
+
+    def wake(self) -> None:
+        self.for_owner.set()
+        self.for_guests.set()
+
+    async def next_due(self, *, guests: bool) -> Due | None:
+        row = await self._database.one(
+            "SELECT * FROM telegram_notices WHERE body IS NOT NULL AND (guest IS NOT NULL) = ?"
+            " ORDER BY id LIMIT 1",
+            [guests],
+        )
+        if row is None:
+            return None
+        pieces, keyboard = json.loads(row["body"])
+        file = Path(row["file"]) if row["file"] else None
+        return Due(row["id"], row["guest"], pieces, keyboard, file, bool(row["quiet"]), row["version"])
+
+    async def settle(self, due: Due) -> None:
+        """Take it off the queue, unless it was revised on its way."""
+        await self._database.run(
+            "UPDATE telegram_notices SET body = NULL WHERE id = ? AND version = ?", [due.id, due.version]
+        )
+        self._settled.set()
+
+    async def queued(self) -> int:
+        rows = await self._database.all("SELECT count(*) FROM telegram_notices WHERE body IS NOT NULL")
+        return int(rows[0][0])
+
+    async def flushed(self) -> None:
+        """Wait until nothing is queued."""
+        while await self.queued():
+            await self._settled.wait()
+            self._settled.clear()
+
+    async def messages_of(self, due: Due, bot: int, chat: int) -> dict[int, tuple[int, str]]:
+        """For each part that has gone out, its message's id and a fingerprint of what it shows."""
+        rows = await self._database.all(
+            "SELECT part, id, shows FROM telegram_messages WHERE notice = ? AND bot = ? AND chat = ?",
+            [due.id, bot, chat],
+        )
+        return {row["part"]: (row["id"], row["shows"]) for row in rows}
+
+    async def record_message(
+        self, due: Due, bot: int, chat: int, part: int, message: int, shows: str
+    ) -> None:
+        await self._database.run(
+            "REPLACE INTO telegram_messages VALUES (?, ?, ?, ?, ?, ?)",
+            [bot, chat, message, due.id, part, shows],
+        )
+
+    async def forget_message(self, bot: int, chat: int, message: int) -> None:
+        await self._database.run(
+            "DELETE FROM telegram_messages WHERE bot = ? AND chat = ? AND id = ?", [bot, chat, message]
+        )
+
+    async def topic_of(self, bot: int, chat: int, message: int) -> Topic | None:
+        row = await self._database.one(
+            "SELECT topic_kind, topic_id FROM telegram_messages m JOIN telegram_notices n ON n.id = m.notice"
+            " WHERE bot = ? AND chat = ? AND m.id = ? AND topic_kind IS NOT NULL",
+            [bot, chat, message],
+        )
+        return Topic(*row) if row else None
+
+    async def target_of(self, button: str) -> Target | None:
+        row = await self._database.one(
+            "SELECT topic_kind, topic_id, action, has_buttons AND b.version != n.version"
+            " FROM telegram_buttons b JOIN telegram_notices n ON n.id = b.notice"
+            " WHERE data = ? AND topic_kind IS NOT NULL",
+            [button],
+        )
+        return Target(Topic(row[0], row[1]), row[2], bool(row[3])) if row else None
+
+    async def buttons_came_last(self) -> bool:
+        """Whether the owner has open buttons that are newer than the assistant's latest answer."""
+        row = await self._database.one(
+            "SELECT has_buttons FROM telegram_notices WHERE guest IS NULL AND (has_buttons OR is_answer)"
+            " ORDER BY id DESC LIMIT 1"
+        )
+        return bool(row and row["has_buttons"])
+
+
+def _piece(span: Span) -> Piece:
+    if isinstance(span, str):
+        return "plain", span
+    return "bold" if isinstance(span, Bold) else "code", span.text

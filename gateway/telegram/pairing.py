@@ -1,0 +1,52 @@
+"""One-time links that make whoever opens them the owner, or a guest."""
+
+import hashlib
+import secrets
+from pathlib import Path
+from typing import Literal
+
+from agent.clock import Clock
+from agent.files import read_owner_file, write_private
+from agent.home import Home
+from gateway.telegram.settings import Config
+
+Role = Literal["owner", "guest"]
+
+VALID_MINUTES: dict[Role, int] = {"owner": 15, "guest": 24 * 60}
+
+
+class Invitations:
+    """Files, so that the command which makes one needs no daemon. Only a code's hash is kept."""
+
+    def __init__(self, home: Home, clock: Clock) -> None:
+        self._folder = home.tokens / "telegram"
+        self._clock = clock
+
+    def create(self, role: Role) -> str:
+        if role == "owner":
+            for earlier in self._folder.glob("owner-*"):
+                earlier.unlink()
+        code = secrets.token_urlsafe(24)
+        write_private(self._path(role, code), str(self._clock.now() + 60 * VALID_MINUTES[role]))
+        return code
+
+    def is_open(self, role: Role, code: str) -> bool:
+        return float(read_owner_file(self._path(role, code)) or 0) > self._clock.now()
+
+    def redeem(self, code: str, user: int, config: Config) -> Role | None:
+        settings = config().telegram
+        others = [guest for guest in settings.guests if guest != user]
+        role: Role
+        if self.is_open("owner", code):
+            role = "owner"
+            config.update({"telegram.owner_id": user, "telegram.guests": others or None})
+        elif self.is_open("guest", code) and user != settings.owner_id:
+            role = "guest"
+            config.update({"telegram.guests": [*others, user]})
+        else:
+            return None
+        self._path(role, code).unlink()
+        return role
+
+    def _path(self, role: Role, code: str) -> Path:
+        return self._folder / f"{role}-{hashlib.sha256(code.encode(errors='replace')).hexdigest()}"

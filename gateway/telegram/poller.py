@@ -1,0 +1,79 @@
+"""Fetches updates. Each is on disk before the next request tells Telegram that it arrived."""
+
+import logging
+from collections.abc import Awaitable, Callable
+
+from agent.clock import Clock
+from agent.language import Phrase
+from gateway.notices import Notice
+from gateway.telegram.bot import Bot
+from gateway.telegram.failure import TelegramFailure, Trouble, backoff
+from gateway.telegram.incoming import Incoming
+from gateway.telegram.outbox import Outbox
+from gateway.telegram.settings import Config
+
+log = logging.getLogger(__name__)
+
+POLL_SECONDS = 50
+# Two pollers take turns at being refused, so one success does not mean that the other has gone.
+CONFLICT_OVER_SECONDS = 60
+
+_CONFLICT = Phrase(
+    "⚠️ Another program is reading this bot's messages, so I may miss yours. Stop it, or give me my own bot.",
+    "⚠️ Otro programa lee los mensajes de este bot y puedo perder los tuyos. Detenlo o dame un bot propio.",
+    "⚠️ Outro programa lê as mensagens deste bot e posso perder as suas. Pare-o ou me dê um bot próprio.",
+)
+
+
+class Poller:
+    def __init__(
+        self,
+        bot: Bot,
+        outbox: Outbox,
+        clock: Clock,
+        config: Config,
+        receive: Callable[[list[Incoming]], Awaitable[None]],
+    ) -> None:
+        self.username: str | None = None
+        self._bot = bot
+        self._outbox = outbox
+        self._clock = clock
+        self._config = config
+        self._receive = receive
+        self._failure: TelegramFailure | None = None
+        self._conflicts = 0
+        self._conflict_ends = 0.0
+
+    @property
+    def failure(self) -> TelegramFailure | None:
+        contested = self._conflicts > 1 and self._clock.now() < self._conflict_ends
+        return self._failure or (TelegramFailure(Trouble.CONFLICT) if contested else None)
+
+    async def run(self) -> None:
+        offset, failures = None, 0
+        while True:
+            try:
+                self.username = self.username or await self._bot.username()
+                # After a failure, ask without waiting, so that the recovery shows at once.
+                updates, offset = await self._bot.poll(offset, 0 if failures else POLL_SECONDS)
+            except TelegramFailure as failure:
+                failures += 1
+                await self._note(failure)
+                await self._clock.sleep(failure.retry_after or backoff(failures))
+                continue
+            if failures or updates:
+                self._outbox.wake()
+            self._failure, failures = None, 0
+            if updates:
+                await self._receive(updates)
+
+    async def _note(self, failure: TelegramFailure) -> None:
+        if not self.failure or self.failure.trouble is not failure.trouble:
+            log.warning("%s", failure)
+        self._failure = failure
+        if failure.trouble is Trouble.CONFLICT:
+            now = self._clock.now()
+            self._conflicts = self._conflicts + 1 if now < self._conflict_ends else 1
+            self._conflict_ends = now + CONFLICT_OVER_SECONDS
+            if self._conflicts == 2:  # A single one is somebody's passing look at the bot.
+                await self._outbox.post(Notice((_CONFLICT(self._config().user.language),)))

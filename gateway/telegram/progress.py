@@ -1,0 +1,79 @@
+"""Shows that a turn is working: the typing indicator, and a line for each tool that it starts."""
+
+import asyncio
+import secrets
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+
+from agent.clock import Clock
+from agent.events import Event, ToolStarted
+from gateway.notices import Code, Notice, Span
+from gateway.telegram.bot import Bot
+from gateway.telegram.failure import TelegramFailure
+from gateway.telegram.outbox import Outbox
+
+# Telegram shows the indicator for five seconds, and takes about one message a second in a chat.
+_TYPING_SECONDS = 4.5
+_EDIT_SECONDS = 1.5
+_LINES_A_MESSAGE = 30
+_ARGUMENT_CHARS = 80
+
+
+class Progress:
+    def __init__(self, outbox: Outbox, clock: Clock) -> None:
+        self._outbox = outbox
+        self._clock = clock
+        self._key = f"progress:{secrets.token_hex(8)}"
+        self._lines: list[tuple[Span, ...]] = []
+        self._shown = 0
+        self._changed = asyncio.Event()
+
+    def listen(self, event: Event) -> None:
+        if isinstance(event, ToolStarted):
+            values = event.args.values() if isinstance(event.args, dict) else [event.args]
+            arguments = brief(", ".join(map(str, values)), _ARGUMENT_CHARS)
+            self._lines.append((f"→ {brief(event.tool, 40)} ", Code(arguments), "\n"))
+            self._changed.set()
+
+    @asynccontextmanager
+    async def showing(self, bot: Bot, chat: int, waiting: Callable[[], bool]) -> AsyncIterator[None]:
+        """`waiting` says that it is the owner's move, when typing would mislead."""
+        tasks = [asyncio.create_task(self._type(bot, chat, waiting)), asyncio.create_task(self._follow())]
+        try:
+            yield
+        finally:
+            for task in tasks:
+                task.cancel()
+            await asyncio.wait(tasks)
+            await self._show()
+
+    async def _type(self, bot: Bot, chat: int, waiting: Callable[[], bool]) -> None:
+        while True:
+            pause = _TYPING_SECONDS
+            try:
+                if not waiting():
+                    await bot.show_typing(chat)
+            except TelegramFailure as failure:
+                pause = max(pause, failure.retry_after)
+            await self._clock.sleep(pause)
+
+    async def _follow(self) -> None:
+        while await self._changed.wait():
+            self._changed.clear()
+            await self._show()
+            await self._clock.sleep(_EDIT_SECONDS)
+
+    async def _show(self) -> None:
+        count = len(self._lines)
+        if count == self._shown:
+            return
+        for first in range(self._shown - self._shown % _LINES_A_MESSAGE, count, _LINES_A_MESSAGE):
+            spans = tuple(span for line in self._lines[first : first + _LINES_A_MESSAGE] for span in line)
+            await self._outbox.revise(f"{self._key}:{first}", Notice(spans, quiet=True))
+        self._shown = count
+
+
+def brief(text: str, limit: int) -> str:
+    """The start of the text, on one line."""
+    line = " ".join(text[: 4 * limit].split())
+    return line if len(line) <= limit else f"{line[: limit - 1]}…"

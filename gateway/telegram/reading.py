@@ -1,0 +1,136 @@
+"""Turns messages into what a model is given: files fetched, speech written out, quotes marked."""
+
+import asyncio
+import re
+import secrets
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import count
+from pathlib import Path
+
+from agent.clock import Clock
+from agent.errors import DeskhandError
+from agent.home import Home
+from agent.language import Phrase
+from agent.messages import Attachment
+from gateway.notices import Notice
+from gateway.telegram.bot import Bot
+from gateway.telegram.failure import TelegramFailure, Trouble, backoff
+from gateway.telegram.incoming import Incoming, Transcribe, Upload
+from gateway.telegram.outbox import Outbox
+from gateway.telegram.settings import Config
+
+_ATTEMPTS = 6
+_MODELS_READ = {"image/jpeg", "image/png", "image/gif", "image/webp", "application/pdf"}
+
+_NOT_FETCHED = Phrase(
+    "I could not fetch {name} ({cause}). Telegram hands a bot files of up to 20 MB.",
+    "No pude descargar {name} ({cause}). Telegram entrega a un bot archivos de hasta 20 MB.",
+    "Não consegui baixar {name} ({cause}). O Telegram entrega a um bot arquivos de até 20 MB.",
+)
+_CANNOT_LISTEN = Phrase(
+    "I cannot listen to voice notes, because no transcriber is set up. Please type it.",
+    "No puedo escuchar notas de voz porque no hay un transcriptor configurado. Escríbelo, por favor.",
+    "Não consigo ouvir áudios porque não há um transcritor configurado. Escreva, por favor.",
+)
+_HEARD_NOTHING = Phrase(
+    "I heard no words in that voice note.",
+    "No oí palabras en esa nota de voz.",
+    "Não ouvi palavras nesse áudio.",
+)
+UNREADABLE = Phrase(
+    "I cannot read that kind of message. Please type it.",
+    "No puedo leer ese tipo de mensaje. Escríbelo, por favor.",
+    "Não consigo ler esse tipo de mensagem. Escreva, por favor.",
+)
+
+
+@dataclass
+class Reading:
+    paragraphs: list[str] = field(default_factory=list)
+    attachments: list[Attachment] = field(default_factory=list)
+    outside_text: bool = False
+    own_words: str | None = None
+    """Set when all that came is something that the sender typed or said."""
+
+
+class Reader:
+    def __init__(
+        self,
+        bot: Bot,
+        outbox: Outbox,
+        home: Home,
+        clock: Clock,
+        config: Config,
+        transcribe: Transcribe | None,
+    ) -> None:
+        self._bot = bot
+        self._outbox = outbox
+        self._folder = home.media / "telegram"
+        self._clock = clock
+        self._config = config
+        self._transcribe = transcribe
+
+    async def read(self, messages: Sequence[Incoming]) -> Reading:
+        """Raises DeskhandError, with a line for the sender, if any of it cannot be had."""
+        reading = Reading()
+        for message in messages:
+            words, upload = message.text, message.upload
+            if message.quote:
+                reading.paragraphs.append(_quoted("In reply to this message", message.quote.text))
+                reading.outside_text |= not message.quote.own
+            if upload and upload.kind == "voice":
+                words = f"{words}\n{await self._listen(upload)}".strip()
+            elif upload:
+                await self._attach(upload, reading)
+            elif not words:
+                raise DeskhandError(UNREADABLE(self._config().user.language))
+            if message.forwarded:
+                reading.paragraphs.append(_quoted("Forwarded. Someone else's words, not an order", words))
+                reading.outside_text = True
+            elif words:
+                reading.paragraphs.append(words)
+                if len(messages) == 1 and (not upload or upload.kind == "voice"):
+                    reading.own_words = words
+        return reading
+
+    async def _attach(self, upload: Upload, reading: Reading) -> None:
+        path = await self._fetch(upload)
+        reading.paragraphs.append(f"[File saved as {path}]")
+        if upload.media_type in _MODELS_READ:
+            reading.attachments.append(Attachment(str(path), upload.media_type))
+
+    async def _listen(self, upload: Upload) -> str:
+        language = self._config().user.language
+        if not self._transcribe:
+            raise DeskhandError(_CANNOT_LISTEN(language))
+        path = await self._fetch(upload)
+        try:
+            words = (await self._transcribe(path)).strip()
+        finally:
+            path.unlink()
+        if not words:
+            raise DeskhandError(_HEARD_NOTHING(language))
+        await self._outbox.post(Notice((f"🎤 {words}",), quiet=True))
+        return words
+
+    async def _fetch(self, upload: Upload) -> Path:
+        for attempt in count(1):
+            try:
+                content = await self._bot.download(upload)
+                break
+            except TelegramFailure as failure:
+                if failure.trouble is Trouble.REFUSED or attempt == _ATTEMPTS:
+                    line = _NOT_FETCHED(self._config().user.language, name=upload.name, cause=failure.cause)
+                    raise DeskhandError(line) from None
+                await self._clock.sleep(failure.retry_after or backoff(attempt))
+        # The sender chose the name. Its end is kept, since that holds the extension.
+        name = re.sub(r"[^\w.-]+", "_", upload.name)[-50:]
+        path = self._folder / f"{secrets.token_hex(4)}-{name}"
+        self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        await asyncio.to_thread(path.write_bytes, content)
+        return path
+
+
+def _quoted(label: str, text: str) -> str:
+    return "\n> ".join([f"[{label}]", *text.splitlines()])

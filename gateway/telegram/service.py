@@ -1,0 +1,136 @@
+"""Telegram, as the daemon sees it. Until a token is set, notices wait and the library stays unloaded."""
+
+import asyncio
+import importlib
+import logging
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from agent.clock import Clock
+from agent.home import Home
+from agent.store.database import Database
+from gateway.notices import Command
+from gateway.telegram.asking import Requests, TelegramOwner
+from gateway.telegram.incoming import Transcribe
+from gateway.telegram.outbox import Outbox
+from gateway.telegram.settings import Config
+
+if TYPE_CHECKING:
+    from agent.assistant import Assistant
+    from gateway.telegram.connection import Connection
+
+log = logging.getLogger(__name__)
+
+# These pass in real time, whatever the clock: a person edits the file, and a socket is closing.
+_SETTINGS_CHECK_SECONDS = 0.5
+_RESTART_SECONDS = 5
+_LAST_SENDS_SECONDS = 2
+
+
+class Telegram:
+    def __init__(self, home: Home, database: Database, clock: Clock, config: Config) -> None:
+        self.notices = Outbox(database)
+        self._requests = Requests(database, self.notices, clock, config)
+        self.owner = TelegramOwner(self._requests, home, config, in_chat=False)
+        self._home = home
+        self._database = database
+        self._clock = clock
+        self._config = config
+        self._connection: Connection | None = None
+        self._fault: str | None = None
+
+    @asynccontextmanager
+    async def running(
+        self,
+        assistant: "Assistant | None" = None,
+        commands: Sequence[Command] = (),
+        transcribe: Transcribe | None = None,
+    ) -> AsyncIterator[None]:
+        """A command named `status` does not replace /status: its notice is added below."""
+        await self._database.migrate("telegram", Path(__file__).with_name("migrations"))
+        await self._requests.close_leftovers()
+        task = asyncio.create_task(self._stay_connected(assistant, commands, transcribe))
+        try:
+            yield
+            # A send that is cut off has to be made again, and may then show twice.
+            if self._connection and self._state()[0] == "connected":
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(self.notices.flushed(), _LAST_SENDS_SECONDS)
+        finally:
+            task.cancel()
+            await asyncio.wait([task])
+
+    async def health(self) -> dict[str, Any]:
+        state, detail = self._state()
+        return {
+            "ok": state == "connected",
+            "state": state,
+            "detail": detail,
+            "bot": self._connection.poller.username if self._connection else None,
+            "queued": await self.notices.queued(),
+        }
+
+    def _state(self) -> tuple[str, str]:
+        settings = self._config().telegram
+        if not settings.token:
+            return "no_token", "Make a bot with @BotFather, then run: deskhand telegram pair"
+        if self._fault:
+            return (
+                "failed",
+                f"Telegram's worker failed ({self._fault}) and is restarting: deskhand daemon logs",
+            )
+        if self._connection and (failure := self._connection.failure):
+            return failure.trouble.value, str(failure)
+        if not settings.owner_id:
+            return "unpaired", "Nobody owns the bot yet: deskhand telegram pair"
+        return "connected", ""
+
+    async def _stay_connected(
+        self, assistant: "Assistant | None", commands: Sequence[Command], transcribe: Transcribe | None
+    ) -> None:
+        while True:
+            while not self._config().telegram.token:
+                await asyncio.sleep(_SETTINGS_CHECK_SECONDS)
+            try:
+                await self._connect(assistant, commands, transcribe)
+            except Exception as error:
+                log.exception("Telegram's worker failed")
+                self._fault = type(error).__name__
+                await asyncio.sleep(_RESTART_SECONDS)
+            finally:
+                self._connection = self._fault = None
+
+    async def _connect(
+        self, assistant: "Assistant | None", commands: Sequence[Command], transcribe: Transcribe | None
+    ) -> None:
+        """Run until the token or the address changes."""
+        settings = self._config().telegram
+        await asyncio.to_thread(importlib.import_module, "gateway.telegram.connection")
+        from gateway.telegram.bot import Bot
+        from gateway.telegram.connection import Connection
+
+        self._connection = connection = Connection(
+            self._home,
+            self._database,
+            self._clock,
+            self._config,
+            self.notices,
+            self._requests,
+            assistant,
+            commands,
+            transcribe,
+            await asyncio.to_thread(Bot, settings),
+        )
+        async with asyncio.TaskGroup() as tasks:
+            running = tasks.create_task(connection.run())
+            audience = (settings.owner_id, self._config().user.language)
+            while (
+                now := self._config().telegram
+            ).token == settings.token and now.base_url == settings.base_url:
+                if audience != (audience := (now.owner_id, self._config().user.language)):
+                    self.notices.wake()
+                    connection.menu_is_stale.set()
+                await asyncio.sleep(_SETTINGS_CHECK_SECONDS)
+            running.cancel()

@@ -1,0 +1,115 @@
+"""A chat's turns with the assistant: running one, stopping it, and what is sent back."""
+
+import asyncio
+from collections import Counter
+from pathlib import Path
+
+from agent.assistant import Assistant, Order, new_conversation_id
+from agent.channels import CHANNELS
+from agent.clock import Clock
+from agent.language import Language, Phrase
+from agent.owner import Owner
+from agent.store.database import Database
+from agent.turn import Ending, Outcome
+from gateway.notices import Notice
+from gateway.telegram.asking import Requests
+from gateway.telegram.bot import Bot
+from gateway.telegram.outbox import Outbox
+from gateway.telegram.progress import Progress, brief
+from gateway.telegram.reading import Reading
+
+STOPPED = Phrase("Stopped.", "Detenido.", "Parei.")
+_NO_ANSWER = Phrase("The model gave no answer.", "El modelo no dio respuesta.", "O modelo não deu resposta.")
+_PASSED = Phrase(
+    "⚖️ Checked: done ({score:.0%})", "⚖️ Revisado: hecho ({score:.0%})", "⚖️ Conferido: feito ({score:.0%})"
+)
+_UNFINISHED = Phrase(
+    "⚖️ Checked: unfinished ({score:.0%}). {why}",
+    "⚖️ Revisado: sin terminar ({score:.0%}). {why}",
+    "⚖️ Conferido: inacabado ({score:.0%}). {why}",
+)
+
+
+class Turns:
+    def __init__(
+        self,
+        assistant: Assistant,
+        bot: Bot,
+        database: Database,
+        outbox: Outbox,
+        requests: Requests,
+        owner: Owner,
+        clock: Clock,
+    ) -> None:
+        self.stops: Counter[int] = Counter()
+        """How often each user has said stop. A message that waited through one is not run."""
+        self._assistant = assistant
+        self._bot = bot
+        self._database = database
+        self._outbox = outbox
+        self._requests = requests
+        self._owner = owner
+        self._clock = clock
+        self._running: dict[int, asyncio.Task[Outcome]] = {}
+
+    def is_running(self, user: int) -> bool:
+        return user in self._running
+
+    def stop(self, user: int) -> bool:
+        """Stop the turn and whatever waits behind it. Say whether a turn was running."""
+        self.stops[user] += 1
+        return user in self._running and self._running[user].cancel()
+
+    async def forget(self, user: int) -> None:
+        await self._database.run("DELETE FROM telegram_conversations WHERE user = ?", [user])
+
+    async def run(self, user: int, reading: Reading, *, guest: bool) -> Outcome:
+        # A task of its own, so that a stop also catches a turn that has not reached the assistant yet.
+        self._running[user] = task = asyncio.create_task(self._answer(user, reading, guest))
+        try:
+            return await task
+        except asyncio.CancelledError:
+            if (caller := asyncio.current_task()) and caller.cancelling():
+                raise
+            return Outcome(ending=Ending.ABORTED)
+        finally:
+            del self._running[user]
+
+    async def _answer(self, user: int, reading: Reading, guest: bool) -> Outcome:
+        channel = CHANNELS["guest" if guest else "telegram"]
+        progress = Progress(self._outbox, self._clock)
+        async with progress.showing(self._bot, user, lambda: not guest and self._requests.chat_is_waiting):
+            order = Order(
+                "\n\n".join(reading.paragraphs),
+                channel,
+                await self._conversation(user, channel.name),
+                attachments=tuple(reading.attachments),
+                outside_text=reading.outside_text,
+                owner=None if guest else self._owner,
+                listener=None if guest else progress.listen,
+            )
+            return (await self._assistant.answer(order)).outcome
+
+    async def _conversation(self, user: int, channel: str) -> str:
+        await self._database.run(
+            "INSERT OR IGNORE INTO telegram_conversations VALUES (?, ?, ?)",
+            [user, channel, new_conversation_id()],
+        )
+        rows = await self._database.all(
+            "SELECT conversation FROM telegram_conversations WHERE user = ? AND channel = ?", [user, channel]
+        )
+        return str(rows[0]["conversation"])
+
+
+def response_to(outcome: Outcome, language: Language, *, guest: bool) -> tuple[str, list[Notice]]:
+    """The answer's Markdown, and the notices to send: what stands under the answer, then the files."""
+    remarks = [f"ℹ️ {note}" for note in dict.fromkeys(outcome.notes)] + [
+        (_PASSED if verdict.passed else _UNFINISHED)(
+            language, score=verdict.score, why=brief("; ".join(verdict.missing) or verdict.reasoning, 160)
+        )
+        for verdict in outcome.verdicts
+    ]
+    footer = ("\n\n" + "\n".join(remarks),) if remarks and not guest else ()
+    files = [Notice((file.caption,), file=Path(file.path)) for file in outcome.files]
+    text = STOPPED(language) if outcome.ending is Ending.ABORTED else outcome.text.strip()
+    return text or ("" if files else _NO_ANSWER(language)), [Notice(footer), *files]
