@@ -154,6 +154,10 @@ class VirtualPhone:
         with self.display.change():
             self.locked, self.pin_typed = False, None
 
+    def remove_lock(self) -> None:
+        self.has_lock, self.pin = False, None
+        self.unlock()
+
     def ask_to_unlock(self) -> None:
         if self.pin is None:
             self.unlock()
@@ -280,6 +284,10 @@ class VirtualPhone:
         for package, window in layers:
             window.place(package, self.faults.renamed_ids if package in self.apps else {})
         return [window for _, window in layers]
+
+    def lit_windows(self) -> list[Node]:
+        """What a screenshot catches."""
+        return self.windows() if self.screen_on else []
 
     def _main_window(self, time: str) -> Node:
         if self.locked:

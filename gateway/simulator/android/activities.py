@@ -92,6 +92,7 @@ def am(shell: Shell, args: list[str]) -> str:
 
 
 def _start(phone: VirtualPhone, intent: Intent) -> None:
+    """When it finds no activity, am prints an error and still exits with 0."""
     app, link = phone.apps.get(intent.package), intent.values.get("-d", "")
     if intent.values.get("-c") == "android.intent.category.HOME":
         phone.bring_forward(LAUNCHER)
@@ -101,7 +102,7 @@ def _start(phone: VirtualPhone, intent: Intent) -> None:
         _open_by_jid(phone, app, intent)
     elif intent.activity:
         raise Exit(
-            1, f"Error type 3\nError: Activity class {{{intent.package}/{intent.activity}}} does not exist."
+            0, f"Error type 3\nError: Activity class {{{intent.package}/{intent.activity}}} does not exist."
         )
     elif app and (number := NUMBER_LINK.match(unquote(link))):
         _open_by_number(phone, app, number[1], parse_qs(urlsplit(link).query).get("text", [""])[0])
@@ -109,7 +110,7 @@ def _start(phone: VirtualPhone, intent: Intent) -> None:
         phone.bring_forward(BROWSER)
     else:
         # That includes a launcher intent with only a package: am looks at filters of category DEFAULT alone.
-        raise Exit(1, f"Error: Activity not started, unable to resolve {intent}")
+        raise Exit(0, f"Error: Activity not started, unable to resolve {intent}")
 
 
 def _open_by_jid(phone: VirtualPhone, app: WhatsApp, intent: Intent) -> None:

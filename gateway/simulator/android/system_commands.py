@@ -118,7 +118,7 @@ def wm(shell: Shell, args: list[str]) -> str:
 def screencap(shell: Shell, args: list[str]) -> bytes:
     if args != ["-p"]:
         raise Unsupported("screencap takes only -p")
-    return screenshot(shell.phone.windows() if shell.phone.screen_on else [], "PNG")
+    return screenshot(shell.phone.lit_windows(), "PNG")
 
 
 def content(shell: Shell, args: list[str]) -> str:

@@ -73,7 +73,7 @@ class Methods:
         return to_xml(self._phone.display.read()[: 1 if active_only else None])
 
     async def takeScreenshot(self, scale: float, quality: int) -> str:
-        windows = self._phone.windows() if self._phone.screen_on else []
+        windows = self._phone.lit_windows()
         return base64.b64encode(await asyncio.to_thread(screenshot, windows, "JPEG")).decode()
 
     async def exist(self, selector: Selector) -> bool:

@@ -1,0 +1,34 @@
+import aiohttp
+import pytest
+
+from gateway.simulator.control import serve_control
+from gateway.simulator.phone import LAUNCHER
+
+
+@pytest.fixture
+async def control(phone):
+    async with serve_control(phone) as address, aiohttp.ClientSession(address) as session:
+        yield session
+
+
+async def test_messages_and_switches_show_in_the_state(phone, control):
+    await control.post("/receive", json={"chat": "Ana", "text": "hi"})
+    await control.post("/write", json={"chat": "Ben", "text": "mine"})
+    await control.post("/set", json={"locked": True, "offline": True})
+    await control.post("/set", json={"offline": False})
+    state = await (await control.get("/state")).json()
+    assert (state["foreground"], phone.locked, phone.link) == (LAUNCHER, True, "device")
+    assert [(chat["title"], chat["unread"], chat["messages"]) for chat in state["chats"]] == [
+        ("Ben", 0, [{"direction": "out", "text": "mine"}]),
+        ("Ana", 1, [{"direction": "in", "text": "hi"}]),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("path", "body", "named"),
+    [("/receive", '{"text": "hi"}', "chat"), ("/set", '{"loked": true}', "loked"), ("/set", "{", "body")],
+)
+async def test_a_bad_body_is_named(control, path, body, named):
+    response = await control.post(path, data=body)
+    assert response.status == 400
+    assert (await response.json())["error"].startswith(f"{named}: ")
