@@ -25,6 +25,9 @@ def is_credential(path: Path, home: Home) -> bool:
     # A process's environment holds its keys.
     if name == "environ" and path.is_relative_to("/proc"):
         return True
+    # git runs what its hooks and configuration name, and a remote's address can hold a token.
+    if any(map(path.match, (".git/config", ".git/hooks/*"))):
+        return True
     open_folders = (home.workspace, home.media, home.results, home.skills)
     return path.is_relative_to(home.root) and not any(map(path.is_relative_to, open_folders))
 

@@ -142,6 +142,7 @@ async def test_each_message_to_a_contact_is_approved_by_itself(core):
         call("write_file", path="../config.json"),
         call("write_file", path="../public.md"),
         call("write_file", path="innocent.txt"),
+        call("write_file", path=".git/hooks/pre-commit"),
         call("write_file", path="keys/server.PEM"),
         shell("echo x >>.e'n'v"),
         shell('sed -i s/a/b/ "$DESKHAND_HOME/config.json"'),
