@@ -1,12 +1,8 @@
 """The unmodified adbutils, uiautomator2 and adb against the virtual phone."""
 
-import asyncio
 import json
 import socket
-import subprocess
-import time
 from http.client import HTTPConnection
-from pathlib import Path
 
 import adbutils
 import pytest
@@ -16,16 +12,10 @@ from uiautomator2 import exceptions
 from gateway.simulator.adb.device import WirelessDevice
 from gateway.simulator.faults import Hang, LinkDropped, ServerError
 from gateway.simulator.phone import LAUNCHER, VirtualPhone
+from tests.support.real_adb import real_adb_server, until
 
 ENTRY, SEND = "com.whatsapp:id/entry", "com.whatsapp:id/send"
 REPLY = '¿Mañana? 😀\n<b> & "more"'
-
-
-def until(condition):
-    deadline = time.monotonic() + 30
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
 
 
 @pytest.fixture
@@ -148,35 +138,13 @@ def test_reverse_carries_a_phone_apps_connection_to_the_host(phone, device, on_l
 
 @pytest.fixture
 def real_adb(tmp_path):
-    binary = Path(adbutils.__file__).with_name("binaries") / "adb"
-    if not binary.exists():
-        pytest.skip("this build of adbutils has no adb binary")
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    # No USB, mDNS or emulator scan: it must meet no phone but ours.
-    alone = {"ADB_USB": "0", "ADB_MDNS": "0", "ADB_EMU": "0", "ADB_LOCAL_TRANSPORT_MAX_PORT": "0"}
-    server = subprocess.Popen(
-        [binary, "-P", str(port), "server", "nodaemon"],
-        env={"HOME": str(tmp_path), **alone},
-        stderr=subprocess.DEVNULL,
-    )
-
-    def listening():
-        with socket.socket() as attempt:
-            return attempt.connect_ex(("127.0.0.1", port)) == 0
-
-    try:
-        until(listening)
-        yield adbutils.AdbClient(port=port)
-    finally:
-        server.kill()
-        server.wait()
+    with real_adb_server(tmp_path) as client:
+        yield client
 
 
 def test_it_attaches_to_a_real_adb_server_and_comes_back_after_a_dropped_link(phone, real_adb, on_loop):
     async def drop():
         phone.drop_link()
-        await asyncio.sleep(0)
 
     def answers():
         try:
