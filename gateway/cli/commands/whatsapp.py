@@ -1,0 +1,86 @@
+"""The owner's WhatsApp commands. They work on the home's files, which a running daemon follows."""
+
+import click
+
+
+@click.group("whatsapp")
+def command() -> None:
+    """See and steer what is done on WhatsApp."""
+
+
+@command.command()
+def pending() -> None:
+    """List who is waiting for you."""
+    _order("pending")
+
+
+@command.command()
+@click.argument("name", nargs=-1, required=True)
+def chat(name: tuple[str, ...]) -> None:
+    """Show a chat's stored messages, by its NAME or its number, such as '#12'."""
+    _order("chat", *name)
+
+
+@command.command()
+@click.argument("words", nargs=-1, metavar="[[CHAT] MODE]")
+def mode(words: tuple[str, ...]) -> None:
+    """Show the modes, or set one: auto, draft or watch. For a CHAT, also never or default."""
+    _order("mode", *words)
+
+
+@command.command()
+@click.argument("chat", default="")
+@click.argument("text", required=False)
+def note(chat: str, text: str | None) -> None:
+    """Show or set what the assistant is told about one CHAT. An empty TEXT removes the note."""
+    _order("note", chat if text is None else f"{chat}: {text}")
+
+
+@command.command(context_settings={"ignore_unknown_options": True})
+@click.argument("words", nargs=-1, metavar="[add TEXT | remove NUMBER | set TEXT]")
+def facts(words: tuple[str, ...]) -> None:
+    """Show or edit public.md: what any contact may be told."""
+    _order("facts", *words)
+
+
+@command.command()
+@click.argument("words", nargs=-1, metavar="[open [CHAT]]")
+def backlog(words: tuple[str, ...]) -> None:
+    """List the old unread chats that were left closed, or have them opened."""
+    _order("backlog", *words)
+
+
+@command.command()
+def pause() -> None:
+    """Open no chat and answer nobody. Notifications are still relayed."""
+    _order("pause")
+
+
+@command.command()
+def resume() -> None:
+    """End a pause, or the stop after an account restriction."""
+    _order("resume")
+
+
+def _order(name: str, *words: str) -> None:
+    import asyncio
+
+    click.echo(asyncio.run(_answer(name, " ".join(words))))
+
+
+async def _answer(name: str, typed: str) -> str:
+    from agent.clock import Clock
+    from agent.home import Home
+    from agent.store.database import Database
+    from gateway.settings import open_config
+    from gateway.whatsapp.books.books import Books
+    from gateway.whatsapp.orders.commands import commands
+
+    home = Home.locate().create()
+    async with Database.open(home.database) as database:
+        books = Books(database, Clock(), open_config(home))
+        await books.migrate()
+        # The daemon's workers find the stored wake-up by themselves.
+        order = next(each for each in commands(books, home, wake=lambda phone: None) if each.name == name)
+        notice = await order.run(typed)
+    return "".join(span if isinstance(span, str) else span.text for span in (notice.spans if notice else ()))

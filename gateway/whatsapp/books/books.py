@@ -1,0 +1,67 @@
+"""All that the desk keeps, over one database. The daemon and the command line both work from it."""
+
+from datetime import datetime
+
+from agent.clock import Clock
+from agent.store.database import Database
+from gateway.whatsapp import policy
+from gateway.whatsapp.books.backlog import Backlog
+from gateway.whatsapp.books.cards import Cards
+from gateway.whatsapp.books.decisions import Decisions
+from gateway.whatsapp.books.desks import Desks
+from gateway.whatsapp.books.glimpses import Glimpses
+from gateway.whatsapp.books.names import ChatRules
+from gateway.whatsapp.books.troubles import Subject, Troubles
+from gateway.whatsapp.ledger import MIGRATIONS, Ledger
+from gateway.whatsapp.outbox import Outbox
+from gateway.whatsapp.policy import Mode
+from gateway.whatsapp.records import SendState, Step
+from gateway.whatsapp.settings import DeskConfig
+
+
+class Books:
+    def __init__(self, database: Database, clock: Clock, config: DeskConfig) -> None:
+        self.database = database
+        self.clock = clock
+        self.config = config
+        self.ledger = Ledger(database, clock)
+        self.outbox = Outbox(database, clock)
+        self.desks = Desks(database, clock)
+        self.glimpses = Glimpses(database, clock)
+        self.decisions = Decisions(database, clock)
+        self.cards = Cards(database, clock, self.ledger, self.outbox)
+        self.rules = ChatRules(database)
+        self.backlog = Backlog(database)
+        self.troubles = Troubles(database)
+
+    async def migrate(self) -> None:
+        await self.database.migrate("whatsapp", MIGRATIONS)
+
+    def local_time(self, moment: float | None = None) -> datetime:
+        return datetime.fromtimestamp(moment or self.clock.now(), self.config().user.zone)
+
+    def is_quiet(self) -> bool:
+        settings = self.config().whatsapp
+        return bool(settings.quiet_hours) and settings.is_quiet_at(self.local_time().time())
+
+    async def mode_of(self, title: str) -> Mode:
+        return self._in_force((await self.rules.of(title)).mode)
+
+    async def opens_any_chat(self) -> bool:
+        modes = [None, *(rule.mode for rule in await self.rules.all())]
+        return any(self._in_force(mode).opens_chats for mode in modes)
+
+    async def withdraw_sends(self, phone: str) -> None:
+        """Take out of the outbox what the rules no longer allow."""
+        async with self.database.transaction():
+            restricted = await self.troubles.has(phone, Subject.ACCOUNT)
+            for send in await self.outbox.unfinished(phone):
+                title = (await self.ledger.chat(send.chat_id)).title if send.chat_id else ""
+                if send.step is Step.WAITING and not policy.may_still_go(
+                    send, await self.mode_of(title), restricted
+                ):
+                    await self.outbox.finish(send, SendState.EXPIRED)
+
+    def _in_force(self, own: Mode | None) -> Mode:
+        settings = self.config().whatsapp
+        return policy.mode_in_force(settings.mode, own, resting=settings.paused or self.is_quiet())

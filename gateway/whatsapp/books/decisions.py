@@ -1,0 +1,96 @@
+"""What was done about each batch of messages, and whether the owner has heard."""
+
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
+from enum import StrEnum
+from typing import Any
+
+from agent.clock import Clock
+from agent.store.database import Database, Row
+from gateway.whatsapp.ledger import message_from
+from gateway.whatsapp.policy import Rule
+from gateway.whatsapp.records import Message
+
+ON_PHONE = "EXISTS (SELECT 1 FROM chats WHERE id = chat_id AND phone = ?)"
+
+
+class Action(StrEnum):
+    REPLY = "reply"
+    CARD = "card"
+    TELL = "tell"
+    LEAVE = "leave"
+    REPORT = "report"
+    """Only passed on, because of a rule."""
+
+
+@dataclass(frozen=True)
+class Decision:
+    chat_id: int
+    first_message: int
+    last_message: int
+    action: Action
+    rule: Rule | None = None
+    remark: str = ""
+    """The model's line for the owner."""
+    urgent: bool = False
+    send_id: int | None = None
+    id: int | None = None
+    decided_at: float | None = None
+    reported_at: float | None = None
+
+
+class Decisions:
+    def __init__(self, database: Database, clock: Clock) -> None:
+        self._database = database
+        self._clock = clock
+
+    async def add(self, decision: Decision) -> None:
+        fields = asdict(decision) | {"decided_at": self._clock.now()}
+        await self._database.run(
+            f"INSERT INTO decisions ({', '.join(fields)}) VALUES (:{', :'.join(fields)})", fields
+        )
+
+    async def remove(self, decision: Decision) -> None:
+        await self._database.run("DELETE FROM decisions WHERE id = ?", [decision.id])
+
+    async def latest(self, chat_id: int) -> Decision | None:
+        return next(iter(await self._select("chat_id = ? ORDER BY id DESC LIMIT 1", chat_id)), None)
+
+    async def unreported(self, phone: str) -> list[Decision]:
+        return await self._select(f"reported_at IS NULL AND {ON_PHONE} ORDER BY id", phone)
+
+    async def mark_reported(self, decisions: Iterable[Decision]) -> None:
+        rows = [(self._clock.now(), decision.id) for decision in decisions]
+        await self._database.run_many("UPDATE decisions SET reported_at = ? WHERE id = ?", rows)
+
+    async def unreported_sends(self, phone: str) -> list[int]:
+        rows = await self._database.all(
+            "SELECT id FROM unreported_sends CROSS JOIN sends ON id = send_id WHERE phone = ?", [phone]
+        )
+        return [row["id"] for row in rows]
+
+    async def mark_sends_reported(self, send_ids: Iterable[int]) -> None:
+        await self._database.run_many("DELETE FROM unreported_sends WHERE send_id = ?", zip(send_ids))
+
+    async def written(self, chat_id: int, first: int, last: int, *, untold: bool = False) -> list[Message]:
+        """The contact's news in a stretch of the chat: all of it, or what the owner has not yet seen."""
+        rows = await self._database.all(
+            """SELECT * FROM messages WHERE chat_id = ? AND id BETWEEN ? AND ?
+               AND fresh AND author = 'contact' AND NOT (? AND id IN told_messages) ORDER BY id""",
+            [chat_id, first, last, untold],
+        )
+        return [message_from(row) for row in rows]
+
+    async def mark_told(self, messages: Iterable[Message]) -> None:
+        rows = [(message.id,) for message in messages]
+        await self._database.run_many("INSERT OR IGNORE INTO told_messages VALUES (?)", rows)
+
+    async def _select(self, condition: str, *values: object) -> list[Decision]:
+        rows = await self._database.all(f"SELECT * FROM decisions WHERE {condition}", values)
+        return [_decision(row) for row in rows]
+
+
+def _decision(row: Row) -> Decision:
+    fields: dict[str, Any] = dict(row)
+    fields.update(action=Action(row["action"]), rule=row["rule"] and Rule(row["rule"]))
+    return Decision(**fields)

@@ -1,0 +1,144 @@
+"""The owner's orders that show the record: who waits, the backlog, and a chat's messages."""
+
+import re
+from collections.abc import Callable
+
+from agent.errors import DeskhandError
+from agent.language import Language, Phrase
+from gateway.notices import Bold, Code, Notice, Topic
+from gateway.whatsapp.books.books import Books
+from gateway.whatsapp.books.names import name_of
+from gateway.whatsapp.ledger import message_from
+from gateway.whatsapp.orders.steering import apply_change, title_meant
+from gateway.whatsapp.records import Author
+from gateway.whatsapp.reports.digest import CHAT_TOPIC
+from gateway.whatsapp.reports.quoting import (
+    BAR,
+    SOMEONE,
+    Line,
+    excerpt,
+    heading,
+    in_full,
+    one_line,
+    spans_of,
+    words_of,
+)
+
+PAGE_MESSAGES = 30
+
+_BY_NUMBER = re.compile(r"#([0-9]{1,15})(?: +([0-9]{1,15}))?")
+_NOBODY = Phrase("Nobody is waiting for you.", "Nadie te está esperando.", "Ninguém está esperando por você.")
+_NO_BACKLOG = Phrase(
+    "There is no backlog.", "No hay chats antiguos pendientes.", "Não há conversas antigas pendentes."
+)
+_BACKLOG_USAGE = Phrase(
+    "To have them read and reported: /backlog open, or /backlog open NAME",
+    "Para que los lea y te informe: /backlog open, o /backlog open NOMBRE",
+    "Para que eu as leia e relate: /backlog open, ou /backlog open NOME",
+)
+_RELEASED = Phrase(
+    "Chats to open in the next round: {count}",
+    "Chats que abriré en la próxima ronda: {count}",
+    "Conversas que vou abrir na próxima rodada: {count}",
+)
+_NO_SUCH_CHAT = Phrase(
+    "I have no messages from such a chat. Give its name, or its number such as #12.",
+    "No tengo mensajes de ese chat. Indica su nombre o su número, como #12.",
+    "Não tenho mensagens dessa conversa. Informe o nome ou o número, como #12.",
+)
+_EARLIER = Phrase("Earlier: ", "Anteriores: ", "Anteriores: ")
+_UNOPENED = Phrase("From notifications:", "De las notificaciones:", "Das notificações:")
+_AUTHORS = {
+    Author.CONTACT: Phrase("They", "Contacto", "Contato"),
+    Author.OWNER: Phrase("You", "Tú", "Você"),
+    Author.DESKHAND: Phrase("Sent for you", "Enviado por ti", "Enviado por você"),
+}
+_NO_ONE_CHAT = Topic(CHAT_TOPIC, "")
+
+
+class Looking:
+    """Each order takes what was typed after its name."""
+
+    def __init__(self, books: Books, wake: Callable[[str], None]) -> None:
+        self._books = books
+        self._wake = wake
+
+    async def pending(self, _typed: str) -> Notice:
+        books, paragraphs = self._books, list[list[Line]]()
+        for card in await books.cards.pending():
+            chat = await books.ledger.chat(card.chat_id)
+            messages = await books.decisions.written(chat.id, card.first_message, card.last_message)
+            since = self._time(messages[0].seen_at if messages else card.raised_at)
+            lines = excerpt(messages, self._language, f"#{chat.id}", most=1, length=120)
+            paragraphs.append([[heading("❓", chat.title), f" · {since}"], *lines])
+        return Notice(spans_of(*paragraphs) or (_NOBODY(self._language),), topic=_NO_ONE_CHAT)
+
+    async def backlog(self, typed: str) -> Notice:
+        books = self._books
+        verb, _, chat = typed.strip().partition(" ")
+        if verb.lower() == "open":
+            count = await books.backlog.release(await title_meant(books, chat) or chat if chat else None)
+            await apply_change(books, self._wake)
+            return Notice((_RELEASED(self._language, count=count),))
+        if verb:
+            raise DeskhandError(_BACKLOG_USAGE(self._language))
+        lines: list[Line] = [
+            [heading("🗂", old.title), f" ({old.unread}) {BAR}{one_line(old.preview, 40)}"]
+            for old in await books.backlog.closed()
+        ]
+        spans = (
+            spans_of(lines, [[_BACKLOG_USAGE(self._language)]]) if lines else (_NO_BACKLOG(self._language),)
+        )
+        return Notice(spans, topic=_NO_ONE_CHAT)
+
+    async def chat(self, typed: str) -> Notice:
+        """`NAME` or `#NUMBER` shows a chat's last messages. `#NUMBER MESSAGE` shows those before one."""
+        books, typed = self._books, typed.strip()
+        chats = {row["id"]: row["title"] for row in await books.database.all("SELECT id, title FROM chats")}
+        if numbered := _BY_NUMBER.fullmatch(typed):
+            if int(numbered[1]) not in chats:
+                raise DeskhandError(_NO_SUCH_CHAT(self._language))
+            return await self._page(int(numbered[1]), int(numbered[2] or 0))
+        title = "" if typed == "?" else await title_meant(books, typed) or typed
+        found = [chat_id for chat_id, each in chats.items() if name_of(each) == name_of(title)]
+        if len(found) == 1:
+            return await self._page(found[0], 0)
+        namesakes: list[Line] = [[heading("💬", title), " ", Code(f"/chat #{each}")] for each in found]
+        glimpsed = await self._glimpsed(title)
+        if not (found or glimpsed):
+            raise DeskhandError(_NO_SUCH_CHAT(self._language))
+        top = namesakes or [[heading("🔔", title or SOMEONE(self._language))]]
+        return Notice(spans_of(top, glimpsed), topic=_NO_ONE_CHAT)
+
+    async def _page(self, chat_id: int, before: int) -> Notice:
+        books, language = self._books, self._language
+        chat = await books.ledger.chat(chat_id)
+        rows = await books.database.all(
+            "SELECT * FROM messages WHERE chat_id = ? AND (? = 0 OR id < ?) ORDER BY id DESC LIMIT ?",
+            [chat_id, before, before, PAGE_MESSAGES + 1],
+        )
+        messages = [message_from(row) for row in reversed(rows[:PAGE_MESSAGES])]
+        lines: list[Line] = [[heading("💬", chat.title)]]
+        if len(rows) > PAGE_MESSAGES:
+            lines.append([_EARLIER(language), Code(f"/chat #{chat_id} {messages[0].id}")])
+        for message in messages:
+            time = one_line(message.time or self._time(message.seen_at))
+            lines += [
+                [Bold(_AUTHORS[message.author](language)), f" · {time}"],
+                *in_full(words_of(message, language)),
+            ]
+        glimpsed = [] if before else await self._glimpsed(chat.title)
+        return Notice(spans_of(lines, glimpsed), topic=Topic(CHAT_TOPIC, str(chat_id)))
+
+    async def _glimpsed(self, title: str) -> list[Line]:
+        glimpses = await self._books.glimpses.of_chat(title)
+        lines = [line for glimpse in glimpses for line in in_full(words_of(glimpse, self._language))]
+        return [[Bold(_UNOPENED(self._language))], *lines] if lines else []
+
+    def _time(self, moment: float) -> str:
+        then, now = self._books.local_time(moment), self._books.local_time()
+        return f"{then:%H:%M}" if then.date() == now.date() else f"{then:%Y-%m-%d %H:%M}"
+
+    @property
+    def _language(self) -> Language:
+        return self._books.config().user.language

@@ -1,0 +1,161 @@
+"""Every rule about whether a chat is opened, a model is asked, and a reply may go."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+
+from agent.language import Language, Phrase
+from gateway.whatsapp.ages import DAY, HOUR
+from gateway.whatsapp.guard import flaw_in
+from gateway.whatsapp.records import Chat, ChatKind, Message, OrderedBy, Send
+
+BACKLOG_SECONDS = HOUR
+STAND_BACK_SECONDS = 30 * 60
+IN_A_ROW_SECONDS = 10 * 60
+MOST_REPLIES_IN_A_ROW = 3
+
+_ACKNOWLEDGEMENT = re.compile(
+    r"(?:(?:ok(?:ay|ey|i)?|k|thanks?|thank you|thx|ty|great|cool|perfect[oa]?|perfeito|got it|vale|dale|listo"
+    r"|genial|de acuerdo|(?:muchas |mil )?gracias|(?:muito )?obrigad[oa]|obg|valeu|beleza|blz|t[aá] bom) ?)+"
+)
+_SAYS_ASSISTANT = re.compile(r"\bass?ist[ae]nt", re.IGNORECASE)
+_SIGNATURE = Phrase("🤖 Automated assistant", "🤖 Asistente automático", "🤖 Assistente automático")
+_WHATSAPP_ITSELF = "0@s.whatsapp.net"
+
+
+class Mode(StrEnum):
+    AUTO = "auto"
+    DRAFT = "draft"
+    WATCH = "watch"
+    NEVER = "never"
+
+    @property
+    def opens_chats(self) -> bool:
+        return self in (Mode.AUTO, Mode.DRAFT)
+
+
+class Rule(StrEnum):
+    """Why no automatic reply went. The guard's flaws are among them, under the same names."""
+
+    WATCHING = "watching"
+    GROUP = "group"
+    OWNER_ANSWERED = "owner_answered"
+    OWNER_ACTIVE = "owner_active"
+    OWNER_HANDLING = "owner_handling"
+    WANTS_PERSON = "wants_person"
+    TOO_OLD = "too_old"
+    ATTACHMENT = "attachment"
+    NO_QUESTION = "no_question"
+    TOO_MUCH = "too_much"
+    NO_MODEL = "no_model"
+    NO_DECISION = "no_decision"
+    READ_ONLY = "read_only"
+    RESTRICTED = "restricted"
+    NOT_DIRECT = "not_direct"
+    DRAFT = "draft"
+    IN_A_ROW = "in_a_row"
+    HOURLY_CAP = "hourly_cap"
+    NOT_SENT = "not_sent"
+    EMPTY = "empty"
+    MARKUP = "markup"
+    LENGTH = "length"
+    ADDRESS = "address"
+    FIGURE = "figure"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Situation:
+    """All that the rules know of a chat in which a contact has written."""
+
+    chat: Chat
+    waiting: Sequence[Message]
+    """The contact's messages that this decision is about."""
+    mode: Mode
+    age: float | None
+    """Seconds since the last of them. None if it is from some earlier day."""
+    owner_answered: bool
+    seconds_since_owner: float | None
+    owner_was_asked: bool
+    hold: Rule | None
+    """Why an open card keeps the assistant out of the chat."""
+    restricted: bool
+    replies_in_a_row: int
+    replies_left_this_hour: int
+
+
+def mode_in_force(overall: str, own: Mode | None, resting: bool) -> Mode:
+    """A chat's own mode beats the overall one. A pause and quiet hours beat both."""
+    mode = own or Mode(overall)
+    return Mode.WATCH if resting and mode.opens_chats else mode
+
+
+def is_backlog(written_at: float | None, met_at: float) -> bool:
+    return written_at is None or written_at < met_at - BACKLOG_SECONDS
+
+
+def shows_restriction(chat: Chat) -> bool:
+    """A person's chat has no box to type in only when our account is restricted. WhatsApp's own has none."""
+    is_whatsapps = chat.jid == _WHATSAPP_ITSELF or chat.title == "WhatsApp"
+    return chat.read_only and chat.kind is ChatKind.DIRECT and not is_whatsapps
+
+
+def reason_to_only_report(situation: Situation) -> Rule | None:
+    """Why the messages go to the owner without a model being asked. The first that applies is given."""
+    since_owner, age = situation.seconds_since_owner, situation.age
+    applies = {
+        Rule.GROUP: situation.chat.kind is ChatKind.GROUP,
+        Rule.OWNER_ANSWERED: situation.owner_answered,
+        Rule.WATCHING: not situation.mode.opens_chats,
+        Rule.OWNER_ACTIVE: since_owner is not None and since_owner < STAND_BACK_SECONDS,
+    }
+    if situation.hold:
+        applies[situation.hold] = True
+    applies |= {
+        Rule.TOO_OLD: age is None or age > DAY,
+        Rule.NO_QUESTION: asks_nothing(situation),
+        Rule.ATTACHMENT: any(message.kind == "voice" for message in situation.waiting)
+        or not any(message.text for message in situation.waiting),
+    }
+    return _first(applies)
+
+
+def reason_to_withhold(situation: Situation, text: str, facts: str) -> Rule | None:
+    """Why a reply or a holding line may not go by itself."""
+    flaw = flaw_in(text, facts)
+    applies = {
+        Rule.READ_ONLY: situation.chat.read_only,
+        Rule.RESTRICTED: situation.restricted,
+        Rule.NOT_DIRECT: situation.chat.kind is not ChatKind.DIRECT,
+        Rule.IN_A_ROW: situation.replies_in_a_row >= MOST_REPLIES_IN_A_ROW,
+        **({Rule(flaw): True} if flaw else {}),
+        Rule.DRAFT: situation.mode is Mode.DRAFT,
+        Rule.HOURLY_CAP: situation.replies_left_this_hour <= 0,
+    }
+    return reason_to_only_report(situation) or _first(applies)
+
+
+def may_still_go(send: Send, mode: Mode, restricted: bool) -> bool:
+    """Whether a send that has waited in the outbox is still allowed."""
+    return not restricted and (send.ordered_by is OrderedBy.OWNER or mode is Mode.AUTO)
+
+
+def asks_nothing(situation: Situation) -> bool:
+    """Only emoji and stickers or, while the owner is being asked, an ok or a thanks."""
+    for message in situation.waiting:
+        words = " ".join(re.findall(r"\w+|[?？؟]", message.text.lower()))
+        is_thanks = situation.owner_was_asked and len(words) < 60 and _ACKNOWLEDGEMENT.fullmatch(words)
+        if message.kind not in ("sticker", "deleted") and (
+            message.kind != "text" or (words and not is_thanks)
+        ):
+            return False
+    return True
+
+
+def disclosed(text: str, language: Language) -> str:
+    """A chat's first automatic message, saying that it is an assistant's even if the model forgot to."""
+    return text if _SAYS_ASSISTANT.search(text) else f"{text}\n\n{_SIGNATURE(language)}"
+
+
+def _first(applies: dict[Rule, bool]) -> Rule | None:
+    return next((rule for rule, holds in applies.items() if holds), None)

@@ -1,0 +1,72 @@
+"""Showing the owner other people's words. They come after a bar and are never bold, as our own lines are."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from agent.language import Language, Phrase
+from gateway.notices import Bold, Code, Notice, Span
+from gateway.whatsapp.books.glimpses import Glimpse
+from gateway.whatsapp.records import Message
+from gateway.whatsapp.reports.wording import KINDS
+from gateway.whatsapp.text import clean
+
+Line = Sequence[Span]
+
+BAR = "│ "
+SOMEONE = Phrase("Someone", "Alguien", "Alguém")
+
+_CONTROLS = re.compile(r"[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f]")
+_TITLE_LENGTH = 60
+_MORE = Phrase("+{count} more", "+{count} más", "+{count} mais")
+_ALL_OF_IT = Phrase("In full: ", "Completo: ", "Completo: ")
+
+
+def one_line(text: str, length: int | None = None) -> str:
+    flat = " ".join(_CONTROLS.sub("", clean(text)).split())
+    return flat if length is None or len(flat) <= length else f"{flat[:length].rstrip()}…"
+
+
+def heading(icon: str, title: str) -> Bold:
+    return Bold(f"{icon} {one_line(title, _TITLE_LENGTH)}")
+
+
+def words_of(message: Message | Glimpse, language: Language) -> str:
+    """The message as the owner should read it. An attachment is named, and never guessed at."""
+    parts = [f"{message.sender}:"] if message.sender else []
+    if isinstance(message, Message) and message.kind != "text":
+        kind = KINDS.get(message.kind, KINDS["unknown"])(language)
+        parts.append(f"[{kind}, {message.detail}]" if message.detail else f"[{kind}]")
+    return " ".join([*parts, message.text]).strip()
+
+
+def in_full(text: str) -> list[Line]:
+    return [[BAR + _CONTROLS.sub("", line)] for line in clean(text).splitlines()]
+
+
+def excerpt(
+    messages: Sequence[Message | Glimpse], language: Language, chat: str, *, most: int, length: int
+) -> list[Line]:
+    """The last messages, a line each. If anything is cut, the command that shows it all follows."""
+    texts = [one_line(words_of(message, language)) for message in messages[-most:]]
+    lines: list[Line] = [[BAR + one_line(text, length)] for text in texts]
+    hidden = len(messages) - len(texts)
+    if hidden or any(len(text) > length for text in texts):
+        label = f"{_MORE(language, count=hidden)}: " if hidden else _ALL_OF_IT(language)
+        lines.append([label, Code(f"/chat {one_line(chat)}")])
+    return lines
+
+
+def spans_of(*paragraphs: Iterable[Line]) -> tuple[Span, ...]:
+    spans: list[Span] = []
+    for paragraph in paragraphs:
+        for index, line in enumerate(paragraph):
+            spans += ["\n" if index else "\n\n", *line]
+    return tuple(spans[1:])
+
+
+def code_notice(title: str, messages: Sequence[tuple[str, Sequence[str]]], language: Language) -> Notice:
+    """One-time codes, each ready to copy, under the whole message that brought it."""
+    lines: list[Line] = [[heading("🔑", title or SOMEONE(language))]]
+    for text, codes in messages:
+        lines += [*in_full(text), *([Code(code)] for code in dict.fromkeys(codes))]
+    return Notice(spans_of(lines))

@@ -1,0 +1,148 @@
+"""WhatsApp as the daemon sees it: alerts in, a worker for each phone, health out."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Callable, Coroutine, Mapping
+from contextlib import asynccontextmanager
+from functools import partial
+from typing import Any
+
+from agent.clock import Clock
+from agent.home import Home
+from agent.identity import Identity
+from agent.loop import Loop
+from agent.store.database import Database
+from gateway.notices import Command, Notices
+from gateway.phone.phones import Phones
+from gateway.whatsapp.alert_body import read_alert
+from gateway.whatsapp.books.books import Books
+from gateway.whatsapp.books.glimpses import Glimpse
+from gateway.whatsapp.books.troubles import EVERYDAY
+from gateway.whatsapp.desk import Desk
+from gateway.whatsapp.orders.commands import commands
+from gateway.whatsapp.reports.card_notices import CardNotices
+from gateway.whatsapp.reports.reporter import Reporter
+from gateway.whatsapp.settings import DeskConfig
+from gateway.whatsapp.worker import NO_PHONE, TICK_SECONDS, Worker
+
+log = logging.getLogger(__name__)
+
+
+class WhatsApp:
+    _phones: Phones
+
+    def __init__(
+        self,
+        *,
+        home: Home,
+        database: Database,
+        clock: Clock,
+        config: DeskConfig,
+        identity: Callable[[], Identity],
+        loop: Loop,
+        notices: Notices,
+    ) -> None:
+        self.books = Books(database, clock, config)
+        self._home = home
+        self._desk_for = partial(
+            Desk, books=self.books, home=home, identity=identity, loop=loop, notices=notices
+        )
+        self._cards = CardNotices(self.books, home, notices, self.wake)
+        self._reporter = Reporter(self.books, notices, self._cards)
+        self._workers: dict[str, Worker] = {}
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._cards.listen()
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        await self.books.migrate()
+        async with Phones.open(self.books.database, self.books.clock) as self._phones:
+            self._staff()
+            self._start(self._follow_settings())
+            try:
+                yield
+            finally:
+                for task in self._tasks:
+                    task.cancel()
+                await asyncio.gather(*self._tasks, return_exceptions=True)
+
+    async def alert(
+        self, phone: str | None, body: bytes, content_type: str, query: Mapping[str, str]
+    ) -> None:
+        """Store the alert and wake its phone's worker. One that names no known phone wakes them all."""
+        known = self._staff()
+        phones = [phone] if phone is not None and phone in known else known
+        carried = read_alert(body, content_type, query)
+        async with self.books.database.transaction():
+            for name in phones:
+                await self.books.desks.count_alert(name, blank=carried is None or name != phones[0])
+            if carried:
+                sender = carried.sender if carried.chat else None
+                await self.books.glimpses.add(
+                    phones[0], Glimpse(carried.chat or carried.sender or "", sender, carried.text)
+                )
+        for name in phones:
+            self.wake(name, settle=True)
+
+    def wake(self, phone: str, *, settle: bool = False) -> None:
+        if worker := self._workers.get(phone):
+            worker.wake(settle=settle)
+
+    def commands(self) -> list[Command]:
+        return commands(self.books, self._home, self.wake)
+
+    async def idle(self) -> None:
+        """Wait until no round runs or is wanted, and the owner's notices are queued."""
+        while busy := [worker for worker in self._workers.values() if not worker.idle.is_set()]:
+            await busy[0].idle.wait()
+
+    async def health(self) -> dict[str, Any]:
+        settings = self.books.config()
+        outages = [each for each in await self.books.troubles.current() if each.phone in self._workers]
+        return {
+            "ok": all(each.subject in EVERYDAY for each in outages),
+            "mode": settings.whatsapp.mode,
+            "paused": settings.whatsapp.paused,
+            "pending": len(await self.books.cards.pending()),
+            "troubles": [
+                {"phone": each.phone, "subject": each.subject, "detail": each.detail} for each in outages
+            ],
+            "phones": {
+                name: {
+                    "rounds": worker.rounds_run,
+                    "working": not worker.idle.is_set(),
+                    "last_round_at": worker.last_round_at,
+                }
+                for name, worker in self._workers.items()
+                if name != NO_PHONE
+            },
+        }
+
+    def _staff(self) -> list[str]:
+        """Give each phone in the settings a worker, and return their names."""
+        names = list(self.books.config().phones) or [NO_PHONE]
+        for name in names:
+            if name not in self._workers:
+                self._workers[name] = Worker(
+                    name, self.books, self._phones, self._desk_for(name), self._reporter
+                )
+                self._start(self._employ(name))
+        return names
+
+    async def _employ(self, name: str) -> None:
+        try:
+            await self._workers[name].run()
+        except Exception:
+            log.exception("A WhatsApp worker stopped")
+        finally:
+            self._workers.pop(name).idle.set()
+
+    async def _follow_settings(self) -> None:
+        while True:
+            await self.books.clock.sleep(TICK_SECONDS)
+            self._staff()
+
+    def _start(self, work: Coroutine[Any, Any, None]) -> None:
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)

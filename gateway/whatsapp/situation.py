@@ -1,0 +1,117 @@
+"""Gathering, from the record, what the policy and the model need to know of one chat."""
+
+from dataclasses import dataclass
+
+from gateway.whatsapp import ages, policy
+from gateway.whatsapp.books.books import Books
+from gateway.whatsapp.books.decisions import Decision
+from gateway.whatsapp.books.troubles import Subject
+from gateway.whatsapp.policy import Situation
+from gateway.whatsapp.records import Author, Chat, Message, SendState
+from gateway.whatsapp.text import comparable
+
+_CONTEXT_MESSAGES = 12
+_MAY_HAVE_GONE = "state IN ('queued', 'sent', 'pending', 'unknown')"
+# Bubbles show whole minutes.
+_BUBBLE_TIME_ERROR = 60
+
+
+@dataclass(frozen=True)
+class Batch:
+    """A chat's undecided messages, as they stood at one moment."""
+
+    chat: Chat
+    messages: list[Message]
+    """They and the few before them, whoever wrote them."""
+    news: list[Message]
+    """The contact's undecided ones."""
+    waiting: list[Message]
+    """The news, after any messages whose reply it overtook."""
+    owners: list[Message]
+    """Those that the owner typed."""
+    overtaken: Decision | None
+
+    @property
+    def last_id(self) -> int:
+        return self.messages[-1].id
+
+
+async def read_batch(books: Books, chat: Chat) -> Batch | None:
+    undecided = await books.ledger.undecided(chat.id)
+    if not undecided:
+        return None
+    waiting = news = [message for message in undecided if message.author is Author.CONTACT]
+    overtaken = await books.decisions.latest(chat.id)
+    if overtaken and overtaken.send_id and await _is_superseded(books, overtaken.send_id):
+        waiting = await books.decisions.written(chat.id, overtaken.first_message, undecided[-1].id)
+    else:
+        overtaken = None
+    messages = await books.ledger.recent(chat.id, len(undecided) + len(waiting) + _CONTEXT_MESSAGES)
+    automatic = {comparable(text) for text in books.config().whatsapp.business_texts}
+    owners = [
+        each for each in messages if each.author is Author.OWNER and comparable(each.text) not in automatic
+    ]
+    return Batch(chat, messages, news, waiting, owners, overtaken)
+
+
+async def situation_of(books: Books, batch: Batch) -> Situation:
+    chat, latest, now = batch.chat, batch.waiting[-1], books.clock.now()
+    card = await books.cards.waiting_in(chat.id)
+    owner_wrote_at = await _owner_wrote_at(books, batch)
+    undated = latest.written_at is None and await books.backlog.is_undated(chat)
+    this_hour = await _count_replies(books, "phone = ? AND changed_at > ?", chat.phone, now - ages.HOUR)
+    in_a_row = await _count_replies(
+        books,
+        """chat_id = ? AND changed_at > ?
+           AND id > (SELECT coalesce(max(id), 0) FROM sends WHERE chat_id = ? AND ordered_by = 'owner')""",
+        chat.id,
+        now - policy.IN_A_ROW_SECONDS,
+        chat.id,
+    )
+    return Situation(
+        chat=chat,
+        waiting=batch.waiting,
+        mode=await books.mode_of(chat.title),
+        age=None if undated else now - ages.written_at(latest),
+        owner_answered=any(message.id > latest.id for message in batch.owners),
+        seconds_since_owner=None if owner_wrote_at is None else now - owner_wrote_at,
+        owner_was_asked=card is not None,
+        hold=card.hold if card else None,
+        restricted=await books.troubles.has(chat.phone, Subject.ACCOUNT),
+        replies_in_a_row=in_a_row,
+        replies_left_this_hour=books.config().whatsapp.replies_per_hour - this_hour,
+    )
+
+
+async def is_introduced(books: Books, chat: Chat) -> bool:
+    return bool(await _count_replies(books, "chat_id = ? AND state IN ('sent', 'pending')", chat.id))
+
+
+async def has_gone(books: Books, send_id: int | None) -> bool:
+    """Whether an automatic message has reached its chat, or still may."""
+    return bool(await _count_replies(books, "id = ?", send_id))
+
+
+async def _owner_wrote_at(books: Books, batch: Batch) -> float | None:
+    """When the owner last wrote in the chat, if that was since we met the phone."""
+    latest = batch.waiting[-1]
+    owners = [message for message in batch.owners if message.id < latest.id]
+    if not owners:
+        return None
+    last = owners[-1]
+    moment = ages.written_before(last, latest)
+    met_at = await books.ledger.met_at(batch.chat.phone) or 0
+    is_new = last.fresh or (last.time is not None and moment > met_at + _BUBBLE_TIME_ERROR)
+    return moment if is_new else None
+
+
+async def _is_superseded(books: Books, send_id: int) -> bool:
+    return (await books.outbox.get(send_id)).state is SendState.SUPERSEDED
+
+
+async def _count_replies(books: Books, condition: str, *values: object) -> int:
+    row = await books.database.one(
+        f"SELECT count(*) FROM sends WHERE ordered_by = 'assistant' AND {_MAY_HAVE_GONE} AND {condition}",
+        values,
+    )
+    return int(row[0]) if row else 0

@@ -1,0 +1,202 @@
+"""One thread, one turn. It needs a loop and nothing else: no phone and no database."""
+
+import json
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from agent.bundled import prompt
+from agent.channels import CHANNELS
+from agent.engines.base import ModelChoice, Origin
+from agent.identity import Identity
+from agent.language import Language, Phrase
+from agent.loop import Loop
+from agent.messages import UserMessage
+from agent.tools.tool import Context, Effect, Output, tool, tools_of
+from agent.transcript import Transcript
+from agent.turn import Ending, Turn
+from gateway.whatsapp.codes import masked
+from gateway.whatsapp.records import Author
+
+log = logging.getLogger(__name__)
+
+MOST_NEW_MESSAGES = 30
+MOST_NEW_CHARACTERS = 6000
+MOST_EARLIER_MESSAGES = 8
+_EARLIER_LENGTH = 300
+
+_CHANNEL = CHANNELS["whatsapp"]
+_SPEAKERS = {Author.CONTACT: "contact", Author.OWNER: "owner", Author.DESKHAND: "you"}
+_LANGUAGE = Phrase("English", "Spanish", "Portuguese")
+_DONE = Output("Done.", ends_turn=True)
+
+
+@dataclass(frozen=True)
+class Said:
+    text: str
+    author: Author = Author.CONTACT
+    kind: str = "text"
+    quoted: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Thread:
+    """All that the model may know. The chat's title is left out: it is the owner's private label."""
+
+    new: Sequence[Said]
+    now: datetime
+    identity: Identity
+    language: Language = "en"
+    facts: str = ""
+    note: str = ""
+    earlier: Sequence[Said] = ()
+    introduced: bool = False
+    owner_was_asked: bool = False
+
+
+@dataclass(frozen=True)
+class Answer:
+    text: str
+
+
+@dataclass(frozen=True)
+class Ask:
+    reason: str
+    proposal: str = ""
+    holding_line: str = ""
+    wants_person: bool = False
+
+
+@dataclass(frozen=True)
+class Tell:
+    summary: str
+    urgent: bool
+
+
+@dataclass(frozen=True)
+class Leave:
+    reason: str
+
+
+Verdict = Answer | Ask | Tell | Leave
+
+
+class _Choices:
+    """The turn's tools. They only note what the model chose."""
+
+    def __init__(self) -> None:
+        self.made: list[Verdict] = []
+
+    @tool(Effect.STEER)
+    async def reply(self, context: Context, text: str) -> Output:
+        """Answer the contact."""
+        return self._choose(Answer(text.strip()))
+
+    @tool(Effect.STEER)
+    async def ask_owner(
+        self,
+        context: Context,
+        reason: str,
+        proposed_answer: str | None = None,
+        holding_line: str | None = None,
+        wants_person: bool | None = None,
+    ) -> Output:
+        """Hand the decision to the owner.
+
+        Args:
+            reason: One line.
+            proposed_answer: To the contact, in the owner's voice. Sent only if the owner approves.
+            holding_line: Sent to the contact now: you are checking with the owner.
+            wants_person: They asked for a human.
+        """
+        proposal, holding = (proposed_answer or "").strip(), (holding_line or "").strip()
+        return self._choose(Ask(reason, proposal, holding, bool(wants_person)))
+
+    @tool(Effect.STEER)
+    async def tell_owner(self, context: Context, summary: str, urgent: bool | None = None) -> Output:
+        """Pass news to the owner in one line. The contact gets nothing."""
+        return self._choose(Tell(summary, bool(urgent)))
+
+    @tool(Effect.STEER)
+    async def leave(self, context: Context, reason: str | None = None) -> Output:
+        """Do nothing."""
+        return self._choose(Leave(reason or ""))
+
+    def _choose(self, verdict: Verdict) -> Output:
+        self.made.append(verdict)
+        return _DONE
+
+
+def fits(new: Sequence[Said]) -> bool:
+    """Whether the model can be shown all of the new messages. It is never shown just a part."""
+    return len(new) <= MOST_NEW_MESSAGES and sum(len(said.text) for said in new) <= MOST_NEW_CHARACTERS
+
+
+async def decide(loop: Loop, thread: Thread, models: tuple[str, ...] = ()) -> Verdict | None:
+    """None unless the model made exactly one choice. Raises EngineError if no model answers."""
+    if not fits(thread.new):
+        return None
+    choices = _Choices()
+    turn = Turn(
+        _CHANNEL,
+        Origin(_CHANNEL.name, _CHANNEL.watched),
+        _system(thread),
+        Transcript([UserMessage(_messages(thread), context=_context(thread))]),
+        tools_of(choices),
+        ModelChoice(only=models),
+    )
+    outcome = await loop.run(turn)
+    log.debug("A thread's turn ended (%s): %r", outcome.ending, outcome.text)
+    return choices.made[0] if outcome.ending is Ending.BY_TOOL and len(choices.made) == 1 else None
+
+
+def _system(thread: Thread) -> str:
+    """The same for every chat, so that a provider can cache it."""
+    identity = thread.identity
+    owner = f"The owner is {identity.owner_name}." if identity.owner_name else "Do not name the owner."
+    return (
+        f"{prompt(f'channels/{_CHANNEL.prompt}')}\n\n"
+        f"You are {identity.agent_name}. {owner} The owner reads {_LANGUAGE(thread.language)}.\n\n"
+        f"Public facts:\n{thread.facts.strip() or '(none)'}"
+    )
+
+
+def _context(thread: Thread) -> str:
+    lines = [f"Now: {thread.now:%A %Y-%m-%d %H:%M}."]
+    if thread.note:
+        lines.append(f"The owner's note on this chat: {thread.note}")
+    if not thread.introduced:
+        lines.append("You have not written here before: if you do, say that you are the owner's assistant.")
+    if thread.owner_was_asked:
+        lines.append("The owner has yet to answer an earlier question. For more on it, use ask_owner again.")
+    return "\n".join(lines)
+
+
+def _messages(thread: Thread) -> str:
+    earlier = thread.earlier[-MOST_EARLIER_MESSAGES:]
+    everything = [*earlier, *thread.new]
+    # Masked before they are cut, which could part a code from its word.
+    shown = masked([*(said.text for said in everything), *(said.quoted or "" for said in everything)])
+    texts, quotes = shown[: len(everything)], shown[len(everything) :]
+    lines = [
+        _line(said, _shortened(text) if index < len(earlier) else text, _shortened(quote))
+        for index, (said, text, quote) in enumerate(zip(everything, texts, quotes, strict=True))
+    ]
+    before = ["Earlier:", *lines[: len(earlier)]] if earlier else []
+    return "\n".join([*before, "New:", *lines[len(earlier) :]])
+
+
+def _line(said: Said, text: str, quote: str) -> str:
+    attached = "" if said.kind == "text" else f" ({said.kind})"
+    quoting = f" (quoting {_literal(quote)})" if quote else ""
+    return f"{_SPEAKERS[said.author]}{attached}{quoting}: {_literal(text)}"
+
+
+def _literal(text: str) -> str:
+    """One line whatever the text holds, and with no bracket that could open a chat template's token."""
+    return json.dumps("\n".join(text.splitlines()), ensure_ascii=False).replace("<", "\\u003c")
+
+
+def _shortened(text: str) -> str:
+    return text if len(text) <= _EARLIER_LENGTH else f"{text[:_EARLIER_LENGTH]}…"
