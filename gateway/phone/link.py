@@ -1,7 +1,9 @@
 """One device, as the event loop sees it."""
 
 import asyncio
+import re
 import secrets
+import shlex
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -16,6 +18,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
+LAUNCHER_INTENT = "-a android.intent.action.MAIN -c android.intent.category.LAUNCHER"
 _SEPARATOR = "deskhand-next-part"
 # The redacted dump holds nobody's text, so it vouches for the records of the full one, which a message could
 # imitate. What contacts write comes last, where it cannot pass for an earlier part.
@@ -33,6 +36,7 @@ class Link:
         self.touched_at = 0.0
         """When our last touch ended. Activity after that is the owner's."""
         self._wire = wire
+        self._launchers: dict[str, str] = {}
         self._database = database
         # One thread, so that a call left running by a cancelled task ends before the next begins.
         self._worker = ThreadPoolExecutor(1, thread_name_prefix="phone")
@@ -55,6 +59,18 @@ class Link:
         output = await self.read(f"{STATE_COMMAND}; echo {_SEPARATOR}; {_NOTIFICATIONS_COMMAND}")
         state, _, notifications = output.partition(_SEPARATOR)
         return read_state(state), _of_chats(notifications, package)
+
+    async def launcher_activity(self, package: str) -> str | None:
+        """What the app's icon starts. Its name changes between versions. None if it is not installed."""
+        if package not in self._launchers:
+            query = f"cmd package resolve-activity --brief {LAUNCHER_INTENT} {shlex.quote(package)}"
+            output = await self.read(query)
+            if found := re.search(rf"^\s*({re.escape(package)}/\S+)", output, re.MULTILINE):
+                self._launchers[package] = found[1]
+        return self._launchers.get(package)
+
+    def forget_launcher(self, package: str) -> None:
+        self._launchers.pop(package, None)
 
     async def start_server(self) -> None:
         """The server takes orders from anyone on the phone's network, so its port is new each time."""

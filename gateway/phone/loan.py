@@ -5,14 +5,13 @@ import logging
 import shlex
 from collections.abc import AsyncIterator, Awaitable, Collection
 from contextlib import asynccontextmanager, suppress
-from typing import Any, TypeVar
+from typing import Any
 
 from gateway.phone.failure import PhoneFailure, Trouble
-from gateway.phone.link import Link
+from gateway.phone.link import LAUNCHER_INTENT, Link
 from gateway.phone.state import PhoneState, read_state
 
 log = logging.getLogger(__name__)
-T = TypeVar("T")
 Point = tuple[int, int]
 
 IDLE_SECONDS = 60.0
@@ -65,6 +64,16 @@ class Loan:
             if node:
                 texts.setdefault(node["resourceName"], []).append(node["text"] or "")
         return texts
+
+    async def start_app(self, package: str) -> None:
+        """As its icon does, so that it comes back where it was left."""
+        # Twice, because an update may have renamed the activity since it was looked up.
+        for _ in range(2):
+            activity = await self._link.launcher_activity(package)
+            if activity and await self.start_activity(*LAUNCHER_INTENT.split(), "-n", activity):
+                return
+            self._link.forget_launcher(package)
+        raise PhoneFailure(Trouble.APP_MISSING, f"{package} is not installed on the phone")
 
     async def start_activity(self, *arguments: str) -> bool:
         output = await self._touch(self._link.shell, shlex.join(["am", "start", *arguments]))

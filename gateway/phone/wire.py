@@ -41,9 +41,18 @@ def _reaching() -> Iterator[None]:
         raise PhoneFailure(Trouble.UNREACHABLE, f"adb cannot reach the phone: {error}") from error
 
 
+class _Client(adbutils.AdbClient):  # type: ignore[misc]
+    _version = 0
+
+    def server_version(self) -> int:
+        # adbutils asks before every call, on a connection of its own.
+        self._version = self._version or super().server_version()
+        return self._version
+
+
 def _client(adb_server: str | None) -> Any:
     host, _, port = (adb_server or "").rpartition(":")
-    return adbutils.AdbClient(host or None, int(port or 0) or None, socket_timeout=CALL_TIMEOUT)
+    return _Client(host or None, int(port or 0) or None, socket_timeout=CALL_TIMEOUT)
 
 
 def attached(adb_server: str | None) -> dict[str, str]:

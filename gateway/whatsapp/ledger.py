@@ -36,7 +36,7 @@ class Ledger:
     async def undecided_chats(self, phone: str) -> list[Chat]:
         return await self._chats(
             """phone = ? AND EXISTS (
-               SELECT 1 FROM messages WHERE fresh AND chat_id = chats.id AND id > decided_through)""",
+               SELECT 1 FROM chat_messages WHERE fresh AND chat_id = chats.id AND id > decided_through)""",
             phone,
         )
 
@@ -70,7 +70,7 @@ class Ledger:
         written_at: float | None = None,
     ) -> int:
         return await self.database.insert(
-            """INSERT INTO messages
+            """INSERT INTO chat_messages
                (chat_id, author, kind, text, detail, sender, quoted, time, fresh, seen_at, written_at)
                VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
             [chat_id, author, kind, text, detail, sender, quoted, time, fresh, self._clock.now(), written_at],
@@ -79,13 +79,13 @@ class Ledger:
     async def recent(self, chat_id: int, limit: int) -> list[Message]:
         """The chat's last messages, oldest first."""
         rows = await self.database.all(
-            "SELECT * FROM messages WHERE chat_id = ? ORDER BY id DESC LIMIT ?", [chat_id, limit]
+            "SELECT * FROM chat_messages WHERE chat_id = ? ORDER BY id DESC LIMIT ?", [chat_id, limit]
         )
         return [message_from(row) for row in reversed(rows)]
 
     async def undecided(self, chat_id: int) -> list[Message]:
         rows = await self.database.all(
-            """SELECT * FROM messages WHERE fresh AND chat_id = :chat
+            """SELECT * FROM chat_messages WHERE fresh AND chat_id = :chat
                AND id > (SELECT decided_through FROM chats WHERE id = :chat) ORDER BY id""",
             {"chat": chat_id},
         )

@@ -76,19 +76,23 @@ class Outbox:
                SET state = iif(expires_at <= :now, 'expired', 'superseded'), step = 'done', changed_at = :now
                WHERE phone = :phone AND step != 'done' AND step = 'waiting'
                  AND (expires_at <= :now OR EXISTS (
-                      SELECT 1 FROM messages
+                      SELECT 1 FROM chat_messages
                       WHERE chat_id = sends.chat_id AND id > after_message AND author != 'deskhand'))""",
             {"phone": phone, "now": self._clock.now()},
         )
 
-    async def advance(self, send: Send, step: Step, chat: Chat) -> None:
-        """From the moment that Send may be tapped, the outcome is unknown until the chat shows it."""
+    async def advance(self, send: Send, step: Step, chat: Chat) -> bool:
+        """False if the send has been finished meanwhile.
+
+        From the moment that Send may be tapped, the outcome is unknown until the chat shows it.
+        """
         state = SendState.UNKNOWN if step is Step.TAPPING else SendState.QUEUED
-        await self._database.run(
+        changed = await self._database.run(
             """UPDATE sends SET step = ?, state = ?, chat_id = ?, changed_at = ?
                WHERE id = ? AND step != 'done'""",
             [step, state, chat.id, self._clock.now(), send.id],
         )
+        return changed > 0
 
     async def finish(
         self, send: Send, state: SendState, *, obstacle: Obstacle | None = None, message_id: int | None = None

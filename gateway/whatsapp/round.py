@@ -1,7 +1,6 @@
 """A round: read every unread chat on one phone, have each decided, and send what was decided."""
 
 from dataclasses import dataclass
-from typing import Protocol
 
 from agent.clock import Clock
 from gateway.phone.failure import PhoneFailure
@@ -10,25 +9,17 @@ from gateway.phone.notifications import Notification
 from gateway.phone.phones import Phones
 from gateway.phone.settings import PhoneSettings
 from gateway.whatsapp.driver.app import App
-from gateway.whatsapp.driver.decisions import Decisions
+from gateway.whatsapp.driver.decisions import Decisions, Desk
 from gateway.whatsapp.driver.opening import Opener
 from gateway.whatsapp.driver.scan import Scan
 from gateway.whatsapp.driver.shift import Shift
 from gateway.whatsapp.driver.trail import Trail
 from gateway.whatsapp.ledger import Ledger
 from gateway.whatsapp.outbox import Outbox
-from gateway.whatsapp.records import Chat, ListedChat
+from gateway.whatsapp.records import ListedChat
 
 FULL_SCAN_SECONDS = 24 * 3600.0
 _MOST_SHIFTS = 3
-
-
-class Desk(Protocol):
-    async def may_open(self, row: ListedChat, notification: Notification | None) -> bool:
-        """Whether an unread chat may be opened, and so marked read. May be asked several times."""
-
-    async def consider(self, chat: Chat) -> None:
-        """Decide on the chat's undecided messages, mark them decided, and queue any reply."""
 
 
 @dataclass
@@ -59,7 +50,7 @@ class Rounds:
     async def run(self, settings: PhoneSettings) -> RoundReport:
         """A failure of the phone is reported, not raised, and decisions in flight still finish."""
         report = RoundReport()
-        decisions = Decisions(self._ledger, self._outbox, self._desk.consider)
+        decisions = Decisions(self._ledger, self._outbox, self._desk)
         try:
             for chat in await self._ledger.undecided_chats(self._phone):
                 decisions.start(chat)
@@ -87,7 +78,7 @@ class Rounds:
             async with borrow(link, state, read_at) as loan:
                 app, full = App(loan, settings.package), read_at >= self._full_scan_due
                 ledger, outbox = self._ledger, self._outbox
-                scan = Scan(app, trail, ledger, notifications, self._desk.may_open, full=full)
+                scan = Scan(app, trail, ledger, notifications, self._desk, full=full)
                 opener = Opener(app, trail, ledger, outbox, self._phone, notifications, decisions.start)
                 shift = Shift(self._phone, app, scan, opener, ledger, outbox, decisions)
                 try:

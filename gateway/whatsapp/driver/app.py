@@ -1,10 +1,11 @@
 """WhatsApp on a borrowed screen: looking, waiting for a screen, scrolling, and getting back to the list."""
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import TypeVar
 
 from gateway.phone.failure import PhoneFailure, Trouble
-from gateway.phone.loan import Loan
+from gateway.phone.loan import Loan, Point
 from gateway.whatsapp.screens.ids import DEFAULT_IDS
 from gateway.whatsapp.screens.model import (
     Blocker,
@@ -28,8 +29,8 @@ Scrolling = TypeVar("Scrolling", ChatList, Search, Conversation)
 PATIENT = (0, 0, 0, 0, 0.05, 0.05, 0.1, 0.1, 0.1, 0.2, 0.2, 0.4, 0.8, 1.0, 2.0, 3.0)
 BRIEF = PATIENT[:12]
 
-_LAUNCH = ("-a", "android.intent.action.MAIN", "-c", "android.intent.category.LAUNCHER")
 _MOST_STEPS_TO_LIST = 6
+_MOST_FLINGS = 200
 _DRAG_SHARE = 0.7
 
 
@@ -44,8 +45,7 @@ class App:
 
     async def launch(self) -> Screen:
         """Bring WhatsApp to the front. It comes back where it was left, which may be inside a chat."""
-        if not await self.loan.start_activity(*_LAUNCH, "-p", self.package):
-            raise PhoneFailure(Trouble.APP_MISSING, f"{self.package} is not installed on the phone")
+        await self.loan.start_app(self.package)
         for pause in PATIENT:
             await self._look(pause, checking_for_owner=False)
             # Waking, unlocking and launching are stamped as activity when they finish, not when asked for.
@@ -102,15 +102,28 @@ class App:
     async def set_text(self, names: Iterable[str], text: str) -> None:
         await self.loan.set_text([f"{self.package}:id/{name}" for name in names], text)
 
-    async def scroll(self, page: Scrolling, *, down: bool, fling: bool = False) -> Scrolling:
+    async def scroll(self, page: Scrolling, *, down: bool) -> Scrolling:
         """Show what lies below or above. The page comes back the same at the end of its list."""
         assert page.viewport
-        view = page.viewport.bounds
-        x, middle = view.centre
-        reach = drag_distance(view) // 2 * (1 if down else -1)
-        gesture = self.loan.fling if fling else self.loan.drag
-        await gesture((x, middle + reach), (x, middle - reach))
+        await self.loan.drag(*_stroke(page.viewport.bounds, down=down))
         return await self.again(page)
+
+    async def to_top(self, page: ChatList) -> ChatList:
+        viewport = page.viewport
+        for step in range(_MOST_FLINGS):
+            if not viewport or not viewport.scrollable or _shows_top(page):
+                break
+            before = page
+            # A drag shows at once whether the list can move. Only a fling that does move is quick to see.
+            if step == 0 and page.search_bar:
+                page = await self.scroll(page, down=False)
+            else:
+                await self.loan.fling(*_stroke(viewport.bounds, down=False))
+                moved = await self.watch_for(ChatList, partial(_rows_differ, before), BRIEF)
+                page = moved or await self.again(page)
+            if page.rows == before.rows:
+                break
+        return page
 
     async def to_latest(self, page: Conversation) -> Conversation:
         """Jump to the end of the open chat."""
@@ -126,7 +139,7 @@ class App:
             if isinstance(left, ChatList):
                 return left
             await self._step_back(left)
-            if not await self._watch(lambda screen, left=left: _left_behind(screen, left), PATIENT):  # type: ignore[misc]
+            if not await self._watch(partial(_left_behind, left), PATIENT):
                 break
         raise _unreadable("WhatsApp did not return to its chat list")
 
@@ -188,6 +201,22 @@ def drag_distance(view: Bounds) -> int:
     return int(view.height * _DRAG_SHARE)
 
 
+def _stroke(view: Bounds, *, down: bool) -> tuple[Point, Point]:
+    x, middle = view.centre
+    reach = drag_distance(view) // 2 * (1 if down else -1)
+    return (x, middle + reach), (x, middle - reach)
+
+
+def _shows_top(page: ChatList) -> bool:
+    """Newer versions have the search bar as the head of the list, where older ones keep it in the toolbar."""
+    in_list = page.search_bar and page.viewport and page.search_bar.top >= page.viewport.bounds.top
+    return bool(in_list) and not any(row.clipped_top for row in page.rows)
+
+
+def _rows_differ(before: ChatList, now: ChatList) -> bool:
+    return before.rows != now.rows
+
+
 def _elsewhere(screen: Screen) -> bool:
     return isinstance(screen, Lock) or (isinstance(screen, Other) and screen.what in ("foreign", "shade"))
 
@@ -196,7 +225,7 @@ def _unrecognised(screen: Screen) -> bool:
     return isinstance(screen, Other) and screen.what == "unrecognised"
 
 
-def _left_behind(screen: Screen, left: Screen | None) -> bool:
+def _left_behind(left: Screen | None, screen: Screen) -> bool:
     return type(screen) is not type(left) and not _elsewhere(screen) and not _unrecognised(screen)
 
 

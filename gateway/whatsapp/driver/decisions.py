@@ -1,18 +1,30 @@
 """The decisions in flight: one at a time for a chat, all chats at once, alongside the phone's work."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from typing import Protocol
 
+from gateway.phone.notifications import Notification
 from gateway.whatsapp.ledger import Ledger
 from gateway.whatsapp.outbox import Outbox
-from gateway.whatsapp.records import Chat
+from gateway.whatsapp.records import Chat, ListedChat
+
+
+class Desk(Protocol):
+    async def may_open(self, row: ListedChat, notification: Notification | None) -> bool:
+        """Whether an unread chat may be opened, and so marked read. May be asked several times."""
+
+    async def consider(self, chat: Chat) -> None:
+        """Decide on the chat's undecided messages, mark them decided, and queue any reply."""
+
+    async def awaits_owner(self, row: ListedChat) -> bool:
+        """Whether a chat whose row changed without a badge should be read, in case the owner has answered."""
 
 
 class Decisions:
-    def __init__(self, ledger: Ledger, outbox: Outbox, consider: Callable[[Chat], Awaitable[None]]) -> None:
+    def __init__(self, ledger: Ledger, outbox: Outbox, desk: Desk) -> None:
         self._ledger = ledger
         self._outbox = outbox
-        self._consider = consider
+        self._desk = desk
         self._tasks: dict[int, asyncio.Task[None]] = {}
         self._have_news: set[int] = set()
         self._errors: list[Exception] = []
@@ -50,7 +62,7 @@ class Decisions:
                 if await self._ledger.undecided(chat_id):
                     chat = await self._ledger.chat(chat_id)
                     await self._outbox.retire_stale(chat.phone)
-                    await self._consider(chat)
+                    await self._desk.consider(chat)
         except Exception as error:
             self._errors.append(error)
         finally:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from gateway.phone.notifications import Notification
-from gateway.whatsapp.driver.app import BRIEF, App
+from gateway.whatsapp.driver.app import App
 from gateway.whatsapp.driver.evidence import Candidate, Expectation
 from gateway.whatsapp.driver.filing import file_bubbles, file_chat
 from gateway.whatsapp.driver.reading import Reading
@@ -86,8 +86,6 @@ class Opener:
         if page is None:
             # It may still be on its way, so the visit stands until a scan has cleared it.
             return None
-        if not page.messages:
-            page = await self._app.watch_chat(page, lambda now: now.messages, BRIEF)
         if not abbreviates(visit.title, page.title):
             # The list moved under the tap, or the title was not known beforehand.
             title = comparable(page.title)
@@ -114,6 +112,8 @@ class Opener:
         )
 
     async def _read(self, page: Conversation, visit: Visit, expected: Expectation) -> OpenChat:
+        if not _is_drawn(page):
+            page = await self._app.watch_chat(page, _is_drawn)
         if page.scroll_to_bottom and not (page.unread_divider and expected.chat is None):
             page = await self._app.to_latest(page)
         if expected.chat:
@@ -147,6 +147,10 @@ class Opener:
             if (renamed := await self._ledger.chat_with_jid(self._phone, jid)) and renamed not in chats:
                 chats.append(renamed)
         return [Candidate(chat, await self._ledger.recent(chat.id, _MESSAGES_COMPARED)) for chat in chats]
+
+
+def _is_drawn(page: Conversation) -> bool:
+    return bool(page.messages or page.system_notices)
 
 
 def _badge(visit: Visit) -> tuple[int, str]:

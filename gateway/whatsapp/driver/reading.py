@@ -1,6 +1,7 @@
 """Reading an open chat: back to where its news begins, forward to its end, and through "Read more"."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from gateway.phone.failure import PhoneFailure, Trouble
 from gateway.phone.notifications import Notification
@@ -123,7 +124,7 @@ class Reading:
             if cut is None or cut.read_more is None:
                 return
             await self._app.tap(cut.read_more)
-            after = await self._app.watch_chat(page, lambda now, page=page: has_moved(page, now))  # type: ignore[misc]
+            after = await self._app.watch_chat(page, partial(has_moved, page))
             if not has_moved(page, after):
                 self._gave_up_on.add(cut.text)
             self._follow(after)

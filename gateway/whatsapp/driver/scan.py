@@ -5,17 +5,16 @@ was last time.
 """
 
 from collections import Counter
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Sequence
 
 from gateway.phone.notifications import Notification
 from gateway.whatsapp.driver.app import App
+from gateway.whatsapp.driver.decisions import Desk
 from gateway.whatsapp.driver.rows import abbreviates, listed, previews, whole_rows
 from gateway.whatsapp.driver.trail import Trail
 from gateway.whatsapp.ledger import Ledger
 from gateway.whatsapp.records import ListedChat
 from gateway.whatsapp.screens.model import ChatList, Row
-
-MayOpen = Callable[[ListedChat, Notification | None], Awaitable[bool]]
 
 # The bounds against contacts who never stop. What is left waits for the next round.
 MOST_READS_OF_A_CHAT = 4
@@ -29,7 +28,7 @@ class Scan:
         trail: Trail,
         ledger: Ledger,
         notifications: Sequence[Notification],
-        may_open: MayOpen,
+        desk: Desk,
         *,
         full: bool,
     ) -> None:
@@ -37,7 +36,7 @@ class Scan:
         self._trail = trail
         self._ledger = ledger
         self._notifications = notifications
-        self._may_open = may_open
+        self._desk = desk
         self.full = full
         """The whole list has yet to be seen."""
         self.reads: Counter[str] = Counter()
@@ -57,9 +56,8 @@ class Scan:
 
     async def begin(self, page: ChatList) -> ChatList:
         """Go to the top of the list and start a scan."""
-        while not self._at_top and _scrolls(page) and self._pages < MOST_PAGES:
-            before, page = page, await self._scroll(page, down=False)
-            self._at_top = before.rows == page.rows
+        if not self._at_top:
+            page = await self._app.to_top(page)
         if any(chip.selected for chip in page.filters[1:]):
             # A filter that the owner left on would hide unread chats. The first one shows them all.
             await self._app.tap(page.filters[0].bounds)
@@ -115,7 +113,8 @@ class Scan:
     async def advance(self, page: ChatList) -> ChatList:
         """Leave a page that has nothing due: scroll on, or end the scan."""
         if not self.ends_on(page):
-            after = await self._scroll(page, down=True)
+            self._pages += 1
+            after = await self._app.scroll(page, down=True)
             self._at_end = after.rows == page.rows
             self._at_top &= self._at_end
             return after
@@ -130,10 +129,6 @@ class Scan:
             self._interrupted &= not self.clean
         return page
 
-    async def _scroll(self, page: ChatList, *, down: bool) -> ChatList:
-        self._pages += 1
-        return await self._app.scroll(page, down=down, fling=not down)
-
     def _listed(self, row: Row) -> ListedChat:
         entry = listed(row, self._app.loan.clock.now())
         known = next((each for each in self._trail.rows_titled(entry.title) if each == entry), None)
@@ -144,7 +139,7 @@ class Scan:
         return titled[0] if len(titled) == 1 else None
 
     async def _allowed(self, entry: ListedChat) -> bool:
-        return not entry.muted and await self._may_open(entry, self._notification(entry))
+        return not entry.muted and await self._desk.may_open(entry, self._notification(entry))
 
     async def _must_open(self, row: Row, entry: ListedChat) -> bool:
         if entry.unread:
@@ -160,6 +155,13 @@ class Scan:
             return False
         if self._trail.visits_to(entry.title):
             return not await self._shows_what_was_read(entry)
+        before = self._trail.rows_titled(entry.title)
+        if (
+            before
+            and all(each.preview != entry.preview for each in before)
+            and await self._desk.awaits_owner(entry)
+        ):
+            return True
         return (
             self._interrupted
             and not row.has_tick

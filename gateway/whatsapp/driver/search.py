@@ -12,10 +12,8 @@ _MOST_PAGES = 12
 async def search_for(app: App, name: str) -> list[ListedChat]:
     """The results that have exactly this name, emoji aside."""
     chats = await app.to_list()
-    for _ in range(_MOST_PAGES):
-        if chats.search_bar or not chats.viewport:
-            break
-        chats = await app.scroll(chats, down=False, fling=True)
+    if not chats.search_bar or any(row.clipped_top for row in chats.rows):
+        chats = await app.to_top(chats)
     if not chats.search_bar:
         return []
     await app.tap(chats.search_bar)

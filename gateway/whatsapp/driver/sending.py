@@ -30,7 +30,8 @@ class Sender:
         if obstacle := _in_the_way(opened.page):
             await self._outbox.finish(send, SendState.FAILED, obstacle=obstacle)
             return opened
-        await self._outbox.advance(send, Step.TYPING, opened.chat)
+        if not await self._outbox.advance(send, Step.TYPING, opened.chat):
+            return opened
         try:
             return await self._type_and_send(send, opened)
         except BaseException:
@@ -51,24 +52,26 @@ class Sender:
             opened = await self._opener.catch_up(opened, await self._clear(opened.page))
         elif send.step is Step.TAPPING:
             await self._outbox.finish(send, SendState.UNKNOWN)
-        if (await self._outbox.get(send.id)).step is not Step.DONE:
-            await self._outbox.advance(send, Step.WAITING, opened.chat)
+        await self._outbox.advance(send, Step.WAITING, opened.chat)
         return opened
 
     async def _type_and_send(self, send: Send, opened: OpenChat) -> OpenChat:
         await self._app.set_text(self._app.ids.compose_box, send.text)
         page = await self._app.watch_chat(opened.page, lambda now: _holds(now, send) and now.send_button)
+        if page.viewport == opened.page.viewport:
+            # The keyboard may be about to rise, and lift the button from under the tap.
+            page = await self._app.again(page)
         true_page = await self._app.with_emoji(page) if ".." in (page.draft or "") else page
         button = page.send_button
         if clean(true_page.draft or "") != clean(send.text) or button is None:
             page = await self._clear(page)
             await self._outbox.finish(send, SendState.FAILED, obstacle=Obstacle.NOT_TYPED)
             return await self._opener.catch_up(opened, page)
-        if _added(opened.page, page) != []:
+        overtaken = _added(opened.page, page) != []
+        if overtaken or not await self._outbox.advance(send, Step.TAPPING, opened.chat):
             page = await self._clear(page)
             await self._outbox.advance(send, Step.WAITING, opened.chat)
             return await self._opener.catch_up(opened, page)
-        await self._outbox.advance(send, Step.TAPPING, opened.chat)
         await self._app.tap(button)
         return await self._confirm(send, opened, page)
 

@@ -17,7 +17,7 @@ CREATE TABLE chats (
 );
 CREATE INDEX chats_by_title ON chats (phone, title);
 
-CREATE TABLE messages (
+CREATE TABLE chat_messages (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     chat_id INTEGER NOT NULL REFERENCES chats ON DELETE CASCADE,
     author TEXT NOT NULL,
@@ -31,8 +31,8 @@ CREATE TABLE messages (
     seen_at REAL NOT NULL,
     written_at REAL
 );
-CREATE INDEX messages_by_chat ON messages (chat_id, id);
-CREATE INDEX fresh_messages ON messages (chat_id, id) WHERE fresh;
+CREATE INDEX messages_by_chat ON chat_messages (chat_id, id);
+CREATE INDEX fresh_messages ON chat_messages (chat_id, id) WHERE fresh;
 
 -- Each row of the chat list as it was last seen. A settled one was part of a scan that finished.
 CREATE TABLE listed_chats (
@@ -71,7 +71,7 @@ CREATE TABLE sends (
     state TEXT NOT NULL DEFAULT 'queued',
     step TEXT NOT NULL DEFAULT 'waiting',
     obstacle TEXT,
-    message_id INTEGER REFERENCES messages ON DELETE SET NULL,
+    message_id INTEGER REFERENCES chat_messages ON DELETE SET NULL,
     queued_at REAL NOT NULL,
     expires_at REAL NOT NULL,
     changed_at REAL NOT NULL
