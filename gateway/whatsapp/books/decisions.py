@@ -75,7 +75,7 @@ class Decisions:
     async def written(self, chat_id: int, first: int, last: int, *, untold: bool = False) -> list[Message]:
         """The contact's news in a stretch of the chat: all of it, or what the owner has not yet seen."""
         rows = await self._database.all(
-            """SELECT * FROM messages WHERE chat_id = ? AND id BETWEEN ? AND ?
+            """SELECT * FROM chat_messages WHERE chat_id = ? AND id BETWEEN ? AND ?
                AND fresh AND author = 'contact' AND NOT (? AND id IN told_messages) ORDER BY id""",
             [chat_id, first, last, untold],
         )

@@ -94,8 +94,8 @@ class Glimpses:
     async def was_read(self, phone: str, glimpse: Glimpse) -> bool:
         """Whether a round has stored the message, though its alert came late or the round then failed."""
         rows = await self._database.all(
-            """SELECT title, text FROM messages JOIN chats ON chats.id = chat_id
-               WHERE messages.id > (SELECT max(id) FROM messages) - 500
+            """SELECT title, text FROM chat_messages JOIN chats ON chats.id = chat_id
+               WHERE chat_messages.id > (SELECT max(id) FROM chat_messages) - 500
                  AND phone = ? AND author = 'contact' AND fresh AND seen_at >= ?""",
             [phone, glimpse.written_at or glimpse.seen_at - _ALERT_DELAY_SECONDS],
         )

@@ -25,7 +25,7 @@ CREATE INDEX glimpses_by_state ON glimpses (phone, state);
 
 -- Messages that reached the owner ahead of their digest.
 CREATE TABLE told_messages (
-    message_id INTEGER PRIMARY KEY REFERENCES messages ON DELETE CASCADE
+    message_id INTEGER PRIMARY KEY REFERENCES chat_messages ON DELETE CASCADE
 );
 
 CREATE TABLE cards (

@@ -114,7 +114,7 @@ class Looking:
         books, language = self._books, self._language
         chat = await books.ledger.chat(chat_id)
         rows = await books.database.all(
-            "SELECT * FROM messages WHERE chat_id = ? AND (? = 0 OR id < ?) ORDER BY id DESC LIMIT ?",
+            "SELECT * FROM chat_messages WHERE chat_id = ? AND (? = 0 OR id < ?) ORDER BY id DESC LIMIT ?",
             [chat_id, before, before, PAGE_MESSAGES + 1],
         )
         messages = [message_from(row) for row in reversed(rows[:PAGE_MESSAGES])]
