@@ -2,6 +2,7 @@
 
 import logging
 import mimetypes
+import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from datetime import timedelta
@@ -25,6 +26,8 @@ _NO_PREVIEWS = telegram.LinkPreviewOptions(is_disabled=True)
 # Below this level both log each address, which holds the token, and the library logs messages too.
 for _name in ("telegram", "httpx"):
     logging.getLogger(_name).setLevel(logging.WARNING)
+# The library warns on every 429 until its coming type for retry_after is chosen.
+os.environ.setdefault("PTB_TIMEDELTA", "true")
 
 
 class Bot:

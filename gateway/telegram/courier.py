@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 
 from agent.clock import Clock
@@ -20,6 +20,7 @@ log = logging.getLogger(__name__)
 
 MAX_PHOTO_BYTES = 10_000_000
 MAX_FILE_BYTES = 50_000_000
+MAX_UPLOAD_ATTEMPTS = 4
 _PHOTO_SUFFIXES = {".jpg", ".jpeg", ".png", ".webp"}
 
 _REFUSED = Phrase(
@@ -48,6 +49,7 @@ class Courier:
         self._clock = clock
         self._config = config
         self._guests = guests
+        self._failed_uploads = 0
 
     async def run(self) -> None:
         wake = self._outbox.for_guests if self._guests else self._outbox.for_owner
@@ -60,7 +62,8 @@ class Courier:
                 await wake.wait()
                 continue
             try:
-                await self._deliver(due, chat)
+                async with nullcontext() if self._guests else self._outbox.sending:
+                    await self._deliver(due, chat)
             except TelegramFailure as failure:
                 if not failures:
                     log.warning("%s. Messages stay queued.", failure)
@@ -70,7 +73,7 @@ class Courier:
                 else:
                     await self._clock.wait(wake, backoff(failures))
             else:
-                self.failure, failures = None, 0
+                self.failure, failures, self._failed_uploads = None, 0, 0
                 await self._outbox.settle(due)
 
     async def _deliver(self, due: Due, chat: int) -> None:
@@ -131,11 +134,19 @@ class Courier:
         except OSError as error:
             cause = error.strerror
         except TelegramFailure as failure:
-            if failure.trouble is not Trouble.REFUSED:
+            if failure.trouble is not Trouble.REFUSED and not await self._upload_is_hopeless(failure):
                 raise
             cause = failure.cause
         apology = _FILE_LEFT(self._config().user.language, path=part.file, cause=cause)
         return await self._send(chat, replace(part, text=f"{part.text}\n\n{apology}", file=None), quiet=quiet)
+
+    async def _upload_is_hopeless(self, failure: TelegramFailure) -> bool:
+        """A weak link may carry text and never a large file, which must not hold up all behind it."""
+        if failure.trouble is not Trouble.UNREACHABLE:
+            return False
+        await self._bot.username()  # Raises in an outage, which does not count.
+        self._failed_uploads += 1
+        return self._failed_uploads >= MAX_UPLOAD_ATTEMPTS
 
     async def _set_aside(self, due: Due, chat: int, cause: str) -> None:
         path = self._home.outside_results / f"undelivered-{due.id}.txt"

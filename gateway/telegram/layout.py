@@ -13,10 +13,11 @@ MAX_TEXT = 4096
 MAX_CAPTION = 1024
 MAX_ENTITIES = 100
 
-# The converter drops whatever looks like HTML, and reads two prices as a formula. So it is shown
-# noncharacters in their place, which are as long and which no real text holds.
-_HIDE = str.maketrans("<$", "\ufdd0\ufdd1")
-_SHOW = str.maketrans("\ufdd0\ufdd1", "<$")
+# The converter drops what looks like HTML, and reads $5-$9, 2*3*4 and a || b || c as markup. So it is
+# shown noncharacters in their place, which are as long and which no real text holds.
+_LITERAL = re.compile(r"[<$]|(?<=\w)\*(?=\w)|(?<=\s)\|\|(?=\s)")
+_HIDE = str.maketrans("<$*|", "\ufdd0\ufdd1\ufdd2\ufdd3")
+_SHOW = {hidden: shown for shown, hidden in _HIDE.items()}
 _WEB_ADDRESS = re.compile(r"https?://[^/\s]+\.[^/\s]")
 
 _STYLE = RenderConfig.isolated()
@@ -65,7 +66,8 @@ def render(pieces: Sequence[Piece]) -> tuple[str, list[MessageEntity]]:
 
 
 def _from_markdown(markdown: str) -> tuple[str, list[MessageEntity]]:
-    text, found = convert(markdown.translate(_HIDE), latex_escape=False, config=_STYLE)
+    hidden = _LITERAL.sub(lambda literal: literal[0].translate(_HIDE), markdown)
+    text, found = convert(hidden, latex_escape=False, config=_STYLE)
     text = text.translate(_SHOW)
     entities = []
     for entity in found:

@@ -47,6 +47,8 @@ class Outbox:
         self.responders: dict[str, Responder] = {}
         self.for_owner = asyncio.Event()
         self.for_guests = asyncio.Event()
+        self.sending = asyncio.Lock()
+        """Held from a send to the owner until its id is stored, which a quick reply must wait for."""
         self._database = database
         self._settled = asyncio.Event()
 
@@ -149,11 +151,12 @@ class Outbox:
         )
 
     async def topic_of(self, bot: int, chat: int, message: int) -> Topic | None:
-        row = await self._database.one(
-            "SELECT topic_kind, topic_id FROM telegram_messages m JOIN telegram_notices n ON n.id = m.notice"
-            " WHERE bot = ? AND chat = ? AND m.id = ? AND topic_kind IS NOT NULL",
-            [bot, chat, message],
-        )
+        async with self.sending:
+            row = await self._database.one(
+                "SELECT topic_kind, topic_id FROM telegram_messages m JOIN telegram_notices n"
+                " ON n.id = m.notice WHERE bot = ? AND chat = ? AND m.id = ? AND topic_kind IS NOT NULL",
+                [bot, chat, message],
+            )
         return Topic(*row) if row else None
 
     async def target_of(self, button: str) -> Target | None:

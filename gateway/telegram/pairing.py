@@ -25,13 +25,16 @@ class Invitations:
     def create(self, role: Role) -> str:
         if role == "owner":
             for earlier in self._folder.glob("owner-*"):
-                earlier.unlink()
+                write_private(earlier, "0")
         code = secrets.token_urlsafe(24)
         write_private(self._path(role, code), str(self._clock.now() + 60 * VALID_MINUTES[role]))
         return code
 
     def is_open(self, role: Role, code: str) -> bool:
         return float(read_owner_file(self._path(role, code)) or 0) > self._clock.now()
+
+    def was_used(self, role: Role, code: str) -> bool:
+        return not self._path(role, code).exists()
 
     def redeem(self, code: str, user: int, config: Config) -> Role | None:
         settings = config().telegram

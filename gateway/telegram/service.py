@@ -55,7 +55,7 @@ class Telegram:
         try:
             yield
             # A send that is cut off has to be made again, and may then show twice.
-            if self._connection and self._state()[0] == "connected":
+            if self._state()[0] == "connected":
                 with suppress(TimeoutError):
                     await asyncio.wait_for(self.notices.flushed(), _LAST_SENDS_SECONDS)
         finally:
@@ -65,7 +65,7 @@ class Telegram:
     async def health(self) -> dict[str, Any]:
         state, detail = self._state()
         return {
-            "ok": state == "connected",
+            "ok": state in ("connecting", "connected"),
             "state": state,
             "detail": detail,
             "bot": self._connection.poller.username if self._connection else None,
@@ -85,7 +85,9 @@ class Telegram:
             return failure.trouble.value, str(failure)
         if not settings.owner_id:
             return "unpaired", "Nobody owns the bot yet: deskhand telegram pair"
-        return "connected", ""
+        if self._connection and (username := self._connection.poller.username):
+            return "connected", f"@{username}"
+        return "connecting", "Connecting"
 
     async def _stay_connected(
         self, assistant: "Assistant | None", commands: Sequence[Command], transcribe: Transcribe | None

@@ -1,0 +1,95 @@
+import sys
+import time
+from typing import TYPE_CHECKING
+
+import click
+
+from agent.errors import DeskhandError
+from agent.home import Home
+
+if TYPE_CHECKING:
+    from gateway.telegram.pairing import Role
+    from gateway.telegram.settings import Config, TelegramSettings
+
+
+@click.group("telegram")
+def command() -> None:
+    """Who may talk to the bot."""
+
+
+@command.command()
+def pair() -> None:
+    """Print a one-time link. Whoever opens it becomes the owner."""
+    from agent.clock import Clock
+    from gateway.telegram.pairing import Invitations
+
+    code = _invite("owner", "It makes whoever opens it the owner, so show it to nobody.")
+    if sys.stdout.isatty():
+        invitations = Invitations(Home.locate(), Clock())
+        click.echo("Waiting…", err=True)
+        while invitations.is_open("owner", code):
+            time.sleep(0.2)
+        if not invitations.was_used("owner", code):
+            raise DeskhandError("The link expired unused: run this again for a new one")
+        click.echo(f"Paired with user {_config()().telegram.owner_id}.", err=True)
+
+
+@command.command()
+def invite() -> None:
+    """Print a one-time link for a guest, who can chat but has no tools, memory or WhatsApp."""
+    _invite("guest", "It lets one guest chat with the assistant, at your cost.")
+
+
+@command.command()
+def guests() -> None:
+    """List the guests' user ids."""
+    for guest in _config()().telegram.guests:
+        click.echo(guest)
+
+
+@command.command()
+@click.argument("user", type=int)
+def remove(user: int) -> None:
+    """Stop listening to a guest."""
+    config = _config()
+    before = config().telegram.guests
+    if user not in before:
+        raise DeskhandError(f"{user} is not a guest: `deskhand telegram guests` lists them")
+    config.update({"telegram.guests": [guest for guest in before if guest != user]})
+
+
+def _config() -> "Config":
+    from gateway.settings import open_config
+
+    return open_config(Home.locate().create())
+
+
+def _invite(role: "Role", warning: str) -> str:
+    import asyncio
+
+    from agent.clock import Clock
+    from gateway.cli.process import start_daemon
+    from gateway.cli.terminal import read_secret
+    from gateway.telegram.pairing import VALID_MINUTES, Invitations
+
+    home, config = Home.locate(), _config()
+    if not config().telegram.token:
+        config.update({"telegram.token": read_secret("The bot's token, from @BotFather")})
+    username = asyncio.run(_username(config().telegram))
+    start_daemon(home)
+    code = Invitations(home, Clock()).create(role)
+    minutes = VALID_MINUTES[role]
+    within = f"{minutes} minutes" if minutes < 120 else f"{minutes // 60} hours"
+    click.echo(f"Open this in Telegram within {within} and press Start. {warning}", err=True)
+    click.echo(f"https://t.me/{username}?start={code}")
+    return code
+
+
+async def _username(settings: "TelegramSettings") -> str:
+    from gateway.telegram.bot import Bot
+
+    bot = Bot(settings)
+    try:
+        return await bot.username()
+    finally:
+        await bot.close()
