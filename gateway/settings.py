@@ -1,9 +1,36 @@
 """All of config.json: the core's sections and the gateway's."""
 
-from pydantic import Field
+import io
+import os
+import re
+from contextlib import suppress
+from typing import Annotated
 
+from dotenv.parser import parse_stream
+from pydantic import AfterValidator, Field
+
+from agent.config.file import ConfigFile
 from agent.config.section import Section
 from agent.config.settings import CoreSettings
+from agent.errors import DeskhandError
+from agent.files import read_owner_file
+from agent.home import Home
+from gateway.phone.settings import PhoneSettings
+from gateway.telegram.settings import TelegramSettings
+from gateway.whatsapp.settings import WhatsAppSettings
+
+_HOST_AND_PORT = re.compile(r"(?:([\w.-]+)|\[([\w:.%]+)\]):([0-9]{1,5})")
+
+
+def _host_and_port(text: str) -> tuple[str, int]:
+    found = _HOST_AND_PORT.fullmatch(text)
+    if not found or int(found[3]) > 65535:
+        raise ValueError("must be host:port, such as 0.0.0.0:7431")
+    return found[1] or found[2], int(found[3])
+
+
+def _listenable(text: str) -> str:
+    return text and _host_and_port(text) and text
 
 
 class Server(Section):
@@ -13,5 +40,37 @@ class Server(Section):
     """Its port; 0 picks a free one. Takes a restart."""
 
 
+class Bridge(Section):
+    listen: Annotated[str, AfterValidator(_listenable)] = ""
+    """A second listener, for alerts only, as host:port. Empty means none. Takes a restart."""
+
+    @property
+    def address(self) -> tuple[str, int] | None:
+        return _host_and_port(self.listen) if self.listen else None
+
+
 class Settings(CoreSettings):
     server: Server = Field(default_factory=Server)
+    bridge: Bridge = Field(default_factory=Bridge)
+    telegram: TelegramSettings = Field(default_factory=TelegramSettings)
+    whatsapp: WhatsAppSettings = Field(default_factory=WhatsAppSettings)
+    phones: dict[str, PhoneSettings] = Field(default_factory=dict)
+
+
+def open_config(home: Home) -> ConfigFile[Settings]:
+    """config.json, once the home's .env has filled in what the environment lacks."""
+    for path in (home.config, home.dotenv):
+        # An editor or a copy leaves them readable by all. A read-only mount cannot be helped.
+        with suppress(OSError):
+            if path.is_file() and path.stat().st_mode & 0o077:
+                path.chmod(0o600)
+    from_file = {}
+    for line in parse_stream(io.StringIO(read_owner_file(home.dotenv))):
+        if line.error or (line.key and line.value is None) or "\0" in line.original.string:
+            text = line.original.string
+            number = line.original.line + text[: -len(text.lstrip())].count("\n")
+            raise DeskhandError(f"{home.dotenv}, line {number}: expected NAME=value")
+        if line.key and line.value:
+            from_file[line.key] = line.value
+    os.environ.update({name: value for name, value in from_file.items() if not os.environ.get(name)})
+    return ConfigFile(home.config, Settings)

@@ -1,0 +1,74 @@
+"""Who may call what. A route is the owner's alone unless it is marked here."""
+
+import base64
+from collections.abc import Callable
+from dataclasses import dataclass
+from hmac import compare_digest
+from typing import Any, TypeVar
+
+from aiohttp import web
+from aiohttp.typedefs import Handler, Middleware
+
+from gateway.api.errors import ApiError
+from gateway.api.tokens import Tokens
+
+
+@dataclass(frozen=True)
+class Caller:
+    is_owner: bool = False
+    phone: str | None = None
+    """The phone whose bridge token was shown."""
+
+
+CALLER = web.RequestKey("caller", Caller)
+
+Route = TypeVar("Route", bound=Callable[..., Any])
+
+
+def open_to_all(route: Route) -> Route:
+    route.__dict__["open_to_all"] = True
+    return route
+
+
+def open_to_bridges(route: Route) -> Route:
+    route.__dict__["open_to_bridges"] = True
+    return route
+
+
+def checking_tokens(tokens: Tokens) -> Middleware:
+    @web.middleware
+    async def check(request: web.Request, handler: Handler) -> web.StreamResponse:
+        caller = request[CALLER] = _identify(request.headers.get("Authorization", ""), tokens)
+        route = request.match_info.handler
+        if caller.is_owner or hasattr(route, "open_to_all"):
+            return await handler(request)
+        if caller.phone is None:
+            raise ApiError(401, "Send a valid token, as Bearer or as Basic's password: see `deskhand token`")
+        if not hasattr(route, "open_to_bridges"):
+            raise ApiError(403, "A bridge token can only post alerts")
+        return await handler(request)
+
+    return check
+
+
+def _identify(authorization: str, tokens: Tokens) -> Caller:
+    shown = _token_in(authorization)
+    if not shown:
+        return Caller()
+    if compare_digest(shown, tokens.owner().encode()):
+        return Caller(is_owner=True)
+    matches = [phone for phone, token in tokens.bridges().items() if compare_digest(shown, token.encode())]
+    return Caller(phone=matches[0] if matches else None)
+
+
+def _token_in(authorization: str) -> bytes:
+    scheme, _, value = authorization.encode(errors="replace").partition(b" ")
+    if scheme.lower() == b"bearer":
+        return value.strip()
+    if scheme.lower() != b"basic":
+        return b""
+    try:
+        user, _, password = base64.b64decode(value).partition(b":")
+    except ValueError:
+        return b""
+    return password or user

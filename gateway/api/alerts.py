@@ -1,0 +1,64 @@
+"""Alerts from a phone's bridge: stored, acknowledged, and never a turn."""
+
+import asyncio
+import re
+from collections.abc import Awaitable, Callable, Collection, Mapping
+
+from aiohttp import web
+
+from gateway.api.access import CALLER, open_to_bridges
+from gateway.api.bodies import read_body
+from gateway.api.errors import ApiError
+from gateway.api.tokens import ONLY_PHONE
+from gateway.whatsapp.alert_body import MAX_ALERT_BYTES
+
+CHAT_PATH = "/api/projects/{project}/super-agent/chat"
+
+Store = Callable[[str | None, bytes, str, Mapping[str, str]], Awaitable[None]]
+"""Takes the phone (None if none was named), the body, its content type and the query."""
+
+_AS_JSON = re.compile(rb'"channel"\s*:\s*"\s*whatsapp\s*"', re.IGNORECASE)
+_AS_FORM = re.compile(rb"(?:^|&)channel=whatsapp\s*(?:&|$)", re.IGNORECASE)
+
+
+def names_whatsapp(request: web.Request, body: bytes) -> bool:
+    """Looks at the bytes, not at what they parse to.
+
+    A bridge pastes a contact's words into its template unescaped. They may break the JSON, or add a
+    second `channel` that a parser would prefer, which would turn a stranger's message into an order.
+    """
+    in_query = any(channel.lower() == "whatsapp" for channel in request.query.getall("channel", ()))
+    return in_query or bool(_AS_JSON.search(body) or _AS_FORM.search(body))
+
+
+class Alerts:
+    def __init__(self, store: Store, phones: Callable[[], Collection[str]]) -> None:
+        self._store = store
+        self._phones = phones
+
+    def routes(self) -> list[web.RouteDef]:
+        """All that the bridge listener serves."""
+        return [web.post(CHAT_PATH, self.receive), web.get(CHAT_PATH, self.receive, allow_head=False)]
+
+    @open_to_bridges
+    async def receive(self, request: web.Request) -> web.Response:
+        return await self.accept(request, await read_body(request, MAX_ALERT_BYTES))
+
+    async def accept(self, request: web.Request, body: bytes) -> web.Response:
+        caller = request[CALLER]
+        phone = request.query.get("phone") if caller.phone is None else self._configured(caller.phone)
+        content_type = request.headers.get("Content-Type", "")
+        # An oversized alert still wakes the phone's worker, and so does one whose bridge has hung up.
+        kept = body if len(body) <= MAX_ALERT_BYTES else b""
+        await asyncio.shield(self._store(phone, kept, content_type, dict(request.query)))
+        # Some bridges send the contact whatever they get back. An empty list tells them to keep quiet.
+        return web.json_response({"accepted": True, "replies": []}, status=202)
+
+    def _configured(self, phone: str) -> str:
+        """A token outlives its phone's entry, and must not then speak for the other phones."""
+        phones = self._phones()
+        if phone in phones or not phones:
+            return phone
+        if phone == ONLY_PHONE and len(phones) == 1:
+            return next(iter(phones))
+        raise ApiError(403, f"This token is for the phone {phone!r}, which is not configured")

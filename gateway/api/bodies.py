@@ -1,0 +1,49 @@
+"""Reading a request's body within its limits."""
+
+import asyncio
+from contextlib import suppress
+from typing import TypeVar
+
+from aiohttp import web
+from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic.alias_generators import to_camel
+
+from agent.config.problems import unknown_key
+from gateway.api.errors import ApiError
+
+MAX_BODY_BYTES = 4_000_000
+_ARRIVAL_SECONDS = 30
+
+
+class Body(BaseModel):
+    """An unknown key is an error: with a mistyped `channel`, an alert would otherwise run as an order."""
+
+    model_config = ConfigDict(extra="forbid", alias_generator=to_camel, allow_inf_nan=False, defer_build=True)
+
+
+Schema = TypeVar("Schema", bound=Body)
+
+
+async def read_body(request: web.Request, limit: int = MAX_BODY_BYTES) -> bytes:
+    """As much as arrives in good order, stopping one byte past the limit."""
+    body = bytearray()
+    with suppress(TimeoutError, web.RequestPayloadError):
+        async with asyncio.timeout(_ARRIVAL_SECONDS):
+            while len(body) <= limit and (chunk := await request.content.read(limit + 1 - len(body))):
+                body += chunk
+    return bytes(body)
+
+
+def parse_body(body: bytes, schema: type[Schema]) -> Schema:
+    """pydantic's parser also bounds nesting, at 200 levels."""
+    if len(body) > MAX_BODY_BYTES:
+        raise ApiError(413, f"The body is larger than the limit of {MAX_BODY_BYTES:,} bytes")
+    try:
+        return schema.model_validate_json(body.removeprefix(b"\xef\xbb\xbf").strip() or b"{}")
+    except ValidationError as error:
+        problem = error.errors(include_input=False)[0]
+    if not problem["loc"]:
+        raise ApiError(400, f"The body must be one JSON object ({problem['msg']})")
+    if problem["type"] == "extra_forbidden" and len(problem["loc"]) == 1:
+        raise ApiError(400, unknown_key(problem["loc"], [to_camel(name) for name in schema.model_fields]))
+    raise ApiError(400, f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}")

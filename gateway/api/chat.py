@@ -1,0 +1,158 @@
+"""The owner's turns over HTTP, blocking or streamed."""
+
+import asyncio
+from dataclasses import asdict, replace
+from typing import Annotated, Any, Literal
+
+from aiohttp import web
+from pydantic import Field, PositiveInt
+
+from agent.assistant import Answer, Assistant, Order, new_conversation_id
+from agent.channels import requested_channel
+from agent.engines.base import ModelChoice
+from agent.errors import DeskhandError
+from agent.events import Event, FileShared
+from agent.feed import Frame
+from agent.messages import AssistantMessage, UserMessage
+from agent.projects.registry import Projects
+from gateway.api.access import CALLER, open_to_bridges
+from gateway.api.alerts import CHAT_PATH, Alerts, names_whatsapp
+from gateway.api.asking import Asks, StreamingOwner
+from gateway.api.bodies import Body, parse_body, read_body
+from gateway.api.errors import ApiError, as_api_error
+from gateway.api.frames import stream_frames
+from gateway.api.media import Media
+
+MAX_PREVIOUS_MESSAGES = 2000
+
+Text = Annotated[str, Field(pattern=r"\S")]
+
+
+class Said(Body):
+    role: Literal["user", "assistant"]
+    content: Text
+
+
+class ChatBody(Body):
+    prompt: Text
+    channel: str | None = None
+    conversation: str | None = Field(None, pattern=r"^[A-Za-z0-9][A-Za-z0-9_.:-]{0,99}$")
+    agent: str | None = None
+    model: str | None = None
+    max_iters: int | None = Field(None, ge=0, le=10_000)
+    max_tokens: PositiveInt | None = None
+    temperature: float | None = Field(None, ge=0, le=2)
+    previous_messages: list[Said] | None = Field(None, max_length=MAX_PREVIOUS_MESSAGES)
+    can_answer: bool = False
+    deltas: bool = True
+
+
+class Chat:
+    def __init__(
+        self, assistant: Assistant, projects: Projects, alerts: Alerts, asks: Asks, media: Media
+    ) -> None:
+        self._assistant = assistant
+        self._projects = projects
+        self._alerts = alerts
+        self._asks = asks
+        self._media = media
+        self._in_hand: list[str] = []
+
+    def routes(self) -> list[web.RouteDef]:
+        return [
+            web.post(CHAT_PATH, self._receive),
+            web.get(CHAT_PATH, self._receive, allow_head=False),
+            web.post(f"{CHAT_PATH}/stream", self._receive, name="stream"),
+        ]
+
+    def abort_all(self) -> None:
+        """End the turns that came this way, so that their clients get an answer before the daemon goes."""
+        for conversation in set(self._in_hand):
+            self._assistant.abort(conversation)
+
+    @open_to_bridges
+    async def _receive(self, request: web.Request) -> web.StreamResponse:
+        if not request[CALLER].is_owner:
+            return await self._alerts.receive(request)
+        raw = await read_body(request)
+        if names_whatsapp(request, raw):
+            return await self._alerts.accept(request, raw)
+        if request.method != "POST":
+            raise web.HTTPMethodNotAllowed(request.method, ["POST"])
+        body = parse_body(raw, ChatBody)
+        order = self._order(body, request.match_info["project"])
+        if request.match_info.route.name == "stream":
+            return await self._stream(request, order, body)
+        return web.json_response(await self._answer(order))
+
+    def _order(self, body: ChatBody, project: str) -> Order:
+        try:
+            found = self._projects.find(project)
+        except DeskhandError as error:
+            raise ApiError(404, str(error)) from None
+        return Order(
+            body.prompt,
+            requested_channel(body.channel or "api"),
+            body.conversation or new_conversation_id(),
+            found.id,
+            body.agent,
+            ModelChoice(
+                only=(body.model,) if body.model else (),
+                temperature=body.temperature,
+                max_tokens=body.max_tokens,
+            ),
+            body.max_iters,
+            [
+                UserMessage(said.content) if said.role == "user" else AssistantMessage(said.content)
+                for said in body.previous_messages or ()
+            ],
+        )
+
+    async def _answer(self, order: Order) -> dict[str, Any]:
+        self._in_hand.append(order.conversation)
+        try:
+            return self._result(await self._assistant.answer(order))
+        finally:
+            self._in_hand.remove(order.conversation)
+
+    async def _stream(self, request: web.Request, order: Order, body: ChatBody) -> web.StreamResponse:
+        frames: asyncio.Queue[Frame] = asyncio.Queue()
+        send = frames.put_nowait
+
+        def relay(event: Event) -> None:
+            send(self._media.describe(event) if isinstance(event, FileShared) else vars(event))
+
+        async def work() -> None:
+            owner = StreamingOwner(self._asks, send) if body.can_answer else None
+            try:
+                result = await self._answer(replace(order, owner=owner, listener=relay, stream=body.deltas))
+            except Exception as error:
+                failure = as_api_error(error)
+                send({"type": "error", "error": str(failure), "status": failure.status})
+            else:
+                send({"type": "final", "result": result})
+
+        send({"type": "started", "conversation": order.conversation})
+        turn = asyncio.create_task(work())
+        try:
+            return await stream_frames(request, frames, until=("final", "error"))
+        finally:
+            turn.cancel()
+            await asyncio.wait([turn])
+
+    def _result(self, answer: Answer) -> dict[str, Any]:
+        outcome = answer.outcome
+        return {
+            "text": outcome.text,
+            "name": answer.name,
+            "model": outcome.model,
+            "conversation": answer.conversation,
+            "ending": outcome.ending,
+            "usage": asdict(outcome.usage),
+            "trace": [
+                {key: value for key, value in vars(call).items() if key != "type"} for call in outcome.trace
+            ],
+            "files": [self._media.describe(file) for file in outcome.files],
+            "notes": outcome.notes,
+            "judge": [asdict(verdict) for verdict in outcome.verdicts],
+        }

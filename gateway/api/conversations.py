@@ -1,0 +1,74 @@
+"""Listing, reading, stopping and deleting conversations."""
+
+from dataclasses import asdict
+from typing import Any
+
+from aiohttp import web
+
+from agent.assistant import Assistant
+from agent.messages import AssistantMessage, ToolResult, UserMessage
+from agent.store.conversations import Conversation, Conversations, StoredMessage
+from gateway.api.errors import ApiError
+
+MAX_LISTED = 500
+
+
+class ConversationRoutes:
+    def __init__(self, conversations: Conversations, assistant: Assistant) -> None:
+        self._conversations = conversations
+        self._assistant = assistant
+
+    def routes(self) -> list[web.RouteDef]:
+        return [
+            web.get("/api/conversations", self._list),
+            web.get("/api/conversations/{id}", self._read),
+            web.delete("/api/conversations/{id}", self._delete),
+            web.post("/api/conversations/{id}/abort", self._abort),
+        ]
+
+    async def _list(self, request: web.Request) -> web.Response:
+        try:
+            limit, before = int(request.query.get("limit", 50)), float(request.query.get("before", "inf"))
+        except ValueError:
+            raise ApiError(400, "limit must be a whole number, and before a time in epoch seconds") from None
+        if not 1 <= limit <= MAX_LISTED:
+            raise ApiError(400, f"limit must be from 1 to {MAX_LISTED}")
+        latest = await self._conversations.latest(limit, before)
+        return web.json_response({"conversations": [self._summary(each) for each in latest]})
+
+    async def _read(self, request: web.Request) -> web.Response:
+        conversation = await self._find(request)
+        stored = await self._conversations.messages(conversation.id)
+        messages = [shown for each in stored if (shown := _shown(each))]
+        return web.json_response({**self._summary(conversation), "messages": messages})
+
+    async def _delete(self, request: web.Request) -> web.Response:
+        conversation = await self._find(request)
+        if conversation.id in self._assistant.busy_conversations:
+            raise ApiError(409, "A turn is running in that conversation: abort it first")
+        return web.json_response({"deleted": await self._conversations.delete(conversation.id)})
+
+    async def _abort(self, request: web.Request) -> web.Response:
+        return web.json_response({"aborted": self._assistant.abort(request.match_info["id"])})
+
+    async def _find(self, request: web.Request) -> Conversation:
+        conversation = await self._conversations.find(request.match_info["id"])
+        if conversation is None:
+            raise ApiError(404, f"There is no conversation {request.match_info['id']!r}")
+        return conversation
+
+    def _summary(self, conversation: Conversation) -> dict[str, Any]:
+        return {**asdict(conversation), "busy": conversation.id in self._assistant.busy_conversations}
+
+
+def _shown(stored: StoredMessage) -> dict[str, Any] | None:
+    """What people said and tools did, without the loop's steering or a provider's own records."""
+    message = stored.message
+    shown = {"id": stored.id, "at": stored.at, "role": message.role, "text": message.text}
+    match message:
+        case UserMessage():
+            return None if message.internal else shown
+        case AssistantMessage():
+            return shown | {"calls": [asdict(call) for call in message.calls]}
+        case ToolResult():
+            return shown | {"call_id": message.call_id, "tool": message.name, "is_error": message.is_error}

@@ -1,0 +1,55 @@
+"""Every failure leaves the API as {error}, with a fitting status."""
+
+import logging
+
+from aiohttp import web
+from aiohttp.typedefs import Handler
+
+from agent.engines.base import EngineError, Failure
+from agent.errors import DeskhandError
+
+log = logging.getLogger(__name__)
+
+_ENGINE_STATUS = {
+    Failure.NOT_CONFIGURED: 503,
+    Failure.UNKNOWN_MODEL: 400,
+    Failure.OVERFLOW: 413,
+    Failure.RATE_LIMITED: 429,
+    Failure.SPENT: 429,
+    Failure.PAUSED: 429,
+}
+
+
+class ApiError(DeskhandError):
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+def as_api_error(error: Exception) -> ApiError:
+    match error:
+        case ApiError():
+            return error
+        case EngineError():
+            return ApiError(_ENGINE_STATUS.get(error.failure, 502), str(error))
+        case DeskhandError():
+            return ApiError(400, str(error))
+        case web.HTTPException():
+            return ApiError(error.status, error.reason)
+    log.error("A request failed", exc_info=error)
+    return ApiError(500, f"Deskhand failed with {type(error).__name__}: see `deskhand daemon logs`")
+
+
+@web.middleware
+async def errors_as_json(request: web.Request, handler: Handler) -> web.StreamResponse:
+    try:
+        return await handler(request)
+    except web.HTTPRedirection:
+        raise
+    except Exception as error:
+        failure = as_api_error(error)
+        # A Basic challenge would make a browser keep the token, and send it for any page that asked.
+        headers = {"WWW-Authenticate": "Bearer"} if failure.status == 401 else {}
+        if isinstance(error, web.HTTPMethodNotAllowed):
+            headers["Allow"] = error.headers["Allow"]
+        return web.json_response({"error": str(failure)}, status=failure.status, headers=headers)

@@ -1,0 +1,60 @@
+"""Opening a port, and serving routes on it behind the token check."""
+
+import errno
+import logging
+import socket
+from collections.abc import AsyncIterator, Iterable
+from contextlib import asynccontextmanager
+
+from aiohttp import web
+from aiohttp.http import HttpProcessingError
+
+from agent.errors import DeskhandError
+from gateway.api.access import checking_tokens
+from gateway.api.errors import errors_as_json
+from gateway.api.tokens import Tokens
+
+# A bridge that uses GET puts a whole notification, percent-encoded, in the request line.
+MAX_REQUEST_LINE_BYTES = 128_000
+_CLOSING_SECONDS = 1
+
+log = logging.getLogger(__name__)
+# aiohttp quotes the bytes of a request that it cannot parse, which may hold a token or a message.
+log.addFilter(lambda record: not (record.exc_info and isinstance(record.exc_info[1], HttpProcessingError)))
+
+
+def open_port(host: str, port: int, setting: str) -> socket.socket:
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        return socket.create_server((host, port), family=family, backlog=512)
+    except (OSError, TypeError) as error:
+        taken = getattr(error, "errno", None) == errno.EADDRINUSE
+        cause = "another program has that port" if taken else getattr(error, "strerror", error)
+        raise DeskhandError(f"Cannot listen on {host}:{port} ({cause}): change {setting}") from None
+
+
+def address_of(port: socket.socket) -> str:
+    """The host:port at which this machine reaches the socket."""
+    host, number, *_ = port.getsockname()
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    return f"[{host}]:{number}" if ":" in host else f"{host}:{number}"
+
+
+@asynccontextmanager
+async def serving(port: socket.socket, routes: Iterable[web.RouteDef], tokens: Tokens) -> AsyncIterator[None]:
+    app = web.Application(middlewares=[errors_as_json, checking_tokens(tokens)])
+    app.add_routes(routes)
+    runner = web.AppRunner(
+        app,
+        access_log=None,
+        logger=log,
+        handler_cancellation=True,  # A client that leaves stops its turn.
+        shutdown_timeout=_CLOSING_SECONDS,
+        max_line_size=MAX_REQUEST_LINE_BYTES,
+    )
+    await runner.setup()
+    try:
+        await web.SockSite(runner, port, backlog=512).start()
+        yield
+    finally:
+        await runner.cleanup()

@@ -1,0 +1,15 @@
+import click
+from click.shell_completion import get_completion_class
+
+
+@click.command("completion")
+@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
+@click.pass_context
+def command(context: click.Context, shell: str) -> None:
+    """Print a shell's completion script.
+
+    For example, in ~/.bashrc: eval "$(deskhand completion bash)"
+    """
+    completion = get_completion_class(shell)
+    assert completion is not None
+    click.echo(completion(context.find_root().command, {}, "deskhand", "_DESKHAND_COMPLETE").source())

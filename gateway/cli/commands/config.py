@@ -1,0 +1,100 @@
+import json
+import os
+from pathlib import Path
+
+import click
+
+from agent.home import Home
+from gateway.cli.terminal import read_secret, remark
+from gateway.daemon.lock import holder_of
+
+# There is one config.json, so this changes nothing. It is taken so that APX's commands work as typed.
+_global = click.option("--global", is_flag=True, expose_value=False, hidden=True)
+
+
+def _complete_key(context: click.Context, parameter: click.Parameter, typed: str) -> list[str]:
+    from gateway.cli.reference import keys
+
+    return [key.name for key in keys() if key.name.startswith(typed)]
+
+
+@click.group("config")
+@_global
+def command() -> None:
+    """Read and change config.json. Changes apply at once."""
+
+
+@command.command()
+@click.argument("key", shell_complete=_complete_key)
+@_global
+def get(key: str) -> None:
+    """Print the value in force. Secrets are starred."""
+    from gateway.settings import open_config
+
+    value = open_config(Home.locate()).get(key)
+    click.echo(value if isinstance(value, str) else json.dumps(value, indent=2, ensure_ascii=False))
+
+
+@command.command()
+@_global
+@click.pass_context
+def show(context: click.Context) -> None:
+    """Print every value in force. Secrets are starred."""
+    context.invoke(get, key="")
+
+
+@command.command("set", context_settings={"ignore_unknown_options": True})
+@click.argument("key", shell_complete=_complete_key)
+@click.argument("value", default="-")
+@_global
+def set_value(key: str, value: str) -> None:
+    """Set a key. Lists and sections are given as JSON.
+
+    Without VALUE, it is read from standard input or a hidden prompt, as suits a secret.
+    """
+    from gateway.settings import open_config
+
+    home = Home.locate()
+    open_config(home).set_typed(key, read_secret(key) if value == "-" else value)
+    _say_if_not_in_force(home, key)
+
+
+@command.command()
+@click.argument("key", shell_complete=_complete_key)
+@_global
+def unset(key: str) -> None:
+    """Put a key back to its default."""
+    from gateway.settings import open_config
+
+    home = Home.locate()
+    config = open_config(home)
+    before = config.path.read_text(errors="replace") if config.path.exists() else ""
+    # A mistyped key that stands in the file can be removed. Any other must exist.
+    if f'"{key.rpartition(".")[2]}"' not in before:
+        config.get(key)
+    config.update({key: None})
+    _say_if_not_in_force(home, key)
+
+
+@command.command()
+@click.option(
+    "--into",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="Replace the table at the end of this Markdown page.",
+)
+def reference(into: Path | None) -> None:
+    """Print every key with its default, as a Markdown table."""
+    from gateway.cli.reference import HEADER, table
+
+    if into is None:
+        click.echo(table(), nl=False)
+    else:
+        into.write_text(into.read_text(encoding="utf-8").partition(HEADER)[0] + table(), encoding="utf-8")
+
+
+def _say_if_not_in_force(home: Home, key: str) -> None:
+    variable = f"DESKHAND_{key.upper().replace('.', '__')}"
+    if variable in os.environ:
+        remark(f"Saved, but {variable} is set and overrides it.", "yellow")
+    elif key.partition(".")[0] in ("server", "bridge") and holder_of(home):
+        remark("Saved. It applies after `deskhand daemon restart`.", "yellow")

@@ -1,0 +1,110 @@
+import json
+import sys
+import time
+from pathlib import Path
+
+import click
+
+from agent.errors import DeskhandError
+from agent.home import Home
+from gateway.cli.terminal import printable
+from gateway.daemon.lock import holder_of
+
+
+@click.group("daemon")
+def command() -> None:
+    """Run, start, stop and watch the daemon."""
+
+
+@command.command()
+@click.option("--quiet", is_flag=True, help="Log only to the file, not to standard error.")
+@click.option("--verbose", is_flag=True, help="Log in more detail, which may include message text.")
+def run(quiet: bool, verbose: bool) -> None:
+    """Run in the foreground, until SIGTERM or Ctrl-C."""
+    from gateway.daemon.foreground import run_in_foreground
+
+    run_in_foreground(Home.locate().create(), to_stderr=not quiet, verbose=verbose)
+
+
+@command.command()
+def start() -> None:
+    """Start in the background, and wait until it is ready."""
+    from gateway.cli.process import start_daemon
+
+    home = Home.locate()
+    state = "Already running" if holder_of(home) else "Started"
+    holder = start_daemon(home)
+    click.echo(f"{state} on http://{holder.address} (pid {holder.pid})")
+
+
+@command.command()
+def stop() -> None:
+    """Stop it, and wait until it has gone."""
+    from gateway.cli.process import stop_daemon
+
+    pid = stop_daemon(Home.locate())
+    click.echo(f"Stopped (pid {pid})" if pid else "Not running")
+
+
+@command.command()
+@click.pass_context
+def restart(context: click.Context) -> None:
+    """Stop it, then start it."""
+    context.invoke(stop)
+    context.invoke(start)
+
+
+@command.command()
+@click.option("--json", "as_json", is_flag=True, help="Print the health report as JSON.")
+def status(as_json: bool) -> None:
+    """Say how it is. Exits with 3 if it is not running."""
+    from gateway.cli.client import Client
+
+    home = Home.locate()
+    client = Client.running(home)
+    if client is None:
+        state = "starting or stopping" if holder_of(home) else "not running"
+        click.echo(json.dumps({"status": state}) if as_json else state.capitalize())
+        sys.exit(3)
+    health = client.call("GET", "/api/health")
+    if as_json:
+        click.echo(json.dumps(health, indent=2))
+        return
+    click.echo(f"Running on {health['url']} (pid {health['pid']}, version {health['version']})")
+    for name, part in health["parts"].items():
+        click.echo(printable(f"{'✓' if part['ok'] else '✗'} {name:<9} {part['detail'] or 'ok'}"))
+
+
+@command.command()
+@click.option("--lines", "-n", default=50, type=click.IntRange(1), help="How many of the last lines.")
+@click.option("--follow", "-f", is_flag=True, help="Keep printing new lines.")
+def logs(lines: int, follow: bool) -> None:
+    """Print the end of its log."""
+    path = Home.locate().log
+    if not path.exists():
+        raise DeskhandError("There is no log yet: the daemon has never run")
+    latest = _read_from(path, 0)
+    earlier = _read_from(path.with_name(f"{path.name}.1"), 0)
+    _print(b"".join((earlier + latest).splitlines(keepends=True)[-lines:]))
+    position = len(latest)
+    while follow:
+        time.sleep(0.2)
+        if path.exists() and path.stat().st_size < position:
+            _print(_read_from(path.with_name(f"{path.name}.1"), position))
+            position = 0
+        added = _read_from(path, position)
+        position += len(added)
+        _print(added)
+
+
+def _read_from(path: Path, position: int) -> bytes:
+    try:
+        with path.open("rb") as file:
+            file.seek(position)
+            return file.read()
+    except FileNotFoundError:
+        return b""
+
+
+def _print(logged: bytes) -> None:
+    click.echo(printable(logged.decode(errors="replace")), nl=False)

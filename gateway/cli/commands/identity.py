@@ -1,0 +1,74 @@
+from typing import TYPE_CHECKING
+
+import click
+
+from agent.home import Home
+from gateway.cli.terminal import printable
+
+if TYPE_CHECKING:
+    from agent.config.file import ConfigFile
+    from agent.identity import Identity
+
+_LABELS = {
+    "agent_name": "Agent name",
+    "owner_name": "Owner",
+    "personality": "Personality",
+    "owner_context": "Context",
+}
+
+
+@click.group("identity")
+def command() -> None:
+    """Who the assistant is, and whose. Changes apply at once."""
+
+
+@command.command()
+def show() -> None:
+    """Print the identity."""
+    from gateway.settings import open_config
+
+    identity = _identity()
+    rows = {label: identity.get(field) for field, label in _LABELS.items()}
+    rows |= {"Language": open_config(Home.locate())().user.language, "File": identity.path}
+    for label, value in rows.items():
+        click.echo(printable(f"{label:<12}: {value}").rstrip())
+
+
+@command.command("set")
+@click.argument("field", type=click.Choice(list(_LABELS)))
+@click.argument("value", nargs=-1, required=True)
+def set_field(field: str, value: tuple[str, ...]) -> None:
+    """Change one field."""
+    _identity().update({field: " ".join(value)})
+
+
+@command.command()
+@click.pass_context
+def wizard(context: click.Context) -> None:
+    """Go through every field. Enter keeps what is there."""
+    from typing import get_args
+
+    from agent.errors import DeskhandError
+    from agent.language import Language
+    from gateway.settings import open_config
+
+    identity, config = _identity(), open_config(Home.locate())
+    for field, label in _LABELS.items():
+        while True:
+            current = printable(identity.get(field))
+            value = click.prompt(label, default=current, show_default=bool(current))
+            try:
+                identity.update({field: value})
+                break
+            except DeskhandError as error:
+                click.echo(error, err=True)
+    choices = click.Choice(get_args(Language), case_sensitive=False)
+    config.update({"user.language": click.prompt("Language", config().user.language, type=choices)})
+    context.invoke(show)
+
+
+def _identity() -> "ConfigFile[Identity]":
+    from agent.config.file import ConfigFile
+    from agent.identity import Identity
+
+    return ConfigFile(Home.locate().identity, Identity)

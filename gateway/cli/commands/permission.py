@@ -1,0 +1,34 @@
+import click
+
+from agent.home import Home
+
+_MODES = {
+    "total": "Every tool runs unasked, except to write credentials.",
+    "automatico": "Shell commands, writes outside a project, WhatsApp sends and credentials ask first.",
+    "permiso": "Only super_agent.allowed_tools run unasked.",
+}
+
+
+@click.group("permission")
+def command() -> None:
+    """What tools may do without asking."""
+
+
+@command.command()
+def show() -> None:
+    """Print the mode in force."""
+    from gateway.settings import open_config
+
+    mode = open_config(Home.locate())().super_agent.permission_mode
+    click.echo(f"{mode}: {_MODES[mode]}")
+
+
+@command.command("set")
+@click.argument("mode", type=click.Choice(list(_MODES), case_sensitive=False))
+@click.pass_context
+def set_mode(context: click.Context, mode: str) -> None:
+    """Change the mode. It applies from the next tool call."""
+    from gateway.settings import open_config
+
+    open_config(Home.locate()).update({"super_agent.permission_mode": mode})
+    context.invoke(show)

@@ -1,0 +1,36 @@
+import click
+
+from agent.errors import DeskhandError
+from agent.home import Home
+from gateway.api.tokens import ONLY_PHONE, Tokens
+
+_renew = click.option("--renew", is_flag=True, help="Replace it. The old one stops working at once.")
+
+
+@click.group("token")
+def command() -> None:
+    """Print a token for the API."""
+
+
+@command.command()
+@_renew
+def owner(renew: bool) -> None:
+    """The token that opens the whole API. Keep it off phones."""
+    click.echo(Tokens(Home.locate().create()).owner(renew))
+
+
+@command.command()
+@click.argument("phone", required=False)
+@_renew
+def bridge(phone: str | None, renew: bool) -> None:
+    """A token that can only post alerts for one phone."""
+    from gateway.settings import open_config
+
+    home = Home.locate().create()
+    phones = list(open_config(home)().phones)
+    if not phone and len(phones) <= 1:
+        # One that was made before the phone had a name is still its token.
+        phone = ONLY_PHONE if not phones or ONLY_PHONE in Tokens(home).bridges() else phones[0]
+    elif not phone or (phones and phone not in (*phones, *Tokens(home).bridges())):
+        raise DeskhandError(f"Name one of the phones: {', '.join(phones)}")
+    click.echo(Tokens(home).bridge(phone, renew))

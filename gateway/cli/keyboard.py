@@ -1,0 +1,72 @@
+"""Approvals and questions, put to whoever is at the terminal even when standard input is a pipe."""
+
+import os
+import sys
+import termios
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, TextIO
+
+import click
+
+from gateway.cli.terminal import exact, printable
+
+_REASONS = {
+    "credentials": "it touches a file that holds credentials",
+    "outside_text": "this conversation has read text from outside",
+    "not_allowed": "it is not among the allowed tools",
+    "risk": "the model graded it as risky, or did not grade it",
+    "dangerous": "it always asks in this permission mode",
+}
+_KEYS = {"once": "[y] once", "turn": "[t] for this turn", "no": "[N] no"}
+_TYPED = {
+    **dict.fromkeys(("y", "yes", "once"), "once"),
+    **dict.fromkeys(("t", "turn"), "turn"),
+    **dict.fromkeys(("", "n", "no"), "no"),
+}
+
+
+class Keyboard:
+    def __init__(self, keys: TextIO, screen: TextIO) -> None:
+        self._keys = keys
+        self._screen = screen
+
+    @classmethod
+    @contextmanager
+    def find(cls) -> Iterator["Keyboard | None"]:
+        """None where there is no terminal, as under cron."""
+        try:
+            device = os.open(os.ttyname(0) if sys.stdin.isatty() else "/dev/tty", os.O_RDWR | os.O_NOCTTY)
+        except OSError:
+            yield None
+            return
+        with (
+            os.fdopen(device, errors="replace") as keys,
+            os.fdopen(device, "w", errors="backslashreplace", closefd=False) as screen,
+        ):
+            yield cls(keys, screen)
+
+    def approve(self, approval: dict[str, Any]) -> str:
+        reason = _REASONS.get(approval["reason"], approval["reason"])
+        click.secho(f"{exact(approval['tool'])} needs your approval: {reason}", self._screen, fg="yellow")
+        # The bar keeps a summary's own lines from passing for ours.
+        for line in exact(approval["summary"]).split("\n"):
+            click.echo(f"  │ {line}", self._screen)
+        prompt = f"Allow? {', '.join(_KEYS[choice] for choice in approval['choices'])}: "
+        while (choice := _TYPED.get(self._read(prompt).lower())) not in approval["choices"]:
+            pass
+        return str(choice)
+
+    def answer(self, question: dict[str, Any]) -> str:
+        options = {str(number): option for number, option in enumerate(question["options"], 1)}
+        click.secho(printable(question["question"]), self._screen, fg="yellow")
+        for number, option in options.items():
+            click.echo(f"  {number}. {printable(option)}", self._screen)
+        typed = self._read("Number, or your own answer: " if options else "Answer: ")
+        return str(options.get(typed, typed))
+
+    def _read(self, prompt: str) -> str:
+        # Keys that were typed before the question was shown are no answer to it.
+        termios.tcflush(self._keys, termios.TCIFLUSH)
+        click.echo(prompt, self._screen, nl=False)
+        return self._keys.readline().strip()

@@ -1,0 +1,46 @@
+"""Every key of config.json, read from the settings themselves."""
+
+import json
+from collections.abc import Iterator
+from typing import Any, Literal, NamedTuple, get_args, get_origin
+
+from pydantic import BaseModel
+from pydantic_core import to_jsonable_python
+
+from gateway.settings import Settings
+
+HEADER = "| Key | Default | Meaning |\n"
+
+
+class Key(NamedTuple):
+    name: str
+    default: str
+    meaning: str
+
+
+def keys(section: type[BaseModel] = Settings, prefix: str = "") -> Iterator[Key]:
+    for name, field in section.model_fields.items():
+        meaning = " ".join((field.description or "").split())
+        kind, inner = get_origin(field.annotation), _section_in(field.annotation)
+        if inner:
+            marker = ".NAME" if kind is dict else "[]" if kind in (list, tuple) else ""
+            if marker and meaning:
+                yield Key(f"{prefix}{name}", "", meaning)
+            yield from keys(inner, f"{prefix}{name}{marker}.")
+            continue
+        if kind is Literal:
+            meaning += f" One of {', '.join(f'`{choice}`' for choice in get_args(field.annotation))}."
+        default = None if field.is_required() else field.get_default(call_default_factory=True)
+        shown = json.dumps(to_jsonable_python(default), ensure_ascii=False)
+        yield Key(f"{prefix}{name}", "" if shown in ("null", '""') else f"`{shown}`", meaning.strip())
+
+
+def table() -> str:
+    rows = ((f"`{key.name}`", key.default, key.meaning.replace("|", "\\|")) for key in keys())
+    return f"{HEADER}|---|---|---|\n" + "".join(f"| {' | '.join(row)} |\n" for row in rows)
+
+
+def _section_in(annotation: Any) -> type[BaseModel] | None:
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        return annotation
+    return next(filter(None, map(_section_in, get_args(annotation))), None)

@@ -1,0 +1,54 @@
+"""Showing untrusted text on a terminal, and reading from one."""
+
+import re
+import sys
+
+import click
+
+from agent.errors import DeskhandError
+
+MAX_INPUT_BYTES = 1_000_000
+
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """Control characters are spelt out, so that no text can move the cursor or command the terminal."""
+    return _CONTROL.sub(lambda found: _spelt(found[0]), text.replace("\r\n", "\n"))
+
+
+def exact(text: str) -> str:
+    """For what the owner approves: invisible and reordering marks are spelt out too."""
+    return "".join(each if each.isprintable() or each == "\n" else _spelt(each) for each in text)
+
+
+def one_line(text: str, width: int) -> str:
+    line = printable(" ".join(text[: width * 4].split()))
+    return line if len(line) <= width else f"{line[: width - 1]}…"
+
+
+def remark(text: str, colour: str | None = None) -> None:
+    """A line beside the answer, on standard error."""
+    click.secho(printable(text), err=True, fg=colour, dim=colour is None)
+
+
+def read_piped() -> str:
+    data = sys.stdin.buffer.read(MAX_INPUT_BYTES + 1)
+    if len(data) > MAX_INPUT_BYTES:
+        raise DeskhandError(f"Standard input is larger than the limit of {MAX_INPUT_BYTES:,} bytes")
+    try:
+        return data.decode("utf-8-sig").replace("\r\n", "\n")
+    except UnicodeDecodeError:
+        raise DeskhandError("Standard input is not UTF-8 text") from None
+
+
+def read_secret(label: str) -> str:
+    """From a pipe or a hidden prompt, which keep it out of the shell's history and the process list."""
+    value: str = click.prompt(label, hide_input=True, err=True) if sys.stdin.isatty() else read_piped()
+    if not value.strip():
+        raise DeskhandError(f"No value was given for {label}")
+    return value.strip()
+
+
+def _spelt(character: str) -> str:
+    return character.encode("unicode_escape").decode()

@@ -1,0 +1,58 @@
+"""The daemon as a process: its log, its signals and its exit."""
+
+import asyncio
+import gc
+import logging
+import os
+import signal
+from collections.abc import Iterator
+
+from agent.config.file import secrets_in
+from agent.errors import DeskhandError
+from agent.home import Home
+from gateway.api.tokens import Tokens
+from gateway.daemon.logs import start_logging
+from gateway.daemon.wiring import running_daemon
+from gateway.settings import open_config
+
+log = logging.getLogger(__name__)
+
+_SECRET_VARIABLES = ("_KEY", "_TOKEN", "_SECRET", "_PASSWORD")
+_SHORTEST_SECRET_VARIABLE = 8
+
+
+def run_in_foreground(home: Home, to_stderr: bool, verbose: bool) -> None:
+    config = open_config(home)
+    from_environment = [
+        value.strip()
+        for name, value in os.environ.items()
+        if name.endswith(_SECRET_VARIABLES) and len(value) >= _SHORTEST_SECRET_VARIABLE
+    ]
+
+    def secrets() -> Iterator[str]:
+        yield from (*from_environment, *secrets_in(config()), *Tokens(home).existing())
+
+    start_logging(home.log, secrets, to_stderr, verbose)
+    try:
+        asyncio.run(_serve(home))
+    except DeskhandError:
+        raise
+    except Exception as error:
+        # Through the log, which stars secrets, and not as Python's own traceback.
+        log.exception("The daemon crashed")
+        raise DeskhandError(f"The daemon crashed with {type(error).__name__}: see {home.log}") from None
+
+
+async def _serve(home: Home) -> None:
+    stopping = asyncio.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        asyncio.get_running_loop().add_signal_handler(number, stopping.set)
+    async with running_daemon(home) as daemon:
+        # What start-up made lives for good, so the collector need never walk it again.
+        gc.freeze()
+        log.info("Listening on %s (pid %d)", daemon.url, os.getpid())
+        if daemon.bridge_url:
+            log.info("Listening for alerts on %s", daemon.bridge_url)
+        await stopping.wait()
+        log.info("Stopping")
+    log.info("Stopped")

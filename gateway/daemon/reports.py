@@ -1,0 +1,97 @@
+"""How the daemon is: the health report, and the /status and /usage commands."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any, Protocol
+
+from agent.clock import Clock
+from agent.config.file import ConfigFile
+from agent.home import Home
+from agent.language import Language, Phrase
+from agent.projects.registry import Projects
+from gateway.notices import Bold, Command, Notice, Span
+from gateway.settings import Settings
+
+_STATUS = Phrase("How everything is", "Cómo va todo", "Como está tudo")
+_USAGE = Phrase(
+    "What the models cost today", "Lo que han costado hoy los modelos", "O custo dos modelos hoje"
+)
+_WHATSAPP = Phrase(
+    "mode {mode}; phones: {phones}; chats waiting for you: {pending}",
+    "modo {mode}; teléfonos: {phones}; chats que te esperan: {pending}",
+    "modo {mode}; telefones: {phones}; conversas à sua espera: {pending}",
+)
+_PAUSED = Phrase("paused", "en pausa", "em pausa")
+_NONE = Phrase("none", "ninguno", "nenhum")
+
+
+class Part(Protocol):
+    async def health(self) -> dict[str, Any]: ...
+
+
+@dataclass
+class Reports:
+    home: Home
+    config: ConfigFile[Settings]
+    projects: Projects
+    clock: Clock
+    parts: Mapping[str, Part]
+    url: str
+    bridge_url: str | None
+    started_at: float = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.started_at = self.clock.now()
+
+    async def health(self) -> dict[str, Any]:
+        parts = {name: await part.health() for name, part in self.parts.items()}
+        parts["models"]["detail"] = parts["models"]["problem"] or parts["models"]["active"]
+        parts["whatsapp"]["detail"] = _whatsapp_line(parts["whatsapp"], self.config().user.language)
+        problems = self._broken_files()
+        parts["config"] = {"ok": not problems, "detail": "; ".join(problems) or str(self.config.path)}
+        return {
+            "ok": all(part["ok"] for part in parts.values()),
+            "version": _version(),
+            "pid": os.getpid(),
+            "uptime_seconds": round(self.clock.now() - self.started_at),
+            "url": self.url,
+            "bridge_url": self.bridge_url,
+            "parts": parts,
+        }
+
+    def commands(self) -> list[Command]:
+        return [Command("status", _STATUS, self._status), Command("usage", _USAGE, self._usage)]
+
+    def _broken_files(self) -> list[str]:
+        rosters = (self.projects.roster(project) for project in self.projects.all())
+        in_agents = (problem for roster in rosters for problem in roster.problems)
+        return list(filter(None, (self.config.problem, self.projects.problem, *in_agents)))
+
+    async def _status(self, _: str) -> Notice:
+        """What Telegram adds below its own lines: WhatsApp's state, and whatever is wrong."""
+        parts = (await self.health())["parts"]
+        whatsapp = parts.pop("whatsapp")
+        spans: list[Span] = ["" if whatsapp["ok"] else "⚠️ ", Bold("WhatsApp"), f": {whatsapp['detail']}"]
+        spans += [f"\n⚠️ {part['detail']}" for part in parts.values() if not part["ok"]]
+        return Notice(tuple(spans))
+
+    async def _usage(self, _: str) -> Notice:
+        from agent.spend.report import usage_text
+
+        return Notice((await usage_text(self.home, self.config(), self.clock),))
+
+
+def _whatsapp_line(health: dict[str, Any], language: Language) -> str:
+    mode = f"{health['mode']} ({_PAUSED(language)})" if health["paused"] else health["mode"]
+    phones = ", ".join(health["phones"]) or _NONE(language)
+    troubles = (f"{each['phone']} {each['detail'] or each['subject']}".strip() for each in health["troubles"])
+    return "; ".join((_WHATSAPP(language, mode=mode, phones=phones, pending=health["pending"]), *troubles))
+
+
+@cache
+def _version() -> str:
+    from importlib.metadata import version
+
+    return version("deskhand")
