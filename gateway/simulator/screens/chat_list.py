@@ -54,7 +54,7 @@ class ChatList(RowsScreen):
                 self._chats() if self.tab is words.CHATS else self._other_tab(),
             ),
             Node("LinearLayout", "header", toolbar.box, toolbar),
-            self._button("fab", (891, 1874, 1038, 2021), words.NEW_CHAT),
+            None if self._empty else self._button("fab", (891, 1874, 1038, 2021), words.NEW_CHAT),
         )
         return activity_window(nest(HOST, band(STATUS_BAR_BOTTOM, NAVIGATION_BAR_TOP), content, self._tabs()))
 
@@ -69,7 +69,18 @@ class ChatList(RowsScreen):
             "ImageButton", name, box, desc=self.say(phrase), tap=lambda: self.detour(self.say(phrase))
         )
 
+    @property
+    def _empty(self) -> bool:
+        return not any(chat.messages or chat.pinned for chat in self.app.chats)
+
     def _chats(self) -> Node:
+        if self._empty:
+            # A new account has no list at all.
+            title = label("title", band(1357, 1449), self.say(words.NEW_CHAT))
+            welcome = Node("FrameLayout", "conversations_empty_nux_container", band(558, TABS_TOP), title)
+            return Node(
+                "LinearLayout", "conversation_container", PAGE, self._search_bar(TOOLBAR_BOTTOM), welcome
+            )
         items: list[Item] = [(179, self._search_bar)]
         if any(chat.archived for chat in self.app.chats):
             items.append((126, self._archive_header))

@@ -37,6 +37,12 @@ def test_the_list_reorders_below_its_pins_and_gives_counts_only_in_descriptions(
     assert texts(phone, "single_msg_tv")[1] == "x" * 128
 
 
+def test_a_new_account_has_no_list_and_no_button_to_start_a_chat(phone):
+    phone.owner_uses("com.whatsapp")
+    assert find(phone, "conversations_empty_nux_container")
+    assert find(phone, "android:id/list") == find(phone, "fab") == []
+
+
 def test_rows_lose_parts_at_the_edges_and_a_fast_swipe_goes_further(phone):
     for number in range(60):
         phone.whatsapp.receive(f"Chat {number}", "hi")
