@@ -1,0 +1,107 @@
+"""Wires the real daemon to the simulator's stand-ins and plays the bakery scenario."""
+
+import os
+import tempfile
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+from tzlocal import get_localzone_name
+
+from agent.clock import Clock
+from agent.config.file import ConfigFile
+from agent.engines.base import Engine
+from agent.engines.model_id import parse_model_id
+from agent.engines.router import Router
+from agent.engines.scripted import ScriptedEngine
+from agent.errors import DeskhandError
+from agent.files import write_private
+from agent.home import Home
+from agent.identity import Identity
+from gateway.cli.terminal import remark
+from gateway.daemon.wiring import running_daemon
+from gateway.settings import open_config
+from gateway.simulator import bakery
+from gateway.simulator.faults import Latency
+from gateway.simulator.narrator import Narrator
+from gateway.simulator.phone import VirtualPhone
+from gateway.simulator.stand_ins import PHONE_NAME, post_alert, stand_ins
+
+# Slow enough to follow, and quicker than a real phone or model.
+PHONE_LATENCY = Latency(call=0.015, screen=0.05)
+SCRIPT_SECONDS = 0.4
+
+
+async def run_demo(model: str | None) -> None:
+    with tempfile.TemporaryDirectory(prefix="deskhand-demo-") as folder:
+        home = Home(Path(folder)).create()
+        async with _engine(home, model) as engine:
+            await _play(home, engine, model)
+
+
+@asynccontextmanager
+async def _engine(home: Home, model: str | None) -> AsyncIterator[Engine]:
+    """The script, or a router that has the owner's keys and bills the temporary home."""
+    if not model:
+        yield ScriptedEngine(bakery.decide, delay=SCRIPT_SECONDS)
+        return
+
+    async def notify(key: str, line: str) -> None:
+        remark(line)
+
+    parse_model_id(model)
+    owners_settings = open_config(Home.locate())()
+    router = Router(home, lambda: owners_settings, Clock(), notify)
+    try:
+        yield router
+    finally:
+        await router.close()
+
+
+async def _play(home: Home, engine: Engine, model: str | None) -> None:
+    # These outrank config.json, and could point the demo at the owner's real phone or bot.
+    for name in [name for name in os.environ if name.upper().startswith("DESKHAND_")]:
+        del os.environ[name]
+    phone = VirtualPhone(latency=PHONE_LATENCY, timezone=get_localzone_name() or "UTC")
+    narrator = Narrator(phone, engine)
+    _introduce(narrator, model)
+    bakery.add_history(phone.whatsapp)
+    write_private(home.public_facts, bakery.PUBLIC_FACTS)
+    ConfigFile(home.identity, Identity).update({"owner_name": bakery.OWNER})
+
+    async with stand_ins(phone) as outside:
+        open_config(home).update(
+            {**outside.settings, "whatsapp.settle_seconds": 0.2, "whatsapp.model": model}
+        )
+        async with running_daemon(home, engine=narrator) as daemon:
+            await daemon.whatsapp.idle()
+            bakery.deliver_messages(phone.whatsapp)
+            narrator.unread_chats()
+            narrator.round_begins()
+            last = bakery.THREADS[-1]
+            status = await post_alert(
+                daemon.url, daemon.tokens.bridge(PHONE_NAME), last.title, last.texts[-1]
+            )
+            narrator.event("bridge", f"posts an alert to {daemon.url}: HTTP {status}")
+            await daemon.whatsapp.idle()
+            await daemon.telegram.notices.flushed()
+            narrator.replies()
+            narrator.telegram(outside.telegram.owner.received)
+            narrator.totals(scripted=not model)
+            troubles = (await daemon.whatsapp.health())["troubles"]
+    if narrator.failure:
+        raise DeskhandError(f"The model failed: {narrator.failure}")
+    if troubles:
+        raise DeskhandError(f"The round did not finish: {troubles[0]['subject']} ({troubles[0]['detail']})")
+
+
+def _introduce(narrator: Narrator, model: str | None) -> None:
+    narrator.heading(f"Deskhand minds {bakery.OWNER}'s bakery")
+    decisions = f"Decisions come from {model}."
+    if not model:
+        decisions = "No model is called: decisions come from a script. For a real one, add --model ID."
+    narrator.paragraph(
+        f"The daemon is real; the phone and Telegram's server are stand-ins.\n{decisions}", "  "
+    )
+    narrator.heading("What it may tell customers (public.md)")
+    narrator.paragraph(bakery.PUBLIC_FACTS.strip(), "  ")
