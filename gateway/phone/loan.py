@@ -65,6 +65,9 @@ class Loan:
                 texts.setdefault(node["resourceName"], []).append(node["text"] or "")
         return texts
 
+    async def activity_in_front(self) -> str:
+        return await self._link.read("dumpsys activity activities | grep ResumedActivity")
+
     async def start_app(self, package: str) -> None:
         """As its icon does, so that it comes back where it was left."""
         # Twice, because an update may have renamed the activity since it was looked up.

@@ -7,6 +7,7 @@ call again, which can tap Send twice.
 import hashlib
 import json
 import socket
+import struct
 import subprocess
 import time
 from collections.abc import Iterator
@@ -30,7 +31,17 @@ _JAR = "assets/u2.jar"
 _JAR_ON_PHONE = "/data/local/tmp/u2.jar"
 # gzip leaks memory in the server.
 _HEADERS = {"Accept-Encoding": "", "Content-Type": "application/json"}
-_LINK_ERRORS = (adbutils.AdbError, HTTPError, HTTPException, OSError, EOFError, subprocess.SubprocessError)
+# adbutils checks the replies to a file transfer with assert and struct.
+_LINK_ERRORS = (
+    AssertionError,
+    struct.error,
+    adbutils.AdbError,
+    HTTPError,
+    HTTPException,
+    OSError,
+    EOFError,
+    subprocess.SubprocessError,
+)
 
 
 @contextmanager

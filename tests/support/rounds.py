@@ -57,12 +57,12 @@ class Bench:
 
     async def clean_round(self):
         report = await self.round()
-        assert (report.failure, report.more) == (None, False)
+        assert (report.failure, report.more) == (None, False), report
         self.assert_put_back()
         return report
 
     def assert_put_back(self):
-        assert (self.phone.foreground, self.phone.u2) == (LAUNCHER, None)
+        assert (self.phone.foreground, self.phone.u2) == (LAUNCHER, None), "the phone was not put back"
 
     async def crash_in_round(self, when, *, after=True):
         """Run a round until a call meets the condition, then restart from what was on disk at that moment."""

@@ -54,6 +54,9 @@ class App:
                 return self.screen
         if isinstance(self.screen, Lock):
             raise PhoneFailure(Trouble.LOCKED, "The phone is locked")
+        # The app lock is drawn by the phone's maker, so only its activity gives it away.
+        if "AppAuthenticationActivity" in await self.loan.activity_in_front():
+            raise PhoneFailure(Trouble.BLOCKED, "WhatsApp is waiting for a person: app lock")
         raise _unreadable("WhatsApp did not open on a screen that can be read")
 
     async def watch_for(
@@ -174,7 +177,9 @@ class App:
                 continue
             if wanted(self.screen):
                 return True
-            if isinstance(self.screen, Blocker | Dialog):
+            if isinstance(self.screen, Dialog) or (
+                isinstance(self.screen, Blocker) and self.screen.needs_human
+            ):
                 raise _blocked(self.screen)
             # A dump taken between two screens can hold only the launcher or the status bar.
             looks_elsewhere = looks_elsewhere + 1 if _elsewhere(self.screen) else 0

@@ -20,6 +20,8 @@ class Expectation:
     """The last of the unread messages, as its row showed it."""
     unbadged: bool = False
     """Messages may have gone unread without a divider to show it."""
+    interrupted: bool = False
+    """Some chat was opened and never stored, and it may have been this one."""
     reopened: bool = False
     """The count and preview are from an earlier opening, which broke off."""
     just_opened: bool = True
@@ -75,7 +77,9 @@ def weigh(
         notification=notification,
         kind=_kind(transcript, chat, jid, notification, at_start),
         stored_until=stored_until,
-        fresh_from=max(_fresh_from(transcript, expected, stored_until), stored_until or 0),
+        fresh_from=max(
+            _fresh_from(transcript, expected, stored_until, known=chat is not None), stored_until or 0
+        ),
         ambiguous=len(matches) > 1,
     )
 
@@ -125,7 +129,9 @@ def _matches(
     return matches
 
 
-def _fresh_from(transcript: Transcript, expected: Expectation, stored_until: int | None) -> int:
+def _fresh_from(
+    transcript: Transcript, expected: Expectation, stored_until: int | None, *, known: bool
+) -> int:
     bubbles, divider = transcript.bubbles, transcript.divider
     if divider is not None and not expected.unbadged:
         return divider
@@ -134,7 +140,7 @@ def _fresh_from(transcript: Transcript, expected: Expectation, stored_until: int
     limit = len(bubbles) if divider is None else divider
     if expected.unread and (divider is None or expected.reopened):
         return min(_count_back(bubbles[:limit], expected, guess=divider is None), limit)
-    if expected.unbadged and divider is None:
+    if divider is None and (expected.interrupted or (expected.unbadged and known)):
         return max(
             (index + 1 for index, bubble in enumerate(bubbles) if bubble.direction == "out"), default=0
         )
@@ -146,7 +152,7 @@ def _count_back(bubbles: Sequence[Bubble], expected: Expectation, *, guess: bool
     incoming = [index for index, bubble in enumerate(bubbles) if bubble.direction == "in"]
     previewed = [index for index in incoming if abbreviates(expected.preview, bubbles[index].text)]
     if guess and not previewed:
-        previewed = [index for index in incoming if bubbles[index].kind != "text" or expected.unbadged]
+        previewed = [index for index in incoming if bubbles[index].kind != "text" or expected.reopened]
     if not previewed:
         return len(bubbles)
     return [index for index in incoming if index <= previewed[-1]][-expected.unread :][0]

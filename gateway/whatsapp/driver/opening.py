@@ -72,8 +72,7 @@ class Opener:
         visit = await self._trail.begin_visit(comparable(page.title))
         expected = self._expectation(visit, [])
         # In a chat that was left on screen, messages land without a badge.
-        unbadged = expected.unbadged or bool(await self._ledger.chats_titled(self._phone, clean(page.title)))
-        return await self._read(page, visit, replace(expected, unbadged=unbadged, just_opened=False))
+        return await self._read(page, visit, replace(expected, unbadged=True, just_opened=False))
 
     async def catch_up(self, opened: OpenChat, page: Conversation) -> OpenChat:
         """Store what a newer look at the open chat shows."""
@@ -106,6 +105,7 @@ class Opener:
             unread=first.unread,
             preview=first.preview,
             unbadged=bool(same_title or unfinished),
+            interrupted=bool(unfinished),
             reopened=first is not visit,
             jid=visit.jid,
             rivals=tuple(row.preview for row in others if row.title == visit.title),

@@ -113,7 +113,9 @@ class Reading:
         distance = drag_distance(before.viewport.bounds)
         self._follow(page, -distance if down else distance)
         await self._complete_page()
-        return has_moved(before, page)
+        # A bubble taller than the screen looks the same all the way through.
+        inside_one = any(each.clipped_top and each.clipped_bottom and not each.time for each in page.messages)
+        return inside_one or has_moved(before, page)
 
     async def _complete_page(self) -> None:
         """Get the whole and true text of the page's new bubbles."""

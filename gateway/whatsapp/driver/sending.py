@@ -35,8 +35,11 @@ class Sender:
         try:
             return await self._type_and_send(send, opened)
         except BaseException:
-            with suppress(PhoneFailure):
-                await self._take_back(send, opened)
+            # Twice, since the first try may only find out that the old socket has gone.
+            for _ in range(2):
+                with suppress(PhoneFailure):
+                    await self._take_back(send, opened)
+                    break
             raise
 
     async def give_up(self, send: Send, obstacle: Obstacle) -> None:
