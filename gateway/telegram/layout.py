@@ -18,7 +18,7 @@ MAX_ENTITIES = 100
 _LITERAL = re.compile(r"[<$]|(?<=\w)\*(?=\w)|(?<=\s)\|\|(?=\s)")
 _HIDE = str.maketrans("<$*|", "\ufdd0\ufdd1\ufdd2\ufdd3")
 _SHOW = {hidden: shown for shown, hidden in _HIDE.items()}
-_WEB_ADDRESS = re.compile(r"https?://[^/\s]+\.[^/\s]")
+_WEB_ADDRESS = re.compile(r"https?://[\w-]+\.[\w-]")
 
 _STYLE = RenderConfig.isolated()
 for _level in range(1, 5):

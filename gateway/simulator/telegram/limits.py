@@ -1,8 +1,8 @@
 """What the Bot API refuses, and in which words."""
 
 import math
+import re
 from typing import Any
-from urllib.parse import urlsplit
 
 from agent.clock import Clock
 
@@ -21,6 +21,7 @@ DELETE_SECONDS = 48 * 3600
 
 _STYLES = {"bold", "italic", "underline", "strikethrough", "spoiler", "code", "pre", "text_link"}
 _QUOTES = {"blockquote", "expandable_blockquote"}
+_URL = re.compile(r"https?://[\w-]+(\.[\w-]+)+(:[0-9]+)?([/?#]|$)")
 _IMAGE_STARTS = (b"\x89PNG", b"\xff\xd8\xff", b"GIF8", b"RIFF")
 
 
@@ -70,7 +71,7 @@ def _check_entity(entity: Json, encoded: bytes) -> None:
         encoded[start:end].decode("utf-16-le")
     except UnicodeDecodeError:
         raise bad_request("entity begins or ends in a middle of a UTF-16 symbol") from None
-    if entity["type"] == "text_link" and "." not in urlsplit(entity["url"]).netloc:
+    if entity["type"] == "text_link" and not _URL.match(entity["url"]):
         raise bad_request(f"entity URL '{entity['url']}' is invalid: Wrong HTTP URL")
 
 
