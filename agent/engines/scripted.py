@@ -4,10 +4,10 @@ import asyncio
 import inspect
 import json
 from collections.abc import Awaitable, Callable, Iterable, Sequence
-from uuid import uuid4
 
 from agent.engines.base import Completion, EngineError, Failure, Request, TextSink, Usage
-from agent.engines.sizes import estimate_tokens, message_chars, prompt_tokens
+from agent.engines.history import new_call_id
+from agent.engines.sizes import estimated_usage
 from agent.messages import AssistantMessage, Message, ToolCall, ToolResult
 
 Answer = str | ToolCall | Sequence[ToolCall] | AssistantMessage | Completion | Exception
@@ -17,7 +17,7 @@ Script = Iterable[Answer] | Callable[[Request], Answer | Awaitable[Answer]]
 
 
 def call(tool: str, /, **arguments: object) -> ToolCall:
-    return ToolCall(f"call_{uuid4().hex[:12]}", tool, json.dumps(arguments, ensure_ascii=False))
+    return ToolCall(new_call_id(), tool, json.dumps(arguments, ensure_ascii=False))
 
 
 class ScriptedEngine:
@@ -89,5 +89,4 @@ def _as_completion(answer: Answer, request: Request) -> Completion:
             message = AssistantMessage(calls=(answer,))
         case _:
             message = AssistantMessage(calls=tuple(answer))
-    usage = Usage(prompt_tokens(request), estimate_tokens(message_chars(message)))
-    return Completion(message, "mock:scripted", usage)
+    return Completion(message, "mock:scripted", estimated_usage(request, message))

@@ -2,7 +2,7 @@
 
 import json
 
-from agent.engines.base import Request
+from agent.engines.base import Request, Usage
 from agent.messages import AssistantMessage, Message, UserMessage
 
 CHARS_PER_TOKEN = 4
@@ -21,3 +21,7 @@ def message_chars(message: Message) -> int:
 def prompt_tokens(request: Request) -> int:
     tools = sum(len(json.dumps(vars(tool), separators=(",", ":"))) for tool in request.tools)
     return estimate_tokens(len(request.system) + tools + sum(map(message_chars, request.messages)))
+
+
+def estimated_usage(request: Request, answer: AssistantMessage) -> Usage:
+    return Usage(prompt_tokens(request), estimate_tokens(message_chars(answer)))

@@ -1,0 +1,161 @@
+"""Chat Completions, as Gemini, Groq, OpenRouter and other compatible servers speak it."""
+
+import json
+import re
+from collections.abc import Sequence
+from typing import Literal
+
+from agent.engines.adapter import Adapter, built
+from agent.engines.attachments import Media, load
+from agent.engines.base import Completion, Request, TextSink, Usage
+from agent.engines.chat_stream import REASONING_FIELDS, ChatStream
+from agent.engines.history import with_own_ids
+from agent.engines.model_id import ModelId
+from agent.engines.transport import Json, Transport
+from agent.messages import AssistantMessage, Message, Replay, ToolCall, ToolResult, UserMessage
+
+_STOPS: dict[str, Literal["done", "cut_off", "refused"]] = {"length": "cut_off", "content_filter": "refused"}
+_LEADING_THOUGHTS = re.compile(r"\A\s*<think>.*?(</think>\s*|\Z)", re.S)
+# Gemini wants a signature on every step's first call. This one stands for calls that it did not make.
+_FOREIGN_CALL = {"google": {"thought_signature": "skip_thought_signature_validator"}}
+
+
+class ChatCompletions(Adapter):
+    def __init__(self, transport: Transport, path: str = "/chat/completions") -> None:
+        super().__init__(transport)
+        self._path = path
+        if self.endpoint.provider == "openrouter":
+            self.listing_path = "/key"  # Its list of models is huge, and needs no key.
+
+    def takes_pdfs(self) -> bool:
+        return self.endpoint.provider in ("gemini", "openrouter")
+
+    async def ask(self, model: ModelId, request: Request, on_text: TextSink | None) -> Completion:
+        body = await built(self._body, model, request)
+        if on_text:
+            stream = ChatStream(on_text)
+            body["stream_options"] = {"include_usage": True}
+            await self.transport.stream_events(self._path, body, stream.add)
+            choice, usage = stream.choice, stream.usage
+        else:
+            answer = await self.transport.post(self._path, body)
+            choice, usage = answer["choices"][0], answer.get("usage") or {}
+        self.transport.checked(choice, model.name)
+        # Gemini adds its reason after a colon, and no message, when it blocks an answer.
+        stop = _STOPS.get((choice["finish_reason"] or "").partition(":")[0], "done")
+        said = choice.get("message") or {}
+        if said.get("refusal"):
+            return Completion(AssistantMessage(said["refusal"]), model.plain, _usage(usage), "refused")
+        return Completion(self._message(model, said), model.plain, _usage(usage), stop)
+
+    def _message(self, model: ModelId, said: Json) -> AssistantMessage:
+        made = said.get("tool_calls") or ()
+        kept = {
+            "fields": {field: said[field] for field in REASONING_FIELDS if said.get(field)},
+            "calls": [call.get("extra_content") for call in made],
+        }
+        replay = Replay(self.author(model), kept) if made or kept["fields"] else None
+        return AssistantMessage(without_thoughts(said.get("content") or ""), read_calls(made), replay)
+
+    def _body(self, model: ModelId, request: Request) -> Json:
+        system = [{"role": "system", "content": request.system}] if request.system else []
+        body: Json = {"model": model.name, "messages": system + self._history(request.messages)}
+        if request.tools:
+            body["tools"] = function_tools(request)
+            if not request.may_call_tools:
+                body["tool_choice"] = "none"
+        if request.choice.max_tokens:
+            body["max_tokens"] = request.choice.max_tokens
+        if request.choice.temperature is not None:
+            body["temperature"] = request.choice.temperature
+        is_openrouter = self.endpoint.provider == "openrouter"
+        if model.effort:
+            body |= (
+                {"reasoning": {"effort": model.effort}}
+                if is_openrouter
+                else {"reasoning_effort": model.effort}
+            )
+        if is_openrouter and model.name.startswith("anthropic/"):
+            body["cache_control"] = {"type": "ephemeral"}
+        return body
+
+    def _history(self, messages: Sequence[Message]) -> list[Json]:
+        turns: list[Json] = []
+        for message in media_after_results(messages):
+            if isinstance(message, AssistantMessage):
+                turns.append(self._assistant(message))
+            elif isinstance(message, ToolResult):
+                turns.append({"role": "tool", "tool_call_id": message.call_id, "content": message.text})
+            elif message.attachments:
+                parts = [message.content or "(no text)", *load(message.attachments)]
+                turns.append({"role": "user", "content": [self._part(part) for part in parts]})
+            elif turns and turns[-1]["role"] == "user" and isinstance(turns[-1]["content"], str):
+                # Many local chat templates insist that roles alternate.
+                turns[-1]["content"] += f"\n\n{message.content}"
+            else:
+                turns.append({"role": "user", "content": message.content})
+        return turns
+
+    def _assistant(self, message: AssistantMessage) -> Json:
+        turn: Json = {"role": "assistant", "content": message.text or None}
+        calls: list[Json] = [
+            {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": call.arguments}}
+            for call in message.calls
+        ]
+        if message.replay:
+            turn |= message.replay.data["fields"]
+            for call, extra in zip(calls, message.replay.data["calls"], strict=False):
+                if extra:
+                    call["extra_content"] = extra
+        if calls and self.endpoint.provider == "gemini":
+            calls[0].setdefault("extra_content", _FOREIGN_CALL)
+        return turn | {"tool_calls": calls} if calls else turn
+
+    def _part(self, part: Media | str) -> Json:
+        if isinstance(part, str):
+            return {"type": "text", "text": part}
+        if part.is_image or self.endpoint.provider == "gemini":
+            return {"type": "image_url", "image_url": {"url": part.url}}
+        return {"type": "file", "file": {"filename": part.name, "file_data": part.url}}
+
+
+def function_tools(request: Request) -> list[Json]:
+    return [{"type": "function", "function": vars(tool)} for tool in request.tools]
+
+
+def read_calls(calls: Sequence[Json]) -> tuple[ToolCall, ...]:
+    def as_text(arguments: object) -> str:
+        return arguments if isinstance(arguments, str) else json.dumps(arguments, ensure_ascii=False)
+
+    return with_own_ids(
+        ToolCall(
+            call.get("id") or "", call["function"]["name"], as_text(call["function"].get("arguments") or {})
+        )
+        for call in calls
+    )
+
+
+def without_thoughts(text: str) -> str:
+    """Some servers leave a model's reasoning at the start of its answer."""
+    return _LEADING_THOUGHTS.sub("", text)
+
+
+def media_after_results(messages: Sequence[Message]) -> list[Message]:
+    """A tool message holds only text, so its files follow the step's last result, as a user message."""
+    result: list[Message] = []
+    waiting: list[Message] = []
+    for message in messages:
+        if not isinstance(message, ToolResult):
+            result += waiting
+            waiting = []
+        elif message.attachments:
+            waiting.append(UserMessage(f"Returned by {message.name}:", attachments=message.attachments))
+        result.append(message)
+    return result + waiting
+
+
+def _usage(usage: Json) -> Usage:
+    prompt, details = usage.get("prompt_tokens") or 0, usage.get("prompt_tokens_details") or {}
+    # Gemini bills thinking as output, and counts it only in the total.
+    output = max(usage.get("completion_tokens") or 0, (usage.get("total_tokens") or 0) - prompt)
+    return Usage(prompt, output, details.get("cached_tokens") or 0, details.get("cache_write_tokens") or 0)

@@ -1,0 +1,202 @@
+"""The engine that the loop gets: it picks a model, retries, falls back, and keeps to the spend limits."""
+
+import logging
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from agent.clock import Clock
+from agent.config.settings import CoreSettings
+from agent.engines.attachments import attachments_in, leave_out
+from agent.engines.availability import Availability
+from agent.engines.base import Completion, EngineError, Failure, Request, TextSink
+from agent.engines.connections import Connections
+from agent.engines.model_id import ModelId
+from agent.engines.providers import Endpoint, endpoint_of
+from agent.engines.routes import ASSISTANTS_TURN, Route, route_for
+from agent.home import Home
+from agent.spend.breaker import Notify
+from agent.spend.meter import Meter
+
+log = logging.getLogger(__name__)
+
+_RATE_LIMIT_WAITS = (1, 3)
+_OUTAGE_WAITS = (0.5,)
+_LONGEST_WAIT_SECONDS = 20
+
+Failures = dict[ModelId, EngineError]
+
+
+class Router:
+    def __init__(
+        self, home: Home, settings: Callable[[], CoreSettings], clock: Clock, notify: Notify
+    ) -> None:
+        self._settings = settings
+        self._clock = clock
+        self._connections = Connections()
+        self._availability = Availability(self._connections, clock)
+        self._meter = Meter(home, settings, clock, notify)
+
+    async def complete(self, request: Request, on_text: TextSink | None = None) -> Completion:
+        route = route_for(request, self._settings().super_agent)
+        stream = _Retakes(on_text) if on_text else None
+        failures: Failures = {}
+        async for model, endpoint in self._candidates(route, failures):
+            try:
+                completion = await self._ask_patiently(
+                    model, endpoint, request, stream, model == route.models[-1]
+                )
+            except EngineError as error:
+                if error.failure in (Failure.PAUSED, Failure.OVERFLOW):
+                    raise
+                await self._learn_from(error, model, endpoint)
+                failures[model] = error
+                if error.failure is Failure.SPENT and not route.passes_spent:
+                    raise
+            else:
+                notes = [
+                    f"{model.plain} stood in. {why}" for other, why in failures.items() if other != model
+                ]
+                return replace(completion, notes=(*completion.notes, *notes[:1]))
+        return await self._without_attachments(request, stream, failures)
+
+    async def warm_up(self) -> None:
+        """Load the first model's SDK and the prices, so that the first turn does not wait for them."""
+        with suppress(EngineError):
+            model = route_for(ASSISTANTS_TURN, self._settings().super_agent).models[0]
+            endpoint = endpoint_of(model.provider, self._settings().engines)
+            if endpoint.api != "mock":
+                await self._connections.open(endpoint)
+                await self._meter.prices.load_for(endpoint)
+
+    async def health(self) -> dict[str, Any]:
+        """What is known from earlier calls. It makes no request."""
+        try:
+            route = route_for(ASSISTANTS_TURN, self._settings().super_agent)
+        except EngineError as error:
+            return {"ok": False, "problem": str(error)}
+        problems = {model.plain: self._known_problem(model) for model in route.models}
+        active = next((model for model, problem in problems.items() if not problem), None)
+        return {
+            "ok": active is not None,
+            "active": active,
+            "problem": None if active else next(iter(problems.values())),
+            "models": {model: problem or "ok" for model, problem in problems.items()},
+            "paused": await self._meter.breaker.pauses_in_force(),
+        }
+
+    async def check(self, model: ModelId) -> EngineError | None:
+        """Why the model cannot be used right now, found out with a free request."""
+        timeout_ms = self._settings().super_agent.model_fallback.health_timeout_ms
+        try:
+            return await self._connections.check(self._endpoint(model), model, timeout_ms)
+        except EngineError as error:
+            return error
+
+    async def close(self) -> None:
+        await self._connections.close()
+
+    async def _candidates(self, route: Route, failures: Failures) -> AsyncIterator[tuple[ModelId, Endpoint]]:
+        """The route's models, with those that look unwell moved to the end: a check can be wrong."""
+        timeout_ms = self._settings().super_agent.model_fallback.health_timeout_ms
+        unwell = []
+        for model in route.models:
+            try:
+                endpoint = self._endpoint(model)
+            except EngineError as error:
+                if error.failure is Failure.SPENT and not route.passes_spent:
+                    raise
+                failures[model] = error
+                continue
+            is_last = model == route.models[-1]
+            if not is_last and (trouble := await self._availability.trouble(endpoint, model, timeout_ms)):
+                failures[model] = trouble
+                unwell.append((model, endpoint))
+            else:
+                yield model, endpoint
+        for candidate in unwell:
+            yield candidate
+
+    async def _ask_patiently(
+        self, model: ModelId, endpoint: Endpoint, request: Request, stream: "_Retakes | None", is_last: bool
+    ) -> Completion:
+        """A rate limit is waited out. An outage gets one more try, if it is news and nobody can stand in."""
+        is_news = self._availability.last_failure(endpoint, model) is None
+        waits = {
+            Failure.RATE_LIMITED: iter(_RATE_LIMIT_WAITS),
+            Failure.UNAVAILABLE: iter(_OUTAGE_WAITS if is_last and is_news else ()),
+        }
+        while True:
+            try:
+                return await self._ask(model, endpoint, request, stream)
+            except EngineError as error:
+                wait = next(waits[error.failure], None) if error.failure in waits else None
+                if wait is None or error.retry_after is None or error.retry_after > _LONGEST_WAIT_SECONDS:
+                    raise
+                await self._clock.sleep(error.retry_after or wait)
+
+    async def _ask(
+        self, model: ModelId, endpoint: Endpoint, request: Request, stream: "_Retakes | None"
+    ) -> Completion:
+        def exchange() -> Awaitable[Completion]:
+            return self._connections.complete(
+                endpoint, model, request, stream.next_take() if stream else None
+            )
+
+        completion = await self._meter.run(exchange, request.origin, model, endpoint)
+        self._availability.answered(endpoint, model)
+        return completion
+
+    async def _learn_from(self, error: EngineError, model: ModelId, endpoint: Endpoint) -> None:
+        log.warning("%s", error)
+        if error.failure is Failure.SPENT:
+            await self._meter.cool_down(model, endpoint)
+        elif error.failure is not Failure.BAD_REQUEST:
+            self._availability.failed(endpoint, model, error)
+
+    async def _without_attachments(
+        self, request: Request, stream: "_Retakes | None", failures: Failures
+    ) -> Completion:
+        """The last resort. Else one photo would break a conversation with a text-only model for good."""
+        if any(error.failure is Failure.BAD_REQUEST for error in failures.values()) and attachments_in(
+            request.messages
+        ):
+            bare = replace(request, messages=leave_out(request.messages, lambda _: True))
+            completion = await self.complete(bare, stream.next_take() if stream else None)
+            note = f"{completion.model} did not take the attachments, and answered without them."
+            return replace(completion, notes=(*completion.notes, note))
+        errors = list(failures.values())
+        raise EngineError(errors[0].failure, ". ".join(dict.fromkeys(map(str, errors))))
+
+    def _endpoint(self, model: ModelId) -> Endpoint:
+        """Raises EngineError if the model is not set up, or is cooling down."""
+        endpoint = endpoint_of(model.provider, self._settings().engines)
+        self._meter.refuse_if_spent(model, endpoint)
+        return endpoint
+
+    def _known_problem(self, model: ModelId) -> str | None:
+        try:
+            endpoint = self._endpoint(model)
+        except EngineError as error:
+            return str(error)
+        failure = self._availability.last_failure(endpoint, model)
+        return str(failure) if failure else None
+
+
+class _Retakes:
+    """Streamed text cannot be taken back, so an answer that starts over does so in a new paragraph."""
+
+    def __init__(self, on_text: TextSink) -> None:
+        self._on_text = on_text
+        self._spoken = False
+
+    def next_take(self) -> TextSink:
+        if self._spoken:
+            self._on_text("\n\n")
+        self._spoken = False
+        return self._say
+
+    def _say(self, text: str) -> None:
+        self._spoken = True
+        self._on_text(text)

@@ -1,0 +1,118 @@
+"""JSON to and from a provider, through its official SDK.
+
+The SDK brings authentication, versions, proxies, pooling and event streams. Its typed layer is skipped: it
+costs several milliseconds a call on a long history, and drops the fields that compatible providers add.
+"""
+
+import asyncio
+import importlib
+import json
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from agent.engines.base import EngineError, Failure
+from agent.engines.failures import Refusal
+from agent.engines.providers import Endpoint
+
+log = logging.getLogger(__name__)
+
+Json = dict[str, Any]
+
+_CONNECT_SECONDS = 5
+
+
+class Transport:
+    def __init__(self, endpoint: Endpoint) -> None:
+        """Slow, since it imports the SDK: call it in a thread."""
+        import httpx2
+
+        self.endpoint = endpoint
+        self._http = httpx2
+        is_anthropic = endpoint.api == "messages"
+        self._sdk = importlib.import_module("anthropic" if is_anthropic else "openai")
+        # At debug level the SDKs log whole requests.
+        logging.getLogger(self._sdk.__name__).setLevel(logging.INFO)
+        self._client = (self._sdk.AsyncAnthropic if is_anthropic else self._sdk.AsyncOpenAI)(
+            # Given no key, the SDK would send its own provider's, from the environment, to this address.
+            api_key=endpoint.key or "none",
+            base_url=endpoint.base_url,
+            max_retries=0,
+            timeout=httpx2.Timeout(endpoint.settings.timeout_seconds, connect=_CONNECT_SECONDS),
+        )
+
+    async def get(self, path: str, model: str) -> Any:
+        with self._translated(model):
+            return await self._client.get(path, cast_to=object)
+
+    async def post(self, path: str, body: Json) -> Json:
+        with self._translated(body["model"]):
+            # Some providers keep a stalled request alive with blank lines, which defeats a read timeout.
+            async with asyncio.timeout(self.endpoint.settings.timeout_seconds):
+                answer = await self._client.post(path, cast_to=object, content=_encoded(body))
+        return self.checked(answer, body["model"])
+
+    async def stream_events(self, path: str, body: Json, on_event: Callable[[Json], None]) -> None:
+        with self._translated(body["model"]):
+            content, events = _encoded(body | {"stream": True}), self._sdk.AsyncStream[object]
+            stream = await self._client.post(
+                path, cast_to=object, content=content, stream=True, stream_cls=events
+            )
+            async with stream:
+                async for event in stream:
+                    on_event(event)
+
+    async def stream_lines(self, path: str, body: Json, on_line: Callable[[Json], None]) -> None:
+        with self._translated(body["model"]):
+            content = _encoded(body | {"stream": True})
+            response = await self._client.post(
+                path, cast_to=self._http.Response, content=content, stream=True
+            )
+            try:
+                async for line in response.aiter_lines():
+                    if line.strip():
+                        on_line(self.checked(json.loads(line), body["model"]))
+            finally:
+                await response.aclose()
+
+    def checked(self, answer: Json, model: str) -> Json:
+        """Raise the error that an answer carries in spite of its status 200."""
+        if answer.get("error"):
+            raise self._refused(Refusal.read(200, answer), model)
+        return answer
+
+    async def close(self) -> None:
+        await self._client.close()
+
+    @contextmanager
+    def _translated(self, model: str) -> Iterator[None]:
+        provider, host = self.endpoint.provider, self.endpoint.host
+        try:
+            yield
+        except (TimeoutError, self._sdk.APITimeoutError, self._http.TimeoutException):
+            message = f"{provider} at {host} timed out: check it, or raise engines.{provider}.timeout_seconds"
+            raise EngineError(Failure.UNAVAILABLE, message) from None
+        except (self._sdk.APIConnectionError, self._http.RequestError):
+            message = (
+                f"Cannot reach {provider} at {host}: check the connection and engines.{provider}.base_url"
+            )
+            raise EngineError(Failure.UNAVAILABLE, message, retry_after=0) from None
+        except self._sdk.APIStatusError as error:
+            refusal = Refusal.read(error.status_code, error.body, error.response.headers.get("retry-after"))
+            raise self._refused(refusal, model) from None
+        except self._sdk.APIError as error:
+            raise self._refused(Refusal.read(200, error.body), model) from None
+
+    def _refused(self, refusal: Refusal, model: str) -> EngineError:
+        key = self.endpoint.key
+        log.debug(
+            "%s said: %.500r",
+            self.endpoint.host,
+            refusal.wording.replace(key, "…") if key else refusal.wording,
+        )
+        return refusal.as_error(self.endpoint, model)
+
+
+def _encoded(body: Json) -> bytes:
+    return json.dumps(body, ensure_ascii=False, separators=(",", ":")).encode(errors="replace")

@@ -1,0 +1,157 @@
+"""The limits on work that nobody watches: calls in an hour, and money in a day."""
+
+import asyncio
+from collections import deque
+from collections.abc import Awaitable, Callable
+from datetime import date, datetime, timedelta
+
+from agent.clock import Clock
+from agent.config.settings import CoreSettings
+from agent.engines.base import EngineError, Failure
+from agent.home import Home
+from agent.language import Phrase
+from agent.spend.ledger import Call, calls_on, utc
+from agent.spend.pauses import EVERYTHING, pauses_file
+
+Notify = Callable[[str, str], Awaitable[None]]
+"""Tells the owner one line. The first argument is a key that is the same whenever the news is."""
+
+_HOUR = 3600
+
+_ALL_PAUSED = Phrase(
+    "Background work and WhatsApp replies reached the hourly limit of model calls, and are paused "
+    "until {time}.",
+    "El trabajo en segundo plano y las respuestas de WhatsApp llegaron al límite de llamadas por hora"
+    " y quedan en pausa hasta las {time}.",
+    "O trabalho em segundo plano e as respostas do WhatsApp atingiram o limite de chamadas por hora e"
+    " ficam em pausa até as {time}.",
+)
+_PROJECT_PAUSED = Phrase(
+    "Background work in project {project} reached its hourly limit of model calls, and is paused "
+    "until {time}.",
+    "El trabajo en segundo plano del proyecto {project} llegó a su límite de llamadas por hora y "
+    "queda en pausa hasta las {time}.",
+    "O trabalho em segundo plano do projeto {project} atingiu o limite de chamadas por hora e fica em"
+    " pausa até as {time}.",
+)
+_CAP_REACHED = Phrase(
+    "Background work and WhatsApp replies reached the daily cap of US${cap:g}, and are paused until {time}.",
+    "El trabajo en segundo plano y las respuestas de WhatsApp llegaron al tope diario de US${cap:g} y"
+    " quedan en pausa hasta las {time}.",
+    "O trabalho em segundo plano e as respostas do WhatsApp atingiram o teto diário de US${cap:g} e "
+    "ficam em pausa até as {time}.",
+)
+_HOW_TO_RESUME = Phrase(
+    "{news} Messages still reach you. To go on now: deskhand usage resume",
+    "{news} Los mensajes te siguen llegando. Para continuar ya: deskhand usage resume",
+    "{news} As mensagens continuam chegando. Para continuar agora: deskhand usage resume",
+)
+
+
+class Breaker:
+    def __init__(self, home: Home, settings: Callable[[], CoreSettings], clock: Clock) -> None:
+        self._home = home
+        self._settings = settings
+        self._clock = clock
+        self._pauses = pauses_file(home)
+        self._reading = asyncio.Lock()
+        self._counted_since: float | None = None
+        self._started: deque[tuple[float, str]] = deque()
+        """The time and project of each unwatched call in the last hour, running ones included."""
+        self._spent: dict[date, float] = {}
+
+    async def admit(self, project: int, notify: Notify) -> None:
+        """Count an unwatched call that is about to start, or raise EngineError."""
+        await self._catch_up()
+        # Nothing is awaited between looking at the count and adding to it, so a burst cannot slip through.
+        news, key = self._obstacle(str(project))
+        if not news:
+            self._started.append((self._clock.now(), str(project)))
+            return
+        line = _HOW_TO_RESUME(self._settings().user.language, news=news)
+        if key:
+            await notify(key, line)
+        raise EngineError(Failure.PAUSED, line)
+
+    def charge(self, call: Call) -> None:
+        day = call.at.date()
+        self._spent[day] = self._spent.get(day, 0) + (call.cost_usd or 0)
+
+    async def counts(self) -> tuple[dict[str, int], float]:
+        """Calls in the last hour for each scope, and dollars today."""
+        await self._catch_up()
+        scopes = [EVERYTHING, *sorted({project for _, project in self._started})]
+        return {scope: len(self._calls_in(scope)) for scope in scopes}, self._spent_today()
+
+    async def pauses_in_force(self) -> list[str]:
+        await self._catch_up()
+        if not self._settings().super_agent.spend_breaker.enabled:
+            return []
+        return list(filter(None, [self._cap_news(), *map(self._pause_news, self._pauses().hourly)]))
+
+    def _obstacle(self, project: str) -> tuple[str | None, str | None]:
+        """Why a call may not start and, the first time, a key to announce that under."""
+        limits, now = self._settings().super_agent.spend_breaker, self._clock.now()
+        if not limits.enabled:
+            return None, None
+        if news := self._cap_news():
+            key = f"spend-cap:{utc(now).date()}:{limits.usd_per_day}:{self._counted_since}"
+            if self._pauses().cap_announced == key:
+                return news, None
+            self._pauses.update({"cap_announced": key})
+            return news, key
+        if news := self._pause_news(EVERYTHING) or self._pause_news(project):
+            return news, None
+        for scope, ceiling in ((EVERYTHING, limits.calls_per_hour), (project, limits.project_calls_per_hour)):
+            calls = self._calls_in(scope)
+            if len(calls) >= ceiling:
+                # A pause that ended with the hour still full would only start another.
+                until = max(now + limits.pause_min * 60, calls[-ceiling] + _HOUR)
+                self._pauses.update({("hourly", scope): until})
+                return self._pause_news(scope), f"spend-breaker:{scope}:{until}:{self._counted_since}"
+        return None, None
+
+    def _cap_news(self) -> str | None:
+        settings = self._settings()
+        cap = settings.super_agent.spend_breaker.usd_per_day
+        if not cap or self._spent_today() < cap:
+            return None
+        midnight = (self._clock.now() // 86_400 + 1) * 86_400
+        return _CAP_REACHED(settings.user.language, cap=cap, time=owners_time(midnight, settings))
+
+    def _pause_news(self, scope: str) -> str | None:
+        until, settings = self._pauses().hourly.get(scope, 0), self._settings()
+        if until <= self._clock.now():
+            return None
+        phrase = _ALL_PAUSED if scope == EVERYTHING else _PROJECT_PAUSED
+        return phrase(settings.user.language, project=scope, time=owners_time(until, settings))
+
+    def _calls_in(self, scope: str) -> list[float]:
+        return [at for at, project in self._started if scope in (EVERYTHING, project)]
+
+    def _spent_today(self) -> float:
+        return self._spent.get(utc(self._clock.now()).date(), 0)
+
+    async def _catch_up(self) -> None:
+        """Count from the ledger after a start or a resume, and forget what is over an hour old."""
+        async with self._reading:
+            since = self._pauses().resumed_at
+            if since != self._counted_since:
+                self._started, self._spent = await asyncio.to_thread(self._read_ledger, since)
+                self._counted_since = since
+        while self._started and self._started[0][0] <= self._clock.now() - _HOUR:
+            self._started.popleft()
+
+    def _read_ledger(self, since: float) -> tuple[deque[tuple[float, str]], dict[date, float]]:
+        now = utc(self._clock.now())
+        started, spent = [], dict.fromkeys({(now - timedelta(hours=1)).date(), now.date()}, 0.0)
+        for day in spent:
+            for call in calls_on(self._home, day):
+                if not call.watched and call.at > utc(since):
+                    started.append((call.at.timestamp(), str(call.project)))
+                    spent[day] += call.cost_usd or 0
+        return deque(sorted(started)), spent
+
+
+def owners_time(timestamp: float, settings: CoreSettings) -> str:
+    return f"{datetime.fromtimestamp(timestamp, settings.user.zone):%H:%M}"

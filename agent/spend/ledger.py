@@ -1,0 +1,67 @@
+"""usage/<day>.jsonl: one line for every model call, in UTC days."""
+
+import logging
+import os
+from collections.abc import Iterator
+from datetime import UTC, date, datetime
+from pathlib import Path
+
+from pydantic import AwareDatetime, BaseModel, ConfigDict, ValidationError
+
+from agent.home import Home
+
+log = logging.getLogger(__name__)
+
+
+class Call(BaseModel):
+    model_config = ConfigDict(defer_build=True)
+
+    at: AwareDatetime
+    """When it started."""
+    model: str
+    channel: str
+    agent: str | None = None
+    project: int = 0
+    watched: bool = True
+    duration_ms: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cached_tokens: int = 0
+    cache_write_tokens: int = 0
+    cost_usd: float | None = None
+    """None where the price is not known."""
+    error: str | None = None
+
+
+def utc(timestamp: float) -> datetime:
+    return datetime.fromtimestamp(timestamp, UTC)
+
+
+def record(home: Home, call: Call) -> None:
+    try:
+        home.usage.mkdir(mode=0o700, parents=True, exist_ok=True)
+        path = _file(home, call.at.date())
+        with open(path, "a+b", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+            # A crash may have left half a line, which must not swallow this one.
+            torn = file.tell() > 0 and os.pread(file.fileno(), 1, file.tell() - 1) != b"\n"
+            file.write(b"\n" * torn + call.model_dump_json().encode() + b"\n")
+    except OSError as error:
+        # The answer is paid for, and the limits still count it in memory.
+        log.error("A model call could not be recorded in %s: %s", home.usage, error.strerror)
+
+
+def calls_on(home: Home, day: date) -> Iterator[Call]:
+    path = _file(home, day)
+    if not path.exists():
+        return
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        for number, line in enumerate(file, 1):
+            try:
+                if line.strip():
+                    yield Call.model_validate_json(line)
+            except ValidationError:
+                log.warning("%s, line %d is damaged and is not counted", path, number)
+
+
+def _file(home: Home, day: date) -> Path:
+    return home.usage / f"{day.isoformat()}.jsonl"

@@ -1,0 +1,86 @@
+"""Every model call passes through here, to be allowed, timed, priced and recorded."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import asdict
+
+from agent.clock import Clock
+from agent.config.settings import CoreSettings
+from agent.engines.base import Completion, EngineError, Failure, Origin
+from agent.engines.model_id import ModelId
+from agent.engines.providers import Endpoint
+from agent.home import Home
+from agent.language import Phrase
+from agent.spend.breaker import Breaker, Notify, owners_time
+from agent.spend.ledger import Call, record, utc
+from agent.spend.pauses import pauses_file
+from agent.spend.prices import Prices, cost_of
+
+_PLAN_SPENT = Phrase(
+    "The plan behind {model} is spent. It is skipped until {time}, and routines that depend on it stop. "
+    "After adding credit: deskhand usage resume",
+    "Se agotó el plan de {model}. No se usará hasta las {time} y las rutinas que dependen de él se detienen. "
+    "Tras añadir crédito: deskhand usage resume",
+    "O plano de {model} se esgotou. Ele não será usado até as {time} e as rotinas que dependem dele param. "
+    "Depois de adicionar crédito: deskhand usage resume",
+)
+_SAME_SPELL_SECONDS = 86_400
+
+
+class Meter:
+    def __init__(
+        self, home: Home, settings: Callable[[], CoreSettings], clock: Clock, notify: Notify
+    ) -> None:
+        self.breaker = Breaker(home, settings, clock)
+        self.prices = Prices()
+        self._home = home
+        self._settings = settings
+        self._clock = clock
+        self._notify = notify
+        self._pauses = pauses_file(home)
+
+    async def run(
+        self,
+        exchange: Callable[[], Awaitable[Completion]],
+        origin: Origin,
+        model: ModelId,
+        endpoint: Endpoint,
+    ) -> Completion:
+        if not origin.watched:
+            await self.breaker.admit(origin.project, self._notify)
+        started = self._clock.now()
+        prices_loaded = self.prices.load_for(endpoint)  # While the model thinks.
+        line = {"at": utc(started), "model": model.plain, **asdict(origin), "error": "aborted"}
+        try:
+            completion = await exchange()
+            line |= {**asdict(completion.usage), "error": None}
+            await prices_loaded
+            line["cost_usd"] = cost_of(endpoint, model.name, completion.usage, utc(started))
+        except EngineError as error:
+            line["error"] = error.failure.value
+            raise
+        finally:
+            call = Call.model_validate(line | {"duration_ms": round((self._clock.now() - started) * 1000)})
+            record(self._home, call)
+            if not origin.watched:
+                self.breaker.charge(call)
+        cooled = self._pauses().spent.get(model.plain)
+        if cooled and cooled.until <= started:
+            self._pauses.update({("spent", model.plain): None})
+        return completion
+
+    def refuse_if_spent(self, model: ModelId, endpoint: Endpoint) -> None:
+        cooled = self._pauses().spent.get(model.plain)
+        if cooled and cooled.account == endpoint.account and cooled.until > self._clock.now():
+            raise EngineError(Failure.SPENT, spent_line(model.plain, cooled.until, self._settings()))
+
+    async def cool_down(self, model: ModelId, endpoint: Endpoint) -> None:
+        """Skip the model for a while. The owner hears once, not again each time it is found still spent."""
+        now, earlier, settings = self._clock.now(), self._pauses().spent.get(model.plain), self._settings()
+        until = now + settings.super_agent.quota_cooldown_min * 60
+        self._pauses.update({("spent", model.plain): {"until": until, "account": endpoint.account}})
+        if not earlier or earlier.account != endpoint.account or now - earlier.until > _SAME_SPELL_SECONDS:
+            await self._notify(f"plan-spent:{model.plain}:{until}", spent_line(model.plain, until, settings))
+
+
+def spent_line(model: str, until: float, settings: CoreSettings) -> str:
+    return _PLAN_SPENT(settings.user.language, model=model, time=owners_time(until, settings))

@@ -1,0 +1,153 @@
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import click
+
+from agent.errors import DeskhandError
+from agent.home import Home
+from gateway.cli.terminal import read_secret
+
+if TYPE_CHECKING:
+    from agent.config.file import ConfigFile
+    from agent.engines.base import EngineError
+    from agent.engines.model_id import ModelId
+    from gateway.settings import Settings
+
+
+@click.group("model")
+def command() -> None:
+    """Choose models, and see which of them are up."""
+
+
+@command.command()
+def status() -> None:
+    """Check each provider, and show the order and the model in use. Costs nothing."""
+    from agent.engines.routes import ASSISTANTS_TURN, models_named_in, route_for
+
+    config = _config()
+    settings = config().super_agent
+    route = route_for(ASSISTANTS_TURN, settings).models
+    problems = _check(list(dict.fromkeys([*route, *models_named_in(settings)])), config)
+    rows = {
+        "primary": settings.model or "none",
+        "own": settings.self_model,
+        "fallback": "on" if settings.model_fallback.enabled else "off",
+        "order": " → ".join(settings.model_fallback.models) or "none",
+        "active": next((str(model) for model in route if not problems[model]), "none"),
+    }
+    click.echo("".join(f"{label + ':':10}{value}\n" for label, value in rows.items() if value))
+    width = max(len(str(model)) for model in problems)
+    for model, problem in problems.items():
+        state = f"down  {problem}" if problem else f"up    key:{_key_source(model, config)}"
+        click.echo(f"{'✗' if problem else '✓'} {model!s:{width}}  {state}")
+
+
+@command.command()
+def test() -> None:
+    """Print the model that the router would pick now."""
+    from agent.engines.routes import ASSISTANTS_TURN, route_for
+
+    config = _config()
+    problems = _check(route_for(ASSISTANTS_TURN, config().super_agent).models, config)
+    if all(problems.values()):
+        raise DeskhandError(". ".join(dict.fromkeys(map(str, problems.values()))))
+    click.echo(next(model for model, problem in problems.items() if not problem))
+
+
+@command.command()
+@click.argument("names", nargs=-1, required=True, metavar="PROVIDER|MODEL...")
+def order(names: tuple[str, ...]) -> None:
+    """Set the fallback chain."""
+    from agent.engines.chain import ordered
+
+    config = _config()
+    _save_chain(config, ordered(names, config()))
+
+
+@command.command("set")
+@click.argument("provider", metavar="[PROVIDER]")
+@click.argument("model", required=False, metavar="MODEL")
+def set_model(provider: str, model: str | None) -> None:
+    """Set a provider's model in the fallback chain or, given only a model id, the primary model."""
+    from agent.engines.chain import checked_model, with_model
+
+    config = _config()
+    if model:
+        _save_chain(config, with_model(provider, model, config()))
+    else:
+        primary = checked_model(provider, config())
+        config.update({"super_agent.model": primary})
+        click.echo(f"primary: {primary}")
+
+
+@command.command("key")
+@click.argument("provider")
+@click.argument("key", default="-")
+def save_key(provider: str, key: str) -> None:
+    """Save a provider's key. Without KEY, it is read from standard input or a hidden prompt."""
+    from agent.engines.providers import PROVIDERS
+
+    config = _config()
+    if provider not in PROVIDERS and provider not in config().engines:
+        # Not quoted: it may be the key, typed in the provider's place.
+        raise DeskhandError(
+            f"Unknown provider: use one of {', '.join(PROVIDERS)}, or set engines.NAME.base_url"
+        )
+    key = (read_secret(f"Key for {provider}") if key == "-" else key).strip()
+    if not key:
+        raise DeskhandError("The key is empty, so nothing was saved")
+    config.update({("engines", provider, "api_key"): key})
+    click.echo(f"Saved engines.{provider}.api_key in {config.path}")
+
+
+@command.command()
+def enable() -> None:
+    """Let the fallback chain stand in for the primary model."""
+    _config().update({"super_agent.model_fallback.enabled": True})
+    click.echo("fallback: on")
+
+
+@command.command()
+def disable() -> None:
+    """Use the primary model only."""
+    _config().update({"super_agent.model_fallback.enabled": False})
+    click.echo("fallback: off")
+
+
+def _config() -> "ConfigFile[Settings]":
+    from gateway.settings import open_config
+
+    return open_config(Home.locate())
+
+
+def _save_chain(config: "ConfigFile[Settings]", chain: list[str]) -> None:
+    config.update({"super_agent.model_fallback.models": chain})
+    click.echo(f"order: {' → '.join(chain)}")
+
+
+def _key_source(model: "ModelId", config: "ConfigFile[Settings]") -> str:
+    from agent.engines.providers import endpoint_of
+
+    return endpoint_of(model.provider, config().engines).key_source or "none"
+
+
+def _check(
+    models: Sequence["ModelId"], config: "ConfigFile[Settings]"
+) -> dict["ModelId", "EngineError | None"]:
+    import asyncio
+
+    from agent.clock import Clock
+    from agent.engines.router import Router
+
+    async def show(key: str, line: str) -> None:
+        click.echo(line, err=True)
+
+    async def check_all() -> dict["ModelId", "EngineError | None"]:
+        # One at a time: loading one SDK would eat into another provider's timeout.
+        router = Router(Home.locate(), config, Clock(), show)
+        try:
+            return {model: await router.check(model) for model in models}
+        finally:
+            await router.close()
+
+    return asyncio.run(check_all())

@@ -1,0 +1,44 @@
+from datetime import UTC, datetime, time
+
+import click
+
+from agent.home import Home
+
+
+@click.group("usage", invoke_without_command=True)
+@click.option("--date", "day", type=click.DateTime(["%Y-%m-%d"]), help="A UTC day. Default: today.")
+@click.option(
+    "--since", type=click.DateTime(["%H", "%H:%M"]), metavar="HH[:MM]", help="From this UTC time on."
+)
+@click.pass_context
+def command(context: click.Context, day: datetime | None, since: datetime | None) -> None:
+    """Show a day's model calls and their cost, by model, channel and agent."""
+    if context.invoked_subcommand:
+        return
+    from agent.spend.report import day_summary
+
+    day = day or datetime.now(UTC)
+    click.echo(day_summary(Home.locate(), day.date(), "en", since.time() if since else time.min))
+
+
+@command.command()
+def breaker() -> None:
+    """Show unwatched work against its limits, and any pause."""
+    import asyncio
+
+    from agent.clock import Clock
+    from agent.spend.report import breaker_text
+    from gateway.settings import open_config
+
+    home = Home.locate()
+    click.echo(asyncio.run(breaker_text(home, open_config(home)(), Clock())))
+
+
+@command.command()
+def resume() -> None:
+    """Lift every pause and cool-down now, and start the limits' counts again."""
+    from agent.clock import Clock
+    from agent.spend import pauses
+
+    pauses.resume(Home.locate(), Clock().now())
+    click.echo("Resumed. The hourly and daily limits count from now.")
