@@ -16,6 +16,7 @@ from gateway.api.tokens import Tokens
 
 # A bridge that uses GET puts a whole notification, percent-encoded, in the request line.
 MAX_REQUEST_LINE_BYTES = 128_000
+_IDLE_CONNECTION_SECONDS = 300
 _CLOSING_SECONDS = 1
 
 log = logging.getLogger(__name__)
@@ -41,7 +42,8 @@ def address_of(port: socket.socket) -> str:
 
 
 @asynccontextmanager
-async def serving(port: socket.socket, routes: Iterable[web.RouteDef], tokens: Tokens) -> AsyncIterator[None]:
+async def serving(port: socket.socket, routes: Iterable[web.RouteDef], tokens: Tokens) -> AsyncIterator[str]:
+    """Gives the URL."""
     app = web.Application(middlewares=[errors_as_json, checking_tokens(tokens)])
     app.add_routes(routes)
     runner = web.AppRunner(
@@ -49,12 +51,13 @@ async def serving(port: socket.socket, routes: Iterable[web.RouteDef], tokens: T
         access_log=None,
         logger=log,
         handler_cancellation=True,  # A client that leaves stops its turn.
+        keepalive_timeout=_IDLE_CONNECTION_SECONDS,
         shutdown_timeout=_CLOSING_SECONDS,
         max_line_size=MAX_REQUEST_LINE_BYTES,
     )
     await runner.setup()
     try:
         await web.SockSite(runner, port, backlog=512).start()
-        yield
+        yield f"http://{address_of(port)}"
     finally:
         await runner.cleanup()

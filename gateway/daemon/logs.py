@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from io import TextIOWrapper
@@ -12,6 +13,7 @@ from urllib.parse import quote
 from agent.errors import DeskhandError
 
 MAX_LOG_BYTES = 2_000_000
+_PASSWORD_IN_URL = re.compile(r"(?<=://)[^/@\s]{1,500}@")
 
 
 class _Redacting(logging.Formatter):
@@ -27,7 +29,7 @@ class _Redacting(logging.Formatter):
             self._known = self._known.union(self._secrets())
         for secret in sorted(filter(None, self._known), key=len, reverse=True):
             line = line.replace(secret, "***").replace(quote(secret, safe="", errors="replace"), "***")
-        return line
+        return _PASSWORD_IN_URL.sub("***@", line)
 
 
 class _PrivateLog(RotatingFileHandler):

@@ -1,5 +1,6 @@
 """How the daemon is: the health report, and the /status and /usage commands."""
 
+import logging
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -13,6 +14,8 @@ from agent.language import Language, Phrase
 from agent.projects.registry import Projects
 from gateway.notices import Bold, Command, Notice, Span
 from gateway.settings import Settings
+
+log = logging.getLogger(__name__)
 
 _STATUS = Phrase("How everything is", "Cómo va todo", "Como está tudo")
 _USAGE = Phrase(
@@ -38,17 +41,14 @@ class Reports:
     projects: Projects
     clock: Clock
     parts: Mapping[str, Part]
-    url: str
-    bridge_url: str | None
     started_at: float = field(init=False)
 
     def __post_init__(self) -> None:
         self.started_at = self.clock.now()
 
     async def health(self) -> dict[str, Any]:
-        parts = {name: await part.health() for name, part in self.parts.items()}
-        parts["models"]["detail"] = parts["models"]["problem"] or parts["models"]["active"]
-        parts["whatsapp"]["detail"] = _whatsapp_line(parts["whatsapp"], self.config().user.language)
+        language = self.config().user.language
+        parts = {name: await _health_of(name, part, language) for name, part in self.parts.items()}
         problems = self._broken_files()
         parts["config"] = {"ok": not problems, "detail": "; ".join(problems) or str(self.config.path)}
         return {
@@ -56,8 +56,6 @@ class Reports:
             "version": _version(),
             "pid": os.getpid(),
             "uptime_seconds": round(self.clock.now() - self.started_at),
-            "url": self.url,
-            "bridge_url": self.bridge_url,
             "parts": parts,
         }
 
@@ -81,6 +79,18 @@ class Reports:
         from agent.spend.report import usage_text
 
         return Notice((await usage_text(self.home, self.config(), self.clock),))
+
+
+async def _health_of(name: str, part: Part, language: Language) -> dict[str, Any]:
+    """Always with `ok` and a line of `detail`. A report is wanted most when something is broken."""
+    try:
+        health = await part.health()
+    except Exception as error:
+        log.exception("The health of %s could not be read", name)
+        return {"ok": False, "detail": f"The check of {name} failed with {type(error).__name__}: see the log"}
+    if name == "whatsapp":
+        return {"detail": _whatsapp_line(health, language), **health}
+    return health | {"detail": health.get("detail") or health.get("problem") or health.get("active") or "ok"}
 
 
 def _whatsapp_line(health: dict[str, Any], language: Language) -> str:

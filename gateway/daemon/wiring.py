@@ -3,7 +3,8 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
-from dataclasses import dataclass
+from socket import socket
+from typing import Any
 
 from agent.assistant import Assistant
 from agent.clock import Clock
@@ -15,10 +16,14 @@ from agent.feed import Feed
 from agent.home import Home
 from agent.identity import Identity
 from agent.loop import Loop
+from agent.mcp.service import Mcp
+from agent.memory.service import Memory
 from agent.projects.registry import Projects
 from agent.store.conversations import Conversations
 from agent.store.database import Database
 from agent.tools.core import core_tools
+from agent.tools.tool import Tool
+from agent.web.service import Web
 from gateway.api.alerts import Alerts
 from gateway.api.asking import Asks
 from gateway.api.chat import Chat
@@ -28,107 +33,142 @@ from gateway.api.media import Media
 from gateway.api.status import Status
 from gateway.api.tokens import Tokens
 from gateway.daemon.lock import claim
-from gateway.daemon.reports import Reports
+from gateway.daemon.reports import Part, Reports
 from gateway.notices import Notice
 from gateway.settings import Settings, open_config
 from gateway.telegram.service import Telegram
 from gateway.whatsapp.service import WhatsApp
 
 
-@dataclass(frozen=True)
 class Daemon:
-    url: str
-    bridge_url: str | None
-    tokens: Tokens
-    config: ConfigFile[Settings]
-    database: Database
-    feed: Feed
-    conversations: Conversations
-    assistant: Assistant
-    router: Router
-    telegram: Telegram
-    whatsapp: WhatsApp
-    reports: Reports
+    """Every part, joined to those that it needs. Nothing runs until `start`."""
+
+    url = ""
+    bridge_url: str | None = None
+
+    def __init__(
+        self,
+        home: Home,
+        config: ConfigFile[Settings],
+        database: Database,
+        clock: Clock,
+        engine: Engine | None,
+    ) -> None:
+        self.home, self.config, self.database, self.clock = home, config, database, clock
+        self.identity = ConfigFile(home.identity, Identity)
+        self.tokens = Tokens(home)
+        self.feed = Feed()
+        self.projects = Projects(home)
+        self.conversations = Conversations(database, clock)
+        self.router = Router(home, config, clock, self._notify)
+        self.engine = engine or self.router
+        self.loop = Loop(self.engine, home, config)
+        self.assistant = Assistant(
+            self.loop, home, config, self.identity, self.projects, self.conversations, self.feed, clock
+        )
+        self.memory = self.assistant.memory = Memory(home, database, clock, config, self.engine)
+        self.web = Web(home, clock, lambda: config().web)
+        self.mcp = Mcp(home, clock, lambda: config().mcp)
+        self.telegram = Telegram(home, database, clock, config)
+        self.whatsapp = WhatsApp(
+            home=home,
+            database=database,
+            clock=clock,
+            config=config,
+            identity=self.identity,
+            loop=self.loop,
+            notices=self.telegram.notices,
+        )
+        reporting: dict[str, Part] = {
+            "models": self.router,
+            "telegram": self.telegram,
+            "whatsapp": self.whatsapp,
+            "memory": self.memory,
+            "web": self.web,
+            "mcp": self.mcp,
+        }
+        self.reports = Reports(home, config, self.projects, clock, reporting)
+
+    async def start(self, stack: AsyncExitStack) -> None:
+        """The stack stops the parts, in the opposite order."""
+        stack.push_async_callback(self.router.close)
+        self.assistant.catalog |= await self._tools()
+        commands = [*self.reports.commands(), *self.whatsapp.commands()]
+        for running in (
+            self.memory.running(),
+            self.web.running(),
+            self.mcp.running(),
+            # Telegram carries the notices of all that follows, so it has to outlast them.
+            self.telegram.running(self.assistant, commands),
+            self.whatsapp.running(),
+        ):
+            await stack.enter_async_context(running)
+        if self.engine is self.router:
+            stack.callback(asyncio.create_task(self.router.warm_up()).cancel)
+
+    async def serve(self, stack: AsyncExitStack, port: socket, bridge_port: socket | None) -> None:
+        asks, media = Asks(self.clock), Media(self.home.media)
+        alerts = Alerts(self.whatsapp.alert, lambda: self.config().phones)
+        chat = Chat(self.assistant, self.projects, alerts, asks, media)
+        status = Status(self.health, self.feed)
+        routes = [
+            *status.routes(),
+            *chat.routes(),
+            *asks.routes(),
+            *media.routes(),
+            *ConversationRoutes(self.conversations, self.assistant).routes(),
+        ]
+        self.url = await stack.enter_async_context(serving(port, routes, self.tokens))
+        if bridge_port:
+            self.bridge_url = await stack.enter_async_context(
+                serving(bridge_port, alerts.routes(), self.tokens)
+            )
+        stack.callback(status.end_feeds)
+        stack.callback(chat.abort_all)
+
+    async def health(self) -> dict[str, Any]:
+        return {"url": self.url, "bridge_url": self.bridge_url, **await self.reports.health()}
+
+    async def _tools(self) -> dict[str, Tool]:
+        core = await core_tools(
+            home=self.home,
+            database=self.database,
+            clock=self.clock,
+            settings=self.config,
+            identity=self.identity,
+            projects=self.projects,
+            loop=self.loop,
+            tell_owner=self._tell_owner,
+        )
+        return core | self.memory.tools | self.web.tools | self.mcp.tools
+
+    async def _notify(self, key: str, line: str) -> None:
+        await self.telegram.notices.post(Notice((line,), key))
+
+    async def _tell_owner(self, text: str) -> None:
+        telegram = self.config().telegram
+        if not (telegram.token and telegram.owner_id):
+            raise DeskhandError("Not sent: Telegram has no bot token or no paired owner")
+        await self.telegram.notices.post(Notice((text,)))
 
 
 @asynccontextmanager
 async def running_daemon(
     home: Home, clock: Clock | None = None, engine: Engine | None = None
 ) -> AsyncIterator[Daemon]:
-    """Start every part, and stop them in the opposite order. An engine given here replaces the router."""
-    clock = clock or Clock()
+    """An engine given here takes the router's place."""
     async with AsyncExitStack() as stack:
         # Whatever can refuse comes first, before anything has touched the phone or the bot.
         announce = stack.enter_context(claim(home.create()))
         config = open_config(home)
-        identity = ConfigFile(home.identity, Identity)
         server, bridge = config().server, config().bridge.address
         port = stack.enter_context(open_port(server.host, server.port, "server.port"))
         bridge_port = stack.enter_context(open_port(*bridge, "bridge.listen")) if bridge else None
-        url = f"http://{address_of(port)}"
-        bridge_url = f"http://{address_of(bridge_port)}" if bridge_port else None
         database = await stack.enter_async_context(Database.open(home.database))
 
-        telegram = Telegram(home, database, clock, config)
-
-        async def notify(key: str, line: str) -> None:
-            await telegram.notices.post(Notice((line,), key))
-
-        async def tell_owner(text: str) -> None:
-            if not (config().telegram.token and config().telegram.owner_id):
-                raise DeskhandError("Not sent: Telegram has no bot token or no paired owner")
-            await telegram.notices.post(Notice((text,)))
-
-        # The core.
-        router = Router(home, config, clock, notify)
-        stack.push_async_callback(router.close)
-        loop = Loop(engine or router, home, config)
-        feed, projects, conversations = Feed(), Projects(home), Conversations(database, clock)
-        assistant = Assistant(loop, home, config, identity, projects, conversations, feed, clock)
-        assistant.catalog |= await core_tools(
-            home=home,
-            database=database,
-            clock=clock,
-            settings=config,
-            identity=identity,
-            projects=projects,
-            loop=loop,
-            tell_owner=tell_owner,
-        )
-
-        # Telegram carries everyone's notices, so it starts first and stops last.
-        whatsapp = WhatsApp(
-            home=home,
-            database=database,
-            clock=clock,
-            config=config,
-            identity=identity,
-            loop=loop,
-            notices=telegram.notices,
-        )
-        parts = {"models": router, "telegram": telegram, "whatsapp": whatsapp}
-        reports = Reports(home, config, projects, clock, parts, url, bridge_url)
-        await stack.enter_async_context(
-            telegram.running(assistant, [*reports.commands(), *whatsapp.commands()])
-        )
-        await stack.enter_async_context(whatsapp.running())
-
-        # HTTP.
-        tokens, asks, media = Tokens(home), Asks(clock), Media(home.media)
-        alerts = Alerts(whatsapp.alert, lambda: config().phones)
-        chat, status = Chat(assistant, projects, alerts, asks, media), Status(reports.health, feed)
-        areas = (status, chat, asks, media, ConversationRoutes(conversations, assistant))
-        await stack.enter_async_context(serving(port, [r for area in areas for r in area.routes()], tokens))
-        if bridge_port:
-            await stack.enter_async_context(serving(bridge_port, alerts.routes(), tokens))
-        stack.callback(status.end_feeds)
-        stack.callback(chat.abort_all)
-
-        if engine is None:
-            stack.callback(asyncio.create_task(router.warm_up()).cancel)
+        daemon = Daemon(home, config, database, clock or Clock(), engine)
+        await daemon.start(stack)
+        await daemon.serve(stack, port, bridge_port)
         announce(address_of(port))
         stack.callback(announce, None)
-        yield Daemon(
-            *(url, bridge_url, tokens, config, database, feed),
-            *(conversations, assistant, router, telegram, whatsapp, reports),
-        )
+        yield daemon

@@ -66,10 +66,12 @@ def _take_turn(home: Home, project: str | None, body: dict[str, Any]) -> bool:
 def _lines() -> Iterator[str]:
     while True:
         try:
-            line = input("> " if sys.stdin.isatty() else "").strip()
+            line = input("> " if sys.stdin.isatty() else "").removeprefix("\ufeff").strip()
         except KeyboardInterrupt:
             remark("\nCtrl-D leaves.")
             continue
+        except UnicodeDecodeError:
+            raise DeskhandError("Standard input is not UTF-8 text") from None
         except EOFError:
             return
         if line in ("/exit", "/quit"):

@@ -72,7 +72,7 @@ def status(as_json: bool) -> None:
         return
     click.echo(f"Running on {health['url']} (pid {health['pid']}, version {health['version']})")
     for name, part in health["parts"].items():
-        click.echo(printable(f"{'✓' if part['ok'] else '✗'} {name:<9} {part['detail'] or 'ok'}"))
+        click.echo(printable(f"{'✓' if part['ok'] else '✗'} {name:<9} {part['detail']}"))
 
 
 @command.command()

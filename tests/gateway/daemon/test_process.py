@@ -22,7 +22,18 @@ from tests.support.api import CHAT, next_frame, open_api
 from tests.support.daemon_process import DaemonProcess, deskhand, run_deskhand
 from tests.support.model_server import model_server
 
-HEAVY = {"openai", "anthropic", "telegram", "adbutils", "uiautomator2", "lxml", "PIL", "mcp", "ruamel"}
+HEAVY = {
+    "openai",
+    "anthropic",
+    "telegram",
+    "adbutils",
+    "uiautomator2",
+    "lxml",
+    "PIL",
+    "mcp",
+    "ruamel",
+    "playwright",
+}
 
 
 async def test_a_second_daemon_on_one_home_refuses_to_start(home):
@@ -97,7 +108,7 @@ def test_a_daemon_with_no_model_phone_or_bot_loads_no_heavy_library(home):
         "from gateway.daemon.wiring import running_daemon\n"
         "async def main():\n"
         "    async with running_daemon(Home.locate()) as daemon:\n"
-        "        await daemon.reports.health()\n"
+        "        await daemon.health()\n"
         "asyncio.run(main())\n"
         "print(*sys.modules)"
     )
@@ -113,10 +124,10 @@ def test_the_log_is_private_bounded_and_stars_secrets_old_and_new(home, monkeypa
     for _ in range(5):
         log.info("x" * (MAX_LOG_BYTES // 2))
     secrets[:] = ["new-key", ""]
-    log.error("GET /bot12%3Aold", exc_info=ValueError("12:old and new-key"))
+    log.error("GET http://me:pw@host/bot12%3Aold", exc_info=ValueError("12:old and new-key"))
     logging.getLogger("httpx").info("a whole request")
     logging.root.handlers[0].close()
-    assert home.log.read_text().endswith("GET /bot***\nValueError: *** and ***\n")
+    assert home.log.read_text().endswith("GET http://***@host/bot***\nValueError: *** and ***\n")
     files = list(home.run.glob("daemon.log*"))
     assert sum(file.stat().st_size for file in files) <= 2 * MAX_LOG_BYTES
     assert {file.stat().st_mode & 0o777 for file in files} == {0o600}
