@@ -50,6 +50,7 @@ async def _serve(home: Home) -> None:
     async with running_daemon(home) as daemon:
         # What start-up made lives for good, so the collector need never walk it again.
         gc.freeze()
+        gc.enable()
         log.info("Listening on %s (pid %d)", daemon.url, os.getpid())
         if daemon.bridge_url:
             log.info("Listening for alerts on %s", daemon.bridge_url)

@@ -30,11 +30,13 @@ from gateway.api.chat import Chat
 from gateway.api.conversations import ConversationRoutes
 from gateway.api.listener import address_of, open_port, serving
 from gateway.api.media import Media
+from gateway.api.routines import RoutineRoutes
 from gateway.api.status import Status
 from gateway.api.tokens import Tokens
 from gateway.daemon.lock import claim
 from gateway.daemon.reports import Part, Reports
 from gateway.notices import Notice
+from gateway.routines import Routines
 from gateway.settings import Settings, open_config
 from gateway.telegram.service import Telegram
 from gateway.whatsapp.service import WhatsApp
@@ -79,11 +81,15 @@ class Daemon:
             loop=self.loop,
             notices=self.telegram.notices,
         )
+        self.routines = Routines(
+            database, clock, config, self.projects, self.assistant, self.telegram.notices, self.telegram.owner
+        )
         reporting: dict[str, Part] = {
             "models": self.router,
             "telegram": self.telegram,
             "whatsapp": self.whatsapp,
             "memory": self.memory,
+            "routines": self.routines,
             "web": self.web,
             "mcp": self.mcp,
         }
@@ -101,6 +107,7 @@ class Daemon:
             # Telegram carries the notices of all that follows, so it has to outlast them.
             self.telegram.running(self.assistant, commands),
             self.whatsapp.running(),
+            self.routines.running(),
         ):
             await stack.enter_async_context(running)
         if self.engine is self.router:
@@ -117,6 +124,7 @@ class Daemon:
             *asks.routes(),
             *media.routes(),
             *ConversationRoutes(self.conversations, self.assistant).routes(),
+            *RoutineRoutes(self.routines.book, self.routines.scheduler).routes(),
         ]
         self.url = await stack.enter_async_context(serving(port, routes, self.tokens))
         if bridge_port:
@@ -140,7 +148,7 @@ class Daemon:
             loop=self.loop,
             tell_owner=self._tell_owner,
         )
-        return core | self.memory.tools | self.web.tools | self.mcp.tools
+        return core | self.memory.tools | self.routines.tools | self.web.tools | self.mcp.tools
 
     async def _notify(self, key: str, line: str) -> None:
         await self.telegram.notices.post(Notice((line,), key))

@@ -1,3 +1,4 @@
+import gc
 import json
 import sys
 import time
@@ -21,6 +22,7 @@ def command() -> None:
 @click.option("--verbose", is_flag=True, help="Log in more detail, which may include message text.")
 def run(quiet: bool, verbose: bool) -> None:
     """Run in the foreground, until SIGTERM or Ctrl-C."""
+    gc.disable()  # Until it is ready: imports make many objects and no garbage.
     from gateway.daemon.foreground import run_in_foreground
 
     run_in_foreground(Home.locate().create(), to_stderr=not quiet, verbose=verbose)
