@@ -12,25 +12,24 @@ from agent.clock import Clock
 from agent.config.settings import CoreSettings
 from agent.engines.base import ModelChoice, Origin
 from agent.errors import DeskhandError
-from agent.events import Event, Listener
+from agent.events import Event, Listener, Noted
 from agent.feed import Feed
 from agent.home import Home
 from agent.identity import Identity
 from agent.loop import Loop
+from agent.memory.service import Memory
 from agent.messages import Attachment, Message, UserMessage
 from agent.owner import Owner
 from agent.projects.agents import Agent
 from agent.projects.registry import Project, Projects
-from agent.prompt import guest_prompt, message_context, system_prompt
+from agent.prompt import Recalled, guest_prompt, message_context, system_prompt
 from agent.skills import find_skills
-from agent.store.conversations import Conversation, Conversations
+from agent.store.conversations import Conversation, Conversations, HeldTurn
 from agent.tools.tool import Tool
 from agent.toolsets import Toolbox
 from agent.turn import Ending, Exposure, Outcome, Turn
 
 MAX_ORDER_CHARS = 1_000_000
-_ACTIVE_THREAD_SECONDS = 2 * 3600
-_ACTIVE_THREADS = 3
 
 
 def new_conversation_id() -> str:
@@ -80,6 +79,8 @@ class Assistant:
     ) -> None:
         self.catalog: dict[str, Tool] = {}
         """Every tool there is. The gateway fills it; tool sets and skills choose from it."""
+        self.memory: Memory | None = None
+        """The gateway sets it. Only the owner's channels ever reach it."""
         self._loop = loop
         self._home = home
         self._settings = settings
@@ -105,11 +106,13 @@ class Assistant:
         self._check(order)
         async with self._queues.setdefault(order.conversation, asyncio.Lock()):
             outcome = Outcome()
-            conversation, project, agent = await self._locate(order)
+            stored = await self._conversations.find(order.conversation)
+            conversation, project, agent = self._locate(order, stored)
+            past = await self._conversations.resume(stored) if stored else []
             name = agent.name if agent else self._identity().agent_name
             about = {"conversation": order.conversation, "channel": order.channel.name, "name": name}
             self._feed.publish({"type": "turn_started", **about})
-            task = asyncio.create_task(self._run(order, conversation, project, agent, outcome))
+            task = asyncio.create_task(self._run(order, conversation, past, project, agent, outcome))
             self._running[order.conversation] = task
             try:
                 await task
@@ -131,8 +134,9 @@ class Assistant:
         if len(order.text) > MAX_ORDER_CHARS:
             raise DeskhandError(f"The message is longer than the limit of {MAX_ORDER_CHARS:,} characters")
 
-    async def _locate(self, order: Order) -> tuple[Conversation, Project, Agent | None]:
-        stored = await self._conversations.find(order.conversation)
+    def _locate(
+        self, order: Order, stored: Conversation | None
+    ) -> tuple[Conversation, Project, Agent | None]:
         project = self._projects.find(stored.project if stored else order.project)
         name = order.agent or (stored.agent if stored else None)
         agent = self._projects.agent(project, name) if name else None
@@ -154,13 +158,21 @@ class Assistant:
         self,
         order: Order,
         conversation: Conversation,
+        past: Sequence[HeldTurn],
         project: Project,
         agent: Agent | None,
         outcome: Outcome,
     ) -> Outcome:
         channel = order.channel
-        exposure = Exposure(outside_text=order.outside_text or not channel.is_owners)
-        message = UserMessage(order.text, await self._context(channel, agent), order.attachments)
+        marked = order.outside_text or not channel.is_owners or any(turn.outside for turn in past)
+        exposure = Exposure(outside_text=marked)
+        history = [message for turn in past for message in turn.messages]
+        memory = self.memory if channel.is_owners else None
+        recalled = Recalled()
+        if memory:
+            recalled = await memory.broker.recall(order.text, channel, conversation, history)
+        now = datetime.fromtimestamp(self._clock.now(), self._settings().user.zone)
+        message = UserMessage(order.text, message_context(now, recalled), order.attachments)
         choice = order.choice
         if agent and agent.model and not choice.preferred:
             choice = replace(choice, preferred=agent.model, fallback=agent.model_fallback)
@@ -168,7 +180,7 @@ class Assistant:
             channel,
             Origin(channel.name, channel.watched, project.id, conversation.agent),
             guest_prompt(channel, self._identity()) if not channel.is_owners else "",
-            await self._conversations.begin_turn(conversation, [*order.previous, message], exposure),
+            await self._conversations.begin_turn(conversation, history, [*order.previous, message], exposure),
             choice=choice,
             max_steps=order.max_steps,
             conversation=conversation.id,
@@ -180,7 +192,13 @@ class Assistant:
         )
         if channel.is_owners:
             self._equip(turn, project, agent)
-        return await self._loop.run(turn)
+        for problem in recalled.problems:
+            outcome.notes.append(problem)
+            turn.emit(Noted(problem))
+        await self._loop.run(turn)
+        if memory:
+            memory.turn_ended(conversation.id, turn)
+        return outcome
 
     def _equip(self, turn: Turn, project: Project, agent: Agent | None) -> None:
         """Give the turn what only the owner's channels get: tools, skills and projects."""
@@ -193,16 +211,6 @@ class Assistant:
         turn.tools = toolbox.starting_tools(turn.transcript.messages)
         turn.directory = project.folder
         turn.project_folders = tuple(each.folder for each in projects)
-
-    async def _context(self, channel: Channel, agent: Agent | None) -> str:
-        now = datetime.fromtimestamp(self._clock.now(), self._settings().user.zone)
-        if agent or not (channel.is_owners and channel.watched):
-            return message_context(now)
-        others = [each.name for each in CHANNELS.values() if each.is_owners and each.name != channel.name]
-        elsewhere = await self._conversations.recent_exchanges(
-            others, _ACTIVE_THREAD_SECONDS, _ACTIVE_THREADS
-        )
-        return message_context(now, elsewhere)
 
     def _listener(self, order: Order) -> Listener:
         def pass_on(event: Event) -> None:

@@ -1,6 +1,7 @@
 """What the model is told. The system prompt holds only what rarely changes, so that caches hit."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from datetime import datetime
 from textwrap import shorten
 
@@ -10,9 +11,18 @@ from agent.identity import Identity
 from agent.projects.agents import Agent
 from agent.projects.registry import Project
 from agent.skills import Skill
-from agent.store.conversations import Exchange
+from agent.text import brief
 
 _LISTED_PROJECTS = 20
+
+
+@dataclass(frozen=True)
+class Recalled:
+    notes: Sequence[str] = ()
+    exchanges: Sequence[str] = ()
+    lately: Sequence[str] = ()
+    problems: Sequence[str] = ()
+    """For the owner: memory files that could not be read."""
 
 
 def system_prompt(
@@ -38,11 +48,13 @@ def guest_prompt(channel: Channel, identity: Identity) -> str:
     return f"You are {identity.agent_name}.\n\n{bundled.prompt(f'channels/{channel.prompt}')}"
 
 
-def message_context(now: datetime, elsewhere: Iterable[Exchange] = ()) -> str:
-    lines = (
-        f"{item.channel}: {_brief(item.asked, 160)} -> {_brief(item.answered, 160)}" for item in elsewhere
-    )
-    parts = [f"Now: {now:%A %Y-%m-%d %H:%M} {now.tzinfo}", _listed("Lately, on other channels:", lines)]
+def message_context(now: datetime, recalled: Recalled) -> str:
+    parts = [
+        f"Now: {now:%A %Y-%m-%d %H:%M} {now.tzinfo}",
+        _listed("From your memory:", recalled.notes),
+        _listed("Earlier exchanges that may bear on this:", recalled.exchanges),
+        _listed("Lately, on other channels:", recalled.lately),
+    ]
     return "<context>\n" + "\n".join(part for part in parts if part) + "\n</context>"
 
 
@@ -54,7 +66,7 @@ def _introduction(identity: Identity) -> str:
 
 
 def _skill_line(skill: Skill) -> str:
-    return f"{skill.name}: {_brief(skill.description, 240)}"
+    return f"{skill.name}: {brief(skill.description, 240)}"
 
 
 def _project_lines(inventory: Sequence[tuple[Project, Iterable[str]]]) -> Iterable[str]:
@@ -68,8 +80,3 @@ def _project_lines(inventory: Sequence[tuple[Project, Iterable[str]]]) -> Iterab
 def _listed(heading: str, lines: Iterable[str]) -> str:
     body = "".join(f"\n- {line}" for line in lines)
     return body and heading + body
-
-
-def _brief(text: str, width: int) -> str:
-    line = " ".join(text[: width * 2].split())
-    return line if len(line) <= width else line[: width - 1] + "…"

@@ -1,7 +1,8 @@
 """Which tools a turn starts with, and how a skill adds to them."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
+from difflib import get_close_matches
 
 from agent.channels import Channel, ToolSet
 from agent.errors import DeskhandError
@@ -11,7 +12,7 @@ from agent.skills import Skill
 from agent.tools.tool import Context, Effect, Output, Tool, tool, tools_of
 
 # Each name here is paid for on every call. A tool in neither list is reached through its skill.
-CORE = ("read_file", "search_sessions", "create_task", "list_tasks", "send_file", "ask_questions")
+CORE = ("read_file", "search_sessions", "create_task", "list_tasks", "send_file", "ask_questions", "remember")
 FULL = (
     *CORE,
     *("write_file", "edit_file", "list_files", "glob", "grep", "run_shell", "run_subagent"),
@@ -31,6 +32,9 @@ class Toolbox:
     def __init__(
         self, catalog: Mapping[str, Tool], skills: Mapping[str, Skill], channel: Channel, agent: Agent | None
     ) -> None:
+        if agent:
+            _check_names(agent, "tool", agent.tools, [*catalog, *tools_of(self)])
+            _check_names(agent, "skill", agent.skills, skills)
         self._catalog = catalog
         self._channel = channel
         self._names = agent.tools if agent else None
@@ -74,6 +78,14 @@ class Toolbox:
     async def finish(self, context: Context, summary: str) -> Output:
         """End the turn, once the work is done and checked or cannot go on. The summary is your answer."""
         return Output(summary, ends_turn=True)
+
+
+def _check_names(agent: Agent, kind: str, names: Iterable[str] | None, known: Collection[str]) -> None:
+    for name in names or ():
+        if name not in known:
+            close = get_close_matches(name, known, n=1)
+            hint = f"Did you mean {close[0]}?" if close else f"There are: {', '.join(sorted(known))}"
+            raise DeskhandError(f"The agent {agent.name} lists the {kind} {name!r}, which is unknown. {hint}")
 
 
 def _loaded_skills(history: Iterable[Message]) -> Iterable[str]:

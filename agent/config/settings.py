@@ -10,6 +10,7 @@ from agent.config.models import EngineSettings, ModelSettings
 from agent.config.section import Section
 from agent.language import Language
 from agent.mcp.settings import McpSettings
+from agent.memory.settings import MemorySettings
 from agent.web.settings import WebSettings
 
 Risk = Literal["LOW", "MEDIUM", "HIGH"]
@@ -120,6 +121,7 @@ class CoreSettings(BaseSettings, Section):
     super_agent: SuperAgent = Field(default_factory=SuperAgent)
     engines: dict[str, EngineSettings] = {}
     file_delivery: FileDelivery = Field(default_factory=FileDelivery)
+    memory: MemorySettings = Field(default_factory=MemorySettings)
     web: WebSettings = Field(default_factory=WebSettings)
     mcp: McpSettings = Field(default_factory=McpSettings)
 

@@ -1,13 +1,15 @@
 """Stored conversations, and the part of each that the model is still shown."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import groupby
 from typing import Annotated
 
 from pydantic import Field, TypeAdapter
 
 from agent.clock import Clock
+from agent.engines.sizes import message_chars
 from agent.messages import AssistantMessage, Message
 from agent.store.database import Database, Row
 from agent.transcript import Transcript, starts_turn
@@ -37,12 +39,14 @@ class StoredMessage:
 
 
 @dataclass(frozen=True)
-class Exchange:
-    """What was last said in a conversation."""
+class HeldTurn:
+    """A turn that is still in the context, or the summary that stands for several."""
 
-    channel: str
-    asked: str
-    answered: str
+    number: int
+    outside: bool
+    is_summary: bool
+    ids: tuple[int, ...]
+    messages: tuple[Message, ...]
 
 
 @cache
@@ -68,7 +72,8 @@ class Conversations:
 
     async def messages(self, conversation: str) -> list[StoredMessage]:
         rows = await self._database.all(
-            "SELECT id, at, body FROM messages WHERE conversation = ? ORDER BY id", [conversation]
+            "SELECT id, at, body FROM messages WHERE conversation = ? AND NOT is_summary ORDER BY id",
+            [conversation],
         )
         return [StoredMessage(row["id"], row["at"], _codec().validate_json(row["body"])) for row in rows]
 
@@ -84,20 +89,40 @@ class Conversations:
             conversation, channel, project, agent, " ".join(text[:_TITLE_CHARS].split()), now, now
         )
 
+    async def held_turns(self, conversation: str) -> list[HeldTurn]:
+        rows = await self._database.all(
+            "SELECT id, turn, outside, is_summary, body FROM messages INDEXED BY messages_by_conversation"
+            " WHERE conversation = ? AND in_context = 1 ORDER BY turn, id",
+            [conversation],
+        )
+        return [_held(list(turn)) for _, turn in groupby(rows, lambda row: row["turn"])]
+
+    async def resume(self, conversation: Conversation) -> list[HeldTurn]:
+        """The turns that the next one is shown, once those whose time is up have left."""
+        turns = await self.held_turns(conversation.id)
+        idle = self._clock.now() - conversation.updated_at >= OUTSIDE_TEXT_IDLE_SECONDS
+        staying = _within_limit([turn for turn in turns if not (idle and turn.outside)])
+        if len(staying) < len(turns):
+            numbers = {turn.number for turn in staying}
+            await self._let_go([turn for turn in turns if turn.number not in numbers])
+        return staying
+
     async def begin_turn(
-        self, conversation: Conversation, opening: Sequence[Message], exposure: Exposure
+        self,
+        conversation: Conversation,
+        history: Sequence[Message],
+        opening: Sequence[Message],
+        exposure: Exposure,
     ) -> Transcript:
         """Store a turn's first messages. The transcript returned stores the rest as they are added."""
         async with self._database.transaction():
-            is_new = await self._database.run(
-                "INSERT OR IGNORE INTO conversations"
-                " VALUES (:id, :channel, :project, :agent, :title, :created_at, :updated_at)",
+            [(turn,)] = await self._database.all(
+                "INSERT INTO conversations"
+                " VALUES (:id, :channel, :project, :agent, :title, :created_at, :updated_at)"
+                " ON CONFLICT DO UPDATE SET id = id"
+                " RETURNING (SELECT coalesce(max(turn), 0) + 1 FROM messages WHERE conversation = :id)",
                 vars(conversation),
             )
-            rows = [] if is_new else await self._context(conversation)
-            exposure.outside_text |= any(row["outside"] for row in rows)
-            turn = max((row["turn"] for row in rows), default=0) + 1
-            history = [_codec().validate_json(row["body"]) for row in rows]
             if missing := Transcript(history).missing_results():
                 await self._add(conversation.id, turn - 1, missing, exposure)
 
@@ -108,51 +133,33 @@ class Conversations:
             await transcript.append(*opening)
         return transcript
 
-    async def recent_exchanges(self, channels: Collection[str], within: float, limit: int) -> list[Exchange]:
-        """The last words in the assistant's conversations on these channels. Never outside text."""
-        last = (
-            "(SELECT text FROM messages WHERE conversation = c.id AND in_context = 1 AND role = '{}'"
-            " AND text != '' AND NOT outside ORDER BY id DESC LIMIT 1)"
-        )
-        rows = await self._database.all(
-            f"SELECT channel, {last.format('user')} AS asked, {last.format('assistant')} AS answered FROM"
-            f" (SELECT * FROM conversations WHERE channel IN ({','.join('?' * len(channels))})"
-            " AND updated_at > ? AND agent IS NULL ORDER BY updated_at DESC LIMIT ?) AS c"
-            " WHERE NOT EXISTS"
-            " (SELECT 1 FROM messages WHERE conversation = c.id AND in_context = 1 AND outside)",
-            [*channels, self._clock.now() - within, limit],
-        )
-        return [Exchange(row["channel"], row["asked"], row["answered"] or "") for row in rows if row["asked"]]
+    async def summarise(
+        self, conversation: str, turns: Sequence[HeldTurn], summary: Sequence[Message]
+    ) -> None:
+        """Put the summary in the turns' place, with their mark, unless any of them has left meanwhile."""
+        last, outside = turns[-1], any(turn.outside for turn in turns)
+        async with self._database.transaction():
+            held = {turn.ids for turn in await self.held_turns(conversation)}
+            if all(turn.ids in held for turn in turns):
+                await self._let_go(turns)
+                # It takes the conversation's own time, since the idle hour counts from the owner's last turn.
+                await self._database.run_many(
+                    "INSERT INTO messages (conversation, turn, role, text, body, outside, is_summary, at)"
+                    " SELECT id, ?, ?, '', ?, ?, 1, updated_at FROM conversations WHERE id = ?",
+                    [[last.number, item.role, _body(item), outside, conversation] for item in summary],
+                )
 
-    async def _context(self, conversation: Conversation) -> list[Row]:
-        rows = await self._database.all(
-            "SELECT id, turn, outside, body FROM messages"
-            " WHERE conversation = ? AND in_context = 1 ORDER BY id",
-            [conversation.id],
+    async def _let_go(self, turns: Sequence[HeldTurn]) -> None:
+        await self._database.run_many(
+            "UPDATE messages SET in_context = 0 WHERE id = ?", [[id] for turn in turns for id in turn.ids]
         )
-        idle = self._clock.now() - conversation.updated_at >= OUTSIDE_TEXT_IDLE_SECONDS
-        leaving = {row["turn"] for row in rows if idle and row["outside"]} | _oldest_turns_past_limit(rows)
-        if leaving:
-            await self._database.run_many(
-                "UPDATE messages SET in_context = 0 WHERE id = ?",
-                [[row["id"]] for row in rows if row["turn"] in leaving],
-            )
-        return [row for row in rows if row["turn"] not in leaving]
 
     async def _add(
         self, conversation: str, turn: int, messages: Sequence[Message], exposure: Exposure
     ) -> None:
         now = self._clock.now()
         rows = [
-            [
-                conversation,
-                turn,
-                item.role,
-                _said(item),
-                _codec().dump_json(item).decode(),
-                exposure.outside_text,
-                now,
-            ]
+            [conversation, turn, item.role, _said(item), _body(item), exposure.outside_text, now]
             for item in messages
         ]
         sql = (
@@ -165,15 +172,33 @@ def _said(message: Message) -> str:
     return message.text if isinstance(message, AssistantMessage) or starts_turn(message) else ""
 
 
-def _oldest_turns_past_limit(rows: Sequence[Row]) -> set[int]:
-    """Half goes at once, since each cut costs the provider's cached prefix. The last turn always stays."""
-    size = sum(len(row["body"]) for row in rows)
+def _body(message: Message) -> str:
+    return _codec().dump_json(message).decode()
+
+
+def _held(rows: Sequence[Row]) -> HeldTurn:
+    return HeldTurn(
+        rows[0]["turn"],
+        any(row["outside"] for row in rows),
+        bool(rows[0]["is_summary"]),
+        tuple(row["id"] for row in rows),
+        tuple(_codec().validate_json(row["body"]) for row in rows),
+    )
+
+
+def _within_limit(turns: list[HeldTurn]) -> list[HeldTurn]:
+    """The backstop for when no summary could be made. Summaries and the last turn always stay.
+
+    Half goes at once, since each cut costs the provider's cached prefix.
+    """
+    sizes = [sum(map(message_chars, turn.messages)) for turn in turns]
+    size = sum(sizes)
     if size <= MAX_CONTEXT_CHARS:
-        return set()
-    leaving = set()
-    for row in rows:
-        if size <= MAX_CONTEXT_CHARS // 2 or row["turn"] == rows[-1]["turn"]:
-            break
-        leaving.add(row["turn"])
-        size -= len(row["body"])
-    return leaving
+        return turns
+    staying = []
+    for turn, chars in zip(turns, sizes, strict=True):
+        if size <= MAX_CONTEXT_CHARS // 2 or turn.is_summary or turn is turns[-1]:
+            staying.append(turn)
+        else:
+            size -= chars
+    return staying

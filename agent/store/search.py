@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import accumulate
 
 from agent.store.database import Database
-from agent.store.words import indexed_words, query_terms
+from agent.store.words import folded, indexed_words, query_terms
 
 MAX_QUERY_CHARS = 2000
 MAX_TERMS = 40
@@ -18,6 +18,10 @@ _COLUMNS = "m.id, m.conversation, c.channel, m.role, m.text, m.outside, m.at"
 _UNINDEXED = """
 SELECT id, text FROM messages WHERE text != ''
 AND id > coalesce((SELECT rowid FROM message_words ORDER BY rowid DESC LIMIT 1), 0) ORDER BY id LIMIT ?"""
+_INDEX = """
+INSERT INTO message_words (rowid, words) SELECT messages.id, json_extract(value, '$[1]')
+FROM json_each(?) CROSS JOIN messages ON messages.id = json_extract(value, '$[0]')
+WHERE NOT EXISTS (SELECT 1 FROM message_words WHERE rowid = messages.id)"""
 _COUNTS = """
 SELECT value, (SELECT count(*) FROM (SELECT 1 FROM message_words(value) LIMIT ?)) AS found
 FROM json_each(?) ORDER BY found"""
@@ -83,10 +87,29 @@ async def messages_around(database: Database, id: int, reach: int) -> list[Hit]:
 
 async def index_new_messages(database: Database) -> None:
     """In batches, so that a long backlog never keeps the database from the others."""
-    while await database.one(_UNINDEXED, [1]):
-        async with database.transaction():
-            rows = await database.all(_UNINDEXED, [_INDEXED_AT_ONCE])
-            await database.run_many(
-                "INSERT INTO message_words (rowid, words) VALUES (?, ?)",
-                [(row["id"], indexed_words(row["text"])) for row in rows],
-            )
+    while rows := await database.all(_UNINDEXED, [_INDEXED_AT_ONCE]):
+        # One statement, which skips a message that was deleted or indexed since it was read.
+        await database.all(
+            _INDEX,
+            [json.dumps([[row["id"], indexed_words(row["text"])] for row in rows], ensure_ascii=False)],
+        )
+        if len(rows) < _INDEXED_AT_ONCE:
+            return
+
+
+async def index_afresh(database: Database) -> None:
+    await database.run("DELETE FROM message_words")
+    await index_new_messages(database)
+
+
+def excerpt(text: str, query: str, size: int) -> str:
+    """Around the query's longest word. Folding changes the length little enough to find the place by it."""
+    if len(text) > size:
+        plain = folded(text)
+        words = sorted(
+            (term.strip('"*') for term in query_terms(query[:MAX_QUERY_CHARS])), key=len, reverse=True
+        )
+        place = next((plain.index(word) for word in words if word in plain), 0)
+        start = max(0, min(place - size // 4, len(text) - size))
+        text = "…" * (start > 0) + text[start : start + size] + "…" * (start + size < len(text))
+    return " ".join(text.split())

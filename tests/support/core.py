@@ -9,6 +9,7 @@ from agent.engines.scripted import ScriptedEngine
 from agent.feed import Feed
 from agent.identity import Identity
 from agent.loop import Loop
+from agent.memory.service import Memory
 from agent.owner import Consent
 from agent.projects.registry import Projects
 from agent.store.conversations import Conversations
@@ -55,6 +56,7 @@ class Core:
             self.feed,
             self.clock,
         )
+        self.memory = self.assistant.memory = Memory(home, database, self.clock, self.config, self.engine)
         self.events = []
 
     async def run(self, script, text="Do it", channel="api", **order):

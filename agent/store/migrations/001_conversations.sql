@@ -22,9 +22,12 @@ CREATE TABLE messages (
     -- Written while outside text was in the context, so it may repeat some.
     outside INTEGER NOT NULL,
     in_context INTEGER NOT NULL DEFAULT 1,
+    -- Stands in the context for older turns, and is no part of the record.
+    is_summary INTEGER NOT NULL DEFAULT 0,
     at REAL NOT NULL
 );
 CREATE INDEX messages_by_conversation ON messages (conversation, in_context, id);
+CREATE INDEX messages_by_turn ON messages (conversation, turn);
 
 CREATE TRIGGER messages_touch_conversation AFTER INSERT ON messages BEGIN
     UPDATE conversations SET updated_at = new.at WHERE id = new.conversation;

@@ -1,0 +1,43 @@
+"""Vectors from any engine that has OpenAI's embeddings endpoint."""
+
+import math
+from collections.abc import Callable, Sequence
+
+from agent.config.settings import CoreSettings
+from agent.engines.connections import Connections
+from agent.engines.failures import unreadable
+from agent.engines.model_id import parse_model_id
+from agent.engines.providers import endpoint_of
+from agent.engines.transport import Transport
+from agent.errors import DeskhandError
+
+
+class Embedder:
+    def __init__(self, settings: Callable[[], CoreSettings]) -> None:
+        self._settings = settings
+        self._connections = Connections()
+
+    async def connect(self, model: str) -> Transport:
+        endpoint = endpoint_of(parse_model_id(model).provider, self._settings().engines)
+        if endpoint.api in ("messages", "mock"):
+            raise DeskhandError(f"{endpoint.provider} has no embedding models: change memory.embeddings")
+        return (await self._connections.open(endpoint)).transport
+
+    async def embed(self, model: str, texts: Sequence[str]) -> list[list[float]]:
+        """One vector of length 1 for each text. Raises DeskhandError."""
+        transport = await self.connect(model)
+        path = "/v1/embeddings" if transport.endpoint.api == "ollama" else "/embeddings"
+        try:
+            answer = await transport.post(path, {"model": parse_model_id(model).name, "input": texts})
+            items = sorted(answer["data"], key=lambda item: item.get("index") or 0)
+            return [_unit(item["embedding"]) for item, _ in zip(items, texts, strict=True)]
+        except (AttributeError, LookupError, TypeError, ValueError):
+            raise unreadable(transport.endpoint) from None
+
+    async def close(self) -> None:
+        await self._connections.close()
+
+
+def _unit(vector: Sequence[float]) -> list[float]:
+    length = math.hypot(*vector) or 1
+    return [part / length for part in vector]

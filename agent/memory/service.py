@@ -1,0 +1,78 @@
+"""Memory as the daemon runs it: the broker, its tools, and the work that is done between turns."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from typing import Any
+
+from agent.clock import Clock
+from agent.config.settings import CoreSettings
+from agent.engines.base import Engine
+from agent.errors import DeskhandError
+from agent.home import Home
+from agent.memory.broker import Broker
+from agent.memory.compaction import Compactor
+from agent.memory.meanings import REST_SECONDS
+from agent.memory.notebook import Notebook
+from agent.memory.tools import MemoryTools
+from agent.store.conversations import Conversations
+from agent.store.database import Database
+from agent.tools.tool import tools_of
+from agent.turn import Turn
+
+
+class Memory:
+    def __init__(
+        self,
+        home: Home,
+        database: Database,
+        clock: Clock,
+        settings: Callable[[], CoreSettings],
+        engine: Engine,
+    ) -> None:
+        self.broker = Broker(home, database, clock, settings)
+        self.compactor = Compactor(Conversations(database, clock), engine, clock, settings)
+        self.tools = tools_of(MemoryTools(home, self.broker))
+        self._home = home
+        self._clock = clock
+        self._settings = settings
+        self._is_running = False
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        await self.broker.shelf.notes(Notebook(self._home.memory))
+        embedding = asyncio.create_task(self._keep_embedding())
+        self._is_running = True
+        try:
+            yield
+        finally:
+            self._is_running = False
+            embedding.cancel()
+            await asyncio.gather(embedding, self.compactor.stop(), return_exceptions=True)
+            await self.broker.meanings.close()
+
+    async def health(self) -> dict[str, Any]:
+        problems = list(self.broker.shelf.problems)
+        if self._settings().memory.embeddings and self.broker.meanings.problem:
+            problems.append(self.broker.meanings.problem)
+        return {
+            "ok": not problems,
+            "detail": "; ".join(problems) or self._settings().memory.embeddings or "by words",
+        }
+
+    def turn_ended(self, conversation: str, turn: Turn) -> None:
+        if self._is_running:
+            self.compactor.consider(conversation, turn)
+        if self._settings().memory.embeddings:
+            self.broker.shelf.changed.set()
+
+    async def _keep_embedding(self) -> None:
+        changed = self.broker.shelf.changed
+        while await changed.wait():
+            changed.clear()
+            try:
+                await self.broker.meanings.catch_up()
+            except DeskhandError as error:
+                self.broker.meanings.rest(str(error))
+                await self._clock.sleep(REST_SECONDS)
+                changed.set()

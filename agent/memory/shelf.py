@@ -1,0 +1,112 @@
+"""The notes of every memory file, read again whenever a file changes."""
+
+import asyncio
+import logging
+import math
+import textwrap
+from collections import defaultdict
+from collections.abc import Iterable
+from pathlib import Path
+
+from agent.errors import DeskhandError
+from agent.files import version_of
+from agent.home import Home
+from agent.memory.forgetting import Forgotten, successors_of
+from agent.memory.notebook import MAX_NOTE_CHARS, Notebook
+from agent.memory.stems import stems_of
+from agent.store.database import Database
+
+log = logging.getLogger(__name__)
+
+
+class Notes:
+    """One file's notes at one moment, by id."""
+
+    def __init__(self, texts: dict[int, str], version: object, problem: str | None = None) -> None:
+        self.texts = texts
+        self.version = version
+        self.problem = problem
+        self.chars = sum(map(len, texts.values()))
+        self._by_stem: defaultdict[str, list[int]] = defaultdict(list)
+        for id, text in texts.items():
+            for stem in stems_of(text):
+                self._by_stem[stem].append(id)
+
+    def scores(self, stems: Iterable[str]) -> dict[int, float]:
+        """A shared word counts for more the fewer notes have it."""
+        scores: defaultdict[int, float] = defaultdict(float)
+        for stem in stems:
+            ids = self._by_stem.get(stem, ())
+            weight = math.log(1 + len(self.texts) / (len(ids) or 1))
+            for id in ids:
+                scores[id] += weight
+        return scores
+
+
+class Shelf:
+    def __init__(self, home: Home, database: Database) -> None:
+        self.forgotten = Forgotten({})
+        self.changed = asyncio.Event()
+        self._home = home
+        self._database = database
+        self._read: dict[Path, Notes] = {}
+        self._reading = asyncio.Lock()
+
+    @property
+    def problems(self) -> list[str]:
+        return [notes.problem for notes in self._read.values() if notes.problem]
+
+    async def notes(self, notebook: Notebook) -> Notes:
+        if not self._is_current(notebook.path):
+            async with self._reading:
+                if not self._is_current(notebook.path):
+                    self._read[notebook.path] = await self._load(notebook)
+                    self.changed.set()
+        return self._read[notebook.path]
+
+    def _is_current(self, path: Path) -> bool:
+        return path in self._read and self._read[path].version == version_of(path)
+
+    async def _load(self, notebook: Notebook) -> Notes:
+        version, problem = version_of(notebook.path), None
+        file = notebook.path.relative_to(self._home.root).as_posix()
+        texts: dict[int, str] = {}
+        try:
+            written = await asyncio.to_thread(notebook.notes)
+        except DeskhandError as error:
+            problem = str(error)
+            log.warning("A memory file was left out. %s", error)
+        else:
+            texts = await self._record(file, [part for note in written for part in _parts(note.shown)])
+        rows = await self._database.all(
+            "SELECT text, successor FROM forgotten_notes WHERE text NOT IN (SELECT text FROM notes)"
+        )
+        self.forgotten = await asyncio.to_thread(Forgotten, {row[0]: row[1] for row in rows})
+        return await asyncio.to_thread(Notes, texts, version, problem)
+
+    async def _record(self, file: str, written: list[str]) -> dict[int, str]:
+        known = await self._ids(file)
+        present = dict.fromkeys(written)
+        added = [text for text in present if text not in known]
+        removed = [text for text in known if text not in present]
+        if added or removed:
+            successors = await asyncio.to_thread(successors_of, removed, added)
+            async with self._database.transaction():
+                run = self._database.run_many
+                await run("DELETE FROM notes WHERE id = ?", [[known[text]] for text in removed])
+                await run("REPLACE INTO forgotten_notes VALUES (?, ?)", successors.items())
+                await run("DELETE FROM forgotten_notes WHERE text = ?", [[text] for text in added])
+                await run(
+                    "INSERT OR IGNORE INTO notes (file, text) VALUES (?, ?)", [[file, t] for t in added]
+                )
+                known = await self._ids(file)
+        return {known[text]: text for text in present}
+
+    async def _ids(self, file: str) -> dict[str, int]:
+        rows = await self._database.all("SELECT text, id FROM notes WHERE file = ?", [file])
+        return {row["text"]: row["id"] for row in rows}
+
+
+def _parts(text: str) -> list[str]:
+    """A pasted paragraph goes in pieces, or it would never fit a turn's budget."""
+    return textwrap.wrap(text, MAX_NOTE_CHARS) if len(text) > MAX_NOTE_CHARS else [text]

@@ -1,0 +1,99 @@
+from collections.abc import Awaitable, Callable
+from typing import TYPE_CHECKING
+
+import click
+
+from agent.errors import DeskhandError
+from agent.home import Home
+from gateway.cli.commands.project import open_projects
+from gateway.cli.project_option import project_option
+from gateway.cli.terminal import printable, remark
+
+if TYPE_CHECKING:
+    from agent.memory.broker import Broker
+    from agent.memory.notebook import Notebook
+
+_agent_option = click.option("--agent", "-a", help="An agent of the project, in place of the assistant.")
+
+
+def _with_broker(work: Callable[["Broker"], Awaitable[None]]) -> None:
+    import asyncio
+
+    from agent.clock import Clock
+    from agent.memory.broker import Broker
+    from agent.store.database import Database
+    from gateway.settings import open_config
+
+    async def run() -> None:
+        home = Home.locate().create()
+        async with Database.open(home.database) as database:
+            broker = Broker(home, database, Clock(), open_config(home))
+            try:
+                await work(broker)
+            finally:
+                await broker.meanings.close()
+
+    asyncio.run(run())
+
+
+def _reader(project: str | None, agent: str | None) -> tuple[int, str | None]:
+    projects = open_projects()
+    found = projects.find(project)
+    return found.id, projects.agent(found, agent).name if agent else None
+
+
+def _notebook(project: str | None, agent: str | None) -> "Notebook":
+    from agent.memory.notebook import notebooks_for
+
+    notebooks = notebooks_for(Home.locate(), *_reader(project, agent))
+    return notebooks["own"] if agent else notebooks.get("project", notebooks["own"])
+
+
+@click.group("memory")
+def command() -> None:
+    """See what the assistant remembers."""
+
+
+@command.command()
+@click.argument("words", nargs=-1, required=True)
+@project_option
+@_agent_option
+def search(words: tuple[str, ...], project: str | None, agent: str | None) -> None:
+    """Show the notes and past exchanges that these words recall."""
+    from agent.store.conversations import Conversation
+
+    asking = Conversation("", "cli", *_reader(project, agent), "", 0, 0)
+
+    async def work(broker: "Broker") -> None:
+        try:
+            await broker.meanings.open()
+        except DeskhandError as error:
+            broker.meanings.rest(str(error))
+        found = await broker.search(printable(" ".join(words)), asking)
+        if broker.shelf.problems:
+            raise DeskhandError(broker.shelf.problems[0])
+        click.echo(printable("\n".join([*found.notes, *found.exchanges])) or "Nothing found.")
+
+    _with_broker(work)
+
+
+@command.command("list")
+@project_option
+@_agent_option
+def list_notes(project: str | None, agent: str | None) -> None:
+    """Show one memory file's notes, and where it is."""
+    notebook = _notebook(project, agent)
+    notes = notebook.notes()
+    remark(str(notebook.path))
+    click.echo(printable("\n".join(f"- {note.shown}" for note in notes)) or "No notes.")
+
+
+@command.command()
+def reindex() -> None:
+    """Build the word index again, and the embeddings if there is a model for them."""
+
+    async def work(broker: "Broker") -> None:
+        await broker.reindex()
+        click.echo("The index is rebuilt.")
+
+    _with_broker(work)
