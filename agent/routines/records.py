@@ -1,0 +1,66 @@
+"""A routine, and one run of it."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from agent.events import FileShared
+
+Kind = Literal["super_agent", "exec_agent", "shell", "telegram"]
+State = Literal["running", "ok", "failed", "interrupted", "stopped"]
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What whoever makes a routine says about it."""
+
+    name: str
+    kind: Kind
+    schedule: str
+    prompt: str
+    """The order, the command or the message, as the kind has it."""
+    project: int
+    agent: str | None
+    model: str | None
+    timezone: str | None
+    outside: bool
+
+
+@dataclass(frozen=True)
+class Routine(Plan):
+    id: int
+    spelling: str
+    created_at: float
+    enabled: bool
+    next_at: float | None
+    reckoned_in: str
+    failing: bool
+
+    @property
+    def repeats(self) -> bool:
+        return not self.schedule.startswith("once:")
+
+    @property
+    def is_over(self) -> bool:
+        return bool(self.enabled) and self.next_at is None
+
+
+@dataclass(frozen=True)
+class Run:
+    id: int
+    routine: int
+    conversation: str
+    started_at: float
+    state: State
+    result: str
+    outside: bool
+
+
+@dataclass(frozen=True)
+class Result:
+    state: State
+    text: str = ""
+    files: tuple[FileShared, ...] = ()
+
+    @property
+    def is_failure(self) -> bool:
+        return self.state in ("failed", "interrupted")

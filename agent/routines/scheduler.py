@@ -1,0 +1,118 @@
+"""Starts each routine when it is due. A run is recorded before it starts, so none is ever repeated."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+
+from agent.clock import Clock
+from agent.routines.book import MIGRATIONS, Book
+from agent.routines.records import Result, Routine, Run
+from agent.routines.work import Worker
+from agent.store.database import Database
+
+log = logging.getLogger(__name__)
+
+AT_ONCE = 8
+"""Turns and commands. A plain message never waits for them."""
+
+# Timers stand still while a machine sleeps, and the owner's zone can change at any time.
+_LONGEST_WAIT_SECONDS = 60
+
+Deliver = Callable[[Routine, Result, float | None], Awaitable[None]]
+"""Queues a result, with the moment it was due at. It joins the transaction that records the run."""
+
+
+class Scheduler:
+    def __init__(
+        self, book: Book, worker: Worker, deliver: Deliver, database: Database, clock: Clock
+    ) -> None:
+        self._book = book
+        self._worker = worker
+        self._deliver = deliver
+        self._database = database
+        self._clock = clock
+        self._working: dict[int, asyncio.Task[None]] = {}
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        await self._database.migrate("routines", MIGRATIONS)
+        for routine, run in await self._book.unfinished():
+            await self._end(routine, run, Result("interrupted"), None)
+        keeping_time = asyncio.create_task(self._keep_time())
+        try:
+            yield
+        finally:
+            # These runs stay recorded as running, and the next start reports them.
+            tasks = [keeping_time, *self._working.values()]
+            for task in tasks:
+                task.cancel()
+            await asyncio.gather(*tasks, return_exceptions=True)
+
+    async def run_now(self, routine: Routine) -> Run:
+        """Start it outside its schedule. Raises DeskhandError if it is running."""
+        # A caller that hangs up must not leave a run recorded that nobody works on.
+        return await asyncio.shield(self._start_unscheduled(routine))
+
+    async def wait_for(self, run: int, seconds: float) -> None:
+        if task := self._working.get(run):
+            await asyncio.wait([task], timeout=seconds)
+
+    async def _keep_time(self) -> None:
+        while True:
+            self._book.changed.clear()
+            try:
+                seconds = await self._start_due()
+            except Exception:
+                log.exception("The routines could not be looked at")
+                seconds = _LONGEST_WAIT_SECONDS
+            await self._clock.wait(self._book.changed, min(seconds, _LONGEST_WAIT_SECONDS))
+
+    async def _start_due(self) -> float:
+        """Return how long it is until the next one."""
+        await self._book.follow_owners_zone()
+        while True:
+            async with self._database.transaction():
+                routine = await self._book.first_in_line(only_messages=len(self._working) >= AT_ONCE)
+                if routine is None or routine.next_at is None:
+                    return _LONGEST_WAIT_SECONDS
+                if (seconds := routine.next_at - self._clock.now()) > 0:
+                    return seconds
+                await self._book.move_on(routine)
+                run = await self._record(routine, routine.next_at)
+            self._launch(routine, run, routine.next_at)
+
+    async def _start_unscheduled(self, routine: Routine) -> Run:
+        run = await self._record(routine, None)
+        self._launch(routine, run, None)
+        return run
+
+    async def _record(self, routine: Routine, due_at: float | None) -> Run:
+        """A plain message is queued in the same step, so that no crash can lose or double it."""
+        async with self._database.transaction():
+            run = await self._book.begin(routine)
+            if routine.kind == "telegram":
+                await self._end(routine, run, Result("ok", routine.prompt), due_at)
+        return run
+
+    def _launch(self, routine: Routine, run: Run, due_at: float | None) -> None:
+        if routine.kind != "telegram":
+            self._working[run.id] = asyncio.create_task(self._work(routine, run, due_at))
+
+    async def _work(self, routine: Routine, run: Run, due_at: float | None) -> None:
+        try:
+            result = await self._worker.do(routine, run)
+            async with self._database.transaction():
+                await self._end(routine, run, result, due_at)
+                if routine.repeats:
+                    # A moment that came while it ran is skipped.
+                    await self._book.move_on(routine)
+        finally:
+            del self._working[run.id]
+            self._book.changed.set()
+
+    async def _end(self, routine: Routine, run: Run, result: Result, due_at: float | None) -> None:
+        async with self._database.transaction():
+            before = await self._book.end(run, result)
+            if not (result.is_failure and before and before.failing):
+                await self._deliver(routine, result, due_at)

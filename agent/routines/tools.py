@@ -1,0 +1,108 @@
+from collections.abc import Callable
+from typing import Literal
+
+from agent.errors import DeskhandError
+from agent.projects.registry import Projects
+from agent.routines.book import Book
+from agent.routines.records import Kind, Plan, Routine
+from agent.routines.scheduler import Scheduler
+from agent.routines.wording import NO_TELEGRAM, routine_line, run_line
+from agent.tools.tool import Context, Effect, Intent, Output, tool
+
+_SHOWN_RUNS = 10
+
+Action = Literal["run", "enable", "disable", "remove"]
+
+
+class RoutineTools:
+    def __init__(
+        self, book: Book, scheduler: Scheduler, projects: Projects, reaches_owner: Callable[[], bool]
+    ) -> None:
+        self._book = book
+        self._scheduler = scheduler
+        self._projects = projects
+        self._reaches_owner = reaches_owner
+
+    async def _to_add(
+        self, context: Context, name: str, schedule: str, prompt: str, kind: Kind, **given: str | None
+    ) -> Intent:
+        origin, agent = context.turn.origin, given["agent"] or None
+        kind = "exec_agent" if agent and kind == "super_agent" else kind
+        if origin.agent and kind in ("super_agent", "exec_agent"):
+            # Or an agent could have tomorrow the tools that it lacks today.
+            kind, agent = "exec_agent", origin.agent
+        if origin.agent and kind == "shell" and "run_shell" not in context.turn.tools:
+            raise DeskhandError("An agent without run_shell cannot schedule a command.")
+        outside, zone = context.turn.exposure.outside_text, given["timezone"] or None
+        plan = Plan(name, kind, schedule, prompt, origin.project, agent, None, zone, outside)
+        return self._to_set_going("Schedule", self._book.checked(plan))
+
+    @tool(Effect.WRITE_RECORD, _to_add)
+    async def add_routine(
+        self,
+        context: Context,
+        name: str,
+        schedule: str,
+        prompt: str,
+        kind: Kind = "super_agent",
+        agent: str | None = None,
+        timezone: str | None = None,
+    ) -> str:
+        """Schedule a reminder or a job. Its result goes to the owner's Telegram.
+
+        Args:
+            schedule: A cron line, every:2h, once:30m (from now) or once:YYYY-MM-DD HH:MM.
+            prompt: The order to carry out; for kind telegram, the message; for shell, the command.
+            timezone: Only if it is not the owner's.
+        """
+        line = self._line(await self._book.add(context.intent.subject))
+        return f"Scheduled: {line}" + ("" if self._reaches_owner() else f"\n{NO_TELEGRAM}")
+
+    @tool(Effect.READ)
+    async def list_routines(self, context: Context, name: str = "") -> Output:
+        """List the routines or, by its name, show one in full with its latest runs."""
+        if not name:
+            routines = [routine for routine in await self._book.all() if not routine.is_over]
+            text = "\n".join(map(self._line, routines)) or "No routines."
+            return Output(text, outside_text=any(routine.outside for routine in routines))
+        routine = await self._book.named(name)
+        runs = await self._book.history(routine, _SHOWN_RUNS)
+        lines = [
+            self._line(routine),
+            routine.prompt,
+            *(run_line(run, self._book.owners_zone) for run in runs),
+        ]
+        return Output(
+            "\n".join(lines), outside_text=bool(routine.outside) or any(run.outside for run in runs)
+        )
+
+    async def _to_change(self, context: Context, name: str, action: Action) -> Intent:
+        routine = await self._book.named(name)
+        if action in ("disable", "remove"):
+            return Intent(f"{action.title()} the routine {routine.name}", subject=routine)
+        return self._to_set_going(action.title(), routine)
+
+    @tool(Effect.WRITE_RECORD, _to_change)
+    async def change_routine(self, context: Context, name: str, action: Action) -> str:
+        """Run a routine now, or enable, disable or remove it."""
+        routine: Routine = context.intent.subject
+        if action == "run":
+            await self._scheduler.run_now(routine)
+            return "Started. Its result goes to the owner by itself."
+        if action == "remove":
+            await self._book.remove(routine)
+            return "Removed."
+        await self._book.enable(routine, action == "enable")
+        return f"{action.title()}d."
+
+    def _to_set_going(self, verb: str, plan: Plan) -> Intent:
+        """A command is approved here, once, since nobody is asked when it runs."""
+        about = f"{verb} the routine {plan.name} ({plan.schedule}, {self._book.zone_of(plan)})"
+        if plan.kind == "shell":
+            summary = f"{about}. In {self._projects.find(plan.project).folder}, it runs:\n{plan.prompt}"
+            return Intent(summary, Effect.RUN_PROGRAM, command=plan.prompt, subject=plan)
+        does = "It sends you" if plan.kind == "telegram" else f"It tells {plan.agent or 'the assistant'}"
+        return Intent(f"{about}. {does}:\n{plan.prompt}", subject=plan)
+
+    def _line(self, routine: Routine) -> str:
+        return routine_line(routine, self._book.zone_of(routine))

@@ -1,0 +1,70 @@
+"""What each kind of routine does when its time comes."""
+
+import logging
+import shutil
+
+from agent.assistant import Assistant, Order
+from agent.channels import CHANNELS
+from agent.clock import Clock
+from agent.engines.base import ModelChoice
+from agent.errors import DeskhandError
+from agent.owner import Owner
+from agent.projects.registry import Projects
+from agent.routines.records import Result, Routine, Run
+from agent.tools.processes import plain_environment, run_program
+from agent.turn import Ending
+
+log = logging.getLogger(__name__)
+
+SHELL_SECONDS = 3600
+_OUTPUT_CHARS = 3500
+_NOTHING = "NOTHING"
+"""What the channel's prompt tells a model to answer when it has nothing to report."""
+
+
+class Worker:
+    def __init__(self, assistant: Assistant, projects: Projects, owner: Owner, clock: Clock) -> None:
+        self._assistant = assistant
+        self._projects = projects
+        self._owner = owner
+        self._clock = clock
+
+    async def do(self, routine: Routine, run: Run) -> Result:
+        try:
+            return await (self._command(routine) if routine.kind == "shell" else self._turn(routine, run))
+        except (DeskhandError, OSError) as error:
+            return Result("failed", str(error))
+        except Exception as error:
+            log.exception("The routine numbered %d failed", routine.id)
+            return Result("failed", f"{type(error).__name__}: see `deskhand daemon logs`")
+
+    async def _command(self, routine: Routine) -> Result:
+        argv = [shutil.which("bash") or "/bin/sh", "-c", routine.prompt]
+        folder = self._projects.find(routine.project).folder
+        finished = await run_program(argv, folder, plain_environment(), self._clock, SHELL_SECONDS)
+        output = finished.output.strip()
+        if len(output) > _OUTPUT_CHARS:
+            output = f"[…]\n{output[-_OUTPUT_CHARS:]}"
+        if finished.code == 0:
+            return Result("ok", output)
+        ending = f"Exit code {finished.code}" if finished.code else f"Stopped after {SHELL_SECONDS} s"
+        return Result("failed", f"{ending}\n{output}".strip())
+
+    async def _turn(self, routine: Routine, run: Run) -> Result:
+        order = Order(
+            routine.prompt,
+            CHANNELS["routine"],
+            run.conversation,
+            routine.project,
+            routine.agent,
+            ModelChoice(preferred=routine.model),
+            outside_text=bool(routine.outside),
+            owner=self._owner,
+        )
+        outcome = (await self._assistant.answer(order)).outcome
+        if outcome.ending is Ending.ABORTED:
+            return Result("stopped")
+        if outcome.ending in (Ending.ANSWERED, Ending.BY_TOOL):
+            text = "" if outcome.text.strip(".* ") == _NOTHING else outcome.text
+            return Result("ok", text, tuple(outcome.files))
+        return Result("failed", "\n".join([*outcome.notes, outcome.text]).strip(), tuple(outcome.files))

@@ -1,0 +1,44 @@
+"""What `deskhand routine` needs of a running daemon."""
+
+from aiohttp import web
+
+from agent.routines.book import Book
+from agent.routines.scheduler import Scheduler
+from gateway.api.bodies import Body, parse_body, read_body
+from gateway.api.errors import ApiError
+
+_WAIT_SECONDS = 20
+
+
+class _Named(Body):
+    name: str
+
+
+class RoutineRoutes:
+    def __init__(self, book: Book, scheduler: Scheduler) -> None:
+        self._book = book
+        self._scheduler = scheduler
+
+    def routes(self) -> list[web.RouteDef]:
+        return [
+            web.post("/api/routines/reload", self._reload),
+            web.post("/api/routines/runs", self._start),
+            web.get(r"/api/routines/runs/{id:\d{1,18}}", self._follow),
+        ]
+
+    async def _reload(self, request: web.Request) -> web.Response:
+        self._book.changed.set()
+        return web.json_response({})
+
+    async def _start(self, request: web.Request) -> web.Response:
+        routine = await self._book.named(parse_body(await read_body(request), _Named).name)
+        return web.json_response({"id": (await self._scheduler.run_now(routine)).id}, status=202)
+
+    async def _follow(self, request: web.Request) -> web.Response:
+        """Answers when the run ends, or after a while with the state `running`."""
+        id = int(request.match_info["id"])
+        await self._scheduler.wait_for(id, _WAIT_SECONDS)
+        run = await self._book.run_numbered(id)
+        if run is None:
+            raise ApiError(404, f"There is no run {id}: its routine may have been removed")
+        return web.json_response({"id": id, "state": run.state, "result": run.result})

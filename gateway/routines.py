@@ -1,0 +1,85 @@
+"""Routines as the daemon runs them, with their results sent to the owner."""
+
+from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager
+from pathlib import Path
+from typing import Any
+
+from agent.assistant import Assistant
+from agent.clock import Clock
+from agent.language import Phrase
+from agent.owner import Owner
+from agent.projects.registry import Projects
+from agent.routines.book import Book
+from agent.routines.records import Result, Routine
+from agent.routines.schedule import local
+from agent.routines.scheduler import Scheduler
+from agent.routines.tools import RoutineTools
+from agent.routines.work import Worker
+from agent.store.database import Database
+from agent.tools.tool import tools_of
+from gateway.notices import Bold, Notice, Notices
+from gateway.settings import Settings
+
+_LATE_SECONDS = 15 * 60
+
+_LATE = Phrase("(due at {time})", "(era para {time})", "(era para {time})")
+_FAILED = Phrase("It failed: {why}", "Falló: {why}", "Falhou: {why}")
+_INTERRUPTED = Phrase(
+    "Deskhand stopped while this was running. It may be half done, and I am not repeating that run.",
+    "Deskhand se detuvo mientras esto se ejecutaba. Puede estar a medias, y no repito esa ejecución.",
+    "O Deskhand parou durante a execução. Pode ter ficado pela metade, e não vou repetir essa execução.",
+)
+_STAYS = Phrase(
+    "It stays on its schedule. I will not report more failures until it has worked again.",
+    "Sigue programada. No avisaré de más fallos hasta que vuelva a funcionar.",
+    "Continua agendada. Não vou avisar de novas falhas até que volte a funcionar.",
+)
+
+
+class Routines:
+    def __init__(
+        self,
+        database: Database,
+        clock: Clock,
+        config: Callable[[], Settings],
+        projects: Projects,
+        assistant: Assistant,
+        notices: Notices,
+        owner: Owner,
+    ) -> None:
+        self.book = Book(database, clock, config, projects)
+        worker = Worker(assistant, projects, owner, clock)
+        self.scheduler = Scheduler(self.book, worker, self._deliver, database, clock)
+        self.tools = tools_of(RoutineTools(self.book, self.scheduler, projects, self._reaches_owner))
+        self._clock = clock
+        self._config = config
+        self._notices = notices
+
+    def running(self) -> AbstractAsyncContextManager[None]:
+        return self.scheduler.running()
+
+    async def health(self) -> dict[str, Any]:
+        failing = [routine.name for routine in await self.book.failing()]
+        return {"ok": not failing, "detail": f"failing: {', '.join(failing[:10]) or 'none'}"}
+
+    def _reaches_owner(self) -> bool:
+        return bool(self._config().telegram.token)
+
+    async def _deliver(self, routine: Routine, result: Result, due_at: float | None) -> None:
+        """With no topic, so that a swipe-reply is an ordinary turn which quotes the name and the result."""
+        # Otherwise months of results would arrive on the day that a bot is set up.
+        if not self._reaches_owner():
+            return
+        language, lines = self._config().user.language, [result.text]
+        if result.is_failure:
+            failed = _FAILED(language, why=result.text)
+            lines = [_INTERRUPTED(language) if result.state == "interrupted" else failed]
+            lines += [_STAYS(language)] if routine.repeats and routine.enabled else []
+        if lines[0]:
+            if due_at and self._clock.now() - due_at > _LATE_SECONDS:
+                lines.append(_LATE(language, time=local(due_at, self.book.owners_zone)))
+            sign = "⚠️ " if result.is_failure else "⏰ "
+            await self._notices.post(Notice((sign, Bold(routine.name), "\n" + "\n".join(lines))))
+        for file in result.files:
+            await self._notices.post(Notice((file.caption,), file=Path(file.path)))
