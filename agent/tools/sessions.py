@@ -4,8 +4,7 @@ from datetime import datetime
 from agent.config.settings import CoreSettings
 from agent.errors import DeskhandError
 from agent.store.database import Database
-from agent.store.search import MAX_QUERY_CHARS, Hit, messages_around, search_messages
-from agent.store.words import folded, query_terms
+from agent.store.search import Hit, excerpt, messages_around, search_messages
 from agent.tools.tool import Context, Effect, Output, tool
 
 _EXCERPT_CHARS = 400
@@ -32,17 +31,4 @@ class SessionTools:
 
     def _line(self, hit: Hit, query: str, size: int) -> str:
         when = datetime.fromtimestamp(hit.at, self._settings().user.zone)
-        return f"#{hit.id} {when:%Y-%m-%d %H:%M} {hit.channel} {hit.role}: {_excerpt(hit.text, query, size)}"
-
-
-def _excerpt(text: str, query: str, size: int) -> str:
-    """Around the query's longest word. Folding changes the length little enough to find the place by it."""
-    if len(text) > size:
-        plain = folded(text)
-        words = sorted(
-            (term.strip('"*') for term in query_terms(query[:MAX_QUERY_CHARS])), key=len, reverse=True
-        )
-        place = next((plain.index(word) for word in words if word in plain), 0)
-        start = max(0, min(place - size // 4, len(text) - size))
-        text = "…" * (start > 0) + text[start : start + size] + "…" * (start + size < len(text))
-    return " ".join(text.split())
+        return f"#{hit.id} {when:%Y-%m-%d %H:%M} {hit.channel} {hit.role}: {excerpt(hit.text, query, size)}"

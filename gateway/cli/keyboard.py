@@ -9,7 +9,8 @@ from typing import Any, TextIO
 
 import click
 
-from gateway.cli.terminal import exact, printable
+from agent.text import exact
+from gateway.cli.terminal import printable
 
 _REASONS = {
     "credentials": "it touches a file that holds credentials",

@@ -6,6 +6,7 @@ import sys
 import click
 
 from agent.errors import DeskhandError
+from agent.text import brief, spelt
 
 MAX_INPUT_BYTES = 1_000_000
 
@@ -14,17 +15,11 @@ _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
 def printable(text: str) -> str:
     """Control characters are spelt out, so that no text can move the cursor or command the terminal."""
-    return _CONTROL.sub(lambda found: _spelt(found[0]), text.replace("\r\n", "\n"))
-
-
-def exact(text: str) -> str:
-    """For what the owner approves: invisible and reordering marks are spelt out too."""
-    return "".join(each if each.isprintable() or each == "\n" else _spelt(each) for each in text)
+    return _CONTROL.sub(lambda found: spelt(found[0]), text.replace("\r\n", "\n"))
 
 
 def one_line(text: str, width: int) -> str:
-    line = printable(" ".join(text[: width * 4].split()))
-    return line if len(line) <= width else f"{line[: width - 1]}…"
+    return printable(brief(text, width))
 
 
 def remark(text: str, colour: str | None = None) -> None:
@@ -48,7 +43,3 @@ def read_secret(label: str) -> str:
     if not value.strip():
         raise DeskhandError(f"No value was given for {label}")
     return value.strip()
-
-
-def _spelt(character: str) -> str:
-    return character.encode("unicode_escape").decode()

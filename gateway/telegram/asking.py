@@ -2,7 +2,6 @@
 
 import asyncio
 import secrets
-import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -12,6 +11,7 @@ from agent.home import Home
 from agent.language import Phrase
 from agent.owner import Approval, Consent, Question, Unanswered
 from agent.store.database import Database
+from agent.text import exact
 from gateway.notices import Bold, Button, Code, Notice, Press, Reply, Topic
 from gateway.telegram.outbox import Outbox
 from gateway.telegram.settings import Config
@@ -167,7 +167,7 @@ class TelegramOwner:
 
     async def approve(self, approval: Approval) -> Consent:
         language = self._config().user.language
-        heading, detail, file = _ALLOW(language, tool=approval.tool), _visible(approval.summary), None
+        heading, detail, file = _ALLOW(language, tool=approval.tool), exact(approval.summary), None
         remarks = [_REASONS[approval.reason](language)] if approval.reason in _REASONS else []
         if len(detail) > MAX_INLINE_CHARS:
             file = self._home.outside_results / f"approval-{secrets.token_hex(4)}.txt"
@@ -200,19 +200,9 @@ class TelegramOwner:
             ),
         )
         request = _Open(options, takes_text=True, in_chat=self._in_chat)
-        await self._requests.put(_visible(question.question), "", notice, request)
+        await self._requests.put(exact(question.question), "", notice, request)
         return request.answer
 
 
 def _opening(heading: str, detail: str) -> tuple[Bold | Code | str, ...]:
     return (Bold(heading), "\n", Code(detail)) if detail else (Bold(heading),)
-
-
-def _visible(text: str) -> str:
-    """Spell out what a screen would hide or reorder. The joiner stays, since emoji are built with it."""
-    return "".join(
-        ascii(character)[1:-1]
-        if unicodedata.category(character) in ("Cc", "Cf", "Cs") and character not in "\n\t\u200d"
-        else character
-        for character in text
-    )

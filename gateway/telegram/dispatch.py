@@ -10,6 +10,7 @@ from functools import partial
 
 from agent.errors import DeskhandError
 from agent.language import Language, Phrase
+from agent.text import brief
 from gateway.notices import Command, Notice, Press, Reply, Topic
 from gateway.telegram import phrases
 from gateway.telegram.asking import Requests
@@ -20,7 +21,6 @@ from gateway.telegram.inbox import Inbox
 from gateway.telegram.incoming import Incoming
 from gateway.telegram.lanes import Lanes
 from gateway.telegram.outbox import Outbox, Target
-from gateway.telegram.progress import brief
 from gateway.telegram.reading import UNREADABLE, Reader, Reading
 from gateway.telegram.settings import Config
 from gateway.telegram.turns import Turns, response_to

@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager
 
 from agent.clock import Clock
 from agent.events import Event, ToolStarted
+from agent.text import brief
 from gateway.notices import Code, Notice, Span
 from gateway.telegram.bot import Bot
 from gateway.telegram.failure import TelegramFailure
@@ -71,9 +72,3 @@ class Progress:
             spans = tuple(span for line in self._lines[first : first + _LINES_A_MESSAGE] for span in line)
             await self._outbox.revise(f"{self._key}:{first}", Notice(spans, quiet=True))
         self._shown = count
-
-
-def brief(text: str, limit: int) -> str:
-    """The start of the text, on one line."""
-    line = " ".join(text[: 4 * limit].split())
-    return line if len(line) <= limit else f"{line[: limit - 1]}…"

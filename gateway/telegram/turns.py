@@ -10,12 +10,13 @@ from agent.clock import Clock
 from agent.language import Language, Phrase
 from agent.owner import Owner
 from agent.store.database import Database
+from agent.text import brief
 from agent.turn import Ending, Outcome
 from gateway.notices import Notice
 from gateway.telegram.asking import Requests
 from gateway.telegram.bot import Bot
 from gateway.telegram.outbox import Outbox
-from gateway.telegram.progress import Progress, brief
+from gateway.telegram.progress import Progress
 from gateway.telegram.reading import Reading
 
 STOPPED = Phrase("Stopped.", "Detenido.", "Parei.")
