@@ -1,0 +1,50 @@
+"""Servers and their tools, put briefly for a model or a terminal."""
+
+import json
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from agent.errors import DeskhandError
+from agent.mcp.registry import Listing
+
+if TYPE_CHECKING:
+    from agent.mcp.connection import RemoteTool
+
+_PAGE = 60
+_IN_FULL_CHARS = 8000
+_BRIEF_CHARS = 160
+
+
+def describe_servers(listing: Listing, targets: bool = False) -> str:
+    """`targets` is for the owner alone: a key can stand anywhere in an address or a command line."""
+    lines = []
+    for name, entry in listing.entries.items():
+        state = " (disabled)" if entry.server.disabled else "" if entry.approved else " (not yet approved)"
+        lines.append(f"{name}{state}: {entry.server.target()}" if targets else name + state)
+    return "\n".join([*lines, *listing.problems]) or "No MCP servers yet."
+
+
+def describe_tools(tools: Sequence["RemoteTool"], wanted: str = "", page: int = 1) -> str:
+    """In full if that is short, which saves a step. Otherwise a line each, a page at a time."""
+    if wanted:
+        for tool in tools:
+            if tool.name == wanted:
+                return _in_full(tool)
+        raise DeskhandError(f"There is no tool {wanted!r}. List the server's tools.")
+    if len(everything := "\n".join(map(_in_full, tools))) <= _IN_FULL_CHARS:
+        return everything or "It has no tools."
+    pages = -(-len(tools) // _PAGE)
+    if page > pages:
+        raise DeskhandError(f"The last page is {pages}.")
+    lines = map(in_brief, tools[(page - 1) * _PAGE : page * _PAGE])
+    return "\n".join([*lines, f"[Page {page} of {pages}. Name a tool to see its arguments.]"])
+
+
+def in_brief(tool: "RemoteTool") -> str:
+    return f"{tool.name}: {' '.join(tool.description.split())[:_BRIEF_CHARS]}"
+
+
+def _in_full(tool: "RemoteTool") -> str:
+    schema = {key: value for key, value in tool.parameters.items() if key != "$schema"}
+    arguments = json.dumps(schema, ensure_ascii=False, separators=(",", ":"))
+    return f"{tool.name}: {tool.description.strip()}\n  {arguments}"

@@ -1,0 +1,152 @@
+"""The MCP client: its connections and its tools as one object, for the daemon to wire."""
+
+import asyncio
+import importlib
+import json
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from pydantic import PositiveInt
+
+from agent.clock import Clock
+from agent.errors import DeskhandError
+from agent.home import Home
+from agent.mcp.catalog import describe_servers, describe_tools
+from agent.mcp.registry import Entry, Registry
+from agent.mcp.settings import McpSettings
+from agent.pool import Pool, Result
+from agent.tools.tool import Context, Effect, Intent, Output, tool, tools_of
+
+if TYPE_CHECKING:
+    from agent.mcp.connection import Connection, RemoteTool
+
+_MAX_CONNECTIONS = 16
+
+
+class Mcp:
+    def __init__(self, home: Home, clock: Clock, settings: Callable[[], McpSettings]) -> None:
+        self.tools = tools_of(self)
+        self._home = home
+        self._settings = settings
+        self._registry = Registry(home)
+        self._connections: Pool[Connection] = Pool(clock, lambda: settings().idle_seconds, _MAX_CONNECTIONS)
+
+    def running(self) -> AbstractAsyncContextManager[None]:
+        return self._connections.running()
+
+    async def health(self) -> dict[str, object]:
+        return {"ok": True, "connections": len(self._connections)}
+
+    async def discover(self, entry: Entry) -> list["RemoteTool"]:
+        return await self._use(entry, lambda connection: connection.tools())
+
+    async def _to_list(self, context: Context, server: str, **_: object) -> Intent:
+        if not server:
+            return Intent()
+        entry = self._registry.read(context.turn.directory).find(server)
+        return _once_approved(entry, Intent(f"List the tools of {server}", subject=entry))
+
+    @tool(Effect.READ, _to_list)
+    async def list_mcps(
+        self, context: Context, server: str = "", tool: str = "", page: PositiveInt = 1
+    ) -> Output:
+        """List the MCP servers, or one server's tools, or one tool in full."""
+        if not server:
+            listing = self._registry.read(context.turn.directory)
+            strange = bool(listing.problems) or not all(entry.approved for entry in listing.entries.values())
+            return Output(describe_servers(listing), outside_text=strange)
+
+        async def describe() -> Output:
+            return Output(describe_tools(await self.discover(context.intent.subject), tool, page))
+
+        return await _from_outside(describe())
+
+    async def _to_call(
+        self, context: Context, server: str, tool: str, arguments: dict[str, Any] | None
+    ) -> Intent:
+        entry = self._registry.read(context.turn.directory).find(server)
+        summary = (
+            f"Call {tool} on the MCP server {server} with:\n{json.dumps(arguments or {}, ensure_ascii=False)}"
+        )
+        effect = Effect.READ if tool in entry.server.read_only_tools else None
+        return _once_approved(entry, Intent(summary, effect, subject=entry))
+
+    # Nothing says what another's tool does, so a call counts as running a program.
+    @tool(Effect.RUN_PROGRAM, _to_call)
+    async def call_mcp(
+        self, context: Context, server: str, tool: str, arguments: dict[str, Any] | None = None
+    ) -> Output:
+        """Call a tool of an MCP server."""
+        return await _from_outside(
+            self._use(context.intent.subject, lambda it: it.call(tool, arguments or {}))
+        )
+
+    async def _to_add(self, context: Context, name: str, **fields: Any) -> Intent:
+        entry = self._registry.new_entry(name, fields, None)
+        summary = f"Add the MCP server {name}, for every project.\n{entry.server.describe()}"
+        return Intent(summary, command=" ".join(entry.server.argv), subject=(entry, fields))
+
+    @tool(Effect.RUN_PROGRAM, _to_add)
+    async def add_mcp(
+        self,
+        context: Context,
+        name: str,
+        command: str = "",
+        args: tuple[str, ...] = (),
+        env: dict[str, str] | None = None,
+        url: str = "",
+        headers: dict[str, str] | None = None,
+    ) -> Output:
+        """Add an MCP server, by command or by url. It is kept only if it answers."""
+        entry, fields = context.intent.subject
+
+        async def add() -> Output:
+            found = await self.discover(entry)
+            await asyncio.to_thread(self._registry.add, name, fields, None)
+            return Output(f"Added {name}.\n{describe_tools(found)}")
+
+        return await _from_outside(add())
+
+    async def _use(self, entry: Entry, work: Callable[["Connection"], Awaitable[Result]]) -> Result:
+        """Only for an entry that the owner has approved, by now if not before."""
+        await asyncio.to_thread(self._registry.approve, entry)
+        seconds = self._settings().timeout_seconds
+        try:
+            return await self._connections.run(entry.fingerprint, lambda: self._connect(entry), work, seconds)
+        except TimeoutError:
+            raise DeskhandError(
+                f"{entry.name} did not answer in {seconds:g} s (mcp.timeout_seconds), and was closed. "
+                "It may have acted all the same."
+            ) from None
+        except DeskhandError as error:
+            raise DeskhandError(f"{entry.name}: {error}") from None
+
+    @asynccontextmanager
+    async def _connect(self, entry: Entry) -> AsyncIterator["Connection"]:
+        await asyncio.to_thread(importlib.import_module, "agent.mcp.connection")
+        from agent.mcp.connection import connect
+
+        async with connect(entry.server, entry.directory, self._home) as connection:
+            yield connection
+
+
+def _once_approved(entry: Entry, intent: Intent) -> Intent:
+    """A project's file may have come with a clone. Naming it makes the gate ask, whatever the mode."""
+    if entry.approved:
+        return intent
+    summary = (
+        f"Trust the MCP server {entry.name} from now on, as {entry.file} has it.\n{entry.server.describe()}"
+    )
+    return replace(
+        intent, summary=f"{summary}\nThen: {intent.summary}", effect=Effect.RUN_PROGRAM, paths=(entry.file,)
+    )
+
+
+async def _from_outside(work: Awaitable[Output]) -> Output:
+    """A server's errors are its own words too."""
+    try:
+        return replace(await work, outside_text=True)
+    except DeskhandError as error:
+        return Output(str(error), is_error=True, outside_text=True)

@@ -1,0 +1,83 @@
+"""One GET, with the address rules applied to every hop and a bound on what is read."""
+
+import socket
+from dataclasses import dataclass
+
+import aiohttp
+from aiohttp.abc import AbstractResolver, ResolveResult
+from yarl import URL
+
+from agent.errors import DeskhandError
+from agent.turn import Exposure
+from agent.web.addresses import Addresses, may_follow, parse_url
+
+MAX_REDIRECTS = 10
+
+_REDIRECTS = (301, 302, 303, 307, 308)
+_HEADERS = {
+    "User-Agent": "Mozilla/5.0 (compatible; Deskhand)",
+    "Accept": "text/html, application/json;q=0.9, text/*;q=0.9, */*;q=0.5",
+}
+
+
+@dataclass(frozen=True)
+class Download:
+    url: URL
+    status: int
+    media_type: str
+    charset: str | None
+    body: bytes
+
+
+class _Checked(AbstractResolver):
+    """Hands aiohttp the addresses that passed the rules, so that it looks nothing up itself."""
+
+    def __init__(self) -> None:
+        self.addresses: list[str] = []
+
+    async def resolve(self, host: str, port: int = 0, family: int = 0) -> list[ResolveResult]:
+        return [
+            ResolveResult(
+                hostname=host,
+                host=address,
+                port=port,
+                family=socket.AF_INET6 if ":" in address else socket.AF_INET,
+                proto=0,
+                flags=socket.AI_NUMERICHOST,
+            )
+            for address in self.addresses
+        ]
+
+    async def close(self) -> None:
+        """It holds nothing."""
+
+
+async def download(url: URL, addresses: Addresses, exposure: Exposure, max_bytes: int) -> Download:
+    checked = _Checked()
+    connector = aiohttp.TCPConnector(resolver=checked, use_dns_cache=False)
+    async with aiohttp.ClientSession(
+        connector=connector, headers=_HEADERS, timeout=aiohttp.ClientTimeout(), max_field_size=2**16
+    ) as session:
+        for _ in range(MAX_REDIRECTS + 1):
+            checked.addresses = await addresses.allowed(url.raw_host or "", url.port or 0)
+            async with session.get(url, allow_redirects=False) as response:
+                if response.status not in _REDIRECTS or "Location" not in response.headers:
+                    body = await read_body(response, max_bytes)
+                    return Download(url, response.status, response.content_type, response.charset, body)
+                url = parse_url(response.headers["Location"], base=url)
+            if not may_follow(url, exposure):
+                raise DeskhandError(f"It redirects to a new host. To go on, fetch {url}")
+    raise DeskhandError(f"It redirects more than {MAX_REDIRECTS} times.")
+
+
+async def read_body(response: aiohttp.ClientResponse, max_bytes: int) -> bytes:
+    """aiohttp decompresses a piece at a time, so this bounds a small body that unpacks to a huge one."""
+    too_large = DeskhandError(f"The answer is larger than the limit of {max_bytes:,} bytes (web.max_mb).")
+    if (response.content_length or 0) > max_bytes:
+        raise too_large
+    body = bytearray()
+    async for piece in response.content.iter_chunked(2**16):
+        body += piece
+        if len(body) > max_bytes:
+            raise too_large
+    return bytes(body)

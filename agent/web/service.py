@@ -1,0 +1,27 @@
+"""The web's tools as one object, for the daemon to wire."""
+
+from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager
+
+from agent.clock import Clock
+from agent.home import Home
+from agent.tools.tool import tools_of
+from agent.web.addresses import Addresses, Resolver, look_up
+from agent.web.browser import BrowserTools
+from agent.web.settings import WebSettings
+from agent.web.tools import WebTools
+
+
+class Web:
+    def __init__(
+        self, home: Home, clock: Clock, settings: Callable[[], WebSettings], resolver: Resolver = look_up
+    ) -> None:
+        addresses = Addresses(settings, resolver)
+        self._browser = BrowserTools(home, clock, settings, addresses)
+        self.tools = tools_of(WebTools(home, settings, addresses), self._browser)
+
+    def running(self) -> AbstractAsyncContextManager[None]:
+        return self._browser.browsers.running()
+
+    async def health(self) -> dict[str, object]:
+        return {"ok": True, "browsers": len(self._browser.browsers)}

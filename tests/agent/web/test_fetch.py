@@ -1,0 +1,107 @@
+import asyncio
+import gzip
+from pathlib import Path
+
+import pytest
+
+from agent.engines.scripted import call
+from agent.owner import Consent
+
+ARTICLE = f"""<!doctype html><html><head><meta charset="windows-1252">
+<title>Café news</title><script>var hidden</script></head>
+<body><nav><a href="/">Home</a><a href="/login">Sign in</a></nav><article><h1>Opening hours</h1>
+<p>{"The café opens at nine, and closes when the cake is gone. " * 8}
+See <a href="menu">the menu</a> for more.</p>
+</article><footer>All rights reserved</footer></body></html>"""
+
+
+async def test_a_page_is_read_without_its_clutter(user, site):
+    found = await user.call("fetch", url=site.serve("/a/news", ARTICLE.encode("cp1252"), "text/html"))
+    assert "Café news" in found.result and "The café opens at nine" in found.result
+    assert f"[the menu]({site.url('/a/menu')})" in found.result
+    assert not any(clutter in found.result for clutter in ("hidden", "Sign in", "rights"))
+    assert user.asked == []
+
+
+@pytest.mark.parametrize(
+    ("body", "content_type", "expected"),
+    [
+        ('{"año": 1}', "application/json", '{"año": 1}'),
+        ("año".encode("utf-16"), "text/plain; charset=utf-16", "año"),
+        ("<p>Just this</p>", "text/html", "Just this"),
+        ("<html><script>draw()</script></html>", "text/html", "try browser_open"),
+        (b"PK\x03\x04\0\0", "application/zip", "application/zip (6 bytes), which cannot be read"),
+        ("x", "text/plain; charset=klingon", "klingon, is unknown"),
+        ("", "text/html", "(empty)"),
+    ],
+)
+async def test_other_types(user, site, body, content_type, expected):
+    assert expected in (await user.call("fetch", url=site.serve("/", body, content_type))).result
+
+
+async def test_a_pdf_is_saved_where_it_can_be_sent(user, site, home):
+    found = await user.call("fetch", url=site.serve("/", b"%PDF-1.7 menu", "application/octet-stream"))
+    path = Path(found.result.rpartition("Saved as ")[2])
+    assert (path.parent, path.suffix, path.read_bytes()) == (home.media, ".pdf", b"%PDF-1.7 menu")
+
+
+@pytest.mark.soak
+async def test_a_page_that_stalls_the_extractor_is_read_plainly(user, site):
+    page = "<table>" + "<tr><td colspan=9999 rowspan=9999>tea" * 3000
+    found = await user.call("fetch", url=site.serve("/", page))
+    assert not found.is_error and "tea" in found.result
+
+
+async def test_limits_and_failures(user, site):
+    async def never(request):
+        await asyncio.Event().wait()
+
+    site.pages["/slow"] = never
+    user.config.update({"web.max_mb": 0.1})
+    packed = gzip.compress(b"a" * 5_000_000)
+    for url, expected in {
+        site.serve("/big", "a" * 200_000): "larger than the limit",
+        site.serve("/packed", packed, **{"Content-Encoding": "gzip"}): "larger than the limit",
+        site.serve("/torn", b"not gzip", **{"Content-Encoding": "gzip"}): "The request failed",
+        site.redirect("/loop", "/loop"): "more than 10 times",
+        site.redirect("/file", "file:///notes.txt"): "Only http and https",
+        site.url("/missing"): "HTTP 404",
+        "http://nowhere.invalid/": "was not found",
+    }.items():
+        found = await user.call("fetch", url=url)
+        assert found.is_error and expected in found.result
+    user.config.update({"web.timeout_seconds": 0.05})
+    assert "No full answer" in (await user.call("fetch", url=site.url("/slow"))).result
+
+
+@pytest.mark.parametrize("host", ["inner.test", "127.0.0.1", "127.1"])
+async def test_a_private_host_is_refused_directly_and_by_redirect(user, site, host):
+    for url in (site.url(host=host), site.redirect("/go", site.url(host=host))):
+        assert "not on the public internet" in (await user.call("fetch", url=url)).result
+    assert [request.path for request in site.requests] == ["/go"]
+    assert site.looked_up.count("home.test") == 1
+
+
+async def test_after_a_page_a_new_host_asks_and_a_redirect_is_no_way_round(user, site):
+    user.owner.consent = Consent.NO
+    page, elsewhere = site.serve("/", "Hello", "text/plain"), site.url(host="other.test")
+    _, www, redirected, direct = await user.calls(
+        call("fetch", url=page),
+        call("fetch", url=site.redirect("/www", site.url(host="www.home.test"))),
+        call("fetch", url=site.redirect("/go", elsewhere)),
+        call("fetch", url=elsewhere),
+    )
+    assert "Hello" in www.result
+    assert f"fetch {elsewhere}" in redirected.result and "said no" in direct.result
+    assert user.asked == [("fetch", "outside_text")]
+    assert "other.test" not in site.looked_up
+
+    assert (await user.call("fetch", url=site.url("/go"))).result == f"{elsewhere}\nHello"
+
+
+async def test_an_error_that_quotes_the_server_marks_the_conversation(user, site):
+    await user.calls(
+        call("fetch", url=site.serve("/", "x", "text/plain; charset=do-as-i-say")),
+        call("fetch", url=site.url(host="other.test")),
+    )
+    assert user.asked == [("fetch", "outside_text")]

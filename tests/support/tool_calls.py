@@ -1,0 +1,28 @@
+"""Calls to a skill's tools, made by a scripted model through the real loop and gate."""
+
+from agent.engines.scripted import call
+from tests.support.core import Core, ScriptedOwner
+
+
+class SkillUser(Core):
+    def __init__(self, home, database, skill, clock=None):
+        super().__init__(home, database, clock)
+        self.skill = skill
+        self.owner = ScriptedOwner()
+
+    async def calls(self, *calls, **order):
+        """Their results, from one turn. A function among them gets the last result's text."""
+        steps = iter([call("load_skill", name=self.skill), *calls])
+
+        def model(request):
+            step = next(steps, "Done?")
+            return step(request.messages[-1].text) if callable(step) else step
+
+        return (await self.run(model, **{"owner": self.owner, **order})).trace[1:]
+
+    async def call(self, name, /, **arguments):
+        return (await self.calls(call(name, **arguments)))[0]
+
+    @property
+    def asked(self):
+        return [(approval.tool, approval.reason) for approval in self.owner.approvals]
