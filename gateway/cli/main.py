@@ -31,3 +31,5 @@ def main() -> None:
         deskhand(prog_name="deskhand")
     except DeskhandError as error:
         sys.exit(f"deskhand: {error}")
+    except OSError as error:
+        sys.exit(f"deskhand: {error.filename}: {error.strerror}" if error.filename else f"deskhand: {error}")
