@@ -7,11 +7,13 @@ from dataclasses import dataclass, field
 from agent.clock import Clock
 from agent.engines.base import EngineError, Failure
 from agent.engines.connections import Connections
+from agent.engines.failures import too_slow
 from agent.engines.model_id import ModelId
 from agent.engines.providers import Endpoint
 
 _FIRST_REST_SECONDS = 60
 _LONGEST_REST_SECONDS = 900
+_PATIENCE_MS = 10_000
 
 
 @dataclass
@@ -27,6 +29,7 @@ class Availability:
     def __init__(self, connections: Connections, clock: Clock) -> None:
         self._connections = connections
         self._clock = clock
+        self._checks: set[asyncio.Task[None]] = set()
         # The endpoint is in the key, so that a new key or address gets a fresh start.
         self._standings: defaultdict[tuple[Endpoint, str], _Standing] = defaultdict(_Standing)
 
@@ -35,18 +38,34 @@ class Availability:
         standing = self._standings[endpoint, model.name]
         async with standing.checking:
             if not standing.up and self._clock.now() >= standing.rests_until:
-                if error := await self._connections.check(endpoint, model, timeout_ms):
-                    self.failed(endpoint, model, error)
-                else:
-                    standing.up, standing.error = True, None
+                await self._connections.prepare(endpoint)
+                check = asyncio.create_task(self._check(endpoint, model, max(timeout_ms, _PATIENCE_MS)))
+                self._checks.add(check)
+                check.add_done_callback(self._checks.discard)
+                # A late answer misses this turn and counts for the next, so a slow line is not an outage.
+                if not (await asyncio.wait([check], timeout=timeout_ms / 1000))[0]:
+                    self.failed(endpoint, model, too_slow(endpoint, timeout_ms))
         return standing.error
+
+    async def close(self) -> None:
+        for check in self._checks:
+            check.cancel()
+        await asyncio.gather(*self._checks, return_exceptions=True)
+
+    async def _check(self, endpoint: Endpoint, model: ModelId, timeout_ms: int) -> None:
+        if error := await self._connections.check(endpoint, model, timeout_ms):
+            self.failed(endpoint, model, error)
+        else:
+            standing = self._standings[endpoint, model.name]
+            standing.up, standing.error, standing.rests_until = True, None, 0
 
     def last_failure(self, endpoint: Endpoint, model: ModelId) -> EngineError | None:
         standing = self._standings.get((endpoint, model.name))
         return standing.error if standing else None
 
     def answered(self, endpoint: Endpoint, model: ModelId) -> None:
-        self._standings[endpoint, model.name] = _Standing(up=True)
+        standing = self._standings[endpoint, model.name]
+        standing.up, standing.error, standing.rest_seconds, standing.rests_until = True, None, 0, 0
 
     def failed(self, endpoint: Endpoint, model: ModelId, error: EngineError) -> None:
         standing, now = self._standings[endpoint, model.name], self._clock.now()

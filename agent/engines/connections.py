@@ -8,7 +8,7 @@ from agent.engines.adapter import Adapter
 from agent.engines.anthropic_messages import AnthropicMessages
 from agent.engines.base import Completion, EngineError, Failure, Request, TextSink
 from agent.engines.chat_completions import ChatCompletions
-from agent.engines.failures import NoSuchRoute, unreadable
+from agent.engines.failures import NoSuchRoute, too_slow, unreadable
 from agent.engines.model_id import ModelId
 from agent.engines.ollama import Ollama
 from agent.engines.openai_responses import OpenAIResponses
@@ -36,7 +36,12 @@ class Connections:
         self._adapters: dict[Endpoint, Adapter] = {}
         self._opening: defaultdict[Endpoint, asyncio.Lock] = defaultdict(asyncio.Lock)
 
-    async def open(self, endpoint: Endpoint) -> Adapter:
+    async def prepare(self, endpoint: Endpoint) -> None:
+        """Load what the endpoint needs, which can take seconds the first time."""
+        if endpoint.api != "mock":
+            await self._open(endpoint)
+
+    async def _open(self, endpoint: Endpoint) -> Adapter:
         async with self._opening[endpoint]:
             if endpoint not in self._adapters:
                 self._adapters[endpoint] = _ADAPTERS[endpoint.api](
@@ -52,7 +57,7 @@ class Connections:
                 on_text(MOCK_ANSWER)
             message = AssistantMessage(MOCK_ANSWER)
             return Completion(message, model.plain, estimated_usage(request, message))
-        adapter = await self.open(endpoint)
+        adapter = await self._open(endpoint)
         try:
             completion = await adapter.complete(model, request, on_text)
         except NoSuchRoute:
@@ -69,16 +74,12 @@ class Connections:
         """What is wrong with the model's provider, as far as a free request can tell."""
         if endpoint.api == "mock":
             return None
-        adapter = await self.open(endpoint)
+        adapter = await self._open(endpoint)
         try:
             async with asyncio.timeout(timeout_ms / 1000):
                 await adapter.check(model)
         except TimeoutError:
-            return EngineError(
-                Failure.UNAVAILABLE,
-                f"{endpoint.provider} did not answer in {timeout_ms} ms "
-                "(super_agent.model_fallback.health_timeout_ms)",
-            )
+            return too_slow(endpoint, timeout_ms)
         except (LookupError, TypeError, ValueError):
             return unreadable(endpoint)
         except EngineError as error:

@@ -24,7 +24,8 @@ _OVERFLOW_CODES = {"context_length_exceeded", "exceed_context_size_error", "requ
 _OVERFLOW_WORDING = re.compile(
     r"prompt (is )?too long|context (length|window|size|limit)|exceeds the maximum number of tokens", re.I
 )
-_TAKES_NO_IMAGES = re.compile(r"image input|multimodal", re.I)
+# OpenRouter says these with a 404, and llama.cpp with a 500.
+_LACKS_ABILITY = re.compile(r"image input|multimodal|support tool use", re.I)
 # Errors in the middle of a stream arrive under status 200.
 _STATUS_OF_CODE = {
     "rate_limit_error": 429,
@@ -93,7 +94,7 @@ class Refusal:
             return Failure.BAD_KEY
         if self.status == 413 or _OVERFLOW_CODES & set(self.codes) or _OVERFLOW_WORDING.search(self.wording):
             return Failure.OVERFLOW
-        if _TAKES_NO_IMAGES.search(self.wording):
+        if _LACKS_ABILITY.search(self.wording):
             return Failure.BAD_REQUEST
         gone = {"model_not_found", "model_decommissioned"} & set(self.codes)
         if self.status == 404 or gone or "not a valid model" in self.wording:
@@ -114,7 +115,7 @@ class Refusal:
     def as_error(self, endpoint: Endpoint, model: str) -> EngineError:
         provider, failure = endpoint.provider, self.failure
         cause = " ".join(filter(None, [f"HTTP {self.status}", *self.codes[:1], self.parameter]))
-        about_model = "model" in f"{self.wording} {self.codes}".lower() or model in self.wording
+        about_model = re.search(r"model|no endpoints", f"{self.wording} {self.codes}", re.I)
         if self.status in (404, 405) and not about_model:
             message = (
                 f"{endpoint.host} has no model API at that path ({cause}): check engines.{provider}.base_url"
@@ -144,6 +145,14 @@ def unknown_model(endpoint: Endpoint, model: str) -> EngineError:
         Failure.UNKNOWN_MODEL,
         f"{endpoint.provider} has no model {model!r}: {remedy}correct its name "
         "in super_agent.model, or wherever it is set",
+    )
+
+
+def too_slow(endpoint: Endpoint, timeout_ms: int) -> EngineError:
+    return EngineError(
+        Failure.UNAVAILABLE,
+        f"{endpoint.provider} did not answer its health check in {timeout_ms} ms "
+        "(super_agent.model_fallback.health_timeout_ms)",
     )
 
 

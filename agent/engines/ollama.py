@@ -38,19 +38,26 @@ class Ollama(Adapter):
             read_calls(said.get("tool_calls") or ()),
             Replay(self.author(model), said["thinking"]) if said.get("thinking") else None,
         )
-        usage = Usage(answer.get("prompt_eval_count") or 0, answer.get("eval_count") or 0)
         return Completion(
-            message, model.plain, usage, "cut_off" if answer.get("done_reason") == "length" else "done"
+            message,
+            model.plain,
+            _usage(answer),
+            "cut_off" if answer.get("done_reason") == "length" else "done",
         )
 
     async def _in_a_window_that_fits(self, body: Json, on_text: TextSink | None) -> Json:
         name = body["model"]
         if name not in self._widened:
             try:
-                return await self._exchange(body, on_text)
+                answer = await self._exchange(body, on_text)
             except EngineError as error:
                 if error.failure is not Failure.OVERFLOW:
                     raise
+            else:
+                if not self._ran_out_of_window(answer, body):
+                    return answer
+                if on_text:
+                    on_text("\n\n")
         body["options"]["num_ctx"] = self.endpoint.settings.context_tokens
         try:
             answer = await self._exchange(body, on_text)
@@ -60,6 +67,15 @@ class Ollama(Adapter):
             raise
         self._widened.add(name)
         return answer
+
+    def _ran_out_of_window(self, answer: Json, body: Json) -> bool:
+        """Whether the answer was cut short by a window smaller than ours."""
+        usage = _usage(answer)
+        return (
+            answer.get("done_reason") == "length"
+            and "num_predict" not in body["options"]
+            and usage.input_tokens + usage.output_tokens < self.endpoint.settings.context_tokens * 0.9
+        )
 
     async def _exchange(self, body: Json, on_text: TextSink | None) -> Json:
         if not on_text:
@@ -96,6 +112,10 @@ def _body(model: ModelId, request: Request) -> Json:
     if model.effort:
         body["think"] = _THINK.get(model.effort, model.effort)
     return body
+
+
+def _usage(answer: Json) -> Usage:
+    return Usage(answer.get("prompt_eval_count") or 0, answer.get("eval_count") or 0)
 
 
 def _turn(message: Message) -> Json:

@@ -66,9 +66,8 @@ class Router:
         with suppress(EngineError):
             model = route_for(ASSISTANTS_TURN, self._settings().super_agent).models[0]
             endpoint = endpoint_of(model.provider, self._settings().engines)
-            if endpoint.api != "mock":
-                await self._connections.open(endpoint)
-                await self._meter.prices.load_for(endpoint)
+            await self._connections.prepare(endpoint)
+            await self._meter.prices.load_for(endpoint)
 
     async def health(self) -> dict[str, Any]:
         """What is known from earlier calls. It makes no request."""
@@ -95,6 +94,7 @@ class Router:
             return error
 
     async def close(self) -> None:
+        await self._availability.close()
         await self._connections.close()
 
     async def _candidates(self, route: Route, failures: Failures) -> AsyncIterator[tuple[ModelId, Endpoint]]:

@@ -1,0 +1,1 @@
+from tests.support.routing import bench  # noqa: F401
