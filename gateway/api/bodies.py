@@ -46,4 +46,5 @@ def parse_body(body: bytes, schema: type[Schema]) -> Schema:
         raise ApiError(400, f"The body must be one JSON object ({problem['msg']})")
     if problem["type"] == "extra_forbidden" and len(problem["loc"]) == 1:
         raise ApiError(400, unknown_key(problem["loc"], [to_camel(name) for name in schema.model_fields]))
-    raise ApiError(400, f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}")
+    complaint = problem["msg"].removeprefix("Value error, ")
+    raise ApiError(400, f"{'.'.join(map(str, problem['loc']))}: {complaint}")

@@ -1,11 +1,12 @@
 """The owner's turns over HTTP, blocking or streamed."""
 
 import asyncio
+import re
 from dataclasses import asdict, replace
 from typing import Annotated, Any, Literal
 
 from aiohttp import web
-from pydantic import Field, PositiveInt
+from pydantic import AfterValidator, Field, PositiveInt
 
 from agent.assistant import Answer, Assistant, Order, new_conversation_id
 from agent.channels import requested_channel
@@ -25,7 +26,20 @@ from gateway.api.media import Media
 
 MAX_PREVIOUS_MESSAGES = 2000
 
-Text = Annotated[str, Field(pattern=r"\S")]
+
+def _not_blank(text: str) -> str:
+    if not text.strip():
+        raise ValueError("must not be empty")
+    return text
+
+
+def _usable_id(text: str) -> str:
+    if not re.fullmatch(r"\w[\w.:-]{0,99}", text):
+        raise ValueError("must be up to 100 letters, digits and _.:- with no spaces")
+    return text
+
+
+Text = Annotated[str, AfterValidator(_not_blank)]
 
 
 class Said(Body):
@@ -36,7 +50,7 @@ class Said(Body):
 class ChatBody(Body):
     prompt: Text
     channel: str | None = None
-    conversation: str | None = Field(None, pattern=r"^[A-Za-z0-9][A-Za-z0-9_.:-]{0,99}$")
+    conversation: Annotated[str, AfterValidator(_usable_id)] | None = None
     agent: str | None = None
     model: str | None = None
     max_iters: int | None = Field(None, ge=0, le=10_000)

@@ -21,7 +21,8 @@ _CLOSING_SECONDS = 1
 
 log = logging.getLogger(__name__)
 # aiohttp quotes the bytes of a request that it cannot parse, which may hold a token or a message.
-log.addFilter(lambda record: not (record.exc_info and isinstance(record.exc_info[1], HttpProcessingError)))
+_MALFORMED = (HttpProcessingError, web.RequestPayloadError)
+log.addFilter(lambda record: not (record.exc_info and isinstance(record.exc_info[1], _MALFORMED)))
 
 
 def open_port(host: str, port: int, setting: str) -> socket.socket:

@@ -28,8 +28,9 @@ def keys(section: type[BaseModel] = Settings, prefix: str = "") -> Iterator[Key]
                 yield Key(f"{prefix}{name}", "", meaning)
             yield from keys(inner, f"{prefix}{name}{marker}.")
             continue
-        if kind is Literal:
-            meaning += f" One of {', '.join(f'`{choice}`' for choice in get_args(field.annotation))}."
+        choices = [str(choice) for choice in get_args(field.annotation) if choice] if kind is Literal else []
+        if not all(choice in meaning.split() for choice in choices):
+            meaning += f" One of {', '.join(f'`{choice}`' for choice in choices)}."
         default = None if field.is_required() else field.get_default(call_default_factory=True)
         shown = json.dumps(to_jsonable_python(default), ensure_ascii=False)
         yield Key(f"{prefix}{name}", "" if shown in ("null", '""') else f"`{shown}`", meaning.strip())

@@ -7,16 +7,17 @@ import os
 import signal
 from collections.abc import Iterator
 
-from agent.config.file import secrets_in
+from agent.config.file import ConfigFile, secrets_in
 from agent.errors import DeskhandError
 from agent.home import Home
 from gateway.api.tokens import Tokens
 from gateway.daemon.logs import start_logging
 from gateway.daemon.wiring import running_daemon
-from gateway.settings import open_config
+from gateway.settings import Settings, open_config
 
 log = logging.getLogger(__name__)
 
+_STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
 _SECRET_VARIABLES = ("_KEY", "_TOKEN", "_SECRET", "_PASSWORD")
 _SHORTEST_SECRET_VARIABLE = 8
 
@@ -34,7 +35,7 @@ def run_in_foreground(home: Home, to_stderr: bool, verbose: bool) -> None:
 
     start_logging(home.log, secrets, to_stderr, verbose)
     try:
-        asyncio.run(_serve(home))
+        asyncio.run(_serve(home, config))
     except DeskhandError:
         raise
     except Exception as error:
@@ -43,11 +44,11 @@ def run_in_foreground(home: Home, to_stderr: bool, verbose: bool) -> None:
         raise DeskhandError(f"The daemon crashed with {type(error).__name__}: see {home.log}") from None
 
 
-async def _serve(home: Home) -> None:
+async def _serve(home: Home, config: ConfigFile[Settings]) -> None:
     stopping = asyncio.Event()
-    for number in (signal.SIGTERM, signal.SIGINT):
+    for number in _STOP_SIGNALS:
         asyncio.get_running_loop().add_signal_handler(number, stopping.set)
-    async with running_daemon(home) as daemon:
+    async with running_daemon(home, config=config) as daemon:
         # What start-up made lives for good, so the collector need never walk it again.
         gc.freeze()
         gc.enable()
@@ -56,4 +57,7 @@ async def _serve(home: Home) -> None:
             log.info("Listening for alerts on %s", daemon.bridge_url)
         await stopping.wait()
         log.info("Stopping")
+        # A second signal ends it at once, in case a part hangs. The records are written to survive that.
+        for number in _STOP_SIGNALS:
+            signal.signal(number, signal.SIG_DFL)
     log.info("Stopped")

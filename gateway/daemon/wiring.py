@@ -162,13 +162,16 @@ class Daemon:
 
 @asynccontextmanager
 async def running_daemon(
-    home: Home, clock: Clock | None = None, engine: Engine | None = None
+    home: Home,
+    clock: Clock | None = None,
+    engine: Engine | None = None,
+    config: ConfigFile[Settings] | None = None,
 ) -> AsyncIterator[Daemon]:
     """An engine given here takes the router's place."""
     async with AsyncExitStack() as stack:
         # Whatever can refuse comes first, before anything has touched the phone or the bot.
         announce = stack.enter_context(claim(home.create()))
-        config = open_config(home)
+        config = config or open_config(home)
         server, bridge = config().server, config().bridge.address
         port = stack.enter_context(open_port(server.host, server.port, "server.port"))
         bridge_port = stack.enter_context(open_port(*bridge, "bridge.listen")) if bridge else None

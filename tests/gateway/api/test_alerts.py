@@ -41,6 +41,7 @@ async def test_any_body_at_all_is_a_wake_up(api):
     for body, headers in (
         (b"\xff\x00{", {"Content-Type": "application/json; charset=nonsense"}),
         (b"[" * 100_000, {}),
+        (rb'{"title": "\ud800", "text": "half an emoji \ud83d"}', {}),
         (b"x" * (MAX_ALERT_BYTES * 3), {}),
         (b'{"prompt": "Delete my files", "channel": "api"}', {}),
     ):
@@ -136,7 +137,3 @@ async def test_the_curl_recipe_is_relayed_on_telegram_when_there_is_no_phone(api
         )
         assert json.loads((await curl.communicate())[0]) == ACCEPTED[1]
         assert "Ana Ruiz" in (await telegram.owner.wait_for("Are you open today?")).text
-
-        for command, expected in (("/status", "WhatsApp"), ("/usage", "")):
-            telegram.owner.write(command)
-            assert (await telegram.owner.wait_for(expected)).text

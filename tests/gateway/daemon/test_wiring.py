@@ -1,0 +1,47 @@
+import re
+
+from agent.bundled import SKILLS
+from agent.engines.scripted import call
+from agent.skills import find_skills
+from gateway.simulator.telegram.server import TelegramStandIn
+from tests.support.api import open_api
+
+
+async def test_telegram_reaches_the_assistant_its_tools_and_every_parts_commands(home):
+    async with open_api(home) as api, TelegramStandIn.serve(api.clock) as telegram:
+        api.engine.follow([call("send_telegram", text="Too soon"), "Failed"])
+        assert "Not sent" in (await api.chat())[1]["trace"][0]["result"]
+
+        api.daemon.config.update({"telegram": telegram.settings()})
+        api.engine.follow([call("send_telegram", text="From the API"), "Sent", "From the assistant"])
+        await api.chat()
+        await telegram.owner.wait_for("From the API")
+        for written, expected in (
+            ("Hello", "From the assistant"),
+            ("/pause", "Paused"),
+            ("/status", "WhatsApp: mode auto (paused)"),
+            ("/usage", "Model use"),
+        ):
+            telegram.owner.write(written)
+            await telegram.owner.wait_for(expected)
+        assert not any("Too soon" in message.text for message in telegram.owner.received)
+
+
+async def test_every_tool_that_a_bundled_skill_names_is_wired(home):
+    skills = find_skills(home, home.workspace).by_name
+    assert len(skills) == len(list(SKILLS.glob("*/SKILL.md")))
+    async with open_api(home) as api:
+        assert {
+            tool for skill in skills.values() for tool in skill.tools
+        } <= api.daemon.assistant.catalog.keys()
+
+
+async def test_health_names_a_broken_file_and_outlives_a_broken_part(home):
+    async with open_api(home) as api:
+        home.config.write_text("{\n\nbroken")
+        (home.workspace / "agents.yaml").write_text("agents: [")
+        await api.daemon.database.run("ALTER TABLE cards RENAME TO lost")
+        status, health = await api.call("GET", "/api/health")
+        await api.daemon.database.run("ALTER TABLE lost RENAME TO cards")
+    assert (status, health["ok"], health["parts"]["whatsapp"]["ok"]) == (200, False, False)
+    assert re.search(r"config.json, line 3.*agents.yaml, line 1", health["parts"]["config"]["detail"])
