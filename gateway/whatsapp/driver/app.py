@@ -30,6 +30,7 @@ PATIENT = (0, 0, 0, 0, 0.05, 0.05, 0.1, 0.1, 0.1, 0.2, 0.2, 0.4, 0.8, 1.0, 2.0, 
 BRIEF = PATIENT[:12]
 
 _MOST_STEPS_TO_LIST = 6
+_MOST_UNCHECKED_LOOKS = 4
 _MOST_FLINGS = 200
 _DRAG_SHARE = 0.7
 
@@ -42,6 +43,8 @@ class App:
         self.screen: Screen | None = None
         """What the last look showed. None if it could not be read."""
         self._xml = ""
+        self._looks_wasted = 0
+        """How many looks the last change of screen took before it showed."""
 
     async def launch(self) -> Screen:
         """Bring WhatsApp to the front. It comes back where it was left, which may be inside a chat."""
@@ -75,7 +78,10 @@ class App:
 
     async def again(self, screen: S) -> S:
         """A new look at a screen that only the owner could have left."""
-        now = await self.wait_for(type(screen))
+        await self._watch(lambda now: type(now) is type(screen), PATIENT, changing=False)
+        now = self.screen
+        if not isinstance(now, type(screen)):
+            raise _unreadable("WhatsApp left the screen that it was on")
         if isinstance(now, Conversation) and isinstance(screen, Conversation):
             self._hold_to(now, screen)
         return now
@@ -169,13 +175,21 @@ class App:
             case _:
                 raise _unreadable("WhatsApp shows a screen that cannot be read")
 
-    async def _watch(self, wanted: Callable[[Screen], object], pauses: Sequence[float]) -> bool:
+    async def _watch(
+        self, wanted: Callable[[Screen], object], pauses: Sequence[float], *, changing: bool = True
+    ) -> bool:
         looks_elsewhere = 0
-        for pause in pauses:
-            await self._look(pause, checking_for_owner=True)
+        for look, pause in enumerate(pauses):
+            # The check costs no time alongside a look, and only the one with the last look is needed.
+            checking = look >= self._looks_wasted or not changing
+            await self._look(pause, checking_for_owner=checking)
             if self.screen is None:
                 continue
             if wanted(self.screen):
+                if not checking:
+                    await self.loan.check_for_owner()
+                if changing:
+                    self._looks_wasted = min(look, _MOST_UNCHECKED_LOOKS)
                 return True
             if isinstance(self.screen, Dialog) or (
                 isinstance(self.screen, Blocker) and self.screen.needs_human

@@ -139,11 +139,13 @@ def _fresh_from(
         return stored_until
     limit = len(bubbles) if divider is None else divider
     if expected.unread and (divider is None or expected.reopened):
-        return min(_count_back(bubbles[:limit], expected, guess=divider is None), limit)
-    if divider is None and (expected.interrupted or (expected.unbadged and known)):
-        return max(
-            (index + 1 for index, bubble in enumerate(bubbles) if bubble.direction == "out"), default=0
-        )
+        counted = _count_back(bubbles[:limit], expected, guess=divider is None)
+        if counted < limit or any(abbreviates(expected.preview, each.text) for each in bubbles[limit:]):
+            return min(counted, limit)
+    if expected.interrupted or (expected.unbadged and known and divider is None):
+        # With no count to go by, it is safer to report too much: all that the owner has not answered.
+        answered = (index + 1 for index, bubble in enumerate(bubbles[:limit]) if bubble.direction == "out")
+        return max(answered, default=0)
     return limit
 
 

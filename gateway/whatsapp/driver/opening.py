@@ -97,10 +97,9 @@ class Opener:
     def _expectation(self, visit: Visit, others: Sequence[ListedChat]) -> Expectation:
         earlier = [each for each in self._trail.visits if each.id != visit.id]
         same_title = [each for each in earlier if each.title == visit.title]
-        unfinished = [each for each in earlier if each.chat_id is None]
-        # A row that still shows the same badge was never opened.
-        lost = [each for each in unfinished if each in same_title and _badge(each) != _badge(visit)]
-        first = next((each for each in lost if each.unread), visit)
+        # A tap that was meant for this row, which still shows the same badge, cannot have opened it.
+        unfinished = [each for each in earlier if each.chat_id is None and not _same_badge(each, visit)]
+        first = next((each for each in unfinished if each.title == visit.title and each.unread), visit)
         return Expectation(
             unread=first.unread,
             preview=first.preview,
@@ -153,5 +152,9 @@ def _is_drawn(page: Conversation) -> bool:
     return bool(page.messages or page.system_notices)
 
 
-def _badge(visit: Visit) -> tuple[int, str]:
-    return visit.unread, visit.preview
+def _same_badge(one: Visit, other: Visit) -> bool:
+    return one.unread > 0 and (one.title, one.preview, one.unread) == (
+        other.title,
+        other.preview,
+        other.unread,
+    )

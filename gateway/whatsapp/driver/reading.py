@@ -80,7 +80,7 @@ class Reading:
         if self._has_candidates or (has_news and finding.fresh_from == 0 and bubbles[0].clipped_top):
             return True
         # Unread messages lie below the owner's last one, so a divider cannot be above it.
-        divider_may_be_above = transcript.divider is None or self._expected.reopened
+        divider_may_be_above = transcript.divider is None or self._expected.interrupted
         return divider_may_be_above and _incoming(bubbles) == len(bubbles)
 
     def _shows_end(self) -> bool:

@@ -78,8 +78,8 @@ async def test_a_send_whose_bubble_cannot_be_found_is_never_repeated(bench):
     assert (len(bench.app.sent), await bench.outcomes()) == (1, ["unknown"])
 
 
-@pytest.mark.parametrize("met_before", [True, False])
-async def test_a_crash_after_the_wrong_chat_opened_loses_neither(bench, met_before):
+@pytest.mark.parametrize(("met_before", "later"), [(True, []), (False, []), (True, ["with a new badge"])])
+async def test_a_crash_after_the_wrong_chat_opened_loses_neither(bench, met_before, later):
     add_read_chats(bench.app, 3)
     if met_before:
         await bench.clean_round()
@@ -87,8 +87,10 @@ async def test_a_crash_after_the_wrong_chat_opened_loses_neither(bench, met_befo
     bench.at("click", lambda: bench.app.receive("Bo", "from Bo"))
     assert await bench.crash_in_round(lambda call: call.name == "click")
     bench.phone.force_stop(bench.app.package)
+    for text in later:
+        bench.app.receive("Bo", text)
     await bench.clean_round()
-    assert sorted(await bench.heard()) == ["from Ana", "from Bo"]
+    assert sorted(await bench.heard()) == ["from Ana", "from Bo", *later]
 
 
 async def test_a_chat_whose_divider_is_gone_is_read_back_by_its_badge(bench):
