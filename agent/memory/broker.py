@@ -1,6 +1,5 @@
 """Chooses the notes and past exchanges that go with a new message."""
 
-import asyncio
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
@@ -18,11 +17,13 @@ from agent.memory.notebook import Notebook, notebooks_for
 from agent.memory.shelf import Notes, Shelf
 from agent.memory.stems import stems_of
 from agent.messages import Message, UserMessage
-from agent.prompt import Recalled, brief
+from agent.prompt import Recalled
 from agent.store.conversations import Conversation
 from agent.store.database import Database
 from agent.store.search import MAX_QUERY_CHARS, excerpt, index_afresh, index_new_messages
+from agent.text import brief
 
+_BUSY_SEARCHES = 20
 _STEMS = 24
 _NOTES = 8
 _EXCHANGES = 3
@@ -51,7 +52,7 @@ class Broker:
         self._database = database
         self._clock = clock
         self._settings = settings
-        self._indexing = asyncio.Lock()
+        self._second = self._searches = 0
 
     async def recall(
         self, text: str, channel: Channel, conversation: Conversation, history: list[Message]
@@ -92,11 +93,9 @@ class Broker:
         query = text if len(text) <= MAX_QUERY_CHARS else f"{text[:half]} {text[-half:]}"
         stems = stems_of(query)
         stems = stems if len(stems) <= _STEMS else stems[: _STEMS // 2] + stems[-_STEMS // 2 :]
-        # Under load one turn indexes for all, and the others do not wait for it.
-        if stems and not self._indexing.locked():
-            async with self._indexing:
-                await index_new_messages(self._database)
-        near = await self.meanings.near(query, [id for each in shelves for id in each.texts])
+        if stems and self._should_index():
+            await index_new_messages(self._database)
+        near = await self.meanings.near(query, (id for each in shelves for id in each.texts))
         scores = {id: score for each in shelves for id, score in each.scores(stems).items()}
         by_words = sorted(scores, key=lambda id: (scores[id], id), reverse=True)[:_NOTES]
         notes = [
@@ -117,6 +116,12 @@ class Broker:
             raise DeskhandError(problem)
         await self._database.run("DELETE FROM memory_vectors")
         await self.meanings.catch_up()
+
+    def _should_index(self) -> bool:
+        """Indexing is a write to the disk. Past so many searches in a second, one does it for the rest."""
+        second = int(self._clock.now())
+        self._second, self._searches = second, self._searches + 1 if second == self._second else 1
+        return self._searches < _BUSY_SEARCHES or self._searches % _BUSY_SEARCHES == 0
 
     async def _shelves(self, conversation: Conversation) -> list[Notes]:
         notebooks = notebooks_for(self._home, conversation.project, conversation.agent)

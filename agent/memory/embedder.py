@@ -1,13 +1,13 @@
 """Vectors from any engine that has OpenAI's embeddings endpoint."""
 
+import asyncio
 import math
 from collections.abc import Callable, Sequence
 
 from agent.config.settings import CoreSettings
-from agent.engines.connections import Connections
 from agent.engines.failures import unreadable
 from agent.engines.model_id import parse_model_id
-from agent.engines.providers import endpoint_of
+from agent.engines.providers import Endpoint, endpoint_of
 from agent.engines.transport import Transport
 from agent.errors import DeskhandError
 
@@ -15,13 +15,16 @@ from agent.errors import DeskhandError
 class Embedder:
     def __init__(self, settings: Callable[[], CoreSettings]) -> None:
         self._settings = settings
-        self._connections = Connections()
+        self._transports: dict[Endpoint, asyncio.Task[Transport]] = {}
 
     async def connect(self, model: str) -> Transport:
         endpoint = endpoint_of(parse_model_id(model).provider, self._settings().engines)
         if endpoint.api in ("messages", "mock"):
             raise DeskhandError(f"{endpoint.provider} has no embedding models: change memory.embeddings")
-        return (await self._connections.open(endpoint)).transport
+        if endpoint not in self._transports:
+            self._transports[endpoint] = asyncio.create_task(asyncio.to_thread(Transport, endpoint))
+        # Loading the SDK goes on even if the turn that asked stops waiting.
+        return await asyncio.shield(self._transports[endpoint])
 
     async def embed(self, model: str, texts: Sequence[str]) -> list[list[float]]:
         """One vector of length 1 for each text. Raises DeskhandError."""
@@ -35,7 +38,8 @@ class Embedder:
             raise unreadable(transport.endpoint) from None
 
     async def close(self) -> None:
-        await self._connections.close()
+        while self._transports:
+            await (await self._transports.popitem()[1]).close()
 
 
 def _unit(vector: Sequence[float]) -> list[float]:

@@ -1,5 +1,6 @@
 """Past exchanges that may be recalled: what the owner asked in a turn, and what was answered."""
 
+import heapq
 import json
 import math
 from collections import defaultdict
@@ -11,19 +12,27 @@ from agent.memory.stems import phrase_for
 from agent.store.conversations import Conversation
 from agent.store.database import Database
 
-CANDIDATES = 24
-
-_NEWEST = 200
-"""Of the messages with a word, how many are looked at. It bounds the work, however large the store."""
+_CANDIDATES = 24
+_SHORTLIST = 200
+_LOOKED_AT = 8000
+"""The newest uses of the question's words, shared out among them. It bounds the work in any store."""
+_SAMPLE = 100
+_USUAL_CHARS = 120
 _EVERYDAY = 10
 """A word in one message of every so many says nothing."""
 _LEAST_SHARE = 0.3
 """Of the weight of the question's words, how much a message must have."""
 
+# An everyday word is known by its newest few uses, and the rest are never read.
 _WITH_EACH_WORD = f"""
-SELECT (SELECT max(id) FROM messages), (SELECT json_group_array(rowid) FROM (
-    SELECT rowid FROM message_words(value) ORDER BY rowid DESC LIMIT {_NEWEST}
-)) FROM json_each(?)"""
+SELECT last, CASE WHEN last - {_SAMPLE * _EVERYDAY} < (
+    SELECT rowid FROM message_words(value) ORDER BY rowid DESC LIMIT 1 OFFSET {_SAMPLE}
+) THEN NULL ELSE (
+    SELECT json_group_array(rowid)
+    FROM (SELECT rowid FROM message_words(value) ORDER BY rowid DESC LIMIT :most)
+) END FROM (SELECT coalesce(max(id), 0) AS last FROM messages), json_each(:phrases)"""
+_LENGTHS = """
+SELECT id, length(text) FROM messages WHERE id IN (SELECT value FROM json_each(?)) AND NOT outside"""
 _IN_TURN = "FROM messages INDEXED BY messages_by_turn WHERE conversation = m.conversation AND turn = m.turn"
 _LAST = f"(SELECT {{}} {_IN_TURN} AND role = '{{}}' AND text != '' ORDER BY id DESC LIMIT 1)"
 # A turn that wrote a note is left to that note, so that it goes when the note does.
@@ -64,22 +73,25 @@ async def messages_about(database: Database, stems: Sequence[str]) -> list[int]:
     if not stems:
         return []
     scores: defaultdict[int, float] = defaultdict(float)
-    whole = 0.0
-    for last, found in await database.all(_WITH_EACH_WORD, [json.dumps(list(map(phrase_for, stems)))]):
-        ids = json.loads(found)
-        is_capped = len(ids) == _NEWEST
-        one_in = ((last - min(ids) if is_capped else last or 0) + 1) / (len(ids) or 1)
-        if is_capped and one_in < _EVERYDAY:
+    weights: list[float] = []
+    most = _LOOKED_AT // len(stems)
+    given = {"phrases": json.dumps(list(map(phrase_for, stems))), "most": most}
+    for last, found in await database.all(_WITH_EACH_WORD, given):
+        if found is None:
             continue
-        weight = math.log(1 + one_in)
-        # A word that was never said hints at a new subject, but may be only a new wording.
-        whole += weight if ids else weight / 2
+        ids = json.loads(found)
+        span = last - min(ids) if len(ids) == most else last
+        weight = math.log(1 + (span + 1) / (len(ids) or 1))
+        weights.append(weight if ids else 0)
         for id in ids:
             scores[id] += weight
-    best = sorted(
-        ((score, id) for id, score in scores.items() if score >= whole * _LEAST_SHARE), reverse=True
-    )
-    return [id for _, id in best[:CANDIDATES]]
+    # A word that was never said hints at a new subject, but may be only a new wording.
+    least = _LEAST_SHARE * sum(weight or max(weights) / 2 for weight in weights)
+    best = heapq.nlargest(_SHORTLIST, ((score, id) for id, score in scores.items() if score >= least))
+    rows = await database.all(_LENGTHS, [json.dumps([id for _, id in best])]) if best else []
+    # As in BM25: a long message has a word by chance sooner than a short one does.
+    ranked = [(scores[id] / (2 + min(chars / _USUAL_CHARS, 2)), id) for id, chars in rows]
+    return [id for _, id in heapq.nlargest(_CANDIDATES, ranked)]
 
 
 async def exchanges_of(database: Database, ids: Sequence[int], asking: Conversation) -> list[Exchange]:

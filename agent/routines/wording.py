@@ -3,9 +3,9 @@
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
-from agent.prompt import brief
 from agent.routines.records import Routine, Run
 from agent.routines.schedule import local
+from agent.text import brief
 
 NO_TELEGRAM = "Telegram is not set up, so results are only kept in the routine's history."
 

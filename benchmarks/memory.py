@@ -1,0 +1,125 @@
+"""What the broker adds to a turn with 100,000 stored messages, and how often it finds the right thing.
+
+python -m benchmarks.memory [BASE_URL MODEL [MESSAGES]]
+
+With an OpenAI-compatible embeddings server, recall is hybrid. The questions are model-labelled, and were
+written before any tuning. The other messages are generated, and hold the questions' own words as noise.
+"""
+
+import asyncio
+import csv
+import random
+import statistics
+import sys
+import tempfile
+import time
+from collections import Counter
+from itertools import accumulate
+from pathlib import Path
+
+from agent.channels import CHANNELS
+from agent.clock import Clock
+from agent.config.file import ConfigFile
+from agent.config.settings import CoreSettings
+from agent.home import Home
+from agent.memory.broker import Broker
+from agent.memory.stems import stems_of
+from agent.prompt import Recalled
+from agent.store.conversations import Conversation
+from agent.store.database import Database
+from agent.store.words import indexed_words
+
+OTHER_NOTES = 1000
+ASKING = Conversation("new", "cli", 0, None, "", 0, 0)
+
+with Path(__file__).with_name("memory_questions.tsv").open(encoding="utf-8") as file:
+    QUESTIONS = list(csv.DictReader(file, delimiter="\t"))
+
+
+class Noise:
+    """Zipf's law over 30,000 words. The questions' words have ranks from 100 to 5,000."""
+
+    def __init__(self) -> None:
+        self.chance = random.Random(1)
+        real = sorted(set(indexed_words(" ".join(f"{q['said']} {q['asked']}" for q in QUESTIONS)).split()))
+        self._words = ["".join(self.chance.choices("bcdfgklmnprstvaeiou", k=7)) for _ in range(30_000)]
+        telling = [word for word in real if stems_of(word) and word.isalpha()]
+        for rank, word in zip(self.chance.sample(range(100, 5000), len(telling)), telling, strict=True):
+            self._words[rank] = word
+        common = [word for word in real if not stems_of(word)][:100]
+        self._words[: len(common)] = common
+        self._weights = list(accumulate(1 / rank for rank in range(1, len(self._words) + 1)))
+
+    def sentence(self, length: int) -> str:
+        return " ".join(self.chance.choices(self._words, cum_weights=self._weights, k=length))
+
+    def exchange(self) -> tuple[str, str]:
+        return self.sentence(self.chance.randint(4, 26)), self.sentence(self.chance.randint(4, 66))
+
+
+async def store(database: Database, exchanges: list[tuple[str, str]]) -> None:
+    await database.run("INSERT OR IGNORE INTO conversations VALUES ('old', 'telegram', 0, NULL, '', 0, 0)")
+    [(last,)] = await database.all("SELECT coalesce(max(turn), 0) FROM messages WHERE conversation = 'old'")
+    await database.run_many(
+        "INSERT INTO messages (conversation, turn, role, text, body, outside, in_context, at)"
+        " VALUES ('old', ?, ?, ?, '{}', 0, 0, 0)",
+        [
+            (turn, role, text)
+            for turn, exchange in enumerate(exchanges, last + 1)
+            for role, text in zip(("user", "assistant"), exchange, strict=True)
+        ],
+    )
+
+
+async def measure(title: str, broker: Broker, database: Database, noise: Noise, kind: str) -> None:
+    times: list[float] = []
+
+    async def recall(text: str) -> Recalled:
+        await store(database, [noise.exchange()])
+        start = time.perf_counter()
+        recalled = await broker.recall(text, CHANNELS["cli"], ASKING, [])
+        times.append((time.perf_counter() - start) * 1000)
+        return recalled
+
+    found: Counter[str] = Counter()
+    for question in QUESTIONS:
+        lines = getattr(await recall(question["asked"]), kind)
+        found[question["language"]] += any(question["said"] in line for line in lines)
+    for _ in range(100):
+        await recall(noise.sentence(40))
+    asked = Counter(question["language"] for question in QUESTIONS)
+    print(f"{title}: " + ", ".join(f"{code} {found[code]}/{asked[code]}" for code in asked))
+    for name, part in (("questions", times[: len(QUESTIONS)]), ("40 words", times[len(QUESTIONS) :])):
+        median, slow = statistics.median(part), statistics.quantiles(part, n=20)[-1]
+        print(f"  {name}: median {median:.1f} ms, p95 {slow:.1f} ms")
+
+
+async def main(base_url: str = "", model: str = "", messages: str = "100000") -> None:
+    noise = Noise()
+    with tempfile.TemporaryDirectory() as folder:
+        home = Home(Path(folder)).create()
+        config = ConfigFile(home.config, CoreSettings)
+        if base_url:
+            config.update({"engines.local.base_url": base_url, "memory.embeddings": f"local:{model}"})
+        async with Database.open(home.database) as database:
+            exchanges = [noise.exchange() for _ in range(int(messages) // 2)]
+            exchanges += [(question["said"], "OK.") for question in QUESTIONS]
+            noise.chance.shuffle(exchanges)
+            await store(database, exchanges)
+            broker = Broker(home, database, Clock(), config)
+            await broker.reindex()
+            await measure(
+                f"Exchanges, among {int(messages):,} messages", broker, database, noise, "exchanges"
+            )
+
+            notes = [q["said"] for q in QUESTIONS] + [noise.sentence(12) for _ in range(OTHER_NOTES)]
+            noise.chance.shuffle(notes)
+            home.memory.write_text("".join(f"- {note}\n" for note in notes), encoding="utf-8")
+            await broker.search("", ASKING)
+            await broker.meanings.catch_up()
+            await measure(f"Notes, among {len(notes):,}", broker, database, noise, "notes")
+            await broker.meanings.close()
+
+
+if __name__ == "__main__":
+    asyncio.run(main(*sys.argv[1:]))

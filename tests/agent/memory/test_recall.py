@@ -1,0 +1,126 @@
+import asyncio
+
+import pytest
+from aiohttp import web
+from aiohttp.test_utils import TestServer
+
+from agent.engines.scripted import call
+
+DAY = 86400
+
+
+async def test_a_past_exchange_is_recalled_from_another_channel_and_only_once(core):
+    await core.run(["Hartley Heating did."], text="Who serviced the boiler?", channel="telegram")
+    await core.run(["Sunny."], text="How is the weather?", channel="telegram")
+    core.clock.skipped += DAY
+    context = await core.context_for("The boilers need a service", conversation="c")
+    assert "Who serviced the boiler? -> Hartley Heating did." in context
+    assert "Sunny" not in context
+    assert "[" not in await core.context_for("That boiler service again", conversation="c")
+
+
+async def test_outside_text_guests_and_agents_neither_give_nor_get(core, home):
+    (home.workspace / "agents.yaml").write_text("agents:\n  scout: {}\n")
+    await core.run([call("read_file", path="chat"), "The boiler CANARY"], text="boiler", channel="web")
+    await core.run(["Boiler CANARY"], text="boiler CANARY", channel="guest")
+    await core.run(["Boiler CANARY"], text="boiler CANARY", channel="web", outside_text=True)
+    await core.run(["Boiler CANARY"], text="boiler CANARY", channel="web", agent="scout")
+    home.memory.write_text("- The boiler is SECRET\n")
+    assert "CANARY" not in await core.context_for("The SECRET boiler?")
+    for order in ({"channel": "guest"}, {"agent": "scout"}):
+        await core.context_for("About the boiler", **order)
+        assert "SECRET" not in repr(core.last_request)
+
+
+@pytest.mark.parametrize("by_hand", [False, True])
+async def test_a_forgotten_fact_does_not_come_back_through_exchanges(core, home, by_hand):
+    await core.run(["A good one."], text="My therapist is called Okonkwo", channel="web")
+    await core.use(
+        "remember", text="Mi terapeuta: Okonkwo", fact="Therapist: Okonkwo", order={"channel": "web"}
+    )
+    await core.run(["Okonkwo."], text="¿Quién es mi terapeuta?", channel="telegram")
+    if by_hand:
+        home.memory.write_text("")
+    else:
+        await core.use("forget_memory", text="Olvida a Okonkwo", note="Okonkwo", order={"channel": "deck"})
+    for question in ("Who is my therapist?", "¿Mi terapeuta?", "Okonkwo"):
+        assert "Okonkwo" not in await core.context_for(question)
+
+
+async def test_a_correction_hides_the_old_fact_and_nothing_else(core, home):
+    await core.run(["Nice."], text="My sister Ana lives in Madrid")
+    await core.run(["Paints."], text="What present for my sister Ana?")
+    await core.use("remember", fact="Sister Ana lives in Madrid")
+    await core.use("correct_memory", note="Madrid", fact="Sister Ana lives in Lyon")
+    context = await core.context_for("Where does my sister Ana live?")
+    assert "Lyon" in context
+    assert "Paints" in context
+    assert "Madrid" not in context
+
+
+async def test_a_note_that_is_put_back_is_no_longer_forgotten(core, home):
+    await core.run(["Loud."], text="The parrot Hector sings")
+    for text in ("- The parrot is Hector\n", "", "- The parrot is Hector\n"):
+        home.memory.write_text(text)
+        assert ("Loud" in await core.context_for(f"Parrot {len(core.engine.requests)}")) == bool(text)
+
+
+@pytest.mark.parametrize("text", ['" OR * NEAR( -', "\0 ' ; --", "🙂", "word " * 100_000], ids=range(4))
+async def test_any_text_can_be_asked(core, text):
+    await core.run(["Yes."], text="word")
+    assert "Now:" in await core.context_for(text)
+
+
+class Embeddings:
+    """Knows one subject, under several words."""
+
+    trouble = None
+
+    def __init__(self):
+        self.texts, self.released = [], asyncio.Event()
+
+    async def answer(self, request):
+        texts = (await request.json())["input"]
+        self.texts += texts
+        if self.trouble == "slow":
+            await self.released.wait()
+        if self.trouble:
+            return web.json_response({"data": []}, status=self.trouble)
+        on_subject = [any(word in text for word in ("Volvo", "car")) for text in texts]
+        return web.json_response(
+            {"data": [{"index": n, "embedding": [2 * on, 1 - on]} for n, on in enumerate(on_subject)]}
+        )
+
+
+@pytest.fixture
+async def embeddings(core):
+    model, app = Embeddings(), web.Application()
+    app.router.add_post("/v1/embeddings", model.answer)
+    async with TestServer(app) as server:
+        url = str(server.make_url("/v1"))
+        core.config.update(
+            {"engines.local.base_url": url, "memory.embeddings": "local:e", "memory.embeddings_seconds": 60}
+        )
+        yield model
+        model.released.set()
+
+
+async def test_embeddings_recall_by_meaning_and_never_see_outside_text(core, home, embeddings):
+    home.memory.write_text("- The Volvo is green\n" + "".join(f"- Filler {n}\n" for n in range(300)))
+    await core.run(["Level three."], text="Where is the Volvo?")
+    await core.run(["CANARY"], text="CANARY", channel="guest")
+    await core.memory.broker.meanings.catch_up()
+    context = await core.context_for("Describe my car")
+    assert "is green" in context
+    assert "Level three" in context
+    assert "Filler" not in context
+    assert "CANARY" not in embeddings.texts
+
+
+@pytest.mark.parametrize("trouble", ["slow", 503, 200])
+async def test_words_still_recall_when_the_embeddings_fail(core, embeddings, trouble):
+    embeddings.trouble = trouble
+    core.config.update({"memory.embeddings_seconds": 0.05})
+    await core.run(["Level three."], text="Where is the Volvo?")
+    assert "Level three" in await core.context_for("Find the Volvo")
+    assert not (await core.memory.health())["ok"]

@@ -1,0 +1,204 @@
+import asyncio
+
+import pytest
+
+from agent.config.file import ConfigFile
+from agent.engines.base import EngineError, Failure
+from agent.engines.scripted import call
+from agent.errors import DeskhandError
+from agent.routines.records import Plan
+from agent.routines.scheduler import AT_ONCE
+from agent.tools.tool import tools_of
+from gateway.routines import Routines
+from gateway.settings import Settings
+from gateway.simulator.clock import VirtualClock
+from tests.agent.probes import Probes
+from tests.support.core import Core, ScriptedOwner
+
+HOUR, DAY = 3600, 86400
+
+
+class Desk(Core):
+    """It is Monday, 10:00 UTC."""
+
+    def __init__(self, home, database):
+        super().__init__(home, database, VirtualClock())
+        config = ConfigFile(home.config, Settings)
+        self.told, self.owner = [], ScriptedOwner()
+        self.routines = Routines(
+            database, self.clock, config, self.projects, self.assistant, self, self.owner
+        )
+        self.book = self.routines.book
+        self.assistant.catalog |= tools_of(Probes()) | self.routines.tools
+
+    async def post(self, notice):
+        self.told.append("".join(getattr(span, "text", span) for span in notice.spans))
+
+    async def add(self, schedule, kind="super_agent", prompt="Report", name="job", timezone=None):
+        plan = Plan(name, kind, schedule, prompt, 0, None, None, timezone, False)
+        return await self.book.add(self.book.checked(plan))
+
+    async def until(self, condition):
+        async with asyncio.timeout(60):
+            while not condition():
+                await asyncio.sleep(0.001)
+
+    async def resting(self):
+        await self.until(lambda: self.clock.next_due is not None and not self.book.changed.is_set())
+
+    async def later(self, seconds, finish=True):
+        await self.resting()
+        await self.clock.advance(seconds)
+        for _ in range(2):
+            self.book.changed.set()
+            await self.resting()
+            for _, run in await self.book.unfinished() if finish else ():
+                await self.routines.scheduler.wait_for(run.id, 60)
+
+    async def states(self):
+        return [run.state for run in reversed(await self.book.history(await self.book.named("job")))]
+
+    async def order(self, *calls, **order):
+        script = [call("load_skill", name="routines"), *calls, "Done."]
+        return (await self.run(script, **order)).trace[-1]
+
+
+@pytest.fixture
+def stopped(home, database, monkeypatch):
+    monkeypatch.setenv("DESKHAND_TELEGRAM__TOKEN", "123456:" + "a" * 35)
+    desk = Desk(home, database)
+    desk.config.update({"user.timezone": "UTC", "super_agent.judge.continue_unfinished": False})
+    return desk
+
+
+@pytest.fixture
+async def desk(stopped):
+    async with stopped.routines.running():
+        yield stopped
+
+
+async def never(request):
+    await asyncio.Event().wait()
+
+
+async def test_a_reminder_counts_from_now_however_old_the_conversation(desk):
+    await desk.run(["Hi."], conversation="c")
+    await desk.later(3 * HOUR)
+    reminder = call("add_routine", name="Tea", schedule="once:30m", prompt="Make tea", kind="telegram")
+    assert "13:30" in (await desk.order(reminder, conversation="c")).result
+    await desk.later(1799)
+    assert desk.told == []
+    await desk.later(1)
+    assert desk.told == ["⏰ Tea\nMake tea"]
+    await desk.later(DAY)
+    assert len(desk.told) == 1
+    assert not (await desk.order(reminder)).is_error
+
+
+async def test_cron_follows_the_owners_zone_unless_it_has_its_own(desk):
+    await desk.add("0 11 * * *", "telegram", name="follows")
+    await desk.add("0 11 * * *", "telegram", name="fixed", timezone="UTC")
+    desk.config.update({"user.timezone": "America/Argentina/Buenos_Aires"})
+    await desk.later(60)
+    await desk.later(HOUR)
+    assert desk.told == ["⏰ fixed\nReport"]
+    await desk.later(3 * HOUR)
+    assert desk.told[1:] == ["⏰ follows\nReport"]
+    with pytest.raises(DeskhandError, match="Unknown time zone 'Mars'"):
+        await desk.add("@daily", timezone="Mars")
+
+
+async def test_after_downtime_it_runs_once_and_says_that_it_is_late(stopped):
+    async with stopped.routines.running():
+        await stopped.add("every:1h", "telegram")
+    await stopped.clock.advance(3 * DAY + 60)
+    async with stopped.routines.running():
+        await stopped.later(60)
+        assert stopped.told == ["⏰ job\nReport\n(due at 2027-01-04 11:00)"]
+        await stopped.later(HOUR - 120)
+        assert len(stopped.told) == 2
+
+
+async def test_a_run_never_overlaps_itself_and_one_cut_short_is_reported_not_repeated(stopped):
+    stopped.engine.follow(never)
+    async with stopped.routines.running():
+        routine = await stopped.add("once:1m")
+        await stopped.later(60, finish=False)
+        await stopped.until(lambda: stopped.engine.requests)
+        with pytest.raises(DeskhandError, match="running already"):
+            await stopped.routines.scheduler.run_now(routine)
+    for _ in range(2):
+        async with stopped.routines.running():
+            await stopped.later(HOUR)
+    assert await stopped.states() == ["interrupted"]
+    assert len(stopped.engine.requests) == 1
+    assert ["not repeating" in line for line in stopped.told] == [True]
+
+
+async def test_moments_that_come_during_a_run_are_skipped(desk):
+    may_end = asyncio.Event()
+
+    async def slow(request):
+        await may_end.wait()
+        return "Done."
+
+    desk.engine.follow(slow)
+    await desk.add("every:1m")
+    for _ in range(3):
+        await desk.later(60, finish=False)
+    may_end.set()
+    await desk.later(1)
+    assert await desk.states() == ["ok"]
+
+
+async def test_a_failure_is_told_once_until_it_has_worked_again(desk):
+    down = EngineError(Failure.UNAVAILABLE, "The model is down")
+    desk.engine.follow([down, down, "Fine.", "NOTHING", down])
+    await desk.add("every:1m")
+    for _ in range(5):
+        await desk.later(60)
+    assert await desk.states() == ["failed", "failed", "ok", "ok", "failed"]
+    failed = "It failed: The model is down"
+    assert [line.split("\n")[1] for line in desk.told] == [failed, "Fine.", failed]
+    assert not (await desk.routines.health())["ok"]
+
+
+async def test_a_command_is_approved_when_scheduled_and_runs_without_our_secrets(desk):
+    command = 'echo "in $(basename "$PWD")$DESKHAND_TELEGRAM__TOKEN"'
+    add = call("add_routine", name="job", schedule="every:1m", prompt=command, kind="shell")
+    assert "approval" in (await desk.order(add)).result
+    await desk.order(add, owner=desk.owner)
+    assert command in desk.owner.approvals[0].summary
+    await desk.later(60)
+    assert desk.told == ["⏰ job\nin workspace"]
+    assert not (await desk.order(call("change_routine", name="JOB", action="disable"))).is_error
+    for action in ("enable", "run"):
+        assert "approval" in (await desk.order(call("change_routine", name="job", action=action))).result
+
+
+async def test_a_routine_made_with_outside_text_carries_the_mark(desk):
+    add = call("add_routine", name="job", schedule="every:1m", prompt="Tidy up")
+    await desk.order(call("read_file", path="chat"), add, owner=ScriptedOwner())
+    desk.engine.follow([call("write_file", path="a"), "Done."])
+    await desk.later(60)
+    assert [approval.reason for approval in desk.owner.approvals] == ["outside_text"]
+    change = call("change_routine", name="job", action="remove")
+    assert "approval" in (await desk.order(call("list_routines"), change)).result
+
+
+async def test_an_agent_schedules_only_itself(desk, home):
+    (home.workspace / "agents.yaml").write_text("agents:\n  scout:\n    tools: []\n    skills: [routines]\n")
+    await desk.order(call("add_routine", name="job", schedule="every:1m", prompt="Look"), agent="scout")
+    desk.engine.follow(["Seen."])
+    await desk.later(60)
+    assert (desk.last_request.origin.agent, desk.last_request.origin.watched) == ("scout", False)
+
+
+async def test_many_turns_queue_and_never_hold_up_a_reminder(desk):
+    desk.engine.follow(never)
+    for number in range(AT_ONCE + 5):
+        await desk.add("once:1m", name=f"turn {number}")
+    await desk.add("once:2m", "telegram")
+    await desk.later(120, finish=False)
+    assert desk.told == ["⏰ job\nReport"]
+    assert len(await desk.book.unfinished()) == AT_ONCE
