@@ -135,11 +135,8 @@ class Broker:
         return list(filter(self._may_be_told, latest))
 
     def _may_be_told(self, exchange: Exchange) -> bool:
-        forgotten = self.shelf.forgotten
-        return not forgotten or not (
-            forgotten.is_told_by(f"{exchange.asked}\n{exchange.answered}")
-            or any(map(forgotten.is_listed, (exchange.context or "").split("\n")))
-        )
+        said = f"{exchange.asked or ''}\n{exchange.answered or ''}"
+        return not self.shelf.forgotten.is_told_by(said, exchange.context or "")
 
     def _without_forgotten(self, message: Message) -> Message:
         if not isinstance(message, UserMessage):

@@ -28,14 +28,14 @@ class Forgotten:
         """Whether this line of a message's context is a removed note."""
         return line in self._lines
 
-    def is_told_by(self, text: str) -> bool:
-        """Two of a note's words give it away, and so does one of its figures. Doubt means yes."""
+    def is_told_by(self, text: str, context: str = "") -> bool:
+        """Two of a note's words give it away, or one figure. So does one word, if it was in the context."""
         if not self:
             return False
-        stems = set(stems_of(text))
+        stems, given = set(stems_of(text)), context.split("\n")
         shared = Counter(note for stem in stems for note in self._by_stem.get(stem, ()))
         return any(
-            count >= min(2, self._sizes[note]) or any(map(_is_figure, telling))
+            count >= min(2, self._sizes[note]) or any(map(_is_figure, telling)) or f"- {note}" in given
             for note, count in shared.items()
             if (telling := self._gone[note] & stems)
         )

@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass
 from itertools import accumulate
 
-from agent.store.database import Database
+from agent.store.database import Database, Row
 from agent.store.words import folded, indexed_words, query_terms
 
 MAX_QUERY_CHARS = 2000
@@ -15,13 +15,11 @@ _RANKED = 1000
 
 _INDEXED_AT_ONCE = 500
 _COLUMNS = "m.id, m.conversation, c.channel, m.role, m.text, m.outside, m.at"
-_UNINDEXED = """
-SELECT id, text FROM messages WHERE text != ''
-AND id > coalesce((SELECT rowid FROM message_words ORDER BY rowid DESC LIMIT 1), 0) ORDER BY id LIMIT ?"""
+_SAID_AFTER = "SELECT id, text FROM messages WHERE text != '' AND id > {} ORDER BY id LIMIT ?"
+_UNINDEXED = _SAID_AFTER.format("coalesce((SELECT rowid FROM message_words ORDER BY rowid DESC LIMIT 1), 0)")
 _INDEX = """
-INSERT INTO message_words (rowid, words) SELECT messages.id, json_extract(value, '$[1]')
-FROM json_each(?) CROSS JOIN messages ON messages.id = json_extract(value, '$[0]')
-WHERE NOT EXISTS (SELECT 1 FROM message_words WHERE rowid = messages.id)"""
+REPLACE INTO message_words (rowid, words) SELECT messages.id, json_extract(value, '$[1]')
+FROM json_each(?) CROSS JOIN messages ON messages.id = json_extract(value, '$[0]')"""
 _COUNTS = """
 SELECT value, (SELECT count(*) FROM (SELECT 1 FROM message_words(value) LIMIT ?)) AS found
 FROM json_each(?) ORDER BY found"""
@@ -88,18 +86,23 @@ async def messages_around(database: Database, id: int, reach: int) -> list[Hit]:
 async def index_new_messages(database: Database) -> None:
     """In batches, so that a long backlog never keeps the database from the others."""
     while rows := await database.all(_UNINDEXED, [_INDEXED_AT_ONCE]):
-        # One statement, which skips a message that was deleted or indexed since it was read.
-        await database.all(
-            _INDEX,
-            [json.dumps([[row["id"], indexed_words(row["text"])] for row in rows], ensure_ascii=False)],
-        )
+        await _index(database, rows)
         if len(rows) < _INDEXED_AT_ONCE:
             return
 
 
 async def index_afresh(database: Database) -> None:
-    await database.run("DELETE FROM message_words")
-    await index_new_messages(database)
+    """Likewise in batches, so that a running daemon can go on writing and searching."""
+    last = 0
+    while rows := await database.all(_SAID_AFTER.format("?"), [last, _INDEXED_AT_ONCE]):
+        await _index(database, rows)
+        last = rows[-1]["id"]
+
+
+async def _index(database: Database, rows: list[Row]) -> None:
+    """One statement, which skips a message that was deleted since it was read."""
+    words = [[row["id"], indexed_words(row["text"])] for row in rows]
+    await database.all(_INDEX, [json.dumps(words, ensure_ascii=False)])
 
 
 def excerpt(text: str, query: str, size: int) -> str:

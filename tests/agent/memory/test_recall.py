@@ -47,6 +47,13 @@ async def test_a_forgotten_fact_does_not_come_back_through_exchanges(core, home,
         assert "Okonkwo" not in await core.context_for(question)
 
 
+async def test_forgetting_leaves_the_exchanges_that_were_given_the_note_and_never_used_it(core, home):
+    home.memory.write_text("- Therapist: Okonkwo\n")
+    await core.run(["Hartley did."], text="Who serviced the boiler?")
+    home.memory.write_text("")
+    assert "Hartley" in await core.context_for("The boiler again")
+
+
 async def test_a_correction_hides_the_old_fact_and_nothing_else(core, home):
     await core.run(["Nice."], text="My sister Ana lives in Madrid")
     await core.run(["Paints."], text="What present for my sister Ana?")
