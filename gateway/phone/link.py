@@ -51,14 +51,17 @@ class Link:
     async def call(self, method: str, *params: Any) -> Any:
         return await self._in_turn(self._wire.call, method, params)
 
+    async def all_notifications(self) -> list[Notification]:
+        return _vouched_for(await self.read(_NOTIFICATIONS_COMMAND))
+
     async def notifications(self, package: str) -> list[Notification]:
-        return _of_chats(await self.read(_NOTIFICATIONS_COMMAND), package)
+        return [each for each in await self.all_notifications() if each.package == package]
 
     async def survey(self, package: str) -> tuple[PhoneState, list[Notification]]:
         """The phone's state and the app's notifications, in one round trip."""
         output = await self.read(f"{STATE_COMMAND}; echo {_SEPARATOR}; {_NOTIFICATIONS_COMMAND}")
         state, _, notifications = output.partition(_SEPARATOR)
-        return read_state(state), _of_chats(notifications, package)
+        return read_state(state), [each for each in _vouched_for(notifications) if each.package == package]
 
     async def launcher_activity(self, package: str) -> str | None:
         """What the app's icon starts. Its name changes between versions. None if it is not installed."""
@@ -94,10 +97,6 @@ class Link:
         return await asyncio.get_running_loop().run_in_executor(self._worker, function, *arguments)
 
 
-def _of_chats(output: str, package: str) -> list[Notification]:
+def _vouched_for(output: str) -> list[Notification]:
     redacted, _, full = output.partition(_SEPARATOR)
-    return [
-        each
-        for each in read_notifications(full, vouched_by=redacted)
-        if each.package == package and not each.summary
-    ]
+    return [each for each in read_notifications(full, vouched_by=redacted) if not each.summary]

@@ -60,7 +60,7 @@ class Loan:
     async def true_texts(self, resource_ids: Collection[str]) -> dict[str, list[str]]:
         """The texts of the nodes with these ids, with the emoji that a dump turns into dots."""
         texts: dict[str, list[str]] = {}
-        for node in await self._link.call("objInfoOfAllInstances", _selector(resource_ids)) or ():
+        for node in await self._link.call("objInfoOfAllInstances", _with_ids(resource_ids)) or ():
             if node:
                 texts.setdefault(node["resourceName"], []).append(node["text"] or "")
         return texts
@@ -88,8 +88,11 @@ class Loan:
     async def tap(self, point: Point) -> None:
         await self._touch(self._link.call, "click", *point)
 
+    async def press(self, key: str) -> None:
+        await self._touch(self._link.call, "pressKey", key)
+
     async def back(self) -> None:
-        await self._touch(self._link.call, "pressKey", "back")
+        await self.press("back")
 
     async def fling(self, start: Point, end: Point) -> None:
         await self._touch(self._link.call, "swipe", *start, *end, _FLING_STEPS)
@@ -99,11 +102,17 @@ class Loan:
         await self._touch(self._link.call, "swipePoints", [*start, *end, *end], _DRAG_STEPS)
 
     async def set_text(self, resource_ids: Collection[str], text: str) -> None:
-        """Fill a field through accessibility, which leaves the keyboard setting and the clipboard alone."""
+        await self._fill(_with_ids(resource_ids), text)
+
+    async def fill_focused(self, text: str) -> None:
+        await self._fill(_selector(focused=True), text)
+
+    async def _fill(self, field: dict[str, Any], text: str) -> None:
+        """Through accessibility, which leaves the keyboard setting and the clipboard alone."""
         if text:
-            await self._touch(self._link.call, "setText", _selector(resource_ids), text)
+            await self._touch(self._link.call, "setText", field, text)
         else:
-            await self._touch(self._link.call, "clearTextField", _selector(resource_ids))
+            await self._touch(self._link.call, "clearTextField", field)
 
     async def wake(self, state: PhoneState) -> None:
         commands = ["input keyevent KEYCODE_WAKEUP"] if state.awake is False else []
@@ -177,7 +186,11 @@ def _owner_active(link: Link, state: PhoneState, asked_at: float) -> bool:
     return idle is not None and idle < IDLE_SECONDS and asked_at - idle > link.touched_at + _STAMP_DELAY
 
 
-def _selector(resource_ids: Collection[str]) -> dict[str, Any]:
+def _with_ids(resource_ids: Collection[str]) -> dict[str, Any]:
+    return _selector(resourceIdMatches="|".join(sorted(resource_ids)))
+
+
+def _selector(**conditions: str | bool) -> dict[str, Any]:
     from gateway.phone.wire import selector
 
-    return selector(resourceIdMatches="|".join(sorted(resource_ids)))
+    return selector(**conditions)

@@ -77,7 +77,7 @@ def connect(adb_server: str | None, address: str) -> None:
         _client(adb_server).connect(address)
 
 
-def selector(**conditions: str) -> dict[str, Any]:
+def selector(**conditions: str | bool) -> dict[str, Any]:
     return dict(Selector(**conditions))
 
 
