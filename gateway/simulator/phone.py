@@ -80,6 +80,8 @@ class VirtualPhone:
         self.clipboard: str | None = None
         self.ime = f"{KEYBOARD}/com.android.inputmethod.latin.LatinIME"
         self.auto_rotate = False
+        self.other_notifications = [("android", "USB debugging connected", "Tap to turn off USB debugging")]
+        """The package, title and text of each notification that is not WhatsApp's."""
 
         self.screen_on = True
         self.has_lock = self.locked = False

@@ -23,7 +23,6 @@ SWITCHES = (
 NUMBER_LINK = re.compile(
     r"(?:smsto:|sms:|https://wa\.me/|(?:whatsapp://|https://api\.whatsapp\.com/)send/?\?phone=)\+?(\d+)"
 )
-MAIN = "com.whatsapp.Main"
 
 
 @dataclass
@@ -70,6 +69,12 @@ def component(package: str, activity: str) -> str:
     return f"{package}/{activity.removeprefix(package)}"
 
 
+def launcher_activity(phone: VirtualPhone, package: str) -> str | None:
+    if package in phone.apps:
+        return "com.whatsapp.Main"
+    return "com.google.android.apps.chrome.Main" if package == BROWSER else None
+
+
 def am(shell: Shell, args: list[str]) -> str:
     match args:
         case ["force-stop", package]:
@@ -96,8 +101,8 @@ def _start(phone: VirtualPhone, intent: Intent) -> None:
     app, link = phone.apps.get(intent.package), intent.values.get("-d", "")
     if intent.values.get("-c") == "android.intent.category.HOME":
         phone.bring_forward(LAUNCHER)
-    elif app and intent.activity == MAIN:
-        phone.bring_forward(app.package, fresh=intent.clears_task)
+    elif intent.activity == launcher_activity(phone, intent.package):
+        phone.bring_forward(intent.package, fresh=intent.clears_task)
     elif app and intent.activity == "com.whatsapp.Conversation":
         _open_by_jid(phone, app, intent)
     elif intent.activity:
@@ -143,7 +148,7 @@ def monkey(shell: Shell, args: list[str]) -> str:
     flags, rest = options([arg for arg in args if arg not in ("--pct-syskeys", "0")], "p:c:")
     if rest != ["1"] or "-p" not in flags:
         raise Unsupported("monkey only launches one package")
-    if flags["-p"] not in (*shell.phone.apps, BROWSER):
+    if not launcher_activity(shell.phone, flags["-p"]):
         raise Exit(252, "** No activities found to run, monkey aborted.")
     shell.phone.auto_rotate = True
     shell.phone.bring_forward(flags["-p"])

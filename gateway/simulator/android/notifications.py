@@ -31,20 +31,10 @@ class Record:
 
 
 def notifications(phone: VirtualPhone, *, redact: bool) -> str:
-    at = phone.booted_at
-    records = [
-        Record(
-            "android",
-            "null",
-            "DEVELOPER_IMPORTANT",
-            "null",
-            0x2,
-            0,
-            at,
-            at,
-            {"android.title": "USB debugging connected"},
-        )
-    ]
+    at, records = phone.booted_at, []
+    for place, (package, title, text) in enumerate(phone.other_notifications):
+        extras: Extras = {"android.title": title, "android.text": text}
+        records.append(Record(package, f"n{place}", "general", "null", 0x10, 0, at, at, extras))
     for app in phone.apps.values():
         chats = sorted(
             (chat for chat in app.chats if chat.notified), key=lambda chat: chat.recency, reverse=True

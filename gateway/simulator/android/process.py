@@ -20,7 +20,7 @@ class Exit(Exception):
 class Shell:
     phone: VirtualPhone
     line: str
-    stdin: str = ""
+    stdin: bytes = b""
     server: U2Process | None = None
     """A server that this shell started, and whose stream therefore stays open."""
     waits_for_screen: bool = False

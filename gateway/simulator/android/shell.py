@@ -31,7 +31,7 @@ def run(shell: Shell) -> bytes:
             skipping = (command.joint == "&&" and status != 0) or (command.joint == "||" and status == 0)
         if skipping:
             continue
-        shell.stdin = piped.decode(errors="replace")
+        shell.stdin = piped
         status, stdout, stderr = _execute(shell, command, status)
         piped = stdout if following.joint == "|" else b""
         output += stderr if following.joint == "|" else stdout + stderr

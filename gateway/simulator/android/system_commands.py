@@ -3,7 +3,7 @@
 import math
 
 from gateway.simulator.android import touch
-from gateway.simulator.android.activities import MAIN, component
+from gateway.simulator.android.activities import component, launcher_activity
 from gateway.simulator.android.process import Exit, Shell, lines
 from gateway.simulator.faults import Unsupported
 from gateway.simulator.phone import BROWSER, KEYBOARD, LAUNCHER, SYSTEM_UI
@@ -87,11 +87,11 @@ def pm(shell: Shell, args: list[str]) -> str:
                 raise Exit(1)
             return lines(f"package:/data/app/{package}-1/base.apk")
         case ["resolve-activity", *flags, package] if "--brief" in flags:
-            if package not in apps:
+            if not (activity := launcher_activity(shell.phone, package)):
                 return lines("No activity found")
             return lines(
                 "priority=0 preferredOrder=0 match=0x108000 specificIndex=-1 isDefault=false",
-                component(package, MAIN),
+                component(package, activity),
             )
     raise Unsupported(f"pm {' '.join(args)}")
 

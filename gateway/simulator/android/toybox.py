@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from base64 import encodebytes
 from datetime import datetime
 
 from gateway.simulator.android.process import Exit, Shell, lines, options
@@ -49,7 +50,7 @@ def _regex(pattern: str, flags: dict[str, str]) -> str:
 
 
 def _input_lines(shell: Shell) -> list[str]:
-    return shell.stdin.removesuffix("\n").split("\n") if shell.stdin else []
+    return shell.stdin.decode(errors="replace").removesuffix("\n").split("\n") if shell.stdin else []
 
 
 def _line_count(args: list[str]) -> int:
@@ -62,6 +63,12 @@ def head(shell: Shell, args: list[str]) -> str:
 
 def tail(shell: Shell, args: list[str]) -> str:
     return lines(*_input_lines(shell)[-_line_count(args) :])
+
+
+def base64(shell: Shell, args: list[str]) -> bytes:
+    if args:
+        raise Unsupported("base64 only encodes a pipe")
+    return encodebytes(shell.stdin)
 
 
 def date(shell: Shell, args: list[str]) -> str:
@@ -120,5 +127,6 @@ def stat(shell: Shell, args: list[str]) -> str:
 
 
 PROGRAMS = {
-    program.__name__: program for program in (echo, true, grep, head, tail, date, cat, md5sum, ls, stat)
+    program.__name__: program
+    for program in (echo, true, grep, head, tail, base64, date, cat, md5sum, ls, stat)
 }

@@ -21,6 +21,7 @@ def sh(phone, line):
         ("echo a | grep -q b && echo yes || echo no", "no\n"),
         ("dumpsys battery | grep -E 'level|scale' | head -n 1", "  level: 77\n"),
         ("dumpsys battery | grep 'level|scale'", ""),
+        ("screencap -p | base64 | grep -o ^iVBORw0KGgo", "iVBORw0KGgo\n"),
         ("cat /missing 2>/dev/null; echo $?", "1\n"),
     ],
 )
@@ -61,6 +62,13 @@ def test_each_route_opens_the_chat(phone, intent):
     chat = phone.whatsapp.add_chat("Ana", jid="34600111222@s.whatsapp.net")
     sh(phone, f"am start {intent}")
     assert phone.whatsapp.open_chat is chat
+
+
+@pytest.mark.parametrize("package", ["com.whatsapp.w4b", "com.android.chrome"])
+def test_an_app_is_launched_by_the_activity_that_its_package_resolves_to(phone, package):
+    activity = sh(phone, f"cmd package resolve-activity --brief {package} | tail -n 1")
+    sh(phone, f"am start -n {activity}")
+    assert phone.foreground == package
 
 
 def test_routes_that_fail_open_nothing(phone):
