@@ -1,0 +1,192 @@
+"""The owner's tools that look at the record. None of them touches the phone."""
+
+from collections.abc import Callable, Sequence
+from datetime import date, datetime, time
+from typing import Annotated
+
+from pydantic import Field
+
+from agent.config.settings import CoreSettings
+from agent.engines.model_id import parse_model_id
+from agent.engines.routes import models_named_in
+from agent.errors import DeskhandError
+from agent.store.words import folded
+from agent.tools.tool import Context, Effect, Output, tool
+from agent.turn import Turn
+from gateway.whatsapp import ages
+from gateway.whatsapp.archive.directory import Entry, Unclear, directory, one_of
+from gateway.whatsapp.books.books import Books
+from gateway.whatsapp.books.glimpses import Glimpse
+from gateway.whatsapp.books.names import name_of
+from gateway.whatsapp.codes import masked
+from gateway.whatsapp.ledger import message_from
+from gateway.whatsapp.policy import Mode
+from gateway.whatsapp.records import ListedChat, Message
+from gateway.whatsapp.reports.quoting import words_of
+from gateway.whatsapp.tools.showing import from_contacts, hindrances, lines_of, quoted, within_room
+
+OTHER_ASSISTANT = "mcp"
+"""The channel of calls that come from a model that is not ours."""
+
+_PAGE = 40
+_MOST_HITS = 20
+_SEARCHED_AT_ONCE = 2000
+_NEIGHBOURS = 12
+
+
+class Reading:
+    def __init__(self, books: Books, settings: Callable[[], CoreSettings]) -> None:
+        self._books = books
+        self._settings = settings
+
+    @tool(Effect.READ)
+    async def whatsapp_chats(
+        self, context: Context, since: Annotated[date | None, Field(ge=date(2000, 1, 1))] = None
+    ) -> Output:
+        """Who wrote on WhatsApp today, or since a date, with each chat's last message."""
+        books, entries = self._books, await self._entries(context.turn)
+        day = since or books.local_time().date()
+        start = datetime.combine(day, time.min, books.config().user.zone).timestamp()
+        by_id = {entry.id: entry for entry in entries}
+        news: list[tuple[float, str]] = []
+        for chat_id, count, latest in await books.database.all(
+            """SELECT chat_id, count(*), max(coalesce(written_at, seen_at)) FROM chat_messages
+               WHERE fresh AND author = 'contact' AND coalesce(written_at, seen_at) >= ? GROUP BY chat_id""",
+            [start],
+        ):
+            if chat_id in by_id:
+                news.append((latest, await self._summary(by_id[chat_id], chat_id, count)))
+        news += await self._unopened(entries, start)
+        lines = within_room([line for _, line in sorted(news, reverse=True)])
+        return from_contacts(
+            f"Chats that wrote since {day} 00:00, latest first: {len(news)}",
+            *lines,
+            f"{len(news) - len(lines)} more did not fit." if len(lines) < len(news) else "",
+            *(f"This may be incomplete: {line}" for line in await hindrances(books)),
+        )
+
+    @tool(Effect.READ)
+    async def whatsapp_read(
+        self, context: Context, chat: str, before: Annotated[int, Field(ge=0, lt=2**53)] = 0
+    ) -> Output:
+        """A chat's latest stored messages.
+
+        Args:
+            chat: A name, a phone number or an #id.
+            before: For earlier ones, as a result says.
+        """
+        try:
+            entry = one_of(await self._entries(context.turn), chat)
+        except Unclear as unclear:
+            return from_contacts(str(unclear), is_error=True)
+        stored = await self._messages(entry.id, before or None, _PAGE + _NEIGHBOURS)
+        glimpsed = [] if before else await self._books.glimpses.of_chat(entry.title)
+        shown: list[Message | Glimpse] = [*stored, *glimpsed]
+        lines = within_room(lines_of(self._books, shown, 4000)[::-1][:_PAGE])[::-1]
+        hidden = stored[: len(shown) - len(lines)]
+        earlier = f"For earlier ones: before={hidden[-1].id + 1}" if hidden else ""
+        return from_contacts(f"Chat {entry}", earlier, *lines or ["None of its messages is on record."])
+
+    @tool(Effect.READ)
+    async def whatsapp_search(
+        self, context: Context, query: Annotated[str, Field(pattern=r"\S", max_length=200)]
+    ) -> Output:
+        """Find stored WhatsApp messages that hold all these words, latest first."""
+        by_id = {entry.id: entry for entry in await self._entries(context.turn)}
+        words, hits, before = folded(query).split(), list[str](), None
+        while len(hits) < _MOST_HITS and (
+            rows := await self._books.database.all(
+                """SELECT id, chat_id, text || ' ' || coalesce(detail, '') FROM chat_messages
+                   WHERE id < coalesce(?, 9e18) ORDER BY id DESC LIMIT ?""",
+                [before, _SEARCHED_AT_ONCE],
+            )
+        ):
+            before = rows[-1]["id"]
+            for message_id, chat_id, text in rows:
+                if len(hits) < _MOST_HITS and chat_id in by_id and _holds(text, words):
+                    hits += await self._hit(by_id[chat_id], message_id, words)
+        more = "There may be more: add a word." if len(hits) == _MOST_HITS else ""
+        return from_contacts(*within_room(hits) or ["No stored message has those words."], more)
+
+    async def _entries(self, turn: Turn) -> list[Entry]:
+        """The chats that this turn may see."""
+        self._hold_to_pinned_models(turn)
+        never = {name_of(rule.title) for rule in await self._books.rules.all() if rule.mode is Mode.NEVER}
+        return [entry for entry in await directory(self._books) if entry.name not in never]
+
+    def _hold_to_pinned_models(self, turn: Turn) -> None:
+        """What a tool returns stays in the conversation, so every model that it may fall to has to pass."""
+        pinned = {parse_model_id(model).plain for model in self._books.config().whatsapp.model}
+        if not pinned:
+            return
+        named = [*turn.choice.only, *filter(None, [turn.choice.preferred])]
+        reachable = {parse_model_id(model).plain for model in named if model != "inherit"}
+        if not turn.choice.only:
+            reachable |= {model.plain for model in models_named_in(self._settings().super_agent)}
+        others = (
+            "another assistant" if turn.channel.name == OTHER_ASSISTANT else ", ".join(reachable - pinned)
+        )
+        if others:
+            raise DeskhandError(
+                f"whatsapp.model keeps contacts' text from {others}. "
+                "The owner can change that setting, or read a chat with /chat NAME."
+            )
+
+    async def _summary(self, entry: Entry, chat_id: int, count: int) -> str:
+        books = self._books
+        last = lines_of(books, await books.ledger.recent(chat_id, _NEIGHBOURS), 120)[-1]
+        waiting = ", waiting for the owner" if await books.cards.waiting_in(chat_id) else ""
+        return f"{entry}: {count} in{waiting}. Last, {last}"
+
+    async def _unopened(self, entries: Sequence[Entry], start: float) -> list[tuple[float, str]]:
+        """Chats known only from notifications or, as muted ones are, from their row in the list."""
+        books, by_name = self._books, {(entry.phone, entry.name): entry for entry in entries}
+        news: dict[Entry, tuple[float, str]] = {}
+        for row in await books.database.all(
+            "SELECT * FROM listed_chats WHERE unread AND seen_at >= ?", [start]
+        ):
+            listed = ListedChat(
+                *(row[key] for key in ("title", "preview", "time", "unread", "muted", "seen_at"))
+            )
+            moment = ages.row_written_at(listed, None, books.config().user.zone)
+            if moment and moment >= start and (entry := by_name.get((row["phone"], name_of(listed.title)))):
+                preview = quoted(masked([listed.preview])[0], 120)
+                news[entry] = moment, f"{entry}: {listed.unread} unread, not opened. Last: {preview}"
+        for key in await books.database.all(
+            "SELECT DISTINCT phone, name FROM glimpses WHERE seen_at >= ?", [start]
+        ):
+            entry = by_name.get(tuple(key))
+            seen = await books.glimpses.of_chat(entry.title) if entry else []
+            moments = [moment for each in seen if (moment := each.written_at or each.seen_at) >= start]
+            if entry and moments:
+                last = lines_of(books, seen, 120)[-1]
+                news[entry] = max(moments), f"{entry}: {len(moments)} in, not opened. Last, {last}"
+        return list(news.values())
+
+    async def _hit(self, entry: Entry, message_id: int, words: Sequence[str]) -> list[str]:
+        """Nothing if only a code matched, which could otherwise be guessed a digit at a time."""
+        around = await self._messages(entry.id, message_id + 1, _NEIGHBOURS)
+        place = len(around) - 1
+        around += map(
+            message_from,
+            await self._books.database.all(
+                "SELECT * FROM chat_messages WHERE chat_id = ? AND id > ? ORDER BY id LIMIT ?",
+                [entry.id, message_id, _NEIGHBOURS],
+            ),
+        )
+        if not _holds(masked([words_of(message, "en") for message in around])[place], words):
+            return []
+        return [f"{entry}, {lines_of(self._books, around, 500)[place]}"]
+
+    async def _messages(self, chat_id: int | None, before: int | None, limit: int) -> list[Message]:
+        rows = await self._books.database.all(
+            """SELECT * FROM chat_messages WHERE chat_id = ? AND id < coalesce(?, 9e18)
+               ORDER BY id DESC LIMIT ?""",
+            [chat_id, before, limit],
+        )
+        return [message_from(row) for row in reversed(rows)]
+
+
+def _holds(text: str, words: Sequence[str]) -> bool:
+    plain = folded(text)
+    return all(word in plain for word in words)

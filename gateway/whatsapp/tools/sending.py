@@ -1,0 +1,143 @@
+"""The owner's tools that put the phone to work. A send takes the same outbox as every reply."""
+
+import asyncio
+import secrets
+from dataclasses import dataclass
+from typing import Annotated
+
+from pydantic import Field
+
+from agent.errors import DeskhandError
+from agent.tools.tool import Context, Effect, Intent, Output, tool
+from gateway.phone.naming import phone_named
+from gateway.whatsapp.archive.directory import Unclear
+from gateway.whatsapp.books.names import name_of
+from gateway.whatsapp.outbox import MAX_TEXT_LENGTH
+from gateway.whatsapp.records import OrderedBy, Send, SendState
+from gateway.whatsapp.reports.wording import fate_of
+from gateway.whatsapp.service import WhatsApp
+from gateway.whatsapp.tools.recipient import Recipient, find_recipient
+from gateway.whatsapp.tools.showing import from_contacts, hindrances
+
+PATIENCE_SECONDS = 60.0
+
+_WHAT_FOLLOWS = {
+    SendState.PENDING: "It is in the chat, and goes once the phone is online. Do not send it again.",
+    SendState.UNKNOWN: "It may have gone. Do not send it again: the owner should look at the chat.",
+    SendState.QUEUED: (
+        "NOT sent yet. It goes when the phone is free, or expires at {expiry:%H:%M}, "
+        "and the owner will be told which. Do not send it again."
+    ),
+}
+
+
+@dataclass(frozen=True)
+class _Letter:
+    recipient: Recipient
+    text: str
+
+
+class Sending:
+    def __init__(self, whatsapp: WhatsApp) -> None:
+        self._whatsapp = whatsapp
+        self._books = whatsapp.books
+
+    async def _intend_send(self, context: Context, to: str, text: str, phone: str | None) -> Intent:
+        """An order that can add nothing to the outbox is not put to the owner."""
+        try:
+            recipient = await find_recipient(self._books, to, phone)
+        except Unclear as unclear:
+            return Intent(effect=Effect.STEER, subject=unclear)
+        turn, letter = context.turn, _Letter(recipient, text.replace("\r\n", "\n").strip())
+        if not (turn.origin.watched or recipient.has_prior_chat):
+            raise DeskhandError(
+                "Not sent: work that nobody watches may write only to chats that exist already."
+            )
+        if twin := await self._twin(letter):
+            return Intent(effect=Effect.STEER, subject=twin)
+        source = f" from {recipient.phone}" if len(self._books.config().phones) > 1 else ""
+        asker = "" if turn.origin.watched else f", asked for by {turn.origin.channel}"
+        return Intent(f"WhatsApp{source} to {recipient}{asker}:\n{letter.text}", subject=letter)
+
+    @tool(Effect.SEND_WHATSAPP, _intend_send)
+    async def whatsapp_send(
+        self,
+        context: Context,
+        to: Annotated[str, Field(pattern=r"\S", max_length=200)],
+        text: Annotated[str, Field(pattern=r"\S", max_length=MAX_TEXT_LENGTH)],
+        phone: str | None = None,
+    ) -> str | Output:
+        """Send a WhatsApp message as the owner, and learn what became of it.
+
+        Args:
+            to: An exact name, a number with + and its country code, or an #id.
+            phone: Only if the owner has several.
+        """
+        subject = context.intent.subject
+        if isinstance(subject, Unclear):
+            return from_contacts(str(subject), is_error=True)
+        send = subject if isinstance(subject, Send) else await self._queue(subject)
+        await self._round(send.phone)
+        send = await self._books.outbox.get(send.id)
+        lines = [f"{fate_of(send, 'en')}."]
+        if isinstance(subject, Send):
+            lines.insert(0, "The same message was waiting already, so no second one was added.")
+        if send.state in _WHAT_FOLLOWS:
+            lines.append(_WHAT_FOLLOWS[send.state].format(expiry=self._books.local_time(send.expires_at)))
+        if send.state in (SendState.QUEUED, SendState.EXPIRED):
+            lines += await hindrances(self._books, send.phone)
+        return Output(" ".join(lines), is_error=send.state not in (SendState.SENT, *_WHAT_FOLLOWS))
+
+    # It does only what the next alert would do, under the same rules.
+    @tool(Effect.READ)
+    async def whatsapp_round(self, context: Context) -> str:
+        """Check the phone for new WhatsApp messages now, and handle them as usual."""
+        books = self._books
+        phones = list(books.config().phones) or [phone_named((), None)]
+        [(newest,)] = await books.database.all("SELECT coalesce(max(id), 0) FROM chat_messages")
+        finished = await self._round(*phones)
+        [(messages, chats)] = await books.database.all(
+            """SELECT count(*), count(DISTINCT chat_id) FROM chat_messages
+               WHERE id > ? AND fresh AND author = 'contact'""",
+            [newest],
+        )
+        lines = [f"Read {messages} new messages in {chats} chats.", *await hindrances(books)]
+        if not await books.opens_any_chat():
+            lines.append("Watch mode, a pause or quiet hours keep the chats closed.")
+        return " ".join(lines if finished else [*lines, "The round is still running."])
+
+    async def _queue(self, letter: _Letter) -> Send:
+        books, to, key = self._books, letter.recipient, f"order:{secrets.token_hex(12)}"
+        async with books.database.transaction():
+            if twin := await self._twin(letter):
+                return twin
+            if to.address:
+                return await books.outbox.queue_for_recipient(to.phone, to.address, letter.text, key=key)
+            assert to.entry and to.entry.id
+            if not await books.database.one("SELECT 1 FROM chats WHERE id = ?", [to.entry.id]):
+                raise DeskhandError("Not sent: that chat has been forgotten meanwhile.")
+            chat = await books.ledger.chat(to.entry.id)
+            return await books.outbox.queue(
+                chat, letter.text, key=key, ordered_by=OrderedBy.OWNER, after_message=None
+            )
+
+    async def _twin(self, letter: _Letter) -> Send | None:
+        """The same words still on their way to the same chat, however it was named."""
+        to, entry = letter.recipient, letter.recipient.entry
+        names = {to.address and name_of(to.address), *((entry.name, entry.number) if entry else ())} - {None}
+        for send in await self._books.outbox.unfinished(to.phone):
+            by_id = entry is not None and entry.id is not None and entry.id == send.chat_id
+            if send.text == letter.text and (by_id or name_of(send.recipient or "") in names):
+                return send
+        return None
+
+    async def _round(self, *phones: str) -> bool:
+        """Whether it ended while we waited."""
+        for phone in phones:
+            self._whatsapp.wake(phone)
+        ended, idle = asyncio.Event(), asyncio.create_task(self._whatsapp.idle())
+        idle.add_done_callback(lambda _: ended.set())
+        try:
+            return await self._books.clock.wait(ended, PATIENCE_SECONDS)
+        finally:
+            idle.cancel()
