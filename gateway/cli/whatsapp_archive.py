@@ -1,0 +1,132 @@
+"""`deskhand whatsapp history`, `export` and `forget`. They work on the home's files, daemon or not."""
+
+import io
+import os
+import sys
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from agent.errors import DeskhandError
+from agent.home import Home
+from gateway.cli.terminal import one_line, printable
+
+if TYPE_CHECKING:
+    from gateway.whatsapp.archive.directory import Entry
+    from gateway.whatsapp.books.books import Books
+
+
+@click.command()
+@click.argument("chat", nargs=-1)
+def history(chat: tuple[str, ...]) -> None:
+    """List the chats on record, or print all that is kept of one CHAT: a name, a phone number or '#12'."""
+    from gateway.whatsapp.archive.export import records
+
+    async def list_chats(books: "Books") -> None:
+        rows = await books.database.all(
+            """SELECT chat_id, title, count(*), max(seen_at) AS last FROM chat_messages
+               JOIN chats ON chats.id = chat_id GROUP BY chat_id ORDER BY last DESC, chat_id"""
+        )
+        for chat_id, title, count, last in rows:
+            when = f"{books.local_time(last):%Y-%m-%d %H:%M}"
+            click.echo(f"#{chat_id:<5} {when} {count:>6} messages  {one_line(title, 60)}")
+        if not rows:
+            click.echo("No chat is on record.")
+
+    async def show_chat(books: "Books") -> None:
+        async for record in records(books, await _stored(books, chat)):
+            kind = "" if record["kind"] == "text" else f"[{record['kind']} {record['detail']}".strip() + "] "
+            who = one_line(record["sender"] or record["author"], 40)
+            text = printable(kind + record["text"]).replace("\n", "\n    ")
+            click.echo(f"{record['at'][:16].replace('T', ' ')} {who}: {text}")
+
+    _with_books(show_chat if chat else list_chats)
+
+
+@click.command()
+@click.argument("chat", nargs=-1)
+@click.option(
+    "--format", "form", type=click.Choice(["jsonl", "csv"]), help="By default, as the file ends, or jsonl."
+)
+@click.option(
+    "--output", "-o", type=click.Path(path_type=Path), help="A new file, instead of standard output."
+)
+def export(chat: tuple[str, ...], form: str | None, output: Path | None) -> None:
+    """Write out the stored messages of one CHAT, or of all."""
+    from gateway.whatsapp.archive.export import records, write_csv, write_jsonl
+
+    is_csv = form == "csv" or (not form and output is not None and output.suffix.lower() == ".csv")
+    write = write_csv if is_csv else write_jsonl
+
+    async def to_file(books: "Books") -> None:
+        messages = records(books, await _stored(books, chat) if chat else None)
+        if output is None:
+            stream = io.TextIOWrapper(sys.stdout.buffer, encoding="utf-8", newline="")
+            await write(messages, stream)
+            stream.detach()
+            return
+        try:
+            descriptor = os.open(output, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
+            with os.fdopen(descriptor, "w", encoding="utf-8", newline="") as file:
+                await write(messages, file)
+        except OSError as error:
+            raise DeskhandError(f"{output} cannot be written: {error.strerror}") from None
+
+    _with_books(to_file)
+
+
+@click.command("forget")
+@click.argument("chat", nargs=-1, required=True)
+@click.option("--yes", "-y", is_flag=True, help="Do not ask. Needs the exact name, or the number.")
+def forget_chat(chat: tuple[str, ...], yes: bool) -> None:
+    """Delete all that Deskhand keeps of one CHAT. The phone and Telegram keep their own copies."""
+    from gateway.privacy.forgetting import forget
+    from gateway.whatsapp.archive.directory import exactly
+
+    async def run(books: "Books") -> None:
+        entry = await _entry(books, chat)
+        shown = printable(str(entry))
+        if yes and not exactly([entry], " ".join(chat)):
+            raise DeskhandError(f"Nothing was deleted. If you mean {shown}, give its whole name")
+        if not yes:
+            click.confirm(f"Delete all that is kept of {shown}, for good?", abort=True)
+        await forget(Home.locate(), books.database, entry)
+        click.echo(f"Forgot {shown}.")
+
+    _with_books(run)
+
+
+async def _entry(books: "Books", words: tuple[str, ...]) -> "Entry":
+    from gateway.whatsapp.archive.directory import directory, one_of
+
+    return one_of(await directory(books), " ".join(words))
+
+
+async def _stored(books: "Books", words: tuple[str, ...]) -> int:
+    entry = await _entry(books, words)
+    if entry.id is None:
+        raise DeskhandError(f"{entry} has never been opened, so none of its messages is stored")
+    return entry.id
+
+
+def _with_books(work: Callable[["Books"], Awaitable[None]]) -> None:
+    import asyncio
+
+    from agent.clock import Clock
+    from agent.store.database import Database
+    from gateway.settings import open_config
+    from gateway.whatsapp.books.books import Books
+
+    async def run() -> None:
+        home = Home.locate().create()
+        async with Database.open(home.database) as database:
+            books = Books(database, Clock(), open_config(home))
+            await books.migrate()
+            await work(books)
+
+    asyncio.run(run())
+
+
+COMMANDS = (history, export, forget_chat)

@@ -1,0 +1,57 @@
+"""Where a chat's words get to beyond its own tables: the owner's conversations, and the file's free pages."""
+
+import re
+from collections.abc import Iterable
+
+from agent.store.database import Database
+
+_USES_WHATSAPP = """(role = 'tool' AND json_extract(body, '$.name') GLOB 'whatsapp_*')"""
+
+
+async def drop_old_turns(database: Database, cutoff: float) -> int:
+    """Remove the old turns in which a WhatsApp tool was used."""
+    turns = await database.all(
+        f"SELECT DISTINCT conversation, turn FROM messages WHERE at < ? AND {_USES_WHATSAPP}", [cutoff]
+    )
+    return await _drop(database, map(tuple, turns))
+
+
+async def drop_turns_naming(database: Database, names: re.Pattern[str]) -> int:
+    """Remove each turn that brought the chat in, and the later ones that may repeat it in other words."""
+    doomed: set[tuple[str, int]] = set()
+    tainted: set[str] = set()
+    for conversation, turn, outside in await database.all(
+        f"""SELECT conversation, turn, max(outside) FROM messages GROUP BY conversation, turn
+            HAVING max(outside OR {_USES_WHATSAPP}) ORDER BY conversation, turn"""
+    ):
+        bodies = await database.all(
+            "SELECT body FROM messages WHERE conversation = ? AND turn = ?", [conversation, turn]
+        )
+        # As JSON, a name at the start of a line would follow the n of its \n.
+        texts = (re.sub(r"\\+[nt]", " ", row["body"]) for row in bodies)
+        if (outside and conversation in tainted) or any(map(names.search, texts)):
+            doomed.add((conversation, turn))
+            tainted.add(conversation)
+    return await _drop(database, doomed)
+
+
+async def leave_no_trace(database: Database) -> None:
+    """Deleted rows live on in the search index until it is merged, and in the log until it is emptied."""
+    await database.run("INSERT INTO message_words (message_words) VALUES ('optimize')")
+    await database.all("PRAGMA wal_checkpoint(TRUNCATE)")
+
+
+async def _drop(database: Database, turns: Iterable[tuple[str, int]]) -> int:
+    """Whole turns, since a provider refuses a history with a call and no result."""
+    turns = list(turns)
+    await database.run_many("DELETE FROM messages WHERE conversation = ? AND turn = ?", turns)
+    await database.run_many(
+        """DELETE FROM conversations WHERE id = ?
+           AND NOT EXISTS (SELECT 1 FROM messages WHERE conversation = conversations.id)""",
+        [turn[:1] for turn in turns],
+    )
+    # A conversation is named after its first words.
+    await database.run_many(
+        "UPDATE conversations SET title = '…' WHERE id = ?", [turn[:1] for turn in turns if turn[1] == 1]
+    )
+    return len(turns)

@@ -1,0 +1,114 @@
+"""Removing one chat's words from every place that keeps them."""
+
+import json
+import re
+from itertools import groupby
+from pathlib import Path
+
+from agent.errors import DeskhandError
+from agent.home import Home
+from agent.store.database import Database
+from gateway.privacy.copies import drop_turns_naming, leave_no_trace
+from gateway.whatsapp.archive.directory import Entry
+from gateway.whatsapp.books.names import name_of
+from gateway.whatsapp.reports.card_notices import CARD_TOPIC
+from gateway.whatsapp.reports.digest import CHAT_TOPIC
+from gateway.whatsapp.reports.quoting import heading
+
+_PARAGRAPH_BREAK = ["plain", "\n\n"]
+
+
+async def forget(home: Home, database: Database, entry: Entry) -> None:
+    """What is filed under a name alone goes for the chat's namesakes too."""
+    names = _mentions_of(entry)
+    async with database.transaction():
+        await _drop_sends(database, entry)
+        files = await _scrub_notices(database, entry, names)
+        await _drop_records(database, entry)
+        await drop_turns_naming(database, names)
+        if await _has_table(database, "routine_runs"):
+            runs = await database.all("SELECT id, result FROM routine_runs WHERE outside")
+            naming = [[run["id"]] for run in runs if names.search(run["result"])]
+            await database.run_many("UPDATE routine_runs SET result = '' WHERE id = ?", naming)
+    for path in home.outside_results.glob("*.txt"):
+        if names.search(path.read_text(encoding="utf-8", errors="replace")):
+            path.unlink()
+    for path in files:
+        if path.is_relative_to(home.media):
+            path.unlink(missing_ok=True)
+    await leave_no_trace(database)
+
+
+def _mentions_of(entry: Entry) -> re.Pattern[str]:
+    spellings = {entry.title, json.dumps(entry.title, ensure_ascii=False)[1:-1], entry.number}
+    spellings.add(f"#{entry.id}" if entry.id else None)
+    either = "|".join(re.escape(each) for each in spellings if each)
+    return re.compile(rf"(?<!\w)(?:{either})(?!\w)", re.IGNORECASE)
+
+
+async def _drop_sends(database: Database, entry: Entry) -> None:
+    sends = [
+        send
+        for send in await database.all(
+            "SELECT * FROM sends WHERE chat_id = ? OR (chat_id IS NULL AND phone = ?)",
+            [entry.id, entry.phone],
+        )
+        if send["chat_id"] or name_of(send["recipient"]) in (entry.name, entry.number)
+    ]
+    if any(send["step"] in ("typing", "tapping") for send in sends):
+        raise DeskhandError("A message to that chat is half sent. Try again once the round has finished.")
+    await database.run_many("DELETE FROM sends WHERE id = ?", [[send["id"]] for send in sends])
+
+
+async def _drop_records(database: Database, entry: Entry) -> None:
+    await database.run("DELETE FROM chats WHERE id = ?", [entry.id])
+    await database.run("DELETE FROM glimpses WHERE phone = ? AND name = ?", [entry.phone, entry.name])
+    # Its mode stays, or forgetting a chat would have it opened and answered.
+    await database.run("UPDATE chat_rules SET note = '' WHERE name = ?", [entry.name])
+    rows = await database.all("SELECT DISTINCT title FROM listed_chats WHERE phone = ?", [entry.phone])
+    await database.run_many(
+        "DELETE FROM listed_chats WHERE phone = ? AND title = ?",
+        [[entry.phone, row["title"]] for row in rows if name_of(row["title"]) == entry.name],
+    )
+
+
+async def _scrub_notices(database: Database, entry: Entry, names: re.Pattern[str]) -> list[Path]:
+    """Take the chat out of what waits for Telegram. Return the files of its notices, delivered or not."""
+    if not await _has_table(database, "telegram_notices"):
+        return []
+    cards = await database.all("SELECT id FROM cards WHERE chat_id = ?", [entry.id])
+    topics = {(CHAT_TOPIC, str(entry.id)), *((CARD_TOPIC, str(card["id"])) for card in cards)}
+    files = []
+    for notice in await database.all(
+        "SELECT * FROM telegram_notices WHERE body IS NOT NULL OR file IS NOT NULL"
+    ):
+        is_its_own = (notice["topic_kind"], notice["topic_id"]) in topics
+        if is_its_own and notice["file"]:
+            files.append(Path(notice["file"]))
+        if notice["body"]:
+            pieces, keyboard = json.loads(notice["body"])
+            kept = [] if is_its_own else _without(pieces, entry, names)
+            body = json.dumps([kept, keyboard]) if kept else None
+            if is_its_own or kept != pieces:
+                await database.run("UPDATE telegram_notices SET body = ? WHERE id = ?", [body, notice["id"]])
+    return files
+
+
+def _without(pieces: list[list[str]], entry: Entry, names: re.Pattern[str]) -> list[list[str]]:
+    """A digest gives each chat a paragraph under its name, and the other chats' must still arrive."""
+    title = heading("", entry.title).text.strip()
+    kept: list[list[str]] = []
+    for is_break, group in groupby(pieces, lambda piece: piece == _PARAGRAPH_BREAK):
+        paragraph = list(group)
+        style, text = paragraph[0]
+        is_about_it = (
+            names.search(text) if style == "markdown" else style == "bold" and text.partition(" ")[2] == title
+        )
+        if not (is_break or is_about_it):
+            kept += [_PARAGRAPH_BREAK, *paragraph]
+    return kept[1:]
+
+
+async def _has_table(database: Database, name: str) -> bool:
+    """A home whose daemon has never run lacks some."""
+    return bool(await database.one("SELECT 1 FROM sqlite_master WHERE name = ?", [name]))

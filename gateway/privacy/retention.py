@@ -1,0 +1,69 @@
+"""Deleting what is older than whatsapp.keep_days, except what the work in hand still rests on."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from gateway.privacy.copies import drop_old_turns, leave_no_trace
+from gateway.whatsapp.ages import DAY, HOUR
+from gateway.whatsapp.books.books import Books
+
+log = logging.getLogger(__name__)
+
+KEPT_TO_RECOGNISE = 3
+"""A chat is told from its namesakes by its last messages."""
+SWEEP_SECONDS = 6 * HOUR
+
+# In this order: what goes first no longer holds on to what follows.
+_DELETIONS = (
+    """DELETE FROM cards WHERE raised_at < :cutoff AND state NOT IN ('open', 'claimed') AND NOT changed
+       AND NOT EXISTS (SELECT 1 FROM sends WHERE id = send_id AND changed_at >= :cutoff)
+       AND NOT EXISTS (SELECT 1 FROM sends WHERE id = send_id AND step != 'done')""",
+    "DELETE FROM decisions WHERE decided_at < :cutoff AND reported_at IS NOT NULL",
+    """DELETE FROM sends WHERE changed_at < :cutoff AND step = 'done' AND id NOT IN unreported_sends
+       AND NOT EXISTS (SELECT 1 FROM cards WHERE send_id = sends.id OR holding_id = sends.id)
+       AND NOT EXISTS (SELECT 1 FROM decisions WHERE chat_id = sends.chat_id AND send_id = sends.id)""",
+    f"""DELETE FROM chat_messages AS old WHERE seen_at < :cutoff
+        AND id < (SELECT id FROM chat_messages WHERE chat_id = old.chat_id
+                  ORDER BY id DESC LIMIT 1 OFFSET {KEPT_TO_RECOGNISE - 1})
+        AND NOT (fresh AND id > (SELECT decided_through FROM chats WHERE id = old.chat_id))
+        AND NOT EXISTS (SELECT 1 FROM cards
+                        WHERE chat_id = old.chat_id AND old.id BETWEEN first_message AND last_message)
+        AND NOT EXISTS (SELECT 1 FROM decisions INDEXED BY unreported_decisions WHERE reported_at IS NULL
+                        AND chat_id = old.chat_id AND old.id BETWEEN first_message AND last_message)""",
+    "DELETE FROM glimpses WHERE seen_at < :cutoff AND state = 'told'",
+)
+
+
+class Retention:
+    def __init__(self, books: Books) -> None:
+        self._books = books
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        task = asyncio.create_task(self._keep_sweeping())
+        try:
+            yield
+        finally:
+            task.cancel()
+            await asyncio.wait([task])
+
+    async def sweep(self) -> None:
+        books = self._books
+        if not (days := books.config().whatsapp.keep_days):
+            return
+        cutoff = books.clock.now() - days * DAY
+        async with books.database.transaction():
+            deleted = sum([await books.database.run(sql, {"cutoff": cutoff}) for sql in _DELETIONS])
+            deleted += await drop_old_turns(books.database, cutoff)
+        if deleted:
+            await leave_no_trace(books.database)
+
+    async def _keep_sweeping(self) -> None:
+        while True:
+            try:
+                await self.sweep()
+            except Exception:
+                log.exception("Old WhatsApp messages could not be deleted")
+            await self._books.clock.sleep(SWEEP_SECONDS)
