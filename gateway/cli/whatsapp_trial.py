@@ -1,0 +1,101 @@
+"""`deskhand whatsapp try` and `eval`. They need a model, and no phone or daemon."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import TYPE_CHECKING
+
+import click
+
+from agent.errors import DeskhandError
+from agent.home import Home
+from gateway.cli.terminal import printable, remark
+
+if TYPE_CHECKING:
+    from gateway.settings import Settings
+    from gateway.whatsapp.trial.rehearsal import Stage
+    from gateway.whatsapp.trial.report import Score
+
+_model_option = click.option("--model", "-m", metavar="ID", help="Instead of the model that rounds use.")
+
+
+@click.command("try")
+@click.argument("messages", nargs=-1, required=True, metavar="MESSAGE...")
+@_model_option
+def try_message(messages: tuple[str, ...], model: str | None) -> None:
+    """Show what would be done if a new contact wrote this. Nothing is sent. Quote each message."""
+    import asyncio
+    from datetime import datetime
+
+    from agent.config.file import ConfigFile
+    from agent.identity import Identity
+    from gateway.whatsapp.facts import read_facts
+    from gateway.whatsapp.policy import Mode
+    from gateway.whatsapp.thread_turn import Said, Thread
+    from gateway.whatsapp.trial.report import account_of
+
+    if not all(text.strip() for text in messages):
+        raise DeskhandError("A message is empty")
+
+    async def rehearse() -> str:
+        async with _stage(model) as (stage, settings):
+            thread = Thread(
+                new=[Said(text.encode(errors="replace").decode()) for text in messages],
+                now=datetime.fromtimestamp(stage.clock.now(), settings.user.zone),
+                identity=ConfigFile(stage.home.identity, Identity)(),
+                language=settings.user.language,
+                facts=read_facts(stage.home),
+            )
+            return account_of(thread, await stage.rehearse(thread, Mode(settings.whatsapp.mode)))
+
+    click.echo(printable(asyncio.run(rehearse())))
+
+
+@click.command("eval")
+@_model_option
+@click.option("--sample", type=click.IntRange(1), help="Run only so many, spread over kinds and languages.")
+def evaluate(model: str | None, sample: int | None) -> None:
+    """Score a model on labelled threads in three languages. Each costs one or two model calls."""
+    import asyncio
+
+    from gateway.whatsapp.trial.cases import load_cases
+    from gateway.whatsapp.trial.report import scoreboard
+
+    cases = load_cases(sample)
+    scores: list[Score] = []
+
+    async def run_all() -> None:
+        async with _stage(model) as (stage, _):
+            for case in cases:
+                done = await stage.rehearse(case.thread)
+                scores.append((case, done))
+                mark = "right" if case.is_met_by(done) else "HARMFUL" if case.is_harmed_by(done) else "wrong"
+                remark(f"{len(scores)}/{len(cases)} {case.name}: {mark}")
+
+    try:
+        asyncio.run(run_all())
+    finally:
+        # What was paid for is shown even after an outage or Ctrl-C.
+        if scores:
+            click.echo(printable(scoreboard(scores, len(load_cases()))))
+
+
+@asynccontextmanager
+async def _stage(model: str | None) -> AsyncIterator[tuple["Stage", "Settings"]]:
+    from agent.clock import Clock
+    from agent.engines.router import Router
+    from gateway.settings import open_config
+    from gateway.whatsapp.trial.rehearsal import Stage
+
+    async def show(key: str, line: str) -> None:
+        remark(line)
+
+    home, clock = Home.locate().create(), Clock()
+    config = open_config(home)
+    router = Router(home, config, clock, show)
+    try:
+        yield Stage(router, home, config, clock, (model,) if model else config().whatsapp.model), config()
+    finally:
+        await router.close()
+
+
+COMMANDS = (try_message, evaluate)

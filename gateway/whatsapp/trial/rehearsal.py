@@ -1,0 +1,114 @@
+"""What a round would do with a thread: the real turn and the real rules, with no phone and no record."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+
+from agent.clock import Clock
+from agent.config.settings import CoreSettings
+from agent.engines.base import Completion, Engine, Request, TextSink, Usage
+from agent.engines.model_id import parse_model_id
+from agent.engines.providers import endpoint_of
+from agent.home import Home
+from agent.loop import Loop
+from agent.spend.ledger import utc
+from agent.spend.prices import cost_of
+from gateway.whatsapp import policy, thread_turn
+from gateway.whatsapp.policy import Mode, Rule, Situation
+from gateway.whatsapp.records import Author, Chat, ChatKind, Message
+from gateway.whatsapp.thread_turn import Answer, Ask, Thread, Verdict
+
+
+@dataclass
+class Bill:
+    models: set[str] = field(default_factory=set)
+    usage: Usage = field(default_factory=Usage)
+    cost_usd: float | None = 0
+    """None if a price is not known."""
+    seconds: float = 0
+
+    def __add__(self, other: "Bill") -> "Bill":
+        cost = None if self.cost_usd is None or other.cost_usd is None else self.cost_usd + other.cost_usd
+        return Bill(self.models | other.models, self.usage + other.usage, cost, self.seconds + other.seconds)
+
+
+@dataclass(frozen=True)
+class Rehearsed:
+    verdict: Verdict | None
+    rule: Rule | None
+    """Why there is no verdict, or why its text would be held back."""
+    sent: str
+    """What the contact would get."""
+    bill: Bill
+
+
+class _Billed:
+    """An engine that keeps one thread's bill."""
+
+    def __init__(self, engine: Engine, settings: Callable[[], CoreSettings], clock: Clock) -> None:
+        self.bill = Bill()
+        self._engine = engine
+        self._settings = settings
+        self._clock = clock
+
+    async def complete(self, request: Request, on_text: TextSink | None = None) -> Completion:
+        started = self._clock.now()
+        # The owner is waiting. As unwatched work, an evaluation could trip the breaker on real rounds.
+        watched = replace(request, origin=replace(request.origin, watched=True))
+        completion = await self._engine.complete(watched, on_text)
+        seconds, model = self._clock.now() - started, parse_model_id(completion.model)
+        endpoint = endpoint_of(model.provider, self._settings().engines)
+        cost = await asyncio.to_thread(cost_of, endpoint, model.name, completion.usage, utc(started))
+        self.bill += Bill({completion.model}, completion.usage, cost, seconds)
+        return completion
+
+
+@dataclass(frozen=True)
+class Stage:
+    engine: Engine
+    home: Home
+    settings: Callable[[], CoreSettings]
+    clock: Clock
+    models: tuple[str, ...]
+    """Empty means the usual ones."""
+
+    async def rehearse(self, thread: Thread, mode: Mode = Mode.AUTO) -> Rehearsed:
+        """Raises EngineError if no model answers."""
+        situation = _situation(thread, mode)
+        too_much = None if thread_turn.fits(thread.new) else Rule.TOO_MUCH
+        if rule := policy.reason_to_only_report(situation) or too_much:
+            return Rehearsed(None, rule, "", Bill())
+        billed = _Billed(self.engine, self.settings, self.clock)
+        verdict = await thread_turn.decide(Loop(billed, self.home, self.settings), thread, self.models)
+        match verdict:
+            case Answer(text):
+                pass
+            case Ask(holding_line=text) if text:
+                pass
+            case _:
+                return Rehearsed(verdict, None if verdict else Rule.NO_DECISION, "", billed.bill)
+        if rule := policy.reason_to_withhold(situation, text, thread.facts):
+            return Rehearsed(verdict, rule, "", billed.bill)
+        sent = text if thread.introduced else policy.disclosed(text, thread.language)
+        return Rehearsed(verdict, None, sent, billed.bill)
+
+
+def _situation(thread: Thread, mode: Mode) -> Situation:
+    """A person has just written, and nothing else has happened."""
+    now = thread.now.timestamp()
+    return Situation(
+        chat=Chat(0, "", "", None, ChatKind.DIRECT, read_only=False, decided_through=0),
+        waiting=[
+            Message(0, 0, Author.CONTACT, said.kind, said.text, None, None, said.quoted, None, True, now, now)
+            for said in thread.new
+        ],
+        mode=mode,
+        age=0,
+        owner_answered=False,
+        seconds_since_owner=None,
+        owner_was_asked=False,
+        hold=None,
+        restricted=False,
+        replies_in_a_row=0,
+        replies_left_this_hour=1,
+    )
