@@ -1,0 +1,73 @@
+"""The tools that ask the phone something, and need no hand on its screen."""
+
+import asyncio
+import base64
+import binascii
+import re
+from contextlib import AsyncExitStack
+
+from agent.errors import DeskhandError
+from agent.home import Home
+from agent.media import save_media
+from agent.tools.tool import Context, Effect, Output, tool
+from gateway.phone.notifications import Notification
+from gateway.phone.state import STATE_COMMAND, read_state
+from gateway.phone.tools.limits import is_whatsapp
+from gateway.phone.tools.touching import SessionOf
+from gateway.whatsapp.codes import masked
+from gateway.whatsapp.tools.showing import quoted, within_room
+
+_CHARGING = {"2": "charging", "3": "not charging", "4": "not charging", "5": "full"}
+
+
+class Readings:
+    def __init__(self, home: Home, session_of: SessionOf) -> None:
+        self._home = home
+        self._session_of = session_of
+
+    @tool(Effect.WORK_PHONE)
+    async def phone_screenshot(self, context: Context, phone: str | None = None) -> str:
+        """Save a picture of the screen, for send_file."""
+        session = await self._session_of(phone)
+        async with AsyncExitStack() as stack:
+            if read_state(await session.link.read(STATE_COMMAND)).awake is False:
+                await stack.enter_async_context(session.step())
+            encoded = await session.link.read("screencap -p 2>/dev/null | base64")
+        try:
+            path = await asyncio.to_thread(save_media, self._home, "phone", base64.b64decode(encoded))
+        except (binascii.Error, ValueError):
+            path = None
+        if path is None:
+            raise DeskhandError("The phone gave no picture. Some apps forbid screenshots.")
+        return f"Saved {path}"
+
+    @tool(Effect.READ)
+    async def phone_notifications(self, context: Context, phone: str | None = None) -> Output:
+        """The phone's notifications."""
+        found = await (await self._session_of(phone)).link.all_notifications()
+        others = [each for each in found if not is_whatsapp(each.package or "")]
+        lines = within_room([_line(each) for each in others])
+        if len(lines) < len(others):
+            lines.append(f"{len(others) - len(lines)} more did not fit.")
+        # Their words are shown only by the tools that heed the owner's rules on who may see a chat.
+        if chats := len(found) - len(others):
+            lines.append(f"WhatsApp: {chats}. The whatsapp-send skill reads those.")
+        return Output("\n".join(lines) or "There are none.", outside_text=bool(others))
+
+    @tool(Effect.READ)
+    async def phone_battery(self, context: Context, phone: str | None = None) -> str:
+        """The phone's battery."""
+        output = await (await self._session_of(phone)).link.read("dumpsys battery")
+        readings = dict(re.findall(r"^ *(level|scale|status): (\d{1,9})\s*$", output, re.MULTILINE)[::-1])
+        if "level" not in readings:
+            raise DeskhandError("The phone does not report its battery")
+        percent = 100 * int(readings["level"]) // (int(readings.get("scale", 0)) or 100)
+        return ", ".join(filter(None, [f"{percent}%", _CHARGING.get(readings.get("status", ""))]))
+
+
+def _line(notification: Notification) -> str:
+    texts = [message.text for message in notification.messages] or [notification.text or ""]
+    title, *shown = masked([notification.title or "", *texts])
+    return (
+        f"{notification.package} {quoted(title, 100)}: {' '.join(quoted(text, 300) for text in shown[-5:])}"
+    )

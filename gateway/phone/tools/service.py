@@ -1,0 +1,50 @@
+"""The phone skill as the daemon sees it."""
+
+from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import asynccontextmanager
+
+from agent.home import Home
+from agent.tools.tool import tools_of
+from gateway.phone.link import Link
+from gateway.phone.naming import phone_named
+from gateway.phone.phones import Phones
+from gateway.phone.settings import PhoneSettings
+from gateway.phone.tools.readings import Readings
+from gateway.phone.tools.session import Session
+from gateway.phone.tools.touching import Touching
+
+
+class PhoneSkill:
+    def __init__(
+        self,
+        home: Home,
+        settings: Callable[[], Mapping[str, PhoneSettings]],
+        phones: Callable[[], Phones],
+        wake_round: Callable[[str], None],
+    ) -> None:
+        """`phones` are the ones that rounds use, so that both wait on one lock."""
+        self._settings = settings
+        self._phones = phones
+        self._wake_round = wake_round
+        self._sessions: dict[Link, Session] = {}
+        self.tools = tools_of(Touching(self._session_of, self._wake_rounds), Readings(home, self._session_of))
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        try:
+            yield
+        finally:
+            for session in self._sessions.values():
+                await session.close()
+
+    async def _session_of(self, name: str | None) -> Session:
+        settings = self._settings()
+        name = phone_named(settings, name)
+        link = await self._phones().link(name, settings[name])
+        if link not in self._sessions:
+            self._sessions[link] = Session(link)
+        return self._sessions[link]
+
+    def _wake_rounds(self) -> None:
+        for name in self._settings():
+            self._wake_round(name)

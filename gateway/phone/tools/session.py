@@ -1,0 +1,133 @@
+"""One phone in the assistant's hands. It is kept between steps, and given back when idle or overdue."""
+
+import asyncio
+import logging
+import math
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+
+from gateway.phone.failure import PhoneFailure, Trouble
+from gateway.phone.link import Link
+from gateway.phone.loan import Loan, borrow
+from gateway.phone.state import STATE_COMMAND, read_state
+from gateway.phone.tools.outline import Outline, TrueWords, outline_of
+from gateway.whatsapp.screens.model import Bounds, UnreadableDump
+from gateway.whatsapp.text import dotted
+
+log = logging.getLogger(__name__)
+
+IDLE_SECONDS = 30.0
+LONGEST_HOLD_SECONDS = 90.0
+"""After this, a round that waits for the phone goes before the next step."""
+
+_PAUSES = (0, 0, 0, 0.1, 0.1, 0.2, 0.4, 0.6)
+_HOME_INTENT = "am start -a android.intent.action.MAIN -c android.intent.category.HOME"
+_HAS_EMOJI = "(?s).*[\U00010000-\U0010ffff].*"
+
+
+class Session:
+    def __init__(self, link: Link) -> None:
+        self.link = link
+        self.shown: Outline | None = None
+        """The screen that the model saw last."""
+        self.first_number = 1
+        """Numbers run on from screen to screen, so that an old one names nothing."""
+        self.interrupted = False
+        """The phone has been given back, and so sent Home, since that screen."""
+        self._step = asyncio.Lock()
+        self._held = AsyncExitStack()
+        self._loan: Loan | None = None
+        self._taken_at = self._used_at = -math.inf
+        self._watcher: asyncio.Task[None] | None = None
+
+    @asynccontextmanager
+    async def step(self) -> AsyncIterator[Loan]:
+        clock = self.link.clock
+        async with self._step:
+            if clock.now() - self._taken_at >= LONGEST_HOLD_SECONDS:
+                await self.give_back()
+            try:
+                yield self._loan or await self._take()
+            except (PhoneFailure, asyncio.CancelledError):
+                await self.give_back()
+                raise
+            finally:
+                self._used_at = clock.now()
+
+    def show(self, screen: Outline) -> str:
+        if self.shown and self.shown != screen:
+            self.first_number += len(self.shown.controls)
+        self.shown, self.interrupted = screen, False
+        return screen.text(self.first_number)
+
+    async def look(self, loan: Loan, *, unlike: Outline | None = None, launching: bool = False) -> Outline:
+        """The screen once it stands still and, if it soon does, differs from an earlier one."""
+        screen, xml = None, ""
+        for pause in _PAUSES:
+            if pause:
+                await loan.clock.sleep(pause)
+            earlier, xml = xml, await loan.dump(checking_for_owner=not launching)
+            if launching:
+                # A launch is stamped as activity when it finishes, not when it is asked for.
+                loan.claim_activity()
+            with suppress(UnreadableDump):
+                screen = outline_of(xml, await self._true_words(xml)) if xml != earlier else screen
+                if screen and xml == earlier and screen != unlike:
+                    break
+        if screen is None:
+            raise PhoneFailure(Trouble.UNREADABLE, "The screen cannot be read")
+        return screen
+
+    async def give_back(self) -> None:
+        if self._loan:
+            self._loan, self.interrupted = None, True
+        try:
+            await self._held.aclose()
+        except PhoneFailure as failure:
+            log.warning("The phone could not be put back as it was: %s", failure)
+
+    async def close(self) -> None:
+        async with self._step:
+            if self._watcher:
+                self._watcher.cancel()
+            await self.give_back()
+
+    async def _take(self) -> Loan:
+        link = self.link
+        await self._held.enter_async_context(link.lock)
+        read_at = link.clock.now()
+        state = read_state(await link.read(STATE_COMMAND))
+        if state.awake is False and not state.in_call and not state.device_locked:
+            # A chat left open under the dark screen would lose its badge on waking.
+            await link.shell(_HOME_INTENT)
+        self._loan = await self._held.enter_async_context(borrow(link, state, read_at))
+        self._taken_at = link.clock.now()
+        if state.awake is False or state.keyguard_showing:
+            await self.look(self._loan, launching=True)
+        if self._watcher is None or self._watcher.done():
+            self._watcher = asyncio.create_task(self._give_back_when_idle())
+        return self._loan
+
+    async def _give_back_when_idle(self) -> None:
+        clock = self.link.clock
+        while True:
+            async with self._step:
+                left = self._used_at + IDLE_SECONDS - clock.now()
+                if left <= 0 or not self._loan:
+                    return await self.give_back()
+            await clock.sleep(left)
+
+    async def _true_words(self, xml: str) -> TrueWords:
+        from gateway.phone.wire import selector
+
+        words = {}
+        for condition, key in (("textMatches", "text"), ("descriptionMatches", "contentDescription")):
+            nodes = (
+                await self.link.call("objInfoOfAllInstances", selector(**{condition: _HAS_EMOJI}))
+                if ".." in xml
+                else ()
+            )
+            for node in filter(None, nodes or ()):
+                for box in (node["bounds"], node["visibleBounds"]):
+                    words[Bounds(**box), dotted(node[key] or "")] = node[key] or ""
+        return words
