@@ -9,7 +9,7 @@ from gateway.cli.project_option import project_option
 
 @click.group("mcp")
 def command() -> None:
-    """Give the assistant the tools of MCP servers."""
+    """Give the assistant the tools of MCP servers, or be one."""
 
 
 @command.command(no_args_is_help=True)
@@ -86,6 +86,16 @@ def remove(name: str, project: str | None) -> None:
 
     home = Home.locate()
     click.echo(f"Removed {name} from {Registry(home).remove(name, _folder(home, project))}")
+
+
+@command.command()
+def serve() -> None:
+    """Offer WhatsApp to another assistant, on standard input and output. Sends are approved on Telegram."""
+    import asyncio
+
+    from gateway.cli import mcp_server
+
+    asyncio.run(mcp_server.serve(Home.locate()))
 
 
 def _folder(home: Home, project: str | None) -> Path | None:

@@ -1,0 +1,80 @@
+"""The WhatsApp tools for other assistants. A call takes the same path, through the same gate, as our own."""
+
+import asyncio
+import json
+from collections.abc import Mapping
+from dataclasses import asdict, replace
+from typing import Any
+
+from aiohttp import web
+
+from agent.calls import CallRunner
+from agent.channels import CHANNELS
+from agent.engines.base import Origin
+from agent.feed import Frame
+from agent.messages import ToolCall
+from agent.owner import Owner
+from agent.tools.tool import Tool
+from agent.transcript import Transcript
+from agent.turn import Exposure, Turn
+from gateway.api.bodies import Body, parse_body, read_body
+from gateway.api.frames import stream_frames
+from gateway.whatsapp.tools.reading import OTHER_ASSISTANT
+
+_CHANNEL = replace(CHANNELS["routine"], name=OTHER_ASSISTANT)
+
+
+class _Call(Body):
+    name: str
+    arguments: dict[str, Any] | None = None
+
+
+class WhatsAppToolRoutes:
+    def __init__(self, tools: Mapping[str, Tool], calls: CallRunner, owner: Owner) -> None:
+        self._tools = tools
+        self._calls = calls
+        self._owner = owner
+        self._in_hand: set[asyncio.Task[None]] = set()
+
+    def routes(self) -> list[web.RouteDef]:
+        return [web.get("/api/whatsapp/tools", self._list), web.post("/api/whatsapp/tools", self._call)]
+
+    def abort_all(self) -> None:
+        for task in self._in_hand:
+            task.cancel()
+
+    async def _list(self, request: web.Request) -> web.Response:
+        return web.json_response({"tools": [asdict(tool.signature.schema) for tool in self._tools.values()]})
+
+    async def _call(self, request: web.Request) -> web.StreamResponse:
+        """A stream, since an approval may take long. A client that leaves withdraws it."""
+        body = parse_body(await read_body(request), _Call)
+        turn = Turn(
+            _CHANNEL,
+            Origin(_CHANNEL.name, _CHANNEL.watched),
+            "",
+            Transcript(),
+            dict(self._tools),
+            owner=self._owner,
+            # There is no knowing what the other assistant has read.
+            exposure=Exposure(outside_text=True),
+        )
+        frames: asyncio.Queue[Frame] = asyncio.Queue()
+
+        async def work() -> None:
+            text, is_error = "The daemon stopped. A send may still go: check before repeating it.", True
+            try:
+                await self._calls.run(turn, [ToolCall("call", body.name, json.dumps(body.arguments or {}))])
+                [finished] = turn.outcome.trace
+                text, is_error = finished.result, finished.is_error
+            finally:
+                frames.put_nowait({"type": "result", "text": text, "is_error": is_error})
+
+        task = asyncio.create_task(work())
+        self._in_hand.add(task)
+        task.add_done_callback(self._in_hand.discard)
+        try:
+            return await stream_frames(request, frames, until=("result",))
+        finally:
+            task.cancel()
+            await asyncio.wait([task])
