@@ -7,6 +7,7 @@ from socket import socket
 from typing import Any
 
 from agent.assistant import Assistant
+from agent.calls import CallRunner
 from agent.clock import Clock
 from agent.config.file import ConfigFile
 from agent.engines.base import Engine
@@ -22,7 +23,7 @@ from agent.projects.registry import Projects
 from agent.store.conversations import Conversations
 from agent.store.database import Database
 from agent.tools.core import core_tools
-from agent.tools.tool import Tool
+from agent.tools.tool import Tool, tools_of
 from agent.web.service import Web
 from gateway.api.alerts import Alerts
 from gateway.api.asking import Asks
@@ -33,13 +34,18 @@ from gateway.api.media import Media
 from gateway.api.routines import RoutineRoutes
 from gateway.api.status import Status
 from gateway.api.tokens import Tokens
+from gateway.api.whatsapp_tools import WhatsAppToolRoutes
 from gateway.daemon.lock import claim
 from gateway.daemon.reports import Part, Reports
 from gateway.notices import Notice
+from gateway.phone.tools.service import PhoneSkill
+from gateway.privacy.retention import Retention
 from gateway.routines import Routines
 from gateway.settings import Settings, open_config
 from gateway.telegram.service import Telegram
 from gateway.whatsapp.service import WhatsApp
+from gateway.whatsapp.tools.reading import Reading
+from gateway.whatsapp.tools.sending import Sending
 
 
 class Daemon:
@@ -81,6 +87,11 @@ class Daemon:
             loop=self.loop,
             notices=self.telegram.notices,
         )
+        self.whatsapp_tools = tools_of(Reading(self.whatsapp.books, config), Sending(self.whatsapp))
+        self.phone = PhoneSkill(
+            home, lambda: config().phones, lambda: self.whatsapp.phones, self.whatsapp.wake
+        )
+        self.retention = Retention(self.whatsapp.books)
         self.routines = Routines(
             database, clock, config, self.projects, self.assistant, self.telegram.notices, self.telegram.owner
         )
@@ -107,6 +118,8 @@ class Daemon:
             # Telegram carries the notices of all that follows, so it has to outlast them.
             self.telegram.running(self.assistant, commands),
             self.whatsapp.running(),
+            self.retention.running(),
+            self.phone.running(),
             self.routines.running(),
         ):
             await stack.enter_async_context(running)
@@ -118,11 +131,15 @@ class Daemon:
         alerts = Alerts(self.whatsapp.alert, lambda: self.config().phones)
         chat = Chat(self.assistant, self.projects, alerts, asks, media)
         status = Status(self.health, self.feed)
+        lent = WhatsAppToolRoutes(
+            self.whatsapp_tools, CallRunner(self.home, self.config), self.telegram.owner
+        )
         routes = [
             *status.routes(),
             *chat.routes(),
             *asks.routes(),
             *media.routes(),
+            *lent.routes(),
             *ConversationRoutes(self.conversations, self.assistant).routes(),
             *RoutineRoutes(self.routines.book, self.routines.scheduler).routes(),
         ]
@@ -133,12 +150,13 @@ class Daemon:
             )
         stack.callback(status.end_feeds)
         stack.callback(chat.abort_all)
+        stack.callback(lent.abort_all)
 
     async def health(self) -> dict[str, Any]:
         return {"url": self.url, "bridge_url": self.bridge_url, **await self.reports.health()}
 
     async def _tools(self) -> dict[str, Tool]:
-        core = await core_tools(
+        tools = await core_tools(
             home=self.home,
             database=self.database,
             clock=self.clock,
@@ -148,7 +166,9 @@ class Daemon:
             loop=self.loop,
             tell_owner=self._tell_owner,
         )
-        return core | self.memory.tools | self.routines.tools | self.web.tools | self.mcp.tools
+        for part in (self.memory, self.routines, self.web, self.mcp, self.phone):
+            tools |= part.tools
+        return tools | self.whatsapp_tools
 
     async def _notify(self, key: str, line: str) -> None:
         await self.telegram.notices.post(Notice((line,), key))
