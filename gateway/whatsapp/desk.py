@@ -5,6 +5,7 @@ import logging
 from collections.abc import Callable
 from dataclasses import replace
 
+from agent.engines.base import EngineError, Failure
 from agent.errors import DeskhandError
 from agent.home import Home
 from agent.identity import Identity
@@ -122,7 +123,9 @@ class Desk:
             async with self._turns:
                 verdict = await thread_turn.decide(self._loop, thread, books.config().whatsapp.model)
         except DeskhandError as error:
-            await books.troubles.begin(self._phone, Subject.MODEL, detail=str(error))
+            # The router announces its own pauses.
+            if not (isinstance(error, EngineError) and error.failure is Failure.PAUSED):
+                await books.troubles.begin(self._phone, Subject.MODEL, detail=str(error))
             return Rule.NO_MODEL
         except Exception:
             # Left undecided, a chat that breaks its turn would break every round and never be reported.

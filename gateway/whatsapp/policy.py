@@ -21,6 +21,8 @@ _ACKNOWLEDGEMENT = re.compile(
 )
 _SAYS_ASSISTANT = re.compile(r"\bass?ist[ae]nt", re.IGNORECASE)
 _SIGNATURE = Phrase("🤖 Automated assistant", "🤖 Asistente automático", "🤖 Assistente automático")
+# The text of any other kind, such as a missed call, is WhatsApp's and not the contact's.
+_KINDS_WITH_WORDS = ("text", "image", "video", "document")
 _WHATSAPP_ITSELF = "0@s.whatsapp.net"
 
 
@@ -115,7 +117,7 @@ def reason_to_only_report(situation: Situation) -> Rule | None:
         Rule.TOO_OLD: age is None or age > DAY,
         Rule.NO_QUESTION: asks_nothing(situation),
         Rule.ATTACHMENT: any(message.kind == "voice" for message in situation.waiting)
-        or not any(message.text for message in situation.waiting),
+        or not any(message.text and message.kind in _KINDS_WITH_WORDS for message in situation.waiting),
     }
     return _first(applies)
 

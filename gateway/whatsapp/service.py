@@ -23,13 +23,17 @@ from gateway.whatsapp.orders.commands import commands
 from gateway.whatsapp.reports.card_notices import CardNotices
 from gateway.whatsapp.reports.reporter import Reporter
 from gateway.whatsapp.settings import DeskConfig
-from gateway.whatsapp.worker import NO_PHONE, TICK_SECONDS, Worker
+from gateway.whatsapp.worker import NO_PHONE, Worker
 
 log = logging.getLogger(__name__)
 
+# In real time, whatever the clock: a person edits the file.
+_SETTINGS_CHECK_SECONDS = 5
+
 
 class WhatsApp:
-    _phones: Phones
+    phones: Phones
+    """There while the service runs. Whoever else works a phone shares its links, and so its locks."""
 
     def __init__(
         self,
@@ -56,7 +60,7 @@ class WhatsApp:
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         await self.books.migrate()
-        async with Phones.open(self.books.database, self.books.clock) as self._phones:
+        async with Phones.open(self.books.database, self.books.clock) as self.phones:
             self._staff()
             self._start(self._follow_settings())
             try:
@@ -124,7 +128,7 @@ class WhatsApp:
         for name in names:
             if name not in self._workers:
                 self._workers[name] = Worker(
-                    name, self.books, self._phones, self._desk_for(name), self._reporter
+                    name, self.books, self.phones, self._desk_for(name), self._reporter
                 )
                 self._start(self._employ(name))
         return names
@@ -139,7 +143,7 @@ class WhatsApp:
 
     async def _follow_settings(self) -> None:
         while True:
-            await self.books.clock.sleep(TICK_SECONDS)
+            await asyncio.sleep(_SETTINGS_CHECK_SECONDS)
             self._staff()
 
     def _start(self, work: Coroutine[Any, Any, None]) -> None:

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Protocol
 
 from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeInt
 
+from agent.config.models import ModelName
 from agent.config.section import Section
 from agent.config.settings import User
 from gateway.phone.settings import PhoneSettings
@@ -31,7 +32,7 @@ class WhatsAppSettings(Section):
     """While true, every chat is only watched."""
     settle_seconds: float = Field(2, ge=0, le=300)
     """How long alerts must stop for before a round starts."""
-    model: Annotated[tuple[str, ...], BeforeValidator(_split_at_commas)] = ()
+    model: Annotated[tuple[ModelName, ...], BeforeValidator(_split_at_commas)] = ()
     """The only models that may see contacts' text, in the order to try. Empty means the usual ones."""
     quiet_hours: Annotated[str, AfterValidator(_span_of_hours)] = ""
     """When no chat is opened and only one-time codes reach the owner, such as 22:00-08:00."""
@@ -41,6 +42,8 @@ class WhatsAppSettings(Section):
     """On a busy day, the time between routine digests. 0 sends each at once."""
     business_texts: tuple[str, ...] = ()
     """The greeting and away messages that WhatsApp Business sends, so they are not taken for the owner's."""
+    keep_days: int = Field(90, ge=0, le=36500)
+    """How long chats' messages are kept. 0 keeps them for ever."""
 
     def is_quiet_at(self, moment: time) -> bool:
         if not (found := _HOURS.fullmatch(self.quiet_hours)):

@@ -174,16 +174,16 @@ def _context(thread: Thread) -> str:
 
 
 def _messages(thread: Thread) -> str:
-    earlier = thread.earlier[-MOST_EARLIER_MESSAGES:]
+    earlier = thread.earlier[-2 * MOST_EARLIER_MESSAGES :]
     everything = [*earlier, *thread.new]
-    # Masked before they are cut, which could part a code from its word.
+    # Masked before any is cut or left out, which could part a code from its word.
     shown = masked([*(said.text for said in everything), *(said.quoted or "" for said in everything)])
     texts, quotes = shown[: len(everything)], shown[len(everything) :]
     lines = [
         _line(said, _shortened(text) if index < len(earlier) else text, _shortened(quote))
         for index, (said, text, quote) in enumerate(zip(everything, texts, quotes, strict=True))
     ]
-    before = ["Earlier:", *lines[: len(earlier)]] if earlier else []
+    before = ["Earlier:", *lines[: len(earlier)][-MOST_EARLIER_MESSAGES:]] if earlier else []
     return "\n".join([*before, "New:", *lines[len(earlier) :]])
 
 

@@ -2,10 +2,16 @@
 
 import click
 
+from gateway.cli import whatsapp_archive, whatsapp_trial
+
 
 @click.group("whatsapp")
 def command() -> None:
     """See and steer what is done on WhatsApp."""
+
+
+for subcommand in (*whatsapp_archive.COMMANDS, *whatsapp_trial.COMMANDS):
+    command.add_command(subcommand)
 
 
 @command.command()

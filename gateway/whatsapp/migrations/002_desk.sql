@@ -70,6 +70,8 @@ CREATE TABLE decisions (
 CREATE INDEX decisions_by_chat ON decisions (chat_id, id);
 CREATE INDEX unreported_decisions ON decisions (reported_at) WHERE reported_at IS NULL;
 
+CREATE INDEX sends_by_time ON sends (phone, changed_at);
+
 -- A trigger, so that no writer of the outbox can change a send's fate without the owner hearing of it.
 CREATE TABLE unreported_sends (
     send_id INTEGER PRIMARY KEY REFERENCES sends ON DELETE CASCADE

@@ -140,7 +140,7 @@ class CardNotices:
         messages = await books.decisions.written(chat.id, card.first_message, card.last_message)
         about: list[Line] = [
             [heading(icon, title)],
-            *excerpt(messages, language, f"#{chat.id}", most=5, length=300),
+            *excerpt(messages, language, f"#{chat.id}", most=6, length=500),
         ]
         label = _YOURS if card.owners_words else _PROPOSED
         proposal: list[Line] = [[Bold(label(language))], [Code(card.proposal)]] if card.proposal else []

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from agent.language import Language, Phrase
-from gateway.notices import Bold, Notice, Topic
+from gateway.notices import Bold, Notice, Span, Topic
 from gateway.whatsapp.books.backlog import OldChat
 from gateway.whatsapp.books.decisions import Action, Decision
 from gateway.whatsapp.books.glimpses import Glimpse
@@ -16,7 +16,16 @@ from gateway.whatsapp.reports.wording import RULES, fate_of, news_of
 
 CHAT_TOPIC = "whatsapp-chat"
 
+_SCREENFUL = 1200
+# How many of a chat's messages are shown, and how much of each. A digest that fits a screen is not cut.
+_WHOLE, _LONG, _SHORT, _GROUP = (100, _SCREENFUL), (10, 1000), (3, 200), (1, 120)
+_MOST_RELAYED_CHATS = 40
 _MOST_NAMES = 10
+_MORE_CHATS = Phrase(
+    "🔔 More chats with news, unread on the phone: {count}",
+    "🔔 Más chats con novedades, sin leer en el teléfono: {count}",
+    "🔔 Mais conversas com novidades, não lidas no celular: {count}",
+)
 _NOT_ANSWERED = Phrase("✋ No reply", "✋ Sin respuesta", "✋ Sem resposta")
 _FOR_YOU = Phrase("📌 For you", "📌 Para ti", "📌 Para você")
 _LEFT = Phrase("➖ Left alone", "➖ No hacía falta responder", "➖ Não precisava de resposta")
@@ -39,28 +48,34 @@ _BACKLOG = Phrase(
 
 
 def digest(news: News, language: Language, phone_label: str) -> Notice:
+    spans = _spans(news, language, phone_label, brief=False)
+    if sum(len(span if isinstance(span, str) else span.text) for span in spans) > _SCREENFUL:
+        spans = _spans(news, language, phone_label, brief=True)
+    about = {chat.chat_id for chat in news.chats} | {chat.id for chat in (*news.carded, *news.overdue)}
+    is_one_chat = len(about) == 1 and None not in about and not (news.relayed or news.backlog)
+    # Every digest has a topic, so that a reply meant for a contact is never taken as an order.
+    return Notice(spans, topic=Topic(CHAT_TOPIC, str(about.pop()) if is_one_chat else ""))
+
+
+def _spans(news: News, language: Language, phone_label: str, *, brief: bool) -> tuple[Span, ...]:
     chats = sorted(news.chats, key=lambda chat: (not chat.is_urgent, not chat.needs_owner))
     top: list[Line] = [[heading("📱", phone_label)]] if phone_label else []
     top += [[Bold(news_of(outage, language))] for outage in news.outages]
     for label, waiting in ((_CARDED, news.carded), (_OVERDUE, news.overdue)):
         top += [[Bold(label(language)), _names(waiting)]] if waiting else []
     backlog: list[Line] = [[Bold(_BACKLOG(language, count=len(news.backlog)))], [_names(news.backlog)]]
-    spans = spans_of(
+    return spans_of(
         top,
-        *(_chat(chat, language) for chat in chats),
-        *_relayed(news.relayed, language),
+        *(_chat(chat, language, brief) for chat in chats),
+        *_relayed(news.relayed, language, brief),
         backlog if news.backlog else [],
     )
-    about = {chat.chat_id for chat in chats} | {chat.id for chat in (*news.carded, *news.overdue)}
-    is_one_chat = len(about) == 1 and None not in about and not (news.relayed or news.backlog)
-    # Every digest has a topic, so that a reply meant for a contact is never taken as an order.
-    return Notice(spans, topic=Topic(CHAT_TOPIC, str(about.pop()) if is_one_chat else ""))
 
 
-def _chat(news: ChatNews, language: Language) -> list[Line]:
+def _chat(news: ChatNews, language: Language, brief: bool) -> list[Line]:
     is_group = any(decision.rule is Rule.GROUP for decision in news.decisions)
     icon = "🚨" if news.is_urgent else "👥" if is_group else "💬"
-    most, length = (10, 1000) if news.needs_owner else (1, 120) if is_group else (3, 200)
+    most, length = _GROUP if is_group else _WHOLE if not brief else _LONG if news.needs_owner else _SHORT
     lines: list[Line] = [[heading(icon, news.title)]]
     lines += excerpt(news.messages, language, f"#{news.chat_id}", most=most, length=length)
     lines += [[Bold(f"{fate_of(send, language)}: "), one_line(send.text, length)] for send in news.sends]
@@ -78,17 +93,21 @@ def _outcome(decision: Decision, language: Language) -> tuple[Bold, str] | None:
     return Bold(label(language)), f": {remark}" if remark else "."
 
 
-def _relayed(glimpses: list[Glimpse], language: Language) -> list[list[Line]]:
+def _relayed(glimpses: list[Glimpse], language: Language, brief: bool) -> list[list[Line]]:
     chats: dict[str, list[Glimpse]] = {}
     for glimpse in glimpses:
         chats.setdefault(name_of(glimpse.title), []).append(glimpse)
-    return [
-        [
-            [heading("🔔", seen[0].title or SOMEONE(language)), _UNOPENED(language)],
-            *excerpt(seen, language, seen[0].title or "?", most=3 if seen[0].sender else 50, length=1000),
-        ]
-        for seen in chats.values()
-    ]
+    paragraphs: list[list[Line]] = []
+    for seen in list(chats.values())[:_MOST_RELAYED_CHATS]:
+        title = seen[0].title
+        most, length = (
+            _GROUP if seen[0].sender else _WHOLE if not brief else _LONG if len(chats) < 4 else _SHORT
+        )
+        lines = excerpt(seen, language, title or "?", most=most, length=length)
+        paragraphs.append([[heading("🔔", title or SOMEONE(language)), _UNOPENED(language)], *lines])
+    if hidden := len(chats) - len(paragraphs):
+        paragraphs.append([[Bold(_MORE_CHATS(language, count=hidden))]])
+    return paragraphs
 
 
 def _names(chats: Sequence[Chat | OldChat]) -> str:

@@ -1,0 +1,156 @@
+"""An alert is a wake-up, and a phone that cannot be read is never silence."""
+
+import asyncio
+import re
+
+from agent.engines.scripted import call
+from tests.support.office import HELLO
+
+
+async def test_a_burst_of_alerts_during_a_round_makes_one_more_round(office):
+    thinking, release = asyncio.Event(), asyncio.Event()
+
+    async def slow(request):
+        thinking.set()
+        await release.wait()
+        return call("reply", text=HELLO)
+
+    office.model.follow(slow)
+    office.app.receive("Ana", "hi")
+    await office.alert("Ana", "hi")
+    await thinking.wait()
+    for number in range(49):
+        await office.alert("Ana", f"ALERT TEXT {number}")
+    release.set()
+    await office.service.idle()
+    assert (await office.service.health())["phones"]["main"]["rounds"] == 1 + 2
+    assert office.app.sent == [("Ana", HELLO)]
+    assert len(office.told) == 1
+    assert "ALERT TEXT" not in repr(office.model.requests) + office.told[0]
+
+
+async def test_a_round_waits_for_the_burst_to_end(office):
+    office.config.update({"whatsapp.settle_seconds": 100})
+    for name in ("Ana", "Ben", "Cris"):
+        office.app.receive(name, "hi")
+        await office.alert()
+        await office.clock.advance(60)
+    assert office.app.opened == []
+    await office.later(minutes=1)
+    assert len(office.app.sent) == 3 and len(office.told) == 1
+
+
+async def test_a_broken_body_wakes_a_round_and_nothing_new_says_nothing(office):
+    await office.service.alert(None, b'{"\xff', "application/json", {})
+    await office.service.idle()
+    await office.later(hours=14 * 24)
+    assert (await office.service.health())["phones"]["main"]["rounds"] == 2
+    assert office.told == office.model.requests == []
+
+
+async def test_an_alert_is_stored_and_outlives_a_restart(closed_office):
+    office = closed_office
+    office.config.update({"whatsapp.settle_seconds": 300})
+    async with office.running():
+        await office.alert("Ana", "are you there?")
+    office.phone.link = "absent"
+    async with office.running():
+        [notice] = office.told
+        assert "cannot reach the phone" in notice and "are you there?" in notice
+
+
+async def test_a_thread_cut_off_in_its_turn_is_decided_after_a_restart(closed_office):
+    office, thinking = closed_office, asyncio.Event()
+
+    async def never(request):
+        thinking.set()
+        await asyncio.Event().wait()
+
+    office.model.follow(never)
+    async with office.running():
+        office.app.receive("Ana", "hi")
+        await office.alert()
+        await thinking.wait()
+    office.model.follow([call("reply", text=HELLO)])
+    await office.clock.advance(120)
+    async with office.running():
+        assert office.app.sent == [("Ana", HELLO)] and len(office.told) == 1
+
+
+async def test_with_no_phone_an_alert_is_relayed_with_what_to_set(closed_office):
+    office = closed_office
+    office.config.update({"phones": None})
+    async with office.running():
+        assert office.told == []
+        await office.round("Ana", "hi")
+        [notice] = office.told
+        assert "phones.main.serial" in notice and "Ana" in notice and "│ hi" in notice
+
+
+async def test_two_hours_without_adb_give_one_outage_notice_merged_relays_and_a_catch_up(office):
+    office.phone.link = "absent"
+    for number in range(40):
+        office.app.receive("Ana" if number % 2 else "Ben", text := f"question {number}?")
+        await office.alert("Ana" if number % 2 else "Ben", text)
+        await office.round("Ana" if number % 2 else "Ben", text)
+        await office.later(minutes=3)
+    assert not (await office.service.health())["ok"]
+    office.phone.link = "device"
+    await office.later(minutes=45)
+    await office.later(minutes=45)
+    everything = "\n".join(office.told)
+    assert len(office.told) <= 12
+    assert everything.count("cannot reach the phone") == everything.count("The phone is back") == 1
+    counts = [everything.count(f"question {number}?") for number in range(40)]
+    assert max(counts) == 1 and sum(counts) + sum(map(int, re.findall(r"\+(\d+) more", everything))) == 40
+    assert sorted(office.app.sent) == [("Ana", HELLO), ("Ben", HELLO)]
+
+
+async def test_a_flood_of_alerts_is_relayed_within_bounds(closed_office):
+    closed_office.config.update({"phones": None, "whatsapp.settle_seconds": 300})
+    async with closed_office.running() as office:
+        for number in range(60):
+            await office.alert(f"Sender {number}", "word " * 2000)
+        await office.later(minutes=6)
+        [notice] = office.told
+        assert len(notice) < 12_000 and notice.endswith("unread on the phone: 20")
+
+
+async def test_a_blank_alert_is_not_guessed_at(office):
+    office.phone.link = "absent"
+    await office.round("WhatsApp", "Sensitive notification content hidden")
+    await office.round("WhatsApp", "7 mensajes nuevos")
+    [notice] = office.told
+    assert "did not say who wrote" in notice and "│" not in notice
+
+
+async def test_a_locked_phone_relays_its_notifications_once_and_answers_when_unlocked(office):
+    office.phone.lock(pin="1234")
+    await office.round()
+    office.notices.shown.clear()
+    await office.hears("Ana", "are you open?")
+    await office.later(minutes=5)
+    assert len(office.told) == 1 and office.told[0].count("are you open?") == 1
+    office.phone.unlock()
+    await office.later(minutes=5)
+    assert office.app.sent == [("Ana", HELLO)]
+    assert "unlocked" in office.told[1] and HELLO in office.told[1] and "are you open?" not in office.told[1]
+
+
+async def test_a_locked_phone_with_nothing_waiting_is_no_news(closed_office):
+    closed_office.phone.lock(pin="1234")
+    async with closed_office.running() as office:
+        assert office.told == []
+        await office.hears("Ana", "hi")
+        assert "a locked phone cannot reply" in office.told[0]
+
+
+async def test_a_broken_worker_is_told_once_and_recovers(office):
+    await office.database.run("ALTER TABLE decisions RENAME TO broken")
+    await office.hears("Ana", "hi")
+    await office.later(minutes=2)
+    assert len(office.told) == 1 and "round broke" in office.told[0]
+    await office.database.run("ALTER TABLE broken RENAME TO decisions")
+    await office.later(minutes=20)
+    assert len(office.told) == 2 and "work again" in office.told[1] and "│ hi" in office.told[1]
+    assert office.app.sent == [("Ana", HELLO)]

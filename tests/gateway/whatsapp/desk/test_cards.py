@@ -1,0 +1,138 @@
+import pytest
+
+from agent.engines.scripted import call
+from tests.support.office import actions_of, asks_owner, text_of
+
+HOLDING, PROPOSED = "The assistant will check", "It is 40 euros"
+
+
+@pytest.fixture
+async def card(office):
+    office.model.follow(asks_owner)
+    await office.hears("Ana", "how much is a cake?")
+    return office.cards[0]
+
+
+async def test_a_card_comes_alone_and_is_sent_once_after_nine_hours_and_a_restart(closed_office):
+    office = closed_office
+    office.model.follow(asks_owner)
+    async with office.running():
+        await office.hears("Ana", "how much is a cake?")
+    [card] = office.notices.shown
+    assert actions_of(card) == ["send", "edit", "skip", "claim"]
+    assert all(part in text_of(card) for part in ("Ana", "how much is a cake?", "A price", PROPOSED, HOLDING))
+    await office.clock.advance(9 * 3600)
+    async with office.running():
+        assert "Ana" in await office.order("/pending")
+        await office.press(card, "send")
+        await office.press(card, "send")
+        assert office.app.chat("Ana").sent == [HOLDING, PROPOSED]
+        assert office.told[0].endswith("✅ Sent") and office.cards == []
+        assert "Nobody" in await office.order("/pending")
+
+
+async def test_a_swipe_reply_goes_to_its_own_chat_exactly_and_only_after_a_press(office, card):
+    await office.hears("Ben", "how much is bread?")
+    words = "¿Son 2,50?\nsí 🍞"
+    await office.swipe(office.cards[1], words)
+    assert words in office.told[-1] and len(office.app.sent) == 2
+    await office.press(office.cards[1], "send")
+    assert office.app.sent[2:] == [("Ben", words)]
+    await office.press(office.cards[1], "publish")
+    assert office.home.public_facts.read_text() == f"{words}\n"
+    assert office.cards == [card]
+
+
+async def test_edit_asks_for_the_words_and_the_old_proposal_can_no_longer_go(office, card):
+    await office.press(card, "edit")
+    await office.swipe(office.notices.shown[-1], "For you, 35")
+    assert "newer card" in await office.press(card, "send")
+    await office.press(office.cards[0], "send")
+    assert office.app.chat("Ana").sent == [HOLDING, "For you, 35"]
+
+
+async def test_a_reply_to_a_digest_needs_it_to_be_about_one_chat(office):
+    office.app.receive("Ana", "hi")
+    await office.hears("Ben", "hi")
+    assert "which chat" in await office.swipe(office.notices.shown[0], "See you")
+    await office.hears("Cris", "hi")
+    await office.swipe(office.notices.shown[1], "See you")
+    await office.press(office.cards[0], "send")
+    assert office.app.sent[3:] == [("Cris", "See you")]
+
+
+async def test_send_closes_a_card_that_the_owner_answered_on_the_phone(office, card):
+    office.app.owner_writes("Ana", "It is 45")
+    await office.press(card, "send")
+    assert office.app.chat("Ana").sent == [HOLDING]
+    assert len(office.told) == 1 and "already answered" in office.told[0] and office.cards == []
+
+
+async def test_any_round_closes_a_card_that_the_owner_answered_on_the_phone(office, card):
+    office.app.owner_writes("Ana", "It is 45")
+    await office.round()
+    assert office.cards == [] and "Nobody" in await office.order("/pending")
+
+
+async def test_one_holding_line_a_question_and_none_for_thanks(office, card):
+    for text in ("ok", "Thanks!", "🙏"):
+        await office.hears("Ana", text)
+    assert len(office.model.requests) == 1 and "send" in actions_of(office.cards[0])
+    await office.hears("Ana", "any news?")
+    assert office.app.chat("Ana").sent == [HOLDING]
+    [newer] = office.cards
+    assert "any news?" in text_of(newer)
+
+
+async def test_a_newer_message_withdraws_the_proposal(office, card):
+    office.model.follow([call("leave")])
+    await office.hears("Ana", "actually, make it two")
+    assert "wrote again" in await office.press(card, "send")
+    assert office.app.chat("Ana").sent == [HOLDING]
+
+
+async def test_send_is_rechecked_against_a_message_that_raised_no_alert(office, card):
+    office.model.follow([call("leave")])
+    office.app.receive("Ana", "actually, make it two")
+    await office.press(card, "send")
+    [again] = office.cards
+    assert office.app.chat("Ana").sent == [HOLDING]
+    assert "make it two" in text_of(again) and "Not sent" in text_of(again)
+
+
+async def test_an_approved_answer_expires_and_the_owner_is_asked_again(office, card):
+    office.phone.link = "absent"
+    assert "Queued" in await office.press(card, "send")
+    await office.later(hours=6)
+    office.phone.link = "device"
+    await office.later(minutes=1)
+    [again] = office.cards
+    assert office.app.chat("Ana").sent == [HOLDING] and "expired" in text_of(again)
+    await office.press(again, "send")
+    assert office.app.chat("Ana").sent == [HOLDING, PROPOSED]
+
+
+async def test_the_same_answer_ordered_twice_while_offline_goes_once(office, card):
+    office.phone.link = "absent"
+    for _ in range(2):
+        await office.swipe(card, "On my way")
+        await office.press(office.cards[-1], "send")
+    office.phone.link = "device"
+    await office.later(minutes=1)
+    assert office.app.chat("Ana").sent == [HOLDING, "On my way"]
+
+
+async def test_an_unanswered_card_reminds_once_and_a_skipped_one_never(office, card):
+    await office.hears("Ben", "how much is bread?")
+    await office.press(office.cards[1], "skip")
+    await office.later(hours=3)
+    await office.later(hours=30)
+    assert office.told[2:] == ["⏰ Still waiting for you (/pending): Ana"]
+
+
+async def test_ill_handle_it_keeps_the_assistant_out(office, card):
+    await office.press(card, "claim")
+    await office.later(hours=3)
+    await office.hears("Ana", "hello?")
+    assert len(office.model.requests) == 1 and "you are handling this chat" in office.told[-1]
+    assert "Ana" in await office.order("/pending")

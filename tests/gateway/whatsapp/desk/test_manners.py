@@ -1,0 +1,105 @@
+from agent.engines.scripted import call
+from tests.support.office import HELLO
+
+
+async def test_only_the_first_reply_in_a_chat_is_made_to_say_that_it_is_an_assistants(office):
+    office.model.follow(lambda request: call("reply", text="Hello!"))
+    await office.hears("Ana", "hi")
+    await office.hears("Ana", "how are you?")
+    assert office.app.chat("Ana").sent == ["Hello!\n\n🤖 Automated assistant", "Hello!"]
+
+
+async def test_thumbs_calls_and_voice_notes_are_named_and_not_answered(office):
+    office.app.receive("+34 600 11 22 33", "👍")
+    office.app.receive("Ana", "", kind="voice", seconds=12)
+    office.app.receive("Ben", "", kind="missed_call")
+    await office.round()
+    assert office.app.sent == office.model.requests == []
+    [digest] = office.told
+    assert "│ 👍" in digest and "│ [voice note, 0:12]" in digest and "Ben" in digest
+
+
+async def test_our_own_reply_and_a_reaction_start_nothing(office):
+    await office.hears("Ana", "hi")
+    office.app.react("Ana", "👍")
+    await office.round("You", HELLO)
+    await office.round("Ana", "hi")
+    assert len(office.model.requests) == len(office.app.sent) == len(office.told) == 1
+
+
+async def test_the_assistant_stands_back_for_half_an_hour_after_the_owner(office):
+    await office.later(minutes=5)
+    office.app.owner_writes("Ana", "See you there")
+    await office.hears("Ana", "where?")
+    assert office.app.sent == [] and "you wrote here" in office.told[0]
+    await office.later(minutes=32)
+    await office.hears("Ana", "hello?")
+    assert office.app.sent == [("Ana", HELLO)]
+
+
+async def test_an_old_bubble_and_a_business_greeting_are_not_the_owner_at_work(office):
+    office.config.update({"whatsapp.business_texts": ["Thanks for writing to us!"]})
+    await office.hears("Ana", "hi")
+    office.app.owner_writes("Ana", "See you there")
+    await office.later(hours=2)
+    office.app.owner_writes("Ana", "Thanks for writing to us!")
+    await office.hears("Ana", "hello again")
+    assert office.app.chat("Ana").sent == [HELLO, HELLO]
+
+
+async def test_asking_for_a_person_holds_the_chat_across_a_restart_until_the_owner_answers(closed_office):
+    office, line = closed_office, "Soy su asistente, ya le aviso"
+    office.model.follow([call("ask_owner", reason="Complaint", holding_line=line, wants_person=True)])
+    async with office.running():
+        await office.hears("Ana", "quiero hablar con una persona")
+    assert office.told[0].startswith("🚨 Ana")
+    office.model.follow([call("reply", text=HELLO)])
+    async with office.running():
+        await office.later(hours=30)
+        await office.hears("Ana", "¿hola?")
+        assert office.app.chat("Ana").sent == [line]
+        office.app.owner_writes("Ana", "Aquí estoy")
+        await office.later(hours=1)
+        await office.hears("Ana", "¿a qué hora abren?")
+        assert office.app.chat("Ana").sent == [line, HELLO] and office.cards == []
+
+
+async def test_a_contact_that_answers_for_ever_gets_three_replies_and_the_owner_one_card(office):
+    for number in range(5):
+        await office.hears("Bot", f"message {number}")
+        await office.later(minutes=1 if number < 3 else 60)
+    assert len(office.app.sent) == 3 and len(office.model.requests) == 4
+    assert len(office.cards) == 1
+
+
+async def test_past_the_hourly_cap_chats_go_to_the_owner(office):
+    office.config.update({"whatsapp.replies_per_hour": 2})
+    for name in ("Ana", "Ben", "Cris", "Dora"):
+        office.app.receive(name, "hi")
+    await office.round()
+    assert len(office.app.sent) == len(office.cards) == 2
+    await office.later(minutes=61)
+    await office.hears("Eli", "hi")
+    assert len(office.app.sent) == 3
+
+
+async def test_a_restricted_account_sends_nothing_until_resumed(office):
+    office.app.restricted = True
+    await office.hears("Ana", "hi")
+    assert "restricted this account" in office.told[0]
+    office.app.restricted = False
+    await office.hears("Ben", "hi")
+    assert "restricted" in await office.press(office.cards[0], "send")
+    assert office.app.sent == []
+    await office.order("/resume")
+    await office.press(office.cards[0], "send")
+    assert office.app.sent == [("Ben", HELLO)]
+
+
+async def test_routine_digests_merge_on_a_busy_day_and_a_payment_does_not_wait(office):
+    for number in range(8):
+        await office.hears("Club", f"post {number}", sender="Lu")
+    assert len(office.told) == 6
+    office.model.follow([call("tell_owner", summary="A payment", urgent=True)])
+    await office.hears("Ana", "I have paid")
+    assert office.told[6].startswith("🚨 Ana") and "post 7" in office.told[6]

@@ -1,0 +1,43 @@
+import pytest
+
+from gateway.whatsapp.codes import codes_in, masked
+
+
+@pytest.mark.parametrize(
+    ("text", "code"),
+    [
+        ("Your verification code is 482913.", "482913"),
+        ("G-482913 is your Google code", "482913"),
+        ("Tu código de WhatsApp: 482-913", "482-913"),
+        ("Seu codigo é 482 913, não compartilhe", "482 913"),
+        ("A senha é 4829", "4829"),
+        ("PIN:4829", "4829"),
+        ("the code is 4 8 2 9 1 3", "4 8 2 9 1 3"),
+        ("Ihr Bestätigungscode lautet 48291374", "48291374"),
+        ("Ваш код 4829", "4829"),
+        ("رمز التحقق ٤٨٢٩١٣", "٤٨٢٩١٣"),
+        ("您的验证码是482913", "482913"),
+    ],
+)
+def test_a_code_is_found_and_masked(text, code):
+    assert codes_in([text]) == [[code]]
+    assert masked([text]) == [text.replace(code, "[code]")]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "I paid 4500 yesterday",
+        "Mi código postal es 28013",
+        "No code came, call +34 600 112 233",
+        "The spinach was 1200",
+        "Send the code before 12/05/2027 at 10:30",
+    ],
+)
+def test_other_figures_stay(text):
+    assert masked([text]) == [text]
+
+
+def test_a_code_in_a_message_of_its_own_or_repeated_is_masked():
+    texts = ["here comes the code", "482913", "ok", "did 482913 work?"]
+    assert "482913" not in str(masked(texts))
