@@ -2,7 +2,7 @@
 
 import asyncio
 import secrets
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from weakref import WeakValueDictionary
@@ -24,12 +24,17 @@ from agent.projects.agents import Agent
 from agent.projects.registry import Project, Projects
 from agent.prompt import Recalled, guest_prompt, message_context, system_prompt
 from agent.skills import find_skills
-from agent.store.conversations import Conversation, Conversations, HeldTurn
+from agent.store.conversations import Conversation, Conversations, HeldTurn, Voice
+from agent.store.speakers import as_seen_by
+from agent.team.jobs import ASSISTANT
 from agent.tools.tool import Tool
 from agent.toolsets import Toolbox
-from agent.turn import Ending, Exposure, Outcome, Turn
+from agent.turn import Ending, Exposure, Mandate, Outcome, Turn
 
 MAX_ORDER_CHARS = 1_000_000
+
+TurnWork = Callable[[Turn], Awaitable[object]]
+"""Takes a prepared turn to its end, and fills in its outcome."""
 
 
 def new_conversation_id() -> str:
@@ -55,6 +60,17 @@ class Order:
     owner: Owner | None = None
     listener: Listener | None = None
     stream: bool = False
+    mandate: Mandate = field(default_factory=Mandate)
+    exposure: Exposure | None = None
+    """The asker's own, so that whatever this turn takes in marks it too."""
+    watched: bool | None = None
+    """None is as the channel has it."""
+    voice: Voice = field(default_factory=Voice)
+    """In a shared conversation. The speaker defaults to whoever takes the turn."""
+    internal: bool = False
+    """The text only prompts the agent, and is shown to nobody."""
+    work: TurnWork | None = None
+    """Takes the place of `Assistant.work` for this turn."""
 
 
 @dataclass(frozen=True)
@@ -81,7 +97,7 @@ class Assistant:
         """Every tool there is. The gateway fills it; tool sets and skills choose from it."""
         self.memory: Memory | None = None
         """The gateway sets it. Only the owner's channels ever reach it."""
-        self._loop = loop
+        self.work: TurnWork = loop.run
         self._home = home
         self._settings = settings
         self._identity = identity
@@ -126,6 +142,14 @@ class Assistant:
                 self._feed.publish({"type": "turn_finished", **about})
             return Answer(order.conversation, name, outcome)
 
+    async def file(self, order: Order, *answer: Message) -> None:
+        """Store the order and its answer as a turn, with no model asked."""
+        await self.answer(replace(order, work=lambda turn: turn.transcript.append(*answer)))
+
+    def mandate_of(self, project: Project, agent: Agent | None, given: Mandate) -> Mandate:
+        """What a turn of this agent would have."""
+        return self._toolbox(CHANNELS["a2a"], project, agent, given).mandate
+
     def _check(self, order: Order) -> None:
         if not self._settings().super_agent.enabled:
             raise DeskhandError("The assistant is switched off: deskhand config set super_agent.enabled true")
@@ -138,7 +162,7 @@ class Assistant:
         self, order: Order, stored: Conversation | None
     ) -> tuple[Conversation, Project, Agent | None]:
         project = self._projects.find(stored.project if stored else order.project)
-        name = order.agent or (stored.agent if stored else None)
+        name = order.agent or (stored.agent if stored and not order.channel.shared else None)
         agent = self._projects.agent(project, name) if name else None
         name = agent.name if agent else None
         if stored is None:
@@ -148,11 +172,11 @@ class Assistant:
             return draft, project, agent
         if order.channel.is_owners != CHANNELS[stored.channel].is_owners:
             raise DeskhandError(f"Conversation {stored.id} belongs to the {stored.channel} channel")
-        if name != stored.agent:
+        if name != stored.agent and not CHANNELS[stored.channel].shared:
             raise DeskhandError(f"Conversation {stored.id} is not with {name}")
         if order.previous:
             raise DeskhandError(f"Conversation {stored.id} has its own history: leave out previousMessages")
-        return stored, project, agent
+        return replace(stored, agent=name), project, agent
 
     async def _run(
         self,
@@ -164,23 +188,29 @@ class Assistant:
         outcome: Outcome,
     ) -> Outcome:
         channel = order.channel
-        marked = order.outside_text or not channel.is_owners or any(turn.outside for turn in past)
-        exposure = Exposure(outside_text=marked)
-        history = [message for turn in past for message in turn.messages]
+        marked = order.outside_text or order.mandate.outside or not channel.is_owners
+        exposure = order.exposure or Exposure()
+        exposure.outside_text |= marked or any(turn.outside for turn in past)
+        voice, history = Voice(), [message for turn in past for message in turn.messages]
+        if shared := CHANNELS[conversation.channel].shared:
+            speaker = order.voice.speaker or conversation.agent or ASSISTANT
+            voice, history = Voice(speaker, order.voice.is_note), list(as_seen_by(speaker, past))
         memory = self.memory if channel.is_owners else None
         recalled = Recalled()
         if memory:
             recalled = await memory.broker.recall(order.text, channel, conversation, history)
         now = datetime.fromtimestamp(self._clock.now(), self._settings().user.zone)
-        message = UserMessage(order.text, message_context(now, recalled), order.attachments)
+        message = UserMessage(order.text, message_context(now, recalled), order.attachments, order.internal)
+        opening = [*order.previous, message]
+        watched = channel.watched if order.watched is None else order.watched
         choice = order.choice
         if agent and agent.model and not choice.preferred:
             choice = replace(choice, preferred=agent.model, fallback=agent.model_fallback)
         turn = Turn(
             channel,
-            Origin(channel.name, channel.watched, project.id, conversation.agent),
+            Origin(channel.name, watched, project.id, conversation.agent),
             guest_prompt(channel, self._identity()) if not channel.is_owners else "",
-            await self._conversations.begin_turn(conversation, history, [*order.previous, message], exposure),
+            await self._conversations.begin_turn(conversation, history, opening, exposure, voice),
             choice=choice,
             max_steps=order.max_steps,
             conversation=conversation.id,
@@ -189,21 +219,27 @@ class Assistant:
             listener=self._listener(order),
             stream=order.stream,
             outcome=outcome,
+            agent=agent,
+            mandate=order.mandate,
         )
         if channel.is_owners:
             self._equip(turn, project, agent)
         for problem in recalled.problems:
             outcome.notes.append(problem)
             turn.emit(Noted(problem))
-        await self._loop.run(turn)
-        if memory:
+        await (order.work or self.work)(turn)
+        # A summary has one point of view, so a shared conversation gets none.
+        if memory and not shared:
             memory.turn_ended(conversation.id, turn)
         return outcome
 
     def _equip(self, turn: Turn, project: Project, agent: Agent | None) -> None:
         """Give the turn what only the owner's channels get: tools, skills and projects."""
         projects = self._projects.all()
-        toolbox = Toolbox(self.catalog, find_skills(self._home, project.folder).by_name, turn.channel, agent)
+        toolbox = self._toolbox(turn.channel, project, agent, turn.mandate)
+        turn.mandate = toolbox.mandate
+        if turn.channel.name != "a2a" and not turn.mandate.asked_in:
+            turn.mandate = replace(turn.mandate, asked_in=turn.conversation)
         inventory = [(each, self._projects.agents(each)) for each in projects]
         turn.system = system_prompt(
             turn.channel, self._identity(), agent, project, inventory, toolbox.skills.values()
@@ -211,6 +247,9 @@ class Assistant:
         turn.tools = toolbox.starting_tools(turn.transcript.messages)
         turn.directory = project.folder
         turn.project_folders = tuple(each.folder for each in projects)
+
+    def _toolbox(self, channel: Channel, project: Project, agent: Agent | None, mandate: Mandate) -> Toolbox:
+        return Toolbox(self.catalog, find_skills(self._home, project.folder).by_name, channel, agent, mandate)
 
     def _listener(self, order: Order) -> Listener:
         def pass_on(event: Event) -> None:

@@ -13,6 +13,15 @@ class ToolSet(Enum):
     """None of the owner's tools: only what the caller brings."""
 
 
+class HandOff(Enum):
+    """How a turn hands work to another agent."""
+
+    AS_ASKED = auto()
+    WAITING = auto()
+    BACKGROUND = auto()
+    NEVER = auto()
+
+
 @dataclass(frozen=True)
 class Channel:
     name: str
@@ -33,29 +42,47 @@ class Channel:
     """Prose is no answer here: the turn ends when a tool says so."""
     by_request: bool = True
     """Whether an API client may name it."""
+    hands_off: HandOff = HandOff.AS_ASKED
+    shared: bool = False
+    """Several agents speak in one conversation."""
 
     @property
     def is_owners(self) -> bool:
         return self.tools is not ToolSet.OWN
 
 
-_CLI = Channel("cli", "terminal", ToolSet.FULL, 40, "cli_max_iters")
+_CLI = Channel("cli", "terminal", ToolSet.FULL, 40, "cli_max_iters", hands_off=HandOff.WAITING)
 _WEB = Channel("web", "chat", ToolSet.FULL, 1000, "web_max_iters", conversational=True)
 _ROUTINE = Channel(
     "routine", "routine", ToolSet.FULL, 1000, "routine_max_iters", watched=False, takes_questions=False
+)
+# Whether a person is waiting on one of these differs from turn to turn, and the order says it.
+_GROUP = Channel(
+    "group", "group", ToolSet.FULL, 50, "group_max_iters", watched=False, by_request=False, shared=True
+)
+_A2A = replace(
+    _GROUP,
+    name="a2a",
+    prompt="a2a",
+    steps=20,
+    steps_setting="a2a_max_iters",
+    takes_questions=False,
+    hands_off=HandOff.BACKGROUND,
 )
 
 CHANNELS = {
     channel.name: channel
     for channel in (
         _CLI,
-        replace(_CLI, name="api"),
+        replace(_CLI, name="api", hands_off=HandOff.AS_ASKED),
         _WEB,
         replace(_WEB, name="desktop", tools=ToolSet.CORE),
         replace(_WEB, name="deck", tools=ToolSet.CORE),
         replace(_WEB, name="code", prompt="code", conversational=False, ends_by_tool=True),
         Channel("telegram", "telegram", ToolSet.CORE, 1000, "telegram_max_iters", conversational=True),
         _ROUTINE,
+        _GROUP,
+        _A2A,
         Channel("guest", "guest", ToolSet.OWN, 2, watched=False, takes_questions=False, by_request=False),
         Channel(
             "whatsapp",

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
 from difflib import get_close_matches
 
 from agent.channels import Channel, ToolSet
@@ -10,6 +11,7 @@ from agent.messages import AssistantMessage, Message, ToolResult
 from agent.projects.agents import Agent
 from agent.skills import Skill
 from agent.tools.tool import Context, Effect, Output, Tool, tool, tools_of
+from agent.turn import Mandate
 
 # Each name here is paid for on every call. A tool in neither list is reached through its skill.
 CORE = ("read_file", "search_sessions", "create_task", "list_tasks", "send_file", "ask_questions", "remember")
@@ -30,12 +32,17 @@ class Toolbox:
     """The tools and skills that one turn can reach."""
 
     def __init__(
-        self, catalog: Mapping[str, Tool], skills: Mapping[str, Skill], channel: Channel, agent: Agent | None
+        self,
+        catalog: Mapping[str, Tool],
+        skills: Mapping[str, Skill],
+        channel: Channel,
+        agent: Agent | None,
+        mandate: Mandate,
     ) -> None:
         if agent:
             _check_names(agent, "tool", agent.tools, [*catalog, *tools_of(self)])
             _check_names(agent, "skill", agent.skills, skills)
-        self._catalog = catalog
+        self._catalog = {name: found for name, found in catalog.items() if mandate.allows(name)}
         self._channel = channel
         self._names = agent.tools if agent else None
         self._skills_may_widen = self._names is None or (agent is not None and agent.skills is not None)
@@ -44,7 +51,13 @@ class Toolbox:
             name: skill
             for name, skill in skills.items()
             if (name in chosen if chosen is not None else self._skills_may_widen or not skill.tools)
+            and (not skill.tools or any(map(mandate.allows, skill.tools)))
         }
+        self.mandate = mandate
+        """The one given, narrowed to what the agent's own list and skills can reach."""
+        if self._names is not None:
+            reach = {*self._names, *(name for skill in self.skills.values() for name in skill.tools)}
+            self.mandate = replace(mandate, tools=sorted(filter(mandate.allows, reach)))
 
     def starting_tools(self, history: Iterable[Message]) -> dict[str, Tool]:
         """The channel's or the agent's set, and what the skills loaded earlier in the history brought."""

@@ -1,18 +1,23 @@
 """One turn: what it was given, and how it came out."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from agent.channels import Channel
 from agent.engines.base import ModelChoice, Origin, Usage
-from agent.events import Event, FileShared, JudgeVerdict, Listener, ToolFinished
+from agent.events import Event, FileShared, JudgeVerdict, Listener, Noted, ToolFinished, ToolStarted
 from agent.owner import Owner
 from agent.transcript import Transcript
 
 if TYPE_CHECKING:
+    from agent.projects.agents import Agent
     from agent.tools.tool import Tool
+
+# A routine runs later with all the tools of whoever set it, so no narrowed turn may set one for another.
+_OUTLASTING = ("add_routine", "change_routine")
 
 
 @dataclass
@@ -22,6 +27,29 @@ class Exposure:
     outside_text: bool = False
     hosts: set[str] = field(default_factory=set)
     """Those already opened. Asking one again tells nobody new."""
+
+
+@dataclass(frozen=True)
+class Mandate:
+    """What bounds a turn that another one caused. It is plain JSON, so that it outlasts a restart."""
+
+    depth: int = 0
+    """How many hand-offs lie between this turn and the owner's."""
+    tools: Sequence[str] | None = None
+    """All that it may have, whatever its own list and its skills say. None is no limit."""
+    outside: bool = False
+    asked_in: str | None = None
+    """The owner's conversation where the chain began. Background results are reported there."""
+    job: int | None = None
+    """The one that this turn works for."""
+
+    def handed_on(self, job: int | None = None) -> "Mandate":
+        """For the agent that takes work from this one. A job is one level deeper."""
+        tools = self.tools and [name for name in self.tools if name not in _OUTLASTING]
+        return replace(self, depth=self.depth + (job is not None), tools=tools, job=job or self.job)
+
+    def allows(self, tool: str) -> bool:
+        return self.tools is None or tool in self.tools
 
 
 class Ending(StrEnum):
@@ -74,6 +102,20 @@ class Turn:
     """Filled in as the turn runs, so that an aborted one still says what it did."""
     consents: set[tuple[str, str]] = field(default_factory=set)
     """The tools that the owner allowed for the rest of this turn, each with the reason they were asked."""
+    agent: "Agent | None" = None
+    mandate: Mandate = field(default_factory=Mandate)
+
+    @property
+    def authority(self) -> Mandate:
+        """The most that it can pass on, as things stand."""
+        return replace(self.mandate, outside=self.exposure.outside_text)
+
+    def relay(self, event: Event) -> None:
+        """Listens to a turn that this one waits for. Its files go with this turn's reply."""
+        if isinstance(event, FileShared):
+            self.emit(event)
+        elif self.listener and isinstance(event, ToolStarted | ToolFinished | Noted):
+            self.listener(event)
 
     def emit(self, event: Event) -> None:
         match event:

@@ -6,11 +6,12 @@ from zoneinfo import ZoneInfo
 from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeInt, PositiveFloat, PositiveInt
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
 
-from agent.config.models import EngineSettings, ModelSettings
+from agent.config.models import EngineSettings, ModelName, ModelSettings
 from agent.config.section import Section
 from agent.language import Language
 from agent.mcp.settings import McpSettings
 from agent.memory.settings import MemorySettings
+from agent.team.settings import RuntimeSettings
 from agent.web.settings import WebSettings
 
 Risk = Literal["LOW", "MEDIUM", "HIGH"]
@@ -60,7 +61,7 @@ class Judge(Section):
     """A lower score sends the turn back."""
     max_iterations: NonNegativeInt = 2
     """How often one turn may be sent back."""
-    model: str = ""
+    model: ModelName = ""
     """Empty means super_agent.model, or else the turn's own model."""
 
 
@@ -91,6 +92,12 @@ class SuperAgent(ModelSettings):
     """Steps in a web turn. 0 means 1000."""
     routine_max_iters: NonNegativeInt = 0
     """Steps in a routine's turn. 0 means 1000."""
+    a2a_max_iters: NonNegativeInt = 0
+    """Steps in a turn that answers another agent. 0 means 20."""
+    group_max_iters: NonNegativeInt = 0
+    """Steps for each speaker in a room. 0 means 50."""
+    job_minutes: PositiveFloat = 60
+    """How long a hand-off or a runtime may work before it is cut off."""
     turn_max_tokens: PositiveInt = 3_000_000
     """Tokens in one turn, not counting those read from a provider's cache."""
 
@@ -124,6 +131,7 @@ class CoreSettings(BaseSettings, Section):
     memory: MemorySettings = Field(default_factory=MemorySettings)
     web: WebSettings = Field(default_factory=WebSettings)
     mcp: McpSettings = Field(default_factory=McpSettings)
+    runtimes: dict[str, RuntimeSettings] = {}
 
     @classmethod
     def settings_customise_sources(

@@ -32,10 +32,23 @@ class Conversation:
 
 
 @dataclass(frozen=True)
+class Voice:
+    """Whose a turn is, in a conversation that several agents share."""
+
+    speaker: str | None = None
+    is_note: bool = False
+    """The speaker took the turn for itself, and answers nobody."""
+
+
+_ALONE = Voice()
+
+
+@dataclass(frozen=True)
 class StoredMessage:
     id: int
     at: float
     message: Message
+    voice: Voice = _ALONE
 
 
 @dataclass(frozen=True)
@@ -47,6 +60,7 @@ class HeldTurn:
     is_summary: bool
     ids: tuple[int, ...]
     messages: tuple[Message, ...]
+    voice: Voice = _ALONE
 
 
 @cache
@@ -72,10 +86,13 @@ class Conversations:
 
     async def messages(self, conversation: str) -> list[StoredMessage]:
         rows = await self._database.all(
-            "SELECT id, at, body FROM messages WHERE conversation = ? AND NOT is_summary ORDER BY id",
+            "SELECT * FROM messages WHERE conversation = ? AND NOT is_summary ORDER BY id",
             [conversation],
         )
-        return [StoredMessage(row["id"], row["at"], _codec().validate_json(row["body"])) for row in rows]
+        return [
+            StoredMessage(row["id"], row["at"], _codec().validate_json(row["body"]), _voice(row))
+            for row in rows
+        ]
 
     async def delete(self, conversation: str) -> bool:
         return bool(await self._database.run("DELETE FROM conversations WHERE id = ?", [conversation]))
@@ -91,8 +108,9 @@ class Conversations:
 
     async def held_turns(self, conversation: str) -> list[HeldTurn]:
         rows = await self._database.all(
-            "SELECT id, turn, outside, is_summary, body FROM messages INDEXED BY messages_by_conversation"
-            " WHERE conversation = ? AND in_context = 1 ORDER BY turn, id",
+            "SELECT id, turn, outside, is_summary, speaker, is_note, body FROM messages"
+            " INDEXED BY messages_by_conversation WHERE conversation = ? AND in_context = 1"
+            " ORDER BY turn, id",
             [conversation],
         )
         return [_held(list(turn)) for _, turn in groupby(rows, lambda row: row["turn"])]
@@ -113,6 +131,7 @@ class Conversations:
         history: Sequence[Message],
         opening: Sequence[Message],
         exposure: Exposure,
+        voice: Voice = _ALONE,
     ) -> Transcript:
         """Store a turn's first messages. The transcript returned stores the rest as they are added."""
         async with self._database.transaction():
@@ -124,10 +143,10 @@ class Conversations:
                 vars(conversation),
             )
             if missing := Transcript(history).missing_results():
-                await self._add(conversation.id, turn - 1, missing, exposure)
+                await self._add(conversation.id, turn - 1, missing, exposure, voice)
 
             async def record(messages: Sequence[Message]) -> None:
-                await self._add(conversation.id, turn, messages, exposure)
+                await self._add(conversation.id, turn, messages, exposure, voice)
 
             transcript = Transcript([*history, *missing], record)
             await transcript.append(*opening)
@@ -155,15 +174,13 @@ class Conversations:
         )
 
     async def _add(
-        self, conversation: str, turn: int, messages: Sequence[Message], exposure: Exposure
+        self, conversation: str, turn: int, messages: Sequence[Message], exposure: Exposure, voice: Voice
     ) -> None:
-        now = self._clock.now()
-        rows = [
-            [conversation, turn, item.role, _said(item), _body(item), exposure.outside_text, now]
-            for item in messages
-        ]
+        common = [exposure.outside_text, self._clock.now(), voice.speaker, voice.is_note]
+        rows = [[conversation, turn, item.role, _said(item), _body(item), *common] for item in messages]
         sql = (
-            "INSERT INTO messages (conversation, turn, role, text, body, outside, at) VALUES (?,?,?,?,?,?,?)"
+            "INSERT INTO messages (conversation, turn, role, text, body, outside, at, speaker, is_note)"
+            " VALUES (?,?,?,?,?,?,?,?,?)"
         )
         await (self._database.insert(sql, rows[0]) if len(rows) == 1 else self._database.run_many(sql, rows))
 
@@ -176,6 +193,10 @@ def _body(message: Message) -> str:
     return _codec().dump_json(message).decode()
 
 
+def _voice(row: Row) -> Voice:
+    return Voice(row["speaker"], bool(row["is_note"]))
+
+
 def _held(rows: Sequence[Row]) -> HeldTurn:
     return HeldTurn(
         rows[0]["turn"],
@@ -183,6 +204,7 @@ def _held(rows: Sequence[Row]) -> HeldTurn:
         bool(rows[0]["is_summary"]),
         tuple(row["id"] for row in rows),
         tuple(_codec().validate_json(row["body"]) for row in rows),
+        _voice(rows[0]),
     )
 
 

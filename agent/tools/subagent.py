@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from agent import bundled
+from agent.channels import HandOff
 from agent.errors import DeskhandError
-from agent.events import Event, FileShared, Noted, ToolFinished, ToolStarted
 from agent.loop import Loop
 from agent.messages import UserMessage
 from agent.tools.tool import Context, Effect, Output, tool
@@ -42,13 +42,6 @@ class SubagentTools:
 
 def _child_of(parent: Turn, task: str) -> Turn:
     """What is not named here is shared, above all the exposure, the owner and their consents."""
-
-    def relay(event: Event) -> None:
-        if isinstance(event, FileShared):
-            parent.emit(event)
-        elif parent.listener and isinstance(event, ToolStarted | ToolFinished | Noted):
-            parent.listener(event)
-
     channel = replace(
         parent.channel,
         name=CHANNEL,
@@ -56,6 +49,7 @@ def _child_of(parent: Turn, task: str) -> Turn:
         reaches_owner=False,
         conversational=False,
         ends_by_tool=False,
+        hands_off=HandOff.NEVER,
     )
     request = parent.transcript.current_turn[0]
     # It carries the clock, without which "tomorrow" means nothing.
@@ -71,7 +65,7 @@ def _child_of(parent: Turn, task: str) -> Turn:
             if suits(offered, channel) and name not in _PARENTS_ONLY
         },
         max_steps=min(MAX_STEPS, parent.max_steps or MAX_STEPS),
-        listener=relay,
+        listener=parent.relay,
         stream=False,
         # It counts on from the parent's tokens, so that one ceiling covers both.
         outcome=Outcome(usage=parent.outcome.usage),

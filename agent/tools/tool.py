@@ -58,6 +58,8 @@ class Intent:
     """Absolute, with links followed."""
     command: str = ""
     host: str = ""
+    judged_as: str = ""
+    """Another tool, if this call does that one's work."""
     subject: Any = None
     """Whatever was looked up to write the summary, so that the tool acts on just what was approved."""
 

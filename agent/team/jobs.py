@@ -1,0 +1,160 @@
+"""The one record of work that was handed to an agent or a runtime."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from agent.clock import Clock
+from agent.feed import Feed
+from agent.store.database import Database, Row
+from agent.turn import Mandate
+
+Kind = Literal["handoff", "runtime", "dispatch"]
+Status = Literal["running", "paused", "done", "failed", "timed_out", "cancelled", "lost"]
+Owed = Literal["wake", "report"]
+
+OPEN: tuple[Status, ...] = ("running", "paused")
+ASSISTANT = "super_agent"
+OWNER = "owner"
+"""The two senders that are no project's agent."""
+
+_RESTARTED = "Deskhand stopped while this was running."
+
+
+@dataclass(frozen=True)
+class Work:
+    """What a job is to do."""
+
+    kind: Kind
+    project: int
+    sender: str
+    recipient: str
+    message: str
+    conversation: str
+    """Where its turn runs. Aborting that stops the work."""
+    mandate: Mandate = field(default_factory=Mandate)
+    """The sender's."""
+    background: bool = False
+    state: Mapping[str, Any] = field(default_factory=dict)
+    """JSON that belongs to the kind of job, such as a plan's finished steps."""
+    owed: Owed | None = None
+    """What is still to do once it has ended: wake the sender, and then report to the owner."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Job(Work):
+    id: int
+    status: Status
+    result: str
+    outside: bool
+    """Its message, state or result may repeat outside text."""
+    started_at: float
+    ended_at: float | None
+
+    @property
+    def depth(self) -> int:
+        return self.mandate.depth + 1
+
+    def described(self) -> dict[str, Any]:
+        return {
+            "id": self.id,
+            "kind": self.kind,
+            "status": self.status,
+            "project_id": self.project,
+            "from": self.sender,
+            "to": self.recipient,
+            "message": self.message,
+            "result": self.result,
+            "background": self.background,
+            "depth": self.depth,
+            "parent": self.mandate.job,
+            "conversation": self.conversation,
+            "asked_in": self.mandate.asked_in,
+            "started_at": self.started_at,
+            "ended_at": self.ended_at,
+        }
+
+
+class Jobs:
+    def __init__(self, database: Database, clock: Clock, feed: Feed) -> None:
+        self._database = database
+        self._clock = clock
+        self._feed = feed
+
+    async def recover(self) -> None:
+        """Call once, at start. A dispatch has its checkpoint and is paused; any other running job is lost."""
+        await self._database.migrate("team", Path(__file__).with_name("migrations"))
+        for job in await self.matching("running"):
+            await self.move(job.id, "paused" if job.kind == "dispatch" else "lost", _RESTARTED)
+
+    async def open(self, work: Work) -> Job:
+        values = vars(work) | {
+            "mandate": json.dumps(asdict(work.mandate)),
+            "state": json.dumps(work.state),
+            "outside": work.mandate.outside,
+            "started_at": self._clock.now(),
+        }
+        [row] = await self._database.all(
+            f"INSERT INTO jobs ({', '.join(values)}) VALUES (:{', :'.join(values)}) RETURNING *", values
+        )
+        return self._announced(row)
+
+    async def get(self, id: int) -> Job | None:
+        # As text, because SQLite takes no integer past 64 bits.
+        row = await self._database.one("SELECT * FROM jobs WHERE id = ?", [str(id)])
+        return _job(row) if row else None
+
+    async def matching(
+        self, *statuses: Status, project: int | None = None, sender: str | None = None, limit: int = -1
+    ) -> list[Job]:
+        """Newest first. With no status, any."""
+        among = f"AND status IN ({', '.join('?' * len(statuses))})" if statuses else ""
+        rows = await self._database.all(
+            "SELECT * FROM jobs WHERE project = coalesce(?, project)"
+            f" AND sender = coalesce(?, sender) COLLATE NOCASE {among} ORDER BY id DESC LIMIT ?",
+            [project, sender, *statuses, limit],
+        )
+        return list(map(_job, rows))
+
+    async def checkpoint(self, id: int, state: Mapping[str, Any], outside: bool = False) -> None:
+        await self._database.run(
+            "UPDATE jobs SET state = ?, outside = outside OR ? WHERE id = ?", [json.dumps(state), outside, id]
+        )
+
+    async def move(self, id: int, status: Status, result: str = "", outside: bool = False) -> Job | None:
+        """None if the job has ended or has this status already, so of two who resume it one wins."""
+        row = await self._database.one(
+            "UPDATE jobs SET status = :status, result = :result, outside = outside OR :outside,"
+            " ended_at = :at WHERE id = :id AND ended_at IS NULL AND status != :status RETURNING *",
+            {
+                "id": id,
+                "status": status,
+                "result": result,
+                "outside": outside,
+                "at": None if status in OPEN else self._clock.now(),
+            },
+        )
+        return self._announced(row) if row else None
+
+    async def owing(self) -> list[Job]:
+        return list(map(_job, await self._database.all("SELECT * FROM jobs WHERE owed IS NOT NULL")))
+
+    async def owe(self, id: int, owed: Owed | None) -> None:
+        await self._database.run("UPDATE jobs SET owed = ? WHERE id = ?", [owed, id])
+
+    def _announced(self, row: Row) -> Job:
+        job = _job(row)
+        self._feed.publish({"type": "background_job", "job": job.described()})
+        return job
+
+
+def _job(row: Row) -> Job:
+    decoded = {
+        "mandate": Mandate(**json.loads(row["mandate"])),
+        "state": json.loads(row["state"]),
+        "background": bool(row["background"]),
+        "outside": bool(row["outside"]),
+    }
+    return Job(**dict(row) | decoded)
