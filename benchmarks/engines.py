@@ -5,7 +5,8 @@ Run: python benchmarks/engines.py. Each protocol gets a fresh process, and the s
 
 import asyncio
 import json
-import resource
+import os
+import subprocess
 import sys
 import tempfile
 import time
@@ -47,8 +48,8 @@ def request_of(messages):
     return Request(Origin("routine", watched=False), "Be brief. " * 200, history, tools)
 
 
-def peak_mb():
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+def resident_mb():
+    return int(subprocess.check_output(["ps", "-o", "rss=", "-p", str(os.getpid())])) / 1024
 
 
 async def measure(model, url, home):
@@ -58,7 +59,7 @@ async def measure(model, url, home):
     config = ConfigFile(home.config, CoreSettings)
     engine = {"base_url": url, "api_key": "any"}
     config.update({"super_agent.model": model, f"engines.{model.partition(':')[0]}": engine})
-    router, before, started = Router(home, config, Clock(), notify), peak_mb(), time.process_time()
+    router, before, started = Router(home, config, Clock(), notify), resident_mb(), time.process_time()
     await router.complete(request_of(2))
     cells = [f"{time.process_time() - started:.1f} s"]
     for request in (request_of(20), request_of(400)):
@@ -67,7 +68,7 @@ async def measure(model, url, home):
             await router.complete(request)
         cells.append(f"{(time.process_time() - started) / CALLS * 1000:.1f} ms")
     await router.close()
-    print(f"| {model.partition(':')[0]} | {' | '.join(cells)} | {peak_mb() - before:.0f} MB |")
+    print(f"| {model.partition(':')[0]} | {' | '.join(cells)} | {resident_mb() - before:.0f} MB |")
 
 
 async def main():
@@ -81,7 +82,7 @@ async def main():
     await runner.setup()
     await web.TCPSite(runner, "127.0.0.1", 0).start()
     print(
-        "| Engine | First call | 20 messages | 400 messages | Added peak memory |\n|---|---|---|---|---|",
+        "| Engine | First call | 20 messages | 400 messages | Added memory |\n|---|---|---|---|---|",
         flush=True,
     )
     for model in MODELS:

@@ -135,7 +135,8 @@ class Refusal:
             Failure.BAD_REQUEST: f"{full} turned down the request ({cause}): check that it takes tools and "
             "the effort that is set",
         }[failure]
-        passing = failure in (Failure.RATE_LIMITED, Failure.UNAVAILABLE)
+        # Groq answers 400 when the model garbles a call, which it seldom does twice.
+        passing = failure in (Failure.RATE_LIMITED, Failure.UNAVAILABLE) or "tool_use_failed" in self.codes
         return EngineError(failure, message, (self.retry_after or 0) if passing else None)
 
 

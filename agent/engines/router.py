@@ -22,7 +22,7 @@ from agent.spend.meter import Meter
 log = logging.getLogger(__name__)
 
 _RATE_LIMIT_WAITS = (1, 3)
-_OUTAGE_WAITS = (0.5,)
+_ONE_MORE_TRY = (0.5,)
 _LONGEST_WAIT_SECONDS = 20
 
 Failures = dict[ModelId, EngineError]
@@ -121,11 +121,12 @@ class Router:
     async def _ask_patiently(
         self, model: ModelId, endpoint: Endpoint, request: Request, stream: "_Retakes | None", is_last: bool
     ) -> Completion:
-        """A rate limit is waited out. An outage gets one more try, if it is news and nobody can stand in."""
+        """Retry the errors that carry a retry_after. An outage must be news, with nobody to stand in."""
         is_news = self._availability.last_failure(endpoint, model) is None
         waits = {
             Failure.RATE_LIMITED: iter(_RATE_LIMIT_WAITS),
-            Failure.UNAVAILABLE: iter(_OUTAGE_WAITS if is_last and is_news else ()),
+            Failure.UNAVAILABLE: iter(_ONE_MORE_TRY if is_last and is_news else ()),
+            Failure.BAD_REQUEST: iter(_ONE_MORE_TRY),
         }
         while True:
             try:

@@ -98,6 +98,12 @@ async def test_a_set_up_mistake_gets_one_line_that_says_what_to_set(bench, model
     assert remedy in str(raised.value)
 
 
+async def test_a_call_that_groq_could_not_parse_is_asked_for_again(bench):
+    await bench.serve("groq", [error(400, code="tool_use_failed"), "ok"])
+    bench.use("groq:m")
+    assert (await bench.ask()).message.text == "ok"
+
+
 async def test_a_key_may_come_from_the_environment(bench, monkeypatch):
     await bench.serve("groq")
     bench.use("groq:m")

@@ -11,7 +11,7 @@ from tests.support.routing import WEATHER
 
 pytestmark = [pytest.mark.real_model, pytest.mark.timeout(900)]
 
-QUESTION = "What is the weather in Paris?"
+QUESTION = "Use the get_weather function to find the weather in Paris."
 
 
 @pytest.fixture(params=["llama", "anthropic", "openai", "ollama"])
