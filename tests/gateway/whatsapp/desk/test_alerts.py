@@ -35,7 +35,7 @@ async def test_a_round_waits_for_the_burst_to_end(office):
         office.app.receive(name, "hi")
         await office.alert()
         await office.clock.advance(60)
-    assert office.app.opened == []
+    assert (await office.service.health())["phones"]["main"]["rounds"] == 1
     await office.later(minutes=1)
     assert len(office.app.sent) == 3 and len(office.told) == 1
 
