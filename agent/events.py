@@ -49,6 +49,15 @@ class Noted:
 
 
 @dataclass(frozen=True)
+class RuntimeOutput:
+    """A line from an external coding program."""
+
+    runtime: str
+    text: str
+    type: Literal["runtime_output"] = "runtime_output"
+
+
+@dataclass(frozen=True)
 class StuckDetected:
     tool: str
     closing: bool
@@ -75,6 +84,7 @@ Event = (
     | ToolFinished
     | FileShared
     | Noted
+    | RuntimeOutput
     | StuckDetected
     | JudgeVerdict
     | JudgeBudgetExhausted

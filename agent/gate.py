@@ -87,20 +87,20 @@ class Gate:
         if not turn.channel.is_owners and facts.effect is not Effect.STEER:
             raise Refused(f"{tool.name} cannot be used on this channel.")
         reason = reason_to_ask(facts, self._settings().super_agent)
-        if reason and (tool.name, reason) not in turn.consents:
+        if reason and (facts.tool, reason) not in turn.consents:
             # One press never covers a message or a credential that the owner has not seen.
             one_by_one = reason is Reason.CREDENTIALS or facts.effect is Effect.SEND_WHATSAPP
             choices = (Consent.ONCE, Consent.NO) if one_by_one else tuple(Consent)
-            consent = await _ask(turn, Approval(tool.name, intent.summary, reason, choices))
+            consent = await _ask(turn, Approval(facts.tool, intent.summary, reason, choices))
             if consent is Consent.THIS_TURN and not one_by_one:
-                turn.consents.add((tool.name, reason))
+                turn.consents.add((facts.tool, reason))
         if intent.host:
             turn.exposure.hosts.add(intent.host)
 
     def _facts(self, turn: Turn, tool: Tool, intent: Intent, risk: Risk | None) -> Facts:
         effect, home = intent.effect or tool.effect, self._home
         return Facts(
-            tool.name,
+            intent.judged_as or tool.name,
             effect,
             risk,
             credential=any(is_credential(path, home) for path in intent.paths)

@@ -1,19 +1,32 @@
-"""Pictures, sound and PDFs that a tool received, kept where send_file can hand them over."""
+"""Files kept in media/, where send_file can hand them over."""
 
 import hashlib
 from pathlib import Path
+from typing import Literal, get_args
 
 from agent.home import Home
 from agent.tools.disk import replace_file
 
+Source = Literal["download", "page", "mcp", "phone"]
 
-def save_media(home: Home, stem: str, data: bytes) -> Path | None:
-    """None if the bytes are anything else. They decide the extension: the sender's word does not."""
+
+def keep(home: Home, stem: str, suffix: str, data: bytes) -> Path:
+    """The same bytes under the same name are kept once."""
+    digest = hashlib.sha256(data).hexdigest()[:12]
+    path = home.media / f"{stem.removesuffix(f'-{digest}')[:50]}-{digest}{suffix}"
+    replace_file(path, data, 0o600)
+    return path
+
+
+def save_media(home: Home, source: Source, data: bytes) -> Path | None:
+    """A picture, sound or PDF that a tool received, or else None. The bytes decide the extension."""
     import filetype
 
     kind = filetype.guess(data)
     if kind is None or not kind.mime.startswith(("image/", "audio/", "video/", "application/pdf")):
         return None
-    path = home.media / f"{stem}-{hashlib.sha256(data).hexdigest()[:12]}.{kind.extension}"
-    replace_file(path, data, 0o600)
-    return path
+    return keep(home, source, f".{kind.extension}", data)
+
+
+def was_received(home: Home, path: Path) -> bool:
+    return path.parent == home.media and path.name.partition("-")[0] in get_args(Source)

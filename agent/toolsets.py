@@ -19,6 +19,7 @@ FULL = (
     *CORE,
     *("write_file", "edit_file", "list_files", "glob", "grep", "run_shell", "run_subagent"),
     *("get_task", "update_task", "complete_task", "comment_task", "send_telegram", "set_identity"),
+    *("call_agent", "send_to_agent", "check_jobs", "call_runtime"),
 )
 
 

@@ -8,7 +8,16 @@ from typing import TYPE_CHECKING
 
 from agent.channels import Channel
 from agent.engines.base import ModelChoice, Origin, Usage
-from agent.events import Event, FileShared, JudgeVerdict, Listener, Noted, ToolFinished, ToolStarted
+from agent.events import (
+    Event,
+    FileShared,
+    JudgeVerdict,
+    Listener,
+    Noted,
+    RuntimeOutput,
+    ToolFinished,
+    ToolStarted,
+)
 from agent.owner import Owner
 from agent.transcript import Transcript
 
@@ -114,7 +123,7 @@ class Turn:
         """Listens to a turn that this one waits for. Its files go with this turn's reply."""
         if isinstance(event, FileShared):
             self.emit(event)
-        elif self.listener and isinstance(event, ToolStarted | ToolFinished | Noted):
+        elif self.listener and isinstance(event, ToolStarted | ToolFinished | Noted | RuntimeOutput):
             self.listener(event)
 
     def emit(self, event: Event) -> None:

@@ -26,6 +26,7 @@ class Task:
     state: State
     due: str | None
     created_at: float
+    outside: bool
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,7 @@ class Comment:
     author: str
     text: str
     created_at: float
+    outside: bool
 
 
 class Board:
@@ -45,10 +47,12 @@ class Board:
         await database.migrate("tasks", Path(__file__).with_name("migrations"))
         return cls(database, clock)
 
-    async def add(self, project: int, title: str, details: str = "", due: str = "") -> Task:
+    async def add(
+        self, project: int, title: str, details: str = "", due: str = "", outside: bool = False
+    ) -> Task:
         id = await self._database.insert(
-            "INSERT INTO tasks (project, title, details, due, created_at) VALUES (?, ?, ?, ?, ?)",
-            [project, _title(title), _text(details), _day(due), self._clock.now()],
+            "INSERT INTO tasks (project, title, details, due, created_at, outside) VALUES (?, ?, ?, ?, ?, ?)",
+            [project, _title(title), _text(details), _day(due), self._clock.now(), outside],
         )
         return await self.get(id)
 
@@ -76,33 +80,36 @@ class Board:
         details: str | None = None,
         due: str | None = None,
         state: State | None = None,
+        outside: bool = False,
     ) -> Task:
         """None leaves a field as it is. An empty `due` clears it."""
         async with self._database.transaction():
             task = await self.get(id)
             await self._database.run(
-                "UPDATE tasks SET title = ?, details = ?, due = ?, state = ? WHERE id = ?",
+                "UPDATE tasks SET title = ?, details = ?, due = ?, state = ?, outside = ? WHERE id = ?",
                 [
                     task.title if title is None else _title(title),
                     task.details if details is None else _text(details),
                     task.due if due is None else _day(due),
                     state or task.state,
+                    task.outside or (outside and bool(title or details)),
                     id,
                 ],
             )
             return await self.get(id)
 
-    async def comment(self, id: int, author: str, text: str) -> None:
+    async def comment(self, id: int, author: str, text: str, outside: bool = False) -> None:
         if not text.strip():
             raise DeskhandError("The comment is empty")
         await self._database.insert(
-            "INSERT INTO task_comments (task, author, text, created_at) VALUES (?, ?, ?, ?)",
-            [(await self.get(id)).id, author, _text(text), self._clock.now()],
+            "INSERT INTO task_comments (task, author, text, created_at, outside) VALUES (?, ?, ?, ?, ?)",
+            [(await self.get(id)).id, author, _text(text), self._clock.now(), outside],
         )
 
     async def comments(self, task: Task) -> list[Comment]:
         rows = await self._database.all(
-            "SELECT author, text, created_at FROM task_comments WHERE task = ? ORDER BY id", [task.id]
+            "SELECT author, text, created_at, outside FROM task_comments WHERE task = ? ORDER BY id",
+            [task.id],
         )
         return [Comment(**row) for row in rows]
 

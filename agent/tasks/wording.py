@@ -19,3 +19,7 @@ def listing(tasks: Sequence[Task], projects: Projects) -> str:
 def in_full(task: Task, comments: Sequence[Comment], projects: Projects) -> str:
     thread = (f"- {comment.author}: {comment.text}" for comment in comments)
     return "\n".join(filter(None, (listing([task], projects), task.details, *thread)))
+
+
+def repeats_outside_text(*written: Task | Comment) -> bool:
+    return any(each.outside for each in written)

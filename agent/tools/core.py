@@ -37,7 +37,7 @@ async def core_tools(
         FileTools(home),
         FolderTools(home, clock),
         ShellTools(home, clock),
-        TaskTools(await Board.open(database, clock), projects, identity),
+        TaskTools(await Board.open(database, clock), projects),
         OwnerTools(home, settings, tell_owner),
         IdentityTools(identity),
         SessionTools(database, settings),

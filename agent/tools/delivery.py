@@ -1,7 +1,6 @@
 """Which files may be handed to the owner. One that passes is archived in media/."""
 
 import codecs
-import hashlib
 import io
 import zipfile
 from dataclasses import dataclass
@@ -11,7 +10,8 @@ from agent.config.settings import FileDelivery
 from agent.credentials import is_credential
 from agent.errors import DeskhandError
 from agent.home import Home
-from agent.tools.disk import read_bytes, replace_file
+from agent.media import keep
+from agent.tools.disk import read_bytes
 
 
 @dataclass(frozen=True)
@@ -102,10 +102,7 @@ def archive(path: Path, format: Format, home: Home, settings: FileDelivery) -> P
         raise DeskhandError(f"{path.name} is empty.")
     if not _holds(format, data):
         raise DeskhandError(f"The bytes of {path.name} do not match its extension.")
-    digest = hashlib.sha256(data).hexdigest()[:12]
-    copy = home.media / f"{path.stem.removesuffix(f'-{digest}')[:50]}-{digest}{path.suffix}"
-    replace_file(copy, data, 0o600)
-    return copy
+    return keep(home, path.stem, path.suffix, data)
 
 
 def _within(path: Path, folder: Path) -> bool:

@@ -9,6 +9,7 @@ from pathlib import Path
 from agent.credentials import is_credential
 from agent.errors import DeskhandError
 from agent.home import Home
+from agent.media import was_received
 from agent.messages import Attachment
 from agent.tools.disk import locate, read_bytes, replace_file, unmoved
 from agent.tools.tool import Context, Effect, Intent, Output, tool
@@ -50,7 +51,7 @@ class FileTools:
     ) -> Output:
         """Read a text file (or count lines from line), or see an image."""
         target = unmoved(context.intent.paths[0])
-        outside = target.is_relative_to(self._home.outside_results)
+        outside = target.is_relative_to(self._home.outside_results) or was_received(self._home, target)
         if target.suffix.lower() in _IMAGE_SUFFIXES:
             folder = self._home.outside_results if outside else self._home.results
             image = await asyncio.to_thread(_snapshot, target, folder)

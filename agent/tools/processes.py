@@ -1,21 +1,24 @@
 """Runs another program within limits, and leaves nothing of it running."""
 
 import asyncio
+import json
 import os
 import signal
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from subprocess import PIPE, STDOUT
 from typing import cast
 
 from agent.clock import Clock
+from agent.turn import Mandate
 
 KEPT_BYTES = 500_000
 """Of the output's start, and as many of its end."""
 
 _GRACE_SECONDS = 1
+_MAX_LINE_BYTES = 10_000_000
 
 # A list of what may pass, because a secret can go by any name.
 _PASSED = {
@@ -45,10 +48,17 @@ def plain_environment() -> dict[str, str]:
     }
 
 
+def environment_under(mandate: Mandate) -> dict[str, str]:
+    """For a program that a turn starts, so that its `deskhand send` stays within that turn's bounds."""
+    return plain_environment() | {"DESKHAND_MANDATE": json.dumps(asdict(mandate))}
+
+
 class _Watcher(asyncio.SubprocessProtocol):
     """Tells the program's exit from its output's end, which a child left behind can put off for ever."""
 
-    def __init__(self) -> None:
+    def __init__(self, on_line: Callable[[str], None] | None) -> None:
+        self._on_line = on_line
+        self._line = bytearray()
         self.exited = asyncio.Event()
         self.drained = asyncio.Event()
         self._kept = bytearray()
@@ -59,9 +69,23 @@ class _Watcher(asyncio.SubprocessProtocol):
         if (excess := len(self._kept) - 2 * KEPT_BYTES) > 0:
             del self._kept[KEPT_BYTES : KEPT_BYTES + excess]
             self._dropped += excess
+        if self._on_line:
+            *ends, rest = data.split(b"\n")
+            for end in ends:
+                self._line += end
+                self._end_line()
+            self._line += rest
+            if len(self._line) > _MAX_LINE_BYTES:
+                self._end_line()
+
+    def _end_line(self) -> None:
+        if self._on_line and (line := self._line.decode(errors="replace").rstrip()):
+            self._on_line(line)
+        self._line.clear()
 
     def pipe_connection_lost(self, fd: int, exc: Exception | None) -> None:
         if fd == 1:
+            self._end_line()
             self.drained.set()
 
     def process_exited(self) -> None:
@@ -78,18 +102,25 @@ async def run_program(
     directory: Path,
     environment: Mapping[str, str],
     clock: Clock,
-    seconds: float,
+    seconds: float | None,
     stdin: bytes = b"",
+    on_line: Callable[[str], None] | None = None,
 ) -> Finished:
     """Its whole process group is ended when it exits, when the time runs out, and on cancellation."""
     transport, watcher = await asyncio.get_running_loop().subprocess_exec(
-        _Watcher, *argv, cwd=directory, env=environment, stdin=PIPE, stderr=STDOUT, start_new_session=True
+        lambda: _Watcher(on_line),
+        *argv,
+        cwd=directory,
+        env=environment,
+        stdin=PIPE,
+        stderr=STDOUT,
+        start_new_session=True,
     )
     try:
         feed = cast(asyncio.WriteTransport, transport.get_pipe_transport(0))
         feed.write(stdin)
         feed.close()
-        in_time = await clock.wait(watcher.exited, seconds)
+        in_time = await (watcher.exited.wait() if seconds is None else clock.wait(watcher.exited, seconds))
     finally:
         await _end(transport, watcher)
     return Finished(watcher.output, transport.get_returncode() if in_time else None)

@@ -7,7 +7,7 @@ from pydantic import Field
 from agent.clock import Clock
 from agent.errors import DeskhandError
 from agent.home import Home
-from agent.tools.processes import plain_environment, run_program
+from agent.tools.processes import environment_under, run_program
 from agent.tools.tool import Context, Effect, Intent, Output, tool
 
 
@@ -29,7 +29,9 @@ class ShellTools:
         """Run a shell command in the project's folder. No input; background jobs end with it."""
         directory: Path = context.intent.subject
         argv = [shutil.which("bash") or "/bin/sh", "-c", context.intent.command]
-        finished = await run_program(argv, directory, plain_environment(), self._clock, seconds)
+        finished = await run_program(
+            argv, directory, environment_under(context.turn.authority), self._clock, seconds
+        )
         ending = (
             f"[Stopped after {seconds:g} s.]" if finished.code is None else f"[Exit code {finished.code}]"
         )

@@ -5,8 +5,11 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 from agent.home import Home
+from gateway.cli.client import Client
 from gateway.cli.commands.project import open_projects
+from gateway.cli.errand import errand_body
 from gateway.cli.project_option import project_option
+from gateway.cli.terminal import printable
 
 if TYPE_CHECKING:
     from agent.tasks.board import Board, Task
@@ -103,6 +106,10 @@ def done(id: int) -> None:
 @click.argument("id", type=int)
 @click.argument("text", nargs=-1, required=True)
 def comment(id: int, text: tuple[str, ...]) -> None:
-    """Add a comment to a task."""
+    """Add a comment to a task. Writing @agent hands the task to that agent."""
+    if any("@" in word for word in text):
+        path = f"/api/tasks/{id}/comments"
+        click.echo(printable(Client.started(Home.locate()).call("POST", path, errand_body(text))["text"]))
+        return
     _on_board(lambda board: board.comment(id, "Owner", " ".join(text)))
     click.echo(f"Added to #{id}.")

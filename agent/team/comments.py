@@ -1,0 +1,51 @@
+"""A comment that mentions an agent hands it the task."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from agent.errors import DeskhandError
+from agent.projects.registry import Projects
+from agent.tasks.board import Board
+from agent.tasks.wording import in_full, repeats_outside_text
+from agent.team.handoffs import Errand, Handoffs
+from agent.team.jobs import OWNER
+from agent.team.peers import Peer, Peers, mentions
+from agent.team.wording import shortened
+from agent.turn import Mandate
+
+_REQUEST = "The last comment on this task is for you. Your answer is added to it as a comment.\n\n{}"
+
+
+class Comments:
+    def __init__(self, board: Board, handoffs: Handoffs, peers: Peers, projects: Projects) -> None:
+        self._board = board
+        self._handoffs = handoffs
+        self._peers = peers
+        self._projects = projects
+
+    async def mentioned(self, id: int, author: str, text: str) -> list[Peer]:
+        """Any other name after an @ is just text."""
+        task = await self._board.get(id)
+        found = (self._peers.within(self._projects.find(task.project), name) for name in mentions(text))
+        return [
+            peer for peer in dict.fromkeys(found) if peer and peer.kind != "runtime" and peer.name != author
+        ]
+
+    async def add(self, id: int, author: str, text: str, mandate: Mandate, peers: Sequence[Peer]) -> str:
+        """Say what came of it."""
+        await self._board.comment(
+            id, "Owner" if author == OWNER else self._peers.shown(author), text, mandate.outside
+        )
+        task = await self._board.get(id)
+        comments = await self._board.comments(task)
+        mandate = replace(mandate, outside=repeats_outside_text(task, *comments))
+        request = _REQUEST.format(shortened(in_full(task, comments, self._projects)))
+        lines = [f"Added to #{id}."]
+        for peer in peers:
+            try:
+                errand = Errand(author, peer, request, mandate, followup=True, task=id)
+                job = await self._handoffs.leave_running(errand)
+                lines.append(f"{self._peers.shown(peer.name)} has it as job {job.id}.")
+            except DeskhandError as error:
+                lines.append(f"{self._peers.shown(peer.name)} does not have it. {error}")
+        return "\n".join(lines)

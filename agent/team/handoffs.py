@@ -1,0 +1,255 @@
+"""Hands work to an agent or a runtime, within the limits, and sees it to its end."""
+
+import asyncio
+import logging
+import secrets
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+from agent.assistant import MAX_ORDER_CHARS, Assistant, Order
+from agent.channels import CHANNELS
+from agent.clock import Clock
+from agent.config.settings import CoreSettings
+from agent.engines.base import Usage
+from agent.errors import DeskhandError
+from agent.events import Event, Listener, RuntimeOutput, ToolStarted
+from agent.owner import Owner
+from agent.store.conversations import Voice
+from agent.team.jobs import ASSISTANT, OWNER, Job, Jobs, Status, Work
+from agent.team.peers import Peer, agent_named
+from agent.team.runtimes import Runtimes
+from agent.team.wakeups import Wakeups
+from agent.team.wording import addressed, job_line
+from agent.text import brief
+from agent.turn import Ending, Exposure, Mandate, Outcome
+
+log = logging.getLogger(__name__)
+
+MAX_OPEN_JOBS = 3
+MAX_DEPTH = 3
+MAX_MESSAGE_CHARS = MAX_ORDER_CHARS // 2
+
+
+@dataclass(frozen=True)
+class Errand:
+    sender: str
+    peer: Peer
+    message: str
+    mandate: Mandate = field(default_factory=Mandate)
+    followup: bool = False
+    wake: bool = True
+    task: int | None = None
+    """The answer becomes a comment on it."""
+
+    @property
+    def thread(self) -> str:
+        return ":".join(["a2a", str(self.peer.project.id), *sorted([self.sender, self.peer.name])])
+
+
+@dataclass
+class Waiter:
+    """What the work takes from whoever waits for it."""
+
+    owner: Owner | None
+    watched: bool = False
+    listener: Listener | None = None
+    exposure: Exposure = field(default_factory=Exposure)
+    usage: Usage = field(default_factory=Usage)
+    """What the work used."""
+    doing: str = ""
+
+
+class AlreadyRunning(DeskhandError):
+    def __init__(self, job: Job) -> None:
+        super().__init__(
+            f"Not sent: {job.recipient} is still working on job {job.id}. A followup goes through."
+        )
+        self.job = job
+
+
+class Handoffs:
+    def __init__(
+        self,
+        jobs: Jobs,
+        assistant: Assistant,
+        runtimes: Runtimes,
+        wakeups: Wakeups,
+        owner: Owner,
+        settings: Callable[[], CoreSettings],
+        clock: Clock,
+    ) -> None:
+        self._jobs = jobs
+        self._assistant = assistant
+        self._runtimes = runtimes
+        self._wakeups = wakeups
+        self._owner = owner
+        self._settings = settings
+        self._clock = clock
+        self._opening = asyncio.Lock()
+        self._waiters: dict[int, Waiter] = {}
+        self._tasks: set[asyncio.Task[None]] = set()
+
+    async def wait_for(self, errand: Errand, waiter: Waiter) -> Job:
+        """The job, once it has ended. Cancelling the wait stops the work."""
+        opening = asyncio.create_task(self._open(errand, background=False))
+        try:
+            return await self._work(await asyncio.shield(opening), waiter)
+        except asyncio.CancelledError:
+            await asyncio.wait([opening])
+            if not opening.exception():
+                await self._jobs.move(opening.result().id, "cancelled")
+            raise
+
+    async def leave_running(self, errand: Errand) -> Job:
+        async def start() -> Job:
+            job = await self._open(errand, background=True)
+            self._see_through(job)
+            return job
+
+        # An abort must not leave a job on record that nobody works on.
+        return await asyncio.shield(start())
+
+    async def file(self, errand: Errand) -> None:
+        """Leave the message in the thread, for the peer's next turn there."""
+        await self._assistant.file(self._order(self._as_work(errand, background=False)))
+
+    async def resume(self) -> None:
+        """Do what was still owed when the daemon stopped."""
+        async with self._opening:
+            await self._jobs.recover()
+            for job in await self._jobs.owing():
+                self._see_through(job)
+
+    async def stop(self) -> None:
+        """The jobs stay on record as running, so that the next start finds them lost and says so."""
+        while self._tasks:
+            for task in self._tasks:
+                task.cancel()
+            await asyncio.wait(self._tasks)
+
+    def progress(self, job: Job) -> tuple[str, bool]:
+        """A line on the job, and whether that may hold outside text."""
+        waiter = self._waiters.get(job.id) or Waiter(None)
+        return job_line(job, self._clock.now(), waiter.doing), job.outside or waiter.exposure.outside_text
+
+    async def _open(self, errand: Errand, background: bool) -> Job:
+        work = self._as_work(errand, background)
+        if errand.peer.kind == "runtime":
+            self._runtimes.installed(work.recipient, errand.peer.project.folder)
+        async with self._opening:
+            if work.sender != OWNER:
+                await self._check_width(work, errand.followup)
+            if work.mandate.depth >= MAX_DEPTH:
+                raise DeskhandError(
+                    f"Not sent: this work has been handed on {MAX_DEPTH} times, which is the limit. "
+                    "Do it yourself, or answer with what you have."
+                )
+            return await self._jobs.open(work)
+
+    def _as_work(self, errand: Errand, background: bool) -> Work:
+        sender, peer = errand.sender, errand.peer
+        if not errand.message.strip() or len(errand.message) > MAX_MESSAGE_CHARS:
+            raise DeskhandError(f"A message takes 1 to {MAX_MESSAGE_CHARS:,} characters")
+        if sender == peer.name:
+            raise DeskhandError("An agent cannot hand work to itself")
+        return Work(
+            "runtime" if peer.kind == "runtime" else "handoff",
+            peer.project.id,
+            sender,
+            peer.name,
+            errand.message,
+            # The owner's errands have nothing to do with each other, and run side by side.
+            f"{errand.thread}:{secrets.token_hex(3)}" if sender == OWNER else errand.thread,
+            errand.mandate,
+            background,
+            {"task": errand.task},
+            None if not background else "wake" if errand.wake and sender != OWNER else "report",
+        )
+
+    async def _check_width(self, work: Work, followup: bool) -> None:
+        project = None if work.sender == ASSISTANT else work.project
+        running = await self._jobs.matching("running", project=project, sender=work.sender)
+        running = [job for job in running if job.kind != "dispatch"]
+        for job in running:
+            if job.conversation == work.conversation and not followup:
+                raise AlreadyRunning(job)
+        if len(running) >= MAX_OPEN_JOBS:
+            listed = ", ".join(f"{job.id} for {job.recipient}" for job in running)
+            raise DeskhandError(
+                f"Not sent: the limit is {MAX_OPEN_JOBS} open jobs, and these are running: {listed}. "
+                "Hand this on when one has ended, or do it yourself."
+            )
+
+    def _see_through(self, job: Job) -> None:
+        async def work_and_settle() -> None:
+            try:
+                ended = await self._work(job, Waiter(self._owner)) if job.status == "running" else job
+                await self._wakeups.settle(ended)
+            except Exception:
+                log.exception("Job %d could not be seen to its end", job.id)
+
+        task = asyncio.create_task(work_and_settle())
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+
+    async def _work(self, job: Job, waiter: Waiter) -> Job:
+        self._waiters[job.id] = waiter
+        try:
+            status, result = await self._answer(job, waiter)
+        except (DeskhandError, OSError) as error:
+            status, result = "failed", str(error)
+        except Exception as error:
+            log.exception("Job %d failed", job.id)
+            status, result = "failed", f"{type(error).__name__}: see `deskhand daemon logs`"
+        finally:
+            del self._waiters[job.id]
+        return await self._jobs.move(job.id, status, result, waiter.exposure.outside_text) or job
+
+    async def _answer(self, job: Job, waiter: Waiter) -> tuple[Status, str]:
+        def listen(event: Event) -> None:
+            if isinstance(event, ToolStarted | RuntimeOutput):
+                waiter.doing = brief(event.tool if isinstance(event, ToolStarted) else event.text, 200)
+            if waiter.listener:
+                waiter.listener(event)
+
+        order = replace(
+            self._order(job),
+            mandate=job.mandate.handed_on(job.id),
+            exposure=waiter.exposure,
+            owner=waiter.owner,
+            watched=waiter.watched,
+            listener=listen,
+        )
+        minutes, ended = self._settings().super_agent.job_minutes, asyncio.Event()
+        turn = asyncio.create_task(self._assistant.answer(order))
+        turn.add_done_callback(lambda _: ended.set())
+        try:
+            await self._clock.wait(ended, minutes * 60)
+        finally:
+            turn.cancel()
+            await asyncio.wait([turn])
+        if turn.cancelled():
+            return "timed_out", f"The limit is {minutes:g} minutes."
+        outcome = turn.result().outcome
+        waiter.usage = outcome.usage
+        if outcome.files:
+            await self._jobs.checkpoint(job.id, {**job.state, "files": list(map(vars, outcome.files))})
+        return _ending_of(outcome)
+
+    def _order(self, work: Work) -> Order:
+        text = addressed(work.sender, work.recipient, work.message)
+        order = Order(text, CHANNELS["a2a"], work.conversation, work.project, mandate=work.mandate)
+        if work.kind == "runtime":
+            run = partial(self._runtimes.work, work.recipient, work.message)
+            return replace(order, voice=Voice(work.recipient), work=run)
+        return replace(order, agent=agent_named(work.recipient))
+
+
+def _ending_of(outcome: Outcome) -> tuple[Status, str]:
+    if outcome.ending is Ending.ABORTED:
+        return "cancelled", ""
+    if outcome.ending in (Ending.ANSWERED, Ending.BY_TOOL):
+        return "done", outcome.text
+    answered = outcome.text and outcome.ending is not Ending.REFUSED
+    return "done" if answered else "failed", "\n".join([outcome.text, *outcome.notes]).strip()

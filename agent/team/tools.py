@@ -1,0 +1,166 @@
+"""The tools that hand work on. Who waits, and with what authority, comes from the calling turn."""
+
+import shlex
+from dataclasses import replace
+
+from agent.channels import HandOff
+from agent.errors import DeskhandError
+from agent.projects.registry import Projects
+from agent.team.comments import Comments
+from agent.team.handoffs import AlreadyRunning, Errand, Handoffs, Waiter
+from agent.team.jobs import ASSISTANT, Jobs
+from agent.team.peers import Peer, Peers
+from agent.team.runtimes import Runtimes
+from agent.team.wording import fate
+from agent.tools.tool import Context, Effect, Intent, Output, tool
+from agent.turn import Turn
+
+_LISTED_JOBS = 10
+
+
+class TeamTools:
+    def __init__(
+        self,
+        handoffs: Handoffs,
+        jobs: Jobs,
+        peers: Peers,
+        runtimes: Runtimes,
+        comments: Comments,
+        projects: Projects,
+    ) -> None:
+        self._handoffs = handoffs
+        self._jobs = jobs
+        self._peers = peers
+        self._runtimes = runtimes
+        self._comments = comments
+        self._projects = projects
+
+    async def _to_agent(
+        self, context: Context, agent: str, message: str, project: str, **_: object
+    ) -> Intent:
+        turn = context.turn
+        if project or turn.origin.agent:
+            peer = self._peers.find(self._projects.find(project or turn.origin.project), agent)
+        else:
+            peer = self._peers.anywhere(agent, self._projects.find(turn.origin.project))
+        return self._to_hand_on(turn, peer, message)
+
+    async def _to_runtime(
+        self, context: Context, runtime: str, prompt: str, project: str, **_: object
+    ) -> Intent:
+        found = self._projects.find(project or context.turn.origin.project)
+        return self._to_hand_on(context.turn, Peer("runtime", self._runtimes.named(runtime), found), prompt)
+
+    def _to_hand_on(self, turn: Turn, peer: Peer, message: str) -> Intent:
+        _check_may_hand_on(turn, peer)
+        errand = Errand(_sender(turn), peer, message)
+        if peer.kind != "runtime":
+            whom = f"{self._peers.shown(peer.name)} ({peer.project.name})"
+            return Intent(f"Hand this to {whom}:\n{message}", subject=errand)
+        if not turn.mandate.allows("call_runtime"):
+            raise DeskhandError(f"{peer.name} is a runtime, and you do not have call_runtime.")
+        command = shlex.join(self._runtimes.installed(peer.name, peer.project.folder).command)
+        summary = f"In {peer.project.folder}, run:\n{command}\nwith the prompt:\n{message}"
+        return Intent(summary, Effect.RUN_PROGRAM, command=message, judged_as="call_runtime", subject=errand)
+
+    @tool(Effect.DELEGATE, _to_agent)
+    async def call_agent(
+        self, context: Context, agent: str, message: str, project: str = "", followup: bool = False
+    ) -> Output:
+        """Have a project's agent do some work with its own tools, and wait for its answer."""
+        return await self._hand_on(context, False, followup=followup)
+
+    @tool(Effect.DELEGATE, _to_agent)
+    async def send_to_agent(
+        self,
+        context: Context,
+        agent: str,
+        message: str,
+        background: bool = False,
+        wake_me: bool = True,
+        followup: bool = False,
+        project: str = "",
+    ) -> Output:
+        """Message an agent, the assistant or a runtime, and get the answer.
+
+        Args:
+            message: All that they need, and all that you will need to act on the answer.
+            background: Return at once. You are woken with the answer, in a new turn.
+            wake_me: False if you need no answer.
+            followup: A correction to a job that is still running.
+        """
+        return await self._hand_on(context, background, followup=followup, wake=wake_me)
+
+    @tool(Effect.RUN_PROGRAM, _to_runtime)
+    async def call_runtime(
+        self,
+        context: Context,
+        runtime: str,
+        prompt: str,
+        background: bool = False,
+        followup: bool = False,
+        project: str = "",
+    ) -> Output:
+        """Have a coding program (claude-code, codex or one that the owner set up) work in a project."""
+        return await self._hand_on(context, background, followup=followup)
+
+    @tool(Effect.READ)
+    async def check_jobs(self, context: Context, job_id: int | None = None) -> Output:
+        """See how the work that you handed on is going, or one job's result. It disturbs nobody."""
+        origin = context.turn.origin
+        if job_id is None:
+            project = origin.project if origin.agent else None
+            jobs = await self._jobs.matching(project=project, sender=origin.agent, limit=_LISTED_JOBS)
+            running = await self._jobs.matching("running", project=project, sender=origin.agent)
+            lines = [self._handoffs.progress(job) for job in {job.id: job for job in running + jobs}.values()]
+            text = "\n".join(line for line, _ in lines) or "No jobs."
+            return Output(text, outside_text=any(outside for _, outside in lines))
+        job = await self._jobs.get(job_id)
+        if job is None or (origin.agent and (job.project, job.sender) != (origin.project, origin.agent)):
+            raise DeskhandError(f"You have no job {job_id}.")
+        line, outside = self._handoffs.progress(job)
+        return Output(f"{line}\n{fate(job)}" if job.ended_at else line, outside_text=outside)
+
+    async def _to_comment(self, context: Context, id: int, text: str) -> Intent:
+        peers = await self._comments.mentioned(id, _sender(context.turn), text)
+        for peer in peers:
+            _check_may_hand_on(context.turn, peer)
+        handing = f", and hand it to {', '.join(peer.name for peer in peers)}" if peers else ""
+        return Intent(f"Comment on task #{id}{handing}:\n{text}", subject=peers)
+
+    @tool(Effect.WRITE_RECORD, _to_comment)
+    async def comment_task(self, context: Context, id: int, text: str) -> str:
+        """Comment on a task. Writing @agent hands it to that agent."""
+        turn = context.turn
+        return await self._comments.add(id, _sender(turn), text, turn.authority, context.intent.subject)
+
+    async def _hand_on(self, context: Context, background: bool, followup: bool, wake: bool = True) -> Output:
+        turn = context.turn
+        errand: Errand = replace(context.intent.subject, mandate=turn.authority, followup=followup, wake=wake)
+        forced = {HandOff.WAITING: False, HandOff.BACKGROUND: True}.get(turn.channel.hands_off, background)
+        try:
+            # A turn in the thread itself would wait for ever, since the peer's turn comes after it.
+            if forced or turn.conversation == errand.thread:
+                job = await self._handoffs.leave_running(errand)
+                after = "You will be woken with the answer, so do not wait or poll." if wake else ""
+                return Output(
+                    f"job_id {job.id}: {job.recipient} is working in the background. {after}".strip()
+                )
+            waiter = Waiter(turn.owner, turn.origin.watched, turn.relay, turn.exposure)
+            job = await self._handoffs.wait_for(errand, waiter)
+        except AlreadyRunning as running:
+            line, outside = self._handoffs.progress(running.job)
+            return Output(f"{running}\n{line}", outside_text=outside)
+        turn.outcome.usage += waiter.usage
+        return Output(fate(job), is_error=job.status != "done")
+
+
+def _sender(turn: Turn) -> str:
+    return turn.origin.agent or ASSISTANT
+
+
+def _check_may_hand_on(turn: Turn, peer: Peer) -> None:
+    if turn.channel.hands_off is HandOff.NEVER:
+        raise DeskhandError("A sub-agent cannot hand work on. Do it yourself, or say what is left.")
+    if turn.origin.agent and peer.project.id != turn.origin.project:
+        raise DeskhandError("An agent hands work on only within its own project.")

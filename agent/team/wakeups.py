@@ -1,0 +1,100 @@
+"""What follows a background job: its sender is woken once, and the owner hears how it went."""
+
+import logging
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import replace
+
+from agent.assistant import Assistant, Order
+from agent.channels import CHANNELS
+from agent.errors import DeskhandError
+from agent.events import FileShared
+from agent.loop import Loop
+from agent.messages import AssistantMessage
+from agent.owner import Owner
+from agent.store.conversations import Conversations, Voice
+from agent.tasks.board import MAX_TEXT_CHARS, Board
+from agent.team.jobs import OWNER, Job, Jobs
+from agent.team.peers import Peers, agent_named
+from agent.team.wording import fate, shortened, wake_up
+from agent.turn import Exposure, Outcome, Turn
+
+log = logging.getLogger(__name__)
+
+Report = Callable[[Job, str, Sequence[FileShared]], Awaitable[str]]
+"""Tells the owner how the job ended, once however often it is called. Returns the words that it used."""
+
+
+class Wakeups:
+    def __init__(
+        self,
+        jobs: Jobs,
+        assistant: Assistant,
+        loop: Loop,
+        conversations: Conversations,
+        board: Board,
+        peers: Peers,
+        owner: Owner,
+        report: Report,
+    ) -> None:
+        self._jobs = jobs
+        self._assistant = assistant
+        self._loop = loop
+        self._conversations = conversations
+        self._board = board
+        self._peers = peers
+        self._owner = owner
+        self._report = report
+
+    async def settle(self, job: Job) -> None:
+        exposure = Exposure(job.outside)
+        note = await self._wake(job, exposure) if job.owed == "wake" else Outcome()
+        if job.mandate.asked_in or job.sender == OWNER:
+            files = [*(FileShared(**file) for file in job.state.get("files", ())), *note.files]
+            told = await self._report(job, note.text or shortened(job.result), files)
+            await self._file_where_asked(job, told, exposure)
+        if task := job.state.get("task"):
+            author = self._peers.shown(job.recipient)
+            await self._board.comment(task, author, fate(job)[:MAX_TEXT_CHARS], job.outside)
+        await self._jobs.owe(job.id, None)
+
+    async def _wake(self, job: Job, exposure: Exposure) -> Outcome:
+        async def once(turn: Turn) -> None:
+            # From here on the turn may act, so a restart must not run it again.
+            await self._jobs.owe(job.id, "report")
+            await self._loop.run(turn)
+
+        order = Order(
+            wake_up(job),
+            CHANNELS["a2a"],
+            job.conversation,
+            job.project,
+            agent_named(job.sender),
+            owner=self._owner,
+            mandate=replace(job.mandate, depth=job.depth, job=job.id),
+            exposure=exposure,
+            voice=Voice(is_note=True),
+            work=once,
+        )
+        try:
+            return (await self._assistant.answer(order)).outcome
+        except DeskhandError as error:
+            log.warning("The sender of job %d could not be woken. %s", job.id, error)
+            return Outcome()
+
+    async def _file_where_asked(self, job: Job, told: str, exposure: Exposure) -> None:
+        """So that the owner can go on about it there, and finds it there when no bot is set up."""
+        asked_in = await self._conversations.find(job.mandate.asked_in or "")
+        if asked_in is None:
+            return
+        order = Order(
+            f"Job {job.id} has ended in the background.",
+            CHANNELS[asked_in.channel],
+            asked_in.id,
+            exposure=exposure,
+            voice=Voice(job.sender),
+            internal=True,
+        )
+        try:
+            await self._assistant.file(order, AssistantMessage(told))
+        except DeskhandError as error:
+            log.warning("The result of job %d could not be filed. %s", job.id, error)

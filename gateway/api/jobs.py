@@ -1,0 +1,127 @@
+"""Reading jobs, and the owner's ways to start one: a message, a runtime, a task's comment."""
+
+from typing import Any, get_args
+
+from aiohttp import web
+from pydantic import TypeAdapter, ValidationError
+
+from agent.events import Listener
+from agent.owner import Owner
+from agent.team.handoffs import Errand, Waiter
+from agent.team.jobs import OPEN, OWNER, Status
+from agent.team.peers import Peer
+from agent.turn import Mandate
+from gateway.api.bodies import Body, parse_body, read_body
+from gateway.api.errors import ApiError
+from gateway.api.streams import Send, Streams
+from gateway.team import Team
+
+MAX_LISTED = 500
+
+
+class _Comment(Body):
+    text: str
+    mandate: str | None = None
+    """What a program that a turn started found in DESKHAND_MANDATE. It can only narrow."""
+
+    def given(self) -> Mandate:
+        try:
+            return TypeAdapter(Mandate).validate_json(self.mandate or "{}")
+        except ValidationError:
+            raise ApiError(400, "mandate must be DESKHAND_MANDATE as it was given") from None
+
+
+class _Run(_Comment):
+    to: str
+    project: str | int | None = None
+    background: bool = False
+    can_answer: bool = False
+
+
+class _Send(_Run):
+    sender: str
+    deliver: bool = False
+    followup: bool = False
+
+
+class JobRoutes:
+    def __init__(self, team: Team, streams: Streams) -> None:
+        self._team = team
+        self._streams = streams
+
+    def routes(self) -> list[web.RouteDef]:
+        return [
+            web.get("/api/jobs", self._list),
+            web.get("/api/jobs/{id}", self._read),
+            web.post("/api/send", self._send),
+            web.post("/api/run", self._run),
+            web.post(r"/api/tasks/{id:\d{1,18}}/comments", self._comment),
+        ]
+
+    async def _list(self, request: web.Request) -> web.Response:
+        query, team = request.query, self._team
+        statuses = [status for status in get_args(Status) if query.get("status", status) == status]
+        if not statuses:
+            raise ApiError(400, f"status must be one of {', '.join(get_args(Status))}")
+        if query.get("open", "0") not in ("0", "1", "true", "false"):
+            raise ApiError(400, "open must be 1 or 0")
+        if query.get("open") in ("1", "true"):
+            statuses = [status for status in statuses if status in OPEN]
+        project = team.projects.find(query["project_id"]).id if "project_id" in query else None
+        sender = query.get("from")
+        jobs = (
+            await team.jobs.matching(*statuses, project=project, sender=sender, limit=MAX_LISTED)
+            if statuses
+            else []
+        )
+        return web.json_response({"jobs": [job.described() for job in jobs]})
+
+    async def _read(self, request: web.Request) -> web.Response:
+        id = request.match_info["id"]
+        job = await self._team.jobs.get(int(id)) if id.isdecimal() and len(id) < 19 else None
+        if job is None:
+            raise ApiError(404, f"There is no job {id[:40]}")
+        return web.json_response(job.described())
+
+    async def _send(self, request: web.Request) -> web.StreamResponse:
+        body, team = parse_body(await read_body(request), _Send), self._team
+        if body.project is None:
+            sender = team.peers.anywhere(body.sender)
+        else:
+            sender = team.peers.find(team.projects.find(body.project), body.sender)
+        if sender.kind == "agent" or body.project is not None:
+            peer = team.peers.find(sender.project, body.to)
+        else:
+            peer = team.peers.anywhere(body.to)
+        agent = team.projects.agent(sender.project, sender.name) if sender.kind == "agent" else None
+        mandate = team.assistant.mandate_of(sender.project, agent, body.given())
+        errand = Errand(sender.name, peer, body.text, mandate, body.followup, wake=sender.kind != "runtime")
+        if body.deliver or body.background:
+            return await self._start(request, errand, body)
+        await team.handoffs.file(errand)
+        return web.json_response({"conversation": errand.thread})
+
+    async def _run(self, request: web.Request) -> web.StreamResponse:
+        body, team = parse_body(await read_body(request), _Run), self._team
+        peer = Peer("runtime", team.runtimes.named(body.to), team.projects.find(body.project))
+        return await self._start(request, Errand(OWNER, peer, body.text, body.given()), body)
+
+    async def _start(self, request: web.Request, errand: Errand, body: _Run) -> web.StreamResponse:
+        handoffs = self._team.handoffs
+        if errand.peer.kind == "runtime" and not errand.mandate.allows("call_runtime"):
+            raise ApiError(403, f"{errand.peer.name} is a runtime, and the sender does not have call_runtime")
+
+        async def work(owner: Owner | None, listener: Listener, _: Send) -> dict[str, Any]:
+            # Nobody waits from inside a thread, not even through a shell.
+            if body.background or errand.mandate.job:
+                return (await handoffs.leave_running(errand)).described()
+            waiter = Waiter(owner or self._team.owner, body.can_answer, listener)
+            return (await handoffs.wait_for(errand, waiter)).described()
+
+        return await self._streams.run(request, {"type": "started"}, body.can_answer, work)
+
+    async def _comment(self, request: web.Request) -> web.Response:
+        body, id = parse_body(await read_body(request), _Comment), int(request.match_info["id"])
+        comments = self._team.comments
+        peers = await comments.mentioned(id, OWNER, body.text)
+        return web.json_response({"text": await comments.add(id, OWNER, body.text, body.given(), peers)})
