@@ -90,6 +90,13 @@ class Link:
             await self.shell("; ".join([*kill, *then]))
             await self._database.run("DELETE FROM automation_servers WHERE serial = ?", [self.serial])
 
+    async def recall_touch(self) -> None:
+        row = await self._database.one("SELECT at FROM last_touches WHERE serial = ?", [self.serial])
+        self.touched_at = max(self.touched_at, row["at"] if row else 0.0)
+
+    async def remember_touch(self) -> None:
+        await self._database.run("REPLACE INTO last_touches VALUES (?, ?)", [self.serial, self.touched_at])
+
     def close(self) -> None:
         self._worker.shutdown(wait=False, cancel_futures=True)
 

@@ -146,6 +146,7 @@ class Loan:
 async def borrow(link: Link, state: PhoneState, read_at: float) -> AsyncIterator[Loan]:
     """Take the screen of a phone that was in this state at this time. The caller holds the link's lock."""
     await link.stop_server()
+    await link.recall_touch()
     _refuse_unless_free(link, state, read_at)
     loan = Loan(link)
     try:
@@ -165,7 +166,10 @@ async def borrow(link: Link, state: PhoneState, read_at: float) -> AsyncIterator
         except PhoneFailure as failure:
             log.warning("The phone could not be put back as it was: %s", failure)
         raise
-    await loan.give_back(state)
+    else:
+        await loan.give_back(state)
+    finally:
+        await link.remember_touch()
 
 
 def _refuse_unless_free(link: Link, state: PhoneState, read_at: float) -> None:

@@ -56,6 +56,8 @@ class Notification:
     count: int | None
     when_ms: int | None
     messages: tuple[NotifiedMessage, ...]
+    # Its body, which is all that apps other than messengers give.
+    text: str | None = None
 
     @property
     def direct(self) -> bool:
@@ -88,7 +90,7 @@ def read_notifications(text: str, *, vouched_by: str | None = None) -> list[Noti
         key, notification = header.group("package", "user", "id", "tag"), _read_record(record)
         # Two records that claim one chat and disagree cannot both be believed.
         if found.setdefault(key, notification) != notification:
-            found[key] = replace(found[key], title=None, messages=())
+            found[key] = replace(found[key], title=None, messages=(), text=None)
     return list(found.values())
 
 
@@ -178,6 +180,7 @@ def _read_body(body: str, *, package: str | None, user: int, jid: str | None, su
         count=int(count) if count else len(messages) or None,
         when_ms=when_ms,
         messages=messages,
+        text=None if redacted else _extra("text", body),
     )
 
 

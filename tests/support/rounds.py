@@ -164,3 +164,9 @@ async def open_bench(path, **phone_options):
 def add_read_chats(app, count):
     for number in range(count):
         app.receive(f"Friend {number}", f"old news {number}", ago=7200 + number, read=True)
+
+
+async def failures(trials):
+    """What each failing trial raised. They run side by side, since each mostly waits on its sockets."""
+    outcomes = await asyncio.gather(*trials.values(), return_exceptions=True)
+    return {name: repr(error) for name, error in zip(trials, outcomes, strict=True) if error}

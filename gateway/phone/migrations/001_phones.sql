@@ -4,6 +4,12 @@ CREATE TABLE remembered_phones (
     serial TEXT NOT NULL
 );
 
+-- When we last touched a device, so that a restart does not take our own activity for the owner's.
+CREATE TABLE last_touches (
+    serial TEXT PRIMARY KEY,
+    at REAL NOT NULL
+);
+
 -- The automation server that may be running on a device, so that one left by a crash can be stopped.
 CREATE TABLE automation_servers (
     serial TEXT PRIMARY KEY,

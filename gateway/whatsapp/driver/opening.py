@@ -10,6 +10,7 @@ from gateway.whatsapp.driver.filing import file_bubbles, file_chat
 from gateway.whatsapp.driver.reading import Reading
 from gateway.whatsapp.driver.rows import abbreviates, listed, whole_rows
 from gateway.whatsapp.driver.trail import Trail
+from gateway.whatsapp.driver.transcript import Transcript
 from gateway.whatsapp.ledger import Ledger
 from gateway.whatsapp.outbox import Outbox
 from gateway.whatsapp.records import Chat, ListedChat, Visit
@@ -130,8 +131,8 @@ class Opener:
                 self._ledger, self._phone, title, finding, page.read_only_notice is not None
             )
             stored = await file_bubbles(self._ledger, self._outbox, chat, reading.transcript, finding)
-            if stored and expected.chat:
-                # The row that was tapped no longer describes the chat, even if it comes to look the same.
+            if stored and (expected.chat or not _may_have_shown(visit, reading.transcript)):
+                # The row that was tapped is out of date, or a namesake's, so it proves nothing later.
                 visit = replace(visit, preview="", time="")
             visit = await self._trail.record_stored(visit, chat.id)
         if finding.notification:
@@ -146,6 +147,11 @@ class Opener:
             if (renamed := await self._ledger.chat_with_jid(self._phone, jid)) and renamed not in chats:
                 chats.append(renamed)
         return [Candidate(chat, await self._ledger.recent(chat.id, _MESSAGES_COMPARED)) for chat in chats]
+
+
+def _may_have_shown(visit: Visit, transcript: Transcript) -> bool:
+    bubbles = transcript.bubbles
+    return bubbles[-1].kind != "text" or any(abbreviates(visit.preview, bubble.text) for bubble in bubbles)
 
 
 def _is_drawn(page: Conversation) -> bool:

@@ -21,6 +21,8 @@ _FORMATTING = re.compile(r"[*_~`]|^[-•>] ", re.MULTILINE)
 # This many messages in a row identify a chat even where its record has a gap before them.
 _CONVINCING_RUN = 3
 _LAYOUT_NOISE = 8
+# Android ignores the first few pixels of a drag.
+_TOUCH_SLOP = 48
 
 
 class Transcript:
@@ -45,11 +47,7 @@ class Transcript:
             self.offset += len(before) if dragged <= 0 else -len(after)
             self._absorb(page)
             return True
-        moves = {
-            shift: move
-            for shift in range(1 - len(after), len(before))
-            if (move := _movement(before, after, shift)) is not None
-        }
+        moves = _possible_moves(before, after, dragged)
         if not moves:
             return False
         possible = [shift for shift, move in moves.items() if _within(move, dragged)] or list(moves)
@@ -70,7 +68,8 @@ class Transcript:
                 return
             doubted = self._doubtful.pop()
             for index in unread[:-1]:
-                if _alike(self.bubbles[index], doubted) and _alike(self.bubbles[index + 1], doubted):
+                one, other = self.bubbles[index : index + 2]
+                if _alike(one, other) and _alike(one, doubted):
                     del self.bubbles[index]
                     self.offset -= index < self.offset
                     break
@@ -127,7 +126,8 @@ def is_stored_as(bubble: Bubble, message: Message) -> bool:
     if bubble.kind == "deleted" or bubble.edited:
         return True
     if not bubble.wholly_visible:
-        return not bubble.text or same_words(bubble.text, message.text)
+        has_more_words = bool(bubble.text) and not message.text
+        return not has_more_words and _may_be_part_of(bubble.text, bubble.kind, message.text, message.kind)
     return same_words(bubble.text, message.text) and (bool(message.text) or bubble.kind == message.kind)
 
 
@@ -139,19 +139,46 @@ def _within(move: int, dragged: int) -> bool:
     return min(dragged, 0) - _LAYOUT_NOISE <= move <= max(dragged, 0) + _LAYOUT_NOISE
 
 
-def _movement(before: Sequence[Bubble], after: Sequence[Bubble], shift: int) -> int | None:
-    """How far down things moved if the new page starts `shift` bubbles on. None if they would not match."""
-    pairs = list(zip(before[max(shift, 0) :], after[max(-shift, 0) :], strict=False))
-    if not all(_alike(old, new) for old, new in pairs):
-        return None
+def _possible_moves(before: Sequence[Bubble], after: Sequence[Bubble], dragged: int) -> dict[int, int]:
+    """For each number of bubbles by which the new page may start further on, how far down things moved."""
+    fits, convincing = {}, {}
+    for shift in range(1 - len(after), len(before)):
+        pairs = list(zip(before[max(shift, 0) :], after[max(-shift, 0) :], strict=False))
+        if not all(_alike(old, new) for old, new in pairs):
+            continue
+        edges = _edge_movements(pairs)
+        # If all they share is a bubble cut at opposite edges, nothing can be measured: a whole drag is
+        # assumed, less a little, so that a whole drag that was measured comes first.
+        fits[shift] = edges[0] if edges else _unmeasured(pairs[0], dragged)
+        # Scrolling moves every edge alike. A keyboard, or a bubble that has grown, need not.
+        rigid = not (dragged and edges) or max(edges) - min(edges) <= _LAYOUT_NOISE
+        whole_drag = dragged and edges and abs(edges[0] - dragged) <= _TOUCH_SLOP
+        if rigid and (whole_drag or any(old.text and new.text for old, new in pairs)):
+            convincing[shift] = fits[shift]
+    return convincing or fits
+
+
+def _edge_movements(pairs: Sequence[tuple[Bubble, Bubble]]) -> list[int]:
+    moves = []
     for old, new in pairs:
         if not (old.clipped_bottom or new.clipped_bottom):
-            return new.bounds.bottom - old.bounds.bottom
+            moves.append(new.bounds.bottom - old.bounds.bottom)
         if not (old.clipped_top or new.clipped_top):
-            return new.bounds.top - old.bounds.top
-    # Only a bubble cut at opposite edges is shared, so the page moved by about its own height.
-    old, new = pairs[0]
-    return new.bounds.centre[1] - old.bounds.centre[1]
+            moves.append(new.bounds.top - old.bounds.top)
+    return moves
+
+
+def _unmeasured(pair: tuple[Bubble, Bubble], dragged: int) -> int:
+    old, new = pair
+    apart = new.bounds.centre[1] - old.bounds.centre[1]
+    return dragged * 9 // 10 if apart * dragged > 0 else apart
+
+
+def _may_be_part_of(text: str | None, kind: str, other_text: str | None, other_kind: str) -> bool:
+    """A clipped bubble can hide its words, or the picture that tells its kind, but shows nothing false."""
+    if text and other_text:
+        return same_words(text, other_text)
+    return kind == other_kind or "unknown" in (kind, other_kind)
 
 
 def _differ(one: str | None, other: str | None) -> bool:
@@ -161,10 +188,10 @@ def _differ(one: str | None, other: str | None) -> bool:
 def _alike(one: Bubble, other: Bubble) -> bool:
     if _differ(one.time, other.time):
         return False
-    if (one.kind == "deleted") != (other.kind == "deleted") or one.edited != other.edited:
-        return one.direction == other.direction
     if not (one.wholly_visible and other.wholly_visible):
-        return not _differ(one.text, other.text)
+        if (one.text or other.text) and any(each.wholly_visible and not each.text for each in (one, other)):
+            return False
+        return _may_be_part_of(one.text, one.kind, other.text, other.kind)
     return (one.direction, one.kind) == (other.direction, other.kind) and same_words(one.text, other.text)
 
 

@@ -28,6 +28,7 @@ async def test_a_locked_or_busy_phone_is_not_touched_but_its_notifications_are_r
     report = await bench.round()
     assert report.failure.trouble is trouble
     assert [(each.title, each.incoming[-1].text) for each in report.notifications] == [("Ana", "open?")]
+    assert report.notifications[0].text == "open?"
     assert (bench.phone.inputs, bench.phone.calls.count) == ([], 1)
 
 
@@ -35,7 +36,9 @@ async def test_the_phone_is_free_a_minute_after_the_owner_and_at_once_after_us(b
     bench.phone.owner_touches()
     bench.clock.skip(61)
     await bench.clean_round()
-    bench.app.receive("Bo", "and now?")
+    await bench.stop()
+    await bench.start()
+    bench.app.receive("Bo", "and after a restart?")
     await bench.clean_round()
     assert len(bench.app.sent) == 2
 

@@ -1,10 +1,12 @@
 """Nothing read is lost."""
 
+import random
+
 import pytest
 
 from gateway.phone.failure import Trouble
 from gateway.whatsapp.records import Author, ChatKind
-from tests.support.rounds import add_read_chats, open_bench
+from tests.support.rounds import add_read_chats, failures, open_bench
 
 
 def leaves_chat(bench):
@@ -241,3 +243,52 @@ async def test_a_contact_who_never_stops_cannot_hold_the_phone(bench):
     bench.phone.calls.before.remove(write)
     await bench.clean_round()
     assert await bench.heard() == written
+
+
+@pytest.mark.parametrize("kind", ["photo", "deleted"])
+async def test_a_bubble_between_tall_messages_is_not_taken_for_either(bench, kind):
+    for number in range(25):
+        bench.app.receive("Ana", f"old {number}", read=True)
+    first, second = ("FIRST" + " lorem" * 161), ("SECOND" + " lorem" * 161)
+    bench.app.receive("Ana", first)
+    bench.app.receive("Ana", kind=kind)
+    bench.app.receive("Ana", second)
+    await bench.clean_round()
+    assert (await bench.heard())[::2] == [first, second]
+
+
+async def mixed_chat(path, seed):
+    dice = random.Random(seed)
+    async with open_bench(path) as bench:
+        written = []
+        for turn in range(2):
+            for number in range(dice.choice([0, 1, 20]) * (turn == 0)):
+                bench.app.receive("Ana", f"old {number}", read=True)
+            notify = dice.random() < 0.5
+            for _ in range(dice.randrange(1, 14)):
+                kind = dice.choice(["text"] * 5 + ["photo", "photo", "voice", "sticker"])
+                words = f"n{len(written)} 🎂" + " lorem" * dice.choice([0, 0, 9, 60, 161, 600])
+                text = (
+                    dice.choice([words, words, "ok" if kind == "text" else ""])
+                    if kind in ("text", "photo")
+                    else ""
+                )
+                written.append(bench.app.receive("Ana", text, kind=kind, seconds=3, notify=notify).text)
+            bench.app.receive("Ana", f"turn {turn}?", notify=notify)
+            written.append(f"turn {turn}?")
+            await bench.clean_round()
+            assert await bench.heard() == written
+        assert await bench.outcomes() == ["sent", "sent"]
+
+
+@pytest.mark.parametrize("seeds", [range(2), pytest.param(range(2, 60), marks=pytest.mark.soak)])
+async def test_any_mix_of_short_tall_and_wordless_bubbles_is_stored_exactly(tmp_path, seeds):
+    assert await failures({seed: mixed_chat(tmp_path / f"{seed}.db", seed) for seed in seeds}) == {}
+
+
+@pytest.mark.parametrize("count", [3, 4, 8])
+async def test_a_run_of_photos_without_captions_is_counted_exactly(bench, count):
+    for _ in range(count):
+        bench.app.receive("Ana", kind="photo")
+    await bench.clean_round()
+    assert await bench.heard() == [""] * count

@@ -7,7 +7,7 @@ import pytest
 
 from gateway.phone.failure import Trouble
 from gateway.simulator.faults import LinkDropped, ServerError
-from tests.support.rounds import add_read_chats, open_bench
+from tests.support.rounds import add_read_chats, failures, open_bench
 
 
 def two_messages(bench):
@@ -35,8 +35,7 @@ async def at_every_call(tmp_path, trial):
             two_messages(bench)
             await trial(bench, number)
 
-    outcomes = await asyncio.gather(*map(one, range(1, calls + 1)), return_exceptions=True)
-    assert {number: repr(error) for number, error in enumerate(outcomes, 1) if error} == {}
+    assert await failures({number: one(number) for number in range(1, calls + 1)}) == {}
 
 
 @pytest.mark.parametrize(("mishap", "after"), [(LinkDropped, False), (ServerError, True)])
@@ -176,6 +175,4 @@ async def random_day(path, seed):
     "seeds", [range(6), *(pytest.param(range(n, n + 25), marks=pytest.mark.soak) for n in range(25, 525, 25))]
 )
 async def test_random_arrivals_failures_and_crashes(tmp_path, seeds):
-    days = (random_day(tmp_path / f"{seed}.db", seed) for seed in seeds)
-    outcomes = await asyncio.gather(*days, return_exceptions=True)
-    assert {seed: repr(error) for seed, error in zip(seeds, outcomes, strict=True) if error} == {}
+    assert await failures({seed: random_day(tmp_path / f"{seed}.db", seed) for seed in seeds}) == {}
