@@ -1,6 +1,5 @@
 """The owner's turns over HTTP, blocking or streamed."""
 
-import asyncio
 import re
 from dataclasses import asdict, replace
 from typing import Annotated, Any, Literal
@@ -12,17 +11,15 @@ from agent.assistant import Answer, Assistant, Order, new_conversation_id
 from agent.channels import requested_channel
 from agent.engines.base import ModelChoice
 from agent.errors import DeskhandError
-from agent.events import Event, FileShared
-from agent.feed import Frame
+from agent.events import Listener
 from agent.messages import AssistantMessage, UserMessage
+from agent.owner import Owner
 from agent.projects.registry import Projects
 from gateway.api.access import CALLER, open_to_bridges
 from gateway.api.alerts import CHAT_PATH, Alerts, names_whatsapp
-from gateway.api.asking import Asks, StreamingOwner
 from gateway.api.bodies import Body, parse_body, read_body
-from gateway.api.errors import ApiError, as_api_error
-from gateway.api.frames import stream_frames
-from gateway.api.media import Media
+from gateway.api.errors import ApiError
+from gateway.api.streams import Send, Streams
 
 MAX_PREVIOUS_MESSAGES = 2000
 
@@ -62,14 +59,11 @@ class ChatBody(Body):
 
 
 class Chat:
-    def __init__(
-        self, assistant: Assistant, projects: Projects, alerts: Alerts, asks: Asks, media: Media
-    ) -> None:
+    def __init__(self, assistant: Assistant, projects: Projects, alerts: Alerts, streams: Streams) -> None:
         self._assistant = assistant
         self._projects = projects
         self._alerts = alerts
-        self._asks = asks
-        self._media = media
+        self._streams = streams
         self._in_hand: list[str] = []
 
     def routes(self) -> list[web.RouteDef]:
@@ -130,29 +124,11 @@ class Chat:
             self._in_hand.remove(order.conversation)
 
     async def _stream(self, request: web.Request, order: Order, body: ChatBody) -> web.StreamResponse:
-        frames: asyncio.Queue[Frame] = asyncio.Queue()
-        send = frames.put_nowait
+        async def work(owner: Owner | None, listener: Listener, _: Send) -> dict[str, Any]:
+            return await self._answer(replace(order, owner=owner, listener=listener, stream=body.deltas))
 
-        def relay(event: Event) -> None:
-            send(self._media.describe(event) if isinstance(event, FileShared) else vars(event))
-
-        async def work() -> None:
-            owner = StreamingOwner(self._asks, send) if body.can_answer else None
-            try:
-                result = await self._answer(replace(order, owner=owner, listener=relay, stream=body.deltas))
-            except Exception as error:
-                failure = as_api_error(error)
-                send({"type": "error", "error": str(failure), "status": failure.status})
-            else:
-                send({"type": "final", "result": result})
-
-        send({"type": "started", "conversation": order.conversation})
-        turn = asyncio.create_task(work())
-        try:
-            return await stream_frames(request, frames, until=("final", "error"))
-        finally:
-            turn.cancel()
-            await asyncio.wait([turn])
+        started = {"type": "started", "conversation": order.conversation}
+        return await self._streams.run(request, started, body.can_answer, work)
 
     def _result(self, answer: Answer) -> dict[str, Any]:
         outcome = answer.outcome
@@ -166,7 +142,7 @@ class Chat:
             "trace": [
                 {key: value for key, value in vars(call).items() if key != "type"} for call in outcome.trace
             ],
-            "files": [self._media.describe(file) for file in outcome.files],
+            "files": [self._streams.media.describe(file) for file in outcome.files],
             "notes": outcome.notes,
             "judge": [asdict(verdict) for verdict in outcome.verdicts],
         }

@@ -65,6 +65,8 @@ def _shown(stored: StoredMessage) -> dict[str, Any] | None:
     """What people said and tools did, without the loop's steering or a provider's own records."""
     message = stored.message
     shown = {"id": stored.id, "at": stored.at, "role": message.role, "text": message.text}
+    if stored.voice.speaker:
+        shown |= vars(stored.voice)
     match message:
         case UserMessage():
             return None if message.internal else shown

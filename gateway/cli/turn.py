@@ -47,6 +47,12 @@ class TerminalTurn:
         path = f"/api/projects/{quote(project or '0', safe='', errors='replace')}/super-agent/chat/stream"
         # A preview cannot be taken back, so only a person gets one.
         body = {**body, "channel": "cli", "deltas": sys.stdout.isatty() and not self._as_json}
+        result = self.follow(path, body)
+        self._close(result, time.monotonic() - began)
+        return result
+
+    def follow(self, path: str, body: dict[str, Any]) -> dict[str, Any]:
+        """Show a streaming route's frames, answer what it asks, and return its result."""
         with (
             Keyboard.find() as keyboard,
             closing(self._client.stream(path, {**body, "canAnswer": keyboard is not None})) as frames,
@@ -58,7 +64,6 @@ class TerminalTurn:
                     self._end_preview()
                     self._show(frame, keyboard)
         result: dict[str, Any] = frame["result"]
-        self._close(result, time.monotonic() - began)
         return result
 
     def _preview(self, text: str) -> None:
@@ -80,6 +85,10 @@ class TerminalTurn:
                 remark(one_line(f"✗ {frame['tool']}: {frame['result']}", _LINE_WIDTH), "red")
             case "file_shared":
                 remark(f"File: {frame['path']} {frame['caption']}".rstrip())
+            case "runtime_output":
+                remark(frame["text"])
+            case "reply":
+                click.echo(printable(f"{frame['name']}: {frame['text']}"))
             case "approval" if keyboard:
                 self._reply(f"/api/approvals/{frame['id']}", {"choice": keyboard.approve(frame)})
             case "questions" if keyboard:

@@ -29,10 +29,13 @@ from gateway.api.alerts import Alerts
 from gateway.api.asking import Asks
 from gateway.api.chat import Chat
 from gateway.api.conversations import ConversationRoutes
+from gateway.api.jobs import JobRoutes
 from gateway.api.listener import address_of, open_port, serving
 from gateway.api.media import Media
+from gateway.api.rooms import RoomRoutes
 from gateway.api.routines import RoutineRoutes
 from gateway.api.status import Status
+from gateway.api.streams import Streams
 from gateway.api.tokens import Tokens
 from gateway.api.whatsapp_tools import WhatsAppToolRoutes
 from gateway.daemon.lock import claim
@@ -42,6 +45,7 @@ from gateway.phone.tools.service import PhoneSkill
 from gateway.privacy.retention import Retention
 from gateway.routines import Routines
 from gateway.settings import Settings, open_config
+from gateway.team import Team
 from gateway.telegram.service import Telegram
 from gateway.whatsapp.service import WhatsApp
 from gateway.whatsapp.tools.reading import Reading
@@ -92,6 +96,19 @@ class Daemon:
             home, lambda: config().phones, lambda: self.whatsapp.phones, self.whatsapp.wake
         )
         self.retention = Retention(self.whatsapp.books)
+        self.team = Team(
+            database,
+            clock,
+            config,
+            self.identity,
+            self.projects,
+            self.conversations,
+            self.feed,
+            self.assistant,
+            self.loop,
+            self.telegram.notices,
+            self.telegram.owner,
+        )
         self.routines = Routines(
             database, clock, config, self.projects, self.assistant, self.telegram.notices, self.telegram.owner
         )
@@ -100,6 +117,7 @@ class Daemon:
             "telegram": self.telegram,
             "whatsapp": self.whatsapp,
             "memory": self.memory,
+            "team": self.team,
             "routines": self.routines,
             "web": self.web,
             "mcp": self.mcp,
@@ -117,6 +135,7 @@ class Daemon:
             self.mcp.running(),
             # Telegram carries the notices of all that follows, so it has to outlast them.
             self.telegram.running(self.assistant, commands),
+            self.team.running(),
             self.whatsapp.running(),
             self.retention.running(),
             self.phone.running(),
@@ -129,7 +148,8 @@ class Daemon:
     async def serve(self, stack: AsyncExitStack, port: socket, bridge_port: socket | None) -> None:
         asks, media = Asks(self.clock), Media(self.home.media)
         alerts = Alerts(self.whatsapp.alert, lambda: self.config().phones)
-        chat = Chat(self.assistant, self.projects, alerts, asks, media)
+        streams = Streams(asks, media)
+        chat = Chat(self.assistant, self.projects, alerts, streams)
         status = Status(self.health, self.feed)
         lent = WhatsAppToolRoutes(
             self.whatsapp_tools, CallRunner(self.home, self.config), self.telegram.owner
@@ -141,6 +161,8 @@ class Daemon:
             *media.routes(),
             *lent.routes(),
             *ConversationRoutes(self.conversations, self.assistant).routes(),
+            *JobRoutes(self.team, streams).routes(),
+            *RoomRoutes(self.team.rooms, self.projects, streams).routes(),
             *RoutineRoutes(self.routines.book, self.routines.scheduler).routes(),
         ]
         self.url = await stack.enter_async_context(serving(port, routes, self.tokens))
@@ -166,7 +188,8 @@ class Daemon:
             loop=self.loop,
             tell_owner=self._tell_owner,
         )
-        for part in (self.memory, self.routines, self.web, self.mcp, self.phone):
+        # The team's comment_task replaces the core's.
+        for part in (self.memory, self.routines, self.web, self.mcp, self.phone, self.team):
             tools |= part.tools
         return tools | self.whatsapp_tools
 
