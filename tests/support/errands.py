@@ -1,0 +1,71 @@
+"""The real daemon on a virtual phone, with a model that makes the calls that a test lists."""
+
+from contextlib import asynccontextmanager
+
+from agent.assistant import Order
+from agent.channels import CHANNELS
+from agent.engines.scripted import ScriptedEngine, call
+from gateway.daemon.wiring import running_daemon
+from gateway.settings import open_config
+from gateway.simulator.clock import VirtualClock
+from gateway.simulator.phone import VirtualPhone
+from gateway.simulator.stand_ins import PHONE_NAME, stand_ins
+from tests.support.core import ScriptedOwner
+
+
+class Errands:
+    def __init__(self, outside, skill):
+        self.phone, self.telegram, self.skill = outside.phone, outside.telegram, skill
+        self.app, self.clock, self.chat = self.phone.whatsapp, self.phone.clock, self.telegram.owner
+        self.owner = ScriptedOwner()
+        self.model = ScriptedEngine(self._answer)
+        self.on_thread = call("leave")
+        self.daemon = None
+        self._steps = iter(())
+
+    def plan(self, *steps):
+        """What the model does in the owner's next turn. A function gets the last result's text."""
+        self._steps = iter([call("load_skill", name=self.skill), *steps])
+
+    def _answer(self, request):
+        if request.origin.channel == "whatsapp":
+            return self.on_thread
+        step = next(self._steps, "Anything else?")
+        return step(request.messages[-1].text) if callable(step) else step
+
+    async def calls(self, *steps, channel="api", **order):
+        self.plan(*steps)
+        answer = await self.daemon.assistant.answer(
+            Order("Do it", CHANNELS[channel], owner=self.owner, **order)
+        )
+        return answer.outcome.trace[1:]
+
+    async def call(self, name, /, **arguments):
+        return (await self.calls(call(name, **arguments)))[0]
+
+    async def result(self, name, /, **arguments):
+        return (await self.call(name, **arguments)).result
+
+    async def round(self):
+        self.daemon.whatsapp.wake(PHONE_NAME)
+        await self.daemon.whatsapp.idle()
+
+    async def hears(self, title, text, **details):
+        self.app.receive(title, text, **details)
+        await self.round()
+
+    @property
+    def shown_to_models(self):
+        return repr([request.messages for request in self.model.requests])
+
+
+@asynccontextmanager
+async def running_errands(home, skill="whatsapp-send", phone=None):
+    phone = phone or VirtualPhone(VirtualClock(pace=1))
+    async with stand_ins(phone) as outside:
+        open_config(home).update({**outside.settings, "user.timezone": "UTC", "whatsapp.merge_minutes": 0})
+        errands = Errands(outside, skill)
+        async with running_daemon(home, phone.clock, errands.model) as errands.daemon:
+            await errands.daemon.whatsapp.idle()
+            yield errands
+    assert phone.errors == []
