@@ -7,6 +7,12 @@ from agent.store.database import Database
 
 _USES_WHATSAPP = """(role = 'tool' AND json_extract(body, '$.name') GLOB 'whatsapp_*')"""
 
+# A search of past conversations quotes them without saying whose words they were.
+_QUOTING_PAST_TURNS = """
+SELECT DISTINCT later.conversation, later.turn FROM messages AS search JOIN messages AS later
+ON later.conversation = search.conversation AND later.turn >= search.turn AND later.outside
+WHERE search.outside AND search.role = 'tool' AND json_extract(search.body, '$.name') = 'search_sessions'"""
+
 
 async def drop_old_turns(database: Database, cutoff: float) -> int:
     """Remove the old turns in which a WhatsApp tool was used."""
@@ -32,6 +38,8 @@ async def drop_turns_naming(database: Database, names: re.Pattern[str]) -> int:
         if (outside and conversation in tainted) or any(map(names.search, texts)):
             doomed.add((conversation, turn))
             tainted.add(conversation)
+    if doomed:
+        doomed.update(map(tuple, await database.all(_QUOTING_PAST_TURNS)))
     return await _drop(database, doomed)
 
 

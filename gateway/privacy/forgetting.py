@@ -62,7 +62,8 @@ async def _drop_sends(database: Database, entry: Entry) -> None:
 
 async def _drop_records(database: Database, entry: Entry) -> None:
     await database.run("DELETE FROM chats WHERE id = ?", [entry.id])
-    await database.run("DELETE FROM glimpses WHERE phone = ? AND name = ?", [entry.phone, entry.name])
+    for table in ("glimpses", "undated_chats"):
+        await database.run(f"DELETE FROM {table} WHERE phone = ? AND name = ?", [entry.phone, entry.name])
     # Its mode stays, or forgetting a chat would have it opened and answered.
     await database.run("UPDATE chat_rules SET note = '' WHERE name = ?", [entry.name])
     rows = await database.all("SELECT DISTINCT title FROM listed_chats WHERE phone = ?", [entry.phone])

@@ -1,0 +1,147 @@
+import asyncio
+import csv
+import json
+
+import pytest
+from click.testing import CliRunner
+
+from agent.engines.scripted import call
+from agent.errors import DeskhandError
+from gateway.cli.main import deskhand
+from gateway.notices import Notice, Topic
+from gateway.whatsapp.records import Author
+from gateway.whatsapp.reports.digest import CHAT_TOPIC
+from tests.support.errands import running_errands
+
+DAY = 86_400
+
+
+@pytest.fixture
+async def errands(home):
+    async with running_errands(home) as running:
+        yield running
+
+
+async def whatsapp(*words, **options):
+    result = await asyncio.to_thread(
+        CliRunner().invoke, deskhand, ["whatsapp", *map(str, words)], catch_exceptions=False, **options
+    )
+    return result.output
+
+
+def on_disk(home):
+    return b"".join(path.read_bytes() for path in home.root.rglob("*") if path.is_file())
+
+
+async def texts_kept(errands):
+    return {row[0] for row in await errands.daemon.database.all("SELECT text FROM chat_messages")}
+
+
+async def test_old_messages_go_but_not_what_recognition_cards_and_reports_rest_on(errands, home):
+    books = errands.daemon.whatsapp.books
+    for number in range(6):
+        errands.app.receive("Ana", f"ana-{number}", notify=False)
+    await errands.round()
+    await errands.calls(call("whatsapp_read", chat="Ana"))
+    errands.on_thread = call("ask_owner", reason="A price")
+    for number in range(5):
+        errands.app.receive("Ben", f"ben-{number}")
+    await errands.round()
+    errands.on_thread = call("leave")
+    await errands.daemon.telegram.notices.flushed()
+    for table, column in (
+        ("chat_messages", "seen_at"),
+        ("cards", "raised_at"),
+        ("decisions", "decided_at"),
+        ("messages", "at"),
+    ):
+        await books.database.run(f"UPDATE {table} SET {column} = {column} - ?", [91 * DAY])
+    everything = await texts_kept(errands)
+
+    errands.daemon.config.update({"whatsapp.keep_days": 0})
+    await errands.daemon.retention.sweep()
+    assert await texts_kept(errands) == everything
+    errands.daemon.config.update({"whatsapp.keep_days": 90})
+    for pending, settled in (
+        ("UPDATE decisions SET reported_at = NULL", "UPDATE decisions SET reported_at = 1"),
+        ("UPDATE chats SET decided_through = 0", "UPDATE chats SET decided_through = 11"),
+    ):
+        async with books.database.transaction():
+            await books.database.run(pending)
+        await errands.daemon.retention.sweep()
+        assert await texts_kept(errands) == everything
+        await books.database.run(settled)
+    await errands.daemon.retention.sweep()
+
+    assert everything - await texts_kept(errands) == {"ana-0", "ana-1", "ana-2"}
+    assert b"ana-1" not in on_disk(home)
+    await errands.hears("Ana", "back again", notify=False)
+    (ana,) = await books.ledger.chats_titled("main", "Ana")
+    assert [each.text for each in await books.ledger.recent(ana.id, 9)] == [
+        "ana-3",
+        "ana-4",
+        "ana-5",
+        "back again",
+    ]
+
+
+async def test_forget_leaves_no_word_of_the_chat_on_disk_and_loses_nobody_elses(errands, home):
+    errands.telegram.down = True
+    errands.app.receive("Ana", "xylophone lessons")
+    errands.app.receive("Anabel", "marimba lessons")
+    await errands.round()
+    (ana,) = await errands.daemon.whatsapp.books.ledger.chats_titled("main", "Ana")
+    errands.on_thread = call("ask_owner", reason="About the xylophone", proposed_answer="A xylophone it is")
+    await errands.hears("Ana", "my xylophone code is 482913")
+    await errands.calls(call("whatsapp_read", chat="Ana"), "She wants xylophone lessons?", conversation="one")
+    await errands.calls("As I said, a xylophone?", conversation="one")
+    await errands.calls(call("search_sessions", query="lessons"), conversation="two")
+    await errands.calls(call("whatsapp_read", chat="Anabel"), conversation="three")
+    errands.phone.link = "offline"
+    await errands.call("whatsapp_send", to="Ana", text="bring the xylophone")
+    await whatsapp("note", "Ana", "plays the xylophone")
+    home.media.mkdir(exist_ok=True)
+    (photo := home.media / "photo.txt").write_text("a picture of a xylophone")
+    await errands.daemon.telegram.notices.post(
+        Notice(("A photo",), topic=Topic(CHAT_TOPIC, str(ana.id)), file=photo)
+    )
+    assert b"xylophone" in on_disk(home)
+
+    assert "Aborted" in await whatsapp("forget", "Ana", input="n\n")
+    assert "Forgot “Ana”" in await whatsapp("forget", "Ana", "--yes")
+
+    assert b"xylophon" not in on_disk(home) and b"482913" not in on_disk(home)
+    assert await errands.daemon.conversations.find("three")
+    errands.telegram.down, errands.phone.link = False, "device"
+    await errands.clock.advance(60)
+    await errands.chat.wait_for("marimba", seconds=60)
+    await errands.round()
+    await errands.daemon.telegram.notices.flushed()
+    assert "xylophone" not in "".join(shown.text for shown in errands.chat.received)
+    assert errands.app.sent == []
+
+
+async def test_history_and_exports_keep_contacts_words_as_text(errands, tmp_path):
+    await errands.hears("+34 600 111 222", '=HYPERLINK("http://x.example","é, 🥖")\nsecond line')
+    await errands.hears("Ben Okoro", "hello")
+    await errands.daemon.whatsapp.books.ledger.add_message(2, Author.CONTACT, "\x1b[2J", fresh=False)
+
+    assert "Ben Okoro" in await whatsapp("history")
+    shown = await whatsapp("history", "ben")
+    assert "contact: hello" in shown and "\x1b" not in shown
+    (record,) = map(json.loads, (await whatsapp("export", "+34600111222")).splitlines())
+    assert record["text"].startswith("=HYPERLINK") and record["at"].startswith("2027-01-04T10:0")
+
+    path = tmp_path / "all.csv"
+    await whatsapp("export", "-o", path)
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        first, *_ = csv.DictReader(file)
+    assert (first["chat"], first["text"]) == ("'+34 600 111 222", f"'{record['text']}")
+    assert path.stat().st_mode & 0o077 == 0
+    for words, problem in (
+        (("export", "-o", path), "exists"),
+        (("history", "Zed"), "No chat"),
+        (("forget", "-y", "Ben"), "whole name"),
+    ):
+        with pytest.raises(DeskhandError, match=problem):
+            await whatsapp(*words)
