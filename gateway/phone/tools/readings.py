@@ -26,7 +26,7 @@ class Readings:
         self._session_of = session_of
 
     @tool(Effect.WORK_PHONE)
-    async def phone_screenshot(self, context: Context, phone: str | None = None) -> str:
+    async def phone_screenshot(self, context: Context, phone: str | None = None) -> Output:
         """Save a picture of the screen, for send_file."""
         session = await self._session_of(phone)
         async with AsyncExitStack() as stack:
@@ -39,7 +39,8 @@ class Readings:
             path = None
         if path is None:
             raise DeskhandError("The phone gave no picture. Some apps forbid screenshots.")
-        return f"Saved {path}"
+        # Whoever opens the picture reads the screen.
+        return Output(f"Saved {path}", outside_text=True)
 
     @tool(Effect.READ)
     async def phone_notifications(self, context: Context, phone: str | None = None) -> Output:

@@ -19,6 +19,8 @@ log = logging.getLogger(__name__)
 IDLE_SECONDS = 30.0
 LONGEST_HOLD_SECONDS = 90.0
 """After this, a round that waits for the phone goes before the next step."""
+ERRAND_SECONDS = 600.0
+"""A step that comes later than this is a new errand, and starts from what the phone shows."""
 
 _PAUSES = (0, 0, 0, 0.1, 0.1, 0.2, 0.4, 0.6)
 _HOME_INTENT = "am start -a android.intent.action.MAIN -c android.intent.category.HOME"
@@ -32,7 +34,7 @@ class Session:
         """The screen that the model saw last."""
         self.first_number = 1
         """Numbers run on from screen to screen, so that an old one names nothing."""
-        self.interrupted = False
+        self._interrupted = False
         """The phone has been given back, and so sent Home, since that screen."""
         self._step = asyncio.Lock()
         self._held = AsyncExitStack()
@@ -48,16 +50,26 @@ class Session:
                 await self.give_back()
             try:
                 yield self._loan or await self._take()
-            except (PhoneFailure, asyncio.CancelledError):
+            except BaseException:
                 await self.give_back()
                 raise
             finally:
                 self._used_at = clock.now()
 
+    @property
+    def app_to_return_to(self) -> str | None:
+        is_same_errand = self.link.clock.now() - self._used_at < ERRAND_SECONDS
+        return self.shown.app if self.shown and self._interrupted and is_same_errand else None
+
+    async def leave(self) -> None:
+        """Give the phone back, and do not come back to this app."""
+        await self.give_back()
+        self._interrupted = False
+
     def show(self, screen: Outline) -> str:
         if self.shown and self.shown != screen:
             self.first_number += len(self.shown.controls)
-        self.shown, self.interrupted = screen, False
+        self.shown, self._interrupted = screen, False
         return screen.text(self.first_number)
 
     async def look(self, loan: Loan, *, unlike: Outline | None = None, launching: bool = False) -> Outline:
@@ -80,7 +92,7 @@ class Session:
 
     async def give_back(self) -> None:
         if self._loan:
-            self._loan, self.interrupted = None, True
+            self._loan, self._interrupted = None, True
         try:
             await self._held.aclose()
         except PhoneFailure as failure:
@@ -97,12 +109,13 @@ class Session:
         await self._held.enter_async_context(link.lock)
         read_at = link.clock.now()
         state = read_state(await link.read(STATE_COMMAND))
-        if state.awake is False and not state.in_call and not state.device_locked:
-            # A chat left open under the dark screen would lose its badge on waking.
+        hidden = state.awake is False or state.keyguard_showing
+        if hidden and not state.in_call and not state.device_locked:
+            # A chat left open behind the dark screen would lose its badge on waking.
             await link.shell(_HOME_INTENT)
         self._loan = await self._held.enter_async_context(borrow(link, state, read_at))
         self._taken_at = link.clock.now()
-        if state.awake is False or state.keyguard_showing:
+        if hidden:
             await self.look(self._loan, launching=True)
         if self._watcher is None or self._watcher.done():
             self._watcher = asyncio.create_task(self._give_back_when_idle())

@@ -121,7 +121,11 @@ class Touching:
         """Swipe the screen, or one control. Up shows what lies below."""
 
         async def swipe(session: Session, loan: Loan, screen: Outline, item: Item | None) -> None:
-            await loan.drag(*_stroke(item.bounds if item else screen.bounds, way))
+            lists = [
+                each.bounds for each in screen.controls if each.kind == "list" and each.package == screen.app
+            ]
+            largest = max(lists, key=lambda area: area.width * area.height, default=screen.bounds)
+            await loan.drag(*_stroke(item.bounds if item else largest, way))
 
         return await self._act(phone, context.intent.subject, swipe)
 
@@ -185,18 +189,18 @@ class Touching:
 
     async def _resume(self, session: Session, loan: Loan) -> Outline:
         """The screen, back in the app that was left when the phone was last given back."""
-        screen, left = await session.look(loan), session.shown
-        if not (session.interrupted and left) or left.app == screen.app or limits.barred(screen):
+        screen, left = await session.look(loan), session.app_to_return_to
+        if not left or left == screen.app or limits.barred(screen):
             return screen
-        can_return = await session.link.launcher_activity(left.app)
-        return await _launch(session, loan, left.app) if can_return else screen
+        can_return = await session.link.launcher_activity(left)
+        return await _launch(session, loan, left) if can_return else screen
 
     async def _result(self, session: Session, screen: Outline, problem: str = "") -> Output:
         why_barred = limits.barred(screen)
         if why_barred is Barred.WHATSAPP:
             # WhatsApp comes back where it was left, so a round stores any chat that has lost its badge.
             self._wake_rounds()
-            await session.give_back()
+            await session.leave()
         text = why_barred or session.show(screen)
         return Output(
             f"{problem}\n{text}".strip(), is_error=bool(problem or why_barred), outside_text=not why_barred
