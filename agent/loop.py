@@ -131,7 +131,8 @@ class Loop:
     async def _sent_back(self, turn: Turn) -> bool:
         """Consult the judge. Its rounds draw on the turn's own budget."""
         settings = self._settings().super_agent
-        verdict = await verdict_on(turn, self._engine, settings) if is_judged(turn, settings) else None
+        judged = is_judged(turn, settings) and not turn.outcome.left_running
+        verdict = await verdict_on(turn, self._engine, settings) if judged else None
         if verdict is None:
             return False
         turn.emit(verdict)

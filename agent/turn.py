@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from agent.channels import Channel
 from agent.engines.base import ModelChoice, Origin, Usage
@@ -71,6 +71,8 @@ class Ending(StrEnum):
     REFUSED = "refused"
     EMPTY = "empty"
     ABORTED = "aborted"
+    UNFINISHED = "unfinished"
+    """A plan that ended partial, errored or cancelled. Its text says why."""
 
 
 @dataclass
@@ -84,6 +86,10 @@ class Outcome:
     files: list[FileShared] = field(default_factory=list)
     verdicts: list[JudgeVerdict] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    left_running: bool = False
+    """It handed work to a background job, so it is waiting rather than unfinished."""
+    result: dict[str, Any] | None = None
+    """An agent's yields, with the envelope."""
 
 
 @dataclass

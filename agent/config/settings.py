@@ -77,6 +77,8 @@ class StuckDetection(Section):
 class SuperAgent(ModelSettings):
     enabled: bool = True
     """Whether the assistant takes the owner's turns."""
+    icon: Literal["pebble", "sprout", "ember", "tide", "plum", "moon"] = "pebble"
+    """The assistant's avatar in the console."""
     permission_mode: Literal["total", "automatico", "permiso"] = "automatico"
     """What tools may do without asking."""
     allowed_tools: tuple[str, ...] = ()

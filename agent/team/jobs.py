@@ -72,6 +72,7 @@ class Job(Work):
             "parent": self.mandate.job,
             "conversation": self.conversation,
             "asked_in": self.mandate.asked_in,
+            "plan": self.state.get("plan"),
             "started_at": self.started_at,
             "ended_at": self.ended_at,
         }

@@ -26,7 +26,7 @@ class _EventOutput(PlainOutput):
             event = json.loads(line)
         except (ValueError, RecursionError):
             return [line]
-        return list(self._read(event))
+        return list(self._read(event)) if isinstance(event, dict) else [line]
 
     def _read(self, event: Any) -> Iterator[str]:
         raise NotImplementedError

@@ -131,8 +131,9 @@ class TeamTools:
     @tool(Effect.WRITE_RECORD, _to_comment)
     async def comment_task(self, context: Context, id: int, text: str) -> str:
         """Comment on a task. Writing @agent hands it to that agent."""
-        turn = context.turn
-        return await self._comments.add(id, _sender(turn), text, turn.authority, context.intent.subject)
+        turn, peers = context.turn, context.intent.subject
+        turn.outcome.left_running |= bool(peers)
+        return await self._comments.add(id, _sender(turn), text, turn.authority, peers)
 
     async def _hand_on(self, context: Context, background: bool, followup: bool, wake: bool = True) -> Output:
         turn = context.turn
@@ -142,6 +143,7 @@ class TeamTools:
             # A turn in the thread itself would wait for ever, since the peer's turn comes after it.
             if forced or turn.conversation == errand.thread:
                 job = await self._handoffs.leave_running(errand)
+                turn.outcome.left_running = True
                 after = "You will be woken with the answer, so do not wait or poll." if wake else ""
                 return Output(
                     f"job_id {job.id}: {job.recipient} is working in the background. {after}".strip()
@@ -149,6 +151,7 @@ class TeamTools:
             waiter = Waiter(turn.owner, turn.origin.watched, turn.relay, turn.exposure)
             job = await self._handoffs.wait_for(errand, waiter)
         except AlreadyRunning as running:
+            turn.outcome.left_running = True
             line, outside = self._handoffs.progress(running.job)
             return Output(f"{running}\n{line}", outside_text=outside)
         turn.outcome.usage += waiter.usage
