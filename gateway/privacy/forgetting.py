@@ -16,6 +16,7 @@ from gateway.whatsapp.reports.digest import CHAT_TOPIC
 from gateway.whatsapp.reports.quoting import heading
 
 _PARAGRAPH_BREAK = ["plain", "\n\n"]
+_WRITTEN_BY_MODELS = (("routine_runs", "result"), ("jobs", "message"), ("jobs", "result"))
 
 
 async def forget(home: Home, database: Database, entry: Entry) -> None:
@@ -26,10 +27,7 @@ async def forget(home: Home, database: Database, entry: Entry) -> None:
         files = await _scrub_notices(database, entry, names)
         await _drop_records(database, entry)
         await drop_turns_naming(database, names)
-        if await _has_table(database, "routine_runs"):
-            runs = await database.all("SELECT id, result FROM routine_runs WHERE outside")
-            naming = [[run["id"]] for run in runs if names.search(run["result"])]
-            await database.run_many("UPDATE routine_runs SET result = '' WHERE id = ?", naming)
+        await _blank_reports(database, names)
     for path in home.outside_results.glob("*.txt"):
         if names.search(path.read_text(encoding="utf-8", errors="replace")):
             path.unlink()
@@ -73,6 +71,15 @@ async def _drop_records(database: Database, entry: Entry) -> None:
     )
 
 
+async def _blank_reports(database: Database, names: re.Pattern[str]) -> None:
+    """What routines and agents wrote about the chat after reading outside text."""
+    for table, column in _WRITTEN_BY_MODELS:
+        if await _has_table(database, table):
+            rows = await database.all(f"SELECT id, {column} FROM {table} WHERE outside")
+            naming = [[row["id"]] for row in rows if names.search(row[column])]
+            await database.run_many(f"UPDATE {table} SET {column} = '' WHERE id = ?", naming)
+
+
 async def _scrub_notices(database: Database, entry: Entry, names: re.Pattern[str]) -> list[Path]:
     """Take the chat out of what waits for Telegram. Return the files of its notices, delivered or not."""
     if not await _has_table(database, "telegram_notices"):
@@ -88,24 +95,31 @@ async def _scrub_notices(database: Database, entry: Entry, names: re.Pattern[str
             files.append(Path(notice["file"]))
         if notice["body"]:
             pieces, keyboard = json.loads(notice["body"])
-            kept = [] if is_its_own else _without(pieces, entry, names)
+            if _is_laid_out_by_chat(notice["topic_kind"], pieces):
+                kept = [] if is_its_own else _without(pieces, entry)
+            else:
+                kept = [] if any(names.search(text) for _, text in pieces) else pieces
             body = json.dumps([kept, keyboard]) if kept else None
             if is_its_own or kept != pieces:
                 await database.run("UPDATE telegram_notices SET body = ? WHERE id = ?", [body, notice["id"]])
     return files
 
 
-def _without(pieces: list[list[str]], entry: Entry, names: re.Pattern[str]) -> list[list[str]]:
+def _is_laid_out_by_chat(topic_kind: str | None, pieces: list[list[str]]) -> bool:
+    """Digests, cards and codes are. A model's answer or a routine's result is not, and goes whole."""
+    if topic_kind:
+        return topic_kind in (CHAT_TOPIC, CARD_TOPIC)
+    return bool(pieces) and pieces[0][0] == "bold"
+
+
+def _without(pieces: list[list[str]], entry: Entry) -> list[list[str]]:
     """A digest gives each chat a paragraph under its name, and the other chats' must still arrive."""
     title = heading("", entry.title).text.strip()
     kept: list[list[str]] = []
     for is_break, group in groupby(pieces, lambda piece: piece == _PARAGRAPH_BREAK):
         paragraph = list(group)
         style, text = paragraph[0]
-        is_about_it = (
-            names.search(text) if style == "markdown" else style == "bold" and text.partition(" ")[2] == title
-        )
-        if not (is_break or is_about_it):
+        if not is_break and (style, text.partition(" ")[2]) != ("bold", title):
             kept += [_PARAGRAPH_BREAK, *paragraph]
     return kept[1:]
 

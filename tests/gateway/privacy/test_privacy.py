@@ -97,6 +97,15 @@ async def test_forget_leaves_no_word_of_the_chat_on_disk_and_loses_nobody_elses(
     await errands.calls("As I said, a xylophone?", conversation="one")
     await errands.calls(call("search_sessions", query="lessons"), conversation="two")
     await errands.calls(call("whatsapp_read", chat="Anabel"), conversation="three")
+    await errands.calls(
+        call("load_skill", name="routines"),
+        call("add_routine", name="news", schedule="every:24h", prompt="Who wrote?", kind="super_agent"),
+    )
+    routines = errands.daemon.routines
+    errands.plan(call("whatsapp_read", chat="Ana"), "Ana asks about a xylophone?")
+    run = await routines.scheduler.run_now(await routines.book.named("news"))
+    await routines.scheduler.wait_for(run.id, 60)
+    assert "xylophone" in (await routines.book.run_numbered(run.id)).result
     errands.phone.link = "offline"
     await errands.call("whatsapp_send", to="Ana", text="bring the xylophone")
     await whatsapp("note", "Ana", "plays the xylophone")
