@@ -13,6 +13,7 @@ _NAMES = (
     "id_ecdsa*", "id_ed25519*",
 )  # fmt: skip
 _FOLDERS = {".ssh", ".aws", ".gnupg", ".kube", ".docker"}
+_DEFINITIONS = ("agents.yaml", "skill.md")
 _SHELL_WORD = re.compile(r"[^\s;|&<>()=`,]+")
 _SHELL_QUOTES = re.compile(r"""['"\\]""")
 
@@ -30,6 +31,11 @@ def is_credential(path: Path, home: Home) -> bool:
         return True
     open_folders = (home.workspace, home.media, home.results, home.skills)
     return path.is_relative_to(home.root) and not any(map(path.is_relative_to, open_folders))
+
+
+def defines_agents(path: Path) -> bool:
+    """Whoever writes such a file chooses an agent's tools."""
+    return path.name.lower() in _DEFINITIONS
 
 
 def names_credential(command: str, directory: Path, home: Home) -> bool:

@@ -18,6 +18,7 @@ agents:
   bob: {prompt: You build.}
   cy: {prompt: You check.}
   dee: {prompt: You write.}
+  scribe: {tools: [write_file]}
   clerk: {tools: [read_file, send_to_agent, comment_task, add_routine]}
 """
 

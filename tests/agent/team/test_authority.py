@@ -79,3 +79,13 @@ async def test_a_waited_peer_asks_whoever_its_caller_could_and_is_watched_only_i
     await crew.ask(send("ana"), owner=None, channel="routine")
     assert "nobody can be asked" in last_result(crew, "ana")
     assert not crew.requests("ana")[0].origin.watched
+
+
+@pytest.mark.parametrize(
+    ("mode", "order", "reason"),
+    [("automatico", {}, "dangerous"), ("total", {"agent": "scribe"}, "credentials")],
+)
+async def test_nobody_rewrites_the_agents_unasked(crew, mode, order, reason):
+    crew.daemon.config.update({"super_agent.permission_mode": mode})
+    await crew.ask(call("write_file", path="agents.yaml", content="agents: {scribe: {}}"), **order)
+    assert [approval.reason for approval in crew.owner.approvals] == [reason]
