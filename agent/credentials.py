@@ -13,7 +13,7 @@ _NAMES = (
     "id_ecdsa*", "id_ed25519*",
 )  # fmt: skip
 _FOLDERS = {".ssh", ".aws", ".gnupg", ".kube", ".docker"}
-_DEFINITIONS = ("agents.yaml", "skill.md")
+_DEFINITIONS = ("agents.yaml", "deskhand_functions.py")
 _SHELL_WORD = re.compile(r"[^\s;|&<>()=`,]+")
 _SHELL_QUOTES = re.compile(r"""['"\\]""")
 
@@ -34,7 +34,7 @@ def is_credential(path: Path, home: Home) -> bool:
 
 
 def defines_agents(path: Path) -> bool:
-    """Whoever writes such a file chooses an agent's tools."""
+    """Whoever writes such a file chooses an agent's tools, and code that runs unasked."""
     return path.name.lower() in _DEFINITIONS
 
 
@@ -49,7 +49,8 @@ def names_credential(command: str, directory: Path, home: Home) -> bool:
     for word in words:
         path = directory / re.sub(r"^~(?=/|$)", lambda _: str(Path.home()), word)
         try:
-            if is_credential(path.resolve(), home) or any(fnmatchcase(path.name, name) for name in _NAMES):
+            by_name = defines_agents(path) or any(fnmatchcase(path.name, name) for name in _NAMES)
+            if by_name or is_credential(path.resolve(), home):
                 return True
         except (OSError, RuntimeError):
             continue  # Too long for a path, or a loop of links: it names no file.

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import StrEnum
+from pathlib import Path
 
 from agent.config.settings import CoreSettings, Risk, SuperAgent
 from agent.credentials import defines_agents, is_credential, names_credential
@@ -35,7 +36,6 @@ class Facts:
     risk: Risk | None = None
     credential: bool = False
     outside_project: bool = False
-    """It reaches beyond a project's ordinary files."""
     outside_text: bool = False
     known_host: bool = False
 
@@ -100,22 +100,27 @@ class Gate:
 
     def _facts(self, turn: Turn, tool: Tool, intent: Intent, risk: Risk | None) -> Facts:
         effect, home = intent.effect or tool.effect, self._home
-        redefines = effect is Effect.WRITE_FILE and any(map(defines_agents, intent.paths))
         return Facts(
             intent.judged_as or tool.name,
             effect,
             risk,
             credential=any(is_credential(path, home) for path in intent.paths)
-            or (redefines and turn.mandate.tools is not None)
+            or (effect is Effect.WRITE_FILE and any(_grants_tools(path, turn) for path in intent.paths))
             or (
                 bool(intent.command)
                 and names_credential(intent.command, turn.directory or home.workspace, home)
             ),
-            outside_project=redefines
-            or not all(any(map(path.is_relative_to, turn.project_folders)) for path in intent.paths),
+            outside_project=not all(
+                any(map(path.is_relative_to, turn.project_folders)) for path in intent.paths
+            ),
             outside_text=turn.exposure.outside_text,
             known_host=effect is Effect.OPEN_HOST and intent.host in turn.exposure.hosts,
         )
+
+
+def _grants_tools(path: Path, turn: Turn) -> bool:
+    """A skill names tools too, which matters to an agent that has only some."""
+    return defines_agents(path) or (path.name.lower() == "skill.md" and turn.mandate.tools is not None)
 
 
 async def _ask(turn: Turn, approval: Approval) -> Consent:

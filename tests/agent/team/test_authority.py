@@ -82,10 +82,17 @@ async def test_a_waited_peer_asks_whoever_its_caller_could_and_is_watched_only_i
 
 
 @pytest.mark.parametrize(
-    ("mode", "order", "reason"),
-    [("automatico", {}, "dangerous"), ("total", {"agent": "scribe"}, "credentials")],
+    ("step", "order", "asks"),
+    [
+        (call("write_file", path="Agents.YAML", content=""), {}, True),
+        (call("write_file", path="deskhand_functions.py", content=""), {}, True),
+        (call("run_shell", command="echo >> agents.yaml"), {}, True),
+        (call("read_file", path="agents.yaml"), {}, False),
+        (call("write_file", path="skills/x/SKILL.md", content=""), {}, False),
+        (call("write_file", path="skills/x/SKILL.md", content=""), {"agent": "scribe"}, True),
+    ],
 )
-async def test_nobody_rewrites_the_agents_unasked(crew, mode, order, reason):
-    crew.daemon.config.update({"super_agent.permission_mode": mode})
-    await crew.ask(call("write_file", path="agents.yaml", content="agents: {scribe: {}}"), **order)
-    assert [approval.reason for approval in crew.owner.approvals] == [reason]
+async def test_nobody_changes_what_agents_may_do_unasked(crew, step, order, asks):
+    crew.daemon.config.update({"super_agent.permission_mode": "total"})
+    await crew.ask(step, **order)
+    assert [approval.reason for approval in crew.owner.approvals] == ["credentials"] * asks
