@@ -188,7 +188,6 @@ class Daemon:
             loop=self.loop,
             tell_owner=self._tell_owner,
         )
-        # The team's comment_task replaces the core's.
         for part in (self.memory, self.routines, self.web, self.mcp, self.phone, self.team):
             tools |= part.tools
         return tools | self.whatsapp_tools
