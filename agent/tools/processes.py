@@ -107,15 +107,25 @@ async def run_program(
     on_line: Callable[[str], None] | None = None,
 ) -> Finished:
     """Its whole process group is ended when it exits, when the time runs out, and on cancellation."""
-    transport, watcher = await asyncio.get_running_loop().subprocess_exec(
-        lambda: _Watcher(on_line),
-        *argv,
-        cwd=directory,
-        env=environment,
-        stdin=PIPE,
-        stderr=STDOUT,
-        start_new_session=True,
+    starting = asyncio.create_task(
+        asyncio.get_running_loop().subprocess_exec(
+            lambda: _Watcher(on_line),
+            *argv,
+            cwd=directory,
+            env=environment,
+            stdin=PIPE,
+            stderr=STDOUT,
+            start_new_session=True,
+        )
     )
+    try:
+        # Cancelled while it starts, asyncio would kill the program alone and leave its children.
+        transport, watcher = await asyncio.shield(starting)
+    except asyncio.CancelledError:
+        await asyncio.wait([starting])
+        if not starting.exception():
+            await _end(*starting.result())
+        raise
     try:
         feed = cast(asyncio.WriteTransport, transport.get_pipe_transport(0))
         feed.write(stdin)

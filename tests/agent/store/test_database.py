@@ -11,34 +11,34 @@ from agent.store.database import Database
 async def migrations(database, tmp_path):
     folder = tmp_path / "migrations"
     folder.mkdir()
-    (folder / "001_notes.sql").write_text("CREATE TABLE notes (text TEXT);")
-    await database.migrate("notes", folder)
+    (folder / "001_notes.sql").write_text("CREATE TABLE jottings (text TEXT);")
+    await database.migrate("jottings", folder)
     return folder
 
 
-async def notes(database):
-    return [tuple(row) for row in await database.all("SELECT * FROM notes")]
+async def jottings(database):
+    return [tuple(row) for row in await database.all("SELECT * FROM jottings")]
 
 
 async def test_a_later_migration_keeps_what_was_stored_and_runs_once(database, migrations):
-    await database.insert("INSERT INTO notes VALUES ('kept')")
-    (migrations / "002_colour.sql").write_text("ALTER TABLE notes ADD colour DEFAULT 'red';")
+    await database.insert("INSERT INTO jottings VALUES ('kept')")
+    (migrations / "002_colour.sql").write_text("ALTER TABLE jottings ADD colour DEFAULT 'red';")
     for _ in range(2):
-        await database.migrate("notes", migrations)
-    assert await notes(database) == [("kept", "red")]
+        await database.migrate("jottings", migrations)
+    assert await jottings(database) == [("kept", "red")]
 
 
 async def test_a_migration_that_fails_changes_nothing(database, migrations):
-    (migrations / "002_bad.sql").write_text("INSERT INTO notes VALUES ('half'); NONSENSE;")
+    (migrations / "002_bad.sql").write_text("INSERT INTO jottings VALUES ('half'); NONSENSE;")
     with pytest.raises(sqlite3.Error):
-        await database.migrate("notes", migrations)
-    assert await notes(database) == []
+        await database.migrate("jottings", migrations)
+    assert await jottings(database) == []
 
 
 async def test_a_newer_deskhands_tables_are_refused(database, migrations):
     (migrations / "001_notes.sql").unlink()
     with pytest.raises(DeskhandError, match="newer"):
-        await database.migrate("notes", migrations)
+        await database.migrate("jottings", migrations)
 
 
 async def test_a_cancelled_transaction_takes_only_its_own_writes_back(database, migrations):
@@ -46,17 +46,17 @@ async def test_a_cancelled_transaction_takes_only_its_own_writes_back(database, 
 
     async def doomed():
         async with database.transaction(), database.transaction():
-            await database.insert("INSERT INTO notes VALUES ('doomed')")
+            await database.insert("INSERT INTO jottings VALUES ('doomed')")
             inside.set()
             await asyncio.Event().wait()
 
     task = asyncio.create_task(doomed())
     await inside.wait()
-    other = asyncio.create_task(database.insert("INSERT INTO notes VALUES ('other')"))
+    other = asyncio.create_task(database.insert("INSERT INTO jottings VALUES ('other')"))
     await asyncio.sleep(0)
     task.cancel()
     await other
-    assert await notes(database) == [("other",)]
+    assert await jottings(database) == [("other",)]
 
 
 async def test_a_file_that_is_no_database_is_named_and_left_alone(tmp_path):
