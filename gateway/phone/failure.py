@@ -15,6 +15,8 @@ class Trouble(StrEnum):
     """The uiautomator2 server did not start or stopped working. Another tool may hold its place."""
     APP_MISSING = "app_missing"
     LOCKED = "locked"
+    PIN_FAILED = "pin_failed"
+    """The PIN in the settings was tried, and the phone is still locked."""
     IN_USE = "in_use"
     TAKEN_OVER = "taken_over"
     UNREADABLE = "unreadable"
@@ -25,7 +27,11 @@ class Trouble(StrEnum):
 class PhoneFailure(DeskhandError):
     """The detail is one line of English, and never holds anyone's message."""
 
-    def __init__(self, trouble: Trouble, detail: str) -> None:
+    def __init__(self, trouble: Trouble, detail: str, reason: str = "") -> None:
         super().__init__(detail)
         self.trouble = trouble
         self.detail = detail
+        self.reason = reason
+        """Which blocker or unreadable screen it was, where that is known."""
+        self.screenshot = b""
+        """A JPEG of that screen."""

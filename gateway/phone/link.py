@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from agent.clock import Clock
 from agent.store.database import Database
 from gateway.phone.notifications import Notification, read_notifications
+from gateway.phone.pin import Pin
 from gateway.phone.state import STATE_COMMAND, PhoneState, read_state
 
 if TYPE_CHECKING:
@@ -35,11 +36,31 @@ class Link:
         """Held by whoever works the screen."""
         self.touched_at = 0.0
         """When our last touch ended. Activity after that is the owner's."""
+        self.pin = Pin(serial, database)
         self._wire = wire
         self._launchers: dict[str, str] = {}
         self._database = database
         # One thread, so that a call left running by a cancelled task ends before the next begins.
         self._worker = ThreadPoolExecutor(1, thread_name_prefix="phone")
+
+    @property
+    def address(self) -> str:
+        """What adb calls it now. Over Wi-Fi that changes, where the serial does not."""
+        return self._wire.address
+
+    async def move_to(self, wire: "Wire") -> None:
+        old, self._wire = self._wire, wire
+        await self._in_turn(old.release_server)
+
+    async def keep_reversed(self, port: int) -> None:
+        await asyncio.to_thread(self._wire.keep_reversed, port)
+
+    async def state(self) -> PhoneState:
+        return read_state(await self.read(STATE_COMMAND))
+
+    async def notification_headers(self, package: str) -> str:
+        """A few lines that change whenever one of the app's notifications does."""
+        return await self.read(f"dumpsys notification | grep -F {shlex.quote(f': pkg={package} user=')}")
 
     async def read(self, command: str) -> str:
         """Run a command that changes nothing, and so need not wait for its turn."""
@@ -84,11 +105,21 @@ class Link:
     async def stop_server(self, *then: str) -> None:
         """Stop our server, be it this process's or one left by a crash, and run the commands with it."""
         row = await self._database.one("SELECT port FROM automation_servers WHERE serial = ?", [self.serial])
-        kill = [f"pkill -f 'com.wetest.uia2.Main -p {row['port']}$'"] if row else []
+        kill = [_kill_command(row["port"])] if row else []
         await self._in_turn(self._wire.release_server)
         if kill or then:
             await self.shell("; ".join([*kill, *then]))
             await self._database.run("DELETE FROM automation_servers WHERE serial = ?", [self.serial])
+
+    async def dump_untouched(self) -> str:
+        """The screen as it is. The server is not put on record, where a running daemon keeps its own."""
+        port = secrets.choice(_SERVER_PORTS)
+        try:
+            await self._in_turn(self._wire.start_server, port)
+            return str(await self.call("dumpWindowHierarchy", False, 50) or "")
+        finally:
+            await self._in_turn(self._wire.release_server)
+            await self.shell(_kill_command(port))
 
     async def recall_touch(self) -> None:
         row = await self._database.one("SELECT at FROM last_touches WHERE serial = ?", [self.serial])
@@ -102,6 +133,10 @@ class Link:
 
     async def _in_turn(self, function: Callable[..., T], *arguments: Any) -> T:
         return await asyncio.get_running_loop().run_in_executor(self._worker, function, *arguments)
+
+
+def _kill_command(port: int) -> str:
+    return f"pkill -f 'com.wetest.uia2.Main -p {port}$'"
 
 
 def _vouched_for(output: str) -> list[Notification]:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from agent.clock import Clock
 from agent.store.database import Database
+from gateway.phone import wireless
 from gateway.phone.failure import PhoneFailure, Trouble
 from gateway.phone.link import Link
 from gateway.phone.settings import PhoneSettings
@@ -38,16 +39,42 @@ class Phones:
         server = settings.adb_server
         states = await asyncio.to_thread(wire.attached, server)
         serial = settings.serial or await self._only_phone(name, states)
-        if states.get(serial) != "device" and serial.rpartition(":")[2].isdecimal() and ":" in serial:
-            await asyncio.to_thread(wire.connect, server, serial)
-            states = await asyncio.to_thread(wire.attached, server)
-        if states.get(serial) == "unauthorized":
-            raise PhoneFailure(Trouble.UNAUTHORISED, f"Allow USB debugging on the phone {serial}")
-        if states.get(serial) != "device":
-            raise PhoneFailure(Trouble.UNREACHABLE, f"The phone {serial} is not connected")
-        if (server, serial) not in self._links:
-            self._links[server, serial] = Link(serial, wire.Wire(server, serial), self._database, self._clock)
-        return self._links[server, serial]
+        if wireless.is_wireless(serial):
+            address, serial = await self._find_wireless(name, server, serial)
+        elif states.get(serial) == "device":
+            address = serial
+        else:
+            raise _not_there(serial, states)
+        if (link := self._links.get((server, serial))) is None:
+            link = Link(serial, wire.Wire(server, address), self._database, self._clock)
+            self._links[server, serial] = link
+        # Another name may be in the middle of a round, over the phone's other link.
+        elif link.address != address and not link.lock.locked():
+            await link.move_to(wire.Wire(server, address))
+        link.pin.set(name, settings.pin)
+        return link
+
+    async def _find_wireless(self, name: str, server: str | None, first_address: str) -> tuple[str, str]:
+        from gateway.phone import wire
+
+        key = [name, first_address]
+        known = await self._database.one(
+            "SELECT serial, last_address FROM wireless_phones WHERE name = ? AND first_address = ?", key
+        )
+        serial, last_address = known or (None, first_address)
+        found = await asyncio.to_thread(wireless.find, server, [last_address, first_address], serial)
+        if found is None:
+            raise _not_there(last_address, await asyncio.to_thread(wire.attached, server))
+        if found != (last_address, serial):
+            await self._database.run(
+                "REPLACE INTO wireless_phones VALUES (?, ?, ?, ?)", [*key, found[1], found[0]]
+            )
+        return found
+
+    async def forget(self, name: str) -> None:
+        """Let this name stand for another device."""
+        for table in ("remembered_phones", "wireless_phones"):
+            await self._database.run(f"DELETE FROM {table} WHERE name = ?", [name])
 
     async def _only_phone(self, name: str, states: dict[str, str]) -> str:
         if row := await self._database.one("SELECT serial FROM remembered_phones WHERE name = ?", [name]):
@@ -61,3 +88,11 @@ class Phones:
         if state == "device":
             await self._database.run("REPLACE INTO remembered_phones VALUES (?, ?)", [name, serial])
         return serial
+
+
+def _not_there(address: str, states: dict[str, str]) -> PhoneFailure:
+    if states.get(address) == "unauthorized":
+        return PhoneFailure(Trouble.UNAUTHORISED, f"Allow USB debugging on the phone {address}")
+    if states.get(address) == "device":
+        return PhoneFailure(Trouble.UNREACHABLE, f"The device at {address} did not answer as this phone")
+    return PhoneFailure(Trouble.UNREACHABLE, f"The phone {address} is not connected")

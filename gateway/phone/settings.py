@@ -1,8 +1,15 @@
-from typing import Literal
+import re
+from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import AfterValidator, Field, SecretStr
 
 from agent.config.section import Section
+
+
+def _digits(pin: SecretStr) -> SecretStr:
+    if not re.fullmatch(r"[0-9]{4,16}", pin.get_secret_value().strip()):
+        raise ValueError("must be 4 to 16 digits")
+    return SecretStr(pin.get_secret_value().strip())
 
 
 class PhoneSettings(Section):
@@ -14,3 +21,6 @@ class PhoneSettings(Section):
 
     package: Literal["com.whatsapp", "com.whatsapp.w4b"] = "com.whatsapp"
     """com.whatsapp, or com.whatsapp.w4b for WhatsApp Business."""
+
+    pin: Annotated[SecretStr, AfterValidator(_digits)] | None = None
+    """The lock screen's PIN. It is tried once, and the phone is locked again after the round."""

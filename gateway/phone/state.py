@@ -24,6 +24,13 @@ class PhoneState:
     idle_seconds: float | None
     # Ringing or connected, on the network or in an app.
     in_call: bool | None
+    charging: bool | None = None
+    battery_percent: int | None = None
+
+    @property
+    def needs_pin(self) -> bool:
+        """Or a pattern or a password."""
+        return bool(self.device_locked or (self.keyguard_showing and self.secure is not False))
 
     @property
     def locked(self) -> bool:
@@ -32,6 +39,7 @@ class PhoneState:
 
 def read_state(text: str) -> PhoneState:
     """Reads the output of STATE_COMMAND, or any part of it."""
+    battery = re.search(r"\bmBatteryLevel=(\d{1,3})\b", text)
     return PhoneState(
         awake=_first_says(
             text,
@@ -52,6 +60,8 @@ def read_state(text: str) -> PhoneState:
         device_locked=_first_says(text, (r"\(current\):.{0,200}?\bdeviceLocked=(\d)", "1")),
         idle_seconds=_idle_seconds(text),
         in_call=_in_call(text),
+        charging=_first_says(text, (r"\bmIsPowered=(\w+)", "true")),
+        battery_percent=int(battery[1]) if battery else None,
     )
 
 

@@ -11,7 +11,7 @@ import struct
 import subprocess
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from http.client import HTTPException
 from typing import Any
@@ -72,9 +72,24 @@ def attached(adb_server: str | None) -> dict[str, str]:
         return {device.serial: device.state for device in _client(adb_server).list()}
 
 
-def connect(adb_server: str | None, address: str) -> None:
+def dial(adb_server: str | None, address: str) -> None:
     with _reaching():
         _client(adb_server).connect(address)
+
+
+def hang_up(adb_server: str | None, address: str) -> None:
+    with _reaching():
+        _client(adb_server).disconnect(address)
+
+
+def announced(adb_server: str | None) -> list[list[str]]:
+    """The name, service and address of each device that adb has heard over mDNS. An old adb hears none."""
+    with suppress(*_LINK_ERRORS), _client(adb_server).make_connection() as connection:
+        connection.send_command("host:mdns:services")
+        connection.check_okay()
+        lines = [line.split() for line in connection.read_string_block().splitlines()]
+        return [fields for fields in lines if len(fields) == 3]
+    return []
 
 
 def selector(**conditions: str | bool) -> dict[str, Any]:
@@ -104,6 +119,7 @@ class Wire:
     """One device. Shell calls may overlap; the server's calls must come one at a time."""
 
     def __init__(self, adb_server: str | None, serial: str) -> None:
+        self.address = serial
         self._device = _Device(_client(adb_server), serial)
         self._jar_in_place = False
         self._server: Any = None
@@ -118,6 +134,12 @@ class Wire:
             except adbutils.AdbError as error:
                 # Its other arguments are the output so far, which may hold people's messages.
                 raise adbutils.AdbError(*error.args[:1]) from None
+
+    def keep_reversed(self, port: int) -> None:
+        """Have this port on the phone lead to the same one on the adb server's host, unless it is taken."""
+        with _reaching():
+            if f"tcp:{port}" not in [each.remote for each in self._device.reverse_list()]:
+                self._device.reverse(f"tcp:{port}", f"tcp:{port}")
 
     def start_server(self, port: int) -> None:
         with _reaching():
