@@ -33,11 +33,19 @@ def _listenable(text: str) -> str:
     return text and _host_and_port(text) and text
 
 
+def _bare_address(text: str) -> str:
+    if text and not re.fullmatch(r"https?://[\w.:\[\]-]+/?", text):
+        raise ValueError("must be an address with no path, such as https://desk.example.org")
+    return text.rstrip("/")
+
+
 class Server(Section):
     host: str = Field("127.0.0.1", min_length=1)
     """The address that the API listens on. Takes a restart."""
     port: int = Field(7430, ge=0, le=65535)
     """Its port; 0 picks a free one. Takes a restart."""
+    public_url: Annotated[str, AfterValidator(_bare_address)] = ""
+    """Where a proxy offers the console, such as https://desk.example.org. Empty means nowhere."""
 
 
 class Bridge(Section):

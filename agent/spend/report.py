@@ -34,7 +34,7 @@ _ASSISTANT = Phrase("assistant", "asistente", "assistente")
 
 
 @dataclass
-class _Sum:
+class Sum:
     calls: int = 0
     failed: int = 0
     unpriced: int = 0
@@ -67,8 +67,8 @@ class _Sum:
 
 
 def day_summary(home: Home, day: date, language: Language, since: time = time.min) -> str:
-    total = _Sum()
-    groups: dict[str, defaultdict[str, _Sum]] = {name: defaultdict(_Sum) for name in _HEADINGS}
+    total = Sum()
+    groups: dict[str, defaultdict[str, Sum]] = {name: defaultdict(Sum) for name in _HEADINGS}
     for call in calls_on(home, day):
         if call.at.time() >= since:
             total.add(call)

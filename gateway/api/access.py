@@ -1,7 +1,7 @@
 """Who may call what. A route is the owner's alone unless it is marked here."""
 
 import base64
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from hmac import compare_digest
 from typing import Any, TypeVar
@@ -22,6 +22,9 @@ class Caller:
 
 CALLER = web.RequestKey("caller", Caller)
 
+SignedIn = Callable[[web.Request], Awaitable[bool]]
+"""Whether a request comes from a browser that the owner has signed in."""
+
 Route = TypeVar("Route", bound=Callable[..., Any])
 
 
@@ -35,10 +38,12 @@ def open_to_bridges(route: Route) -> Route:
     return route
 
 
-def checking_tokens(tokens: Tokens) -> Middleware:
+def checking_tokens(tokens: Tokens, signed_in: SignedIn | None) -> Middleware:
     @web.middleware
     async def check(request: web.Request, handler: Handler) -> web.StreamResponse:
         caller = request[CALLER] = _identify(request.headers.get("Authorization", ""), tokens)
+        if signed_in and "Authorization" not in request.headers and await signed_in(request):
+            caller = request[CALLER] = Caller(is_owner=True)
         route = request.match_info.handler
         if caller.is_owner or hasattr(route, "open_to_all"):
             return await handler(request)

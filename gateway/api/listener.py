@@ -10,7 +10,7 @@ from aiohttp import web
 from aiohttp.http import HttpProcessingError
 
 from agent.errors import DeskhandError
-from gateway.api.access import checking_tokens
+from gateway.api.access import SignedIn, checking_tokens
 from gateway.api.errors import errors_as_json
 from gateway.api.tokens import Tokens
 
@@ -43,9 +43,11 @@ def address_of(port: socket.socket) -> str:
 
 
 @asynccontextmanager
-async def serving(port: socket.socket, routes: Iterable[web.RouteDef], tokens: Tokens) -> AsyncIterator[str]:
+async def serving(
+    port: socket.socket, routes: Iterable[web.RouteDef], tokens: Tokens, signed_in: SignedIn | None = None
+) -> AsyncIterator[str]:
     """Gives the URL."""
-    app = web.Application(middlewares=[errors_as_json, checking_tokens(tokens)])
+    app = web.Application(middlewares=[errors_as_json, checking_tokens(tokens, signed_in)])
     app.add_routes(routes)
     runner = web.AppRunner(
         app,

@@ -90,6 +90,11 @@ class Cards:
         """Those whose contact has had no answer yet, oldest first."""
         return await self._select(f"{_WAITING} OR (state = 'approved' AND {_SEND_STATE} = 'queued')")
 
+    async def approved_since(self, moment: float) -> list[Card]:
+        return await self._select(
+            "state = 'approved' AND (SELECT changed_at FROM sends WHERE id = send_id) >= ?", moment
+        )
+
     async def changed(self, phone: str) -> list[Card]:
         return await self._select(f"changed = 1 AND {ON_PHONE}", phone)
 

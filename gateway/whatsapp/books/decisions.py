@@ -56,11 +56,17 @@ class Decisions:
     async def latest(self, chat_id: int) -> Decision | None:
         return next(iter(await self._select("chat_id = ? ORDER BY id DESC LIMIT 1", chat_id)), None)
 
+    async def before(self, decision_id: int, limit: int) -> list[Decision]:
+        """Newest first."""
+        return await self._select("id < ? ORDER BY id DESC LIMIT ?", decision_id, limit)
+
     async def unreported(self, phone: str) -> list[Decision]:
         return await self._select(f"reported_at IS NULL AND {ON_PHONE} ORDER BY id", phone)
 
     async def mark_reported(self, decisions: Iterable[Decision]) -> None:
-        rows = [(self._clock.now(), decision.id) for decision in decisions]
+        # One time for all, by which they are known later as one round's.
+        now = self._clock.now()
+        rows = [(now, decision.id) for decision in decisions]
         await self._database.run_many("UPDATE decisions SET reported_at = ? WHERE id = ?", rows)
 
     async def unreported_sends(self, phone: str) -> list[int]:
