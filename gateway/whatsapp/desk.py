@@ -18,8 +18,10 @@ from gateway.whatsapp.books.decisions import Action, Decision
 from gateway.whatsapp.books.names import name_of
 from gateway.whatsapp.books.troubles import Subject
 from gateway.whatsapp.codes import codes_in
+from gateway.whatsapp.driver.app import App
 from gateway.whatsapp.facts import read_facts
 from gateway.whatsapp.guard import flaw_in_form
+from gateway.whatsapp.media.camera import BubbleCamera
 from gateway.whatsapp.policy import Rule, Situation
 from gateway.whatsapp.records import Chat, ListedChat, Message, OrderedBy
 from gateway.whatsapp.reports.quoting import code_notice
@@ -73,6 +75,9 @@ class Desk:
             if (chat.phone, name_of(chat.title)) == (self._phone, name_of(row.title)):
                 return (await self._books.mode_of(row.title)).opens_chats
         return False
+
+    def camera(self, app: App) -> BubbleCamera:
+        return BubbleCamera(app, self._books.ledger)
 
     async def consider(self, chat: Chat) -> None:
         books = self._books
