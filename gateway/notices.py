@@ -46,6 +46,8 @@ class Notice:
     topic: Topic | None = None
     buttons: tuple[tuple[Button, ...], ...] = ()
     file: Path | None = None
+    photo: bytes | None = None
+    """A small JPEG that is to leave no file behind. It is kept only until it is delivered."""
     quiet: bool = False
     """Arrives without a sound."""
 

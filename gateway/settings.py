@@ -15,6 +15,7 @@ from agent.config.settings import CoreSettings
 from agent.errors import DeskhandError
 from agent.files import read_owner_file
 from agent.home import Home
+from agent.transcription.settings import TranscriptionSettings
 from gateway.phone.settings import PhoneSettings
 from gateway.telegram.settings import TelegramSettings
 from gateway.whatsapp.settings import WhatsAppSettings
@@ -62,6 +63,7 @@ class Settings(CoreSettings):
     bridge: Bridge = Field(default_factory=Bridge)
     telegram: TelegramSettings = Field(default_factory=TelegramSettings)
     whatsapp: WhatsAppSettings = Field(default_factory=WhatsAppSettings)
+    transcription: TranscriptionSettings = Field(default_factory=TranscriptionSettings)
     phones: dict[str, PhoneSettings] = Field(default_factory=dict)
 
 

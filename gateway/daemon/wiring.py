@@ -24,11 +24,13 @@ from agent.store.conversations import Conversations
 from agent.store.database import Database
 from agent.tools.core import core_tools
 from agent.tools.tool import Tool, tools_of
+from agent.transcription.transcriber import Transcriber
 from agent.web.service import Web
 from gateway.api.alerts import Alerts
 from gateway.api.asking import Asks
 from gateway.api.chat import Chat
 from gateway.api.conversations import ConversationRoutes
+from gateway.api.dispatch import DispatchRoutes
 from gateway.api.jobs import JobRoutes
 from gateway.api.listener import address_of, open_port, serving
 from gateway.api.media import Media
@@ -42,11 +44,13 @@ from gateway.daemon.lock import claim
 from gateway.daemon.reports import Part, Reports
 from gateway.notices import Notice
 from gateway.phone.tools.service import PhoneSkill
+from gateway.plans import Plans
 from gateway.privacy.retention import Retention
 from gateway.routines import Routines
 from gateway.settings import Settings, open_config
 from gateway.team import Team
 from gateway.telegram.service import Telegram
+from gateway.whatsapp.media.voice_notes import VoiceNotes
 from gateway.whatsapp.service import WhatsApp
 from gateway.whatsapp.tools.reading import Reading
 from gateway.whatsapp.tools.sending import Sending
@@ -95,6 +99,10 @@ class Daemon:
         self.phone = PhoneSkill(
             home, lambda: config().phones, lambda: self.whatsapp.phones, self.whatsapp.wake
         )
+        self.transcriber = Transcriber(lambda: config().transcription, lambda: config().engines, clock)
+        self.voice_notes = VoiceNotes(
+            self.whatsapp.books, lambda: self.whatsapp.phones, self.transcriber, self.telegram.notices
+        )
         self.retention = Retention(self.whatsapp.books)
         self.team = Team(
             database,
@@ -108,6 +116,19 @@ class Daemon:
             self.loop,
             self.telegram.notices,
             self.telegram.owner,
+        )
+        self.plans = Plans(
+            home=home,
+            database=database,
+            clock=clock,
+            config=config,
+            engine=self.engine,
+            projects=self.projects,
+            assistant=self.assistant,
+            jobs=self.team.jobs,
+            feed=self.feed,
+            notices=self.telegram.notices,
+            owner=self.telegram.owner,
         )
         self.routines = Routines(
             database, clock, config, self.projects, self.assistant, self.telegram.notices, self.telegram.owner
@@ -128,15 +149,17 @@ class Daemon:
         """The stack stops the parts, in the opposite order."""
         stack.push_async_callback(self.router.close)
         self.assistant.catalog |= await self._tools()
-        commands = [*self.reports.commands(), *self.whatsapp.commands()]
+        commands = [*self.reports.commands(), *self.whatsapp.commands(), *self.plans.commands()]
         for running in (
             self.memory.running(),
             self.web.running(),
             self.mcp.running(),
             # Telegram carries the notices of all that follows, so it has to outlast them.
-            self.telegram.running(self.assistant, commands),
+            self.telegram.running(self.assistant, commands, self.transcriber.transcribe),
             self.team.running(),
+            self.plans.running(),
             self.whatsapp.running(),
+            self.voice_notes.running(),
             self.retention.running(),
             self.phone.running(),
             self.routines.running(),
@@ -162,6 +185,7 @@ class Daemon:
             *lent.routes(),
             *ConversationRoutes(self.conversations, self.assistant).routes(),
             *JobRoutes(self.team, streams).routes(),
+            *DispatchRoutes(self.plans.dispatcher, self.projects, chat).routes(),
             *RoomRoutes(self.team.rooms, self.projects, streams).routes(),
             *RoutineRoutes(self.routines.book, self.routines.scheduler).routes(),
         ]
@@ -173,6 +197,7 @@ class Daemon:
         stack.callback(status.end_feeds)
         stack.callback(chat.abort_all)
         stack.callback(lent.abort_all)
+        stack.callback(self.plans.dispatcher.prepare_to_stop)
 
     async def health(self) -> dict[str, Any]:
         return {"url": self.url, "bridge_url": self.bridge_url, **await self.reports.health()}

@@ -3,6 +3,7 @@
 import logging
 import mimetypes
 import os
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from datetime import timedelta
@@ -28,6 +29,9 @@ for _name in ("telegram", "httpx"):
     logging.getLogger(_name).setLevel(logging.WARNING)
 # The library warns on every 429 until its coming type for retry_after is chosen.
 os.environ.setdefault("PTB_TIMEDELTA", "true")
+
+# What media/ adds to a name, so that two files never share one.
+_ARCHIVE_MARK = re.compile(r"-[0-9a-f]{12}(?=(\.\w+)?$)")
 
 
 class Bot:
@@ -71,12 +75,10 @@ class Bot:
             return (await self._bot.send_message(chat, disable_notification=quiet, **_text(part))).id
 
     async def send_file(self, chat: int, part: Part, content: bytes, *, photo: bool, quiet: bool) -> int:
-        assert part.file
+        name = _ARCHIVE_MARK.sub("", part.file.name) if part.file else "photo.jpg"
         send = self._bot.send_photo if photo else self._bot.send_document
         with self._translated():
-            sent = await send(
-                chat, content, filename=part.file.name, disable_notification=quiet, **_caption(part)
-            )
+            sent = await send(chat, content, filename=name, disable_notification=quiet, **_caption(part))
         return sent.id
 
     async def edit(self, chat: int, message: int, part: Part) -> None:

@@ -115,6 +115,9 @@ class Courier:
     async def _send(self, chat: int, part: Part, *, quiet: bool) -> int:
         if part.file:
             return await self._send_file(chat, part, quiet=quiet)
+        if part.photo:
+            with _unless_refused():
+                return await self._bot.send_file(chat, part, part.photo, photo=True, quiet=quiet)
         if part.entities:
             with _unless_refused():
                 return await self._bot.send(chat, part, quiet=quiet)

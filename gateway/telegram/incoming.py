@@ -1,12 +1,11 @@
 """A message or a press, with only what Deskhand uses of it."""
 
 from collections.abc import Awaitable, Callable
-from pathlib import Path
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
-Transcribe = Callable[[Path], Awaitable[str]]
+Transcribe = Callable[[bytes, str | None], Awaitable[str]]
 """Writes out a voice note. A DeskhandError is shown to the owner."""
 
 

@@ -33,16 +33,18 @@ class Part:
     entities: Sequence[MessageEntity] = ()
     keyboard: Keyboard = ()
     file: Path | None = None
+    photo: bytes | None = None
 
 
 def lay_out(due: Due) -> list[Part]:
     """The file comes first and the buttons last, so that nothing is approved before it has been shown."""
     text, entities = render(due.pieces)
     parts = list(_split(text, entities, MAX_TEXT))
-    if due.file and len(parts) == 1 and utf16_len(parts[0].text) <= MAX_CAPTION:
-        parts = [replace(parts[0], file=due.file)]
-    elif due.file:
-        parts.insert(0, Part("", file=due.file))
+    has_file = due.file or due.photo
+    if has_file and len(parts) == 1 and utf16_len(parts[0].text) <= MAX_CAPTION:
+        parts = [replace(parts[0], file=due.file, photo=due.photo)]
+    elif has_file:
+        parts.insert(0, Part("", file=due.file, photo=due.photo))
     if due.keyboard:
         parts[-1:] = [replace(parts[-1] if parts else Part("…"), keyboard=due.keyboard)]
     return parts

@@ -1,6 +1,7 @@
 """What is to be shown in Telegram, kept until it has been. Nothing here touches the network."""
 
 import asyncio
+import base64
 import hashlib
 import json
 import secrets
@@ -9,12 +10,16 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
+from agent.clock import Clock
 from agent.store.database import Database
 from gateway.notices import Bold, Notice, Responder, Span, Topic
 
-Piece = tuple[Literal["plain", "bold", "code", "markdown"], str]
+Piece = tuple[Literal["plain", "bold", "code", "markdown", "photo"], str]
 Keyboard = Sequence[Sequence[tuple[str, str]]]
 """Rows of each button's label and data."""
+
+KEPT_SECONDS = 90 * 24 * 3600
+"""How long a delivered notice is remembered, for replies to it. One with open buttons stays."""
 
 
 @dataclass(frozen=True)
@@ -26,6 +31,7 @@ class Due:
     file: Path | None
     quiet: bool
     version: str
+    photo: bytes | None = None
 
 
 @dataclass(frozen=True)
@@ -43,13 +49,14 @@ def fingerprint(content: object) -> str:
 
 
 class Outbox:
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, clock: Clock) -> None:
         self.responders: dict[str, Responder] = {}
         self.for_owner = asyncio.Event()
         self.for_guests = asyncio.Event()
         self.sending = asyncio.Lock()
         """Held from a send to the owner until its id is stored, which a quick reply must wait for."""
         self._database = database
+        self._clock = clock
         self._settled = asyncio.Event()
 
     def on_response(self, kind: str, responder: Responder) -> None:
@@ -60,6 +67,8 @@ class Outbox:
         pieces = [_piece(span) for span in notice.spans]
         if markdown is not None:
             pieces.insert(0, ("markdown", markdown))
+        if notice.photo:
+            pieces.append(("photo", base64.b64encode(notice.photo).decode()))
         async with self._database.transaction():
             added = await self._database.one(
                 "INSERT INTO telegram_notices (key, guest, file, quiet, is_answer, has_buttons, version)"
@@ -110,13 +119,21 @@ class Outbox:
             return None
         pieces, keyboard = json.loads(row["body"])
         file = Path(row["file"]) if row["file"] else None
-        return Due(row["id"], row["guest"], pieces, keyboard, file, bool(row["quiet"]), row["version"])
+        photo = base64.b64decode(pieces.pop()[1]) if pieces and pieces[-1][0] == "photo" else None
+        return Due(row["id"], row["guest"], pieces, keyboard, file, bool(row["quiet"]), row["version"], photo)
 
     async def settle(self, due: Due) -> None:
         """Take it off the queue, unless it was revised on its way."""
-        await self._database.run(
-            "UPDATE telegram_notices SET body = NULL WHERE id = ? AND version = ?", [due.id, due.version]
-        )
+        now = self._clock.now()
+        async with self._database.transaction():
+            await self._database.run(
+                "UPDATE telegram_notices SET body = NULL, delivered_at = ? WHERE id = ? AND version = ?",
+                [now, due.id, due.version],
+            )
+            await self._database.run(
+                "DELETE FROM telegram_notices WHERE delivered_at < ? AND body IS NULL AND NOT has_buttons",
+                [now - KEPT_SECONDS],
+            )
         self._settled.set()
 
     async def queued(self) -> int:

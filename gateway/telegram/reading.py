@@ -5,7 +5,6 @@ import re
 import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import count
 from pathlib import Path
 
 from agent.clock import Clock
@@ -13,6 +12,7 @@ from agent.errors import DeskhandError
 from agent.home import Home
 from agent.language import Phrase
 from agent.messages import Attachment
+from agent.transcription.transcriber import NoTranscriber
 from gateway.notices import Notice
 from gateway.telegram.bot import Bot
 from gateway.telegram.failure import TelegramFailure, Trouble, backoff
@@ -80,7 +80,7 @@ class Reader:
                 reading.paragraphs.append(_quoted("In reply to this message", message.quote.text))
                 reading.outside_text |= not message.quote.own
             if upload and upload.kind == "voice":
-                words = f"{words}\n{await self._listen(upload)}".strip()
+                words = f"{words}\n{await self._listen(upload, own=not message.forwarded)}".strip()
             elif upload:
                 await self._attach(upload, reading)
             elif not words:
@@ -100,30 +100,33 @@ class Reader:
         if upload.media_type in _MODELS_READ:
             reading.attachments.append(Attachment(str(path), upload.media_type))
 
-    async def _listen(self, upload: Upload) -> str:
+    async def _listen(self, upload: Upload, *, own: bool) -> str:
         language = self._config().user.language
         if not self._transcribe:
             raise DeskhandError(_CANNOT_LISTEN(language))
-        path = await self._fetch(upload)
         try:
-            words = (await self._transcribe(path)).strip()
-        finally:
-            path.unlink()
+            words = await self._transcribe(await self._download(upload), language if own else None)
+        except NoTranscriber:
+            raise DeskhandError(_CANNOT_LISTEN(language)) from None
         if not words:
             raise DeskhandError(_HEARD_NOTHING(language))
         await self._outbox.post(Notice((f"🎤 {words}",), quiet=True))
         return words
 
-    async def _fetch(self, upload: Upload) -> Path:
-        for attempt in count(1):
+    async def _download(self, upload: Upload) -> bytes:
+        attempt = 0
+        while True:
+            attempt += 1
             try:
-                content = await self._bot.download(upload)
-                break
+                return await self._bot.download(upload)
             except TelegramFailure as failure:
                 if failure.trouble is Trouble.REFUSED or attempt == _ATTEMPTS:
                     line = _NOT_FETCHED(self._config().user.language, name=upload.name, cause=failure.cause)
                     raise DeskhandError(line) from None
                 await self._clock.sleep(failure.retry_after or backoff(attempt))
+
+    async def _fetch(self, upload: Upload) -> Path:
+        content = await self._download(upload)
         # The sender chose the name. Its end is kept, since that holds the extension.
         name = re.sub(r"[^\w.-]+", "_", upload.name)[-50:]
         path = self._folder / f"{secrets.token_hex(4)}-{name}"

@@ -31,7 +31,7 @@ _LAST_SENDS_SECONDS = 2
 
 class Telegram:
     def __init__(self, home: Home, database: Database, clock: Clock, config: Config) -> None:
-        self.notices = Outbox(database)
+        self.notices = Outbox(database, clock)
         self._requests = Requests(database, self.notices, clock, config)
         self.owner = TelegramOwner(self._requests, home, config, in_chat=False)
         self._home = home

@@ -9,22 +9,25 @@ CREATE TABLE telegram_notices (
     is_answer INTEGER NOT NULL,
     has_buttons INTEGER NOT NULL,
     version TEXT NOT NULL,       -- A hash of the latest text and buttons.
+    delivered_at REAL,
     body TEXT                    -- NULL once delivered, so that no copy of a contact's words stays here.
 );
 CREATE INDEX telegram_notices_due ON telegram_notices (id) WHERE body IS NOT NULL;
+CREATE INDEX telegram_notices_by_age ON telegram_notices (delivered_at);
 
 CREATE TABLE telegram_buttons (
     data TEXT PRIMARY KEY,       -- What Telegram hands back on a press.
-    notice INTEGER NOT NULL REFERENCES telegram_notices,
+    notice INTEGER NOT NULL REFERENCES telegram_notices ON DELETE CASCADE,
     version TEXT NOT NULL,
     action TEXT NOT NULL
 );
+CREATE INDEX telegram_buttons_by_notice ON telegram_buttons (notice);
 
 CREATE TABLE telegram_messages (
     bot INTEGER NOT NULL,
     chat INTEGER NOT NULL,
     id INTEGER NOT NULL,
-    notice INTEGER NOT NULL REFERENCES telegram_notices,
+    notice INTEGER NOT NULL REFERENCES telegram_notices ON DELETE CASCADE,
     part INTEGER NOT NULL,
     shows TEXT NOT NULL,         -- A hash of what it shows.
     PRIMARY KEY (bot, chat, id),

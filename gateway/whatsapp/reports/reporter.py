@@ -4,6 +4,7 @@ from gateway.notices import Notice, Notices
 from gateway.whatsapp.books.books import Books
 from gateway.whatsapp.books.troubles import Subject
 from gateway.whatsapp.codes import codes_in
+from gateway.whatsapp.media.follow_ups import FollowUps
 from gateway.whatsapp.reports.card_notices import CardNotices
 from gateway.whatsapp.reports.digest import digest
 from gateway.whatsapp.reports.news import gather, mark_reported
@@ -16,6 +17,7 @@ class Reporter:
         self._books = books
         self._notices = notices
         self._cards = cards
+        self._follow_ups = FollowUps(books, notices)
 
     async def report(self, phone: str, *, at_once: bool = False) -> None:
         """Post what is due. What is not stays on record, and joins the next digest."""
@@ -24,6 +26,7 @@ class Reporter:
             if at_once or not self._books.is_quiet():
                 await self._post_digest(phone, at_once)
             await self._cards.show_changes(phone)
+            await self._follow_ups.post(phone)
 
     async def report_crash(self, phone: str, error: Exception) -> None:
         """By itself, since building the digest may be the very thing that broke."""

@@ -169,8 +169,8 @@ async def test_what_cannot_be_read_is_explained_without_a_model(console):
 
 
 async def test_a_voice_note_counts_as_typed_text(stopped):
-    async def transcribe(path):
-        return path.read_text()
+    async def transcribe(audio, language):
+        return audio.decode()
 
     console = await stopped.start(transcribe=transcribe)
     console.model.follow(["Nobody"])
