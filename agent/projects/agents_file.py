@@ -41,6 +41,7 @@ def parse_roster(text: str, path: Path) -> Roster:
     agents: dict[str, Agent] = {}
     broken: dict[str, str] = {}
     spellings: dict[str, str] = {}
+    known = {key.value.casefold() for key, _ in entries}
     for key, body in entries:
         name = spellings.get(key.value.casefold(), key.value)
         try:
@@ -48,7 +49,7 @@ def parse_roster(text: str, path: Path) -> Roster:
                 agents.pop(name, None)
                 raise _Fault(key.start_mark.line, f"the agent {name} is defined twice")
             spellings[name.casefold()] = name
-            agents[name] = _agent(key, body)
+            agents[name] = _agent(key, body, known)
         except _Fault as fault:
             broken[name] = f"{path}, {fault}"
     return Roster(path, agents, broken)
@@ -106,21 +107,29 @@ def _agent_entries(root: Node | None) -> list[tuple[Node, Node]]:
     return _entries(found[0][1], "`agents` must hold each agent under its name") if found else []
 
 
-def _agent(key: Node, body: Node) -> Agent:
+def _agent(key: Node, body: Node, known: set[str]) -> Agent:
     name, line = key.value, key.start_mark.line
     entries = _entries(body, f"{name} must hold keys such as prompt and model")
     lines = {inner.value: inner.start_mark.line for inner, _ in entries}
     try:
         data: dict[Any, Any] = YAML(typ="safe", pure=True).constructor.construct_document(body) or {}
         given = {str(field): value for field, value in data.items() if value is not None}
-        return Agent.model_validate(given | {"name": check_agent_name(name)})
+        agent = Agent.model_validate(given | {"name": check_agent_name(name)})
     except ValidationError as error:
         problem = error.errors()[0]
-        raise _Fault(
-            lines.get(problem["loc"][0], line), f"{name}.{describe_problem(problem, Agent)}"
-        ) from None
+        line = lines.get(problem["loc"][0], line) if problem["loc"] else line
+        raise _Fault(line, f"{name}.{describe_problem(problem, Agent)}") from None
     except DeskhandError as error:
         raise _Fault(line, str(error)) from None
     except (YAMLError, ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
         # The library lets the built-in errors out for a tagged value that does not fit its tag.
         raise _not_yaml(error, line) from None
+    for field, others in {
+        "can_call": [rule.agent for rule in agent.can_call],
+        "wait_for": agent.wait_for,
+    }.items():
+        if missing := [other for other in others if other.casefold() not in known]:
+            raise _Fault(
+                lines.get(field, line), f"{name}.{field} names {missing[0]}, which is not in this file"
+            )
+    return agent

@@ -90,8 +90,8 @@ class Chat:
         body = parse_body(raw, ChatBody)
         order = self._order(body, request.match_info["project"])
         if request.match_info.route.name == "stream":
-            return await self._stream(request, order, body)
-        return web.json_response(await self._answer(order))
+            return await self.stream(request, order, body.can_answer, body.deltas)
+        return web.json_response(await self.answer(order))
 
     def _order(self, body: ChatBody, project: str) -> Order:
         try:
@@ -116,19 +116,21 @@ class Chat:
             ],
         )
 
-    async def _answer(self, order: Order) -> dict[str, Any]:
+    async def answer(self, order: Order) -> dict[str, Any]:
         self._in_hand.append(order.conversation)
         try:
             return self._result(await self._assistant.answer(order))
         finally:
             self._in_hand.remove(order.conversation)
 
-    async def _stream(self, request: web.Request, order: Order, body: ChatBody) -> web.StreamResponse:
+    async def stream(
+        self, request: web.Request, order: Order, can_answer: bool, deltas: bool
+    ) -> web.StreamResponse:
         async def work(owner: Owner | None, listener: Listener, _: Send) -> dict[str, Any]:
-            return await self._answer(replace(order, owner=owner, listener=listener, stream=body.deltas))
+            return await self.answer(replace(order, owner=owner, listener=listener, stream=deltas))
 
         started = {"type": "started", "conversation": order.conversation}
-        return await self._streams.run(request, started, body.can_answer, work)
+        return await self._streams.run(request, started, can_answer, work)
 
     def _result(self, answer: Answer) -> dict[str, Any]:
         outcome = answer.outcome
@@ -138,6 +140,7 @@ class Chat:
             "model": outcome.model,
             "conversation": answer.conversation,
             "ending": outcome.ending,
+            "result": outcome.result,
             "usage": asdict(outcome.usage),
             "trace": [
                 {key: value for key, value in vars(call).items() if key != "type"} for call in outcome.trace

@@ -43,11 +43,14 @@ class TerminalTurn:
 
     def run(self, project: str | None, body: dict[str, Any]) -> dict[str, Any]:
         """Show the turn as it happens and return its result. KeyboardInterrupt stops it."""
-        began = time.monotonic()
         path = f"/api/projects/{quote(project or '0', safe='', errors='replace')}/super-agent/chat/stream"
+        return self.show(path, {**body, "channel": "cli"})
+
+    def show(self, path: str, body: dict[str, Any]) -> dict[str, Any]:
+        """The same, for any route that streams a turn."""
+        began = time.monotonic()
         # A preview cannot be taken back, so only a person gets one.
-        body = {**body, "channel": "cli", "deltas": sys.stdout.isatty() and not self._as_json}
-        result = self.follow(path, body)
+        result = self.follow(path, {**body, "deltas": sys.stdout.isatty() and not self._as_json})
         self._close(result, time.monotonic() - began)
         return result
 

@@ -15,8 +15,9 @@ from gateway.cli.turn import TerminalTurn, turn_options
 @click.argument("prompt", nargs=-1)
 @click.option("--agent", "-a", metavar="NAME", help="Ask one of the project's agents.")
 @turn_options
+@click.option("--plan", is_flag=True, help="Plan the work, and check it step by step.")
 @click.option("--json", "as_json", is_flag=True, help="Print the whole result as JSON.")
-def command(prompt: tuple[str, ...], project: str | None, as_json: bool, **options: Any) -> None:
+def command(prompt: tuple[str, ...], project: str | None, plan: bool, as_json: bool, **options: Any) -> None:
     """Give one order and print the answer.
 
     Text piped in is added after PROMPT, or is the prompt if there is none.
@@ -27,13 +28,13 @@ def command(prompt: tuple[str, ...], project: str | None, as_json: bool, **optio
         if not text:
             raise DeskhandError('Say what to do: deskhand exec "your order", or pipe it in')
         turn = TerminalTurn(Client.started(Home.locate()), as_json)
-        result = turn.run(project, {"prompt": text, **options})
+        result = turn.run(project, {"prompt": f"/plan {text}" if plan else text, **options})
     except KeyboardInterrupt:
         remark("\nStopped.")
         sys.exit(130)
     if result["ending"] == "aborted":
         raise DeskhandError("The turn was stopped before it finished")
-    if not result["text"]:
+    if not result["text"] or result["ending"] == "unfinished":
         sys.exit(1)
 
 

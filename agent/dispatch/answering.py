@@ -1,0 +1,113 @@
+"""An agent's own part of a dispatch: its plan or its plain turn, then the project's function."""
+
+import asyncio
+from dataclasses import dataclass, replace
+
+from agent import bundled
+from agent.assistant import TurnWork
+from agent.clock import Clock
+from agent.dispatch.functions import AgentFunction
+from agent.dispatch.record import Dispatch
+from agent.engines.base import Request
+from agent.errors import DeskhandError
+from agent.events import Event, TextDelta
+from agent.feed import Feed
+from agent.messages import UserMessage
+from agent.plan.budget import Budget
+from agent.plan.phases import Phases, Workshop
+from agent.plan.record import Plan
+from agent.plan.result import Result
+from agent.plan.run import PlanRun
+from agent.plan.tools import PlanTools
+from agent.plan.yields import Misshapen, Shape, Yields
+from agent.projects.planning import Planning
+from agent.team.jobs import Job, Jobs
+from agent.turn import Ending, Turn
+
+
+def function_of(turn: Turn) -> AgentFunction | None:
+    function = turn.agent and turn.directory and AgentFunction(turn.directory, turn.agent.name)
+    return function if function and function.exists() else None
+
+
+@dataclass(frozen=True)
+class Answering:
+    workshop: Workshop
+    plain_work: TurnWork
+    jobs: Jobs
+    feed: Feed
+    clock: Clock
+
+    async def answer(self, job: Job, dispatch: Dispatch, turn: Turn, cancelled: asyncio.Event) -> Result:
+        if dispatch.plan:
+            result = await self._planned(job, dispatch, dispatch.plan, turn, cancelled)
+        else:
+            result = await self._plain(job, turn)
+        if result.is_usable and (function := function_of(turn)):
+            context = {"session_id": dispatch.session, "upstream_yields": dispatch.upstream_yields}
+            try:
+                given = await function.call(self.clock, result.yields, dispatch.input_data, context)
+                result.yields = result.yields if given is None else Shape(turn).checked(given)
+            except Misshapen as fault:
+                result.fail(f"what the function returned cannot be used: {fault}")
+            except DeskhandError as error:
+                result.fail(str(error))
+        return result
+
+    async def _planned(
+        self, job: Job, dispatch: Dispatch, plan: Plan, turn: Turn, cancelled: asyncio.Event
+    ) -> Result:
+        limits = turn.agent.super_agent if turn.agent else Planning()
+        budget = Budget(plan, limits, self.clock, cancelled)
+
+        async def save() -> None:
+            budget.tally()
+            await self.jobs.checkpoint(job.id, dispatch.saved(), turn.exposure.outside_text)
+            about = {"job": job.id, "conversation": job.conversation, "agent": job.recipient}
+            self.feed.publish({"type": "plan", **about, "plan": plan.summary()})
+
+        *history, latest = turn.transcript.messages
+        context = latest.context if isinstance(latest, UserMessage) else ""
+        request = UserMessage(job.message, context, dispatch.attachments)
+        phases = Phases(self.workshop, turn, request, plan, limits, budget, PlanTools(plan), save)
+        return await PlanRun(phases, history).run(job.id)
+
+    async def _plain(self, job: Job, turn: Turn) -> Result:
+        shape = Shape(turn)
+        await self.plain_work(_shaped(turn, shape) if shape.declared else turn)
+        outcome = turn.outcome
+        result = Result(job.id, "completed", salvage=outcome.text)
+        if outcome.ending not in (Ending.ANSWERED, Ending.BY_TOOL):
+            result.fall_short(str(outcome.ending))
+        try:
+            result.yields = await self._yields(turn, shape)
+        except Misshapen as fault:
+            result.fail(f"the answer cannot be used: {fault}")
+        return result
+
+    async def _yields(self, turn: Turn, shape: Shape) -> Yields:
+        try:
+            return shape.read(turn.outcome.text)
+        except Misshapen:
+            if not turn.outcome.text:
+                raise
+        asked = f"{turn.transcript.current_turn[0].text}\n\n## Your draft\n{turn.outcome.text}"
+        system = f"{turn.system}\n\n{bundled.prompt('plan/synthesis')}{shape.instruction}"
+        request = Request(turn.origin, system, [UserMessage(asked)], choice=turn.choice)
+        return await shape.ask(self.workshop.engine, request, turn.outcome)
+
+
+def _shaped(turn: Turn, shape: Shape) -> Turn:
+    """The same turn, told what to yield. Of its JSON, only the streamed yield is previewed."""
+    preview = shape.preview()
+
+    def listen(event: Event) -> None:
+        nonlocal preview
+        if not isinstance(event, TextDelta):
+            preview = shape.preview()  # Text after a tool call is a new answer.
+            if turn.listener:
+                turn.listener(event)
+        elif preview:
+            preview(event.text)
+
+    return replace(turn, system=turn.system + shape.instruction, listener=listen)

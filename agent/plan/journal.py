@@ -1,0 +1,121 @@
+"""Keeps a step's attempts from repeating one another's side effects.
+
+Attempts word the same act differently, so comparing calls is not enough: in each round, only the first
+attempt that changes something may change anything. A later round is told what was done, and may add to it.
+"""
+
+import asyncio
+import json
+from collections.abc import Awaitable, Callable, Iterable
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from agent.errors import DeskhandError
+from agent.plan.record import Change
+from agent.text import brief
+from agent.tools.tool import Context, Effect, Intent, Output, Tool
+
+_REPEATABLE = (Effect.STEER, Effect.READ, Effect.OPEN_HOST)
+# To the gate these only reach a host, but they can also send a form.
+_SUBMITTING = ("browser_click", "browser_type")
+_KEPT_CHARS = 4000
+_EARLIER = {
+    "done": "Not run again: another attempt has made this call. Its result then:\n",
+    "failed": "Not run again: another attempt has made this call, and it failed:\n",
+    "unknown": "Not run again: this call was interrupted, and may have taken effect. Check whether it did.",
+}
+
+
+def told(changes: Iterable[Change]) -> list[str]:
+    return [f"{c.tool} {brief(c.arguments, 500)} [{c.state}] {brief(c.result, 300)}" for c in changes]
+
+
+class Journal:
+    """For one round."""
+
+    def __init__(
+        self, changes: list[Change], save: Callable[[], Awaitable[None]], cancelled: asyncio.Event
+    ) -> None:
+        self.changes = changes
+        self.save = save
+        self.cancelled = cancelled
+        self.actor: Hands | None = None
+
+
+class Hands:
+    """One attempt's tools. Every call that really runs still crosses the gate."""
+
+    def __init__(self, journal: Journal) -> None:
+        self.finished = asyncio.Event()
+        self._journal = journal
+        self._earlier = list(journal.changes)
+        self._guarded: list[Tool] = []
+
+    def guard(self, tools: dict[str, Tool]) -> None:
+        for name, found in tools.items():
+            if found not in self._guarded:
+                tools[name] = replace(
+                    found, intend=partial(self._intend, found), run=partial(self._run, found)
+                )
+                self._guarded.append(tools[name])
+
+    async def _intend(self, tool: Tool, context: Context, /, **arguments: Any) -> Intent:
+        """Comes before the gate, so that the owner is not asked about a call that will not run."""
+        self._refuse_if_cancelled()
+        intent = await tool.intend(context, **arguments) if tool.intend else Intent()
+        effect, journal = intent.effect or tool.effect, self._journal
+        if not _changes_something(tool, intent):
+            return intent
+        actor = journal.actor = journal.actor or self
+        if actor is not self:
+            await actor.finished.wait()
+        call = (tool.name, _written(arguments))
+        made = self._earlier if actor is self else journal.changes
+        same = next((each for each in reversed(made) if (each.tool, each.arguments) == call), None)
+        # A message may have gone even though its call failed.
+        may_retry = actor is self and effect is not Effect.SEND_WHATSAPP
+        if same and not (same.state == "failed" and may_retry):
+            return Intent(effect=Effect.STEER, subject=same)
+        if actor is not self:
+            lines = "\n".join(told(journal.changes)) or "nothing, since its calls were refused"
+            raise DeskhandError(f"Not run: another attempt makes this step's changes. It ran:\n{lines}")
+        return intent
+
+    async def _run(self, tool: Tool, context: Context, /, **arguments: Any) -> str | Output:
+        self._refuse_if_cancelled()
+        if isinstance(same := context.intent.subject, Change):
+            return Output(_EARLIER[same.state] + same.result, is_error=same.state != "done")
+        if _changes_something(tool, context.intent):
+            return await self._change(tool, context, arguments)
+        output = await tool.run(context, **arguments)
+        self.guard(context.turn.tools)  # Loading a skill brings more.
+        return output
+
+    async def _change(self, tool: Tool, context: Context, arguments: dict[str, Any]) -> Output:
+        change = Change(tool=tool.name, arguments=_written(arguments))
+        self._journal.changes.append(change)
+        await self._journal.save()
+        try:
+            given = await tool.run(context, **arguments)
+        except (DeskhandError, OSError) as error:
+            given = Output(str(error) or type(error).__name__, is_error=True)
+        output = Output(given) if isinstance(given, str) else given
+        # Marked before it is saved, or a restart in between would keep the text and lose the mark.
+        context.turn.exposure.outside_text |= output.outside_text
+        change.state = "failed" if output.is_error else "done"
+        change.result = output.text[:_KEPT_CHARS].encode(errors="replace").decode()
+        await self._journal.save()
+        return output
+
+    def _refuse_if_cancelled(self) -> None:
+        if self._journal.cancelled.is_set():
+            raise DeskhandError("Not run: the plan was cancelled.")
+
+
+def _written(arguments: dict[str, Any]) -> str:
+    return json.dumps(arguments, sort_keys=True, ensure_ascii=False, default=str)
+
+
+def _changes_something(tool: Tool, intent: Intent) -> bool:
+    return (intent.effect or tool.effect) not in _REPEATABLE or tool.name in _SUBMITTING

@@ -1,0 +1,115 @@
+"""How each phase of a plan reaches the model: as a turn on the shared loop, or as one plain call."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, replace
+
+from agent import bundled
+from agent.channels import Channel, HandOff
+from agent.config.settings import CoreSettings
+from agent.engines.base import Engine, ModelChoice, Request
+from agent.events import Event, ToolFinished
+from agent.home import Home
+from agent.loop import Loop
+from agent.messages import Message, UserMessage
+from agent.plan.budget import Budget, PhaseEngine
+from agent.plan.journal import Hands
+from agent.plan.record import Plan
+from agent.plan.tools import PlanTools
+from agent.plan.verifier import Verdict, read_verdict
+from agent.projects.planning import Planning
+from agent.tools.tool import tools_of
+from agent.toolsets import suits
+from agent.transcript import Transcript
+from agent.turn import Outcome, Turn
+
+MAX_MODEL_CALLS = 20
+"""In one attempt."""
+
+
+def inner_channel(channel: Channel, outer: Channel) -> Channel:
+    """For work whose answer code reads. It waits for the agents that it asks, wherever waiting is allowed."""
+    hands_off = HandOff.WAITING if outer.hands_off is HandOff.AS_ASKED else outer.hands_off
+    return replace(channel, takes_questions=False, ends_by_tool=False, hands_off=hands_off)
+
+
+@dataclass(frozen=True)
+class Workshop:
+    """What a loop is made from."""
+
+    engine: Engine
+    home: Home
+    settings: Callable[[], CoreSettings]
+
+    def unjudged(self) -> CoreSettings:
+        """A plan has its own verifier."""
+        settings = self.settings()
+        judge = settings.super_agent.judge.model_copy(update={"enabled": False, "continue_unfinished": False})
+        return settings.model_copy(
+            update={"super_agent": settings.super_agent.model_copy(update={"judge": judge})}
+        )
+
+
+@dataclass
+class Phases:
+    workshop: Workshop
+    turn: Turn
+    """The one that the plan answers."""
+    request: UserMessage
+    plan: Plan
+    limits: Planning
+    budget: Budget
+    tools: PlanTools
+    save: Callable[[], Awaitable[None]]
+
+    async def work(self, prompt: str, messages: Sequence[Message], hands: Hands) -> Outcome:
+        """What is not named here is shared: the mandate, the exposure, the owner and their consents."""
+        parent, workshop = self.turn, self.workshop
+        channel = inner_channel(parent.channel, parent.channel)
+        tools = {
+            name: each for name, each in parent.tools.items() if suits(each, channel) and name != "finish"
+        }
+        tools |= {
+            name: each
+            for name, each in tools_of(self.tools).items()
+            if name == "pause" or not self.plan.steps
+        }
+        hands.guard(tools)
+        child = replace(
+            parent,
+            channel=channel,
+            system=f"{parent.system}\n\n{bundled.prompt(prompt)}",
+            transcript=Transcript(messages),
+            tools=tools,
+            choice=self.choice(self.limits.step_max_tokens),
+            max_steps=parent.max_steps or MAX_MODEL_CALLS,
+            listener=self._relay,
+            stream=False,
+            outcome=self.budget.new_outcome(),
+        )
+        try:
+            loop = Loop(PhaseEngine(workshop.engine, self.budget), workshop.home, workshop.unjudged)
+            return await loop.run(child)
+        finally:
+            hands.finished.set()
+
+    async def verdict_on(self, evidence: str) -> Verdict | None:
+        """None if the answer does not start with a score. Raises EngineError."""
+        choice = self.choice(self.limits.step_max_tokens)
+        request = Request(
+            self.turn.origin, bundled.prompt("plan/verify"), [UserMessage(evidence)], choice=choice
+        )
+        outcome = self.budget.new_outcome()
+        completion = await PhaseEngine(self.workshop.engine, self.budget).complete(request)
+        outcome.usage = completion.usage
+        return read_verdict(completion.message.text)
+
+    def choice(self, max_tokens: int) -> ModelChoice:
+        return replace(
+            self.turn.choice, max_tokens=min(max_tokens, self.turn.choice.max_tokens or max_tokens)
+        )
+
+    def _relay(self, event: Event) -> None:
+        if isinstance(event, ToolFinished):
+            self.turn.emit(event)
+        else:
+            self.turn.relay(event)

@@ -1,0 +1,161 @@
+"""Runs a plan's steps in dependency order, each until it passes its check or its rounds run out."""
+
+import asyncio
+from dataclasses import dataclass, replace
+
+from agent.engines.base import EngineError
+from agent.messages import UserMessage
+from agent.plan.budget import Halted
+from agent.plan.journal import Hands, Journal, told
+from agent.plan.phases import Phases
+from agent.plan.record import BAR, Step
+from agent.plan.verifier import evidence
+from agent.text import brief
+from agent.turn import Outcome
+
+
+@dataclass(frozen=True)
+class _Attempt:
+    scored: bool = False
+    passed: bool = False
+    error: str = ""
+
+
+def section(heading: str, *lines: str) -> str:
+    body = "\n".join(filter(None, lines))
+    return body and f"## {heading}\n{body}\n\n"
+
+
+def result_of(step: Step) -> str:
+    return section(f"Step {step.name!r} ({step.status})", step.result, step.error, *told(step.changes))
+
+
+class Steps:
+    def __init__(self, phases: Phases) -> None:
+        self._phases = phases
+        self._plan = phases.plan
+        self._by_name = {step.name: step for step in phases.plan.steps}
+        self._settled = {name: asyncio.Event() for name in self._by_name}
+        self._slots = asyncio.Semaphore(phases.limits.step_concurrency)
+
+    async def run(self) -> None:
+        async with asyncio.TaskGroup() as group:
+            for step in self._plan.steps:
+                group.create_task(self._in_its_turn(step))
+
+    async def _in_its_turn(self, step: Step) -> None:
+        for name in step.depends_on:
+            await self._settled[name].wait()
+        needed = [self._by_name[name] for name in step.depends_on]
+        if step.status in ("pending", "running"):
+            if any(each.status in ("errored", "skipped") for each in needed):
+                step.status = "skipped"
+            elif all(each.has_result for each in needed):
+                async with self._slots:
+                    await self._work_on(step)
+        self._settled[step.name].set()
+
+    @property
+    def _is_held(self) -> bool:
+        return bool(self._phases.tools.paused_for) or self._phases.budget.cancelled.is_set()
+
+    async def _work_on(self, step: Step) -> None:
+        tries, attempts = self._phases.limits.tries, []
+        try:
+            while not _passed(step) and step.rounds < tries.rounds and not self._is_held:
+                granted = sum(self._phases.budget.grant_attempt() for _ in range(tries.at_once(step.rounds)))
+                if not granted:
+                    break
+                step.status = "running"
+                await self._phases.save()
+                attempts = await self._round(step, granted)
+                # Without a critique, another round has nothing to go on.
+                if not any(attempt.scored for attempt in attempts):
+                    break
+                step.rounds += 1
+        finally:
+            self._settle(step, attempts)
+        await self._phases.save()
+
+    def _settle(self, step: Step, attempts: list[_Attempt]) -> None:
+        step.error = "" if _passed(step) else next((each.error for each in attempts if each.error), "")
+        has_rounds = step.rounds < self._phases.limits.tries.rounds
+        if _passed(step):
+            step.status = "passed"
+        elif self._phases.tools.paused_for and has_rounds:
+            step.status = "pending"
+        elif step.score is not None:
+            step.status = "below_bar"
+        else:
+            step.status = "unverified" if step.result else "errored" if step.error else "pending"
+
+    async def _round(self, step: Step, count: int) -> list[_Attempt]:
+        journal = Journal(step.changes, self._phases.save, self._phases.budget.cancelled)
+        briefing = self._briefing(step)
+        step.attempts += count
+        tasks: dict[Hands, asyncio.Task[_Attempt]] = {}
+
+        async def attempt(hands: Hands) -> _Attempt:
+            made = await self._attempt(step, briefing, hands)
+            if made.passed:
+                # The others only read, so they can be dropped at any point. The one that acts is let finish.
+                for other in tasks.keys() - {hands, journal.actor}:
+                    tasks[other].cancel()
+            return made
+
+        async with asyncio.TaskGroup() as group:
+            for _ in range(count):
+                hands = Hands(journal)
+                tasks[hands] = group.create_task(attempt(hands))
+        return [task.result() for task in tasks.values() if not task.cancelled()]
+
+    async def _attempt(self, step: Step, briefing: UserMessage, hands: Hands) -> _Attempt:
+        phases = self._phases
+        try:
+            outcome = await phases.work("plan/step", [briefing], hands)
+            if any(call.tool == "pause" and not call.is_error for call in outcome.trace):
+                return _Attempt()
+            step.result = step.result or outcome.text
+            shown = evidence(step.task, _calls(step, outcome), outcome.text, phases.limits.verify_view_chars)
+            verdict = await phases.verdict_on(shown)
+        except Halted:
+            return _Attempt()
+        except EngineError as error:
+            return _Attempt(error=str(error))
+        if verdict is None:
+            return _Attempt(error="The verifier gave no score.")
+        if step.score is None or verdict.score > step.score:
+            step.result, step.score = outcome.text, verdict.score
+        if not verdict.passed:
+            step.critiques.append(verdict.critique)
+        return _Attempt(scored=True, passed=verdict.passed)
+
+    def _briefing(self, step: Step) -> UserMessage:
+        request = self._phases.request
+        parts = (
+            section("The request", request.text),
+            section("The plan's goal", self._plan.goal),
+            section("Done while planning", *told(self._plan.changes)),
+            *(result_of(self._by_name[name]) for name in step.depends_on),
+            section("Pauses so far", *self._plan.pauses),
+            section(
+                "Calls that this step has already made. Do not repeat their effects", *told(step.changes)
+            ),
+            section("Your best answer so far", step.result),
+            section("What the checks found wrong", *step.critiques),
+            section(f"Your step: {step.name}", step.task),
+        )
+        return replace(request, text="".join(parts).strip())
+
+
+def _passed(step: Step) -> bool:
+    return step.score is not None and step.score >= BAR
+
+
+def _calls(step: Step, outcome: Outcome) -> list[str]:
+    made = (
+        f"{call.tool} {brief(str(call.args), 200)} "
+        f"[{'failed' if call.is_error else 'done'}] {brief(call.result, 1000)}"
+        for call in outcome.trace
+    )
+    return [*told(step.changes), *made, *outcome.notes]

@@ -1,0 +1,39 @@
+"""Scores a step's result, or the final answer."""
+
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from agent.plan.record import BAR
+
+# "1/10" and "1 out of 5" must not read as a full score.
+_SCORE_FIRST = re.compile(
+    r"[^\w.-]*(?:json\W*)?(?:score[^\w.-]*)?(0?\.\d+|1\.0+|[01])(?!\d|\.\d|\s*(?:/|%|out of))", re.IGNORECASE
+)
+_CRITIQUE_CHARS = 1000
+
+
+@dataclass(frozen=True)
+class Verdict:
+    score: float
+    critique: str
+
+    @property
+    def passed(self) -> bool:
+        return self.score >= BAR
+
+
+def read_verdict(text: str) -> Verdict | None:
+    found = _SCORE_FIRST.match(text)
+    return Verdict(float(found[1]), text[found.end() :].strip(" \n*,.")[:_CRITIQUE_CHARS]) if found else None
+
+
+def evidence(asked: str, calls: Sequence[str], result: str, view_chars: int) -> str:
+    shown = {"asked": asked, "calls": "\n".join(calls), "result": result}
+    return json.dumps({key: _clipped(text, view_chars) for key, text in shown.items()}, ensure_ascii=False)
+
+
+def _clipped(text: str, chars: int) -> str:
+    tail = chars // 4
+    return text if len(text) <= chars else f"{text[: chars - tail]} […] {text[len(text) - tail :]}"

@@ -1,0 +1,137 @@
+"""Calling an agent for its yields, and resuming or cancelling that."""
+
+from dataclasses import replace
+from typing import Any
+
+from aiohttp import web
+from pydantic import ConfigDict, Field, JsonValue
+
+from agent.assistant import Order, new_conversation_id
+from agent.dispatch.dispatcher import Dispatcher
+from agent.dispatch.record import Dispatch
+from agent.errors import DeskhandError
+from agent.projects.agents import Agent
+from agent.projects.registry import Projects
+from agent.team.jobs import OPEN, Job
+from gateway.api.bodies import Body, parse_body, read_body
+from gateway.api.chat import Chat
+from gateway.api.errors import ApiError
+
+_DISPATCH = "/api/projects/{project}/agents/{agent}/dispatch"
+_PLAN = r"/api/plans/{id:\d{1,18}}"
+
+
+class _Delivery(Body):
+    model_config = ConfigDict(validate_by_name=True)
+
+    stream: bool = False
+    deltas: bool = True
+    can_answer: bool = False
+
+
+class _Call(_Delivery):
+    input_data: dict[str, JsonValue]
+    session_id: str | None = Field(None, min_length=1, max_length=200)
+
+
+class _Resume(_Delivery):
+    message: str = ""
+
+
+class _Session(Body):
+    model_config = ConfigDict(validate_by_name=True)
+
+    session_id: str
+
+
+class _ResumeInSession(_Resume, _Session):
+    pass
+
+
+class DispatchRoutes:
+    def __init__(self, dispatcher: Dispatcher, projects: Projects, chat: Chat) -> None:
+        self._dispatcher = dispatcher
+        self._projects = projects
+        self._chat = chat
+
+    def routes(self) -> list[web.RouteDef]:
+        return [
+            web.post(_DISPATCH, self._dispatch),
+            web.post(f"{_DISPATCH}/resume", self._resume_in_session),
+            web.post(f"{_DISPATCH}/cancel", self._cancel_in_session),
+            web.get("/api/plans", self._list),
+            web.post(f"{_PLAN}/resume", self._resume),
+            web.post(f"{_PLAN}/cancel", self._cancel),
+        ]
+
+    async def _dispatch(self, request: web.Request) -> web.StreamResponse:
+        project, agent = self._addressed(request)
+        body = parse_body(await read_body(request), _Call)
+        order = self._dispatcher.order(
+            project, agent, body.input_data, body.session_id or new_conversation_id()
+        )
+        return await self._answer(request, order, body)
+
+    async def _resume_in_session(self, request: web.Request) -> web.StreamResponse:
+        body = parse_body(await read_body(request), _ResumeInSession)
+        paused = [job for job in await self._in_session(request, body) if job.status == "paused"]
+        if len(paused) != 1:
+            ids = ", ".join(str(job.id) for job in paused)
+            several = f"Several jobs are paused in that session ({ids}): resume one at /api/plans/ID/resume"
+            raise ApiError(409, several if paused else "Nothing of that agent's is paused in that session")
+        return await self._answer(request, self._dispatcher.resumption(paused[0], body.message), body)
+
+    async def _cancel_in_session(self, request: web.Request) -> web.Response:
+        jobs = await self._in_session(request, parse_body(await read_body(request), _Session))
+        return web.json_response(
+            {"cancelled": [job.id for job in jobs if await self._dispatcher.cancel(job)]}
+        )
+
+    async def _list(self, request: web.Request) -> web.Response:
+        return web.json_response({"plans": [job.described() for job in await self._open()]})
+
+    async def _resume(self, request: web.Request) -> web.StreamResponse:
+        job, body = await self._numbered(request), parse_body(await read_body(request), _Resume)
+        if job.status != "paused":
+            raise ApiError(409, f"Plan {job.id} is not paused: it is {job.status}")
+        return await self._answer(request, self._dispatcher.resumption(job, body.message), body)
+
+    async def _cancel(self, request: web.Request) -> web.Response:
+        job = await self._numbered(request)
+        if not await self._dispatcher.cancel(job):
+            raise ApiError(409, f"Plan {job.id} has ended already: it is {job.status}")
+        return web.json_response({"cancelled": [job.id]})
+
+    async def _answer(self, request: web.Request, order: Order, body: _Delivery) -> web.StreamResponse:
+        order = replace(order, watched=True)
+        if body.stream:
+            return await self._chat.stream(request, order, body.can_answer, body.deltas)
+        answer: dict[str, Any] = await self._chat.answer(order)
+        return web.json_response(answer["result"] or {"_status": "cancelled", "_status_reason": ["stopped"]})
+
+    def _addressed(self, request: web.Request) -> tuple[int, Agent]:
+        try:
+            project = self._projects.find(request.match_info["project"])
+            return project.id, self._projects.agent(project, request.match_info["agent"])
+        except DeskhandError as error:
+            raise ApiError(404, str(error)) from None
+
+    async def _numbered(self, request: web.Request) -> Job:
+        try:
+            return await self._dispatcher.find(int(request.match_info["id"]))
+        except DeskhandError as error:
+            raise ApiError(404, str(error)) from None
+
+    async def _open(self, project: int | None = None) -> list[Job]:
+        jobs = await self._dispatcher.jobs.matching(*OPEN, project=project)
+        return [job for job in jobs if job.kind == "dispatch"]
+
+    async def _in_session(self, request: web.Request, body: _Session) -> list[Job]:
+        """The agent's own open jobs, and those that its result has been passed on to."""
+        project, agent = self._addressed(request)
+        return [
+            job
+            for job in await self._open(project)
+            if (each := Dispatch.of(job)).session == body.session_id
+            and agent.name in (job.recipient, *each.trail)
+        ]
