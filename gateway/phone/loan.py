@@ -1,6 +1,7 @@
 """Borrowing the owner's screen: only when it is free, never against their hand, and given back as found."""
 
 import asyncio
+import base64
 import logging
 import shlex
 from collections.abc import AsyncIterator, Awaitable, Collection
@@ -91,6 +92,22 @@ class Loan:
     async def press(self, key: str) -> None:
         await self._touch(self._link.call, "pressKey", key)
 
+    async def press_code(self, code: int) -> None:
+        await self._touch(self._link.call, "pressKeyCode", code)
+
+    async def state(self) -> PhoneState:
+        return await self._link.state()
+
+    async def screenshot(self) -> str:
+        """The screen as a JPEG in base64. Empty if the phone gives none."""
+        return str(await self._link.call("takeScreenshot", 1, 90) or "")
+
+    async def picture(self, failure: BaseException) -> None:
+        """Give a failure the screen that caused it, for the owner to see."""
+        if isinstance(failure, PhoneFailure) and failure.trouble in (Trouble.BLOCKED, Trouble.UNREADABLE):
+            with suppress(PhoneFailure):
+                failure.screenshot = base64.b64decode(await self.screenshot())
+
     async def back(self) -> None:
         await self.press("back")
 
@@ -124,14 +141,19 @@ class Loan:
         with suppress(PhoneFailure):
             await self.check_for_owner()
         if self.taken_over:
-            return await self._link.stop_server()
-        keys = ["HOME", "SLEEP"] if found.awake is False else ["HOME"]
+            await self._link.pin.note_given_back()
+            await self._link.stop_server()
+            return
+        # A phone that was locked is left dark: woken again at once, many would not ask for the PIN.
+        sleeps = found.awake is False or found.needs_pin or self._link.pin.opened
+        keys = ["HOME", "SLEEP"] if sleeps else ["HOME"]
         commands = [f"input keyevent KEYCODE_{key}" for key in keys]
         try:
             await self._touch(self._link.stop_server, *commands)
         except PhoneFailure:
             # Unlike a tap, these do no harm twice, and WhatsApp left in front would raise no alerts.
             await self._touch(self._link.stop_server, *commands)
+        await self._link.pin.note_given_back()
 
     async def _touch(self, call: Any, *arguments: Any) -> Any:
         if self.taken_over:
@@ -147,6 +169,7 @@ async def borrow(link: Link, state: PhoneState, read_at: float) -> AsyncIterator
     """Take the screen of a phone that was in this state at this time. The caller holds the link's lock."""
     await link.stop_server()
     await link.recall_touch()
+    unlocks = await link.pin.may_unlock(state)
     _refuse_unless_free(link, state, read_at)
     loan = Loan(link)
     try:
@@ -159,9 +182,12 @@ async def borrow(link: Link, state: PhoneState, read_at: float) -> AsyncIterator
         raise
     try:
         await loan.wake(state)
+        if unlocks:
+            await link.pin.enter(loan)
         yield loan
-    except BaseException:
+    except BaseException as error:
         try:
+            await loan.picture(error)
             await loan.give_back(state)
         except PhoneFailure as failure:
             log.warning("The phone could not be put back as it was: %s", failure)
@@ -175,7 +201,7 @@ async def borrow(link: Link, state: PhoneState, read_at: float) -> AsyncIterator
 def _refuse_unless_free(link: Link, state: PhoneState, read_at: float) -> None:
     if state.in_call:
         raise PhoneFailure(Trouble.IN_USE, "The phone is in a call")
-    if state.device_locked or (state.keyguard_showing and state.secure is not False):
+    if state.needs_pin and not link.pin.is_set:
         raise PhoneFailure(Trouble.LOCKED, "The phone is locked")
     if state.idle_seconds is None and state.awake is not False:
         raise PhoneFailure(

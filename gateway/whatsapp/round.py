@@ -17,6 +17,8 @@ from gateway.whatsapp.driver.trail import Trail
 from gateway.whatsapp.ledger import Ledger
 from gateway.whatsapp.outbox import Outbox
 from gateway.whatsapp.records import ListedChat
+from gateway.whatsapp.screens.ids import DEFAULT_IDS, Ids
+from gateway.whatsapp.screens.model import Other
 
 FULL_SCAN_SECONDS = 24 * 3600.0
 _MOST_SHIFTS = 3
@@ -31,6 +33,8 @@ class RoundReport:
     """The unread rows that the desk refused."""
     more: bool = False
     """The round stopped at one of its bounds, and another should follow."""
+    renamed: str | None = None
+    """A control that has lost its known id, or "screen" if the round ended on one with no known ids."""
 
 
 class Rounds:
@@ -46,6 +50,7 @@ class Rounds:
         self._desk = desk
         self._clock = clock
         self._full_scan_due = 0.0
+        self.ids: Ids = DEFAULT_IDS
 
     async def run(self, settings: PhoneSettings) -> RoundReport:
         """A failure of the phone is reported, not raised, and decisions in flight still finish."""
@@ -76,7 +81,7 @@ class Rounds:
             await self._ledger.meet(self._phone)
             trail = await Trail.load(self._ledger.database, self._phone)
             async with borrow(link, state, read_at) as loan:
-                app, full = App(loan, settings.package), read_at >= self._full_scan_due
+                app, full = App(loan, settings.package, self.ids), read_at >= self._full_scan_due
                 ledger, outbox = self._ledger, self._outbox
                 scan = Scan(app, trail, ledger, notifications, self._desk, full=full)
                 opener = Opener(app, trail, ledger, outbox, self._phone, notifications, decisions.start)
@@ -84,6 +89,8 @@ class Rounds:
                 try:
                     await shift.run()
                 finally:
+                    lost = isinstance(app.screen, Other) and app.screen.what == "unrecognised"
+                    report.renamed = report.renamed or app.renamed or ("screen" if lost else None)
                     report.left_closed = tuple(dict.fromkeys([*report.left_closed, *scan.left_closed]))
                     if full and not scan.full:
                         self._full_scan_due = read_at + FULL_SCAN_SECONDS

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from gateway.phone.failure import PhoneFailure, Trouble
 from gateway.phone.loan import Loan, Point
-from gateway.whatsapp.screens.ids import DEFAULT_IDS
+from gateway.whatsapp.screens.ids import DEFAULT_IDS, Ids
 from gateway.whatsapp.screens.model import (
     Blocker,
     Bounds,
@@ -36,15 +36,21 @@ _DRAG_SHARE = 0.7
 
 
 class App:
-    def __init__(self, loan: Loan, package: str) -> None:
+    def __init__(self, loan: Loan, package: str, ids: Ids = DEFAULT_IDS) -> None:
         self.loan = loan
         self.package = package
-        self.ids = DEFAULT_IDS
+        self.ids = ids
+        self.renamed: str | None = None
+        """A control that was on screen under an id that is not in the table."""
         self.screen: Screen | None = None
         """What the last look showed. None if it could not be read."""
         self._xml = ""
         self._looks_wasted = 0
         """How many looks the last change of screen took before it showed."""
+
+    @property
+    def shows_text_field(self) -> bool:
+        return 'class="android.widget.EditText"' in self._xml
 
     async def launch(self) -> Screen:
         """Bring WhatsApp to the front. It comes back where it was left, which may be inside a chat."""
@@ -59,7 +65,7 @@ class App:
             raise PhoneFailure(Trouble.LOCKED, "The phone is locked")
         # The app lock is drawn by the phone's maker, so only its activity gives it away.
         if "AppAuthenticationActivity" in await self.loan.activity_in_front():
-            raise PhoneFailure(Trouble.BLOCKED, "WhatsApp is waiting for a person: app lock")
+            raise PhoneFailure(Trouble.BLOCKED, "WhatsApp is waiting for a person: app lock", "app_lock")
         raise _unreadable("WhatsApp did not open on a screen that can be read")
 
     async def watch_for(
@@ -253,5 +259,7 @@ def _unreadable(detail: str) -> PhoneFailure:
 
 
 def _blocked(screen: Blocker | Dialog) -> PhoneFailure:
-    reason = screen.reason.replace("_", " ") if isinstance(screen, Blocker) else "a dialog"
-    return PhoneFailure(Trouble.BLOCKED, f"WhatsApp is waiting for a person: {reason}")
+    reason = screen.reason if isinstance(screen, Blocker) else "a_dialog"
+    return PhoneFailure(
+        Trouble.BLOCKED, f"WhatsApp is waiting for a person: {reason.replace('_', ' ')}", reason
+    )

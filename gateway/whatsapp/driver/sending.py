@@ -28,6 +28,8 @@ class Sender:
         if (await self._outbox.get(send.id)).step is not Step.WAITING:
             return opened
         if obstacle := _in_the_way(opened.page):
+            if obstacle is Obstacle.NOT_TYPED and self._app.shows_text_field:
+                self._app.renamed = "compose_box"
             await self._outbox.finish(send, SendState.FAILED, obstacle=obstacle)
             return opened
         if not await self._outbox.advance(send, Step.TYPING, opened.chat):
@@ -66,6 +68,8 @@ class Sender:
             page = await self._app.again(page)
         true_page = await self._app.with_emoji(page) if ".." in (page.draft or "") else page
         button = page.send_button
+        if button is None and _holds(page, send):
+            self._app.renamed = "send_button"
         if clean(true_page.draft or "") != clean(send.text) or button is None:
             page = await self._clear(page)
             await self._outbox.finish(send, SendState.FAILED, obstacle=Obstacle.NOT_TYPED)
