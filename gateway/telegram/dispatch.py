@@ -71,9 +71,7 @@ class Dispatcher:
             await self._inbox.finish([update])
         elif update.press:
             await self._take_press(update)
-        elif (
-            not update.forwarded and not update.upload and (typed := _COMMAND.fullmatch(update.text.strip()))
-        ):
+        elif typed := _command_in(update):
             await self._take_command(update, typed[1].lower(), typed[2] or "")
         else:
             self._unread[update.user].append((update, self._stops(update.user)))
@@ -219,6 +217,12 @@ class Dispatcher:
     @property
     def _language(self) -> Language:
         return self._config().user.language
+
+
+def _command_in(update: Incoming) -> re.Match[str] | None:
+    """With a task after it, /plan is a message for the assistant."""
+    typed = None if update.forwarded or update.upload else _COMMAND.fullmatch(update.text.strip())
+    return None if typed and typed[1].lower() == "plan" and typed[2] else typed
 
 
 def _described(update: Incoming) -> str:

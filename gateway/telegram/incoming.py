@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict
 
 Transcribe = Callable[[bytes, str | None], Awaitable[str]]
-"""Writes out a voice note. A DeskhandError is shown to the owner."""
+"""Writes out a voice note, given its language where that is known. A DeskhandError is shown to the owner."""
 
 
 class _Record(BaseModel):

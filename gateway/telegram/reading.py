@@ -118,7 +118,7 @@ class Reader:
         while True:
             attempt += 1
             try:
-                return await self._bot.download(upload)
+                return bytes(await self._bot.download(upload))
             except TelegramFailure as failure:
                 if failure.trouble is Trouble.REFUSED or attempt == _ATTEMPTS:
                     line = _NOT_FETCHED(self._config().user.language, name=upload.name, cause=failure.cause)

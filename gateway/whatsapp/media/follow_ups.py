@@ -50,9 +50,7 @@ _WHY_NOT = {
     ),
 }
 _MORE_PHOTOS = Phrase(
-    "More photos, on the phone: {count}",
-    "Más fotos, en el teléfono: {count}",
-    "Mais fotos, no celular: {count}",
+    "There are more photos on the phone.", "Hay más fotos en el teléfono.", "Há mais fotos no celular."
 )
 
 _ANNOUNCED = """EXISTS (SELECT 1 FROM decisions d WHERE d.chat_id = m.chat_id
@@ -97,7 +95,7 @@ class FollowUps:
         for row in chosen:
             lines = [_title("🖼", row), *in_full(one_line(row["text"], _CAPTION_LENGTH))]
             if row is chosen[-1] and len(rows) > len(chosen):
-                lines.append([Bold(_MORE_PHOTOS(self._language, count=len(rows) - len(chosen)))])
+                lines.append([Bold(_MORE_PHOTOS(self._language))])
             await self._notices.post(
                 Notice(spans_of(lines), topic=_topic([row]), photo=row["jpeg"], quiet=True)
             )

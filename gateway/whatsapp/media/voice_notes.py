@@ -132,7 +132,7 @@ class VoiceNotes:
         return read + [
             Note(minute, seconds, folder.minute_of(row["seen_at"]))
             for row in rows
-            if (seconds := seconds_in(row["preview"])) and name_of(row["title"]) not in own
+            if (seconds := seconds_in(row["preview"])) and (row["muted"] or name_of(row["title"]) not in own)
             if (minute := minute_of_day(row["time"])) is not None
         ]
 

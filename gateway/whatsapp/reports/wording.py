@@ -1,8 +1,6 @@
-"""The owner's sentences for the record's codes: rules, sends, outages and kinds of message."""
+"""The owner's sentences for the record's codes: rules, sends and kinds of message."""
 
 from agent.language import Language, Phrase
-from gateway.phone.failure import Trouble
-from gateway.whatsapp.books.troubles import Outage, Subject
 from gateway.whatsapp.policy import Rule
 from gateway.whatsapp.records import Obstacle, Send, SendState
 
@@ -25,9 +23,9 @@ RULES = {
     ),
     Rule.TOO_OLD: Phrase("it may be over a day old", "puede tener más de un día", "pode ter mais de um dia"),
     Rule.ATTACHMENT: Phrase(
-        "I cannot see or hear what they sent",
-        "no puedo ver ni oír lo que envió",
-        "não consigo ver nem ouvir o que chegou",
+        "voice notes, calls and attachments are left to you",
+        "las notas de voz, llamadas y adjuntos quedan para ti",
+        "áudios, chamadas e anexos ficam com você",
     ),
     Rule.NO_QUESTION: Phrase("it asks nothing", "no pregunta nada", "não pergunta nada"),
     Rule.TOO_MUCH: Phrase(
@@ -143,83 +141,9 @@ _WHY_NOT_SENT: dict[Obstacle | SendState, Phrase] = {
     ),
 }
 
-_BEGAN = {
-    Subject.SETUP: Phrase(
-        "📵 No phone is set, so I only relay alerts. Run: deskhand config set phones.main.serial SERIAL",
-        "📵 Sin teléfono, solo reenvío avisos. Usa: deskhand config set phones.main.serial SERIAL",
-        "📵 Sem celular, só repasso alertas. Use: deskhand config set phones.main.serial SERIAL",
-    ),
-    Subject.LINK: Phrase(
-        "📵 I cannot reach the phone. Until it is back, I can only relay alerts.",
-        "📵 No puedo conectar con el teléfono. Hasta que vuelva, solo reenvío avisos.",
-        "📵 Não consigo acessar o celular. Até ele voltar, só repasso alertas.",
-    ),
-    Subject.APP: Phrase(
-        "📵 I cannot work WhatsApp on the phone, so I can only relay notifications.",
-        "📵 No puedo manejar WhatsApp en el teléfono: solo reenvío notificaciones.",
-        "📵 Não consigo usar o WhatsApp no celular: só repasso notificações.",
-    ),
-    Subject.LOCK: Phrase(
-        "🔒 The phone is locked, and a locked phone cannot reply. I will catch up once it is unlocked.",
-        "🔒 El teléfono está bloqueado y así no puede responder. Me pondré al día cuando lo desbloquees.",
-        "🔒 O celular está bloqueado e assim não pode responder. Retomo quando for desbloqueado.",
-    ),
-    Subject.USE: Phrase(
-        "📱 You are using the phone. I will catch up when it is free.",
-        "📱 Estás usando el teléfono. Me pondré al día cuando quede libre.",
-        "📱 Você está usando o celular. Retomo quando ele ficar livre.",
-    ),
-    Subject.BLANK_ALERT: Phrase(
-        "🔔 WhatsApp raised an alert that did not say who wrote or what. Have a look at the phone.",
-        "🔔 WhatsApp dio un aviso que no dice quién escribió ni qué. Mira el teléfono.",
-        "🔔 O WhatsApp deu um alerta que não diz quem escreveu nem o quê. Confira o celular.",
-    ),
-    Subject.MODEL: Phrase(
-        "⚠️ I cannot use a model, so messages come to you unanswered.",
-        "⚠️ No puedo usar un modelo, así que te paso los mensajes sin responder.",
-        "⚠️ Não consigo usar um modelo, então repasso as mensagens sem responder.",
-    ),
-    Subject.ACCOUNT: Phrase(
-        "⛔ WhatsApp seems to have restricted this account. Nothing is sent until you /resume.",
-        "⛔ Parece que WhatsApp restringió esta cuenta. No se envía nada hasta que uses /resume.",
-        "⛔ Parece que o WhatsApp restringiu esta conta. Nada é enviado até você usar /resume.",
-    ),
-    Subject.WORKER: Phrase(
-        "⚠️ A WhatsApp round broke. I will keep trying; deskhand daemon logs has the details.",
-        "⚠️ Falló una ronda de WhatsApp. Seguiré intentándolo; los detalles están en deskhand daemon logs.",
-        "⚠️ Uma rodada do WhatsApp falhou. Vou continuar tentando; os detalhes estão em deskhand daemon logs.",
-    ),
-}
-_BLOCKED = Phrase(
-    "📵 WhatsApp is showing something that needs you. Until then, I can only relay notifications.",
-    "📵 WhatsApp muestra algo que requiere tu atención. Hasta entonces, solo reenvío notificaciones.",
-    "📵 O WhatsApp mostra algo que precisa de você. Até lá, só repasso notificações.",
-)
-_ROUNDS_WORK = Phrase(
-    "🟢 WhatsApp rounds work again.",
-    "🟢 Las rondas de WhatsApp vuelven a funcionar.",
-    "🟢 As rodadas do WhatsApp voltaram a funcionar.",
-)
-_ENDED = {
-    Subject.LINK: Phrase("🟢 The phone is back.", "🟢 El teléfono ha vuelto.", "🟢 O celular voltou."),
-    Subject.LOCK: Phrase(
-        "🟢 The phone is unlocked.", "🟢 El teléfono está desbloqueado.", "🟢 O celular foi desbloqueado."
-    ),
-    Subject.MODEL: Phrase("🟢 The model is back.", "🟢 El modelo ha vuelto.", "🟢 O modelo voltou."),
-    Subject.APP: _ROUNDS_WORK,
-    Subject.WORKER: _ROUNDS_WORK,
-}
-
 
 def fate_of(send: Send, language: Language) -> str:
     if send.state in _SEND_STATES:
         return _SEND_STATES[send.state](language)
     why = _WHY_NOT_SENT.get(send.obstacle or send.state, _WHY_NOT_SENT[send.state])
     return _NOT_SENT(language, why=why(language))
-
-
-def news_of(outage: Outage, language: Language) -> str:
-    if outage.ended:
-        return _ENDED[outage.subject](language)
-    sentence = (_BLOCKED if outage.code == Trouble.BLOCKED else _BEGAN[outage.subject])(language)
-    return f"{sentence} ({outage.detail})" if outage.detail else sentence

@@ -5,7 +5,9 @@ from pathlib import Path
 
 import pytest
 
+from agent.media import keep
 from gateway.notices import Bold, Button, Code, Notice, Press, Reply, Topic
+from gateway.telegram.outbox import KEPT_SECONDS
 from tests.support.telegram import eventually
 
 TOPIC = Topic("card", "7")
@@ -119,6 +121,29 @@ async def test_files_go_as_a_photo_where_telegram_takes_one(console, tmp_path, n
     await console.notices.revise("card-7", Notice(("long " * 300,)))
     await console.notices.flushed()
     assert console.texts == ["", ("long " * 300).strip()]
+
+
+async def test_an_archived_file_shows_its_own_name(console, home):
+    await console.notices.post(Notice((), file=keep(home, "invoice-2027", ".pdf", b"%PDF")))
+    assert (await console.chat.wait_for(lambda shown: shown.file)).file.name == "invoice-2027.pdf"
+
+
+async def test_a_photo_that_is_refused_leaves_its_words(console):
+    await console.notices.post(Notice(("Ana's cake",), photo=b"not a picture"))
+    assert (await console.chat.wait_for("Ana's cake")).file is None
+
+
+async def test_old_delivered_notices_are_forgotten_but_open_buttons_still_work(console):
+    for notice in (CARD, Notice(("Old news",), key="old")):
+        await console.notices.post(notice)
+    await console.notices.flushed()
+    await console.clock.advance(KEPT_SECONDS + 1)
+    await console.notices.post(Notice(("New news",), key="new"))
+    await console.notices.flushed()
+    rows = await console.database.all("SELECT key FROM telegram_notices ORDER BY id")
+    assert [row["key"] for row in rows] == ["card-7", "new"]
+    await console.chat.press(console.chat.received[0], "Skip")
+    assert console.responses == [Press(TOPIC, "skip")]
 
 
 async def test_a_file_that_cannot_go_is_named_and_its_text_still_arrives(console, tmp_path):

@@ -168,6 +168,13 @@ async def test_what_cannot_be_read_is_explained_without_a_model(console):
     assert not console.model.requests
 
 
+async def test_plan_with_a_task_is_a_message_for_the_assistant(console):
+    console.model.follow(["Planned"])
+    console.chat.write("/plan tidy up")
+    await console.chat.wait_for("Planned")
+    assert asked(console)[0].text == "/plan tidy up"
+
+
 async def test_a_voice_note_counts_as_typed_text(stopped):
     async def transcribe(audio, language):
         return audio.decode()
