@@ -45,12 +45,13 @@ def is_judged(turn: Turn, settings: SuperAgent) -> bool:
 
 async def verdict_on(turn: Turn, engine: Engine, settings: SuperAgent) -> JudgeVerdict | None:
     """None if the judge is unusable, which must never hold up an answer."""
-    model = settings.judge.model or settings.model or turn.outcome.model
+    # With the turn's own model behind it, a primary that is down is passed over, not tried on every turn.
+    models = [settings.judge.model] if settings.judge.model else [settings.model, turn.outcome.model]
     request = Request(
         turn.origin,
         bundled.prompt("judge"),
         [UserMessage(_evidence(turn))],
-        choice=ModelChoice(only=(model,)),
+        choice=ModelChoice(only=tuple(filter(None, models))),
     )
     try:
         completion = await engine.complete(request)

@@ -20,7 +20,10 @@ _CHANGE_COURSE = (
 _WRAP_UP = (
     "You can make no more tool calls. Say briefly what is done and what is left, and ask whether to go on."
 )
-_NOT_DONE = "A check found the request unfinished. Carry on, without mentioning the check. Still open: {}"
+_NOT_DONE = (
+    "A check found the request unfinished, so your answer was held back. Carry on, then answer in full "
+    "without mentioning the check. Still open: {}"
+)
 
 _NOTES = {
     Ending.CUT_OFF: "The answer was cut off at the model's output limit.",
@@ -43,7 +46,13 @@ class Loop:
         outcome = turn.outcome
         outcome.ending = await self._work(turn)
         while await self._sent_back(turn):
-            outcome.ending = await self._work(turn)
+            answer = outcome.text
+            try:
+                outcome.ending = await self._work(turn)
+            except EngineError as error:
+                outcome.text = answer
+                _note(turn, f"The turn could not carry on. {error}")
+                break
         if outcome.ending in _NOTES:
             _note(turn, _NOTES[outcome.ending])
         return outcome
@@ -67,14 +76,14 @@ class Loop:
                 return Ending.ANSWERED if turn.outcome.text else Ending.EMPTY
         return await self._wrap_up(turn, spent)
 
-    def _steps_left(self, turn: Turn) -> int:
+    def steps_left(self, turn: Turn) -> int:
         key = turn.channel.steps_setting
         configured = getattr(self._settings().super_agent, key) if key else 0
         return (turn.max_steps or configured or turn.channel.steps) - turn.outcome.steps
 
     def _spent_budget(self, turn: Turn) -> Ending | None:
         # An owner's turn keeps its last step for the closing message.
-        if self._steps_left(turn) <= int(turn.channel.is_owners):
+        if self.steps_left(turn) <= int(turn.channel.is_owners):
             return Ending.OUT_OF_STEPS
         if turn.outcome.usage.fresh_tokens >= self._settings().super_agent.turn_max_tokens:
             return Ending.OUT_OF_TOKENS

@@ -30,17 +30,22 @@ class SubagentTools:
             raise DeskhandError("A sub-agent cannot start another.")
         if not task.strip():
             raise DeskhandError("The task is empty.")
-        child = _child_of(parent, task)
+        # The parent keeps a step to report in. A sub-agent needs one to act and one to report.
+        steps = min(MAX_STEPS, self._loop.steps_left(parent) - 1)
+        if steps < 2:
+            raise DeskhandError("This turn has too few steps left for a sub-agent.")
+        child = _child_of(parent, task, steps)
         try:
             outcome = await self._loop.run(child)
         finally:
             parent.outcome.usage = child.outcome.usage
+            parent.outcome.steps += child.outcome.steps
         if outcome.ending in (Ending.ANSWERED, Ending.BY_TOOL):
             return Output(outcome.text)
         return Output(f"The sub-agent did not finish ({outcome.ending}).\n{outcome.text}", is_error=True)
 
 
-def _child_of(parent: Turn, task: str) -> Turn:
+def _child_of(parent: Turn, task: str, steps: int) -> Turn:
     """What is not named here is shared, above all the exposure, the owner and their consents."""
     channel = replace(
         parent.channel,
@@ -64,7 +69,7 @@ def _child_of(parent: Turn, task: str) -> Turn:
             for name, offered in parent.tools.items()
             if suits(offered, channel) and name not in _PARENTS_ONLY
         },
-        max_steps=min(MAX_STEPS, parent.max_steps or MAX_STEPS),
+        max_steps=steps,
         listener=parent.relay,
         stream=False,
         # It counts on from the parent's tokens, so that one ceiling covers both.

@@ -231,15 +231,22 @@ async def test_the_judges_rounds_share_the_turns_budget(core):
 @pytest.mark.parametrize(
     ("settings", "model"),
     [
-        ({}, "mock:scripted"),
-        ({"super_agent.model": "groq:big"}, "groq:big"),
-        ({"super_agent.model": "groq:big", "super_agent.judge.model": "groq:small"}, "groq:small"),
+        ({}, ("mock:scripted",)),
+        ({"super_agent.model": "groq:big"}, ("groq:big", "mock:scripted")),
+        ({"super_agent.model": "groq:big", "super_agent.judge.model": "groq:small"}, ("groq:small",)),
     ],
 )
 async def test_the_judges_model(core, settings, model):
     core.config.update(settings)
     await core.run([read(), "Next.", verdict(1)], channel="web")
-    assert core.last_request.choice == ModelChoice(only=(model,))
+    assert core.last_request.choice == ModelChoice(only=model)
+
+
+async def test_an_outage_after_the_judge_sent_a_turn_back_keeps_its_answer(core):
+    outage = EngineError(Failure.UNAVAILABLE, "groq is failing")
+    outcome = await core.run([read(), "It says 42.", verdict(0.1), read("b"), outage], channel="web")
+    assert (outcome.text, outcome.ending) == ("It says 42.", Ending.ANSWERED)
+    assert outcome.notes == ["The turn could not carry on. groq is failing"]
 
 
 async def test_a_coding_turn_ends_on_finish_and_its_claim_is_checked(core):

@@ -49,3 +49,18 @@ async def test_it_draws_on_the_parents_tokens(bench):
     bench.config.update({"super_agent.turn_max_tokens": 1})
     await bench.run([call("run_subagent", task="Go on"), "No budget.", "Done."])
     assert not bench.engine.requests[1].may_call_tools
+
+
+async def test_its_steps_come_out_of_the_turns_budget(bench):
+    bench.config.update({"super_agent.cli_max_iters": 8})
+
+    def delegates_for_ever(request):
+        if not request.may_call_tools:
+            return "Some is left."
+        if request.messages[0].text == "Go on":
+            return call("get_task", id=len(request.messages))
+        return [call("run_subagent", task="Go on"), call("run_subagent", task="Go on")]
+
+    outcome = await bench.run(delegates_for_ever)
+    assert (len(bench.engine.requests), outcome.ending) == (8, "out_of_steps")
+    assert "too few steps" in outcome.trace[-1].result
