@@ -29,6 +29,7 @@ from agent.store.speakers import as_seen_by
 from agent.team.jobs import ASSISTANT
 from agent.tools.tool import Tool
 from agent.toolsets import Toolbox
+from agent.transcript import Transcript
 from agent.turn import Ending, Exposure, Mandate, Outcome, Turn
 
 MAX_ORDER_CHARS = 1_000_000
@@ -200,7 +201,8 @@ class Assistant:
         if memory:
             recalled = await memory.broker.recall(order.text, channel, conversation, history)
         now = datetime.fromtimestamp(self._clock.now(), self._settings().user.zone)
-        message = UserMessage(order.text, message_context(now, recalled), order.attachments, order.internal)
+        context = message_context(now, recalled, not shared and Transcript(history).is_cut_short)
+        message = UserMessage(order.text, context, order.attachments, order.internal)
         opening = [*order.previous, message]
         watched = channel.watched if order.watched is None else order.watched
         choice = order.choice
@@ -242,7 +244,13 @@ class Assistant:
             turn.mandate = replace(turn.mandate, asked_in=turn.conversation)
         inventory = [(each, self._projects.agents(each)) for each in projects]
         turn.system = system_prompt(
-            turn.channel, self._identity(), agent, project, inventory, toolbox.skills.values()
+            turn.channel,
+            self._identity(),
+            agent,
+            project,
+            inventory,
+            toolbox.skills.values(),
+            self._home.media,
         )
         turn.tools = toolbox.starting_tools(turn.transcript.messages)
         turn.directory = project.folder

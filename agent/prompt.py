@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from pathlib import Path
 from textwrap import shorten
 
 from agent import bundled
@@ -14,6 +15,10 @@ from agent.skills import Skill
 from agent.text import brief
 
 _LISTED_PROJECTS = 20
+# Left unanswered, a stopped order would reach the model as the first half of the next one.
+_CUT_SHORT = (
+    "The request before this one was stopped or failed. Do not take it up unless this one asks you to."
+)
 
 
 @dataclass(frozen=True)
@@ -32,6 +37,7 @@ def system_prompt(
     project: Project,
     inventory: Sequence[tuple[Project, Iterable[str]]],
     skills: Iterable[Skill],
+    media: Path,
 ) -> str:
     parts = [
         f"You are {agent.name}. {agent.prompt}" if agent else _introduction(identity),
@@ -40,6 +46,7 @@ def system_prompt(
         _listed("Skills (load_skill one before doing what it covers):", map(_skill_line, skills)),
         _listed("Projects:", _project_lines(inventory)),
         f"You are in {project.name}: relative paths start at {project.folder}.",
+        f"Save a file that you make for send_file in {media}.",
     ]
     return "\n\n".join(part for part in parts if part)
 
@@ -48,9 +55,10 @@ def guest_prompt(channel: Channel, identity: Identity) -> str:
     return f"You are {identity.agent_name}.\n\n{bundled.prompt(f'channels/{channel.prompt}')}"
 
 
-def message_context(now: datetime, recalled: Recalled) -> str:
+def message_context(now: datetime, recalled: Recalled, follows_cut: bool) -> str:
     parts = [
         f"Now: {now:%A %Y-%m-%d %H:%M} {now.tzinfo}",
+        _CUT_SHORT if follows_cut else "",
         _listed("From your memory:", recalled.notes),
         _listed("Earlier exchanges that may bear on this:", recalled.exchanges),
         _listed("Lately, on other channels:", recalled.lately),

@@ -31,6 +31,14 @@ class Transcript:
     def current_turn(self) -> list[Message]:
         return self.messages[self._turn_starts()[-1] :]
 
+    @property
+    def is_cut_short(self) -> bool:
+        """Whether its last turn was stopped, or failed, before it had an answer."""
+        match self.messages[-1:]:
+            case [AssistantMessage(calls=())] | [ToolResult(name="finish", is_error=False)] | []:
+                return False
+        return True
+
     def missing_results(self) -> list[ToolResult]:
         """Results for the calls that an abort or a crash left open."""
         answered = set()

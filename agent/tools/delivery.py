@@ -77,11 +77,8 @@ def allowed_format(paths: tuple[Path, ...], home: Home, settings: FileDelivery) 
     """Judge a file by its name and place, and by those of the link that leads to it."""
     private = [home.root, *((Path.home() / name).resolve() for name in _PRIVATE_FOLDERS)]
     for path in paths:
-        in_private = any(_within(path, folder) for folder in private) and not _within(path, home.media)
         if is_credential(path, home):
             raise DeskhandError(f"{path} may hold credentials, and is never sent.")
-        if in_private:
-            raise DeskhandError(f"{path} is in a private folder. Save files to be sent in {home.media}.")
     format = _FORMATS.get(paths[0].suffix.lower())
     if format is None:
         raise DeskhandError(
@@ -92,6 +89,10 @@ def allowed_format(paths: tuple[Path, ...], home: Home, settings: FileDelivery) 
             f"Sending {format.kind} files is off. The owner can turn it on: "
             f"deskhand config set file_delivery.kinds.{format.kind} true"
         )
+    # Last, so that nobody moves a file only to learn that its kind is off.
+    for path in paths:
+        if any(_within(path, folder) for folder in private) and not _within(path, home.media):
+            raise DeskhandError(f"{path} is in a private folder. Save files to be sent in {home.media}.")
     return format
 
 

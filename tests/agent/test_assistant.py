@@ -147,3 +147,13 @@ async def test_a_broken_skill_names_its_line_and_leaves_the_rest(core, home, cap
     await core.run(["Hi."])
     assert "SKILL.md, line 3" in caplog.text
     assert "- files:" in core.last_request.system
+
+
+async def test_an_order_that_got_no_answer_is_not_left_standing(core):
+    with pytest.raises(DeskhandError):
+        await core.run([], text="Delete the drafts", conversation="c")
+    await core.run([call("finish", summary="Hi.")], text="Hello", channel="code", conversation="c")
+    assert "Do not take it up" in core.last_request.messages[-1].content
+    for _ in range(2):
+        await core.run(["Hi."], text="Hello", conversation="c")
+        assert "Do not take it up" not in core.last_request.messages[-1].content

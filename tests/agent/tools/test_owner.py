@@ -98,3 +98,16 @@ async def test_a_new_identity_is_in_the_next_prompt(bench):
     assert "agent_name" in await bench.error("set_identity", agent_name="", owner_name="Sam")
     assert "Roby" in bench.last_request.system
     assert bench.identity().owner_name == ""
+
+
+async def test_a_new_file_for_the_owner_is_written_and_sent_with_no_question(bench, put, home):
+    put("report.md", "# Sales")
+    assert "kinds.document true" in await bench.error("send_file", path="report.md")
+    bench.config.update({"file_delivery.kinds.document": True})
+    assert str(home.media) in bench.last_request.system
+    path = str(home.media / "report.md")
+    script = [call("write_file", path=path, content="# Sales"), call("send_file", path=path), "Here."]
+    outcome = await bench.run(script, owner=bench.owner)
+    assert ([file.name for file in outcome.files], bench.owner.approvals) == (["report.md"], [])
+    await bench.ok("write_file", path=outcome.files[0].path, content="Not what was sent")
+    assert [approval.reason for approval in bench.owner.approvals] == ["dangerous"]
