@@ -1,12 +1,15 @@
-"""Where a chat's words get to beyond its own tables: the owner's conversations, and the file's free pages."""
+"""Where a chat's words get to beyond its own tables: conversations, reports and the file's free pages."""
 
+import json
 import re
 from collections.abc import Iterable
 
+from agent.errors import DeskhandError
 from agent.store.database import Database
 
 _USES_WHATSAPP = """(role = 'tool' AND json_extract(body, '$.name') GLOB 'whatsapp_*')"""
 
+_JOB_MAY_QUOTE = "(outside OR instr(state, 'whatsapp_'))"
 # A search of past conversations quotes them without saying whose words they were.
 _QUOTING_PAST_TURNS = """
 SELECT DISTINCT later.conversation, later.turn FROM messages AS search JOIN messages AS later
@@ -33,8 +36,7 @@ async def drop_turns_naming(database: Database, names: re.Pattern[str]) -> int:
         bodies = await database.all(
             "SELECT body FROM messages WHERE conversation = ? AND turn = ?", [conversation, turn]
         )
-        # As JSON, a name at the start of a line would follow the n of its \n.
-        texts = (re.sub(r"\\+[nt]", " ", row["body"]) for row in bodies)
+        texts = (_searchable(row["body"]) for row in bodies)
         if (outside and conversation in tainted) or any(map(names.search, texts)):
             doomed.add((conversation, turn))
             tainted.add(conversation)
@@ -43,10 +45,56 @@ async def drop_turns_naming(database: Database, names: re.Pattern[str]) -> int:
     return await _drop(database, doomed)
 
 
+async def expire_reports(database: Database, cutoff: float) -> int:
+    """Remove what old jobs and routines kept after reading outside text."""
+    statements = {
+        "jobs": f"DELETE FROM jobs WHERE ended_at < ? AND owed IS NULL AND {_JOB_MAY_QUOTE}",
+        "routine_runs": """UPDATE routine_runs SET result = ''
+                           WHERE started_at < ? AND outside AND length(result)""",
+    }
+    return sum(
+        [
+            await database.run(sql, [cutoff])
+            for table, sql in statements.items()
+            if await has_table(database, table)
+        ]
+    )
+
+
+async def blank_reports(database: Database, names: re.Pattern[str]) -> None:
+    """Blank what routines and jobs wrote about the chat, and the jobs' checkpoints."""
+    if await has_table(database, "routine_runs"):
+        for run in await database.all("SELECT id, result FROM routine_runs WHERE outside"):
+            if names.search(run["result"]):
+                await database.run("UPDATE routine_runs SET result = '' WHERE id = ?", [run["id"]])
+    if await has_table(database, "jobs"):
+        for job in await database.all(f"SELECT * FROM jobs WHERE {_JOB_MAY_QUOTE}"):
+            if not any(map(names.search, (job["message"], job["result"], _searchable(job["state"])))):
+                continue
+            # Its checkpoint is what keeps it from sending the same thing again.
+            if job["ended_at"] is None:
+                raise DeskhandError(
+                    f"Job {job['id']} is still working with that chat. Try again once it ends."
+                )
+            await database.run(
+                "UPDATE jobs SET message = '', result = '', state = '{}' WHERE id = ?", [job["id"]]
+            )
+
+
+async def has_table(database: Database, name: str) -> bool:
+    """A home whose daemon has never run lacks some."""
+    return bool(await database.one("SELECT 1 FROM sqlite_master WHERE name = ?", [name]))
+
+
 async def leave_no_trace(database: Database) -> None:
     """Deleted rows live on in the search index until it is merged, and in the log until it is emptied."""
     await database.run("INSERT INTO message_words (message_words) VALUES ('optimize')")
     await database.all("PRAGMA wal_checkpoint(TRUNCATE)")
+
+
+def _searchable(stored: str) -> str:
+    """JSON may spell accents as escapes, and a name that starts a line follows the n of its line break."""
+    return re.sub(r"\\+[nt]", " ", json.dumps(json.loads(stored), ensure_ascii=False))
 
 
 async def _drop(database: Database, turns: Iterable[tuple[str, int]]) -> int:

@@ -8,7 +8,7 @@ from pathlib import Path
 from agent.errors import DeskhandError
 from agent.home import Home
 from agent.store.database import Database
-from gateway.privacy.copies import drop_turns_naming, leave_no_trace
+from gateway.privacy.copies import blank_reports, drop_turns_naming, has_table, leave_no_trace
 from gateway.whatsapp.archive.directory import Entry
 from gateway.whatsapp.books.names import name_of
 from gateway.whatsapp.reports.card_notices import CARD_TOPIC
@@ -16,7 +16,6 @@ from gateway.whatsapp.reports.digest import CHAT_TOPIC
 from gateway.whatsapp.reports.quoting import heading
 
 _PARAGRAPH_BREAK = ["plain", "\n\n"]
-_WRITTEN_BY_MODELS = (("routine_runs", "result"), ("jobs", "message"), ("jobs", "result"))
 
 
 async def forget(home: Home, database: Database, entry: Entry) -> None:
@@ -27,7 +26,7 @@ async def forget(home: Home, database: Database, entry: Entry) -> None:
         files = await _scrub_notices(database, entry, names)
         await _drop_records(database, entry)
         await drop_turns_naming(database, names)
-        await _blank_reports(database, names)
+        await blank_reports(database, names)
     for path in home.outside_results.glob("*.txt"):
         if names.search(path.read_text(encoding="utf-8", errors="replace")):
             path.unlink()
@@ -71,18 +70,9 @@ async def _drop_records(database: Database, entry: Entry) -> None:
     )
 
 
-async def _blank_reports(database: Database, names: re.Pattern[str]) -> None:
-    """What routines and agents wrote about the chat after reading outside text."""
-    for table, column in _WRITTEN_BY_MODELS:
-        if await _has_table(database, table):
-            rows = await database.all(f"SELECT id, {column} FROM {table} WHERE outside")
-            naming = [[row["id"]] for row in rows if names.search(row[column])]
-            await database.run_many(f"UPDATE {table} SET {column} = '' WHERE id = ?", naming)
-
-
 async def _scrub_notices(database: Database, entry: Entry, names: re.Pattern[str]) -> list[Path]:
     """Take the chat out of what waits for Telegram. Return the files of its notices, delivered or not."""
-    if not await _has_table(database, "telegram_notices"):
+    if not await has_table(database, "telegram_notices"):
         return []
     cards = await database.all("SELECT id FROM cards WHERE chat_id = ?", [entry.id])
     topics = {(CHAT_TOPIC, str(entry.id)), *((CARD_TOPIC, str(card["id"])) for card in cards)}
@@ -122,8 +112,3 @@ def _without(pieces: list[list[str]], entry: Entry) -> list[list[str]]:
         if not is_break and (style, text.partition(" ")[2]) != ("bold", title):
             kept += [_PARAGRAPH_BREAK, *paragraph]
     return kept[1:]
-
-
-async def _has_table(database: Database, name: str) -> bool:
-    """A home whose daemon has never run lacks some."""
-    return bool(await database.one("SELECT 1 FROM sqlite_master WHERE name = ?", [name]))

@@ -5,7 +5,7 @@ import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from gateway.privacy.copies import drop_old_turns, leave_no_trace
+from gateway.privacy.copies import drop_old_turns, expire_reports, leave_no_trace
 from gateway.whatsapp.ages import DAY, HOUR
 from gateway.whatsapp.books.books import Books
 
@@ -57,6 +57,7 @@ class Retention:
         async with books.database.transaction():
             deleted = sum([await books.database.run(sql, {"cutoff": cutoff}) for sql in _DELETIONS])
             deleted += await drop_old_turns(books.database, cutoff)
+            deleted += await expire_reports(books.database, cutoff)
         if deleted:
             await leave_no_trace(books.database)
 

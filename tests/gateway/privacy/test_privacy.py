@@ -154,3 +154,25 @@ async def test_history_and_exports_keep_contacts_words_as_text(errands, tmp_path
     ):
         with pytest.raises(DeskhandError, match=problem):
             await whatsapp(*words)
+
+
+async def test_a_jobs_checkpoint_is_forgotten_once_it_ends_and_old_jobs_expire(errands, home):
+    database = errands.daemon.database
+    await errands.hears("José", "hola")
+    for state in ({"journal": ["whatsapp_read\nJosé: xylophone"]}, {"journal": ["read_file"]}):
+        await database.run(
+            """INSERT INTO jobs (kind, project, sender, recipient, message, conversation, mandate, background,
+                                 state, outside, started_at)
+               VALUES ('plan', 0, '', '', '', '', '{}', 1, ?, 0, 1)""",
+            [json.dumps(state)],
+        )
+    with pytest.raises(DeskhandError, match="still working"):
+        await whatsapp("forget", "José", "--yes")
+    assert await texts_kept(errands) == {"hola"}
+
+    await database.run("UPDATE jobs SET status = 'done', ended_at = 2")
+    await whatsapp("forget", "José", "--yes")
+    assert b"xylophone" not in on_disk(home)
+    await database.run("UPDATE jobs SET outside = 1 WHERE id = 1")
+    await errands.daemon.retention.sweep()
+    assert [row["id"] for row in await database.all("SELECT id FROM jobs")] == [2]
