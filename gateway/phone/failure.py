@@ -20,6 +20,8 @@ class Trouble(StrEnum):
     IN_USE = "in_use"
     TAKEN_OVER = "taken_over"
     UNREADABLE = "unreadable"
+    RENAMED = "renamed"
+    """The box to type in, or Send, is on screen under an unknown id. The detail says which."""
     BLOCKED = "blocked"
     """A dialog, or an update, login or app-lock screen, needs a person."""
 

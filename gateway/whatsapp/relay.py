@@ -1,5 +1,10 @@
 """After a round: what is wrong with the phone, and which messages can only be relayed."""
 
+import asyncio
+import zlib
+from pathlib import Path
+
+from agent.home import Home
 from gateway.phone.failure import PhoneFailure, Trouble
 from gateway.whatsapp import policy
 from gateway.whatsapp.books.books import Books
@@ -16,6 +21,8 @@ _SUBJECTS = {
     Trouble.UNAUTHORISED: Subject.LINK,
     Trouble.SEVERAL_PHONES: Subject.LINK,
     Trouble.LOCKED: Subject.LOCK,
+    Trouble.PIN_FAILED: Subject.PIN,
+    Trouble.RENAMED: Subject.CONTROL,
     Trouble.IN_USE: Subject.USE,
     Trouble.TAKEN_OVER: Subject.USE,
 }
@@ -25,18 +32,33 @@ def subject_of(failure: PhoneFailure) -> Subject:
     return _SUBJECTS.get(failure.trouble, Subject.APP)
 
 
-async def note_failure(books: Books, phone: str, failure: PhoneFailure | None) -> None:
-    troubles = books.troubles
-    if failure is None:
-        await troubles.end(phone, Subject.LINK, Subject.APP, Subject.BLANK_ALERT, *EVERYDAY)
-        return
+async def note_failure(books: Books, phone: str, failure: PhoneFailure, picture: Path | None) -> None:
     subject = subject_of(failure)
     if subject in EVERYDAY:
-        await troubles.begin(phone, subject)
+        await books.troubles.begin(phone, subject)
     else:
-        await troubles.begin(phone, subject, failure.trouble, failure.detail)
+        await books.troubles.begin(phone, subject, failure.reason or failure.trouble, failure.detail, picture)
     if subject is not Subject.LINK:
-        await troubles.end(phone, Subject.LINK)
+        await books.troubles.end(phone, Subject.LINK)
+
+
+async def note_success(books: Books, phone: str, *, worked: bool) -> None:
+    """A mere look at the notifications proves the link, and nothing about the screen."""
+    await books.troubles.end(phone, Subject.LINK, Subject.BLANK_ALERT)
+    await books.troubles.end(phone, Subject.APP, Subject.CONTROL, Subject.PIN, *EVERYDAY, silently=not worked)
+
+
+async def keep_picture(home: Home, phone: str, failure: PhoneFailure | None) -> Path | None:
+    """A screenshot can show chats, so a phone has only one, and only until its trouble is over."""
+    path = home.media / f"blocked-{zlib.crc32(phone.encode()):08x}.jpg"
+    if failure is None:
+        path.unlink(missing_ok=True)
+    elif failure.screenshot:
+        home.media.mkdir(mode=0o700, exist_ok=True)
+        path.touch(mode=0o600)
+        await asyncio.to_thread(path.write_bytes, failure.screenshot)
+        return path
+    return None
 
 
 async def note_blank_alert(books: Books, phone: str) -> None:

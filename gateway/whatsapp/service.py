@@ -13,22 +13,26 @@ from agent.identity import Identity
 from agent.loop import Loop
 from agent.store.database import Database
 from gateway.notices import Command, Notices
+from gateway.phone.naming import NO_PHONE_SET
 from gateway.phone.phones import Phones
 from gateway.whatsapp.alert_body import read_alert
 from gateway.whatsapp.books.books import Books
 from gateway.whatsapp.books.glimpses import Glimpse
-from gateway.whatsapp.books.troubles import EVERYDAY
+from gateway.whatsapp.books.troubles import EVERYDAY, Subject
 from gateway.whatsapp.desk import Desk
 from gateway.whatsapp.orders.commands import commands
 from gateway.whatsapp.reports.card_notices import CardNotices
 from gateway.whatsapp.reports.reporter import Reporter
 from gateway.whatsapp.settings import DeskConfig
+from gateway.whatsapp.watch import Watch
 from gateway.whatsapp.worker import NO_PHONE, Worker
 
 log = logging.getLogger(__name__)
 
 # In real time, whatever the clock: a person edits the file.
 _SETTINGS_CHECK_SECONDS = 5
+# `adb reverse` delivers to the loopback address.
+_REACHED_BY_REVERSE = ("127.0.0.1", "localhost", "0.0.0.0")
 
 
 class WhatsApp:
@@ -51,17 +55,20 @@ class WhatsApp:
         self._desk_for = partial(
             Desk, books=self.books, home=home, identity=identity, loop=loop, notices=notices
         )
-        self._cards = CardNotices(self.books, home, notices, self.wake)
-        self._reporter = Reporter(self.books, notices, self._cards)
+        self.cards = CardNotices(self.books, home, notices, self.wake)
+        self._reporter = Reporter(self.books, notices, self.cards)
         self._workers: dict[str, Worker] = {}
         self._tasks: set[asyncio.Task[None]] = set()
-        self._cards.listen()
+        host, port = config().bridge.address or ("", None)
+        self._bridge_port = port if host in _REACHED_BY_REVERSE else None
+        self.cards.listen()
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         await self.books.migrate()
         async with Phones.open(self.books.database, self.books.clock) as self.phones:
-            self._staff()
+            if self._staff() == [NO_PHONE]:
+                log.warning(NO_PHONE_SET)
             self._start(self._follow_settings())
             try:
                 yield
@@ -103,14 +110,16 @@ class WhatsApp:
     async def health(self) -> dict[str, Any]:
         settings = self.books.config()
         outages = [each for each in await self.books.troubles.current() if each.phone in self._workers]
+        outages = [each for each in outages if each.subject is not Subject.SETUP]
+        unset = [] if settings.phones else [{"phone": "", "subject": Subject.SETUP, "detail": NO_PHONE_SET}]
         return {
-            "ok": all(each.subject in EVERYDAY for each in outages),
+            # The watch hears whatever a silent bridge misses.
+            "ok": all(each.subject in (*EVERYDAY, Subject.BRIDGE) for each in outages),
             "mode": settings.whatsapp.mode,
             "paused": settings.whatsapp.paused,
             "pending": len(await self.books.cards.pending()),
-            "troubles": [
-                {"phone": each.phone, "subject": each.subject, "detail": each.detail} for each in outages
-            ],
+            "troubles": unset
+            + [{"phone": each.phone, "subject": each.subject, "detail": each.detail} for each in outages],
             "phones": {
                 name: {
                     "rounds": worker.rounds_run,
@@ -127,8 +136,9 @@ class WhatsApp:
         names = list(self.books.config().phones) or [NO_PHONE]
         for name in names:
             if name not in self._workers:
+                watch = Watch(name, self.phones, self.books.clock, self._bridge_port)
                 self._workers[name] = Worker(
-                    name, self.books, self.phones, self._desk_for(name), self._reporter
+                    name, self._home, self.books, self.phones, self._desk_for(name), self._reporter, watch
                 )
                 self._start(self._employ(name))
         return names

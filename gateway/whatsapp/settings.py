@@ -32,6 +32,8 @@ class WhatsAppSettings(Section):
     """While true, every chat is only watched."""
     settle_seconds: float = Field(2, ge=0, le=300)
     """How long alerts must stop for before a round starts."""
+    sweep_minutes: float = Field(30, ge=0, le=1440)
+    """After this long with no round, one runs to find what raised no notification. 0 means never."""
     model: Annotated[tuple[ModelName, ...], BeforeValidator(_split_at_commas)] = ()
     """The only models that may see contacts' text, in the order to try. Empty means the usual ones."""
     quiet_hours: Annotated[str, AfterValidator(_span_of_hours)] = ""
@@ -52,7 +54,15 @@ class WhatsAppSettings(Section):
         return start <= moment < end if start <= end else not end <= moment < start
 
 
+class BridgeSettings(Protocol):
+    @property
+    def address(self) -> tuple[str, int] | None: ...
+
+
 class DeskSettings(Protocol):
+    @property
+    def bridge(self) -> BridgeSettings: ...
+
     @property
     def user(self) -> User: ...
 

@@ -4,15 +4,23 @@ import asyncio
 import logging
 import math
 
-from gateway.phone.failure import PhoneFailure
+from agent.errors import DeskhandError
+from agent.files import version_of
+from agent.home import Home
+from gateway.phone.failure import PhoneFailure, Trouble
 from gateway.phone.phones import Phones
 from gateway.phone.settings import PhoneSettings
 from gateway.whatsapp import relay
+from gateway.whatsapp.ages import DAY
 from gateway.whatsapp.books.books import Books
 from gateway.whatsapp.books.troubles import Subject
+from gateway.whatsapp.bridge_check import BridgeCheck
 from gateway.whatsapp.desk import Desk
+from gateway.whatsapp.own_ids import own_ids_path, read_own_ids
+from gateway.whatsapp.policy import Mode
 from gateway.whatsapp.reports.reporter import Reporter
 from gateway.whatsapp.round import RoundReport, Rounds
+from gateway.whatsapp.watch import Watch
 
 log = logging.getLogger(__name__)
 
@@ -22,22 +30,39 @@ NO_PHONE = ""
 TICK_SECONDS = 15.0
 """How often the record is looked at, for what time or another process has made due."""
 _LONGEST_RETRY_SECONDS = 900.0
+_SWEEP_PUT_OFF_SECONDS = 120.0
 _LONGEST_BURST = 5
 """In settling times. Alerts that never stop must not put the round off for ever."""
 
 
 class Worker:
-    def __init__(self, phone: str, books: Books, phones: Phones, desk: Desk, reporter: Reporter) -> None:
+    def __init__(
+        self,
+        phone: str,
+        home: Home,
+        books: Books,
+        phones: Phones,
+        desk: Desk,
+        reporter: Reporter,
+        watch: Watch,
+    ) -> None:
         self._phone = phone
+        self._home = home
         self._books = books
         self._phones = phones
         self._reporter = reporter
+        self._watch = watch
+        self._bridge = BridgeCheck(phone, books)
         self._rounds = Rounds(phone, phones, books.ledger, books.outbox, desk, books.clock)
         self._woken = asyncio.Event()
         self._hurried = False
-        self._retry_at = 0.0
+        self._retry_at = self._tick_at = self._visited_at = self._no_sweep_before = 0.0
         self._setbacks = 0
-        self._terms: object = None
+        self._setback: Subject | None = None
+        self._renamed: PhoneFailure | None = None
+        self._relay_only_until = 0.0
+        """Opening chats that cannot be read or answered would only clear their badges."""
+        self._terms: tuple[object, ...] = ()
         self.idle = asyncio.Event()
         self.rounds_run = 0
         self.last_round_at: float | None = None
@@ -52,41 +77,85 @@ class Worker:
         clock = self._books.clock
         while self._phone in (self._books.config().phones or [NO_PHONE]):
             try:
-                await self._work()
+                await self._step()
             except Exception as error:
                 log.exception("The WhatsApp worker failed")
                 await self._recover(error)
-            if not self._woken.is_set() and self._retry_at > clock.now():
+            next_look_at = self._watch.next_look_at if self._watched() else math.inf
+            left = min(self._tick_at, self._retry_at, next_look_at) - clock.now()
+            if not self._woken.is_set() and left > 0:
                 self.idle.set()
-                await clock.wait(self._woken, min(TICK_SECONDS, self._retry_at - clock.now()))
+                await clock.wait(self._woken, min(left, TICK_SECONDS))
                 self.idle.clear()
         await self._reporter.report(self._phone, at_once=True)
 
-    async def _work(self) -> None:
-        books = self._books
+    async def _step(self) -> None:
+        now = self._books.clock.now()
+        if not self._woken.is_set() and now >= self._watch.next_look_at and (settings := self._watched()):
+            await self._look(settings)
         if self._woken.is_set():
             await self._settle()
-        elif not await self._is_due():
-            await books.cards.release_claims()
-            await self._reporter.report(self._phone)
-            return
-        self._terms, self._retry_at, self._hurried = self._current_terms(), math.inf, False
-        await books.desks.open(self._phone)
-        wakeups, newest_glimpse = await books.desks.wakeups(self._phone), await books.glimpses.last_id()
-        settings = books.config().phones.get(self._phone)
-        report = await self._visit(settings) if settings else None
-        async with books.database.transaction():
-            if report:
-                await relay.note_failure(books, self._phone, report.failure)
-            elif wakeups.blank or await books.glimpses.untold(self._phone):
-                await books.troubles.begin(self._phone, Subject.SETUP)
-            await relay.sort_glimpses(books, self._phone, report, newest_glimpse)
-            if wakeups.blank and (report is None or report.failure):
-                await relay.note_blank_alert(books, self._phone)
-            await books.desks.answer(self._phone, wakeups)
-            await books.troubles.end(self._phone, Subject.WORKER)
+            await self._work()
+        elif now >= min(self._tick_at, self._retry_at):
+            self._tick_at = now + TICK_SECONDS
+            if await self._is_due():
+                await self._work()
+            elif await self._is_time_to_sweep():
+                await self._work()
+                self._bridge.note_arrivals(await self._books.desks.arrivals_since(self._phone, now))
+            else:
+                await self._tidy()
+
+    def _watched(self) -> PhoneSettings | None:
+        """A phone that is out of reach, or whose worker broke, is left to the retries."""
+        if self._terms and self._setback not in (Subject.LINK, Subject.WORKER):
+            return self._books.config().phones.get(self._phone)
+        return None
+
+    async def _look(self, settings: PhoneSettings) -> None:
+        titles = await self._watch.look(settings)
+        self._bridge.note_arrivals(len(titles))
+        modes = {await self._books.mode_of(title) for title in set(titles)}
+        if modes - {Mode.NEVER} or self._watch.has_lost_the_phone:
+            self.wake(settle=bool(titles))
+
+    async def _tidy(self) -> None:
+        books = self._books
+        if settings := self._watched():
+            await self._watch.keep_bridge_route(settings)
+        if self._setback:
             await books.outbox.retire_stale(self._phone)
-            await self._reporter.report(self._phone)
+        await books.cards.release_claims()
+        await self._bridge.run()
+        await self._reporter.report(self._phone)
+
+    async def _work(self) -> None:
+        books, phone = self._books, self._phone
+        self._retry_at, self._hurried = math.inf, False
+        await self._take_up_terms()
+        await books.desks.open(phone)
+        wakeups, newest_glimpse = await books.desks.wakeups(phone), await books.glimpses.last_id()
+        settings = books.config().phones.get(phone)
+        rounds_before = self.rounds_run
+        report = await self._visit(settings) if settings else None
+        picture = await relay.keep_picture(self._home, phone, report.failure) if report else None
+        async with books.database.transaction():
+            if report and report.failure:
+                await relay.note_failure(books, phone, report.failure, picture)
+            elif report:
+                await relay.note_success(books, phone, worked=self.rounds_run > rounds_before)
+            elif wakeups.blank or await books.glimpses.untold(phone):
+                await books.troubles.begin(phone, Subject.SETUP)
+            await relay.sort_glimpses(books, phone, report, newest_glimpse)
+            if wakeups.blank and (report is None or report.failure):
+                await relay.note_blank_alert(books, phone)
+            await books.desks.answer(phone, wakeups)
+            await books.troubles.end(phone, Subject.WORKER)
+            await books.outbox.retire_stale(phone)
+            await self._bridge.run()
+            await self._reporter.report(phone)
+        self._watch.start_from(report.notifications if report else ())
+        self._visited_at = books.clock.now()
         self._plan_retry(report)
 
     async def _settle(self) -> None:
@@ -99,34 +168,61 @@ class Worker:
             self._woken.clear()
 
     async def _is_due(self) -> bool:
-        if self._books.clock.now() >= self._retry_at:
-            return True
+        now = self._books.clock.now()
         if self._current_terms() != self._terms:
             return True
+        if now >= self._retry_at:
+            # A phone in a pocket is locked all day, so it is asked only that.
+            if self._setback not in (Subject.LOCK, Subject.PIN) or not await self._watch.is_still_locked():
+                return True
+            self._retry_at = now + TICK_SECONDS
         # After a setback, stored wake-ups wait for the retry.
-        return self._retry_at == math.inf and (await self._books.desks.wakeups(self._phone)).count > 0
+        may_run = self._setback is None or self._renamed is not None
+        return may_run and (await self._books.desks.wakeups(self._phone)).count > 0
 
-    def _current_terms(self) -> object:
+    async def _is_time_to_sweep(self) -> bool:
+        now, minutes = self._books.clock.now(), self._books.config().whatsapp.sweep_minutes
+        if self._setback or not minutes or now < max(self._visited_at + minutes * 60, self._no_sweep_before):
+            return False
+        self._no_sweep_before = now + _SWEEP_PUT_OFF_SECONDS
+        return await self._books.opens_any_chat() and await self._watch.suits_a_sweep()
+
+    def _current_terms(self) -> tuple[object, ...]:
         """What a round's outcome depends on. A change, such as the end of quiet hours, calls for one."""
         settings = self._books.config()
         return (
             settings.phones.get(self._phone),
+            version_of(own_ids_path(self._home)),
             settings.whatsapp.mode,
             settings.whatsapp.paused,
             self._books.is_quiet(),
         )
 
+    async def _take_up_terms(self) -> None:
+        if (terms := self._current_terms()) == self._terms:
+            return
+        self._relay_only_until = 0.0
+        try:
+            self._rounds.ids = read_own_ids(self._home)
+            await self._books.troubles.end(self._phone, Subject.OWN_IDS)
+        except DeskhandError as error:
+            await self._books.troubles.begin(self._phone, Subject.OWN_IDS, str(error), str(error))
+        self._terms = terms
+
     async def _visit(self, settings: PhoneSettings) -> RoundReport:
         """A round or, if no chat may be opened and nothing is to be sent, a look at the notifications."""
         books, phone = self._books, self._phone
         await books.withdraw_sends(phone)
-        opens_chats = await books.opens_any_chat()
+        if books.clock.now() >= self._relay_only_until:
+            self._renamed = None
+        opens_chats = not self._renamed and await books.opens_any_chat()
         if opens_chats or await books.outbox.unfinished(phone) or await books.ledger.undecided_chats(phone):
             self.rounds_run += 1
             report = await self._rounds.run(settings)
             self.last_round_at = books.clock.now()
             if opens_chats and not (report.failure or report.more):
                 await books.desks.mark_surveyed(phone)
+            self._heed_renaming(report)
             return report
         try:
             link = await self._phones.link(phone, settings)
@@ -134,26 +230,41 @@ class Worker:
         except PhoneFailure as failure:
             return RoundReport(failure)
         await books.ledger.meet(phone)
-        return RoundReport(notifications=tuple(notifications))
+        return RoundReport(self._renamed, tuple(notifications))
+
+    def _heed_renaming(self, report: RoundReport) -> None:
+        if report.renamed in (None, "screen"):
+            if report.renamed and report.failure and report.failure.trouble is Trouble.UNREADABLE:
+                # It may only be a passing screen, so it is soon tried again.
+                self._renamed, self._relay_only_until = report.failure, self._next_try_at()
+            return
+        report.failure = report.failure or PhoneFailure(Trouble.RENAMED, str(report.renamed))
+        self._renamed = PhoneFailure(Trouble.RENAMED, str(report.renamed))
+        self._relay_only_until = self._books.clock.now() + DAY
 
     def _plan_retry(self, report: RoundReport | None) -> None:
         """Asking whether a phone is back or free is cheap. Trying a broken app again takes the screen."""
-        if report and report.failure and relay.subject_of(report.failure) is Subject.APP:
-            self._back_off()
-            return
-        self._setbacks = 0
-        if report and report.failure:
+        self._setback = relay.subject_of(report.failure) if report and report.failure else None
+        if self._renamed and self._setback in (Subject.APP, Subject.CONTROL):
+            self._retry_at = self._relay_only_until
+        elif self._setback is Subject.APP:
+            self._retry_at = self._next_try_at()
+        elif self._setback:
             self._retry_at = self._books.clock.now() + TICK_SECONDS
-        elif report and report.more:
-            self.wake(settle=True)
+        else:
+            self._setbacks, self._renamed = 0, None
+            if report and report.more:
+                self.wake(settle=True)
 
-    def _back_off(self) -> None:
+    def _next_try_at(self) -> float:
         self._setbacks = min(self._setbacks + 1, 10)
-        delay = min(TICK_SECONDS * 2 ** (self._setbacks - 1), _LONGEST_RETRY_SECONDS)
-        self._retry_at = self._books.clock.now() + delay
+        return self._books.clock.now() + min(
+            TICK_SECONDS * 2.0 ** (self._setbacks - 1), _LONGEST_RETRY_SECONDS
+        )
 
     async def _recover(self, error: Exception) -> None:
-        self._back_off()
+        self._setback, self._retry_at = Subject.WORKER, self._next_try_at()
+        self._tick_at = self._books.clock.now() + TICK_SECONDS
         try:
             await self._reporter.report_crash(self._phone, error)
             await relay.sort_glimpses(self._books, self._phone, None, 0)

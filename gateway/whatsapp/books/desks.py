@@ -46,6 +46,20 @@ class Desks:
             [wakeups.count, wakeups.blank, phone],
         )
 
+    async def last_alert_at(self, phone: str) -> float | None:
+        row = await self._database.one("SELECT last_alert_at FROM desks WHERE phone = ?", [phone])
+        return row[0] if row else None
+
+    async def arrivals_since(self, phone: str, moment: float) -> int:
+        """How many chats had news from a contact. Only the latest messages are looked at."""
+        rows = await self._database.all(
+            """SELECT DISTINCT chat_id FROM chat_messages JOIN chats ON chats.id = chat_id
+               WHERE chat_messages.id > (SELECT max(id) FROM chat_messages) - 500
+                 AND phone = ? AND author = 'contact' AND fresh AND seen_at >= ?""",
+            [phone, moment],
+        )
+        return len(rows)
+
     async def is_surveyed(self, phone: str) -> bool:
         """Whether a round has been through the whole chat list, so that the backlog is known."""
         return bool(await self._database.one("SELECT 1 FROM desks WHERE phone = ? AND surveyed", [phone]))

@@ -112,6 +112,7 @@ CREATE TABLE troubles (
     subject TEXT NOT NULL,
     code TEXT NOT NULL,
     detail TEXT NOT NULL,
+    picture TEXT,
     told INTEGER NOT NULL DEFAULT 0,
     ended INTEGER NOT NULL DEFAULT 0,
     PRIMARY KEY (phone, subject)

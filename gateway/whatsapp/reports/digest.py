@@ -11,8 +11,9 @@ from gateway.whatsapp.books.names import name_of
 from gateway.whatsapp.policy import Rule
 from gateway.whatsapp.records import Chat
 from gateway.whatsapp.reports.news import ChatNews, News
+from gateway.whatsapp.reports.outages import news_of
 from gateway.whatsapp.reports.quoting import SOMEONE, Line, excerpt, heading, one_line, spans_of
-from gateway.whatsapp.reports.wording import RULES, fate_of, news_of
+from gateway.whatsapp.reports.wording import RULES, fate_of
 
 CHAT_TOPIC = "whatsapp-chat"
 
@@ -54,7 +55,9 @@ def digest(news: News, language: Language, phone_label: str) -> Notice:
     about = {chat.chat_id for chat in news.chats} | {chat.id for chat in (*news.carded, *news.overdue)}
     is_one_chat = len(about) == 1 and None not in about and not (news.relayed or news.backlog)
     # Every digest has a topic, so that a reply meant for a contact is never taken as an order.
-    return Notice(spans, topic=Topic(CHAT_TOPIC, str(about.pop()) if is_one_chat else ""))
+    topic = Topic(CHAT_TOPIC, str(about.pop()) if is_one_chat else "")
+    picture = next((each.picture for each in news.outages if each.picture and not each.ended), None)
+    return Notice(spans, topic=topic, file=picture)
 
 
 def _spans(news: News, language: Language, phone_label: str, *, brief: bool) -> tuple[Span, ...]:

@@ -8,8 +8,8 @@ from gateway.whatsapp.media.follow_ups import FollowUps
 from gateway.whatsapp.reports.card_notices import CardNotices
 from gateway.whatsapp.reports.digest import digest
 from gateway.whatsapp.reports.news import gather, mark_reported
+from gateway.whatsapp.reports.outages import news_of
 from gateway.whatsapp.reports.quoting import code_notice
-from gateway.whatsapp.reports.wording import news_of
 
 
 class Reporter:

@@ -41,6 +41,7 @@ async def test_a_round_waits_for_the_burst_to_end(office):
 
 
 async def test_a_broken_body_wakes_a_round_and_nothing_new_says_nothing(office):
+    office.config.update({"whatsapp.sweep_minutes": 0})
     await office.service.alert(None, b'{"\xff', "application/json", {})
     await office.service.idle()
     await office.later(hours=14 * 24)
@@ -84,7 +85,7 @@ async def test_with_no_phone_an_alert_is_relayed_with_what_to_set(closed_office)
         assert office.told == []
         await office.round("Ana", "hi")
         [notice] = office.told
-        assert "phones.main.serial" in notice and "Ana" in notice and "│ hi" in notice
+        assert "deskhand phone add" in notice and "Ana" in notice and "│ hi" in notice
 
 
 async def test_two_hours_without_adb_give_one_outage_notice_merged_relays_and_a_catch_up(office):

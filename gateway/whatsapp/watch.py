@@ -1,0 +1,114 @@
+"""Hearing of messages with no bridge. It only reads over adb: no screen, no automation server, no model."""
+
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+
+from agent.clock import Clock
+from gateway.phone.failure import PhoneFailure
+from gateway.phone.link import Link
+from gateway.phone.loan import IDLE_SECONDS
+from gateway.phone.notifications import Notification
+from gateway.phone.phones import Phones
+from gateway.phone.settings import PhoneSettings
+from gateway.phone.wireless import is_wireless
+from gateway.whatsapp.text import clean
+
+CABLE_SECONDS = 3.0
+WIRELESS_SECONDS = 10.0
+"""Each look wakes the radio of a phone that may be on its battery."""
+GRACE_SECONDS = 60.0
+"""A link that comes back sooner than this is no news."""
+LEAST_BATTERY_PERCENT = 30
+
+_LOOPBACK = ("", "localhost", "127.0.0.1")
+# Nothing but its words tells a reaction from a message. One that is not recognised costs only a round.
+_REACTION = re.compile(
+    r"(?:Reacted|Reaccionó con|Reagiu com|A réagi par|Ha reagito con) [^\w\s]{1,12} (?:to|a|à):? [\"“«]"
+)
+
+
+class Watch:
+    def __init__(self, phone: str, phones: Phones, clock: Clock, bridge_port: int | None) -> None:
+        self._phone = phone
+        self._phones = phones
+        self._clock = clock
+        self._bridge_port = bridge_port
+        self._link: Link | None = None
+        self._headers: str | None = None
+        self._known: set[object] = set()
+        self._silent_since: float | None = None
+        self.next_look_at = 0.0
+
+    @property
+    def has_lost_the_phone(self) -> bool:
+        return self._silent_since is not None and self._clock.now() - self._silent_since >= GRACE_SECONDS
+
+    def start_from(self, notifications: Iterable[Notification]) -> None:
+        """These have been dealt with. The settings may have changed too, so the link is found anew."""
+        self._known = {mark for notification in notifications for mark in _marks(notification)}
+        self._link = self._headers = self._silent_since = None
+        self.next_look_at = self._clock.now() + CABLE_SECONDS
+
+    async def look(self, settings: PhoneSettings) -> list[str]:
+        """The chat's title for each message that is new since the last look."""
+        arrivals: list[str] = []
+        try:
+            arrivals = await self._arrivals(settings)
+            self._silent_since = None
+        except PhoneFailure:
+            self._link, self._silent_since = None, self._silent_since or self._clock.now()
+        on_cable = self._link and not is_wireless(self._link.address)
+        self.next_look_at = self._clock.now() + (CABLE_SECONDS if on_cable else WIRELESS_SECONDS)
+        return arrivals
+
+    async def keep_bridge_route(self, settings: PhoneSettings) -> None:
+        """Unplugging ends `adb reverse`. It leads to the adb server's host, which must be ours."""
+        link, host = self._link, (settings.adb_server or "").rpartition(":")[0]
+        if self._bridge_port and link and host in _LOOPBACK and not is_wireless(link.address):
+            with suppress(PhoneFailure):
+                await link.keep_reversed(self._bridge_port)
+
+    async def is_still_locked(self) -> bool:
+        with suppress(PhoneFailure):
+            return self._link is not None and (await self._link.state()).needs_pin
+        return False
+
+    async def suits_a_sweep(self) -> bool:
+        """A sweep is only a precaution, so it never unlocks or drains a phone that is being carried."""
+        if not (link := self._link):
+            return False
+        try:
+            state = await link.state()
+        except PhoneFailure:
+            return False
+        if state.in_call or (state.idle_seconds is not None and state.idle_seconds < IDLE_SECONDS):
+            return False
+        if state.charging is False:
+            return not state.needs_pin and (state.battery_percent or 0) >= LEAST_BATTERY_PERCENT
+        return not state.needs_pin or link.pin.is_set
+
+    async def _arrivals(self, settings: PhoneSettings) -> list[str]:
+        self._link = self._link or await self._phones.link(self._phone, settings)
+        headers = await self._link.notification_headers(settings.package)
+        if headers == self._headers:
+            return []
+        # adb reconnects by itself, to whatever has the address. Only `link` makes sure that it is our phone.
+        self._link = await self._phones.link(self._phone, settings)
+        notifications = await self._link.notifications(settings.package)
+        titles = {mark: clean(each.title or "") for each in notifications for mark in _marks(each)}
+        arrivals = [title for mark, title in titles.items() if mark not in self._known]
+        self._headers, self._known = headers, set(titles)
+        return arrivals
+
+
+def is_reaction(text: str) -> bool:
+    return bool(_REACTION.match(clean(text)))
+
+
+def _marks(notification: Notification) -> list[object]:
+    """One for each message from a contact. A chat's record whose words are hidden counts as one."""
+    chat = notification.jid or notification.title
+    if not notification.messages:
+        return [(chat, notification.when_ms, notification.count)] if notification.jid else []
+    return [(chat, message) for message in notification.incoming if not is_reaction(message.text)]
