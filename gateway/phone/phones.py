@@ -44,7 +44,7 @@ class Phones:
         elif states.get(serial) == "device":
             address = serial
         else:
-            raise _not_there(serial, states)
+            raise not_there(serial, states)
         if (link := self._links.get((server, serial))) is None:
             link = Link(serial, wire.Wire(server, address), self._database, self._clock)
             self._links[server, serial] = link
@@ -64,7 +64,7 @@ class Phones:
         serial, last_address = known or (None, first_address)
         found = await asyncio.to_thread(wireless.find, server, [last_address, first_address], serial)
         if found is None:
-            raise _not_there(last_address, await asyncio.to_thread(wire.attached, server))
+            raise not_there(last_address, await asyncio.to_thread(wire.attached, server))
         if found != (last_address, serial):
             await self._database.run(
                 "REPLACE INTO wireless_phones VALUES (?, ?, ?, ?)", [*key, found[1], found[0]]
@@ -90,7 +90,7 @@ class Phones:
         return serial
 
 
-def _not_there(address: str, states: dict[str, str]) -> PhoneFailure:
+def not_there(address: str, states: dict[str, str]) -> PhoneFailure:
     if states.get(address) == "unauthorized":
         return PhoneFailure(Trouble.UNAUTHORISED, f"Allow USB debugging on the phone {address}")
     if states.get(address) == "device":

@@ -84,12 +84,22 @@ def hang_up(adb_server: str | None, address: str) -> None:
 
 def announced(adb_server: str | None) -> list[list[str]]:
     """The name, service and address of each device that adb has heard over mDNS. An old adb hears none."""
-    with suppress(*_LINK_ERRORS), _client(adb_server).make_connection() as connection:
-        connection.send_command("host:mdns:services")
-        connection.check_okay()
-        lines = [line.split() for line in connection.read_string_block().splitlines()]
+    with suppress(PhoneFailure):
+        lines = [line.split() for line in _ask(adb_server, "host:mdns:services").splitlines()]
         return [fields for fields in lines if len(fields) == 3]
     return []
+
+
+def pair(adb_server: str | None, address: str, code: str) -> str:
+    return _ask(adb_server, f"host:pair:{code}:{address}")
+
+
+def _ask(adb_server: str | None, request: str) -> str:
+    """For what adbutils has no call for."""
+    with _reaching(), _client(adb_server).make_connection() as connection:
+        connection.send_command(request)
+        connection.check_okay()
+        return str(connection.read_string_block())
 
 
 def selector(**conditions: str | bool) -> dict[str, Any]:

@@ -77,6 +77,7 @@ class VirtualPhone:
         self.tasks = {name: Task(app, self.display, self.faults) for name, app in self.apps.items()}
         self.foreground = LAUNCHER
         self.in_call = False
+        self.charging, self.battery_percent = True, 77
         self.clipboard: str | None = None
         self.ime = f"{KEYBOARD}/com.android.inputmethod.latin.LatinIME"
         self.auto_rotate = False

@@ -3,27 +3,100 @@ from pathlib import Path
 
 import click
 
+from agent.home import Home
+from gateway.cli.terminal import read_secret, remark
+
+_adb_server = click.option(
+    "--adb-server", metavar="HOST:PORT", help="Another adb server than this machine's."
+)
+
 
 @click.group("phone")
 def command() -> None:
-    """See the phone as Deskhand does."""
+    """Choose a phone, and see it as Deskhand does."""
+
+
+@command.command()
+@click.argument("serial", required=False)
+@click.option("--name", help="What to call it. The first is main. A name in use passes to this phone.")
+@click.option("--app", type=click.Choice(["personal", "business"]), help="Which WhatsApp, if it has both.")
+@_adb_server
+def add(serial: str | None, name: str | None, app: str | None, adb_server: str | None) -> None:
+    """Have Deskhand mind WhatsApp on a phone.
+
+    SERIAL is the name that `adb devices` shows, or host:port for wireless adb. With one phone attached,
+    leave it out.
+    """
+    import asyncio
+
+    from gateway.phone.adding import add_phone
+
+    name, phone = asyncio.run(add_phone(Home.locate(), serial, name=name, adb_server=adb_server, app=app))
+    click.echo(f"Added {name}: {phone.package} on {phone.serial}. The daemon minds it whenever it runs.")
+    if not phone.pin:
+        remark(f"A locked phone cannot reply. If it has a PIN: deskhand config set phones.{name}.pin")
+
+
+@command.command()
+@click.argument("address")
+@_adb_server
+def pair(address: str, adb_server: str | None) -> None:
+    """Pair with a phone for wireless adb.
+
+    ADDRESS and the code, which is asked for, are under Wireless debugging > Pair device with pairing code.
+    """
+    from gateway.phone import adding
+
+    adding.pair(adb_server, address, read_secret("Pairing code"))
+    click.echo("Paired. Now run `deskhand phone add HOST:PORT`, with the address under Wireless debugging.")
+
+
+@command.command()
+@click.argument("file", default="screen.xml", type=click.Path(dir_okay=False, path_type=Path))
+@click.option("--phone", "name", help="Which phone, if there are several.")
+def capture(file: Path, name: str | None) -> None:
+    """Save the screen for a bug report, with personal text replaced. Nothing is tapped."""
+    import asyncio
+
+    from agent.errors import DeskhandError
+    from agent.files import write_private
+    from gateway.whatsapp.capture import without_personal_text
+    from gateway.whatsapp.own_ids import read_own_ids
+
+    if file.exists():
+        raise DeskhandError(f"{file} exists: name another file")
+    home = Home.locate()
+    ids = read_own_ids(home)
+    write_private(file, without_personal_text(asyncio.run(_screen_of(home, name)), ids))
+    click.echo(f"Saved {file}. `deskhand phone inspect` shows what is read in it.")
 
 
 @command.command()
 @click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 @click.option("--json", "as_json", is_flag=True, help="Print everything that was read, as JSON.")
 def inspect(file: Path, as_json: bool) -> None:
-    """Show what Deskhand reads in a saved screen dump.
-
-    To save one: adb exec-out uiautomator dump /dev/tty > screen.xml
-    """
+    """Show what Deskhand reads in a saved screen dump, with your own ids if you gave any."""
     from agent.files import read_owner_file
+    from gateway.whatsapp.own_ids import read_own_ids
     from gateway.whatsapp.screens import report
     from gateway.whatsapp.screens.dump import MAX_DUMP_CHARACTERS
     from gateway.whatsapp.screens.read import read_screen
 
-    screen = read_screen(read_owner_file(file, MAX_DUMP_CHARACTERS))
+    screen = read_screen(read_owner_file(file, MAX_DUMP_CHARACTERS), read_own_ids(Home.locate()))
     if as_json:
         click.echo(json.dumps(report.as_json(screen), ensure_ascii=False, indent=2))
     else:
         click.echo(report.as_text(screen))
+
+
+async def _screen_of(home: Home, name: str | None) -> str:
+    from agent.clock import Clock
+    from agent.store.database import Database
+    from gateway.phone.naming import phone_named
+    from gateway.phone.phones import Phones
+    from gateway.settings import open_config
+
+    settings = open_config(home)().phones
+    name = phone_named(settings, name)
+    async with Database.open(home.database) as database, Phones.open(database, Clock()) as phones:
+        return await (await phones.link(name, settings[name])).dump_untouched()

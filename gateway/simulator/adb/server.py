@@ -24,6 +24,8 @@ class AdbServer(Listener):
         self.phones = {phone.serial: phone for phone in phones}
         self.reachable: dict[str, VirtualPhone] = {}
         """Phones that `adb connect` and mDNS find, by address. No such address is ever dialled."""
+        self.pairing_codes: dict[str, str] = {}
+        """What `adb pair` accepts, by address."""
 
     async def serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         try:
@@ -79,6 +81,11 @@ class AdbServer(Listener):
                     raise Refused(f"no such device '{address}'")
                 phone.drop_link()
                 return block(f"disconnected {address}")
+            case ["host", "pair", code_and_address]:
+                code, _, address = code_and_address.partition(":")
+                if self.pairing_codes.get(address) != code:
+                    return block("Failed: Wrong password or connection was dropped.")
+                return block(f"Successfully paired to {address} [guid=adb-virtual-Qx7Ab2]")
             case ["host", "mdns", "services"]:
                 found = self.reachable.items()
                 return block(

@@ -32,9 +32,9 @@ Power Manager State:
   mDirty=0x0
   mWakefulness={"Awake" if phone.screen_on else "Asleep"}
   mWakefulnessChanging=false
-  mIsPowered=true
-  mPlugType=2
-  mBatteryLevel=77
+  mIsPowered={FLAG[phone.charging]}
+  mPlugType={2 * phone.charging}
+  mBatteryLevel={phone.battery_percent}
   mStayOn=true
   mBootCompleted=true
   mHalInteractiveModeEnabled={FLAG[phone.screen_on]}
@@ -150,11 +150,11 @@ def _audio(phone: VirtualPhone) -> str:
 def _battery(phone: VirtualPhone) -> str:
     readings = (
         "AC powered: false",
-        "USB powered: true",
+        f"USB powered: {FLAG[phone.charging]}",
         "status: 2",
         "health: 2",
         "present: true",
-        "level: 77",
+        f"level: {phone.battery_percent}",
         "scale: 100",
     )
     return lines("Current Battery Service state:", *(f"  {reading}" for reading in readings))

@@ -1,0 +1,89 @@
+"""The owner choosing a phone. No phone is worked until it is in the settings."""
+
+import asyncio
+import re
+
+from agent.clock import Clock
+from agent.errors import DeskhandError
+from agent.home import Home
+from agent.store.database import Database
+from gateway.phone import wire
+from gateway.phone.phones import Phones, not_there
+from gateway.phone.settings import PhoneSettings
+from gateway.phone.wireless import is_wireless
+from gateway.settings import open_config
+
+APPS = {"personal": "com.whatsapp", "business": "com.whatsapp.w4b"}
+FIRST_NAME = "main"
+
+
+async def add_phone(
+    home: Home,
+    serial: str | None = None,
+    *,
+    name: str | None = None,
+    adb_server: str | None = None,
+    app: str | None = None,
+) -> tuple[str, PhoneSettings]:
+    """Put a phone in the settings. With one attached, and one WhatsApp on it, nothing need be said."""
+    if name is not None and not re.fullmatch(r"[\w-]{1,40}", name):
+        raise DeskhandError("A phone's name is up to 40 letters, digits, - and _")
+    config = open_config(home.create())
+    serial = await asyncio.to_thread(_attached_phone, checked_server(adb_server), serial)
+    package = await asyncio.to_thread(_whatsapp_on, adb_server, serial, app)
+    chosen, phones = {"serial": serial, "adb_server": adb_server, "package": package}, config().phones
+    same = [each for each, old in phones.items() if old.model_dump(include=set(chosen)) == chosen]
+    if same and name and name not in same:
+        raise DeskhandError(f"That WhatsApp is already set, as {same[0]}")
+    if not (name or same) and phones:
+        raise DeskhandError(f"Already set: {', '.join(phones)}. Give this one its own --name")
+    name = name or next(iter(same), FIRST_NAME)
+    if not same:
+        # The whole section, so that one phone's PIN is never tried on another.
+        config.update({("phones", name): {key: value for key, value in chosen.items() if value}})
+    async with Database.open(home.database) as database, Phones.open(database, Clock()) as known:
+        await known.forget(name)
+        await known.link(name, config().phones[name])
+    return name, config().phones[name]
+
+
+def pair(adb_server: str | None, address: str, code: str) -> None:
+    """With the address and code of Android's "Pair device with pairing code". It blocks."""
+    if not re.fullmatch(r"\S+:\d{1,5}", address) or not re.fullmatch(r"[0-9]{6}", code):
+        raise DeskhandError("Pairing takes the host:port and the six digits that the phone shows")
+    answer = wire.pair(checked_server(adb_server), address, code)
+    if not answer.startswith("Successfully"):
+        raise DeskhandError(f"The phone was not paired: {answer.strip()}")
+
+
+def checked_server(adb_server: str | None) -> str | None:
+    try:
+        return PhoneSettings(adb_server=adb_server).adb_server
+    except ValueError:
+        raise DeskhandError("The adb server must be host:port") from None
+
+
+def _attached_phone(adb_server: str | None, serial: str | None) -> str:
+    states = wire.attached(adb_server)
+    if serial and is_wireless(serial) and serial not in states:
+        wire.dial(adb_server, serial)
+        states = wire.attached(adb_server)
+    if not serial and not states:
+        raise DeskhandError("No phone is attached. Turn on USB debugging on it, plug it in, and try again")
+    if not serial and len(states) > 1:
+        raise DeskhandError(f"Several phones are attached. Name one of: {', '.join(states)}")
+    serial = serial or next(iter(states))
+    if states.get(serial) != "device":
+        raise not_there(serial, states)
+    return serial
+
+
+def _whatsapp_on(adb_server: str | None, serial: str, app: str | None) -> str:
+    listed = wire.Wire(adb_server, serial).shell("pm list packages com.whatsapp").split()
+    installed = [each for each, package in APPS.items() if f"package:{package}" in listed]
+    wanted = [each for each in installed if app in (None, each)]
+    if not wanted:
+        raise DeskhandError(f"WhatsApp{' Business' * (app == 'business')} is not installed on {serial}")
+    if len(wanted) > 1:
+        raise DeskhandError("This phone has both WhatsApps. Choose with --app personal or --app business")
+    return APPS[wanted[0]]
