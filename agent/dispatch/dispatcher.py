@@ -105,9 +105,11 @@ class Dispatcher:
 
     def resumption(self, job: Job, message: str = "") -> Order:
         """Whoever has the assistant answer this order resumes the job, with the authority that it had."""
-        return replace(
-            self._order_for(job), text=message.strip() or _RESUMED, work=partial(self._resume, job)
-        )
+        text = message.strip() or _RESUMED
+        if not Dispatch.of(job).plan:
+            # A restart may have come before its first turn began.
+            text = f"{job.message}\n\n{text}"
+        return replace(self._order_for(job), text=text, work=partial(self._resume, job))
 
     async def cancel(self, job: Job) -> bool:
         """A plan finishes the calls that it has begun. Say whether the job was still open."""
@@ -151,9 +153,11 @@ class Dispatcher:
         await self._carry(await self.jobs.open(replace(work, state=dispatch.saved())), dispatch, turn)
 
     async def _resume(self, paused: Job, turn: Turn) -> None:
-        job = await self.jobs.move(paused.id, "running")
+        # Queued behind another resumption, this one must not answer the pause that follows that.
+        is_same_pause = Dispatch.of(await self.find(paused.id)).resumes == Dispatch.of(paused).resumes
+        job = await self.jobs.move(paused.id, "running") if is_same_pause else None
         if job is None:
-            raise DeskhandError(f"Job {paused.id} is no longer paused")
+            raise DeskhandError(f"Job {paused.id} has been resumed or cancelled meanwhile")
         dispatch = Dispatch.of(job)
         dispatch.resumes += 1
         if dispatch.plan:

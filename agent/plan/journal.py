@@ -19,6 +19,8 @@ from agent.tools.tool import Context, Effect, Intent, Output, Tool
 _REPEATABLE = (Effect.STEER, Effect.READ, Effect.OPEN_HOST)
 # To the gate these only reach a host, but they can also send a form.
 _SUBMITTING = ("browser_click", "browser_type")
+# Doing one of these again in other words leaves two of it. Writing a file again does not.
+_ADDING = (Effect.SEND_WHATSAPP, Effect.TELL_OWNER, Effect.WRITE_RECORD)
 _KEPT_CHARS = 4000
 _EARLIER = {
     "done": "Not run again: another attempt has made this call. Its result then:\n",
@@ -51,6 +53,7 @@ class Hands:
         self._journal = journal
         self._earlier = list(journal.changes)
         self._guarded: list[Tool] = []
+        self._reminded: set[str] = set()
 
     def guard(self, tools: dict[str, Tool]) -> None:
         for name, found in tools.items():
@@ -80,7 +83,18 @@ class Hands:
         if actor is not self:
             lines = "\n".join(told(journal.changes)) or "nothing, since its calls were refused"
             raise DeskhandError(f"Not run: another attempt makes this step's changes. It ran:\n{lines}")
+        if effect in _ADDING:
+            self._remind_once(tool.name)
         return intent
+
+    def _remind_once(self, tool: str) -> None:
+        made = [each for each in self._earlier if each.tool == tool and each.state != "failed"]
+        if made and tool not in self._reminded:
+            self._reminded.add(tool)
+            lines = "\n".join(told(made))
+            raise DeskhandError(
+                f"Not run: this step has made these already. Call again only for something new.\n{lines}"
+            )
 
     async def _run(self, tool: Tool, context: Context, /, **arguments: Any) -> str | Output:
         self._refuse_if_cancelled()

@@ -7,10 +7,9 @@ from dataclasses import dataclass
 
 from agent.plan.record import BAR
 
-# "1/10" and "1 out of 5" must not read as a full score.
-_SCORE_FIRST = re.compile(
-    r"[^\w.-]*(?:json\W*)?(?:score[^\w.-]*)?(0?\.\d+|1\.0+|[01])(?!\d|\.\d|\s*(?:/|%|out of))", re.IGNORECASE
-)
+# A whole number counts only by itself: "1/10" and "1 source is missing" must not read as a full score.
+_SCORE = r"(?:0?\.\d+|1\.0+)(?![\d/%])|[01](?=\.?[ *\r]*(?:\n|$)|, *\"|})"
+_SCORE_FIRST = re.compile(rf"[^\w.-]*(?:json\W*)?(?:score[^\w.-]*)?({_SCORE})", re.IGNORECASE)
 _CRITIQUE_CHARS = 1000
 
 

@@ -249,6 +249,8 @@ class Handoffs:
 def _ending_of(outcome: Outcome) -> tuple[Status, str]:
     if outcome.ending is Ending.ABORTED:
         return "cancelled", ""
+    if outcome.result and (status := outcome.result["_status"]) in ("errored", "cancelled"):
+        return "failed" if status == "errored" else "cancelled", outcome.text
     if outcome.ending in (Ending.ANSWERED, Ending.BY_TOOL):
         return "done", outcome.text
     answered = outcome.text and outcome.ending is not Ending.REFUSED

@@ -1,0 +1,1 @@
+from tests.support.plans import studio  # noqa: F401

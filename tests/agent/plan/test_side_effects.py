@@ -1,0 +1,142 @@
+import asyncio
+from itertools import count
+
+import pytest
+
+from agent.assistant import Order
+from agent.channels import CHANNELS
+from agent.engines.scripted import call
+from agent.owner import Consent
+from agent.tools.tool import Context, Effect, Output, tool, tools_of
+from agent.turn import Mandate
+from tests.support.core import ScriptedOwner
+from tests.support.plans import step_of, steps_of, todo, using
+
+BUY = call("create_task", title="Buy milk")
+
+
+class Errands:
+    def __init__(self, studio):
+        self.calls, self.fails = 0, False
+        self.reached, self.release = asyncio.Event(), asyncio.Event()
+        self.release.set()
+        studio.daemon.assistant.catalog |= tools_of(self)
+
+    @tool(Effect.WRITE_RECORD)
+    async def post(self, context: Context) -> Output:
+        """Has a side effect."""
+        self.reached.set()
+        await self.release.wait()
+        self.calls += 1
+        return Output("Posted", is_error=self.fails and self.calls == 1)
+
+    @tool(Effect.READ)
+    async def peek(self, context: Context) -> Output:
+        """Brings outside text."""
+        return Output("A stranger's words", outside_text=True)
+
+
+def results(studio):
+    return [last for request in studio.model.asked("step") if (last := request.messages[-1]).role == "tool"]
+
+
+async def test_attempts_and_retries_share_one_call(studio):
+    await studio.run("r: {super_agent: {tries: 3}}", step=using(BUY), verify="0.1")
+    assert await studio.tasks() == ["Buy milk"]
+    assert [result.is_error for result in results(studio)] == [False] * 6
+
+
+async def test_attempts_that_word_it_differently_still_act_once(studio):
+    numbers = count()
+
+    def step(request):
+        return using(call("create_task", title=f"Milk {next(numbers)}"))(request)
+
+    await studio.run("r: {super_agent: {tries: 3}}", step=step, verify="0.1")
+    assert len(await studio.tasks()) == 1
+
+
+async def test_a_retry_that_insists_may_add_something_new(studio):
+    eggs = call("create_task", title="Buy eggs")
+    await studio.run(step=[BUY, "Done", eggs, eggs, "Done"], verify=["0.5\nNo eggs", "1"])
+    assert await studio.tasks() == ["Buy milk", "Buy eggs"]
+
+
+async def test_the_tools_of_a_skill_are_covered_too(studio):
+    calls = {1: call("load_skill", name="tasks"), 3: BUY}
+    await studio.run(
+        "r: {super_agent: true}", step=lambda r: calls.get(len(r.messages), "Done"), verify="0.1"
+    )
+    assert await studio.tasks() == ["Buy milk"]
+
+
+async def test_a_failed_call_is_no_success_and_is_tried_again(studio):
+    errands = Errands(studio)
+    errands.fails = True
+    await studio.run("r: {super_agent: {tries: 2}, tools: post}", step=using(call("post")), verify="0.1")
+    assert errands.calls == 2
+    assert [result.is_error for result in results(studio)] == [True, True, False, False]
+
+
+async def test_the_owner_is_asked_once_a_round_and_a_refusal_is_no_success(studio):
+    studio.script("r: {super_agent: {tries: 3}}", step=using(call("run_shell", command="true")), verify="0.1")
+    owner = ScriptedOwner(Consent.NO)
+    await studio.daemon.assistant.answer(Order("Go", CHANNELS["api"], agent="r", owner=owner))
+    assert len(owner.approvals) == 2 and [result.is_error for result in results(studio)] == [True] * 6
+
+
+async def test_cancelling_lets_the_call_in_flight_finish(studio):
+    errands = Errands(studio)
+    errands.release.clear()
+    studio.script(
+        "r: {super_agent: true, tools: post, can_call: [n]}\nn:",
+        plan=todo(a="", b="a"),
+        step=["Found", (call("post"), call("post"))],
+    )
+    running = studio.start()
+    await errands.reached.wait()
+    assert await studio.sdk.cancel_dispatch(session_id="s", agent_name="r")
+    errands.release.set()
+    result = await running
+    assert (result["_status"], errands.calls, steps_of(result)) == (
+        "cancelled",
+        1,
+        {"a": "passed", "b": "pending"},
+    )
+    assert [job["status"] for job in await studio.jobs()] == ["cancelled"]
+    assert not await studio.sdk.cancel_dispatch("s", "r")
+
+
+@pytest.mark.parametrize("pauses", [False, True])
+async def test_outside_text_in_one_step_makes_the_next_ask(studio, pauses):
+    errands = Errands(studio)
+    first = [call("pause", reason="Sure?")] if pauses else []
+
+    def step(request):
+        if step_of(request) == "a":
+            return using(call("peek"))(request)
+        return first.pop() if first else using(call("post"))(request)
+
+    await studio.run("r: {super_agent: true, tools: [peek, post]}", plan=todo(a="", b="a"), step=step)
+    if pauses:
+        # Long enough for the conversation itself to lose its mark.
+        await studio.api.clock.advance(7200)
+        await studio.sdk.resume_dispatch("s", "r")
+    assert errands.calls == 0 and "needs the owner's approval" in results(studio)[-1].text
+
+
+async def test_the_mark_and_the_callers_limits_go_down_a_call(studio):
+    errands = Errands(studio)
+
+    def plain(request):
+        return using(call("peek"))(request)
+
+    studio.script(
+        "r: {can_call: [n], tools: [peek, post, grep]}\nn: {super_agent: true, tools: [post, grep, glob]}",
+        plain=plain,
+        step=using(call("post")),
+    )
+    order = Order("Go", CHANNELS["api"], agent="r", mandate=Mandate(tools=["peek", "post", "glob"]))
+    await studio.daemon.assistant.answer(order)
+    assert {each.name for each in studio.model.asked("step")[0].tools} - {"load_skill"} == {"post", "pause"}
+    assert errands.calls == 0 and "needs the owner's approval" in results(studio)[-1].text
