@@ -7,7 +7,6 @@ import logging
 from collections.abc import Sequence
 
 from agent.errors import DeskhandError
-from gateway.phone.failure import PhoneFailure
 from gateway.whatsapp.driver.app import App
 from gateway.whatsapp.driver.transcript import Transcript, same_words
 from gateway.whatsapp.ledger import Ledger
@@ -47,8 +46,9 @@ class BubbleCamera:
         self._left -= 1
         try:
             self._shots |= await self._take(transcript.page, wanted)
-        except (PhoneFailure, DeskhandError, OSError, ValueError) as error:
+        except (DeskhandError, OSError, ValueError) as error:
             # If the phone is gone or taken, the driver's next step finds that out.
+            self._left = 0
             log.info("No screenshot of a photo: %s", type(error).__name__)
 
     async def file(self, chat: Chat, transcript: Transcript, first_new: int, stored: int) -> None:

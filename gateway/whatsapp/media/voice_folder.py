@@ -37,13 +37,15 @@ class VoiceFolder:
     @classmethod
     async def read(cls, link: Link, package: str) -> "VoiceFolder":
         app = _APP_NAMES[package]
-        weeks = []
-        # Before Android 11 the folder was at the top of the storage.
-        for root in (f"/sdcard/Android/media/{package}", "/sdcard"):
-            weeks += await _entries(link, f"{root}/{app}/Media/{app} Voice Notes", "d")
-        files = []
-        for week in sorted(weeks, key=lambda each: (each.minute, each.path))[-2:]:
-            files += [each for each in await _entries(link, week.path, "-") if each.path.endswith(".opus")]
+        root, files = f"/sdcard/Android/media/{package}/{app}", []
+        accounts = [each.path for each in await _entries(link, f"{root}/accounts", "d")]
+        # Newer installs have a folder for each account. Before Android 11 it was at the top of the storage.
+        for place in (root, *accounts, f"/sdcard/{app}"):
+            weeks = await _entries(link, f"{place}/Media/{app} Voice Notes", "d")
+            for week in sorted(weeks, key=lambda each: (each.minute, each.path))[-2:]:
+                files += [
+                    file for file in await _entries(link, week.path, "-") if file.path.endswith(".opus")
+                ]
         if not (now := re.search(_STAMP, await link.read("date '+%Y-%m-%d %H:%M'"))):
             raise PhoneFailure(Trouble.UNREADABLE, "The phone did not tell the time")
         return cls(link, files, _minute(now[0]))

@@ -120,6 +120,20 @@ async def test_in_quiet_hours_only_a_spoken_code_goes(office, speech):
     assert "One cake" in office.told[-1] and "482913" not in office.told[-1]
 
 
+@pytest.mark.parametrize(("hours_old", "found"), [(0, True), (24, False)])
+async def test_an_accounts_own_folder_is_read_and_yesterdays_file_is_not_taken(
+    office, speech, hours_old, found
+):
+    never_downloaded(office, "Ana", 7)
+    folder = "/sdcard/Android/media/com.whatsapp/WhatsApp/accounts/1001/Media/WhatsApp Voice Notes/202701"
+    office.phone.storage.write(
+        f"{folder}/PTT.opus", silent_voice_note(7), office.clock.now() - hours_old * 3600
+    )
+    await office.round()
+    await listen(office)
+    assert (speech.says if found else DOUBT) in office.told[-1]
+
+
 async def test_a_note_waits_for_a_phone_that_is_away(office, speech):
     await speaks(office, "Ana", 7)
     office.phone.link = "offline"
