@@ -2,10 +2,11 @@
 
 import asyncio
 from collections import defaultdict
+from collections.abc import Coroutine
 from dataclasses import dataclass, field
 
 from agent.clock import Clock
-from agent.engines.base import EngineError, Failure
+from agent.engines.base import Completion, EngineError, Failure
 from agent.engines.connections import Connections
 from agent.engines.failures import too_slow
 from agent.engines.model_id import ModelId
@@ -14,6 +15,8 @@ from agent.engines.providers import Endpoint
 _FIRST_REST_SECONDS = 60
 _LONGEST_REST_SECONDS = 900
 _PATIENCE_MS = 10_000
+_CHECKS_A_TIMEOUT = 10
+_REST_PER_WASTED_SECOND = 3
 
 
 @dataclass
@@ -47,6 +50,34 @@ class Availability:
                     self.failed(endpoint, model, too_slow(endpoint, timeout_ms))
         return standing.error
 
+    async def unless_down(
+        self, exchange: Coroutine[None, None, Completion], endpoint: Endpoint, model: ModelId
+    ) -> Completion:
+        """Await a call, and give up on it once its provider is found down. Silence alone may be thought."""
+        # A server of the owner's own can be too busy with the answer to pass a check.
+        if not endpoint.is_hosted:
+            return await exchange
+        call = asyncio.create_task(exchange)
+        watch = asyncio.create_task(self._until_down(endpoint, model))
+        try:
+            await asyncio.wait([call, watch], return_when=asyncio.FIRST_COMPLETED)
+            if call.done():
+                return call.result()
+            raise watch.result()
+        finally:
+            call.cancel()
+            watch.cancel()
+            await asyncio.gather(call, watch, return_exceptions=True)
+
+    async def _until_down(self, endpoint: Endpoint, model: ModelId) -> EngineError:
+        while True:
+            # In real time, as the timeout that it forestalls is.
+            await asyncio.sleep(endpoint.settings.timeout_seconds / _CHECKS_A_TIMEOUT)
+            error = await self._connections.check(endpoint, model, _PATIENCE_MS)
+            if error and error.failure is Failure.UNAVAILABLE:
+                line = f"{endpoint.provider} went down in the middle of a call: try again later"
+                return EngineError(Failure.UNAVAILABLE, line)
+
     async def close(self) -> None:
         for check in self._checks:
             check.cancel()
@@ -67,13 +98,15 @@ class Availability:
         standing = self._standings[endpoint, model.name]
         standing.up, standing.error, standing.rest_seconds, standing.rests_until = True, None, 0, 0
 
-    def failed(self, endpoint: Endpoint, model: ModelId, error: EngineError) -> None:
+    def failed(self, endpoint: Endpoint, model: ModelId, error: EngineError, wasted: float = 0) -> None:
+        """`wasted` is the seconds that finding out took. A provider that hangs is dear to try again."""
         standing, now = self._standings[endpoint, model.name], self._clock.now()
         # A copy, since the traceback would keep the whole request in memory.
         standing.up, standing.error = False, EngineError(error.failure, str(error))
         if now >= standing.rests_until:
             standing.rest_seconds = min(
-                standing.rest_seconds * 2 or _FIRST_REST_SECONDS, _LONGEST_REST_SECONDS
+                max(standing.rest_seconds * 2, _FIRST_REST_SECONDS, wasted * _REST_PER_WASTED_SECOND),
+                _LONGEST_REST_SECONDS,
             )
             told = error.retry_after if error.failure is Failure.RATE_LIMITED else None
             standing.rests_until = now + min(told or standing.rest_seconds, _LONGEST_REST_SECONDS)

@@ -50,6 +50,10 @@ class Endpoint:
         return hashlib.sha256(f"{self.base_url} {self.key}".encode()).hexdigest()[:8]
 
     @property
+    def is_hosted(self) -> bool:
+        return self.provider in PROVIDERS and PROVIDERS[self.provider].key_variable is not None
+
+    @property
     def host(self) -> str:
         return urlsplit(self.base_url).netloc.rpartition("@")[2]
 

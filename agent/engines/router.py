@@ -1,7 +1,7 @@
 """The engine that the loop gets: it picks a model, retries, falls back, and keeps to the spend limits."""
 
 import logging
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -36,13 +36,14 @@ class Router:
         self._clock = clock
         self._connections = Connections()
         self._availability = Availability(self._connections, clock)
-        self._meter = Meter(home, settings, clock, notify)
+        self.meter = Meter(home, settings, clock, notify)
 
     async def complete(self, request: Request, on_text: TextSink | None = None) -> Completion:
         route = route_for(request, self._settings().super_agent)
         stream = _Retakes(on_text) if on_text else None
         failures: Failures = {}
         async for model, endpoint in self._candidates(route, failures):
+            began = self._clock.now()
             try:
                 completion = await self._ask_patiently(
                     model, endpoint, request, stream, model == route.models[-1]
@@ -50,7 +51,7 @@ class Router:
             except EngineError as error:
                 if error.failure in (Failure.PAUSED, Failure.OVERFLOW):
                     raise
-                await self._learn_from(error, model, endpoint)
+                await self._learn_from(error, model, endpoint, self._clock.now() - began)
                 failures[model] = error
                 if error.failure is Failure.SPENT and not route.passes_spent:
                     raise
@@ -67,7 +68,7 @@ class Router:
             model = route_for(ASSISTANTS_TURN, self._settings().super_agent).models[0]
             endpoint = endpoint_of(model.provider, self._settings().engines)
             await self._connections.prepare(endpoint)
-            await self._meter.prices.load_for(endpoint)
+            await self.meter.recorder.prices.load_for(endpoint)
 
     async def health(self) -> dict[str, Any]:
         """What is known from earlier calls. It makes no request."""
@@ -82,7 +83,7 @@ class Router:
             "active": active,
             "problem": None if active else next(iter(problems.values())),
             "models": {model: problem or "ok" for model, problem in problems.items()},
-            "paused": await self._meter.breaker.pauses_in_force(),
+            "paused": await self.meter.breaker.pauses_in_force(),
         }
 
     async def check(self, model: ModelId) -> EngineError | None:
@@ -130,7 +131,7 @@ class Router:
         }
         while True:
             try:
-                return await self._ask(model, endpoint, request, stream)
+                return await self._ask(model, endpoint, request, stream, is_last)
             except EngineError as error:
                 wait = next(waits[error.failure], None) if error.failure in waits else None
                 if wait is None or error.retry_after is None or error.retry_after > _LONGEST_WAIT_SECONDS:
@@ -138,23 +139,26 @@ class Router:
                 await self._clock.sleep(error.retry_after or wait)
 
     async def _ask(
-        self, model: ModelId, endpoint: Endpoint, request: Request, stream: "_Retakes | None"
+        self, model: ModelId, endpoint: Endpoint, request: Request, stream: "_Retakes | None", is_last: bool
     ) -> Completion:
-        def exchange() -> Awaitable[Completion]:
-            return self._connections.complete(
-                endpoint, model, request, stream.next_take() if stream else None
+        async with self.meter.counting(request.origin, model, endpoint) as entry:
+            on_text = stream.next_take() if stream else None
+            exchange = self._connections.complete(endpoint, model, request, on_text)
+            completion = await (
+                exchange if is_last else self._availability.unless_down(exchange, endpoint, model)
             )
-
-        completion = await self._meter.run(exchange, request.origin, model, endpoint)
+            entry.usage = completion.usage
         self._availability.answered(endpoint, model)
         return completion
 
-    async def _learn_from(self, error: EngineError, model: ModelId, endpoint: Endpoint) -> None:
+    async def _learn_from(
+        self, error: EngineError, model: ModelId, endpoint: Endpoint, wasted: float
+    ) -> None:
         log.warning("%s", error)
         if error.failure is Failure.SPENT:
-            await self._meter.cool_down(model, endpoint)
+            await self.meter.cool_down(model, endpoint)
         elif error.failure is not Failure.BAD_REQUEST:
-            self._availability.failed(endpoint, model, error)
+            self._availability.failed(endpoint, model, error, wasted)
 
     async def _without_attachments(
         self, request: Request, stream: "_Retakes | None", failures: Failures
@@ -173,7 +177,7 @@ class Router:
     def _endpoint(self, model: ModelId) -> Endpoint:
         """Raises EngineError if the model is not set up, or is cooling down."""
         endpoint = endpoint_of(model.provider, self._settings().engines)
-        self._meter.refuse_if_spent(model, endpoint)
+        self.meter.refuse_if_spent(model, endpoint)
         return endpoint
 
     def _known_problem(self, model: ModelId) -> str | None:

@@ -47,7 +47,7 @@ class Broker:
         self, home: Home, database: Database, clock: Clock, settings: Callable[[], CoreSettings]
     ) -> None:
         self.shelf = Shelf(home, database)
-        self.meanings = Meanings(database, clock, settings)
+        self.meanings = Meanings(home, database, clock, settings)
         self._home = home
         self._database = database
         self._clock = clock

@@ -5,15 +5,21 @@ import math
 from collections.abc import Callable, Sequence
 
 from agent.config.settings import CoreSettings
+from agent.engines.base import Origin, Usage
 from agent.engines.failures import unreadable
 from agent.engines.model_id import parse_model_id
 from agent.engines.providers import Endpoint, endpoint_of
 from agent.engines.transport import Transport
 from agent.errors import DeskhandError
+from agent.spend.recorder import Recorder
+
+# Only the owner's own notes and chats are embedded, so no limit on unwatched work applies.
+_ORIGIN = Origin("memory", watched=True)
 
 
 class Embedder:
-    def __init__(self, settings: Callable[[], CoreSettings]) -> None:
+    def __init__(self, settings: Callable[[], CoreSettings], recorder: Recorder) -> None:
+        self._recorder = recorder
         self._settings = settings
         self._transports: dict[Endpoint, asyncio.Task[Transport]] = {}
 
@@ -30,12 +36,16 @@ class Embedder:
         """One vector of length 1 for each text. Raises DeskhandError."""
         transport = await self.connect(model)
         path = "/v1/embeddings" if transport.endpoint.api == "ollama" else "/embeddings"
-        try:
-            answer = await transport.post(path, {"model": parse_model_id(model).name, "input": texts})
-            items = sorted(answer["data"], key=lambda item: item.get("index") or 0)
-            return [_unit(item["embedding"]) for item, _ in zip(items, texts, strict=True)]
-        except (AttributeError, LookupError, TypeError, ValueError):
-            raise unreadable(transport.endpoint) from None
+        model_id = parse_model_id(model)
+        async with self._recorder.entry(_ORIGIN, model_id, transport.endpoint) as entry:
+            try:
+                answer = await transport.post(path, {"model": model_id.name, "input": texts})
+                if tokens := (answer.get("usage") or {}).get("prompt_tokens"):
+                    entry.usage = Usage(int(tokens))
+                items = sorted(answer["data"], key=lambda item: item.get("index") or 0)
+                return [_unit(item["embedding"]) for item, _ in zip(items, texts, strict=True)]
+            except (AttributeError, LookupError, TypeError, ValueError):
+                raise unreadable(transport.endpoint) from None
 
     async def close(self) -> None:
         while self._transports:

@@ -12,7 +12,9 @@ from dataclasses import dataclass
 from agent.clock import Clock
 from agent.config.settings import CoreSettings
 from agent.errors import DeskhandError
+from agent.home import Home
 from agent.memory.embedder import Embedder
+from agent.spend.recorder import Recorder
 from agent.store.database import Database
 
 log = logging.getLogger(__name__)
@@ -47,12 +49,14 @@ class Near:
 
 
 class Meanings:
-    def __init__(self, database: Database, clock: Clock, settings: Callable[[], CoreSettings]) -> None:
+    def __init__(
+        self, home: Home, database: Database, clock: Clock, settings: Callable[[], CoreSettings]
+    ) -> None:
         self.problem: str | None = None
         self._database = database
         self._clock = clock
         self._settings = settings
-        self._embedder = Embedder(settings)
+        self._embedder = Embedder(settings, Recorder(home, clock))
         self._resting_until = 0.0
         self._model = ""
         self._loaded = 0

@@ -10,7 +10,7 @@ from agent.config.settings import CoreSettings
 from agent.engines.base import EngineError, Failure
 from agent.home import Home
 from agent.language import Phrase
-from agent.spend.ledger import Call, calls_on, utc
+from agent.spend.ledger import calls_on, utc
 from agent.spend.pauses import EVERYTHING, pauses_file
 
 Notify = Callable[[str, str], Awaitable[None]]
@@ -73,9 +73,9 @@ class Breaker:
             await notify(key, line)
         raise EngineError(Failure.PAUSED, line)
 
-    def charge(self, call: Call) -> None:
-        day = call.at.date()
-        self._spent[day] = self._spent.get(day, 0) + (call.cost_usd or 0)
+    def charge(self, started: float, usd: float) -> None:
+        day = utc(started).date()
+        self._spent[day] = self._spent.get(day, 0) + usd
 
     async def counts(self) -> tuple[dict[str, int], float]:
         """Calls in the last hour for each scope, and dollars today."""

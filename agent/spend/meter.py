@@ -1,19 +1,18 @@
 """Every model call passes through here, to be allowed, timed, priced and recorded."""
 
-from collections.abc import Awaitable, Callable
-from dataclasses import asdict
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
 
 from agent.clock import Clock
 from agent.config.settings import CoreSettings
-from agent.engines.base import Completion, EngineError, Failure, Origin
+from agent.engines.base import EngineError, Failure, Origin
 from agent.engines.model_id import ModelId
 from agent.engines.providers import Endpoint
 from agent.home import Home
 from agent.language import Phrase
 from agent.spend.breaker import Breaker, Notify, owners_time
-from agent.spend.ledger import Call, record, utc
 from agent.spend.pauses import pauses_file
-from agent.spend.prices import Prices, cost_of
+from agent.spend.recorder import Entry, Recorder
 
 _PLAN_SPENT = Phrase(
     "The plan behind {model} is spent. It is skipped until {time}, and routines that depend on it stop. "
@@ -31,42 +30,25 @@ class Meter:
         self, home: Home, settings: Callable[[], CoreSettings], clock: Clock, notify: Notify
     ) -> None:
         self.breaker = Breaker(home, settings, clock)
-        self.prices = Prices()
-        self._home = home
+        self.recorder = Recorder(home, clock)
         self._settings = settings
         self._clock = clock
         self._notify = notify
         self._pauses = pauses_file(home)
 
-    async def run(
-        self,
-        exchange: Callable[[], Awaitable[Completion]],
-        origin: Origin,
-        model: ModelId,
-        endpoint: Endpoint,
-    ) -> Completion:
+    @asynccontextmanager
+    async def counting(self, origin: Origin, model: ModelId, endpoint: Endpoint) -> AsyncIterator[Entry]:
+        """Around one call. Raises EngineError if unwatched work is paused."""
         if not origin.watched:
             await self.breaker.admit(origin.project, self._notify)
         started = self._clock.now()
-        prices_loaded = self.prices.load_for(endpoint)  # While the model thinks.
-        line = {"at": utc(started), "model": model.plain, **asdict(origin), "error": "aborted"}
-        try:
-            completion = await exchange()
-            line |= {**asdict(completion.usage), "error": None}
-            await prices_loaded
-            line["cost_usd"] = cost_of(endpoint, model.name, completion.usage, utc(started))
-        except EngineError as error:
-            line["error"] = error.failure.value
-            raise
-        finally:
-            call = Call.model_validate(line | {"duration_ms": round((self._clock.now() - started) * 1000)})
-            record(self._home, call)
-            if not origin.watched:
-                self.breaker.charge(call)
+        async with self.recorder.entry(origin, model, endpoint) as entry:
+            yield entry
+        if not origin.watched:
+            self.breaker.charge(started, entry.cost_usd or 0)
         cooled = self._pauses().spent.get(model.plain)
         if cooled and cooled.until <= started:
             self._pauses.update({("spent", model.plain): None})
-        return completion
 
     def refuse_if_spent(self, model: ModelId, endpoint: Endpoint) -> None:
         cooled = self._pauses().spent.get(model.plain)

@@ -7,6 +7,7 @@ from agent.engines.base import EngineError, Failure, Origin
 from agent.engines.scripted import call
 from agent.messages import AssistantMessage, Attachment, ToolResult, UserMessage
 from agent.spend.pauses import resume
+from tests.support.api import until
 from tests.support.model_server import HttpError, ModelServer
 from tests.support.routing import OWNER, ROUND, ROUTINE, WEATHER
 
@@ -259,3 +260,45 @@ async def test_a_cool_down_can_be_ended_early(bench, pair, remedy):
         pair[0].key = "new"
         bench.config.update({"engines.first.api_key": "new"})
     assert (await bench.ask()).model == "first:m"
+
+
+class Freezing(ModelServer):
+    """Passes its checks until a call arrives."""
+
+    async def _list_models(self, request):
+        if self.bodies:
+            raise HttpError(503)
+        return await super()._list_models(request)
+
+
+async def test_a_hosted_provider_that_goes_down_under_a_call_is_left_before_the_timeout(bench):
+    bench.use("groq:m", "second:m")
+    await bench.serve("groq", delay=600, kind=Freezing)
+    await bench.serve("second")
+    bench.config.update({"engines.groq.timeout_seconds": 5})
+    assert "went down in the middle of a call" in (await bench.ask()).notes[0]
+    assert [line["error"] for line in bench.ledger()] == ["unavailable", None]
+
+
+async def test_a_slow_answer_is_waited_for_while_its_provider_passes_checks(bench):
+    async def after_a_second_check(request):
+        await until(lambda: slow.paths.count("/v1/models") > 1)
+        return "Thought through."
+
+    bench.use("groq:m", "second:m")
+    slow = await bench.serve("groq", after_a_second_check)
+    await bench.serve("second")
+    bench.config.update({"engines.groq.timeout_seconds": 5})
+    assert (await bench.ask()).message.text == "Thought through."
+
+
+async def test_a_provider_that_was_slow_to_fail_rests_the_longest(bench, pair):
+    def hangs(request):
+        bench.clock.time += 300
+        return HttpError(504)
+
+    pair[0].follow(hangs)
+    await bench.ask()
+    bench.clock.time += 890
+    await bench.ask()
+    assert pair[0].paths.count(CHAT) == 1

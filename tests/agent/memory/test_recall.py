@@ -1,4 +1,5 @@
 import asyncio
+import json
 
 import pytest
 from aiohttp import web
@@ -94,9 +95,8 @@ class Embeddings:
         if self.trouble:
             return web.json_response({"data": []}, status=self.trouble)
         on_subject = [any(word in text for word in ("Volvo", "car")) for text in texts]
-        return web.json_response(
-            {"data": [{"index": n, "embedding": [2 * on, 1 - on]} for n, on in enumerate(on_subject)]}
-        )
+        data = [{"index": n, "embedding": [2 * on, 1 - on]} for n, on in enumerate(on_subject)]
+        return web.json_response({"data": data, "usage": {"prompt_tokens": len(texts)}})
 
 
 @pytest.fixture
@@ -122,6 +122,9 @@ async def test_embeddings_recall_by_meaning_and_never_see_outside_text(core, hom
     assert "Level three" in context
     assert "Filler" not in context
     assert "CANARY" not in embeddings.texts
+    calls = [json.loads(line) for day in home.usage.iterdir() for line in day.read_text().splitlines()]
+    assert {(each["model"], each["channel"]) for each in calls} == {("local:e", "memory")}
+    assert sum(each["input_tokens"] for each in calls) == len(embeddings.texts)
 
 
 @pytest.mark.parametrize("trouble", ["slow", 503, 200])

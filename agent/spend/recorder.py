@@ -1,0 +1,46 @@
+"""Times and prices a call to a provider, and writes its line in the ledger however it ends."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import asdict, dataclass
+
+from agent.clock import Clock
+from agent.engines.base import EngineError, Origin, Usage
+from agent.engines.model_id import ModelId
+from agent.engines.providers import Endpoint
+from agent.home import Home
+from agent.spend.ledger import Call, record, utc
+from agent.spend.prices import Prices, cost_of
+
+
+@dataclass
+class Entry:
+    usage: Usage | None = None
+    """For the caller to fill in. Without it, the price is unknown."""
+    cost_usd: float | None = None
+
+
+class Recorder:
+    def __init__(self, home: Home, clock: Clock) -> None:
+        self.prices = Prices()
+        self._home = home
+        self._clock = clock
+
+    @asynccontextmanager
+    async def entry(self, origin: Origin, model: ModelId, endpoint: Endpoint) -> AsyncIterator[Entry]:
+        started, entry = self._clock.now(), Entry()
+        prices_loaded = self.prices.load_for(endpoint)  # While the model thinks.
+        line = {"at": utc(started), "model": model.plain, **asdict(origin), "error": "aborted"}
+        try:
+            yield entry
+            line["error"] = None
+            if entry.usage:
+                line |= asdict(entry.usage)
+                await prices_loaded
+                line["cost_usd"] = entry.cost_usd = cost_of(endpoint, model.name, entry.usage, utc(started))
+        except EngineError as error:
+            line["error"] = error.failure.value
+            raise
+        finally:
+            line["duration_ms"] = round((self._clock.now() - started) * 1000)
+            record(self._home, Call.model_validate(line))
