@@ -12,6 +12,7 @@ from agent.errors import DeskhandError
 from agent.home import Home
 from gateway.api.tokens import Tokens
 from gateway.daemon.logs import start_logging
+from gateway.daemon.systemd import Systemd
 from gateway.daemon.wiring import running_daemon
 from gateway.settings import Settings, open_config
 
@@ -45,7 +46,7 @@ def run_in_foreground(home: Home, to_stderr: bool, verbose: bool) -> None:
 
 
 async def _serve(home: Home, config: ConfigFile[Settings]) -> None:
-    stopping = asyncio.Event()
+    stopping, systemd = asyncio.Event(), Systemd()
     for number in _STOP_SIGNALS:
         asyncio.get_running_loop().add_signal_handler(number, stopping.set)
     async with running_daemon(home, config=config) as daemon:
@@ -55,9 +56,13 @@ async def _serve(home: Home, config: ConfigFile[Settings]) -> None:
         log.info("Listening on %s (pid %d)", daemon.url, os.getpid())
         if daemon.bridge_url:
             log.info("Listening for alerts on %s", daemon.bridge_url)
+        systemd.tell("READY=1", f"STATUS=Listening on {daemon.url}")
+        beating = asyncio.create_task(systemd.beat())
         await stopping.wait()
+        systemd.tell("STOPPING=1")
         log.info("Stopping")
         # A second signal ends it at once, in case a part hangs. The records are written to survive that.
         for number in _STOP_SIGNALS:
             signal.signal(number, signal.SIG_DFL)
+    beating.cancel()
     log.info("Stopped")

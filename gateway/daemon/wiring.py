@@ -31,9 +31,11 @@ from gateway.api.asking import Asks
 from gateway.api.chat import Chat
 from gateway.api.conversations import ConversationRoutes
 from gateway.api.dispatch import DispatchRoutes
+from gateway.api.doctor import DoctorRoutes
 from gateway.api.jobs import JobRoutes
 from gateway.api.listener import address_of, open_port, serving
 from gateway.api.media import Media
+from gateway.api.metrics import Metrics
 from gateway.api.rooms import RoomRoutes
 from gateway.api.routines import RoutineRoutes
 from gateway.api.status import Status
@@ -179,6 +181,8 @@ class Daemon:
         )
         routes = [
             *status.routes(),
+            *Metrics(self.health, self.home, self.database, self.clock).routes(),
+            *DoctorRoutes(self.home, self.whatsapp).routes(),
             *chat.routes(),
             *asks.routes(),
             *media.routes(),

@@ -78,10 +78,13 @@ def _attached_phone(adb_server: str | None, serial: str | None) -> str:
     return serial
 
 
-def _whatsapp_on(adb_server: str | None, serial: str, app: str | None) -> str:
+def installed_apps(adb_server: str | None, serial: str) -> list[str]:
     listed = wire.Wire(adb_server, serial).shell("pm list packages com.whatsapp").split()
-    installed = [each for each, package in APPS.items() if f"package:{package}" in listed]
-    wanted = [each for each in installed if app in (None, each)]
+    return [each for each, package in APPS.items() if f"package:{package}" in listed]
+
+
+def _whatsapp_on(adb_server: str | None, serial: str, app: str | None) -> str:
+    wanted = [each for each in installed_apps(adb_server, serial) if app in (None, each)]
     if not wanted:
         raise DeskhandError(f"WhatsApp{' Business' * (app == 'business')} is not installed on {serial}")
     if len(wanted) > 1:

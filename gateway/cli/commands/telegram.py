@@ -9,7 +9,7 @@ from agent.home import Home
 
 if TYPE_CHECKING:
     from gateway.telegram.pairing import Role
-    from gateway.telegram.settings import Config, TelegramSettings
+    from gateway.telegram.settings import Config
 
 
 @click.group("telegram")
@@ -70,12 +70,19 @@ def _invite(role: "Role", warning: str) -> str:
     from agent.clock import Clock
     from gateway.cli.process import start_daemon
     from gateway.cli.terminal import read_secret
+    from gateway.doctor.services import bot_username
     from gateway.telegram.pairing import VALID_MINUTES, Invitations
 
     home, config = Home.locate(), _config()
-    if not config().telegram.token:
+    if is_new := not config().telegram.token:
         config.update({"telegram.token": read_secret("The bot's token, from @BotFather")})
-    username = asyncio.run(_username(config().telegram))
+    try:
+        username = asyncio.run(bot_username(config().telegram))
+    except DeskhandError:
+        # Kept, a mistyped token would never be asked for again.
+        if is_new:
+            config.update({"telegram.token": None})
+        raise
     start_daemon(home)
     code = Invitations(home, Clock()).create(role)
     minutes = VALID_MINUTES[role]
@@ -83,13 +90,3 @@ def _invite(role: "Role", warning: str) -> str:
     click.echo(f"Open this in Telegram within {within} and press Start. {warning}", err=True)
     click.echo(f"https://t.me/{username}?start={code}")
     return code
-
-
-async def _username(settings: "TelegramSettings") -> str:
-    from gateway.telegram.bot import Bot
-
-    bot = Bot(settings)
-    try:
-        return await bot.username()
-    finally:
-        await bot.close()

@@ -1,0 +1,90 @@
+"""A home written to one archive, safely while its daemon runs."""
+
+import os
+import sqlite3
+import stat
+import tarfile
+import tempfile
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from pathlib import Path
+
+from agent.errors import DeskhandError
+from agent.home import Home
+
+TOP = "deskhand-home"
+"""The one folder in an archive."""
+
+
+def contents(home: Home) -> list[Path]:
+    """The home's own entries, without those that only mean something to a running process."""
+    passing = ("run", ".*.lock", ".writing-*")
+    return sorted(path for path in home.root.iterdir() if not any(map(Path(path.name).match, passing)))
+
+
+def pack(home: Home, target: Path) -> None:
+    """The archive appears whole or not at all, and only its owner can read it."""
+    if not home.root.is_dir():
+        raise DeskhandError(f"There is no home at {home.root}")
+    if target.resolve().is_relative_to(home.root):
+        raise DeskhandError(f"A backup cannot be kept inside {home.root}: name a file elsewhere")
+    if os.path.lexists(target):
+        raise DeskhandError(f"{target} already exists: name another file")
+    if not target.parent.is_dir():
+        raise DeskhandError(f"There is no folder {target.parent}")
+    with tempfile.TemporaryDirectory(dir=target.parent, prefix=".backup-") as folder:
+        draft = Path(folder, "archive")
+        draft.touch(mode=0o600)
+        with draft.open("wb") as file:
+            with tarfile.open(fileobj=file, mode="w:gz", compresslevel=3, dereference=True) as archive:
+                _add_home(archive, home, Path(folder, "database"))
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(target)
+
+
+def _add_home(archive: tarfile.TarFile, home: Home, snapshot: Path) -> None:
+    archive.add(home.root, TOP, recursive=False)
+    # First, so that every file which it mentions is there to be copied afterwards.
+    if home.database.exists():
+        _copy_database(home.database, snapshot)
+        archive.add(snapshot, f"{TOP}/{home.database.name}")
+    live = [f"{home.database.name}{suffix}" for suffix in ("", "-wal", "-shm")]
+    for entry in contents(home):
+        if entry.name not in live:
+            # A link at the top, as from config.json to a folder of dotfiles, stands for what it leads to.
+            for path, name in _walk(entry.resolve(), f"{TOP}/{entry.name}"):
+                with suppress(FileNotFoundError):
+                    _add(archive, path, name)
+
+
+def _copy_database(source: Path, copy: Path) -> None:
+    copy.touch(mode=0o600)
+    try:
+        with closing(sqlite3.connect(source)) as live, closing(sqlite3.connect(copy)) as snapshot:
+            live.backup(snapshot)
+    except sqlite3.DatabaseError as error:
+        raise DeskhandError(f"{source} cannot be copied: {error}") from error
+
+
+def _walk(path: Path, name: str) -> Iterator[tuple[Path, str]]:
+    yield path, name
+    if path.is_dir() and not path.is_symlink():
+        with suppress(FileNotFoundError):
+            for child in sorted(path.iterdir()):
+                yield from _walk(child, f"{name}/{child.name}")
+
+
+def _add(archive: tarfile.TarFile, path: Path, name: str) -> None:
+    """Sockets and pipes hold nothing, and are passed over."""
+    mode = path.lstat().st_mode
+    if stat.S_ISLNK(mode):
+        link = tarfile.TarInfo(name)
+        link.type, link.linkname = tarfile.SYMTYPE, str(path.readlink())
+        archive.addfile(link)
+    elif stat.S_ISDIR(mode):
+        archive.add(path, name, recursive=False)
+    elif stat.S_ISREG(mode):
+        # Measured once it is open, since the daemon replaces files whole.
+        with path.open("rb") as file:
+            archive.addfile(archive.gettarinfo(arcname=name, fileobj=file), file)

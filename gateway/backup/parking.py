@@ -1,0 +1,60 @@
+"""Work that was in hand when a backup was taken. It has probably been done since, so it is closed."""
+
+import sqlite3
+import time
+from contextlib import closing
+from pathlib import Path
+
+from agent.routines.schedule import next_due, zone_named
+
+# The table, the change, and what the owner is told of it.
+_PARKING = (
+    (
+        "sends",
+        "SET state = 'unknown', step = 'done' WHERE step != 'done'",
+        "WhatsApp messages that were queued, and are not sent again",
+    ),
+    (
+        "telegram_notices",
+        "SET body = NULL WHERE body IS NOT NULL",
+        "Telegram notices that were queued, and are not sent again",
+    ),
+    (
+        "telegram_updates",
+        "SET started = 1 WHERE body IS NOT NULL AND NOT started",
+        "Orders on Telegram that were waiting, and are not run again",
+    ),
+    (
+        "routines",
+        """SET next_at = next_due(schedule, :now, reckoned_in, created_at),
+               enabled = schedule NOT LIKE 'once:%'
+           WHERE next_at <= :now""",
+        "Routines that have come due since, and skip that run (see `deskhand routine list`)",
+    ),
+    (
+        "jobs",
+        """SET status = iif(status = 'running', 'cancelled', status), owed = NULL,
+               ended_at = coalesce(ended_at, :now)
+           WHERE kind != 'dispatch' AND (status = 'running' OR owed IS NOT NULL)""",
+        "Hand-offs that were under way, and are not taken up again",
+    ),
+)
+
+
+def park_unfinished(path: Path) -> list[str]:
+    """Return a line for each kind of work that there was. Raises sqlite3.DatabaseError if it is damaged."""
+    lines = []
+    with closing(sqlite3.connect(path)) as database, database:
+        if (verdict := database.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
+            raise sqlite3.DatabaseError(" ".join(verdict.split()))
+        database.create_function("next_due", 4, _next_due)
+        tables = {name for (name,) in database.execute("SELECT name FROM sqlite_master")}
+        for table, change, what in _PARKING:
+            if table in tables:
+                count = database.execute(f"UPDATE {table} {change}", {"now": time.time()}).rowcount
+                lines += [f"{what}: {count}"] if count else []
+    return lines
+
+
+def _next_due(schedule: str, after: float, zone: str, since: float) -> float | None:
+    return next_due(schedule, after, zone_named(zone), since)

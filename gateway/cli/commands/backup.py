@@ -1,0 +1,21 @@
+import time
+from pathlib import Path
+
+import click
+
+from agent.home import Home
+
+
+@click.command("backup")
+@click.argument("target", default=".", type=click.Path(path_type=Path), metavar="[FILE|FOLDER]")
+def command(target: Path) -> None:
+    """Write the whole home to one archive. The daemon may be running.
+
+    The archive holds your keys and messages, unencrypted. Its path is printed.
+    """
+    from gateway.backup.packing import pack
+
+    if target.is_dir():
+        target /= time.strftime("deskhand-%Y%m%d-%H%M%S.tar.gz")
+    pack(Home.locate(), target)
+    click.echo(target)

@@ -1,0 +1,47 @@
+import sys
+from typing import Any
+
+import click
+
+from agent.home import Home
+
+_STEPS = ("names", "model", "telegram", "phone", "bridge")
+
+
+@click.command("setup")
+@click.argument("steps", nargs=-1, type=click.Choice(_STEPS), metavar=f"[{'|'.join(_STEPS)}]...")
+@click.option("--yes", "-y", is_flag=True, help="Ask nothing: take the flags, and else the defaults.")
+@click.option("--owner-name", help="Your name.")
+@click.option("--agent-name", help="The assistant's name.")
+@click.option("--language", help="en, es or pt.")
+@click.option("--timezone", help="Such as Europe/Madrid.")
+@click.option("--model", help="As provider:model.")
+@click.option("--api-key", envvar="DESKHAND_SETUP_KEY", show_envvar=True, help="The provider's key.")
+@click.option("--base-url", help="The address of the model's server.")
+@click.option("--telegram-token", envvar="DESKHAND_SETUP_BOT", show_envvar=True, help="From @BotFather.")
+@click.option("--telegram-owner", type=click.IntRange(1), help="Your Telegram user id, in place of pairing.")
+@click.option("--accept-risk", is_flag=True, default=None, help="Accept that WhatsApp may ban the number.")
+@click.option("--mode", type=click.Choice(["draft", "auto", "watch"]), help="At first, draft.")
+@click.option("--connection", type=click.Choice(["usb", "wifi", "skip"]), help="How the phone is reached.")
+@click.option("--serial", help="The name that `adb devices` shows, or the phone's host:port.")
+@click.option("--pair", metavar="HOST:PORT", help="Pair over Wi-Fi at this address.")
+@click.option("--pair-code", help="The six digits for that.")
+@click.option("--app", type=click.Choice(["personal", "business"]), help="Which WhatsApp, if it has both.")
+@click.option("--phone-name", help="What to call the phone. At first, main.")
+@click.option("--adb-server", metavar="HOST:PORT", help="Another adb server than this machine's.")
+@click.option("--pin", envvar="DESKHAND_SETUP_PIN", show_envvar=True, help="The lock screen's PIN.")
+@click.option("--bridge/--no-bridge", default=None, help="Whether to set up a bridge.")
+@click.option("--bridge-listen", metavar="HOST:PORT", help="Where it posts to. At first, 0.0.0.0:7431.")
+@click.option("--wait", type=click.IntRange(0), help="Seconds to wait for pairing, the phone and an alert.")
+@click.option("--now", is_flag=True, help="Check the phone even if it was used in the last minute.")
+@click.option("--start/--no-start", default=True, help="Whether to leave the daemon running.")
+def command(steps: tuple[str, ...], yes: bool, **flags: Any) -> None:
+    """Set up a model, Telegram and a phone, then check them. It is safe to run again.
+
+    Name steps to take only those. With no terminal it asks nothing, as with --yes.
+    """
+    from gateway.setup.dialogue import Dialogue
+    from gateway.setup.steps import run_setup
+
+    dialogue = Dialogue(flags, asking=sys.stdin.isatty() and not yes)
+    sys.exit(0 if run_setup(dialogue, Home.locate(), steps) else 1)

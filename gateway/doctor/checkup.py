@@ -1,0 +1,88 @@
+"""Every check, in order. While a daemon runs it is asked to look at the phones, which are its to work."""
+
+import asyncio
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Any
+
+from agent.clock import Clock
+from agent.errors import DeskhandError
+from agent.home import Home
+from agent.store.database import Database
+from gateway.cli.client import Client
+from gateway.daemon.lock import claim
+from gateway.doctor.findings import Finding
+from gateway.doctor.local import check_config, check_database, check_modes
+from gateway.doctor.phone import NEEDS_THE_OWNER, Examination, examine_phone
+from gateway.doctor.services import check_model, check_telegram, models_in
+from gateway.phone.phones import Phones
+from gateway.settings import open_config
+from gateway.whatsapp.books.books import Books
+
+HandOver = Callable[[Finding], bool]
+"""Asks the owner to unlock the phone and put it down, and says whether they did."""
+
+_DAEMON_REMEDY = "See `deskhand daemon logs`, and restart it."
+
+
+def check_everything(
+    home: Home, *, send_test: bool = False, now: bool = False, hand_over: HandOver | None = None
+) -> Iterator[Finding]:
+    files = [check_config(home), check_modes(home), check_database(home)]
+    yield from files
+    if files[0].status == "fail":
+        return
+    settings = open_config(home)()
+    daemon, parts = _check_daemon(home)
+    yield daemon
+    if not models_in(settings):
+        yield Finding("model", "fail", "No model is set", "Run `deskhand setup model`.")
+    for model in models_in(settings):
+        yield asyncio.run(check_model(home, settings, model))
+    yield asyncio.run(check_telegram(settings.telegram, parts.get("telegram")))
+    if not settings.phones:
+        yield Finding("phone", "fail", "No phone is set up", "Run `deskhand setup phone`.")
+    if "fail" in (files[2].status, daemon.status):
+        return
+    for name in settings.phones:
+        examination = Examination(name, send_test, now)
+        findings = _examine(home, examination)
+        while hand_over and findings[-1].check in NEEDS_THE_OWNER and hand_over(findings[-1]):
+            findings = _examine(home, replace(examination, now=True))
+        yield from (replace(each, phone=name) for each in findings)
+
+
+def _check_daemon(home: Home) -> tuple[Finding, dict[str, Any]]:
+    if not (client := Client.running(home)):
+        return Finding("daemon", "warn", "Not running", "deskhand service install (or: daemon start)"), {}
+    try:
+        health = client.call("GET", "/api/health")
+    except DeskhandError as error:
+        return Finding("daemon", "fail", str(error), _DAEMON_REMEDY), {}
+    parts = health["parts"]
+    checked_here = ("models", "telegram", "whatsapp")
+    if unwell := [
+        part["detail"] for name, part in parts.items() if not part["ok"] and name not in checked_here
+    ]:
+        return Finding("daemon", "warn", "; ".join(unwell), "See `deskhand daemon status`."), parts
+    return Finding("daemon", "ok", f"Version {health['version']} on {health['url']}"), parts
+
+
+def _examine(home: Home, examination: Examination) -> list[Finding]:
+    try:
+        if client := Client.running(home):
+            body = {"phone": examination.phone, "sendTest": examination.send_test, "now": examination.now}
+            return [Finding(**each) for each in client.call("POST", "/api/doctor", body)]
+        # Holding the home keeps a daemon from starting a round meanwhile.
+        with claim(home):
+            return asyncio.run(_examine_alone(home, examination))
+    except DeskhandError as error:
+        return [Finding("phone", "fail", str(error), _DAEMON_REMEDY)]
+
+
+async def _examine_alone(home: Home, examination: Examination) -> list[Finding]:
+    clock = Clock()
+    async with Database.open(home.database) as database, Phones.open(database, clock) as phones:
+        books = Books(database, clock, open_config(home))
+        await books.migrate()
+        return await examine_phone(examination, home, phones, books)

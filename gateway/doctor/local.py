@@ -1,0 +1,45 @@
+"""Checks of the home's own files."""
+
+import shlex
+import sqlite3
+from contextlib import closing
+
+from agent.config.file import ConfigFile
+from agent.errors import DeskhandError
+from agent.home import Home
+from agent.identity import Identity
+from gateway.doctor.findings import Finding
+from gateway.settings import open_config
+
+
+def check_config(home: Home) -> Finding:
+    try:
+        open_config(home)()
+        ConfigFile(home.identity, Identity)()
+    except DeskhandError as error:
+        return Finding("config", "fail", str(error), "Mend that file. The other checks wait for it.")
+    return Finding("config", "ok", str(home.config))
+
+
+def check_modes(home: Home) -> Finding:
+    secret = [home.config, home.dotenv, home.database, home.log, *home.tokens.rglob("*")]
+    remedy = f"chmod -R go-rwx {shlex.quote(str(home.root))}"
+    if exposed := [path.name for path in secret if path.is_file() and path.stat().st_mode & 0o077]:
+        return Finding("file modes", "fail", f"Not private: {', '.join(exposed)}", remedy)
+    if home.root.stat().st_mode & 0o077:
+        return Finding("file modes", "warn", "Other accounts can look into the home", remedy)
+    return Finding("file modes", "ok", "Private")
+
+
+def check_database(home: Home) -> Finding:
+    if not home.database.exists():
+        return Finding("database", "ok", "Made at first use")
+    try:
+        with closing(sqlite3.connect(home.database)) as database:
+            found = database.execute("PRAGMA quick_check(1)").fetchone()[0]
+    except sqlite3.DatabaseError as error:
+        found = str(error)
+    if found != "ok":
+        detail = f"{home.database}: {' '.join(found.split())}"
+        return Finding("database", "fail", detail, "Put back a backup: deskhand restore --replace FILE")
+    return Finding("database", "ok", f"Sound, {home.database.stat().st_size / 1e6:.1f} MB")

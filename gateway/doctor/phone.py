@@ -1,0 +1,123 @@
+"""Checks of one phone, from adb to WhatsApp's screens. The first that fails ends them."""
+
+import asyncio
+import re
+from dataclasses import dataclass
+
+from agent.errors import DeskhandError
+from agent.home import Home
+from gateway.doctor.findings import Finding
+from gateway.doctor.screens import Tour
+from gateway.phone.failure import PhoneFailure, Trouble
+from gateway.phone.link import Link
+from gateway.phone.loan import borrow
+from gateway.phone.phones import Phones
+from gateway.phone.settings import PhoneSettings
+from gateway.phone.state import PhoneState
+from gateway.whatsapp.books.books import Books
+from gateway.whatsapp.driver.app import App
+from gateway.whatsapp.own_ids import read_own_ids
+
+NEEDS_THE_OWNER = ("lock", "in use")
+"""The checks that an owner with the phone at hand can put right on the spot."""
+
+_NEWEST_VERSION = (2, 26)
+_CAPTURED_LANGUAGES = ("en", "pt")
+_ROUND_PATIENCE_SECONDS = 40
+
+_REMEDIES = {
+    Trouble.UNREACHABLE: (
+        "adb",
+        "Check the cable or Wi-Fi, and that debugging is on in Developer options. Then: deskhand setup phone",
+    ),
+    Trouble.UNAUTHORISED: ("authorisation", 'Unlock the phone, tick "Always allow" and press Allow.'),
+    Trouble.SEVERAL_PHONES: ("adb", "Choose one with `deskhand setup phone`."),
+    Trouble.AUTOMATION_FAILED: ("automation", "Stop Appium or any tool like it, or restart the phone."),
+    Trouble.APP_MISSING: ("whatsapp", "Install it, or choose the other app with `deskhand setup phone`."),
+    Trouble.LOCKED: ("lock", "Unlock it, and run `deskhand doctor --now`. See also: deskhand setup phone"),
+    Trouble.IN_USE: ("in use", "Its screens were not checked. Put it down, and run `deskhand doctor --now`."),
+    Trouble.TAKEN_OVER: ("in use", "Leave it alone while `deskhand doctor --now` runs."),
+    Trouble.BLOCKED: ("whatsapp", "Open WhatsApp on the phone, and deal with what it shows."),
+}
+_OTHERWISE = ("screens", "Open WhatsApp's chat list, and report a `deskhand phone capture` of it.")
+
+
+@dataclass(frozen=True)
+class Examination:
+    phone: str
+    send_test: bool = False
+    now: bool = False
+    """The owner has handed the phone over, so their last touch is no reason to wait."""
+
+
+async def examine_phone(examination: Examination, home: Home, phones: Phones, books: Books) -> list[Finding]:
+    findings: list[Finding] = []
+    settings = books.config().phones[examination.phone]
+    try:
+        link = await phones.link(examination.phone, settings)
+        findings += [
+            Finding("adb", "ok", f"Connected to {link.address}"),
+            Finding("authorisation", "ok", "The phone trusts this computer"),
+        ]
+        findings += await _check_app(link, settings.package)
+        await _take_turn(link)
+        try:
+            await _check_screens(examination, home, link, books, findings)
+        finally:
+            link.lock.release()
+    except PhoneFailure as failure:
+        check, remedy = _REMEDIES.get(failure.trouble, _OTHERWISE)
+        only_busy = check == "in use" and not examination.send_test
+        findings.append(Finding(check, "warn" if only_busy else "fail", failure.detail, remedy))
+    except DeskhandError as error:
+        findings.append(Finding("config", "fail", str(error), "Mend that file, or delete it."))
+    return findings
+
+
+async def _check_app(link: Link, package: str) -> list[Finding]:
+    version = re.search(r"versionName=((\d+)\.(\d+)\S*)", await link.read(f"dumpsys package {package}"))
+    if not version:
+        raise PhoneFailure(Trouble.APP_MISSING, f"{package} is not installed on the phone")
+    locales = await link.read("getprop persist.sys.locale; getprop ro.product.locale")
+    locale = next(iter(locales.split()), "unknown")
+    app, language = f"{package} {version[1]}", Finding("language", "ok", locale)
+    if locale.partition("-")[0] not in _CAPTURED_LANGUAGES:
+        untested = f"{locale}: untested on real screens. They are read by id, not by their words"
+        language = Finding("language", "warn", untested, "Make sure with `deskhand doctor --send-test`.")
+    if (int(version[2]), int(version[3])) > _NEWEST_VERSION:
+        untested = f"{app} is untested: it is newer than {'.'.join(map(str, _NEWEST_VERSION))}"
+        return [
+            Finding("whatsapp", "warn", untested, "Make sure with `deskhand doctor --send-test`."),
+            language,
+        ]
+    return [Finding("whatsapp", "ok", app), language]
+
+
+async def _take_turn(link: Link) -> None:
+    try:
+        await asyncio.wait_for(link.lock.acquire(), _ROUND_PATIENCE_SECONDS)
+    except TimeoutError:
+        raise PhoneFailure(Trouble.IN_USE, "Deskhand is still at work on the phone") from None
+
+
+async def _check_screens(
+    examination: Examination, home: Home, link: Link, books: Books, findings: list[Finding]
+) -> None:
+    settings, ids = books.config().phones[examination.phone], read_own_ids(home)
+    read_at = books.clock.now()
+    state, notifications = await link.survey(settings.package)
+    if examination.now:
+        link.touched_at = books.clock.now()
+    async with borrow(link, state, read_at) as loan:
+        findings.append(_lock(state, settings))
+        tour = Tour(App(loan, settings.package, ids), home, books, examination.phone, notifications, findings)
+        await tour.run(await link.launcher_activity(settings.package), examination.send_test)
+
+
+def _lock(state: PhoneState, settings: PhoneSettings) -> Finding:
+    if not state.secure:
+        return Finding("lock", "ok", "No PIN is in the way")
+    if settings.pin:
+        return Finding("lock", "ok", "Deskhand has a PIN for it")
+    detail = "While it is locked, messages are relayed to you but not answered"
+    return Finding("lock", "warn", detail, "To give Deskhand the PIN: deskhand setup phone")

@@ -1,0 +1,194 @@
+"""A walk through WhatsApp's chat list, search and one chat, looking for each id that a round relies on."""
+
+import re
+import secrets
+from collections.abc import Sequence
+from contextlib import suppress
+
+from agent.home import Home
+from gateway.doctor.findings import Finding
+from gateway.phone.failure import PhoneFailure, Trouble
+from gateway.phone.link import LAUNCHER_INTENT
+from gateway.phone.notifications import Notification
+from gateway.whatsapp.books.books import Books
+from gateway.whatsapp.driver.app import BRIEF, App
+from gateway.whatsapp.driver.opening import OpenChat, Opener
+from gateway.whatsapp.driver.rows import abbreviates, listed, whole_rows
+from gateway.whatsapp.driver.sending import Sender
+from gateway.whatsapp.driver.trail import Trail
+from gateway.whatsapp.own_ids import own_ids_path
+from gateway.whatsapp.records import OrderedBy, SendState, Step
+from gateway.whatsapp.screens.dump import Part, read_windows
+from gateway.whatsapp.screens.ids import Ids
+from gateway.whatsapp.screens.model import ChatList, Row, Search, UnreadableDump
+from gateway.whatsapp.text import clean
+
+# The roles of each screen. Of two that are joined by a bar, a screen shows one.
+ON_CHAT_LIST = ("list", "row", "row_title", "row_time", "row_preview")
+IN_SEARCH = ("search_input",)
+IN_CHAT = ("title", "list", "back", "compose_box|read_only", "voice_button|send_button|read_only", "time")
+
+_OWN_CHAT = re.compile(r"\((you|tú|você|eu)\)$", re.IGNORECASE)
+_TEST_LIFETIME_SECONDS = 120
+_WRITE_TO_YOURSELF = "In WhatsApp, start a new chat with yourself and send it a word. Then run this again."
+
+
+def missing_roles(xml: str, package: str, ids: Ids, roles: Sequence[str]) -> list[str]:
+    windows = [window for window in read_windows(xml, {}) if window.package == package]
+    screen = Part(node for window in windows for node in window.part().nodes)
+    choices = [role.split("|") for role in roles]
+    return [names[0] for names in choices if not screen.has(*(getattr(ids, name) for name in names))]
+
+
+class Tour:
+    def __init__(
+        self,
+        app: App,
+        home: Home,
+        books: Books,
+        phone: str,
+        notifications: Sequence[Notification],
+        findings: list[Finding],
+    ) -> None:
+        self._app = app
+        self._home = home
+        self._books = books
+        self._phone = phone
+        self._notifications = notifications
+        self._findings = findings
+
+    async def run(self, launcher: str | None, send_test: bool) -> None:
+        if not (page := await self._check_list(launcher)):
+            return
+        await self._check_search(page)
+        page = await self._app.again(await self._app.to_list())
+        read = [row for row in whole_rows(page.rows) if row.unread == 0 and not self._is_notified(row)]
+        own = [row for row in read if _is_own_chat(row.title or "") and not row.group]
+        # A tick means that the owner wrote last. That holds even if badges have lost their id.
+        rows = [*own, *(row for row in read if row.has_tick)]
+        opened = await self._check_chat(rows[0], page, own=bool(own) and send_test) if rows else None
+        if not rows:
+            unchecked = "Not checked: no chat in sight ends with a message of yours"
+            self._findings.append(Finding("chat", "warn", unchecked, _WRITE_TO_YOURSELF))
+        if send_test and not own:
+            absent = 'Nothing was sent: your "Message yourself" chat is not near the top of the list'
+            self._findings.append(Finding("send test", "fail", absent, _WRITE_TO_YOURSELF))
+        if opened:
+            await self._app.to_list()
+
+    async def _check_list(self, launcher: str | None) -> ChatList | None:
+        app = self._app
+        if launcher:
+            # Started as its icon starts it, WhatsApp could come back inside a chat and mark it read.
+            await app.loan.start_activity(*LAUNCHER_INTENT.split(), "-n", launcher, "--activity-clear-task")
+        try:
+            await app.launch()
+            page = await app.to_top(await app.to_list())
+        except PhoneFailure as failure:
+            if failure.trouble is not Trouble.UNREADABLE or not (
+                missing := await self._missing(ON_CHAT_LIST)
+            ):
+                raise
+            self._report("chat list", missing)
+            return None
+        missing = await self._missing(ON_CHAT_LIST) if page.rows else []
+        notified = [row for row in whole_rows(page.rows) if self._is_notified(row)]
+        if notified and not any(row.unread for row in page.rows):
+            missing.append("row_badge")
+        return page if self._report("chat list", missing) else None
+
+    async def _check_search(self, page: ChatList) -> None:
+        if not page.search_bar:
+            self._report("search", ["search_bar"])
+            return
+        await self._app.tap(page.search_bar)
+        is_known = await self._app.watch_for(Search, pauses=BRIEF)
+        self._report("search", [] if is_known else await self._missing(IN_SEARCH) or ["search_results"])
+        if not is_known:
+            # The first may only close the keyboard.
+            for _ in range(2):
+                await self._app.loan.back()
+                if await self._app.watch_for(ChatList, pauses=BRIEF):
+                    break
+
+    async def _check_chat(self, row: Row, page: ChatList, *, own: bool) -> OpenChat | None:
+        """Opened as a round opens it, so that a message which lands just now goes on record."""
+        app, books = self._app, self._books
+        trail = await Trail.load(books.database, self._phone)
+        opener = Opener(
+            app, trail, books.ledger, books.outbox, self._phone, self._notifications, lambda _: None
+        )
+        opened = await opener.tap(row, page)
+        missing = await self._missing(IN_CHAT)
+        if opened and (bubbles := opened.page.messages):
+            missing += ["message_text"] if bubbles[-1].kind == "unknown" and bubbles[-1].text else []
+            missing += await self._missing(["tick"]) if row.has_tick else []
+        if not (opened or missing):
+            raise PhoneFailure(Trouble.UNREADABLE, "A chat did not open on a screen that can be read")
+        if self._report("chat", missing) and opened and own:
+            self._findings.append(await self._send_test(opened, opener))
+        return opened
+
+    async def _send_test(self, opened: OpenChat, opener: Opener) -> Finding:
+        page, outbox = opened.page, self._books.outbox
+        # The list can move under a tap, and anyone can end a name with "(You)".
+        if (
+            not _is_own_chat(page.title)
+            or page.group
+            or any(each.direction == "in" for each in page.messages)
+        ):
+            other = "Nothing was sent: the chat that opened is not your own"
+            return Finding("send test", "fail", other, _WRITE_TO_YOURSELF)
+        mark = secrets.token_hex(3)
+        send = await outbox.queue(
+            opened.chat,
+            f"Deskhand test {mark}: ¿ñ, ç? ✅ 🤖",
+            key=f"doctor:{mark}",
+            ordered_by=OrderedBy.OWNER,
+            after_message=None,
+            lifetime=_TEST_LIFETIME_SECONDS,
+        )
+        try:
+            await Sender(self._app, opener, outbox).send(send, opened)
+        finally:
+            if (send := await outbox.get(send.id)).step is Step.WAITING:
+                await outbox.finish(send, SendState.EXPIRED)
+        if self._app.renamed:
+            return self._renamed("send test", [self._app.renamed])
+        if send.state is SendState.SENT:
+            return Finding("send test", "ok", f"Sent to your own chat, and read back: {send.text}")
+        if send.state is SendState.PENDING:
+            return Finding(
+                "send test", "warn", "It is in the chat, with no tick", "Check the phone's network."
+            )
+        outcome = f"Not read back: {send.obstacle or send.state}"
+        return Finding(
+            "send test", "fail", outcome, "Look at that chat, clear any draft, and run this again."
+        )
+
+    def _is_notified(self, row: Row) -> bool:
+        return any(abbreviates(listed(row, 0).title, each.title) for each in self._notifications)
+
+    async def _missing(self, roles: Sequence[str]) -> list[str]:
+        xml = await self._app.loan.dump(checking_for_owner=True)
+        with suppress(UnreadableDump):
+            return missing_roles(xml, self._app.package, self._app.ids, roles)
+        raise PhoneFailure(Trouble.UNREADABLE, "The phone gave an empty or broken screen")
+
+    def _report(self, screen: str, missing: list[str]) -> bool:
+        self._findings.append(
+            self._renamed(screen, missing) if missing else Finding(screen, "ok", "Ids found")
+        )
+        return not missing
+
+    def _renamed(self, check: str, roles: list[str]) -> Finding:
+        ids = ", ".join(f"{role} ({getattr(self._app.ids, role)[0]})" for role in roles)
+        remedy = (
+            "Upgrade Deskhand, or find the new ids in a `deskhand phone capture` "
+            f'and put {{"{roles[0]}": "NEW_ID"}} in {own_ids_path(self._home)}'
+        )
+        return Finding(check, "fail", f"Ids not found: {ids}", remedy)
+
+
+def _is_own_chat(title: str) -> bool:
+    return bool(_OWN_CHAT.search(clean(title)))

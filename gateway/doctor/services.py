@@ -1,0 +1,88 @@
+"""Checks of the models and of Telegram. The bot's updates are never asked for: they are the daemon's."""
+
+import asyncio
+import time
+from typing import Any
+
+from agent.clock import Clock
+from agent.engines.base import EngineError, Failure, ModelChoice, Origin, Request
+from agent.engines.model_id import parse_model_id
+from agent.engines.router import Router
+from agent.engines.routes import models_named_in
+from agent.home import Home
+from agent.messages import UserMessage
+from gateway.doctor.findings import Finding
+from gateway.settings import Settings
+from gateway.telegram.failure import TelegramFailure, Trouble
+from gateway.telegram.settings import TelegramSettings
+
+# A local model may have to be loaded first.
+_ANSWER_SECONDS = 120
+_MODEL_REMEDIES = {
+    Failure.NOT_CONFIGURED: "Run `deskhand setup model`.",
+    Failure.BAD_KEY: "Copy the key again from the provider's site, for `deskhand setup model`.",
+    Failure.UNKNOWN_MODEL: "Check the model's name in the provider's list, for `deskhand setup model`.",
+    Failure.SPENT: "Add credit with the provider, or choose another: `deskhand setup model`.",
+    Failure.RATE_LIMITED: "Wait a minute, and try again.",
+    Failure.UNAVAILABLE: "Check the network, and that the model's server is up.",
+}
+_TELEGRAM_REMEDIES = {
+    Trouble.BAD_TOKEN: "Send /token to @BotFather, and give its answer to `deskhand setup telegram`.",
+    Trouble.CONFLICT: "Stop the other program, or make a new bot for `deskhand setup telegram`.",
+    Trouble.BLOCKED: "Open the bot's chat in Telegram, and unblock it.",
+}
+_NETWORK = "Check this machine's network, and telegram.base_url."
+
+
+def models_in(settings: Settings) -> list[str]:
+    named = [*map(str, models_named_in(settings.super_agent)), *settings.whatsapp.model]
+    return list(dict.fromkeys(filter(None, [*named, settings.super_agent.judge.model])))
+
+
+async def check_model(home: Home, settings: Settings, model: str) -> Finding:
+    """One real call of a few tokens: a provider's free list proves neither the name nor the credit."""
+
+    async def stay_quiet(key: str, line: str) -> None:
+        """The finding says the same."""
+
+    if parse_model_id(model).provider == "mock":
+        return Finding("model", "warn", "The mock model decides nothing", "Run `deskhand setup model`.")
+    router, started = Router(home, lambda: settings, Clock(), stay_quiet), time.monotonic()
+    question = [UserMessage("Say OK.")]
+    request = Request(Origin("cli", watched=True), "Be brief.", question, choice=ModelChoice(only=(model,)))
+    try:
+        await asyncio.wait_for(router.complete(request), _ANSWER_SECONDS)
+    except TimeoutError:
+        silent = f"{model} gave no answer in {_ANSWER_SECONDS} s"
+        return Finding("model", "fail", silent, _MODEL_REMEDIES[Failure.UNAVAILABLE])
+    except EngineError as error:
+        remedy = _MODEL_REMEDIES.get(error.failure, _MODEL_REMEDIES[Failure.NOT_CONFIGURED])
+        return Finding("model", "fail", str(error), remedy)
+    finally:
+        await router.close()
+    return Finding("model", "ok", f"{model} answered in {time.monotonic() - started:.1f} s")
+
+
+async def bot_username(settings: TelegramSettings) -> str:
+    from gateway.telegram.bot import Bot
+
+    bot = Bot(settings)
+    try:
+        return await bot.username()
+    finally:
+        await bot.close()
+
+
+async def check_telegram(settings: TelegramSettings, health: dict[str, Any] | None) -> Finding:
+    """`health` is the daemon's view of Telegram, which alone shows a rival or a blocked bot."""
+    if not settings.token:
+        return Finding("telegram", "fail", "No bot is set up", "Run `deskhand setup telegram`.")
+    try:
+        username = await bot_username(settings)
+    except TelegramFailure as failure:
+        return Finding("telegram", "fail", str(failure), _TELEGRAM_REMEDIES.get(failure.trouble, _NETWORK))
+    if not settings.owner_id:
+        return Finding("telegram", "fail", f"@{username} has no owner yet", "Run `deskhand setup telegram`.")
+    if health and health.get("state") in (Trouble.CONFLICT, Trouble.BLOCKED):
+        return Finding("telegram", "fail", health["detail"], _TELEGRAM_REMEDIES[health["state"]])
+    return Finding("telegram", "ok", f"@{username}, owned by user {settings.owner_id}")

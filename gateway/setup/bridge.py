@@ -1,0 +1,82 @@
+"""The optional bridge: a port for alerts, a recipe for the phone, and a test."""
+
+import socket
+import sqlite3
+import subprocess
+import time
+from contextlib import closing, suppress
+
+from agent.errors import DeskhandError
+from agent.home import Home
+from gateway.api.alerts import CHAT_PATH
+from gateway.api.listener import open_port
+from gateway.api.tokens import ONLY_PHONE, Tokens
+from gateway.cli.client import Client
+from gateway.cli.process import stop_daemon
+from gateway.settings import open_config
+from gateway.setup.dialogue import Dialogue
+
+_OFFER = """\
+Deskhand sees new messages over adb. An app on the phone, such as Tasker or MacroDroid, can post them \
+as well, so that you still hear of them when adb is down. It uses plain HTTP, so keep it to a \
+network that you trust."""
+_RECIPE = """\
+Have the app make this HTTP request on each WhatsApp notification:
+  POST {url}
+  Authorization: Bearer {token}
+  Content-Type: application/json
+  Tasker's body:      {{"app": "%evtprm1", "title": "%evtprm2", "text": "%evtprm3"}}
+  MacroDroid's body:  {{"title": "{{not_title}}", "text": "{{notification}}"}}
+Exempt the app from battery optimisation, then run the action once as a test."""
+
+
+def offer_bridge(dialogue: Dialogue, home: Home, may_restart: bool) -> None:
+    """A daemon that setup did not start may be systemd's or Docker's, and is not restarted behind them."""
+    config = open_config(home)
+    before = config().bridge.listen
+    dialogue.say(_OFFER)
+    question = "Show the bridge's recipe again?" if before else "Set up a bridge?"
+    if not dialogue.confirm("bridge", question, "bridge_listen" in dialogue.flags):
+        return
+    dialogue.insist(lambda: _choose_port(dialogue, home, before))
+    if config().bridge.listen != before and may_restart:
+        stop_daemon(home)
+    url = Client.started(home).call("GET", "/api/health")["bridge_url"]
+    host, port = config().bridge.address or ("", 0)
+    if not url or (config().bridge.listen != before and not may_restart):
+        dialogue.say("To open that port, restart Deskhand now: its service, or `deskhand daemon restart`.")
+    port = port or int((url or ":0").rpartition(":")[2])
+    tokens, phone = Tokens(home), dialogue.flags.get("phone_name") or next(iter(config().phones), ONLY_PHONE)
+    address = f"http://{_as_the_phone_sees(host)}:{port}{CHAT_PATH.format(project=0)}"
+    since = time.time()
+    dialogue.say(_RECIPE.format(url=address, token=tokens.bridge(phone)))
+    if dialogue.wait_for("an alert", lambda: _last_alert(home) >= since):
+        dialogue.done("An alert arrived")
+    else:
+        dialogue.say("No alert yet. To test it again: deskhand setup bridge")
+
+
+def _choose_port(dialogue: Dialogue, home: Home, before: str) -> None:
+    config = open_config(home)
+    listen = dialogue.ask("bridge_listen", "Listen on", before or "0.0.0.0:7431")
+    config.update({"bridge.listen": listen})
+    if listen != before and (address := config().bridge.address):
+        try:
+            open_port(*address, "the address").close()
+        except DeskhandError:
+            # A port that cannot be opened would keep the daemon from starting.
+            config.update({"bridge.listen": before or None})
+            raise
+
+
+def _as_the_phone_sees(host: str) -> str:
+    if host not in ("0.0.0.0", "::"):
+        return f"[{host}]" if ":" in host else host
+    with suppress(OSError, IndexError):
+        return subprocess.run(["hostname", "-I"], capture_output=True, text=True).stdout.split()[0]
+    return socket.gethostname()
+
+
+def _last_alert(home: Home) -> float:
+    with closing(sqlite3.connect(home.database)) as database:
+        return float(database.execute("SELECT max(last_alert_at) FROM desks").fetchone()[0] or 0)

@@ -1,0 +1,84 @@
+"""Questions that a flag can answer beforehand, and what is said between them."""
+
+import select
+import shutil
+import sys
+import textwrap
+import time
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypeVar
+
+import click
+
+from agent.errors import DeskhandError
+from gateway.cli.terminal import printable
+
+T = TypeVar("T")
+
+SKIP = "skip"
+_LOOK_SECONDS = 0.2
+
+
+class Dialogue:
+    """With nobody to ask, a question takes its flag or else its default, and a bad answer is an error."""
+
+    def __init__(self, flags: Mapping[str, Any], asking: bool) -> None:
+        self.flags = {name: value for name, value in flags.items() if value is not None}
+        self.asking = asking
+
+    def heading(self, text: str) -> None:
+        click.secho(f"\n{text}", bold=True)
+
+    def say(self, text: str) -> None:
+        width = min(shutil.get_terminal_size().columns, 100) - 1
+        for line in printable(text).splitlines():
+            # An indented line is for copying, and stays whole.
+            click.echo(line if line.startswith(" ") else textwrap.fill(line, width, break_on_hyphens=False))
+
+    def done(self, text: str) -> None:
+        click.echo(f"{click.style('✓', fg='green')} {printable(text)}")
+
+    def ask(
+        self,
+        flag: str,
+        question: str,
+        default: str = "",
+        *,
+        choices: Sequence[str] = (),
+        secret: bool = False,
+    ) -> str:
+        """A flag answers once, so that a bad one can be put right at the keyboard."""
+        if flag in self.flags or not self.asking:
+            return str(self.flags.pop(flag, default)).strip()
+        kind = click.Choice(choices, case_sensitive=False) if choices else None
+        shows = bool(default) and not secret
+        return str(click.prompt(question, default, secret, type=kind, show_default=shows)).strip()
+
+    def confirm(self, flag: str, question: str, default: bool) -> bool:
+        if flag in self.flags or not self.asking:
+            return bool(self.flags.pop(flag, default))
+        return click.confirm(question, default)
+
+    def insist(self, attempt: Callable[[], T]) -> T:
+        """Repeat it until it raises no DeskhandError."""
+        while True:
+            try:
+                return attempt()
+            except DeskhandError as error:
+                if not self.asking:
+                    raise
+                click.echo(f"{click.style('✗', fg='red')} {printable(str(error))}")
+
+    def wait_for(self, what: str, condition: Callable[[], object]) -> bool:
+        """Until it holds, Enter is pressed or, in a script, --wait runs out. Say whether it holds."""
+        seconds = self.flags.get("wait", float("inf") if self.asking else 0)
+        deadline = time.monotonic() + seconds
+        if seconds:
+            click.echo(f"Waiting for {what}…{' (Enter skips)' if self.asking else ''}")
+        while not condition():
+            if time.monotonic() >= deadline:
+                return False
+            if select.select([sys.stdin] if self.asking else [], [], [], _LOOK_SECONDS)[0]:
+                sys.stdin.readline()
+                return False
+        return True

@@ -1,0 +1,27 @@
+"""Names, language and time zone."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, get_args
+
+from agent.config.file import ConfigFile
+from agent.home import Home
+from agent.identity import Identity
+from agent.language import Language
+from gateway.settings import open_config
+from gateway.setup.dialogue import Dialogue
+
+
+def ask_names(dialogue: Dialogue, home: Home) -> None:
+    identity, config = ConfigFile(home.identity, Identity), open_config(home)
+
+    def settle(save: Callable[[Mapping[Any, Any]], None], key: str, ask: Callable[[], str]) -> None:
+        dialogue.insist(lambda: save({key: ask()}))
+
+    ask, now, user = dialogue.ask, identity(), config().user
+    languages = get_args(Language)
+    settle(identity.update, "owner_name", lambda: ask("owner_name", "Your name", now.owner_name))
+    settle(identity.update, "agent_name", lambda: ask("agent_name", "The assistant's name", now.agent_name))
+    settle(
+        config.update, "user.language", lambda: ask("language", "Language", user.language, choices=languages)
+    )
+    settle(config.update, "user.timezone", lambda: ask("timezone", "Your time zone", str(user.zone)))

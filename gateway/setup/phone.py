@@ -1,0 +1,120 @@
+"""The risk, the mode, the phone and its lock, in that order: a running daemon minds a phone at once."""
+
+import asyncio
+
+from agent.errors import DeskhandError
+from agent.home import Home
+from gateway.phone import wire
+from gateway.phone.adding import FIRST_NAME, add_phone, checked_server, installed_apps, pair
+from gateway.settings import open_config
+from gateway.setup.adb import use_adb_that_pairs
+from gateway.setup.dialogue import SKIP, Dialogue
+
+_RISK = """\
+Deskhand taps the real WhatsApp app for you. WhatsApp's terms forbid automated messaging, and it can \
+restrict or ban a number for it. Deskhand limits how much it sends, but cannot rule that out. A number \
+that you could afford to lose is safest."""
+_MODES = """\
+  draft  Proposes each reply on Telegram, and you press Send. Best for your everyday phone.
+  auto   Answers by itself from the facts that you publish, and asks you about the rest.
+  watch  Opens no chat, and tells you what arrives."""
+_DEVELOPER_OPTIONS = """\
+On the phone, tap Settings > About phone > Build number seven times. Then, in Developer options, \
+turn on USB debugging and plug it in, or turn on Wireless debugging (Android 11 and later)."""
+_LOCK = """\
+While the phone is locked, Deskhand can pass its notifications on to you, but cannot read a chat or reply. \
+With the PIN it unlocks the phone for a round and locks it again. The PIN is kept in config.json, \
+unencrypted. It cannot enter a pattern or a password. A phone with no lock, or a swipe lock, needs nothing."""
+_NAMING_FLAGS = {"connection", "serial", "pair", "phone_name", "app"}
+_LATER = "Skipped. Later: deskhand setup phone"
+
+
+def connect_phone(dialogue: Dialogue, home: Home) -> None:
+    config = open_config(home)
+    phones, is_named = config().phones, bool(_NAMING_FLAGS & dialogue.flags.keys())
+    name = dialogue.flags.get("phone_name") or next(iter(phones), FIRST_NAME)
+    dialogue.say(_RISK)
+    if not phones and not dialogue.confirm("accept_risk", "Go on, knowing that?", False):
+        if is_named and not dialogue.asking:
+            raise DeskhandError("No phone is added without --accept-risk")
+        dialogue.say(_LATER if dialogue.asking else f"{_LATER} --accept-risk")
+        _save_mode(dialogue.flags.get("mode"), home)
+        return
+    dialogue.say(_MODES)
+    is_chosen = phones or "mode" in config().whatsapp.model_fields_set
+    usual = config().whatsapp.mode if is_chosen else "draft"
+    _save_mode(dialogue.ask("mode", "Mode", usual, choices=("draft", "auto", "watch")), home)
+    dialogue.say(f"Write what it may tell anyone, such as hours and prices, in\n  {home.public_facts}")
+    keeps = name in phones and not is_named
+    if not (keeps and dialogue.confirm("keep", f"Keep the phone {phones[name].serial or name}?", True)):
+        dialogue.say(_DEVELOPER_OPTIONS)
+        if not dialogue.insist(lambda: _try_phone(dialogue, home, name)):
+            dialogue.say(_LATER)
+            return
+    dialogue.say(_LOCK)
+    dialogue.insist(lambda: _ask_pin(dialogue, home, name))
+
+
+def _save_mode(mode: str | None, home: Home) -> None:
+    if mode:
+        open_config(home).update({"whatsapp.mode": mode})
+
+
+def _try_phone(dialogue: Dialogue, home: Home, name: str) -> bool:
+    before = open_config(home)().phones.get(name)
+    server = checked_server(dialogue.flags.get("adb_server") or (before.adb_server if before else None))
+    usual = "wifi" if "pair" in dialogue.flags else "usb"
+    if not dialogue.flags.keys() & {"serial", "pair"} or "connection" in dialogue.flags:
+        usual = dialogue.ask("connection", "Connected by", usual, choices=("usb", "wifi", SKIP))
+    if usual == SKIP:
+        return False
+    serial = _pair(dialogue, home, server) if usual == "wifi" else _choose_attached(dialogue, server)
+    if wire.attached(server).get(serial) == "unauthorized":
+        dialogue.say(
+            'The phone asks whether to allow debugging: unlock it, tick "Always allow", and allow it.'
+        )
+        dialogue.wait_for("the phone", lambda: wire.attached(server).get(serial) != "unauthorized")
+    app = dialogue.flags.get("app") or _choose_app(dialogue, server, serial)
+    _, phone = asyncio.run(add_phone(home, serial or None, name=name, adb_server=server, app=app))
+    dialogue.done(f"{phone.package} on {phone.serial}")
+    return True
+
+
+def _choose_attached(dialogue: Dialogue, server: str | None) -> str:
+    serials = list(wire.attached(server))
+    if len(serials) > 1 or "serial" in dialogue.flags:
+        return dialogue.ask(
+            "serial", "Which phone", serials[0] if dialogue.asking and serials else "", choices=serials
+        )
+    return next(iter(serials), "")
+
+
+def _pair(dialogue: Dialogue, home: Home, server: str | None) -> str:
+    if server is None and use_adb_that_pairs(home):
+        dialogue.say(
+            f"This machine's adb cannot pair, so {home.dotenv} now names the one that came with Deskhand."
+        )
+    dialogue.say('Under Wireless debugging, press "Pair device with pairing code".')
+    if address := dialogue.ask("pair", "The IP address and port in that box (Enter if already paired)"):
+        pair(server, address, dialogue.ask("pair_code", "Its six digits").replace(" ", ""))
+        dialogue.done("Paired")
+    serial = dialogue.ask("serial", "The IP address and port on the Wireless debugging page itself")
+    if not serial:
+        raise DeskhandError("The phone's address is needed, such as 192.168.1.20:41235 (--serial)")
+    if serial not in wire.attached(server):
+        wire.dial(server, serial)
+    return serial
+
+
+def _choose_app(dialogue: Dialogue, server: str | None, serial: str) -> str | None:
+    if not dialogue.asking or wire.attached(server).get(serial) != "device":
+        return None
+    apps = installed_apps(server, serial)
+    return dialogue.ask("app", "Which WhatsApp", apps[0], choices=apps) if len(apps) > 1 else None
+
+
+def _ask_pin(dialogue: Dialogue, home: Home, name: str) -> None:
+    config = open_config(home)
+    hint = "Enter keeps the present one" if config().phones[name].pin else "hidden; Enter for none"
+    if pin := dialogue.ask("pin", f"PIN ({hint})", secret=True):
+        config.update({("phones", name, "pin"): pin})

@@ -1,0 +1,47 @@
+"""Setup's steps, in order. Each saves as it goes, and offers what is saved as its default."""
+
+from collections.abc import Callable, Collection
+
+from agent.home import Home
+from gateway.cli.process import start_daemon, stop_daemon
+from gateway.daemon.lock import holder_of
+from gateway.doctor.terminal import run_checkup
+from gateway.setup.bridge import offer_bridge
+from gateway.setup.dialogue import Dialogue
+from gateway.setup.model import choose_model
+from gateway.setup.names import ask_names
+from gateway.setup.phone import connect_phone
+from gateway.setup.telegram import connect_telegram
+
+
+def run_setup(dialogue: Dialogue, home: Home, wanted: Collection[str]) -> bool:
+    """Whether all is well. With no step named, it takes them all and ends with the doctor's check."""
+    home.create().root.chmod(0o700)
+    was_running = holder_of(home) is not None
+    steps: dict[str, tuple[str, Callable[[Dialogue, Home], None]]] = {
+        "names": ("You", ask_names),
+        "model": ("A model", choose_model),
+        "telegram": ("Telegram", connect_telegram),
+        "phone": ("Your phone", connect_phone),
+        "bridge": ("A bridge (optional)", lambda *given: offer_bridge(*given, may_restart=not was_running)),
+    }
+    if dialogue.asking:
+        dialogue.say("Enter takes the answer in brackets. Ctrl-C stops, and keeps what is done so far.")
+    keep_running = was_running or dialogue.flags.get("start", True)
+    try:
+        for number, (name, (title, step)) in enumerate(steps.items(), 1):
+            if not wanted or name in wanted:
+                dialogue.heading(title if wanted else f"{number}/{len(steps)} {title}")
+                step(dialogue, home)
+        if wanted:
+            return True
+        if keep_running:
+            start_daemon(home)
+        dialogue.heading("A check, which sends nothing on WhatsApp")
+        is_well = run_checkup(home, asking=dialogue.asking, now=dialogue.flags.get("now", False))
+    finally:
+        if not keep_running:
+            stop_daemon(home)
+    if keep_running and not was_running:
+        dialogue.say("Deskhand is running. To have it start at every boot: deskhand service install")
+    return is_well

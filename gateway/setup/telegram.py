@@ -1,0 +1,76 @@
+"""The bot's token, and pairing its owner. The daemon hears the answer, so nothing else polls the bot."""
+
+import asyncio
+import sys
+
+from agent.clock import Clock
+from agent.errors import DeskhandError
+from agent.home import Home
+from gateway.cli.process import start_daemon
+from gateway.doctor.services import bot_username
+from gateway.settings import open_config
+from gateway.setup.dialogue import SKIP, Dialogue
+from gateway.telegram.failure import TelegramFailure, Trouble
+from gateway.telegram.pairing import VALID_MINUTES, Invitations
+from gateway.telegram.settings import TelegramSettings
+
+
+def connect_telegram(dialogue: Dialogue, home: Home) -> None:
+    config = open_config(home)
+    before = config().telegram
+    if not before.token:
+        dialogue.say("Deskhand reports to you through a bot of your own.")
+        dialogue.say("In Telegram, send /newbot to @BotFather, and paste the token that it gives you.")
+    if not (username := dialogue.insist(lambda: _try_token(dialogue, home))):
+        dialogue.say("Skipped. Later: deskhand setup telegram")
+        return
+    dialogue.done(f"The bot is @{username}")
+    # A new bot may not write to its owner until they have pressed Start.
+    is_new_bot = before.token and _bot_id(before) != _bot_id(config().telegram)
+    if "telegram_owner" in dialogue.flags:
+        config.update({"telegram.owner_id": dialogue.flags["telegram_owner"]})
+    elif (is_new_bot or not before.owner_id) and not _pair(dialogue, home, username):
+        dialogue.say("Not paired yet. For a new link: deskhand telegram pair")
+        return
+    dialogue.done(f"Paired with user {config().telegram.owner_id}")
+
+
+def _try_token(dialogue: Dialogue, home: Home) -> str | None:
+    config = open_config(home)
+    saved = config().telegram
+    known = saved.token.get_secret_value()
+    hint = "Enter keeps the present one" if known else "hidden; Enter skips"
+    token = dialogue.ask("telegram_token", f"Bot token ({hint})", known, secret=True)
+    if token.lower() in ("", SKIP):
+        return None
+    try:
+        username = asyncio.run(bot_username(TelegramSettings(**{**dict(saved), "token": token})))
+    except ValueError:
+        raise DeskhandError("That is not a bot's token, which looks like 123456:ABC-def…") from None
+    except TelegramFailure as failure:
+        if failure.trouble is Trouble.BAD_TOKEN:
+            raise DeskhandError("Telegram rejects that token: copy all of it again from @BotFather") from None
+        raise
+    config.update({"telegram.token": token})
+    return username
+
+
+def _pair(dialogue: Dialogue, home: Home, username: str) -> bool:
+    import segno
+
+    start_daemon(home)
+    invitations = Invitations(home, Clock())
+    code = invitations.create("owner")
+    link = f"https://t.me/{username}?start={code}"
+    if sys.stdout.isatty():
+        segno.make(link, error="L").terminal(compact=True, border=2)
+    dialogue.say(
+        f"Scan or open this within {VALID_MINUTES['owner']} minutes, and press Start. "
+        f"Whoever does so becomes the owner.\n  {link}"
+    )
+    dialogue.wait_for("you", lambda: not invitations.is_open("owner", code))
+    return invitations.was_used("owner", code)
+
+
+def _bot_id(settings: TelegramSettings) -> str:
+    return settings.token.get_secret_value().partition(":")[0]
