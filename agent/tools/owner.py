@@ -47,7 +47,8 @@ class OwnerTools:
         shared = FileShared(str(copy), target.name, format.media_type, caption)
         if all(earlier.path != shared.path for earlier in context.turn.outcome.files):
             context.turn.emit(shared)
-        return f"{target.name} goes with your reply."
+        # The console finds the file again by this line.
+        return f"{target.name} goes with your reply. Kept as media/{copy.name}"
 
     @tool(Effect.TELL_OWNER)
     async def ask_questions(self, context: Context, questions: list[Question]) -> str:
