@@ -58,6 +58,9 @@ class Link:
     async def state(self) -> PhoneState:
         return read_state(await self.read(STATE_COMMAND))
 
+    async def activity_in_front(self) -> str:
+        return await self.read("dumpsys activity activities | grep ResumedActivity")
+
     async def notification_headers(self, package: str) -> str:
         """A few lines that change whenever one of the app's notifications does."""
         return await self.read(f"dumpsys notification | grep -F {shlex.quote(f': pkg={package} user=')}")

@@ -7,10 +7,10 @@ from contextlib import suppress
 from agent.clock import Clock
 from gateway.phone.failure import PhoneFailure
 from gateway.phone.link import Link
-from gateway.phone.loan import IDLE_SECONDS
 from gateway.phone.notifications import Notification
 from gateway.phone.phones import Phones
 from gateway.phone.settings import PhoneSettings
+from gateway.phone.state import PhoneState
 from gateway.phone.wireless import is_wireless
 from gateway.whatsapp.text import clean
 
@@ -20,7 +20,9 @@ WIRELESS_SECONDS = 10.0
 GRACE_SECONDS = 60.0
 """A link that comes back sooner than this is no news."""
 LEAST_BATTERY_PERCENT = 30
+SWEEP_IDLE_SECONDS = 120.0
 
+_HOME_SCREEN = re.compile(r" [\w.]*(?:launcher\d?|\.home|trebuchet)/")
 _LOOPBACK = ("", "localhost", "127.0.0.1")
 # Nothing but its words tells a reaction from a message. One that is not recognised costs only a round.
 _REACTION = re.compile(
@@ -74,19 +76,20 @@ class Watch:
             return self._link is not None and (await self._link.state()).needs_pin
         return False
 
-    async def suits_a_sweep(self) -> bool:
-        """A sweep is only a precaution, so it never unlocks or drains a phone that is being carried."""
+    async def suits_a_sweep(self, package: str, *, is_due: bool) -> bool:
+        """WhatsApp left in front raises no notifications, so then a sweep does not wait to be due."""
         if not (link := self._link):
             return False
-        try:
-            state = await link.state()
-        except PhoneFailure:
-            return False
-        if state.in_call or (state.idle_seconds is not None and state.idle_seconds < IDLE_SECONDS):
-            return False
-        if state.charging is False:
-            return not state.needs_pin and (state.battery_percent or 0) >= LEAST_BATTERY_PERCENT
-        return not state.needs_pin or link.pin.is_set
+        with suppress(PhoneFailure):
+            in_front = await link.activity_in_front()
+            is_whatsapp = f" {package}/" in in_front
+            if is_due or is_whatsapp:
+                state = await link.state()
+                is_lit = state.awake is not False and not state.locked
+                # A film or a map runs for long without a touch.
+                is_watched = is_lit and not (is_whatsapp or _HOME_SCREEN.search(in_front))
+                return (is_due or is_lit) and not is_watched and _is_at_rest(state, link.pin.is_set)
+        return False
 
     async def _arrivals(self, settings: PhoneSettings) -> list[str]:
         self._link = self._link or await self._phones.link(self._phone, settings)
@@ -102,8 +105,13 @@ class Watch:
         return arrivals
 
 
-def is_reaction(text: str) -> bool:
-    return bool(_REACTION.match(clean(text)))
+def _is_at_rest(state: PhoneState, has_pin: bool) -> bool:
+    """A sweep is only a precaution, so it never unlocks or drains a phone that is being carried."""
+    if state.in_call or (state.awake and (state.idle_seconds or 0) < SWEEP_IDLE_SECONDS):
+        return False
+    if state.charging is False:
+        return not state.needs_pin and (state.battery_percent or 0) >= LEAST_BATTERY_PERCENT
+    return has_pin or not state.needs_pin
 
 
 def _marks(notification: Notification) -> list[object]:
@@ -111,4 +119,4 @@ def _marks(notification: Notification) -> list[object]:
     chat = notification.jid or notification.title
     if not notification.messages:
         return [(chat, notification.when_ms, notification.count)] if notification.jid else []
-    return [(chat, message) for message in notification.incoming if not is_reaction(message.text)]
+    return [(chat, message) for message in notification.incoming if not _REACTION.match(clean(message.text))]

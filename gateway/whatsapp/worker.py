@@ -30,7 +30,7 @@ NO_PHONE = ""
 TICK_SECONDS = 15.0
 """How often the record is looked at, for what time or another process has made due."""
 _LONGEST_RETRY_SECONDS = 900.0
-_SWEEP_PUT_OFF_SECONDS = 120.0
+_SWEEP_CHECK_SECONDS = 60.0
 _LONGEST_BURST = 5
 """In settling times. Alerts that never stop must not put the round off for ever."""
 
@@ -100,10 +100,7 @@ class Worker:
             self._tick_at = now + TICK_SECONDS
             if await self._is_due():
                 await self._work()
-            elif await self._is_time_to_sweep():
-                await self._work()
-                self._bridge.note_arrivals(await self._books.desks.arrivals_since(self._phone, now))
-            else:
+            elif not await self._sweep():
                 await self._tidy()
 
     def _watched(self) -> PhoneSettings | None:
@@ -180,12 +177,22 @@ class Worker:
         may_run = self._setback is None or self._renamed is not None
         return may_run and (await self._books.desks.wakeups(self._phone)).count > 0
 
-    async def _is_time_to_sweep(self) -> bool:
-        now, minutes = self._books.clock.now(), self._books.config().whatsapp.sweep_minutes
-        if self._setback or not minutes or now < max(self._visited_at + minutes * 60, self._no_sweep_before):
+    async def _sweep(self) -> bool:
+        """Run a round that nothing has called for, if this is the time for one."""
+        books, settings = self._books, self._watched()
+        now, minutes = books.clock.now(), books.config().whatsapp.sweep_minutes
+        if self._setback or not settings or not minutes or now < self._no_sweep_before:
             return False
-        self._no_sweep_before = now + _SWEEP_PUT_OFF_SECONDS
-        return await self._books.opens_any_chat() and await self._watch.suits_a_sweep()
+        self._no_sweep_before = now + _SWEEP_CHECK_SECONDS
+        is_due = now >= self._visited_at + minutes * 60
+        if not (
+            await books.opens_any_chat() and await self._watch.suits_a_sweep(settings.package, is_due=is_due)
+        ):
+            return False
+        await self._work()
+        if is_due:
+            self._bridge.note_arrivals(await books.desks.arrivals_since(self._phone, now))
+        return True
 
     def _current_terms(self) -> tuple[object, ...]:
         """What a round's outcome depends on. A change, such as the end of quiet hours, calls for one."""
