@@ -118,7 +118,14 @@ class Projects:
         return self.roster(project).agents
 
     def agent(self, project: Project, name: str) -> Agent:
-        return self.roster(project).agent(name)
+        roster = self.roster(project)
+        if not roster.unreadable and not roster.spelling_of(name):
+            for other in self.all():
+                if self.roster(other).spelling_of(name):
+                    raise DeskhandError(
+                        f"There is no agent {name!r} in the project {project.name}. It is in {other.name}"
+                    )
+        return roster.agent(name)
 
     def _lock(self) -> AbstractContextManager[object]:
         from filelock import FileLock

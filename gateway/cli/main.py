@@ -28,7 +28,17 @@ def deskhand() -> None:
 
 def main() -> None:
     try:
-        deskhand(prog_name="deskhand")
+        sys.exit(deskhand(prog_name="deskhand", standalone_mode=False))
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        sys.exit(error.exit_code)
+    except click.ClickException as error:
+        context = getattr(error, "ctx", None)
+        hint = f" See `{context.command_path} --help`." if context else ""
+        click.echo(f"deskhand: {' '.join(error.format_message().split())}{hint}", err=True)
+        sys.exit(error.exit_code)
+    except click.Abort:
+        sys.exit("Stopped.")
     except DeskhandError as error:
         sys.exit(f"deskhand: {error}")
     except OSError as error:

@@ -97,3 +97,9 @@ def test_a_broken_file_says_why(projects, text, problem):
     assert not read.agents
     with pytest.raises(DeskhandError, match=problem):
         read.agent("good")
+
+
+def test_an_agent_sought_in_the_wrong_project_is_pointed_to(projects, tmp_path):
+    projects.add(tmp_path, "shop").agents_file.write_text(GOOD)
+    with pytest.raises(DeskhandError, match="It is in shop"):
+        projects.agent(projects.find(None), "good")

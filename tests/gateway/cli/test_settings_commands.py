@@ -8,6 +8,7 @@ from click.testing import CliRunner
 from agent.errors import DeskhandError
 from gateway.cli.main import deskhand
 from gateway.cli.reference import keys, table
+from tests.support import daemon_process
 from tests.support.terminal import on_terminal
 
 
@@ -115,7 +116,7 @@ async def test_the_wizard_asks_again_after_a_bad_answer(home):
 
 def test_completion_offers_keys():
     assert "_DESKHAND_COMPLETE" in run("completion", "zsh")
-    typed = {"COMP_WORDS": "deskhand config set server.p", "COMP_CWORD": "3"}
+    typed = {"COMP_WORDS": "deskhand config set server.po", "COMP_CWORD": "3"}
     assert run(env={"_DESKHAND_COMPLETE": "bash_complete", **typed}) == "plain,server.port"
 
 
@@ -123,3 +124,9 @@ def test_every_key_is_described_and_the_manual_is_current():
     assert [key.name for key in keys() if not key.meaning] == []
     manual = Path(__file__).parents[3] / "docs" / "configuration.md"
     assert manual.read_text(encoding="utf-8").endswith(table()), "run `make docs`"
+
+
+def test_a_mistyped_command_is_one_line(home):
+    ended = daemon_process.deskhand("permission", "set", "automatic")
+    [line] = ended.stderr.splitlines()
+    assert ended.returncode == 2 and "'automatico'" in line and "`deskhand permission set --help`" in line

@@ -19,6 +19,8 @@ async def test_pairing_then_a_kill_in_the_middle_of_a_turn(home):
         daemon = DaemonProcess(home)
         await asyncio.to_thread(daemon.start)
         try:
+            mistyped = await run_deskhand("telegram", "pair", stdin=f"{server.token[:-1]}\n")
+            assert "rejects the bot's token" in mistyped.stderr
             printed = await run_deskhand("telegram", "pair", stdin=f"{server.token}\n")
             link, _, code = printed.stdout.strip().partition("?start=")
             assert link == "https://t.me/deskhand_demo_bot", printed.stderr
@@ -37,6 +39,14 @@ async def test_pairing_then_a_kill_in_the_middle_of_a_turn(home):
             assert not card.buttons and len(model.requests) == 2
             chat.write("/usage")
             await chat.wait_for("local:test")
+            guest = server.chat(55)
+            guest.write(
+                f"/start {(await run_deskhand('telegram', 'invite')).stdout.strip().partition('=')[2]}"
+            )
+            await guest.wait_for("Welcome")
+            assert (await run_deskhand("telegram", "guests")).stdout == "55\n"
+            await run_deskhand("telegram", "remove", 55)
+            assert not config().telegram.guests
         finally:
             await asyncio.to_thread(daemon.stop)
         assert server.token not in daemon.stderr
