@@ -8,14 +8,16 @@ from uuid import uuid4
 
 from pydantic_core import from_json
 
-from agent.messages import AssistantMessage, Message, ToolCall, ToolResult
+from agent.messages import AssistantMessage, Message, ToolCall, ToolResult, UserMessage
 
 _ID_THAT_ALL_TAKE = re.compile(r"[A-Za-z0-9_-]{1,40}")
 
 
 def portable(messages: Sequence[Message], author: str) -> list[Message]:
     """Without other authors' replays, with unique call ids, and with arguments that are JSON objects."""
-    result: list[Message] = []
+    # A client's history may open with the assistant's greeting, which strict providers turn down.
+    opens_with_answer = any(isinstance(message, AssistantMessage) for message in messages[:1])
+    result: list[Message] = [UserMessage("(The conversation begins.)")] if opens_with_answer else []
     taken: set[str] = set()
     renamed: dict[str, str] = {}
     for position, message in enumerate(messages):

@@ -302,3 +302,7 @@ async def test_a_provider_that_was_slow_to_fail_rests_the_longest(bench, pair):
     bench.clock.time += 890
     await bench.ask()
     assert pair[0].paths.count(CHAT) == 1
+
+
+async def test_a_history_may_open_with_the_assistants_greeting(bench, pair):
+    assert (await bench.ask(AssistantMessage("How can I help?"), "hi")).model == "first:m"
