@@ -16,7 +16,7 @@ from agent.errors import DeskhandError
 from agent.files import read_owner_file
 from agent.home import Home
 from agent.transcription.settings import TranscriptionSettings
-from gateway.phone.settings import PhoneSettings
+from gateway.phone.settings import PhoneSettings, each_minded_once
 from gateway.telegram.settings import TelegramSettings
 from gateway.whatsapp.settings import WhatsAppSettings
 
@@ -64,7 +64,9 @@ class Settings(CoreSettings):
     telegram: TelegramSettings = Field(default_factory=TelegramSettings)
     whatsapp: WhatsAppSettings = Field(default_factory=WhatsAppSettings)
     transcription: TranscriptionSettings = Field(default_factory=TranscriptionSettings)
-    phones: dict[str, PhoneSettings] = Field(default_factory=dict)
+    phones: Annotated[dict[str, PhoneSettings], AfterValidator(each_minded_once)] = Field(
+        default_factory=dict
+    )
 
 
 def open_config(home: Home) -> ConfigFile[Settings]:

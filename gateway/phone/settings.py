@@ -1,4 +1,5 @@
 import re
+from itertools import permutations
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field, SecretStr
@@ -24,3 +25,13 @@ class PhoneSettings(Section):
 
     pin: Annotated[SecretStr, AfterValidator(_digits)] | None = None
     """The lock screen's PIN. It is tried once, and the phone is locked again after the round."""
+
+
+def each_minded_once(phones: dict[str, PhoneSettings]) -> dict[str, PhoneSettings]:
+    """Two names for one WhatsApp would take each other's replies for the owner's."""
+    for (name, one), (other_name, other) in permutations(phones.items(), 2):
+        # A PIN set under a mistyped name would make a second phone of the only one attached.
+        is_same_device = one.serial == other.serial if one.serial else bool(one.pin)
+        if is_same_device and (one.adb_server, one.package) == (other.adb_server, other.package):
+            raise ValueError(f"{name} would be the same WhatsApp as {other_name}: give it its own serial")
+    return phones

@@ -73,7 +73,10 @@ class Watch:
 
     async def is_still_locked(self) -> bool:
         with suppress(PhoneFailure):
-            return self._link is not None and (await self._link.state()).needs_pin
+            # The other app's name may have brought a PIN since.
+            return (
+                self._link is not None and not self._link.pin.is_set and (await self._link.state()).needs_pin
+            )
         return False
 
     async def suits_a_sweep(self, package: str, *, is_due: bool) -> bool:

@@ -170,7 +170,7 @@ class Worker:
             return True
         if now >= self._retry_at:
             # A phone in a pocket is locked all day, so it is asked only that.
-            if self._setback not in (Subject.LOCK, Subject.PIN) or not await self._watch.is_still_locked():
+            if self._setback is not Subject.LOCK or not await self._watch.is_still_locked():
                 return True
             self._retry_at = now + TICK_SECONDS
         # After a setback, stored wake-ups wait for the retry.

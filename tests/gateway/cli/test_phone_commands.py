@@ -79,6 +79,21 @@ async def test_a_paired_phone_needs_its_own_name_and_inherits_no_pin(adb, home):
     assert (settings.serial, settings.pin) == ("192.0.2.7:5555", None)
 
 
+@pytest.mark.parametrize(
+    ("key", "value", "complaint"),
+    [
+        ("mian.pin", "7391", "same WhatsApp"),
+        ("b.serial", "A", "same WhatsApp"),
+        ("main.pin", "73x1", "digits"),
+    ],
+)
+def test_a_second_name_for_one_whatsapp_and_a_bad_pin_are_refused(home, key, value, complaint):
+    open_config(home).set_typed("phones.main.serial", "A")
+    with pytest.raises(DeskhandError, match=complaint) as refusal:
+        open_config(home).set_typed(f"phones.{key}", value)
+    assert "73" not in str(refusal.value)
+
+
 async def test_a_capture_holds_nobodys_words_and_can_be_inspected(adb, tmp_path):
     phone, file = adb.phones["virtual"], tmp_path / "bug.xml"
     phone.whatsapp.receive("Zoë Ruiz", "Call 699887766, Müller 谢谢")
