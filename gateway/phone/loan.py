@@ -4,7 +4,7 @@ import asyncio
 import base64
 import logging
 import shlex
-from collections.abc import AsyncIterator, Awaitable, Collection
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection
 from contextlib import asynccontextmanager, suppress
 from typing import Any
 
@@ -43,6 +43,10 @@ class Loan:
         state = read_state(await self._link.read(_ACTIVITY_COMMAND))
         if _owner_active(self._link, state, asked_at):
             raise self.yield_to_owner()
+
+    @property
+    def seconds_since_touch(self) -> float:
+        return self.clock.now() - self._link.touched_at
 
     def claim_activity(self) -> None:
         """Count all activity so far as ours."""
@@ -165,7 +169,9 @@ class Loan:
 
 
 @asynccontextmanager
-async def borrow(link: Link, state: PhoneState, read_at: float) -> AsyncIterator[Loan]:
+async def borrow(
+    link: Link, state: PhoneState, read_at: float, before_waking: Callable[[], Awaitable[None]] | None = None
+) -> AsyncIterator[Loan]:
     """Take the screen of a phone that was in this state at this time. The caller holds the link's lock."""
     await link.stop_server()
     await link.recall_touch()
@@ -181,6 +187,8 @@ async def borrow(link: Link, state: PhoneState, read_at: float) -> AsyncIterator
             await link.stop_server()
         raise
     try:
+        if before_waking:
+            await before_waking()
         await loan.wake(state)
         if unlocks:
             await link.pin.enter(loan)

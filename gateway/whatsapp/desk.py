@@ -22,9 +22,9 @@ from gateway.whatsapp.driver.app import App
 from gateway.whatsapp.facts import read_facts
 from gateway.whatsapp.guard import flaw_in_form
 from gateway.whatsapp.media.camera import BubbleCamera
-from gateway.whatsapp.policy import Rule, Situation
+from gateway.whatsapp.policy import Mode, Rule, Situation
 from gateway.whatsapp.records import Chat, ListedChat, Message, OrderedBy
-from gateway.whatsapp.reports.quoting import code_notice
+from gateway.whatsapp.reports.quoting import code_notice, lost_badge_notice
 from gateway.whatsapp.situation import Batch, has_gone, is_introduced, read_batch, situation_of
 from gateway.whatsapp.thread_turn import Answer, Ask, Leave, Said, Tell, Thread, Verdict
 
@@ -85,6 +85,9 @@ class Desk:
             batch = await read_batch(books, chat)
             if batch is None:
                 return
+            if await books.mode_of(chat.title) is Mode.NEVER:
+                await self._own_up(batch)
+                return
             await self._take_in(batch)
             if not batch.waiting:
                 await self._close(batch, outdates_card=False)
@@ -96,6 +99,13 @@ class Desk:
             situation = await situation_of(books, batch)
             await self._record(batch, await self._carry_out(ruling, batch, situation))
             await self._close(batch, outdates_card=not policy.asks_nothing(situation))
+
+    async def _own_up(self, batch: Batch) -> None:
+        """A chat that is to stay closed came up all the same. Only the loss of its badge is reported."""
+        if batch.news:
+            language = self._books.config().user.language
+            await self._notices.post(lost_badge_notice(batch.chat.title, len(batch.news), language))
+        await self._books.ledger.mark_decided(batch.chat.id, batch.last_id)
 
     async def _take_in(self, batch: Batch) -> None:
         """What follows from the messages whatever is decided. Doing it again after a crash does no harm."""

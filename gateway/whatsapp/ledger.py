@@ -1,6 +1,7 @@
 """The record of chats and their messages."""
 
 from pathlib import Path
+from typing import Any
 
 from agent.clock import Clock
 from agent.store.database import Database, Row
@@ -51,8 +52,8 @@ class Ledger:
 
     async def update_chat(self, chat: Chat) -> None:
         await self.database.run(
-            "UPDATE chats SET title = ?, jid = ?, kind = ?, read_only = ? WHERE id = ?",
-            [chat.title, chat.jid, chat.kind, chat.read_only, chat.id],
+            "UPDATE chats SET title = ?, jid = ?, kind = ?, read_only = ?, uninvited = ? WHERE id = ?",
+            [chat.title, chat.jid, chat.kind, chat.read_only, chat.uninvited, chat.id],
         )
 
     async def add_message(
@@ -98,11 +99,15 @@ class Ledger:
 
     async def _chats(self, condition: str, *values: object) -> list[Chat]:
         rows = await self.database.all(f"SELECT * FROM chats WHERE {condition} ORDER BY id", values)
-        return [
-            Chat(**dict(row) | {"kind": ChatKind(row["kind"]), "read_only": bool(row["read_only"])})
-            for row in rows
-        ]
+        return [_chat_from(row) for row in rows]
+
+
+def _chat_from(row: Row) -> Chat:
+    typed: dict[str, Any] = {name: bool(row[name]) for name in ("read_only", "uninvited")}
+    typed["kind"] = ChatKind(row["kind"])
+    return Chat(**dict(row) | typed)
 
 
 def message_from(row: Row) -> Message:
-    return Message(**dict(row) | {"author": Author(row["author"]), "fresh": bool(row["fresh"])})
+    typed: dict[str, Any] = {"author": Author(row["author"]), "fresh": bool(row["fresh"])}
+    return Message(**dict(row) | typed)

@@ -1,5 +1,7 @@
 """Messages on their way to a chat. Every step is written down first, so that none is taken twice."""
 
+from typing import Any
+
 from agent.clock import Clock
 from agent.errors import DeskhandError
 from agent.store.database import Database, Row
@@ -115,7 +117,7 @@ class Outbox:
 
 
 def _send(row: Row) -> Send:
-    typed = {
+    typed: dict[str, Any] = {
         "ordered_by": OrderedBy(row["ordered_by"]),
         "state": SendState(row["state"]),
         "step": Step(row["step"]),

@@ -108,7 +108,7 @@ def reason_to_only_report(situation: Situation) -> Rule | None:
     applies = {
         Rule.GROUP: situation.chat.kind is ChatKind.GROUP,
         Rule.OWNER_ANSWERED: situation.owner_answered,
-        Rule.WATCHING: not situation.mode.opens_chats,
+        Rule.WATCHING: not situation.mode.opens_chats or situation.chat.uninvited,
         Rule.OWNER_ACTIVE: since_owner is not None and since_owner < STAND_BACK_SECONDS,
     }
     if situation.hold:

@@ -22,6 +22,8 @@ class Chat:
     """It had no box to type in: an admins-only group, or a restricted account."""
     decided_through: int
     """The id of the last message that has been decided on."""
+    uninvited: bool = False
+    """It was last read only because it opened by itself: it is muted or backlog, or may be."""
 
 
 class Author(StrEnum):
@@ -79,6 +81,8 @@ class Visit:
     unread: int
     jid: str | None
     chat_id: int | None
+    missed: bool = False
+    """Another chat came up. This one may still have been open for a moment."""
 
 
 class OrderedBy(StrEnum):

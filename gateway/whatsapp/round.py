@@ -80,11 +80,13 @@ class Rounds:
             report.notifications += tuple(each for each in notifications if each not in report.notifications)
             await self._ledger.meet(self._phone)
             trail = await Trail.load(self._ledger.database, self._phone)
-            async with borrow(link, state, read_at) as loan:
+            async with borrow(link, state, read_at, before_waking=trail.begin_launch) as loan:
                 app, full = App(loan, settings.package, self.ids), read_at >= self._full_scan_due
                 ledger, outbox = self._ledger, self._outbox
                 scan = Scan(app, trail, ledger, notifications, self._desk, full=full)
-                opener = Opener(app, trail, ledger, outbox, self._phone, notifications, decisions.start)
+                opener = Opener(
+                    app, trail, ledger, outbox, self._phone, notifications, decisions.start, self._desk
+                )
                 shift = Shift(self._phone, app, scan, opener, ledger, outbox, decisions)
                 try:
                     await shift.run()

@@ -126,6 +126,9 @@ class Bench:
     async def awaits_owner(self, row):
         return row.title in self.awaited_titles
 
+    def camera(self, app):
+        return None
+
     async def consider(self, chat):
         news = await self.ledger.undecided(chat.id)
         [last] = await self.ledger.recent(chat.id, 1)

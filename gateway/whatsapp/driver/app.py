@@ -6,6 +6,7 @@ from typing import TypeVar
 
 from gateway.phone.failure import PhoneFailure, Trouble
 from gateway.phone.loan import Loan, Point
+from gateway.whatsapp.screens.dump import TrueTexts
 from gateway.whatsapp.screens.ids import DEFAULT_IDS, Ids
 from gateway.whatsapp.screens.model import (
     Blocker,
@@ -17,6 +18,7 @@ from gateway.whatsapp.screens.model import (
     Other,
     Screen,
     Search,
+    TextNode,
     UnreadableDump,
 )
 from gateway.whatsapp.screens.read import dotted_ids, read_screen
@@ -30,7 +32,7 @@ PATIENT = (0, 0, 0, 0, 0.05, 0.05, 0.1, 0.1, 0.1, 0.2, 0.2, 0.4, 0.8, 1.0, 2.0, 
 BRIEF = PATIENT[:12]
 
 _MOST_STEPS_TO_LIST = 6
-_MOST_UNCHECKED_LOOKS = 4
+_LONGEST_BLIND_WAIT = 0.4
 _MOST_FLINGS = 200
 _DRAG_SHARE = 0.7
 
@@ -45,8 +47,8 @@ class App:
         self.screen: Screen | None = None
         """What the last look showed. None if it could not be read."""
         self._xml = ""
-        self._looks_wasted = 0
-        """How many looks the last change of screen took before it showed."""
+        self._quickest_change: float | None = None
+        """The least time after a touch at which a look has found the screen changed."""
 
     @property
     def shows_text_field(self) -> bool:
@@ -103,12 +105,17 @@ class App:
         return self.screen
 
     async def with_emoji(self, screen: S) -> S:
-        """The screen that was last looked at, with emoji in place of dots. Free when it has no dots."""
+        """The screen that was last looked at, with emoji in place of dots. Free when it has no dots.
+
+        If the screen seems to have moved since, some dots stay, and it is looked at again.
+        """
         if not (ids := dotted_ids(screen)):
             return screen
         true_texts = await self.loan.true_texts(ids)
         restored = read_screen(self._xml, self.ids, package=self.package, true_texts=true_texts)
         assert isinstance(restored, type(screen))
+        if any(".." in node.text and not _is_among(node, true_texts) for node in restored.texts):
+            await self.again(screen)
         return restored
 
     async def tap(self, bounds: Bounds) -> None:
@@ -117,10 +124,10 @@ class App:
     async def set_text(self, names: Iterable[str], text: str) -> None:
         await self.loan.set_text([f"{self.package}:id/{name}" for name in names], text)
 
-    async def scroll(self, page: Scrolling, *, down: bool) -> Scrolling:
+    async def scroll(self, page: Scrolling, *, down: bool, distance: int | None = None) -> Scrolling:
         """Show what lies below or above. The page comes back the same at the end of its list."""
         assert page.viewport
-        await self.loan.drag(*_stroke(page.viewport.bounds, down=down))
+        await self.loan.drag(*_stroke(page.viewport.bounds, down=down, distance=distance))
         return await self.again(page)
 
     async def to_top(self, page: ChatList) -> ChatList:
@@ -186,16 +193,17 @@ class App:
     ) -> bool:
         looks_elsewhere = 0
         for look, pause in enumerate(pauses):
-            # The check costs no time alongside a look, and only the one with the last look is needed.
-            checking = look >= self._looks_wasted or not changing
-            await self._look(pause, checking_for_owner=checking)
+            if changing and not look:
+                # An earlier look would only show the old screen.
+                pause = max((self._quickest_change or 0) - self.loan.seconds_since_touch, 0)
+            began = self.loan.seconds_since_touch + pause
+            await self._look(pause, checking_for_owner=True)
             if self.screen is None:
                 continue
             if wanted(self.screen):
-                if not checking:
-                    await self.loan.check_for_owner()
                 if changing:
-                    self._looks_wasted = min(look, _MOST_UNCHECKED_LOOKS)
+                    known = _LONGEST_BLIND_WAIT if self._quickest_change is None else self._quickest_change
+                    self._quickest_change = min(began, known)
                 return True
             if isinstance(self.screen, Dialog) or (
                 isinstance(self.screen, Blocker) and self.screen.needs_human
@@ -226,10 +234,14 @@ def drag_distance(view: Bounds) -> int:
     return int(view.height * _DRAG_SHARE)
 
 
-def _stroke(view: Bounds, *, down: bool) -> tuple[Point, Point]:
+def _stroke(view: Bounds, *, down: bool, distance: int | None = None) -> tuple[Point, Point]:
     x, middle = view.centre
-    reach = drag_distance(view) // 2 * (1 if down else -1)
+    reach = (distance or drag_distance(view)) // 2 * (1 if down else -1)
     return (x, middle + reach), (x, middle - reach)
+
+
+def _is_among(node: TextNode, true_texts: TrueTexts) -> bool:
+    return node.text in true_texts.get(node.resource_id, ())
 
 
 def _shows_top(page: ChatList) -> bool:

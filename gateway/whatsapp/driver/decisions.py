@@ -4,7 +4,9 @@ import asyncio
 from typing import Protocol
 
 from gateway.phone.notifications import Notification
+from gateway.whatsapp.driver.app import App
 from gateway.whatsapp.ledger import Ledger
+from gateway.whatsapp.media.hook import Camera
 from gateway.whatsapp.outbox import Outbox
 from gateway.whatsapp.records import Chat, ListedChat
 
@@ -18,6 +20,9 @@ class Desk(Protocol):
 
     async def awaits_owner(self, row: ListedChat) -> bool:
         """Whether a chat whose row changed without a badge should be read, in case the owner has answered."""
+
+    def camera(self, app: App) -> Camera:
+        """Photographs the pictures that one spell on the screen comes across."""
 
 
 class Decisions:

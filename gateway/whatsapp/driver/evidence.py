@@ -32,6 +32,9 @@ class Expectation:
     """It was opened by this jid."""
     rivals: tuple[str, ...] = ()
     """The previews of other rows with the same title."""
+    listed: tuple[str, ...] | None = None
+    """The previews that its title had when last seen with no badge. None if the list was never scanned."""
+    just_sent: str | None = None
 
 
 @dataclass(frozen=True)
@@ -142,11 +145,34 @@ def _fresh_from(
         counted = _count_back(bubbles[:limit], expected, guess=divider is None)
         if counted < limit or any(abbreviates(expected.preview, each.text) for each in bubbles[limit:]):
             return min(counted, limit)
-    if expected.interrupted or (expected.unbadged and known and divider is None):
-        # With no count to go by, it is safer to report too much: all that the owner has not answered.
-        answered = (index + 1 for index, bubble in enumerate(bubbles[:limit]) if bubble.direction == "out")
-        return max(answered, default=0)
+    has_past = known or expected.listed is not None
+    if expected.interrupted or (expected.unbadged and has_past):
+        return _after_owner(bubbles[:limit], expected.listed or ())
+    if divider is None and expected.just_opened:
+        return _since_opening(bubbles, expected, known=known)
     return limit
+
+
+def _since_opening(bubbles: Sequence[Bubble], expected: Expectation, *, known: bool) -> int:
+    """A chat with no badge has news only if something landed between the tap and the first look."""
+    shown = (expected.preview,) if expected.preview else expected.listed or ()
+    start = _after_owner(bubbles, shown)
+    if start and any(abbreviates(preview, bubbles[start - 1].text) for preview in shown):
+        return start
+    # A row only describes a photo or a voice note, so it may well have shown this one.
+    if not bubbles or (shown and not known and bubbles[-1].kind != "text"):
+        return len(bubbles)
+    earlier = (index + 1 for index, each in enumerate(bubbles) if each.time not in (None, bubbles[-1].time))
+    return max([start, *earlier])
+
+
+def _after_owner(bubbles: Sequence[Bubble], previews_read: Sequence[str]) -> int:
+    """With no count to go by, it is safer to report too much: all that the owner may not have seen."""
+    start = max((index + 1 for index, bubble in enumerate(bubbles) if bubble.direction == "out"), default=0)
+    for index, bubble in enumerate(bubbles[start:], start):
+        if any(abbreviates(preview, bubble.text) for preview in previews_read):
+            return index + 1
+    return start
 
 
 def _count_back(bubbles: Sequence[Bubble], expected: Expectation, *, guess: bool) -> int:

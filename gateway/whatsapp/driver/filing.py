@@ -12,11 +12,14 @@ from gateway.whatsapp.screens.model import Message as Bubble
 from gateway.whatsapp.text import clean
 
 
-async def file_chat(ledger: Ledger, phone: str, title: str, finding: Finding, read_only: bool) -> Chat:
-    if finding.chat is None:
-        return await ledger.add_chat(phone, title, finding.kind, finding.jid, read_only)
-    chat = replace(finding.chat, title=title, jid=finding.jid, kind=finding.kind, read_only=read_only)
-    if chat != finding.chat:
+async def file_chat(
+    ledger: Ledger, phone: str, title: str, finding: Finding, read_only: bool, *, uninvited: bool
+) -> Chat:
+    before = finding.chat or await ledger.add_chat(phone, title, finding.kind, finding.jid, read_only)
+    chat = replace(
+        before, title=title, jid=finding.jid, kind=finding.kind, read_only=read_only, uninvited=uninvited
+    )
+    if chat != before:
         await ledger.update_chat(chat)
     return chat
 

@@ -67,9 +67,9 @@ class Finder:
         return opened
 
     async def _by_search(self, chat: Chat) -> OpenChat | Obstacle:
-        results = await search_for(self._app, chat.title)
+        results = [each for each in await search_for(self._app, chat.title) if each.title == chat.title]
         last = await self._ledger.recent(chat.id, 1)
-        likely = [result for result in results if any(previews(result, message) for message in last)]
+        likely = [result for result in results if any(previews(result.row, message) for message in last)]
         if len(likely) > 1:
             return Obstacle.AMBIGUOUS
         unlikely = [result for result in results if result not in likely]
@@ -86,9 +86,10 @@ class Finder:
 
     async def _by_name(self, name: str) -> OpenChat | Obstacle:
         results = await search_for(self._app, name)
-        if len(results) > 1:
+        exact = [result for result in results if result.title.casefold() == clean(name).casefold()]
+        if len(exact or results) > 1:
             return Obstacle.AMBIGUOUS
-        shown = await show_result(self._app, results[0]) if results else None
+        shown = await show_result(self._app, exact[0]) if exact else None
         opened = await self._opener.tap(*shown) if shown else None
         if opened and opened.chat.title.casefold() == clean(name).casefold():
             return opened

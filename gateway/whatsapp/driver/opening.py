@@ -5,19 +5,21 @@ from dataclasses import dataclass, replace
 
 from gateway.phone.notifications import Notification
 from gateway.whatsapp.driver.app import App
+from gateway.whatsapp.driver.decisions import Desk
 from gateway.whatsapp.driver.evidence import Candidate, Expectation
 from gateway.whatsapp.driver.filing import file_bubbles, file_chat
 from gateway.whatsapp.driver.reading import Reading
 from gateway.whatsapp.driver.rows import abbreviates, listed, whole_rows
 from gateway.whatsapp.driver.trail import Trail
-from gateway.whatsapp.driver.transcript import Transcript
+from gateway.whatsapp.driver.transcript import Transcript, has_moved
 from gateway.whatsapp.ledger import Ledger
 from gateway.whatsapp.outbox import Outbox
-from gateway.whatsapp.records import Chat, ListedChat, Visit
+from gateway.whatsapp.records import Chat, ListedChat, Message, Visit
 from gateway.whatsapp.screens.model import ChatList, Conversation, Row, Search
 from gateway.whatsapp.text import clean, comparable
 
 _MESSAGES_COMPARED = 30
+_MOST_RETURNS_TO_LATEST = 3
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,7 @@ class Opener:
         phone: str,
         notifications: Sequence[Notification],
         on_stored: Callable[[Chat], None],
+        desk: Desk | None = None,
     ) -> None:
         self._app = app
         self._trail = trail
@@ -47,6 +50,8 @@ class Opener:
         self._outbox = outbox
         self._phone = phone
         self._unclaimed = list(notifications)
+        self._desk = desk
+        self._camera = desk.camera(app) if desk else None
         self._on_stored = on_stored
 
     async def tap(self, row: Row, page: ChatList | Search) -> OpenChat | None:
@@ -54,7 +59,7 @@ class Opener:
         assert row.tap
         now = self._app.loan.clock.now()
         entry = listed(row, now)
-        others = [listed(other, now) for other in whole_rows(page.rows) if other is not row]
+        others = [listed(other, now) for other in whole_rows(page.rows) if other.bounds != row.bounds]
         known = [other for other in self._trail.rows_titled(entry.title) if other != entry]
         visit = await self._trail.begin_visit(entry.title, entry)
         await self._app.tap(row.tap)
@@ -70,48 +75,77 @@ class Opener:
 
     async def found_open(self, page: Conversation) -> OpenChat:
         """WhatsApp came to the front inside this chat, which marks it read."""
-        visit = await self._trail.begin_visit(comparable(page.title))
-        expected = self._expectation(visit, [])
+        trail, title = self._trail, comparable(page.title)
+        rows, was_scanned = trail.rows_titled(title), trail.fully_scanned_at is not None
+        invited = was_scanned and await self._would_open(rows)
+        visit = await trail.begin_visit(title)
+        await trail.end_launch()
         # In a chat that was left on screen, messages land without a badge.
-        return await self._read(page, visit, replace(expected, unbadged=True, just_opened=False))
+        expected = replace(self._expectation(visit, []), unbadged=True, just_opened=False)
+        return await self._read(page, visit, expected, invited=invited)
 
-    async def catch_up(self, opened: OpenChat, page: Conversation) -> OpenChat:
-        """Store what a newer look at the open chat shows."""
-        return await self._read(
-            page, opened.visit, Expectation(unbadged=True, just_opened=False, chat=opened.chat)
-        )
+    async def found_none_open(self) -> None:
+        await self._trail.end_launch()
+
+    async def catch_up(self, opened: OpenChat, page: Conversation, just_sent: str | None = None) -> OpenChat:
+        """Store what a newer look at the open chat shows, and leave its end in sight."""
+        for _ in range(_MOST_RETURNS_TO_LATEST):
+            page = await self._app.to_latest(page)
+            expected = Expectation(unbadged=True, just_opened=False, chat=opened.chat, just_sent=just_sent)
+            opened = await self._read(page, opened.visit, expected, invited=not opened.chat.uninvited)
+            if not opened.page.scroll_to_bottom:
+                break
+            end, page = page, await self._app.to_latest(opened.page)
+            if not has_moved(end, page):
+                return replace(opened, page=page)
+        return opened
+
+    async def _would_open(self, rows: Sequence[ListedChat]) -> bool:
+        """Whether a chat that opened unasked, and has one of these rows, is one that a scan would read."""
+        for row in rows:
+            if row.muted or (row.unread and self._desk and not await self._desk.may_open(row, None)):
+                return False
+        return True
 
     async def _arrive(self, visit: Visit, others: Sequence[ListedChat]) -> OpenChat | None:
         page = await self._app.watch_for(Conversation)
         if page is None:
             # It may still be on its way, so the visit stands until a scan has cleared it.
             return None
+        invited = True
         if not abbreviates(visit.title, page.title):
             # The list moved under the tap, or the title was not known beforehand.
             title = comparable(page.title)
             others = [row for row in others if row.title == title]
+            rows = others or self._trail.rows_titled(title)
+            # With no row and no badge it is archived, or has never written.
+            invited = bool(rows or page.unread_divider) and await self._would_open(rows)
             own_row, others = (others[0], []) if len(others) == 1 else (None, others)
             intended, visit = visit, await self._trail.begin_visit(title, own_row, visit.jid)
-            await self._trail.cancel(intended)
-        return await self._read(page, visit, self._expectation(visit, others))
+            await (self._trail.record_missed if intended.unread else self._trail.cancel)(intended)
+        return await self._read(page, visit, self._expectation(visit, others), invited=invited)
 
     def _expectation(self, visit: Visit, others: Sequence[ListedChat]) -> Expectation:
-        earlier = [each for each in self._trail.visits if each.id != visit.id]
+        earlier = [each for each in self._trail.visits if each.id != visit.id and _may_concern(each, visit)]
         same_title = [each for each in earlier if each.title == visit.title]
         # A tap that was meant for this row, which still shows the same badge, cannot have opened it.
         unfinished = [each for each in earlier if each.chat_id is None and not _same_badge(each, visit)]
         first = next((each for each in unfinished if each.title == visit.title and each.unread), visit)
+        previews_read = tuple(row.preview for row in self._trail.found_read if row.title == visit.title)
         return Expectation(
             unread=first.unread,
             preview=first.preview,
             unbadged=bool(same_title or unfinished),
-            interrupted=bool(unfinished),
+            interrupted=any(each.title or each.jid for each in unfinished),
+            listed=None if self._trail.fully_scanned_at is None else previews_read,
             reopened=first is not visit,
             jid=visit.jid,
             rivals=tuple(row.preview for row in others if row.title == visit.title),
         )
 
-    async def _read(self, page: Conversation, visit: Visit, expected: Expectation) -> OpenChat:
+    async def _read(
+        self, page: Conversation, visit: Visit, expected: Expectation, *, invited: bool
+    ) -> OpenChat:
         if not _is_drawn(page):
             page = await self._app.watch_chat(page, _is_drawn)
         if page.scroll_to_bottom and not (page.unread_divider and expected.chat is None):
@@ -123,14 +157,17 @@ class Opener:
             title = clean(page.title)
         notifications = [each for each in self._unclaimed if clean(each.title or "") == title]
         candidates = await self._candidates(title, [expected.jid, *(each.jid for each in notifications)])
-        reading = Reading(self._app, page, title, expected, candidates, notifications)
+        reading = Reading(self._app, self._camera, page, title, expected, candidates, notifications)
         finding = await reading.run()
         page = reading.transcript.page
         async with self._ledger.database.transaction():
+            read_only = page.read_only_notice is not None
             chat = await file_chat(
-                self._ledger, self._phone, title, finding, page.read_only_notice is not None
+                self._ledger, self._phone, title, finding, read_only, uninvited=not invited
             )
             stored = await file_bubbles(self._ledger, self._outbox, chat, reading.transcript, finding)
+            if self._camera:
+                await self._camera.file(chat, reading.transcript, finding.fresh_from, stored)
             if stored and (expected.chat or not _may_have_shown(visit, reading.transcript)):
                 # The row that was tapped is out of date, or a namesake's, so it proves nothing later.
                 visit = replace(visit, preview="", time="")
@@ -146,7 +183,16 @@ class Opener:
         for jid in filter(None, jids):
             if (renamed := await self._ledger.chat_with_jid(self._phone, jid)) and renamed not in chats:
                 chats.append(renamed)
-        return [Candidate(chat, await self._ledger.recent(chat.id, _MESSAGES_COMPARED)) for chat in chats]
+        return [Candidate(chat, await self._last_messages(chat)) for chat in chats]
+
+    async def _last_messages(self, chat: Chat) -> list[Message]:
+        """Enough to reach past a run of identical ones, whose length has to be compared."""
+        limit = _MESSAGES_COMPARED
+        while len(last := await self._ledger.recent(chat.id, limit)) == limit:
+            if (last[0].text, last[0].time) not in [(each.text, each.time) for each in last[-3:]]:
+                break
+            limit *= 4
+        return last
 
 
 def _may_have_shown(visit: Visit, transcript: Transcript) -> bool:
@@ -156,6 +202,11 @@ def _may_have_shown(visit: Visit, transcript: Transcript) -> bool:
 
 def _is_drawn(page: Conversation) -> bool:
     return bool(page.messages or page.system_notices)
+
+
+def _may_concern(earlier: Visit, visit: Visit) -> bool:
+    """A tap that missed has opened no other chat unseen, nor its own if that still has its badge."""
+    return not earlier.missed or (earlier.title == visit.title and visit.unread < earlier.unread)
 
 
 def _same_badge(one: Visit, other: Visit) -> bool:

@@ -7,22 +7,32 @@ from gateway.phone.failure import PhoneFailure, Trouble
 from gateway.phone.notifications import Notification
 from gateway.whatsapp.driver.app import App, drag_distance
 from gateway.whatsapp.driver.evidence import Candidate, Expectation, Finding, weigh
-from gateway.whatsapp.driver.transcript import Transcript, has_moved
+from gateway.whatsapp.driver.transcript import Transcript, has_moved, short_step
+from gateway.whatsapp.media.hook import Camera
 from gateway.whatsapp.records import ChatKind
 from gateway.whatsapp.screens.model import Conversation
 from gateway.whatsapp.screens.model import Message as Bubble
+from gateway.whatsapp.text import comparable
 
 MOST_PAGES = 1000
 # Spent on what is good to know: who this is, and whether it is one person.
 _MOST_PAGES_OF_CONTEXT = 4
+# Spent on finding where the news begins, when no badge or divider says so.
+_MOST_PAGES_UNBADGED = 40
+_MOST_STARTS = 4
 # WhatsApp shows 3,072 more characters each time, and a message has at most 65,536.
 _MOST_EXPANSIONS = 25
+
+
+class _Moved(Exception):
+    """The pages read so far cannot be trusted to join, so the reading starts again from where it is."""
 
 
 class Reading:
     def __init__(
         self,
         app: App,
+        camera: Camera | None,
         page: Conversation,
         title: str,
         expected: Expectation,
@@ -32,18 +42,33 @@ class Reading:
         self._app = app
         self._known = (title, expected, candidates, notifications)
         self._expected = expected
-        self._has_candidates = bool(candidates)
+        self._camera = camera
+        self._candidates = candidates
+        self._has_divider = False
+        self._drags = 0
+        """How many in a row have gone down or, if negative, up."""
+        self._whole_drags_left = MOST_PAGES
         self._at_start = not page.viewport.scrollable
         self._gave_up_on: set[str | None] = set()
         self.transcript = Transcript(page)
 
     async def run(self) -> Finding:
+        for _ in range(_MOST_STARTS):
+            try:
+                return await self._read()
+            except _Moved:
+                self._drags = 0
+                self._has_divider |= self.transcript.divider is not None
+                page = await self._app.again(self.transcript.page)
+                self.transcript, self._at_start = Transcript(page), not page.viewport.scrollable
+        raise PhoneFailure(Trouble.UNREADABLE, "Two pages of a chat could not be joined")
+
+    async def _read(self) -> Finding:
         await self._complete_page()
         end_seen = self._shows_end()
         await self._read_back()
         if not end_seen or self._cut_below():
             await self._read_on()
-        self.transcript.trust_unread_count()
         return self._finding()
 
     def _finding(self) -> Finding:
@@ -51,10 +76,10 @@ class Reading:
 
     async def _read_back(self) -> None:
         spare = _MOST_PAGES_OF_CONTEXT
-        for _ in range(MOST_PAGES):
+        for page in range(MOST_PAGES):
             if self._at_start:
                 return
-            if not self._misses_unread():
+            if not (self._misses_unread() or (page < _MOST_PAGES_UNBADGED and self._misses_unbadged())):
                 if not spare or not self._wants_context():
                     return
                 spare -= 1
@@ -68,7 +93,16 @@ class Reading:
 
     def _misses_unread(self) -> bool:
         transcript = self.transcript
-        return transcript.divider is None and _incoming(transcript.bubbles) < self._expected.unread
+        too_few = _incoming(transcript.bubbles) < self._expected.unread
+        return transcript.divider is None and (self._has_divider or too_few)
+
+    def _misses_unbadged(self) -> bool:
+        finding = self._finding()
+        if not self._expected.unbadged:
+            return finding.fresh_from == 0 and self.transcript.divider is None
+        if finding.fresh_from == 0 or (self._candidates and finding.stored_until is None):
+            return True
+        return any(self.transcript.fits_twice(each.last_messages) for each in self._candidates)
 
     def _wants_context(self) -> bool:
         finding, transcript = self._finding(), self.transcript
@@ -77,7 +111,7 @@ class Reading:
             return True
         if finding.stored_until is not None:
             return False
-        if self._has_candidates or (has_news and finding.fresh_from == 0 and bubbles[0].clipped_top):
+        if self._candidates or (has_news and finding.fresh_from == 0 and bubbles[0].clipped_top):
             return True
         # Unread messages lie below the owner's last one, so a divider cannot be above it.
         divider_may_be_above = transcript.divider is None or self._expected.interrupted
@@ -109,9 +143,17 @@ class Reading:
 
     async def _turn_page(self, *, down: bool) -> bool:
         before = self.transcript.page
-        page = await self._app.scroll(before, down=down)
-        distance = drag_distance(before.viewport.bounds)
+        step = short_step(before) if self._whole_drags_left <= 0 else None
+        distance = step or drag_distance(before.viewport.bounds)
+        page = await self._app.scroll(before, down=down, distance=distance)
         self._follow(page, -distance if down else distance)
+        if has_moved(before, page):
+            self._whole_drags_left -= 1
+            self._drags = max(self._drags, 0) + 1 if down else min(self._drags, 0) - 1
+        if self.transcript.doubtful and not step:
+            # On the way back, as many drags as came before this one are certain to go their whole length.
+            self._whole_drags_left = abs(self._drags) - 1
+            raise _Moved
         await self._complete_page()
         # A bubble taller than the screen looks the same all the way through.
         inside_one = any(each.clipped_top and each.clipped_bottom and not each.time for each in page.messages)
@@ -120,6 +162,8 @@ class Reading:
     async def _complete_page(self) -> None:
         """Get the whole and true text of the page's new bubbles."""
         await self._restore_emoji()
+        if self._camera:
+            await self._camera.shoot(self.transcript, self._first_new())
         for _ in range(_MOST_EXPANSIONS):
             page, skipped = self.transcript.page, max(self._first_new() - self.transcript.offset, 0)
             cut = next((bubble for bubble in page.messages[skipped:] if self._is_cut(bubble)), None)
@@ -135,12 +179,19 @@ class Reading:
     async def _restore_emoji(self) -> None:
         page = self.transcript.page
         on_record = max((self._finding().stored_until or 0) - self.transcript.offset, 0)
-        if any(_has_dots(bubble) for bubble in page.messages[on_record:]):
-            self._follow(await self._app.with_emoji(page))
+        ours = comparable(self._expected.just_sent or "")
+        unknown = [
+            each for each in page.messages[on_record:] if not ours or comparable(each.text or "") != ours
+        ]
+        if any(_has_dots(bubble) for bubble in unknown):
+            restored = await self._app.with_emoji(page)
+            if isinstance(self._app.screen, Conversation) and has_moved(page, self._app.screen):
+                raise _Moved
+            self._follow(restored)
 
     def _follow(self, page: Conversation, dragged: int = 0) -> None:
         if not self.transcript.follow(page, dragged):
-            raise PhoneFailure(Trouble.UNREADABLE, "Two pages of a chat could not be joined")
+            raise _Moved
 
 
 def _incoming(bubbles: Sequence[Bubble]) -> int:
@@ -148,5 +199,6 @@ def _incoming(bubbles: Sequence[Bubble]) -> int:
 
 
 def _has_dots(bubble: Bubble) -> bool:
-    texts = (bubble.text, bubble.sender, bubble.filename, bubble.quoted and bubble.quoted.text)
+    sender = bubble.sender if bubble.names_sender else None
+    texts = (bubble.text, sender, bubble.filename, bubble.quoted and bubble.quoted.text)
     return any(".." in (text or "") for text in texts)

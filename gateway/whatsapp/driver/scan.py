@@ -45,8 +45,6 @@ class Scan:
         self.walking = False
         self.clean = False
         """A scan from the top has ended, and no chat has been opened since it began."""
-        # A tap whose chat was never stored may have landed on any row, if the list moved under it.
-        self._interrupted = any(visit.chat_id is None for visit in trail.visits)
         self._at_top = False
         self._at_end = False
         self._opened_since_top = False
@@ -126,7 +124,6 @@ class Scan:
             now = self._app.loan.clock.now()
             await self._trail.settle(self._seen, whole_list_at=now if whole else None, end_visits=self.clean)
             self.full = False
-            self._interrupted &= not self.clean
         return page
 
     def _listed(self, row: Row) -> ListedChat:
@@ -162,8 +159,9 @@ class Scan:
             and await self._desk.awaits_owner(entry)
         ):
             return True
+        # A tap whose chat was never stored may have landed on any row, if the list moved under it.
         return (
-            self._interrupted
+            any(visit.chat_id is None and not visit.missed for visit in self._trail.inherited)
             and not row.has_tick
             and self._may_have_been_tapped(entry)
             and await self._allowed(entry)
@@ -172,7 +170,8 @@ class Scan:
     async def _shows_what_was_read(self, entry: ListedChat) -> bool:
         """A message that lands while its chat is open raises no badge: only the row gives it away."""
         for visit in self._trail.visits_to(entry.title):
-            if visit.chat_id is not None:
+            # After a break, the chat may have stood open for long enough to get the same words again.
+            if visit.chat_id is not None and visit not in self._trail.inherited:
                 last = await self._ledger.recent(visit.chat_id, 1)
                 if (visit.preview, visit.time) == (entry.preview, entry.time) or any(
                     previews(entry, message) for message in last

@@ -1,16 +1,29 @@
 """WhatsApp's search, for a chat that is not in sight. The first hit need not be the exact one."""
 
+import unicodedata
+from dataclasses import dataclass
+
 from gateway.whatsapp.driver.app import BRIEF, App
 from gateway.whatsapp.driver.rows import listed, whole_rows
 from gateway.whatsapp.records import ListedChat
 from gateway.whatsapp.screens.model import Row, Search
-from gateway.whatsapp.text import comparable
+from gateway.whatsapp.text import clean, comparable
 
 _MOST_PAGES = 12
+# Unassigned ones are emoji newer than this Python.
+_EMOJI = ("So", "Sk", "Cn")
+_JOINERS = "\u200d\ufe0f"
 
 
-async def search_for(app: App, name: str) -> list[ListedChat]:
-    """The results that have exactly this name, emoji aside."""
+@dataclass(frozen=True)
+class Result:
+    title: str
+    """With its emoji."""
+    row: ListedChat
+
+
+async def search_for(app: App, name: str) -> list[Result]:
+    """The results that have this name, emoji aside."""
     chats = await app.to_list()
     if not chats.search_bar or any(row.clipped_top for row in chats.rows):
         chats = await app.to_top(chats)
@@ -22,39 +35,51 @@ async def search_for(app: App, name: str) -> list[ListedChat]:
     page = await app.watch_for(
         Search, lambda now: comparable(now.query) == comparable(name) and now.rows, BRIEF
     )
-    found: list[ListedChat] = []
+    found: list[Result] = []
     sections: list[str | None] = []
     for _ in range(_MOST_PAGES):
         if page is None:
             break
         earlier = set(found)
-        for row in _named(page, name):
+        for row in await _named(app, page, name):
             sections = sections or [row.section]
             # Further down, the same chat comes again for each of its messages that holds the name.
-            is_message_hit = row.section not in (None, sections[0]) and row.time
-            if not is_message_hit and listed(row, 0) not in earlier:
-                found.append(listed(row, 0))
+            is_message_hit = row.section not in (None, sections[0]) and row.time and row.preview
+            if not is_message_hit and _result(row) not in earlier:
+                found.append(_result(row))
         # Results come in batches, so even a page that does not scroll is looked at until it stands still.
         after = await app.scroll(page, down=True) if _scrolls(page) else await app.again(page)
         page = after if after.rows != page.rows else None
     return found
 
 
-async def show_result(app: App, result: ListedChat) -> tuple[Row, Search] | None:
+async def show_result(app: App, result: Result) -> tuple[Row, Search] | None:
     """Scroll back to a result of the search that is on screen."""
     page = app.screen
     for _ in range(_MOST_PAGES):
         if not isinstance(page, Search):
             break
-        if rows := [row for row in whole_rows(page.rows) if listed(row, 0) == result]:
+        if rows := [row for row in await _named(app, page, result.title) if _result(row) == result]:
             return rows[0], page
         page = await app.scroll(page, down=False) if _scrolls(page) else None
     return None
 
 
-def _named(page: Search, name: str) -> list[Row]:
-    wanted = comparable(name).casefold()
-    return [row for row in whole_rows(page.rows) if comparable(row.title or "").casefold() == wanted]
+async def _named(app: App, page: Search, name: str) -> list[Row]:
+    if any(".." in (row.title or "") for row in page.rows):
+        page = await app.with_emoji(page)
+    return [row for row in whole_rows(page.rows) if _without_emoji(row.title or "") == _without_emoji(name)]
+
+
+def _without_emoji(name: str) -> str:
+    letters = (
+        letter for letter in name if unicodedata.category(letter) not in _EMOJI and letter not in _JOINERS
+    )
+    return comparable("".join(letters)).casefold()
+
+
+def _result(row: Row) -> Result:
+    return Result(clean(row.title or ""), listed(row, 0))
 
 
 def _scrolls(page: Search) -> bool:

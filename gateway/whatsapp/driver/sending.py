@@ -10,7 +10,7 @@ from gateway.whatsapp.outbox import Outbox
 from gateway.whatsapp.records import Obstacle, Send, SendState, Step
 from gateway.whatsapp.screens.model import Conversation
 from gateway.whatsapp.screens.model import Message as Bubble
-from gateway.whatsapp.text import clean, comparable
+from gateway.whatsapp.text import clean, comparable, dotted
 
 
 class Sender:
@@ -18,6 +18,8 @@ class Sender:
         self._app = app
         self._opener = opener
         self._outbox = outbox
+        self._keeps_emoji = False
+        """The box has been seen to hold the emoji that were typed, where a dump shows dots."""
 
     async def send(self, send: Send, opened: OpenChat) -> OpenChat:
         """Take a send as far as it goes in a chat that was read a moment ago. It may be left waiting."""
@@ -66,11 +68,11 @@ class Sender:
         if page.viewport == opened.page.viewport:
             # The keyboard may be about to rise, and lift the button from under the tap.
             page = await self._app.again(page)
-        true_page = await self._app.with_emoji(page) if ".." in (page.draft or "") else page
+        is_typed = await self._is_typed(send, page)
         button = page.send_button
         if button is None and _holds(page, send):
             self._app.renamed = "send_button"
-        if clean(true_page.draft or "") != clean(send.text) or button is None:
+        if not is_typed or button is None:
             page = await self._clear(page)
             await self._outbox.finish(send, SendState.FAILED, obstacle=Obstacle.NOT_TYPED)
             return await self._opener.catch_up(opened, page)
@@ -82,9 +84,16 @@ class Sender:
         await self._app.tap(button)
         return await self._confirm(send, opened, page)
 
+    async def _is_typed(self, send: Send, page: Conversation) -> bool:
+        draft, text = clean(page.draft or ""), clean(send.text)
+        if dotted(text) != text and not self._keeps_emoji:
+            self._keeps_emoji = clean((await self._app.with_emoji(page)).draft or "") == text
+            return self._keeps_emoji
+        return dotted(draft) == dotted(text)
+
     async def _confirm(self, send: Send, opened: OpenChat, typed: Conversation) -> OpenChat:
         page = await self._app.watch_chat(typed, lambda now: not now.draft and _has_left(typed, now))
-        opened = await self._opener.catch_up(opened, page)
+        opened = await self._opener.catch_up(opened, page, just_sent=send.text)
         if (await self._outbox.get(send.id)).step is Step.DONE:
             return opened
         if not _holds(opened.page, send):

@@ -53,6 +53,8 @@ class Shift:
     async def run(self) -> None:
         if isinstance(screen := await self._app.launch(), Conversation):
             await self._opener.found_open(screen)
+        else:
+            await self._opener.found_none_open()
         while await self._step(await self._app.to_list()):
             pass
         if self._unreadable and self._scan.cut_short:
@@ -136,8 +138,11 @@ class Shift:
         found = await self._finder.find(send)
         if isinstance(found, Obstacle):
             await self._sender.give_up(send, found)
-        else:
-            await self._linger(await self._send(send, found), wait=False)
+            return
+        if found.page.scroll_to_bottom:
+            # A message that came while earlier ones were being read is out of sight.
+            found = await self._opener.catch_up(found, found.page)
+        await self._linger(await self._send(send, found), wait=False)
 
     async def _send(self, send: Send, opened: OpenChat) -> OpenChat:
         self._attempts[_addressee(send)] += 1
@@ -150,8 +155,7 @@ class Shift:
             wait = wait and not sends and self._decisions.is_deciding(opened.chat.id)
             if not _first_for(opened, sends) and not (wait and await self._await_decision()):
                 return
-            page = await self._app.to_latest(await self._app.again(opened.page))
-            opened = await self._opener.catch_up(opened, page)
+            opened = await self._opener.catch_up(opened, await self._app.again(opened.page))
             if send := _first_for(opened, await self._ready()):
                 opened = await self._send(send, opened)
 

@@ -14,6 +14,11 @@ class Trail:
         self._database = database
         self._phone = phone
         self.visits: list[Visit] = []
+        self.inherited: list[Visit] = []
+        """The visits of a round that broke off."""
+        self.found_read: set[ListedChat] = set()
+        """The rows that have been seen with no badge and needed no opening."""
+        self._launch: Visit | None = None
         self.settled: set[ListedChat] = set()
         """The rows that a finished scan has been past."""
         self.fully_scanned_at: float | None = None
@@ -32,10 +37,13 @@ class Trail:
             if settled:
                 trail.settled.add(row)
         visits = await database.all(
-            "SELECT id, title, preview, time, unread, jid, chat_id FROM visits WHERE phone = ? ORDER BY id",
+            """SELECT id, title, preview, time, unread, jid, chat_id, missed FROM visits
+               WHERE phone = ? ORDER BY id""",
             [phone],
         )
         trail.visits = [Visit(*columns) for columns in visits]
+        trail.inherited = list(trail.visits)
+        trail.found_read = {row for row in trail.rows() if not row.unread}
         scanned = await database.one("SELECT fully_scanned_at FROM phones WHERE name = ?", [phone])
         trail.fully_scanned_at = scanned[0] if scanned else None
         return trail
@@ -54,6 +62,7 @@ class Trail:
         if before != after:
             self.settled -= set(before) - set(after)
             self._rows[title] = after
+            self.found_read |= {row for row in after if not row.unread}
             self._unsaved.add(title)
 
     async def begin_visit(self, title: str, row: ListedChat | None = None, jid: str | None = None) -> Visit:
@@ -70,6 +79,14 @@ class Trail:
         self.visits.append(Visit(visit_id, title, *shown, jid, None))
         return self.visits[-1]
 
+    async def begin_launch(self) -> None:
+        """WhatsApp may come back inside any chat, and so mark it read."""
+        self._launch = await self.begin_visit("")
+
+    async def end_launch(self) -> None:
+        if self._launch:
+            await self.cancel(self._launch)
+
     async def record_stored(self, visit: Visit, chat_id: int) -> Visit:
         """This visit now stands for all the earlier ones to its chat."""
         stored = replace(visit, chat_id=chat_id)
@@ -81,6 +98,10 @@ class Trail:
         self.visits = [each for each in self.visits if each.id != visit.id and each.chat_id != chat_id]
         self.visits.append(stored)
         return stored
+
+    async def record_missed(self, visit: Visit) -> None:
+        await self._database.run("UPDATE visits SET missed = 1 WHERE id = ?", [visit.id])
+        self.visits[self.visits.index(visit)] = replace(visit, missed=True)
 
     async def cancel(self, visit: Visit) -> None:
         """Its chat turned out not to have been opened."""
@@ -103,7 +124,7 @@ class Trail:
                     "UPDATE phones SET fully_scanned_at = ? WHERE name = ?", [whole_list_at, self._phone]
                 )
             if end_visits and self.visits:
-                self.visits = []
+                self.visits, self.inherited = [], []
                 await self._database.run("DELETE FROM visits WHERE phone = ?", [self._phone])
 
     async def _save_rows(self) -> None:

@@ -8,6 +8,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
+from itertools import combinations
 
 from gateway.whatsapp.records import Author, Message
 from gateway.whatsapp.screens.model import Conversation
@@ -37,7 +38,8 @@ class Transcript:
         """Where the first unread one stands."""
         self.unread_count: int | None = None
         self.group = False
-        self._doubtful: list[Bubble] = []
+        self.doubtful = False
+        """The last drag may have fallen short at an end of the chat, which identical bubbles hide."""
         self._absorb(page)
 
     def follow(self, page: Conversation, dragged: int = 0) -> bool:
@@ -53,41 +55,38 @@ class Transcript:
         possible = [shift for shift, move in moves.items() if _within(move, dragged)] or list(moves)
         aim = 0 if not has_moved(self.page, page) else dragged
         shift = min(possible, key=lambda each: abs(moves[each] - aim))
-        if dragged:
-            # At the end of the chat a drag falls short, which among identical bubbles cannot be seen.
-            self._doubtful += [after[0]] * sum(abs(each) < abs(shift) for each in possible)
+        at_an_end = page.system_notices if dragged > 0 else not page.scroll_to_bottom
+        self.doubtful = bool(aim and at_an_end and len(possible) > 1)
         self.offset += shift
         self._absorb(page)
         return True
-
-    def trust_unread_count(self) -> None:
-        """Drop the identical bubbles that a short drag counted twice, going by the divider's number."""
-        while self.divider is not None and self.unread_count and self._doubtful:
-            unread = range(self.divider, len(self.bubbles))
-            if sum(self.bubbles[index].direction == "in" for index in unread) <= self.unread_count:
-                return
-            doubted = self._doubtful.pop()
-            for index in unread[:-1]:
-                one, other = self.bubbles[index : index + 2]
-                if _alike(one, other) and _alike(one, doubted):
-                    del self.bubbles[index]
-                    self.offset -= index < self.offset
-                    break
 
     def end_of(self, stored: Sequence[Message], *, before: int, certain: bool = False) -> int | None:
         """How many bubbles lead up to and include the last stored message, which must lie before an index.
 
         One matching message is enough when it is already certain whose chat this is.
         """
-        best, best_run = None, 0
+        runs = {
+            end: run
+            for end, run in self._runs(stored, before).items()
+            if certain or run == min(end, len(stored)) or run >= _CONVINCING_RUN
+        }
+        return max(runs, key=runs.__getitem__, default=None)
+
+    def fits_twice(self, stored: Sequence[Message]) -> bool:
+        """The record could end at more than one bubble, and only earlier bubbles can tell which."""
+        return sum(run == end for end, run in self._runs(stored, len(self.bubbles)).items()) > 1
+
+    def _runs(self, stored: Sequence[Message], before: int) -> dict[int, int]:
+        """For each place where the record could end, how many bubbles in a row agree with it."""
+        runs = {}
         for end in range(1, before + 1):
             run, overlap = 0, min(end, len(stored))
             while run < overlap and is_stored_as(self.bubbles[end - run - 1], stored[-run - 1]):
                 run += 1
-            told_apart = any(bubble.time or bubble.text for bubble in self.bubbles[end - run : end])
-            if run > best_run and told_apart and (certain or run == overlap or run >= _CONVINCING_RUN):
-                best, best_run = end, run
-        return best
+            if any(bubble.time or bubble.text for bubble in self.bubbles[end - run : end]):
+                runs[end] = run
+        return runs
 
     def _absorb(self, page: Conversation) -> None:
         self.page = page
@@ -109,6 +108,14 @@ class Transcript:
 
 def has_moved(before: Conversation, after: Conversation) -> bool:
     return _layout(before) != _layout(after)
+
+
+def short_step(page: Conversation) -> int | None:
+    """A drag too short to take one bubble for the next. None if no two on the page are alike."""
+    if not any(_alike(one, other) for one, other in combinations(page.messages, 2)):
+        return None
+    heights = [bubble.bounds.height for bubble in page.messages if bubble.wholly_visible]
+    return min([*heights, page.viewport.bounds.height // 2]) * 3 // 4
 
 
 def same_words(one: str | None, other: str | None) -> bool:
@@ -171,7 +178,11 @@ def _edge_movements(pairs: Sequence[tuple[Bubble, Bubble]]) -> list[int]:
 def _unmeasured(pair: tuple[Bubble, Bubble], dragged: int) -> int:
     old, new = pair
     apart = new.bounds.centre[1] - old.bounds.centre[1]
-    return dragged * 9 // 10 if apart * dragged > 0 else apart
+    if apart * dragged <= 0:
+        return apart
+    # Each edge has moved at least as far as it seems to have.
+    bounds = (dragged * 9 // 10, new.bounds.top - old.bounds.top, new.bounds.bottom - old.bounds.bottom)
+    return max(bounds, key=abs)
 
 
 def _may_be_part_of(text: str | None, kind: str, other_text: str | None, other_kind: str) -> bool:

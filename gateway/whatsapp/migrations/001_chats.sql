@@ -13,6 +13,7 @@ CREATE TABLE chats (
     kind TEXT NOT NULL,
     read_only INTEGER NOT NULL,
     decided_through INTEGER NOT NULL DEFAULT 0,
+    uninvited INTEGER NOT NULL DEFAULT 0,
     UNIQUE (phone, jid)
 );
 CREATE INDEX chats_by_title ON chats (phone, title);
@@ -56,7 +57,8 @@ CREATE TABLE visits (
     time TEXT NOT NULL,
     unread INTEGER NOT NULL,
     jid TEXT,
-    chat_id INTEGER REFERENCES chats ON DELETE CASCADE
+    chat_id INTEGER REFERENCES chats ON DELETE CASCADE,
+    missed INTEGER NOT NULL DEFAULT 0
 );
 
 CREATE TABLE sends (

@@ -19,6 +19,14 @@ _CONTROLS = re.compile(r"[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f]")
 _TITLE_LENGTH = 60
 _MORE = Phrase("+{count} more", "+{count} más", "+{count} mais")
 _ALL_OF_IT = Phrase("In full: ", "Completo: ", "Completo: ")
+_LOST_BADGE = Phrase(
+    "This chat came up on the phone, so it no longer shows as unread. It is set to never, so I am not "
+    "passing on its new messages: {count}",
+    "Este chat se abrió en el teléfono y ya no figura como no leído. Está en modo never, así que no te paso "
+    "sus mensajes nuevos: {count}",
+    "Esta conversa abriu no celular e não aparece mais como não lida. Ela está no modo never, então não "
+    "repasso as mensagens novas: {count}",
+)
 
 
 def one_line(text: str, length: int | None = None) -> str:
@@ -62,6 +70,10 @@ def spans_of(*paragraphs: Iterable[Line]) -> tuple[Span, ...]:
         for index, line in enumerate(paragraph):
             spans += ["\n" if index else "\n\n", *line]
     return tuple(spans[1:])
+
+
+def lost_badge_notice(title: str, count: int, language: Language) -> Notice:
+    return Notice(spans_of([[heading("🙈", title)], [_LOST_BADGE(language, count=count)]]))
 
 
 def code_notice(title: str, messages: Sequence[tuple[str, Sequence[str]]], language: Language) -> Notice:

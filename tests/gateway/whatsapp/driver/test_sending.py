@@ -230,7 +230,7 @@ async def test_a_send_that_waited_for_hours_expires(bench):
         ("An", "not_found", None),
         ("Twin", "ambiguous", None),
         ("Lu 🌸", "sent", "Lu 🌸"),
-        ("Lu", "not_found", None),
+        ("Lu", "ambiguous", None),
         ("+34 600 999 999", "not_found", None),
     ],
 )
