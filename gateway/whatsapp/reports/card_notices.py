@@ -94,20 +94,33 @@ class CardNotices:
                     await self._notices.post(replace(await self._notice(card), key=_key(card)))
                 await books.cards.mark_shown(card, posted=is_shown)
 
+    async def press(self, card_id: int, action: str) -> str | None:
+        """One of the card's buttons, on any surface. Returns a line for the owner."""
+        async with self._books.database.transaction():
+            card = await self._books.cards.get(card_id)
+            answer = await self._press(card, action)
+            await self._show_chat(card.chat_id)
+        return answer
+
+    async def propose(self, chat_id: int, text: str) -> Card:
+        async with self._books.database.transaction():
+            card = await self._books.cards.propose(chat_id, text)
+            await self._show_chat(chat_id)
+        return card
+
+    async def _show_chat(self, chat_id: int) -> None:
+        await self.show_changes((await self._books.ledger.chat(chat_id)).phone, chat_id)
+
     async def _respond(self, response: Press | Reply) -> str | None:
-        books, topic = self._books, response.topic
+        topic = response.topic
         if not topic.id:
             return _WHICH_CHAT(self._language)
-        async with books.database.transaction():
-            card = await books.cards.get(int(topic.id)) if topic.kind == CARD_TOPIC else None
-            answer = None
-            if isinstance(response, Reply):
-                card = await books.cards.propose(card.chat_id if card else int(topic.id), response.text)
-            elif card:
-                answer = await self._press(card, response.action)
-            if card:
-                await self.show_changes((await books.ledger.chat(card.chat_id)).phone, card.chat_id)
-        return answer
+        card = await self._books.cards.get(int(topic.id)) if topic.kind == CARD_TOPIC else None
+        if isinstance(response, Reply):
+            await self.propose(card.chat_id if card else int(topic.id), response.text)
+        elif card:
+            return await self.press(card.id, response.action)
+        return None
 
     async def _press(self, card: Card, action: str) -> str | None:
         books = self._books
@@ -130,7 +143,7 @@ class CardNotices:
                 add_fact(self._home, card.proposal)
                 await books.cards.mark_published(card)
                 return _PUBLISHED(self._language)
-        return await self._status(card)
+        return await self.status(card)
 
     async def _notice(self, card: Card) -> Notice:
         books, language = self._books, self._language
@@ -144,14 +157,14 @@ class CardNotices:
         ]
         label = _YOURS if card.owners_words else _PROPOSED
         proposal: list[Line] = [[Bold(label(language))], [Code(card.proposal)]] if card.proposal else []
-        status = await self._status(card)
+        status = await self.status(card)
         return Notice(
-            spans_of(about, await self._reasons(card), proposal, [[Bold(status)]] if status else []),
+            spans_of(about, await self.reasons(card), proposal, [[Bold(status)]] if status else []),
             topic=Topic(CARD_TOPIC, str(card.id)),
             buttons=_buttons(card, language),
         )
 
-    async def _reasons(self, card: Card) -> list[Line]:
+    async def reasons(self, card: Card) -> list[Line]:
         language, lines = self._language, list[Line]()
         reasons = [
             one_line(card.reason),
@@ -168,7 +181,7 @@ class CardNotices:
             lines.append([Bold(f"{fate_of(send, language)}: "), one_line(send.text, 200)])
         return lines
 
-    async def _status(self, card: Card) -> str | None:
+    async def status(self, card: Card) -> str | None:
         if card.state in _STATES:
             return _STATES[card.state](self._language)
         if card.is_waiting and card.outdated and card.proposal:
@@ -180,17 +193,23 @@ class CardNotices:
         return self._books.config().user.language
 
 
+def actions_on(card: Card) -> list[str]:
+    offered = {
+        "send": card.can_be_sent,
+        "edit": card.is_waiting,
+        "skip": card.is_waiting,
+        "claim": card.state is CardState.OPEN,
+        "publish": card.state is CardState.APPROVED and card.owners_words and not card.published,
+    }
+    return [action for action, is_offered in offered.items() if is_offered]
+
+
 def _buttons(card: Card, language: Language) -> tuple[tuple[Button, ...], ...]:
-    rows = [
-        {"send": card.can_be_sent, "edit": card.is_waiting},
-        {"skip": card.is_waiting, "claim": card.state is CardState.OPEN},
-        {"publish": card.state is CardState.APPROVED and card.owners_words and not card.published},
-    ]
-    return tuple(
-        tuple(Button(_BUTTONS[action](language), action) for action, offered in row.items() if offered)
-        for row in rows
-        if any(row.values())
+    rows = (
+        tuple(Button(_BUTTONS[action](language), action) for action in row if action in actions_on(card))
+        for row in (("send", "edit"), ("skip", "claim"), ("publish",))
     )
+    return tuple(filter(None, rows))
 
 
 def _key(card: Card) -> str:

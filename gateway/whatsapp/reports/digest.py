@@ -82,11 +82,11 @@ def _chat(news: ChatNews, language: Language, brief: bool) -> list[Line]:
     lines: list[Line] = [[heading(icon, news.title)]]
     lines += excerpt(news.messages, language, f"#{news.chat_id}", most=most, length=length)
     lines += [[Bold(f"{fate_of(send, language)}: "), one_line(send.text, length)] for send in news.sends]
-    outcomes = (_outcome(decision, language) for decision in news.decisions)
+    outcomes = (outcome_of(decision, language) for decision in news.decisions)
     return [*lines, *dict.fromkeys(outcome for outcome in outcomes if outcome)]
 
 
-def _outcome(decision: Decision, language: Language) -> tuple[Bold, str] | None:
+def outcome_of(decision: Decision, language: Language) -> tuple[Bold, str] | None:
     if decision.action in (Action.TELL, Action.LEAVE):
         label, remark = _FOR_YOU if decision.action is Action.TELL else _LEFT, one_line(decision.remark)
     elif decision.rule and decision.rule is not Rule.GROUP:
