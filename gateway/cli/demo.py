@@ -1,11 +1,15 @@
 """Wires the real daemon to the simulator's stand-ins and plays the bakery scenario."""
 
+import asyncio
 import os
+import signal
 import tempfile
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import partial
 from pathlib import Path
 
+import click
 from tzlocal import get_localzone_name
 
 from agent.clock import Clock
@@ -13,58 +17,62 @@ from agent.config.file import ConfigFile
 from agent.engines.base import Engine
 from agent.engines.model_id import parse_model_id
 from agent.engines.router import Router
-from agent.engines.scripted import ScriptedEngine
+from agent.engines.scripted import Script, ScriptedEngine
 from agent.errors import DeskhandError
 from agent.files import write_private
 from agent.home import Home
 from agent.identity import Identity
+from gateway.cli.commands.web import tunnel_hint
 from gateway.cli.terminal import remark
-from gateway.daemon.wiring import running_daemon
+from gateway.daemon.wiring import Daemon, running_daemon
 from gateway.settings import open_config
 from gateway.simulator import bakery
 from gateway.simulator.faults import Latency
 from gateway.simulator.narrator import Narrator
 from gateway.simulator.phone import VirtualPhone
-from gateway.simulator.stand_ins import PHONE_NAME, post_alert, stand_ins
+from gateway.simulator.stage.routes import PAGE, Stage
+from gateway.simulator.stage.script import improvise
+from gateway.simulator.stand_ins import PHONE_NAME, StandIns, post_alert, stand_ins
 
 # Slow enough to follow, and quicker than a real phone or model.
 PHONE_LATENCY = Latency(call=0.015, screen=0.05)
 SCRIPT_SECONDS = 0.4
 
 
-async def run_demo(model: str | None) -> None:
+async def run_demo(model: str | None, web: bool = False) -> None:
     with tempfile.TemporaryDirectory(prefix="deskhand-demo-") as folder:
         home = Home(Path(folder)).create()
-        async with _engine(home, model) as engine:
-            await _play(home, engine, model)
+        async with _engine(home, model, improvise if web else bakery.decide) as engine:
+            await (_stay_open if web else _play)(home, engine, model)
 
 
 @asynccontextmanager
-async def _engine(home: Home, model: str | None) -> AsyncIterator[Engine]:
+async def _engine(home: Home, model: str | None, script: Script) -> AsyncIterator[Engine]:
     """The script, or a router that has the owner's keys and bills the temporary home."""
     if not model:
-        yield ScriptedEngine(bakery.decide, delay=SCRIPT_SECONDS)
+        yield ScriptedEngine(script, delay=SCRIPT_SECONDS)
         return
 
     async def notify(key: str, line: str) -> None:
         remark(line)
 
     parse_model_id(model)
-    owners_settings = open_config(Home.locate())()
-    router = Router(home, lambda: owners_settings, Clock(), notify)
+    owners = open_config(Home.locate())()
+    on_this_model = owners.super_agent.model_copy(update={"model": model, "self_model": ""})
+    settings = owners.model_copy(update={"super_agent": on_this_model})
+    router = Router(home, lambda: settings, Clock(), notify)
     try:
         yield router
     finally:
         await router.close()
 
 
-async def _play(home: Home, engine: Engine, model: str | None) -> None:
+@asynccontextmanager
+async def _bakery(home: Home, model: str | None) -> AsyncIterator[StandIns]:
     # These outrank config.json, and could point the demo at the owner's real phone or bot.
     for name in [name for name in os.environ if name.upper().startswith("DESKHAND_")]:
         del os.environ[name]
     phone = VirtualPhone(latency=PHONE_LATENCY, timezone=get_localzone_name() or "UTC")
-    narrator = Narrator(phone, engine)
-    _introduce(narrator, model)
     bakery.add_history(phone.whatsapp)
     write_private(home.public_facts, bakery.PUBLIC_FACTS)
     ConfigFile(home.identity, Identity).update({"owner_name": bakery.OWNER})
@@ -73,6 +81,39 @@ async def _play(home: Home, engine: Engine, model: str | None) -> None:
         open_config(home).update(
             {**outside.settings, "whatsapp.settle_seconds": 0.2, "whatsapp.model": model}
         )
+        yield outside
+
+
+@asynccontextmanager
+async def staged_daemon(home: Home, engine: Engine, model: str | None) -> AsyncIterator[Daemon]:
+    """A daemon that also serves the demo's page, with the customers' first messages on their way."""
+    async with _bakery(home, model) as outside:
+        open_config(home).update({"super_agent.model": model or "mock", "whatsapp.merge_minutes": 0})
+        stage = Stage(outside)
+        async with running_daemon(home, engine=engine, more_routes=stage.routes()) as daemon:
+            stage.post_alert = partial(post_alert, daemon.url, daemon.tokens.bridge(PHONE_NAME))
+            await daemon.whatsapp.idle()
+            bakery.deliver_messages(outside.phone.whatsapp)
+            await stage.post_alert(bakery.THREADS[-1].title, bakery.THREADS[-1].texts[-1])
+            yield daemon
+
+
+async def _stay_open(home: Home, engine: Engine, model: str | None) -> None:
+    stopped = asyncio.Event()
+    for each in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        asyncio.get_running_loop().add_signal_handler(each, stopped.set)
+    async with staged_daemon(home, engine, model) as daemon:
+        click.echo(f"{daemon.url}{PAGE}{daemon.sessions.new_link()}")
+        remark("Open that link, which works once. Ctrl-C ends the demo and deletes all that it stored.")
+        remark(tunnel_hint(daemon.url))
+        await stopped.wait()
+
+
+async def _play(home: Home, engine: Engine, model: str | None) -> None:
+    async with _bakery(home, model) as outside:
+        phone = outside.phone
+        narrator = Narrator(phone, engine)
+        _introduce(narrator, model)
         async with running_daemon(home, engine=narrator) as daemon:
             await daemon.whatsapp.idle()
             bakery.deliver_messages(phone.whatsapp)

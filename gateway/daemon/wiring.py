@@ -1,10 +1,12 @@
 """The one place where the core and the gateway are put together."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from socket import socket
 from typing import Any
+
+from aiohttp.web import RouteDef
 
 from agent.assistant import Assistant
 from agent.calls import CallRunner
@@ -32,15 +34,20 @@ from gateway.api.chat import Chat
 from gateway.api.conversations import ConversationRoutes
 from gateway.api.dispatch import DispatchRoutes
 from gateway.api.doctor import DoctorRoutes
+from gateway.api.inbox import InboxRoutes
 from gateway.api.jobs import JobRoutes
 from gateway.api.listener import address_of, open_port, serving
 from gateway.api.media import Media
 from gateway.api.metrics import Metrics
 from gateway.api.rooms import RoomRoutes
+from gateway.api.routine_list import RoutineList
 from gateway.api.routines import RoutineRoutes
+from gateway.api.settings import SettingsRoutes
 from gateway.api.status import Status
 from gateway.api.streams import Streams
 from gateway.api.tokens import Tokens
+from gateway.api.usage import UsageRoutes
+from gateway.api.whatsapp_chats import WhatsAppChatRoutes
 from gateway.api.whatsapp_tools import WhatsAppToolRoutes
 from gateway.daemon.lock import claim
 from gateway.daemon.reports import Part, Reports
@@ -52,6 +59,8 @@ from gateway.routines import Routines
 from gateway.settings import Settings, open_config
 from gateway.team import Team
 from gateway.telegram.service import Telegram
+from gateway.web.console import Console
+from gateway.web.sessions import Sessions
 from gateway.whatsapp.media.voice_notes import VoiceNotes
 from gateway.whatsapp.service import WhatsApp
 from gateway.whatsapp.tools.reading import Reading
@@ -75,6 +84,7 @@ class Daemon:
         self.home, self.config, self.database, self.clock = home, config, database, clock
         self.identity = ConfigFile(home.identity, Identity)
         self.tokens = Tokens(home)
+        self.sessions = Sessions(database, clock, self.tokens, lambda: config().server.public_url)
         self.feed = Feed()
         self.projects = Projects(home)
         self.conversations = Conversations(database, clock)
@@ -170,7 +180,10 @@ class Daemon:
         if self.engine is self.router:
             stack.callback(asyncio.create_task(self.router.warm_up()).cancel)
 
-    async def serve(self, stack: AsyncExitStack, port: socket, bridge_port: socket | None) -> None:
+    async def serve(
+        self, stack: AsyncExitStack, port: socket, bridge_port: socket | None, more_routes: Sequence[RouteDef]
+    ) -> None:
+        await self.sessions.migrate()
         asks, media = Asks(self.clock), Media(self.home.media)
         alerts = Alerts(self.whatsapp.alert, lambda: self.config().phones)
         streams = Streams(asks, media)
@@ -192,8 +205,18 @@ class Daemon:
             *DispatchRoutes(self.plans.dispatcher, self.projects, chat).routes(),
             *RoomRoutes(self.team.rooms, self.projects, streams).routes(),
             *RoutineRoutes(self.routines.book, self.routines.scheduler).routes(),
+            *RoutineList(self.routines.book).routes(),
+            *InboxRoutes(self.whatsapp).routes(),
+            *WhatsAppChatRoutes(self.whatsapp, self.home).routes(),
+            *UsageRoutes(self.home, self.config, self.clock).routes(),
+            *SettingsRoutes(self.config, self.identity).routes(),
+            *Console(self.config, self.identity, self.projects, self.whatsapp.books.cards).routes(),
+            *self.sessions.routes(),
+            *more_routes,
         ]
-        self.url = await stack.enter_async_context(serving(port, routes, self.tokens))
+        self.url = await stack.enter_async_context(
+            serving(port, routes, self.tokens, self.sessions.is_signed_in)
+        )
         if bridge_port:
             self.bridge_url = await stack.enter_async_context(
                 serving(bridge_port, alerts.routes(), self.tokens)
@@ -237,6 +260,7 @@ async def running_daemon(
     clock: Clock | None = None,
     engine: Engine | None = None,
     config: ConfigFile[Settings] | None = None,
+    more_routes: Sequence[RouteDef] = (),
 ) -> AsyncIterator[Daemon]:
     """An engine given here takes the router's place."""
     async with AsyncExitStack() as stack:
@@ -250,7 +274,7 @@ async def running_daemon(
 
         daemon = Daemon(home, config, database, clock or Clock(), engine)
         await daemon.start(stack)
-        await daemon.serve(stack, port, bridge_port)
+        await daemon.serve(stack, port, bridge_port, more_routes)
         announce(address_of(port))
         stack.callback(announce, None)
         yield daemon

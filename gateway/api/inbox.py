@@ -1,0 +1,139 @@
+"""Who waits for the owner, and what each round did. Cards act exactly as they do on Telegram."""
+
+from collections.abc import Iterable
+from itertools import groupby
+from typing import Any
+
+from aiohttp import web
+
+from agent.language import Language
+from gateway.api.bodies import Body, parse_body, read_body
+from gateway.api.errors import ApiError
+from gateway.notices import Span
+from gateway.whatsapp.books.cards import Card, CardState
+from gateway.whatsapp.books.decisions import Decision
+from gateway.whatsapp.records import Message
+from gateway.whatsapp.reports.card_notices import actions_on
+from gateway.whatsapp.reports.digest import outcome_of
+from gateway.whatsapp.reports.quoting import words_of
+from gateway.whatsapp.reports.wording import fate_of
+from gateway.whatsapp.service import WhatsApp
+
+PAGE_DECISIONS = 50
+
+_ANSWERED_SHOWN_SECONDS = 600
+_LAST_ID = 2**63 - 1
+
+
+class _Proposal(Body):
+    chat: int
+    text: str
+
+
+def before_in(request: web.Request) -> int:
+    before = request.query.get("before")
+    if before is not None and not (before.isdecimal() and len(before) < 19):
+        raise ApiError(400, "before must be an id")
+    return int(before or _LAST_ID)
+
+
+def shown_message(message: Message, language: Language) -> dict[str, Any]:
+    return {
+        "id": message.id,
+        "author": message.author,
+        "text": words_of(message, language),
+        "quoted": message.quoted,
+        "time": message.time,
+        "seen_at": message.seen_at,
+    }
+
+
+class InboxRoutes:
+    def __init__(self, whatsapp: WhatsApp) -> None:
+        self._books = whatsapp.books
+        self._cards = whatsapp.cards
+
+    def routes(self) -> list[web.RouteDef]:
+        return [
+            web.get("/api/whatsapp/cards", self._list),
+            web.post("/api/whatsapp/cards", self._propose),
+            web.post(r"/api/whatsapp/cards/{id:\d{1,18}}/{action:send|skip|claim|publish}", self._press),
+            web.get("/api/whatsapp/rounds", self._rounds),
+        ]
+
+    async def _list(self, request: web.Request) -> web.Response:
+        books = self._books
+        async with books.database.transaction():
+            pending = await books.cards.pending()
+            recent = await books.cards.approved_since(books.clock.now() - _ANSWERED_SHOWN_SECONDS)
+            # By what the contact wrote, so that an edited card keeps its place.
+            cards = sorted({*pending, *recent}, key=lambda card: (card.first_message, card.id))
+            return web.json_response({"cards": [await self._card(card) for card in cards]})
+
+    async def _propose(self, request: web.Request) -> web.Response:
+        body = parse_body(await read_body(request), _Proposal)
+        if not 0 < body.chat <= _LAST_ID:
+            raise ApiError(400, "chat must be an id")
+        return web.json_response(
+            await self._card(await self._cards.propose(body.chat, body.text)), status=201
+        )
+
+    async def _press(self, request: web.Request) -> web.Response:
+        card_id, action = int(request.match_info["id"]), request.match_info["action"]
+        remark = await self._cards.press(card_id, action)
+        card = await self._books.cards.get(card_id)
+        if action == "send" and card.state is not CardState.APPROVED:
+            raise ApiError(409, remark or "That card has no answer to send")
+        return web.json_response(await self._card(card) | {"remark": remark})
+
+    async def _rounds(self, request: web.Request) -> web.Response:
+        async with self._books.database.transaction():
+            decisions = await self._books.decisions.before(before_in(request), PAGE_DECISIONS)
+            rounds = [
+                {"reported_at": at, "decisions": [await self._decision(each) for each in together]}
+                for at, together in groupby(decisions, lambda decision: decision.reported_at)
+            ]
+        earlier = decisions[-1].id if len(decisions) == PAGE_DECISIONS else None
+        return web.json_response({"rounds": rounds, "before": earlier})
+
+    async def _card(self, card: Card) -> dict[str, Any]:
+        return {
+            "id": card.id,
+            **await self._about(card),
+            "state": card.state,
+            "raised_at": card.raised_at,
+            "reasons": [_plain(line) for line in await self._cards.reasons(card)],
+            "proposal": card.proposal,
+            "owners_words": bool(card.owners_words),
+            "status": await self._cards.status(card),
+            "actions": actions_on(card),
+        }
+
+    async def _decision(self, decision: Decision) -> dict[str, Any]:
+        send = await self._books.outbox.get(decision.send_id) if decision.send_id else None
+        return {
+            "id": decision.id,
+            **await self._about(decision),
+            "at": decision.decided_at,
+            "action": decision.action,
+            "urgent": bool(decision.urgent),
+            "outcome": _plain(outcome_of(decision, self._language) or ()),
+            "send": send
+            and {"text": send.text, "state": send.state, "status": fate_of(send, self._language)},
+        }
+
+    async def _about(self, stretch: Card | Decision) -> dict[str, Any]:
+        chat = await self._books.ledger.chat(stretch.chat_id)
+        messages = await self._books.decisions.written(chat.id, stretch.first_message, stretch.last_message)
+        return {
+            "chat": {"id": chat.id, "title": chat.title, "phone": chat.phone},
+            "messages": [shown_message(message, self._language) for message in messages],
+        }
+
+    @property
+    def _language(self) -> Language:
+        return self._books.config().user.language
+
+
+def _plain(line: Iterable[Span]) -> str:
+    return "".join(span if isinstance(span, str) else span.text for span in line)

@@ -1,0 +1,126 @@
+"""The settings that can be changed over HTTP. A secret goes in and never comes out."""
+
+import os
+from dataclasses import dataclass
+from typing import Any, get_args
+
+from aiohttp import web
+from pydantic import Field
+from yarl import URL
+
+from agent.config.file import ConfigFile
+from agent.config.models import EngineSettings
+from agent.engines.model_id import Effort
+from agent.engines.providers import PROVIDERS, Provider
+from agent.identity import Identity
+from gateway.api.bodies import Body, parse_body, read_body
+from gateway.api.errors import ApiError
+from gateway.settings import Settings
+
+# No address belongs here: a secret would follow it.
+_READABLE = (
+    "user.language",
+    "user.timezone",
+    "super_agent.icon",
+    "super_agent.model",
+    "super_agent.self_model",
+    "super_agent.self_model_fallback",
+    "super_agent.model_fallback.enabled",
+    "super_agent.model_fallback.models",
+    "super_agent.permission_mode",
+    "super_agent.allowed_tools",
+)
+_WRITABLE = (*_READABLE, "telegram.token")
+_ENGINE = r"/api/settings/engines/{name:[\w-]{1,64}}"
+
+
+class _Changes(Body):
+    identity: dict[str, str | None] = Field(default_factory=dict)
+    config: dict[str, Any] = Field(default_factory=dict)
+
+
+class _Engine(Body):
+    api_key: str = ""
+    base_url: str | None = None
+
+
+@dataclass(frozen=True)
+class SettingsRoutes:
+    config: ConfigFile[Settings]
+    identity: ConfigFile[Identity]
+
+    def routes(self) -> list[web.RouteDef]:
+        return [
+            web.get("/api/settings", self._read),
+            web.patch("/api/settings", self._change),
+            web.put(_ENGINE, self._set_engine),
+            web.delete(_ENGINE, self._clear_engine),
+        ]
+
+    async def _read(self, request: web.Request) -> web.Response:
+        settings = self.config()
+        return web.json_response(
+            {
+                "identity": self.identity.get(""),
+                "config": {key: self.config.get(key) for key in _READABLE},
+                "has_telegram_token": bool(settings.telegram.token),
+                "engines": [self._engine(name) for name in PROVIDERS | settings.engines if name != "mock"],
+                "efforts": get_args(Effort),
+            }
+        )
+
+    async def _change(self, request: web.Request) -> web.Response:
+        changes = parse_body(await read_body(request), _Changes)
+        for key in changes.config:
+            if key not in _WRITABLE:
+                raise ApiError(400, f"{key[:80]!r} cannot be set here: use `deskhand config set`")
+            _refuse_if_overridden(*key.split("."))
+        if changes.config:
+            self.config.update({tuple(key.split(".")): value for key, value in changes.config.items()})
+        if changes.identity:
+            self.identity.update({(key,): value for key, value in changes.identity.items()})
+        return await self._read(request)
+
+    async def _set_engine(self, request: web.Request) -> web.Response:
+        name, body = request.match_info["name"], parse_body(await read_body(request), _Engine)
+        given = {"api_key": key} if (key := body.api_key.strip()) else {}
+        if body.base_url is not None:
+            if self._engine(name)["key_source"] and not key:
+                raise ApiError(
+                    400, "Enter the key again with a new address: a stored one is never sent elsewhere"
+                )
+            given["base_url"] = body.base_url.strip()
+        return await self._update_engine(request, given)
+
+    async def _clear_engine(self, request: web.Request) -> web.Response:
+        """The address goes too, or a key in the environment would be sent to it."""
+        return await self._update_engine(request, {"api_key": None, "base_url": None})
+
+    async def _update_engine(self, request: web.Request, fields: dict[str, Any]) -> web.Response:
+        name = request.match_info["name"]
+        for field in ("api_key", "base_url"):
+            _refuse_if_overridden("engines", name, field)
+        self.config.update({("engines", name, field): value for field, value in fields.items()})
+        return await self._read(request)
+
+    def _engine(self, name: str) -> dict[str, Any]:
+        provider = PROVIDERS.get(name, Provider("chat"))
+        settings = self.config().engines.get(name, EngineSettings())
+        in_environment = os.environ.get(provider.key_variable or "")
+        # A password or a query in the address may be a secret too.
+        address = URL(settings.base_url).with_user(None).with_query(None) if settings.base_url else ""
+        return {
+            "name": name,
+            "base_url": str(address),
+            "default_url": provider.base_url,
+            "needs_key": bool(provider.key_variable),
+            "key_source": "config" if settings.api_key else "env" if in_environment else None,
+        }
+
+
+def _refuse_if_overridden(*key: str) -> None:
+    """A variable outranks the file, so the change would not be the one in force."""
+    names = {f"DESKHAND_{'__'.join(key[:depth])}".upper() for depth in range(1, len(key) + 1)}
+    for variable in os.environ:
+        if variable.upper() in names:
+            raise ApiError(409, f"{variable} decides this: change it where Deskhand is started")

@@ -1,0 +1,128 @@
+"""WhatsApp chats on record, and how they are handled: modes, notes, the pause and the public facts."""
+
+from dataclasses import replace
+from typing import Any, Literal
+
+from aiohttp import web
+from pydantic import Field
+
+from agent.home import Home
+from agent.store.database import Row
+from gateway.api.bodies import Body, parse_body, read_body
+from gateway.api.errors import ApiError
+from gateway.api.inbox import before_in, shown_message
+from gateway.whatsapp.books.names import ChatRule, name_of
+from gateway.whatsapp.facts import read_facts, write_facts
+from gateway.whatsapp.ledger import message_from
+from gateway.whatsapp.orders.steering import MAX_NOTE_LENGTH, Steering, apply_change
+from gateway.whatsapp.policy import Mode
+from gateway.whatsapp.service import WhatsApp
+
+PAGE_MESSAGES = 100
+
+_CHAT = r"/api/whatsapp/chats/{id:\d{1,18}}"
+
+
+class _Rule(Body):
+    mode: Mode | None = None
+    note: str = Field("", max_length=MAX_NOTE_LENGTH)
+
+
+class _Handling(Body):
+    mode: Literal["auto", "draft", "watch"] | None = None
+    paused: bool | None = None
+
+
+class _Facts(Body):
+    text: str
+    was: str | None = None
+    """The text that the edit began from."""
+
+
+class WhatsAppChatRoutes:
+    def __init__(self, whatsapp: WhatsApp, home: Home) -> None:
+        self._books = whatsapp.books
+        self._wake = whatsapp.wake
+        self._home = home
+        self._steering = Steering(whatsapp.books, home, whatsapp.wake)
+
+    def routes(self) -> list[web.RouteDef]:
+        return [
+            web.patch("/api/whatsapp", self._steer),
+            web.get("/api/whatsapp/chats", self._list),
+            web.get(_CHAT, self._read),
+            web.patch(_CHAT, self._set_rule),
+            web.get("/api/whatsapp/facts", self._facts),
+            web.put("/api/whatsapp/facts", self._set_facts),
+        ]
+
+    async def _steer(self, request: web.Request) -> web.Response:
+        body = parse_body(await read_body(request), _Handling)
+        if body.mode:
+            await self._steering.mode(body.mode)
+        if body.paused is not None:
+            await (self._steering.pause if body.paused else self._steering.resume)("")
+        settings = self._books.config().whatsapp
+        return web.json_response({"mode": settings.mode, "paused": settings.paused})
+
+    async def _list(self, request: web.Request) -> web.Response:
+        books, language = self._books, self._books.config().user.language
+        rules = {name_of(rule.title): rule for rule in await books.rules.all()}
+        chats = {row["id"]: row for row in await books.database.all("SELECT * FROM chats")}
+        latest = await books.database.all(
+            """SELECT * FROM chat_messages
+               WHERE id IN (SELECT (SELECT max(id) FROM chat_messages WHERE chat_id = chats.id) FROM chats)
+               ORDER BY id DESC"""
+        )
+        listed = [
+            _described(chat, rules.get(name_of(chat["title"]), ChatRule("")))
+            | {"last": shown_message(message, language)}
+            for message in map(message_from, latest)
+            if (chat := chats.get(message.chat_id))
+        ]
+        return web.json_response({"chats": listed})
+
+    async def _read(self, request: web.Request) -> web.Response:
+        books, chat = self._books, await self._find(request)
+        rows = await books.database.all(
+            "SELECT * FROM chat_messages WHERE chat_id = ? AND id < ? ORDER BY id DESC LIMIT ?",
+            [chat["id"], before_in(request), PAGE_MESSAGES],
+        )
+        language = books.config().user.language
+        page = {
+            "messages": [shown_message(message_from(row), language) for row in reversed(rows)],
+            "before": rows[-1]["id"] if len(rows) == PAGE_MESSAGES else None,
+        }
+        return web.json_response(_described(chat, await books.rules.of(chat["title"])) | page)
+
+    async def _set_rule(self, request: web.Request) -> web.Response:
+        changes = parse_body(await read_body(request), _Rule).model_dump(exclude_unset=True)
+        chat = await self._find(request)
+        rule = replace(await self._books.rules.of(chat["title"]), **changes)
+        await self._books.rules.put(rule)
+        if "mode" in changes:
+            await apply_change(self._books, self._wake)
+        return web.json_response(_described(chat, rule))
+
+    async def _facts(self, request: web.Request) -> web.Response:
+        return web.json_response({"text": read_facts(self._home)})
+
+    async def _set_facts(self, request: web.Request) -> web.Response:
+        body = parse_body(await read_body(request), _Facts)
+        if body.was not in (None, read_facts(self._home)):
+            raise ApiError(409, "The facts were changed elsewhere meanwhile. Copy your edit, and reload")
+        write_facts(self._home, body.text)
+        return await self._facts(request)
+
+    async def _find(self, request: web.Request) -> Row:
+        chat_id = int(request.match_info["id"])
+        if chat := await self._books.database.one("SELECT * FROM chats WHERE id = ?", [chat_id]):
+            return chat
+        raise ApiError(404, f"There is no chat {chat_id} on record")
+
+
+def _described(chat: Row, rule: ChatRule) -> dict[str, Any]:
+    return {key: chat[key] for key in ("id", "title", "phone", "kind")} | {
+        "mode": rule.mode,
+        "note": rule.note,
+    }

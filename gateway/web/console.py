@@ -1,0 +1,52 @@
+"""The console's page, and the routes that nothing else needs."""
+
+import asyncio
+from dataclasses import dataclass
+
+from aiohttp import web
+
+from agent.config.file import ConfigFile
+from agent.identity import Identity
+from agent.projects.registry import Projects
+from gateway.api.bodies import Body, parse_body, read_body
+from gateway.settings import Settings
+from gateway.web.markdown import tree_of
+from gateway.web.pages import STATIC, page_routes
+from gateway.whatsapp.books.cards import Cards
+
+
+class _Texts(Body):
+    texts: list[str]
+
+
+@dataclass(frozen=True)
+class Console:
+    config: ConfigFile[Settings]
+    identity: ConfigFile[Identity]
+    projects: Projects
+    cards: Cards
+
+    def routes(self) -> list[web.RouteDef]:
+        return [
+            *page_routes(STATIC, "/", "/static", lambda: self.config().server.public_url),
+            web.get("/console/overview", self._overview),
+            web.post("/console/markdown", self._markdown),
+        ]
+
+    async def _overview(self, request: web.Request) -> web.Response:
+        """What every view may show."""
+        return web.json_response(
+            {
+                "name": self.identity().agent_name,
+                "icon": self.config().super_agent.icon,
+                "waiting": sum(card.is_waiting for card in await self.cards.pending()),
+                "projects": [
+                    {"id": each.id, "name": each.name, "agents": list(self.projects.agents(each))}
+                    for each in self.projects.all()
+                ],
+            }
+        )
+
+    async def _markdown(self, request: web.Request) -> web.Response:
+        texts = parse_body(await read_body(request), _Texts).texts
+        return web.json_response({"trees": await asyncio.to_thread(lambda: list(map(tree_of, texts)))})

@@ -1,0 +1,130 @@
+"""Signing a browser in, by a link that works once.
+
+A session is two secrets. One is an HttpOnly cookie, which no script can read. The other is kept by the
+page and sent in a header, which no other site can do. Reads need both too: a browser also hands its cookies
+to every other port of the same host.
+"""
+
+import hmac
+import secrets
+from collections.abc import Callable
+from pathlib import Path
+
+from aiohttp import web
+
+from agent.clock import Clock
+from agent.store.database import Database
+from gateway.api.access import open_to_all
+from gateway.api.bodies import Body, parse_body, read_body
+from gateway.api.errors import ApiError
+from gateway.api.tokens import Tokens
+from gateway.web.origins import check_origin
+
+LINK_MINUTES = 10
+SESSION_SECONDS = 30 * 24 * 3600
+PROOF_HEADER = "X-CSRF-Token"
+
+_MAX_SIGN_IN_BYTES = 1000
+
+
+class _SignIn(Body):
+    secret: str
+
+
+class Sessions:
+    def __init__(
+        self, database: Database, clock: Clock, tokens: Tokens, public_url: Callable[[], str]
+    ) -> None:
+        self._database = database
+        self._clock = clock
+        self._tokens = tokens
+        self._public_url = public_url
+        self._links: dict[str, float] = {}
+        """When each expires, by its digest."""
+
+    async def migrate(self) -> None:
+        await self._database.migrate("console", Path(__file__).with_name("migrations"))
+
+    def routes(self) -> list[web.RouteDef]:
+        return [
+            web.post("/console/links", self._make_link),
+            web.post("/console/session", self._sign_in),
+            web.delete("/console/session", self._sign_out),
+            web.delete("/console/sessions", self._sign_out_everywhere),
+        ]
+
+    def new_link(self) -> str:
+        """A fragment, which a browser sends to no server, and so to no proxy's log."""
+        now, secret = self._clock.now(), secrets.token_urlsafe(24)
+        self._links = {digest: expiry for digest, expiry in self._links.items() if expiry > now}
+        self._links[self._digest(secret)] = now + LINK_MINUTES * 60
+        return f"#sign-in={secret}"
+
+    async def is_signed_in(self, request: web.Request) -> bool:
+        if PROOF_HEADER not in request.headers:
+            return False
+        check_origin(request, self._public_url())
+        return bool(
+            await self._database.one(
+                "SELECT 1 FROM console_sessions WHERE digest = ? AND expires_at > ?",
+                [self._session_of(request), self._clock.now()],
+            )
+        )
+
+    async def _make_link(self, request: web.Request) -> web.Response:
+        if "Authorization" not in request.headers:
+            raise ApiError(403, "Only `deskhand web` makes a link")
+        link = {"fragment": self.new_link(), "minutes": LINK_MINUTES, "public_url": self._public_url()}
+        return web.json_response(link)
+
+    @open_to_all
+    async def _sign_in(self, request: web.Request) -> web.Response:
+        check_origin(request, self._public_url())
+        secret, now = (
+            parse_body(await read_body(request, _MAX_SIGN_IN_BYTES), _SignIn).secret,
+            self._clock.now(),
+        )
+        if self._links.pop(self._digest(secret), 0) <= now:
+            raise ApiError(401, "That link has been used, or has expired.")
+        cookie, proof = secrets.token_urlsafe(24), secrets.token_urlsafe(24)
+        await self._database.run("DELETE FROM console_sessions WHERE expires_at <= ?", [now])
+        await self._database.run(
+            "INSERT INTO console_sessions VALUES (?, ?)", [self._digest(cookie, proof), now + SESSION_SECONDS]
+        )
+        response = web.json_response({"proof": proof})
+        response.set_cookie(
+            self._cookie_name,
+            cookie,
+            max_age=SESSION_SECONDS,
+            httponly=True,
+            samesite="Strict",
+            secure=request.headers["Origin"].startswith("https:"),
+        )
+        return response
+
+    async def _sign_out(self, request: web.Request) -> web.Response:
+        await self._database.run("DELETE FROM console_sessions WHERE digest = ?", [self._session_of(request)])
+        return self._farewell()
+
+    async def _sign_out_everywhere(self, request: web.Request) -> web.Response:
+        self._links.clear()
+        await self._database.run("DELETE FROM console_sessions")
+        return self._farewell()
+
+    def _farewell(self) -> web.Response:
+        response = web.json_response({})
+        response.del_cookie(self._cookie_name)
+        return response
+
+    def _session_of(self, request: web.Request) -> str:
+        return self._digest(request.cookies.get(self._cookie_name, ""), request.headers.get(PROOF_HEADER, ""))
+
+    @property
+    def _cookie_name(self) -> str:
+        """Its own for each home, since two may be reached through ports of one host."""
+        return f"deskhand-{self._digest('cookie')[:8]}"
+
+    def _digest(self, *parts: str) -> str:
+        """Keyed by the owner's token, so that renewing it ends every session."""
+        message = "\n".join(parts).encode(errors="replace")
+        return hmac.new(self._tokens.owner().encode(), message, "sha256").hexdigest()

@@ -1,0 +1,60 @@
+// Approvals and questions, answered where they were asked.
+
+import { call } from "../api.js";
+import { h } from "../dom.js";
+import { button, field, form, submit } from "../parts.js";
+
+const CHOICES = {
+  once: ["Allow once", "Allowed once", "primary"],
+  turn: ["Allow for this turn", "Allowed for this turn"],
+  no: ["Refuse", "Refused"],
+};
+const REASONS = {
+  credentials: "It touches a file that holds credentials.",
+  outside_text: "This conversation holds someone else’s text: check that this is what you asked for.",
+  risk: "It may be risky.",
+};
+
+/** Characters that hide text or reorder it are spelt out, so that what is read is what runs. */
+const visible = (text) =>
+  text.replace(/(?![\n\t\u200d])[\p{Cc}\p{Cf}]/gu, (found) => `\\u{${found.codePointAt(0).toString(16)}}`);
+
+export function closeAsk(node, outcome) {
+  node.classList.remove("open");
+  node.lastChild.replaceWith(h("p.status.literal", outcome));
+}
+
+export function approval({ id, tool, summary, reason, choices }) {
+  const choose = (choice) => button(CHOICES[choice][0], async () => {
+    await call("POST", `/api/approvals/${id}`, { choice });
+    closeAsk(node, CHOICES[choice][1]);
+  }, CHOICES[choice][2]);
+  const node = h("section.ask.open", { "aria-label": "Approval", "data-ask": id },
+    h("h2", "Allow ", h("code", tool), "?"),
+    h("pre", visible(summary)),
+    REASONS[reason] && h("p", REASONS[reason]),
+    h("div.row", choices.map(choose)),
+  );
+  return node;
+}
+
+export function questions({ id, questions }) {
+  const boxes = questions.map(() => h("input", { required: true, maxlength: 10000 }));
+  const answer = async () => {
+    const answers = boxes.map((box) => box.value);
+    await call("POST", `/api/questions/${id}`, { answers });
+    closeAsk(node, questions.map(({ question }, place) => `${question} ${answers[place]}`).join("\n"));
+  };
+  const pick = (place, option) => () => {
+    boxes[place].value = option;
+    if (questions.length === 1) return answer();
+  };
+  const node = h("section.ask.open", { "aria-label": "Questions", "data-ask": id }, form(answer,
+    questions.map(({ question, options }, place) => h("div.stack",
+      field(question, boxes[place]),
+      options.length && h("div.row", options.map((option) => button(option, pick(place, option)))),
+    )),
+    h("div.row", submit("Answer")),
+  ));
+  return node;
+}

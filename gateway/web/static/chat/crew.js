@@ -1,0 +1,17 @@
+// Who works for a conversation right now, with the chain below each.
+
+import { fill, h } from "../dom.js";
+import { nameOf } from "../overview.js";
+import { badge } from "../parts.js";
+
+export function showCrew(node, openJobs, conversation) {
+  const jobs = openJobs.filter((job) => job.asked_in === conversation && job.kind !== "dispatch");
+  const line = (job) => h("li",
+    h("a.row", { href: `#/chat/${encodeURIComponent(job.conversation)}` },
+      h("strong", nameOf(job.to)),
+      h("span.one-line.grow.muted", job.message.slice(0, 200)),
+      badge(job.background ? "Background" : "Waiting", "live")),
+    h("ul", jobs.filter((each) => each.parent === job.id).map(line)),
+  );
+  fill(node, jobs.filter((job) => !jobs.some((other) => other.id === job.parent)).map(line));
+}

@@ -1,0 +1,37 @@
+import { call } from "../api.js";
+import { fill, h } from "../dom.js";
+import { nameOf, overview } from "../overview.js";
+import { button, field, form, select, submit, tick } from "../parts.js";
+
+/** A button, and the dialog that it opens. */
+export function newRoom() {
+  const name = h("input", { required: true, maxlength: 64, placeholder: "launch" });
+  const members = h("div.stack");
+  const project = select(Object.fromEntries(overview.projects.map((each) => [each.id, each.name])), overview.projects[0].id, { onchange: offerMembers });
+
+  function offerMembers() {
+    const { agents } = overview.projects.find((each) => each.id === Number(project.value));
+    fill(members, ["super_agent", ...agents].map((agent) => tick(nameOf(agent), h("input", { type: "checkbox", value: agent }))));
+  }
+
+  async function create() {
+    const chosen = [...members.querySelectorAll(":checked")].map((box) => box.value);
+    try {
+      const room = await call("POST", "/api/rooms", { name: name.value, members: chosen, project: Number(project.value) });
+      location.hash = `#/chat/${encodeURIComponent(room.conversation)}`;
+    } catch (error) {
+      fill(problem, h("p.notice.bad", error.message));
+    }
+  }
+
+  const problem = h("div", { role: "alert" });
+  const dialog = h("dialog", { "aria-label": "New room" }, form(create,
+    h("h2", "New room"),
+    h("div.halves", field("Name", name), field("Project", project)),
+    h("fieldset", h("legend", "Members"), members, h("small", "The first answers a line that mentions nobody.")),
+    problem,
+    h("div.row", submit("Create"), button("Cancel", () => dialog.close(), "quiet")),
+  ));
+  offerMembers();
+  return [button("New room", () => dialog.showModal()), dialog];
+}

@@ -1,0 +1,142 @@
+// What a conversation shows, built from its stored messages or from a turn's frames.
+
+import { h } from "../dom.js";
+import { nameOf } from "../overview.js";
+import { approval, closeAsk, questions } from "./asks.js";
+import { toolCall } from "./calls.js";
+import { sharedFile } from "./files.js";
+import { showMarkdown } from "./markdown.js";
+import { planSteps } from "./plan.js";
+
+const ENDINGS = {
+  aborted: "Stopped.",
+  out_of_steps: "The turn ran out of steps.",
+  out_of_tokens: "The turn ran out of tokens.",
+  stuck: "The turn was closed because it kept repeating itself.",
+  cut_off: "The answer was cut off.",
+  refused: "The model refused.",
+  empty: "The model gave no answer.",
+};
+
+export class Transcript {
+  node = h("div.transcript");
+  #calls = new Map();
+  #plans = new Map();
+  #preview = null;
+
+  constructor(agent) {
+    this.agent = agent;
+  }
+
+  /** Stored messages, with each plan after the order that started it. Resolves once all is drawn. */
+  async replay(messages, planJobs) {
+    const drawn = [];
+    const jobs = planJobs.toSorted((one, other) => one.started_at - other.started_at);
+    for (const message of messages) {
+      while (message.role !== "user" && jobs[0]?.started_at <= message.at) this.plan(jobs.shift());
+      if (message.role === "user") this.said(message.text);
+      else if (message.role === "tool") this.#replayResult(message);
+      else {
+        if (message.text) drawn.push(showMarkdown(this.#answer(nameOf(message.speaker ?? this.agent)), message.text));
+        for (const { id, name, arguments: json } of message.calls) this.#start(id, name, parsed(json));
+      }
+    }
+    jobs.forEach((job) => this.plan(job));
+    await Promise.all(drawn);
+  }
+
+  said(text) {
+    this.node.append(h("p.bubble.own", { dir: "auto" }, text));
+  }
+
+  remark(text, look = "remark") {
+    this.node.append(h(`p.${look}`, text));
+  }
+
+  plan({ id, plan }) {
+    if (!plan) return;
+    const steps = planSteps(plan);
+    if (this.#plans.has(id)) this.#plans.get(id).replaceWith(steps);
+    else this.node.insertBefore(steps, this.#preview?.node.parentNode ?? null);
+    this.#plans.set(id, steps);
+  }
+
+  take(frame) {
+    switch (frame.type) {
+      case "text_delta":
+        this.#preview ??= { node: this.#answer(nameOf(this.agent)), text: "" };
+        return showMarkdown(this.#preview.node, (this.#preview.text += frame.text));
+      case "tool_started":
+        this.#preview = null;
+        return this.#start(frame.id, frame.tool, frame.args);
+      case "tool_finished":
+        return this.#finish(frame.id, frame.result, frame.is_error);
+      case "approval":
+        return this.node.append(approval(frame));
+      case "questions":
+        return this.node.append(questions(frame));
+      case "expired":
+        return closeAsk(this.node.querySelector(`[data-ask="${frame.id}"]`), "The time to answer ran out.");
+      case "file_shared":
+        return this.node.append(sharedFile(frame));
+      case "note":
+        return this.remark(frame.text);
+      case "judge_verdict":
+        if (frame.passed) return;
+        this.#preview = null;
+        return this.remark(`Sent back to finish: ${frame.reasoning}`);
+      case "reply":
+        return this.#conclude(frame);
+      case "final":
+        return frame.result.replies || this.#conclude(frame.result);
+      case "error":
+        return this.remark(frame.error, "notice.bad");
+    }
+  }
+
+  /** No more frames will come. */
+  settle() {
+    this.#preview = null;
+    for (const call of this.#calls.values()) call.abandon();
+    this.#calls.clear();
+    for (const ask of this.node.querySelectorAll(".ask.open")) closeAsk(ask, "The turn has ended.");
+  }
+
+  #conclude({ name, text, ending, error }) {
+    if (text) showMarkdown(this.#preview?.node ?? this.#answer(name), text);
+    this.#preview = null;
+    if (error) this.remark(`${name}: ${error}`, "notice.bad");
+    else if (ENDINGS[ending]) this.remark(ENDINGS[ending]);
+  }
+
+  #answer(speaker) {
+    const prose = h("div.prose", { dir: "auto" });
+    this.node.append(h("article.answer", h("h2.caption", speaker), prose));
+    return prose;
+  }
+
+  #start(id, tool, args) {
+    this.#calls.set(id, toolCall(tool, args));
+    this.node.append(this.#calls.get(id).node);
+  }
+
+  #finish(id, result, isError) {
+    this.#calls.get(id)?.finish(result, isError);
+    this.#calls.delete(id);
+  }
+
+  #replayResult({ call_id, tool, text, is_error }) {
+    const caption = this.#calls.get(call_id)?.args?.caption;
+    const [, name, kept] = (tool === "send_file" && text.match(/^(.+) goes with your reply\. Kept as media\/(.+)$/)) || [];
+    this.#finish(call_id, text, is_error);
+    if (kept) this.node.append(sharedFile({ url: `/api/media/${encodeURIComponent(kept)}`, name, caption }));
+  }
+}
+
+function parsed(json) {
+  try {
+    return JSON.parse(json);
+  } catch {
+    return { arguments: json };
+  }
+}

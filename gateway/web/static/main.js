@@ -1,0 +1,3 @@
+import { start, VIEWS } from "./shell.js";
+
+start(VIEWS);

@@ -1,0 +1,24 @@
+import { h } from "../dom.js";
+import { field } from "../parts.js";
+import { settingsForm } from "./saving.js";
+
+const MODES = {
+  permiso: ["Ask first", "Only the tools listed below run without asking."],
+  automatico: ["Ask when it matters", "Asks before shell commands, WhatsApp sends, working the phone, and writes outside a project."],
+  total: ["Never ask", "Tools run unasked, even after the assistant has read a stranger’s message or a web page."],
+};
+
+export function permissions({ config }) {
+  const modes = h("div.stack", Object.entries(MODES).map(([value, [name, meaning]]) => h("label.choice",
+    h("input", { type: "radio", name: "mode", value, checked: value === config["super_agent.permission_mode"] }),
+    h("span", h("strong", name), " ", h("code", value), h("small", meaning)),
+  )));
+  const allowed = h("input", { placeholder: "read_file, list_tasks", spellcheck: "false", value: config["super_agent.allowed_tools"].join(", ") });
+  const read = () => ({
+    config: {
+      "super_agent.permission_mode": modes.querySelector(":checked").value,
+      "super_agent.allowed_tools": allowed.value.split(/[\s,]+/).filter(Boolean),
+    },
+  });
+  return settingsForm(read, h("fieldset", h("legend", "Permission mode"), modes), field("Allowed tools", allowed, "These apply to “Ask first”."));
+}

@@ -1,0 +1,94 @@
+// Signing in, the navigation, and showing the view that the address names.
+
+import { connection, hasSession, signIn, signOut, watch } from "./api.js";
+import { fill, h } from "./dom.js";
+import { overview } from "./overview.js";
+import { button, empty, toasts } from "./parts.js";
+import { avatar, icon } from "./pictures.js";
+import { chat } from "./views/chat.js";
+import { health } from "./views/health.js";
+import { inbox } from "./views/inbox.js";
+import { settings } from "./views/settings.js";
+import { usage } from "./views/usage.js";
+import { work } from "./views/work.js";
+
+/** Each is {id, title, icon, draw(parts of the address, a signal that aborts on leaving)}. */
+export const VIEWS = [inbox, chat, work, usage, health, settings];
+
+const SIGN_IN = "#sign-in=";
+
+export async function start(views) {
+  addEventListener("hashchange", () => location.hash.startsWith(SIGN_IN) && location.reload());
+  connection.addEventListener("signed-out", () => location.reload());
+  try {
+    if (location.hash.startsWith(SIGN_IN)) {
+      const secret = location.hash.slice(SIGN_IN.length);
+      history.replaceState(null, "", location.pathname);
+      await signIn(secret).catch((error) => {
+        if (!hasSession()) throw error;
+      });
+    }
+    await (hasSession() ? open(views) : showDoor());
+  } catch (error) {
+    showDoor(error.message);
+  }
+}
+
+function showDoor(problem) {
+  fill(document.body, h("main.door",
+    avatar("pebble"),
+    h("h1", "Sign in to Deskhand"),
+    problem && h("p.notice.bad", { role: "alert" }, problem),
+    h("p", "Run this where Deskhand runs, and open the link that it prints."),
+    h("pre", "deskhand web"),
+  ));
+}
+
+async function open(views) {
+  const brand = h("div.brand");
+  const waiting = h("span.count");
+  const main = h("main", { tabindex: -1 });
+  const offline = h("p.offline", { role: "alert", hidden: true }, "Deskhand cannot be reached. Trying again…");
+  const links = views.map((view) =>
+    h("a", { href: `#/${view.id}` }, icon(view.icon), h("span", view.title), view === inbox && waiting));
+  let current = views[0];
+  let visit = new AbortController();
+
+  function entitle() {
+    document.title = `${overview.waiting ? `(${overview.waiting}) ` : ""}${current.title} · ${overview.name}`;
+  }
+
+  async function navigate() {
+    visit.abort();
+    const { signal } = (visit = new AbortController());
+    const [id, ...parts] = location.hash.slice(2).split("/");
+    current = views.find((view) => view.id === id) ?? views[0];
+    links.forEach((link, place) => (link.ariaCurrent = views[place] === current ? "page" : null));
+    entitle();
+    let drawn;
+    try {
+      drawn = await current.draw(parts.filter(Boolean).map(decodeURIComponent), signal);
+    } catch (error) {
+      drawn = h("div.page", empty("close", "This could not be shown", error.message), button("Try again", navigate));
+    }
+    if (signal.aborted) return;
+    fill(main, drawn).scrollTop = 0;
+    for (const log of main.querySelectorAll(".log")) log.scrollTop = log.scrollHeight;
+    const start = matchMedia("(pointer: fine)").matches && main.querySelector("[autofocus]");
+    if (start) start.focus();
+    else if (!main.contains(document.activeElement)) main.focus({ preventScroll: true });
+  }
+
+  connection.addEventListener("lost", () => (offline.hidden = false));
+  connection.addEventListener("found", () => (offline.hidden = true));
+  overview.refresh = await watch("/console/overview", new AbortController().signal, (latest) => {
+    Object.assign(overview, latest);
+    fill(brand, avatar(latest.icon), h("bdi", latest.name));
+    fill(waiting, latest.waiting && [String(latest.waiting), h("span.unseen", " waiting")]);
+    entitle();
+  });
+  const leave = button([icon("out"), "Sign out"], signOut, "quiet");
+  fill(document.body, h("div.shell", h("aside.rail", brand, h("nav", { "aria-label": "Main" }, links), leave), main), offline, toasts);
+  addEventListener("hashchange", navigate);
+  await navigate();
+}
