@@ -106,7 +106,7 @@ class ConfigFile(Generic[Schema]):
 
 
 def secrets_in(value: object) -> Iterator[str]:
-    if isinstance(value, SecretStr):
+    if isinstance(value, SecretStr) and value:
         yield value.get_secret_value()
     elif isinstance(value, BaseModel | dict):
         for inner in dict(value).values():

@@ -55,10 +55,10 @@ def test_a_secret_is_starred_but_known_to_the_log_filter(config):
 
 
 def test_the_environment_wins_and_is_not_written_down(config, monkeypatch):
-    monkeypatch.setenv("DESKHAND_SUPER_AGENT__MODEL", "mock")
+    monkeypatch.setenv("DESKHAND_SUPER_AGENT__MODEL", "groq:y")
     config.update({"super_agent.model": "groq:x", "super_agent.cli_max_iters": 3})
-    assert (config().super_agent.model, config().super_agent.cli_max_iters) == ("mock", 3)
-    assert "mock" not in config.path.read_text()
+    assert (config().super_agent.model, config().super_agent.cli_max_iters) == ("groq:y", 3)
+    assert "groq:y" not in config.path.read_text()
 
 
 def test_a_file_saved_on_windows_reads_the_same(config):
