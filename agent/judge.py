@@ -46,7 +46,8 @@ def is_judged(turn: Turn, settings: SuperAgent) -> bool:
 async def verdict_on(turn: Turn, engine: Engine, settings: SuperAgent) -> JudgeVerdict | None:
     """None if the judge is unusable, which must never hold up an answer."""
     # With the turn's own model behind it, a primary that is down is passed over, not tried on every turn.
-    models = [settings.judge.model] if settings.judge.model else [settings.model, turn.outcome.model]
+    usual = turn.choice.only or (settings.model, turn.outcome.model)
+    models = (settings.judge.model,) if settings.judge.model else usual
     request = Request(
         turn.origin,
         bundled.prompt("judge"),

@@ -260,3 +260,10 @@ async def test_a_coding_turn_ends_on_finish_and_its_claim_is_checked(core):
     ]
     outcome = await core.run(script, channel="code")
     assert (outcome.text, outcome.ending, len(outcome.verdicts)) == ("All.", Ending.BY_TOOL, 2)
+
+
+async def test_a_turn_that_was_given_its_model_is_shown_to_no_other(core):
+    core.config.update({"super_agent.model": "groq:big"})
+    choice = ModelChoice(only=("ollama:private",))
+    outcome = await core.run([read(), "Next.", verdict(1)], channel="web", choice=choice)
+    assert outcome.verdicts and core.last_request.choice == choice
