@@ -19,6 +19,11 @@ def dotted(text: str) -> str:
     return _ASTRAL.sub("..", text)
 
 
+def emoji_of(text: str) -> str:
+    """All that a dump would lose of the text."""
+    return "".join(_ASTRAL.findall(text))
+
+
 def comparable(text: str) -> str:
     """A form in which a dumped text and the true one are equal. Not for showing."""
     return " ".join(_MARKS.sub("", dotted(text)).split())

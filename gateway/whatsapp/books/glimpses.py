@@ -8,7 +8,7 @@ from agent.store.database import Database
 from gateway.whatsapp.ages import DAY
 from gateway.whatsapp.books.names import name_of
 from gateway.whatsapp.records import Chat, Message
-from gateway.whatsapp.text import comparable
+from gateway.whatsapp.text import comparable, emoji_of
 
 MOST_KEPT = 2000
 KEPT_SECONDS = 7 * DAY
@@ -108,7 +108,7 @@ class Glimpses:
         told = await self._select(
             "phone = ? AND name = ? AND state = 'told'", chat.phone, name_of(chat.title)
         )
-        seen = []
+        told, seen = [each for each in told if emoji_of(each.title) in ("", emoji_of(chat.title))], []
         for message in messages:
             if glimpse := next((each for each in told if _shows(each, message.text)), None):
                 told.remove(glimpse)

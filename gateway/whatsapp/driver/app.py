@@ -201,7 +201,7 @@ class App:
             if self.screen is None:
                 continue
             if wanted(self.screen):
-                if changing:
+                if changing and is_drawn(self.screen):
                     known = _LONGEST_BLIND_WAIT if self._quickest_change is None else self._quickest_change
                     self._quickest_change = min(began, known)
                 return True
@@ -228,6 +228,11 @@ class App:
     def _hold_to(self, now: Conversation, before: Conversation) -> None:
         if comparable(now.title) != comparable(before.title):
             raise self.loan.yield_to_owner()
+
+
+def is_drawn(screen: Screen) -> bool:
+    """A chat's frame comes up before its messages."""
+    return not isinstance(screen, Conversation) or bool(screen.messages or screen.system_notices)
 
 
 def drag_distance(view: Bounds) -> int:

@@ -33,7 +33,7 @@ class Expectation:
     rivals: tuple[str, ...] = ()
     """The previews of other rows with the same title."""
     listed: tuple[str, ...] | None = None
-    """The previews that its title had when last seen with no badge. None if the list was never scanned."""
+    """The previews that its title had when last seen with no badge. None if that is not known."""
     just_sent: str | None = None
 
 
@@ -142,7 +142,7 @@ def _fresh_from(
         return stored_until
     limit = len(bubbles) if divider is None else divider
     if expected.unread and (divider is None or expected.reopened):
-        counted = _count_back(bubbles[:limit], expected, guess=divider is None)
+        counted = _count_back(bubbles[:limit], expected, guess=not expected.reopened)
         if counted < limit or any(abbreviates(expected.preview, each.text) for each in bubbles[limit:]):
             return min(counted, limit)
     has_past = known or expected.listed is not None
@@ -180,7 +180,7 @@ def _count_back(bubbles: Sequence[Bubble], expected: Expectation, *, guess: bool
     incoming = [index for index, bubble in enumerate(bubbles) if bubble.direction == "in"]
     previewed = [index for index in incoming if abbreviates(expected.preview, bubbles[index].text)]
     if guess and not previewed:
-        previewed = [index for index in incoming if bubbles[index].kind != "text" or expected.reopened]
+        previewed = [index for index in incoming if bubbles[index].kind != "text"]
     if not previewed:
         return len(bubbles)
     return [index for index in incoming if index <= previewed[-1]][-expected.unread :][0]

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from gateway.phone.notifications import Notification
-from gateway.whatsapp.driver.app import App
+from gateway.whatsapp.driver.app import App, is_drawn
 from gateway.whatsapp.driver.decisions import Desk
 from gateway.whatsapp.driver.evidence import Candidate, Expectation
 from gateway.whatsapp.driver.filing import file_bubbles, file_chat
@@ -131,13 +131,12 @@ class Opener:
         # A tap that was meant for this row, which still shows the same badge, cannot have opened it.
         unfinished = [each for each in earlier if each.chat_id is None and not _same_badge(each, visit)]
         first = next((each for each in unfinished if each.title == visit.title and each.unread), visit)
-        previews_read = tuple(row.preview for row in self._trail.found_read if row.title == visit.title)
         return Expectation(
             unread=first.unread,
             preview=first.preview,
             unbadged=bool(same_title or unfinished),
             interrupted=any(each.title or each.jid for each in unfinished),
-            listed=None if self._trail.fully_scanned_at is None else previews_read,
+            listed=self._trail.previews_read(visit.title),
             reopened=first is not visit,
             jid=visit.jid,
             rivals=tuple(row.preview for row in others if row.title == visit.title),
@@ -146,8 +145,8 @@ class Opener:
     async def _read(
         self, page: Conversation, visit: Visit, expected: Expectation, *, invited: bool
     ) -> OpenChat:
-        if not _is_drawn(page):
-            page = await self._app.watch_chat(page, _is_drawn)
+        if not is_drawn(page):
+            page = await self._app.watch_chat(page, is_drawn)
         if page.scroll_to_bottom and not (page.unread_divider and expected.chat is None):
             page = await self._app.to_latest(page)
         if expected.chat:
@@ -198,10 +197,6 @@ class Opener:
 def _may_have_shown(visit: Visit, transcript: Transcript) -> bool:
     bubbles = transcript.bubbles
     return bubbles[-1].kind != "text" or any(abbreviates(visit.preview, bubble.text) for bubble in bubbles)
-
-
-def _is_drawn(page: Conversation) -> bool:
-    return bool(page.messages or page.system_notices)
 
 
 def _may_concern(earlier: Visit, visit: Visit) -> bool:

@@ -16,8 +16,7 @@ class Trail:
         self.visits: list[Visit] = []
         self.inherited: list[Visit] = []
         """The visits of a round that broke off."""
-        self.found_read: set[ListedChat] = set()
-        """The rows that have been seen with no badge and needed no opening."""
+        self._found_read: dict[str, set[str]] = {}
         self._launch: Visit | None = None
         self.settled: set[ListedChat] = set()
         """The rows that a finished scan has been past."""
@@ -43,7 +42,8 @@ class Trail:
         )
         trail.visits = [Visit(*columns) for columns in visits]
         trail.inherited = list(trail.visits)
-        trail.found_read = {row for row in trail.rows() if not row.unread}
+        trail._found_read = {visit.title: set() for visit in trail.visits}
+        trail._note_read(trail.rows())
         scanned = await database.one("SELECT fully_scanned_at FROM phones WHERE name = ?", [phone])
         trail.fully_scanned_at = scanned[0] if scanned else None
         return trail
@@ -57,12 +57,22 @@ class Trail:
     def visits_to(self, title: str) -> list[Visit]:
         return [visit for visit in self.visits if visit.title == title]
 
+    def previews_read(self, title: str) -> tuple[str, ...] | None:
+        """What this title's rows showed when they had no badge: nothing if it is new, None if not known."""
+        if title in self._found_read:
+            return tuple(self._found_read[title]) or None
+        return None if self.fully_scanned_at is None else ()
+
+    def _note_read(self, rows: Iterable[ListedChat]) -> None:
+        for row in rows:
+            self._found_read.setdefault(row.title, set()).update([] if row.unread else [row.preview])
+
     def set_rows(self, title: str, rows: Iterable[ListedChat]) -> None:
         before, after = self.rows_titled(title), list(dict.fromkeys(rows))
         if before != after:
             self.settled -= set(before) - set(after)
             self._rows[title] = after
-            self.found_read |= {row for row in after if not row.unread}
+            self._note_read(row for row in after if not row.unread)
             self._unsaved.add(title)
 
     async def begin_visit(self, title: str, row: ListedChat | None = None, jid: str | None = None) -> Visit:

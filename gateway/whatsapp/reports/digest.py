@@ -14,6 +14,7 @@ from gateway.whatsapp.reports.news import ChatNews, News
 from gateway.whatsapp.reports.outages import news_of
 from gateway.whatsapp.reports.quoting import SOMEONE, Line, excerpt, heading, one_line, spans_of
 from gateway.whatsapp.reports.wording import RULES, fate_of
+from gateway.whatsapp.text import emoji_of
 
 CHAT_TOPIC = "whatsapp-chat"
 
@@ -97,9 +98,9 @@ def outcome_of(decision: Decision, language: Language) -> tuple[Bold, str] | Non
 
 
 def _relayed(glimpses: list[Glimpse], language: Language, brief: bool) -> list[list[Line]]:
-    chats: dict[str, list[Glimpse]] = {}
+    chats: dict[tuple[str, str], list[Glimpse]] = {}
     for glimpse in glimpses:
-        chats.setdefault(name_of(glimpse.title), []).append(glimpse)
+        chats.setdefault((name_of(glimpse.title), emoji_of(glimpse.title)), []).append(glimpse)
     paragraphs: list[list[Line]] = []
     for seen in list(chats.values())[:_MOST_RELAYED_CHATS]:
         title = seen[0].title

@@ -292,3 +292,34 @@ async def test_a_run_of_photos_without_captions_is_counted_exactly(bench, count)
         bench.app.receive("Ana", kind="photo")
     await bench.clean_round()
     assert await bench.heard() == [""] * count
+
+
+async def test_a_phone_with_no_chats_has_a_clean_round_and_takes_an_order(bench):
+    await bench.clean_round()
+    bench.app.add_chat("Ana")
+    for name in ("Ana", "Nobody"):
+        await bench.outbox.queue_for_recipient("main", name, "hello", key=name)
+    await bench.clean_round()
+    assert (bench.app.sent, await bench.outcomes()) == ([("Ana", "hello")], ["sent", "not_found"])
+
+
+async def test_a_message_that_lands_as_a_chat_is_opened_to_send_is_news(bench):
+    bench.app.receive("Ana", "read by the owner", read=True)
+    await bench.clean_round()
+    await bench.outbox.queue_for_recipient("main", "Ana", "hello", key="order")
+    bench.once(lambda call: bench.app.open_chat, lambda: bench.app.receive("Ana", "just now"))
+    await bench.clean_round()
+    assert await bench.heard() == ["just now"]
+
+
+@pytest.mark.parametrize("muted", [False, True])
+async def test_a_chat_that_whatsapp_resumes_into_is_read_and_marked_if_it_was_to_stay_closed(bench, muted):
+    ana = bench.app.add_chat("Ana", muted=muted)
+    bench.app.receive(ana, "earlier", read=True)
+    await bench.clean_round()
+    bench.phone.owner_opens(ana)
+    bench.phone.owner_leaves()
+    bench.clock.skip(61)
+    bench.app.receive(ana, "news")
+    await bench.clean_round()
+    assert (await bench.heard(), (await bench.chat("Ana")).uninvited) == (["news"], muted)

@@ -1,0 +1,134 @@
+"""What went wrong, judged from the phone's own state and the owner's Telegram chat, and nothing else."""
+
+import re
+from collections import Counter, defaultdict
+from itertools import pairwise
+
+from gateway.simulator import words
+from tests.support.schedules.people import NEVER, TAG
+
+_HEADING = re.compile(r"\W+? (.+?)(?: \(not opened\)| · .+)?")
+_HIDDEN = re.compile(r"\+(\d+) more|This chat came up .* (\d+)$")
+_ATTACHMENT = re.compile(r"\[(photo|voice|sticker|call|deleted|view)")
+_ATTACHMENTS = {"missed_call": "call", "view_once": "view"}
+# What a notification says of these is all that their bubbles do.
+_NOTIFIED = {
+    words.KINDS[kind](language): label
+    for kind, label in (("missed_call", "[call]"), ("deleted", "[deleted]"))
+    for language in ("en", "es", "pt")
+}
+_SIGNATURE = re.compile(r"\s+🤖 Automated assistant$")
+
+
+async def faults(truth, world, settled):
+    phone, told = world.phone, world.told
+    await _follow_pointers(world, settled)
+    titles = {chat.title for chat in phone.whatsapp.chats}
+    # A picture repeats a message that a digest has to carry too.
+    lines = list(_lines_by_title([text for text in told if not text.startswith("🖼")], titles))
+    return [
+        *_lost(truth, lines, _flat("\n".join(world.told).replace("│", ""))),
+        *_missent(truth, phone.whatsapp),
+        *_false_claims(lines, phone.whatsapp),
+        *_leaks(truth, _lines_by_title(told, titles)),
+        *_left_behind(truth, phone),
+    ]
+
+
+async def _follow_pointers(world, settled):
+    """Where a digest is cut short, it gives the command that shows the rest."""
+    chat, asked = world.telegram.owner, set()
+    while command := min(set(re.findall(r"/chat .+", "\n".join(world.told))) - asked, default=None):
+        asked.add(command)
+        count = len(chat.received)
+        chat.write(command)
+        await world.telegram.until(lambda count=count: len(chat.received) > count)
+        await settled()
+
+
+def _lines_by_title(told, titles):
+    title = None
+    for line in "\n".join(told).splitlines():
+        if not line.startswith("│") and (heading := _HEADING.fullmatch(line)) and heading[1] in titles:
+            title = heading[1]
+        else:
+            yield title, line
+
+
+def _lost(truth, lines, everything):
+    shown, hidden, missing = Counter(), Counter(), defaultdict(list)
+    for title, line in lines:
+        if line.startswith("│"):
+            line = _NOTIFIED.get(line[2:], line)
+            found, attachment = TAG.search(line), _ATTACHMENT.search(line)
+            shown[title, found[0] if found else attachment[1] if attachment else line.split(" ")[-1]] += 1
+        elif more := _HIDDEN.match(line):
+            hidden[title] += int(more[1] or more[2])
+    for chat, message in truth.written:
+        keeps_badge = chat.title == NEVER and chat.unread and message in chat.messages[-chat.unread :]
+        if message in truth.seen_by_owner or keeps_badge:
+            continue
+        mark = message.text.split()[0].rstrip("?") if message.text else message.kind
+        mark = _ATTACHMENTS.get(mark, mark)
+        shown[chat.title, mark] -= 1
+        if shown[chat.title, mark] < 0:
+            missing[chat.title].append(mark)
+        if chat.title != NEVER and _flat(message.text) not in everything:
+            yield f"lost: the whole text of {mark} from {chat.title}"
+    for title, marks in missing.items():
+        if len(marks) > hidden[title]:
+            yield f"lost: {len(marks) - hidden[title]} of {marks} from {title}"
+
+
+def _missent(truth, app):
+    sent = Counter()
+    for chat in app.chats:
+        for text in map(_unsigned, chat.sent):
+            sent[text] += 1
+            if chat not in truth.meant_for.get(text, ()):
+                yield f"wrong chat: {text!r} went to {chat.title}"
+    yield from (f"sent twice: {text!r}" for text, times in sent.items() if times > 1)
+    written = Counter(tag for _, message in truth.written for tag in TAG.findall(message.text))
+    answered = Counter(truth.replies_to[text] for text in sent if text in truth.replies_to)
+    yield from (f"answered twice: {tag}" for tag in answered - written)
+
+
+def _false_claims(lines, app):
+    sent = {(title, _unsigned(text)) for title, text in app.sent}
+    proposal = None
+    for (_, before), (title, line) in pairwise(lines):
+        proposal = line if before in ("Proposed answer:", "Your answer:") else proposal
+        claim = re.fullmatch(r"(✅ Sent|🕓 Pending in WhatsApp)(?:: (.*))?", line)
+        if claim and (title, text := _unsigned(claim[2] or proposal)) not in sent:
+            yield f"claimed but not sent: {text!r} to {title}"
+        if (denial := re.fullmatch(r"⚠️ Not sent \(.*\): (.*)", line)) and (
+            title,
+            _unsigned(denial[1]),
+        ) in sent:
+            yield f"denied but sent: {denial[1]!r} to {title}"
+
+
+def _leaks(truth, lines):
+    yield from truth.leaks
+    for title, line in lines:
+        for tag in TAG.findall(line):
+            if (true_title := truth.chat_of[tag].title) != title or title == NEVER:
+                yield f"leak: {tag} from {true_title} was shown under {title}"
+
+
+def _left_behind(truth, phone):
+    for chat in phone.whatsapp.chats:
+        if chat.unread and chat.title != NEVER:
+            yield f"still unread: {chat.title}"
+        if chat.draft != truth.drafts.get(chat, ""):
+            yield f"draft: {chat.title} holds {chat.draft!r}"
+    if phone.u2 or phone.foreground in phone.apps:
+        yield "the phone was not put back"
+
+
+def _flat(text):
+    return " ".join(text.split())
+
+
+def _unsigned(text):
+    return _SIGNATURE.sub("", text)

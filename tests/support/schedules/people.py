@@ -1,0 +1,173 @@
+"""The contacts, the owner and the model of a schedule: what they do at random, and the truth of it."""
+
+import itertools
+import random
+import re
+
+from agent.engines.scripted import call
+from gateway.simulator.phone import BROWSER
+
+TAG = re.compile(r"\bqq[a-z]+\b")
+NEVER = "Doctor"
+
+_TITLES = ("Ana", "Ana", "Bo", "Cy 🎂", "Cy 🌷", "Dee", "+1 555 010 7788", NEVER)
+_ENDINGS = ("", "", "", "?", " 😀", "\nsecond line", " lorem" * 30, " lorem 🌷" * 70, " lorem" * 160)
+_WORDLESS = ("photo", "voice", "sticker", "missed_call", "deleted", "view_once")
+
+
+class Truth:
+    """Each tag is a word that belongs to one chat, so it shows wherever that chat's text turns up."""
+
+    def __init__(self):
+        self.chat_of = {}
+        self.written = []
+        """The chat and message of everything that contacts wrote."""
+        self.seen_by_owner = set()
+        self.meant_for = {}
+        """For each text that may be sent, the chats that it may go to."""
+        self.drafts = {}
+        self.replies_to = {}
+        self.leaks = []
+        self._serials = itertools.count(100)
+
+    def word(self):
+        """Letters only, since the guard stops figures."""
+        return "".join("bcdfghjklm"[int(digit)] for digit in str(next(self._serials)))
+
+    def tag(self, chat):
+        tag = f"qq{self.word()}"
+        self.chat_of[tag] = chat
+        return tag
+
+    def answer(self, words, chats):
+        text = f"{words} {self.word()}"
+        self.meant_for[text] = chats
+        return text
+
+
+class Contacts:
+    def __init__(self, app, dice, truth, note):
+        self._app, self._dice, self._truth, self._note = app, dice, truth, note
+        for number in range(dice.choice([0, 0, 3, 14])):
+            app.receive(f"Friend {number}", f"old news {number}", ago=7200 + number, read=True)
+        titles = _TITLES if dice.random() < 0.3 else dice.sample(_TITLES, dice.randint(2, 5))
+        self.chats = [app.add_chat(title, pinned=dice.random() < 0.1) for title in titles]
+        self.chats += [app.add_chat("Club", group=True)] * (dice.random() < 0.5)
+        for chat in self.chats:
+            for number in range(dice.choice([0, 1, 3, 20])):
+                app.receive(chat, f"history {number}", read=True, ago=90_000 - number)
+
+    def write(self, *, before_look=True):
+        dice = self._dice
+        chat = dice.choice(self.chats)
+        if self._app.open_chat in self.chats and dice.random() < 0.4:
+            chat = self._app.open_chat
+        burst = self._burst(chat)
+        if chat is self._app.open_chat and not before_look and self._repeats_row(chat, burst[-1]):
+            # Landing between the last look and the tap that leaves, it would change nothing that can be seen.
+            return
+        for fields in burst:
+            sender = dice.choice(["Lu", "Max"]) if chat.group else None
+            message = self._app.receive(chat, **fields, sender=sender, notify=dice.random() < 0.8)
+            self._truth.written.append((chat, message))
+            self._note(f"{chat.title} {chat.jid[8:12]} writes {message.kind} {message.text[:20]!r}")
+
+    def _repeats_row(self, chat, fields):
+        last = [(each.text, each.kind, each.direction) for each in chat.messages[-1:]]
+        return last == [(fields.get("text", ""), fields.get("kind", "text"), "in")]
+
+    def _burst(self, chat):
+        dice = self._dice
+
+        def tagged():
+            return {"text": self._truth.tag(chat) + dice.choice(_ENDINGS)}
+
+        match dice.choices(range(6), weights=(10, 2, 2, 3, 1, 1))[0]:
+            case 0:
+                return [tagged()]
+            case 1:
+                return [{"text": self._truth.tag(chat)}] * dice.choice([2, 3, 22])
+            case 2:
+                return [{"text": "hello"}]
+            case 3:
+                return [{"kind": dice.choice(_WORDLESS), "seconds": 3}] * dice.choice([1, 1, 2, 4])
+            case 4:
+                return [tagged() | {"kind": "photo"}]
+        return [tagged() for _ in range(dice.randint(2, 7))]
+
+
+class Model:
+    """It answers the last tag that is new, in words that it never repeats."""
+
+    def __init__(self, seed, truth, note, think=None):
+        self._seed, self._truth, self._note, self._think = seed, truth, note, think
+
+    async def decide(self, request):
+        text, truth = request.messages[-1].content, self._truth
+        chats = {truth.chat_of[tag] for tag in TAG.findall(text)}
+        if len(chats) > 1 or any(chat.title == NEVER for chat in chats):
+            truth.leaks.append(f"leak: the model was shown {TAG.findall(text)}")
+        new = TAG.findall(text.rpartition("New:\n")[2])
+        dice = random.Random(f"{self._seed} {new}")
+        calls = dice.choice([1, 1, 4, 12, 40])
+        if self._think:
+            await self._think(calls)
+        choice = dice.choice(["reply", "reply", "reply", "ask", "ask", "tell", "leave"]) if new else "leave"
+        self._note(f"MODEL {choice} {new[-1:]}")
+        if choice == "reply":
+            reply = truth.answer(dice.choice(["answer", "answer 🙂"]), [truth.chat_of[new[-1]]])
+            truth.replies_to[reply] = new[-1]
+            return call("reply", text=reply)
+        if choice == "ask":
+            proposal, holding = (
+                truth.answer(each, [truth.chat_of[new[-1]]]) for each in ("proposal", "wait")
+            )
+            return call("ask_owner", reason="Yours.", proposed_answer=proposal, holding_line=holding)
+        return call("tell_owner", summary="News.") if choice == "tell" else call("leave")
+
+
+class Owner:
+    """On the phone itself, or on a computer that is linked to its WhatsApp."""
+
+    def __init__(self, phone, chats, dice, truth, note):
+        self._phone, self._chats, self._dice, self._truth, self._note = phone, chats, dice, truth, note
+        self.has_phone = False
+        self._reading = None
+
+    def act(self, *, may_open_chat=True):
+        phone, dice = self._phone, self._dice
+        self.watch()
+        chat = dice.choice(self._chats)
+        deed = dice.choice(["touches", "browses", "writes from a computer", "reads", "drafts", "writes"])
+        if deed in ("touches", "browses") or not may_open_chat:
+            deed = "touches" if deed == "touches" else "browses"
+        self._note(f"OWNER {deed} {chat.title} {chat.jid[8:12]}")
+        if deed == "touches":
+            phone.owner_touches()
+        elif deed == "browses":
+            phone.owner_uses(BROWSER)
+        elif deed != "writes from a computer":
+            phone.owner_opens(chat)
+            self._reading = chat
+        if deed == "drafts":
+            chat.draft = self._truth.drafts[chat] = f"half a thought {self._truth.word()}"
+        elif deed.startswith("writes"):
+            phone.whatsapp.owner_writes(chat, f"typed by hand {self._truth.word()}")
+            self._truth.seen_by_owner.update(chat.messages)
+        self.has_phone |= deed != "writes from a computer"
+        self.watch()
+
+    def watch(self):
+        """While they hold the phone they keep touching it, and they see the chat that they opened."""
+        if self.has_phone:
+            self._phone.owner_touches()
+            if self._reading and self._phone.whatsapp.open_chat is self._reading:
+                self._truth.seen_by_owner.update(self._reading.messages)
+
+    def put_phone_down(self):
+        self.watch()
+        if self.has_phone:
+            way = self._dice.choice([self._phone.owner_leaves, self._phone.sleep, self._phone.owner_touches])
+            self._note(f"OWNER is done: {way.__name__}")
+            way()
+        self.has_phone, self._reading = False, None
