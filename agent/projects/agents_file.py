@@ -52,7 +52,21 @@ def parse_roster(text: str, path: Path) -> Roster:
             agents[name] = _agent(key, body, known)
         except _Fault as fault:
             broken[name] = f"{path}, {fault}"
-    return Roster(path, agents, broken)
+    for key, _ in entries:
+        if key.value in agents and (silent := _never_passing_to(agents[key.value], agents)):
+            why = f"{key.value}.wait_for names {silent[0]}, whose can_call does not name {key.value}"
+            broken[key.value] = f"{path}, {_Fault(key.start_mark.line, why)}"
+    return Roster(path, {name: agent for name, agent in agents.items() if name not in broken}, broken)
+
+
+def _never_passing_to(waiting: Agent, agents: dict[str, Agent]) -> list[str]:
+    awaited = {name.casefold() for name in waiting.wait_for}
+    return [
+        name
+        for name, agent in agents.items()
+        if name.casefold() in awaited
+        and waiting.name.casefold() not in (rule.agent.casefold() for rule in agent.can_call)
+    ]
 
 
 def _compose(text: str) -> Node | None:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pydantic import PositiveFloat, PositiveInt, field_validator, model_validator
+from pydantic import PositiveFloat, PositiveInt, ValidationInfo, field_validator, model_validator
 
 from agent.config.section import Section
 
@@ -17,7 +17,7 @@ class Tries(Section):
     @model_validator(mode="before")
     @classmethod
     def _spelt_out(cls, given: Any) -> Any:
-        return given if isinstance(given, dict) else {"count": given}
+        return _filled(given) if isinstance(given, dict) else {"count": given}
 
     @field_validator("mode", mode="before")
     @classmethod
@@ -49,6 +49,13 @@ class Planning(Section):
     step_concurrency: PositiveInt = 2
     tries: Tries = Tries.model_construct()
 
+    @field_validator("*", mode="before")
+    @classmethod
+    def _true_is_not_one(cls, given: object, info: ValidationInfo) -> object:
+        if isinstance(given, bool) and info.field_name not in ("enabled", "goal_check", "tries"):
+            raise ValueError("must be a number")
+        return given
+
 
 def with_nested_planning(agent: dict[str, Any]) -> dict[str, Any]:
     """The agent's keys, with every other spelling of its planning moved into the nested form."""
@@ -62,4 +69,9 @@ def with_nested_planning(agent: dict[str, Any]) -> dict[str, Any]:
     ):
         if spelling in holder and nested.setdefault(key, value := holder.pop(spelling)) != value:
             raise ValueError(f"super_agent.{key} is also given, differently, as {spelling}")
-    return agent | {"super_agent": {key: value for key, value in nested.items() if value is not None}}
+    return agent | {"super_agent": _filled(nested)}
+
+
+def _filled(keys: dict[str, Any]) -> dict[str, Any]:
+    """A key left empty has its default."""
+    return {key: value for key, value in keys.items() if value is not None}
