@@ -80,6 +80,12 @@ def local(moment: float, zone: ZoneInfo) -> str:
     return f"{datetime.fromtimestamp(moment, zone):%Y-%m-%d %H:%M}"
 
 
+def spelled(schedule: str, zone: ZoneInfo) -> str:
+    """A stored schedule, for a person."""
+    kind, _, rest = schedule.partition(":")
+    return f"once, at {local(datetime.fromisoformat(rest).timestamp(), zone)}" if kind == "once" else schedule
+
+
 def _seconds(text: str) -> float:
     """Of a span such as 1h30m, or 0 if the text is none."""
     if _SPAN.sub("", text).strip():

@@ -5,6 +5,7 @@ from agent.errors import DeskhandError
 from agent.projects.registry import Projects
 from agent.routines.book import Book
 from agent.routines.records import Kind, Plan, Routine
+from agent.routines.schedule import spelled
 from agent.routines.scheduler import Scheduler
 from agent.routines.wording import NO_TELEGRAM, routine_line, run_line
 from agent.tools.tool import Context, Effect, Intent, Output, tool
@@ -97,10 +98,13 @@ class RoutineTools:
 
     def _to_set_going(self, verb: str, plan: Plan) -> Intent:
         """A command is approved here, once, since nobody is asked when it runs."""
-        about = f"{verb} the routine {plan.name} ({plan.schedule}, {self._book.zone_of(plan)})"
+        zone = self._book.zone_of(plan)
+        about = f"{verb} the routine {plan.name} ({spelled(plan.schedule, zone)}, {zone})"
         if plan.kind == "shell":
             summary = f"{about}. In {self._projects.find(plan.project).folder}, it runs:\n{plan.prompt}"
-            return Intent(summary, Effect.RUN_PROGRAM, command=plan.prompt, subject=plan)
+            return Intent(
+                summary, Effect.RUN_PROGRAM, command=plan.prompt, judged_as="run_shell", subject=plan
+            )
         does = "It sends you" if plan.kind == "telegram" else f"It tells {plan.agent or 'the assistant'}"
         return Intent(f"{about}. {does}:\n{plan.prompt}", subject=plan)
 

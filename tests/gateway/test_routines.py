@@ -6,6 +6,7 @@ from agent.config.file import ConfigFile
 from agent.engines.base import EngineError, Failure
 from agent.engines.scripted import call
 from agent.errors import DeskhandError
+from agent.owner import Consent
 from agent.routines.records import Plan
 from agent.routines.scheduler import AT_ONCE
 from agent.tools.tool import tools_of
@@ -202,3 +203,18 @@ async def test_many_turns_queue_and_never_hold_up_a_reminder(desk):
     await desk.later(120, finish=False)
     assert desk.told == ["⏰ job\nReport"]
     assert len(await desk.book.unfinished()) == AT_ONCE
+
+
+async def test_allowing_reminders_for_a_turn_does_not_allow_a_command(desk):
+    owner = ScriptedOwner(Consent.THIS_TURN)
+    await desk.order(
+        call("read_file", path="chat"),
+        call("add_routine", name="tea", schedule="once:30m", prompt="Tea", kind="telegram"),
+        call("add_routine", name="job", schedule="every:1m", prompt="touch it", kind="shell"),
+        owner=owner,
+    )
+    reminder, command = owner.approvals
+    assert "10:30, UTC)" in reminder.summary and "touch it" in command.summary
+
+    desk.config.update({"super_agent": {"permission_mode": "permiso", "allowed_tools": ["change_routine"]}})
+    assert "approval" in (await desk.order(call("change_routine", name="job", action="run"))).result
