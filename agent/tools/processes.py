@@ -4,11 +4,11 @@ import asyncio
 import json
 import os
 import signal
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from subprocess import PIPE, STDOUT
+from subprocess import DEVNULL, PIPE, STDOUT, Popen
 from typing import cast
 
 from agent.clock import Clock
@@ -106,7 +106,7 @@ async def run_program(
     stdin: bytes = b"",
     on_line: Callable[[str], None] | None = None,
 ) -> Finished:
-    """Its whole process group is ended when it exits, when the time runs out, and on cancellation."""
+    """Its whole process group is ended when it exits or its time runs out, on cancellation, and if we die."""
     starting = asyncio.create_task(
         asyncio.get_running_loop().subprocess_exec(
             lambda: _Watcher(on_line),
@@ -127,13 +127,26 @@ async def run_program(
             await _end(*starting.result())
         raise
     try:
-        feed = cast(asyncio.WriteTransport, transport.get_pipe_transport(0))
-        feed.write(stdin)
-        feed.close()
-        in_time = await (watcher.exited.wait() if seconds is None else clock.wait(watcher.exited, seconds))
+        with _dying_with_us(transport.get_pid()):
+            feed = cast(asyncio.WriteTransport, transport.get_pipe_transport(0))
+            feed.write(stdin)
+            feed.close()
+            exited = watcher.exited
+            in_time = await (exited.wait() if seconds is None else clock.wait(exited, seconds))
     finally:
         await _end(transport, watcher)
     return Finished(watcher.output, transport.get_returncode() if in_time else None)
+
+
+@contextmanager
+def _dying_with_us(group: int) -> Iterator[None]:
+    """A killed daemon cleans nothing up, but its pipes close. A shell waits for that, and ends the group."""
+    argv = ["/bin/sh", "-c", f"read _; kill -s KILL -- -{group}"]
+    with Popen(argv, stdin=PIPE, stdout=DEVNULL, stderr=DEVNULL, env={}, start_new_session=True) as sentry:
+        try:
+            yield
+        finally:
+            sentry.kill()
 
 
 async def _end(transport: asyncio.SubprocessTransport, watcher: _Watcher) -> None:

@@ -1,6 +1,8 @@
 import asyncio
 import os
 import select
+import subprocess
+import sys
 
 from agent.clock import Clock
 from agent.tools.processes import plain_environment, run_program
@@ -19,3 +21,23 @@ async def test_an_abort_while_the_program_starts_ends_its_children(tmp_path):
     await asyncio.wait([running])
     assert select.select([held], [], [], 10)[0] and os.read(held, 1) == b""
     os.close(held)
+
+
+_PARENT = """
+import asyncio, sys
+from agent.clock import Clock
+from agent.tools.processes import plain_environment, run_program
+command = ["sh", "-c", "exec 3>held; sleep 100 & echo started; wait"]
+asyncio.run(run_program(command, sys.argv[1], plain_environment(), Clock(), None, on_line=print))
+"""
+
+
+def test_a_program_does_not_outlive_a_daemon_that_is_killed(tmp_path):
+    os.mkfifo(tmp_path / "held")
+    with (
+        subprocess.Popen([sys.executable, "-uc", _PARENT, tmp_path], stdout=subprocess.PIPE) as parent,
+        (tmp_path / "held").open() as held,
+    ):
+        parent.stdout.readline()
+        parent.kill()
+        assert select.select([held], [], [], 60)[0] and held.read() == ""
