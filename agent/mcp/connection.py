@@ -47,6 +47,11 @@ class Connection:
         self._client = client
         self._home = home
 
+    async def ping(self) -> None:
+        """Newer servers know no ping, but their refusal shows just as well that they are there."""
+        with _refusals():
+            await self._client.session.send_ping()
+
     async def tools(self) -> list[RemoteTool]:
         if self._client.server_capabilities.tools is None:
             return []

@@ -4,8 +4,9 @@ import asyncio
 import importlib
 import json
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from pydantic import PositiveInt
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     from agent.mcp.connection import Connection, RemoteTool
 
 _MAX_CONNECTIONS = 16
+_PING_SECONDS = 10
 
 
 class Mcp:
@@ -113,8 +115,13 @@ class Mcp:
         """Only for an entry that the owner has approved, by now if not before."""
         await asyncio.to_thread(self._registry.approve, entry)
         seconds = self._settings().timeout_seconds
+        key, opening = entry.fingerprint, partial(self._connect, entry)
+        if self._connections.peek(key):
+            # A call is never repeated, so a server that went away while idle has to be found out before it.
+            with suppress(DeskhandError, TimeoutError):
+                await self._connections.run(key, opening, lambda it: it.ping(), _PING_SECONDS)
         try:
-            return await self._connections.run(entry.fingerprint, lambda: self._connect(entry), work, seconds)
+            return await self._connections.run(key, opening, work, seconds)
         except TimeoutError:
             raise DeskhandError(
                 f"{entry.name} did not answer in {seconds:g} s (mcp.timeout_seconds), and was closed. "

@@ -2,6 +2,7 @@ import asyncio
 import json
 import os
 import shutil
+import signal
 import socket
 import sys
 from pathlib import Path
@@ -178,7 +179,8 @@ async def test_an_http_server_with_a_header(user, home):
         write(home.root, sums={"url": url, "headers": {"Authorization": "Bearer k3y"}})
         adding = {"server": "sums", "tool": "add", "arguments": {"a": 2, "b": 3}}
         try:
-            assert (await user.call("call_mcp", **adding)).result == "5"
+            for _ in range(2):
+                assert (await user.call("call_mcp", **adding)).result == "5"
         finally:
             http.should_exit = True
             await serving
@@ -196,3 +198,11 @@ async def test_a_wrong_key_is_named(user):
     async with TestServer(app) as server:
         added = await user.call("add_mcp", name="crm", url=str(server.make_url("/mcp")))
     assert added.result == "crm: HTTP 401: check its headers."
+
+
+async def test_a_server_that_died_while_idle_is_started_again_for_the_next_call(user, home):
+    write(home.root, small=SMALL)
+    pid = (await about(user))["pid"]
+    os.kill(pid, signal.SIGKILL)
+    await until(lambda: not is_running(pid))
+    assert (await about(user))["pid"] != pid
