@@ -9,7 +9,7 @@ from contextlib import AsyncExitStack
 from agent.errors import DeskhandError
 from agent.home import Home
 from agent.media import save_media
-from agent.tools.tool import Context, Effect, Output, tool
+from agent.tools.tool import Context, Effect, Intent, Output, tool
 from gateway.phone.notifications import Notification
 from gateway.phone.state import STATE_COMMAND, read_state
 from gateway.phone.tools.limits import is_whatsapp
@@ -25,7 +25,10 @@ class Readings:
         self._home = home
         self._session_of = session_of
 
-    @tool(Effect.WORK_PHONE)
+    async def _intend_picture(self, context: Context, phone: str | None) -> Intent:
+        return Intent(f"Take a screenshot of {phone or 'the phone'}")
+
+    @tool(Effect.WORK_PHONE, _intend_picture)
     async def phone_screenshot(self, context: Context, phone: str | None = None) -> Output:
         """Save a picture of the screen, for send_file."""
         session = await self._session_of(phone)

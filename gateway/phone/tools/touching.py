@@ -39,14 +39,22 @@ class Touching:
         self._session_of = session_of
         self._wake_rounds = wake_rounds
 
-    @tool(Effect.WORK_PHONE)
+    async def _intend_look(self, context: Context, phone: str | None) -> Intent:
+        return Intent(f"Read the screen of {phone or 'the phone'}")
+
+    @tool(Effect.WORK_PHONE, _intend_look)
     async def phone_screen(self, context: Context, phone: str | None = None) -> Output:
         """What the phone shows, with a number on each control."""
         session = await self._session_of(phone)
         async with session.step() as loan:
             return await self._result(session, await self._resume(session, loan))
 
-    @tool(Effect.WORK_PHONE)
+    async def _intend_open(self, context: Context, app: str, phone: str | None) -> Intent:
+        limits.check_words(app)
+        package = await _package_of(await self._session_of(phone), app)
+        return Intent(f"Open {package} on {phone or 'the phone'}", subject=package)
+
+    @tool(Effect.WORK_PHONE, _intend_open)
     async def phone_open(
         self,
         context: Context,
@@ -58,11 +66,9 @@ class Touching:
         Args:
             app: Its package, or a part of that, such as chrome.
         """
-        limits.check_words(app)
         session = await self._session_of(phone)
-        package = await _package_of(session, app)
         async with session.step() as loan:
-            return await self._result(session, await _launch(session, loan, package))
+            return await self._result(session, await _launch(session, loan, context.intent.subject))
 
     async def _intend_tap(self, context: Context, number: int, phone: str | None) -> Intent:
         screen, item = await self._control(phone, number)

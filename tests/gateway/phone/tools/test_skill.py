@@ -185,3 +185,11 @@ async def test_a_phone_in_use_or_locked_is_only_read(errands):
     assert "locked" in await errands.result("phone_open", app="chrome")
     assert (phone.inputs, phone.u2) == ([], None)
     await errands.round()
+
+
+async def test_an_approval_says_what_will_happen_and_none_is_asked_for_what_cannot(errands):
+    await errands.calls(
+        call("phone_screenshot"), call("phone_open", app="WhatsApp"), call("phone_open", app="chrome")
+    )
+    summaries = [approval.summary for approval in errands.owner.approvals]
+    assert summaries == ["Take a screenshot of the phone", f"Open {BROWSER} on the phone"]
