@@ -1,5 +1,6 @@
 """The console in real Chromium. One browser serves all the tests, since starting it is most of their cost."""
 
+import os
 import re
 
 import pytest
@@ -182,11 +183,22 @@ async def test_hand_offs_rooms_and_plans(browser, home):
         await expect(page.locator(".answer")).to_have_text("scoutFound it")
 
         await until(lambda: not api.daemon.assistant.busy_conversations)
-        api.engine.follow(Planner(plan=todo(gather="", compare="gather")))
+        api.engine.follow(
+            planner := Planner(
+                plan=todo(gather="", compare="gather"), step=[call("pause", reason="Which mill?"), "Done"]
+            )
+        )
         await button(page, "New chat").click()
         await page.get_by_text("What can I do").wait_for()
         await say(page, "/plan Find out")
-        await expect(page.get_by_role("region", name="Plan")).to_contain_text(re.compile("compare0.90Passed"))
+        await expect(page.get_by_role("region", name="Paused plan")).to_contain_text("Which mill?")
+        await button(page, "Send").wait_for()
+        await page.get_by_role("textbox", name="Message").fill("The north one")
+        await button(page, "Resume").click()
+        await expect(page.get_by_role("region", name="Plan", exact=True)).to_contain_text(
+            re.compile("compare0.90Passed")
+        )
+        assert "The north one" in str(planner.requests)
         await visit(page, "work")
         await expect(page.get_by_role("heading", name="Deskhand → scout")).to_have_count(2)
 
@@ -252,8 +264,9 @@ async def test_settings_routines_usage_and_signing_out_on_a_phone(browser, home)
 
 
 async def test_the_demo_lets_a_newcomer_play_both_sides(browser, home, monkeypatch):
-    # The demo clears it, and this puts it back.
-    monkeypatch.setenv("DESKHAND_HOME", str(home.root))
+    # The demo clears these, and monkeypatch puts them back.
+    for name in [name for name in os.environ if name.startswith("DESKHAND_")]:
+        monkeypatch.delenv(name)
     engine = ScriptedEngine(improvise)
     async with staged_daemon(home, engine, None) as daemon, open_tab(browser, daemon, "/demo") as page:
         whatsapp, telegram = (page.get_by_role("region", name=name) for name in ("WhatsApp", "Telegram"))
