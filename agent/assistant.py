@@ -190,7 +190,7 @@ class Assistant:
     ) -> Outcome:
         channel = order.channel
         marked = order.outside_text or order.mandate.outside or not channel.is_owners
-        exposure = order.exposure or Exposure()
+        exposure = order.exposure or Exposure(hosts=set(past[-1].hosts if past else ()))
         exposure.outside_text |= marked or any(turn.outside for turn in past)
         voice, history = Voice(), [message for turn in past for message in turn.messages]
         if shared := CHANNELS[conversation.channel].shared:
@@ -223,6 +223,7 @@ class Assistant:
             outcome=outcome,
             agent=agent,
             mandate=order.mandate,
+            callers_tools=order.mandate.tools,
         )
         if channel.is_owners:
             self._equip(turn, project, agent)
@@ -230,6 +231,7 @@ class Assistant:
             outcome.notes.append(problem)
             turn.emit(Noted(problem))
         await (order.work or self.work)(turn)
+        outcome.outside_text = exposure.outside_text
         # A summary has one point of view, so a shared conversation gets none.
         if memory and not shared:
             memory.turn_ended(conversation.id, turn)

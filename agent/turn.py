@@ -90,6 +90,8 @@ class Outcome:
     """It handed work to a background job, so it is waiting rather than unfinished."""
     result: dict[str, Any] | None = None
     """An agent's yields, with the envelope."""
+    outside_text: bool = True
+    """Whether its text may repeat some. Only a turn that ran to its end is known not to."""
 
 
 @dataclass
@@ -119,6 +121,8 @@ class Turn:
     """The tools that the owner allowed for the rest of this turn, each with the reason they were asked."""
     agent: "Agent | None" = None
     mandate: Mandate = field(default_factory=Mandate)
+    callers_tools: Sequence[str] | None = None
+    """The mandate's, before the agent's own list narrowed them."""
 
     @property
     def authority(self) -> Mandate:

@@ -50,6 +50,8 @@ class Notice:
     """A small JPEG that is to leave no file behind. It is kept only until it is delivered."""
     quiet: bool = False
     """Arrives without a sound."""
+    outside_text: bool = True
+    """It may hold somebody else's words, so a reply that quotes it marks the conversation."""
 
 
 @dataclass(frozen=True)

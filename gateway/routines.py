@@ -80,6 +80,7 @@ class Routines:
             if due_at and self._clock.now() - due_at > _LATE_SECONDS:
                 lines.append(_LATE(language, time=local(due_at, self.book.owners_zone)))
             sign = "⚠️ " if result.is_failure else "⏰ "
-            await self._notices.post(Notice((sign, Bold(routine.name), "\n" + "\n".join(lines))))
+            spans = (sign, Bold(routine.name), "\n" + "\n".join(lines))
+            await self._notices.post(Notice(spans, outside_text=result.outside or bool(routine.outside)))
         for file in result.files:
             await self._notices.post(Notice((file.caption,), file=Path(file.path)))

@@ -60,3 +60,27 @@ async def test_a_routine_added_with_no_daemon_runs_and_a_reply_has_its_context(h
     assert [each["name"] for each in json.loads((await typed(routine, "list", "--json")).stdout)] == [
         "Who waits"
     ]
+
+
+async def test_a_reply_is_marked_only_if_what_it_quotes_met_outside_text(home):
+    async with surroundings(home, settings=SETTINGS) as world, world.running():
+        chat = world.telegram.owner
+
+        async def reply_asks(quoted, fact):
+            message = await chat.wait_for(quoted)
+            world.model.follow([call("remember", fact=fact), f"Kept {fact}"])
+            chat.write("Keep that", reply_to=message)
+            shown = await chat.wait_for(lambda it: it.buttons or it.text == f"Kept {fact}")
+            return bool(shown.buttons)
+
+        await typed(routine, "add", "job", "--schedule", "@yearly", "--prompt", "Look")
+        world.model.follow(["All is quiet."])
+        await typed(routine, "run", "job")
+        assert not await reply_asks("All is quiet.", "one")
+        world.model.follow(["My own words."])
+        chat.write("Say something")
+        assert not await reply_asks("My own words.", "two")
+
+        world.model.follow([call("load_skill", name="phone"), call("phone_notifications"), "USB is on."])
+        await typed(routine, "run", "job")
+        assert await reply_asks("USB is on.", "three")

@@ -166,10 +166,8 @@ class Book:
             if routine is None:
                 return None
             await self._database.run(
-                "UPDATE routine_runs SET state = ?, result = ?, outside = ? OR EXISTS"
-                " (SELECT 1 FROM messages WHERE conversation = routine_runs.conversation AND outside)"
-                " WHERE id = ?",
-                [result.state, result.text, routine.outside, run.id],
+                "UPDATE routine_runs SET state = ?, result = ?, outside = ? WHERE id = ?",
+                [result.state, result.text, result.outside, run.id],
             )
             await self._database.run(
                 "UPDATE routines SET failing = ? WHERE id = ?", [result.is_failure, routine.id]

@@ -60,6 +60,8 @@ class Result:
     state: State
     text: str = ""
     files: tuple[FileShared, ...] = ()
+    outside: bool = False
+    """The text may repeat somebody else's words."""
 
     @property
     def is_failure(self) -> bool:

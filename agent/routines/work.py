@@ -45,10 +45,11 @@ class Worker:
         output = finished.output.strip()
         if len(output) > _OUTPUT_CHARS:
             output = f"[…]\n{output[-_OUTPUT_CHARS:]}"
+        # Nobody saw where a command's output came from, and it is often a web page's.
         if finished.code == 0:
-            return Result("ok", output)
+            return Result("ok", output, outside=bool(output))
         ending = f"Exit code {finished.code}" if finished.code else f"Stopped after {SHELL_SECONDS} s"
-        return Result("failed", f"{ending}\n{output}".strip())
+        return Result("failed", f"{ending}\n{output}".strip(), outside=bool(output))
 
     async def _turn(self, routine: Routine, run: Run) -> Result:
         order = Order(
@@ -64,7 +65,8 @@ class Worker:
         outcome = (await self._assistant.answer(order)).outcome
         if outcome.ending is Ending.ABORTED:
             return Result("stopped")
+        files, outside = tuple(outcome.files), outcome.outside_text
         if outcome.ending in (Ending.ANSWERED, Ending.BY_TOOL):
             text = "" if outcome.text.strip(".* ") == _NOTHING else outcome.text
-            return Result("ok", text, tuple(outcome.files))
-        return Result("failed", "\n".join([*outcome.notes, outcome.text]).strip(), tuple(outcome.files))
+            return Result("ok", text, files, outside)
+        return Result("failed", "\n".join([*outcome.notes, outcome.text]).strip(), files, outside)

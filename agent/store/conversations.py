@@ -61,6 +61,7 @@ class HeldTurn:
     ids: tuple[int, ...]
     messages: tuple[Message, ...]
     voice: Voice = _ALONE
+    hosts: tuple[str, ...] = ()
 
 
 @cache
@@ -108,7 +109,7 @@ class Conversations:
 
     async def held_turns(self, conversation: str) -> list[HeldTurn]:
         rows = await self._database.all(
-            "SELECT id, turn, outside, is_summary, speaker, is_note, body FROM messages"
+            "SELECT id, turn, outside, hosts, is_summary, speaker, is_note, body FROM messages"
             " INDEXED BY messages_by_conversation WHERE conversation = ? AND in_context = 1"
             " ORDER BY turn, id",
             [conversation],
@@ -176,11 +177,13 @@ class Conversations:
     async def _add(
         self, conversation: str, turn: int, messages: Sequence[Message], exposure: Exposure, voice: Voice
     ) -> None:
-        common = [exposure.outside_text, self._clock.now(), voice.speaker, voice.is_note]
+        hosts = " ".join(sorted(exposure.hosts))
+        common = [exposure.outside_text, hosts, self._clock.now(), voice.speaker, voice.is_note]
         rows = [[conversation, turn, item.role, _said(item), _body(item), *common] for item in messages]
         sql = (
-            "INSERT INTO messages (conversation, turn, role, text, body, outside, at, speaker, is_note)"
-            " VALUES (?,?,?,?,?,?,?,?,?)"
+            "INSERT INTO messages"
+            " (conversation, turn, role, text, body, outside, hosts, at, speaker, is_note)"
+            " VALUES (?,?,?,?,?,?,?,?,?,?)"
         )
         await (self._database.insert(sql, rows[0]) if len(rows) == 1 else self._database.run_many(sql, rows))
 
@@ -205,6 +208,7 @@ def _held(rows: Sequence[Row]) -> HeldTurn:
         tuple(row["id"] for row in rows),
         tuple(_codec().validate_json(row["body"]) for row in rows),
         _voice(rows[0]),
+        tuple(rows[-1]["hosts"].split()),
     )
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Literal
 
 from agent.clock import Clock
-from agent.store.database import Database
+from agent.store.database import Database, Row
 from gateway.notices import Bold, Notice, Responder, Span, Topic
 
 Piece = tuple[Literal["plain", "bold", "code", "markdown", "photo"], str]
@@ -99,9 +99,9 @@ class Outbox:
         body = json.dumps([pieces, [[(button.label, data) for button, data in row] for row in rows]])
         kind, topic = (notice.topic.kind, notice.topic.id) if notice.topic else (None, None)
         await self._database.run(
-            "UPDATE telegram_notices SET body = ?, version = ?, has_buttons = ?,"
+            "UPDATE telegram_notices SET body = ?, version = ?, has_buttons = ?, outside = ?,"
             " topic_kind = coalesce(?, topic_kind), topic_id = coalesce(?, topic_id) WHERE id = ?",
-            [body, version, bool(rows), kind, topic, notice_id],
+            [body, version, bool(rows), notice.outside_text, kind, topic, notice_id],
         )
         self.wake()
 
@@ -168,13 +168,21 @@ class Outbox:
         )
 
     async def topic_of(self, bot: int, chat: int, message: int) -> Topic | None:
+        row = await self._notice_in(bot, chat, message)
+        return Topic(row["topic_kind"], row["topic_id"]) if row and row["topic_kind"] else None
+
+    async def holds_outside_text(self, bot: int, chat: int, message: int | None) -> bool:
+        """A message that is not known may."""
+        row = await self._notice_in(bot, chat, message)
+        return row is None or bool(row["outside"])
+
+    async def _notice_in(self, bot: int, chat: int, message: int | None) -> Row | None:
         async with self.sending:
-            row = await self._database.one(
-                "SELECT topic_kind, topic_id FROM telegram_messages m JOIN telegram_notices n"
-                " ON n.id = m.notice WHERE bot = ? AND chat = ? AND m.id = ? AND topic_kind IS NOT NULL",
+            return await self._database.one(
+                "SELECT topic_kind, topic_id, outside FROM telegram_messages m JOIN telegram_notices n"
+                " ON n.id = m.notice WHERE bot = ? AND chat = ? AND m.id = ?",
                 [bot, chat, message],
             )
-        return Topic(*row) if row else None
 
     async def target_of(self, button: str) -> Target | None:
         row = await self._database.one(

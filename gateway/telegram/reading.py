@@ -78,7 +78,9 @@ class Reader:
             words, upload = message.text, message.upload
             if message.quote:
                 reading.paragraphs.append(_quoted("In reply to this message", message.quote.text))
-                reading.outside_text |= not message.quote.own
+                reading.outside_text |= not message.quote.own and await self._outbox.holds_outside_text(
+                    message.bot, message.user, message.quote.message
+                )
             if upload and upload.kind == "voice":
                 words = f"{words}\n{await self._listen(upload, own=not message.forwarded)}".strip()
             elif upload:

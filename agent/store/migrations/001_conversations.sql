@@ -21,6 +21,8 @@ CREATE TABLE messages (
     body TEXT NOT NULL,
     -- Written while outside text was in the context, so it may repeat some.
     outside INTEGER NOT NULL,
+    -- The hosts that the conversation had opened by then, between spaces.
+    hosts TEXT NOT NULL DEFAULT '',
     in_context INTEGER NOT NULL DEFAULT 1,
     -- Stands in the context for older turns, and is no part of the record.
     is_summary INTEGER NOT NULL DEFAULT 0,

@@ -8,6 +8,7 @@ CREATE TABLE telegram_notices (
     quiet INTEGER NOT NULL,
     is_answer INTEGER NOT NULL,
     has_buttons INTEGER NOT NULL,
+    outside INTEGER NOT NULL DEFAULT 1,
     version TEXT NOT NULL,       -- A hash of the latest text and buttons.
     delivered_at REAL,
     body TEXT                    -- NULL once delivered, so that no copy of a contact's words stays here.

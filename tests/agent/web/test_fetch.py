@@ -105,3 +105,16 @@ async def test_an_error_that_quotes_the_server_marks_the_conversation(user, site
         call("fetch", url=site.url(host="other.test")),
     )
     assert user.asked == [("fetch", "outside_text")]
+
+
+async def test_an_opened_host_stays_known_to_its_conversation_as_long_as_the_mark(user, site):
+    page = site.serve("/", "Hello", "text/plain")
+    for _ in range(2):
+        await user.calls(call("fetch", url=page), conversation="one")
+    assert user.asked == []
+
+    await user.clock.advance(3600)
+    for conversation in ("one", "two"):
+        elsewhere = call("fetch", url=site.url(host="other.test"))
+        await user.calls(elsewhere, call("fetch", url=page), conversation=conversation)
+    assert user.asked == [("fetch", "outside_text")] * 2
