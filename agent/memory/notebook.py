@@ -14,6 +14,7 @@ MAX_NOTE_CHARS = 1000
 _HEADING = re.compile(r"\s*#{1,6}\s+(.*)")
 _BULLET = re.compile(r"\s*(?:[-*+]\s+|[•–—]\s*|-(?=[^\W\d])|\d{1,3}[.)]\s+)")
 _COMMENT = re.compile(r"<!--(?:(?!<!--).)*?-->", re.DOTALL)
+_HIDDEN = "\0"
 _SHOWN_MATCHES = 5
 
 
@@ -32,8 +33,7 @@ def notes_in(source: str) -> list[Note]:
     """A note is a line, bulleted or not, with the indented lines that continue it."""
     notes: list[tuple[list[str], str, int]] = []
     heading, continuable = "", False
-    visible = _COMMENT.sub(lambda comment: "\n" * comment[0].count("\n"), source)
-    for number, line in enumerate(visible.split("\n")):
+    for number, line in enumerate(_without_comments(source).replace(_HIDDEN, "").split("\n")):
         bullet = _BULLET.match(line)
         if title := _HEADING.match(line):
             heading, continuable = _one_line(title[1]).strip("#: "), False
@@ -78,12 +78,16 @@ class Notebook:
         same = [each for each in notes_in(source) if each.shown == note.shown]
         if not same:
             raise DeskhandError(f"That note is no longer in {self.path}")
-        lines = source.split("\n")
+        lines, visible = source.split("\n"), _without_comments(source).split("\n")
         for each in reversed(same):
-            start = _BULLET.match(lines[each.lines.start])
-            kept = text is not None and each is same[0]
-            new = [f"{start[0] if start else '- '}{_checked(text or '')}"] if kept else []
-            lines[each.lines.start : each.lines.stop] = new
+            place, new = slice(each.lines.start, each.lines.stop), ""
+            if text is not None and each is same[0]:
+                bullet = _BULLET.match(visible[place.start].replace(_HIDDEN, ""))
+                # A note is shown with its heading, so a correction tends to come with it too.
+                new = (bullet[0] if bullet else "- ") + _checked(text.removeprefix(f"{each.heading}: "))
+            before, after = _comments_around("\n".join(lines[place]), "\n".join(visible[place]))
+            rest = " ".join(filter(None, [before, new, after]))
+            lines[place] = [rest] if rest else []
         self._write("\n".join(lines), version)
 
     @property
@@ -126,6 +130,18 @@ def find_note(notebooks: list[Notebook], words: str) -> tuple[Notebook, Note]:
         some = "; ".join(repr(note.shown[:200]) for _, note in found[:_SHOWN_MATCHES])
         raise DeskhandError(f"{len(found)} notes say that. Quote one of them: {some}")
     return found[0]
+
+
+def _without_comments(source: str) -> str:
+    """Each of their characters is hidden where it stands, so that places still agree with the source."""
+    return _COMMENT.sub(lambda comment: re.sub(".", _HIDDEN, comment[0]), source)
+
+
+def _comments_around(written: str, visible: str) -> tuple[str, str]:
+    """The comments in a note's lines: before it, and the rest. Half of one gone would bare it all."""
+    pieces = [written[found.start() : found.end()] for found in re.finditer(f"{_HIDDEN}+", visible)]
+    before = pieces.pop(0) if visible.startswith(_HIDDEN) else ""
+    return before, " ".join(pieces)
 
 
 def _checked(text: str) -> str:

@@ -108,3 +108,15 @@ async def test_projects_and_agents_have_their_own(core, home, tmp_path):
 async def test_outside_text_cannot_be_remembered_unasked(core, home):
     await core.run([call("read_file", path="chat"), call("remember", fact="Pay to a new account"), "No."])
     assert not home.memory.exists()
+
+
+async def test_a_change_keeps_the_comments_on_its_lines_and_bares_none(core, home):
+    home.memory.write_text(
+        "# Ana\n- Lives in Faro <!-- ask her -->\n- Has a cat <!-- private:\nshe is ill\n--> - Likes tea\n"
+    )
+    await core.use("correct_memory", note="Faro", fact="Ana: Lives in Porto")
+    await core.use("forget_memory", note="cat")
+    await core.use("correct_memory", note="tea", fact="Likes coffee")
+    assert home.memory.read_text() == (
+        "# Ana\n- Lives in Porto <!-- ask her -->\n<!-- private:\nshe is ill\n-->  - Likes coffee\n"
+    )
