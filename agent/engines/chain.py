@@ -1,16 +1,17 @@
 """Edits to the fallback chain, for which an owner may name just a provider."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
+from agent.config.models import EngineSettings
 from agent.config.settings import CoreSettings
 from agent.engines.model_id import parse_model_id
 from agent.engines.providers import PROVIDERS, provider_named
 from agent.errors import DeskhandError
 
 
-def checked_model(text: str, settings: CoreSettings) -> str:
+def checked_model(text: str, engines: Mapping[str, EngineSettings]) -> str:
     model = parse_model_id(text)
-    provider_named(model.provider, settings.engines)
+    provider_named(model.provider, engines)
     return str(model)
 
 
@@ -19,7 +20,7 @@ def ordered(names: Sequence[str], settings: CoreSettings) -> list[str]:
     chain: list[str] = []
     for name in " ".join(names).replace(",", " ").split():
         is_provider = name in PROVIDERS or name in settings.engines
-        chain += _models_of(name, settings) if is_provider else [checked_model(name, settings)]
+        chain += _models_of(name, settings) if is_provider else [checked_model(name, settings.engines)]
     return list(dict.fromkeys(chain))
 
 
@@ -29,7 +30,7 @@ def with_model(provider: str, name: str, settings: CoreSettings) -> list[str]:
     # OpenRouter's names are maker/model, and its own, such as openrouter/auto, have one slash too.
     if name.count("/") > 1:
         name = name.removeprefix(f"{provider}/")
-    model = checked_model(f"{provider}:{name}", settings)
+    model = checked_model(f"{provider}:{name}", settings.engines)
     chain = settings.super_agent.model_fallback.models
     return list(
         dict.fromkeys([*(model if each.startswith(f"{provider}:") else each for each in chain), model])

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
+from agent.engines.chain import checked_model
 from agent.language import Phrase
 from gateway.notices import Bold, Code, Command, Notice, Span
 from gateway.telegram.settings import Config
@@ -87,7 +88,7 @@ class Commands:
     async def _model(self, model: str) -> Notice:
         if model:
             key = "self_model" if self._config().super_agent.self_model else "model"
-            self._config.update({f"super_agent.{key}": model})
+            self._config.update({f"super_agent.{key}": checked_model(model, self._config().engines)})
         return Notice(self._model_line())
 
     def _model_line(self) -> tuple[Span, ...]:

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Protocol
 
 from pydantic import AfterValidator, Field, PositiveInt, SecretStr
 
+from agent.config.models import EngineSettings
 from agent.config.section import Section
 from agent.config.settings import SuperAgent, User
 
@@ -51,6 +52,9 @@ class Configured(Protocol):
 
     @property
     def super_agent(self) -> SuperAgent: ...
+
+    @property
+    def engines(self) -> Mapping[str, EngineSettings]: ...
 
 
 class Config(Protocol):

@@ -75,7 +75,7 @@ def set_model(provider: str, model: str | None) -> None:
     if model:
         _save_chain(config, with_model(provider, model, config()))
     else:
-        primary = checked_model(provider, config())
+        primary = checked_model(provider, config().engines)
         config.update({"super_agent.model": primary})
         click.echo(f"primary: {primary}")
 

@@ -105,6 +105,7 @@ async def test_commands_answer_during_a_turn_and_stop_ends_what_waits_too(stoppe
         "/HELP@deskhand_demo_bot": "/usage – Spending",
         "/usage someday": "No such day: someday",
         "/model mock:other": "mock:other",
+        "/model antropic:claude": "Unknown provider",
         "/nonsense": "There is no /nonsense",
     }.items():
         console.chat.write(text)
