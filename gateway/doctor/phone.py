@@ -2,14 +2,16 @@
 
 import asyncio
 import re
+import shlex
 from dataclasses import dataclass
+from functools import partial
 
 from agent.errors import DeskhandError
 from agent.home import Home
 from gateway.doctor.findings import Finding
 from gateway.doctor.screens import Tour
 from gateway.phone.failure import PhoneFailure, Trouble
-from gateway.phone.link import Link
+from gateway.phone.link import LAUNCHER_INTENT, Link
 from gateway.phone.loan import borrow
 from gateway.phone.phones import Phones
 from gateway.phone.settings import PhoneSettings
@@ -108,10 +110,16 @@ async def _check_screens(
     state, notifications = await link.survey(settings.package)
     if examination.now:
         link.touched_at = books.clock.now()
-    async with borrow(link, state, read_at) as loan:
+    async with borrow(link, state, read_at, partial(_close_chats, link, settings.package)) as loan:
         findings.append(_lock(state, settings))
         tour = Tour(App(loan, settings.package, ids), home, books, examination.phone, notifications, findings)
-        await tour.run(await link.launcher_activity(settings.package), examination.send_test)
+        await tour.run(examination.send_test)
+
+
+async def _close_chats(link: Link, package: str) -> None:
+    """Woken, or started as its icon starts it, WhatsApp could come back inside a chat and mark it read."""
+    if launcher := await link.launcher_activity(package):
+        await link.shell(f"am start {LAUNCHER_INTENT} -n {shlex.quote(launcher)} --activity-clear-task")
 
 
 def _lock(state: PhoneState, settings: PhoneSettings) -> Finding:

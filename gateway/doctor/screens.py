@@ -8,7 +8,6 @@ from contextlib import suppress
 from agent.home import Home
 from gateway.doctor.findings import Finding
 from gateway.phone.failure import PhoneFailure, Trouble
-from gateway.phone.link import LAUNCHER_INTENT
 from gateway.phone.notifications import Notification
 from gateway.whatsapp.books.books import Books
 from gateway.whatsapp.driver.app import BRIEF, App
@@ -57,8 +56,8 @@ class Tour:
         self._notifications = notifications
         self._findings = findings
 
-    async def run(self, launcher: str | None, send_test: bool) -> None:
-        if not (page := await self._check_list(launcher)):
+    async def run(self, send_test: bool) -> None:
+        if not (page := await self._check_list()):
             return
         await self._check_search(page)
         page = await self._app.again(await self._app.to_list())
@@ -76,11 +75,8 @@ class Tour:
         if opened:
             await self._app.to_list()
 
-    async def _check_list(self, launcher: str | None) -> ChatList | None:
+    async def _check_list(self) -> ChatList | None:
         app = self._app
-        if launcher:
-            # Started as its icon starts it, WhatsApp could come back inside a chat and mark it read.
-            await app.loan.start_activity(*LAUNCHER_INTENT.split(), "-n", launcher, "--activity-clear-task")
         try:
             await app.launch()
             page = await app.to_top(await app.to_list())

@@ -1,6 +1,7 @@
 """Checks of the models and of Telegram. The bot's updates are never asked for: they are the daemon's."""
 
 import asyncio
+import logging
 import time
 from typing import Any
 
@@ -16,9 +17,12 @@ from gateway.settings import Settings
 from gateway.telegram.failure import TelegramFailure, Trouble
 from gateway.telegram.settings import TelegramSettings
 
+# The router logs each failure, which a command with no log would print beside the finding.
+logging.getLogger("agent.engines").addHandler(logging.NullHandler())
+
 # A local model may have to be loaded first.
 _ANSWER_SECONDS = 120
-_MODEL_REMEDIES = {
+MODEL_REMEDIES = {
     Failure.NOT_CONFIGURED: "Run `deskhand setup model`.",
     Failure.BAD_KEY: "Copy the key again from the provider's site, for `deskhand setup model`.",
     Failure.UNKNOWN_MODEL: "Check the model's name in the provider's list, for `deskhand setup model`.",
@@ -54,9 +58,9 @@ async def check_model(home: Home, settings: Settings, model: str) -> Finding:
         await asyncio.wait_for(router.complete(request), _ANSWER_SECONDS)
     except TimeoutError:
         silent = f"{model} gave no answer in {_ANSWER_SECONDS} s"
-        return Finding("model", "fail", silent, _MODEL_REMEDIES[Failure.UNAVAILABLE])
+        return Finding("model", "fail", silent, MODEL_REMEDIES[Failure.UNAVAILABLE])
     except EngineError as error:
-        remedy = _MODEL_REMEDIES.get(error.failure, _MODEL_REMEDIES[Failure.NOT_CONFIGURED])
+        remedy = MODEL_REMEDIES.get(error.failure, MODEL_REMEDIES[Failure.NOT_CONFIGURED])
         return Finding("model", "fail", str(error), remedy)
     finally:
         await router.close()

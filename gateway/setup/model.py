@@ -5,35 +5,40 @@ import os
 from typing import Any
 
 from agent.config.models import EngineSettings
+from agent.engines.base import Failure
 from agent.engines.model_id import parse_model_id
 from agent.engines.providers import PROVIDERS
 from agent.errors import DeskhandError
 from agent.home import Home
-from gateway.doctor.services import check_model
+from gateway.doctor.services import MODEL_REMEDIES, check_model
 from gateway.settings import open_config
 from gateway.setup.dialogue import SKIP, Dialogue
 
 _EXAMPLES = """\
 Name it as provider:model. It must be able to call tools. For example:
-  anthropic:claude-sonnet-5-6    groq:llama-3.3-70b-versatile    ollama:qwen3:8b
+  anthropic:claude-sonnet-5-6   groq:llama-3.3-70b-versatile   ollama:qwen3:8b
 Also openai, gemini and openrouter, or local:NAME for a server that speaks Chat Completions."""
 
 
 def choose_model(dialogue: Dialogue, home: Home) -> None:
     dialogue.say(_EXAMPLES)
-    dialogue.insist(lambda: _try_model(dialogue, home))
+    earlier: dict[str, str] = {}
+    dialogue.insist(lambda: _try_model(dialogue, home, earlier))
 
 
-def _try_model(dialogue: Dialogue, home: Home) -> None:
+def _try_model(dialogue: Dialogue, home: Home, earlier: dict[str, str]) -> None:
+    """`earlier` holds the last attempt's model and its address, to save typing them again."""
     config = open_config(home)
     settings = config()
-    typed = dialogue.ask("model", f"Model, or {SKIP}", settings.super_agent.model)
+    typed = dialogue.ask("model", f"Model, or {SKIP}", next(iter(earlier), settings.super_agent.model))
     if typed.lower() in ("", SKIP):
         dialogue.say("Skipped. Later: deskhand setup model")
         return
     model = parse_model_id(typed)
     saved = settings.engines.get(model.provider) or EngineSettings()
-    changes = _ask_access(dialogue, model.provider, saved)
+    changes = _ask_access(dialogue, model.provider, saved, earlier.get(typed, ""))
+    earlier.clear()
+    earlier[typed] = changes.get("base_url", "")
     try:
         engine = EngineSettings(**{**dict(saved), **changes})
     except ValueError:
@@ -42,16 +47,19 @@ def _try_model(dialogue: Dialogue, home: Home) -> None:
     dialogue.say("Asking it a word…")
     finding = asyncio.run(check_model(home, trial, str(model)))
     if finding.status == "fail":
-        raise DeskhandError(finding.detail)
+        is_key = finding.remedy == MODEL_REMEDIES[Failure.BAD_KEY]
+        raise DeskhandError(
+            f"{model.provider} turned down that key: copy it again" if is_key else finding.detail
+        )
     access: dict[Any, str] = {("engines", model.provider, key): value for key, value in changes.items()}
     config.update({**access, "super_agent.model": str(model)})
     dialogue.done(finding.detail)
 
 
-def _ask_access(dialogue: Dialogue, name: str, saved: EngineSettings) -> dict[str, str]:
+def _ask_access(dialogue: Dialogue, name: str, saved: EngineSettings, address: str) -> dict[str, str]:
     provider, changes = PROVIDERS.get(name), {}
     if provider is None or name == "ollama" or "base_url" in dialogue.flags:
-        usual = saved.base_url or (provider.base_url if provider else "")
+        usual = address or saved.base_url or (provider.base_url if provider else "")
         changes["base_url"] = dialogue.ask("base_url", "Its server's address", usual)
     if provider is None or provider.key_variable or "api_key" in dialogue.flags:
         variable = provider.key_variable if provider else None

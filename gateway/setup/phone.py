@@ -15,8 +15,8 @@ Deskhand taps the real WhatsApp app for you. WhatsApp's terms forbid automated m
 restrict or ban a number for it. Deskhand limits how much it sends, but cannot rule that out. A number \
 that you could afford to lose is safest."""
 _MODES = """\
-  draft  Proposes each reply on Telegram, and you press Send. Best for your everyday phone.
-  auto   Answers by itself from the facts that you publish, and asks you about the rest.
+  draft  Proposes replies, and you press Send. Best for your everyday phone.
+  auto   Answers by itself from facts you publish, and asks you about the rest.
   watch  Opens no chat, and tells you what arrives."""
 _DEVELOPER_OPTIONS = """\
 On the phone, tap Settings > About phone > Build number seven times. Then, in Developer options, \

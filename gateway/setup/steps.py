@@ -26,7 +26,7 @@ def run_setup(dialogue: Dialogue, home: Home, wanted: Collection[str]) -> bool:
         "bridge": ("A bridge (optional)", lambda *given: offer_bridge(*given, may_restart=not was_running)),
     }
     if dialogue.asking:
-        dialogue.say("Enter takes the answer in brackets. Ctrl-C stops, and keeps what is done so far.")
+        dialogue.say("Enter takes the answer in brackets. Ctrl-C stops, and keeps what is done.")
     keep_running = was_running or dialogue.flags.get("start", True)
     try:
         for number, (name, (title, step)) in enumerate(steps.items(), 1):

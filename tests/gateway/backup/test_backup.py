@@ -1,0 +1,132 @@
+"""Backup and restore, through their commands."""
+
+import asyncio
+import io
+import os
+import tarfile
+import time
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+from agent.engines.scripted import call
+from agent.errors import DeskhandError
+from agent.home import Home
+from agent.routines.book import MIGRATIONS
+from agent.store.database import Database
+from gateway.cli.commands import backup, restore
+from gateway.daemon.lock import holder_of
+from tests.support.daemon_process import DaemonProcess
+from tests.support.world import surroundings
+
+
+def run(module, home, *arguments):
+    environment = {"DESKHAND_HOME": str(home.root)}
+    return CliRunner(env=environment).invoke(
+        module.command, list(map(str, arguments)), catch_exceptions=False
+    )
+
+
+def files_of(home):
+    passing = ("run/*", ".*.lock", "deskhand.db*")
+    return {
+        str(path.relative_to(home.root)): str(path.readlink()) if path.is_symlink() else path.read_bytes()
+        for path in home.root.rglob("*")
+        if (path.is_symlink() or path.is_file()) and not any(map(path.match, passing))
+    }
+
+
+async def test_a_running_homes_backup_has_everything_and_sends_nothing_again(home, tmp_path):
+    elsewhere, settings = Home(tmp_path / "elsewhere"), {"whatsapp.settle_seconds": 0}
+    (home.workspace / "año.sh").write_text("echo hi")
+    (home.workspace / "año.sh").chmod(0o755)
+    (home.workspace / "link").symlink_to("/nowhere/at/all")
+    (tmp_path / "facts.md").write_text("Open daily")
+    home.public_facts.symlink_to(tmp_path / "facts.md")
+    os.mkfifo(home.workspace / "pipe")
+    async with surroundings(home, lambda _: call("reply", text="Yes, we are"), settings=settings) as world:
+        async with world.running():
+            world.app.receive("Ana", "Are you open?")
+            await world.round()
+            world.phone.link = "offline"
+            await world.daemon.whatsapp.books.outbox.queue_for_recipient("main", "Ana", "On my way", key="k")
+            archive = Path((await asyncio.to_thread(run, backup, home, tmp_path)).stdout.strip())
+            expected = files_of(home) | {"public.md": b"Open daily"}
+            world.phone.link = "device"
+            await world.round()
+            assert [text for _, text in world.app.sent][1:] == ["On my way"]
+            assert "not sent again: 1" in (await asyncio.to_thread(run, restore, elsewhere, archive)).stdout
+
+        assert files_of(elsewhere) == expected
+        assert {"config.json", "tokens/bridge-main", "workspace/link"} <= expected.keys()
+        assert os.access(elsewhere.workspace / "año.sh", os.X_OK)
+        assert not [path for path in (archive, *elsewhere.root.iterdir()) if path.stat().st_mode & 0o077]
+        world.home = elsewhere
+        async with world.running():
+            await world.round()
+            assert await world.daemon.database.one("SELECT 1 FROM chat_messages WHERE text = 'Are you open?'")
+            assert len(world.app.sent) == 2
+
+
+async def test_routines_that_came_due_after_the_backup_do_not_run_again(home, database, tmp_path):
+    await database.migrate("routines", MIGRATIONS)
+    await database.run_many(
+        """INSERT INTO routines (name, spelling, kind, schedule, prompt, project, outside,
+                                 created_at, next_at, reckoned_in)
+           VALUES (?1, ?1, 'telegram', ?1, 'Pay the rent', 0, 0, 0, 1000, 'UTC')""",
+        [["every:1d"], ["once:1970-01-01T00:16:40+00:00"]],
+    )
+    elsewhere = Home(tmp_path / "elsewhere")
+    run(backup, home, tmp_path / "b.tgz")
+    assert "skip that run" in run(restore, elsewhere, tmp_path / "b.tgz").stdout
+    async with Database.open(elsewhere.database) as restored:
+        rows = await restored.all("SELECT enabled, next_at > ? FROM routines", [time.time()])
+    assert [tuple(row) for row in rows] == [(1, 1), (0, None)]
+
+
+def test_restore_replaces_a_home_only_when_told_and_stops_its_daemon_first(home, tmp_path):
+    archive = tmp_path / "b.tgz"
+    home.memory.write_text("old")
+    run(backup, home, archive)
+    home.memory.write_text("new")
+    for refused in (archive, home.workspace / "b.tgz", tmp_path / "no" / "b.tgz"):
+        with pytest.raises(DeskhandError):
+            run(backup, home, refused)
+    (tmp_path / "cut.tgz").write_bytes(archive.read_bytes()[:-6])
+    with DaemonProcess(home) as daemon:
+        with pytest.raises(DeskhandError, match="not empty"):
+            run(restore, home, archive)
+        for damaged in (tmp_path / "cut.tgz", home.memory):
+            with pytest.raises(DeskhandError, match="damaged"):
+                run(restore, home, damaged, "--replace")
+        assert holder_of(home)
+        run(restore, home, archive, "--replace")
+        assert daemon.process.wait(60) == 0
+    [aside] = home.run.glob("replaced-*")
+    assert (home.memory.read_text(), (aside / "memory.md").read_text()) == ("old", "new")
+
+
+@pytest.mark.parametrize(
+    "members",
+    [
+        [("deskhand-home/../../../outside/x", None)],
+        [("{outside}/x", None)],
+        [("deskhand-home/a/out", "{outside}"), ("deskhand-home/a/out/x", None)],
+        [("deskhand-home/a/y", None), ("deskhand-home/a/out", "{outside}"), ("deskhand-home/a/out/x", "y")],
+        [("deskhand-home/deskhand.db", "{outside}/x")],
+        [],
+    ],
+)
+def test_nothing_is_unpacked_outside_the_home(home, tmp_path, members):
+    outside = tmp_path / "outside"
+    outside.mkdir()
+    with tarfile.open(tmp_path / "b.tgz", "w:gz") as archive:
+        for name, target in members:
+            member = tarfile.TarInfo(name.format(outside=outside))
+            if target:
+                member.type, member.linkname = tarfile.SYMTYPE, target.format(outside=outside)
+            archive.addfile(member, io.BytesIO())
+    with pytest.raises(DeskhandError, match="not a backup"):
+        run(restore, home, tmp_path / "b.tgz")
+    assert (list(outside.iterdir()), files_of(home)) == ([], {})

@@ -1,0 +1,132 @@
+"""Setup against the simulator: a newcomer at a terminal, and a script."""
+
+import asyncio
+import os
+import re
+import socket
+from contextlib import asynccontextmanager
+
+import pytest
+from click.testing import CliRunner
+
+from agent.errors import DeskhandError
+from gateway.cli.commands.setup import command
+from gateway.cli.process import stop_daemon
+from gateway.daemon.lock import holder_of
+from gateway.settings import open_config
+from gateway.setup.adb import use_adb_that_pairs
+from gateway.simulator.phone import VirtualPhone
+from gateway.simulator.stand_ins import post_alert, stand_ins
+from tests.support.model_server import model_server
+from tests.support.terminal import on_terminal
+
+KEY = "the-right-key"
+
+
+@asynccontextmanager
+async def bare_server(home, phone):
+    async with stand_ins(phone) as outside, model_server(lambda _: "OK", key=KEY) as model:
+        open_config(home).update({"server.port": 0, "telegram.base_url": outside.telegram.base_url})
+        try:
+            yield outside, model
+        finally:
+            await asyncio.to_thread(stop_daemon, home)
+
+
+async def setup(*arguments):
+    return await asyncio.to_thread(CliRunner().invoke, command, arguments, catch_exceptions=False)
+
+
+async def test_a_newcomer_gets_through_with_every_slip_put_right_on_the_spot(home):
+    phone = VirtualPhone()
+    phone.whatsapp.owner_writes("Ben", "See you", ago=900)
+    phone.link = "unauthorized"
+    async with bare_server(home, phone) as (outside, model):
+        with on_terminal("setup", "--adb-server", outside.adb.address) as terminal:
+
+            async def answer(*pairs):
+                for question, typed in pairs:
+                    await terminal.expect(question)
+                    terminal.type(f"{typed}\n")
+
+            await answer(("Your name", "Marta"), ("assistant's name", ""), ("Language", "ES"))
+            await answer(("time zone", "Madrid"), ("such as Europe/Madrid", "Europe/Madrid"))
+            await answer(("Model, or skip", "local:test"), ("address", model.url), ("API key", "a-wrong-key"))
+            await terminal.expect("turned down that key")
+            await answer(("[local:test]", ""), ("address", ""), ("API key", KEY))
+            await answer(("Bot token", "123:wrong-token"))
+            await terminal.expect("Telegram rejects that token")
+            await answer(("Bot token", outside.telegram.token))
+            await terminal.expect("Waiting for you")
+            assert "▀" in terminal.screen
+            outside.telegram.owner.write("/start " + re.search(r"\?start=(\S+)", terminal.screen)[1])
+            await terminal.expect("ban a number")
+            await answer(("Go on", "y"), ("[draft]", ""), ("Connected by", ""))
+            await terminal.expect("Waiting for the phone")
+            phone.link = "device"
+            await terminal.expect("cannot read a chat")
+            await answer(("PIN (", ""), ("Set up a bridge?", "y"), ("Listen on", "127.0.0.1:0"))
+            await terminal.expect("Waiting for an alert")
+            url, token = re.search(
+                r"POST (\S+?)/api\S+\s+Authorization: Bearer (\w+)", terminal.screen
+            ).groups()
+            assert await post_alert(url, token) == 202
+            await terminal.expect("An alert arrived")
+            await terminal.expect("All is well")
+            assert await terminal.finished() == 0
+            assert not re.search(f"{KEY}|a-wrong-key|wrong-token|{outside.telegram.token}", terminal.screen)
+        settings = open_config(home)()
+        assert (settings.whatsapp.mode, settings.user.language) == ("draft", "es")
+        assert settings.telegram.owner_id == outside.telegram.settings()["owner_id"]
+        assert (settings.phones["main"].serial, phone.whatsapp.sent) == ("virtual", [])
+
+        before, daemon = (home.config.read_text(), home.identity.read_text()), holder_of(home)
+        again = await setup()
+        assert again.exit_code == 0, again.output
+        assert (home.config.read_text(), home.identity.read_text(), holder_of(home)) == (*before, daemon)
+
+
+async def test_a_script_pairs_over_wifi_and_a_bad_answer_changes_nothing(home):
+    phone = VirtualPhone()
+    async with bare_server(home, phone) as (outside, model):
+        outside.adb.phones.clear()
+        outside.adb.pairing_codes = {"phone.test:37000": "123456"}
+        outside.adb.reachable = {"phone.test:41000": phone}
+        flags = f"""--model local:test --base-url {model.url} --api-key {KEY} --no-start --pin 0042
+            --telegram-token {outside.telegram.token} --telegram-owner 7 --adb-server {outside.adb.address}
+            --pair phone.test:37000 --serial phone.test:41000""".split()
+        with pytest.raises(DeskhandError, match="--accept-risk"):
+            await setup(*flags)
+        with pytest.raises(DeskhandError, match="not paired"):
+            await setup("phone", *flags, "--accept-risk", "--pair-code", "654321")
+        done = await setup(*flags, "--accept-risk", "--pair-code", "123456", "--mode", "auto")
+        assert (done.exit_code, holder_of(home)) == (0, None), done.output
+        saved = open_config(home)().phones["main"]
+        assert (saved.serial, saved.pin.get_secret_value()) == ("phone.test:41000", "0042")
+
+        before = home.config.read_text()
+        with socket.create_server(("127.0.0.1", 0)) as taken:
+            for bad in (
+                ("model", "--api-key", "wrong"),
+                ("telegram", "--telegram-token", "123:wrong"),
+                ("telegram", "--telegram-token", "no token"),
+                ("phone", "--pin", "12"),
+                ("bridge", "--bridge-listen", f"127.0.0.1:{taken.getsockname()[1]}"),
+            ):
+                with pytest.raises(DeskhandError):
+                    await setup(*bad)
+                assert home.config.read_text().replace(',\n  "bridge": {}', "") == before
+
+
+def test_an_adb_that_cannot_pair_gives_way_to_the_shipped_one(home, tmp_path, monkeypatch):
+    old = tmp_path / "adb"
+    old.write_text(f'#!/bin/sh\necho "$1" >> {tmp_path}/asked\necho " connect HOST[:PORT]"\n')
+    old.chmod(0o700)
+    monkeypatch.setenv("ADBUTILS_ADB_PATH", str(old))
+    if os.uname().machine != "x86_64":
+        with pytest.raises(DeskhandError, match="platform-tools"):
+            use_adb_that_pairs(home)
+        return
+    assert (use_adb_that_pairs(home), use_adb_that_pairs(home)) == (True, False)
+    assert (tmp_path / "asked").read_text().split() == ["help", "kill-server"]
+    assert "adbutils/binaries/adb" in home.dotenv.read_text()
