@@ -1,12 +1,16 @@
 """Every key of config.json, read from the settings themselves."""
 
+import ast
+import inspect
 import json
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any, Literal, NamedTuple, get_args, get_origin
 
 from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
+from agent.config.section import Section
 from gateway.settings import Settings
 
 HEADER = "| Key | Default | Meaning |\n"
@@ -19,8 +23,9 @@ class Key(NamedTuple):
 
 
 def keys(section: type[BaseModel] = Settings, prefix: str = "") -> Iterator[Key]:
+    meanings = dict(_meanings(section))
     for name, field in section.model_fields.items():
-        meaning = " ".join((field.description or "").split())
+        meaning = meanings.get(name, "")
         kind, inner = get_origin(field.annotation), _section_in(field.annotation)
         if inner:
             marker = ".NAME" if kind is dict else "[]" if kind in (list, tuple) else ""
@@ -39,6 +44,17 @@ def keys(section: type[BaseModel] = Settings, prefix: str = "") -> Iterator[Key]
 def table() -> str:
     rows = ((f"`{key.name}`", key.default, key.meaning.replace("|", "\\|")) for key in keys())
     return f"{HEADER}|---|---|---|\n" + "".join(f"| {' | '.join(row)} |\n" for row in rows)
+
+
+def _meanings(section: type[BaseModel]) -> Iterator[tuple[str, str]]:
+    """The string under each field. pydantic can read them too, but then does so at every start."""
+    for base in reversed(section.__mro__):
+        if issubclass(base, Section):
+            [definition] = ast.parse(inspect.getsource(base)).body
+            for pair in pairwise(ast.iter_child_nodes(definition)):
+                match pair:
+                    case ast.AnnAssign(ast.Name(name)), ast.Expr(ast.Constant(str(text))):
+                        yield name, " ".join(text.split())
 
 
 def _section_in(annotation: Any) -> type[BaseModel] | None:
