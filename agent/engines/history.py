@@ -23,17 +23,19 @@ def portable(messages: Sequence[Message], author: str) -> list[Message]:
     for position, message in enumerate(messages):
         if isinstance(message, AssistantMessage):
             replay = message.replay if message.replay and message.replay.model == author else None
-            renamed = {
-                call.id: f"call_{position}_{index}"
-                for index, call in enumerate(message.calls)
-                if not replay and (call.id in taken or not _ID_THAT_ALL_TAKE.fullmatch(call.id))
-            }
-            calls = tuple(
-                ToolCall(renamed.get(call.id, call.id), call.name, _as_object(call.arguments))
-                for call in message.calls
-            )
-            taken.update(call.id for call in calls)
-            message = AssistantMessage(message.text, calls, replay)
+            renamed, is_fit = {}, replay is message.replay
+            for index, call in enumerate(message.calls):
+                if not replay and (call.id in taken or not _ID_THAT_ALL_TAKE.fullmatch(call.id)):
+                    renamed[call.id] = f"call_{position}_{index}"
+                taken.add(renamed.get(call.id, call.id))
+                is_fit &= _as_object(call.arguments) == call.arguments
+            # Most are left as they are: this runs over the whole history at each step.
+            if renamed or not is_fit:
+                calls = tuple(
+                    ToolCall(renamed.get(call.id, call.id), call.name, _as_object(call.arguments))
+                    for call in message.calls
+                )
+                message = AssistantMessage(message.text, calls, replay)
         elif isinstance(message, ToolResult) and message.call_id in renamed:
             message = replace(message, call_id=renamed[message.call_id])
         result.append(message)

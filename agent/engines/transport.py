@@ -12,6 +12,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from pydantic_core import PydanticSerializationError, to_json
+
 from agent.engines.base import EngineError, Failure
 from agent.engines.failures import Refusal
 from agent.engines.providers import Endpoint
@@ -115,4 +117,7 @@ class Transport:
 
 
 def _encoded(body: Json) -> bytes:
-    return json.dumps(body, ensure_ascii=False, separators=(",", ":")).encode(errors="replace")
+    try:
+        return to_json(body)  # Several times as fast as json, on a history that is sent again at each step.
+    except PydanticSerializationError:  # A lone surrogate, as a file's name can hold.
+        return json.dumps(body, ensure_ascii=False).encode(errors="replace")
