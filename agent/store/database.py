@@ -14,10 +14,8 @@ from agent.errors import DeskhandError
 Row = sqlite3.Row
 Parameters = Sequence[Any] | Mapping[str, Any]
 
-# FULL, because a send that a power cut erased from the record would be made again.
 _SETUP = """
 PRAGMA journal_mode = WAL;
-PRAGMA synchronous = FULL;
 PRAGMA foreign_keys = ON;
 PRAGMA secure_delete = ON;
 CREATE TABLE IF NOT EXISTS schema_versions (part TEXT PRIMARY KEY, version INTEGER NOT NULL);
@@ -25,12 +23,17 @@ CREATE TABLE IF NOT EXISTS schema_versions (part TEXT PRIMARY KEY, version INTEG
 
 
 class Database:
-    """One connection, shared by all tasks. A statement outside a transaction commits by itself."""
+    """One connection, shared by all tasks. A statement outside a transaction commits by itself.
+
+    A commit waits for the disk, because a send that a power cut erased from the record would be made again.
+    With `synced=False` it outlives a crash of the process, and reaches the disk with the next one that waits.
+    """
 
     def __init__(self, connection: aiosqlite.Connection) -> None:
         self._connection = connection
         self._lock = asyncio.Lock()
         self._holder: asyncio.Task[Any] | None = None
+        self._is_syncing: bool | None = None
 
     @classmethod
     @asynccontextmanager
@@ -70,7 +73,7 @@ class Database:
                 raise
 
     async def all(self, sql: str, parameters: Parameters = ()) -> list[Row]:
-        async with self._exclusive():
+        async with self._exclusive(synced=None if sql.lstrip().startswith("SELECT") else True):
             return list(await self._connection.execute_fetchall(sql, parameters))
 
     async def one(self, sql: str, parameters: Parameters = ()) -> Row | None:
@@ -83,25 +86,25 @@ class Database:
         assert row is not None
         return int(row[0])
 
-    async def run(self, sql: str, parameters: Parameters = ()) -> int:
+    async def run(self, sql: str, parameters: Parameters = (), *, synced: bool = True) -> int:
         """Run a statement and return how many rows it changed."""
-        async with self._exclusive():
+        async with self._exclusive(synced):
             return (await self._connection.execute(sql, parameters)).rowcount
 
-    async def run_many(self, sql: str, rows: Iterable[Parameters]) -> None:
-        async with self.transaction():
+    async def run_many(self, sql: str, rows: Iterable[Parameters], *, synced: bool = True) -> None:
+        async with self.transaction(synced=synced):
             await self._connection.executemany(sql, rows)
 
     @asynccontextmanager
-    async def transaction(self) -> AsyncIterator[None]:
-        """Make the calling task's statements atomic. An inner transaction joins the outer one.
+    async def transaction(self, *, synced: bool = True) -> AsyncIterator[None]:
+        """Make the calling task's statements atomic. An inner transaction joins the outer one, on its terms.
 
         Every other task waits meanwhile, so await nothing but the database inside.
         """
         if self._holder is asyncio.current_task():
             yield
             return
-        async with self._exclusive():
+        async with self._exclusive(synced):
             try:
                 await self._connection.execute("BEGIN IMMEDIATE")
                 yield
@@ -111,7 +114,8 @@ class Database:
                 raise
 
     @asynccontextmanager
-    async def _exclusive(self) -> AsyncIterator[None]:
+    async def _exclusive(self, synced: bool | None = True) -> AsyncIterator[None]:
+        """None is for a read, which leaves the syncing as it is."""
         task = asyncio.current_task()
         if self._holder is task:
             yield
@@ -119,6 +123,10 @@ class Database:
         async with self._lock:
             self._holder = task
             try:
+                if synced is not None and synced != self._is_syncing:
+                    self._is_syncing = None  # Unknown, should the task be cancelled here.
+                    await self._connection.execute(f"PRAGMA synchronous = {'FULL' if synced else 'NORMAL'}")
+                    self._is_syncing = synced
                 yield
             finally:
                 self._holder = None

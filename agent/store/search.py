@@ -102,7 +102,7 @@ async def index_afresh(database: Database) -> None:
 async def _index(database: Database, rows: list[Row]) -> None:
     """One statement, which skips a message that was deleted since it was read."""
     words = [[row["id"], indexed_words(row["text"])] for row in rows]
-    await database.all(_INDEX, [json.dumps(words, ensure_ascii=False)])
+    await database.run(_INDEX, [json.dumps(words, ensure_ascii=False)], synced=False)
 
 
 def excerpt(text: str, query: str, size: int) -> str:

@@ -66,3 +66,17 @@ async def test_a_file_that_is_no_database_is_named_and_left_alone(tmp_path):
         async with Database.open(path):
             pass
     assert path.read_text() == "not a database " * 100
+
+
+async def test_commits_wait_for_the_disk_again_after_one_that_did_not(database, migrations):
+    full, normal = 2, 1
+    async with database.transaction(synced=False):
+        assert (await database.one("PRAGMA synchronous"))[0] == normal
+    async with database.transaction():
+        assert (await database.one("PRAGMA synchronous"))[0] == full
+
+    record_setting = "INSERT INTO jottings SELECT synchronous FROM pragma_synchronous"
+    for write in (database.run, database.insert, database.all):
+        await database.run("DELETE FROM jottings", synced=False)
+        await write(record_setting)
+        assert await jottings(database) == [(str(full),)]
