@@ -2,13 +2,15 @@
 
 import logging
 import shutil
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 from agent.assistant import Assistant, Order
 from agent.channels import CHANNELS
 from agent.clock import Clock
 from agent.engines.base import ModelChoice
 from agent.errors import DeskhandError
-from agent.owner import Owner
+from agent.owner import Approval, Consent, Owner, Question
 from agent.projects.registry import Projects
 from agent.routines.records import Result, Routine, Run
 from agent.tools.processes import plain_environment, run_program
@@ -20,6 +22,21 @@ SHELL_SECONDS = 3600
 _OUTPUT_CHARS = 3500
 _NOTHING = "NOTHING"
 """What the channel's prompt tells a model to answer when it has nothing to report."""
+
+
+@dataclass(frozen=True)
+class _AskedByRoutine:
+    """An approval that nobody is expecting has to say where it comes from."""
+
+    owner: Owner
+    name: str
+
+    async def approve(self, approval: Approval) -> Consent:
+        summary = f"For the routine {self.name}:\n{approval.summary}"
+        return await self.owner.approve(replace(approval, summary=summary))
+
+    async def ask(self, questions: Sequence[Question]) -> list[str]:
+        return await self.owner.ask(questions)
 
 
 class Worker:
@@ -60,7 +77,7 @@ class Worker:
             routine.agent,
             ModelChoice(preferred=routine.model),
             outside_text=bool(routine.outside),
-            owner=self._owner,
+            owner=_AskedByRoutine(self._owner, routine.name),
         )
         outcome = (await self._assistant.answer(order)).outcome
         if outcome.ending is Ending.ABORTED:

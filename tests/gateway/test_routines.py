@@ -183,6 +183,7 @@ async def test_a_routine_made_with_outside_text_carries_the_mark(desk):
     desk.engine.follow([call("write_file", path="a"), "Done."])
     await desk.later(60)
     assert [approval.reason for approval in desk.owner.approvals] == ["outside_text"]
+    assert desk.owner.approvals[0].summary == "For the routine job:\na"
     change = call("change_routine", name="job", action="remove")
     assert "approval" in (await desk.order(call("list_routines"), change)).result
 
