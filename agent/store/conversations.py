@@ -134,8 +134,11 @@ class Conversations:
         exposure: Exposure,
         voice: Voice = _ALONE,
     ) -> Transcript:
-        """Store a turn's first messages. The transcript returned stores the rest as they are added."""
-        async with self._database.transaction():
+        """Store a turn's first messages. The transcript returned stores the rest as they are added.
+
+        None of them waits for the disk: whatever must not be done twice keeps a record of its own.
+        """
+        async with self._database.transaction(synced=False):
             [(turn,)] = await self._database.all(
                 "INSERT INTO conversations"
                 " VALUES (:id, :channel, :project, :agent, :title, :created_at, :updated_at)"
@@ -185,7 +188,10 @@ class Conversations:
             " (conversation, turn, role, text, body, outside, hosts, at, speaker, is_note)"
             " VALUES (?,?,?,?,?,?,?,?,?,?)"
         )
-        await (self._database.insert(sql, rows[0]) if len(rows) == 1 else self._database.run_many(sql, rows))
+        if len(rows) == 1:
+            await self._database.run(sql, rows[0], synced=False)
+        else:
+            await self._database.run_many(sql, rows, synced=False)
 
 
 def _said(message: Message) -> str:
