@@ -16,6 +16,9 @@ REGRESSIONS = {
     "the owner opened another chat just after our tap": 38,
     "a message landed during a drag past identical photos": 49,
     "a burst landed in a chat that was opened to send": 89,
+    "names that differ by emoji were relayed as one": 208,
+    "a photo slid under the tap on Read more": 469,
+    "emoji were asked for while the chat was being drawn": 658,
 }
 LONG = range(1200)
 SWEPT = 5

@@ -71,14 +71,15 @@ class Loan:
         return texts
 
     async def activity_in_front(self) -> str:
-        return await self._link.read("dumpsys activity activities | grep ResumedActivity")
+        return await self._link.activity_in_front()
 
-    async def start_app(self, package: str) -> None:
-        """As its icon does, so that it comes back where it was left."""
+    async def start_app(self, package: str, *, afresh: bool = False) -> None:
+        """As its icon does, so that it comes back where it was left, or else on its first screen."""
+        intent = [*LAUNCHER_INTENT.split(), *(["--activity-clear-task"] if afresh else [])]
         # Twice, because an update may have renamed the activity since it was looked up.
         for _ in range(2):
             activity = await self._link.launcher_activity(package)
-            if activity and await self.start_activity(*LAUNCHER_INTENT.split(), "-n", activity):
+            if activity and await self.start_activity(*intent, "-n", activity):
                 return
             self._link.forget_launcher(package)
         raise PhoneFailure(Trouble.APP_MISSING, f"{package} is not installed on the phone")
@@ -92,6 +93,10 @@ class Loan:
 
     async def tap(self, point: Point) -> None:
         await self._touch(self._link.call, "click", *point)
+
+    async def tap_described(self, description: str, instance: int) -> None:
+        """The phone finds the place itself, so the tap cannot land on whatever has just moved there."""
+        await self._touch(self._link.call, "click", _selector(description=description, instance=instance))
 
     async def press(self, key: str) -> None:
         await self._touch(self._link.call, "pressKey", key)
@@ -228,7 +233,7 @@ def _with_ids(resource_ids: Collection[str]) -> dict[str, Any]:
     return _selector(resourceIdMatches="|".join(sorted(resource_ids)))
 
 
-def _selector(**conditions: str | bool) -> dict[str, Any]:
+def _selector(**conditions: str | int) -> dict[str, Any]:
     from gateway.phone.wire import selector
 
     return selector(**conditions)

@@ -102,7 +102,7 @@ def _ask(adb_server: str | None, request: str) -> str:
         return str(connection.read_string_block())
 
 
-def selector(**conditions: str | bool) -> dict[str, Any]:
+def selector(**conditions: str | int) -> dict[str, Any]:
     return dict(Selector(**conditions))
 
 

@@ -56,19 +56,27 @@ class App:
 
     async def launch(self) -> Screen:
         """Bring WhatsApp to the front. It comes back where it was left, which may be inside a chat."""
-        await self.loan.start_app(self.package)
+        if screen := await self._start(afresh=False):
+            return screen
+        if isinstance(self.screen, Lock):
+            raise PhoneFailure(Trouble.LOCKED, "The phone is locked")
+        # The app lock is drawn by the phone's maker, so only its activity gives it away.
+        if "AppAuthenticationActivity" in await self.loan.activity_in_front():
+            raise PhoneFailure(Trouble.BLOCKED, "WhatsApp is waiting for a person: app lock", "app_lock")
+        # It may have been left on a photo or in its settings, which no button is known to lead out of.
+        if self.screen and _unrecognised(self.screen) and (screen := await self._start(afresh=True)):
+            return screen
+        raise _unreadable("WhatsApp did not open on a screen that can be read")
+
+    async def _start(self, *, afresh: bool) -> Screen | None:
+        await self.loan.start_app(self.package, afresh=afresh)
         for pause in PATIENT:
             await self._look(pause, checking_for_owner=False)
             # Waking, unlocking and launching are stamped as activity when they finish, not when asked for.
             self.loan.claim_activity()
             if self.screen and not _elsewhere(self.screen) and not _unrecognised(self.screen):
                 return self.screen
-        if isinstance(self.screen, Lock):
-            raise PhoneFailure(Trouble.LOCKED, "The phone is locked")
-        # The app lock is drawn by the phone's maker, so only its activity gives it away.
-        if "AppAuthenticationActivity" in await self.loan.activity_in_front():
-            raise PhoneFailure(Trouble.BLOCKED, "WhatsApp is waiting for a person: app lock", "app_lock")
-        raise _unreadable("WhatsApp did not open on a screen that can be read")
+        return None
 
     async def watch_for(
         self, kind: type[S], condition: Callable[[S], object] = bool, pauses: Sequence[float] = PATIENT
@@ -111,11 +119,16 @@ class App:
         """
         if not (ids := dotted_ids(screen)):
             return screen
-        true_texts = await self.loan.true_texts(ids)
-        restored = read_screen(self._xml, self.ids, package=self.package, true_texts=true_texts)
-        assert isinstance(restored, type(screen))
-        if any(".." in node.text and not _is_among(node, true_texts) for node in restored.texts):
+        xml = self._xml
+        for _ in range(2):
+            true_texts = await self.loan.true_texts(ids)
+            restored = read_screen(xml, self.ids, package=self.package, true_texts=true_texts)
+            if all(_is_among(node, true_texts) for node in restored.texts if ".." in node.text):
+                break
             await self.again(screen)
+            if self._xml != xml:
+                break
+        assert isinstance(restored, type(screen))
         return restored
 
     async def tap(self, bounds: Bounds) -> None:

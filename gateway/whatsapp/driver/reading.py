@@ -167,9 +167,11 @@ class Reading:
         for _ in range(_MOST_EXPANSIONS):
             page, skipped = self.transcript.page, max(self._first_new() - self.transcript.offset, 0)
             cut = next((bubble for bubble in page.messages[skipped:] if self._is_cut(bubble)), None)
-            if cut is None or cut.read_more is None:
+            if cut is None or cut.read_more_label is None:
                 return
-            await self._app.tap(cut.read_more)
+            above = page.messages[: page.messages.index(cut)]
+            instance = sum(bubble.read_more_label == cut.read_more_label for bubble in above)
+            await self._app.loan.tap_described(cut.read_more_label, instance)
             after = await self._app.watch_chat(page, partial(has_moved, page))
             if not has_moved(page, after):
                 self._gave_up_on.add(cut.text)

@@ -41,6 +41,7 @@ def read_bubble(row: Node, body: Part, layout: Layout, ids: Ids, day: str | None
     tick = body.find(ids.tick)
     status = tick.description if tick else None
     time = body.text(ids.time)
+    read_more = _read_more(words) if words else None
     view = layout.viewport
     # With no frame, a sender's name may be just above what shows.
     top = bounds.top if frame else row.bounds.top
@@ -68,7 +69,8 @@ def read_bubble(row: Node, body: Part, layout: Layout, ids: Ids, day: str | None
         # The label has no id, but is padded to keep its italics from being cut.
         forwarded=any(not node.id and node.text[:1] == node.text[-1:] == "\u00a0" for node in body.nodes),
         edited=body.has(ids.edited),
-        read_more=_read_more(words) if words else None,
+        read_more=read_more.bounds if read_more else None,
+        read_more_label=read_more.description if read_more else None,
         clipped_top=top <= view.bounds.top and (view.scrollable or frame is not None),
         clipped_bottom=bottom >= view.bounds.bottom,
         bounds=bounds,
@@ -120,7 +122,7 @@ def _is_pending(status: str, ids: Ids) -> bool:
     return any(word.casefold() in status for word in ids.pending_words)
 
 
-def _read_more(words: Node) -> Bounds | None:
+def _read_more(words: Node) -> Node | None:
     """Links and mentions are described children of the text too, and must never be taken for the button."""
     text = clean(words.text)
     beside = [node for node in words.parent.children if not node.id] if words.parent else []
@@ -131,5 +133,5 @@ def _read_more(words: Node) -> Bounds | None:
         before = text.removesuffix(label).rstrip()
         cut = before.endswith(("…", "...")) or len(before) > LONGEST_WHOLE_TEXT
         if cut and not before.endswith("@") and (text.endswith(label) or label not in text):
-            return child.bounds
+            return child
     return None

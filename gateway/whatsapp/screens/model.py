@@ -121,6 +121,7 @@ class Message:
     edited: bool
     # Set when the text is cut short.
     read_more: Bounds | None
+    read_more_label: str | None = None
     clipped_top: bool
     clipped_bottom: bool
     bounds: Bounds

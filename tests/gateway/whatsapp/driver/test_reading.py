@@ -323,3 +323,13 @@ async def test_a_chat_that_whatsapp_resumes_into_is_read_and_marked_if_it_was_to
     bench.app.receive(ana, "news")
     await bench.clean_round()
     assert (await bench.heard(), (await bench.chat("Ana")).uninvited) == (["news"], muted)
+
+
+async def test_whatsapp_left_on_a_screen_of_its_own_is_started_afresh(bench):
+    bench.phone.owner_uses(bench.app.package)
+    bench.phone.screen.detour("Settings")
+    bench.phone.owner_leaves()
+    bench.clock.skip(61)
+    bench.app.receive("Ana", "hello")
+    await bench.clean_round()
+    assert await bench.heard() == ["hello"]
