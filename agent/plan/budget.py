@@ -1,6 +1,8 @@
 """What a plan may spend, checked before each of its model calls."""
 
 import asyncio
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from agent.clock import Clock
 from agent.engines.base import Completion, Engine, EngineError, Failure, Request, TextSink, Usage
@@ -27,6 +29,22 @@ class Budget:
         self._earlier_tokens = plan.tokens
         self._began = clock.now() - plan.seconds
         self._outcomes: list[Outcome] = []
+        self._calls: set[asyncio.Event] = set()
+
+    @contextmanager
+    def call_in_flight(self) -> Iterator[None]:
+        self._calls.add(ended := asyncio.Event())
+        try:
+            yield
+        finally:
+            self._calls.remove(ended)
+            ended.set()
+
+    async def wound_down(self) -> None:
+        """Returns once the plan is cancelled and the tool calls that it had begun have ended."""
+        await self.cancelled.wait()
+        for call in list(self._calls):
+            await call.wait()
 
     def new_outcome(self) -> Outcome:
         """For one phase. Whatever is counted in it, a sub-agent's tokens too, is counted against the plan."""

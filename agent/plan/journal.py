@@ -12,6 +12,7 @@ from functools import partial
 from typing import Any
 
 from agent.errors import DeskhandError
+from agent.plan.budget import Budget
 from agent.plan.record import Change
 from agent.text import brief
 from agent.tools.tool import Context, Effect, Intent, Output, Tool
@@ -36,12 +37,10 @@ def told(changes: Iterable[Change]) -> list[str]:
 class Journal:
     """For one round."""
 
-    def __init__(
-        self, changes: list[Change], save: Callable[[], Awaitable[None]], cancelled: asyncio.Event
-    ) -> None:
+    def __init__(self, changes: list[Change], save: Callable[[], Awaitable[None]], budget: Budget) -> None:
         self.changes = changes
         self.save = save
-        self.cancelled = cancelled
+        self.budget = budget
         self.actor: Hands | None = None
 
 
@@ -100,9 +99,10 @@ class Hands:
         self._refuse_if_cancelled()
         if isinstance(same := context.intent.subject, Change):
             return Output(_EARLIER[same.state] + same.result, is_error=same.state != "done")
-        if _changes_something(tool, context.intent):
-            return await self._change(tool, context, arguments)
-        output = await tool.run(context, **arguments)
+        with self._journal.budget.call_in_flight():
+            if _changes_something(tool, context.intent):
+                return await self._change(tool, context, arguments)
+            output = await tool.run(context, **arguments)
         self.guard(context.turn.tools)  # Loading a skill brings more.
         return output
 
@@ -123,7 +123,7 @@ class Hands:
         return output
 
     def _refuse_if_cancelled(self) -> None:
-        if self._journal.cancelled.is_set():
+        if self._journal.budget.cancelled.is_set():
             raise DeskhandError("Not run: the plan was cancelled.")
 
 

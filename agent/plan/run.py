@@ -37,15 +37,19 @@ class PlanRun:
     async def run(self, job: int) -> Result:
         phases, ended = self._phases, asyncio.Event()
         work = asyncio.create_task(self._work())
-        work.add_done_callback(lambda _: ended.set())
+        # A cancelled plan does not sit out a model call, or a question to the owner.
+        tasks = [work, asyncio.create_task(phases.budget.wound_down())]
+        for task in tasks:
+            task.add_done_callback(lambda _: ended.set())
         try:
-            if await phases.budget.clock.wait(ended, phases.limits.wall_clock - self._plan.seconds):
-                work.result()
-            else:
+            if not await phases.budget.clock.wait(ended, phases.limits.wall_clock - self._plan.seconds):
                 self._plan.fell_short(WALL_CLOCK)
+            elif work.done():
+                work.result()
         finally:
-            work.cancel()
-            await asyncio.wait([work])
+            for task in tasks:
+                task.cancel()
+            await asyncio.wait(tasks)
             phases.turn.outcome.usage += phases.budget.usage
             phases.turn.outcome.model = phases.budget.model
         if reason := phases.tools.paused_for:
@@ -73,7 +77,7 @@ class PlanRun:
 
     async def _make_plan(self) -> None:
         phases = self._phases
-        hands = Hands(Journal(self._plan.changes, phases.save, phases.budget.cancelled))
+        hands = Hands(Journal(self._plan.changes, phases.save, phases.budget))
         outcome = await phases.work("plan/plan", self._asking(""), hands)
         if outcome.ending is not Ending.BY_TOOL:
             self._draft = outcome.text

@@ -17,7 +17,8 @@ from agent.turn import Outcome
 @dataclass(frozen=True)
 class _Attempt:
     scored: bool = False
-    passed: bool = False
+    decides: bool = False
+    """It passed or paused, so the round needs no other."""
     error: str = ""
 
 
@@ -90,14 +91,14 @@ class Steps:
             step.status = "unverified" if step.result else "errored" if step.error else "pending"
 
     async def _round(self, step: Step, count: int) -> list[_Attempt]:
-        journal = Journal(step.changes, self._phases.save, self._phases.budget.cancelled)
+        journal = Journal(step.changes, self._phases.save, self._phases.budget)
         briefing = self._briefing(step)
         step.attempts += count
         tasks: dict[Hands, asyncio.Task[_Attempt]] = {}
 
         async def attempt(hands: Hands) -> _Attempt:
             made = await self._attempt(step, briefing, hands)
-            if made.passed:
+            if made.decides:
                 # The others only read, so they can be dropped at any point. The one that acts is let finish.
                 for other in tasks.keys() - {hands, journal.actor}:
                     tasks[other].cancel()
@@ -114,7 +115,7 @@ class Steps:
         try:
             outcome = await phases.work("plan/step", [briefing], hands)
             if any(call.tool == "pause" and not call.is_error for call in outcome.trace):
-                return _Attempt()
+                return _Attempt(decides=True)
             step.result = step.result or outcome.text
             shown = evidence(step.task, _calls(step, outcome), outcome.text, phases.limits.verify_view_chars)
             verdict = await phases.verdict_on(shown)
@@ -128,7 +129,7 @@ class Steps:
             step.result, step.score = outcome.text, verdict.score
         if not verdict.passed:
             step.critiques.append(verdict.critique)
-        return _Attempt(scored=True, passed=verdict.passed)
+        return _Attempt(scored=True, decides=verdict.passed)
 
     def _briefing(self, step: Step) -> UserMessage:
         request = self._phases.request

@@ -15,7 +15,7 @@ from agent.turn import Ending, Outcome, Turn
 MAX_STEPS = 30
 CHANNEL = "subagent"
 
-_PARENTS_ONLY = ("run_subagent", "finish")
+_PARENTS_ONLY = ("run_subagent", "finish", "todowrite", "pause")
 
 
 class SubagentTools:
