@@ -32,6 +32,7 @@ class Deskhand:
             raise DeskhandError("A url needs its token, which `deskhand token owner` prints")
         self._agents = f"{url.rstrip('/')}/api/projects/{quote(str(project), safe='')}/agents"
         self._headers = {"Authorization": f"Bearer {token.strip()}"}
+        self._http: aiohttp.ClientSession | None = None
 
     async def __aenter__(self) -> Self:
         # A plan takes as long as its own budget allows.
@@ -40,7 +41,9 @@ class Deskhand:
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        await self._http.close()
+        if self._http:
+            await self._http.close()
+        self._http = None
 
     async def mesh_call(
         self,
@@ -64,6 +67,8 @@ class Deskhand:
     async def _post(
         self, agent: str, action: str, body: dict[str, Any], on_text: Callable[[str], object] | None = None
     ) -> dict[str, Any]:
+        if self._http is None:
+            raise DeskhandError("Make the call inside `async with Deskhand() as sdk:`")
         url = f"{self._agents}/{quote(agent, safe='')}/dispatch{action}"
         try:
             async with self._http.post(url, json=body) as response:

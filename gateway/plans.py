@@ -21,6 +21,7 @@ from agent.plan.phases import Workshop
 from agent.plan.result import Result
 from agent.projects.registry import Projects
 from agent.store.database import Database
+from agent.team.handoffs import Handoffs
 from agent.team.jobs import Job, Jobs
 from agent.text import brief
 from gateway.notices import Bold, Button, Command, Notice, Notices, Press, Reply, Topic
@@ -64,13 +65,14 @@ class Plans:
         projects: Projects,
         assistant: Assistant,
         jobs: Jobs,
+        handoffs: Handoffs,
         feed: Feed,
         notices: Notices,
         owner: Owner,
     ) -> None:
         answering = Answering(Workshop(engine, home, config), assistant.work, jobs, feed, clock)
         passing = Passing(assistant, projects, jobs, database)
-        self.dispatcher = Dispatcher(assistant, answering, passing, database, owner, self._report)
+        self.dispatcher = Dispatcher(assistant, answering, passing, handoffs, database, owner, self._report)
         assistant.work = self.dispatcher.work
         notices.on_response(_KIND, self._respond)
         self._config = config
@@ -130,12 +132,17 @@ class Plans:
         return _RESUMING(language)
 
     async def _resume(self, job: Job, order: Order) -> None:
+        answers = Dispatch.of(job).answers
+        handoff = await self.dispatcher.jobs.get(answers) if answers else None
         try:
             outcome = (await self._assistant.answer(order)).outcome
         except DeskhandError as error:
             await self._post(self._outcome_notice(job, str(error)))
             return
-        if outcome.result and outcome.result["_status"] != "paused":
+        # The result comes with the hand-off's own report.
+        if handoff and handoff.status == "paused" and handoff.is_reported:
+            return
+        if outcome.text and outcome.result and outcome.result["_status"] != "paused":
             await self._post(self._outcome_notice(job, outcome.text))
         for file in outcome.files:
             await self._post(Notice((file.caption,), file=Path(file.path)))

@@ -25,12 +25,13 @@ from agent.plan.result import Result
 from agent.plan.run import CANCELLED
 from agent.projects.agents import Agent
 from agent.store.database import Database
-from agent.team.jobs import ASSISTANT, OPEN, OWNER, Job, Status, Work
-from agent.turn import Ending, Turn
+from agent.team.handoffs import UNANSWERED, Handoffs
+from agent.team.jobs import ASSISTANT, OPEN, OWNER, Job, Work
+from agent.team.peers import agent_named
+from agent.turn import Ending, Outcome, Turn
 
 _ASKS_FOR_A_PLAN = re.compile(r"\s*/plan(?:@\w+)?(?:\s+|$)", re.IGNORECASE)
 _RESUMED = "Resumed by the owner. Go on from where the work stopped."
-_JOB_STATUS: dict[str, Status] = {"paused": "paused", "cancelled": "cancelled", "errored": "failed"}
 
 Report = Callable[[Job, Result], Awaitable[None]]
 
@@ -41,6 +42,7 @@ class Dispatcher:
         assistant: Assistant,
         answering: Answering,
         passing: Passing,
+        handoffs: Handoffs,
         database: Database,
         owner: Owner,
         report: Report,
@@ -50,13 +52,13 @@ class Dispatcher:
         self._assistant = assistant
         self._answering = answering
         self._passing = passing
+        self._handoffs = handoffs
         self._database = database
         self._owner = owner
         self._report = report
         self._cancels: defaultdict[int, asyncio.Event] = defaultdict(asyncio.Event)
         self._answering_now: set[int] = set()
         self._background: set[asyncio.Task[None]] = set()
-        self._stopping = False
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
@@ -64,14 +66,10 @@ class Dispatcher:
         try:
             yield
         finally:
-            self.prepare_to_stop()
+            self.jobs.prepare_to_stop()
             for task in self._background:
                 task.cancel()
             await asyncio.gather(*self._background, return_exceptions=True)
-
-    def prepare_to_stop(self) -> None:
-        """From now on an aborted dispatch keeps its job open, and is found paused at the next start."""
-        self._stopping = True
 
     def in_background(self, work: Coroutine[Any, Any, None]) -> None:
         task = asyncio.create_task(work)
@@ -117,11 +115,23 @@ class Dispatcher:
         if job.status == "paused":
             await self.jobs.move(job.id, "cancelled", CANCELLED)
             await self._passing.end_flow(Dispatch.of(job).flow)
+            await self._hand_back(job, Outcome(ending=Ending.ABORTED), job.outside)
         elif job.status == "running":
             self._cancels[job.id].set()
             if job.id in self._answering_now and not Dispatch.of(job).plan:
                 self._assistant.abort(job.conversation)
         return job.status in OPEN
+
+    async def stop(self, id: int, conversation: str) -> bool:
+        """A job of any kind, and no other in its conversation. Say whether it was open."""
+        job = await self.jobs.get(id)
+        if job is None or job.conversation != conversation:
+            return False
+        if job.kind == "dispatch":
+            return await self.cancel(job)
+        return self._handoffs.abort(id) or any(
+            [await self.cancel(each) for each in await self.jobs.answering(id)]
+        )
 
     def _order_for(self, job: Job) -> Order:
         dispatch = Dispatch.of(job)
@@ -130,7 +140,7 @@ class Dispatcher:
             CHANNELS[dispatch.channel],
             job.conversation,
             job.project,
-            None if job.recipient == ASSISTANT else job.recipient,
+            agent_named(job.recipient),
             dispatch.choice,
             mandate=replace(job.mandate, outside=job.outside),
         )
@@ -139,6 +149,8 @@ class Dispatcher:
         self, session: str, input_data: dict[str, Any], text: str, planned: bool, turn: Turn
     ) -> None:
         agent, request = turn.agent, turn.transcript.messages[-1]
+        cause = await self.jobs.get(turn.mandate.job) if turn.mandate.job else None
+        handoff = cause if cause and cause.conversation == turn.conversation else None
         dispatch = Dispatch(
             session=session,
             input_data=input_data,
@@ -146,10 +158,11 @@ class Dispatcher:
             choice=turn.choice,
             attachments=request.attachments if isinstance(request, UserMessage) else (),
             plan=Plan() if planned or (agent and agent.super_agent.enabled) else None,
+            answers=handoff.id if handoff else None,
         )
-        cause = await self.jobs.get(turn.mandate.job) if turn.mandate.job else None
-        names = (cause.sender if cause else OWNER, agent.name if agent else ASSISTANT)
-        work = Work("dispatch", turn.origin.project, *names, text, turn.conversation or "", turn.authority)
+        names = (handoff.sender if handoff else OWNER, agent.name if agent else ASSISTANT)
+        mandate = replace(turn.authority, tools=turn.callers_tools)
+        work = Work("dispatch", turn.origin.project, *names, text, turn.conversation or "", mandate)
         await self._carry(await self.jobs.open(replace(work, state=dispatch.saved())), dispatch, turn)
 
     async def _resume(self, paused: Job, turn: Turn) -> None:
@@ -162,11 +175,25 @@ class Dispatcher:
         dispatch.resumes += 1
         if dispatch.plan:
             dispatch.plan.pauses.append(f"The owner answered: {turn.transcript.messages[-1].text}")
-        await self.jobs.checkpoint(job.id, dispatch.saved())
-        await self._carry(job, dispatch, turn)
+        outcome = Outcome(ending=Ending.ABORTED)
+        try:
+            await self.jobs.checkpoint(job.id, dispatch.saved())
+            await self._carry(job, dispatch, turn)
+            outcome = turn.outcome
+        except Exception as error:
+            outcome = Outcome(ending=Ending.EMPTY, notes=[str(error)])
+            raise
+        finally:
+            await self._hand_back(job, outcome, turn.exposure.outside_text)
+
+    async def _hand_back(self, job: Job, outcome: Outcome, outside: bool) -> None:
+        """A hand-off that paused with this job ends with it, unless it waits for another too."""
+        handoff = Dispatch.of(job).answers
+        if handoff and not await self.jobs.answering(handoff):
+            await self._handoffs.conclude(handoff, outcome, outside)
 
     async def _carry(self, job: Job, dispatch: Dispatch, turn: Turn, is_awaited_hop: bool = False) -> Result:
-        async with self._minding(job):
+        async with self._minding(job, turn.outcome):
             self._answering_now.add(job.id)
             cancelled = self._cancels[job.id]
             result = await self._answering.answer(job, dispatch, turn, cancelled)
@@ -183,13 +210,15 @@ class Dispatcher:
         return result
 
     @asynccontextmanager
-    async def _minding(self, job: Job) -> AsyncIterator[None]:
+    async def _minding(self, job: Job, outcome: Outcome) -> AsyncIterator[None]:
         """However the work ends, the job is not left running."""
         try:
             yield
         except asyncio.CancelledError:
-            if not self._stopping:
-                await self.jobs.move(job.id, "cancelled", "stopped")
+            # A caller that took a restart for a cancellation would order the work again.
+            stopped = Result(job.id, "paused" if self.jobs.is_stopping else "cancelled", ["stopped"])
+            outcome.result = stopped.as_data()
+            await self.jobs.abandon(job.id)
             raise
         except Exception as error:
             await self.jobs.move(job.id, "failed", str(error) or type(error).__name__)
@@ -203,7 +232,7 @@ class Dispatcher:
         targets = self._passing.targets(job, turn.agent, result) if turn.agent and result.is_usable else []
         async with self._database.transaction():
             opened = [await self._passing.open_job(job, dispatch, turn, result, each) for each in targets]
-            status = _JOB_STATUS.get(result.status, "done")
+            status = UNANSWERED.get(result.status, "done")
             text = result.why if status == "paused" else result.text
             await self.jobs.move(job.id, status, text, turn.exposure.outside_text)
         return list(filter(None, opened))
@@ -248,7 +277,7 @@ class Dispatcher:
                 stream=streams and caller.stream,
             )
         try:
-            async with self._minding(job):
+            async with self._minding(job, caller.outcome if caller else Outcome()):
                 outcome = (await self._assistant.answer(order)).outcome
         except DeskhandError as error:
             return Result(job.id, "errored", [str(error)])

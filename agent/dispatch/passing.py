@@ -54,8 +54,8 @@ class Passing:
             result.fall_short(f"not passed to {target.name}: the limit is {limit}")
             return None
         self._passes[source.flow] += 1
-        mandate = replace(turn.authority.handed_on(), job=job.id)
-        gathered = await self.arrivals.add(source.flow, target, job.recipient, result.yields, mandate)
+        outside, how = turn.exposure.outside_text, turn.agent and turn.agent.communication_type
+        gathered = await self.arrivals.add(source.flow, target, job.recipient, result.yields, outside)
         if gathered is None:
             return None
         dispatch = Dispatch(
@@ -66,6 +66,7 @@ class Passing:
             trail=trail,
             upstream_yields=gathered.upstream_yields,
             plan=Plan() if target.super_agent.enabled else None,
+            answers=source.answers if how == "chain" else None,
         )
         conversation = conversation_of(job.project, source.session, target.name)
         # Its own may be held by a turn that waits for this one, as in a cycle.
@@ -74,11 +75,10 @@ class Passing:
         message = json.dumps(
             dispatch.model_dump(include={"input_data", "upstream_yields"}), ensure_ascii=False
         )
-        work = Work(
-            "dispatch", job.project, job.recipient, target.name, message, conversation, gathered.mandate
-        )
-        background = bool(turn.agent and turn.agent.communication_type == "execute")
-        return await self._jobs.open(replace(work, background=background, state=dispatch.saved()))
+        # The owner wrote the rule, so the caller's limits hold, and not the list of the agent that passes.
+        mandate = replace(job.mandate.handed_on(), job=job.id, outside=gathered.outside)
+        work = Work("dispatch", job.project, job.recipient, target.name, message, conversation, mandate)
+        return await self._jobs.open(replace(work, background=how == "execute", state=dispatch.saved()))
 
     async def end_flow(self, flow: str) -> list[str]:
         """If nothing in it is left to run: a line for each agent whose wait was never met."""

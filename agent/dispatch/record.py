@@ -25,6 +25,8 @@ class Dispatch(Record):
     choice: ModelChoice = Field(default_factory=ModelChoice)
     plan: Plan | None = None
     resumes: int = 0
+    answers: int | None = None
+    """The hand-off whose answer its result is."""
 
     @classmethod
     def of(cls, job: Job) -> "Dispatch":

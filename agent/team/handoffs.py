@@ -16,7 +16,7 @@ from agent.errors import DeskhandError
 from agent.events import Event, Listener, RuntimeOutput, ToolStarted
 from agent.owner import Owner
 from agent.store.conversations import Voice
-from agent.team.jobs import ASSISTANT, OWNER, Job, Jobs, Status, Work
+from agent.team.jobs import ASSISTANT, OPEN, OWNER, Job, Jobs, Status, Work
 from agent.team.peers import Peer, agent_named
 from agent.team.runtimes import Runtimes
 from agent.team.wakeups import Wakeups
@@ -29,6 +29,8 @@ log = logging.getLogger(__name__)
 MAX_OPEN_JOBS = 3
 MAX_DEPTH = 3
 MAX_MESSAGE_CHARS = MAX_ORDER_CHARS // 2
+UNANSWERED: dict[str, Status] = {"paused": "paused", "cancelled": "cancelled", "errored": "failed"}
+"""A job's status, by the `_status` of a result that is no answer."""
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,16 @@ class Waiter:
     usage: Usage = field(default_factory=Usage)
     """What the work used."""
     doing: str = ""
+    over: asyncio.Event = field(default_factory=asyncio.Event)
+    """Set when the work has ended, or to stop it."""
+
+
+def check_depth(mandate: Mandate) -> None:
+    if mandate.depth >= MAX_DEPTH:
+        raise DeskhandError(
+            f"Not sent: this work has been handed on {MAX_DEPTH} times, which is the limit. "
+            "Do it yourself, or answer with what you have."
+        )
 
 
 class AlreadyRunning(DeskhandError):
@@ -91,14 +103,17 @@ class Handoffs:
         self._tasks: set[asyncio.Task[None]] = set()
 
     async def wait_for(self, errand: Errand, waiter: Waiter) -> Job:
-        """The job, once it has ended. Cancelling the wait stops the work."""
+        """The job, once it has ended or paused. Cancelling the wait stops the work."""
         opening = asyncio.create_task(self._open(errand, background=False))
         try:
-            return await self._work(await asyncio.shield(opening), waiter)
+            job = await self._work(await asyncio.shield(opening), waiter)
+            if job.status != "paused":
+                await self._jobs.owe(job.id, None)
+            return job
         except asyncio.CancelledError:
             await asyncio.wait([opening])
             if not opening.exception():
-                await self._jobs.move(opening.result().id, "cancelled")
+                await self._jobs.abandon(opening.result().id)
             raise
 
     async def leave_running(self, errand: Errand) -> Job:
@@ -114,11 +129,22 @@ class Handoffs:
         """Leave the message in the thread, for the peer's next turn there."""
         await self._assistant.file(self._order(self._as_work(errand, background=False)))
 
+    async def conclude(self, id: int, outcome: Outcome, outside: bool) -> None:
+        """End a hand-off that was paused with its plan, as that plan has ended."""
+        job = await self._jobs.get(id)
+        if job and job.status == "paused" and (ended := await self._end(job, outcome, outside)):
+            self._see_through(ended)
+
+    def abort(self, id: int) -> bool:
+        """Stop this job and no other in its thread. Say whether it was running."""
+        if waiter := self._waiters.get(id):
+            waiter.over.set()
+        return waiter is not None
+
     async def resume(self) -> None:
         """Do what was still owed when the daemon stopped."""
         async with self._opening:
-            await self._jobs.recover()
-            for job in await self._jobs.owing():
+            for job in (*await self._jobs.recover(), *await self._jobs.owing()):
                 self._see_through(job)
 
     async def stop(self) -> None:
@@ -140,11 +166,7 @@ class Handoffs:
         async with self._opening:
             if work.sender != OWNER:
                 await self._check_width(work, errand.followup)
-            if work.mandate.depth >= MAX_DEPTH:
-                raise DeskhandError(
-                    f"Not sent: this work has been handed on {MAX_DEPTH} times, which is the limit. "
-                    "Do it yourself, or answer with what you have."
-                )
+            check_depth(work.mandate)
             return await self._jobs.open(work)
 
     def _as_work(self, errand: Errand, background: bool) -> Work:
@@ -164,12 +186,12 @@ class Handoffs:
             errand.mandate,
             background,
             {"task": errand.task},
-            None if not background else "wake" if errand.wake and sender != OWNER else "report",
+            "wake" if errand.wake and sender != OWNER else "report",
         )
 
     async def _check_width(self, work: Work, followup: bool) -> None:
         project = None if work.sender == ASSISTANT else work.project
-        running = await self._jobs.matching("running", project=project, sender=work.sender)
+        running = await self._jobs.matching(*OPEN, project=project, sender=work.sender)
         running = [job for job in running if job.kind != "dispatch"]
         for job in running:
             if job.conversation == work.conversation and not followup:
@@ -195,8 +217,13 @@ class Handoffs:
 
     async def _work(self, job: Job, waiter: Waiter) -> Job:
         self._waiters[job.id] = waiter
+        minutes = self._settings().super_agent.job_minutes
+        status: Status = "timed_out"
+        result = f"The limit is {minutes:g} minutes."
         try:
-            status, result = await self._answer(job, waiter)
+            if outcome := await self._answer(job, waiter, minutes * 60):
+                waiter.usage = outcome.usage
+                return await self._end(job, outcome, waiter.exposure.outside_text) or job
         except (DeskhandError, OSError) as error:
             status, result = "failed", str(error)
         except Exception as error:
@@ -206,7 +233,21 @@ class Handoffs:
             del self._waiters[job.id]
         return await self._jobs.move(job.id, status, result, waiter.exposure.outside_text) or job
 
-    async def _answer(self, job: Job, waiter: Waiter) -> tuple[Status, str]:
+    async def _end(self, job: Job, outcome: Outcome, outside: bool) -> Job | None:
+        if outcome.files:
+            files = [*job.state.get("files", ()), *map(vars, outcome.files)]
+            await self._jobs.checkpoint(job.id, {**job.state, "files": files})
+        status, result = _ending_of(outcome)
+        if status == "paused" and not await self._jobs.answering(job.id):
+            status, result = (
+                "failed",
+                "Its plan was resumed or cancelled before this job had heard of the pause.",
+            )
+        return await self._jobs.move(job.id, status, result, outside)
+
+    async def _answer(self, job: Job, waiter: Waiter, seconds: float) -> Outcome | None:
+        """None if the time ran out."""
+
         def listen(event: Event) -> None:
             if isinstance(event, ToolStarted | RuntimeOutput):
                 waiter.doing = brief(event.tool if isinstance(event, ToolStarted) else event.text, 200)
@@ -221,21 +262,16 @@ class Handoffs:
             watched=waiter.watched,
             listener=listen,
         )
-        minutes, ended = self._settings().super_agent.job_minutes, asyncio.Event()
         turn = asyncio.create_task(self._assistant.answer(order))
-        turn.add_done_callback(lambda _: ended.set())
+        turn.add_done_callback(lambda _: waiter.over.set())
         try:
-            await self._clock.wait(ended, minutes * 60)
+            in_time = await self._clock.wait(waiter.over, seconds)
         finally:
             turn.cancel()
             await asyncio.wait([turn])
         if turn.cancelled():
-            return "timed_out", f"The limit is {minutes:g} minutes."
-        outcome = turn.result().outcome
-        waiter.usage = outcome.usage
-        if outcome.files:
-            await self._jobs.checkpoint(job.id, {**job.state, "files": list(map(vars, outcome.files))})
-        return _ending_of(outcome)
+            return Outcome(ending=Ending.ABORTED) if in_time else None
+        return turn.result().outcome
 
     def _order(self, work: Work) -> Order:
         text = addressed(work.sender, work.recipient, work.message)
@@ -249,8 +285,8 @@ class Handoffs:
 def _ending_of(outcome: Outcome) -> tuple[Status, str]:
     if outcome.ending is Ending.ABORTED:
         return "cancelled", ""
-    if outcome.result and (status := outcome.result["_status"]) in ("errored", "cancelled"):
-        return "failed" if status == "errored" else "cancelled", outcome.text
+    if outcome.result and (status := UNANSWERED.get(outcome.result["_status"])):
+        return status, outcome.text
     if outcome.ending in (Ending.ANSWERED, Ending.BY_TOOL):
         return "done", outcome.text
     answered = outcome.text and outcome.ending is not Ending.REFUSED

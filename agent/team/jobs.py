@@ -40,7 +40,7 @@ class Work:
     state: Mapping[str, Any] = field(default_factory=dict)
     """JSON that belongs to the kind of job, such as a plan's finished steps."""
     owed: Owed | None = None
-    """What is still to do once it has ended: wake the sender, and then report to the owner."""
+    """What to do once it has ended, unless a waiter takes the answer: wake the sender, then report."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,6 +56,11 @@ class Job(Work):
     @property
     def depth(self) -> int:
         return self.mandate.depth + 1
+
+    @property
+    def is_reported(self) -> bool:
+        """Whether the owner is told how it ends."""
+        return bool(self.mandate.asked_in) or self.sender == OWNER
 
     def described(self) -> dict[str, Any]:
         return {
@@ -83,12 +88,43 @@ class Jobs:
         self._database = database
         self._clock = clock
         self._feed = feed
+        self.is_stopping = False
 
-    async def recover(self) -> None:
-        """Call once, at start. A dispatch has its checkpoint and is paused; any other running job is lost."""
+    async def recover(self) -> list[Job]:
+        """Call once, at start. What can be resumed is paused, and the rest is lost.
+
+        Returns the hand-offs that it paused.
+        """
         await self._database.migrate("team", Path(__file__).with_name("migrations"))
         for job in await self.matching("running"):
-            await self.move(job.id, "paused" if job.kind == "dispatch" else "lost", _RESTARTED)
+            if job.kind == "dispatch":
+                # With no plan there is nothing to go on from, so whoever handed it on is told at once.
+                is_kept = job.state["plan"] or not job.state["answers"]
+                await self.move(job.id, "paused" if is_kept else "lost", _RESTARTED)
+        paused = []
+        for job in await self.matching(*OPEN):
+            if job.kind == "dispatch":
+                continue
+            if plans := await self.answering(job.id):
+                why = f"{_RESTARTED} To go on: deskhand plan resume {plans[0].id}"
+                paused.append(await self.move(job.id, "paused", why))
+            else:
+                await self.move(job.id, "lost", _RESTARTED)
+        return list(filter(None, paused))
+
+    def prepare_to_stop(self) -> None:
+        """From now on an abandoned job stays on record as running, for the next start to find."""
+        self.is_stopping = True
+
+    async def abandon(self, id: int) -> None:
+        """The turn that waited for it was stopped."""
+        if not self.is_stopping:
+            await self.owe(id, None)
+            await self.move(id, "cancelled", "stopped")
+
+    async def answering(self, handoff: int) -> list[Job]:
+        """The open dispatches that have yet to give the hand-off its answer."""
+        return [job for job in await self.matching(*OPEN) if job.state.get("answers") == handoff]
 
     async def open(self, work: Work) -> Job:
         values = vars(work) | {
@@ -140,7 +176,8 @@ class Jobs:
         return self._announced(row) if row else None
 
     async def owing(self) -> list[Job]:
-        return list(map(_job, await self._database.all("SELECT * FROM jobs WHERE owed IS NOT NULL")))
+        rows = await self._database.all("SELECT * FROM jobs WHERE owed IS NOT NULL AND ended_at IS NOT NULL")
+        return list(map(_job, rows))
 
     async def owe(self, id: int, owed: Owed | None) -> None:
         await self._database.run("UPDATE jobs SET owed = ? WHERE id = ?", [owed, id])

@@ -90,11 +90,11 @@ class Rooms:
         await self._conversations.delete(room.conversation)
 
     async def say(
-        self, room: Room, text: str, owner: Owner | None, listener: Listener | None
+        self, room: Room, text: str, given: Mandate, owner: Owner | None, listener: Listener | None
     ) -> AsyncGenerator[Reply, None]:
         """The replies to the owner's line. An abort ends them all."""
         async with self._floors.setdefault(room.conversation, asyncio.Lock()):
-            queue = deque((name, Mandate()) for name in self._mentioned(room, text) or room.members[:1])
+            queue = deque((name, given) for name in self._mentioned(room, text) or room.members[:1])
             taken: list[Turn] = []
 
             async def work(turn: Turn) -> None:

@@ -96,7 +96,7 @@ class Runtimes:
         finished = await run_program(
             [_as_argument(prompt) if word == PROMPT else word for word in runtime.command],
             turn.directory,
-            environment_under(turn.mandate)
+            environment_under(turn.authority)
             | {key: os.environ[key] for key in runtime.env if key in os.environ},
             self._clock,
             None,

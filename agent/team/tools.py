@@ -8,7 +8,7 @@ from agent.errors import DeskhandError
 from agent.projects.registry import Projects
 from agent.team.comments import Comments
 from agent.team.handoffs import AlreadyRunning, Errand, Handoffs, Waiter
-from agent.team.jobs import ASSISTANT, Jobs
+from agent.team.jobs import ASSISTANT, OPEN, Jobs
 from agent.team.peers import Peer, Peers
 from agent.team.runtimes import Runtimes
 from agent.team.wording import fate
@@ -111,7 +111,7 @@ class TeamTools:
         if job_id is None:
             project = origin.project if origin.agent else None
             jobs = await self._jobs.matching(project=project, sender=origin.agent, limit=_LISTED_JOBS)
-            running = await self._jobs.matching("running", project=project, sender=origin.agent)
+            running = await self._jobs.matching(*OPEN, project=project, sender=origin.agent)
             lines = [self._handoffs.progress(job) for job in {job.id: job for job in running + jobs}.values()]
             text = "\n".join(line for line, _ in lines) or "No jobs."
             return Output(text, outside_text=any(outside for _, outside in lines))
@@ -119,7 +119,7 @@ class TeamTools:
         if job is None or (origin.agent and (job.project, job.sender) != (origin.project, origin.agent)):
             raise DeskhandError(f"You have no job {job_id}.")
         line, outside = self._handoffs.progress(job)
-        return Output(f"{line}\n{fate(job)}" if job.ended_at else line, outside_text=outside)
+        return Output(f"{line}\n{fate(job)}" if job.status != "running" else line, outside_text=outside)
 
     async def _to_comment(self, context: Context, id: int, text: str) -> Intent:
         peers = await self._comments.mentioned(id, _sender(context.turn), text)
@@ -153,9 +153,12 @@ class TeamTools:
         except AlreadyRunning as running:
             turn.outcome.left_running = True
             line, outside = self._handoffs.progress(running.job)
-            return Output(f"{running}\n{line}", outside_text=outside)
+            # A turn that is there to get the answer has not got it, and a plan's step must be free to retry.
+            unanswered = turn.channel.hands_off is HandOff.WAITING
+            return Output(f"{running}\n{line}", is_error=unanswered, outside_text=outside)
         turn.outcome.usage += waiter.usage
-        return Output(fate(job), is_error=job.status != "done")
+        turn.outcome.left_running |= job.status == "paused"
+        return Output(fate(job), is_error=job.status not in ("done", "paused"))
 
 
 def _sender(turn: Turn) -> str:

@@ -13,7 +13,7 @@ from agent.messages import AssistantMessage
 from agent.owner import Owner
 from agent.store.conversations import Conversations, Voice
 from agent.tasks.board import MAX_TEXT_CHARS, Board
-from agent.team.jobs import OWNER, Job, Jobs
+from agent.team.jobs import Job, Jobs
 from agent.team.peers import Peers, agent_named
 from agent.team.wording import fate, shortened, wake_up
 from agent.turn import Exposure, Outcome, Turn
@@ -47,8 +47,12 @@ class Wakeups:
 
     async def settle(self, job: Job) -> None:
         exposure = Exposure(job.outside)
+        if job.status == "paused":
+            # Only the owner can go on with it, and its plan has put the question to them.
+            await self._file_where_asked(job, job.result, exposure)
+            return
         note = await self._wake(job, exposure) if job.owed == "wake" else Outcome()
-        if job.mandate.asked_in or job.sender == OWNER:
+        if job.is_reported:
             files = [*(FileShared(**file) for file in job.state.get("files", ())), *note.files]
             told = await self._report(job, note.text or shortened(job.result), files)
             await self._file_where_asked(job, told, exposure)
@@ -87,7 +91,7 @@ class Wakeups:
         if asked_in is None:
             return
         order = Order(
-            f"Job {job.id} has ended in the background.",
+            f"Job {job.id}, in the background, is {job.status}.",
             CHANNELS[asked_in.channel],
             asked_in.id,
             exposure=exposure,

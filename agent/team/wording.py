@@ -19,9 +19,11 @@ def addressed(sender: str, recipient: str, message: str) -> str:
 
 
 def fate(job: Job) -> str:
-    """Of a job that has ended."""
+    """Of a job that has ended or paused."""
     if job.status == "done":
         return job.result
+    if job.status == "paused":
+        return f"{job.result}\nJob {job.id} waits for the owner. You will be woken when it ends."
     return (
         f"Job {job.id} for {job.recipient} gave no answer: it {_NO_ANSWER[job.status]}. "
         f"It may be half done. Do not report it as done.\n{job.result}"

@@ -19,6 +19,7 @@ from gateway.api.access import CALLER, open_to_bridges
 from gateway.api.alerts import CHAT_PATH, Alerts, names_whatsapp
 from gateway.api.bodies import Body, parse_body, read_body
 from gateway.api.errors import ApiError
+from gateway.api.mandated import Mandated
 from gateway.api.streams import Send, Streams
 
 MAX_PREVIOUS_MESSAGES = 2000
@@ -44,7 +45,7 @@ class Said(Body):
     content: Text
 
 
-class ChatBody(Body):
+class ChatBody(Mandated):
     prompt: Text
     channel: str | None = None
     conversation: Annotated[str, AfterValidator(_usable_id)] | None = None
@@ -114,6 +115,7 @@ class Chat:
                 UserMessage(said.content) if said.role == "user" else AssistantMessage(said.content)
                 for said in body.previous_messages or ()
             ],
+            mandate=body.for_a_turn(),
         )
 
     async def answer(self, order: Order) -> dict[str, Any]:

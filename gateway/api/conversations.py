@@ -6,6 +6,7 @@ from typing import Any
 from aiohttp import web
 
 from agent.assistant import Assistant
+from agent.dispatch.dispatcher import Dispatcher
 from agent.messages import AssistantMessage, ToolResult, UserMessage
 from agent.store.conversations import Conversation, Conversations, StoredMessage
 from gateway.api.errors import ApiError
@@ -14,9 +15,10 @@ MAX_LISTED = 500
 
 
 class ConversationRoutes:
-    def __init__(self, conversations: Conversations, assistant: Assistant) -> None:
+    def __init__(self, conversations: Conversations, assistant: Assistant, dispatcher: Dispatcher) -> None:
         self._conversations = conversations
         self._assistant = assistant
+        self._dispatcher = dispatcher
 
     def routes(self) -> list[web.RouteDef]:
         return [
@@ -49,7 +51,12 @@ class ConversationRoutes:
         return web.json_response({"deleted": await self._conversations.delete(conversation.id)})
 
     async def _abort(self, request: web.Request) -> web.Response:
-        return web.json_response({"aborted": self._assistant.abort(request.match_info["id"])})
+        conversation, job = request.match_info["id"], request.query.get("job")
+        if job is None:
+            return web.json_response({"aborted": self._assistant.abort(conversation)})
+        if not job.isdecimal() or len(job) > 18:
+            raise ApiError(400, "job must be a job's id")
+        return web.json_response({"aborted": await self._dispatcher.stop(int(job), conversation)})
 
     async def _find(self, request: web.Request) -> Conversation:
         conversation = await self._conversations.find(request.match_info["id"])

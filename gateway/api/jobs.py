@@ -1,34 +1,26 @@
 """Reading jobs, and the owner's ways to start one: a message, a runtime, a task's comment."""
 
+from dataclasses import replace
 from typing import Any, get_args
 
 from aiohttp import web
-from pydantic import TypeAdapter, ValidationError
 
 from agent.events import Listener
 from agent.owner import Owner
 from agent.team.handoffs import Errand, Waiter
 from agent.team.jobs import OPEN, OWNER, Status
 from agent.team.peers import Peer
-from agent.turn import Mandate
-from gateway.api.bodies import Body, parse_body, read_body
+from gateway.api.bodies import parse_body, read_body
 from gateway.api.errors import ApiError
+from gateway.api.mandated import Mandated
 from gateway.api.streams import Send, Streams
 from gateway.team import Team
 
 MAX_LISTED = 500
 
 
-class _Comment(Body):
+class _Comment(Mandated):
     text: str
-    mandate: str | None = None
-    """What a program that a turn started found in DESKHAND_MANDATE. It can only narrow."""
-
-    def given(self) -> Mandate:
-        try:
-            return TypeAdapter(Mandate).validate_json(self.mandate or "{}")
-        except ValidationError:
-            raise ApiError(400, "mandate must be DESKHAND_MANDATE as it was given") from None
 
 
 class _Run(_Comment):
@@ -95,6 +87,7 @@ class JobRoutes:
             peer = team.peers.anywhere(body.to)
         agent = team.projects.agent(sender.project, sender.name) if sender.kind == "agent" else None
         mandate = team.assistant.mandate_of(sender.project, agent, body.given())
+        mandate = replace(mandate, outside=mandate.outside or sender.kind == "runtime")
         errand = Errand(sender.name, peer, body.text, mandate, body.followup, wake=sender.kind != "runtime")
         if body.deliver or body.background:
             return await self._start(request, errand, body)

@@ -13,6 +13,7 @@ from agent.team.rooms import Room, Rooms
 from gateway.api.bodies import Body, parse_body, read_body
 from gateway.api.chat import Text
 from gateway.api.errors import ApiError
+from gateway.api.mandated import Mandated
 from gateway.api.streams import Send, Streams
 
 
@@ -22,7 +23,7 @@ class _NewRoom(Body):
     project: str | int | None = None
 
 
-class _Line(Body):
+class _Line(Mandated):
     prompt: Text
     can_answer: bool = False
 
@@ -64,7 +65,9 @@ class RoomRoutes:
 
         async def work(owner: Owner | None, listener: Listener, send: Send) -> dict[str, Any]:
             said = []
-            async with aclosing(self._rooms.say(room, line.prompt, owner, listener)) as replies:
+            async with aclosing(
+                self._rooms.say(room, line.prompt, line.for_a_turn(), owner, listener)
+            ) as replies:
                 async for reply in replies:
                     outcome = reply.outcome
                     shown = {"name": reply.name, "text": outcome.text, "ending": outcome.ending}

@@ -1,6 +1,5 @@
 """Work handed on from the terminal, to an agent or a runtime."""
 
-import os
 import sys
 from typing import Any
 
@@ -10,7 +9,7 @@ from agent.errors import DeskhandError
 from agent.home import Home
 from gateway.cli.client import Client
 from gateway.cli.terminal import printable, read_piped, remark
-from gateway.cli.turn import TerminalTurn
+from gateway.cli.turn import TerminalTurn, given_mandate
 
 background_option = click.option("--background", is_flag=True, help="Leave it running as a job.")
 
@@ -22,7 +21,7 @@ def errand_body(words: tuple[str, ...], **fields: object) -> dict[str, Any]:
         text = "" if sys.stdin.isatty() else read_piped()
     if not text.strip():
         raise DeskhandError("Say what to do, as an argument or on standard input")
-    return {"text": text, "mandate": os.environ.get("DESKHAND_MANDATE"), **fields}
+    return {"text": text, "mandate": given_mandate(), **fields}
 
 
 def follow(path: str, body: dict[str, Any]) -> dict[str, Any]:
@@ -36,7 +35,7 @@ def follow(path: str, body: dict[str, Any]) -> dict[str, Any]:
 def show_ending(job: dict[str, Any]) -> None:
     if job["status"] == "running":
         click.echo(f"Job {job['id']} is running. To see how it goes: deskhand jobs {job['id']}")
-    elif job["status"] == "done":
+    elif job["status"] in ("done", "paused"):
         click.echo(printable(job["result"]))
     else:
         ending = f"Job {job['id']} gave no answer ({job['status'].replace('_', ' ')}). {job['result']}"

@@ -1,6 +1,7 @@
 """One turn as the terminal shows it: the answer on standard output, all else on standard error."""
 
 import json
+import os
 import sys
 import time
 from collections.abc import Callable
@@ -35,6 +36,11 @@ def turn_options(command: Command) -> Command:
     return command
 
 
+def given_mandate() -> str | None:
+    """The limits of the turn that ran this command, if one did."""
+    return os.environ.get("DESKHAND_MANDATE")
+
+
 class TerminalTurn:
     def __init__(self, client: Client, as_json: bool = False) -> None:
         self._client = client
@@ -44,7 +50,7 @@ class TerminalTurn:
     def run(self, project: str | None, body: dict[str, Any]) -> dict[str, Any]:
         """Show the turn as it happens and return its result. KeyboardInterrupt stops it."""
         path = f"/api/projects/{quote(project or '0', safe='', errors='replace')}/super-agent/chat/stream"
-        return self.show(path, {**body, "channel": "cli"})
+        return self.show(path, {**body, "channel": "cli", "mandate": given_mandate()})
 
     def show(self, path: str, body: dict[str, Any]) -> dict[str, Any]:
         """The same, for any route that streams a turn."""

@@ -138,6 +138,7 @@ class Daemon:
             projects=self.projects,
             assistant=self.assistant,
             jobs=self.team.jobs,
+            handoffs=self.team.handoffs,
             feed=self.feed,
             notices=self.telegram.notices,
             owner=self.telegram.owner,
@@ -200,7 +201,7 @@ class Daemon:
             *asks.routes(),
             *media.routes(),
             *lent.routes(),
-            *ConversationRoutes(self.conversations, self.assistant).routes(),
+            *ConversationRoutes(self.conversations, self.assistant, self.plans.dispatcher).routes(),
             *JobRoutes(self.team, streams).routes(),
             *DispatchRoutes(self.plans.dispatcher, self.projects, chat).routes(),
             *RoomRoutes(self.team.rooms, self.projects, streams).routes(),
@@ -224,7 +225,7 @@ class Daemon:
         stack.callback(status.end_feeds)
         stack.callback(chat.abort_all)
         stack.callback(lent.abort_all)
-        stack.callback(self.plans.dispatcher.prepare_to_stop)
+        stack.callback(self.team.jobs.prepare_to_stop)
 
     async def health(self) -> dict[str, Any]:
         return {"url": self.url, "bridge_url": self.bridge_url, **await self.reports.health()}

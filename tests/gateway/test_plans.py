@@ -127,11 +127,16 @@ async def test_telegram_resumes_by_reply_and_an_old_button_answers_nothing(home)
 
 async def test_a_stop_leaves_a_running_plan_paused_and_its_side_effect_done(home):
     buy = call("create_task", title="Buy milk")
+
+    async def ask():
+        async with Deskhand() as sdk:
+            return await sdk.mesh_call("r", {}, "s")
+
     async with open_studio(home) as studio:
         studio.script(step=[buy, held := Held()])
-        running = studio.start()
+        running = asyncio.create_task(ask())
         await held.reached.wait()
-    await asyncio.gather(running, return_exceptions=True)
+    assert (await running)["_status"] == "paused"
     async with open_studio(home) as studio:
         studio.script(step=using(buy))
         assert (await studio.sdk.resume_dispatch("s", "r"))["_status"] == "completed"

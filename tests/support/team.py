@@ -31,6 +31,14 @@ async def never(request):
     await asyncio.Event().wait()
 
 
+async def settled(jobs):
+    """Every job, oldest first, once nothing is running or owed."""
+    async with asyncio.timeout(60):
+        while await jobs.matching("running") or await jobs.owing():
+            await asyncio.sleep(0.01)
+    return (await jobs.matching())[::-1]
+
+
 class Crew:
     def __init__(self, api):
         self.api, self.daemon, self.clock = api, api.daemon, api.clock
@@ -63,12 +71,7 @@ class Crew:
         return (await self.daemon.assistant.answer(order)).outcome
 
     async def settled(self):
-        """Every job, oldest first, once nothing is running or owed."""
-        jobs = self.team.jobs
-        async with asyncio.timeout(60):
-            while await jobs.owing() or await jobs.matching("running"):
-                await asyncio.sleep(0.01)
-        return (await jobs.matching())[::-1]
+        return await settled(self.team.jobs)
 
 
 @asynccontextmanager

@@ -3,6 +3,6 @@ CREATE TABLE arrivals (
     target TEXT NOT NULL,
     source TEXT NOT NULL,
     yields TEXT NOT NULL,
-    mandate TEXT NOT NULL,
+    outside INTEGER NOT NULL,
     PRIMARY KEY (flow, target, source)
 );

@@ -14,7 +14,7 @@ from gateway.cli.terminal import one_line, printable
 @click.command("jobs")
 @click.argument("id", type=int, required=False)
 @click.option("--open", "only_open", is_flag=True, help="Only those that have not ended.")
-@click.option("--stop", is_flag=True, help="Abort the turn that works on job ID.")
+@click.option("--stop", is_flag=True, help="Stop the work on job ID.")
 @project_option
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 def command(id: int | None, only_open: bool, stop: bool, project: str | None, as_json: bool) -> None:
@@ -29,8 +29,8 @@ def command(id: int | None, only_open: bool, stop: bool, project: str | None, as
         return
     job = client.call("GET", f"/api/jobs/{id}")
     if stop:
-        path = f"/api/conversations/{quote(job['conversation'], safe='')}/abort"
-        if job["status"] != "running" or not client.call("POST", path)["aborted"]:
+        path = f"/api/conversations/{quote(job['conversation'], safe='')}/abort?job={id}"
+        if not client.call("POST", path)["aborted"]:
             raise DeskhandError(f"Job {id} is not running")
         click.echo("Stopped.")
     else:

@@ -48,7 +48,8 @@ def list_rooms() -> None:
 @click.argument("text", nargs=-1)
 def say(name: str, text: tuple[str, ...]) -> None:
     """Write a line and print the replies. @agent or @all says who answers."""
-    replies = follow(f"{_path(name)}/stream", {"prompt": errand_body(text)["text"]})["replies"]
+    line = errand_body(text)
+    replies = follow(f"{_path(name)}/stream", {"prompt": line.pop("text"), **line})["replies"]
     for note in (note for reply in replies for note in reply["notes"]):
         remark(note, "yellow")
     if errors := [f"{reply['name']}: {reply['error']}" for reply in replies if reply["error"]]:

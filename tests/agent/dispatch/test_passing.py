@@ -5,6 +5,7 @@ import pytest
 from agent.engines.base import EngineError, Failure
 from agent.engines.scripted import call
 from agent.errors import DeskhandError
+from deskhand_client import Deskhand
 from tests.support.api import until
 from tests.support.plans import Held, using
 from tests.support.telegram import eventually
@@ -54,19 +55,31 @@ async def test_execute_does_not_wait(studio):
 
 FAN = """
     r: {can_call: [a, b], communication_type: chain}
-    a: {can_call: [z], communication_type: chain, tools: [grep, glob]}
-    b: {can_call: [{agent: z, condition: %s}], communication_type: chain, super_agent: true, tools: grep}
+    a: {can_call: [z], communication_type: chain}
+    b: {can_call: [{agent: z, condition: %s}], communication_type: chain, super_agent: true}
     z: {wait_for: [a, b]}"""
 
 
-async def test_wait_for_outlasts_a_pause_and_takes_the_narrower_authority(studio):
+async def test_wait_for_outlasts_a_pause(studio):
     result = await studio.run(FAN % "true", plain=by_name, step=[call("pause", reason="Sure?"), "Found"])
     assert (result["_status"], result["_agent"]) == ("paused", "b") and not given_to(studio, "z")
     result = await studio.sdk.resume_dispatch("s", "r")
     assert (result["_status"], result["response"]) == ("completed", "From z")
     [given] = given_to(studio, "z")
     assert given["upstream_yields"] == {"a": {"response": "From a"}, "b": {"response": "The answer"}}
-    assert {tool.name for tool in studio.model.requests[-1].tools} - {"load_skill"} == {"grep"}
+
+
+async def test_a_rule_leaves_its_agent_the_tools_that_the_caller_has(studio):
+    def offered():
+        request = next(r for r in reversed(studio.model.requests) if r.origin.agent == "z")
+        return {tool.name for tool in request.tools} - {"load_skill"}
+
+    agents = "boss: {tools: [call_agent, grep]}\nr: {tools: none, can_call: z}\nz: {tools: [grep, glob]}"
+    await studio.run(agents)
+    assert offered() == {"grep", "glob"}
+    studio.script(agents, plain=[call("call_agent", agent="r", message="Go"), "Plain"])
+    await studio.start("boss")
+    assert offered() == {"grep"}
 
 
 async def test_a_wait_that_is_never_met_is_reported(studio):
@@ -151,6 +164,8 @@ async def test_mistakes_get_plain_errors(studio):
         await studio.start("nobody")
     with pytest.raises(DeskhandError, match="Nothing of that agent's is paused"):
         await studio.sdk.resume_dispatch("s", "r")
+    with pytest.raises(DeskhandError, match="async with"):
+        await Deskhand().mesh_call("r", {})
     status, body = await studio.api.call("POST", "/api/projects/0/agents/r/dispatch", json={"input_data": 1})
     assert status == 400 and "input_data" in body["error"]
     assert (await studio.api.call("POST", "/api/plans/9/resume"))[0] == 404

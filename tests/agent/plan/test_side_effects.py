@@ -10,7 +10,7 @@ from agent.owner import Consent
 from agent.tools.tool import Context, Effect, Output, tool, tools_of
 from agent.turn import Mandate
 from tests.support.core import ScriptedOwner
-from tests.support.plans import step_of, steps_of, todo, using
+from tests.support.plans import Held, step_of, steps_of, todo, using
 
 BUY = call("create_task", title="Buy milk")
 
@@ -138,5 +138,26 @@ async def test_the_mark_and_the_callers_limits_go_down_a_call(studio):
     )
     order = Order("Go", CHANNELS["api"], agent="r", mandate=Mandate(tools=["peek", "post", "glob"]))
     await studio.daemon.assistant.answer(order)
-    assert {each.name for each in studio.model.asked("step")[0].tools} - {"load_skill"} == {"post", "pause"}
+    offered = {each.name for each in studio.model.asked("step")[0].tools}
+    assert offered - {"load_skill"} == {"post", "glob", "pause"}
     assert errands.calls == 0 and "needs the owner's approval" in results(studio)[-1].text
+
+
+@pytest.mark.parametrize("waits_for", ["the owner", "the model"])
+async def test_cancelling_waits_for_nothing_but_a_call_in_flight(studio, waits_for):
+    held, owner = Held(), ScriptedOwner()
+    owner.approve = held
+    studio.script(step=held if waits_for == "the model" else call("run_shell", command="true"))
+    order = Order("Go", CHANNELS["api"], agent="r", owner=owner)
+    running = asyncio.create_task(studio.daemon.assistant.answer(order))
+    await held.reached.wait()
+    await studio.api.call("POST", "/api/plans/1/cancel")
+    result = (await asyncio.wait_for(running, 10)).outcome.result
+    assert (result["_status"], steps_of(result)) == ("cancelled", {"a": "pending"})
+
+
+async def test_a_steps_sub_agent_can_neither_plan_nor_pause(studio):
+    delegate = call("run_subagent", task="Look")
+    await studio.run(plan=[delegate, "Seen", todo(a="")], step=[delegate, "Seen", "Done"])
+    inner = [request for request in studio.model.requests if request.messages[0].text == "Look"]
+    assert len(inner) == 2 and not {"pause", "todowrite"} & {each.name for r in inner for each in r.tools}

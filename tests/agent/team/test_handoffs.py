@@ -167,3 +167,18 @@ async def test_a_comment_hands_a_task_over_and_gets_the_answer(crew):
     await crew.settled()
     thread = (await crew.ask(call("get_task", id=1))).trace[0].result.splitlines()[1:]
     assert thread == [f"- Deskhand: {text}", "- ana: Paid. @bob knows.", "- Owner: @cy check", "- cy: Done."]
+
+
+async def test_a_job_that_was_waited_for_wakes_its_sender_only_if_a_restart_loses_it(home):
+    async with open_crew(home) as crew:
+        crew.follow(ana=[never])
+        await crew.ask(send("bob"))
+        crew.follow(me=[send("ana")])
+        chat = asyncio.create_task(crew.api.chat("Go", conversation="chat"))
+        await until(lambda: crew.requests("ana"))
+    await asyncio.gather(chat, return_exceptions=True)
+    async with open_crew(home) as crew:
+        assert [job.status for job in await crew.settled()] == ["done", "lost"]
+        [woken] = crew.requests("me")
+        assert "lost to a restart" in woken.messages[-1].text
+        assert "A restart cut ana off" in (await crew.daemon.conversations.messages("chat"))[-1].message.text

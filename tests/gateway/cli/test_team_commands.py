@@ -1,12 +1,17 @@
 import asyncio
 import json
+import os
 import shlex
 
+import pytest
 from click.testing import CliRunner
 
 from agent.engines.scripted import call
+from agent.tools.processes import environment_under
+from agent.turn import Mandate
 from gateway.cli.commands import jobs, room, run, send, task
-from tests.support.daemon_process import COMMAND
+from tests.support.daemon_process import COMMAND, run_deskhand
+from tests.support.plans import Held
 from tests.support.team import open_crew
 
 
@@ -45,3 +50,37 @@ async def test_depth_is_counted_through_a_shell(home):
         )
         await crew.ask(call("call_agent", agent="ana", message="Go"))
         assert [(job.depth, job.background) for job in await crew.settled()] == [(1, False), (2, True)]
+
+
+async def test_stopping_a_job_that_waits_in_a_thread_leaves_the_one_before_it(home):
+    async with open_crew(home) as crew:
+        crew.follow(ana=[held := Held()])
+        await typed(send, "bob ana First --background")
+        await held.reached.wait()
+        await typed(send, "bob ana Second --background --followup")
+        assert await typed(jobs, "2 --stop") == "Stopped."
+        held.release.set()
+        assert [job.status for job in await crew.settled()] == ["done", "cancelled"]
+
+
+@pytest.mark.parametrize("line", ["exec Go", "room say war Go"])
+async def test_a_turn_ordered_from_an_agents_shell_keeps_its_limits(home, line):
+    async def under(mandate):
+        environment = os.environ | environment_under(mandate)
+        return (await run_deskhand(*line.split(), env=environment)).stderr
+
+    async with open_crew(home) as crew:
+        await typed(room, "add war deskhand")
+        crew.follow(me=[call("create_task", title="x")])
+        await under(Mandate(tools=["create_task"], outside=True))
+        last = crew.requests("me")[-1]
+        assert {tool.name for tool in last.tools} - {"load_skill"} == {"create_task"}
+        assert "needs the owner's approval" in last.messages[-1].text
+        assert "handed on 3 times" in await under(Mandate(depth=3))
+
+
+async def test_what_a_runtime_says_is_outside_text_by_any_way(home):
+    async with open_crew(home, {"runtimes.echo.command": ["printenv", "DESKHAND_MANDATE"]}) as crew:
+        assert json.loads(await typed(run, "echo Go"))["outside"]
+        await typed(send, "codex ana Hi --deliver")
+        assert (await crew.settled())[-1].outside

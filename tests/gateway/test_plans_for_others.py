@@ -1,0 +1,128 @@
+"""Plans that an agent or a routine asked for."""
+# ruff: noqa: F811
+
+import asyncio
+
+import pytest
+
+from agent.engines.scripted import call
+from gateway.simulator.telegram.server import TelegramStandIn
+from tests.support.daemon_process import run_deskhand
+from tests.support.plans import Held, open_studio, studio, todo, using  # noqa: F401
+from tests.support.team import settled
+
+AGENTS = "boss: {tools: send_to_agent}\nr: {super_agent: true}"
+PAUSE = call("pause", reason="May I order?")
+
+
+def asking(background=False):
+    ask = using(call("send_to_agent", agent="r", message="Order", background=background))
+    return lambda request: "Noted" if request.origin.channel == "a2a" else ask(request)
+
+
+def wake_ups(studio):
+    asked = studio.model.asked("plain")
+    return [r.messages[-1].text for r in asked if (r.origin.agent, r.origin.channel) == ("boss", "a2a")]
+
+
+async def statuses(studio):
+    return [job.status for job in await settled(studio.daemon.team.jobs)]
+
+
+@pytest.mark.parametrize("background", [False, True])
+async def test_a_hand_off_pauses_with_its_plan_and_its_sender_gets_the_result(studio, background):
+    studio.script(AGENTS, plain=asking(background), step=[PAUSE, "Ordered"])
+    await studio.api.chat("Ask r", agent="boss", conversation="c")
+    assert await statuses(studio) == ["paused", "paused"] and not wake_ups(studio)
+    _, again = await studio.api.chat("Ask r", agent="boss")
+    assert "paused" in again["trace"][0]["result"] and len(await studio.jobs()) == 2
+    await studio.api.call("POST", "/api/plans/2/resume")
+    assert await statuses(studio) == ["done", "done"]
+    [woken] = wake_ups(studio)
+    assert "The answer" in woken
+    said = [stored.message.text for stored in await studio.daemon.conversations.messages("c")]
+    assert "May I order?" in "".join(said) and said[-1].endswith("Noted")
+
+
+@pytest.mark.parametrize("path", ["/api/plans/2/cancel", "/api/conversations/a2a:0:boss:r/abort?job=1"])
+async def test_cancelling_either_half_of_a_paused_hand_off_ends_both(studio, path):
+    studio.script(AGENTS, plain=asking(), step=PAUSE)
+    await studio.api.chat("Ask r", agent="boss")
+    await studio.api.call("POST", path)
+    assert await statuses(studio) == ["cancelled", "cancelled"]
+    assert ["Do not report it as done" in text for text in wake_ups(studio)] == [True]
+
+
+async def test_the_end_of_a_chain_that_paused_answers_the_hand_off(studio):
+    agents = (
+        "boss: {tools: send_to_agent}\nr: {can_call: z, communication_type: chain}\nz: {super_agent: true}"
+    )
+    studio.script(agents, plain=asking(), step=[PAUSE, "Ordered"])
+    await studio.api.chat("Ask r", agent="boss")
+    await studio.api.call("POST", "/api/plans/3/resume")
+    assert await statuses(studio) == ["done"] * 3
+    assert ["The answer" in text for text in wake_ups(studio)] == [True]
+
+
+@pytest.mark.parametrize("background", [False, True])
+async def test_a_plan_that_a_restart_paused_is_not_called_lost(home, background):
+    async with open_studio(home) as studio:
+        studio.script(AGENTS, plain=asking(background), step=(held := Held()))
+        chat = asyncio.create_task(studio.api.chat("Ask r", agent="boss"))
+        await held.reached.wait()
+    await asyncio.gather(chat, return_exceptions=True)
+    async with open_studio(home) as studio:
+        studio.script(AGENTS)
+        assert await statuses(studio) == ["paused", "paused"]
+        await studio.api.call("POST", "/api/plans/2/resume")
+        assert await statuses(studio) == ["done", "done"]
+        assert ["The answer" in text for text in wake_ups(studio)] == [True]
+
+
+async def test_a_step_that_found_its_agent_busy_may_ask_again(studio):
+    ask, held = call("call_agent", agent="z", message="Look"), Held()
+
+    async def verify(request):
+        if "still working" not in request.messages[0].text or held.release.is_set():
+            return "0.9"
+        held.release.set()
+        while await studio.daemon.team.jobs.matching("running", sender="r"):
+            await asyncio.sleep(0.01)
+        return "0.1"
+
+    agents = "r: {super_agent: true}\nz:"
+    await studio.run(agents, plan=todo(a="", b=""), step=using(ask), plain=held, verify=verify)
+    assert len(studio.model.asked("plain")) == 2
+
+
+async def test_no_attempt_acts_on_what_another_paused_to_ask(studio):
+    async def ordering(request):
+        await asyncio.sleep(0.2)
+        return call("create_task", title="Order")
+
+    result = await studio.run("r: {super_agent: {tries: 2}}", step=[PAUSE, ordering, "Ordered"])
+    assert result["_status"] == "paused" and not await studio.tasks()
+
+
+async def test_a_routines_plan_is_listed_and_cancelled_on_telegram(home):
+    async with (
+        TelegramStandIn.serve() as server,
+        open_studio(home, {"telegram": server.settings()}) as studio,
+    ):
+        chat = server.owner
+
+        async def shown(wanted):
+            waiting = asyncio.ensure_future(chat.wait_for(wanted))
+            while not (await asyncio.wait([waiting], timeout=0.01))[0]:
+                await studio.api.clock.advance(1)
+            return waiting.result()
+
+        studio.script(step=PAUSE)
+        await run_deskhand("routine", "add", "flour", "--schedule=once:1m", "--prompt=Order", "--agent=r")
+        first = await shown(lambda message: message.buttons)
+        chat.write("/plan")
+        again = await shown(lambda message: message.buttons and message.id != first.id)
+        await shown("Paused plans: 1")
+        assert await chat.press(again, "Cancel") == "Cancelled."
+        assert await chat.press(first, "Resume") == "That pause is over."
+        assert await statuses(studio) == ["cancelled"]
