@@ -110,7 +110,7 @@ async def test_a_chat_with_tools_approvals_questions_files_and_stop(browser, hom
     markup = f"<img src='{remote}' onerror=alert(1)>"
     async with open_api(home, UNJUDGED) as api, open_tab(browser, api.daemon) as page:
         api.engine.follow([
-            call("run_shell", command="echo fourty-two"),
+            call("run_shell", command="echo forty-two"),
             call("ask_questions", questions=[{"question": "Which colour?", "options": ["Red", "Blue"]}]),
             call("send_file", path=str(picture), caption="The chart"),
             f"**Bold** {markup} ![pixel]({remote}) [run](javascript:alert(1))",
@@ -118,7 +118,8 @@ async def test_a_chat_with_tools_approvals_questions_files_and_stop(browser, hom
         ])  # fmt: skip
         await visit(page, "chat")
         await say(page, "Chart it")
-        await expect(page.get_by_role("region", name="Approval")).to_contain_text("echo fourty-two")
+        await expect(page.get_by_role("region", name="Approval")).to_contain_text("echo forty-two")
+        await expect(page).to_have_url(re.compile("#/chat/."))
         await visit(page, "usage")
         await expect(page.get_by_text("No model calls")).to_be_visible()
         await page.go_back()
@@ -171,8 +172,16 @@ async def test_hand_offs_rooms_and_plans(browser, home):
         await expect(crew).to_contain_text("scout")
         scout.release.set()
         await expect(calls).to_contain_text("Waited")
+        scout.release.clear()
         await say(page, "Ask for later")
         await expect(calls.last).to_contain_text("Background")
+        await expect(crew).to_contain_text("Background")
+        await visit(page, "work")
+        await page.get_by_role("heading", name="Work").wait_for()
+        await button(page, "Stop").click()
+        await expect(page.get_by_text("Cancelled", exact=True)).to_be_visible()
+        scout.release.set()
+        await visit(page, "chat")
 
         await button(page, "New room").click()
         await page.get_by_label("Name", exact=True).fill("lab")

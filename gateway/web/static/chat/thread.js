@@ -63,7 +63,7 @@ export class Thread {
     showCrew(this.#crew, openJobs, this.about.id);
     const own = openJobs.filter((job) => job.conversation === this.about.id);
     for (const job of own) this.#transcript?.plan(job);
-    fill(this.#paused, own.filter((job) => job.status === "paused").map((job) => this.#pause(job)));
+    fill(this.#paused, own.filter((job) => job.kind === "dispatch" && job.status === "paused").map((job) => this.#pause(job)));
   }
 
   #pause({ id, result }) {

@@ -41,7 +41,8 @@ export const chat = {
         if (!own) return;
         if (!room) fill(title, own.title);
         bin.hidden = false;
-        if (!id) history.replaceState(null, "", addressOf(own.id));
+        // By the address itself: it changes a moment before this view hears that it has been left.
+        if (location.hash === "#/chat") history.replaceState(null, "", addressOf(own.id));
         await thread.follow(own);
       }),
       watch("/api/jobs?open=1", signal, ({ jobs }) => thread.showJobs(jobs), JOBS_MS),

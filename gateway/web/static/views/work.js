@@ -33,8 +33,8 @@ async function jobs(signal) {
 
 function job({ id, kind, status, from, to, message, result: text, background, conversation, started_at, ended_at, plan }, refresh) {
   const stop = async () => {
-    const path = kind === "dispatch" ? `/api/plans/${id}/cancel` : `/api/conversations/${encodeURIComponent(conversation)}/abort`;
-    toast((await call("POST", path)).aborted === false ? "No turn of that job is running" : "Stopped");
+    const path = `/api/conversations/${encodeURIComponent(conversation)}/abort?job=${id}`;
+    toast((await call("POST", path)).aborted ? "Stopped" : "That job has ended already");
     await refresh();
   };
   const facts = [`Job ${id}`, kind === "dispatch" && "plan", background && "background", moment(started_at), ended_at && `took ${duration(ended_at - started_at)}`];
