@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
+from functools import partial
 from socket import socket
 from typing import Any
 
@@ -12,7 +13,7 @@ from agent.assistant import Assistant
 from agent.calls import CallRunner
 from agent.clock import Clock
 from agent.config.file import ConfigFile
-from agent.engines.base import Engine
+from agent.engines.base import Engine, Origin
 from agent.engines.router import Router
 from agent.errors import DeskhandError
 from agent.feed import Feed
@@ -111,7 +112,9 @@ class Daemon:
         self.phone = PhoneSkill(
             home, lambda: config().phones, lambda: self.whatsapp.phones, self.whatsapp.wake
         )
-        self.transcriber = Transcriber(lambda: config().transcription, lambda: config().engines, clock)
+        self.transcriber = Transcriber(
+            lambda: config().transcription, lambda: config().engines, clock, self.router.meter
+        )
         self.voice_notes = VoiceNotes(
             self.whatsapp.books, lambda: self.whatsapp.phones, self.transcriber, self.telegram.notices
         )
@@ -163,12 +166,13 @@ class Daemon:
         stack.push_async_callback(self.router.close)
         self.assistant.catalog |= await self._tools()
         commands = [*self.reports.commands(), *self.whatsapp.commands(), *self.plans.commands()]
+        hear_owner = partial(self.transcriber.transcribe, origin=Origin("telegram", watched=True))
         for running in (
             self.memory.running(),
             self.web.running(),
             self.mcp.running(),
             # Telegram carries the notices of all that follows, so it has to outlast them.
-            self.telegram.running(self.assistant, commands, self.transcriber.transcribe),
+            self.telegram.running(self.assistant, commands, hear_owner),
             self.team.running(),
             self.plans.running(),
             self.whatsapp.running(),

@@ -1,3 +1,4 @@
+import asyncio
 import os
 import sys
 from pathlib import Path
@@ -7,9 +8,11 @@ from aiohttp import web
 
 from agent.clock import Clock
 from agent.errors import DeskhandError
+from agent.spend.meter import Meter
 from agent.transcription.transcriber import NoTranscriber, Transcriber
 from gateway.settings import open_config
 from gateway.simulator.storage import silent_voice_note
+from tests.support.routing import OWNER
 from tests.support.speech_server import speech_server
 
 AUDIO = silent_voice_note(2)
@@ -21,8 +24,9 @@ def config(home):
 
 
 @pytest.fixture
-def transcriber(config):
-    return Transcriber(lambda: config().transcription, lambda: config().engines, Clock())
+def transcriber(home, config):
+    meter = Meter(home, config, Clock(), lambda key, line: asyncio.sleep(0))
+    return Transcriber(lambda: config().transcription, lambda: config().engines, Clock(), meter)
 
 
 @pytest.fixture
@@ -41,6 +45,17 @@ async def test_a_provider_gets_the_audio_and_the_language_only_when_it_is_known(
     assert await transcriber.transcribe(AUDIO, "es") == await transcriber.transcribe(AUDIO) == speech.says
     request = {"model": "whisper-1", "file": AUDIO}
     assert speech.heard == [{**request, "language": "es"}, request]
+
+
+async def test_contacts_notes_are_held_by_the_breaker_and_the_owners_are_not(
+    transcriber, speech, config, home
+):
+    config.update({"super_agent.spend_breaker.calls_per_hour": 1})
+    await transcriber.transcribe(AUDIO)
+    with pytest.raises(DeskhandError, match="paused"):
+        await transcriber.transcribe(AUDIO)
+    await transcriber.transcribe(AUDIO, origin=OWNER)
+    assert sum(day.read_text().count("whisper-1") for day in home.usage.iterdir()) == len(speech.heard) == 2
 
 
 async def test_a_pin_keeps_audio_from_other_providers(transcriber, speech, config):
