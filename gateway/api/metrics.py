@@ -33,8 +33,8 @@ class Metrics:
 
     async def _scrape(self, request: web.Request) -> web.Response:
         rows = await self._database.all("SELECT phone, state, count(*) FROM sends GROUP BY 1, 2")
-        sends = {(phone, state): count for phone, state, count in rows}
-        families = [
+        sends: Samples = {(phone, state): count for phone, state, count in rows}
+        families: list[Family] = [
             *_of_health(await self._health()),
             ("whatsapp_sends", "WhatsApp messages on record, by outcome.", ("phone", "state"), sends),
             *await asyncio.to_thread(_of_usage, self._home, utc(self._clock.now()).date()),

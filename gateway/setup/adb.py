@@ -11,6 +11,8 @@ import dotenv
 from agent.errors import DeskhandError
 from agent.home import Home
 
+CHANGED_OVER = "This machine's adb cannot pair, so the home's .env now names the one that came with Deskhand."
+
 _VARIABLE = "ADBUTILS_ADB_PATH"
 _TO_INSTALL = (
     "No adb here can pair over Wi-Fi. Install version 30 or later (the adb package of Debian 13, "

@@ -60,7 +60,7 @@ class Dialogue:
         return click.confirm(question, default)
 
     def insist(self, attempt: Callable[[], T]) -> T:
-        """Repeat it until it raises no DeskhandError."""
+        """Repeat it until it raises no DeskhandError. It has to begin with a question."""
         while True:
             try:
                 return attempt()

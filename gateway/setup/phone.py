@@ -7,7 +7,7 @@ from agent.home import Home
 from gateway.phone import wire
 from gateway.phone.adding import FIRST_NAME, add_phone, checked_server, installed_apps, pair
 from gateway.settings import open_config
-from gateway.setup.adb import use_adb_that_pairs
+from gateway.setup.adb import CHANGED_OVER, use_adb_that_pairs
 from gateway.setup.dialogue import SKIP, Dialogue
 
 _RISK = """\
@@ -45,12 +45,11 @@ def connect_phone(dialogue: Dialogue, home: Home) -> None:
     usual = config().whatsapp.mode if is_chosen else "draft"
     _save_mode(dialogue.ask("mode", "Mode", usual, choices=("draft", "auto", "watch")), home)
     dialogue.say(f"Write what it may tell anyone, such as hours and prices, in\n  {home.public_facts}")
-    keeps = name in phones and not is_named
-    if not (keeps and dialogue.confirm("keep", f"Keep the phone {phones[name].serial or name}?", True)):
-        dialogue.say(_DEVELOPER_OPTIONS)
-        if not dialogue.insist(lambda: _try_phone(dialogue, home, name)):
-            dialogue.say(_LATER)
-            return
+    is_known = name in phones and not is_named
+    keeps = is_known and dialogue.confirm("keep", f"Keep the phone {phones[name].serial or name}?", True)
+    if not keeps and not _add_phone(dialogue, home, name):
+        dialogue.say(_LATER)
+        return
     dialogue.say(_LOCK)
     dialogue.insist(lambda: _ask_pin(dialogue, home, name))
 
@@ -60,15 +59,20 @@ def _save_mode(mode: str | None, home: Home) -> None:
         open_config(home).update({"whatsapp.mode": mode})
 
 
-def _try_phone(dialogue: Dialogue, home: Home, name: str) -> bool:
-    before = open_config(home)().phones.get(name)
-    server = checked_server(dialogue.flags.get("adb_server") or (before.adb_server if before else None))
-    usual = "wifi" if "pair" in dialogue.flags else "usb"
-    if not dialogue.flags.keys() & {"serial", "pair"} or "connection" in dialogue.flags:
-        usual = dialogue.ask("connection", "Connected by", usual, choices=("usb", "wifi", SKIP))
-    if usual == SKIP:
+def _add_phone(dialogue: Dialogue, home: Home, name: str) -> bool:
+    flags, before = dialogue.flags, open_config(home)().phones.get(name)
+    server = checked_server(flags.get("adb_server") or (before.adb_server if before else None))
+    if flags.keys() & {"serial", "pair"}:
+        flags.setdefault("connection", "wifi" if "pair" in flags else "usb")
+    dialogue.say(_DEVELOPER_OPTIONS)
+    return dialogue.insist(lambda: _try_phone(dialogue, home, name, server))
+
+
+def _try_phone(dialogue: Dialogue, home: Home, name: str, server: str | None) -> bool:
+    connection = dialogue.ask("connection", "Connected by", "usb", choices=("usb", "wifi", SKIP))
+    if connection == SKIP:
         return False
-    serial = _pair(dialogue, home, server) if usual == "wifi" else _choose_attached(dialogue, server)
+    serial = _pair(dialogue, home, server) if connection == "wifi" else _choose_attached(dialogue, server)
     if wire.attached(server).get(serial) == "unauthorized":
         dialogue.say(
             'The phone asks whether to allow debugging: unlock it, tick "Always allow", and allow it.'
@@ -91,9 +95,7 @@ def _choose_attached(dialogue: Dialogue, server: str | None) -> str:
 
 def _pair(dialogue: Dialogue, home: Home, server: str | None) -> str:
     if server is None and use_adb_that_pairs(home):
-        dialogue.say(
-            f"This machine's adb cannot pair, so {home.dotenv} now names the one that came with Deskhand."
-        )
+        dialogue.say(CHANGED_OVER)
     dialogue.say('Under Wireless debugging, press "Pair device with pairing code".')
     if address := dialogue.ask("pair", "The IP address and port in that box (Enter if already paired)"):
         pair(server, address, dialogue.ask("pair_code", "Its six digits").replace(" ", ""))

@@ -1,6 +1,7 @@
 """Setup's steps, in order. Each saves as it goes, and offers what is saved as its default."""
 
 from collections.abc import Callable, Collection
+from functools import partial
 
 from agent.home import Home
 from gateway.cli.process import start_daemon, stop_daemon
@@ -23,7 +24,7 @@ def run_setup(dialogue: Dialogue, home: Home, wanted: Collection[str]) -> bool:
         "model": ("A model", choose_model),
         "telegram": ("Telegram", connect_telegram),
         "phone": ("Your phone", connect_phone),
-        "bridge": ("A bridge (optional)", lambda *given: offer_bridge(*given, may_restart=not was_running)),
+        "bridge": ("A bridge (optional)", partial(offer_bridge, may_restart=not was_running)),
     }
     if dialogue.asking:
         dialogue.say("Enter takes the answer in brackets. Ctrl-C stops, and keeps what is done.")

@@ -46,7 +46,13 @@ def pair(address: str, adb_server: str | None) -> None:
     ADDRESS and the code, which is asked for, are under Wireless debugging > Pair device with pairing code.
     """
     from gateway.phone import adding
+    from gateway.settings import open_config
+    from gateway.setup.adb import CHANGED_OVER, use_adb_that_pairs
 
+    home = Home.locate().create()
+    open_config(home)  # Its .env may name the adb.
+    if adb_server is None and use_adb_that_pairs(home):
+        remark(CHANGED_OVER)
     adding.pair(adb_server, address, read_secret("Pairing code"))
     click.echo("Paired. Now run `deskhand phone add HOST:PORT`, with the address under Wireless debugging.")
 

@@ -17,6 +17,8 @@ from agent.routines.book import MIGRATIONS
 from agent.store.database import Database
 from gateway.cli.commands import backup, restore
 from gateway.daemon.lock import holder_of
+from gateway.simulator.clock import VirtualClock
+from gateway.simulator.phone import VirtualPhone
 from tests.support.daemon_process import DaemonProcess
 from tests.support.world import surroundings
 
@@ -67,6 +69,29 @@ async def test_a_running_homes_backup_has_everything_and_sends_nothing_again(hom
             await world.round()
             assert await world.daemon.database.one("SELECT 1 FROM chat_messages WHERE text = 'Are you open?'")
             assert len(world.app.sent) == 2
+
+
+async def test_a_message_that_was_answered_after_the_backup_is_not_answered_twice(home, tmp_path):
+    archive, elsewhere = tmp_path / "b.tgz", Home(tmp_path / "elsewhere")
+
+    async def back_up_while_deciding(request):
+        if not archive.exists():
+            await asyncio.to_thread(run, backup, home, archive)
+        return call("reply", text="Yes, we are")
+
+    phone, settings = VirtualPhone(VirtualClock(pace=50)), {"whatsapp.settle_seconds": 0}
+    async with surroundings(home, back_up_while_deciding, phone=phone, settings=settings) as world:
+        async with world.running():
+            world.app.receive("Ana", "Are you open?")
+            await world.round()
+        await asyncio.to_thread(run, restore, elsewhere, archive)
+        await phone.clock.advance(120)
+        world.home = elsewhere
+        async with world.running():
+            await world.round()
+            assert not await world.daemon.whatsapp.books.ledger.undecided_chats("main")
+            assert not await world.daemon.whatsapp.books.outbox.unfinished("main")
+        assert len(world.app.sent) == 1
 
 
 async def test_routines_that_came_due_after_the_backup_do_not_run_again(home, database, tmp_path):

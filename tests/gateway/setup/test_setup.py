@@ -118,6 +118,15 @@ async def test_a_script_pairs_over_wifi_and_a_bad_answer_changes_nothing(home):
                 assert home.config.read_text().replace(',\n  "bridge": {}', "") == before
 
 
+async def test_with_no_adb_a_flagged_phone_is_asked_about_again_and_can_be_skipped(home):
+    with on_terminal("setup", "phone", "--accept-risk", "--mode", "watch", "--serial", "x") as terminal:
+        await terminal.expect("adb cannot reach")
+        await terminal.expect("Connected by")
+        terminal.type("skip\n")
+        assert await terminal.finished() == 0
+    assert open_config(home)().phones == {}
+
+
 def test_an_adb_that_cannot_pair_gives_way_to_the_shipped_one(home, tmp_path, monkeypatch):
     old = tmp_path / "adb"
     old.write_text(f'#!/bin/sh\necho "$1" >> {tmp_path}/asked\necho " connect HOST[:PORT]"\n')
