@@ -41,6 +41,7 @@ class Rule(StrEnum):
     """Why no automatic reply went. The guard's flaws are among them, under the same names."""
 
     WATCHING = "watching"
+    UNINVITED = "uninvited"
     GROUP = "group"
     OWNER_ANSWERED = "owner_answered"
     OWNER_ACTIVE = "owner_active"
@@ -108,7 +109,8 @@ def reason_to_only_report(situation: Situation) -> Rule | None:
     applies = {
         Rule.GROUP: situation.chat.kind is ChatKind.GROUP,
         Rule.OWNER_ANSWERED: situation.owner_answered,
-        Rule.WATCHING: not situation.mode.opens_chats or situation.chat.uninvited,
+        Rule.WATCHING: not situation.mode.opens_chats,
+        Rule.UNINVITED: situation.chat.uninvited,
         Rule.OWNER_ACTIVE: since_owner is not None and since_owner < STAND_BACK_SECONDS,
     }
     if situation.hold:

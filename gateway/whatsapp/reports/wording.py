@@ -5,6 +5,11 @@ from gateway.whatsapp.policy import Rule
 from gateway.whatsapp.records import Obstacle, Send, SendState
 
 RULES = {
+    Rule.UNINVITED: Phrase(
+        "this chat was to stay closed, but came up on the phone",
+        "este chat debía seguir cerrado, pero se abrió en el teléfono",
+        "esta conversa devia ficar fechada, mas abriu no celular",
+    ),
     Rule.WATCHING: Phrase(
         "this chat is only watched", "este chat solo se observa", "esta conversa só é observada"
     ),

@@ -1,0 +1,33 @@
+"""A chat that is to stay closed can still come up, under a tap that was meant for another."""
+
+from agent.engines.scripted import call
+from gateway.whatsapp.books.names import ChatRule
+from gateway.whatsapp.policy import Mode
+from tests.support.world import running_world
+
+
+async def test_a_mistapped_chat_reaches_no_model_and_its_lost_badge_is_owned_up_to(home):
+    async with running_world(home, lambda request: call("leave")) as world:
+        app, muted = world.app, world.app.add_chat("Neighbour", muted=True)
+        await world.daemon.whatsapp.books.rules.put(ChatRule("Doctor", Mode.NEVER))
+        app.receive(muted, "an old remark", read=True)
+        await world.round()
+        intruders = []
+
+        def slip_under_the_tap(device_call):
+            if device_call.name == "click" and not app.open_chat and intruders:
+                app.receive(*intruders.pop())
+
+        world.phone.calls.before.append(slip_under_the_tap)
+        for intruder in (muted, "lend me the ladder?"), ("Doctor", "your results"):
+            intruders.append(intruder)
+            app.receive("Ana", "hello")
+            await world.round()
+
+    told = "\n".join(world.told)
+    assert [chat.title for chat in app.opened] == ["Neighbour", "Ana", "Doctor", "Ana"]
+    assert "🙈 Doctor" in told
+    assert "your results" not in told
+    assert "lend me the ladder?" in told
+    assert "was to stay closed" in told
+    assert ["hello" in request.messages[-1].content for request in world.model.requests] == [True, True]
