@@ -2,8 +2,9 @@
 
 python -m benchmarks.memory [BASE_URL MODEL [MESSAGES]]
 
-With an OpenAI-compatible embeddings server, recall is hybrid. The questions are model-labelled, and were
-written before any tuning. The other messages are generated, and hold the questions' own words as noise.
+With an OpenAI-compatible embeddings server, recall is hybrid. The questions are model-labelled. The ranking
+was tuned on the first set, and never on the held-out one. The other messages are generated, and hold the
+questions' own words as noise.
 """
 
 import asyncio
@@ -31,17 +32,21 @@ from agent.store.words import indexed_words
 
 OTHER_NOTES = 1000
 ASKING = Conversation("new", "cli", 0, None, "", 0, 0)
+SETS = {"Tuning set": "memory_questions.tsv", "Held-out set": "memory_questions_held_out.tsv"}
 
-with Path(__file__).with_name("memory_questions.tsv").open(encoding="utf-8") as file:
-    QUESTIONS = list(csv.DictReader(file, delimiter="\t"))
+
+def questions_in(name: str) -> list[dict[str, str]]:
+    with Path(__file__).with_name(name).open(encoding="utf-8") as file:
+        return list(csv.DictReader(file, delimiter="\t"))
 
 
 class Noise:
     """Zipf's law over 30,000 words. The questions' words have ranks from 100 to 5,000."""
 
-    def __init__(self) -> None:
+    def __init__(self, questions: list[dict[str, str]]) -> None:
+        self.questions = questions
         self.chance = random.Random(1)
-        real = sorted(set(indexed_words(" ".join(f"{q['said']} {q['asked']}" for q in QUESTIONS)).split()))
+        real = sorted(set(indexed_words(" ".join(f"{q['said']} {q['asked']}" for q in questions)).split()))
         self._words = ["".join(self.chance.choices("bcdfgklmnprstvaeiou", k=7)) for _ in range(30_000)]
         telling = [word for word in real if stems_of(word) and word.isalpha()]
         for rank, word in zip(self.chance.sample(range(100, 5000), len(telling)), telling, strict=True):
@@ -82,20 +87,22 @@ async def measure(title: str, broker: Broker, database: Database, noise: Noise, 
         return recalled
 
     found: Counter[str] = Counter()
-    for question in QUESTIONS:
+    for question in noise.questions:
         lines = getattr(await recall(question["asked"]), kind)
         found[question["language"]] += any(question["said"] in line for line in lines)
     for _ in range(100):
         await recall(noise.sentence(40))
-    asked = Counter(question["language"] for question in QUESTIONS)
+    asked = Counter(question["language"] for question in noise.questions)
     print(f"{title}: " + ", ".join(f"{code} {found[code]}/{asked[code]}" for code in asked))
-    for name, part in (("questions", times[: len(QUESTIONS)]), ("40 words", times[len(QUESTIONS) :])):
+    for name, part in (
+        ("questions", times[: len(noise.questions)]),
+        ("40 words", times[len(noise.questions) :]),
+    ):
         median, slow = statistics.median(part), statistics.quantiles(part, n=20)[-1]
         print(f"  {name}: median {median:.1f} ms, p95 {slow:.1f} ms")
 
 
-async def main(base_url: str = "", model: str = "", messages: str = "100000") -> None:
-    noise = Noise()
+async def run_set(noise: Noise, base_url: str, model: str, messages: str) -> None:
     with tempfile.TemporaryDirectory() as folder:
         home = Home(Path(folder)).create()
         config = ConfigFile(home.config, CoreSettings)
@@ -103,7 +110,7 @@ async def main(base_url: str = "", model: str = "", messages: str = "100000") ->
             config.update({"engines.local.base_url": base_url, "memory.embeddings": f"local:{model}"})
         async with Database.open(home.database) as database:
             exchanges = [noise.exchange() for _ in range(int(messages) // 2)]
-            exchanges += [(question["said"], "OK.") for question in QUESTIONS]
+            exchanges += [(question["said"], "OK.") for question in noise.questions]
             noise.chance.shuffle(exchanges)
             await store(database, exchanges)
             broker = Broker(home, database, Clock(), config)
@@ -112,13 +119,19 @@ async def main(base_url: str = "", model: str = "", messages: str = "100000") ->
                 f"Exchanges, among {int(messages):,} messages", broker, database, noise, "exchanges"
             )
 
-            notes = [q["said"] for q in QUESTIONS] + [noise.sentence(12) for _ in range(OTHER_NOTES)]
+            notes = [q["said"] for q in noise.questions] + [noise.sentence(12) for _ in range(OTHER_NOTES)]
             noise.chance.shuffle(notes)
             home.memory.write_text("".join(f"- {note}\n" for note in notes), encoding="utf-8")
             await broker.search("", ASKING)
             await broker.meanings.catch_up()
             await measure(f"Notes, among {len(notes):,}", broker, database, noise, "notes")
             await broker.meanings.close()
+
+
+async def main(base_url: str = "", model: str = "", messages: str = "100000") -> None:
+    for title, name in SETS.items():
+        print(title)
+        await run_set(Noise(questions_in(name)), base_url, model, messages)
 
 
 if __name__ == "__main__":

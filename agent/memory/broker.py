@@ -101,7 +101,7 @@ class Broker:
         notes = [
             each.texts[id] for id in _fused(by_words, near.notes) for each in shelves if id in each.texts
         ]
-        ids = _fused(await messages_about(self._database, stems), near.messages)
+        ids = _fused(await messages_about(self._database, stems, conversation), near.messages)
         lines: dict[str, str] = {}
         for each in await exchanges_of(self._database, ids, conversation):
             if len(lines) < _EXCHANGES and self._may_be_told(each) and each.asked != text:

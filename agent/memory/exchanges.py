@@ -10,17 +10,21 @@ from dataclasses import dataclass
 from agent.channels import CHANNELS
 from agent.memory.stems import phrase_for
 from agent.store.conversations import Conversation
-from agent.store.database import Database
+from agent.store.database import Database, Row
 
 _CANDIDATES = 24
 _SHORTLIST = 200
+_PASSED_OVER = 2000
+"""How many of the best matches may turn out not to be recallable before the search gives up."""
 _LOOKED_AT = 8000
 """The newest uses of the question's words, shared out among them. It bounds the work in any store."""
 _SAMPLE = 100
-_USUAL_CHARS = 120
+_USUAL_CHARS = 180
+_ANSWER_WEIGHT = 0.75
+"""Facts about the owner's life are in the owner's words sooner than in the assistant's."""
 _EVERYDAY = 10
 """A word in one message of every so many says nothing."""
-_LEAST_SHARE = 0.3
+_LEAST_SHARE = 0.2
 """Of the weight of the question's words, how much a message must have."""
 
 # An everyday word is known by its newest few uses, and the rest are never read.
@@ -31,8 +35,15 @@ SELECT last, CASE WHEN last - {_SAMPLE * _EVERYDAY} < (
     SELECT json_group_array(rowid)
     FROM (SELECT rowid FROM message_words(value) ORDER BY rowid DESC LIMIT :most)
 ) END FROM (SELECT coalesce(max(id), 0) AS last FROM messages), json_each(:phrases)"""
-_LENGTHS = """
-SELECT id, length(text) FROM messages WHERE id IN (SELECT value FROM json_each(?)) AND NOT outside"""
+_RECALLED = json.dumps([each.name for each in CHANNELS.values() if each.is_owners and each.watched])
+_FOR_THE_ASKER = """
+FROM ({}) AS wanted CROSS JOIN messages m ON m.id = wanted.value
+CROSS JOIN conversations c ON c.id = m.conversation
+WHERE c.channel IN (SELECT value FROM json_each(:channels))
+AND c.agent IS :agent AND (:agent IS NULL OR c.project = :project)
+AND NOT (m.conversation = :id AND m.in_context) AND NOT m.outside"""
+_IDS = "SELECT key, value FROM json_each(:ids)"
+_SHORTLISTED = f"SELECT m.id, m.role, length(m.text) {_FOR_THE_ASKER.format(_IDS)} LIMIT {_SHORTLIST}"
 _IN_TURN = "FROM messages INDEXED BY messages_by_turn WHERE conversation = m.conversation AND turn = m.turn"
 _LAST = f"(SELECT {{}} {_IN_TURN} AND role = '{{}}' AND text != '' ORDER BY id DESC LIMIT 1)"
 # A turn that wrote a note is left to that note, so that it goes when the note does.
@@ -41,14 +52,11 @@ SELECT m.conversation, m.turn, c.channel, m.at,
     iif(m.role = 'user', m.text, {_LAST.format("text", "user")}) AS asked,
     iif(m.role = 'assistant', m.text, {_LAST.format("text", "assistant")}) AS answered,
     {_LAST.format("json_extract(body, '$.context')", "user")} AS context
-FROM ({{}}) AS wanted CROSS JOIN messages m ON m.id = wanted.value
-JOIN conversations c ON c.id = m.conversation
-WHERE c.agent IS :agent AND (:agent IS NULL OR c.project = :project)
-AND NOT (m.conversation = :id AND m.in_context)
+{_FOR_THE_ASKER}
 AND NOT EXISTS (SELECT 1 {_IN_TURN} AND (outside OR role = 'tool' AND NOT json_extract(body, '$.is_error')
     AND json_extract(body, '$.name') IN ('remember', 'correct_memory', 'forget_memory')))
 ORDER BY wanted.key"""
-_BY_ID = _EXCHANGES.format("SELECT key, value FROM json_each(:ids)")
+_BY_ID = _EXCHANGES.format(_IDS)
 _LATEST = _EXCHANGES.format("""
 SELECT -updated_at AS key, (
     SELECT max(id) FROM messages WHERE conversation = recent.id AND in_context = 1 AND text != ''
@@ -68,7 +76,7 @@ class Exchange:
     """What was recalled for it."""
 
 
-async def messages_about(database: Database, stems: Sequence[str]) -> list[int]:
+async def messages_about(database: Database, stems: Sequence[str], asking: Conversation) -> list[int]:
     """The ids of the messages that have most of these words, rare words counting most."""
     if not stems:
         return []
@@ -87,21 +95,32 @@ async def messages_about(database: Database, stems: Sequence[str]) -> list[int]:
             scores[id] += weight
     # A word that was never said hints at a new subject, but may be only a new wording.
     least = _LEAST_SHARE * sum(weight or max(weights) / 2 for weight in weights)
-    best = heapq.nlargest(_SHORTLIST, ((score, id) for id, score in scores.items() if score >= least))
-    rows = await database.all(_LENGTHS, [json.dumps([id for _, id in best])]) if best else []
+    best = sorted(((score, id) for id, score in scores.items() if score >= least), reverse=True)
+    rows = await _among(database, _SHORTLISTED, [id for _, id in best[:_PASSED_OVER]], asking)
     # As in BM25: a long message has a word by chance sooner than a short one does.
-    ranked = [(scores[id] / (2 + min(chars / _USUAL_CHARS, 2)), id) for id, chars in rows]
+    ranked = [
+        (
+            scores[id]
+            * (1 if role == "user" else _ANSWER_WEIGHT)
+            / (1.3 + 0.9 * min(chars / _USUAL_CHARS, 3)),
+            id,
+        )
+        for id, role, chars in rows
+    ]
     return [id for _, id in heapq.nlargest(_CANDIDATES, ranked)]
 
 
 async def exchanges_of(database: Database, ids: Sequence[int], asking: Conversation) -> list[Exchange]:
     """Those that this conversation may be shown and does not hold. Never one that met outside text."""
-    rows = await database.all(_BY_ID, vars(asking) | {"ids": json.dumps(ids)}) if ids else []
     found: dict[tuple[str, int], Exchange] = {}
-    for row in rows:
-        if CHANNELS[row["channel"]].is_owners and CHANNELS[row["channel"]].watched:
-            found.setdefault((row["conversation"], row["turn"]), Exchange(**row))
+    for row in await _among(database, _BY_ID, ids, asking):
+        found.setdefault((row["conversation"], row["turn"]), Exchange(**row))
     return list(found.values())
+
+
+async def _among(database: Database, query: str, ids: Sequence[int], asking: Conversation) -> list[Row]:
+    given = vars(asking) | {"ids": json.dumps(ids), "channels": _RECALLED}
+    return await database.all(query, given) if ids else []
 
 
 async def latest_exchanges(

@@ -134,3 +134,11 @@ async def test_words_still_recall_when_the_embeddings_fail(core, embeddings, tro
     await core.run(["Level three."], text="Where is the Volvo?")
     assert "Level three" in await core.context_for("Find the Volvo")
     assert not (await core.memory.health())["ok"]
+
+
+async def test_a_routines_runs_do_not_crowd_out_what_the_owner_said(core):
+    await core.run(["Noted."], text="Hartley Heating looks after our boiler", channel="telegram")
+    for _ in range(30):
+        await core.run(["Fine."], text="Boiler?", channel="routine")
+    core.clock.skipped += DAY
+    assert "Hartley" in await core.context_for("The boiler")
