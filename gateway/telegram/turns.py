@@ -112,6 +112,9 @@ def response_to(outcome: Outcome, language: Language, *, guest: bool) -> tuple[s
     ]
     footer = ("\n\n" + "\n".join(remarks),) if remarks and not guest else ()
     files = [Notice((file.caption,), file=Path(file.path)) for file in outcome.files]
+    if outcome.result and outcome.result["_status"] == "paused" and outcome.ending is not Ending.ABORTED:
+        # The plan's card has the question, and only a reply to that one resumes it.
+        return "", [Notice(footer), *files]
     text = STOPPED(language) if outcome.ending is Ending.ABORTED else outcome.text.strip()
     return text or ("" if files else _NO_ANSWER(language)), [
         Notice(footer, outside_text=outcome.outside_text),

@@ -122,6 +122,7 @@ async def test_telegram_resumes_by_reply_and_an_old_button_answers_nothing(home)
         assert await chat.press(first, "Resume") == "That pause is over."
         assert await chat.press(second, "Resume") == "Resuming."
         await shown("The answer")
+        assert not [m for m in chat.messages if "deskhand plan resume" in m.text or not m.text]
         assert "Two sacks" in studio.model.asked("step")[-1].messages[0].text
 
 
