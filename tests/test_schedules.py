@@ -17,6 +17,7 @@ REGRESSIONS = {
     "a message landed during a drag past identical photos": 49,
     "a burst landed in a chat that was opened to send": 89,
     "names that differ by emoji were relayed as one": 208,
+    "a deleted message made a chat pass for its namesake": 415,
     "a photo slid under the tap on Read more": 469,
     "emoji were asked for while the chat was being drawn": 658,
 }

@@ -23,7 +23,7 @@ class Chat:
     decided_through: int
     """The id of the last message that has been decided on."""
     uninvited: bool = False
-    """It was last read only because it opened by itself: it is muted or backlog, or may be."""
+    """It was last read only because it opened by itself: it is muted, backlog or not recognised."""
 
 
 class Author(StrEnum):

@@ -70,6 +70,7 @@ def weigh(
     jid = expected.jid or (notification.jid if notification else None)
     matches = _matches(transcript, title, expected, candidates, jid)
     chat, stored_until = matches[0] if len(matches) == 1 else (None, None)
+    on_record = matches[0][1] if matches else None
     if chat is None and any(each.chat.jid == jid for each in candidates):
         # The screen contradicts the record of that jid.
         jid = None
@@ -80,9 +81,7 @@ def weigh(
         notification=notification,
         kind=_kind(transcript, chat, jid, notification, at_start),
         stored_until=stored_until,
-        fresh_from=max(
-            _fresh_from(transcript, expected, stored_until, known=chat is not None), stored_until or 0
-        ),
+        fresh_from=max(_fresh_from(transcript, expected, on_record, known=bool(matches)), on_record or 0),
         ambiguous=len(matches) > 1,
     )
 
@@ -129,7 +128,9 @@ def _matches(
             return [(chat, end)]
         if end is not None and chat.title == title and None in (jid, chat.jid):
             matches.append((chat, end))
-    return matches
+    # Namesakes may begin alike. The record that accounts for most of the chat is its own.
+    furthest = max((end or 0 for _, end in matches), default=0)
+    return [(chat, end) for chat, end in matches if end == furthest]
 
 
 def _fresh_from(

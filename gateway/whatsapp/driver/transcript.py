@@ -70,6 +70,8 @@ class Transcript:
             end: run
             for end, run in self._runs(stored, before).items()
             if certain or run == min(end, len(stored)) or run >= _CONVINCING_RUN
+            # A deleted bubble passes for any message, so it cannot tell one chat from its namesake.
+            if certain or self.bubbles[end - 1].kind != "deleted" or stored[-1].kind == "deleted"
         }
         return max(runs, key=runs.__getitem__, default=None)
 

@@ -6,9 +6,9 @@ from gateway.whatsapp.records import Obstacle, Send, SendState
 
 RULES = {
     Rule.UNINVITED: Phrase(
-        "this chat was to stay closed, but came up on the phone",
-        "este chat debía seguir cerrado, pero se abrió en el teléfono",
-        "esta conversa devia ficar fechada, mas abriu no celular",
+        "this chat came up on the phone without my choosing it",
+        "este chat se abrió en el teléfono sin que yo lo eligiera",
+        "esta conversa abriu no celular sem que eu a escolhesse",
     ),
     Rule.WATCHING: Phrase(
         "this chat is only watched", "este chat solo se observa", "esta conversa só é observada"
@@ -99,7 +99,9 @@ KINDS = {
     "poll": Phrase("poll", "encuesta", "enquete"),
     "location": Phrase("location", "ubicación", "localização"),
     "contact": Phrase("contact card", "contacto", "contato"),
-    "view_once": Phrase("view-once message", "mensaje de ver una vez", "mensagem de visualização única"),
+    "view_once": Phrase(
+        "view-once message", "mensaje de visualización única", "mensagem de visualização única"
+    ),
     "call": Phrase("call", "llamada", "chamada"),
     "deleted": Phrase("deleted message", "mensaje eliminado", "mensagem apagada"),
     "unknown": Phrase("message of another kind", "mensaje de otro tipo", "mensagem de outro tipo"),
