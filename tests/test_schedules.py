@@ -18,6 +18,8 @@ REGRESSIONS = {
     "a burst landed in a chat that was opened to send": 89,
     "names that differ by emoji were relayed as one": 208,
     "a deleted message made a chat pass for its namesake": 415,
+    "the owner opened another chat during the last look": 872,
+    "the link dropped inside a chat set to never": 886,
     "a photo slid under the tap on Read more": 469,
     "emoji were asked for while the chat was being drawn": 658,
 }

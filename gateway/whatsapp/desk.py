@@ -76,6 +76,9 @@ class Desk:
                 return (await self._books.mode_of(row.title)).opens_chats
         return False
 
+    async def own_up(self, row: ListedChat) -> None:
+        await self._notices.post(lost_badge_notice(row.title, None, self._books.config().user.language))
+
     def camera(self, app: App) -> BubbleCamera:
         return BubbleCamera(app, self._books.ledger)
 
@@ -86,7 +89,7 @@ class Desk:
             if batch is None:
                 return
             if await books.mode_of(chat.title) is Mode.NEVER:
-                await self._own_up(batch)
+                await self._report_lost_badge(batch)
                 return
             await self._take_in(batch)
             if not batch.waiting:
@@ -100,7 +103,7 @@ class Desk:
             await self._record(batch, await self._carry_out(ruling, batch, situation))
             await self._close(batch, outdates_card=not policy.asks_nothing(situation))
 
-    async def _own_up(self, batch: Batch) -> None:
+    async def _report_lost_badge(self, batch: Batch) -> None:
         """A chat that is to stay closed came up all the same. Only the loss of its badge is reported."""
         if batch.news:
             language = self._books.config().user.language

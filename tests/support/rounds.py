@@ -126,6 +126,9 @@ class Bench:
     async def awaits_owner(self, row):
         return row.title in self.awaited_titles
 
+    async def own_up(self, row):
+        pass
+
     def camera(self, app):
         return None
 

@@ -135,6 +135,8 @@ class App:
         await self.loan.tap(bounds.centre)
 
     async def set_text(self, names: Iterable[str], text: str) -> None:
+        # The check that ran beside the last look is older than it, and this replaces whatever a box holds.
+        await self.loan.check_for_owner()
         await self.loan.set_text([f"{self.package}:id/{name}" for name in names], text)
 
     async def scroll(self, page: Scrolling, *, down: bool, distance: int | None = None) -> Scrolling:

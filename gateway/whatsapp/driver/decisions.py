@@ -21,6 +21,9 @@ class Desk(Protocol):
     async def awaits_owner(self, row: ListedChat) -> bool:
         """Whether a chat whose row changed without a badge should be read, in case the owner has answered."""
 
+    async def own_up(self, row: ListedChat) -> None:
+        """A chat that is to stay closed may have come up in a round that broke off."""
+
     def camera(self, app: App) -> Camera:
         """Photographs the pictures that one spell on the screen comes across."""
 

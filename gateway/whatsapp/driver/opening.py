@@ -159,8 +159,8 @@ class Opener:
         reading = Reading(self._app, self._camera, page, title, expected, candidates, notifications)
         finding = await reading.run()
         page = reading.transcript.page
-        # Its record may be one that was not recognised. Answering would open it again, and so on for ever.
-        invited &= bool(finding.chat or not candidates or expected.unread or reading.transcript.unread_count)
+        # With neither a record nor a badge, its news is a guess, and a reply might never find it again.
+        invited &= bool(finding.chat or expected.unread or reading.transcript.unread_count)
         async with self._ledger.database.transaction():
             read_only = page.read_only_notice is not None
             chat = await file_chat(

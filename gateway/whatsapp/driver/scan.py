@@ -50,6 +50,7 @@ class Scan:
         self._opened_since_top = False
         self._seen: set[ListedChat] = set()
         self._awaited: set[str] = set()
+        self._owned_up: set[str] = set()
         self._pages = 0
 
     async def begin(self, page: ChatList) -> ChatList:
@@ -147,6 +148,8 @@ class Scan:
                 return True
             if not entry.muted:
                 self.left_closed[entry] = None
+            if self._was_opened_unread(entry):
+                await self._own_up(entry)
             return False
         if entry in self._trail.rows_titled(entry.title):
             return False
@@ -159,13 +162,28 @@ class Scan:
             and await self._desk.awaits_owner(entry)
         ):
             return True
-        # A tap whose chat was never stored may have landed on any row, if the list moved under it.
-        return (
-            any(visit.chat_id is None and not visit.missed for visit in self._trail.inherited)
-            and not row.has_tick
-            and self._may_have_been_tapped(entry)
-            and await self._allowed(entry)
-        )
+        if row.has_tick or entry.muted or not self._may_have_been_tapped(entry):
+            return False
+        if await self._allowed(entry):
+            return True
+        await self._own_up(entry)
+        return False
+
+    def _was_opened_unread(self, entry: ListedChat) -> bool:
+        """Its badge is a new one, and does not count what a round that broke off marked as read."""
+        if any(visit.title == entry.title and not visit.missed for visit in self._trail.inherited):
+            return True
+        before = self._trail.rows_titled(entry.title)
+        return self._is_interrupted() and len(before) == 1 and before[0].unread > entry.unread
+
+    async def _own_up(self, entry: ListedChat) -> None:
+        if entry.title not in self._owned_up:
+            self._owned_up.add(entry.title)
+            await self._desk.own_up(entry)
+
+    def _is_interrupted(self) -> bool:
+        """A tap whose chat was never stored may have landed on any row, if the list moved under it."""
+        return any(visit.chat_id is None and not visit.missed for visit in self._trail.inherited)
 
     async def _shows_what_was_read(self, entry: ListedChat) -> bool:
         """A message that lands while its chat is open raises no badge: only the row gives it away."""
@@ -181,7 +199,7 @@ class Scan:
 
     def _may_have_been_tapped(self, entry: ListedChat) -> bool:
         # Before the first full scan, a row that is new to us further down is merely one we had not reached.
-        return (
+        return self._is_interrupted() and (
             self._trail.fully_scanned_at is not None
             or self._at_top
             or bool(self._trail.rows_titled(entry.title))

@@ -17,7 +17,7 @@ SOMEONE = Phrase("Someone", "Alguien", "Alguém")
 
 _CONTROLS = re.compile(r"[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f]")
 _TITLE_LENGTH = 60
-_MORE = Phrase("+{count} more", "+{count} más", "+{count} mais")
+_MORE = Phrase("+{count} more", "+{count} más", "Mais {count}")
 _ALL_OF_IT = Phrase("In full: ", "Completo: ", "Completo: ")
 _LOST_BADGE = Phrase(
     "This chat came up on the phone, so it no longer shows as unread. It is set to never, so I am not "
@@ -26,6 +26,11 @@ _LOST_BADGE = Phrase(
     "sus mensajes nuevos: {count}",
     "Esta conversa abriu no celular e não aparece mais como não lida. Ela está no modo never, então não "
     "repasso as mensagens novas: {count}",
+)
+_MAYBE_LOST_BADGE = Phrase(
+    "This chat may have come up on the phone, which marks its messages as read. Have a look at it.",
+    "Puede que este chat se abriera en el teléfono, lo que marca sus mensajes como leídos. Revísalo.",
+    "Esta conversa pode ter aberto no celular, o que marca as mensagens como lidas. Dê uma olhada nela.",
 )
 
 
@@ -72,8 +77,9 @@ def spans_of(*paragraphs: Iterable[Line]) -> tuple[Span, ...]:
     return tuple(spans[1:])
 
 
-def lost_badge_notice(title: str, count: int, language: Language) -> Notice:
-    return Notice(spans_of([[heading("🙈", title)], [_LOST_BADGE(language, count=count)]]))
+def lost_badge_notice(title: str, count: int | None, language: Language) -> Notice:
+    line = _LOST_BADGE(language, count=count) if count else _MAYBE_LOST_BADGE(language)
+    return Notice(spans_of([[heading("🙈", title)], [line]]))
 
 
 def code_notice(title: str, messages: Sequence[tuple[str, Sequence[str]]], language: Language) -> Notice:

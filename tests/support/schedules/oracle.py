@@ -62,6 +62,8 @@ def _lost(truth, lines, everything):
             line = _NOTIFIED.get(line[2:], line)
             found, attachment = TAG.search(line), _ATTACHMENT.search(line)
             shown[title, found[0] if found else attachment[1] if attachment else line.split(" ")[-1]] += 1
+        elif title == NEVER and line.startswith("This chat may have come up"):
+            hidden[title] += len(truth.written)
         elif more := _HIDDEN.match(line):
             hidden[title] += int(more[1] or more[2])
     for chat, message in truth.written:
