@@ -6,7 +6,7 @@ import sys
 
 
 def _listen(name: str, language: str, audio: bytes) -> dict[str, str]:
-    from faster_whisper import WhisperModel, decode_audio  # type: ignore[import-untyped]
+    from faster_whisper import WhisperModel, decode_audio
 
     try:
         samples = decode_audio(io.BytesIO(audio))

@@ -103,7 +103,10 @@ class Embeddings:
 async def embeddings(core):
     model, app = Embeddings(), web.Application()
     app.router.add_post("/v1/embeddings", model.answer)
-    async with TestServer(app) as server:
+    server = TestServer(app)
+    # A request that the broker gave up on halfway would hold the shutdown for a minute.
+    await server.start_server(shutdown_timeout=0.1)
+    async with server:
         url = str(server.make_url("/v1"))
         core.config.update(
             {"engines.local.base_url": url, "memory.embeddings": "local:e", "memory.embeddings_seconds": 60}
