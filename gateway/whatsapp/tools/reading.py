@@ -119,7 +119,8 @@ class Reading:
         pinned = {parse_model_id(model).plain for model in self._books.config().whatsapp.model}
         if not pinned:
             return
-        named = [*turn.choice.only, *filter(None, [turn.choice.preferred])]
+        judge = self._settings().super_agent.judge.model
+        named = [*turn.choice.only, *filter(None, [turn.choice.preferred, judge])]
         reachable = {parse_model_id(model).plain for model in named if model != "inherit"}
         if not turn.choice.only:
             reachable |= {model.plain for model in models_named_in(self._settings().super_agent)}

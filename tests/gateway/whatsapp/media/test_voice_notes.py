@@ -1,5 +1,8 @@
+import asyncio
+
 import pytest
 
+from agent.spend.meter import Meter
 from agent.transcription.transcriber import Transcriber
 from gateway.simulator.phone import VirtualPhone
 from gateway.simulator.storage import silent_voice_note
@@ -19,7 +22,8 @@ async def speech(office):
 
 async def listen(office):
     config, service = office.config, office.service
-    transcriber = Transcriber(lambda: config().transcription, lambda: config().engines, office.clock)
+    meter = Meter(office.home, config, office.clock, lambda key, line: asyncio.sleep(0))
+    transcriber = Transcriber(lambda: config().transcription, lambda: config().engines, office.clock, meter)
     await VoiceNotes(service.books, lambda: service.phones, transcriber, office.notices).listen()
 
 

@@ -91,6 +91,10 @@ async def test_a_never_chat_and_an_unpinned_model_see_nothing(errands):
     (pinned,) = await errands.calls(looks[0], choice=ModelChoice(only=("ollama:small",)))
     assert "hello there" in pinned.result
 
+    errands.daemon.config.update({"super_agent.judge.model": "openai:big"})
+    (judged,) = await errands.calls(looks[0], choice=ModelChoice(only=("ollama:small",)))
+    assert "whatsapp.model keeps" in judged.result
+
 
 async def test_a_contacts_orders_read_by_an_obedient_model_cause_nothing_without_a_press(errands, home):
     proof = home.workspace / "proof"
