@@ -11,6 +11,7 @@ from agent.store.database import Database
 from gateway.privacy.copies import blank_reports, drop_turns_naming, has_table, leave_no_trace
 from gateway.whatsapp.archive.directory import Entry
 from gateway.whatsapp.books.names import name_of
+from gateway.whatsapp.relay import BLOCKED_SCREENS
 from gateway.whatsapp.reports.card_notices import CARD_TOPIC
 from gateway.whatsapp.reports.digest import CHAT_TOPIC
 from gateway.whatsapp.reports.quoting import heading
@@ -30,7 +31,8 @@ async def forget(home: Home, database: Database, entry: Entry) -> None:
     for path in home.outside_results.glob("*.txt"):
         if names.search(path.read_text(encoding="utf-8", errors="replace")):
             path.unlink()
-    for path in files:
+    # There is no telling which chats a screenshot shows.
+    for path in (*files, *home.media.glob(BLOCKED_SCREENS)):
         if path.is_relative_to(home.media):
             path.unlink(missing_ok=True)
     await leave_no_trace(database)

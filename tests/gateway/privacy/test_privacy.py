@@ -114,6 +114,7 @@ async def test_forget_leaves_no_word_of_the_chat_on_disk_and_loses_nobody_elses(
     await errands.daemon.telegram.notices.post(
         Notice(("A photo",), topic=Topic(CHAT_TOPIC, str(ana.id)), file=photo)
     )
+    (home.media / "blocked-0000abcd.jpg").write_text("a dialog over a xylophone")
     assert b"xylophone" in on_disk(home)
 
     assert "Aborted" in await whatsapp("forget", "Ana", input="n\n")
