@@ -1,11 +1,10 @@
 """Noticing that a bridge which used to post has stopped, while messages keep arriving."""
 
 from gateway.whatsapp.books.books import Books
+from gateway.whatsapp.books.glimpses import ALERT_DELAY_SECONDS
 from gateway.whatsapp.books.troubles import Subject
 
 MISSES_TO_WARN = 3
-ALERT_DELAY_SECONDS = 60.0
-"""How far before or after we hear of a message its alert may come."""
 
 
 class BridgeCheck:

@@ -2,6 +2,7 @@
 
 import asyncio
 import zlib
+from dataclasses import replace
 from pathlib import Path
 
 from agent.home import Home
@@ -15,6 +16,8 @@ from gateway.whatsapp.driver.rows import abbreviates
 from gateway.whatsapp.policy import Mode
 from gateway.whatsapp.round import RoundReport
 from gateway.whatsapp.text import clean
+
+BLOCKED_SCREENS = "blocked-*.jpg"
 
 _SUBJECTS = {
     Trouble.UNREACHABLE: Subject.LINK,
@@ -50,7 +53,7 @@ async def note_success(books: Books, phone: str, *, worked: bool) -> None:
 
 async def keep_picture(home: Home, phone: str, failure: PhoneFailure | None) -> Path | None:
     """A screenshot can show chats, so a phone has only one, and only until its trouble is over."""
-    path = home.media / f"blocked-{zlib.crc32(phone.encode()):08x}.jpg"
+    path = home.media / BLOCKED_SCREENS.replace("*", f"{zlib.crc32(phone.encode()):08x}")
     if failure is None:
         path.unlink(missing_ok=True)
     elif failure.screenshot:
@@ -74,17 +77,31 @@ async def sort_glimpses(books: Books, phone: str, report: RoundReport | None, ne
         await _glimpse_notifications(books, phone, report, all_read)
         await _glimpse_watched_rows(books, phone, report)
     due, moot = [], []
+    unreported = [rule.title for rule in await books.rules.all() if rule.mode is Mode.NEVER]
     for glimpse in await books.glimpses.untold(phone):
-        mode = await books.mode_of(glimpse.title)
-        if mode is Mode.NEVER or await books.glimpses.was_read(phone, glimpse):
+        if (
+            any(map(glimpse.is_about, unreported))
+            or await books.glimpses.was_read(phone, glimpse)
+            or await books.glimpses.is_repeat(phone, glimpse)
+        ):
             moot.append(glimpse)
-        elif mode is Mode.WATCH or not all_read:
+        elif not all_read or await books.mode_of(glimpse.title) is Mode.WATCH:
             due.append(glimpse)
         elif glimpse.id <= newest_before and report and not report.more:
             # The whole list was seen since, so the owner has read it, muted it or put it away.
             moot.append(glimpse)
+            if glimpse.any_phone:
+                await _pass_to_unreachable_phone(books, phone, glimpse)
     await books.glimpses.mark(due, "due")
     await books.glimpses.forget(moot)
+
+
+async def _pass_to_unreachable_phone(books: Books, phone: str, glimpse: Glimpse) -> None:
+    """It is not on this phone. Any other that can be reached finds its own messages."""
+    for other in books.config().phones:
+        if other != phone and await books.troubles.has(other, Subject.LINK):
+            await books.glimpses.add(other, replace(glimpse, any_phone=False))
+            return
 
 
 async def _glimpse_notifications(books: Books, phone: str, report: RoundReport, all_read: bool) -> None:

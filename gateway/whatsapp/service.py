@@ -86,12 +86,12 @@ class WhatsApp:
         carried = read_alert(body, content_type, query)
         async with self.books.database.transaction():
             for name in phones:
-                await self.books.desks.count_alert(name, blank=carried is None or name != phones[0])
+                await self.books.desks.count_alert(name, blank=carried is None)
             if carried:
                 sender = carried.sender if carried.chat else None
-                await self.books.glimpses.add(
-                    phones[0], Glimpse(carried.chat or carried.sender or "", sender, carried.text)
-                )
+                title = carried.chat or carried.sender or ""
+                glimpse = Glimpse(title, sender, carried.text, any_phone=len(phones) > 1)
+                await self.books.glimpses.add(phones[0], glimpse)
         for name in phones:
             self.wake(name, settle=True)
 

@@ -25,6 +25,10 @@ def _split_at_commas(value: object) -> object:
     return [part for part in value.split(",") if part.strip()] if isinstance(value, str) else value
 
 
+def _one_or_more(value: object) -> object:
+    return [value] if isinstance(value, str) else value
+
+
 class WhatsAppSettings(Section):
     mode: Literal["auto", "draft", "watch"] = "auto"
     """auto answers by itself, draft sends nothing without a press, watch opens no chat."""
@@ -40,9 +44,9 @@ class WhatsAppSettings(Section):
     """When no chat is opened and only one-time codes reach the owner, such as 22:00-08:00."""
     replies_per_hour: NonNegativeInt = 40
     """The most automatic replies that one phone sends in an hour."""
-    merge_minutes: float = Field(40, ge=0, le=1440)
+    merge_minutes: float = Field(60, ge=0, le=1440)
     """On a busy day, the time between routine digests. 0 sends each at once."""
-    business_texts: tuple[str, ...] = ()
+    business_texts: Annotated[tuple[str, ...], BeforeValidator(_one_or_more)] = ()
     """The greeting and away messages that WhatsApp Business sends, so they are not taken for the owner's."""
     keep_days: int = Field(90, ge=0, le=36500)
     """How long chats' messages are kept. 0 keeps them for ever."""

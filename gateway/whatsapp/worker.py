@@ -191,7 +191,7 @@ class Worker:
             return False
         await self._work()
         if is_due:
-            self._bridge.note_arrivals(await books.desks.arrivals_since(self._phone, now))
+            self._bridge.note_arrivals(len(await books.glimpses.chats_read_since(self._phone, now)))
         return True
 
     def _current_terms(self) -> tuple[object, ...]:

@@ -45,7 +45,15 @@ class Books:
         return bool(settings.quiet_hours) and settings.is_quiet_at(self.local_time().time())
 
     async def mode_of(self, title: str) -> Mode:
-        return self._in_force((await self.rules.of(title)).mode)
+        own = (await self.rules.of(title)).mode
+        # The owner trusted one chat of this name, and there is no telling which.
+        if (
+            own is Mode.AUTO
+            and Mode(self.config().whatsapp.mode) is not own
+            and await self.rules.has_namesakes(title)
+        ):
+            own = Mode.DRAFT
+        return self._in_force(own)
 
     async def opens_any_chat(self) -> bool:
         modes = [None, *(rule.mode for rule in await self.rules.all())]

@@ -7,11 +7,16 @@ from typing import Any
 
 from agent.clock import Clock
 from agent.store.database import Database, Row
+from gateway.whatsapp.ages import DAY
 from gateway.whatsapp.ledger import message_from
 from gateway.whatsapp.policy import Rule
 from gateway.whatsapp.records import Message
 
 ON_PHONE = "EXISTS (SELECT 1 FROM chats WHERE id = chat_id AND phone = ?)"
+_MOST_LOOKED_BACK = 5000
+
+LEFT_TO_OWNER = (Rule.NO_MODEL, Rule.NO_DECISION, Rule.TOO_MUCH, Rule.ATTACHMENT, Rule.TOO_OLD)
+"""The contact may well expect an answer, and has neither had one nor been put on a card."""
 
 
 class Action(StrEnum):
@@ -62,6 +67,18 @@ class Decisions:
 
     async def unreported(self, phone: str) -> list[Decision]:
         return await self._select(f"reported_at IS NULL AND {ON_PHONE} ORDER BY id", phone)
+
+    async def unanswered(self) -> list[Decision]:
+        """Each chat's latest of the last day that was left to the owner, if nobody has written back since."""
+        left = await self._select(
+            f"""id > (SELECT max(id) FROM decisions) - {_MOST_LOOKED_BACK} AND decided_at > ?
+                AND rule IN ({", ".join("?" * len(LEFT_TO_OWNER))})
+                AND NOT EXISTS (SELECT 1 FROM chat_messages WHERE chat_id = decisions.chat_id
+                                AND id > last_message AND author != 'contact') ORDER BY id""",
+            self._clock.now() - DAY,
+            *LEFT_TO_OWNER,
+        )
+        return list({decision.chat_id: decision for decision in left}.values())
 
     async def mark_reported(self, decisions: Iterable[Decision]) -> None:
         # One time for all, by which they are known later as one round's.

@@ -6,6 +6,8 @@ from agent.clock import Clock
 from agent.store.database import Database
 
 DIGESTS_IN_A_BURST = 6
+DIGESTS_IN_RESERVE = 4
+"""More that only what needs the owner may use, so that chatter cannot hold it up."""
 
 
 @dataclass(frozen=True)
@@ -50,16 +52,6 @@ class Desks:
         row = await self._database.one("SELECT last_alert_at FROM desks WHERE phone = ?", [phone])
         return row[0] if row else None
 
-    async def arrivals_since(self, phone: str, moment: float) -> int:
-        """How many chats had news from a contact. Only the latest messages are looked at."""
-        rows = await self._database.all(
-            """SELECT DISTINCT chat_id FROM chat_messages JOIN chats ON chats.id = chat_id
-               WHERE chat_messages.id > (SELECT max(id) FROM chat_messages) - 500
-                 AND phone = ? AND author = 'contact' AND fresh AND seen_at >= ?""",
-            [phone, moment],
-        )
-        return len(rows)
-
     async def is_surveyed(self, phone: str) -> bool:
         """Whether a round has been through the whole chat list, so that the backlog is known."""
         return bool(await self._database.one("SELECT 1 FROM desks WHERE phone = ? AND surveyed", [phone]))
@@ -67,8 +59,9 @@ class Desks:
     async def mark_surveyed(self, phone: str) -> None:
         await self._database.run("UPDATE desks SET surveyed = 1 WHERE phone = ? AND NOT surveyed", [phone])
 
-    async def book_digest(self, phone: str, interval: float) -> bool:
+    async def book_digest(self, phone: str, interval: float, *, needs_owner: bool) -> bool:
         """Whether a routine digest may go now. A burst goes at once, and after it one in each interval."""
+        burst = DIGESTS_IN_A_BURST + (DIGESTS_IN_RESERVE if needs_owner else 0)
         return bool(
             await self._database.run(
                 """UPDATE desks SET digests_booked_until = max(digests_booked_until, :now) + :interval
@@ -77,7 +70,7 @@ class Desks:
                     "phone": phone,
                     "now": self._clock.now(),
                     "interval": interval,
-                    "slack": (DIGESTS_IN_A_BURST - 1) * interval,
+                    "slack": (burst - 1) * interval,
                 },
             )
         )

@@ -1,12 +1,13 @@
 """Messages seen from outside their chat. They are relayed if the chat cannot be read, and never acted on."""
 
+import zlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from agent.clock import Clock
-from agent.store.database import Database
+from agent.store.database import Database, Row
 from gateway.whatsapp.ages import DAY
-from gateway.whatsapp.books.names import name_of
+from gateway.whatsapp.books.names import is_named_in, name_of
 from gateway.whatsapp.records import Chat, Message
 from gateway.whatsapp.text import comparable, emoji_of
 
@@ -15,7 +16,8 @@ KEPT_SECONDS = 7 * DAY
 MAX_TEXT_LENGTH = 4096
 # One message raises several alerts, and they carry no time to tell them apart by.
 SAME_MESSAGE_SECONDS = 600.0
-_ALERT_DELAY_SECONDS = 60.0
+ALERT_DELAY_SECONDS = 60.0
+"""How far before or after we hear of a message its alert may come."""
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,29 @@ class Glimpse:
     written_at: float | None = None
     seen_at: float = 0
     id: int = 0
+    any_phone: bool = False
+    """Its alert did not say which phone it was from."""
+
+    def is_about(self, title: str) -> bool:
+        """An alert that is one sentence has the chat's name somewhere among its words."""
+        if self.title:
+            return name_of(self.title) == name_of(title)
+        return bool(title) and is_named_in(self.text, title)
+
+    def shows(self, title: str, text: str) -> bool:
+        said, words = comparable(self.text), comparable(text)
+        if self.title:
+            return said == words and self.is_about(title)
+        return said == words or (bool(words) and said.endswith(words) and self.is_about(title))
+
+
+def mark_of(phone: str, glimpse: Glimpse) -> str:
+    """Stands for a relayed message without holding its words or its chat's name."""
+    return f"{_checksum(glimpse.title, glimpse.text)}@{int(glimpse.written_at or glimpse.seen_at)}@{phone}"
+
+
+def _checksum(title: str, text: str) -> str:
+    return str(zlib.crc32(f"{name_of(title)}\n{comparable(text)}".encode()))
 
 
 class Glimpses:
@@ -52,9 +77,10 @@ class Glimpses:
             )
             if same is None:
                 await self._database.run(
-                    """INSERT INTO glimpses (phone, name, title, sender, text, written_at, seen_at)
-                       VALUES (:phone, :name, :title, :sender, :text, :at, :now)""",
+                    """INSERT INTO glimpses (phone, name, title, sender, text, written_at, seen_at, any_phone)
+                       VALUES (:phone, :name, :title, :sender, :text, :at, :now, :any_phone)""",
                     values
+                    | {"any_phone": glimpse.any_phone}
                     | {"title": glimpse.title[:200], "sender": glimpse.sender and glimpse.sender[:200]},
                 )
                 await self._database.run(
@@ -93,14 +119,33 @@ class Glimpses:
 
     async def was_read(self, phone: str, glimpse: Glimpse) -> bool:
         """Whether a round has stored the message, though its alert came late or the round then failed."""
-        rows = await self._database.all(
-            """SELECT title, text FROM chat_messages JOIN chats ON chats.id = chat_id
+        since = glimpse.written_at or glimpse.seen_at - ALERT_DELAY_SECONDS
+        return any(glimpse.shows(row["title"], row["text"]) for row in await self._read(phone, since))
+
+    async def is_repeat(self, phone: str, glimpse: Glimpse) -> bool:
+        """Whether an alert that named nobody says only what a notification has, with its chat's name."""
+        if glimpse.title:
+            return False
+        since = glimpse.seen_at - SAME_MESSAGE_SECONDS
+        named = await self._select("phone = ? AND name != '' AND seen_at > ?", phone, since)
+        return any(glimpse.shows(each.title, each.text) for each in named)
+
+    async def chats_read_since(self, phone: str, moment: float) -> set[int]:
+        return {row["chat_id"] for row in await self._read(phone, moment)}
+
+    async def chats_marked(self, mark: str) -> set[int]:
+        """The chats in which the message with this `mark_of` has been read since."""
+        checksum, since, phone = mark.split("@", 2)
+        rows = await self._read(phone, int(since) + 1)
+        return {row["chat_id"] for row in rows if _checksum(row["title"], row["text"]) == checksum}
+
+    async def _read(self, phone: str, since: float) -> list[Row]:
+        """Contacts' news. Only the latest messages are looked at."""
+        return await self._database.all(
+            """SELECT chat_id, title, text FROM chat_messages JOIN chats ON chats.id = chat_id
                WHERE chat_messages.id > (SELECT max(id) FROM chat_messages) - 500
                  AND phone = ? AND author = 'contact' AND fresh AND seen_at >= ?""",
-            [phone, glimpse.written_at or glimpse.seen_at - _ALERT_DELAY_SECONDS],
-        )
-        return any(
-            _shows(glimpse, row["text"]) and name_of(row["title"]) == name_of(glimpse.title) for row in rows
+            [phone, since],
         )
 
     async def match(self, chat: Chat, messages: Sequence[Message]) -> list[Message]:
@@ -110,7 +155,7 @@ class Glimpses:
         )
         told, seen = [each for each in told if emoji_of(each.title) in ("", emoji_of(chat.title))], []
         for message in messages:
-            if glimpse := next((each for each in told if _shows(each, message.text)), None):
+            if glimpse := next((each for each in told if each.shows(chat.title, message.text)), None):
                 told.remove(glimpse)
                 seen.append(message)
         await self._database.run(
@@ -121,12 +166,8 @@ class Glimpses:
 
     async def _select(self, condition: str, *values: object) -> list[Glimpse]:
         rows = await self._database.all(
-            f"""SELECT title, sender, text, written_at, seen_at, id FROM glimpses
+            f"""SELECT title, sender, text, written_at, seen_at, id, any_phone FROM glimpses
                 WHERE {condition} ORDER BY id""",
             values,
         )
         return [Glimpse(*row) for row in rows]
-
-
-def _shows(glimpse: Glimpse, text: str) -> bool:
-    return comparable(glimpse.text) == comparable(text)

@@ -17,6 +17,13 @@ def name_of(title: str) -> str:
     return re.sub(r"\D", "", name) if _PHONE_NUMBER.fullmatch(name) else name
 
 
+def is_named_in(sentence: str, title: str) -> bool:
+    name, words = name_of(title), unicodedata.normalize("NFC", comparable(sentence)).casefold()
+    if name.isdigit():
+        return any(name_of(number) == name for number in _PHONE_NUMBER.findall(words))
+    return bool(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", words))
+
+
 @dataclass(frozen=True)
 class ChatRule:
     title: str
@@ -38,6 +45,13 @@ class ChatRules:
         await self._database.run(
             "REPLACE INTO chat_rules VALUES (?, ?, ?, ?)",
             [name_of(rule.title), rule.title, rule.mode, rule.note],
+        )
+
+    async def has_namesakes(self, title: str) -> bool:
+        return bool(
+            await self._database.one(
+                "SELECT 1 FROM chats WHERE title = ? GROUP BY phone HAVING count(*) > 1", [title]
+            )
         )
 
     async def titles_like(self, typed: str) -> list[str]:

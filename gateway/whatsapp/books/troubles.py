@@ -19,6 +19,7 @@ class Subject(StrEnum):
     USE = "use"
     BLANK_ALERT = "blank_alert"
     MODEL = "model"
+    FACTS = "facts"
     ACCOUNT = "account"
     WORKER = "worker"
 
@@ -26,7 +27,7 @@ class Subject(StrEnum):
 # The end of these is no news.
 _ENDS_SILENTLY = (
     *(Subject.SETUP, Subject.USE, Subject.BLANK_ALERT, Subject.ACCOUNT),
-    *(Subject.CONTROL, Subject.OWN_IDS, Subject.PIN),
+    *(Subject.CONTROL, Subject.OWN_IDS, Subject.PIN, Subject.FACTS),
 )
 # Part of any phone's day. They are mentioned only to explain why something waits.
 EVERYDAY = (Subject.LOCK, Subject.USE)

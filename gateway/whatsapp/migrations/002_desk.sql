@@ -18,6 +18,7 @@ CREATE TABLE glimpses (
     text TEXT NOT NULL,
     written_at REAL,
     seen_at REAL NOT NULL,
+    any_phone INTEGER NOT NULL,
     state TEXT NOT NULL DEFAULT 'new' CHECK (state IN ('new', 'due', 'told'))
 );
 CREATE INDEX glimpses_by_name ON glimpses (phone, name);

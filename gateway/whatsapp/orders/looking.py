@@ -7,6 +7,8 @@ from agent.errors import DeskhandError
 from agent.language import Language, Phrase
 from gateway.notices import Bold, Code, Notice, Topic
 from gateway.whatsapp.books.books import Books
+from gateway.whatsapp.books.cards import Card
+from gateway.whatsapp.books.decisions import Decision
 from gateway.whatsapp.books.names import name_of
 from gateway.whatsapp.ledger import message_from
 from gateway.whatsapp.orders.steering import apply_change, title_meant
@@ -51,7 +53,7 @@ _UNOPENED = Phrase("From notifications:", "De las notificaciones:", "Das notific
 _AUTHORS = {
     Author.CONTACT: Phrase("They", "Contacto", "Contato"),
     Author.OWNER: Phrase("You", "Tú", "Você"),
-    Author.DESKHAND: Phrase("Sent for you", "Enviado por ti", "Enviado por você"),
+    Author.DESKHAND: Phrase("Sent for you", "Enviado en tu nombre", "Enviado em seu nome"),
 }
 _NO_ONE_CHAT = Topic(CHAT_TOPIC, "")
 
@@ -64,14 +66,19 @@ class Looking:
         self._wake = wake
 
     async def pending(self, _typed: str) -> Notice:
-        books, paragraphs = self._books, list[list[Line]]()
-        for card in await books.cards.pending():
-            chat = await books.ledger.chat(card.chat_id)
-            messages = await books.decisions.written(chat.id, card.first_message, card.last_message)
-            since = self._time(messages[0].seen_at if messages else card.raised_at)
-            lines = excerpt(messages, self._language, f"#{chat.id}", most=1, length=120)
-            paragraphs.append([[heading("❓", chat.title), f" · {since}"], *lines])
+        cards = await self._books.cards.pending()
+        paragraphs = [await self._waiting("❓", card, card.raised_at) for card in cards]
+        for decision in await self._books.decisions.unanswered():
+            if all(card.chat_id != decision.chat_id for card in cards):
+                paragraphs.append(await self._waiting("✋", decision, decision.decided_at or 0))
         return Notice(spans_of(*paragraphs) or (_NOBODY(self._language),), topic=_NO_ONE_CHAT)
+
+    async def _waiting(self, icon: str, about: Card | Decision, raised_at: float) -> list[Line]:
+        chat = await self._books.ledger.chat(about.chat_id)
+        messages = await self._books.decisions.written(chat.id, about.first_message, about.last_message)
+        since = self._time(messages[0].seen_at if messages else raised_at)
+        lines = excerpt(messages, self._language, f"#{chat.id}", most=1, length=120)
+        return [[heading(icon, chat.title), f" · {since}"], *lines]
 
     async def backlog(self, typed: str) -> Notice:
         books = self._books

@@ -23,7 +23,7 @@ _BUTTONS = {
     "edit": Phrase("Edit", "Editar", "Editar"),
     "skip": Phrase("Skip", "Omitir", "Ignorar"),
     "claim": Phrase("I'll handle it", "Me encargo yo", "Deixa comigo"),
-    "publish": Phrase("Add to public facts", "Añadir a los datos públicos", "Incluir nos fatos públicos"),
+    "publish": Phrase("Add to public facts", "Añadir a los datos públicos", "Incluir nos dados públicos"),
 }
 _STATES = {
     CardState.CLAIMED: Phrase(
@@ -60,6 +60,11 @@ _WHICH_CHAT = Phrase(
     "I cannot tell which chat that is for, so nothing was sent. Open one with /chat NAME and reply to it.",
     "No sé para qué chat es, así que no envié nada. Abre uno con /chat NOMBRE y responde ahí.",
     "Não sei para qual conversa é, então não enviei nada. Abra uma com /chat NOME e responda ali.",
+)
+_UNOPENED = Phrase(
+    "I have not read that message in its chat, so nothing was sent. Answer on the phone, or try later.",
+    "Aún no he leído este mensaje en su chat, así que no envié nada. Responde en el teléfono o prueba luego.",
+    "Ainda não li esta mensagem na conversa, então não enviei nada. Responda no celular ou tente depois.",
 )
 _RESTRICTED = Phrase(
     "Not sent: the account seems restricted. /resume allows sending again.",
@@ -115,11 +120,21 @@ class CardNotices:
         topic = response.topic
         if not topic.id:
             return _WHICH_CHAT(self._language)
+        if isinstance(response, Reply) and "@" in topic.id:
+            return await self._reply_to_relay(topic.id, response.text)
         card = await self._books.cards.get(int(topic.id)) if topic.kind == CARD_TOPIC else None
         if isinstance(response, Reply):
             await self.propose(card.chat_id if card else int(topic.id), response.text)
         elif card:
             return await self.press(card.id, response.action)
+        return None
+
+    async def _reply_to_relay(self, mark: str, text: str) -> str | None:
+        """A name alone may be a namesake's, so the relayed message has to have been read in its chat."""
+        chats = await self._books.glimpses.chats_marked(mark)
+        if len(chats) != 1:
+            return (_WHICH_CHAT if chats else _UNOPENED)(self._language)
+        await self.propose(chats.pop(), text)
         return None
 
     async def _press(self, card: Card, action: str) -> str | None:

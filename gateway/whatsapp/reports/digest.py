@@ -6,7 +6,7 @@ from agent.language import Language, Phrase
 from gateway.notices import Bold, Notice, Span, Topic
 from gateway.whatsapp.books.backlog import OldChat
 from gateway.whatsapp.books.decisions import Action, Decision
-from gateway.whatsapp.books.glimpses import Glimpse
+from gateway.whatsapp.books.glimpses import Glimpse, mark_of
 from gateway.whatsapp.books.names import name_of
 from gateway.whatsapp.policy import Rule
 from gateway.whatsapp.records import Chat
@@ -17,6 +17,7 @@ from gateway.whatsapp.reports.wording import RULES, fate_of
 from gateway.whatsapp.text import emoji_of
 
 CHAT_TOPIC = "whatsapp-chat"
+"""Its id is a chat's, the `mark_of` a message that was only relayed, or empty if there is no one chat."""
 
 _SCREENFUL = 1200
 # How many of a chat's messages are shown, and how much of each. A digest that fits a screen is not cut.
@@ -33,9 +34,9 @@ _FOR_YOU = Phrase("📌 For you", "📌 Para ti", "📌 Para você")
 _LEFT = Phrase("➖ Left alone", "➖ No hacía falta responder", "➖ Não precisava de resposta")
 _UNOPENED = Phrase(" (not opened)", " (sin abrir)", " (não aberta)")
 _CARDED = Phrase(
-    "❓ Waiting for you, on a card: ",
-    "❓ Te esperan, en una tarjeta: ",
-    "❓ Esperam por você, em um cartão: ",
+    "❓ Waiting for your decision: ",
+    "❓ Esperan tu decisión: ",
+    "❓ Aguardam sua decisão: ",
 )
 _OVERDUE = Phrase(
     "⏰ Still waiting for you (/pending): ",
@@ -53,12 +54,28 @@ def digest(news: News, language: Language, phone_label: str) -> Notice:
     spans = _spans(news, language, phone_label, brief=False)
     if sum(len(span if isinstance(span, str) else span.text) for span in spans) > _SCREENFUL:
         spans = _spans(news, language, phone_label, brief=True)
-    about = {chat.chat_id for chat in news.chats} | {chat.id for chat in (*news.carded, *news.overdue)}
-    is_one_chat = len(about) == 1 and None not in about and not (news.relayed or news.backlog)
     # Every digest has a topic, so that a reply meant for a contact is never taken as an order.
-    topic = Topic(CHAT_TOPIC, str(about.pop()) if is_one_chat else "")
+    topic = Topic(CHAT_TOPIC, _sole_chat(news))
     picture = next((each.picture for each in news.outages if each.picture and not each.ended), None)
     return Notice(spans, topic=topic, file=picture)
+
+
+def _sole_chat(news: News) -> str:
+    read = {chat.chat_id for chat in news.chats} | {chat.id for chat in (*news.carded, *news.overdue)}
+    relayed = _by_chat(news.relayed)
+    if len(read) + len(relayed) != 1 or news.backlog:
+        return ""
+    if read:
+        return str(read.pop() or "")
+    last = relayed[0][-1]
+    return mark_of(news.phone, last) if last.title else ""
+
+
+def _by_chat(glimpses: list[Glimpse]) -> list[list[Glimpse]]:
+    chats: dict[tuple[str, str], list[Glimpse]] = {}
+    for glimpse in glimpses:
+        chats.setdefault((name_of(glimpse.title), emoji_of(glimpse.title)), []).append(glimpse)
+    return list(chats.values())
 
 
 def _spans(news: News, language: Language, phone_label: str, *, brief: bool) -> tuple[Span, ...]:
@@ -98,11 +115,9 @@ def outcome_of(decision: Decision, language: Language) -> tuple[Bold, str] | Non
 
 
 def _relayed(glimpses: list[Glimpse], language: Language, brief: bool) -> list[list[Line]]:
-    chats: dict[tuple[str, str], list[Glimpse]] = {}
-    for glimpse in glimpses:
-        chats.setdefault((name_of(glimpse.title), emoji_of(glimpse.title)), []).append(glimpse)
+    chats = _by_chat(glimpses)
     paragraphs: list[list[Line]] = []
-    for seen in list(chats.values())[:_MOST_RELAYED_CHATS]:
+    for seen in chats[:_MOST_RELAYED_CHATS]:
         title = seen[0].title
         most, length = (
             _GROUP if seen[0].sender else _WHOLE if not brief else _LONG if len(chats) < 4 else _SHORT

@@ -4,17 +4,14 @@ from dataclasses import dataclass, field
 
 from gateway.whatsapp.books.backlog import OldChat
 from gateway.whatsapp.books.books import Books
-from gateway.whatsapp.books.decisions import Action, Decision
+from gateway.whatsapp.books.decisions import LEFT_TO_OWNER, Action, Decision
 from gateway.whatsapp.books.glimpses import Glimpse
 from gateway.whatsapp.books.troubles import EVERYDAY, Outage, Subject
 from gateway.whatsapp.policy import Rule
 from gateway.whatsapp.records import Chat, Message, Send, SendState
 
 _WENT_WRONG = (SendState.FAILED, SendState.EXPIRED, SendState.UNKNOWN)
-_LEFT_TO_OWNER = (
-    *(Rule.NO_MODEL, Rule.NO_DECISION, Rule.TOO_MUCH, Rule.ATTACHMENT, Rule.TOO_OLD),
-    *(Rule.WANTS_PERSON, Rule.OWNER_HANDLING),
-)
+_NEEDS_OWNER = (*LEFT_TO_OWNER, Rule.WANTS_PERSON, Rule.OWNER_HANDLING)
 
 
 @dataclass
@@ -34,12 +31,13 @@ class ChatNews:
     @property
     def needs_owner(self) -> bool:
         return self.is_urgent or any(
-            each.action is Action.TELL or each.rule in _LEFT_TO_OWNER for each in self.decisions
+            each.action is Action.TELL or each.rule in _NEEDS_OWNER for each in self.decisions
         )
 
 
 @dataclass
 class News:
+    phone: str
     outages: list[Outage]
     chats: list[ChatNews]
     relayed: list[Glimpse]
@@ -59,6 +57,11 @@ class News:
         began = any(not each.ended and each.subject not in EVERYDAY for each in self.outages)
         return began or any(chat.is_urgent for chat in self.chats)
 
+    @property
+    def needs_owner(self) -> bool:
+        changed = any(each.subject not in EVERYDAY for each in self.outages)
+        return changed or bool(self.relayed or self.overdue) or any(chat.needs_owner for chat in self.chats)
+
 
 async def gather(books: Books, phone: str) -> News:
     decisions = await books.decisions.unreported(phone)
@@ -69,6 +72,7 @@ async def gather(books: Books, phone: str) -> News:
         outages = [each for each in outages if each.ended or each.subject not in EVERYDAY]
     carded = dict.fromkeys(each.chat_id for each in decisions if each.action is Action.CARD)
     return News(
+        phone=phone,
         outages=outages,
         chats=await _chats(books, decisions, send_ids),
         relayed=relayed,
@@ -102,8 +106,10 @@ async def _chats(books: Books, decisions: list[Decision], send_ids: list[int]) -
     for decision in decisions:
         stretch = decision.chat_id, decision.first_message, decision.last_message
         messages = await books.decisions.written(*stretch, untold=True)
-        # A card speaks for itself, and messages that the owner has seen come up again only with an answer.
-        if decision.action is not Action.CARD and (messages or decision.send_id):
+        # A card speaks for itself. Messages that the owner has seen come up again only with an answer, or to
+        # say that none is coming.
+        has_outcome = decision.send_id or decision.rule in LEFT_TO_OWNER
+        if decision.action is not Action.CARD and (messages or has_outcome):
             news = await news_of(decision.chat_id)
             news.messages += messages
             news.decisions.append(decision)

@@ -69,6 +69,11 @@ _BEGAN = {
         "⚠️ No puedo usar un modelo, así que te paso los mensajes sin responder.",
         "⚠️ Não consigo usar um modelo, então repasso as mensagens sem responder.",
     ),
+    Subject.FACTS: Phrase(
+        "⚠️ I cannot read public.md, so I carry on as if it were empty.",
+        "⚠️ No puedo leer public.md, así que sigo como si estuviera vacío.",
+        "⚠️ Não consigo ler o public.md, então sigo como se estivesse vazio.",
+    ),
     Subject.ACCOUNT: Phrase(
         "⛔ WhatsApp seems to have restricted this account. Nothing is sent until you /resume.",
         "⛔ Parece que WhatsApp restringió esta cuenta. No se envía nada hasta que uses /resume.",
@@ -87,6 +92,16 @@ _BLOCKED = Phrase(
 )
 _BY_CODE = {
     **dict.fromkeys((Trouble.BLOCKED, "a_dialog", "backup_setup", "age_check"), _BLOCKED),
+    Trouble.UNAUTHORISED: Phrase(
+        "📵 The phone is asking to allow USB debugging. Until you accept, I only relay alerts.",
+        "📵 El teléfono pide permiso para la depuración USB. Hasta que lo aceptes, solo reenvío avisos.",
+        "📵 O celular pede permissão para a depuração USB. Até você aceitar, só repasso alertas.",
+    ),
+    Trouble.APP_MISSING: Phrase(
+        "📵 The phone does not have the WhatsApp that is set. Run: deskhand phone add",
+        "📵 El teléfono no tiene el WhatsApp configurado. Usa: deskhand phone add",
+        "📵 O celular não tem o WhatsApp configurado. Use: deskhand phone add",
+    ),
     "not_registered": Phrase(
         "📵 WhatsApp is logged out, so no messages arrive. Log in again on the phone.",
         "📵 WhatsApp cerró la sesión y no llegan mensajes. Vuelve a iniciarla en el teléfono.",
@@ -135,5 +150,8 @@ _ENDED = {
 def news_of(outage: Outage, language: Language) -> str:
     if outage.ended:
         return _ENDED[outage.subject](language)
-    sentence = _BY_CODE.get(outage.code, _BEGAN[outage.subject])(language)
+    # The detail is in English, so it is given only where the sentence leaves the cause open.
+    if outage.code in _BY_CODE:
+        return _BY_CODE[outage.code](language)
+    sentence = _BEGAN[outage.subject](language)
     return f"{sentence} ({outage.detail})" if outage.detail else sentence

@@ -51,7 +51,8 @@ class Reporter:
         news = await gather(books, phone)
         if not news.is_empty:
             interval = settings.whatsapp.merge_minutes * 60
-            if not (at_once or news.is_urgent or await books.desks.book_digest(phone, interval)):
+            at_once = at_once or news.is_urgent
+            if not (at_once or await books.desks.book_digest(phone, interval, needs_owner=news.needs_owner)):
                 return
             await self._notices.post(
                 digest(news, settings.user.language, phone if len(settings.phones) > 1 else "")

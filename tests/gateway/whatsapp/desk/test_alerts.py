@@ -1,6 +1,7 @@
 """An alert is a wake-up, and a phone that cannot be read is never silence."""
 
 import asyncio
+import json
 import re
 
 from agent.engines.scripted import call
@@ -100,7 +101,7 @@ async def test_two_hours_without_adb_give_one_outage_notice_merged_relays_and_a_
     await office.later(minutes=45)
     await office.later(minutes=45)
     everything = "\n".join(office.told)
-    assert len(office.told) <= 12
+    assert len(office.told) <= 14
     assert everything.count("cannot reach the phone") == everything.count("The phone is back") == 1
     counts = [everything.count(f"question {number}?") for number in range(40)]
     assert max(counts) == 1 and sum(counts) + sum(map(int, re.findall(r"\+(\d+) more", everything))) == 40
@@ -155,3 +156,60 @@ async def test_a_broken_worker_is_told_once_and_recovers(office):
     await office.later(minutes=20)
     assert len(office.told) == 2 and "work again" in office.told[1] and "│ hi" in office.told[1]
     assert office.app.sent == [("Ana", HELLO)]
+
+
+async def test_fifty_alerts_spread_over_two_seconds_make_one_round_on_the_defaults(office):
+    office.config.update({"whatsapp.settle_seconds": None})
+    for number in range(50):
+        if number % 10 == 0:
+            office.app.receive(f"Contact {number}", "hi")
+        await office.alert()
+        await office.clock.advance(0.04)
+    await office.later(minutes=1)
+    assert (await office.service.health())["phones"]["main"]["rounds"] <= 1 + 2
+    assert len(office.app.sent) == len(set(office.app.sent)) == 5
+
+
+async def prompts(office, prompt):
+    await office.service.alert("main", json.dumps({"prompt": prompt}).encode(), "application/json", {})
+    await office.service.idle()
+
+
+async def test_an_alert_that_is_one_sentence_does_not_repeat_its_notification(office):
+    office.phone.lock(pin="1234")
+    for text in ("are you open?", "my code is 482913"):
+        office.app.receive("Ana", text)
+        for _ in range(2):
+            await prompts(office, f"WhatsApp from Ana: {text}")
+        assert "".join(office.told).count(text) == 1
+
+
+async def test_an_alert_that_is_one_sentence_keeps_a_never_chat_unreported(office):
+    await office.order("/mode Doctor never")
+    office.phone.link = "absent"
+    await prompts(office, "WhatsApp from Doctor: your results")
+    await prompts(office, "WhatsApp from Ana: hello")
+    assert "hello" in str(office.told) and "results" not in str(office.told)
+
+
+async def test_an_alert_that_names_no_phone_is_relayed_once_for_whichever_is_down(office):
+    office.config.update(
+        {"phones.spare": {"serial": "gone", "adb_server": office.config().phones["main"].adb_server}}
+    )
+    office.app.receive("Ana", "to main")
+    for title, text in (("Ana", "to main"), ("Ben", "to spare")):
+        body = json.dumps({"title": title, "text": text}).encode()
+        await office.service.alert(None, body, "application/json", {})
+    await office.service.idle()
+    await office.later(minutes=1)
+    told = "".join(office.told)
+    assert told.count("to main") == told.count("to spare") == 1 and "did not say who" not in told
+
+
+async def test_a_relayed_message_that_the_round_then_leaves_unanswered_is_owned_up_to(office):
+    office.phone.lock(pin="1234")
+    await office.hears("Ana", "are you open?")
+    office.model.follow(lambda request: "I make no call.")
+    office.phone.unlock()
+    await office.later(minutes=5)
+    assert "Ana\n✋ No reply" in office.told[-1] and "".join(office.told).count("are you open?") == 1

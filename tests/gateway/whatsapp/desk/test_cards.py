@@ -136,3 +136,33 @@ async def test_ill_handle_it_keeps_the_assistant_out(office, card):
     await office.hears("Ana", "hello?")
     assert len(office.model.requests) == 1 and "you are handling this chat" in office.told[-1]
     assert "Ana" in await office.order("/pending")
+
+
+async def test_pending_lists_who_was_read_and_left_to_the_owner_for_a_day(office):
+    office.model.follow(lambda request: "I make no call.")
+    await office.hears("Ana", "are you open?")
+    await office.hears("Ben", "", kind="voice", seconds=5)
+    pending = await office.order("/pending")
+    assert "are you open?" in pending and "voice note" in pending
+    await office.swipe(office.notices.shown[0], "Yes")
+    assert (await office.order("/pending")).count("Ana") == 1
+    await office.press(office.cards[0], "send")
+    assert "Ana" not in await office.order("/pending")
+    await office.later(hours=25)
+    assert "Nobody" in await office.order("/pending")
+
+
+async def test_a_reply_to_a_relay_goes_to_its_chat_once_that_is_read_and_never_to_a_namesake(office):
+    await office.hears("Ana", "are you coming?")
+    await office.later(minutes=2)
+    other = office.app.add_chat("Ana")
+    office.phone.lock(pin="1234")
+    office.app.receive(other, "are you coming?")
+    await office.round()
+    relay = office.notices.shown[-1]
+    assert "not read that message" in await office.swipe(relay, "At six") and office.cards == []
+    office.phone.unlock()
+    await office.later(minutes=5)
+    await office.swipe(relay, "At six")
+    await office.press(office.cards[0], "send")
+    assert other.sent[-1] == "At six" and "At six" not in office.app.chat("Ana").sent

@@ -103,3 +103,32 @@ async def test_routine_digests_merge_on_a_busy_day_and_a_payment_does_not_wait(o
     office.model.follow([call("tell_owner", summary="A payment", urgent=True)])
     await office.hears("Ana", "I have paid")
     assert office.told[6].startswith("🚨 Ana") and "post 7" in office.told[6]
+
+
+async def test_what_is_left_to_the_owner_and_a_return_get_past_merged_chatter(office):
+    for number in range(8):
+        await office.hears("Club", f"post {number}", sender="Lu")
+    await office.hears("Ana", "", kind="voice", seconds=5)
+    assert "voice note" in office.told[-1]
+    office.phone.link = "absent"
+    await office.round()
+    office.phone.link = "device"
+    await office.later(minutes=1)
+    assert office.told[-1] == "🟢 The phone is back."
+
+
+async def test_chatter_round_the_clock_makes_at_most_thirty_digests(closed_office):
+    closed_office.config.update({"phones": None})
+    async with closed_office.running() as office:
+        desks, interval = office.service.books.desks, office.config().whatsapp.merge_minutes * 60
+        await desks.open("main")
+        booked = 0
+        for _ in range(24 * 6):
+            booked += await desks.book_digest("main", interval, needs_owner=False)
+            await office.later(minutes=10)
+    assert 24 <= booked <= 30
+
+
+async def test_one_business_text_can_be_typed_as_it_is(office):
+    office.config.set_typed("whatsapp.business_texts", "Hola, gracias por escribir")
+    assert office.config().whatsapp.business_texts == ("Hola, gracias por escribir",)

@@ -121,3 +121,12 @@ async def test_quiet_hours_keep_the_owners_zone_and_let_only_codes_through(offic
     assert len(office.phone.inputs) == taps and office.told == ["🔑 Bank\n│ Your code is 482913\n482913"]
     await office.later(hours=1)
     assert office.app.sent == [("Ana", HELLO)] and office.told[1:] == [f"💬 Ana\n│ hi\n✅ Sent: {HELLO}"]
+
+
+async def test_auto_for_one_name_does_not_free_its_namesakes_from_draft(office):
+    for order in ("/mode draft", "/mode Ana auto"):
+        await office.order(order)
+    await office.hears("Ana", "hi")
+    office.app.receive(office.app.add_chat("Ana"), "hello from another")
+    await office.round()
+    assert office.app.sent == [("Ana", HELLO)] and len(office.cards) == 1
