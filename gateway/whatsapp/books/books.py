@@ -6,8 +6,8 @@ from agent.clock import Clock
 from agent.store.database import Database
 from gateway.whatsapp import policy
 from gateway.whatsapp.books.backlog import Backlog
-from gateway.whatsapp.books.cards import Cards
-from gateway.whatsapp.books.decisions import Decisions
+from gateway.whatsapp.books.cards import Card, Cards
+from gateway.whatsapp.books.decisions import Decision, Decisions
 from gateway.whatsapp.books.desks import Desks
 from gateway.whatsapp.books.glimpses import Glimpses
 from gateway.whatsapp.books.names import ChatRules
@@ -58,6 +58,12 @@ class Books:
     async def opens_any_chat(self) -> bool:
         modes = [None, *(rule.mode for rule in await self.rules.all())]
         return any(self._in_force(mode).opens_chats for mode in modes)
+
+    async def waiting_for_owner(self) -> list[Card | Decision]:
+        """The chats that have a card, and then the others that were left to the owner."""
+        cards = await self.cards.pending()
+        carded = {card.chat_id for card in cards}
+        return [*cards, *(each for each in await self.decisions.unanswered() if each.chat_id not in carded)]
 
     async def withdraw_sends(self, phone: str) -> None:
         """Take out of the outbox what the rules no longer allow."""

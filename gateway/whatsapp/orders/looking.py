@@ -8,7 +8,6 @@ from agent.language import Language, Phrase
 from gateway.notices import Bold, Code, Notice, Topic
 from gateway.whatsapp.books.books import Books
 from gateway.whatsapp.books.cards import Card
-from gateway.whatsapp.books.decisions import Decision
 from gateway.whatsapp.books.names import name_of
 from gateway.whatsapp.ledger import message_from
 from gateway.whatsapp.orders.steering import apply_change, title_meant
@@ -66,19 +65,15 @@ class Looking:
         self._wake = wake
 
     async def pending(self, _typed: str) -> Notice:
-        cards = await self._books.cards.pending()
-        paragraphs = [await self._waiting("❓", card, card.raised_at) for card in cards]
-        for decision in await self._books.decisions.unanswered():
-            if all(card.chat_id != decision.chat_id for card in cards):
-                paragraphs.append(await self._waiting("✋", decision, decision.decided_at or 0))
+        books, paragraphs = self._books, list[list[Line]]()
+        for about in await books.waiting_for_owner():
+            chat = await books.ledger.chat(about.chat_id)
+            messages = await books.decisions.written(chat.id, about.first_message, about.last_message)
+            icon, raised_at = ("❓", about.raised_at) if isinstance(about, Card) else ("✋", about.decided_at)
+            since = self._time(messages[0].seen_at if messages else raised_at or 0)
+            lines = excerpt(messages, self._language, f"#{chat.id}", most=1, length=120)
+            paragraphs.append([[heading(icon, chat.title), f" · {since}"], *lines])
         return Notice(spans_of(*paragraphs) or (_NOBODY(self._language),), topic=_NO_ONE_CHAT)
-
-    async def _waiting(self, icon: str, about: Card | Decision, raised_at: float) -> list[Line]:
-        chat = await self._books.ledger.chat(about.chat_id)
-        messages = await self._books.decisions.written(chat.id, about.first_message, about.last_message)
-        since = self._time(messages[0].seen_at if messages else raised_at)
-        lines = excerpt(messages, self._language, f"#{chat.id}", most=1, length=120)
-        return [[heading(icon, chat.title), f" · {since}"], *lines]
 
     async def backlog(self, typed: str) -> Notice:
         books = self._books
