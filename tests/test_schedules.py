@@ -22,6 +22,7 @@ REGRESSIONS = {
     "the link dropped inside a chat set to never": 886,
     "a photo slid under the tap on Read more": 469,
     "emoji were asked for while the chat was being drawn": 658,
+    "two rounds in a row broke off inside one chat": 631,
 }
 LONG = range(1200)
 SWEPT = 5

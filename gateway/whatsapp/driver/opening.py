@@ -130,12 +130,14 @@ class Opener:
         same_title = [each for each in earlier if each.title == visit.title]
         # A tap that was meant for this row, which still shows the same badge, cannot have opened it.
         unfinished = [each for each in earlier if each.chat_id is None and not _same_badge(each, visit)]
-        first = next((each for each in unfinished if each.title == visit.title and each.unread), visit)
+        # A badge counts only what came after any opening that went before it.
+        taps = [each for each in unfinished if each.title or each.jid]
+        first = taps[0] if taps and taps[0].title == visit.title and taps[0].unread else visit
         return Expectation(
             unread=first.unread,
             preview=first.preview,
             unbadged=bool(same_title or unfinished),
-            interrupted=any(each.title or each.jid for each in unfinished),
+            interrupted=bool(taps),
             listed=self._trail.previews_read(visit.title),
             reopened=first is not visit,
             jid=visit.jid,
