@@ -1,16 +1,13 @@
 """The router's own cost for one model call: CPU by protocol and history length, and memory.
 
-Run: python benchmarks/engines.py. Each protocol gets a fresh process, and the server is in another.
+Each protocol gets a fresh process, and the server is in another.
 """
 
 import asyncio
 import json
 import os
-import subprocess
 import sys
-import tempfile
 import time
-from pathlib import Path
 
 from agent.clock import Clock
 from agent.config.file import ConfigFile
@@ -19,23 +16,15 @@ from agent.engines.base import Origin, Request, ToolSchema
 from agent.engines.router import Router
 from agent.home import Home
 from agent.messages import AssistantMessage, ToolCall, ToolResult, UserMessage
+from benchmarks.rig.figures import heading, memory_of, ms, row
 
 CALLS = 50
-MODELS = [
+MODELS = (
     "anthropic:claude-haiku-4-5",
     "openai:gpt-6-luna",
     "groq:llama-3.3-70b-versatile",
     "ollama:llama3.2",
-]
-# One body that each protocol reads as "ok".
-ANSWER = {
-    "content": [{"type": "text", "text": "ok"}],
-    "stop_reason": "end_turn",
-    "output": [{"type": "message", "content": [{"type": "output_text", "text": "ok"}]}],
-    "choices": [{"message": {"content": "ok"}, "finish_reason": "stop"}],
-    "message": {"content": "ok"},
-    "usage": {"input_tokens": 1000, "output_tokens": 1},
-}
+)
 
 
 def request_of(messages):
@@ -48,49 +37,38 @@ def request_of(messages):
     return Request(Origin("routine", watched=False), "Be brief. " * 200, history, tools)
 
 
-def resident_mb():
-    return int(subprocess.check_output(["ps", "-o", "rss=", "-p", str(os.getpid())])) / 1024
-
-
-async def measure(model, url, home):
+async def measure(model, url):
     async def notify(key, line):
         print(line)
 
+    async def cpu_for_a_call(request, calls):
+        began = time.process_time()
+        for _ in range(calls):
+            await router.complete(request)
+        return ms((time.process_time() - began) / calls)
+
+    home, provider = Home.locate(), model.partition(":")[0]
     config = ConfigFile(home.config, CoreSettings)
     engine = {"base_url": url, "api_key": "any"}
-    config.update({"super_agent.model": model, f"engines.{model.partition(':')[0]}": engine})
-    router, before, started = Router(home, config, Clock(), notify), resident_mb(), time.process_time()
-    await router.complete(request_of(2))
-    cells = [f"{time.process_time() - started:.1f} s"]
-    for request in (request_of(20), request_of(400)):
-        started = time.process_time()
-        for _ in range(CALLS):
-            await router.complete(request)
-        cells.append(f"{(time.process_time() - started) / CALLS * 1000:.1f} ms")
+    config.update({"super_agent.model": model, f"engines.{provider}": engine})
+    router, before = Router(home, config, Clock(), notify), memory_of(os.getpid())
+    times = [await cpu_for_a_call(request_of(size), n) for size, n in ((2, 1), (20, CALLS), (400, CALLS))]
     await router.close()
-    print(f"| {model.partition(':')[0]} | {' | '.join(cells)} | {resident_mb() - before:.0f} MB |")
+    row(provider, *times, f"{memory_of(os.getpid()) - before:.0f} MiB")
 
 
 async def main():
-    from aiohttp import web
+    # Not at the top, or each measured process would have their libraries loaded already.
+    from benchmarks.rig.desk import scratch_home
+    from benchmarks.rig.instant_model import instant_model
 
-    async def answer(request):
-        await request.read()
-        return web.json_response(ANSWER)
-
-    runner = web.ServerRunner(web.Server(answer))
-    await runner.setup()
-    await web.TCPSite(runner, "127.0.0.1", 0).start()
-    print(
-        "| Engine | First call | 20 messages | 400 messages | Added memory |\n|---|---|---|---|---|",
-        flush=True,
-    )
-    for model in MODELS:
-        url = f"http://127.0.0.1:{runner.addresses[0][1]}/v1"
-        await (await asyncio.create_subprocess_exec(sys.executable, __file__, model, url)).wait()
-    await runner.cleanup()
+    heading("Engine", "First call", "20 messages", "400 messages", "Added memory")
+    async with instant_model() as server:
+        for model in MODELS:
+            with scratch_home():
+                command = (sys.executable, "-m", "benchmarks.engines", model, server.url)
+                assert await (await asyncio.create_subprocess_exec(*command)).wait() == 0
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder:
-        asyncio.run(measure(*sys.argv[1:], Home(Path(folder))) if sys.argv[1:] else main())
+    asyncio.run(measure(*sys.argv[1:]) if sys.argv[1:] else main())

@@ -9,26 +9,25 @@ questions' own words as noise.
 
 import asyncio
 import csv
-import random
-import statistics
 import sys
-import tempfile
 import time
 from collections import Counter
-from itertools import accumulate
 from pathlib import Path
+from statistics import median
 
 from agent.channels import CHANNELS
 from agent.clock import Clock
 from agent.config.file import ConfigFile
 from agent.config.settings import CoreSettings
-from agent.home import Home
 from agent.memory.broker import Broker
 from agent.memory.stems import stems_of
 from agent.prompt import Recalled
 from agent.store.conversations import Conversation
 from agent.store.database import Database
 from agent.store.words import indexed_words
+from benchmarks.rig.desk import scratch_home
+from benchmarks.rig.figures import heading, ms, percentile, row
+from benchmarks.rig.prose import Prose
 
 OTHER_NOTES = 1000
 ASKING = Conversation("new", "cli", 0, None, "", 0, 0)
@@ -40,23 +39,18 @@ def questions_in(name: str) -> list[dict[str, str]]:
         return list(csv.DictReader(file, delimiter="\t"))
 
 
-class Noise:
-    """Zipf's law over 30,000 words. The questions' words have ranks from 100 to 5,000."""
+class Noise(Prose):
+    """The questions' words have ranks from 100 to 5,000."""
 
     def __init__(self, questions: list[dict[str, str]]) -> None:
+        super().__init__()
         self.questions = questions
-        self.chance = random.Random(1)
         real = sorted(set(indexed_words(" ".join(f"{q['said']} {q['asked']}" for q in questions)).split()))
-        self._words = ["".join(self.chance.choices("bcdfgklmnprstvaeiou", k=7)) for _ in range(30_000)]
         telling = [word for word in real if stems_of(word) and word.isalpha()]
         for rank, word in zip(self.chance.sample(range(100, 5000), len(telling)), telling, strict=True):
-            self._words[rank] = word
+            self.words[rank] = word
         common = [word for word in real if not stems_of(word)][:100]
-        self._words[: len(common)] = common
-        self._weights = list(accumulate(1 / rank for rank in range(1, len(self._words) + 1)))
-
-    def sentence(self, length: int) -> str:
-        return " ".join(self.chance.choices(self._words, cum_weights=self._weights, k=length))
+        self.words[: len(common)] = common
 
     def exchange(self) -> tuple[str, str]:
         return self.sentence(self.chance.randint(4, 26)), self.sentence(self.chance.randint(4, 66))
@@ -83,28 +77,24 @@ async def measure(title: str, broker: Broker, database: Database, noise: Noise, 
         await store(database, [noise.exchange()])
         start = time.perf_counter()
         recalled = await broker.recall(text, CHANNELS["cli"], ASKING, [])
-        times.append((time.perf_counter() - start) * 1000)
+        times.append(time.perf_counter() - start)
         return recalled
 
     found: Counter[str] = Counter()
     for question in noise.questions:
         lines = getattr(await recall(question["asked"]), kind)
         found[question["language"]] += any(question["said"] in line for line in lines)
-    for _ in range(100):
-        await recall(noise.sentence(40))
-    asked = Counter(question["language"] for question in noise.questions)
-    print(f"{title}: " + ", ".join(f"{code} {found[code]}/{asked[code]}" for code in asked))
-    for name, part in (
-        ("questions", times[: len(noise.questions)]),
-        ("40 words", times[len(noise.questions) :]),
-    ):
-        median, slow = statistics.median(part), statistics.quantiles(part, n=20)[-1]
-        print(f"  {name}: median {median:.1f} ms, p95 {slow:.1f} ms")
+    by_language = ", ".join(f"{code} {count}" for code, count in found.items())
+    row(
+        title,
+        f"{found.total()} of {len(times)} ({by_language})",
+        ms(median(times)),
+        ms(percentile(times, 95)),
+    )
 
 
-async def run_set(noise: Noise, base_url: str, model: str, messages: str) -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        home = Home(Path(folder)).create()
+async def run_set(name: str, noise: Noise, base_url: str, model: str, messages: str) -> None:
+    with scratch_home() as home:
         config = ConfigFile(home.config, CoreSettings)
         if base_url:
             config.update({"engines.local.base_url": base_url, "memory.embeddings": f"local:{model}"})
@@ -116,7 +106,7 @@ async def run_set(noise: Noise, base_url: str, model: str, messages: str) -> Non
             broker = Broker(home, database, Clock(), config)
             await broker.reindex()
             await measure(
-                f"Exchanges, among {int(messages):,} messages", broker, database, noise, "exchanges"
+                f"{name}: an exchange, among {int(messages):,} messages", broker, database, noise, "exchanges"
             )
 
             notes = [q["said"] for q in noise.questions] + [noise.sentence(12) for _ in range(OTHER_NOTES)]
@@ -124,14 +114,14 @@ async def run_set(noise: Noise, base_url: str, model: str, messages: str) -> Non
             home.memory.write_text("".join(f"- {note}\n" for note in notes), encoding="utf-8")
             await broker.search("", ASKING)
             await broker.meanings.catch_up()
-            await measure(f"Notes, among {len(notes):,}", broker, database, noise, "notes")
+            await measure(f"{name}: a note, among {len(notes):,}", broker, database, noise, "notes")
             await broker.meanings.close()
 
 
 async def main(base_url: str = "", model: str = "", messages: str = "100000") -> None:
+    heading("The answer is in", "Recalled", "Median", "p95")
     for title, name in SETS.items():
-        print(title)
-        await run_set(Noise(questions_in(name)), base_url, model, messages)
+        await run_set(title, Noise(questions_in(name)), base_url, model, messages)
 
 
 if __name__ == "__main__":

@@ -1,42 +1,32 @@
-"""Times a plan of four independent steps at each step_concurrency, with a model that takes half a second.
-
-python -m benchmarks.plan
-"""
+"""Times a plan of four independent steps at each step_concurrency, with a model that takes half a second."""
 
 import asyncio
-import os
-import statistics
-import tempfile
-import time
+from functools import partial
+from itertools import count
 
-from agent.home import Home
+from benchmarks.rig.desk import scratch_home
+from benchmarks.rig.figures import heading, median_seconds, ms, row
 from tests.support.plans import open_studio, todo
 
 MODEL_SECONDS = 0.5
 RUNS = 3
 
 
-async def main() -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        os.environ["DESKHAND_HOME"] = folder
-        async with open_studio(Home.locate().create()) as studio:
-            studio.api.engine.delay = MODEL_SECONDS
-            medians = {}
-            for width in (1, 2, 4):
-                times = []
-                for run in range(RUNS):
-                    agents = f"r: {{super_agent: {{step_concurrency: {width}}}}}"
-                    studio.script(agents, plan=todo(a="", b="", c="", d=""))
-                    start = time.perf_counter()
-                    result = await studio.start(session=f"{width}-{run}")
-                    times.append(time.perf_counter() - start)
-                    assert result["_status"] == "completed", result
-                medians[width] = statistics.median(times)
-                print(
-                    f"step_concurrency {width}: {medians[width]:.2f} s, {medians[width] / medians[1]:.2f} of "
-                    f"the time at 1, {len(studio.model.requests)} model calls"
-                )
+async def main(home):
+    sessions = count()
+
+    async def run_plan(width):
+        studio.script(f"r: {{super_agent: {{step_concurrency: {width}}}}}", plan=todo(a="", b="", c="", d=""))
+        result = await studio.start(session=str(next(sessions)))
+        assert result["_status"] == "completed", result
+
+    heading("`step_concurrency`", "Time", "Model calls")
+    async with open_studio(home) as studio:
+        studio.api.engine.delay = MODEL_SECONDS
+        for width in (1, 2, 4):
+            row(width, ms(await median_seconds(partial(run_plan, width), RUNS)), len(studio.model.requests))
 
 
 if __name__ == "__main__":
-    asyncio.run(main())
+    with scratch_home() as home:
+        asyncio.run(main(home))
