@@ -110,7 +110,7 @@ class Session:
         read_at = link.clock.now()
         state = read_state(await link.read(STATE_COMMAND))
         hidden = state.awake is False or state.keyguard_showing
-        if hidden and not state.in_call and not state.device_locked:
+        if hidden and not state.in_call and (not state.device_locked or link.pin.is_set):
             # A chat left open behind the dark screen would lose its badge on waking.
             await link.shell(_HOME_INTENT)
         self._loan = await self._held.enter_async_context(borrow(link, state, read_at))

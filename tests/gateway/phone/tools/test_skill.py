@@ -193,3 +193,15 @@ async def test_an_approval_says_what_will_happen_and_none_is_asked_for_what_cann
     )
     summaries = [approval.summary for approval in errands.owner.approvals]
     assert summaries == ["Take a screenshot of the phone", f"Open {BROWSER} on the phone"]
+
+
+async def test_a_chat_left_open_behind_a_pin_keeps_its_badge(errands):
+    phone = errands.phone
+    errands.daemon.config.update({"phones.main.pin": "1234", "whatsapp.mode": "watch"})
+    errands.app.receive("Ana", "earlier", read=True)
+    phone.open_chat(errands.app.package, errands.app.chat("Ana"))
+    phone.lock(pin="1234")
+    await errands.clock.advance(120)
+    errands.app.receive("Ana", "unread behind the lock")
+    assert "Shopping" in await errands.result("phone_open", app="chrome")
+    assert errands.app.chat("Ana").unread == 1
