@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from agent.clock import Clock
 from agent.store.database import Database
-from gateway.phone.notifications import Notification, read_notifications
+from gateway.phone.notifications import Notification, of_app, read_notifications
 from gateway.phone.pin import Pin
 from gateway.phone.state import STATE_COMMAND, PhoneState, read_state
 
@@ -79,13 +79,13 @@ class Link:
         return _vouched_for(await self.read(_NOTIFICATIONS_COMMAND))
 
     async def notifications(self, package: str) -> list[Notification]:
-        return [each for each in await self.all_notifications() if each.package == package]
+        return of_app(package, await self.all_notifications())
 
     async def survey(self, package: str) -> tuple[PhoneState, list[Notification]]:
         """The phone's state and the app's notifications, in one round trip."""
         output = await self.read(f"{STATE_COMMAND}; echo {_SEPARATOR}; {_NOTIFICATIONS_COMMAND}")
         state, _, notifications = output.partition(_SEPARATOR)
-        return read_state(state), [each for each in _vouched_for(notifications) if each.package == package]
+        return read_state(state), of_app(package, _vouched_for(notifications))
 
     async def launcher_activity(self, package: str) -> str | None:
         """What the app's icon starts. Its name changes between versions. None if it is not installed."""

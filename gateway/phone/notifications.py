@@ -94,6 +94,11 @@ def read_notifications(text: str, *, vouched_by: str | None = None) -> list[Noti
     return list(found.values())
 
 
+def of_app(package: str, notifications: list[Notification]) -> list[Notification]:
+    """A cloned app and a work profile's copy have the same package and another Android user."""
+    return [each for each in notifications if each.package == package and each.user == 0]
+
+
 @dataclass
 class _Record:
     header: re.Match[str]

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gateway.phone.notifications import read_notifications
+from gateway.phone.notifications import of_app, read_notifications
 
 NOOR, DARA, BANK = (f"44770090000{n}@s.whatsapp.net" for n in (1, 2, 3))
 END_OF_RECORD = ", time=1}]\n            }\n"
@@ -128,3 +128,9 @@ def test_no_text_crashes_the_reader_or_changes_another_chat(text):
     vouched_by = header(NOOR, identity="0x01") + header(DARA, identity="0x02")
     noor, dara = read_notifications(dump(text), vouched_by=vouched_by)
     assert (noor.jid, dara.jid, said(dara)) == (NOOR, DARA, [("Dara", "Hello")])
+
+
+def test_a_cloned_whatsapps_notifications_are_not_the_apps():
+    clone = record(DARA, "Dara", "to the other account").replace("UserHandle{0}", "UserHandle{95}")
+    found = read_notifications(record(NOOR, "Noor", "hi") + clone)
+    assert len(found) == 2 and [each.title for each in of_app("com.whatsapp", found)] == ["Noor"]
