@@ -34,7 +34,7 @@ class CardState(StrEnum):
     UNSENT = "unsent"
     SKIPPED = "skipped"
     ANSWERED = "answered"
-    """By the owner, on the phone."""
+    """By the owner, on the phone or by an order to write."""
     REPLACED = "replaced"
 
 
@@ -181,6 +181,16 @@ class Cards:
         overtaken = f"state = 'approved' AND {_SEND_STATE} = 'superseded'"
         condition = f"chat_id = ? AND last_message < ? AND ({_WAITING} OR {overtaken})"
         for card in await self._select(condition, chat_id, owners_message):
+            await self._change(card, state=CardState.ANSWERED)
+
+    async def close_answered_by_order(self, phone: str) -> None:
+        """The owner may also answer by telling the assistant to write to the chat."""
+        answered = """EXISTS (SELECT 1 FROM sends WHERE chat_id = cards.chat_id AND ordered_by = 'owner'
+            AND message_id > last_message
+            AND NOT EXISTS (SELECT 1 FROM cards c WHERE c.send_id = sends.id))"""
+        for card in await self._select(
+            f"{_WAITING} AND NOT owners_words AND {answered} AND {ON_PHONE}", phone
+        ):
             await self._change(card, state=CardState.ANSWERED)
 
     async def ask_again(self, phone: str) -> None:

@@ -31,9 +31,9 @@ _STATES = {
     ),
     CardState.SKIPPED: Phrase("➖ Skipped.", "➖ Omitido.", "➖ Ignorado."),
     CardState.ANSWERED: Phrase(
-        "✔️ You already answered on the phone, so I sent nothing.",
-        "✔️ Ya respondiste en el teléfono, así que no envié nada.",
-        "✔️ Você já respondeu no celular, então não enviei nada.",
+        "✔️ You already answered in the chat, so this card is closed.",
+        "✔️ Ya respondiste en el chat, así que cierro esta tarjeta.",
+        "✔️ Você já respondeu na conversa, então fechei este cartão.",
     ),
     CardState.REPLACED: Phrase(
         "⤵️ A newer card replaces this one.",
@@ -88,6 +88,7 @@ class CardNotices:
         """Post the phone's new cards and redraw those that changed: all of them, or one chat's."""
         books = self._books
         async with books.database.transaction():
+            await books.cards.close_answered_by_order(phone)
             await books.cards.ask_again(phone)
             for card in await books.cards.changed(phone):
                 if chat_id not in (None, card.chat_id):
