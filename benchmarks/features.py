@@ -41,7 +41,7 @@ COMMANDS = (
     "memory search birthday",
     "usage",
 )
-API = ("/api/health", "/metrics", "/api/conversations", f"/api/conversations/{LONG_CONVERSATION}")
+API = ("/api/health", "/metrics", "/api/conversations", f"/api/conversations/{LONG_CONVERSATION}?turns=50")
 WEB = (
     "/console/overview",
     "/api/whatsapp/cards",

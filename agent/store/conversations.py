@@ -85,10 +85,16 @@ class Conversations:
         )
         return [Conversation(**row) for row in rows]
 
-    async def messages(self, conversation: str) -> list[StoredMessage]:
+    async def last_turn(self, conversation: str) -> int:
+        [(turn,)] = await self._database.all(
+            "SELECT coalesce(max(turn), 0) FROM messages WHERE conversation = ?", [conversation]
+        )
+        return int(turn)
+
+    async def messages(self, conversation: str, from_turn: int = 0) -> list[StoredMessage]:
         rows = await self._database.all(
-            "SELECT * FROM messages WHERE conversation = ? AND NOT is_summary ORDER BY id",
-            [conversation],
+            "SELECT * FROM messages WHERE conversation = ? AND turn >= ? AND NOT is_summary ORDER BY id",
+            [conversation, from_turn],
         )
         return [
             StoredMessage(row["id"], row["at"], _codec().validate_json(row["body"]), _voice(row))

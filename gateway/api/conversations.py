@@ -39,10 +39,13 @@ class ConversationRoutes:
         return web.json_response({"conversations": [self._summary(each) for each in latest]})
 
     async def _read(self, request: web.Request) -> web.Response:
-        conversation = await self._find(request)
-        stored = await self._conversations.messages(conversation.id)
+        conversation, turns = await self._find(request), request.query.get("turns")
+        if turns is not None and not (turns.isdecimal() and len(turns) < 10):
+            raise ApiError(400, "turns must be a whole number")
+        first = await self._conversations.last_turn(conversation.id) - int(turns) + 1 if turns else 0
+        stored = await self._conversations.messages(conversation.id, first)
         messages = [shown for each in stored if (shown := _shown(each))]
-        return web.json_response({**self._summary(conversation), "messages": messages})
+        return web.json_response({**self._summary(conversation), "messages": messages, "earlier": first > 1})
 
     async def _delete(self, request: web.Request) -> web.Response:
         conversation = await self._find(request)

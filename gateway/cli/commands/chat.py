@@ -27,7 +27,8 @@ def command(project: str | None, conversation: str | None, **options: Any) -> No
     home = Home.locate()
     client = Client.started(home)
     if conversation:
-        _replay(client.call("GET", f"/api/conversations/{quote(conversation, safe='')}")["messages"])
+        path = f"/api/conversations/{quote(conversation, safe='')}?turns={_REPLAYED}"
+        _replay(client.call("GET", path)["messages"])
     remark(_HELP)
     failed = False
     with _line_history(home.root / "chat_history"):

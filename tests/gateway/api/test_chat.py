@@ -42,6 +42,10 @@ async def test_a_conversation_is_continued_listed_read_and_deleted(api):
     _, listed = await api.call("GET", "/api/conversations")
     assert [each["id"] for each in listed["conversations"]] == [first["conversation"]]
     assert [each["text"] for each in (await api.call("GET", path))[1]["messages"]] == [*said, "Three"]
+    _, latest = await api.call("GET", f"{path}?turns=1")
+    assert ([each["text"] for each in latest["messages"]], latest["earlier"]) == (["More", "Three"], True)
+    assert (await api.call("GET", f"{path}?turns=2"))[1]["earlier"] is False
+    assert (await api.call("GET", f"{path}?turns=-1"))[0] == 400
     assert await api.call("DELETE", path) == (200, {"deleted": True})
     assert (await api.call("GET", path))[0] == 404
     assert (await api.call("GET", "/api/conversations?limit=-1"))[0] == 400

@@ -147,6 +147,19 @@ async def test_a_chat_with_tools_approvals_questions_files_and_stop(browser, hom
         await expect(page.get_by_text("Stopped.")).to_be_visible()
 
 
+async def test_a_long_chat_opens_at_its_end_and_goes_back_on_request(browser, home):
+    async with open_api(home, UNJUDGED) as api, open_tab(browser, api.daemon) as page:
+        api.engine.follow([f"Answer {number}." for number in range(51)])
+        for _ in range(51):
+            await api.chat(conversation="long")
+        await visit(page, "chat/long")
+        await expect(page.get_by_text("Answer 50.")).to_be_visible()
+        await expect(page.get_by_text("Answer 0.")).to_have_count(0)
+        await button(page, "Show earlier messages").click()
+        await expect(page.get_by_text("Answer 0.")).to_be_visible()
+        await expect(button(page, "Show earlier messages")).to_be_hidden()
+
+
 async def test_hand_offs_rooms_and_plans(browser, home):
     write_agents(home, "scout: {description: Finds things}")
     scout = Held("Found it")

@@ -12,6 +12,8 @@ export const running = new Map();
 // The daemon stops a turn whose page has gone.
 addEventListener("beforeunload", (event) => running.size && event.preventDefault());
 
+const PAGE_TURNS = 50;
+
 export class Thread {
   #column = h("div.column");
   #crew = h("ul.crew", { "aria-label": "Working for this chat" });
@@ -20,6 +22,8 @@ export class Thread {
   #composer;
   #transcript;
   #shownVersion;
+  #turns = PAGE_TURNS;
+  #earlier = button("Show earlier messages", () => this.#showEarlier());
   #followsEnd = true;
 
   /** `about` is {id, project, agent, room, isReadOnly}. `onChange` hears when a turn starts or ends. */
@@ -31,6 +35,7 @@ export class Thread {
     this.#composer.firstChild.autofocus = true;
     this.#composer.append(this.#stop);
     this.foot = h("div.column.foot", this.#paused, this.#crew, !about.isReadOnly && this.#composer);
+    this.#earlier.hidden = true;
     this.#setBusy(false);
     // Text and pictures arrive after their nodes do. Only a scroll upwards lets go of the end.
     let top = 0;
@@ -49,12 +54,23 @@ export class Thread {
   /** Catch up with the stored conversation, as its summary describes it: others write to it too. */
   async follow(summary) {
     if (running.has(this.about.id) || versionOf(summary) === this.#shownVersion) return;
-    const [stored, { jobs }] = await Promise.all([get(this.#path), get("/api/jobs")]);
+    await this.#load();
+  }
+
+  #showEarlier() {
+    this.#turns *= 2;
+    this.#followsEnd = false;
+    return this.#load();
+  }
+
+  async #load() {
+    const [stored, { jobs }] = await Promise.all([get(`${this.#path}?turns=${this.#turns}`), get("/api/jobs")]);
     const transcript = new Transcript(stored.agent);
     await transcript.replay(stored.messages, jobs.filter((job) => job.conversation === stored.id));
     if (running.has(stored.id)) return;
     if (!stored.busy) transcript.settle();
     this.#shownVersion = versionOf(stored);
+    this.#earlier.hidden = !stored.earlier;
     this.#show(transcript);
     this.#setBusy(stored.busy);
   }
@@ -82,7 +98,7 @@ export class Thread {
 
   #show(transcript) {
     this.#transcript = transcript;
-    fill(this.#column, transcript.node, h("p.thinking", h("span.unseen", "Working")));
+    fill(this.#column, this.#earlier, transcript.node, h("p.thinking", h("span.unseen", "Working")));
   }
 
   #setBusy(isBusy) {

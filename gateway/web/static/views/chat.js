@@ -21,7 +21,7 @@ export const chat = {
   async draw([id], signal) {
     const { rooms } = await get("/api/rooms");
     const room = rooms.find((each) => each.conversation === id);
-    const stored = id && !room && !running.has(id) ? await get(`/api/conversations/${encodeURIComponent(id)}`) : null;
+    const stored = id && !room && !running.has(id) ? await get(`/api/conversations/${encodeURIComponent(id)}?turns=0`) : null;
     const thread = running.get(id) ?? (room ? roomThread(room) : stored ? storedThread(stored) : newThread());
     if (stored) await thread.follow(stored);
 
