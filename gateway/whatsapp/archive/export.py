@@ -8,6 +8,7 @@ from typing import TextIO
 from gateway.whatsapp import ages
 from gateway.whatsapp.books.books import Books
 from gateway.whatsapp.ledger import message_from
+from gateway.whatsapp.records import Chat
 
 COLUMNS = (
     "phone",
@@ -28,13 +29,14 @@ _READ_AT_ONCE = 1000
 
 async def records(books: Books, chat_id: int | None) -> AsyncIterator[dict[str, str]]:
     """One chat's messages or everyone's, in the order that they were read."""
-    after = 0
+    after, chats = 0, dict[int, Chat]()
     while rows := await books.database.all(
         "SELECT * FROM chat_messages WHERE id > ? AND coalesce(chat_id = ?, 1) ORDER BY id LIMIT ?",
         [after, chat_id, _READ_AT_ONCE],
     ):
         after = rows[-1]["id"]
-        chats = {each: await books.ledger.chat(each) for each in {row["chat_id"] for row in rows}}
+        for unseen in {row["chat_id"] for row in rows} - chats.keys():
+            chats[unseen] = await books.ledger.chat(unseen)
         for message in map(message_from, rows):
             chat = chats[message.chat_id]
             at = books.local_time(ages.written_at(message)).isoformat(timespec="seconds")
