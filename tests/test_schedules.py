@@ -20,6 +20,7 @@ REGRESSIONS = {
     "a deleted message made a chat pass for its namesake": 415,
     "the owner opened another chat during the last look": 872,
     "the link dropped inside a chat set to never": 886,
+    "a half-drawn page was joined to its neighbours": 1063,
     "a photo slid under the tap on Read more": 469,
     "emoji were asked for while the chat was being drawn": 658,
     "two rounds in a row broke off inside one chat": 631,

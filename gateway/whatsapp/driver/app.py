@@ -94,7 +94,11 @@ class App:
 
     async def again(self, screen: S) -> S:
         """A new look at a screen that only the owner could have left."""
-        await self._watch(lambda now: type(now) is type(screen), PATIENT, changing=False)
+
+        def is_back(now: Screen) -> bool:
+            return type(now) is type(screen) and _is_as_drawn(now, screen)
+
+        await self._watch(is_back, PATIENT, changing=False)
         now = self.screen
         if not isinstance(now, type(screen)):
             raise _unreadable("WhatsApp left the screen that it was on")
@@ -106,7 +110,7 @@ class App:
         self, page: Conversation, condition: Callable[[Conversation], object], pauses: Sequence[float] = BRIEF
     ) -> Conversation:
         """The open chat once it meets the condition, or as it stands when patience runs out."""
-        await self.watch_for(Conversation, condition, pauses)
+        await self.watch_for(Conversation, lambda now: _is_as_drawn(now, page) and condition(now), pauses)
         if not isinstance(self.screen, Conversation):
             return await self.again(page)
         self._hold_to(self.screen, page)
@@ -248,6 +252,11 @@ class App:
 def is_drawn(screen: Screen) -> bool:
     """A chat's frame comes up before its messages."""
     return not isinstance(screen, Conversation) or bool(screen.messages or screen.system_notices)
+
+
+def _is_as_drawn(now: Screen, before: Screen) -> bool:
+    """A page that is still blank would join any other, whatever lay between them."""
+    return is_drawn(now) or not is_drawn(before)
 
 
 def drag_distance(view: Bounds) -> int:
