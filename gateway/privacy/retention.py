@@ -23,7 +23,7 @@ _DELETIONS = (
     "DELETE FROM decisions WHERE decided_at < :cutoff AND reported_at IS NOT NULL",
     """DELETE FROM sends WHERE changed_at < :cutoff AND step = 'done' AND id NOT IN unreported_sends
        AND NOT EXISTS (SELECT 1 FROM cards WHERE send_id = sends.id OR holding_id = sends.id)
-       AND NOT EXISTS (SELECT 1 FROM decisions WHERE chat_id = sends.chat_id AND send_id = sends.id)""",
+       AND NOT EXISTS (SELECT 1 FROM decisions WHERE send_id = sends.id)""",
     f"""DELETE FROM chat_messages AS old WHERE seen_at < :cutoff
         AND id < (SELECT id FROM chat_messages WHERE chat_id = old.chat_id
                   ORDER BY id DESC LIMIT 1 OFFSET {KEPT_TO_RECOGNISE - 1})

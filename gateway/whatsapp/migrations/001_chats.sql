@@ -60,6 +60,7 @@ CREATE TABLE visits (
     chat_id INTEGER REFERENCES chats ON DELETE CASCADE,
     missed INTEGER NOT NULL DEFAULT 0
 );
+CREATE INDEX visits_by_chat ON visits (chat_id);
 
 CREATE TABLE sends (
     id INTEGER PRIMARY KEY AUTOINCREMENT,

@@ -69,6 +69,7 @@ CREATE TABLE decisions (
     reported_at REAL
 );
 CREATE INDEX decisions_by_chat ON decisions (chat_id, id);
+CREATE INDEX decisions_by_send ON decisions (send_id);
 CREATE INDEX unreported_decisions ON decisions (reported_at) WHERE reported_at IS NULL;
 
 CREATE INDEX sends_by_time ON sends (phone, changed_at);
