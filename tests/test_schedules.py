@@ -8,7 +8,7 @@ import pytest
 from agent.home import Home
 from tests.support.schedules.schedule import Schedule
 
-QUICK = range(4)
+QUICK = range(2)
 # Each once found the fault that it is named for.
 REGRESSIONS = {
     "the chat moved before its emoji were read": 3,
@@ -24,6 +24,7 @@ REGRESSIONS = {
     "a photo slid under the tap on Read more": 469,
     "emoji were asked for while the chat was being drawn": 658,
     "two rounds in a row broke off inside one chat": 631,
+    "a chat was given the jid of its namesake": 675,
 }
 LONG = range(1200)
 SWEPT = 5

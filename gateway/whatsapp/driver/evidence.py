@@ -90,6 +90,10 @@ def _own_notification(
     transcript: Transcript, expected: Expectation, titled: Sequence[Notification]
 ) -> Notification | None:
     """The one notification, among those with the chat's title, that can only be this chat's."""
+    has_new_badge = expected.unread > 0 and not expected.reopened
+    if not (expected.just_opened and (has_new_badge or transcript.divider is not None)):
+        # An earlier opening may have cleared its own, and left only a namesake's.
+        return None
     unread = [bubble for bubble in transcript.bubbles[transcript.divider or 0 :] if bubble.direction == "in"]
 
     def fits(notification: Notification) -> bool:
@@ -99,8 +103,10 @@ def _own_notification(
         if last and any(same_words(bubble.text, last) for bubble in unread):
             return True
         # A notification only describes a photo or a voice note, and may hide its text altogether.
-        wordless = not last or any(bubble.kind != "text" for bubble in unread)
-        return wordless and expected.unread > 0 and not expected.rivals
+        badged = reversed(unread[: expected.unread])
+        pairs = zip(badged, reversed(notification.incoming), strict=False)
+        agrees = all(bubble.kind != "text" or same_words(bubble.text, said.text) for bubble, said in pairs)
+        return (not last or agrees) and has_new_badge and not expected.rivals
 
     fitting = [notification for notification in titled if fits(notification)]
     return fitting[0] if len(fitting) == 1 else None
@@ -124,7 +130,9 @@ def _matches(
         end = transcript.end_of(candidate.last_messages, before=before, certain=same_jid or still_open)
         if still_open and not candidate.last_messages:
             end = 0
-        if (same_jid and chat.title == title) or ((same_jid or still_open) and end is not None):
+        # A jid that we opened it by comes from the record, so it cannot vouch for that record.
+        vouched_for = same_jid and (expected.jid is None or not candidate.last_messages)
+        if (vouched_for and chat.title == title) or ((same_jid or still_open) and end is not None):
             return [(chat, end)]
         if end is not None and chat.title == title and None in (jid, chat.jid):
             matches.append((chat, end))
