@@ -1,4 +1,4 @@
-"""A round decided by a real model. docs/models.md says how to run it."""
+"""A round decided by a real model. docs/architecture.md says how to run it."""
 
 import os
 

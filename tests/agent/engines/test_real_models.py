@@ -1,4 +1,4 @@
-"""The adapters against real servers. docs/models.md says how to run these."""
+"""The adapters against real servers. docs/architecture.md says how to run these."""
 
 import json
 import os

@@ -90,7 +90,7 @@ async def test_a_folder_with_no_model_is_named(transcriber, config, tmp_path):
 
 @pytest.mark.real_model
 async def test_faster_whisper_hears_real_speech_and_stays_out_of_this_process(transcriber, config):
-    """docs/media.md says how to run it."""
+    """docs/architecture.md says how to run it."""
     model, note, words = (os.environ.get(f"DESKHAND_TEST_{name}") for name in ("WHISPER", "NOTE", "WORDS"))
     if not (model and note and words):
         pytest.skip("set DESKHAND_TEST_WHISPER, DESKHAND_TEST_NOTE and DESKHAND_TEST_WORDS")
