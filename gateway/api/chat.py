@@ -97,6 +97,8 @@ class Chat:
     def _order(self, body: ChatBody, project: str) -> Order:
         try:
             found = self._projects.find(project)
+            if body.agent and project == "0":
+                found = self._projects.default_for(body.agent)
         except DeskhandError as error:
             raise ApiError(404, str(error)) from None
         return Order(

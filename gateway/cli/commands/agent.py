@@ -61,7 +61,8 @@ def set_agent(name: str, project: str | None, **options: Any) -> None:
 
     if not (values := _given(options)):
         raise DeskhandError("Say what to change, such as --model or --prompt")
-    path = open_projects().find(project).agents_file
+    projects = open_projects()
+    path = (projects.find(project) if project else projects.default_for(name)).agents_file
     click.echo(f"Changed {change_agent(path, name, values).name} in {path}")
 
 

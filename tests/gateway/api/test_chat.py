@@ -17,6 +17,22 @@ async def never(request):
     await asyncio.Event().wait()
 
 
+async def test_an_agent_is_found_in_the_only_project_that_has_it(api, tmp_path):
+    def project_with_reviewer(name):
+        (folder := tmp_path / name).mkdir()
+        (folder / "agents.yaml").write_text("agents: {reviewer: {prompt: Review.}}")
+        return api.daemon.projects.add(folder)
+
+    shop = project_with_reviewer("shop")
+    api.engine.follow(["Fine"])
+    assert (await api.chat(agent="Reviewer"))[0] == 200
+    assert api.engine.requests[0].origin.project == shop.id
+
+    project_with_reviewer("blog")
+    status, answer = await api.chat(agent="reviewer")
+    assert status == 400 and answer["error"].endswith("It is in shop and blog")
+
+
 async def test_a_turn_answers_with_its_text_usage_and_trace(api, home):
     (home.workspace / "a.txt").write_text("tea")
     api.engine.follow([read := call("read_file", path="a.txt"), "It says tea"])
