@@ -86,7 +86,7 @@ class Transcript:
             run, overlap = 0, min(end, len(stored))
             while run < overlap and is_stored_as(self.bubbles[end - run - 1], stored[-run - 1]):
                 run += 1
-            if any(bubble.time or bubble.text for bubble in self.bubbles[end - run : end]):
+            if any(_is_telling(bubble) for bubble in self.bubbles[end - run : end]):
                 runs[end] = run
         return runs
 
@@ -138,6 +138,11 @@ def is_stored_as(bubble: Bubble, message: Message) -> bool:
         has_more_words = bool(bubble.text) and not message.text
         return not has_more_words and _may_be_part_of(bubble.text, bubble.kind, message.text, message.kind)
     return same_words(bubble.text, message.text) and (bool(message.text) or bubble.kind == message.kind)
+
+
+def _is_telling(bubble: Bubble) -> bool:
+    """A sliver that shows only a time passes for any message of that minute."""
+    return bool(bubble.text or (bubble.time and (bubble.wholly_visible or bubble.kind != "unknown")))
 
 
 def _layout(page: Conversation) -> list[object]:
