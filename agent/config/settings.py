@@ -112,7 +112,7 @@ class FileKinds(Section):
     audio: bool = False
     """Likewise audio."""
     document: bool = False
-    """Likewise PDF, text, Markdown, CSV, JSON, Office files and zip archives."""
+    """Likewise documents, such as PDFs, spreadsheets, plain text and zip archives."""
 
 
 class FileDelivery(Section):

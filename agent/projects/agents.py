@@ -69,7 +69,7 @@ class Agent(Section):
     prompt: str = ""
     agent_type: Literal["llm"] = "llm"
     model: Annotated[str | None, BeforeValidator(_own_model)] = None
-    """None, written `inherit`, is the assistant's model."""
+    """None, written `inherit`, is super_agent.model."""
     model_fallback: bool = True
     """Whether the router's chain may stand in for its own model."""
     tools: Names = None

@@ -119,18 +119,18 @@ class Projects:
 
     def agent(self, project: Project, name: str) -> Agent:
         roster = self.roster(project)
-        if not roster.unreadable and not roster.spelling_of(name) and (others := self._having(name)):
+        if not roster.unreadable and not roster.spelling_of(name) and (others := self.having(name)):
             names = " and ".join(other.name for other in others)
             raise DeskhandError(f"There is no agent {name!r} in the project {project.name}. It is in {names}")
         return roster.agent(name)
 
     def default_for(self, agent: str) -> Project:
         """Where an agent named with no project is looked for: the only one that has it, or the workspace."""
-        workspace, having = self.find(0), self._having(agent)
+        workspace, having = self.find(0), self.having(agent)
         # A workspace file that cannot be read may hold a namesake.
         return having[0] if len(having) == 1 and not self.roster(workspace).unreadable else workspace
 
-    def _having(self, agent: str) -> list[Project]:
+    def having(self, agent: str) -> list[Project]:
         return [project for project in self.all() if self.roster(project).spelling_of(agent)]
 
     def _lock(self) -> AbstractContextManager[object]:

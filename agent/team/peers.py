@@ -61,8 +61,7 @@ class Peers:
         """In the nearest project, or else in the only one that has such an agent."""
         if nearest and (peer := self.within(nearest, name)):
             return peer
-        slug = name.strip().removeprefix("@")
-        having = [each for each in self._projects.all() if self._projects.roster(each).spelling_of(slug)]
+        having = self._projects.having(name.strip().removeprefix("@"))
         if len(having) > 1:
             names = ", ".join(project.name for project in having)
             raise DeskhandError(f"{name} is an agent in several projects ({names}): name the project")

@@ -11,7 +11,7 @@ from gateway.cli.project_option import project_option
 _FIELDS = (
     click.option("--prompt", help="Its instructions."),
     click.option("--description", help="One line on what it is for."),
-    click.option("--model", help="provider:model, or inherit for the assistant's."),
+    click.option("--model", help="provider:model, or inherit for super_agent.model."),
     click.option("--model-fallback/--no-model-fallback", default=None, help="Let other models stand in."),
     click.option("--tools", help="Names with commas between, none, or inherit for the channel's set."),
     click.option("--skills", help="Names with commas between, none, or inherit for all."),

@@ -164,7 +164,7 @@ async def test_an_http_server_with_a_header(user, home):
 
     @server.tool()
     def add(a: int, b: int) -> int:
-        return a + b
+        return sum([a, b])
 
     inner = server.streamable_http_app()
 

@@ -39,7 +39,7 @@ async def test_status_and_test_check_each_provider_without_a_paid_call(bench):
 async def test_the_chain_is_built_from_providers_and_models(bench):
     await run("model set claude-sonnet-5-6")
     await run("model order ollama openrouter groq")
-    await run("model set openrouter openrouter/anthropic/claude-3.7-sonnet")
+    await run("model set openrouter openrouter/mistralai/mistral-large")
     await run("model order groq openrouter gpt-6-luna@low")
     await run("model disable")
     await run("model enable")
@@ -48,7 +48,7 @@ async def test_the_chain_is_built_from_providers_and_models(bench):
     assert settings.model == "anthropic:claude-sonnet-5-6" and settings.model_fallback.enabled
     assert settings.model_fallback.models == (
         "groq:llama-3.3-70b-versatile",
-        "openrouter:anthropic/claude-3.7-sonnet",
+        "openrouter:mistralai/mistral-large",
         "openai:gpt-6-luna@low",
     )
 
