@@ -5,9 +5,18 @@ import time
 
 
 class Clock:
+    _latest = _set_back = 0.0
+
     def now(self) -> float:
         """Seconds since the epoch."""
         return time.time()
+
+    def steady(self) -> float:
+        """For timers kept in memory: like `now`, but it runs on when the machine's clock is set back."""
+        now = self.now()
+        self._set_back += max(0.0, self._latest - now)
+        self._latest = now
+        return now + self._set_back
 
     async def wait(self, event: asyncio.Event, seconds: float) -> bool:
         """Wait until the event is set or the time has passed. Say whether it was set."""
