@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
+from functools import partial
 
 from agent.clock import Clock
 from agent.routines.book import MIGRATIONS, Book
@@ -18,6 +19,8 @@ AT_ONCE = 8
 
 # Timers stand still while a machine sleeps, and the owner's zone can change at any time.
 _LONGEST_WAIT_SECONDS = 60
+# After a smaller step back, what has just run must not run again. After a larger, the clock had been wrong.
+_CORRECTION_SECONDS = 3 * 3600
 
 Deliver = Callable[[Routine, Result, float | None], Awaitable[None]]
 """Queues a result, with the moment it was due at. It joins the transaction that records the run."""
@@ -32,6 +35,7 @@ class Scheduler:
         self._deliver = deliver
         self._database = database
         self._clock = clock
+        self._looked_at = clock.now()
         self._working: dict[int, asyncio.Task[None]] = {}
 
     @asynccontextmanager
@@ -70,6 +74,11 @@ class Scheduler:
 
     async def _start_due(self) -> float:
         """Return how long it is until the next one."""
+        if self._clock.now() < self._looked_at - _CORRECTION_SECONDS:
+            for each in await self._book.all():
+                if each.repeats:
+                    await self._book.move_on(each)
+        self._looked_at = self._clock.now()
         await self._book.follow_owners_zone()
         while True:
             async with self._database.transaction():
@@ -102,14 +111,17 @@ class Scheduler:
     async def _work(self, routine: Routine, run: Run, due_at: float | None) -> None:
         try:
             result = await self._worker.do(routine, run)
-            async with self._database.transaction():
-                await self._end(routine, run, result, due_at)
-                if routine.repeats:
-                    # A moment that came while it ran is skipped.
-                    await self._book.move_on(routine)
+            await self._database.patiently(partial(self._finish, routine, run, result, due_at))
         finally:
             del self._working[run.id]
             self._book.changed.set()
+
+    async def _finish(self, routine: Routine, run: Run, result: Result, due_at: float | None) -> None:
+        async with self._database.transaction():
+            await self._end(routine, run, result, due_at)
+            if routine.repeats:
+                # A moment that came while it ran is skipped.
+                await self._book.move_on(routine)
 
     async def _end(self, routine: Routine, run: Run, result: Result, due_at: float | None) -> None:
         async with self._database.transaction():

@@ -2,17 +2,23 @@
 
 import asyncio
 import sqlite3
-from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping, Sequence
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import aiosqlite
 
 from agent.errors import DeskhandError
+from agent.store.failure import StorageFailure, storage_failure
 
 Row = sqlite3.Row
 Parameters = Sequence[Any] | Mapping[str, Any]
+Result = TypeVar("Result")
+
+# In real time, whatever the clock: a person is freeing space.
+RETRY_SECONDS = 0.5
+_ROOM_BYTES = 1_000_000
 
 _SETUP = """
 PRAGMA journal_mode = WAL;
@@ -29,7 +35,11 @@ class Database:
     With `synced=False` it outlives a crash of the process, and reaches the disk with the next one that waits.
     """
 
-    def __init__(self, connection: aiosqlite.Connection) -> None:
+    def __init__(self, connection: aiosqlite.Connection, path: Path) -> None:
+        self.failure: StorageFailure | None = None
+        """Stands until `try_again` succeeds."""
+        self.failed = asyncio.Event()
+        self._path = path
         self._connection = connection
         self._lock = asyncio.Lock()
         self._holder: asyncio.Task[Any] | None = None
@@ -42,11 +52,9 @@ class Database:
         path.touch(mode=0o600)
         async with aiosqlite.connect(path, isolation_level=None) as connection:
             connection.row_factory = Row
-            database = cls(connection)
-            try:
+            database = cls(connection, path)
+            async with database._exclusive(synced=None):
                 await connection.executescript(_SETUP)
-            except sqlite3.DatabaseError as error:
-                raise DeskhandError(f"{path} cannot be opened: {error}") from error
             await database.migrate("core", Path(__file__).with_name("migrations"))
             yield database
 
@@ -113,6 +121,39 @@ class Database:
                 await self._connection.rollback()
                 raise
 
+    async def patiently(self, work: Callable[[], Awaitable[Result]]) -> Result:
+        """Record what has already happened, however long the disk is full. The work must be atomic."""
+        while self._holder is not asyncio.current_task():
+            with suppress(StorageFailure):
+                return await work()
+            await asyncio.sleep(RETRY_SECONDS)
+        return await work()
+
+    async def try_again(self) -> None:
+        """End the failure if there is room to work in. Damage does not mend."""
+        if self.failure and not self.failure.is_damage:
+            await self.run(f"CREATE TABLE IF NOT EXISTS room_to_work AS SELECT zeroblob({_ROOM_BYTES})")
+            await self.run("DROP TABLE room_to_work")
+            self.failure = None
+            self.failed.clear()
+
+    async def check(self) -> None:
+        """Read every page, so that damage shows before a chat has been opened on the strength of it."""
+        [[verdict]] = await self.all("SELECT * FROM pragma_quick_check LIMIT 1")
+        if verdict != "ok":
+            raise StorageFailure(self._path, "it is damaged", sqlite3.SQLITE_CORRUPT)
+
+    async def _fail(self, failure: StorageFailure) -> StorageFailure:
+        if self.failure and self.failure.is_damage:
+            return StorageFailure(self._path, "it is damaged", sqlite3.SQLITE_CORRUPT)
+        self.failure = failure
+        self.failed.set()
+        if failure.is_damage:
+            # Every step on the phone is recorded first, so this also stops chats from being opened.
+            with suppress(sqlite3.Error):
+                await self._connection.execute("PRAGMA query_only = ON")
+        return failure
+
     @asynccontextmanager
     async def _exclusive(self, synced: bool | None = True) -> AsyncIterator[None]:
         """None is for a read, which leaves the syncing as it is."""
@@ -128,5 +169,9 @@ class Database:
                     await self._connection.execute(f"PRAGMA synchronous = {'FULL' if synced else 'NORMAL'}")
                     self._is_syncing = synced
                 yield
+            except sqlite3.Error as error:
+                if not (failure := storage_failure(self._path, error)):
+                    raise
+                raise await self._fail(failure) from error
             finally:
                 self._holder = None

@@ -1,6 +1,7 @@
 """Who may call what. A route is the owner's alone unless it is marked here."""
 
 import base64
+import logging
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from hmac import compare_digest
@@ -9,8 +10,15 @@ from typing import Any, TypeVar
 from aiohttp import web
 from aiohttp.typedefs import Handler, Middleware
 
+from agent.clock import Clock
 from gateway.api.errors import ApiError
 from gateway.api.tokens import Tokens
+from gateway.rate import Rate
+
+log = logging.getLogger(__name__)
+
+MOST_REQUESTS_A_MINUTE = 120_000
+MOST_BAD_TOKENS_A_MINUTE = 600
 
 
 @dataclass(frozen=True)
@@ -21,6 +29,7 @@ class Caller:
 
 
 CALLER = web.RequestKey("caller", Caller)
+_REQUESTS = web.RequestKey("requests", Rate)
 
 SignedIn = Callable[[web.Request], Awaitable[bool]]
 """Whether a request comes from a browser that the owner has signed in."""
@@ -38,16 +47,35 @@ def open_to_bridges(route: Route) -> Route:
     return route
 
 
-def checking_tokens(tokens: Tokens, signed_in: SignedIn | None) -> Middleware:
+def count_request(request: web.Request) -> None:
+    if not request[_REQUESTS].allows():
+        raise ApiError(429, f"More than the limit of {MOST_REQUESTS_A_MINUTE:,} requests a minute")
+
+
+def checking_tokens(tokens: Tokens, clock: Clock, signed_in: SignedIn | None) -> Middleware:
+    # Counted apart: behind a proxy all callers share one address, and a stranger must lock nobody out.
+    requests, bad_tokens = Rate(MOST_REQUESTS_A_MINUTE, 60, clock), Rate(MOST_BAD_TOKENS_A_MINUTE, 60, clock)
+    warnings = Rate(1, 3600, clock)
+
     @web.middleware
     async def check(request: web.Request, handler: Handler) -> web.StreamResponse:
         caller = request[CALLER] = _identify(request.headers.get("Authorization", ""), tokens)
         if signed_in and "Authorization" not in request.headers and await signed_in(request):
             caller = request[CALLER] = Caller(is_owner=True)
+        request[_REQUESTS] = requests
         route = request.match_info.handler
+        # A route that takes alerts counts for itself, since an alert is never refused.
+        if caller.is_owner and not hasattr(route, "open_to_bridges"):
+            count_request(request)
         if caller.is_owner or hasattr(route, "open_to_all"):
             return await handler(request)
         if caller.phone is None:
+            if not bad_tokens.allows():
+                if warnings.allows():
+                    log.warning("Many requests come with no valid token, the latest from %s", request.remote)
+                raise ApiError(
+                    429, f"More than {MOST_BAD_TOKENS_A_MINUTE} requests a minute had no valid token"
+                )
             raise ApiError(401, "Send a valid token, as Bearer or as Basic's password: see `deskhand token`")
         if not hasattr(route, "open_to_bridges"):
             raise ApiError(403, "A bridge token can only post alerts")

@@ -6,13 +6,16 @@ from collections.abc import Awaitable, Callable, Collection, Mapping
 
 from aiohttp import web
 
+from agent.clock import Clock
 from gateway.api.access import CALLER, open_to_bridges
 from gateway.api.bodies import read_body
 from gateway.api.errors import ApiError
 from gateway.api.tokens import ONLY_PHONE
+from gateway.rate import Rate
 from gateway.whatsapp.alert_body import MAX_ALERT_BYTES
 
 CHAT_PATH = "/api/projects/{project}/super-agent/chat"
+MOST_ALERTS_A_MINUTE = 1200
 
 Store = Callable[[str | None, bytes, str, Mapping[str, str]], Awaitable[None]]
 """Takes the phone (None if none was named), the body, its content type and the query."""
@@ -32,7 +35,8 @@ def names_whatsapp(request: web.Request, body: bytes) -> bool:
 
 
 class Alerts:
-    def __init__(self, store: Store, phones: Callable[[], Collection[str]]) -> None:
+    def __init__(self, store: Store, phones: Callable[[], Collection[str]], clock: Clock) -> None:
+        self._rate = Rate(MOST_ALERTS_A_MINUTE, 60, clock)
         self._store = store
         self._phones = phones
 
@@ -48,9 +52,11 @@ class Alerts:
         caller = request[CALLER]
         phone = request.query.get("phone") if caller.phone is None else self._configured(caller.phone)
         content_type = request.headers.get("Content-Type", "")
-        # An oversized alert still wakes the phone's worker, and so does one whose bridge has hung up.
-        kept = body if len(body) <= MAX_ALERT_BYTES else b""
-        await asyncio.shield(self._store(phone, kept, content_type, dict(request.query)))
+        # An alert past a limit still wakes the phone's worker, and so does one whose bridge has hung up.
+        is_in_rate = self._rate.allows()
+        kept = body if is_in_rate and len(body) <= MAX_ALERT_BYTES else b""
+        query = dict(request.query) if is_in_rate else {}
+        await asyncio.shield(self._store(phone, kept, content_type, query))
         # Some bridges send the contact whatever they get back. An empty list tells them to keep quiet.
         return web.json_response({"accepted": True, "replies": []}, status=202)
 

@@ -15,7 +15,7 @@ from agent.events import Listener
 from agent.messages import AssistantMessage, UserMessage
 from agent.owner import Owner
 from agent.projects.registry import Projects
-from gateway.api.access import CALLER, open_to_bridges
+from gateway.api.access import CALLER, count_request, open_to_bridges
 from gateway.api.alerts import CHAT_PATH, Alerts, names_whatsapp
 from gateway.api.bodies import Body, parse_body, read_body
 from gateway.api.errors import ApiError
@@ -86,6 +86,7 @@ class Chat:
         raw = await read_body(request)
         if names_whatsapp(request, raw):
             return await self._alerts.accept(request, raw)
+        count_request(request)
         if request.method != "POST":
             raise web.HTTPMethodNotAllowed(request.method, ["POST"])
         body = parse_body(raw, ChatBody)

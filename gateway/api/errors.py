@@ -7,6 +7,7 @@ from aiohttp.typedefs import Handler
 
 from agent.engines.base import EngineError, Failure
 from agent.errors import DeskhandError
+from agent.store.failure import StorageFailure
 
 log = logging.getLogger(__name__)
 
@@ -32,6 +33,8 @@ def as_api_error(error: Exception) -> ApiError:
             return error
         case EngineError():
             return ApiError(_ENGINE_STATUS.get(error.failure, 502), str(error))
+        case StorageFailure():
+            return ApiError(503, str(error))
         case DeskhandError():
             return ApiError(400, str(error))
         case web.HTTPException():

@@ -9,6 +9,7 @@ from contextlib import asynccontextmanager
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
 
+from agent.clock import Clock
 from agent.errors import DeskhandError
 from gateway.api.access import SignedIn, checking_tokens
 from gateway.api.errors import errors_as_json
@@ -44,10 +45,14 @@ def address_of(port: socket.socket) -> str:
 
 @asynccontextmanager
 async def serving(
-    port: socket.socket, routes: Iterable[web.RouteDef], tokens: Tokens, signed_in: SignedIn | None = None
+    port: socket.socket,
+    routes: Iterable[web.RouteDef],
+    tokens: Tokens,
+    clock: Clock,
+    signed_in: SignedIn | None = None,
 ) -> AsyncIterator[str]:
     """Gives the URL."""
-    app = web.Application(middlewares=[errors_as_json, checking_tokens(tokens, signed_in)])
+    app = web.Application(middlewares=[errors_as_json, checking_tokens(tokens, clock, signed_in)])
     app.add_routes(routes)
     runner = web.AppRunner(
         app,

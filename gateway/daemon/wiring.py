@@ -52,6 +52,7 @@ from gateway.api.whatsapp_chats import WhatsAppChatRoutes
 from gateway.api.whatsapp_tools import WhatsAppToolRoutes
 from gateway.daemon.lock import claim
 from gateway.daemon.reports import Part, Reports
+from gateway.daemon.storage import Storage
 from gateway.notices import Notice
 from gateway.phone.tools.service import PhoneSkill
 from gateway.plans import Plans
@@ -149,6 +150,9 @@ class Daemon:
         self.routines = Routines(
             database, clock, config, self.projects, self.assistant, self.telegram.notices, self.telegram.owner
         )
+        self.storage = Storage(
+            database, self.telegram, lambda: config().user.language, self._wake_phones, clock
+        )
         reporting: dict[str, Part] = {
             "models": self.router,
             "telegram": self.telegram,
@@ -158,6 +162,7 @@ class Daemon:
             "routines": self.routines,
             "web": self.web,
             "mcp": self.mcp,
+            "storage": self.storage,
         }
         self.reports = Reports(home, config, self.projects, clock, reporting)
 
@@ -173,6 +178,7 @@ class Daemon:
             self.mcp.running(),
             # Telegram carries the notices of all that follows, so it has to outlast them.
             self.telegram.running(self.assistant, commands, hear_owner),
+            self.storage.running(),
             self.team.running(),
             self.plans.running(),
             self.whatsapp.running(),
@@ -190,7 +196,7 @@ class Daemon:
     ) -> None:
         await self.sessions.migrate()
         asks, media = Asks(self.clock), Media(self.home.media)
-        alerts = Alerts(self.whatsapp.alert, lambda: self.config().phones)
+        alerts = Alerts(self.whatsapp.alert, lambda: self.config().phones, self.clock)
         streams = Streams(asks, media)
         chat = Chat(self.assistant, self.projects, alerts, streams)
         status = Status(self.health, self.feed)
@@ -220,11 +226,11 @@ class Daemon:
             *more_routes,
         ]
         self.url = await stack.enter_async_context(
-            serving(port, routes, self.tokens, self.sessions.is_signed_in)
+            serving(port, routes, self.tokens, self.clock, self.sessions.is_signed_in)
         )
         if bridge_port:
             self.bridge_url = await stack.enter_async_context(
-                serving(bridge_port, alerts.routes(), self.tokens)
+                serving(bridge_port, alerts.routes(), self.tokens, self.clock)
             )
         stack.callback(status.end_feeds)
         stack.callback(chat.abort_all)
@@ -248,6 +254,10 @@ class Daemon:
         for part in (self.memory, self.routines, self.web, self.mcp, self.phone, self.team):
             tools |= part.tools
         return tools | self.whatsapp_tools
+
+    def _wake_phones(self) -> None:
+        for phone in self.config().phones:
+            self.whatsapp.wake(phone)
 
     async def _notify(self, key: str, line: str) -> None:
         await self.telegram.notices.post(Notice((line,), key))
@@ -276,6 +286,7 @@ async def running_daemon(
         port = stack.enter_context(open_port(server.host, server.port, "server.port"))
         bridge_port = stack.enter_context(open_port(*bridge, "bridge.listen")) if bridge else None
         database = await stack.enter_async_context(Database.open(home.database))
+        await database.check()
 
         daemon = Daemon(home, config, database, clock or Clock(), engine)
         await daemon.start(stack)

@@ -1,6 +1,7 @@
 """Updates, from before Telegram is told that they arrived until they have been dealt with."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from agent.clock import Clock
 from agent.store.database import Database
@@ -19,7 +20,10 @@ class Inbox:
         self._clock = clock
 
     async def store(self, updates: Sequence[Incoming]) -> list[Incoming]:
-        """Return those that had not been stored before."""
+        """Return those that had not been stored before. Until they can be stored, polling waits."""
+        return await self._database.patiently(partial(self._store, updates))
+
+    async def _store(self, updates: Sequence[Incoming]) -> list[Incoming]:
         now = self._clock.now()
         sql = "INSERT OR IGNORE INTO telegram_updates (bot, id, received_at, body) VALUES (?, ?, ?, ?)"
         async with self._database.transaction():
@@ -42,7 +46,7 @@ class Inbox:
 
     async def start(self, updates: Sequence[Incoming]) -> None:
         """From here on they may have had an effect, so they are never run again."""
-        await self._set("started = 1", updates)
+        await self._database.patiently(partial(self._set, "started = 1", updates))
 
     async def finish(
         self,
@@ -52,10 +56,14 @@ class Inbox:
         markdown: str | None = None,
     ) -> None:
         """Close them and queue the response, in one step. `markdown` opens the first notice."""
-        async with self._database.transaction():
-            await self._set("body = NULL", updates)
-            for number, notice in enumerate(notices):
-                await self._outbox.post(notice, guest=guest, markdown=None if number else markdown)
+
+        async def close() -> None:
+            async with self._database.transaction():
+                await self._set("body = NULL", updates)
+                for number, notice in enumerate(notices):
+                    await self._outbox.post(notice, guest=guest, markdown=None if number else markdown)
+
+        await self._database.patiently(close)
 
     async def _set(self, change: str, updates: Sequence[Incoming]) -> None:
         await self._database.run_many(

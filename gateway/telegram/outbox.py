@@ -7,6 +7,7 @@ import json
 import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
@@ -124,6 +125,9 @@ class Outbox:
 
     async def settle(self, due: Due) -> None:
         """Take it off the queue, unless it was revised on its way."""
+        await self._database.patiently(partial(self._settle, due))
+
+    async def _settle(self, due: Due) -> None:
         now = self._clock.now()
         async with self._database.transaction():
             await self._database.run(
@@ -157,9 +161,10 @@ class Outbox:
     async def record_message(
         self, due: Due, bot: int, chat: int, part: int, message: int, shows: str
     ) -> None:
-        await self._database.run(
-            "REPLACE INTO telegram_messages VALUES (?, ?, ?, ?, ?, ?)",
-            [bot, chat, message, due.id, part, shows],
+        # Without this record it would be sent again, and again for as long as the disk stayed full.
+        sql = "REPLACE INTO telegram_messages VALUES (?, ?, ?, ?, ?, ?)"
+        await self._database.patiently(
+            partial(self._database.run, sql, [bot, chat, message, due.id, part, shows])
         )
 
     async def forget_message(self, bot: int, chat: int, message: int) -> None:

@@ -13,6 +13,7 @@ from agent.home import Home
 from agent.store.database import Database
 from gateway.notices import Command
 from gateway.telegram.asking import Requests, TelegramOwner
+from gateway.telegram.failure import TelegramFailure
 from gateway.telegram.incoming import Transcribe
 from gateway.telegram.outbox import Outbox
 from gateway.telegram.settings import Config
@@ -61,6 +62,24 @@ class Telegram:
         finally:
             task.cancel()
             await asyncio.wait([task])
+
+    async def tell_directly(self, line: str) -> bool:
+        """One try that leaves no record, for when none can be kept. Say whether it arrived."""
+        settings = self._config().telegram
+        if not (settings.token and settings.owner_id):
+            return False
+        await asyncio.to_thread(importlib.import_module, "gateway.telegram.bot")
+        from gateway.telegram.bot import Bot
+        from gateway.telegram.layout import Part
+
+        bot = await asyncio.to_thread(Bot, settings)
+        try:
+            await bot.send(settings.owner_id, Part(line), quiet=False)
+        except TelegramFailure:
+            return False
+        finally:
+            await bot.close()
+        return True
 
     async def health(self) -> dict[str, Any]:
         state, detail = self._state()

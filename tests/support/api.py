@@ -54,8 +54,11 @@ class Api:
 
 
 @asynccontextmanager
-async def open_api(home, settings=()):
+async def open_api(home, settings=(), more_routes=()):
     open_config(home).update({"server.port": 0, **dict(settings)})
     engine, clock = ScriptedEngine([]), VirtualClock()
-    async with running_daemon(home, clock, engine) as daemon, aiohttp.ClientSession() as http:
+    async with (
+        running_daemon(home, clock, engine, more_routes=more_routes) as daemon,
+        aiohttp.ClientSession() as http,
+    ):
         yield Api(daemon, engine, clock, http)

@@ -1,34 +1,70 @@
 import base64
 import re
-from pathlib import Path
 
 import aiohttp
 from aiohttp import web
 
+from agent.clock import Clock
+from gateway.api.access import MOST_BAD_TOKENS_A_MINUTE
 from gateway.api.listener import address_of, open_port, serving
 from gateway.api.tokens import Tokens
-from tests.support.api import CHAT
+from tests.support.api import CHAT, open_api
 
-MANUAL = Path(__file__).parents[3] / "docs" / "api.md"
+# What each of these answers to no token, a wrong one and a bridge's.
+OPEN = {
+    ("GET", "/api/health"): (200, 200, 200),
+    ("POST", "/console/session"): (403, 403, 403),
+    ("GET", "/"): (200, 200, 200),
+    ("GET", "/static/{name}"): (404, 404, 404),
+}
 
 
 def basic(credentials):
     return {"Authorization": f"Basic {base64.b64encode(credentials.encode()).decode()}"}
 
 
-async def test_every_documented_route_is_closed_to_strangers_and_bridges(api):
-    routes = re.findall(r"^\| `(GET|POST|DELETE) (/api/\S+)`", MANUAL.read_text(), re.MULTILINE)
-    assert len(routes) >= 11
-    bridge = api.daemon.tokens.bridge()
-    for method, pattern in routes:
-        path = re.sub(r":\w+", "0", pattern)
-        expected = (200, 200, 200) if path == "/api/health" else (401, 401, 202 if CHAT in path else 403)
-        statuses = [
-            (await api.call(method, path, token=token, json={"prompt": "hi"}))[0]
-            for token in ("", "wrong", bridge)
-        ]
-        assert tuple(statuses) == expected, path
-    assert not api.engine.requests
+async def test_every_route_is_closed_to_strangers_and_bridges_on_both_ports(home):
+    async def list_routes(request):
+        return web.json_response(
+            [(each.method, each.resource.canonical) for each in request.app.router.routes()]
+        )
+
+    async with open_api(home, {"bridge.listen": "127.0.0.1:0"}, [web.get("/routes", list_routes)]) as api:
+        bridge = api.daemon.tokens.bridge()
+
+        async def statuses(method, url):
+            found = []
+            for token in ("", "wrong", bridge):
+                async with api.request(method, url, token=token, json={"prompt": "hi"}) as response:
+                    found.append(response.status)
+            return tuple(found)
+
+        _, routes = await api.call("GET", "/routes")
+        assert len(routes) > 50
+        for method, pattern in routes:
+            path = re.sub(r"\{\w+\}", "0", pattern)
+            takes_alerts = (401, 401, 202)
+            expected = OPEN.get(("GET" if method == "HEAD" else method, pattern), (401, 401, 403))
+            assert await statuses(method, path) == (takes_alerts if CHAT in path else expected), (
+                method,
+                path,
+            )
+            on_bridge_port = takes_alerts if path == CHAT else (401, 401, 403)
+            assert await statuses(method, api.daemon.bridge_url + path) == on_bridge_port, (method, path)
+        assert not api.engine.requests
+
+
+async def test_a_run_of_bad_tokens_is_cut_short_and_locks_nobody_out(api, caplog):
+    async def status(token):
+        return (await api.call("GET", "/api/conversations", token=token))[0]
+
+    statuses = [await status("wrong") for _ in range(MOST_BAD_TOKENS_A_MINUTE + 2)]
+    assert statuses == [401] * MOST_BAD_TOKENS_A_MINUTE + [429] * 2
+    assert caplog.text.count("no valid token") == 1
+    assert await status(None) == 200
+    assert (await api.call("POST", CHAT, token=api.daemon.tokens.bridge()))[0] == 202
+    await api.clock.advance(1)
+    assert await status("wrong") == 401
 
 
 async def test_a_route_that_nobody_marked_is_the_owners(home):
@@ -38,7 +74,10 @@ async def test_a_route_that_nobody_marked_is_the_owners(home):
     tokens = Tokens(home)
     with open_port("127.0.0.1", 0, "server.port") as port:
         url = f"http://{address_of(port)}/later"
-        async with serving(port, [web.get("/later", later)], tokens), aiohttp.ClientSession() as http:
+        async with (
+            serving(port, [web.get("/later", later)], tokens, Clock()),
+            aiohttp.ClientSession() as http,
+        ):
             for token, status in (("", 401), (tokens.bridge(), 403), (tokens.owner(), 200)):
                 async with http.get(url, headers={"Authorization": f"Bearer {token}"}) as response:
                     assert response.status == status

@@ -6,9 +6,11 @@ from pathlib import Path
 import aiohttp
 import pytest
 
-from gateway.api.alerts import Alerts
+from agent.clock import Clock
+from gateway.api.alerts import MOST_ALERTS_A_MINUTE, Alerts
 from gateway.api.listener import address_of, open_port, serving
 from gateway.api.tokens import Tokens
+from gateway.simulator.clock import VirtualClock
 from gateway.simulator.telegram.server import TelegramStandIn
 from gateway.whatsapp.alert_body import MAX_ALERT_BYTES
 from tests.support.api import CHAT
@@ -97,13 +99,31 @@ async def test_a_bridge_token_speaks_for_its_own_phone_only(home):
 
     with open_port("127.0.0.1", 0, "bridge.listen") as port:
         url = f"http://{address_of(port)}{CHAT}?phone=spare"
-        routes = Alerts(store, lambda: phones).routes()
-        async with serving(port, routes, tokens), aiohttp.ClientSession() as http:
+        routes = Alerts(store, lambda: phones, Clock()).routes()
+        async with serving(port, routes, tokens, Clock()), aiohttp.ClientSession() as http:
             shown = (tokens.bridge("shop"), tokens.owner(), tokens.bridge("sold"), tokens.bridge())
             assert [await post(token) for token in shown] == [202, 202, 403, 403]
             phones.remove("spare")
             assert await post(tokens.bridge()) == 202
     assert woken == ["shop", "spare", "shop"]
+
+
+async def test_past_the_rate_an_alert_loses_its_text_and_still_wakes_the_phone(home):
+    tokens, clock, stored = Tokens(home), VirtualClock(), []
+
+    async def store(phone, body, *_):
+        stored.append(body)
+
+    with open_port("127.0.0.1", 0, "bridge.listen") as port:
+        routes, headers = Alerts(store, list, clock).routes(), {"Authorization": f"Bearer {tokens.bridge()}"}
+        async with (
+            serving(port, routes, tokens, clock) as url,
+            aiohttp.ClientSession(headers=headers) as http,
+        ):
+            for _ in range(MOST_ALERTS_A_MINUTE + 1):
+                async with http.post(url + CHAT, data=b"Hi") as response:
+                    assert response.status == 202
+    assert stored == [b"Hi"] * MOST_ALERTS_A_MINUTE + [b""]
 
 
 def filled_in(recipe, api):

@@ -1,0 +1,27 @@
+"""The ways in which the database fails through no fault of a statement."""
+
+import sqlite3
+from pathlib import Path
+
+from agent.errors import DeskhandError
+
+_DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+_REMEDIES = {
+    sqlite3.SQLITE_FULL: "free some space on its disk",
+    sqlite3.SQLITE_IOERR: "check that its disk works and has space",
+    sqlite3.SQLITE_READONLY: "make it and its folder writable",
+    sqlite3.SQLITE_CANTOPEN: "make it and its folder writable",
+    sqlite3.SQLITE_BUSY: "close the other program that has it open",
+} | dict.fromkeys(_DAMAGE, "stop Deskhand and run `deskhand restore --replace FILE`, or move it away")
+
+
+class StorageFailure(DeskhandError):
+    def __init__(self, path: Path, cause: str, code: int) -> None:
+        super().__init__(f"{path} cannot be used ({cause}): {_REMEDIES[code]}")
+        self.is_damage = code in _DAMAGE
+
+
+def storage_failure(path: Path, error: sqlite3.Error) -> StorageFailure | None:
+    """None if the statement is to blame."""
+    code = getattr(error, "sqlite_errorcode", 0) & 0xFF  # The upper bits only refine it.
+    return StorageFailure(path, str(error), code) if code in _REMEDIES else None

@@ -1,0 +1,84 @@
+"""Tells the owner when nothing can be recorded, and sets the work going again when it can."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
+from functools import partial
+from typing import Any
+
+from agent.clock import Clock
+from agent.language import Language, Phrase
+from agent.store.database import RETRY_SECONDS, Database
+from agent.store.failure import StorageFailure
+from gateway.notices import Notice
+from gateway.rate import Rate
+from gateway.telegram.service import Telegram
+
+log = logging.getLogger(__name__)
+
+_FAILED = Phrase(
+    "⚠️ I cannot keep records, so WhatsApp chats and your messages here may have to wait. {cause}",
+    "⚠️ No puedo guardar datos, y los chats de WhatsApp y tus mensajes aquí pueden quedar en espera. {cause}",
+    "⚠️ Não consigo guardar dados, e as conversas do WhatsApp e suas mensagens aqui podem esperar. {cause}",
+)
+_LOOK = Phrase(
+    "Look at your latest chats: one may have been opened and not reported.",
+    "Revisa tus últimos chats: puede que uno se abriera sin que te avisara.",
+    "Veja suas últimas conversas: uma pode ter sido aberta sem aviso.",
+)
+_RECOVERED = Phrase(
+    "✅ I can keep records again, and am catching up.",
+    "✅ Ya puedo guardar datos y me pongo al día.",
+    "✅ Já consigo guardar dados e estou pondo tudo em dia.",
+)
+_LONGEST_WAIT_SECONDS = 30
+
+
+class Storage:
+    def __init__(
+        self,
+        database: Database,
+        telegram: Telegram,
+        language: Callable[[], Language],
+        catch_up: Callable[[], None],
+        clock: Clock,
+    ) -> None:
+        self._spells_told = Rate(3, 3600, clock)  # A failing disk may work now and then.
+        self._database = database
+        self._telegram = telegram
+        self._language = language
+        self._catch_up = catch_up
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        task = asyncio.create_task(self._watch())
+        try:
+            yield
+        finally:
+            task.cancel()
+            await asyncio.wait([task])
+
+    async def health(self) -> dict[str, Any]:
+        failure = self._database.failure
+        return {"ok": not failure, "detail": str(failure or "ok")}
+
+    async def _watch(self) -> None:
+        wait = RETRY_SECONDS
+        while await self._database.failed.wait():
+            log.error("%s", self._database.failure)
+            told, is_news = False, self._spells_told.allows()
+            while failure := self._database.failure:
+                if is_news and not told:
+                    # The outbox is in the database, so this one line has to go round it.
+                    line = _FAILED(self._language(), cause=failure)
+                    look = f"\n{_LOOK(self._language())}" if failure.is_damage else ""
+                    told = await self._telegram.tell_directly(line + look)
+                await asyncio.sleep(wait := min(wait * 1.5, _LONGEST_WAIT_SECONDS))
+                with suppress(StorageFailure):
+                    await self._database.try_again()
+            log.info("The database can be written again")
+            if told:
+                recovered = Notice((_RECOVERED(self._language()),))
+                await self._database.patiently(partial(self._telegram.notices.post, recovered))
+            self._catch_up()
