@@ -75,7 +75,16 @@ class Connection:
         reader = Reader(bot, outbox, home, clock, config, transcribe)
         self._commands = Commands(config, turns, commands)
         self._dispatcher = Dispatcher(
-            bot, self._inbox, outbox, requests, reader, turns, self._commands, config, Lanes(self._tasks)
+            bot,
+            self._inbox,
+            outbox,
+            requests,
+            reader,
+            turns,
+            self._commands,
+            config,
+            Lanes(self._tasks),
+            clock,
         )
         self._to_owner = Courier(bot, outbox, home, clock, config, guests=False)
         self._to_guests = Courier(bot, outbox, home, clock, config, guests=True)

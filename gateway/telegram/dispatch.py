@@ -8,10 +8,12 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from functools import partial
 
+from agent.clock import Clock
 from agent.errors import DeskhandError
 from agent.language import Language, Phrase
 from agent.text import brief
 from gateway.notices import Command, Notice, Press, Reply, Topic
+from gateway.rate import Rate
 from gateway.telegram import phrases
 from gateway.telegram.asking import Requests
 from gateway.telegram.bot import Bot
@@ -26,6 +28,8 @@ from gateway.telegram.settings import Config
 from gateway.telegram.turns import Turns, response_to
 
 log = logging.getLogger(__name__)
+
+MOST_GUEST_MESSAGES_AN_HOUR = 60
 
 _COMMAND = re.compile(r"/([a-z0-9_]{1,32})(?:@\w+)?(?:\s+(.*))?", re.IGNORECASE | re.DOTALL)
 _BARE_ANSWER = re.compile(r"\W*(yes|yep|ok|okay|no|s[ií]|sim|n[aã]o|vale|dale|send|👍)\W*", re.IGNORECASE)
@@ -46,6 +50,7 @@ class Dispatcher:
         commands: Commands,
         config: Config,
         lanes: Lanes,
+        clock: Clock,
     ) -> None:
         self._bot = bot
         self._inbox = inbox
@@ -56,6 +61,9 @@ class Dispatcher:
         self._commands = commands
         self._config = config
         self._lanes = lanes
+        self._guest_rates: defaultdict[int, Rate] = defaultdict(
+            partial(Rate, MOST_GUEST_MESSAGES_AN_HOUR, 3600, clock)
+        )
         self._unread: defaultdict[int, deque[tuple[Incoming, int]]] = defaultdict(deque)
 
     async def resume(self) -> None:
@@ -69,6 +77,11 @@ class Dispatcher:
         """Start on an update. Nothing here waits for a turn, a responder or the network."""
         if not self._config().telegram.hears(update.user):
             await self._inbox.finish([update])
+        elif self._guest(update) and not (rate := self._guest_rates[update.user]).allows():
+            # Told once: an answer to each would use up the sends that the owner's notices need.
+            await (
+                self._close([update], phrases.TOO_MANY) if rate.refused == 1 else self._inbox.finish([update])
+            )
         elif update.press:
             await self._take_press(update)
         elif typed := _command_in(update):

@@ -41,6 +41,11 @@ UNAVAILABLE = Phrase(
     "Ahora no puedo responder a eso.",
     "Não consigo responder a isso agora.",
 )
+TOO_MANY = Phrase(
+    "That is too many messages, so I am skipping some. Write again in a few minutes.",
+    "Son demasiados mensajes y me salto algunos. Vuelve a escribir en unos minutos.",
+    "São mensagens demais e vou pular algumas. Escreva de novo em alguns minutos.",
+)
 FAULT = Phrase(
     "⚠️ That failed inside Deskhand ({kind}). See: deskhand daemon logs",
     "⚠️ Falló dentro de Deskhand ({kind}). Mira: deskhand daemon logs",

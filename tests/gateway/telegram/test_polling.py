@@ -3,6 +3,7 @@ import subprocess
 import sys
 
 from gateway.notices import Button, Notice, Topic
+from gateway.telegram.dispatch import MOST_GUEST_MESSAGES_AN_HOUR
 from gateway.telegram.pairing import Invitations
 from tests.support.telegram import eventually
 
@@ -104,6 +105,22 @@ async def test_a_guest_chats_with_nothing_of_the_owners(console):
     console.chat.write("/help")
     await console.chat.wait_for("/model")
     await console.settled()
+
+
+async def test_a_guests_flood_is_cut_off_with_one_line_and_the_owner_is_still_heard(console):
+    console.config.update({"telegram.guests": [7]})
+    console.model.follow(lambda request: "Hello")
+    guest = console.server.chat(7)
+    for _ in range(MOST_GUEST_MESSAGES_AN_HOUR + 30):
+        guest.write("/nothing")
+    console.chat.write("Hi")
+    await console.passing_time(console.chat.wait_for("Hello"))
+    await console.passing_time(console.settled())
+    assert len(guest.received) == MOST_GUEST_MESSAGES_AN_HOUR + 1
+    assert "too many" in guest.received[-1].text
+    await console.clock.advance(60)
+    guest.write("Hi")
+    await console.passing_time(guest.wait_for("Hello"))
 
 
 def test_without_a_token_the_library_is_not_loaded(home):
