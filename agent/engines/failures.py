@@ -94,7 +94,7 @@ class Refusal:
             return Failure.BAD_KEY
         if self.status == 413 or _OVERFLOW_CODES & set(self.codes) or _OVERFLOW_WORDING.search(self.wording):
             return Failure.OVERFLOW
-        if _LACKS_ABILITY.search(self.wording):
+        if _LACKS_ABILITY.search(self.wording) or self._is_flagged:
             return Failure.BAD_REQUEST
         gone = {"model_not_found", "model_decommissioned"} & set(self.codes)
         if self.status == 404 or gone or "not a valid model" in self.wording:
@@ -102,6 +102,11 @@ class Refusal:
         if self.status == 403:
             return Failure.BAD_KEY
         return Failure.UNAVAILABLE if self.status >= 500 or self.status in (408, 409) else Failure.BAD_REQUEST
+
+    @property
+    def _is_flagged(self) -> bool:
+        """OpenRouter's moderation answers 403, as if the key were at fault."""
+        return self.status == 403 and "flagged" in self.wording
 
     def _is_spent(self) -> bool:
         wording = _SPENT_WORDING.get(self.status)
@@ -124,6 +129,8 @@ class Refusal:
         if failure is Failure.UNKNOWN_MODEL:
             return unknown_model(endpoint, model)
         full = f"{provider}:{model}"
+        if self._is_flagged:
+            return EngineError(failure, f"{provider}'s moderation refused this text ({cause})")
         message = {
             Failure.SPENT: f"The plan behind {full} is spent ({cause}): add credit, "
             "then run `deskhand usage resume`",

@@ -8,8 +8,8 @@ import asyncio
 import importlib
 import json
 import logging
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager
 from typing import Any
 
 from pydantic_core import PydanticSerializationError, to_json
@@ -61,8 +61,10 @@ class Transport:
             stream = await self._client.post(
                 path, cast_to=object, content=content, stream=True, stream_cls=events
             )
-            async with stream:
+            async with stream, self._unless_stalled() as progressed:
                 async for event in stream:
+                    if event.get("type") != "keepalive":
+                        progressed()
                     on_event(event)
 
     async def stream_lines(self, path: str, body: Json, on_line: Callable[[Json], None]) -> None:
@@ -72,9 +74,11 @@ class Transport:
                 path, cast_to=self._http.Response, content=content, stream=True
             )
             try:
-                async for line in response.aiter_lines():
-                    if line.strip():
-                        on_line(self.checked(json.loads(line), body["model"]))
+                async with self._unless_stalled() as progressed:
+                    async for line in response.aiter_lines():
+                        if line.strip():
+                            progressed()
+                            on_line(self.checked(json.loads(line), body["model"]))
             finally:
                 await response.aclose()
 
@@ -86,6 +90,13 @@ class Transport:
 
     async def close(self) -> None:
         await self._client.close()
+
+    @asynccontextmanager
+    async def _unless_stalled(self) -> AsyncIterator[Callable[[], None]]:
+        """Pings and comments keep a stalled stream open too, so only its content puts the limit off."""
+        seconds, loop = self.endpoint.settings.timeout_seconds, asyncio.get_running_loop()
+        async with asyncio.timeout(seconds) as limit:
+            yield lambda: limit.reschedule(loop.time() + seconds)
 
     @contextmanager
     def _translated(self, model: str) -> Iterator[None]:

@@ -1,7 +1,10 @@
+import asyncio
+
 import pytest
+from aiohttp import web
 
 from agent.engines.base import EngineError, Failure
-from tests.support.model_server import HttpError
+from tests.support.model_server import HttpError, ModelServer
 from tests.support.routing import KEY
 
 SPENT, PASSING = Failure.SPENT, Failure.RATE_LIMITED
@@ -18,6 +21,7 @@ def gemini_quota(quota, listed):
 
 
 CASES = [
+    ("openrouter", error(403, code=403, message="Your input was flagged"), Failure.BAD_REQUEST),
     ("anthropic", error(429, details={"error_code": "enforced_spend_limit_reached"}), SPENT),
     ("anthropic", error(429, details={"error_code": "contract_spend_limit_reached"}), SPENT),
     ("anthropic", error(402, type="billing_error"), SPENT),
@@ -118,3 +122,30 @@ async def test_a_provider_that_never_answers_times_out(bench):
     bench.config.update({"engines.local.timeout_seconds": 0.05})
     with pytest.raises(EngineError, match=r"engines\.local\.timeout_seconds"):
         await bench.ask()
+
+
+@pytest.mark.parametrize(
+    ("provider", "filler"),
+    [
+        ("local", b": processing\n\n"),
+        ("anthropic", b'event: ping\ndata: {"type": "ping"}\n\n'),
+        ("openai", b'event: keepalive\ndata: {"type": "keepalive"}\n\n'),
+    ],
+)
+async def test_a_stream_that_is_only_kept_alive_times_out(bench, provider, filler):
+    class Stalling(ModelServer):
+        def _speak(self, protocol):
+            async def stall(request):
+                response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
+                await response.prepare(request)
+                while True:
+                    await response.write(filler)
+                    await asyncio.sleep(0.01)
+
+            return stall
+
+    await bench.serve(provider, kind=Stalling)
+    bench.use(f"{provider}:m")
+    bench.config.update({f"engines.{provider}.timeout_seconds": 0.2})
+    with pytest.raises(EngineError, match="timed out"):
+        await asyncio.wait_for(bench.ask(on_text=[].append), 60)
