@@ -84,13 +84,12 @@ async def measure(title: str, broker: Broker, database: Database, noise: Noise, 
     for question in noise.questions:
         lines = getattr(await recall(question["asked"]), kind)
         found[question["language"]] += any(question["said"] in line for line in lines)
+    asked = len(times)
+    for _ in range(100):
+        await recall(noise.sentence(40))
     by_language = ", ".join(f"{code} {count}" for code, count in found.items())
-    row(
-        title,
-        f"{found.total()} of {len(times)} ({by_language})",
-        ms(median(times)),
-        ms(percentile(times, 95)),
-    )
+    spreads = (f"{ms(median(part))}, {ms(percentile(part, 95))}" for part in (times[:asked], times[asked:]))
+    row(title, f"{found.total()} of {asked} ({by_language})", *spreads)
 
 
 async def run_set(name: str, noise: Noise, base_url: str, model: str, messages: str) -> None:
@@ -119,7 +118,7 @@ async def run_set(name: str, noise: Noise, base_url: str, model: str, messages: 
 
 
 async def main(base_url: str = "", model: str = "", messages: str = "100000") -> None:
-    heading("The answer is in", "Recalled", "Median", "p95")
+    heading("The answer is in", "Recalled", "A question: median, p95", "40 words: median, p95")
     for title, name in SETS.items():
         await run_set(title, Noise(questions_in(name)), base_url, model, messages)
 
