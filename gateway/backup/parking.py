@@ -7,17 +7,13 @@ from pathlib import Path
 
 from agent.routines.schedule import next_due, zone_named
 
-# The table, the change, and what the owner is told of it.
+# The table, the change, and what the owner is told of it. Notices stay queued: one may be the only word
+# of a message that has been marked read, and the owner loses nothing by hearing it twice.
 _PARKING = (
     (
         "sends",
         "SET state = 'unknown', step = 'done' WHERE step != 'done'",
         "WhatsApp messages that were queued, and are not sent again",
-    ),
-    (
-        "telegram_notices",
-        "SET body = NULL WHERE body IS NOT NULL",
-        "Telegram notices that were queued, and are not sent again",
     ),
     (
         "telegram_updates",
@@ -53,6 +49,9 @@ def park_unfinished(path: Path) -> list[str]:
             if table in tables:
                 count = database.execute(f"UPDATE {table} {change}", {"now": time.time()}).rowcount
                 lines += [f"{what}: {count}"] if count else []
+        if "console_sessions" in tables:
+            # A browser that has been signed out since must not get back in.
+            database.execute("DELETE FROM console_sessions")
     return lines
 
 

@@ -7,15 +7,16 @@ from agent.home import Home
 
 
 @click.command("backup")
-@click.argument("target", default=".", type=click.Path(path_type=Path), metavar="[FILE|FOLDER]")
-def command(target: Path) -> None:
+@click.argument("place", default=".", type=click.Path(), metavar="[FILE|FOLDER]")
+def command(place: str) -> None:
     """Write the whole home to one archive. The daemon may be running.
 
     The archive holds your keys and messages, unencrypted. Its path is printed.
     """
     from gateway.backup.packing import pack
 
-    if target.is_dir():
+    target = Path(place)
+    if target.is_dir() or place.endswith("/"):
         target /= time.strftime("deskhand-%Y%m%d-%H%M%S.tar.gz")
     pack(Home.locate(), target)
     click.echo(target)

@@ -17,6 +17,7 @@ from agent.routines.book import MIGRATIONS
 from agent.store.database import Database
 from gateway.cli.commands import backup, restore
 from gateway.daemon.lock import holder_of
+from gateway.settings import open_config
 from gateway.simulator.clock import VirtualClock
 from gateway.simulator.phone import VirtualPhone
 from tests.support.daemon_process import DaemonProcess
@@ -94,6 +95,24 @@ async def test_a_message_that_was_answered_after_the_backup_is_not_answered_twic
         assert len(world.app.sent) == 1
 
 
+async def test_what_the_owner_had_yet_to_hear_reaches_them_after_a_restore(home, tmp_path):
+    archive, elsewhere = tmp_path / "b.tgz", Home(tmp_path / "elsewhere")
+    settings = {"whatsapp.settle_seconds": 0}
+    async with surroundings(home, [call("reply", text="On my way")], settings=settings) as world:
+        open_config(home).update({"telegram.token": "1:revoked"})
+        async with world.running():
+            world.app.receive("Ana", "Mum is in hospital")
+            await world.alert()
+            await world.daemon.whatsapp.idle()
+        await asyncio.to_thread(run, backup, home, archive)
+        await asyncio.to_thread(run, restore, elsewhere, archive)
+        open_config(elsewhere).update({"telegram.token": world.telegram.token})
+        world.home = elsewhere
+        async with world.running():
+            await world.settled()
+        assert "".join(world.told).count("Mum is in hospital") == 1
+
+
 async def test_routines_that_came_due_after_the_backup_do_not_run_again(home, database, tmp_path):
     await database.migrate("routines", MIGRATIONS)
     await database.run_many(
@@ -115,7 +134,7 @@ def test_restore_replaces_a_home_only_when_told_and_stops_its_daemon_first(home,
     home.memory.write_text("old")
     run(backup, home, archive)
     home.memory.write_text("new")
-    for refused in (archive, home.workspace / "b.tgz", tmp_path / "no" / "b.tgz"):
+    for refused in (archive, home.workspace / "b.tgz", tmp_path / "no" / "b.tgz", f"{tmp_path}/no/"):
         with pytest.raises(DeskhandError):
             run(backup, home, refused)
     (tmp_path / "cut.tgz").write_bytes(archive.read_bytes()[:-6])

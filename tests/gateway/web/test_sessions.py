@@ -6,6 +6,8 @@ import aiohttp
 import pytest
 from click.testing import CliRunner
 
+from gateway.backup.packing import pack
+from gateway.backup.unpacking import restore
 from gateway.cli.main import deskhand
 from tests.support.api import open_api
 
@@ -115,3 +117,13 @@ async def test_only_the_static_files_are_open_and_the_demo_is_absent(api):
         assert await status(api, {}, path=path) == 401
     for path in ("/demo", "/demo/state", "/demo/static/main.js"):
         assert (await api.call("GET", path))[0] == 404
+
+
+async def test_a_restore_does_not_let_a_signed_out_browser_back_in(home, tmp_path):
+    async with open_api(home) as api:
+        session = await sign_in(api)
+        await asyncio.to_thread(pack, home, tmp_path / "b.tgz")
+        assert await status(api, session, "DELETE", "/console/sessions") == 200
+    await asyncio.to_thread(restore, tmp_path / "b.tgz", home, lambda: None)
+    async with open_api(home) as api:
+        assert await status(api, session | {"Origin": api.daemon.url}) == 401
