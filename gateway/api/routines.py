@@ -1,17 +1,26 @@
-"""What `deskhand routine` needs of a running daemon."""
+"""Routines over HTTP: looking at them, switching one on or off, and running one now."""
+
+from dataclasses import asdict
+from typing import Any
 
 from aiohttp import web
 
 from agent.routines.book import Book
+from agent.routines.records import Routine
 from agent.routines.scheduler import Scheduler
 from gateway.api.bodies import Body, parse_body, read_body
 from gateway.api.errors import ApiError
 
 _WAIT_SECONDS = 20
+_SHOWN_RUNS = 5
 
 
 class _Named(Body):
     name: str
+
+
+class _Switch(_Named):
+    enabled: bool
 
 
 class RoutineRoutes:
@@ -21,10 +30,28 @@ class RoutineRoutes:
 
     def routes(self) -> list[web.RouteDef]:
         return [
+            web.get("/api/routines", self._list),
+            web.patch("/api/routines", self._switch),
             web.post("/api/routines/reload", self._reload),
             web.post("/api/routines/runs", self._start),
             web.get(r"/api/routines/runs/{id:\d{1,18}}", self._follow),
         ]
+
+    async def _list(self, request: web.Request) -> web.Response:
+        return web.json_response({"routines": [await self._shown(each) for each in await self._book.all()]})
+
+    async def _switch(self, request: web.Request) -> web.Response:
+        body = parse_body(await read_body(request), _Switch)
+        routine = await self._book.enable(await self._book.named(body.name), body.enabled)
+        return web.json_response(await self._shown(routine))
+
+    async def _shown(self, routine: Routine) -> dict[str, Any]:
+        fields = ("name", "kind", "schedule", "prompt", "project", "agent", "model", "next_at")
+        return {
+            **{field: getattr(routine, field) for field in fields},
+            "enabled": bool(routine.enabled),
+            "runs": [asdict(run) for run in await self._book.history(routine, _SHOWN_RUNS)],
+        }
 
     async def _reload(self, request: web.Request) -> web.Response:
         self._book.changed.set()

@@ -41,7 +41,6 @@ from gateway.api.listener import address_of, open_port, serving
 from gateway.api.media import Media
 from gateway.api.metrics import Metrics
 from gateway.api.rooms import RoomRoutes
-from gateway.api.routine_list import RoutineList
 from gateway.api.routines import RoutineRoutes
 from gateway.api.settings import SettingsRoutes
 from gateway.api.status import Status
@@ -216,7 +215,6 @@ class Daemon:
             *DispatchRoutes(self.plans.dispatcher, self.projects, chat).routes(),
             *RoomRoutes(self.team.rooms, self.projects, streams).routes(),
             *RoutineRoutes(self.routines.book, self.routines.scheduler).routes(),
-            *RoutineList(self.routines.book).routes(),
             *InboxRoutes(self.whatsapp).routes(),
             *WhatsAppChatRoutes(self.whatsapp, self.home).routes(),
             *UsageRoutes(self.home, self.config, self.clock).routes(),
