@@ -21,6 +21,7 @@ from uiautomator2 import Selector, core
 from uiautomator2.exceptions import HTTPError
 from uiautomator2.utils import with_package_resource
 
+from gateway.phone.adb import prefer_adb_that_pairs
 from gateway.phone.failure import PhoneFailure, Trouble
 
 CALL_TIMEOUT = 20.0
@@ -62,6 +63,7 @@ class _Client(adbutils.AdbClient):  # type: ignore[misc]
 
 
 def _client(adb_server: str | None) -> Any:
+    prefer_adb_that_pairs()
     host, _, port = (adb_server or "").rpartition(":")
     return _Client(host or None, int(port or 0) or None, socket_timeout=CALL_TIMEOUT)
 
@@ -90,6 +92,14 @@ def announced(adb_server: str | None) -> list[list[str]]:
     return []
 
 
+def knows_wireless_debugging(adb_server: str | None) -> bool:
+    """The mDNS requests came in with pairing, in adb 30, and asking one is harmless."""
+    with suppress(PhoneFailure):
+        _ask(adb_server, "host:mdns:check")
+        return True
+    return False
+
+
 def pair(adb_server: str | None, address: str, code: str) -> str:
     return _ask(adb_server, f"host:pair:{code}:{address}")
 
@@ -99,7 +109,13 @@ def _ask(adb_server: str | None, request: str) -> str:
     with _reaching(), _client(adb_server).make_connection() as connection:
         connection.send_command(request)
         connection.check_okay()
-        return str(connection.read_string_block())
+        length = connection.read_string(4)
+        # Newer servers put a second status before the reason why pairing failed.
+        if length == "FAIL":
+            return str(connection.read_string_block())
+        if not length:
+            raise EOFError("the adb server hung up")
+        return str(connection.read_string(int(length, 16)))
 
 
 def selector(**conditions: str | int) -> dict[str, Any]:

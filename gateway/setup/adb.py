@@ -1,49 +1,27 @@
-"""Getting an adb that can pair. Debian 12's cannot, and adbutils prefers it to its own if it is on PATH."""
+"""Getting this machine an adb server that can pair."""
 
-import os
-import subprocess
 from contextlib import suppress
-from pathlib import Path
 
 import adbutils
-import dotenv
 
 from agent.errors import DeskhandError
-from agent.home import Home
+from gateway.phone import wire
+from gateway.phone.adb import can_pair, output_of
 
-CHANGED_OVER = "This machine's adb cannot pair, so the home's .env now names the one that came with Deskhand."
+CHANGED_OVER = "The adb server that was running cannot pair, so a newer one takes its place."
 
-_VARIABLE = "ADBUTILS_ADB_PATH"
 _TO_INSTALL = (
     "No adb here can pair over Wi-Fi. Install version 30 or later (the adb package of Debian 13, "
     "Ubuntu 24.04 or Debian 12's backports, or Android's platform-tools), or use a cable"
 )
 
 
-def use_adb_that_pairs(home: Home) -> bool:
-    """Whether it had to change over. That is saved, since a paired phone needs it after a reboot too."""
-    present = None
-    with suppress(adbutils.AdbError):
-        present = adbutils.adb_path()
-    if present and _pairs(present):
+def use_adb_that_pairs() -> bool:
+    """Whether an older server had to be stopped. The next call to adb starts the new one."""
+    if wire.knows_wireless_debugging(None):
         return False
-    shipped = str(Path(adbutils.__file__).with_name("binaries") / "adb")
-    if not _pairs(shipped):
-        raise DeskhandError(_TO_INSTALL)
-    if present:
-        _output(present, "kill-server")
-    home.dotenv.touch(mode=0o600)
-    dotenv.set_key(home.dotenv.resolve(), _VARIABLE, shipped)
-    os.environ[_VARIABLE] = shipped
-    return True
-
-
-def _pairs(adb: str) -> bool:
-    return "pair HOST" in _output(adb, "help")
-
-
-def _output(*command: str) -> str:
-    try:
-        return subprocess.run(command, capture_output=True, text=True, errors="replace", timeout=20).stdout
-    except (OSError, subprocess.TimeoutExpired):
-        return ""
+    with suppress(adbutils.AdbError):
+        if can_pair(adb := adbutils.adb_path()):
+            output_of(adb, "kill-server")
+            return True
+    raise DeskhandError(_TO_INSTALL)

@@ -72,7 +72,7 @@ def _try_phone(dialogue: Dialogue, home: Home, name: str, server: str | None) ->
     connection = dialogue.ask("connection", "Connected by", "usb", choices=("usb", "wifi", SKIP))
     if connection == SKIP:
         return False
-    serial = _pair(dialogue, home, server) if connection == "wifi" else _choose_attached(dialogue, server)
+    serial = _pair(dialogue, server) if connection == "wifi" else _choose_attached(dialogue, server)
     if wire.attached(server).get(serial) == "unauthorized":
         dialogue.say(
             'The phone asks whether to allow debugging: unlock it, tick "Always allow", and allow it.'
@@ -93,8 +93,8 @@ def _choose_attached(dialogue: Dialogue, server: str | None) -> str:
     return next(iter(serials), "")
 
 
-def _pair(dialogue: Dialogue, home: Home, server: str | None) -> str:
-    if server is None and use_adb_that_pairs(home):
+def _pair(dialogue: Dialogue, server: str | None) -> str:
+    if server is None and use_adb_that_pairs():
         dialogue.say(CHANGED_OVER)
     dialogue.say('Under Wireless debugging, press "Pair device with pairing code".')
     if address := dialogue.ask("pair", "The IP address and port in that box (Enter if already paired)"):

@@ -49,9 +49,8 @@ def pair(address: str, adb_server: str | None) -> None:
     from gateway.settings import open_config
     from gateway.setup.adb import CHANGED_OVER, use_adb_that_pairs
 
-    home = Home.locate().create()
-    open_config(home)  # Its .env may name the adb.
-    if adb_server is None and use_adb_that_pairs(home):
+    open_config(Home.locate().create())  # Its .env may name the adb.
+    if adb_server is None and use_adb_that_pairs():
         remark(CHANGED_OVER)
     adding.pair(adb_server, address, read_secret("Pairing code"))
     click.echo("Paired. Now run `deskhand phone add HOST:PORT`, with the address under Wireless debugging.")

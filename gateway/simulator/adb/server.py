@@ -84,7 +84,7 @@ class AdbServer(Listener):
             case ["host", "pair", code_and_address]:
                 code, _, address = code_and_address.partition(":")
                 if self.pairing_codes.get(address) != code:
-                    return block("Failed: Wrong password or connection was dropped.")
+                    return b"FAIL" + block("Failed: Wrong password or connection was dropped.")
                 return block(f"Successfully paired to {address} [guid=adb-virtual-Qx7Ab2]")
             case ["host", "mdns", "services"]:
                 found = self.reachable.items()

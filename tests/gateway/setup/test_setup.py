@@ -1,10 +1,12 @@
 """Setup against the simulator: a newcomer at a terminal, and a script."""
 
 import asyncio
-import os
 import re
 import socket
+import subprocess
+import sys
 from contextlib import asynccontextmanager
+from functools import partial
 
 import pytest
 from click.testing import CliRunner
@@ -14,10 +16,11 @@ from gateway.cli.commands.setup import command
 from gateway.cli.process import stop_daemon
 from gateway.daemon.lock import holder_of
 from gateway.settings import open_config
-from gateway.setup.adb import use_adb_that_pairs
+from gateway.setup.adb import CHANGED_OVER, use_adb_that_pairs
 from gateway.simulator.phone import VirtualPhone
 from gateway.simulator.stand_ins import post_alert, stand_ins
 from tests.support.model_server import model_server
+from tests.support.real_adb import ALONE, BINARY
 from tests.support.terminal import on_terminal
 
 KEY = "the-right-key"
@@ -127,15 +130,36 @@ async def test_with_no_adb_a_flagged_phone_is_asked_about_again_and_can_be_skipp
     assert open_config(home)().phones == {}
 
 
-def test_an_adb_that_cannot_pair_gives_way_to_the_shipped_one(home, tmp_path, monkeypatch):
+@pytest.mark.skipif(not BINARY.exists(), reason="this build of adbutils has no adb binary")
+async def test_an_adb_that_cannot_pair_gives_way_and_a_refused_code_is_one_line(home, tmp_path):
+    """Debian 12's adb is played by a script on PATH and a server that knows no mDNS. The new one is real."""
     old = tmp_path / "adb"
-    old.write_text(f'#!/bin/sh\necho "$1" >> {tmp_path}/asked\necho " connect HOST[:PORT]"\n')
+    old.write_text('#!/bin/sh\necho " connect HOST[:PORT]"\n')
     old.chmod(0o700)
-    monkeypatch.setenv("ADBUTILS_ADB_PATH", str(old))
-    if os.uname().machine != "x86_64":
-        with pytest.raises(DeskhandError, match="platform-tools"):
-            use_adb_that_pairs(home)
-        return
-    assert (use_adb_that_pairs(home), use_adb_that_pairs(home)) == (True, False)
-    assert (tmp_path / "asked").read_text().split() == ["help", "kill-server"]
-    assert "adbutils/binaries/adb" in home.dotenv.read_text()
+
+    async def old_server(reader, writer):
+        request = await reader.readexactly(int(await reader.readexactly(4), 16))
+        if request == b"host:kill":
+            server.close()
+        writer.write(b"OKAY" if request == b"host:kill" else b"FAIL0014unknown host service")
+        writer.close()
+
+    server = await asyncio.start_server(old_server, "127.0.0.1", 0)
+    phone = await asyncio.start_server(lambda _, writer: writer.close(), "127.0.0.1", 0)
+    adb_port, phone_port = (each.sockets[0].getsockname()[1] for each in (server, phone))
+    environment = ALONE | dict.fromkeys(["PATH", "HOME", "TMPDIR"], str(tmp_path))
+    environment |= {"DESKHAND_HOME": str(home.root), "ANDROID_ADB_SERVER_PORT": str(adb_port)}
+    run = partial(asyncio.to_thread, subprocess.run, env=environment, capture_output=True, text=True)
+    async with server, phone:
+        try:
+            pair = ["phone", "pair", f"127.0.0.1:{phone_port}"]
+            done = await run([sys.executable, "-m", "gateway.cli", *pair], input="123456\n")
+        finally:
+            await run([BINARY, "kill-server"])
+    assert CHANGED_OVER in done.stderr
+    assert done.stderr.splitlines()[-1].startswith("deskhand: The phone was not paired: Failed")
+
+
+def test_with_no_adb_that_pairs_it_says_what_to_install():
+    with pytest.raises(DeskhandError, match="platform-tools"):
+        use_adb_that_pairs()
