@@ -5,7 +5,7 @@ from typing import Literal
 @dataclass(frozen=True)
 class Finding:
     check: str
-    status: Literal["ok", "warn", "fail"]
+    status: Literal["ok", "skip", "warn", "fail"]
     detail: str
     remedy: str = ""
     phone: str | None = None

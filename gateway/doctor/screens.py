@@ -24,9 +24,12 @@ from gateway.whatsapp.text import clean
 
 # The roles of each screen. Of two that are joined by a bar, a screen shows one.
 ON_CHAT_LIST = ("list", "row", "row_title", "row_time", "row_preview")
-IN_SEARCH = ("search_input",)
+IN_SEARCH = ("search_input", "toolbar")
 IN_CHAT = ("title", "list", "back", "compose_box|read_only", "voice_button|send_button|read_only", "time")
+# A round relies on these too, but they are only drawn when there is cause.
+_OCCASIONAL = ("send_button", "row_badge", "row_muted", "unread_divider", "sender", "quote")
 
+_MOST_PAGES = 15
 _OWN_CHAT = re.compile(r"\((you|tú|você|eu)\)$", re.IGNORECASE)
 _TEST_LIFETIME_SECONDS = 120
 _WRITE_TO_YOURSELF = "In WhatsApp, start a new chat with yourself and send it a word. Then run this again."
@@ -55,25 +58,35 @@ class Tour:
         self._phone = phone
         self._notifications = notifications
         self._findings = findings
+        self._unseen = list(_OCCASIONAL)
 
     async def run(self, send_test: bool) -> None:
         if not (page := await self._check_list()):
             return
         await self._check_search(page)
         page = await self._app.again(await self._app.to_list())
-        read = [row for row in whole_rows(page.rows) if row.unread == 0 and not self._is_notified(row)]
-        own = [row for row in read if _is_own_chat(row.title or "") and not row.group]
-        # A tick means that the owner wrote last. That holds even if badges have lost their id.
-        rows = [*own, *(row for row in read if row.has_tick)]
+        for pages_left in reversed(range(_MOST_PAGES)):
+            read = [row for row in whole_rows(page.rows) if row.unread == 0 and not self._is_notified(row)]
+            own = [row for row in read if _is_own_chat(row.title or "") and not row.group]
+            # A tick means that the owner wrote last. That holds even if badges have lost their id.
+            rows = [*own, *(row for row in read if row.has_tick)]
+            if (own if send_test else rows) or not (
+                pages_left and page.viewport and page.viewport.scrollable
+            ):
+                break
+            above, page = page, await self._app.scroll(page, down=True)
+            if page.rows == above.rows:
+                break
         opened = await self._check_chat(rows[0], page, own=bool(own) and send_test) if rows else None
         if not rows:
-            unchecked = "Not checked: no chat in sight ends with a message of yours"
+            unchecked = "Not checked: no recent chat ends with a message of yours"
             self._findings.append(Finding("chat", "warn", unchecked, _WRITE_TO_YOURSELF))
         if send_test and not own:
-            absent = 'Nothing was sent: your "Message yourself" chat is not near the top of the list'
+            absent = 'Nothing was sent: your "Message yourself" chat was not found in the list'
             self._findings.append(Finding("send test", "fail", absent, _WRITE_TO_YOURSELF))
         if opened:
             await self._app.to_list()
+        self._findings.append(self._not_checked())
 
     async def _check_list(self) -> ChatList | None:
         app = self._app
@@ -99,8 +112,8 @@ class Tour:
             return
         await self._app.tap(page.search_bar)
         is_known = await self._app.watch_for(Search, pauses=BRIEF)
-        self._report("search", [] if is_known else await self._missing(IN_SEARCH) or ["search_results"])
-        if not is_known:
+        missing = await self._missing(IN_SEARCH) or ([] if is_known else ["search_results"])
+        if not self._report("search", missing):
             # The first may only close the keyboard.
             for _ in range(2):
                 await self._app.loan.back()
@@ -151,6 +164,8 @@ class Tour:
                 await outbox.finish(send, SendState.EXPIRED)
         if self._app.renamed:
             return self._renamed("send test", [self._app.renamed])
+        if send.state in (SendState.SENT, SendState.PENDING):
+            self._unseen = [role for role in self._unseen if role != "send_button"]
         if send.state is SendState.SENT:
             return Finding("send test", "ok", f"Sent to your own chat, and read back: {send.text}")
         if send.state is SendState.PENDING:
@@ -168,8 +183,15 @@ class Tour:
     async def _missing(self, roles: Sequence[str]) -> list[str]:
         xml = await self._app.loan.dump(checking_for_owner=True)
         with suppress(UnreadableDump):
+            self._unseen = missing_roles(xml, self._app.package, self._app.ids, self._unseen)
             return missing_roles(xml, self._app.package, self._app.ids, roles)
         raise PhoneFailure(Trouble.UNREADABLE, "The phone gave an empty or broken screen")
+
+    def _not_checked(self) -> Finding:
+        detail = f"Not on these screens: {', '.join([*self._unseen, 'the ids of media and dialogs'])}"
+        if "send_button" in self._unseen:
+            return Finding("not checked", "skip", detail, "To prove sending: deskhand doctor --send-test")
+        return Finding("not checked", "skip", detail)
 
     def _report(self, screen: str, missing: list[str]) -> bool:
         self._findings.append(

@@ -7,7 +7,7 @@ from gateway.cli.terminal import printable
 from gateway.doctor.checkup import check_everything
 from gateway.doctor.findings import Finding
 
-_MARKS = {"ok": ("✓", "green"), "warn": ("!", "yellow"), "fail": ("✗", "red")}
+_MARKS = {"ok": ("✓", "green"), "skip": ("-", None), "warn": ("!", "yellow"), "fail": ("✗", "red")}
 
 
 def run_checkup(home: Home, *, asking: bool, send_test: bool = False, now: bool = False) -> bool:

@@ -7,7 +7,7 @@ import pytest
 from click.testing import CliRunner
 
 from gateway.cli.commands.doctor import command
-from gateway.doctor.screens import IN_CHAT, ON_CHAT_LIST, missing_roles
+from gateway.doctor.screens import IN_CHAT, IN_SEARCH, ON_CHAT_LIST, missing_roles
 from gateway.settings import open_config
 from gateway.simulator.clock import VirtualClock
 from gateway.simulator.phone import VirtualPhone
@@ -31,7 +31,7 @@ async def doctor(*flags):
     """Its exit status, and its findings by check."""
     done = await asyncio.to_thread(CliRunner().invoke, command, ["--json", *flags], catch_exceptions=False)
     checks = json.loads(done.stdout)["checks"]
-    assert all(each["remedy"] for each in checks if each["status"] != "ok")
+    assert all(each["remedy"] for each in checks if each["status"] in ("warn", "fail"))
     return done.exit_code, {each["check"]: each for each in checks}
 
 
@@ -78,11 +78,27 @@ async def test_alone_it_sends_only_when_asked_and_only_to_the_owner(home):
         world.app.owner_writes("Marta (You)", "milk")
         status, found = await doctor()
         assert (status, world.app.sent) == (0, [])
-        assert [check for check, each in found.items() if each["status"] != "ok"] == ["daemon"]
+        assert [check for check, each in found.items() if each["status"] != "ok"] == ["daemon", "not checked"]
+        assert "send_button" in found["not checked"]["detail"]
+        assert "row_badge" not in found["not checked"]["detail"]
         status, found = await doctor("--send-test")
         [(chat, text)] = world.app.sent
         assert (status, chat, text in found["send test"]["detail"]) == (0, "Marta (You)", True)
+        assert "send_button" not in found["not checked"]["detail"]
         assert world.telegram.calls["getUpdates"] == 0
+
+
+async def test_the_owners_chat_is_found_far_down_the_list(home):
+    phone = lived_in(VirtualClock(pace=50))
+    phone.whatsapp.owner_writes("Marta (You)", "milk", ago=9000)
+    for number in range(25):
+        phone.whatsapp.receive(f"Customer {number}", "Hello?", notify=False)
+    async with watching(home, phone) as world:
+        status, found = await doctor("--now")
+        assert (status, found["chat"]["status"]) == (0, "ok")
+        status, found = await doctor("--send-test", "--now")
+        assert (status, [chat for chat, _ in world.app.sent]) == (0, ["Marta (You)"])
+        assert {chat.title for chat in world.app.opened} <= {"Ben", "Marta (You)"}
 
 
 async def test_a_stranger_named_like_the_owners_chat_gets_no_test(home):
@@ -128,6 +144,7 @@ async def test_with_a_daemon_it_waits_its_turn_at_the_phone(home):
         ("conversations_row_contact_name", "chat list", "row_title"),
         ("conversations_row_message_count", "chat list", "row_badge"),
         ("search_input", "search", "search_input"),
+        ("toolbar", "search", "toolbar"),
         ("conversation_contact_name", "chat", "title"),
         ("message_text", "chat", "message_text"),
         ("send", "send test", "send_button"),
@@ -170,7 +187,7 @@ def test_real_screens_have_the_ids_that_it_looks_for(captures):
     checked, lacking = 0, {}
     for label in (captures / "screens").glob("*.json"):
         known = json.loads(label.read_text())
-        roles = {"chatlist": ON_CHAT_LIST, "conversation": IN_CHAT}.get(known["screen"])
+        roles = {"chatlist": ON_CHAT_LIST, "conversation": IN_CHAT, "search": IN_SEARCH}.get(known["screen"])
         if roles and (known.get("rows") or known.get("messages")):
             checked += 1
             xml = label.with_suffix(".xml").read_text()
