@@ -46,7 +46,7 @@ class Loan:
 
     @property
     def seconds_since_touch(self) -> float:
-        return self.clock.now() - self._link.touched_at
+        return abs(self.clock.now() - self._link.touched_at)
 
     def claim_activity(self) -> None:
         """Count all activity so far as ours."""
@@ -226,7 +226,10 @@ def _refuse_unless_free(link: Link, state: PhoneState, read_at: float) -> None:
 
 def _owner_active(link: Link, state: PhoneState, asked_at: float) -> bool:
     idle = state.idle_seconds
-    return idle is not None and idle < IDLE_SECONDS and asked_at - idle > link.touched_at + _STAMP_DELAY
+    if idle is None or idle >= IDLE_SECONDS:
+        return False
+    # Once the clock has been set back, our last touch lies ahead and says nothing of whose this was.
+    return asked_at - idle > link.touched_at + _STAMP_DELAY or link.touched_at > link.clock.now()
 
 
 def _with_ids(resource_ids: Collection[str]) -> dict[str, Any]:

@@ -213,7 +213,7 @@ def _kind(
 
 
 def _shows_unnamed_run(bubbles: Sequence[Bubble], at_start: bool) -> bool:
-    """A group names the sender only on the first bubble of a run, so only such a bubble proves anything."""
+    """In a group a sender's name heads each run of bubbles, so only a run's first proves anything."""
     for previous, bubble in zip([None, *bubbles], bubbles, strict=False):
         first = at_start if previous is None else previous.direction == "out" or _new_day(previous, bubble)
         is_message = bubble.kind not in ("call", "unknown")

@@ -186,7 +186,7 @@ class Scan:
         return any(visit.chat_id is None and not visit.missed for visit in self._trail.inherited)
 
     async def _shows_what_was_read(self, entry: ListedChat) -> bool:
-        """A message that lands while its chat is open raises no badge: only the row gives it away."""
+        """An open chat gets no badge for an arrival, so only its row gives one away."""
         for visit in self._trail.visits_to(entry.title):
             # After a break, the chat may have stood open for long enough to get the same words again.
             if visit.chat_id is not None and visit not in self._trail.inherited:

@@ -1,4 +1,4 @@
-"""WhatsApp's search, for a chat that is not in sight. The first hit need not be the exact one."""
+"""WhatsApp's search, for a chat that is not in sight. An exact match may not come first."""
 
 import unicodedata
 from dataclasses import dataclass

@@ -79,7 +79,7 @@ class _History:
     unread_divider: UnreadDivider | None = None
     # An incoming bubble leaves room for a member's photo.
     indented: bool = False
-    # A group names a member only on the first bubble of a run.
+    # In a group, a member's name heads their run of bubbles and is not repeated.
     speaker: str | None = None
 
     def add(self, row: Node) -> None:
