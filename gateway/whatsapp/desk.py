@@ -69,15 +69,20 @@ class Desk:
         return True
 
     async def awaits_owner(self, row: ListedChat) -> bool:
-        """Whether a chat with no badge is worth a look, because the owner may have answered its card."""
-        for card in await self._books.cards.pending():
-            chat = await self._books.ledger.chat(card.chat_id)
+        """Whether a chat with no badge is worth a look, because the owner may have answered in it."""
+        for waiting in await self._books.waiting_for_owner():
+            chat = await self._books.ledger.chat(waiting.chat_id)
             if (chat.phone, name_of(chat.title)) == (self._phone, name_of(row.title)):
                 return (await self._books.mode_of(row.title)).opens_chats
         return False
 
     async def own_up(self, row: ListedChat) -> None:
         await self._notices.post(lost_badge_notice(row.title, None, self._books.config().user.language))
+
+    async def note_read_only(self, chat: Chat, notice: str, *, had_box: bool) -> None:
+        if policy.shows_restriction(chat, notice, had_box=had_box):
+            await self._books.troubles.begin(self._phone, Subject.ACCOUNT)
+            await self._books.withdraw_sends(self._phone)
 
     def camera(self, app: App) -> BubbleCamera:
         return BubbleCamera(app, self._books.ledger)
@@ -118,10 +123,6 @@ class Desk:
         await books.cards.ask_again(chat.phone)
         await books.decisions.mark_told(await books.glimpses.match(chat, batch.news))
         await self._pass_on_codes(batch)
-        previous = await books.decisions.latest(chat.id)
-        if policy.shows_restriction(chat) and not (previous and previous.rule is Rule.READ_ONLY):
-            await books.troubles.begin(chat.phone, Subject.ACCOUNT)
-            await books.withdraw_sends(chat.phone)
 
     async def _pass_on_codes(self, batch: Batch) -> None:
         books, chat = self._books, batch.chat
@@ -161,7 +162,7 @@ class Desk:
             now=books.local_time(),
             identity=self._identity(),
             language=books.config().user.language,
-            facts=read_facts(self._home),
+            facts=await self._facts(),
             note="" if has_namesake else (await books.rules.of(chat.title)).note,
             introduced=await is_introduced(books, chat),
             owner_was_asked=situation.owner_was_asked,
@@ -180,7 +181,7 @@ class Desk:
             case _ if read_only and not isinstance(ruling, Rule):
                 return replace(decision, rule=read_only)
             case Answer(text):
-                rule = policy.reason_to_withhold(situation, text, self._facts())
+                rule = policy.reason_to_withhold(situation, text, await self._facts())
                 if rule is None:
                     return replace(decision, action=Action.REPLY, send_id=await self._queue(batch, text))
                 await self._raise_card(batch, Ask("", text), rule, None)
@@ -198,7 +199,7 @@ class Desk:
         card = await self._books.cards.waiting_in(batch.chat.id)
         if not line or (card and await has_gone(self._books, card.holding_id)):
             return None, None
-        rule = policy.reason_to_withhold(situation, line, self._facts())
+        rule = policy.reason_to_withhold(situation, line, await self._facts())
         return rule, None if rule else await self._queue(batch, line)
 
     async def _raise_card(self, batch: Batch, ask: Ask, rule: Rule | None, holding_id: int | None) -> None:
@@ -241,12 +242,15 @@ class Desk:
         await books.backlog.note_read(batch.chat)
         await books.ledger.mark_decided(batch.chat.id, batch.last_id)
 
-    def _facts(self) -> str:
-        """As they are now. If the file broke during the turn, nothing counts as published."""
+    async def _facts(self) -> str:
+        """As they are now. While the file cannot be read, nothing counts as published."""
         try:
-            return read_facts(self._home)
-        except DeskhandError:
+            facts = read_facts(self._home)
+        except DeskhandError as error:
+            await self._books.troubles.begin(self._phone, Subject.FACTS, detail=str(error))
             return ""
+        await self._books.troubles.end(self._phone, Subject.FACTS)
+        return facts
 
 
 def _said(message: Message) -> Said:

@@ -23,7 +23,9 @@ _SAYS_ASSISTANT = re.compile(r"\bass?ist[ae]nt", re.IGNORECASE)
 _SIGNATURE = Phrase("🤖 Automated assistant", "🤖 Asistente automático", "🤖 Assistente automático")
 # The text of any other kind, such as a missed call, is WhatsApp's and not the contact's.
 _KINDS_WITH_WORDS = ("text", "image", "video", "document")
-_WHATSAPP_ITSELF = "0@s.whatsapp.net"
+_SAYS_RESTRICTED = re.compile(
+    r"restri|restrei|eingeschränkt|limitat|beperkt|dibatasi|kısıtl|огранич|تقييد|مقيد|प्रतिबंध", re.IGNORECASE
+)
 
 
 class Mode(StrEnum):
@@ -97,10 +99,11 @@ def is_backlog(written_at: float | None, met_at: float) -> bool:
     return written_at is None or written_at < met_at - BACKLOG_SECONDS
 
 
-def shows_restriction(chat: Chat) -> bool:
-    """A person's chat has no box to type in only when our account is restricted. WhatsApp's own has none."""
-    is_whatsapps = chat.jid == _WHATSAPP_ITSELF or chat.title == "WhatsApp"
-    return chat.read_only and chat.kind is ChatKind.DIRECT and not is_whatsapps
+def shows_restriction(chat: Chat, notice: str, *, had_box: bool) -> bool:
+    """Whether the notice in place of a chat's box is about our account. Some businesses never had a box."""
+    if chat.kind is ChatKind.GROUP:
+        return False
+    return bool(_SAYS_RESTRICTED.search(notice)) or (had_box and chat.kind is ChatKind.DIRECT)
 
 
 def reason_to_only_report(situation: Situation) -> Rule | None:

@@ -129,6 +129,9 @@ class Bench:
     async def own_up(self, row):
         pass
 
+    async def note_read_only(self, chat, notice, *, had_box):
+        pass
+
     def camera(self, app):
         return None
 

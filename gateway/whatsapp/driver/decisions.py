@@ -24,6 +24,9 @@ class Desk(Protocol):
     async def own_up(self, row: ListedChat) -> None:
         """A chat that is to stay closed may have come up in a round that broke off."""
 
+    async def note_read_only(self, chat: Chat, notice: str, *, had_box: bool) -> None:
+        """A chat shows this notice in place of its box. Called before the chat is decided on."""
+
     def camera(self, app: App) -> Camera:
         """Photographs the pictures that one spell on the screen comes across."""
 

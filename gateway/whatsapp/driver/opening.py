@@ -168,6 +168,9 @@ class Opener:
             chat = await file_chat(
                 self._ledger, self._phone, title, finding, read_only, uninvited=not invited
             )
+            if self._desk and page.read_only_notice is not None:
+                had_box = finding.chat is not None and not finding.chat.read_only
+                await self._desk.note_read_only(chat, page.read_only_notice, had_box=had_box)
             stored = await file_bubbles(self._ledger, self._outbox, chat, reading.transcript, finding)
             if self._camera:
                 await self._camera.file(chat, reading.transcript, finding.fresh_from, stored)

@@ -173,3 +173,10 @@ async def test_an_answer_that_the_owner_orders_closes_the_card(office, card):
     await office.round()
     assert "already answered" in await office.press(card, "send")
     assert office.app.chat("Ana").sent == [HOLDING, "It is 45"] and office.cards == []
+
+
+async def test_a_chat_left_to_the_owner_leaves_pending_once_they_answer_on_the_phone(office):
+    await office.hears("Ana", "", kind="voice", seconds=5)
+    office.app.owner_writes("Ana", "Sure")
+    await office.round()
+    assert "Nobody" in await office.order("/pending")

@@ -132,3 +132,36 @@ async def test_chatter_round_the_clock_makes_at_most_thirty_digests(closed_offic
 async def test_one_business_text_can_be_typed_as_it_is(office):
     office.config.set_typed("whatsapp.business_texts", "Hola, gracias por escribir")
     assert office.config().whatsapp.business_texts == ("Hola, gracias por escribir",)
+
+
+async def test_a_business_that_takes_no_replies_is_not_a_restriction(office):
+    office.app.add_chat("Airline", read_only=True)
+    await office.hears("Airline", "Your flight is on time")
+    await office.hears("Ana", "hi")
+    assert office.app.sent == [("Ana", HELLO)] and "restricted" not in str(office.told)
+
+
+async def test_a_restriction_that_only_the_owners_own_send_meets_stops_all_sending(office):
+    office.app.receive("Ana", "old news", read=True)
+    office.app.restricted = True
+    await office.service.books.outbox.queue_for_recipient("main", "Ana", "Hello", key="order")
+    await office.round()
+    office.app.restricted = False
+    await office.hears("Ben", "hi")
+    assert office.app.sent == [] and "restricted this account" in str(office.told)
+
+
+async def test_a_chat_that_loses_its_box_is_a_restriction_in_any_words(office):
+    await office.hears("Ana", "hi")
+    office.app.chat("Ana").read_only = True
+    await office.hears("Ana", "hello?")
+    assert "restricted this account" in office.told[-1]
+
+
+async def test_facts_that_cannot_be_read_are_named_once_and_publish_nothing(office):
+    office.home.public_facts.write_bytes("Café: 2 €".encode("cp1252"))
+    await office.hears("Ana", "hi")
+    office.model.follow([call("reply", text="It is 2")])
+    await office.hears("Ben", "how much?")
+    told = str(office.told)
+    assert office.app.sent == [("Ana", HELLO)] and told.count("not UTF-8") == 1 and "model" not in told
