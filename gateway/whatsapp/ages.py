@@ -47,4 +47,7 @@ def written_before(message: Message, later: Message) -> float:
     times = seconds_into_day(message.time), seconds_into_day(later.time)
     if times[0] is None or times[1] is None:
         return message.seen_at
-    return min(written_at(later) - (times[1] - times[0]) % DAY, message.seen_at)
+    gap = times[1] - times[0]
+    if gap < 0 or (message.earlier_day and not later.earlier_day):
+        gap += int(DAY)
+    return min(written_at(later) - gap, message.seen_at)

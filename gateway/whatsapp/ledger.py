@@ -69,12 +69,15 @@ class Ledger:
         quoted: str | None = None,
         time: str | None = None,
         written_at: float | None = None,
+        earlier_day: bool = False,
     ) -> int:
+        when = [time, self._clock.now(), written_at, earlier_day]
         return await self.database.insert(
             """INSERT INTO chat_messages
-               (chat_id, author, kind, text, detail, sender, quoted, time, fresh, seen_at, written_at)
-               VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
-            [chat_id, author, kind, text, detail, sender, quoted, time, fresh, self._clock.now(), written_at],
+               (chat_id, author, kind, text, detail, sender, quoted, fresh,
+                time, seen_at, written_at, earlier_day)
+               VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
+            [chat_id, author, kind, text, detail, sender, quoted, fresh, *when],
         )
 
     async def recent(self, chat_id: int, limit: int) -> list[Message]:

@@ -55,6 +55,8 @@ class Message:
     seen_at: float
     written_at: float | None
     """Known only when a notification carried the message."""
+    earlier_day: bool = False
+    """When it was read, a day's divider stood below it."""
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Putting what was read on record, and telling our own bubbles from the owner's."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from gateway.phone.notifications import Notification
@@ -35,7 +36,7 @@ async def file_bubbles(
         if send.state is SendState.PENDING and bubble and bubble.delivery == "sent":
             await outbox.finish(send, SendState.SENT, message_id=send.message_id)
     awaited = [send for send in unconfirmed if send.message_id is None]
-    stored = 0
+    stored, last_day_from = 0, _start_of_last_day(transcript.bubbles)
     for index, bubble in enumerate(transcript.bubbles[start:], start):
         fresh = index >= finding.fresh_from or (
             bubble.direction == "out" and finding.stored_until is not None
@@ -45,7 +46,7 @@ async def file_bubbles(
         stored += 1
         ours = next((send for send in awaited if _carries(bubble, send)), None)
         if ours is None:
-            await _file_bubble(ledger, chat, bubble, finding.notification, fresh)
+            await _file_bubble(ledger, chat, bubble, finding.notification, fresh, index < last_day_from)
             continue
         awaited.remove(ours)
         message_id = await ledger.add_message(
@@ -56,12 +57,24 @@ async def file_bubbles(
     return stored
 
 
+def _start_of_last_day(bubbles: Sequence[Bubble]) -> int:
+    """A bubble has a day only if its divider was in sight above it."""
+    days = [bubble.day for bubble in bubbles]
+    last = next(filter(None, reversed(days)), None)
+    return days.index(last) if last else 0
+
+
 def _carries(bubble: Bubble, send: Send) -> bool:
     return bubble.direction == "out" and bool(bubble.text) and same_words(bubble.text, send.text)
 
 
 async def _file_bubble(
-    ledger: Ledger, chat: Chat, bubble: Bubble, notification: Notification | None, fresh: bool
+    ledger: Ledger,
+    chat: Chat,
+    bubble: Bubble,
+    notification: Notification | None,
+    fresh: bool,
+    earlier_day: bool,
 ) -> None:
     incoming = bubble.direction == "in"
     notified = notification.incoming if notification and incoming and fresh and bubble.text else ()
@@ -77,6 +90,7 @@ async def _file_bubble(
         quoted=_cleaned(bubble.quoted.text if bubble.quoted else None),
         time=_cleaned(bubble.time),
         written_at=time_ms / 1000 if time_ms else None,
+        earlier_day=earlier_day,
     )
 
 

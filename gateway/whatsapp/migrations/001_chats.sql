@@ -30,7 +30,8 @@ CREATE TABLE chat_messages (
     time TEXT,
     fresh INTEGER NOT NULL,
     seen_at REAL NOT NULL,
-    written_at REAL
+    written_at REAL,
+    earlier_day INTEGER NOT NULL DEFAULT 0
 );
 CREATE INDEX messages_by_chat ON chat_messages (chat_id, id);
 CREATE INDEX fresh_messages ON chat_messages (chat_id, id) WHERE fresh;

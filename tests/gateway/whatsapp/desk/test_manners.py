@@ -165,3 +165,19 @@ async def test_facts_that_cannot_be_read_are_named_once_and_publish_nothing(offi
     await office.hears("Ben", "how much?")
     told = str(office.told)
     assert office.app.sent == [("Ana", HELLO)] and told.count("not UTF-8") == 1 and "model" not in told
+
+
+async def test_the_owners_bubble_from_this_time_on_an_earlier_day_is_not_the_owner_at_work(office):
+    await office.later(hours=1)
+    office.app.owner_writes("Ana", "See you")
+    await office.later(hours=48, minutes=10)
+    await office.hears("Ana", "hi")
+    assert office.app.sent == [("Ana", HELLO)]
+
+
+async def test_standing_back_lasts_across_midnight(office):
+    await office.later(hours=13, minutes=55)
+    office.app.owner_writes("Ana", "See you")
+    await office.later(minutes=10)
+    await office.hears("Ana", "hi")
+    assert office.app.sent == [] and "you wrote here" in office.told[-1]
