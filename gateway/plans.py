@@ -128,7 +128,7 @@ class Plans:
             await self.dispatcher.cancel(job)
             return _CANCELLED(language)
         order = self.dispatcher.resumption(job, response.text if isinstance(response, Reply) else "")
-        self.dispatcher.in_background(self._resume(job, replace(order, owner=self._owner, watched=True)))
+        self.dispatcher.background.start(self._resume(job, replace(order, owner=self._owner, watched=True)))
         return _RESUMING(language)
 
     async def _resume(self, job: Job, order: Order) -> None:

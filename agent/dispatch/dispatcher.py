@@ -4,13 +4,14 @@ import asyncio
 import json
 import re
 from collections import defaultdict
-from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from agent.assistant import Assistant, Order
+from agent.background import Background
 from agent.channels import CHANNELS
 from agent.dispatch.answering import Answering, function_of
 from agent.dispatch.passing import Passing, answer_for_caller
@@ -49,6 +50,7 @@ class Dispatcher:
     ) -> None:
         """The owner is asked by work in the background. `report` hears of pauses, and of failures there."""
         self.jobs = answering.jobs
+        self.background = Background()
         self._assistant = assistant
         self._answering = answering
         self._passing = passing
@@ -58,7 +60,6 @@ class Dispatcher:
         self._report = report
         self._cancels: defaultdict[int, asyncio.Event] = defaultdict(asyncio.Event)
         self._answering_now: set[int] = set()
-        self._background: set[asyncio.Task[None]] = set()
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
@@ -67,14 +68,7 @@ class Dispatcher:
             yield
         finally:
             self.jobs.prepare_to_stop()
-            for task in self._background:
-                task.cancel()
-            await asyncio.gather(*self._background, return_exceptions=True)
-
-    def in_background(self, work: Coroutine[Any, Any, None]) -> None:
-        task = asyncio.create_task(work)
-        self._background.add(task)
-        task.add_done_callback(self._background.discard)
+            await self.background.stop()
 
     async def work(self, turn: Turn) -> None:
         """For `Assistant.work`."""
@@ -242,7 +236,7 @@ class Dispatcher:
             return result
         if turn.agent.communication_type == "execute":
             for each in next_jobs:
-                self.in_background(self._unawaited(each))
+                self.background.start(self._unawaited(each))
             result.envelope["_passed_to"] = {
                 each.recipient: {"_status": "running", "_job": each.id} for each in next_jobs
             }

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Coroutine
 from dataclasses import dataclass, field
 
+from agent.background import Background, stop_tasks
 from agent.clock import Clock
 from agent.engines.base import Completion, EngineError, Failure
 from agent.engines.connections import Connections
@@ -32,7 +33,7 @@ class Availability:
     def __init__(self, connections: Connections, clock: Clock) -> None:
         self._connections = connections
         self._clock = clock
-        self._checks: set[asyncio.Task[None]] = set()
+        self._checks = Background()
         # The endpoint is in the key, so that a new key or address gets a fresh start.
         self._standings: defaultdict[tuple[Endpoint, str], _Standing] = defaultdict(_Standing)
 
@@ -42,9 +43,7 @@ class Availability:
         async with standing.checking:
             if not standing.up and self._clock.now() >= standing.rests_until:
                 await self._connections.prepare(endpoint)
-                check = asyncio.create_task(self._check(endpoint, model, max(timeout_ms, _PATIENCE_MS)))
-                self._checks.add(check)
-                check.add_done_callback(self._checks.discard)
+                check = self._checks.start(self._check(endpoint, model, max(timeout_ms, _PATIENCE_MS)))
                 # A late answer misses this turn and counts for the next, so a slow line is not an outage.
                 if not (await asyncio.wait([check], timeout=timeout_ms / 1000))[0]:
                     self.failed(endpoint, model, too_slow(endpoint, timeout_ms))
@@ -65,9 +64,7 @@ class Availability:
                 return call.result()
             raise watch.result()
         finally:
-            call.cancel()
-            watch.cancel()
-            await asyncio.gather(call, watch, return_exceptions=True)
+            await stop_tasks(call, watch)
 
     async def _until_down(self, endpoint: Endpoint, model: ModelId) -> EngineError:
         while True:
@@ -79,9 +76,7 @@ class Availability:
                 return EngineError(Failure.UNAVAILABLE, line)
 
     async def close(self) -> None:
-        for check in self._checks:
-            check.cancel()
-        await asyncio.gather(*self._checks, return_exceptions=True)
+        await self._checks.stop()
 
     async def _check(self, endpoint: Endpoint, model: ModelId, timeout_ms: int) -> None:
         if error := await self._connections.check(endpoint, model, timeout_ms):

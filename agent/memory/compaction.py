@@ -7,6 +7,7 @@ from dataclasses import replace
 from itertools import groupby
 
 from agent import bundled
+from agent.background import stop_tasks
 from agent.clock import Clock
 from agent.config.settings import CoreSettings
 from agent.engines.base import Engine, Request
@@ -50,9 +51,7 @@ class Compactor:
         await asyncio.gather(*self._working.values(), return_exceptions=True)
 
     async def stop(self) -> None:
-        for task in self._working.values():
-            task.cancel()
-        await self.idle()
+        await stop_tasks(*self._working.values())
 
     async def _compact(self, conversation: str, latest: Turn, limit: int) -> None:
         try:

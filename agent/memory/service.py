@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from typing import Any
 
+from agent.background import stop_tasks
 from agent.clock import Clock
 from agent.config.settings import CoreSettings
 from agent.engines.base import Engine
@@ -47,8 +48,7 @@ class Memory:
             yield
         finally:
             self._is_running = False
-            embedding.cancel()
-            await asyncio.gather(embedding, self.compactor.stop(), return_exceptions=True)
+            await asyncio.gather(stop_tasks(embedding), self.compactor.stop())
             await self.broker.meanings.close()
 
     async def health(self) -> dict[str, Any]:

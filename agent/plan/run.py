@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from agent import bundled
+from agent.background import stop_tasks
 from agent.engines.base import EngineError, Request
 from agent.messages import Message
 from agent.plan.budget import Halted, PhaseEngine
@@ -47,9 +48,7 @@ class PlanRun:
             elif work.done():
                 work.result()
         finally:
-            for task in tasks:
-                task.cancel()
-            await asyncio.wait(tasks)
+            await stop_tasks(*tasks)
             phases.turn.outcome.usage += phases.budget.usage
             phases.turn.outcome.model = phases.budget.model
         if reason := phases.tools.paused_for:

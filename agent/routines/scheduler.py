@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from functools import partial
 
+from agent.background import stop_tasks
 from agent.clock import Clock
 from agent.routines.book import MIGRATIONS, Book
 from agent.routines.records import Result, Routine, Run
@@ -48,10 +49,7 @@ class Scheduler:
             yield
         finally:
             # These runs stay recorded as running, and the next start reports them.
-            tasks = [keeping_time, *self._working.values()]
-            for task in tasks:
-                task.cancel()
-            await asyncio.gather(*tasks, return_exceptions=True)
+            await stop_tasks(keeping_time, *self._working.values())
 
     async def run_now(self, routine: Routine) -> Run:
         """Start it outside its schedule. Raises DeskhandError if it is running."""

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from agent.assistant import MAX_ORDER_CHARS, Assistant, Order
+from agent.background import Background, stop_tasks
 from agent.channels import CHANNELS
 from agent.clock import Clock
 from agent.config.settings import CoreSettings
@@ -100,7 +101,7 @@ class Handoffs:
         self._clock = clock
         self._opening = asyncio.Lock()
         self._waiters: dict[int, Waiter] = {}
-        self._tasks: set[asyncio.Task[None]] = set()
+        self._background = Background()
 
     async def wait_for(self, errand: Errand, waiter: Waiter) -> Job:
         """The job, once it has ended or paused. Cancelling the wait stops the work."""
@@ -149,10 +150,7 @@ class Handoffs:
 
     async def stop(self) -> None:
         """The jobs stay on record as running, so that the next start finds them lost and says so."""
-        while self._tasks:
-            for task in self._tasks:
-                task.cancel()
-            await asyncio.wait(self._tasks)
+        await self._background.stop()
 
     def progress(self, job: Job) -> tuple[str, bool]:
         """A line on the job, and whether that may hold outside text."""
@@ -211,9 +209,7 @@ class Handoffs:
             except Exception:
                 log.exception("Job %d could not be seen to its end", job.id)
 
-        task = asyncio.create_task(work_and_settle())
-        self._tasks.add(task)
-        task.add_done_callback(self._tasks.discard)
+        self._background.start(work_and_settle())
 
     async def _work(self, job: Job, waiter: Waiter) -> Job:
         self._waiters[job.id] = waiter
@@ -267,8 +263,7 @@ class Handoffs:
         try:
             in_time = await self._clock.wait(waiter.over, seconds)
         finally:
-            turn.cancel()
-            await asyncio.wait([turn])
+            await stop_tasks(turn)
         if turn.cancelled():
             return Outcome(ending=Ending.ABORTED) if in_time else None
         return turn.result().outcome

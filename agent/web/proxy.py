@@ -9,6 +9,7 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from ipaddress import ip_address
 
+from agent.background import Background
 from agent.errors import DeskhandError
 from agent.web.addresses import Addresses
 
@@ -21,12 +22,10 @@ _CONNECT_SECONDS = 10
 @asynccontextmanager
 async def guarded_proxy(addresses: Addresses, report: Callable[[str], None]) -> AsyncIterator[str]:
     """Yield its address. `report` is told why each connection that was not made was not."""
-    connections: set[asyncio.Task[None]] = set()
+    connections = Background()
 
     def accept(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        task = asyncio.create_task(_serve(reader, writer, addresses, report))
-        connections.add(task)
-        task.add_done_callback(connections.discard)
+        task = connections.start(_serve(reader, writer, addresses, report))
         task.add_done_callback(lambda _: writer.close())
 
     server = await asyncio.start_server(accept, "127.0.0.1", 0)
@@ -34,9 +33,7 @@ async def guarded_proxy(addresses: Addresses, report: Callable[[str], None]) -> 
         yield f"socks5://127.0.0.1:{server.sockets[0].getsockname()[1]}"
     finally:
         server.close()
-        for task in connections:
-            task.cancel()
-        await asyncio.gather(*connections, return_exceptions=True)
+        await connections.stop()
 
 
 async def _serve(

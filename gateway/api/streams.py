@@ -7,6 +7,7 @@ from typing import Any
 
 from aiohttp import web
 
+from agent.background import alongside
 from agent.events import Event, FileShared, Listener
 from agent.feed import Frame
 from agent.owner import Owner
@@ -44,9 +45,5 @@ class Streams:
                 send({"type": "final", "result": result})
 
         send(first)
-        task = asyncio.create_task(work_and_close())
-        try:
+        async with alongside(work_and_close()):
             return await stream_frames(request, frames, until=("final", "error"))
-        finally:
-            task.cancel()
-            await asyncio.wait([task])

@@ -8,6 +8,7 @@ from typing import Any
 
 from aiohttp import web
 
+from agent.background import Background, stop_tasks
 from agent.calls import CallRunner
 from agent.channels import CHANNELS
 from agent.engines.base import Origin
@@ -34,14 +35,13 @@ class WhatsAppToolRoutes:
         self._tools = tools
         self._calls = calls
         self._owner = owner
-        self._in_hand: set[asyncio.Task[None]] = set()
+        self._in_hand = Background()
 
     def routes(self) -> list[web.RouteDef]:
         return [web.get("/api/whatsapp/tools", self._list), web.post("/api/whatsapp/tools", self._call)]
 
     def abort_all(self) -> None:
-        for task in self._in_hand:
-            task.cancel()
+        self._in_hand.cancel()
 
     async def _list(self, request: web.Request) -> web.Response:
         return web.json_response({"tools": [asdict(tool.signature.schema) for tool in self._tools.values()]})
@@ -70,11 +70,8 @@ class WhatsAppToolRoutes:
             finally:
                 frames.put_nowait({"type": "result", "text": text, "is_error": is_error})
 
-        task = asyncio.create_task(work())
-        self._in_hand.add(task)
-        task.add_done_callback(self._in_hand.discard)
+        task = self._in_hand.start(work())
         try:
             return await stream_frames(request, frames, until=("result",))
         finally:
-            task.cancel()
-            await asyncio.wait([task])
+            await stop_tasks(task)

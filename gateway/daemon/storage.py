@@ -2,11 +2,12 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, suppress
+from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager, suppress
 from functools import partial
 from typing import Any
 
+from agent.background import alongside
 from agent.clock import Clock
 from agent.language import Language, Phrase
 from agent.store.database import RETRY_SECONDS, Database
@@ -50,14 +51,8 @@ class Storage:
         self._language = language
         self._catch_up = catch_up
 
-    @asynccontextmanager
-    async def running(self) -> AsyncIterator[None]:
-        task = asyncio.create_task(self._watch())
-        try:
-            yield
-        finally:
-            task.cancel()
-            await asyncio.wait([task])
+    def running(self) -> AbstractAsyncContextManager[None]:
+        return alongside(self._watch())
 
     async def health(self) -> dict[str, Any]:
         failure = self._database.failure

@@ -5,6 +5,7 @@ import secrets
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 
+from agent.background import alongside
 from agent.clock import Clock
 from agent.events import Event, ToolStarted
 from agent.text import brief
@@ -39,13 +40,10 @@ class Progress:
     @asynccontextmanager
     async def showing(self, bot: Bot, chat: int, waiting: Callable[[], bool]) -> AsyncIterator[None]:
         """`waiting` says that it is the owner's move, when typing would mislead."""
-        tasks = [asyncio.create_task(self._type(bot, chat, waiting)), asyncio.create_task(self._follow())]
         try:
-            yield
+            async with alongside(self._type(bot, chat, waiting), self._follow()):
+                yield
         finally:
-            for task in tasks:
-                task.cancel()
-            await asyncio.wait(tasks)
             await self._show()
 
     async def _type(self, bot: Bot, chat: int, waiting: Callable[[], bool]) -> None:

@@ -8,6 +8,7 @@ from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from agent.background import alongside
 from agent.clock import Clock
 from agent.home import Home
 from agent.store.database import Database
@@ -52,16 +53,12 @@ class Telegram:
         """A command named `status` does not replace /status: its notice is added below."""
         await self._database.migrate("telegram", Path(__file__).with_name("migrations"))
         await self._requests.close_leftovers()
-        task = asyncio.create_task(self._stay_connected(assistant, commands, transcribe))
-        try:
+        async with alongside(self._stay_connected(assistant, commands, transcribe)):
             yield
             # A send that is cut off has to be made again, and may then show twice.
             if self._state()[0] == "connected":
                 with suppress(TimeoutError):
                     await asyncio.wait_for(self.notices.flushed(), _LAST_SENDS_SECONDS)
-        finally:
-            task.cancel()
-            await asyncio.wait([task])
 
     async def tell_directly(self, line: str) -> bool:
         """One try that leaves no record, for when none can be kept. Say whether it arrived."""
