@@ -44,13 +44,13 @@ class Watch:
 
     @property
     def has_lost_the_phone(self) -> bool:
-        return self._silent_since is not None and self._clock.now() - self._silent_since >= GRACE_SECONDS
+        return self._silent_since is not None and self._clock.steady() - self._silent_since >= GRACE_SECONDS
 
     def start_from(self, notifications: Iterable[Notification]) -> None:
         """These have been dealt with. The settings may have changed too, so the link is found anew."""
         self._known = {mark for notification in notifications for mark in _marks(notification)}
         self._link = self._headers = self._silent_since = None
-        self.next_look_at = self._clock.now() + CABLE_SECONDS
+        self.next_look_at = self._clock.steady() + CABLE_SECONDS
 
     async def look(self, settings: PhoneSettings) -> list[str]:
         """The chat's title for each message that is new since the last look."""
@@ -59,9 +59,9 @@ class Watch:
             arrivals = await self._arrivals(settings)
             self._silent_since = None
         except PhoneFailure:
-            self._link, self._silent_since = None, self._silent_since or self._clock.now()
+            self._link, self._silent_since = None, self._silent_since or self._clock.steady()
         on_cable = self._link and not is_wireless(self._link.address)
-        self.next_look_at = self._clock.now() + (CABLE_SECONDS if on_cable else WIRELESS_SECONDS)
+        self.next_look_at = self._clock.steady() + (CABLE_SECONDS if on_cable else WIRELESS_SECONDS)
         return arrivals
 
     async def keep_bridge_route(self, settings: PhoneSettings) -> None:

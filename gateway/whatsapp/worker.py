@@ -82,7 +82,7 @@ class Worker:
                 log.exception("The WhatsApp worker failed")
                 await self._recover(error)
             next_look_at = self._watch.next_look_at if self._watched() else math.inf
-            left = min(self._tick_at, self._retry_at, next_look_at) - clock.now()
+            left = min(self._tick_at, self._retry_at, next_look_at) - clock.steady()
             if not self._woken.is_set() and left > 0:
                 self.idle.set()
                 await clock.wait(self._woken, min(left, TICK_SECONDS))
@@ -90,7 +90,7 @@ class Worker:
         await self._reporter.report(self._phone, at_once=True)
 
     async def _step(self) -> None:
-        now = self._books.clock.now()
+        now = self._books.clock.steady()
         if not self._woken.is_set() and now >= self._watch.next_look_at and (settings := self._watched()):
             await self._look(settings)
         if self._woken.is_set():
@@ -152,20 +152,20 @@ class Worker:
             await self._bridge.run()
             await self._reporter.report(phone)
         self._watch.start_from(report.notifications if report else ())
-        self._visited_at = books.clock.now()
+        self._visited_at = books.clock.steady()
         self._plan_retry(report)
 
     async def _settle(self) -> None:
         clock, seconds = self._books.clock, self._books.config().whatsapp.settle_seconds
-        latest = clock.now() + seconds * _LONGEST_BURST
+        latest = clock.steady() + seconds * _LONGEST_BURST
         self._woken.clear()
-        while not self._hurried and (left := min(seconds, latest - clock.now())) > 0:
+        while not self._hurried and (left := min(seconds, latest - clock.steady())) > 0:
             if not await clock.wait(self._woken, left):
                 break
             self._woken.clear()
 
     async def _is_due(self) -> bool:
-        now = self._books.clock.now()
+        now = self._books.clock.steady()
         if self._current_terms() != self._terms:
             return True
         if now >= self._retry_at:
@@ -180,7 +180,7 @@ class Worker:
     async def _sweep(self) -> bool:
         """Run a round that nothing has called for, if this is the time for one."""
         books, settings = self._books, self._watched()
-        now, minutes = books.clock.now(), books.config().whatsapp.sweep_minutes
+        now, minutes = books.clock.steady(), books.config().whatsapp.sweep_minutes
         if self._setback or not settings or not minutes or now < self._no_sweep_before:
             return False
         self._no_sweep_before = now + _SWEEP_CHECK_SECONDS
@@ -189,9 +189,10 @@ class Worker:
             await books.opens_any_chat() and await self._watch.suits_a_sweep(settings.package, is_due=is_due)
         ):
             return False
+        began_at = books.clock.now()
         await self._work()
         if is_due:
-            self._bridge.note_arrivals(len(await books.glimpses.chats_read_since(self._phone, now)))
+            self._bridge.note_arrivals(len(await books.glimpses.chats_read_since(self._phone, began_at)))
         return True
 
     def _current_terms(self) -> tuple[object, ...]:
@@ -220,7 +221,7 @@ class Worker:
         """A round or, if no chat may be opened and nothing is to be sent, a look at the notifications."""
         books, phone = self._books, self._phone
         await books.withdraw_sends(phone)
-        if books.clock.now() >= self._relay_only_until:
+        if books.clock.steady() >= self._relay_only_until:
             self._renamed = None
         opens_chats = not self._renamed and await books.opens_any_chat()
         if opens_chats or await books.outbox.unfinished(phone) or await books.ledger.undecided_chats(phone):
@@ -247,7 +248,7 @@ class Worker:
             return
         report.failure = report.failure or PhoneFailure(Trouble.RENAMED, str(report.renamed))
         self._renamed = PhoneFailure(Trouble.RENAMED, str(report.renamed))
-        self._relay_only_until = self._books.clock.now() + DAY
+        self._relay_only_until = self._books.clock.steady() + DAY
 
     def _plan_retry(self, report: RoundReport | None) -> None:
         """Asking whether a phone is back or free is cheap. Trying a broken app again takes the screen."""
@@ -257,7 +258,7 @@ class Worker:
         elif self._setback is Subject.APP:
             self._retry_at = self._next_try_at()
         elif self._setback:
-            self._retry_at = self._books.clock.now() + TICK_SECONDS
+            self._retry_at = self._books.clock.steady() + TICK_SECONDS
         else:
             self._setbacks, self._renamed = 0, None
             if report and report.more:
@@ -265,13 +266,13 @@ class Worker:
 
     def _next_try_at(self) -> float:
         self._setbacks = min(self._setbacks + 1, 10)
-        return self._books.clock.now() + min(
+        return self._books.clock.steady() + min(
             TICK_SECONDS * 2.0 ** (self._setbacks - 1), _LONGEST_RETRY_SECONDS
         )
 
     async def _recover(self, error: Exception) -> None:
         self._setback, self._retry_at = Subject.WORKER, self._next_try_at()
-        self._tick_at = self._books.clock.now() + TICK_SECONDS
+        self._tick_at = self._books.clock.steady() + TICK_SECONDS
         try:
             await self._reporter.report_crash(self._phone, error)
             await relay.sort_glimpses(self._books, self._phone, None, 0)

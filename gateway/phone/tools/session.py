@@ -46,7 +46,7 @@ class Session:
     async def step(self) -> AsyncIterator[Loan]:
         clock = self.link.clock
         async with self._step:
-            if clock.now() - self._taken_at >= LONGEST_HOLD_SECONDS:
+            if clock.steady() - self._taken_at >= LONGEST_HOLD_SECONDS:
                 await self.give_back()
             try:
                 yield self._loan or await self._take()
@@ -54,11 +54,11 @@ class Session:
                 await self.give_back()
                 raise
             finally:
-                self._used_at = clock.now()
+                self._used_at = clock.steady()
 
     @property
     def app_to_return_to(self) -> str | None:
-        is_same_errand = self.link.clock.now() - self._used_at < ERRAND_SECONDS
+        is_same_errand = self.link.clock.steady() - self._used_at < ERRAND_SECONDS
         return self.shown.app if self.shown and self._interrupted and is_same_errand else None
 
     async def leave(self) -> None:
@@ -114,7 +114,7 @@ class Session:
             # A chat left open behind the dark screen would lose its badge on waking.
             await link.shell(_HOME_INTENT)
         self._loan = await self._held.enter_async_context(borrow(link, state, read_at))
-        self._taken_at = link.clock.now()
+        self._taken_at = link.clock.steady()
         if hidden:
             await self.look(self._loan, launching=True)
         if self._watcher is None or self._watcher.done():
@@ -125,7 +125,7 @@ class Session:
         clock = self.link.clock
         while True:
             async with self._step:
-                left = self._used_at + IDLE_SECONDS - clock.now()
+                left = self._used_at + IDLE_SECONDS - clock.steady()
                 if left <= 0 or not self._loan:
                     return await self.give_back()
             await clock.sleep(left)
