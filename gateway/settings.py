@@ -20,6 +20,8 @@ from gateway.phone.settings import PhoneSettings, each_minded_once
 from gateway.telegram.settings import TelegramSettings
 from gateway.whatsapp.settings import WhatsAppSettings
 
+# Every program that Deskhand starts has to fit its environment into the limit on arguments.
+MAX_DOTENV_BYTES = 64_000
 _HOST_AND_PORT = re.compile(r"(?:([\w.-]+)|\[([\w:.%]+)\]):([0-9]{1,5})")
 
 
@@ -77,7 +79,7 @@ def open_config(home: Home) -> ConfigFile[Settings]:
             if path.is_file() and path.stat().st_mode & 0o077:
                 path.chmod(0o600)
     from_file = {}
-    for line in parse_stream(io.StringIO(read_owner_file(home.dotenv))):
+    for line in parse_stream(io.StringIO(read_owner_file(home.dotenv, MAX_DOTENV_BYTES))):
         if line.error or (line.key and line.value is None) or "\0" in line.original.string:
             text = line.original.string
             number = line.original.line + text[: -len(text.lstrip())].count("\n")

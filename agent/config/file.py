@@ -18,6 +18,13 @@ log = logging.getLogger(__name__)
 
 Schema = TypeVar("Schema", bound=BaseModel)
 
+_SLIPS = {
+    **dict.fromkeys("/#", "it cannot hold comments"),
+    **dict.fromkeys("'“”", 'quotes must be straight and double: "'),
+    "`": "remove the ``` lines",
+    "\N{NO-BREAK SPACE}": "retype the non-breaking spaces",
+}
+
 
 class ConfigFile(Generic[Schema]):
     """Call it for the current values. A broken edit leaves the last good ones in force."""
@@ -35,7 +42,7 @@ class ConfigFile(Generic[Schema]):
         if self._values is None or version != self._version:
             self._version = version
             try:
-                self._values, self.problem = self._validate(self._read()), None
+                self._values, self.problem = self._validate(read_json_object(self.path)), None
             except DeskhandError as error:
                 if self._values is None:
                     raise
@@ -67,7 +74,7 @@ class ConfigFile(Generic[Schema]):
 
         self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         with FileLock(self.path.with_name(f".{self.path.name}.lock"), mode=0o600):
-            before = self._read()
+            before = read_json_object(self.path)
             data = deepcopy(before)
             for key, value in changes.items():
                 _put(data, tuple(key.split(".")) if isinstance(key, str) else key, value)
@@ -77,17 +84,6 @@ class ConfigFile(Generic[Schema]):
                 if problem not in known or any(problem.startswith(f"{key} ") for key in changes):
                     raise DeskhandError(problem)
             write_private(self.path, json.dumps(data, indent=2, ensure_ascii=False) + "\n")
-
-    def _read(self) -> dict[str, Any]:
-        try:
-            data = json.loads(read_owner_file(self.path).rstrip() or "{}", object_pairs_hook=_without_repeats)
-        except json.JSONDecodeError as error:
-            raise DeskhandError(f"{self.path}, line {error.lineno}: not valid JSON ({error.msg})") from None
-        except (ValueError, RecursionError) as error:
-            raise DeskhandError(f"{self.path}: {error}") from None
-        if not isinstance(data, dict):
-            raise DeskhandError(f"{self.path} must hold one JSON object")
-        return data
 
     def _validate(self, data: dict[str, Any]) -> Schema:
         try:
@@ -103,6 +99,28 @@ class ConfigFile(Generic[Schema]):
         except ValueError as error:  # An environment variable that pydantic-settings cannot parse.
             return [str(error)]
         return []
+
+
+def read_json_object(path: Path) -> dict[str, Any]:
+    """A missing or empty file is an empty object."""
+    try:
+        data = json.loads(read_owner_file(path).rstrip() or "{}", object_pairs_hook=_without_repeats)
+    except json.JSONDecodeError as error:
+        raise DeskhandError(f"{path}, line {error.lineno}: not valid JSON ({_slip_in(error)})") from None
+    except RecursionError:
+        raise DeskhandError(f"{path} is nested too deeply") from None
+    except ValueError as error:
+        raise DeskhandError(f"{path}: {error}") from None
+    if not isinstance(data, dict):
+        raise DeskhandError(f"{path} must hold one JSON object")
+    return data
+
+
+def _slip_in(error: json.JSONDecodeError) -> str:
+    before, found = error.doc[: error.pos].rstrip()[-1:], error.doc[error.pos : error.pos + 1]
+    if before == "," and found in ("}", "]"):
+        return f"remove the comma before {found}"
+    return _SLIPS.get(found, error.msg)
 
 
 def secrets_in(value: object) -> Iterator[str]:

@@ -60,7 +60,8 @@ def parse_roster(text: str, path: Path) -> Roster:
 
 
 def _never_passing_to(waiting: Agent, agents: dict[str, Agent]) -> list[str]:
-    awaited = {name.casefold() for name in waiting.wait_for}
+    if not (awaited := {name.casefold() for name in waiting.wait_for}):
+        return []
     return [
         name
         for name, agent in agents.items()

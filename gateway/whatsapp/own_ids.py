@@ -1,10 +1,9 @@
 """The ids that an owner adds when WhatsApp has renamed one."""
 
-import json
 from pathlib import Path
 
+from agent.config.file import read_json_object
 from agent.errors import DeskhandError
-from agent.files import read_owner_file
 from agent.home import Home
 from gateway.whatsapp.screens.ids import Ids, with_overrides
 
@@ -16,11 +15,8 @@ def own_ids_path(home: Home) -> Path:
 def read_own_ids(home: Home) -> Ids:
     """The built-in table, with the owner's ids tried first."""
     path = own_ids_path(home)
-    text = read_owner_file(path).strip()
+    overrides = read_json_object(path)
     try:
-        overrides = json.loads(text or "{}")
-        if not isinstance(overrides, dict):
-            raise DeskhandError('it must hold one object, such as {"compose_box": "new_id"}')
         return with_overrides(overrides)
-    except (ValueError, RecursionError, DeskhandError) as error:
+    except DeskhandError as error:
         raise DeskhandError(f"{path}: {error}") from None

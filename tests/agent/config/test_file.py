@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from agent.config.file import ConfigFile, secrets_in
+from agent.config.file import ConfigFile, read_json_object, secrets_in
 from agent.config.settings import CoreSettings
 from agent.errors import DeskhandError
 
@@ -73,7 +73,7 @@ def test_a_file_saved_on_windows_reads_the_same(config):
         (b'{"user": {}, "user": {}}', "appears twice"),
         (b"[]", "one JSON object"),
         ("{}".encode("utf-16"), "not UTF-8"),
-        pytest.param(b"[" * 100_000, "recursion", id="deep"),
+        pytest.param(b"[" * 100_000, "nested too deeply", id="deep"),
     ],
 )
 def test_a_broken_file_names_the_cause(config, content, said):
@@ -91,3 +91,19 @@ def test_a_broken_edit_leaves_the_last_good_values_and_can_be_mended_key_by_key(
     config.update({"user.zone": None})
     config.set_typed("user.language", "es")
     assert (config().user.language, config.problem) == ("es", None)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('{"user": {"language": "es",\n}}', "line 2: .*remove the comma before }"),
+        ('// Mine\n{"user": {}}', "line 1: .*cannot hold comments"),
+        ("{“user”: {}}", "straight and double"),
+        ('{\n\xa0"user": {}}', "line 2: .*non-breaking"),
+        ("```json\n{}\n```", "remove the ``` lines"),
+    ],
+)
+def test_a_slip_in_the_json_is_named(home, text, cause):
+    home.config.write_text(text, encoding="utf-8")
+    with pytest.raises(DeskhandError, match=cause):
+        read_json_object(home.config)
