@@ -29,7 +29,9 @@ def start_daemon(home: Home) -> Holder:
             if holder is None and has_exited:
                 complaints.seek(0)
                 last_line = complaints.read().strip().rpartition("\n")[2].removeprefix("deskhand: ")
-                raise DeskhandError(f"The daemon did not start. {last_line}")
+                # On a full disk it cannot even complain.
+                cause = last_line or "`deskhand daemon run` shows why. Is the disk full?"
+                raise DeskhandError(f"The daemon did not start. {cause}")
             if holder is None and child is None:
                 child = subprocess.Popen(
                     [sys.executable, "-P", "-m", "gateway.cli", "daemon", "run", "--quiet"],

@@ -1,6 +1,7 @@
 """The daemon as a process: its log, its signals and its exit."""
 
 import asyncio
+import errno
 import gc
 import logging
 import os
@@ -40,6 +41,8 @@ def run_in_foreground(home: Home, to_stderr: bool, verbose: bool) -> None:
     except DeskhandError:
         raise
     except Exception as error:
+        if isinstance(error, OSError) and error.errno == errno.ENOSPC:
+            raise DeskhandError(f"The disk that holds {home.root} is full: free some space") from None
         # Through the log, which stars secrets, and not as Python's own traceback.
         log.exception("The daemon crashed")
         raise DeskhandError(f"The daemon crashed with {type(error).__name__}: see {home.log}") from None
