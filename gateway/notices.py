@@ -1,6 +1,6 @@
 """How anything in the gateway reaches the owner, without knowing that Telegram carries it."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
@@ -22,6 +22,10 @@ class Code:
 
 Span = str | Bold | Code
 """Every span is literal text. Nothing in it is ever read as markup."""
+
+
+def plain_text(spans: Iterable[Span]) -> str:
+    return "".join(span if isinstance(span, str) else span.text for span in spans)
 
 
 @dataclass(frozen=True)

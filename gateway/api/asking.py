@@ -12,7 +12,7 @@ from pydantic import Field
 from agent.clock import Clock
 from agent.feed import Frame
 from agent.owner import Approval, Consent, Question, Unanswered
-from gateway.api.bodies import Body, parse_body, read_body
+from gateway.api.bodies import Body, body_of
 from gateway.api.errors import ApiError
 
 ANSWER_SECONDS = 30 * 60
@@ -60,14 +60,14 @@ class Asks:
             self._close(ask_id, "its turn has ended")
 
     async def _choose(self, request: web.Request) -> web.Response:
-        choice = parse_body(await read_body(request), _Choice).choice
+        choice = (await body_of(request, _Choice)).choice
         ask = self._waiting(request, "approval")
         if choice not in ask.frame["choices"]:
             raise ApiError(400, f"choice must be one of {', '.join(ask.frame['choices'])}")
         return self._settle(request, ask, [choice])
 
     async def _answer(self, request: web.Request) -> web.Response:
-        answers = parse_body(await read_body(request), _Answers).answers
+        answers = (await body_of(request, _Answers)).answers
         ask = self._waiting(request, "questions")
         if len(answers) != len(ask.frame["questions"]):
             raise ApiError(400, f"answers must hold one for each question: {len(ask.frame['questions'])}")

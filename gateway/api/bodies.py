@@ -1,11 +1,11 @@
-"""Reading a request's body within its limits."""
+"""Reading a request's body, and the numbers in its address, within their limits."""
 
 import asyncio
 from contextlib import suppress
-from typing import TypeVar
+from typing import Annotated, TypeVar
 
 from aiohttp import web
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
 from pydantic.alias_generators import to_camel
 
 from agent.config.problems import unknown_key
@@ -22,6 +22,19 @@ class Body(BaseModel):
 
 
 Schema = TypeVar("Schema", bound=Body)
+
+
+def _not_blank(text: str) -> str:
+    if not text.strip():
+        raise ValueError("must not be empty")
+    return text
+
+
+Text = Annotated[str, AfterValidator(_not_blank)]
+
+
+async def body_of(request: web.Request, schema: type[Schema]) -> Schema:
+    return parse_body(await read_body(request), schema)
 
 
 async def read_body(request: web.Request, limit: int = MAX_BODY_BYTES) -> bytes:
@@ -48,3 +61,8 @@ def parse_body(body: bytes, schema: type[Schema]) -> Schema:
         raise ApiError(400, unknown_key(problem["loc"], [to_camel(name) for name in schema.model_fields]))
     complaint = problem["msg"].removeprefix("Value error, ")
     raise ApiError(400, f"{'.'.join(map(str, problem['loc']))}: {complaint}")
+
+
+def whole_number(text: str, digits: int = 18) -> int | None:
+    """None unless it is up to so many digits. SQLite takes any number of eighteen."""
+    return int(text) if text.isdecimal() and len(text) <= digits else None

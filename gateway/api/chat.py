@@ -10,34 +10,24 @@ from pydantic import AfterValidator, Field, PositiveInt
 from agent.assistant import Answer, Assistant, Order, new_conversation_id
 from agent.channels import requested_channel
 from agent.engines.base import ModelChoice
-from agent.errors import DeskhandError
 from agent.events import Listener
 from agent.messages import AssistantMessage, UserMessage
 from agent.owner import Owner
 from agent.projects.registry import Projects
 from gateway.api.access import CALLER, count_request, open_to_bridges
 from gateway.api.alerts import CHAT_PATH, Alerts, names_whatsapp
-from gateway.api.bodies import Body, parse_body, read_body
-from gateway.api.errors import ApiError
+from gateway.api.bodies import Body, Text, parse_body, read_body
+from gateway.api.errors import or_not_found
 from gateway.api.mandated import Mandated
 from gateway.api.streams import Send, Streams
 
 MAX_PREVIOUS_MESSAGES = 2000
 
 
-def _not_blank(text: str) -> str:
-    if not text.strip():
-        raise ValueError("must not be empty")
-    return text
-
-
 def _usable_id(text: str) -> str:
     if not re.fullmatch(r"\w[\w.:-]{0,99}", text):
         raise ValueError("must be up to 100 letters, digits and _.:- with no spaces")
     return text
-
-
-Text = Annotated[str, AfterValidator(_not_blank)]
 
 
 class Said(Body):
@@ -96,12 +86,10 @@ class Chat:
         return web.json_response(await self.answer(order))
 
     def _order(self, body: ChatBody, project: str) -> Order:
-        try:
+        with or_not_found():
             found = self._projects.find(project)
             if body.agent and project == "0":
                 found = self._projects.default_for(body.agent)
-        except DeskhandError as error:
-            raise ApiError(404, str(error)) from None
         return Order(
             body.prompt,
             requested_channel(body.channel or "api"),

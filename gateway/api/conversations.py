@@ -9,6 +9,7 @@ from agent.assistant import Assistant
 from agent.dispatch.dispatcher import Dispatcher
 from agent.messages import AssistantMessage, ToolResult, UserMessage
 from agent.store.conversations import Conversation, Conversations, StoredMessage
+from gateway.api.bodies import whole_number
 from gateway.api.errors import ApiError
 
 MAX_LISTED = 500
@@ -40,7 +41,7 @@ class ConversationRoutes:
 
     async def _read(self, request: web.Request) -> web.Response:
         conversation, turns = await self._find(request), request.query.get("turns")
-        if turns is not None and not (turns.isdecimal() and len(turns) < 10):
+        if turns is not None and whole_number(turns, digits=9) is None:
             raise ApiError(400, "turns must be a whole number")
         first = await self._conversations.last_turn(conversation.id) - int(turns) + 1 if turns else 0
         stored = await self._conversations.messages(conversation.id, first)
@@ -57,9 +58,9 @@ class ConversationRoutes:
         conversation, job = request.match_info["id"], request.query.get("job")
         if job is None:
             return web.json_response({"aborted": self._assistant.abort(conversation)})
-        if not job.isdecimal() or len(job) > 18:
+        if (id := whole_number(job)) is None:
             raise ApiError(400, "job must be a job's id")
-        return web.json_response({"aborted": await self._dispatcher.stop(int(job), conversation)})
+        return web.json_response({"aborted": await self._dispatcher.stop(id, conversation)})
 
     async def _find(self, request: web.Request) -> Conversation:
         conversation = await self._conversations.find(request.match_info["id"])

@@ -9,13 +9,12 @@ from pydantic import ConfigDict, Field, JsonValue
 from agent.assistant import Order, new_conversation_id
 from agent.dispatch.dispatcher import Dispatcher
 from agent.dispatch.record import Dispatch
-from agent.errors import DeskhandError
 from agent.projects.agents import Agent
 from agent.projects.registry import Projects
 from agent.team.jobs import OPEN, Job
-from gateway.api.bodies import Body, parse_body, read_body
+from gateway.api.bodies import Body, body_of
 from gateway.api.chat import Chat
-from gateway.api.errors import ApiError
+from gateway.api.errors import ApiError, or_not_found
 
 _DISPATCH = "/api/projects/{project}/agents/{agent}/dispatch"
 _PLAN = r"/api/plans/{id:\d{1,18}}"
@@ -66,14 +65,14 @@ class DispatchRoutes:
 
     async def _dispatch(self, request: web.Request) -> web.StreamResponse:
         project, agent = self._addressed(request)
-        body = parse_body(await read_body(request), _Call)
+        body = await body_of(request, _Call)
         order = self._dispatcher.order(
             project, agent, body.input_data, body.session_id or new_conversation_id()
         )
         return await self._answer(request, order, body)
 
     async def _resume_in_session(self, request: web.Request) -> web.StreamResponse:
-        body = parse_body(await read_body(request), _ResumeInSession)
+        body = await body_of(request, _ResumeInSession)
         paused = [job for job in await self._in_session(request, body) if job.status == "paused"]
         if len(paused) != 1:
             ids = ", ".join(str(job.id) for job in paused)
@@ -82,7 +81,7 @@ class DispatchRoutes:
         return await self._answer(request, self._dispatcher.resumption(paused[0], body.message), body)
 
     async def _cancel_in_session(self, request: web.Request) -> web.Response:
-        jobs = await self._in_session(request, parse_body(await read_body(request), _Session))
+        jobs = await self._in_session(request, await body_of(request, _Session))
         return web.json_response(
             {"cancelled": [job.id for job in jobs if await self._dispatcher.cancel(job)]}
         )
@@ -91,7 +90,7 @@ class DispatchRoutes:
         return web.json_response({"plans": [job.described() for job in await self._open()]})
 
     async def _resume(self, request: web.Request) -> web.StreamResponse:
-        job, body = await self._numbered(request), parse_body(await read_body(request), _Resume)
+        job, body = await self._numbered(request), await body_of(request, _Resume)
         if job.status != "paused":
             raise ApiError(409, f"Plan {job.id} is not paused: it is {job.status}")
         return await self._answer(request, self._dispatcher.resumption(job, body.message), body)
@@ -110,17 +109,13 @@ class DispatchRoutes:
         return web.json_response(answer["result"] or {"_status": "cancelled", "_status_reason": ["stopped"]})
 
     def _addressed(self, request: web.Request) -> tuple[int, Agent]:
-        try:
+        with or_not_found():
             project = self._projects.find(request.match_info["project"])
             return project.id, self._projects.agent(project, request.match_info["agent"])
-        except DeskhandError as error:
-            raise ApiError(404, str(error)) from None
 
     async def _numbered(self, request: web.Request) -> Job:
-        try:
+        with or_not_found():
             return await self._dispatcher.find(int(request.match_info["id"]))
-        except DeskhandError as error:
-            raise ApiError(404, str(error)) from None
 
     async def _open(self, project: int | None = None) -> list[Job]:
         jobs = await self._dispatcher.jobs.matching(*OPEN, project=project)

@@ -5,7 +5,7 @@ from dataclasses import asdict
 from aiohttp import web
 
 from agent.home import Home
-from gateway.api.bodies import Body, parse_body, read_body
+from gateway.api.bodies import Body, body_of
 from gateway.api.errors import ApiError
 from gateway.whatsapp.service import WhatsApp
 
@@ -27,7 +27,7 @@ class DoctorRoutes:
     async def _examine(self, request: web.Request) -> web.Response:
         from gateway.doctor.phone import Examination, examine_phone
 
-        asked, whatsapp = parse_body(await read_body(request), _Asked), self._whatsapp
+        asked, whatsapp = await body_of(request, _Asked), self._whatsapp
         examination = Examination(**dict(asked))
         if examination.phone not in whatsapp.books.config().phones:
             raise ApiError(404, f"There is no phone {examination.phone!r}")

@@ -1,6 +1,8 @@
 """Every failure leaves the API as {error}, with a fitting status."""
 
 import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
@@ -25,6 +27,15 @@ class ApiError(DeskhandError):
     def __init__(self, status: int, message: str) -> None:
         super().__init__(message)
         self.status = status
+
+
+@contextmanager
+def or_not_found() -> Iterator[None]:
+    """Around looking up what the address names."""
+    try:
+        yield
+    except DeskhandError as error:
+        raise ApiError(404, str(error)) from None
 
 
 def as_api_error(error: Exception) -> ApiError:

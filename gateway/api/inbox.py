@@ -1,15 +1,14 @@
 """Who waits for the owner, and what each round did. Cards act exactly as they do on Telegram."""
 
-from collections.abc import Iterable
 from itertools import groupby
 from typing import Any
 
 from aiohttp import web
 
 from agent.language import Language
-from gateway.api.bodies import Body, parse_body, read_body
+from gateway.api.bodies import Body, body_of, whole_number
 from gateway.api.errors import ApiError
-from gateway.notices import Span
+from gateway.notices import plain_text
 from gateway.whatsapp.books.cards import Card, CardState
 from gateway.whatsapp.books.decisions import Decision
 from gateway.whatsapp.records import Message
@@ -31,10 +30,11 @@ class _Proposal(Body):
 
 
 def before_in(request: web.Request) -> int:
-    before = request.query.get("before")
-    if before is not None and not (before.isdecimal() and len(before) < 19):
+    if "before" not in request.query:
+        return _LAST_ID
+    if (before := whole_number(request.query["before"])) is None:
         raise ApiError(400, "before must be an id")
-    return int(before or _LAST_ID)
+    return before
 
 
 def shown_message(message: Message, language: Language) -> dict[str, Any]:
@@ -71,7 +71,7 @@ class InboxRoutes:
             return web.json_response({"cards": [await self._card(card) for card in cards]})
 
     async def _propose(self, request: web.Request) -> web.Response:
-        body = parse_body(await read_body(request), _Proposal)
+        body = await body_of(request, _Proposal)
         if not 0 < body.chat <= _LAST_ID:
             raise ApiError(400, "chat must be an id")
         return web.json_response(
@@ -102,7 +102,7 @@ class InboxRoutes:
             **await self._about(card),
             "state": card.state,
             "raised_at": card.raised_at,
-            "reasons": [_plain(line) for line in await self._cards.reasons(card)],
+            "reasons": [plain_text(line) for line in await self._cards.reasons(card)],
             "proposal": card.proposal,
             "owners_words": bool(card.owners_words),
             "status": await self._cards.status(card),
@@ -117,7 +117,7 @@ class InboxRoutes:
             "at": decision.decided_at,
             "action": decision.action,
             "urgent": bool(decision.urgent),
-            "outcome": _plain(outcome_of(decision, self._language) or ()),
+            "outcome": plain_text(outcome_of(decision, self._language) or ()),
             "send": send
             and {"text": send.text, "state": send.state, "status": fate_of(send, self._language)},
         }
@@ -133,7 +133,3 @@ class InboxRoutes:
     @property
     def _language(self) -> Language:
         return self._books.config().user.language
-
-
-def _plain(line: Iterable[Span]) -> str:
-    return "".join(span if isinstance(span, str) else span.text for span in line)

@@ -10,7 +10,7 @@ from agent.owner import Owner
 from agent.team.handoffs import Errand, Waiter
 from agent.team.jobs import OPEN, OWNER, Status
 from agent.team.peers import Peer
-from gateway.api.bodies import parse_body, read_body
+from gateway.api.bodies import body_of, whole_number
 from gateway.api.errors import ApiError
 from gateway.api.mandated import Mandated
 from gateway.api.streams import Send, Streams
@@ -69,14 +69,15 @@ class JobRoutes:
         return web.json_response({"jobs": [job.described() for job in jobs]})
 
     async def _read(self, request: web.Request) -> web.Response:
-        id = request.match_info["id"]
-        job = await self._team.jobs.get(int(id)) if id.isdecimal() and len(id) < 19 else None
+        given = request.match_info["id"]
+        id = whole_number(given)
+        job = await self._team.jobs.get(id) if id else None
         if job is None:
-            raise ApiError(404, f"There is no job {id[:40]}")
+            raise ApiError(404, f"There is no job {given[:40]}")
         return web.json_response(job.described())
 
     async def _send(self, request: web.Request) -> web.StreamResponse:
-        body, team = parse_body(await read_body(request), _Send), self._team
+        body, team = await body_of(request, _Send), self._team
         if body.project is None:
             sender = team.peers.anywhere(body.sender)
         else:
@@ -95,7 +96,7 @@ class JobRoutes:
         return web.json_response({"conversation": errand.thread})
 
     async def _run(self, request: web.Request) -> web.StreamResponse:
-        body, team = parse_body(await read_body(request), _Run), self._team
+        body, team = await body_of(request, _Run), self._team
         peer = Peer("runtime", team.runtimes.named(body.to), team.projects.find(body.project))
         return await self._start(request, Errand(OWNER, peer, body.text, body.given()), body)
 
@@ -114,7 +115,7 @@ class JobRoutes:
         return await self._streams.run(request, {"type": "started"}, body.can_answer, work)
 
     async def _comment(self, request: web.Request) -> web.Response:
-        body, id = parse_body(await read_body(request), _Comment), int(request.match_info["id"])
+        body, id = await body_of(request, _Comment), int(request.match_info["id"])
         comments = self._team.comments
         peers = await comments.mentioned(id, OWNER, body.text)
         return web.json_response({"text": await comments.add(id, OWNER, body.text, body.given(), peers)})

@@ -10,8 +10,7 @@ from agent.events import Listener
 from agent.owner import Owner
 from agent.projects.registry import Projects
 from agent.team.rooms import Room, Rooms
-from gateway.api.bodies import Body, parse_body, read_body
-from gateway.api.chat import Text
+from gateway.api.bodies import Body, Text, body_of
 from gateway.api.errors import ApiError
 from gateway.api.mandated import Mandated
 from gateway.api.streams import Send, Streams
@@ -47,7 +46,7 @@ class RoomRoutes:
         return web.json_response({"rooms": [asdict(room) for room in await self._rooms.all()]})
 
     async def _create(self, request: web.Request) -> web.Response:
-        body = parse_body(await read_body(request), _NewRoom)
+        body = await body_of(request, _NewRoom)
         room = await self._rooms.create(self._projects.find(body.project), body.name, body.members)
         return web.json_response(asdict(room), status=201)
 
@@ -61,7 +60,7 @@ class RoomRoutes:
         return web.json_response({"deleted": True})
 
     async def _say(self, request: web.Request) -> web.StreamResponse:
-        room, line = await self._find(request), parse_body(await read_body(request), _Line)
+        room, line = await self._find(request), await body_of(request, _Line)
 
         async def work(owner: Owner | None, listener: Listener, send: Send) -> dict[str, Any]:
             said = []

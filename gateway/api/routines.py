@@ -8,7 +8,7 @@ from aiohttp import web
 from agent.routines.book import Book
 from agent.routines.records import Routine
 from agent.routines.scheduler import Scheduler
-from gateway.api.bodies import Body, parse_body, read_body
+from gateway.api.bodies import Body, body_of
 from gateway.api.errors import ApiError
 
 _WAIT_SECONDS = 20
@@ -41,7 +41,7 @@ class RoutineRoutes:
         return web.json_response({"routines": [await self._shown(each) for each in await self._book.all()]})
 
     async def _switch(self, request: web.Request) -> web.Response:
-        body = parse_body(await read_body(request), _Switch)
+        body = await body_of(request, _Switch)
         routine = await self._book.enable(await self._book.named(body.name), body.enabled)
         return web.json_response(await self._shown(routine))
 
@@ -58,7 +58,7 @@ class RoutineRoutes:
         return web.json_response({})
 
     async def _start(self, request: web.Request) -> web.Response:
-        routine = await self._book.named(parse_body(await read_body(request), _Named).name)
+        routine = await self._book.named((await body_of(request, _Named)).name)
         return web.json_response({"id": (await self._scheduler.run_now(routine)).id}, status=202)
 
     async def _follow(self, request: web.Request) -> web.Response:

@@ -13,7 +13,7 @@ from agent.config.models import EngineSettings
 from agent.engines.model_id import Effort
 from agent.engines.providers import PROVIDERS, Provider
 from agent.identity import Identity
-from gateway.api.bodies import Body, parse_body, read_body
+from gateway.api.bodies import Body, body_of
 from gateway.api.errors import ApiError
 from gateway.settings import Settings
 
@@ -70,7 +70,7 @@ class SettingsRoutes:
         )
 
     async def _change(self, request: web.Request) -> web.Response:
-        changes = parse_body(await read_body(request), _Changes)
+        changes = await body_of(request, _Changes)
         for key in changes.config:
             if key not in _WRITABLE:
                 raise ApiError(400, f"{key[:80]!r} cannot be set here: use `deskhand config set`")
@@ -82,7 +82,7 @@ class SettingsRoutes:
         return await self._read(request)
 
     async def _set_engine(self, request: web.Request) -> web.Response:
-        name, body = request.match_info["name"], parse_body(await read_body(request), _Engine)
+        name, body = request.match_info["name"], await body_of(request, _Engine)
         given = {"api_key": key} if (key := body.api_key.strip()) else {}
         if body.base_url is not None:
             if self._engine(name)["key_source"] and not key:

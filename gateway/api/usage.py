@@ -13,6 +13,7 @@ from agent.config.file import ConfigFile
 from agent.home import Home
 from agent.spend.ledger import calls_on, utc
 from agent.spend.report import Sum, pause_lines
+from gateway.api.bodies import whole_number
 from gateway.api.errors import ApiError
 from gateway.settings import Settings
 
@@ -29,10 +30,10 @@ class UsageRoutes:
         return [web.get("/api/usage", self._report)]
 
     async def _report(self, request: web.Request) -> web.Response:
-        days = request.query.get("days", "30")
-        if not (days.isdecimal() and len(days) < 4 and 1 <= int(days) <= MAX_DAYS):
+        days = whole_number(request.query.get("days", "30"), digits=3)
+        if days is None or not 1 <= days <= MAX_DAYS:
             raise ApiError(400, f"days must be from 1 to {MAX_DAYS}")
-        report = await asyncio.to_thread(self._add_up, int(days))
+        report = await asyncio.to_thread(self._add_up, days)
         return web.json_response(report | {"pauses": await pause_lines(self.home, self.config(), self.clock)})
 
     def _add_up(self, days: int) -> dict[str, Any]:

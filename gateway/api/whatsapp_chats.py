@@ -8,7 +8,7 @@ from pydantic import Field
 
 from agent.home import Home
 from agent.store.database import Row
-from gateway.api.bodies import Body, parse_body, read_body
+from gateway.api.bodies import Body, body_of
 from gateway.api.errors import ApiError
 from gateway.api.inbox import before_in, shown_message
 from gateway.whatsapp.books.names import ChatRule, name_of
@@ -57,7 +57,7 @@ class WhatsAppChatRoutes:
         ]
 
     async def _steer(self, request: web.Request) -> web.Response:
-        body = parse_body(await read_body(request), _Handling)
+        body = await body_of(request, _Handling)
         if body.mode:
             await self._steering.mode(body.mode)
         if body.paused is not None:
@@ -96,7 +96,7 @@ class WhatsAppChatRoutes:
         return web.json_response(_described(chat, await books.rules.of(chat["title"])) | page)
 
     async def _set_rule(self, request: web.Request) -> web.Response:
-        changes = parse_body(await read_body(request), _Rule).model_dump(exclude_unset=True)
+        changes = (await body_of(request, _Rule)).model_dump(exclude_unset=True)
         chat = await self._find(request)
         rule = replace(await self._books.rules.of(chat["title"]), **changes)
         await self._books.rules.put(rule)
@@ -108,7 +108,7 @@ class WhatsAppChatRoutes:
         return web.json_response({"text": read_facts(self._home)})
 
     async def _set_facts(self, request: web.Request) -> web.Response:
-        body = parse_body(await read_body(request), _Facts)
+        body = await body_of(request, _Facts)
         if body.was not in (None, read_facts(self._home)):
             raise ApiError(409, "The facts were changed elsewhere meanwhile. Copy your edit, and reload")
         write_facts(self._home, body.text)

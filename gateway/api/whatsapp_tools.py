@@ -18,7 +18,7 @@ from agent.owner import Owner
 from agent.tools.tool import Tool
 from agent.transcript import Transcript
 from agent.turn import Exposure, Turn
-from gateway.api.bodies import Body, parse_body, read_body
+from gateway.api.bodies import Body, body_of
 from gateway.api.frames import stream_frames
 from gateway.whatsapp.tools.reading import OTHER_ASSISTANT
 
@@ -48,7 +48,7 @@ class WhatsAppToolRoutes:
 
     async def _call(self, request: web.Request) -> web.StreamResponse:
         """A stream, since an approval may take long. A client that leaves withdraws it."""
-        body = parse_body(await read_body(request), _Call)
+        body = await body_of(request, _Call)
         turn = Turn(
             _CHANNEL,
             Origin(_CHANNEL.name, _CHANNEL.watched),

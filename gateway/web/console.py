@@ -8,7 +8,7 @@ from aiohttp import web
 from agent.config.file import ConfigFile
 from agent.identity import Identity
 from agent.projects.registry import Projects
-from gateway.api.bodies import Body, parse_body, read_body
+from gateway.api.bodies import Body, body_of
 from gateway.settings import Settings
 from gateway.web.markdown import tree_of
 from gateway.web.pages import STATIC, page_routes
@@ -48,5 +48,5 @@ class Console:
         )
 
     async def _markdown(self, request: web.Request) -> web.Response:
-        texts = parse_body(await read_body(request), _Texts).texts
+        texts = (await body_of(request, _Texts)).texts
         return web.json_response({"trees": await asyncio.to_thread(lambda: list(map(tree_of, texts)))})
