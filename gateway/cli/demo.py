@@ -12,17 +12,16 @@ from pathlib import Path
 import click
 from tzlocal import get_localzone_name
 
-from agent.clock import Clock
 from agent.config.file import ConfigFile
 from agent.engines.base import Engine
 from agent.engines.model_id import parse_model_id
-from agent.engines.router import Router
 from agent.engines.scripted import Script, ScriptedEngine
 from agent.errors import DeskhandError
 from agent.files import write_private
 from agent.home import Home
 from agent.identity import Identity
 from gateway.cli.commands.web import tunnel_hint
+from gateway.cli.local import open_router, open_settings
 from gateway.cli.terminal import remark
 from gateway.daemon.wiring import Daemon, running_daemon
 from gateway.settings import open_config
@@ -52,19 +51,12 @@ async def _engine(home: Home, model: str | None, script: Script) -> AsyncIterato
     if not model:
         yield ScriptedEngine(script, delay=SCRIPT_SECONDS)
         return
-
-    async def notify(key: str, line: str) -> None:
-        remark(line)
-
     parse_model_id(model)
-    owners = open_config(Home.locate())()
+    owners = open_settings()()
     on_this_model = owners.super_agent.model_copy(update={"model": model, "self_model": ""})
     settings = owners.model_copy(update={"super_agent": on_this_model})
-    router = Router(home, lambda: settings, Clock(), notify)
-    try:
+    async with open_router(home, lambda: settings) as router:
         yield router
-    finally:
-        await router.close()
 
 
 @asynccontextmanager

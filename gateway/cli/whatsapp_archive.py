@@ -3,7 +3,6 @@
 import io
 import os
 import sys
-from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,6 +10,7 @@ import click
 
 from agent.errors import DeskhandError
 from agent.home import Home
+from gateway.cli.local import with_books
 from gateway.cli.terminal import one_line, printable
 
 if TYPE_CHECKING:
@@ -42,7 +42,7 @@ def history(chat: tuple[str, ...]) -> None:
             text = printable(kind + record["text"]).replace("\n", "\n    ")
             click.echo(f"{record['at'][:16].replace('T', ' ')} {who}: {text}")
 
-    _with_books(show_chat if chat else list_chats)
+    with_books(show_chat if chat else list_chats)
 
 
 @click.command()
@@ -74,7 +74,7 @@ def export(chat: tuple[str, ...], form: str | None, output: Path | None) -> None
         except OSError as error:
             raise DeskhandError(f"{output} cannot be written: {error.strerror}") from None
 
-    _with_books(to_file)
+    with_books(to_file)
 
 
 @click.command("forget")
@@ -95,7 +95,7 @@ def forget_chat(chat: tuple[str, ...], yes: bool) -> None:
         await forget(Home.locate(), books.database, entry)
         click.echo(f"Forgot {shown}.")
 
-    _with_books(run)
+    with_books(run)
 
 
 async def _entry(books: "Books", words: tuple[str, ...]) -> "Entry":
@@ -109,24 +109,6 @@ async def _stored(books: "Books", words: tuple[str, ...]) -> int:
     if entry.id is None:
         raise DeskhandError(f"{entry} has never been opened, so none of its messages is stored")
     return entry.id
-
-
-def _with_books(work: Callable[["Books"], Awaitable[None]]) -> None:
-    import asyncio
-
-    from agent.clock import Clock
-    from agent.store.database import Database
-    from gateway.settings import open_config
-    from gateway.whatsapp.books.books import Books
-
-    async def run() -> None:
-        home = Home.locate().create()
-        async with Database.open(home.database) as database:
-            books = Books(database, Clock(), open_config(home))
-            await books.migrate()
-            await work(books)
-
-    asyncio.run(run())
 
 
 COMMANDS = (history, export, forget_chat)

@@ -8,6 +8,7 @@ import click
 
 from agent.errors import DeskhandError
 from agent.home import Home
+from gateway.cli.local import open_identity, open_router, open_settings
 from gateway.cli.terminal import printable, remark
 
 if TYPE_CHECKING:
@@ -26,8 +27,6 @@ def try_message(messages: tuple[str, ...], model: str | None) -> None:
     import asyncio
     from datetime import datetime
 
-    from agent.config.file import ConfigFile
-    from agent.identity import Identity
     from gateway.whatsapp.facts import read_facts
     from gateway.whatsapp.policy import Mode
     from gateway.whatsapp.thread_turn import Said, Thread
@@ -41,7 +40,7 @@ def try_message(messages: tuple[str, ...], model: str | None) -> None:
             thread = Thread(
                 new=[Said(text.encode(errors="replace").decode()) for text in messages],
                 now=datetime.fromtimestamp(stage.clock.now(), settings.user.zone),
-                identity=ConfigFile(stage.home.identity, Identity)(),
+                identity=open_identity()(),
                 language=settings.user.language,
                 facts=read_facts(stage.home),
             )
@@ -82,20 +81,11 @@ def evaluate(model: str | None, sample: int | None) -> None:
 @asynccontextmanager
 async def _stage(model: str | None) -> AsyncIterator[tuple["Stage", "Settings"]]:
     from agent.clock import Clock
-    from agent.engines.router import Router
-    from gateway.settings import open_config
     from gateway.whatsapp.trial.rehearsal import Stage
 
-    async def show(key: str, line: str) -> None:
-        remark(line)
-
-    home, clock = Home.locate().create(), Clock()
-    config = open_config(home)
-    router = Router(home, config, clock, show)
-    try:
-        yield Stage(router, home, config, clock, (model,) if model else config().whatsapp.model), config()
-    finally:
-        await router.close()
+    home, config = Home.locate().create(), open_settings()
+    async with open_router(home, config) as router:
+        yield Stage(router, home, config, Clock(), (model,) if model else config().whatsapp.model), config()
 
 
 COMMANDS = (try_message, evaluate)

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from agent.errors import DeskhandError
-from gateway.cli.commands.project import open_projects
+from gateway.cli.local import open_projects
 from gateway.cli.project_option import project_option
 
 _FIELDS = (

@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from agent.home import Home
+from gateway.cli.local import open_settings
 from gateway.cli.terminal import read_secret, remark
 from gateway.daemon.lock import holder_of
 
@@ -29,9 +30,8 @@ def command() -> None:
 @_global
 def get(key: str) -> None:
     """Print the value in force. Secrets are starred."""
-    from gateway.settings import open_config
 
-    value = open_config(Home.locate()).get(key)
+    value = open_settings().get(key)
     click.echo(value if isinstance(value, str) else json.dumps(value, indent=2, ensure_ascii=False))
 
 
@@ -52,11 +52,9 @@ def set_value(key: str, value: str) -> None:
 
     Without VALUE, it is read from standard input or a hidden prompt, as suits a secret.
     """
-    from gateway.settings import open_config
 
-    home = Home.locate()
-    open_config(home).set_typed(key, read_secret(key) if value == "-" else value)
-    _say_if_not_in_force(home, key)
+    open_settings().set_typed(key, read_secret(key) if value == "-" else value)
+    _say_if_not_in_force(key)
 
 
 @command.command()
@@ -64,16 +62,14 @@ def set_value(key: str, value: str) -> None:
 @_global
 def unset(key: str) -> None:
     """Put a key back to its default."""
-    from gateway.settings import open_config
 
-    home = Home.locate()
-    config = open_config(home)
+    config = open_settings()
     before = config.path.read_text(errors="replace") if config.path.exists() else ""
     # A mistyped key that stands in the file can be removed. Any other must exist.
     if f'"{key.rpartition(".")[2]}"' not in before:
         config.get(key)
     config.update({key: None})
-    _say_if_not_in_force(home, key)
+    _say_if_not_in_force(key)
 
 
 @command.command()
@@ -92,9 +88,9 @@ def reference(into: Path | None) -> None:
         into.write_text(into.read_text(encoding="utf-8").partition(HEADER)[0] + table(), encoding="utf-8")
 
 
-def _say_if_not_in_force(home: Home, key: str) -> None:
+def _say_if_not_in_force(key: str) -> None:
     variable = f"DESKHAND_{key.upper().replace('.', '__')}"
     if variable in os.environ:
         remark(f"Saved, but {variable} is set and overrides it.", "yellow")
-    elif key.partition(".")[0] in ("server", "bridge") and holder_of(home):
+    elif key.partition(".")[0] in ("server", "bridge") and holder_of(Home.locate()):
         remark("Saved. It applies after `deskhand daemon restart`.", "yellow")

@@ -1,13 +1,7 @@
-from typing import TYPE_CHECKING
-
 import click
 
-from agent.home import Home
+from gateway.cli.local import open_identity, open_settings
 from gateway.cli.terminal import printable
-
-if TYPE_CHECKING:
-    from agent.config.file import ConfigFile
-    from agent.identity import Identity
 
 _LABELS = {
     "agent_name": "Agent name",
@@ -25,11 +19,10 @@ def command() -> None:
 @command.command()
 def show() -> None:
     """Print the identity."""
-    from gateway.settings import open_config
 
-    identity = _identity()
+    identity = open_identity()
     rows = {label: identity.get(field) for field, label in _LABELS.items()}
-    rows |= {"Language": open_config(Home.locate())().user.language, "File": identity.path}
+    rows |= {"Language": open_settings()().user.language, "File": identity.path}
     for label, value in rows.items():
         click.echo(printable(f"{label:<12}: {value}").rstrip())
 
@@ -39,7 +32,7 @@ def show() -> None:
 @click.argument("value", nargs=-1, required=True)
 def set_field(field: str, value: tuple[str, ...]) -> None:
     """Change one field."""
-    _identity().update({field: " ".join(value)})
+    open_identity().update({field: " ".join(value)})
 
 
 @command.command()
@@ -50,9 +43,8 @@ def wizard(context: click.Context) -> None:
 
     from agent.errors import DeskhandError
     from agent.language import Language
-    from gateway.settings import open_config
 
-    identity, config = _identity(), open_config(Home.locate())
+    identity, config = open_identity(), open_settings()
     for field, label in _LABELS.items():
         while True:
             current = printable(identity.get(field))
@@ -65,10 +57,3 @@ def wizard(context: click.Context) -> None:
     choices = click.Choice(get_args(Language), case_sensitive=False)
     config.update({"user.language": click.prompt("Language", config().user.language, type=choices)})
     context.invoke(show)
-
-
-def _identity() -> "ConfigFile[Identity]":
-    from agent.config.file import ConfigFile
-    from agent.identity import Identity
-
-    return ConfigFile(Home.locate().identity, Identity)

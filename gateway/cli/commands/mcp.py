@@ -4,6 +4,7 @@ import click
 
 from agent.errors import DeskhandError
 from agent.home import Home
+from gateway.cli.local import open_settings
 from gateway.cli.project_option import project_option
 
 
@@ -56,7 +57,6 @@ def list_servers(name: str | None, project: str | None) -> None:
     from agent.mcp.catalog import describe_servers, in_brief
     from agent.mcp.registry import Entry, Registry
     from agent.mcp.service import Mcp
-    from gateway.settings import open_config
 
     home = Home.locate()
     listing = Registry(home).read(_folder(home, project))
@@ -65,7 +65,7 @@ def list_servers(name: str | None, project: str | None) -> None:
         raise SystemExit(bool(listing.problems))
 
     async def tools_of(entry: Entry) -> str:
-        config = open_config(home)
+        config = open_settings()
         client = Mcp(home, Clock(), lambda: config().mcp)
         async with client.running():
             return "\n".join(map(in_brief, await client.discover(entry))) or "It has no tools."

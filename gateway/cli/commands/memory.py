@@ -5,35 +5,31 @@ import click
 
 from agent.errors import DeskhandError
 from agent.home import Home
-from gateway.cli.commands.project import open_projects
+from gateway.cli.local import open_projects, open_settings, with_database
 from gateway.cli.project_option import project_option
 from gateway.cli.terminal import printable, remark
 
 if TYPE_CHECKING:
     from agent.memory.broker import Broker
     from agent.memory.notebook import Notebook
+    from agent.store.database import Database
 
 _agent_option = click.option("--agent", "-a", help="An agent of the project, in place of the assistant.")
 
 
 def _with_broker(work: Callable[["Broker"], Awaitable[None]]) -> None:
-    import asyncio
 
     from agent.clock import Clock
     from agent.memory.broker import Broker
-    from agent.store.database import Database
-    from gateway.settings import open_config
 
-    async def run() -> None:
-        home = Home.locate().create()
-        async with Database.open(home.database) as database:
-            broker = Broker(home, database, Clock(), open_config(home))
-            try:
-                await work(broker)
-            finally:
-                await broker.meanings.close()
+    async def run(database: "Database") -> None:
+        broker = Broker(Home.locate(), database, Clock(), open_settings())
+        try:
+            await work(broker)
+        finally:
+            await broker.meanings.close()
 
-    asyncio.run(run())
+    with_database(run)
 
 
 def _reader(project: str | None, agent: str | None) -> tuple[int, str | None]:

@@ -5,6 +5,7 @@ import click
 
 from agent.errors import DeskhandError
 from agent.home import Home
+from gateway.cli.local import open_router, open_settings
 from gateway.cli.terminal import read_secret
 
 if TYPE_CHECKING:
@@ -24,7 +25,7 @@ def status() -> None:
     """Check each provider, and show the order and the model in use. Costs nothing."""
     from agent.engines.routes import ASSISTANTS_TURN, models_named_in, route_for
 
-    config = _config()
+    config = open_settings()
     settings = config().super_agent
     route = route_for(ASSISTANTS_TURN, settings).models
     problems = _check(list(dict.fromkeys([*route, *models_named_in(settings)])), config)
@@ -47,7 +48,7 @@ def test() -> None:
     """Print the model that the router would pick now."""
     from agent.engines.routes import ASSISTANTS_TURN, route_for
 
-    config = _config()
+    config = open_settings()
     problems = _check(route_for(ASSISTANTS_TURN, config().super_agent).models, config)
     if all(problems.values()):
         raise DeskhandError(". ".join(dict.fromkeys(map(str, problems.values()))))
@@ -60,7 +61,7 @@ def order(names: tuple[str, ...]) -> None:
     """Set the fallback chain."""
     from agent.engines.chain import ordered
 
-    config = _config()
+    config = open_settings()
     _save_chain(config, ordered(names, config()))
 
 
@@ -71,7 +72,7 @@ def set_model(provider: str, model: str | None) -> None:
     """Set a provider's model in the fallback chain or, given only a model id, the primary model."""
     from agent.engines.chain import checked_model, with_model
 
-    config = _config()
+    config = open_settings()
     if model:
         _save_chain(config, with_model(provider, model, config()))
     else:
@@ -87,7 +88,7 @@ def save_key(provider: str, key: str) -> None:
     """Save a provider's key. Without KEY, it is read from standard input or a hidden prompt."""
     from agent.engines.providers import PROVIDERS
 
-    config = _config()
+    config = open_settings()
     if provider not in PROVIDERS and provider not in config().engines:
         # Not quoted: it may be the key, typed in the provider's place.
         raise DeskhandError(
@@ -103,21 +104,15 @@ def save_key(provider: str, key: str) -> None:
 @command.command()
 def enable() -> None:
     """Let the fallback chain stand in for the primary model."""
-    _config().update({"super_agent.model_fallback.enabled": True})
+    open_settings().update({"super_agent.model_fallback.enabled": True})
     click.echo("fallback: on")
 
 
 @command.command()
 def disable() -> None:
     """Use the primary model only."""
-    _config().update({"super_agent.model_fallback.enabled": False})
+    open_settings().update({"super_agent.model_fallback.enabled": False})
     click.echo("fallback: off")
-
-
-def _config() -> "ConfigFile[Settings]":
-    from gateway.settings import open_config
-
-    return open_config(Home.locate())
 
 
 def _save_chain(config: "ConfigFile[Settings]", chain: list[str]) -> None:
@@ -136,18 +131,9 @@ def _check(
 ) -> dict["ModelId", "EngineError | None"]:
     import asyncio
 
-    from agent.clock import Clock
-    from agent.engines.router import Router
-
-    async def show(key: str, line: str) -> None:
-        click.echo(line, err=True)
-
     async def check_all() -> dict["ModelId", "EngineError | None"]:
         # One at a time: loading one SDK would eat into another provider's timeout.
-        router = Router(Home.locate(), config, Clock(), show)
-        try:
+        async with open_router(Home.locate(), config) as router:
             return {model: await router.check(model) for model in models}
-        finally:
-            await router.close()
 
     return asyncio.run(check_all())

@@ -1,6 +1,6 @@
 import click
 
-from agent.home import Home
+from gateway.cli.local import open_settings
 
 _MODES = {
     "total": "Every tool runs unasked, except to write credentials.",
@@ -17,9 +17,8 @@ def command() -> None:
 @command.command()
 def show() -> None:
     """Print the mode in force."""
-    from gateway.settings import open_config
 
-    mode = open_config(Home.locate())().super_agent.permission_mode
+    mode = open_settings()().super_agent.permission_mode
     click.echo(f"{mode}: {_MODES[mode]}")
 
 
@@ -28,7 +27,6 @@ def show() -> None:
 @click.pass_context
 def set_mode(context: click.Context, mode: str) -> None:
     """Change the mode. It applies from the next tool call."""
-    from gateway.settings import open_config
 
-    open_config(Home.locate()).update({"super_agent.permission_mode": mode})
+    open_settings().update({"super_agent.permission_mode": mode})
     context.invoke(show)

@@ -1,21 +1,11 @@
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from agent.errors import DeskhandError
-from agent.home import Home
+from gateway.cli.local import open_projects
 from gateway.cli.project_option import project_reference
-
-if TYPE_CHECKING:
-    from agent.projects.registry import Projects
-
-
-def open_projects() -> "Projects":
-    from agent.projects.registry import Projects
-
-    return Projects(Home.locate().create())
 
 
 @click.group("project")

@@ -7,13 +7,14 @@ import click
 from agent.errors import DeskhandError
 from agent.home import Home
 from gateway.cli.client import Client
-from gateway.cli.commands.project import open_projects
+from gateway.cli.local import open_projects, open_settings, with_database
 from gateway.cli.project_option import project_option
 from gateway.cli.terminal import printable, remark
 
 if TYPE_CHECKING:
     from agent.routines.book import Book
     from agent.routines.records import Routine
+    from agent.store.database import Database
 
 Result = TypeVar("Result")
 
@@ -22,20 +23,15 @@ _json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.
 
 
 def _in_book(work: Callable[["Book"], Awaitable[Result]]) -> Result:
-    import asyncio
 
     from agent.clock import Clock
     from agent.routines.book import MIGRATIONS, Book
-    from agent.store.database import Database
-    from gateway.settings import open_config
 
-    async def run() -> Result:
-        home = Home.locate().create()
-        async with Database.open(home.database) as database:
-            await database.migrate("routines", MIGRATIONS)
-            return await work(Book(database, Clock(), open_config(home), open_projects()))
+    async def run(database: "Database") -> Result:
+        await database.migrate("routines", MIGRATIONS)
+        return await work(Book(database, Clock(), open_settings(), open_projects()))
 
-    return asyncio.run(run())
+    return with_database(run)
 
 
 def _print(book: "Book", routines: Sequence["Routine"]) -> None:
@@ -77,7 +73,6 @@ def add(kind: Any, project: str | None, **given: Any) -> None:
     """Add a routine."""
     from agent.routines.records import Plan
     from agent.routines.wording import NO_TELEGRAM
-    from gateway.settings import open_config
 
     kind = kind or ("exec_agent" if given["agent"] else "super_agent")
     plan = Plan(kind=kind, project=open_projects().find(project).id, outside=False, **given)
@@ -86,7 +81,7 @@ def add(kind: Any, project: str | None, **given: Any) -> None:
         _print(book, [await book.add(book.checked(plan))])
 
     _in_book(work)
-    if not open_config(Home.locate())().telegram.token:
+    if not open_settings()().telegram.token:
         remark(NO_TELEGRAM)
     _wake_daemon()
 

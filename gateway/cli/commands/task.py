@@ -6,12 +6,13 @@ import click
 
 from agent.home import Home
 from gateway.cli.client import Client
-from gateway.cli.commands.project import open_projects
 from gateway.cli.errand import errand_body
+from gateway.cli.local import open_projects, with_database
 from gateway.cli.project_option import project_option
 from gateway.cli.terminal import printable
 
 if TYPE_CHECKING:
+    from agent.store.database import Database
     from agent.tasks.board import Board, Task
 
 Result = TypeVar("Result")
@@ -22,17 +23,14 @@ _due_option = click.option("--due", metavar="YYYY-MM-DD", help="The day it is du
 
 
 def _on_board(work: Callable[["Board"], Awaitable[Result]]) -> Result:
-    import asyncio
 
     from agent.clock import Clock
-    from agent.store.database import Database
     from agent.tasks.board import Board
 
-    async def run() -> Result:
-        async with Database.open(Home.locate().create().database) as database:
-            return await work(await Board.open(database, Clock()))
+    async def run(database: "Database") -> Result:
+        return await work(await Board.open(database, Clock()))
 
-    return asyncio.run(run())
+    return with_database(run)
 
 
 def _print(*tasks: "Task") -> None:

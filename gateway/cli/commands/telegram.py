@@ -6,10 +6,10 @@ import click
 
 from agent.errors import DeskhandError
 from agent.home import Home
+from gateway.cli.local import open_settings
 
 if TYPE_CHECKING:
     from gateway.telegram.pairing import Role
-    from gateway.telegram.settings import Config
 
 
 @click.group("telegram")
@@ -31,7 +31,7 @@ def pair() -> None:
             time.sleep(0.2)
         if not invitations.was_used("owner", code):
             raise DeskhandError("The link expired unused: run this again for a new one")
-        click.echo(f"Paired with user {_config()().telegram.owner_id}.", err=True)
+        click.echo(f"Paired with user {open_settings()().telegram.owner_id}.", err=True)
 
 
 @command.command()
@@ -43,7 +43,7 @@ def invite() -> None:
 @command.command()
 def guests() -> None:
     """List the guests' user ids."""
-    for guest in _config()().telegram.guests:
+    for guest in open_settings()().telegram.guests:
         click.echo(guest)
 
 
@@ -51,17 +51,11 @@ def guests() -> None:
 @click.argument("user", type=int)
 def remove(user: int) -> None:
     """Stop listening to a guest."""
-    config = _config()
+    config = open_settings()
     before = config().telegram.guests
     if user not in before:
         raise DeskhandError(f"{user} is not a guest: `deskhand telegram guests` lists them")
     config.update({"telegram.guests": [guest for guest in before if guest != user]})
-
-
-def _config() -> "Config":
-    from gateway.settings import open_config
-
-    return open_config(Home.locate().create())
 
 
 def _invite(role: "Role", warning: str) -> str:
@@ -73,7 +67,7 @@ def _invite(role: "Role", warning: str) -> str:
     from gateway.doctor.services import bot_username
     from gateway.telegram.pairing import VALID_MINUTES, Invitations
 
-    home, config = Home.locate(), _config()
+    home, config = Home.locate(), open_settings()
     if is_new := not config().telegram.token:
         config.update({"telegram.token": read_secret("The bot's token, from @BotFather")})
     try:

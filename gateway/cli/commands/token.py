@@ -3,6 +3,7 @@ import click
 from agent.errors import DeskhandError
 from agent.home import Home
 from gateway.api.tokens import ONLY_PHONE, Tokens
+from gateway.cli.local import open_settings
 
 _renew = click.option("--renew", is_flag=True, help="Replace it. The old one stops working at once.")
 
@@ -24,10 +25,9 @@ def owner(renew: bool) -> None:
 @_renew
 def bridge(phone: str | None, renew: bool) -> None:
     """A token that can only post alerts for one phone."""
-    from gateway.settings import open_config
 
     home = Home.locate().create()
-    phones = list(open_config(home)().phones)
+    phones = list(open_settings()().phones)
     if not phone and len(phones) <= 1:
         # One that was made before the phone had a name is still its token.
         phone = ONLY_PHONE if not phones or ONLY_PHONE in Tokens(home).bridges() else phones[0]

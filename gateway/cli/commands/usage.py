@@ -3,6 +3,7 @@ from datetime import UTC, datetime, time
 import click
 
 from agent.home import Home
+from gateway.cli.local import open_settings
 
 
 @click.group("usage", invoke_without_command=True)
@@ -28,10 +29,8 @@ def breaker() -> None:
 
     from agent.clock import Clock
     from agent.spend.report import breaker_text
-    from gateway.settings import open_config
 
-    home = Home.locate()
-    click.echo(asyncio.run(breaker_text(home, open_config(home)(), Clock())))
+    click.echo(asyncio.run(breaker_text(Home.locate(), open_settings()(), Clock())))
 
 
 @command.command()

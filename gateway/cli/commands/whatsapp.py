@@ -2,7 +2,9 @@
 
 import click
 
+from agent.home import Home
 from gateway.cli import whatsapp_archive, whatsapp_trial
+from gateway.cli.local import with_books
 
 
 @click.group("whatsapp")
@@ -69,24 +71,14 @@ def resume() -> None:
 
 
 def _order(name: str, *words: str) -> None:
-    import asyncio
-
-    click.echo(asyncio.run(_answer(name, " ".join(words))))
-
-
-async def _answer(name: str, typed: str) -> str:
-    from agent.clock import Clock
-    from agent.home import Home
-    from agent.store.database import Database
-    from gateway.settings import open_config
+    from gateway.notices import plain_text
     from gateway.whatsapp.books.books import Books
     from gateway.whatsapp.orders.commands import commands
 
-    home = Home.locate().create()
-    async with Database.open(home.database) as database:
-        books = Books(database, Clock(), open_config(home))
-        await books.migrate()
+    async def answer(books: Books) -> str:
         # The daemon's workers find the stored wake-up by themselves.
-        order = next(each for each in commands(books, home, wake=lambda phone: None) if each.name == name)
-        notice = await order.run(typed)
-    return "".join(span if isinstance(span, str) else span.text for span in (notice.spans if notice else ()))
+        offered = commands(books, Home.locate(), wake=lambda phone: None)
+        notice = await next(each for each in offered if each.name == name).run(" ".join(words))
+        return plain_text(notice.spans if notice else ())
+
+    click.echo(with_books(answer))

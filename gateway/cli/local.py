@@ -1,0 +1,78 @@
+"""What a command opens by itself, with no daemon. Each part loads on first use, to keep --help quick."""
+
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from typing import TYPE_CHECKING, TypeVar
+
+from agent.home import Home
+from gateway.cli.terminal import remark
+
+if TYPE_CHECKING:
+    from agent.config.file import ConfigFile
+    from agent.engines.router import Router
+    from agent.identity import Identity
+    from agent.projects.registry import Projects
+    from agent.store.database import Database
+    from gateway.settings import Settings
+    from gateway.whatsapp.books.books import Books
+
+Result = TypeVar("Result")
+
+
+def open_settings() -> "ConfigFile[Settings]":
+    from gateway.settings import open_config
+
+    return open_config(Home.locate())
+
+
+def open_identity() -> "ConfigFile[Identity]":
+    from agent.config.file import ConfigFile
+    from agent.identity import Identity
+
+    return ConfigFile(Home.locate().identity, Identity)
+
+
+def open_projects() -> "Projects":
+    from agent.projects.registry import Projects
+
+    return Projects(Home.locate().create())
+
+
+@asynccontextmanager
+async def open_router(home: Home, settings: Callable[[], "Settings"]) -> AsyncIterator["Router"]:
+    """What it would tell the owner on Telegram goes to the terminal."""
+    from agent.clock import Clock
+    from agent.engines.router import Router
+
+    async def notify(key: str, line: str) -> None:
+        remark(line)
+
+    router = Router(home, settings, Clock(), notify)
+    try:
+        yield router
+    finally:
+        await router.close()
+
+
+def with_database(work: Callable[["Database"], Awaitable[Result]]) -> Result:
+    import asyncio
+
+    from agent.store.database import Database
+
+    async def run() -> Result:
+        async with Database.open(Home.locate().create().database) as database:
+            return await work(database)
+
+    return asyncio.run(run())
+
+
+def with_books(work: Callable[["Books"], Awaitable[Result]]) -> Result:
+    from agent.clock import Clock
+    from gateway.whatsapp.books.books import Books
+
+    async def run(database: "Database") -> Result:
+        books = Books(database, Clock(), open_settings())
+        await books.migrate()
+        return await work(books)
+
+    return with_database(run)
