@@ -17,6 +17,7 @@ from agent.files import write_private
 from agent.gate import RISKS, Gate
 from agent.home import Home
 from agent.messages import ToolCall, ToolResult
+from agent.text import storable
 from agent.tools.tool import Context, Effect, Intent, Output
 from agent.turn import Turn
 
@@ -87,8 +88,7 @@ class CallRunner:
         return Output(output) if isinstance(output, str) else output
 
     async def _clipped(self, turn: Turn, output: Output) -> Output:
-        # A file's name or a program's output can hold lone surrogates, which no provider or store takes.
-        text = output.text.encode(errors="replace").decode()
+        text = storable(output.text)
         if len(text) <= MAX_RESULT_CHARS:
             return replace(output, text=text)
         folder = self._home.outside_results if turn.exposure.outside_text else self._home.results

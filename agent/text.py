@@ -1,4 +1,4 @@
-"""Fitting text for a person's eye. Standard library only: the thin client imports this."""
+"""Fitting text for a person, a model or a store. Standard library only: the thin client imports this."""
 
 import unicodedata
 
@@ -7,6 +7,16 @@ def brief(text: str, width: int) -> str:
     """The start of the text, on one line."""
     line = " ".join(text[: width * 4].split())
     return line if len(line) <= width else f"{line[: width - 1]}…"
+
+
+def ends(text: str, size: int, gap: str = " […] ") -> str:
+    """So many characters, half from its start and half from its end."""
+    return text if len(text) <= size else f"{text[: size // 2]}{gap}{text[-size // 2 :]}"
+
+
+def storable(text: str) -> str:
+    """Without lone surrogates, which a file's name or JSON can hold, and no provider or store takes."""
+    return text.encode(errors="replace").decode()
 
 
 def spelt(character: str) -> str:

@@ -15,6 +15,7 @@ from agent.engines.sizes import CHARS_PER_TOKEN, message_chars
 from agent.errors import DeskhandError
 from agent.messages import AssistantMessage, Message, ToolResult, UserMessage
 from agent.store.conversations import Conversations, HeldTurn
+from agent.text import ends
 from agent.turn import Turn
 
 log = logging.getLogger(__name__)
@@ -95,20 +96,14 @@ def _older(turns: list[HeldTurn], kept_chars: int) -> list[HeldTurn]:
 def _as_text(message: Message) -> str:
     """Without the recalled context: a note must not outlive its file in a summary."""
     if isinstance(message, ToolResult):
-        return (
-            f"{message.name} {'failed' if message.is_error else 'gave'}: {_ends(message.text, _TOOL_CHARS)}"
-        )
+        return f"{message.name} {'failed' if message.is_error else 'gave'}: {ends(message.text, _TOOL_CHARS)}"
     if isinstance(message, AssistantMessage):
-        calls = (f"\ncalls {call.name} {_ends(call.arguments, _TOOL_CHARS)}" for call in message.calls)
-        return f"Assistant: {_ends(message.text, _SAID_CHARS)}{''.join(calls)}"
+        calls = (f"\ncalls {call.name} {ends(call.arguments, _TOOL_CHARS)}" for call in message.calls)
+        return f"Assistant: {ends(message.text, _SAID_CHARS)}{''.join(calls)}"
     if message.internal:
         return message.text if message.text.startswith(_HEADING) else ""
     files = "".join(f"\nattached {attachment.path}" for attachment in message.attachments)
-    return f"Owner: {_ends(message.text, _SAID_CHARS)}{files}"
-
-
-def _ends(text: str, size: int) -> str:
-    return text if len(text) <= size else f"{text[: size // 2]} […] {text[-size // 2 :]}"
+    return f"Owner: {ends(message.text, _SAID_CHARS)}{files}"
 
 
 def _skill_loads(messages: Sequence[Message]) -> Iterator[Message]:

@@ -8,6 +8,7 @@ from agent.errors import DeskhandError
 from agent.files import MAX_OWNER_FILE_BYTES, read_owner_file, version_of, write_private
 from agent.home import Home
 from agent.store.words import folded
+from agent.text import storable
 
 MAX_NOTE_CHARS = 1000
 
@@ -154,4 +155,4 @@ def _checked(text: str) -> str:
 
 
 def _one_line(text: str) -> str:
-    return " ".join(text.encode(errors="replace").decode().split())
+    return " ".join(storable(text).split())

@@ -14,7 +14,7 @@ from typing import Any
 from agent.errors import DeskhandError
 from agent.plan.budget import Budget
 from agent.plan.record import Change
-from agent.text import brief
+from agent.text import brief, storable
 from agent.tools.tool import Context, Effect, Intent, Output, Tool
 
 _REPEATABLE = (Effect.STEER, Effect.READ, Effect.OPEN_HOST)
@@ -118,7 +118,7 @@ class Hands:
         # Marked before it is saved, or a restart in between would keep the text and lose the mark.
         context.turn.exposure.outside_text |= output.outside_text
         change.state = "failed" if output.is_error else "done"
-        change.result = output.text[:_KEPT_CHARS].encode(errors="replace").decode()
+        change.result = storable(output.text[:_KEPT_CHARS])
         await self._journal.save()
         return output
 

@@ -16,6 +16,7 @@ from agent.routines.records import Plan, Result, Routine, Run
 from agent.routines.schedule import next_due, settled, zone_named
 from agent.store.database import Database, Parameters
 from agent.store.words import folded
+from agent.text import storable
 
 MIGRATIONS = Path(__file__).with_name("migrations")
 MAX_ROUTINES = 5000
@@ -49,7 +50,7 @@ class Book:
         name = " ".join(plan.name.split())
         if not 0 < len(name) <= 80 or not name.isprintable():
             raise DeskhandError("A routine's name takes 1 to 80 printable characters")
-        prompt = plan.prompt.strip().encode(errors="replace").decode()
+        prompt = storable(plan.prompt.strip())
         if not 0 < len(prompt) <= MAX_PROMPT_CHARS or "\0" in prompt:
             raise DeskhandError(f"A routine's prompt takes 1 to {MAX_PROMPT_CHARS:,} characters, and no NUL")
         if (plan.kind == "exec_agent") != bool(plan.agent):

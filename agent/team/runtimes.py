@@ -13,6 +13,7 @@ from agent.events import RuntimeOutput
 from agent.messages import AssistantMessage
 from agent.team.runtime_output import ClaudeOutput, CodexOutput, PlainOutput
 from agent.team.settings import PROMPT
+from agent.text import storable
 from agent.tools.processes import environment_under, run_program
 from agent.turn import Turn
 
@@ -104,10 +105,10 @@ class Runtimes:
             show,
         )
         if finished.code or output.error:
-            why = _storable(output.error or finished.output.strip())[-_ERROR_CHARS:]
+            why = storable(output.error or finished.output.strip())[-_ERROR_CHARS:]
             raise DeskhandError(f"{name} exited with code {finished.code}. {why}".strip())
         answer = finished.output if output.answer is None else output.answer
-        turn.outcome.text = _storable(answer).strip() or "It finished, and printed nothing."
+        turn.outcome.text = storable(answer).strip() or "It finished, and printed nothing."
         await turn.transcript.append(AssistantMessage(turn.outcome.text))
 
 
@@ -116,8 +117,3 @@ def _as_argument(prompt: str) -> str:
         raise DeskhandError(f"As an argument, a prompt takes up to {_MAX_ARGUMENT_BYTES:,} bytes and no NUL")
     # With a dash first, the program would read it as an option.
     return f" {prompt}" if prompt.startswith("-") else prompt
-
-
-def _storable(text: str) -> str:
-    """JSON can spell half of a surrogate pair."""
-    return text.encode(errors="replace").decode()

@@ -1,7 +1,7 @@
 """Jobs as text for a model."""
 
 from agent.team.jobs import Job
-from agent.text import brief
+from agent.text import brief, ends
 
 _RECAP_CHARS = 2000
 _RESULT_CHARS = 16_000
@@ -31,9 +31,7 @@ def fate(job: Job) -> str:
 
 
 def shortened(result: str) -> str:
-    if len(result) <= _RESULT_CHARS:
-        return result
-    return f"{result[: _RESULT_CHARS // 2]}\n[…]\n{result[-_RESULT_CHARS // 2 :]}"
+    return ends(result, _RESULT_CHARS, "\n[…]\n")
 
 
 def wake_up(job: Job) -> str:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from telegramify_markdown import MessageEntity, RenderConfig, convert, split_entities, utf16_len
 
+from agent.text import storable
 from gateway.telegram.outbox import Due, Keyboard, Piece
 
 MAX_TEXT = 4096
@@ -55,7 +56,7 @@ def render(pieces: Sequence[Piece]) -> tuple[str, list[MessageEntity]]:
     entities: list[MessageEntity] = []
     offset = 0
     for style, source in pieces:
-        text = source.encode(errors="replace").decode()
+        text = storable(source)
         if style == "markdown":
             text, found = _from_markdown(text)
             entities += [entity.copy_with(offset=offset + entity.offset) for entity in found]
