@@ -1,6 +1,7 @@
 """Reading and writing the files that an owner may also edit by hand."""
 
 import os
+import shutil
 import tempfile
 from pathlib import Path
 
@@ -24,20 +25,27 @@ def read_owner_file(path: Path, max_bytes: int = MAX_OWNER_FILE_BYTES) -> str:
 
 
 def write_private(path: Path, text: str) -> None:
-    """Replace the file in one step, with mode 0600, so that a crash leaves the old text or the new."""
+    """Replace the file in one step, with mode 0600."""
     path = path.resolve()
     try:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".writing-") as folder:
-            draft = Path(folder, path.name)
-            draft.touch(mode=0o600)
-            with draft.open("w", encoding="utf-8") as file:
-                file.write(text)
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(path)
+        write_atomically(path, text.encode(), 0o600)
     except OSError as error:
         raise DeskhandError(f"{path} cannot be written: {error.strerror}") from error
+
+
+def write_atomically(path: Path, data: bytes, mode: int, keep_mode: bool = False) -> None:
+    """A crash leaves the old bytes or the new. With `keep_mode`, the old file's mode wins."""
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".writing-") as folder:
+        draft = Path(folder, path.name)
+        draft.touch(mode=mode)
+        with draft.open("wb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        if keep_mode:
+            shutil.copymode(path, draft)
+        draft.replace(path)
 
 
 def version_of(path: Path) -> tuple[int, int, int] | None:

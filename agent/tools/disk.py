@@ -1,12 +1,11 @@
 """Finding, reading and replacing the files that a model names."""
 
 import os
-import shutil
 import stat
-import tempfile
 from pathlib import Path
 
 from agent.errors import DeskhandError
+from agent.files import write_atomically
 
 
 def locate(name: str, directory: Path) -> tuple[Path, ...]:
@@ -36,23 +35,14 @@ def read_bytes(path: Path, max_bytes: int) -> bytes:
 
 
 def replace_file(path: Path, data: bytes, new_mode: int = 0o666) -> None:
-    """Write in one step, so that a crash leaves the old file or the new. An old file keeps its mode."""
+    """Write in one step. An old file keeps its mode."""
     existed = path.exists()
     if existed:
         _require_regular(path)
         if not os.access(path, os.W_OK):
             raise DeskhandError(f"{path} is read-only.")
     path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".writing-") as folder:
-        draft = Path(folder, path.name)
-        draft.touch(mode=new_mode)
-        with draft.open("wb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        if existed:
-            shutil.copymode(path, draft)
-        draft.replace(path)
+    write_atomically(path, data, new_mode, keep_mode=existed)
 
 
 def _require_regular(path: Path) -> None:
