@@ -12,7 +12,7 @@ from agent.clock import Clock
 from agent.config.settings import CoreSettings
 from agent.engines.base import ModelChoice, Origin
 from agent.errors import DeskhandError
-from agent.events import Event, Listener, Noted
+from agent.events import Event, Listener
 from agent.feed import Feed
 from agent.home import Home
 from agent.identity import Identity
@@ -228,8 +228,7 @@ class Assistant:
         if channel.is_owners:
             self._equip(turn, project, agent)
         for problem in recalled.problems:
-            outcome.notes.append(problem)
-            turn.emit(Noted(problem))
+            turn.note(problem)
         await (order.work or self.work)(turn)
         outcome.outside_text = exposure.outside_text
         # A summary has one point of view, so a shared conversation gets none.

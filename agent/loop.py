@@ -5,7 +5,7 @@ from collections.abc import Callable
 from agent.calls import CallRunner
 from agent.config.settings import CoreSettings
 from agent.engines.base import Completion, Engine, EngineError, Failure, Request
-from agent.events import JudgeBudgetExhausted, Noted, StuckDetected, TextDelta
+from agent.events import JudgeBudgetExhausted, StuckDetected, TextDelta
 from agent.home import Home
 from agent.judge import is_judged, verdict_on
 from agent.messages import AssistantMessage, UserMessage
@@ -51,10 +51,10 @@ class Loop:
                 outcome.ending = await self._work(turn)
             except EngineError as error:
                 outcome.text = answer
-                _note(turn, f"The turn could not carry on. {error}")
+                turn.note(f"The turn could not carry on. {error}")
                 break
         if outcome.ending in _NOTES:
-            _note(turn, _NOTES[outcome.ending])
+            turn.note(_NOTES[outcome.ending])
         return outcome
 
     async def _work(self, turn: Turn) -> Ending:
@@ -97,7 +97,7 @@ class Loop:
         outcome.usage += completion.usage
         outcome.model, outcome.text = completion.model, message.text.strip()
         for note in completion.notes:
-            _note(turn, note)
+            turn.note(note)
         # Calls that will not run must not be recorded: a provider would demand their results.
         if message.calls and (completion.stop != "done" or not may_call_tools):
             message = AssistantMessage(message.text)
@@ -116,7 +116,7 @@ class Loop:
             except EngineError as error:
                 if error.failure is not Failure.OVERFLOW or not turn.transcript.shrink():
                     raise
-                _note(turn, "The oldest part of the conversation was left out, to fit the model's context.")
+                turn.note("The oldest part of the conversation was left out, to fit the model's context.")
 
     async def _keeps_looping(self, turn: Turn, nudges: set[str]) -> bool:
         tool = stuck_on(turn.outcome.trace, self._settings().super_agent.stuck_detection)
@@ -162,9 +162,3 @@ async def _nudge(turn: Turn, text: str, given: set[str]) -> bool:
     given.add(text)
     await turn.transcript.append(UserMessage(text, internal=True))
     return True
-
-
-def _note(turn: Turn, text: str) -> None:
-    if text not in turn.outcome.notes:
-        turn.outcome.notes.append(text)
-        turn.emit(Noted(text))

@@ -74,6 +74,11 @@ class Ending(StrEnum):
     UNFINISHED = "unfinished"
     """A plan that ended partial, errored or cancelled. Its text says why."""
 
+    @property
+    def is_whole(self) -> bool:
+        """The model ended the turn itself, with its answer complete."""
+        return self in (Ending.ANSWERED, Ending.BY_TOOL)
+
 
 @dataclass
 class Outcome:
@@ -135,6 +140,12 @@ class Turn:
             self.emit(event)
         elif self.listener and isinstance(event, ToolStarted | ToolFinished | Noted | RuntimeOutput):
             self.listener(event)
+
+    def note(self, text: str) -> None:
+        """A remark for the owner, made once however often it applies."""
+        if text not in self.outcome.notes:
+            self.outcome.notes.append(text)
+            self.emit(Noted(text))
 
     def emit(self, event: Event) -> None:
         match event:

@@ -22,7 +22,7 @@ from agent.plan.tools import PlanTools
 from agent.plan.yields import Misshapen, Shape, Yields
 from agent.projects.planning import Planning
 from agent.team.jobs import Job, Jobs
-from agent.turn import Ending, Turn
+from agent.turn import Turn
 
 
 def function_of(turn: Turn) -> AgentFunction | None:
@@ -77,7 +77,7 @@ class Answering:
         await self.plain_work(_shaped(turn, shape) if shape.declared else turn)
         outcome = turn.outcome
         result = Result(job.id, "completed", salvage=outcome.text)
-        if outcome.ending not in (Ending.ANSWERED, Ending.BY_TOOL):
+        if not outcome.ending.is_whole:
             result.fall_short(str(outcome.ending))
         try:
             result.yields = await self._yields(turn, shape)

@@ -83,7 +83,7 @@ class Worker:
         if outcome.ending is Ending.ABORTED:
             return Result("stopped")
         files, outside = tuple(outcome.files), outcome.outside_text
-        if outcome.ending in (Ending.ANSWERED, Ending.BY_TOOL):
+        if outcome.ending.is_whole:
             text = "" if outcome.text.strip(".* ") == _NOTHING else outcome.text
             return Result("ok", text, files, outside)
         return Result("failed", "\n".join([*outcome.notes, outcome.text]).strip(), files, outside)

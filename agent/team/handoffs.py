@@ -282,7 +282,7 @@ def _ending_of(outcome: Outcome) -> tuple[Status, str]:
         return "cancelled", ""
     if outcome.result and (status := UNANSWERED.get(outcome.result["_status"])):
         return status, outcome.text
-    if outcome.ending in (Ending.ANSWERED, Ending.BY_TOOL):
+    if outcome.ending.is_whole:
         return "done", outcome.text
     answered = outcome.text and outcome.ending is not Ending.REFUSED
     return "done" if answered else "failed", "\n".join([outcome.text, *outcome.notes]).strip()

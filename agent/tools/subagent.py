@@ -10,7 +10,7 @@ from agent.messages import UserMessage
 from agent.tools.tool import Context, Effect, Output, tool
 from agent.toolsets import suits
 from agent.transcript import Transcript
-from agent.turn import Ending, Outcome, Turn
+from agent.turn import Outcome, Turn
 
 MAX_STEPS = 30
 CHANNEL = "subagent"
@@ -40,7 +40,7 @@ class SubagentTools:
         finally:
             parent.outcome.usage = child.outcome.usage
             parent.outcome.steps += child.outcome.steps
-        if outcome.ending in (Ending.ANSWERED, Ending.BY_TOOL):
+        if outcome.ending.is_whole:
             return Output(outcome.text)
         return Output(f"The sub-agent did not finish ({outcome.ending}).\n{outcome.text}", is_error=True)
 
