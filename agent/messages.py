@@ -11,6 +11,10 @@ class Attachment:
     path: str
     media_type: str
 
+    @property
+    def is_image(self) -> bool:
+        return self.media_type.startswith("image/")
+
 
 @dataclass(frozen=True)
 class UserMessage:

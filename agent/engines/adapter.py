@@ -30,10 +30,8 @@ class Adapter(ABC):
         if request.choice.temperature is not None and not self.takes_temperature(model):
             request = replace(request, choice=replace(request.choice, temperature=None))
             notes.append(f"{model.plain} takes no temperature, so none was sent.")
-        if not self.takes_pdfs() and any(
-            not a.media_type.startswith("image/") for a in attachments_in(messages)
-        ):
-            messages = leave_out(messages, lambda attachment: not attachment.media_type.startswith("image/"))
+        if not self.takes_pdfs() and not all(each.is_image for each in attachments_in(messages)):
+            messages = leave_out(messages, lambda attachment: not attachment.is_image)
             notes.append(f"{model.plain} cannot read PDFs, so it was only told that there is one.")
         try:
             completion = await self.ask(model, replace(request, messages=messages), on_text)

@@ -3,11 +3,10 @@
 import hashlib
 import json
 from dataclasses import replace
-from typing import Literal
 
 from agent.engines.adapter import Adapter, built
 from agent.engines.attachments import Media, load
-from agent.engines.base import Completion, EngineError, Failure, Request, TextSink, Usage
+from agent.engines.base import Completion, EngineError, Failure, Request, Stop, TextSink, Usage
 from agent.engines.model_id import ModelId
 from agent.engines.transport import Json
 from agent.messages import AssistantMessage, Replay, ToolCall, ToolResult, UserMessage
@@ -16,7 +15,7 @@ _PATH = "/v1/messages"
 _DEFAULT_MAX_TOKENS = 16_000
 _CACHE = {"type": "ephemeral"}
 _THINKING = ("thinking", "redacted_thinking")
-_STOPS: dict[str, Literal["done", "cut_off", "refused"]] = {
+_STOPS: dict[str, Stop] = {
     "max_tokens": "cut_off",
     "model_context_window_exceeded": "cut_off",
     "pause_turn": "cut_off",

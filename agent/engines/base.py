@@ -74,13 +74,16 @@ class Usage:
         return self.input_tokens - self.cached_tokens + self.output_tokens
 
 
+Stop = Literal["done", "cut_off", "refused"]
+
+
 @dataclass(frozen=True)
 class Completion:
     message: AssistantMessage
     model: str
     """The one that answered, as provider:model."""
     usage: Usage = field(default_factory=Usage)
-    stop: Literal["done", "cut_off", "refused"] = "done"
+    stop: Stop = "done"
     notes: tuple[str, ...] = ()
     """Plain remarks for the owner, such as a temperature that this model does not take."""
 

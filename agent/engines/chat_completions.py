@@ -3,18 +3,17 @@
 import json
 import re
 from collections.abc import Sequence
-from typing import Literal
 
 from agent.engines.adapter import Adapter, built
 from agent.engines.attachments import Media, load
-from agent.engines.base import Completion, Request, TextSink, Usage
+from agent.engines.base import Completion, Request, Stop, TextSink, Usage
 from agent.engines.chat_stream import REASONING_FIELDS, ChatStream
 from agent.engines.history import with_own_ids
 from agent.engines.model_id import ModelId
 from agent.engines.transport import Json, Transport
 from agent.messages import AssistantMessage, Message, Replay, ToolCall, ToolResult, UserMessage
 
-_STOPS: dict[str, Literal["done", "cut_off", "refused"]] = {"length": "cut_off", "content_filter": "refused"}
+_STOPS: dict[str, Stop] = {"length": "cut_off", "content_filter": "refused"}
 _LEADING_THOUGHTS = re.compile(r"\A\s*<think>.*?(</think>\s*|\Z)", re.S)
 # Gemini wants a signature on every step's first call. This one stands for calls that it did not make.
 _FOREIGN_CALL = {"google": {"thought_signature": "skip_thought_signature_validator"}}

@@ -1,11 +1,10 @@
 """OpenAI's Responses API, with nothing stored at OpenAI."""
 
 import hashlib
-from typing import Literal
 
 from agent.engines.adapter import Adapter, built
 from agent.engines.attachments import Media, load
-from agent.engines.base import Completion, Request, TextSink, Usage
+from agent.engines.base import Completion, Request, Stop, TextSink, Usage
 from agent.engines.model_id import ModelId
 from agent.engines.transport import Json
 from agent.messages import AssistantMessage, Attachment, Message, Replay, ToolCall, ToolResult, UserMessage
@@ -108,7 +107,7 @@ def _part(part: Media | str) -> Json:
     return {"type": "input_file", "filename": part.name, "file_data": part.url}
 
 
-def _stop(answer: Json, parts: list[Json]) -> Literal["done", "cut_off", "refused"]:
+def _stop(answer: Json, parts: list[Json]) -> Stop:
     reason = (answer.get("incomplete_details") or {}).get("reason")
     if reason == "content_filter" or any(part["type"] == "refusal" for part in parts):
         return "refused"

@@ -73,7 +73,7 @@ def _ruled_model(request: Request, settings: ModelSettings) -> str:
 
 
 def _holds(when: When, prompt: UserMessage, context_chars: int, channel: str) -> bool:
-    has_image = any(attachment.media_type.startswith("image/") for attachment in prompt.attachments)
+    has_image = any(attachment.is_image for attachment in prompt.attachments)
     return (
         when.has_image in (None, has_image)
         and len(prompt.text) >= when.min_prompt_chars
