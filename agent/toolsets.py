@@ -7,10 +7,11 @@ from difflib import get_close_matches
 
 from agent.channels import Channel, ToolSet
 from agent.errors import DeskhandError
-from agent.messages import AssistantMessage, Message, ToolResult
+from agent.messages import Message
 from agent.projects.agents import Agent
 from agent.skills import Skill
 from agent.tools.tool import Context, Effect, Output, Tool, tool, tools_of
+from agent.transcript import skill_loads
 from agent.turn import Mandate
 
 # Each name here is paid for on every call. A tool in neither list is reached through its skill.
@@ -69,9 +70,9 @@ class Toolbox:
             tools["load_skill"] = own["load_skill"]
         if self._channel.ends_by_tool:
             tools["finish"] = own["finish"]
-        for name in _loaded_skills(history):
-            if name in self.skills:
-                tools |= self._named(self.skills[name].tools, self._channel)
+        for call, _ in skill_loads(history):
+            if skill := self.skills.get(json.loads(call.arguments)["name"]):
+                tools |= self._named(skill.tools, self._channel)
         return tools
 
     def _named(self, names: Iterable[str], channel: Channel) -> dict[str, Tool]:
@@ -100,12 +101,3 @@ def _check_names(agent: Agent, kind: str, names: Iterable[str] | None, known: Co
             close = get_close_matches(name, known, n=1)
             hint = f"Did you mean {close[0]}?" if close else f"There are: {', '.join(sorted(known))}"
             raise DeskhandError(f"The agent {agent.name} lists the {kind} {name!r}, which is unknown. {hint}")
-
-
-def _loaded_skills(history: Iterable[Message]) -> Iterable[str]:
-    arguments: dict[str, str] = {}
-    for message in history:
-        if isinstance(message, AssistantMessage):
-            arguments = {call.id: call.arguments for call in message.calls}
-        elif isinstance(message, ToolResult) and message.name == "load_skill" and not message.is_error:
-            yield json.loads(arguments[message.call_id])["name"]

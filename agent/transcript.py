@@ -1,9 +1,9 @@
 """The messages that a model is shown, kept in a state that a strict provider accepts."""
 
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from agent.messages import AssistantMessage, Message, ToolResult, UserMessage
+from agent.messages import AssistantMessage, Message, ToolCall, ToolResult, UserMessage
 
 Recorder = Callable[[Sequence[Message]], Awaitable[None]]
 
@@ -15,6 +15,16 @@ _DROPPED = "[Dropped to make room. Call the tool again if you need it.]"
 
 def starts_turn(message: Message) -> bool:
     return isinstance(message, UserMessage) and not message.internal
+
+
+def skill_loads(messages: Iterable[Message]) -> Iterator[tuple[ToolCall, ToolResult]]:
+    """Each call that loaded a skill, with its instructions. A skill's tools last as long as these do."""
+    calls: dict[str, ToolCall] = {}
+    for message in messages:
+        if isinstance(message, AssistantMessage):
+            calls = {call.id: call for call in message.calls}
+        elif isinstance(message, ToolResult) and message.name == "load_skill" and not message.is_error:
+            yield calls[message.call_id], message
 
 
 class Transcript:

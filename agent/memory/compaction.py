@@ -16,6 +16,7 @@ from agent.errors import DeskhandError
 from agent.messages import AssistantMessage, Message, ToolResult, UserMessage
 from agent.store.conversations import Conversations, HeldTurn
 from agent.text import ends
+from agent.transcript import skill_loads
 from agent.turn import Turn
 
 log = logging.getLogger(__name__)
@@ -62,7 +63,7 @@ class Compactor:
                 turns = list(group)
                 messages = [message for turn in turns for message in turn.messages]
                 if sum(map(message_chars, messages)) > limit // _KEPT_SHARE:
-                    summary = [await self._summary(messages, latest), *_skill_loads(messages)]
+                    summary = [await self._summary(messages, latest), *_kept_skills(messages)]
                     await self._conversations.summarise(conversation, turns, summary)
         except DeskhandError as error:
             self._failed_at[conversation] = self._clock.now()
@@ -106,13 +107,8 @@ def _as_text(message: Message) -> str:
     return f"Owner: {ends(message.text, _SAID_CHARS)}{files}"
 
 
-def _skill_loads(messages: Sequence[Message]) -> Iterator[Message]:
-    """The calls that loaded skills, with their instructions. A skill's tools last as long as these do."""
-    calls, loads = {}, {}
-    for message in messages:
-        if isinstance(message, AssistantMessage):
-            calls = {call.id: call for call in message.calls}
-        elif isinstance(message, ToolResult) and message.name == "load_skill" and not message.is_error:
-            loads[calls[message.call_id].arguments] = calls[message.call_id], message
+def _kept_skills(messages: Sequence[Message]) -> Iterator[Message]:
+    """The latest load of each skill, as messages to keep beside the summary."""
+    loads = {call.arguments: (call, result) for call, result in skill_loads(messages)}
     for call, result in loads.values():
         yield from (AssistantMessage(calls=(call,)), result)
