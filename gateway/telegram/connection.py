@@ -15,7 +15,6 @@ from gateway.telegram.asking import Requests, TelegramOwner
 from gateway.telegram.bot import Bot
 from gateway.telegram.commands import Commands
 from gateway.telegram.courier import Courier
-from gateway.telegram.dispatch import Dispatcher
 from gateway.telegram.failure import TelegramFailure, Trouble
 from gateway.telegram.inbox import Inbox
 from gateway.telegram.incoming import Incoming, Transcribe
@@ -25,6 +24,7 @@ from gateway.telegram.pairing import Invitations
 from gateway.telegram.poller import Poller
 from gateway.telegram.reading import Reader
 from gateway.telegram.settings import Config
+from gateway.telegram.switchboard import Switchboard
 from gateway.telegram.turns import Turns
 
 log = logging.getLogger(__name__)
@@ -74,7 +74,7 @@ class Connection:
         turns = Turns(assistant, bot, database, outbox, requests, owner, clock) if assistant else None
         reader = Reader(bot, outbox, home, clock, config, transcribe)
         self._commands = Commands(config, turns, commands)
-        self._dispatcher = Dispatcher(
+        self._switchboard = Switchboard(
             bot,
             self._inbox,
             outbox,
@@ -97,7 +97,7 @@ class Connection:
     async def run(self) -> None:
         try:
             async with self._tasks:
-                await self._dispatcher.resume()
+                await self._switchboard.resume()
                 for job in (self._to_owner.run, self._to_guests.run, self.poller.run, self._keep_menu):
                     self._tasks.create_task(job())
         finally:
@@ -111,7 +111,7 @@ class Connection:
             if not await self._pair(update) and self._config().telegram.hears(update.user)
         ]
         for update in await self._inbox.store(heard) if heard else ():
-            await self._dispatcher.take(update)
+            await self._switchboard.take(update)
 
     async def _pair(self, update: Incoming) -> bool:
         command, _, code = update.text.partition(" ")

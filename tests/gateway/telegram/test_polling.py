@@ -3,8 +3,8 @@ import subprocess
 import sys
 
 from gateway.notices import Button, Notice, Topic
-from gateway.telegram.dispatch import MOST_GUEST_MESSAGES_AN_HOUR
 from gateway.telegram.pairing import Invitations
+from gateway.telegram.switchboard import MOST_GUEST_MESSAGES_AN_HOUR
 from tests.support.telegram import eventually
 
 

@@ -38,7 +38,7 @@ _MAX_TOAST_CHARS = 100
 _GATHER_SECONDS = 0.5
 
 
-class Dispatcher:
+class Switchboard:
     def __init__(
         self,
         bot: Bot,
