@@ -4,23 +4,7 @@ import pytest
 
 from agent.engines.scripted import call
 from agent.errors import DeskhandError
-from agent.tools.tool import tools_of
 from agent.turn import Ending
-from tests.agent.probes import Probes
-from tests.support.core import Core
-
-
-@pytest.fixture
-def probes():
-    return Probes()
-
-
-@pytest.fixture
-def core(home, database, probes):
-    core = Core(home, database)
-    core.config.update({"super_agent.judge.continue_unfinished": False})
-    core.assistant.catalog |= tools_of(probes)
-    return core
 
 
 def tool_names(core):

@@ -6,9 +6,8 @@ from agent.config.settings import SuperAgent
 from agent.engines.scripted import call
 from agent.gate import Facts, reason_to_ask
 from agent.owner import Consent, Unanswered
-from agent.tools.tool import Effect, tools_of
-from tests.agent.probes import Probes
-from tests.support.core import Core, ScriptedOwner
+from agent.tools.tool import Effect
+from tests.support.core import ScriptedOwner
 
 CALLS = {
     "message to owner": {"effect": Effect.TELL_OWNER},
@@ -79,19 +78,6 @@ def test_confirm_at_and_confirm_unknown():
     assert asks(medium, security_risk={"enabled": True, "confirm_at": "LOW"})
     assert not asks(medium, security_risk={"enabled": True, "confirm_at": "LOW"}, permission_mode="total")
     assert not asks(ungraded, security_risk={"enabled": True, "confirm_unknown": False})
-
-
-@pytest.fixture
-def probes():
-    return Probes()
-
-
-@pytest.fixture
-def core(home, database, probes):
-    core = Core(home, database)
-    core.config.update({"super_agent.judge.continue_unfinished": False})
-    core.assistant.catalog |= tools_of(probes)
-    return core
 
 
 def shell(command="ls", **more):
