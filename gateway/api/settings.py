@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, get_args
 
 from aiohttp import web
-from pydantic import Field
+from pydantic import Field, field_validator
 from yarl import URL
 
 from agent.config.file import ConfigFile
@@ -38,6 +38,13 @@ class _Changes(Body):
     identity: dict[str, str | None] = Field(default_factory=dict)
     config: dict[str, Any] = Field(default_factory=dict)
 
+    @field_validator("identity")
+    @classmethod
+    def _is_sound(cls, given: dict[str, str | None]) -> dict[str, str | None]:
+        """It is saved second, so a fault found only then would leave half of the change made."""
+        Identity.model_validate({key: value for key, value in given.items() if value is not None})
+        return given
+
 
 class _Engine(Body):
     api_key: str = ""
@@ -59,12 +66,13 @@ class SettingsRoutes:
 
     async def _read(self, request: web.Request) -> web.Response:
         settings = self.config()
+        own = {name: each for name, each in settings.engines.items() if each.base_url or each.api_key}
         return web.json_response(
             {
                 "identity": self.identity.get(""),
                 "config": {key: self.config.get(key) for key in _READABLE},
                 "has_telegram_token": bool(settings.telegram.token),
-                "engines": [self._engine(name) for name in PROVIDERS | settings.engines if name != "mock"],
+                "engines": [self._engine(name) for name in PROVIDERS | own if name != "mock"],
                 "efforts": get_args(Effort),
             }
         )

@@ -52,3 +52,15 @@ async def test_what_a_variable_decides_is_refused(api, monkeypatch):
     monkeypatch.setenv("DESKHAND_ENGINES__GROQ__API_KEY", "stored")
     status, body = await api.call("PUT", GROQ, json={"apiKey": "new", "baseUrl": ELSEWHERE})
     assert status == 409 and "DESKHAND_ENGINES__GROQ__API_KEY" in body["error"]
+
+
+async def test_a_refused_change_is_not_half_made(api):
+    changes = {"config": {"user.language": "es"}, "identity": {"agent_name": ""}}
+    status, body = await api.call("PATCH", "/api/settings", json=changes)
+    assert (status, "agent_name" in body["error"], api.daemon.config().user.language) == (400, True, "en")
+
+
+async def test_a_provider_that_was_added_and_removed_is_no_longer_listed(api):
+    _, added = await api.call("PUT", "/api/settings/engines/mine", json={"baseUrl": ELSEWHERE})
+    _, removed = await api.call("DELETE", "/api/settings/engines/mine")
+    assert (added["engines"][-1]["name"], removed["engines"]) == ("mine", added["engines"][:-1])
