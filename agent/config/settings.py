@@ -1,7 +1,7 @@
 """The core's settings. The gateway adds its own sections to them."""
 
 from typing import Annotated, Literal
-from zoneinfo import ZoneInfo
+from zoneinfo import ZoneInfo, available_timezones
 
 from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeInt, PositiveFloat, PositiveInt
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
@@ -21,6 +21,9 @@ def _known_zone(name: str) -> str:
     try:
         return name and ZoneInfo(name).key
     except (KeyError, ValueError, OSError):
+        for known in available_timezones():
+            if known.lower() == name.strip().lower().replace(" ", "_"):
+                return known
         raise ValueError("must be a time zone's name, such as Europe/Madrid") from None
 
 

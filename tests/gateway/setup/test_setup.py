@@ -53,7 +53,7 @@ async def test_a_newcomer_gets_through_with_every_slip_put_right_on_the_spot(hom
                     terminal.type(f"{typed}\n")
 
             await answer(("Your name", "Marta"), ("assistant's name", ""), ("Language", "ES"))
-            await answer(("time zone", "Madrid"), ("such as Europe/Madrid", "Europe/Madrid"))
+            await answer(("time zone", "Madrid"), ("such as Europe/Madrid", "europe/madrid"))
             await answer(("Model, or skip", "local:test"), ("address", model.url), ("API key", "a-wrong-key"))
             await terminal.expect("turned down that key")
             await answer(("[local:test]", ""), ("address", ""), ("API key", KEY))
@@ -80,6 +80,7 @@ async def test_a_newcomer_gets_through_with_every_slip_put_right_on_the_spot(hom
             assert not re.search(f"{KEY}|a-wrong-key|wrong-token|{outside.telegram.token}", terminal.screen)
         settings = open_config(home)()
         assert (settings.whatsapp.mode, settings.user.language) == ("draft", "es")
+        assert settings.user.timezone == "Europe/Madrid"
         assert settings.telegram.owner_id == outside.telegram.settings()["owner_id"]
         assert (settings.phones["main"].serial, phone.whatsapp.sent) == ("virtual", [])
 
