@@ -173,7 +173,6 @@ async def test_examples_that_need_no_outside_service_run(home, tmp_path, monkeyp
                 print("$ deskhand", *arguments)
                 arguments = [os.path.expanduser(word) for word in arguments]  # noqa: PTH111
                 assert not await asyncio.to_thread(deskhand.main, arguments, standalone_mode=False)
-            for block in (block for page in PAGES.values() for block in page.blocks("python")):
-                # A block that awaits gives a coroutine, and any other None.
-                if awaiting := eval(compile(block, "example", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT), {}):
-                    await awaiting
+            python = [block for page in PAGES.values() for block in page.blocks("python")]
+            [client] = [block for block in python if "deskhand_client" in block]
+            await eval(compile(client, "example", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT), {})

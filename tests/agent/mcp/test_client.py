@@ -163,8 +163,8 @@ async def test_an_http_server_with_a_header(user, home):
     server, seen = MCPServer("sums", log_level="WARNING"), set()
 
     @server.tool()
-    def add(a: int, b: int) -> int:
-        return sum([a, b])
+    def add(a: int, b: int) -> str:
+        return str(a + b)
 
     inner = server.streamable_http_app()
 

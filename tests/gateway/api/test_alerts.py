@@ -136,7 +136,7 @@ async def test_an_apps_recipe_reaches_the_owner(api, app):
     recipe = filled_in(re.search(rf"## {app}\n.*?```http\n(.*?)\n```", RECIPES, re.DOTALL)[1], api)
     head, body = recipe.split("\n\n")
     request_line, *headers = head.splitlines()
-    text = 'Dijo "a las 5"\ny se fue'
+    text = 'Pidió "dos barras"\ny una tarta'
     for variables, value in (
         ("%evtprm1|{not_app_package}", "com.whatsapp"),
         ("%evtprm2|{not_title}", "Ana"),
