@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
@@ -162,7 +163,8 @@ class Jobs:
 
     async def move(self, id: int, status: Status, result: str = "", outside: bool = False) -> Job | None:
         """None if the job has ended or has this status already, so of two who resume it one wins."""
-        row = await self._database.one(
+        write = partial(
+            self._database.one,
             "UPDATE jobs SET status = :status, result = :result, outside = outside OR :outside,"
             " ended_at = :at WHERE id = :id AND ended_at IS NULL AND status != :status RETURNING *",
             {
@@ -173,6 +175,8 @@ class Jobs:
                 "at": None if status in OPEN else self._clock.now(),
             },
         )
+        # An end that went unrecorded would leave the job running, and its sender waiting, until a restart.
+        row = await (write() if status in OPEN else self._database.patiently(write))
         return self._announced(row) if row else None
 
     async def owing(self) -> list[Job]:

@@ -9,7 +9,10 @@ import pytest
 
 from agent.engines.scripted import call
 from agent.errors import DeskhandError
+from agent.routines.records import Plan
 from gateway.notices import Notice
+from gateway.simulator.clock import VirtualClock
+from gateway.simulator.phone import VirtualPhone
 from gateway.simulator.stand_ins import PHONE_NAME
 from tests.support.api import open_api
 from tests.support.world import running_world
@@ -67,9 +70,29 @@ async def test_nothing_is_opened_confirmed_or_repeated_until_it_can_be_recorded(
         assert (await world.daemon.health())["parts"]["storage"]["ok"]
 
 
+async def test_a_routine_that_ends_while_nothing_can_be_written_is_closed_afterwards(home):
+    async with open_api(home, {"super_agent.judge.continue_unfinished": False}) as api:
+        database, routines = api.daemon.database, api.daemon.routines
+
+        async def fill(request):
+            await database.run("PRAGMA query_only = ON")
+            return "Done"
+
+        api.engine.follow(fill)
+        plan = Plan("news", "super_agent", "0 9 * * *", "Report", 0, None, None, None, False)
+        run = await routines.scheduler.run_now(await routines.book.add(routines.book.checked(plan)))
+        await database.failed.wait()
+        await routines.scheduler.wait_for(run.id, 0.2)
+        await database.run("PRAGMA query_only = OFF")
+        await routines.scheduler.wait_for(run.id, 60)
+        assert await routines.book.unfinished() == []
+
+
 @pytest.mark.soak
+@pytest.mark.timeout(600)
 async def test_writes_that_fail_from_any_step_of_a_round_lose_and_repeat_nothing(home):
-    async with running_world(home, answers, settings={"whatsapp.merge_minutes": 0}) as world:
+    phone, settings = VirtualPhone(VirtualClock(pace=1)), {"whatsapp.merge_minutes": 0}
+    async with running_world(home, answers, phone=phone, settings=settings) as world:
         for step in itertools.count(1):
             name, words = f"Contact {'i' * step}", f"Question {'x' * step}?"
             target = world.phone.calls.count + step
