@@ -2,10 +2,11 @@ import base64
 import re
 
 import aiohttp
+import pytest
 from aiohttp import web
 
 from agent.clock import Clock
-from gateway.api.access import MOST_BAD_TOKENS_A_MINUTE
+from gateway.api.access import MOST_BAD_TOKENS_A_MINUTE, MOST_REQUESTS_A_MINUTE
 from gateway.api.listener import address_of, open_port, serving
 from gateway.api.tokens import Tokens
 from tests.support.api import CHAT, open_api
@@ -35,7 +36,9 @@ async def test_every_route_is_closed_to_strangers_and_bridges_on_both_ports(home
         async def statuses(method, url):
             found = []
             for token in ("", "wrong", bridge):
-                async with api.request(method, url, token=token, json={"prompt": "hi"}) as response:
+                async with api.request(
+                    method, url, token=token, json={"prompt": "hi", "channel": "cli"}
+                ) as response:
                     found.append(response.status)
             return tuple(found)
 
@@ -123,3 +126,17 @@ async def test_unknown_routes_and_methods_answer_in_json(api):
     assert await api.call("GET", "/api/nothing") == (404, {"error": "Not Found"})
     assert await api.call("GET", CHAT) == (405, {"error": "Method Not Allowed"})
     assert (await api.call("GET", "/api/nothing", token=""))[0] == 401
+
+
+async def test_by_default_only_this_machine_can_connect(home):
+    async with open_api(home) as api:
+        assert (api.daemon.config().server.host, api.daemon.bridge_url) == ("127.0.0.1", None)
+
+
+@pytest.mark.soak
+@pytest.mark.timeout(900)
+async def test_past_the_owners_rate_a_turn_is_refused_and_an_alert_is_not(api):
+    for _ in range(MOST_REQUESTS_A_MINUTE):
+        assert (await api.call("GET", "/api/nothing"))[0] == 404
+    assert (await api.call("GET", "/api/conversations"))[0] == (await api.chat())[0] == 429
+    assert (await api.chat(channel="whatsapp"))[0] == 202
