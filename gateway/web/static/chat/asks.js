@@ -39,7 +39,8 @@ export function approval({ id, tool, summary, reason, choices }) {
 }
 
 export function questions({ id, questions }) {
-  const boxes = questions.map(() => h("input", { required: true, maxlength: 10000 }));
+  const boxes = questions.map(({ options }) =>
+    h("input", { required: true, maxlength: 10000, placeholder: options.length > 0 && "Write an answer, or pick one" }));
   const answer = async () => {
     const answers = boxes.map((box) => box.value);
     await call("POST", `/api/questions/${id}`, { answers });

@@ -26,7 +26,7 @@ export async function chats(signal) {
 
 function row({ id, title, last, mode }) {
   return h("li.linked", h("a.entry", { href: `#/inbox/chats/${id}` }, initial(title), h("div.grow",
-    h("div.row", h("h3", h("bdi", title)), mode && badge(MODES[mode][0]), h("time", moment(last.seen_at))),
+    h("div.row", h("h3.grow.one-line", h("bdi", title)), mode && badge(MODES[mode][0]), h("time", moment(last.seen_at))),
     h("p.muted.one-line", last.text),
   )));
 }

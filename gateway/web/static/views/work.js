@@ -66,8 +66,10 @@ function routine({ name, schedule, prompt, enabled, next_at, runs }, refresh) {
     runs.length && h("details", h("summary", "Latest runs"), h("ul.stack", runs.map(run))),
     h("div.row",
       h("small.grow", h("code", schedule), next_at && ` · next: ${moment(next_at)}`),
-      button("Run now", act("POST", "/api/routines/runs")),
-      button(enabled ? "Turn off" : "Turn on", act("PATCH", "/api/routines", { enabled: !enabled })),
+      h("div.row",
+        button("Run now", act("POST", "/api/routines/runs")),
+        button(enabled ? "Turn off" : "Turn on", act("PATCH", "/api/routines", { enabled: !enabled })),
+      ),
     ),
   );
 }
