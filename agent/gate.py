@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
+from agent.channels import HandOff
 from agent.config.settings import CoreSettings, Risk, SuperAgent
 from agent.credentials import defines_agents, is_credential, names_credential
 from agent.errors import DeskhandError
@@ -40,8 +41,22 @@ class Facts:
     known_host: bool = False
 
 
+def reason_to_refuse(turn: Turn, tool: Tool, intent: Intent) -> str | None:
+    """The rules that no mode and no approval lifts, in words for the model."""
+    agent = turn.origin.agent
+    if not turn.channel.is_owners and (intent.effect or tool.effect) is not Effect.STEER:
+        return f"{tool.name} cannot be used on this channel."
+    if intent.hands_to and turn.channel.hands_off is HandOff.NEVER:
+        return "A sub-agent cannot hand work on. Do it yourself, or say what is left."
+    if agent and any(project != turn.origin.project for project in intent.hands_to):
+        return "An agent hands work on only within its own project."
+    if agent and tool.name == "add_routine" and intent.command and "run_shell" not in turn.tools:
+        return "An agent without run_shell cannot schedule a command."
+    return None
+
+
 def reason_to_ask(facts: Facts, settings: SuperAgent) -> Reason | None:
-    """The rules, strongest first. None lets the call run."""
+    """The rules for asking, strongest first. None lets the call run."""
     mode, graded = settings.permission_mode, settings.security_risk.enabled
     only_reads = facts.effect in (Effect.READ, Effect.TELL_OWNER) or facts.known_host
     if facts.credential and not (only_reads and mode == "total"):
@@ -77,6 +92,12 @@ class Refused(DeskhandError):
     pass
 
 
+def admit_runtime(turn: Turn, name: str) -> None:
+    """Asked before the program is looked for, so that nobody is told to install what they may not run."""
+    if not turn.mandate.allows("call_runtime"):
+        raise Refused(f"{name} is a runtime, and you do not have call_runtime.")
+
+
 class Gate:
     def __init__(self, home: Home, settings: Callable[[], CoreSettings]) -> None:
         self._home = home
@@ -84,9 +105,9 @@ class Gate:
 
     async def admit(self, turn: Turn, tool: Tool, intent: Intent, risk: Risk | None) -> None:
         """Return once the call may run, or raise Refused."""
+        if refusal := reason_to_refuse(turn, tool, intent):
+            raise Refused(refusal)
         facts = self._facts(turn, tool, intent, risk)
-        if not turn.channel.is_owners and facts.effect is not Effect.STEER:
-            raise Refused(f"{tool.name} cannot be used on this channel.")
         reason = reason_to_ask(facts, self._settings().super_agent)
         if reason and (facts.tool, reason) not in turn.consents:
             # One press never covers a message or a credential that the owner has not seen.

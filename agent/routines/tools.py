@@ -1,7 +1,6 @@
 from collections.abc import Callable
 from typing import Literal
 
-from agent.errors import DeskhandError
 from agent.projects.registry import Projects
 from agent.routines.book import Book
 from agent.routines.records import Kind, Plan, Routine
@@ -32,8 +31,6 @@ class RoutineTools:
         if origin.agent and kind in ("super_agent", "exec_agent"):
             # Or an agent could have tomorrow the tools that it lacks today.
             kind, agent = "exec_agent", origin.agent
-        if origin.agent and kind == "shell" and "run_shell" not in context.turn.tools:
-            raise DeskhandError("An agent without run_shell cannot schedule a command.")
         outside, zone = context.turn.exposure.outside_text, given["timezone"] or None
         plan = Plan(name, kind, schedule, prompt, origin.project, agent, None, zone, outside)
         return self._to_set_going("Schedule", self._book.checked(plan))

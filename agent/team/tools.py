@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from agent.channels import HandOff
 from agent.errors import DeskhandError
+from agent.gate import admit_runtime
 from agent.projects.registry import Projects
 from agent.team.comments import Comments
 from agent.team.handoffs import AlreadyRunning, Errand, Handoffs, Waiter
@@ -52,16 +53,21 @@ class TeamTools:
         return self._to_hand_on(context.turn, Peer("runtime", self._runtimes.named(runtime), found), prompt)
 
     def _to_hand_on(self, turn: Turn, peer: Peer, message: str) -> Intent:
-        _check_may_hand_on(turn, peer)
-        errand = Errand(_sender(turn), peer, message)
+        errand, hands_to = Errand(_sender(turn), peer, message), (peer.project.id,)
         if peer.kind != "runtime":
             whom = f"{self._peers.shown(peer.name)} ({peer.project.name})"
-            return Intent(f"Hand this to {whom}:\n{message}", subject=errand)
-        if not turn.mandate.allows("call_runtime"):
-            raise DeskhandError(f"{peer.name} is a runtime, and you do not have call_runtime.")
+            return Intent(f"Hand this to {whom}:\n{message}", hands_to=hands_to, subject=errand)
+        admit_runtime(turn, peer.name)
         command = shlex.join(self._runtimes.installed(peer.name, peer.project.folder).command)
         summary = f"In {peer.project.folder}, run:\n{command}\nwith the prompt:\n{message}"
-        return Intent(summary, Effect.RUN_PROGRAM, command=message, judged_as="call_runtime", subject=errand)
+        return Intent(
+            summary,
+            Effect.RUN_PROGRAM,
+            command=message,
+            judged_as="call_runtime",
+            hands_to=hands_to,
+            subject=errand,
+        )
 
     @tool(Effect.DELEGATE, _to_agent)
     async def call_agent(
@@ -123,10 +129,9 @@ class TeamTools:
 
     async def _to_comment(self, context: Context, id: int, text: str) -> Intent:
         peers = await self._comments.mentioned(id, _sender(context.turn), text)
-        for peer in peers:
-            _check_may_hand_on(context.turn, peer)
+        hands_to = tuple(peer.project.id for peer in peers)
         handing = f", and hand it to {', '.join(peer.name for peer in peers)}" if peers else ""
-        return Intent(f"Comment on task #{id}{handing}:\n{text}", subject=peers)
+        return Intent(f"Comment on task #{id}{handing}:\n{text}", hands_to=hands_to, subject=peers)
 
     @tool(Effect.WRITE_RECORD, _to_comment)
     async def comment_task(self, context: Context, id: int, text: str) -> str:
@@ -163,10 +168,3 @@ class TeamTools:
 
 def _sender(turn: Turn) -> str:
     return turn.origin.agent or ASSISTANT
-
-
-def _check_may_hand_on(turn: Turn, peer: Peer) -> None:
-    if turn.channel.hands_off is HandOff.NEVER:
-        raise DeskhandError("A sub-agent cannot hand work on. Do it yourself, or say what is left.")
-    if turn.origin.agent and peer.project.id != turn.origin.project:
-        raise DeskhandError("An agent hands work on only within its own project.")

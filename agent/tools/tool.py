@@ -60,6 +60,8 @@ class Intent:
     host: str = ""
     judged_as: str = ""
     """Another tool, if this call does that one's work."""
+    hands_to: tuple[int, ...] = ()
+    """The project of each agent or runtime that it hands work to."""
     subject: Any = None
     """Whatever was looked up to write the summary, so that the tool acts on just what was approved."""
 

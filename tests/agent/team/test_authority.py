@@ -74,6 +74,23 @@ async def test_neither_a_narrow_agent_nor_a_sub_agent_gets_round_its_bounds(crew
     assert not await crew.settled()
 
 
+async def test_no_approval_lets_an_agent_leave_its_project_or_schedule_what_it_cannot_run(crew, tmp_path):
+    (tmp_path / "shop").mkdir()
+    (tmp_path / "shop" / "agents.yaml").write_text("agents:\n  eve: {prompt: You sell.}\n")
+    crew.daemon.projects.add(tmp_path / "shop")
+    await crew.ask(call("create_task", title="Sell", project="shop"))
+    outcome = await crew.ask(
+        send("eve", project="shop"),
+        call("comment_task", id=1, text="@eve take this"),
+        call("add_routine", name="job", schedule="every:1h", prompt="true", kind="shell"),
+        agent="clerk",
+    )
+    sent, commented, scheduled = (each.result for each in outcome.trace)
+    assert "only within its own project" in sent and "only within its own project" in commented
+    assert "cannot schedule a command" in scheduled
+    assert not crew.owner.approvals and not await crew.settled()
+
+
 async def test_a_waited_peer_asks_whoever_its_caller_could_and_is_watched_only_if_that_is(crew):
     crew.follow(ana=[call("run_shell", command="true")])
     await crew.ask(send("ana"), owner=None, channel="routine")
