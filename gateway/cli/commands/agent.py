@@ -7,6 +7,7 @@ import click
 from agent.errors import DeskhandError
 from gateway.cli.local import open_projects
 from gateway.cli.project_option import project_option
+from gateway.cli.terminal import printable
 
 _FIELDS = (
     click.option("--prompt", help="Its instructions."),
@@ -81,6 +82,6 @@ def list_agents(project: str | None, as_json: bool) -> None:
         click.echo(json.dumps(rows, ensure_ascii=False))
     else:
         lines = (f"{a.name} ({name}, {a.model or 'inherit'}) {a.description}".rstrip() for name, a in found)
-        click.echo("\n".join(lines) or "No agents.")
+        click.echo(printable("\n".join(lines)) or "No agents.")
     if problems := [problem for roster in rosters.values() for problem in roster.problems]:
         raise DeskhandError("\ndeskhand: ".join(problems))

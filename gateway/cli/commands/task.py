@@ -36,7 +36,7 @@ def _on_board(work: Callable[["Board"], Awaitable[Result]]) -> Result:
 def _print(*tasks: "Task") -> None:
     from agent.tasks.wording import listing
 
-    click.echo(listing(tasks, open_projects()))
+    click.echo(printable(listing(tasks, open_projects())))
 
 
 @click.group("task")
@@ -79,7 +79,7 @@ def show(id: int) -> None:
         task = await board.get(id)
         return in_full(task, await board.comments(task), open_projects())
 
-    click.echo(_on_board(read))
+    click.echo(printable(_on_board(read)))
 
 
 @command.command("set")

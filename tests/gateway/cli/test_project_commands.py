@@ -109,3 +109,11 @@ def test_a_refused_change_writes_nothing(home, text, line, problem):
     with pytest.raises(DeskhandError, match=problem):
         run(f"agent {line}")
     assert (home.workspace / "agents.yaml").read_text() == text
+
+
+def test_what_a_model_or_a_cloned_file_wrote_cannot_command_the_terminal(home):
+    set_clipboard = "\x1b]52;c;cm0gLXJm\x07"
+    run(f"task add 'Pay {set_clipboard}' --details '{set_clipboard}'")
+    (home.workspace / "agents.yaml").write_text('agents:\n  ana: {description: "\\e]52;c;cm0gLXJm\\a"}\n')
+    for line in ("task list", "task show 1", "agent list"):
+        assert "\x1b" not in run(line) and "\\x1b]52" in run(line)
