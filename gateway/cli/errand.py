@@ -8,7 +8,7 @@ import click
 from agent.errors import DeskhandError
 from agent.home import Home
 from gateway.cli.client import Client
-from gateway.cli.terminal import printable, read_piped, remark
+from gateway.cli.terminal import leaving_on_interrupt, printable, read_piped
 from gateway.cli.turn import TerminalTurn, given_mandate
 
 background_option = click.option("--background", is_flag=True, help="Leave it running as a job.")
@@ -25,11 +25,8 @@ def errand_body(words: tuple[str, ...], **fields: object) -> dict[str, Any]:
 
 
 def follow(path: str, body: dict[str, Any]) -> dict[str, Any]:
-    try:
+    with leaving_on_interrupt():
         return TerminalTurn(Client.started(Home.locate())).follow(path, body)
-    except KeyboardInterrupt:
-        remark("\nStopped.")
-        sys.exit(130)
 
 
 def show_ending(job: dict[str, Any]) -> None:

@@ -2,6 +2,8 @@
 
 import re
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import click
 
@@ -25,6 +27,16 @@ def one_line(text: str, width: int) -> str:
 def remark(text: str, colour: str | None = None) -> None:
     """A line beside the answer, on standard error."""
     click.secho(printable(text), err=True, fg=colour, dim=colour is None)
+
+
+@contextmanager
+def leaving_on_interrupt() -> Iterator[None]:
+    """Ctrl-C ends the command with the status that a shell expects of it."""
+    try:
+        yield
+    except KeyboardInterrupt:
+        remark("\nStopped.")
+        sys.exit(130)
 
 
 def read_piped() -> str:

@@ -7,7 +7,7 @@ import click
 from agent.errors import DeskhandError
 from agent.home import Home
 from gateway.cli.client import Client
-from gateway.cli.terminal import read_piped, remark
+from gateway.cli.terminal import leaving_on_interrupt, read_piped, remark
 from gateway.cli.turn import TerminalTurn, turn_options
 
 
@@ -22,16 +22,13 @@ def command(prompt: tuple[str, ...], project: str | None, plan: bool, as_json: b
 
     Text piped in is added after PROMPT, or is the prompt if there is none.
     """
-    try:
+    with leaving_on_interrupt():
         words = "" if prompt == ("-",) else " ".join(prompt)
         text = "\n\n".join(part for part in (words, _piped()) if part.strip())
         if not text:
             raise DeskhandError('Say what to do: deskhand exec "your order", or pipe it in')
         turn = TerminalTurn(Client.started(Home.locate()), as_json)
         result = turn.run(project, {"prompt": f"/plan {text}" if plan else text, **options})
-    except KeyboardInterrupt:
-        remark("\nStopped.")
-        sys.exit(130)
     if result["ending"] == "aborted":
         raise DeskhandError("The turn was stopped before it finished")
     if not result["text"] or result["ending"] == "unfinished":

@@ -4,7 +4,7 @@ import click
 
 from agent.home import Home
 from gateway.cli.client import Client
-from gateway.cli.terminal import one_line, remark
+from gateway.cli.terminal import leaving_on_interrupt, one_line
 from gateway.cli.turn import TerminalTurn
 
 _WIDTH = 100
@@ -40,11 +40,8 @@ def list_plans() -> None:
 def resume(id: int, message: tuple[str, ...], as_json: bool) -> None:
     """Go on with a paused plan. MESSAGE answers what it asked."""
     turn = TerminalTurn(Client.started(Home.locate()), as_json)
-    try:
+    with leaving_on_interrupt():
         result = turn.show(f"/api/plans/{id}/resume", {"message": " ".join(message), "stream": True})
-    except KeyboardInterrupt:
-        remark("\nStopped.")
-        sys.exit(130)
     sys.exit(0 if result["ending"] == "answered" else 1)
 
 
