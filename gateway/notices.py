@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
+from agent.events import FileShared
 from agent.language import Phrase
 
 
@@ -56,6 +57,10 @@ class Notice:
     """Arrives without a sound."""
     outside_text: bool = True
     """It may hold somebody else's words, so a reply that quotes it marks the conversation."""
+
+
+def file_notice(file: FileShared, key: str | None = None) -> Notice:
+    return Notice((file.caption,), key, file=Path(file.path))
 
 
 @dataclass(frozen=True)

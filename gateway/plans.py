@@ -3,7 +3,6 @@
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from dataclasses import replace
-from pathlib import Path
 
 from agent.assistant import Assistant, Order
 from agent.clock import Clock
@@ -24,7 +23,7 @@ from agent.store.database import Database
 from agent.team.handoffs import Handoffs
 from agent.team.jobs import Job, Jobs
 from agent.text import brief
-from gateway.notices import Bold, Button, Command, Notice, Notices, Press, Reply, Topic
+from gateway.notices import Bold, Button, Command, Notice, Notices, Press, Reply, Topic, file_notice
 from gateway.settings import Settings
 
 _KIND = "plan"
@@ -145,7 +144,7 @@ class Plans:
         if outcome.text and outcome.result and outcome.result["_status"] != "paused":
             await self._post(self._outcome_notice(job, outcome.text))
         for file in outcome.files:
-            await self._post(Notice((file.caption,), file=Path(file.path)))
+            await self._post(file_notice(file))
 
 
 def _pause_of(job: Job) -> str:

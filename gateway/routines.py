@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager
-from pathlib import Path
 from typing import Any
 
 from agent.assistant import Assistant
@@ -18,7 +17,7 @@ from agent.routines.tools import RoutineTools
 from agent.routines.work import Worker
 from agent.store.database import Database
 from agent.tools.tool import tools_of
-from gateway.notices import Bold, Notice, Notices
+from gateway.notices import Bold, Notice, Notices, file_notice
 from gateway.settings import Settings
 
 _LATE_SECONDS = 15 * 60
@@ -83,4 +82,4 @@ class Routines:
             spans = (sign, Bold(routine.name), "\n" + "\n".join(lines))
             await self._notices.post(Notice(spans, outside_text=result.outside or bool(routine.outside)))
         for file in result.files:
-            await self._notices.post(Notice((file.caption,), file=Path(file.path)))
+            await self._notices.post(file_notice(file))

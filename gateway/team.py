@@ -2,7 +2,6 @@
 
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
-from pathlib import Path
 from typing import Any
 
 from agent.assistant import Assistant
@@ -26,7 +25,7 @@ from agent.team.runtimes import Runtimes
 from agent.team.tools import TeamTools
 from agent.team.wakeups import Wakeups
 from agent.tools.tool import tools_of
-from gateway.notices import Bold, Notice, Notices
+from gateway.notices import Bold, Notice, Notices, file_notice
 from gateway.settings import Settings
 
 _ENDINGS = {
@@ -102,6 +101,5 @@ class Team:
             sign = "" if job.status == "done" else "⚠️ "
             await self._notices.post(Notice((sign, Bold(heading), f"\n{text}".rstrip()), f"job:{job.id}"))
             for file in files:
-                key, path = f"job:{job.id}:{file.path}", Path(file.path)
-                await self._notices.post(Notice((file.caption,), key, file=path))
+                await self._notices.post(file_notice(file, f"job:{job.id}:{file.path}"))
         return "\n".join([heading, text, *(file.path for file in files)]).strip()

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections import Counter
-from pathlib import Path
 
 from agent.assistant import Assistant, Order, new_conversation_id
 from agent.channels import CHANNELS
@@ -12,7 +11,7 @@ from agent.owner import Owner
 from agent.store.database import Database
 from agent.text import brief
 from agent.turn import Ending, Outcome
-from gateway.notices import Notice
+from gateway.notices import Notice, file_notice
 from gateway.telegram.asking import Requests
 from gateway.telegram.bot import Bot
 from gateway.telegram.outbox import Outbox
@@ -111,7 +110,7 @@ def response_to(outcome: Outcome, language: Language, *, guest: bool) -> tuple[s
         for verdict in outcome.verdicts
     ]
     footer = ("\n\n" + "\n".join(remarks),) if remarks and not guest else ()
-    files = [Notice((file.caption,), file=Path(file.path)) for file in outcome.files]
+    files = [file_notice(file) for file in outcome.files]
     if outcome.result and outcome.result["_status"] == "paused" and outcome.ending is not Ending.ABORTED:
         # The plan's card has the question, and only a reply to that one resumes it.
         return "", [Notice(footer), *files]
