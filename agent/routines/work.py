@@ -1,7 +1,6 @@
 """What each kind of routine does when its time comes."""
 
 import logging
-import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -13,7 +12,7 @@ from agent.errors import DeskhandError
 from agent.owner import Approval, Consent, Owner, Question
 from agent.projects.registry import Projects
 from agent.routines.records import Result, Routine, Run
-from agent.tools.processes import plain_environment, run_program
+from agent.tools.processes import in_shell, plain_environment, run_program
 from agent.turn import Ending
 
 log = logging.getLogger(__name__)
@@ -56,7 +55,7 @@ class Worker:
             return Result("failed", f"{type(error).__name__}: see `deskhand daemon logs`")
 
     async def _command(self, routine: Routine) -> Result:
-        argv = [shutil.which("bash") or "/bin/sh", "-c", routine.prompt]
+        argv = in_shell(routine.prompt)
         folder = self._projects.find(routine.project).folder
         finished = await run_program(argv, folder, plain_environment(), self._clock, SHELL_SECONDS)
         output = finished.output.strip()

@@ -7,6 +7,9 @@ from pathlib import Path
 from agent.errors import DeskhandError
 from agent.files import write_atomically
 
+MAX_FILE_BYTES = 20 * 2**20
+"""For reading, editing and searching."""
+
 
 def locate(name: str, directory: Path) -> tuple[Path, ...]:
     """The file that the name leads to and then, if it is a link, the link: either may mark a credential."""

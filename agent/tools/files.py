@@ -11,10 +11,9 @@ from agent.errors import DeskhandError
 from agent.home import Home
 from agent.media import was_received
 from agent.messages import Attachment
-from agent.tools.disk import locate, read_bytes, replace_file, unmoved
+from agent.tools.disk import MAX_FILE_BYTES, locate, read_bytes, replace_file, unmoved
 from agent.tools.tool import Context, Effect, Intent, Output, tool
 
-MAX_FILE_BYTES = 20 * 2**20
 PAGE_CHARS = 15_000
 """Under the size at which a result is clipped, or the whole of a clipped one could never be read."""
 

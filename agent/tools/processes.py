@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import shutil
 import signal
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -51,6 +52,11 @@ def plain_environment() -> dict[str, str]:
 def environment_under(mandate: Mandate) -> dict[str, str]:
     """For a program that a turn starts, so that its `deskhand send` stays within that turn's bounds."""
     return plain_environment() | {"DESKHAND_MANDATE": json.dumps(asdict(mandate))}
+
+
+def in_shell(command: str) -> list[str]:
+    """The arguments that run a command line."""
+    return [shutil.which("bash") or "/bin/sh", "-c", command]
 
 
 class _Watcher(asyncio.SubprocessProtocol):

@@ -17,11 +17,9 @@ from wcmatch import glob
 from agent.credentials import is_credential
 from agent.errors import DeskhandError
 from agent.home import Home
-from agent.tools.disk import read_bytes
+from agent.tools.disk import MAX_FILE_BYTES, read_bytes
 
 MAX_HITS = 200
-MAX_FILE_BYTES = 20 * 2**20
-
 _SHOWN_CHARS = 240
 _NOT_ENTERED = {".git", ".hg", ".venv", "node_modules", "__pycache__", ".mypy_cache", ".ruff_cache"}
 

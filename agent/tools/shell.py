@@ -1,4 +1,3 @@
-import shutil
 from pathlib import Path
 from typing import Annotated
 
@@ -7,7 +6,7 @@ from pydantic import Field
 from agent.clock import Clock
 from agent.errors import DeskhandError
 from agent.home import Home
-from agent.tools.processes import environment_under, run_program
+from agent.tools.processes import environment_under, in_shell, run_program
 from agent.tools.tool import Context, Effect, Intent, Output, tool
 
 
@@ -28,7 +27,7 @@ class ShellTools:
     ) -> Output:
         """Run a shell command in the project's folder. No input; background jobs end with it."""
         directory: Path = context.intent.subject
-        argv = [shutil.which("bash") or "/bin/sh", "-c", context.intent.command]
+        argv = in_shell(context.intent.command)
         finished = await run_program(
             argv, directory, environment_under(context.turn.authority), self._clock, seconds
         )
