@@ -12,7 +12,7 @@ from agent.config.settings import CoreSettings
 from agent.engines.model_id import parse_model_id
 from agent.errors import DeskhandError
 from agent.projects.registry import Projects
-from agent.routines.records import Plan, Result, Routine, Run
+from agent.routines.records import Draft, Result, Routine, Run
 from agent.routines.schedule import next_due, settled, zone_named
 from agent.store.database import Database, Parameters
 from agent.store.words import folded
@@ -42,37 +42,37 @@ class Book:
     def owners_zone(self) -> ZoneInfo:
         return self._settings().user.zone
 
-    def zone_of(self, plan: Plan) -> ZoneInfo:
-        return zone_named(plan.timezone) if plan.timezone else self.owners_zone
+    def zone_of(self, draft: Draft) -> ZoneInfo:
+        return zone_named(draft.timezone) if draft.timezone else self.owners_zone
 
-    def checked(self, plan: Plan) -> Plan:
-        """The plan as it would be stored. Raises DeskhandError."""
-        name = " ".join(plan.name.split())
+    def checked(self, draft: Draft) -> Draft:
+        """The draft as it would be stored. Raises DeskhandError."""
+        name = " ".join(draft.name.split())
         if not 0 < len(name) <= 80 or not name.isprintable():
             raise DeskhandError("A routine's name takes 1 to 80 printable characters")
-        prompt = storable(plan.prompt.strip())
+        prompt = storable(draft.prompt.strip())
         if not 0 < len(prompt) <= MAX_PROMPT_CHARS or "\0" in prompt:
             raise DeskhandError(f"A routine's prompt takes 1 to {MAX_PROMPT_CHARS:,} characters, and no NUL")
-        if (plan.kind == "exec_agent") != bool(plan.agent):
+        if (draft.kind == "exec_agent") != bool(draft.agent):
             raise DeskhandError("The kind exec_agent needs an agent, and no other kind takes one")
-        if plan.model and plan.kind in ("shell", "telegram"):
-            raise DeskhandError(f"A {plan.kind} routine uses no model")
-        project = self._projects.find(plan.project)
+        if draft.model and draft.kind in ("shell", "telegram"):
+            raise DeskhandError(f"A {draft.kind} routine uses no model")
+        project = self._projects.find(draft.project)
         return replace(
-            plan,
+            draft,
             name=name,
             prompt=prompt,
-            schedule=settled(plan.schedule, self._clock.now(), self.zone_of(plan)),
-            agent=self._projects.agent(project, plan.agent).name if plan.agent else None,
-            model=str(parse_model_id(plan.model)) if plan.model else None,
+            schedule=settled(draft.schedule, self._clock.now(), self.zone_of(draft)),
+            agent=self._projects.agent(project, draft.agent).name if draft.agent else None,
+            model=str(parse_model_id(draft.model)) if draft.model else None,
         )
 
-    async def add(self, plan: Plan) -> Routine:
-        """Store a checked plan. It may take the name of a routine that is over."""
-        now, zone = self._clock.now(), self.zone_of(plan)
+    async def add(self, draft: Draft) -> Routine:
+        """Store a checked draft. It may take the name of a routine that is over."""
+        now, zone = self._clock.now(), self.zone_of(draft)
         # A moment that passed while the owner was approving it is due at once.
-        next_at = next_due(plan.schedule, now, zone, now) or now
-        row = vars(plan) | {"spelling": folded(plan.name), "created_at": now, "next_at": next_at}
+        next_at = next_due(draft.schedule, now, zone, now) or now
+        row = vars(draft) | {"spelling": folded(draft.name), "created_at": now, "next_at": next_at}
         row["reckoned_in"] = str(zone)
         async with self._database.transaction():
             await self._database.run(
@@ -80,13 +80,13 @@ class Book:
                 row,
             )
             if await self._where("spelling = :spelling", row):
-                raise DeskhandError(f"There is already a routine {plan.name}: remove it or use another name")
+                raise DeskhandError(f"There is already a routine {draft.name}: remove it or use another name")
             if await self._where(f"next_at IS NOT NULL LIMIT 1 OFFSET {MAX_ROUTINES - 1}"):
                 raise DeskhandError(f"The limit of {MAX_ROUTINES:,} routines is reached: remove some")
             names = ", ".join(row)
             await self._database.run(f"INSERT INTO routines ({names}) VALUES (:{', :'.join(row)})", row)
         self.changed.set()
-        return await self.named(plan.name)
+        return await self.named(draft.name)
 
     async def named(self, name: str) -> Routine:
         spelling = folded(" ".join(name.split())) if name.isprintable() else ""

@@ -10,7 +10,7 @@ State = Literal["running", "ok", "failed", "interrupted", "stopped"]
 
 
 @dataclass(frozen=True)
-class Plan:
+class Draft:
     """What whoever makes a routine says about it."""
 
     name: str
@@ -26,7 +26,7 @@ class Plan:
 
 
 @dataclass(frozen=True)
-class Routine(Plan):
+class Routine(Draft):
     id: int
     spelling: str
     created_at: float

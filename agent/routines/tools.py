@@ -3,7 +3,7 @@ from typing import Literal
 
 from agent.projects.registry import Projects
 from agent.routines.book import Book
-from agent.routines.records import Kind, Plan, Routine
+from agent.routines.records import Draft, Kind, Routine
 from agent.routines.schedule import spelled
 from agent.routines.scheduler import Scheduler
 from agent.routines.wording import NO_TELEGRAM, routine_line, run_line
@@ -32,8 +32,8 @@ class RoutineTools:
             # Or an agent could have tomorrow the tools that it lacks today.
             kind, agent = "exec_agent", origin.agent
         outside, zone = context.turn.exposure.outside_text, given["timezone"] or None
-        plan = Plan(name, kind, schedule, prompt, origin.project, agent, None, zone, outside)
-        return self._to_set_going("Schedule", self._book.checked(plan))
+        draft = Draft(name, kind, schedule, prompt, origin.project, agent, None, zone, outside)
+        return self._to_set_going("Schedule", self._book.checked(draft))
 
     @tool(Effect.WRITE_RECORD, _to_add)
     async def add_routine(
@@ -93,17 +93,17 @@ class RoutineTools:
         await self._book.enable(routine, action == "enable")
         return f"{action.title()}d."
 
-    def _to_set_going(self, verb: str, plan: Plan) -> Intent:
+    def _to_set_going(self, verb: str, draft: Draft) -> Intent:
         """A command is approved here, once, since nobody is asked when it runs."""
-        zone = self._book.zone_of(plan)
-        about = f"{verb} the routine {plan.name} ({spelled(plan.schedule, zone)}, {zone})"
-        if plan.kind == "shell":
-            summary = f"{about}. In {self._projects.find(plan.project).folder}, it runs:\n{plan.prompt}"
+        zone = self._book.zone_of(draft)
+        about = f"{verb} the routine {draft.name} ({spelled(draft.schedule, zone)}, {zone})"
+        if draft.kind == "shell":
+            summary = f"{about}. In {self._projects.find(draft.project).folder}, it runs:\n{draft.prompt}"
             return Intent(
-                summary, Effect.RUN_PROGRAM, command=plan.prompt, judged_as="run_shell", subject=plan
+                summary, Effect.RUN_PROGRAM, command=draft.prompt, judged_as="run_shell", subject=draft
             )
-        does = "It sends you" if plan.kind == "telegram" else f"It tells {plan.agent or 'the assistant'}"
-        return Intent(f"{about}. {does}:\n{plan.prompt}", subject=plan)
+        does = "It sends you" if draft.kind == "telegram" else f"It tells {draft.agent or 'the assistant'}"
+        return Intent(f"{about}. {does}:\n{draft.prompt}", subject=draft)
 
     def _line(self, routine: Routine) -> str:
         return routine_line(routine, self._book.zone_of(routine))

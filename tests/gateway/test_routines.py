@@ -7,7 +7,7 @@ from agent.engines.base import EngineError, Failure
 from agent.engines.scripted import call
 from agent.errors import DeskhandError
 from agent.owner import Consent
-from agent.routines.records import Plan
+from agent.routines.records import Draft
 from agent.routines.scheduler import AT_ONCE
 from agent.tools.tool import tools_of
 from gateway.routines import Routines
@@ -36,8 +36,8 @@ class Desk(Core):
         self.told.append("".join(getattr(span, "text", span) for span in notice.spans))
 
     async def add(self, schedule, kind="super_agent", prompt="Report", name="job", timezone=None):
-        plan = Plan(name, kind, schedule, prompt, 0, None, None, timezone, False)
-        return await self.book.add(self.book.checked(plan))
+        draft = Draft(name, kind, schedule, prompt, 0, None, None, timezone, False)
+        return await self.book.add(self.book.checked(draft))
 
     async def until(self, condition):
         async with asyncio.timeout(60):

@@ -71,14 +71,14 @@ def command() -> None:
 @project_option
 def add(kind: Any, project: str | None, **given: Any) -> None:
     """Add a routine."""
-    from agent.routines.records import Plan
+    from agent.routines.records import Draft
     from agent.routines.wording import NO_TELEGRAM
 
     kind = kind or ("exec_agent" if given["agent"] else "super_agent")
-    plan = Plan(kind=kind, project=open_projects().find(project).id, outside=False, **given)
+    draft = Draft(kind=kind, project=open_projects().find(project).id, outside=False, **given)
 
     async def work(book: "Book") -> None:
-        _print(book, [await book.add(book.checked(plan))])
+        _print(book, [await book.add(book.checked(draft))])
 
     _in_book(work)
     if not open_settings()().telegram.token:

@@ -9,7 +9,7 @@ import pytest
 
 from agent.engines.scripted import call
 from agent.errors import DeskhandError
-from agent.routines.records import Plan
+from agent.routines.records import Draft
 from gateway.notices import Notice
 from gateway.simulator.clock import VirtualClock
 from gateway.simulator.phone import VirtualPhone
@@ -79,8 +79,8 @@ async def test_a_routine_that_ends_while_nothing_can_be_written_is_closed_afterw
             return "Done"
 
         api.engine.follow(fill)
-        plan = Plan("news", "super_agent", "0 9 * * *", "Report", 0, None, None, None, False)
-        run = await routines.scheduler.run_now(await routines.book.add(routines.book.checked(plan)))
+        draft = Draft("news", "super_agent", "0 9 * * *", "Report", 0, None, None, None, False)
+        run = await routines.scheduler.run_now(await routines.book.add(routines.book.checked(draft)))
         await database.failed.wait()
         await routines.scheduler.wait_for(run.id, 0.2)
         await database.run("PRAGMA query_only = OFF")
