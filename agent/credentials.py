@@ -13,7 +13,9 @@ _NAMES = (
     "id_ecdsa*", "id_ed25519*",
 )  # fmt: skip
 _FOLDERS = {".ssh", ".aws", ".gnupg", ".kube", ".docker"}
-_DEFINITIONS = ("agents.yaml", "deskhand_functions.py")
+AGENTS_FILE = "agents.yaml"
+FUNCTIONS_FILE = "deskhand_functions.py"
+"""Whatever loads these takes their names from here, so that none can be renamed out of the gate's sight."""
 _SHELL_WORD = re.compile(r"[^\s;|&<>()=`,]+")
 _SHELL_QUOTES = re.compile(r"""['"\\]""")
 
@@ -35,7 +37,7 @@ def is_credential(path: Path, home: Home) -> bool:
 
 def defines_agents(path: Path) -> bool:
     """Whoever writes such a file chooses an agent's tools, and code that runs unasked."""
-    return path.name.lower() in _DEFINITIONS
+    return path.name.lower() in (AGENTS_FILE, FUNCTIONS_FILE)
 
 
 def names_credential(command: str, directory: Path, home: Home) -> bool:

@@ -10,18 +10,18 @@ from typing import Any
 from pydantic_core import from_json
 
 from agent.clock import Clock
+from agent.credentials import FUNCTIONS_FILE
 from agent.errors import DeskhandError
 from agent.files import read_owner_file
 from agent.text import brief
 from agent.tools.processes import plain_environment, run_program
 
-FILE_NAME = "deskhand_functions.py"
 SECONDS = 60
 
 
 class AgentFunction:
     def __init__(self, folder: Path, agent: str) -> None:
-        self._path = folder / FILE_NAME
+        self._path = folder / FUNCTIONS_FILE
         self._name = agent.replace("-", "_")
 
     def exists(self) -> bool:
@@ -43,4 +43,4 @@ class AgentFunction:
                 return from_json(read_owner_file(answer))
         last_line = brief(finished.output.strip().rpartition("\n")[2], 300) or f"exit code {finished.code}"
         cause = f"took more than {SECONDS} s" if finished.code is None else f"failed: {last_line}"
-        raise DeskhandError(f"{self._name} in {FILE_NAME} {cause}")
+        raise DeskhandError(f"{self._name} in {FUNCTIONS_FILE} {cause}")

@@ -10,6 +10,7 @@ from pydantic import Field, PositiveInt
 
 from agent.config.file import ConfigFile
 from agent.config.section import Section
+from agent.credentials import AGENTS_FILE
 from agent.errors import DeskhandError
 from agent.files import version_of
 from agent.home import Home
@@ -26,7 +27,7 @@ class Project:
 
     @property
     def agents_file(self) -> Path:
-        return self.folder / "agents.yaml"
+        return self.folder / AGENTS_FILE
 
 
 class _Entry(Section):
