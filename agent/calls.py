@@ -80,11 +80,11 @@ class CallRunner:
         given = dict(given)
         grade = str(given.pop(_RISK_FIELD, "")).upper()
         arguments = tool.signature.validate(given)
-        intent = await tool.intend(Context(turn, call.id), **arguments) if tool.intend else Intent()
+        intent = await tool.intend(Context(turn), **arguments) if tool.intend else Intent()
         if not intent.summary:
             intent = replace(intent, summary=json.dumps(given, ensure_ascii=False))
         await self._gate.admit(turn, tool, intent, next((risk for risk in RISKS if risk == grade), None))
-        output = await tool.run(Context(turn, call.id, intent), **arguments)
+        output = await tool.run(Context(turn, intent), **arguments)
         return Output(output) if isinstance(output, str) else output
 
     async def _clipped(self, turn: Turn, output: Output) -> Output:

@@ -29,7 +29,7 @@ SELECT {_COLUMNS} FROM messages m JOIN conversations c ON c.id = m.conversation 
         SELECT rowid, bm25(message_words) AS score FROM message_words(:query)
         ORDER BY rowid DESC LIMIT {_RANKED}
     ) AS hit JOIN messages said ON said.id = hit.rowid
-    WHERE NOT (said.conversation IS :current AND said.in_context) AND (:outside OR NOT said.outside)
+    WHERE NOT (said.conversation IS :current AND said.in_context)
     ORDER BY score, said.id DESC LIMIT :limit
 ) AS best ON best.id = m.id ORDER BY best.score, m.id DESC"""
 _AROUND = f"""
@@ -56,7 +56,7 @@ class Hit:
 
 
 async def search_messages(
-    database: Database, query: str, limit: int = 8, current: str | None = None, with_outside: bool = True
+    database: Database, query: str, limit: int = 8, current: str | None = None
 ) -> list[Hit]:
     """Messages with all of the query's words, then those with its rarer ones. Any text is a valid query.
 
@@ -73,7 +73,7 @@ async def search_messages(
     hits: dict[int, Hit] = {}
     for match in dict.fromkeys([" AND ".join(known), " OR ".join(rare or known)]):
         if match and len(hits) < limit:
-            given = {"query": match, "current": current, "outside": with_outside, "limit": limit}
+            given = {"query": match, "current": current, "limit": limit}
             hits |= {row["id"]: Hit(**row) for row in await database.all(_BEST, given)}
     return list(hits.values())[:limit]
 

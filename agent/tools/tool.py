@@ -19,7 +19,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Annotated, Any, Protocol, TypeVar, get_type_hints
+from typing import Annotated, Any, TypeVar, get_type_hints
 
 import docstring_parser
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
@@ -69,7 +69,6 @@ class Intent:
 @dataclass(frozen=True)
 class Context:
     turn: Turn
-    call_id: str
     intent: Intent = field(default_factory=Intent)
 
 
@@ -83,19 +82,11 @@ class Output:
     ends_turn: bool = False
 
 
-class Signature(Protocol):
-    @property
-    def schema(self) -> ToolSchema: ...
-
-    def validate(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
-        """The arguments as the tool takes them, or a DeskhandError that says what is wrong."""
-
-
 @dataclass(frozen=True)
 class Tool:
     name: str
     effect: Effect
-    signature: Signature
+    signature: "Signature"
     run: Callable[..., Awaitable[str | Output]]
     intend: Callable[..., Awaitable[Intent]] | None = None
 
@@ -127,8 +118,8 @@ def _inlined(node: Any, definitions: dict[str, Any]) -> Any:
     return {key: _inlined(value, definitions) for key, value in node.items()}
 
 
-class _MethodSignature:
-    """Built on first use, to keep start-up short."""
+class Signature:
+    """A method's schema and validator. Built on first use, to keep start-up short."""
 
     def __init__(self, method: Callable[..., Any]) -> None:
         self._method = method
@@ -159,6 +150,7 @@ class _MethodSignature:
         return ToolSchema(self._method.__name__, " ".join((self._doc.description or "").split()), parameters)
 
     def validate(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
+        """The arguments as the tool takes them, or a DeskhandError that says what is wrong."""
         try:
             return dict(self._model.model_validate(arguments))
         except ValidationError as error:
@@ -175,7 +167,7 @@ def tool(
     """Declare a method as a tool. `intend` is a method that takes the same arguments and changes nothing."""
 
     def declare(method: Method) -> Method:
-        method.__dict__["declared"] = Tool(method.__name__, effect, _MethodSignature(method), method, intend)
+        method.__dict__["declared"] = Tool(method.__name__, effect, Signature(method), method, intend)
         return method
 
     return declare

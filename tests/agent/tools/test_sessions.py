@@ -72,4 +72,3 @@ async def test_outside_text_stays_outside_text(bench):
         await bench.is_exposed_by("search_sessions", query=word) for word in ("apples", "pears", "plums")
     ]
     assert exposed == [False, True, True]
-    assert not await search_messages(bench.database, "pears plums", with_outside=False)
