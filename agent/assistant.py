@@ -107,7 +107,7 @@ class Assistant:
         self._feed = feed
         self._clock = clock
         self._queues: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
-        self._running: dict[str, asyncio.Task[Outcome]] = {}
+        self._running: dict[str, asyncio.Task[None]] = {}
 
     @property
     def busy_conversations(self) -> list[str]:
@@ -187,11 +187,8 @@ class Assistant:
         project: Project,
         agent: Agent | None,
         outcome: Outcome,
-    ) -> Outcome:
-        channel = order.channel
-        marked = order.outside_text or order.mandate.outside or not channel.is_owners
-        exposure = order.exposure or Exposure(hosts=set(past[-1].hosts if past else ()))
-        exposure.outside_text |= marked or any(turn.outside for turn in past)
+    ) -> None:
+        channel, exposure = order.channel, _exposure(order, past)
         voice, history = Voice(), [message for turn in past for message in turn.messages]
         if shared := CHANNELS[conversation.channel].shared:
             speaker = order.voice.speaker or conversation.agent or ASSISTANT
@@ -205,15 +202,12 @@ class Assistant:
         message = UserMessage(order.text, context, order.attachments, order.internal)
         opening = [*order.previous, message]
         watched = channel.watched if order.watched is None else order.watched
-        choice = order.choice
-        if agent and agent.model and not choice.preferred:
-            choice = replace(choice, preferred=agent.model, fallback=agent.model_fallback)
         turn = Turn(
             channel,
             Origin(channel.name, watched, project.id, conversation.agent),
             guest_prompt(channel, self._identity()) if not channel.is_owners else "",
             await self._conversations.begin_turn(conversation, history, opening, exposure, voice),
-            choice=choice,
+            choice=_choice(order, agent),
             max_steps=order.max_steps,
             conversation=conversation.id,
             owner=order.owner,
@@ -234,7 +228,6 @@ class Assistant:
         # A summary has one point of view, so a shared conversation gets none.
         if memory and not shared:
             memory.turn_ended(conversation.id, turn)
-        return outcome
 
     def _equip(self, turn: Turn, project: Project, agent: Agent | None) -> None:
         """Give the turn what only the owner's channels get: tools, skills and projects."""
@@ -268,3 +261,17 @@ class Assistant:
                 self._feed.publish({**vars(event), "conversation": order.conversation})
 
         return pass_on
+
+
+def _exposure(order: Order, past: Sequence[HeldTurn]) -> Exposure:
+    """What the turn starts with having taken in: from the order, and from the turns that it is shown."""
+    exposure = order.exposure or Exposure(hosts=set(past[-1].hosts if past else ()))
+    marked = order.outside_text or order.mandate.outside or not order.channel.is_owners
+    exposure.outside_text |= marked or any(turn.outside for turn in past)
+    return exposure
+
+
+def _choice(order: Order, agent: Agent | None) -> ModelChoice:
+    if agent and agent.model and not order.choice.preferred:
+        return replace(order.choice, preferred=agent.model, fallback=agent.model_fallback)
+    return order.choice
