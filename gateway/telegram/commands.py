@@ -40,7 +40,7 @@ _NO_MODEL = Phrase(
 
 
 class Commands:
-    def __init__(self, config: Config, turns: Turns | None, added: Sequence[Command]) -> None:
+    def __init__(self, config: Config, turns: Turns, added: Sequence[Command]) -> None:
         self._config = config
         self._turns = turns
         self._added = {command.name: command for command in added}
@@ -66,20 +66,19 @@ class Commands:
         return Notice((_INTRODUCTION(language), *lines))
 
     async def _stop(self, user: int, _: str) -> Notice | None:
-        if self._turns and self._turns.stop(user):
+        if self._turns.stop(user):
             return None  # The turn says so itself, once it really has stopped.
         return Notice((_IDLE(self._config().user.language),))
 
     async def _new(self, user: int, _: str) -> Notice:
-        if self._turns:
-            self._turns.stop(user)
-            await self._turns.forget(user)
+        self._turns.stop(user)
+        await self._turns.forget(user)
         return Notice((_FRESH(self._config().user.language),))
 
     async def _status(self, user: int, _: str) -> Notice:
         settings = self._config()
         language = settings.user.language
-        activity = _WORKING if self._turns and self._turns.is_running(user) else _IDLE
+        activity = _WORKING if self._turns.is_running(user) else _IDLE
         permissions = _PERMISSIONS(language, mode=settings.super_agent.permission_mode)
         spans = (Bold(activity(language)), "\n", *self._model_line(), f"\n{permissions}")
         more = self._more_status and await self._more_status.run("")

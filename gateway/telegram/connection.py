@@ -57,7 +57,7 @@ class Connection:
         config: Config,
         outbox: Outbox,
         requests: Requests,
-        assistant: Assistant | None,
+        assistant: Assistant,
         commands: Sequence[Command],
         transcribe: Transcribe | None,
         bot: Bot,
@@ -71,7 +71,7 @@ class Connection:
         self._invitations = Invitations(home, clock)
         self._tasks = asyncio.TaskGroup()
         owner = TelegramOwner(requests, home, config, in_chat=True)
-        turns = Turns(assistant, bot, database, outbox, requests, owner, clock) if assistant else None
+        turns = Turns(assistant, bot, database, outbox, requests, owner, clock)
         reader = Reader(bot, outbox, home, clock, config, transcribe)
         self._commands = Commands(config, turns, commands)
         self._switchboard = Switchboard(

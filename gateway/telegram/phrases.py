@@ -31,11 +31,6 @@ CHANGED = Phrase(
     "Ese mensaje cambió y esta pulsación no hizo nada. Míralo de nuevo.",
     "Essa mensagem mudou e este toque não fez nada. Veja de novo.",
 )
-NO_ASSISTANT = Phrase(
-    "No assistant answers in this chat. /help lists what works.",
-    "Ningún asistente responde en este chat. /help muestra lo que funciona.",
-    "Nenhum assistente responde neste chat. /help mostra o que funciona.",
-)
 UNAVAILABLE = Phrase(
     "I cannot answer that right now.",
     "Ahora no puedo responder a eso.",

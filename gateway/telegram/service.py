@@ -46,7 +46,7 @@ class Telegram:
     @asynccontextmanager
     async def running(
         self,
-        assistant: "Assistant | None" = None,
+        assistant: "Assistant",
         commands: Sequence[Command] = (),
         transcribe: Transcribe | None = None,
     ) -> AsyncIterator[None]:
@@ -106,7 +106,7 @@ class Telegram:
         return "connecting", "Connecting"
 
     async def _stay_connected(
-        self, assistant: "Assistant | None", commands: Sequence[Command], transcribe: Transcribe | None
+        self, assistant: "Assistant", commands: Sequence[Command], transcribe: Transcribe | None
     ) -> None:
         while True:
             while not self._config().telegram.token:
@@ -121,7 +121,7 @@ class Telegram:
                 self._connection = self._fault = None
 
     async def _connect(
-        self, assistant: "Assistant | None", commands: Sequence[Command], transcribe: Transcribe | None
+        self, assistant: "Assistant", commands: Sequence[Command], transcribe: Transcribe | None
     ) -> None:
         """Run until the token or the address changes."""
         settings = self._config().telegram

@@ -46,7 +46,7 @@ class Switchboard:
         outbox: Outbox,
         requests: Requests,
         reader: Reader,
-        turns: Turns | None,
+        turns: Turns,
         commands: Commands,
         config: Config,
         lanes: Lanes,
@@ -87,7 +87,7 @@ class Switchboard:
         elif typed := _command_in(update):
             await self._take_command(update, typed[1].lower(), typed[2] or "")
         else:
-            self._unread[update.user].append((update, self._stops(update.user)))
+            self._unread[update.user].append((update, self._turns.stops[update.user]))
             self._lanes.add(("read", update.user), partial(self._read_next, update.user))
 
     async def _take_command(self, update: Incoming, name: str, argument: str) -> None:
@@ -166,13 +166,11 @@ class Switchboard:
             and await self._outbox.buttons_came_last()
         ):
             await self._close(messages, phrases.WHICH_ONE)
-        elif not self._turns:
-            await self._close(messages, phrases.NO_ASSISTANT)
         else:
             if self._turns.is_running(first.user):
                 queued = Notice((phrases.QUEUED(self._language),), quiet=True)
                 await self._outbox.post(queued, guest=self._guest(first))
-            self._lanes.add(("turn", first.user), partial(self._turn, self._turns, messages, reading, stops))
+            self._lanes.add(("turn", first.user), partial(self._turn, messages, reading, stops))
 
     async def _topic_answered(self, message: Incoming) -> Topic | None:
         quote = message.quote
@@ -190,15 +188,15 @@ class Switchboard:
             line = await self._outbox.responders[reply.topic.kind](reply)
             await self._inbox.finish([message], *([Notice((line,), topic=reply.topic)] if line else []))
 
-    async def _turn(self, turns: Turns, messages: list[Incoming], reading: Reading, stops: int) -> None:
+    async def _turn(self, messages: list[Incoming], reading: Reading, stops: int) -> None:
         first = messages[0]
         async with self._reporting(messages):
             await self._inbox.start(messages)
-            if stops != turns.stops[first.user] or not self._config().telegram.hears(first.user):
+            if stops != self._turns.stops[first.user] or not self._config().telegram.hears(first.user):
                 await self._close(messages, phrases.SKIPPED, what=_described(first))
                 return
             guest = self._guest(first)
-            outcome = await turns.run(first.user, reading, guest=bool(guest))
+            outcome = await self._turns.run(first.user, reading, guest=bool(guest))
             markdown, notices = response_to(outcome, self._language, guest=bool(guest))
             await self._inbox.finish(messages, *notices, guest=guest, markdown=markdown)
 
@@ -223,9 +221,6 @@ class Switchboard:
 
     def _guest(self, update: Incoming) -> int | None:
         return None if update.user == self._config().telegram.owner_id else update.user
-
-    def _stops(self, user: int) -> int:
-        return self._turns.stops[user] if self._turns else 0
 
     @property
     def _language(self) -> Language:

@@ -132,11 +132,12 @@ from agent.store.database import Database
 from gateway.notices import Notice
 from gateway.settings import open_config
 from gateway.telegram.service import Telegram
+from tests.support.core import Core
 
 async def main(home):
     async with Database.open(home.database) as database:
         telegram = Telegram(home, database, Clock(), open_config(home))
-        async with telegram.running():
+        async with telegram.running(Core(home, database).assistant):
             await telegram.notices.post(Notice(("Waits",)))
             loaded = {"telegram", "telegramify_markdown"} & set(sys.modules)
             print((await telegram.health())["queued"], loaded)
