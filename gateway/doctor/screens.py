@@ -101,9 +101,8 @@ class Tour:
             self._report("chat list", missing)
             return None
         missing = await self._missing(ON_CHAT_LIST) if page.rows else []
-        notified = [row for row in whole_rows(page.rows) if self._is_notified(row)]
-        if notified and not any(row.unread for row in page.rows):
-            missing.append("row_badge")
+        if any(row.unread or self._is_notified(row) for row in whole_rows(page.rows)):
+            missing += await self._missing(["row_badge"])
         return page if self._report("chat list", missing) else None
 
     async def _check_search(self, page: ChatList) -> None:
