@@ -93,11 +93,11 @@ async def test_a_doubtful_screenshot_is_dropped_and_the_photo_is_still_named(off
 
 async def test_a_photo_waits_for_a_merged_digest(office):
     books = office.service.books
-    while await books.desks.book_digest("main", 40 * 60):
+    while await books.desks.book_digest("main", 60 * 60, needs_owner=True):
         pass
     await office.hears("Ana", "", kind="photo")
     assert office.told == []
-    await office.later(minutes=41)
+    await office.later(minutes=61)
     assert [bool(notice.photo) for notice in office.notices.shown] == [False, True]
     assert await office.database.all("SELECT * FROM photos") == []
 
