@@ -69,7 +69,7 @@ def _badge(part: Part, ids: Ids) -> Node | None:
         (
             node
             for node in part.nodes
-            if node.widget == "TextView"
+            if node.widget in ("TextView", "View")
             and node.id not in named
             and (not node.text or clean(node.text).isdecimal())
             and first_number(node.description)

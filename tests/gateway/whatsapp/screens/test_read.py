@@ -36,6 +36,18 @@ def test_a_renamed_badge_still_counts():
     assert rows[1].unread == 12
 
 
+def test_real_badges_count_under_another_id(captures):
+    screens = [path.read_text() for path in sorted((captures / "screens").glob("chatlist-*.xml"))]
+    counts = [
+        [
+            [row.unread for row in read_screen(xml.replace("conversations_row_message_count", name)).rows]
+            for xml in screens
+        ]
+        for name in ("conversations_row_message_count", "dot")
+    ]
+    assert any(map(any, counts[0])) and counts[0] == counts[1]
+
+
 def test_taps_stay_clear_of_the_toolbar_and_the_photo():
     chats = read_screen(CHAT_LIST)
     assert chats.viewport.bounds == (0, 200, 1000, 1300)
