@@ -9,13 +9,7 @@ from agent.events import JudgeBudgetExhausted, StuckDetected, TextDelta
 from agent.messages import AssistantMessage, ToolCall
 from agent.tools.tool import tools_of
 from agent.turn import Ending
-from tests.agent.probes import Probes
 from tests.support.core import Core
-
-
-@pytest.fixture
-def probes():
-    return Probes()
 
 
 @pytest.fixture
