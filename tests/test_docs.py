@@ -88,6 +88,8 @@ def test_the_settings_and_source_files_that_are_named_exist(page):
             assert span.endswith(".md") or any(re.fullmatch(each, span) for each in prefixes), span
         elif re.fullmatch(r"(agent|gateway|benchmarks|tests|prompts|examples|\.ci)/[\w/.-]+", span):
             assert (ROOT / span).exists(), span
+        elif re.fullmatch(r"[\w/]+\.py", span) and page.path.name == "architecture.md":
+            assert any(ROOT.glob(f"agent/{span}")) or any(ROOT.glob(f"gateway/**/{span}")), span
 
 
 @every_page

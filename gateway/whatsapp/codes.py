@@ -1,4 +1,4 @@
-"""One-time codes: a short run of digits beside a code word."""
+"""Finding one-time codes, by the words that stand near their digits."""
 
 import re
 from collections.abc import Sequence
