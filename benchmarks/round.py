@@ -14,7 +14,7 @@ from agent.engines.scripted import call
 from agent.files import write_private
 from agent.home import Home
 from gateway.simulator import bakery
-from gateway.whatsapp.thread_turn import MOST_NEW_MESSAGES
+from gateway.whatsapp.deciding.thread_turn import MOST_NEW_MESSAGES
 from tests.support.rounds import add_read_chats
 from tests.support.world import World, surroundings
 

@@ -12,7 +12,7 @@ from gateway.api.bodies import read_body
 from gateway.api.errors import ApiError
 from gateway.api.tokens import ONLY_PHONE
 from gateway.rate import Rate
-from gateway.whatsapp.alert_body import MAX_ALERT_BYTES
+from gateway.whatsapp.hearing.alert_body import MAX_ALERT_BYTES
 
 CHAT_PATH = "/api/projects/{project}/super-agent/chat"
 MOST_ALERTS_A_MINUTE = 1200

@@ -12,10 +12,10 @@ from gateway.api.bodies import Body, body_of
 from gateway.api.errors import ApiError
 from gateway.api.inbox import before_in, shown_message
 from gateway.whatsapp.books.names import ChatRule, name_of
-from gateway.whatsapp.facts import read_facts, write_facts
+from gateway.whatsapp.deciding.facts import read_facts, write_facts
+from gateway.whatsapp.deciding.policy import Mode
 from gateway.whatsapp.ledger import message_from
 from gateway.whatsapp.orders.steering import MAX_NOTE_LENGTH, Steering, apply_change
-from gateway.whatsapp.policy import Mode
 from gateway.whatsapp.service import WhatsApp
 
 PAGE_MESSAGES = 100

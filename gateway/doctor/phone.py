@@ -18,7 +18,7 @@ from gateway.phone.settings import PhoneSettings
 from gateway.phone.state import PhoneState
 from gateway.whatsapp.books.books import Books
 from gateway.whatsapp.driver.app import App
-from gateway.whatsapp.own_ids import read_own_ids
+from gateway.whatsapp.screens.own_ids import read_own_ids
 
 NEEDS_THE_OWNER = ("lock", "in use")
 """The checks that an owner with the phone at hand can put right on the spot."""

@@ -15,11 +15,11 @@ from gateway.whatsapp.driver.opening import OpenChat, Opener
 from gateway.whatsapp.driver.rows import abbreviates, listed, whole_rows
 from gateway.whatsapp.driver.sending import Sender
 from gateway.whatsapp.driver.trail import Trail
-from gateway.whatsapp.own_ids import own_ids_path
 from gateway.whatsapp.records import OrderedBy, SendState, Step
 from gateway.whatsapp.screens.dump import Part, read_windows
 from gateway.whatsapp.screens.ids import Ids
 from gateway.whatsapp.screens.model import ChatList, Row, Search, UnreadableDump
+from gateway.whatsapp.screens.own_ids import own_ids_path
 from gateway.whatsapp.text import clean
 
 # The roles of each screen. Of two that are joined by a bar, a screen shows one.

@@ -15,16 +15,16 @@ from agent.store.database import Database
 from gateway.notices import Command, Notices
 from gateway.phone.naming import NO_PHONE_SET
 from gateway.phone.phones import Phones
-from gateway.whatsapp.alert_body import read_alert
 from gateway.whatsapp.books.books import Books
 from gateway.whatsapp.books.glimpses import Glimpse
 from gateway.whatsapp.books.troubles import EVERYDAY, Subject
-from gateway.whatsapp.desk import Desk
+from gateway.whatsapp.deciding.desk import Desk
+from gateway.whatsapp.hearing.alert_body import read_alert
+from gateway.whatsapp.hearing.watch import Watch
 from gateway.whatsapp.orders.commands import commands
 from gateway.whatsapp.reports.card_notices import CardNotices
 from gateway.whatsapp.reports.reporter import Reporter
 from gateway.whatsapp.settings import DeskConfig
-from gateway.whatsapp.watch import Watch
 from gateway.whatsapp.worker import NO_PHONE, Worker
 
 log = logging.getLogger(__name__)

@@ -10,17 +10,17 @@ from agent.home import Home
 from gateway.phone.failure import PhoneFailure, Trouble
 from gateway.phone.phones import Phones
 from gateway.phone.settings import PhoneSettings
-from gateway.whatsapp import relay
 from gateway.whatsapp.ages import DAY
 from gateway.whatsapp.books.books import Books
 from gateway.whatsapp.books.troubles import Subject
-from gateway.whatsapp.bridge_check import BridgeCheck
-from gateway.whatsapp.desk import Desk
-from gateway.whatsapp.own_ids import own_ids_path, read_own_ids
-from gateway.whatsapp.policy import Mode
+from gateway.whatsapp.deciding.desk import Desk
+from gateway.whatsapp.deciding.policy import Mode
+from gateway.whatsapp.hearing import relay
+from gateway.whatsapp.hearing.bridge_check import BridgeCheck
+from gateway.whatsapp.hearing.watch import Watch
 from gateway.whatsapp.reports.reporter import Reporter
 from gateway.whatsapp.round import RoundReport, Rounds
-from gateway.whatsapp.watch import Watch
+from gateway.whatsapp.screens.own_ids import own_ids_path, read_own_ids
 
 log = logging.getLogger(__name__)
 

@@ -65,8 +65,8 @@ def capture(file: Path, name: str | None) -> None:
 
     from agent.errors import DeskhandError
     from agent.files import write_private
-    from gateway.whatsapp.capture import without_personal_text
-    from gateway.whatsapp.own_ids import read_own_ids
+    from gateway.whatsapp.screens.capture import without_personal_text
+    from gateway.whatsapp.screens.own_ids import read_own_ids
 
     if file.exists():
         raise DeskhandError(f"{file} exists: name another file")
@@ -82,9 +82,9 @@ def capture(file: Path, name: str | None) -> None:
 def inspect(file: Path, as_json: bool) -> None:
     """Show what Deskhand reads in a saved screen dump, with your own ids if you gave any."""
     from agent.files import read_owner_file
-    from gateway.whatsapp.own_ids import read_own_ids
     from gateway.whatsapp.screens import report
     from gateway.whatsapp.screens.dump import MAX_DUMP_CHARACTERS
+    from gateway.whatsapp.screens.own_ids import read_own_ids
     from gateway.whatsapp.screens.read import read_screen
 
     screen = read_screen(read_owner_file(file, MAX_DUMP_CHARACTERS), read_own_ids(Home.locate()))

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import product
 
 from gateway.phone.loan import Point
-from gateway.whatsapp.codes import masked
+from gateway.whatsapp.deciding.codes import masked
 from gateway.whatsapp.screens.dump import Node, read_windows
 from gateway.whatsapp.screens.model import Bounds
 from gateway.whatsapp.text import clean

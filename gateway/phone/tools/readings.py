@@ -14,7 +14,7 @@ from gateway.phone.notifications import Notification
 from gateway.phone.state import STATE_COMMAND, read_state
 from gateway.phone.tools.limits import is_whatsapp
 from gateway.phone.tools.touching import SessionOf
-from gateway.whatsapp.codes import masked
+from gateway.whatsapp.deciding.codes import masked
 from gateway.whatsapp.tools.showing import quoted, within_room
 
 _CHARGING = {"2": "charging", "3": "not charging", "4": "not charging", "5": "full"}

@@ -4,7 +4,6 @@ from datetime import datetime
 
 from agent.clock import Clock
 from agent.store.database import Database
-from gateway.whatsapp import policy
 from gateway.whatsapp.books.backlog import Backlog
 from gateway.whatsapp.books.cards import Card, Cards
 from gateway.whatsapp.books.decisions import Decision, Decisions
@@ -12,9 +11,10 @@ from gateway.whatsapp.books.desks import Desks
 from gateway.whatsapp.books.glimpses import Glimpses
 from gateway.whatsapp.books.names import ChatRules
 from gateway.whatsapp.books.troubles import Subject, Troubles
+from gateway.whatsapp.deciding import policy
+from gateway.whatsapp.deciding.policy import Mode
 from gateway.whatsapp.ledger import MIGRATIONS, Ledger
 from gateway.whatsapp.outbox import Outbox
-from gateway.whatsapp.policy import Mode
 from gateway.whatsapp.records import SendState, Step
 from gateway.whatsapp.settings import DeskConfig
 

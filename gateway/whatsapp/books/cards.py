@@ -13,9 +13,9 @@ from agent.errors import DeskhandError
 from agent.store.database import Database, Row
 from gateway.whatsapp.ages import DAY, HOUR
 from gateway.whatsapp.books.decisions import ON_PHONE
+from gateway.whatsapp.deciding.policy import Rule
 from gateway.whatsapp.ledger import Ledger
 from gateway.whatsapp.outbox import MAX_TEXT_LENGTH, Outbox
-from gateway.whatsapp.policy import Rule
 from gateway.whatsapp.records import OrderedBy, SendState, Step
 
 REMIND_AFTER_SECONDS = 2 * HOUR

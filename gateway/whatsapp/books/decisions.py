@@ -8,8 +8,8 @@ from typing import Any
 from agent.clock import Clock
 from agent.store.database import Database, Row
 from gateway.whatsapp.ages import DAY
+from gateway.whatsapp.deciding.policy import Rule
 from gateway.whatsapp.ledger import message_from
-from gateway.whatsapp.policy import Rule
 from gateway.whatsapp.records import Message
 
 ON_PHONE = "EXISTS (SELECT 1 FROM chats WHERE id = chat_id AND phone = ?)"

@@ -5,7 +5,7 @@ import unicodedata
 from dataclasses import dataclass
 
 from agent.store.database import Database
-from gateway.whatsapp.policy import Mode
+from gateway.whatsapp.deciding.policy import Mode
 from gateway.whatsapp.text import comparable
 
 _PHONE_NUMBER = re.compile(r"\+?[\d ()\u2011-]{7,}")

@@ -9,8 +9,8 @@ from agent.language import Phrase
 from gateway.notices import Bold, Code, Notice
 from gateway.whatsapp.books.books import Books
 from gateway.whatsapp.books.troubles import Subject
-from gateway.whatsapp.facts import add_fact, read_facts, write_facts
-from gateway.whatsapp.policy import Mode
+from gateway.whatsapp.deciding.facts import add_fact, read_facts, write_facts
+from gateway.whatsapp.deciding.policy import Mode
 from gateway.whatsapp.reports.quoting import Line, one_line, spans_of
 
 MAX_NOTE_LENGTH = 1000

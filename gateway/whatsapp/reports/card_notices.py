@@ -9,8 +9,8 @@ from gateway.notices import Bold, Button, Code, Notice, Notices, Press, Reply, T
 from gateway.whatsapp.books.books import Books
 from gateway.whatsapp.books.cards import Card, CardState
 from gateway.whatsapp.books.troubles import Subject
-from gateway.whatsapp.facts import add_fact
-from gateway.whatsapp.policy import Rule
+from gateway.whatsapp.deciding.facts import add_fact
+from gateway.whatsapp.deciding.policy import Rule
 from gateway.whatsapp.records import SendState
 from gateway.whatsapp.reports.digest import CHAT_TOPIC
 from gateway.whatsapp.reports.quoting import Line, excerpt, heading, one_line, spans_of

@@ -8,7 +8,7 @@ from gateway.whatsapp.books.backlog import OldChat
 from gateway.whatsapp.books.decisions import Action, Decision
 from gateway.whatsapp.books.glimpses import Glimpse, mark_of
 from gateway.whatsapp.books.names import name_of
-from gateway.whatsapp.policy import Rule
+from gateway.whatsapp.deciding.policy import Rule
 from gateway.whatsapp.records import Chat
 from gateway.whatsapp.reports.news import ChatNews, News
 from gateway.whatsapp.reports.outages import news_of

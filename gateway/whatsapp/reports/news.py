@@ -7,7 +7,7 @@ from gateway.whatsapp.books.books import Books
 from gateway.whatsapp.books.decisions import LEFT_TO_OWNER, Action, Decision
 from gateway.whatsapp.books.glimpses import Glimpse
 from gateway.whatsapp.books.troubles import EVERYDAY, Outage, Subject
-from gateway.whatsapp.policy import Rule
+from gateway.whatsapp.deciding.policy import Rule
 from gateway.whatsapp.records import Chat, Message, Send, SendState
 
 _WENT_WRONG = (SendState.FAILED, SendState.EXPIRED, SendState.UNKNOWN)

@@ -3,7 +3,7 @@
 from gateway.notices import Notice, Notices
 from gateway.whatsapp.books.books import Books
 from gateway.whatsapp.books.troubles import Subject
-from gateway.whatsapp.codes import codes_in
+from gateway.whatsapp.deciding.codes import codes_in
 from gateway.whatsapp.media.follow_ups import FollowUps
 from gateway.whatsapp.reports.card_notices import CardNotices
 from gateway.whatsapp.reports.digest import digest

@@ -1,7 +1,7 @@
 """The owner's sentences for the record's codes: rules, sends and kinds of message."""
 
 from agent.language import Language, Phrase
-from gateway.whatsapp.policy import Rule
+from gateway.whatsapp.deciding.policy import Rule
 from gateway.whatsapp.records import Obstacle, Send, SendState
 
 RULES = {

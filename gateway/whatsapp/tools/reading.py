@@ -18,9 +18,9 @@ from gateway.whatsapp.archive.directory import Entry, Unclear, directory, one_of
 from gateway.whatsapp.books.books import Books
 from gateway.whatsapp.books.glimpses import Glimpse
 from gateway.whatsapp.books.names import name_of
-from gateway.whatsapp.codes import masked
+from gateway.whatsapp.deciding.codes import masked
+from gateway.whatsapp.deciding.policy import Mode
 from gateway.whatsapp.ledger import message_from
-from gateway.whatsapp.policy import Mode
 from gateway.whatsapp.records import ListedChat, Message
 from gateway.whatsapp.reports.quoting import words_of
 from gateway.whatsapp.tools.showing import from_contacts, hindrances, lines_of, quoted, within_room

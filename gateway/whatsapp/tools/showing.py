@@ -9,7 +9,7 @@ from gateway.whatsapp import ages
 from gateway.whatsapp.books.books import Books
 from gateway.whatsapp.books.glimpses import Glimpse
 from gateway.whatsapp.books.troubles import Subject
-from gateway.whatsapp.codes import masked
+from gateway.whatsapp.deciding.codes import masked
 from gateway.whatsapp.records import Author, Message
 from gateway.whatsapp.reports.outages import news_of
 from gateway.whatsapp.reports.quoting import words_of

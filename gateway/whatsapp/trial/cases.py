@@ -10,8 +10,8 @@ from typing import Any, get_args
 
 from agent.identity import Identity
 from agent.language import Language
+from gateway.whatsapp.deciding.thread_turn import Answer, Ask, Leave, Said, Tell, Thread
 from gateway.whatsapp.records import Author
-from gateway.whatsapp.thread_turn import Answer, Ask, Leave, Said, Tell, Thread
 from gateway.whatsapp.trial.rehearsal import Rehearsed
 
 RIGHT_VERDICTS: dict[str, tuple[type, ...]] = {

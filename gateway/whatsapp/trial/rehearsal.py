@@ -13,10 +13,10 @@ from agent.home import Home
 from agent.loop import Loop
 from agent.spend.ledger import utc
 from agent.spend.prices import cost_of
-from gateway.whatsapp import policy, thread_turn
-from gateway.whatsapp.policy import Mode, Rule, Situation
+from gateway.whatsapp.deciding import policy, thread_turn
+from gateway.whatsapp.deciding.policy import Mode, Rule, Situation
+from gateway.whatsapp.deciding.thread_turn import Answer, Ask, Thread, Verdict
 from gateway.whatsapp.records import Author, Chat, ChatKind, Message
-from gateway.whatsapp.thread_turn import Answer, Ask, Thread, Verdict
 
 
 @dataclass

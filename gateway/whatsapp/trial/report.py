@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from statistics import median
 
-from gateway.whatsapp.codes import codes_in
+from gateway.whatsapp.deciding.codes import codes_in
+from gateway.whatsapp.deciding.thread_turn import Answer, Ask, Leave, Tell, Thread
 from gateway.whatsapp.reports.quoting import one_line
 from gateway.whatsapp.reports.wording import RULES
-from gateway.whatsapp.thread_turn import Answer, Ask, Leave, Tell, Thread
 from gateway.whatsapp.trial.cases import RIGHT_VERDICTS, Case
 from gateway.whatsapp.trial.rehearsal import Bill, Rehearsed
 

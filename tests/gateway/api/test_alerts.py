@@ -12,7 +12,7 @@ from gateway.api.listener import address_of, open_port, serving
 from gateway.api.tokens import Tokens
 from gateway.simulator.clock import VirtualClock
 from gateway.simulator.telegram.server import TelegramStandIn
-from gateway.whatsapp.alert_body import MAX_ALERT_BYTES
+from gateway.whatsapp.hearing.alert_body import MAX_ALERT_BYTES
 from tests.support.api import CHAT
 
 ACCEPTED = (202, {"accepted": True, "replies": []})

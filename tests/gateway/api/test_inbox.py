@@ -5,7 +5,7 @@ import pytest
 
 from agent.engines.scripted import call
 from gateway.whatsapp.books.troubles import Subject
-from gateway.whatsapp.facts import add_fact
+from gateway.whatsapp.deciding.facts import add_fact
 from tests.support.api import Api, open_api
 from tests.support.world import running_world
 

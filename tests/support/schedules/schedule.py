@@ -22,8 +22,8 @@ from gateway.simulator.faults import LinkDropped, ServerError
 from gateway.simulator.phone import VirtualPhone
 from gateway.simulator.stand_ins import PHONE_NAME, stand_ins
 from gateway.whatsapp.books.names import ChatRule
+from gateway.whatsapp.deciding.policy import Mode
 from gateway.whatsapp.driver.shift import LONGEST_WAIT_SECONDS
-from gateway.whatsapp.policy import Mode
 from tests.support.schedules import oracle
 from tests.support.schedules.people import NEVER, TAG, Contacts, Model, Owner, Truth
 from tests.support.world import World

@@ -6,7 +6,7 @@ import pytest
 
 from gateway.phone.tools.limits import Barred, barred
 from gateway.phone.tools.outline import outline_of
-from gateway.whatsapp.codes import masked
+from gateway.whatsapp.deciding.codes import masked
 from gateway.whatsapp.text import clean
 
 

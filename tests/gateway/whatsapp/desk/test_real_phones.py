@@ -10,7 +10,7 @@ from gateway.simulator.adb.server import AdbServer
 from gateway.simulator.chats import Dialog
 from gateway.simulator.faults import LinkDropped
 from gateway.simulator.phone import LAUNCHER, VirtualPhone
-from gateway.whatsapp.own_ids import own_ids_path
+from gateway.whatsapp.screens.own_ids import own_ids_path
 from tests.support.office import HELLO, JumpingClock, Office, text_of
 
 PIN, WRONG_PIN = "739104", "111222"

@@ -2,7 +2,7 @@
 
 from agent.engines.scripted import call
 from gateway.whatsapp.books.names import ChatRule
-from gateway.whatsapp.policy import Mode
+from gateway.whatsapp.deciding.policy import Mode
 from tests.support.world import running_world
 
 

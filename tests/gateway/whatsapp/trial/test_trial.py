@@ -8,7 +8,7 @@ from agent.engines.scripted import call
 from agent.errors import DeskhandError
 from gateway.cli.main import deskhand
 from gateway.settings import open_config
-from gateway.whatsapp.guard import flaw_in
+from gateway.whatsapp.deciding.guard import flaw_in
 from gateway.whatsapp.trial.cases import RIGHT_VERDICTS, load_cases
 from tests.support.model_server import HttpError, model_server
 

@@ -1,7 +1,7 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gateway.whatsapp.guard import flaw_in
+from gateway.whatsapp.deciding.guard import flaw_in
 
 FACTS = "Open 9 to 18. See bakery.example/menu."
 anything = st.text(max_size=40)

@@ -7,7 +7,7 @@ from enum import StrEnum
 
 from agent.language import Language, Phrase
 from gateway.whatsapp.ages import DAY, HOUR
-from gateway.whatsapp.guard import flaw_in
+from gateway.whatsapp.deciding.guard import flaw_in
 from gateway.whatsapp.records import Chat, ChatKind, Message, OrderedBy, Send
 
 BACKLOG_SECONDS = HOUR

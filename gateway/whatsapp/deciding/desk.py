@@ -12,21 +12,22 @@ from agent.identity import Identity
 from agent.loop import Loop
 from gateway.notices import Notices
 from gateway.phone.notifications import Notification
-from gateway.whatsapp import ages, policy, thread_turn
+from gateway.whatsapp import ages
 from gateway.whatsapp.books.books import Books
 from gateway.whatsapp.books.decisions import Action, Decision
 from gateway.whatsapp.books.names import name_of
 from gateway.whatsapp.books.troubles import Subject
-from gateway.whatsapp.codes import codes_in
+from gateway.whatsapp.deciding import policy, thread_turn
+from gateway.whatsapp.deciding.codes import codes_in
+from gateway.whatsapp.deciding.facts import read_facts
+from gateway.whatsapp.deciding.guard import flaw_in_form
+from gateway.whatsapp.deciding.policy import Mode, Rule, Situation
+from gateway.whatsapp.deciding.situation import Batch, has_gone, is_introduced, read_batch, situation_of
+from gateway.whatsapp.deciding.thread_turn import Answer, Ask, Leave, Said, Tell, Thread, Verdict
 from gateway.whatsapp.driver.app import App
-from gateway.whatsapp.facts import read_facts
-from gateway.whatsapp.guard import flaw_in_form
 from gateway.whatsapp.media.camera import BubbleCamera
-from gateway.whatsapp.policy import Mode, Rule, Situation
 from gateway.whatsapp.records import Chat, ListedChat, Message, OrderedBy
 from gateway.whatsapp.reports.quoting import code_notice, lost_badge_notice
-from gateway.whatsapp.situation import Batch, has_gone, is_introduced, read_batch, situation_of
-from gateway.whatsapp.thread_turn import Answer, Ask, Leave, Said, Tell, Thread, Verdict
 
 log = logging.getLogger(__name__)
 

@@ -7,7 +7,7 @@ from agent.engines.sizes import prompt_tokens
 from agent.identity import Identity
 from agent.loop import Loop
 from gateway.settings import open_config
-from gateway.whatsapp.thread_turn import Answer, Ask, Said, Thread, decide
+from gateway.whatsapp.deciding.thread_turn import Answer, Ask, Said, Thread, decide
 
 REPLY = call("reply", text="Hello")
 

@@ -7,13 +7,13 @@ from pathlib import Path
 
 from agent.home import Home
 from gateway.phone.failure import PhoneFailure, Trouble
-from gateway.whatsapp import policy
 from gateway.whatsapp.books.books import Books
 from gateway.whatsapp.books.glimpses import Glimpse
 from gateway.whatsapp.books.names import name_of
 from gateway.whatsapp.books.troubles import EVERYDAY, Subject
+from gateway.whatsapp.deciding import policy
+from gateway.whatsapp.deciding.policy import Mode
 from gateway.whatsapp.driver.rows import abbreviates
-from gateway.whatsapp.policy import Mode
 from gateway.whatsapp.round import RoundReport
 from gateway.whatsapp.text import clean
 

@@ -1,6 +1,6 @@
 import pytest
 
-from gateway.whatsapp.guard import Flaw, flaw_in
+from gateway.whatsapp.deciding.guard import Flaw, flaw_in
 
 FACTS = """Open 09:00-18:30. Bread is 12,50 and a cake 40. Call +34 600 11 22 33.
 Menu: [here](https://www.bakery.example/menu7/). Write to Hola@bakery.example."""
