@@ -4,14 +4,18 @@ import base64
 import io
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
 
+from agent.files import version_of
 from agent.messages import AssistantMessage, Attachment, Message
 
 _MAX_FILE_BYTES = 20 << 20
 # Base64 adds a third, and Anthropic takes 5 MB an image.
 _MAX_IMAGE_BYTES = 3_700_000
-_SHRUNK_PIXELS = 2000
+# It takes no longer side once a request has over 20 images, and a phone's screenshot has one.
+_MAX_IMAGE_SIDE = 2000
+_FORMATS = ("JPEG", "PNG", "GIF", "WEBP")
 
 
 @dataclass(frozen=True)
@@ -55,24 +59,40 @@ def _load(path: Path, media_type: str) -> Media | str:
     try:
         if path.stat().st_size > _MAX_FILE_BYTES:
             return _missing(path, "it is larger than 20 MB")
-        data = path.read_bytes()
-        if media_type.startswith("image/") and len(data) > _MAX_IMAGE_BYTES:
-            data, media_type = _shrunk(data), "image/jpeg"
+        if media_type.startswith("image/"):
+            data, media_type = _fitted(path)
+        else:
+            data = path.read_bytes()
     except OSError:
         return _missing(path, "the file is gone or damaged")
     return Media(path.name, media_type, base64.b64encode(data).decode())
 
 
-def _shrunk(data: bytes) -> bytes:
-    from PIL import Image, ImageOps
+def _fitted(path: Path) -> tuple[bytes, str]:
+    """Within the limits, and with the type of its bytes: a sender goes by the name, and Anthropic checks."""
+    from PIL import Image
 
     try:
-        with Image.open(io.BytesIO(data)) as image:
-            image.thumbnail((_SHRUNK_PIXELS, _SHRUNK_PIXELS))
-            output = io.BytesIO()
-            ImageOps.exif_transpose(image).convert("RGB").save(output, "JPEG", quality=85)
-    except Image.DecompressionBombError as error:
+        with Image.open(path, formats=_FORMATS) as image:
+            is_small = path.stat().st_size <= _MAX_IMAGE_BYTES and max(image.size) <= _MAX_IMAGE_SIDE
+            if is_small and image.format in _FORMATS:
+                return path.read_bytes(), f"image/{image.format.lower()}"
+        return _shrunk(path, version_of(path)), "image/jpeg"
+    except (Image.DecompressionBombError, SyntaxError, ValueError) as error:
         raise OSError from error
+
+
+@lru_cache(maxsize=24)
+def _shrunk(path: Path, _version: object) -> bytes:
+    """Kept, since a conversation's images are sent again at each step."""
+    from PIL import Image, ImageOps
+
+    with Image.open(path, formats=_FORMATS) as image:
+        image.thumbnail((_MAX_IMAGE_SIDE, _MAX_IMAGE_SIDE))
+        upright = ImageOps.exif_transpose(image).convert("RGBA")
+    on_white, output = Image.new("RGB", upright.size, "white"), io.BytesIO()
+    on_white.paste(upright, mask=upright)
+    on_white.save(output, "JPEG", quality=85)
     return output.getvalue()
 
 

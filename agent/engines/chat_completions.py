@@ -3,10 +3,11 @@
 import json
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 from agent.engines.adapter import Adapter, built
 from agent.engines.attachments import Media, load
-from agent.engines.base import Completion, Request, Stop, TextSink, Usage
+from agent.engines.base import Completion, Request, Stop, TextSink, ToolSchema, Usage
 from agent.engines.chat_stream import REASONING_FIELDS, ChatStream
 from agent.engines.history import with_own_ids
 from agent.engines.model_id import ModelId
@@ -14,6 +15,8 @@ from agent.engines.transport import Json, Transport
 from agent.messages import AssistantMessage, Message, Replay, ToolCall, ToolResult, UserMessage
 
 _STOPS: dict[str, Stop] = {"length": "cut_off", "content_filter": "refused"}
+_THREE_LEVELS: dict[str | None, str] = {"none": "low", "minimal": "low", "xhigh": "high", "max": "high"}
+_MAY_NOT_THINK = re.compile(r"gemini-2\.5-flash|qwen")
 _LEADING_THOUGHTS = re.compile(r"\A\s*<think>.*?(</think>\s*|\Z)", re.S)
 # Gemini wants a signature on every step's first call. This one stands for calls that it did not make.
 _FOREIGN_CALL = {"google": {"thought_signature": "skip_thought_signature_validator"}}
@@ -60,7 +63,10 @@ class ChatCompletions(Adapter):
         system = [{"role": "system", "content": request.system}] if request.system else []
         body: Json = {"model": model.name, "messages": system + self._history(request.messages)}
         if request.tools:
-            body["tools"] = function_tools(request)
+            tools = request.tools
+            if self.endpoint.provider == "groq":
+                tools = [replace(tool, parameters=_taking_nulls(tool.parameters)) for tool in tools]
+            body["tools"] = function_tools(tools)
             if not request.may_call_tools:
                 body["tool_choice"] = "none"
         if request.choice.max_tokens:
@@ -69,11 +75,8 @@ class ChatCompletions(Adapter):
             body["temperature"] = request.choice.temperature
         is_openrouter = self.endpoint.provider == "openrouter"
         if model.effort:
-            body |= (
-                {"reasoning": {"effort": model.effort}}
-                if is_openrouter
-                else {"reasoning_effort": model.effort}
-            )
+            effort = _nearest_effort(self.endpoint.provider, model)
+            body |= {"reasoning": {"effort": effort}} if is_openrouter else {"reasoning_effort": effort}
         if is_openrouter and model.name.startswith("anthropic/"):
             body["cache_control"] = {"type": "ephemeral"}
         return body
@@ -118,8 +121,32 @@ class ChatCompletions(Adapter):
         return {"type": "file", "file": {"filename": part.name, "file_data": part.url}}
 
 
-def function_tools(request: Request) -> list[Json]:
-    return [{"type": "function", "function": vars(tool)} for tool in request.tools]
+def _nearest_effort(provider: str, model: ModelId) -> str | None:
+    """Gemini and Groq turn down the levels that they lack. Few of their models can stop thinking."""
+    if provider not in ("gemini", "groq") or (model.effort == "none" and _MAY_NOT_THINK.search(model.name)):
+        return model.effort
+    return _THREE_LEVELS.get(model.effort, model.effort)
+
+
+def _taking_nulls(schema: Json) -> Json:
+    """Groq's models write null for what they leave out, and Groq then fails the request by the schema."""
+    if "items" in schema:
+        return schema | {"items": _taking_nulls(schema["items"])}
+    if "properties" not in schema:
+        return schema
+    properties = {name: _taking_nulls(each) for name, each in schema["properties"].items()}
+    for name in properties.keys() - schema.get("required", ()):
+        each = properties[name] = dict(properties[name])
+        for key, null in (("enum", None), ("anyOf", {"type": "null"})):
+            if key in each:
+                each[key] = [*each[key], null]
+        if isinstance(each.get("type"), str):
+            each["type"] = [each["type"], "null"]
+    return schema | {"properties": properties}
+
+
+def function_tools(tools: Sequence[ToolSchema]) -> list[Json]:
+    return [{"type": "function", "function": vars(tool)} for tool in tools]
 
 
 def read_calls(calls: Sequence[Json]) -> tuple[ToolCall, ...]:

@@ -24,6 +24,7 @@ _OVERFLOW_CODES = {"context_length_exceeded", "exceed_context_size_error", "requ
 _OVERFLOW_WORDING = re.compile(
     r"prompt (is )?too long|context (length|window|size|limit)|exceeds the maximum number of tokens", re.I
 )
+_GARBLED = {"tool_use_failed", "output_parse_failed"}
 # OpenRouter says these with a 404, and llama.cpp with a 500.
 _LACKS_ABILITY = re.compile(r"image input|multimodal|support tool use", re.I)
 # Errors in the middle of a stream arrive under status 200.
@@ -86,6 +87,8 @@ class Refusal:
     def failure(self) -> Failure:
         if self._is_spent():
             return Failure.SPENT
+        if self.wording.startswith("Request too large"):  # For a whole minute's tokens, so no wait helps.
+            return Failure.OVERFLOW
         if self.status in (402, 429):
             return Failure.RATE_LIMITED
         if "api.model.read" in self.wording:  # A restricted OpenAI key may still make calls.
@@ -143,7 +146,7 @@ class Refusal:
             "the effort that is set",
         }[failure]
         # Groq answers 400 when the model garbles a call, which it seldom does twice.
-        passing = failure in (Failure.RATE_LIMITED, Failure.UNAVAILABLE) or "tool_use_failed" in self.codes
+        passing = failure in (Failure.RATE_LIMITED, Failure.UNAVAILABLE) or _GARBLED & set(self.codes)
         return EngineError(failure, message, (self.retry_after or 0) if passing else None)
 
 

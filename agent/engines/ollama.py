@@ -108,7 +108,7 @@ def _body(model: ModelId, request: Request) -> Json:
     }
     # There is no tool_choice here, so a closing step goes without the tools.
     if request.tools and request.may_call_tools:
-        body["tools"] = function_tools(request)
+        body["tools"] = function_tools(request.tools)
     if model.effort:
         body["think"] = _THINK.get(model.effort, model.effort)
     return body

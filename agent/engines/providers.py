@@ -26,7 +26,7 @@ PROVIDERS = {
     "anthropic": Provider("messages", "https://api.anthropic.com", "ANTHROPIC_API_KEY"),
     "openai": Provider("responses", "https://api.openai.com/v1", "OPENAI_API_KEY"),
     "gemini": Provider("chat", "https://generativelanguage.googleapis.com/v1beta/openai", "GEMINI_API_KEY"),
-    "groq": Provider("chat", "https://api.groq.com/openai/v1", "GROQ_API_KEY", "llama-3.3-70b-versatile"),
+    "groq": Provider("chat", "https://api.groq.com/openai/v1", "GROQ_API_KEY", "openai/gpt-oss-120b"),
     "openrouter": Provider(
         "chat", "https://openrouter.ai/api/v1", "OPENROUTER_API_KEY", "meta-llama/llama-3.3-70b-instruct"
     ),

@@ -151,8 +151,13 @@ class Signature:
 
     def validate(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
         """The arguments as the tool takes them, or a DeskhandError that says what is wrong."""
+        # Many models write null for an argument that they mean to leave out.
+        optional = {name for name, each in self._model.model_fields.items() if not each.is_required()}
+        given = {
+            name: value for name, value in arguments.items() if value is not None or name not in optional
+        }
         try:
-            return dict(self._model.model_validate(arguments))
+            return dict(self._model.model_validate(given))
         except ValidationError as error:
             problems = (f"{'.'.join(map(str, item['loc']))}: {item['msg']}" for item in error.errors())
             raise DeskhandError(f"Bad arguments. {'; '.join(problems)}") from None

@@ -18,10 +18,12 @@ class _AudioTransport(Transport):
 
         # Providers go by the extension, and some refuse the .opus and .oga that the apps give Ogg files.
         file = (f"note.{filetype.guess_extension(audio) or 'ogg'}", audio)
-        hint = {"language": language} if language else {}
+        hint = {"languages": [language]} if model.startswith("gpt-transcribe") else {"language": language}
         with self._translated(model):
             async with asyncio.timeout(self.endpoint.settings.timeout_seconds):
-                answer = await self._client.audio.transcriptions.create(model=model, file=file, **hint)
+                answer = await self._client.audio.transcriptions.create(
+                    model=model, file=file, **(hint if language else {})
+                )
         return getattr(answer, "text", None)
 
 

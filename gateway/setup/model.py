@@ -16,7 +16,7 @@ from gateway.setup.dialogue import SKIP, Dialogue
 
 _EXAMPLES = """\
 Name it as provider:model. It must be able to call tools. For example:
-  anthropic:claude-sonnet-5-6   groq:llama-3.3-70b-versatile   ollama:qwen3:8b
+  anthropic:claude-sonnet-5-6   groq:openai/gpt-oss-120b   ollama:qwen3:8b
 Also openai, gemini and openrouter, or local:NAME for a server that speaks Chat Completions."""
 
 

@@ -1,9 +1,14 @@
 """The server's side of Chat Completions, Messages and Responses, with each provider's rules."""
 
+import base64
 import hashlib
+import io
 import json
 import re
 from uuid import uuid4
+
+from jsonschema import Draft202012Validator
+from PIL import Image
 
 from agent.engines.base import Origin, Request, ToolSchema
 from agent.messages import AssistantMessage, ToolCall, ToolResult, UserMessage
@@ -44,6 +49,9 @@ class ChatProtocol:
     """A model whose name starts with gemini signs its calls, and wants the signatures back."""
 
     def request(self, body):
+        if body["model"].startswith(("gemini-3", "openai/gpt-oss")):
+            effort = body.get("reasoning_effort", "low")
+            require(effort in ("low", "medium", "high"), f"Invalid reasoning_effort: {effort}")
         system, messages, names = "", [], {}
         for message in body["messages"]:
             text = _text(message.get("content"))
@@ -74,7 +82,17 @@ class ChatProtocol:
         require(all(0 < len(call["id"]) <= 40 for call in calls), "a call's id has 1 to 40 characters")
         return tuple(ToolCall(call["id"], **call["function"]) for call in calls)
 
+    def _check_as_groq_does(self, body, calls):
+        schemas = {tool["function"]["name"]: tool["function"]["parameters"] for tool in body["tools"]}
+        for call in calls:
+            fits = Draft202012Validator(schemas[call.name]).is_valid(json.loads(call.arguments))
+            require(
+                fits, f"tool call validation failed: parameters for tool {call.name} did not match schema"
+            )
+
     def answer(self, body, completion):
+        if completion.message.calls and body["model"].startswith("openai/gpt-oss"):
+            self._check_as_groq_does(body, completion.message.calls)
         calls = [
             {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": call.arguments}}
             for call in completion.message.calls
@@ -138,10 +156,20 @@ class MessagesProtocol:
                     messages.append(ToolResult(block["tool_use_id"], "", text, failed))
                 else:
                     messages.append(UserMessage(block.get("text", "")))
+        self._check_images(body)
         ids = [call.id for m in messages if m.role == "assistant" for call in m.calls]
         require(len(set(ids)) == len(ids), "tool_use ids must be unique")
         tools = [ToolSchema(t["name"], t["description"], t["input_schema"]) for t in body.get("tools", ())]
         return _request(body, _text(body.get("system")), messages, tools)
+
+    def _check_images(self, body):
+        blocks = [block for message in body["messages"] for block in message["content"]]
+        blocks += [inner for block in blocks for inner in block.get("content", ())]
+        sources = [block["source"] for block in blocks if block["type"] == "image"]
+        for source in sources:
+            with Image.open(io.BytesIO(base64.b64decode(source["data"]))) as image:
+                require(image.get_format_mimetype() == source["media_type"], "the media type does not match")
+                require(max(image.size) <= (2000 if len(sources) > 20 else 8000), "an image is too large")
 
     def _assistant(self, blocks, signature):
         for block in blocks:

@@ -20,6 +20,8 @@ class SpeechServer:
         form = await request.post()
         if not form["file"].filename.endswith(EXTENSIONS):
             return web.json_response({"error": {"message": "Invalid file format"}}, status=400)
+        if ("language" if form["model"] == "gpt-transcribe" else "languages[]") in form:
+            return web.json_response({"error": {"message": "Unsupported parameter"}}, status=400)
         with form["file"].file as file:
             audio = file.read()
         self.heard.append({**form, "file": audio})

@@ -3,6 +3,7 @@ import io
 import json
 import os
 from dataclasses import replace
+from typing import Literal
 
 import pytest
 from PIL import Image
@@ -10,6 +11,7 @@ from PIL import Image
 from agent.engines.base import Completion, EngineError, Failure, Usage
 from agent.engines.scripted import call
 from agent.messages import AssistantMessage, Attachment, ToolCall, ToolResult, UserMessage
+from agent.tools.tool import Context, Effect, tool, tools_of
 from tests.support.model_server import HttpError, ModelServer
 from tests.support.routing import WEATHER
 
@@ -37,8 +39,14 @@ def thinking_in(body):
     return sum(block["type"] == "thinking" for turn in body["messages"] for block in turn["content"])
 
 
-def attachment(tmp_path, name="photo.png", media_type="image/png", content=b"pixels"):
-    (tmp_path / name).write_bytes(content)
+def picture(size=(8, 8), kind="PNG"):
+    saved = io.BytesIO()
+    Image.new("RGB", size).save(saved, kind)
+    return saved.getvalue()
+
+
+def attachment(tmp_path, name="photo.png", media_type="image/png", content=None):
+    (tmp_path / name).write_bytes(content or picture())
     return Attachment(str(tmp_path / name), media_type)
 
 
@@ -133,7 +141,7 @@ async def test_an_untidy_history_is_accepted(bench, model):
 @every_protocol
 async def test_images_reach_the_model_from_the_owner_and_from_a_tool(bench, model, tmp_path):
     server = await serving(bench, model)
-    photo, shot = attachment(tmp_path), attachment(tmp_path, "shot.png", content=b"screen")
+    photo, shot = attachment(tmp_path), attachment(tmp_path, "shot.png", content=picture((4, 9)))
     gone = Attachment(str(tmp_path / "gone.png"), "image/png")
     calls = (call("screenshot"), call("get_weather"))
     results = [
@@ -144,7 +152,7 @@ async def test_images_reach_the_model_from_the_owner_and_from_a_tool(bench, mode
     await bench.ask(UserMessage("", attachments=(photo, gone)), AssistantMessage(calls=calls), *results)
 
     sent = json.dumps(server.bodies[0])
-    assert all(base64.b64encode(content).decode() in sent for content in (b"pixels", b"screen"))
+    assert all(base64.b64encode(content).decode() in sent for content in (picture(), picture((4, 9))))
     assert "gone.png is not shown" in sent
 
 
@@ -169,6 +177,19 @@ async def test_a_large_photo_is_shrunk_to_what_providers_take(bench, tmp_path):
 
     source = server.bodies[0]["messages"][0]["content"][0]["source"]
     assert source["media_type"] == "image/jpeg" and len(source["data"]) < 5_000_000
+
+
+@pytest.mark.parametrize(
+    ("size", "kind", "count"), [((9, 8500), "PNG", 1), ((9, 2400), "PNG", 21), ((8, 8), "JPEG", 1)]
+)
+async def test_tall_many_and_misnamed_images_are_taken(bench, tmp_path, size, kind, count):
+    server = await serving(bench, CLAUDE)
+    images = (attachment(tmp_path, content=picture(size, kind)),) * count
+
+    completion = await bench.ask(UserMessage("Look", attachments=images))
+
+    assert not completion.notes
+    assert json.dumps(server.bodies).count("image/jpeg") == count
 
 
 async def test_a_text_only_model_answers_without_the_photo_and_says_so(bench, tmp_path):
@@ -225,6 +246,9 @@ async def test_cached_tokens_are_counted_within_the_input(bench, model, streamed
         (CLAUDE + "@minimal", {"output_config": {"effort": "low"}, "cache_control": {"type": "ephemeral"}}),
         (GPT + "@xhigh", {"reasoning": {"effort": "xhigh"}, "max_output_tokens": 16}),
         (GEMINI + "@low", {"reasoning_effort": "low", "max_tokens": 5}),
+        (GEMINI + "@none", {"reasoning_effort": "low"}),
+        ("gemini:gemini-2.5-flash@none", {"reasoning_effort": "none"}),
+        ("groq:openai/gpt-oss-120b@max", {"reasoning_effort": "high"}),
         (
             "openrouter:anthropic/claude@high",
             {"reasoning": {"effort": "high"}, "cache_control": {"type": "ephemeral"}},
@@ -237,6 +261,21 @@ async def test_effort_caching_and_the_output_limit_take_each_providers_form(benc
     await bench.ask(max_tokens=5)
     assert expected.items() <= server.bodies[0].items()
     assert "@" not in server.bodies[0]["model"]
+
+
+async def test_null_for_an_argument_left_out_passes_groq_and_then_the_tool(bench):
+    class Bakery:
+        @tool(Effect.READ)
+        async def order(self, context: Context, item: str, size: Literal["S", "L"] = "S", note: str = ""):
+            """Order."""
+
+    signature = tools_of(Bakery())["order"].signature
+    await serving(bench, "groq:openai/gpt-oss-120b", [call("order", item="bun", size=None, note=None)])
+
+    [made] = (await bench.ask(tools=[signature.schema])).message.calls
+
+    assert signature.validate(json.loads(made.arguments)) == {"item": "bun", "size": "S", "note": ""}
+    assert "null" not in json.dumps(signature.schema.parameters)
 
 
 async def test_an_engines_default_effort_yields_to_the_suffix(bench):

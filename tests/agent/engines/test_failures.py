@@ -37,6 +37,7 @@ CASES = [
     ("openai", error(429, code="project_spend_limit_exceeded"), SPENT),
     ("openai", error(429, code="organization_usage_limit_exceeded"), SPENT),
     ("openai", error(429, code="rate_limit_exceeded"), PASSING),
+    ("openai", error(429, message="Request too large for m on tokens per min (TPM)"), Failure.OVERFLOW),
     ("openai", error(400, code="context_length_exceeded"), Failure.OVERFLOW),
     ("openai", error(404, code="model_not_found"), Failure.UNKNOWN_MODEL),
     ("openai", error(400, code="unsupported_value", param="reasoning.effort"), Failure.BAD_REQUEST),
@@ -102,8 +103,9 @@ async def test_a_set_up_mistake_gets_one_line_that_says_what_to_set(bench, model
     assert remedy in str(raised.value)
 
 
-async def test_a_call_that_groq_could_not_parse_is_asked_for_again(bench):
-    await bench.serve("groq", [error(400, code="tool_use_failed"), "ok"])
+@pytest.mark.parametrize("code", ["tool_use_failed", "output_parse_failed"])
+async def test_a_call_that_groq_could_not_parse_is_asked_for_again(bench, code):
+    await bench.serve("groq", [error(400, code=code), "ok"])
     bench.use("groq:m")
     assert (await bench.ask()).message.text == "ok"
 

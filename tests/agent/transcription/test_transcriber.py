@@ -47,6 +47,12 @@ async def test_a_provider_gets_the_audio_and_the_language_only_when_it_is_known(
     assert speech.heard == [{**request, "language": "es"}, request]
 
 
+async def test_gpt_transcribe_gets_the_language_as_a_list(transcriber, speech, config):
+    config.update({"transcription.model": "ears:gpt-transcribe"})
+    await transcriber.transcribe(AUDIO, "es")
+    assert speech.heard[0]["languages[]"] == "es"
+
+
 async def test_contacts_notes_are_held_by_the_breaker_and_the_owners_are_not(
     transcriber, speech, config, home
 ):

@@ -47,7 +47,7 @@ async def test_the_chain_is_built_from_providers_and_models(bench):
     settings = bench.config().super_agent
     assert settings.model == "anthropic:claude-sonnet-5-6" and settings.model_fallback.enabled
     assert settings.model_fallback.models == (
-        "groq:llama-3.3-70b-versatile",
+        "groq:openai/gpt-oss-120b",
         "openrouter:mistralai/mistral-large",
         "openai:gpt-6-luna@low",
     )
