@@ -9,6 +9,9 @@ from agent.engines.scripted import call
 from agent.errors import DeskhandError
 from gateway.cli.main import deskhand
 from gateway.notices import Notice, Topic
+from gateway.privacy.retention import Retention
+from gateway.simulator.clock import VirtualClock
+from gateway.whatsapp.books.books import Books
 from gateway.whatsapp.records import Author
 from gateway.whatsapp.reports.digest import CHAT_TOPIC
 from tests.support.errands import running_errands
@@ -83,6 +86,23 @@ async def test_old_messages_go_but_not_what_recognition_cards_and_reports_rest_o
         "ana-5",
         "back again",
     ]
+
+
+async def test_a_clock_far_ahead_deletes_nothing_until_it_has_stayed_there_a_week(errands):
+    for number in range(5):
+        errands.app.receive("Ana", f"ana-{number}")
+    await errands.round()
+    await errands.daemon.telegram.notices.flushed()
+    books, everything = errands.daemon.whatsapp.books, await texts_kept(errands)
+
+    async def kept_after_a_start(days_ahead):
+        clock = VirtualClock(books.clock.now() + days_ahead * DAY)
+        await Retention(Books(books.database, clock, books.config)).sweep()
+        return await texts_kept(errands)
+
+    for days_ahead in (0, 365, 366, 371, 0, 400, 406):
+        assert await kept_after_a_start(days_ahead) == everything, days_ahead
+    assert everything - await kept_after_a_start(408) == {"ana-0", "ana-1"}
 
 
 async def test_forget_leaves_no_word_of_the_chat_on_disk_and_loses_nobody_elses(errands, home):
