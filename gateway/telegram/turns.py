@@ -6,6 +6,7 @@ from collections import Counter
 from agent.assistant import Assistant, Order, new_conversation_id
 from agent.channels import CHANNELS
 from agent.clock import Clock
+from agent.events import Event, FileShared
 from agent.language import Language, Phrase
 from agent.owner import Owner
 from agent.store.database import Database
@@ -78,6 +79,13 @@ class Turns:
     async def _answer(self, user: int, reading: Reading, guest: bool) -> Outcome:
         channel = CHANNELS["guest" if guest else "telegram"]
         progress = Progress(self._outbox, self._clock)
+        files: list[FileShared] = []
+
+        def listen(event: Event) -> None:
+            progress.listen(event)
+            if isinstance(event, FileShared):
+                files.append(event)
+
         async with progress.showing(self._bot, user, lambda: not guest and self._requests.chat_is_waiting):
             order = Order(
                 "\n\n".join(reading.paragraphs),
@@ -86,9 +94,15 @@ class Turns:
                 attachments=tuple(reading.attachments),
                 outside_text=reading.outside_text,
                 owner=None if guest else self._owner,
-                listener=None if guest else progress.listen,
+                listener=None if guest else listen,
             )
-            return (await self._assistant.answer(order)).outcome
+            try:
+                return (await self._assistant.answer(order)).outcome
+            except Exception:
+                # There is no reply for them to go with, and the conversation says that they went.
+                for file in files:
+                    await self._outbox.post(file_notice(file))
+                raise
 
     async def _conversation(self, user: int, channel: str) -> str:
         await self._database.run(

@@ -58,7 +58,8 @@ async def test_tool_starts_share_one_message_that_rolls_over_and_survives_a_429(
     assert len(progress) == 3 and progress[0].edits and all(message.quiet for message in progress)
 
 
-async def test_files_notes_and_verdicts_come_with_the_answer(console, tmp_path):
+@pytest.fixture
+def sharing(console, tmp_path):
     class Sharing:
         @tool(Effect.TELL_OWNER)
         async def send_file(self, context: Context) -> str:
@@ -69,6 +70,16 @@ async def test_files_notes_and_verdicts_come_with_the_answer(console, tmp_path):
 
     (tmp_path / "a.png").write_bytes(b"\x89PNG")
     console.assistant.catalog |= tools_of(Sharing())
+
+
+async def test_a_file_is_delivered_although_the_model_then_fails(console, sharing):
+    console.model.follow([call("send_file"), EngineError(Failure.UNAVAILABLE, "The provider is down")])
+    console.chat.write("Screenshot")
+    await console.chat.wait_for("The provider is down")
+    assert (await console.chat.wait_for("Your screen")).file.kind == "photo"
+
+
+async def test_files_notes_and_verdicts_come_with_the_answer(console, sharing):
     console.config.update({"super_agent.judge.continue_unfinished": True})
     console.model.follow(
         [call("send_file"), "Here it is.", '{"score": 0.9, "reasoning": "Fine", "missing": []}']
