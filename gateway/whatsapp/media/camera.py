@@ -71,8 +71,11 @@ class BubbleCamera:
         before = await self._frame(checking_for_owner=False)
         try:
             screenshot = await loan.screenshot()
-        finally:
-            after = await self._frame(checking_for_owner=True)
+        except DeskhandError:
+            # Not in a `finally`, where a failure of its own would swallow a cancellation.
+            await loan.check_for_owner()
+            raise
+        after = await self._frame(checking_for_owner=True)
         clear = {
             place: bubble
             for place, bubble in wanted.items()
