@@ -174,7 +174,8 @@ class Opener:
             stored = await file_bubbles(self._ledger, self._outbox, chat, reading.transcript, finding)
             if self._camera:
                 await self._camera.file(chat, reading.transcript, finding.fresh_from, stored)
-            if stored and (expected.chat or not _may_have_shown(visit, reading.transcript)):
+            is_fresh_sight = stored or not self._trail.has_just_read(chat.id)
+            if is_fresh_sight and (expected.chat or not _may_have_shown(visit, expected, reading.transcript)):
                 # The row that was tapped is out of date, or a namesake's, so it proves nothing later.
                 visit = replace(visit, preview="", time="")
             visit = await self._trail.record_stored(visit, chat.id)
@@ -201,9 +202,11 @@ class Opener:
         return last
 
 
-def _may_have_shown(visit: Visit, transcript: Transcript) -> bool:
+def _may_have_shown(visit: Visit, expected: Expectation, transcript: Transcript) -> bool:
     bubbles = transcript.bubbles
-    return bubbles[-1].kind != "text" or any(abbreviates(visit.preview, bubble.text) for bubble in bubbles)
+    # A row only describes a photo. That is too little to go by once no badge is left to show a wrong guess.
+    is_described = bool(bubbles) and bubbles[-1].kind != "text" and not expected.reopened
+    return is_described or any(abbreviates(visit.preview, bubble.text) for bubble in bubbles)
 
 
 def _may_concern(earlier: Visit, visit: Visit) -> bool:
