@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from itertools import pairwise
 
 from gateway.simulator import words
-from tests.support.schedules.people import NEVER, TAG
+from tests.support.schedules.people import GROUP_MEMBERS, NEVER, TAG
 
 _HEADING = re.compile(r"\W+? (.+?)(?: \(not opened\)| · .+)?")
 _HIDDEN = re.compile(r"\+(\d+) more|This chat came up .* (\d+)$")
@@ -17,6 +17,7 @@ _NOTIFIED = {
     for kind, label in (("missed_call", "[call]"), ("deleted", "[deleted]"))
     for language in ("en", "es", "pt")
 }
+_SENDER = re.compile(rf"^│ (({'|'.join(GROUP_MEMBERS)}): )?")
 _SIGNATURE = re.compile(r"\s+🤖 Automated assistant$")
 
 
@@ -59,7 +60,7 @@ def _lost(truth, lines, everything):
     shown, hidden, missing = Counter(), Counter(), defaultdict(list)
     for title, line in lines:
         if line.startswith("│"):
-            line = _NOTIFIED.get(line[2:], line)
+            line = _NOTIFIED.get(_SENDER.sub("", line), line)
             found, attachment = TAG.search(line), _ATTACHMENT.search(line)
             shown[title, found[0] if found else attachment[1] if attachment else line.split(" ")[-1]] += 1
         elif title == NEVER and line.startswith("This chat may have come up"):

@@ -9,6 +9,7 @@ from gateway.simulator.phone import BROWSER
 
 TAG = re.compile(r"\bqq[a-z]+\b")
 NEVER = "Doctor"
+GROUP_MEMBERS = ("Lu", "Max")
 
 _TITLES = ("Ana", "Ana", "Bo", "Cy 🎂", "Cy 🌷", "Dee", "+1 555 010 7788", NEVER)
 _ENDINGS = ("", "", "", "?", " 😀", "\nsecond line", " lorem" * 30, " lorem 🌷" * 70, " lorem" * 160)
@@ -67,7 +68,7 @@ class Contacts:
             # Landing between the last look and the tap that leaves, it would change nothing that can be seen.
             return
         for fields in burst:
-            sender = dice.choice(["Lu", "Max"]) if chat.group else None
+            sender = dice.choice(GROUP_MEMBERS) if chat.group else None
             message = self._app.receive(chat, **fields, sender=sender, notify=dice.random() < 0.8)
             self._truth.written.append((chat, message))
             self._note(f"{chat.title} {chat.jid[8:12]} writes {message.kind} {message.text[:20]!r}")
