@@ -7,6 +7,7 @@ from contextlib import suppress
 
 from agent.home import Home
 from gateway.doctor.findings import Finding
+from gateway.phone.dump import Part, UnreadableDump, read_windows
 from gateway.phone.failure import PhoneFailure, Trouble
 from gateway.phone.notifications import Notification
 from gateway.whatsapp.books.books import Books
@@ -16,9 +17,8 @@ from gateway.whatsapp.driver.rows import abbreviates, listed, whole_rows
 from gateway.whatsapp.driver.sending import Sender
 from gateway.whatsapp.driver.trail import Trail
 from gateway.whatsapp.records import OrderedBy, SendState, Step
-from gateway.whatsapp.screens.dump import Part, read_windows
 from gateway.whatsapp.screens.ids import Ids
-from gateway.whatsapp.screens.model import ChatList, Row, Search, UnreadableDump
+from gateway.whatsapp.screens.model import ChatList, Row, Search
 from gateway.whatsapp.screens.own_ids import own_ids_path
 from gateway.whatsapp.text import clean
 

@@ -9,12 +9,9 @@ from typing import TYPE_CHECKING
 from pydantic import SecretStr
 
 from agent.store.database import Database
+from gateway.phone.dump import PIN_FIELDS, SYSTEM_PACKAGES, Node, UnreadableDump, read_windows
 from gateway.phone.failure import PhoneFailure, Trouble
 from gateway.phone.state import PhoneState
-from gateway.whatsapp.screens.dump import Node, read_windows
-from gateway.whatsapp.screens.ids import DEFAULT_IDS
-from gateway.whatsapp.screens.model import UnreadableDump
-from gateway.whatsapp.screens.read import SYSTEM_PACKAGES
 
 if TYPE_CHECKING:
     from gateway.phone.loan import Loan
@@ -120,7 +117,7 @@ async def _await_pad(loan: "Loan", pauses: tuple[float, ...], *, showing: bool) 
 def _pin_field(xml: str) -> Node | None:
     with suppress(UnreadableDump):
         for window in read_windows(xml, {}):
-            if window.package in SYSTEM_PACKAGES and (field := window.part().find(DEFAULT_IDS.pin_entry)):
+            if window.package in SYSTEM_PACKAGES and (field := window.part().find(PIN_FIELDS)):
                 return field
     return None
 

@@ -2,26 +2,17 @@
 
 import re
 
+from gateway.phone.dump import dotted
+
 _MARKS = re.compile("[\u061c\u200b\u200c\u200e\u200f\u202a-\u202e\u2066-\u2069\ufeff]")
 # Persian and Indic spelling need U+200C inside a word; WhatsApp also uses it to hold an icon's place.
 _STRAY_MARKS = re.compile(f"(?!(?<=\\S)\u200c(?=\\w)){_MARKS.pattern}")
-_ASTRAL = re.compile("[\U00010000-\U0010ffff]")
 _NUMBER = re.compile(r"\d{1,9}(?:[.,\u066c\u00a0\u202f]\d{3}){0,2}")
 
 
 def clean(text: str) -> str:
     """The text as a person reads it: no invisible marks, plain spaces, no padding."""
     return _STRAY_MARKS.sub("", text).replace("\u00a0", " ").replace("\u202f", " ").strip()
-
-
-def dotted(text: str) -> str:
-    """The text as uiautomator2 dumps it, with a dot for each half of a surrogate pair."""
-    return _ASTRAL.sub("..", text)
-
-
-def emoji_of(text: str) -> str:
-    """All that a dump would lose of the text."""
-    return "".join(_ASTRAL.findall(text))
 
 
 def comparable(text: str) -> str:

@@ -82,8 +82,8 @@ def capture(file: Path, name: str | None) -> None:
 def inspect(file: Path, as_json: bool) -> None:
     """Show what Deskhand reads in a saved screen dump, with your own ids if you gave any."""
     from agent.files import read_owner_file
+    from gateway.phone.dump import MAX_DUMP_CHARACTERS
     from gateway.whatsapp.screens import report
-    from gateway.whatsapp.screens.dump import MAX_DUMP_CHARACTERS
     from gateway.whatsapp.screens.own_ids import read_own_ids
     from gateway.whatsapp.screens.read import read_screen
 

@@ -4,7 +4,8 @@ import re
 from enum import StrEnum
 
 from agent.errors import DeskhandError
-from gateway.phone.tools.outline import SYSTEM_UI, Item, Outline
+from gateway.phone.dump import SYSTEM_UI
+from gateway.phone.tools.outline import Item, Outline
 
 _LEADS_TO_WHATSAPP = re.compile(r"whats\W?app|\bwa\.(?:me|link)\b", re.IGNORECASE)
 _SHARE_SHEETS = re.compile(r"android|.*\.(?:intentresolver|sharelive|chooser)")

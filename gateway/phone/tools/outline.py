@@ -5,13 +5,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import product
 
+from gateway.phone.dump import SYSTEM_UI, Bounds, Node, read_windows
 from gateway.phone.loan import Point
 from gateway.whatsapp.deciding.codes import masked
-from gateway.whatsapp.screens.dump import Node, read_windows
-from gateway.whatsapp.screens.model import Bounds
 from gateway.whatsapp.text import clean
-
-SYSTEM_UI = "com.android.systemui"
 
 _FIELDS = ("EditText", "AutoCompleteTextView")
 _SHARES = (0.5, 0.25, 0.75, 0.1, 0.9)

@@ -6,13 +6,12 @@ import math
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 
+from gateway.phone.dump import Bounds, UnreadableDump, dotted
 from gateway.phone.failure import PhoneFailure, Trouble
 from gateway.phone.link import Link
 from gateway.phone.loan import Loan, borrow
 from gateway.phone.state import STATE_COMMAND, read_state
 from gateway.phone.tools.outline import Outline, TrueWords, outline_of
-from gateway.whatsapp.screens.model import Bounds, UnreadableDump
-from gateway.whatsapp.text import dotted
 
 log = logging.getLogger(__name__)
 

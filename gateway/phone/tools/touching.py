@@ -9,13 +9,13 @@ from pydantic import Field
 
 from agent.errors import DeskhandError
 from agent.tools.tool import Context, Effect, Intent, Output, tool
+from gateway.phone.dump import Bounds
 from gateway.phone.failure import PhoneFailure
 from gateway.phone.loan import Loan, Point
 from gateway.phone.tools import limits
 from gateway.phone.tools.limits import Barred
 from gateway.phone.tools.outline import Item, Outline
 from gateway.phone.tools.session import Session
-from gateway.whatsapp.screens.model import Bounds
 
 SessionOf = Callable[[str | None], Awaitable[Session]]
 Way = Literal["up", "down", "left", "right"]

@@ -4,13 +4,12 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import TypeVar
 
+from gateway.phone.dump import Bounds, TrueTexts, UnreadableDump
 from gateway.phone.failure import PhoneFailure, Trouble
 from gateway.phone.loan import Loan, Point
-from gateway.whatsapp.screens.dump import TrueTexts
 from gateway.whatsapp.screens.ids import DEFAULT_IDS, Ids
 from gateway.whatsapp.screens.model import (
     Blocker,
-    Bounds,
     ChatList,
     Conversation,
     Dialog,
@@ -19,7 +18,6 @@ from gateway.whatsapp.screens.model import (
     Screen,
     Search,
     TextNode,
-    UnreadableDump,
 )
 from gateway.whatsapp.screens.read import dotted_ids, read_screen
 from gateway.whatsapp.text import comparable

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 
+from gateway.phone.dump import dotted
 from gateway.phone.failure import PhoneFailure
 from gateway.whatsapp.driver.app import App
 from gateway.whatsapp.driver.opening import OpenChat, Opener
@@ -10,7 +11,7 @@ from gateway.whatsapp.outbox import Outbox
 from gateway.whatsapp.records import Obstacle, Send, SendState, Step
 from gateway.whatsapp.screens.model import Conversation
 from gateway.whatsapp.screens.model import Message as Bubble
-from gateway.whatsapp.text import clean, comparable, dotted
+from gateway.whatsapp.text import clean, comparable
 
 
 class Sender:

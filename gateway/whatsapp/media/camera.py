@@ -7,12 +7,13 @@ import logging
 from collections.abc import Sequence
 
 from agent.errors import DeskhandError
+from gateway.phone.dump import Bounds
 from gateway.whatsapp.driver.app import App
 from gateway.whatsapp.driver.transcript import Transcript, same_words
 from gateway.whatsapp.ledger import Ledger
 from gateway.whatsapp.media.framing import Frame, frame_of
 from gateway.whatsapp.records import Author, Chat, ChatKind
-from gateway.whatsapp.screens.model import Bounds, Conversation
+from gateway.whatsapp.screens.model import Conversation
 from gateway.whatsapp.screens.model import Message as Bubble
 
 log = logging.getLogger(__name__)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from agent.language import Language, Phrase
 from gateway.notices import Bold, Notice, Span, Topic
+from gateway.phone.dump import emoji_of
 from gateway.whatsapp.books.backlog import OldChat
 from gateway.whatsapp.books.decisions import Action, Decision
 from gateway.whatsapp.books.glimpses import Glimpse, mark_of
@@ -14,7 +15,6 @@ from gateway.whatsapp.reports.news import ChatNews, News
 from gateway.whatsapp.reports.outages import news_of
 from gateway.whatsapp.reports.quoting import SOMEONE, Line, excerpt, heading, one_line, spans_of
 from gateway.whatsapp.reports.wording import RULES, fate_of
-from gateway.whatsapp.text import emoji_of
 
 CHAT_TOPIC = "whatsapp-chat"
 """Its id is a chat's, the `mark_of` a message that was only relayed, or empty if there is no one chat."""

@@ -3,9 +3,9 @@
 import re
 from dataclasses import dataclass
 
-from gateway.whatsapp.screens.dump import Node, Part
+from gateway.phone.dump import Bounds, Node, Part
 from gateway.whatsapp.screens.ids import Ids
-from gateway.whatsapp.screens.model import Bounds, Direction, Kind, Message, Quote, Viewport
+from gateway.whatsapp.screens.model import Direction, Kind, Message, Quote, Viewport
 from gateway.whatsapp.text import clean
 
 # Shares of the list's width. A bubble hugs its own side at about 4%; a group's photos push it in to 11%.

@@ -3,8 +3,8 @@
 import re
 from xml.etree import ElementTree
 
-from gateway.whatsapp.screens.dump import read_windows
-from gateway.whatsapp.screens.ids import PACKAGES, Ids, short_id
+from gateway.phone.dump import read_windows, short_id
+from gateway.whatsapp.screens.ids import PACKAGES, Ids
 
 # Everything else is replaced, so an attribute or an id that is new to us cannot leak.
 _STRUCTURE = {"class", "package", "resource-id", "bounds", "index", "drawing-order", "display-id", "rotation"}

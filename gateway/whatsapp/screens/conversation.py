@@ -3,8 +3,8 @@
 import re
 from dataclasses import dataclass, field, replace
 
+from gateway.phone.dump import Node, Part
 from gateway.whatsapp.screens.bubbles import GROUP_MARGIN, Layout, read_bubble
-from gateway.whatsapp.screens.dump import Node, Part
 from gateway.whatsapp.screens.ids import Ids
 from gateway.whatsapp.screens.model import Conversation, Message, TextNode, UnreadDivider, Viewport
 from gateway.whatsapp.text import first_number

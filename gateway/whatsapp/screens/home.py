@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from gateway.whatsapp.screens.dump import Node, Part
+from gateway.phone.dump import Node, Part
 from gateway.whatsapp.screens.ids import Ids
 from gateway.whatsapp.screens.model import ChatList, Filter, Other, Row, Search, Tab, TextNode, Viewport
 from gateway.whatsapp.screens.rows import read_rows

@@ -4,10 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 
 from agent.errors import DeskhandError
+from gateway.phone.dump import PIN_FIELDS, Names, short_id
 
 PACKAGES = ("com.whatsapp", "com.whatsapp.w4b")
-
-Names = tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -142,7 +141,7 @@ class Ids:
         "device_entry_icon_view",
     )
     not_lock: Names = ("keyguard_long_press", "keyguard_message_area_container", "keyguard_root_view")
-    pin_entry: Names = ("pinEntry", "passwordEntry")
+    pin_entry: Names = PIN_FIELDS
     shade: Names = ("quick_qs_panel", "quick_settings_panel")
 
     # Not ids: a waiting message's clock differs from a tick only in its description.
@@ -169,7 +168,3 @@ def with_overrides(overrides: Mapping[str, object]) -> Ids:
             raise DeskhandError(f"{role} must be a resource id or a list of them")
         changed[role] = (*(short_id(str(name)) for name in names), *getattr(DEFAULT_IDS, role))
     return replace(DEFAULT_IDS, **changed)
-
-
-def short_id(resource_id: str) -> str:
-    return resource_id.rpartition(":id/")[2]

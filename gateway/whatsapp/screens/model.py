@@ -1,32 +1,9 @@
 """What a screen shows. Texts are raw, invisible marks included; None means absent or not knowable."""
 
 from dataclasses import dataclass
-from typing import ClassVar, Literal, NamedTuple
+from typing import ClassVar, Literal
 
-from agent.errors import DeskhandError
-
-
-class UnreadableDump(DeskhandError):
-    """The dump is empty, broken or past a limit, so it says nothing about the screen."""
-
-
-class Bounds(NamedTuple):
-    left: int
-    top: int
-    right: int
-    bottom: int
-
-    @property
-    def centre(self) -> tuple[int, int]:
-        return (self.left + self.right) // 2, (self.top + self.bottom) // 2
-
-    @property
-    def width(self) -> int:
-        return self.right - self.left
-
-    @property
-    def height(self) -> int:
-        return self.bottom - self.top
+from gateway.phone.dump import Bounds
 
 
 @dataclass(frozen=True)

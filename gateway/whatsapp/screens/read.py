@@ -2,13 +2,11 @@
 
 from typing import get_args
 
+from gateway.phone.dump import SYSTEM_PACKAGES, Node, Part, TrueTexts, read_windows
 from gateway.whatsapp.screens.conversation import read_conversation
-from gateway.whatsapp.screens.dump import Node, Part, TrueTexts, read_windows
 from gateway.whatsapp.screens.home import read_home, read_search
 from gateway.whatsapp.screens.ids import DEFAULT_IDS, PACKAGES, Ids
 from gateway.whatsapp.screens.model import Blocker, BlockerReason, Dialog, Lock, Other, Screen, TextNode
-
-SYSTEM_PACKAGES = ("com.android.systemui", "com.android.keyguard")
 
 
 def read_screen(

@@ -1,8 +1,8 @@
 """The rows of the chat list and of search results."""
 
-from gateway.whatsapp.screens.dump import Node, Part
+from gateway.phone.dump import Bounds, Node, Part
 from gateway.whatsapp.screens.ids import Ids
-from gateway.whatsapp.screens.model import Bounds, Row
+from gateway.whatsapp.screens.model import Row
 from gateway.whatsapp.text import clean, first_number
 
 MIN_TAP_HEIGHT = 24

@@ -6,11 +6,11 @@ from click.testing import CliRunner
 
 from agent.errors import DeskhandError
 from gateway.cli.main import deskhand
+from gateway.phone.dump import read_windows
 from gateway.settings import open_config
 from gateway.simulator.adb.server import AdbServer
 from gateway.simulator.phone import VirtualPhone
 from gateway.whatsapp.screens.capture import without_personal_text
-from gateway.whatsapp.screens.dump import read_windows
 from gateway.whatsapp.screens.ids import DEFAULT_IDS
 from gateway.whatsapp.screens.read import read_screen
 

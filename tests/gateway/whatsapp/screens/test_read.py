@@ -7,8 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from agent.errors import DeskhandError
+from gateway.phone.dump import UnreadableDump
 from gateway.whatsapp.screens.ids import DEFAULT_IDS, with_overrides
-from gateway.whatsapp.screens.model import Quote, UnreadableDump, UnreadDivider
+from gateway.whatsapp.screens.model import Quote, UnreadDivider
 from gateway.whatsapp.screens.read import dotted_ids, read_screen
 from gateway.whatsapp.screens.report import as_json, as_text
 

@@ -4,21 +4,49 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 from xml.parsers import expat
 
-from gateway.whatsapp.screens.ids import Names, short_id
-from gateway.whatsapp.screens.model import Bounds, UnreadableDump
-from gateway.whatsapp.text import dotted
+from agent.errors import DeskhandError
 
 # The largest real dump that we have is 133 KB, and the deepest has 24 levels.
 MAX_DUMP_CHARACTERS = 4_000_000
 MAX_DEPTH = 120
 MAX_NODES = 10_000
 
+SYSTEM_UI = "com.android.systemui"
+SYSTEM_PACKAGES = (SYSTEM_UI, "com.android.keyguard")
+PIN_FIELDS = ("pinEntry", "passwordEntry")
+
+_ASTRAL = re.compile("[\U00010000-\U0010ffff]")
 _BOUNDS = re.compile(r"\[(-?\d{1,10}),(-?\d{1,10})\]\[(-?\d{1,10}),(-?\d{1,10})\]")
 _EMPTY = "the screen dump is empty"
 
+Names = tuple[str, ...]
 TrueTexts = Mapping[str, Sequence[str | None]]
+
+
+class UnreadableDump(DeskhandError):
+    """The dump is empty, broken or past a limit, so it says nothing about the screen."""
+
+
+class Bounds(NamedTuple):
+    left: int
+    top: int
+    right: int
+    bottom: int
+
+    @property
+    def centre(self) -> tuple[int, int]:
+        return (self.left + self.right) // 2, (self.top + self.bottom) // 2
+
+    @property
+    def width(self) -> int:
+        return self.right - self.left
+
+    @property
+    def height(self) -> int:
+        return self.bottom - self.top
 
 
 @dataclass(eq=False, slots=True)
@@ -103,6 +131,20 @@ def read_windows(xml: str, true_texts: TrueTexts) -> list[Node]:
     if not tree.windows:
         raise UnreadableDump(_EMPTY)
     return tree.windows
+
+
+def short_id(resource_id: str) -> str:
+    return resource_id.rpartition(":id/")[2]
+
+
+def dotted(text: str) -> str:
+    """The text as uiautomator2 dumps it, with a dot for each half of a surrogate pair."""
+    return _ASTRAL.sub("..", text)
+
+
+def emoji_of(text: str) -> str:
+    """All that a dump would lose of the text."""
+    return "".join(_ASTRAL.findall(text))
 
 
 class _Tree:
