@@ -7,8 +7,8 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 
 from gateway.privacy.copies import drop_old_turns, expire_reports, leave_no_trace
-from gateway.whatsapp.ages import DAY, HOUR
 from gateway.whatsapp.books.books import Books
+from gateway.whatsapp.deciding.ages import DAY, HOUR
 
 log = logging.getLogger(__name__)
 

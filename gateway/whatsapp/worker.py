@@ -10,9 +10,9 @@ from agent.home import Home
 from gateway.phone.failure import PhoneFailure, Trouble
 from gateway.phone.phones import Phones
 from gateway.phone.settings import PhoneSettings
-from gateway.whatsapp.ages import DAY
 from gateway.whatsapp.books.books import Books
 from gateway.whatsapp.books.troubles import Subject
+from gateway.whatsapp.deciding.ages import DAY
 from gateway.whatsapp.deciding.desk import Desk
 from gateway.whatsapp.deciding.policy import Mode
 from gateway.whatsapp.hearing import relay

@@ -5,8 +5,8 @@ import json
 from collections.abc import AsyncIterator
 from typing import TextIO
 
-from gateway.whatsapp import ages
 from gateway.whatsapp.books.books import Books
+from gateway.whatsapp.deciding import ages
 from gateway.whatsapp.ledger import message_from
 from gateway.whatsapp.records import Chat
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from agent.clock import Clock
 from agent.store.database import Database, Row
-from gateway.whatsapp.ages import DAY
+from gateway.whatsapp.deciding.ages import DAY
 from gateway.whatsapp.deciding.policy import Rule
 from gateway.whatsapp.ledger import message_from
 from gateway.whatsapp.records import Message

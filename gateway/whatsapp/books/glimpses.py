@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from agent.clock import Clock
 from agent.store.database import Database, Row
 from gateway.phone.dump import emoji_of
-from gateway.whatsapp.ages import DAY
 from gateway.whatsapp.books.names import is_named_in, name_of
+from gateway.whatsapp.deciding.ages import DAY
 from gateway.whatsapp.records import Chat, Message
 from gateway.whatsapp.text import comparable
 

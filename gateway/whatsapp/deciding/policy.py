@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from agent.language import Language, Phrase
-from gateway.whatsapp.ages import DAY, HOUR
+from gateway.whatsapp.deciding.ages import DAY, HOUR
 from gateway.whatsapp.deciding.guard import flaw_in
 from gateway.whatsapp.records import Chat, ChatKind, Message, OrderedBy, Send
 

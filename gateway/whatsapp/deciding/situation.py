@@ -2,11 +2,10 @@
 
 from dataclasses import dataclass
 
-from gateway.whatsapp import ages
 from gateway.whatsapp.books.books import Books
 from gateway.whatsapp.books.decisions import Decision
 from gateway.whatsapp.books.troubles import Subject
-from gateway.whatsapp.deciding import policy
+from gateway.whatsapp.deciding import ages, policy
 from gateway.whatsapp.deciding.policy import Situation
 from gateway.whatsapp.records import Author, Chat, Message, SendState
 from gateway.whatsapp.text import comparable

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from gateway.whatsapp.ages import seconds_into_day
+from gateway.whatsapp.deciding.ages import seconds_into_day
 from gateway.whatsapp.media.voice_folder import VoiceFile, VoiceFolder
 
 _DAY = 24 * 60

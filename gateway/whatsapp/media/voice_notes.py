@@ -12,9 +12,9 @@ from gateway.phone.failure import PhoneFailure
 from gateway.phone.notifications import Notification
 from gateway.phone.phones import Phones
 from gateway.phone.settings import PhoneSettings
-from gateway.whatsapp.ages import DAY, HOUR
 from gateway.whatsapp.books.books import Books
 from gateway.whatsapp.books.names import name_of
+from gateway.whatsapp.deciding.ages import DAY, HOUR
 from gateway.whatsapp.ledger import message_from
 from gateway.whatsapp.media.follow_ups import FollowUps, Outcome
 from gateway.whatsapp.media.matching import InDoubt, Note, file_of, minute_of_day, seconds_in

@@ -13,11 +13,11 @@ from agent.errors import DeskhandError
 from agent.store.words import folded
 from agent.tools.tool import Context, Effect, Output, tool
 from agent.turn import Turn
-from gateway.whatsapp import ages
 from gateway.whatsapp.archive.directory import Entry, Unclear, directory, one_of
 from gateway.whatsapp.books.books import Books
 from gateway.whatsapp.books.glimpses import Glimpse
 from gateway.whatsapp.books.names import name_of
+from gateway.whatsapp.deciding import ages
 from gateway.whatsapp.deciding.codes import masked
 from gateway.whatsapp.deciding.policy import Mode
 from gateway.whatsapp.ledger import message_from

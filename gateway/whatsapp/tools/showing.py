@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 from agent.calls import MAX_RESULT_CHARS
 from agent.tools.tool import Output
-from gateway.whatsapp import ages
 from gateway.whatsapp.books.books import Books
 from gateway.whatsapp.books.glimpses import Glimpse
 from gateway.whatsapp.books.troubles import Subject
+from gateway.whatsapp.deciding import ages
 from gateway.whatsapp.deciding.codes import masked
 from gateway.whatsapp.records import Author, Message
 from gateway.whatsapp.reports.outages import news_of
