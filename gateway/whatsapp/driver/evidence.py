@@ -7,7 +7,7 @@ from gateway.phone.notifications import Notification
 from gateway.whatsapp.driver.rows import abbreviates
 from gateway.whatsapp.driver.transcript import Transcript, same_words
 from gateway.whatsapp.records import Chat, ChatKind, Message
-from gateway.whatsapp.screens.model import Message as Bubble
+from gateway.whatsapp.screens.model import Bubble
 from gateway.whatsapp.text import clean
 
 

@@ -9,7 +9,7 @@ from gateway.whatsapp.driver.transcript import Transcript, same_words
 from gateway.whatsapp.ledger import Ledger
 from gateway.whatsapp.outbox import Outbox
 from gateway.whatsapp.records import Author, Chat, ChatKind, Send, SendState
-from gateway.whatsapp.screens.model import Message as Bubble
+from gateway.whatsapp.screens.model import Bubble
 from gateway.whatsapp.text import clean
 
 

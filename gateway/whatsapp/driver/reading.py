@@ -10,8 +10,7 @@ from gateway.whatsapp.driver.evidence import Candidate, Expectation, Finding, we
 from gateway.whatsapp.driver.transcript import Transcript, has_moved, short_step
 from gateway.whatsapp.media.hook import Camera
 from gateway.whatsapp.records import ChatKind
-from gateway.whatsapp.screens.model import Conversation
-from gateway.whatsapp.screens.model import Message as Bubble
+from gateway.whatsapp.screens.model import Bubble, Conversation
 from gateway.whatsapp.text import comparable
 
 MOST_PAGES = 1000

@@ -9,8 +9,7 @@ from gateway.whatsapp.driver.opening import OpenChat, Opener
 from gateway.whatsapp.driver.transcript import Transcript
 from gateway.whatsapp.outbox import Outbox
 from gateway.whatsapp.records import Obstacle, Send, SendState, Step
-from gateway.whatsapp.screens.model import Conversation
-from gateway.whatsapp.screens.model import Message as Bubble
+from gateway.whatsapp.screens.model import Bubble, Conversation
 from gateway.whatsapp.text import clean, comparable
 
 

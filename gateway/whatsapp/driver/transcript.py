@@ -12,8 +12,7 @@ from itertools import combinations
 
 from gateway.phone.dump import dotted
 from gateway.whatsapp.records import Author, Message
-from gateway.whatsapp.screens.model import Conversation
-from gateway.whatsapp.screens.model import Message as Bubble
+from gateway.whatsapp.screens.model import Bubble, Conversation
 from gateway.whatsapp.text import comparable
 
 # A long text is shown cut short until "Read more" is tapped, so only its start can be compared.

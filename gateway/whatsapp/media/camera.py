@@ -13,8 +13,7 @@ from gateway.whatsapp.driver.transcript import Transcript, same_words
 from gateway.whatsapp.ledger import Ledger
 from gateway.whatsapp.media.framing import Frame, frame_of
 from gateway.whatsapp.records import Author, Chat, ChatKind
-from gateway.whatsapp.screens.model import Conversation
-from gateway.whatsapp.screens.model import Message as Bubble
+from gateway.whatsapp.screens.model import Bubble, Conversation
 
 log = logging.getLogger(__name__)
 

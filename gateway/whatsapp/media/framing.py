@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from gateway.phone.dump import Bounds, read_windows
 from gateway.whatsapp.driver.transcript import same_words
 from gateway.whatsapp.screens.ids import Ids
-from gateway.whatsapp.screens.model import Conversation, Screen
-from gateway.whatsapp.screens.model import Message as Bubble
+from gateway.whatsapp.screens.model import Bubble, Conversation, Screen
 from gateway.whatsapp.screens.read import read_screen
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from gateway.phone.dump import Bounds, Node, Part
 from gateway.whatsapp.screens.ids import Ids
-from gateway.whatsapp.screens.model import Direction, Kind, Message, Quote, Viewport
+from gateway.whatsapp.screens.model import Bubble, Direction, Kind, Quote, Viewport
 from gateway.whatsapp.text import clean
 
 # Shares of the list's width. A bubble hugs its own side at about 4%; a group's photos push it in to 11%.
@@ -31,7 +31,7 @@ class Layout:
         return (right, left) if self.right_to_left else (left, right)
 
 
-def read_bubble(row: Node, body: Part, layout: Layout, ids: Ids, day: str | None) -> Message:
+def read_bubble(row: Node, body: Part, layout: Layout, ids: Ids, day: str | None) -> Bubble:
     """`body` is the row less its dividers, quote and reactions. The sender is only the one it names."""
     whole = row.part()
     frame = body.bounds(ids.bubble)
@@ -46,7 +46,7 @@ def read_bubble(row: Node, body: Part, layout: Layout, ids: Ids, day: str | None
     # With no frame, a sender's name may be just above what shows.
     top = bounds.top if frame else row.bounds.top
     bottom = bounds.bottom if frame or time else row.bounds.bottom
-    return Message(
+    return Bubble(
         direction="out" if tick else _side(body, bounds, layout, ids),
         sender=body.text(ids.sender),
         names_sender=body.has(ids.sender),

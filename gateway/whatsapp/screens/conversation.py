@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from gateway.phone.dump import Node, Part
 from gateway.whatsapp.screens.bubbles import GROUP_MARGIN, Layout, read_bubble
 from gateway.whatsapp.screens.ids import Ids
-from gateway.whatsapp.screens.model import Conversation, Message, TextNode, UnreadDivider, Viewport
+from gateway.whatsapp.screens.model import Bubble, Conversation, TextNode, UnreadDivider, Viewport
 from gateway.whatsapp.text import first_number
 
 # A share of the list's width. Blank rows lower than this are padding.
@@ -73,7 +73,7 @@ class _History:
 
     layout: Layout
     ids: Ids
-    messages: list[Message] = field(default_factory=list)
+    messages: list[Bubble] = field(default_factory=list)
     days: list[str] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
     unread_divider: UnreadDivider | None = None

@@ -75,7 +75,7 @@ class Quote:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Message:
+class Bubble:
     direction: Direction
     # In a group, carried down a run of bubbles. In a direct chat, the title.
     sender: str | None
@@ -176,7 +176,7 @@ class Conversation(_Screen):
     subtitle: str | None
     # A group's marks are on screen. False does not prove a direct chat.
     group: bool
-    messages: tuple[Message, ...]
+    messages: tuple[Bubble, ...]
     unread_divider: UnreadDivider | None
     date_dividers: tuple[str, ...]
     system_notices: tuple[str, ...]

@@ -4,7 +4,7 @@ import json
 from dataclasses import fields, is_dataclass
 from typing import Any
 
-from gateway.whatsapp.screens.model import Blocker, ChatList, Conversation, Message, Row, Screen, Search
+from gateway.whatsapp.screens.model import Blocker, Bubble, ChatList, Conversation, Row, Screen, Search
 from gateway.whatsapp.text import clean
 
 
@@ -66,7 +66,7 @@ def _conversation_lines(chat: Conversation) -> list[str]:
     return [f"{'group' if chat.group else 'chat'}: {_quoted(chat.title)}", *lines, box]
 
 
-def _message_line(message: Message) -> str:
+def _message_line(message: Bubble) -> str:
     parts = [
         clean(message.time or ""),
         _quoted(message.sender) if message.names_sender else "",
