@@ -117,9 +117,9 @@ class InboxRoutes:
             "at": decision.decided_at,
             "action": decision.action,
             "urgent": bool(decision.urgent),
-            "outcome": plain_text(outcome_of(decision, self._language) or ()),
+            "outcome": plain_text(outcome_of(decision, self._books.language) or ()),
             "send": send
-            and {"text": send.text, "state": send.state, "status": fate_of(send, self._language)},
+            and {"text": send.text, "state": send.state, "status": fate_of(send, self._books.language)},
         }
 
     async def _about(self, stretch: Card | Decision) -> dict[str, Any]:
@@ -127,9 +127,5 @@ class InboxRoutes:
         messages = await self._books.decisions.written(chat.id, stretch.first_message, stretch.last_message)
         return {
             "chat": {"id": chat.id, "title": chat.title, "phone": chat.phone},
-            "messages": [shown_message(message, self._language) for message in messages],
+            "messages": [shown_message(message, self._books.language) for message in messages],
         }
-
-    @property
-    def _language(self) -> Language:
-        return self._books.config().user.language

@@ -66,7 +66,7 @@ class WhatsAppChatRoutes:
         return web.json_response({"mode": settings.mode, "paused": settings.paused})
 
     async def _list(self, request: web.Request) -> web.Response:
-        books, language = self._books, self._books.config().user.language
+        books, language = self._books, self._books.language
         rules = {name_of(rule.title): rule for rule in await books.rules.all()}
         chats = {row["id"]: row for row in await books.database.all("SELECT * FROM chats")}
         latest = await books.database.all(
@@ -88,7 +88,7 @@ class WhatsAppChatRoutes:
             "SELECT * FROM chat_messages WHERE chat_id = ? AND id < ? ORDER BY id DESC LIMIT ?",
             [chat["id"], before_in(request), PAGE_MESSAGES],
         )
-        language = books.config().user.language
+        language = books.language
         page = {
             "messages": [shown_message(message_from(row), language) for row in reversed(rows)],
             "before": rows[-1]["id"] if len(rows) == PAGE_MESSAGES else None,

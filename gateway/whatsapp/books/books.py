@@ -3,6 +3,7 @@
 from datetime import datetime
 
 from agent.clock import Clock
+from agent.language import Language
 from agent.store.database import Database
 from gateway.whatsapp.books.backlog import Backlog
 from gateway.whatsapp.books.cards import Card, Cards
@@ -36,6 +37,10 @@ class Books:
 
     async def migrate(self) -> None:
         await self.database.migrate("whatsapp", MIGRATIONS)
+
+    @property
+    def language(self) -> Language:
+        return self.config().user.language
 
     def local_time(self, moment: float | None = None) -> datetime:
         return datetime.fromtimestamp(moment or self.clock.now(), self.config().user.zone)

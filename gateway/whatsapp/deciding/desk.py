@@ -77,7 +77,7 @@ class Desk:
         return False
 
     async def own_up(self, row: ListedChat) -> None:
-        await self._notices.post(lost_badge_notice(row.title, None, self._books.config().user.language))
+        await self._notices.post(lost_badge_notice(row.title, None, self._books.language))
 
     async def note_read_only(self, chat: Chat, notice: str, *, had_box: bool) -> None:
         if policy.shows_restriction(chat, notice, had_box=had_box):
@@ -111,8 +111,9 @@ class Desk:
     async def _report_lost_badge(self, batch: Batch) -> None:
         """A chat that is to stay closed came up all the same. Only the loss of its badge is reported."""
         if batch.news:
-            language = self._books.config().user.language
-            await self._notices.post(lost_badge_notice(batch.chat.title, len(batch.news), language))
+            await self._notices.post(
+                lost_badge_notice(batch.chat.title, len(batch.news), self._books.language)
+            )
         await self._books.ledger.mark_decided(batch.chat.id, batch.last_id)
 
     async def _take_in(self, batch: Batch) -> None:
@@ -130,7 +131,7 @@ class Desk:
         found = zip(batch.messages, codes_in([message.text for message in batch.messages]), strict=True)
         if coded := [(message, codes) for message, codes in found if codes and message in untold]:
             texts = [(message.text, codes) for message, codes in coded]
-            await self._notices.post(code_notice(chat.title, texts, books.config().user.language))
+            await self._notices.post(code_notice(chat.title, texts, books.language))
             await books.decisions.mark_told(message for message, _ in coded)
 
     async def _ask_model(self, batch: Batch, situation: Situation) -> Verdict | Rule:
@@ -161,7 +162,7 @@ class Desk:
             earlier=[_said(message) for message in batch.messages if message.id < batch.waiting[0].id],
             now=books.local_time(),
             identity=self._identity(),
-            language=books.config().user.language,
+            language=books.language,
             facts=await self._facts(),
             note="" if has_namesake else (await books.rules.of(chat.title)).note,
             introduced=await is_introduced(books, chat),
@@ -217,7 +218,7 @@ class Desk:
     async def _queue(self, batch: Batch, text: str) -> int:
         books, chat = self._books, batch.chat
         if not await is_introduced(books, chat):
-            text = policy.disclosed(text, books.config().user.language)
+            text = policy.disclosed(text, books.language)
         key = f"reply:{chat.id}:{batch.last_id}"
         send = await books.outbox.queue(
             chat, text, key=key, ordered_by=OrderedBy.ASSISTANT, after_message=batch.last_id

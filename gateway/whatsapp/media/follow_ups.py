@@ -74,7 +74,7 @@ class FollowUps:
                     [outcome, None if codes else words, message.id],
                 )
                 if kept and codes:
-                    title, language = (await books.ledger.chat(message.chat_id)).title, self._language
+                    title, language = (await books.ledger.chat(message.chat_id)).title, self._books.language
                     spans = code_notice(title, [(words, codes)], language).spans
                     await self._notices.post(Notice((*spans, "\n", Bold(f"🎤 {_TRANSCRIPT(language)}"))))
             await self.post(phone)
@@ -95,7 +95,7 @@ class FollowUps:
         for row in chosen:
             lines = [_title("🖼", row), *in_full(one_line(row["text"], _CAPTION_LENGTH))]
             if row is chosen[-1] and len(rows) > len(chosen):
-                lines.append([Bold(_MORE_PHOTOS(self._language))])
+                lines.append([Bold(_MORE_PHOTOS(self._books.language))])
             await self._notices.post(
                 Notice(spans_of(lines), topic=_topic([row]), photo=row["jpeg"], quiet=True)
             )
@@ -104,7 +104,7 @@ class FollowUps:
 
     async def _post_transcripts(self, rows: list[Row]) -> None:
         if rows:
-            spans = spans_of(*(_transcript(row, self._language) for row in rows))
+            spans = spans_of(*(_transcript(row, self._books.language) for row in rows))
             await self._notices.post(Notice(spans, topic=_topic(rows), quiet=True))
             await self._books.database.run_many(
                 "UPDATE voice_notes SET words = NULL WHERE message_id = ?", [[row["id"]] for row in rows]
@@ -117,10 +117,6 @@ class FollowUps:
                 WHERE {content} IS NOT NULL AND phone = ? AND {_ANNOUNCED} ORDER BY message_id""",
             [phone],
         )
-
-    @property
-    def _language(self) -> Language:
-        return self._books.config().user.language
 
 
 def _transcript(row: Row, language: Language) -> list[Line]:

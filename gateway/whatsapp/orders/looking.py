@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 
 from agent.errors import DeskhandError
-from agent.language import Language, Phrase
+from agent.language import Phrase
 from gateway.notices import Bold, Code, Notice, Topic
 from gateway.whatsapp.books.books import Books
 from gateway.whatsapp.books.cards import Card
@@ -71,9 +71,9 @@ class Looking:
             messages = await books.decisions.written(chat.id, about.first_message, about.last_message)
             icon, raised_at = ("❓", about.raised_at) if isinstance(about, Card) else ("✋", about.decided_at)
             since = self._time(messages[0].seen_at if messages else raised_at or 0)
-            lines = excerpt(messages, self._language, f"#{chat.id}", most=1, length=120)
+            lines = excerpt(messages, self._books.language, f"#{chat.id}", most=1, length=120)
             paragraphs.append([[heading(icon, chat.title), f" · {since}"], *lines])
-        return Notice(spans_of(*paragraphs) or (_NOBODY(self._language),), topic=_NO_ONE_CHAT)
+        return Notice(spans_of(*paragraphs) or (_NOBODY(self._books.language),), topic=_NO_ONE_CHAT)
 
     async def backlog(self, typed: str) -> Notice:
         books = self._books
@@ -81,15 +81,17 @@ class Looking:
         if verb.lower() == "open":
             count = await books.backlog.release(await title_meant(books, chat) or chat if chat else None)
             await apply_change(books, self._wake)
-            return Notice((_RELEASED(self._language, count=count),))
+            return Notice((_RELEASED(self._books.language, count=count),))
         if verb:
-            raise DeskhandError(_BACKLOG_USAGE(self._language))
+            raise DeskhandError(_BACKLOG_USAGE(self._books.language))
         lines: list[Line] = [
             [heading("🗂", old.title), f" ({old.unread}) {BAR}{one_line(old.preview, 40)}"]
             for old in await books.backlog.closed()
         ]
         spans = (
-            spans_of(lines, [[_BACKLOG_USAGE(self._language)]]) if lines else (_NO_BACKLOG(self._language),)
+            spans_of(lines, [[_BACKLOG_USAGE(self._books.language)]])
+            if lines
+            else (_NO_BACKLOG(self._books.language),)
         )
         return Notice(spans, topic=_NO_ONE_CHAT)
 
@@ -99,7 +101,7 @@ class Looking:
         chats = {row["id"]: row["title"] for row in await books.database.all("SELECT id, title FROM chats")}
         if numbered := _BY_NUMBER.fullmatch(typed):
             if int(numbered[1]) not in chats:
-                raise DeskhandError(_NO_SUCH_CHAT(self._language))
+                raise DeskhandError(_NO_SUCH_CHAT(self._books.language))
             return await self._page(int(numbered[1]), int(numbered[2] or 0))
         title = "" if typed == "?" else await title_meant(books, typed) or typed
         found = [chat_id for chat_id, each in chats.items() if name_of(each) == name_of(title)]
@@ -108,12 +110,12 @@ class Looking:
         namesakes: list[Line] = [[heading("💬", title), " ", Code(f"/chat #{each}")] for each in found]
         glimpsed = await self._glimpsed(title)
         if not (found or glimpsed):
-            raise DeskhandError(_NO_SUCH_CHAT(self._language))
-        top = namesakes or [[heading("🔔", title or SOMEONE(self._language))]]
+            raise DeskhandError(_NO_SUCH_CHAT(self._books.language))
+        top = namesakes or [[heading("🔔", title or SOMEONE(self._books.language))]]
         return Notice(spans_of(top, glimpsed), topic=_NO_ONE_CHAT)
 
     async def _page(self, chat_id: int, before: int) -> Notice:
-        books, language = self._books, self._language
+        books, language = self._books, self._books.language
         chat = await books.ledger.chat(chat_id)
         rows = await books.database.all(
             "SELECT * FROM chat_messages WHERE chat_id = ? AND (? = 0 OR id < ?) ORDER BY id DESC LIMIT ?",
@@ -134,13 +136,9 @@ class Looking:
 
     async def _glimpsed(self, title: str) -> list[Line]:
         glimpses = await self._books.glimpses.of_chat(title)
-        lines = [line for glimpse in glimpses for line in in_full(words_of(glimpse, self._language))]
-        return [[Bold(_UNOPENED(self._language))], *lines] if lines else []
+        lines = [line for glimpse in glimpses for line in in_full(words_of(glimpse, self._books.language))]
+        return [[Bold(_UNOPENED(self._books.language))], *lines] if lines else []
 
     def _time(self, moment: float) -> str:
         then, now = self._books.local_time(moment), self._books.local_time()
         return f"{then:%H:%M}" if then.date() == now.date() else f"{then:%Y-%m-%d %H:%M}"
-
-    @property
-    def _language(self) -> Language:
-        return self._books.config().user.language

@@ -77,7 +77,7 @@ async def title_meant(books: Books, typed: str) -> str | None:
     titles = await books.rules.titles_like(typed)
     if len(titles) > 1:
         names = ", ".join(one_line(title, 40) for title in titles[:10])
-        raise DeskhandError(_SEVERAL(books.config().user.language, names=names))
+        raise DeskhandError(_SEVERAL(books.language, names=names))
     return next(iter(titles), None)
 
 
@@ -176,4 +176,4 @@ class Steering:
         return {str(number): line for number, line in enumerate(read_facts(self._home).splitlines(), 1)}
 
     def _say(self, phrase: Phrase, **values: object) -> str:
-        return phrase(self._books.config().user.language, **values)
+        return phrase(self._books.language, **values)

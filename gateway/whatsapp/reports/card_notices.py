@@ -120,7 +120,7 @@ class CardNotices:
     async def _respond(self, response: Press | Reply) -> str | None:
         topic = response.topic
         if not topic.id:
-            return _WHICH_CHAT(self._language)
+            return _WHICH_CHAT(self._books.language)
         if isinstance(response, Reply) and "@" in topic.id:
             return await self._reply_to_relay(topic.id, response.text)
         card = await self._books.cards.get(int(topic.id)) if topic.kind == CARD_TOPIC else None
@@ -134,7 +134,7 @@ class CardNotices:
         """A name alone may be a namesake's, so the relayed message has to have been read in its chat."""
         chats = await self._books.glimpses.chats_marked(mark)
         if len(chats) != 1:
-            return (_WHICH_CHAT if chats else _UNOPENED)(self._language)
+            return (_WHICH_CHAT if chats else _UNOPENED)(self._books.language)
         await self.propose(chats.pop(), text)
         return None
 
@@ -143,7 +143,7 @@ class CardNotices:
         chat = await books.ledger.chat(card.chat_id)
         match action:
             case "send" if card.is_waiting and await books.troubles.has(chat.phone, Subject.ACCOUNT):
-                return _RESTRICTED(self._language)
+                return _RESTRICTED(self._books.language)
             case "send":
                 card = await books.cards.send(card.id)
                 self._wake(chat.phone)
@@ -152,17 +152,17 @@ class CardNotices:
             case "claim":
                 card = await books.cards.claim(card.id)
             case "edit":
-                lines: list[Line] = [[heading("✏️", chat.title)], [_HOW_TO_EDIT(self._language)]]
+                lines: list[Line] = [[heading("✏️", chat.title)], [_HOW_TO_EDIT(self._books.language)]]
                 await self._notices.post(Notice(spans_of(lines), topic=Topic(CARD_TOPIC, str(card.id))))
                 return None
             case "publish" if card.owners_words:
                 add_fact(self._home, card.proposal)
                 await books.cards.mark_published(card)
-                return _PUBLISHED(self._language)
+                return _PUBLISHED(self._books.language)
         return await self.status(card)
 
     async def _notice(self, card: Card) -> Notice:
-        books, language = self._books, self._language
+        books, language = self._books, self._books.language
         chat = await books.ledger.chat(card.chat_id)
         title = f"{chat.title} · {chat.phone}" if len(books.config().phones) > 1 else chat.title
         icon = "💬" if not card.is_waiting else "🚨" if card.hold is Rule.WANTS_PERSON else "❓"
@@ -181,7 +181,7 @@ class CardNotices:
         )
 
     async def reasons(self, card: Card) -> list[Line]:
-        language, lines = self._language, list[Line]()
+        language, lines = self._books.language, list[Line]()
         reasons = [
             one_line(card.reason),
             RULES[card.hold](language) if card.hold is Rule.WANTS_PERSON else "",
@@ -199,14 +199,14 @@ class CardNotices:
 
     async def status(self, card: Card) -> str | None:
         if card.state in _STATES:
-            return _STATES[card.state](self._language)
+            return _STATES[card.state](self._books.language)
         if card.is_waiting and card.outdated and card.proposal:
-            return _OUTDATED(self._language)
-        return fate_of(await self._books.outbox.get(card.send_id), self._language) if card.send_id else None
-
-    @property
-    def _language(self) -> Language:
-        return self._books.config().user.language
+            return _OUTDATED(self._books.language)
+        return (
+            fate_of(await self._books.outbox.get(card.send_id), self._books.language)
+            if card.send_id
+            else None
+        )
 
 
 def actions_on(card: Card) -> list[str]:

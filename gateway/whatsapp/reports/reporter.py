@@ -35,15 +35,14 @@ class Reporter:
             await books.troubles.begin(phone, Subject.WORKER, detail=type(error).__name__)
             for outage in await books.troubles.untold(phone):
                 if outage.subject is Subject.WORKER:
-                    await self._notices.post(Notice((news_of(outage, books.config().user.language),)))
+                    await self._notices.post(Notice((news_of(outage, books.language),)))
                     await books.troubles.mark_told(outage)
 
     async def _relay_codes(self, phone: str) -> None:
         books = self._books
         for glimpse in await books.glimpses.due(phone):
             if codes := codes_in([glimpse.text])[0]:
-                language = books.config().user.language
-                await self._notices.post(code_notice(glimpse.title, [(glimpse.text, codes)], language))
+                await self._notices.post(code_notice(glimpse.title, [(glimpse.text, codes)], books.language))
                 await books.glimpses.mark([glimpse], "told")
 
     async def _post_digest(self, phone: str, at_once: bool) -> None:
