@@ -11,7 +11,8 @@ from agent.store.database import Row
 from gateway.api.bodies import Body, body_of
 from gateway.api.errors import ApiError
 from gateway.api.inbox import before_in, shown_message
-from gateway.whatsapp.books.names import ChatRule, name_of
+from gateway.whatsapp.books.names import name_of
+from gateway.whatsapp.books.rules import ChatRule
 from gateway.whatsapp.deciding.facts import read_facts, write_facts
 from gateway.whatsapp.deciding.policy import Mode
 from gateway.whatsapp.ledger import message_from

@@ -10,7 +10,7 @@ from gateway.whatsapp.books.cards import Card, Cards
 from gateway.whatsapp.books.decisions import Decision, Decisions
 from gateway.whatsapp.books.desks import Desks
 from gateway.whatsapp.books.glimpses import Glimpses
-from gateway.whatsapp.books.names import ChatRules
+from gateway.whatsapp.books.rules import ChatRules
 from gateway.whatsapp.books.troubles import Subject, Troubles
 from gateway.whatsapp.deciding import policy
 from gateway.whatsapp.deciding.policy import Mode

@@ -21,7 +21,7 @@ from gateway.simulator.clock import MONDAY_MORNING, VirtualClock
 from gateway.simulator.faults import LinkDropped, ServerError
 from gateway.simulator.phone import VirtualPhone
 from gateway.simulator.stand_ins import PHONE_NAME, stand_ins
-from gateway.whatsapp.books.names import ChatRule
+from gateway.whatsapp.books.rules import ChatRule
 from gateway.whatsapp.deciding.policy import Mode
 from gateway.whatsapp.driver.shift import LONGEST_WAIT_SECONDS
 from tests.support.schedules import oracle

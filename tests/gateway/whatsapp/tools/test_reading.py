@@ -1,6 +1,6 @@
 from agent.engines.base import ModelChoice
 from agent.engines.scripted import call
-from gateway.whatsapp.books.names import ChatRule
+from gateway.whatsapp.books.rules import ChatRule
 from gateway.whatsapp.deciding.policy import Mode
 from gateway.whatsapp.records import Author, ChatKind
 
