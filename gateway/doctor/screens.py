@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from agent.home import Home
 from gateway.doctor.findings import Finding
-from gateway.phone.dump import Part, UnreadableDump, read_windows
+from gateway.phone.dump import UnreadableDump, all_of, read_windows
 from gateway.phone.failure import PhoneFailure, Trouble
 from gateway.phone.notifications import Notification
 from gateway.whatsapp.books.books import Books
@@ -37,7 +37,7 @@ _WRITE_TO_YOURSELF = "In WhatsApp, start a new chat with yourself and send it a 
 
 def missing_roles(xml: str, package: str, ids: Ids, roles: Sequence[str]) -> list[str]:
     windows = [window for window in read_windows(xml, {}) if window.package == package]
-    screen = Part(node for window in windows for node in window.part().nodes)
+    screen = all_of(windows)
     choices = [role.split("|") for role in roles]
     return [names[0] for names in choices if not screen.has(*(getattr(ids, name) for name in names))]
 

@@ -133,6 +133,10 @@ def read_windows(xml: str, true_texts: TrueTexts) -> list[Node]:
     return tree.windows
 
 
+def all_of(windows: Iterable[Node]) -> Part:
+    return Part(node for window in windows for node in window.part().nodes)
+
+
 def short_id(resource_id: str) -> str:
     return resource_id.rpartition(":id/")[2]
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import product
 
-from gateway.phone.dump import SYSTEM_UI, Bounds, Node, read_windows
+from gateway.phone.dump import SYSTEM_UI, Bounds, Node, all_of, read_windows
 from gateway.phone.loan import Point
 from gateway.whatsapp.deciding.codes import masked
 from gateway.whatsapp.text import clean
@@ -71,7 +71,7 @@ class Outline:
 def outline_of(xml: str, true_words: TrueWords | None = None) -> Outline:
     """Raises UnreadableDump."""
     windows = read_windows(xml, {})
-    nodes = [node for window in windows for node in window.part().nodes]
+    nodes = all_of(windows).nodes
     touchable = [node for node in nodes if _kind(node) not in ("", "list")]
     words: dict[Node, list[str]] = {}
     for node in nodes:

@@ -2,7 +2,7 @@
 
 from typing import get_args
 
-from gateway.phone.dump import SYSTEM_PACKAGES, Node, Part, TrueTexts, read_windows
+from gateway.phone.dump import SYSTEM_PACKAGES, Node, Part, TrueTexts, all_of, read_windows
 from gateway.whatsapp.screens.conversation import read_conversation
 from gateway.whatsapp.screens.home import read_home, read_search
 from gateway.whatsapp.screens.ids import DEFAULT_IDS, PACKAGES, Ids
@@ -18,7 +18,7 @@ def read_screen(
     texts of all its instances as the phone holds them, to put back the emoji that the dump turned to dots.
     """
     windows = read_windows(xml, true_texts or {})
-    system = _join([window for window in windows if window.package in SYSTEM_PACKAGES])
+    system = all_of([window for window in windows if window.package in SYSTEM_PACKAGES])
     if marker := system.find((*ids.lock, *ids.pin_entry)):
         return Lock(package=marker.package, texts=(), pin_entry=system.bounds(ids.pin_entry))
     if marker := system.find(ids.shade):
@@ -45,7 +45,7 @@ def dotted_ids(screen: Screen) -> set[str]:
 
 
 def _read_app(windows: list[Node], ids: Ids) -> Screen:
-    app, package = _join(windows), windows[0].package
+    app, package = all_of(windows), windows[0].package
     texts = _texts(app)
     for reason in get_args(BlockerReason):
         if marker := app.find(getattr(ids, reason)):
@@ -77,10 +77,6 @@ def _is_menu(window: Part, ids: Ids) -> bool:
     shown = [node for node in window.nodes if node.text]
     listed = any(node.widget == "ListView" and not node.id for node in window.nodes)
     return listed and bool(shown) and all(node.id in ids.menu_item for node in shown)
-
-
-def _join(windows: list[Node]) -> Part:
-    return Part(node for window in windows for node in window.part().nodes)
 
 
 def _texts(part: Part) -> tuple[TextNode, ...]:
