@@ -11,7 +11,6 @@ from agent.home import Home
 from agent.media import save_media
 from agent.tools.tool import Context, Effect, Intent, Output, tool
 from gateway.phone.notifications import Notification
-from gateway.phone.state import STATE_COMMAND, read_state
 from gateway.phone.tools.limits import is_whatsapp
 from gateway.phone.tools.touching import SessionOf
 from gateway.whatsapp.deciding.codes import masked
@@ -33,7 +32,7 @@ class Readings:
         """Save a picture of the screen, for send_file."""
         session = await self._session_of(phone)
         async with AsyncExitStack() as stack:
-            if read_state(await session.link.read(STATE_COMMAND)).awake is False:
+            if (await session.link.state()).awake is False:
                 await stack.enter_async_context(session.step())
             encoded = await session.link.read("screencap -p 2>/dev/null | base64")
         try:

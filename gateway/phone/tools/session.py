@@ -10,7 +10,6 @@ from gateway.phone.dump import Bounds, UnreadableDump, dotted
 from gateway.phone.failure import PhoneFailure, Trouble
 from gateway.phone.link import Link
 from gateway.phone.loan import Loan, borrow
-from gateway.phone.state import STATE_COMMAND, read_state
 from gateway.phone.tools.outline import Outline, TrueWords, outline_of
 
 log = logging.getLogger(__name__)
@@ -107,7 +106,7 @@ class Session:
         link = self.link
         await self._held.enter_async_context(link.lock)
         read_at = link.clock.now()
-        state = read_state(await link.read(STATE_COMMAND))
+        state = await link.state()
         hidden = state.awake is False or state.keyguard_showing
         if hidden and not state.in_call and (not state.device_locked or link.pin.is_set):
             # A chat left open behind the dark screen would lose its badge on waking.
