@@ -30,6 +30,8 @@ from agent.errors import DeskhandError
 from agent.messages import Attachment
 from agent.turn import Turn
 
+_PORTABLE_KEYWORDS = {"type", "description", "required", "enum", "default", "format", "minimum", "maximum"}
+
 
 class Effect(Enum):
     STEER = auto()
@@ -106,16 +108,26 @@ class _LeanSchema(GenerateJsonSchema):
         return super().default_schema(schema)
 
 
-def _inlined(node: Any, definitions: dict[str, Any]) -> Any:
-    """Gemini and Ollama do not follow $ref."""
-    if isinstance(node, list):
-        return [_inlined(item, definitions) for item in node]
-    if not isinstance(node, dict):
-        return node
-    if "$ref" in node:
-        node = definitions[node["$ref"].rpartition("/")[2]] | node
-        del node["$ref"], node["title"]
-    return {key: _inlined(value, definitions) for key, value in node.items()}
+def _portable(schema: JsonSchemaValue, definitions: dict[str, Any]) -> JsonSchemaValue:
+    """With only the keywords that every provider takes. The validator still enforces the rest.
+
+    Gemini and Ollama do not follow $ref, Gemini's schemas have no const or exclusive bounds, and llama.cpp
+    turns down the whole request over a pattern with no anchors.
+    """
+    if "$ref" in schema:
+        schema = definitions[schema["$ref"].rpartition("/")[2]] | schema
+    kept = {key: value for key, value in schema.items() if key in _PORTABLE_KEYWORDS}
+    if "const" in schema:
+        kept["enum"] = [schema["const"]]
+    if "items" in schema:
+        kept["items"] = _portable(schema["items"], definitions)
+    if "anyOf" in schema:
+        kept["anyOf"] = [_portable(each, definitions) for each in schema["anyOf"]]
+    if "properties" in schema:
+        kept["properties"] = {
+            name: _portable(each, definitions) for name, each in schema["properties"].items()
+        }
+    return kept
 
 
 class Signature:
@@ -145,8 +157,7 @@ class Signature:
     @cached_property
     def schema(self) -> ToolSchema:
         generated = self._model.model_json_schema(schema_generator=_LeanSchema)
-        parameters = _inlined(generated, generated.pop("$defs", {}))
-        del parameters["title"], parameters["additionalProperties"]
+        parameters = _portable(generated, generated.get("$defs", {}))
         return ToolSchema(self._method.__name__, " ".join((self._doc.description or "").split()), parameters)
 
     def validate(self, arguments: Mapping[str, Any]) -> dict[str, Any]:

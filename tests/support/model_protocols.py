@@ -45,6 +45,16 @@ def _request(body, system, messages, tools):
     return Request(Origin("wire", watched=True), system, messages, tools, may_call)
 
 
+def _check_schema(schema):
+    """By the rules of Gemini, and of llama.cpp, which makes a grammar of it."""
+    require(re.fullmatch(r"\^.*\$", schema.get("pattern", "^$")), "Pattern must start with ^ and end with $")
+    unknown = {"$ref", "const", "exclusiveMinimum", "exclusiveMaximum", "additionalProperties"} & set(schema)
+    require(not unknown, f"Unknown name {unknown}: Cannot find field")
+    inner = [*schema.get("properties", {}).values(), *schema.get("anyOf", ()), schema.get("items")]
+    for each in filter(None, inner):
+        _check_schema(each)
+
+
 class ChatProtocol:
     """A model whose name starts with gemini signs its calls, and wants the signatures back."""
 
@@ -67,6 +77,8 @@ class ChatProtocol:
                 names |= {call.id: call.name for call in calls}
                 messages.append(AssistantMessage(text, calls))
         tools = [ToolSchema(**tool["function"]) for tool in body.get("tools", ())]
+        for tool in tools:
+            _check_schema(tool.parameters)
         return _request(body, system, messages, tools)
 
     def _calls(self, body, calls):

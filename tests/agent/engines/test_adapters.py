@@ -10,8 +10,10 @@ from PIL import Image
 
 from agent.engines.base import Completion, EngineError, Failure, Usage
 from agent.engines.scripted import call
+from agent.home import Home
 from agent.messages import AssistantMessage, Attachment, ToolCall, ToolResult, UserMessage
 from agent.tools.tool import Context, Effect, tool, tools_of
+from tests.support.api import open_api
 from tests.support.model_server import HttpError, ModelServer
 from tests.support.routing import WEATHER
 
@@ -261,6 +263,14 @@ async def test_effort_caching_and_the_output_limit_take_each_providers_form(benc
     await bench.ask(max_tokens=5)
     assert expected.items() <= server.bodies[0].items()
     assert "@" not in server.bodies[0]["model"]
+
+
+async def test_gemini_and_llama_cpp_take_the_schema_of_every_tool(bench, tmp_path):
+    async with open_api(Home(tmp_path / "daemon").create()) as api:
+        schemas = [each.signature.schema for each in api.daemon.assistant.catalog.values()]
+    server = await serving(bench, GEMINI)
+    await bench.ask(tools=schemas)
+    assert len(server.requests[0].tools) == len(schemas) > 40
 
 
 async def test_null_for_an_argument_left_out_passes_groq_and_then_the_tool(bench):
