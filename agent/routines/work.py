@@ -9,6 +9,7 @@ from agent.channels import CHANNELS
 from agent.clock import Clock
 from agent.engines.base import ModelChoice
 from agent.errors import DeskhandError
+from agent.events import FileShared
 from agent.owner import Approval, Consent, Owner, Question
 from agent.projects.registry import Projects
 from agent.routines.records import Result, Routine, Run
@@ -68,6 +69,7 @@ class Worker:
         return Result("failed", f"{ending}\n{output}".strip(), outside=bool(output))
 
     async def _turn(self, routine: Routine, run: Run) -> Result:
+        shared: list[FileShared] = []
         order = Order(
             routine.prompt,
             CHANNELS["routine"],
@@ -77,8 +79,12 @@ class Worker:
             ModelChoice(preferred=routine.model),
             outside_text=bool(routine.outside),
             owner=_AskedByRoutine(self._owner, routine.name),
+            listener=lambda event: shared.append(event) if isinstance(event, FileShared) else None,
         )
-        outcome = (await self._assistant.answer(order)).outcome
+        try:
+            outcome = (await self._assistant.answer(order)).outcome
+        except DeskhandError as error:
+            return Result("failed", str(error), tuple(shared))
         if outcome.ending is Ending.ABORTED:
             return Result("stopped")
         files, outside = tuple(outcome.files), outcome.outside_text

@@ -9,6 +9,7 @@ from agent.errors import DeskhandError
 from agent.owner import Consent
 from agent.routines.records import Draft
 from agent.routines.scheduler import AT_ONCE
+from agent.tools.owner import OwnerTools
 from agent.tools.tool import tools_of
 from gateway.routines import Routines
 from gateway.settings import Settings
@@ -162,6 +163,18 @@ async def test_a_failure_is_told_once_until_it_has_worked_again(desk):
     failed = "It failed: The model is down"
     assert [line.split("\n")[1] for line in desk.told] == [failed, "Fine.", failed]
     assert not (await desk.routines.health())["ok"]
+
+
+async def test_a_file_is_delivered_although_the_model_then_fails(desk):
+    desk.config.update({"file_delivery.kinds.document": True})
+    desk.home.media.mkdir(exist_ok=True)
+    (sales := desk.home.media / "sales.csv").write_text("bun,3")
+    desk.assistant.catalog |= tools_of(OwnerTools(desk.home, desk.config, None))
+    down = EngineError(Failure.UNAVAILABLE, "The model is down")
+    desk.engine.follow([call("send_file", path=str(sales), caption="Sales"), down])
+    await desk.add("every:1m")
+    await desk.later(60)
+    assert "The model is down" in desk.told[0] and desk.told[1:] == ["Sales"]
 
 
 async def test_a_command_is_approved_when_scheduled_and_runs_without_our_secrets(desk):
