@@ -45,3 +45,16 @@ async def test_health_names_a_broken_file_and_outlives_a_broken_part(home):
         await api.daemon.database.run("ALTER TABLE lost RENAME TO cards")
     assert (status, health["ok"], health["parts"]["whatsapp"]["ok"]) == (200, False, False)
     assert re.search(r"config.json, line 3.*agents.yaml, line 1", health["parts"]["config"]["detail"])
+
+
+async def test_health_names_a_broken_skill_once_and_until_it_is_mended(home, tmp_path):
+    path = home.skills / "orders" / "SKILL.md"
+    path.parent.mkdir(parents=True)
+    path.write_text("No header")
+    (tmp_path / "shop").mkdir()
+    async with open_api(home) as api:
+        api.daemon.projects.add(tmp_path / "shop")
+        config = (await api.call("GET", "/api/health"))[1]["parts"]["config"]
+        assert not config["ok"] and config["detail"].count(f"{path} must start with") == 1
+        path.write_text("---\ndescription: Takes orders\n---\nAsk what they want.")
+        assert (await api.call("GET", "/api/health"))[1]["parts"]["config"]["ok"]
