@@ -50,8 +50,8 @@ def reason_to_refuse(turn: Turn, tool: Tool, intent: Intent) -> str | None:
         return "A sub-agent cannot hand work on. Do it yourself, or say what is left."
     if agent and any(project != turn.origin.project for project in intent.hands_to):
         return "An agent hands work on only within its own project."
-    if agent and tool.name == "add_routine" and intent.command and "run_shell" not in turn.tools:
-        return "An agent without run_shell cannot schedule a command."
+    if agent and intent.judged_as == "run_shell" and "run_shell" not in turn.tools:
+        return "An agent without run_shell cannot schedule a command, or set one going."
     return None
 
 
