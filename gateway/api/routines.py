@@ -6,7 +6,7 @@ from typing import Any
 from aiohttp import web
 
 from agent.routines.book import Book
-from agent.routines.records import Routine
+from agent.routines.records import Routine, Run
 from agent.routines.scheduler import Scheduler
 from gateway.api.bodies import Body, body_of
 from gateway.api.errors import ApiError
@@ -21,6 +21,15 @@ class _Named(Body):
 
 class _Switch(_Named):
     enabled: bool
+
+
+def _shown(routine: Routine, runs: list[Run]) -> dict[str, Any]:
+    fields = ("name", "kind", "schedule", "prompt", "project", "agent", "model", "next_at")
+    return {
+        **{field: getattr(routine, field) for field in fields},
+        "enabled": bool(routine.enabled),
+        "runs": [asdict(run) for run in runs],
+    }
 
 
 class RoutineRoutes:
@@ -38,20 +47,13 @@ class RoutineRoutes:
         ]
 
     async def _list(self, request: web.Request) -> web.Response:
-        return web.json_response({"routines": [await self._shown(each) for each in await self._book.all()]})
+        routines, runs = await self._book.all(), await self._book.latest_runs(_SHOWN_RUNS)
+        return web.json_response({"routines": [_shown(each, runs.get(each.id, [])) for each in routines]})
 
     async def _switch(self, request: web.Request) -> web.Response:
         body = await body_of(request, _Switch)
         routine = await self._book.enable(await self._book.named(body.name), body.enabled)
-        return web.json_response(await self._shown(routine))
-
-    async def _shown(self, routine: Routine) -> dict[str, Any]:
-        fields = ("name", "kind", "schedule", "prompt", "project", "agent", "model", "next_at")
-        return {
-            **{field: getattr(routine, field) for field in fields},
-            "enabled": bool(routine.enabled),
-            "runs": [asdict(run) for run in await self._book.history(routine, _SHOWN_RUNS)],
-        }
+        return web.json_response(_shown(routine, await self._book.history(routine, _SHOWN_RUNS)))
 
     async def _reload(self, request: web.Request) -> web.Response:
         self._book.changed.set()

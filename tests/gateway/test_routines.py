@@ -232,3 +232,22 @@ async def test_allowing_reminders_for_a_turn_does_not_allow_a_command(desk):
 
     desk.config.update({"super_agent": {"permission_mode": "permiso", "allowed_tools": ["change_routine"]}})
     assert "approval" in (await desk.order(call("change_routine", name="job", action="run"))).result
+
+
+@pytest.mark.parametrize("action", ["run", "enable"])
+async def test_an_agent_without_a_shell_sets_no_shell_routine_going(desk, home, action):
+    (home.workspace / "agents.yaml").write_text("agents:\n  scout:\n    tools: [change_routine]\n")
+    routine = await desk.book.enable(await desk.add("every:1h", "shell", "true"), False)
+    change = call("change_routine", name="job", action=action)
+    assert "without run_shell" in (await desk.order(change, agent="scout", owner=ScriptedOwner())).result
+    assert not (await desk.book.named("job")).enabled and not await desk.book.history(routine)
+
+
+async def test_the_latest_runs_of_all_routines_are_the_heads_of_their_histories(desk):
+    often, seldom = [await desk.add(f"every:{gap}m", "telegram", name=f"job {gap}") for gap in (1, 3)]
+    await desk.add("every:1h", "telegram")
+    for _ in range(3):
+        await desk.later(60)
+    latest = await desk.book.latest_runs(2)
+    assert latest == {each.id: await desk.book.history(each, 2) for each in (often, seldom)}
+    assert [len(latest[each.id]) for each in (often, seldom)] == [2, 1]
