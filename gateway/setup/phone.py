@@ -5,7 +5,7 @@ import asyncio
 from agent.errors import DeskhandError
 from agent.home import Home
 from gateway.phone import wire
-from gateway.phone.adding import FIRST_NAME, add_phone, checked_server, installed_apps, pair
+from gateway.phone.adding import APPS, FIRST_NAME, add_phone, checked_server, installed_apps, pair
 from gateway.settings import open_config
 from gateway.setup.adb import CHANGED_OVER, use_adb_that_pairs
 from gateway.setup.dialogue import SKIP, Dialogue
@@ -25,6 +25,9 @@ _LOCK = """\
 While the phone is locked, Deskhand can pass its notifications on to you, but cannot read a chat or reply. \
 With the PIN it unlocks the phone for a round and locks it again. The PIN is kept in config.json, \
 unencrypted. It cannot enter a pattern or a password. A phone with no lock, or a swipe lock, needs nothing."""
+_BUSINESS_TEXTS = """\
+WhatsApp Business can send a greeting or an away message by itself. Unless Deskhand knows their words, it \
+takes them for your own answer, and leaves that customer to you. Give each exactly, on one line."""
 _NAMING_FLAGS = {"connection", "serial", "pair", "phone_name", "app"}
 _LATER = "Skipped. Later: deskhand setup phone"
 
@@ -50,6 +53,7 @@ def connect_phone(dialogue: Dialogue, home: Home) -> None:
     if not keeps and not _add_phone(dialogue, home, name):
         dialogue.say(_LATER)
         return
+    _ask_business_texts(dialogue, home, name)
     dialogue.say(_LOCK)
     dialogue.insist(lambda: _ask_pin(dialogue, home, name))
 
@@ -113,6 +117,19 @@ def _choose_app(dialogue: Dialogue, server: str | None, serial: str) -> str | No
         return None
     apps = installed_apps(server, serial)
     return dialogue.ask("app", "Which WhatsApp", apps[0], choices=apps) if len(apps) > 1 else None
+
+
+def _ask_business_texts(dialogue: Dialogue, home: Home, name: str) -> None:
+    """They join those already known, so that running setup again loses none."""
+    config = open_config(home)
+    known = config().whatsapp.business_texts
+    texts = [text.strip() for text in dialogue.flags.get("business_text", ()) if text.strip()]
+    if not texts and config().phones[name].package == APPS["business"]:
+        dialogue.say("\n  ".join((_BUSINESS_TEXTS, *(f"Known: {text}" for text in known))))
+        while text := dialogue.ask("next_business_text", "Greeting or away message (Enter for no more)"):
+            texts.append(text)
+    if texts:
+        config.update({"whatsapp.business_texts": list(dict.fromkeys((*known, *texts)))})
 
 
 def _ask_pin(dialogue: Dialogue, home: Home, name: str) -> None:

@@ -164,3 +164,28 @@ async def test_an_adb_that_cannot_pair_gives_way_and_a_refused_code_is_one_line(
 def test_with_no_adb_that_pairs_it_says_what_to_install():
     with pytest.raises(DeskhandError, match="platform-tools"):
         use_adb_that_pairs()
+
+
+async def test_a_business_phones_automatic_texts_are_asked_for_or_given_by_flag(home):
+    async with stand_ins(VirtualPhone(packages=("com.whatsapp.w4b",))) as outside:
+        flags = (
+            "phone",
+            "--accept-risk",
+            "--no-start",
+            "--mode",
+            "auto",
+            "--adb-server",
+            outside.adb.address,
+        )
+        await setup(*flags, "--business-text", "Hello, and welcome!", "--business-text", "We are closed")
+        with on_terminal("setup", *flags) as terminal:
+            for question, typed in (
+                ("Keep the phone", "y"),
+                ("Enter for no more", "Back on Monday"),
+                ("Enter for no more", ""),
+            ):
+                await terminal.expect(question)
+                terminal.type(f"{typed}\n")
+            await terminal.expect("PIN (")
+    texts = open_config(home)().whatsapp.business_texts
+    assert texts == ("Hello, and welcome!", "We are closed", "Back on Monday")
