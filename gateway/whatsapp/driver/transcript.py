@@ -56,6 +56,10 @@ class Transcript:
         aim = 0 if not has_moved(self.page, page) else dragged
         shift = min(possible, key=lambda each: abs(moves[each] - aim))
         at_an_end = page.system_notices if dragged > 0 else not page.scroll_to_bottom
+        from_end = aim > 0 and not self.page.scroll_to_bottom and not at_an_end
+        if from_end and len(moves) > 1 and abs(moves[shift] - aim) > _TOUCH_SLOP:
+            # At its end a chat follows each arrival, and among identical bubbles that passes for a drag.
+            return False
         self.doubtful = bool(aim and at_an_end and len(possible) > 1)
         self.offset += shift
         self._absorb(page)

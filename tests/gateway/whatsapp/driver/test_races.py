@@ -1,9 +1,11 @@
 """Unlucky moments that random schedules once found, each set up exactly."""
 
 import asyncio
+import itertools
 
 import pytest
 
+from gateway.phone.failure import Trouble
 from gateway.whatsapp.media.camera import BubbleCamera
 
 
@@ -36,3 +38,111 @@ async def test_a_namesake_that_opens_in_its_place_does_not_count_as_reading_a_ch
     bench.at("click", lambda: bench.phone.owner_opens(namesake), after=True)
     await bench.clean_round()
     assert await bench.heard("Cy 🎂") == ["from the cake"]
+
+
+async def test_two_rounds_that_break_off_in_a_row_lose_nothing(bench):
+    bench.app.receive("Bo", "old", read=True, ago=600)
+    await bench.clean_round()
+    bench.app.receive("Ana", "from Ana")
+    bench.at("click", lambda: bench.app.receive("Bo", "under the tap"))
+    await break_off_inside_a_chat(bench)
+    bench.app.receive("Bo", "with a new badge")
+    await break_off_inside_a_chat(bench)
+    await bench.clean_round()
+    assert (await bench.heard("Bo"))[-2:] == ["under the tap", "with a new badge"]
+
+
+async def test_a_chat_is_not_given_the_jid_in_its_namesakes_notification(bench):
+    first, second = bench.app.add_chat("Ana"), bench.app.add_chat("Ana")
+    bench.app.receive(first, kind="photo")
+    assert await bench.crash_in_round(lambda call: call.name == "click")
+    bench.app.receive(second, "open?")
+    await bench.clean_round()
+    assert (await bench.ledger.chats_titled("main", "Ana"))[0].jid != second.jid
+    assert (first.sent, second.sent) == ([], ["re: open?"])
+
+
+async def test_a_deleted_message_does_not_make_a_chat_pass_for_its_namesake(bench):
+    first, second = bench.app.add_chat("Ana"), bench.app.add_chat("Ana")
+    bench.app.receive(first, "from the first", notify=False)
+    bench.app.receive(second, kind="deleted", read=True)
+    await bench.clean_round()
+    bench.app.receive(second, "from the second", notify=False)
+    await bench.clean_round()
+    assert len(await bench.ledger.chats_titled("main", "Ana")) == 2
+
+
+async def test_a_chat_to_stay_closed_is_owned_up_to_when_the_round_broke_off_inside_it(bench):
+    owned_up = []
+
+    async def own_up(row):
+        owned_up.append(row.title)
+
+    bench.own_up, bench.closed_titles = own_up, {"Doctor"}
+    await bench.clean_round()
+    bench.app.receive("Ana", "hello")
+    bench.at("click", lambda: bench.app.receive("Doctor", "your results"))
+    await break_off_inside_a_chat(bench)
+    await bench.clean_round()
+    assert (owned_up, await bench.heard()) == (["Doctor"], ["hello"])
+
+
+async def test_emoji_are_kept_when_a_burst_lands_just_before_they_are_asked_for(bench):
+    for number in range(20):
+        bench.app.receive("Ana", f"old {number}", read=True)
+    burst = [f"later {number}" for number in range(8)]
+    bench.app.receive("Ana", "cake 🎂")
+    bench.at("objInfoOfAllInstances", lambda: [bench.app.receive("Ana", text) for text in burst])
+    await bench.clean_round()
+    assert await bench.heard() == ["cake 🎂", *burst]
+
+
+async def test_a_photo_that_slides_under_read_more_is_not_opened(bench):
+    long = "word " * 200 + "end"
+    bench.app.receive("Ana", long)
+    bench.once(
+        lambda call: call.name == "click" and bench.app.open_chat,
+        lambda: bench.app.receive("Ana", "look", kind="photo"),
+    )
+    await bench.clean_round()
+    assert await bench.heard() == [long, "look"]
+
+
+async def test_identical_photos_are_counted_when_a_message_lands_during_a_drag(bench):
+    for _ in range(5):
+        bench.app.receive("Ana", kind="photo")
+    bench.at("swipePoints", lambda: bench.app.receive("Ana", "that is all"))
+    await bench.clean_round()
+    assert await bench.heard() == [*[""] * 5, "that is all"]
+
+
+async def test_a_photo_that_lands_as_the_end_of_identical_ones_is_left_counts_once(bench):
+    drags = itertools.count(1)
+    for _ in range(3):
+        bench.app.receive("Ana", kind="photo")
+    bench.once(
+        lambda call: call.name == "swipePoints" and next(drags) == 2,
+        lambda: bench.app.receive("Ana", "the last", kind="photo"),
+    )
+    await bench.clean_round()
+    assert await bench.heard() == ["", "", "", "the last"]
+
+
+async def test_nothing_is_typed_when_the_owner_opens_another_chat_after_the_last_look(bench):
+    other, decided = bench.app.add_chat("Bo"), []
+    other.draft = "half a thought"
+
+    async def note(chat):
+        decided.append(chat)
+
+    async def owner_opens_it():
+        # Late enough for the check that runs beside this look to have seen nobody.
+        await asyncio.sleep(0.05)
+        bench.clock.skip(1)
+        bench.phone.owner_opens(other)
+
+    bench.before_deciding = note
+    bench.app.receive("Ana", "open?")
+    bench.once(lambda call: decided and call.name == "dumpWindowHierarchy", owner_opens_it, after=True)
+    assert (await bench.round()).failure.trouble is Trouble.TAKEN_OVER
+    assert (other.draft, bench.app.sent) == ("half a thought", [])
