@@ -35,6 +35,8 @@ class RoundReport:
     """The round stopped at one of its bounds, and another should follow."""
     renamed: str | None = None
     """A control that has lost its known id, or "screen" if the round ended on one with no known ids."""
+    began_at: float | None = None
+    """None if there was no round, only a look at the notifications."""
 
 
 class Rounds:
@@ -54,7 +56,7 @@ class Rounds:
 
     async def run(self, settings: PhoneSettings) -> RoundReport:
         """A failure of the phone is reported, not raised, and decisions in flight still finish."""
-        report = RoundReport()
+        report = RoundReport(began_at=self._clock.now())
         decisions = Decisions(self._ledger, self._outbox, self._desk)
         try:
             for chat in await self._ledger.undecided_chats(self._phone):

@@ -33,6 +33,8 @@ class Glimpse:
     id: int = 0
     any_phone: bool = False
     """Its alert did not say which phone it was from."""
+    missed: bool = False
+    """It had a notification, yet a round that did not fail found no unread chat for it."""
 
     def is_about(self, title: str) -> bool:
         """An alert that is one sentence has the chat's name somewhere among its words."""
@@ -68,6 +70,7 @@ class Glimpses:
         if glimpse.written_at and glimpse.written_at < now - KEPT_SECONDS:
             return
         values = {"phone": phone, "name": name, "text": text, "at": glimpse.written_at, "now": now}
+        values |= {"any_phone": glimpse.any_phone, "missed": glimpse.missed}
         async with self._database.transaction():
             same = await self._database.one(
                 f"""SELECT id, written_at FROM glimpses WHERE phone = :phone AND name = :name AND text = :text
@@ -78,10 +81,10 @@ class Glimpses:
             )
             if same is None:
                 await self._database.run(
-                    """INSERT INTO glimpses (phone, name, title, sender, text, written_at, seen_at, any_phone)
-                       VALUES (:phone, :name, :title, :sender, :text, :at, :now, :any_phone)""",
+                    """INSERT INTO glimpses
+                       (phone, name, title, sender, text, written_at, seen_at, any_phone, missed)
+                       VALUES (:phone, :name, :title, :sender, :text, :at, :now, :any_phone, :missed)""",
                     values
-                    | {"any_phone": glimpse.any_phone}
                     | {"title": glimpse.title[:200], "sender": glimpse.sender and glimpse.sender[:200]},
                 )
                 await self._database.run(
@@ -92,6 +95,8 @@ class Glimpses:
                     "UPDATE glimpses SET seen_at = ?, written_at = coalesce(written_at, ?) WHERE id = ?",
                     [now, glimpse.written_at, same["id"]],
                 )
+            if same and glimpse.missed:
+                await self._database.run("UPDATE glimpses SET missed = 1 WHERE id = ?", [same["id"]])
 
     async def last_id(self) -> int:
         row = await self._database.one("SELECT max(id) FROM glimpses")
@@ -123,6 +128,11 @@ class Glimpses:
         since = glimpse.written_at or glimpse.seen_at - ALERT_DELAY_SECONDS
         return any(glimpse.shows(row["title"], row["text"]) for row in await self._read(phone, since))
 
+    async def chat_was_read(self, phone: str, title: str, since: float, jid: str | None = None) -> bool:
+        """Whatever its words were: a notification and a bubble give a photo or a long text differently."""
+        rows = await self._read(phone, since)
+        return any(name_of(row["title"]) == name_of(title) or (jid and row["jid"] == jid) for row in rows)
+
     async def is_repeat(self, phone: str, glimpse: Glimpse) -> bool:
         """Whether an alert that named nobody says only what a notification has, with its chat's name."""
         if glimpse.title:
@@ -143,7 +153,7 @@ class Glimpses:
     async def _read(self, phone: str, since: float) -> list[Row]:
         """Contacts' news. Only the latest messages are looked at."""
         return await self._database.all(
-            """SELECT chat_id, title, text FROM chat_messages JOIN chats ON chats.id = chat_id
+            """SELECT chat_id, title, jid, text FROM chat_messages JOIN chats ON chats.id = chat_id
                WHERE chat_messages.id > (SELECT max(id) FROM chat_messages) - 500
                  AND phone = ? AND author = 'contact' AND fresh AND seen_at >= ?""",
             [phone, since],
@@ -167,7 +177,7 @@ class Glimpses:
 
     async def _select(self, condition: str, *values: object) -> list[Glimpse]:
         rows = await self._database.all(
-            f"""SELECT title, sender, text, written_at, seen_at, id, any_phone FROM glimpses
+            f"""SELECT title, sender, text, written_at, seen_at, id, any_phone, missed FROM glimpses
                 WHERE {condition} ORDER BY id""",
             values,
         )

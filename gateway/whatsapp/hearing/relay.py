@@ -3,10 +3,12 @@
 import asyncio
 import zlib
 from dataclasses import replace
+from itertools import takewhile
 from pathlib import Path
 
 from agent.home import Home
 from gateway.phone.failure import PhoneFailure, Trouble
+from gateway.phone.notifications import Notification, NotifiedMessage
 from gateway.whatsapp.books.books import Books
 from gateway.whatsapp.books.glimpses import Glimpse
 from gateway.whatsapp.books.names import name_of
@@ -14,6 +16,8 @@ from gateway.whatsapp.books.troubles import EVERYDAY, Subject
 from gateway.whatsapp.deciding import policy
 from gateway.whatsapp.deciding.policy import Mode
 from gateway.whatsapp.driver.rows import abbreviates
+from gateway.whatsapp.driver.trail import Trail
+from gateway.whatsapp.hearing.watch import is_reaction
 from gateway.whatsapp.round import RoundReport
 from gateway.whatsapp.text import clean
 
@@ -83,10 +87,14 @@ async def sort_glimpses(books: Books, phone: str, report: RoundReport | None, ne
             any(map(glimpse.is_about, unreported))
             or await books.glimpses.was_read(phone, glimpse)
             or await books.glimpses.is_repeat(phone, glimpse)
+            or (glimpse.missed and await books.glimpses.chat_was_read(phone, glimpse.title, glimpse.seen_at))
         ):
             moot.append(glimpse)
         elif not all_read or await books.mode_of(glimpse.title) is Mode.WATCH:
             due.append(glimpse)
+        elif glimpse.missed:
+            # After a round that stopped short, the next one may yet come to its chat.
+            due += [glimpse] if report and not report.more else []
         elif glimpse.id <= newest_before and report and not report.more:
             # The whole list was seen since, so the owner has read it, muted it or put it away.
             moot.append(glimpse)
@@ -109,14 +117,49 @@ async def _glimpse_notifications(books: Books, phone: str, report: RoundReport, 
     for notification in report.notifications:
         title = clean(notification.title or "")
         mode = await books.mode_of(title)
-        if notification.redacted or mode is Mode.NEVER or (all_read and mode.opens_chats):
+        if notification.redacted or mode is Mode.NEVER:
             continue
-        for message in notification.incoming:
-            time_ms = message.time_ms or notification.when_ms
-            written_at = time_ms / 1000 if time_ms else None
+        missed = all_read and mode.opens_chats
+        messages = await _missed(books, phone, report, notification) if missed else notification.incoming
+        for message in messages:
+            written_at = _written_at(notification, message)
             if written_at is None or not policy.is_backlog(written_at, met_at):
                 sender = clean(message.sender or "") if notification.group else None
-                await books.glimpses.add(phone, Glimpse(title, sender, clean(message.text), written_at))
+                glimpse = Glimpse(title, sender, clean(message.text), written_at, missed=missed)
+                await books.glimpses.add(phone, glimpse)
+
+
+def _written_at(notification: Notification, message: NotifiedMessage) -> float | None:
+    time_ms = message.time_ms or notification.when_ms
+    return time_ms / 1000 if time_ms else None
+
+
+async def _missed(
+    books: Books, phone: str, report: RoundReport, notification: Notification
+) -> list[NotifiedMessage]:
+    """Its messages, if the round passed their chat by: locked, archived, or with a badge not recognised."""
+    # A reply from the shade marks what came before it as read, and a reaction raises no badge.
+    unanswered = takewhile(lambda message: not message.own, reversed(notification.messages))
+    messages = [message for message in unanswered if not is_reaction(message.text)][::-1]
+    if not messages or report.began_at is None:
+        return []
+    title, last = clean(notification.title or ""), messages[-1]
+    # The phone's clock may be ahead of ours.
+    since = min(report.began_at, _written_at(notification, last) or report.began_at)
+    was_read = await books.glimpses.chat_was_read(phone, title, since, notification.jid)
+    return [] if was_read or await _was_left_closed(books, phone, report, title, last.text) else messages
+
+
+async def _was_left_closed(books: Books, phone: str, report: RoundReport, title: str, last_text: str) -> bool:
+    def is_its(shown: str) -> bool:
+        return name_of(shown) == name_of(title) or abbreviates(shown, title)
+
+    old = [chat for chat in await books.backlog.closed() if abbreviates(chat.preview, last_text)]
+    if any(is_its(row.title) for row in report.left_closed) or any(is_its(chat.title) for chat in old):
+        return True
+    # A mention raises a notification even in a muted group.
+    rows = [row for row in (await Trail.load(books.database, phone)).rows() if is_its(row.title)]
+    return bool(rows) and all(row.muted for row in rows)
 
 
 async def _glimpse_watched_rows(books: Books, phone: str, report: RoundReport) -> None:

@@ -24,7 +24,7 @@ SWEEP_IDLE_SECONDS = 120.0
 
 _HOME_SCREEN = re.compile(r" [\w.]*(?:launcher\d?|\.home|trebuchet)/")
 _LOOPBACK = ("", "localhost", "127.0.0.1")
-# Nothing but its words tells a reaction from a message. One that is not recognised costs only a round.
+# Nothing but its words tells a reaction from a message. One not recognised costs a round, and is relayed.
 _REACTION = re.compile(
     r"(?:Reacted|Reaccionó con|Reagiu com|A réagi par|Ha reagito con) [^\w\s]{1,12} (?:to|a|à):? [\"“«]"
 )
@@ -122,4 +122,8 @@ def _marks(notification: Notification) -> list[object]:
     chat = notification.jid or notification.title
     if not notification.messages:
         return [(chat, notification.when_ms, notification.count)] if notification.jid else []
-    return [(chat, message) for message in notification.incoming if not _REACTION.match(clean(message.text))]
+    return [(chat, message) for message in notification.incoming if not is_reaction(message.text)]
+
+
+def is_reaction(text: str) -> bool:
+    return bool(_REACTION.match(clean(text)))

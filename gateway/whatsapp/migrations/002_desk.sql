@@ -19,6 +19,7 @@ CREATE TABLE glimpses (
     written_at REAL,
     seen_at REAL NOT NULL,
     any_phone INTEGER NOT NULL,
+    missed INTEGER NOT NULL,
     state TEXT NOT NULL DEFAULT 'new' CHECK (state IN ('new', 'due', 'told'))
 );
 CREATE INDEX glimpses_by_name ON glimpses (phone, name);

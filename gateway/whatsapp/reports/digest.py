@@ -33,6 +33,11 @@ _NOT_ANSWERED = Phrase("✋ No reply", "✋ Sin respuesta", "✋ Sem resposta")
 _FOR_YOU = Phrase("📌 For you", "📌 Para ti", "📌 Para você")
 _LEFT = Phrase("➖ Left alone", "➖ No hacía falta responder", "➖ Não precisava de resposta")
 _UNOPENED = Phrase(" (not opened)", " (sin abrir)", " (não aberta)")
+_MISSED = Phrase(
+    "⚠️ I could not find this in the chat list. Have a look at the phone.",
+    "⚠️ No encontré esto en la lista de chats. Mira el teléfono.",
+    "⚠️ Não encontrei isto na lista de conversas. Confira o celular.",
+)
 _CARDED = Phrase(
     "❓ Waiting for your decision: ",
     "❓ Esperan tu decisión: ",
@@ -123,7 +128,8 @@ def _relayed(glimpses: list[Glimpse], language: Language, brief: bool) -> list[l
             _GROUP if seen[0].sender else _WHOLE if not brief else _LONG if len(chats) < 4 else _SHORT
         )
         lines = excerpt(seen, language, title or "?", most=most, length=length)
-        paragraphs.append([[heading("🔔", title or SOMEONE(language)), _UNOPENED(language)], *lines])
+        why: list[Line] = [[Bold(_MISSED(language))]] if any(each.missed for each in seen) else []
+        paragraphs.append([[heading("🔔", title or SOMEONE(language)), _UNOPENED(language)], *lines, *why])
     if hidden := len(chats) - len(paragraphs):
         paragraphs.append([[Bold(_MORE_CHATS(language, count=hidden))]])
     return paragraphs

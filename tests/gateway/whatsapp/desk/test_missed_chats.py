@@ -1,0 +1,52 @@
+"""A notified message whose chat the scan does not find is relayed, once."""
+
+import pytest
+
+NOT_FOUND = "could not find this in the chat list"
+
+
+async def rounds(office):
+    return (await office.service.health())["phones"]["main"]["rounds"]
+
+
+@pytest.mark.parametrize("bridge", [True, False])
+@pytest.mark.parametrize("hidden", ["chat", "badge"])
+async def test_a_chat_that_the_list_does_not_give_away_is_relayed_once(office, hidden, bridge):
+    office.app.receive("Ana", "are you there?")
+    if hidden == "chat":
+        office.app.chat("Ana").archived = True
+    else:
+        office.app.chat("Ana").unread = 0
+    await (office.round("Ana", "are you there?") if bridge else office.later(minutes=0.1))
+    [digest] = office.told
+    assert "Ana" in digest and digest.count("are you there?") == 1 and NOT_FOUND in digest
+    before = await rounds(office)
+    for _ in range(3):
+        await office.later(minutes=1)
+    assert await rounds(office) == before
+    await office.round()
+    await office.later(minutes=31)
+    assert (office.told, office.app.sent) == ([digest], [])
+
+
+async def test_what_was_relayed_from_a_locked_phone_is_not_relayed_again(office):
+    office.app.receive("Ana", "are you there?")
+    office.app.chat("Ana").archived = True
+    office.phone.lock()
+    await office.round()
+    office.phone.unlock()
+    await office.later(minutes=2)
+    await office.later(minutes=31)
+    assert "\n".join(office.told).count("are you there?") == 1
+
+
+async def test_what_was_read_muted_or_only_a_reaction_is_not_called_missed(office):
+    await office.hears("Ben", "hi")
+    office.app.react("Ben", "👍")
+    office.app.receive("Ana", kind="voice", seconds=4)
+    office.app.receive("Club", "@you look", sender="Cris")
+    office.app.chat("Club").muted = True
+    await office.round()
+    await office.later(minutes=31)
+    told = "\n".join(office.told)
+    assert "Ana" in told and "Club" not in told and NOT_FOUND not in told
