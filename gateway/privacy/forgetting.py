@@ -11,10 +11,10 @@ from agent.store.database import Database
 from gateway.privacy.copies import blank_reports, drop_turns_naming, has_table, leave_no_trace
 from gateway.whatsapp.archive.directory import Entry
 from gateway.whatsapp.books.names import name_of
-from gateway.whatsapp.hearing.relay import BLOCKED_SCREENS
 from gateway.whatsapp.reports.card_notices import CARD_TOPIC
 from gateway.whatsapp.reports.digest import CHAT_TOPIC
 from gateway.whatsapp.reports.quoting import heading
+from gateway.whatsapp.setbacks import BLOCKED_SCREENS
 
 _PARAGRAPH_BREAK = ["plain", "\n\n"]
 

@@ -10,6 +10,7 @@ from agent.home import Home
 from gateway.phone.failure import PhoneFailure, Trouble
 from gateway.phone.phones import Phones
 from gateway.phone.settings import PhoneSettings
+from gateway.whatsapp import setbacks
 from gateway.whatsapp.books.books import Books
 from gateway.whatsapp.books.troubles import Subject
 from gateway.whatsapp.deciding.ages import DAY
@@ -57,7 +58,7 @@ class Worker:
         self._woken = asyncio.Event()
         self._hurried = False
         self._retry_at = self._tick_at = self._visited_at = self._no_sweep_before = 0.0
-        self._setbacks = 0
+        self._tries = 0
         self._setback: Subject | None = None
         self._renamed: PhoneFailure | None = None
         self._relay_only_until = 0.0
@@ -135,12 +136,12 @@ class Worker:
         settings = books.config().phones.get(phone)
         rounds_before = self.rounds_run
         report = await self._visit(settings) if settings else None
-        picture = await relay.keep_picture(self._home, phone, report.failure) if report else None
+        picture = await setbacks.keep_picture(self._home, phone, report.failure) if report else None
         async with books.database.transaction():
             if report and report.failure:
-                await relay.note_failure(books, phone, report.failure, picture)
+                await setbacks.note_failure(books, phone, report.failure, picture)
             elif report:
-                await relay.note_success(books, phone, worked=self.rounds_run > rounds_before)
+                await setbacks.note_success(books, phone, worked=self.rounds_run > rounds_before)
             elif wakeups.blank or await books.glimpses.untold(phone):
                 await books.troubles.begin(phone, Subject.SETUP)
             await relay.sort_glimpses(books, phone, report, newest_glimpse)
@@ -252,7 +253,7 @@ class Worker:
 
     def _plan_retry(self, report: RoundReport | None) -> None:
         """Asking whether a phone is back or free is cheap. Trying a broken app again takes the screen."""
-        self._setback = relay.subject_of(report.failure) if report and report.failure else None
+        self._setback = setbacks.subject_of(report.failure) if report and report.failure else None
         if self._renamed and self._setback in (Subject.APP, Subject.CONTROL):
             self._retry_at = self._relay_only_until
         elif self._setback is Subject.APP:
@@ -260,14 +261,14 @@ class Worker:
         elif self._setback:
             self._retry_at = self._books.clock.steady() + TICK_SECONDS
         else:
-            self._setbacks, self._renamed = 0, None
+            self._tries, self._renamed = 0, None
             if report and report.more:
                 self.wake(settle=True)
 
     def _next_try_at(self) -> float:
-        self._setbacks = min(self._setbacks + 1, 10)
+        self._tries = min(self._tries + 1, 10)
         return self._books.clock.steady() + min(
-            TICK_SECONDS * 2.0 ** (self._setbacks - 1), _LONGEST_RETRY_SECONDS
+            TICK_SECONDS * 2.0 ** (self._tries - 1), _LONGEST_RETRY_SECONDS
         )
 
     async def _recover(self, error: Exception) -> None:
