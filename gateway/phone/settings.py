@@ -26,6 +26,10 @@ class PhoneSettings(Section):
     pin: Annotated[SecretStr, AfterValidator(_digits)] | None = None
     """The lock screen's PIN. It is tried once, and the phone is locked again after the round."""
 
+    @property
+    def is_business(self) -> bool:
+        return self.package == "com.whatsapp.w4b"
+
 
 def each_minded_once(phones: dict[str, PhoneSettings]) -> dict[str, PhoneSettings]:
     """Two names for one WhatsApp would take each other's replies for the owner's."""

@@ -5,7 +5,7 @@ import asyncio
 from agent.errors import DeskhandError
 from agent.home import Home
 from gateway.phone import wire
-from gateway.phone.adding import APPS, FIRST_NAME, add_phone, checked_server, installed_apps, pair
+from gateway.phone.adding import FIRST_NAME, add_phone, checked_server, installed_apps, pair
 from gateway.settings import open_config
 from gateway.setup.adb import CHANGED_OVER, use_adb_that_pairs
 from gateway.setup.dialogue import SKIP, Dialogue
@@ -124,7 +124,7 @@ def _ask_business_texts(dialogue: Dialogue, home: Home, name: str) -> None:
     config = open_config(home)
     known = config().whatsapp.business_texts
     texts = [text.strip() for text in dialogue.flags.get("business_text", ()) if text.strip()]
-    if not texts and config().phones[name].package == APPS["business"]:
+    if not texts and config().phones[name].is_business:
         dialogue.say("\n  ".join((_BUSINESS_TEXTS, *(f"Known: {text}" for text in known))))
         while text := dialogue.ask("next_business_text", "Greeting or away message (Enter for no more)"):
             texts.append(text)

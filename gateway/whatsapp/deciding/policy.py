@@ -47,6 +47,7 @@ class Rule(StrEnum):
     GROUP = "group"
     OWNER_ANSWERED = "owner_answered"
     OWNER_ACTIVE = "owner_active"
+    MAYBE_GREETING = "maybe_greeting"
     OWNER_HANDLING = "owner_handling"
     WANTS_PERSON = "wants_person"
     TOO_OLD = "too_old"
@@ -87,6 +88,8 @@ class Situation:
     restricted: bool
     replies_in_a_row: int
     replies_left_this_hour: int
+    may_be_greeting: bool = False
+    """What is taken for the owner's last message may have been sent by WhatsApp Business itself."""
 
 
 def mode_in_force(overall: str, own: Mode | None, resting: bool) -> Mode:
@@ -124,7 +127,9 @@ def reason_to_only_report(situation: Situation) -> Rule | None:
         Rule.ATTACHMENT: any(message.kind == "voice" for message in situation.waiting)
         or not any(message.text and message.kind in _KINDS_WITH_WORDS for message in situation.waiting),
     }
-    return _first(applies)
+    rule = _first(applies)
+    stands_back = rule in (Rule.OWNER_ANSWERED, Rule.OWNER_ACTIVE)
+    return Rule.MAYBE_GREETING if stands_back and situation.may_be_greeting else rule
 
 
 def reason_to_withhold(situation: Situation, text: str, facts: str) -> Rule | None:

@@ -80,6 +80,7 @@ async def situation_of(books: Books, batch: Batch) -> Situation:
         restricted=await books.troubles.has(chat.phone, Subject.ACCOUNT),
         replies_in_a_row=in_a_row,
         replies_left_this_hour=books.config().whatsapp.replies_per_hour - this_hour,
+        may_be_greeting=_may_be_greeting(books, batch),
     )
 
 
@@ -90,6 +91,21 @@ async def is_introduced(books: Books, chat: Chat) -> bool:
 async def has_gone(books: Books, send_id: int | None) -> bool:
     """Whether an automatic message has reached its chat, or still may."""
     return bool(await _count_replies(books, "id = ?", send_id))
+
+
+def _may_be_greeting(books: Books, batch: Batch) -> bool:
+    """Whether, on a Business phone, the owner's last bubble came at once after the contact's opening one."""
+    phone = books.config().phones.get(batch.chat.phone)
+    if not (phone and phone.is_business and batch.owners):
+        return False
+    bubble = batch.owners[-1]
+    before = [each for each in batch.messages if each.id < bubble.id and each.author is not Author.OWNER]
+    if not before or before[-1] not in (batch.messages[0], batch.waiting[0]):
+        return False
+    asked_at, answered_at = ages.seconds_into_day(before[-1].time), ages.seconds_into_day(bubble.time)
+    return (
+        asked_at is None or answered_at is None or (answered_at - asked_at) % ages.DAY <= _BUBBLE_TIME_ERROR
+    )
 
 
 async def _owner_wrote_at(books: Books, batch: Batch) -> float | None:

@@ -20,6 +20,14 @@ RULES = {
         "escribiste aquí en los últimos 30 minutos",
         "você escreveu aqui nos últimos 30 minutos",
     ),
+    Rule.MAYBE_GREETING: Phrase(
+        "it looks as if you answered; if that was an automatic greeting or away message, add it to "
+        "whatsapp.business_texts (deskhand setup phone)",
+        "parece que respondiste tú; si fue un mensaje automático de bienvenida o ausencia, añádelo a "
+        "whatsapp.business_texts (deskhand setup phone)",
+        "parece que você respondeu; se foi uma mensagem automática de saudação ou ausência, inclua-a em "
+        "whatsapp.business_texts (deskhand setup phone)",
+    ),
     Rule.OWNER_HANDLING: Phrase(
         "you are handling this chat", "te encargas tú de este chat", "você está cuidando desta conversa"
     ),

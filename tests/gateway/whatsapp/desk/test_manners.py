@@ -1,5 +1,9 @@
+import pytest
+
 from agent.engines.scripted import call
-from tests.support.office import HELLO
+from gateway.simulator.adb.server import AdbServer
+from gateway.simulator.phone import VirtualPhone
+from tests.support.office import HELLO, JumpingClock, Office
 
 
 async def test_only_the_first_reply_in_a_chat_is_made_to_say_that_it_is_an_assistants(office):
@@ -181,3 +185,33 @@ async def test_standing_back_lasts_across_midnight(office):
     await office.later(minutes=10)
     await office.hears("Ana", "hi")
     assert office.app.sent == [] and "you wrote here" in office.told[-1]
+
+
+@pytest.mark.parametrize(
+    ("package", "gap", "writes_again", "points"),
+    [
+        ("com.whatsapp.w4b", 0, False, True),
+        ("com.whatsapp.w4b", 0, True, True),
+        ("com.whatsapp.w4b", 300, True, False),
+        ("com.whatsapp", 0, True, False),
+    ],
+)
+async def test_what_may_be_a_business_greeting_points_to_its_setting(
+    home, database, package, gap, writes_again, points
+):
+    phone = VirtualPhone(JumpingClock(pace=1), packages=(package,))
+    async with AdbServer(phone) as adb:
+        office = Office(home, database, phone, adb.address)
+        office.config.update({"phones.main.package": package})
+        async with office.running():
+            await office.later(minutes=10)
+            office.app.receive("Ana", "are you open?", ago=gap)
+            office.app.owner_writes("Ana", "Thanks for writing to us!")
+            # An automatic message leaves the chat unread.
+            office.app.chat("Ana").unread = 1
+            if writes_again:
+                office.app.receive("Ana", "hello?")
+            await office.round()
+    [digest] = office.told
+    assert office.app.sent == [] and "No reply" in digest
+    assert ("whatsapp.business_texts" in digest) == points
