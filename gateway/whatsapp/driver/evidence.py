@@ -75,13 +75,15 @@ def weigh(
         # The screen contradicts the record of that jid.
         jid = None
     jid = jid or (chat.jid if chat else None)
+    # A chat that was empty when it was read has nothing to be recognised by, and holds only news.
+    known = bool(matches) or any(not each.last_messages for each in candidates)
     return Finding(
         chat=chat,
         jid=jid,
         notification=notification,
         kind=_kind(transcript, chat, jid, notification, at_start),
         stored_until=stored_until,
-        fresh_from=max(_fresh_from(transcript, expected, on_record, known=bool(matches)), on_record or 0),
+        fresh_from=max(_fresh_from(transcript, expected, on_record, known=known), on_record or 0),
         ambiguous=len(matches) > 1,
     )
 

@@ -146,3 +146,12 @@ async def test_nothing_is_typed_when_the_owner_opens_another_chat_after_the_last
     bench.once(lambda call: decided and call.name == "dumpWindowHierarchy", owner_opens_it, after=True)
     assert (await bench.round()).failure.trouble is Trouble.TAKEN_OVER
     assert (other.draft, bench.app.sent) == ("half a thought", [])
+
+
+async def test_the_first_message_of_a_chat_that_a_broken_round_left_open_is_news(bench):
+    chat = bench.app.add_chat("Cy")
+    await bench.outbox.queue_for_recipient("main", "Cy", "by order", key="order")
+    assert await bench.crash_in_round(lambda call: chat.draft)
+    bench.app.receive(chat, "the first")
+    await bench.clean_round()
+    assert (await bench.heard(), chat.sent) == (["the first"], ["by order"])
