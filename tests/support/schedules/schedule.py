@@ -12,6 +12,8 @@ import tempfile
 from contextlib import asynccontextmanager, closing
 from pathlib import Path
 
+from aiohttp import web_app
+
 from agent.engines.scripted import ScriptedEngine
 from agent.home import Home
 from gateway.daemon.wiring import running_daemon
@@ -93,6 +95,8 @@ class Schedule:
             self._world = World(home, self.phone, outside.adb, outside.telegram, model)
             while (faults := await self._live()) is None:
                 await self._lie_dead()
+        # It would keep a thousand daemons alive, with their phones.
+        web_app._cached_build_middleware.cache_clear()
         return faults + self.phone.errors
 
     # The daemon's lives
