@@ -53,6 +53,7 @@ class Opener:
         self._desk = desk
         self._camera = desk.camera(app) if desk else None
         self._on_stored = on_stored
+        self._doubted: set[tuple[str, str, str]] = set()
 
     async def tap(self, row: Row, page: ChatList | Search) -> OpenChat | None:
         """None if the tap opened nothing."""
@@ -154,7 +155,10 @@ class Opener:
         if expected.chat:
             title = expected.chat.title
         else:
-            page = await self._app.with_emoji(page) if ".." in page.title else page
+            if ".." in page.title:
+                page = await self._app.with_emoji(page)
+                # If they have opened a chat whose name differs only by emoji, these are that one's.
+                await self._app.loan.check_for_owner()
             title = clean(page.title)
         notifications = [each for each in self._unclaimed if clean(each.title or "") == title]
         candidates = await self._candidates(title, [expected.jid, *(each.jid for each in notifications)])
@@ -174,8 +178,7 @@ class Opener:
             stored = await file_bubbles(self._ledger, self._outbox, chat, reading.transcript, finding)
             if self._camera:
                 await self._camera.file(chat, reading.transcript, finding.fresh_from, stored)
-            is_fresh_sight = stored or not self._trail.has_just_read(chat.id)
-            if is_fresh_sight and (expected.chat or not _may_have_shown(visit, expected, reading.transcript)):
+            if self._disproves_row(visit, expected, reading.transcript, has_news=stored > 0):
                 # The row that was tapped is out of date, or a namesake's, so it proves nothing later.
                 visit = replace(visit, preview="", time="")
             visit = await self._trail.record_stored(visit, chat.id)
@@ -184,6 +187,19 @@ class Opener:
         if stored:
             self._on_stored(chat)
         return OpenChat(chat, page, visit, finding.ambiguous)
+
+    def _disproves_row(
+        self, visit: Visit, expected: Expectation, transcript: Transcript, *, has_news: bool
+    ) -> bool:
+        if expected.chat:
+            return has_news
+        if _may_have_shown(visit, expected, transcript):
+            return False
+        # A row may also show a draft or a reaction, so with nothing new it is doubted only once.
+        row = (visit.title, visit.preview, visit.time)
+        is_first_doubt = row not in self._doubted
+        self._doubted.add(row)
+        return has_news or is_first_doubt
 
     async def _candidates(self, title: str, jids: Sequence[str | None]) -> list[Candidate]:
         chats = await self._ledger.chats_titled(self._phone, title)

@@ -57,9 +57,6 @@ class Trail:
     def visits_to(self, title: str) -> list[Visit]:
         return [visit for visit in self.visits if visit.title == title]
 
-    def has_just_read(self, chat_id: int) -> bool:
-        return any(visit.chat_id == chat_id and visit not in self.inherited for visit in self.visits)
-
     def previews_read(self, title: str) -> tuple[str, ...] | None:
         """What this title's rows showed when they had no badge: nothing if it is new, None if not known."""
         if title in self._found_read:

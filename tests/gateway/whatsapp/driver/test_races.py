@@ -29,7 +29,7 @@ async def test_a_round_stops_when_it_is_cancelled_during_a_screenshot_of_a_phone
 
 @pytest.mark.parametrize("kinds", [[], ["photo"]])
 async def test_a_namesake_that_opens_in_its_place_does_not_count_as_reading_a_chat(bench, kinds):
-    namesake = bench.app.add_chat("Cy 🌷")
+    namesake, bench.phone.faults.stale_reads = bench.app.add_chat("Cy 🌷"), 0
     for kind in kinds:
         bench.app.receive(namesake, kind=kind, read=True)
     await bench.clean_round()
@@ -155,3 +155,25 @@ async def test_the_first_message_of_a_chat_that_a_broken_round_left_open_is_news
     bench.app.receive(chat, "the first")
     await bench.clean_round()
     assert (await bench.heard(), chat.sent) == (["the first"], ["by order"])
+
+
+async def test_a_row_that_shows_nothing_of_its_chat_is_not_opened_for_ever(bench):
+    bench.app.receive(bench.app.add_chat("Bo"), "hello")
+    bench.app.add_chat("Bo", pinned=True)
+    assert await bench.crash_in_round(lambda call: call.name == "click")
+    await bench.clean_round()
+    assert await bench.heard() == ["hello"]
+
+
+async def test_a_chat_does_not_take_the_emoji_of_a_namesake_that_the_owner_has_just_opened(bench):
+    def owner_opens_namesake():
+        bench.clock.skip(1)
+        bench.phone.owner_opens(bench.app.add_chat("Cy 🌷"))
+
+    bench.phone.faults.stale_reads = 0
+    bench.app.receive("Cy 🎂", "from the cake")
+    bench.at("objInfoOfAllInstances", owner_opens_namesake)
+    assert (await bench.round()).failure.trouble is Trouble.TAKEN_OVER
+    bench.clock.skip(61)
+    await bench.clean_round()
+    assert (await bench.heard("Cy 🎂"), await bench.heard("Cy 🌷")) == (["from the cake"], [])
