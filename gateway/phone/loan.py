@@ -65,9 +65,10 @@ class Loan:
     async def true_texts(self, resource_ids: Collection[str]) -> dict[str, list[str]]:
         """The texts of the nodes with these ids, with the emoji that a dump turns into dots."""
         texts: dict[str, list[str]] = {}
-        for node in await self._link.call("objInfoOfAllInstances", _with_ids(resource_ids)) or ():
-            if node:
-                texts.setdefault(node["resourceName"], []).append(node["text"] or "")
+        # One call for each id, since the server leaves resourceName null in these answers.
+        for resource_id in resource_ids:
+            nodes = await self._link.call("objInfoOfAllInstances", _with_ids([resource_id])) or ()
+            texts[resource_id] = [(node and node["text"]) or "" for node in nodes]
         return texts
 
     async def activity_in_front(self) -> str:

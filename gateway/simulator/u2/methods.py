@@ -95,7 +95,8 @@ class Methods:
         return describe(self._first(selector))
 
     async def objInfoOfAllInstances(self, selector: Selector) -> list[dict[str, object]]:
-        return [describe(node) for node in self._all(selector)]
+        """The real server finds these in a way that does not give their ids."""
+        return [describe(node) | {"resourceName": None} for node in self._all(selector)]
 
     async def getText(self, selector: Selector) -> str | None:
         return self._first(selector).text or None
