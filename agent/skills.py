@@ -35,8 +35,21 @@ class Skills:
 
 def find_skills(home: Home, project_folder: Path) -> Skills:
     """The bundled skills, the owner's and the project's. Of two with one name, the later wins."""
+    return _skills_in(bundled.SKILLS, *_owners_roots(home, project_folder))
+
+
+def skill_problems(home: Home, project_folder: Path) -> list[str]:
+    """Skips the bundled ones, which cannot be broken and would load the YAML parser for nothing."""
+    return _skills_in(*_owners_roots(home, project_folder)).problems
+
+
+def _owners_roots(home: Home, project_folder: Path) -> tuple[Path, ...]:
+    return home.skills, project_folder / "skills", project_folder / ".agents/skills"
+
+
+def _skills_in(*roots: Path) -> Skills:
     found = Skills({}, [])
-    for root in (bundled.SKILLS, home.skills, project_folder / "skills", project_folder / ".agents/skills"):
+    for root in roots:
         for folder in _folders(root, version_of(root)):
             match _read(folder, version_of(folder / "SKILL.md")):
                 case Skill() as skill:

@@ -12,7 +12,7 @@ from agent.config.file import ConfigFile
 from agent.home import Home
 from agent.language import Language, Phrase
 from agent.projects.registry import Projects
-from agent.skills import find_skills
+from agent.skills import skill_problems
 from gateway.notices import Bold, Command, Notice, Span
 from gateway.settings import Settings
 
@@ -66,9 +66,9 @@ class Reports:
     def _broken_files(self) -> list[str]:
         rosters = (self.projects.roster(project) for project in self.projects.all())
         in_agents = (problem for roster in rosters for problem in roster.problems)
-        skills = (find_skills(self.home, project.folder) for project in self.projects.all())
+        skills = (skill_problems(self.home, project.folder) for project in self.projects.all())
         # Every project has the owner's skills too.
-        in_skills = dict.fromkeys(problem for found in skills for problem in found.problems)
+        in_skills = dict.fromkeys(problem for found in skills for problem in found)
         return list(filter(None, (self.config.problem, self.projects.problem, *in_agents, *in_skills)))
 
     async def _status(self, _: str) -> Notice:
