@@ -57,12 +57,10 @@ class Scan:
         """Go to the top of the list and start a scan."""
         if not self._at_top:
             page = await self._app.to_top(page)
-        if any(chip.selected for chip in page.filters[1:]):
+        if page.filtered:
             # A filter that the owner left on would hide unread chats. The first one shows them all.
             await self._app.tap(page.filters[0].bounds)
-            page = await self._app.wait_for(
-                ChatList, lambda now: not any(c.selected for c in now.filters[1:])
-            )
+            page = await self._app.wait_for(ChatList, lambda now: not now.filtered)
         self._at_top, self._at_end, self.walking, self.clean = True, False, True, False
         self._seen = set()
         self._awaited = {row.title for row in self._trail.rows() if row.unread and await self._allowed(row)}
