@@ -8,6 +8,7 @@ from agent.errors import DeskhandError
 from agent.home import Home
 from agent.store.database import Database
 from gateway.phone import wire
+from gateway.phone.link import PACKAGES_COMMAND
 from gateway.phone.phones import Phones, not_there
 from gateway.phone.settings import PhoneSettings
 from gateway.phone.wireless import is_wireless
@@ -79,7 +80,7 @@ def _attached_phone(adb_server: str | None, serial: str | None) -> str:
 
 
 def installed_apps(adb_server: str | None, serial: str) -> list[str]:
-    listed = wire.Wire(adb_server, serial).shell("pm list packages com.whatsapp").split()
+    listed = wire.Wire(adb_server, serial).shell(f"{PACKAGES_COMMAND} com.whatsapp").split()
     return [each for each, package in APPS.items() if f"package:{package}" in listed]
 
 

@@ -37,3 +37,13 @@ class PhoneFailure(DeskhandError):
         """Which blocker or unreadable screen it was, where that is known."""
         self.screenshot = b""
         """A JPEG of that screen."""
+
+
+def check_input_allowed(answer: str) -> None:
+    """Raises if this is Android's refusal of a tap or a key."""
+    if "INJECT_EVENTS" in answer:
+        raise PhoneFailure(
+            Trouble.AUTOMATION_FAILED,
+            "The phone refuses taps over adb. On Xiaomi, Redmi and Poco, "
+            'turn on "USB debugging (Security settings)" in Developer options',
+        )

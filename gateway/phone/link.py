@@ -12,7 +12,7 @@ from agent.clock import Clock
 from agent.store.database import Database
 from gateway.phone.notifications import Notification, of_app, read_notifications
 from gateway.phone.pin import Pin
-from gateway.phone.state import STATE_COMMAND, PhoneState, read_state
+from gateway.phone.state import STATE_COMMAND, PhoneState, StateReader
 
 if TYPE_CHECKING:
     from gateway.phone.wire import Wire
@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 LAUNCHER_INTENT = "-a android.intent.action.MAIN -c android.intent.category.LAUNCHER"
+# With no user named, it fails on a phone that has a work profile or Samsung's Secure Folder.
+PACKAGES_COMMAND = "pm list packages --user 0"
 _SEPARATOR = "deskhand-next-part"
 # The redacted dump holds nobody's text, so it vouches for the records of the full one, which a message could
 # imitate. What contacts write comes last, where it cannot pass for an earlier part.
@@ -38,6 +40,7 @@ class Link:
         """When our last touch ended. Activity after that is the owner's."""
         self.pin = Pin(serial, database)
         self._wire = wire
+        self._states = StateReader(clock)
         self._launchers: dict[str, str] = {}
         self._database = database
         # One thread, so that a call left running by a cancelled task ends before the next begins.
@@ -55,8 +58,9 @@ class Link:
     async def keep_reversed(self, port: int) -> None:
         await asyncio.to_thread(self._wire.keep_reversed, port)
 
-    async def state(self) -> PhoneState:
-        return read_state(await self.read(STATE_COMMAND))
+    async def state(self, command: str = STATE_COMMAND) -> PhoneState:
+        asked_at = self.clock.steady()
+        return self._states.read(await self.read(command), asked_at)
 
     async def activity_in_front(self) -> str:
         return await self.read("dumpsys activity activities | grep ResumedActivity")
@@ -83,9 +87,10 @@ class Link:
 
     async def survey(self, package: str) -> tuple[PhoneState, list[Notification]]:
         """The phone's state and the app's notifications, in one round trip."""
+        asked_at = self.clock.steady()
         output = await self.read(f"{STATE_COMMAND}; echo {_SEPARATOR}; {_NOTIFICATIONS_COMMAND}")
         state, _, notifications = output.partition(_SEPARATOR)
-        return read_state(state), of_app(package, _vouched_for(notifications))
+        return self._states.read(state, asked_at), of_app(package, _vouched_for(notifications))
 
     async def launcher_activity(self, package: str) -> str | None:
         """What the app's icon starts. Its name changes between versions. None if it is not installed."""

@@ -8,9 +8,9 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Collection
 from contextlib import asynccontextmanager, suppress
 from typing import Any
 
-from gateway.phone.failure import PhoneFailure, Trouble
+from gateway.phone.failure import PhoneFailure, Trouble, check_input_allowed
 from gateway.phone.link import LAUNCHER_INTENT, Link
-from gateway.phone.state import PhoneState, read_state
+from gateway.phone.state import PhoneState
 
 log = logging.getLogger(__name__)
 Point = tuple[int, int]
@@ -40,7 +40,7 @@ class Loan:
     async def check_for_owner(self) -> None:
         """Our next touch would hide theirs, so this belongs just before it."""
         asked_at = self.clock.now()
-        state = read_state(await self._link.read(_ACTIVITY_COMMAND))
+        state = await self._link.state(_ACTIVITY_COMMAND)
         if _owner_active(self._link, state, asked_at):
             raise self.yield_to_owner()
 
@@ -145,7 +145,7 @@ class Loan:
         commands = ["input keyevent KEYCODE_WAKEUP"] if state.awake is False else []
         commands += ["wm dismiss-keyguard"] if state.keyguard_showing else []
         if commands:
-            await self._touch(self._link.shell, "; ".join(commands))
+            check_input_allowed(await self._touch(self._link.shell, "; ".join(commands)))
 
     async def give_back(self, found: PhoneState) -> None:
         with suppress(PhoneFailure):

@@ -1,7 +1,9 @@
 """Whether the phone is awake, locked or in use, from what dumpsys prints."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+
+from agent.clock import Clock
 
 STATE_COMMAND = (
     "dumpsys power; dumpsys window policy; dumpsys trust; dumpsys telephony.registry; dumpsys audio"
@@ -26,6 +28,8 @@ class PhoneState:
     in_call: bool | None
     charging: bool | None = None
     battery_percent: int | None = None
+    # The phone's uptime at its last activity, in ms.
+    activity_stamp: int | None = None
 
     @property
     def needs_pin(self) -> bool:
@@ -37,9 +41,30 @@ class PhoneState:
         return bool(self.keyguard_showing or self.device_locked)
 
 
+class StateReader:
+    """Android counts idle time in uptime, which stands still while a dark phone on its battery is suspended.
+
+    So for as long as the phone names the same last activity, it ages by our clock.
+    """
+
+    def __init__(self, clock: Clock) -> None:
+        self._clock = clock
+        self._stamp: int | None = None
+        self._idle_since = 0.0
+
+    def read(self, text: str, asked_at: float) -> PhoneState:
+        state = read_state(text)
+        if state.idle_seconds is None:
+            return state
+        if state.activity_stamp != self._stamp:
+            self._stamp, self._idle_since = state.activity_stamp, self._clock.steady() - state.idle_seconds
+        return replace(state, idle_seconds=max(state.idle_seconds, asked_at - self._idle_since))
+
+
 def read_state(text: str) -> PhoneState:
     """Reads the output of STATE_COMMAND, or any part of it."""
     battery = re.search(r"\bmBatteryLevel=(\d{1,3})\b", text)
+    stamp, idle_ms = _last_activity(text) or (None, None)
     return PhoneState(
         awake=_first_says(
             text,
@@ -58,10 +83,11 @@ def read_state(text: str) -> PhoneState:
         ),
         secure=_first_says(text, (r"^[ \t]*secure=(\w+)", "true")),
         device_locked=_first_says(text, (r"\(current\):.{0,200}?\bdeviceLocked=(\d)", "1")),
-        idle_seconds=_idle_seconds(text),
+        idle_seconds=None if idle_ms is None else idle_ms / 1000,
         in_call=_in_call(text),
         charging=_first_says(text, (r"\bmIsPowered=(\w+)", "true")),
         battery_percent=int(battery[1]) if battery else None,
+        activity_stamp=stamp,
     )
 
 
@@ -73,23 +99,26 @@ def _first_says(text: str, *signs: tuple[str, str]) -> bool | None:
     return None
 
 
-def _idle_seconds(text: str) -> float | None:
+def _last_activity(text: str) -> tuple[int, int] | None:
+    """Its uptime, and how long ago that was, in ms."""
     # Android 13 and later print one for each group of displays.
     if moments := re.findall(rf"\b(?:mL|l)astUserActivityTime{_MOMENT}", text):
-        return min(int(ago or 0) for _, ago in moments) / 1000
+        return max((int(stamp), int(ago or 0)) for stamp, ago in moments)
     bare = re.search(r"\bmLastUserActivityTime(?:\(excludingAttention\))?=(\d{1,15})", text)
     clock = re.search(rf"\bmLast(?:Wake|Sleep|InteractivePowerHint)Time{_MOMENT}", text)
     if bare and clock:
-        return max(int(clock[1]) + int(clock[2] or 0) - int(bare[1]), 0) / 1000
+        return int(bare[1]), max(int(clock[1]) + int(clock[2] or 0) - int(bare[1]), 0)
     # Each touch or key renews this hint.
     hint = re.search(rf"\bmLastInteractivePowerHintTime{_MOMENT}", text)
-    return int(hint[2] or 0) / 1000 if hint else None
+    return (int(hint[1]), int(hint[2] or 0)) if hint else None
 
 
 def _in_call(text: str) -> bool | None:
     # One state for each SIM. A call in an app, WhatsApp's included, shows only in the audio mode.
     states = re.findall(r"^[ \t]*mCallState=(\d)", text, re.MULTILINE)
     modes = re.findall(r"^[ \t]*- Actual mode = MODE_(\w+)", text, re.MULTILINE)
+    # Android 11 and earlier print only a log of its changes.
+    modes = modes or re.findall(r" selected mode=MODE_(\w+) by pid=", text)[-1:]
     if not states and not modes:
         return None
     return any(state != "0" for state in states) or any(mode != "NORMAL" for mode in modes)

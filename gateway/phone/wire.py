@@ -22,7 +22,7 @@ from uiautomator2.exceptions import HTTPError
 from uiautomator2.utils import with_package_resource
 
 from gateway.phone.adb import prefer_adb_that_pairs
-from gateway.phone.failure import PhoneFailure, Trouble
+from gateway.phone.failure import PhoneFailure, Trouble, check_input_allowed
 
 CALL_TIMEOUT = 20.0
 _START_TIMEOUT = 30.0
@@ -213,6 +213,7 @@ class Wire:
             return answer["result"]
         if "UiObjectNotFoundException" in str(answer.get("error")):
             return None
+        check_input_allowed(str(answer.get("error")))
         raise PhoneFailure(Trouble.AUTOMATION_FAILED, f"The uiautomator2 server failed at {method}")
 
     def _request(self, verb: str, path: str, body: bytes | None = None) -> tuple[int, bytes]:

@@ -26,6 +26,8 @@ class Faults:
     empty_hierarchy: bool = False
     no_jid_route: bool = False
     u2_outlives_stream: bool = False
+    refuses_input: bool = False
+    """As Xiaomi's phones do until a second debugging switch is on."""
     renamed_ids: dict[str, str] = field(default_factory=dict)
     stale_reads: int = 0
     """How many reads each screen change lasts: a transition that needs no clock."""

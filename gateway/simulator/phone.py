@@ -148,6 +148,13 @@ class VirtualPhone:
                 self.screen_on, self.locked, self.pin_typed = False, self.has_lock, None
                 self.slept_at = self.clock.now()
 
+    def discount_suspension(self, seconds: float) -> None:
+        """The processor was suspended for the last so many seconds, which Android's uptime leaves out."""
+        self.booted_at += seconds
+        self.last_activity += seconds
+        self.woke_at += seconds
+        self.slept_at += seconds
+
     def lock(self, pin: str | None = "739104") -> None:
         """Set a lock, which a swipe opens if it has no PIN, and engage it."""
         with self.display.change():

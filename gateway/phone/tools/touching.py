@@ -11,6 +11,7 @@ from agent.errors import DeskhandError
 from agent.tools.tool import Context, Effect, Intent, Output, tool
 from gateway.phone.dump import Bounds
 from gateway.phone.failure import PhoneFailure
+from gateway.phone.link import PACKAGES_COMMAND
 from gateway.phone.loan import Loan, Point
 from gateway.phone.tools import limits
 from gateway.phone.tools.limits import Barred
@@ -214,7 +215,7 @@ class Touching:
 
 
 async def _package_of(session: Session, app: str) -> str:
-    installed = re.findall(r"^package:([\w.]+)", await session.link.read("pm list packages"), re.MULTILINE)
+    installed = re.findall(r"^package:([\w.]+)", await session.link.read(PACKAGES_COMMAND), re.MULTILINE)
     installed = [package for package in installed if not limits.is_whatsapp(package)]
     wanted = "".join(app.lower().split())
     fitting = [each for each in installed if each.lower() == wanted] or [

@@ -15,6 +15,8 @@ LOCALES = {"en": "en-US", "es": "es-ES", "pt": "pt-BR"}
 
 def inject(shell: Shell, args: list[str]) -> str:
     phone = shell.phone
+    if phone.faults.refuses_input:
+        raise Exit(255, touch.REFUSAL)
     match args:
         case ["tap", x, y]:
             touch.tap(phone, float(x), float(y))
@@ -78,7 +80,10 @@ def ime(shell: Shell, args: list[str]) -> str:
 def pm(shell: Shell, args: list[str]) -> str:
     apps = shell.phone.apps
     match args:
-        case ["list", "packages", *rest]:
+        case ["list", "packages", *rest] if rest[:2] != ["--user", "0"]:
+            # As on a phone with a work profile or Samsung's Secure Folder, since Android 13.
+            raise Exit(255, "java.lang.SecurityException: Shell does not have permission to access user 150")
+        case ["list", "packages", _, _, *rest]:
             installed = [*apps] if "-3" in rest else [*apps, BROWSER, KEYBOARD, LAUNCHER, SYSTEM_UI]
             wanted = "".join(arg for arg in rest if not arg.startswith("-"))
             return lines(*(f"package:{package}" for package in installed if wanted in package))

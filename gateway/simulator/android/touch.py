@@ -12,6 +12,7 @@ Point = tuple[float, float]
 KEY_CODES = {3: "HOME", 4: "BACK", 26: "POWER", 62: "SPACE", 66: "ENTER", 67: "DEL", 82: "MENU", 223: "SLEEP"}
 KEY_CODES |= {224: "WAKEUP"} | {7 + digit: str(digit) for digit in range(10)}
 TOUCH_SLOP, SLOWEST_FLING, FASTEST_FLING, UNLOCK_SWIPE = 21, 131, 21_000, 300
+REFUSAL = "java.lang.SecurityException: Injecting to another application requires INJECT_EVENTS permission"
 
 
 def tap(phone: VirtualPhone, x: float, y: float) -> None:

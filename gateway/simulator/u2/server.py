@@ -6,6 +6,7 @@ import re
 from http import HTTPStatus
 from typing import Any
 
+from gateway.simulator.android.touch import REFUSAL
 from gateway.simulator.faults import ServerError, Unsupported
 from gateway.simulator.phone import VirtualPhone
 from gateway.simulator.u2.methods import Methods, NotFound
@@ -57,6 +58,8 @@ async def _invoke(phone: VirtualPhone, name: str, params: list[Any]) -> dict[str
     if name.startswith("_") or not hasattr(Methods, name):
         phone.errors.append(f"unknown RPC {name}")
         return {"error": {"code": -32601, "message": "method not found"}}
+    if phone.faults.refuses_input and name.startswith(("click", "swipe", "press", "setText", "clearText")):
+        return {"error": {"code": -32001, "message": "java.lang.SecurityException", "data": REFUSAL}}
     phone.notice_what_is_seen()
     try:
         return {"result": await getattr(Methods(phone), name)(*params)}

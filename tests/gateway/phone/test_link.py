@@ -5,6 +5,7 @@ import asyncio
 import pytest
 
 from gateway.phone import wire
+from gateway.phone.adding import installed_apps
 from gateway.phone.failure import Trouble
 from gateway.phone.settings import PhoneSettings
 from gateway.simulator.faults import Hang, ServerError
@@ -112,3 +113,34 @@ async def test_two_apps_on_one_phone_take_turns(home):
         assert [bench.phone.apps[name].sent for name in packages] == [
             [("Ana", f"re: {name}?")] for name in packages
         ]
+
+
+@pytest.mark.parametrize("dark", [False, True])
+async def test_a_phone_that_refuses_input_is_reported_with_the_switch_to_turn_on(bench, dark):
+    bench.app.receive("Ana", "hello")
+    bench.phone.faults.refuses_input = True
+    if dark:
+        bench.phone.sleep()
+    failure = (await bench.round()).failure
+    assert failure.trouble is Trouble.AUTOMATION_FAILED
+    assert "USB debugging (Security settings)" in failure.detail
+
+
+async def test_apps_are_listed_on_a_phone_with_a_profile_closed_to_adb(bench):
+    assert await asyncio.to_thread(installed_apps, bench.adb.address, bench.phone.serial) == ["personal"]
+
+
+async def test_a_phone_whose_uptime_stands_still_is_free_after_a_minute(bench):
+    bench.app.receive("Ana", "hello")
+    bench.phone.owner_touches()
+    bench.phone.sleep()
+    for _ in range(2):
+        assert await trouble(bench) is Trouble.IN_USE
+        bench.clock.skip(40)
+        bench.phone.discount_suspension(39)
+    await bench.clean_round()
+
+    bench.clock.skip(5)
+    bench.phone.wake()
+    bench.phone.owner_touches()
+    assert await trouble(bench) is Trouble.IN_USE

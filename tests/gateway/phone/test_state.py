@@ -13,6 +13,9 @@ CAPTURED = {
     "trust-locked-samsung-excerpt": {"locked": True},
     "trust-unlocked-excerpt": {"device_locked": False},
 }
+MODE_CHANGE = (
+    "01-04 10:00:00:000 setMode(MODE_{0}) from package=an.app pid=7 selected mode=MODE_{0} by pid=7\n"
+)
 
 
 @pytest.mark.parametrize(("name", "expected"), CAPTURED.items())
@@ -44,6 +47,9 @@ def test_idle_time_in_each_of_androids_forms(text, seconds):
         ("  mCallState=0\r\n  mCallState=2\r\n", True),
         ("  mCallState=0\n- Actual mode = MODE_IN_COMMUNICATION", True),
         ("  mCallState=0\n- Actual mode = MODE_NORMAL\n10:00 setMode(MODE_IN_CALL)", False),
+        (f"  mCallState=0\n{MODE_CHANGE.format('IN_COMMUNICATION')}", True),
+        (MODE_CHANGE.format("IN_COMMUNICATION") + MODE_CHANGE.format("NORMAL"), False),
+        (f"- Actual mode = MODE_NORMAL\n{MODE_CHANGE.format('IN_COMMUNICATION')}", False),
     ],
 )
 def test_calls_on_either_sim_or_in_an_app(text, in_call):
