@@ -1,5 +1,6 @@
 """Reading an open chat: back to where its news begins, forward to its end, and through "Read more"."""
 
+from collections import Counter
 from collections.abc import Sequence
 from functools import partial
 
@@ -21,6 +22,8 @@ _MOST_PAGES_UNBADGED = 40
 _MOST_STARTS = 4
 # WhatsApp shows 3,072 more characters each time, and a message has at most 65,536.
 _MOST_EXPANSIONS = 25
+# A tap on "Read more" finds nothing while the chat is being drawn again.
+_MOST_VAIN_TAPS = 2
 
 
 class _Moved(Exception):
@@ -48,7 +51,7 @@ class Reading:
         """How many in a row have gone down or, if negative, up."""
         self._whole_drags_left = MOST_PAGES
         self._at_start = not page.viewport.scrollable
-        self._gave_up_on: set[str | None] = set()
+        self._vain_taps: Counter[str | None] = Counter()
         self.transcript = Transcript(page)
 
     async def run(self) -> Finding:
@@ -130,9 +133,8 @@ class Reading:
         return any(self._is_cut(bubble) for bubble in self.transcript.bubbles[self._first_new() :])
 
     def _is_cut(self, bubble: Bubble) -> bool:
-        return (
-            bubble.read_more is not None and bubble.direction == "in" and bubble.text not in self._gave_up_on
-        )
+        is_worth_a_tap = self._vain_taps[bubble.text] < _MOST_VAIN_TAPS
+        return bubble.read_more is not None and bubble.direction == "in" and is_worth_a_tap
 
     def _first_new(self) -> int:
         finding = self._finding()
@@ -173,7 +175,7 @@ class Reading:
             await self._app.loan.tap_described(cut.read_more_label, instance)
             after = await self._app.watch_chat(page, partial(has_moved, page))
             if not has_moved(page, after):
-                self._gave_up_on.add(cut.text)
+                self._vain_taps[cut.text] += 1
             self._follow(after)
             await self._restore_emoji()
 

@@ -177,3 +177,11 @@ async def test_a_chat_does_not_take_the_emoji_of_a_namesake_that_the_owner_has_j
     bench.clock.skip(61)
     await bench.clean_round()
     assert (await bench.heard("Cy 🎂"), await bench.heard("Cy 🌷")) == (["from the cake"], [])
+
+
+async def test_read_more_is_tapped_again_if_the_chat_was_still_being_drawn(bench):
+    long = "word " * 200 + "end"
+    bench.app.receive("Ana", long)
+    assert await bench.crash_in_round(lambda call: call.name == "click" and bench.app.open_chat, after=False)
+    await bench.clean_round()
+    assert await bench.heard() == [long]
