@@ -6,8 +6,9 @@ BIN := .venv/bin
 demo: .venv/installed
 	@$(BIN)/deskhand demo $(ARGS)
 
+# More workers than a small machine has cores, since many tests wait on a server.
 test: .venv/installed-dev
-	$(BIN)/pytest -q -n auto $(ARGS)
+	$(BIN)/pytest -q -n 4 $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
