@@ -23,11 +23,12 @@ async def test_an_abort_while_the_program_starts_ends_its_children(tmp_path):
     os.close(held)
 
 
+# `read` waits for standard input to close, which is when the program has come under guard.
 _PARENT = """
 import asyncio, sys
 from agent.clock import Clock
 from agent.tools.processes import plain_environment, run_program
-command = ["sh", "-c", "exec 3>held; sleep 100 & echo started; wait"]
+command = ["sh", "-c", "exec 3>held; sleep 100 & read _; echo started; wait"]
 asyncio.run(run_program(command, sys.argv[1], plain_environment(), Clock(), None, on_line=print))
 """
 
