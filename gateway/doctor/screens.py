@@ -10,6 +10,7 @@ from gateway.doctor.findings import Finding
 from gateway.phone.dump import UnreadableDump, all_of, read_windows
 from gateway.phone.failure import PhoneFailure, Trouble
 from gateway.phone.notifications import Notification
+from gateway.text.marks import clean
 from gateway.whatsapp.books.books import Books
 from gateway.whatsapp.driver.app import BRIEF, App
 from gateway.whatsapp.driver.opening import OpenChat, Opener
@@ -20,7 +21,6 @@ from gateway.whatsapp.records import OrderedBy, SendState, Step
 from gateway.whatsapp.screens.ids import Ids
 from gateway.whatsapp.screens.model import ChatList, Row, Search
 from gateway.whatsapp.screens.own_ids import own_ids_path
-from gateway.whatsapp.text import clean
 
 # The roles of each screen. Of two that are joined by a bar, a screen shows one.
 ON_CHAT_LIST = ("list", "row", "row_title", "row_time", "row_preview")

@@ -7,8 +7,8 @@ from itertools import product
 
 from gateway.phone.dump import SYSTEM_UI, Bounds, Node, all_of, read_windows
 from gateway.phone.loan import Point
-from gateway.whatsapp.deciding.codes import masked
-from gateway.whatsapp.text import clean
+from gateway.text.codes import masked
+from gateway.text.marks import clean
 
 _FIELDS = ("EditText", "AutoCompleteTextView")
 _SHARES = (0.5, 0.25, 0.75, 0.1, 0.9)

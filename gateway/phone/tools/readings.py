@@ -13,8 +13,8 @@ from agent.tools.tool import Context, Effect, Intent, Output, tool
 from gateway.phone.notifications import Notification
 from gateway.phone.tools.limits import is_whatsapp
 from gateway.phone.tools.touching import SessionOf
-from gateway.whatsapp.deciding.codes import masked
-from gateway.whatsapp.tools.showing import quoted, within_room
+from gateway.text.codes import masked
+from gateway.text.quoting import quoted, within_room
 
 _CHARGING = {"2": "charging", "3": "not charging", "4": "not charging", "5": "full"}
 

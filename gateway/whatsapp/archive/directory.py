@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 from agent.errors import DeskhandError
 from agent.store.words import folded
+from gateway.text.marks import clean
 from gateway.whatsapp.books.books import Books
 from gateway.whatsapp.books.names import name_of
 from gateway.whatsapp.records import ChatKind
 from gateway.whatsapp.reports.quoting import one_line
-from gateway.whatsapp.text import clean
 
 _MOST_NAMED = 10
 _TITLE_LENGTH = 100

@@ -12,12 +12,12 @@ from agent.identity import Identity
 from agent.loop import Loop
 from gateway.notices import Notices
 from gateway.phone.notifications import Notification
+from gateway.text.codes import codes_in
 from gateway.whatsapp.books.books import Books
 from gateway.whatsapp.books.decisions import Action, Decision
 from gateway.whatsapp.books.names import name_of
 from gateway.whatsapp.books.troubles import Subject
 from gateway.whatsapp.deciding import ages, policy, thread_turn
-from gateway.whatsapp.deciding.codes import codes_in
 from gateway.whatsapp.deciding.facts import read_facts
 from gateway.whatsapp.deciding.guard import flaw_in_form
 from gateway.whatsapp.deciding.policy import Mode, Rule, Situation

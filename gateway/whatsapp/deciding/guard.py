@@ -4,7 +4,7 @@ import re
 import unicodedata
 from enum import StrEnum
 
-from gateway.whatsapp.deciding.codes import MASK
+from gateway.text.codes import MASK
 
 MAX_REPLY_LENGTH = 2000
 

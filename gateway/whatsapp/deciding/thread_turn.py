@@ -16,7 +16,7 @@ from agent.messages import UserMessage
 from agent.tools.tool import Context, Effect, Output, tool, tools_of
 from agent.transcript import Transcript
 from agent.turn import Ending, Turn
-from gateway.whatsapp.deciding.codes import masked
+from gateway.text.codes import masked
 from gateway.whatsapp.records import Author
 
 log = logging.getLogger(__name__)

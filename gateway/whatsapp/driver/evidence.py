@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from gateway.phone.notifications import Notification
+from gateway.text.marks import clean
 from gateway.whatsapp.driver.rows import abbreviates
 from gateway.whatsapp.driver.transcript import Transcript, same_words
 from gateway.whatsapp.records import Chat, ChatKind, Message
 from gateway.whatsapp.screens.model import Bubble
-from gateway.whatsapp.text import clean
 
 
 @dataclass(frozen=True)

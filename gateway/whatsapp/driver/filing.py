@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from gateway.phone.notifications import Notification
+from gateway.text.marks import clean
 from gateway.whatsapp.driver.evidence import Finding
 from gateway.whatsapp.driver.transcript import Transcript, same_words
 from gateway.whatsapp.ledger import Ledger
 from gateway.whatsapp.outbox import Outbox
 from gateway.whatsapp.records import Author, Chat, ChatKind, Send, SendState
 from gateway.whatsapp.screens.model import Bubble
-from gateway.whatsapp.text import clean
 
 
 async def file_chat(

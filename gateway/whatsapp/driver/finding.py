@@ -3,6 +3,7 @@
 import re
 
 from gateway.phone.failure import PhoneFailure, Trouble
+from gateway.text.marks import clean
 from gateway.whatsapp.driver.app import App
 from gateway.whatsapp.driver.opening import OpenChat, Opener
 from gateway.whatsapp.driver.rows import abbreviates, listed, previews, whole_rows
@@ -10,7 +11,6 @@ from gateway.whatsapp.driver.search import search_for, show_result
 from gateway.whatsapp.ledger import Ledger
 from gateway.whatsapp.records import Chat, Obstacle, Send
 from gateway.whatsapp.screens.model import ChatList, Dialog, Row
-from gateway.whatsapp.text import clean
 
 _NUMBER = re.compile(r"\+?[\d ().\u2011-]{7,24}")
 # Enough to tell numbers apart, and short of the ninth digit that Brazilian ones are shown without.

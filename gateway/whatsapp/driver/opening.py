@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from gateway.phone.notifications import Notification
+from gateway.text.marks import clean
 from gateway.whatsapp.driver.app import App, is_drawn
 from gateway.whatsapp.driver.decisions import Desk
 from gateway.whatsapp.driver.evidence import Candidate, Expectation
@@ -16,7 +17,7 @@ from gateway.whatsapp.ledger import Ledger
 from gateway.whatsapp.outbox import Outbox
 from gateway.whatsapp.records import Chat, ListedChat, Message, Visit
 from gateway.whatsapp.screens.model import ChatList, Conversation, Row, Search
-from gateway.whatsapp.text import clean, comparable
+from gateway.whatsapp.text import comparable
 
 _MESSAGES_COMPARED = 30
 _MOST_RETURNS_TO_LATEST = 3

@@ -3,11 +3,12 @@
 import unicodedata
 from dataclasses import dataclass
 
+from gateway.text.marks import clean
 from gateway.whatsapp.driver.app import BRIEF, App
 from gateway.whatsapp.driver.rows import listed, whole_rows
 from gateway.whatsapp.records import ListedChat
 from gateway.whatsapp.screens.model import Row, Search
-from gateway.whatsapp.text import clean, comparable
+from gateway.whatsapp.text import comparable
 
 _MOST_PAGES = 12
 # Unassigned ones are emoji newer than this Python.

@@ -4,13 +4,14 @@ from contextlib import suppress
 
 from gateway.phone.dump import dotted
 from gateway.phone.failure import PhoneFailure
+from gateway.text.marks import clean
 from gateway.whatsapp.driver.app import App
 from gateway.whatsapp.driver.opening import OpenChat, Opener
 from gateway.whatsapp.driver.transcript import Transcript
 from gateway.whatsapp.outbox import Outbox
 from gateway.whatsapp.records import Obstacle, Send, SendState, Step
 from gateway.whatsapp.screens.model import Bubble, Conversation
-from gateway.whatsapp.text import clean, comparable
+from gateway.whatsapp.text import comparable
 
 
 class Sender:

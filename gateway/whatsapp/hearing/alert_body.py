@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from gateway.phone.counters import is_counter, without_counter
+from gateway.text.marks import clean
 from gateway.whatsapp.hearing.alert_fields import fields_of, sms_forwarder_fields
-from gateway.whatsapp.text import clean
 
 # Android cuts a notification's text at a few thousand characters.
 MAX_ALERT_BYTES = 256_000

@@ -4,6 +4,7 @@ from dataclasses import replace
 from itertools import takewhile
 
 from gateway.phone.notifications import Notification, NotifiedMessage
+from gateway.text.marks import clean
 from gateway.whatsapp.books.books import Books
 from gateway.whatsapp.books.glimpses import Glimpse
 from gateway.whatsapp.books.names import name_of
@@ -14,7 +15,6 @@ from gateway.whatsapp.driver.rows import abbreviates
 from gateway.whatsapp.driver.trail import Trail
 from gateway.whatsapp.hearing.watch import is_reaction
 from gateway.whatsapp.round import RoundReport
-from gateway.whatsapp.text import clean
 
 
 async def note_blank_alert(books: Books, phone: str) -> None:

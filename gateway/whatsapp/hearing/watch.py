@@ -12,7 +12,7 @@ from gateway.phone.phones import Phones
 from gateway.phone.settings import PhoneSettings
 from gateway.phone.state import PhoneState
 from gateway.phone.wireless import is_wireless
-from gateway.whatsapp.text import clean
+from gateway.text.marks import clean
 
 CABLE_SECONDS = 3.0
 WIRELESS_SECONDS = 10.0

@@ -6,8 +6,8 @@ from enum import StrEnum
 from agent.language import Language, Phrase
 from agent.store.database import Row
 from gateway.notices import Bold, Notice, Notices, Topic
+from gateway.text.codes import codes_in
 from gateway.whatsapp.books.books import Books
-from gateway.whatsapp.deciding.codes import codes_in
 from gateway.whatsapp.records import Message
 from gateway.whatsapp.reports.digest import CHAT_TOPIC
 from gateway.whatsapp.reports.quoting import Line, code_notice, heading, in_full, one_line, spans_of

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Sequence
 
 from agent.language import Language, Phrase
 from gateway.notices import Bold, Code, Notice, Span
+from gateway.text.marks import clean
 from gateway.whatsapp.books.glimpses import Glimpse
 from gateway.whatsapp.records import Message
 from gateway.whatsapp.reports.wording import KINDS
-from gateway.whatsapp.text import clean
 
 Line = Sequence[Span]
 

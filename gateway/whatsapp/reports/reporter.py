@@ -1,9 +1,9 @@
 """When the owner hears. A notice is posted in the transaction that marks its news as reported."""
 
 from gateway.notices import Notice, Notices
+from gateway.text.codes import codes_in
 from gateway.whatsapp.books.books import Books
 from gateway.whatsapp.books.troubles import Subject
-from gateway.whatsapp.deciding.codes import codes_in
 from gateway.whatsapp.media.follow_ups import FollowUps
 from gateway.whatsapp.reports.card_notices import CardNotices
 from gateway.whatsapp.reports.digest import digest

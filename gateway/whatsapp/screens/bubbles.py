@@ -4,9 +4,9 @@ import re
 from dataclasses import dataclass
 
 from gateway.phone.dump import Bounds, Node, Part
+from gateway.text.marks import clean
 from gateway.whatsapp.screens.ids import Ids
 from gateway.whatsapp.screens.model import Bubble, Direction, Kind, Quote, Viewport
-from gateway.whatsapp.text import clean
 
 # Shares of the list's width. A bubble hugs its own side at about 4%; a group's photos push it in to 11%.
 HUGGING_MARGIN = 0.07

@@ -3,10 +3,11 @@
 from collections import Counter
 
 from gateway.phone.dump import Node, Part
+from gateway.text.marks import clean
 from gateway.whatsapp.screens.ids import Ids
 from gateway.whatsapp.screens.model import ChatList, Filter, Other, Row, Search, Tab, TextNode, Viewport
 from gateway.whatsapp.screens.rows import read_rows
-from gateway.whatsapp.text import clean, first_number
+from gateway.whatsapp.text import first_number
 
 
 def read_search(app: Part, ids: Ids, package: str, texts: tuple[TextNode, ...]) -> Search | None:

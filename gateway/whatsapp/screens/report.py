@@ -4,8 +4,8 @@ import json
 from dataclasses import fields, is_dataclass
 from typing import Any
 
+from gateway.text.marks import clean
 from gateway.whatsapp.screens.model import Blocker, Bubble, ChatList, Conversation, Row, Screen, Search
-from gateway.whatsapp.text import clean
 
 
 def as_json(screen: Screen) -> dict[str, Any]:

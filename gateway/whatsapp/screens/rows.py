@@ -1,9 +1,10 @@
 """The rows of the chat list and of search results."""
 
 from gateway.phone.dump import Bounds, Node, Part
+from gateway.text.marks import clean
 from gateway.whatsapp.screens.ids import Ids
 from gateway.whatsapp.screens.model import Row
-from gateway.whatsapp.text import clean, first_number
+from gateway.whatsapp.text import first_number
 
 MIN_TAP_HEIGHT = 24
 

@@ -13,17 +13,18 @@ from agent.errors import DeskhandError
 from agent.store.words import folded
 from agent.tools.tool import Context, Effect, Output, tool
 from agent.turn import Turn
+from gateway.text.codes import masked
+from gateway.text.quoting import quoted, within_room
 from gateway.whatsapp.archive.directory import Entry, Unclear, directory, one_of
 from gateway.whatsapp.books.books import Books
 from gateway.whatsapp.books.glimpses import Glimpse
 from gateway.whatsapp.books.names import name_of
 from gateway.whatsapp.deciding import ages
-from gateway.whatsapp.deciding.codes import masked
 from gateway.whatsapp.deciding.policy import Mode
 from gateway.whatsapp.ledger import message_from
 from gateway.whatsapp.records import ListedChat, Message
 from gateway.whatsapp.reports.quoting import words_of
-from gateway.whatsapp.tools.showing import from_contacts, hindrances, lines_of, quoted, within_room
+from gateway.whatsapp.tools.showing import from_contacts, hindrances, lines_of
 
 OTHER_ASSISTANT = "mcp"
 """The channel of calls that come from a model that is not ours."""

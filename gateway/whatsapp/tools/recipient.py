@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from agent.errors import DeskhandError
 from gateway.phone.naming import phone_named
+from gateway.text.marks import clean
 from gateway.whatsapp.archive.directory import Entry, Unclear, directory, exactly, listing, resembling
 from gateway.whatsapp.books.books import Books
 from gateway.whatsapp.books.names import name_of
-from gateway.whatsapp.text import clean
 
 # Whatever the driver would dial.
 _NUMBER = re.compile(r"\+?[\d ().\u2011-]{7,}")

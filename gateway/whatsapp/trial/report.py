@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from statistics import median
 
-from gateway.whatsapp.deciding.codes import codes_in
+from gateway.text.codes import codes_in
 from gateway.whatsapp.deciding.thread_turn import Answer, Ask, Leave, Tell, Thread
 from gateway.whatsapp.reports.quoting import one_line
 from gateway.whatsapp.reports.wording import RULES

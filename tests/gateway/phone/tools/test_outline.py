@@ -6,8 +6,8 @@ import pytest
 
 from gateway.phone.tools.limits import Barred, barred
 from gateway.phone.tools.outline import outline_of
-from gateway.whatsapp.deciding.codes import masked
-from gateway.whatsapp.text import clean
+from gateway.text.codes import masked
+from gateway.text.marks import clean
 
 
 def screen(*nodes, package="com.example"):

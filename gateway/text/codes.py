@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from gateway.whatsapp.text import clean
+from gateway.text.marks import clean
 
 MASK = "[code]"
 

@@ -1,6 +1,6 @@
 import pytest
 
-from gateway.whatsapp.deciding.codes import codes_in, masked
+from gateway.text.codes import codes_in, masked
 
 
 @pytest.mark.parametrize(
