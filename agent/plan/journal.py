@@ -1,15 +1,16 @@
 """Keeps a step's attempts from repeating one another's side effects.
 
 Attempts word the same act differently, so comparing calls is not enough: in each round, only the first
-attempt that changes something may change anything. A later round is told what was done, and may add to it.
+attempt that changes something may change anything. A later round is told what was done. It may add to that
+once it has been reminded, but never with a second message, which nobody could take back.
 """
 
 import asyncio
 import json
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, NoReturn
 
 from agent.errors import DeskhandError
 from agent.plan.budget import Budget
@@ -20,14 +21,16 @@ from agent.tools.tool import Context, Effect, Intent, Output, Tool
 _REPEATABLE = (Effect.STEER, Effect.READ, Effect.OPEN_HOST)
 # To the gate these only reach a host, but they can also send a form.
 _SUBMITTING = ("browser_click", "browser_type")
-# Doing one of these again in other words leaves two of it. Writing a file again does not.
+# The very same call can only leave two of these. A command or a tap may meet something that has changed.
 _ADDING = (Effect.SEND_WHATSAPP, Effect.TELL_OWNER, Effect.WRITE_RECORD)
+_MESSAGES = ("whatsapp_send", "send_telegram")
 _KEPT_CHARS = 4000
 _EARLIER = {
     "done": "Not run again: another attempt has made this call. Its result then:\n",
     "failed": "Not run again: another attempt has made this call, and it failed:\n",
     "unknown": "Not run again: this call was interrupted, and may have taken effect. Check whether it did.",
 }
+_ANEW = "\nIf it has to run anew, call it again."
 
 
 def told(changes: Iterable[Change]) -> list[str]:
@@ -37,8 +40,15 @@ def told(changes: Iterable[Change]) -> list[str]:
 class Journal:
     """For one round."""
 
-    def __init__(self, changes: list[Change], save: Callable[[], Awaitable[None]], budget: Budget) -> None:
+    def __init__(
+        self,
+        changes: list[Change],
+        save: Callable[[], Awaitable[None]],
+        budget: Budget,
+        while_planning: Sequence[Change] = (),
+    ) -> None:
         self.changes = changes
+        self.while_planning = while_planning
         self.save = save
         self.budget = budget
         self.actor: Hands | None = None
@@ -52,7 +62,7 @@ class Hands:
         self._journal = journal
         self._earlier = list(journal.changes)
         self._guarded: list[Tool] = []
-        self._reminded: set[str] = set()
+        self._held_back_at: dict[object, int] = {}
 
     def guard(self, tools: dict[str, Tool]) -> None:
         for name, found in tools.items():
@@ -72,33 +82,37 @@ class Hands:
         actor = journal.actor = journal.actor or self
         if actor is not self:
             await actor.finished.wait()
-        call = (tool.name, _written(arguments))
-        made = self._earlier if actor is self else journal.changes
-        same = next((each for each in reversed(made) if (each.tool, each.arguments) == call), None)
-        # A message may have gone even though its call failed.
-        may_retry = actor is self and effect is not Effect.SEND_WHATSAPP
-        if same and not (same.state == "failed" and may_retry):
-            return Intent(effect=Effect.STEER, subject=same)
-        if actor is not self:
+            if same := _same(journal.changes, tool, arguments):
+                return _replay(same)
             lines = "\n".join(told(journal.changes)) or "nothing, since its calls were refused"
             raise DeskhandError(f"Not run: another attempt makes this step's changes. It ran:\n{lines}")
+        # A message may have gone even though its call failed.
+        standing = [c for c in self._earlier if c.state != "failed" or effect is Effect.SEND_WHATSAPP]
+        if same := _same(standing, tool, arguments):
+            if effect in _ADDING:
+                return _replay(same)
+            return intent if self._insists(context, (same.tool, same.arguments)) else _replay(same, _ANEW)
+        alike = [each for each in standing if each.tool == tool.name]
+        if tool.name in _MESSAGES and not all(each.precedes_pause for each in alike):
+            _hold_back(alike, "A retry sends no more messages. Say in your result what is wrong or unsent.")
         if effect in _ADDING:
-            self._remind_once(tool.name)
+            alike += (c for c in journal.while_planning if c.tool == tool.name and c.state != "failed")
+        if alike and effect is not Effect.WRITE_FILE and not self._insists(context, tool.name):
+            _hold_back(alike, "Call again only for something new.")
         return intent
 
-    def _remind_once(self, tool: str) -> None:
-        made = [each for each in self._earlier if each.tool == tool and each.state != "failed"]
-        if made and tool not in self._reminded:
-            self._reminded.add(tool)
-            lines = "\n".join(told(made))
-            raise DeskhandError(
-                f"Not run: this step has made these already. Call again only for something new.\n{lines}"
-            )
+    def _insists(self, context: Context, on: object) -> bool:
+        """Whether the model has read that this was held back. Calls made side by side have not."""
+        step = context.turn.outcome.steps
+        return self._held_back_at.setdefault(on, step) != step
 
     async def _run(self, tool: Tool, context: Context, /, **arguments: Any) -> str | Output:
         self._refuse_if_cancelled()
-        if isinstance(same := context.intent.subject, Change):
-            return Output(_EARLIER[same.state] + same.result, is_error=same.state != "done")
+        if isinstance(earlier := context.intent.subject, Output):
+            return earlier
+        if tool.name == "pause":
+            for change in self._journal.changes:
+                change.precedes_pause = True
         with self._journal.budget.call_in_flight():
             if _changes_something(tool, context.intent):
                 return await self._change(tool, context, arguments)
@@ -125,6 +139,20 @@ class Hands:
     def _refuse_if_cancelled(self) -> None:
         if self._journal.budget.cancelled.is_set():
             raise DeskhandError("Not run: the plan was cancelled.")
+
+
+def _same(changes: list[Change], tool: Tool, arguments: dict[str, Any]) -> Change | None:
+    call = (tool.name, _written(arguments))
+    return next((each for each in reversed(changes) if (each.tool, each.arguments) == call), None)
+
+
+def _replay(same: Change, closing: str = "") -> Intent:
+    earlier = Output(_EARLIER[same.state] + same.result + closing, is_error=same.state != "done")
+    return Intent(effect=Effect.STEER, subject=earlier)
+
+
+def _hold_back(made: list[Change], advice: str) -> NoReturn:
+    raise DeskhandError("\n".join([f"Not run: these calls have been made already. {advice}", *told(made)]))
 
 
 def _written(arguments: dict[str, Any]) -> str:

@@ -26,6 +26,8 @@ class Change(Record):
     arguments: str
     state: Literal["unknown", "done", "failed"] = "unknown"
     result: str = ""
+    precedes_pause: bool = False
+    """The step has asked the owner since, so what follows is new work and no retry."""
 
 
 class Step(Record):

@@ -91,7 +91,7 @@ class Steps:
             step.status = "unverified" if step.result else "errored" if step.error else "pending"
 
     async def _round(self, step: Step, count: int) -> list[_Attempt]:
-        journal = Journal(step.changes, self._phases.save, self._phases.budget)
+        journal = Journal(step.changes, self._phases.save, self._phases.budget, self._plan.changes)
         briefing = self._briefing(step)
         step.attempts += count
         tasks: dict[Hands, asyncio.Task[_Attempt]] = {}

@@ -17,7 +17,7 @@ BUY = call("create_task", title="Buy milk")
 
 class Errands:
     def __init__(self, studio):
-        self.calls, self.fails = 0, False
+        self.calls, self.fails, self.sent = 0, False, []
         self.reached, self.release = asyncio.Event(), asyncio.Event()
         self.release.set()
         studio.daemon.assistant.catalog |= tools_of(self)
@@ -29,6 +29,12 @@ class Errands:
         await self.release.wait()
         self.calls += 1
         return Output("Posted", is_error=self.fails and self.calls == 1)
+
+    @tool(Effect.SEND_WHATSAPP)
+    async def whatsapp_send(self, context: Context, text: str) -> Output:
+        """Stands in for the phone."""
+        self.sent.append(text)
+        return Output("Sent", is_error=self.fails)
 
     @tool(Effect.READ)
     async def peek(self, context: Context) -> Output:
@@ -60,6 +66,48 @@ async def test_a_retry_that_insists_may_add_something_new(studio):
     eggs = call("create_task", title="Buy eggs")
     await studio.run(step=[BUY, "Done", eggs, eggs, "Done"], verify=["0.5\nNo eggs", "1"])
     assert await studio.tasks() == ["Buy milk", "Buy eggs"]
+
+
+async def test_calls_made_side_by_side_are_not_insisting(studio):
+    reworded = (call("create_task", title="Buy eggs"), call("create_task", title="Get milk"))
+    await studio.run(step=[BUY, "Done", reworded, "Done"], verify="0.1")
+    assert await studio.tasks() == ["Buy milk"]
+
+
+async def test_a_step_is_reminded_of_what_planning_did(studio):
+    await studio.run(plan=[BUY, todo(a="")], step=using(call("create_task", title="Get milk")))
+    assert await studio.tasks() == ["Buy milk"]
+
+
+@pytest.mark.parametrize("fails", [False, True])
+async def test_a_retry_sends_no_second_message_however_it_insists(studio, fails):
+    errands = Errands(studio)
+    errands.fails = fails
+    studio.daemon.config.update({"super_agent.permission_mode": "total"})
+    first, *again = (call("whatsapp_send", text=text) for text in ("At 5", "At five", "At five", "17:00"))
+    agents = "r: {super_agent: true, tools: whatsapp_send}"
+    result = await studio.run(agents, step=[first, "Done", *again, "Done"], verify="0.1")
+    assert (errands.sent, result["_status"]) == (["At 5"], "partial")
+
+
+async def test_a_step_that_has_asked_the_owner_may_send_its_next_message(studio):
+    errands = Errands(studio)
+    studio.daemon.config.update({"super_agent.permission_mode": "total"})
+    ask, confirm = (call("whatsapp_send", text=text) for text in ("Free at 5?", "See you then"))
+    step = [ask, call("pause", reason="Did she agree?"), confirm, confirm, "Done"]
+    await studio.run("r: {super_agent: true, tools: whatsapp_send}", step=step)
+    await studio.sdk.resume_dispatch("s", "r", "Yes")
+    assert errands.sent == ["Free at 5?", "See you then"]
+
+
+@pytest.mark.parametrize(
+    ("retry", "lines"), [(["echo a >> log"], "a"), (["echo  a >>log"], "a"), (["echo a >> log"] * 2, "aa")]
+)
+async def test_a_command_runs_again_only_if_the_retry_insists(studio, home, retry, lines):
+    studio.daemon.config.update({"super_agent.permission_mode": "total"})
+    first, *again = (call("run_shell", command=command) for command in ("echo a >> log", *retry))
+    await studio.run(step=[first, "Done", *again, "Done"], verify="0.1")
+    assert (home.workspace / "log").read_text().split() == list(lines)
 
 
 async def test_the_tools_of_a_skill_are_covered_too(studio):
