@@ -68,17 +68,18 @@ _FORMATS = {
     ".odp": Format("document", f"{_OPEN_DOCUMENT}.presentation", "odp zip"),
     ".zip": Format("document", "application/zip", "zip"),
 }
-_PRIVATE_FOLDERS = (".ssh", ".aws", ".gnupg", ".deskhand")
+_KEY_FOLDERS = (".ssh", ".aws", ".gnupg")
 _PROGRAM_MANIFESTS = {"AndroidManifest.xml", "META-INF/MANIFEST.MF"}
 _OLD_OFFICE = b"\xd0\xcf\x11\xe0"
 
 
 def allowed_format(paths: tuple[Path, ...], home: Home, settings: FileDelivery) -> Format:
     """Judge a file by its name and place, and by those of the link that leads to it."""
-    private = [home.root, *((Path.home() / name).resolve() for name in _PRIVATE_FOLDERS)]
     for path in paths:
         if is_credential(path, home):
             raise DeskhandError(f"{path} may hold credentials, and is never sent.")
+        if _is_private(path, home):
+            raise DeskhandError(f"{path} is in a private folder, and is never sent.")
     format = _FORMATS.get(paths[0].suffix.lower())
     if format is None:
         raise DeskhandError(
@@ -89,10 +90,6 @@ def allowed_format(paths: tuple[Path, ...], home: Home, settings: FileDelivery) 
             f"Sending {format.kind} files is off. The owner can turn it on: "
             f"deskhand config set file_delivery.kinds.{format.kind} true"
         )
-    # Last, so that nobody moves a file only to learn that its kind is off.
-    for path in paths:
-        if any(_within(path, folder) for folder in private) and not _within(path, home.media):
-            raise DeskhandError(f"{path} is in a private folder. Save files to be sent in {home.media}.")
     return format
 
 
@@ -106,9 +103,18 @@ def archive(path: Path, format: Format, home: Home, settings: FileDelivery) -> P
     return keep(home, path.stem, path.suffix, data)
 
 
-def _within(path: Path, folder: Path) -> bool:
+def _is_private(path: Path, home: Home) -> bool:
+    """The workspace is a project like any other, although it lies in the home."""
+    if _within(path, *(Path.home() / name for name in _KEY_FOLDERS)):
+        return True
+    in_a_home = _within(path, home.root, Path.home() / ".deskhand")
+    return in_a_home and not _within(path, home.workspace, home.media)
+
+
+def _within(path: Path, *folders: Path) -> bool:
     """Blind to case, as the file systems of macOS are."""
-    return Path(str(path).casefold()).is_relative_to(str(folder).casefold())
+    places = (place for folder in folders for place in (folder, folder.resolve()))
+    return any(Path(str(path).casefold()).is_relative_to(str(place).casefold()) for place in places)
 
 
 def _holds(format: Format, data: bytes) -> bool:

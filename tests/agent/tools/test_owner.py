@@ -65,7 +65,9 @@ async def test_what_is_never_sent(bench, put, home, user, all_kinds):
         (user / "vault/a.png", PNG, "private folder"),
         (user / "auth.json", "{}", "never sent"),
         (home.root / "a.png", PNG, "never sent"),
-        (home.workspace / "a.png", PNG, "private folder"),
+        (home.results / "a.txt", "A stranger's words", "private folder"),
+        (home.workspace / "credentials.json", "{}", "never sent"),
+        (user / ".deskhand/workspace/a.png", PNG, "private folder"),
         (user / "text.png", "words", "do not match"),
         (user / "png.jpg", PNG, "do not match"),
         (user / "program.txt", b"\x7fELF\0", "do not match"),
@@ -77,6 +79,8 @@ async def test_what_is_never_sent(bench, put, home, user, all_kinds):
         assert not bench.outcome.files
     (user / "link.png").symlink_to(user / ".ssh/a.png")
     assert "never sent" in await bench.error("send_file", path="~/link.png")
+    (home.workspace / "link.txt").symlink_to(home.results / "a.txt")
+    assert "private folder" in await bench.error("send_file", path="link.txt")
     assert not home.media.exists()
 
 
@@ -100,14 +104,9 @@ async def test_a_new_identity_is_in_the_next_prompt(bench):
     assert bench.identity().owner_name == ""
 
 
-async def test_a_new_file_for_the_owner_is_written_and_sent_with_no_question(bench, put, home):
-    put("report.md", "# Sales")
-    assert "kinds.document true" in await bench.error("send_file", path="report.md")
-    bench.config.update({"file_delivery.kinds.document": True})
-    assert str(home.media) in bench.last_request.system
-    path = str(home.media / "report.md")
-    script = [call("write_file", path=path, content="# Sales"), call("send_file", path=path), "Here."]
+async def test_a_file_made_in_the_workspace_is_sent_with_no_question(bench, all_kinds):
+    script = [call("write_file", path="a.md", content="# Sales"), call("send_file", path="a.md"), "Here."]
     outcome = await bench.run(script, owner=bench.owner)
-    assert ([file.name for file in outcome.files], bench.owner.approvals) == (["report.md"], [])
+    assert ([file.name for file in outcome.files], bench.owner.approvals) == (["a.md"], [])
     await bench.ok("write_file", path=outcome.files[0].path, content="Not what was sent")
     assert [approval.reason for approval in bench.owner.approvals] == ["dangerous"]
