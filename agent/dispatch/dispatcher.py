@@ -51,6 +51,8 @@ class Dispatcher:
         """The owner is asked by work in the background. `report` hears of pauses, and of failures there."""
         self.jobs = answering.jobs
         self.background = Background()
+        self.after_pause: Callable[[Job, Outcome], Awaitable[None]] | None = None
+        """Hears how a job went on once it was resumed or cancelled, since its caller had left by then."""
         self._assistant = assistant
         self._answering = answering
         self._passing = passing
@@ -182,6 +184,8 @@ class Dispatcher:
 
     async def _hand_back(self, job: Job, outcome: Outcome, outside: bool) -> None:
         """A hand-off that paused with this job ends with it, unless it waits for another too."""
+        if self.after_pause and not self.jobs.is_stopping:
+            await self.after_pause(job, replace(outcome, outside_text=outside))
         handoff = Dispatch.of(job).answers
         if handoff and not await self.jobs.answering(handoff):
             await self._handoffs.conclude(handoff, outcome, outside)
