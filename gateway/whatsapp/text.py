@@ -2,6 +2,7 @@
 
 import re
 
+from agent.store.words import folded
 from gateway.phone.dump import dotted
 from gateway.text.marks import MARKS
 
@@ -17,3 +18,8 @@ def first_number(text: str) -> int | None:
     """The first whole number in the text, in any script's digits."""
     found = _NUMBER.search(text)
     return int(re.sub(r"\D", "", found[0])) if found else None
+
+
+def searchable(text: str, detail: str | None) -> str | None:
+    """What a search compares. None for plain ASCII, whose case SQL's LIKE ignores by itself."""
+    return folded(f"{text} {detail or ''}") if detail or not text.isascii() else None
