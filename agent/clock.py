@@ -3,6 +3,9 @@
 import asyncio
 import time
 
+HOUR = 3600
+DAY = 24 * HOUR
+
 
 class Clock:
     _latest = _set_back = 0.0

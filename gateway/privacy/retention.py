@@ -6,9 +6,9 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
 
+from agent.clock import DAY, HOUR
 from gateway.privacy.copies import drop_old_turns, expire_reports, leave_no_trace
 from gateway.whatsapp.books.books import Books
-from gateway.whatsapp.deciding.ages import DAY, HOUR
 
 log = logging.getLogger(__name__)
 

@@ -4,6 +4,7 @@ import asyncio
 import logging
 import math
 
+from agent.clock import DAY
 from agent.errors import DeskhandError
 from agent.files import version_of
 from agent.home import Home
@@ -13,7 +14,6 @@ from gateway.phone.settings import PhoneSettings
 from gateway.whatsapp import setbacks
 from gateway.whatsapp.books.books import Books
 from gateway.whatsapp.books.troubles import Subject
-from gateway.whatsapp.deciding.ages import DAY
 from gateway.whatsapp.deciding.desk import Desk
 from gateway.whatsapp.deciding.policy import Mode
 from gateway.whatsapp.hearing import relay

@@ -8,11 +8,10 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 
-from agent.clock import Clock
+from agent.clock import DAY, HOUR, Clock
 from agent.errors import DeskhandError
 from agent.store.database import Database, Row
 from gateway.whatsapp.books.decisions import ON_PHONE
-from gateway.whatsapp.deciding.ages import DAY, HOUR
 from gateway.whatsapp.deciding.policy import Rule
 from gateway.whatsapp.ledger import Ledger
 from gateway.whatsapp.outbox import MAX_TEXT_LENGTH, Outbox

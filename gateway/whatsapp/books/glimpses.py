@@ -4,11 +4,10 @@ import zlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from agent.clock import Clock
+from agent.clock import DAY, Clock
 from agent.store.database import Database, Row
 from gateway.phone.dump import emoji_of
 from gateway.whatsapp.books.names import is_named_in, name_of
-from gateway.whatsapp.deciding.ages import DAY
 from gateway.whatsapp.records import Chat, Message
 from gateway.whatsapp.text import comparable
 

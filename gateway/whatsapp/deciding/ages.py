@@ -3,11 +3,9 @@
 import re
 from datetime import datetime, tzinfo
 
+from agent.clock import DAY
 from gateway.phone.notifications import Notification
 from gateway.whatsapp.records import ListedChat, Message
-
-HOUR = 3600.0
-DAY = 24 * HOUR
 
 _TIME_OF_DAY = re.compile(r"(?<![\d./])(\d{1,2})[:.h](\d\d)(?![./]?\d)")
 _HALF_OF_DAY = re.compile(r"(?<![a-z])([ap])\.?\s?m\b", re.IGNORECASE)
@@ -49,5 +47,5 @@ def written_before(message: Message, later: Message) -> float:
         return message.seen_at
     gap = times[1] - times[0]
     if gap < 0 or (message.earlier_day and not later.earlier_day):
-        gap += int(DAY)
+        gap += DAY
     return min(written_at(later) - gap, message.seen_at)

@@ -5,6 +5,7 @@ import logging
 from collections.abc import Callable
 from dataclasses import replace
 
+from agent.clock import DAY
 from agent.engines.base import EngineError, Failure
 from agent.errors import DeskhandError
 from agent.home import Home
@@ -64,7 +65,7 @@ class Desk:
                 await books.backlog.add(phone, row)
         if released is False:
             return False
-        is_recent = written_at is not None and written_at > books.clock.now() - ages.DAY
+        is_recent = written_at is not None and written_at > books.clock.now() - DAY
         await books.backlog.note_opening(phone, row, dated=is_recent)
         return True
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
+from agent.clock import DAY, HOUR
 from agent.language import Language, Phrase
-from gateway.whatsapp.deciding.ages import DAY, HOUR
 from gateway.whatsapp.deciding.guard import flaw_in
 from gateway.whatsapp.records import Chat, ChatKind, Message, OrderedBy, Send
 

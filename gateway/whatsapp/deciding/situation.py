@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from agent.clock import DAY, HOUR
 from gateway.whatsapp.books.books import Books
 from gateway.whatsapp.books.decisions import Decision
 from gateway.whatsapp.books.troubles import Subject
@@ -59,7 +60,7 @@ async def situation_of(books: Books, batch: Batch) -> Situation:
     card = await books.cards.waiting_in(chat.id)
     owner_wrote_at = await _owner_wrote_at(books, batch)
     undated = latest.written_at is None and await books.backlog.is_undated(chat)
-    this_hour = await _count_replies(books, "phone = ? AND changed_at > ?", chat.phone, now - ages.HOUR)
+    this_hour = await _count_replies(books, "phone = ? AND changed_at > ?", chat.phone, now - HOUR)
     in_a_row = await _count_replies(
         books,
         """chat_id = ? AND changed_at > ?
@@ -103,9 +104,7 @@ def _may_be_greeting(books: Books, batch: Batch) -> bool:
     if not before or before[-1] not in (batch.messages[0], batch.waiting[0]):
         return False
     asked_at, answered_at = ages.seconds_into_day(before[-1].time), ages.seconds_into_day(bubble.time)
-    return (
-        asked_at is None or answered_at is None or (answered_at - asked_at) % ages.DAY <= _BUBBLE_TIME_ERROR
-    )
+    return asked_at is None or answered_at is None or (answered_at - asked_at) % DAY <= _BUBBLE_TIME_ERROR
 
 
 async def _owner_wrote_at(books: Books, batch: Batch) -> float | None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from gateway.whatsapp.deciding.ages import seconds_into_day
 from gateway.whatsapp.media.voice_folder import VoiceFile, VoiceFolder
 
-_DAY = 24 * 60
+_MINUTES_A_DAY = 24 * 60
 # Minutes from a bubble's time to its file's: the clocks differ a little, and a download takes a moment.
 _EARLIEST, _LATEST = -1, 2
 # A bubble shows no date, so a like file from one of the days before is a reason for doubt too.
@@ -51,7 +51,7 @@ async def file_of(note: Note, others: Sequence[Note], folder: VoiceFolder) -> Vo
         return None
     file = files[0]
     seconds = await folder.seconds(file)
-    if len(files) > 1 or seconds is None or file.minute < note.seen - _DAY + _LATEST:
+    if len(files) > 1 or seconds is None or file.minute < note.seen - _MINUTES_A_DAY + _LATEST:
         raise InDoubt
     for other in others:
         if not (_existed_for(other, file) and _lasts(other, seconds)):
@@ -72,13 +72,13 @@ async def _fitting(note: Note, folder: VoiceFolder) -> list[VoiceFile]:
 
 
 def _existed_for(note: Note, file: VoiceFile) -> bool:
-    return note.seen - _DAYS_OF_DOUBT * _DAY <= file.minute <= note.seen + 1 + _LATEST
+    return note.seen - _DAYS_OF_DOUBT * _MINUTES_A_DAY <= file.minute <= note.seen + 1 + _LATEST
 
 
 def _is_timed_like(note: Note, file: VoiceFile) -> bool:
     if note.minute_of_day is None:
         return True
-    return (file.minute - note.minute_of_day - _EARLIEST) % _DAY <= _LATEST - _EARLIEST
+    return (file.minute - note.minute_of_day - _EARLIEST) % _MINUTES_A_DAY <= _LATEST - _EARLIEST
 
 
 def _lasts(note: Note, seconds: float | None) -> bool:

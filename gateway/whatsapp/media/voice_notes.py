@@ -5,6 +5,7 @@ import logging
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 
+from agent.clock import DAY, HOUR
 from agent.errors import DeskhandError
 from agent.transcription.transcriber import Transcriber
 from gateway.notices import Notices
@@ -14,7 +15,6 @@ from gateway.phone.phones import Phones
 from gateway.phone.settings import PhoneSettings
 from gateway.whatsapp.books.books import Books
 from gateway.whatsapp.books.names import name_of
-from gateway.whatsapp.deciding.ages import DAY, HOUR
 from gateway.whatsapp.ledger import message_from
 from gateway.whatsapp.media.follow_ups import FollowUps, Outcome
 from gateway.whatsapp.media.matching import InDoubt, Note, file_of, minute_of_day, seconds_in
