@@ -18,7 +18,7 @@ from gateway.phone.phones import Phones
 from gateway.whatsapp.books.books import Books
 from gateway.whatsapp.books.glimpses import Glimpse
 from gateway.whatsapp.books.troubles import EVERYDAY, Subject
-from gateway.whatsapp.deciding.desk import Desk
+from gateway.whatsapp.deciding.decider import Decider
 from gateway.whatsapp.hearing.alert_body import read_alert
 from gateway.whatsapp.hearing.watch import Watch
 from gateway.whatsapp.orders.commands import commands
@@ -53,7 +53,7 @@ class WhatsApp:
         self.books = Books(database, clock, config)
         self._home = home
         self._desk_for = partial(
-            Desk, books=self.books, home=home, identity=identity, loop=loop, notices=notices
+            Decider, books=self.books, home=home, identity=identity, loop=loop, notices=notices
         )
         self.cards = CardNotices(self.books, home, notices, self.wake)
         self._reporter = Reporter(self.books, notices, self.cards)

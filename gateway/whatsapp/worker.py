@@ -14,7 +14,7 @@ from gateway.phone.settings import PhoneSettings
 from gateway.whatsapp import setbacks
 from gateway.whatsapp.books.books import Books
 from gateway.whatsapp.books.troubles import Subject
-from gateway.whatsapp.deciding.desk import Desk
+from gateway.whatsapp.deciding.decider import Decider
 from gateway.whatsapp.deciding.policy import Mode
 from gateway.whatsapp.hearing import relay
 from gateway.whatsapp.hearing.bridge_check import BridgeCheck
@@ -43,7 +43,7 @@ class Worker:
         home: Home,
         books: Books,
         phones: Phones,
-        desk: Desk,
+        desk: Decider,
         reporter: Reporter,
         watch: Watch,
     ) -> None:

@@ -8,7 +8,7 @@ import pytest
 from agent.engines.base import EngineError, Failure
 from agent.engines.scripted import call
 from gateway.notices import Bold, Code
-from gateway.whatsapp.deciding.desk import MOST_TURNS_AT_ONCE
+from gateway.whatsapp.deciding.decider import MOST_TURNS_AT_ONCE
 from gateway.whatsapp.records import Author, ChatKind
 from tests.support.office import HELLO, actions_of, new_messages, says_hello
 

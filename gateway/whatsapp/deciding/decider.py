@@ -1,4 +1,4 @@
-"""The desk that a round reports to: it says which chats to open, and decides on what was read."""
+"""The `Desk` that a round reports to: it says which chats to open, and decides on what was read."""
 
 import asyncio
 import logging
@@ -35,7 +35,7 @@ MOST_TURNS_AT_ONCE = 8
 _REMARK_LENGTH = 300
 
 
-class Desk:
+class Decider:
     def __init__(
         self,
         phone: str,
