@@ -12,7 +12,7 @@ from agent.errors import DeskhandError
 from agent.home import Home
 from agent.owner import Approval, Consent, Unanswered
 from agent.tools.tool import Effect, Intent, Tool
-from agent.turn import Turn
+from agent.turn import Mandate, Turn
 
 RISKS: tuple[Risk, ...] = ("LOW", "MEDIUM", "HIGH")
 
@@ -92,9 +92,9 @@ class Refused(DeskhandError):
     pass
 
 
-def admit_runtime(turn: Turn, name: str) -> None:
+def admit_runtime(mandate: Mandate, name: str) -> None:
     """Asked before the program is looked for, so that nobody is told to install what they may not run."""
-    if not turn.mandate.allows("call_runtime"):
+    if not mandate.allows("call_runtime"):
         raise Refused(f"{name} is a runtime, and you do not have call_runtime.")
 
 

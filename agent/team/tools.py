@@ -57,7 +57,7 @@ class TeamTools:
         if peer.kind != "runtime":
             whom = f"{self._peers.shown(peer.name)} ({peer.project.name})"
             return Intent(f"Hand this to {whom}:\n{message}", hands_to=hands_to, subject=errand)
-        admit_runtime(turn, peer.name)
+        admit_runtime(turn.mandate, peer.name)
         command = shlex.join(self._runtimes.installed(peer.name, peer.project.folder).command)
         summary = f"In {peer.project.folder}, run:\n{command}\nwith the prompt:\n{message}"
         return Intent(

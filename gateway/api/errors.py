@@ -9,6 +9,7 @@ from aiohttp.typedefs import Handler
 
 from agent.engines.base import EngineError, Failure
 from agent.errors import DeskhandError
+from agent.gate import Refused
 from agent.store.failure import StorageFailure
 
 log = logging.getLogger(__name__)
@@ -44,6 +45,8 @@ def as_api_error(error: Exception) -> ApiError:
             return error
         case EngineError():
             return ApiError(_ENGINE_STATUS.get(error.failure, 502), str(error))
+        case Refused():
+            return ApiError(403, str(error))
         case StorageFailure():
             return ApiError(503, str(error))
         case DeskhandError():

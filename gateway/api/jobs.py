@@ -6,6 +6,7 @@ from typing import Any, get_args
 from aiohttp import web
 
 from agent.events import Listener
+from agent.gate import admit_runtime
 from agent.owner import Owner
 from agent.team.handoffs import Errand, Waiter
 from agent.team.jobs import OPEN, OWNER, Status
@@ -102,8 +103,8 @@ class JobRoutes:
 
     async def _start(self, request: web.Request, errand: Errand, body: _Run) -> web.StreamResponse:
         handoffs = self._team.handoffs
-        if errand.peer.kind == "runtime" and not errand.mandate.allows("call_runtime"):
-            raise ApiError(403, f"{errand.peer.name} is a runtime, and the sender does not have call_runtime")
+        if errand.peer.kind == "runtime":
+            admit_runtime(errand.mandate, errand.peer.name)
 
         async def work(owner: Owner | None, listener: Listener, _: Send) -> dict[str, Any]:
             # Nobody waits from inside a thread, not even through a shell.
