@@ -39,6 +39,7 @@ class Facts:
     outside_project: bool = False
     outside_text: bool = False
     known_host: bool = False
+    made_up_address: bool = False
 
 
 def reason_to_refuse(turn: Turn, tool: Tool, intent: Intent) -> str | None:
@@ -58,7 +59,9 @@ def reason_to_refuse(turn: Turn, tool: Tool, intent: Intent) -> str | None:
 def reason_to_ask(facts: Facts, settings: SuperAgent) -> Reason | None:
     """The rules for asking, strongest first. None lets the call run."""
     mode, graded = settings.permission_mode, settings.security_risk.enabled
-    only_reads = facts.effect in (Effect.READ, Effect.TELL_OWNER) or facts.known_host
+    # A page can talk the model into writing what it knows into an address on that page's own host.
+    tells_nothing = facts.known_host and not facts.made_up_address
+    only_reads = facts.effect in (Effect.READ, Effect.TELL_OWNER) or tells_nothing
     if facts.credential and not (only_reads and mode == "total"):
         return Reason.CREDENTIALS
     if facts.effect in _HARMLESS:
@@ -109,13 +112,17 @@ class Gate:
             raise Refused(refusal)
         facts = self._facts(turn, tool, intent, risk)
         reason = reason_to_ask(facts, self._settings().super_agent)
-        if reason and (facts.tool, reason) not in turn.consents:
+        # Leave to follow links is no leave to write to whichever host they lead to.
+        covered = (
+            f"{facts.tool} {intent.host}" if facts.made_up_address and facts.outside_text else facts.tool
+        )
+        if reason and (covered, reason) not in turn.consents:
             # One press never covers a message or a credential that the owner has not seen.
             one_by_one = reason is Reason.CREDENTIALS or facts.effect is Effect.SEND_WHATSAPP
             choices = (Consent.ONCE, Consent.NO) if one_by_one else tuple(Consent)
             consent = await _ask(turn, Approval(facts.tool, intent.summary, reason, choices))
             if consent is Consent.THIS_TURN and not one_by_one:
-                turn.consents.add((facts.tool, reason))
+                turn.consents.add((covered, reason))
         if intent.host:
             turn.exposure.hosts.add(intent.host)
 
@@ -134,6 +141,7 @@ class Gate:
             outside_project=not all(_is_at_hand(path, turn, home) for path in intent.paths),
             outside_text=turn.exposure.outside_text,
             known_host=effect is Effect.OPEN_HOST and intent.host in turn.exposure.hosts,
+            made_up_address=intent.made_up,
         )
 
 

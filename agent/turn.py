@@ -35,7 +35,7 @@ class Exposure:
 
     outside_text: bool = False
     hosts: set[str] = field(default_factory=set)
-    """Those already opened. Asking one again tells nobody new."""
+    """Those already opened."""
 
 
 @dataclass(frozen=True)

@@ -60,6 +60,8 @@ class Intent:
     """Absolute, with links followed."""
     command: str = ""
     host: str = ""
+    made_up: bool = False
+    """The address is the model's own: neither the owner nor a page gave it."""
     judged_as: str = ""
     """Another tool, if this call does that one's work."""
     hands_to: tuple[int, ...] = ()

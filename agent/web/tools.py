@@ -15,6 +15,7 @@ from agent.turn import Exposure
 from agent.web import search
 from agent.web.addresses import Addresses, parse_url, site_of
 from agent.web.download import download
+from agent.web.links import was_given
 from agent.web.readable import readable
 from agent.web.settings import WebSettings
 
@@ -22,7 +23,8 @@ from agent.web.settings import WebSettings
 async def to_open(_: object, context: Context, url: str) -> Intent:
     """Looks nothing up: a name that is only resolved has already carried its letters out."""
     address = parse_url(url)
-    return Intent(f"Open {address}", host=site_of(address), subject=address)
+    made_up = not was_given(context.turn, url, str(address))
+    return Intent(f"Open {address}", host=site_of(address), made_up=made_up, subject=address)
 
 
 class WebTools:
