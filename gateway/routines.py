@@ -30,9 +30,9 @@ _INTERRUPTED = Phrase(
     "O Deskhand parou durante a execução. Pode ter ficado pela metade, e não vou repetir essa execução.",
 )
 _STAYS = Phrase(
-    "It stays on its schedule. I will not report more failures until it has worked again.",
-    "Sigue programada. No avisaré de más fallos hasta que vuelva a funcionar.",
-    "Continua agendada. Não vou avisar de novas falhas até que volte a funcionar.",
+    "It stays on its schedule. If it keeps failing, I will tell you about once a day.",
+    "Sigue programada. Si sigue fallando, te avisaré más o menos una vez al día.",
+    "Continua agendada. Se continuar falhando, aviso mais ou menos uma vez por dia.",
 )
 
 

@@ -191,6 +191,10 @@ class Book:
                 )
         return routine
 
+    async def note_told(self, routine: Routine, of_failure: bool) -> None:
+        warned_at = self._clock.now() if of_failure else None
+        await self._database.run("UPDATE routines SET warned_at = ? WHERE id = ?", [warned_at, routine.id])
+
     def _next(self, routine: Routine) -> float | None:
         return next_due(routine.schedule, self._clock.now(), self.zone_of(routine), routine.created_at)
 

@@ -34,6 +34,7 @@ class Routine(Draft):
     next_at: float | None
     reckoned_in: str
     failing: bool
+    warned_at: float | None
 
     @property
     def repeats(self) -> bool:

@@ -22,6 +22,8 @@ AT_ONCE = 8
 _LONGEST_WAIT_SECONDS = 60
 # After a smaller step back, what has just run must not run again. After a larger, the clock had been wrong.
 _CORRECTION_SECONDS = 3 * 3600
+# Short of a day, so that a daily routine tells each failure, even on a day of 23 hours.
+_WARN_AGAIN_SECONDS = 22 * 3600
 
 Deliver = Callable[[Routine, Result, float | None], Awaitable[None]]
 """Queues a result, with the moment it was due at. It joins the transaction that records the run."""
@@ -124,5 +126,16 @@ class Scheduler:
     async def _end(self, routine: Routine, run: Run, result: Result, due_at: float | None) -> None:
         async with self._database.transaction():
             before = await self._book.end(run, result)
-            if not (result.is_failure and before and before.failing):
-                await self._deliver(routine, result, due_at)
+            if before and self._is_old_news(before, result, due_at):
+                return
+            await self._deliver(routine, result, due_at)
+            if result.state == "failed" or (result.state == "ok" and (result.text or result.files)):
+                await self._book.note_told(routine, result.is_failure)
+
+    def _is_old_news(self, routine: Routine, result: Result, due_at: float | None) -> bool:
+        """A run that was asked for by hand is always answered."""
+        if result.state == "interrupted":
+            return routine.failing
+        if result.state != "failed" or due_at is None or routine.warned_at is None:
+            return False
+        return abs(self._clock.now() - routine.warned_at) < _WARN_AGAIN_SECONDS

@@ -165,6 +165,30 @@ async def test_a_failure_is_told_once_until_it_has_worked_again(desk):
     assert not (await desk.routines.health())["ok"]
 
 
+async def test_a_routine_that_keeps_failing_says_so_daily_and_whenever_it_is_run_by_hand(desk):
+    down = EngineError(Failure.UNAVAILABLE, "The model is down")
+    desk.engine.follow([down, "NOTHING", *[down] * 8])
+    routine = await desk.add("every:6h")
+    told = []
+    for _ in range(9):
+        await desk.later(6 * HOUR)
+        told.append(len(desk.told))
+    assert told == [1, 1, 1, 1, 2, 2, 2, 2, 3]
+    await desk.routines.scheduler.wait_for((await desk.routines.scheduler.run_now(routine)).id, 60)
+    assert ["The model is down" in line for line in desk.told] == [True] * 4
+
+
+async def test_a_restart_during_a_run_does_not_hide_the_failure_that_follows(stopped):
+    stopped.engine.follow(never)
+    async with stopped.routines.running():
+        await stopped.add("every:1m")
+        await stopped.later(60, finish=False)
+    stopped.engine.follow([EngineError(Failure.UNAVAILABLE, "The model is down")])
+    async with stopped.routines.running():
+        await stopped.later(60)
+    assert "Deskhand stopped" in stopped.told[0] and "The model is down" in stopped.told[1]
+
+
 async def test_a_file_is_delivered_although_the_model_then_fails(desk):
     desk.config.update({"file_delivery.kinds.document": True})
     desk.home.media.mkdir(exist_ok=True)

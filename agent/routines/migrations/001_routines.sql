@@ -19,8 +19,10 @@ CREATE TABLE routines (
     next_at REAL,
     -- The zone that next_at was worked out in.
     reckoned_in TEXT NOT NULL,
-    -- Its last run failed, and the owner has been told.
-    failing INTEGER NOT NULL DEFAULT 0
+    -- Its last run failed.
+    failing INTEGER NOT NULL DEFAULT 0,
+    -- When the owner was told of a failure, unless they have had a good result since.
+    warned_at REAL
 );
 CREATE INDEX routines_by_time ON routines (next_at);
 
