@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
+from functools import partial
 from typing import Any
 
 from agent.assistant import Assistant
@@ -79,6 +80,7 @@ class Team:
             TeamTools(self.handoffs, self.jobs, self.peers, self.runtimes, self.comments, projects)
         )
         self._config = config
+        self._database = database
         self._notices = notices
 
     @asynccontextmanager
@@ -99,7 +101,9 @@ class Team:
         # Otherwise old results would all arrive on the day that a bot is set up.
         if config.telegram.token:
             sign = "" if job.status == "done" else "⚠️ "
-            await self._notices.post(Notice((sign, Bold(heading), f"\n{text}".rstrip()), f"job:{job.id}"))
-            for file in files:
-                await self._notices.post(file_notice(file, f"job:{job.id}:{file.path}"))
+            for notice in (
+                Notice((sign, Bold(heading), f"\n{text}".rstrip()), f"job:{job.id}"),
+                *(file_notice(file, f"job:{job.id}:{file.path}") for file in files),
+            ):
+                await self._database.patiently(partial(self._notices.post, notice))
         return "\n".join([heading, text, *(file.path for file in files)]).strip()
