@@ -1,10 +1,12 @@
 """Opening a port, and serving routes on it behind the token check."""
 
+import asyncio
 import errno
 import logging
 import socket
 from collections.abc import AsyncIterator, Iterable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, closing
+from functools import partial
 
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
@@ -12,6 +14,7 @@ from aiohttp.http import HttpProcessingError
 from agent.clock import Clock
 from agent.errors import DeskhandError
 from gateway.api.access import SignedIn, checking_tokens
+from gateway.api.crowd import Crowd
 from gateway.api.errors import errors_as_json
 from gateway.api.tokens import Tokens
 
@@ -19,6 +22,8 @@ from gateway.api.tokens import Tokens
 MAX_REQUEST_LINE_BYTES = 128_000
 _IDLE_CONNECTION_SECONDS = 300
 _CLOSING_SECONDS = 1
+_BACKLOG = 512
+_ACCEPTED_AT_ONCE = 16
 
 log = logging.getLogger(__name__)
 # aiohttp quotes the bytes of a request that it cannot parse, which may hold a token or a message.
@@ -29,7 +34,7 @@ log.addFilter(lambda record: not (record.exc_info and isinstance(record.exc_info
 def open_port(host: str, port: int, setting: str) -> socket.socket:
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        return socket.create_server((host, port), family=family, backlog=512)
+        return socket.create_server((host, port), family=family, backlog=_BACKLOG)
     except (OSError, TypeError) as error:
         taken = getattr(error, "errno", None) == errno.EADDRINUSE
         cause = "another program has that port" if taken else getattr(error, "strerror", error)
@@ -52,7 +57,10 @@ async def serving(
     signed_in: SignedIn | None = None,
 ) -> AsyncIterator[str]:
     """Gives the URL."""
-    app = web.Application(middlewares=[errors_as_json, checking_tokens(tokens, clock, signed_in)])
+    crowd = Crowd(clock)
+    app = web.Application(
+        middlewares=[crowd.watch, errors_as_json, checking_tokens(tokens, clock, signed_in)]
+    )
     app.add_routes(routes)
     runner = web.AppRunner(
         app,
@@ -64,8 +72,12 @@ async def serving(
         max_line_size=MAX_REQUEST_LINE_BYTES,
     )
     await runner.setup()
+    assert runner.server
     try:
-        await web.SockSite(runner, port, backlog=512).start()
-        yield f"http://{address_of(port)}"
+        admit, loop = partial(crowd.admit, runner.server), asyncio.get_running_loop()
+        # asyncio takes a whole backlog, each with a descriptor, before the first can be counted.
+        with closing(await loop.create_server(admit, sock=port, backlog=_ACCEPTED_AT_ONCE)):
+            port.listen(_BACKLOG)
+            yield f"http://{address_of(port)}"
     finally:
         await runner.cleanup()
