@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from subprocess import DEVNULL, PIPE, STDOUT, Popen
-from typing import cast
+from subprocess import DEVNULL, PIPE, Popen
+from typing import IO, cast
 
 from agent.clock import Clock
 from agent.turn import Mandate
@@ -20,6 +20,11 @@ KEPT_BYTES = 500_000
 
 _GRACE_SECONDS = 1
 _MAX_LINE_BYTES = 10_000_000
+
+# The new process names its group itself, before it becomes the program, so no instant is unguarded.
+# A shell may print a warning of its own first.
+_REPORTING_TO_SENTRY = ("/bin/sh", "-c", 'echo $$ >&2; exec "$@" 2>&1', "sh")
+_SENTRY = ("/bin/sh", "-c", 'while read -r line; do group=$line; done; kill -s KILL -- "-$group"')
 
 # A list of what may pass, because a secret can go by any name.
 _PASSED = {
@@ -113,44 +118,44 @@ async def run_program(
     on_line: Callable[[str], None] | None = None,
 ) -> Finished:
     """Its whole process group is ended when it exits or its time runs out, on cancellation, and if we die."""
-    starting = asyncio.create_task(
-        asyncio.get_running_loop().subprocess_exec(
-            lambda: _Watcher(on_line),
-            *argv,
-            cwd=directory,
-            env=environment,
-            stdin=PIPE,
-            stderr=STDOUT,
-            start_new_session=True,
+    with _sentry() as sentry:
+        starting = asyncio.create_task(
+            asyncio.get_running_loop().subprocess_exec(
+                lambda: _Watcher(on_line),
+                *_REPORTING_TO_SENTRY,
+                *argv,
+                cwd=directory,
+                env=environment,
+                stdin=PIPE,
+                stderr=sentry,
+                start_new_session=True,
+            )
         )
-    )
-    try:
-        # Cancelled while it starts, asyncio would kill the program alone and leave its children.
-        transport, watcher = await asyncio.shield(starting)
-    except asyncio.CancelledError:
-        await asyncio.wait([starting])
-        if not starting.exception():
-            await _end(*starting.result())
-        raise
-    try:
-        with _dying_with_us(transport.get_pid()):
+        try:
+            # Cancelled while it starts, asyncio would kill the program alone and leave its children.
+            transport, watcher = await asyncio.shield(starting)
+        except asyncio.CancelledError:
+            await asyncio.wait([starting])
+            if not starting.exception():
+                await _end(*starting.result())
+            raise
+        try:
             feed = cast(asyncio.WriteTransport, transport.get_pipe_transport(0))
             feed.write(stdin)
             feed.close()
             exited = watcher.exited
             in_time = await (exited.wait() if seconds is None else clock.wait(exited, seconds))
-    finally:
-        await _end(transport, watcher)
+        finally:
+            await _end(transport, watcher)
     return Finished(watcher.output, transport.get_returncode() if in_time else None)
 
 
 @contextmanager
-def _dying_with_us(group: int) -> Iterator[None]:
+def _sentry() -> Iterator[IO[bytes] | None]:
     """A killed daemon cleans nothing up, but its pipes close. A shell waits for that, and ends the group."""
-    argv = ["/bin/sh", "-c", f"read _; kill -s KILL -- -{group}"]
-    with Popen(argv, stdin=PIPE, stdout=DEVNULL, stderr=DEVNULL, env={}, start_new_session=True) as sentry:
+    with Popen(_SENTRY, stdin=PIPE, stdout=DEVNULL, stderr=DEVNULL, env={}, start_new_session=True) as sentry:
         try:
-            yield
+            yield sentry.stdin
         finally:
             sentry.kill()
 

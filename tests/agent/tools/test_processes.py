@@ -4,6 +4,8 @@ import select
 import subprocess
 import sys
 
+import pytest
+
 from agent.clock import Clock
 from agent.tools.processes import plain_environment, run_program
 
@@ -23,22 +25,32 @@ async def test_an_abort_while_the_program_starts_ends_its_children(tmp_path):
     os.close(held)
 
 
-# `read` waits for standard input to close, which is when the program has come under guard.
+# Its event loop stops before asyncio has finished starting the program, or else once the program has spoken.
 _PARENT = """
-import asyncio, sys
+import asyncio, sys, time
 from agent.clock import Clock
 from agent.tools.processes import plain_environment, run_program
-command = ["sh", "-c", "exec 3>held; sleep 100 & read _; echo started; wait"]
-asyncio.run(run_program(command, sys.argv[1], plain_environment(), Clock(), None, on_line=print))
+command = ["sh", "-c", "exec 3>held; sleep 100 & echo started >&3; echo started; wait"]
+async def main():
+    spoke = asyncio.Event()
+    work = run_program(command, sys.argv[1], plain_environment(), Clock(), None, b"", lambda _: spoke.set())
+    running = asyncio.create_task(work)
+    for _ in range(2):
+        await (asyncio.sleep(0) if sys.argv[2] == "starting" else spoke.wait())
+    print(flush=True)
+    time.sleep(100)
+asyncio.run(main())
 """
 
 
-def test_a_program_does_not_outlive_a_daemon_that_is_killed(tmp_path):
+@pytest.mark.parametrize("moment", ["starting", "running"])
+def test_a_program_does_not_outlive_a_daemon_that_is_killed(tmp_path, moment):
     os.mkfifo(tmp_path / "held")
     with (
-        subprocess.Popen([sys.executable, "-uc", _PARENT, tmp_path], stdout=subprocess.PIPE) as parent,
+        subprocess.Popen([sys.executable, "-c", _PARENT, tmp_path, moment], stdout=subprocess.PIPE) as parent,
         (tmp_path / "held").open() as held,
     ):
         parent.stdout.readline()
+        held.readline()
         parent.kill()
-        assert select.select([held], [], [], 60)[0] and held.read() == ""
+        assert select.select([held], [], [], 30)[0] and held.read() == ""
