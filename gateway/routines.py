@@ -14,9 +14,11 @@ from agent.routines.records import Result, Routine
 from agent.routines.schedule import local
 from agent.routines.scheduler import Scheduler
 from agent.routines.tools import RoutineTools
-from agent.routines.work import Worker
+from agent.routines.work import Worker, result_of
 from agent.store.database import Database
+from agent.team.jobs import Job
 from agent.tools.tool import tools_of
+from agent.turn import Outcome
 from gateway.notices import Bold, Notice, Notices, file_notice
 from gateway.settings import Settings
 
@@ -62,6 +64,12 @@ class Routines:
         failing = [routine.name for routine in await self.book.failing()]
         return {"ok": not failing, "detail": f"failing: {', '.join(failing[:10]) or 'none'}"}
 
+    async def follow_plan(self, job: Job, outcome: Outcome) -> None:
+        """Only the record changes: the owner gets the result where they resumed the plan."""
+        began_in = job.mandate.asked_in if job.mandate.depth == 0 else None
+        if began_in and (run := await self.book.left_waiting(began_in)):
+            await self.book.end(run, result_of(outcome))
+
     def _reaches_owner(self) -> bool:
         return bool(self._config().telegram.token)
 
@@ -75,7 +83,8 @@ class Routines:
             failed = _FAILED(language, why=result.text)
             lines = [_INTERRUPTED(language) if result.state == "interrupted" else failed]
             lines += [_STAYS(language)] if routine.repeats and routine.enabled else []
-        if lines[0]:
+        # A pause has a notice of its own, with the buttons.
+        if lines[0] and result.state != "paused":
             if due_at and self._clock.now() - due_at > _LATE_SECONDS:
                 lines.append(_LATE(language, time=local(due_at, self.book.owners_zone)))
             sign = "⚠️ " if result.is_failure else "⏰ "

@@ -131,6 +131,11 @@ class Book:
     async def run_numbered(self, id: int) -> Run | None:
         return next(iter(await self._runs("id = ?", [id])), None)
 
+    async def left_waiting(self, conversation: str) -> Run | None:
+        """The run there, if its plan paused or a restart paused it."""
+        runs = await self._runs("conversation = ? AND state IN ('paused', 'interrupted')", [conversation])
+        return next(iter(runs), None)
+
     async def unfinished(self) -> list[tuple[Routine, Run]]:
         runs = await self._runs("state = 'running'")
         return [(routine, run) for run in runs for routine in await self._where("id = ?", [run.routine])]

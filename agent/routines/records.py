@@ -6,7 +6,7 @@ from typing import Literal
 from agent.events import FileShared
 
 Kind = Literal["super_agent", "exec_agent", "shell", "telegram"]
-State = Literal["running", "ok", "failed", "interrupted", "stopped"]
+State = Literal["running", "paused", "ok", "failed", "interrupted", "stopped"]
 
 
 @dataclass(frozen=True)

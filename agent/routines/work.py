@@ -14,7 +14,7 @@ from agent.owner import Approval, Consent, Owner, Question
 from agent.projects.registry import Projects
 from agent.routines.records import Result, Routine, Run
 from agent.tools.processes import in_shell, plain_environment, run_program
-from agent.turn import Ending
+from agent.turn import Ending, Outcome
 
 log = logging.getLogger(__name__)
 
@@ -85,10 +85,18 @@ class Worker:
             outcome = (await self._assistant.answer(order)).outcome
         except DeskhandError as error:
             return Result("failed", str(error), tuple(shared))
-        if outcome.ending is Ending.ABORTED:
-            return Result("stopped")
-        files, outside = tuple(outcome.files), outcome.outside_text
-        if outcome.ending.is_whole:
-            text = "" if outcome.text.strip(".* ") == _NOTHING else outcome.text
-            return Result("ok", text, files, outside)
-        return Result("failed", "\n".join([*outcome.notes, outcome.text]).strip(), files, outside)
+        return result_of(outcome)
+
+
+def result_of(outcome: Outcome) -> Result:
+    plans_status = outcome.result and outcome.result["_status"]
+    if outcome.ending is Ending.ABORTED:
+        return Result("stopped")
+    files, outside = tuple(outcome.files), outcome.outside_text
+    if plans_status == "paused":
+        return Result("paused", outcome.text, files, outside)
+    if outcome.ending.is_whole:
+        text = "" if outcome.text.strip(".* ") == _NOTHING else outcome.text
+        return Result("ok", text, files, outside)
+    text = "\n".join([*outcome.notes, outcome.text]).strip()
+    return Result("stopped" if plans_status == "cancelled" else "failed", text, files, outside)

@@ -149,6 +149,7 @@ class Daemon:
         self.routines = Routines(
             database, clock, config, self.projects, self.assistant, self.telegram.notices, self.telegram.owner
         )
+        self.plans.dispatcher.after_pause = self.routines.follow_plan
         self.storage = Storage(
             database, self.telegram, lambda: config().user.language, self._wake_phones, clock
         )

@@ -6,6 +6,7 @@ import asyncio
 import pytest
 
 from agent.engines.scripted import call
+from agent.routines.records import Draft
 from gateway.simulator.telegram.server import TelegramStandIn
 from tests.support.daemon_process import run_deskhand
 from tests.support.plans import Held, open_studio, studio, todo, using  # noqa: F401
@@ -126,3 +127,39 @@ async def test_a_routines_plan_is_listed_and_cancelled_on_telegram(home):
         assert await chat.press(again, "Cancel") == "Cancelled."
         assert await chat.press(first, "Resume") == "That pause is over."
         assert await statuses(studio) == ["cancelled"]
+
+
+async def start_routine(studio):
+    routines = studio.daemon.routines
+    draft = Draft("flour", "exec_agent", "every:1d", "Order", 0, "r", None, None, False)
+    return await routines.scheduler.run_now(await routines.book.add(routines.book.checked(draft)))
+
+
+async def record_of(studio, run):
+    _, found = await studio.api.call("GET", f"/api/routines/runs/{run.id}")
+    return found["state"], found["result"]
+
+
+@pytest.mark.parametrize(
+    ("action", "record"), [("resume", ("ok", "The answer")), ("cancel", ("stopped", ""))]
+)
+async def test_a_routines_record_follows_its_plan_through_pauses(studio, action, record):
+    studio.script(step=[PAUSE, call("pause", reason="Rye?"), "Ordered"])
+    run = await start_routine(studio)
+    assert (await record_of(studio, run))[0] == "paused"
+    await studio.api.call("POST", "/api/plans/1/resume")
+    state, text = await record_of(studio, run)
+    assert state == "paused" and "Rye?" in text
+    await studio.api.call("POST", f"/api/plans/1/{action}")
+    assert await record_of(studio, run) == record
+
+
+async def test_a_routines_record_follows_a_plan_that_a_restart_paused(home):
+    async with open_studio(home) as studio:
+        studio.script(step=(held := Held()))
+        run = await start_routine(studio)
+        await held.reached.wait()
+    async with open_studio(home) as studio:
+        studio.script()
+        await studio.api.call("POST", "/api/plans/1/resume")
+        assert await record_of(studio, run) == ("ok", "The answer")
