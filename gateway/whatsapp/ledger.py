@@ -28,6 +28,9 @@ class Ledger:
     async def chat(self, chat_id: int) -> Chat:
         return (await self._chats("id = ?", chat_id))[0]
 
+    async def chats(self, ids: set[int]) -> dict[int, Chat]:
+        return {chat.id: chat for chat in await self._chats(f"id IN ({', '.join('?' * len(ids))})", *ids)}
+
     async def chats_titled(self, phone: str, title: str) -> list[Chat]:
         return await self._chats("phone = ? AND title = ?", phone, title)
 
