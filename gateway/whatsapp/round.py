@@ -9,7 +9,7 @@ from gateway.phone.notifications import Notification
 from gateway.phone.phones import Phones
 from gateway.phone.settings import PhoneSettings
 from gateway.whatsapp.driver.app import App
-from gateway.whatsapp.driver.decisions import Decisions, Desk
+from gateway.whatsapp.driver.deliberations import Deliberations, Desk
 from gateway.whatsapp.driver.opening import Opener
 from gateway.whatsapp.driver.scan import Scan
 from gateway.whatsapp.driver.shift import Shift
@@ -57,24 +57,26 @@ class Rounds:
     async def run(self, settings: PhoneSettings) -> RoundReport:
         """A failure of the phone is reported, not raised, and decisions in flight still finish."""
         report = RoundReport(began_at=self._clock.now())
-        decisions = Decisions(self._ledger, self._outbox, self._desk)
+        deliberations = Deliberations(self._ledger, self._outbox, self._desk)
         try:
             for chat in await self._ledger.undecided_chats(self._phone):
-                decisions.start(chat)
+                deliberations.start(chat)
             for _ in range(_MOST_SHIFTS):
                 try:
-                    await self._work_phone(settings, decisions, report)
+                    await self._work_phone(settings, deliberations, report)
                 except PhoneFailure as failure:
                     report.failure = failure
-                await decisions.finish()
+                await deliberations.finish()
                 if not await self._outbox.unfinished(self._phone) or report.failure or report.more:
                     return report
             report.more = True
             return report
         finally:
-            await decisions.abandon()
+            await deliberations.abandon()
 
-    async def _work_phone(self, settings: PhoneSettings, decisions: Decisions, report: RoundReport) -> None:
+    async def _work_phone(
+        self, settings: PhoneSettings, deliberations: Deliberations, report: RoundReport
+    ) -> None:
         link = await self._phones.link(self._phone, settings)
         async with link.lock:
             read_at = self._clock.now()
@@ -87,9 +89,9 @@ class Rounds:
                 ledger, outbox = self._ledger, self._outbox
                 scan = Scan(app, trail, ledger, notifications, self._desk, full=full)
                 opener = Opener(
-                    app, trail, ledger, outbox, self._phone, notifications, decisions.start, self._desk
+                    app, trail, ledger, outbox, self._phone, notifications, deliberations.start, self._desk
                 )
-                shift = Shift(self._phone, app, scan, opener, ledger, outbox, decisions)
+                shift = Shift(self._phone, app, scan, opener, ledger, outbox, deliberations)
                 try:
                     await shift.run()
                 finally:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from gateway.phone.notifications import Notification
 from gateway.text.marks import clean
 from gateway.whatsapp.driver.app import App, is_drawn
-from gateway.whatsapp.driver.decisions import Desk
+from gateway.whatsapp.driver.deliberations import Desk
 from gateway.whatsapp.driver.evidence import Candidate, Expectation
 from gateway.whatsapp.driver.filing import file_bubbles, file_chat
 from gateway.whatsapp.driver.reading import Reading

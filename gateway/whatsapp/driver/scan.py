@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 from gateway.phone.notifications import Notification
 from gateway.whatsapp.driver.app import App
-from gateway.whatsapp.driver.decisions import Desk
+from gateway.whatsapp.driver.deliberations import Desk
 from gateway.whatsapp.driver.rows import abbreviates, listed, previews, whole_rows
 from gateway.whatsapp.driver.trail import Trail
 from gateway.whatsapp.ledger import Ledger

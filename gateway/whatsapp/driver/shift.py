@@ -7,7 +7,7 @@ from collections import Counter
 
 from gateway.phone.failure import PhoneFailure, Trouble
 from gateway.whatsapp.driver.app import App
-from gateway.whatsapp.driver.decisions import Decisions
+from gateway.whatsapp.driver.deliberations import Deliberations
 from gateway.whatsapp.driver.finding import Finder
 from gateway.whatsapp.driver.opening import OpenChat, Opener
 from gateway.whatsapp.driver.rows import listed
@@ -34,14 +34,14 @@ class Shift:
         opener: Opener,
         ledger: Ledger,
         outbox: Outbox,
-        decisions: Decisions,
+        deliberations: Deliberations,
     ) -> None:
         self._phone = phone
         self._app = app
         self._scan = scan
         self._opener = opener
         self._outbox = outbox
-        self._decisions = decisions
+        self._deliberations = deliberations
         self._finder = Finder(app, opener, ledger)
         self._sender = Sender(app, opener, outbox)
         self._attempts: Counter[int | str | None] = Counter()
@@ -111,7 +111,7 @@ class Shift:
         return True
 
     async def _ready(self) -> list[Send]:
-        self._decisions.made.clear()
+        self._deliberations.made.clear()
         sends = await self._outbox.unfinished(self._phone)
         allowed = [send for send in sends if self._attempts[_addressee(send)] < MOST_ATTEMPTS_IN_A_CHAT]
         self.cut_short |= len(allowed) < len(sends)
@@ -126,10 +126,10 @@ class Shift:
 
     async def _await_decision(self) -> bool:
         """Whether one has been made since the outbox was last looked at."""
-        if not self._decisions.in_flight or self._out_of_patience:
+        if not self._deliberations.in_flight or self._out_of_patience:
             return False
         self._out_of_patience = not await self._app.loan.clock.wait(
-            self._decisions.made, LONGEST_WAIT_SECONDS
+            self._deliberations.made, LONGEST_WAIT_SECONDS
         )
         return True
 
@@ -152,7 +152,7 @@ class Shift:
         """Send what is ready for the open chat. With nothing else to do, staying saves opening it again."""
         while True:
             sends = await self._ready()
-            wait = wait and not sends and self._decisions.is_deciding(opened.chat.id)
+            wait = wait and not sends and self._deliberations.is_deciding(opened.chat.id)
             if not _first_for(opened, sends) and not (wait and await self._await_decision()):
                 return
             opened = await self._opener.catch_up(opened, await self._app.again(opened.page))

@@ -31,7 +31,7 @@ class Desk(Protocol):
         """Photographs the pictures that one spell on the screen comes across."""
 
 
-class Decisions:
+class Deliberations:
     def __init__(self, ledger: Ledger, outbox: Outbox, desk: Desk) -> None:
         self._ledger = ledger
         self._outbox = outbox
