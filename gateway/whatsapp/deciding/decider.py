@@ -22,6 +22,7 @@ from gateway.whatsapp.deciding import ages, policy, thread_turn
 from gateway.whatsapp.deciding.facts import read_facts
 from gateway.whatsapp.deciding.guard import flaw_in_form
 from gateway.whatsapp.deciding.policy import Mode, Rule, Situation
+from gateway.whatsapp.deciding.signature import disclosed
 from gateway.whatsapp.deciding.situation import Batch, has_gone, is_introduced, read_batch, situation_of
 from gateway.whatsapp.deciding.thread_turn import Answer, Ask, Leave, Said, Tell, Thread, Verdict
 from gateway.whatsapp.driver.app import App
@@ -71,11 +72,10 @@ class Decider:
 
     async def awaits_owner(self, row: ListedChat) -> bool:
         """Whether a chat with no badge is worth a look, because the owner may have answered in it."""
-        for waiting in await self._books.waiting_for_owner():
-            chat = await self._books.ledger.chat(waiting.chat_id)
-            if (chat.phone, name_of(chat.title)) == (self._phone, name_of(row.title)):
-                return (await self._books.mode_of(row.title)).opens_chats
-        return False
+        books, name = self._books, name_of(row.title)
+        chats = await books.ledger.chats({each.chat_id for each in await books.waiting_for_owner()})
+        is_waiting = any(chat.phone == self._phone and name_of(chat.title) == name for chat in chats.values())
+        return is_waiting and (await books.mode_of(row.title)).opens_chats
 
     async def own_up(self, row: ListedChat) -> None:
         await self._notices.post(lost_badge_notice(row.title, None, self._books.language))
@@ -219,7 +219,7 @@ class Decider:
     async def _queue(self, batch: Batch, text: str) -> int:
         books, chat = self._books, batch.chat
         if not await is_introduced(books, chat):
-            text = policy.disclosed(text, books.language)
+            text = disclosed(text, books.language)
         key = f"reply:{chat.id}:{batch.last_id}"
         send = await books.outbox.queue(
             chat, text, key=key, ordered_by=OrderedBy.ASSISTANT, after_message=batch.last_id

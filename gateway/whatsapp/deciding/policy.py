@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from agent.clock import DAY, HOUR
-from agent.language import Language, Phrase
 from gateway.whatsapp.deciding.guard import flaw_in
 from gateway.whatsapp.records import Chat, ChatKind, Message, OrderedBy, Send
 
@@ -19,8 +18,6 @@ _ACKNOWLEDGEMENT = re.compile(
     r"(?:(?:ok(?:ay|ey|i)?|k|thanks?|thank you|thx|ty|great|cool|perfect[oa]?|perfeito|got it|vale|dale|listo"
     r"|genial|de acuerdo|(?:muchas |mil )?gracias|(?:muito )?obrigad[oa]|obg|valeu|beleza|blz|t[aá] bom) ?)+"
 )
-_SAYS_ASSISTANT = re.compile(r"\bass?ist[ae]nt", re.IGNORECASE)
-_SIGNATURE = Phrase("🤖 Automated assistant", "🤖 Asistente automático", "🤖 Assistente automático")
 # The text of any other kind, such as a missed call, is WhatsApp's and not the contact's.
 _KINDS_WITH_WORDS = ("text", "image", "video", "document")
 _SAYS_RESTRICTED = re.compile(
@@ -162,11 +159,6 @@ def asks_nothing(situation: Situation) -> bool:
         ):
             return False
     return True
-
-
-def disclosed(text: str, language: Language) -> str:
-    """A chat's first automatic message, saying that it is an assistant's even if the model forgot to."""
-    return text if _SAYS_ASSISTANT.search(text) else f"{text}\n\n{_SIGNATURE(language)}"
 
 
 def _first(applies: dict[Rule, bool]) -> Rule | None:

@@ -15,6 +15,7 @@ from agent.spend.ledger import utc
 from agent.spend.prices import cost_of
 from gateway.whatsapp.deciding import policy, thread_turn
 from gateway.whatsapp.deciding.policy import Mode, Rule, Situation
+from gateway.whatsapp.deciding.signature import disclosed
 from gateway.whatsapp.deciding.thread_turn import Answer, Ask, Thread, Verdict
 from gateway.whatsapp.records import Author, Chat, ChatKind, Message
 
@@ -89,7 +90,7 @@ class Stage:
                 return Rehearsed(verdict, None if verdict else Rule.NO_DECISION, "", billed.bill)
         if rule := policy.reason_to_withhold(situation, text, thread.facts):
             return Rehearsed(verdict, rule, "", billed.bill)
-        sent = text if thread.introduced else policy.disclosed(text, thread.language)
+        sent = text if thread.introduced else disclosed(text, thread.language)
         return Rehearsed(verdict, None, sent, billed.bill)
 
 

@@ -1,0 +1,36 @@
+import pytest
+
+from gateway.whatsapp.deciding.guard import flaw_in
+from gateway.whatsapp.deciding.signature import disclosed
+
+
+@pytest.mark.parametrize(
+    ("reply", "owners_language", "line"),
+    [
+        ("Hi! Can I take a message?", "es", "Automated assistant"),
+        ("¡Hola! Abrimos los sábados.", "en", "Asistente automático"),
+        ("Lo consulto con Marta y te aviso.", "pt", "Asistente automático"),
+        ("Vou verificar com a Marta e já te aviso.", "es", "Assistente automático"),
+        ("Bonjour ! Nous sommes ouverts le samedi.", "es", "Assistant automatique"),
+        ("Hallo! Wir haben samstags geöffnet.", "en", "Automatischer Assistent"),
+        ("Hallo! Ik geef het door.", "en", "Automatische assistent"),
+        ("Ciao! Siamo aperti il sabato.", "pt", "Assistente automatico"),
+        ("Halo! Kami buka hari Sabtu.", "en", "Asisten otomatis"),
+        ("Merhaba! Cumartesi açığız.", "en", "Otomatik asistan"),
+        ("Здравствуйте! Я передам Marta.", "en", "Автоматический помощник"),
+        ("Вітаю! Я передам.", "en", "Автоматичний помічник"),
+        ("مرحبا! سأبلغها.", "en", "مساعد آلي"),
+        ("سلام! پیام شما را می‌رسانم.", "en", "دستیار خودکار"),
+        ("你好！我们周六营业。", "en", "自动助手"),
+        ("土曜日は営業しています。", "en", "自動アシスタント"),
+        ("Ok 👍", "pt", "Assistente automático"),
+    ],
+)
+def test_the_line_is_in_the_replys_language_or_else_the_owners(reply, owners_language, line):
+    signed = disclosed(reply, owners_language)
+    assert signed == f"{reply}\n\n🤖 {line}"
+    assert flaw_in(signed, facts="") is None
+
+
+def test_a_reply_that_says_so_itself_gets_no_line():
+    assert disclosed("Soy el asistente de Marta.", "en") == "Soy el asistente de Marta."
