@@ -49,9 +49,6 @@ class Compactor:
         ):
             self._working[conversation] = asyncio.create_task(self._compact(conversation, turn, limit))
 
-    async def idle(self) -> None:
-        await asyncio.gather(*self._working.values(), return_exceptions=True)
-
     async def stop(self) -> None:
         await stop_tasks(*self._working.values())
 

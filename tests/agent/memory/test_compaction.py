@@ -13,6 +13,7 @@ class Talk:
         self.core, self.summaries, self.broken = core, 0, False
         self.may_summarise = asyncio.Event()
         self.may_summarise.set()
+        self.left_running = set()
         core.config.update({"memory.compact_at_tokens": 1000})
 
     async def model(self, request):
@@ -27,10 +28,15 @@ class Talk:
 
     async def say(self, text, *calls, size=1500):
         self.steps = [*calls, "x" * size]
+        running = asyncio.all_tasks()
         await self.core.run(self.model, text=text, channel="telegram", conversation="c")
+        self.left_running |= asyncio.all_tasks() - running
         if self.may_summarise.is_set():
-            await self.core.memory.compactor.idle()
+            await self.settle()
         return " ".join(message.text for message in self.seen.messages)
+
+    async def settle(self):
+        await asyncio.gather(*self.left_running)
 
 
 @pytest.fixture
@@ -55,7 +61,7 @@ async def test_no_answer_waits_for_a_summary_and_no_turn_is_lost_to_one(core, ta
     for text in ("ONE", "TWO", "THREE", "FOUR", "FIVE", "SIX"):
         await talk.say(text)
     talk.may_summarise.set()
-    await core.memory.compactor.idle()
+    await talk.settle()
     seen = await talk.say("SEVEN")
     assert "Gist:" in seen
     assert [word for word in seen.split() if word.isupper() and len(word) > 1] == (
