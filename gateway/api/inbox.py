@@ -1,5 +1,6 @@
 """Who waits for the owner, and what each round did. Cards act exactly as they do on Telegram."""
 
+from collections.abc import Sequence
 from itertools import groupby
 from typing import Any
 
@@ -11,7 +12,7 @@ from gateway.api.errors import ApiError
 from gateway.notices import plain_text
 from gateway.whatsapp.books.cards import Card, CardState
 from gateway.whatsapp.books.decisions import Decision
-from gateway.whatsapp.records import Message
+from gateway.whatsapp.records import Chat, Message, Send
 from gateway.whatsapp.reports.card_notices import actions_on
 from gateway.whatsapp.reports.digest import outcome_of
 from gateway.whatsapp.reports.quoting import words_of
@@ -68,15 +69,15 @@ class InboxRoutes:
             recent = await books.cards.approved_since(books.clock.now() - _ANSWERED_SHOWN_SECONDS)
             # By what the contact wrote, so that an edited card keeps its place.
             cards = sorted({*pending, *recent}, key=lambda card: (card.first_message, card.id))
-            return web.json_response({"cards": [await self._card(card) for card in cards]})
+            shown = await self._shown_cards(cards)
+        return web.json_response({"cards": shown})
 
     async def _propose(self, request: web.Request) -> web.Response:
         body = await body_of(request, _Proposal)
         if not 0 < body.chat <= _LAST_ID:
             raise ApiError(400, "chat must be an id")
-        return web.json_response(
-            await self._card(await self._cards.propose(body.chat, body.text)), status=201
-        )
+        [shown] = await self._shown_cards([await self._cards.propose(body.chat, body.text)])
+        return web.json_response(shown, status=201)
 
     async def _press(self, request: web.Request) -> web.Response:
         card_id, action = int(request.match_info["id"]), request.match_info["action"]
@@ -84,48 +85,57 @@ class InboxRoutes:
         card = await self._books.cards.get(card_id)
         if action == "send" and card.state is not CardState.APPROVED:
             raise ApiError(409, remark or "That card has no answer to send")
-        return web.json_response(await self._card(card) | {"remark": remark})
+        [shown] = await self._shown_cards([card])
+        return web.json_response(shown | {"remark": remark})
 
     async def _rounds(self, request: web.Request) -> web.Response:
-        async with self._books.database.transaction():
-            decisions = await self._books.decisions.before(before_in(request), PAGE_DECISIONS)
-            rounds = [
-                {"reported_at": at, "decisions": [await self._decision(each) for each in together]}
-                for at, together in groupby(decisions, lambda decision: decision.reported_at)
-            ]
+        books, language = self._books, self._books.language
+        async with books.database.transaction():
+            decisions = await books.decisions.before(before_in(request), PAGE_DECISIONS)
+            sends = await books.outbox.get_each(each.send_id for each in decisions if each.send_id)
+            threads = await books.threads(decisions)
+        shown = {
+            each: _shown_decision(each, sends.get(each.send_id or 0), language) | _about(*thread, language)
+            for each, thread in zip(decisions, threads, strict=True)
+        }
+        rounds = [
+            {"reported_at": at, "decisions": [shown[each] for each in together]}
+            for at, together in groupby(decisions, lambda decision: decision.reported_at)
+        ]
         earlier = decisions[-1].id if len(decisions) == PAGE_DECISIONS else None
         return web.json_response({"rounds": rounds, "before": earlier})
 
-    async def _card(self, card: Card) -> dict[str, Any]:
-        return {
-            "id": card.id,
-            **await self._about(card),
-            "state": card.state,
-            "raised_at": card.raised_at,
-            "reasons": [plain_text(line) for line in await self._cards.reasons(card)],
-            "proposal": card.proposal,
-            "owners_words": bool(card.owners_words),
-            "status": await self._cards.status(card),
-            "actions": actions_on(card),
-        }
+    async def _shown_cards(self, cards: Sequence[Card]) -> list[dict[str, Any]]:
+        language = self._books.language
+        return [
+            {
+                "id": card.id,
+                **_about(*thread, language),
+                "state": card.state,
+                "raised_at": card.raised_at,
+                "reasons": [plain_text(line) for line in await self._cards.reasons(card)],
+                "proposal": card.proposal,
+                "owners_words": bool(card.owners_words),
+                "status": await self._cards.status(card),
+                "actions": actions_on(card),
+            }
+            for card, thread in zip(cards, await self._books.threads(cards), strict=True)
+        ]
 
-    async def _decision(self, decision: Decision) -> dict[str, Any]:
-        send = await self._books.outbox.get(decision.send_id) if decision.send_id else None
-        return {
-            "id": decision.id,
-            **await self._about(decision),
-            "at": decision.decided_at,
-            "action": decision.action,
-            "urgent": bool(decision.urgent),
-            "outcome": plain_text(outcome_of(decision, self._books.language) or ()),
-            "send": send
-            and {"text": send.text, "state": send.state, "status": fate_of(send, self._books.language)},
-        }
 
-    async def _about(self, stretch: Card | Decision) -> dict[str, Any]:
-        chat = await self._books.ledger.chat(stretch.chat_id)
-        messages = await self._books.decisions.written(chat.id, stretch.first_message, stretch.last_message)
-        return {
-            "chat": {"id": chat.id, "title": chat.title, "phone": chat.phone},
-            "messages": [shown_message(message, self._books.language) for message in messages],
-        }
+def _shown_decision(decision: Decision, send: Send | None, language: Language) -> dict[str, Any]:
+    return {
+        "id": decision.id,
+        "at": decision.decided_at,
+        "action": decision.action,
+        "urgent": bool(decision.urgent),
+        "outcome": plain_text(outcome_of(decision, language) or ()),
+        "send": send and {"text": send.text, "state": send.state, "status": fate_of(send, language)},
+    }
+
+
+def _about(chat: Chat, messages: Sequence[Message], language: Language) -> dict[str, Any]:
+    return {
+        "chat": {"id": chat.id, "title": chat.title, "phone": chat.phone},
+        "messages": [shown_message(message, language) for message in messages],
+    }

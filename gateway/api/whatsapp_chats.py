@@ -11,11 +11,11 @@ from agent.store.database import Row
 from gateway.api.bodies import Body, body_of
 from gateway.api.errors import ApiError
 from gateway.api.inbox import before_in, shown_message
+from gateway.whatsapp.archive.messages import last_of_each_chat, messages_before
 from gateway.whatsapp.books.names import name_of
 from gateway.whatsapp.books.rules import ChatRule
 from gateway.whatsapp.deciding.facts import read_facts, write_facts
 from gateway.whatsapp.deciding.policy import Mode
-from gateway.whatsapp.ledger import message_from
 from gateway.whatsapp.orders.steering import MAX_NOTE_LENGTH, Steering, apply_change
 from gateway.whatsapp.service import WhatsApp
 
@@ -70,29 +70,21 @@ class WhatsAppChatRoutes:
         books, language = self._books, self._books.language
         rules = {name_of(rule.title): rule for rule in await books.rules.all()}
         chats = {row["id"]: row for row in await books.database.all("SELECT * FROM chats")}
-        latest = await books.database.all(
-            """SELECT * FROM chat_messages
-               WHERE id IN (SELECT (SELECT max(id) FROM chat_messages WHERE chat_id = chats.id) FROM chats)
-               ORDER BY id DESC"""
-        )
         listed = [
             _described(chat, rules.get(name_of(chat["title"]), ChatRule("")))
             | {"last": shown_message(message, language)}
-            for message in map(message_from, latest)
+            for message in await last_of_each_chat(books.database)
             if (chat := chats.get(message.chat_id))
         ]
         return web.json_response({"chats": listed})
 
     async def _read(self, request: web.Request) -> web.Response:
         books, chat = self._books, await self._find(request)
-        rows = await books.database.all(
-            "SELECT * FROM chat_messages WHERE chat_id = ? AND id < ? ORDER BY id DESC LIMIT ?",
-            [chat["id"], before_in(request), PAGE_MESSAGES],
-        )
+        messages = await messages_before(books.database, chat["id"], before_in(request), PAGE_MESSAGES)
         language = books.language
         page = {
-            "messages": [shown_message(message_from(row), language) for row in reversed(rows)],
-            "before": rows[-1]["id"] if len(rows) == PAGE_MESSAGES else None,
+            "messages": [shown_message(message, language) for message in messages],
+            "before": messages[0].id if len(messages) == PAGE_MESSAGES else None,
         }
         return web.json_response(_described(chat, await books.rules.of(chat["title"])) | page)
 

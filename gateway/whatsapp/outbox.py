@@ -1,14 +1,24 @@
 """Messages on their way to a chat. Every step is written down first, so that none is taken twice."""
 
+import json
+from collections.abc import Iterable
 from typing import Any
 
-from agent.clock import Clock
+from agent.clock import HOUR, Clock
 from agent.errors import DeskhandError
 from agent.store.database import Database, Row
 from gateway.whatsapp.records import Chat, Obstacle, OrderedBy, Send, SendState, Step
 
 MAX_TEXT_LENGTH = 4096
-LIFETIME_SECONDS = 3600.0
+LIFETIME_SECONDS = HOUR
+
+
+def sendable(text: str) -> str:
+    """The text as it would go."""
+    text = text.replace("\r\n", "\n").strip()
+    if not 0 < len(text) <= MAX_TEXT_LENGTH:
+        raise DeskhandError(f"A WhatsApp message needs between 1 and {MAX_TEXT_LENGTH:,} characters")
+    return text
 
 
 class Outbox:
@@ -48,10 +58,7 @@ class Outbox:
         after_message: int | None,
         lifetime: float,
     ) -> Send:
-        text = text.replace("\r\n", "\n").strip()
-        if not 0 < len(text) <= MAX_TEXT_LENGTH:
-            raise DeskhandError(f"A WhatsApp message needs between 1 and {MAX_TEXT_LENGTH:,} characters")
-        now = self._clock.now()
+        text, now = sendable(text), self._clock.now()
         await self._database.run(
             """INSERT INTO sends (key, phone, chat_id, recipient, text, ordered_by, after_message,
                                   queued_at, expires_at, changed_at)
@@ -63,8 +70,9 @@ class Outbox:
     async def get(self, send_id: int) -> Send:
         return (await self._select("id = ?", send_id))[0]
 
-    async def for_chat(self, chat_id: int, since: float = 0) -> list[Send]:
-        return await self._select("chat_id = ? AND queued_at >= ?", chat_id, since)
+    async def get_each(self, send_ids: Iterable[int]) -> dict[int, Send]:
+        sends = await self._select("id IN (SELECT value FROM json_each(?))", json.dumps(list(send_ids)))
+        return {send.id: send for send in sends}
 
     async def unfinished(self, phone: str) -> list[Send]:
         """The sends that still need the phone, oldest first, once stale ones have been retired."""

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 
 from agent.errors import DeskhandError
 from agent.store.words import folded
@@ -26,7 +27,7 @@ class Entry:
     on_phone: bool = True
     """False if only an alert or a notification has named it."""
 
-    @property
+    @cached_property
     def name(self) -> str:
         return name_of(self.title)
 

@@ -1,5 +1,6 @@
 """All that the desk keeps, over one database. The daemon and the command line both work from it."""
 
+from collections.abc import Sequence
 from datetime import datetime
 
 from agent.clock import Clock
@@ -16,7 +17,7 @@ from gateway.whatsapp.deciding import policy
 from gateway.whatsapp.deciding.policy import Mode
 from gateway.whatsapp.ledger import MIGRATIONS, Ledger
 from gateway.whatsapp.outbox import Outbox
-from gateway.whatsapp.records import SendState, Step
+from gateway.whatsapp.records import Chat, Message, SendState, Step
 from gateway.whatsapp.settings import DeskConfig
 
 
@@ -69,6 +70,14 @@ class Books:
         cards = await self.cards.pending()
         carded = {card.chat_id for card in cards}
         return [*cards, *(each for each in await self.decisions.unanswered() if each.chat_id not in carded)]
+
+    async def threads(self, about: Sequence[Card | Decision]) -> list[tuple[Chat, list[Message]]]:
+        """The chat of each, and what the contact wrote, in two queries however many they are."""
+        chats = await self.ledger.chats({each.chat_id for each in about})
+        written = await self.decisions.written_in_each(
+            [(each.chat_id, each.first_message, each.last_message) for each in about]
+        )
+        return [(chats[each.chat_id], messages) for each, messages in zip(about, written, strict=True)]
 
     async def withdraw_sends(self, phone: str) -> None:
         """Take out of the outbox what the rules no longer allow."""

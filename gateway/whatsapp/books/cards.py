@@ -14,13 +14,14 @@ from agent.store.database import Database, Row
 from gateway.whatsapp.books.decisions import ON_PHONE
 from gateway.whatsapp.deciding.policy import Rule
 from gateway.whatsapp.ledger import Ledger
-from gateway.whatsapp.outbox import MAX_TEXT_LENGTH, Outbox
+from gateway.whatsapp.outbox import Outbox, sendable
 from gateway.whatsapp.records import OrderedBy, SendState, Step
 
 REMIND_AFTER_SECONDS = 2 * HOUR
 
 _WAITING = "state IN ('open', 'claimed')"
-
+# The plus keeps SQLite off the index of states, under which every answer ever approved is filed.
+_APPROVED = "+state = 'approved'"
 _SEND_STATE = "(SELECT state FROM sends WHERE id = send_id)"
 
 
@@ -87,12 +88,12 @@ class Cards:
 
     async def pending(self) -> list[Card]:
         """Those whose contact has had no answer yet, oldest first."""
-        return await self._select(f"{_WAITING} OR (state = 'approved' AND {_SEND_STATE} = 'queued')")
+        queued = "SELECT id FROM sends WHERE step != 'done' AND state = 'queued'"
+        return await self._select(f"{_WAITING} OR ({_APPROVED} AND send_id IN ({queued}))")
 
     async def approved_since(self, moment: float) -> list[Card]:
-        return await self._select(
-            "state = 'approved' AND (SELECT changed_at FROM sends WHERE id = send_id) >= ?", moment
-        )
+        changed = "SELECT id FROM sends WHERE phone IN (SELECT phone FROM chats) AND changed_at >= ?"
+        return await self._select(f"{_APPROVED} AND send_id IN ({changed})", moment)
 
     async def changed(self, phone: str) -> list[Card]:
         return await self._select(f"changed = 1 AND {ON_PHONE}", phone)
@@ -135,8 +136,7 @@ class Cards:
 
     async def propose(self, chat_id: int, text: str) -> Card:
         """Edit: put the owner's own words on a card, to be confirmed with Send."""
-        if not 0 < len(text := text.replace("\r\n", "\n").strip()) <= MAX_TEXT_LENGTH:
-            raise DeskhandError(f"A WhatsApp message needs between 1 and {MAX_TEXT_LENGTH:,} characters")
+        text = sendable(text)
         async with self._database.transaction():
             recent = await self._ledger.recent(chat_id, 3)
             if not recent:
@@ -177,7 +177,7 @@ class Cards:
             await self._change(card, last_message=last_message, outdated=card.outdated or outdates)
 
     async def close_answered(self, chat_id: int, owners_message: int) -> None:
-        overtaken = f"state = 'approved' AND {_SEND_STATE} = 'superseded'"
+        overtaken = f"{_APPROVED} AND {_SEND_STATE} = 'superseded'"
         condition = f"chat_id = ? AND last_message < ? AND ({_WAITING} OR {overtaken})"
         for card in await self._select(condition, chat_id, owners_message):
             await self._change(card, state=CardState.ANSWERED)
@@ -194,9 +194,7 @@ class Cards:
 
     async def ask_again(self, phone: str) -> None:
         """Put approved answers that did not go before the owner once more."""
-        unsent = (
-            f"state = 'approved' AND changed = 1 AND {_SEND_STATE} IN ('failed', 'expired', 'superseded')"
-        )
+        unsent = f"{_APPROVED} AND changed = 1 AND {_SEND_STATE} IN ('failed', 'expired', 'superseded')"
         for card in await self._select(f"{unsent} AND {ON_PHONE}", phone):
             await self._change(card, state=CardState.UNSENT)
             latest = await self._ledger.recent(card.chat_id, 1)

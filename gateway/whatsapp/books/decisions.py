@@ -1,6 +1,8 @@
 """What was done about each batch of messages, and whether the owner has heard."""
 
-from collections.abc import Iterable
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
 from enum import StrEnum
 from typing import Any
@@ -96,12 +98,26 @@ class Decisions:
 
     async def written(self, chat_id: int, first: int, last: int, *, untold: bool = False) -> list[Message]:
         """The contact's news in a stretch of the chat: all of it, or what the owner has not yet seen."""
+        return (await self.written_in_each([(chat_id, first, last)], untold=untold))[0]
+
+    async def written_in_each(
+        self, stretches: Sequence[tuple[int, int, int]], *, untold: bool = False
+    ) -> list[list[Message]]:
         rows = await self._database.all(
-            """SELECT * FROM chat_messages WHERE chat_id = ? AND id BETWEEN ? AND ?
-               AND fresh AND author = 'contact' AND NOT (? AND id IN told_messages) ORDER BY id""",
-            [chat_id, first, last, untold],
+            """SELECT DISTINCT said.* FROM json_each(?) CROSS JOIN chat_messages AS said
+               ON chat_id = json_extract(value, '$[0]')
+               AND said.id BETWEEN json_extract(value, '$[1]') AND json_extract(value, '$[2]')
+               WHERE fresh AND author = 'contact' AND NOT (? AND said.id IN told_messages)
+               ORDER BY said.id""",
+            [json.dumps(stretches), untold],
         )
-        return [message_from(row) for row in rows]
+        by_chat = defaultdict[int, list[Message]](list)
+        for message in map(message_from, rows):
+            by_chat[message.chat_id].append(message)
+        return [
+            [message for message in by_chat[chat_id] if first <= message.id <= last]
+            for chat_id, first, last in stretches
+        ]
 
     async def mark_told(self, messages: Iterable[Message]) -> None:
         rows = [(message.id,) for message in messages]

@@ -6,10 +6,10 @@ from collections.abc import Callable
 from agent.errors import DeskhandError
 from agent.language import Phrase
 from gateway.notices import Bold, Code, Notice, Topic
+from gateway.whatsapp.archive.messages import messages_before
 from gateway.whatsapp.books.books import Books
 from gateway.whatsapp.books.cards import Card
 from gateway.whatsapp.books.names import name_of
-from gateway.whatsapp.ledger import message_from
 from gateway.whatsapp.orders.steering import apply_change, title_meant
 from gateway.whatsapp.records import Author
 from gateway.whatsapp.reports.digest import CHAT_TOPIC
@@ -66,9 +66,8 @@ class Looking:
 
     async def pending(self, _typed: str) -> Notice:
         books, paragraphs = self._books, list[list[Line]]()
-        for about in await books.waiting_for_owner():
-            chat = await books.ledger.chat(about.chat_id)
-            messages = await books.decisions.written(chat.id, about.first_message, about.last_message)
+        waiting = await books.waiting_for_owner()
+        for about, (chat, messages) in zip(waiting, await books.threads(waiting), strict=True):
             icon, raised_at = ("❓", about.raised_at) if isinstance(about, Card) else ("✋", about.decided_at)
             since = self._time(messages[0].seen_at if messages else raised_at or 0)
             lines = excerpt(messages, self._books.language, f"#{chat.id}", most=1, length=120)
@@ -117,13 +116,10 @@ class Looking:
     async def _page(self, chat_id: int, before: int) -> Notice:
         books, language = self._books, self._books.language
         chat = await books.ledger.chat(chat_id)
-        rows = await books.database.all(
-            "SELECT * FROM chat_messages WHERE chat_id = ? AND (? = 0 OR id < ?) ORDER BY id DESC LIMIT ?",
-            [chat_id, before, before, PAGE_MESSAGES + 1],
-        )
-        messages = [message_from(row) for row in reversed(rows[:PAGE_MESSAGES])]
+        found = await messages_before(books.database, chat_id, before or None, PAGE_MESSAGES + 1)
+        messages = found[-PAGE_MESSAGES:]
         lines: list[Line] = [[heading("💬", chat.title)]]
-        if len(rows) > PAGE_MESSAGES:
+        if len(found) > PAGE_MESSAGES:
             lines.append([_EARLIER(language), Code(f"/chat #{chat_id} {messages[0].id}")])
         for message in messages:
             time = one_line(message.time or self._time(message.seen_at))

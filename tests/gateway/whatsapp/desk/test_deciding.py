@@ -80,7 +80,7 @@ async def test_a_chat_that_is_not_proved_direct_gets_no_automatic_reply(office):
     chat = await ledger.add_chat("main", "Perhaps a group", ChatKind.UNKNOWN)
     await ledger.add_message(chat.id, Author.CONTACT, "hi", fresh=True)
     await office.round()
-    assert await office.service.books.outbox.for_chat(chat.id) == []
+    assert await ledger.database.all("SELECT * FROM sends") == []
     assert "it may be a group" in office.told[0]
 
 
