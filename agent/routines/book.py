@@ -57,6 +57,8 @@ class Book:
             raise DeskhandError("The kind exec_agent needs an agent, and no other kind takes one")
         if draft.model and draft.kind in ("shell", "telegram"):
             raise DeskhandError(f"A {draft.kind} routine uses no model")
+        if not (draft.model or draft.model_fallback):
+            raise DeskhandError("--no-model-fallback needs --model")
         project = self._projects.find(draft.project)
         return replace(
             draft,

@@ -1,6 +1,6 @@
 """A routine, and one run of it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from agent.events import FileShared
@@ -23,6 +23,8 @@ class Draft:
     model: str | None
     timezone: str | None
     outside: bool
+    model_fallback: bool = field(default=True, kw_only=True)
+    """Whether other models may stand in for its own."""
 
 
 @dataclass(frozen=True)

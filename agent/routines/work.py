@@ -76,7 +76,7 @@ class Worker:
             run.conversation,
             routine.project,
             routine.agent,
-            ModelChoice(preferred=routine.model),
+            ModelChoice(preferred=routine.model, fallback=bool(routine.model_fallback)),
             outside_text=bool(routine.outside),
             owner=_AskedByRoutine(self._owner, routine.name),
             listener=lambda event: shared.append(event) if isinstance(event, FileShared) else None,

@@ -1,4 +1,5 @@
 import asyncio
+from dataclasses import replace
 
 import pytest
 
@@ -275,3 +276,14 @@ async def test_the_latest_runs_of_all_routines_are_the_heads_of_their_histories(
     latest = await desk.book.latest_runs(2)
     assert latest == {each.id: await desk.book.history(each, 2) for each in (often, seldom)}
     assert [len(latest[each.id]) for each in (often, seldom)] == [2, 1]
+
+
+@pytest.mark.parametrize("falls_back", [True, False])
+async def test_a_routines_model_has_its_own_fallback_switch(desk, falls_back):
+    draft = Draft("job", "super_agent", "every:1h", "Report", 0, None, "ollama:qwen3", None, False)
+    with pytest.raises(DeskhandError, match="needs --model"):
+        desk.book.checked(replace(draft, model=None, model_fallback=False))
+    await desk.book.add(desk.book.checked(replace(draft, model_fallback=falls_back)))
+    await desk.later(HOUR)
+    choice = desk.engine.requests[0].choice
+    assert (choice.preferred, choice.fallback) == ("ollama:qwen3", falls_back)

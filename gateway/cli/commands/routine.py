@@ -67,6 +67,9 @@ def command() -> None:
 @click.option("--kind", type=click.Choice(_KINDS), help="super_agent, or exec_agent if --agent is given.")
 @click.option("--agent", "-a", help="The project's agent that does it.")
 @click.option("--model", help="The model to run on, as provider:model.")
+@click.option(
+    "--model-fallback/--no-model-fallback", default=True, help="Whether others may stand in for it."
+)
 @click.option("--timezone", metavar="ZONE", help="Such as Europe/Madrid, if it is not user.timezone.")
 @project_option
 def add(kind: Any, project: str | None, **given: Any) -> None:
