@@ -6,6 +6,7 @@ from typing import Any
 from agent.clock import Clock
 from agent.store.database import Database, Row
 from gateway.whatsapp.records import Author, Chat, ChatKind, Message
+from gateway.whatsapp.text import searchable
 
 MIGRATIONS = Path(__file__).with_name("migrations")
 
@@ -77,10 +78,10 @@ class Ledger:
         when = [time, self._clock.now(), written_at, earlier_day]
         return await self.database.insert(
             """INSERT INTO chat_messages
-               (chat_id, author, kind, text, detail, sender, quoted, fresh,
+               (chat_id, author, kind, text, detail, folded, sender, quoted, fresh,
                 time, seen_at, written_at, earlier_day)
-               VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
-            [chat_id, author, kind, text, detail, sender, quoted, fresh, *when],
+               VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
+            [chat_id, author, kind, text, detail, searchable(text, detail), sender, quoted, fresh, *when],
         )
 
     async def recent(self, chat_id: int, limit: int) -> list[Message]:

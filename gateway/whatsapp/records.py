@@ -57,6 +57,7 @@ class Message:
     """Known only when a notification carried the message."""
     earlier_day: bool = False
     """When it was read, a day's divider stood below it."""
+    folded: str | None = None
 
 
 @dataclass(frozen=True)

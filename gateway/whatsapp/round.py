@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from agent.clock import Clock
+from agent.clock import DAY, Clock
 from gateway.phone.failure import PhoneFailure
 from gateway.phone.loan import borrow
 from gateway.phone.notifications import Notification
@@ -20,7 +20,7 @@ from gateway.whatsapp.records import ListedChat
 from gateway.whatsapp.screens.ids import DEFAULT_IDS, Ids
 from gateway.whatsapp.screens.model import Other
 
-FULL_SCAN_SECONDS = 24 * 3600.0
+FULL_SCAN_SECONDS = DAY
 _MOST_SHIFTS = 3
 
 

@@ -25,6 +25,7 @@ CREATE TABLE chat_messages (
     kind TEXT NOT NULL,
     text TEXT NOT NULL,
     detail TEXT,
+    folded TEXT, -- Both without case or accents, for searching. NULL where LIKE can use the text.
     sender TEXT,
     quoted TEXT,
     time TEXT,
@@ -33,7 +34,7 @@ CREATE TABLE chat_messages (
     written_at REAL,
     earlier_day INTEGER NOT NULL DEFAULT 0
 );
-CREATE INDEX messages_by_chat ON chat_messages (chat_id, id);
+CREATE INDEX chat_messages_by_chat ON chat_messages (chat_id, id);
 CREATE INDEX fresh_messages ON chat_messages (chat_id, id) WHERE fresh;
 
 -- Each row of the chat list as it was last seen. A settled one was part of a scan that finished.
