@@ -10,7 +10,7 @@ from agent.errors import DeskhandError
 from agent.home import Home
 from gateway.doctor.findings import Finding
 from gateway.doctor.screens import Tour
-from gateway.phone.failure import PhoneFailure, Trouble
+from gateway.phone.failure import INPUT_REFUSED, PhoneFailure, Trouble
 from gateway.phone.link import LAUNCHER_INTENT, Link
 from gateway.phone.loan import borrow
 from gateway.phone.phones import Phones
@@ -27,7 +27,7 @@ _NEWEST_VERSION = (2, 26)
 _CAPTURED_LANGUAGES = ("en", "pt")
 _ROUND_PATIENCE_SECONDS = 40
 
-_REMEDIES = {
+_REMEDIES: dict[str, tuple[str, str]] = {
     Trouble.UNREACHABLE: (
         "adb",
         "Check the cable or Wi-Fi, and that debugging is on in Developer options. Then: deskhand setup phone",
@@ -35,8 +35,10 @@ _REMEDIES = {
     Trouble.UNAUTHORISED: ("authorisation", 'Unlock the phone, tick "Always allow" and press Allow.'),
     Trouble.SEVERAL_PHONES: ("adb", "Choose one with `deskhand setup phone`."),
     Trouble.AUTOMATION_FAILED: ("automation", "Stop Appium or any tool like it, or restart the phone."),
+    INPUT_REFUSED: ("automation", "Turn that switch on, and run `deskhand doctor --now`."),
     Trouble.APP_MISSING: ("whatsapp", "Install it, or choose the other app with `deskhand setup phone`."),
     Trouble.LOCKED: ("lock", "Unlock it, and run `deskhand doctor --now`. See also: deskhand setup phone"),
+    Trouble.PIN_FAILED: ("lock", "Unlock it by hand. To correct the PIN: deskhand setup phone"),
     Trouble.IN_USE: ("in use", "Its screens were not checked. Put it down, and run `deskhand doctor --now`."),
     Trouble.TAKEN_OVER: ("in use", "Leave it alone while `deskhand doctor --now` runs."),
     Trouble.BLOCKED: ("whatsapp", "Open WhatsApp on the phone, and deal with what it shows."),
@@ -68,7 +70,7 @@ async def examine_phone(examination: Examination, home: Home, phones: Phones, bo
         finally:
             link.lock.release()
     except PhoneFailure as failure:
-        check, remedy = _REMEDIES.get(failure.trouble, _OTHERWISE)
+        check, remedy = _REMEDIES.get(failure.reason) or _REMEDIES.get(failure.trouble, _OTHERWISE)
         only_busy = check == "in use" and not examination.send_test
         findings.append(Finding(check, "warn" if only_busy else "fail", failure.detail, remedy))
     except DeskhandError as error:

@@ -4,6 +4,8 @@ from enum import StrEnum
 
 from agent.errors import DeskhandError
 
+INPUT_REFUSED = "input_refused"
+
 
 class Trouble(StrEnum):
     UNREACHABLE = "unreachable"
@@ -34,7 +36,7 @@ class PhoneFailure(DeskhandError):
         self.trouble = trouble
         self.detail = detail
         self.reason = reason
-        """Which blocker or unreadable screen it was, where that is known."""
+        """Which blocker, unreadable screen or refusal it was, where that is known."""
         self.screenshot = b""
         """A JPEG of that screen."""
 
@@ -46,4 +48,5 @@ def check_input_allowed(answer: str) -> None:
             Trouble.AUTOMATION_FAILED,
             "The phone refuses taps over adb. On Xiaomi, Redmi and Poco, "
             'turn on "USB debugging (Security settings)" in Developer options',
+            INPUT_REFUSED,
         )

@@ -101,6 +101,22 @@ async def test_the_owners_chat_is_found_far_down_the_list(home):
         assert {chat.title for chat in world.app.opened} <= {"Ben", "Marta (You)"}
 
 
+async def test_a_phone_that_refuses_taps_or_the_pin_gets_its_own_remedy(home):
+    phone = lived_in(VirtualClock(pace=20))
+    async with surroundings(home, say_ok, phone=phone):
+        phone.faults.refuses_input = True
+        phone.sleep()
+        _, found = await doctor("--now")
+        assert "USB debugging (Security settings)" in found["automation"]["detail"]
+        assert "that switch" in found["automation"]["remedy"]
+        phone.faults.refuses_input = False
+        phone.lock("1234")
+        phone.last_activity -= 600
+        open_config(home).update({"phones.main.pin": "4321"})
+        _, found = await doctor("--now")
+        assert (found["lock"]["status"], phone.pin_attempts) == ("fail", ["4321"])
+
+
 async def test_a_stranger_named_like_the_owners_chat_gets_no_test(home):
     phone = lived_in()
     phone.whatsapp.receive("Eve (You)", "hello", read=True)
