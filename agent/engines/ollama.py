@@ -20,6 +20,8 @@ class Ollama(Adapter):
         super().__init__(transport)
         self._widened: set[str] = set()
         """Models that needed our window. They keep it, since every change of window reloads the model."""
+        self._effortless: set[str] = set()
+        """Models that cannot think, or not by levels. One that can think does so unasked."""
 
     def takes_pdfs(self) -> bool:
         return False
@@ -31,7 +33,10 @@ class Ollama(Adapter):
             raise unknown_model(self.endpoint, model.name)
 
     async def ask(self, model: ModelId, request: Request, on_text: TextSink | None) -> Completion:
-        answer = await self._in_a_window_that_fits(await built(_body, model, request), on_text)
+        body = await built(_body, model, request)
+        has_effort = bool(body.get("think"))
+        answer = await self._with_the_effort_it_takes(body, on_text)
+        went_without = has_effort and model.name in self._effortless
         said = answer["message"]
         message = AssistantMessage(
             without_thoughts(said.get("content") or ""),
@@ -43,7 +48,22 @@ class Ollama(Adapter):
             model.plain,
             _usage(answer),
             "cut_off" if answer.get("done_reason") == "length" else "done",
+            notes=(f"{model.plain} takes no effort, so none was sent.",) if went_without else (),
         )
+
+    async def _with_the_effort_it_takes(self, body: Json, on_text: TextSink | None) -> Json:
+        if not body.get("think"):
+            return await self._in_a_window_that_fits(body, on_text)
+        if body["model"] not in self._effortless:
+            try:
+                return await self._in_a_window_that_fits(body, on_text)
+            except EngineError as error:
+                if error.failure is not Failure.BAD_REQUEST:
+                    raise
+        del body["think"]
+        answer = await self._in_a_window_that_fits(body, on_text)
+        self._effortless.add(body["model"])
+        return answer
 
     async def _in_a_window_that_fits(self, body: Json, on_text: TextSink | None) -> Json:
         name = body["model"]

@@ -323,6 +323,26 @@ async def test_an_answer_that_ollamas_own_window_cut_short_is_asked_for_again(be
     assert (await bench.ask()).message.text == "Whole"
 
 
+@pytest.mark.parametrize(
+    "refusal", ['"llama3.2" does not support thinking', 'think value "low" is not supported for this model']
+)
+async def test_an_ollama_model_that_takes_no_effort_goes_without_and_a_note_says_so(bench, refusal):
+    server = await serving(bench, f"{LLAMA}@low", [HttpError(400, {"error": refusal}), "one", "two"])
+    for text in ("one", "two"):
+        completion = await bench.ask()
+        assert completion.message.text == text
+        assert completion.notes == (f"{LLAMA} takes no effort, so none was sent.",)
+    assert [body.get("think") for body in server.bodies] == ["low", None, None]
+
+
+async def test_another_refusal_by_ollama_does_not_cost_a_model_its_effort(bench):
+    refusal = HttpError(400, {"error": "llama3.2 does not support tools"})
+    server = await serving(bench, f"{LLAMA}@low", [refusal, refusal, "one"])
+    with pytest.raises(EngineError, match="turned down"):
+        await bench.ask()
+    assert ((await bench.ask()).notes, server.bodies[-1]["think"]) == ((), "low")
+
+
 async def test_an_ollama_address_with_only_chat_completions_works_and_warns(bench):
     server = await serving(bench, LLAMA, kind=ModelServer)
     await bench.ask()
