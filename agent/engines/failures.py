@@ -22,7 +22,9 @@ _SPENT_WORDING = {
 }
 _OVERFLOW_CODES = {"context_length_exceeded", "exceed_context_size_error", "request_too_large"}
 _OVERFLOW_WORDING = re.compile(
-    r"prompt (is )?too long|context (length|window|size|limit)|exceeds the maximum number of tokens", re.I
+    r"prompt (is )?too long|context (length|window|size|limit)|exceeds the maximum number of tokens"
+    r"|too large to process",
+    re.I,
 )
 _GARBLED = {"tool_use_failed", "output_parse_failed"}
 # OpenRouter says these with a 404, and llama.cpp with a 500.

@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable, Sequence
 
 from agent.config.settings import CoreSettings
-from agent.engines.base import Origin, Usage
+from agent.engines.base import EngineError, Failure, Origin, Usage
 from agent.engines.failures import unreadable
 from agent.engines.model_id import parse_model_id
 from agent.engines.providers import Endpoint, endpoint_of
@@ -15,6 +15,8 @@ from agent.spend.recorder import Recorder
 
 # Only the owner's own notes and chats are embedded, so no limit on unwatched work applies.
 _ORIGIN = Origin("memory", watched=True)
+# Any model takes a text of this many letters.
+_SHORT_ENOUGH = 64
 
 
 class Embedder:
@@ -34,6 +36,17 @@ class Embedder:
 
     async def embed(self, model: str, texts: Sequence[str]) -> list[list[float]]:
         """One vector of length 1 for each text. Raises DeskhandError."""
+        try:
+            return await self._ask(model, texts)
+        except EngineError as error:
+            # Some take only 256 tokens, and refuse the whole batch for one text that has more.
+            if error.failure is Failure.OVERFLOW and (longest := max(map(len, texts))) > _SHORT_ENOUGH:
+                return await self.embed(model, [text[: longest // 2] for text in texts])
+            if error.failure in (Failure.BAD_REQUEST, Failure.OVERFLOW):
+                raise DeskhandError(f"{model} refused to embed a text: check memory.embeddings") from None
+            raise
+
+    async def _ask(self, model: str, texts: Sequence[str]) -> list[list[float]]:
         transport = await self.connect(model)
         path = "/v1/embeddings" if transport.endpoint.api == "ollama" else "/embeddings"
         model_id = parse_model_id(model)

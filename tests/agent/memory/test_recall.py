@@ -83,6 +83,7 @@ class Embeddings:
     """Knows one subject, under several words."""
 
     trouble = None
+    too_long = None
 
     def __init__(self):
         self.texts, self.released = [], asyncio.Event()
@@ -94,6 +95,9 @@ class Embeddings:
             await self.released.wait()
         if self.trouble:
             return web.json_response({"data": []}, status=self.trouble)
+        if self.too_long and max(map(len, texts)) > 300:
+            status, message = self.too_long
+            return web.json_response({"error": {"message": message}}, status=status)
         on_subject = [any(word in text for word in ("Volvo", "car")) for text in texts]
         data = [{"index": n, "embedding": [2 * on, 1 - on]} for n, on in enumerate(on_subject)]
         return web.json_response({"data": data, "usage": {"prompt_tokens": len(texts)}})
@@ -128,6 +132,27 @@ async def test_embeddings_recall_by_meaning_and_never_see_outside_text(core, hom
     calls = [json.loads(line) for day in home.usage.iterdir() for line in day.read_text().splitlines()]
     assert {(each["model"], each["channel"]) for each in calls} == {("local:e", "memory")}
     assert sum(each["input_tokens"] for each in calls) == len(embeddings.texts)
+
+
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        (400, "the input length exceeds the context length"),
+        (500, "input (596 tokens) is too large to process. increase the physical batch size"),
+    ],
+)
+async def test_a_text_too_long_for_the_embedding_model_holds_up_no_other(core, embeddings, refusal):
+    embeddings.too_long = refusal
+    await core.run(["Noted."], text="word " * 300)
+    await core.run(["Level three."], text="Where is the Volvo?")
+    await core.memory.broker.meanings.catch_up()
+    assert "Level three" in await core.context_for("Describe my car")
+
+
+async def test_a_model_that_cannot_embed_is_named_with_its_setting(core, embeddings):
+    embeddings.trouble = 400
+    await core.context_for("Describe my car")
+    assert "memory.embeddings" in (await core.memory.health())["detail"]
 
 
 @pytest.mark.parametrize("trouble", ["slow", 503, 200])
