@@ -5,20 +5,21 @@ import sqlite3
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
-from typing import Any, TypeVar
-
-import aiosqlite
+from typing import Any
 
 from agent.errors import DeskhandError
+from agent.store.connection import Connection, Result, Work
 from agent.store.failure import StorageFailure, storage_failure
 
 Row = sqlite3.Row
 Parameters = Sequence[Any] | Mapping[str, Any]
-Result = TypeVar("Result")
 
 # In real time, whatever the clock: a person is freeing space.
 RETRY_SECONDS = 0.5
 _ROOM_BYTES = 1_000_000
+# A DELETE may cascade, and has to overwrite what it removes.
+_QUICK_WRITES = ("INSERT", "REPLACE", "UPDATE")
+_QUICK_BATCH_ROWS = 20
 
 _SETUP = """
 PRAGMA journal_mode = WAL;
@@ -35,7 +36,7 @@ class Database:
     With `synced=False` it outlives a crash of the process, and reaches the disk with the next one that waits.
     """
 
-    def __init__(self, connection: aiosqlite.Connection, path: Path) -> None:
+    def __init__(self, connection: Connection, path: Path) -> None:
         self.failure: StorageFailure | None = None
         """Stands until `try_again` succeeds."""
         self.failed = asyncio.Event()
@@ -50,13 +51,15 @@ class Database:
     async def open(cls, path: Path) -> AsyncIterator["Database"]:
         """Open the file and bring the core's tables up to date."""
         path.touch(mode=0o600)
-        async with aiosqlite.connect(path, isolation_level=None) as connection:
-            connection.row_factory = Row
+        connection = Connection(path)
+        try:
             database = cls(connection, path)
             async with database._exclusive(synced=None):
-                await connection.executescript(_SETUP)
+                await connection.slow(lambda sqlite: sqlite.executescript(_SETUP))
             await database.migrate("core", Path(__file__).with_name("migrations"))
             yield database
+        finally:
+            await connection.close()
 
     async def migrate(self, part: str, folder: Path) -> None:
         """Apply the folder's NNN_name.sql files that this part has not had, each whole or not at all."""
@@ -71,37 +74,34 @@ class Database:
 
     async def _apply(self, part: str, version: int, script: str) -> None:
         # executescript commits any open transaction first, so the script has to open its own.
-        async with self._exclusive():
-            try:
-                await self._connection.executescript(f"BEGIN IMMEDIATE; {script}")
-                await self.run("REPLACE INTO schema_versions VALUES (?, ?)", [part, version])
-                await self._connection.commit()
-            except BaseException:
-                await self._connection.rollback()
-                raise
+        async with self._exclusive(), self._all_or_nothing():
+            await self._connection.slow(lambda sqlite: sqlite.executescript(f"BEGIN IMMEDIATE; {script}"))
+            await self.run("REPLACE INTO schema_versions VALUES (?, ?)", [part, version])
 
     async def all(self, sql: str, parameters: Parameters = ()) -> list[Row]:
-        async with self._exclusive(synced=None if sql.lstrip().startswith("SELECT") else True):
-            return list(await self._connection.execute_fetchall(sql, parameters))
+        def fetch(sqlite: sqlite3.Connection) -> list[Row]:
+            return sqlite.execute(sql, parameters).fetchall()
+
+        if not sql.lstrip().startswith("SELECT"):
+            return await self._write(sql, fetch)
+        async with self._exclusive(synced=None):
+            return await self._connection.read(fetch)
 
     async def one(self, sql: str, parameters: Parameters = ()) -> Row | None:
         return next(iter(await self.all(sql, parameters)), None)
 
     async def insert(self, sql: str, parameters: Parameters = ()) -> int:
         """Run an INSERT and return the new row's id."""
-        async with self._exclusive():
-            row = await self._connection.execute_insert(sql, parameters)
-        assert row is not None
-        return int(row[0])
+        return await self._write(sql, lambda sqlite: sqlite.execute(sql, parameters).lastrowid or 0)
 
     async def run(self, sql: str, parameters: Parameters = (), *, synced: bool = True) -> int:
         """Run a statement and return how many rows it changed."""
-        async with self._exclusive(synced):
-            return (await self._connection.execute(sql, parameters)).rowcount
+        return await self._write(sql, lambda sqlite: sqlite.execute(sql, parameters).rowcount, synced)
 
     async def run_many(self, sql: str, rows: Iterable[Parameters], *, synced: bool = True) -> None:
+        batch = list(rows)
         async with self.transaction(synced=synced):
-            await self._connection.executemany(sql, rows)
+            await self._write(sql, lambda sqlite: sqlite.executemany(sql, batch).rowcount, rows=len(batch))
 
     @asynccontextmanager
     async def transaction(self, *, synced: bool = True) -> AsyncIterator[None]:
@@ -112,14 +112,9 @@ class Database:
         if self._holder is asyncio.current_task():
             yield
             return
-        async with self._exclusive(synced):
-            try:
-                await self._connection.execute("BEGIN IMMEDIATE")
-                yield
-                await self._connection.commit()
-            except BaseException:
-                await self._connection.rollback()
-                raise
+        async with self._exclusive(synced), self._all_or_nothing():
+            await self._command("BEGIN IMMEDIATE")
+            yield
 
     async def patiently(self, work: Callable[[], Awaitable[Result]]) -> Result:
         """Record what has already happened, however long the disk is full. The work must be atomic."""
@@ -143,6 +138,26 @@ class Database:
         if verdict != "ok":
             raise StorageFailure(self._path, "it is damaged", sqlite3.SQLITE_CORRUPT)
 
+    async def _write(self, sql: str, work: Work[Result], synced: bool = True, rows: int = 1) -> Result:
+        waits_for_disk = synced and self._holder is not asyncio.current_task()
+        is_quick = sql.lstrip().startswith(_QUICK_WRITES) and rows <= _QUICK_BATCH_ROWS and not waits_for_disk
+        async with self._exclusive(synced):
+            return await (self._connection.quick(work) if is_quick else self._connection.slow(work))
+
+    async def _command(self, sql: str) -> None:
+        await self._connection.quick(lambda sqlite: sqlite.execute(sql).close())
+
+    @asynccontextmanager
+    async def _all_or_nothing(self) -> AsyncIterator[None]:
+        try:
+            yield
+            await (self._connection.slow if self._is_syncing else self._connection.quick)(
+                sqlite3.Connection.commit
+            )
+        except BaseException:
+            await self._connection.quick(sqlite3.Connection.rollback)
+            raise
+
     async def _fail(self, failure: StorageFailure) -> StorageFailure:
         if self.failure and self.failure.is_damage:
             return StorageFailure(self._path, "it is damaged", sqlite3.SQLITE_CORRUPT)
@@ -151,7 +166,7 @@ class Database:
         if failure.is_damage:
             # Every step on the phone is recorded first, so this also stops chats from being opened.
             with suppress(sqlite3.Error):
-                await self._connection.execute("PRAGMA query_only = ON")
+                await self._command("PRAGMA query_only = ON")
         return failure
 
     @asynccontextmanager
@@ -166,7 +181,7 @@ class Database:
             try:
                 if synced is not None and synced != self._is_syncing:
                     self._is_syncing = None  # Unknown, should the task be cancelled here.
-                    await self._connection.execute(f"PRAGMA synchronous = {'FULL' if synced else 'NORMAL'}")
+                    await self._command(f"PRAGMA synchronous = {'FULL' if synced else 'NORMAL'}")
                     self._is_syncing = synced
                 yield
             except sqlite3.Error as error:
