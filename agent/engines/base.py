@@ -9,8 +9,10 @@ from agent.errors import DeskhandError
 from agent.messages import AssistantMessage, Message
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class ToolSchema:
+    """Hashed by identity, so that an adapter can keep its own form of it."""
+
     name: str
     description: str
     parameters: dict[str, Any]

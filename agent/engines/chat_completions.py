@@ -2,8 +2,9 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import lru_cache
 
 from agent.engines.adapter import Adapter, built
 from agent.engines.attachments import Media, load
@@ -63,10 +64,8 @@ class ChatCompletions(Adapter):
         system = [{"role": "system", "content": request.system}] if request.system else []
         body: Json = {"model": model.name, "messages": system + self._history(request.messages)}
         if request.tools:
-            tools = request.tools
-            if self.endpoint.provider == "groq":
-                tools = [replace(tool, parameters=_taking_nulls(tool.parameters)) for tool in tools]
-            body["tools"] = function_tools(tools)
+            is_groq = self.endpoint.provider == "groq"
+            body["tools"] = function_tools(map(_for_groq, request.tools) if is_groq else request.tools)
             if not request.may_call_tools:
                 body["tool_choice"] = "none"
         if request.choice.max_tokens:
@@ -128,6 +127,11 @@ def _nearest_effort(provider: str, model: ModelId) -> str | None:
     return _THREE_LEVELS.get(model.effort, model.effort)
 
 
+@lru_cache(maxsize=512)
+def _for_groq(tool: ToolSchema) -> ToolSchema:
+    return replace(tool, parameters=_taking_nulls(tool.parameters))
+
+
 def _taking_nulls(schema: Json) -> Json:
     """Groq's models write null for what they leave out, and Groq then fails the request by the schema."""
     if "items" in schema:
@@ -145,7 +149,7 @@ def _taking_nulls(schema: Json) -> Json:
     return schema | {"properties": properties}
 
 
-def function_tools(tools: Sequence[ToolSchema]) -> list[Json]:
+def function_tools(tools: Iterable[ToolSchema]) -> list[Json]:
     return [{"type": "function", "function": vars(tool)} for tool in tools]
 
 

@@ -28,10 +28,12 @@ _CONNECT_SECONDS = 5
 class Transport:
     def __init__(self, endpoint: Endpoint) -> None:
         """Slow, since it imports the SDK: call it in a thread."""
+        import aiohttp
         import httpx2
 
         self.endpoint = endpoint
         self._http = httpx2
+        self._broken_link = (TimeoutError, httpx2.RequestError, aiohttp.ClientError)
         is_anthropic = endpoint.api == "messages"
         self._sdk = importlib.import_module("anthropic" if is_anthropic else "openai")
         # At debug level the SDKs log whole requests.
@@ -41,6 +43,7 @@ class Transport:
             api_key=endpoint.key or "none",
             base_url=endpoint.base_url,
             max_retries=0,
+            http_client=self._sdk.DefaultAioHttpClient(),  # Less CPU a call than the default client.
             timeout=httpx2.Timeout(endpoint.settings.timeout_seconds, connect=_CONNECT_SECONDS),
         )
 
@@ -103,10 +106,10 @@ class Transport:
         provider, host = self.endpoint.provider, self.endpoint.host
         try:
             yield
-        except (TimeoutError, self._sdk.APITimeoutError, self._http.TimeoutException):
-            message = f"{provider} at {host} timed out: check it, or raise engines.{provider}.timeout_seconds"
-            raise EngineError(Failure.UNAVAILABLE, message) from None
-        except (self._sdk.APIConnectionError, self._http.RequestError):
+        except (self._sdk.APIConnectionError, *self._broken_link) as error:
+            if _ran_out_of_time(error):
+                remedy = f"check it, or raise engines.{provider}.timeout_seconds"
+                raise EngineError(Failure.UNAVAILABLE, f"{provider} at {host} timed out: {remedy}") from None
             message = (
                 f"Cannot reach {provider} at {host}: check the connection and engines.{provider}.base_url"
             )
@@ -125,6 +128,11 @@ class Transport:
             refusal.wording.replace(key, "…") if key else refusal.wording,
         )
         return refusal.as_error(self.endpoint, model)
+
+
+def _ran_out_of_time(error: BaseException | None) -> bool:
+    """Goes by the causes, since the SDKs' aiohttp client reports any lost connection as a timeout."""
+    return error is not None and (isinstance(error, TimeoutError) or _ran_out_of_time(error.__cause__))
 
 
 def _encoded(body: Json) -> bytes:

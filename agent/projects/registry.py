@@ -45,13 +45,14 @@ class Projects:
     def __init__(self, home: Home) -> None:
         self._home = home
         self._register = ConfigFile(home.root / "projects.json", _Register)
+        self._workspace = Project(0, "workspace", home.workspace.resolve())
         self._rosters: dict[Path, tuple[object, Roster]] = {}
 
     def all(self) -> list[Project]:
         """The workspace comes first, and is there even if the register is broken."""
-        workspace = Project(0, "workspace", self._home.workspace.resolve())
         entries = {} if self.problem else self._register().projects
-        return [workspace, *(Project(id, entry.name, entry.folder) for id, entry in sorted(entries.items()))]
+        added = (Project(id, entry.name, entry.folder) for id, entry in sorted(entries.items()))
+        return [self._workspace, *added]
 
     @property
     def problem(self) -> str | None:

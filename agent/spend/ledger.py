@@ -39,19 +39,21 @@ def utc(timestamp: float) -> datetime:
 
 def record(home: Home, call: Call) -> None:
     try:
-        home.usage.mkdir(mode=0o700, parents=True, exist_ok=True)
-        path = _file(home, call.at.date())
-        with open(path, "a+b", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        file = _opened(day_file(home, call.at.date()))
+        try:
             # A crash may have left half a line, which must not swallow this one.
-            torn = file.tell() > 0 and os.pread(file.fileno(), 1, file.tell() - 1) != b"\n"
-            file.write(b"\n" * torn + call.model_dump_json().encode() + b"\n")
+            end = os.lseek(file, 0, os.SEEK_END)
+            torn = end > 0 and os.pread(file, 1, end - 1) != b"\n"
+            os.write(file, b"\n" * torn + call.model_dump_json().encode() + b"\n")
+        finally:
+            os.close(file)
     except OSError as error:
         # The answer is paid for, and the limits still count it in memory.
         log.error("A model call could not be recorded in %s: %s", home.usage, error.strerror)
 
 
 def calls_on(home: Home, day: date) -> Iterator[Call]:
-    path = _file(home, day)
+    path = day_file(home, day)
     if not path.exists():
         return
     with path.open(encoding="utf-8-sig", errors="replace") as file:
@@ -63,5 +65,13 @@ def calls_on(home: Home, day: date) -> Iterator[Call]:
                 log.warning("%s, line %d is damaged and is not counted", path, number)
 
 
-def _file(home: Home, day: date) -> Path:
+def _opened(path: Path) -> int:
+    try:
+        return os.open(path, os.O_RDWR | os.O_APPEND)
+    except FileNotFoundError:
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        return os.open(path, os.O_RDWR | os.O_APPEND | os.O_CREAT, 0o600)
+
+
+def day_file(home: Home, day: date) -> Path:
     return home.usage / f"{day.isoformat()}.jsonl"

@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 
 from agent.clock import Clock
 from agent.engines.base import EngineError, Origin, Usage
@@ -30,12 +30,12 @@ class Recorder:
     async def entry(self, origin: Origin, model: ModelId, endpoint: Endpoint) -> AsyncIterator[Entry]:
         started, entry = self._clock.now(), Entry()
         prices_loaded = self.prices.load_for(endpoint)  # While the model thinks.
-        line = {"at": utc(started), "model": model.plain, **asdict(origin), "error": "aborted"}
+        line = {"at": utc(started), "model": model.plain, **vars(origin), "error": "aborted"}
         try:
             yield entry
             line["error"] = None
             if entry.usage:
-                line |= asdict(entry.usage)
+                line |= vars(entry.usage)
                 await prices_loaded
                 line["cost_usd"] = entry.cost_usd = cost_of(endpoint, model.name, entry.usage, utc(started))
         except EngineError as error:

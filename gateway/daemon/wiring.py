@@ -188,8 +188,6 @@ class Daemon:
             self.routines.running(),
         ):
             await stack.enter_async_context(running)
-        if self.engine is self.router:
-            stack.callback(asyncio.create_task(self.router.warm_up()).cancel)
 
     async def serve(
         self, stack: AsyncExitStack, port: socket, bridge_port: socket | None, more_routes: Sequence[RouteDef]
@@ -292,4 +290,6 @@ async def running_daemon(
         await daemon.serve(stack, port, bridge_port, more_routes)
         announce(address_of(port))
         stack.callback(announce, None)
+        if engine is None:
+            stack.callback(asyncio.create_task(daemon.router.warm_up()).cancel)
         yield daemon
