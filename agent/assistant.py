@@ -238,13 +238,7 @@ class Assistant:
             turn.mandate = replace(turn.mandate, asked_in=turn.conversation)
         inventory = [(each, self._projects.agents(each)) for each in projects]
         turn.system = system_prompt(
-            turn.channel,
-            self._identity(),
-            agent,
-            project,
-            inventory,
-            toolbox.skills.values(),
-            self._home.media,
+            turn.channel, self._identity(), agent, project, inventory, toolbox.skills.values()
         )
         turn.tools = toolbox.starting_tools(turn.transcript.messages)
         turn.directory = project.folder

@@ -138,18 +138,13 @@ class Gate:
                 bool(intent.command)
                 and names_credential(intent.command, turn.directory or home.workspace, home)
             ),
-            outside_project=not all(_is_at_hand(path, turn, home) for path in intent.paths),
+            outside_project=not all(
+                any(map(path.is_relative_to, turn.project_folders)) for path in intent.paths
+            ),
             outside_text=turn.exposure.outside_text,
             known_host=effect is Effect.OPEN_HOST and intent.host in turn.exposure.hosts,
             made_up_address=intent.made_up,
         )
-
-
-def _is_at_hand(path: Path, turn: Turn, home: Home) -> bool:
-    """Nothing in the workspace can be sent, so a new file in media/ counts as the project's own."""
-    if path.parent == home.media and not path.exists():
-        return True
-    return any(map(path.is_relative_to, turn.project_folders))
 
 
 def _grants_tools(path: Path, turn: Turn) -> bool:

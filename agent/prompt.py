@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from pathlib import Path
 from textwrap import shorten
 
 from agent import bundled
@@ -37,7 +36,6 @@ def system_prompt(
     project: Project,
     inventory: Sequence[tuple[Project, Iterable[str]]],
     skills: Iterable[Skill],
-    media: Path,
 ) -> str:
     parts = [
         f"You are {agent.name}. {agent.prompt}" if agent else _introduction(identity),
@@ -46,7 +44,6 @@ def system_prompt(
         _listed("Skills (load_skill one before doing what it covers):", map(_skill_line, skills)),
         _listed("Projects:", _project_lines(inventory)),
         f"You are in {project.name}: relative paths start at {project.folder}.",
-        f"Save a file that you make for send_file in {media}.",
     ]
     return "\n\n".join(part for part in parts if part)
 
