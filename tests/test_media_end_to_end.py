@@ -6,7 +6,7 @@ from agent.engines.scripted import call
 from gateway.privacy.forgetting import forget
 from gateway.simulator.clock import VirtualClock
 from gateway.simulator.phone import VirtualPhone
-from gateway.simulator.storage import silent_voice_note
+from gateway.simulator.silence import silent_voice_note
 from gateway.whatsapp.archive.directory import directory, one_of
 from tests.support.office import asks_owner
 from tests.support.speech_server import speech_server

@@ -95,9 +95,10 @@ class Link:
     async def launcher_activity(self, package: str) -> str | None:
         """What the app's icon starts. Its name changes between versions. None if it is not installed."""
         if package not in self._launchers:
-            query = f"cmd package resolve-activity --brief {LAUNCHER_INTENT} {shlex.quote(package)}"
+            # resolve-activity would name Android's chooser for an app with two icons.
+            query = f"cmd package query-activities --components {LAUNCHER_INTENT} {shlex.quote(package)}"
             output = await self.read(query)
-            if found := re.search(rf"^\s*({re.escape(package)}/\S+)", output, re.MULTILINE):
+            if found := re.search(rf"^({re.escape(package)}/\S+)", output, re.MULTILINE):
                 self._launchers[package] = found[1]
         return self._launchers.get(package)
 

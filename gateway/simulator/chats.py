@@ -9,7 +9,8 @@ from typing import Literal
 from agent.clock import Clock
 from agent.language import Language
 from gateway.simulator import words
-from gateway.simulator.storage import Storage, silent_voice_note
+from gateway.simulator.silence import silent_voice_note
+from gateway.simulator.storage import Storage
 
 WHATSAPP = "com.whatsapp"
 BUSINESS = "com.whatsapp.w4b"

@@ -7,8 +7,8 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from gateway.simulator.adb.listener import HOST
 from gateway.simulator.chats import Kind
+from gateway.simulator.loopback import serving
 from gateway.simulator.phone import VirtualPhone
 from gateway.simulator.screens.picture import screenshot
 
@@ -97,10 +97,5 @@ async def serve_control(phone: VirtualPhone, port: int = 0) -> AsyncIterator[str
             web.get("/screen.png", control.picture),
         ]
     )
-    runner = web.AppRunner(app, access_log=None)
-    await runner.setup()
-    try:
-        await web.TCPSite(runner, HOST, port).start()
-        yield f"http://{HOST}:{runner.addresses[0][1]}"
-    finally:
-        await runner.cleanup()
+    async with serving(app, port) as url:
+        yield url

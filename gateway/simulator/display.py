@@ -82,11 +82,6 @@ class Display:
     def counting_reads(self) -> bool:
         return self._stale_reads > 0
 
-    async def settled(self) -> None:
-        self._stale_reads = 0
-        if (left := self._ends - self._clock.now()) > 0:
-            await self._clock.sleep(left)
-
     def _half_drawn(self) -> list[Node]:
         windows = self._draw()
         for node in windows[0].walk():

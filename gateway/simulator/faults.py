@@ -1,16 +1,6 @@
-"""What a test can slow down or break, and the gate that every device call passes."""
+"""What a test can slow down or break."""
 
-import inspect
-from collections import deque
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
-from typing import Any, Literal
-
-from agent.clock import Clock
-
-CallKind = Literal["shell", "rpc", "sync", "reverse"]
-LOG_LENGTH = 10_000
 
 
 @dataclass
@@ -51,52 +41,3 @@ class Hang(Mishap):
 
 class Unsupported(Exception):
     """Something that the virtual phone does not know. It fails, and is listed in `phone.errors`."""
-
-
-@dataclass(frozen=True)
-class Call:
-    number: int
-    kind: CallKind
-    name: str
-    params: Any = None
-
-
-Hook = Callable[[Call], object]
-
-
-class Calls:
-    """Counts round trips, delays them and runs the hooks around each."""
-
-    def __init__(self, clock: Clock, latency: Latency) -> None:
-        self._clock = clock
-        self._latency = latency
-        self.count = 0
-        self.log: deque[Call] = deque(maxlen=LOG_LENGTH)
-        self.before: list[Hook] = []
-        self.after: list[Hook] = []
-
-    def fail(self, number: int, mishap: type[Mishap], *, after: bool = False) -> None:
-        """Spoil the call with this number, before or after it takes effect."""
-
-        def spoil(call: Call) -> None:
-            if call.number == number:
-                raise mishap
-
-        (self.after if after else self.before).append(spoil)
-
-    @asynccontextmanager
-    async def one(self, kind: CallKind, name: str, params: object = None) -> AsyncIterator[None]:
-        self.count += 1
-        call = Call(self.count, kind, name, params)
-        self.log.append(call)
-        if self._latency.call:
-            await self._clock.sleep(self._latency.call)
-        await _run(self.before, call)
-        yield
-        await _run(self.after, call)
-
-
-async def _run(hooks: list[Hook], call: Call) -> None:
-    for hook in list(hooks):
-        if inspect.isawaitable(result := hook(call)):
-            await result

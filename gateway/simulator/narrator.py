@@ -7,7 +7,7 @@ import click
 
 from agent.engines.base import Completion, Engine, EngineError, Request, TextSink, Usage
 from gateway.simulator import bakery
-from gateway.simulator.faults import Call
+from gateway.simulator.calls import Call
 from gateway.simulator.phone import VirtualPhone
 from gateway.simulator.telegram.chat import Shown
 

@@ -10,13 +10,14 @@ from zoneinfo import ZoneInfo
 
 from agent.clock import Clock
 from agent.language import Language
+from gateway.simulator.calls import Calls
 from gateway.simulator.chats import WHATSAPP, Chat, WhatsApp
 from gateway.simulator.display import Display
-from gateway.simulator.faults import Calls, Faults, Latency
+from gateway.simulator.faults import Faults, Latency
 from gateway.simulator.screens import system
 from gateway.simulator.screens.chat_list import ChatList
 from gateway.simulator.screens.conversation import Conversation
-from gateway.simulator.screens.obstacles import Asking, Blocked
+from gateway.simulator.screens.obstacles import Blocked, InDialog
 from gateway.simulator.screens.task import Screen, Task
 from gateway.simulator.screens.view import Node, to_xml
 from gateway.simulator.storage import Storage
@@ -27,7 +28,7 @@ BROWSER = "com.android.chrome"
 KEYBOARD = "com.google.android.inputmethod.latin"
 IDLE_AT_START, UPTIME_AT_START = 600, 200_000
 
-Link = Literal["device", "offline", "unauthorized", "absent"]
+LinkState = Literal["device", "offline", "unauthorized", "absent"]
 Stream = tuple[asyncio.StreamReader, asyncio.StreamWriter]
 Dial = Callable[[str], Awaitable[Stream]]
 
@@ -89,23 +90,25 @@ class VirtualPhone:
         self.pin: str | None = None
         self.pin_typed: str | None = None  # None while the PIN pad is hidden
         self.pin_attempts: list[str] = []
+        self.trusted = False
+        """Extend Unlock (Smart Lock) is in force: the lock screen shows, and opens without the PIN."""
         self.booted_at = self.clock.now() - UPTIME_AT_START
         self.last_activity = self.woke_at = self.slept_at = self.clock.now() - IDLE_AT_START
 
         self.u2: U2Process | None = None
         self.streams: set[asyncio.StreamWriter] = set()
         self.reverses: dict[str, tuple[str, Dial]] = {}
-        self._link: Link = "device"
+        self._link: LinkState = "device"
         self._pids = itertools.count(20_000)
 
     # The adb link
 
     @property
-    def link(self) -> Link:
+    def link(self) -> LinkState:
         return self._link
 
     @link.setter
-    def link(self, link: Link) -> None:
+    def link(self, link: LinkState) -> None:
         self._link = link
         if link != "device":
             self.drop_link()
@@ -169,7 +172,7 @@ class VirtualPhone:
         self.unlock()
 
     def ask_to_unlock(self) -> None:
-        if self.pin is None:
+        if self.pin is None or self.trusted:
             self.unlock()
         elif self.pin_typed is None:
             with self.display.change():
@@ -266,7 +269,7 @@ class VirtualPhone:
             return None
         if task.app.blocker:
             return Blocked(task, task.app.blocker)
-        return Asking(task, task.app.dialog) if task.app.dialog else task.stack[-1]
+        return InDialog(task, task.app.dialog) if task.app.dialog else task.stack[-1]
 
     @property
     def package_in_sight(self) -> str:

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from contextlib import suppress
 from typing import Self
 
-HOST = "127.0.0.1"
+from gateway.simulator.loopback import HOST
 
 
 def block(text: str) -> bytes:
@@ -30,9 +30,8 @@ class Listener(ABC):
 
     async def __aexit__(self, *_: object) -> None:
         self._server.close()
-        await asyncio.sleep(
-            0
-        )  # A connection accepted just now must start, to close its socket when cancelled.
+        # A connection accepted just now must start, to close its socket when cancelled.
+        await asyncio.sleep(0)
         for connection in self._connections:
             connection.cancel()
         await asyncio.gather(*self._connections, return_exceptions=True)

@@ -3,8 +3,9 @@
 import asyncio
 import re
 
-from gateway.simulator.adb.listener import HOST, Listener, block
+from gateway.simulator.adb.listener import Listener, block
 from gateway.simulator.adb.services import find_service
+from gateway.simulator.loopback import HOST
 from gateway.simulator.phone import Stream, VirtualPhone
 
 VERSION = 41

@@ -7,7 +7,7 @@ from functools import partial
 
 from gateway.simulator.adb.listener import block
 from gateway.simulator.adb.sync import serve_sync
-from gateway.simulator.android.process import Shell
+from gateway.simulator.android.program import Shell
 from gateway.simulator.android.shell import run
 from gateway.simulator.faults import Hang, LinkDropped, ServerError
 from gateway.simulator.phone import Dial, U2Process, VirtualPhone
@@ -73,8 +73,6 @@ async def _shell(
                 return
             phone.notice_what_is_seen()
             output = run(shell)
-            if shell.waits_for_screen:
-                await phone.display.settled()
         writer.write(output)
         await writer.drain()
         if shell.server:

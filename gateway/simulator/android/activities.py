@@ -5,21 +5,14 @@ from dataclasses import dataclass, field
 from urllib.parse import parse_qs, unquote, urlsplit
 
 from gateway.simulator import words
-from gateway.simulator.android.process import Exit, Shell, lines, options
+from gateway.simulator.android.program import Exit, Shell, lines, options
 from gateway.simulator.chats import Dialog, WhatsApp
 from gateway.simulator.faults import Unsupported
 from gateway.simulator.phone import BROWSER, LAUNCHER, VirtualPhone
 
-CLEAR_TASK = 0x8000
-VALUED = ("-a", "-c", "-d", "-n", "-p", "-f", "--user")
-SWITCHES = (
-    "-W",
-    "-S",
-    "--activity-clear-task",
-    "--activity-clear-top",
-    "--activity-single-top",
-    "--activity-no-animation",
-)
+VALUED = ("-a", "-c", "-d", "-n", "-p")
+CLEAR_TASK = "--activity-clear-task"
+RESUMED = "Warning: Activity not started, its current task has been brought to the front"
 NUMBER_LINK = re.compile(
     r"(?:smsto:|sms:|https://wa\.me/|(?:whatsapp://|https://api\.whatsapp\.com/)send/?\?phone=)\+?(\d+)"
 )
@@ -37,7 +30,7 @@ class Intent:
             if arg in ("-e", "--es"):
                 name = next(rest, "")
                 intent.extras[name] = next(rest, "")
-            elif arg in VALUED or arg in SWITCHES:
+            elif arg in VALUED or arg == CLEAR_TASK:
                 intent.values[arg] = next(rest, "") if arg in VALUED else ""
             elif arg.startswith("-") or next(rest, None) is not None:
                 raise Unsupported(f"am start: unexpected argument {arg}")
@@ -56,8 +49,7 @@ class Intent:
 
     @property
     def clears_task(self) -> bool:
-        flags = int(self.values.get("-f", "0"), 0)
-        return bool(flags & CLEAR_TASK or {"-S", "--activity-clear-task"} & set(self.values))
+        return CLEAR_TASK in self.values
 
     def __str__(self) -> str:
         names = {"-a": "act", "-d": "dat", "-p": "pkg", "-n": "cmp"}
@@ -69,10 +61,11 @@ def component(package: str, activity: str) -> str:
     return f"{package}/{activity.removeprefix(package)}"
 
 
-def launcher_activity(phone: VirtualPhone, package: str) -> str | None:
+def launcher_activities(phone: VirtualPhone, package: str) -> list[str]:
+    """One for each of the app's icons. The browser has two, as some makers' apps do."""
     if package in phone.apps:
-        return "com.whatsapp.Main"
-    return "com.google.android.apps.chrome.Main" if package == BROWSER else None
+        return ["com.whatsapp.Main"]
+    return [f"com.google.android.apps.chrome.{name}" for name in ("Main", "Second")] * (package == BROWSER)
 
 
 def am(shell: Shell, args: list[str]) -> str:
@@ -80,28 +73,25 @@ def am(shell: Shell, args: list[str]) -> str:
         case ["force-stop", package]:
             shell.phone.force_stop(package)
             return ""
-        case ["get-current-user"]:
-            return lines("0")
-        case ["start" | "start-activity", *rest]:
+        case ["start", *rest]:
             intent = Intent.parse(rest)
+            starting, task = lines(f"Starting: {intent}"), shell.phone.tasks.get(intent.package)
+            resumes = task and task.stack and intent.activity.endswith(".Main") and not intent.clears_task
             try:
                 _start(shell.phone, intent)
             except Exit as failure:
-                failure.stdout = lines(f"Starting: {intent}")
+                failure.stdout = starting
                 raise
-            shell.waits_for_screen = "-W" in intent.values
-            return lines(
-                f"Starting: {intent}", *(("Status: ok", "Complete") if shell.waits_for_screen else ())
-            )
+            return starting + (lines(RESUMED) if resumes else "")
     raise Unsupported(f"am {' '.join(args)}")
 
 
 def _start(phone: VirtualPhone, intent: Intent) -> None:
-    """When it finds no activity, am prints an error and still exits with 0."""
+    """When it finds no activity, am prints an error, and on older Androids still exits with 0."""
     app, link = phone.apps.get(intent.package), intent.values.get("-d", "")
     if intent.values.get("-c") == "android.intent.category.HOME":
         phone.bring_forward(LAUNCHER)
-    elif intent.activity == launcher_activity(phone, intent.package):
+    elif intent.activity in launcher_activities(phone, intent.package):
         phone.bring_forward(intent.package, fresh=intent.clears_task)
     elif app and intent.activity == "com.whatsapp.Conversation":
         _open_by_jid(phone, app, intent)
@@ -148,7 +138,7 @@ def monkey(shell: Shell, args: list[str]) -> str:
     flags, rest = options([arg for arg in args if arg not in ("--pct-syskeys", "0")], "p:c:")
     if rest != ["1"] or "-p" not in flags:
         raise Unsupported("monkey only launches one package")
-    if not launcher_activity(shell.phone, flags["-p"]):
+    if not launcher_activities(shell.phone, flags["-p"]):
         raise Exit(252, "** No activities found to run, monkey aborted.")
     shell.phone.auto_rotate = True
     shell.phone.bring_forward(flags["-p"])

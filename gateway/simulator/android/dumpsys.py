@@ -2,7 +2,7 @@
 
 from gateway.simulator.android.activities import component
 from gateway.simulator.android.notifications import notifications
-from gateway.simulator.android.process import Shell, lines
+from gateway.simulator.android.program import Shell, lines
 from gateway.simulator.faults import Unsupported
 from gateway.simulator.phone import VirtualPhone
 from gateway.simulator.screens.view import FLAG, HEIGHT, WIDTH
@@ -80,7 +80,7 @@ def _policy(phone: VirtualPhone) -> str:
         mIsShowing={FLAG[phone.locked]}
         mSimSecure=false
         mInputRestricted={FLAG[phone.locked]}
-        mTrusted=false
+        mTrusted={FLAG[phone.trusted]}
         mCurrentUserId=0
 """
 
@@ -125,10 +125,11 @@ def _activity_top(phone: VirtualPhone) -> str:
 
 
 def _trust(phone: VirtualPhone) -> str:
-    locked = int(phone.locked and phone.pin is not None)
+    locked = phone.locked and phone.pin is not None and not phone.trusted
     return lines(
         "Trust manager state:",
-        f' User "Owner" (id=0, flags=0xc13) (current): trusted=0, trustManaged=0, deviceLocked={locked}, '
+        f' User "Owner" (id=0, flags=0xc13) (current): trusted={phone.trusted:d}, '
+        f"trustManaged={phone.trusted:d}, deviceLocked={locked:d}, "
         "isActiveUnlockRunning=0, strongAuthRequired=0x0",
     )
 
@@ -193,7 +194,6 @@ def _package(phone: VirtualPhone, package: str) -> str:
 REPORTS = {
     "power": _power,
     "window policy": _policy,
-    "window displays": _displays,
     "window windows": _windows,
     "activity activities": _activities,
     "activity top": _activity_top,

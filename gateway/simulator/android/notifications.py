@@ -6,7 +6,7 @@ import zlib
 from dataclasses import dataclass
 
 from gateway.simulator import words
-from gateway.simulator.android.process import lines
+from gateway.simulator.android.program import lines
 from gateway.simulator.chats import Chat, Message, WhatsApp
 from gateway.simulator.phone import VirtualPhone
 from gateway.simulator.screens.view import FLAG

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from gateway.simulator.android.process import Exit, Shell, lines, options
+from gateway.simulator.android.program import Exit, Shell, lines, options
 from gateway.simulator.faults import Unsupported
 
 JAR = "/data/local/tmp/u2.jar"
@@ -66,22 +66,14 @@ def pidof(shell: Shell, args: list[str]) -> str:
     raise Exit(1)
 
 
-def _matching(shell: Shell, args: list[str]) -> list[Process]:
+def pkill(shell: Shell, args: list[str]) -> str:
     flags, (pattern,) = options(args, "f9")
     found = [
         each for each in _running(shell) if re.search(pattern, each.args if "-f" in flags else each.name)
     ]
     if not found:
         raise Exit(1)
-    return found
-
-
-def pgrep(shell: Shell, args: list[str]) -> str:
-    return lines(*(str(process.pid) for process in _matching(shell, args)))
-
-
-def pkill(shell: Shell, args: list[str]) -> str:
-    return kill(shell, [str(process.pid) for process in _matching(shell, args)])
+    return kill(shell, [str(process.pid) for process in found])
 
 
 def kill(shell: Shell, args: list[str]) -> str:
@@ -96,4 +88,4 @@ def kill(shell: Shell, args: list[str]) -> str:
     return ""
 
 
-PROGRAMS = {program.__name__: program for program in (app_process, ps, pidof, pgrep, pkill, kill)}
+PROGRAMS = {program.__name__: program for program in (app_process, ps, pidof, pkill, kill)}

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 
 from gateway.simulator.android import activities, dumpsys, processes, system_commands, toybox
-from gateway.simulator.android.process import Exit, Shell
+from gateway.simulator.android.program import Exit, Shell
 from gateway.simulator.android.syntax import Command, expand, parse
 from gateway.simulator.faults import Unsupported
 

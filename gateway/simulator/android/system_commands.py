@@ -3,14 +3,16 @@
 import math
 
 from gateway.simulator.android import touch
-from gateway.simulator.android.activities import component, launcher_activity
-from gateway.simulator.android.process import Exit, Shell, lines
+from gateway.simulator.android.activities import component, launcher_activities
+from gateway.simulator.android.program import Exit, Shell, lines
 from gateway.simulator.faults import Unsupported
 from gateway.simulator.phone import BROWSER, KEYBOARD, LAUNCHER, SYSTEM_UI
 from gateway.simulator.screens.picture import screenshot
 from gateway.simulator.screens.view import HEIGHT, WIDTH
 
 LOCALES = {"en": "en-US", "es": "es-ES", "pt": "pt-BR"}
+MATCH = "priority=0 preferredOrder=0 match=0x108000 specificIndex=-1 isDefault=false"
+CHOOSER = "android/com.android.internal.app.ResolverActivity"
 
 
 def inject(shell: Shell, args: list[str]) -> str:
@@ -58,17 +60,9 @@ def getprop(shell: Shell, args: list[str]) -> str:
 
 
 def settings(shell: Shell, args: list[str]) -> str:
-    match args:
-        case ["get", "secure", "default_input_method"]:
-            return lines(shell.phone.ime)
-        case ["get", "system", "accelerometer_rotation"]:
-            return lines(str(int(shell.phone.auto_rotate)))
-        case ["put", "system", "accelerometer_rotation", value]:
-            shell.phone.auto_rotate = value == "1"
-            return ""
-        case ["get", "system", "screen_off_timeout"]:
-            return lines("1800000")
-    raise Unsupported(f"settings {' '.join(args)}")
+    if args != ["get", "secure", "default_input_method"]:
+        raise Unsupported(f"settings {' '.join(args)}")
+    return lines(shell.phone.ime)
 
 
 def ime(shell: Shell, args: list[str]) -> str:
@@ -91,14 +85,18 @@ def pm(shell: Shell, args: list[str]) -> str:
             if package not in apps:
                 raise Exit(1)
             return lines(f"package:/data/app/{package}-1/base.apk")
-        case ["resolve-activity", *flags, package] if "--brief" in flags:
-            if not (activity := launcher_activity(shell.phone, package)):
-                return lines("No activity found")
-            return lines(
-                "priority=0 preferredOrder=0 match=0x108000 specificIndex=-1 isDefault=false",
-                component(package, activity),
+        case ["resolve-activity", "--brief", *_, package]:
+            found = _launchers(shell, package)
+            return (
+                lines(MATCH, CHOOSER if len(found) > 1 else found[0]) if found else lines("No activity found")
             )
+        case ["query-activities", "--components", *_, package]:
+            return lines(*_launchers(shell, package) or ["No activities found"])
     raise Unsupported(f"pm {' '.join(args)}")
+
+
+def _launchers(shell: Shell, package: str) -> list[str]:
+    return [component(package, each) for each in launcher_activities(shell.phone, package)]
 
 
 def cmd(shell: Shell, args: list[str]) -> str:
@@ -111,8 +109,6 @@ def wm(shell: Shell, args: list[str]) -> str:
     match args:
         case ["size"]:
             return lines(f"Physical size: {WIDTH}x{HEIGHT}")
-        case ["density"]:
-            return lines("Physical density: 420")
         case ["dismiss-keyguard"]:
             if shell.phone.locked and shell.phone.screen_on:
                 shell.phone.ask_to_unlock()
@@ -126,22 +122,6 @@ def screencap(shell: Shell, args: list[str]) -> bytes:
     return screenshot(shell.phone.lit_windows(), "PNG")
 
 
-def content(shell: Shell, args: list[str]) -> str:
-    if args != [
-        "query",
-        "--uri",
-        "content://com.android.contacts/data/phones",
-        "--projection",
-        "display_name:data1",
-    ]:
-        raise Unsupported(f"content {' '.join(args)}")
-    saved = [chat for chat in shell.phone.whatsapp.chats if chat.number and not chat.title.startswith("+")]
-    rows = [
-        f"Row: {place} display_name={chat.title}, data1=+{chat.number}" for place, chat in enumerate(saved)
-    ]
-    return lines(*rows or ["No result found."])
-
-
 PROGRAMS = {"input": inject} | {
-    each.__name__: each for each in (getprop, settings, ime, pm, cmd, wm, screencap, content)
+    each.__name__: each for each in (getprop, settings, ime, pm, cmd, wm, screencap)
 }

@@ -12,6 +12,7 @@ from gateway.simulator.screens.view import (
     STATUS_BAR_BOTTOM,
     TOOLBAR_BOTTOM,
     WIDTH,
+    Box,
     Node,
     activity_window,
     band,
@@ -64,7 +65,7 @@ class ChatList(RowsScreen):
         else:
             self._choose(words.CHATS)
 
-    def _button(self, name: str, box: tuple[int, int, int, int], phrase: Phrase) -> Node:
+    def _button(self, name: str, box: Box, phrase: Phrase) -> Node:
         return Node(
             "ImageButton", name, box, desc=self.say(phrase), tap=lambda: self.detour(self.say(phrase))
         )

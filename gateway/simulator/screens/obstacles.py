@@ -73,7 +73,7 @@ class Blocked(Screen):
             self.app.blocker = None
 
 
-class Asking(Screen):
+class InDialog(Screen):
     """A dialog. Its window is the only one of the app that a dump shows."""
 
     def __init__(self, task: Task, dialog: Dialog) -> None:

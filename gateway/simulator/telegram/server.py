@@ -8,6 +8,7 @@ from contextlib import asynccontextmanager, suppress
 from aiohttp import web
 
 from agent.clock import Clock
+from gateway.simulator.loopback import serving
 from gateway.simulator.telegram.chat import BOT, Chat, Traffic
 from gateway.simulator.telegram.limits import UPLOAD_BYTES, Json, Refusal, too_many_requests
 from gateway.simulator.telegram.methods import Form, Methods
@@ -43,15 +44,12 @@ class TelegramStandIn:
         app = web.Application(client_max_size=2 * UPLOAD_BYTES)
         app.router.add_post("/bot{token}/{method}", stand_in._handle)
         app.router.add_get("/file/bot{token}/{kind}/{file}", stand_in._download)
-        runner = web.AppRunner(app, access_log=None, handler_cancellation=True)
-        await runner.setup()
-        try:
-            await web.TCPSite(runner, "127.0.0.1", 0).start()
-            stand_in.base_url = f"http://127.0.0.1:{runner.addresses[0][1]}/bot"
-            yield stand_in
-        finally:
-            stand_in.down = True
-            await runner.cleanup()
+        async with serving(app) as url:
+            stand_in.base_url = f"{url}/bot"
+            try:
+                yield stand_in
+            finally:
+                stand_in.down = True
 
     def settings(self) -> Json:
         """The `telegram` section that points a paired Deskhand here."""

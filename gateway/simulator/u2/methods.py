@@ -88,9 +88,6 @@ class Methods:
     async def waitUntilGone(self, selector: Selector, milliseconds: int) -> bool:
         return await self._wait(selector, milliseconds, present=False)
 
-    async def waitForIdle(self, milliseconds: int) -> None:
-        await self._phone.display.settled()
-
     async def objInfo(self, selector: Selector) -> dict[str, object]:
         return describe(self._first(selector))
 

@@ -11,7 +11,7 @@ from agent.errors import DeskhandError
 from agent.spend.meter import Meter
 from agent.transcription.transcriber import NoTranscriber, Transcriber
 from gateway.settings import open_config
-from gateway.simulator.storage import silent_voice_note
+from gateway.simulator.silence import silent_voice_note
 from tests.support.routing import OWNER
 from tests.support.speech_server import speech_server
 

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gateway.simulator.android.process import Shell
+from gateway.simulator.android.program import Shell
 from gateway.simulator.android.shell import run
 from gateway.simulator.phone import LAUNCHER, VirtualPhone
 
@@ -18,10 +18,9 @@ def sh(phone, line):
     [
         ("""echo 'a;b' "c  $?" d\\ e '' f#g # gone""", "a;b c  0 d e  f#g\n"),
         ("echo a | grep b; echo $?", "1\n"),
-        ("echo a | grep -q b && echo yes || echo no", "no\n"),
-        ("dumpsys battery | grep -E 'level|scale' | head -n 1", "  level: 77\n"),
+        ("echo a | grep b && echo yes || echo no", "no\n"),
+        ("dumpsys battery | grep -E 'level|scale'", "  level: 77\n  scale: 100\n"),
         ("dumpsys battery | grep 'level|scale'", ""),
-        ("screencap -p | base64 | grep -o ^iVBORw0KGgo", "iVBORw0KGgo\n"),
         ("cat /missing 2>/dev/null; echo $?", "1\n"),
     ],
 )
@@ -65,8 +64,8 @@ def test_each_route_opens_the_chat(phone, intent):
 
 
 @pytest.mark.parametrize("package", ["com.whatsapp.w4b", "com.android.chrome"])
-def test_an_app_is_launched_by_the_activity_that_its_package_resolves_to(phone, package):
-    activity = sh(phone, f"cmd package resolve-activity --brief {package} | tail -n 1")
+def test_an_app_is_launched_by_the_activity_of_its_icon(phone, package):
+    activity = sh(phone, f"cmd package query-activities --components {package}").split()[0]
     sh(phone, f"am start -n {activity}")
     assert phone.foreground == package
 

@@ -23,7 +23,6 @@ class Shell:
     stdin: bytes = b""
     server: U2Process | None = None
     """A server that this shell started, and whose stream therefore stays open."""
-    waits_for_screen: bool = False
     killed: bool = False
 
 
