@@ -155,7 +155,7 @@ class Loan:
             await self._link.stop_server()
             return
         # A phone that was locked is left dark: woken again at once, many would not ask for the PIN.
-        sleeps = found.awake is False or found.needs_pin or self._link.pin.opened
+        sleeps = found.awake is False or found.locked or self._link.pin.opened
         keys = ["HOME", "SLEEP"] if sleeps else ["HOME"]
         commands = [f"input keyevent KEYCODE_{key}" for key in keys]
         try:

@@ -59,9 +59,16 @@ class Pin:
         )
         try:
             field = await _await_pad(loan, _PATIENT, showing=True)
+            state = None if field else await loan.state()
         except BaseException:
             await self._forget()
             raise
+        if state and not state.needs_pin:
+            await self._forget()
+            if state.trusted:
+                return
+            # A face or a finger opened it.
+            raise loan.yield_to_owner()
         if field is None or "•" in field.text:
             raise _refused("The lock screen showed no empty PIN field, so nothing was typed")
         # A face or a finger can unlock the phone at any moment, and the rest would be typed into an app.

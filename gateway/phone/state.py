@@ -30,11 +30,15 @@ class PhoneState:
     battery_percent: int | None = None
     # The phone's uptime at its last activity, in ms.
     activity_stamp: int | None = None
+    # Extend Unlock (Smart Lock) is in force, so a swipe clears even a secure lock screen.
+    trusted: bool | None = None
 
     @property
     def needs_pin(self) -> bool:
         """Or a pattern or a password."""
-        return bool(self.device_locked or (self.keyguard_showing and self.secure is not False))
+        # device_locked is not enough: it is false while a SIM asks for its own PIN.
+        is_guarded = self.keyguard_showing and self.secure is not False and not self.trusted
+        return bool(self.device_locked or is_guarded)
 
     @property
     def locked(self) -> bool:
@@ -88,6 +92,7 @@ def read_state(text: str) -> PhoneState:
         charging=_first_says(text, (r"\bmIsPowered=(\w+)", "true")),
         battery_percent=int(battery[1]) if battery else None,
         activity_stamp=stamp,
+        trusted=_first_says(text, (r"^[ \t]*mTrusted=(\w+)", "true")),
     )
 
 

@@ -59,3 +59,13 @@ def test_calls_on_either_sim_or_in_an_app(text, in_call):
 def test_only_the_current_users_lock_counts():
     work = ' User "Work" (id=10, flags=0x30): trusted=0, deviceLocked=1\n'
     assert not read_state(work + ' User "Me" (id=0, flags=0x13) (current): trusted=0, deviceLocked=0').locked
+
+
+@pytest.mark.parametrize(
+    ("trusted", "device_locked", "needs_pin"),
+    # Android leaves deviceLocked at 0 while a SIM asks for its own PIN.
+    [("true", 0, False), ("true", 1, True), ("false", 0, True)],
+)
+def test_a_secure_lock_screen_opens_freely_only_if_trusted(trusted, device_locked, needs_pin):
+    text = f"showing=true\nsecure=true\nmTrusted={trusted}\n(current): deviceLocked={device_locked}"
+    assert read_state(text).needs_pin is needs_pin
