@@ -45,10 +45,10 @@ class Backlog:
         return await self._select("NOT released")
 
     async def unlisted(self, phone: str) -> list[OldChat]:
-        return await self._select("phone = ? AND NOT listed", phone)
+        return await self._select("phone = ? AND NOT told", phone)
 
     async def mark_listed(self, phone: str) -> None:
-        await self._database.run("UPDATE backlog SET listed = 1 WHERE phone = ? AND NOT listed", [phone])
+        await self._database.run("UPDATE backlog SET told = 1 WHERE phone = ? AND NOT told", [phone])
 
     async def note_opening(self, phone: str, row: ListedChat, dated: bool) -> None:
         await self._database.run(

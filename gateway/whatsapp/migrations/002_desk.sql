@@ -39,16 +39,16 @@ CREATE TABLE cards (
     rule TEXT,
     proposal TEXT NOT NULL,
     owners_words INTEGER NOT NULL,
-    hold TEXT,
-    holding_id INTEGER REFERENCES sends ON DELETE SET NULL,
-    raised_at REAL NOT NULL,
+    hold TEXT,                                   -- The rule that keeps the assistant out of the chat.
+    holding_id INTEGER REFERENCES sends ON DELETE SET NULL,   -- The line that says we are checking.
+    raised_at REAL NOT NULL,                     -- Or when the owner claimed it.
     state TEXT NOT NULL DEFAULT 'open',
     outdated INTEGER NOT NULL DEFAULT 0,
     send_id INTEGER REFERENCES sends ON DELETE SET NULL,
-    published INTEGER NOT NULL DEFAULT 0,
+    published INTEGER NOT NULL DEFAULT 0,        -- Its proposal was added to public.md.
     reminded INTEGER NOT NULL DEFAULT 0,
-    posted INTEGER NOT NULL DEFAULT 0,
-    changed INTEGER NOT NULL DEFAULT 1
+    posted INTEGER NOT NULL DEFAULT 0,           -- The owner has had a notice of it.
+    changed INTEGER NOT NULL DEFAULT 1           -- That notice is due, or out of date.
 );
 CREATE INDEX cards_by_chat ON cards (chat_id);
 CREATE INDEX cards_by_state ON cards (state);
@@ -74,6 +74,8 @@ CREATE INDEX decisions_by_send ON decisions (send_id);
 CREATE INDEX unreported_decisions ON decisions (reported_at) WHERE reported_at IS NULL;
 
 CREATE INDEX sends_by_time ON sends (phone, changed_at);
+CREATE INDEX contacts_messages_by_time ON chat_messages (coalesce(written_at, seen_at))
+    WHERE fresh AND author = 'contact';
 
 -- A trigger, so that no writer of the outbox can change a send's fate without the owner hearing of it.
 CREATE TABLE unreported_sends (
@@ -98,8 +100,8 @@ CREATE TABLE backlog (
     preview TEXT NOT NULL,
     unread INTEGER NOT NULL,
     title TEXT NOT NULL,
-    listed INTEGER NOT NULL DEFAULT 0,
-    released INTEGER NOT NULL DEFAULT 0,
+    told INTEGER NOT NULL DEFAULT 0,
+    released INTEGER NOT NULL DEFAULT 0,         -- The owner allows it to be opened.
     PRIMARY KEY (phone, name, preview, unread)
 );
 

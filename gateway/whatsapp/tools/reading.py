@@ -16,12 +16,17 @@ from agent.turn import Turn
 from gateway.text.codes import masked
 from gateway.text.quoting import quoted, within_room
 from gateway.whatsapp.archive.directory import Entry, Unclear, directory, one_of
+from gateway.whatsapp.archive.messages import (
+    last_of_each_chat,
+    messages_after,
+    messages_before,
+    messages_holding,
+)
 from gateway.whatsapp.books.books import Books
 from gateway.whatsapp.books.glimpses import Glimpse
 from gateway.whatsapp.books.names import name_of
 from gateway.whatsapp.deciding import ages
 from gateway.whatsapp.deciding.policy import Mode
-from gateway.whatsapp.ledger import message_from
 from gateway.whatsapp.records import ListedChat, Message
 from gateway.whatsapp.reports.quoting import words_of
 from gateway.whatsapp.tools.showing import from_contacts, hindrances, lines_of
@@ -31,7 +36,6 @@ OTHER_ASSISTANT = "mcp"
 
 _PAGE = 40
 _MOST_HITS = 20
-_SEARCHED_AT_ONCE = 2000
 _NEIGHBOURS = 12
 
 
@@ -48,16 +52,7 @@ class Reading:
         books, entries = self._books, await self._entries(context.turn)
         day = since or books.local_time().date()
         start = datetime.combine(day, time.min, books.config().user.zone).timestamp()
-        by_id = {entry.id: entry for entry in entries}
-        news: list[tuple[float, str]] = []
-        for chat_id, count, latest in await books.database.all(
-            """SELECT chat_id, count(*), max(coalesce(written_at, seen_at)) FROM chat_messages
-               WHERE fresh AND author = 'contact' AND coalesce(written_at, seen_at) >= ? GROUP BY chat_id""",
-            [start],
-        ):
-            if chat_id in by_id:
-                news.append((latest, await self._summary(by_id[chat_id], chat_id, count)))
-        news += await self._unopened(entries, start)
+        news = await self._opened(entries, start) + await self._unopened(entries, start)
         lines = within_room([line for _, line in sorted(news, reverse=True)])
         return from_contacts(
             f"Chats that wrote since {day} 00:00, latest first: {len(news)}",
@@ -80,7 +75,7 @@ class Reading:
             entry = one_of(await self._entries(context.turn), chat)
         except Unclear as unclear:
             return from_contacts(str(unclear), is_error=True)
-        stored = await self._messages(entry.id, before or None, _PAGE + _NEIGHBOURS)
+        stored = await messages_before(self._books.database, entry.id, before or None, _PAGE + _NEIGHBOURS)
         glimpsed = [] if before else await self._books.glimpses.of_chat(entry.title)
         shown: list[Message | Glimpse] = [*stored, *glimpsed]
         lines = within_room(lines_of(self._books, shown, 4000)[::-1][:_PAGE])[::-1]
@@ -94,18 +89,12 @@ class Reading:
     ) -> Output:
         """Find stored WhatsApp messages that hold all these words, latest first."""
         by_id = {entry.id: entry for entry in await self._entries(context.turn)}
-        words, hits, before = folded(query).split(), list[str](), None
-        while len(hits) < _MOST_HITS and (
-            rows := await self._books.database.all(
-                """SELECT id, chat_id, text || ' ' || coalesce(detail, '') FROM chat_messages
-                   WHERE id < coalesce(?, 9e18) ORDER BY id DESC LIMIT ?""",
-                [before, _SEARCHED_AT_ONCE],
-            )
-        ):
-            before = rows[-1]["id"]
-            for message_id, chat_id, text in rows:
-                if len(hits) < _MOST_HITS and chat_id in by_id and _holds(text, words):
-                    hits += await self._hit(by_id[chat_id], message_id, words)
+        words, hits = folded(query).split(), list[str]()
+        async for message in messages_holding(self._books.database, words):
+            if message.chat_id in by_id:
+                hits += await self._hit(by_id[message.chat_id], message, words)
+            if len(hits) == _MOST_HITS:
+                break
         more = "There may be more: add a word." if len(hits) == _MOST_HITS else ""
         return from_contacts(*within_room(hits) or ["No stored message has those words."], more)
 
@@ -134,11 +123,23 @@ class Reading:
                 "The owner can change that setting, or read a chat with /chat NAME."
             )
 
-    async def _summary(self, entry: Entry, chat_id: int, count: int) -> str:
-        books = self._books
-        last = lines_of(books, await books.ledger.recent(chat_id, _NEIGHBOURS), 120)[-1]
-        waiting = ", waiting for the owner" if await books.cards.waiting_in(chat_id) else ""
-        return f"{entry}: {count} in{waiting}. Last, {last}"
+    async def _opened(self, entries: Sequence[Entry], start: float) -> list[tuple[float, str]]:
+        books, by_id, news = self._books, {entry.id: entry for entry in entries}, []
+        counts = await books.database.all(
+            """SELECT chat_id, count(*), max(coalesce(written_at, seen_at))
+               FROM chat_messages INDEXED BY contacts_messages_by_time
+               WHERE fresh AND author = 'contact' AND coalesce(written_at, seen_at) >= ? GROUP BY chat_id""",
+            [start],
+        )
+        lasts = {message.chat_id: message for message in await last_of_each_chat(books.database)}
+        carded = {card.chat_id for card in await books.cards.pending() if card.is_waiting}
+        for chat_id, count, latest in counts:
+            if chat_id in by_id and (last := lasts.get(chat_id)):
+                waiting = ", waiting for the owner" if chat_id in carded else ""
+                around, place = await self._in_its_place(last)
+                line = lines_of(books, around, 120)[place]
+                news.append((latest, f"{by_id[chat_id]}: {count} in{waiting}. Last, {line}"))
+        return news
 
     async def _unopened(self, entries: Sequence[Entry], start: float) -> list[tuple[float, str]]:
         """Chats known only from notifications or, as muted ones are, from their row in the list."""
@@ -165,30 +166,18 @@ class Reading:
                 news[entry] = max(moments), f"{entry}: {len(moments)} in, not opened. Last, {last}"
         return list(news.values())
 
-    async def _hit(self, entry: Entry, message_id: int, words: Sequence[str]) -> list[str]:
+    async def _hit(self, entry: Entry, message: Message, words: Sequence[str]) -> list[str]:
         """Nothing if only a code matched, which could otherwise be guessed a digit at a time."""
-        around = await self._messages(entry.id, message_id + 1, _NEIGHBOURS)
-        place = len(around) - 1
-        around += map(
-            message_from,
-            await self._books.database.all(
-                "SELECT * FROM chat_messages WHERE chat_id = ? AND id > ? ORDER BY id LIMIT ?",
-                [entry.id, message_id, _NEIGHBOURS],
-            ),
-        )
-        if not _holds(masked([words_of(message, "en") for message in around])[place], words):
+        around, place = await self._in_its_place(message)
+        shown = folded(masked([words_of(each, "en") for each in around])[place])
+        if not all(word in shown for word in words):
             return []
         return [f"{entry}, {lines_of(self._books, around, 500)[place]}"]
 
-    async def _messages(self, chat_id: int | None, before: int | None, limit: int) -> list[Message]:
-        rows = await self._books.database.all(
-            """SELECT * FROM chat_messages WHERE chat_id = ? AND id < coalesce(?, 9e18)
-               ORDER BY id DESC LIMIT ?""",
-            [chat_id, before, limit],
-        )
-        return [message_from(row) for row in reversed(rows)]
-
-
-def _holds(text: str, words: Sequence[str]) -> bool:
-    plain = folded(text)
-    return all(word in plain for word in words)
+    async def _in_its_place(self, message: Message) -> tuple[list[Message], int]:
+        """If it has digits, among the neighbours that may show them to be a code."""
+        if not any(map(str.isdecimal, words_of(message, "en"))):
+            return [message], 0
+        database = self._books.database
+        before = await messages_before(database, message.chat_id, message.id, _NEIGHBOURS)
+        return [*before, message, *await messages_after(database, message, _NEIGHBOURS)], len(before)

@@ -78,6 +78,45 @@ async def test_a_long_chat_is_paged_and_searched_whatever_the_accents(errands):
     assert "Tenéis" in await errands.result("whatsapp_search", query="teneis 100%")
 
 
+async def test_a_search_finds_parts_of_words_and_numbers_in_any_script(errands):
+    texts = [
+        "Order A-20417 is READY",
+        "STRAßE Ölweg",
+        "Привет, МАРИЯ",
+        "明天下午见面吧",
+        "5% of a_b in c:\\d",
+    ]
+    await stored(errands, "Shop", *texts, "55 of axb in c:d")
+    await stored(errands, "Clerk", "", kind="document", detail="Invoice-Été.pdf")
+    expected = {
+        "041 read": "A-20417",
+        "strasse OLW": "Ölweg",
+        "мари": "МАРИЯ",
+        "见面": "明天",
+        "5%": "a_b",
+        "a_b": "a_b",
+        ":\\": "a_b",
+        "ete.PDF": "Invoice",
+    }
+    found = await errands.calls(*(call("whatsapp_search", query=query) for query in expected))
+    for each, part in zip(found, expected.values(), strict=True):
+        [hit] = each.result.splitlines()[1:]
+        assert part in hit
+
+
+async def test_a_search_reads_on_past_chats_and_codes_that_it_may_not_show(errands):
+    await stored(errands, "Ana", "flat 4829")
+    books = errands.daemon.whatsapp.books
+    # The gap that retention leaves between a quiet chat's last messages and the rest.
+    await books.database.run("UPDATE sqlite_sequence SET seq = 35000 WHERE name = 'chat_messages'")
+    await stored(errands, "Doctor", *["room 4829"] * 60)
+    await stored(errands, "Bank", "4829", "is your code")
+    await books.rules.put(ChatRule("Doctor", Mode.NEVER))
+
+    [hit] = (await errands.result("whatsapp_search", query="4829")).splitlines()[1:]
+    assert "flat 4829" in hit
+
+
 async def test_a_never_chat_and_an_unpinned_model_see_nothing(errands):
     await stored(errands, "Doctor", "your results")
     await stored(errands, "Ana", "hello there")
