@@ -9,7 +9,7 @@ CREATE TABLE routines (
     project INTEGER NOT NULL,
     agent TEXT,
     model TEXT,
-    model_fallback INTEGER NOT NULL,
+    model_fallback INTEGER NOT NULL DEFAULT 1,
     -- NULL follows the owner's.
     timezone TEXT,
     -- Made in a conversation that held outside text.
