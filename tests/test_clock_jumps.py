@@ -53,6 +53,14 @@ async def test_a_message_with_no_alert_still_reaches_the_owner(world, error):
     await world.telegram.owner.wait_for("Are you open?")
 
 
+async def test_a_locked_phones_notification_is_relayed_though_the_clock_is_a_year_ahead(world):
+    world.phone.lock(pin="1234")
+    world.clock.error = 365 * DAY
+    world.app.receive("Ana", "Are you open?")
+    await world.round()
+    await world.telegram.owner.wait_for("Are you open?")
+
+
 async def test_the_owners_use_of_the_phone_is_not_taken_for_ours(world):
     await passing(world, 10)
     world.clock.error = -HOUR

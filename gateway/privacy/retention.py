@@ -4,9 +4,9 @@ import asyncio
 import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from pathlib import Path
 
 from agent.clock import DAY, HOUR
+from agent.store.believed_time import believed_time
 from gateway.privacy.copies import drop_old_turns, expire_reports, leave_no_trace
 from gateway.whatsapp.books.books import Books
 
@@ -15,8 +15,6 @@ log = logging.getLogger(__name__)
 KEPT_TO_RECOGNISE = 3
 """A chat is told from its namesakes by its last messages."""
 SWEEP_SECONDS = 6 * HOUR
-LEAP_SECONDS = 2 * DAY
-DOUBT_SECONDS = 7 * DAY
 
 # In this order: what goes first no longer holds on to what follows.
 _DELETIONS = (
@@ -45,7 +43,6 @@ class Retention:
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        await self._books.database.migrate("privacy", Path(__file__).with_name("migrations"))
         task = asyncio.create_task(self._keep_sweeping())
         try:
             yield
@@ -55,7 +52,7 @@ class Retention:
 
     async def sweep(self) -> None:
         books = self._books
-        now = await self._believed_time()
+        now = await believed_time(books.database, books.clock)
         if not (days := books.config().whatsapp.keep_days):
             return
         cutoff = now - days * DAY
@@ -65,16 +62,6 @@ class Retention:
             deleted += await expire_reports(books.database, cutoff)
         if deleted:
             await leave_no_trace(books.database)
-
-    async def _believed_time(self) -> float:
-        """A clock that is far ahead looks just like a long shutdown, so a leap counts once it has lasted."""
-        database, now = self._books.database, self._books.clock.now()
-        row = await database.one("SELECT at, leapt_to FROM believed_time")
-        believed, leapt_to = (row["at"], min(row["leapt_to"] or now, now)) if row else (now, now)
-        if now - believed <= LEAP_SECONDS or now - leapt_to >= DOUBT_SECONDS:
-            believed, leapt_to = max(believed, now), None
-        await database.run("REPLACE INTO believed_time VALUES (1, ?, ?)", [believed, leapt_to])
-        return float(min(believed, now))
 
     async def _keep_sweeping(self) -> None:
         while True:

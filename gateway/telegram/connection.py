@@ -67,7 +67,7 @@ class Connection:
         self._clock = clock
         self._config = config
         self._outbox = outbox
-        self._inbox = Inbox(database, outbox, clock)
+        self._inbox = Inbox(database, outbox)
         self._invitations = Invitations(home, clock)
         self._tasks = asyncio.TaskGroup()
         owner = TelegramOwner(requests, home, config, in_chat=True)

@@ -3,38 +3,36 @@
 from collections.abc import Sequence
 from functools import partial
 
-from agent.clock import Clock
 from agent.store.database import Database
 from gateway.notices import Notice
 from gateway.telegram.incoming import Incoming
 from gateway.telegram.outbox import Outbox
 
-# Telegram keeps an unconfirmed update for one day, so none comes again after two.
-_REMEMBER_SECONDS = 2 * 24 * 3600
+# Only the last batch, of at most a hundred, can be unconfirmed and come again. A count needs no clock.
+_REMEMBERED = 1000
 
 
 class Inbox:
-    def __init__(self, database: Database, outbox: Outbox, clock: Clock) -> None:
+    def __init__(self, database: Database, outbox: Outbox) -> None:
         self._database = database
         self._outbox = outbox
-        self._clock = clock
 
     async def store(self, updates: Sequence[Incoming]) -> list[Incoming]:
         """Return those that had not been stored before. Until they can be stored, polling waits."""
         return await self._database.patiently(partial(self._store, updates))
 
     async def _store(self, updates: Sequence[Incoming]) -> list[Incoming]:
-        now = self._clock.now()
-        sql = "INSERT OR IGNORE INTO telegram_updates (bot, id, received_at, body) VALUES (?, ?, ?, ?)"
+        sql = "INSERT OR IGNORE INTO telegram_updates (bot, id, body) VALUES (?, ?, ?)"
         async with self._database.transaction():
             await self._database.run(
-                "DELETE FROM telegram_updates WHERE body IS NULL AND received_at < ?",
-                [now - _REMEMBER_SECONDS],
+                "DELETE FROM telegram_updates WHERE body IS NULL"
+                " AND position <= (SELECT max(position) FROM telegram_updates) - ?",
+                [_REMEMBERED],
             )
             return [
                 update
                 for update in updates
-                if await self._database.run(sql, [update.bot, update.id, now, update.model_dump_json()])
+                if await self._database.run(sql, [update.bot, update.id, update.model_dump_json()])
             ]
 
     async def unfinished(self, *, started: bool) -> list[Incoming]:

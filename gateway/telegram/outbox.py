@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Literal
 
 from agent.clock import Clock
+from agent.store.believed_time import believed_time
 from agent.store.database import Database, Row
 from gateway.notices import Bold, Notice, Responder, Span, Topic
 
@@ -136,7 +137,7 @@ class Outbox:
             )
             await self._database.run(
                 "DELETE FROM telegram_notices WHERE delivered_at < ? AND body IS NULL AND NOT has_buttons",
-                [now - KEPT_SECONDS],
+                [await believed_time(self._database, self._clock) - KEPT_SECONDS],
             )
         self._settled.set()
 

@@ -39,7 +39,6 @@ CREATE TABLE telegram_updates (
     position INTEGER PRIMARY KEY,
     bot INTEGER NOT NULL,
     id INTEGER NOT NULL,
-    received_at REAL NOT NULL,
     started INTEGER NOT NULL DEFAULT 0,
     body TEXT,                   -- NULL once handled.
     UNIQUE (bot, id)

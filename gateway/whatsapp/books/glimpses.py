@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from agent.clock import DAY, Clock
+from agent.store.believed_time import believed_time
 from agent.store.database import Database, Row
 from gateway.phone.dump import emoji_of
 from gateway.whatsapp.books.names import is_named_in, name_of
@@ -66,7 +67,7 @@ class Glimpses:
 
     async def add(self, phone: str, glimpse: Glimpse) -> None:
         now, name, text = self._clock.now(), name_of(glimpse.title[:200]), glimpse.text[:MAX_TEXT_LENGTH]
-        if glimpse.written_at and glimpse.written_at < now - KEPT_SECONDS:
+        if glimpse.written_at and await self._is_too_old(glimpse.written_at):
             return
         values = {"phone": phone, "name": name, "text": text, "at": glimpse.written_at, "now": now}
         values |= {"any_phone": glimpse.any_phone, "missed": glimpse.missed}
@@ -96,6 +97,10 @@ class Glimpses:
                 )
             if same and glimpse.missed:
                 await self._database.run("UPDATE glimpses SET missed = 1 WHERE id = ?", [same["id"]])
+
+    async def _is_too_old(self, written_at: float) -> bool:
+        ends_at = written_at + KEPT_SECONDS
+        return ends_at < self._clock.now() and ends_at < await believed_time(self._database, self._clock)
 
     async def last_id(self) -> int:
         row = await self._database.one("SELECT max(id) FROM glimpses")

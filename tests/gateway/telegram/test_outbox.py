@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from agent.media import keep
+from agent.store.believed_time import DOUBT_SECONDS
 from gateway.notices import Bold, Button, Code, Notice, Press, Reply, Topic
 from gateway.telegram.outbox import KEPT_SECONDS
 from tests.support.telegram import eventually
@@ -137,11 +138,16 @@ async def test_old_delivered_notices_are_forgotten_but_open_buttons_still_work(c
     for notice in (CARD, Notice(("Old news",), key="old")):
         await console.notices.post(notice)
     await console.notices.flushed()
-    await console.clock.advance(KEPT_SECONDS + 1)
-    await console.notices.post(Notice(("New news",), key="new"))
-    await console.notices.flushed()
-    rows = await console.database.all("SELECT key FROM telegram_notices ORDER BY id")
-    assert [row["key"] for row in rows] == ["card-7", "new"]
+
+    async def kept_after(seconds):
+        await console.clock.advance(seconds)
+        await console.notices.post(Notice(("New news",)))
+        await console.notices.flushed()
+        rows = await console.database.all("SELECT key FROM telegram_notices WHERE key NOTNULL ORDER BY id")
+        return [row["key"] for row in rows]
+
+    assert await kept_after(KEPT_SECONDS + 1) == ["card-7", "old"], "it may be the clock that has leapt"
+    assert await kept_after(DOUBT_SECONDS) == ["card-7"]
     await console.chat.press(console.chat.received[0], "Skip")
     assert console.responses == [Press(TOPIC, "skip")]
 

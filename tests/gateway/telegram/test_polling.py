@@ -2,6 +2,8 @@ import asyncio
 import subprocess
 import sys
 
+import pytest
+
 from gateway.notices import Button, Notice, Topic
 from gateway.telegram.pairing import Invitations
 from gateway.telegram.switchboard import MOST_GUEST_MESSAGES_AN_HOUR
@@ -18,13 +20,15 @@ async def test_an_update_is_not_confirmed_until_it_is_stored(console):
     await console.chat.wait_for("Hello")
 
 
-async def test_an_update_that_comes_again_is_acted_on_once(console):
+@pytest.mark.parametrize("days_ahead", [0, 365])
+async def test_an_update_that_comes_again_is_acted_on_once(console, days_ahead):
     console.model.follow(["Hello", "Bye"])
     console.chat.write("Hi")
     [update] = console.server.unconfirmed
     await console.chat.wait_for("Hello")
     await console.settled()
     await console.stop()
+    await console.clock.advance(days_ahead * 86_400)
     console.server.unconfirmed.append(update)
     console.chat.write("Later")
     await console.start()

@@ -63,6 +63,14 @@ async def test_links_and_sessions_expire(api):
     assert await status(api, session) == 401
 
 
+async def test_a_sign_in_while_the_clock_is_far_ahead_ends_no_other_session(api, monkeypatch):
+    session, now = await sign_in(api), api.clock.now()
+    with monkeypatch.context() as ahead:
+        ahead.setattr(api.clock, "now", lambda: now + 365 * 86_400)
+        assert await status(api, await sign_in(api)) == 200
+    assert await status(api, session) == 200
+
+
 async def test_a_request_needs_both_halves_of_one_session(api):
     session, other = await sign_in(api), await sign_in(api)
     assert await status(api, session) == 200

@@ -1,4 +1,4 @@
--- What the sweep for old messages makes of the machine's clock.
+-- What those who delete old records make of the machine's clock.
 CREATE TABLE believed_time (
     only INTEGER PRIMARY KEY CHECK (only = 1),
     at REAL NOT NULL,   -- The latest time that it went by.
