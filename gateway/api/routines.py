@@ -1,12 +1,13 @@
 """Routines over HTTP: looking at them, switching one on or off, and running one now."""
 
-from dataclasses import asdict
+import asyncio
+import json
 from typing import Any
 
 from aiohttp import web
 
 from agent.routines.book import Book
-from agent.routines.records import Routine, Run
+from agent.routines.records import Routine
 from agent.routines.scheduler import Scheduler
 from gateway.api.bodies import Body, body_of
 from gateway.api.errors import ApiError
@@ -21,15 +22,6 @@ class _Named(Body):
 
 class _Switch(_Named):
     enabled: bool
-
-
-def _shown(routine: Routine, runs: list[Run]) -> dict[str, Any]:
-    fields = ("name", "kind", "schedule", "prompt", "project", "agent", "model", "next_at")
-    return {
-        **{field: getattr(routine, field) for field in fields},
-        "enabled": bool(routine.enabled),
-        "runs": [asdict(run) for run in runs],
-    }
 
 
 class RoutineRoutes:
@@ -47,13 +39,17 @@ class RoutineRoutes:
         ]
 
     async def _list(self, request: web.Request) -> web.Response:
-        routines, runs = await self._book.all(), await self._book.latest_runs(_SHOWN_RUNS)
-        return web.json_response({"routines": [_shown(each, runs.get(each.id, [])) for each in routines]})
+        """One at a time, since a thousand with their runs would keep alerts waiting."""
+        listed = []
+        for routine in await self._book.all():
+            listed.append(json.dumps(await self._shown(routine)))
+            await asyncio.sleep(0)
+        return web.json_response(text=f'{{"routines": [{", ".join(listed)}]}}')
 
     async def _switch(self, request: web.Request) -> web.Response:
         body = await body_of(request, _Switch)
         routine = await self._book.enable(await self._book.named(body.name), body.enabled)
-        return web.json_response(_shown(routine, await self._book.history(routine, _SHOWN_RUNS)))
+        return web.json_response(await self._shown(routine))
 
     async def _reload(self, request: web.Request) -> web.Response:
         self._book.changed.set()
@@ -71,3 +67,11 @@ class RoutineRoutes:
         if run is None:
             raise ApiError(404, f"There is no run {id}: its routine may have been removed")
         return web.json_response({"id": id, "state": run.state, "result": run.result})
+
+    async def _shown(self, routine: Routine) -> dict[str, Any]:
+        fields = ("name", "kind", "schedule", "prompt", "project", "agent", "model", "next_at")
+        return {
+            **{field: getattr(routine, field) for field in fields},
+            "enabled": bool(routine.enabled),
+            "runs": [vars(run) for run in await self._book.history(routine, _SHOWN_RUNS)],
+        }
