@@ -26,8 +26,10 @@ def history(chat: tuple[str, ...]) -> None:
 
     async def list_chats(books: "Books") -> None:
         rows = await books.database.all(
-            """SELECT chat_id, title, count(*), max(seen_at) AS last FROM chat_messages
-               JOIN chats ON chats.id = chat_id GROUP BY chat_id ORDER BY last DESC, chat_id"""
+            """SELECT said.chat_id, title, total, seen_at
+               FROM (SELECT max(id) AS last, count(*) AS total FROM chat_messages GROUP BY chat_id)
+               JOIN chat_messages AS said ON said.id = last JOIN chats ON chats.id = said.chat_id
+               ORDER BY seen_at DESC, said.chat_id"""
         )
         for chat_id, title, count, last in rows:
             when = f"{books.local_time(last):%Y-%m-%d %H:%M}"

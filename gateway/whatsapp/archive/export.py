@@ -3,51 +3,48 @@
 import csv
 import json
 from collections.abc import AsyncIterator
+from datetime import datetime
 from typing import TextIO
 
 from gateway.whatsapp.books.books import Books
-from gateway.whatsapp.deciding import ages
-from gateway.whatsapp.ledger import message_from
-from gateway.whatsapp.records import Chat
 
-COLUMNS = (
-    "phone",
-    "chat_id",
-    "chat",
-    "at",
-    "shown_time",
-    "author",
-    "sender",
-    "kind",
-    "detail",
-    "quoted",
-    "text",
-)
+_SOURCES = {
+    "phone": "phone",
+    "chat_id": "CAST(chat_id AS TEXT)",
+    "chat": "title",
+    "at": "coalesce(written_at, seen_at)",
+    "shown_time": "coalesce(time, '')",
+    "author": "author",
+    "sender": "coalesce(sender, '')",
+    "kind": "said.kind",
+    "detail": "coalesce(detail, '')",
+    "quoted": "coalesce(quoted, '')",
+    "text": "text",
+}
+COLUMNS = tuple(_SOURCES)
 
+_READ = f"""
+SELECT {", ".join(f"{source} AS {column}" for column, source in _SOURCES.items())}, said.id
+FROM chat_messages AS said CROSS JOIN chats ON chats.id = chat_id
+WHERE said.id > ? AND coalesce(chat_id = ?, 1) ORDER BY said.id LIMIT ?"""
 _READ_AT_ONCE = 1000
 
 
 async def records(books: Books, chat_id: int | None) -> AsyncIterator[dict[str, str]]:
     """One chat's messages or everyone's, in the order that they were read."""
-    after, chats = 0, dict[int, Chat]()
-    while rows := await books.database.all(
-        "SELECT * FROM chat_messages WHERE id > ? AND coalesce(chat_id = ?, 1) ORDER BY id LIMIT ?",
-        [after, chat_id, _READ_AT_ONCE],
-    ):
+    after, zone = 0, books.config().user.zone
+    while rows := await books.database.all(_READ, [after, chat_id, _READ_AT_ONCE]):
         after = rows[-1]["id"]
-        for unseen in {row["chat_id"] for row in rows} - chats.keys():
-            chats[unseen] = await books.ledger.chat(unseen)
-        for message in map(message_from, rows):
-            chat = chats[message.chat_id]
-            at = books.local_time(ages.written_at(message)).isoformat(timespec="seconds")
-            about = (chat.phone, chat.id, chat.title, at, message.time, message.author, message.sender)
-            values = (*about, message.kind, message.detail, message.quoted, message.text)
-            yield {column: str(value or "") for column, value in zip(COLUMNS, values, strict=True)}
+        for row in rows:
+            record = dict(zip(COLUMNS, row, strict=False))
+            record["at"] = datetime.fromtimestamp(row["at"], zone).isoformat(timespec="seconds")
+            yield record
 
 
 async def write_jsonl(messages: AsyncIterator[dict[str, str]], file: TextIO) -> None:
+    encode = json.JSONEncoder(ensure_ascii=False).encode
     async for record in messages:
-        file.write(json.dumps(record, ensure_ascii=False) + "\n")
+        file.write(encode(record) + "\n")
 
 
 async def write_csv(messages: AsyncIterator[dict[str, str]], file: TextIO) -> None:
