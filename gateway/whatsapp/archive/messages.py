@@ -1,5 +1,6 @@
 """Looking up stored messages: by their place in a chat, or by what they say."""
 
+import asyncio
 import re
 from collections.abc import AsyncIterator, Sequence
 
@@ -7,7 +8,7 @@ from agent.store.database import Database
 from gateway.whatsapp.ledger import message_from
 from gateway.whatsapp.records import Message
 
-_SCANNED_AT_ONCE = 10_000
+_SCANNED_AT_ONCE = 40_000
 _FOUND_AT_ONCE = 50
 
 
@@ -54,6 +55,7 @@ async def messages_holding(database: Database, parts: Sequence[str]) -> AsyncIte
         for message in found:
             yield message
         last = found[-1].id - 1 if len(found) == _FOUND_AT_ONCE else start
+        await asyncio.sleep(0)
 
 
 async def _select(database: Database, condition: str, *values: object) -> list[Message]:

@@ -108,7 +108,7 @@ async def test_a_search_reads_on_past_chats_and_codes_that_it_may_not_show(erran
     await stored(errands, "Ana", "flat 4829")
     books = errands.daemon.whatsapp.books
     # The gap that retention leaves between a quiet chat's last messages and the rest.
-    await books.database.run("UPDATE sqlite_sequence SET seq = 35000 WHERE name = 'chat_messages'")
+    await books.database.run("UPDATE sqlite_sequence SET seq = 100000 WHERE name = 'chat_messages'")
     await stored(errands, "Doctor", *["room 4829"] * 60)
     await stored(errands, "Bank", "4829", "is your code")
     await books.rules.put(ChatRule("Doctor", Mode.NEVER))
