@@ -7,7 +7,7 @@ from agent.routines.records import Draft
 from gateway.daemon.wiring import running_daemon
 from gateway.simulator.clock import VirtualClock
 from gateway.simulator.phone import VirtualPhone
-from tests.support.telegram import eventually
+from tests.support.api import until
 from tests.support.world import surroundings
 
 HOUR, DAY = 3600, 86_400
@@ -83,4 +83,4 @@ async def test_a_routine_goes_on_after_a_clock_that_ran_a_year_ahead_is_put_righ
     async def is_due_as_before():
         return (await book.named("bins")).next_at == due
 
-    await eventually(is_due_as_before)
+    await until(is_due_as_before)

@@ -8,9 +8,9 @@ from gateway.simulator.clock import VirtualClock
 from gateway.simulator.phone import VirtualPhone
 from gateway.simulator.silence import silent_voice_note
 from gateway.whatsapp.archive.directory import directory, one_of
+from tests.support.api import until
 from tests.support.office import asks_owner
 from tests.support.speech_server import speech_server
-from tests.support.telegram import eventually
 from tests.support.world import running_world
 
 
@@ -34,7 +34,7 @@ async def test_media_reaches_the_owner_and_a_spoken_answer_goes_only_after_a_pre
         await world.settled()
         assert speech.heard[-1]["language"] == "en" and ("Ana", "Thirty euros") not in world.app.sent
         await chat.press(confirmation, "Send")
-        await eventually(lambda: ("Ana", "Thirty euros") in world.app.sent)
+        await until(lambda: ("Ana", "Thirty euros") in world.app.sent)
         assert not world.app.chat("Ben").sent
 
 

@@ -8,11 +8,10 @@ from yarl import URL
 
 from agent.engines.scripted import call
 from gateway.simulator.silence import silent_voice_note
-from tests.support.api import open_api
+from tests.support.api import open_api, until
 from tests.support.model_server import HttpError
 from tests.support.office import asks_owner
 from tests.support.speech_server import speech_server
-from tests.support.telegram import eventually
 from tests.support.world import running_world, surroundings
 
 AT_ONCE = {"whatsapp.merge_minutes": 0}
@@ -74,7 +73,7 @@ async def test_of_three_cards_a_yes_reaches_only_the_one_that_it_replies_to(home
         confirmation = await chat.wait_for("Your answer:\nyes")
         assert "Ben" in confirmation.text and world.app.sent == []
         await chat.press(confirmation, "Send")
-        await eventually(lambda: world.app.sent)
+        await until(lambda: world.app.sent)
         await world.settled()
         assert world.app.sent == [("Ben", "yes")]
 

@@ -15,8 +15,9 @@ CHAT = "/api/projects/0/super-agent/chat"
 
 
 async def until(condition, seconds=60):
+    """The condition may be a coroutine function."""
     async with asyncio.timeout(seconds):
-        while not condition():
+        while not (await result if asyncio.iscoroutine(result := condition()) else result):
             await asyncio.sleep(0.01)
 
 

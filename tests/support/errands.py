@@ -11,6 +11,7 @@ from gateway.simulator.clock import VirtualClock
 from gateway.simulator.phone import VirtualPhone
 from gateway.simulator.stand_ins import PHONE_NAME, stand_ins
 from tests.support.core import ScriptedOwner
+from tests.support.tool_calls import with_skill
 
 
 class Errands:
@@ -21,17 +22,14 @@ class Errands:
         self.model = ScriptedEngine(self._answer)
         self.on_thread = call("leave")
         self.daemon = None
-        self._steps = iter(())
+        self._for_owner = lambda request: "Anything else?"
 
     def plan(self, *steps):
-        """What the model does in the owner's next turn. A function gets the last result's text."""
-        self._steps = iter([call("load_skill", name=self.skill), *steps])
+        """What the model does in the owner's next turn."""
+        self._for_owner = with_skill(self.skill, steps)
 
     def _answer(self, request):
-        if request.origin.channel == "whatsapp":
-            return self.on_thread
-        step = next(self._steps, "Anything else?")
-        return step(request.messages[-1].text) if callable(step) else step
+        return self.on_thread if request.origin.channel == "whatsapp" else self._for_owner(request)
 
     async def calls(self, *steps, channel="api", **order):
         self.plan(*steps)

@@ -7,7 +7,7 @@ from agent.config.file import ConfigFile
 from agent.engines.scripted import ScriptedEngine, call
 from agent.identity import Identity
 from agent.loop import Loop
-from gateway.notices import Press, Reply
+from gateway.notices import Press, Reply, plain_text
 from gateway.settings import open_config
 from gateway.simulator.clock import VirtualClock
 from gateway.whatsapp.service import WhatsApp
@@ -33,7 +33,7 @@ def new_messages(request):
 
 
 def text_of(notice):
-    return "".join(span if isinstance(span, str) else span.text for span in notice.spans)
+    return plain_text(notice.spans)
 
 
 def actions_of(notice):

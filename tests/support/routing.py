@@ -32,7 +32,7 @@ def asking(*messages, origin=OWNER, tools=(), system="Be brief.", may_call_tools
     return Request(origin, system, history, tools, may_call_tools, ModelChoice(**choice))
 
 
-class SkippingClock(Clock):
+class NoonClock(Clock):
     """Stands still at a recent noon, UTC, and skips every wait."""
 
     def __init__(self):
@@ -48,11 +48,11 @@ class SkippingClock(Clock):
         return False
 
 
-class Bench:
+class RouterBench:
     def __init__(self, home, stack):
         self.home, self._stack = home, stack
         self.config = ConfigFile(home.config, CoreSettings)
-        self.clock = SkippingClock()
+        self.clock = NoonClock()
         self.told = []
         self.restart()
 
@@ -85,7 +85,7 @@ class Bench:
 @pytest.fixture
 async def bench(home):
     async with AsyncExitStack() as stack:
-        yield Bench(home, stack)
+        yield RouterBench(home, stack)
 
 
 class OllamaServer(ModelServer):

@@ -16,13 +16,7 @@ from gateway.settings import Settings
 from gateway.simulator.clock import VirtualClock
 from gateway.simulator.telegram.server import TelegramStandIn
 from gateway.telegram.service import Telegram
-
-
-async def eventually(condition):
-    """Wait for something that no message announces. The condition may be a coroutine function."""
-    async with asyncio.timeout(30):
-        while not (await result if asyncio.iscoroutine(result := condition()) else result):
-            await asyncio.sleep(0.005)
+from tests.support.api import until
 
 
 class Tools:
@@ -106,7 +100,7 @@ class Console:
         async def reached():
             return (await self.telegram.health())["state"] == state
 
-        await eventually(reached)
+        await until(reached)
 
     async def passing_time(self, work):
         """Await the work while the clock runs."""

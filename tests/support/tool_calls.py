@@ -4,6 +4,17 @@ from agent.engines.scripted import call
 from tests.support.core import Core, ScriptedOwner
 
 
+def with_skill(skill, steps):
+    """A script that loads the skill and takes the steps. A function gets the last result's text."""
+    left = iter([call("load_skill", name=skill), *steps])
+
+    def script(request):
+        step = next(left, "Anything else?")
+        return step(request.messages[-1].text) if callable(step) else step
+
+    return script
+
+
 class SkillUser(Core):
     def __init__(self, home, database, skill, clock=None):
         super().__init__(home, database, clock)
@@ -11,13 +22,8 @@ class SkillUser(Core):
         self.owner = ScriptedOwner()
 
     async def calls(self, *calls, **order):
-        """Their results, from one turn. A function among them gets the last result's text."""
-        steps = iter([call("load_skill", name=self.skill), *calls])
-
-        def model(request):
-            step = next(steps, "Done?")
-            return step(request.messages[-1].text) if callable(step) else step
-
+        """Their results, from one turn."""
+        model = with_skill(self.skill, calls)
         return (await self.run(model, **{"owner": self.owner, **order})).trace[1:]
 
     async def call(self, name, /, **arguments):

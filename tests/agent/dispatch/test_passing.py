@@ -8,7 +8,6 @@ from agent.errors import DeskhandError
 from deskhand_client import Deskhand
 from tests.support.api import until
 from tests.support.plans import Held, using
-from tests.support.telegram import eventually
 
 
 def by_name(request):
@@ -50,7 +49,7 @@ async def test_execute_does_not_wait(studio):
     async def finished():
         return (await studio.jobs())[1]["result"] == "Late"
 
-    await eventually(finished)
+    await until(finished)
 
 
 FAN = """

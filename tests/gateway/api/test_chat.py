@@ -11,10 +11,7 @@ from agent.projects.registry import Projects
 from gateway.api.asking import ANSWER_SECONDS
 from gateway.api.bodies import MAX_BODY_BYTES
 from tests.support.api import CHAT, next_frame, open_api, until
-
-
-async def never(request):
-    await asyncio.Event().wait()
+from tests.support.team import never
 
 
 async def test_an_agent_is_found_in_the_only_project_that_has_it(api, tmp_path):

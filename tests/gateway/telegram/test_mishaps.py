@@ -2,7 +2,7 @@ import asyncio
 
 from agent.engines.base import EngineError, Failure
 from gateway.notices import Notice
-from tests.support.telegram import eventually
+from tests.support.api import until
 
 
 async def test_five_minutes_of_conflict_are_red_in_health_and_told_once(console):
@@ -26,7 +26,7 @@ async def test_an_edit_waits_as_long_as_a_429_asks_whatever_is_posted_meanwhile(
     await console.notices.flushed()
     console.server.fail_next("editMessageText", 429, retry_after=40)
     await console.notices.revise("progress", Notice(("Two",)))
-    await eventually(lambda: console.server.calls["editMessageText"])
+    await until(lambda: console.server.calls["editMessageText"])
     await console.passing_time(console.reaches("rate_limited"))
     refused_at = console.clock.now()
     await console.notices.post(Notice(("Later",)))

@@ -9,7 +9,7 @@ from agent.media import keep
 from agent.store.believed_time import DOUBT_SECONDS
 from gateway.notices import Bold, Button, Code, Notice, Press, Reply, Topic
 from gateway.telegram.outbox import KEPT_SECONDS
-from tests.support.telegram import eventually
+from tests.support.api import until
 
 TOPIC = Topic("card", "7")
 CARD = Notice(
@@ -234,7 +234,7 @@ async def test_a_send_whose_answer_is_lost_is_repeated_and_both_copies_work(cons
     unconfirmed, _ = console.chat.received
     await console.chat.press(unconfirmed, "Skip")
     console.chat.write("Tomorrow", reply_to=unconfirmed)
-    await eventually(lambda: console.responses == [Press(TOPIC, "skip"), Reply(TOPIC, "Tomorrow")])
+    await until(lambda: console.responses == [Press(TOPIC, "skip"), Reply(TOPIC, "Tomorrow")])
     console.server.lose_next_answer("editMessageText")
     await console.notices.revise("card-7", Notice(("Skipped",)))
     await console.passing_time(console.notices.flushed())

@@ -7,7 +7,7 @@ import pytest
 from gateway.notices import Button, Notice, Topic
 from gateway.telegram.pairing import Invitations
 from gateway.telegram.switchboard import MOST_GUEST_MESSAGES_AN_HOUR
-from tests.support.telegram import eventually
+from tests.support.api import until
 
 
 async def test_an_update_is_not_confirmed_until_it_is_stored(console):
@@ -79,7 +79,7 @@ async def test_a_link_pairs_once_and_only_while_it_is_the_newest_and_fresh(stopp
     await console.settled()
     assert console.config().telegram.owner_id == console.chat.id
     assert "Early digest" in console.texts and not other.received
-    await eventually(lambda: console.server.menus.keys() == {console.chat.id})
+    await until(lambda: console.server.menus.keys() == {console.chat.id})
 
 
 async def test_a_guest_chats_with_nothing_of_the_owners(console):

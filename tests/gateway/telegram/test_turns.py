@@ -9,7 +9,7 @@ from agent.events import FileShared
 from agent.language import Phrase
 from agent.tools.tool import Context, Effect, tool, tools_of
 from gateway.notices import Button, Command, Notice, Reply, Topic
-from tests.support.telegram import eventually
+from tests.support.api import until
 
 SLOW = call("read_file", path="slow")
 CARD = Notice(("Ana: run rm -rf",), topic=Topic("card", "1"), buttons=((Button("Send", "send"),),))
@@ -198,7 +198,7 @@ async def test_a_voice_note_counts_as_typed_text(stopped):
     assert console.texts[0] == "🎤 Who wrote?" and asked(console)[0].text == "Who wrote?"
     await console.notices.post(CARD)
     console.chat.send_voice(b"At five", reply_to=await console.chat.wait_for("Ana"))
-    await eventually(lambda: console.responses == [Reply(CARD.topic, "At five")])
+    await until(lambda: console.responses == [Reply(CARD.topic, "At five")])
 
 
 @pytest.mark.parametrize("source", ["forward", "notice", "own"])
