@@ -19,7 +19,7 @@ CORE = ("read_file", "search_sessions", "create_task", "list_tasks", "send_file"
 FULL = (
     *CORE,
     *("write_file", "edit_file", "list_files", "glob", "grep", "run_shell", "run_subagent"),
-    *("get_task", "update_task", "complete_task", "comment_task", "send_telegram", "set_identity"),
+    *("get_task", "update_task", "complete_task", "comment_task", "set_identity"),
     *("call_agent", "send_to_agent", "check_jobs", "call_runtime"),
 )
 
@@ -63,7 +63,9 @@ class Toolbox:
 
     def starting_tools(self, history: Iterable[Message]) -> dict[str, Tool]:
         """The channel's or the agent's set, and what the skills loaded earlier in the history brought."""
-        channel_set = FULL if self._channel.tools is ToolSet.FULL else CORE
+        channel_set: tuple[str, ...] = FULL if self._channel.tools is ToolSet.FULL else CORE
+        if self._channel.name != "telegram":  # There the answer is the message.
+            channel_set = (*channel_set, "send_telegram")
         tools = self._named(channel_set if self._names is None else self._names, self._channel)
         own = tools_of(self)
         if self.skills:
