@@ -1,12 +1,42 @@
 """The daemon's own overhead: a real process and the real SDK, against a model that answers at once."""
 
 import asyncio
+import sys
+import time
+from contextlib import asynccontextmanager
+from pathlib import Path
 from statistics import median
+from subprocess import PIPE
 
 from benchmarks.rig.desk import CLIENTS, running_desk, scratch_home
-from benchmarks.rig.figures import heading, median_seconds, ms, row, seconds_for
+from benchmarks.rig.figures import heading, median_seconds, memory_of, ms, row, seconds_for
 
 STARTS, EXECS, TURNS, STEPS = 5, 9, 200, 200
+BARE = Path(__file__).with_name("rig") / "bare.py"
+
+
+@asynccontextmanager
+async def bare_server(model):
+    process = await asyncio.create_subprocess_exec(sys.executable, "-P", BARE, model.url, stdout=PIPE)
+    try:
+        yield process.pid, (await process.stdout.readline()).decode().strip()
+    finally:
+        process.terminate()
+        await process.wait()
+
+
+async def libraries_alone(desk):
+    starts = []
+    for _ in range(STARTS):
+        began = time.perf_counter()
+        async with bare_server(desk.model) as (pid, url):
+            starts.append(time.perf_counter() - began)
+            for _ in range(TURNS):
+                async with desk.http.post(url, data="Say hello") as response:
+                    await response.read()
+            memory = memory_of(pid)
+    row("The libraries alone: start to ready", ms(median(starts)))
+    row(f"The libraries alone: memory after {TURNS} calls", f"{memory:.1f} MiB")
 
 
 async def main(home):
@@ -30,6 +60,7 @@ async def main(home):
         desk.write_files(STEPS)
         await desk.long_turn(STEPS)
         row(f"Between tool steps, {STEPS}-step turn", ms(median(desk.model.gaps)))
+        await libraries_alone(desk)
 
 
 if __name__ == "__main__":

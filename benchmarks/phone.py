@@ -5,8 +5,12 @@ from statistics import median
 
 from benchmarks.rig.desk import running_desk, scratch_home
 from benchmarks.rig.figures import heading, ms, percentile, row, seconds_for
+from benchmarks.round import CALL, SCREEN
+from gateway.api.alerts import MOST_ALERTS_A_MINUTE
 
-IDLE_SECONDS, REQUESTS, PAUSE_SECONDS, THREADS = 60, 1000, 0.01, 20
+IDLE_SECONDS, REQUESTS, THREADS = 60, 1000, 20
+# Within the rate past which an alert's text is no longer stored.
+PAUSE_SECONDS = 60 / MOST_ALERTS_A_MINUTE
 
 
 async def idle(desk):
@@ -23,21 +27,28 @@ async def spaced(request):
     return await seconds_for(request)
 
 
-async def alerts(desk):
-    """The phone answers at once, so a round keeps the daemon far busier than a real one would."""
-    health = [await spaced(desk.request("GET", "/api/health", headers={})) for _ in range(REQUESTS)]
+async def during_rounds(desk, name):
     acknowledged, batch = [], 0
     while len(acknowledged) < REQUESTS:
         batch += 1
         for number in range(THREADS):
-            await desk.receive(f"Customer {batch}-{number}", "Are you open on Sunday?")
+            await desk.receive(f"{name} {batch}-{number}", "Are you open on Sunday?")
         unanswered = desk.model.requests + THREADS
         while desk.model.requests < unanswered:
-            acknowledged.append(await spaced(desk.alert(f"Customer {batch}-0", "Are you open on Sunday?")))
+            acknowledged.append(await spaced(desk.alert(f"{name} {batch}-0", "Are you open on Sunday?")))
         await desk.rested()
-    for title, times in (("Health, idle", health), ("An alert, during a round", acknowledged)):
-        row(f"{title}: median, p99", f"{ms(median(times))}, {ms(percentile(times, 99))}")
-    row("The ratio of the two p99s", f"{percentile(acknowledged, 99) / percentile(health, 99):.1f}")
+    return acknowledged
+
+
+async def alerts(desk):
+    health = [await spaced(desk.request("GET", "/api/health", headers={})) for _ in range(REQUESTS)]
+    row("Health, idle: median, p99", f"{ms(median(health))}, {ms(percentile(health, 99))}")
+    for phone, name, pace in (("a paced", "Client", (CALL, SCREEN)), ("an instant", "Customer", (0, 0))):
+        await desk.pace_phone(*pace)
+        times = await during_rounds(desk, name)
+        p99 = percentile(times, 99)
+        row(f"An alert, during a round on {phone} phone: median, p99", f"{ms(median(times))}, {ms(p99)}")
+        row("That p99 over health's", f"{p99 / percentile(health, 99):.1f}")
 
 
 async def main(home):

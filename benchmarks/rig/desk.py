@@ -103,6 +103,11 @@ class Desk:
         async with self.http.post(f"{self.phone_url}/receive", json={"chat": chat, "text": text}) as response:
             await response.read()
 
+    async def pace_phone(self, call, screen):
+        latency = {"call": call, "screen": screen}
+        async with self.http.post(f"{self.phone_url}/set", json={"latency": latency}) as response:
+            await response.read()
+
     async def phone_health(self):
         return (await self.request("GET", "/api/health"))["parts"]["whatsapp"]["phones"][PHONE]
 

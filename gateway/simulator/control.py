@@ -8,6 +8,7 @@ from aiohttp.typedefs import Handler
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from gateway.simulator.chats import Kind
+from gateway.simulator.faults import Latency
 from gateway.simulator.loopback import serving
 from gateway.simulator.phone import VirtualPhone
 from gateway.simulator.screens.picture import screenshot
@@ -33,6 +34,7 @@ class Switches(Body):
     offline: bool | None = None
     screen_on: bool | None = None
     in_call: bool | None = None
+    latency: Latency | None = None
 
 
 class Control:
@@ -61,6 +63,8 @@ class Control:
             phone.link = "offline" if switches.offline else "device"
         if switches.in_call is not None:
             phone.in_call = switches.in_call
+        if switches.latency is not None:
+            phone.latency.call, phone.latency.screen = switches.latency.call, switches.latency.screen
         return await self.state(request)
 
     async def state(self, request: web.Request) -> web.Response:

@@ -15,7 +15,8 @@ async def test_messages_and_switches_show_in_the_state(phone, control):
     await control.post("/receive", json={"chat": "Ana", "text": "hi"})
     await control.post("/write", json={"chat": "Ben", "text": "mine"})
     await control.post("/set", json={"locked": True, "offline": True})
-    await control.post("/set", json={"offline": False})
+    await control.post("/set", json={"offline": False, "latency": {"call": 0.1}})
+    assert (phone.latency.call, phone.latency.screen) == (0.1, 0)
     state = await (await control.get("/state")).json()
     assert (state["foreground"], phone.locked, phone.link) == (LAUNCHER, True, "device")
     assert [(chat["title"], chat["unread"], chat["messages"]) for chat in state["chats"]] == [
