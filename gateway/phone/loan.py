@@ -18,6 +18,8 @@ Point = tuple[int, int]
 IDLE_SECONDS = 60.0
 # Android may stamp one of our own touches a moment after the call that made it has returned.
 _STAMP_DELAY = 0.25
+# Less than it takes to reach another screen, and little more than a new check would.
+_RECENT_CHECK = 0.2
 _ACTIVITY_COMMAND = "dumpsys power | grep -i time"
 _DEEPEST_NODE = 50
 # A step of a gesture lasts 5 ms.
@@ -32,6 +34,7 @@ class Loan:
         self.clock = link.clock
         self.taken_over = False
         self._link = link
+        self._checked_at = 0.0
 
     def yield_to_owner(self) -> PhoneFailure:
         self.taken_over = True
@@ -43,6 +46,12 @@ class Loan:
         state = await self._link.state(_ACTIVITY_COMMAND)
         if _owner_active(self._link, state, asked_at):
             raise self.yield_to_owner()
+        self._checked_at = asked_at
+
+    async def renew_check(self) -> None:
+        """The check that ran beside the last look can be much older than that look's end."""
+        if abs(self.clock.now() - self._checked_at) > _RECENT_CHECK:
+            await self.check_for_owner()
 
     @property
     def seconds_since_touch(self) -> float:
@@ -128,18 +137,21 @@ class Loan:
         """The finger rests before it lifts, so that the list moves this far and no further."""
         await self._touch(self._link.call, "swipePoints", [*start, *end, *end], _DRAG_STEPS)
 
-    async def set_text(self, resource_ids: Collection[str], text: str) -> None:
-        await self._fill(_with_ids(resource_ids), text)
+    async def set_text(self, resource_ids: Collection[str], text: str, *, if_starts_with: str = "") -> bool:
+        """False if there is no such field. An empty one counts as holding its placeholder."""
+        holding = {"textStartsWith": if_starts_with} if if_starts_with else {}
+        return await self._fill(_with_ids(resource_ids, **holding), text) is not None
 
     async def fill_focused(self, text: str) -> None:
         await self._fill(_selector(focused=True), text)
 
-    async def _fill(self, field: dict[str, Any], text: str) -> None:
+    async def _fill(self, field: dict[str, Any], text: str) -> object:
         """Through accessibility, which leaves the keyboard setting and the clipboard alone."""
         if text:
-            await self._touch(self._link.call, "setText", field, text)
-        else:
-            await self._touch(self._link.call, "clearTextField", field)
+            return await self._touch(self._link.call, "setText", field, text)
+        await self._touch(self._link.call, "clearTextField", field)
+        # The server answers the same whether or not it found the field.
+        return True
 
     async def wake(self, state: PhoneState) -> None:
         commands = ["input keyevent KEYCODE_WAKEUP"] if state.awake is False else []
@@ -149,7 +161,7 @@ class Loan:
 
     async def give_back(self, found: PhoneState) -> None:
         with suppress(PhoneFailure):
-            await self.check_for_owner()
+            await self.renew_check()
         if self.taken_over:
             await self._link.pin.note_given_back()
             await self._link.stop_server()
@@ -233,8 +245,8 @@ def _owner_active(link: Link, state: PhoneState, asked_at: float) -> bool:
     return asked_at - idle > link.touched_at + _STAMP_DELAY or link.touched_at > link.clock.now()
 
 
-def _with_ids(resource_ids: Collection[str]) -> dict[str, Any]:
-    return _selector(resourceIdMatches="|".join(sorted(resource_ids)))
+def _with_ids(resource_ids: Collection[str], **conditions: str) -> dict[str, Any]:
+    return _selector(resourceIdMatches="|".join(sorted(resource_ids)), **conditions)
 
 
 def _selector(**conditions: str | int) -> dict[str, Any]:

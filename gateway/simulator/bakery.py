@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from agent.clock import DAY
 from agent.engines.base import Request
 from agent.engines.scripted import call
 from agent.messages import ToolCall, UserMessage
@@ -13,7 +14,6 @@ Marta's Bakery, 12 Mill Lane. Open Tuesday to Sunday, 8:00 to 14:00.
 Sourdough loaf: 4.50 euros. Gluten-free bread is baked on Fridays.
 Cakes are made to order, and Marta prices each one herself.
 """
-DAY = 24 * 3600
 
 
 @dataclass(frozen=True)

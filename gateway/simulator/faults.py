@@ -18,6 +18,8 @@ class Faults:
     u2_outlives_stream: bool = False
     refuses_input: bool = False
     """As Xiaomi's phones do until a second debugging switch is on."""
+    always_redacts: bool = False
+    """Its notifications are printed without their words, whatever is asked for."""
     renamed_ids: dict[str, str] = field(default_factory=dict)
     stale_reads: int = 0
     """How many reads each screen change lasts: a transition that needs no clock."""

@@ -12,7 +12,7 @@ def dumpsys(shell: Shell, args: list[str]) -> str:
     phone = shell.phone
     match args:
         case ["notification", *flags] if flags in ([], ["--noredact"]):
-            return notifications(phone, redact=not flags)
+            return notifications(phone, redact=not flags or phone.faults.always_redacts)
         case ["package", package]:
             return _package(phone, package)
         case ["window"]:
