@@ -4,6 +4,7 @@ import asyncio
 import sqlite3
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,7 @@ _ROOM_BYTES = 1_000_000
 # A DELETE may cascade, and has to overwrite what it removes.
 _QUICK_WRITES = ("INSERT", "REPLACE", "UPDATE")
 _QUICK_BATCH_ROWS = 20
+_USES_BETWEEN_PAUSES = 20
 
 _SETUP = """
 PRAGMA journal_mode = WAL;
@@ -45,6 +47,7 @@ class Database:
         self._lock = asyncio.Lock()
         self._holder: asyncio.Task[Any] | None = None
         self._is_syncing: bool | None = None
+        self._uses = count(1)
 
     @classmethod
     @asynccontextmanager
@@ -176,6 +179,9 @@ class Database:
         if self._holder is task:
             yield
             return
+        # Quick statements never give way, so a long run of them would hold up an alert.
+        if next(self._uses) % _USES_BETWEEN_PAUSES == 0:
+            await asyncio.sleep(0)
         async with self._lock:
             self._holder = task
             try:

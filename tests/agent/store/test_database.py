@@ -1,5 +1,6 @@
 import asyncio
 import sqlite3
+from contextlib import closing
 
 import pytest
 
@@ -80,3 +81,43 @@ async def test_commits_wait_for_the_disk_again_after_one_that_did_not(database, 
         await database.run("DELETE FROM jottings", synced=False)
         await write(record_setting)
         assert await jottings(database) == [(str(full),)]
+
+
+COUNT_FAR = """SELECT count(*) FROM (
+    WITH RECURSIVE numbers (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < 200000)
+    SELECT n FROM numbers)"""
+
+
+async def test_a_long_read_gives_way_and_keeps_its_transaction(database, migrations):
+    async with database.transaction():
+        await database.insert("INSERT INTO jottings VALUES ('kept')")
+        meanwhile = asyncio.create_task(asyncio.sleep(0))
+        assert (await database.one(COUNT_FAR))[0] == 200_000
+        assert meanwhile.done()
+    assert await jottings(database) == [("kept",)]
+
+
+async def test_a_run_of_quick_reads_gives_way(database):
+    meanwhile = asyncio.create_task(asyncio.sleep(0))
+    for _ in range(100):
+        await database.one("SELECT 1")
+    assert meanwhile.done()
+
+
+async def test_another_programs_write_is_waited_for_off_the_loop(database, migrations, home):
+    with closing(sqlite3.connect(home.database)) as other:
+        other.execute("INSERT INTO jottings VALUES ('theirs')")
+        ours = asyncio.create_task(database.run("INSERT INTO jottings VALUES ('ours')", synced=False))
+        await asyncio.sleep(0.05)
+        assert not ours.done()
+        other.commit()
+        await ours
+    assert await jottings(database) == [("theirs",), ("ours",)]
+
+
+async def test_a_write_whose_task_is_cancelled_still_comes_before_the_next(database, migrations):
+    first = asyncio.create_task(database.run(f"INSERT INTO jottings {COUNT_FAR}"))
+    await asyncio.sleep(0.001)
+    first.cancel()
+    await database.run("INSERT INTO jottings VALUES ('second')", synced=False)
+    assert await jottings(database) == [("200000",), ("second",)]
