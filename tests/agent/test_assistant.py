@@ -141,9 +141,3 @@ async def test_an_order_that_got_no_answer_is_not_left_standing(core):
     for _ in range(2):
         await core.run(["Hi."], text="Hello", conversation="c")
         assert "Do not take it up" not in core.last_request.messages[-1].content
-
-
-async def test_telegram_can_be_written_to_from_any_console_but_its_own(core):
-    for channel in ("telegram", "desktop", "api"):
-        await core.run(["Hi."], channel=channel)
-        assert ("send_telegram" in tool_names(core)) == (channel != "telegram")

@@ -7,6 +7,15 @@ from gateway.simulator.telegram.server import TelegramStandIn
 from tests.support.api import open_api
 
 
+async def test_telegram_can_be_written_to_from_any_console_but_its_own(home):
+    async with open_api(home) as api:
+        for channel in ("telegram", "desktop", "api"):
+            api.engine.follow(["Hello"])
+            await api.chat(channel=channel)
+            offered = {tool.name for tool in api.engine.requests[-1].tools}
+            assert ("send_telegram" in offered) == (channel != "telegram")
+
+
 async def test_telegram_reaches_the_assistant_its_tools_and_every_parts_commands(home):
     async with open_api(home) as api, TelegramStandIn.serve(api.clock) as telegram:
         api.engine.follow([call("send_telegram", text="Too soon"), "Failed"])
