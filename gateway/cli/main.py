@@ -1,5 +1,7 @@
 """The `deskhand` command. Each subcommand is a module in commands/, loaded only when it is named."""
 
+import atexit
+import gc
 import importlib
 import sys
 from pathlib import Path
@@ -27,6 +29,7 @@ def deskhand() -> None:
 
 
 def main() -> None:
+    atexit.register(gc.freeze)  # Collecting at exit would take a tenth of a command's time.
     try:
         sys.exit(deskhand(prog_name="deskhand", standalone_mode=False))
     except click.exceptions.NoArgsIsHelpError as error:
