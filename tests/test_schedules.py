@@ -12,6 +12,8 @@ from tests.support.schedules.schedule import Schedule
 QUICK = range(12)
 LONG = range(1200)
 SWEPT = 5
+# Until a test ends, pytest keeps its log records, and their tracebacks keep each crashed daemon alive.
+PARTS = 24
 
 
 @pytest.mark.parametrize(
@@ -27,8 +29,9 @@ async def test_a_random_schedule_keeps_the_promises(home, seed):
 
 
 @pytest.mark.soak
-@pytest.mark.timeout(3600)
-async def test_a_crash_at_every_step_of_a_schedule_keeps_the_promises(tmp_path):
+@pytest.mark.timeout(300)
+@pytest.mark.parametrize("part", range(PARTS))
+async def test_a_crash_at_every_step_of_a_schedule_keeps_the_promises(tmp_path, part):
     async def run(crash_at):
         schedule = Schedule(SWEPT, crash_at=crash_at)
         return schedule, await schedule.run(Home(tmp_path / str(crash_at)).create())
@@ -36,4 +39,5 @@ async def test_a_crash_at_every_step_of_a_schedule_keeps_the_promises(tmp_path):
     whole, faults = await run(float("inf"))
     assert faults == []
     assert whole.phone.whatsapp.sent
-    assert {step: faults for step in range(1, whole.steps) if (faults := (await run(step))[1])} == {}
+    steps = range(1 + part, whole.steps, PARTS)
+    assert {step: faults for step in steps if (faults := (await run(step))[1])} == {}
