@@ -38,6 +38,18 @@ class Ledger:
     async def chat_with_jid(self, phone: str, jid: str) -> Chat | None:
         return next(iter(await self._chats("phone = ? AND jid = ?", phone, jid)), None)
 
+    async def blank_chat(self, phone: str, title: str) -> Chat | None:
+        """A record that holds only this title, so that any chat with the title can take it over."""
+        blank = await self._chats(
+            """phone = ? AND title = ? AND jid IS NULL AND decided_through = 0
+               AND NOT EXISTS (SELECT 1 FROM chat_messages WHERE chat_id = chats.id)
+               AND NOT EXISTS (SELECT 1 FROM sends
+                               WHERE chat_id = chats.id AND (step != 'done' OR state = 'unknown'))""",
+            phone,
+            title,
+        )
+        return next(iter(blank), None)
+
     async def undecided_chats(self, phone: str) -> list[Chat]:
         return await self._chats(
             """phone = ? AND EXISTS (

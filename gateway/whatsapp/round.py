@@ -35,6 +35,10 @@ class RoundReport:
     """The round stopped at one of its bounds, and another should follow."""
     renamed: str | None = None
     """A control that has lost its known id, or "screen" if the round ended on one with no known ids."""
+    left_typed: tuple[str, str] | None = None
+    """The title and text of a send that the owner broke into as it was typed, perhaps in another chat."""
+    unopened: tuple[Notification, ...] = ()
+    """The notifications without words that outlasted the round, so that their chats were not opened."""
     began_at: float | None = None
     """None if there was no round, only a look at the notifications."""
 
@@ -98,6 +102,10 @@ class Rounds:
                     lost = isinstance(app.screen, Other) and app.screen.what == "unrecognised"
                     report.renamed = report.renamed or app.renamed or ("screen" if lost else None)
                     report.left_closed = tuple(dict.fromkeys([*report.left_closed, *scan.left_closed]))
+                    report.left_typed = app.typed_unseen if loan.taken_over else None
                     if full and not scan.full:
                         self._full_scan_due = read_at + FULL_SCAN_SECONDS
                 report.more = shift.cut_short
+            if wordless := [each for each in report.notifications if each.jid and not each.messages]:
+                still_there = await link.notifications(settings.package)
+                report.unopened = tuple(each for each in wordless if each in still_there)

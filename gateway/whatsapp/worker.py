@@ -144,6 +144,8 @@ class Worker:
                 await setbacks.note_success(books, phone, worked=self.rounds_run > rounds_before)
             elif wakeups.blank or await books.glimpses.untold(phone):
                 await books.troubles.begin(phone, Subject.SETUP)
+            if report and report.left_typed:
+                await self._reporter.report_left_typed(*report.left_typed)
             await relay.sort_glimpses(books, phone, report, newest_glimpse)
             if wakeups.blank and (report is None or report.failure):
                 await relay.note_blank_alert(books, phone)

@@ -1,10 +1,11 @@
 """WhatsApp on a borrowed screen: looking, waiting for a screen, scrolling, and getting back to the list."""
 
-from collections.abc import Callable, Iterable, Sequence
+import re
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TypeVar
 
-from gateway.phone.dump import Bounds, TrueTexts, UnreadableDump
+from gateway.phone.dump import Bounds, Names, TrueTexts, UnreadableDump, emoji_of, short_id
 from gateway.phone.failure import PhoneFailure, Trouble
 from gateway.phone.loan import Loan, Point
 from gateway.whatsapp.screens.ids import DEFAULT_IDS, Ids
@@ -42,6 +43,8 @@ class App:
         self.ids = ids
         self.renamed: str | None = None
         """A control that was on screen under an id that is not in the table."""
+        self.typed_unseen: tuple[str, str] | None = None
+        """A chat's title and the text typed for it, until that has been seen in the right box."""
         self.screen: Screen | None = None
         """What the last look showed. None if it could not be read."""
         self._xml = ""
@@ -133,13 +136,24 @@ class App:
         assert isinstance(restored, type(screen))
         return restored
 
+    async def hold_to_emoji(self, page: Conversation, title: str) -> None:
+        """Yield if the open chat's title differs from this one in what a dump does not show."""
+        if emoji_of(title):
+            ids = {node.resource_id for node in page.texts if short_id(node.resource_id) in self.ids.title}
+            shown = [text for texts in (await self.loan.true_texts(ids)).values() for text in texts]
+            if emoji_of(title) not in map(emoji_of, shown):
+                raise self.loan.yield_to_owner()
+
     async def tap(self, bounds: Bounds) -> None:
         await self.loan.tap(bounds.centre)
 
-    async def set_text(self, names: Iterable[str], text: str) -> None:
-        # The check that ran beside the last look is older than it, and this replaces whatever a box holds.
-        await self.loan.check_for_owner()
-        await self.loan.set_text([f"{self.package}:id/{name}" for name in names], text)
+    async def set_text(self, names: Names, text: str, *, as_on: Screen | None = None) -> bool:
+        """Fill a box. False if it is gone, or no longer holds what it did on that screen."""
+        shown = (node.text for node in (as_on.texts if as_on else ()) if short_id(node.resource_id) in names)
+        # A dump has dots for emoji and control characters, where the phone compares the true text.
+        start = re.split(r"[.\r\n]", next(shown, ""))[0]
+        ids = [f"{self.package}:id/{name}" for name in names]
+        return await self.loan.set_text(ids, text, if_starts_with=start)
 
     async def scroll(self, page: Scrolling, *, down: bool, distance: int | None = None) -> Scrolling:
         """Show what lies below or above. The page comes back the same at the end of its list."""
@@ -261,10 +275,17 @@ def drag_distance(view: Bounds) -> int:
     return int(view.height * _DRAG_SHARE)
 
 
+def distance_to_top(view: Bounds, item: Bounds) -> int:
+    """The drag that lifts this item to the head of its list, if that is longer than the usual one."""
+    usual = drag_distance(view)
+    return max(usual, min(item.top - view.top, view.centre[1] + usual // 2))
+
+
 def _stroke(view: Bounds, *, down: bool, distance: int | None = None) -> tuple[Point, Point]:
-    x, middle = view.centre
-    reach = (distance or drag_distance(view)) // 2 * (1 if down else -1)
-    return (x, middle + reach), (x, middle - reach)
+    """A long one ends past the list's edge, since near the screen's foot it would start a system gesture."""
+    (x, middle), usual, way = view.centre, drag_distance(view), 1 if down else -1
+    start = middle + min(distance or usual, usual) // 2 * way
+    return (x, start), (x, start - (distance or usual) * way)
 
 
 def _is_among(node: TextNode, true_texts: TrueTexts) -> bool:

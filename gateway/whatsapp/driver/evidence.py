@@ -148,7 +148,9 @@ def _fresh_from(
 ) -> int:
     bubbles, divider = transcript.bubbles, transcript.divider
     if divider is not None and not expected.unbadged:
-        return divider
+        return (
+            stored_until if stored_until and _only_repeats(bubbles[stored_until - 1 : divider]) else divider
+        )
     if expected.unbadged and stored_until is not None:
         return stored_until
     limit = len(bubbles) if divider is None else divider
@@ -162,6 +164,11 @@ def _fresh_from(
     if divider is None and expected.just_opened:
         return _since_opening(bubbles, expected, known=known)
     return limit
+
+
+def _only_repeats(bubbles: Sequence[Bubble]) -> bool:
+    """A repeat that lands as its chat is left changes nothing in the row, so it is first seen now."""
+    return len({(each.direction, each.kind, each.text, each.time) for each in bubbles}) == 1
 
 
 def _since_opening(bubbles: Sequence[Bubble], expected: Expectation, *, known: bool) -> int:

@@ -16,7 +16,12 @@ from gateway.whatsapp.screens.model import Bubble
 async def file_chat(
     ledger: Ledger, phone: str, title: str, finding: Finding, read_only: bool, *, uninvited: bool
 ) -> Chat:
-    before = finding.chat or await ledger.add_chat(phone, title, finding.kind, finding.jid, read_only)
+    before = (
+        finding.chat
+        # An empty chat has nothing to be recognised by, and a second record would pass for a namesake.
+        or await ledger.blank_chat(phone, title)
+        or await ledger.add_chat(phone, title, finding.kind, finding.jid, read_only)
+    )
     chat = replace(
         before, title=title, jid=finding.jid, kind=finding.kind, read_only=read_only, uninvited=uninvited
     )

@@ -6,9 +6,9 @@ from functools import partial
 
 from gateway.phone.failure import PhoneFailure, Trouble
 from gateway.phone.notifications import Notification
-from gateway.whatsapp.driver.app import App, drag_distance
+from gateway.whatsapp.driver.app import App, distance_to_top, drag_distance
 from gateway.whatsapp.driver.evidence import Candidate, Expectation, Finding, weigh
-from gateway.whatsapp.driver.transcript import Transcript, has_moved, short_step
+from gateway.whatsapp.driver.transcript import Transcript, has_moved, landmark, short_step
 from gateway.whatsapp.media.hook import Camera
 from gateway.whatsapp.records import ChatKind
 from gateway.whatsapp.screens.model import Bubble, Conversation
@@ -145,7 +145,8 @@ class Reading:
     async def _turn_page(self, *, down: bool) -> bool:
         before = self.transcript.page
         step = short_step(before) if self._whole_drags_left <= 0 else None
-        distance = step or drag_distance(before.viewport.bounds)
+        view, mark = before.viewport.bounds, landmark(before) if down else None
+        distance = step or (distance_to_top(view, mark.bounds) if mark else drag_distance(view))
         page = await self._app.scroll(before, down=down, distance=distance)
         self._follow(page, -distance if down else distance)
         if has_moved(before, page):

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from gateway.phone.notifications import Notification
-from gateway.whatsapp.driver.app import App
+from gateway.whatsapp.driver.app import App, distance_to_top
 from gateway.whatsapp.driver.deliberations import Desk
 from gateway.whatsapp.driver.rows import abbreviates, listed, previews, whole_rows
 from gateway.whatsapp.driver.trail import Trail
@@ -111,7 +111,7 @@ class Scan:
         """Leave a page that has nothing due: scroll on, or end the scan."""
         if not self.ends_on(page):
             self._pages += 1
-            after = await self._app.scroll(page, down=True)
+            after = await self._next_page(page)
             self._at_end = after.rows == page.rows
             self._at_top &= self._at_end
             return after
@@ -124,6 +124,17 @@ class Scan:
             await self._trail.settle(self._seen, whole_list_at=now if whole else None, end_visits=self.clean)
             self.full = False
         return page
+
+    async def _next_page(self, page: ChatList) -> ChatList:
+        """It begins with this page's last row, which proves that none was passed over."""
+        assert page.viewport
+        if not (rows := whole_rows(page.rows)):
+            return await self._app.scroll(page, down=True)
+        distance = distance_to_top(page.viewport.bounds, rows[-1].bounds)
+        after = await self._app.scroll(page, down=True, distance=distance)
+        if any(row.title == rows[-1].title for row in after.rows):
+            return after
+        return await self._app.scroll(after, down=False, distance=distance // 2)
 
     def _listed(self, row: Row) -> ListedChat:
         entry = listed(row, self._app.loan.clock.now())

@@ -22,8 +22,11 @@ class Sender:
         self._keeps_emoji = False
         """The box has been seen to hold the emoji that were typed, where a dump shows dots."""
 
-    async def send(self, send: Send, opened: OpenChat) -> OpenChat:
-        """Take a send as far as it goes in a chat that was read a moment ago. It may be left waiting."""
+    async def send(self, send: Send, opened: OpenChat) -> OpenChat | None:
+        """Take a send as far as it goes in a chat that was read a moment ago. It may be left waiting.
+
+        None if the chat changed during the typing, and has to be found and read again.
+        """
         send = await self._outbox.get(send.id)
         if send.step in (Step.TYPING, Step.TAPPING):
             opened = await self._recover(send, opened)
@@ -63,25 +66,32 @@ class Sender:
         await self._outbox.advance(send, Step.WAITING, opened.chat)
         return opened
 
-    async def _type_and_send(self, send: Send, opened: OpenChat) -> OpenChat:
-        await self._app.set_text(self._app.ids.compose_box, send.text)
+    async def _type_and_send(self, send: Send, opened: OpenChat) -> OpenChat | None:
+        await self._app.loan.renew_check()
+        self._app.typed_unseen = opened.chat.title, send.text
+        found_box = await self._app.set_text(self._app.ids.compose_box, send.text, as_on=opened.page)
         page = await self._app.watch_chat(opened.page, lambda now: _holds(now, send) and now.send_button)
         if page.viewport == opened.page.viewport:
             # The keyboard may be about to rise, and lift the button from under the tap.
             page = await self._app.again(page)
-        is_typed = await self._is_typed(send, page)
+        # Our typing hides a touch of the owner's that came just before it.
+        await self._app.hold_to_emoji(page, opened.chat.title)
+        self._app.typed_unseen = None
+        if not _is_unchanged(opened.page, page):
+            if found_box:
+                await self._clear(page)
+            await self._outbox.advance(send, Step.WAITING, opened.chat)
+            return None
+        is_typed = found_box and await self._is_typed(send, page)
         button = page.send_button
         if button is None and _holds(page, send):
             self._app.renamed = "send_button"
         if not is_typed or button is None:
-            page = await self._clear(page)
+            page = await self._clear(page) if found_box else page
             await self._outbox.finish(send, SendState.FAILED, obstacle=Obstacle.NOT_TYPED)
             return await self._opener.catch_up(opened, page)
-        overtaken = _added(opened.page, page) != []
-        if overtaken or not await self._outbox.advance(send, Step.TAPPING, opened.chat):
-            page = await self._clear(page)
-            await self._outbox.advance(send, Step.WAITING, opened.chat)
-            return await self._opener.catch_up(opened, page)
+        if not await self._outbox.advance(send, Step.TAPPING, opened.chat):
+            return await self._opener.catch_up(opened, await self._clear(page))
         await self._app.tap(button)
         return await self._confirm(send, opened, page)
 
@@ -106,7 +116,8 @@ class Sender:
         return opened
 
     async def _clear(self, page: Conversation) -> Conversation:
-        await self._app.set_text(self._app.ids.compose_box, "")
+        await self._app.loan.renew_check()
+        await self._app.set_text(self._app.ids.compose_box, "", as_on=page)
         return await self._app.watch_chat(page, lambda now: not now.draft)
 
     async def _take_back(self, send: Send, opened: OpenChat) -> None:
@@ -130,6 +141,13 @@ def _in_the_way(page: Conversation) -> Obstacle | None:
 
 def _holds(page: Conversation, send: Send) -> bool:
     return comparable(page.draft or "") == comparable(send.text)
+
+
+def _is_unchanged(before: Conversation, now: Conversation) -> bool:
+    """The keyboard may hide bubbles. Any other difference is a new message, or a namesake's chat."""
+    transcript = Transcript(before)
+    shows_no_more = transcript.follow(now) and len(transcript.bubbles) == len(before.messages)
+    return shows_no_more and (now.viewport.scrollable or len(now.messages) == len(before.messages))
 
 
 def _added(before: Conversation, now: Conversation) -> list[Bubble] | None:

@@ -144,13 +144,13 @@ class Shift:
             found = await self._opener.catch_up(found, found.page)
         await self._linger(await self._send(send, found), wait=False)
 
-    async def _send(self, send: Send, opened: OpenChat) -> OpenChat:
+    async def _send(self, send: Send, opened: OpenChat) -> OpenChat | None:
         self._attempts[_addressee(send)] += 1
         return await self._sender.send(send, opened)
 
-    async def _linger(self, opened: OpenChat, *, wait: bool) -> None:
+    async def _linger(self, opened: OpenChat | None, *, wait: bool) -> None:
         """Send what is ready for the open chat. With nothing else to do, staying saves opening it again."""
-        while True:
+        while opened:
             sends = await self._ready()
             wait = wait and not sends and self._deliberations.is_deciding(opened.chat.id)
             if not _first_for(opened, sends) and not (wait and await self._await_decision()):

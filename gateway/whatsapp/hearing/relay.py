@@ -3,6 +3,7 @@
 from dataclasses import replace
 from itertools import takewhile
 
+from agent.language import Phrase
 from gateway.phone.notifications import Notification, NotifiedMessage
 from gateway.text.marks import clean
 from gateway.whatsapp.books.books import Books
@@ -15,6 +16,12 @@ from gateway.whatsapp.driver.rows import abbreviates
 from gateway.whatsapp.driver.trail import Trail
 from gateway.whatsapp.hearing.watch import is_reaction
 from gateway.whatsapp.round import RoundReport
+
+_WORDLESS = Phrase(
+    "[a message whose notification cannot be read]",
+    "[un mensaje cuya notificación no se puede leer]",
+    "[uma mensagem cuja notificação não pode ser lida]",
+)
 
 
 async def note_blank_alert(books: Books, phone: str) -> None:
@@ -29,6 +36,7 @@ async def sort_glimpses(books: Books, phone: str, report: RoundReport | None, ne
     if report:
         await _glimpse_notifications(books, phone, report, all_read)
         await _glimpse_watched_rows(books, phone, report)
+        await _glimpse_wordless(books, phone, report)
     due, moot = [], []
     unreported = [rule.title for rule in await books.rules.all() if rule.mode is Mode.NEVER]
     for glimpse in await books.glimpses.untold(phone):
@@ -109,6 +117,31 @@ async def _was_left_closed(books: Books, phone: str, report: RoundReport, title:
     # A mention raises a notification even in a muted group.
     rows = [row for row in (await Trail.load(books.database, phone)).rows() if is_its(row.title)]
     return bool(rows) and all(row.muted for row in rows)
+
+
+async def _glimpse_wordless(books: Books, phone: str, report: RoundReport) -> None:
+    """A notification that cannot be read still says that something came, which the round did not find."""
+    if report.failure or report.more or not report.unopened:
+        return
+    met_at = await books.ledger.met_at(phone) or books.clock.now()
+    worded = {name_of(each.title or "") for each in report.notifications if each.messages}
+    rows = (await Trail.load(books.database, phone)).rows()
+    closed = [row for row in rows if row.unread and not row.muted and name_of(row.title) not in worded]
+    for notification in sorted(report.unopened, key=lambda each: each.when_ms or 0, reverse=True):
+        known = await books.ledger.chat_with_jid(phone, notification.jid or "")
+        title = clean(notification.title or "") or (known.title if known else "")
+        written_at = notification.when_ms / 1000 if notification.when_ms else None
+        # With no name to go by, each row that was left closed since accounts for one notification.
+        its_rows = [
+            row
+            for row in closed
+            if (name_of(row.title) == name_of(title) if title else row.seen_at >= (written_at or 0))
+        ]
+        if its_rows:
+            closed.remove(its_rows[0])
+        elif written_at is None or not policy.is_backlog(written_at, met_at):
+            glimpse = Glimpse(title, None, _WORDLESS(books.language), written_at, missed=True)
+            await books.glimpses.add(phone, glimpse)
 
 
 async def _glimpse_watched_rows(books: Books, phone: str, report: RoundReport) -> None:

@@ -32,6 +32,14 @@ _MAYBE_LOST_BADGE = Phrase(
     "Puede que este chat se abriera en el teléfono, lo que marca sus mensajes como leídos. Revísalo.",
     "Esta conversa pode ter aberto no celular, o que marca as mensagens como lidas. Dê uma olhada nela.",
 )
+_LEFT_TYPED = Phrase(
+    "You took the phone as I was typing this, and it has not been sent. "
+    "If it is in another chat's box, delete it there: ",
+    "Tomaste el teléfono mientras yo escribía esto, y no se ha enviado. "
+    "Si quedó escrito en otro chat, bórralo de allí: ",
+    "Você pegou o celular enquanto eu digitava isto, e nada foi enviado. "
+    "Se o texto ficou em outra conversa, apague-o de lá: ",
+)
 
 
 def one_line(text: str, length: int | None = None) -> str:
@@ -80,6 +88,10 @@ def spans_of(*paragraphs: Iterable[Line]) -> tuple[Span, ...]:
 def lost_badge_notice(title: str, count: int | None, language: Language) -> Notice:
     line = _LOST_BADGE(language, count=count) if count else _MAYBE_LOST_BADGE(language)
     return Notice(spans_of([[heading("🙈", title)], [line]]))
+
+
+def left_typed_notice(title: str, text: str, language: Language) -> Notice:
+    return Notice(spans_of([[heading("✍️", title)], [Bold(_LEFT_TYPED(language)), one_line(text, 200)]]))
 
 
 def code_notice(title: str, messages: Sequence[tuple[str, Sequence[str]]], language: Language) -> Notice:

@@ -9,7 +9,7 @@ from gateway.whatsapp.reports.card_notices import CardNotices
 from gateway.whatsapp.reports.digest import digest
 from gateway.whatsapp.reports.news import gather, mark_reported
 from gateway.whatsapp.reports.outages import news_of
-from gateway.whatsapp.reports.quoting import code_notice
+from gateway.whatsapp.reports.quoting import code_notice, left_typed_notice
 
 
 class Reporter:
@@ -37,6 +37,10 @@ class Reporter:
                 if outage.subject is Subject.WORKER:
                     await self._notices.post(Notice((news_of(outage, books.language),)))
                     await books.troubles.mark_told(outage)
+
+    async def report_left_typed(self, title: str, text: str) -> None:
+        """At once, since they have the phone in their hand and Send under their thumb."""
+        await self._notices.post(left_typed_notice(title, text, self._books.language))
 
     async def _relay_codes(self, phone: str) -> None:
         books = self._books

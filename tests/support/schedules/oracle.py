@@ -32,7 +32,7 @@ async def faults(truth, world, settled):
         *_missent(truth, phone.whatsapp),
         *_false_claims(lines, phone.whatsapp),
         *_leaks(truth, _lines_by_title(told, titles)),
-        *_left_behind(truth, phone),
+        *_left_behind(truth, phone, [text for text in told if text.startswith("✍️")]),
     ]
 
 
@@ -119,11 +119,15 @@ def _leaks(truth, lines):
                 yield f"leak: {tag} from {true_title} was shown under {title}"
 
 
-def _left_behind(truth, phone):
+def _left_behind(truth, phone, warnings):
     for chat in phone.whatsapp.chats:
         if chat.unread and chat.title != NEVER:
             yield f"still unread: {chat.title}"
-        if chat.draft != truth.drafts.get(chat, ""):
+        typed = {text: is_seen for raced, text, is_seen in truth.raced if raced is chat}
+        if chat.draft in typed:
+            if typed[chat.draft] and not any(each.endswith(_flat(chat.draft)) for each in warnings):
+                yield f"typed astray and not owned up to: {chat.draft!r} in {chat.title}"
+        elif chat.draft != truth.drafts.get(chat, "") and (chat.draft or not typed):
             yield f"draft: {chat.title} holds {chat.draft!r}"
     if phone.u2 or phone.foreground in phone.apps:
         yield "the phone was not put back"

@@ -27,6 +27,8 @@ class Truth:
         self.meant_for = {}
         """For each text that may be sent, the chats that it may go to."""
         self.drafts = {}
+        self.raced = []
+        """A chat that the owner opened as we typed, the text, and whether the round lived to see it."""
         self.replies_to = {}
         self.leaks = []
         self._serials = itertools.count(100)

@@ -61,6 +61,8 @@ class JumpingClock(VirtualClock):
 class Schedule:
     """A step is a device call or a write to the database. `crash_at` replaces the random crashes."""
 
+    races_the_typing = 0.05
+
     def __init__(self, seed, *, crash_at=None):
         self.seed, self.story, self.steps, self.crashes = seed, [], 0, 0
         self._dice = dice = random.Random(seed)
@@ -261,14 +263,15 @@ class Schedule:
         self._clock._origin += 0.3
         self._owner.watch()
         event = self._events.pop(self._calls, None)
+        if device_call.name == "setText" and not event and self._dice.random() < self.races_the_typing:
+            event = self._owner.act
         if event in (LinkDropped, ServerError):
             self.story.append(f"{event.__name__} at {device_call.name}")
             self.phone.calls.fail(device_call.number, event, after=True)
             if self._dice.random() < 0.5:
                 raise event
         elif event == self._owner.act:
-            # Nothing can see a chat being opened in the instant between the last look and the typing.
-            event(may_open_chat=device_call.name not in ("setText", "clearTextField"))
+            self._let_owner_act(device_call)
         elif event == self._contacts.write:
             event(before_look=device_call.name == "dumpWindowHierarchy")
         elif event and (work := event()):
@@ -277,6 +280,17 @@ class Schedule:
         self._step(asyncio.get_running_loop())
         if self._on_disk or self.phone.link != "device":
             raise LinkDropped
+
+    def _let_owner_act(self, device_call):
+        app, lags = self.phone.whatsapp, self.phone.faults.stale_reads > 0
+        ours = app.open_chat
+        # While its screen lags, the virtual phone finds a box on the old screen and fills the new one's.
+        self._owner.act(may_open_chat=not (lags and device_call.name == "clearTextField"))
+        theirs = app.open_chat
+        if device_call.name == "setText" and ours and theirs and (lags or not theirs.draft):
+            breaks = {LinkDropped, ServerError, self._unplug}.intersection(self._events.values())
+            is_seen = self._crash_at is None and not breaks
+            self.truth.raced.append((theirs, device_call.params[1], is_seen))
 
     def _after_call(self, device_call):
         if works_screen(device_call):

@@ -50,3 +50,30 @@ async def test_what_was_read_muted_or_only_a_reaction_is_not_called_missed(offic
     await office.later(minutes=31)
     told = "\n".join(office.told)
     assert "Ana" in told and "Club" not in told and NOT_FOUND not in told
+
+
+async def test_a_hidden_chat_whose_notification_cannot_be_read_is_reported_once(office):
+    office.phone.faults.always_redacts = True
+    await office.order("/mode Doctor never")
+    for title in "Ana", "Ben", "Doctor":
+        office.app.receive(title, "are you there?")
+    await office.round()
+    assert NOT_FOUND not in "\n".join(office.told)
+    await office.later(minutes=1)
+    office.app.receive("Cris", "are you there?")
+    office.app.chat("Cris").archived = True
+    await office.later(minutes=0.1)
+    assert "Someone" in office.told[-1] and "cannot be read" in office.told[-1]
+    await office.round()
+    await office.later(minutes=61)
+    assert "\n".join(office.told).count(NOT_FOUND) == 1
+
+
+async def test_chats_whose_names_differ_only_by_emoji_are_relayed_apart(office):
+    office.phone.lock()
+    office.app.receive("Cy 🎂", "from the cake")
+    office.app.receive("Cy 🌷", "from the tulip")
+    await office.round()
+    [digest] = office.told
+    assert "Cy 🎂 (not opened)\n│ from the cake" in digest
+    assert "Cy 🌷 (not opened)\n│ from the tulip" in digest

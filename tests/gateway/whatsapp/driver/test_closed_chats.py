@@ -31,3 +31,30 @@ async def test_a_mistapped_chat_reaches_no_model_and_its_lost_badge_is_owned_up_
     assert "lend me the ladder?" in told
     assert "without my choosing it" in told
     assert ["hello" in request.messages[-1].content for request in world.model.requests] == [True, True]
+
+
+async def test_a_never_chat_that_whatsapp_comes_back_in_is_not_read_out(home):
+    async with running_world(home, lambda request: call("leave")) as world:
+        app, phone = world.app, world.phone
+        await world.daemon.whatsapp.books.rules.put(ChatRule("Doctor", Mode.NEVER))
+        phone.open_chat(app.package, app.chat("Doctor"))
+        phone.press("HOME")
+        app.receive("Doctor", "your results")
+        await world.round()
+
+    [notice] = world.told
+    assert notice.startswith("🙈 Doctor") and "your results" not in notice
+    assert not world.model.requests
+
+
+async def test_the_owner_hears_of_text_that_was_typed_as_they_opened_another_chat(home):
+    async with running_world(home, lambda request: call("reply", text="The assistant says yes")) as world:
+        other = world.app.add_chat("Bo")
+        world.phone.calls.before.append(
+            lambda call: world.phone.owner_opens(other) if call.name == "setText" else None
+        )
+        world.app.receive("Ana", "open?")
+        await world.round()
+
+    assert (other.draft, world.app.sent) == ("The assistant says yes", [])
+    assert world.told[0].startswith("✍️ Ana") and world.told[0].endswith(other.draft)

@@ -7,6 +7,14 @@ import pytest
 
 from gateway.phone.failure import Trouble
 from gateway.whatsapp.media.camera import BubbleCamera
+from gateway.whatsapp.records import OrderedBy
+
+
+def half_draw(bench):
+    """The next read finds the screen's frame without its messages."""
+    with bench.phone.display.change():
+        pass
+    bench.phone.display.read()
 
 
 async def break_off_inside_a_chat(bench):
@@ -185,3 +193,77 @@ async def test_read_more_is_tapped_again_if_the_chat_was_still_being_drawn(bench
     assert await bench.crash_in_round(lambda call: call.name == "click" and bench.app.open_chat, after=False)
     await bench.clean_round()
     assert await bench.heard() == [long]
+
+
+async def test_a_chat_that_the_owner_opens_just_after_our_tap_does_not_hide_ours(bench):
+    bench.phone.faults.stale_reads = 0
+    bench.app.receive("Bo", "old", read=True, ago=600)
+    await bench.clean_round()
+    bench.app.receive("Ana", "from Ana")
+    bench.at("click", lambda: bench.phone.owner_opens("Bo"), after=True)
+    await bench.clean_round()
+    assert await bench.heard() == ["from Ana"]
+
+
+async def test_a_burst_that_lands_in_a_chat_opened_for_a_send_overtakes_it(bench):
+    for number in range(30):
+        bench.app.receive("Ana", f"old {number}", read=True)
+    bench.app.receive("Ana", "hello")
+    await bench.clean_round()
+    chat, burst = await bench.chat("Ana"), [f"more {number}" for number in range(30)]
+    [last] = await bench.ledger.recent(chat.id, 1)
+    await bench.outbox.queue(chat, "stale", key="card", ordered_by=OrderedBy.OWNER, after_message=last.id)
+    bench.at("click", lambda: [bench.app.receive("Ana", text) for text in burst], after=True)
+    await bench.clean_round()
+    assert (await bench.heard(), bench.app.sent) == (["hello", *burst], [])
+
+
+async def test_a_page_that_is_still_being_drawn_is_not_joined_to_the_chat(bench):
+    texts = [f"number {number}" for number in range(30)]
+    for text in texts:
+        bench.app.receive("Ana", text)
+    bench.at("swipePoints", lambda: bench.at("dumpWindowHierarchy", lambda: half_draw(bench)))
+    await bench.clean_round()
+    assert await bench.heard() == texts
+
+
+async def test_emoji_are_asked_for_again_if_the_chat_was_being_drawn(bench):
+    bench.app.receive("Ana", "cake 🎂")
+    bench.at("objInfoOfAllInstances", lambda: half_draw(bench))
+    await bench.clean_round()
+    assert await bench.heard() == ["cake 🎂"]
+
+
+async def test_an_empty_chat_keeps_one_record_until_and_after_its_first_message(bench):
+    bench.phone.faults.swallow_text = True
+    chat = bench.app.add_chat("Cy")
+    for key in "one", "two":
+        await bench.outbox.queue_for_recipient("main", "Cy", "by order", key=key)
+        await bench.clean_round()
+    bench.app.receive(chat, "the first")
+    await bench.clean_round()
+    assert len(await bench.ledger.chats_titled("main", "Cy")) == 1
+    assert await bench.heard() == ["the first"]
+
+
+async def test_a_namesake_does_not_take_over_an_empty_chat_that_a_send_waits_for(bench):
+    meant = bench.app.add_chat("Ana", jid="34600111222@s.whatsapp.net")
+    await bench.outbox.queue_for_recipient("main", "+34600111222", "private", key="order")
+    assert await bench.crash_in_round(lambda call: call.name == "setText", after=False)
+    bench.phone.force_stop(bench.app.package)
+    bench.app.receive(bench.app.add_chat("Ana"), "hello", notify=False)
+    await bench.clean_round()
+    assert meant.sent == [text for _, text in bench.app.sent] == ["private"]
+
+
+@pytest.mark.parametrize("repeat", [{"text": "hello"}, {"kind": "sticker"}])
+async def test_a_repeat_that_lands_as_its_chat_is_left_is_news_at_the_next_opening(bench, repeat):
+    chat = bench.app.add_chat("Ana")
+    bench.app.receive(chat, **repeat)
+    bench.once(
+        lambda call: call.name == "click" and bench.app.open_chat, lambda: bench.app.receive(chat, **repeat)
+    )
+    await bench.clean_round()
+    bench.app.receive(chat, "later")
+    await bench.clean_round()
+    assert await bench.heard() == [*[repeat.get("text", "")] * 2, "later"]

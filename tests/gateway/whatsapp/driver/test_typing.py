@@ -1,0 +1,48 @@
+"""The owner opens another chat after our last check, and our typing hides their touch."""
+
+import pytest
+
+from gateway.phone.failure import Trouble
+
+
+@pytest.fixture(autouse=True)
+def quick_screen(bench):
+    bench.phone.faults.stale_reads = 0
+
+
+@pytest.mark.parametrize("title", ["Bo", "Cy 🌷"])
+async def test_text_that_lands_in_another_chat_is_not_sent_there_and_is_reported(bench, title):
+    other, meant = bench.app.add_chat(title), bench.app.add_chat("Cy 🎂")
+    await bench.outbox.queue_for_recipient("main", "Cy 🎂", "private", key="order")
+    bench.once(
+        lambda call: call.name == "setText" and bench.app.open_chat, lambda: bench.phone.owner_opens(other)
+    )
+    report = await bench.round()
+    assert (report.failure.trouble, report.left_typed) == (Trouble.TAKEN_OVER, ("Cy 🎂", "private"))
+    assert (await bench.clean_round()).left_typed is None
+    assert (other.sent, meant.sent) == ([], ["private"])
+
+
+@pytest.mark.parametrize("history", [[], ["open?"], ["earlier", "one", "open?"]])
+async def test_text_that_lands_in_a_namesakes_chat_is_taken_back(bench, history):
+    meant, namesake = bench.app.add_chat("Ana"), bench.app.add_chat("Ana")
+    for text in history:
+        bench.app.receive(namesake, text, read=True)
+    for text in "one", "open?":
+        bench.app.receive(meant, text)
+    bench.at("setText", lambda: bench.phone.owner_opens(namesake))
+    await bench.round()
+    assert (namesake.sent, namesake.draft) == ([], "")
+    assert await bench.outcomes() == (["sent"] if meant.sent else ["ambiguous"])
+
+
+@pytest.mark.parametrize("title", ["Bo", "Ana"])
+@pytest.mark.parametrize("moment", ["setText", "clearTextField"])
+async def test_the_draft_in_the_other_chat_is_left_as_it_was(bench, moment, title):
+    bench.app.receive("Ana", "open?")
+    other = bench.app.add_chat(title)
+    other.draft = "half a thought"
+    bench.at("setText", lambda: bench.app.receive("Ana", "never mind"))
+    bench.at(moment, lambda: bench.phone.owner_opens(other))
+    await bench.round()
+    assert (other.draft, bench.app.sent) == ("half a thought", [])
