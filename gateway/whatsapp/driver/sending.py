@@ -70,6 +70,8 @@ class Sender:
         await self._app.loan.renew_check()
         self._app.typed_unseen = opened.chat.title, send.text
         found_box = await self._app.set_text(self._app.ids.compose_box, send.text, as_on=opened.page)
+        if not found_box:
+            self._app.typed_unseen = None
         page = await self._app.watch_chat(opened.page, lambda now: _holds(now, send) and now.send_button)
         if page.viewport == opened.page.viewport:
             # The keyboard may be about to rise, and lift the button from under the tap.

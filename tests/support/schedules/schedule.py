@@ -32,6 +32,8 @@ from tests.support.world import World
 
 _WRITE = re.compile(r"\s*(COMMIT|INSERT|UPDATE|DELETE|REPLACE)")
 _MOST_CALLS = 4000
+# How often the owner acts just as we type, which chance alone would hardly ever bring about.
+_TYPING_RACES = 0.05
 
 
 class JumpingClock(VirtualClock):
@@ -61,8 +63,6 @@ class JumpingClock(VirtualClock):
 class Schedule:
     """A step is a device call or a write to the database. `crash_at` replaces the random crashes."""
 
-    races_the_typing = 0.05
-
     def __init__(self, seed, *, crash_at=None):
         self.seed, self.story, self.steps, self.crashes = seed, [], 0, 0
         self._dice = dice = random.Random(seed)
@@ -85,7 +85,7 @@ class Schedule:
             phone.whatsapp.on_notification.append(lambda *shown: self._alerts.append(shown))
         self._episodes, self._calls = dice.choice([1, 2, 2, 3]), 0
         self._crash_at, self._draws_crashes = crash_at, crash_at is None
-        self._on_disk = None
+        self._on_disk, self._typing_races = None, _TYPING_RACES
 
     async def run(self, home):
         """The faults that the oracle finds."""
@@ -171,7 +171,7 @@ class Schedule:
             if dice.random() < 0.6:
                 await self._use_telegram()
                 await world.settled()
-        self._crash_at, self._events = None, {}
+        self._crash_at, self._events, self._typing_races = None, {}, 0
         return await self._judge()
 
     def _mishaps(self):
@@ -263,7 +263,7 @@ class Schedule:
         self._clock._origin += 0.3
         self._owner.watch()
         event = self._events.pop(self._calls, None)
-        if device_call.name == "setText" and not event and self._dice.random() < self.races_the_typing:
+        if device_call.name == "setText" and not event and self._dice.random() < self._typing_races:
             event = self._owner.act
         if event in (LinkDropped, ServerError):
             self.story.append(f"{event.__name__} at {device_call.name}")
