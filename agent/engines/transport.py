@@ -56,7 +56,7 @@ class Transport:
             # Some providers keep a stalled request alive with blank lines, which defeats a read timeout.
             async with asyncio.timeout(self.endpoint.settings.timeout_seconds):
                 answer = await self._client.post(path, cast_to=object, content=_encoded(body))
-        return self.checked(answer, body["model"])
+        return self.checked(_storable(answer), body["model"])
 
     async def stream_events(self, path: str, body: Json, on_event: Callable[[Json], None]) -> None:
         with self._translated(body["model"]):
@@ -68,7 +68,7 @@ class Transport:
                 async for event in stream:
                     if event.get("type") != "keepalive":
                         progressed()
-                    on_event(event)
+                    on_event(_storable(event))
 
     async def stream_lines(self, path: str, body: Json, on_line: Callable[[Json], None]) -> None:
         with self._translated(body["model"]):
@@ -81,7 +81,7 @@ class Transport:
                     async for line in response.aiter_lines():
                         if line.strip():
                             progressed()
-                            on_line(self.checked(json.loads(line), body["model"]))
+                            on_line(self.checked(_storable(json.loads(line)), body["model"]))
             finally:
                 await response.aclose()
 
@@ -133,6 +133,11 @@ class Transport:
 def _ran_out_of_time(error: BaseException | None) -> bool:
     """Goes by the causes, since the SDKs' aiohttp client reports any lost connection as a timeout."""
     return error is not None and (isinstance(error, TimeoutError) or _ran_out_of_time(error.__cause__))
+
+
+def _storable(answer: Json) -> Any:
+    """JSON can hold half an emoji, which no store or messenger takes."""
+    return json.loads(_encoded(answer))
 
 
 def _encoded(body: Json) -> bytes:

@@ -70,6 +70,14 @@ async def test_parallel_calls_and_their_results_make_the_round_trip(bench, model
     assert first.usage + second.usage == server.usage
 
 
+@every_protocol
+@streamed_or_not
+async def test_half_an_emoji_in_an_answer_is_replaced(bench, model, streamed):
+    await serving(bench, model, ["Sunny \ud83c"])
+    answer = await bench.ask("Weather?", on_text=[].append if streamed else None)
+    assert answer.message.text == "Sunny ?"
+
+
 @pytest.mark.parametrize(("model", "proof"), [(CLAUDE, "signature"), (GPT, "sealed-"), (GEMINI, "signed-")])
 @streamed_or_not
 async def test_a_providers_own_turn_data_goes_back_to_it(bench, model, proof, streamed):
