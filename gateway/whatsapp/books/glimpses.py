@@ -13,6 +13,7 @@ from gateway.whatsapp.records import Chat, Message
 from gateway.whatsapp.text import comparable
 
 MOST_KEPT = 2000
+_ADDED_BETWEEN_TRIMS = 200
 KEPT_SECONDS = 7 * DAY
 MAX_TEXT_LENGTH = 4096
 # One message raises several alerts, and they carry no time to tell them apart by.
@@ -80,16 +81,15 @@ class Glimpses:
                 values,
             )
             if same is None:
-                await self._database.run(
+                added = await self._database.insert(
                     """INSERT INTO glimpses
                        (phone, name, title, sender, text, written_at, seen_at, any_phone, missed)
                        VALUES (:phone, :name, :title, :sender, :text, :at, :now, :any_phone, :missed)""",
                     values
                     | {"title": glimpse.title[:200], "sender": glimpse.sender and glimpse.sender[:200]},
                 )
-                await self._database.run(
-                    "DELETE FROM glimpses WHERE id <= last_insert_rowid() - ?", [MOST_KEPT]
-                )
+                if added % _ADDED_BETWEEN_TRIMS == 0:
+                    await self._database.run("DELETE FROM glimpses WHERE id <= ?", [added - MOST_KEPT])
             elif glimpse.written_at is None or same["written_at"] is None:
                 await self._database.run(
                     "UPDATE glimpses SET seen_at = ?, written_at = coalesce(written_at, ?) WHERE id = ?",
