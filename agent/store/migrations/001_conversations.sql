@@ -26,6 +26,10 @@ CREATE TABLE messages (
     in_context INTEGER NOT NULL DEFAULT 1,
     -- Stands in the context for older turns, and is no part of the record.
     is_summary INTEGER NOT NULL DEFAULT 0,
+    -- In a conversation that several agents share: whose turn the message belongs to.
+    speaker TEXT,
+    -- A turn that the speaker took for itself. The others are not shown it.
+    is_note INTEGER NOT NULL DEFAULT 0,
     at REAL NOT NULL
 );
 CREATE INDEX messages_by_conversation ON messages (conversation, in_context, id);
