@@ -1,7 +1,6 @@
 """Answers an order from any surface: finds its conversation, prepares the turn and runs the loop."""
 
 import asyncio
-import secrets
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -24,7 +23,7 @@ from agent.projects.agents import Agent
 from agent.projects.registry import Project, Projects
 from agent.prompt import Recalled, guest_prompt, message_context, system_prompt
 from agent.skills import find_skills
-from agent.store.conversations import Conversation, Conversations, HeldTurn, Voice
+from agent.store.conversations import Conversation, Conversations, HeldTurn, Voice, new_conversation_id
 from agent.store.speakers import as_seen_by
 from agent.team.jobs import ASSISTANT
 from agent.tools.tool import Tool
@@ -36,10 +35,6 @@ MAX_ORDER_CHARS = 1_000_000
 
 TurnWork = Callable[[Turn], Awaitable[object]]
 """Takes a prepared turn to its end, and fills in its outcome."""
-
-
-def new_conversation_id() -> str:
-    return secrets.token_hex(6)
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
-from agent.assistant import Assistant, new_conversation_id
+from agent.assistant import Assistant
 from agent.dispatch.arrivals import Arrivals
 from agent.dispatch.record import Dispatch, conversation_of
 from agent.errors import DeskhandError
@@ -14,6 +14,7 @@ from agent.plan.result import Result
 from agent.projects.agents import Agent
 from agent.projects.conditions import holds
 from agent.projects.registry import Projects
+from agent.store.conversations import new_conversation_id
 from agent.store.database import Database
 from agent.team.jobs import OPEN, Job, Jobs, Work
 from agent.turn import Turn

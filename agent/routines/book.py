@@ -6,7 +6,6 @@ from dataclasses import replace
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
-from agent.assistant import new_conversation_id
 from agent.clock import Clock
 from agent.config.settings import CoreSettings
 from agent.engines.model_id import parse_model_id
@@ -14,6 +13,7 @@ from agent.errors import DeskhandError
 from agent.projects.registry import Projects
 from agent.routines.records import Draft, Result, Routine, Run
 from agent.routines.schedule import next_due, settled, zone_named
+from agent.store.conversations import new_conversation_id
 from agent.store.database import Database, Parameters
 from agent.store.words import folded
 from agent.text import storable

@@ -1,18 +1,12 @@
-"""What the calls cost, as text for the terminal and for Telegram."""
+"""What a day's calls cost, as text for the terminal and for Telegram."""
 
-import asyncio
 from collections import defaultdict
 from dataclasses import dataclass, field
 from datetime import date, time
 
-from agent.clock import Clock
-from agent.config.settings import CoreSettings
 from agent.home import Home
 from agent.language import Language, Phrase
-from agent.spend.breaker import Breaker
-from agent.spend.ledger import Call, calls_on, utc
-from agent.spend.meter import spent_line
-from agent.spend.pauses import EVERYTHING, pauses_file
+from agent.spend.ledger import Call, calls_on
 
 _TITLE = Phrase("Model use on {day} (UTC)", "Uso de modelos el {day} (UTC)", "Uso de modelos em {day} (UTC)")
 _NO_CALLS = Phrase("No calls.", "Ninguna llamada.", "Nenhuma chamada.")
@@ -58,7 +52,7 @@ class Sum:
     def text(self, language: Language) -> str:
         parts = [
             (_ONE_CALL if self.calls == 1 else _CALLS)(language, n=self.calls),
-            _dollars(sum(self.costs)) if self.costs else "",
+            dollars(sum(self.costs)) if self.costs else "",
             _UNPRICED(language, n=self.unpriced) if self.unpriced else "",
             _FAILED(language, n=self.failed) if self.failed else "",
             _TOKENS(language, input=self.input, cached=self.cached, output=self.output),
@@ -88,32 +82,5 @@ def day_summary(home: Home, day: date, language: Language, since: time = time.mi
     return "\n".join(lines)
 
 
-async def usage_text(home: Home, settings: CoreSettings, clock: Clock) -> str:
-    """Today's summary, and any pause."""
-    summary = await asyncio.to_thread(day_summary, home, utc(clock.now()).date(), settings.user.language)
-    return "\n\n".join([summary, *await pause_lines(home, settings, clock)])
-
-
-async def pause_lines(home: Home, settings: CoreSettings, clock: Clock) -> list[str]:
-    cooling = [
-        (model, each.until) for model, each in pauses_file(home)().spent.items() if each.until > clock.now()
-    ]
-    paused = await Breaker(home, lambda: settings, clock).pauses_in_force()
-    return paused + [spent_line(model, until, settings) for model, until in cooling]
-
-
-async def breaker_text(home: Home, settings: CoreSettings, clock: Clock) -> str:
-    limits = settings.super_agent.spend_breaker
-    calls, spent = await Breaker(home, lambda: settings, clock).counts()
-    cap = f"of {_dollars(limits.usd_per_day)}" if limits.usd_per_day else "(no cap)"
-    lines = [
-        f"Spend breaker: {'on' if limits.enabled else 'off'}",
-        f"Unwatched calls in the last hour: {calls.pop(EVERYTHING)} of {limits.calls_per_hour}",
-        *(f"  project {project}: {n} of {limits.project_calls_per_hour}" for project, n in calls.items()),
-        f"Unwatched spend today (UTC): {_dollars(spent)} {cap}",
-    ]
-    return "\n".join(lines + (await pause_lines(home, settings, clock) or ["Nothing is paused."]))
-
-
-def _dollars(amount: float) -> str:
+def dollars(amount: float) -> str:
     return f"US${amount:.4f}" if 0 < amount < 1 else f"US${amount:.2f}"

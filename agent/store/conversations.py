@@ -1,5 +1,6 @@
 """Stored conversations, and the part of each that the model is still shown."""
 
+import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -62,6 +63,10 @@ class HeldTurn:
     messages: tuple[Message, ...]
     voice: Voice = _ALONE
     hosts: tuple[str, ...] = ()
+
+
+def new_conversation_id() -> str:
+    return secrets.token_hex(6)
 
 
 @cache

@@ -7,13 +7,14 @@ from typing import Annotated, Any, Literal
 from aiohttp import web
 from pydantic import AfterValidator, Field, PositiveInt
 
-from agent.assistant import Answer, Assistant, Order, new_conversation_id
+from agent.assistant import Answer, Assistant, Order
 from agent.channels import requested_channel
 from agent.engines.base import ModelChoice
 from agent.events import Listener
 from agent.messages import AssistantMessage, UserMessage
 from agent.owner import Owner
 from agent.projects.registry import Projects
+from agent.store.conversations import new_conversation_id
 from gateway.api.access import CALLER, count_request, open_to_bridges
 from gateway.api.alerts import CHAT_PATH, Alerts, names_whatsapp
 from gateway.api.bodies import Body, Text, parse_body, read_body

@@ -6,11 +6,12 @@ from typing import Any
 from aiohttp import web
 from pydantic import ConfigDict, Field, JsonValue
 
-from agent.assistant import Order, new_conversation_id
+from agent.assistant import Order
 from agent.dispatch.dispatcher import Dispatcher
 from agent.dispatch.record import Dispatch
 from agent.projects.agents import Agent
 from agent.projects.registry import Projects
+from agent.store.conversations import new_conversation_id
 from agent.team.jobs import OPEN, Job
 from gateway.api.bodies import Body, body_of
 from gateway.api.chat import Chat

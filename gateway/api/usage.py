@@ -13,7 +13,8 @@ from agent.config.file import ConfigFile
 from agent.files import version_of
 from agent.home import Home
 from agent.spend.ledger import calls_on, day_file, utc
-from agent.spend.report import Sum, pause_lines
+from agent.spend.report import Sum
+from agent.spend.standing import pause_lines
 from gateway.api.bodies import whole_number
 from gateway.api.errors import ApiError
 from gateway.settings import Settings

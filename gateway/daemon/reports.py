@@ -80,7 +80,7 @@ class Reports:
         return Notice(tuple(spans))
 
     async def _usage(self, _: str) -> Notice:
-        from agent.spend.report import usage_text
+        from agent.spend.standing import usage_text
 
         return Notice((await usage_text(self.home, self.config(), self.clock),))
 

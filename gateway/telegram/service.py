@@ -3,6 +3,7 @@
 import asyncio
 import importlib
 import logging
+import sys
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
@@ -27,6 +28,7 @@ log = logging.getLogger(__name__)
 
 # These pass in real time, whatever the clock: a person edits the file, and a socket is closing.
 _SETTINGS_CHECK_SECONDS = 0.5
+_FOR_PASSPORT = "cryptography.hazmat.backends"
 _RESTART_SECONDS = 5
 _LAST_SENDS_SECONDS = 2
 
@@ -65,7 +67,7 @@ class Telegram:
         settings = self._config().telegram
         if not (settings.token and settings.owner_id):
             return False
-        await asyncio.to_thread(importlib.import_module, "gateway.telegram.bot")
+        await asyncio.to_thread(_load, "gateway.telegram.bot")
         from gateway.telegram.bot import Bot
         from gateway.telegram.layout import Part
 
@@ -125,7 +127,7 @@ class Telegram:
     ) -> None:
         """Run until the token or the address changes."""
         settings = self._config().telegram
-        await asyncio.to_thread(importlib.import_module, "gateway.telegram.connection")
+        await asyncio.to_thread(_load, "gateway.telegram.connection")
         from gateway.telegram.bot import Bot
         from gateway.telegram.connection import Connection
 
@@ -152,3 +154,15 @@ class Telegram:
                     connection.menu_is_stale.set()
                 await asyncio.sleep(_SETTINGS_CHECK_SECONDS)
             running.cancel()
+
+
+def _load(module: str) -> None:
+    """The library loads 8 MiB of cryptography for Telegram Passport, unless that seems to be missing."""
+    hiding = _FOR_PASSPORT not in sys.modules
+    if hiding:
+        sys.modules[_FOR_PASSPORT] = None  # type: ignore[assignment]
+    try:
+        importlib.import_module(module)
+    finally:
+        if hiding:
+            sys.modules.pop(_FOR_PASSPORT, None)

@@ -3,12 +3,13 @@
 import asyncio
 from collections import Counter
 
-from agent.assistant import Assistant, Order, new_conversation_id
+from agent.assistant import Assistant, Order
 from agent.channels import CHANNELS
 from agent.clock import Clock
 from agent.events import Event, FileShared
 from agent.language import Language, Phrase
 from agent.owner import Owner
+from agent.store.conversations import new_conversation_id
 from agent.store.database import Database
 from agent.text import brief
 from agent.turn import Ending, Outcome

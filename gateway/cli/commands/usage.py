@@ -28,7 +28,7 @@ def breaker() -> None:
     import asyncio
 
     from agent.clock import Clock
-    from agent.spend.report import breaker_text
+    from agent.spend.standing import breaker_text
 
     click.echo(asyncio.run(breaker_text(Home.locate(), open_settings()(), Clock())))
 

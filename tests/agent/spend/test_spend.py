@@ -7,7 +7,7 @@ from agent.config.models import ModelSettings
 from agent.engines.base import Completion, EngineError, Failure, Origin, Usage
 from agent.messages import AssistantMessage
 from agent.spend.pauses import resume
-from agent.spend.report import breaker_text, usage_text
+from agent.spend.standing import breaker_text, usage_text
 from tests.support.model_server import HttpError
 from tests.support.routing import ROUND, ROUTINE
 
