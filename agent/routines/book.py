@@ -118,18 +118,6 @@ class Book:
     async def history(self, routine: Routine, limit: int = KEPT_RUNS) -> list[Run]:
         return await self._runs("routine = ? ORDER BY id DESC LIMIT ?", [routine.id, limit])
 
-    async def latest_runs(self, limit: int) -> dict[int, list[Run]]:
-        """The head of each routine's history, by the routine's id."""
-        latest: dict[int, list[Run]] = {}
-        for run in await self._runs(
-            """id IN (SELECT head.id FROM routines JOIN routine_runs AS head ON head.id IN (
-                   SELECT id FROM routine_runs WHERE routine = routines.id ORDER BY id DESC LIMIT ?))
-               ORDER BY id DESC""",
-            [limit],
-        ):
-            latest.setdefault(run.routine, []).append(run)
-        return latest
-
     async def run_numbered(self, id: int) -> Run | None:
         return next(iter(await self._runs("id = ?", [id])), None)
 

@@ -17,6 +17,7 @@ from gateway.settings import Settings
 from gateway.simulator.clock import VirtualClock
 from tests.agent.probes import Probes
 from tests.support.core import Core, ScriptedOwner
+from tests.support.team import never
 
 HOUR, DAY = 3600, 86400
 
@@ -78,10 +79,6 @@ def stopped(home, database, monkeypatch):
 async def desk(stopped):
     async with stopped.routines.running():
         yield stopped
-
-
-async def never(request):
-    await asyncio.Event().wait()
 
 
 async def test_a_reminder_counts_from_now_however_old_the_conversation(desk):
@@ -266,16 +263,6 @@ async def test_an_agent_without_a_shell_sets_no_shell_routine_going(desk, home, 
     change = call("change_routine", name="job", action=action)
     assert "without run_shell" in (await desk.order(change, agent="scout", owner=ScriptedOwner())).result
     assert not (await desk.book.named("job")).enabled and not await desk.book.history(routine)
-
-
-async def test_the_latest_runs_of_all_routines_are_the_heads_of_their_histories(desk):
-    often, seldom = [await desk.add(f"every:{gap}m", "telegram", name=f"job {gap}") for gap in (1, 3)]
-    await desk.add("every:1h", "telegram")
-    for _ in range(3):
-        await desk.later(60)
-    latest = await desk.book.latest_runs(2)
-    assert latest == {each.id: await desk.book.history(each, 2) for each in (often, seldom)}
-    assert [len(latest[each.id]) for each in (often, seldom)] == [2, 1]
 
 
 @pytest.mark.parametrize("falls_back", [True, False])

@@ -8,6 +8,7 @@ CREATE TABLE jobs (
     conversation TEXT NOT NULL,
     mandate TEXT NOT NULL,
     background INTEGER NOT NULL,
+    -- JSON that belongs to the kind of job, such as a plan's finished steps.
     state TEXT NOT NULL,
     status TEXT NOT NULL DEFAULT 'running',
     result TEXT NOT NULL DEFAULT '',
@@ -21,7 +22,7 @@ CREATE INDEX jobs_owing ON jobs (id) WHERE owed IS NOT NULL;
 
 CREATE TABLE rooms (
     project INTEGER NOT NULL,
-    name TEXT NOT NULL UNIQUE COLLATE NOCASE,
+    name TEXT NOT NULL PRIMARY KEY COLLATE NOCASE,
     members TEXT NOT NULL,
     conversation TEXT NOT NULL
 );

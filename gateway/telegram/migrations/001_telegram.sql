@@ -43,6 +43,7 @@ CREATE TABLE telegram_updates (
     body TEXT,                   -- NULL once handled.
     UNIQUE (bot, id)
 );
+CREATE INDEX telegram_updates_unhandled ON telegram_updates (position) WHERE body IS NOT NULL;
 
 CREATE TABLE telegram_requests (
     id TEXT PRIMARY KEY,

@@ -18,8 +18,8 @@ CREATE TABLE glimpses (
     text TEXT NOT NULL,
     written_at REAL,
     seen_at REAL NOT NULL,
-    any_phone INTEGER NOT NULL,
-    missed INTEGER NOT NULL,
+    any_phone INTEGER NOT NULL,  -- Its alert did not say which phone it was from.
+    missed INTEGER NOT NULL,     -- It had a notification, yet a whole round found no unread chat for it.
     state TEXT NOT NULL DEFAULT 'new' CHECK (state IN ('new', 'due', 'told'))
 );
 CREATE INDEX glimpses_by_name ON glimpses (phone, name);

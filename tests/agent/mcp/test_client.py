@@ -15,6 +15,7 @@ from agent.engines.scripted import call
 from agent.mcp.service import Mcp
 from agent.owner import Consent
 from gateway.simulator.clock import VirtualClock
+from tests.support.api import until
 from tests.support.tool_calls import SkillUser
 
 SMALL = {"command": sys.executable, "args": ["-S", str(Path(__file__).with_name("small_server.py"))]}
@@ -50,12 +51,6 @@ def is_running(pid):
     except ProcessLookupError:
         return False
     return True
-
-
-async def until(condition):
-    async with asyncio.timeout(60):
-        while not condition():
-            await asyncio.sleep(0.01)
 
 
 async def test_the_reference_server(user, home):
