@@ -43,7 +43,10 @@ async def test_nothing_is_typed_into_a_chat_that_the_owner_opened_while_the_mode
     assert (office.app.chat("Ben").sent, office.app.chat("Ben").draft) == ([], "")
 
 
-async def test_a_chat_whose_badge_went_just_before_a_stop_is_reported_once(closed_office):
+@pytest.mark.parametrize("reopens_in_the_chat", [True, False])
+async def test_a_chat_whose_badge_went_just_before_a_stop_is_reported_once(
+    closed_office, reopens_in_the_chat
+):
     office, phone = closed_office, closed_office.phone
 
     def unplug(call):
@@ -56,6 +59,8 @@ async def test_a_chat_whose_badge_went_just_before_a_stop_is_reported_once(close
     async with office.running():
         assert (office.app.chat("Ana").unread, office.app.sent) == (0, [])
     phone.link = "device"
+    if not reopens_in_the_chat:
+        phone.force_stop(office.app.package)
     for _ in range(2):
         async with office.running():
             await office.later(minutes=2)
@@ -90,7 +95,15 @@ async def test_the_alert_of_a_reaction_starts_nothing(office):
     await office.hears("Ana", "hi")
     office.app.react("Ana", "👍")
     await office.round("Ana", f'Reacted 👍 to "{HELLO}"')
-    assert len(office.model.requests) == len(office.app.sent) == 1
+    await office.later(minutes=20)
+    assert len(office.model.requests) == len(office.app.sent) == len(office.told) == 1
+
+
+async def test_a_placeholder_under_a_contacts_name_is_not_relayed_as_their_words(office):
+    office.phone.link = "absent"
+    await office.round("Ana", "Sensitive notification content hidden")
+    [notice] = office.told
+    assert "cannot reach" in notice and "Sensitive" not in notice
 
 
 class Hurried(JumpingClock, HurriedClock):
