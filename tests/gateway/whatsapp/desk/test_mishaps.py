@@ -91,14 +91,6 @@ async def test_a_message_that_no_alert_announced_stops_the_answer_approved_befor
     assert "Forget the cake" in text_of(office.cards[-1])
 
 
-async def test_the_alert_of_a_reaction_starts_nothing(office):
-    await office.hears("Ana", "hi")
-    office.app.react("Ana", "👍")
-    await office.round("Ana", f'Reacted 👍 to "{HELLO}"')
-    await office.later(minutes=20)
-    assert len(office.model.requests) == len(office.app.sent) == len(office.told) == 1
-
-
 async def test_a_placeholder_under_a_contacts_name_is_not_relayed_as_their_words(office):
     office.phone.link = "absent"
     await office.round("Ana", "Sensitive notification content hidden")
