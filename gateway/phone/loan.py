@@ -3,6 +3,7 @@
 import asyncio
 import base64
 import logging
+import re
 import shlex
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection
 from contextlib import asynccontextmanager, suppress
@@ -137,9 +138,11 @@ class Loan:
         """The finger rests before it lifts, so that the list moves this far and no further."""
         await self._touch(self._link.call, "swipePoints", [*start, *end, *end], _DRAG_STEPS)
 
-    async def set_text(self, resource_ids: Collection[str], text: str, *, if_starts_with: str = "") -> bool:
-        """False if there is no such field. An empty one counts as holding its placeholder."""
-        holding = {"textStartsWith": if_starts_with} if if_starts_with else {}
+    async def set_text(self, resource_ids: Collection[str], text: str, *, if_shows: str = "") -> bool:
+        """False if no such field shows what it did in a dump. An empty one shows its placeholder."""
+        # A dump has dots for emoji and control characters, where the phone compares the true text.
+        start = re.split(r"[.\r\n]", if_shows)[0]
+        holding = {"text" if start == if_shows else "textStartsWith": start} if start else {}
         return await self._fill(_with_ids(resource_ids, **holding), text) is not None
 
     async def fill_focused(self, text: str) -> None:

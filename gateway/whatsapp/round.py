@@ -43,6 +43,10 @@ class RoundReport:
     """None if there was no round, only a look at the notifications."""
 
 
+def is_wordless(notification: Notification) -> bool:
+    return notification.jid is not None and not notification.messages
+
+
 class Rounds:
     """One phone's rounds, run one at a time. The first scans the whole chat list, and then one a day."""
 
@@ -106,6 +110,6 @@ class Rounds:
                     if full and not scan.full:
                         self._full_scan_due = read_at + FULL_SCAN_SECONDS
                 report.more = shift.cut_short
-            if wordless := [each for each in report.notifications if each.jid and not each.messages]:
+            if wordless := [each for each in report.notifications if is_wordless(each)]:
                 still_there = await link.notifications(settings.package)
                 report.unopened = tuple(each for each in wordless if each in still_there)

@@ -1,6 +1,5 @@
 """WhatsApp on a borrowed screen: looking, waiting for a screen, scrolling, and getting back to the list."""
 
-import re
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TypeVar
@@ -150,10 +149,8 @@ class App:
     async def set_text(self, names: Names, text: str, *, as_on: Screen | None = None) -> bool:
         """Fill a box. False if it is gone, or no longer holds what it did on that screen."""
         shown = (node.text for node in (as_on.texts if as_on else ()) if short_id(node.resource_id) in names)
-        # A dump has dots for emoji and control characters, where the phone compares the true text.
-        start = re.split(r"[.\r\n]", next(shown, ""))[0]
         ids = [f"{self.package}:id/{name}" for name in names]
-        return await self.loan.set_text(ids, text, if_starts_with=start)
+        return await self.loan.set_text(ids, text, if_shows=next(shown, ""))
 
     async def scroll(self, page: Scrolling, *, down: bool, distance: int | None = None) -> Scrolling:
         """Show what lies below or above. The page comes back the same at the end of its list."""

@@ -7,7 +7,7 @@ from gateway.phone.failure import PhoneFailure
 from gateway.text.marks import clean
 from gateway.whatsapp.driver.app import App
 from gateway.whatsapp.driver.opening import OpenChat, Opener
-from gateway.whatsapp.driver.transcript import Transcript
+from gateway.whatsapp.driver.transcript import Transcript, shows_the_same
 from gateway.whatsapp.outbox import Outbox
 from gateway.whatsapp.records import Obstacle, Send, SendState, Step
 from gateway.whatsapp.screens.model import Bubble, Conversation
@@ -19,6 +19,7 @@ class Sender:
         self._app = app
         self._opener = opener
         self._outbox = outbox
+        self._started_over: set[int] = set()
         self._keeps_emoji = False
         """The box has been seen to hold the emoji that were typed, where a dump shows dots."""
 
@@ -79,11 +80,8 @@ class Sender:
         # Our typing hides a touch of the owner's that came just before it.
         await self._app.hold_to_emoji(page, opened.chat.title)
         self._app.typed_unseen = None
-        if not _is_unchanged(opened.page, page):
-            if found_box:
-                await self._clear(page)
-            await self._outbox.advance(send, Step.WAITING, opened.chat)
-            return None
+        if not shows_the_same(opened.page, page):
+            return await self._start_over(send, opened, await self._clear(page) if found_box else page)
         is_typed = found_box and await self._is_typed(send, page)
         button = page.send_button
         if button is None and _holds(page, send):
@@ -96,6 +94,14 @@ class Sender:
             return await self._opener.catch_up(opened, await self._clear(page))
         await self._app.tap(button)
         return await self._confirm(send, opened, page)
+
+    async def _start_over(self, send: Send, opened: OpenChat, page: Conversation) -> OpenChat | None:
+        """A message has come, or this is a namesake's chat. A second time, it may be the keyboard's doing."""
+        await self._outbox.advance(send, Step.WAITING, opened.chat)
+        if send.id in self._started_over:
+            return await self._opener.catch_up(opened, page)
+        self._started_over.add(send.id)
+        return None
 
     async def _is_typed(self, send: Send, page: Conversation) -> bool:
         draft, text = clean(page.draft or ""), clean(send.text)
@@ -143,13 +149,6 @@ def _in_the_way(page: Conversation) -> Obstacle | None:
 
 def _holds(page: Conversation, send: Send) -> bool:
     return comparable(page.draft or "") == comparable(send.text)
-
-
-def _is_unchanged(before: Conversation, now: Conversation) -> bool:
-    """The keyboard may hide bubbles. Any other difference is a new message, or a namesake's chat."""
-    transcript = Transcript(before)
-    shows_no_more = transcript.follow(now) and len(transcript.bubbles) == len(before.messages)
-    return shows_no_more and (now.viewport.scrollable or len(now.messages) == len(before.messages))
 
 
 def _added(before: Conversation, now: Conversation) -> list[Bubble] | None:

@@ -116,6 +116,14 @@ def has_moved(before: Conversation, after: Conversation) -> bool:
     return _layout(before) != _layout(after)
 
 
+def shows_the_same(before: Conversation, now: Conversation) -> bool:
+    """Whether the page has the bubbles that it had, less any that the keyboard has pushed out of sight."""
+    hidden = len(before.messages) - len(now.messages)
+    if hidden and not (now.viewport.scrollable and now.messages):
+        return False
+    return any(all(map(_alike, before.messages[start:], now.messages)) for start in range(hidden + 1))
+
+
 def short_step(page: Conversation) -> int | None:
     """A drag too short to take one bubble for the next. None if no two on the page are alike."""
     if not any(_alike(one, other) for one, other in combinations(page.messages, 2)):

@@ -15,7 +15,7 @@ from gateway.whatsapp.deciding.policy import Mode
 from gateway.whatsapp.driver.rows import abbreviates
 from gateway.whatsapp.driver.trail import Trail
 from gateway.whatsapp.hearing.watch import is_reaction
-from gateway.whatsapp.round import RoundReport
+from gateway.whatsapp.round import RoundReport, is_wordless
 
 _WORDLESS = Phrase(
     "[a message whose notification cannot be read]",
@@ -120,14 +120,16 @@ async def _was_left_closed(books: Books, phone: str, report: RoundReport, title:
 
 
 async def _glimpse_wordless(books: Books, phone: str, report: RoundReport) -> None:
-    """A notification that cannot be read still says that something came, which the round did not find."""
-    if report.failure or report.more or not report.unopened:
+    """A notification that cannot be read still says that something came."""
+    missed = report.failure is None and report.began_at is not None
+    wordless = report.unopened if missed else [each for each in report.notifications if is_wordless(each)]
+    if report.more or not wordless:
         return
     met_at = await books.ledger.met_at(phone) or books.clock.now()
     worded = {name_of(each.title or "") for each in report.notifications if each.messages}
-    rows = (await Trail.load(books.database, phone)).rows()
+    rows = (await Trail.load(books.database, phone)).rows() if missed else []
     closed = [row for row in rows if row.unread and not row.muted and name_of(row.title) not in worded]
-    for notification in sorted(report.unopened, key=lambda each: each.when_ms or 0, reverse=True):
+    for notification in sorted(wordless, key=lambda each: each.when_ms or 0, reverse=True):
         known = await books.ledger.chat_with_jid(phone, notification.jid or "")
         title = clean(notification.title or "") or (known.title if known else "")
         written_at = notification.when_ms / 1000 if notification.when_ms else None
@@ -140,7 +142,7 @@ async def _glimpse_wordless(books: Books, phone: str, report: RoundReport) -> No
         if its_rows:
             closed.remove(its_rows[0])
         elif written_at is None or not policy.is_backlog(written_at, met_at):
-            glimpse = Glimpse(title, None, _WORDLESS(books.language), written_at, missed=True)
+            glimpse = Glimpse(title, None, _WORDLESS(books.language), written_at, missed=missed)
             await books.glimpses.add(phone, glimpse)
 
 

@@ -69,6 +69,20 @@ async def test_a_hidden_chat_whose_notification_cannot_be_read_is_reported_once(
     assert "\n".join(office.told).count(NOT_FOUND) == 1
 
 
+@pytest.mark.parametrize("hindrance", ["lock", "watch"])
+async def test_a_notification_that_cannot_be_read_is_relayed_when_no_chat_can_be_opened(office, hindrance):
+    office.phone.faults.always_redacts = True
+    if hindrance == "lock":
+        office.phone.lock()
+    else:
+        await office.order("/mode watch")
+    office.app.receive("Ana", "are you there?")
+    for minutes in 0.1, 1, 61:
+        await office.later(minutes=minutes)
+    [digest] = office.told
+    assert "cannot be read" in digest and NOT_FOUND not in digest
+
+
 async def test_chats_whose_names_differ_only_by_emoji_are_relayed_apart(office):
     office.phone.lock()
     office.app.receive("Cy 🎂", "from the cake")

@@ -7,7 +7,7 @@ import pytest
 
 from gateway.phone.failure import Trouble
 from gateway.whatsapp.media.camera import BubbleCamera
-from gateway.whatsapp.records import OrderedBy
+from tests.support.rounds import add_read_chats
 
 
 def half_draw(bench):
@@ -205,17 +205,31 @@ async def test_a_chat_that_the_owner_opens_just_after_our_tap_does_not_hide_ours
     assert await bench.heard() == ["from Ana"]
 
 
-async def test_a_burst_that_lands_in_a_chat_opened_for_a_send_overtakes_it(bench):
-    for number in range(30):
-        bench.app.receive("Ana", f"old {number}", read=True)
-    bench.app.receive("Ana", "hello")
+async def test_a_burst_that_lands_as_a_chat_is_opened_for_an_order_is_read_to_its_start(bench):
+    burst = [f"more {number}" for number in range(100)]
+    bench.app.receive("Ana", "old", read=True, ago=600)
     await bench.clean_round()
-    chat, burst = await bench.chat("Ana"), [f"more {number}" for number in range(30)]
-    [last] = await bench.ledger.recent(chat.id, 1)
-    await bench.outbox.queue(chat, "stale", key="card", ordered_by=OrderedBy.OWNER, after_message=last.id)
-    bench.at("click", lambda: [bench.app.receive("Ana", text) for text in burst], after=True)
+    await bench.outbox.queue_for_recipient("main", "Ana", "by order", key="order")
+    bench.once(lambda call: bench.app.open_chat, lambda: [bench.app.receive("Ana", text) for text in burst])
     await bench.clean_round()
-    assert (await bench.heard(), bench.app.sent) == (["hello", *burst], [])
+    assert await bench.heard() == burst
+
+
+async def test_what_lands_below_while_a_chat_is_read_back_for_a_send_overtakes_it(bench):
+    # Among identical bubbles, only earlier ones show where the record ends.
+    for text in [*(f"number {number}" for number in range(20)), *["open?"] * 25]:
+        bench.app.receive("Ana", text)
+    bench.app.receive("Bo", "hello", ago=60)
+    bench.once(
+        lambda call: (
+            call.name == "dumpWindowHierarchy"
+            and len(bench.app.opened) == 3
+            and bench.phone.inputs[-1].action == "swipe"
+        ),
+        lambda: bench.app.receive("Ana", "never mind"),
+    )
+    await bench.clean_round()
+    assert ((await bench.heard("Ana"))[-1], bench.app.sent) == ("never mind", [])
 
 
 async def test_a_page_that_is_still_being_drawn_is_not_joined_to_the_chat(bench):
@@ -267,3 +281,15 @@ async def test_a_repeat_that_lands_as_its_chat_is_left_is_news_at_the_next_openi
     bench.app.receive(chat, "later")
     await bench.clean_round()
     assert await bench.heard() == [*[repeat.get("text", "")] * 2, "later"]
+
+
+async def test_a_list_that_shrinks_during_a_drag_hides_no_unread_row(bench):
+    def archive_the_first():
+        for chat in bench.app.listed()[:3]:
+            chat.archived = True
+
+    add_read_chats(bench.app, 30)
+    bench.app.receive("Ana", "ninth in the list", ago=7207.5)
+    bench.at("swipePoints", archive_the_first)
+    await bench.clean_round()
+    assert await bench.heard() == ["ninth in the list"]

@@ -41,8 +41,8 @@ async def test_text_that_lands_in_a_namesakes_chat_is_taken_back(bench, history)
 async def test_the_draft_in_the_other_chat_is_left_as_it_was(bench, moment, title):
     bench.app.receive("Ana", "open?")
     other = bench.app.add_chat(title)
-    other.draft = "half a thought"
+    other.draft = "Message me later"
     bench.at("setText", lambda: bench.app.receive("Ana", "never mind"))
     bench.at(moment, lambda: bench.phone.owner_opens(other))
     await bench.round()
-    assert (other.draft, bench.app.sent) == ("half a thought", [])
+    assert (other.draft, bench.app.sent) == ("Message me later", [])
