@@ -110,7 +110,9 @@ class Loop:
         schemas = self._calls.schemas(turn)
         while True:
             messages = tuple(turn.transcript.messages)
-            request = Request(turn.origin, turn.system, messages, schemas, may_call_tools, turn.choice)
+            request = Request(
+                turn.origin, turn.system, messages, schemas, may_call_tools, turn.choice, turn.scratch
+            )
             try:
                 return await self._engine.complete(request, on_text)
             except EngineError as error:

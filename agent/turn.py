@@ -128,6 +128,8 @@ class Turn:
     mandate: Mandate = field(default_factory=Mandate)
     callers_tools: Sequence[str] | None = None
     """The mandate's, before the agent's own list narrowed them."""
+    scratch: dict[object, Any] = field(default_factory=dict, init=False)
+    """The engine's, as in `Request`."""
 
     @property
     def authority(self) -> Mandate:

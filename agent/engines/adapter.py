@@ -26,7 +26,7 @@ class Adapter(ABC):
 
     async def complete(self, model: ModelId, request: Request, on_text: TextSink | None) -> Completion:
         model = replace(model, effort=model.effort or self.endpoint.settings.reasoning_effort)
-        messages, notes = portable(request.messages, self.author(model)), []
+        messages, notes = portable(request, self.author(model)), []
         if request.choice.temperature is not None and not self.takes_temperature(model):
             request = replace(request, choice=replace(request.choice, temperature=None))
             notes.append(f"{model.plain} takes no temperature, so none was sent.")

@@ -53,6 +53,8 @@ class Request:
     may_call_tools: bool = True
     """False on a closing step. The schemas still go, since the history refers to them."""
     choice: ModelChoice = field(default_factory=ModelChoice)
+    scratch: dict[object, Any] = field(default_factory=dict, compare=False, repr=False)
+    """Shared by the steps of one turn, for an engine to keep its work in."""
 
 
 @dataclass(frozen=True)

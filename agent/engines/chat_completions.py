@@ -10,7 +10,7 @@ from agent.engines.adapter import Adapter, built
 from agent.engines.attachments import Media, load
 from agent.engines.base import Completion, Request, Stop, TextSink, ToolSchema, Usage
 from agent.engines.chat_stream import REASONING_FIELDS, ChatStream
-from agent.engines.history import with_own_ids
+from agent.engines.history import converted, with_own_ids
 from agent.engines.model_id import ModelId
 from agent.engines.transport import Json, Transport
 from agent.messages import AssistantMessage, Message, Replay, ToolCall, ToolResult, UserMessage
@@ -62,7 +62,7 @@ class ChatCompletions(Adapter):
 
     def _body(self, model: ModelId, request: Request) -> Json:
         system = [{"role": "system", "content": request.system}] if request.system else []
-        body: Json = {"model": model.name, "messages": system + self._history(request.messages)}
+        body: Json = {"model": model.name, "messages": system + converted(request, self, self._history)}
         if request.tools:
             is_groq = self.endpoint.provider == "groq"
             body["tools"] = function_tools(map(_for_groq, request.tools) if is_groq else request.tools)

@@ -2,40 +2,64 @@
 
 import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from typing import TypeVar
 from uuid import uuid4
 
 from pydantic_core import from_json
 
+from agent.engines.base import Request
 from agent.messages import AssistantMessage, Message, ToolCall, ToolResult, UserMessage
+
+Part = TypeVar("Part")
 
 _ID_THAT_ALL_TAKE = re.compile(r"[A-Za-z0-9_-]{1,40}")
 
 
-def portable(messages: Sequence[Message], author: str) -> list[Message]:
+def converted(
+    request: Request, key: object, convert: Callable[[Sequence[Message]], list[Part]]
+) -> list[Part]:
+    """The history in another form. Each step sends all of it again, so only the new steps are converted."""
+    return _extended(request, key, lambda done, new: done + convert(new))
+
+
+def portable(request: Request, author: str) -> list[Message]:
     """Without other authors' replays, with unique call ids, and with arguments that are JSON objects."""
+    return _extended(request, author, lambda done, new: _made_portable(done, new, author))
+
+
+def _extended(
+    request: Request, key: object, extend: Callable[[list[Part], Sequence[Message]], list[Part]]
+) -> list[Part]:
+    messages = tuple(request.messages)
+    seen, done = request.scratch.get(key, ((), []))
+    new = messages[len(seen) :]
+    # Within a step messages are merged and moved, so only the start of one is a safe place to go on from.
+    if not new or new[0].role != "assistant" or messages[: len(seen)] != seen:
+        done, new = [], messages
+    done = extend(done, new)
+    request.scratch[key] = messages, done
+    return done
+
+
+def _made_portable(done: list[Message], new: Sequence[Message], author: str) -> list[Message]:
+    result = list(done)
     # A client's history may open with the assistant's greeting, which strict providers turn down.
-    opens_with_answer = any(isinstance(message, AssistantMessage) for message in messages[:1])
-    result: list[Message] = [UserMessage("(The conversation begins.)")] if opens_with_answer else []
-    taken: set[str] = set()
+    if not done and new and new[0].role == "assistant":
+        result.append(UserMessage("(The conversation begins.)"))
+    taken = {call.id for message in done if message.role == "assistant" for call in message.calls}
     renamed: dict[str, str] = {}
-    for position, message in enumerate(messages):
+    for message in new:
         if isinstance(message, AssistantMessage):
             replay = message.replay if message.replay and message.replay.model == author else None
-            renamed, is_fit = {}, replay is message.replay
+            renamed, calls = {}, []
             for index, call in enumerate(message.calls):
                 if not replay and (call.id in taken or not _ID_THAT_ALL_TAKE.fullmatch(call.id)):
-                    renamed[call.id] = f"call_{position}_{index}"
-                taken.add(renamed.get(call.id, call.id))
-                is_fit &= _as_object(call.arguments) == call.arguments
-            # Most are left as they are: this runs over the whole history at each step.
-            if renamed or not is_fit:
-                calls = tuple(
-                    ToolCall(renamed.get(call.id, call.id), call.name, _as_object(call.arguments))
-                    for call in message.calls
-                )
-                message = AssistantMessage(message.text, calls, replay)
+                    renamed[call.id] = f"call_{len(result)}_{index}"
+                calls.append(ToolCall(renamed.get(call.id, call.id), call.name, _as_object(call.arguments)))
+                taken.add(calls[-1].id)
+            message = AssistantMessage(message.text, tuple(calls), replay)
         elif isinstance(message, ToolResult) and message.call_id in renamed:
             message = replace(message, call_id=renamed[message.call_id])
         result.append(message)

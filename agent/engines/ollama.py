@@ -7,6 +7,7 @@ from agent.engines.attachments import Media, load
 from agent.engines.base import Completion, EngineError, Failure, Request, TextSink, Usage
 from agent.engines.chat_completions import function_tools, media_after_results, read_calls, without_thoughts
 from agent.engines.failures import unknown_model
+from agent.engines.history import converted
 from agent.engines.model_id import ModelId
 from agent.engines.transport import Json, Transport
 from agent.messages import AssistantMessage, Message, Replay, ToolResult
@@ -121,7 +122,8 @@ def _body(model: ModelId, request: Request) -> Json:
     options = {"num_predict": request.choice.max_tokens, "temperature": request.choice.temperature}
     body: Json = {
         "model": model.name,
-        "messages": system + [_turn(message) for message in media_after_results(request.messages)],
+        "messages": system
+        + converted(request, _turn, lambda new: list(map(_turn, media_after_results(new)))),
         "options": {name: value for name, value in options.items() if value is not None},
         "truncate": False,
         "shift": False,

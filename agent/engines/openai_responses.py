@@ -5,6 +5,7 @@ import hashlib
 from agent.engines.adapter import Adapter, built
 from agent.engines.attachments import Media, load
 from agent.engines.base import Completion, Request, Stop, TextSink, Usage
+from agent.engines.history import converted
 from agent.engines.model_id import ModelId
 from agent.engines.transport import Json
 from agent.messages import AssistantMessage, Attachment, Message, Replay, ToolCall, ToolResult, UserMessage
@@ -60,7 +61,9 @@ def _body(model: ModelId, request: Request) -> Json:
     body: Json = {
         "model": model.name,
         "instructions": request.system,
-        "input": [item for message in request.messages for item in _items(message)],
+        "input": converted(
+            request, _items, lambda new: [item for message in new for item in _items(message)]
+        ),
         "store": False,
         "prompt_cache_key": hashlib.sha256(request.system.encode(errors="replace")).hexdigest()[:32],
     }
