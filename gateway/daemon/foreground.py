@@ -22,6 +22,8 @@ log = logging.getLogger(__name__)
 _STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
 _SECRET_VARIABLES = ("_KEY", "_TOKEN", "_SECRET", "_PASSWORD")
 _SHORTEST_SECRET_VARIABLE = 8
+# One request to a model, or one screen, makes more than Python's default, and none is garbage yet.
+_OBJECTS_BETWEEN_COLLECTIONS = 10_000
 
 
 def run_in_foreground(home: Home, to_stderr: bool, verbose: bool) -> None:
@@ -55,6 +57,7 @@ async def _serve(home: Home, config: ConfigFile[Settings]) -> None:
     async with running_daemon(home, config=config) as daemon:
         # What start-up made lives for good, so the collector need never walk it again.
         gc.freeze()
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         gc.enable()
         log.info("Listening on %s (pid %d)", daemon.url, os.getpid())
         if daemon.bridge_url:
