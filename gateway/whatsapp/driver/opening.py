@@ -185,6 +185,8 @@ class Opener:
             visit = await self._trail.record_stored(visit, chat.id)
         if finding.notification:
             self._unclaimed.remove(finding.notification)
+        if stored and page.draft:
+            self._trail.hidden_by_draft.add(visit.title)
         if stored:
             self._on_stored(chat)
         return OpenChat(chat, page, visit, finding.ambiguous)

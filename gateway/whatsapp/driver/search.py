@@ -45,7 +45,7 @@ async def search_for(app: App, name: str) -> list[Result]:
         for row in await _named(app, page, name):
             sections = sections or [row.section]
             # Further down, the same chat comes again for each of its messages that holds the name.
-            is_message_hit = row.section not in (None, sections[0]) and row.time and row.preview
+            is_message_hit = row.section not in (None, sections[0]) and row.time and _mentions(row, name)
             if not is_message_hit and _result(row) not in earlier:
                 found.append(_result(row))
         # Results come in batches, so even a page that does not scroll is looked at until it stands still.
@@ -70,6 +70,10 @@ async def _named(app: App, page: Search, name: str) -> list[Row]:
     if any(".." in (row.title or "") for row in page.rows):
         page = await app.with_emoji(page)
     return [row for row in whole_rows(page.rows) if _without_emoji(row.title or "") == _without_emoji(name)]
+
+
+def _mentions(row: Row, name: str) -> bool:
+    return bool(row.preview) and _without_emoji(name).partition(" ")[0] in _without_emoji(row.preview or "")
 
 
 def _without_emoji(name: str) -> str:

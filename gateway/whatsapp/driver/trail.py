@@ -16,6 +16,11 @@ class Trail:
         self.visits: list[Visit] = []
         self.inherited: list[Visit] = []
         """The visits of a round that broke off."""
+        self.hidden_by_draft: set[str] = set()
+        """Titles with news whose rows show a draft, which would hide a message of the same minute.
+
+        Their visits are kept and their rows are not, so that the next round opens them once more.
+        """
         self._found_read: dict[str, set[str]] = {}
         self._launch: Visit | None = None
         self.settled: set[ListedChat] = set()
@@ -134,8 +139,10 @@ class Trail:
                     "UPDATE phones SET fully_scanned_at = ? WHERE name = ?", [whole_list_at, self._phone]
                 )
             if end_visits and self.visits:
-                self.visits, self.inherited = [], []
-                await self._database.run("DELETE FROM visits WHERE phone = ?", [self._phone])
+                kept = [each for each in self.visits if each.chat_id and each.title in self.hidden_by_draft]
+                ended = [(visit.id,) for visit in self.visits if visit not in kept]
+                self.visits, self.inherited = kept, []
+                await self._database.run_many("DELETE FROM visits WHERE id = ?", ended)
 
     async def _save_rows(self) -> None:
         if not self._unsaved:
@@ -160,5 +167,6 @@ class Trail:
                 )
                 for title in titles
                 for row in self.rows_titled(title)
+                if row.unread or title not in self.hidden_by_draft
             ],
         )

@@ -293,3 +293,28 @@ async def test_a_list_that_shrinks_during_a_drag_hides_no_unread_row(bench):
     bench.at("swipePoints", archive_the_first)
     await bench.clean_round()
     assert await bench.heard() == ["ninth in the list"]
+
+
+async def test_a_message_that_a_drafts_row_hides_is_found_by_the_next_round(bench):
+    chat = bench.app.add_chat("Ana")
+    chat.draft = "half a thought"
+    bench.app.receive(chat, "hello")
+    bench.once(
+        lambda call: call.name == "click" and bench.app.open_chat and len(bench.app.opened) == 3,
+        lambda: bench.app.receive(chat, "as we leave"),
+    )
+    for _ in range(3):
+        await bench.clean_round()
+        bench.clock.skip(61)
+    assert await bench.heard() == ["hello", "as we leave"]
+    openings = len(bench.app.opened)
+    await bench.clean_round()
+    assert len(bench.app.opened) == openings
+
+
+async def test_a_namesake_with_only_a_draft_makes_an_order_ambiguous(bench):
+    bench.app.receive(bench.app.add_chat("Ana"), "hello", read=True)
+    bench.app.add_chat("Ana").draft = "half a thought"
+    await bench.outbox.queue_for_recipient("main", "Ana", "private", key="order")
+    await bench.clean_round()
+    assert await bench.outcomes() == ["ambiguous"]
