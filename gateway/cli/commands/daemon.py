@@ -1,8 +1,6 @@
 import gc
-import importlib
 import json
 import sys
-import threading
 import time
 from pathlib import Path
 
@@ -25,19 +23,9 @@ def command() -> None:
 def run(quiet: bool, verbose: bool) -> None:
     """Run in the foreground, until SIGTERM or Ctrl-C."""
     gc.disable()  # Until it is ready: imports make many objects and no garbage.
-    _load_libraries()
     from gateway.daemon.foreground import run_in_foreground
 
     run_in_foreground(Home.locate().create(), to_stderr=not quiet, verbose=verbose)
-
-
-def _load_libraries() -> None:
-    """As it loads, aiohttp reads the system's certificates, which another core can do meanwhile."""
-    importlib.import_module("asyncio")  # Two threads must not meet inside its circular imports.
-    loading = threading.Thread(target=importlib.import_module, args=["aiohttp"])
-    loading.start()
-    importlib.import_module("agent.assistant")
-    loading.join()
 
 
 @command.command()
