@@ -73,8 +73,8 @@ class Connection:
         return self._latest is None or self._latest.done()
 
     async def _in_thread(self, call: Callable[[], Result]) -> Result:
-        self._latest = self._thread.submit(call)
-        return await asyncio.shield(asyncio.wrap_future(self._latest))
+        self._latest = running = self._thread.submit(call)
+        return await asyncio.shield(asyncio.wrap_future(running))
 
     def _waiting_for_others(self, work: Work[Result]) -> Result:
         self.sqlite.execute(f"PRAGMA busy_timeout = {_WAIT_FOR_OTHER_PROGRAMS_MS}")
