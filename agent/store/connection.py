@@ -7,7 +7,6 @@ import asyncio
 import sqlite3
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
 from pathlib import Path
 from time import perf_counter
 from typing import Any, TypeVar
@@ -41,11 +40,13 @@ class Connection:
         if self._is_free:
             self.sqlite.set_progress_handler(check, _INSTRUCTIONS_BETWEEN_CHECKS)
             try:
-                # An error that is not the interruption's doing will be met again.
-                with suppress(sqlite3.Error):
-                    result = work(self.sqlite)
-                    if not is_overdue:
-                        return result
+                result = work(self.sqlite)
+                if not is_overdue:
+                    return result
+            except sqlite3.Error as error:
+                # Any other may have undone the open transaction, which a second try would hide.
+                if not (is_overdue or _is_busy(error)):
+                    raise
             finally:
                 self.sqlite.set_progress_handler(None, 0)
         return await self.slow(work)
@@ -55,7 +56,7 @@ class Connection:
             try:
                 return work(self.sqlite)
             except sqlite3.OperationalError as error:
-                if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY:
+                if not _is_busy(error):
                     raise
         return await self.slow(work)
 
@@ -82,3 +83,7 @@ class Connection:
             return work(self.sqlite)
         finally:
             self.sqlite.execute("PRAGMA busy_timeout = 0")
+
+
+def _is_busy(error: sqlite3.Error) -> bool:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_BUSY

@@ -1,6 +1,7 @@
 import asyncio
+import resource
 import sqlite3
-from contextlib import closing
+from contextlib import closing, suppress
 
 import pytest
 
@@ -95,6 +96,26 @@ async def test_a_long_read_gives_way_and_keeps_its_transaction(database, migrati
         assert (await database.one(COUNT_FAR))[0] == 200_000
         assert meanwhile.done()
     assert await jottings(database) == [("kept",)]
+
+
+async def test_a_read_that_finds_the_disk_full_leaves_no_half_of_its_transaction(database, migrations):
+    """To read, SQLite first writes out changed pages. If that fails, it undoes the transaction."""
+    page = "INSERT INTO pages VALUES (zeroblob(3000))"
+    await database.run("CREATE TABLE pages (content BLOB)")
+    await database.run_many(page, [()] * 60)
+    await database.run("PRAGMA cache_size = 10")
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    with suppress(DeskhandError):
+        async with database.transaction():
+            await database.run("INSERT INTO jottings VALUES ('first')")
+            await database.run_many(page, [()] * 7)
+            resource.setrlimit(resource.RLIMIT_FSIZE, (1, limits[1]))
+            try:
+                await database.all("SELECT hex(content) FROM pages")
+            finally:
+                resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+            await database.run("INSERT INTO jottings VALUES ('second')")
+    assert await jottings(database) in ([], [("first",), ("second",)])
 
 
 async def test_a_run_of_quick_reads_gives_way(database):
