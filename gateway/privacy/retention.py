@@ -1,10 +1,9 @@
 """Deleting what is older than whatsapp.keep_days, except what the work in hand still rests on."""
 
-import asyncio
 import logging
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import AbstractAsyncContextManager
 
+from agent.background import alongside
 from agent.clock import DAY, HOUR
 from agent.store.believed_time import believed_time
 from gateway.privacy.copies import drop_old_turns, expire_reports, leave_no_trace
@@ -41,14 +40,8 @@ class Retention:
     def __init__(self, books: Books) -> None:
         self._books = books
 
-    @asynccontextmanager
-    async def running(self) -> AsyncIterator[None]:
-        task = asyncio.create_task(self._keep_sweeping())
-        try:
-            yield
-        finally:
-            task.cancel()
-            await asyncio.wait([task])
+    def running(self) -> AbstractAsyncContextManager[None]:
+        return alongside(self._keep_sweeping())
 
     async def sweep(self) -> None:
         books = self._books

@@ -3,6 +3,7 @@
 import asyncio
 from typing import Protocol
 
+from agent.background import stop_tasks
 from gateway.phone.notifications import Notification
 from gateway.whatsapp.driver.app import App
 from gateway.whatsapp.ledger import Ledger
@@ -61,10 +62,7 @@ class Deliberations:
             raise self._errors[0]
 
     async def abandon(self) -> None:
-        tasks = list(self._tasks.values())
-        for task in tasks:
-            task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
+        await stop_tasks(*self._tasks.values())
 
     async def _decide(self, chat_id: int) -> None:
         try:

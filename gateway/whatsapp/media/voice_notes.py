@@ -2,9 +2,10 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager
 
+from agent.background import alongside
 from agent.clock import DAY, HOUR
 from agent.errors import DeskhandError
 from agent.transcription.transcriber import Transcriber
@@ -43,14 +44,8 @@ class VoiceNotes:
         self._follow_ups = FollowUps(books, notices)
         self._listening = asyncio.Lock()
 
-    @asynccontextmanager
-    async def running(self) -> AsyncIterator[None]:
-        task = asyncio.create_task(self._keep_listening())
-        try:
-            yield
-        finally:
-            task.cancel()
-            await asyncio.wait([task])
+    def running(self) -> AbstractAsyncContextManager[None]:
+        return alongside(self._keep_listening())
 
     async def listen(self) -> None:
         """Deal with the notes that were read in the last hour. Those on a phone that is away wait for it."""
