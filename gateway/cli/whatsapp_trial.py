@@ -8,6 +8,7 @@ import click
 
 from agent.errors import DeskhandError
 from agent.home import Home
+from agent.text import storable
 from gateway.cli.local import open_identity, open_router, open_settings
 from gateway.cli.terminal import printable, remark
 
@@ -38,7 +39,7 @@ def try_message(messages: tuple[str, ...], model: str | None) -> None:
     async def rehearse() -> str:
         async with _stage(model) as (stage, settings):
             thread = Thread(
-                new=[Said(text.encode(errors="replace").decode()) for text in messages],
+                new=[Said(storable(text)) for text in messages],
                 now=datetime.fromtimestamp(stage.clock.now(), settings.user.zone),
                 identity=open_identity()(),
                 language=settings.user.language,

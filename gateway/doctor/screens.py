@@ -12,7 +12,7 @@ from gateway.phone.failure import PhoneFailure, Trouble
 from gateway.phone.notifications import Notification
 from gateway.text.marks import clean
 from gateway.whatsapp.books.books import Books
-from gateway.whatsapp.driver.app import BRIEF, App
+from gateway.whatsapp.driver.app import BRIEF, App, can_scroll
 from gateway.whatsapp.driver.opening import OpenChat, Opener
 from gateway.whatsapp.driver.rows import abbreviates, listed, whole_rows
 from gateway.whatsapp.driver.sending import Sender
@@ -70,9 +70,7 @@ class Tour:
             own = [row for row in read if _is_own_chat(row.title or "") and not row.group]
             # A tick means that the owner wrote last. That holds even if badges have lost their id.
             rows = [*own, *(row for row in read if row.has_tick)]
-            if (own if send_test else rows) or not (
-                pages_left and page.viewport and page.viewport.scrollable
-            ):
+            if (own if send_test else rows) or not (pages_left and can_scroll(page)):
                 break
             above, page = page, await self._app.scroll(page, down=True)
             if page.rows == above.rows:

@@ -28,9 +28,10 @@ log = logging.getLogger(__name__)
 
 # These pass in real time, whatever the clock: a person edits the file, and a socket is closing.
 _SETTINGS_CHECK_SECONDS = 0.5
-_FOR_PASSPORT = "cryptography.hazmat.backends"
 _RESTART_SECONDS = 5
 _LAST_SENDS_SECONDS = 2
+
+_FOR_PASSPORT = "cryptography.hazmat.backends"
 
 
 class Telegram:

@@ -1,5 +1,6 @@
 """The record of chats and their messages."""
 
+import json
 from pathlib import Path
 from typing import Any
 
@@ -30,7 +31,8 @@ class Ledger:
         return (await self._chats("id = ?", chat_id))[0]
 
     async def chats(self, ids: set[int]) -> dict[int, Chat]:
-        return {chat.id: chat for chat in await self._chats(f"id IN ({', '.join('?' * len(ids))})", *ids)}
+        found = await self._chats("id IN (SELECT value FROM json_each(?))", json.dumps(list(ids)))
+        return {chat.id: chat for chat in found}
 
     async def chats_titled(self, phone: str, title: str) -> list[Chat]:
         return await self._chats("phone = ? AND title = ?", phone, title)

@@ -268,6 +268,10 @@ def _is_as_drawn(now: Screen, before: Screen) -> bool:
     return is_drawn(now) or not is_drawn(before)
 
 
+def can_scroll(page: ChatList | Search) -> bool:
+    return bool(page.viewport and page.viewport.scrollable)
+
+
 def drag_distance(view: Bounds) -> int:
     return int(view.height * _DRAG_SHARE)
 

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from gateway.phone.notifications import Notification
-from gateway.whatsapp.driver.app import App, distance_to_top
+from gateway.whatsapp.driver.app import App, can_scroll, distance_to_top
 from gateway.whatsapp.driver.deliberations import Desk
 from gateway.whatsapp.driver.rows import abbreviates, listed, previews, whole_rows
 from gateway.whatsapp.driver.trail import Trail
@@ -101,7 +101,7 @@ class Scan:
         self.reads[title] = MOST_PAGES
 
     def ends_on(self, page: ChatList) -> bool:
-        if self._at_end or not _scrolls(page) or self._pages >= MOST_PAGES:
+        if self._at_end or not can_scroll(page) or self._pages >= MOST_PAGES:
             return True
         last = whole_rows(page.rows)[-2:]
         as_before = all(not row.pinned and self._listed(row) in self._trail.settled for row in last)
@@ -119,7 +119,7 @@ class Scan:
         self.clean = not self._opened_since_top
         self.cut_short |= self._pages >= MOST_PAGES
         if not self.cut_short:
-            whole = self._at_end or not _scrolls(page)
+            whole = self._at_end or not can_scroll(page)
             now = self._app.loan.clock.now()
             await self._trail.settle(self._seen, whole_list_at=now if whole else None, end_visits=self.clean)
             self.full = False
@@ -213,7 +213,3 @@ class Scan:
             or self._at_top
             or bool(self._trail.rows_titled(entry.title))
         )
-
-
-def _scrolls(page: ChatList) -> bool:
-    return bool(page.viewport and page.viewport.scrollable)

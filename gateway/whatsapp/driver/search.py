@@ -4,7 +4,7 @@ import unicodedata
 from dataclasses import dataclass
 
 from gateway.text.marks import clean
-from gateway.whatsapp.driver.app import BRIEF, App
+from gateway.whatsapp.driver.app import BRIEF, App, can_scroll
 from gateway.whatsapp.driver.rows import listed, whole_rows
 from gateway.whatsapp.records import ListedChat
 from gateway.whatsapp.screens.model import Row, Search
@@ -49,7 +49,7 @@ async def search_for(app: App, name: str) -> list[Result]:
             if not is_message_hit and _result(row) not in earlier:
                 found.append(_result(row))
         # Results come in batches, so even a page that does not scroll is looked at until it stands still.
-        after = await app.scroll(page, down=True) if _scrolls(page) else await app.again(page)
+        after = await app.scroll(page, down=True) if can_scroll(page) else await app.again(page)
         page = after if after.rows != page.rows else None
     return found
 
@@ -62,7 +62,7 @@ async def show_result(app: App, result: Result) -> tuple[Row, Search] | None:
             break
         if rows := [row for row in await _named(app, page, result.title) if _result(row) == result]:
             return rows[0], page
-        page = await app.scroll(page, down=False) if _scrolls(page) else None
+        page = await app.scroll(page, down=False) if can_scroll(page) else None
     return None
 
 
@@ -85,7 +85,3 @@ def _without_emoji(name: str) -> str:
 
 def _result(row: Row) -> Result:
     return Result(clean(row.title or ""), listed(row, 0))
-
-
-def _scrolls(page: Search) -> bool:
-    return bool(page.viewport and page.viewport.scrollable)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from agent.text import storable
 from gateway.phone.counters import is_counter, without_counter
 from gateway.text.marks import clean
 from gateway.whatsapp.hearing.alert_fields import fields_of, sms_forwarder_fields
@@ -61,7 +62,7 @@ def read_alert(body: bytes, content_type: str, query: Mapping[str, str]) -> Carr
     fields: dict[str, str] = {}
     # The first of a name wins, since an unescaped message can add fields after its own.
     for name, value in (*fields_of(body.decode("utf-8-sig", "replace"), content_type), *query.items()):
-        fields.setdefault(re.sub("[_.]", "", name.lower()), clean(value.encode(errors="replace").decode()))
+        fields.setdefault(re.sub("[_.]", "", name.lower()), clean(storable(value)))
     fields.update(sms_forwarder_fields(fields.get("content", "")))
     app = _first(fields, _APP) or ""
     if _PACKAGE.fullmatch(app) and "whatsapp" not in app:
