@@ -20,6 +20,7 @@ from mcp.client.stdio import stdio_client
 from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFoundError
 
+from agent.clock import DAY
 from agent.errors import DeskhandError
 from agent.home import Home
 from agent.mcp.servers import Server
@@ -127,7 +128,7 @@ async def connect(written: Server, directory: Path, home: Home) -> AsyncIterator
             if server.command:
                 transport = stdio_client(_program(server, directory), stack.enter_context(_tail_into(stderr)))
             elif server.type == "sse" or (not server.type and server.url.partition("?")[0].endswith("/sse")):
-                transport = sse_client(server.url, server.headers, sse_read_timeout=24 * 3600)
+                transport = sse_client(server.url, server.headers, sse_read_timeout=DAY)
             else:
                 http = await stack.enter_async_context(_http_client(server, statuses))
                 transport = streamable_http_client(server.url, http_client=http)

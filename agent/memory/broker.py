@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from agent.channels import Channel
-from agent.clock import Clock
+from agent.clock import HOUR, Clock
 from agent.config.settings import CoreSettings
 from agent.engines.sizes import CHARS_PER_TOKEN
 from agent.errors import DeskhandError
@@ -30,7 +30,7 @@ _EXCHANGES = 3
 _NOTES_SHARE = 2 / 3
 _EXCERPT_CHARS = 240
 _THREADS = 3
-_THREAD_SECONDS = 2 * 3600
+_THREAD_SECONDS = 2 * HOUR
 _THREAD_CHARS = 160
 
 

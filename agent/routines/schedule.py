@@ -6,14 +6,15 @@ from zoneinfo import ZoneInfo
 
 from cronsim import CronSim, CronSimError
 
+from agent.clock import DAY, HOUR
 from agent.errors import DeskhandError
 
 _MAX_CHARS = 500
-_MAX_SECONDS = 100 * 366 * 86400
+_MAX_SECONDS = 100 * 366 * DAY
 _SPAN = re.compile(
     r"(\d{1,10}(?:\.\d{1,3})?)\s*(s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?|w|weeks?)(?![a-z])"
 )
-_UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
+_UNIT_SECONDS = {"s": 1, "m": 60, "h": HOUR, "d": DAY, "w": 7 * DAY}
 _NICKNAMES = {
     "@hourly": "0 * * * *",
     "@daily": "0 0 * * *",

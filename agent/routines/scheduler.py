@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 from functools import partial
 
 from agent.background import stop_tasks
-from agent.clock import Clock
+from agent.clock import HOUR, Clock
 from agent.routines.book import MIGRATIONS, Book
 from agent.routines.records import Result, Routine, Run
 from agent.routines.work import Worker
@@ -21,9 +21,9 @@ AT_ONCE = 8
 # Timers stand still while a machine sleeps, and the owner's zone can change at any time.
 _LONGEST_WAIT_SECONDS = 60
 # After a smaller step back, what has just run must not run again. After a larger, the clock had been wrong.
-_CORRECTION_SECONDS = 3 * 3600
+_CORRECTION_SECONDS = 3 * HOUR
 # Short of a day, so that a daily routine tells each failure, even on a day of 23 hours.
-_WARN_AGAIN_SECONDS = 22 * 3600
+_WARN_AGAIN_SECONDS = 22 * HOUR
 
 Deliver = Callable[[Routine, Result, float | None], Awaitable[None]]
 """Queues a result, with the moment it was due at. It joins the transaction that records the run."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from agent.assistant import Assistant, Order
 from agent.channels import CHANNELS
-from agent.clock import Clock
+from agent.clock import HOUR, Clock
 from agent.engines.base import ModelChoice
 from agent.errors import DeskhandError
 from agent.events import FileShared
@@ -18,7 +18,7 @@ from agent.turn import Ending, Outcome
 
 log = logging.getLogger(__name__)
 
-SHELL_SECONDS = 3600
+SHELL_SECONDS = HOUR
 _OUTPUT_CHARS = 3500
 _NOTHING = "NOTHING"
 """What the channel's prompt tells a model to answer when it has nothing to report."""

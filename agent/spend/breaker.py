@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Awaitable, Callable
 from datetime import date, datetime, timedelta
 
-from agent.clock import Clock
+from agent.clock import DAY, HOUR, Clock
 from agent.config.settings import CoreSettings
 from agent.engines.base import EngineError, Failure
 from agent.home import Home
@@ -16,7 +16,6 @@ from agent.spend.pauses import EVERYTHING, pauses_file
 Notify = Callable[[str, str], Awaitable[None]]
 """Tells the owner one line. The first argument is a key that is the same whenever the news is."""
 
-_HOUR = 3600
 
 _ALL_PAUSED = Phrase(
     "Background work and WhatsApp replies reached the hourly limit of model calls, and are paused "
@@ -106,7 +105,7 @@ class Breaker:
             calls = self._calls_in(scope)
             if len(calls) >= ceiling:
                 # A pause that ended with the hour still full would only start another.
-                until = max(now + limits.pause_min * 60, calls[-ceiling] + _HOUR)
+                until = max(now + limits.pause_min * 60, calls[-ceiling] + HOUR)
                 self._pauses.update({("hourly", scope): until})
                 return self._pause_news(scope), f"spend-breaker:{scope}:{until}:{self._counted_since}"
         return None, None
@@ -116,7 +115,7 @@ class Breaker:
         cap = settings.super_agent.spend_breaker.usd_per_day
         if not cap or self._spent_today() < cap:
             return None
-        midnight = (self._clock.now() // 86_400 + 1) * 86_400
+        midnight = (self._clock.now() // DAY + 1) * DAY
         return _CAP_REACHED(settings.user.language, cap=cap, time=owners_time(midnight, settings))
 
     def _pause_news(self, scope: str) -> str | None:
@@ -139,7 +138,7 @@ class Breaker:
             if since != self._counted_since:
                 self._started, self._spent = await asyncio.to_thread(self._read_ledger, since)
                 self._counted_since = since
-        while self._started and self._started[0][0] <= self._clock.now() - _HOUR:
+        while self._started and self._started[0][0] <= self._clock.now() - HOUR:
             self._started.popleft()
 
     def _read_ledger(self, since: float) -> tuple[deque[tuple[float, str]], dict[date, float]]:

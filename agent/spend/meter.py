@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 
-from agent.clock import Clock
+from agent.clock import DAY, Clock
 from agent.config.settings import CoreSettings
 from agent.engines.base import EngineError, Failure, Origin
 from agent.engines.model_id import ModelId
@@ -22,7 +22,7 @@ _PLAN_SPENT = Phrase(
     "O plano de {model} se esgotou. Ele não será usado até as {time} e as rotinas que dependem dele param. "
     "Depois de adicionar crédito: deskhand usage resume",
 )
-_SAME_SPELL_SECONDS = 86_400
+_SAME_SPELL_SECONDS = DAY
 
 
 class Meter:

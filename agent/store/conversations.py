@@ -9,14 +9,14 @@ from typing import Annotated
 
 from pydantic import Field, TypeAdapter
 
-from agent.clock import Clock
+from agent.clock import HOUR, Clock
 from agent.engines.sizes import message_chars
 from agent.messages import AssistantMessage, Message
 from agent.store.database import Database, Row
 from agent.transcript import Transcript, starts_turn
 from agent.turn import Exposure
 
-OUTSIDE_TEXT_IDLE_SECONDS = 3600
+OUTSIDE_TEXT_IDLE_SECONDS = HOUR
 MAX_CONTEXT_CHARS = 200_000
 _TITLE_CHARS = 80
 

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from aiohttp import web
 from aiohttp.typedefs import Handler, Middleware
 
-from agent.clock import Clock
+from agent.clock import HOUR, Clock
 from gateway.api.errors import ApiError
 from gateway.api.tokens import Tokens
 from gateway.rate import Rate
@@ -55,7 +55,7 @@ def count_request(request: web.Request) -> None:
 def checking_tokens(tokens: Tokens, clock: Clock, signed_in: SignedIn | None) -> Middleware:
     # Counted apart: behind a proxy all callers share one address, and a stranger must lock nobody out.
     requests, bad_tokens = Rate(MOST_REQUESTS_A_MINUTE, 60, clock), Rate(MOST_BAD_TOKENS_A_MINUTE, 60, clock)
-    warnings = Rate(1, 3600, clock)
+    warnings = Rate(1, HOUR, clock)
 
     @web.middleware
     async def check(request: web.Request, handler: Handler) -> web.StreamResponse:

@@ -9,7 +9,7 @@ from typing import cast
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from agent.clock import Clock
+from agent.clock import HOUR, Clock
 from gateway.rate import Rate
 
 log = logging.getLogger(__name__)
@@ -36,7 +36,7 @@ class Crowd:
         # There may be two ports, and macOS allows a process only 256 files.
         self._most = min(MOST_CONNECTIONS, files // 4) if files > 0 else MOST_CONNECTIONS
         self._being_answered: set[web.RequestHandler] = set()
-        self._warnings = Rate(1, 3600, clock)
+        self._warnings = Rate(1, HOUR, clock)
 
     @web.middleware
     async def watch(self, request: web.Request, handler: Handler) -> web.StreamResponse:

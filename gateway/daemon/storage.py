@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from agent.background import alongside
-from agent.clock import Clock
+from agent.clock import HOUR, Clock
 from agent.language import Language, Phrase
 from agent.store.database import RETRY_SECONDS, Database
 from agent.store.failure import StorageFailure
@@ -45,7 +45,7 @@ class Storage:
         catch_up: Callable[[], None],
         clock: Clock,
     ) -> None:
-        self._spells_told = Rate(3, 3600, clock)  # A failing disk may work now and then.
+        self._spells_told = Rate(3, HOUR, clock)  # A failing disk may work now and then.
         self._database = database
         self._telegram = telegram
         self._language = language

@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path
 from typing import Literal
 
-from agent.clock import Clock
+from agent.clock import DAY, Clock
 from agent.store.believed_time import believed_time
 from agent.store.database import Database, Row
 from gateway.notices import Bold, Notice, Responder, Span, Topic
@@ -20,7 +20,7 @@ Piece = tuple[Literal["plain", "bold", "code", "markdown", "photo"], str]
 Keyboard = Sequence[Sequence[tuple[str, str]]]
 """Rows of each button's label and data."""
 
-KEPT_SECONDS = 90 * 24 * 3600
+KEPT_SECONDS = 90 * DAY
 """How long a delivered notice is remembered, for replies to it. One with open buttons stays."""
 
 

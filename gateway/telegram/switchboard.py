@@ -8,7 +8,7 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from functools import partial
 
-from agent.clock import Clock
+from agent.clock import HOUR, Clock
 from agent.errors import DeskhandError
 from agent.language import Language, Phrase
 from agent.text import brief
@@ -62,7 +62,7 @@ class Switchboard:
         self._config = config
         self._lanes = lanes
         self._guest_rates: defaultdict[int, Rate] = defaultdict(
-            partial(Rate, MOST_GUEST_MESSAGES_AN_HOUR, 3600, clock)
+            partial(Rate, MOST_GUEST_MESSAGES_AN_HOUR, HOUR, clock)
         )
         self._unread: defaultdict[int, deque[tuple[Incoming, int]]] = defaultdict(deque)
 

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from aiohttp import web
 
-from agent.clock import Clock
+from agent.clock import DAY, Clock
 from agent.store.believed_time import believed_time
 from agent.store.database import Database
 from gateway.api.access import open_to_all
@@ -22,7 +22,7 @@ from gateway.api.tokens import Tokens
 from gateway.web.origins import check_origin
 
 LINK_MINUTES = 10
-SESSION_SECONDS = 30 * 24 * 3600
+SESSION_SECONDS = 30 * DAY
 PROOF_HEADER = "X-CSRF-Token"
 
 _MAX_SIGN_IN_BYTES = 1000
