@@ -10,11 +10,11 @@ from agent.language import Phrase
 from agent.owner import Owner
 from agent.projects.registry import Projects
 from agent.routines.book import Book
-from agent.routines.records import Result, Routine
+from agent.routines.records import Routine, RunResult
 from agent.routines.schedule import local
 from agent.routines.scheduler import Scheduler
 from agent.routines.tools import RoutineTools
-from agent.routines.work import Worker, result_of
+from agent.routines.work import Runner, result_of
 from agent.store.database import Database
 from agent.team.jobs import Job
 from agent.tools.tool import tools_of
@@ -50,8 +50,8 @@ class Routines:
         owner: Owner,
     ) -> None:
         self.book = Book(database, clock, config, projects)
-        worker = Worker(assistant, projects, owner, clock)
-        self.scheduler = Scheduler(self.book, worker, self._deliver, database, clock)
+        runner = Runner(assistant, projects, owner, clock)
+        self.scheduler = Scheduler(self.book, runner, self._deliver, database, clock)
         self.tools = tools_of(RoutineTools(self.book, self.scheduler, projects, self._reaches_owner))
         self._clock = clock
         self._config = config
@@ -73,7 +73,7 @@ class Routines:
     def _reaches_owner(self) -> bool:
         return bool(self._config().telegram.token)
 
-    async def _deliver(self, routine: Routine, result: Result, due_at: float | None) -> None:
+    async def _deliver(self, routine: Routine, result: RunResult, due_at: float | None) -> None:
         """With no topic, so that a swipe-reply is an ordinary turn which quotes the name and the result."""
         # Otherwise months of results would arrive on the day that a bot is set up.
         if not self._reaches_owner():

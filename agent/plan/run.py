@@ -15,7 +15,7 @@ from agent.plan.journal import Hands, Journal, told
 from agent.plan.phases import Phases
 from agent.plan.record import COST_CEILING, WALL_CLOCK, Plan, Status
 from agent.plan.result import Result
-from agent.plan.steps import Steps, result_of, section
+from agent.plan.steps import Steps, section, step_section
 from agent.plan.verifier import Verdict, evidence
 from agent.plan.yields import Misshapen, Shape, Yields, as_text
 from agent.turn import Ending
@@ -97,7 +97,7 @@ class PlanRun:
         with suppress(Misshapen):
             return self._shape.read(self._draft)
         phases, turn = self._phases, self._phases.turn
-        work = section("Your draft", self._draft) + "".join(map(result_of, self._plan.steps))
+        work = section("Your draft", self._draft) + "".join(map(step_section, self._plan.steps))
         request = Request(
             turn.origin,
             f"{turn.system}\n\n{bundled.prompt('plan/synthesis')}{self._shape.instruction}",
@@ -141,7 +141,7 @@ class PlanRun:
         status, reasons = self._status()
         envelope = plan_envelope(self._plan, self._goal)
         salvage = self._draft or "".join(
-            result_of(step) for step in self._plan.steps if step.result or step.changes
+            step_section(step) for step in self._plan.steps if step.result or step.changes
         )
         return Result(job, status, reasons, self._yields, envelope, salvage.strip())
 

@@ -27,7 +27,7 @@ def section(heading: str, *lines: str) -> str:
     return body and f"## {heading}\n{body}\n\n"
 
 
-def result_of(step: Step) -> str:
+def step_section(step: Step) -> str:
     return section(f"Step {step.name!r} ({step.status})", step.result, step.error, *told(step.changes))
 
 
@@ -137,7 +137,7 @@ class Steps:
             section("The request", request.text),
             section("The plan's goal", self._plan.goal),
             section("Done while planning", *told(self._plan.changes)),
-            *(result_of(self._by_name[name]) for name in step.depends_on),
+            *(step_section(self._by_name[name]) for name in step.depends_on),
             section("Pauses so far", *self._plan.pauses),
             section(
                 "Calls that this step has already made. Do not repeat their effects", *told(step.changes)

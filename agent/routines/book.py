@@ -11,7 +11,7 @@ from agent.config.settings import CoreSettings
 from agent.engines.model_id import parse_model_id
 from agent.errors import DeskhandError
 from agent.projects.registry import Projects
-from agent.routines.records import Draft, Result, Routine, Run
+from agent.routines.records import Draft, Routine, Run, RunResult
 from agent.routines.schedule import next_due, settled, zone_named
 from agent.store.conversations import new_conversation_id
 from agent.store.database import Database, Parameters
@@ -167,7 +167,7 @@ class Book:
             raise DeskhandError(f"{routine.name} is running already")
         return Run(**row)
 
-    async def end(self, run: Run, result: Result) -> Routine | None:
+    async def end(self, run: Run, result: RunResult) -> Routine | None:
         """Record the result, and return the routine as it stood before, unless it has been removed."""
         async with self._database.transaction():
             routine = next(iter(await self._where("id = ?", [run.routine])), None)

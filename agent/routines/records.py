@@ -59,7 +59,7 @@ class Run:
 
 
 @dataclass(frozen=True)
-class Result:
+class RunResult:
     state: State
     text: str = ""
     files: tuple[FileShared, ...] = ()

@@ -9,8 +9,8 @@ from functools import partial
 from agent.background import stop_tasks
 from agent.clock import HOUR, Clock
 from agent.routines.book import MIGRATIONS, Book
-from agent.routines.records import Result, Routine, Run
-from agent.routines.work import Worker
+from agent.routines.records import Routine, Run, RunResult
+from agent.routines.work import Runner
 from agent.store.database import Database
 
 log = logging.getLogger(__name__)
@@ -25,16 +25,16 @@ _CORRECTION_SECONDS = 3 * HOUR
 # Short of a day, so that a daily routine tells each failure, even on a day of 23 hours.
 _WARN_AGAIN_SECONDS = 22 * HOUR
 
-Deliver = Callable[[Routine, Result, float | None], Awaitable[None]]
+Deliver = Callable[[Routine, RunResult, float | None], Awaitable[None]]
 """Queues a result, with the moment it was due at. It joins the transaction that records the run."""
 
 
 class Scheduler:
     def __init__(
-        self, book: Book, worker: Worker, deliver: Deliver, database: Database, clock: Clock
+        self, book: Book, runner: Runner, deliver: Deliver, database: Database, clock: Clock
     ) -> None:
         self._book = book
-        self._worker = worker
+        self._runner = runner
         self._deliver = deliver
         self._database = database
         self._clock = clock
@@ -45,7 +45,7 @@ class Scheduler:
     async def running(self) -> AsyncIterator[None]:
         await self._database.migrate("routines", MIGRATIONS)
         for routine, run in await self._book.unfinished():
-            await self._end(routine, run, Result("interrupted"), None)
+            await self._end(routine, run, RunResult("interrupted"), None)
         keeping_time = asyncio.create_task(self._keep_time())
         try:
             yield
@@ -101,7 +101,7 @@ class Scheduler:
         async with self._database.transaction():
             run = await self._book.begin(routine)
             if routine.kind == "telegram":
-                await self._end(routine, run, Result("ok", routine.prompt), due_at)
+                await self._end(routine, run, RunResult("ok", routine.prompt), due_at)
         return run
 
     def _launch(self, routine: Routine, run: Run, due_at: float | None) -> None:
@@ -110,20 +110,20 @@ class Scheduler:
 
     async def _work(self, routine: Routine, run: Run, due_at: float | None) -> None:
         try:
-            result = await self._worker.do(routine, run)
+            result = await self._runner.do(routine, run)
             await self._database.patiently(partial(self._finish, routine, run, result, due_at))
         finally:
             del self._working[run.id]
             self._book.changed.set()
 
-    async def _finish(self, routine: Routine, run: Run, result: Result, due_at: float | None) -> None:
+    async def _finish(self, routine: Routine, run: Run, result: RunResult, due_at: float | None) -> None:
         async with self._database.transaction():
             await self._end(routine, run, result, due_at)
             if routine.repeats:
                 # A moment that came while it ran is skipped.
                 await self._book.move_on(routine)
 
-    async def _end(self, routine: Routine, run: Run, result: Result, due_at: float | None) -> None:
+    async def _end(self, routine: Routine, run: Run, result: RunResult, due_at: float | None) -> None:
         async with self._database.transaction():
             before = await self._book.end(run, result)
             if before and self._is_old_news(before, result, due_at):
@@ -132,7 +132,7 @@ class Scheduler:
             if result.state == "failed" or (result.state == "ok" and (result.text or result.files)):
                 await self._book.note_told(routine, result.is_failure)
 
-    def _is_old_news(self, routine: Routine, result: Result, due_at: float | None) -> bool:
+    def _is_old_news(self, routine: Routine, result: RunResult, due_at: float | None) -> bool:
         """A run that was asked for by hand is always answered."""
         if result.state == "interrupted":
             return routine.failing

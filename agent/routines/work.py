@@ -12,7 +12,7 @@ from agent.errors import DeskhandError
 from agent.events import FileShared
 from agent.owner import Approval, Consent, Owner, Question
 from agent.projects.registry import Projects
-from agent.routines.records import Result, Routine, Run
+from agent.routines.records import Routine, Run, RunResult
 from agent.tools.processes import in_shell, plain_environment, run_program
 from agent.turn import Ending, Outcome
 
@@ -39,23 +39,23 @@ class _AskedByRoutine:
         return await self.owner.ask(questions)
 
 
-class Worker:
+class Runner:
     def __init__(self, assistant: Assistant, projects: Projects, owner: Owner, clock: Clock) -> None:
         self._assistant = assistant
         self._projects = projects
         self._owner = owner
         self._clock = clock
 
-    async def do(self, routine: Routine, run: Run) -> Result:
+    async def do(self, routine: Routine, run: Run) -> RunResult:
         try:
             return await (self._command(routine) if routine.kind == "shell" else self._turn(routine, run))
         except (DeskhandError, OSError) as error:
-            return Result("failed", str(error))
+            return RunResult("failed", str(error))
         except Exception as error:
             log.exception("The routine numbered %d failed", routine.id)
-            return Result("failed", f"{type(error).__name__}: see `deskhand daemon logs`")
+            return RunResult("failed", f"{type(error).__name__}: see `deskhand daemon logs`")
 
-    async def _command(self, routine: Routine) -> Result:
+    async def _command(self, routine: Routine) -> RunResult:
         argv = in_shell(routine.prompt)
         folder = self._projects.find(routine.project).folder
         finished = await run_program(argv, folder, plain_environment(), self._clock, SHELL_SECONDS)
@@ -64,11 +64,11 @@ class Worker:
             output = f"[…]\n{output[-_OUTPUT_CHARS:]}"
         # Nobody saw where a command's output came from, and it is often a web page's.
         if finished.code == 0:
-            return Result("ok", output, outside=bool(output))
+            return RunResult("ok", output, outside=bool(output))
         ending = f"Exit code {finished.code}" if finished.code else f"Stopped after {SHELL_SECONDS} s"
-        return Result("failed", f"{ending}\n{output}".strip(), outside=bool(output))
+        return RunResult("failed", f"{ending}\n{output}".strip(), outside=bool(output))
 
-    async def _turn(self, routine: Routine, run: Run) -> Result:
+    async def _turn(self, routine: Routine, run: Run) -> RunResult:
         shared: list[FileShared] = []
         order = Order(
             routine.prompt,
@@ -84,19 +84,19 @@ class Worker:
         try:
             outcome = (await self._assistant.answer(order)).outcome
         except DeskhandError as error:
-            return Result("failed", str(error), tuple(shared))
+            return RunResult("failed", str(error), tuple(shared))
         return result_of(outcome)
 
 
-def result_of(outcome: Outcome) -> Result:
+def result_of(outcome: Outcome) -> RunResult:
     plans_status = outcome.result and outcome.result["_status"]
     if outcome.ending is Ending.ABORTED:
-        return Result("stopped")
+        return RunResult("stopped")
     files, outside = tuple(outcome.files), outcome.outside_text
     if plans_status == "paused":
-        return Result("paused", outcome.text, files, outside)
+        return RunResult("paused", outcome.text, files, outside)
     if outcome.ending.is_whole:
         text = "" if outcome.text.strip(".* ") == _NOTHING else outcome.text
-        return Result("ok", text, files, outside)
+        return RunResult("ok", text, files, outside)
     text = "\n".join([*outcome.notes, outcome.text]).strip()
-    return Result("stopped" if plans_status == "cancelled" else "failed", text, files, outside)
+    return RunResult("stopped" if plans_status == "cancelled" else "failed", text, files, outside)

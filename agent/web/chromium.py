@@ -28,10 +28,10 @@ _FLAGS = (
 _ELEMENT_MS = 8000
 _SETTLE_SECONDS = 3
 _QUIET_SECONDS = 0.15
-_MAX_NOTES = 5
+_MAX_REMARKS = 5
 
 
-class Notes:
+class Remarks:
     """What was stopped since the page was last read. A page can cause any number, so few are kept."""
 
     def __init__(self) -> None:
@@ -40,7 +40,7 @@ class Notes:
     def add(self, line: str, first: bool = False) -> None:
         if line not in self._lines:
             self._lines.insert(0 if first else len(self._lines), line)
-            del self._lines[_MAX_NOTES:]
+            del self._lines[_MAX_REMARKS:]
 
     def take(self) -> list[str]:
         lines, self._lines = self._lines, []
@@ -48,11 +48,11 @@ class Notes:
 
 
 class Chromium:
-    def __init__(self, context: BrowserContext, devtools: CDPSession, notes: Notes) -> None:
+    def __init__(self, context: BrowserContext, devtools: CDPSession, remarks: Remarks) -> None:
         self.outline = Outline()
         self._context = context
         self._devtools = devtools
-        self._notes = notes
+        self._remarks = remarks
         self._exposure = Exposure(outside_text=True)
         self._loading = 0
         devtools.on("Fetch.requestPaused", self._judge_navigation)
@@ -75,7 +75,7 @@ class Chromium:
             self._exposure.outside_text = True
             exposure.hosts |= self._exposure.hosts
         if response and not response.ok:
-            self._notes.add(f"HTTP {response.status}", first=True)
+            self._remarks.add(f"HTTP {response.status}", first=True)
         return await self.read()
 
     async def read(self) -> str:
@@ -83,7 +83,7 @@ class Chromium:
             await self._settle()
             page = self._page
             text = self.outline.read(page.url, await page.aria_snapshot_json(mode="ai"))
-            return "\n".join([page.url, await page.title(), *self._notes.take(), "", text])
+            return "\n".join([page.url, await page.title(), *self._remarks.take(), "", text])
 
     async def click(self, element: Element) -> str:
         async with self._explained():
@@ -111,7 +111,7 @@ class Chromium:
         for page in reversed(self._context.pages):
             if page.url.startswith("http"):
                 return page
-        raise DeskhandError("\n".join(["No page is open. Use browser_open.", *self._notes.take()]))
+        raise DeskhandError("\n".join(["No page is open. Use browser_open.", *self._remarks.take()]))
 
     def _locate(self, element: Element) -> Locator:
         if self._page.url != element.page:
@@ -136,7 +136,9 @@ class Chromium:
         except Error as error:
             if not (self._context.browser and self._context.browser.is_connected()):
                 raise ConnectionError("Chromium has gone") from None
-            raise DeskhandError("\n".join([error.message.partition("\n")[0], *self._notes.take()])) from None
+            raise DeskhandError(
+                "\n".join([error.message.partition("\n")[0], *self._remarks.take()])
+            ) from None
 
     async def _judge_navigation(self, event: dict[str, Any]) -> None:
         """Holds back a tab on its way to a new host. Playwright's own routes would not see a redirect."""
@@ -145,7 +147,7 @@ class Chromium:
             targets = (await self._devtools.send("Target.getTargets"))["targetInfos"]
             is_tab = any(each["type"] == "page" and each["targetId"] == event["frameId"] for each in targets)
             if is_tab and (objection := self._objection(event["request"]["url"])):
-                self._notes.add(objection, first=True)
+                self._remarks.add(objection, first=True)
                 await self._devtools.send("Fetch.failRequest", request | {"errorReason": "Aborted"})
             else:
                 await self._devtools.send("Fetch.continueRequest", request)
@@ -164,9 +166,9 @@ class Chromium:
 
 @asynccontextmanager
 async def launch(program: str, addresses: Addresses, seconds: float) -> AsyncIterator[Chromium]:
-    notes = Notes()
+    remarks = Remarks()
     environment = {name: value for name, value in plain_environment().items() if "proxy" not in name.lower()}
-    async with guarded_proxy(addresses, notes.add) as proxy, async_playwright() as playwright:
+    async with guarded_proxy(addresses, remarks.add) as proxy, async_playwright() as playwright:
         try:
             browser = await playwright.chromium.launch(
                 executable_path=program,
@@ -185,6 +187,6 @@ async def launch(program: str, addresses: Addresses, seconds: float) -> AsyncIte
             )
             context.set_default_timeout(seconds * 1000)
             devtools = await browser.new_browser_cdp_session()
-            chromium = Chromium(context, devtools, notes)
+            chromium = Chromium(context, devtools, remarks)
             await devtools.send("Fetch.enable", {"patterns": [{"resourceType": "Document"}]})
             yield chromium

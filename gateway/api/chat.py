@@ -31,7 +31,7 @@ def _usable_id(text: str) -> str:
     return text
 
 
-class Said(Body):
+class _Earlier(Body):
     role: Literal["user", "assistant"]
     content: Text
 
@@ -45,12 +45,12 @@ class ChatBody(Mandated):
     max_iters: int | None = Field(None, ge=0, le=10_000)
     max_tokens: PositiveInt | None = None
     temperature: float | None = Field(None, ge=0, le=2)
-    previous_messages: list[Said] | None = Field(None, max_length=MAX_PREVIOUS_MESSAGES)
+    previous_messages: list[_Earlier] | None = Field(None, max_length=MAX_PREVIOUS_MESSAGES)
     can_answer: bool = False
     deltas: bool = True
 
 
-class Chat:
+class ChatRoutes:
     def __init__(self, assistant: Assistant, projects: Projects, alerts: Alerts, streams: Streams) -> None:
         self._assistant = assistant
         self._projects = projects

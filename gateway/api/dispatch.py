@@ -14,7 +14,7 @@ from agent.projects.registry import Projects
 from agent.store.conversations import new_conversation_id
 from agent.team.jobs import OPEN, Job
 from gateway.api.bodies import Body, body_of
-from gateway.api.chat import Chat
+from gateway.api.chat import ChatRoutes
 from gateway.api.errors import ApiError, or_not_found
 
 _DISPATCH = "/api/projects/{project}/agents/{agent}/dispatch"
@@ -49,7 +49,7 @@ class _ResumeInSession(_Resume, _Session):
 
 
 class DispatchRoutes:
-    def __init__(self, dispatcher: Dispatcher, projects: Projects, chat: Chat) -> None:
+    def __init__(self, dispatcher: Dispatcher, projects: Projects, chat: ChatRoutes) -> None:
         self._dispatcher = dispatcher
         self._projects = projects
         self._chat = chat

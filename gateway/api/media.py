@@ -14,7 +14,7 @@ from gateway.api.errors import ApiError
 _HEADERS = {"Content-Security-Policy": "sandbox; default-src 'none'", "X-Content-Type-Options": "nosniff"}
 
 
-class Media:
+class MediaRoutes:
     def __init__(self, folder: Path) -> None:
         self._folder = folder.resolve()
 

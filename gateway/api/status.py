@@ -10,7 +10,7 @@ from gateway.api.access import CALLER, open_to_all
 from gateway.api.frames import stream_frames
 
 
-class Status:
+class StatusRoutes:
     def __init__(self, health: Callable[[], Awaitable[dict[str, Any]]], feed: Feed) -> None:
         self._health = health
         self._feed = feed

@@ -14,7 +14,7 @@ from agent.owner import Owner
 from gateway.api.asking import Asks, StreamingOwner
 from gateway.api.errors import as_api_error
 from gateway.api.frames import stream_frames
-from gateway.api.media import Media
+from gateway.api.media import MediaRoutes
 
 Send = Callable[[Frame], None]
 StreamedWork = Callable[[Owner | None, Listener, Send], Awaitable[dict[str, Any]]]
@@ -23,7 +23,7 @@ StreamedWork = Callable[[Owner | None, Listener, Send], Awaitable[dict[str, Any]
 @dataclass(frozen=True)
 class Streams:
     asks: Asks
-    media: Media
+    media: MediaRoutes
 
     async def run(
         self, request: web.Request, first: Frame, can_answer: bool, work: StreamedWork

@@ -31,7 +31,7 @@ _PAUSED = Phrase("paused", "en pausa", "em pausa")
 _NONE = Phrase("none", "ninguno", "nenhum")
 
 
-class Part(Protocol):
+class HealthSource(Protocol):
     async def health(self) -> dict[str, Any]: ...
 
 
@@ -41,7 +41,7 @@ class Reports:
     config: ConfigFile[Settings]
     projects: Projects
     clock: Clock
-    parts: Mapping[str, Part]
+    parts: Mapping[str, HealthSource]
     started_at: float = field(init=False)
 
     def __post_init__(self) -> None:
@@ -85,7 +85,7 @@ class Reports:
         return Notice((await usage_text(self.home, self.config(), self.clock),))
 
 
-async def _health_of(name: str, part: Part, language: Language) -> dict[str, Any]:
+async def _health_of(name: str, part: HealthSource, language: Language) -> dict[str, Any]:
     """Always with `ok` and a line of `detail`. A report is wanted most when something is broken."""
     try:
         health = await part.health()

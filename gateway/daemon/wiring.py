@@ -31,26 +31,26 @@ from agent.transcription.transcriber import Transcriber
 from agent.web.service import Web
 from gateway.api.alerts import Alerts
 from gateway.api.asking import Asks
-from gateway.api.chat import Chat
+from gateway.api.chat import ChatRoutes
 from gateway.api.conversations import ConversationRoutes
 from gateway.api.dispatch import DispatchRoutes
 from gateway.api.doctor import DoctorRoutes
 from gateway.api.inbox import InboxRoutes
 from gateway.api.jobs import JobRoutes
 from gateway.api.listener import address_of, open_port, serving
-from gateway.api.media import Media
+from gateway.api.media import MediaRoutes
 from gateway.api.metrics import Metrics
 from gateway.api.rooms import RoomRoutes
 from gateway.api.routines import RoutineRoutes
 from gateway.api.settings import SettingsRoutes
-from gateway.api.status import Status
+from gateway.api.status import StatusRoutes
 from gateway.api.streams import Streams
 from gateway.api.tokens import Tokens
 from gateway.api.usage import UsageRoutes
 from gateway.api.whatsapp_chats import WhatsAppChatRoutes
 from gateway.api.whatsapp_tools import WhatsAppToolRoutes
 from gateway.daemon.lock import claim
-from gateway.daemon.reports import Part, Reports
+from gateway.daemon.reports import HealthSource, Reports
 from gateway.daemon.storage import Storage
 from gateway.notices import Notice
 from gateway.phone.tools.service import PhoneSkill
@@ -64,8 +64,8 @@ from gateway.web.console import Console
 from gateway.web.sessions import Sessions
 from gateway.whatsapp.media.voice_notes import VoiceNotes
 from gateway.whatsapp.service import WhatsApp
-from gateway.whatsapp.tools.reading import Reading
-from gateway.whatsapp.tools.sending import Sending
+from gateway.whatsapp.tools.reading import ReadingTools
+from gateway.whatsapp.tools.sending import SendingTools
 
 
 class Daemon:
@@ -108,7 +108,7 @@ class Daemon:
             loop=self.loop,
             notices=self.telegram.notices,
         )
-        self.whatsapp_tools = tools_of(Reading(self.whatsapp.books, config), Sending(self.whatsapp))
+        self.whatsapp_tools = tools_of(ReadingTools(self.whatsapp.books, config), SendingTools(self.whatsapp))
         self.phone = PhoneSkill(
             home, lambda: config().phones, lambda: self.whatsapp.phones, self.whatsapp.wake
         )
@@ -153,7 +153,7 @@ class Daemon:
         self.storage = Storage(
             database, self.telegram, lambda: config().user.language, self._wake_phones, clock
         )
-        reporting: dict[str, Part] = {
+        reporting: dict[str, HealthSource] = {
             "models": self.router,
             "telegram": self.telegram,
             "whatsapp": self.whatsapp,
@@ -193,11 +193,11 @@ class Daemon:
         self, stack: AsyncExitStack, port: socket, bridge_port: socket | None, more_routes: Sequence[RouteDef]
     ) -> None:
         await self.sessions.migrate()
-        asks, media = Asks(self.clock), Media(self.home.media)
+        asks, media = Asks(self.clock), MediaRoutes(self.home.media)
         alerts = Alerts(self.whatsapp.alert, lambda: self.config().phones, self.clock)
         streams = Streams(asks, media)
-        chat = Chat(self.assistant, self.projects, alerts, streams)
-        status = Status(self.health, self.feed)
+        chat = ChatRoutes(self.assistant, self.projects, alerts, streams)
+        status = StatusRoutes(self.health, self.feed)
         lent = WhatsAppToolRoutes(
             self.whatsapp_tools, CallRunner(self.home, self.config), self.telegram.owner
         )

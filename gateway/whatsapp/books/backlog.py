@@ -44,10 +44,10 @@ class Backlog:
     async def closed(self) -> list[OldChat]:
         return await self._select("NOT released")
 
-    async def unlisted(self, phone: str) -> list[OldChat]:
+    async def untold(self, phone: str) -> list[OldChat]:
         return await self._select("phone = ? AND NOT told", phone)
 
-    async def mark_listed(self, phone: str) -> None:
+    async def mark_told(self, phone: str) -> None:
         await self._database.run("UPDATE backlog SET told = 1 WHERE phone = ? AND NOT told", [phone])
 
     async def note_opening(self, phone: str, row: ListedChat, dated: bool) -> None:

@@ -11,7 +11,7 @@ DIGESTS_IN_RESERVE = 4
 
 
 @dataclass(frozen=True)
-class Wakeups:
+class WakeupCount:
     count: int
     blank: int
     """How many were alerts that carried no message."""
@@ -38,11 +38,11 @@ class Desks:
         """Ask for a round on every phone, from any process."""
         await self._database.run("UPDATE desks SET wakeups = wakeups + 1")
 
-    async def wakeups(self, phone: str) -> Wakeups:
+    async def wakeups(self, phone: str) -> WakeupCount:
         row = await self._database.one("SELECT wakeups, blank_alerts FROM desks WHERE phone = ?", [phone])
-        return Wakeups(*row) if row else Wakeups(0, 0)
+        return WakeupCount(*row) if row else WakeupCount(0, 0)
 
-    async def answer(self, phone: str, wakeups: Wakeups) -> None:
+    async def answer(self, phone: str, wakeups: WakeupCount) -> None:
         await self._database.run(
             "UPDATE desks SET wakeups = wakeups - ?, blank_alerts = blank_alerts - ? WHERE phone = ?",
             [wakeups.count, wakeups.blank, phone],

@@ -17,13 +17,13 @@ _JOINERS = "\u200d\ufe0f"
 
 
 @dataclass(frozen=True)
-class Result:
+class SearchResult:
     title: str
     """With its emoji."""
     row: ListedChat
 
 
-async def search_for(app: App, name: str) -> list[Result]:
+async def search_for(app: App, name: str) -> list[SearchResult]:
     """The results that have this name, emoji aside."""
     chats = await app.to_list()
     if not chats.search_bar or any(row.clipped_top for row in chats.rows):
@@ -36,7 +36,7 @@ async def search_for(app: App, name: str) -> list[Result]:
     page = await app.watch_for(
         Search, lambda now: comparable(now.query) == comparable(name) and now.rows, BRIEF
     )
-    found: list[Result] = []
+    found: list[SearchResult] = []
     sections: list[str | None] = []
     for _ in range(_MOST_PAGES):
         if page is None:
@@ -54,7 +54,7 @@ async def search_for(app: App, name: str) -> list[Result]:
     return found
 
 
-async def show_result(app: App, result: Result) -> tuple[Row, Search] | None:
+async def show_result(app: App, result: SearchResult) -> tuple[Row, Search] | None:
     """Scroll back to a result of the search that is on screen."""
     page = app.screen
     for _ in range(_MOST_PAGES):
@@ -83,5 +83,5 @@ def _without_emoji(name: str) -> str:
     return comparable("".join(letters)).casefold()
 
 
-def _result(row: Row) -> Result:
-    return Result(clean(row.title or ""), listed(row, 0))
+def _result(row: Row) -> SearchResult:
+    return SearchResult(clean(row.title or ""), listed(row, 0))

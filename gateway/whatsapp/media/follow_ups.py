@@ -16,7 +16,7 @@ MOST_PHOTOS_AT_ONCE = 4
 _CAPTION_LENGTH = 200
 
 
-class Outcome(StrEnum):
+class Transcription(StrEnum):
     HEARD = "heard"
     SILENT = "silent"
     IN_DOUBT = "in_doubt"
@@ -32,18 +32,18 @@ _TRANSCRIPT = Phrase(
 )
 _NOT_TRANSCRIBED = Phrase("Not transcribed", "Sin transcribir", "Sem transcrição")
 _WHY_NOT = {
-    Outcome.SILENT: Phrase("I heard no words", "no oí palabras", "não ouvi palavras"),
-    Outcome.IN_DOUBT: Phrase(
+    Transcription.SILENT: Phrase("I heard no words", "no oí palabras", "não ouvi palavras"),
+    Transcription.IN_DOUBT: Phrase(
         "I cannot be sure which file on the phone is this note",
         "no sé con certeza qué archivo del teléfono es esta nota",
         "não tenho certeza de qual arquivo do celular é este áudio",
     ),
-    Outcome.NO_FILE: Phrase(
+    Transcription.NO_FILE: Phrase(
         "no file on the phone matches it",
         "ningún archivo del teléfono coincide",
         "nenhum arquivo do celular corresponde",
     ),
-    Outcome.TOO_LONG: Phrase(
+    Transcription.TOO_LONG: Phrase(
         "it is over 10 minutes long, or this hour's 60 are used up",
         "dura más de 10 minutos o se agotaron los 60 de esta hora",
         "passa de 10 minutos ou os 60 desta hora acabaram",
@@ -62,12 +62,14 @@ class FollowUps:
         self._books = books
         self._notices = notices
 
-    async def add_transcripts(self, phone: str, results: Sequence[tuple[Message, Outcome, str]]) -> None:
+    async def add_transcripts(
+        self, phone: str, results: Sequence[tuple[Message, Transcription, str]]
+    ) -> None:
         """A code that was spoken goes at once, as a written one does."""
         books = self._books
         async with books.database.transaction():
             for message, outcome, words in results:
-                codes = codes_in([words])[0] if outcome is Outcome.HEARD else []
+                codes = codes_in([words])[0] if outcome is Transcription.HEARD else []
                 # The chat may have been forgotten meanwhile.
                 kept = await books.database.run(
                     "INSERT INTO voice_notes SELECT id, ?, ? FROM chat_messages WHERE id = ?",
@@ -120,10 +122,10 @@ class FollowUps:
 
 
 def _transcript(row: Row, language: Language) -> list[Line]:
-    outcome, title = Outcome(row["outcome"]), _title("🎤", row)
-    if outcome is Outcome.HEARD:
+    outcome, title = Transcription(row["outcome"]), _title("🎤", row)
+    if outcome is Transcription.HEARD:
         return [title, [Bold(f"{_TRANSCRIPT(language)}:")], *in_full(row["words"])]
-    why = one_line(row["words"]) if outcome is Outcome.FAILED else _WHY_NOT[outcome](language)
+    why = one_line(row["words"]) if outcome is Transcription.FAILED else _WHY_NOT[outcome](language)
     return [title, [Bold(f"{_NOT_TRANSCRIBED(language)}: "), why]]
 
 

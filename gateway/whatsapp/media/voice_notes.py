@@ -17,7 +17,7 @@ from gateway.phone.settings import PhoneSettings
 from gateway.whatsapp.books.books import Books
 from gateway.whatsapp.books.names import name_of
 from gateway.whatsapp.ledger import message_from
-from gateway.whatsapp.media.follow_ups import FollowUps, Outcome
+from gateway.whatsapp.media.follow_ups import FollowUps, Transcription
 from gateway.whatsapp.media.matching import InDoubt, Note, file_of, minute_of_day, seconds_in
 from gateway.whatsapp.media.voice_folder import VoiceFolder
 from gateway.whatsapp.records import Author, Message
@@ -90,22 +90,26 @@ class VoiceNotes:
 
     async def _hear(
         self, message: Message, others: list[Note], folder: VoiceFolder, allowance: int
-    ) -> tuple[Outcome, str] | None:
+    ) -> tuple[Transcription, str] | None:
         books = self._books
         if (seconds_in(message.detail) or 0) > min(LONGEST_NOTE_SECONDS, allowance):
-            return Outcome.TOO_LONG, ""
+            return Transcription.TOO_LONG, ""
         try:
             file = await file_of(_note(message, folder), others, folder)
         except InDoubt:
-            return Outcome.IN_DOUBT, ""
+            return Transcription.IN_DOUBT, ""
         if file is None:
-            return (Outcome.NO_FILE, "") if books.clock.now() > message.seen_at + DOWNLOAD_SECONDS else None
+            return (
+                (Transcription.NO_FILE, "")
+                if books.clock.now() > message.seen_at + DOWNLOAD_SECONDS
+                else None
+            )
         audio = await folder.audio(file)
         try:
             words = await self._transcriber.transcribe(audio, pinned=books.config().whatsapp.model)
         except DeskhandError as error:
-            return Outcome.FAILED, str(error)
-        return Outcome.HEARD if words else Outcome.SILENT, words
+            return Transcription.FAILED, str(error)
+        return Transcription.HEARD if words else Transcription.SILENT, words
 
     async def _waiting(self, phone: str) -> list[Message]:
         condition = """fresh AND author = 'contact' AND c.kind != 'group'
@@ -156,5 +160,5 @@ def _notified(notifications: list[Notification], folder: VoiceFolder) -> list[No
     return notes
 
 
-def _cost(message: Message, outcome: Outcome) -> int:
-    return seconds_in(message.detail) or 0 if outcome in (Outcome.HEARD, Outcome.SILENT) else 0
+def _cost(message: Message, outcome: Transcription) -> int:
+    return seconds_in(message.detail) or 0 if outcome in (Transcription.HEARD, Transcription.SILENT) else 0

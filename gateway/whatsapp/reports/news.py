@@ -76,7 +76,7 @@ async def gather(books: Books, phone: str) -> News:
         outages=outages,
         chats=await _chats(books, decisions, send_ids),
         relayed=relayed,
-        backlog=await books.backlog.unlisted(phone) if await books.desks.is_surveyed(phone) else [],
+        backlog=await books.backlog.untold(phone) if await books.desks.is_surveyed(phone) else [],
         carded=[await books.ledger.chat(each) for each in carded if await books.cards.waiting_in(each)],
         overdue=[await books.ledger.chat(card.chat_id) for card in await books.cards.overdue(phone)],
         decisions=decisions,
@@ -91,7 +91,7 @@ async def mark_reported(books: Books, phone: str, news: News) -> None:
     for outage in news.outages:
         await books.troubles.mark_told(outage)
     if news.backlog:
-        await books.backlog.mark_listed(phone)
+        await books.backlog.mark_told(phone)
     for chat in news.overdue:
         await books.cards.mark_reminded(chat.id)
 

@@ -39,7 +39,7 @@ _MOST_HITS = 20
 _NEIGHBOURS = 12
 
 
-class Reading:
+class ReadingTools:
     def __init__(self, books: Books, settings: Callable[[], CoreSettings]) -> None:
         self._books = books
         self._settings = settings

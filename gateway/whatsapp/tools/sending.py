@@ -37,7 +37,7 @@ class _Letter:
     text: str
 
 
-class Sending:
+class SendingTools:
     def __init__(self, whatsapp: WhatsApp) -> None:
         self._whatsapp = whatsapp
         self._books = whatsapp.books
