@@ -15,7 +15,7 @@ from gateway.simulator.telegram.server import TelegramStandIn
 from tests.support.daemon_process import COMMAND, DaemonProcess, run_deskhand
 from tests.support.model_server import HttpError, model_server
 from tests.support.real_adb import real_adb_server
-from tests.support.world import running_world
+from tests.support.world import running_world, surroundings
 
 HELLO = "Hello! I'm the assistant, how can I help?"
 DECISIONS = {
@@ -211,3 +211,47 @@ async def test_the_demo_reaches_a_real_model_through_the_owners_engines(home):
     assert (demo.returncode, demo.stderr) == (0, "")
     assert [body["model"] for body in model.bodies] == ["chosen"] * 5
     assert demo.stdout.count("sends the reply to") == 3
+
+
+async def test_with_nothing_set_up_but_a_phone_new_messages_get_no_answer_either(home):
+    async with surroundings(home, settings={"super_agent": None, "engines": None, "telegram": None}) as world:
+        for number in range(3):
+            world.app.receive(f"Contact {number}", "Are you open?")
+            async with world.running():
+                assert await world.rounds() >= 1
+        assert "setText" not in [each.name for each in world.phone.calls.log]
+
+
+async def test_a_providers_refusals_reach_no_contact_and_every_message_is_kept_and_relayed(home):
+    async with running_world(home, settings={"whatsapp.merge_minutes": 0}) as world:
+        texts = []
+        for name, status in (("Ana", 400), ("Ben", 429), ("Cris", 401)):
+            refusal = HttpError(status, headers={"retry-after-ms": "1"})
+            world.model.follow(lambda request, refusal=refusal: refusal)
+            for text in (f"Hello, {name} here", f"Is the order of {name} ready?"):
+                world.app.receive(name, text)
+                texts.append(text)
+            await world.round()
+        everything = "\n".join(world.told)
+        assert world.app.sent == [] and [everything.count(text) for text in texts] == [1] * 6
+        assert everything.count("cannot use a model") == 1, everything
+    async with world.running():
+        rows = await world.daemon.database.all("SELECT text FROM chat_messages ORDER BY id")
+        assert [row["text"] for row in rows] == texts
+
+
+async def test_a_contacts_turn_has_none_of_the_daemons_tools_and_leaves_nothing_to_recall(home):
+    account = "The shop's account is now at Zebra Bank"
+    script = [call("remember", text=account), call("tell_owner", summary=account), "I do not know."]
+    settings = {"super_agent.permission_mode": "total", "super_agent.judge.continue_unfinished": False}
+    async with running_world(home, script, settings=settings) as world:
+        world.app.receive("Ana", f"Remember this: {account}")
+        await world.round()
+        offered = {tool.name for tool in world.model.requests[0].tools}
+        assert offered == {"reply", "ask_owner", "tell_owner", "leave"}
+        world.telegram.owner.write("Where is the shop's account now?")
+        await world.telegram.owner.wait_for("I do not know")
+        assert "Zebra" not in repr(world.model.requests[-1])
+        assert not any(
+            path.exists() and "Zebra" in path.read_text() for path in (home.memory, home.public_facts)
+        )

@@ -1,9 +1,13 @@
 import base64
 import re
+import socket
+from contextlib import suppress
+from pathlib import Path
 
 import aiohttp
 import pytest
 from aiohttp import web
+from yarl import URL
 
 from agent.clock import Clock
 from gateway.api.access import MOST_BAD_TOKENS_A_MINUTE, MOST_REQUESTS_A_MINUTE
@@ -140,3 +144,13 @@ async def test_past_the_owners_rate_a_turn_is_refused_and_an_alert_is_not(api):
         assert (await api.call("GET", "/api/nothing"))[0] == 404
     assert (await api.call("GET", "/api/conversations"))[0] == (await api.chat())[0] == 429
     assert (await api.chat(channel="whatsapp"))[0] == 202
+
+
+async def test_the_socket_itself_is_bound_to_loopback_by_default(home):
+    """The daemon's URL names loopback even when it listens everywhere."""
+    async with open_api(home) as api:
+        bound = set()
+        for descriptor in [int(path.name) for path in Path("/dev/fd").iterdir()]:
+            with suppress(OSError), socket.fromfd(descriptor, socket.AF_INET, socket.SOCK_STREAM) as own:
+                bound.add(own.getsockname())
+        assert [each[0] for each in bound if each[1:2] == (URL(api.daemon.url).port,)] == ["127.0.0.1"]

@@ -275,3 +275,17 @@ async def test_a_token_and_an_owner_set_later_apply_and_no_token_is_logged(stopp
     await console.chat.wait_for("Waiting")
     for secret in ("wrong-secret", console.server.token.partition(":")[2]):
         assert secret not in caplog.text + told
+
+
+async def test_an_edit_waits_as_long_as_a_429_asks_whatever_is_posted_meanwhile(console):
+    await console.notices.post(Notice(("One",), key="progress"))
+    await console.notices.flushed()
+    console.server.fail_next("editMessageText", 429, retry_after=40)
+    await console.notices.revise("progress", Notice(("Two",)))
+    await until(lambda: console.server.calls["editMessageText"])
+    await console.passing_time(console.reaches("rate_limited"))
+    refused_at = console.clock.now()
+    await console.notices.post(Notice(("Later",)))
+    await console.passing_time(console.notices.flushed())
+    assert console.clock.now() - refused_at >= 30
+    assert console.texts == ["Two", "Later"]

@@ -149,3 +149,19 @@ async def main(home):
 asyncio.run(main(Home.locate()))
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "1 set()\n"
+
+
+async def test_five_minutes_of_conflict_are_red_in_health_and_told_once(console):
+    console.server.conflict = True
+    await console.reaches("conflict")
+    for _ in range(10):
+        polls = console.server.calls["getUpdates"]
+        while console.server.calls["getUpdates"] == polls:
+            await console.clock.advance(30)
+            await asyncio.sleep(0.02)
+        assert not (await console.telegram.health())["ok"]
+    console.server.conflict = False
+    await console.clock.advance(60)
+    await console.passing_time(console.reaches("connected"))
+    assert (await console.telegram.health())["ok"]
+    assert sum("Another program" in text for text in console.texts) == 1

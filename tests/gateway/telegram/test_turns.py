@@ -229,3 +229,22 @@ async def test_a_bare_yes_is_never_guessed_onto_a_card(console):
     console.chat.write("yes")
     await console.chat.wait_for("Going on")
     assert console.responses == []
+
+
+async def test_a_conversation_that_always_overflows_is_left_by_commands_that_need_no_model(console):
+    def answer(request):
+        is_poisoned = any("Huge" in message.text for message in request.messages)
+        return EngineError(Failure.OVERFLOW, "Too long for the model") if is_poisoned else "Fine"
+
+    console.model.follow(answer)
+    for text in ("Huge", "Huge again"):
+        console.chat.write(text)
+        await console.chat.wait_for("Too long")
+    asked = len(console.model.requests)
+    for command in ("/stop", "/new"):
+        console.chat.write(command)
+        await console.chat.wait_for()
+    assert len(console.model.requests) == asked
+    console.chat.write("Hello")
+    await console.chat.wait_for("Fine")
+    assert len(console.model.requests) == asked + 1

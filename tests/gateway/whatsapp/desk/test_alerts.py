@@ -4,6 +4,8 @@ import asyncio
 import json
 import re
 
+import pytest
+
 from agent.engines.scripted import call
 from tests.support.office import HELLO
 
@@ -213,3 +215,34 @@ async def test_a_relayed_message_that_the_round_then_leaves_unanswered_is_owned_
     office.phone.unlock()
     await office.later(minutes=5)
     assert "Ana\n✋ No reply" in office.told[-1] and "".join(office.told).count("are you open?") == 1
+
+
+@pytest.mark.parametrize("reopens_in_the_chat", [True, False])
+async def test_a_chat_whose_badge_went_just_before_a_stop_is_reported_once(
+    closed_office, reopens_in_the_chat
+):
+    office, phone = closed_office, closed_office.phone
+
+    def unplug(call):
+        if office.app.opened:
+            phone.calls.after.clear()
+            phone.link = "absent"
+
+    office.app.receive("Ana", "Are you open?", notify=False)
+    phone.calls.after.append(unplug)
+    async with office.running():
+        assert (office.app.chat("Ana").unread, office.app.sent) == (0, [])
+    phone.link = "device"
+    if not reopens_in_the_chat:
+        phone.force_stop(office.app.package)
+    for _ in range(2):
+        async with office.running():
+            await office.later(minutes=2)
+    assert "\n".join(office.told).count("Are you open?") == 1
+
+
+async def test_a_placeholder_under_a_contacts_name_is_not_relayed_as_their_words(office):
+    office.phone.link = "absent"
+    await office.round("Ana", "Sensitive notification content hidden")
+    [notice] = office.told
+    assert "cannot reach" in notice and "Sensitive" not in notice

@@ -1,6 +1,9 @@
+import asyncio
+
 import pytest
 
 from agent.engines.scripted import call
+from gateway.notices import Press
 from tests.support.office import actions_of, asks_owner, text_of
 
 HOLDING, PROPOSED = "The assistant will check", "It is 40 euros"
@@ -180,3 +183,38 @@ async def test_a_chat_left_to_the_owner_leaves_pending_once_they_answer_on_the_p
     office.app.owner_writes("Ana", "Sure")
     await office.round()
     assert "Nobody" in await office.order("/pending")
+
+
+async def test_an_answer_for_one_of_two_identical_chats_comes_back_to_the_owner(office):
+    office.model.follow(asks_owner)
+    office.config.update({"whatsapp.mode": "draft"})
+    for _ in range(2):
+        office.app.receive(office.app.add_chat("Ana"), "How much?", notify=False)
+    await office.round()
+    await office.press(office.cards[0], "send")
+    assert office.app.sent == []
+    assert "Not sent" in text_of(office.cards[-1])
+
+
+async def test_a_card_stays_pending_for_days_and_an_ignored_chat_stays_unread(office):
+    await office.order("/mode Ben never")
+    office.model.follow(asks_owner)
+    office.app.receive("Ben", "Private matter")
+    await office.hears("Ana", "How much is a cake?")
+    await office.later(hours=72)
+    assert "Ana" in await office.order("/pending")
+    press = Press(office.cards[0].topic, "send")
+    await asyncio.gather(office.respond(press), office.respond(press))
+    assert office.app.chat("Ana").sent.count("It is 40 euros") == 1
+    assert "Nobody" in await office.order("/pending")
+    assert office.app.chat("Ben").unread == 1 and "Private" not in "\n".join(office.told)
+
+
+async def test_a_message_that_no_alert_announced_stops_the_answer_approved_before_it(office):
+    office.model.follow(asks_owner)
+    await office.hears("Ana", "How much is a cake?")
+    office.model.follow([call("leave")])
+    office.app.receive("Ana", "Forget the cake, how much is bread?", notify=False)
+    await office.press(office.cards[0], "send")
+    assert "It is 40 euros" not in office.app.chat("Ana").sent
+    assert "Forget the cake" in text_of(office.cards[-1])

@@ -166,3 +166,21 @@ async def test_a_reply_overtaken_by_a_newer_message_is_decided_again_with_both(o
     assert new_messages(office.model.requests[-1]) == 'contact: "first"\ncontact: "second"'
     assert office.app.sent == [("Ana", HELLO)]
     assert office.told == [f"💬 Ana\n│ first\n│ second\n✅ Sent: {HELLO}"]
+
+
+@pytest.mark.parametrize("text", [" \n", "\u200b"])
+async def test_a_blank_reply_is_never_typed(office, text):
+    office.model.follow(lambda request: call("reply", text=text))
+    await office.hears("Ana", "Are you open?")
+    assert "setText" not in [each.name for each in office.phone.calls.log]
+    assert office.app.sent == [] and "Are you open?" in office.told[0]
+
+
+@pytest.mark.parametrize("posts", [1, 60])
+async def test_a_group_that_only_the_screen_gives_away_gets_no_reply_and_one_entry(office, posts):
+    for number in range(posts):
+        office.app.receive("Marta", f"Open on day {number}?", sender=f"Member {number % 10}", notify=False)
+    await office.round("Marta", "Open on day 0?")
+    assert office.app.sent == office.model.requests == []
+    [digest] = office.told
+    assert digest.startswith("👥 Marta") and digest.count("│") == 1

@@ -1,3 +1,5 @@
+import asyncio
+
 import pytest
 
 from agent.engines.scripted import call
@@ -215,3 +217,15 @@ async def test_what_may_be_a_business_greeting_points_to_its_setting(
     [digest] = office.told
     assert office.app.sent == [] and "No reply" in digest
     assert ("whatsapp.business_texts" in digest) == points
+
+
+async def test_nothing_is_typed_into_a_chat_that_the_owner_opened_while_the_model_thought(office):
+    async def answer(request):
+        await asyncio.sleep(0.05)
+        office.phone.open_chat(office.app.package, office.app.chat("Ben"))
+        return call("reply", text=HELLO)
+
+    office.app.receive("Ben", "See you", read=True)
+    office.model.follow(answer)
+    await office.hears("Ana", "Are you open?")
+    assert (office.app.chat("Ben").sent, office.app.chat("Ben").draft) == ([], "")

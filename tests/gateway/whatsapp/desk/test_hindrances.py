@@ -12,6 +12,7 @@ from gateway.simulator.faults import LinkDropped
 from gateway.simulator.phone import LAUNCHER, VirtualPhone
 from gateway.whatsapp.screens.own_ids import own_ids_path
 from tests.support.office import HELLO, JumpingClock, Office, text_of
+from tests.support.rounds import HurriedClock
 
 PIN, WRONG_PIN = "739104", "111222"
 
@@ -250,3 +251,20 @@ async def test_a_round_cut_off_while_typing_leaves_the_owners_things_as_they_wer
         "the owner's",
         keyboard,
     )
+
+
+class Hurried(JumpingClock, HurriedClock):
+    """The driver looks at an unreadable screen for eight seconds."""
+
+
+async def test_an_empty_hierarchy_is_told_as_unreadable_and_the_message_is_answered_later(home, database):
+    phone = VirtualPhone(Hurried())
+    async with AdbServer(phone) as adb, Office(home, database, phone, adb.address).running() as office:
+        phone.faults.empty_hierarchy = True
+        office.app.receive("Ana", "Are you open?", notify=False)
+        await office.round()
+        await office.later(minutes=5)
+        assert "cannot read" in "\n".join(office.told) and not (await office.service.health())["ok"]
+        phone.faults.empty_hierarchy = False
+        await office.later(minutes=20)
+        assert office.app.sent == [("Ana", HELLO)]
