@@ -8,6 +8,7 @@ import asyncio
 import importlib
 import json
 import logging
+import ssl
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from typing import Any
@@ -34,16 +35,28 @@ class Transport:
         self.endpoint = endpoint
         self._http = httpx2
         self._broken_link = (TimeoutError, httpx2.RequestError, aiohttp.ClientError)
+        self._proxy_failure = (aiohttp.ClientProxyConnectionError, aiohttp.ClientHttpProxyError)
         is_anthropic = endpoint.api == "messages"
         self._sdk = importlib.import_module("anthropic" if is_anthropic else "openai")
         # At debug level the SDKs log whole requests.
         logging.getLogger(self._sdk.__name__).setLevel(logging.INFO)
+        try:
+            # Less CPU a call than the default client, but it refuses a password in the address.
+            address = httpx2.URL(endpoint.base_url)
+            http_client = self._sdk.DefaultAioHttpClient(
+                auth=(address.username, address.password) if address.userinfo else None
+            )
+        except (OSError, ValueError, httpx2.InvalidURL):
+            suspects = f"engines.{endpoint.provider}.base_url, SSL_CERT_FILE and the proxy variables"
+            raise EngineError(
+                Failure.NOT_CONFIGURED, f"Cannot call {endpoint.provider}: check {suspects}"
+            ) from None
         self._client = (self._sdk.AsyncAnthropic if is_anthropic else self._sdk.AsyncOpenAI)(
             # Given no key, the SDK would send its own provider's, from the environment, to this address.
             api_key=endpoint.key or "none",
-            base_url=endpoint.base_url,
+            base_url=address.copy_with(username="", password=""),
             max_retries=0,
-            http_client=self._sdk.DefaultAioHttpClient(),  # Less CPU a call than the default client.
+            http_client=http_client,
             timeout=httpx2.Timeout(endpoint.settings.timeout_seconds, connect=_CONNECT_SECONDS),
         )
 
@@ -107,12 +120,18 @@ class Transport:
         try:
             yield
         except (self._sdk.APIConnectionError, *self._broken_link) as error:
-            if _ran_out_of_time(error):
+            if _comes_from(error, TimeoutError):
                 remedy = f"check it, or raise engines.{provider}.timeout_seconds"
                 raise EngineError(Failure.UNAVAILABLE, f"{provider} at {host} timed out: {remedy}") from None
-            message = (
-                f"Cannot reach {provider} at {host}: check the connection and engines.{provider}.base_url"
-            )
+            if _comes_from(error, ssl.SSLCertVerificationError):
+                remedy = (
+                    "its certificate is not trusted. Check the date, or name its authority in SSL_CERT_FILE"
+                )
+            elif _comes_from(error, self._proxy_failure):
+                remedy = "check the proxy in HTTPS_PROXY, HTTP_PROXY or ALL_PROXY"
+            else:
+                remedy = f"check the connection and engines.{provider}.base_url"
+            message = f"Cannot reach {provider} at {host}: {remedy}"
             raise EngineError(Failure.UNAVAILABLE, message, retry_after=0) from None
         except self._sdk.APIStatusError as error:
             refusal = Refusal.read(error.status_code, error.body, error.response.headers.get("retry-after"))
@@ -130,9 +149,9 @@ class Transport:
         return refusal.as_error(self.endpoint, model)
 
 
-def _ran_out_of_time(error: BaseException | None) -> bool:
+def _comes_from(error: BaseException | None, kind: type | tuple[type, ...]) -> bool:
     """Goes by the causes, since the SDKs' aiohttp client reports any lost connection as a timeout."""
-    return error is not None and (isinstance(error, TimeoutError) or _ran_out_of_time(error.__cause__))
+    return error is not None and (isinstance(error, kind) or _comes_from(error.__cause__, kind))
 
 
 def _storable(answer: Json) -> Any:
