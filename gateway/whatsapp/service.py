@@ -2,7 +2,8 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Callable, Coroutine, Mapping
+from collections import deque
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Mapping
 from contextlib import asynccontextmanager
 from functools import partial
 from typing import Any
@@ -12,6 +13,7 @@ from agent.home import Home
 from agent.identity import Identity
 from agent.loop import Loop
 from agent.store.database import Database
+from agent.store.failure import StorageFailure
 from gateway.notices import Command, Notices
 from gateway.phone.naming import NO_PHONE_SET
 from gateway.phone.phones import Phones
@@ -19,7 +21,7 @@ from gateway.whatsapp.books.books import Books
 from gateway.whatsapp.books.glimpses import Glimpse
 from gateway.whatsapp.books.troubles import EVERYDAY, Subject
 from gateway.whatsapp.deciding.decider import Decider
-from gateway.whatsapp.hearing.alert_body import read_alert
+from gateway.whatsapp.hearing.alert_body import Carried, read_alert
 from gateway.whatsapp.hearing.watch import Watch
 from gateway.whatsapp.orders.commands import commands
 from gateway.whatsapp.reports.card_notices import CardNotices
@@ -31,6 +33,7 @@ log = logging.getLogger(__name__)
 
 # In real time, whatever the clock: a person edits the file.
 _SETTINGS_CHECK_SECONDS = 5
+_MOST_UNSTORED_ALERTS = 200
 # `adb reverse` delivers to the loopback address.
 _REACHED_BY_REVERSE = ("127.0.0.1", "localhost", "0.0.0.0")
 
@@ -58,6 +61,7 @@ class WhatsApp:
         self.cards = CardNotices(self.books, home, notices, self.wake)
         self._reporter = Reporter(self.books, notices, self.cards)
         self._workers: dict[str, Worker] = {}
+        self._unstored: deque[Callable[[], Awaitable[None]]] = deque()
         self._tasks: set[asyncio.Task[None]] = set()
         host, port = config().bridge.address or ("", None)
         self._bridge_port = port if host in _REACHED_BY_REVERSE else None
@@ -81,9 +85,25 @@ class WhatsApp:
         self, phone: str | None, body: bytes, content_type: str, query: Mapping[str, str]
     ) -> None:
         """Store the alert and wake its phone's worker. One that names no known phone wakes them all."""
+        store = partial(self._store_alert, phone, read_alert(body, content_type, query))
+        try:
+            await store()
+        except StorageFailure:
+            # Bridges seldom try again, and with the phone out of reach this is the only copy of the text.
+            if len(self._unstored) < _MOST_UNSTORED_ALERTS:
+                self._unstored.append(store)
+                if len(self._unstored) == 1:
+                    self._start(self._store_later())
+            raise
+
+    async def _store_later(self) -> None:
+        while self._unstored:
+            await self.books.database.patiently(self._unstored[0])
+            self._unstored.popleft()
+
+    async def _store_alert(self, phone: str | None, carried: Carried | None) -> None:
         known = self._staff()
         phones = [phone] if phone is not None and phone in known else known
-        carried = read_alert(body, content_type, query)
         async with self.books.database.transaction():
             for name in phones:
                 await self.books.desks.count_alert(name, blank=carried is None)

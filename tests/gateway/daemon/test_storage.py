@@ -70,6 +70,18 @@ async def test_nothing_is_opened_confirmed_or_repeated_until_it_can_be_recorded(
         assert (await world.daemon.health())["parts"]["storage"]["ok"]
 
 
+async def test_an_alert_that_is_the_only_copy_of_a_message_outlasts_a_full_disk(home):
+    async with running_world(home, answers, settings={"whatsapp.merge_minutes": 0}) as world:
+        world.daemon.config.update({"phones": None})
+        await refuse_writes(world)
+        for name, words in (("Ana", "Are you open?"), ("Ana", "Are you open?"), ("Ben", "And tomorrow?")):
+            assert await world.alert(name, words) == 503
+        await refuse_writes(world, False)
+        await world.telegram.owner.wait_for("And tomorrow?")
+        await world.settled()
+        assert "\n".join(world.told).count("Are you open?") == 1
+
+
 async def test_a_routine_that_ends_while_nothing_can_be_written_is_closed_afterwards(home):
     async with open_api(home, {"super_agent.judge.continue_unfinished": False}) as api:
         database, routines = api.daemon.database, api.daemon.routines
