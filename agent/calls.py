@@ -9,6 +9,8 @@ from dataclasses import replace
 from itertools import groupby
 from typing import Any
 
+from pydantic_core import from_json
+
 from agent.config.settings import CoreSettings
 from agent.engines.base import ToolSchema
 from agent.errors import DeskhandError
@@ -112,8 +114,9 @@ def _batches(turn: Turn, calls: Sequence[ToolCall]) -> Iterator[list[ToolCall]]:
 def _parsed(arguments: str) -> Any:
     """The arguments' value or, if they are not JSON, their text. Providers send none at all as ''."""
     try:
-        return json.loads(arguments or "{}")
-    except (ValueError, RecursionError):
+        # Unlike json, this refuses half an emoji, which nothing could store.
+        return from_json(arguments or "{}")
+    except (ValueError, TypeError):
         return arguments
 
 

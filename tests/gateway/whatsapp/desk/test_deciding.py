@@ -1,12 +1,14 @@
 """One thread, one turn; the guard; and the digest that closes a round."""
 
 import asyncio
+import json
 import logging
 
 import pytest
 
 from agent.engines.base import EngineError, Failure
 from agent.engines.scripted import call
+from agent.messages import ToolCall
 from gateway.notices import Bold, Code
 from gateway.whatsapp.deciding.decider import MOST_TURNS_AT_ONCE
 from gateway.whatsapp.records import Author, ChatKind
@@ -184,3 +186,11 @@ async def test_a_group_that_only_the_screen_gives_away_gets_no_reply_and_one_ent
     assert office.app.sent == office.model.requests == []
     [digest] = office.told
     assert digest.startswith("👥 Marta") and digest.count("│") == 1
+
+
+@pytest.mark.parametrize(("tool", "field"), [("reply", "text"), ("tell_owner", "summary")])
+async def test_a_call_with_half_an_emoji_breaks_no_round(office, tool, field):
+    office.model.follow(lambda request: ToolCall("half", tool, json.dumps({field: "Hello \ud83d"})))
+    await office.hears("Ana", "Are you open?")
+    [digest] = office.told
+    assert office.app.sent == [] and "Are you open?" in digest
