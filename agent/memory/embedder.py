@@ -3,6 +3,7 @@
 import asyncio
 import math
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 
 from agent.config.settings import CoreSettings
 from agent.engines.base import EngineError, Failure, Origin, Usage
@@ -17,6 +18,7 @@ from agent.spend.recorder import Recorder
 _ORIGIN = Origin("memory", watched=True)
 # Any model takes a text of this many letters.
 _SHORT_ENOUGH = 64
+_HARMLESS = "Good morning"
 
 
 class Embedder:
@@ -46,6 +48,19 @@ class Embedder:
                 raise DeskhandError(f"{model} refused to embed a text: check memory.embeddings") from None
             raise
 
+    async def embed_or_skip(self, model: str, texts: Sequence[str]) -> list[list[float]]:
+        """A text that fails twice alone, while the model takes another, gets an empty vector."""
+        for _ in range(2):
+            try:
+                return await self.embed(model, texts)
+            except DeskhandError as error:
+                if isinstance(error, EngineError) and error.failure is Failure.RATE_LIMITED:
+                    raise
+            await self.embed(model, [_HARMLESS])
+            if len(texts) > 1:
+                return [vector for text in texts for vector in await self.embed_or_skip(model, [text])]
+        return [[]]
+
     async def _ask(self, model: str, texts: Sequence[str]) -> list[list[float]]:
         transport = await self.connect(model)
         path = "/v1/embeddings" if transport.endpoint.api == "ollama" else "/embeddings"
@@ -62,7 +77,8 @@ class Embedder:
 
     async def close(self) -> None:
         while self._transports:
-            await (await self._transports.popitem()[1]).close()
+            with suppress(EngineError):  # It could not be made.
+                await (await self._transports.popitem()[1]).close()
 
 
 def _unit(vector: Sequence[float]) -> list[float]:

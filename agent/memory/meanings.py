@@ -105,7 +105,7 @@ class Meanings:
             rows = await self._database.all(_NEW_NOTES) or await self._database.all(_NEW_MESSAGES)
             if not rows:
                 return
-            vectors = await self._embedder.embed(model, [row["text"] for row in rows])
+            vectors = await self._embedder.embed_or_skip(model, [row["text"] for row in rows])
             await self._database.run_many(
                 _STORE,
                 [

@@ -6,6 +6,7 @@ from aiohttp import web
 from aiohttp.test_utils import TestServer
 
 from agent.engines.scripted import call
+from agent.errors import DeskhandError
 
 DAY = 86400
 
@@ -84,6 +85,7 @@ class Embeddings:
 
     trouble = None
     too_long = None
+    chokes_with = None
 
     def __init__(self):
         self.texts, self.released = [], asyncio.Event()
@@ -95,6 +97,8 @@ class Embeddings:
             await self.released.wait()
         if self.trouble:
             return web.json_response({"data": []}, status=self.trouble)
+        if self.chokes_with and any("indigestible" in text for text in texts):
+            return web.json_response({"error": {"message": "NaN"}}, status=self.chokes_with)
         if self.too_long and max(map(len, texts)) > 300:
             status, message = self.too_long
             return web.json_response({"error": {"message": message}}, status=status)
@@ -147,6 +151,23 @@ async def test_a_text_too_long_for_the_embedding_model_holds_up_no_other(core, e
     await core.run(["Level three."], text="Where is the Volvo?")
     await core.memory.broker.meanings.catch_up()
     assert "Level three" in await core.context_for("Describe my car")
+
+
+@pytest.mark.parametrize("status", [400, 500])
+async def test_a_text_that_is_always_rejected_holds_up_no_other(core, embeddings, status):
+    embeddings.chokes_with = status
+    await core.run(["Something indigestible."], text="Say something")
+    await core.run(["Level three."], text="Where is the Volvo?")
+    await core.memory.broker.meanings.catch_up()
+    assert "Level three" in await core.context_for("Describe my car")
+
+
+async def test_an_outage_skips_no_text(core, embeddings, database):
+    embeddings.trouble = 500
+    await core.run(["Level three."], text="Where is the Volvo?")
+    with pytest.raises(DeskhandError):
+        await core.memory.broker.meanings.catch_up()
+    assert await database.all("SELECT 1 FROM memory_vectors") == []
 
 
 async def test_a_model_that_cannot_embed_is_named_with_its_setting(core, embeddings):
