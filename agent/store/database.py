@@ -10,7 +10,7 @@ from typing import Any
 
 from agent.errors import DeskhandError
 from agent.store.connection import Connection, Result, Work
-from agent.store.failure import StorageFailure, storage_failure
+from agent.store.failure import StorageFailure, check_for_damage, damage, storage_failure
 
 Row = sqlite3.Row
 Parameters = Sequence[Any] | Mapping[str, Any]
@@ -58,7 +58,10 @@ class Database:
         try:
             database = cls(connection, path)
             async with database._exclusive(synced=None):
-                await connection.slow(lambda sqlite: sqlite.executescript(_SETUP))
+                try:
+                    await connection.slow(lambda sqlite: sqlite.executescript(_SETUP))
+                except UnicodeDecodeError:  # SQLite's complaint quotes the damaged bytes.
+                    raise damage() from None
             await database.migrate("core", Path(__file__).with_name("migrations"))
             yield database
         finally:
@@ -137,9 +140,8 @@ class Database:
 
     async def check(self) -> None:
         """Read every page, so that damage shows before a chat has been opened on the strength of it."""
-        [[verdict]] = await self.all("SELECT * FROM pragma_quick_check LIMIT 1")
-        if verdict != "ok":
-            raise StorageFailure(self._path, "it is damaged", sqlite3.SQLITE_CORRUPT)
+        async with self._exclusive(synced=None):
+            await self._connection.slow(check_for_damage)
 
     async def _write(self, sql: str, work: Work[Result], synced: bool = True, rows: int = 1) -> Result:
         waits_for_disk = synced and self._holder is not asyncio.current_task()

@@ -25,3 +25,15 @@ def storage_failure(path: Path, error: sqlite3.Error) -> StorageFailure | None:
     """None if the statement is to blame."""
     code = getattr(error, "sqlite_errorcode", 0) & 0xFF  # The upper bits only refine it.
     return StorageFailure(path, str(error), code) if code in _REMEDIES else None
+
+
+def check_for_damage(sqlite: sqlite3.Connection) -> None:
+    """Read every page. Raises sqlite3.DatabaseError."""
+    if sqlite.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok":
+        raise damage()
+
+
+def damage() -> sqlite3.DatabaseError:
+    error = sqlite3.DatabaseError("it is damaged")
+    error.sqlite_errorcode = sqlite3.SQLITE_CORRUPT
+    return error

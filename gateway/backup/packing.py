@@ -11,6 +11,7 @@ from pathlib import Path
 
 from agent.errors import DeskhandError
 from agent.home import Home
+from agent.store.failure import check_for_damage
 
 TOP = "deskhand-home"
 """The one folder in an archive."""
@@ -63,8 +64,10 @@ def _copy_database(source: Path, copy: Path) -> None:
     try:
         with closing(sqlite3.connect(source)) as live, closing(sqlite3.connect(copy)) as snapshot:
             live.backup(snapshot)
+            # Or an archive that cannot be restored might take the place of one that can.
+            check_for_damage(snapshot)
     except sqlite3.DatabaseError as error:
-        raise DeskhandError(f"{source} cannot be copied: {error}") from error
+        raise DeskhandError(f"{source} cannot be copied, so no backup was made: {error}") from error
 
 
 def _walk(path: Path, name: str) -> Iterator[tuple[Path, str]]:

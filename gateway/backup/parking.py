@@ -6,6 +6,7 @@ from contextlib import closing
 from pathlib import Path
 
 from agent.routines.schedule import next_due, zone_named
+from agent.store.failure import check_for_damage
 
 # The table, the change, and what the owner is told of it. Notices stay queued: one may be the only word
 # of a message that has been marked read, and the owner loses nothing by hearing it twice.
@@ -41,8 +42,7 @@ def park_unfinished(path: Path) -> list[str]:
     """Return a line for each kind of work that there was. Raises sqlite3.DatabaseError if it is damaged."""
     lines = []
     with closing(sqlite3.connect(path)) as database, database:
-        if (verdict := database.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
-            raise sqlite3.DatabaseError(" ".join(verdict.split()))
+        check_for_damage(database)
         database.create_function("next_due", 4, _next_due)
         tables = {name for (name,) in database.execute("SELECT name FROM sqlite_master")}
         for table, change, what in _PARKING:

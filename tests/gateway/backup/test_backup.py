@@ -15,12 +15,14 @@ from agent.errors import DeskhandError
 from agent.home import Home
 from agent.routines.book import MIGRATIONS
 from agent.store.database import Database
+from gateway.backup.packing import pack
 from gateway.cli.commands import backup, restore
 from gateway.daemon.lock import holder_of
 from gateway.settings import open_config
 from gateway.simulator.clock import VirtualClock
 from gateway.simulator.phone import VirtualPhone
 from tests.support.daemon_process import DaemonProcess
+from tests.support.damage import damage
 from tests.support.world import surroundings
 
 
@@ -174,3 +176,12 @@ def test_nothing_is_unpacked_outside_the_home(home, tmp_path, members):
     with pytest.raises(DeskhandError, match="not a backup"):
         run(restore, home, tmp_path / "b.tgz")
     assert (list(outside.iterdir()), files_of(home)) == ([], {})
+
+
+async def test_a_damaged_database_gives_no_backup(home, tmp_path):
+    async with Database.open(home.database):
+        pass
+    damage(home, "messages")
+    with pytest.raises(DeskhandError, match="no backup was made"):
+        pack(home, tmp_path / "backup.tar.gz")
+    assert not list(tmp_path.glob("*backup*"))

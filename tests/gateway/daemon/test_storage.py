@@ -2,8 +2,6 @@
 
 import asyncio
 import itertools
-import sqlite3
-from contextlib import closing
 
 import pytest
 
@@ -15,6 +13,7 @@ from gateway.simulator.clock import VirtualClock
 from gateway.simulator.phone import VirtualPhone
 from gateway.simulator.stand_ins import PHONE_NAME
 from tests.support.api import open_api
+from tests.support.damage import damage
 from tests.support.world import running_world
 
 HELLO = "Hello from the assistant!"
@@ -138,16 +137,6 @@ async def test_a_full_disk_is_named_to_a_client_and_the_same_order_works_afterwa
         assert "free some space" in answer["error"]
         await api.daemon.database.all("PRAGMA max_page_count = 1000000")
         assert (await api.chat("words " * 50_000))[0] == 200
-
-
-def damage(home, table):
-    with closing(sqlite3.connect(home.database)) as database:
-        database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-        [[page]] = database.execute("SELECT rootpage FROM sqlite_master WHERE name = ?", [table])
-        [[size]] = database.execute("PRAGMA page_size")
-    with home.database.open("r+b") as file:
-        file.seek((page - 1) * size)
-        file.write(b"\xff" * size)
 
 
 async def test_damage_while_running_reaches_the_owner_and_refuses_the_next_start(home):
