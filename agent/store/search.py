@@ -1,5 +1,6 @@
 """Finds what was said in stored conversations."""
 
+import asyncio
 import json
 from dataclasses import dataclass
 from itertools import accumulate
@@ -14,6 +15,7 @@ _RANKED = 1000
 """The most matches that one query ranks, newest first. This keeps a search fast in a large store."""
 
 _INDEXED_AT_ONCE = 500
+_QUICKLY_INDEXED_CHARS = 50_000
 _COLUMNS = "m.id, m.conversation, c.channel, m.role, m.text, m.outside, m.at"
 _SAID_AFTER = "SELECT id, text FROM messages WHERE text != '' AND id > {} ORDER BY id LIMIT ?"
 _UNINDEXED = _SAID_AFTER.format("coalesce((SELECT rowid FROM message_words ORDER BY rowid DESC LIMIT 1), 0)")
@@ -101,8 +103,15 @@ async def index_afresh(database: Database) -> None:
 
 async def _index(database: Database, rows: list[Row]) -> None:
     """One statement, which skips a message that was deleted since it was read."""
-    words = [[row["id"], indexed_words(row["text"])] for row in rows]
-    await database.run(_INDEX, [json.dumps(words, ensure_ascii=False)], synced=False)
+
+    def words() -> str:
+        return json.dumps([[row["id"], indexed_words(row["text"])] for row in rows], ensure_ascii=False)
+
+    if sum(len(row["text"]) for row in rows) <= _QUICKLY_INDEXED_CHARS:
+        await database.run(_INDEX, [words()], synced=False)
+    else:
+        # A write that waits for the disk is made off the event loop.
+        await database.run(_INDEX, [await asyncio.to_thread(words)])
 
 
 def excerpt(text: str, query: str, size: int) -> str:

@@ -7,6 +7,7 @@ import pytest
 
 from agent.errors import DeskhandError
 from agent.store.database import Database
+from agent.store.search import index_new_messages, search_messages
 
 
 @pytest.fixture
@@ -142,3 +143,29 @@ async def test_a_write_whose_task_is_cancelled_still_comes_before_the_next(datab
     first.cancel()
     await database.run("INSERT INTO jottings VALUES ('second')", synced=False)
     assert await jottings(database) == [("200000",), ("second",)]
+
+
+async def test_damage_to_the_list_of_tables_is_named(tmp_path):
+    path = tmp_path / "damaged.db"
+    async with Database.open(path):
+        pass
+    path.write_bytes(path.read_bytes().replace(b"CREATE TABLE messages", b"CREATE TA\xffLE messages"))
+    with pytest.raises(DeskhandError, match="it is damaged"):
+        async with Database.open(path):
+            pass
+
+
+async def test_a_long_text_is_indexed_off_the_loop(database):
+    await database.run(
+        "INSERT INTO conversations (id, channel, project, title, created_at, updated_at)"
+        " VALUES ('c', 'cli', 0, '', 0, 0)"
+    )
+    await database.run(
+        "INSERT INTO messages (conversation, turn, role, text, body, in_context, outside, at)"
+        " VALUES ('c', 1, 'user', ?, '{}', 0, 0, 0)",
+        ["words " * 20_000 + "needle"],
+    )
+    meanwhile = asyncio.create_task(asyncio.sleep(0))
+    await index_new_messages(database)
+    assert meanwhile.done()
+    assert len(await search_messages(database, "needle")) == 1
