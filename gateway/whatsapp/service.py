@@ -3,11 +3,12 @@
 import asyncio
 import logging
 from collections import deque
-from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import asynccontextmanager
 from functools import partial
 from typing import Any
 
+from agent.background import Background
 from agent.clock import Clock
 from agent.home import Home
 from agent.identity import Identity
@@ -62,7 +63,7 @@ class WhatsApp:
         self._reporter = Reporter(self.books, notices, self.cards)
         self._workers: dict[str, Worker] = {}
         self._unstored: deque[Callable[[], Awaitable[None]]] = deque()
-        self._tasks: set[asyncio.Task[None]] = set()
+        self._background = Background()
         host, port = config().bridge.address or ("", None)
         self._bridge_port = port if host in _REACHED_BY_REVERSE else None
         self.cards.listen()
@@ -73,13 +74,11 @@ class WhatsApp:
         async with Phones.open(self.books.database, self.books.clock) as self.phones:
             if self._staff() == [NO_PHONE]:
                 log.warning(NO_PHONE_SET)
-            self._start(self._follow_settings())
+            self._background.start(self._follow_settings())
             try:
                 yield
             finally:
-                for task in self._tasks:
-                    task.cancel()
-                await asyncio.gather(*self._tasks, return_exceptions=True)
+                await self._background.stop()
 
     async def alert(
         self, phone: str | None, body: bytes, content_type: str, query: Mapping[str, str]
@@ -93,7 +92,7 @@ class WhatsApp:
             if len(self._unstored) < _MOST_UNSTORED_ALERTS:
                 self._unstored.append(store)
                 if len(self._unstored) == 1:
-                    self._start(self._store_later())
+                    self._background.start(self._store_later())
             raise
 
     async def _store_later(self) -> None:
@@ -160,7 +159,7 @@ class WhatsApp:
                 self._workers[name] = Worker(
                     name, self._home, self.books, self.phones, self._desk_for(name), self._reporter, watch
                 )
-                self._start(self._employ(name))
+                self._background.start(self._employ(name))
         return names
 
     async def _employ(self, name: str) -> None:
@@ -175,8 +174,3 @@ class WhatsApp:
         while True:
             await asyncio.sleep(_SETTINGS_CHECK_SECONDS)
             self._staff()
-
-    def _start(self, work: Coroutine[Any, Any, None]) -> None:
-        task = asyncio.create_task(work)
-        self._tasks.add(task)
-        task.add_done_callback(self._tasks.discard)
