@@ -4,6 +4,7 @@ import click
 
 from agent.errors import DeskhandError
 from agent.home import Home
+from agent.text import exact
 from gateway.cli.local import open_settings
 from gateway.cli.project_option import project_option
 
@@ -118,4 +119,4 @@ def _pairs(given: tuple[str, ...], separator: str, option: str) -> dict[str, str
 
 def _show(text: str) -> None:
     """A server or a cloned file wrote it, so it may not drive the terminal."""
-    click.echo("".join(char if char.isprintable() or char == "\n" else repr(char)[1:-1] for char in text))
+    click.echo(exact(text))
