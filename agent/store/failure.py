@@ -1,6 +1,7 @@
 """The ways in which the database fails through no fault of a statement."""
 
 import sqlite3
+from contextlib import suppress
 from pathlib import Path
 
 from agent.errors import DeskhandError
@@ -29,8 +30,10 @@ def storage_failure(path: Path, error: sqlite3.Error) -> StorageFailure | None:
 
 def check_for_damage(sqlite: sqlite3.Connection) -> None:
     """Read every page. Raises sqlite3.DatabaseError."""
-    if sqlite.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok":
-        raise damage()
+    with suppress(UnicodeDecodeError):  # SQLite's complaint quotes the damaged bytes.
+        if sqlite.execute("PRAGMA quick_check(1)").fetchone()[0] == "ok":
+            return
+    raise damage()
 
 
 def damage() -> sqlite3.DatabaseError:

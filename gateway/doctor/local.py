@@ -8,6 +8,7 @@ from agent.config.file import ConfigFile
 from agent.errors import DeskhandError
 from agent.home import Home
 from agent.identity import Identity
+from agent.store.failure import check_for_damage
 from gateway.doctor.findings import Finding
 from gateway.settings import open_config
 
@@ -36,10 +37,8 @@ def check_database(home: Home) -> Finding:
         return Finding("database", "ok", "Made at first use")
     try:
         with closing(sqlite3.connect(home.database)) as database:
-            found = database.execute("PRAGMA quick_check(1)").fetchone()[0]
+            check_for_damage(database)
     except sqlite3.DatabaseError as error:
-        found = str(error)
-    if found != "ok":
-        detail = f"{home.database}: {' '.join(found.split())}"
+        detail = f"{home.database}: {' '.join(str(error).split())}"
         return Finding("database", "fail", detail, "Put back a backup: deskhand restore --replace FILE")
     return Finding("database", "ok", f"Sound, {home.database.stat().st_size / 1e6:.1f} MB")

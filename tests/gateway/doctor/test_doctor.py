@@ -6,6 +6,7 @@ import json
 import pytest
 from click.testing import CliRunner
 
+from agent.store.database import Database
 from gateway.cli.commands.doctor import command
 from gateway.doctor.screens import IN_CHAT, IN_SEARCH, ON_CHAT_LIST, missing_roles
 from gateway.settings import open_config
@@ -197,6 +198,14 @@ async def test_broken_files_are_findings(home):
     assert {check: each["status"] for check, each in found.items()} == dict.fromkeys(
         ["config", "file modes", "database"], "fail"
     )
+
+
+async def test_damage_to_the_list_of_tables_is_a_finding(home):
+    async with Database.open(home.database):
+        pass
+    home.database.write_bytes(home.database.read_bytes().replace(b"CREATE TABLE", b"CREATE TA\xffLE"))
+    status, found = await doctor()
+    assert status == 1 and "it is damaged" in found["database"]["detail"]
 
 
 def test_real_screens_have_the_ids_that_it_looks_for(captures):
