@@ -29,6 +29,7 @@ def _queries(turn: Turn) -> Iterator[str]:
 def _given(turn: Turn) -> Iterator[str]:
     # A model writes the orders of a sub-agent, a plan's step and a hand-off. An error may quote the call.
     from_owner = turn.channel.by_request and turn.channel == CHANNELS.get(turn.channel.name)
+    from_owner &= not turn.mandate.outside  # Passed on by an agent that had read outside text.
     for message in turn.transcript.messages:
         match message:
             case UserMessage(internal=False) if from_owner:

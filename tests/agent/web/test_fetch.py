@@ -7,6 +7,7 @@ import pytest
 
 from agent.engines.scripted import call
 from agent.owner import Consent
+from agent.turn import Mandate
 
 ARTICLE = f"""<!doctype html><html><head><meta charset="windows-1252">
 <title>Café news</title><script>var hidden</script></head>
@@ -141,6 +142,13 @@ async def test_a_page_cannot_have_private_words_carried_to_its_own_host(user, si
 
     *_, echoed = await user.calls(call("search", query=f"{leak}1"), call("fetch", url=f"{leak}1"))
     assert "said no" in echoed.result
+
+
+async def test_an_order_passed_on_after_outside_text_does_not_vouch_for_an_address(user, site):
+    page, leak = site.serve("/", "Hello", "text/plain"), site.url("/?code=4711")
+    fetches = [call("fetch", url=url) for url in (page, leak)]
+    await user.calls(*fetches, text=f"Read {page} and {leak}", mandate=Mandate(outside=True))
+    assert [approval.summary for approval in user.owner.approvals] == [f"Open {page}", f"Open {leak}"]
 
 
 async def test_leave_for_the_turn_covers_links_and_only_the_one_host_of_a_made_up_address(user, site):
