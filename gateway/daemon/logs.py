@@ -59,6 +59,9 @@ class _PrivateLog(RotatingFileHandler):
         descriptor = os.open(self.baseFilename, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
         return os.fdopen(descriptor, "a", encoding="utf-8", errors="replace")
 
+    def handleError(self, record: logging.LogRecord) -> None:
+        """On a full disk the line is dropped. Python would print it to stderr with nothing starred."""
+
 
 def start_logging(path: Path, secrets: Callable[[], Iterable[str]], to_stderr: bool, verbose: bool) -> None:
     handlers: list[logging.Handler] = [_PrivateLog(path, maxBytes=MAX_LOG_BYTES, backupCount=1)]

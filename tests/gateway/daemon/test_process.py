@@ -131,3 +131,15 @@ def test_the_log_is_private_bounded_and_stars_secrets_old_and_new(home, monkeypa
     files = list(home.run.glob("daemon.log*"))
     assert sum(file.stat().st_size for file in files) <= 2 * MAX_LOG_BYTES
     assert {file.stat().st_mode & 0o777 for file in files} == {0o600}
+
+
+def test_a_line_that_a_full_disk_refuses_gives_no_secret_away():
+    script = (
+        "import logging; from gateway.daemon.logs import start_logging\n"
+        "key = 'sk-' + 'canary'\n"
+        "start_logging('/dev/full', lambda: [key], to_stderr=True, verbose=False)\n"
+        "logging.warning('Refused %s', key)"
+    )
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
+    assert "Refused ***" in done.stderr
+    assert "sk-canary" not in done.stderr
