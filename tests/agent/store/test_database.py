@@ -7,6 +7,7 @@ import pytest
 
 from agent.errors import DeskhandError
 from agent.store.database import Database
+from agent.store.failure import check_for_damage
 from agent.store.search import index_new_messages, search_messages
 
 
@@ -153,6 +154,8 @@ async def test_damage_to_the_list_of_tables_is_named(tmp_path):
     with pytest.raises(DeskhandError, match="it is damaged"):
         async with Database.open(path):
             pass
+    with closing(sqlite3.connect(path)) as sqlite, pytest.raises(sqlite3.DatabaseError, match="damaged"):
+        check_for_damage(sqlite)
 
 
 async def test_a_long_text_is_indexed_off_the_loop(database):
