@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from gateway.phone.notifications import Notification
 from gateway.text.marks import clean
-from gateway.whatsapp.driver.rows import abbreviates
+from gateway.whatsapp.driver.rows import abbreviates, may_be_at
 from gateway.whatsapp.driver.transcript import Transcript, same_words
 from gateway.whatsapp.records import Chat, ChatKind, Message
 from gateway.whatsapp.screens.model import Bubble
@@ -18,6 +18,7 @@ class Expectation:
     unread: int = 0
     preview: str = ""
     """The last of the unread messages, as its row showed it."""
+    time: str = ""
     unbadged: bool = False
     """Messages may have gone unread without a divider to show it."""
     interrupted: bool = False
@@ -71,19 +72,20 @@ def weigh(
     matches = _matches(transcript, title, expected, candidates, jid)
     chat, stored_until = matches[0] if len(matches) == 1 else (None, None)
     on_record = matches[0][1] if matches else None
-    if chat is None and any(each.chat.jid == jid for each in candidates):
+    if any(each.chat.jid == jid and each.chat != chat for each in candidates):
         # The screen contradicts the record of that jid.
         jid = None
     jid = jid or (chat.jid if chat else None)
     # A chat that was empty when it was read has nothing to be recognised by, and holds only news.
     known = bool(matches) or any(not each.last_messages for each in candidates)
+    fresh_from = _fresh_from(transcript, expected, on_record, known=known, has_record=bool(candidates))
     return Finding(
         chat=chat,
         jid=jid,
         notification=notification,
         kind=_kind(transcript, chat, jid, notification, at_start),
         stored_until=stored_until,
-        fresh_from=max(_fresh_from(transcript, expected, on_record, known=known), on_record or 0),
+        fresh_from=max(fresh_from, on_record or 0),
         ambiguous=len(matches) > 1,
     )
 
@@ -144,7 +146,7 @@ def _matches(
 
 
 def _fresh_from(
-    transcript: Transcript, expected: Expectation, stored_until: int | None, *, known: bool
+    transcript: Transcript, expected: Expectation, stored_until: int | None, *, known: bool, has_record: bool
 ) -> int:
     bubbles, divider = transcript.bubbles, transcript.divider
     if divider is not None and not expected.unbadged:
@@ -158,7 +160,7 @@ def _fresh_from(
         counted = _count_back(bubbles[:limit], expected, guess=not expected.reopened)
         if counted < limit or any(abbreviates(expected.preview, each.text) for each in bubbles[limit:]):
             return min(counted, limit)
-    has_past = known or expected.listed is not None
+    has_past = has_record or expected.listed is not None
     if expected.interrupted or (expected.unbadged and has_past):
         return _after_owner(bubbles[:limit], expected.listed or ())
     if divider is None and expected.just_opened:
@@ -201,7 +203,13 @@ def _count_back(bubbles: Sequence[Bubble], expected: Expectation, *, guess: bool
         previewed = [index for index in incoming if bubbles[index].kind != "text"]
     if not previewed:
         return len(bubbles)
-    return [index for index in incoming if index <= previewed[-1]][-expected.unread :][0]
+    previewed = [index for index in previewed if may_be_at(expected.time, bubbles[index].time)] or previewed
+    earliest, latest = (
+        [index for index in incoming if index <= last][-expected.unread :][0]
+        for last in (previewed[0], previewed[-1])
+    )
+    # The same words may have come again since, so the row may have shown any of them.
+    return min(latest, max(earliest, _after_owner(bubbles[: previewed[0]], expected.listed or ())))
 
 
 def _kind(

@@ -138,6 +138,7 @@ class Opener:
         return Expectation(
             unread=first.unread,
             preview=first.preview,
+            time=first.time,
             unbadged=bool(same_title or unfinished),
             interrupted=bool(taps),
             listed=self._trail.previews_read(visit.title),
@@ -189,6 +190,9 @@ class Opener:
             self._trail.hidden_by_draft.add(visit.title)
         if stored:
             self._on_stored(chat)
+        if expected.chat and chat.id != expected.chat.id:
+            # Only the owner can have gone to a namesake's chat, and nothing meant for ours may happen here.
+            raise self._app.loan.yield_to_owner()
         return OpenChat(chat, page, visit, finding.ambiguous)
 
     def _disproves_row(

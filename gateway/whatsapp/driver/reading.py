@@ -50,6 +50,7 @@ class Reading:
         self._drags = 0
         """How many in a row have gone down or, if negative, up."""
         self._whole_drags_left = MOST_PAGES
+        self._has_stalled = False
         self._at_start = not page.viewport.scrollable
         self._vain_taps: Counter[str | None] = Counter()
         self.transcript = Transcript(page)
@@ -104,7 +105,17 @@ class Reading:
             return finding.fresh_from == 0 and self.transcript.divider is None
         if finding.fresh_from == 0 or (self._candidates and finding.stored_until is None):
             return True
-        return any(self.transcript.fits_twice(each.last_messages) for each in self._candidates)
+        return self._may_end_earlier()
+
+    def _may_end_earlier(self) -> bool:
+        chat = self._finding().chat
+        records = [each.last_messages for each in self._candidates if chat in (None, each.chat)]
+        return any(map(self.transcript.fits_loosely, records))
+
+    def _surely_stored(self) -> int:
+        """How many bubbles are on record, whatever earlier pages may yet show."""
+        is_open = self._misses_unread() or (self.transcript.divider is None and self._may_end_earlier())
+        return 0 if is_open else self._finding().stored_until or 0
 
     def _wants_context(self) -> bool:
         finding, transcript = self._finding(), self.transcript
@@ -137,10 +148,9 @@ class Reading:
         return bubble.read_more is not None and bubble.direction == "in" and is_worth_a_tap
 
     def _first_new(self) -> int:
-        finding = self._finding()
-        if finding.stored_until is None and self.transcript.divider is None:
+        if self.transcript.divider is None and not self._surely_stored():
             return 0
-        return finding.fresh_from
+        return self._finding().fresh_from
 
     async def _turn_page(self, *, down: bool) -> bool:
         before = self.transcript.page
@@ -156,10 +166,15 @@ class Reading:
             # On the way back, as many drags as came before this one are certain to go their whole length.
             self._whole_drags_left = abs(self._drags) - 1
             raise _Moved
-        await self._complete_page()
         # A bubble taller than the screen looks the same all the way through.
         inside_one = any(each.clipped_top and each.clipped_bottom and not each.time for each in page.messages)
-        return inside_one or has_moved(before, page)
+        moved = inside_one or has_moved(before, page)
+        if not moved and _goes_on(page, down=down) and not self._has_stalled:
+            # The look was stale, or the drag put identical bubbles exactly where others had been.
+            self._has_stalled, self._whole_drags_left = True, 0
+            raise _Moved
+        await self._complete_page()
+        return moved
 
     async def _complete_page(self) -> None:
         """Get the whole and true text of the page's new bubbles."""
@@ -182,7 +197,7 @@ class Reading:
 
     async def _restore_emoji(self) -> None:
         page = self.transcript.page
-        on_record = max((self._finding().stored_until or 0) - self.transcript.offset, 0)
+        on_record = max(self._surely_stored() - self.transcript.offset, 0)
         ours = comparable(self._expected.just_sent or "")
         unknown = [
             each for each in page.messages[on_record:] if not ours or comparable(each.text or "") != ours
@@ -196,6 +211,12 @@ class Reading:
     def _follow(self, page: Conversation, dragged: int = 0) -> None:
         if not self.transcript.follow(page, dragged):
             raise _Moved
+
+
+def _goes_on(page: Conversation, *, down: bool) -> bool:
+    if down:
+        return page.scroll_to_bottom is not None
+    return not page.system_notices and any(bubble.clipped_top for bubble in page.messages)
 
 
 def _incoming(bubbles: Sequence[Bubble]) -> int:

@@ -30,7 +30,10 @@ def abbreviates(shown: str, text: str | None) -> bool:
 
 def previews(row: ListedChat, message: Message) -> bool:
     """Whether the row shows this message as its chat's last."""
-    times = [_CLOCK_TIME.search(time or "") for time in (row.time, message.time)]
-    if times[0] and times[1] and times[0][0] != times[1][0]:
-        return False
-    return abbreviates(row.preview, message.text)
+    return may_be_at(row.time, message.time) and abbreviates(row.preview, message.text)
+
+
+def may_be_at(row_time: str, bubble_time: str | None) -> bool:
+    """A row shows a day in place of the time once its message is old."""
+    one, other = (_CLOCK_TIME.search(time or "") for time in (row_time, bubble_time))
+    return not (one and other) or one[0] == other[0]

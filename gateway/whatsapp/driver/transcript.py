@@ -79,9 +79,12 @@ class Transcript:
         }
         return max(runs, key=runs.__getitem__, default=None)
 
-    def fits_twice(self, stored: Sequence[Message]) -> bool:
-        """The record could end at more than one bubble, and only earlier bubbles can tell which."""
-        return sum(run == end for end, run in self._runs(stored, len(self.bubbles)).items()) > 1
+    def fits_loosely(self, stored: Sequence[Message]) -> bool:
+        """Only earlier bubbles can tell where the record ends: it fits twice, or by a bubble or two."""
+        runs = self._runs(stored, len(self.bubbles))
+        if sum(run == end for end, run in runs.items()) > 1:
+            return True
+        return 0 < max(runs.values(), default=0) < min(len(stored), _CONVINCING_RUN)
 
     def _runs(self, stored: Sequence[Message], before: int) -> dict[int, int]:
         """For each place where the record could end, how many bubbles in a row agree with it."""
