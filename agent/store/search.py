@@ -4,6 +4,7 @@ import asyncio
 import json
 from dataclasses import dataclass
 from itertools import accumulate
+from weakref import WeakKeyDictionary
 
 from agent.store.database import Database, Row
 from agent.store.words import folded, indexed_words, query_terms
@@ -43,6 +44,8 @@ SELECT {_COLUMNS} FROM messages m JOIN conversations c ON c.id = m.conversation 
     SELECT * FROM (SELECT id FROM others WHERE id < :id ORDER BY id DESC LIMIT :reach)
     UNION SELECT * FROM (SELECT id FROM others WHERE id >= :id ORDER BY id LIMIT :reach + 1)
 ) ORDER BY m.id"""
+
+_indexing: WeakKeyDictionary[Database, asyncio.Lock] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -87,10 +90,12 @@ async def messages_around(database: Database, id: int, reach: int) -> list[Hit]:
 
 async def index_new_messages(database: Database) -> None:
     """In batches, so that a long backlog never keeps the database from the others."""
-    while rows := await database.all(_UNINDEXED, [_INDEXED_AT_ONCE]):
-        await _index(database, rows)
-        if len(rows) < _INDEXED_AT_ONCE:
-            return
+    # Or every turn that starts meanwhile would index the same batch.
+    async with _indexing.setdefault(database, asyncio.Lock()):
+        while rows := await database.all(_UNINDEXED, [_INDEXED_AT_ONCE]):
+            await _index(database, rows)
+            if len(rows) < _INDEXED_AT_ONCE:
+                return
 
 
 async def index_afresh(database: Database) -> None:

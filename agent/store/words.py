@@ -25,7 +25,8 @@ def indexed_words(text: str) -> str:
     """For a table with the `ascii` tokenizer. Scripts without spaces go in as overlapping pairs."""
     return " ".join(
         word or " ".join(run[at : at + 2] for at in range(len(run)))
-        for run, word in _WORD.findall(folded(text))
+        # findall would keep other threads waiting until its end.
+        for run, word in map(re.Match.groups, _WORD.finditer(folded(text)))
     )
 
 

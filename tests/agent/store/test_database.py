@@ -158,7 +158,7 @@ async def test_damage_to_the_list_of_tables_is_named(tmp_path):
         check_for_damage(sqlite)
 
 
-async def test_a_long_text_is_indexed_off_the_loop(database):
+async def test_a_long_text_is_indexed_once_and_off_the_loop(database):
     await database.run(
         "INSERT INTO conversations (id, channel, project, title, created_at, updated_at)"
         " VALUES ('c', 'cli', 0, '', 0, 0)"
@@ -171,4 +171,14 @@ async def test_a_long_text_is_indexed_off_the_loop(database):
     meanwhile = asyncio.create_task(asyncio.sleep(0))
     await index_new_messages(database)
     assert meanwhile.done()
+
+    async def changes_by(turns):
+        await database.run("DELETE FROM message_words")
+        await database.run("INSERT INTO message_words (message_words) VALUES ('rebuild')")
+        [[before]] = await database.all("SELECT total_changes()")
+        await asyncio.gather(*(index_new_messages(database) for _ in range(turns)))
+        [[after]] = await database.all("SELECT total_changes()")
+        return after - before
+
+    assert await changes_by(5) == await changes_by(1)
     assert len(await search_messages(database, "needle")) == 1
