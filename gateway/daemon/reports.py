@@ -100,7 +100,7 @@ async def _health_of(name: str, part: HealthSource, language: Language) -> dict[
 def _whatsapp_line(health: dict[str, Any], language: Language) -> str:
     mode = f"{health['mode']} ({_PAUSED(language)})" if health["paused"] else health["mode"]
     phones = ", ".join(health["phones"]) or _NONE(language)
-    troubles = (f"{each['phone']} {each['detail'] or each['subject']}".strip() for each in health["troubles"])
+    troubles = (": ".join(filter(None, (each["phone"], each["detail"]))) for each in health["troubles"])
     return "; ".join((_WHATSAPP(language, mode=mode, phones=phones, pending=health["pending"]), *troubles))
 
 

@@ -26,6 +26,7 @@ from gateway.whatsapp.hearing.alert_body import Carried, read_alert
 from gateway.whatsapp.hearing.watch import Watch
 from gateway.whatsapp.orders.commands import commands
 from gateway.whatsapp.reports.card_notices import CardNotices
+from gateway.whatsapp.reports.outages import news_of
 from gateway.whatsapp.reports.reporter import Reporter
 from gateway.whatsapp.settings import DeskConfig
 from gateway.whatsapp.worker import NO_PHONE, Worker
@@ -131,14 +132,18 @@ class WhatsApp:
         outages = [each for each in await self.books.troubles.current() if each.phone in self._workers]
         outages = [each for each in outages if each.subject is not Subject.SETUP]
         unset = [] if settings.phones else [{"phone": "", "subject": Subject.SETUP, "detail": NO_PHONE_SET}]
+        language = self.books.language
+        troubles = [
+            {"phone": each.phone, "subject": each.subject, "detail": each.detail or news_of(each, language)}
+            for each in outages
+        ]
         return {
             # The watch hears whatever a silent bridge misses.
             "ok": all(each.subject in (*EVERYDAY, Subject.BRIDGE) for each in outages),
             "mode": settings.whatsapp.mode,
             "paused": settings.whatsapp.paused,
-            "pending": len(await self.books.cards.pending()),
-            "troubles": unset
-            + [{"phone": each.phone, "subject": each.subject, "detail": each.detail} for each in outages],
+            "pending": len(await self.books.waiting_for_owner()),
+            "troubles": unset + troubles,
             "phones": {
                 name: {
                     "rounds": worker.rounds_run,

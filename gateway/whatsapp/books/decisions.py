@@ -70,10 +70,15 @@ class Decisions:
         return await self._select(f"reported_at IS NULL AND {ON_PHONE} ORDER BY id", phone)
 
     async def unanswered(self) -> list[Decision]:
-        """Each chat's latest of the last day that was left to the owner, if nobody has written back since."""
+        """Each chat's latest of the last day that was left to the owner, or whose reply could not be sent.
+
+        One that somebody has written back to since is left out.
+        """
         left = await self._select(
             f"""id > (SELECT max(id) FROM decisions) - {_MOST_LOOKED_BACK} AND decided_at > ?
-                AND rule IN ({", ".join("?" * len(LEFT_TO_OWNER))})
+                AND (rule IN ({", ".join("?" * len(LEFT_TO_OWNER))})
+                     OR action = 'reply'
+                     AND (SELECT state FROM sends WHERE id = send_id) IN ('failed', 'expired'))
                 AND NOT EXISTS (SELECT 1 FROM chat_messages WHERE chat_id = decisions.chat_id
                                 AND id > last_message AND author != 'contact') ORDER BY id""",
             self._clock.now() - DAY,

@@ -185,6 +185,18 @@ async def test_a_chat_left_to_the_owner_leaves_pending_once_they_answer_on_the_p
     assert "Nobody" in await office.order("/pending")
 
 
+async def test_a_chat_whose_reply_could_not_be_sent_is_pending_and_counted_until_it_is_answered(office):
+    await office.hears("Ben", "hello")
+    office.phone.faults.swallow_text = True
+    await office.hears("Ana", "are you open?")
+    pending = await office.order("/pending")
+    assert "✋ Ana" in pending and "Ben" not in pending
+    assert (await office.service.health())["pending"] == 1
+    office.app.owner_writes("Ana", "Yes")
+    await office.round()
+    assert "Nobody" in await office.order("/pending")
+
+
 async def test_an_answer_for_one_of_two_identical_chats_comes_back_to_the_owner(office):
     office.model.follow(asks_owner)
     office.config.update({"whatsapp.mode": "draft"})

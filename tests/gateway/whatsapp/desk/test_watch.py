@@ -180,6 +180,13 @@ async def test_adb_reverse_is_put_back_after_the_cable_is(closed_office, host, i
                 office.phone.drop_link()
 
 
+async def test_the_health_says_in_words_why_a_round_waits(office):
+    office.phone.lock()
+    await office.hears("Ana", "hi")
+    [trouble] = (await office.service.health())["troubles"]
+    assert "The phone is locked" in trouble["detail"]
+
+
 async def test_with_no_phone_the_log_and_the_health_say_what_to_run(closed_office, caplog):
     closed_office.config.update({"phones": None})
     async with closed_office.running() as office:
