@@ -31,10 +31,7 @@ def route_for(request: Request, settings: ModelSettings) -> Route:
         own, falls_back = settings.self_model if origin.agent is None else "", settings.self_model_fallback
     models = _distinct([ruled, own, *(_chain(settings) if falls_back or not own else ())])
     if not models:
-        raise EngineError(
-            Failure.NOT_CONFIGURED,
-            "No model is set: run `deskhand config set super_agent.model PROVIDER:MODEL`",
-        )
+        raise EngineError(Failure.NOT_CONFIGURED, "No model is set: run `deskhand setup model`")
     # A round is unwatched, yet a contact is waiting, it costs one small call, and the breaker bounds it.
     someone_waits = origin.watched or origin.channel == "whatsapp"
     return Route(models, passes_spent=someone_waits or bool(own))

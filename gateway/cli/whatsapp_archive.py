@@ -33,7 +33,8 @@ def history(chat: tuple[str, ...]) -> None:
         )
         for chat_id, title, count, last in rows:
             when = f"{books.local_time(last):%Y-%m-%d %H:%M}"
-            click.echo(f"#{chat_id:<5} {when} {count:>6} messages  {one_line(title, 60)}")
+            noun = "message" if count == 1 else "messages"
+            click.echo(f"#{chat_id:<5} {when} {count:>6} {noun:<8}  {one_line(title, 60)}")
         if not rows:
             click.echo("No chat is on record.")
 

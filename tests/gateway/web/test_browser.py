@@ -50,7 +50,7 @@ async def test_the_inbox_and_telegram_close_each_others_cards(browser, home, rem
     name, markup = "<img src=x onerror=alert(1)>", f"<script>alert(1)</script><img src='{remote}'>?"
     asks = [call("ask_owner", reason="<i>Yours</i>", proposed_answer="Yes &amp; no") for _ in range(3)]
     async with running_world(home, asks) as world, open_tab(browser, world.daemon) as page:
-        await expect(page.get_by_text("Nobody is waiting")).to_be_visible()
+        await expect(page.get_by_text("Nothing to decide")).to_be_visible()
         for title in (name, "Bea", "Cai"):
             world.app.receive(title, markup)
         await world.round()
