@@ -63,9 +63,10 @@ class Opener:
         entry = listed(row, now)
         others = [listed(other, now) for other in whole_rows(page.rows) if other.bounds != row.bounds]
         known = [other for other in self._trail.rows_titled(entry.title) if other != entry]
+        above = [listed(other, now) for other in whole_rows(page.rows) if other.bounds.top < row.bounds.top]
         visit = await self._trail.begin_visit(entry.title, entry)
         await self._app.tap(row.tap)
-        return await self._arrive(visit, others + known)
+        return await self._arrive(visit, others + known, next_up=above[-1].title if above else "")
 
     async def start(self, *intent: str, title: str = "", jid: str | None = None) -> OpenChat | None:
         """Open a chat by an intent. None if WhatsApp does not act on it."""
@@ -109,7 +110,10 @@ class Opener:
                 return False
         return True
 
-    async def _arrive(self, visit: Visit, others: Sequence[ListedChat]) -> OpenChat | None:
+    async def _arrive(
+        self, visit: Visit, others: Sequence[ListedChat], *, next_up: str | None = None
+    ) -> OpenChat | None:
+        """After a tap, `next_up` is the title that a new message would have pushed under it."""
         page = await self._app.watch_for(Conversation)
         if page is None:
             # It may still be on its way, so the visit stands until a scan has cleared it.
@@ -117,6 +121,7 @@ class Opener:
         invited = True
         if not abbreviates(visit.title, page.title):
             # The list moved under the tap, or the title was not known beforehand.
+            page = page if is_drawn(page) else await self._app.watch_chat(page, is_drawn)
             title = comparable(page.title)
             others = [row for row in others if row.title == title]
             rows = others or self._trail.rows_titled(title)
@@ -124,7 +129,11 @@ class Opener:
             invited = bool(rows or page.unread_divider) and await self._would_open(rows)
             own_row, others = (others[0], []) if len(others) == 1 else (None, others)
             intended, visit = visit, await self._trail.begin_visit(title, own_row, visit.jid)
-            await (self._trail.record_missed if intended.unread else self._trail.cancel)(intended)
+            if next_up is None or page.unread_divider or abbreviates(next_up, title):
+                await (self._trail.record_missed if intended.unread else self._trail.cancel)(intended)
+            else:
+                # The owner may have come here from whichever chat the tap did open.
+                self._trail.inherited.append(intended)
         return await self._read(page, visit, self._expectation(visit, others), invited=invited)
 
     def _expectation(self, visit: Visit, others: Sequence[ListedChat]) -> Expectation:

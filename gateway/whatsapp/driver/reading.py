@@ -51,6 +51,8 @@ class Reading:
         """How many in a row have gone down or, if negative, up."""
         self._whole_drags_left = MOST_PAGES
         self._has_stalled = False
+        self._pages_turned = 0.0
+        """A short step counts for its share of a page."""
         self._at_start = not page.viewport.scrollable
         self._vain_taps: Counter[str | None] = Counter()
         self.transcript = Transcript(page)
@@ -70,7 +72,9 @@ class Reading:
         await self._complete_page()
         end_seen = self._shows_end()
         await self._read_back()
-        if not end_seen or self._cut_below():
+        # What lands during the way back may have come only partly into sight.
+        ends_cut = any(bubble.clipped_bottom for bubble in self.transcript.bubbles[-1:])
+        if not end_seen or ends_cut or self._cut_below():
             await self._read_on()
         return self._finding()
 
@@ -78,18 +82,17 @@ class Reading:
         return weigh(self.transcript, *self._known, at_start=self._at_start)
 
     async def _read_back(self) -> None:
-        spare = _MOST_PAGES_OF_CONTEXT
-        for page in range(MOST_PAGES):
-            if self._at_start:
-                return
-            if not (self._misses_unread() or (page < _MOST_PAGES_UNBADGED and self._misses_unbadged())):
+        spare, began = _MOST_PAGES_OF_CONTEXT, self._pages_turned
+        while not self._at_start and (pages := self._pages_turned - began) < MOST_PAGES:
+            if not (self._misses_unread() or (pages < _MOST_PAGES_UNBADGED and self._misses_unbadged())):
                 if not spare or not self._wants_context():
                     return
                 spare -= 1
             self._at_start = not await self._turn_page(down=False)
 
     async def _read_on(self) -> None:
-        for _ in range(MOST_PAGES):
+        began = self._pages_turned
+        while self._pages_turned - began < MOST_PAGES:
             if not await self._turn_page(down=True) or self._shows_end():
                 return
         raise PhoneFailure(Trouble.UNREADABLE, f"A chat has more than {MOST_PAGES:,} screens of new messages")
@@ -158,6 +161,7 @@ class Reading:
         view, mark = before.viewport.bounds, landmark(before) if down else None
         distance = step or (distance_to_top(view, mark.bounds) if mark else drag_distance(view))
         page = await self._app.scroll(before, down=down, distance=distance)
+        self._pages_turned += step / drag_distance(view) if step else 1
         self._follow(page, -distance if down else distance)
         if has_moved(before, page):
             self._whole_drags_left -= 1

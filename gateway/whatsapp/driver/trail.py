@@ -15,7 +15,7 @@ class Trail:
         self._phone = phone
         self.visits: list[Visit] = []
         self.inherited: list[Visit] = []
-        """The visits of a round that broke off."""
+        """The visits of a round that broke off, and taps that went nobody knows where."""
         self.hidden_by_draft: set[str] = set()
         """Titles with news whose rows show a draft, which would hide a message of the same minute.
 

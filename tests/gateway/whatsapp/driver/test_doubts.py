@@ -1,0 +1,111 @@
+"""A page that seems to show where a chat or its record ends, or whose chat it is, and does not."""
+
+import itertools
+
+import pytest
+
+from gateway.phone.failure import Trouble
+from gateway.whatsapp.records import Author, ChatKind, OrderedBy
+
+
+def is_send_tap(bench):
+    return lambda call: call.name == "click" and bench.app.open_chat and bench.app.open_chat.draft
+
+
+async def test_identical_bubbles_that_a_drag_leaves_looking_the_same_are_read_to_their_start(bench):
+    bench.phone.faults.stale_reads = 0
+    bench.app.receive("Ana", "open?")
+    bench.once(
+        lambda call: bench.app.sent,
+        lambda: [bench.app.receive("Ana", "again") for _ in range(45)],
+        after=True,
+    )
+    await bench.clean_round()
+    assert (await bench.heard(), await bench.outcomes()) == (["open?", *["again"] * 45], ["sent"])
+
+
+async def test_a_stale_look_after_a_drag_is_not_taken_for_the_end_of_the_chat(bench):
+    texts, drags = [f"number {number}" for number in range(40)], itertools.count(1)
+    for text in texts:
+        bench.app.receive("Ana", text)
+    bench.once(
+        lambda call: call.name == "swipePoints" and next(drags) == 3,
+        lambda: bench.phone.owner_opens(bench.app.add_chat("Bo")),
+    )
+    await bench.round()
+    await bench.clean_round()
+    assert bench.considered == [("Ana", texts)]
+
+
+async def test_a_deleted_message_does_not_pass_for_the_end_of_the_record(bench):
+    texts = [*(f"number {number}" for number in range(30)), "cake 🎂"]
+
+    def burst():
+        for text in texts:
+            bench.app.receive("Ana", text)
+        bench.app.receive("Ana", kind="deleted")
+        bench.app.receive("Ana", "the last")
+
+    bench.phone.faults.stale_reads = 0
+    for text in "hello", "open?":
+        bench.app.receive("Ana", text)
+    bench.once(lambda call: bench.app.sent, burst, after=True)
+    await bench.clean_round()
+    assert (await bench.heard())[:-2] == ["hello", "open?", *texts]
+
+
+async def test_a_long_message_that_lands_on_the_way_back_is_not_stored_in_part(bench):
+    texts = ["word " * 200 + "end", *(f"number {number}" for number in range(4))]
+    for number in range(20):
+        bench.app.receive("Ana", f"old {number}", read=True)
+    bench.app.receive("Ana", "hello", notify=False)
+    bench.at("swipePoints", lambda: [bench.app.receive("Ana", text) for text in texts])
+    await bench.clean_round()
+    assert await bench.heard() == ["hello", *texts]
+
+
+@pytest.mark.parametrize(("unread", "seconds"), [(["hello"], 120), (["first", "hello"], 0)])
+async def test_a_repeat_does_not_hide_what_a_broken_round_marked_as_read(bench, unread, seconds):
+    bench.app.receive("Ana", "old", read=True, ago=600)
+    await bench.clean_round()
+    for text in unread:
+        bench.app.receive("Ana", text)
+    assert await bench.crash_in_round(lambda call: call.name == "click")
+    bench.phone.force_stop(bench.app.package)
+    bench.at("click", lambda: bench.app.receive("Ana", "hello", ago=61 - seconds), after=True)
+    await bench.clean_round()
+    assert await bench.heard() == [*unread, "hello"]
+
+
+async def test_a_send_whose_tap_lands_in_a_namesakes_chat_goes_in_the_next_round(bench):
+    bench.phone.faults.stale_reads = 0
+    meant, namesake = bench.app.add_chat("Ana"), bench.app.add_chat("Ana")
+    bench.app.receive(namesake, "old", read=True, ago=600)
+    bench.app.receive(meant, "open?")
+    bench.once(is_send_tap(bench), lambda: bench.phone.owner_opens(namesake))
+    assert (await bench.round()).failure.trouble is Trouble.TAKEN_OVER
+    await bench.clean_round()
+    assert (meant.sent, meant.draft, namesake.sent) == (["re: open?"], "", [])
+
+
+async def test_a_jid_that_one_record_holds_is_not_given_to_another(bench):
+    chat = bench.app.add_chat("Ana")
+    bench.app.receive(chat, "hello", notify=False)
+    await bench.clean_round()
+    stale = await bench.ledger.add_chat("main", "Ana", ChatKind.DIRECT, chat.jid)
+    await bench.ledger.add_message(stale.id, Author.CONTACT, "since cleared", fresh=False)
+    await bench.outbox.queue(stale, "private", key="order", ordered_by=OrderedBy.OWNER, after_message=None)
+    await bench.clean_round()
+    assert await bench.outcomes() == ["not_found"]
+
+
+async def test_a_chat_that_slid_under_a_tap_is_read_though_the_owner_left_it_at_once(bench):
+    bench.phone.faults.stale_reads = 0
+    for title in "Bo", "Cy":
+        bench.app.receive(title, "old", read=True, ago=600)
+    await bench.clean_round()
+    bench.app.receive("Ana", "from Ana")
+    bench.at("click", lambda: bench.app.receive("Bo", "under the tap"))
+    bench.at("click", lambda: bench.phone.owner_opens("Cy"), after=True)
+    await bench.clean_round()
+    assert sorted(await bench.heard()) == ["from Ana", "under the tap"]
