@@ -76,7 +76,7 @@ class Reports:
         parts = (await self.health())["parts"]
         whatsapp = parts.pop("whatsapp")
         spans: list[Span] = ["" if whatsapp["ok"] else "⚠️ ", Bold("WhatsApp"), f": {whatsapp['detail']}"]
-        spans += [f"\n⚠️ {part['detail']}" for part in parts.values() if not part["ok"]]
+        spans += [f"\n⚠️ {name}: {part['detail']}" for name, part in parts.items() if not part["ok"]]
         return Notice(tuple(spans))
 
     async def _usage(self, _: str) -> Notice:
@@ -100,7 +100,9 @@ async def _health_of(name: str, part: HealthSource, language: Language) -> dict[
 def _whatsapp_line(health: dict[str, Any], language: Language) -> str:
     mode = f"{health['mode']} ({_PAUSED(language)})" if health["paused"] else health["mode"]
     phones = ", ".join(health["phones"]) or _NONE(language)
-    troubles = (": ".join(filter(None, (each["phone"], each["detail"]))) for each in health["troubles"])
+    troubles = (
+        ": ".join(filter(None, (each["phone"], each["detail"].rstrip(".")))) for each in health["troubles"]
+    )
     return "; ".join((_WHATSAPP(language, mode=mode, phones=phones, pending=health["pending"]), *troubles))
 
 

@@ -83,7 +83,7 @@ async def test_each_error_is_told_apart_and_quotes_nothing(bench, provider, answ
 @pytest.mark.parametrize(
     ("model", "changes", "remedy"),
     [
-        ("", {}, "config set super_agent.model"),
+        ("", {}, "deskhand setup model"),
         ("groq:m", {"engines.groq.api_key": None}, "`deskhand model key groq` or set GROQ_API_KEY"),
         ("groq:m", {"engines.groq.api_key": "wrong"}, "`deskhand model key groq`"),
         ("groq:m", {"engines.groq.api_key": "sk-\u200b1"}, "stray character"),

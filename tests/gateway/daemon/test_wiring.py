@@ -36,6 +36,15 @@ async def test_telegram_reaches_the_assistant_its_tools_and_every_parts_commands
         assert not any("Too soon" in message.text for message in telegram.owner.received)
 
 
+async def test_status_names_the_part_that_is_wrong(home):
+    async with open_api(home) as api, TelegramStandIn.serve(api.clock) as telegram:
+        api.daemon.config.update({"telegram": telegram.settings()})
+        (home.skills / "odd").mkdir(parents=True)
+        (home.skills / "odd" / "SKILL.md").write_text("no front matter")
+        telegram.owner.write("/status")
+        await telegram.owner.wait_for("⚠️ config: ")
+
+
 async def test_every_tool_that_a_bundled_skill_names_is_wired(home):
     skills = find_skills(home, home.workspace).by_name
     assert len(skills) == len(list(SKILLS.glob("*/SKILL.md")))

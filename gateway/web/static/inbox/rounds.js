@@ -5,6 +5,7 @@ import { badge, button, empty } from "../parts.js";
 import { initial } from "../pictures.js";
 import { chatLink } from "./card.js";
 
+const REPLIES = { sent: ["Answered", "good"], failed: ["Not sent", "bad"], expired: ["Not sent", "bad"] };
 const ACTIONS = {
   card: ["Asked you", "warn"],
   tell: ["For you", "warn"],
@@ -40,7 +41,7 @@ function round({ decisions }) {
 }
 
 function decision({ chat, messages, action, urgent, outcome, send }) {
-  const replied = send?.state === "sent" ? ["Answered", "good"] : ["Reply not confirmed", "warn"];
+  const replied = REPLIES[send?.state] ?? ["Reply not confirmed", "warn"];
   const label = urgent ? ["Urgent", "bad"] : (ACTIONS[action] ?? replied);
   return h("li.entry", initial(chat.title), h("div.grow",
     h("div.row.spread", h("h3", chatLink(chat)), badge(...label)),
