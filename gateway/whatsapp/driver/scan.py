@@ -179,8 +179,8 @@ class Scan:
         return False
 
     def _was_opened_unread(self, entry: ListedChat) -> bool:
-        """Its badge is a new one, and does not count what a round that broke off marked as read."""
-        if any(visit.title == entry.title and not visit.missed for visit in self._trail.inherited):
+        """Its badge is a new one, and does not count what was marked as read while the chat stood open."""
+        if any(not visit.missed for visit in self._trail.visits_to(entry.title)):
             return True
         before = self._trail.rows_titled(entry.title)
         return self._is_interrupted() and len(before) == 1 and before[0].unread > entry.unread

@@ -109,3 +109,20 @@ async def test_a_chat_that_slid_under_a_tap_is_read_though_the_owner_left_it_at_
     bench.at("click", lambda: bench.phone.owner_opens("Cy"), after=True)
     await bench.clean_round()
     assert sorted(await bench.heard()) == ["from Ana", "under the tap"]
+
+
+async def test_a_chat_to_stay_closed_is_owned_up_to_when_a_new_badge_hides_what_landed_as_it_was_left(bench):
+    owned_up = []
+
+    async def own_up(row):
+        owned_up.append(row.title)
+
+    bench.own_up, bench.closed_titles = own_up, {"Doctor"}
+    bench.app.receive("Doctor", "old", read=True, ago=600)
+    await bench.clean_round()
+    bench.phone.owner_opens("Doctor")
+    bench.clock.skip(61)
+    bench.at("click", lambda: bench.app.receive("Doctor", "as we leave"))
+    bench.at("click", lambda: bench.app.receive("Doctor", "with a badge"), after=True)
+    await bench.clean_round()
+    assert owned_up == ["Doctor"]
