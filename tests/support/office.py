@@ -12,7 +12,7 @@ from gateway.settings import open_config
 from gateway.simulator.clock import VirtualClock
 from gateway.whatsapp.service import WhatsApp
 
-HELLO = "Hello from the assistant!"
+HELLO = "Hello, this is the assistant!"
 
 
 def says_hello(request):
@@ -24,7 +24,7 @@ def asks_owner(request):
         "ask_owner",
         reason="A price",
         proposed_answer="It is 40 euros",
-        holding_line="The assistant will check",
+        holding_line="This is the assistant, and I will check",
     )
 
 

@@ -4,7 +4,13 @@ import re
 
 from agent.language import Language
 
-_SAYS_ASSISTANT = re.compile(r"\bass?ist[ae]nt", re.IGNORECASE)
+# A mention is not enough: "our shop assistant will call you" reads as the owner's own words.
+_INTRODUCES_ITSELF = re.compile(
+    r"\b(?:i['’]m|i am|this is|soy|sou|je suis|ich bin|sono) (?:\w+, )?"
+    r"(?:(?:\w+['’]s|an|the|el|la|su|un|una|o|a|um|uma|der|die) |l['’])?(?:\w+['’]s )?ass?ist[ae]nt"
+    r"|\bassistant here[,.:!]",
+    re.IGNORECASE,
+)
 
 
 def _words(listed: str) -> str:
@@ -59,7 +65,7 @@ _LANGUAGES = {
 
 def disclosed(text: str, owners_language: Language) -> str:
     """A chat's first automatic message, saying that it is an assistant's even if the model forgot to."""
-    if _SAYS_ASSISTANT.search(text):
+    if _INTRODUCES_ITSELF.search(text):
         return text
     signs = {name: len(re.findall(sign, text, re.IGNORECASE)) for name, (_, sign) in _LANGUAGES.items()}
     language = max(signs, key=lambda name: (signs[name], name == owners_language))

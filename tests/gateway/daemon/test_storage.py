@@ -16,7 +16,7 @@ from tests.support.api import open_api
 from tests.support.damage import damage
 from tests.support.world import running_world
 
-HELLO = "Hello from the assistant!"
+HELLO = "Hello, this is the assistant!"
 FAILED, RECOVERED = "I cannot keep records", "I can keep records again"
 
 

@@ -32,5 +32,23 @@ def test_the_line_is_in_the_replys_language_or_else_the_owners(reply, owners_lan
     assert flaw_in(signed, facts="") is None
 
 
-def test_a_reply_that_says_so_itself_gets_no_line():
-    assert disclosed("Soy el asistente de Marta.", "en") == "Soy el asistente de Marta."
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "Soy el asistente de Marta.",
+        "Hi, I’m Desk, Marta’s assistant.",
+        "I am the owner's assistant",
+        "Marta's assistant here: yes.",
+        "Je suis l'assistant de Marta.",
+    ],
+)
+def test_a_reply_that_says_so_itself_gets_no_line(reply):
+    assert disclosed(reply, "en") == reply
+
+
+@pytest.mark.parametrize(
+    "reply",
+    ["Our shop assistant will call you.", "I'm asking my assistant.", "Hay sitio para los asistentes."],
+)
+def test_a_mention_of_some_assistant_is_no_introduction(reply):
+    assert "🤖" in disclosed(reply, "en")

@@ -6,7 +6,7 @@ from agent.engines.scripted import call
 from gateway.notices import Press
 from tests.support.office import actions_of, asks_owner, text_of
 
-HOLDING, PROPOSED = "The assistant will check", "It is 40 euros"
+HOLDING, PROPOSED = "This is the assistant, and I will check", "It is 40 euros"
 
 
 @pytest.fixture

@@ -48,7 +48,7 @@ async def test_a_never_chat_that_whatsapp_comes_back_in_is_not_read_out(home):
 
 
 async def test_the_owner_hears_of_text_that_was_typed_as_they_opened_another_chat(home):
-    async with running_world(home, lambda request: call("reply", text="The assistant says yes")) as world:
+    async with running_world(home, lambda request: call("reply", text="The assistant here: yes")) as world:
         other = world.app.add_chat("Bo")
         world.phone.calls.before.append(
             lambda call: world.phone.owner_opens(other) if call.name == "setText" else None
@@ -56,5 +56,5 @@ async def test_the_owner_hears_of_text_that_was_typed_as_they_opened_another_cha
         world.app.receive("Ana", "open?")
         await world.round()
 
-    assert (other.draft, world.app.sent) == ("The assistant says yes", [])
+    assert (other.draft, world.app.sent) == ("The assistant here: yes", [])
     assert world.told[0].startswith("✍️ Ana") and world.told[0].endswith(other.draft)
