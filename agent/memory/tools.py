@@ -13,7 +13,10 @@ class MemoryTools:
         self._home = home
         self._broker = broker
 
-    @tool(Effect.WRITE_RECORD)
+    async def _to_remember(self, context: Context, fact: str, scope: str | None) -> Intent:
+        return Intent(f"Remember{' for this project' * bool(scope)}: {fact}")
+
+    @tool(Effect.WRITE_RECORD, _to_remember)
     async def remember(self, context: Context, fact: str, scope: Literal["project"] | None = None) -> str:
         """Keep one lasting fact, in a sentence that stands alone."""
         notebooks = self._notebooks(context)

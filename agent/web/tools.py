@@ -24,7 +24,9 @@ async def to_open(_: object, context: Context, url: str) -> Intent:
     """Looks nothing up: a name that is only resolved has already carried its letters out."""
     address = parse_url(url)
     made_up = not was_given(context.turn, url, str(address))
-    return Intent(f"Open {address}", host=site_of(address), made_up=made_up, subject=address)
+    doubt = "\nThe model wrote this address itself: check what it gives away."
+    summary = f"Open {address}{doubt * (made_up and context.turn.exposure.outside_text)}"
+    return Intent(summary, host=site_of(address), made_up=made_up, subject=address)
 
 
 class WebTools:

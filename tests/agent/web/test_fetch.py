@@ -123,6 +123,10 @@ async def test_an_opened_host_stays_known_to_its_conversation_as_long_as_the_mar
     assert user.asked == [("fetch", "outside_text")] * 2
 
 
+def asked_about(user):
+    return [approval.summary.split()[1] for approval in user.owner.approvals]
+
+
 async def test_a_page_cannot_have_private_words_carried_to_its_own_host(user, site):
     user.owner.consent = Consent.NO
     link, typed = site.serve("/año", "More", "text/plain"), site.serve("/typed", "Mine", "text/plain")
@@ -138,7 +142,8 @@ async def test_a_page_cannot_have_private_words_carried_to_its_own_host(user, si
         text=f"Read {typed.removeprefix('http://')}",
     )
     assert [request.path_qs for request in site.requests] == ["/", "/a%C3%B1o", "/typed"]
-    assert [approval.summary for approval in user.owner.approvals] == [f"Open {u}" for u in (*leaks, leak)]
+    assert asked_about(user) == [*leaks, leak]
+    assert all("wrote this address itself" in approval.summary for approval in user.owner.approvals)
 
     *_, echoed = await user.calls(call("search", query=f"{leak}1"), call("fetch", url=f"{leak}1"))
     assert "said no" in echoed.result
@@ -148,7 +153,7 @@ async def test_an_order_passed_on_after_outside_text_does_not_vouch_for_an_addre
     page, leak = site.serve("/", "Hello", "text/plain"), site.url("/?code=4711")
     fetches = [call("fetch", url=url) for url in (page, leak)]
     await user.calls(*fetches, text=f"Read {page} and {leak}", mandate=Mandate(outside=True))
-    assert [approval.summary for approval in user.owner.approvals] == [f"Open {page}", f"Open {leak}"]
+    assert asked_about(user) == [page, leak]
 
 
 async def test_leave_for_the_turn_covers_links_and_only_the_one_host_of_a_made_up_address(user, site):
@@ -157,5 +162,4 @@ async def test_leave_for_the_turn_covers_links_and_only_the_one_host_of_a_made_u
     made_up = [site.url("/?q=1", "other.test"), site.url("/?q=2", "other.test"), site.url("/?q=3")]
     page = site.serve("/", " ".join(links), "text/plain")
     await user.calls(*(call("fetch", url=url) for url in (page, *links, *made_up)))
-    asked = [approval.summary.removeprefix("Open ") for approval in user.owner.approvals]
-    assert asked == [links[0], made_up[0], made_up[2]]
+    assert asked_about(user) == [links[0], made_up[0], made_up[2]]
