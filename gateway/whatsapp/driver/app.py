@@ -111,6 +111,10 @@ class App:
     ) -> Conversation:
         """The open chat once it meets the condition, or as it stands when patience runs out."""
         await self.watch_for(Conversation, lambda now: _is_as_drawn(now, page) and condition(now), pauses)
+        return await self.as_last_seen(page)
+
+    async def as_last_seen(self, page: Conversation) -> Conversation:
+        """The open chat as the last look showed it, or else as a new one does."""
         if not isinstance(self.screen, Conversation):
             return await self.again(page)
         self._hold_to(self.screen, page)
@@ -242,6 +246,10 @@ class App:
             if looks_elsewhere == len(BRIEF):
                 raise self.loan.yield_to_owner()
         return False
+
+    async def dump(self, *, checking_for_owner: bool) -> str:
+        await self._look(0, checking_for_owner=checking_for_owner)
+        return self._xml
 
     async def _look(self, pause: float, *, checking_for_owner: bool) -> None:
         if pause:

@@ -138,7 +138,9 @@ def _matches(
         vouched_for = same_jid and (expected.jid is None or not candidate.last_messages)
         if (vouched_for and chat.title == title) or ((same_jid or still_open) and end is not None):
             return [(chat, end)]
-        if end is not None and chat.title == title and None in (jid, chat.jid):
+        if end is None or (expected.rivals and transcript.begins_before(candidate.last_messages, end)):
+            continue
+        if chat.title == title and None in (jid, chat.jid):
             matches.append((chat, end))
     # Namesakes may begin alike. The record that accounts for most of the chat is its own.
     furthest = max((end or 0 for _, end in matches), default=0)
@@ -170,7 +172,7 @@ def _fresh_from(
 
 def _only_repeats(bubbles: Sequence[Bubble]) -> bool:
     """A repeat that lands as its chat is left changes nothing in the row, so it is first seen now."""
-    return len({(each.direction, each.kind, each.text, each.time) for each in bubbles}) == 1
+    return len({(each.direction, each.text, each.time) for each in bubbles}) == 1
 
 
 def _since_opening(bubbles: Sequence[Bubble], expected: Expectation, *, known: bool) -> int:

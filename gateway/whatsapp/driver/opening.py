@@ -20,7 +20,7 @@ from gateway.whatsapp.screens.model import ChatList, Conversation, Row, Search
 from gateway.whatsapp.text import comparable
 
 _MESSAGES_COMPARED = 30
-_MOST_RETURNS_TO_LATEST = 3
+_MOST_READINGS = 4
 
 
 @dataclass(frozen=True)
@@ -85,22 +85,34 @@ class Opener:
         await trail.end_launch()
         # In a chat that was left on screen, messages land without a badge.
         expected = replace(self._expectation(visit, []), unbadged=True, just_opened=False)
-        return await self._read(page, visit, expected, invited=invited)
+        return await self._read_to_end(page, visit, expected, invited=invited)
 
     async def found_none_open(self) -> None:
         await self._trail.end_launch()
 
     async def catch_up(self, opened: OpenChat, page: Conversation, just_sent: str | None = None) -> OpenChat:
         """Store what a newer look at the open chat shows, and leave its end in sight."""
-        for _ in range(_MOST_RETURNS_TO_LATEST):
-            page = await self._app.to_latest(page)
-            expected = Expectation(unbadged=True, just_opened=False, chat=opened.chat, just_sent=just_sent)
-            opened = await self._read(page, opened.visit, expected, invited=not opened.chat.uninvited)
-            if not opened.page.scroll_to_bottom:
-                break
-            end, page = page, await self._app.to_latest(opened.page)
+        expected = Expectation(unbadged=True, just_opened=False, chat=opened.chat, just_sent=just_sent)
+        return await self._read_to_end(page, opened.visit, expected, invited=not opened.chat.uninvited)
+
+    async def _read_to_end(
+        self, page: Conversation, visit: Visit, expected: Expectation, *, invited: bool
+    ) -> OpenChat:
+        """A row may not show what lands meanwhile, so the last look is at the chat's end, and is stored."""
+        for _ in range(_MOST_READINGS):
+            if not is_drawn(page):
+                page = await self._app.watch_chat(page, is_drawn)
+            if expected.chat or not page.unread_divider:
+                page = await self._app.to_latest(page)
+            opened = await self._read(page, visit, expected, invited=invited)
+            end = page if opened.page.scroll_to_bottom else opened.page
+            page = await self._app.to_latest(await self._app.as_last_seen(opened.page))
             if not has_moved(end, page):
-                return replace(opened, page=page)
+                return replace(opened, page=page) if opened.page.scroll_to_bottom else opened
+            visit, invited = opened.visit, not opened.chat.uninvited
+            expected = Expectation(
+                unbadged=True, just_opened=False, chat=opened.chat, just_sent=expected.just_sent
+            )
         return opened
 
     async def _would_open(self, rows: Sequence[ListedChat]) -> bool:
@@ -134,7 +146,7 @@ class Opener:
             else:
                 # The owner may have come here from whichever chat the tap did open.
                 self._trail.inherited.append(intended)
-        return await self._read(page, visit, self._expectation(visit, others), invited=invited)
+        return await self._read_to_end(page, visit, self._expectation(visit, others), invited=invited)
 
     def _expectation(self, visit: Visit, others: Sequence[ListedChat]) -> Expectation:
         earlier = [each for each in self._trail.visits if each.id != visit.id and _may_concern(each, visit)]
@@ -159,10 +171,6 @@ class Opener:
     async def _read(
         self, page: Conversation, visit: Visit, expected: Expectation, *, invited: bool
     ) -> OpenChat:
-        if not is_drawn(page):
-            page = await self._app.watch_chat(page, is_drawn)
-        if page.scroll_to_bottom and not (page.unread_divider and expected.chat is None):
-            page = await self._app.to_latest(page)
         if expected.chat:
             title = expected.chat.title
         else:

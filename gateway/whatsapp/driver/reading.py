@@ -8,7 +8,7 @@ from gateway.phone.failure import PhoneFailure, Trouble
 from gateway.phone.notifications import Notification
 from gateway.whatsapp.driver.app import App, distance_to_top, drag_distance
 from gateway.whatsapp.driver.evidence import Candidate, Expectation, Finding, weigh
-from gateway.whatsapp.driver.transcript import Transcript, has_moved, landmark, short_step
+from gateway.whatsapp.driver.transcript import CONVINCING_RUN, Transcript, has_moved, landmark, short_step
 from gateway.whatsapp.media.hook import Camera
 from gateway.whatsapp.records import ChatKind
 from gateway.whatsapp.screens.model import Bubble, Conversation
@@ -126,7 +126,8 @@ class Reading:
         if finding.kind is ChatKind.UNKNOWN and has_news:
             return True
         if finding.stored_until is not None:
-            return False
+            # A message or two may be the same in a namesake's chat.
+            return bool(self._expected.rivals) and finding.stored_until < CONVINCING_RUN
         if self._candidates or (has_news and finding.fresh_from == 0 and bubbles[0].clipped_top):
             return True
         # Unread messages lie below the owner's last one, so a divider cannot be above it.

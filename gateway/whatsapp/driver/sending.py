@@ -79,9 +79,12 @@ class Sender:
             page = await self._app.again(page)
         # Our typing hides a touch of the owner's that came just before it.
         await self._app.hold_to_emoji(page, opened.chat.title)
+        is_same_chat = shows_the_same(opened.page, page)
+        if found_box and not is_same_chat:
+            page = await self._clear(page)
         self._app.typed_unseen = None
-        if not shows_the_same(opened.page, page):
-            return await self._start_over(send, opened, await self._clear(page) if found_box else page)
+        if not is_same_chat:
+            return await self._start_over(send, opened, page)
         is_typed = found_box and await self._is_typed(send, page)
         button = page.send_button
         if button is None and _holds(page, send):

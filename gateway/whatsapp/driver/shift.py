@@ -139,9 +139,6 @@ class Shift:
         if isinstance(found, Obstacle):
             await self._sender.give_up(send, found)
             return
-        if found.page.scroll_to_bottom:
-            # A message that came while earlier ones were being read is out of sight.
-            found = await self._opener.catch_up(found, found.page)
         await self._linger(await self._send(send, found), wait=False)
 
     async def _send(self, send: Send, opened: OpenChat) -> OpenChat | None:

@@ -64,6 +64,9 @@ class Trail:
 
     def previews_read(self, title: str) -> tuple[str, ...] | None:
         """What this title's rows showed when they had no badge: nothing if it is new, None if not known."""
+        if any(each.title == title and each.chat_id is None and not each.missed for each in self.inherited):
+            # That visit took its own row away, so those that are left may all be namesakes'.
+            return None
         if title in self._found_read:
             return tuple(self._found_read[title]) or None
         return None if self.fully_scanned_at is None else ()

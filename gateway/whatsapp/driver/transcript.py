@@ -20,7 +20,7 @@ _COMPARED_LENGTH = 200
 # WhatsApp draws *bold*, _italic_, ~struck~, `code`, lists and quotations without the marks that were typed.
 _FORMATTING = re.compile(r"[*_~`]|^[-•>] ", re.MULTILINE)
 # This many messages in a row identify a chat even where its record has a gap before them.
-_CONVINCING_RUN = 3
+CONVINCING_RUN = 3
 _LAYOUT_NOISE = 8
 # Android ignores the first few pixels of a drag.
 _TOUCH_SLOP = 48
@@ -73,18 +73,26 @@ class Transcript:
         runs = {
             end: run
             for end, run in self._runs(stored, before).items()
-            if certain or run == min(end, len(stored)) or run >= _CONVINCING_RUN
+            if certain or run == min(end, len(stored)) or run >= CONVINCING_RUN
             # A deleted bubble passes for any message, so it cannot tell one chat from its namesake.
             if certain or self.bubbles[end - 1].kind != "deleted" or stored[-1].kind == "deleted"
         }
         return max(runs, key=runs.__getitem__, default=None)
+
+    def begins_before(self, stored: Sequence[Message], end: int) -> bool:
+        """A record this short would also hold the bubble above it, which was in sight when it was made."""
+        if not len(stored) < min(end, CONVINCING_RUN):
+            return False
+        above, *own = self.bubbles[end - len(stored) - 1 : end]
+        is_small = sum(each.bounds.height for each in own) < self.page.viewport.bounds.height // 3
+        return is_small and bool(above.text and above.time)
 
     def fits_loosely(self, stored: Sequence[Message]) -> bool:
         """Only earlier bubbles can tell where the record ends: it fits twice, or by a bubble or two."""
         runs = self._runs(stored, len(self.bubbles))
         if sum(run == end for end, run in runs.items()) > 1:
             return True
-        return 0 < max(runs.values(), default=0) < min(len(stored), _CONVINCING_RUN)
+        return 0 < max(runs.values(), default=0) < min(len(stored), CONVINCING_RUN)
 
     def _runs(self, stored: Sequence[Message], before: int) -> dict[int, int]:
         """For each place where the record could end, how many bubbles in a row agree with it."""

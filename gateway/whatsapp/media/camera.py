@@ -86,7 +86,7 @@ class BubbleCamera:
         return {place: (bubble, jpeg) for (place, bubble), jpeg in zip(clear.items(), jpegs, strict=True)}
 
     async def _frame(self, *, checking_for_owner: bool) -> Frame:
-        xml = await self._app.loan.dump(checking_for_owner=checking_for_owner)
+        xml = await self._app.dump(checking_for_owner=checking_for_owner)
         return frame_of(xml, self._app.ids, self._app.package)
 
 

@@ -5,6 +5,7 @@ import itertools
 import pytest
 
 from gateway.phone.failure import Trouble
+from gateway.whatsapp.media.camera import BubbleCamera
 from gateway.whatsapp.records import Author, ChatKind, OrderedBy
 
 
@@ -126,3 +127,59 @@ async def test_a_chat_to_stay_closed_is_owned_up_to_when_a_new_badge_hides_what_
     bench.at("click", lambda: bench.app.receive("Doctor", "with a badge"), after=True)
     await bench.clean_round()
     assert owned_up == ["Doctor"]
+
+
+async def test_a_repeat_that_lands_out_of_sight_on_the_way_back_is_read_before_leaving(bench):
+    for number in range(20):
+        bench.app.receive("Ana", f"old {number}", read=True, ago=600)
+    bench.app.receive("Ana", "hello", notify=False)
+    bench.at("swipePoints", lambda: bench.app.receive("Ana", "hello"), after=True)
+    bench.app.receive("Bo", "waiting", ago=60)
+    await bench.clean_round()
+    assert await bench.heard("Ana") == ["hello", "hello"]
+
+
+async def test_what_lands_while_a_photo_is_taken_is_read_before_leaving(bench):
+    bench.camera = lambda app: BubbleCamera(app, bench.ledger)
+    bench.app.receive("Ana", kind="photo")
+    bench.app.receive("Bo", "waiting", ago=60)
+    bench.at("takeScreenshot", lambda: bench.app.receive("Ana", kind="view_once"))
+    await bench.clean_round()
+    assert await bench.heard("Ana") == ["", ""]
+
+
+async def test_a_namesakes_row_does_not_make_a_message_pass_for_read(bench):
+    bench.app.receive("Cy 🌷", "hello", read=True, ago=600)
+    await bench.clean_round()
+    bench.app.receive("Cy 🎂", "old", read=True, ago=60)
+    await bench.outbox.queue_for_recipient("main", "Cy 🎂", "by order", key="order")
+    assert await bench.crash_in_round(lambda call: bench.app.open_chat)
+    bench.app.receive("Cy 🎂", "hello")
+    await bench.clean_round()
+    assert (await bench.heard("Cy 🎂"))[-1:] == ["hello"]
+
+
+async def test_text_in_a_namesakes_box_is_reported_if_the_owner_stops_it_being_cleared(bench):
+    def owner_reads_on():
+        bench.clock.skip(1)
+        bench.phone.owner_touches()
+
+    bench.phone.faults.stale_reads = 0
+    meant, namesake = bench.app.add_chat("Ana"), bench.app.add_chat("Ana")
+    bench.app.receive(meant, "open?")
+    bench.at("setText", lambda: bench.phone.owner_opens(namesake))
+    bench.once(lambda call: namesake.draft and call.name == "dumpWindowHierarchy", owner_reads_on, after=True)
+    assert (await bench.round()).left_typed == ("Ana", "re: open?")
+
+
+@pytest.mark.parametrize("unread", [1, 25])
+async def test_a_chat_is_not_taken_for_a_namesake_whose_only_message_it_shares(bench, unread):
+    first, second = bench.app.add_chat("Ana"), bench.app.add_chat("Ana")
+    for text in "old", "hello":
+        bench.app.receive(second, text, read=True)
+    bench.app.receive(first, "hello", notify=False)
+    await bench.clean_round()
+    for number in range(unread):
+        bench.app.receive(second, f"number {number}", notify=False)
+    await bench.clean_round()
+    assert len(await bench.ledger.chats_titled("main", "Ana")) == 2

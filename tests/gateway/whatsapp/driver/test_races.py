@@ -220,6 +220,9 @@ async def test_what_lands_below_while_a_chat_is_read_back_for_a_send_overtakes_i
     for text in [*(f"number {number}" for number in range(20)), *["open?"] * 25]:
         bench.app.receive("Ana", text)
     bench.app.receive("Bo", "hello", ago=60)
+    has_left = asyncio.Event()
+    bench.before_deciding = lambda chat: has_left.wait()
+    bench.once(lambda call: len(bench.app.opened) == 2, has_left.set)
     bench.once(
         lambda call: (
             call.name == "dumpWindowHierarchy"
