@@ -109,11 +109,20 @@ def _own_notification(
         # A notification only describes a photo or a voice note, and may hide its text altogether.
         badged = reversed(unread[: expected.unread])
         pairs = zip(badged, reversed(notification.incoming), strict=False)
-        agrees = all(bubble.kind != "text" or same_words(bubble.text, said.text) for bubble, said in pairs)
-        return (not last or agrees) and has_new_badge and not expected.rivals
+        agrees = all(_may_describe(said.text, bubble) for bubble, said in pairs)
+        # With fewer unread than the row had, this is a namesake that has just come under the tap.
+        is_its_row = has_new_badge and (transcript.unread_count or expected.unread) >= expected.unread
+        return (not last or agrees) and is_its_row and not expected.rivals
 
     fitting = [notification for notification in titled if fits(notification)]
     return fitting[0] if len(fitting) == 1 else None
+
+
+def _may_describe(said: str | None, bubble: Bubble) -> bool:
+    """A notification puts a symbol before what it says of an attachment."""
+    first = clean(said or "")[:1]
+    is_description = not (first.isalpha() or first.isdecimal())
+    return same_words(bubble.text, said) or (bubble.kind != "text" and is_description)
 
 
 def _matches(

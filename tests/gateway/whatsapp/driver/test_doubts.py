@@ -183,3 +183,16 @@ async def test_a_chat_is_not_taken_for_a_namesake_whose_only_message_it_shares(b
         bench.app.receive(second, f"number {number}", notify=False)
     await bench.clean_round()
     assert len(await bench.ledger.chats_titled("main", "Ana")) == 2
+
+
+@pytest.mark.parametrize("texts", [["two"], ["🙂", "👍"]])
+async def test_a_namesakes_photo_that_comes_under_the_tap_is_not_filed_by_the_notification(bench, texts):
+    first, second = bench.app.add_chat("Ana"), bench.app.add_chat("Ana")
+    bench.app.receive(first, "one")
+    await bench.clean_round()
+    for text in texts:
+        bench.app.receive(first, text)
+    bench.at("click", lambda: bench.app.receive(second, "yours?", kind="photo"))
+    await bench.clean_round()
+    known = await bench.ledger.chat_with_jid("main", first.jid)
+    assert [message.text for message in await bench.ledger.recent(known.id, 9)] == ["one", *texts]
