@@ -145,6 +145,8 @@ async def random_day(path, seed):
                 written.append(f"chat {number} message {len(written)}{dice.choice('?.')}")
                 bench.app.receive(chats[number], written[-1], notify=dice.random() < 0.7)
 
+        if knew_the_list := seed % 2:
+            await bench.clean_round()
         bench.phone.calls.before.append(arrive)
         for _ in range(3):
             arrive()
@@ -163,7 +165,11 @@ async def random_day(path, seed):
         await bench.round()
         await bench.clean_round()
 
-        assert sorted(await bench.heard()) == sorted(written)
+        heard = await bench.heard()
+        # Until a scan has seen the list, a chat without a badge may be the one that a broken round opened.
+        doubted = [] if knew_the_list else [text for text in heard if text.startswith("old news")]
+        assert sorted(heard) == sorted([*written, *set(doubted)])
+        assert {title for title, _ in bench.app.sent} <= {chat.title for chat in chats}
         for number, chat in enumerate(chats):
             assert all(text.startswith(f"re: chat {number} ") for text in chat.sent)
             assert (len(set(chat.sent)), chat.draft) == (len(chat.sent), "")
