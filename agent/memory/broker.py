@@ -21,7 +21,7 @@ from agent.prompt import Recalled
 from agent.store.conversations import Conversation
 from agent.store.database import Database
 from agent.store.search import MAX_QUERY_CHARS, excerpt, index_afresh, index_new_messages
-from agent.text import brief
+from agent.text import brief, ends
 
 _BUSY_SEARCHES = 20
 _STEMS = 24
@@ -88,9 +88,8 @@ class Broker:
     async def search(self, text: str, conversation: Conversation) -> Found:
         """By words and, with an embedding model, by meaning."""
         shelves = await self._shelves(conversation)
-        half = MAX_QUERY_CHARS // 2
         # In a long message, the question comes before or after whatever was pasted.
-        query = text if len(text) <= MAX_QUERY_CHARS else f"{text[:half]} {text[-half:]}"
+        query = ends(text, MAX_QUERY_CHARS, " ")
         stems = stems_of(query)
         stems = stems if len(stems) <= _STEMS else stems[: _STEMS // 2] + stems[-_STEMS // 2 :]
         if stems and self._should_index():
