@@ -1,6 +1,5 @@
 """The one place where the core and the gateway are put together."""
 
-import asyncio
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from functools import partial
@@ -10,6 +9,7 @@ from typing import Any
 from aiohttp.web import RouteDef
 
 from agent.assistant import Assistant
+from agent.background import alongside
 from agent.calls import CallRunner
 from agent.clock import Clock
 from agent.config.file import ConfigFile
@@ -291,5 +291,5 @@ async def running_daemon(
         announce(address_of(port))
         stack.callback(announce, None)
         if engine is None:
-            stack.callback(asyncio.create_task(daemon.router.warm_up()).cancel)
+            await stack.enter_async_context(alongside(daemon.router.warm_up()))
         yield daemon
