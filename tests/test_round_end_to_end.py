@@ -170,7 +170,7 @@ async def test_a_newcomers_friend_says_hi_and_is_answered_with_no_bridge_and_no_
                 aiohttp.ClientSession(control) as phone,
             ):
                 where = {"phones.mine.adb_server": adb_server, "telegram": telegram.settings()}
-                open_config(home).update({**where, **model.config})
+                open_config(home).update({**where, **model.config, "whatsapp.mode": "auto"})
                 daemon = await asyncio.to_thread(DaemonProcess(home).start)
                 try:
                     await phone.post("/receive", json={"chat": "Friend", "text": "hi"})

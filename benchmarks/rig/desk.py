@@ -132,6 +132,7 @@ async def running_desk(home, *, phone=False, bot=False):
         if phone:
             adb_server, desk.phone_url = stack.enter_context(_virtual_phone())
             settings[f"phones.{PHONE}"] = {"serial": "virtual", "adb_server": adb_server}
+            settings["whatsapp.mode"] = "auto"
         open_config(home).update(settings)
         desk.http = await stack.enter_async_context(aiohttp.ClientSession(raise_for_status=True))
         await desk.start()

@@ -16,6 +16,10 @@ from gateway.settings import open_config
 
 APPS = {"personal": "com.whatsapp", "business": "com.whatsapp.w4b"}
 FIRST_NAME = "main"
+ACCOUNT_RISK = """\
+Deskhand taps the real WhatsApp app for you. WhatsApp's terms forbid automated messaging, and it can \
+restrict or ban a number for it. Deskhand limits how much it sends, but cannot rule that out. A number \
+that you could afford to lose is safest."""
 
 
 async def add_phone(

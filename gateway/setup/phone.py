@@ -5,15 +5,11 @@ import asyncio
 from agent.errors import DeskhandError
 from agent.home import Home
 from gateway.phone import wire
-from gateway.phone.adding import FIRST_NAME, add_phone, checked_server, installed_apps, pair
+from gateway.phone.adding import ACCOUNT_RISK, FIRST_NAME, add_phone, checked_server, installed_apps, pair
 from gateway.settings import open_config
 from gateway.setup.adb import CHANGED_OVER, use_adb_that_pairs
 from gateway.setup.dialogue import SKIP, Dialogue
 
-_RISK = """\
-Deskhand taps the real WhatsApp app for you. WhatsApp's terms forbid automated messaging, and it can \
-restrict or ban a number for it. Deskhand limits how much it sends, but cannot rule that out. A number \
-that you could afford to lose is safest."""
 _MODES = """\
   draft  Proposes replies, and you press Send. Best for your everyday phone.
   auto   Answers by itself from facts you publish, and asks you about the rest.
@@ -36,7 +32,7 @@ def connect_phone(dialogue: Dialogue, home: Home) -> None:
     config = open_config(home)
     phones, is_named = config().phones, bool(_NAMING_FLAGS & dialogue.flags.keys())
     name = dialogue.flags.get("phone_name") or next(iter(phones), FIRST_NAME)
-    dialogue.say(_RISK)
+    dialogue.say(ACCOUNT_RISK)
     if not phones and not dialogue.confirm("accept_risk", "Go on, knowing that?", False):
         if is_named and not dialogue.asking:
             raise DeskhandError("No phone is added without --accept-risk")
@@ -44,8 +40,7 @@ def connect_phone(dialogue: Dialogue, home: Home) -> None:
         _save_mode(dialogue.flags.get("mode"), home)
         return
     dialogue.say(_MODES)
-    is_chosen = phones or "mode" in config().whatsapp.model_fields_set
-    usual = config().whatsapp.mode if is_chosen else "draft"
+    usual = config().whatsapp.mode
     _save_mode(dialogue.ask("mode", "Mode", usual, choices=("draft", "auto", "watch")), home)
     dialogue.say(f"Write what it may tell anyone, such as hours and prices, in\n  {home.public_facts}")
     is_known = name in phones and not is_named

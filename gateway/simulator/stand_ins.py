@@ -22,13 +22,18 @@ class StandIns:
 
     @property
     def settings(self) -> dict[str | tuple[str, ...], Any]:
-        """The settings that point a daemon at them, and put it on a free port."""
+        """The settings that point a daemon at them, on a free port. No real person gets its replies."""
         phone = {
             "serial": self.phone.serial,
             "adb_server": self.adb.address,
             "package": self.phone.whatsapp.package,
         }
-        return {"server.port": 0, "telegram": self.telegram.settings(), f"phones.{PHONE_NAME}": phone}
+        return {
+            "server.port": 0,
+            "telegram": self.telegram.settings(),
+            f"phones.{PHONE_NAME}": phone,
+            "whatsapp.mode": "auto",
+        }
 
 
 @asynccontextmanager

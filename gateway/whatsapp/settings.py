@@ -30,7 +30,7 @@ def _one_or_more(value: object) -> object:
 
 
 class WhatsAppSettings(Section):
-    mode: Literal["auto", "draft", "watch"] = "auto"
+    mode: Literal["auto", "draft", "watch"] = "draft"
     """auto answers by itself, draft sends nothing without a press, watch opens no chat."""
     paused: bool = False
     """While true, every chat is only watched."""

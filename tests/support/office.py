@@ -77,6 +77,7 @@ class Office:
         self.config.update(
             {
                 "phones.main": {"serial": phone.serial, "adb_server": address},
+                "whatsapp.mode": "auto",
                 "whatsapp.settle_seconds": 0,
                 "user.timezone": "UTC",
             }

@@ -29,10 +29,14 @@ def add(serial: str | None, name: str | None, app: str | None, adb_server: str |
     """
     import asyncio
 
-    from gateway.phone.adding import add_phone
+    from gateway.phone.adding import ACCOUNT_RISK, add_phone
+    from gateway.settings import open_config
 
-    name, phone = asyncio.run(add_phone(Home.locate(), serial, name=name, adb_server=adb_server, app=app))
+    home = Home.locate()
+    name, phone = asyncio.run(add_phone(home, serial, name=name, adb_server=adb_server, app=app))
     click.echo(f"Added {name}: {phone.package} on {phone.serial}. The daemon minds it whenever it runs.")
+    remark(ACCOUNT_RISK)
+    remark(f"The mode is {open_config(home)().whatsapp.mode}. To change it: deskhand whatsapp mode")
     if not phone.pin:
         remark(f"A locked phone cannot reply. If it has a PIN: deskhand config set phones.{name}.pin")
 

@@ -34,6 +34,12 @@ async def add(adb, *arguments):
     return await run("add", "--adb-server", adb.address, *arguments)
 
 
+async def test_a_phone_added_without_setup_starts_in_draft_and_the_risk_is_stated(adb, home):
+    said = await add(adb)
+    assert open_config(home)().whatsapp.mode == "draft"
+    assert "restrict or ban" in said and "The mode is draft" in said
+
+
 async def test_the_only_phone_is_added_with_its_app_and_is_not_touched(adb, home):
     phone = adb.phones["virtual"] = VirtualPhone(packages=BOTH[1:])
     await add(adb)

@@ -28,7 +28,7 @@ async def test_telegram_reaches_the_assistant_its_tools_and_every_parts_commands
         for written, expected in (
             ("Hello", "From the assistant"),
             ("/pause", "Paused"),
-            ("/status", "WhatsApp: mode auto (paused)"),
+            ("/status", "WhatsApp: mode draft (paused)"),
             ("/usage", "Model use"),
         ):
             telegram.owner.write(written)

@@ -16,7 +16,7 @@ from tests.support.model_server import HttpError, model_server
 @pytest.fixture
 async def model(home):
     async with model_server([]) as server:
-        open_config(home).update(server.config)
+        open_config(home).update({**server.config, "whatsapp.mode": "auto"})
         yield server
 
 
