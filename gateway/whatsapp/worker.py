@@ -113,7 +113,7 @@ class Worker:
     async def _look(self, settings: PhoneSettings) -> None:
         titles = await self._watch.look(settings)
         self._bridge.note_arrivals(len(titles))
-        modes = {await self._books.mode_of(title) for title in set(titles)}
+        modes = {await self._books.mode_of(self._phone, title) for title in set(titles)}
         if modes - {Mode.NEVER} or self._watch.has_lost_the_phone:
             self.wake(settle=bool(titles))
 

@@ -10,7 +10,7 @@ from gateway.whatsapp.books.backlog import Backlog
 from gateway.whatsapp.books.cards import Card, Cards
 from gateway.whatsapp.books.decisions import Decision, Decisions
 from gateway.whatsapp.books.desks import Desks
-from gateway.whatsapp.books.glimpses import Glimpses
+from gateway.whatsapp.books.glimpses import Glimpse, Glimpses
 from gateway.whatsapp.books.rules import ChatRules
 from gateway.whatsapp.books.troubles import Subject, Troubles
 from gateway.whatsapp.deciding import policy
@@ -50,7 +50,26 @@ class Books:
         settings = self.config().whatsapp
         return bool(settings.quiet_hours) and settings.is_quiet_at(self.local_time().time())
 
-    async def mode_of(self, title: str) -> Mode:
+    async def mode_in(self, chat: Chat) -> Mode:
+        """The mode in force in a chat that is on record."""
+        return await self.mode_of(chat.phone, chat.title, chat.jid)
+
+    async def note_on(self, chat: Chat) -> str:
+        """The owner's note, if this is certainly the chat that it was set on."""
+        has_namesake = len(await self.ledger.chats_titled(chat.phone, chat.title)) > 1
+        return "" if has_namesake else (await self.rules.of(chat.title)).note
+
+    async def is_unreported(self, phone: str, title: str, text: str, jid: str | None = None) -> bool:
+        """Whether a message that an alert or a notification showed may be from a `never` chat."""
+        never = [rule.title for rule in await self.rules.all() if rule.mode is Mode.NEVER]
+        return any(map(Glimpse(title, None, text).is_about, never))
+
+    async def is_watched(self, phone: str, title: str) -> bool:
+        """Whether the owner put this chat itself in `watch`."""
+        return (await self.rules.of(title)).mode is Mode.WATCH
+
+    async def mode_of(self, phone: str, title: str, jid: str | None = None) -> Mode:
+        """The mode in force for a row, a notification or an alert: the strictest that it may have."""
         own = (await self.rules.of(title)).mode
         # The owner trusted one chat of this name, and there is no telling which.
         if (
@@ -84,10 +103,9 @@ class Books:
         async with self.database.transaction():
             restricted = await self.troubles.has(phone, Subject.ACCOUNT)
             for send in await self.outbox.unfinished(phone):
-                title = (await self.ledger.chat(send.chat_id)).title if send.chat_id else ""
-                if send.step is Step.WAITING and not policy.may_still_go(
-                    send, await self.mode_of(title), restricted
-                ):
+                chat = await self.ledger.chat(send.chat_id) if send.chat_id else None
+                mode = await self.mode_in(chat) if chat else self._in_force(None)
+                if send.step is Step.WAITING and not policy.may_still_go(send, mode, restricted):
                     await self.outbox.finish(send, SendState.EXPIRED)
 
     def _in_force(self, own: Mode | None) -> Mode:

@@ -56,7 +56,9 @@ class Decider:
 
     async def may_open(self, row: ListedChat, notification: Notification | None) -> bool:
         books, phone = self._books, self._phone
-        if not (await books.mode_of(row.title)).opens_chats:
+        if not (
+            await books.mode_of(phone, row.title, notification.jid if notification else None)
+        ).opens_chats:
             return False
         written_at = ages.row_written_at(row, notification, books.config().user.zone)
         released = await books.backlog.is_released(phone, row)
@@ -75,7 +77,7 @@ class Decider:
         books, name = self._books, name_of(row.title)
         chats = await books.ledger.chats({each.chat_id for each in await books.waiting_for_owner()})
         is_waiting = any(chat.phone == self._phone and name_of(chat.title) == name for chat in chats.values())
-        return is_waiting and (await books.mode_of(row.title)).opens_chats
+        return is_waiting and (await books.mode_of(self._phone, row.title)).opens_chats
 
     async def own_up(self, row: ListedChat) -> None:
         await self._notices.post(lost_badge_notice(row.title, None, self._books.language))
@@ -94,7 +96,7 @@ class Decider:
             batch = await read_batch(books, chat)
             if batch is None:
                 return
-            if await books.mode_of(chat.title) is Mode.NEVER:
+            if await books.mode_in(chat) is Mode.NEVER:
                 await self._report_lost_badge(batch)
                 return
             await self._take_in(batch)
@@ -157,7 +159,6 @@ class Decider:
 
     async def _thread(self, batch: Batch, situation: Situation) -> Thread:
         books, chat = self._books, batch.chat
-        has_namesake = len(await books.ledger.chats_titled(chat.phone, chat.title)) > 1
         return Thread(
             new=list(map(_said, batch.waiting)),
             earlier=[_said(message) for message in batch.messages if message.id < batch.waiting[0].id],
@@ -165,7 +166,7 @@ class Decider:
             identity=self._identity(),
             language=books.language,
             facts=await self._facts(),
-            note="" if has_namesake else (await books.rules.of(chat.title)).note,
+            note=await books.note_on(chat),
             introduced=await is_introduced(books, chat),
             owner_was_asked=situation.owner_was_asked,
         )

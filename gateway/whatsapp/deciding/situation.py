@@ -72,7 +72,7 @@ async def situation_of(books: Books, batch: Batch) -> Situation:
     return Situation(
         chat=chat,
         waiting=batch.waiting,
-        mode=await books.mode_of(chat.title),
+        mode=await books.mode_in(chat),
         age=None if undated else now - ages.written_at(latest),
         owner_answered=any(message.id > latest.id for message in batch.owners),
         seconds_since_owner=None if owner_wrote_at is None else now - owner_wrote_at,

@@ -38,16 +38,15 @@ async def sort_glimpses(books: Books, phone: str, report: RoundReport | None, ne
         await _glimpse_watched_rows(books, phone, report)
         await _glimpse_wordless(books, phone, report)
     due, moot = [], []
-    unreported = [rule.title for rule in await books.rules.all() if rule.mode is Mode.NEVER]
     for glimpse in await books.glimpses.untold(phone):
         if (
-            any(map(glimpse.is_about, unreported))
+            await books.is_unreported(phone, glimpse.title, glimpse.text)
             or await books.glimpses.was_read(phone, glimpse)
             or await books.glimpses.is_repeat(phone, glimpse)
             or (glimpse.missed and await books.glimpses.chat_was_read(phone, glimpse.title, glimpse.seen_at))
         ):
             moot.append(glimpse)
-        elif not all_read or await books.mode_of(glimpse.title) is Mode.WATCH:
+        elif not all_read or await books.mode_of(phone, glimpse.title) is Mode.WATCH:
             due.append(glimpse)
         elif glimpse.missed:
             # After a round that stopped short, the next one may yet come to its chat.
@@ -73,7 +72,7 @@ async def _glimpse_notifications(books: Books, phone: str, report: RoundReport, 
     met_at = await books.ledger.met_at(phone) or books.clock.now()
     for notification in report.notifications:
         title = clean(notification.title or "")
-        mode = await books.mode_of(title)
+        mode = await books.mode_of(phone, title, notification.jid)
         if notification.redacted or mode is Mode.NEVER:
             continue
         missed = all_read and mode.opens_chats
@@ -152,7 +151,7 @@ async def _glimpse_watched_rows(books: Books, phone: str, report: RoundReport) -
         name_of(each.title or "") for each in report.notifications if each.incoming and not each.redacted
     }
     for row in report.left_closed:
-        if (await books.rules.of(row.title)).mode is Mode.WATCH and name_of(row.title) not in notified:
+        if await books.is_watched(phone, row.title) and name_of(row.title) not in notified:
             known = await books.glimpses.of_chat(row.title)
             if row.preview and not any(abbreviates(row.preview, glimpse.text) for glimpse in known):
                 await books.glimpses.add(phone, Glimpse(row.title, None, row.preview, row.seen_at))
