@@ -7,6 +7,7 @@ from datetime import datetime, tzinfo
 from typing import Literal
 
 from agent.clock import Clock
+from agent.errors import DeskhandError
 from agent.language import Language
 from gateway.simulator import words
 from gateway.simulator.silence import silent_voice_note
@@ -34,6 +35,7 @@ class Message:
     quote: str | None = None
     reaction: str | None = None
     seconds: int = 0
+    edited: bool = False
 
 
 @dataclass(eq=False)
@@ -45,6 +47,8 @@ class Chat:
     muted: bool = False
     archived: bool = False
     read_only: bool = False
+    disappearing: bool = False
+    """Disappearing messages are on."""
     marked_unread: bool = False
     unread: int = 0
     draft: str = ""
@@ -101,12 +105,13 @@ class WhatsApp:
         muted: bool = False,
         archived: bool = False,
         read_only: bool = False,
+        disappearing: bool = False,
     ) -> Chat:
         """A new chat, even if another has this title. It joins the list with its first message."""
         serial = len(self.chats) + 1
         digits = "".join(filter(str.isdigit, title)) if title.startswith("+") else f"1555010{serial:04}"
         jid = jid or (f"120363{serial:012}@g.us" if group else f"{digits}@s.whatsapp.net")
-        self.chats.append(Chat(title, jid, group, pinned, muted, archived, read_only))
+        self.chats.append(Chat(title, jid, group, pinned, muted, archived, read_only, disappearing))
         return self.chats[-1]
 
     def chat(self, chat: Chat | str, *, group: bool = False) -> Chat:
@@ -134,8 +139,10 @@ class WhatsApp:
         ago: float = 0,
         notify: bool = True,
         read: bool = False,
+        disappearing: bool = False,
     ) -> Message:
         chat = self.chat(chat, group=sender is not None)
+        chat.disappearing |= disappearing
         sender = (sender or "Member") if chat.group else None
         message = Message("in", text, self._clock.now() - ago, kind, sender, quote=quote, seconds=seconds)
         self._append(chat, message)
@@ -156,6 +163,35 @@ class WhatsApp:
         chat.recency = (self._clock.now(), next(self._events))
         text = words.REACTED(self.language, emoji=emoji, text=self.summary(chat.reacted_to))
         self._notify(chat, Message("in", text, self._clock.now()))
+
+    def edit(self, chat: Chat | str, old: Message | str, text: str) -> Message:
+        """Give the newest message with the old words new ones. An empty text deletes it for everyone.
+
+        The bubble keeps its place and time, and the row keeps its place, time and badge.
+        A notification that still shows the message is updated, but no new one comes.
+        """
+        chat = self._existing(chat)
+        message = next((each for each in reversed(chat.messages) if old in (each, each.text)), None)
+        if message is None or message.kind in ("deleted", "notice", "missed_call"):
+            raise DeskhandError(f"old: {chat.title} has no such message")
+        if text and not (message.text and message.kind in ("text", "photo")):
+            raise DeskhandError("text: only a text or a photo's caption can be edited")
+        message.text, message.edited = text, bool(text)
+        if not text:
+            message.kind, message.quote, message.reaction = "deleted", None, None
+            chat.reacted_to = None if chat.reacted_to is message else chat.reacted_to
+        if message in chat.notified:
+            for listener in self.on_notification:
+                listener(chat, message)
+        return message
+
+    def rename(self, chat: Chat | str, title: str) -> Chat:
+        """A contact or group gets another name, or a number is saved as a contact. The jid stays."""
+        chat = self._existing(chat)
+        chat.title = title
+        if chat.group:
+            self.receive(chat, words.GROUP_RENAMED(self.language, title=title), kind="notice")
+        return chat
 
     def owner_writes(self, chat: Chat | str, text: str, *, ago: float = 0) -> Message:
         chat = self.chat(chat)
@@ -179,10 +215,18 @@ class WhatsApp:
             return f"{words.KINDS['voice'](self.language)} ({words.duration(message.seconds)})"
         if message.kind in ("text", "notice") or (message.text and message.kind in ("photo", "document")):
             return message.text
+        if message.kind == "deleted" and message.direction == "out":
+            return words.YOU_DELETED(self.language)
         return words.KINDS[message.kind](self.language)
 
     def moment(self, at: float | None = None) -> datetime:
         return datetime.fromtimestamp(self._clock.now() if at is None else at, self._zone)
+
+    def _existing(self, chat: Chat | str) -> Chat:
+        found = next((known for known in self.chats if chat in (known, known.title)), None)
+        if found is None:
+            raise DeskhandError(f"chat: no chat is called {chat}")
+        return found
 
     def _append(self, chat: Chat, message: Message) -> Message:
         chat.messages.append(message)

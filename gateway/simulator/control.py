@@ -7,6 +7,7 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from agent.errors import DeskhandError
 from gateway.simulator.chats import Kind
 from gateway.simulator.faults import Latency
 from gateway.simulator.loopback import serving
@@ -27,6 +28,16 @@ class Received(Written):
     kind: Kind = "text"
     sender: str | None = None
     seconds: int = Field(default=0, ge=0, le=3600)
+    disappearing: bool = False
+
+
+class Edited(Written):
+    old: str
+
+
+class Renamed(Body):
+    chat: str = Field(min_length=1)
+    title: str = Field(min_length=1)
 
 
 class Switches(Body):
@@ -43,9 +54,17 @@ class Control:
 
     async def receive(self, request: web.Request) -> web.Response:
         body = Received.model_validate_json(await request.read())
-        self._phone.whatsapp.receive(
-            body.chat, body.text, kind=body.kind, sender=body.sender, seconds=body.seconds
-        )
+        self._phone.whatsapp.receive(**body.model_dump())
+        return await self.state(request)
+
+    async def edit(self, request: web.Request) -> web.Response:
+        body = Edited.model_validate_json(await request.read())
+        self._phone.whatsapp.edit(body.chat, body.old, body.text)
+        return await self.state(request)
+
+    async def rename(self, request: web.Request) -> web.Response:
+        body = Renamed.model_validate_json(await request.read())
+        self._phone.whatsapp.rename(body.chat, body.title)
         return await self.state(request)
 
     async def write(self, request: web.Request) -> web.Response:
@@ -85,6 +104,8 @@ async def _name_bad_input(request: web.Request, handler: Handler) -> web.StreamR
         first = error.errors()[0]
         where = ".".join(map(str, first["loc"])) or "body"
         return web.json_response({"error": f"{where}: {first['msg']}"}, status=400)
+    except DeskhandError as error:
+        return web.json_response({"error": str(error)}, status=400)
 
 
 @asynccontextmanager
@@ -94,6 +115,8 @@ async def serve_control(phone: VirtualPhone, port: int = 0) -> AsyncIterator[str
     app.add_routes(
         [
             web.post("/receive", control.receive),
+            web.post("/edit", control.edit),
+            web.post("/rename", control.rename),
             web.post("/write", control.write),
             web.post("/set", control.set),
             web.get("/state", control.state),

@@ -71,6 +71,13 @@ NOT_ON_WHATSAPP = Phrase(
     "El número {number} no está en WhatsApp.",
     "O número {number} não está no WhatsApp.",
 )
+EDITED = Phrase("Edited", "Editado", "Editada")
+YOU_DELETED = Phrase("You deleted this message", "Eliminaste este mensaje.", "Você apagou esta mensagem")
+GROUP_RENAMED = Phrase(
+    'The group name was changed to "{title}"',
+    'Se cambió el nombre del grupo a "{title}"',
+    'O nome do grupo foi alterado para "{title}"',
+)
 NOT_NOW = Phrase("Not now", "Ahora no", "Agora não")
 MESSAGE_COUNT = Phrase("{count} messages", "{count} mensajes", "{count} mensagens")
 NEW_MESSAGES = Phrase("{count} new messages", "{count} mensajes nuevos", "{count} novas mensagens")

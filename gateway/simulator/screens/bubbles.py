@@ -10,7 +10,7 @@ from gateway.simulator.screens.task import Screen
 from gateway.simulator.screens.view import Box, Node, band, label, nest
 
 LETTER, LINE, LETTERS_A_LINE = 20, 49, 40
-WIDEST, TIME_WIDTH = 824, 190
+WIDEST, TIME_WIDTH, EDITED_WIDTH = 824, 190, 110
 DAY_HEIGHT, NAME_HEIGHT, QUOTE_HEIGHT, REACTION_HEIGHT, GAP = 97, 59, 150, 58, 6
 PHOTO_HEIGHT = 620
 HEIGHTS = {"voice": 175, "document": 190, "sticker": 400, "view_once": 120, "missed_call": 170, "deleted": 85}
@@ -98,7 +98,8 @@ class Bubble:
     def _sides(self) -> tuple[int, int]:
         width = WIDEST
         if self.message.kind == "text" and not (self.message.quote or self._named):
-            width = min(WIDEST, LETTER * max(map(len, self._text.split("\n"))) + TIME_WIDTH + 30)
+            stamp = TIME_WIDTH + EDITED_WIDTH * self.message.edited
+            width = min(WIDEST, LETTER * max(map(len, self._text.split("\n"))) + stamp + 30)
         if self.message.direction == "out":
             return 1036 - width, 1036
         left = 119 if self.chat.group else 44
@@ -150,18 +151,16 @@ class Bubble:
     def _stamp(self, box: Box) -> Node:
         """The time and tick, in the lower corner: the first things that the footer hides."""
         _, _, right, bottom = box
-        tick = None
-        if self.message.direction == "out":
+        left, tick, edited = right - TIME_WIDTH, None, None
+        if self.message.edited:
+            place = (left - EDITED_WIDTH, bottom - 51, left, bottom - 8)
+            left, edited = place[0], label("edit_label", place, self.screen.say(words.EDITED))
+        if self.message.direction == "out" and self.message.kind != "deleted":
             desc = self.screen.say(words.TICKS[self.message.status])
             tick = Node("ImageView", "status", (right - 77, bottom - 46, right - 24, bottom - 14), desc=desc)
         date = label("date", (right - TIME_WIDTH, bottom - 51, right - 77, bottom - 8), self._time())
-        return Node(
-            "LinearLayout",
-            "date_wrapper",
-            (right - TIME_WIDTH, bottom - 51, right - 11, bottom - 5),
-            date,
-            tick,
-        )
+        wrapper = (left, bottom - 51, right - 11, bottom - 5)
+        return Node("LinearLayout", "date_wrapper", wrapper, edited, date, tick)
 
     def _words(self, name: str, box: Box) -> Node:
         left, top, right, bottom = box
@@ -245,5 +244,6 @@ class Bubble:
             case "missed_call":
                 parts = [Node("ImageView", "call_log_icon", icon), label("call_log_title", line, name)]
             case _:
-                parts = [Node("ImageView", "icon", icon), label("message_text", line, name)]
+                notice = self.screen.app.summary(self.message)
+                parts = [Node("ImageView", "icon", icon), label("message_text", line, notice)]
         return [*parts, stamp]

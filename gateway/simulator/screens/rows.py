@@ -121,7 +121,7 @@ class RowsScreen(Screen):
         if not chat.messages:
             return [], ""
         last, prefixes = chat.messages[-1], []
-        if last.direction == "out":
+        if last.direction == "out" and last.kind != "deleted":
             prefixes.append(("status_indicator", ""))
         if chat.group and last.kind != "notice":
             prefixes.append(("msg_from_tv", f"{last.sender or self.say(words.YOU)}: "))

@@ -25,9 +25,25 @@ async def test_messages_and_switches_show_in_the_state(phone, control):
     ]
 
 
+async def test_an_edit_a_deletion_and_a_rename_keep_the_chat_and_its_badge(phone, control):
+    await control.post("/receive", json={"chat": "+1 555 0100", "text": "Saturday?", "disappearing": True})
+    await control.post("/receive", json={"chat": "+1 555 0100", "text": "oops"})
+    await control.post("/rename", json={"chat": "+1 555 0100", "title": "Ana"})
+    await control.post("/edit", json={"chat": "Ana", "old": "Saturday?", "text": "Sunday?"})
+    await control.post("/edit", json={"chat": "Ana", "old": "oops", "text": ""})
+    [chat] = phone.whatsapp.chats
+    assert (chat.title, chat.number, chat.unread, chat.disappearing) == ("Ana", "15550100", 2, True)
+    assert [phone.whatsapp.summary(each) for each in chat.notified] == ["Sunday?", "This message was deleted"]
+
+
 @pytest.mark.parametrize(
     ("path", "body", "named"),
-    [("/receive", '{"text": "hi"}', "chat"), ("/set", '{"loked": true}', "loked"), ("/set", "{", "body")],
+    [
+        ("/receive", '{"text": "hi"}', "chat"),
+        ("/set", '{"loked": true}', "loked"),
+        ("/set", "{", "body"),
+        ("/rename", '{"chat": "Nobody", "title": "Ana"}', "chat"),
+    ],
 )
 async def test_a_bad_body_is_named(control, path, body, named):
     response = await control.post(path, data=body)
