@@ -1,27 +1,31 @@
 """The one SQLite file: statements, transactions and numbered migrations."""
 
 import asyncio
+import logging
+import re
 import sqlite3
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
-from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
+
+import aiosqlite
 
 from agent.errors import DeskhandError
-from agent.store.connection import Connection, Result, Work
 from agent.store.failure import StorageFailure, check_for_damage, damage, storage_failure
 
 Row = sqlite3.Row
 Parameters = Sequence[Any] | Mapping[str, Any]
+Result = TypeVar("Result")
 
 # In real time, whatever the clock: a person is freeing space.
 RETRY_SECONDS = 0.5
 _ROOM_BYTES = 1_000_000
-# A DELETE may cascade, and has to overwrite what it removes.
-_QUICK_WRITES = ("INSERT", "REPLACE", "UPDATE")
-_QUICK_BATCH_ROWS = 20
-_USES_BETWEEN_PAUSES = 20
+_GIVES_ROWS = re.compile(r"^\s*(PRAGMA|SELECT)|\bRETURNING\b")
+_open_databases: dict["Database", asyncio.AbstractEventLoop] = {}
+
+# At the debug level it would write every statement's values, which are people's messages, to the log.
+logging.getLogger("aiosqlite").setLevel(logging.INFO)
 
 _SETUP = """
 PRAGMA journal_mode = WAL;
@@ -36,9 +40,12 @@ class Database:
 
     A commit waits for the disk, because a send that a power cut erased from the record would be made again.
     With `synced=False` it outlives a crash of the process, and reaches the disk with the next one that waits.
+
+    aiosqlite's thread runs statements in the order given, even if their task is cancelled meanwhile. Each
+    trip to that thread costs more than most statements do, so a statement makes only one.
     """
 
-    def __init__(self, connection: Connection, path: Path) -> None:
+    def __init__(self, connection: aiosqlite.Connection, path: Path) -> None:
         self.failure: StorageFailure | None = None
         """Stands until `try_again` succeeds."""
         self.failed = asyncio.Event()
@@ -47,25 +54,29 @@ class Database:
         self._lock = asyncio.Lock()
         self._holder: asyncio.Task[Any] | None = None
         self._is_syncing: bool | None = None
-        self._uses = count(1)
 
     @classmethod
     @asynccontextmanager
     async def open(cls, path: Path) -> AsyncIterator["Database"]:
         """Open the file and bring the core's tables up to date."""
         path.touch(mode=0o600)
-        connection = Connection(path)
-        try:
+        async with aiosqlite.connect(path, isolation_level=None) as connection:
+            connection.row_factory = Row
             database = cls(connection, path)
-            async with database._exclusive(synced=None):
-                try:
-                    await connection.slow(lambda sqlite: sqlite.executescript(_SETUP))
-                except UnicodeDecodeError:  # SQLite's complaint quotes the damaged bytes.
-                    raise damage() from None
-            await database.migrate("core", Path(__file__).with_name("migrations"))
-            yield database
-        finally:
-            await connection.close()
+            _open_databases[database] = asyncio.get_running_loop()
+            try:
+                await database._set_up()
+                yield database
+            finally:
+                del _open_databases[database]
+
+    async def _set_up(self) -> None:
+        async with self._exclusive(synced=None):
+            try:
+                await self._connection.executescript(_SETUP)
+            except UnicodeDecodeError:  # SQLite's complaint quotes the damaged bytes.
+                raise damage() from None
+        await self.migrate("core", Path(__file__).with_name("migrations"))
 
     async def migrate(self, part: str, folder: Path) -> None:
         """Apply the folder's NNN_name.sql files that this part has not had, each whole or not at all."""
@@ -81,33 +92,36 @@ class Database:
     async def _apply(self, part: str, version: int, script: str) -> None:
         # executescript commits any open transaction first, so the script has to open its own.
         async with self._exclusive(), self._all_or_nothing():
-            await self._connection.slow(lambda sqlite: sqlite.executescript(f"BEGIN IMMEDIATE; {script}"))
+            await self._connection.executescript(f"BEGIN IMMEDIATE; {script}")
             await self.run("REPLACE INTO schema_versions VALUES (?, ?)", [part, version])
 
     async def all(self, sql: str, parameters: Parameters = ()) -> list[Row]:
-        def fetch(sqlite: sqlite3.Connection) -> list[Row]:
-            return sqlite.execute(sql, parameters).fetchall()
-
-        if not sql.lstrip().startswith("SELECT"):
-            return await self._write(sql, fetch)
-        async with self._exclusive(synced=None):
-            return await self._connection.read(fetch)
+        async with self._exclusive(synced=None if sql.lstrip().startswith("SELECT") else True):
+            return list(await self._connection.execute_fetchall(sql, parameters))
 
     async def one(self, sql: str, parameters: Parameters = ()) -> Row | None:
         return next(iter(await self.all(sql, parameters)), None)
 
     async def insert(self, sql: str, parameters: Parameters = ()) -> int:
         """Run an INSERT and return the new row's id."""
-        return await self._write(sql, lambda sqlite: sqlite.execute(sql, parameters).lastrowid or 0)
+        async with self._exclusive():
+            return (await self._connection.execute(sql, parameters)).lastrowid or 0
 
     async def run(self, sql: str, parameters: Parameters = (), *, synced: bool = True) -> int:
         """Run a statement and return how many rows it changed."""
-        return await self._write(sql, lambda sqlite: sqlite.execute(sql, parameters).rowcount, synced)
+        async with self._exclusive(synced):
+            if _GIVES_ROWS.search(sql):
+                # Until its last row is read, a statement has not finished and has not committed.
+                return len(list(await self._connection.execute_fetchall(sql, parameters)))
+            return (await self._connection.execute(sql, parameters)).rowcount
 
     async def run_many(self, sql: str, rows: Iterable[Parameters], *, synced: bool = True) -> None:
         batch = list(rows)
-        async with self.transaction(synced=synced):
-            await self._write(sql, lambda sqlite: sqlite.executemany(sql, batch).rowcount, rows=len(batch))
+        if len(batch) == 1:
+            await self.run(sql, batch[0], synced=synced)
+        elif batch:
+            async with self.transaction(synced=synced):
+                await self._connection.executemany(sql, batch)
 
     @asynccontextmanager
     async def transaction(self, *, synced: bool = True) -> AsyncIterator[None]:
@@ -118,8 +132,8 @@ class Database:
         if self._holder is asyncio.current_task():
             yield
             return
-        async with self._exclusive(synced), self._all_or_nothing():
-            await self._command("BEGIN IMMEDIATE")
+        async with self._exclusive(synced=None), self._all_or_nothing():
+            await self._set_syncing(synced, then="BEGIN IMMEDIATE")
             yield
 
     async def patiently(self, work: Callable[[], Awaitable[Result]]) -> Result:
@@ -141,26 +155,23 @@ class Database:
     async def check(self) -> None:
         """Read every page, so that damage shows before a chat has been opened on the strength of it."""
         async with self._exclusive(synced=None):
-            await self._connection.slow(check_for_damage)
+            await check_for_damage(self._connection)
 
-    async def _write(self, sql: str, work: Work[Result], synced: bool = True, rows: int = 1) -> Result:
-        waits_for_disk = synced and self._holder is not asyncio.current_task()
-        is_quick = sql.lstrip().startswith(_QUICK_WRITES) and rows <= _QUICK_BATCH_ROWS and not waits_for_disk
-        async with self._exclusive(synced):
-            return await (self._connection.quick(work) if is_quick else self._connection.slow(work))
-
-    async def _command(self, sql: str) -> None:
-        await self._connection.quick(lambda sqlite: sqlite.execute(sql).close())
+    async def _set_syncing(self, synced: bool, then: str = "") -> None:
+        switch = f"PRAGMA synchronous = {'FULL' if synced else 'NORMAL'};" * (synced != self._is_syncing)
+        if switch or then:
+            self._is_syncing = None  # Unknown, should the task be cancelled here.
+            await self._connection.executescript(switch + then)
+            self._is_syncing = synced
 
     @asynccontextmanager
     async def _all_or_nothing(self) -> AsyncIterator[None]:
         try:
             yield
-            await (self._connection.slow if self._is_syncing else self._connection.quick)(
-                sqlite3.Connection.commit
-            )
+            await self._connection.commit()
         except BaseException:
-            await self._connection.quick(sqlite3.Connection.rollback)
+            # This is queued before it is awaited, so a second cancellation cannot keep it from running.
+            await self._connection.rollback()
             raise
 
     async def _fail(self, failure: StorageFailure) -> StorageFailure:
@@ -171,7 +182,7 @@ class Database:
         if failure.is_damage:
             # Every step on the phone is recorded first, so this also stops chats from being opened.
             with suppress(sqlite3.Error):
-                await self._command("PRAGMA query_only = ON")
+                await self._connection.execute("PRAGMA query_only = ON")
         return failure
 
     @asynccontextmanager
@@ -181,16 +192,11 @@ class Database:
         if self._holder is task:
             yield
             return
-        # Quick statements never give way, so a long run of them would hold up an alert.
-        if next(self._uses) % _USES_BETWEEN_PAUSES == 0:
-            await asyncio.sleep(0)
         async with self._lock:
             self._holder = task
             try:
-                if synced is not None and synced != self._is_syncing:
-                    self._is_syncing = None  # Unknown, should the task be cancelled here.
-                    await self._command(f"PRAGMA synchronous = {'FULL' if synced else 'NORMAL'}")
-                    self._is_syncing = synced
+                if synced is not None:
+                    await self._set_syncing(synced)
                 yield
             except sqlite3.Error as error:
                 if not (failure := storage_failure(self._path, error)):
@@ -198,3 +204,16 @@ class Database:
                 raise await self._fail(failure) from error
             finally:
                 self._holder = None
+
+
+async def wait_for_databases() -> bool:
+    """Let the work that other tasks have given to a database finish. Say whether there was any.
+
+    A virtual clock needs this: it cannot tell a task that waits for a thread from one that has finished.
+    """
+    loop, task = asyncio.get_running_loop(), asyncio.current_task()
+    for database, its_loop in list(_open_databases.items()):
+        if its_loop is loop and database._holder not in (None, task):
+            async with database._lock:
+                return True
+    return False

@@ -4,6 +4,8 @@ import sqlite3
 from contextlib import suppress
 from pathlib import Path
 
+import aiosqlite
+
 from agent.errors import DeskhandError
 
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
@@ -28,10 +30,11 @@ def storage_failure(path: Path, error: sqlite3.Error) -> StorageFailure | None:
     return StorageFailure(path, str(error), code) if code in _REMEDIES else None
 
 
-def check_for_damage(sqlite: sqlite3.Connection) -> None:
+async def check_for_damage(connection: aiosqlite.Connection) -> None:
     """Read every page. Raises sqlite3.DatabaseError."""
     with suppress(UnicodeDecodeError):  # SQLite's complaint quotes the damaged bytes.
-        if sqlite.execute("PRAGMA quick_check(1)").fetchone()[0] == "ok":
+        [[verdict], *_] = await connection.execute_fetchall("PRAGMA quick_check(1)")
+        if verdict == "ok":
             return
     raise damage()
 

@@ -1,13 +1,16 @@
 """A home written to one archive, safely while its daemon runs."""
 
+import asyncio
 import os
 import sqlite3
 import stat
 import tarfile
 import tempfile
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import suppress
 from pathlib import Path
+
+import aiosqlite
 
 from agent.errors import DeskhandError
 from agent.home import Home
@@ -48,7 +51,7 @@ def _add_home(archive: tarfile.TarFile, home: Home, snapshot: Path) -> None:
     archive.add(home.root, TOP, recursive=False)
     # First, so that every file which it mentions is there to be copied afterwards.
     if home.database.exists():
-        _copy_database(home.database, snapshot)
+        asyncio.run(_copy_database(home.database, snapshot))
         archive.add(snapshot, f"{TOP}/{home.database.name}")
     live = [f"{home.database.name}{suffix}" for suffix in ("", "-wal", "-shm")]
     for entry in contents(home):
@@ -59,13 +62,13 @@ def _add_home(archive: tarfile.TarFile, home: Home, snapshot: Path) -> None:
                     _add(archive, path, name)
 
 
-def _copy_database(source: Path, copy: Path) -> None:
+async def _copy_database(source: Path, copy: Path) -> None:
     copy.touch(mode=0o600)
     try:
-        with closing(sqlite3.connect(source)) as live, closing(sqlite3.connect(copy)) as snapshot:
-            live.backup(snapshot)
+        async with aiosqlite.connect(source) as live, aiosqlite.connect(copy) as snapshot:
+            await live.backup(snapshot)
             # Or an archive that cannot be restored might take the place of one that can.
-            check_for_damage(snapshot)
+            await check_for_damage(snapshot)
     except sqlite3.DatabaseError as error:
         raise DeskhandError(f"{source} cannot be copied, so no backup was made: {error}") from error
 

@@ -1,9 +1,9 @@
 """Work that was in hand when a backup was taken. It has probably been done since, so it is closed."""
 
-import sqlite3
 import time
-from contextlib import closing
 from pathlib import Path
+
+import aiosqlite
 
 from agent.routines.schedule import next_due, zone_named
 from agent.store.failure import check_for_damage
@@ -38,20 +38,21 @@ _PARKING = (
 )
 
 
-def park_unfinished(path: Path) -> list[str]:
+async def park_unfinished(path: Path) -> list[str]:
     """Return a line for each kind of work that there was. Raises sqlite3.DatabaseError if it is damaged."""
     lines = []
-    with closing(sqlite3.connect(path)) as database, database:
-        check_for_damage(database)
-        database.create_function("next_due", 4, _next_due)
-        tables = {name for (name,) in database.execute("SELECT name FROM sqlite_master")}
+    async with aiosqlite.connect(path) as database:
+        await check_for_damage(database)
+        await database.create_function("next_due", 4, _next_due)
+        tables = {name for (name,) in await database.execute_fetchall("SELECT name FROM sqlite_master")}
         for table, change, what in _PARKING:
             if table in tables:
-                count = database.execute(f"UPDATE {table} {change}", {"now": time.time()}).rowcount
+                count = (await database.execute(f"UPDATE {table} {change}", {"now": time.time()})).rowcount
                 lines += [f"{what}: {count}"] if count else []
         if "console_sessions" in tables:
             # A browser that has been signed out since must not get back in.
-            database.execute("DELETE FROM console_sessions")
+            await database.execute("DELETE FROM console_sessions")
+        await database.commit()
     return lines
 
 

@@ -1,5 +1,6 @@
 """An archive put back into a home. The home changes only once all of it has been read and found sound."""
 
+import asyncio
 import gzip
 import os
 import shutil
@@ -34,7 +35,7 @@ def restore(source: Path, home: Home, make_way: Callable[[], object] | None) -> 
         staged = Home(Path(folder).resolve())
         try:
             links = _unpack(source, staged)
-            parked = park_unfinished(staged.database) if staged.database.exists() else []
+            parked = asyncio.run(park_unfinished(staged.database)) if staged.database.exists() else []
         except (tarfile.TarError, gzip.BadGzipFile, EOFError, zlib.error, sqlite3.DatabaseError) as error:
             raise DeskhandError(f"{source} is damaged, or is not a backup: {error}") from error
         _make_links(links)

@@ -1,8 +1,10 @@
 """Checks of the home's own files."""
 
+import asyncio
 import shlex
 import sqlite3
-from contextlib import closing
+
+import aiosqlite
 
 from agent.config.file import ConfigFile
 from agent.errors import DeskhandError
@@ -36,9 +38,13 @@ def check_database(home: Home) -> Finding:
     if not home.database.exists():
         return Finding("database", "ok", "Made at first use")
     try:
-        with closing(sqlite3.connect(home.database)) as database:
-            check_for_damage(database)
+        asyncio.run(_read_every_page(home))
     except sqlite3.DatabaseError as error:
         detail = f"{home.database}: {' '.join(str(error).split())}"
         return Finding("database", "fail", detail, "Put back a backup: deskhand restore --replace FILE")
     return Finding("database", "ok", f"Sound, {home.database.stat().st_size / 1e6:.1f} MB")
+
+
+async def _read_every_page(home: Home) -> None:
+    async with aiosqlite.connect(home.database) as database:
+        await check_for_damage(database)

@@ -1,10 +1,12 @@
 """The optional bridge: a port for alerts, a recipe for the phone, and a test."""
 
+import asyncio
 import socket
-import sqlite3
 import subprocess
 import time
-from contextlib import closing, suppress
+from contextlib import suppress
+
+import aiosqlite
 
 from agent.errors import DeskhandError
 from agent.home import Home
@@ -50,7 +52,7 @@ def offer_bridge(dialogue: Dialogue, home: Home, may_restart: bool) -> None:
     address = f"http://{_as_the_phone_sees(host)}:{port}{CHAT_PATH.format(project=0)}"
     since = time.time()
     dialogue.say(_RECIPE.format(url=address, token=tokens.bridge(phone)))
-    if dialogue.wait_for("an alert", lambda: _last_alert(home) >= since):
+    if dialogue.wait_for("an alert", lambda: asyncio.run(_last_alert(home)) >= since):
         dialogue.done("An alert arrived")
     else:
         dialogue.say("No alert yet. To test it again: deskhand setup bridge")
@@ -77,6 +79,7 @@ def _as_the_phone_sees(host: str) -> str:
     return socket.gethostname()
 
 
-def _last_alert(home: Home) -> float:
-    with closing(sqlite3.connect(home.database)) as database:
-        return float(database.execute("SELECT max(last_alert_at) FROM desks").fetchone()[0] or 0)
+async def _last_alert(home: Home) -> float:
+    async with aiosqlite.connect(home.database) as database:
+        [[latest]] = await database.execute_fetchall("SELECT max(last_alert_at) FROM desks")
+    return float(latest or 0)

@@ -2,13 +2,17 @@
 
 import asyncio
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 
 from agent.clock import Clock
+from agent.store.database import wait_for_databases
 
 MONDAY_MORNING = 1_799_056_800.0  # 4 January 2027, 10:00 UTC
 # Enough turns of the event loop for a woken task to reach its next wait, unless it does real I/O.
 SETTLING_TURNS = 20
+# In real time, for a task that never leaves the database alone.
+_LONGEST_SETTLING_SECONDS = 2
 
 
 @dataclass(eq=False)
@@ -70,5 +74,9 @@ class VirtualClock(Clock):
         await self._settle()
 
     async def _settle(self) -> None:
-        for _ in range(SETTLING_TURNS):
-            await asyncio.sleep(0)
+        calm_turns = 0
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_LONGEST_SETTLING_SECONDS):
+                while calm_turns < SETTLING_TURNS:
+                    await asyncio.sleep(0)
+                    calm_turns = 0 if await wait_for_databases() else calm_turns + 1

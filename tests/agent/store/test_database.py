@@ -3,12 +3,14 @@ import resource
 import sqlite3
 from contextlib import closing, suppress
 
+import aiosqlite
 import pytest
 
 from agent.errors import DeskhandError
 from agent.store.database import Database
 from agent.store.failure import check_for_damage
 from agent.store.search import index_new_messages, search_messages
+from gateway.simulator.clock import MONDAY_MORNING, VirtualClock
 
 
 @pytest.fixture
@@ -154,8 +156,47 @@ async def test_damage_to_the_list_of_tables_is_named(tmp_path):
     with pytest.raises(DeskhandError, match="it is damaged"):
         async with Database.open(path):
             pass
-    with closing(sqlite3.connect(path)) as sqlite, pytest.raises(sqlite3.DatabaseError, match="damaged"):
-        check_for_damage(sqlite)
+    async with aiosqlite.connect(path) as connection:
+        with pytest.raises(sqlite3.DatabaseError, match="damaged"):
+            await check_for_damage(connection)
+
+
+@pytest.mark.parametrize("turns", range(1, 5))
+async def test_a_transaction_that_is_cancelled_again_and_again_is_closed(database, migrations, home, turns):
+    async def doomed():
+        async with database.transaction(synced=False):
+            await database.run("INSERT INTO jottings VALUES ('doomed')")
+            await asyncio.Event().wait()
+
+    task = asyncio.create_task(doomed())
+    for _ in range(turns):
+        await asyncio.sleep(0)
+    while task.cancel():
+        await asyncio.sleep(0)
+    await database.run("INSERT INTO jottings VALUES ('next') RETURNING text")
+    with closing(sqlite3.connect(home.database)) as other:
+        assert other.execute("SELECT * FROM jottings").fetchall() == [("next",)]
+
+
+async def test_the_debug_log_holds_no_stored_text(database, migrations, caplog):
+    caplog.set_level("DEBUG")
+    await database.insert("INSERT INTO jottings VALUES (?)", ["private"])
+    assert "private" not in caplog.text
+
+
+async def test_a_virtual_clock_waits_for_the_database(database, migrations):
+    clock = VirtualClock()
+
+    async def every_minute():
+        while True:
+            await clock.sleep(60)
+            await database.one(COUNT_FAR.replace("200000", "20000"))
+            await database.insert("INSERT INTO jottings VALUES (?)", [int(clock.now() - MONDAY_MORNING)])
+
+    task = asyncio.create_task(every_minute())
+    await clock.advance(180)
+    task.cancel()
+    assert await jottings(database) == [("60",), ("120",), ("180",)]
 
 
 async def test_a_long_text_is_indexed_once_and_off_the_loop(database):

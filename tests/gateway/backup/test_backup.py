@@ -124,8 +124,8 @@ async def test_routines_that_came_due_after_the_backup_do_not_run_again(home, da
         [["every:1d"], ["once:1970-01-01T00:16:40+00:00"]],
     )
     elsewhere = Home(tmp_path / "elsewhere")
-    run(backup, home, tmp_path / "b.tgz")
-    assert "skip that run" in run(restore, elsewhere, tmp_path / "b.tgz").stdout
+    await asyncio.to_thread(run, backup, home, tmp_path / "b.tgz")
+    assert "skip that run" in (await asyncio.to_thread(run, restore, elsewhere, tmp_path / "b.tgz")).stdout
     async with Database.open(elsewhere.database) as restored:
         rows = await restored.all("SELECT enabled, next_at > ? FROM routines", [time.time()])
     assert [tuple(row) for row in rows] == [(1, 1), (0, None)]
@@ -183,5 +183,5 @@ async def test_a_damaged_database_gives_no_backup(home, tmp_path):
         pass
     damage(home, "messages")
     with pytest.raises(DeskhandError, match="no backup was made"):
-        pack(home, tmp_path / "backup.tar.gz")
+        await asyncio.to_thread(pack, home, tmp_path / "backup.tar.gz")
     assert not list(tmp_path.glob("*backup*"))

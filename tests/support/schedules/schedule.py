@@ -118,7 +118,7 @@ class Schedule:
     async def _daemon(self):
         world, loop = self._world, asyncio.get_running_loop()
         async with running_daemon(world.home, self._clock, world.model) as world.daemon:
-            connection = world.daemon.database._connection.sqlite
+            connection = world.daemon.database._connection
             # What a crash leaves is copied from the file, so nothing depends on its reaching the disk.
             await world.daemon.database.run("PRAGMA synchronous = OFF")
             if not self.crashes:
@@ -128,7 +128,7 @@ class Schedule:
                 if (write := _WRITE.match(sql)) and (write[1] == "COMMIT" or not connection.in_transaction):
                     self._step(loop)
 
-            connection.set_trace_callback(before_statement)
+            await connection.set_trace_callback(before_statement)
             yield
 
     def _step(self, loop):
