@@ -23,9 +23,11 @@ _STAMP_DELAY = 0.25
 _RECENT_CHECK = 0.2
 _ACTIVITY_COMMAND = "dumpsys power | grep -i time"
 _DEEPEST_NODE = 50
-# A step of a gesture lasts 5 ms.
+# A step of a gesture lasts 5 ms, and also waits for the app to take it, so few are used.
 _FLING_STEPS = 6
-_DRAG_STEPS = 25
+_DRAG_STEPS = 8
+# Android takes a finger's speed from its last 100 ms, which this many stretches of steps fill.
+_RESTS = 3
 
 
 class Loan:
@@ -81,6 +83,11 @@ class Loan:
             texts[resource_id] = [(node and node["text"]) or "" for node in nodes]
         return texts
 
+    async def true_text(self, resource_id: str, instance: int) -> str | None:
+        """One node's text, with the emoji that a dump turns into dots. It costs one search of the screen."""
+        text = await self._link.call("getText", _selector(resourceId=resource_id, instance=instance))
+        return None if text is None else str(text)
+
     async def activity_in_front(self) -> str:
         return await self._link.activity_in_front()
 
@@ -109,6 +116,10 @@ class Loan:
         """The phone finds the place itself, so the tap cannot land on whatever has just moved there."""
         await self._touch(self._link.call, "click", _selector(description=description, instance=instance))
 
+    async def tap_id(self, resource_id: str) -> bool:
+        """Tap a node wherever it is now. False, with no tap, if it is gone or covered."""
+        return await self._touch(self._link.call, "click", _selector(resourceId=resource_id)) is not None
+
     async def press(self, key: str) -> None:
         await self._touch(self._link.call, "pressKey", key)
 
@@ -136,7 +147,7 @@ class Loan:
 
     async def drag(self, start: Point, end: Point) -> None:
         """The finger rests before it lifts, so that the list moves this far and no further."""
-        await self._touch(self._link.call, "swipePoints", [*start, *end, *end], _DRAG_STEPS)
+        await self._touch(self._link.call, "swipePoints", [*start, *end, *end * _RESTS], _DRAG_STEPS)
 
     async def set_text(self, resource_ids: Collection[str], text: str, *, if_shows: str = "") -> bool:
         """False if no such field shows what it did in a dump. An empty one shows its placeholder."""
