@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from agent.clock import Clock
 from agent.store.database import Database
-from gateway.phone.notifications import Notification, of_app, read_notifications
+from gateway.phone.notifications import Notifications, of_app, read_notifications
 from gateway.phone.pin import Pin
 from gateway.phone.state import STATE_COMMAND, PhoneState, StateReader
 
@@ -23,9 +23,8 @@ LAUNCHER_INTENT = "-a android.intent.action.MAIN -c android.intent.category.LAUN
 # With no user named, it fails on a phone that has a work profile or Samsung's Secure Folder.
 PACKAGES_COMMAND = "pm list packages --user 0"
 _SEPARATOR = "deskhand-next-part"
-# The redacted dump holds nobody's text, so it vouches for the records of the full one, which a message could
-# imitate. What contacts write comes last, where it cannot pass for an earlier part.
-_NOTIFICATIONS_COMMAND = f"dumpsys notification; echo {_SEPARATOR}; dumpsys notification --noredact"
+_HOME_INTENT = "-a android.intent.action.MAIN -c android.intent.category.HOME"
+_HOME_COMMAND = f"cmd package resolve-activity --brief {_HOME_INTENT}"
 # Below the ports that Android hands out by itself.
 _SERVER_PORTS = range(10000, 32000)
 
@@ -65,9 +64,17 @@ class Link:
     async def activity_in_front(self) -> str:
         return await self.read("dumpsys activity activities | grep ResumedActivity")
 
+    async def is_home(self, activity_in_front: str) -> bool:
+        """Whether that activity belongs to the home app, which the owner can change at any time."""
+        home = re.search(r"^([\w.]+)/", await self.read(_HOME_COMMAND), re.MULTILINE)
+        return home is not None and f" {home[1]}/" in activity_in_front
+
     async def notification_headers(self, package: str) -> str:
         """A few lines that change whenever one of the app's notifications does."""
-        return await self.read(f"dumpsys notification | grep -F {shlex.quote(f': pkg={package} user=')}")
+        # Loose, so that a header of an unknown form is noticed too.
+        return await self.read(
+            f"{_dump_command(package)} | grep -F NotificationRecord | grep -F {shlex.quote(package)}"
+        )
 
     async def read(self, command: str) -> str:
         """Run a command that changes nothing, and so need not wait for its turn."""
@@ -79,16 +86,16 @@ class Link:
     async def call(self, method: str, *params: Any) -> Any:
         return await self._in_turn(self._wire.call, method, params)
 
-    async def all_notifications(self) -> list[Notification]:
-        return _vouched_for(await self.read(_NOTIFICATIONS_COMMAND))
+    async def all_notifications(self) -> Notifications:
+        return _vouched_for(await self.read(_both_dumps_command(None)))
 
-    async def notifications(self, package: str) -> list[Notification]:
-        return of_app(package, await self.all_notifications())
+    async def notifications(self, package: str) -> Notifications:
+        return of_app(package, _vouched_for(await self.read(_both_dumps_command(package))))
 
-    async def survey(self, package: str) -> tuple[PhoneState, list[Notification]]:
+    async def survey(self, package: str) -> tuple[PhoneState, Notifications]:
         """The phone's state and the app's notifications, in one round trip."""
         asked_at = self.clock.steady()
-        output = await self.read(f"{STATE_COMMAND}; echo {_SEPARATOR}; {_NOTIFICATIONS_COMMAND}")
+        output = await self.read(f"{STATE_COMMAND}; echo {_SEPARATOR}; {_both_dumps_command(package)}")
         state, _, notifications = output.partition(_SEPARATOR)
         return self._states.read(state, asked_at), of_app(package, _vouched_for(notifications))
 
@@ -148,6 +155,19 @@ def _kill_command(port: int) -> str:
     return f"pkill -f 'com.wetest.uia2.Main -p {port}$'"
 
 
-def _vouched_for(output: str) -> list[Notification]:
+def _dump_command(package: str | None) -> str:
+    """Android keeps each package whose name contains this one, and an old one keeps all: see `of_app`."""
+    return "dumpsys notification" + (f" --package {shlex.quote(package)}" if package else "")
+
+
+def _both_dumps_command(package: str | None) -> str:
+    """The redacted dump holds nobody's text, so it vouches for the records of the full one.
+
+    What contacts write comes last, where it cannot pass for an earlier part.
+    """
+    return f"{_dump_command(package)}; echo {_SEPARATOR}; {_dump_command(package)} --noredact"
+
+
+def _vouched_for(output: str) -> Notifications:
     redacted, _, full = output.partition(_SEPARATOR)
-    return [each for each in read_notifications(full, vouched_by=redacted) if not each.summary]
+    return read_notifications(full, vouched_by=redacted).without_summaries()

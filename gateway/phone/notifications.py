@@ -1,14 +1,16 @@
 """The phone's notifications, from what `dumpsys notification` prints, redacted or not.
 
 With --noredact, strangers' words are printed unescaped among Android's own lines. So a header counts only
-outside a text and with its app's uid, and a jid only when the header's tag is its hash. A stranger who copies
-the whole layout and knows the uid passes those tests. Only `vouched_by` rules that out.
+outside a text and with its app's uid. A stranger who copies the whole layout and knows the uid passes those
+tests. Only `vouched_by` rules that out.
 """
 
 import base64
 import hashlib
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from typing import Literal
 
 from gateway.phone.counters import is_counter, without_counter
 
@@ -18,15 +20,27 @@ REPLY_MARKER = "⤷"
 # For dumps that leave out android.selfDisplayName.
 SELF_NAMES = ("You", "Du", "Tú", "Você", "Vous")
 
+_DUMP_TITLE = "Current Notification Manager state"
+_JID = re.compile(r"[\w.:-]+@[a-z.]+")
+_PHONE_JID = re.compile(r"\d{6,15}@s\.whatsapp\.net")
+# All of WhatsApp's chats share this notification id, and differ in their tags.
+_CHAT_ID = "1"
+
+_HEADER_START = re.compile(
+    r"^ *NotificationRecord\b(?:\((?P<identity>0x[0-9a-f]+))?(?:.{0,80}?\bpkg=(?P<package>[\w.]+))?",
+    re.MULTILINE,
+)
+# The key is user|package|id|tag|uid. A group's name, or words of the maker's own, may follow it.
 # WhatsApp's tag ends in a newline and is printed twice, so its header takes three lines.
 _HEADER = re.compile(
-    r"^ *NotificationRecord\((?P<identity>0x[0-9a-f]+): pkg=(?P<package>[\w.]+) "
-    r"user=UserHandle\{(?P<user>-?\d{1,9})\} id=(?P<id>-?\d+) tag=(?P<tag>.{0,300}?)\n?"
-    r"(?: importance=-?\d+)? key=.{0,600}?\n?\|(?P<uid>\d+)[a-zA-Z= ]{0,40}: Notification\((?P<details>.*)",
-    re.MULTILINE,
+    r" *NotificationRecord\(0x[0-9a-f]+: pkg=(?P<package>[\w.]+) "
+    r"user=UserHandle\{(?P<user>-?\d{1,9})\} id=(?P<id>-?\d+) tag=(?P<tag>.{0,600}?)\n?"
+    r"(?: \w+=[\w-]*){0,4} key=-?\d+\|[\w.]+\|-?\d+\|(?:(?P=tag)|[^|\n]{0,600})\n?"
+    r"\|(?P<uid>\d+).{0,600}?: Notification\((?P<details>.*)"
 )
 _BUNDLE_START = re.compile(r"^ *(?:\[\d+\] )?Bundle\[\{(?=extras=|sender|text=)", re.MULTILINE)
 _BUNDLE_END = re.compile(r", time=(\d{1,15})(?:, type=([\w./+;= -]{1,80}))?\}\]$", re.MULTILINE)
+_TIMED_OUT = re.compile(r"^\*\*\* SERVICE .* DUMP TIMEOUT", re.MULTILINE)
 _EXTRAS_START = re.compile(r"^ +extras=\{$", re.MULTILINE)
 _EXTRAS_END = re.compile(r"^ +\}$", re.MULTILINE)
 
@@ -58,6 +72,31 @@ class Notification:
     messages: tuple[NotifiedMessage, ...]
     # Its body, which is all that apps other than messengers give.
     text: str | None = None
+    # Android's tag for the record. WhatsApp sets it to the hash of a jid.
+    tag: str | None = None
+
+    @property
+    def tag_hashes(self) -> Literal["jid", "lid", "neither"] | None:
+        """Whether the tag is the hash of the chat's jid, of its @lid shortcut, or of neither.
+
+        None if this is not a chat's record.
+        """
+        if self.jid is None or self.tag is None:
+            return None
+        if self.tag != tag_of(self.jid):
+            return "neither"
+        return "lid" if self.jid.endswith("@lid") else "jid"
+
+    @property
+    def has_proved_number(self) -> bool:
+        """The jid holds the contact's phone number. The digits of an @lid are not one."""
+        return self.tag is not None and bool(_PHONE_JID.fullmatch(self.jid or ""))
+
+    def proves(self, phone_jid: str) -> bool:
+        """Whether this is the chat with that phone number, even if its shortcut is an @lid."""
+        if self.has_proved_number:
+            return self.jid == phone_jid
+        return self.direct and bool(_PHONE_JID.fullmatch(phone_jid)) and self.tag == tag_of(phone_jid)
 
     @property
     def direct(self) -> bool:
@@ -68,40 +107,87 @@ class Notification:
         return tuple(message for message in self.messages if not message.own)
 
 
-def read_notifications(text: str, *, vouched_by: str | None = None) -> list[Notification]:
+class Notifications(list[Notification]):
+    """The records that were read in a dump, and what could not be read in it."""
+
+    def __init__(
+        self, records: Iterable[Notification] = (), unparsed: Iterable[str | None] = (), *, whole: bool = True
+    ) -> None:
+        super().__init__(records)
+        self.unparsed_packages = tuple(unparsed)
+        """One for each header that did not parse. None where not even its package could be read."""
+        self.whole = whole
+        """False if Android gave no dump, or gave up part of the way."""
+
+    @property
+    def unparsed(self) -> int:
+        return len(self.unparsed_packages)
+
+    @property
+    def problem(self) -> str | None:
+        """Why some notifications may be missing, in one line of English that holds nobody's text."""
+        if self.unparsed:
+            return f"{self.unparsed} of {self.unparsed + len(self)} notification headers have an unknown form"
+        return None if self.whole else "Android did not print its whole list of notifications"
+
+    def without_summaries(self) -> "Notifications":
+        return Notifications(
+            (each for each in self if not each.summary), self.unparsed_packages, whole=self.whole
+        )
+
+
+def tag_of(jid: str) -> str:
+    return base64.b64encode(hashlib.sha256(jid.encode(errors="replace")).digest()).decode()
+
+
+def is_notification_dump(text: str) -> bool:
+    """Or an excerpt of one."""
+    return _DUMP_TITLE in text or bool(_HEADER_START.search(text) or _BUNDLE_START.search(text))
+
+
+def read_notifications(text: str, *, vouched_by: str | None = None) -> Notifications:
     """Every app's records.
 
     `vouched_by` is a redacted dump of the same moment, which holds no stranger's words. Records that it does
     not list are left out: their identities cannot be guessed.
     """
-    text = text.replace("\r\n", "\n")
-    records = _split(text)
-    if not records:
-        return [_read_excerpt(text)] if vouched_by is None and _BUNDLE_START.search(text) else []
-    if vouched_by is not None:
-        real = {header["identity"] for header in _HEADER.finditer(vouched_by.replace("\r\n", "\n"))}
-        records = [record for record in records if record.header["identity"] in real]
-    uids: dict[tuple[str, ...], str] = {}
-    found: dict[tuple[str, ...], Notification] = {}
-    for record in records:
-        header = record.header
-        if uids.setdefault(header.group("package", "user"), header["uid"]) != header["uid"]:
-            continue
-        key, notification = header.group("package", "user", "id", "tag"), _read_record(record)
-        # Two records that claim one chat and disagree cannot both be believed.
-        if found.setdefault(key, notification) != notification:
-            found[key] = replace(found[key], title=None, messages=(), text=None)
-    return list(found.values())
+    text = _with_plain_line_ends(text)
+    if vouched_by is None:
+        records = _split(text, set())
+        if not records and _BUNDLE_START.search(text):
+            return Notifications([_read_excerpt(text)])
+        listed, whole = records, is_notification_dump(text)
+    else:
+        listed = _split(_with_plain_line_ends(vouched_by), set())
+        real = {record.identity for record in listed if record.identity}
+        records = [record for record in _split(text, real) if record.identity in real]
+        whole = all(
+            is_notification_dump(each) and not _TIMED_OUT.search(each[-200:]) for each in (vouched_by, text)
+        )
+    unparsed = [record.package for record in listed if not record.header]
+    return Notifications(_believed(records, vouched=vouched_by is not None), unparsed, whole=whole)
 
 
-def of_app(package: str, notifications: list[Notification]) -> list[Notification]:
+def of_app(package: str, notifications: Notifications) -> Notifications:
     """A cloned app and a work profile's copy have the same package and another Android user."""
-    return [each for each in notifications if each.package == package and each.user == 0]
+    return Notifications(
+        (each for each in notifications if each.package == package and each.user == 0),
+        (each for each in notifications.unparsed_packages if each in (package, None)),
+        whole=notifications.whole,
+    )
+
+
+def _with_plain_line_ends(text: str) -> str:
+    # An old adb on Windows doubles the carriage return.
+    return text.replace("\r\r\n", "\n").replace("\r\n", "\n")
 
 
 @dataclass
 class _Record:
-    header: re.Match[str]
+    identity: str | None
+    package: str | None
+    # None if it did not parse. It still ends the record before it, which must not take its messages.
+    header: re.Match[str] | None
     pieces: list[str] = field(default_factory=list)
     in_bundle: bool = False
     in_extras: bool = False
@@ -112,14 +198,39 @@ class _Record:
         self.in_extras = _left_open(piece, _EXTRAS_START, _EXTRAS_END, self.in_extras)
 
 
-def _split(text: str) -> list[_Record]:
-    headers = list(_HEADER.finditer(text))
+def _split(text: str, real: set[str]) -> list[_Record]:
+    """A header that is known to be real starts a record even after a text that seems not to have ended."""
+    starts = list(_HEADER_START.finditer(text))
     records: list[_Record] = []
-    for index, header in enumerate(headers, 1):
-        if not (records and (records[-1].in_bundle or records[-1].in_extras)):
-            records.append(_Record(header))
-        records[-1].add(text[header.start() : headers[index].start() if index < len(headers) else None])
+    for index, start in enumerate(starts, 1):
+        piece = text[start.start() : starts[index].start() if index < len(starts) else None]
+        if start["identity"] in real or not (records and (records[-1].in_bundle or records[-1].in_extras)):
+            records.append(_Record(start["identity"], start["package"], _HEADER.match(piece)))
+        records[-1].add(piece)
     return records
+
+
+def _believed(records: list[_Record], *, vouched: bool) -> list[Notification]:
+    uids: dict[tuple[str, ...], str] = {}
+    found: dict[tuple[str, ...], Notification] = {}
+    for record in records:
+        header = record.header
+        if not header:
+            continue
+        # Android itself posts some records in an app's name, under another uid.
+        if (
+            not vouched
+            and uids.setdefault(header.group("package", "user", "id"), header["uid"]) != header["uid"]
+        ):
+            continue
+        key, notification = header.group("package", "user", "id", "tag"), _read_record(header, record)
+        if vouched:
+            # An update that is about to be shown is printed after the record that it replaces.
+            found[key] = notification
+        elif found.setdefault(key, notification) != notification:
+            # Two records that claim one chat and disagree cannot both be believed.
+            found[key] = replace(found[key], title=None, messages=(), text=None)
+    return list(found.values())
 
 
 def _left_open(piece: str, start: re.Pattern[str], end: re.Pattern[str], was_open: bool) -> bool:
@@ -133,18 +244,21 @@ def _last(pattern: re.Pattern[str], text: str) -> re.Match[str] | None:
     return max(pattern.finditer(text), key=lambda found: found.start(), default=None)
 
 
-def _read_record(record: _Record) -> Notification:
-    header = record.header
+def _read_record(header: re.Match[str], record: _Record) -> Notification:
     details = header["details"].partition(" publicVersion=")[0]
-    shortcut = _value(r"\bshortcut=(\S+)", details)
-    tag = base64.b64encode(hashlib.sha256((shortcut or "").encode(errors="replace")).digest()).decode()
-    return _read_body(
+    shortcut = _value(r"\bshortcut=([^\s)]+)", details) or ""
+    tag = None if header["tag"] == "null" else header["tag"]
+    summary = _is_summary(details, header["tag"])
+    # It is not known which jid the tag hashes when the shortcut is an @lid, so the two need not agree.
+    is_chat = tag == tag_of(shortcut) or (tag and header["id"] == _CHAT_ID and _JID.fullmatch(shortcut))
+    notification = _read_body(
         "".join(record.pieces),
         package=header["package"],
         user=int(header["user"]),
-        jid=shortcut if header["tag"] == tag else None,
-        summary=_is_summary(details, header["tag"]),
+        jid=shortcut if is_chat and not summary else None,
+        summary=summary,
     )
+    return replace(notification, tag=tag)
 
 
 def _read_excerpt(text: str) -> Notification:

@@ -20,6 +20,12 @@ class Faults:
     """As Xiaomi's phones do until a second debugging switch is on."""
     always_redacts: bool = False
     """Its notifications are printed without their words, whatever is asked for."""
+    ignores_package_filter: bool = False
+    """`dumpsys notification --package` prints every app's notifications."""
+    tags_by_number: bool = False
+    """A notification's tag is the hash of the phone number's jid, even where its shortcut is an @lid."""
+    odd_headers: set[str] = field(default_factory=set)
+    """The jids whose notifications have a header in a form that no known phone prints."""
     renamed_ids: dict[str, str] = field(default_factory=dict)
     stale_reads: int = 0
     """How many reads each screen change lasts: a transition that needs no clock."""

@@ -14,6 +14,7 @@ from gateway.simulator.calls import Calls
 from gateway.simulator.chats import WHATSAPP, Chat, WhatsApp
 from gateway.simulator.display import Display
 from gateway.simulator.faults import Faults, Latency
+from gateway.simulator.makes import MAKES, Make
 from gateway.simulator.screens import system
 from gateway.simulator.screens.chat_list import ChatList
 from gateway.simulator.screens.conversation import Conversation
@@ -22,7 +23,7 @@ from gateway.simulator.screens.task import Screen, Task
 from gateway.simulator.screens.view import Node, to_xml
 from gateway.simulator.storage import Storage
 
-LAUNCHER = "com.google.android.apps.nexuslauncher"
+LAUNCHER = MAKES["stock"].launcher
 SYSTEM_UI = "com.android.systemui"
 BROWSER = "com.android.chrome"
 KEYBOARD = "com.google.android.inputmethod.latin"
@@ -60,7 +61,9 @@ class VirtualPhone:
         packages: tuple[str, ...] = (WHATSAPP,),
         latency: Latency | None = None,
         timezone: str = "UTC",
+        make: str | Make = "stock",
     ) -> None:
+        self.make = MAKES[make] if isinstance(make, str) else make
         self.clock = clock or Clock()
         self.serial = serial
         self.language = language
@@ -76,7 +79,7 @@ class VirtualPhone:
         self.apps = {name: WhatsApp(name, self.clock, language, self.zone, self.storage) for name in packages}
         self.whatsapp = self.apps[packages[0]]
         self.tasks = {name: Task(app, self.display, self.faults) for name, app in self.apps.items()}
-        self.foreground = LAUNCHER
+        self.foreground = self.make.launcher
         self.in_call = False
         self.charging, self.battery_percent = True, 77
         self.clipboard: str | None = None
@@ -198,7 +201,7 @@ class VirtualPhone:
             if task := self.tasks.get(package):
                 task.stack.clear()
             if self.foreground == package:
-                self.foreground = LAUNCHER
+                self.foreground = self.make.launcher
 
     def press(self, key: str) -> None:
         """A key by its Android name, without KEYCODE_."""
@@ -209,7 +212,7 @@ class VirtualPhone:
         elif self.screen_on and self.locked:
             self._press_while_locked(key)
         elif self.screen_on and key == "HOME":
-            self.bring_forward(LAUNCHER)
+            self.bring_forward(self.make.launcher)
         elif self.screen_on and key == "BACK":
             self._back()
 
@@ -220,7 +223,7 @@ class VirtualPhone:
         elif screen and not isinstance(screen, Blocked):
             screen.back()
         else:
-            self.bring_forward(LAUNCHER)
+            self.bring_forward(self.make.launcher)
 
     def _press_while_locked(self, key: str) -> None:
         if self.pin_typed is None:
@@ -257,7 +260,7 @@ class VirtualPhone:
             self.open_chat(package, self.apps[package].chat(chat))
 
     def owner_leaves(self) -> None:
-        self.owner_uses(LAUNCHER)
+        self.owner_uses(self.make.launcher)
 
     # What is on the screen
 
@@ -278,7 +281,7 @@ class VirtualPhone:
     def notice_what_is_seen(self) -> None:
         """Tell each WhatsApp whether it is in sight; the chat that is, becomes read."""
         if self.foreground in self.tasks and not self.screen:
-            self.foreground = LAUNCHER
+            self.foreground = self.make.launcher
         for package, app in self.apps.items():
             app.in_foreground = package == self.package_in_sight
             chat = self.screen.resume() if app.in_foreground and self.screen else None
@@ -313,7 +316,7 @@ class VirtualPhone:
             return system.dark()
         if screen := self.screen:
             return screen.draw()
-        if self.foreground == LAUNCHER:
+        if self.foreground == self.make.launcher:
             return system.launcher(
                 {app.name: partial(self.bring_forward, name) for name, app in self.apps.items()}
             )

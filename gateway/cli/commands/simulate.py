@@ -4,6 +4,7 @@ import click
 
 from agent.errors import DeskhandError
 from agent.language import Language
+from gateway.simulator.makes import MAKES
 
 PORT = click.IntRange(0, 65535)
 
@@ -15,19 +16,22 @@ PORT = click.IntRange(0, 65535)
     "--language", type=click.Choice(["en", "es", "pt"]), default="en", help="Language of its screens."
 )
 @click.option("--business", is_flag=True, help="Run WhatsApp Business in place of WhatsApp.")
-def command(adb_port: int, control_port: int, language: Language, business: bool) -> None:
+@click.option(
+    "--make", type=click.Choice(list(MAKES)), default="stock", help="Behave as this make of phone does."
+)
+def command(adb_port: int, control_port: int, language: Language, business: bool, make: str) -> None:
     """Run a virtual phone until interrupted."""
     import asyncio
     from contextlib import suppress
 
     try:
         with suppress(KeyboardInterrupt):
-            asyncio.run(_serve(adb_port, control_port, language, business))
+            asyncio.run(_serve(adb_port, control_port, language, business, make))
     except OSError as error:
         raise DeskhandError(f"cannot listen: {error.strerror}") from error
 
 
-async def _serve(adb_port: int, control_port: int, language: Language, business: bool) -> None:
+async def _serve(adb_port: int, control_port: int, language: Language, business: bool, make: str) -> None:
     import asyncio
 
     from tzlocal import get_localzone_name
@@ -38,7 +42,8 @@ async def _serve(adb_port: int, control_port: int, language: Language, business:
     from gateway.simulator.phone import VirtualPhone
 
     package = BUSINESS if business else WHATSAPP
-    phone = VirtualPhone(language=language, packages=(package,), timezone=get_localzone_name() or "UTC")
+    timezone = get_localzone_name() or "UTC"
+    phone = VirtualPhone(language=language, packages=(package,), timezone=timezone, make=make)
     async with AdbServer(phone, port=adb_port) as adb, serve_control(phone, control_port) as control:
         click.echo(f"Virtual phone: serial {phone.serial}, package {package}, adb server {adb.address}")
         click.echo(f"Control API: {control}")

@@ -8,7 +8,7 @@ from gateway.simulator import words
 from gateway.simulator.android.program import Exit, Shell, lines, options
 from gateway.simulator.chats import Dialog, WhatsApp
 from gateway.simulator.faults import Unsupported
-from gateway.simulator.phone import BROWSER, LAUNCHER, VirtualPhone
+from gateway.simulator.phone import BROWSER, VirtualPhone
 
 VALUED = ("-a", "-c", "-d", "-n", "-p")
 CLEAR_TASK = "--activity-clear-task"
@@ -90,7 +90,7 @@ def _start(phone: VirtualPhone, intent: Intent) -> None:
     """When it finds no activity, am prints an error, and on older Androids still exits with 0."""
     app, link = phone.apps.get(intent.package), intent.values.get("-d", "")
     if intent.values.get("-c") == "android.intent.category.HOME":
-        phone.bring_forward(LAUNCHER)
+        phone.bring_forward(phone.make.launcher)
     elif intent.activity in launcher_activities(phone, intent.package):
         phone.bring_forward(intent.package, fresh=intent.clears_task)
     elif app and intent.activity == "com.whatsapp.Conversation":

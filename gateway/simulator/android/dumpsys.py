@@ -13,6 +13,9 @@ def dumpsys(shell: Shell, args: list[str]) -> str:
     match args:
         case ["notification", *flags] if flags in ([], ["--noredact"]):
             return notifications(phone, redact=not flags or phone.faults.always_redacts)
+        case ["notification", "--package", package, *flags] if flags in ([], ["--noredact"]):
+            only = "" if phone.faults.ignores_package_filter else package
+            return notifications(phone, redact=not flags or phone.faults.always_redacts, only=only)
         case ["package", package]:
             return _package(phone, package)
         case ["window"]:

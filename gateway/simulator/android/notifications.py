@@ -12,7 +12,8 @@ from gateway.simulator.phone import VirtualPhone
 from gateway.simulator.screens.view import FLAG
 
 ICONS = {"photo": "📷 ", "view_once": "① ", "voice": "🎤 ", "document": "📄 ", "sticker": "💟 "}
-GROUP_SUMMARY, ALERT_ONCE = 0x200, 0x8
+GROUP_SUMMARY, ALERT_ONCE, AUTO_CANCEL = 0x200, 0x8, 0x10
+FLAG_NAMES = {GROUP_SUMMARY: "GROUP_SUMMARY", ALERT_ONCE: "ONLY_ALERT_ONCE", AUTO_CANCEL: "AUTO_CANCEL"}
 
 Extras = dict[str, str | bool | list[str]]
 
@@ -30,20 +31,21 @@ class Record:
     extras: Extras
 
 
-def notifications(phone: VirtualPhone, *, redact: bool) -> str:
+def notifications(phone: VirtualPhone, *, redact: bool, only: str = "") -> str:
+    """Android keeps the packages whose names contain `only`, so com.whatsapp brings Business too."""
     at, records = phone.booted_at, []
     for place, (package, title, text) in enumerate(phone.other_notifications):
         extras: Extras = {"android.title": title, "android.text": text}
-        records.append(Record(package, f"n{place}", "general", "null", 0x10, 0, at, at, extras))
+        records.append(Record(package, f"n{place}", "general", "null", AUTO_CANCEL, 0, at, at, extras))
     for app in phone.apps.values():
         chats = sorted(
             (chat for chat in app.chats if chat.notified), key=lambda chat: chat.recency, reverse=True
         )
         if chats:
-            records += [_summary(app, chats), *(_conversation(app, chat) for chat in chats)]
-    printed = (_print(record, redact) for record in records)
+            records += [_summary(app, chats), *(_conversation(phone, app, chat) for chat in chats)]
+    printed = (_print(phone, record, redact) for record in records if only in record.package)
     return lines(
-        "Current Notification Manager state:",
+        "Current Notification Manager state" + (f" (filtered to '{only}'):" if only else ":"),
         "  Notification List:",
         *printed,
         "  ",
@@ -83,7 +85,7 @@ def _summary(app: WhatsApp, chats: list[Chat]) -> Record:
     )
 
 
-def _conversation(app: WhatsApp, chat: Chat) -> Record:
+def _conversation(phone: VirtualPhone, app: WhatsApp, chat: Chat) -> Record:
     first, last, count = chat.notified[0], chat.notified[-1], max(chat.unread, len(chat.notified))
     extras: Extras = {"android.title": chat.title}
     if chat.group:
@@ -101,7 +103,8 @@ def _conversation(app: WhatsApp, chat: Chat) -> Record:
         "android.isGroupConversation": chat.group,
     }
     # The tag ends in a newline, which breaks the record's header into three lines.
-    tag = base64.encodebytes(hashlib.sha256(chat.jid.encode()).digest()).decode()
+    tagged = f"{chat.number}@s.whatsapp.net" if phone.faults.tags_by_number and chat.number else chat.jid
+    tag = base64.encodebytes(hashlib.sha256(tagged.encode()).digest()).decode()
     channel = "group_chat_defaults_2" if chat.group else "individual_chat_defaults_1"
     return Record(app.package, tag, channel, chat.jid, ALERT_ONCE, count, first.at, last.at, extras)
 
@@ -117,22 +120,25 @@ def _bundle(app: WhatsApp, chat: Chat, message: Message) -> str:
     )
 
 
-def _print(record: Record, redact: bool) -> str:
+def _print(phone: VirtualPhone, record: Record, redact: bool) -> str:
     key = f"0|{record.package}|1|{record.tag}|10290"
     # Android makes a new record each time that a notification is updated.
     identity = zlib.crc32(f"{key}{record.count}{record.updated}".encode()) >> 4
     group = " groupKey=group_key_messages" if record.shortcut != "null" else ""
+    shown_key = "hidden" if record.shortcut in phone.faults.odd_headers and record.tag != "null" else key
+    flags = _flags(record.flags, phone.make.android)
     extras = "\n".join(
         f"                {name}={_value(name, value, redact)}" for name, value in record.extras.items()
     )
     return f"""\
     NotificationRecord({identity:#010x}: pkg={record.package} user=UserHandle{{0}} id=1 tag={record.tag} \
-importance=4 key={key}: Notification(channel={record.channel} shortcut={record.shortcut} contentView=null \
-vibrate=null sound=null defaults=0x0 flags={record.flags:#x} color=0xff21c063{group} vis=PRIVATE \
+importance=4 key={shown_key}{phone.make.header_suffix}: Notification(channel={record.channel} \
+shortcut={record.shortcut} contentView=null vibrate=null sound=null defaults=0x0 flags={flags} \
+color=0xff21c063{group} vis=PRIVATE \
 publicVersion=Notification(channel=null shortcut=null contentView=null flags=0x0 vis=PRIVATE)))
       uid=10290 userId=0
       opPkg={record.package}
-      flags={record.flags:#x}
+      flags={flags}
       key={key}
       seen=false
       notification=
@@ -154,6 +160,10 @@ publicVersion=Notification(channel=null shortcut=null contentView=null flags=0x0
       mUpdateTimeMs={int(record.updated * 1000)}
       mAdjustments=[]
       shortcut={record.shortcut} found valid? {FLAG[bool(group)]}"""
+
+
+def _flags(flags: int, android: int) -> str:
+    return FLAG_NAMES[flags] if android >= 15 else f"{flags:#x}"
 
 
 def _value(name: str, value: str | bool | list[str], redact: bool) -> str:

@@ -6,7 +6,7 @@ from gateway.simulator.android import touch
 from gateway.simulator.android.activities import component, launcher_activities
 from gateway.simulator.android.program import Exit, Shell, lines
 from gateway.simulator.faults import Unsupported
-from gateway.simulator.phone import BROWSER, KEYBOARD, LAUNCHER, SYSTEM_UI
+from gateway.simulator.phone import BROWSER, KEYBOARD, SYSTEM_UI
 from gateway.simulator.screens.picture import screenshot
 from gateway.simulator.screens.view import HEIGHT, WIDTH
 
@@ -40,12 +40,13 @@ def inject(shell: Shell, args: list[str]) -> str:
 
 
 def getprop(shell: Shell, args: list[str]) -> str:
+    make = shell.phone.make
     properties = {
         "ro.serialno": shell.phone.serial,
-        "ro.build.version.sdk": "34",
-        "ro.build.version.release": "14",
-        "ro.product.brand": "deskhand",
-        "ro.product.manufacturer": "Deskhand",
+        "ro.build.version.sdk": str(make.sdk),
+        "ro.build.version.release": str(make.android),
+        "ro.product.brand": make.manufacturer.lower(),
+        "ro.product.manufacturer": make.manufacturer,
         "ro.product.model": "Virtual Phone",
         "ro.product.name": "virtual",
         "ro.product.device": "virtual",
@@ -78,13 +79,16 @@ def pm(shell: Shell, args: list[str]) -> str:
             # As on a phone with a work profile or Samsung's Secure Folder, since Android 13.
             raise Exit(255, "java.lang.SecurityException: Shell does not have permission to access user 150")
         case ["list", "packages", _, _, *rest]:
-            installed = [*apps] if "-3" in rest else [*apps, BROWSER, KEYBOARD, LAUNCHER, SYSTEM_UI]
+            built_in = [BROWSER, KEYBOARD, shell.phone.make.launcher, SYSTEM_UI]
+            installed = [*apps] if "-3" in rest else [*apps, *built_in]
             wanted = "".join(arg for arg in rest if not arg.startswith("-"))
             return lines(*(f"package:{package}" for package in installed if wanted in package))
         case ["path", package]:
             if package not in apps:
                 raise Exit(1)
             return lines(f"package:/data/app/{package}-1/base.apk")
+        case ["resolve-activity", "--brief", *_, "android.intent.category.HOME"]:
+            return lines(MATCH, f"{shell.phone.make.launcher}/.MainActivity")
         case ["resolve-activity", "--brief", *_, package]:
             found = _launchers(shell, package)
             return (
