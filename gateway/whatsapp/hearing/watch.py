@@ -22,7 +22,6 @@ GRACE_SECONDS = 60.0
 LEAST_BATTERY_PERCENT = 30
 SWEEP_IDLE_SECONDS = 120.0
 
-_HOME_SCREEN = re.compile(r" [\w.]*(?:launcher\d?|\.home|trebuchet)/")
 _LOOPBACK = ("", "localhost", "127.0.0.1")
 # Nothing but its words tells a reaction from a message. One not recognised costs a round, and is relayed.
 _REACTION = re.compile(
@@ -90,7 +89,7 @@ class Watch:
                 state = await link.state()
                 is_lit = state.awake is not False and not state.locked
                 # A film or a map runs for long without a touch.
-                is_watched = is_lit and not (is_whatsapp or _HOME_SCREEN.search(in_front))
+                is_watched = is_lit and not (is_whatsapp or await link.is_home(in_front))
                 return (is_due or is_lit) and not is_watched and _is_at_rest(state, link.pin.is_set)
         return False
 

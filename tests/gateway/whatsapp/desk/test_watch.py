@@ -36,7 +36,7 @@ async def test_idle_looks_only_read_and_cost_one_call_each(office):
         await moments_later(office)
     calls = list(office.phone.calls.log)
     assert 10 <= len(calls) <= 20 and all(
-        re.match(r"dumpsys [a-z ]+ \| grep [^;]+; echo X4", call.name) for call in calls
+        re.match(r"dumpsys [a-z .-]+ \| grep [^;]+; echo X4", call.name) for call in calls
     )
     assert (office.phone.screen_on, office.phone.inputs, office.model.requests, office.told) == (
         False,
