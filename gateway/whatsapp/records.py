@@ -115,10 +115,22 @@ class Step(StrEnum):
     DONE = "done"
 
 
+class Hindrance(StrEnum):
+    """Why a chat could not be read."""
+
+    NO_RESPONSE = "no_response"
+    DIALOG = "dialog"
+    """Closing it did not lead to the chat."""
+    UNKNOWN_SCREEN = "unknown_screen"
+    UNREADABLE = "unreadable"
+    """The chat opened, and its messages could not be read."""
+
+
 class Obstacle(StrEnum):
     """Why a send failed."""
 
     NOT_FOUND = "not_found"
+    NOT_OPENED = "not_opened"
     AMBIGUOUS = "ambiguous"
     READ_ONLY = "read_only"
     OWNER_DRAFT = "owner_draft"

@@ -11,6 +11,7 @@ from gateway.phone.settings import PhoneSettings
 from gateway.whatsapp.driver.app import App
 from gateway.whatsapp.driver.deliberations import Deliberations, Desk
 from gateway.whatsapp.driver.opening import Opener
+from gateway.whatsapp.driver.passed_over import PassedOver
 from gateway.whatsapp.driver.scan import Scan
 from gateway.whatsapp.driver.shift import Shift
 from gateway.whatsapp.driver.trail import Trail
@@ -60,6 +61,7 @@ class Rounds:
         self._desk = desk
         self._clock = clock
         self._full_scan_due = 0.0
+        self._passed_over = PassedOver()
         self.ids: Ids = DEFAULT_IDS
 
     async def run(self, settings: PhoneSettings) -> RoundReport:
@@ -95,7 +97,7 @@ class Rounds:
             async with borrow(link, state, read_at, before_waking=trail.begin_launch) as loan:
                 app, full = App(loan, settings.package, self.ids), read_at >= self._full_scan_due
                 ledger, outbox = self._ledger, self._outbox
-                scan = Scan(app, trail, ledger, notifications, self._desk, full=full)
+                scan = Scan(app, trail, ledger, notifications, self._desk, self._passed_over, full=full)
                 opener = Opener(
                     app, trail, ledger, outbox, self._phone, notifications, deliberations.start, self._desk
                 )

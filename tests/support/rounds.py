@@ -36,6 +36,7 @@ class Bench:
         self.app, self.clock = phone.whatsapp, phone.clock
         self.settings = PhoneSettings(adb_server=adb.address, package=self.app.package)
         self.considered = []
+        self.unopened = []
         self.closed_titles = set()
         self.awaited_titles = set()
         self.before_deciding = None
@@ -128,6 +129,9 @@ class Bench:
 
     async def own_up(self, row):
         pass
+
+    async def report_unopened(self, title, cause, *, has_badge):
+        self.unopened.append((title, cause, has_badge))
 
     async def note_read_only(self, chat, notice, *, had_box):
         pass

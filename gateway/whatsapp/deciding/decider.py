@@ -27,8 +27,9 @@ from gateway.whatsapp.deciding.situation import Batch, has_gone, is_introduced, 
 from gateway.whatsapp.deciding.thread_turn import Answer, Ask, Leave, Said, Tell, Thread, Verdict
 from gateway.whatsapp.driver.app import App
 from gateway.whatsapp.media.camera import BubbleCamera
-from gateway.whatsapp.records import Chat, ListedChat, Message, OrderedBy
+from gateway.whatsapp.records import Chat, Hindrance, ListedChat, Message, OrderedBy
 from gateway.whatsapp.reports.quoting import code_notice, lost_badge_notice
+from gateway.whatsapp.reports.unopened import unopened_notice
 
 log = logging.getLogger(__name__)
 
@@ -81,6 +82,9 @@ class Decider:
 
     async def own_up(self, row: ListedChat) -> None:
         await self._notices.post(lost_badge_notice(row.title, None, self._books.language))
+
+    async def report_unopened(self, title: str, cause: Hindrance, *, has_badge: bool) -> None:
+        await self._notices.post(unopened_notice(title, cause, self._books.language, has_badge=has_badge))
 
     async def note_read_only(self, chat: Chat, notice: str, *, had_box: bool) -> None:
         if policy.shows_restriction(chat, notice, had_box=had_box):

@@ -9,7 +9,7 @@ from gateway.whatsapp.driver.app import App
 from gateway.whatsapp.ledger import Ledger
 from gateway.whatsapp.media.hook import Camera
 from gateway.whatsapp.outbox import Outbox
-from gateway.whatsapp.records import Chat, ListedChat
+from gateway.whatsapp.records import Chat, Hindrance, ListedChat
 
 
 class Desk(Protocol):
@@ -24,6 +24,9 @@ class Desk(Protocol):
 
     async def own_up(self, row: ListedChat) -> None:
         """A chat that is to stay closed may have come up in a round that broke off."""
+
+    async def report_unopened(self, title: str, cause: Hindrance, *, has_badge: bool) -> None:
+        """A chat could not be opened or read, so the owner has to look at it."""
 
     async def note_read_only(self, chat: Chat, notice: str, *, had_box: bool) -> None:
         """A chat shows this notice in place of its box. Called before the chat is decided on."""

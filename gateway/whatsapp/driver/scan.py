@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from gateway.phone.notifications import Notification
 from gateway.whatsapp.driver.app import App, can_scroll, distance_to_top
 from gateway.whatsapp.driver.deliberations import Desk
+from gateway.whatsapp.driver.passed_over import PassedOver
 from gateway.whatsapp.driver.rows import abbreviates, listed, previews, whole_rows
 from gateway.whatsapp.driver.trail import Trail
 from gateway.whatsapp.ledger import Ledger
@@ -29,6 +30,7 @@ class Scan:
         ledger: Ledger,
         notifications: Sequence[Notification],
         desk: Desk,
+        passed_over: PassedOver,
         *,
         full: bool,
     ) -> None:
@@ -37,6 +39,7 @@ class Scan:
         self._ledger = ledger
         self._notifications = notifications
         self._desk = desk
+        self._passed_over = passed_over
         self.full = full
         """The whole list has yet to be seen."""
         self.reads: Counter[str] = Counter()

@@ -21,6 +21,8 @@ class Trail:
 
         Their visits are kept and their rows are not, so that the next round opens them once more.
         """
+        self.unread_visit_ids: set[int] = set()
+        """Visits that took a badge from a chat that could not be read. They are kept for the next try."""
         self._found_read: dict[str, set[str]] = {}
         self._launch: Visit | None = None
         self.settled: set[ListedChat] = set()
@@ -143,6 +145,7 @@ class Trail:
                 )
             if end_visits and self.visits:
                 kept = [each for each in self.visits if each.chat_id and each.title in self.hidden_by_draft]
+                kept += [each for each in self.visits if each.id in self.unread_visit_ids]
                 ended = [(visit.id,) for visit in self.visits if visit not in kept]
                 self.visits, self.inherited = kept, []
                 await self._database.run_many("DELETE FROM visits WHERE id = ?", ended)

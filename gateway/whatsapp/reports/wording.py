@@ -141,6 +141,9 @@ _WHY_NOT_SENT: dict[Obstacle | SendState, Phrase] = {
     Obstacle.NOT_FOUND: Phrase(
         "the chat was not found", "no se encontró el chat", "a conversa não foi encontrada"
     ),
+    Obstacle.NOT_OPENED: Phrase(
+        "the chat could not be opened", "no se pudo abrir el chat", "não foi possível abrir a conversa"
+    ),
     Obstacle.AMBIGUOUS: Phrase(
         "several chats have that name", "varios chats tienen ese nombre", "várias conversas têm esse nome"
     ),

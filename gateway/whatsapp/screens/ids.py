@@ -104,7 +104,7 @@ class Ids:
 
     # Screens that stand in the way
     dialog: Names = ("parentPanel", "alertTitle", "buttonPanel", "design_bottom_sheet", "grant_dialog")
-    dialog_title: Names = ("alertTitle",)
+    dialog_title: Names = ("alertTitle", "title")
     dialog_message: Names = ("message", "permission_message")
     dialog_button: Names = ("button1", "button2", "button3")
     update_required: Names = ("software_too_old_title", "software_too_old")
@@ -117,7 +117,8 @@ class Ids:
     backup_setup: Names = ("gdrive_new_user_setup_btn", "gdrive_new_user_setup_not_now_btn")
     age_check: Names = ("consent_dob_title",)
     app_lock: Names = ("fingerprint_view",)
-    harmless_button: Names = ("gdrive_new_user_setup_not_now_btn",)
+    disappearing_notice: Names = ("ephemeral_nux_ok",)
+    harmless_button: Names = ("gdrive_new_user_setup_not_now_btn", "ephemeral_nux_ok")
     picker: Names = ("contactpicker_row_name", "contact_picker_layout")
     menu_item: Names = ("title",)
 
@@ -143,6 +144,7 @@ class Ids:
     not_lock: Names = ("keyguard_long_press", "keyguard_message_area_container", "keyguard_root_view")
     pin_entry: Names = PIN_FIELDS
     shade: Names = ("quick_qs_panel", "quick_settings_panel")
+    heads_up: Names = ("expandableNotificationRow", "status_bar_latest_event_content")
 
     # Not ids: a waiting message's clock differs from a tick only in its description.
     pending_words: Names = (

@@ -205,7 +205,9 @@ class Dialog(_Screen):
     buttons: dict[str, str]
 
 
-BlockerReason = Literal["update_required", "not_registered", "backup_setup", "age_check", "app_lock"]
+BlockerReason = Literal[
+    "update_required", "not_registered", "backup_setup", "age_check", "app_lock", "disappearing_notice"
+]
 
 
 @dataclass(frozen=True, kw_only=True)

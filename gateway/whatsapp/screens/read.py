@@ -2,7 +2,7 @@
 
 from typing import get_args
 
-from gateway.phone.dump import SYSTEM_PACKAGES, Node, Part, TrueTexts, all_of, read_windows
+from gateway.phone.dump import SYSTEM_PACKAGES, Names, Node, Part, TrueTexts, all_of, read_windows
 from gateway.whatsapp.screens.conversation import read_conversation
 from gateway.whatsapp.screens.home import read_home, read_search
 from gateway.whatsapp.screens.ids import DEFAULT_IDS, PACKAGES, Ids
@@ -29,7 +29,7 @@ def read_screen(
         # Android's own prompts lie over WhatsApp; a dialog of the app beside it does not.
         if window in ours or window.package == "android" or window.package.endswith("permissioncontroller"):
             part = window.part()
-            if part.has(ids.dialog):
+            if part.has(ids.dialog) and not part.has(ids.disappearing_notice):
                 return _dialog(part, ids, window.package)
     if not ours:
         if any(node.id.startswith("keyguard_") and node.id not in ids.not_lock for node in system.nodes):
@@ -64,12 +64,19 @@ def _read_app(windows: list[Node], ids: Ids) -> Screen:
 
 
 def _dialog(part: Part, ids: Ids, package: str) -> Dialog:
+    """One with a layout of its own has ids of its own, such as non_wa_invite_dialog_title."""
+    worded = [node for node in part.nodes if node.text]
+
+    def text_of(names: Names, ending: str) -> str | None:
+        return part.text(names) or next((node.text for node in worded if node.id.endswith(ending)), None)
+
+    buttons = [node for node in worded if node.id in ids.dialog_button or node.widget.endswith("Button")]
     return Dialog(
         package=package,
         texts=_texts(part),
-        title=part.text(ids.dialog_title),
-        message=part.text(ids.dialog_message),
-        buttons={button.id: button.text for button in part.find_all(ids.dialog_button)},
+        title=text_of(ids.dialog_title, "_title"),
+        message=text_of(ids.dialog_message, "_message"),
+        buttons={button.id or button.text: button.text for button in buttons},
     )
 
 

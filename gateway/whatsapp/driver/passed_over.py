@@ -1,0 +1,66 @@
+"""The chats that could not be opened: when to try each again, and what the owner has been told of it."""
+
+from dataclasses import dataclass
+
+from agent.clock import DAY, HOUR
+from gateway.whatsapp.records import Hindrance, ListedChat
+
+FIRST_PAUSE_SECONDS = 300.0
+LONGEST_PAUSE_SECONDS = 6 * HOUR
+
+
+@dataclass
+class _Failure:
+    pause: float
+    retry_at: float
+    visit_id: int | None
+    """The visit that took the row's badge. It says how many messages are still to be read."""
+
+
+class PassedOver:
+    """One phone's, from round to round. After a restart each chat with a badge is tried once more."""
+
+    def __init__(self) -> None:
+        self._failures: dict[tuple[str, str, str], _Failure] = {}
+        self._told: set[str] = set()
+        self.unknown_screens_in_a_row = 0
+
+    def is_paused(self, row: ListedChat, now: float) -> bool:
+        """A row that has changed since its failure is not."""
+        failure = self._failures.get(_key(row))
+        return failure is not None and failure.retry_at - failure.pause <= now < failure.retry_at
+
+    def has_unread(self, row: ListedChat) -> bool:
+        """Its badge went, and its messages were never read."""
+        failure = self._failures.get(_key(row))
+        return failure is not None and failure.visit_id is not None
+
+    @property
+    def visit_ids(self) -> set[int]:
+        return {each.visit_id for each in self._failures.values() if each.visit_id is not None}
+
+    def note_failure(self, row: ListedChat, cause: Hindrance, now: float, *, lost_in: int | None) -> bool:
+        """Whether to tell the owner: once for a chat, and again only when more messages lose their badge."""
+        self._failures = {key: each for key, each in self._failures.items() if now < each.retry_at + DAY}
+        self.unknown_screens_in_a_row += cause is Hindrance.UNKNOWN_SCREEN
+        before = self._failures.get(_key(row))
+        pause = min(before.pause * 2, LONGEST_PAUSE_SECONDS) if before else FIRST_PAUSE_SECONDS
+        lost_before = before.visit_id if before else None
+        self._failures[_key(row)] = _Failure(pause, now + pause, lost_before or lost_in)
+        return self.is_first_report(row.title) or (lost_in is not None and lost_before is None)
+
+    def is_first_report(self, title: str) -> bool:
+        is_first = title not in self._told
+        self._told.add(title)
+        return is_first
+
+    def note_opened(self, row: ListedChat) -> None:
+        self.unknown_screens_in_a_row = 0
+        self._failures.pop(_key(row), None)
+        # A namesake may still be out of reach, and is not news again.
+        if all(title != row.title for title, _, _ in self._failures):
+            self._told.discard(row.title)
+
+
+def _key(row: ListedChat) -> tuple[str, str, str]:
+    return row.title, row.preview, row.time
