@@ -1,11 +1,20 @@
 from dataclasses import dataclass
 from typing import Literal
 
+Status = Literal["ok", "skip", "warn", "fail"]
+
 
 @dataclass(frozen=True)
 class Finding:
     check: str
-    status: Literal["ok", "skip", "warn", "fail"]
+    status: Status
     detail: str
     remedy: str = ""
     phone: str | None = None
+    public: str = ""
+    """What a bug report says in place of the detail, which may hold a name, an address or a path."""
+
+
+def public_finding(check: str, status: Status, detail: str, remedy: str = "") -> Finding:
+    """For a detail that holds only our own words, ids, versions and measurements."""
+    return Finding(check, status, detail, remedy, public=detail)

@@ -1,5 +1,7 @@
 """The checks as a person sees them: a line each, and a remedy under whatever is wrong."""
 
+from collections.abc import Iterable
+
 import click
 
 from agent.home import Home
@@ -10,17 +12,27 @@ from gateway.doctor.findings import Finding
 _MARKS = {"ok": ("✓", "green"), "skip": ("-", None), "warn": ("!", "yellow"), "fail": ("✗", "red")}
 
 
-def run_checkup(home: Home, *, asking: bool, send_test: bool = False, now: bool = False) -> bool:
+def run_checkup(home: Home, *, asking: bool) -> bool:
     """Whether nothing is broken."""
-    statuses, phone = [], None
-    for finding in check_everything(home, send_test=send_test, now=now, hand_over=_ask if asking else None):
+    return is_well(show(check_everything(home, hand_over=ask_for_phone if asking else None)))
+
+
+def is_well(findings: Iterable[Finding]) -> bool:
+    return all(each.status != "fail" for each in findings)
+
+
+def show(findings: Iterable[Finding]) -> list[Finding]:
+    """Print each as it comes, and return them all."""
+    shown, phone = [], None
+    for finding in findings:
         if finding.phone != phone:
             click.secho(printable(f"\nPhone {(phone := finding.phone)}"), bold=True)
         mark, colour = _MARKS[finding.status]
         click.echo(f"{click.style(mark, fg=colour)} {finding.check:<14}{printable(finding.detail)}")
         if finding.remedy:
             click.echo(f"{'':<16}→ {printable(finding.remedy)}")
-        statuses.append(finding.status)
+        shown.append(finding)
+    statuses = [each.status for each in shown]
     if failed := statuses.count("fail"):
         click.echo(f"\n{failed} to fix. Then run `deskhand doctor` again.")
     else:
@@ -29,8 +41,8 @@ def run_checkup(home: Home, *, asking: bool, send_test: bool = False, now: bool 
             if "warn" in statuses
             else "\nAll is well."
         )
-    return not failed
+    return shown
 
 
-def _ask(finding: Finding) -> bool:
+def ask_for_phone(finding: Finding) -> bool:
     return click.confirm(f"{printable(finding.detail)}. Unlock it and put it down. Ready?", default=True)

@@ -1,6 +1,7 @@
 import json
 import sys
 from dataclasses import asdict
+from pathlib import Path
 
 import click
 
@@ -11,19 +12,31 @@ from agent.home import Home
 @click.option("--json", "as_json", is_flag=True, help="Print the findings as JSON, and ask nothing.")
 @click.option("--send-test", is_flag=True, help='Write to your "Message yourself" chat, and read it back.')
 @click.option("--now", is_flag=True, help="Take the phone's screen even if it was used in the last minute.")
-def command(as_json: bool, send_test: bool, now: bool) -> None:
+@click.option(
+    "--report",
+    metavar="FILE",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Also write an archive for a bug report (.zip or .tar.gz), with personal text replaced.",
+)
+def command(as_json: bool, send_test: bool, now: bool, report: Path | None) -> None:
     """Check the settings, models, Telegram and phones. Exits with 1 if something is broken.
 
     It opens no unread chat, and sends nothing without --send-test.
     """
     from gateway.doctor.checkup import check_everything
-    from gateway.doctor.terminal import run_checkup
+    from gateway.doctor.report import check_target, write_report
+    from gateway.doctor.terminal import ask_for_phone, is_well, show
 
+    if report:
+        check_target(report)
     home = Home.locate().create()
+    hand_over = ask_for_phone if sys.stdin.isatty() and not as_json else None
+    checking = check_everything(home, send_test=send_test, now=now, hand_over=hand_over)
+    findings = list(checking) if as_json else show(checking)
     if as_json:
-        findings = list(check_everything(home, send_test=send_test, now=now))
-        is_well = all(each.status != "fail" for each in findings)
-        click.echo(json.dumps({"ok": is_well, "checks": [asdict(each) for each in findings]}, indent=2))
-    else:
-        is_well = run_checkup(home, asking=sys.stdin.isatty(), send_test=send_test, now=now)
-    sys.exit(0 if is_well else 1)
+        checks = [{key: value for key, value in asdict(each).items() if key != "public"} for each in findings]
+        click.echo(json.dumps({"ok": is_well(findings), "checks": checks}, indent=2))
+    if report:
+        write_report(home, findings, report)
+        click.echo(f"Saved {report}, with names, numbers and messages replaced.", err=as_json)
+    sys.exit(0 if is_well(findings) else 1)

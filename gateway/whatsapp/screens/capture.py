@@ -4,37 +4,48 @@ import re
 from xml.etree import ElementTree
 
 from gateway.phone.dump import read_windows, short_id
+from gateway.phone.scrubbing import RESOURCE_ID
 from gateway.whatsapp.screens.ids import PACKAGES, Ids
 
-# Everything else is replaced, so an attribute or an id that is new to us cannot leak.
-_STRUCTURE = {"class", "package", "resource-id", "bounds", "index", "drawing-order", "display-id", "rotation"}
+# Everything else is replaced, so an attribute that is new to us cannot leak. Even these are kept only in
+# the form that Android gives them, since a web page or a Compose screen can make an id of any text.
+_DOTTED_NAME = r"[A-Za-z]\w*(?:\.[\w$]+)+"
+_STRUCTURE = {
+    "class": _DOTTED_NAME,
+    "package": rf"android|{_DOTTED_NAME}",
+    "resource-id": rf"{RESOURCE_ID}|pin_pad_grid",
+    "bounds": r"(?:\[-?\d+,-?\d+\]){2}",
+    **dict.fromkeys(("index", "drawing-order", "display-id", "rotation"), r"-?\d{1,4}"),
+}
 _TIME = re.compile(r"\d{1,2}[:.]\d\d(?:\s?[ap]\.?\s?m\.?)?", re.IGNORECASE)
+_ONE_COUNT = re.compile(r"(\D*)(\d{1,4})(\D*)")
 _PUNCTUATION = ".,:;…~+-/()\u200b\u200c\u200e\u200f"
 
 
 def without_personal_text(xml: str, ids: Ids) -> str:
-    """Letters and symbols become x and digits 1. Times, unread counts and ticks stay."""
+    """Letters and symbols become x and digits 1. Times, unread counts and a tick's "pending" stay."""
     read_windows(xml, {})
     root = ElementTree.fromstring(xml[xml.find("<hierarchy") : xml.rfind(">") + 1].encode(errors="replace"))
     for node in root.iter():
         node.text = node.tail = None
-        for name, value in node.items():
-            if name not in _STRUCTURE and value not in ("true", "false") and not _is_kept(node, name, ids):
-                node.set(name, _shape_of(value))
+        node.attrib = {name: _scrubbed(node, name, value, ids) for name, value in node.items()}
     ElementTree.indent(root)
     return ElementTree.tostring(root, encoding="unicode") + "\n"
 
 
-def _is_kept(node: ElementTree.Element, attribute: str, ids: Ids) -> bool:
-    if node.get("package") not in PACKAGES:
-        return False
-    name = short_id(node.get("resource-id", ""))
-    if name in ids.tick:
-        # Elsewhere in WhatsApp, a text with this id is a contact's "about" line.
-        return attribute == "content-desc" and node.get("class", node.tag).endswith("ImageView")
-    if name in (*ids.time, *ids.row_time, *ids.duration):
-        return bool(_TIME.fullmatch(node.get(attribute, "")))
-    return name in (*ids.row_badge, *ids.unread_divider, *ids.archive_count)
+def _scrubbed(node: ElementTree.Element, attribute: str, value: str, ids: Ids) -> str:
+    if value in ("", "true", "false") or re.fullmatch(_STRUCTURE.get(attribute, ""), value, re.ASCII):
+        return value
+    name = short_id(node.get("resource-id", "")) if node.get("package") in PACKAGES else None
+    if name in (*ids.time, *ids.row_time, *ids.duration) and _TIME.fullmatch(value):
+        return value
+    is_counter = name in (*ids.row_badge, *ids.unread_divider, *ids.archive_count)
+    if is_counter and (count := _ONE_COUNT.fullmatch(value)):
+        return _shape_of(count[1]) + count[2] + _shape_of(count[3])
+    if name in ids.tick and attribute == "content-desc":
+        pending = (word for word in ids.pending_words if word.casefold() in value.casefold())
+        return next(pending, _shape_of(value))
+    return _shape_of(value)
 
 
 def _shape_of(text: str) -> str:

@@ -1,0 +1,96 @@
+"""Each phone's last failed round, kept in the home for `deskhand doctor --report`. It is stored scrubbed."""
+
+import asyncio
+import json
+import logging
+import zlib
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from agent.clock import DAY
+from agent.errors import DeskhandError
+from agent.files import write_private
+from agent.home import Home
+from gateway.phone.dump import UnreadableDump
+from gateway.phone.failure import PhoneFailure, Trouble
+from gateway.phone.recording import Recording
+from gateway.phone.scrubbing import scrubbed_call, scrubbed_error
+from gateway.whatsapp.screens.capture import without_personal_text
+from gateway.whatsapp.screens.ids import Ids
+
+log = logging.getLogger(__name__)
+
+FAILED_ROUNDS = "failed-round-*.json"
+
+_EVERYDAY = (Trouble.IN_USE, Trouble.TAKEN_OVER, Trouble.LOCKED)
+
+
+async def keep_if_failed(
+    home: Home, phone: str, record: Recording, failure: BaseException | None, ids: Ids, now: float
+) -> None:
+    """`failure` is what ended the round. Keeping the record never fails the work that it is about."""
+    if failure is None and not record.faults:
+        return
+    try:
+        await asyncio.to_thread(_keep, home, phone, record, failure, ids, now)
+    except (DeskhandError, OSError) as error:
+        log.warning("The record of a failed round could not be kept: %s", error)
+
+
+def read_failed_round(path: Path) -> dict[str, Any] | None:
+    """None if there is none, or it is damaged."""
+    try:
+        stored = json.loads(path.read_bytes())
+    except (OSError, ValueError):
+        return None
+    is_whole = isinstance(stored, dict) and {"at", "minor", "failures", "calls", "screens"} <= set(stored)
+    return stored if is_whole else None
+
+
+def drop_failed_rounds(folder: Path, before: float) -> None:
+    for path in folder.glob(FAILED_ROUNDS):
+        if (stored := read_failed_round(path)) is None or stored["at"] < before:
+            path.unlink(missing_ok=True)
+
+
+def failed_round_path(home: Home, phone: str) -> Path:
+    return home.root / FAILED_ROUNDS.replace("*", f"{zlib.crc32(phone.encode()):08x}")
+
+
+def _keep(
+    home: Home, phone: str, record: Recording, failure: BaseException | None, ids: Ids, now: float
+) -> None:
+    calls, screens, errors = list(record.calls), list(record.screens), []
+    for fault, earlier_calls, earlier_screens in record.faults:
+        calls, screens, errors = earlier_calls + calls, earlier_screens + screens, [fault]
+    failures = [scrubbed_error(each) for each in dict.fromkeys([*errors, failure]) if each]
+    is_minor = not errors and _is_minor(failure, record)
+    # A phone that is busy, locked or away is tried every few seconds. That must not push out a real fault.
+    stored = read_failed_round(failed_round_path(home, phone)) if is_minor else None
+    if stored and abs(now - stored["at"]) < DAY and (not stored["minor"] or stored["failures"] == failures):
+        return
+    scrubbed = {
+        "at": round(now),
+        "minor": is_minor,
+        "failures": failures,
+        "calls": [scrubbed_call(call) for call in {call.number: call for call in calls}.values()],
+        "screens": _scrubbed_screens(dict(screens).items(), ids),
+    }
+    write_private(failed_round_path(home, phone), json.dumps(scrubbed))
+
+
+def _is_minor(failure: BaseException | None, record: Recording) -> bool:
+    if not isinstance(failure, PhoneFailure):
+        return False
+    return failure.trouble in _EVERYDAY or not record.calls
+
+
+def _scrubbed_screens(screens: Iterable[tuple[int, str]], ids: Ids) -> list[dict[str, Any]]:
+    scrubbed: list[dict[str, Any]] = []
+    for number, xml in screens:
+        try:
+            scrubbed.append({"call": number, "xml": without_personal_text(xml, ids)})
+        except UnreadableDump as error:
+            scrubbed.append({"call": number, "unreadable": str(error)})
+    return scrubbed
