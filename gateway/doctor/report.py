@@ -1,4 +1,4 @@
-"""The archive for a bug report: versions, checks and each phone's last failed round, with nothing personal."""
+"""The archive for a bug report: versions, checks and each phone's last failed round, all scrubbed."""
 
 import io
 import json

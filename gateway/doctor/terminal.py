@@ -12,9 +12,9 @@ from gateway.doctor.findings import Finding
 _MARKS = {"ok": ("✓", "green"), "skip": ("-", None), "warn": ("!", "yellow"), "fail": ("✗", "red")}
 
 
-def run_checkup(home: Home, *, asking: bool) -> bool:
+def run_checkup(home: Home, *, asking: bool, now: bool = False) -> bool:
     """Whether nothing is broken."""
-    return is_well(show(check_everything(home, hand_over=ask_for_phone if asking else None)))
+    return is_well(show(check_everything(home, now=now, hand_over=ask_for_phone if asking else None)))
 
 
 def is_well(findings: Iterable[Finding]) -> bool:

@@ -12,6 +12,7 @@ from agent.clock import Clock
 from agent.store.database import Database
 from gateway.phone.notifications import Notifications, of_app, read_notifications
 from gateway.phone.pin import Pin
+from gateway.phone.recording import SHELL, recorded
 from gateway.phone.state import STATE_COMMAND, PhoneState, StateReader
 
 if TYPE_CHECKING:
@@ -78,13 +79,13 @@ class Link:
 
     async def read(self, command: str) -> str:
         """Run a command that changes nothing, and so need not wait for its turn."""
-        return await asyncio.to_thread(self._wire.shell, command)
+        return await recorded(SHELL, (command,), asyncio.to_thread(self._wire.shell, command))
 
     async def shell(self, command: str) -> str:
-        return await self._in_turn(self._wire.shell, command)
+        return await recorded(SHELL, (command,), self._in_turn(self._wire.shell, command))
 
     async def call(self, method: str, *params: Any) -> Any:
-        return await self._in_turn(self._wire.call, method, params)
+        return await recorded(method, params, self._in_turn(self._wire.call, method, params))
 
     async def all_notifications(self) -> Notifications:
         return _vouched_for(await self.read(_both_dumps_command(None)))
@@ -116,7 +117,7 @@ class Link:
         """The server takes orders from anyone on the phone's network, so its port is new each time."""
         port = secrets.choice(_SERVER_PORTS)
         await self._database.run("REPLACE INTO automation_servers VALUES (?, ?)", [self.serial, port])
-        await self._in_turn(self._wire.start_server, port)
+        await recorded("start_server", (), self._in_turn(self._wire.start_server, port))
 
     async def stop_server(self, *then: str) -> None:
         """Stop our server, be it this process's or one left by a crash, and run the commands with it."""
