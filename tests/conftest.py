@@ -12,12 +12,20 @@ os.environ["ADBUTILS_ADB_PATH"] = shutil.which("false") or "false"
 os.environ["ANDROID_ADB_SERVER_PORT"] = "1"
 
 
+def variables_to_hide():
+    """Real keys, and settings that would override a test's."""
+    return [
+        name
+        for name in os.environ
+        if name.endswith("_API_KEY") or (name.startswith("DESKHAND_") and "__" in name)
+    ]
+
+
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
     """An empty home, and an environment that holds no real key."""
-    for name in list(os.environ):
-        if name.endswith("_API_KEY") or (name.startswith("DESKHAND_") and "__" in name):
-            monkeypatch.delenv(name)
+    for name in variables_to_hide():
+        monkeypatch.delenv(name)
     monkeypatch.setenv("DESKHAND_HOME", str(tmp_path / "home"))
     return Home.locate().create()
 
