@@ -118,7 +118,7 @@ class Daemon:
         self.voice_notes = VoiceNotes(
             self.whatsapp.books, lambda: self.whatsapp.phones, self.transcriber, self.telegram.notices
         )
-        self.retention = Retention(self.whatsapp.books)
+        self.retention = Retention(home, self.whatsapp.books)
         self.team = Team(
             database,
             clock,

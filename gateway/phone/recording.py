@@ -32,14 +32,22 @@ class Call:
     error: BaseException | None = None
 
 
+@dataclass(frozen=True)
+class Fault:
+    """A failure that the round went on after, with the calls and screens that led to it."""
+
+    failure: BaseException
+    calls: list[Call]
+    screens: list[tuple[int, str]]
+
+
 class Recording:
     def __init__(self, package: str, most_screens: int = MOST_SCREENS) -> None:
         self.calls: deque[Call] = deque(maxlen=MOST_CALLS)
         self.screens: deque[tuple[int, str]] = deque(maxlen=most_screens)
         """Each dump that differs from the one before, after the number of its call."""
         self.count = 0
-        self.faults: deque[tuple[BaseException, list[Call], list[tuple[int, str]]]] = deque(maxlen=1)
-        """The last failure that the round went on after, with the calls and screens that led to it."""
+        self.fault: Fault | None = None
         self._app = f'package="{package}"'
         self._started = time.monotonic()
         self._unlocking = False
@@ -107,4 +115,4 @@ async def recorded(name: str, arguments: tuple[Any, ...], answering: Awaitable[T
 def note_fault(failure: BaseException) -> None:
     """For a failure that the round goes on after, since the screens of later chats would push its own out."""
     if record := _current.get():
-        record.faults.append((failure, list(record.calls), list(record.screens)))
+        record.fault = Fault(failure, list(record.calls), list(record.screens))

@@ -11,6 +11,7 @@ from agent.store.database import Database
 from gateway.privacy.copies import blank_reports, drop_turns_naming, has_table, leave_no_trace
 from gateway.whatsapp.archive.directory import Entry
 from gateway.whatsapp.books.names import name_of
+from gateway.whatsapp.failed_round import drop_failed_rounds
 from gateway.whatsapp.reports.card_notices import CARD_TOPIC
 from gateway.whatsapp.reports.digest import CHAT_TOPIC
 from gateway.whatsapp.reports.quoting import heading
@@ -35,6 +36,8 @@ async def forget(home: Home, database: Database, entry: Entry) -> None:
     for path in (*files, *home.media.glob(BLOCKED_SCREENS)):
         if path.is_relative_to(home.media):
             path.unlink(missing_ok=True)
+    # A failed round's record has no words, but it shows how long they were.
+    drop_failed_rounds(home)
     await leave_no_trace(database)
 
 

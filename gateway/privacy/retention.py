@@ -5,9 +5,11 @@ from contextlib import AbstractAsyncContextManager
 
 from agent.background import alongside
 from agent.clock import DAY, HOUR
+from agent.home import Home
 from agent.store.believed_time import believed_time
 from gateway.privacy.copies import drop_old_turns, expire_reports, leave_no_trace
 from gateway.whatsapp.books.books import Books
+from gateway.whatsapp.failed_round import drop_failed_rounds
 
 log = logging.getLogger(__name__)
 
@@ -37,7 +39,8 @@ _DELETIONS = (
 
 
 class Retention:
-    def __init__(self, books: Books) -> None:
+    def __init__(self, home: Home, books: Books) -> None:
+        self._home = home
         self._books = books
 
     def running(self) -> AbstractAsyncContextManager[None]:
@@ -49,6 +52,7 @@ class Retention:
         if not (days := books.config().whatsapp.keep_days):
             return
         cutoff = now - days * DAY
+        drop_failed_rounds(self._home, before=cutoff)
         async with books.database.transaction():
             deleted = sum([await books.database.run(sql, {"cutoff": cutoff}) for sql in _DELETIONS])
             deleted += await drop_old_turns(books.database, cutoff)

@@ -3,19 +3,21 @@
 import asyncio
 import json
 import logging
+import math
 import zlib
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from agent.clock import DAY
-from agent.errors import DeskhandError
+from agent.clock import DAY, Clock
 from agent.files import write_private
 from agent.home import Home
 from gateway.phone.dump import UnreadableDump
 from gateway.phone.failure import PhoneFailure, Trouble
-from gateway.phone.recording import Recording
+from gateway.phone.recording import Recording, recording
 from gateway.phone.scrubbing import scrubbed_call, scrubbed_error
+from gateway.phone.settings import PhoneSettings
+from gateway.whatsapp.round import RoundReport, Rounds
 from gateway.whatsapp.screens.capture import without_personal_text
 from gateway.whatsapp.screens.ids import Ids
 
@@ -26,16 +28,29 @@ FAILED_ROUNDS = "failed-round-*.json"
 _EVERYDAY = (Trouble.IN_USE, Trouble.TAKEN_OVER, Trouble.LOCKED)
 
 
-async def keep_if_failed(
-    home: Home, phone: str, record: Recording, failure: BaseException | None, ids: Ids, now: float
-) -> None:
-    """`failure` is what ended the round. Keeping the record never fails the work that it is about."""
-    if failure is None and not record.faults:
-        return
-    try:
-        await asyncio.to_thread(_keep, home, phone, record, failure, ids, now)
-    except (DeskhandError, OSError) as error:
-        log.warning("The record of a failed round could not be kept: %s", error)
+async def run_recorded(
+    rounds: Rounds, settings: PhoneSettings, home: Home, phone: str, clock: Clock
+) -> RoundReport:
+    """Run a round, and keep its record if it fails, or if a chat in it does."""
+
+    async def keep(failure: BaseException | None) -> None:
+        try:
+            await asyncio.to_thread(_keep, home, phone, record, failure, rounds.ids, clock.now())
+        except Exception:
+            # The round's own outcome must still reach the owner.
+            log.exception("The record of a failed round could not be kept")
+
+    with recording(settings.package) as record:
+        try:
+            report = await rounds.run(settings)
+        except Exception as error:
+            await keep(error)
+            raise
+    if report.failure or record.fault:
+        await keep(report.failure)
+    elif report.renamed not in (None, "screen"):
+        await keep(PhoneFailure(Trouble.RENAMED, "An id is unknown", str(report.renamed)))
+    return report
 
 
 def read_failed_round(path: Path) -> dict[str, Any] | None:
@@ -48,8 +63,8 @@ def read_failed_round(path: Path) -> dict[str, Any] | None:
     return stored if is_whole else None
 
 
-def drop_failed_rounds(folder: Path, before: float) -> None:
-    for path in folder.glob(FAILED_ROUNDS):
+def drop_failed_rounds(home: Home, before: float = math.inf) -> None:
+    for path in home.root.glob(FAILED_ROUNDS):
         if (stored := read_failed_round(path)) is None or stored["at"] < before:
             path.unlink(missing_ok=True)
 
@@ -62,8 +77,8 @@ def _keep(
     home: Home, phone: str, record: Recording, failure: BaseException | None, ids: Ids, now: float
 ) -> None:
     calls, screens, errors = list(record.calls), list(record.screens), []
-    for fault, earlier_calls, earlier_screens in record.faults:
-        calls, screens, errors = earlier_calls + calls, earlier_screens + screens, [fault]
+    if fault := record.fault:
+        calls, screens, errors = fault.calls + calls, fault.screens + screens, [fault.failure]
     failures = [scrubbed_error(each) for each in dict.fromkeys([*errors, failure]) if each]
     is_minor = not errors and _is_minor(failure, record)
     # A phone that is busy, locked or away is tried every few seconds. That must not push out a real fault.

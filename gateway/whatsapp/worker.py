@@ -16,6 +16,7 @@ from gateway.whatsapp.books.books import Books
 from gateway.whatsapp.books.troubles import Subject
 from gateway.whatsapp.deciding.decider import Decider
 from gateway.whatsapp.deciding.policy import Mode
+from gateway.whatsapp.failed_round import run_recorded
 from gateway.whatsapp.hearing import relay
 from gateway.whatsapp.hearing.bridge_check import BridgeCheck
 from gateway.whatsapp.hearing.watch import Watch
@@ -229,7 +230,7 @@ class Worker:
         opens_chats = not self._renamed and await books.opens_any_chat()
         if opens_chats or await books.outbox.unfinished(phone) or await books.ledger.undecided_chats(phone):
             self.rounds_run += 1
-            report = await self._rounds.run(settings)
+            report = await run_recorded(self._rounds, settings, self._home, phone, books.clock)
             self.last_round_at = books.clock.now()
             if opens_chats and not (report.failure or report.more):
                 await books.desks.mark_surveyed(phone)

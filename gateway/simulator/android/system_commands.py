@@ -8,7 +8,7 @@ from gateway.simulator.android.program import Exit, Shell, lines
 from gateway.simulator.faults import Unsupported
 from gateway.simulator.phone import BROWSER, KEYBOARD, SYSTEM_UI
 from gateway.simulator.screens.picture import screenshot
-from gateway.simulator.screens.view import HEIGHT, WIDTH
+from gateway.simulator.screens.view import FLAG, HEIGHT, WIDTH
 
 LOCALES = {"en": "en-US", "es": "es-ES", "pt": "pt-BR"}
 MATCH = "priority=0 preferredOrder=0 match=0x108000 specificIndex=-1 isDefault=false"
@@ -94,6 +94,13 @@ def pm(shell: Shell, args: list[str]) -> str:
             return (
                 lines(MATCH, CHOOSER if len(found) > 1 else found[0]) if found else lines("No activity found")
             )
+        case ["resolve-activity", "-n", name]:
+            package, _, activity = name.partition("/")
+            if package not in apps or activity != "com.whatsapp.Conversation":
+                return lines("No activity found")
+            exported = FLAG[not shell.phone.faults.no_jid_route]
+            flags = f"  enabled=true exported={exported} directBootAware=false"
+            return lines(MATCH, "ActivityInfo:", f"  name={activity}", f"  packageName={package}", flags)
         case ["query-activities", "--components", *_, package]:
             return lines(*_launchers(shell, package) or ["No activities found"])
     raise Unsupported(f"pm {' '.join(args)}")

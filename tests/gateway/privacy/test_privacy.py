@@ -88,7 +88,7 @@ async def test_old_messages_go_but_not_what_recognition_cards_and_reports_rest_o
     ]
 
 
-async def test_a_clock_far_ahead_deletes_nothing_until_it_has_stayed_there_a_week(errands):
+async def test_a_clock_far_ahead_deletes_nothing_until_it_has_stayed_there_a_week(errands, home):
     for number in range(5):
         errands.app.receive("Ana", f"ana-{number}")
     await errands.round()
@@ -97,7 +97,7 @@ async def test_a_clock_far_ahead_deletes_nothing_until_it_has_stayed_there_a_wee
 
     async def kept_after_a_start(days_ahead):
         clock = VirtualClock(books.clock.now() + days_ahead * DAY)
-        await Retention(Books(books.database, clock, books.config)).sweep()
+        await Retention(home, Books(books.database, clock, books.config)).sweep()
         return await texts_kept(errands)
 
     for days_ahead in (0, 365, 366, 371, 0, 400, 406):
