@@ -8,12 +8,16 @@ from functools import partial
 
 from agent.errors import DeskhandError
 from agent.home import Home
-from gateway.doctor.findings import Finding
+from gateway.doctor.findings import Finding, public_finding
+from gateway.doctor.habits import check_device, check_habits, check_wake
+from gateway.doctor.observations import dump_cost, pin_pad, typing
 from gateway.doctor.screens import Tour
 from gateway.phone.failure import INPUT_REFUSED, PhoneFailure, Trouble
 from gateway.phone.link import LAUNCHER_INTENT, Link
 from gateway.phone.loan import borrow
 from gateway.phone.phones import Phones
+from gateway.phone.recording import MOST_CALLS, recording
+from gateway.phone.scrubbing import codes_of
 from gateway.phone.settings import PhoneSettings
 from gateway.phone.state import PhoneState
 from gateway.whatsapp.books.books import Books
@@ -44,6 +48,7 @@ _REMEDIES: dict[str, tuple[str, str]] = {
     Trouble.BLOCKED: ("whatsapp", "Open WhatsApp on the phone, and deal with what it shows."),
 }
 _OTHERWISE = ("screens", "Open WhatsApp's chat list, and report a `deskhand phone capture` of it.")
+_NEVER_TRIED = "The disappearing-messages sheet and banners, which need someone to write at the right moment"
 
 
 @dataclass(frozen=True)
@@ -61,9 +66,11 @@ async def examine_phone(examination: Examination, home: Home, phones: Phones, bo
         link = await phones.link(examination.phone, settings)
         findings += [
             Finding("adb", "ok", f"Connected to {link.address}"),
-            Finding("authorisation", "ok", "The phone trusts this computer"),
+            public_finding("authorisation", "ok", "The phone trusts this computer"),
+            await check_device(link),
         ]
         findings += await _check_app(link, settings.package)
+        findings += await check_habits(link, settings.package)
         await _take_turn(link)
         try:
             await _check_screens(examination, home, link, books, findings)
@@ -72,29 +79,30 @@ async def examine_phone(examination: Examination, home: Home, phones: Phones, bo
     except PhoneFailure as failure:
         check, remedy = _REMEDIES.get(failure.reason) or _REMEDIES.get(failure.trouble, _OTHERWISE)
         only_busy = check == "in use" and not examination.send_test
-        findings.append(Finding(check, "warn" if only_busy else "fail", failure.detail, remedy))
+        codes = ", ".join(codes_of(failure))
+        findings.append(Finding(check, "warn" if only_busy else "fail", failure.detail, remedy, public=codes))
     except DeskhandError as error:
         findings.append(Finding("config", "fail", str(error), "Mend that file, or delete it."))
     return findings
 
 
 async def _check_app(link: Link, package: str) -> list[Finding]:
-    version = re.search(r"versionName=((\d+)\.(\d+)\S*)", await link.read(f"dumpsys package {package}"))
+    version = re.search(r"versionName=((\d+)\.(\d+)[\d.]*)", await link.read(f"dumpsys package {package}"))
     if not version:
         raise PhoneFailure(Trouble.APP_MISSING, f"{package} is not installed on the phone")
     locales = await link.read("getprop persist.sys.locale; getprop ro.product.locale")
     locale = next(iter(locales.split()), "unknown")
-    app, language = f"{package} {version[1]}", Finding("language", "ok", locale)
+    app, language = f"{package} {version[1]}", public_finding("language", "ok", locale)
     if locale.partition("-")[0] not in _CAPTURED_LANGUAGES:
         untested = f"{locale}: untested on real screens. They are read by id, not by their words"
-        language = Finding("language", "warn", untested, "Make sure with `deskhand doctor --send-test`.")
+        language = public_finding("language", "warn", untested, "Make sure with `deskhand doctor --send-test`.")
     if (int(version[2]), int(version[3])) > _NEWEST_VERSION:
         untested = f"{app} is untested: it is newer than {'.'.join(map(str, _NEWEST_VERSION))}"
         return [
-            Finding("whatsapp", "warn", untested, "Make sure with `deskhand doctor --send-test`."),
+            public_finding("whatsapp", "warn", untested, "Make sure with `deskhand doctor --send-test`."),
             language,
         ]
-    return [Finding("whatsapp", "ok", app), language]
+    return [public_finding("whatsapp", "ok", app), language]
 
 
 async def _take_turn(link: Link) -> None:
@@ -108,14 +116,25 @@ async def _check_screens(
     examination: Examination, home: Home, link: Link, books: Books, findings: list[Finding]
 ) -> None:
     settings, ids = books.config().phones[examination.phone], read_own_ids(home)
+    package, power = settings.package, await link.read("dumpsys power")
+    keyboard = (await link.read("settings get secure default_input_method")).rpartition("/")[0]
     read_at = books.clock.now()
-    state, notifications = await link.survey(settings.package)
+    state, notifications = await link.survey(package)
     if examination.now:
         link.touched_at = books.clock.now()
-    async with borrow(link, state, read_at, partial(_close_chats, link, settings.package)) as loan:
-        findings.append(_lock(state, settings))
-        tour = Tour(App(loan, settings.package, ids), home, books, examination.phone, notifications, findings)
-        await tour.run(examination.send_test)
+    with recording(package, most_screens=MOST_CALLS) as record:
+        try:
+            async with borrow(link, state, read_at, partial(_close_chats, link, package)) as loan:
+                wake = check_wake(power, await link.read("dumpsys power"))
+                findings += [_lock(state, settings), wake, pin_pad(record, ids, package)]
+                tour = Tour(App(loan, package, ids), home, books, examination.phone, notifications, findings)
+                await tour.run(examination.send_test)
+        except PhoneFailure as failure:
+            if failure.trouble is Trouble.PIN_FAILED:
+                findings.append(pin_pad(record, ids, package))
+            raise
+    findings += [*typing(record, ids, keyboard), dump_cost(record)]
+    findings += [public_finding("not tried", "skip", _NEVER_TRIED), tour.not_checked()]
 
 
 async def _close_chats(link: Link, package: str) -> None:
@@ -126,8 +145,8 @@ async def _close_chats(link: Link, package: str) -> None:
 
 def _lock(state: PhoneState, settings: PhoneSettings) -> Finding:
     if not state.secure:
-        return Finding("lock", "ok", "No PIN is in the way")
+        return public_finding("lock", "ok", "No PIN is in the way")
     if settings.pin:
-        return Finding("lock", "ok", "Deskhand has a PIN for it")
+        return public_finding("lock", "ok", "Deskhand has a PIN for it")
     detail = "While it is locked, messages are relayed to you but not answered"
-    return Finding("lock", "warn", detail, "To give Deskhand the PIN: deskhand setup phone")
+    return public_finding("lock", "warn", detail, "To give Deskhand the PIN: deskhand setup phone")

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from agent.home import Home
-from gateway.doctor.findings import Finding
-from gateway.phone.dump import UnreadableDump, all_of, read_windows
+from gateway.doctor.findings import Finding, public_finding
+from gateway.doctor.habits import REPORT_IT
+from gateway.phone.dump import UnreadableDump, all_of, dotted, read_windows, short_id
 from gateway.phone.failure import PhoneFailure, Trouble
 from gateway.phone.notifications import Notification
 from gateway.text.marks import clean
@@ -63,6 +64,7 @@ class Tour:
     async def run(self, send_test: bool) -> None:
         if not (page := await self._check_list()):
             return
+        self._findings.append(await self._check_one_text(page))
         await self._check_search(page)
         page = await self._app.again(await self._app.to_list())
         for pages_left in reversed(range(_MOST_PAGES)):
@@ -78,13 +80,12 @@ class Tour:
         opened = await self._check_chat(rows[0], page, own=bool(own) and send_test) if rows else None
         if not rows:
             unchecked = "Not checked: no recent chat ends with a message of yours"
-            self._findings.append(Finding("chat", "warn", unchecked, _WRITE_TO_YOURSELF))
+            self._findings.append(public_finding("chat", "warn", unchecked, _WRITE_TO_YOURSELF))
         if send_test and not own:
             absent = 'Nothing was sent: your "Message yourself" chat was not found in the list'
-            self._findings.append(Finding("send test", "fail", absent, _WRITE_TO_YOURSELF))
+            self._findings.append(public_finding("send test", "fail", absent, _WRITE_TO_YOURSELF))
         if opened:
             await self._app.to_list()
-        self._findings.append(self._not_checked())
 
     async def _check_list(self) -> ChatList | None:
         app = self._app
@@ -102,6 +103,18 @@ class Tour:
         if any(row.unread or self._is_notified(row) for row in whole_rows(page.rows)):
             missing += await self._missing(["row_badge"])
         return page if self._report("chat list", missing) else None
+
+    async def _check_one_text(self, page: ChatList) -> Finding:
+        """A dump has dots for emoji, so a round asks for such a text by its id and its place."""
+        titles = [node for node in page.texts if short_id(node.resource_id) in self._app.ids.row_title]
+        others = [node for node in titles if node.text != titles[0].text]
+        if not others:
+            return public_finding("single text", "skip", "Not checked: the list has fewer than two chats")
+        text = await self._app.loan.true_text(others[-1].resource_id, others[-1].instance)
+        if text is not None and dotted(text) == others[-1].text:
+            return public_finding("single text", "ok", "getText with instance gives the right node")
+        remedy = f"Run this again, in case the list moved. If it stays: {REPORT_IT}"
+        return public_finding("single text", "warn", "getText with instance missed its node", remedy)
 
     async def _check_search(self, page: ChatList) -> None:
         if not page.search_bar:
@@ -131,9 +144,29 @@ class Tour:
             missing += await self._missing(["tick"]) if row.has_tick else []
         if not (opened or missing):
             raise PhoneFailure(Trouble.UNREADABLE, "A chat did not open on a screen that can be read")
-        if self._report("chat", missing) and opened and own:
-            self._findings.append(await self._send_test(opened, opener))
+        if self._report("chat", missing) and opened:
+            opened = await self._check_jump(opened, opener)
+            if own:
+                self._findings.append(await self._send_test(opened, opener))
         return opened
+
+    async def _check_jump(self, opened: OpenChat, opener: Opener) -> OpenChat:
+        """The button that leads to a chat's end is only drawn away from there."""
+        check, page = "jump to end", opened.page
+        if page.viewport.scrollable:
+            page = await self._app.scroll(page, down=False)
+        if page.messages == opened.page.messages:
+            finding = public_finding(check, "skip", "Not checked: the chat that was opened fits on the screen")
+        else:
+            page = await self._app.watch_chat(page, lambda now: now.scroll_to_bottom)
+            finding = public_finding(check, "ok", "The button is there")
+            if not page.scroll_to_bottom:
+                absent = f"No {self._app.ids.scroll_to_bottom[0]} button came up after one scroll"
+                finding = public_finding(check, "warn", absent, REPORT_IT)
+                # The way back is as long as the way up. Only a drag past a group's end starts a voice chat.
+                page = page if page.group else await self._app.scroll(page, down=True)
+        self._findings.append(finding)
+        return opened if page is opened.page else await opener.catch_up(opened, page)
 
     async def _send_test(self, opened: OpenChat, opener: Opener) -> Finding:
         page, outbox = opened.page, self._books.outbox
@@ -144,7 +177,7 @@ class Tour:
             or any(each.direction == "in" for each in page.messages)
         ):
             other = "Nothing was sent: the chat that opened is not your own"
-            return Finding("send test", "fail", other, _WRITE_TO_YOURSELF)
+            return public_finding("send test", "fail", other, _WRITE_TO_YOURSELF)
         mark = secrets.token_hex(3)
         send = await outbox.queue(
             opened.chat,
@@ -166,11 +199,11 @@ class Tour:
         if send.state is SendState.SENT:
             return Finding("send test", "ok", f"Sent to your own chat, and read back: {send.text}")
         if send.state is SendState.PENDING:
-            return Finding(
+            return public_finding(
                 "send test", "warn", "It is in the chat, with no tick", "Check the phone's network."
             )
         outcome = f"Not read back: {send.obstacle or send.state}"
-        return Finding(
+        return public_finding(
             "send test", "fail", outcome, "Look at that chat, clear any draft, and run this again."
         )
 
@@ -184,15 +217,15 @@ class Tour:
             return missing_roles(xml, self._app.package, self._app.ids, roles)
         raise PhoneFailure(Trouble.UNREADABLE, "The phone gave an empty or broken screen")
 
-    def _not_checked(self) -> Finding:
+    def not_checked(self) -> Finding:
         detail = f"Not on these screens: {', '.join([*self._unseen, 'the ids of media and dialogs'])}"
         if "send_button" in self._unseen:
-            return Finding("not checked", "skip", detail, "To prove sending: deskhand doctor --send-test")
-        return Finding("not checked", "skip", detail)
+            return public_finding("not checked", "skip", detail, "To prove sending: deskhand doctor --send-test")
+        return public_finding("not checked", "skip", detail)
 
     def _report(self, screen: str, missing: list[str]) -> bool:
         self._findings.append(
-            self._renamed(screen, missing) if missing else Finding(screen, "ok", "Ids found")
+            self._renamed(screen, missing) if missing else public_finding(screen, "ok", "Ids found")
         )
         return not missing
 
@@ -202,7 +235,7 @@ class Tour:
             "Upgrade Deskhand, or find the new ids in a `deskhand phone capture` "
             f'and put {{"{roles[0]}": "NEW_ID"}} in {own_ids_path(self._home)}'
         )
-        return Finding(check, "fail", f"Ids not found: {ids}", remedy)
+        return public_finding(check, "fail", f"Ids not found: {ids}", remedy)
 
 
 def _is_own_chat(title: str) -> bool:

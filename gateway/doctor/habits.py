@@ -1,0 +1,122 @@
+"""How this phone behaves where phones differ, as far as shell commands that change nothing can show."""
+
+import re
+from collections import Counter
+
+from gateway.doctor.findings import Finding, public_finding
+from gateway.phone.link import Link
+from gateway.phone.notifications import Notifications, of_app, read_notifications
+from gateway.phone.state import read_state
+
+REPORT_IT = "Upgrade Deskhand, or report it with `deskhand doctor --report report.zip`."
+
+_PROPERTIES = ("product.manufacturer", "product.model", "build.version.release", "build.version.sdk")
+_TO_GET_A_NOTIFICATION = "Have someone write to this phone, leave it unread, and run this again."
+_TAGS = {
+    "jid": "the hash of a phone number's jid",
+    "lid": "the hash of an @lid shortcut",
+    "neither": "not the hash of the shortcut",
+}
+
+
+async def check_device(link: Link) -> Finding:
+    values = [(await link.read(f"getprop ro.{name}")).strip() for name in _PROPERTIES]
+    maker, model, android, api = (
+        each if re.fullmatch(r"[\w .()+-]{1,40}", each) else "unknown" for each in values
+    )
+    return public_finding("device", "ok", f"{maker} {model}, Android {android} (API {api})")
+
+
+async def check_habits(link: Link, package: str) -> list[Finding]:
+    # Neither of these two dumps holds anyone's words.
+    whole = await link.read("dumpsys notification")
+    narrowed = await link.read(f"dumpsys notification --package {package}")
+    ours = await link.notifications(package)
+    return [
+        _notifications(ours, read_notifications(whole)),
+        _tags(ours),
+        _package_filter(whole, narrowed, package),
+        _home_app(await link.home_app()),
+        _screen_timeout(await link.read("dumpsys power")),
+        _direct_open(await link.read(f"cmd package resolve-activity -n {package}/com.whatsapp.Conversation")),
+    ]
+
+
+def _notifications(ours: Notifications, everyones: Notifications) -> Finding:
+    check = "notifications"
+    if problem := ours.problem or everyones.problem:
+        return public_finding(check, "fail", f"{problem}, so messages may be noticed late", REPORT_IT)
+    chats = [each for each in ours if each.jid or each.messages]
+    if not chats:
+        detail = "Not proved: no WhatsApp message is among the phone's notifications"
+        return public_finding(check, "skip", detail, _TO_GET_A_NOTIFICATION)
+    if wordless := sum(not each.messages for each in chats):
+        detail = f"{wordless} of {len(chats)} have no words that can be read, so they cannot be relayed"
+        remedy = f"Turn on WhatsApp's notification previews. If they are on: {REPORT_IT}"
+        return public_finding(check, "warn", detail, remedy)
+    if unnamed := sum(not each.jid for each in chats):
+        return public_finding(check, "warn", f"{unnamed} of {len(chats)} do not say which chat", REPORT_IT)
+    return public_finding(check, "ok", f"Read {len(chats)} of WhatsApp's, each with its chat and words")
+
+
+def _tags(ours: Notifications) -> Finding:
+    kinds = Counter(kind for each in ours if each.direct and (kind := each.tag_hashes))
+    if not kinds:
+        return public_finding("chat tags", "skip", "Not checked: no direct chat has a notification")
+    return public_finding(
+        "chat tags", "ok", "; ".join(f"{count} with {_TAGS[kind]}" for kind, count in kinds.items())
+    )
+
+
+def _package_filter(whole: str, narrowed: str, package: str) -> Finding:
+    check, before, after = "app filter", read_notifications(whole), read_notifications(narrowed)
+    sizes = f"{len(narrowed) / 1000:.0f} of {len(whole) / 1000:.0f} KB"
+    if of_app(package, before) and not of_app(package, after):
+        remedy = f"Run this again, in case they were just read. If it stays: {REPORT_IT}"
+        return public_finding(check, "warn", "--package left out WhatsApp's own notifications", remedy)
+    if _has_other_apps(after, package):
+        return public_finding(check, "ok", f"--package is ignored, so each look costs more: {sizes}")
+    if _has_other_apps(before, package):
+        return public_finding(check, "ok", f"--package narrows the notification dump to {sizes}")
+    return public_finding(check, "skip", "Not checked: no other app has a notification to leave out")
+
+
+def _has_other_apps(notifications: Notifications, package: str) -> bool:
+    return any(package not in (each.package or package) for each in notifications)
+
+
+def _home_app(package: str | None) -> Finding:
+    # Android names its own chooser when no launcher is the default.
+    if package in (None, "android"):
+        remedy = "Choose a home app in the phone's settings, under Default apps."
+        return public_finding("home app", "warn", "Android names none", remedy)
+    return public_finding("home app", "ok", str(package))
+
+
+def _screen_timeout(power: str) -> Finding:
+    if found := re.search(r"\bmScreenOffTimeoutSetting=(\d{1,10})", power):
+        return public_finding("screen off", "ok", f"Set to {int(found[1]) // 1000} s without a touch")
+    return public_finding("screen off", "skip", "Not checked: the phone does not print its timeout")
+
+
+def _direct_open(resolved: str) -> Finding:
+    check = "direct open"
+    if not (found := re.search(r"\bexported=(true|false)\b", resolved)):
+        return public_finding(check, "skip", "Not checked: Android does not describe .Conversation")
+    if found[1] == "true":
+        return public_finding(check, "ok", ".Conversation is exported")
+    return public_finding(check, "ok", ".Conversation is not exported, so chats are opened in other ways")
+
+
+def check_wake(*power_dumps: str) -> Finding:
+    """A later touch overwrites the wake's stamp, so only a dump taken before one can tell."""
+    for power in power_dumps:
+        activity, wake = read_state(power).activity_stamp, re.search(r"\bmLastWakeTime=(\d{1,15})", power)
+        if activity is None or not wake or not int(wake[1]):
+            continue
+        if activity == int(wake[1]):
+            return public_finding("wake", "ok", "The last wake was stamped as user activity")
+        if activity < int(wake[1]):
+            return public_finding("wake", "ok", "The last wake was not stamped as user activity")
+    detail = "Not checked: no wake was seen without a later touch or key"
+    return public_finding("wake", "skip", detail, "Run this while the screen is off.")
