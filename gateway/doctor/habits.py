@@ -118,5 +118,4 @@ def check_wake(*power_dumps: str) -> Finding:
             return public_finding("wake", "ok", "The last wake was stamped as user activity")
         if activity < int(wake[1]):
             return public_finding("wake", "ok", "The last wake was not stamped as user activity")
-    detail = "Not checked: no wake was seen without a later touch or key"
-    return public_finding("wake", "skip", detail, "Run this while the screen is off.")
+    return public_finding("wake", "skip", "Not checked: a touch or a key came after the last wake")

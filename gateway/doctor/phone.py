@@ -95,7 +95,9 @@ async def _check_app(link: Link, package: str) -> list[Finding]:
     app, language = f"{package} {version[1]}", public_finding("language", "ok", locale)
     if locale.partition("-")[0] not in _CAPTURED_LANGUAGES:
         untested = f"{locale}: untested on real screens. They are read by id, not by their words"
-        language = public_finding("language", "warn", untested, "Make sure with `deskhand doctor --send-test`.")
+        language = public_finding(
+            "language", "warn", untested, "Make sure with `deskhand doctor --send-test`."
+        )
     if (int(version[2]), int(version[3])) > _NEWEST_VERSION:
         untested = f"{app} is untested: it is newer than {'.'.join(map(str, _NEWEST_VERSION))}"
         return [

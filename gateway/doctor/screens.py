@@ -145,28 +145,26 @@ class Tour:
         if not (opened or missing):
             raise PhoneFailure(Trouble.UNREADABLE, "A chat did not open on a screen that can be read")
         if self._report("chat", missing) and opened:
-            opened = await self._check_jump(opened, opener)
             if own:
                 self._findings.append(await self._send_test(opened, opener))
+                opened = await opener.catch_up(opened, await app.again(opened.page))
+            self._findings.append(await self._check_jump(opened, opener))
         return opened
 
-    async def _check_jump(self, opened: OpenChat, opener: Opener) -> OpenChat:
+    async def _check_jump(self, opened: OpenChat, opener: Opener) -> Finding:
         """The button that leads to a chat's end is only drawn away from there."""
         check, page = "jump to end", opened.page
         if page.viewport.scrollable:
             page = await self._app.scroll(page, down=False)
         if page.messages == opened.page.messages:
-            finding = public_finding(check, "skip", "Not checked: the chat that was opened fits on the screen")
-        else:
-            page = await self._app.watch_chat(page, lambda now: now.scroll_to_bottom)
-            finding = public_finding(check, "ok", "The button is there")
-            if not page.scroll_to_bottom:
-                absent = f"No {self._app.ids.scroll_to_bottom[0]} button came up after one scroll"
-                finding = public_finding(check, "warn", absent, REPORT_IT)
-                # The way back is as long as the way up. Only a drag past a group's end starts a voice chat.
-                page = page if page.group else await self._app.scroll(page, down=True)
-        self._findings.append(finding)
-        return opened if page is opened.page else await opener.catch_up(opened, page)
+            return public_finding(check, "skip", "Not checked: the chat that was opened fits on the screen")
+        page = await self._app.watch_chat(page, lambda now: now.scroll_to_bottom)
+        if not page.scroll_to_bottom:
+            # No drag back: past the end of a group it would start a voice chat.
+            absent = f"No {self._app.ids.scroll_to_bottom[0]} button came up after one scroll"
+            return public_finding(check, "warn", absent, REPORT_IT)
+        await opener.catch_up(opened, page)
+        return public_finding(check, "ok", "The button is there")
 
     async def _send_test(self, opened: OpenChat, opener: Opener) -> Finding:
         page, outbox = opened.page, self._books.outbox
@@ -220,7 +218,9 @@ class Tour:
     def not_checked(self) -> Finding:
         detail = f"Not on these screens: {', '.join([*self._unseen, 'the ids of media and dialogs'])}"
         if "send_button" in self._unseen:
-            return public_finding("not checked", "skip", detail, "To prove sending: deskhand doctor --send-test")
+            return public_finding(
+                "not checked", "skip", detail, "To prove sending: deskhand doctor --send-test"
+            )
         return public_finding("not checked", "skip", detail)
 
     def _report(self, screen: str, missing: list[str]) -> bool:

@@ -66,9 +66,13 @@ class Link:
         return await self.read("dumpsys activity activities | grep ResumedActivity")
 
     async def is_home(self, activity_in_front: str) -> bool:
-        """Whether that activity belongs to the home app, which the owner can change at any time."""
+        home = await self.home_app()
+        return home is not None and f" {home}/" in activity_in_front
+
+    async def home_app(self) -> str | None:
+        """Its package. The owner can change it at any time."""
         home = re.search(r"^([\w.]+)/", await self.read(_HOME_COMMAND), re.MULTILINE)
-        return home is not None and f" {home[1]}/" in activity_in_front
+        return home[1] if home else None
 
     async def notification_headers(self, package: str) -> str:
         """A few lines that change whenever one of the app's notifications does."""

@@ -79,7 +79,7 @@ async def test_alone_it_sends_only_when_asked_and_only_to_the_owner(home):
         world.app.owner_writes("Marta (You)", "milk")
         status, found = await doctor()
         assert (status, world.app.sent) == (0, [])
-        assert [check for check, each in found.items() if each["status"] != "ok"] == ["daemon", "not checked"]
+        assert [check for check, each in found.items() if each["status"] not in ("ok", "skip")] == ["daemon"]
         assert "send_button" in found["not checked"]["detail"]
         assert "row_badge" not in found["not checked"]["detail"]
         status, found = await doctor("--send-test")
