@@ -104,8 +104,8 @@ def _direct_open(resolved: str) -> Finding:
     if not (found := re.search(r"\bexported=(true|false)\b", resolved)):
         return public_finding(check, "skip", "Not checked: Android does not describe .Conversation")
     if found[1] == "true":
-        return public_finding(check, "ok", ".Conversation is exported")
-    return public_finding(check, "ok", ".Conversation is not exported, so chats are opened in other ways")
+        return public_finding(check, "ok", "Allowed (.Conversation is exported)")
+    return public_finding(check, "ok", "Not allowed (.Conversation is not exported)")
 
 
 def check_wake(*power_dumps: str) -> Finding:

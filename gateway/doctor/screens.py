@@ -112,9 +112,9 @@ class Tour:
             return public_finding("single text", "skip", "Not checked: the list has fewer than two chats")
         text = await self._app.loan.true_text(others[-1].resource_id, others[-1].instance)
         if text is not None and dotted(text) == others[-1].text:
-            return public_finding("single text", "ok", "getText with instance gives the right node")
+            return public_finding("single text", "ok", "One name was read by its place (getText)")
         remedy = f"Run this again, in case the list moved. If it stays: {REPORT_IT}"
-        return public_finding("single text", "warn", "getText with instance missed its node", remedy)
+        return public_finding("single text", "warn", "A name was not found by its place (getText)", remedy)
 
     async def _check_search(self, page: ChatList) -> None:
         if not page.search_bar:

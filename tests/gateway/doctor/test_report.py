@@ -1,6 +1,5 @@
 """The archive for a bug report: useful, and with nothing personal in it."""
 
-import getpass
 import json
 import tarfile
 import zipfile
@@ -111,7 +110,7 @@ async def test_a_real_failed_round_is_in_the_archive_and_nobodys_words_are(home,
         config = open_config(home)()
         secrets = [config.telegram.token.get_secret_value(), str(config.telegram.owner_id), world.adb.address]
     await doctor("--report", str(tmp_path / "stopped.tar.gz"))
-    private = [*secrets, PIN, SERIAL, str(home.root), "127.0.0.1", f"/{getpass.getuser()}", "pressKeyCode"]
+    private = [*secrets, PIN, SERIAL, str(home.root), "127.0.0.1", home.root.parent.name, "pressKeyCode"]
     assert leaks({"stored": failed_round_path(home, "main").read_text()}, *private) == []
     for path in (tmp_path / "running.zip", tmp_path / "stopped.tar.gz"):
         files = contents(path)
@@ -143,6 +142,7 @@ async def test_personal_text_planted_in_every_place_is_replaced(home, tmp_path):
     chosen = selector(text=TEXT, description=TEXT, textStartsWith=TEXT, resourceId=TEXT, instance=2)
     steps = [
         (DUMP, (False, 50), f"{TEXT}<hierarchy><!-- {TEXT} -->{nodes}<node {odd}>{TEXT}</node></hierarchy>"),
+        (DUMP, (False, 50), APP.format(TEXT)),
         ("setText", (chosen, TEXT), True),
         ("click", (selector(resourceId="com.whatsapp:id/send"),), True),
         ("getText", (chosen,), TEXT),
