@@ -31,7 +31,7 @@ from gateway.whatsapp.failed_round import (
 from gateway.whatsapp.round import RoundReport
 from gateway.whatsapp.screens.ids import DEFAULT_IDS
 from tests.gateway.doctor.test_doctor import doctor, say_ok
-from tests.support.world import running_world, surroundings
+from tests.support.world import surroundings
 
 NAMES = ["Zoë Quirós", "Дмитрий", "王小明", "فاطمة", "प्रिया", "Yusuf 🦊"]
 NUMBER, PIN, SERIAL = "34699887766", "739284", "R58QZ7WKV"
@@ -90,26 +90,31 @@ def unreadable():
 
 async def test_a_real_failed_round_is_in_the_archive_and_nobodys_words_are(home, tmp_path):
     phone = VirtualPhone(VirtualClock(pace=20), serial=SERIAL)
-    settings = {"phones.main.pin": PIN, "whatsapp.mode": "auto"}
-    async with running_world(home, say_ok, phone=phone, settings=settings) as world:
-        assert not list(home.root.glob(FAILED_ROUNDS))
-        for name in NAMES:
-            world.app.receive(name, TEXT)
-        phone.lock(PIN)
-        phone.last_activity -= 600
+    settings = {"phones.main.pin": PIN, "whatsapp.mode": "auto", "whatsapp.settle_seconds": 0}
+    async with surroundings(home, say_ok, phone=phone, settings=settings) as world:
+        async with world.running():
+            assert not list(home.root.glob(FAILED_ROUNDS))
+            for name in NAMES:
+                world.app.receive(name, TEXT)
+            phone.lock(PIN)
+            phone.last_activity -= 600
 
-        def fail_in_a_chat(call):
-            if len(world.app.opened) > 1 and call.name == "click":
-                raise ServerError
+            def fail_in_a_chat(call):
+                if len(world.app.opened) > 1 and call.name == "click":
+                    raise ServerError
 
-        phone.calls.before.append(fail_in_a_chat)
-        await world.round()
-        phone.calls.before.clear()
-        assert phone.pin_attempts[0] == PIN
-        await doctor("--now", "--report", str(tmp_path / "running.zip"))
-        config = open_config(home)()
-        secrets = [config.telegram.token.get_secret_value(), str(config.telegram.owner_id), world.adb.address]
-    await doctor("--report", str(tmp_path / "stopped.tar.gz"))
+            phone.calls.before.append(fail_in_a_chat)
+            await world.round()
+            phone.calls.before.clear()
+            assert phone.pin_attempts[0] == PIN
+            await doctor("--now", "--report", str(tmp_path / "running.zip"))
+            config = open_config(home)()
+            secrets = [
+                config.telegram.token.get_secret_value(),
+                str(config.telegram.owner_id),
+                world.adb.address,
+            ]
+        await doctor("--now", "--report", str(tmp_path / "stopped.tar.gz"))
     private = [*secrets, PIN, SERIAL, str(home.root), "127.0.0.1", home.root.parent.name, "pressKeyCode"]
     assert leaks({"stored": failed_round_path(home, "main").read_text()}, *private) == []
     for path in (tmp_path / "running.zip", tmp_path / "stopped.tar.gz"):
