@@ -6,6 +6,7 @@ import logging
 import math
 import zlib
 from collections.abc import Iterable
+from enum import IntEnum
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +27,14 @@ log = logging.getLogger(__name__)
 FAILED_ROUNDS = "failed-round-*.json"
 
 _EVERYDAY = (Trouble.IN_USE, Trouble.TAKEN_OVER, Trouble.LOCKED)
+
+
+class _Weight(IntEnum):
+    """A phone that is busy, locked or away is tried every few seconds. That must not push out a fault."""
+
+    NOT_STARTED = 0
+    INTERRUPTED = 1
+    FAULT = 2
 
 
 async def run_recorded(
@@ -59,8 +68,10 @@ def read_failed_round(path: Path) -> dict[str, Any] | None:
         stored = json.loads(path.read_bytes())
     except (OSError, ValueError):
         return None
-    is_whole = isinstance(stored, dict) and {"at", "minor", "failures", "calls", "screens"} <= set(stored)
-    return stored if is_whole else None
+    match stored:
+        case {"at": int(), "weight": int(), "failures": list(), "calls": list(), "screens": list()}:
+            return dict(stored)
+    return None
 
 
 def drop_failed_rounds(home: Home, before: float = math.inf) -> None:
@@ -80,25 +91,27 @@ def _keep(
     if fault := record.fault:
         calls, screens, errors = fault.calls + calls, fault.screens + screens, [fault.failure]
     failures = [scrubbed_error(each) for each in dict.fromkeys([*errors, failure]) if each]
-    is_minor = not errors and _is_minor(failure, record)
-    # A phone that is busy, locked or away is tried every few seconds. That must not push out a real fault.
-    stored = read_failed_round(failed_round_path(home, phone)) if is_minor else None
-    if stored and abs(now - stored["at"]) < DAY and (not stored["minor"] or stored["failures"] == failures):
-        return
+    weight, path = _weight(failure, record), failed_round_path(home, phone)
+    if weight < _Weight.FAULT and (stored := read_failed_round(path)) and abs(now - stored["at"]) < DAY:
+        is_repeat = weight is _Weight.NOT_STARTED and stored["failures"] == failures
+        if weight < stored["weight"] or is_repeat:
+            return
     scrubbed = {
         "at": round(now),
-        "minor": is_minor,
+        "weight": weight,
         "failures": failures,
         "calls": [scrubbed_call(call) for call in {call.number: call for call in calls}.values()],
         "screens": _scrubbed_screens(dict(screens).items(), ids),
     }
-    write_private(failed_round_path(home, phone), json.dumps(scrubbed))
+    write_private(path, json.dumps(scrubbed))
 
 
-def _is_minor(failure: BaseException | None, record: Recording) -> bool:
-    if not isinstance(failure, PhoneFailure):
-        return False
-    return failure.trouble in _EVERYDAY or not record.calls
+def _weight(failure: BaseException | None, record: Recording) -> _Weight:
+    if record.fault or not isinstance(failure, PhoneFailure) or failure.trouble is Trouble.AUTOMATION_FAILED:
+        return _Weight.FAULT
+    if not record.screens:
+        return _Weight.NOT_STARTED
+    return _Weight.INTERRUPTED if failure.trouble in _EVERYDAY else _Weight.FAULT
 
 
 def _scrubbed_screens(screens: Iterable[tuple[int, str]], ids: Ids) -> list[dict[str, Any]]:

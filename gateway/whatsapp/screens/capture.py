@@ -3,7 +3,7 @@
 import re
 from xml.etree import ElementTree
 
-from gateway.phone.dump import read_windows, short_id
+from gateway.phone.dump import SYSTEM_PACKAGES, read_windows, short_id
 from gateway.phone.scrubbing import RESOURCE_ID
 from gateway.whatsapp.screens.ids import PACKAGES, Ids
 
@@ -13,10 +13,12 @@ _DOTTED_NAME = r"[A-Za-z]\w*(?:\.[\w$]+)+"
 _STRUCTURE = {
     "class": _DOTTED_NAME,
     "package": rf"android|{_DOTTED_NAME}",
-    "resource-id": rf"{RESOURCE_ID}|pin_pad_grid",
+    "resource-id": RESOURCE_ID,
     "bounds": r"(?:\[-?\d+,-?\d+\]){2}",
     **dict.fromkeys(("index", "drawing-order", "display-id", "rotation"), r"-?\d{1,4}"),
 }
+# Android's own Compose screens, such as the newer PIN pads, have ids with no package.
+_SYSTEM_ID = re.compile(r"[a-z]+(?:_[a-z]+)+")
 _TIME = re.compile(r"\d{1,2}[:.]\d\d(?:\s?[ap]\.?\s?m\.?)?", re.IGNORECASE)
 _ONE_COUNT = re.compile(r"(\D*)(\d{1,4})(\D*)")
 _PUNCTUATION = ".,:;…~+-/()\u200b\u200c\u200e\u200f"
@@ -35,6 +37,8 @@ def without_personal_text(xml: str, ids: Ids) -> str:
 
 def _scrubbed(node: ElementTree.Element, attribute: str, value: str, ids: Ids) -> str:
     if value in ("", "true", "false") or re.fullmatch(_STRUCTURE.get(attribute, ""), value, re.ASCII):
+        return value
+    if attribute == "resource-id" and node.get("package") in SYSTEM_PACKAGES and _SYSTEM_ID.fullmatch(value):
         return value
     name = short_id(node.get("resource-id", "")) if node.get("package") in PACKAGES else None
     if name in (*ids.time, *ids.row_time, *ids.duration) and _TIME.fullmatch(value):

@@ -206,6 +206,7 @@ async def test_a_busy_phone_does_not_push_out_a_real_fault_and_old_records_go(ho
     clock, steps = VirtualClock(), [(DUMP, (), APP)]
     fault = await stored_after(home, steps, unreadable(), clock)
     assert await stored_after(home, steps, PhoneFailure(Trouble.IN_USE, ""), clock) == fault
+    assert await stored_after(home, [], PhoneFailure(Trouble.PIN_FAILED, ""), clock) == fault
     drop_failed_rounds(home, before=clock.now() - DAY)
     assert failed_round_path(home, "main").exists()
     drop_failed_rounds(home, before=clock.now() + DAY)
