@@ -20,13 +20,17 @@ from agent.gate import RISKS, Gate
 from agent.home import Home
 from agent.messages import ToolCall, ToolResult
 from agent.text import storable
-from agent.tools.tool import Context, Effect, Intent, Output
+from agent.tools.tool import Context, Effect, Intent, Output, as_written, changes_something
 from agent.turn import Turn
 
 log = logging.getLogger(__name__)
 
 MAX_RESULT_CHARS = 16_000
 _RISK_FIELD = "security_risk"
+_REPEATED = (
+    "Not run a second time: you made this same call a moment ago, in the same step, and its result stands. "
+    "Call again only if it really has to happen twice."
+)
 
 
 class CallRunner:
@@ -44,8 +48,9 @@ class CallRunner:
     async def run(self, turn: Turn, calls: Sequence[ToolCall]) -> Output | None:
         """Run the calls and record their results. Return the output that ends the turn, if one does."""
         last_word = None
+        made: set[object] = set()
         for batch in _batches(turn, calls):
-            outputs = await asyncio.gather(*(self._run_one(turn, call) for call in batch))
+            outputs = await asyncio.gather(*(self._run_one(turn, call, made) for call in batch))
             await turn.transcript.append(
                 *(
                     ToolResult(call.id, call.name, output.text, output.is_error, output.attachments)
@@ -55,11 +60,11 @@ class CallRunner:
             last_word = last_word or next((output for output in outputs if output.ends_turn), None)
         return last_word
 
-    async def _run_one(self, turn: Turn, call: ToolCall) -> Output:
+    async def _run_one(self, turn: Turn, call: ToolCall, made: set[object]) -> Output:
         arguments = _parsed(call.arguments)
         turn.emit(ToolStarted(call.id, call.name, arguments))
         try:
-            output = await self._execute(turn, call, arguments)
+            output = await self._execute(turn, call, arguments, made)
             turn.exposure.outside_text |= output.outside_text
             output = await self._clipped(turn, output)
         except (DeskhandError, OSError) as error:
@@ -71,7 +76,8 @@ class CallRunner:
         turn.emit(ToolFinished(call.id, call.name, arguments, output.text, output.is_error))
         return output
 
-    async def _execute(self, turn: Turn, call: ToolCall, given: Any) -> Output:
+    async def _execute(self, turn: Turn, call: ToolCall, given: Any, made: set[object]) -> Output:
+        """`made` holds this step's side effects so far. Models do write one call twice."""
         tool = turn.tools.get(call.name)
         if tool is None:
             raise DeskhandError(
@@ -83,6 +89,12 @@ class CallRunner:
         grade = str(given.pop(_RISK_FIELD, "")).upper()
         arguments = tool.signature.validate(given)
         intent = await tool.intend(Context(turn), **arguments) if tool.intend else Intent()
+        if changes_something(tool, intent) or intent.deed:
+            marks = {(tool.name, mark) for mark in (as_written(arguments), intent.deed) if mark}
+            if marks & made:
+                raise DeskhandError(_REPEATED)
+            # Before the gate, so that the owner is not asked again about what they refused.
+            made |= marks
         if not intent.summary:
             intent = replace(intent, summary=json.dumps(given, ensure_ascii=False))
         await self._gate.admit(turn, tool, intent, next((risk for risk in RISKS if risk == grade), None))

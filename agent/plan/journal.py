@@ -6,7 +6,6 @@ once it has been reminded, but never with a second message, which nobody could t
 """
 
 import asyncio
-import json
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -16,11 +15,8 @@ from agent.errors import DeskhandError
 from agent.plan.budget import Budget
 from agent.plan.record import Change
 from agent.text import brief, storable
-from agent.tools.tool import Context, Effect, Intent, Output, Tool
+from agent.tools.tool import Context, Effect, Intent, Output, Tool, as_written, changes_something
 
-_REPEATABLE = (Effect.STEER, Effect.READ, Effect.OPEN_HOST)
-# To the gate these only reach a host, but they can also send a form.
-_SUBMITTING = ("browser_click", "browser_type")
 # The very same call can only leave two of these. A command or a tap may meet something that has changed.
 _ADDING = (Effect.SEND_WHATSAPP, Effect.TELL_OWNER, Effect.WRITE_RECORD)
 _MESSAGES = ("whatsapp_send", "send_telegram")
@@ -77,7 +73,7 @@ class Hands:
         self._refuse_if_cancelled()
         intent = await tool.intend(context, **arguments) if tool.intend else Intent()
         effect, journal = intent.effect or tool.effect, self._journal
-        if not _changes_something(tool, intent):
+        if not changes_something(tool, intent):
             return intent
         actor = journal.actor = journal.actor or self
         if actor is not self:
@@ -114,14 +110,14 @@ class Hands:
             for change in self._journal.changes:
                 change.precedes_pause = True
         with self._journal.budget.call_in_flight():
-            if _changes_something(tool, context.intent):
+            if changes_something(tool, context.intent):
                 return await self._change(tool, context, arguments)
             output = await tool.run(context, **arguments)
         self.guard(context.turn.tools)  # Loading a skill brings more.
         return output
 
     async def _change(self, tool: Tool, context: Context, arguments: dict[str, Any]) -> Output:
-        change = Change(tool=tool.name, arguments=_written(arguments))
+        change = Change(tool=tool.name, arguments=as_written(arguments))
         self._journal.changes.append(change)
         await self._journal.save()
         try:
@@ -142,7 +138,7 @@ class Hands:
 
 
 def _same(changes: list[Change], tool: Tool, arguments: dict[str, Any]) -> Change | None:
-    call = (tool.name, _written(arguments))
+    call = (tool.name, as_written(arguments))
     return next((each for each in reversed(changes) if (each.tool, each.arguments) == call), None)
 
 
@@ -153,11 +149,3 @@ def _replay(same: Change, closing: str = "") -> Intent:
 
 def _hold_back(made: list[Change], advice: str) -> NoReturn:
     raise DeskhandError("\n".join([f"Not run: these calls have been made already. {advice}", *told(made)]))
-
-
-def _written(arguments: dict[str, Any]) -> str:
-    return json.dumps(arguments, sort_keys=True, ensure_ascii=False, default=str)
-
-
-def _changes_something(tool: Tool, intent: Intent) -> bool:
-    return (intent.effect or tool.effect) not in _REPEATABLE or tool.name in _SUBMITTING

@@ -14,6 +14,7 @@ to give the model an error that it can act on.
 """
 
 import inspect
+import json
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
@@ -68,6 +69,8 @@ class Intent:
     """The project of each agent or runtime that it hands work to."""
     subject: Any = None
     """Whatever was looked up to write the summary, so that the tool acts on just what was approved."""
+    deed: tuple[object, ...] = ()
+    """Where different arguments can do the very same thing: equal for all the calls that do."""
 
 
 @dataclass(frozen=True)
@@ -93,6 +96,20 @@ class Tool:
     signature: "Signature"
     run: Callable[..., Awaitable[str | Output]]
     intend: Callable[..., Awaitable[Intent]] | None = None
+
+
+_REPEATABLE = (Effect.STEER, Effect.READ, Effect.OPEN_HOST)
+# To the gate these only reach a host, but they can also send a form.
+_SUBMITTING = ("browser_click", "browser_type")
+
+
+def changes_something(tool: Tool, intent: Intent) -> bool:
+    return (intent.effect or tool.effect) not in _REPEATABLE or tool.name in _SUBMITTING
+
+
+def as_written(arguments: Mapping[str, Any]) -> str:
+    """The same text for equal arguments."""
+    return json.dumps(arguments, sort_keys=True, ensure_ascii=False, default=str)
 
 
 class _LeanSchema(GenerateJsonSchema):

@@ -15,7 +15,7 @@ from agent.engines.base import Origin
 from agent.feed import Frame
 from agent.messages import ToolCall
 from agent.owner import Owner
-from agent.tools.tool import Tool
+from agent.tools.tool import Intent, Tool, as_written, changes_something
 from agent.transcript import Transcript
 from agent.turn import Exposure, Turn
 from gateway.api.bodies import Body, body_of
@@ -23,6 +23,8 @@ from gateway.api.frames import stream_frames
 from gateway.whatsapp.tools.reading import OTHER_ASSISTANT
 
 _CHANNEL = replace(CHANNELS["routine"], name=OTHER_ASSISTANT)
+# Another assistant's calls of one step arrive side by side, as separate requests.
+_IN_HAND = "Not run a second time: the same call is under way, and its result will say what happened."
 
 
 class _Call(Body):
@@ -36,6 +38,7 @@ class WhatsAppToolRoutes:
         self._calls = calls
         self._owner = owner
         self._in_hand = Background()
+        self._changes_in_hand: set[str] = set()
 
     def routes(self) -> list[web.RouteDef]:
         return [web.get("/api/whatsapp/tools", self._list), web.post("/api/whatsapp/tools", self._call)]
@@ -61,6 +64,13 @@ class WhatsAppToolRoutes:
         )
         frames: asyncio.Queue[Frame] = asyncio.Queue()
 
+        tool, mark = self._tools.get(body.name), as_written(body.model_dump())
+        if mark in self._changes_in_hand:
+            frames.put_nowait({"type": "result", "text": _IN_HAND, "is_error": True})
+            return await stream_frames(request, frames, until=("result",))
+        if tool and changes_something(tool, Intent()):
+            self._changes_in_hand.add(mark)
+
         async def work() -> None:
             text, is_error = "The daemon stopped. A send may still go: check before repeating it.", True
             try:
@@ -74,4 +84,5 @@ class WhatsAppToolRoutes:
         try:
             return await stream_frames(request, frames, until=("result",))
         finally:
+            self._changes_in_hand.discard(mark)
             await stop_tasks(task)

@@ -36,3 +36,17 @@ async def test_trimming_after_them(core, overflows):
     script = [reads(), *[EngineError(Failure.OVERFLOW, "Too long")] * overflows, "Fits."]
     assert (await core.run(script, conversation="c")).text == "Fits."
     assert (await core.run(["Fine."], conversation="c")).text == "Fine."
+
+
+async def test_equal_changes_run_once_in_a_step_and_equal_reads_each_time(core):
+    def twice(name, **arguments):
+        return [call(name, **arguments), call(name, **arguments)]
+
+    script = [
+        [*twice("write_file", path="a"), *twice("read_file", path="a")],
+        call("write_file", path="a"),
+        "Done.",
+    ]
+    trace = (await core.run(script)).trace
+    assert [each.is_error for each in trace] == [False, True, False, False, False]
+    assert "second time" in trace[1].result

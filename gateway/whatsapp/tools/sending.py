@@ -36,6 +36,13 @@ class _Letter:
     recipient: Recipient
     text: str
 
+    @property
+    def deed(self) -> tuple[object, ...]:
+        """The same whether the chat was given by its name, its number or its #id."""
+        to, entry = self.recipient, self.recipient.entry
+        chat = (entry and (entry.number or entry.id)) or name_of(to.address or "")
+        return to.phone, chat, self.text
+
 
 class SendingTools:
     def __init__(self, whatsapp: WhatsApp) -> None:
@@ -54,10 +61,12 @@ class SendingTools:
                 "Not sent: work that nobody watches may write only to chats that exist already."
             )
         if twin := await self._twin(letter):
-            return Intent(effect=Effect.STEER, subject=twin)
+            return Intent(effect=Effect.STEER, subject=twin, deed=letter.deed)
         source = f" from {recipient.phone}" if len(self._books.config().phones) > 1 else ""
         asker = "" if turn.origin.watched else f", asked for by {turn.origin.channel}"
-        return Intent(f"WhatsApp{source} to {recipient}{asker}:\n{letter.text}", subject=letter)
+        return Intent(
+            f"WhatsApp{source} to {recipient}{asker}:\n{letter.text}", subject=letter, deed=letter.deed
+        )
 
     @tool(Effect.SEND_WHATSAPP, _intend_send)
     async def whatsapp_send(

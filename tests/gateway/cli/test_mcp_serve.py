@@ -53,6 +53,7 @@ async def test_another_assistant_reads_freely_and_sends_only_on_a_press(home):
         sending.cancel()
         await until(lambda: not card.buttons)
         sending, card = await asked_to_send("Yes, at one")
+        assert "second time" in (await use("whatsapp_send", to="Ana", text="Yes, at one"))[1]
         await errands.chat.press(card, "Once")
         assert await sending == (False, "✅ Sent.")
         assert errands.app.sent == [("Ana", "Yes, at one")]

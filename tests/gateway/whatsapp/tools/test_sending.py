@@ -99,3 +99,14 @@ async def test_numbers_need_their_country_and_unwatched_work_a_prior_chat(errand
 
     await errands.call("whatsapp_send", to="0034 600 111 222", text=LATE)
     assert stranger.sent == [LATE]
+
+
+async def test_equal_sends_in_one_step_go_once_however_the_chat_is_named(errands):
+    await errands.hears("Ana", "hi")
+    step = [
+        call("whatsapp_send", to=to, text=text)
+        for to, text in (("Ana", LATE), ("Ana", "Sorry"), ("Ana", LATE), ("#1", f"{LATE} "))
+    ]
+    results = await errands.calls(step)
+    assert ["second time" in each.result for each in results] == [False, False, True, True]
+    assert (errands.app.sent, len(errands.owner.approvals)) == ([("Ana", LATE), ("Ana", "Sorry")], 2)
