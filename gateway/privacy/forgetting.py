@@ -29,6 +29,7 @@ async def forget(home: Home, database: Database, entry: Entry) -> None:
         await _drop_records(database, entry)
         await drop_turns_naming(database, names)
         await blank_reports(database, names)
+        await _drop_unopened_visits(database, entry)
     for path in home.outside_results.glob("*.txt"):
         if names.search(path.read_text(encoding="utf-8", errors="replace")):
             path.unlink()
@@ -72,6 +73,17 @@ async def _drop_records(database: Database, entry: Entry) -> None:
     await database.run_many(
         "DELETE FROM listed_chats WHERE phone = ? AND title = ?",
         [[entry.phone, row["title"]] for row in rows if name_of(row["title"]) == entry.name],
+    )
+
+
+async def _drop_unopened_visits(database: Database, entry: Entry) -> None:
+    """A visit holds its row's preview, and has no chat id until the chat has been read."""
+    rows = await database.all(
+        "SELECT id, title FROM visits WHERE chat_id IS NULL AND phone = ?", [entry.phone]
+    )
+    await database.run_many(
+        "DELETE FROM visits WHERE id = ?",
+        [[row["id"]] for row in rows if name_of(row["title"]) == entry.name],
     )
 
 

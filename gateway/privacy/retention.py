@@ -7,7 +7,9 @@ from agent.background import alongside
 from agent.clock import DAY, HOUR
 from agent.home import Home
 from agent.store.believed_time import believed_time
+from gateway.notices import Notices
 from gateway.privacy.copies import drop_old_turns, expire_reports, leave_no_trace
+from gateway.privacy.queued import expire_files, expire_notices, tell_of_expiry
 from gateway.whatsapp.books.books import Books
 from gateway.whatsapp.failed_round import drop_failed_rounds
 
@@ -39,7 +41,8 @@ _DELETIONS = (
 
 
 class Retention:
-    def __init__(self, home: Home, books: Books) -> None:
+    def __init__(self, home: Home, books: Books, notices: Notices) -> None:
+        self._notices = notices
         self._home = home
         self._books = books
 
@@ -57,7 +60,10 @@ class Retention:
             deleted = sum([await books.database.run(sql, {"cutoff": cutoff}) for sql in _DELETIONS])
             deleted += await drop_old_turns(books.database, cutoff)
             deleted += await expire_reports(books.database, cutoff)
-        if deleted:
+            if unsent := await expire_notices(books.database, now, cutoff):
+                await tell_of_expiry(books.database, self._notices, books.language, now)
+        await expire_files(self._home, books.database, cutoff)
+        if deleted or unsent:
             await leave_no_trace(books.database)
 
     async def _keep_sweeping(self) -> None:

@@ -102,8 +102,9 @@ class Outbox:
         kind, topic = (notice.topic.kind, notice.topic.id) if notice.topic else (None, None)
         await self._database.run(
             "UPDATE telegram_notices SET body = ?, version = ?, has_buttons = ?, outside = ?,"
+            " queued_at = iif(body IS NULL, ?, queued_at),"
             " topic_kind = coalesce(?, topic_kind), topic_id = coalesce(?, topic_id) WHERE id = ?",
-            [body, version, bool(rows), notice.outside_text, kind, topic, notice_id],
+            [body, version, bool(rows), notice.outside_text, self._clock.now(), kind, topic, notice_id],
         )
         self.wake()
 

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 from collections.abc import AsyncIterator
 from datetime import datetime
 from typing import TextIO
@@ -28,6 +29,10 @@ SELECT {", ".join(f"{source} AS {column}" for column, source in _SOURCES.items()
 FROM chat_messages AS said CROSS JOIN chats ON chats.id = chat_id
 WHERE said.id > ? AND coalesce(chat_id = ?, 1) ORDER BY said.id LIMIT ?"""
 _READ_AT_ONCE = 1000
+# A spreadsheet that expects another separator ignores our quotes, and starts a cell after each of these.
+_CELL_START = re.compile(r"""((?:^|[,;|\t\r\n])[\s"]*)([-=+@＝＋－＠]?)""")
+# Few split at spaces, so there only a word that could do something counts, and not a dash or a number.
+_FORMULA_AFTER_SPACE = re.compile(r"""( "*)(?==\S|[-+@][^\s(|]*[(|])""")
 
 
 async def records(books: Books, chat_id: int | None) -> AsyncIterator[dict[str, str]]:
@@ -57,5 +62,6 @@ async def write_csv(messages: AsyncIterator[dict[str, str]], file: TextIO) -> No
 
 
 def _inert(cell: str) -> str:
-    """A spreadsheet would run a cell that starts like a formula."""
-    return f"'{cell}" if cell.lstrip().startswith(tuple("=+-@＝＋－＠")) else cell
+    """Put ' before whatever a spreadsheet could take for the start of a formula."""
+    cell = _CELL_START.sub(lambda found: f"{found[1]}'{found[2]}" if found[2] else found[0], cell)
+    return _FORMULA_AFTER_SPACE.sub(r"\1'", cell)

@@ -97,7 +97,9 @@ async def test_a_clock_far_ahead_deletes_nothing_until_it_has_stayed_there_a_wee
 
     async def kept_after_a_start(days_ahead):
         clock = VirtualClock(books.clock.now() + days_ahead * DAY)
-        await Retention(home, Books(books.database, clock, books.config)).sweep()
+        await Retention(
+            home, Books(books.database, clock, books.config), errands.daemon.telegram.notices
+        ).sweep()
         return await texts_kept(errands)
 
     for days_ahead in (0, 365, 366, 371, 0, 400, 406):

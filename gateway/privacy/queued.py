@@ -1,0 +1,62 @@
+"""Retention for what has left a chat's own tables on its way to the owner: notices and their files."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from agent.home import Home
+from agent.language import Language, Phrase
+from agent.store.database import Database
+from gateway.notices import Notice, Notices
+from gateway.privacy.copies import has_table
+from gateway.whatsapp.reports.card_notices import CARD_TOPIC
+from gateway.whatsapp.reports.digest import CHAT_TOPIC
+
+_KEY = "expired-notices:"
+_EXPIRED = Phrase(
+    "⚠️ Some notices could not reach you for longer than whatsapp.keep_days, so I deleted them. "
+    "Look at your WhatsApp chats: some may have messages that you have not seen.",
+    "⚠️ Algunos avisos no pudieron llegarte durante más de whatsapp.keep_days, así que los borré. "
+    "Revisa tus chats de WhatsApp: puede haber mensajes que no has visto.",
+    "⚠️ Alguns avisos não chegaram até você por mais tempo que whatsapp.keep_days, então eu os apaguei. "
+    "Veja suas conversas do WhatsApp: pode haver mensagens que você não viu.",
+)
+
+# An open card keeps its messages whatever their age, and its notice is how the owner answers it.
+_EXPIRE = f"""
+UPDATE telegram_notices SET body = NULL, has_buttons = 0, delivered_at = coalesce(delivered_at, queued_at)
+WHERE body IS NOT NULL AND outside AND queued_at < ?
+AND NOT (topic_kind IS '{CARD_TOPIC}'
+         AND topic_id IN (SELECT CAST(id AS TEXT) FROM cards WHERE state IN ('open', 'claimed')))"""
+
+
+async def expire_notices(database: Database, now: float, cutoff: float) -> int:
+    """Delete the words of old notices that never reached Telegram. Keys stay, so none is posted again."""
+    if not await has_table(database, "telegram_notices"):
+        return 0
+    await database.run(
+        "UPDATE telegram_notices SET queued_at = ? WHERE body IS NOT NULL AND queued_at IS NULL", [now]
+    )
+    return await database.run(_EXPIRE, [cutoff])
+
+
+async def tell_of_expiry(database: Database, notices: Notices, language: Language, now: float) -> None:
+    """Once for a whole outage, however many sweeps it lasts."""
+    waiting = "SELECT 1 FROM telegram_notices WHERE body IS NOT NULL AND key GLOB ?"
+    if not await database.one(waiting, [f"{_KEY}*"]):
+        await notices.post(Notice((_EXPIRED(language),), f"{_KEY}{now}", outside_text=False))
+
+
+async def expire_files(home: Home, database: Database, cutoff: float) -> None:
+    """Delete the files of chats' old notices, and the saved texts that quote other people."""
+    if await has_table(database, "telegram_notices"):
+        for (file,) in await database.all(
+            """SELECT file FROM telegram_notices WHERE file IS NOT NULL AND body IS NULL
+               AND delivered_at < ? AND topic_kind IN (?, ?)""",
+            [cutoff, CHAT_TOPIC, CARD_TOPIC],
+        ):
+            if Path(file).is_relative_to(home.media):
+                Path(file).unlink(missing_ok=True)
+    for path in home.outside_results.glob("*.txt"):
+        with suppress(FileNotFoundError):
+            if path.stat().st_mtime < cutoff:
+                path.unlink()
