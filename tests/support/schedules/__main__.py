@@ -20,6 +20,8 @@ from tests.support.schedules.schedule import Schedule
 
 # A new process then takes over, so that whatever a library keeps cannot add up.
 SEEDS_A_PROCESS = 200
+# A seed is idle half the time: adbutils sleeps whenever it closes a connection.
+DEFAULT_JOBS = 2 * (os.cpu_count() or 1)
 
 
 def faults_of(seed, folder):
@@ -36,9 +38,10 @@ def serve(pipe, folder, run_seed):
     # Schedules break things on purpose, and each would log its traceback.
     logging.disable()
     gc.freeze()
-    gc.set_threshold(100_000, 2, 2)
+    gc.set_threshold(100_000)
     while True:
         pipe.send(run_seed(pipe.recv(), folder))
+        gc.collect()
 
 
 class Worker:
@@ -101,7 +104,7 @@ def results(seeds, jobs, timeout, run_seed=faults_of):
 @click.command()
 @click.argument("first", type=int)
 @click.argument("count", type=click.IntRange(1))
-@click.option("--jobs", type=click.IntRange(1), default=os.cpu_count(), help="Seeds to run at once.")
+@click.option("--jobs", type=click.IntRange(1), default=DEFAULT_JOBS, help="Seeds to run at once.")
 @click.option("--timeout", type=click.FloatRange(1), default=120, help="Seconds that one seed may take.")
 def main(first, count, jobs, timeout):
     """Run COUNT seeds, starting at FIRST."""
