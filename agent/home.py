@@ -9,6 +9,7 @@ class Home:
         self.root = root
         self.config = root / "config.json"
         self.dotenv = root / ".env"
+        self.pause_order = root / "pause-order"
         self.identity = root / "identity.json"
         self.memory = root / "memory.md"
         self.public_facts = root / "public.md"

@@ -1,27 +1,22 @@
 """All of config.json: the core's sections and the gateway's."""
 
-import io
 import os
 import re
 from contextlib import suppress
 from typing import Annotated
 
-from dotenv.parser import parse_stream
 from pydantic import AfterValidator, Field
 
 from agent.config.file import ConfigFile
 from agent.config.section import Section
 from agent.config.settings import CoreSettings
-from agent.errors import DeskhandError
-from agent.files import read_owner_file
 from agent.home import Home
 from agent.transcription.settings import TranscriptionSettings
 from gateway.phone.settings import PhoneSettings, each_minded_once
+from gateway.settings_file import SettingsFile, read_dotenv
 from gateway.telegram.settings import TelegramSettings
 from gateway.whatsapp.settings import WhatsAppSettings
 
-# Every program that Deskhand starts has to fit its environment into the limit on arguments.
-MAX_DOTENV_BYTES = 64_000
 _HOST_AND_PORT = re.compile(r"(?:([\w.-]+)|\[([\w:.%]+)\]):([0-9]{1,5})")
 
 
@@ -78,13 +73,6 @@ def open_config(home: Home) -> ConfigFile[Settings]:
         with suppress(OSError):
             if path.is_file() and path.stat().st_mode & 0o077:
                 path.chmod(0o600)
-    from_file = {}
-    for line in parse_stream(io.StringIO(read_owner_file(home.dotenv, MAX_DOTENV_BYTES))):
-        if line.error or (line.key and line.value is None) or "\0" in line.original.string:
-            text = line.original.string
-            number = line.original.line + text[: -len(text.lstrip())].count("\n")
-            raise DeskhandError(f"{home.dotenv}, line {number}: expected NAME=value")
-        if line.key and line.value:
-            from_file[line.key] = line.value
+    from_file = read_dotenv(home, Settings)
     os.environ.update({name: value for name, value in from_file.items() if not os.environ.get(name)})
-    return ConfigFile(home.config, Settings)
+    return SettingsFile(home, Settings, from_file)

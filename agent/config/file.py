@@ -2,6 +2,7 @@
 
 import json
 import logging
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from copy import deepcopy
@@ -10,7 +11,7 @@ from typing import Any, Generic, TypeVar
 
 from pydantic import BaseModel, SecretStr, ValidationError
 
-from agent.config.problems import describe_problem, unknown_key
+from agent.config.problems import Key, describe_problem, unknown_key
 from agent.errors import DeskhandError
 from agent.files import read_owner_file, version_of, write_private
 
@@ -80,25 +81,36 @@ class ConfigFile(Generic[Schema]):
                 _put(data, tuple(key.split(".")) if isinstance(key, str) else key, value)
             # Faults that were there before do not count, or a file with two could never be mended.
             known = self._problems(before)
-            for problem in self._problems(data):
-                if problem not in known or any(problem.startswith(f"{key} ") for key in changes):
-                    raise DeskhandError(problem)
+            for source, problem in self._problems(data):
+                if (source, problem) not in known or any(problem.startswith(f"{key} ") for key in changes):
+                    raise DeskhandError(f"{source}: {problem}" if source else problem)
             write_private(self.path, json.dumps(data, indent=2, ensure_ascii=False) + "\n")
 
     def _validate(self, data: dict[str, Any]) -> Schema:
         try:
             return self._schema(**data)
         except ValueError:
-            raise DeskhandError(f"{self.path}: {self._problems(data)[0]}") from None
+            source, problem = self._problems(data)[0]
+            raise DeskhandError(f"{source or self.path}: {problem}") from None
 
-    def _problems(self, data: dict[str, Any]) -> list[str]:
+    def _problems(self, data: dict[str, Any]) -> list[tuple[str | None, str]]:
+        """Each with its source, unless that is the file."""
         try:
             self._schema(**data)
         except ValidationError as error:
-            return [describe_problem(problem, self._schema) for problem in error.errors()]
-        except ValueError as error:  # An environment variable that pydantic-settings cannot parse.
-            return [str(error)]
+            return [
+                (self._source_of(problem["loc"], data), describe_problem(problem, self._schema))
+                for problem in error.errors()
+            ]
+        except ValueError as error:
+            # A variable that should hold JSON. pydantic-settings names its section only in words.
+            section = re.findall(r'field "(\w+)"', str(error))
+            return [(self._source_of(section, {}), "its value is not valid JSON" if section else str(error))]
         return []
+
+    def _source_of(self, key: Key, data: dict[str, Any]) -> str | None:
+        """Where a bad value came from, if something besides the file gives values."""
+        return None
 
 
 def read_json_object(path: Path) -> dict[str, Any]:

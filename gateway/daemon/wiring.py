@@ -49,6 +49,7 @@ from gateway.api.tokens import Tokens
 from gateway.api.usage import UsageRoutes
 from gateway.api.whatsapp_chats import WhatsAppChatRoutes
 from gateway.api.whatsapp_tools import WhatsAppToolRoutes
+from gateway.daemon.broken_files import BrokenFiles
 from gateway.daemon.lock import claim
 from gateway.daemon.reports import HealthSource, Reports
 from gateway.daemon.storage import Storage
@@ -118,7 +119,8 @@ class Daemon:
         self.voice_notes = VoiceNotes(
             self.whatsapp.books, lambda: self.whatsapp.phones, self.transcriber, self.telegram.notices
         )
-        self.retention = Retention(home, self.whatsapp.books)
+        self.retention = Retention(home, self.whatsapp.books, self.telegram.notices)
+        self.broken_files = BrokenFiles(home, config, self.projects, self.telegram.notices)
         self.team = Team(
             database,
             clock,
@@ -179,6 +181,7 @@ class Daemon:
             # Telegram carries the notices of all that follows, so it has to outlast them.
             self.telegram.running(self.assistant, commands, hear_owner),
             self.storage.running(),
+            self.broken_files.running(),
             self.team.running(),
             self.plans.running(),
             self.whatsapp.running(),

@@ -2,9 +2,10 @@
 
 import click
 
+from agent.errors import DeskhandError
 from agent.home import Home
 from gateway.cli import whatsapp_archive, whatsapp_trial
-from gateway.cli.local import with_books
+from gateway.cli.local import open_settings, with_books
 
 
 @click.group("whatsapp")
@@ -61,13 +62,34 @@ def backlog(words: tuple[str, ...]) -> None:
 @command.command()
 def pause() -> None:
     """Open no chat and answer nobody. Notifications are still relayed."""
-    _order("pause")
+    _pause_or_resume("pause")
 
 
 @command.command()
 def resume() -> None:
     """End a pause, or the stop after an account restriction."""
-    _order("resume")
+    _pause_or_resume("resume")
+
+
+def _pause_or_resume(name: str) -> None:
+    """A broken settings file must not keep the owner from stopping the replies."""
+    from gateway.settings_file import order_pause
+    from gateway.whatsapp.books.books import Books
+    from gateway.whatsapp.books.troubles import Subject
+
+    async def catch_up(books: Books) -> None:
+        await books.desks.wake_all()
+        for trouble in await books.troubles.current() if name == "resume" else ():
+            await books.troubles.end(trouble.phone, Subject.ACCOUNT)
+
+    try:
+        open_settings()()
+    except DeskhandError as error:
+        order_pause(Home.locate().create(), name == "pause")
+        with_books(catch_up, needs_settings=False)
+        click.echo(f"{name.title()}d. The settings still need mending: {error}")
+    else:
+        _order(name)
 
 
 def _order(name: str, *words: str) -> None:

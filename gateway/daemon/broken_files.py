@@ -1,0 +1,102 @@
+"""Tells the owner once when an edit breaks a settings file, and once when the file is mended."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import AbstractAsyncContextManager
+from functools import partial
+from pathlib import Path
+
+from agent.background import alongside
+from agent.config.file import ConfigFile
+from agent.errors import DeskhandError
+from agent.files import version_of
+from agent.home import Home
+from agent.identity import Identity
+from agent.language import Phrase
+from agent.mcp.registry import Registry
+from agent.projects.registry import Projects
+from gateway.notices import Notice, Notices
+from gateway.settings import Settings
+from gateway.settings_file import read_dotenv
+
+log = logging.getLogger(__name__)
+
+# In real time, whatever the clock: a person is editing a file.
+LOOK_SECONDS = 2
+
+_BROKEN = Phrase(
+    "⚠️ {name} has a mistake, so your edit is not in force. /pause and /resume still work.\n{problem}",
+    "⚠️ {name} tiene un error, así que tu cambio no se aplica. /pause y /resume aún funcionan.\n{problem}",
+    "⚠️ {name} tem um erro, então sua alteração não vale. /pause e /resume continuam funcionando.\n{problem}",
+)
+_MENDED = Phrase("✅ {name} is mended.", "✅ {name} ya está corregido.", "✅ {name} foi corrigido.")
+_STILL_PAUSED = Phrase(
+    " WhatsApp stays paused until you send /resume.",
+    " WhatsApp sigue en pausa hasta que envíes /resume.",
+    " O WhatsApp continua em pausa até você enviar /resume.",
+)
+
+Check = Callable[[], str | None]
+"""Returns or raises what is wrong with one file."""
+
+
+class BrokenFiles:
+    def __init__(
+        self, home: Home, config: ConfigFile[Settings], projects: Projects, notices: Notices
+    ) -> None:
+        self._home = home
+        self._config = config
+        self._projects = projects
+        self._notices = notices
+        self._versions: dict[Path, object] = {}
+        self._told: set[Path] = set()
+
+    def running(self) -> AbstractAsyncContextManager[None]:
+        return alongside(self._watch())
+
+    async def look(self) -> None:
+        for path, check in self._checks():
+            if (version := version_of(path)) == self._versions.get(path):
+                continue
+            try:
+                problem = check()
+            except DeskhandError as error:
+                problem = str(error)
+            if problem and path not in self._told:
+                await self._tell(_BROKEN(self._config().user.language, name=path.name, problem=problem))
+                self._told.add(path)
+            elif path in self._told and not problem:
+                language, is_paused = self._config().user.language, self._config().whatsapp.paused
+                await self._tell(_MENDED(language, name=path.name) + _STILL_PAUSED(language) * is_paused)
+                self._told.remove(path)
+            self._versions[path] = version
+
+    async def _tell(self, text: str) -> None:
+        await self._notices.post(Notice((text,)))
+
+    async def _watch(self) -> None:
+        while True:
+            await asyncio.sleep(LOOK_SECONDS)
+            try:
+                await self.look()
+            except DeskhandError as error:  # The database is failing, and the owner is told of that.
+                log.debug("A settings file's notice must wait: %s", error)
+
+    def _checks(self) -> Iterator[tuple[Path, Check]]:
+        home, projects = self._home, self._projects
+        yield home.config, partial(_problem_of, self._config)
+        yield home.dotenv, self._dotenv_problem
+        yield home.identity, lambda: _problem_of(ConfigFile(home.identity, Identity))
+        yield home.root / "projects.json", lambda: Projects(home).problem
+        yield home.root / "mcps.json", lambda: "\n".join(Registry(home).read(None).problems)
+        for project in projects.all():
+            yield project.agents_file, partial(lambda it: "\n".join(projects.roster(it).problems), project)
+
+    def _dotenv_problem(self) -> None:
+        read_dotenv(self._home, Settings)
+
+
+def _problem_of(file: "ConfigFile[Settings] | ConfigFile[Identity]") -> str | None:
+    file()
+    return file.problem
