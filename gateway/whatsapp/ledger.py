@@ -88,18 +88,80 @@ class Ledger:
         time: str | None = None,
         written_at: float | None = None,
         earlier_day: bool = False,
+        edited: bool = False,
+        forwarded: bool = False,
     ) -> int:
-        when = [time, self._clock.now(), written_at, earlier_day]
+        rest = [time, self._clock.now(), written_at, earlier_day, edited, forwarded]
         return await self.database.insert(
             """INSERT INTO chat_messages
                (chat_id, author, kind, text, detail, folded, sender, quoted, fresh,
-                time, seen_at, written_at, earlier_day)
-               VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
-            [chat_id, author, kind, text, detail, searchable(text, detail), sender, quoted, fresh, *when],
+                time, seen_at, written_at, earlier_day, edited, forwarded)
+               VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
+            [chat_id, author, kind, text, detail, searchable(text, detail), sender, quoted, fresh, *rest],
         )
 
+    async def revise(self, old: Message, kind: str, text: str) -> None:
+        """Store an edit or a deletion. The old words are not kept.
+
+        A contact's message also gets a new id. So it is decided on again, and supersedes any send that waits.
+        """
+        edited = kind != "deleted"
+        detail, quoted = (old.detail, old.quoted) if edited else (None, None)
+        async with self.database.transaction():
+            message_id = old.id
+            if old.author is Author.CONTACT:
+                message_id = await self._renumber(old, keeps_photo=edited)
+            await self.database.run(
+                """UPDATE chat_messages SET kind = ?, text = ?, detail = ?, folded = ?, quoted = ?,
+                   edited = ?, forwarded = forwarded AND ? WHERE id = ?""",
+                [kind, text, detail, searchable(text, detail), quoted, edited, edited, message_id],
+            )
+
+    async def _renumber(self, old: Message, *, keeps_photo: bool) -> int:
+        new_id = await self.database.insert(
+            """INSERT INTO chat_messages (chat_id, author, kind, text, sender, time, written_at, earlier_day,
+                                          forwarded, fresh, seen_at, place)
+               SELECT chat_id, author, kind, text, sender, time, written_at, earlier_day, forwarded, 1, ?, ?
+               FROM chat_messages WHERE id = ?""",
+            [self._clock.now(), old.position, old.id],
+        )
+        if keeps_photo:
+            await self.database.run("UPDATE photos SET message_id = ? WHERE message_id = ?", [new_id, old.id])
+        await self.database.run("DELETE FROM chat_messages WHERE id = ?", [old.id])
+        return new_id
+
+    async def changed_since(self, chat_id: int, message_id: int) -> bool:
+        """Whether the contact has edited or deleted anything since this message was stored."""
+        query = "SELECT 1 FROM chat_messages WHERE chat_id = ? AND id > ? AND place IS NOT NULL"
+        return await self.database.one(query, [chat_id, message_id]) is not None
+
+    async def shown(self, chat_id: int, limit: int) -> list[Message]:
+        """The chat's last messages as its screen has them, from the top down."""
+        rows = await self.database.all(
+            """SELECT * FROM (SELECT * FROM chat_messages WHERE chat_id = :chat AND place IS NULL
+                              ORDER BY id DESC LIMIT :limit)
+               UNION ALL
+               SELECT * FROM (SELECT * FROM chat_messages WHERE chat_id = :chat AND place IS NOT NULL
+                              ORDER BY place DESC LIMIT :limit)""",
+            {"chat": chat_id, "limit": limit},
+        )
+        return sorted(map(message_from, rows), key=lambda message: message.position)[-limit:]
+
+    async def last_words_since(self, moment: float) -> list[tuple[str, Message]]:
+        """The title and last message of each chat that ends in a contact's news of that time or later."""
+        rows = await self.database.all(
+            """SELECT * FROM chat_messages AS said INDEXED BY contacts_messages_by_time
+               WHERE fresh AND author = 'contact' AND coalesce(written_at, seen_at) >= ?
+                 AND NOT EXISTS (SELECT 1 FROM chat_messages WHERE chat_id = said.chat_id
+                                 AND id > coalesce(said.place, said.id)
+                                 AND coalesce(place, id) > coalesce(said.place, said.id))""",
+            [moment],
+        )
+        chats = await self.chats({row["chat_id"] for row in rows})
+        return [(chats[row["chat_id"]].title, message_from(row)) for row in rows]
+
     async def recent(self, chat_id: int, limit: int) -> list[Message]:
-        """The chat's last messages, oldest first."""
+        """The chat's last messages, oldest first. One that was edited or deleted is as new as that change."""
         rows = await self.database.all(
             "SELECT * FROM chat_messages WHERE chat_id = ? ORDER BY id DESC LIMIT ?", [chat_id, limit]
         )
@@ -130,5 +192,6 @@ def _chat_from(row: Row) -> Chat:
 
 
 def message_from(row: Row) -> Message:
-    typed: dict[str, Any] = {"author": Author(row["author"]), "fresh": bool(row["fresh"])}
+    typed: dict[str, Any] = {name: bool(row[name]) for name in ("fresh", "edited", "forwarded")}
+    typed["author"] = Author(row["author"])
     return Message(**dict(row) | typed)

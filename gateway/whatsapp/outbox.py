@@ -119,6 +119,22 @@ class Outbox:
             "chat_id = ? AND (state IN ('unknown', 'pending') OR step = 'typing')", chat_id
         )
 
+    async def count_answered(self, chat_id: int) -> int:
+        """How many of the chat's last bubbles it takes to show all that its waiting sends are answers to."""
+        [(count,)] = await self._database.all(
+            """SELECT count(*) FROM chat_messages, (
+                   SELECT min(coalesce(place, id)) AS first FROM chat_messages
+                   WHERE chat_id = :chat AND author = 'contact' AND id >= (
+                       SELECT min(coalesce(
+                           (SELECT min(first_message) FROM cards WHERE send_id = sends.id),
+                           (SELECT min(first_message) FROM decisions WHERE send_id = sends.id),
+                           after_message))
+                       FROM sends WHERE chat_id = :chat AND step IN ('waiting', 'typing')))
+               WHERE chat_id = :chat AND id >= first AND coalesce(place, id) >= first""",
+            {"chat": chat_id},
+        )
+        return int(count)
+
     async def _select(self, condition: str, *values: object) -> list[Send]:
         rows = await self._database.all(f"SELECT * FROM sends WHERE {condition} ORDER BY id", values)
         return [_send(row) for row in rows]

@@ -36,7 +36,7 @@ class Author(StrEnum):
 @dataclass(frozen=True)
 class Message:
     id: int
-    """Only grows, in the order of the chat."""
+    """Only grows, in the order in which we learned of the words."""
     chat_id: int
     author: Author
     kind: str
@@ -44,7 +44,7 @@ class Message:
     text: str
     """The words or the caption. Empty when there are none."""
     detail: str | None
-    """A voice note's length, or a document's name."""
+    """A voice note's length, a document's name, a place's address or a poll's options."""
     sender: str | None
     """Who wrote it, in a group."""
     quoted: str | None
@@ -58,6 +58,24 @@ class Message:
     earlier_day: bool = False
     """When it was read, a day's divider stood below it."""
     folded: str | None = None
+    place: int | None = None
+    """Set once the contact has edited or deleted it since we read it: the id that it first had."""
+    edited: bool = False
+    forwarded: bool = False
+
+    @property
+    def position(self) -> int:
+        """Only grows, in the order of the chat."""
+        return self.place or self.id
+
+    @property
+    def words(self) -> str:
+        """The text, unless it is only WhatsApp's notice of a deletion."""
+        return "" if self.kind == "deleted" else self.text
+
+    @property
+    def marks(self) -> tuple[str, ...]:
+        return tuple(name for name in ("forwarded", "edited") if getattr(self, name))
 
 
 @dataclass(frozen=True)

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import takewhile
 
 from gateway.phone.notifications import Notification
 from gateway.text.marks import clean
 from gateway.whatsapp.driver.evidence import Finding
-from gateway.whatsapp.driver.transcript import Transcript, same_words
+from gateway.whatsapp.driver.transcript import Transcript, is_revised, is_stored_as, same_words
 from gateway.whatsapp.ledger import Ledger
 from gateway.whatsapp.outbox import Outbox
 from gateway.whatsapp.records import Author, Chat, ChatKind, Send, SendState
@@ -33,7 +34,7 @@ async def file_chat(
 async def file_bubbles(
     ledger: Ledger, outbox: Outbox, chat: Chat, transcript: Transcript, finding: Finding
 ) -> int:
-    """Store the bubbles that are not on record, and return how many there were."""
+    """Store the bubbles that are not on record or have changed, and return how many are news."""
     unconfirmed = await outbox.unconfirmed(chat.id)
     start = finding.stored_until or 0
     for send in unconfirmed:
@@ -41,7 +42,8 @@ async def file_bubbles(
         if send.state is SendState.PENDING and bubble and bubble.delivery == "sent":
             await outbox.finish(send, SendState.SENT, message_id=send.message_id)
     awaited = [send for send in unconfirmed if send.message_id is None]
-    stored, last_day_from = 0, _start_of_last_day(transcript.bubbles)
+    stored = await _file_changes(ledger, chat, transcript.bubbles[:start])
+    last_day_from = _start_of_last_day(transcript.bubbles)
     for index, bubble in enumerate(transcript.bubbles[start:], start):
         fresh = index >= finding.fresh_from or (
             bubble.direction == "out" and finding.stored_until is not None
@@ -60,6 +62,18 @@ async def file_bubbles(
         state = SendState.PENDING if bubble.delivery == "pending" else SendState.SENT
         await outbox.finish(ours, state, message_id=message_id)
     return stored
+
+
+async def _file_changes(ledger: Ledger, chat: Chat, on_record: Sequence[Bubble]) -> int:
+    """Store edits and deletions, and return how many were the contact's."""
+    if not any(bubble.edited or bubble.kind == "deleted" for bubble in on_record):
+        return 0
+    messages = await ledger.shown(chat.id, len(on_record))
+    from_the_end = zip(reversed(on_record), reversed(messages), strict=False)
+    changed = [pair for pair in takewhile(lambda pair: is_stored_as(*pair), from_the_end) if is_revised(*pair)]
+    for bubble, message in reversed(changed):
+        await ledger.revise(message, "deleted" if bubble.kind == "deleted" else message.kind, clean(bubble.text or ""))
+    return sum(message.author is Author.CONTACT for _, message in changed)
 
 
 def _start_of_last_day(bubbles: Sequence[Bubble]) -> int:
@@ -90,12 +104,14 @@ async def _file_bubble(
         clean(bubble.text or ""),
         fresh=fresh,
         kind=bubble.kind,
-        detail=_cleaned(bubble.duration or bubble.filename),
+        detail=_cleaned(bubble.duration or bubble.filename or " / ".join(bubble.details)),
         sender=_cleaned(bubble.sender) if incoming and chat.kind is ChatKind.GROUP else None,
         quoted=_cleaned(bubble.quoted.text if bubble.quoted else None),
         time=_cleaned(bubble.time),
         written_at=time_ms / 1000 if time_ms else None,
         earlier_day=earlier_day,
+        edited=bubble.edited,
+        forwarded=bubble.forwarded,
     )
 
 

@@ -10,13 +10,16 @@ from dataclasses import replace
 from functools import lru_cache
 from itertools import combinations
 
-from gateway.phone.dump import dotted
+from gateway.phone.dump import dotted, emoji_of
 from gateway.whatsapp.records import Author, Message
 from gateway.whatsapp.screens.model import Bubble, Conversation
 from gateway.whatsapp.text import comparable
 
 # A long text is shown cut short until "Read more" is tapped, so only its start can be compared.
 _COMPARED_LENGTH = 200
+# The end of such a text: "… Read more", in the phone's language.
+_CUT_END = re.compile(r"(?:…|\.\.\.) ?[^\W\d][^\d.…]{2,24}$")
+_LONGEST_CUT_END = 30
 # WhatsApp draws *bold*, _italic_, ~struck~, `code`, lists and quotations without the marks that were typed.
 _FORMATTING = re.compile(r"[*_~`]|^[-•>] ", re.MULTILINE)
 # This many messages in a row identify a chat even where its record has a gap before them.
@@ -74,10 +77,21 @@ class Transcript:
             end: run
             for end, run in self._runs(stored, before).items()
             if certain or run == min(end, len(stored)) or run >= CONVINCING_RUN
-            # A deleted bubble passes for any message, so it cannot tell one chat from its namesake.
-            if certain or self.bubbles[end - 1].kind != "deleted" or stored[-1].kind == "deleted"
         }
-        return max(runs, key=runs.__getitem__, default=None)
+        return max(runs, key=lambda end: (runs[end], self._unchanged(stored, end, runs[end])), default=None)
+
+    def rests_on_changes(self, stored: Sequence[Message], end: int) -> bool:
+        """An edited or deleted bubble passes for any message of its minute, a namesake's too."""
+        run = self._runs(stored, end).get(end, 0)
+        unchanged = self._unchanged(stored, end, run)
+        return unchanged < run and unchanged < CONVINCING_RUN - 1
+
+    def reaches(self, count: int, end: int) -> bool:
+        """Whether the words of this many bubbles before an index have been seen."""
+        return end > count or (end == count and bool(self.bubbles[0].text or not self.bubbles[0].clipped_top))
+
+    def _unchanged(self, stored: Sequence[Message], end: int, run: int) -> int:
+        return sum(not is_revised(self.bubbles[end - back], stored[-back]) for back in range(1, run + 1))
 
     def begins_before(self, stored: Sequence[Message], end: int) -> bool:
         """A record this short would also hold the bubble above it, which was in sight when it was made."""
@@ -132,7 +146,13 @@ def shows_the_same(before: Conversation, now: Conversation) -> bool:
     hidden = len(before.messages) - len(now.messages)
     if hidden and not (now.viewport.scrollable and now.messages):
         return False
-    return any(all(map(_alike, before.messages[start:], now.messages)) for start in range(hidden + 1))
+    return any(all(map(_is_unchanged, before.messages[start:], now.messages)) for start in range(hidden + 1))
+
+
+def _is_unchanged(before: Bubble, now: Bubble) -> bool:
+    # The label gives away an edit that a dump does not show: of an emoji, or behind "Read more".
+    is_newly_edited = now.edited and not before.edited and before.time is not None
+    return _alike(before, now) and not is_newly_edited
 
 
 def short_step(page: Conversation) -> int | None:
@@ -159,13 +179,35 @@ def same_words(one: str | None, other: str | None) -> bool:
 
 @lru_cache(maxsize=256)
 def _gist(text: str | None) -> str:
-    return comparable(_FORMATTING.sub("", text or ""))[:_COMPARED_LENGTH]
+    return _plain(text)[:_COMPARED_LENGTH]
+
+
+def _plain(text: str | None) -> str:
+    return comparable(_FORMATTING.sub("", text or ""))
+
+
+def _is_reworded(one: str | None, other: str | None) -> bool:
+    """Whether two texts differ anywhere that both show. Either may be cut short, or have dots for emoji."""
+    if not (one and other):
+        return False
+    short, long = sorted((_plain(one), _plain(other)), key=len)
+    if short == long:
+        return bool(emoji_of(one) and emoji_of(other)) and emoji_of(one) != emoji_of(other)
+    is_cut = len(short) > _COMPARED_LENGTH and _CUT_END.search(short)
+    return not (is_cut and long.startswith(short[:-_LONGEST_CUT_END]))
+
+
+def is_revised(bubble: Bubble, message: Message) -> bool:
+    """Whether the bubble of a stored message has been edited or deleted since."""
+    if bubble.kind == "deleted":
+        return message.kind != "deleted"
+    return bubble.edited and bubble.kind != "unknown" and _is_reworded(bubble.text, message.text)
 
 
 def is_stored_as(bubble: Bubble, message: Message) -> bool:
     if (bubble.direction == "in") != (message.author is Author.CONTACT) or _differ(bubble.time, message.time):
         return False
-    if bubble.kind == "deleted" or bubble.edited:
+    if bubble.kind == "deleted" or (bubble.edited and message.text and message.kind != "deleted"):
         return True
     if not bubble.wholly_visible:
         has_more_words = bool(bubble.text) and not message.text
@@ -227,7 +269,9 @@ def _unmeasured(pair: tuple[Bubble, Bubble], dragged: int) -> int:
 
 def _may_be_part_of(text: str | None, kind: str, other_text: str | None, other_kind: str) -> bool:
     """A clipped bubble can hide its words, or the picture that tells its kind, but shows nothing false."""
-    if text and other_text:
+    kinds = {kind, other_kind}
+    # The text of an unknown kind is only those of its lines that are in sight.
+    if text and other_text and ("unknown" not in kinds or kinds & {"text", "deleted"}):
         return same_words(text, other_text)
     return kind == other_kind or "unknown" in (kind, other_kind)
 
@@ -237,7 +281,7 @@ def _differ(one: str | None, other: str | None) -> bool:
 
 
 def _alike(one: Bubble, other: Bubble) -> bool:
-    if _differ(one.time, other.time):
+    if _differ(one.time, other.time) or ((one.edited or other.edited) and _is_reworded(one.text, other.text)):
         return False
     if not (one.wholly_visible and other.wholly_visible):
         if (one.text or other.text) and any(each.wholly_visible and not each.text for each in (one, other)):
@@ -246,13 +290,22 @@ def _alike(one: Bubble, other: Bubble) -> bool:
     return (one.direction, one.kind) == (other.direction, other.kind) and same_words(one.text, other.text)
 
 
+def _joined(old: Bubble, new: Bubble) -> tuple[str, ...]:
+    """The details of both sightings, from the top down. A later one may have emoji in place of dots."""
+    upper, lower = (new, old) if old.clipped_top and not new.clipped_top else (old, new)
+    true = {dotted(line): line for line in (*old.details, *new.details) if emoji_of(line)}
+    lines = (true.get(line, line) for line in (*upper.details, *lower.details))
+    return tuple(dict.fromkeys(lines))
+
+
 def _merged(old: Bubble, new: Bubble) -> Bubble:
     """The fullest account of a bubble from two sightings of it."""
     fuller, other = sorted(
         (new, old), key=lambda each: (not each.wholly_visible, each.kind == "unknown", each.time is None)
     )
     # Between texts of one length, the shorter in characters is the one with emoji for dots.
-    worded = max((new, old), key=lambda each: (len(dotted(each.text or "")), -len(each.text or "")))
+    known = [each for each in (new, old) if each.kind != "unknown" and each.text]
+    worded = max(known or (new, old), key=lambda each: (len(dotted(each.text or "")), -len(each.text or "")))
     same_length = len(dotted(old.text or "")) == len(dotted(new.text or ""))
     return replace(
         fuller,
@@ -260,7 +313,10 @@ def _merged(old: Bubble, new: Bubble) -> Bubble:
         read_more=(new.read_more or old.read_more) if same_length else worded.read_more,
         sender=min(filter(None, (fuller.sender, other.sender)), key=len, default=None),
         names_sender=old.names_sender or new.names_sender,
-        quoted=old.quoted or new.quoted,
+        quoted=old.quoted if old.quoted and old.quoted.text else new.quoted or old.quoted,
+        details=_joined(old, new),
+        forwarded=old.forwarded or new.forwarded,
+        edited=old.edited or new.edited,
         day=fuller.day or other.day,
         duration=fuller.duration or other.duration,
         filename=fuller.filename or other.filename,

@@ -94,6 +94,8 @@ class Bubble:
     reactions: tuple[str, ...]
     duration: str | None
     filename: str | None
+    # A poll's options, or a place's address.
+    details: tuple[str, ...] = ()
     forwarded: bool
     edited: bool
     # Set when the text is cut short.
