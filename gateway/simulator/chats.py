@@ -1,7 +1,7 @@
 """WhatsApp's own record: chats, messages, badges and notifications. It knows nothing of screens."""
 
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, tzinfo
 from typing import Literal
@@ -16,9 +16,22 @@ from gateway.simulator.storage import Storage
 WHATSAPP = "com.whatsapp"
 BUSINESS = "com.whatsapp.w4b"
 NOTIFICATION_KEEPS = 7
+NAMED_BY_TEXT = ("photo", "document", "location", "contact", "poll", "event")
 
 Kind = Literal[
-    "text", "photo", "voice", "document", "sticker", "view_once", "missed_call", "deleted", "notice"
+    "text",
+    "photo",
+    "voice",
+    "document",
+    "sticker",
+    "view_once",
+    "missed_call",
+    "deleted",
+    "notice",
+    "location",
+    "contact",
+    "poll",
+    "event",
 ]
 Status = Literal["pending", "sent", "delivered", "read"]
 Blocker = Literal["too_old", "backup", "birthday", "verify", "eula", "app_lock"]
@@ -36,6 +49,9 @@ class Message:
     reaction: str | None = None
     seconds: int = 0
     edited: bool = False
+    forwarded: bool = False
+    details: Sequence[str] = ()
+    """A poll's options, or the lines under the name of a place or an event."""
 
 
 @dataclass(eq=False)
@@ -134,6 +150,8 @@ class WhatsApp:
         kind: Kind = "text",
         sender: str | None = None,
         quote: str | None = None,
+        forwarded: bool = False,
+        details: Sequence[str] = (),
         seconds: int = 0,
         audio: bytes | None = None,
         ago: float = 0,
@@ -145,6 +163,7 @@ class WhatsApp:
         chat.disappearing |= disappearing
         sender = (sender or "Member") if chat.group else None
         message = Message("in", text, self._clock.now() - ago, kind, sender, quote=quote, seconds=seconds)
+        message.forwarded, message.details = forwarded, details
         self._append(chat, message)
         if kind == "voice":
             self._save_voice_note(message, audio or silent_voice_note(seconds))
@@ -179,6 +198,7 @@ class WhatsApp:
         message.text, message.edited = text, bool(text)
         if not text:
             message.kind, message.quote, message.reaction = "deleted", None, None
+            message.forwarded, message.details = False, ()
             chat.reacted_to = None if chat.reacted_to is message else chat.reacted_to
         if message in chat.notified:
             for listener in self.on_notification:
@@ -213,7 +233,7 @@ class WhatsApp:
         """A message in one phrase, as previews and notifications give it."""
         if message.kind == "voice":
             return f"{words.KINDS['voice'](self.language)} ({words.duration(message.seconds)})"
-        if message.kind in ("text", "notice") or (message.text and message.kind in ("photo", "document")):
+        if message.kind in ("text", "notice") or (message.text and message.kind in NAMED_BY_TEXT):
             return message.text
         if message.kind == "deleted" and message.direction == "out":
             return words.YOU_DELETED(self.language)

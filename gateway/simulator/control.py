@@ -28,6 +28,9 @@ class Received(Written):
     kind: Kind = "text"
     sender: str | None = None
     seconds: int = Field(default=0, ge=0, le=3600)
+    quote: str | None = None
+    forwarded: bool = False
+    details: list[str] = Field(default=[], max_length=12)
     disappearing: bool = False
 
 

@@ -71,6 +71,11 @@ NOT_ON_WHATSAPP = Phrase(
     "El número {number} no está en WhatsApp.",
     "O número {number} não está no WhatsApp.",
 )
+FORWARDED = Phrase("\u00a0Forwarded\u00a0", "\u00a0Reenviado\u00a0", "\u00a0Encaminhada\u00a0")
+SELECT_ONE = Phrase("Select one", "Selecciona una opción", "Selecione uma opção")
+VIEW_VOTES = Phrase("View votes", "Ver votos", "Mostrar votos")
+VIEW_EVENT = Phrase("View event", "Ver evento", "Mostrar evento")
+ADD_CONTACT = Phrase("Add contact", "Añadir contacto", "Adicionar contato")
 EDITED = Phrase("Edited", "Editado", "Editada")
 YOU_DELETED = Phrase("You deleted this message", "Eliminaste este mensaje.", "Você apagou esta mensagem")
 GROUP_RENAMED = Phrase(
@@ -93,6 +98,10 @@ KINDS = {
     "voice": Phrase("Voice message", "Mensaje de voz", "Mensagem de voz"),
     "document": Phrase("Document", "Documento", "Documento"),
     "sticker": Phrase("Sticker", "Sticker", "Figurinha"),
+    "location": Phrase("Location", "Ubicación", "Localização"),
+    "contact": Phrase("Contact", "Contacto", "Contato"),
+    "poll": Phrase("Poll", "Encuesta", "Enquete"),
+    "event": Phrase("Event", "Evento", "Evento"),
     "missed_call": Phrase("Missed voice call", "Llamada perdida", "Ligação de voz perdida"),
     "deleted": Phrase("This message was deleted", "Se eliminó este mensaje.", "Mensagem apagada"),
 }

@@ -12,7 +12,8 @@ from gateway.simulator.screens.view import Box, Node, band, label, nest
 LETTER, LINE, LETTERS_A_LINE = 20, 49, 40
 WIDEST, TIME_WIDTH, EDITED_WIDTH = 824, 190, 110
 DAY_HEIGHT, NAME_HEIGHT, QUOTE_HEIGHT, REACTION_HEIGHT, GAP = 97, 59, 150, 58, 6
-PHOTO_HEIGHT = 620
+PHOTO_HEIGHT, MAP_HEIGHT, FORWARDED_HEIGHT, STAMP_HEIGHT, PART_HEIGHT = 620, 386, 60, 56, 100
+IN_PARTS = ("location", "contact", "poll", "event")
 HEIGHTS = {"voice": 175, "document": 190, "sticker": 400, "view_once": 120, "missed_call": 170, "deleted": 85}
 ROW_NAMES = {"text": "text", "photo": "image", "voice": "audio", "document": "document", "sticker": "sticker"}
 
@@ -58,12 +59,15 @@ class Bubble:
 
     @property
     def _head_height(self) -> int:
-        return NAME_HEIGHT * self._named + QUOTE_HEIGHT * bool(self.message.quote)
+        forwarded = FORWARDED_HEIGHT * self.message.forwarded
+        return NAME_HEIGHT * self._named + forwarded + QUOTE_HEIGHT * bool(self.message.quote)
 
     @property
     def _body_height(self) -> int:
         if self.message.kind == "photo":
             return PHOTO_HEIGHT + (text_height(self._text) if self._text else 0)
+        if self.message.kind in IN_PARTS:
+            return sum(height for height, _ in self._parts((0, 0, 0, 0)))
         return HEIGHTS.get(self.message.kind) or text_height(self._text)
 
     def draw(self, top: int) -> Node:
@@ -80,12 +84,14 @@ class Bubble:
                 "ViewGroup", "", row, day, Node("Button", "info", (96, top, 983, bottom), text=message.text)
             )
         left, right = self._sides()
+        under_name = top + NAME_HEIGHT * self._named
         bubble = Node(
             "LinearLayout",
             "sticker_root" if message.kind == "sticker" else "main_layout",
             (left, top, right, bottom),
             self._name((left, top, right, top + NAME_HEIGHT)),
-            self._quote(left, top + NAME_HEIGHT * self._named, right),
+            self._forwarded(left, under_name, right),
+            self._quote(left, under_name + FORWARDED_HEIGHT * message.forwarded, right),
             *self._body((left, top + self._head_height, right, bottom)),
             desc=self._spoken(),
         )
@@ -97,7 +103,7 @@ class Bubble:
 
     def _sides(self) -> tuple[int, int]:
         width = WIDEST
-        if self.message.kind == "text" and not (self.message.quote or self._named):
+        if self.message.kind == "text" and not self._head_height:
             stamp = TIME_WIDTH + EDITED_WIDTH * self.message.edited
             width = min(WIDEST, LETTER * max(map(len, self._text.split("\n"))) + stamp + 30)
         if self.message.direction == "out":
@@ -116,6 +122,13 @@ class Bubble:
             box,
             name,
         )
+
+    def _forwarded(self, left: int, top: int, right: int) -> Node | None:
+        if not self.message.forwarded:
+            return None
+        box = (left + 24, top + 5, left + 330, top + FORWARDED_HEIGHT)
+        mark = label("conversation_row_top_text_attribute", box, self.screen.say(words.FORWARDED))
+        return Node("LinearLayout", "", (left, top, right, top + FORWARDED_HEIGHT), mark)
 
     def _quote(self, left: int, top: int, right: int) -> Node | None:
         if not (quote := self.message.quote):
@@ -179,6 +192,58 @@ class Bubble:
             text=self._text,
         )
 
+    def _parts(self, box: Box) -> list[tuple[int, list[Node]]]:
+        """A bubble made of strips, one under another: the height and the nodes of each."""
+        left, top, right, _ = box
+        message, say, strips = self.message, self.screen.say, list[tuple[int, list[Node]]]()
+
+        def strip(*cells: tuple[str, str, str], height: int = PART_HEIGHT) -> None:
+            """Each cell is a widget, an id and a text. With none, the strip holds the time."""
+            start, width = top + sum(each for each, _ in strips), (right - left) // (len(cells) or 1)
+            nodes = [
+                Node(
+                    widget, name, (left + width * n, start, left + width * (n + 1), start + height), text=text
+                )
+                for n, (widget, name, text) in enumerate(cells)
+            ]
+            for node in nodes:
+                node.tap = lambda: self.screen.detour(say(words.KINDS[message.kind]))
+            strips.append((height, nodes or [self._stamp((left, start, right, start + height))]))
+
+        buttons = []
+        match message.kind:
+            case "location":
+                strip(("ImageView", "thumb", ""), ("Button", "thumb_button", ""), height=MAP_HEIGHT)
+                # A dropped pin has neither name nor address.
+                for name, text in zip(
+                    ("place_name", "place_address"), (message.text, ", ".join(message.details)), strict=True
+                ):
+                    if text:
+                        strip(("TextView", name, text))
+            case "contact":
+                strip(("ImageView", "picture", ""), ("TextView", "vcard_text", message.text))
+                buttons = [
+                    ("TextView", "msg_contact_btn", say(words.PLACEHOLDER)),
+                    ("TextView", "action_contact_btn", say(words.ADD_CONTACT)),
+                ]
+            case "poll":
+                strip(("TextView", "poll_name", message.text))
+                strip(("TextView", "poll_type_text", say(words.SELECT_ONE)))
+                for option in message.details:
+                    strip(
+                        ("TextView", "poll_option_name", option), ("TextView", "poll_option_vote_count", "0")
+                    )
+                buttons = [("Button", "view_details", say(words.VIEW_VOTES))]
+            case _:
+                strip(("TextView", "event_name", message.text))
+                for line in message.details:
+                    strip(("TextView", "", line))
+                buttons = [("Button", "", say(words.VIEW_EVENT))]
+        strip(height=STAMP_HEIGHT)
+        if buttons:
+            strip(*buttons)
+        return strips
+
     def _body(self, box: Box) -> list[Node | None]:
         left, top, right, bottom = box
         kind, stamp = self.message.kind, self._stamp(box)
@@ -186,6 +251,8 @@ class Bubble:
             return [
                 Node("FrameLayout", "conversation_text_row", box, self._words("message_text", box), stamp)
             ]
+        if kind in IN_PARTS:
+            return [node for _, nodes in self._parts(box) for node in nodes]
         name = self.screen.say(words.KINDS[kind])
         icon, line = (
             (left + 16, top + 16, left + 80, top + 80),

@@ -174,6 +174,7 @@ class Cards:
     async def follow(self, card: Card, last_message: int, outdates: bool) -> None:
         """Bring a waiting card up to its chat's latest message."""
         if last_message > card.last_message:
+            outdates = outdates or await self._ledger.changed_since(card.chat_id, card.last_message)
             await self._change(card, last_message=last_message, outdated=card.outdated or outdates)
 
     async def close_answered(self, chat_id: int, owners_message: int) -> None:
@@ -208,7 +209,8 @@ class Cards:
                 hold=card.hold,
                 holding_id=card.holding_id,
             )
-            await self._change(again, send_id=card.send_id)
+            outdated = await self._ledger.changed_since(card.chat_id, card.last_message)
+            await self._change(again, send_id=card.send_id, outdated=outdated)
 
     async def release_claims(self) -> None:
         """An owner who answered by a call leaves no trace in the chat, so a claim lasts a day."""

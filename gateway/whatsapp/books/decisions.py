@@ -126,7 +126,9 @@ class Decisions:
 
     async def mark_told(self, messages: Iterable[Message]) -> None:
         rows = [(message.id,) for message in messages]
-        await self._database.run_many("INSERT OR IGNORE INTO told_messages VALUES (?)", rows)
+        # One of them may have been edited or deleted meanwhile, and so have lost its id.
+        query = "INSERT OR IGNORE INTO told_messages SELECT id FROM chat_messages WHERE id = ?"
+        await self._database.run_many(query, rows)
 
     async def _select(self, condition: str, *values: object) -> list[Decision]:
         rows = await self._database.all(f"SELECT * FROM decisions WHERE {condition}", values)

@@ -43,7 +43,7 @@ def written_at(message: Message) -> float:
 def written_before(message: Message, later: Message) -> float:
     """When a message was written, going by a later one's bubble, so that no time zone comes into it."""
     times = seconds_into_day(message.time), seconds_into_day(later.time)
-    if times[0] is None or times[1] is None:
+    if times[0] is None or times[1] is None or later.position < message.position:
         return message.seen_at
     gap = times[1] - times[0]
     if gap < 0 or (message.earlier_day and not later.earlier_day):

@@ -261,4 +261,4 @@ class Decider:
 
 
 def _said(message: Message) -> Said:
-    return Said(message.text, message.author, message.kind, message.quoted)
+    return Said(message.words, message.author, message.kind, message.quoted, message.marks)

@@ -38,6 +38,8 @@ class Said:
     author: Author = Author.CONTACT
     kind: str = "text"
     quoted: str | None = None
+    marks: tuple[str, ...] = ()
+    """Whether it was forwarded or edited."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -188,7 +190,7 @@ def _messages(thread: Thread) -> str:
 
 
 def _line(said: Said, text: str, quote: str) -> str:
-    attached = "" if said.kind == "text" else f" ({said.kind})"
+    attached = "".join(f" ({label})" for label in (*said.marks, said.kind) if label != "text")
     quoting = f" (quoting {_literal(quote)})" if quote else ""
     return f"{_SPEAKERS[said.author]}{attached}{quoting}: {_literal(text)}"
 

@@ -42,6 +42,8 @@ class Expectation:
 class Candidate:
     chat: Chat
     last_messages: Sequence[Message]
+    answered: int = 0
+    """How many of them have to be seen again before a send goes, in case one was edited or deleted."""
 
 
 @dataclass(frozen=True)
@@ -148,6 +150,8 @@ def _matches(
         if (vouched_for and chat.title == title) or ((same_jid or still_open) and end is not None):
             return [(chat, end)]
         if end is None or (expected.rivals and transcript.begins_before(candidate.last_messages, end)):
+            continue
+        if expected.rivals and transcript.rests_on_changes(candidate.last_messages, end):
             continue
         if chat.title == title and None in (jid, chat.jid):
             matches.append((chat, end))

@@ -70,9 +70,13 @@ async def _file_changes(ledger: Ledger, chat: Chat, on_record: Sequence[Bubble])
         return 0
     messages = await ledger.shown(chat.id, len(on_record))
     from_the_end = zip(reversed(on_record), reversed(messages), strict=False)
-    changed = [pair for pair in takewhile(lambda pair: is_stored_as(*pair), from_the_end) if is_revised(*pair)]
+    changed = [
+        pair for pair in takewhile(lambda pair: is_stored_as(*pair), from_the_end) if is_revised(*pair)
+    ]
     for bubble, message in reversed(changed):
-        await ledger.revise(message, "deleted" if bubble.kind == "deleted" else message.kind, clean(bubble.text or ""))
+        await ledger.revise(
+            message, "deleted" if bubble.kind == "deleted" else message.kind, clean(bubble.text or "")
+        )
     return sum(message.author is Author.CONTACT for _, message in changed)
 
 

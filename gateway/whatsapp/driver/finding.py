@@ -32,7 +32,7 @@ class Finder:
         chat = await self._ledger.chat(send.chat_id)
         rows = [row for row in whole_rows(page.rows) if abbreviates(listed(row, 0).title, chat.title)]
         if len(rows) > 1:
-            last = await self._ledger.recent(chat.id, 1)
+            last = await self._ledger.shown(chat.id, 1)
             rows = [row for row in rows if any(previews(listed(row, 0), message) for message in last)]
         return rows[0] if len(rows) == 1 else None
 
@@ -68,7 +68,7 @@ class Finder:
 
     async def _by_search(self, chat: Chat) -> OpenChat | Obstacle:
         results = [each for each in await search_for(self._app, chat.title) if each.title == chat.title]
-        last = await self._ledger.recent(chat.id, 1)
+        last = await self._ledger.shown(chat.id, 1)
         likely = [result for result in results if any(previews(result.row, message) for message in last)]
         if len(likely) > 1:
             return Obstacle.AMBIGUOUS

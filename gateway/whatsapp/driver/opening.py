@@ -62,7 +62,10 @@ class Opener:
         now = self._app.loan.clock.now()
         entry = listed(row, now)
         others = [listed(other, now) for other in whole_rows(page.rows) if other.bounds != row.bounds]
-        known = [other for other in self._trail.rows_titled(entry.title) if other != entry]
+        before = self._trail.rows_titled(entry.title)
+        # An edit or a deletion changes only a row's preview, and its old row is no namesake's.
+        is_reworded = [(each.time, each.unread) for each in before] == [(entry.time, 0)] and not entry.unread
+        known = [other for other in before if other != entry and not is_reworded]
         above = [listed(other, now) for other in whole_rows(page.rows) if other.bounds.top < row.bounds.top]
         visit = await self._trail.begin_visit(entry.title, entry)
         await self._app.tap(row.tap)
@@ -230,12 +233,15 @@ class Opener:
         for jid in filter(None, jids):
             if (renamed := await self._ledger.chat_with_jid(self._phone, jid)) and renamed not in chats:
                 chats.append(renamed)
-        return [Candidate(chat, await self._last_messages(chat)) for chat in chats]
+        return [await self._candidate(chat) for chat in chats]
 
-    async def _last_messages(self, chat: Chat) -> list[Message]:
+    async def _candidate(self, chat: Chat) -> Candidate:
+        answered = await self._outbox.count_answered(chat.id)
+        return Candidate(chat, await self._last_messages(chat, _MESSAGES_COMPARED + answered), answered)
+
+    async def _last_messages(self, chat: Chat, limit: int) -> list[Message]:
         """Enough to reach past a run of identical ones, whose length has to be compared."""
-        limit = _MESSAGES_COMPARED
-        while len(last := await self._ledger.recent(chat.id, limit)) == limit:
+        while len(last := await self._ledger.shown(chat.id, limit)) == limit:
             if (last[0].text, last[0].time) not in [(each.text, each.time) for each in last[-3:]]:
                 break
             limit *= 4

@@ -84,7 +84,10 @@ class Reading:
     async def _read_back(self) -> None:
         spare, began = _MOST_PAGES_OF_CONTEXT, self._pages_turned
         while not self._at_start and (pages := self._pages_turned - began) < MOST_PAGES:
-            if not (self._misses_unread() or (pages < _MOST_PAGES_UNBADGED and self._misses_unbadged())):
+            may_search = pages < _MOST_PAGES_UNBADGED
+            if not (
+                self._misses_unread() or (may_search and (self._misses_unbadged() or self._misses_answered()))
+            ):
                 if not spare or not self._wants_context():
                     return
                 spare -= 1
@@ -109,6 +112,16 @@ class Reading:
         if finding.fresh_from == 0 or (self._candidates and finding.stored_until is None):
             return True
         return self._may_end_earlier()
+
+    def _misses_answered(self) -> bool:
+        """A send is waiting, and some of the messages that it answers are still out of sight."""
+        if not any(each.answered for each in self._candidates):
+            return False
+        finding = self._finding()
+        answered = next((each.answered for each in self._candidates if each.chat == finding.chat), 0)
+        return bool(answered and finding.stored_until) and not self.transcript.reaches(
+            answered, finding.stored_until or 0
+        )
 
     def _may_end_earlier(self) -> bool:
         chat = self._finding().chat
@@ -188,7 +201,7 @@ class Reading:
             await self._camera.shoot(self.transcript, self._first_new())
         for _ in range(_MOST_EXPANSIONS):
             page, skipped = self.transcript.page, max(self._first_new() - self.transcript.offset, 0)
-            cut = next((bubble for bubble in page.messages[skipped:] if self._is_cut(bubble)), None)
+            cut = next(filter(self._is_cut, _new_or_edited(page, skipped)), None)
             if cut is None or cut.read_more_label is None:
                 return
             above = page.messages[: page.messages.index(cut)]
@@ -205,7 +218,9 @@ class Reading:
         on_record = max(self._surely_stored() - self.transcript.offset, 0)
         ours = comparable(self._expected.just_sent or "")
         unknown = [
-            each for each in page.messages[on_record:] if not ours or comparable(each.text or "") != ours
+            each
+            for each in _new_or_edited(page, on_record)
+            if not ours or comparable(each.text or "") != ours
         ]
         if any(_has_dots(bubble) for bubble in unknown):
             restored = await self._app.with_emoji(page)
@@ -224,11 +239,15 @@ def _goes_on(page: Conversation, *, down: bool) -> bool:
     return not page.system_notices and any(bubble.clipped_top for bubble in page.messages)
 
 
+def _new_or_edited(page: Conversation, on_record: int) -> list[Bubble]:
+    return [bubble for index, bubble in enumerate(page.messages) if index >= on_record or bubble.edited]
+
+
 def _incoming(bubbles: Sequence[Bubble]) -> int:
     return sum(bubble.direction == "in" for bubble in bubbles)
 
 
 def _has_dots(bubble: Bubble) -> bool:
     sender = bubble.sender if bubble.names_sender else None
-    texts = (bubble.text, sender, bubble.filename, bubble.quoted and bubble.quoted.text)
+    texts = (bubble.text, sender, bubble.filename, bubble.quoted and bubble.quoted.text, *bubble.details)
     return any(".." in (text or "") for text in texts)

@@ -7,11 +7,12 @@ was last time.
 from collections import Counter
 from collections.abc import Sequence
 
+from agent.clock import DAY
 from gateway.phone.notifications import Notification
 from gateway.whatsapp.driver.app import App, can_scroll, distance_to_top
 from gateway.whatsapp.driver.deliberations import Desk
 from gateway.whatsapp.driver.passed_over import PassedOver
-from gateway.whatsapp.driver.rows import abbreviates, listed, previews, whole_rows
+from gateway.whatsapp.driver.rows import abbreviates, listed, may_be_at, previews, whole_rows
 from gateway.whatsapp.driver.trail import Trail
 from gateway.whatsapp.ledger import Ledger
 from gateway.whatsapp.records import ListedChat
@@ -168,11 +169,8 @@ class Scan:
         if self._trail.visits_to(entry.title):
             return not await self._shows_what_was_read(entry)
         before = self._trail.rows_titled(entry.title)
-        if (
-            before
-            and all(each.preview != entry.preview for each in before)
-            and await self._desk.awaits_owner(entry)
-        ):
+        has_changed = before and all(each.preview != entry.preview for each in before)
+        if has_changed and (await self._desk.awaits_owner(entry) or await self._is_revised(row, entry)):
             return True
         if row.has_tick or entry.muted or not self._may_have_been_tapped(entry):
             return False
@@ -180,6 +178,15 @@ class Scan:
             return True
         await self._own_up(entry)
         return False
+
+    async def _is_revised(self, row: Row, entry: ListedChat) -> bool:
+        """An edit or a deletion raises no badge: the row shows other words at the time of the old ones."""
+        if row.has_tick or row.preview_sender:
+            return False
+        return any(
+            abbreviates(entry.title, title) and may_be_at(entry.time, last.time) and not previews(entry, last)
+            for title, last in await self._ledger.last_words_since(entry.seen_at - DAY)
+        ) and await self._allowed(entry)
 
     def _was_opened_unread(self, entry: ListedChat) -> bool:
         """Its badge is a new one, and does not count what was marked as read while the chat stood open."""
@@ -202,7 +209,7 @@ class Scan:
         for visit in self._trail.visits_to(entry.title):
             # After a break, the chat may have stood open for long enough to get the same words again.
             if visit.chat_id is not None and visit not in self._trail.inherited:
-                last = await self._ledger.recent(visit.chat_id, 1)
+                last = await self._ledger.shown(visit.chat_id, 1)
                 if (visit.preview, visit.time) == (entry.preview, entry.time) or any(
                     previews(entry, message) for message in last
                 ):

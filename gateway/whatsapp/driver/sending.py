@@ -79,6 +79,9 @@ class Sender:
             page = await self._app.again(page)
         # Our typing hides a touch of the owner's that came just before it.
         await self._app.hold_to_emoji(page, opened.chat.title)
+        if any(bubble.edited for bubble in page.messages):
+            # It may have been edited again, in an emoji alone.
+            page = await self._app.with_emoji(page)
         is_same_chat = shows_the_same(opened.page, page)
         if found_box and not is_same_chat:
             page = await self._clear(page)

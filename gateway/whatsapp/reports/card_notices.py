@@ -42,9 +42,9 @@ _STATES = {
     ),
 }
 _OUTDATED = Phrase(
-    "They wrote again, so this answer is withdrawn. Use Edit.",
-    "Volvió a escribir, así que esta respuesta se retira. Usa Editar.",
-    "Chegou outra mensagem, então esta resposta foi retirada. Use Editar.",
+    "They wrote again or changed a message, so this answer is withdrawn. Use Edit.",
+    "Volvió a escribir o cambió un mensaje, así que esta respuesta se retira. Usa Editar.",
+    "Uma mensagem chegou ou mudou, então esta resposta foi retirada. Use Editar.",
 )
 _WHY = Phrase("Why: ", "Motivo: ", "Motivo: ")
 _WITHHELD = Phrase("No automatic reply: ", "Sin respuesta automática: ", "Sem resposta automática: ")

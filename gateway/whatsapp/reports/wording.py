@@ -98,6 +98,10 @@ RULES = {
     ),
 }
 
+MARKS = {
+    "forwarded": Phrase("forwarded", "reenviado", "encaminhada"),
+    "edited": Phrase("edited", "editado", "editada"),
+}
 KINDS = {
     "image": Phrase("photo", "foto", "foto"),
     "video": Phrase("video", "vídeo", "vídeo"),

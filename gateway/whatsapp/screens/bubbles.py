@@ -66,8 +66,8 @@ def read_bubble(row: Node, body: Part, layout: Layout, ids: Ids, day: str | None
             (n.text for n in body.find_all(ids.duration) if _DURATION.fullmatch(clean(n.text))), None
         ),
         filename=body.text(ids.filename) if kind == "document" else None,
-        # The label has no id, but is padded to keep its italics from being cut.
-        forwarded=any(not node.id and node.text[:1] == node.text[-1:] == "\u00a0" for node in body.nodes),
+        details=tuple(node.text for node in body.find_all(ids.details) if node.text),
+        forwarded=any(_says_forwarded(node, ids) for node in body.nodes),
         edited=body.has(ids.edited),
         read_more=read_more.bounds if read_more else None,
         read_more_label=read_more.description if read_more else None,
@@ -113,8 +113,19 @@ def _extent(row: Node, body: Part, ids: Ids) -> Bounds:
 
 
 def _loose_text(body: Part, ids: Ids) -> str | None:
-    shown = [node.text for node in body.nodes if node.text and node.id not in (*ids.time, *ids.sender)]
+    """All that the bubble shows, less WhatsApp's own labels and buttons."""
+    labels = (*ids.time, *ids.sender, *ids.edited)
+    shown = [
+        node.text
+        for node in body.nodes
+        if node.text and node.id not in labels and node.widget != "Button" and not _says_forwarded(node, ids)
+    ]
     return "\n".join(shown) or None
+
+
+def _says_forwarded(node: Node, ids: Ids) -> bool:
+    """In older versions the label has no id, but is padded to keep its italics from being cut."""
+    return node.id in ids.forwarded or (not node.id and node.text[:1] == node.text[-1:] == "\u00a0")
 
 
 def _is_pending(status: str, ids: Ids) -> bool:

@@ -76,11 +76,13 @@ class Ids:
     link_preview: Names = ("web_page_preview_holder", "link_preview_frame")
     reactions: Names = ("reactions_bubble_layout",)
     forward_button: Names = ("action_button", "forward")
+    forwarded: Names = ("conversation_row_top_text_attribute",)
     edited: Names = ("edit_label",)
     deleted_icon: Names = ("icon",)
     duration: Names = ("description", "duration")
     filename: Names = ("title",)
     label: Names = ("poll_name", "call_log_title", "place_name", "vcard_text")
+    details: Names = ("poll_option_name", "place_address")
 
     # What a bubble holds
     view_once: Names = ("view_once_media_container_large", "view_once_media_container_small")
@@ -93,9 +95,9 @@ class Ids:
         "conversation_row_audio",
     )
     sticker: Names = ("sticker_root", "sticker_image", "conversation_row_sticker")
-    poll: Names = ("poll_name", "poll_option_name")
-    location: Names = ("place_name", "thumb_button")
-    contact: Names = ("vcard_text",)
+    poll: Names = ("poll_name", "poll_type_text", "poll_option_name", "poll_option_vote_count")
+    location: Names = ("place_name", "place_address", "thumb_button")
+    contact: Names = ("vcard_text", "msg_contact_btn", "action_contact_btn")
     document: Names = ("file_type", "conversation_row_document")
     video: Names = ("conversation_row_video",)
     image: Names = ("image", "conversation_row_image")
