@@ -1,27 +1,102 @@
-"""Finding one-time codes, by the words that stand near their digits."""
+"""Finding one-time codes, by the words that stand near them and the messages that came before."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from gateway.text.marks import clean
 
 MASK = "[code]"
 
-_REACH = 80
+_REACH = 120
+"""Characters on each side of a possible code. Nothing further off is read, so time is linear."""
+_LABEL_REACH = 40
+_MESSAGES_ANNOUNCED = 5
+"""For how many messages "I'll send you the code" makes a number a code."""
+
+
+def _any_of(words: str, after: str = "") -> re.Pattern[str]:
+    return re.compile(rf"(?<![^\W\d_])(?:{words})(?![^\W\d_]){after}", re.IGNORECASE)
+
+
+_SECRET = (
+    r"otp|2fa|mfa|(?-i:m?TAN)|pass(?:code|word|wort)|contrase[nñ]a|senha|mot de passe|şifre\w{0,4}"
+    r"|one[ -]time (?:code|pin|key)|(?:de )?(?:un solo uso|uso [uú]nico)"
+    r"|(?:verification|security|authentication|activation|login|sign-in|access) (?:code|number|key|pin)"
+    r"|(?:c[oó]digo|n[uú]mero|clave|chave) de "
+    r"(?:verifica|seguridad|seguran|acces|acess|autentica|a[ct]+iva)\w*"
+    r"|(?:best[aä]tigungs|sicherheits|verifizierungs|anmelde|einmal|verificatie)code"
+    r"|(?:to|for) (?:(?:log|sign)(?:ging|ing)?[ -]?(?:in(?:to)?|on)|authenticate|authori[sz]e)"
+    r"|para (?:iniciar (?:a )?ses\w+|(?:fazer (?:o )?)?login|logar|acceder|acessar|autenticar|autorizar)"
+    r"|(?:verify|confirm|activate|reset|unlock|access|recover|verificar?|confirmar|validar|ac?tivar|recuperar"
+    r"|(?:entrar|ingresar) (?:a|en|na|em)) (?:your|tu|su|(?:[ao] )?(?:sua|seu)) (?:\w+ )?"
+    r"(?:account|identity|phone|number|e-?mail|login|cuenta|identidade?|n[uú]mero|tel[eé]fon[eo]|correo|conta)"
+    r"|(?:do not|don['’]?t|never) share|(?:no|nunca) l[oa] compartas?|n[aã]o (?:[oa] )?compartilhe"
+)
+_SURE_WORD = _any_of(_SECRET)
 _CODE_WORD = re.compile(
-    r"(?<![^\W\d_])(?:codes?|c[oó]d(?:igos?)?|codice|kod[eu]?|pin|otp|2fa|m?tan|token|clave|contraseña|senha"
-    r"|pass(?:code|word|wort)|mot de passe|v[eé]rifi\w{1,8}|şifre\w{0,4}|mã"
-    r"|(?:best[aä]tigungs|sicherheits|verifizierungs|anmelde|einmal|verificatie)code)(?![^\W\d_])"
+    _any_of(rf"{_SECRET}|codes?|c[oó]d(?:igos?)?|codice|kod[eu]?|pin|nip|token|clave|mã").pattern
+    + r"|(?:use|enter|type|us[ae]|ingres[ae]|introdu\w+|digit[ae]|insira) \S{4,9} (?:to|para) "
+    r"(?:verif|confirm|valid|continu|entrar|ingresar)"
     r"|код|пароль|رمز|كود|کد|קוד|कोड|ओटीपी|验证码|驗證碼|コード|認証|인증|รหัส",
     re.IGNORECASE,
 )
-_OTHER_KINDS_OF_CODE = re.compile(
-    r"\b(?:zip|post(?:al)?|area|bar|product|discount|promo|dress)[ -]code"
-    r"|\bc(?:[oó]digo|ode) (?:postal|de (?:área|barras|produc?to|descuento|desconto))",
+_OTHER_KINDS_OF_CODE = _any_of(
+    r"(?:zip|post(?:al)?|area|country|bar|qr|product|item|discount|promo(?:tional)?|coupon|voucher"
+    r"|referral|dress|tracking|order|booking|reservation|flight|error|sort|swift|tax"
+    r"|colou?r|source|customer)[ -]codes?"
+    r"|c(?:[oó]d(?:igo|\.)?|ode) (?:postal|promo\w*|qr|pix|(?:de|del|do|da) (?:(?:la|mi|tu|su|meu|seu) )?"
+    r"(?:[aá]rea|pa[ií]s|barras|produc?to|art[ií]\w+|desc[uo]\w+|cup[oó][nm]|rastre\w+|seguimiento|env[ií]o"
+    r"|pedido|reserva|vuelo|voo|error?|cliente|colou?r|cor|fa[ct]+ura))"
+    r"|(?:drop(?:ped)?|location|map|rolling) (?:a |the )?pin|(?:palabra|punto|fecha|pieza) clave|clave de[l ]"
+)
+_OFFER = re.compile(
+    r"\d ?%|" + _any_of("discount|coupon|promo|checkout|descuento|desconto|cup[oó][nm]").pattern,
     re.IGNORECASE,
 )
-_DIGITS = re.compile(
-    r"(?<!\d)(?<!\d[.,:/-])(?<!\d )(?<!\+)"
+
+_OTHER_NUMBERS = (
+    r"order|invoice|receipt|tracking|parcel|ticket|case|booking|reservation|ref(?:erence)?|flight|room|model|sku"
+    r"|zip|postcode|cep|c\.?p|pedido|orden|fa[ct]+ura|folio|recibo|nota(?: fiscal)?|boleto|protocolo|gu[ií]a"
+    r"|rastre[ia]\w*|seguimiento|reserva|refer[eê]ncia|vuelo|voo|habitaci[oó]n|quarto|modelo|error?"
+    r"|price|total|costs?|paid|pay|precio|pre[cç]o|valor|cuesta|custa|pagu[eé]i?|how much|cu[aá]nto|quanto"
+    r"|call|phone|tel|tel[eé]fon[eo]|ll[aá]ma(?:me)?|lig(?:ue|a)|ending|terminad[ao]|final|year|año|ano"
+)
+_OTHER_NUMBER = _any_of(_OTHER_NUMBERS)
+_LABEL = _any_of(
+    rf"{_OTHER_NUMBERS}|since|desde"
+    r"|(?:jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec)(?:[a-z]{0,6}(?= 20))"
+    r"|(?:in|en|em|de|of|until|hasta|até)(?= (?:19|20)\d\d$)",
+    after=r"(?:[ .]{1,2}(?:n[oº°]|nr|number|n[uú]mero|id|me|us|on|at|in|al|en|em|para))*\.?"
+    r"(?P<verb> (?:is|was|es|era|fue|é|foi)|:)?[ #]*\w*$",
+)
+_MONEY_BEFORE = re.compile(r"(?:[$€£¥₹#]|\b(?:usd|eur|gbp|brl|mxn|ars|cop|inr|rs\.?)) ?$", re.IGNORECASE)
+_UNIT_AFTER = re.compile(
+    r" ?(?:[€%]|[$£](?!\d)|(?:usd|eur|gbp|brl|mxn|ars|cop|euros?|d[oó]ll?ar(?:e?s)?|pesos|reais"
+    r"|soles|pounds|bucks|k?g|km|ml|units|unidades|pieces|points|pu?o?ntos|people|pe[rs]so\w+|hrs|hours|horas"
+    r"|(?:\w+ )?(?:street|st|avenue|ave|road))\b)",
+    re.IGNORECASE,
+)
+_NO_CODE = re.compile(
+    r"\d+(?:am|pm|h|hs|hrs|h\d\d|st|nd|rd|th|k?g|km|[cm]m|ml|[gm]b|min|mins|x\d+|usd|eur)|covid-?19"
+    r"|(?:19|20)\d\d[–-](?:19|20)\d\d|[0-3]\d-[01]\d-[23]\d|[0-2]\d[03]0[–-][0-2]\d[03]0",
+    re.IGNORECASE,
+)
+_SENTENCE_END = re.compile(r"[.!?。](?:\s|$)|\n")
+_HANDED_OVER = re.compile(
+    r"(?:^|[:,]|\b(?:it['’]?s|is|was|here|go|try|ok|sorry|es|era|fue|é|foi|aqu[ií]|va|est[aá]|segue|lleg[oó]"
+    r"|chegou))[\s*_\"'“(]*$",
+    re.IGNORECASE,
+)
+_NAMED_BEFORE = _any_of(r"code|c[oó]digo|otp", after=r"(?:(?: is| es| é):?|:)\s*[*_]?$")
+_NAMED_AFTER = re.compile(r"[*_]? (?:is your|es [ts]u|é (?:o )?seu) ")
+
+_POSSIBLE_CODE = re.compile(
+    r"(?<![A-Za-z0-9/@.=-])(?:"
+    r"(?P<mixed>(?=[A-Z-]{0,8}[0-9])(?=[0-9-]{0,8}[A-Z])[A-Z0-9]{3,5}-[A-Z0-9]{3,5}"
+    r"|(?=[A-Za-z]{0,9}[0-9])(?=[0-9]{0,9}[A-Za-z])(?!(?i:code|pin|otp)[0-9])[A-Za-z0-9]{4,10})"
+    r"|(?P<letters>[A-Z]{3,4}-[A-Z]{3,4}|[A-Z]{5,8})"
+    r")(?![A-Za-z0-9@/]|[.-][A-Za-z0-9])"
+    r"|(?<!\d)(?<!\d[.,:/-])(?<!\d )(?<!\+)"
     r"(?:\d{3,4}[ –-]\d{3,4}(?! \d{2})|\d{4,8}|\d\d(?:[ -]\d\d){2}(?! \d)|\d(?:[ -]\d){3,7})"
     r"(?!\d|[.,:/-]\d)"
     r"|(?<=\d )\d{5,8}(?!\d)"
@@ -29,25 +104,71 @@ _DIGITS = re.compile(
 
 
 def codes_in(texts: Sequence[str]) -> list[list[str]]:
-    """The codes in each of a chat's messages. Bare digits count if a message beside them names a code."""
+    """The codes in each of a chat's messages, which are given in order, whoever wrote them."""
     texts = [clean(text) for text in texts]
-    return [
-        [text]
-        if _DIGITS.fullmatch(text) and any(map(_names_a_code, texts[max(index - 1, 0) : index + 2]))
-        else [
-            found[0]
-            for found in _DIGITS.finditer(text)
-            if _names_a_code(text[max(found.start() - _REACH, 0) : found.end() + _REACH])
-        ]
-        for index, text in enumerate(texts)
-    ]
+    names_a_code = [_names_a_code(text) for text in texts]
+    found: list[list[str]] = []
+    announced_through = -1
+    for index, text in enumerate(texts):
+        is_explained_next = any(names_a_code[index + 1 : index + 2]) and _POSSIBLE_CODE.fullmatch(text)
+        announced = index <= announced_through or bool(is_explained_next)
+        found.append(list(_codes(text, announced)) if announced or names_a_code[index] else [])
+        if found[-1]:
+            # A correction may follow.
+            announced_through = index + 1
+        elif names_a_code[index]:
+            announced_through = index + _MESSAGES_ANNOUNCED
+        elif "?" in text and (_OTHER_NUMBER.search(text) or _OTHER_KINDS_OF_CODE.search(text)):
+            announced_through = -1
+    return found
 
 
 def masked(texts: Sequence[str]) -> list[str]:
     """The messages without their codes, wherever among them a code is repeated."""
-    codes = {code for found in codes_in(texts) for code in found}
-    return [_DIGITS.sub(lambda found: MASK if found[0] in codes else found[0], clean(text)) for text in texts]
+    codes = {_bare(code) for found in codes_in(texts) for code in found}
+    return [
+        _POSSIBLE_CODE.sub(lambda found: MASK if _bare(found[0]) in codes else found[0], clean(text))
+        for text in texts
+    ]
+
+
+def _codes(text: str, announced: bool) -> Iterator[str]:
+    for found in _POSSIBLE_CODE.finditer(text):
+        before = text[max(found.start() - _REACH, 0) : found.start()]
+        after = text[found.end() : found.end() + _REACH]
+        if found["letters"]:
+            # Any word in capitals looks like this, so it has to be called a code outright.
+            is_named = _NAMED_BEFORE.search(before) or _NAMED_AFTER.match(after)
+            if not is_named or (before + after).isupper():
+                continue
+        if not _is_another_number(before, found[0], after) and _is_code(before, found[0], after, announced):
+            yield found[0]
+
+
+def _is_another_number(before: str, word: str, after: str) -> bool:
+    """A price, an amount, a date, or the number of something else, as in "order no. 48291"."""
+    if _NO_CODE.fullmatch(word) or _MONEY_BEFORE.search(before[-5:]) or _UNIT_AFTER.match(after):
+        return True
+    near = _OTHER_KINDS_OF_CODE.sub("reference", before)[-_LABEL_REACH:]
+    if not (label := _LABEL.search(near + re.sub(r"\W", "", word))):
+        return False
+    # In "the code for your order is 4821", the order is not what is numbered.
+    clause = _SENTENCE_END.split(before)[-1].rpartition(",")[2]
+    return not (label["verb"] and _names_a_code(clause))
+
+
+def _is_code(before: str, word: str, after: str, announced: bool) -> bool:
+    start, end = _SENTENCE_END.split(before)[-1], _SENTENCE_END.split(after)[0]
+    if _names_a_code(start + word + end):
+        return True
+    stands_out = _HANDED_OVER.search(start) or re.fullmatch(r"\d{6}", _bare(word))
+    return bool(stands_out) and (announced or _names_a_code(before + word + after))
 
 
 def _names_a_code(text: str) -> bool:
-    return bool(_CODE_WORD.search(_OTHER_KINDS_OF_CODE.sub("", text)))
+    text = _OTHER_KINDS_OF_CODE.sub("", text)
+    return bool((_SURE_WORD if _OFFER.search(text) else _CODE_WORD).search(text))
+
+
+def _bare(code: str) -> str:
+    return re.sub(r"[ –-]", "", code).upper()

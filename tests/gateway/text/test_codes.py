@@ -1,3 +1,7 @@
+import re
+import time
+from pathlib import Path
+
 import pytest
 
 from gateway.text.codes import codes_in, masked
@@ -41,3 +45,25 @@ def test_other_figures_stay(text):
 def test_a_code_in_a_message_of_its_own_or_repeated_is_masked():
     texts = ["here comes the code", "482913", "ok", "did 482913 work?"]
     assert "482913" not in str(masked(texts))
+
+
+def mistakes_in(name):
+    """The labelled chats that are masked otherwise than their labels say."""
+    lines = Path(__file__).with_name(name).read_text(encoding="utf-8").splitlines()[1:]
+    return [
+        line
+        for line in lines
+        if masked(re.sub("[«»]", "", line).split(" // "))
+        != re.sub("«.*?»", "[code]", line).strip().split(" // ")
+    ]
+
+
+def test_the_labelled_chats_are_masked_as_labelled():
+    assert mistakes_in("code_examples.txt") == []
+
+
+@pytest.mark.parametrize("piece", ["code 1234 ", "1", "A1-", "order no ", "1 ", "use "])
+def test_a_long_text_takes_little_time(piece):
+    started = time.process_time()
+    masked(["code " + piece * (20_000 // len(piece))])
+    assert time.process_time() - started < 3
