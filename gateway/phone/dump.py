@@ -16,7 +16,9 @@ MAX_NODES = 10_000
 
 SYSTEM_UI = "com.android.systemui"
 SYSTEM_PACKAGES = (SYSTEM_UI, "com.android.keyguard")
-PIN_FIELDS = ("pinEntry", "passwordEntry")
+# The fields show a dot for each typed digit. Newer Pixels, Oppo and vivo have only a pad.
+PIN_FIELDS = ("pinEntry", "fixedPinEntry", "passwordEntry")
+PIN_IDS = (*PIN_FIELDS, "pin_pad_grid", "pinColorNumericKeyboard", "vivo_pin_keyboard")
 
 _ASTRAL = re.compile("[\U00010000-\U0010ffff]")
 _BOUNDS = re.compile(r"\[(-?\d{1,10}),(-?\d{1,10})\]\[(-?\d{1,10}),(-?\d{1,10})\]")

@@ -5,6 +5,8 @@ from enum import StrEnum
 from agent.errors import DeskhandError
 
 INPUT_REFUSED = "input_refused"
+NO_PIN_PAD = "no_pin_pad"
+CALL_THREW = "call_threw"
 
 
 class Trouble(StrEnum):
@@ -18,7 +20,7 @@ class Trouble(StrEnum):
     APP_MISSING = "app_missing"
     LOCKED = "locked"
     PIN_FAILED = "pin_failed"
-    """The PIN in the settings was tried, and the phone is still locked."""
+    """The PIN in the settings did not open the phone, or there was no pad to type it on."""
     IN_USE = "in_use"
     TAKEN_OVER = "taken_over"
     UNREADABLE = "unreadable"

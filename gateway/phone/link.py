@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from agent.clock import Clock
 from agent.store.database import Database
+from gateway.phone.failure import CALL_THREW, PhoneFailure
 from gateway.phone.notifications import Notifications, of_app, read_notifications
 from gateway.phone.pin import Pin
 from gateway.phone.recording import SHELL, recorded
@@ -26,6 +27,8 @@ PACKAGES_COMMAND = "pm list packages --user 0"
 _SEPARATOR = "deskhand-next-part"
 _HOME_INTENT = "-a android.intent.action.MAIN -c android.intent.category.HOME"
 _HOME_COMMAND = f"cmd package resolve-activity --brief {_HOME_INTENT}"
+_READING_CALLS = ("dumpWindowHierarchy", "getText", "objInfoOfAllInstances", "takeScreenshot")
+_REPEAT_PAUSES = (0.1, 0.3, 0.8)
 # Below the ports that Android hands out by itself.
 _SERVER_PORTS = range(10000, 32000)
 
@@ -89,7 +92,16 @@ class Link:
         return await recorded(SHELL, (command,), self._in_turn(self._wire.shell, command))
 
     async def call(self, method: str, *params: Any) -> Any:
-        return await recorded(method, params, self._in_turn(self._wire.call, method, params))
+        """A call that only reads is repeated if the server throws. Any other is made exactly once."""
+        pauses = iter(_REPEAT_PAUSES if method in _READING_CALLS else ())
+        while True:
+            try:
+                return await recorded(method, params, self._in_turn(self._wire.call, method, params))
+            except PhoneFailure as failure:
+                pause = next(pauses, None)
+                if failure.reason != CALL_THREW or pause is None:
+                    raise
+            await self.clock.sleep(pause)
 
     async def all_notifications(self) -> Notifications:
         return _vouched_for(await self.read(_both_dumps_command(None)))

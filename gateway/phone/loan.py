@@ -3,10 +3,12 @@
 import asyncio
 import base64
 import logging
+import math
 import re
 import shlex
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection
 from contextlib import asynccontextmanager, suppress
+from dataclasses import replace
 from typing import Any
 
 from gateway.phone.failure import PhoneFailure, Trouble, check_input_allowed
@@ -28,6 +30,14 @@ _FLING_STEPS = 6
 _DRAG_STEPS = 8
 # Android takes a finger's speed from its last 100 ms, which this many stretches of steps fill.
 _RESTS = 3
+_DISMISS = "wm dismiss-keyguard"
+_DISMISS_PAUSES = (0, 0.3, 0.6, 1.2)
+# Android counts this key as activity, and no app does anything with it.
+_KEYCODE_UNKNOWN = 0
+# The shortest that Android offers. It is assumed where the phone does not say.
+_SHORTEST_TIMEOUT = 15.0
+# A launch is stamped as activity when it finishes, so a check soon after it would take that for the owner.
+_SETTLING_SECONDS = 2.0
 
 
 class Loan:
@@ -38,18 +48,70 @@ class Loan:
         self.taken_over = False
         self._link = link
         self._checked_at = 0.0
+        # A check made during one of our own touches would take it for the owner's.
+        self._turn = asyncio.Lock()
+        self._keep_lit_at: float | None = None
+        """When the screen next needs a key to stay lit. None while it is not being kept lit."""
 
     def yield_to_owner(self) -> PhoneFailure:
         self.taken_over = True
         return PhoneFailure(Trouble.TAKEN_OVER, "The owner took the phone")
 
-    async def check_for_owner(self) -> None:
+    async def check_for_owner(self) -> PhoneState:
         """Our next touch would hide theirs, so this belongs just before it."""
-        asked_at = self.clock.now()
-        state = await self._link.state(_ACTIVITY_COMMAND)
-        if _owner_active(self._link, state, asked_at):
-            raise self.yield_to_owner()
-        self._checked_at = asked_at
+        async with self._turn:
+            asked_at = self.clock.now()
+            state = await self._link.state(_ACTIVITY_COMMAND)
+            if _owner_active(self._link, state, asked_at):
+                raise self.yield_to_owner()
+            self._checked_at = asked_at
+            if self._keep_lit_at is not None:
+                await self._put_off_timeout(state)
+            return state
+
+    @asynccontextmanager
+    async def kept_lit(self, recent: PhoneState) -> AsyncIterator[None]:
+        """Dumps and launches are not activity, so the screen could time out in the middle of our work.
+
+        A key keeps it up. That changes no setting, so a crash leaves nothing to put back.
+        """
+        self._keep_lit_at = self.clock.steady() + _spare_seconds(recent)
+        keeper = asyncio.create_task(self._check_when_due())
+        try:
+            if (
+                _spare_seconds(recent) <= 0
+                and recent.idle_seconds
+                and self.seconds_since_touch > _SETTLING_SECONDS
+            ):
+                await self.check_for_owner()
+            yield
+        finally:
+            self._keep_lit_at = None
+            try:
+                # A key that is on its way must be counted as ours first.
+                async with self._turn:
+                    pass
+            finally:
+                keeper.cancel()
+
+    async def _check_when_due(self) -> None:
+        """For the times when nothing else looks at the phone, as while a model decides."""
+        while self._keep_lit_at is not None and not self.taken_over:
+            await self.clock.wait(asyncio.Event(), max(self._keep_lit_at - self.clock.steady(), 1))
+            if self._keep_lit_at is not None and self.seconds_since_touch > _SETTLING_SECONDS:
+                # The work itself meets the same failure at its next call, and reports it.
+                with suppress(PhoneFailure):
+                    await self.check_for_owner()
+
+    async def _put_off_timeout(self, state: PhoneState) -> None:
+        spare = _spare_seconds(state)
+        if spare <= 0:
+            spare = _spare_seconds(replace(state, idle_seconds=0))
+            # Past its timeout, the screen is either dark already or held on by something else.
+            if (state.idle_seconds or 0) < (state.timeout_seconds or math.inf):
+                await self._touch_in_turn(self._link.call, "pressKeyCode", _KEYCODE_UNKNOWN)
+        if self._keep_lit_at is not None:
+            self._keep_lit_at = self.clock.steady() + spare
 
     async def renew_check(self) -> None:
         """The check that ran beside the last look can be much older than that look's end."""
@@ -167,11 +229,31 @@ class Loan:
         # The server answers the same whether or not it found the field.
         return True
 
+    async def delete_characters(self, count: int) -> None:
+        check_input_allowed(await self._touch(self._link.shell, "input keyevent" + " KEYCODE_DEL" * count))
+
     async def wake(self, state: PhoneState) -> None:
-        commands = ["input keyevent KEYCODE_WAKEUP"] if state.awake is False else []
-        commands += ["wm dismiss-keyguard"] if state.keyguard_showing else []
+        # A lit lock screen goes dark within seconds, and the key does no harm if it has not.
+        commands = ["input keyevent KEYCODE_WAKEUP"] if state.awake is False or state.keyguard_showing else []
+        commands += [_DISMISS] if state.keyguard_showing else []
         if commands:
             check_input_allowed(await self._touch(self._link.shell, "; ".join(commands)))
+        if state.keyguard_showing and not state.needs_pin:
+            await self._await_unlocked()
+
+    async def dismiss_lock_screen(self) -> None:
+        await self._touch(self._link.shell, _DISMISS)
+
+    async def _await_unlocked(self) -> None:
+        """A request to unlock that comes just after the wake can be lost."""
+        for pause in _DISMISS_PAUSES:
+            await self.clock.sleep(pause)
+            state = await self.state()
+            self.claim_activity()
+            if not state.keyguard_showing or state.needs_pin:
+                return
+            if pause:
+                await self.dismiss_lock_screen()
 
     async def give_back(self, found: PhoneState) -> None:
         with suppress(PhoneFailure):
@@ -192,6 +274,10 @@ class Loan:
         await self._link.pin.note_given_back()
 
     async def _touch(self, call: Any, *arguments: Any) -> Any:
+        async with self._turn:
+            return await self._touch_in_turn(call, *arguments)
+
+    async def _touch_in_turn(self, call: Any, *arguments: Any) -> Any:
         if self.taken_over:
             raise self.yield_to_owner()
         try:
@@ -213,7 +299,12 @@ async def borrow(
     try:
         await link.start_server()
         # Starting takes long enough for the owner to have picked the phone up.
-        await loan.check_for_owner()
+        recent = await loan.check_for_owner()
+        if (recent.wake_stamp, recent.sleep_stamp) != (state.wake_stamp, state.sleep_stamp):
+            # The screen has timed out or lit up since then.
+            read_at, state = link.clock.now(), await link.state()
+            unlocks = await link.pin.may_unlock(state)
+            _refuse_unless_free(link, state, read_at)
     except BaseException:
         with suppress(PhoneFailure):
             await link.stop_server()
@@ -224,7 +315,8 @@ async def borrow(
         await loan.wake(state)
         if unlocks:
             await link.pin.enter(loan)
-        yield loan
+        async with loan.kept_lit(recent):
+            yield loan
     except BaseException as error:
         try:
             await loan.picture(error)
@@ -241,6 +333,9 @@ async def borrow(
 def _refuse_unless_free(link: Link, state: PhoneState, read_at: float) -> None:
     if state.in_call:
         raise PhoneFailure(Trouble.IN_USE, "The phone is in a call")
+    if state.sim_locked and state.keyguard_showing:
+        # Its pad can have the same id as the phone's, and three wrong tries block the card.
+        raise PhoneFailure(Trouble.LOCKED, "The SIM card is asking for its own PIN")
     if state.needs_pin and not link.pin.is_set:
         raise PhoneFailure(Trouble.LOCKED, "The phone is locked")
     if state.idle_seconds is None and state.awake is not False:
@@ -253,10 +348,16 @@ def _refuse_unless_free(link: Link, state: PhoneState, read_at: float) -> None:
 
 def _owner_active(link: Link, state: PhoneState, asked_at: float) -> bool:
     idle = state.idle_seconds
-    if idle is None or idle >= IDLE_SECONDS:
+    if idle is None or idle >= IDLE_SECONDS or state.only_woken:
         return False
     # Once the clock has been set back, our last touch lies ahead and says nothing of whose this was.
     return asked_at - idle > link.touched_at + _STAMP_DELAY or link.touched_at > link.clock.now()
+
+
+def _spare_seconds(state: PhoneState) -> float:
+    """How long the screen can still be left alone. Some time is kept in hand for a slow call."""
+    timeout = state.timeout_seconds or _SHORTEST_TIMEOUT
+    return timeout - min(timeout / 2, _SHORTEST_TIMEOUT) - (state.idle_seconds or 0)
 
 
 def _with_ids(resource_ids: Collection[str], **conditions: str) -> dict[str, Any]:

@@ -27,7 +27,7 @@ _PHONE_JID = re.compile(r"\d{6,15}@s\.whatsapp\.net")
 _CHAT_ID = "1"
 
 _HEADER_START = re.compile(
-    r"^ *NotificationRecord\b(?:\((?P<identity>0x[0-9a-f]+))?(?:.{0,80}?\bpkg=(?P<package>[\w.]+))?",
+    r"^[ >\t]*NotificationRecord\b(?:\((?P<identity>0x[0-9a-f]+))?(?:.{0,80}?\bpkg=(?P<package>[\w.]+))?",
     re.MULTILINE,
 )
 # The key is user|package|id|tag|uid. A group's name, or words of the maker's own, may follow it.
@@ -40,6 +40,7 @@ _HEADER = re.compile(
 )
 _BUNDLE_START = re.compile(r"^ *(?:\[\d+\] )?Bundle\[\{(?=extras=|sender|text=)", re.MULTILINE)
 _BUNDLE_END = re.compile(r", time=(\d{1,15})(?:, type=([\w./+;= -]{1,80}))?\}\]$", re.MULTILINE)
+_EXTRA_END = re.compile(r"\)\s*\Z|\)\n\s*(?: [\w.$:-]+=|android\.[\w.]+=|\}$|\[\d+\] )", re.MULTILINE)
 _TIMED_OUT = re.compile(r"^\*\*\* SERVICE .* DUMP TIMEOUT", re.MULTILINE)
 _EXTRAS_START = re.compile(r"^ +extras=\{$", re.MULTILINE)
 _EXTRAS_END = re.compile(r"^ +\}$", re.MULTILINE)
@@ -338,9 +339,10 @@ def _message(bundle: str, own_names: set[str | None]) -> NotifiedMessage | None:
 
 
 def _extra(name: str, body: str) -> str | None:
-    """The first such value, when it fits on a line."""
-    line = _value(rf"^ *android\.{name}=\w+ \((.*)", body)
-    return line[:-1] if line and line.endswith(")") else None
+    """The first such value. It can run over several lines, and ends where the next one begins."""
+    start = re.search(rf"^ *android\.{name}=\w+ \(", body, re.MULTILINE)
+    end = start and _EXTRA_END.search(body, start.end())
+    return body[start.end() : end.start()] or None if start and end else None
 
 
 def _value(pattern: str, text: str) -> str | None:

@@ -1,4 +1,4 @@
-"""Unlocking with the owner's PIN. Wrong tries can wipe a phone, so each is on record before it is made."""
+"""Unlocking with the owner's PIN. Wrong tries can wipe a phone, so each is recorded before it is typed."""
 
 import asyncio
 import hashlib
@@ -9,16 +9,19 @@ from typing import TYPE_CHECKING
 from pydantic import SecretStr
 
 from agent.store.database import Database
-from gateway.phone.dump import PIN_FIELDS, SYSTEM_PACKAGES, Node, UnreadableDump, read_windows
-from gateway.phone.failure import PhoneFailure, Trouble
+from gateway.phone.dump import PIN_FIELDS, PIN_IDS, SYSTEM_PACKAGES, Names, Node, UnreadableDump, read_windows
+from gateway.phone.failure import NO_PIN_PAD, PhoneFailure, Trouble
 from gateway.phone.state import PhoneState
 
 if TYPE_CHECKING:
     from gateway.phone.loan import Loan
 
 _KEYCODE_0, _KEYCODE_ENTER = 7, 66
+_LONGEST_PIN = 16
 _PATIENT = (0, 0.05, 0.1, 0.2, 0.4, 0.8, 1.5)
 _BRIEF = (0.2, 0.3, 0.5)
+# A request to unlock that comes just after the wake can be lost, so it is repeated in the longer pauses.
+_REPEAT_AFTER = 0.2
 
 
 class Pin:
@@ -28,6 +31,8 @@ class Pin:
         self._serial = serial
         self._database = database
         self._by_name: dict[str, SecretStr | None] = {}
+        self.pad_ids: Names = PIN_IDS
+        """What marks the PIN pad, with any ids that the owner has added."""
         self.opened = False
         """The phone is unlocked by our doing, now or before a crash, and has to be locked again."""
 
@@ -53,31 +58,24 @@ class Pin:
 
     async def enter(self, loan: "Loan") -> None:
         """On a phone that was woken and asked to unlock."""
-        digits = self._digits
-        await self._database.run(
-            "REPLACE INTO pin_attempts VALUES (?, ?, 0)", [self._serial, await self._digest()]
-        )
-        try:
-            field = await _await_pad(loan, _PATIENT, showing=True)
-            state = None if field else await loan.state()
-        except BaseException:
-            await self._forget()
-            raise
-        if state and not state.needs_pin:
-            await self._forget()
-            if state.trusted:
-                return
-            # A face or a finger opened it.
-            raise loan.yield_to_owner()
-        if field is None or "•" in field.text:
-            raise _refused("The lock screen showed no empty PIN field, so nothing was typed")
-        # A face or a finger can unlock the phone at any moment, and the rest would be typed into an app.
-        for digit in digits:
-            if not _pin_field(await loan.dump(checking_for_owner=True)):
-                raise loan.yield_to_owner()
+        digits, digest = self._digits, await self._digest()
+        await self._forget()
+        pad = await self._raise_pad(loan)
+        if pad is None:
+            return
+        if pad.id not in PIN_FIELDS or "•" in pad.text:
+            # Digits left on the pad would make the right PIN a wrong one.
+            await self._check_pad(loan)
+            await loan.delete_characters(_LONGEST_PIN)
+        for place, digit in enumerate(digits):
+            pad = await self._check_pad(loan)
+            if place == 0:
+                if "•" in pad.text:
+                    raise _no_pad("The PIN field could not be cleared, so nothing was typed")
+                await self._database.run("REPLACE INTO pin_attempts VALUES (?, ?, 0)", [self._serial, digest])
             await loan.press_code(_KEYCODE_0 + int(digit))
         # Some phones take the PIN at its last digit.
-        if await _await_pad(loan, _BRIEF, showing=False):
+        if await self._pad_stays(loan):
             await loan.press_code(_KEYCODE_ENTER)
         for pause in _PATIENT:
             await loan.clock.sleep(pause)
@@ -96,6 +94,47 @@ class Pin:
             self.opened = False
             await self._forget()
 
+    async def _raise_pad(self, loan: "Loan") -> Node | None:
+        """None if Extend Unlock opened the phone without it."""
+        for pause in _PATIENT:
+            if pad := await self._pad_after(loan, pause):
+                return pad
+            if pause >= _REPEAT_AFTER:
+                await loan.dismiss_lock_screen()
+        state = await loan.state()
+        if state.needs_pin:
+            raise _no_pad("The lock screen showed no PIN pad that I know, so nothing was typed")
+        if state.trusted:
+            return None
+        # A face or a finger opened it.
+        raise loan.yield_to_owner()
+
+    async def _check_pad(self, loan: "Loan") -> Node:
+        """A face or a finger can unlock the phone at any moment, and the next key would go to an app."""
+        if pad := self._pad_in(await loan.dump(checking_for_owner=True)):
+            return pad
+        raise loan.yield_to_owner()
+
+    async def _pad_stays(self, loan: "Loan") -> bool:
+        for pause in _BRIEF:
+            if not await self._pad_after(loan, pause):
+                return False
+        return True
+
+    async def _pad_after(self, loan: "Loan", pause: float) -> Node | None:
+        await loan.clock.sleep(pause)
+        xml = await loan.dump(checking_for_owner=False)
+        # Waking and unlocking are stamped as activity when they finish.
+        loan.claim_activity()
+        return self._pad_in(xml)
+
+    def _pad_in(self, xml: str) -> Node | None:
+        with suppress(UnreadableDump):
+            for window in read_windows(xml, {}):
+                if window.package in SYSTEM_PACKAGES and (pad := window.part().find(self.pad_ids)):
+                    return pad
+        return None
+
     @property
     def _digits(self) -> str:
         pins = (pin for _, pin in sorted(self._by_name.items()) if pin)
@@ -108,31 +147,14 @@ class Pin:
         await self._database.run("DELETE FROM pin_attempts WHERE serial = ?", [self._serial])
 
 
-async def _await_pad(loan: "Loan", pauses: tuple[float, ...], *, showing: bool) -> Node | None:
-    """The PIN's field, as it is when it has come or gone or patience has run out."""
-    field = None
-    for pause in pauses:
-        await loan.clock.sleep(pause)
-        field = _pin_field(await loan.dump(checking_for_owner=False))
-        # Waking and unlocking are stamped as activity when they finish.
-        loan.claim_activity()
-        if bool(field) == showing:
-            break
-    return field
-
-
-def _pin_field(xml: str) -> Node | None:
-    with suppress(UnreadableDump):
-        for window in read_windows(xml, {}):
-            if window.package in SYSTEM_PACKAGES and (field := window.part().find(PIN_FIELDS)):
-                return field
-    return None
-
-
 @lru_cache(maxsize=16)
 def _slow_digest(digits: str, serial: str) -> bytes:
     """Enough to notice a change of PIN, and too short to single out one of six digits or more."""
     return hashlib.pbkdf2_hmac("sha256", digits.encode(), serial.encode(), 50_000, 2)
+
+
+def _no_pad(detail: str) -> PhoneFailure:
+    return PhoneFailure(Trouble.PIN_FAILED, detail, NO_PIN_PAD)
 
 
 def _refused(detail: str) -> PhoneFailure:

@@ -32,6 +32,19 @@ class PhoneState:
     activity_stamp: int | None = None
     # Extend Unlock (Smart Lock) is in force, so a swipe clears even a secure lock screen.
     trusted: bool | None = None
+    # The pad on the lock screen is the SIM card's.
+    sim_locked: bool | None = None
+    # The phone's uptime when its screen last came on, and last went off, in ms.
+    wake_stamp: int | None = None
+    sleep_stamp: int | None = None
+    # How long the screen stays lit after the last activity.
+    timeout_seconds: float | None = None
+
+    @property
+    def only_woken(self) -> bool:
+        """Nobody has touched it since it woke. A notification's or a charger's wake is stamped as activity."""
+        was_unlocked = self.secure and self.keyguard_showing is False
+        return self.wake_stamp is not None and self.wake_stamp == self.activity_stamp and not was_unlocked
 
     @property
     def needs_pin(self) -> bool:
@@ -67,7 +80,7 @@ class StateReader:
 
 def read_state(text: str) -> PhoneState:
     """Reads the output of STATE_COMMAND, or any part of it."""
-    battery = re.search(r"\bmBatteryLevel=(\d{1,3})\b", text)
+    timeout_ms = _number(r"\bScreen off timeout: (\d{1,19}) ms", text)
     stamp, idle_ms = _last_activity(text) or (None, None)
     return PhoneState(
         awake=_first_says(
@@ -90,10 +103,19 @@ def read_state(text: str) -> PhoneState:
         idle_seconds=None if idle_ms is None else idle_ms / 1000,
         in_call=_in_call(text),
         charging=_first_says(text, (r"\bmIsPowered=(\w+)", "true")),
-        battery_percent=int(battery[1]) if battery else None,
+        battery_percent=_number(r"\bmBatteryLevel=(\d{1,3})\b", text),
         activity_stamp=stamp,
         trusted=_first_says(text, (r"^[ \t]*mTrusted=(\w+)", "true")),
+        sim_locked=_first_says(text, (r"^[ \t]*mSimSecure=(\w+)", "true")),
+        wake_stamp=_number(r"\bmLastWakeTime=(\d{1,15})", text),
+        sleep_stamp=_number(r"\bmLastSleepTime=(\d{1,15})", text),
+        timeout_seconds=timeout_ms / 1000 if timeout_ms else None,
     )
+
+
+def _number(pattern: str, text: str) -> int | None:
+    found = re.search(pattern, text)
+    return int(found[1]) if found else None
 
 
 def _first_says(text: str, *signs: tuple[str, str]) -> bool | None:
@@ -122,8 +144,10 @@ def _in_call(text: str) -> bool | None:
     # One state for each SIM. A call in an app, WhatsApp's included, shows only in the audio mode.
     states = re.findall(r"^[ \t]*mCallState=(\d)", text, re.MULTILINE)
     modes = re.findall(r"^[ \t]*- Actual mode = MODE_(\w+)", text, re.MULTILINE)
+    # Samsung and Xiaomi leave that line out, and Xiaomi gives the mode as a number.
+    modes = modes or re.findall(r"\bmAudioModeOwner: AudioModeInfo\W{1,2}mMode=(?:MODE_)?(\w+)", text)
     # Android 11 and earlier print only a log of its changes.
     modes = modes or re.findall(r" selected mode=MODE_(\w+) by pid=", text)[-1:]
     if not states and not modes:
         return None
-    return any(state != "0" for state in states) or any(mode != "NORMAL" for mode in modes)
+    return any(state != "0" for state in states) or any(mode not in ("NORMAL", "0") for mode in modes)

@@ -6,6 +6,7 @@ call again, which can tap Send twice.
 
 import hashlib
 import json
+import re
 import socket
 import struct
 import subprocess
@@ -22,7 +23,7 @@ from uiautomator2.exceptions import HTTPError
 from uiautomator2.utils import with_package_resource
 
 from gateway.phone.adb import prefer_adb_that_pairs
-from gateway.phone.failure import PhoneFailure, Trouble, check_input_allowed
+from gateway.phone.failure import CALL_THREW, PhoneFailure, Trouble, check_input_allowed
 
 CALL_TIMEOUT = 20.0
 _START_TIMEOUT = 30.0
@@ -30,6 +31,8 @@ _START_TIMEOUT = 30.0
 _REUSE_SECONDS = 3.0
 _JAR = "assets/u2.jar"
 _JAR_ON_PHONE = "/data/local/tmp/u2.jar"
+_EXCEPTION = re.compile(r"\b(?:[a-z]\w{0,40}\.){1,8}[A-Z][\w$]{0,80}(?:Exception|Error)\b")
+_LONGEST_WORDS = 200
 # gzip leaks memory in the server.
 _HEADERS = {"Accept-Encoding": "", "Content-Type": "application/json"}
 # adbutils checks the replies to a file transfer with assert and struct.
@@ -128,6 +131,13 @@ def _jar_digest() -> str:
         return hashlib.md5(jar.read_bytes(), usedforsecurity=False).hexdigest()
 
 
+def _last_words(output: str) -> str:
+    """The line that best says why a Java program died: the last to name an exception, or else its last."""
+    lines = [line.strip() for line in output.splitlines() if line.strip()]
+    thrown = [line for line in lines if _EXCEPTION.search(line) and not line.startswith("at ")]
+    return (thrown or lines or ["it printed nothing"])[-1][:_LONGEST_WORDS]
+
+
 class _Device(adbutils.AdbDevice):  # type: ignore[misc]
     def open_transport(self, command: str | None = None, timeout: float | None = None) -> Any:
         connection = super().open_transport(command, CALL_TIMEOUT)
@@ -192,7 +202,11 @@ class Wire:
                     return
             except _LINK_ERRORS:
                 time.sleep(min(0.02 + waited / 10, 0.5))
-        raise PhoneFailure(Trouble.AUTOMATION_FAILED, "The uiautomator2 server did not start on the phone")
+        # Only here is its output safe to show. Once it has served calls, that can hold the clipboard's text.
+        words = _last_words(bytes(self._server.output).decode(errors="replace"))
+        raise PhoneFailure(
+            Trouble.AUTOMATION_FAILED, f"The uiautomator2 server did not start on the phone: {words}"
+        )
 
     def release_server(self) -> None:
         if self._server:
@@ -214,7 +228,12 @@ class Wire:
         if "UiObjectNotFoundException" in str(answer.get("error")):
             return None
         check_input_allowed(str(answer.get("error")))
-        raise PhoneFailure(Trouble.AUTOMATION_FAILED, f"The uiautomator2 server failed at {method}")
+        # The exception's name alone is kept, because its message may quote the screen.
+        thrown = _EXCEPTION.search(str(answer.get("error")))
+        cause = thrown[0] if thrown else f"HTTP {status}"
+        raise PhoneFailure(
+            Trouble.AUTOMATION_FAILED, f"The uiautomator2 server failed at {method}: {cause}", CALL_THREW
+        )
 
     def _request(self, verb: str, path: str, body: bytes | None = None) -> tuple[int, bytes]:
         if time.monotonic() - self._last_call > _REUSE_SECONDS:

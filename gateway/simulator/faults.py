@@ -20,6 +20,10 @@ class Faults:
     """As Xiaomi's phones do until a second debugging switch is on."""
     always_redacts: bool = False
     """Its notifications are printed without their words, whatever is asked for."""
+    throwing_dumps: int = 0
+    """How many of the next screen dumps throw NullPointerException, as the real server's do at times."""
+    server_crash: str = ""
+    """What the automation server prints before it dies at its start. Empty if it starts."""
     ignores_package_filter: bool = False
     """`dumpsys notification --package` prints every app's notifications."""
     tags_by_number: bool = False

@@ -20,8 +20,8 @@ class Make:
     """None if the pad has no field that shows the typed digits."""
     loses_early_dismiss: bool = False
     """The first request to unlock after a wake is ignored."""
-    lights_up_seconds: float = 0
-    """How long a notification lights a dark screen."""
+    lights_up: bool = False
+    """A notification wakes a dark screen."""
     screen_timeout_seconds: float | None = None
     keyboard_delay_seconds: float = 0
     """How long the keyboard takes to rise after a tap on a field."""
@@ -49,7 +49,7 @@ MAKES = {
         launcher="com.miui.home",
         header_suffix=" bbbc=0",
         loses_early_dismiss=True,
-        lights_up_seconds=10,
+        lights_up=True,
         screen_timeout_seconds=15,
         keyboard_delay_seconds=0.2,
         banner_seconds=5,

@@ -28,6 +28,8 @@ SYSTEM_UI = "com.android.systemui"
 BROWSER = "com.android.chrome"
 KEYBOARD = "com.google.android.inputmethod.latin"
 IDLE_AT_START, UPTIME_AT_START = 600, 200_000
+LOCK_SCREEN_SECONDS = 10
+WAKE_TO_TOUCH_SECONDS = 0.3
 
 LinkState = Literal["device", "offline", "unauthorized", "absent"]
 Stream = tuple[asyncio.StreamReader, asyncio.StreamWriter]
@@ -95,8 +97,14 @@ class VirtualPhone:
         self.pin_attempts: list[str] = []
         self.trusted = False
         """Extend Unlock (Smart Lock) is in force: the lock screen shows, and opens without the PIN."""
+        self.sim_locked = False
+        """The pad on the lock screen is the SIM card's, and looks like the phone's own."""
         self.booted_at = self.clock.now() - UPTIME_AT_START
         self.last_activity = self.woke_at = self.slept_at = self.clock.now() - IDLE_AT_START
+        self._loses_dismiss = False
+        self.calls.before.append(lambda _: self.check_timeout())
+        for app in self.apps.values():
+            app.on_notification.append(lambda *_: self.light_up())
 
         self.u2: U2Process | None = None
         self.streams: set[asyncio.StreamWriter] = set()
@@ -142,11 +150,38 @@ class VirtualPhone:
 
     # Power and lock
 
+    @property
+    def screen_timeout(self) -> float | None:
+        """How long the screen stays lit after a touch or a key. Dumps and launches do not count."""
+        if self.make.screen_timeout_seconds and self.locked:
+            return LOCK_SCREEN_SECONDS
+        return self.make.screen_timeout_seconds
+
+    def check_timeout(self) -> None:
+        """The phone has no timer of its own, so this runs whenever something looks at it."""
+        timeout = self.screen_timeout
+        if self.screen_on and timeout and self.clock.now() >= (due := self.last_activity + timeout):
+            self.sleep()
+            self.slept_at = due
+
     def wake(self) -> None:
+        """Android stamps every wake as user activity, whatever caused it."""
+        self.check_timeout()
         if not self.screen_on:
             with self.display.change():
-                self.screen_on = True
+                self.screen_on, self._loses_dismiss = True, self.make.loses_early_dismiss
                 self.woke_at = self.last_activity = self.clock.now()
+
+    def light_up(self) -> None:
+        """A notification has come. Some makes show it on the lock screen."""
+        self.check_timeout()
+        if self.make.lights_up and not self.screen_on:
+            self.locked = True
+            self.wake()
+
+    def plug_in(self) -> None:
+        self.charging = True
+        self.wake()
 
     def sleep(self) -> None:
         if self.screen_on:
@@ -173,6 +208,11 @@ class VirtualPhone:
     def remove_lock(self) -> None:
         self.has_lock, self.pin = False, None
         self.unlock()
+
+    def dismiss_keyguard(self) -> None:
+        is_lost, self._loses_dismiss = self._loses_dismiss, False
+        if self.locked and self.screen_on and not is_lost:
+            self.ask_to_unlock()
 
     def ask_to_unlock(self) -> None:
         if self.pin is None or self.trusted:
@@ -245,6 +285,8 @@ class VirtualPhone:
 
     def owner_touches(self) -> None:
         self.last_activity = self.clock.now()
+        # A finger always comes after the wake, even while a test's clock stands still.
+        self.woke_at = min(self.woke_at, self.last_activity - WAKE_TO_TOUCH_SECONDS)
 
     def owner_uses(self, package: str = BROWSER) -> None:
         with self.display.change():
@@ -310,7 +352,7 @@ class VirtualPhone:
             return (
                 system.lock_screen(time)
                 if self.pin_typed is None
-                else system.pin_pad(self.pin_typed, self.press)
+                else system.pin_pad(self.make, self.pin_typed, self.press)
             )
         if not self.screen_on:
             return system.dark()
@@ -326,6 +368,7 @@ class VirtualPhone:
         return to_xml(self.windows())
 
     def state(self) -> dict[str, Any]:
+        self.check_timeout()
         chats = [
             {
                 "title": chat.title,

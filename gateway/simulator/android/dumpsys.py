@@ -7,6 +7,8 @@ from gateway.simulator.faults import Unsupported
 from gateway.simulator.phone import VirtualPhone
 from gateway.simulator.screens.view import FLAG, HEIGHT, WIDTH
 
+NEVER = str(2**31 - 1)
+
 
 def dumpsys(shell: Shell, args: list[str]) -> str:
     phone = shell.phone
@@ -29,6 +31,7 @@ def _power(phone: VirtualPhone) -> str:
     def uptime(moment: float) -> str:
         return f"{(moment - phone.booted_at) * 1000:.0f} ({(phone.clock.now() - moment) * 1000:.0f} ms ago)"
 
+    timeout = f"{phone.screen_timeout * 1000:.0f}" if phone.screen_timeout else NEVER
     return f"""POWER MANAGER (dumpsys power)
 
 Power Manager State:
@@ -38,7 +41,7 @@ Power Manager State:
   mIsPowered={FLAG[phone.charging]}
   mPlugType={2 * phone.charging}
   mBatteryLevel={phone.battery_percent}
-  mStayOn=true
+  mStayOn=false
   mBootCompleted=true
   mHalInteractiveModeEnabled={FLAG[phone.screen_on]}
   mLastWakeTime={uptime(phone.woke_at)}
@@ -49,10 +52,10 @@ Power Manager State:
   mHoldingDisplaySuspendBlocker={FLAG[phone.screen_on]}
 
 Settings and Configuration:
-  mScreenOffTimeoutSetting=1800000
+  mScreenOffTimeoutSetting={timeout}
   mUserActivityTimeoutOverrideFromWindowManager=-1
 
-Screen off timeout: 1800000 ms
+Screen off timeout: {timeout} ms
 
 Display Power: com.android.server.power.PowerManagerService$1@4c1d7e2
 
@@ -81,7 +84,7 @@ def _policy(phone: VirtualPhone) -> str:
       interactiveState=INTERACTIVE_STATE_{"AWAKE" if phone.screen_on else "SLEEP"}
       KeyguardStateMonitor
         mIsShowing={FLAG[phone.locked]}
-        mSimSecure=false
+        mSimSecure={FLAG[phone.sim_locked]}
         mInputRestricted={FLAG[phone.locked]}
         mTrusted={FLAG[phone.trusted]}
         mCurrentUserId=0

@@ -39,6 +39,8 @@ def app_process(shell: Shell, args: list[str]) -> str:
         raise Unsupported("app_process runs only the uiautomator2 server")
     if not shell.phone.storage.file(JAR):
         raise Exit(134, "Aborted")
+    if shell.phone.faults.server_crash:
+        raise Exit(1, shell.phone.faults.server_crash)
     if shell.phone.u2:
         client = "android.accessibilityservice.IAccessibilityServiceClient$Stub$Proxy@5f1c2d3"
         raise Exit(1, f"java.lang.IllegalStateException: UiAutomationService {client}already registered!")

@@ -121,8 +121,7 @@ def wm(shell: Shell, args: list[str]) -> str:
         case ["size"]:
             return lines(f"Physical size: {WIDTH}x{HEIGHT}")
         case ["dismiss-keyguard"]:
-            if shell.phone.locked and shell.phone.screen_on:
-                shell.phone.ask_to_unlock()
+            shell.phone.dismiss_keyguard()
             return ""
     raise Unsupported(f"wm {' '.join(args)}")
 

@@ -10,7 +10,7 @@ from gateway.simulator.screens.view import Node
 Point = tuple[float, float]
 
 KEY_CODES = {3: "HOME", 4: "BACK", 26: "POWER", 62: "SPACE", 66: "ENTER", 67: "DEL", 82: "MENU", 223: "SLEEP"}
-KEY_CODES |= {224: "WAKEUP"} | {7 + digit: str(digit) for digit in range(10)}
+KEY_CODES |= {0: "UNKNOWN", 224: "WAKEUP"} | {7 + digit: str(digit) for digit in range(10)}
 TOUCH_SLOP, SLOWEST_FLING, FASTEST_FLING, UNLOCK_SWIPE = 21, 131, 21_000, 300
 REFUSAL = "java.lang.SecurityException: Injecting to another application requires INJECT_EVENTS permission"
 
@@ -46,7 +46,8 @@ def press(phone: VirtualPhone, key: str | int) -> None:
     if name is None or name not in KEY_CODES.values():
         raise Unsupported(f"unknown key {key}")
     phone.inputs.append(Input("key", name, phone.package_in_sight))
-    if phone.screen_on:
+    # Android keeps the wake key from the apps, so on a lit screen it is no activity.
+    if phone.screen_on and name != "WAKEUP":
         phone.last_activity = phone.clock.now()
     field = focused_field(phone) if name in ("ENTER", "DEL") else None
     if field and field.edit:

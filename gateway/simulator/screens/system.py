@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
+from gateway.simulator.makes import Make
 from gateway.simulator.screens.view import (
     HEIGHT,
     KEYBOARD_TOP,
@@ -84,7 +85,7 @@ def lock_screen(time: str) -> Node:
     )
 
 
-def pin_pad(typed: str, press: Callable[[str], None]) -> Node:
+def pin_pad(make: Make, typed: str, press: Callable[[str], None]) -> Node:
     keys = []
     for place, key in enumerate(["1", "2", "3", "4", "5", "6", "7", "8", "9", "DEL", "0", "ENTER"]):
         left, top = 135 + 270 * (place % 3), 1200 + 240 * (place // 3)
@@ -98,10 +99,12 @@ def pin_pad(typed: str, press: Callable[[str], None]) -> Node:
                 tap=partial(press, key),
             )
         )
-    entry = Node("EditText", "pinEntry", (270, 1000, 810, 1150), text="•" * len(typed), focused=True)
+    if make.pin_field:
+        keys.insert(
+            0, Node("EditText", make.pin_field, (270, 1000, 810, 1150), text="•" * len(typed), focused=True)
+        )
     return nest(
-        "FrameLayout FrameLayout#keyguard_security_container LinearLayout#keyguard_pin_view",
+        f"FrameLayout FrameLayout#keyguard_security_container LinearLayout#{make.pin_pad}",
         SCREEN,
-        entry,
         *keys,
     )

@@ -60,6 +60,10 @@ async def _invoke(phone: VirtualPhone, name: str, params: list[Any]) -> dict[str
         return {"error": {"code": -32601, "message": "method not found"}}
     if phone.faults.refuses_input and name.startswith(("click", "swipe", "press", "setText", "clearText")):
         return {"error": {"code": -32001, "message": "java.lang.SecurityException", "data": REFUSAL}}
+    if phone.faults.throwing_dumps and name == "dumpWindowHierarchy":
+        phone.faults.throwing_dumps -= 1
+        thrown = "java.lang.NullPointerException"
+        return {"error": {"code": -32001, "message": thrown, "data": f"{thrown}: Attempt to read from null"}}
     phone.notice_what_is_seen()
     try:
         return {"result": await getattr(Methods(phone), name)(*params)}
