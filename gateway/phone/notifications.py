@@ -34,7 +34,7 @@ _HEADER_START = re.compile(
 # WhatsApp's tag ends in a newline and is printed twice, so its header takes three lines.
 _HEADER = re.compile(
     r" *NotificationRecord\(0x[0-9a-f]+: pkg=(?P<package>[\w.]+) "
-    r"user=UserHandle\{(?P<user>-?\d{1,9})\} id=(?P<id>-?\d+) tag=(?P<tag>.{0,600}?)\n?"
+    r"user=UserHandle\{(?P<user>-?\d{1,9})\} id=(?P<id>-?\d{1,10}) tag=(?P<tag>.{0,600}?)\n?"
     r"(?: \w+=[\w-]*){0,4} key=-?\d+\|[\w.]+\|-?\d+\|(?:(?P=tag)|[^|\n]{0,600})\n?"
     r"\|(?P<uid>\d+).{0,600}?: Notification\((?P<details>.*)"
 )
@@ -73,6 +73,8 @@ class Notification:
     messages: tuple[NotifiedMessage, ...]
     # Its body, which is all that apps other than messengers give.
     text: str | None = None
+    # Android's id for the record, which its app chooses.
+    id: int | None = None
     # Android's tag for the record. WhatsApp sets it to the hash of a jid.
     tag: str | None = None
 
@@ -259,7 +261,7 @@ def _read_record(header: re.Match[str], record: _Record) -> Notification:
         jid=shortcut if is_chat and not summary else None,
         summary=summary,
     )
-    return replace(notification, tag=tag)
+    return replace(notification, id=int(header["id"]), tag=tag)
 
 
 def _read_excerpt(text: str) -> Notification:
@@ -279,7 +281,7 @@ def _is_summary(details: str, tag: str) -> bool:
 def _read_body(body: str, *, package: str | None, user: int, jid: str | None, summary: bool) -> Notification:
     said_group = _value(r"^ *android\.isGroupConversation=Boolean \((\w+)\)", body)
     group = jid.endswith("@g.us") if jid else said_group == "true" if said_group else None
-    redacted = _value(r"^ *android\.title=\w+ ([\[(])", body) == "["
+    redacted = _value(r"^ *android\.(?:title|text)=\w+ ([\[(])", body) == "["
     title = None if redacted else _title(body, group)
     listed = _value(r"^ *android\.messages=\w+\[\] \((\d{1,6})\)", body)
     when = _value(r"^ *when=(\d{1,15})", body)

@@ -42,7 +42,7 @@ class PhoneState:
 
     @property
     def only_woken(self) -> bool:
-        """Nobody has touched it since it woke. A notification's or a charger's wake is stamped as activity."""
+        """Nobody has touched it since it woke. Android stamps even a notification's wake as activity."""
         was_unlocked = self.secure and self.keyguard_showing is False
         return self.wake_stamp is not None and self.wake_stamp == self.activity_stamp and not was_unlocked
 

@@ -84,18 +84,21 @@ def capture(file: Path, name: str | None) -> None:
 @click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 @click.option("--json", "as_json", is_flag=True, help="Print everything that was read, as JSON.")
 def inspect(file: Path, as_json: bool) -> None:
-    """Show what Deskhand reads in a saved screen dump, with your own ids if you gave any."""
-    from agent.files import read_owner_file
-    from gateway.phone.dump import MAX_DUMP_CHARACTERS
+    """Show what Deskhand reads in a saved screen dump, or in the output of `dumpsys notification`."""
+    from gateway.phone import saved
+    from gateway.phone.notifications import read_notifications
     from gateway.whatsapp.screens import report
     from gateway.whatsapp.screens.own_ids import read_own_ids
     from gateway.whatsapp.screens.read import read_screen
 
-    screen = read_screen(read_owner_file(file, MAX_DUMP_CHARACTERS), read_own_ids(Home.locate()))
-    if as_json:
-        click.echo(json.dumps(report.as_json(screen), ensure_ascii=False, indent=2))
+    text = saved.read_dump_file(file)
+    if saved.holds_notifications(text):
+        notifications = read_notifications(text)
+        fields, plain = saved.notifications_as_json(notifications), saved.notifications_as_text(notifications)
     else:
-        click.echo(report.as_text(screen))
+        screen = read_screen(text, read_own_ids(Home.locate()))
+        fields, plain = report.as_json(screen), report.as_text(screen)
+    click.echo(json.dumps(fields, ensure_ascii=False, indent=2) if as_json else plain)
 
 
 async def _screen_of(home: Home, name: str | None) -> str:

@@ -53,6 +53,11 @@ def notifications(phone: VirtualPhone, *, redact: bool, only: str = "") -> str:
     )
 
 
+def number_behind(lid: str) -> str:
+    """The phone-number jid of the contact with this @lid. Its digits have nothing to do with the @lid's."""
+    return f"1555{zlib.crc32(lid.encode()) % 10**7:07}@s.whatsapp.net"
+
+
 def _text(app: WhatsApp, message: Message) -> str:
     return ICONS.get(message.kind, "") + app.summary(message)
 
@@ -102,8 +107,9 @@ def _conversation(phone: VirtualPhone, app: WhatsApp, chat: Chat) -> Record:
         "android.messages": [_bundle(app, chat, message) for message in chat.notified],
         "android.isGroupConversation": chat.group,
     }
+    is_lid = chat.jid.endswith("@lid")
+    tagged = number_behind(chat.jid) if is_lid and phone.faults.tags_by_number else chat.jid
     # The tag ends in a newline, which breaks the record's header into three lines.
-    tagged = f"{chat.number}@s.whatsapp.net" if phone.faults.tags_by_number and chat.number else chat.jid
     tag = base64.encodebytes(hashlib.sha256(tagged.encode()).digest()).decode()
     channel = "group_chat_defaults_2" if chat.group else "individual_chat_defaults_1"
     return Record(app.package, tag, channel, chat.jid, ALERT_ONCE, count, first.at, last.at, extras)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 
 from agent.errors import DeskhandError
-from gateway.phone.dump import PIN_FIELDS, Names, short_id
+from gateway.phone.dump import PIN_IDS, Names, short_id
 
 PACKAGES = ("com.whatsapp", "com.whatsapp.w4b")
 
@@ -144,7 +144,7 @@ class Ids:
         "device_entry_icon_view",
     )
     not_lock: Names = ("keyguard_long_press", "keyguard_message_area_container", "keyguard_root_view")
-    pin_entry: Names = PIN_FIELDS
+    pin_entry: Names = PIN_IDS
     shade: Names = ("quick_qs_panel", "quick_settings_panel")
     heads_up: Names = ("expandableNotificationRow", "status_bar_latest_event_content")
 

@@ -5,6 +5,8 @@ import pytest
 from click.testing import CliRunner
 
 from gateway.cli.main import deskhand
+from gateway.simulator.android.notifications import notifications
+from gateway.simulator.phone import VirtualPhone
 
 SCREENS = Path(__file__).parents[2] / "fixtures" / "screens"
 
@@ -35,3 +37,20 @@ def test_a_dump_reads_the_same_however_it_was_saved(tmp_path, saved):
     read = json.loads(inspect(copy, "--json"))
     assert read == json.loads(inspect(original, "--json"))
     assert (read["screen"], read["compose_box"], read["draft"]) == ("conversation", True, "Half a thought")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_a_notification_dump_is_read_too(tmp_path, encoding):
+    phone, file = VirtualPhone(make="xiaomi"), tmp_path / "notifications.txt"
+    phone.whatsapp.receive("Ana", "Olá <hierarchy>\x1b")
+    phone.whatsapp.receive("Ben", "hi")
+    phone.faults.odd_headers.add(phone.whatsapp.chat("Ben").jid)
+    file.write_text(notifications(phone, redact=False), encoding, newline="\r\n")
+    read = json.loads(inspect(file, "--json"))
+    (ana,) = (each for each in read["notifications"] if each["jid"])
+    assert (ana["messages"][0]["text"], read["unparsed_headers"]) == ("Olá <hierarchy>\x1b", 1)
+    assert 'in   "Olá <hierarchy>\\u001b"' in inspect(file)
+
+
+def test_a_vivo_lock_screen_is_a_lock(captures):
+    assert json.loads(inspect(captures / "more/lock-vivo-2026.xml", "--json"))["screen"] == "lock"

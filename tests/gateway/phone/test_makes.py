@@ -1,6 +1,5 @@
 """Rounds on phones with the habits of real makes: waking, locking, timing out and odd answers."""
 
-import asyncio
 from dataclasses import replace
 
 import pytest
@@ -8,10 +7,12 @@ import pytest
 from gateway.phone.failure import Trouble
 from gateway.phone.loan import borrow
 from gateway.phone.settings import PhoneSettings
+from gateway.simulator.android.notifications import number_behind
 from gateway.simulator.makes import MAKES
 from gateway.simulator.phone import BROWSER
 from gateway.whatsapp.screens.ids import with_overrides
 from tests.support.rounds import open_bench
+from tests.support.api import until
 
 PIN = "739104"
 STOCK = MAKES["stock"]
@@ -123,33 +124,33 @@ async def test_the_screen_stays_up_through_slow_looks(home):
     async with open_bench(home.database, make=TIMES_OUT) as bench:
         lock(bench)
         bench.phone.calls.before.append(
-            lambda call: bench.clock.skip(6) if call.name.startswith("am start") else None
+            lambda call: bench.clock.skip(3) if call.name.startswith("am start") else None
         )
         bench.phone.calls.after.append(
             lambda call: (
-                bench.clock.skip(5) if "power | grep" in call.name and not bench.phone.locked else None
+                bench.clock.skip(2) if "power | grep" in call.name and not bench.phone.locked else None
             )
         )
         await bench.clean_round()
-        assert bench.app.sent == ANSWERED
+        assert bench.app.sent == ANSWERED and "UNKNOWN" in keys(bench)
 
 
 async def test_the_screen_stays_up_while_nothing_is_done_until_the_owner_takes_it(home):
-    async def idle(seconds):
-        for _ in range(seconds // 4):
-            await bench.clock.advance(4)
-            await link.state()
-            await asyncio.sleep(0.01)
+    async def idle(checks):
+        await until(lambda: bench.clock.next_due)
+        for _ in range(checks):
+            await bench.clock.advance(bench.clock.next_due - bench.clock.now())
+            await until(lambda: bench.clock.next_due or loan.taken_over)
 
     async with open_bench(home.database, make=TIMES_OUT) as bench:
         link = await link_of(bench)
         async with borrow(link, await link.state(), bench.clock.now()) as loan:
-            await idle(40)
+            await idle(5)
             assert bench.phone.screen_on and set(keys(bench)) == {"WAKEUP", "UNKNOWN"}
             bench.clock.skip(1)
             bench.phone.owner_uses(BROWSER)
             pressed = keys(bench)
-            await idle(12)
+            await idle(1)
             assert loan.taken_over
         assert (keys(bench), bench.phone.foreground) == (pressed, BROWSER)
 
@@ -186,12 +187,12 @@ async def test_only_the_apps_own_notifications_are_asked_for_and_used(home, igno
 async def test_an_lid_chat_keeps_its_jid_when_the_tag_hashes_the_number(home):
     async with open_bench(home.database) as bench:
         chat = bench.app.chat("Ana")
-        number_jid, chat.jid = chat.jid, "100000000000001@lid"
+        chat.jid = "100000000000001@lid"
         bench.phone.faults.tags_by_number = True
         bench.app.receive(chat, "open?")
         (found,) = (await bench.clean_round()).notifications
         assert (found.jid, found.tag_hashes, found.has_proved_number) == (chat.jid, "neither", False)
-        assert found.proves(number_jid) and bench.app.sent == ANSWERED
+        assert found.proves(number_behind(chat.jid)) and bench.app.sent == ANSWERED
 
 
 async def test_android_is_asked_which_app_is_home(home):

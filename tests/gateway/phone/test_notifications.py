@@ -134,3 +134,93 @@ def test_a_cloned_whatsapps_notifications_are_not_the_apps():
     clone = record(DARA, "Dara", "to the other account").replace("UserHandle{0}", "UserHandle{95}")
     found = read_notifications(record(NOOR, "Noor", "hi") + clone)
     assert len(found) == 2 and [each.title for each in of_app("com.whatsapp", found)] == ["Noor"]
+
+
+@pytest.mark.parametrize(
+    "after_uid",
+    [
+        "",
+        " bbbc=0",
+        "appImportanceLocked=false",
+        "|ranker_group bbbc=0",
+        "|0|com.whatsapp|g:Aggregate_Section",
+    ],
+)
+def test_each_known_form_of_header_is_read(after_uid):
+    found = read_notifications(dump("Hi").replace("|10200:", f"|10200{after_uid}:"))
+    assert ([each.jid for each in found], found.problem) == ([NOOR, DARA], None)
+
+
+@pytest.mark.parametrize("vouched", [False, True])
+def test_a_header_of_an_unknown_form_is_counted_and_costs_only_its_own_record(vouched):
+    text = dump("Hi") + record(BANK, "Bank", "Pay", identity="0x03").replace("key=0|", "key=?|")
+    found = read_notifications(text, vouched_by=text if vouched else None)
+    assert [said(each) for each in found] == [[("Noor", "Hi")], [("Dara", "Hello")]]
+    assert of_app("com.whatsapp", found).problem == "1 of 3 notification headers have an unknown form"
+    assert of_app("com.whatsapp.w4b", found).problem is None
+
+
+def test_a_message_cannot_raise_an_alarm_about_headers():
+    text = dump(END_OF_RECORD + "NotificationRecord(0x09: pkg=com.whatsapp odd")
+    assert read_notifications(text, vouched_by=dump("")).problem is None
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "",
+        "Can't find service: notification",
+        dump("Hi") + "\n*** SERVICE 'notification' DUMP TIMEOUT (10s) ***\n",
+    ],
+)
+def test_a_dump_that_failed_is_not_taken_for_an_empty_one(text):
+    assert "whole list" in read_notifications(text, vouched_by=text).problem
+
+
+def test_an_update_that_waits_to_be_shown_replaces_the_record_before_it():
+    text = record(NOOR, "Noor", "One", identity="0x01") + record(NOOR, "Noor", "One", "Two", identity="0x02")
+    (noor,) = read_notifications(text, vouched_by=text)
+    assert [message.text for message in noor.messages] == ["One", "Two"]
+
+
+def test_a_body_of_several_lines_is_read_whole():
+    extras = "   extras={\n    android.title=String (A)\n    android.text=String (hi :)\nbye)\n   }\n"
+    (found,) = read_notifications(header(NOOR) + extras)
+    assert (found.title, found.text) == ("A", "hi :)\nbye")
+
+
+@pytest.mark.parametrize(
+    ("jid", "tagged", "hashes", "has_number", "is_noor"),
+    [
+        (NOOR, NOOR, "jid", True, True),
+        (DARA, NOOR, "neither", True, False),
+        ("447700900001@lid", "447700900001@lid", "lid", False, False),
+        ("100000000000001@lid", NOOR, "neither", False, True),
+        ("447700900001@g.us", NOOR, "neither", False, False),
+    ],
+)
+def test_only_a_phone_number_jid_or_its_hash_proves_a_number(jid, tagged, hashes, has_number, is_noor):
+    (found,) = read_notifications(record(jid, "Noor", "Hi", tagged=tagged))
+    assert (found.jid, found.tag_hashes) == (jid, hashes)
+    assert (found.has_proved_number, found.proves(NOOR)) == (has_number, is_noor)
+
+
+def test_a_xiaomi_dump_is_read(captures):
+    found = read_notifications(
+        (captures / "more/notification-redacted-hyperos-android15.txt").read_text("utf-8")
+    )
+    assert [(each.package, each.id) for each in found.without_summaries()] == [
+        ("android", 26),
+        ("android", 32),
+        ("com.example.radio", 1001),
+    ]
+    assert (len(found), found.problem) == (4, None)
+
+
+def test_a_pixel_dump_is_read(captures):
+    found = read_notifications(
+        (captures / "more/notification-noredact-pixel-android16.txt").read_text("utf-8")
+    )
+    assert [bool(each.title) for each in found.without_summaries()] == [True] * 4
+    assert [each.tag.rpartition(":")[2] for each in found if each.summary] == ["Aggregate_SilentSection"]
+    assert found.problem is None

@@ -69,3 +69,25 @@ def test_only_the_current_users_lock_counts():
 def test_a_secure_lock_screen_opens_freely_only_if_trusted(trusted, device_locked, needs_pin):
     text = f"showing=true\nsecure=true\nmTrusted={trusted}\n(current): deviceLocked={device_locked}"
     assert read_state(text).needs_pin is needs_pin
+
+
+def test_a_vivos_idle_time_and_timeout_are_read(captures):
+    state = read_state((captures / "more/power-grep-time-vivo.txt").read_text("utf-8"))
+    assert (state.idle_seconds, state.timeout_seconds, state.only_woken) == (33.924, 1800, False)
+
+
+def test_calls_that_are_over_are_no_call(captures):
+    assert read_state((captures / "more/audio-after-calls-excerpt.txt").read_text("utf-8")).in_call is False
+
+
+@pytest.mark.parametrize(
+    ("owner", "in_call"),
+    [
+        (": mMode=MODE_IN_COMMUNICATION, mPid=7, mUid=10200", True),
+        (": mMode=MODE_NORMAL, mPid=0, mUid=0", False),
+        ("[mMode=3, mPid=7, mUid=10200]", True),
+        ("[mMode=0, mPid=0, mUid=0]", False),
+    ],
+)
+def test_a_call_is_seen_where_only_the_owner_of_the_audio_mode_is_printed(owner, in_call):
+    assert read_state(f"Audio mode: \r\n  mAudioModeOwner: AudioModeInfo{owner}\r\n").in_call is in_call
