@@ -11,8 +11,8 @@ from gateway.simulator.android.notifications import number_behind
 from gateway.simulator.makes import MAKES
 from gateway.simulator.phone import BROWSER
 from gateway.whatsapp.screens.ids import with_overrides
-from tests.support.rounds import open_bench
 from tests.support.api import until
+from tests.support.rounds import open_bench
 
 PIN = "739104"
 STOCK = MAKES["stock"]
@@ -107,7 +107,7 @@ async def test_an_unknown_pad_costs_no_try_and_opens_with_the_owners_id(home):
         failure = (await bench.round()).failure
         assert (failure.trouble, failure.reason) == (Trouble.PIN_FAILED, "no_pin_pad")
         assert not any(key.isdigit() for key in keys(bench))
-        bench.rounds.ids = with_overrides({"pin_entry": "odd_pad"})
+        (await link_of(bench)).pin.pad_ids = with_overrides({"pin_entry": "odd_pad"}).pin_entry
         await bench.clean_round()
         assert bench.phone.pin_attempts == [PIN]
 
@@ -122,17 +122,12 @@ async def test_the_pin_is_not_typed_into_the_pad_of_a_sim_card(home):
 
 async def test_the_screen_stays_up_through_slow_looks(home):
     async with open_bench(home.database, make=TIMES_OUT) as bench:
-        lock(bench)
-        bench.phone.calls.before.append(
-            lambda call: bench.clock.skip(3) if call.name.startswith("am start") else None
-        )
-        bench.phone.calls.after.append(
-            lambda call: (
-                bench.clock.skip(2) if "power | grep" in call.name and not bench.phone.locked else None
-            )
-        )
-        await bench.clean_round()
-        assert bench.app.sent == ANSWERED and "UNKNOWN" in keys(bench)
+        link = await link_of(bench)
+        async with borrow(link, await link.state(), bench.clock.now()) as loan:
+            for _ in range(6):
+                bench.clock.skip(4)
+                await loan.dump(checking_for_owner=True)
+            assert bench.phone.screen_on and keys(bench) == ["WAKEUP", *["UNKNOWN"] * 3]
 
 
 async def test_the_screen_stays_up_while_nothing_is_done_until_the_owner_takes_it(home):
