@@ -126,7 +126,8 @@ class Outbox:
                    SELECT min(coalesce(place, id)) AS first FROM chat_messages
                    WHERE chat_id = :chat AND author = 'contact' AND id >= (
                        SELECT min(coalesce(
-                           (SELECT min(first_message) FROM cards WHERE send_id = sends.id),
+                           (SELECT min(first_message) FROM cards
+                            WHERE send_id = sends.id OR holding_id = sends.id),
                            (SELECT min(first_message) FROM decisions WHERE send_id = sends.id),
                            after_message))
                        FROM sends WHERE chat_id = :chat AND step IN ('waiting', 'typing')))
