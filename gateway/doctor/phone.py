@@ -12,7 +12,7 @@ from gateway.doctor.findings import Finding, public_finding
 from gateway.doctor.habits import check_device, check_habits, check_wake
 from gateway.doctor.observations import dump_cost, pin_pad, typing
 from gateway.doctor.screens import Tour
-from gateway.phone.failure import INPUT_REFUSED, PhoneFailure, Trouble
+from gateway.phone.failure import INPUT_REFUSED, NO_PIN_PAD, PhoneFailure, Trouble
 from gateway.phone.link import LAUNCHER_INTENT, Link
 from gateway.phone.loan import borrow
 from gateway.phone.phones import Phones
@@ -42,6 +42,10 @@ _REMEDIES: dict[str, tuple[str, str]] = {
     INPUT_REFUSED: ("automation", "Turn that switch on, and run `deskhand doctor --now`."),
     Trouble.APP_MISSING: ("whatsapp", "Install it, or choose the other app with `deskhand setup phone`."),
     Trouble.LOCKED: ("lock", "Unlock it, and run `deskhand doctor --now`. See also: deskhand setup phone"),
+    NO_PIN_PAD: (
+        "lock",
+        "Unlock it by hand, and give the id of its PIN pad as pin_entry in whatsapp-ids.json.",
+    ),
     Trouble.PIN_FAILED: ("lock", "Unlock it by hand. To correct the PIN: deskhand setup phone"),
     Trouble.IN_USE: ("in use", "Its screens were not checked. Put it down, and run `deskhand doctor --now`."),
     Trouble.TAKEN_OVER: ("in use", "Leave it alone while `deskhand doctor --now` runs."),
@@ -122,6 +126,7 @@ async def _check_screens(
     keyboard = (await link.read("settings get secure default_input_method")).rpartition("/")[0]
     read_at = books.clock.now()
     state, notifications = await link.survey(package)
+    link.pin.pad_ids = ids.pin_entry
     if examination.now:
         link.touched_at = books.clock.now()
     with recording(package, most_screens=MOST_CALLS) as record:

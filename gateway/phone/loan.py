@@ -11,7 +11,7 @@ from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from typing import Any
 
-from gateway.phone.failure import PhoneFailure, Trouble, check_input_allowed
+from gateway.phone.failure import CALL_THREW, PhoneFailure, Trouble, check_input_allowed
 from gateway.phone.link import LAUNCHER_INTENT, Link
 from gateway.phone.state import PhoneState
 
@@ -132,6 +132,9 @@ class Loan:
             calls.append(self.check_for_owner())
         results = await asyncio.gather(*calls, return_exceptions=True)
         for result in reversed(results):
+            if isinstance(result, PhoneFailure) and result.reason == CALL_THREW:
+                # Some screens make every dump throw. That costs the one screen, and not the round.
+                raise PhoneFailure(Trouble.UNREADABLE, result.detail, CALL_THREW) from result
             if isinstance(result, BaseException):
                 raise result
         return str(results[0] or "")

@@ -10,7 +10,7 @@ import hashlib
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from gateway.phone.counters import is_counter, without_counter
 
@@ -110,21 +110,30 @@ class Notification:
         return tuple(message for message in self.messages if not message.own)
 
 
+class UnparsedHeader(NamedTuple):
+    # None if not even that could be read.
+    package: str | None
+    line: str
+
+
 class Notifications(list[Notification]):
     """The records that were read in a dump, and what could not be read in it."""
 
     def __init__(
-        self, records: Iterable[Notification] = (), unparsed: Iterable[str | None] = (), *, whole: bool = True
+        self,
+        records: Iterable[Notification] = (),
+        unparsed: Iterable[UnparsedHeader] = (),
+        *,
+        whole: bool = True,
     ) -> None:
         super().__init__(records)
-        self.unparsed_packages = tuple(unparsed)
-        """One for each header that did not parse. None where not even its package could be read."""
+        self.unparsed_headers = tuple(unparsed)
         self.whole = whole
         """False if Android gave no dump, or gave up part of the way."""
 
     @property
     def unparsed(self) -> int:
-        return len(self.unparsed_packages)
+        return len(self.unparsed_headers)
 
     @property
     def problem(self) -> str | None:
@@ -135,7 +144,7 @@ class Notifications(list[Notification]):
 
     def without_summaries(self) -> "Notifications":
         return Notifications(
-            (each for each in self if not each.summary), self.unparsed_packages, whole=self.whole
+            (each for each in self if not each.summary), self.unparsed_headers, whole=self.whole
         )
 
 
@@ -167,7 +176,11 @@ def read_notifications(text: str, *, vouched_by: str | None = None) -> Notificat
         whole = all(
             is_notification_dump(each) and not _TIMED_OUT.search(each[-200:]) for each in (vouched_by, text)
         )
-    unparsed = [record.package for record in listed if not record.header]
+    unparsed = [
+        UnparsedHeader(record.package, record.pieces[0].partition("\n")[0])
+        for record in listed
+        if not record.header
+    ]
     return Notifications(_believed(records, vouched=vouched_by is not None), unparsed, whole=whole)
 
 
@@ -175,7 +188,7 @@ def of_app(package: str, notifications: Notifications) -> Notifications:
     """A cloned app and a work profile's copy have the same package and another Android user."""
     return Notifications(
         (each for each in notifications if each.package == package and each.user == 0),
-        (each for each in notifications.unparsed_packages if each in (package, None)),
+        (each for each in notifications.unparsed_headers if each.package in (package, None)),
         whole=notifications.whole,
     )
 

@@ -14,6 +14,7 @@ class Subject(StrEnum):
     CONTROL = "control"
     OWN_IDS = "own_ids"
     BRIDGE = "bridge"
+    NOTIFICATIONS = "notifications"
     PIN = "pin"
     LOCK = "lock"
     USE = "use"
@@ -27,7 +28,7 @@ class Subject(StrEnum):
 # The end of these is no news.
 _ENDS_SILENTLY = (
     *(Subject.SETUP, Subject.USE, Subject.BLANK_ALERT, Subject.ACCOUNT),
-    *(Subject.CONTROL, Subject.OWN_IDS, Subject.PIN, Subject.FACTS),
+    *(Subject.CONTROL, Subject.OWN_IDS, Subject.PIN, Subject.FACTS, Subject.NOTIFICATIONS),
 )
 # Part of any phone's day. They are mentioned only to explain why something waits.
 EVERYDAY = (Subject.LOCK, Subject.USE)

@@ -1,7 +1,7 @@
 """The owner's sentences for a trouble's beginning and for its end."""
 
 from agent.language import Language, Phrase
-from gateway.phone.failure import Trouble
+from gateway.phone.failure import NO_PIN_PAD, Trouble
 from gateway.whatsapp.books.troubles import Outage, Subject
 
 _BEGAN = {
@@ -40,6 +40,14 @@ _BEGAN = {
         "Revisa su ahorro de batería, su acceso a notificaciones, la dirección y el token.",
         "🔕 O app ponte parou de avisar, embora cheguem mensagens. Continuo a vê-las pelo adb. "
         "Confira a economia de bateria, o acesso às notificações, o endereço e o token.",
+    ),
+    Subject.NOTIFICATIONS: Phrase(
+        "🔕 I cannot read some of WhatsApp's notifications. I look for those messages on the screen, so "
+        "they wait while the phone is locked or in use. Please report it: deskhand doctor --report FILE",
+        "🔕 No puedo leer algunas notificaciones de WhatsApp. Busco esos mensajes en la pantalla, así que "
+        "esperan si el teléfono está bloqueado o en uso. Infórmalo: deskhand doctor --report ARCHIVO",
+        "🔕 Não consigo ler algumas notificações do WhatsApp. Procuro essas mensagens na tela, então elas "
+        "esperam se o celular estiver bloqueado ou em uso. Relate isso: deskhand doctor --report ARQUIVO",
     ),
     Subject.PIN: Phrase(
         "🔒 I could not unlock the phone with the PIN, and a locked phone cannot reply. "
@@ -101,6 +109,14 @@ _BY_CODE = {
         "📵 The phone does not have the WhatsApp that is set. Run: deskhand phone add",
         "📵 El teléfono no tiene el WhatsApp configurado. Usa: deskhand phone add",
         "📵 O celular não tem o WhatsApp configurado. Use: deskhand phone add",
+    ),
+    NO_PIN_PAD: Phrase(
+        "🔒 I did not find the PIN pad on the lock screen, so I typed nothing, and a locked phone cannot "
+        "reply. I will look again. If this lasts, give the pad's id as pin_entry in whatsapp-ids.json.",
+        "🔒 No encontré el teclado del PIN en la pantalla de bloqueo, así que no escribí nada, y bloqueado "
+        "no puede responder. Volveré a mirar. Si sigue, indica su id como pin_entry en whatsapp-ids.json.",
+        "🔒 Não achei o teclado do PIN na tela de bloqueio, então não digitei nada, e bloqueado ele não pode "
+        "responder. Vou olhar de novo. Se continuar, informe o id dele como pin_entry em whatsapp-ids.json.",
     ),
     "not_registered": Phrase(
         "📵 WhatsApp is logged out, so no messages arrive. Log in again on the phone.",
