@@ -1,15 +1,18 @@
 """A round: read every unread chat on one phone, have each decided, and send what was decided."""
 
+from agent.clock import Clock
+from agent.clock import DAY
+from collections.abc import Sequence
 from dataclasses import dataclass
-
-from agent.clock import DAY, Clock
 from gateway.phone.failure import PhoneFailure
 from gateway.phone.loan import borrow
 from gateway.phone.notifications import Notification
 from gateway.phone.phones import Phones
 from gateway.phone.settings import PhoneSettings
 from gateway.whatsapp.driver.app import App
-from gateway.whatsapp.driver.deliberations import Deliberations, Desk
+from gateway.whatsapp.driver.deliberations import Deliberations
+from gateway.whatsapp.driver.deliberations import Desk
+from gateway.whatsapp.driver.deliberations import Observer
 from gateway.whatsapp.driver.opening import Opener
 from gateway.whatsapp.driver.passed_over import PassedOver
 from gateway.whatsapp.driver.scan import Scan
@@ -18,8 +21,10 @@ from gateway.whatsapp.driver.trail import Trail
 from gateway.whatsapp.ledger import Ledger
 from gateway.whatsapp.outbox import Outbox
 from gateway.whatsapp.records import ListedChat
-from gateway.whatsapp.screens.ids import DEFAULT_IDS, Ids
+from gateway.whatsapp.screens.ids import DEFAULT_IDS
+from gateway.whatsapp.screens.ids import Ids
 from gateway.whatsapp.screens.model import Other
+from typing import Protocol
 
 FULL_SCAN_SECONDS = DAY
 _MOST_SHIFTS = 3
@@ -48,11 +53,23 @@ def is_wordless(notification: Notification) -> bool:
     return notification.jid is not None and not notification.messages
 
 
+class RoundObserver(Observer, Protocol):
+    async def notified(self, notifications: Sequence[Notification]) -> None:
+        """The app's notifications, just before the round looks at the chat list."""
+
+
 class Rounds:
     """One phone's rounds, run one at a time. The first scans the whole chat list, and then one a day."""
 
     def __init__(
-        self, phone: str, phones: Phones, ledger: Ledger, outbox: Outbox, desk: Desk, clock: Clock
+        self,
+        phone: str,
+        phones: Phones,
+        ledger: Ledger,
+        outbox: Outbox,
+        desk: Desk,
+        clock: Clock,
+        observer: RoundObserver | None = None,
     ) -> None:
         self._phone = phone
         self._phones = phones
@@ -60,29 +77,28 @@ class Rounds:
         self._outbox = outbox
         self._desk = desk
         self._clock = clock
+        self._observer = observer
         self._full_scan_due = 0.0
         self._passed_over = PassedOver()
+        self.deliberations = Deliberations(ledger, outbox, desk, observer)
         self.ids: Ids = DEFAULT_IDS
 
     async def run(self, settings: PhoneSettings) -> RoundReport:
-        """A failure of the phone is reported, not raised, and decisions in flight still finish."""
-        report = RoundReport(began_at=self._clock.now())
-        deliberations = Deliberations(self._ledger, self._outbox, self._desk)
-        try:
-            for chat in await self._ledger.undecided_chats(self._phone):
-                deliberations.start(chat)
-            for _ in range(_MOST_SHIFTS):
-                try:
-                    await self._work_phone(settings, deliberations, report)
-                except PhoneFailure as failure:
-                    report.failure = failure
-                await deliberations.finish()
-                if not await self._outbox.unfinished(self._phone) or report.failure or report.more:
-                    return report
-            report.more = True
-            return report
-        finally:
-            await deliberations.abandon()
+        """A failure of the phone is reported, not raised. Slow decisions go on after the round."""
+        report, deliberations = RoundReport(began_at=self._clock.now()), self.deliberations
+        for chat in await self._ledger.undecided_chats(self._phone):
+            deliberations.start(chat)
+        for _ in range(_MOST_SHIFTS):
+            try:
+                await self._work_phone(settings, deliberations, report)
+            except PhoneFailure as failure:
+                report.failure = failure
+            await deliberations.wait_for_prompt_ones(self._clock)
+            deliberations.raise_failure()
+            if not await self._outbox.unfinished(self._phone) or report.failure or report.more:
+                return report
+        report.more = True
+        return report
 
     async def _work_phone(
         self, settings: PhoneSettings, deliberations: Deliberations, report: RoundReport
@@ -93,6 +109,8 @@ class Rounds:
             state, notifications = await link.survey(settings.package)
             report.notifications += tuple(each for each in notifications if each not in report.notifications)
             await self._ledger.meet(self._phone)
+            if self._observer:
+                await self._observer.notified(notifications)
             trail = await Trail.load(self._ledger.database, self._phone)
             async with borrow(link, state, read_at, before_waking=trail.begin_launch) as loan:
                 app, full = App(loan, settings.package, self.ids), read_at >= self._full_scan_due

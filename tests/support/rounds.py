@@ -51,10 +51,17 @@ class Bench:
         self.rounds = Rounds("main", self.phones, self.ledger, self.outbox, self, self.clock)
 
     async def stop(self):
+        await self.rounds.deliberations.abandon()
         await self._process.aclose()
 
     async def round(self):
-        return await self.rounds.run(self.settings)
+        """Like the worker, it runs another for the reply of a decision that outlived the first."""
+        report, deliberations = await self.rounds.run(self.settings), self.rounds.deliberations
+        await deliberations.idle.wait()
+        deliberations.raise_failure()
+        if not (report.failure or report.more) and await self.outbox.unfinished("main"):
+            return await self.round()
+        return report
 
     async def clean_round(self):
         report = await self.round()

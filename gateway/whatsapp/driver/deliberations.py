@@ -1,15 +1,22 @@
-"""The decisions in flight: one at a time for a chat, all chats at once, alongside the phone's work."""
+"""The decisions in progress: one at a time for a chat, all chats at once. They outlive a round."""
 
 import asyncio
+from collections import Counter
 from typing import Protocol
 
-from agent.background import stop_tasks
+from agent.background import Background, Work
+from agent.clock import Clock
 from gateway.phone.notifications import Notification
 from gateway.whatsapp.driver.app import App
 from gateway.whatsapp.ledger import Ledger
 from gateway.whatsapp.media.hook import Camera
 from gateway.whatsapp.outbox import Outbox
 from gateway.whatsapp.records import Chat, Hindrance, ListedChat
+
+LONGEST_WAIT_SECONDS = 2.5
+"""WhatsApp raises no notification while it is in front, so after this long the round looks at it again."""
+MOST_WAITS = 4
+"""For one decision. After that the round ends without it, and the screen goes back to its owner."""
 
 
 class Desk(Protocol):
@@ -35,37 +42,77 @@ class Desk(Protocol):
         """Photographs the pictures that one spell on the screen comes across."""
 
 
+class Observer(Protocol):
+    async def decided(self, chat: Chat) -> None:
+        """A decision has been stored."""
+
+    async def delayed(self, chat: Chat) -> None:
+        """More messages were read in a chat, and they have to wait for its decision in progress."""
+
+
 class Deliberations:
-    def __init__(self, ledger: Ledger, outbox: Outbox, desk: Desk) -> None:
+    def __init__(self, ledger: Ledger, outbox: Outbox, desk: Desk, observer: Observer | None = None) -> None:
         self._ledger = ledger
         self._outbox = outbox
         self._desk = desk
-        self._tasks: dict[int, asyncio.Task[None]] = {}
+        self._observer = observer
+        self._background = Background()
+        self._running = 0
+        self._deciding: set[int] = set()
         self._have_news: set[int] = set()
-        self._errors: list[Exception] = []
+        self._waits: Counter[int] = Counter()
+        self._error: Exception | None = None
         self.made = asyncio.Event()
         """Set each time that one ends."""
-
-    @property
-    def in_flight(self) -> bool:
-        return bool(self._tasks)
+        self.idle = asyncio.Event()
+        self.idle.set()
 
     def is_deciding(self, chat_id: int | None) -> bool:
-        return chat_id in self._tasks
+        """Whether the chat's decision is in progress, and no wait for a decision has run out since."""
+        return chat_id in self._deciding and not self._waits[chat_id]
 
     def start(self, chat: Chat) -> None:
         self._have_news.add(chat.id)
-        if chat.id not in self._tasks:
-            self._tasks[chat.id] = asyncio.create_task(self._decide(chat.id))
+        if chat.id not in self._deciding:
+            self._deciding.add(chat.id)
+            self._spawn(self._decide(chat.id))
+        elif self._observer:
+            self._spawn(self._observer.delayed(chat))
 
-    async def finish(self) -> None:
-        """Wait for them all, and raise what the first to fail raised."""
-        await asyncio.gather(*self._tasks.values())
-        if self._errors:
-            raise self._errors[0]
+    async def wait(self, clock: Clock) -> bool:
+        """Wait a moment for `made`. False, at once, if no decision is worth waiting for."""
+        awaited = {chat_id for chat_id in self._deciding if self._waits[chat_id] < MOST_WAITS}
+        if awaited and not await clock.wait(self.made, LONGEST_WAIT_SECONDS):
+            self._waits.update(awaited & self._deciding)
+        return bool(awaited)
+
+    async def wait_for_prompt_ones(self, clock: Clock) -> None:
+        """So that one digest can report them all. The slow ones go on, and are reported when they end."""
+        self.made.clear()
+        while await self.wait(clock):
+            self.made.clear()
+
+    def raise_failure(self) -> None:
+        """Raise the first error since the last call. Its chat is still undecided."""
+        error, self._error = self._error, None
+        if error:
+            raise error
 
     async def abandon(self) -> None:
-        await stop_tasks(*self._tasks.values())
+        await self._background.stop()
+        self.idle.set()
+
+    def _spawn(self, work: Work) -> None:
+        self._running += 1
+        self.idle.clear()
+        self._background.start(work).add_done_callback(self._note_end)
+
+    def _note_end(self, task: asyncio.Task[None]) -> None:
+        if not task.cancelled() and isinstance(error := task.exception(), Exception):
+            self._error = self._error or error
+        self._running -= 1
+        if not self._running:
+            self.idle.set()
 
     async def _decide(self, chat_id: int) -> None:
         try:
@@ -75,8 +122,12 @@ class Deliberations:
                     chat = await self._ledger.chat(chat_id)
                     await self._outbox.retire_stale(chat.phone)
                     await self._desk.consider(chat)
+                    if self._observer:
+                        await self._observer.decided(chat)
+                del self._waits[chat_id]
         except Exception as error:
-            self._errors.append(error)
+            # Kept before `made` is set, so that the round that waited for it raises it.
+            self._error = self._error or error
         finally:
-            del self._tasks[chat_id]
+            self._deciding.remove(chat_id)
             self.made.set()

@@ -19,8 +19,6 @@ from gateway.whatsapp.records import Obstacle, Send
 from gateway.whatsapp.screens.model import ChatList, Conversation, Row
 from gateway.whatsapp.text import comparable
 
-# Longer than this, the screen goes back to its owner while the model thinks.
-LONGEST_WAIT_SECONDS = 10.0
 MOST_ATTEMPTS_IN_A_CHAT = 4
 MOST_SCANS = 12
 
@@ -46,7 +44,6 @@ class Shift:
         self._sender = Sender(app, opener, outbox)
         self._attempts: Counter[int | str | None] = Counter()
         self._scans = 0
-        self._out_of_patience = False
         self._unreadable: PhoneFailure | None = None
         self.cut_short = False
 
@@ -125,13 +122,8 @@ class Shift:
         return sends[0] if sends and not self._scan.walking else None
 
     async def _await_decision(self) -> bool:
-        """Whether one has been made since the outbox was last looked at."""
-        if not self._deliberations.in_flight or self._out_of_patience:
-            return False
-        self._out_of_patience = not await self._app.loan.clock.wait(
-            self._deliberations.made, LONGEST_WAIT_SECONDS
-        )
-        return True
+        """Whether there was one to wait for. The screen may have changed meanwhile."""
+        return await self._deliberations.wait(self._app.loan.clock)
 
     async def _deliver(self, send: Send) -> None:
         self._scan.note_opening()

@@ -25,7 +25,7 @@ from gateway.simulator.phone import VirtualPhone
 from gateway.simulator.stand_ins import PHONE_NAME, stand_ins
 from gateway.whatsapp.books.rules import ChatRule
 from gateway.whatsapp.deciding.policy import Mode
-from gateway.whatsapp.driver.shift import LONGEST_WAIT_SECONDS
+from gateway.whatsapp.driver.deliberations import LONGEST_WAIT_SECONDS
 from tests.support.schedules import oracle
 from tests.support.schedules.people import NEVER, TAG, Contacts, Model, Owner, Truth
 from tests.support.world import World
