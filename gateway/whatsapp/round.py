@@ -1,18 +1,17 @@
 """A round: read every unread chat on one phone, have each decided, and send what was decided."""
 
-from agent.clock import Clock
-from agent.clock import DAY
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Protocol
+
+from agent.clock import DAY, Clock
 from gateway.phone.failure import PhoneFailure
 from gateway.phone.loan import borrow
 from gateway.phone.notifications import Notification
 from gateway.phone.phones import Phones
 from gateway.phone.settings import PhoneSettings
 from gateway.whatsapp.driver.app import App
-from gateway.whatsapp.driver.deliberations import Deliberations
-from gateway.whatsapp.driver.deliberations import Desk
-from gateway.whatsapp.driver.deliberations import Observer
+from gateway.whatsapp.driver.deliberations import Deliberations, Desk, Observer
 from gateway.whatsapp.driver.opening import Opener
 from gateway.whatsapp.driver.passed_over import PassedOver
 from gateway.whatsapp.driver.scan import Scan
@@ -21,10 +20,8 @@ from gateway.whatsapp.driver.trail import Trail
 from gateway.whatsapp.ledger import Ledger
 from gateway.whatsapp.outbox import Outbox
 from gateway.whatsapp.records import ListedChat
-from gateway.whatsapp.screens.ids import DEFAULT_IDS
-from gateway.whatsapp.screens.ids import Ids
+from gateway.whatsapp.screens.ids import DEFAULT_IDS, Ids
 from gateway.whatsapp.screens.model import Other
-from typing import Protocol
 
 FULL_SCAN_SECONDS = DAY
 _MOST_SHIFTS = 3

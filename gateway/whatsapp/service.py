@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections import deque
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager
 from functools import partial
 from typing import Any
@@ -112,6 +112,7 @@ class WhatsApp:
                 title = carried.chat or carried.sender or ""
                 glimpse = Glimpse(title, sender, carried.text, any_phone=len(phones) > 1)
                 await self.books.glimpses.add(phones[0], glimpse)
+                await self._reporter.codes.post_alerted(phones[0], glimpse)
         for name in phones:
             self.wake(name, settle=True)
 
@@ -123,9 +124,18 @@ class WhatsApp:
         return commands(self.books, self._home, self.wake)
 
     async def idle(self) -> None:
-        """Wait until no round runs or is wanted, and the owner's notices are queued."""
-        while busy := [worker for worker in self._workers.values() if not worker.idle.is_set()]:
-            await busy[0].idle.wait()
+        """Wait until no round or decision runs or is wanted, and the owner's notices are queued."""
+        await self._until_all_set(lambda worker: worker.idle_events)
+
+    async def rounds_ended(self) -> None:
+        """Like `idle`, but it does not wait for slow decisions."""
+        await self._until_all_set(lambda worker: [worker.idle])
+
+    async def _until_all_set(self, events_of: Callable[[Worker], Sequence[asyncio.Event]]) -> None:
+        while busy := [
+            each for worker in self._workers.values() for each in events_of(worker) if not each.is_set()
+        ]:
+            await busy[0].wait()
 
     async def health(self) -> dict[str, Any]:
         settings = self.books.config()
@@ -147,7 +157,7 @@ class WhatsApp:
             "phones": {
                 name: {
                     "rounds": worker.rounds_run,
-                    "working": not worker.idle.is_set(),
+                    "working": not all(each.is_set() for each in worker.idle_events),
                     "last_round_at": worker.last_round_at,
                 }
                 for name, worker in self._workers.items()
@@ -160,7 +170,7 @@ class WhatsApp:
         names = list(self.books.config().phones) or [NO_PHONE]
         for name in names:
             if name not in self._workers:
-                watch = Watch(name, self.phones, self.books.clock, self._bridge_port)
+                watch = Watch(name, self.phones, self.books.config, self.books.clock, self._bridge_port)
                 self._workers[name] = Worker(
                     name, self._home, self.books, self.phones, self._desk_for(name), self._reporter, watch
                 )

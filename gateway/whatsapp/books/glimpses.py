@@ -36,6 +36,7 @@ class Glimpse:
     """Its alert did not say which phone it was from."""
     missed: bool = False
     """It had a notification, yet a round that did not fail found no unread chat for it."""
+    state: str = "new"
 
     def is_about(self, title: str) -> bool:
         """An alert that is one sentence has the chat's name somewhere among its words."""
@@ -60,7 +61,7 @@ def _checksum(title: str, text: str) -> str:
 
 
 class Glimpses:
-    """Each is new, then due if no round could read it, then told. It goes once its chat is read."""
+    """Each is new, then due if no round could read it, then told once shown whole. It goes when read."""
 
     def __init__(self, database: Database, clock: Clock) -> None:
         self._database = database
@@ -113,6 +114,18 @@ class Glimpses:
     async def of_chat(self, title: str) -> list[Glimpse]:
         return await self._select("name = ?", name_of(title))
 
+    async def latest(self, phone: str, title: str, limit: int) -> list[Glimpse]:
+        """A chat's last ones, oldest first, without those that were told long ago."""
+        last = """SELECT id FROM glimpses WHERE phone = ? AND name = ? AND (state != 'told' OR seen_at > ?)
+                  ORDER BY id DESC LIMIT ?"""
+        since = self._clock.now() - SAME_MESSAGE_SECONDS
+        return await self._select(f"id IN ({last})", phone, name_of(title[:200]), since, limit)
+
+    async def read_lately(self, phone: str, title: str) -> list[str]:
+        """The texts that rounds have just read in chats of this name, oldest first."""
+        rows = await self._read(phone, self._clock.now() - SAME_MESSAGE_SECONDS)
+        return [row["text"] for row in rows if name_of(row["title"]) == name_of(title)]
+
     async def untold(self, phone: str) -> list[Glimpse]:
         return await self._select("phone = ? AND state IN ('new', 'due')", phone)
 
@@ -126,6 +139,12 @@ class Glimpses:
     async def forget(self, glimpses: Iterable[Glimpse]) -> None:
         if rows := [(glimpse.id,) for glimpse in glimpses]:
             await self._database.run_many("DELETE FROM glimpses WHERE id = ?", rows)
+
+    async def forget_untold(self, phone: str, title: str) -> None:
+        await self._database.run(
+            "DELETE FROM glimpses WHERE phone = ? AND name = ? AND name != '' AND state != 'told'",
+            [phone, name_of(title)],
+        )
 
     async def was_read(self, phone: str, glimpse: Glimpse) -> bool:
         """Whether a round has stored the message, though its alert came late or the round then failed."""
@@ -159,7 +178,8 @@ class Glimpses:
         return await self._database.all(
             """SELECT chat_id, title, jid, text FROM chat_messages JOIN chats ON chats.id = chat_id
                WHERE chat_messages.id > (SELECT max(id) FROM chat_messages) - 500
-                 AND phone = ? AND author = 'contact' AND fresh AND seen_at >= ?""",
+                 AND phone = ? AND author = 'contact' AND fresh AND seen_at >= ?
+               ORDER BY chat_messages.id""",
             [phone, since],
         )
 
@@ -173,15 +193,18 @@ class Glimpses:
             if glimpse := next((each for each in told if each.shows(chat.title, message.text)), None):
                 told.remove(glimpse)
                 seen.append(message)
+                await self.forget([glimpse])
+        # One that came after the reading stays. So does a new alert, which may be a namesake's only copy.
         await self._database.run(
-            "DELETE FROM glimpses WHERE phone = ? AND name = ? AND state != 'new'",
-            [chat.phone, name_of(chat.title)],
+            """DELETE FROM glimpses WHERE phone = ? AND name = ? AND seen_at <= ?
+               AND (state != 'new' OR written_at IS NOT NULL)""",
+            [chat.phone, name_of(chat.title), messages[-1].seen_at if messages else 0],
         )
         return seen
 
     async def _select(self, condition: str, *values: object) -> list[Glimpse]:
         rows = await self._database.all(
-            f"""SELECT title, sender, text, written_at, seen_at, id, any_phone, missed FROM glimpses
+            f"""SELECT title, sender, text, written_at, seen_at, id, any_phone, missed, state FROM glimpses
                 WHERE {condition} ORDER BY id""",
             values,
         )

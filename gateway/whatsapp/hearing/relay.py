@@ -1,5 +1,6 @@
 """After a round: which messages can only be relayed."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import takewhile
 
@@ -69,7 +70,6 @@ async def _pass_to_unreachable_phone(books: Books, phone: str, glimpse: Glimpse)
 
 
 async def _glimpse_notifications(books: Books, phone: str, report: RoundReport, all_read: bool) -> None:
-    met_at = await books.ledger.met_at(phone) or books.clock.now()
     for notification in report.notifications:
         title = clean(notification.title or "")
         mode = await books.mode_of(phone, title, notification.jid)
@@ -77,12 +77,27 @@ async def _glimpse_notifications(books: Books, phone: str, report: RoundReport, 
             continue
         missed = all_read and mode.opens_chats
         messages = await _missed(books, phone, report, notification) if missed else notification.incoming
-        for message in messages:
-            written_at = _written_at(notification, message)
-            if written_at is None or not policy.is_backlog(written_at, met_at):
-                sender = clean(message.sender or "") if notification.group else None
-                glimpse = Glimpse(title, sender, clean(message.text), written_at, missed=missed)
-                await books.glimpses.add(phone, glimpse)
+        await store(books, phone, notification, messages, missed=missed)
+
+
+async def store(
+    books: Books,
+    phone: str,
+    notification: Notification,
+    messages: Sequence[NotifiedMessage],
+    *,
+    missed: bool = False,
+) -> None:
+    """Keep these of the notification's messages, unless they are backlog."""
+    met_at = await books.ledger.met_at(phone) or books.clock.now()
+    title = clean(notification.title or "")
+    for message in messages:
+        written_at = _written_at(notification, message)
+        if written_at is None or not policy.is_backlog(written_at, met_at):
+            sender = clean(message.sender or "") if notification.group else None
+            await books.glimpses.add(
+                phone, Glimpse(title, sender, clean(message.text), written_at, missed=missed)
+            )
 
 
 def _written_at(notification: Notification, message: NotifiedMessage) -> float | None:

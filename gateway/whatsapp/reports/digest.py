@@ -5,15 +5,23 @@ from collections.abc import Sequence
 from agent.language import Language, Phrase
 from gateway.notices import Bold, Notice, Span, Topic
 from gateway.phone.dump import emoji_of
-from gateway.whatsapp.books.backlog import OldChat
 from gateway.whatsapp.books.decisions import Action, Decision
 from gateway.whatsapp.books.glimpses import Glimpse, mark_of
 from gateway.whatsapp.books.names import name_of
 from gateway.whatsapp.deciding.policy import Rule
-from gateway.whatsapp.records import Chat
-from gateway.whatsapp.reports.news import ChatNews, News
+from gateway.whatsapp.reports.news import MOST_CHARACTERS, ChatNews, News
 from gateway.whatsapp.reports.outages import news_of
-from gateway.whatsapp.reports.quoting import SOMEONE, Line, excerpt, heading, one_line, spans_of
+from gateway.whatsapp.reports.quoting import (
+    BAR,
+    SOMEONE,
+    Line,
+    excerpt,
+    from_the_first,
+    heading,
+    one_line,
+    spans_of,
+    words_of,
+)
 from gateway.whatsapp.reports.wording import RULES, fate_of
 
 CHAT_TOPIC = "whatsapp-chat"
@@ -21,13 +29,13 @@ CHAT_TOPIC = "whatsapp-chat"
 
 _SCREENFUL = 1200
 # How many of a chat's messages are shown, and how much of each. A digest that fits a screen is not cut.
-_WHOLE, _LONG, _SHORT, _GROUP = (100, _SCREENFUL), (10, 1000), (3, 200), (1, 120)
-_MOST_RELAYED_CHATS = 40
-_MOST_NAMES = 10
-_MORE_CHATS = Phrase(
-    "🔔 More chats with news, unread on the phone: {count}",
-    "🔔 Más chats con novedades, sin leer en el teléfono: {count}",
-    "🔔 Mais conversas com novidades, não lidas no celular: {count}",
+# What needs the owner is shown from its first message on, whatever the size of the digest.
+_WHOLE, _SHORT, _GROUP = (100, _SCREENFUL), (3, 200), (1, 120)
+_MOST_NAMES, _MOST_WAITING_NAMES = 10, 100
+_TO_FOLLOW = Phrase(
+    "🔔 More messages will follow, from: ",
+    "🔔 Seguirán más mensajes, de: ",
+    "🔔 Virão mais mensagens, de: ",
 )
 _NOT_ANSWERED = Phrase("✋ No reply", "✋ Sin respuesta", "✋ Sem resposta")
 _FOR_YOU = Phrase("📌 For you", "📌 Para ti", "📌 Para você")
@@ -67,7 +75,7 @@ def digest(news: News, language: Language, phone_label: str) -> Notice:
 
 def _sole_chat(news: News) -> str:
     read = {chat.chat_id for chat in news.chats} | {chat.id for chat in (*news.carded, *news.overdue)}
-    relayed = _by_chat(news.relayed)
+    relayed = _by_chat([*news.postponed, *news.relayed])
     if len(read) + len(relayed) != 1 or news.backlog:
         return ""
     if read:
@@ -88,12 +96,19 @@ def _spans(news: News, language: Language, phone_label: str, *, brief: bool) -> 
     top: list[Line] = [[heading("📱", phone_label)]] if phone_label else []
     top += [[Bold(news_of(outage, language))] for outage in news.outages]
     for label, waiting in ((_CARDED, news.carded), (_OVERDUE, news.overdue)):
-        top += [[Bold(label(language)), _names(waiting)]] if waiting else []
-    backlog: list[Line] = [[Bold(_BACKLOG(language, count=len(news.backlog)))], [_names(news.backlog)]]
+        top += (
+            [[Bold(label(language)), _names([chat.title for chat in waiting], _MOST_WAITING_NAMES)]]
+            if waiting
+            else []
+        )
+    backlog: list[Line] = [
+        [Bold(_BACKLOG(language, count=len(news.backlog)))],
+        [_names([chat.title for chat in news.backlog], _MOST_NAMES)],
+    ]
     return spans_of(
         top,
         *(_chat(chat, language, brief) for chat in chats),
-        *_relayed(news.relayed, language, brief),
+        *_relayed(news, language),
         backlog if news.backlog else [],
     )
 
@@ -101,9 +116,12 @@ def _spans(news: News, language: Language, phone_label: str, *, brief: bool) -> 
 def _chat(news: ChatNews, language: Language, brief: bool) -> list[Line]:
     is_group = any(decision.rule is Rule.GROUP for decision in news.decisions)
     icon = "🚨" if news.is_urgent else "👥" if is_group else "💬"
-    most, length = _GROUP if is_group else _WHOLE if not brief else _LONG if news.needs_owner else _SHORT
+    most, length = _GROUP if is_group else _SHORT if brief and not news.needs_owner else _WHOLE
     lines: list[Line] = [[heading(icon, news.title)]]
-    lines += excerpt(news.messages, language, f"#{news.chat_id}", most=most, length=length)
+    if news.needs_owner and not is_group:
+        lines += from_the_first(news.messages, language, f"#{news.chat_id}", room=MOST_CHARACTERS)
+    else:
+        lines += excerpt(news.messages, language, f"#{news.chat_id}", most=most, length=length)
     lines += [[Bold(f"{fate_of(send, language)}: "), one_line(send.text, length)] for send in news.sends]
     outcomes = (outcome_of(decision, language) for decision in news.decisions)
     return [*lines, *dict.fromkeys(outcome for outcome in outcomes if outcome)]
@@ -119,22 +137,19 @@ def outcome_of(decision: Decision, language: Language) -> tuple[Bold, str] | Non
     return Bold(label(language)), f": {remark}" if remark else "."
 
 
-def _relayed(glimpses: list[Glimpse], language: Language, brief: bool) -> list[list[Line]]:
-    chats = _by_chat(glimpses)
+def _relayed(news: News, language: Language) -> list[list[Line]]:
     paragraphs: list[list[Line]] = []
-    for seen in chats[:_MOST_RELAYED_CHATS]:
-        title = seen[0].title
-        most, length = (
-            _GROUP if seen[0].sender else _WHOLE if not brief else _LONG if len(chats) < 4 else _SHORT
-        )
-        lines = excerpt(seen, language, title or "?", most=most, length=length)
+    for seen in _by_chat(news.relayed):
+        lines: list[Line] = [[BAR + one_line(words_of(each, language))] for each in seen]
         why: list[Line] = [[Bold(_MISSED(language))]] if any(each.missed for each in seen) else []
-        paragraphs.append([[heading("🔔", title or SOMEONE(language)), _UNOPENED(language)], *lines, *why])
-    if hidden := len(chats) - len(paragraphs):
-        paragraphs.append([[Bold(_MORE_CHATS(language, count=hidden))]])
+        paragraphs.append(
+            [[heading("🔔", seen[0].title or SOMEONE(language)), _UNOPENED(language)], *lines, *why]
+        )
+    if titles := [seen[0].title or SOMEONE(language) for seen in _by_chat(news.postponed)]:
+        paragraphs.append([[Bold(_TO_FOLLOW(language)), _names(titles, _MOST_WAITING_NAMES)]])
     return paragraphs
 
 
-def _names(chats: Sequence[Chat | OldChat]) -> str:
-    names = ", ".join(one_line(chat.title, 30) for chat in chats[:_MOST_NAMES])
-    return f"{names}, …" if len(chats) > _MOST_NAMES else names
+def _names(titles: Sequence[str], most: int) -> str:
+    names = ", ".join(one_line(title, 30) for title in titles[:most])
+    return f"{names}, …" if len(titles) > most else names

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from itertools import accumulate
 
 from agent.language import Language, Phrase
 from gateway.notices import Bold, Code, Notice, Span
@@ -69,8 +70,18 @@ def excerpt(
 ) -> list[Line]:
     """The last messages, a line each. If anything is cut, the command that shows it all follows."""
     texts = [one_line(words_of(message, language)) for message in messages[-most:]]
+    return _quoted(texts, len(messages) - len(texts), length, language, chat)
+
+
+def from_the_first(messages: Sequence[Message], language: Language, chat: str, *, room: int) -> list[Line]:
+    """Whole messages, up to this many characters in all. Past that, the command that shows the rest."""
+    texts = [one_line(words_of(message, language)) for message in messages]
+    fitting = max(1, sum(total <= room for total in accumulate(map(len, texts))))
+    return _quoted(texts[:fitting], len(texts[fitting:]), room, language, chat)
+
+
+def _quoted(texts: list[str], hidden: int, length: int, language: Language, chat: str) -> list[Line]:
     lines: list[Line] = [[BAR + one_line(text, length)] for text in texts]
-    hidden = len(messages) - len(texts)
     if hidden or any(len(text) > length for text in texts):
         label = f"{_MORE(language, count=hidden)}: " if hidden else _ALL_OF_IT(language)
         lines.append([label, Code(f"/chat {one_line(chat)}")])

@@ -1,15 +1,22 @@
 """When the owner hears. A notice is posted in the transaction that marks its news as reported."""
 
+import math
+
 from gateway.notices import Notice, Notices
-from gateway.text.codes import codes_in
 from gateway.whatsapp.books.books import Books
+from gateway.whatsapp.books.decisions import Action
 from gateway.whatsapp.books.troubles import Subject
 from gateway.whatsapp.media.follow_ups import FollowUps
+from gateway.whatsapp.records import Chat
 from gateway.whatsapp.reports.card_notices import CardNotices
+from gateway.whatsapp.reports.codes import CodeNotices
 from gateway.whatsapp.reports.digest import digest
-from gateway.whatsapp.reports.news import gather, mark_reported
+from gateway.whatsapp.reports.news import News, gather, mark_reported
 from gateway.whatsapp.reports.outages import news_of
-from gateway.whatsapp.reports.quoting import code_notice, left_typed_notice
+from gateway.whatsapp.reports.quoting import left_typed_notice
+
+PRESSING_SECONDS = 240.0
+"""Once the burst is used, what needs the owner waits at most this long after the last one."""
 
 
 class Reporter:
@@ -18,15 +25,39 @@ class Reporter:
         self._notices = notices
         self._cards = cards
         self._follow_ups = FollowUps(books, notices)
+        self._last_digest_at: dict[str, float] = {}
+        self.codes = CodeNotices(books, notices)
 
     async def report(self, phone: str, *, at_once: bool = False) -> None:
         """Post what is due. What is not stays on record, and joins the next digest."""
         async with self._books.database.transaction():
-            await self._relay_codes(phone)
+            await self.codes.post_due(phone)
             if at_once or not self._books.is_quiet():
-                await self._post_digest(phone, at_once)
+                await self._post_digest(await gather(self._books, phone), at_once=at_once)
             await self._cards.show_changes(phone)
             await self._follow_ups.post(phone)
+
+    async def report_urgent(self, chat: Chat) -> None:
+        """A decision has just ended. Its card or its urgent news does not wait for the round's digest."""
+        books = self._books
+        decision = await books.decisions.latest(chat.id)
+        if decision is None or decision.reported_at is not None:
+            return
+        if decision.action is Action.CARD:
+            await self._cards.show_changes(chat.phone, chat.id)
+        if decision.urgent and not books.is_quiet():
+            async with books.database.transaction():
+                news = await gather(books, chat.phone)
+                chats = [each for each in news.chats if each.is_urgent or not each.has_unsent_reply]
+                await self._post_digest(news.only(chats))
+
+    async def report_pressing(self, phone: str) -> None:
+        """In a long round. Replies are left out, since they are about to be sent."""
+        if not self._books.is_quiet():
+            async with self._books.database.transaction():
+                news = await gather(self._books, phone)
+                chats = [each for each in news.chats if each.is_urgent or each.is_left_to_owner]
+                await self._post_digest(news.only(chats, news.relayed))
 
     async def report_crash(self, phone: str, error: Exception) -> None:
         """By itself, since building the digest may be the very thing that broke."""
@@ -42,22 +73,22 @@ class Reporter:
         """At once, since they have the phone in their hand and Send under their thumb."""
         await self._notices.post(left_typed_notice(title, text, self._books.language))
 
-    async def _relay_codes(self, phone: str) -> None:
-        books = self._books
-        for glimpse in await books.glimpses.due(phone):
-            if codes := codes_in([glimpse.text])[0]:
-                await self._notices.post(code_notice(glimpse.title, [(glimpse.text, codes)], books.language))
-                await books.glimpses.mark([glimpse], "told")
-
-    async def _post_digest(self, phone: str, at_once: bool) -> None:
-        books, settings = self._books, self._books.config()
-        news = await gather(books, phone)
+    async def _post_digest(self, news: News, *, at_once: bool = False) -> None:
+        books, settings, phone = self._books, self._books.config(), news.phone
         if not news.is_empty:
-            interval = settings.whatsapp.merge_minutes * 60
-            at_once = at_once or news.is_urgent
-            if not (at_once or await books.desks.book_digest(phone, interval, needs_owner=news.needs_owner)):
+            if not (at_once or news.is_urgent or await self._may_post(news)):
                 return
             await self._notices.post(
                 digest(news, settings.user.language, phone if len(settings.phones) > 1 else "")
             )
+            self._last_digest_at[phone] = books.clock.steady()
         await mark_reported(books, phone, news)
+
+    async def _may_post(self, news: News) -> bool:
+        """Only routine news waits for the next merged digest."""
+        books = self._books
+        interval = books.config().whatsapp.merge_minutes * 60
+        if await books.desks.book_digest(news.phone, interval, needs_owner=news.needs_owner):
+            return True
+        since_last = books.clock.steady() - self._last_digest_at.get(news.phone, -math.inf)
+        return news.needs_owner and since_last >= PRESSING_SECONDS

@@ -2,11 +2,12 @@
 
 import asyncio
 import json
-import re
 
 import pytest
 
 from agent.engines.scripted import call
+from gateway.whatsapp.books.desks import DIGESTS_IN_A_BURST, DIGESTS_IN_RESERVE
+from gateway.whatsapp.reports.reporter import PRESSING_SECONDS
 from tests.support.office import HELLO
 
 
@@ -103,10 +104,10 @@ async def test_two_hours_without_adb_give_one_outage_notice_merged_relays_and_a_
     await office.later(minutes=45)
     await office.later(minutes=45)
     everything = "\n".join(office.told)
-    assert len(office.told) <= 14
+    assert len(office.told) <= DIGESTS_IN_A_BURST + DIGESTS_IN_RESERVE + 2 * 3600 / PRESSING_SECONDS
     assert everything.count("cannot reach the phone") == everything.count("The phone is back") == 1
     counts = [everything.count(f"question {number}?") for number in range(40)]
-    assert max(counts) == 1 and sum(counts) + sum(map(int, re.findall(r"\+(\d+) more", everything))) == 40
+    assert counts == [1] * 40
     assert sorted(office.app.sent) == [("Ana", HELLO), ("Ben", HELLO)]
 
 
@@ -116,8 +117,11 @@ async def test_a_flood_of_alerts_is_relayed_within_bounds(closed_office):
         for number in range(60):
             await office.alert(f"Sender {number}", "word " * 2000)
         await office.later(minutes=6)
-        [notice] = office.told
-        assert len(notice) < 12_000 and notice.endswith("unread on the phone: 20")
+        assert all(f"Sender {number}" in office.told[0] for number in range(60))
+        await office.alert("Ana", "There is a gas leak")
+        await office.later(minutes=6)
+        assert len(office.told) <= 4 and max(map(len, office.told)) < 12_000
+        assert "gas leak" in "".join(office.told)
 
 
 async def test_a_blank_alert_is_not_guessed_at(office):
