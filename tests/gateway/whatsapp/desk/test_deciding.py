@@ -112,7 +112,8 @@ async def test_a_code_reaches_the_owner_before_the_model_answers_and_no_model_or
     caplog.set_level(logging.DEBUG, "gateway")
     office.model.follow(script)
     await office.hears("Bank", "Tu código es 482-913")
-    assert office.told == told_by_then and Code("482-913") in office.notices.shown[0].spans
+    assert office.told == [*told_by_then, "🚨 Bank\n📌 For you: A code"]
+    assert Code("482-913") in office.notices.shown[0].spans
     assert "482" not in office.model.requests[0].messages[0].content and "482-913" not in caplog.text
 
 

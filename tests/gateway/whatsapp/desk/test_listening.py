@@ -6,7 +6,7 @@ import pytest
 
 from agent.engines.scripted import call
 from gateway.simulator.adb.server import AdbServer
-from gateway.simulator.phone import VirtualPhone
+from gateway.simulator.phone import LAUNCHER, VirtualPhone
 from tests.support.office import HELLO, JumpingClock, Office, asks_owner, new_messages
 
 CODE = "Your code is 482913"
@@ -50,7 +50,7 @@ async def seconds_until(office, condition):
     began, service = office.clock.now(), office.service
     worker = service._workers["main"]
     async with asyncio.timeout(40):
-        while not condition():
+        while not condition() and office.clock.now() - began < 60:
             await asyncio.sleep(0.002)
             # The worker and the listener both wait on the clock. A round has a timer of its own too.
             waiting = len(office.clock._waiters) >= 2 + (worker._state.name == "IN_ROUND")
@@ -74,11 +74,11 @@ async def arrives(office, title, text, bridge):
 async def test_a_code_arrives_within_ten_seconds_while_a_model_call_hangs(office, phone, bridge):
     model = Model(office)
     await arrives(office, "Ana", "a slow one", bridge)
-    await seconds_until(office, lambda: model.hung)
+    assert await seconds_until(office, lambda: model.hung) < 30
     if phone == "still in WhatsApp":
         office.app.receive("Bank", CODE, notify=False)
     else:
-        assert await seconds_until(office, lambda: not office.phone.u2) <= 15
+        assert await seconds_until(office, lambda: office.phone.foreground == LAUNCHER) <= 15
         if phone == "locked":
             office.phone.lock(pin="1234")
         await arrives(office, "Bank", CODE, bridge)
@@ -95,7 +95,7 @@ async def test_a_code_arrives_within_ten_seconds_while_a_model_call_hangs(office
 async def test_a_code_does_not_wait_for_its_own_chats_hung_call(office):
     model = Model(office)
     office.app.receive("Ana", "a slow one")
-    await seconds_until(office, lambda: model.hung)
+    assert await seconds_until(office, lambda: model.hung) < 30
     office.app.receive("Ana", CODE, notify=False)
     assert await seconds_until(office, lambda: codes(office)) <= 10
 
@@ -104,7 +104,7 @@ async def test_other_chats_are_answered_while_a_call_hangs_and_its_reply_goes_wh
     model = Model(office)
     office.config.update({"whatsapp.mode": "auto"})
     office.app.receive("Ana", "a slow one")
-    await seconds_until(office, lambda: model.hung and not office.phone.u2)
+    assert await seconds_until(office, lambda: model.hung and office.phone.foreground == LAUNCHER) < 30
     office.app.receive("Ben", "hi")
     assert await seconds_until(office, lambda: office.told) <= 10
     assert office.app.sent == [("Ben", HELLO)]

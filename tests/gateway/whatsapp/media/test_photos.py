@@ -91,13 +91,15 @@ async def test_a_doubtful_screenshot_is_dropped_and_the_photo_is_still_named(off
     assert "[photo]" in "".join(office.told) and (await office.service.health())["ok"]
 
 
-async def test_a_photo_waits_for_a_merged_digest(office):
+async def test_a_photo_waits_for_its_digest(office):
     books = office.service.books
     while await books.desks.book_digest("main", 60 * 60, needs_owner=True):
         pass
+    await office.hears("Ben", "👍")
+    office.notices.shown.clear()
     await office.hears("Ana", "", kind="photo")
     assert office.told == []
-    await office.later(minutes=61)
+    await office.later(minutes=4.5)
     assert [bool(notice.photo) for notice in office.notices.shown] == [False, True]
     assert await office.database.all("SELECT * FROM photos") == []
 
