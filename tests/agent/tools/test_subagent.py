@@ -59,7 +59,7 @@ async def test_its_steps_come_out_of_the_turns_budget(bench):
             return "Some is left."
         if request.messages[0].text == "Go on":
             return call("get_task", id=len(request.messages))
-        return [call("run_subagent", task="Go on"), call("run_subagent", task="Go on")]
+        return [call("run_subagent", task="Go on"), call("run_subagent", task="Go on too")]
 
     outcome = await bench.run(delegates_for_ever)
     assert (len(bench.engine.requests), outcome.ending) == (8, "out_of_steps")
