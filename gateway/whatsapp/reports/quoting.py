@@ -9,7 +9,7 @@ from gateway.notices import Bold, Code, Notice, Span
 from gateway.text.marks import clean
 from gateway.whatsapp.books.glimpses import Glimpse
 from gateway.whatsapp.records import Message
-from gateway.whatsapp.reports.wording import KINDS
+from gateway.whatsapp.reports.wording import KINDS, MARKS
 
 Line = Sequence[Span]
 
@@ -55,10 +55,13 @@ def heading(icon: str, title: str) -> Bold:
 def words_of(message: Message | Glimpse, language: Language) -> str:
     """The message as the owner should read it. An attachment is named, and never guessed at."""
     parts = [f"{message.sender}:"] if message.sender else []
-    if isinstance(message, Message) and message.kind != "text":
+    if isinstance(message, Glimpse):
+        return " ".join([*parts, message.text]).strip()
+    parts += [f"[{MARKS[mark](language)}]" for mark in message.marks]
+    if message.kind != "text":
         kind = KINDS.get(message.kind, KINDS["unknown"])(language)
         parts.append(f"[{kind}, {message.detail}]" if message.detail else f"[{kind}]")
-    return " ".join([*parts, message.text]).strip()
+    return " ".join([*parts, message.words]).strip()
 
 
 def in_full(text: str) -> list[Line]:
