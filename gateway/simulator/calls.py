@@ -32,6 +32,8 @@ class Calls:
         self._clock = clock
         self._latency = latency
         self.count = 0
+        self.searches = 0
+        """How often the automation server has gone through the screen to find a node."""
         self.log: deque[Call] = deque(maxlen=LOG_LENGTH)
         self.before: list[Hook] = []
         self.after: list[Hook] = []

@@ -1,5 +1,6 @@
 """What a reader of the screen gets, which lags behind the truth while the screen changes."""
 
+import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -20,7 +21,8 @@ class Display:
         draw: Callable[[], list[Node]],
         changed: Callable[[], None],
     ) -> None:
-        self.keyboard = False
+        self.keyboard_delay = 0.0
+        self._keyboard_at = math.inf
         self.changes = 0
         self._clock = clock
         self._latency = latency
@@ -32,6 +34,14 @@ class Display:
         self._new_screen = False
         self._ends = 0.0
         self._stale_reads = 0
+
+    @property
+    def keyboard(self) -> bool:
+        return self._clock.now() >= self._keyboard_at
+
+    @keyboard.setter
+    def keyboard(self, shown: bool) -> None:
+        self._keyboard_at = -math.inf if shown else math.inf
 
     @property
     def bottom(self) -> int:
@@ -60,7 +70,9 @@ class Display:
             self._changed()
 
     def show_keyboard(self, shown: bool = True) -> None:
-        if self.keyboard != shown:
+        if shown and self.keyboard_delay:
+            self._keyboard_at = min(self._keyboard_at, self._clock.now() + self.keyboard_delay)
+        elif self.keyboard != shown:
             with self.change(new_screen=False):
                 self.keyboard = shown
 

@@ -18,7 +18,7 @@ from gateway.simulator.makes import MAKES, Make
 from gateway.simulator.screens import system
 from gateway.simulator.screens.chat_list import ChatList
 from gateway.simulator.screens.conversation import Conversation
-from gateway.simulator.screens.obstacles import Blocked, InDialog
+from gateway.simulator.screens.obstacles import Blocked, InDialog, banner
 from gateway.simulator.screens.task import Screen, Task
 from gateway.simulator.screens.view import Node, to_xml
 from gateway.simulator.storage import Storage
@@ -78,6 +78,8 @@ class VirtualPhone:
 
         self.storage = Storage()
         self.display = Display(self.clock, self.latency, self.faults, self.windows, self.notice_what_is_seen)
+        self.display.keyboard_delay = self.make.keyboard_delay_seconds
+        self._banner_until = 0.0
         self.apps = {name: WhatsApp(name, self.clock, language, self.zone, self.storage) for name in packages}
         self.whatsapp = self.apps[packages[0]]
         self.tasks = {name: Task(app, self.display, self.faults) for name, app in self.apps.items()}
@@ -236,6 +238,14 @@ class VirtualPhone:
             task = self.tasks[package]
             task.stack[1:] = [Conversation(task, chat)]
 
+    def show_banner(self) -> None:
+        """Another app's notification covers the top of the screen, on the makes that show one."""
+        self._banner_until = self.clock.now() + self.make.banner_seconds
+
+    def _open_banner(self) -> None:
+        self._banner_until = 0.0
+        self.bring_forward(BROWSER)
+
     def force_stop(self, package: str) -> None:
         with self.display.change():
             if task := self.tasks.get(package):
@@ -341,7 +351,12 @@ class VirtualPhone:
             layers += [(SYSTEM_UI, system.status_bar(time)), (SYSTEM_UI, system.navigation_bar(self.press))]
         for package, window in layers:
             window.place(package, self.faults.renamed_ids if package in self.apps else {})
-        return [window for _, window in layers]
+        windows = [window for _, window in layers]
+        if self.screen_on and not self.locked and self.clock.now() < self._banner_until:
+            windows.append(banner(self._open_banner))
+            windows[-1].place(SYSTEM_UI, {})
+            windows[0].hide_within(windows[-1].box)
+        return windows
 
     def lit_windows(self) -> list[Node]:
         """What a screenshot catches."""

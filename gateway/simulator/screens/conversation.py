@@ -4,9 +4,10 @@ from collections.abc import Callable
 from functools import partial
 
 from gateway.simulator import words
-from gateway.simulator.chats import Chat, Message
+from gateway.simulator.chats import Chat, Dialog, Message
 from gateway.simulator.screens.bubbles import Bubble
-from gateway.simulator.screens.task import Screen, Task
+from gateway.simulator.screens.obstacles import InDialog, disappearing_sheet, sheet
+from gateway.simulator.screens.task import Detour, Screen, Task
 from gateway.simulator.screens.view import (
     STATUS_BAR_BOTTOM,
     TOOLBAR_BOTTOM,
@@ -34,9 +35,16 @@ class Conversation(Screen):
         self._unread = 0
         self._seek_divider = False
         self._letters_shown: dict[Message, int] = {}
+        self._surprise = task.surprises.get(chat)
+        self._explains_disappearing = chat.disappearing and task.explains_disappearing
+        self.distance_to_end = 0
 
-    def resume(self) -> Chat:
+    def resume(self) -> Chat | None:
         chat = self.chat
+        if self._surprise == "nothing":
+            self.task.stack.remove(self)
+        if self._surprise in ("nothing", "dialog"):
+            return None
         incoming = (
             [m for m in chat.messages if m.direction == "in" and m.kind != "notice"] if chat.unread else []
         )
@@ -45,7 +53,36 @@ class Conversation(Screen):
         self.app.mark_read(chat)
         return chat
 
+    def back(self) -> None:
+        if self._explains_disappearing or self._surprise == "sheet":
+            self._close_sheet()
+        else:
+            super().back()
+
+    def _close_sheet(self) -> None:
+        with self.task.display.change():
+            if self._explains_disappearing:
+                self._explains_disappearing = False
+            else:
+                self._surprise = None
+
+    def _accept_disappearing(self) -> None:
+        self.task.explains_disappearing = False
+        self._close_sheet()
+
     def draw(self) -> Node:
+        if self._explains_disappearing:
+            return disappearing_sheet(self, self._accept_disappearing)
+        match self._surprise:
+            case "sheet":
+                return sheet("title", self.app.name, "button_primary", self._close_sheet)
+            case "dialog":
+                return InDialog(self.task, Dialog(self.app.name, self.chat.title)).draw()
+            case "unknown_screen":
+                return Detour(self.task, self.chat.title).draw()
+        return self._draw_chat()
+
+    def _draw_chat(self) -> Node:
         bottom = self.task.display.bottom
         footer_top = bottom - FOOTER_HEIGHT
         messages = self._messages(footer_top)
@@ -124,6 +161,7 @@ class Conversation(Screen):
         if self._scrolled is not None and self._scrolled >= furthest:
             self._scrolled = None
         scrolled = furthest if self._scrolled is None else self._scrolled
+        self.distance_to_end = furthest - scrolled
         shift = TOOLBAR_BOTTOM - scrolled
         visible = (
             draw(top + shift) for top, height, draw in rows if TOOLBAR_BOTTOM - height < top + shift < bottom
@@ -216,7 +254,8 @@ class Conversation(Screen):
 
     def _type(self, text: str) -> None:
         if not self.task.faults.swallow_text:
-            self.chat.draft = text
+            with self.task.display.change(new_screen=False):
+                self.chat.draft = text
 
     def _send(self) -> None:
         with self.task.display.change(new_screen=False):

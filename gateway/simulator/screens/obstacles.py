@@ -1,10 +1,20 @@
-"""What WhatsApp puts in front of its chats: full-screen blockers and dialogs."""
+"""What WhatsApp puts in front of its chats: full-screen blockers, dialogs and sheets, and Android's banners."""
+
+from collections.abc import Callable
 
 from agent.language import Phrase
 from gateway.simulator import words
 from gateway.simulator.chats import Blocker, Dialog
 from gateway.simulator.screens.task import Screen, Task
-from gateway.simulator.screens.view import Node, activity_window, label, nest
+from gateway.simulator.screens.view import (
+    NAVIGATION_BAR_TOP,
+    SCREEN,
+    Node,
+    activity_window,
+    band,
+    label,
+    nest,
+)
 
 # For each blocker: its activity, its heading's id and words, and the id of the thing to press or fill.
 BLOCKERS: dict[Blocker, tuple[str, str, Phrase, str]] = {
@@ -107,3 +117,40 @@ class InDialog(Screen):
     def back(self) -> None:
         with self.task.display.change():
             self.app.dialog = None
+
+
+_DISAPPEARING = Phrase(
+    "Disappearing messages are on",
+    "Los mensajes temporales están activados",
+    "Mensagens temporárias ativadas",
+)
+
+
+def disappearing_sheet(screen: Screen, accept: Callable[[], object]) -> Node:
+    return sheet("ephemeral_nux_title", screen.say(_DISAPPEARING), "ephemeral_nux_ok", accept)
+
+
+def sheet(title_id: str, title: str, button_id: str, press: Callable[[], object]) -> Node:
+    """A bottom sheet. Like a dialog, it is the only window of the app that a dump shows."""
+    content = Node(
+        "FrameLayout",
+        "design_bottom_sheet",
+        band(1200, NAVIGATION_BAR_TOP),
+        label(title_id, (63, 1500, 1017, 1600), title),
+        Node("Button", button_id, (63, 2080, 1017, 2206), text="OK", tap=press),
+    )
+    path = "FrameLayout FrameLayout#action_bar_root FrameLayout#container ViewGroup#coordinator"
+    return nest(path, SCREEN, Node("View", "touch_outside", SCREEN, opaque=True), content)
+
+
+def banner(open_app: Callable[[], object]) -> Node:
+    """A heads-up notification. It is as wide as the screen here, so that it hides a whole row."""
+    box = band(0, 680)
+    content = Node(
+        "FrameLayout",
+        "android:id/status_bar_latest_event_content",
+        box,
+        label("android:id/title", (170, 180, 900, 240), "Breaking news"),
+    )
+    row = Node("FrameLayout", "expandableNotificationRow", box, content, tap=open_app)
+    return nest("FrameLayout ViewGroup#notification_stack_scroller", box, row)

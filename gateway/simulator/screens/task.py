@@ -1,6 +1,7 @@
 """One app's stack of screens, which outlives a press of Home."""
 
 from abc import ABC, abstractmethod
+from typing import Literal
 
 from agent.language import Phrase
 from gateway.simulator import words
@@ -16,6 +17,9 @@ from gateway.simulator.screens.view import (
     label,
 )
 
+Surprise = Literal["sheet", "dialog", "unknown_screen", "nothing"]
+"""What opening a chat brings up: a sheet over it, a dialog or another screen in its place, or nothing."""
+
 
 class Task:
     def __init__(self, app: WhatsApp, display: Display, faults: Faults) -> None:
@@ -23,6 +27,9 @@ class Task:
         self.display = display
         self.faults = faults
         self.stack: list[Screen] = []
+        self.surprises: dict[Chat, Surprise] = {}
+        self.explains_disappearing = True
+        """Until its OK is pressed once, a sheet covers any chat that has disappearing messages."""
 
     def open(self, screen: "Screen") -> None:
         with self.display.change():

@@ -85,6 +85,17 @@ class Node:
                 return found
         return self if self.opaque or wanted(self) else None
 
+    def hide_within(self, cover: Box) -> None:
+        """Android leaves out of a dump each node that another window covers entirely."""
+        left, top, right, bottom = cover
+        self.children = [
+            child
+            for child in self.children
+            if child.box[0] < left or child.box[1] < top or child.box[2] > right or child.box[3] > bottom
+        ]
+        for child in self.children:
+            child.hide_within(cover)
+
     def place(self, package: str, renamed: dict[str, str], within: Box = SCREEN) -> "Node | None":
         """Join a window: take its package, cut each box to its parent's and drop what is out of sight."""
         left, top, right, bottom = self.box

@@ -3,15 +3,22 @@
 import asyncio
 import base64
 import math
+from itertools import pairwise
 
 from gateway.simulator.android import touch
 from gateway.simulator.faults import Unsupported
 from gateway.simulator.phone import VirtualPhone
+from gateway.simulator.screens.conversation import Conversation
 from gateway.simulator.screens.picture import screenshot
 from gateway.simulator.screens.view import HEIGHT, WIDTH, Node, to_xml
 from gateway.simulator.u2.selector import Selector, describe, select
 
 STEP_SECONDS, POLL_SECONDS = 0.005, 0.1
+# What a paced phone charges. The counts are the server's; the two times are estimates.
+FRAME_SECONDS, SEARCH_SECONDS = 1 / 60, 0.01
+SEARCHES_FOR_INFO = 16
+# Android takes a finger's speed from this much of its latest movement.
+SPEED_WINDOW_SECONDS = 0.1
 
 
 class NotFound(Exception):
@@ -22,10 +29,21 @@ class Methods:
     def __init__(self, phone: VirtualPhone) -> None:
         self._phone = phone
 
-    def _all(self, selector: Selector) -> list[Node]:
-        return select(self._phone.display.read(), selector)
+    async def _spend(self, seconds: float) -> None:
+        if self._phone.latency.call:
+            await self._phone.clock.sleep(seconds)
 
-    def _first(self, selector: Selector) -> Node:
+    async def _search(self, times: int = 1) -> None:
+        self._phone.calls.searches += times
+        await self._spend(times * SEARCH_SECONDS)
+
+    def _all(self, selector: Selector) -> list[Node]:
+        # With an instance the server uses Android's older interface, which sees only the active window.
+        return select(self._phone.display.read()[: 1 if "instance" in selector else None], selector)
+
+    async def _first(self, selector: Selector, searches: int = 2) -> Node:
+        """The server looks once to choose an interface, unless there is an instance, and then again."""
+        await self._search(1 if "instance" in selector else searches)
         if found := self._all(selector):
             return found[0]
         raise NotFound(selector)
@@ -43,12 +61,26 @@ class Methods:
                 await clock.sleep(min(POLL_SECONDS, left))
 
     async def _drag(self, points: list[touch.Point], steps: int) -> bool:
-        if self._phone.latency.call:
-            await self._phone.clock.sleep(STEP_SECONDS * steps * (len(points) - 1))
-        touch.swipe(
-            self._phone, points[0], points[-1], math.dist(*points[-2:]) / (max(1, steps) * STEP_SECONDS)
-        )
+        """Each stretch has one move fewer than it has steps, and each move waits for the app's next frame."""
+        moves = max(1, steps - 1)
+        await self._spend(max(STEP_SECONDS, FRAME_SECONDS) * moves * (len(points) - 1))
+        lengths = [math.dist(*stretch) for stretch in pairwise(points)]
+        rests = next((count for count, length in enumerate(reversed(lengths)) if length), len(lengths))
+        # The quickest phone decides whether the rest was long enough to stop the list.
+        has_stopped = rests == len(lengths) or rests * moves * STEP_SECONDS >= SPEED_WINDOW_SECONDS
+        if rests:
+            self._hold(points[0][1] - points[-1][1])
+        speed = 0 if has_stopped else lengths[-1 - rests] / (max(1, steps) * STEP_SECONDS)
+        touch.swipe(self._phone, points[0], points[-1], speed)
         return True
+
+    def _hold(self, upwards: float) -> None:
+        """On a phone that stalls, any rest may last long enough."""
+        screen = self._phone.screen
+        if isinstance(screen, Conversation) and screen.chat.group:
+            screen.draw()
+            if upwards - touch.TOUCH_SLOP > screen.distance_to_end:
+                self._phone.errors.append(f"a voice chat was started in {screen.chat.title}")
 
     async def deviceInfo(self) -> dict[str, object]:
         windows = self._phone.display.read()
@@ -89,28 +121,36 @@ class Methods:
         return await self._wait(selector, milliseconds, present=False)
 
     async def objInfo(self, selector: Selector) -> dict[str, object]:
-        return describe(self._first(selector))
+        return describe(await self._first(selector, searches=1))
 
     async def objInfoOfAllInstances(self, selector: Selector) -> list[dict[str, object]]:
         """The real server finds these in a way that does not give their ids."""
-        return [describe(node) | {"resourceName": None} for node in self._all(selector)]
+        found = self._all(selector)
+        await self._search(1 + SEARCHES_FOR_INFO * len(found))
+        return [describe(node) | {"resourceName": None} for node in found]
 
     async def getText(self, selector: Selector) -> str | None:
-        return self._first(selector).text or None
+        return (await self._first(selector)).text or ("" if "instance" in selector else None)
 
     async def setText(self, selector: Selector, text: str) -> bool:
-        """Taps the field first, and reports success whether or not the text was taken."""
-        seen = self._first(selector)
-        touch.tap(self._phone, *seen.centre)
+        """Taps the field first, unless there is an instance. It succeeds even if the text is not taken."""
+        return await self._fill(selector, text, taps="instance" not in selector)
+
+    async def clearTextField(self, selector: Selector) -> None:
+        await self._fill(selector, "", taps=False)
+
+    async def _fill(self, selector: Selector, text: str, *, taps: bool) -> bool:
+        seen = await self._first(selector)
+        if taps:
+            touch.tap(self._phone, *seen.centre)
+        # Android counts an accessibility action as user activity.
+        self._phone.last_activity = self._phone.clock.now()
         if (field := touch.focused_field(self._phone)) and field.resource_id == seen.resource_id:
             touch.replace_text(self._phone, field, text)
         return True
 
-    async def clearTextField(self, selector: Selector) -> None:
-        await self.setText(selector, "")
-
     async def click(self, target: Selector | float, y: float = 0) -> bool:
-        point = self._first(target).centre if isinstance(target, dict) else (target, y)
+        point = (await self._first(target)).centre if isinstance(target, dict) else (target, y)
         touch.tap(self._phone, *point)
         return True
 
