@@ -139,15 +139,6 @@ class Loan:
                 raise result
         return str(results[0] or "")
 
-    async def true_texts(self, resource_ids: Collection[str]) -> dict[str, list[str]]:
-        """The texts of the nodes with these ids, with the emoji that a dump turns into dots."""
-        texts: dict[str, list[str]] = {}
-        # One call for each id, since the server leaves resourceName null in these answers.
-        for resource_id in resource_ids:
-            nodes = await self._link.call("objInfoOfAllInstances", _with_ids([resource_id])) or ()
-            texts[resource_id] = [(node and node["text"]) or "" for node in nodes]
-        return texts
-
     async def true_text(self, resource_id: str, instance: int) -> str | None:
         """One node's text, with the emoji that a dump turns into dots. It costs one search of the screen."""
         text = await self._link.call("getText", _selector(resourceId=resource_id, instance=instance))
@@ -219,7 +210,8 @@ class Loan:
         # A dump has dots for emoji and control characters, where the phone compares the true text.
         start = re.split(r"[.\r\n]", if_shows)[0]
         holding = {"text" if start == if_shows else "textStartsWith": start} if start else {}
-        return await self._fill(_with_ids(resource_ids, **holding), text) is not None
+        # Given an instance, the server does not tap the field first, so no keyboard rises.
+        return await self._fill(_with_ids(resource_ids, instance=0, **holding), text) is not None
 
     async def fill_focused(self, text: str) -> None:
         await self._fill(_selector(focused=True), text)
@@ -363,7 +355,7 @@ def _spare_seconds(state: PhoneState) -> float:
     return timeout - min(timeout / 2, _SHORTEST_TIMEOUT) - (state.idle_seconds or 0)
 
 
-def _with_ids(resource_ids: Collection[str], **conditions: str) -> dict[str, Any]:
+def _with_ids(resource_ids: Collection[str], **conditions: str | int) -> dict[str, Any]:
     return _selector(resourceIdMatches="|".join(sorted(resource_ids)), **conditions)
 
 

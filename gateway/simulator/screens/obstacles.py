@@ -1,4 +1,4 @@
-"""What WhatsApp puts in front of its chats: full-screen blockers, dialogs and sheets, and Android's banners."""
+"""What comes in front of the chats: full-screen blockers, dialogs, sheets and banners."""
 
 from collections.abc import Callable
 
@@ -121,7 +121,7 @@ class InDialog(Screen):
 
 _DISAPPEARING = Phrase(
     "Disappearing messages are on",
-    "Los mensajes temporales están activados",
+    "Mensajes temporales activados",
     "Mensagens temporárias ativadas",
 )
 

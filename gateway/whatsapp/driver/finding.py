@@ -2,15 +2,14 @@
 
 import re
 
-from gateway.phone.failure import PhoneFailure, Trouble
 from gateway.text.marks import clean
 from gateway.whatsapp.driver.app import App
 from gateway.whatsapp.driver.opening import OpenChat, Opener
 from gateway.whatsapp.driver.rows import abbreviates, listed, previews, whole_rows
 from gateway.whatsapp.driver.search import search_for, show_result
 from gateway.whatsapp.ledger import Ledger
-from gateway.whatsapp.records import Chat, Obstacle, Send
-from gateway.whatsapp.screens.model import ChatList, Dialog, Row
+from gateway.whatsapp.records import Chat, Hindrance, Obstacle, Send
+from gateway.whatsapp.screens.model import ChatList, Row, Search
 
 _NUMBER = re.compile(r"\+?[\d ().\u2011-]{7,24}")
 # Enough to tell numbers apart, and short of the ninth digit that Brazilian ones are shown without.
@@ -24,6 +23,8 @@ class Finder:
         self._opener = opener
         self._ledger = ledger
         self._jids_work = True
+        self.hindrance: Hindrance | None = None
+        """Why the last row that was tapped for a send did not open."""
 
     async def row_for(self, send: Send, page: ChatList) -> Row | None:
         """The one row on the page that looks like the send's chat."""
@@ -41,6 +42,16 @@ class Finder:
 
     async def find(self, send: Send) -> OpenChat | Obstacle:
         """Starts from the chat list. Every chat opened on the way is read and stored."""
+        self.hindrance = None
+        found = await self._find(send)
+        return Obstacle.NOT_OPENED if found is Obstacle.NOT_FOUND and self.hindrance else found
+
+    async def _tap(self, row: Row, page: ChatList | Search) -> OpenChat | None:
+        opened = await self._opener.tap(row, page)
+        self.hindrance = self.hindrance if opened else self._app.hindrance
+        return opened
+
+    async def _find(self, send: Send) -> OpenChat | Obstacle:
         if send.recipient is None:
             assert send.chat_id is not None
             return await self._known_chat(send, await self._ledger.chat(send.chat_id))
@@ -52,7 +63,7 @@ class Finder:
         page = await self._app.to_list()
         has_namesakes = len(await self._ledger.chats_titled(chat.phone, chat.title)) > 1
         row = None if has_namesakes and self.knows_a_way(chat) else await self.row_for(send, page)
-        if row and (opened := await self._opener.tap(row, page)) and opened.chat.id == chat.id:
+        if row and (opened := await self._tap(row, page)) and opened.chat.id == chat.id:
             return opened
         if self.knows_a_way(chat) and (opened := await self._by_jid(chat)) and opened.chat.id == chat.id:
             return opened
@@ -77,7 +88,7 @@ class Finder:
             if attempt:
                 await search_for(self._app, chat.title)
             shown = await show_result(self._app, result)
-            opened = await self._opener.tap(*shown) if shown else None
+            opened = await self._tap(*shown) if shown else None
             if opened and opened.ambiguous:
                 return Obstacle.AMBIGUOUS
             if opened and opened.chat.id == chat.id:
@@ -90,7 +101,7 @@ class Finder:
         if len(exact or results) > 1:
             return Obstacle.AMBIGUOUS
         shown = await show_result(self._app, exact[0]) if exact else None
-        opened = await self._opener.tap(*shown) if shown else None
+        opened = await self._tap(*shown) if shown else None
         if opened and opened.chat.title.casefold() == clean(name).casefold():
             return opened
         return Obstacle.NOT_FOUND
@@ -98,16 +109,10 @@ class Finder:
     async def _by_number(self, digits: str) -> OpenChat | Obstacle:
         await self._app.to_list()
         link = f"https://wa.me/{digits}"
-        try:
-            opened = await self._opener.start(
-                "-a", "android.intent.action.VIEW", "-d", link, "-p", self._app.package
-            )
-        except PhoneFailure as failure:
-            if failure.trouble is not Trouble.BLOCKED or not isinstance(self._app.screen, Dialog):
-                raise
-            # Our own link raised it, to say that the number is not on WhatsApp. Back agrees to nothing.
-            await self._app.close_dialog()
-            return Obstacle.NOT_FOUND
+        # For a number that is not on WhatsApp the link raises a dialog, and no chat opens.
+        opened = await self._opener.start(
+            "-a", "android.intent.action.VIEW", "-d", link, "-p", self._app.package
+        )
         # A saved contact shows a name, and then the number alone vouches for the chat.
         shown = _digits(opened.chat.title) if opened else None
         if opened and (not shown or shown[-_DIGITS_COMPARED:] == digits[-_DIGITS_COMPARED:]):

@@ -23,7 +23,8 @@ class PassedOver:
     def __init__(self) -> None:
         self._failures: dict[tuple[str, str, str], _Failure] = {}
         self._told: set[str] = set()
-        self.unknown_screens_in_a_row = 0
+        self.lost_in_a_row: set[str] = set()
+        """The titles that lost their badge to an unknown screen since a chat was last read."""
 
     def is_paused(self, row: ListedChat, now: float) -> bool:
         """A row that has changed since its failure is not."""
@@ -42,7 +43,8 @@ class PassedOver:
     def note_failure(self, row: ListedChat, cause: Hindrance, now: float, *, lost_in: int | None) -> bool:
         """Whether to tell the owner: once for a chat, and again only when more messages lose their badge."""
         self._failures = {key: each for key, each in self._failures.items() if now < each.retry_at + DAY}
-        self.unknown_screens_in_a_row += cause is Hindrance.UNKNOWN_SCREEN
+        if lost_in is not None and cause is Hindrance.UNKNOWN_SCREEN:
+            self.lost_in_a_row.add(row.title)
         before = self._failures.get(_key(row))
         pause = min(before.pause * 2, LONGEST_PAUSE_SECONDS) if before else FIRST_PAUSE_SECONDS
         lost_before = before.visit_id if before else None
@@ -55,8 +57,12 @@ class PassedOver:
         return is_first
 
     def note_opened(self, row: ListedChat) -> None:
-        self.unknown_screens_in_a_row = 0
-        self._failures.pop(_key(row), None)
+        self.lost_in_a_row.clear()
+        self._failures = {
+            key: each
+            for key, each in self._failures.items()
+            if key != _key(row) and (key[0] != row.title or each.visit_id is None)
+        }
         # A namesake may still be out of reach, and is not news again.
         if all(title != row.title for title, _, _ in self._failures):
             self._told.discard(row.title)

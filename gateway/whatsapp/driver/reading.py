@@ -1,4 +1,4 @@
-"""Reading an open chat: back to where its news begins, forward to its end, and through "Read more"."""
+"""Reading an open chat: from its end back to where its news begins, and through "Read more"."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -6,9 +6,9 @@ from functools import partial
 
 from gateway.phone.failure import PhoneFailure, Trouble
 from gateway.phone.notifications import Notification
-from gateway.whatsapp.driver.app import App, distance_to_top, drag_distance
+from gateway.whatsapp.driver.app import App, drag_distance
 from gateway.whatsapp.driver.evidence import Candidate, Expectation, Finding, weigh
-from gateway.whatsapp.driver.transcript import CONVINCING_RUN, Transcript, has_moved, landmark, short_step
+from gateway.whatsapp.driver.transcript import CONVINCING_RUN, Transcript, has_moved, short_step
 from gateway.whatsapp.media.hook import Camera
 from gateway.whatsapp.records import ChatKind
 from gateway.whatsapp.screens.model import Bubble, Conversation
@@ -27,7 +27,7 @@ _MOST_VAIN_TAPS = 2
 
 
 class _Moved(Exception):
-    """The pages read so far cannot be trusted to join, so the reading starts again from where it is."""
+    """The pages read so far cannot be trusted to join, so the reading starts again from the end."""
 
 
 class Reading:
@@ -48,35 +48,45 @@ class Reading:
         self._candidates = candidates
         self._has_divider = False
         self._drags = 0
-        """How many in a row have gone down or, if negative, up."""
+        """How many have been made since the chat's end."""
         self._whole_drags_left = MOST_PAGES
         self._has_stalled = False
         self._pages_turned = 0.0
         """A short step counts for its share of a page."""
         self._at_start = not page.viewport.scrollable
         self._vain_taps: Counter[str | None] = Counter()
+        self._saw_whole_end = True
         self.transcript = Transcript(page)
 
     async def run(self) -> Finding:
-        for _ in range(_MOST_STARTS):
+        if not self._shows_end():
+            await self._start_at_end()
+        starts = passes = 0
+        while starts < _MOST_STARTS:
             try:
-                return await self._read()
+                await self._complete_page()
+                await self._read_back()
+                if not self._cut_below() or passes == _MOST_EXPANSIONS:
+                    return self._finding()
+                passes += 1
             except _Moved:
-                self._drags = 0
-                self._has_divider |= self.transcript.divider is not None
-                page = await self._app.again(self.transcript.page)
-                self.transcript, self._at_start = Transcript(page), not page.viewport.scrollable
+                starts += 1
+                self.transcript.page = await self._app.again(self.transcript.page)
+            await self._start_at_end()
         raise PhoneFailure(Trouble.UNREADABLE, "Two pages of a chat could not be joined")
 
-    async def _read(self) -> Finding:
-        await self._complete_page()
-        end_seen = self._shows_end()
-        await self._read_back()
-        # What lands during the way back may have come only partly into sight.
-        ends_cut = any(bubble.clipped_bottom for bubble in self.transcript.bubbles[-1:])
-        if not end_seen or ends_cut or self._cut_below():
-            await self._read_on()
-        return self._finding()
+    async def _start_at_end(self) -> None:
+        app, page = self._app, self.transcript.page
+        self._has_divider |= self.transcript.divider is not None
+        if not page.scroll_to_bottom and not self._shows_end():
+            # WhatsApp shows the button only at some distance from the end.
+            page = await app.scroll_back(page, drag_distance(page.viewport.bounds))
+            page = page if page.scroll_to_bottom else await app.fling_to_latest(page)
+        page = await app.to_latest(page)
+        if page.scroll_to_bottom:
+            raise PhoneFailure(Trouble.UNREADABLE, "A chat did not scroll to its end")
+        self.transcript, self._at_start, self._drags = Transcript(page), not page.viewport.scrollable, 0
+        self._saw_whole_end = not any(bubble.clipped_bottom for bubble in page.messages[-1:])
 
     def _finding(self) -> Finding:
         return weigh(self.transcript, *self._known, at_start=self._at_start)
@@ -91,14 +101,7 @@ class Reading:
                 if not spare or not self._wants_context():
                     return
                 spare -= 1
-            self._at_start = not await self._turn_page(down=False)
-
-    async def _read_on(self) -> None:
-        began = self._pages_turned
-        while self._pages_turned - began < MOST_PAGES:
-            if not await self._turn_page(down=True) or self._shows_end():
-                return
-        raise PhoneFailure(Trouble.UNREADABLE, f"A chat has more than {MOST_PAGES:,} screens of new messages")
+            self._at_start = not await self._turn_page()
 
     def _misses_unread(self) -> bool:
         transcript = self.transcript
@@ -158,7 +161,10 @@ class Reading:
         return bool(page.messages) and not page.messages[-1].clipped_bottom
 
     def _cut_below(self) -> bool:
-        return any(self._is_cut(bubble) for bubble in self.transcript.bubbles[self._first_new() :])
+        """A text that has grown hides its next "Read more". An arrival may be only partly in sight."""
+        bubbles = self.transcript.bubbles
+        ends_cut = self._saw_whole_end and any(bubble.clipped_bottom for bubble in bubbles[-1:])
+        return ends_cut or any(map(self._is_cut, bubbles[self._first_new() :]))
 
     def _is_cut(self, bubble: Bubble) -> bool:
         is_worth_a_tap = self._vain_taps[bubble.text] < _MOST_VAIN_TAPS
@@ -169,25 +175,24 @@ class Reading:
             return 0
         return self._finding().fresh_from
 
-    async def _turn_page(self, *, down: bool) -> bool:
+    async def _turn_page(self) -> bool:
         before = self.transcript.page
         step = short_step(before) if self._whole_drags_left <= 0 else None
-        view, mark = before.viewport.bounds, landmark(before) if down else None
-        distance = step or (distance_to_top(view, mark.bounds) if mark else drag_distance(view))
-        page = await self._app.scroll(before, down=down, distance=distance)
-        self._pages_turned += step / drag_distance(view) if step else 1
-        self._follow(page, -distance if down else distance)
+        whole = drag_distance(before.viewport.bounds)
+        page = await self._app.scroll_back(before, step or whole)
+        self._pages_turned += step / whole if step else 1
+        self._follow(page, step or whole)
         if has_moved(before, page):
             self._whole_drags_left -= 1
-            self._drags = max(self._drags, 0) + 1 if down else min(self._drags, 0) - 1
+            self._drags += 1
         if self.transcript.doubtful and not step:
-            # On the way back, as many drags as came before this one are certain to go their whole length.
-            self._whole_drags_left = abs(self._drags) - 1
+            # The next time, as many drags as came before this one are certain to go their whole length.
+            self._whole_drags_left = self._drags - 1
             raise _Moved
         # A bubble taller than the screen looks the same all the way through.
         inside_one = any(each.clipped_top and each.clipped_bottom and not each.time for each in page.messages)
         moved = inside_one or has_moved(before, page)
-        if not moved and _goes_on(page, down=down) and not self._has_stalled:
+        if not moved and _goes_on_above(page) and not self._has_stalled:
             # The look was stale, or the drag put identical bubbles exactly where others had been.
             self._has_stalled, self._whole_drags_left = True, 0
             raise _Moved
@@ -233,9 +238,7 @@ class Reading:
             raise _Moved
 
 
-def _goes_on(page: Conversation, *, down: bool) -> bool:
-    if down:
-        return page.scroll_to_bottom is not None
+def _goes_on_above(page: Conversation) -> bool:
     return not page.system_notices and any(bubble.clipped_top for bubble in page.messages)
 
 

@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from agent.clock import DAY
+from gateway.phone.failure import PhoneFailure, Trouble
 from gateway.phone.notifications import Notification
 from gateway.whatsapp.driver.app import App, can_scroll, distance_to_top
 from gateway.whatsapp.driver.deliberations import Desk
@@ -15,12 +16,15 @@ from gateway.whatsapp.driver.passed_over import PassedOver
 from gateway.whatsapp.driver.rows import abbreviates, listed, may_be_at, previews, whole_rows
 from gateway.whatsapp.driver.trail import Trail
 from gateway.whatsapp.ledger import Ledger
-from gateway.whatsapp.records import ListedChat
+from gateway.whatsapp.records import Hindrance, ListedChat, Visit
 from gateway.whatsapp.screens.model import ChatList, Row
+from gateway.whatsapp.text import comparable
 
 # The bounds against contacts who never stop. What is left waits for the next round.
 MOST_READS_OF_A_CHAT = 4
 MOST_PAGES = 2000
+# After so many, it is WhatsApp that has changed, and opening more chats would only clear their badges.
+MOST_BADGES_LOST = 3
 
 
 class Scan:
@@ -41,6 +45,8 @@ class Scan:
         self._notifications = notifications
         self._desk = desk
         self._passed_over = passed_over
+        self._tried_twice: set[str] = set()
+        trail.unread_visit_ids = passed_over.visit_ids
         self.full = full
         """The whole list has yet to be seen."""
         self.reads: Counter[str] = Counter()
@@ -100,9 +106,54 @@ class Scan:
         if title is not None:
             self.reads[title] += 1
 
-    def pass_over(self, title: str) -> None:
-        """Leave this chat to the next round."""
-        self.reads[title] = MOST_PAGES
+    def note_read(self, row: Row) -> None:
+        self._passed_over.note_opened(listed(row, 0))
+        self._trail.unread_visit_ids = self._passed_over.visit_ids
+
+    def suspect_any_row(self) -> None:
+        """Some chat may have lost its badge unseen, so each row that has changed is opened."""
+        trail = self._trail
+        trail.inherited += [each for each in trail.visits if each.chat_id is None and not each.missed]
+
+    async def pass_over(self, row: Row, page: ChatList, cause: Hindrance) -> bool:
+        """Go back to the list from a row that could not be read. True if its messages lost their badge."""
+        entry, after = listed(row, 0), await self._app.to_list()
+        has_moved = _places(after) != _places(page)
+        if has_moved:
+            self.suspect_any_row()
+        # The tap may have landed on another row, or on nothing.
+        if (has_moved or cause is Hindrance.NO_RESPONSE) and entry.title not in self._tried_twice:
+            self._tried_twice.add(entry.title)
+            return False
+        visits = self._unfinished_visits(entry.title)
+        for visit in visits:
+            await self._trail.record_missed(visit)
+        has_badge = bool(entry.unread) and any(listed(each, 0) == entry for each in whole_rows(after.rows))
+        lost_in = visits[0].id if visits and not has_badge else None
+        is_news = self._passed_over.note_failure(entry, cause, self._app.loan.clock.now(), lost_in=lost_in)
+        self._trail.unread_visit_ids = self._passed_over.visit_ids
+        if is_news:
+            await self._desk.report_unopened(row.title or "", cause, has_badge=has_badge)
+        is_lost = is_news and not has_badge
+        if is_lost and len(self._passed_over.lost_in_a_row) >= MOST_BADGES_LOST:
+            raise self.unreadable_chats()
+        return is_lost
+
+    def unreadable_chats(self) -> PhoneFailure:
+        self._app.renamed = "screen"
+        return PhoneFailure(Trouble.UNREADABLE, "Chats do not open on a screen that can be read")
+
+    async def pass_over_addressee(self, title: str, cause: Hindrance) -> None:
+        """A chat could not be opened for a send. If that took a badge, the scan goes on to try its row."""
+        await self._app.to_list()
+        if self._passed_over.is_first_report(comparable(title)):
+            await self._desk.report_unopened(title, cause, has_badge=False)
+        for visit in self._unfinished_visits(comparable(title)):
+            if not visit.unread and visit not in self._trail.inherited:
+                await self._trail.cancel(visit)
+
+    def _unfinished_visits(self, title: str) -> list[Visit]:
+        return [each for each in self._trail.visits_to(title) if each.chat_id is None and not each.missed]
 
     def ends_on(self, page: ChatList) -> bool:
         if self._at_end or not can_scroll(page) or self._pages >= MOST_PAGES:
@@ -153,6 +204,13 @@ class Scan:
         return not entry.muted and await self._desk.may_open(entry, self._notification(entry))
 
     async def _must_open(self, row: Row, entry: ListedChat) -> bool:
+        if self._passed_over.is_paused(entry, self._app.loan.clock.now()):
+            return False
+        if self._passed_over.has_unread(entry):
+            return await self._allowed(entry)
+        return await self._has_news(row, entry)
+
+    async def _has_news(self, row: Row, entry: ListedChat) -> bool:
         if entry.unread:
             # A badge with no number is the owner's own reminder.
             if row.marked_unread and not self._notification(entry):
@@ -223,3 +281,7 @@ class Scan:
             or self._at_top
             or bool(self._trail.rows_titled(entry.title))
         )
+
+
+def _places(page: ChatList) -> list[tuple[str | None, int]]:
+    return [(row.title, row.bounds.top) for row in page.rows]

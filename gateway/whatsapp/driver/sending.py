@@ -74,9 +74,6 @@ class Sender:
         if not found_box:
             self._app.typed_unseen = None
         page = await self._app.watch_chat(opened.page, lambda now: _holds(now, send) and now.send_button)
-        if page.viewport == opened.page.viewport:
-            # The keyboard may be about to rise, and lift the button from under the tap.
-            page = await self._app.again(page)
         # Our typing hides a touch of the owner's that came just before it.
         await self._app.hold_to_emoji(page, opened.chat.title)
         if any(bubble.edited for bubble in page.messages):
@@ -98,7 +95,8 @@ class Sender:
             return await self._opener.catch_up(opened, page)
         if not await self._outbox.advance(send, Step.TAPPING, opened.chat):
             return await self._opener.catch_up(opened, await self._clear(page))
-        await self._app.tap(button)
+        # By its id, since a keyboard that rises late moves it and puts a key in its place.
+        await self._app.tap_control(self._app.ids.send_button)
         return await self._confirm(send, opened, page)
 
     async def _start_over(self, send: Send, opened: OpenChat, page: Conversation) -> OpenChat | None:

@@ -3,7 +3,10 @@
 Reading comes before sending, since it starts the decisions that everything else waits for.
 """
 
+import logging
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from gateway.phone.failure import PhoneFailure, Trouble
 from gateway.whatsapp.driver.app import App
@@ -15,9 +18,10 @@ from gateway.whatsapp.driver.scan import Scan
 from gateway.whatsapp.driver.sending import Sender
 from gateway.whatsapp.ledger import Ledger
 from gateway.whatsapp.outbox import Outbox
-from gateway.whatsapp.records import Obstacle, Send
-from gateway.whatsapp.screens.model import ChatList, Conversation, Row
-from gateway.whatsapp.text import comparable
+from gateway.whatsapp.records import Hindrance, Obstacle, Send, Step
+from gateway.whatsapp.screens.model import ChatList, Conversation, Dialog, Row
+
+log = logging.getLogger(__name__)
 
 MOST_ATTEMPTS_IN_A_CHAT = 4
 MOST_SCANS = 12
@@ -38,24 +42,29 @@ class Shift:
         self._app = app
         self._scan = scan
         self._opener = opener
+        self._ledger = ledger
         self._outbox = outbox
         self._deliberations = deliberations
         self._finder = Finder(app, opener, ledger)
         self._sender = Sender(app, opener, outbox)
         self._attempts: Counter[int | str | None] = Counter()
         self._scans = 0
-        self._unreadable: PhoneFailure | None = None
+        self._has_read_a_chat = False
+        self._has_lost_a_chat_screen = False
+        """An unknown screen had a box to type in, as a chat has whose parts an update renamed."""
         self.cut_short = False
 
     async def run(self) -> None:
         if isinstance(screen := await self._app.launch(), Conversation):
-            await self._opener.found_open(screen)
+            await self._read_open_chat(screen)
+        elif self._app.restarted:
+            self._scan.suspect_any_row()
         else:
             await self._opener.found_none_open()
         while await self._step(await self._app.to_list()):
             pass
-        if self._unreadable and self._scan.cut_short:
-            raise self._unreadable
+        if self._has_lost_a_chat_screen and not self._has_read_a_chat:
+            raise self._scan.unreadable_chats()
         self.cut_short |= self._scan.cut_short
 
     async def _step(self, page: ChatList) -> bool:
@@ -82,22 +91,34 @@ class Shift:
             return bool(await self._ready())
         return True
 
-    async def _read(self, row: Row, page: ChatList, *, is_last: bool) -> None:
+    @contextmanager
+    def _sparing_other_chats(self) -> Iterator[None]:
+        """End only the block if its chat shows what cannot be read. A way back to the list is found later."""
         try:
-            opened = await self._opener.tap(row, page)
+            yield
         except PhoneFailure as failure:
-            # One chat that cannot be read must not keep all the others waiting.
-            if failure.trouble is not Trouble.UNREADABLE or not isinstance(self._app.screen, Conversation):
+            is_dialog = failure.trouble is Trouble.BLOCKED and isinstance(self._app.screen, Dialog)
+            if failure.trouble is not Trouble.UNREADABLE and not is_dialog:
                 raise
-            self._unreadable = failure
-            self._scan.pass_over(comparable(self._app.screen.title))
-            return
+            log.warning("A chat was passed over: %s", failure)
+
+    async def _read_open_chat(self, page: Conversation) -> None:
+        """If that fails, its visit stays on record, and the scan opens its row."""
+        with self._sparing_other_chats():
+            await self._opener.found_open(page)
+
+    async def _read(self, row: Row, page: ChatList, *, is_last: bool) -> None:
+        opened = None
+        with self._sparing_other_chats():
+            if opened := await self._opener.tap(row, page):
+                self._has_read_a_chat = True
+                self._scan.note_read(row)
+                await self._linger(opened, wait=is_last)
         if opened is None:
-            self._unreadable = PhoneFailure(
-                Trouble.UNREADABLE, "A chat did not open on a screen that can be read"
-            )
-        else:
-            await self._linger(opened, wait=is_last)
+            cause = self._app.hindrance
+            is_like_a_chat = cause is Hindrance.UNKNOWN_SCREEN and self._app.shows_text_field
+            is_lost = await self._scan.pass_over(row, page, cause)
+            self._has_lost_a_chat_screen |= is_like_a_chat and is_lost
 
     async def _begin_scan(self, page: ChatList) -> bool:
         self._scans += 1
@@ -127,11 +148,19 @@ class Shift:
 
     async def _deliver(self, send: Send) -> None:
         self._scan.note_opening()
-        found = await self._finder.find(send)
-        if isinstance(found, Obstacle):
-            await self._sender.give_up(send, found)
-            return
-        await self._linger(await self._send(send, found), wait=False)
+        found: OpenChat | Obstacle | None = None
+        with self._sparing_other_chats():
+            found = await self._finder.find(send)
+        if isinstance(found, OpenChat):
+            with self._sparing_other_chats():
+                await self._linger(await self._send(send, found), wait=False)
+                return
+        obstacle = found if isinstance(found, Obstacle) else Obstacle.NOT_OPENED
+        if obstacle is Obstacle.NOT_OPENED:
+            title = (await self._ledger.chat(send.chat_id)).title if send.chat_id else send.recipient
+            await self._scan.pass_over_addressee(title or "", self._finder.hindrance or self._app.hindrance)
+        if (send := await self._outbox.get(send.id)).step is not Step.DONE:
+            await self._sender.give_up(send, obstacle)
 
     async def _send(self, send: Send, opened: OpenChat) -> OpenChat | None:
         self._attempts[_addressee(send)] += 1

@@ -39,9 +39,17 @@ def read_screen(
     return _read_app([window for window in ours if window.package == ours[0].package], ids)
 
 
-def dotted_ids(screen: Screen) -> set[str]:
-    """The full resource ids whose texts may have lost emoji."""
-    return {node.resource_id for node in screen.texts if ".." in node.text}
+def shows_banner(xml: str, ids: Ids) -> bool:
+    """Whether a notification is on screen. Over an app, it is a heads-up banner. Raises UnreadableDump."""
+    if not any(name in xml for name in ids.heads_up):
+        return False
+    windows = read_windows(xml, {})
+    return all_of(window for window in windows if window.package in SYSTEM_PACKAGES).has(ids.heads_up)
+
+
+def dotted_nodes(screen: Screen) -> list[TextNode]:
+    """The texts that may have lost emoji."""
+    return [node for node in screen.texts if ".." in node.text]
 
 
 def _read_app(windows: list[Node], ids: Ids) -> Screen:

@@ -100,7 +100,7 @@ async def test_emoji_are_kept_when_a_burst_lands_just_before_they_are_asked_for(
         bench.app.receive("Ana", f"old {number}", read=True)
     burst = [f"later {number}" for number in range(8)]
     bench.app.receive("Ana", "cake 🎂")
-    bench.at("objInfoOfAllInstances", lambda: [bench.app.receive("Ana", text) for text in burst])
+    bench.at("getText", lambda: [bench.app.receive("Ana", text) for text in burst])
     await bench.clean_round()
     assert await bench.heard() == ["cake 🎂", *burst]
 
@@ -180,7 +180,7 @@ async def test_a_chat_does_not_take_the_emoji_of_a_namesake_that_the_owner_has_j
 
     bench.phone.faults.stale_reads = 0
     bench.app.receive("Cy 🎂", "from the cake")
-    bench.at("objInfoOfAllInstances", owner_opens_namesake)
+    bench.at("getText", owner_opens_namesake)
     assert (await bench.round()).failure.trouble is Trouble.TAKEN_OVER
     bench.clock.skip(61)
     await bench.clean_round()
@@ -246,7 +246,7 @@ async def test_a_page_that_is_still_being_drawn_is_not_joined_to_the_chat(bench)
 
 async def test_emoji_are_asked_for_again_if_the_chat_was_being_drawn(bench):
     bench.app.receive("Ana", "cake 🎂")
-    bench.at("objInfoOfAllInstances", lambda: half_draw(bench))
+    bench.at("getText", lambda: half_draw(bench))
     await bench.clean_round()
     assert await bench.heard() == ["cake 🎂"]
 

@@ -68,7 +68,7 @@ async def test_long_messages_are_read_through_read_more(bench):
 async def test_emoji_are_kept_and_fetched_only_when_a_text_has_dots(bench):
     bench.app.receive("Bo", "plain")
     await bench.clean_round()
-    assert "objInfoOfAllInstances" not in [call.name for call in bench.phone.calls.log]
+    assert "getText" not in [call.name for call in bench.phone.calls.log]
 
     for text in ("😀", "😡", "wait.. 🎉"):
         bench.app.receive("Ana 🌸", text)

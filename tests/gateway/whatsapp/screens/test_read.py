@@ -10,7 +10,7 @@ from agent.errors import DeskhandError
 from gateway.phone.dump import UnreadableDump
 from gateway.whatsapp.screens.ids import DEFAULT_IDS, with_overrides
 from gateway.whatsapp.screens.model import Quote, UnreadDivider
-from gateway.whatsapp.screens.read import dotted_ids, read_screen
+from gateway.whatsapp.screens.read import dotted_nodes, read_screen
 from gateway.whatsapp.screens.report import as_json, as_text
 
 SCREENS = Path(__file__).parents[3] / "fixtures" / "screens"
@@ -122,7 +122,7 @@ def test_a_group_is_known_by_its_indent_when_no_name_shows():
 def test_emoji_go_back_only_where_they_match_the_dump():
     title, words = "com.whatsapp:id/conversation_contact_name", "com.whatsapp:id/message_text"
     dumped = read_screen(CONVERSATION)
-    assert dotted_ids(dumped) == {title, words}
+    assert {node.resource_id for node in dotted_nodes(dumped)} == {title, words}
     assert [node.instance for node in dumped.texts if node.text == "Great .."] == [2]
     chat = read_screen(CONVERSATION, true_texts={title: ["Someone else 🌻"], words: [None, "", "Great 🎉"]})
     assert (chat.title, chat.messages[2].text) == ("Noor ..", "Great 🎉")
