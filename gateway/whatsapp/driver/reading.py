@@ -92,7 +92,7 @@ class Reading:
         return weigh(self.transcript, *self._known, at_start=self._at_start)
 
     async def _read_back(self) -> None:
-        spare, began = _MOST_PAGES_OF_CONTEXT, self._pages_turned
+        began = needed_until = self._pages_turned
         while not self._at_start and (pages := self._pages_turned - began) < MOST_PAGES:
             may_search = pages < _MOST_PAGES_UNBADGED
             if not (

@@ -2,7 +2,9 @@ import json
 import re
 
 import pytest
+from click.testing import CliRunner
 
+from gateway.cli.main import deskhand
 from gateway.whatsapp.screens.read import read_screen
 from gateway.whatsapp.screens.report import as_json
 
@@ -15,6 +17,7 @@ NOT_READ = {"screen", "language", "note", "contacts", "dismiss_id", "label"}
 def labelled(captures):
     files = sorted((captures / "screens").glob("*.xml"))
     assert files
+    files += sorted(label.with_suffix(".xml") for label in (captures / "more").glob("*.json"))
     return [
         (f.name, f.read_text("utf-8"), json.loads(f.with_suffix(".json").read_text("utf-8"))) for f in files
     ]
@@ -79,3 +82,14 @@ def test_the_chats_tab_is_found_in_every_layout(labelled):
             tab = read_screen(xml).chats_tab
             assert tab.selected == (label["screen"] == "chatlist"), name
             assert tab.bounds.left < 130 and 150 < tab.bounds.width < 400, name
+
+
+def test_a_sheet_and_a_form_under_a_keyboard_are_named_by_inspect(captures):
+    def inspect(name):
+        result = CliRunner().invoke(deskhand, ["phone", "inspect", str(captures / "more" / name), "--json"])
+        return json.loads(result.output)
+
+    sheet, form = inspect("sheet-pt-2026.xml"), inspect("keyboard-samsung-pt-2026.xml")
+    assert (sheet["screen"], sheet["buttons"]) == ("dialog", {"button_primary": "OK"})
+    assert sheet["title"].startswith("Mais formas de gerenciar")
+    assert (form["screen"], form["what"]) == ("other", "unrecognised")
