@@ -95,13 +95,15 @@ class Reading:
         began = needed_until = self._pages_turned
         while not self._at_start and (pages := self._pages_turned - began) < MOST_PAGES:
             may_search = pages < _MOST_PAGES_UNBADGED
-            if not (
-                self._misses_unread() or (may_search and (self._misses_unbadged() or self._misses_answered()))
-            ):
-                if not spare or not self._wants_context():
-                    return
-                spare -= 1
+            is_needed = self._misses_unread() or (
+                may_search and (self._misses_unbadged() or self._misses_answered())
+            )
+            has_spare = self._pages_turned - needed_until < _MOST_PAGES_OF_CONTEXT
+            if not is_needed and not (has_spare and self._wants_context()):
+                return
             self._at_start = not await self._turn_page()
+            if is_needed:
+                needed_until = self._pages_turned
 
     def _misses_unread(self) -> bool:
         transcript = self.transcript

@@ -163,16 +163,6 @@ def short_step(page: Conversation) -> int | None:
     return min([*heights, page.viewport.bounds.height // 2]) * 3 // 4
 
 
-def landmark(page: Conversation) -> Bubble | None:
-    """The lowest whole bubble but one, if it and the lowest have words that no other on the page has."""
-    whole = [index for index, bubble in enumerate(page.messages) if bubble.wholly_visible]
-    if len(whole) < 2:
-        return None
-    texts = [_gist(bubble.text) for bubble in page.messages]
-    is_unique = all(texts[index] and texts.count(texts[index]) == 1 for index in whole[-2:])
-    return page.messages[whole[-2]] if is_unique else None
-
-
 def same_words(one: str | None, other: str | None) -> bool:
     return one == other or _gist(one) == _gist(other)
 
