@@ -106,6 +106,11 @@ def _filters(app: Part, ids: Ids) -> tuple[Filter, ...]:
     """Chips are described as "label, count, state". The selected one's state is the odd one out."""
     bar = app.find(ids.filters)
     chips = [chip for chip in bar.children if "," in chip.description] if bar else []
+    if bar and not chips:
+        labels = [node for node in bar.part().nodes if node.text and not node.text.isdecimal()]
+        return tuple(
+            Filter(clean(each.text), None, None, each.bounds, each.flag("selected")) for each in labels
+        )
     states = [chip.description.rpartition(",")[2] for chip in chips]
     seen = Counter(states)
     filters = []

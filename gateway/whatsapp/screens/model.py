@@ -127,8 +127,11 @@ class UnreadDivider:
 class Filter:
     label: str
     count: int | None
-    selected: bool
+    # None in versions whose chips do not state it.
+    selected: bool | None
     bounds: Bounds
+    # There, the label's view may be marked. It is only a hint, but choosing the first chip does no harm.
+    highlighted: bool = False
 
 
 @dataclass(frozen=True)
@@ -158,7 +161,7 @@ class ChatList(_Screen):
     @property
     def filtered(self) -> bool:
         """A filter other than the first, which shows all, is hiding chats."""
-        return any(chip.selected for chip in self.filters[1:])
+        return any(chip.selected or chip.highlighted for chip in self.filters[1:])
 
 
 @dataclass(frozen=True, kw_only=True)
