@@ -6,6 +6,7 @@ was last time.
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 
 from agent.clock import DAY
 from gateway.phone.failure import PhoneFailure, Trouble
@@ -105,6 +106,14 @@ class Scan:
         self._opened_since_top, self.clean = True, False
         if title is not None:
             self.reads[title] += 1
+            self._resume_visits(title)
+
+    def _resume_visits(self, title: str) -> None:
+        """Messages that lost their badge in an earlier try are to be read as news."""
+        trail = self._trail
+        for index, visit in enumerate(trail.visits):
+            if visit.title == title and visit.id in trail.unread_visit_ids:
+                trail.visits[index] = replace(visit, missed=False)
 
     def note_read(self, row: Row) -> None:
         self._passed_over.note_opened(listed(row, 0))
