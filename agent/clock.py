@@ -2,6 +2,12 @@
 
 import asyncio
 import time
+from collections.abc import Coroutine
+from typing import Any, TypeVar
+
+from agent.background import stop_tasks
+
+_Result = TypeVar("_Result")
 
 HOUR = 3600
 DAY = 24 * HOUR
@@ -32,3 +38,16 @@ class Clock:
 
     async def sleep(self, seconds: float) -> None:
         await self.wait(asyncio.Event(), seconds)
+
+    async def within(self, seconds: float, work: Coroutine[Any, Any, _Result]) -> _Result:
+        """The work's result. If the time passes first, it is cancelled and TimeoutError is raised."""
+        ended, task = asyncio.Event(), asyncio.create_task(work)
+        task.add_done_callback(lambda _: ended.set())
+        try:
+            await self.wait(ended, seconds)
+            if not task.done():
+                raise TimeoutError
+            return task.result()
+        finally:
+            if not task.done():
+                await stop_tasks(task)

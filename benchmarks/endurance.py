@@ -10,8 +10,8 @@ from benchmarks.rig.desk import running_desk, scratch_home
 from benchmarks.rig.figures import heading, row
 
 READINGS = 5
-CHATS = 250
-"""Enough that no chat reaches the limit on replies in a row, so each round asks the model and sends."""
+CHATS = 350
+"""Enough that no chat is stopped for repeating itself, so each round asks the model and sends."""
 
 
 async def readings(desk, work):

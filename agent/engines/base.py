@@ -42,6 +42,8 @@ class ModelChoice:
     """Whether the router's chain may stand in for the preferred model."""
     temperature: float | None = None
     max_tokens: int | None = None
+    seconds: float | None = None
+    """How long the caller will wait. A model that has another behind it gets half of what is left."""
 
 
 @dataclass(frozen=True)

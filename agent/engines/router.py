@@ -1,7 +1,7 @@
 """The engine that the loop gets: it picks a model, retries, falls back, and keeps to the spend limits."""
 
 import logging
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -42,12 +42,14 @@ class Router:
         route = route_for(request, self._settings().super_agent)
         stream = _Retakes(on_text) if on_text else None
         failures: Failures = {}
+        seconds, started = request.choice.seconds, self._clock.now()
         async for model, endpoint in self._candidates(route, failures):
             began = self._clock.now()
             try:
-                completion = await self._ask_patiently(
-                    model, endpoint, request, stream, model == route.models[-1]
-                )
+                asking = self._ask_patiently(model, endpoint, request, stream, model == route.models[-1])
+                if seconds and any(other not in failures for other in route.models if other != model):
+                    asking = self._within((started + seconds - began) / 2, model, asking)
+                completion = await asking
             except EngineError as error:
                 if error.failure in (Failure.PAUSED, Failure.OVERFLOW):
                     raise
@@ -118,6 +120,16 @@ class Router:
                 yield model, endpoint
         for candidate in unwell:
             yield candidate
+
+    async def _within(
+        self, seconds: float, model: ModelId, asking: Coroutine[Any, Any, Completion]
+    ) -> Completion:
+        try:
+            return await self._clock.within(seconds, asking)
+        except TimeoutError:
+            raise EngineError(
+                Failure.UNAVAILABLE, f"{model.plain} gave no answer in {seconds:.0f} seconds"
+            ) from None
 
     async def _ask_patiently(
         self, model: ModelId, endpoint: Endpoint, request: Request, stream: "_Retakes | None", is_last: bool

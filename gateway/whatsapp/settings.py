@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Protocol
 
 from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeInt
 
-from agent.config.models import ModelName
+from agent.config.models import ModelName, ModelSettings
 from agent.config.section import Section
 from agent.config.settings import User
 from gateway.phone.settings import PhoneSettings
@@ -40,6 +40,8 @@ class WhatsAppSettings(Section):
     """After this long with no round, one runs to find what raised no notification. 0 means never."""
     model: Annotated[tuple[ModelName, ...], BeforeValidator(_split_at_commas)] = ()
     """The only models that may see contacts' text, in the order to try. Empty means the usual ones."""
+    turn_seconds: float | None = Field(None, gt=0, le=3600)
+    """How long the models have to decide on a chat. Unset means 45, or 180 if one of them is on Ollama."""
     quiet_hours: Annotated[str, AfterValidator(_span_of_hours)] = ""
     """When no chat is opened and only one-time codes reach the owner, such as 22:00-08:00."""
     replies_per_hour: NonNegativeInt = 40
@@ -66,6 +68,9 @@ class BridgeSettings(Protocol):
 class DeskSettings(Protocol):
     @property
     def bridge(self) -> BridgeSettings: ...
+
+    @property
+    def super_agent(self) -> ModelSettings: ...
 
     @property
     def user(self) -> User: ...

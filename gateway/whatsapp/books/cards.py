@@ -18,6 +18,8 @@ from gateway.whatsapp.outbox import Outbox, sendable
 from gateway.whatsapp.records import OrderedBy, SendState, Step
 
 REMIND_AFTER_SECONDS = 2 * HOUR
+# An owner who answered by a call leaves no trace in the chat, so a hold has to end by itself.
+HOLD_SECONDS = DAY
 
 _WAITING = "state IN ('open', 'claimed')"
 # The plus keeps SQLite off the index of states, under which every answer ever approved is filed.
@@ -50,6 +52,8 @@ class Card:
     owners_words: bool
     hold: Rule | None
     """Why the assistant stays out of the chat while this waits."""
+    held_until: float | None
+    """None while the hold lasts until the owner acts, which is only for a contact who asked for a person."""
     holding_id: int | None
     """The send that told the contact that we are checking."""
     raised_at: float
@@ -65,6 +69,9 @@ class Card:
     @property
     def is_waiting(self) -> bool:
         return self.state in (CardState.OPEN, CardState.CLAIMED)
+
+    def hold_at(self, moment: float) -> Rule | None:
+        return self.hold if self.held_until is None or moment < self.held_until else None
 
     @property
     def can_be_sent(self) -> bool:
@@ -118,19 +125,26 @@ class Cards:
         proposal: str = "",
         owners_words: bool = False,
         hold: Rule | None = None,
+        held_until: float | None = None,
         holding_id: int | None = None,
     ) -> Card:
+        """A hold that is taken over from an older card ends when it would have ended there."""
+        now = self._clock.now()
+        if hold and hold is not Rule.WANTS_PERSON:
+            held_until = held_until or now + HOLD_SECONDS
         async with self._database.transaction():
             if old := await self.waiting_in(chat_id):
                 await self._change(old, state=CardState.REPLACED)
                 first_message = min(first_message, old.first_message)
-                hold, holding_id = hold or old.hold, holding_id or old.holding_id
+                holding_id = holding_id or old.holding_id
+                if not hold and old.hold_at(now):
+                    hold, held_until = old.hold, old.held_until
             about = [chat_id, first_message, last_message, reason, rule]
             card_id = await self._database.insert(
                 """INSERT INTO cards (chat_id, first_message, last_message, reason, rule, proposal,
-                                      owners_words, hold, holding_id, raised_at)
-                   VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
-                [*about, proposal, owners_words, hold, holding_id, self._clock.now()],
+                                      owners_words, hold, held_until, holding_id, raised_at)
+                   VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
+                [*about, proposal, owners_words, hold, held_until, holding_id, now],
             )
             return await self.get(card_id)
 
@@ -166,10 +180,12 @@ class Cards:
         return await self._close(card_id, state=CardState.SKIPPED)
 
     async def claim(self, card_id: int) -> Card:
-        """I'll handle it: the assistant stays out of the chat until the owner has written in it."""
-        card = await self.get(card_id)
-        hold = card.hold or Rule.OWNER_HANDLING
-        return await self._close(card_id, state=CardState.CLAIMED, hold=hold, raised_at=self._clock.now())
+        """I'll handle it: the assistant stays out of the chat until the owner writes, for a day at most."""
+        card, now = await self.get(card_id), self._clock.now()
+        hold = card.hold_at(now) or Rule.OWNER_HANDLING
+        return await self._close(
+            card_id, state=CardState.CLAIMED, hold=hold, held_until=now + HOLD_SECONDS, raised_at=now
+        )
 
     async def follow(self, card: Card, last_message: int, outdates: bool) -> None:
         """Bring a waiting card up to its chat's latest message."""
@@ -207,17 +223,16 @@ class Cards:
                 proposal=card.proposal,
                 owners_words=card.owners_words,
                 hold=card.hold,
+                held_until=card.held_until,
                 holding_id=card.holding_id,
             )
             outdated = await self._ledger.changed_since(card.chat_id, card.last_message)
             await self._change(again, send_id=card.send_id, outdated=outdated)
 
     async def release_claims(self) -> None:
-        """An owner who answered by a call leaves no trace in the chat, so a claim lasts a day."""
-        since = self._clock.now() - DAY
-        for card in await self._select(
-            "state = 'claimed' AND hold = ? AND raised_at < ?", Rule.OWNER_HANDLING, since
-        ):
+        """Take ended holds off their cards, so that the cards no longer show them."""
+        ended = f"{_WAITING} AND hold IS NOT NULL AND held_until <= ?"
+        for card in await self._select(ended, self._clock.now()):
             await self._change(card, hold=None)
 
     async def mark_published(self, card: Card) -> Card:

@@ -72,7 +72,7 @@ class Decisions:
     async def unanswered(self) -> list[Decision]:
         """Each chat's latest of the last day that was left to the owner, or whose reply could not be sent.
 
-        One that somebody has written back to since is left out.
+        One that somebody has written back to since is left out, but no automatic reply answers a voice note.
         """
         left = await self._select(
             f"""id > (SELECT max(id) FROM decisions) - {_MOST_LOOKED_BACK} AND decided_at > ?
@@ -80,7 +80,10 @@ class Decisions:
                      OR action = 'reply'
                      AND (SELECT state FROM sends WHERE id = send_id) IN ('failed', 'expired'))
                 AND NOT EXISTS (SELECT 1 FROM chat_messages WHERE chat_id = decisions.chat_id
-                                AND id > last_message AND author != 'contact') ORDER BY id""",
+                                AND id > last_message AND author != 'contact'
+                                AND NOT (decisions.rule IS 'attachment' AND EXISTS (
+                                    SELECT 1 FROM sends WHERE message_id = chat_messages.id
+                                    AND ordered_by = 'assistant'))) ORDER BY id""",
             self._clock.now() - DAY,
             *LEFT_TO_OWNER,
         )

@@ -7,6 +7,8 @@ from dataclasses import replace
 
 from agent.clock import DAY
 from agent.engines.base import EngineError, Failure
+from agent.engines.model_id import parse_model_id
+from agent.engines.routes import models_named_in
 from agent.errors import DeskhandError
 from agent.home import Home
 from agent.identity import Identity
@@ -18,22 +20,34 @@ from gateway.whatsapp.books.books import Books
 from gateway.whatsapp.books.decisions import Action, Decision
 from gateway.whatsapp.books.names import name_of
 from gateway.whatsapp.books.troubles import Subject
-from gateway.whatsapp.deciding import ages, policy, thread_turn
+from gateway.whatsapp.deciding import ages, policy, side_questions, thread_turn
 from gateway.whatsapp.deciding.facts import read_facts
 from gateway.whatsapp.deciding.guard import flaw_in_form
 from gateway.whatsapp.deciding.policy import Mode, Rule, Situation
-from gateway.whatsapp.deciding.signature import disclosed
-from gateway.whatsapp.deciding.situation import Batch, has_gone, is_introduced, read_batch, situation_of
+from gateway.whatsapp.deciding.signature import disclosed, holding_line
+from gateway.whatsapp.deciding.situation import (
+    Batch,
+    as_said,
+    has_gone,
+    has_written,
+    is_introduced,
+    read_batch,
+    situation_of,
+    was_stopped_today,
+)
 from gateway.whatsapp.deciding.thread_turn import Answer, Ask, Leave, Said, Tell, Thread, Verdict
 from gateway.whatsapp.driver.app import App
 from gateway.whatsapp.media.camera import BubbleCamera
-from gateway.whatsapp.records import Chat, Hindrance, ListedChat, Message, OrderedBy
+from gateway.whatsapp.records import Author, Chat, Hindrance, ListedChat, Message, OrderedBy
 from gateway.whatsapp.reports.quoting import code_notice, lost_badge_notice
 from gateway.whatsapp.reports.unopened import unopened_notice
 
 log = logging.getLogger(__name__)
 
 MOST_TURNS_AT_ONCE = 8
+TURN_SECONDS = 45
+# A model on the owner's own machine has to be loaded first, and takes its calls one after another.
+LOCAL_TURN_SECONDS = 180
 _REMARK_LENGTH = 300
 
 
@@ -108,12 +122,15 @@ class Decider:
                 await self._close(batch, outdates_card=False)
                 return
             situation = await situation_of(books, batch)
-        ruling = policy.reason_to_only_report(situation) or await self._ask_model(batch, situation)
+        rule = policy.reason_to_only_report(situation)
+        ruling, thread = (rule, None) if rule else await self._ask_model(batch, situation)
         async with books.database.transaction():
             # The owner and the other chats' turns have had time to change things.
             situation = await situation_of(books, batch)
-            await self._record(batch, await self._carry_out(ruling, batch, situation))
-            await self._close(batch, outdates_card=not policy.asks_nothing(situation))
+            decision = await self._carry_out(ruling, batch, situation, thread)
+            await self._record(batch, _with_attachments(decision, batch))
+            keeps_card = policy.asks_nothing(situation) or await self._is_beside_card(batch, decision)
+            await self._close(batch, outdates_card=not keeps_card)
 
     async def _report_lost_badge(self, batch: Batch) -> None:
         """A chat that is to stay closed came up all the same. Only the loss of its badge is reported."""
@@ -141,41 +158,76 @@ class Decider:
             await self._notices.post(code_notice(chat.title, texts, books.language))
             await books.decisions.mark_told(message for message, _ in coded)
 
-    async def _ask_model(self, batch: Batch, situation: Situation) -> Verdict | Rule:
+    async def _ask_model(self, batch: Batch, situation: Situation) -> tuple[Verdict | Rule, Thread | None]:
+        """The model's verdict and what it was shown, or why there is none."""
         books = self._books
-        if not thread_turn.fits(list(map(_said, batch.waiting))):
-            return Rule.TOO_MUCH
         try:
             thread = await self._thread(batch, situation)
+            if not thread_turn.fits(thread.new):
+                return Rule.TOO_MUCH, None
             async with self._turns:
-                verdict = await thread_turn.decide(self._loop, thread, books.config().whatsapp.model)
+                verdict = await self._decide_in_time(thread)
         except DeskhandError as error:
             # The router announces its own pauses.
             if not (isinstance(error, EngineError) and error.failure is Failure.PAUSED):
                 await books.troubles.begin(self._phone, Subject.MODEL, detail=str(error))
-            return Rule.NO_MODEL
+            return Rule.NO_MODEL, None
         except Exception:
             # Left undecided, a chat that breaks its turn would break every round and never be reported.
             log.exception("A thread's turn failed")
-            return Rule.NO_DECISION
+            return Rule.NO_DECISION, None
         await books.troubles.end(self._phone, Subject.MODEL)
-        return verdict or Rule.NO_DECISION
+        return verdict or Rule.NO_DECISION, thread
+
+    async def _decide_in_time(self, thread: Thread) -> Verdict | None:
+        config = self._books.config()
+        pinned = config.whatsapp.model
+        models = list(map(parse_model_id, filter(None, pinned))) or models_named_in(config.super_agent)
+        is_local = any(model.provider == "ollama" for model in models)
+        seconds = config.whatsapp.turn_seconds or (LOCAL_TURN_SECONDS if is_local else TURN_SECONDS)
+        try:
+            return await self._books.clock.within(
+                seconds, thread_turn.decide(self._loop, thread, pinned, seconds)
+            )
+        except TimeoutError:
+            raise DeskhandError(f"No model answered in {seconds:g} seconds (whatsapp.turn_seconds)") from None
 
     async def _thread(self, batch: Batch, situation: Situation) -> Thread:
         books, chat = self._books, batch.chat
+        said = await as_said(books, batch)
         return Thread(
-            new=list(map(_said, batch.waiting)),
-            earlier=[_said(message) for message in batch.messages if message.id < batch.waiting[0].id],
+            new=[said[message.id] for message in batch.waiting],
+            earlier=[said[message.id] for message in batch.messages if message.id < batch.waiting[0].id],
             now=books.local_time(),
             identity=self._identity(),
             language=books.language,
             facts=await self._facts(),
             note=await books.note_on(chat),
-            introduced=await is_introduced(books, chat),
+            introduced=await has_written(books, chat),
+            on_card=[
+                Said(each.words, kind=each.kind, marks=each.marks) for each in await self._on_card(batch)
+            ],
             owner_was_asked=situation.owner_was_asked,
         )
 
-    async def _carry_out(self, ruling: Verdict | Rule, batch: Batch, situation: Situation) -> Decision:
+    async def _on_card(self, batch: Batch) -> list[Message]:
+        """The contact's earlier messages that a waiting card is about."""
+        card = await self._books.cards.waiting_in(batch.chat.id)
+        if not card:
+            return []
+        return await self._books.decisions.written(card.chat_id, card.first_message, batch.waiting[0].id - 1)
+
+    async def _is_beside_card(self, batch: Batch, decision: Decision) -> bool:
+        """Whether both the model and the words say that the new messages are about something else."""
+        card = await self._books.cards.waiting_in(batch.chat.id)
+        if not card or decision.action not in (Action.REPLY, Action.LEAVE):
+            return False
+        asked = [message.text for message in await self._on_card(batch)]
+        return side_questions.are_beside(batch.waiting, "\n".join([*asked, card.proposal]))
+
+    async def _carry_out(
+        self, ruling: Verdict | Rule, batch: Batch, situation: Situation, thread: Thread | None
+    ) -> Decision:
         chat = batch.chat
         decision = Decision(chat.id, batch.waiting[0].id, batch.last_id, Action.REPORT)
         read_only = Rule.READ_ONLY if chat.read_only else None
@@ -187,27 +239,43 @@ class Decider:
                 return replace(decision, action=Action.LEAVE, rule=read_only, remark=reason[:_REMARK_LENGTH])
             case _ if read_only and not isinstance(ruling, Rule):
                 return replace(decision, rule=read_only)
-            case Answer(text):
-                rule = policy.reason_to_withhold(situation, text, await self._facts())
+            case Answer(text) if thread:
+                rule = await self._reason_to_withhold(situation, text, thread)
                 if rule is None:
                     return replace(decision, action=Action.REPLY, send_id=await self._queue(batch, text))
-                await self._raise_card(batch, Ask("", text), rule, None)
+                await self._raise_card(batch, Ask("", text), rule, await self._stop(batch, situation, rule))
                 return replace(decision, action=Action.CARD, rule=rule)
-            case Ask():
-                rule, holding_id = await self._hold_the_line(batch, situation, ruling.holding_line)
+            case Ask() if thread:
+                rule, holding_id = await self._hold_the_line(batch, situation, ruling.holding_line, thread)
                 await self._raise_card(batch, ruling, rule, holding_id)
                 return replace(decision, action=Action.CARD, rule=rule)
-        return replace(decision, rule=ruling)
+        return replace(decision, rule=ruling if isinstance(ruling, Rule) else Rule.NO_DECISION)
+
+    async def _reason_to_withhold(self, situation: Situation, text: str, thread: Thread) -> Rule | None:
+        facts = await self._facts()
+        return policy.reason_to_withhold(situation, text, facts, thread.note, thread.known_words)
 
     async def _hold_the_line(
-        self, batch: Batch, situation: Situation, line: str
+        self, batch: Batch, situation: Situation, line: str, thread: Thread
     ) -> tuple[Rule | None, int | None]:
-        """Tell the contact that we are checking, once a question. Give the rule against it, or its send."""
+        """Tell the contact that we are checking, once a question. Give the rule against it, and its send."""
         card = await self._books.cards.waiting_in(batch.chat.id)
         if not line or (card and await has_gone(self._books, card.holding_id)):
             return None, None
-        rule = policy.reason_to_withhold(situation, line, await self._facts())
-        return rule, None if rule else await self._queue(batch, line)
+        rule = await self._reason_to_withhold(situation, line, thread)
+        return rule, await (self._stop(batch, situation, rule) if rule else self._queue(batch, line))
+
+    async def _stop(self, batch: Batch, situation: Situation, rule: Rule) -> int | None:
+        """If the rule stops a loop, tell the contact once that a person will answer. Give that send."""
+        books = self._books
+        if rule not in policy.LOOP_RULES or policy.reason_to_send_nothing(situation):
+            return None
+        if await was_stopped_today(books, batch.chat):
+            return None
+        theirs = [message.text for message in batch.messages if message.author is Author.CONTACT]
+        # The model answers in the contact's language, which a few short messages may not show.
+        ours = [each.reply for each in situation.exchanges[-1:]]
+        return await self._queue(batch, holding_line("\n".join([*theirs, *ours]), books.language), "stop")
 
     async def _raise_card(self, batch: Batch, ask: Ask, rule: Rule | None, holding_id: int | None) -> None:
         await self._books.cards.add(
@@ -217,15 +285,15 @@ class Decider:
             reason=ask.reason[:_REMARK_LENGTH],
             rule=rule,
             proposal="" if flaw_in_form(ask.proposal) else ask.proposal,
-            hold=Rule.WANTS_PERSON if ask.wants_person else rule if rule is Rule.IN_A_ROW else None,
+            hold=Rule.WANTS_PERSON if ask.wants_person else rule if rule in policy.LOOP_RULES else None,
             holding_id=holding_id,
         )
 
-    async def _queue(self, batch: Batch, text: str) -> int:
+    async def _queue(self, batch: Batch, text: str, purpose: str = "reply") -> int:
         books, chat = self._books, batch.chat
         if not await is_introduced(books, chat):
             text = disclosed(text, books.language)
-        key = f"reply:{chat.id}:{batch.last_id}"
+        key = f"{purpose}:{chat.id}:{batch.last_id}"
         send = await books.outbox.queue(
             chat, text, key=key, ordered_by=OrderedBy.ASSISTANT, after_message=batch.last_id
         )
@@ -260,5 +328,9 @@ class Decider:
         return facts
 
 
-def _said(message: Message) -> Said:
-    return Said(message.words, message.author, message.kind, message.quoted, message.marks)
+def _with_attachments(decision: Decision, batch: Batch) -> Decision:
+    """Whatever became of the typed words, a voice note beside them still awaits the owner."""
+    if decision.rule or decision.action is Action.CARD or not policy.unread_by_model(batch.waiting):
+        return decision
+    action = Action.REPORT if decision.action is Action.LEAVE else decision.action
+    return replace(decision, action=action, rule=Rule.ATTACHMENT)

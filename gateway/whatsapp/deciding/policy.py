@@ -6,13 +6,15 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from agent.clock import DAY, HOUR
-from gateway.whatsapp.deciding.guard import flaw_in
+from gateway.whatsapp.deciding.guard import Flaw, flaw_in
+from gateway.whatsapp.deciding.loops import Exchange, goes_in_circles
+from gateway.whatsapp.deciding.notes import repeats_note
 from gateway.whatsapp.records import Chat, ChatKind, Message, OrderedBy, Send
 
 BACKLOG_SECONDS = HOUR
 STAND_BACK_SECONDS = 30 * 60
-IN_A_ROW_SECONDS = 10 * 60
-MOST_REPLIES_IN_A_ROW = 3
+MOST_IN_A_CHAT_AN_HOUR = 12
+MOST_IN_A_CHAT_A_DAY = 20
 
 _ACKNOWLEDGEMENT = re.compile(
     r"(?:(?:ok(?:ay|ey|i)?|k|thanks?|thank you|thx|ty|great|cool|perfect[oa]?|perfeito|got it|vale|dale|listo"
@@ -58,6 +60,9 @@ class Rule(StrEnum):
     NOT_DIRECT = "not_direct"
     DRAFT = "draft"
     IN_A_ROW = "in_a_row"
+    """Only in rows that 0.1.0 stored."""
+    REPETITION = "repetition"
+    CHAT_CAP = "chat_cap"
     HOURLY_CAP = "hourly_cap"
     NOT_SENT = "not_sent"
     EMPTY = "empty"
@@ -65,6 +70,11 @@ class Rule(StrEnum):
     LENGTH = "length"
     ADDRESS = "address"
     FIGURE = "figure"
+    NOTE = "note"
+
+
+LOOP_RULES = (Rule.REPETITION, Rule.CHAT_CAP)
+"""They stop a chat: the contact gets one holding line, and the owner a card that holds the chat."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -83,8 +93,13 @@ class Situation:
     hold: Rule | None
     """Why an open card keeps the assistant out of the chat."""
     restricted: bool
-    replies_in_a_row: int
     replies_left_this_hour: int
+    """On the whole phone."""
+    sent_this_hour: int = 0
+    sent_this_day: int = 0
+    """Automatic messages in this chat, in the last 24 hours."""
+    exchanges: Sequence[Exchange] = ()
+    """Those of the last 24 hours, since the owner last answered."""
     may_be_greeting: bool = False
     """What is taken for the owner's last message may have been sent by WhatsApp Business itself."""
 
@@ -121,27 +136,52 @@ def reason_to_only_report(situation: Situation) -> Rule | None:
     applies |= {
         Rule.TOO_OLD: age is None or age > DAY,
         Rule.NO_QUESTION: asks_nothing(situation),
-        Rule.ATTACHMENT: any(message.kind == "voice" for message in situation.waiting)
-        or not any(message.text and message.kind in _KINDS_WITH_WORDS for message in situation.waiting),
+        Rule.ATTACHMENT: bool(unread_by_model(situation.waiting))
+        and not any(_has_words(message) for message in situation.waiting),
     }
     rule = _first(applies)
     stands_back = rule in (Rule.OWNER_ANSWERED, Rule.OWNER_ACTIVE)
     return Rule.MAYBE_GREETING if stands_back and situation.may_be_greeting else rule
 
 
-def reason_to_withhold(situation: Situation, text: str, facts: str) -> Rule | None:
-    """Why a reply or a holding line may not go by itself."""
+def reason_to_withhold(
+    situation: Situation, text: str, facts: str, note: str = "", said: str = ""
+) -> Rule | None:
+    """Why the model's reply or holding line may not go by itself. `said` is what the chat holds already."""
     flaw = flaw_in(text, facts)
+    heard = "\n".join(message.text for message in situation.waiting)
+    is_auto = situation.mode is Mode.AUTO
+    applies = {
+        Rule.REPETITION: is_auto and goes_in_circles(situation.exchanges, heard, text),
+        Rule.CHAT_CAP: is_auto
+        and (
+            situation.sent_this_hour >= MOST_IN_A_CHAT_AN_HOUR
+            or situation.sent_this_day >= MOST_IN_A_CHAT_A_DAY
+        ),
+        Rule.NOTE: flaw is not Flaw.LENGTH and repeats_note(text, note, f"{facts}\n{said}"),
+        **({Rule(flaw): True} if flaw else {}),
+    }
+    return reason_to_send_nothing(situation, applies)
+
+
+def reason_to_send_nothing(situation: Situation, about_text: dict[Rule, bool] | None = None) -> Rule | None:
+    """Why no automatic message may go, even one that code wrote."""
     applies = {
         Rule.READ_ONLY: situation.chat.read_only,
         Rule.RESTRICTED: situation.restricted,
         Rule.NOT_DIRECT: situation.chat.kind is not ChatKind.DIRECT,
-        Rule.IN_A_ROW: situation.replies_in_a_row >= MOST_REPLIES_IN_A_ROW,
-        **({Rule(flaw): True} if flaw else {}),
+        **(about_text or {}),
         Rule.DRAFT: situation.mode is Mode.DRAFT,
         Rule.HOURLY_CAP: situation.replies_left_this_hour <= 0,
     }
     return reason_to_only_report(situation) or _first(applies)
+
+
+def unread_by_model(messages: Sequence[Message]) -> list[Message]:
+    """Voice notes, calls and attachments without words. They are the owner's to answer."""
+    return [
+        each for each in messages if each.kind not in ("text", "sticker", "deleted") and not _has_words(each)
+    ]
 
 
 def may_still_go(send: Send, mode: Mode, restricted: bool) -> bool:
@@ -159,6 +199,10 @@ def asks_nothing(situation: Situation) -> bool:
         ):
             return False
     return True
+
+
+def _has_words(message: Message) -> bool:
+    return message.kind in _KINDS_WITH_WORDS and bool(re.search(r"[\w?？؟]", message.text))
 
 
 def _first(applies: dict[Rule, bool]) -> Rule | None:

@@ -1,4 +1,4 @@
-"""The line that tells a contact that an assistant wrote, in the language of the message that it ends."""
+"""The lines that code writes to a contact, in their language: the signature and the holding line."""
 
 import re
 
@@ -61,12 +61,48 @@ _LANGUAGES = {
     "ja": ("自動アシスタント", "[\u3041-\u30ff\u4e00-\u9fff]"),
     "ko": ("자동 비서", "[\uac00-\ud7a3]"),
 }
+_HOLDING_LINES = {
+    "en": "I am passing this chat on to a person, who will answer you here.",
+    "es": "Paso esta conversación a una persona, que le responderá por aquí.",
+    "pt": "Vou passar esta conversa para uma pessoa, que vai responder por aqui.",
+    "fr": "Je transmets cette conversation à une personne, qui vous répondra ici.",
+    "de": "Ich gebe diesen Chat an eine Person weiter, die Ihnen hier antwortet.",
+    "it": "Passo questa conversazione a una persona, che le risponderà qui.",
+    "nl": "Ik geef dit gesprek door aan een persoon, die je hier antwoordt.",
+    "id": "Saya teruskan percakapan ini kepada seseorang yang akan membalas Anda di sini.",
+    "tr": "Bu sohbeti, size buradan yanıt verecek bir kişiye iletiyorum.",
+    "ru": "Передаю этот чат человеку, он ответит вам здесь.",
+    "uk": "Передаю цей чат людині, яка відповість вам тут.",
+    "ar": "سأحوّل هذه المحادثة إلى شخص سيرد عليك هنا.",
+    "fa": "این گفتگو را به یک نفر می‌سپارم که همین‌جا به شما پاسخ می‌دهد.",
+    "ur": "یہ گفتگو ایک فرد کو بھیجی جا رہی ہے جو آپ کو یہیں جواب دے گا۔",
+    "he": "השיחה מועברת לאדם שיענה לך כאן.",
+    "hi": "यह बातचीत एक व्यक्ति को भेजी जा रही है, जो आपको यहीं जवाब देंगे।",
+    "th": "ขอส่งต่อแชทนี้ให้เจ้าหน้าที่ ซึ่งจะตอบคุณที่นี่",
+    "zh": "我会把这段对话转给真人，对方会在这里回复您。",
+    "ja": "このチャットを担当者に引き継ぎます。こちらでお返事します。",
+    "ko": "이 대화를 담당자에게 전달합니다. 여기에서 답변드리겠습니다.",
+}
+_BEFORE_SIGNATURE = "\n\n🤖 "
+
+
+def holding_line(chat_text: str, owners_language: Language) -> str:
+    """For a chat that a loop rule has stopped."""
+    return _HOLDING_LINES[_language_of(chat_text, owners_language)]
+
+
+def undisclosed(text: str) -> str:
+    return text.partition(_BEFORE_SIGNATURE)[0]
 
 
 def disclosed(text: str, owners_language: Language) -> str:
     """A chat's first automatic message, saying that it is an assistant's even if the model forgot to."""
     if _INTRODUCES_ITSELF.search(text):
         return text
+    language = _language_of(text, owners_language)
+    return f"{text}{_BEFORE_SIGNATURE}{_LANGUAGES[language][0]}"
+
+
+def _language_of(text: str, owners_language: Language) -> str:
     signs = {name: len(re.findall(sign, text, re.IGNORECASE)) for name, (_, sign) in _LANGUAGES.items()}
-    language = max(signs, key=lambda name: (signs[name], name == owners_language))
-    return f"{text}\n\n🤖 {_LANGUAGES[language][0]}"
+    return max(signs, key=lambda name: (signs[name], name == owners_language))

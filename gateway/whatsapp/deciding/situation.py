@@ -6,13 +6,17 @@ from agent.clock import DAY, HOUR
 from gateway.whatsapp.books.books import Books
 from gateway.whatsapp.books.decisions import Decision
 from gateway.whatsapp.books.troubles import Subject
-from gateway.whatsapp.deciding import ages, policy
+from gateway.whatsapp.deciding import ages
+from gateway.whatsapp.deciding.loops import Exchange
 from gateway.whatsapp.deciding.policy import Situation
+from gateway.whatsapp.deciding.signature import undisclosed
+from gateway.whatsapp.deciding.thread_turn import Said, Source
 from gateway.whatsapp.records import Author, Chat, Message, SendState
 from gateway.whatsapp.text import comparable
 
 _CONTEXT_MESSAGES = 12
 _MAY_HAVE_GONE = "state IN ('queued', 'sent', 'pending', 'unknown')"
+_IS_APPROVED_DRAFT = "EXISTS (SELECT 1 FROM cards WHERE send_id = sends.id AND NOT owners_words)"
 # Bubbles show whole minutes.
 _BUBBLE_TIME_ERROR = 60
 
@@ -23,7 +27,7 @@ class Batch:
 
     chat: Chat
     messages: list[Message]
-    """They and the few before them, whoever wrote them."""
+    """The undecided messages, plus a few earlier ones from either side."""
     news: list[Message]
     """The contact's undecided ones."""
     waiting: list[Message]
@@ -61,14 +65,7 @@ async def situation_of(books: Books, batch: Batch) -> Situation:
     owner_wrote_at = await _owner_wrote_at(books, batch)
     undated = latest.written_at is None and await books.backlog.is_undated(chat)
     this_hour = await _count_replies(books, "phone = ? AND changed_at > ?", chat.phone, now - HOUR)
-    in_a_row = await _count_replies(
-        books,
-        """chat_id = ? AND changed_at > ?
-           AND id > (SELECT coalesce(max(id), 0) FROM sends WHERE chat_id = ? AND ordered_by = 'owner')""",
-        chat.id,
-        now - policy.IN_A_ROW_SECONDS,
-        chat.id,
-    )
+    here_since = "chat_id = ? AND changed_at > ?"
     return Situation(
         chat=chat,
         waiting=batch.waiting,
@@ -77,9 +74,11 @@ async def situation_of(books: Books, batch: Batch) -> Situation:
         owner_answered=any(message.id > latest.id for message in batch.owners),
         seconds_since_owner=None if owner_wrote_at is None else now - owner_wrote_at,
         owner_was_asked=card is not None,
-        hold=card.hold if card else None,
+        hold=card.hold_at(now) if card else None,
         restricted=await books.troubles.has(chat.phone, Subject.ACCOUNT),
-        replies_in_a_row=in_a_row,
+        sent_this_hour=await _count_replies(books, here_since, chat.id, now - HOUR),
+        sent_this_day=await _count_replies(books, here_since, chat.id, now - DAY),
+        exchanges=await _exchanges(books, batch),
         replies_left_this_hour=books.config().whatsapp.replies_per_hour - this_hour,
         may_be_greeting=_may_be_greeting(books, batch),
     )
@@ -92,6 +91,64 @@ async def is_introduced(books: Books, chat: Chat) -> bool:
 async def has_gone(books: Books, send_id: int | None) -> bool:
     """Whether an automatic message has reached its chat, or still may."""
     return bool(await _count_replies(books, "id = ?", send_id))
+
+
+async def was_stopped_today(books: Books, chat: Chat) -> bool:
+    """Whether the contact has had the line that says that the chat now waits for the owner."""
+    since = books.clock.now() - DAY
+    return bool(
+        await _count_replies(books, "chat_id = ? AND changed_at > ? AND key LIKE 'stop:%'", chat.id, since)
+    )
+
+
+async def has_written(books: Books, chat: Chat) -> bool:
+    """Whether any of the model's words may be in the chat, sent automatically or approved."""
+    found = await books.database.one(
+        f"""SELECT 1 FROM sends WHERE chat_id = ? AND {_MAY_HAVE_GONE}
+            AND (ordered_by = 'assistant' OR {_IS_APPROVED_DRAFT})""",
+        [chat.id],
+    )
+    return found is not None
+
+
+async def as_said(books: Books, batch: Batch) -> dict[int, Said]:
+    """The batch's messages by id, each with its true author. All that the outbox sent is stored as ours."""
+    rows = await books.database.all(
+        f"""SELECT message_id, {_IS_APPROVED_DRAFT} FROM sends
+            WHERE chat_id = ? AND ordered_by = 'owner' AND message_id >= ?""",
+        [batch.chat.id, batch.messages[0].id],
+    )
+    is_draft = {row[0]: bool(row[1]) for row in rows}
+
+    def said(message: Message) -> Said:
+        author, source = message.author, None
+        if message.id in is_draft:
+            author, source = Author.OWNER, Source.DRAFT if is_draft[message.id] else None
+        elif author is Author.OWNER and message not in batch.owners:
+            source = Source.BUSINESS
+        return Said(message.words, author, message.kind, message.quoted, message.marks, source=source)
+
+    return {message.id: said(message) for message in (*batch.waiting, *batch.messages)}
+
+
+async def _exchanges(books: Books, batch: Batch) -> list[Exchange]:
+    rows = await books.database.all(
+        f"""SELECT sends.text, (SELECT group_concat(text, char(10)) FROM chat_messages
+                                WHERE chat_id = :chat AND author = 'contact'
+                                AND id BETWEEN first_message AND last_message)
+            FROM sends JOIN decisions ON send_id = sends.id
+            WHERE sends.chat_id = :chat AND changed_at > :since AND {_MAY_HAVE_GONE}
+            AND last_message > :owners
+            AND sends.id > (SELECT coalesce(max(id), 0) FROM sends
+                            WHERE chat_id = :chat AND ordered_by = 'owner')
+            ORDER BY sends.id""",
+        {
+            "chat": batch.chat.id,
+            "since": books.clock.now() - DAY,
+            "owners": batch.owners[-1].id if batch.owners else 0,
+        },
+    )
+    return [Exchange(row[1] or "", undisclosed(row[0])) for row in rows]
 
 
 def _may_be_greeting(books: Books, batch: Batch) -> bool:

@@ -5,6 +5,7 @@ import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from enum import StrEnum
 
 from agent.bundled import prompt
 from agent.channels import CHANNELS
@@ -17,6 +18,7 @@ from agent.tools.tool import Context, Effect, Output, tool, tools_of
 from agent.transcript import Transcript
 from agent.turn import Ending, Turn
 from gateway.text.codes import masked
+from gateway.text.markdown import in_whatsapp_marks
 from gateway.whatsapp.records import Author
 
 log = logging.getLogger(__name__)
@@ -25,11 +27,19 @@ MOST_NEW_MESSAGES = 30
 MOST_NEW_CHARACTERS = 6000
 MOST_EARLIER_MESSAGES = 8
 _EARLIER_LENGTH = 300
+_MOST_ON_CARD = 4
 
 _CHANNEL = CHANNELS["whatsapp"]
 _SPEAKERS = {Author.CONTACT: "contact", Author.OWNER: "owner", Author.DESKHAND: "you"}
 _LANGUAGE = Phrase("English", "Spanish", "Portuguese")
 _DONE = Output("Done.", ends_turn=True)
+
+
+class Source(StrEnum):
+    """How a message in the owner's name came about, if they did not word it themselves."""
+
+    DRAFT = "your draft, which they approved"
+    BUSINESS = "automatic greeting or away message"
 
 
 @dataclass(frozen=True)
@@ -38,6 +48,7 @@ class Said:
     author: Author = Author.CONTACT
     kind: str = "text"
     quoted: str | None = None
+    source: Source | None = None
     marks: tuple[str, ...] = ()
     """Whether it was forwarded or edited."""
 
@@ -54,7 +65,16 @@ class Thread:
     note: str = ""
     earlier: Sequence[Said] = ()
     introduced: bool = False
+    """The model's words are in the chat already, as an automatic message or an approved draft."""
     owner_was_asked: bool = False
+    on_card: Sequence[Said] = ()
+    """The contact's messages that the owner has yet to answer."""
+
+    @property
+    def known_words(self) -> str:
+        """What the contact knows without the note: the chat, and the names of who they write to."""
+        said = (each.text for each in (*self.earlier, *self.new))
+        return "\n".join([self.identity.owner_name or "", self.identity.agent_name, *said])
 
 
 @dataclass(frozen=True)
@@ -93,7 +113,7 @@ class _Choices:
     @tool(Effect.STEER)
     async def reply(self, context: Context, text: str) -> Output:
         """Answer the contact."""
-        return self._choose(Answer(text.strip()))
+        return self._choose(Answer(_for_contact(text)))
 
     @tool(Effect.STEER)
     async def ask_owner(
@@ -112,7 +132,7 @@ class _Choices:
             holding_line: Sent to the contact now: you are checking with the owner.
             wants_person: They asked for a human.
         """
-        proposal, holding = (proposed_answer or "").strip(), (holding_line or "").strip()
+        proposal, holding = _for_contact(proposed_answer), _for_contact(holding_line)
         return self._choose(Ask(reason, proposal, holding, bool(wants_person)))
 
     @tool(Effect.STEER)
@@ -130,12 +150,18 @@ class _Choices:
         return _DONE
 
 
+def _for_contact(text: str | None) -> str:
+    return in_whatsapp_marks((text or "").strip())
+
+
 def fits(new: Sequence[Said]) -> bool:
     """Whether the model can be shown all of the new messages. It is never shown just a part."""
     return len(new) <= MOST_NEW_MESSAGES and sum(len(said.text) for said in new) <= MOST_NEW_CHARACTERS
 
 
-async def decide(loop: Loop, thread: Thread, models: tuple[str, ...] = ()) -> Verdict | None:
+async def decide(
+    loop: Loop, thread: Thread, models: tuple[str, ...] = (), seconds: float | None = None
+) -> Verdict | None:
     """None unless the model made exactly one choice. Raises EngineError if no model answers."""
     if not fits(thread.new):
         return None
@@ -146,7 +172,7 @@ async def decide(loop: Loop, thread: Thread, models: tuple[str, ...] = ()) -> Ve
         _system(thread),
         Transcript([UserMessage(_messages(thread), context=_context(thread))]),
         tools_of(choices),
-        ModelChoice(only=models),
+        ModelChoice(only=models, seconds=seconds),
     )
     outcome = await loop.run(turn)
     log.debug("A thread's turn ended (%s): %r", outcome.ending, outcome.text)
@@ -171,28 +197,37 @@ def _context(thread: Thread) -> str:
     if not thread.introduced:
         lines.append("You have not written here before: if you do, say that you are the owner's assistant.")
     if thread.owner_was_asked:
-        lines.append("The owner has yet to answer an earlier question. For more on it, use ask_owner again.")
+        lines.append(
+            "The owner has yet to answer an earlier question. If the new messages change it, cancel it, "
+            "add to it or might do so, use ask_owner again. Use reply or leave only for another subject."
+        )
+    if any(said.kind == "voice" for said in thread.new):
+        lines.append("You cannot hear the voice note, and the owner will. Deal only with what is typed.")
     return "\n".join(lines)
 
 
 def _messages(thread: Thread) -> str:
     earlier = thread.earlier[-2 * MOST_EARLIER_MESSAGES :]
-    everything = [*earlier, *thread.new]
+    on_card = thread.on_card[:_MOST_ON_CARD]
+    old = [*on_card, *earlier]
+    everything = [*old, *thread.new]
     # Masked before any is cut or left out, which could part a code from its word.
     shown = masked([*(said.text for said in everything), *(said.quoted or "" for said in everything)])
     texts, quotes = shown[: len(everything)], shown[len(everything) :]
     lines = [
-        _line(said, _shortened(text) if index < len(earlier) else text, _shortened(quote))
+        _line(said, _shortened(text) if index < len(old) else text, _shortened(quote))
         for index, (said, text, quote) in enumerate(zip(everything, texts, quotes, strict=True))
     ]
-    before = ["Earlier:", *lines[: len(earlier)][-MOST_EARLIER_MESSAGES:]] if earlier else []
-    return "\n".join([*before, "New:", *lines[len(earlier) :]])
+    waiting = ["Waiting for the owner:", *lines[: len(on_card)]] if on_card else []
+    before = ["Earlier:", *lines[len(on_card) : len(old)][-MOST_EARLIER_MESSAGES:]] if earlier else []
+    return "\n".join([*waiting, *before, "New:", *lines[len(old) :]])
 
 
 def _line(said: Said, text: str, quote: str) -> str:
     attached = "".join(f" ({label})" for label in (*said.marks, said.kind) if label != "text")
     quoting = f" (quoting {_literal(quote)})" if quote else ""
-    return f"{_SPEAKERS[said.author]}{attached}{quoting}: {_literal(text)}"
+    source = f" ({said.source})" if said.source else ""
+    return f"{_SPEAKERS[said.author]}{source}{attached}{quoting}: {_literal(text)}"
 
 
 def _literal(text: str) -> str:

@@ -67,6 +67,21 @@ RULES = {
         "tras tres respuestas automáticas seguidas, este chat te espera",
         "após três respostas automáticas seguidas, esta conversa espera por você",
     ),
+    Rule.REPETITION: Phrase(
+        "the chat keeps repeating itself, as with a bot, so it waits for you, for a day at most",
+        "el chat se repite, como con un bot, así que te espera, un día como mucho",
+        "a conversa está se repetindo, como com um robô, então espera por você, por até um dia",
+    ),
+    Rule.CHAT_CAP: Phrase(
+        "this chat has had many automatic replies, so it waits for you, for a day at most",
+        "este chat ya tuvo muchas respuestas automáticas, así que te espera, un día como mucho",
+        "esta conversa já teve muitas respostas automáticas, então espera por você, por até um dia",
+    ),
+    Rule.NOTE: Phrase(
+        "it seemed to repeat your private note on this chat",
+        "parecía repetir tu nota privada sobre este chat",
+        "parecia repetir sua nota particular sobre esta conversa",
+    ),
     Rule.HOURLY_CAP: Phrase(
         "this hour's replies are used up",
         "se agotaron las respuestas de esta hora",

@@ -8,8 +8,10 @@ from typing import Annotated
 from pydantic import Field
 
 from agent.errors import DeskhandError
+from agent.messages import UserMessage
 from agent.tools.tool import Context, Effect, Intent, Output, tool
 from gateway.phone.naming import phone_named
+from gateway.text.markdown import in_whatsapp_marks
 from gateway.whatsapp.archive.directory import Unclear
 from gateway.whatsapp.books.names import name_of
 from gateway.whatsapp.outbox import MAX_TEXT_LENGTH
@@ -44,6 +46,13 @@ class _Letter:
         return to.phone, chat, self.text
 
 
+def _as_it_goes(context: Context, text: str) -> str:
+    """Words that the owner dictated stay as typed. A model's Markdown becomes WhatsApp's marks."""
+    text = text.replace("\r\n", "\n").strip()
+    typed = (each.text for each in context.turn.transcript.messages if isinstance(each, UserMessage))
+    return text if any(text in each for each in typed) else in_whatsapp_marks(text)
+
+
 class SendingTools:
     def __init__(self, whatsapp: WhatsApp) -> None:
         self._whatsapp = whatsapp
@@ -55,7 +64,7 @@ class SendingTools:
             recipient = await find_recipient(self._books, to, phone)
         except Unclear as unclear:
             return Intent(effect=Effect.STEER, subject=unclear)
-        turn, letter = context.turn, _Letter(recipient, text.replace("\r\n", "\n").strip())
+        turn, letter = context.turn, _Letter(recipient, _as_it_goes(context, text))
         if not (turn.origin.watched or recipient.has_prior_chat):
             raise DeskhandError(
                 "Not sent: work that nobody watches may write only to chats that exist already."

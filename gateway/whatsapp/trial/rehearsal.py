@@ -88,7 +88,7 @@ class Stage:
                 pass
             case _:
                 return Rehearsed(verdict, None if verdict else Rule.NO_DECISION, "", billed.bill)
-        if rule := policy.reason_to_withhold(situation, text, thread.facts):
+        if rule := policy.reason_to_withhold(situation, text, thread.facts, thread.note, thread.known_words):
             return Rehearsed(verdict, rule, "", billed.bill)
         sent = text if thread.introduced else disclosed(text, thread.language)
         return Rehearsed(verdict, None, sent, billed.bill)
@@ -110,6 +110,5 @@ def _situation(thread: Thread, mode: Mode) -> Situation:
         owner_was_asked=False,
         hold=None,
         restricted=False,
-        replies_in_a_row=0,
         replies_left_this_hour=1,
     )

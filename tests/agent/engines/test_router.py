@@ -3,6 +3,7 @@ import socket
 
 import pytest
 
+from agent.clock import Clock
 from agent.engines.base import EngineError, Failure, Origin
 from agent.engines.scripted import call
 from agent.messages import AssistantMessage, Attachment, ToolResult, UserMessage
@@ -306,3 +307,17 @@ async def test_a_provider_that_was_slow_to_fail_rests_the_longest(bench, pair):
 
 async def test_a_history_may_open_with_the_assistants_greeting(bench, pair):
     assert (await bench.ask(AssistantMessage("How can I help?"), "hi")).model == "first:m"
+
+
+async def test_a_hung_model_leaves_half_of_the_callers_time_to_the_next(bench, pair):
+    bench.clock.wait = Clock().wait
+    over = asyncio.Event()
+
+    async def hang(request):
+        await over.wait()
+        return "late"
+
+    pair[0].follow(hang)
+    answer = await bench.ask(seconds=1)
+    over.set()
+    assert answer.model == "second:m" and "gave no answer" in answer.notes[0]

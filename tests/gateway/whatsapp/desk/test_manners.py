@@ -70,14 +70,6 @@ async def test_asking_for_a_person_holds_the_chat_across_a_restart_until_the_own
         assert office.app.chat("Ana").sent == [line, HELLO] and office.cards == []
 
 
-async def test_a_contact_that_answers_for_ever_gets_three_replies_and_the_owner_one_card(office):
-    for number in range(5):
-        await office.hears("Bot", f"message {number}")
-        await office.later(minutes=1 if number < 3 else 60)
-    assert len(office.app.sent) == 3 and len(office.model.requests) == 4
-    assert len(office.cards) == 1
-
-
 async def test_past_the_hourly_cap_chats_go_to_the_owner(office):
     office.config.update({"whatsapp.replies_per_hour": 2})
     for name in ("Ana", "Ben", "Cris", "Dora"):

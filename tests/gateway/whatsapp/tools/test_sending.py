@@ -110,3 +110,11 @@ async def test_equal_sends_in_one_step_go_once_however_the_chat_is_named(errands
     results = await errands.calls(step)
     assert ["second time" in each.result for each in results] == [False, False, True, True]
     assert (errands.app.sent, len(errands.owner.approvals)) == ([("Ana", LATE), ("Ana", "Sorry")], 2)
+
+
+async def test_an_agents_markdown_is_rewritten_before_it_is_approved(errands):
+    await errands.hears("Ana", "Where are you?")
+    await errands.result("whatsapp_send", to="Ana", text="**Ten** minutes")
+    assert errands.app.sent == [("Ana", "*Ten* minutes")] and "**" not in repr(
+        errands.owner.approvals[0].summary
+    )

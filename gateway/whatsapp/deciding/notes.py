@@ -1,0 +1,79 @@
+"""Whether a text gives away the owner's note on a chat. A false alarm costs only a card."""
+
+import re
+
+from agent.store.words import folded
+from gateway.whatsapp.deciding.words import SMALL_WORDS, stem_of, stems_in, words_in
+
+_RUN = 4
+_LONG_WORD = 6
+
+# What any polite answer may hold, and what a note says about manner. One of these alone proves nothing.
+_EVERYDAY = frozenset(
+    stems_in(
+        """always never answer reply write speak talk tell ask say keep use call offer mention give send check
+        confirm help know need want like make take get let come order book booking appointment message
+        question customer client owner assistant price delivery thanks thank hello good morning afternoon
+        evening day today tomorrow time week before after first only again anything something everything soon
+        back happy welcome sorry sure open close name person people please prefer usual regular possible
+        available information details directly personally friend formal informal polite friendly kind warm
+        short brief patient nice tone emoji english spanish portuguese french german sir madam mr mrs ms dear
+        siempre nunca responder responde contesta escribe escribir habla hablar decir dile pregunta preguntar
+        usar llama ofrece enviar consulta consultar confirmar ayuda ayudar saber necesita quiere pedido
+        reserva cita mensaje cliente dueño asistente precio entrega gracias hola buenos días tardes noches hoy
+        mañana semana antes después solo algo todo pronto gusto nombre persona prefiere posible disponible
+        información amigo amable breve corto tono trata inglés español portugués señor señora estimado
+        sempre responda escreva fale falar diga pergunte perguntar chame ofereça verificar ajuda ajudar
+        precisa quer mensagem dono assistente preço obrigado olá bom boa noite hoje amanhã depois tudo nome
+        pessoa prefere possível disponível informação gentil educado curto tom seja espanhol senhor senhora
+        prezado"""
+    )
+)
+# Short, and yet telling by themselves.
+_TELLING = frozenset(
+    stems_in(
+        """owes debt rude liar lies cheap drunk crazy fraud scam thief ex vip ill sick fired sued
+        deuda loco pesado vago rata ladrón dívida chato doido golpe"""
+    )
+)
+# The owner wants these words to be used: "call her Doctor Ruiz".
+_FORM_OF_ADDRESS = re.compile(
+    r"\b(?:(?:call|address|greet) (?:him|her|them)|(?:his|her|their) name is|goes by|llama(?:l[aeo]|rl[aeo])"
+    r"|se llama|trata(?:l[aeo]|rl[aeo])|se chama|(?:cham|trat)(?:e|ar|a)(?:-l?[ao]| el[ae])?(?= (?:de|por) ))"
+    r"(?: as| de| como| por)?((?: (?:(?:dra?|mrs?|ms|sra?)\.|[^\W\d]+)){1,3})"
+)
+
+
+def repeats_note(text: str, note: str, known: str) -> bool:
+    """`known` is what the contact may read anyway: the facts, the chat and the owner's name."""
+    if not note.strip():
+        return False
+    known += "".join(_FORM_OF_ADDRESS.findall(folded(note)))
+    return _copies_a_run(text, note, known) or _uses_private_words(text, note, known)
+
+
+def _copies_a_run(text: str, note: str, known: str) -> bool:
+    """Four words in a row, or the whole of a shorter note."""
+    noted = words_in(note)
+    length = max(min(_RUN, len(noted)), 2)
+    copied = _runs(noted, length) & _runs(words_in(text), length) - _runs(words_in(known), length)
+    public = set(stems_in(known))
+    return any(
+        len(meaningful := set(stems_in(" ".join(run)))) >= (2 if length == _RUN else 1)
+        and not meaningful <= public
+        for run in copied
+    )
+
+
+def _uses_private_words(text: str, note: str, known: str) -> bool:
+    """One telling word or figure that stands only in the note, or two plainer ones."""
+    private = set(stems_in(text)) - set(stems_in(known)) - _EVERYDAY
+    used = {stem_of(word): word for word in words_in(note) if word not in SMALL_WORDS}
+    used = {stem: word for stem, word in used.items() if stem in private}
+    if len(used) > 1:
+        return True
+    return any(len(word) >= _LONG_WORD or stem in _TELLING or stem.isdigit() for stem, word in used.items())
+
+
+def _runs(words: list[str], length: int) -> set[tuple[str, ...]]:
+    return {tuple(words[at : at + length]) for at in range(len(words) - length + 1)}
