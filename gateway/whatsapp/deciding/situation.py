@@ -126,7 +126,7 @@ async def as_said(books: Books, batch: Batch) -> dict[int, Said]:
             author, source = Author.OWNER, Source.DRAFT if is_draft[message.id] else None
         elif author is Author.OWNER and message not in batch.owners:
             source = Source.BUSINESS
-        return Said(message.words, author, message.kind, message.quoted, message.marks, source=source)
+        return Said(message.words, author, message.kind, message.quoted, source, message.marks)
 
     return {message.id: said(message) for message in (*batch.waiting, *batch.messages)}
 
