@@ -30,12 +30,13 @@ _SECRET = (
     r"|(?:verify|confirm|activate|reset|unlock|access|recover|verificar?|confirmar|validar|ac?tivar|recuperar"
     r"|(?:entrar|ingresar) (?:a|en|na|em)) (?:your|tu|su|(?:[ao] )?(?:sua|seu)) (?:\w+ )?"
     r"(?:account|identity|phone|number|e-?mail|login|cuenta|identidade?|n[uú]mero|tel[eé]fon[eo]|correo|conta)"
+    r"|(?:[4-8]|four|six)[ -]digit number|(?:n[uú]mero de|los|os) (?:[4-8]|seis) d[ií]gitos"
     r"|(?:do not|don['’]?t|never) share|(?:no|nunca) l[oa] compartas?|n[aã]o (?:[oa] )?compartilhe"
 )
 _SURE_WORD = _any_of(_SECRET)
 _CODE_WORD = re.compile(
     _any_of(rf"{_SECRET}|codes?|c[oó]d(?:igos?)?|codice|kod[eu]?|pin|nip|token|clave|mã").pattern
-    + r"|(?:use|enter|type|us[ae]|ingres[ae]|introdu\w+|digit[ae]|insira) \S{4,9} (?:to|para) "
+    + r"|(?:use|enter|type|us[ae]|ingres[ae]|introdu\w+|digit[ae]|insira|informe) \S{4,9} (?:to|para) "
     r"(?:verif|confirm|valid|continu|entrar|ingresar)"
     r"|код|пароль|رمز|كود|کد|קוד|कोड|ओटीपी|验证码|驗證碼|コード|認証|인증|รหัส",
     re.IGNORECASE,
@@ -50,7 +51,7 @@ _OTHER_KINDS_OF_CODE = _any_of(
     r"|(?:drop(?:ped)?|location|map|rolling) (?:a |the )?pin|(?:palabra|punto|fecha|pieza) clave|clave de[l ]"
 )
 _OFFER = re.compile(
-    r"\d ?%|" + _any_of("discount|coupon|promo|checkout|descuento|desconto|cup[oó][nm]").pattern,
+    r"\d ?%|" + _any_of("discount|coupon|promo|checkout|oferta|descuento|desconto|cup[oó][nm]").pattern,
     re.IGNORECASE,
 )
 

@@ -78,4 +78,4 @@ async def test_an_outage_ends_the_eval_with_the_scores_so_far(model):
     model.follow([call("ask_owner", reason="?", holding_line="You cheapskate"), HttpError(401)])
     result = await whatsapp("eval")
     assert isinstance(result.exception, DeskhandError)
-    assert "on 1 of 108" in result.stdout and row(result.stdout, "all")[:2] == ["0/1", "1"]
+    assert "on 1 of 108" in result.stdout and row(result.stdout, "all")[:3] == ["0/1", "0", "1"]
