@@ -94,8 +94,8 @@ def _home_app(package: str | None) -> Finding:
 
 
 def _screen_timeout(power: str) -> Finding:
-    if found := re.search(r"\bmScreenOffTimeoutSetting=(\d{1,10})", power):
-        return public_finding("screen off", "ok", f"Set to {int(found[1]) // 1000} s without a touch")
+    if seconds := read_state(power).timeout_seconds:
+        return public_finding("screen off", "ok", f"After {seconds:.0f} s without a touch")
     return public_finding("screen off", "skip", "Not checked: the phone does not print its timeout")
 
 
@@ -111,11 +111,12 @@ def _direct_open(resolved: str) -> Finding:
 def check_wake(*power_dumps: str) -> Finding:
     """A later touch overwrites the wake's stamp, so only a dump taken before one can tell."""
     for power in power_dumps:
-        activity, wake = read_state(power).activity_stamp, re.search(r"\bmLastWakeTime=(\d{1,15})", power)
-        if activity is None or not wake or not int(wake[1]):
+        state = read_state(power)
+        activity, wake = state.activity_stamp, state.wake_stamp
+        if activity is None or not wake:
             continue
-        if activity == int(wake[1]):
+        if activity == wake:
             return public_finding("wake", "ok", "The last wake was stamped as user activity")
-        if activity < int(wake[1]):
+        if activity < wake:
             return public_finding("wake", "ok", "The last wake was not stamped as user activity")
     return public_finding("wake", "skip", "Not checked: a touch or a key came after the last wake")

@@ -31,7 +31,7 @@ async def test_it_proves_each_habit_on_each_make(home, make):
     said = {check: each["detail"] for check, each in found.items() if each["status"] == "ok"}
     assert f"{phone.make.manufacturer} Virtual Phone, Android {phone.make.android}" in said["device"]
     assert said["home app"] == phone.make.launcher
-    assert "pin" in said["pin pad"]
+    assert phone.make.pin_pad in said["pin pad"]
     assert "Read 1" in said["notifications"] and "phone number" in said["chat tags"]
     assert "narrows" in said["app filter"] and "is exported" in said["direct open"]
     assert {"single text", "jump to end", "screen dump", "screen off", "keyboard"} <= set(said)
