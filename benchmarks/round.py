@@ -30,9 +30,9 @@ STEP = CALL + SCREEN
 OVERHEAD = 3 * CALL + STEP + CALL
 # Tap the row and read the chat; leave and read the row, which alone shows a message that landed meanwhile.
 VISIT = 2 * STEP
-# Type, and read the box back once the keyboard has moved Send; tap Send and read the bubble back.
+# Type, and read the box back once Send has appeared; tap Send and read the bubble back.
 SENDING = 2 * STEP
-# Reading a list or a chat further: a drag, with its 50 steps of 5 ms, and a look.
+# Reading a list or a chat further: a drag of a quarter of a second, and a look.
 PAGE = CALL + 0.25 + CALL
 
 

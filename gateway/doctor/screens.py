@@ -13,7 +13,7 @@ from gateway.phone.failure import PhoneFailure, Trouble
 from gateway.phone.notifications import Notification
 from gateway.text.marks import clean
 from gateway.whatsapp.books.books import Books
-from gateway.whatsapp.driver.app import BRIEF, App, can_scroll
+from gateway.whatsapp.driver.app import BRIEF, App, can_scroll, drag_distance
 from gateway.whatsapp.driver.opening import OpenChat, Opener
 from gateway.whatsapp.driver.rows import abbreviates, listed, whole_rows
 from gateway.whatsapp.driver.sending import Sender
@@ -155,7 +155,7 @@ class Tour:
         """The button that leads to a chat's end is only drawn away from there."""
         check, page = "jump to end", opened.page
         if page.viewport.scrollable:
-            page = await self._app.scroll(page, down=False)
+            page = await self._app.scroll_back(page, drag_distance(page.viewport.bounds))
         if page.messages == opened.page.messages:
             return public_finding(check, "skip", "Not checked: the chat that was opened fits on the screen")
         page = await self._app.watch_chat(page, lambda now: now.scroll_to_bottom)

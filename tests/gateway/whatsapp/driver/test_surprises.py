@@ -3,6 +3,7 @@
 import pytest
 
 from gateway.phone.failure import Trouble
+from gateway.simulator.u2.methods import Methods
 from gateway.whatsapp.driver.passed_over import FIRST_PAUSE_SECONDS
 from gateway.whatsapp.records import OrderedBy
 from tests.support.rounds import open_bench
@@ -140,6 +141,12 @@ async def test_no_drag_goes_towards_the_end_of_a_chat(bench, group):
     await bench.clean_round()
     assert await bench.heard() == texts
     assert all(int(each.detail) < 0 for each in bench.phone.inputs if each.action == "swipe")
+
+
+async def test_the_virtual_phone_records_a_hold_past_the_end_of_a_group(bench):
+    bench.phone.owner_opens(bench.app.add_chat("Club", group=True))
+    await Methods(bench.phone).swipePoints([540, 1800, 540, 600, 540, 600], 25)
+    assert bench.phone.errors.pop() == "a voice chat was started in Club"
 
 
 async def test_a_chat_with_no_button_to_its_end_is_read_without_holding(bench):
