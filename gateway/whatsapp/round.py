@@ -1,13 +1,12 @@
 """A round: read every unread chat on one phone, have each decided, and send what was decided."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
 from agent.clock import DAY, Clock
 from gateway.phone.failure import PhoneFailure
 from gateway.phone.loan import borrow
-from gateway.phone.notifications import Notification
+from gateway.phone.notifications import Notification, Notifications
 from gateway.phone.phones import Phones
 from gateway.phone.settings import PhoneSettings
 from gateway.whatsapp.driver.app import App
@@ -51,7 +50,7 @@ def is_wordless(notification: Notification) -> bool:
 
 
 class RoundObserver(Observer, Protocol):
-    async def notified(self, notifications: Sequence[Notification]) -> None:
+    async def notified(self, notifications: Notifications) -> None:
         """The app's notifications, just before the round looks at the chat list."""
 
 
@@ -109,6 +108,7 @@ class Rounds:
             if self._observer:
                 await self._observer.notified(notifications)
             trail = await Trail.load(self._ledger.database, self._phone)
+            link.pin.pad_ids = self.ids.pin_entry
             async with borrow(link, state, read_at, before_waking=trail.begin_launch) as loan:
                 app, full = App(loan, settings.package, self.ids), read_at >= self._full_scan_due
                 ledger, outbox = self._ledger, self._outbox

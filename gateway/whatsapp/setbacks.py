@@ -9,6 +9,7 @@ from pathlib import Path
 from agent.clock import DAY, Clock
 from agent.home import Home
 from gateway.phone.failure import PhoneFailure, Trouble
+from gateway.phone.notifications import Notifications
 from gateway.whatsapp.books.books import Books
 from gateway.whatsapp.books.troubles import EVERYDAY, Subject
 from gateway.whatsapp.round import RoundReport
@@ -48,6 +49,24 @@ _STATUSES = {
     Subject.PIN: PhoneStatus.NOT_FREE,
     Subject.USE: PhoneStatus.NOT_FREE,
 }
+
+
+class UnreadNotifications:
+    """Notifications that cannot be read come and go with each message, but are one trouble to the owner."""
+
+    def __init__(self, phone: str, books: Books) -> None:
+        self._phone = phone
+        self._books = books
+        self._over_at = 0.0
+
+    async def note(self, notifications: Notifications) -> None:
+        troubles, now = self._books.troubles, self._books.clock.steady()
+        if problem := notifications.problem:
+            # A dump that failed is over at the next good one. A form of header stays until an update.
+            self._over_at = now + DAY if notifications.unparsed else self._over_at
+            await troubles.begin(self._phone, Subject.NOTIFICATIONS, detail=problem)
+        elif notifications and now >= self._over_at:
+            await troubles.end(self._phone, Subject.NOTIFICATIONS)
 
 
 class Retries:

@@ -5,7 +5,6 @@ The phone's listener and its decisions run beside the worker, and wake it when t
 
 import asyncio
 import logging
-from collections.abc import Sequence
 from enum import Enum, auto
 
 from agent.background import alongside
@@ -13,7 +12,7 @@ from agent.errors import DeskhandError
 from agent.files import version_of
 from agent.home import Home
 from gateway.phone.failure import PhoneFailure
-from gateway.phone.notifications import Notification
+from gateway.phone.notifications import Notifications
 from gateway.phone.phones import Phones
 from gateway.phone.settings import PhoneSettings
 from gateway.whatsapp import setbacks
@@ -75,6 +74,7 @@ class Worker:
         self._listener = Listener(phone, books, watch, reporter.codes, lambda: self.wake(settle=True))
         self._rounds = Rounds(phone, phones, books.ledger, books.outbox, desk, books.clock, self)
         self._retries = Retries(books.clock)
+        self._unread_notifications = setbacks.UnreadNotifications(phone, books)
         self._state = State.RESTING
         self._next_state = State.SETTLING
         """Where the worker goes when it is woken."""
@@ -117,7 +117,8 @@ class Worker:
 
     # What the round and the decisions tell us
 
-    async def notified(self, notifications: Sequence[Notification]) -> None:
+    async def notified(self, notifications: Notifications) -> None:
+        await self._unread_notifications.note(notifications)
         await self._listener.hear(notifications, wake=False)
         self._newest_glimpse = await self._books.glimpses.last_id()
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 from agent.clock import Clock
 from gateway.phone.failure import PhoneFailure
 from gateway.phone.link import Link
-from gateway.phone.notifications import Notification
+from gateway.phone.notifications import Notifications
 from gateway.phone.phones import Phones
 from gateway.phone.settings import PhoneSettings
 from gateway.phone.state import PhoneState
@@ -60,7 +60,7 @@ class Watch:
         self._is_reachable = reachable
         self._next_look_at = min(self._next_look_at, self._clock.steady() + CABLE_SECONDS)
 
-    async def look(self) -> list[Notification] | None:
+    async def look(self) -> Notifications | None:
         """The app's notifications. None if they are as they were, or the phone did not answer."""
         notifications = None
         try:
@@ -107,14 +107,14 @@ class Watch:
         link = self._link = self._link or await self._phones.link(self._phone, settings)
         return link
 
-    async def _changed_notifications(self, settings: PhoneSettings) -> list[Notification] | None:
+    async def _changed_notifications(self, settings: PhoneSettings) -> Notifications | None:
         headers = await (await self._linked(settings)).notification_headers(settings.package)
         if headers == self._headers:
             return None
         # adb reconnects by itself, to whatever has the address. Only `link` makes sure that it is our phone.
         link = self._link = await self._phones.link(self._phone, settings)
         notifications = await link.notifications(settings.package)
-        self._headers = headers
+        self._headers = headers if notifications.whole else None
         return notifications
 
 

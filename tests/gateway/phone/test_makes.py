@@ -107,7 +107,7 @@ async def test_an_unknown_pad_costs_no_try_and_opens_with_the_owners_id(home):
         failure = (await bench.round()).failure
         assert (failure.trouble, failure.reason) == (Trouble.PIN_FAILED, "no_pin_pad")
         assert not any(key.isdigit() for key in keys(bench))
-        (await link_of(bench)).pin.pad_ids = with_overrides({"pin_entry": "odd_pad"}).pin_entry
+        bench.rounds.ids = with_overrides({"pin_entry": "odd_pad"})
         await bench.clean_round()
         assert bench.phone.pin_attempts == [PIN]
 
