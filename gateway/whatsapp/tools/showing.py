@@ -35,7 +35,8 @@ async def hindrances(books: Books, phone: str | None = None) -> list[str]:
     return [
         news_of(outage, "en")
         for outage in await books.troubles.current()
-        if outage.subject not in (Subject.MODEL, Subject.BLANK_ALERT, Subject.NOTIFICATIONS) and phone in (None, outage.phone)
+        if outage.subject not in (Subject.MODEL, Subject.BLANK_ALERT, Subject.NOTIFICATIONS)
+        and phone in (None, outage.phone)
     ]
 
 

@@ -160,6 +160,18 @@ async def test_a_dump_that_throws_is_asked_for_again_and_named_if_it_keeps_throw
         assert "NullPointerException" in (await bench.round()).failure.detail
 
 
+async def test_a_chat_on_which_every_dump_throws_does_not_stop_the_others(home):
+    def throw_in_bens_chat(call):
+        chat = bench.app.open_chat
+        bench.phone.faults.throwing_dumps = int(chat is not None and chat.title == "Ben")
+
+    async with open_bench(home.database) as bench:
+        bench.app.receive("Ana", "open?")
+        bench.app.receive("Ben", "open?")
+        bench.phone.calls.before.append(throw_in_bens_chat)
+        assert ((await bench.round()).failure, bench.app.sent) == (None, ANSWERED)
+
+
 async def test_a_server_that_dies_at_its_start_is_reported_with_its_words(home):
     async with open_bench(home.database) as bench:
         bench.phone.faults.server_crash = (
