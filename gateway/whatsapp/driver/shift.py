@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from gateway.phone.failure import PhoneFailure, Trouble
+from gateway.phone.recording import note_fault
 from gateway.whatsapp.driver.app import App
 from gateway.whatsapp.driver.deliberations import Deliberations
 from gateway.whatsapp.driver.finding import Finder
@@ -101,6 +102,7 @@ class Shift:
             if failure.trouble is not Trouble.UNREADABLE and not is_dialog:
                 raise
             log.warning("A chat was passed over: %s", failure)
+            note_fault(failure)
 
     async def _read_open_chat(self, page: Conversation) -> None:
         """If that fails, its visit stays on record, and the scan opens its row."""
@@ -116,6 +118,7 @@ class Shift:
                 await self._linger(opened, wait=is_last)
         if opened is None:
             cause = self._app.hindrance
+            note_fault(PhoneFailure(Trouble.UNREADABLE, "A chat did not open", cause))
             is_like_a_chat = cause is Hindrance.UNKNOWN_SCREEN and self._app.shows_text_field
             is_lost = await self._scan.pass_over(row, page, cause)
             self._has_lost_a_chat_screen |= is_like_a_chat and is_lost
@@ -157,6 +160,7 @@ class Shift:
                 return
         obstacle = found if isinstance(found, Obstacle) else Obstacle.NOT_OPENED
         if obstacle is Obstacle.NOT_OPENED:
+            note_fault(PhoneFailure(Trouble.UNREADABLE, "A chat did not open for a send", obstacle))
             title = (await self._ledger.chat(send.chat_id)).title if send.chat_id else send.recipient
             await self._scan.pass_over_addressee(title or "", self._finder.hindrance or self._app.hindrance)
         if (send := await self._outbox.get(send.id)).step is not Step.DONE:

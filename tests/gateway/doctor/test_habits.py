@@ -34,7 +34,7 @@ async def test_it_proves_each_habit_on_each_make(home, make):
     assert phone.make.pin_pad in said["pin pad"]
     assert "Read 1" in said["notifications"] and "phone number" in said["chat tags"]
     assert "narrows" in said["app filter"] and "is exported" in said["direct open"]
-    assert {"single text", "jump to end", "screen dump", "screen off", "keyboard"} <= set(said)
+    assert {"single text", "jump to end", "screen dump", "screen off", "keyboard", "send button"} <= set(said)
     assert (status, len(world.app.sent), world.app.chat("Ana").unread) == (0, 1, 1)
 
 

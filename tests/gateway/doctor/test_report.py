@@ -30,7 +30,9 @@ from gateway.whatsapp.failed_round import (
 )
 from gateway.whatsapp.round import RoundReport
 from gateway.whatsapp.screens.ids import DEFAULT_IDS
+from gateway.whatsapp.screens.read import read_screen
 from tests.gateway.doctor.test_doctor import doctor, say_ok
+from tests.support.rounds import open_bench
 from tests.support.world import surroundings
 
 NAMES = ["Zoë Quirós", "Дмитрий", "王小明", "فاطمة", "प्रिया", "Yusuf 🦊"]
@@ -133,6 +135,19 @@ async def test_a_real_failed_round_is_in_the_archive_and_nobodys_words_are(home,
         read = CliRunner().invoke(deskhand, ["phone", "inspect", str(tmp_path / "screen.xml"), "--json"])
         kinds.add(json.loads(read.stdout)["screen"])
     assert {"chatlist", "conversation"} <= kinds
+
+
+async def test_a_round_in_which_one_chat_did_not_open_is_kept(home):
+    async with open_bench(home.database) as bench:
+        for name in NAMES[:3]:
+            bench.app.receive(name, f"{TEXT}?")
+        bench.phone.tasks[bench.app.package].surprises[bench.app.chat(NAMES[0])] = "dialog"
+        report = await run_recorded(bench.rounds, bench.settings, home, "main", bench.clock)
+        assert (report.failure, len(bench.app.sent)) == (None, 2)
+    stored = read_failed_round(failed_round_path(home, "main"))
+    assert stored["failures"][0]["codes"] == ["unreadable", "dialog"]
+    assert "dialog" in [read_screen(each["xml"]).screen for each in stored["screens"]]
+    assert leaks({"stored": json.dumps(stored)}) == []
 
 
 async def test_personal_text_planted_in_every_place_is_replaced(home, tmp_path):
