@@ -2,6 +2,8 @@
 
 import asyncio
 from collections import Counter
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from typing import Protocol
 
 from agent.background import Background, Work
@@ -17,6 +19,7 @@ LONGEST_WAIT_SECONDS = 2.5
 """WhatsApp raises no notification while it is in front, so after this long the round looks at it again."""
 MOST_WAITS = 4
 """For one decision. After that the round ends without it, and the screen goes back to its owner."""
+SLOT_SECONDS = 5.0
 
 
 class Desk(Protocol):
@@ -40,6 +43,29 @@ class Desk(Protocol):
 
     def camera(self, app: App) -> Camera:
         """Photographs the pictures that one spell on the screen comes across."""
+
+
+class Slots:
+    """A limit on model calls at once. A slow call gives up its slot, so that hung ones hold up no other.
+
+    Twice the limit is the most that ever run, since a small server that is only busy would be swamped.
+    """
+
+    def __init__(self, count: int, clock: Clock) -> None:
+        self._clock = clock
+        self._recent = asyncio.Semaphore(count)
+        self._all = asyncio.Semaphore(2 * count)
+
+    @asynccontextmanager
+    async def take(self) -> AsyncIterator[None]:
+        async with self._all:
+            await self._recent.acquire()
+            timer = asyncio.create_task(self._clock.wait(asyncio.Event(), SLOT_SECONDS))
+            timer.add_done_callback(lambda _: self._recent.release())
+            try:
+                yield
+            finally:
+                timer.cancel()
 
 
 class Observer(Protocol):

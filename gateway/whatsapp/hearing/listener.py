@@ -68,7 +68,7 @@ class Listener:
                 if not notification.redacted:
                     messages = [each for each in notification.incoming if not is_reaction(each.text)]
                     await relay.store(books, phone, notification, messages)
-                    await self._codes.post_glimpsed(phone, title, chat_is_known=True)
+                    await self._codes.post_glimpsed(phone, title, chat_is_known=bool(title))
         if wake and is_news:
             self._wake()
         return count

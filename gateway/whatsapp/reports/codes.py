@@ -1,13 +1,14 @@
 """One-time codes on their way to the owner: at once, and once, however many sources bring them."""
 
 from collections.abc import Sequence
+from itertools import chain
 
 from gateway.notices import Notices
 from gateway.text.codes import codes_in
 from gateway.whatsapp.books.books import Books
 from gateway.whatsapp.books.glimpses import Glimpse
 from gateway.whatsapp.deciding.policy import Mode
-from gateway.whatsapp.records import Author, Chat, Message
+from gateway.whatsapp.records import Author, Chat
 from gateway.whatsapp.reports.quoting import code_notice
 
 # A code may be named in one message and given in a later one.
@@ -59,11 +60,16 @@ class CodeNotices:
         news = [message for message in undecided if message.author is Author.CONTACT]
         if not news or await books.mode_in(chat) is Mode.NEVER:
             return
+        # An alert may have given a code with other words around it, or without its chat's name.
+        glimpses = [
+            await books.glimpses.latest(chat.phone, name, _MOST_SEARCHED) for name in (chat.title, "")
+        ]
+        told = [each.text for each in chain(*glimpses) if each.state == "told"]
         await books.decisions.mark_told(await books.glimpses.match(chat, news))
         untold = await books.decisions.written(chat.id, news[0].id, news[-1].id, untold=True)
         messages = await books.ledger.recent(chat.id, len(undecided) + _EARLIER_MESSAGES)
         found = zip(messages, codes_in([message.text for message in messages]), strict=True)
-        coded: list[tuple[Message, list[str]]] = [each for each in found if each[1] and each[0] in untold]
+        coded = [(each, codes) for each, codes in found if each in untold and not _are_among(codes, told)]
         if coded:
             texts = [(message.text, codes) for message, codes in coded]
             await self._notices.post(code_notice(chat.title, texts, books.language))

@@ -9,6 +9,7 @@ from gateway.whatsapp.books.decisions import Action, Decision
 from gateway.whatsapp.books.glimpses import Glimpse, mark_of
 from gateway.whatsapp.books.names import name_of
 from gateway.whatsapp.deciding.policy import Rule
+from gateway.whatsapp.records import Message
 from gateway.whatsapp.reports.news import MOST_CHARACTERS, ChatNews, News
 from gateway.whatsapp.reports.outages import news_of
 from gateway.whatsapp.reports.quoting import (
@@ -71,6 +72,10 @@ def digest(news: News, language: Language, phone_label: str) -> Notice:
     topic = Topic(CHAT_TOPIC, _sole_chat(news))
     picture = next((each.picture for each in news.outages if each.picture and not each.ended), None)
     return Notice(spans, topic=topic, file=picture)
+
+
+def shown_whole(messages: Sequence[Message], notice: Notice, language: Language) -> list[Message]:
+    return [each for each in messages if BAR + one_line(words_of(each, language)) in notice.spans]
 
 
 def _sole_chat(news: News) -> str:

@@ -10,7 +10,7 @@ from gateway.whatsapp.media.follow_ups import FollowUps
 from gateway.whatsapp.records import Chat
 from gateway.whatsapp.reports.card_notices import CardNotices
 from gateway.whatsapp.reports.codes import CodeNotices
-from gateway.whatsapp.reports.digest import digest
+from gateway.whatsapp.reports.digest import digest, shown_whole
 from gateway.whatsapp.reports.news import News, gather, mark_reported
 from gateway.whatsapp.reports.outages import news_of
 from gateway.whatsapp.reports.quoting import left_typed_notice
@@ -78,9 +78,11 @@ class Reporter:
         if not news.is_empty:
             if not (at_once or news.is_urgent or await self._may_post(news)):
                 return
-            await self._notices.post(
-                digest(news, settings.user.language, phone if len(settings.phones) > 1 else "")
-            )
+            notice = digest(news, books.language, phone if len(settings.phones) > 1 else "")
+            await self._notices.post(notice)
+            # If a newer message overtakes an unsent reply, these are decided and reported again.
+            unanswered = [each for chat in news.chats if chat.has_unsent_reply for each in chat.messages]
+            await books.decisions.mark_told(shown_whole(unanswered, notice, books.language))
             self._last_digest_at[phone] = books.clock.steady()
         await mark_reported(books, phone, news)
 

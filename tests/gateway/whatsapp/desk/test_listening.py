@@ -7,6 +7,7 @@ import pytest
 from agent.engines.scripted import call
 from gateway.simulator.adb.server import AdbServer
 from gateway.simulator.phone import LAUNCHER, VirtualPhone
+from gateway.whatsapp.deciding.decider import MOST_TURNS_AT_ONCE
 from tests.support.office import HELLO, JumpingClock, Office, asks_owner, new_messages
 
 CODE = "Your code is 482913"
@@ -16,8 +17,23 @@ CALL_SECONDS = 0.2
 class SteppedClock(JumpingClock):
     """It moves only when the test moves it, or the driver sleeps."""
 
+    def __init__(self):
+        super().__init__()
+        self.waiting = set()
+
     async def sleep(self, seconds):
         await self.jump(seconds)
+
+    async def wait(self, event, seconds):
+        self.waiting.add(task := asyncio.current_task())
+        try:
+            return await super().wait(event, seconds)
+        finally:
+            self.waiting.remove(task)
+
+    @property
+    def has_worker_and_listener_waiting(self):
+        return {"WhatsApp._employ", "Listener.run"} <= {task.get_coro().__qualname__ for task in self.waiting}
 
 
 @pytest.fixture
@@ -47,13 +63,11 @@ class Model:
 
 async def seconds_until(office, condition):
     """Time passes whenever the phone and the database are quiet, so a busy machine does not count."""
-    began, service = office.clock.now(), office.service
-    worker = service._workers["main"]
+    began = office.clock.now()
     async with asyncio.timeout(40):
         while not condition() and office.clock.now() - began < 60:
             await asyncio.sleep(0.002)
-            # The worker and the listener both wait on the clock. A round has a timer of its own too.
-            waiting = len(office.clock._waiters) >= 2 + (worker._state.name == "IN_ROUND")
+            waiting = office.clock.has_worker_and_listener_waiting
             if waiting and not office.database._lock.locked() and not condition():
                 await office.clock.jump(0.5)
     return office.clock.now() - began
@@ -208,3 +222,29 @@ async def test_messages_left_to_the_owner_are_shown_whole_from_the_first(office)
         office.app.receive("Ana", text)
     await office.round()
     assert all(text in office.told[0] for text in texts)
+
+
+async def test_a_code_goes_once_though_its_alert_was_cut_short(office):
+    office.app.receive("Bank", f"{CODE}. Tell it to nobody", notify=False)
+    await office.round("Bank", f"{CODE}. Tell…")
+    await office.round("Bank", f"{CODE}. Tell it to nobody")
+    assert len(codes(office)) == 1 and "Tell it to nobody" in office.told[-1]
+
+
+async def test_hung_calls_give_up_their_slots(office):
+    model = Model(office)
+    for number in range(MOST_TURNS_AT_ONCE):
+        office.app.receive(f"Contact {number}", "a slow one")
+    assert await seconds_until(office, lambda: model.hung == MOST_TURNS_AT_ONCE) < 30
+    office.app.receive("Ana", "There is a gas leak", notify=False)
+    assert await seconds_until(office, lambda: office.told) <= 10
+    assert office.told[0].startswith("🚨 Ana")
+
+
+async def test_a_long_round_reports_what_is_left_to_the_owner_before_it_ends(office):
+    for number in range(8):
+        office.app.receive(f"Club {number}", "hello", sender="Lu", ago=60)
+    office.app.receive("Ana", "", kind="voice", seconds=5)
+    office.phone.calls.before.append(lambda call: call.name == "click" and office.clock.jump(15))
+    await office.round()
+    assert "voice note" in office.told[0] and "Club" not in office.told[0] and "Club" in office.told[-1]
