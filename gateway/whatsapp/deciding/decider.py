@@ -1,6 +1,5 @@
 """The `Desk` that a round reports to: it says which chats to open, and decides on what was read."""
 
-import asyncio
 import logging
 from collections.abc import Callable
 from dataclasses import replace
@@ -15,7 +14,6 @@ from agent.identity import Identity
 from agent.loop import Loop
 from gateway.notices import Notices
 from gateway.phone.notifications import Notification
-from gateway.text.codes import codes_in
 from gateway.whatsapp.books.books import Books
 from gateway.whatsapp.books.decisions import Action, Decision
 from gateway.whatsapp.books.names import name_of
@@ -37,9 +35,11 @@ from gateway.whatsapp.deciding.situation import (
 )
 from gateway.whatsapp.deciding.thread_turn import Answer, Ask, Leave, Said, Tell, Thread, Verdict
 from gateway.whatsapp.driver.app import App
+from gateway.whatsapp.driver.deliberations import Slots
 from gateway.whatsapp.media.camera import BubbleCamera
 from gateway.whatsapp.records import Author, Chat, Hindrance, ListedChat, Message, OrderedBy
-from gateway.whatsapp.reports.quoting import code_notice, lost_badge_notice
+from gateway.whatsapp.reports.codes import CodeNotices
+from gateway.whatsapp.reports.quoting import lost_badge_notice
 from gateway.whatsapp.reports.unopened import unopened_notice
 
 log = logging.getLogger(__name__)
@@ -67,7 +67,8 @@ class Decider:
         self._identity = identity
         self._loop = loop
         self._notices = notices
-        self._turns = asyncio.Semaphore(MOST_TURNS_AT_ONCE)
+        self._turns = Slots(MOST_TURNS_AT_ONCE, books.clock)
+        self._codes = CodeNotices(books, notices)
 
     async def may_open(self, row: ListedChat, notification: Notification | None) -> bool:
         books, phone = self._books, self._phone
@@ -146,17 +147,7 @@ class Decider:
         if batch.owners:
             await books.cards.close_answered(chat.id, batch.owners[-1].id)
         await books.cards.ask_again(chat.phone)
-        await books.decisions.mark_told(await books.glimpses.match(chat, batch.news))
-        await self._pass_on_codes(batch)
-
-    async def _pass_on_codes(self, batch: Batch) -> None:
-        books, chat = self._books, batch.chat
-        untold = await books.decisions.written(chat.id, chat.decided_through + 1, batch.last_id, untold=True)
-        found = zip(batch.messages, codes_in([message.text for message in batch.messages]), strict=True)
-        if coded := [(message, codes) for message, codes in found if codes and message in untold]:
-            texts = [(message.text, codes) for message, codes in coded]
-            await self._notices.post(code_notice(chat.title, texts, books.language))
-            await books.decisions.mark_told(message for message, _ in coded)
+        await self._codes.post_read(chat)
 
     async def _ask_model(self, batch: Batch, situation: Situation) -> tuple[Verdict | Rule, Thread | None]:
         """The model's verdict and what it was shown, or why there is none."""
@@ -165,7 +156,7 @@ class Decider:
             thread = await self._thread(batch, situation)
             if not thread_turn.fits(thread.new):
                 return Rule.TOO_MUCH, None
-            async with self._turns:
+            async with self._turns.take():
                 verdict = await self._decide_in_time(thread)
         except DeskhandError as error:
             # The router announces its own pauses.
@@ -303,8 +294,6 @@ class Decider:
         decisions = self._books.decisions
         if batch.overtaken and batch.overtaken.reported_at is None:
             await decisions.remove(batch.overtaken)
-        elif batch.overtaken:
-            await decisions.mark_told(message for message in batch.waiting if message not in batch.news)
         await decisions.add(decision)
         log.info(
             "Chat %d: %s%s", batch.chat.id, decision.action, f" ({decision.rule})" if decision.rule else ""

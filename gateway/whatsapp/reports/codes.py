@@ -12,7 +12,7 @@ from gateway.whatsapp.records import Author, Chat
 from gateway.whatsapp.reports.quoting import code_notice
 
 # A code may be named in one message and given in a later one.
-_EARLIER_MESSAGES = 3
+_EARLIER_MESSAGES = 8
 # So that a flood from one chat does not make each of its alerts slower than the last.
 _MOST_SEARCHED = 30
 

@@ -153,7 +153,7 @@ class SendingTools:
         """Whether it ended while we waited."""
         for phone in phones:
             self._whatsapp.wake(phone)
-        ended, idle = asyncio.Event(), asyncio.create_task(self._whatsapp.idle())
+        ended, idle = asyncio.Event(), asyncio.create_task(self._whatsapp.rounds_ended())
         idle.add_done_callback(lambda _: ended.set())
         try:
             return await self._books.clock.wait(ended, PATIENCE_SECONDS)
