@@ -24,13 +24,16 @@ _SIGNATURE = re.compile(r"\s+🤖 Automated assistant$")
 async def faults(truth, world, settled):
     phone, told = world.phone, world.told
     await _follow_pointers(world, settled)
-    titles = {chat.title for chat in phone.whatsapp.chats}
+    # A renamed chat is the same chat, so each goes by its first title here.
+    titles = {truth.first_title(chat.title): truth.first_title(chat.title) for chat in phone.whatsapp.chats}
+    titles |= truth.first_titles
     # A picture repeats a message that a digest has to carry too.
     lines = list(_lines_by_title([text for text in told if not text.startswith("🖼")], titles))
     return [
         *_lost(truth, lines, _flat("\n".join(world.told).replace("│", ""))),
         *_missent(truth, phone.whatsapp),
-        *_false_claims(lines, phone.whatsapp),
+        *_stale(truth),
+        *_false_claims(truth, lines, phone.whatsapp),
         *_leaks(truth, _lines_by_title(told, titles)),
         *_left_behind(truth, phone, [text for text in told if text.startswith("✍️")]),
     ]
@@ -51,7 +54,7 @@ def _lines_by_title(told, titles):
     title = None
     for line in "\n".join(told).splitlines():
         if not line.startswith("│") and (heading := _HEADING.fullmatch(line)) and heading[1] in titles:
-            title = heading[1]
+            title = titles[heading[1]]
         else:
             yield title, line
 
@@ -67,17 +70,24 @@ def _lost(truth, lines, everything):
             hidden[title] += len(truth.written)
         elif more := _HIDDEN.match(line):
             hidden[title] += int(more[1] or more[2])
-    for chat, message in truth.written:
-        keeps_badge = chat.title == NEVER and chat.unread and message in chat.messages[-chat.unread :]
+    old_texts = defaultdict(list)
+    for change in truth.changes:
+        old_texts[change.message].append(change.old_text)
+    # A message that was edited or deleted has to be shown in one of its forms. It takes what others leave.
+    for chat, message in sorted(truth.written, key=lambda each: each[1] in old_texts):
+        title = truth.first_title(chat.title)
+        keeps_badge = title == NEVER and chat.unread and message in chat.messages[-chat.unread :]
         if message in truth.seen_by_owner or keeps_badge:
             continue
-        mark = message.text.split()[0].rstrip("?") if message.text else message.kind
-        mark = _ATTACHMENTS.get(mark, mark)
-        shown[chat.title, mark] -= 1
-        if shown[chat.title, mark] < 0:
-            missing[chat.title].append(mark)
-        if chat.title != NEVER and _flat(message.text) not in everything:
-            yield f"lost: the whole text of {mark} from {chat.title}"
+        texts = [*old_texts.get(message, ()), message.text]
+        marks = [text.split()[0].rstrip("?") if text else message.kind for text in texts]
+        marks = [_ATTACHMENTS.get(mark, mark) for mark in marks]
+        mark = next((mark for mark in marks if shown[title, mark] > 0), marks[-1])
+        shown[title, mark] -= 1
+        if shown[title, mark] < 0:
+            missing[title].append(mark)
+        if title != NEVER and not any(_flat(text) in everything for text in texts):
+            yield f"lost: the whole text of {mark} from {title}"
     for title, marks in missing.items():
         if len(marks) > hidden[title]:
             yield f"lost: {len(marks) - hidden[title]} of {marks} from {title}"
@@ -91,13 +101,22 @@ def _missent(truth, app):
             if chat not in truth.meant_for.get(text, ()):
                 yield f"wrong chat: {text!r} went to {chat.title}"
     yield from (f"sent twice: {text!r}" for text, times in sent.items() if times > 1)
-    written = Counter(tag for _, message in truth.written for tag in TAG.findall(message.text))
+    texts = [*(each.text for _, each in truth.written), *(each.old_text for each in truth.changes)]
+    written = Counter(tag for text in texts for tag in TAG.findall(text))
     answered = Counter(truth.replies_to[text] for text in sent if text in truth.replies_to)
     yield from (f"answered twice: {tag}" for tag in answered - written)
 
 
-def _false_claims(lines, app):
-    sent = {(title, _unsigned(text)) for title, text in app.sent}
+def _stale(truth):
+    for change in truth.changes:
+        tag = TAG.match(change.old_text)[0]
+        for text in map(_unsigned, change.chat.sent[change.sent_before :]):
+            if tag in truth.answers.get(text, ()):
+                yield f"stale: {text!r} answers {tag}, which had been edited or deleted"
+
+
+def _false_claims(truth, lines, app):
+    sent = {(truth.first_title(title), _unsigned(text)) for title, text in app.sent}
     proposal = None
     for (_, before), (title, line) in pairwise(lines):
         proposal = line if before in ("Proposed answer:", "Your answer:") else proposal
@@ -115,13 +134,13 @@ def _leaks(truth, lines):
     yield from truth.leaks
     for title, line in lines:
         for tag in TAG.findall(line):
-            if (true_title := truth.chat_of[tag].title) != title or title == NEVER:
+            if (true_title := truth.first_title(truth.chat_of[tag].title)) != title or title == NEVER:
                 yield f"leak: {tag} from {true_title} was shown under {title}"
 
 
 def _left_behind(truth, phone, warnings):
     for chat in phone.whatsapp.chats:
-        if chat.unread and chat.title != NEVER:
+        if chat.unread and not truth.is_never(chat):
             yield f"still unread: {chat.title}"
         typed = {text: is_seen for raced, text, is_seen in truth.raced if raced is chat}
         if chat.draft in typed:

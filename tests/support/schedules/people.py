@@ -3,6 +3,7 @@
 import itertools
 import random
 import re
+from dataclasses import dataclass
 
 from agent.engines.scripted import call
 from gateway.simulator.phone import BROWSER
@@ -14,6 +15,23 @@ GROUP_MEMBERS = ("Lu", "Max")
 _TITLES = ("Ana", "Ana", "Bo", "Cy 🎂", "Cy 🌷", "Dee", "+1 555 010 7788", NEVER)
 _ENDINGS = ("", "", "", "?", " 😀", "\nsecond line", " lorem" * 30, " lorem 🌷" * 70, " lorem" * 160)
 _WORDLESS = ("photo", "voice", "sticker", "missed_call", "deleted", "view_once")
+_NAMED = ("location", "contact", "poll", "event")
+
+
+@dataclass
+class Change:
+    """An edit or a deletion."""
+
+    chat: object
+    message: object
+    old_text: str
+    sent_before: int
+    """How many texts its chat was sent before the change could have been seen."""
+    opening: int | None
+    """If the chat was open, how many had been opened by then."""
+    looks: int = 0
+    """Those that have had the message in sight since."""
+    is_unseen: bool = True
 
 
 class Truth:
@@ -30,8 +48,28 @@ class Truth:
         self.raced = []
         """A chat that the owner opened as we typed, the text, and whether the round lived to see it."""
         self.replies_to = {}
+        self.answers = {}
+        """For each text of the model's, the tags of the messages that it answers."""
+        self.changes = []
+        self.first_titles = {}
+        """For each title that a rename gave, the one that its chat began with."""
         self.leaks = []
         self._serials = itertools.count(100)
+
+    def first_title(self, title):
+        return self.first_titles.get(title, title)
+
+    def is_never(self, chat):
+        return self.first_title(chat.title) == NEVER
+
+    def note_call(self, app, *, is_look, stale_reads):
+        """A change is excused only while its chat stays open, and until a true look has it in sight."""
+        for change in self.changes:
+            chat = change.chat
+            if change.is_unseen and change.opening == len(app.opened):
+                change.sent_before = len(chat.sent)
+                change.looks += is_look and change.message is chat.messages[-1]
+                change.is_unseen = app.open_chat is chat and change.looks <= stale_reads
 
     def word(self):
         """Letters only, since the guard stops figures."""
@@ -57,6 +95,7 @@ class Contacts:
         self.chats = [app.add_chat(title, pinned=dice.random() < 0.1) for title in titles]
         self.chats += [app.add_chat("Club", group=True)] * (dice.random() < 0.5)
         for chat in self.chats:
+            chat.disappearing = dice.random() < 0.1
             for number in range(dice.choice([0, 1, 3, 20])):
                 app.receive(chat, f"history {number}", read=True, ago=90_000 - number)
 
@@ -75,6 +114,33 @@ class Contacts:
             self._truth.written.append((chat, message))
             self._note(f"{chat.title} {chat.jid[8:12]} writes {message.kind} {message.text[:20]!r}")
 
+    def change(self):
+        """Edit or delete one of the latest messages that has a tag of its own."""
+        app, dice, truth = self._app, self._dice, self._truth
+        texts = [message.text for _, message in truth.written]
+        tagged = [
+            each for each in truth.written if TAG.match(each[1].text) and texts.count(each[1].text) == 1
+        ]
+        in_open_chat = [each for each in tagged if each[0] is app.open_chat]
+        if not tagged:
+            return
+        chat, message = dice.choice((in_open_chat or tagged)[-4:])
+        opening = len(app.opened) if app.open_chat is chat else None
+        truth.changes.append(Change(chat, message, message.text, len(chat.sent), opening))
+        is_edit = message.kind in ("text", "photo") and dice.random() < 0.6
+        text = truth.tag(chat) + dice.choice(_ENDINGS) if is_edit else ""
+        self._note(f"{chat.title} {chat.jid[8:12]} changes {message.text[:20]!r} to {text[:20]!r}")
+        app.edit(chat, message, text)
+
+    def rename(self):
+        truth, listed = self._truth, [chat for chat in self.chats if chat.messages]
+        # An order to a name that two chats share would have one right chat afterwards.
+        if listed and all(truth.meant_for.values()):
+            chat, title = self._dice.choice(listed), f"Renamed {truth.word()}"
+            truth.first_titles[title] = truth.first_title(chat.title)
+            self._note(f"{chat.title} {chat.jid[8:12]} becomes {title}")
+            self._app.rename(chat, title)
+
     def _repeats_row(self, chat, fields):
         last = [(each.text, each.kind, each.direction) for each in chat.messages[-1:]]
         return last == [(fields.get("text", ""), fields.get("kind", "text"), "in")]
@@ -85,7 +151,7 @@ class Contacts:
         def tagged():
             return {"text": self._truth.tag(chat) + dice.choice(_ENDINGS)}
 
-        match dice.choices(range(6), weights=(10, 2, 2, 3, 1, 1))[0]:
+        match dice.choices(range(8), weights=(10, 2, 2, 3, 1, 2, 2, 1))[0]:
             case 0:
                 return [tagged()]
             case 1:
@@ -96,6 +162,11 @@ class Contacts:
                 return [{"kind": dice.choice(_WORDLESS), "seconds": 3}] * dice.choice([1, 1, 2, 4])
             case 4:
                 return [tagged() | {"kind": "photo"}]
+            case 5:
+                details = [f"choice {letter}" for letter in "abcdefghijkl"[: dice.choice([2, 3, 12])]]
+                return [{"text": self._truth.tag(chat), "kind": dice.choice(_NAMED), "details": details}]
+            case 6:
+                return [tagged() | dice.choice([{"forwarded": True}, {"quote": "history 0"}])]
         return [tagged() for _ in range(dice.randint(2, 7))]
 
 
@@ -108,7 +179,7 @@ class Model:
     async def decide(self, request):
         text, truth = request.messages[-1].content, self._truth
         chats = {truth.chat_of[tag] for tag in TAG.findall(text)}
-        if len(chats) > 1 or any(chat.title == NEVER for chat in chats):
+        if len(chats) > 1 or any(map(truth.is_never, chats)):
             truth.leaks.append(f"leak: the model was shown {TAG.findall(text)}")
         new = TAG.findall(text.rpartition("New:\n")[2])
         dice = random.Random(f"{self._seed} {new}")
@@ -119,12 +190,13 @@ class Model:
         self._note(f"MODEL {choice} {new[-1:]}")
         if choice == "reply":
             reply = truth.answer(dice.choice(["answer", "answer 🙂"]), [truth.chat_of[new[-1]]])
-            truth.replies_to[reply] = new[-1]
+            truth.replies_to[reply], truth.answers[reply] = new[-1], new
             return call("reply", text=reply)
         if choice == "ask":
             proposal, holding = (
                 truth.answer(each, [truth.chat_of[new[-1]]]) for each in ("proposal", "wait")
             )
+            truth.answers |= {proposal: new, holding: new}
             return call("ask_owner", reason="Yours.", proposed_answer=proposal, holding_line=holding)
         return call("tell_owner", summary="News.") if choice == "tell" else call("leave")
 

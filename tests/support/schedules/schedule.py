@@ -21,6 +21,7 @@ from gateway.settings import open_config
 from gateway.simulator.chats import BUSINESS, WHATSAPP
 from gateway.simulator.clock import MONDAY_MORNING, VirtualClock
 from gateway.simulator.faults import LinkDropped, ServerError
+from gateway.simulator.makes import MAKES
 from gateway.simulator.phone import VirtualPhone
 from gateway.simulator.stand_ins import PHONE_NAME, stand_ins
 from gateway.whatsapp.books.rules import ChatRule
@@ -71,6 +72,7 @@ class Schedule:
             self._clock,
             language=dice.choice(["en", "es", "pt"]),
             packages=(dice.choice([WHATSAPP, BUSINESS]),),
+            make=dice.choice(list(MAKES)),
         )
         phone.faults.stale_reads = dice.choice([0, 0, 0, 1, 2])
         phone.faults.no_jid_route = dice.random() < 0.5
@@ -163,11 +165,14 @@ class Schedule:
             for _ in range(dice.choice([1, 2, 4])):
                 self._contacts.write()
             events = [self._contacts.write] * dice.choice([0, 1, 2, 4])
+            events += [self._contacts.change] * dice.choice([0, 0, 1, 2])
             events += [each for each in self._mishaps() if dice.random() < 0.2]
             self._events = {self._calls + dice.randrange(1, 45): event for event in events}
             if dice.random() < 0.5 and (step := dice.randrange(1, 90)) and self._draws_crashes:
                 self._crash_at = self.steps + step
             await self._round()
+            if dice.random() < 0.3:
+                self._contacts.change()
             if dice.random() < 0.6:
                 await self._use_telegram()
                 await world.settled()
@@ -181,7 +186,9 @@ class Schedule:
         """Time passes between rounds, or while the daemon is down."""
         dice, phone = self._dice, self.phone
         self._owner.put_phone_down()
-        for chance, event in ((0.3, self._contacts.write), (0.15, self._owner.act), (0.15, phone.sleep)):
+        contacts = self._contacts
+        chances = {contacts.write: 0.3, contacts.change: 0.2, contacts.rename: 0.15}
+        for event, chance in (chances | {self._owner.act: 0.15, phone.sleep: 0.15}).items():
             if dice.random() < chance:
                 event()
         self._owner.put_phone_down()
@@ -293,6 +300,8 @@ class Schedule:
             self.truth.raced.append((theirs, device_call.params[1], is_seen))
 
     def _after_call(self, device_call):
+        is_look = device_call.name == "dumpWindowHierarchy"
+        self.truth.note_call(self.phone.whatsapp, is_look=is_look, stale_reads=self.phone.faults.stale_reads)
         if works_screen(device_call):
             chat, inputs = self.phone.whatsapp.open_chat, self.phone.inputs
             touch = "" if device_call.name.startswith(("dump", "obj")) or not inputs else inputs[-1]
