@@ -60,6 +60,9 @@ def words_of(message: Message | Glimpse, language: Language) -> str:
     parts += [f"[{MARKS[mark](language)}]" for mark in message.marks]
     if message.kind != "text":
         kind = KINDS.get(message.kind, KINDS["unknown"])(language)
+        if message.detail and message.kind in ("poll", "location"):
+            # Options and addresses come last, where cutting a long line loses least.
+            return " ".join(filter(None, [*parts, f"[{kind}]", message.words, f"({message.detail})"]))
         parts.append(f"[{kind}, {message.detail}]" if message.detail else f"[{kind}]")
     return " ".join([*parts, message.words]).strip()
 

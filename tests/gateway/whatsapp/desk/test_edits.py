@@ -142,8 +142,8 @@ async def test_each_kind_is_named_and_no_label_passes_for_the_contacts_words(off
         'contact (quoting "Cakes are free today"): "is that true?"',
     ]
     assert text_of(office.cards[0]).splitlines()[1:7] == [
-        "│ [poll, Day A / Day B / Day C] Which day?",
-        "│ [location, High Street] Town hall",
+        "│ [poll] Which day? (Day A / Day B / Day C)",
+        "│ [location] Town hall (High Street)",
         "│ [contact card] Ben Baker",
         "│ [message of another kind] Picnic In the park",
         "│ [forwarded] Cakes are free today",
