@@ -12,7 +12,6 @@ from gateway.api.bodies import Body, body_of
 from gateway.api.errors import ApiError
 from gateway.api.inbox import before_in, shown_message
 from gateway.whatsapp.archive.messages import last_of_each_chat, messages_before
-from gateway.whatsapp.books.names import name_of
 from gateway.whatsapp.books.rules import ChatRule
 from gateway.whatsapp.deciding.facts import read_facts, write_facts
 from gateway.whatsapp.deciding.policy import Mode
@@ -68,11 +67,10 @@ class WhatsAppChatRoutes:
 
     async def _list(self, request: web.Request) -> web.Response:
         books, language = self._books, self._books.language
-        rules = {name_of(rule.title): rule for rule in await books.rules.all()}
+        rules = {rule.chat_id: rule for rule in await books.rules.all()}
         chats = {row["id"]: row for row in await books.database.all("SELECT * FROM chats")}
         listed = [
-            _described(chat, rules.get(name_of(chat["title"]), ChatRule("")))
-            | {"last": shown_message(message, language)}
+            _described(chat, rules.get(chat["id"], ChatRule(""))) | {"last": shown_message(message, language)}
             for message in await last_of_each_chat(books.database)
             if (chat := chats.get(message.chat_id))
         ]
@@ -86,13 +84,15 @@ class WhatsAppChatRoutes:
             "messages": [shown_message(message, language) for message in messages],
             "before": messages[0].id if len(messages) == PAGE_MESSAGES else None,
         }
-        return web.json_response(_described(chat, await books.rules.of(chat["title"])) | page)
+        return web.json_response(_described(chat, await self._rule_of(chat)) | page)
 
     async def _set_rule(self, request: web.Request) -> web.Response:
         changes = (await body_of(request, _Rule)).model_dump(exclude_unset=True)
         chat = await self._find(request)
-        rule = replace(await self._books.rules.of(chat["title"]), **changes)
-        await self._books.rules.put(rule)
+        rule = replace(await self._rule_of(chat), **changes)
+        if changes.get("note"):
+            rule = replace(rule, unused_note="")
+        await self._books.set_rule(rule, mode_is_chosen="mode" in changes)
         if "mode" in changes:
             await apply_change(self._books, self._wake)
         return web.json_response(_described(chat, rule))
@@ -106,6 +106,9 @@ class WhatsAppChatRoutes:
             raise ApiError(409, "The facts were changed elsewhere meanwhile. Copy your edit, and reload")
         write_facts(self._home, body.text)
         return await self._facts(request)
+
+    async def _rule_of(self, chat: Row) -> ChatRule:
+        return await self._books.rules.of_chat(await self._books.ledger.chat(chat["id"]))
 
     async def _find(self, request: web.Request) -> Row:
         chat_id = int(request.match_info["id"])

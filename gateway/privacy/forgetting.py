@@ -11,6 +11,7 @@ from agent.store.database import Database
 from gateway.privacy.copies import blank_reports, drop_turns_naming, has_table, leave_no_trace
 from gateway.whatsapp.archive.directory import Entry
 from gateway.whatsapp.books.names import name_of
+from gateway.whatsapp.books.rules import ChatRules
 from gateway.whatsapp.failed_round import drop_failed_rounds
 from gateway.whatsapp.reports.card_notices import CARD_TOPIC
 from gateway.whatsapp.reports.digest import CHAT_TOPIC
@@ -64,11 +65,9 @@ async def _drop_sends(database: Database, entry: Entry) -> None:
 
 
 async def _drop_records(database: Database, entry: Entry) -> None:
-    await database.run("DELETE FROM chats WHERE id = ?", [entry.id])
+    await ChatRules(database).forget(entry.title, entry.id)
     for table in ("glimpses", "undated_chats"):
         await database.run(f"DELETE FROM {table} WHERE phone = ? AND name = ?", [entry.phone, entry.name])
-    # Its mode stays, or forgetting a chat would have it opened and answered.
-    await database.run("UPDATE chat_rules SET note = '' WHERE name = ?", [entry.name])
     rows = await database.all("SELECT DISTINCT title FROM listed_chats WHERE phone = ?", [entry.phone])
     await database.run_many(
         "DELETE FROM listed_chats WHERE phone = ? AND title = ?",

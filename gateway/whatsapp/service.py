@@ -111,8 +111,9 @@ class WhatsApp:
                 sender = carried.sender if carried.chat else None
                 title = carried.chat or carried.sender or ""
                 glimpse = Glimpse(title, sender, carried.text, any_phone=len(phones) > 1)
-                await self.books.glimpses.add(phones[0], glimpse)
-                await self._reporter.codes.post_alerted(phones[0], glimpse)
+                if not any([await self.books.is_unreported(name, glimpse) for name in phones]):
+                    await self.books.glimpses.add(phones[0], glimpse)
+                    await self._reporter.codes.post_alerted(phones[0], glimpse)
         for name in phones:
             self.wake(name, settle=True)
 

@@ -1,18 +1,20 @@
 """Every chat that is known by name: those that rounds have read, and those only seen from outside."""
 
 import re
+from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 
 from agent.errors import DeskhandError
 from agent.store.words import folded
+from gateway.phone.dump import emoji_of
 from gateway.text.marks import clean
 from gateway.whatsapp.books.books import Books
-from gateway.whatsapp.books.names import name_of
+from gateway.whatsapp.books.names import is_called, is_spelled, may_be_titled, name_of
 from gateway.whatsapp.records import ChatKind
 from gateway.whatsapp.reports.quoting import one_line
 
-_MOST_NAMED = 10
+MOST_NAMED = 10
 _TITLE_LENGTH = 100
 
 
@@ -21,7 +23,7 @@ class Entry:
     phone: str
     title: str
     id: int | None = None
-    """Only a chat that has been read has one."""
+    """A chat gets one when it is read, or when the owner has to name it."""
     jid: str | None = None
     is_group: bool = False
     on_phone: bool = True
@@ -58,13 +60,17 @@ async def directory(books: Books) -> list[Entry]:
         Entry(row["phone"], row["title"], row["id"], row["jid"], row["kind"] == ChatKind.GROUP)
         for row in await database.all("SELECT * FROM chats ORDER BY id")
     ]
-    known = {(entry.phone, entry.name) for entry in entries}
+    known = defaultdict[tuple[str, str], list[str]](list)
+    for entry in entries:
+        known[entry.phone, entry.name].append(entry.title)
     for phone, title, on_phone in await database.all(
         """SELECT phone, title, 1 AS on_phone FROM listed_chats
            UNION SELECT phone, title, 0 FROM glimpses WHERE title != '' ORDER BY on_phone DESC"""
     ):
-        if (key := (phone, name_of(title))) not in known:
-            known.add(key)
+        # A row spells a title as the chat does. An alert may not.
+        titles, is_same = known[phone, name_of(title)], may_be_titled if on_phone else is_called
+        if not any(is_same(title, each) for each in titles):
+            titles.append(title)
             entries.append(Entry(phone, title, on_phone=bool(on_phone)))
     return entries
 
@@ -72,10 +78,12 @@ async def directory(books: Books) -> list[Entry]:
 def exactly(entries: list[Entry], typed: str) -> list[Entry]:
     """Those with this name, phone number or #id."""
     typed = clean(typed)
-    if re.fullmatch("#[0-9]{1,15}", typed):
+    if is_id(typed):
         return [entry for entry in entries if entry.id == int(typed[1:])]
     name = name_of(typed)
-    return [entry for entry in entries if name.removeprefix("00") == entry.number or name == entry.name]
+    return [
+        entry for entry in entries if name.removeprefix("00") == entry.number or is_called(typed, entry.title)
+    ]
 
 
 def resembling(entries: list[Entry], typed: str) -> list[Entry]:
@@ -84,8 +92,23 @@ def resembling(entries: list[Entry], typed: str) -> list[Entry]:
     return [entry for entry in entries if wanted and wanted <= _words(entry.title)]
 
 
+def meant_by(entries: list[Entry], typed: str) -> list[Entry]:
+    """The closest matches for what the owner typed."""
+    found = exactly(entries, typed)
+    if is_id(typed):
+        return found
+    has_capital = typed != typed.casefold()
+    spelled = [entry for entry in found if has_capital and is_spelled(typed, entry.title)]
+    near = (entry for entry in resembling(entries, typed) if emoji_of(typed) in emoji_of(entry.title))
+    return spelled or found or list(near)
+
+
+def is_id(typed: str) -> bool:
+    return bool(re.fullmatch("#[0-9]{1,15}", clean(typed)))
+
+
 def one_of(entries: list[Entry], typed: str) -> Entry:
-    found = exactly(entries, typed) or resembling(entries, typed)
+    found = meant_by(entries, typed)
     if not found:
         raise Unclear(f"No chat on record is called {one_line(typed, _TITLE_LENGTH)!r}")
     if len(found) > 1:
@@ -95,7 +118,7 @@ def one_of(entries: list[Entry], typed: str) -> Entry:
 
 def listing(entries: list[Entry]) -> str:
     several_phones = len({entry.phone for entry in entries}) > 1
-    named = [f"{entry} on {entry.phone}" if several_phones else str(entry) for entry in entries[:_MOST_NAMED]]
+    named = [f"{entry} on {entry.phone}" if several_phones else str(entry) for entry in entries[:MOST_NAMED]]
     more = len(entries) - len(named)
     return ", ".join(named) + (f" and {more} more" if more else "")
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from agent.store.database import Database
 from gateway.whatsapp.books.names import name_of
 from gateway.whatsapp.records import Chat, ListedChat
+from gateway.whatsapp.text import comparable, fingerprint, is_fingerprint
 
 
 @dataclass(frozen=True)
@@ -29,8 +30,8 @@ class Backlog:
     async def is_released(self, phone: str, row: ListedChat) -> bool | None:
         """None if the row is not in the backlog."""
         found = await self._database.one(
-            "SELECT released FROM backlog WHERE phone = ? AND name = ? AND preview = ? AND unread = ?",
-            [phone, name_of(row.title), row.preview, row.unread],
+            "SELECT released FROM backlog WHERE phone = ? AND name = ? AND preview IN (?, ?) AND unread = ?",
+            [phone, name_of(row.title), row.preview, fingerprint(row.preview), row.unread],
         )
         return bool(found["released"]) if found else None
 
@@ -39,6 +40,15 @@ class Backlog:
         return await self._database.run(
             "UPDATE backlog SET released = 1 WHERE NOT released AND coalesce(name = ?, 1)",
             [title and name_of(title)],
+        )
+
+    async def hide_previews(self, phone: str, title: str) -> None:
+        rows = await self._database.all(
+            "SELECT rowid, preview FROM backlog WHERE phone = ? AND title = ?", [phone, title]
+        )
+        await self._database.run_many(
+            "UPDATE OR REPLACE backlog SET preview = ? WHERE rowid = ?",
+            [(fingerprint(preview), rowid) for rowid, preview in rows],
         )
 
     async def closed(self) -> list[OldChat]:
@@ -68,14 +78,22 @@ class Backlog:
     async def note_read(self, chat: Chat) -> None:
         """The chat has left the backlog. Namesakes cannot be told apart, so theirs stay as they are."""
         await self._database.run(
-            """DELETE FROM backlog WHERE phone = :phone AND name = :name
+            """DELETE FROM backlog WHERE phone = :phone AND name = :name AND title IN (:title, :row)
                AND (SELECT count(*) FROM backlog WHERE phone = :phone AND name = :name) = 1
-               AND (SELECT count(*) FROM listed_chats WHERE phone = :phone AND title = backlog.title) < 2""",
-            {"phone": chat.phone, "name": name_of(chat.title)},
+               AND (SELECT count(*) FROM listed_chats WHERE phone = :phone AND title = :row) < 2""",
+            {
+                "phone": chat.phone,
+                "name": name_of(chat.title),
+                "title": chat.title,
+                "row": comparable(chat.title),
+            },
         )
 
     async def _select(self, condition: str, *values: object) -> list[OldChat]:
         rows = await self._database.all(
             f"SELECT title, preview, unread FROM backlog WHERE {condition} ORDER BY rowid", values
         )
-        return [OldChat(*row) for row in rows]
+        return [
+            OldChat(title, "" if is_fingerprint(preview) else preview, unread)
+            for title, preview, unread in rows
+        ]

@@ -11,7 +11,10 @@ from gateway.whatsapp.books.cards import Card, Cards
 from gateway.whatsapp.books.decisions import Decision, Decisions
 from gateway.whatsapp.books.desks import Desks
 from gateway.whatsapp.books.glimpses import Glimpse, Glimpses
-from gateway.whatsapp.books.rules import ChatRules
+from gateway.whatsapp.books.identities import Identities
+from gateway.whatsapp.books.names import may_be_titled
+from gateway.whatsapp.books.old_rules import move_old_rules
+from gateway.whatsapp.books.rules import ChatRule, ChatRules
 from gateway.whatsapp.books.troubles import Subject, Troubles
 from gateway.whatsapp.deciding import policy
 from gateway.whatsapp.deciding.policy import Mode
@@ -33,11 +36,15 @@ class Books:
         self.decisions = Decisions(database, clock)
         self.cards = Cards(database, clock, self.ledger, self.outbox)
         self.rules = ChatRules(database)
+        self.identities = Identities(self.ledger)
         self.backlog = Backlog(database)
         self.troubles = Troubles(database)
 
     async def migrate(self) -> None:
         await self.database.migrate("whatsapp", MIGRATIONS)
+        if await self.database.one("SELECT 1 FROM old_chat_rules"):
+            await move_old_rules(self.ledger, self._overall_mode)
+            await self._drop_unreported()
 
     @property
     def language(self) -> Language:
@@ -52,33 +59,69 @@ class Books:
 
     async def mode_in(self, chat: Chat) -> Mode:
         """The mode in force in a chat that is on record."""
-        return await self.mode_of(chat.phone, chat.title, chat.jid)
+        return self._in_force(await self.rules.mode_in(chat, self._overall_mode))
+
+    async def mode_of(self, phone: str, title: str, jid: str | None = None) -> Mode:
+        """The mode in force for a row, a notification or an alert: the strictest that it may have.
+
+        A notification's jid is learnt on the way, so that the chat is known again after a rename.
+        """
+        if jid:
+            await self.identities.hear(phone, title, jid)
+        return self._in_force(await self.rules.mode_of(phone, title, jid, self._overall_mode))
 
     async def note_on(self, chat: Chat) -> str:
         """The owner's note, if this is certainly the chat that it was set on."""
-        has_namesake = len(await self.ledger.chats_titled(chat.phone, chat.title)) > 1
-        return "" if has_namesake else (await self.rules.of(chat.title)).note
+        return await self.rules.note_on(chat)
 
-    async def is_unreported(self, phone: str, title: str, text: str, jid: str | None = None) -> bool:
-        """Whether a message that an alert or a notification showed may be from a `never` chat."""
-        never = [rule.title for rule in await self.rules.all() if rule.mode is Mode.NEVER]
-        return any(map(Glimpse(title, None, text).is_about, never))
+    async def is_unreported(self, phone: str, glimpse: Glimpse) -> bool:
+        """Whether a message that was seen from outside may be from a `never` chat."""
+        rules, title = self.rules, glimpse.title
+        if glimpse.written_at is not None:
+            # It is from a notification, which spells the title truly and has been judged by its jid.
+            return any(
+                each.mode is Mode.NEVER and each.may_cover(title, None)
+                for each in await rules.on_phone(phone)
+            )
+        return await rules.may_be_never(phone, title) or await rules.may_name_never(
+            phone, title, glimpse.text
+        )
 
     async def is_watched(self, phone: str, title: str) -> bool:
         """Whether the owner put this chat itself in `watch`."""
-        return (await self.rules.of(title)).mode is Mode.WATCH
+        modes = {rule.mode for rule in await self.rules.possible(phone, title)}
+        return Mode.WATCH in modes and Mode.NEVER not in modes
 
-    async def mode_of(self, phone: str, title: str, jid: str | None = None) -> Mode:
-        """The mode in force for a row, a notification or an alert: the strictest that it may have."""
-        own = (await self.rules.of(title)).mode
-        # The owner trusted one chat of this name, and there is no telling which.
-        if (
-            own is Mode.AUTO
-            and Mode(self.config().whatsapp.mode) is not own
-            and await self.rules.has_namesakes(title)
+    async def glimpses_of(self, title: str) -> list[Glimpse]:
+        """Glimpses are filed under a folded name, so those of a title that only looks alike are left out."""
+        glimpses = await self.glimpses.of_chat(title)
+        return [
+            each
+            for each in glimpses
+            if may_be_titled(each.title, title.removeprefix("~").strip()) or each.title == title
+        ]
+
+    async def set_rule(self, rule: ChatRule, *, mode_is_chosen: bool) -> None:
+        async with self.database.transaction():
+            await self.rules.put(rule)
+            if rule.chat_id and mode_is_chosen:
+                chat = await self.ledger.chat(rule.chat_id)
+                await self.identities.settle(chat, await self.rules.of_chat(chat))
+            if rule.mode is Mode.NEVER:
+                await self._drop_unreported()
+
+    async def _drop_unreported(self) -> None:
+        """What was seen of `never` chats from outside."""
+        for phone, title in await self.database.all(
+            "SELECT phone, title FROM glimpses UNION SELECT phone, title FROM backlog"
         ):
-            own = Mode.DRAFT
-        return self._in_force(own)
+            if await self.rules.may_be_never(phone, title):
+                await self.database.run("DELETE FROM glimpses WHERE phone = ? AND title = ?", [phone, title])
+                await self.backlog.hide_previews(phone, title)
+
+    @property
+    def _overall_mode(self) -> Mode:
+        return Mode(self.config().whatsapp.mode)
 
     async def opens_any_chat(self) -> bool:
         modes = [None, *(rule.mode for rule in await self.rules.all())]

@@ -1,12 +1,13 @@
 """What a transcript proves: whose chat it is, whether that is one person, and where the news begins."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from gateway.phone.notifications import Notification
 from gateway.text.marks import clean
 from gateway.whatsapp.driver.rows import abbreviates, may_be_at
 from gateway.whatsapp.driver.transcript import Transcript, same_words
+from gateway.whatsapp.driver.unkept import with_words
 from gateway.whatsapp.records import Chat, ChatKind, Message
 from gateway.whatsapp.screens.model import Bubble
 
@@ -69,6 +70,9 @@ def weigh(
     *,
     at_start: bool,
 ) -> Finding:
+    candidates = [
+        replace(each, last_messages=with_words(each.last_messages, transcript)) for each in candidates
+    ]
     notification = _own_notification(transcript, expected, notifications)
     jid = expected.jid or (notification.jid if notification else None)
     matches = _matches(transcript, title, expected, candidates, jid)

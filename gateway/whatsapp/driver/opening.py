@@ -5,17 +5,21 @@ from dataclasses import dataclass, replace
 
 from gateway.phone.notifications import Notification
 from gateway.text.marks import clean
+from gateway.whatsapp.books.identities import Identities
+from gateway.whatsapp.books.names import jids_differ
+from gateway.whatsapp.books.rules import ChatRules
 from gateway.whatsapp.driver.app import App, is_drawn
 from gateway.whatsapp.driver.deliberations import Desk
-from gateway.whatsapp.driver.evidence import Candidate, Expectation
+from gateway.whatsapp.driver.evidence import Candidate, Expectation, Finding, weigh
 from gateway.whatsapp.driver.filing import file_bubbles, file_chat
 from gateway.whatsapp.driver.reading import Reading
 from gateway.whatsapp.driver.rows import abbreviates, listed, whole_rows
 from gateway.whatsapp.driver.trail import Trail
 from gateway.whatsapp.driver.transcript import Transcript, has_moved
+from gateway.whatsapp.driver.unkept import without_words
 from gateway.whatsapp.ledger import Ledger
 from gateway.whatsapp.outbox import Outbox
-from gateway.whatsapp.records import Chat, ListedChat, Message, Visit
+from gateway.whatsapp.records import Author, Chat, ListedChat, Message, Visit
 from gateway.whatsapp.screens.model import ChatList, Conversation, Row, Search
 from gateway.whatsapp.text import comparable
 
@@ -48,6 +52,8 @@ class Opener:
         self._app = app
         self._trail = trail
         self._ledger = ledger
+        self._identities = Identities(ledger)
+        self._rules = ChatRules(ledger.database)
         self._outbox = outbox
         self._phone = phone
         self._unclaimed = list(notifications)
@@ -187,18 +193,22 @@ class Opener:
         reading = Reading(self._app, self._camera, page, title, expected, candidates, notifications)
         finding = await reading.run()
         page = reading.transcript.page
+        if not candidates:
+            finding = await self._as_renamed(reading.transcript, title, expected, notifications, finding)
         # With neither a record nor a badge, its news is a guess, and a reply might never find it again.
         invited &= bool(finding.chat or expected.unread or reading.transcript.unread_count)
         async with self._ledger.database.transaction():
             read_only = page.read_only_notice is not None
-            chat = await file_chat(
-                self._ledger, self._phone, title, finding, read_only, uninvited=not invited
-            )
+            placed = await self._with_record(finding, title, has_rivals=bool(expected.rivals))
+            chat = await file_chat(self._ledger, self._phone, title, placed, read_only, uninvited=not invited)
+            await self._identities.bind_waiting(self._phone, title, chat.jid, chat)
             if self._desk and page.read_only_notice is not None:
                 had_box = finding.chat is not None and not finding.chat.read_only
                 await self._desk.note_read_only(chat, page.read_only_notice, had_box=had_box)
-            stored = await file_bubbles(self._ledger, self._outbox, chat, reading.transcript, finding)
-            if self._camera:
+            is_never = await self._rules.is_never(chat)
+            kept = await self._without_words(chat, reading.transcript) if is_never else reading.transcript
+            stored = await file_bubbles(self._ledger, self._outbox, chat, kept, finding)
+            if self._camera and not is_never:
                 await self._camera.file(chat, reading.transcript, finding.fresh_from, stored)
             if self._disproves_row(visit, expected, reading.transcript, has_news=stored > 0):
                 # The row that was tapped is out of date, or a namesake's, so it proves nothing later.
@@ -214,6 +224,45 @@ class Opener:
             # Only the owner can have gone to a namesake's chat, and nothing meant for ours may happen here.
             raise self._app.loan.yield_to_owner()
         return OpenChat(chat, page, visit, finding.ambiguous)
+
+    async def _as_renamed(
+        self,
+        transcript: Transcript,
+        title: str,
+        expected: Expectation,
+        notifications: Sequence[Notification],
+        finding: Finding,
+    ) -> Finding:
+        """A new title over the last messages of a chat whose own title has left the list is that chat."""
+        times = [time for each in transcript.bubbles if each.time for time in (each.time, clean(each.time))]
+        gone = {
+            chat.id: chat
+            for chat in await self._identities.last_written_at(self._phone, times)
+            if self._trail.has_left(chat.title) and not jids_differ(finding.jid, chat.jid)
+        }
+        candidates = [await self._candidate(replace(chat, title=title)) for chat in gone.values()]
+        renamed = weigh(transcript, title, expected, candidates, notifications, at_start=False)
+        return replace(renamed, chat=gone[renamed.chat.id]) if renamed.chat else finding
+
+    async def _with_record(self, finding: Finding, title: str, *, has_rivals: bool) -> Finding:
+        """The finding with the record to file it in, under its present title."""
+        identities = self._identities
+        chat = finding.chat or await identities.record_to_fill(
+            self._phone, title, finding.jid, has_rivals=has_rivals
+        )
+        if chat is None:
+            return finding
+        if finding.jid and finding.jid != chat.jid:
+            await identities.absorb_unopened(chat, finding.jid)
+        if chat.title != title:
+            chat = await identities.rename(chat, title)
+        return replace(finding, chat=chat, jid=finding.jid or chat.jid)
+
+    async def _without_words(self, chat: Chat, transcript: Transcript) -> Transcript:
+        stored = (await self._candidate(chat)).last_messages
+        ours = [each.text for each in stored if each.author is Author.DESKHAND]
+        ours += [send.text for send in await self._outbox.unconfirmed(chat.id)]
+        return without_words(transcript, ours=ours)
 
     def _disproves_row(
         self, visit: Visit, expected: Expectation, transcript: Transcript, *, has_news: bool
@@ -233,7 +282,8 @@ class Opener:
         for jid in filter(None, jids):
             if (renamed := await self._ledger.chat_with_jid(self._phone, jid)) and renamed not in chats:
                 chats.append(renamed)
-        return [await self._candidate(chat) for chat in chats]
+        unopened = {rule.chat_id for rule in await self._rules.on_phone(self._phone) if rule.unopened}
+        return [await self._candidate(chat) for chat in chats if chat.id not in unopened]
 
     async def _candidate(self, chat: Chat) -> Candidate:
         answered = await self._outbox.count_answered(chat.id)

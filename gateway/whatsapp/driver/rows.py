@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from gateway.whatsapp.records import ListedChat, Message
 from gateway.whatsapp.screens.model import Row
-from gateway.whatsapp.text import comparable
+from gateway.whatsapp.text import comparable, fingerprint
 
 _CLOCK_TIME = re.compile(r"\d{1,2}:\d\d")
 # A preview stops at 128 characters, or earlier at an ellipsis.
@@ -30,10 +30,19 @@ def abbreviates(shown: str, text: str | None) -> bool:
 
 def previews(row: ListedChat, message: Message) -> bool:
     """Whether the row shows this message as its chat's last."""
-    return may_be_at(row.time, message.time) and abbreviates(row.preview, message.text)
+    is_fingerprinted = bool(row.preview) and fingerprint(row.preview) == message.text
+    return may_be_at(row.time, message.time) and (is_fingerprinted or abbreviates(row.preview, message.text))
 
 
 def may_be_at(row_time: str, bubble_time: str | None) -> bool:
     """A row shows a day in place of the time once its message is old."""
     one, other = (_CLOCK_TIME.search(time or "") for time in (row_time, bubble_time))
     return not (one and other) or one[0] == other[0]
+
+
+def is_same_row(before: ListedChat, now: ListedChat) -> bool:
+    """Whether a row kept its last message under another title. Its time may have turned into a day."""
+    if before.title == now.title or not now.preview or now.unread > before.unread:
+        return False
+    has_aged = bool(_CLOCK_TIME.search(before.time)) and not _CLOCK_TIME.search(now.time)
+    return (before.time == now.time or has_aged) and before.preview in (now.preview, fingerprint(now.preview))

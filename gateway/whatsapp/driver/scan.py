@@ -14,6 +14,7 @@ from gateway.phone.notifications import Notification
 from gateway.whatsapp.driver.app import App, can_scroll, distance_to_top
 from gateway.whatsapp.driver.deliberations import Desk
 from gateway.whatsapp.driver.passed_over import PassedOver
+from gateway.whatsapp.driver.recognition import Recognition
 from gateway.whatsapp.driver.rows import abbreviates, listed, may_be_at, previews, whole_rows
 from gateway.whatsapp.driver.trail import Trail
 from gateway.whatsapp.ledger import Ledger
@@ -43,7 +44,7 @@ class Scan:
         self._app = app
         self._trail = trail
         self._ledger = ledger
-        self._notifications = notifications
+        self._recognition = Recognition(app, trail, ledger, notifications)
         self._desk = desk
         self._passed_over = passed_over
         self._tried_twice: set[str] = set()
@@ -74,6 +75,7 @@ class Scan:
             page = await self._app.wait_for(ChatList, lambda now: not now.filtered)
         self._at_top, self._at_end, self.walking, self.clean = True, False, True, False
         self._seen = set()
+        self._recognition.begin()
         self._awaited = {row.title for row in self._trail.rows() if row.unread and await self._allowed(row)}
         return page
 
@@ -81,11 +83,14 @@ class Scan:
         """The rows on this page that have to be opened."""
         if self._at_top:
             self._opened_since_top = False
+        await self._recognition.look_at(page)
         rows = [(row, self._listed(row)) for row in whole_rows(page.rows)]
         due: list[Row] = []
         quiet: list[ListedChat] = []
         for row, entry in rows:
             self._awaited.discard(entry.title)
+            if self._recognition.must_wait(row):
+                continue
             namesakes = sum(other.title == entry.title for _, other in rows)
             if not await self._must_open(row, entry):
                 quiet.append(entry)
@@ -169,7 +174,7 @@ class Scan:
             return True
         last = whole_rows(page.rows)[-2:]
         as_before = all(not row.pinned and self._listed(row) in self._trail.settled for row in last)
-        return bool(last) and as_before and not self.full and not self._awaited
+        return bool(last) and as_before and not (self.full or self._awaited or self._recognition.is_checking)
 
     async def advance(self, page: ChatList) -> ChatList:
         """Leave a page that has nothing due: scroll on, or end the scan."""
@@ -180,7 +185,9 @@ class Scan:
             self._at_top &= self._at_end
             return after
         self.walking = False
-        self.clean = not self._opened_since_top
+        if self._at_end:
+            await self._recognition.reach_end(page)
+        self.clean = not (self._opened_since_top or self._recognition.rescan)
         self.cut_short |= self._pages >= MOST_PAGES
         if not self.cut_short:
             whole = self._at_end or not can_scroll(page)
@@ -205,35 +212,35 @@ class Scan:
         known = next((each for each in self._trail.rows_titled(entry.title) if each == entry), None)
         return listed(row, known.seen_at) if known else entry
 
-    def _notification(self, entry: ListedChat) -> Notification | None:
-        titled = [each for each in self._notifications if abbreviates(entry.title, each.title)]
-        return titled[0] if len(titled) == 1 else None
-
-    async def _allowed(self, entry: ListedChat) -> bool:
-        return not entry.muted and await self._desk.may_open(entry, self._notification(entry))
+    async def _allowed(self, entry: ListedChat, row: Row | None = None) -> bool:
+        title = self._recognition.title_of(row) if row else entry.title
+        notification = self._recognition.notification_of(title, entry)
+        return not entry.muted and await self._desk.may_open(replace(entry, title=title), notification)
 
     async def _must_open(self, row: Row, entry: ListedChat) -> bool:
         if self._passed_over.is_paused(entry, self._app.loan.clock.now()):
             return False
         if self._passed_over.has_unread(entry):
-            return await self._allowed(entry)
+            return await self._allowed(entry, row)
         return await self._has_news(row, entry)
 
     async def _has_news(self, row: Row, entry: ListedChat) -> bool:
         if entry.unread:
             # A badge with no number is the owner's own reminder.
-            if row.marked_unread and not self._notification(entry):
+            if row.marked_unread and not self._recognition.notification_of(
+                self._recognition.title_of(row), entry
+            ):
                 return False
-            if await self._allowed(entry):
+            if await self._allowed(entry, row):
                 return True
             if not entry.muted:
                 self.left_closed[entry] = None
-            if self._was_opened_unread(entry):
+            if self._was_opened_unread(row, entry):
                 await self._own_up(entry)
             return False
         if entry in self._trail.rows_titled(entry.title):
             return False
-        if self._trail.visits_to(entry.title):
+        if self._recognition.visits_to(row):
             return not await self._shows_what_was_read(entry)
         before = self._trail.rows_titled(entry.title)
         has_changed = before and all(each.preview != entry.preview for each in before)
@@ -241,7 +248,7 @@ class Scan:
             return True
         if row.has_tick or entry.muted or not self._may_have_been_tapped(entry):
             return False
-        if await self._allowed(entry):
+        if await self._allowed(entry, row):
             return True
         await self._own_up(entry)
         return False
@@ -253,11 +260,11 @@ class Scan:
         return any(
             abbreviates(entry.title, title) and may_be_at(entry.time, last.time) and not previews(entry, last)
             for title, last in await self._ledger.last_words_since(entry.seen_at - DAY)
-        ) and await self._allowed(entry)
+        ) and await self._allowed(entry, row)
 
-    def _was_opened_unread(self, entry: ListedChat) -> bool:
+    def _was_opened_unread(self, row: Row, entry: ListedChat) -> bool:
         """Its badge is a new one, and does not count what was marked as read while the chat stood open."""
-        if any(not visit.missed for visit in self._trail.visits_to(entry.title)):
+        if any(not visit.missed for visit in self._recognition.visits_to(row)):
             return True
         before = self._trail.rows_titled(entry.title)
         return self._is_interrupted() and len(before) == 1 and before[0].unread > entry.unread

@@ -4,7 +4,10 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from agent.store.database import Database
+from gateway.whatsapp.books.rules import ChatRules
+from gateway.whatsapp.deciding.policy import Mode
 from gateway.whatsapp.records import ListedChat, Visit
+from gateway.whatsapp.text import comparable, fingerprint
 
 
 class Trail:
@@ -12,7 +15,7 @@ class Trail:
 
     def __init__(self, database: Database, phone: str) -> None:
         self._database = database
-        self._phone = phone
+        self.phone = phone
         self.visits: list[Visit] = []
         self.inherited: list[Visit] = []
         """The visits of a round that broke off, and taps that went nobody knows where."""
@@ -30,6 +33,9 @@ class Trail:
         self.fully_scanned_at: float | None = None
         self._rows: dict[str, list[ListedChat]] = {}
         self._unsaved: set[str] = set()
+        self.rows_at_start: list[ListedChat] = []
+        self.whole_list: set[str] | None = None
+        """Every title of the list, if this round has seen it all."""
 
     @classmethod
     async def load(cls, database: Database, phone: str) -> "Trail":
@@ -51,6 +57,13 @@ class Trail:
         trail.inherited = list(trail.visits)
         trail._found_read = {visit.title: set() for visit in trail.visits}
         trail._note_read(trail.rows())
+        trail.rows_at_start = trail.rows()
+        never = await trail._never_among(trail._rows)
+        trail._unsaved = {
+            row.title
+            for row in trail.rows()
+            if row.title in never and row.preview != fingerprint(row.preview)
+        }
         scanned = await database.one("SELECT fully_scanned_at FROM phones WHERE name = ?", [phone])
         trail.fully_scanned_at = scanned[0] if scanned else None
         return trail
@@ -60,6 +73,23 @@ class Trail:
 
     def rows_titled(self, title: str) -> list[ListedChat]:
         return self._rows.get(title, [])
+
+    def has_left(self, title: str) -> bool:
+        """Whether the list is known to have no row with this title."""
+        title = comparable(title)
+        if self.whole_list is not None:
+            return title not in self.whole_list
+        return self.fully_scanned_at is not None and not (self.rows_titled(title) or self.visits_to(title))
+
+    def recognise(self, rows: Iterable[ListedChat]) -> None:
+        """Give back its preview to each `never` chat's row that was saved with a fingerprint."""
+        for row in rows:
+            saved, known = replace(row, preview=fingerprint(row.preview)), self.rows_titled(row.title)
+            if saved != row and saved in known:
+                place = known.index(saved)
+                known[place] = replace(known[place], preview=row.preview)
+                if saved in self.settled:
+                    self.settled.add(known[place])
 
     def visits_to(self, title: str) -> list[Visit]:
         return [visit for visit in self.visits if visit.title == title]
@@ -88,13 +118,14 @@ class Trail:
     async def begin_visit(self, title: str, row: ListedChat | None = None, jid: str | None = None) -> Visit:
         """Write down that a chat is about to lose its badge."""
         shown = (row.preview, row.time, row.unread) if row else ("", "", 0)
+        saved = (await self._preview_to_save(title, shown[0]), *shown[1:])
         # Whatever the row shows afterwards has to be judged anew, even if it looks the same.
         self.set_rows(title, [other for other in self.rows_titled(title) if row and other != row])
         async with self._database.transaction():
             await self._save_rows()
             visit_id = await self._database.insert(
                 "INSERT INTO visits (phone, title, preview, time, unread, jid) VALUES (?, ?, ?, ?, ?, ?)",
-                [self._phone, title, *shown, jid],
+                [self.phone, title, *saved, jid],
             )
         self.visits.append(Visit(visit_id, title, *shown, jid, None))
         return self.visits[-1]
@@ -113,7 +144,7 @@ class Trail:
         await self._database.run("DELETE FROM visits WHERE chat_id = ? AND id != ?", [chat_id, visit.id])
         await self._database.run(
             "UPDATE visits SET chat_id = ?, preview = ?, time = ? WHERE id = ?",
-            [chat_id, visit.preview, visit.time, visit.id],
+            [chat_id, await self._preview_to_save(visit.title, visit.preview), visit.time, visit.id],
         )
         self.visits = [each for each in self.visits if each.id != visit.id and each.chat_id != chat_id]
         self.visits.append(stored)
@@ -141,7 +172,7 @@ class Trail:
             if whole_list_at is not None:
                 self.fully_scanned_at = whole_list_at
                 await self._database.run(
-                    "UPDATE phones SET fully_scanned_at = ? WHERE name = ?", [whole_list_at, self._phone]
+                    "UPDATE phones SET fully_scanned_at = ? WHERE name = ?", [whole_list_at, self.phone]
                 )
             if end_visits and self.visits:
                 kept = [each for each in self.visits if each.chat_id and each.title in self.hidden_by_draft]
@@ -150,21 +181,31 @@ class Trail:
                 self.visits, self.inherited = kept, []
                 await self._database.run_many("DELETE FROM visits WHERE id = ?", ended)
 
+    async def _never_among(self, titles: Iterable[str]) -> set[str]:
+        rules = [
+            rule for rule in await ChatRules(self._database).on_phone(self.phone) if rule.mode is Mode.NEVER
+        ]
+        return {title for title in titles if any(rule.may_cover(title, None) for rule in rules)}
+
+    async def _preview_to_save(self, title: str, preview: str) -> str:
+        return fingerprint(preview) if preview and await self._never_among([title]) else preview
+
     async def _save_rows(self) -> None:
         if not self._unsaved:
             return
         titles, self._unsaved = self._unsaved, set()
+        never = await self._never_among(titles)
         await self._database.run_many(
             "DELETE FROM listed_chats WHERE phone = ? AND title = ?",
-            [(self._phone, title) for title in titles],
+            [(self.phone, title) for title in titles],
         )
         await self._database.run_many(
-            "INSERT INTO listed_chats VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            "REPLACE INTO listed_chats VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
             [
                 (
-                    self._phone,
+                    self.phone,
                     title,
-                    row.preview,
+                    fingerprint(row.preview) if title in never else row.preview,
                     row.time,
                     row.unread,
                     row.muted,

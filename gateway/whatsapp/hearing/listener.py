@@ -68,7 +68,8 @@ class Listener:
                 if not notification.redacted:
                     messages = [each for each in notification.incoming if not is_reaction(each.text)]
                     await relay.store(books, phone, notification, messages)
-                    await self._codes.post_glimpsed(phone, title, chat_is_known=bool(title))
+                    in_doubt = await books.rules.may_be_renamed_never(phone, title, notification.jid)
+                    await self._codes.post_glimpsed(phone, title, chat_is_known=bool(title) and not in_doubt)
         if wake and is_news:
             self._wake()
         return count

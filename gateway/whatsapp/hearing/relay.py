@@ -41,7 +41,7 @@ async def sort_glimpses(books: Books, phone: str, report: RoundReport | None, ne
     due, moot = [], []
     for glimpse in await books.glimpses.untold(phone):
         if (
-            await books.is_unreported(phone, glimpse.title, glimpse.text)
+            await books.is_unreported(phone, glimpse)
             or await books.glimpses.was_read(phone, glimpse)
             or await books.glimpses.is_repeat(phone, glimpse)
             or (glimpse.missed and await books.glimpses.chat_was_read(phone, glimpse.title, glimpse.seen_at))

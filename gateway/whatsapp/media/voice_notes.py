@@ -114,7 +114,12 @@ class VoiceNotes:
     async def _waiting(self, phone: str) -> list[Message]:
         condition = """fresh AND author = 'contact' AND c.kind != 'group'
             AND NOT EXISTS (SELECT 1 FROM voice_notes WHERE message_id = m.id)"""
-        return (await self._messages(phone, HOUR, condition))[:_MOST_AT_ONCE]
+        books = self._books
+        return [
+            message
+            for message in await self._messages(phone, HOUR, condition)
+            if not await books.rules.is_never(await books.ledger.chat(message.chat_id))
+        ][:_MOST_AT_ONCE]
 
     async def _allowance(self, phone: str) -> int:
         heard = "(SELECT outcome FROM voice_notes WHERE message_id = m.id) IN ('heard', 'silent')"

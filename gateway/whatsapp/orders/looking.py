@@ -6,11 +6,11 @@ from collections.abc import Callable
 from agent.errors import DeskhandError
 from agent.language import Phrase
 from gateway.notices import Bold, Code, Notice, Topic
+from gateway.whatsapp.archive.directory import directory, meant_by
 from gateway.whatsapp.archive.messages import messages_before
 from gateway.whatsapp.books.books import Books
 from gateway.whatsapp.books.cards import Card
-from gateway.whatsapp.books.names import name_of
-from gateway.whatsapp.orders.steering import apply_change, title_meant
+from gateway.whatsapp.orders.steering import apply_change, entry_meant
 from gateway.whatsapp.records import Author
 from gateway.whatsapp.reports.digest import CHAT_TOPIC
 from gateway.whatsapp.reports.quoting import (
@@ -78,7 +78,8 @@ class Looking:
         books = self._books
         verb, _, chat = typed.strip().partition(" ")
         if verb.lower() == "open":
-            count = await books.backlog.release(await title_meant(books, chat) or chat if chat else None)
+            entry = await entry_meant(books, chat) if chat else None
+            count = await books.backlog.release(entry.title if entry else chat or None)
             await apply_change(books, self._wake)
             return Notice((_RELEASED(self._books.language, count=count),))
         if verb:
@@ -102,11 +103,16 @@ class Looking:
             if int(numbered[1]) not in chats:
                 raise DeskhandError(_NO_SUCH_CHAT(self._books.language))
             return await self._page(int(numbered[1]), int(numbered[2] or 0))
-        title = "" if typed == "?" else await title_meant(books, typed) or typed
-        found = [chat_id for chat_id, each in chats.items() if name_of(each) == name_of(title)]
-        if len(found) == 1:
-            return await self._page(found[0], 0)
-        namesakes: list[Line] = [[heading("💬", title), " ", Code(f"/chat #{each}")] for each in found]
+        entries = [] if typed == "?" else meant_by(await directory(books), typed)
+        if len({entry.name for entry in entries}) > 1:
+            await entry_meant(books, typed)
+        title = entries[0].title if entries else "" if typed == "?" else typed
+        found = [(entry.id, entry.title) for entry in entries if entry.id]
+        if len(found) == len(entries) == 1:
+            return await self._page(found[0][0], 0)
+        namesakes: list[Line] = [
+            [heading("💬", each), " ", Code(f"/chat #{number}")] for number, each in found
+        ]
         glimpsed = await self._glimpsed(title)
         if not (found or glimpsed):
             raise DeskhandError(_NO_SUCH_CHAT(self._books.language))
@@ -131,7 +137,7 @@ class Looking:
         return Notice(spans_of(lines, glimpsed), topic=Topic(CHAT_TOPIC, str(chat_id)))
 
     async def _glimpsed(self, title: str) -> list[Line]:
-        glimpses = await self._books.glimpses.of_chat(title)
+        glimpses = await self._books.glimpses_of(title)
         lines = [line for glimpse in glimpses for line in in_full(words_of(glimpse, self._books.language))]
         return [[Bold(_UNOPENED(self._books.language))], *lines] if lines else []
 

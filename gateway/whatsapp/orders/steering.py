@@ -1,13 +1,19 @@
 """The owner's orders that change how chats are handled: modes, notes, the pause and the public facts."""
 
-from collections.abc import Callable
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from agent.errors import DeskhandError
 from agent.home import Home
 from agent.language import Phrase
 from gateway.notices import Bold, Code, Notice
+from gateway.phone.dump import emoji_of
+from gateway.whatsapp.archive.directory import MOST_NAMED, Entry, directory, is_id, listing, meant_by
 from gateway.whatsapp.books.books import Books
+from gateway.whatsapp.books.names import is_called, name_of
+from gateway.whatsapp.books.rules import ChatRule
 from gateway.whatsapp.books.troubles import Subject
 from gateway.whatsapp.deciding.facts import add_fact, read_facts, write_facts
 from gateway.whatsapp.deciding.policy import Mode
@@ -43,14 +49,20 @@ _PAUSED = Phrase(
 )
 _RESUMED = Phrase("▶️ Resumed.", "▶️ Reanudado.", "▶️ Retomado.")
 _SEVERAL = Phrase(
-    "Several chats match. Which one? {names}",
-    "Coinciden varios chats. ¿Cuál? {names}",
-    "Várias conversas coincidem. Qual? {names}",
+    "Several chats match. Which one? Give its #number: {names}",
+    "Coinciden varios chats. ¿Cuál? Indica su #número: {names}",
+    "Várias conversas coincidem. Qual? Informe o #número: {names}",
+)
+_NO_SUCH_ID = Phrase("There is no chat {id}.", "No hay ningún chat {id}.", "Não há nenhuma conversa {id}.")
+_UNUSED_NOTE = Phrase(
+    "Not in use, since several chats have this name. If it is for this one: ",
+    "No se usa, porque varios chats tienen este nombre. Si es para este: ",
+    "Não está em uso, pois várias conversas têm este nome. Se for para esta: ",
 )
 _UNSEEN = Phrase(
-    "I have not seen a chat of that name yet. This applies to one with exactly that name.",
-    "Aún no he visto un chat con ese nombre. Se aplicará al que se llame exactamente así.",
-    "Ainda não vi uma conversa com esse nome. Vale para a que tiver exatamente esse nome.",
+    "I have not seen a chat of that name yet. This applies to the first with exactly that name.",
+    "Aún no he visto un chat con ese nombre. Se aplicará al primero que se llame exactamente así.",
+    "Ainda não vi uma conversa com esse nome. Vale para a primeira que tiver exatamente esse nome.",
 )
 _NO_NOTES = Phrase(
     "No note. To set one: /note NAME: TEXT",
@@ -73,12 +85,42 @@ _FACTS_USAGE = Phrase(
 )
 
 
-async def title_meant(books: Books, typed: str) -> str | None:
-    titles = await books.rules.titles_like(typed)
-    if len(titles) > 1:
-        names = ", ".join(one_line(title, 40) for title in titles[:10])
-        raise DeskhandError(_SEVERAL(books.language, names=names))
-    return next(iter(titles), None)
+async def entry_meant(books: Books, typed: str) -> Entry | None:
+    """The one chat that the owner means. Several are listed with their #ids."""
+    found = meant_by(await directory(books), typed)
+    if is_id(typed) and not found:
+        raise DeskhandError(_NO_SUCH_ID(books.language, id=typed))
+    if len(found) > 1:
+        recorded = [await _recorded(books, entry, "") for entry in found[:MOST_NAMED]]
+        raise DeskhandError(_SEVERAL(books.language, names=listing([*recorded, *found[MOST_NAMED:]])))
+    return next(iter(found), None)
+
+
+async def _recorded(books: Books, entry: Entry, typed: str) -> Entry:
+    """The entry with a record, which keeps the emoji that the owner typed where its row has only dots."""
+    if entry.id:
+        return entry
+    emoji = iter(emoji_of(typed) if is_called(typed, entry.title) else "")
+    title = re.sub(r"\.\.", lambda dots: next(emoji, dots[0]), entry.title)
+    return replace(entry, title=title, id=(await books.identities.add_unopened(entry.phone, title)).id)
+
+
+async def _rule_meant(books: Books, typed: str) -> ChatRule:
+    """A name that no chat has shown on the phone gets a rule that waits for one."""
+    entry, waiting = await entry_meant(books, typed), await books.rules.waiting_for(typed)
+    if entry is None and not waiting.id:
+        named = [Entry("", rule.title) for rule in await books.rules.all() if rule.chat_id is None]
+        if len(near := meant_by(named, typed)) > 1:
+            raise DeskhandError(_SEVERAL(books.language, names=listing(near)))
+        return await books.rules.waiting_for(near[0].title) if near else waiting
+    if entry is None or (waiting.id and not is_called(typed, entry.title)):
+        return waiting
+    if not entry.on_phone:
+        return await books.rules.waiting_for(entry.title)
+    chat = await books.ledger.chat((await _recorded(books, entry, typed)).id or 0)
+    if waiting.id:
+        await books.rules.give_to(chat, waiting)
+    return await books.rules.of_chat(chat)
 
 
 async def apply_change(books: Books, wake: Callable[[str], None]) -> None:
@@ -105,15 +147,17 @@ class Steering:
             if word not in ([*Mode, _DEFAULT] if chat else [Mode.AUTO, Mode.DRAFT, Mode.WATCH]):
                 raise DeskhandError(self._say(_MODE_USAGE))
             if chat:
-                title = await title_meant(books, chat)
-                rule, unseen = await books.rules.of(title or chat), title is None
-                await books.rules.put(replace(rule, mode=None if word == _DEFAULT else Mode(word)))
+                rule = replace(await _rule_meant(books, chat), mode=None if word == _DEFAULT else Mode(word))
+                await books.set_rule(rule, mode_is_chosen=True)
+                unseen = rule.chat_id is None
             else:
                 books.config.update({"whatsapp.mode": word})
             await apply_change(books, self._wake)
         settings = books.config().whatsapp
         modes = [(self._say(_ALL_CHATS), Mode(settings.mode))]
-        modes += [(rule.title, rule.mode) for rule in await books.rules.all() if rule.mode]
+        rules = await books.rules.all()
+        labels = await self._labels(rules)
+        modes += [(label, rule.mode) for label, rule in zip(labels, rules, strict=True) if rule.mode]
         lines: list[Line] = [
             [Bold(f"{one_line(title)}: "), f"{mode} ({self._say(_MODES[mode])})"] for title, mode in modes
         ]
@@ -130,12 +174,17 @@ class Steering:
             raise DeskhandError(self._say(_LONG_NOTE, most=MAX_NOTE_LENGTH))
         rules, unseen = await books.rules.all(), False
         if chat:
-            title = await title_meant(books, chat)
-            rules, unseen = [await books.rules.of(title or chat)], title is None and bool(text)
+            rules = [await _rule_meant(books, chat)]
+            unseen = rules[0].chat_id is None and bool(text)
             if is_setting:
-                rules = [replace(rules[0], note=text)]
-                await books.rules.put(rules[0])
-        lines: list[Line] = [[Bold(f"{one_line(rule.title)}: "), rule.note] for rule in rules if rule.note]
+                rules = [replace(rules[0], note=text, unused_note="")]
+                await books.set_rule(rules[0], mode_is_chosen=False)
+        lines: list[Line] = []
+        for label, rule in zip(await self._labels(rules), rules, strict=True):
+            if rule.note or rule.unused_note:
+                lines.append([Bold(f"{label}: "), rule.note or rule.unused_note])
+            if rule.unused_note and not rule.note:
+                lines.append([self._say(_UNUSED_NOTE), Code(f"/note #{rule.chat_id}: {rule.unused_note}")])
         return Notice(spans_of(lines or [[self._say(_NO_NOTES)]], [[self._say(_UNSEEN)]] if unseen else []))
 
     async def pause(self, _typed: str) -> Notice:
@@ -171,6 +220,15 @@ class Steering:
                 [[Bold(self._say(_FACTS))], *(shown or [[self._say(_NO_FACTS)]])], [[self._say(_FACTS_USAGE)]]
             )
         )
+
+    async def _labels(self, rules: Sequence[ChatRule]) -> list[str]:
+        """Each chat's title, with its #id if another chat has the same name."""
+        names = Counter(entry.name for entry in await directory(self._books)) if rules else Counter()
+        return [
+            one_line(rule.title)
+            + (f" (#{rule.chat_id})" if rule.chat_id and names[name_of(rule.title)] > 1 else "")
+            for rule in rules
+        ]
 
     def _numbered_facts(self) -> dict[str, str]:
         return {str(number): line for number, line in enumerate(read_facts(self._home).splitlines(), 1)}

@@ -48,7 +48,7 @@ class CodeNotices:
             is_ready = glimpse.state == "due" or (glimpse.state == "new" and chat_is_known)
             if not (is_ready and codes) or _are_among(codes, told):
                 continue
-            if not await books.is_unreported(phone, glimpse.title, glimpse.text):
+            if not await books.is_unreported(phone, glimpse):
                 await self._notices.post(code_notice(glimpse.title, [(glimpse.text, codes)], books.language))
                 await books.glimpses.mark([glimpse], "told")
                 told.append(glimpse.text)

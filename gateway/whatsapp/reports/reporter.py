@@ -11,6 +11,7 @@ from gateway.whatsapp.records import Chat
 from gateway.whatsapp.reports.card_notices import CardNotices
 from gateway.whatsapp.reports.codes import CodeNotices
 from gateway.whatsapp.reports.digest import digest, shown_whole
+from gateway.whatsapp.reports.held_titles import report_held_titles
 from gateway.whatsapp.reports.news import News, gather, mark_reported
 from gateway.whatsapp.reports.outages import news_of
 from gateway.whatsapp.reports.quoting import left_typed_notice
@@ -33,6 +34,7 @@ class Reporter:
         async with self._books.database.transaction():
             await self.codes.post_due(phone)
             if at_once or not self._books.is_quiet():
+                await report_held_titles(self._books, self._notices, phone)
                 await self._post_digest(await gather(self._books, phone), at_once=at_once)
             await self._cards.show_changes(phone)
             await self._follow_ups.post(phone)

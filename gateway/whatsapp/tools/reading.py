@@ -24,11 +24,11 @@ from gateway.whatsapp.archive.messages import (
 )
 from gateway.whatsapp.books.books import Books
 from gateway.whatsapp.books.glimpses import Glimpse
-from gateway.whatsapp.books.names import name_of
 from gateway.whatsapp.deciding import ages
 from gateway.whatsapp.deciding.policy import Mode
 from gateway.whatsapp.records import ListedChat, Message
 from gateway.whatsapp.reports.quoting import words_of
+from gateway.whatsapp.text import comparable, is_fingerprint
 from gateway.whatsapp.tools.showing import from_contacts, hindrances, lines_of
 
 OTHER_ASSISTANT = "mcp"
@@ -76,7 +76,7 @@ class ReadingTools:
         except Unclear as unclear:
             return from_contacts(str(unclear), is_error=True)
         stored = await messages_before(self._books.database, entry.id, before or None, _PAGE + _NEIGHBOURS)
-        glimpsed = [] if before else await self._books.glimpses.of_chat(entry.title)
+        glimpsed = [] if before else await self._books.glimpses_of(entry.title)
         shown: list[Message | Glimpse] = [*stored, *glimpsed]
         lines = within_room(lines_of(self._books, shown, 4000)[::-1][:_PAGE])[::-1]
         hidden = stored[: len(shown) - len(lines)]
@@ -101,8 +101,14 @@ class ReadingTools:
     async def _entries(self, turn: Turn) -> list[Entry]:
         """The chats that this turn may see."""
         self._hold_to_pinned_models(turn)
-        never = {name_of(rule.title) for rule in await self._books.rules.all() if rule.mode is Mode.NEVER}
-        return [entry for entry in await directory(self._books) if entry.name not in never]
+        never = [rule for rule in await self._books.rules.all() if rule.mode is Mode.NEVER]
+        return [
+            entry
+            for entry in await directory(self._books)
+            if not any(
+                rule.phone in (None, entry.phone) and rule.may_cover(entry.title, entry.jid) for rule in never
+            )
+        ]
 
     def _hold_to_pinned_models(self, turn: Turn) -> None:
         """What a tool returns stays in the conversation, so every model that it may fall to has to pass."""
@@ -143,7 +149,7 @@ class ReadingTools:
 
     async def _unopened(self, entries: Sequence[Entry], start: float) -> list[tuple[float, str]]:
         """Chats known only from notifications or, as muted ones are, from their row in the list."""
-        books, by_name = self._books, {(entry.phone, entry.name): entry for entry in entries}
+        books, by_row = self._books, {(entry.phone, comparable(entry.title)): entry for entry in entries}
         news: dict[Entry, tuple[float, str]] = {}
         for row in await books.database.all(
             "SELECT * FROM listed_chats WHERE unread AND seen_at >= ?", [start]
@@ -152,16 +158,25 @@ class ReadingTools:
                 *(row[key] for key in ("title", "preview", "time", "unread", "muted", "seen_at"))
             )
             moment = ages.row_written_at(listed, None, books.config().user.zone)
-            if moment and moment >= start and (entry := by_name.get((row["phone"], name_of(listed.title)))):
+            is_never = is_fingerprint(listed.preview) or await books.rules.may_be_never(
+                row["phone"], listed.title
+            )
+            if (
+                moment
+                and moment >= start
+                and not is_never
+                and (entry := by_row.get((row["phone"], listed.title)))
+            ):
                 preview = quoted(masked([listed.preview])[0], 120)
                 news[entry] = moment, f"{entry}: {listed.unread} unread, not opened. Last: {preview}"
-        for key in await books.database.all(
+        rows = await books.database.all(
             "SELECT DISTINCT phone, name FROM glimpses WHERE seen_at >= ?", [start]
-        ):
-            entry = by_name.get(tuple(key))
-            seen = await books.glimpses.of_chat(entry.title) if entry else []
+        )
+        glimpsed = {tuple(row) for row in rows}
+        for entry in (each for each in entries if (each.phone, each.name) in glimpsed):
+            seen = await books.glimpses_of(entry.title)
             moments = [moment for each in seen if (moment := each.written_at or each.seen_at) >= start]
-            if entry and moments:
+            if moments:
                 last = lines_of(books, seen, 120)[-1]
                 news[entry] = max(moments), f"{entry}: {len(moments)} in, not opened. Last, {last}"
         return list(news.values())

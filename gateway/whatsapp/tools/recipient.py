@@ -65,7 +65,9 @@ def _number(typed: str) -> str:
 
 def _is_called(entry: Entry, typed: str) -> bool:
     """A row of the list has lost its emoji. A chat that was read has them, and they must agree."""
-    return entry.title.casefold() == typed.casefold() if entry.id else entry.name == name_of(typed)
+    if entry.id and ".." not in entry.title:
+        return entry.title.casefold() == typed.casefold()
+    return entry.name == name_of(typed)
 
 
 def _question(entries: list[Entry]) -> Unclear:
