@@ -2,9 +2,9 @@
 
 import asyncio
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
-from gateway.phone.notifications import Notification
+from gateway.phone.notifications import Notification, Notifications
 from gateway.text.marks import clean
 from gateway.whatsapp.books.books import Books
 from gateway.whatsapp.deciding.policy import Mode
@@ -25,6 +25,7 @@ class Listener:
         self._codes = codes
         self._wake = wake
         self._known: set[object] = set()
+        self._unreadable: set[object] = set()
         self.watch = watch
         self.bridge = BridgeCheck(phone, books)
         self.idle = asyncio.Event()
@@ -46,7 +47,7 @@ class Listener:
         finally:
             self.idle.set()
 
-    async def hear(self, notifications: Sequence[Notification], *, wake: bool = True) -> int:
+    async def hear(self, notifications: Notifications, *, wake: bool = True) -> int:
         """Take in all the notifications that the app shows now. Return how many messages are new.
 
         Whoever reads notifications brings them here, so a message is new only once.
@@ -54,9 +55,9 @@ class Listener:
         books, phone, known = self._books, self._phone, self._known
         self._known = {mark for each in notifications for mark in _marks(each)}
         new = [each for each in notifications if not known.issuperset(_marks(each))]
-        if not new:
+        count, is_news = len(self._known - known), self._has_new_unreadable(notifications)
+        if not (new or is_news):
             return 0
-        count, is_news = len(self._known - known), False
         async with books.database.transaction(synced=False):
             for notification in new:
                 title = clean(notification.title or "")
@@ -73,6 +74,13 @@ class Listener:
         if wake and is_news:
             self._wake()
         return count
+
+    def _has_new_unreadable(self, notifications: Notifications) -> bool:
+        """Only a round can find the message behind such a notification. It also tells the owner."""
+        known, self._unreadable = self._unreadable, set(notifications.unparsed_headers)
+        if not notifications.whole:
+            self._unreadable.add("the rest of the list")
+        return not known.issuperset(self._unreadable)
 
     async def _look(self) -> None:
         if self.watch.seconds_to_next_look > 0:
