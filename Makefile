@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint docs lock
+.PHONY: demo test lint docs translations lock
 
 demo: .venv/installed
 	@$(BIN)/deskhand demo $(ARGS)
@@ -18,6 +18,10 @@ lint: .venv/installed-dev
 
 docs: .venv/installed
 	$(BIN)/deskhand config reference --into docs/configuration.md
+
+# To start a new language: make translations ARGS=fr
+translations: .venv/installed
+	$(BIN)/python -m tests.support.translations $(ARGS)
 
 # Needs uv. Versions that are already pinned stay as they are.
 lock:

@@ -1,19 +1,44 @@
-"""Sentences that code, not a model, writes for people."""
+"""Translating the sentences that code, not a model, writes for people.
+
+The code holds the English. Every other language is one gettext file in locales/, named by its code.
+"""
 
 from dataclasses import dataclass
-from typing import Literal
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
 
-Language = Literal["en", "es", "pt"]
+LOCALES = Path(__file__).with_name("locales")
+LANGUAGES = ("en", *sorted(path.stem for path in LOCALES.glob("*.po")))
+
+if TYPE_CHECKING:
+    Language = str
+else:
+    # So that the settings accept exactly the languages that have a file.
+    Language = Literal[LANGUAGES]
 
 
 @dataclass(frozen=True)
-class Phrase:
-    """One sentence in every language, so that none can be forgotten."""
+class Text:
+    """A sentence that is translated later, such as one in a table. Call it with the language."""
 
-    en: str
-    es: str
-    pt: str
+    english: str
+    context: str | None = None
+    """Tells apart two sentences with the same English."""
 
     def __call__(self, language: Language, /, **values: object) -> str:
-        template: str = getattr(self, language)
-        return template.format(**values)
+        return (_catalogue(language).get(self) or self.english).format(**values)
+
+
+def translate(language: Language, english: str, /, **values: object) -> str:
+    return Text(english)(language, **values)
+
+
+@cache
+def _catalogue(language: Language) -> dict[Text, str]:
+    if language == "en":
+        return {}
+    import polib
+
+    entries = polib.pofile(str(LOCALES / f"{language}.po")).translated_entries()
+    return {Text(entry.msgid, entry.msgctxt): entry.msgstr for entry in entries}

@@ -6,11 +6,11 @@ from statistics import median
 from benchmarks.rig.desk import running_desk, scratch_home
 from benchmarks.rig.figures import heading, ms, percentile, row, seconds_for
 from benchmarks.round import CALL, SCREEN
-from gateway.api.alerts import MOST_ALERTS_A_MINUTE
+from gateway.api.alerts import MAX_ALERTS_A_MINUTE
 
 IDLE_SECONDS, REQUESTS, THREADS = 60, 1000, 20
 # Within the rate past which an alert's text is no longer stored.
-PAUSE_SECONDS = 60 / MOST_ALERTS_A_MINUTE
+PAUSE_SECONDS = 60 / MAX_ALERTS_A_MINUTE
 
 
 async def idle(desk):

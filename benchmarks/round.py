@@ -14,7 +14,7 @@ from agent.engines.scripted import call
 from agent.files import write_private
 from agent.home import Home
 from gateway.simulator import bakery
-from gateway.whatsapp.deciding.thread_turn import MOST_NEW_MESSAGES
+from gateway.whatsapp.deciding.thread_turn import MAX_NEW_MESSAGES
 from tests.support.rounds import add_read_chats
 from tests.support.world import World, surroundings
 
@@ -108,7 +108,7 @@ def row(world: World, case: Case, before: tuple[float, ...]) -> str:
     replies = len(world.app.sent)
     # So many messages go to the owner without a model being asked.
     wanted = (
-        0 if case.unread_in_one > MOST_NEW_MESSAGES else sum(n % 5 in (0, 2, 4) for n in range(case.threads))
+        0 if case.unread_in_one > MAX_NEW_MESSAGES else sum(n % 5 in (0, 2, 4) for n in range(case.threads))
     )
     if replies != wanted or any(chat.unread for chat in world.app.chats):
         sys.exit(f"The round left work undone: {replies} of {wanted} replies. {world.told[-1:]}")

@@ -14,7 +14,7 @@ from agent.engines.base import Engine
 from agent.errors import DeskhandError
 from agent.feed import Feed
 from agent.home import Home
-from agent.language import Phrase
+from agent.language import Text, translate
 from agent.owner import Owner
 from agent.plan.phases import Workshop
 from agent.plan.result import Result
@@ -23,33 +23,14 @@ from agent.store.database import Database
 from agent.team.handoffs import Handoffs
 from agent.team.jobs import Job, Jobs
 from agent.text import brief
-from gateway.notices import Bold, Button, Command, Notice, Notices, Press, Reply, Topic, file_notice
+from gateway.owner.notices import Bold, Button, Command, Notice, Notices, Press, Reply, Topic, file_notice
 from gateway.settings import Settings
 
 _KIND = "plan"
 
-_ABOUT = Phrase(
-    "Plan a task step by step, or list paused plans",
-    "Planificar una tarea por pasos, o ver los planes en pausa",
-    "Planejar uma tarefa por etapas, ou ver os planos em pausa",
-)
-_USAGE = Phrase(
-    "Write /plan and a task to have it planned and checked step by step. Paused plans: {count}.",
-    "Escribe /plan y una tarea para planificarla y revisarla paso a paso. Planes en pausa: {count}.",
-    "Escreva /plan e uma tarefa para planejá-la e conferi-la passo a passo. Planos em pausa: {count}.",
-)
-_PAUSED = Phrase("Plan {id} is paused", "El plan {id} está en pausa", "O plano {id} está em pausa")
-_REPLY = Phrase(
-    "Reply to this message to resume it with an answer.",
-    "Responde a este mensaje para reanudarlo con una respuesta.",
-    "Responda a esta mensagem para retomá-lo com uma resposta.",
-)
-_TITLE = Phrase("Plan {id}", "Plan {id}", "Plano {id}")
-_RESUME = Phrase("Resume", "Reanudar", "Retomar")
-_CANCEL = Phrase("Cancel", "Cancelar", "Cancelar")
-_RESUMING = Phrase("Resuming.", "Reanudando.", "Retomando.")
-_CANCELLED = Phrase("Cancelled.", "Cancelado.", "Cancelado.")
-_MOVED_ON = Phrase("That pause is over.", "Esa pausa ya terminó.", "Essa pausa já terminou.")
+_ABOUT = Text("Plan a task step by step, or list paused plans")
+_USAGE = Text("Write /plan and a task to have it planned and checked step by step. Paused plans: {count}.")
+_REPLY = Text("Reply to this message to resume it with an answer.")
 
 
 class Plans:
@@ -106,12 +87,20 @@ class Plans:
     def _pause_notice(self, job: Job) -> Notice:
         language, pause = self._config().user.language, _pause_of(job)
         body = f" · {job.recipient}\n{brief(job.message, 200)}\n\n{job.result}\n\n{_REPLY(language)}"
-        buttons = (Button(_RESUME(language), "resume"), Button(_CANCEL(language), "cancel"))
-        title = Bold(_PAUSED(language, id=job.id))
+        buttons = (
+            Button(translate(language, "Resume"), "resume"),
+            Button(translate(language, "Cancel"), "cancel"),
+        )
+        title = Bold(translate(language, "Plan {id} is paused", id=job.id))
         return Notice(("⏸ ", title, body), f"{_KIND}:{pause}", Topic(_KIND, pause), (buttons,))
 
     def _outcome_notice(self, job: Job, text: str) -> Notice:
-        return Notice((Bold(_TITLE(self._config().user.language, id=job.id)), f" · {job.recipient}\n{text}"))
+        return Notice(
+            (
+                Bold(translate(self._config().user.language, "Plan {id}", id=job.id)),
+                f" · {job.recipient}\n{text}",
+            )
+        )
 
     async def _post(self, notice: Notice) -> None:
         if self._config().telegram.token:
@@ -122,13 +111,13 @@ class Plans:
         job = await self.dispatcher.find(int(response.topic.id.partition(":")[0]))
         # An old button must not answer a later question.
         if job.status != "paused" or _pause_of(job) != response.topic.id:
-            return _MOVED_ON(language)
+            return translate(language, "That pause is over.")
         if isinstance(response, Press) and response.action == "cancel":
             await self.dispatcher.cancel(job)
-            return _CANCELLED(language)
+            return translate(language, "Cancelled.")
         order = self.dispatcher.resumption(job, response.text if isinstance(response, Reply) else "")
         self.dispatcher.background.start(self._resume(job, replace(order, owner=self._owner, watched=True)))
-        return _RESUMING(language)
+        return translate(language, "Resuming.")
 
     async def _resume(self, job: Job, order: Order) -> None:
         answers = Dispatch.of(job).answers

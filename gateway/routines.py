@@ -6,7 +6,7 @@ from typing import Any
 
 from agent.assistant import Assistant
 from agent.clock import Clock
-from agent.language import Phrase
+from agent.language import Text, translate
 from agent.owner import Owner
 from agent.projects.registry import Projects
 from agent.routines.book import Book
@@ -19,23 +19,15 @@ from agent.store.database import Database
 from agent.team.jobs import Job
 from agent.tools.tool import tools_of
 from agent.turn import Outcome
-from gateway.notices import Bold, Notice, Notices, file_notice
+from gateway.owner.notices import Bold, Notice, Notices, file_notice
 from gateway.settings import Settings
 
 _LATE_SECONDS = 15 * 60
 
-_LATE = Phrase("(due at {time})", "(era para {time})", "(era para {time})")
-_FAILED = Phrase("It failed: {why}", "Falló: {why}", "Falhou: {why}")
-_INTERRUPTED = Phrase(
-    "Deskhand stopped while this was running. It may be half done, and I am not repeating that run.",
-    "Deskhand se detuvo mientras esto se ejecutaba. Puede estar a medias, y no repito esa ejecución.",
-    "O Deskhand parou durante a execução. Pode ter ficado pela metade, e não vou repetir essa execução.",
+_INTERRUPTED = Text(
+    "Deskhand stopped while this was running. It may be half done, and I am not repeating that run."
 )
-_STAYS = Phrase(
-    "It stays on its schedule. If it keeps failing, I will tell you about once a day.",
-    "Sigue programada. Si sigue fallando, te avisaré más o menos una vez al día.",
-    "Continua agendada. Se continuar falhando, aviso mais ou menos uma vez por dia.",
-)
+_STAYS = Text("It stays on its schedule. If it keeps failing, I will tell you about once a day.")
 
 
 class Routines:
@@ -80,13 +72,15 @@ class Routines:
             return
         language, lines = self._config().user.language, [result.text]
         if result.is_failure:
-            failed = _FAILED(language, why=result.text)
+            failed = translate(language, "It failed: {why}", why=result.text)
             lines = [_INTERRUPTED(language) if result.state == "interrupted" else failed]
             lines += [_STAYS(language)] if routine.repeats and routine.enabled else []
         # A pause has a notice of its own, with the buttons.
         if lines[0] and result.state != "paused":
             if due_at and self._clock.now() - due_at > _LATE_SECONDS:
-                lines.append(_LATE(language, time=local(due_at, self.book.owners_zone)))
+                lines.append(
+                    translate(language, "(due at {time})", time=local(due_at, self.book.owners_zone))
+                )
             sign = "⚠️ " if result.is_failure else "⏰ "
             spans = (sign, Bold(routine.name), "\n" + "\n".join(lines))
             await self._notices.post(Notice(spans, outside_text=result.outside or bool(routine.outside)))

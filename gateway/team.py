@@ -10,7 +10,7 @@ from agent.clock import Clock
 from agent.events import FileShared
 from agent.feed import Feed
 from agent.identity import Identity
-from agent.language import Phrase
+from agent.language import Text
 from agent.loop import Loop
 from agent.owner import Owner
 from agent.projects.registry import Projects
@@ -26,29 +26,15 @@ from agent.team.runtimes import Runtimes
 from agent.team.tools import TeamTools
 from agent.team.wakeups import Wakeups
 from agent.tools.tool import tools_of
-from gateway.notices import Bold, Notice, Notices, file_notice
+from gateway.owner.notices import Bold, Notice, Notices, file_notice
 from gateway.settings import Settings
 
 _ENDINGS = {
-    "done": Phrase(
-        "{who} answered (job {id})", "{who} respondió (trabajo {id})", "{who} respondeu (trabalho {id})"
-    ),
-    "failed": Phrase("{who} failed (job {id})", "{who} falló (trabajo {id})", "{who} falhou (trabalho {id})"),
-    "timed_out": Phrase(
-        "{who} ran out of time (job {id})",
-        "A {who} se le acabó el tiempo (trabajo {id})",
-        "O tempo de {who} acabou (trabalho {id})",
-    ),
-    "cancelled": Phrase(
-        "{who} was stopped (job {id})",
-        "Se detuvo a {who} (trabajo {id})",
-        "O trabalho {id} de {who} foi parado",
-    ),
-    "lost": Phrase(
-        "A restart cut {who} off (job {id})",
-        "Un reinicio interrumpió a {who} (trabajo {id})",
-        "Um reinício interrompeu {who} (trabalho {id})",
-    ),
+    "done": Text("{who} answered (job {id})"),
+    "failed": Text("{who} failed (job {id})"),
+    "timed_out": Text("{who} ran out of time (job {id})"),
+    "cancelled": Text("{who} was stopped (job {id})"),
+    "lost": Text("A restart cut {who} off (job {id})"),
 }
 
 

@@ -7,7 +7,7 @@ from gateway.privacy.forgetting import forget
 from gateway.simulator.clock import VirtualClock
 from gateway.simulator.phone import VirtualPhone
 from gateway.simulator.silence import silent_voice_note
-from gateway.whatsapp.archive.directory import directory, one_of
+from gateway.whatsapp.store.directory import directory, one_of
 from tests.support.api import until
 from tests.support.office import asks_owner
 from tests.support.speech_server import speech_server

@@ -9,7 +9,7 @@ from agent.clock import DAY, HOUR, Clock
 from agent.config.settings import CoreSettings
 from agent.engines.base import EngineError, Failure
 from agent.home import Home
-from agent.language import Phrase
+from agent.language import Text
 from agent.spend.ledger import calls_on, utc
 from agent.spend.pauses import EVERYTHING, pauses_file
 
@@ -17,34 +17,18 @@ Notify = Callable[[str, str], Awaitable[None]]
 """Tells the owner one line. The first argument is a key that is the same whenever the news is."""
 
 
-_ALL_PAUSED = Phrase(
+_ALL_PAUSED = Text(
     "Background work and WhatsApp replies reached the hourly limit of model calls, and are paused "
-    "until {time}.",
-    "El trabajo en segundo plano y las respuestas de WhatsApp llegaron al límite de llamadas por hora"
-    " y quedan en pausa hasta las {time}.",
-    "O trabalho em segundo plano e as respostas do WhatsApp atingiram o limite de chamadas por hora e"
-    " ficam em pausa até as {time}.",
+    "until {time}."
 )
-_PROJECT_PAUSED = Phrase(
+_PROJECT_PAUSED = Text(
     "Background work in project {project} reached its hourly limit of model calls, and is paused "
-    "until {time}.",
-    "El trabajo en segundo plano del proyecto {project} llegó a su límite de llamadas por hora y "
-    "queda en pausa hasta las {time}.",
-    "O trabalho em segundo plano do projeto {project} atingiu o limite de chamadas por hora e fica em"
-    " pausa até as {time}.",
+    "until {time}."
 )
-_CAP_REACHED = Phrase(
-    "Background work and WhatsApp replies reached the daily cap of US${cap:g}, and are paused until {time}.",
-    "El trabajo en segundo plano y las respuestas de WhatsApp llegaron al tope diario de US${cap:g} y"
-    " quedan en pausa hasta las {time}.",
-    "O trabalho em segundo plano e as respostas do WhatsApp atingiram o teto diário de US${cap:g} e "
-    "ficam em pausa até as {time}.",
+_CAP_REACHED = Text(
+    "Background work and WhatsApp replies reached the daily cap of US${cap:g}, and are paused until {time}."
 )
-_HOW_TO_RESUME = Phrase(
-    "{news} Messages still reach you. To go on now: deskhand usage resume",
-    "{news} Los mensajes te siguen llegando. Para continuar ya: deskhand usage resume",
-    "{news} As mensagens continuam chegando. Para continuar agora: deskhand usage resume",
-)
+_HOW_TO_RESUME = Text("{news} Messages still reach you. To go on now: deskhand usage resume")
 
 
 class Breaker:

@@ -9,18 +9,14 @@ from agent.engines.base import EngineError, Failure, Origin
 from agent.engines.model_id import ModelId
 from agent.engines.providers import Endpoint
 from agent.home import Home
-from agent.language import Phrase
+from agent.language import Text
 from agent.spend.breaker import Breaker, Notify, owners_time
 from agent.spend.pauses import pauses_file
 from agent.spend.recorder import Entry, Recorder
 
-_PLAN_SPENT = Phrase(
+_PLAN_SPENT = Text(
     "The plan behind {model} is spent. It is skipped until {time}, and routines that depend on it stop. "
-    "After adding credit: deskhand usage resume",
-    "Se agotó el plan de {model}. No se usará hasta las {time} y las rutinas que dependen de él se detienen. "
-    "Tras añadir crédito: deskhand usage resume",
-    "O plano de {model} se esgotou. Ele não será usado até as {time} e as rotinas que dependem dele param. "
-    "Depois de adicionar crédito: deskhand usage resume",
+    "After adding credit: deskhand usage resume"
 )
 _SAME_SPELL_SECONDS = DAY
 

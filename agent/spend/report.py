@@ -5,26 +5,17 @@ from dataclasses import dataclass, field
 from datetime import date, time
 
 from agent.home import Home
-from agent.language import Language, Phrase
+from agent.language import Language, Text, translate
 from agent.spend.ledger import Call, calls_on
 
-_TITLE = Phrase("Model use on {day} (UTC)", "Uso de modelos el {day} (UTC)", "Uso de modelos em {day} (UTC)")
-_NO_CALLS = Phrase("No calls.", "Ninguna llamada.", "Nenhuma chamada.")
-_ONE_CALL = Phrase("1 call", "1 llamada", "1 chamada")
-_CALLS = Phrase("{n} calls", "{n} llamadas", "{n} chamadas")
-_FAILED = Phrase("{n} failed", "{n} con error", "{n} com erro")
-_UNPRICED = Phrase("{n} with no known price", "{n} sin precio conocido", "{n} sem preço conhecido")
-_TOKENS = Phrase(
-    "{input} tokens in ({cached} cached), {output} out",
-    "{input} tokens de entrada ({cached} en caché), {output} de salida",
-    "{input} tokens de entrada ({cached} em cache), {output} de saída",
-)
+_NO_CALLS = Text("No calls.")
+_ONE_CALL = Text("1 call")
+_CALLS = Text("{n} calls")
 _HEADINGS = {
-    "model": Phrase("By model", "Por modelo", "Por modelo"),
-    "channel": Phrase("By channel", "Por canal", "Por canal"),
-    "agent": Phrase("By agent", "Por agente", "Por agente"),
+    "model": Text("By model"),
+    "channel": Text("By channel"),
+    "agent": Text("By agent"),
 }
-_ASSISTANT = Phrase("assistant", "asistente", "assistente")
 
 
 @dataclass
@@ -53,9 +44,15 @@ class Sum:
         parts = [
             (_ONE_CALL if self.calls == 1 else _CALLS)(language, n=self.calls),
             dollars(sum(self.costs)) if self.costs else "",
-            _UNPRICED(language, n=self.unpriced) if self.unpriced else "",
-            _FAILED(language, n=self.failed) if self.failed else "",
-            _TOKENS(language, input=self.input, cached=self.cached, output=self.output),
+            translate(language, "{n} with no known price", n=self.unpriced) if self.unpriced else "",
+            translate(language, "{n} failed", n=self.failed) if self.failed else "",
+            translate(
+                language,
+                "{input} tokens in ({cached} cached), {output} out",
+                input=self.input,
+                cached=self.cached,
+                output=self.output,
+            ),
         ]
         return " · ".join(filter(None, parts))
 
@@ -67,8 +64,10 @@ def day_summary(home: Home, day: date, language: Language, since: time = time.mi
         if call.at.time() >= since:
             total.add(call)
             for name, sums in groups.items():
-                sums[getattr(call, name) or _ASSISTANT(language)].add(call)
-    title = _TITLE(language, day=f"{day}, {since:%H:%M}–24:00" if since != time.min else day)
+                sums[getattr(call, name) or translate(language, "assistant")].add(call)
+    title = translate(
+        language, "Model use on {day} (UTC)", day=f"{day}, {since:%H:%M}–24:00" if since != time.min else day
+    )
     if not total.calls:
         return f"{title}\n{_NO_CALLS(language)}"
     lines = [title, total.text(language)]

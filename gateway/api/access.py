@@ -17,8 +17,8 @@ from gateway.rate import Rate
 
 log = logging.getLogger(__name__)
 
-MOST_REQUESTS_A_MINUTE = 120_000
-MOST_BAD_TOKENS_A_MINUTE = 600
+MAX_REQUESTS_A_MINUTE = 120_000
+MAX_BAD_TOKENS_A_MINUTE = 600
 
 
 @dataclass(frozen=True)
@@ -49,12 +49,12 @@ def open_to_bridges(route: Route) -> Route:
 
 def count_request(request: web.Request) -> None:
     if not request[_REQUESTS].allows():
-        raise ApiError(429, f"More than the limit of {MOST_REQUESTS_A_MINUTE:,} requests a minute")
+        raise ApiError(429, f"More than the limit of {MAX_REQUESTS_A_MINUTE:,} requests a minute")
 
 
 def checking_tokens(tokens: Tokens, clock: Clock, signed_in: SignedIn | None) -> Middleware:
     # Counted apart: behind a proxy all callers share one address, and a stranger must lock nobody out.
-    requests, bad_tokens = Rate(MOST_REQUESTS_A_MINUTE, 60, clock), Rate(MOST_BAD_TOKENS_A_MINUTE, 60, clock)
+    requests, bad_tokens = Rate(MAX_REQUESTS_A_MINUTE, 60, clock), Rate(MAX_BAD_TOKENS_A_MINUTE, 60, clock)
     warnings = Rate(1, HOUR, clock)
 
     @web.middleware
@@ -74,7 +74,7 @@ def checking_tokens(tokens: Tokens, clock: Clock, signed_in: SignedIn | None) ->
                 if warnings.allows():
                     log.warning("Many requests come with no valid token, the latest from %s", request.remote)
                 raise ApiError(
-                    429, f"More than {MOST_BAD_TOKENS_A_MINUTE} requests a minute had no valid token"
+                    429, f"More than {MAX_BAD_TOKENS_A_MINUTE} requests a minute had no valid token"
                 )
             raise ApiError(401, "Send a valid token, as Bearer or as Basic's password: see `deskhand token`")
         if not hasattr(route, "open_to_bridges"):

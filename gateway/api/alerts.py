@@ -12,10 +12,10 @@ from gateway.api.bodies import read_body
 from gateway.api.errors import ApiError
 from gateway.api.tokens import ONLY_PHONE
 from gateway.rate import Rate
-from gateway.whatsapp.hearing.alert_body import MAX_ALERT_BYTES
+from gateway.whatsapp.intake.alerts import MAX_ALERT_BYTES
 
 CHAT_PATH = "/api/projects/{project}/super-agent/chat"
-MOST_ALERTS_A_MINUTE = 1200
+MAX_ALERTS_A_MINUTE = 1200
 
 Store = Callable[[str | None, bytes, str, Mapping[str, str]], Awaitable[None]]
 """Takes the phone (None if none was named), the body, its content type and the query."""
@@ -36,7 +36,7 @@ def names_whatsapp(request: web.Request, body: bytes) -> bool:
 
 class Alerts:
     def __init__(self, store: Store, phones: Callable[[], Collection[str]], clock: Clock) -> None:
-        self._rate = Rate(MOST_ALERTS_A_MINUTE, 60, clock)
+        self._rate = Rate(MAX_ALERTS_A_MINUTE, 60, clock)
         self._store = store
         self._phones = phones
 

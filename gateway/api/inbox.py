@@ -9,15 +9,14 @@ from aiohttp import web
 from agent.language import Language
 from gateway.api.bodies import Body, body_of, whole_number
 from gateway.api.errors import ApiError
-from gateway.notices import plain_text
-from gateway.whatsapp.books.cards import Card, CardState
-from gateway.whatsapp.books.decisions import Decision
-from gateway.whatsapp.records import Chat, Message, Send
-from gateway.whatsapp.reports.card_notices import actions_on
+from gateway.owner.notices import plain_text
+from gateway.whatsapp.model import Chat, ChatMessage, Send
+from gateway.whatsapp.reports.cards import actions_on
 from gateway.whatsapp.reports.digest import outcome_of
-from gateway.whatsapp.reports.quoting import words_of
-from gateway.whatsapp.reports.wording import fate_of
+from gateway.whatsapp.reports.wording import fate_of, words_of
 from gateway.whatsapp.service import WhatsApp
+from gateway.whatsapp.store.cards import Card, CardState
+from gateway.whatsapp.store.decisions import Decision
 
 PAGE_DECISIONS = 50
 
@@ -38,7 +37,7 @@ def before_in(request: web.Request) -> int:
     return before
 
 
-def shown_message(message: Message, language: Language) -> dict[str, Any]:
+def shown_message(message: ChatMessage, language: Language) -> dict[str, Any]:
     return {
         "id": message.id,
         "author": message.author,
@@ -134,7 +133,7 @@ def _shown_decision(decision: Decision, send: Send | None, language: Language) -
     }
 
 
-def _about(chat: Chat, messages: Sequence[Message], language: Language) -> dict[str, Any]:
+def _about(chat: Chat, messages: Sequence[ChatMessage], language: Language) -> dict[str, Any]:
     return {
         "chat": {"id": chat.id, "title": chat.title, "phone": chat.phone},
         "messages": [shown_message(message, language) for message in messages],

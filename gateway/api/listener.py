@@ -14,7 +14,7 @@ from aiohttp.http import HttpProcessingError
 from agent.clock import Clock
 from agent.errors import DeskhandError
 from gateway.api.access import SignedIn, checking_tokens
-from gateway.api.crowd import Crowd
+from gateway.api.connection_limit import ConnectionLimit
 from gateway.api.errors import errors_as_json
 from gateway.api.tokens import Tokens
 
@@ -57,7 +57,7 @@ async def serving(
     signed_in: SignedIn | None = None,
 ) -> AsyncIterator[str]:
     """Gives the URL."""
-    crowd = Crowd(clock)
+    crowd = ConnectionLimit(clock)
     app = web.Application(
         middlewares=[crowd.watch, errors_as_json, checking_tokens(tokens, clock, signed_in)]
     )

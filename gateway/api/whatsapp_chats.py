@@ -11,12 +11,12 @@ from agent.store.database import Row
 from gateway.api.bodies import Body, body_of
 from gateway.api.errors import ApiError
 from gateway.api.inbox import before_in, shown_message
-from gateway.whatsapp.archive.messages import last_of_each_chat, messages_before
-from gateway.whatsapp.books.rules import ChatRule
-from gateway.whatsapp.deciding.facts import read_facts, write_facts
+from gateway.whatsapp.commands.changes import MAX_NOTE_LENGTH, Steering, apply_change
 from gateway.whatsapp.deciding.policy import Mode
-from gateway.whatsapp.orders.steering import MAX_NOTE_LENGTH, Steering, apply_change
+from gateway.whatsapp.deciding.thread_turn import read_facts, write_facts
 from gateway.whatsapp.service import WhatsApp
+from gateway.whatsapp.store.history import last_of_each_chat, messages_before
+from gateway.whatsapp.store.rules import ChatRule
 
 PAGE_MESSAGES = 100
 

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from agent.projects.registry import Projects
     from agent.store.database import Database
     from gateway.settings import Settings
-    from gateway.whatsapp.books.books import Books
+    from gateway.whatsapp.store.store import WhatsAppStore
 
 Result = TypeVar("Result")
 
@@ -66,16 +66,16 @@ def with_database(work: Callable[["Database"], Awaitable[Result]]) -> Result:
     return asyncio.run(run())
 
 
-def with_books(work: Callable[["Books"], Awaitable[Result]], needs_settings: bool = True) -> Result:
+def with_books(work: Callable[["WhatsAppStore"], Awaitable[Result]], needs_settings: bool = True) -> Result:
     from agent.clock import Clock
     from agent.config.file import ConfigFile
     from gateway.settings import Settings
-    from gateway.whatsapp.books.books import Books
+    from gateway.whatsapp.store.store import WhatsAppStore
 
     async def run(database: "Database") -> Result:
         # Opening them reads .env, which may be broken. A ConfigFile reads nothing until it is called.
         config = open_settings() if needs_settings else ConfigFile(Home.locate().config, Settings)
-        books = Books(database, Clock(), config)
+        books = WhatsAppStore(database, Clock(), config)
         await books.migrate()
         return await work(books)
 

@@ -14,17 +14,17 @@ from gateway.cli.local import with_books
 from gateway.cli.terminal import one_line, printable
 
 if TYPE_CHECKING:
-    from gateway.whatsapp.archive.directory import Entry
-    from gateway.whatsapp.books.books import Books
+    from gateway.whatsapp.store.directory import Entry
+    from gateway.whatsapp.store.store import WhatsAppStore
 
 
 @click.command()
 @click.argument("chat", nargs=-1)
 def history(chat: tuple[str, ...]) -> None:
     """List the chats on record, or print all that is kept of one CHAT: a name, a phone number or '#12'."""
-    from gateway.whatsapp.archive.export import records
+    from gateway.whatsapp.commands.export import records
 
-    async def list_chats(books: "Books") -> None:
+    async def list_chats(books: "WhatsAppStore") -> None:
         rows = await books.database.all(
             """SELECT said.chat_id, title, total, seen_at
                FROM (SELECT max(id) AS last, count(*) AS total FROM chat_messages GROUP BY chat_id)
@@ -38,7 +38,7 @@ def history(chat: tuple[str, ...]) -> None:
         if not rows:
             click.echo("No chat is on record.")
 
-    async def show_chat(books: "Books") -> None:
+    async def show_chat(books: "WhatsAppStore") -> None:
         async for record in records(books, await _stored(books, chat)):
             kind = "" if record["kind"] == "text" else f"[{record['kind']} {record['detail']}".strip() + "] "
             who = one_line(record["sender"] or record["author"], 40)
@@ -58,12 +58,12 @@ def history(chat: tuple[str, ...]) -> None:
 )
 def export(chat: tuple[str, ...], form: str | None, output: Path | None) -> None:
     """Write out the stored messages of one CHAT, or of all."""
-    from gateway.whatsapp.archive.export import records, write_csv, write_jsonl
+    from gateway.whatsapp.commands.export import records, write_csv, write_jsonl
 
     is_csv = form == "csv" or (not form and output is not None and output.suffix.lower() == ".csv")
     write = write_csv if is_csv else write_jsonl
 
-    async def to_file(books: "Books") -> None:
+    async def to_file(books: "WhatsAppStore") -> None:
         messages = records(books, await _stored(books, chat) if chat else None)
         if output is None:
             stream = io.TextIOWrapper(sys.stdout.buffer, encoding="utf-8", newline="")
@@ -86,9 +86,9 @@ def export(chat: tuple[str, ...], form: str | None, output: Path | None) -> None
 def forget_chat(chat: tuple[str, ...], yes: bool) -> None:
     """Delete all that Deskhand keeps of one CHAT. The phone and Telegram keep their own copies."""
     from gateway.privacy.forgetting import forget
-    from gateway.whatsapp.archive.directory import exactly
+    from gateway.whatsapp.store.directory import exactly
 
-    async def run(books: "Books") -> None:
+    async def run(books: "WhatsAppStore") -> None:
         entry = await _entry(books, chat)
         shown = printable(str(entry))
         if yes and not exactly([entry], " ".join(chat)):
@@ -101,13 +101,13 @@ def forget_chat(chat: tuple[str, ...], yes: bool) -> None:
     with_books(run)
 
 
-async def _entry(books: "Books", words: tuple[str, ...]) -> "Entry":
-    from gateway.whatsapp.archive.directory import directory, one_of
+async def _entry(books: "WhatsAppStore", words: tuple[str, ...]) -> "Entry":
+    from gateway.whatsapp.store.directory import directory, one_of
 
     return one_of(await directory(books), " ".join(words))
 
 
-async def _stored(books: "Books", words: tuple[str, ...]) -> int:
+async def _stored(books: "WhatsAppStore", words: tuple[str, ...]) -> int:
     entry = await _entry(books, words)
     if entry.id is None:
         raise DeskhandError(f"{entry} has never been opened, so none of its messages is stored")

@@ -28,9 +28,8 @@ def try_message(messages: tuple[str, ...], model: str | None) -> None:
     import asyncio
     from datetime import datetime
 
-    from gateway.whatsapp.deciding.facts import read_facts
     from gateway.whatsapp.deciding.policy import Mode
-    from gateway.whatsapp.deciding.thread_turn import Said, Thread
+    from gateway.whatsapp.deciding.thread_turn import Said, Thread, read_facts
     from gateway.whatsapp.trial.report import account_of
 
     if not all(text.strip() for text in messages):

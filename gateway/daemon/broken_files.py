@@ -13,10 +13,10 @@ from agent.errors import DeskhandError
 from agent.files import version_of
 from agent.home import Home
 from agent.identity import Identity
-from agent.language import Phrase
+from agent.language import Text, translate
 from agent.mcp.registry import Registry
 from agent.projects.registry import Projects
-from gateway.notices import Notice, Notices
+from gateway.owner.notices import Notice, Notices
 from gateway.settings import Settings
 from gateway.settings_file import read_dotenv
 
@@ -25,16 +25,8 @@ log = logging.getLogger(__name__)
 # In real time, whatever the clock: a person is editing a file.
 LOOK_SECONDS = 2
 
-_BROKEN = Phrase(
-    "⚠️ {name} has a mistake, so your edit is not in force. /pause and /resume still work.\n{problem}",
-    "⚠️ {name} tiene un error, así que tu cambio no se aplica. /pause y /resume aún funcionan.\n{problem}",
-    "⚠️ {name} tem um erro, então sua alteração não vale. /pause e /resume continuam funcionando.\n{problem}",
-)
-_MENDED = Phrase("✅ {name} is mended.", "✅ {name} ya está corregido.", "✅ {name} foi corrigido.")
-_STILL_PAUSED = Phrase(
-    " WhatsApp stays paused until you send /resume.",
-    " WhatsApp sigue en pausa hasta que envíes /resume.",
-    " O WhatsApp continua em pausa até você enviar /resume.",
+_BROKEN = Text(
+    "⚠️ {name} has a mistake, so your edit is not in force. /pause and /resume still work.\n{problem}"
 )
 
 Check = Callable[[], str | None]
@@ -68,7 +60,10 @@ class BrokenFiles:
                 self._told.add(path)
             elif path in self._told and not problem:
                 language, is_paused = self._config().user.language, self._config().whatsapp.paused
-                await self._tell(_MENDED(language, name=path.name) + _STILL_PAUSED(language) * is_paused)
+                await self._tell(
+                    translate(language, "✅ {name} is mended.", name=path.name)
+                    + translate(language, " WhatsApp stays paused until you send /resume.") * is_paused
+                )
                 self._told.remove(path)
             self._versions[path] = version
 

@@ -10,25 +10,17 @@ from typing import Any, Protocol
 from agent.clock import Clock
 from agent.config.file import ConfigFile
 from agent.home import Home
-from agent.language import Language, Phrase
+from agent.language import Language, Text, translate
 from agent.projects.registry import Projects
 from agent.skills import skill_problems
-from gateway.notices import Bold, Command, Notice, Span
+from gateway.owner.notices import Bold, Command, Notice, Span
 from gateway.settings import Settings
 
 log = logging.getLogger(__name__)
 
-_STATUS = Phrase("How everything is", "Cómo va todo", "Como está tudo")
-_USAGE = Phrase(
-    "What the models cost today", "Lo que han costado hoy los modelos", "O custo dos modelos hoje"
-)
-_WHATSAPP = Phrase(
-    "mode {mode}; phones: {phones}; chats waiting for you: {pending}",
-    "modo {mode}; teléfonos: {phones}; chats que te esperan: {pending}",
-    "modo {mode}; telefones: {phones}; conversas à sua espera: {pending}",
-)
-_PAUSED = Phrase("paused", "en pausa", "em pausa")
-_NONE = Phrase("none", "ninguno", "nenhum")
+_STATUS = Text("How everything is")
+_USAGE = Text("What the models cost today")
+_PAUSED = Text("paused")
 
 
 class HealthSource(Protocol):
@@ -99,11 +91,22 @@ async def _health_of(name: str, part: HealthSource, language: Language) -> dict[
 
 def _whatsapp_line(health: dict[str, Any], language: Language) -> str:
     mode = f"{health['mode']} ({_PAUSED(language)})" if health["paused"] else health["mode"]
-    phones = ", ".join(health["phones"]) or _NONE(language)
+    phones = ", ".join(health["phones"]) or translate(language, "none")
     troubles = (
         ": ".join(filter(None, (each["phone"], each["detail"].rstrip(".")))) for each in health["troubles"]
     )
-    return "; ".join((_WHATSAPP(language, mode=mode, phones=phones, pending=health["pending"]), *troubles))
+    return "; ".join(
+        (
+            translate(
+                language,
+                "mode {mode}; phones: {phones}; chats waiting for you: {pending}",
+                mode=mode,
+                phones=phones,
+                pending=health["pending"],
+            ),
+            *troubles,
+        )
+    )
 
 
 @cache

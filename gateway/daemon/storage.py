@@ -9,30 +9,17 @@ from typing import Any
 
 from agent.background import alongside
 from agent.clock import HOUR, Clock
-from agent.language import Language, Phrase
+from agent.language import Language, Text, translate
 from agent.store.database import RETRY_SECONDS, Database
 from agent.store.failure import StorageFailure
-from gateway.notices import Notice
+from gateway.owner.notices import Notice
 from gateway.rate import Rate
 from gateway.telegram.service import Telegram
 
 log = logging.getLogger(__name__)
 
-_FAILED = Phrase(
-    "⚠️ I cannot keep records, so WhatsApp chats and your messages here may have to wait. {cause}",
-    "⚠️ No puedo guardar datos, y los chats de WhatsApp y tus mensajes aquí pueden quedar en espera. {cause}",
-    "⚠️ Não consigo guardar dados, e as conversas do WhatsApp e suas mensagens aqui podem esperar. {cause}",
-)
-_LOOK = Phrase(
-    "Look at your latest chats: one may have been opened and not reported.",
-    "Revisa tus últimos chats: puede que uno se abriera sin que te avisara.",
-    "Veja suas últimas conversas: uma pode ter sido aberta sem aviso.",
-)
-_RECOVERED = Phrase(
-    "✅ I can keep records again, and am catching up.",
-    "✅ Ya puedo guardar datos y me pongo al día.",
-    "✅ Já consigo guardar dados e estou pondo tudo em dia.",
-)
+_FAILED = Text("⚠️ I cannot keep records, so WhatsApp chats and your messages here may have to wait. {cause}")
+_LOOK = Text("Look at your latest chats: one may have been opened and not reported.")
 _LONGEST_WAIT_SECONDS = 30
 
 
@@ -74,6 +61,8 @@ class Storage:
                     await self._database.try_again()
             log.info("The database can be written again")
             if told:
-                recovered = Notice((_RECOVERED(self._language()),))
+                recovered = Notice(
+                    (translate(self._language(), "✅ I can keep records again, and am catching up."),)
+                )
                 await self._database.patiently(partial(self._telegram.notices.post, recovered))
             self._catch_up()

@@ -53,7 +53,7 @@ from gateway.daemon.broken_files import BrokenFiles
 from gateway.daemon.lock import claim
 from gateway.daemon.reports import HealthSource, Reports
 from gateway.daemon.storage import Storage
-from gateway.notices import Notice
+from gateway.owner.notices import Notice
 from gateway.phone.tools.service import PhoneSkill
 from gateway.plans import Plans
 from gateway.privacy.retention import Retention
@@ -63,10 +63,10 @@ from gateway.team import Team
 from gateway.telegram.service import Telegram
 from gateway.web.console import Console
 from gateway.web.sessions import Sessions
-from gateway.whatsapp.media.voice_notes import VoiceNotes
 from gateway.whatsapp.service import WhatsApp
 from gateway.whatsapp.tools.reading import ReadingTools
 from gateway.whatsapp.tools.sending import SendingTools
+from gateway.whatsapp.voice_notes import VoiceNotes
 
 
 class Daemon:

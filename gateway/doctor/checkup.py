@@ -17,7 +17,7 @@ from gateway.doctor.phone import NEEDS_THE_OWNER, Examination, examine_phone
 from gateway.doctor.services import check_model, check_telegram, models_in
 from gateway.phone.phones import Phones
 from gateway.settings import open_config
-from gateway.whatsapp.books.books import Books
+from gateway.whatsapp.store.store import WhatsAppStore
 
 HandOver = Callable[[Finding], bool]
 """Asks the owner to unlock the phone and put it down, and says whether they did."""
@@ -83,6 +83,6 @@ def _examine(home: Home, examination: Examination) -> list[Finding]:
 async def _examine_alone(home: Home, examination: Examination) -> list[Finding]:
     clock = Clock()
     async with Database.open(home.database) as database, Phones.open(database, clock) as phones:
-        books = Books(database, clock, open_config(home))
+        books = WhatsAppStore(database, clock, open_config(home))
         await books.migrate()
         return await examine_phone(examination, home, phones, books)

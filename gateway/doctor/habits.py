@@ -4,7 +4,7 @@ import re
 from collections import Counter
 
 from gateway.doctor.findings import Finding, public_finding
-from gateway.phone.link import Link
+from gateway.phone.device import Device
 from gateway.phone.notifications import Notifications, of_app, read_notifications
 from gateway.phone.state import read_state
 
@@ -19,7 +19,7 @@ _TAGS = {
 }
 
 
-async def check_device(link: Link) -> Finding:
+async def check_device(link: Device) -> Finding:
     values = [(await link.read(f"getprop ro.{name}")).strip() for name in _PROPERTIES]
     maker, model, android, api = (
         each if re.fullmatch(r"[\w .()+-]{1,40}", each) else "unknown" for each in values
@@ -27,7 +27,7 @@ async def check_device(link: Link) -> Finding:
     return public_finding("device", "ok", f"{maker} {model}, Android {android} (API {api})")
 
 
-async def check_habits(link: Link, package: str) -> list[Finding]:
+async def check_habits(link: Device, package: str) -> list[Finding]:
     # Neither of these two dumps holds anyone's words.
     whole = await link.read("dumpsys notification")
     narrowed = await link.read(f"dumpsys notification --package {package}")

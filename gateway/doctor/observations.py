@@ -10,7 +10,7 @@ from gateway.doctor.habits import REPORT_IT
 from gateway.phone.dump import Node, UnreadableDump, all_of, read_windows, short_id
 from gateway.phone.recording import DUMP, UNLOCKING, Recording
 from gateway.phone.scrubbing import RESOURCE_ID
-from gateway.whatsapp.screens.ids import Ids
+from gateway.whatsapp.android.screens.ids import Ids
 
 _PAD_ID = re.compile(r"(?:\w*_)?pin(?:[A-Z_]\w*)?|[a-z]\w*Pin\w*|passwordEntry", re.ASCII)
 

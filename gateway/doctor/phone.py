@@ -12,17 +12,17 @@ from gateway.doctor.findings import Finding, public_finding
 from gateway.doctor.habits import check_device, check_habits, check_wake
 from gateway.doctor.observations import dump_cost, pin_pad, typing
 from gateway.doctor.screens import Tour
-from gateway.phone.failure import INPUT_REFUSED, NO_PIN_PAD, PhoneFailure, Trouble
-from gateway.phone.link import LAUNCHER_INTENT, Link
-from gateway.phone.loan import borrow
+from gateway.phone.device import LAUNCHER_INTENT, Device
+from gateway.phone.failure import INPUT_REFUSED, NO_PIN_PAD, FailureCode, PhoneFailure
 from gateway.phone.phones import Phones
-from gateway.phone.recording import MOST_CALLS, recording
+from gateway.phone.recording import MAX_CALLS, recording
 from gateway.phone.scrubbing import codes_of
+from gateway.phone.session import borrow
 from gateway.phone.settings import PhoneSettings
 from gateway.phone.state import PhoneState
-from gateway.whatsapp.books.books import Books
-from gateway.whatsapp.driver.app import App
-from gateway.whatsapp.screens.own_ids import read_own_ids
+from gateway.whatsapp.android.app import App
+from gateway.whatsapp.android.screens.ids import read_own_ids
+from gateway.whatsapp.store.store import WhatsAppStore
 
 NEEDS_THE_OWNER = ("lock", "in use")
 """The checks that an owner with the phone at hand can put right on the spot."""
@@ -32,24 +32,30 @@ _CAPTURED_LANGUAGES = ("en", "pt")
 _ROUND_PATIENCE_SECONDS = 40
 
 _REMEDIES: dict[str, tuple[str, str]] = {
-    Trouble.UNREACHABLE: (
+    FailureCode.UNREACHABLE: (
         "adb",
         "Check the cable or Wi-Fi, and that debugging is on in Developer options. Then: deskhand setup phone",
     ),
-    Trouble.UNAUTHORISED: ("authorisation", 'Unlock the phone, tick "Always allow" and press Allow.'),
-    Trouble.SEVERAL_PHONES: ("adb", "Choose one with `deskhand setup phone`."),
-    Trouble.AUTOMATION_FAILED: ("automation", "Stop Appium or any tool like it, or restart the phone."),
+    FailureCode.UNAUTHORISED: ("authorisation", 'Unlock the phone, tick "Always allow" and press Allow.'),
+    FailureCode.SEVERAL_PHONES: ("adb", "Choose one with `deskhand setup phone`."),
+    FailureCode.AUTOMATION_FAILED: ("automation", "Stop Appium or any tool like it, or restart the phone."),
     INPUT_REFUSED: ("automation", "Turn that switch on, and run `deskhand doctor --now`."),
-    Trouble.APP_MISSING: ("whatsapp", "Install it, or choose the other app with `deskhand setup phone`."),
-    Trouble.LOCKED: ("lock", "Unlock it, and run `deskhand doctor --now`. See also: deskhand setup phone"),
+    FailureCode.APP_MISSING: ("whatsapp", "Install it, or choose the other app with `deskhand setup phone`."),
+    FailureCode.LOCKED: (
+        "lock",
+        "Unlock it, and run `deskhand doctor --now`. See also: deskhand setup phone",
+    ),
     NO_PIN_PAD: (
         "lock",
         "Unlock it by hand, and give the id of its PIN pad as pin_entry in whatsapp-ids.json.",
     ),
-    Trouble.PIN_FAILED: ("lock", "Unlock it by hand. To correct the PIN: deskhand setup phone"),
-    Trouble.IN_USE: ("in use", "Its screens were not checked. Put it down, and run `deskhand doctor --now`."),
-    Trouble.TAKEN_OVER: ("in use", "Leave it alone while `deskhand doctor --now` runs."),
-    Trouble.BLOCKED: ("whatsapp", "Open WhatsApp on the phone, and deal with what it shows."),
+    FailureCode.PIN_FAILED: ("lock", "Unlock it by hand. To correct the PIN: deskhand setup phone"),
+    FailureCode.IN_USE: (
+        "in use",
+        "Its screens were not checked. Put it down, and run `deskhand doctor --now`.",
+    ),
+    FailureCode.TAKEN_OVER: ("in use", "Leave it alone while `deskhand doctor --now` runs."),
+    FailureCode.BLOCKED: ("whatsapp", "Open WhatsApp on the phone, and deal with what it shows."),
 }
 _OTHERWISE = ("screens", "Open WhatsApp's chat list, and report a `deskhand phone capture` of it.")
 _NEVER_TRIED = "The disappearing-messages sheet and banners, which need someone to write at the right moment"
@@ -63,7 +69,9 @@ class Examination:
     """The owner has handed the phone over, so their last touch is no reason to wait."""
 
 
-async def examine_phone(examination: Examination, home: Home, phones: Phones, books: Books) -> list[Finding]:
+async def examine_phone(
+    examination: Examination, home: Home, phones: Phones, books: WhatsAppStore
+) -> list[Finding]:
     findings: list[Finding] = []
     settings = books.config().phones[examination.phone]
     try:
@@ -90,10 +98,10 @@ async def examine_phone(examination: Examination, home: Home, phones: Phones, bo
     return findings
 
 
-async def _check_app(link: Link, package: str) -> list[Finding]:
+async def _check_app(link: Device, package: str) -> list[Finding]:
     version = re.search(r"versionName=((\d+)\.(\d+)[\d.]*)", await link.read(f"dumpsys package {package}"))
     if not version:
-        raise PhoneFailure(Trouble.APP_MISSING, f"{package} is not installed on the phone")
+        raise PhoneFailure(FailureCode.APP_MISSING, f"{package} is not installed on the phone")
     locales = await link.read("getprop persist.sys.locale; getprop ro.product.locale")
     locale = next(iter(locales.split()), "unknown")
     app, language = f"{package} {version[1]}", public_finding("language", "ok", locale)
@@ -111,15 +119,15 @@ async def _check_app(link: Link, package: str) -> list[Finding]:
     return [public_finding("whatsapp", "ok", app), language]
 
 
-async def _take_turn(link: Link) -> None:
+async def _take_turn(link: Device) -> None:
     try:
         await asyncio.wait_for(link.lock.acquire(), _ROUND_PATIENCE_SECONDS)
     except TimeoutError:
-        raise PhoneFailure(Trouble.IN_USE, "Deskhand is still at work on the phone") from None
+        raise PhoneFailure(FailureCode.IN_USE, "Deskhand is still at work on the phone") from None
 
 
 async def _check_screens(
-    examination: Examination, home: Home, link: Link, books: Books, findings: list[Finding]
+    examination: Examination, home: Home, link: Device, books: WhatsAppStore, findings: list[Finding]
 ) -> None:
     settings, ids = books.config().phones[examination.phone], read_own_ids(home)
     package, power = settings.package, await link.read("dumpsys power")
@@ -129,7 +137,7 @@ async def _check_screens(
     link.pin.pad_ids = ids.pin_entry
     if examination.now:
         link.touched_at = books.clock.now()
-    with recording(package, most_screens=MOST_CALLS) as record:
+    with recording(package, most_screens=MAX_CALLS) as record:
         try:
             async with borrow(link, state, read_at, partial(_close_chats, link, package)) as loan:
                 wake = check_wake(power, await link.read("dumpsys power"))
@@ -137,14 +145,14 @@ async def _check_screens(
                 tour = Tour(App(loan, package, ids), home, books, examination.phone, notifications, findings)
                 await tour.run(examination.send_test)
         except PhoneFailure as failure:
-            if failure.trouble is Trouble.PIN_FAILED:
+            if failure.trouble is FailureCode.PIN_FAILED:
                 findings.append(pin_pad(record, ids, package))
             raise
     findings += [*typing(record, ids, keyboard), dump_cost(record)]
     findings += [public_finding("not tried", "skip", _NEVER_TRIED), tour.not_checked()]
 
 
-async def _close_chats(link: Link, package: str) -> None:
+async def _close_chats(link: Device, package: str) -> None:
     """Woken, or started as its icon starts it, WhatsApp could come back inside a chat and mark it read."""
     if launcher := await link.launcher_activity(package):
         await link.shell(f"am start {LAUNCHER_INTENT} -n {shlex.quote(launcher)} --activity-clear-task")

@@ -19,7 +19,7 @@ from agent.files import write_atomically
 from agent.home import Home
 from gateway.doctor.findings import Finding
 from gateway.phone.scrubbing import REPLACED
-from gateway.whatsapp.failed_round import FAILED_ROUNDS, failed_round_path, read_failed_round
+from gateway.whatsapp.android.failed_round import FAILED_ROUNDS, failed_round_path, read_failed_round
 
 _TOP = "deskhand-report"
 

@@ -9,19 +9,18 @@ from agent.home import Home
 from gateway.doctor.findings import Finding, public_finding
 from gateway.doctor.habits import REPORT_IT
 from gateway.phone.dump import UnreadableDump, all_of, dotted, read_windows, short_id
-from gateway.phone.failure import PhoneFailure, Trouble
+from gateway.phone.failure import FailureCode, PhoneFailure
 from gateway.phone.notifications import Notification
 from gateway.text.marks import clean
-from gateway.whatsapp.books.books import Books
-from gateway.whatsapp.driver.app import BRIEF, App, can_scroll, drag_distance
-from gateway.whatsapp.driver.opening import OpenChat, Opener
-from gateway.whatsapp.driver.rows import abbreviates, listed, whole_rows
-from gateway.whatsapp.driver.sending import Sender
-from gateway.whatsapp.driver.trail import Trail
-from gateway.whatsapp.records import OrderedBy, SendState, Step
-from gateway.whatsapp.screens.ids import Ids
-from gateway.whatsapp.screens.model import ChatList, Row, Search
-from gateway.whatsapp.screens.own_ids import own_ids_path
+from gateway.whatsapp.android.app import BRIEF, App, can_scroll, drag_distance
+from gateway.whatsapp.android.matching import abbreviates, listed, whole_rows
+from gateway.whatsapp.android.opening import OpenChat, Opener
+from gateway.whatsapp.android.screens.ids import Ids, own_ids_path
+from gateway.whatsapp.android.screens.model import ChatList, Row, Search
+from gateway.whatsapp.android.sending import ScreenSender
+from gateway.whatsapp.model import OrderedBy, SendState, SendStep
+from gateway.whatsapp.store.phones import ScanState
+from gateway.whatsapp.store.store import WhatsAppStore
 
 # The roles of each screen. Of two that are joined by a bar, a screen shows one.
 ON_CHAT_LIST = ("list", "row", "row_title", "row_time", "row_preview")
@@ -30,7 +29,7 @@ IN_CHAT = ("title", "list", "back", "compose_box|read_only", "voice_button|send_
 # A round relies on these too, but they are only drawn when there is cause.
 _OCCASIONAL = ("send_button", "row_badge", "row_muted", "unread_divider", "sender", "quote")
 
-_MOST_PAGES = 15
+_MAX_PAGES = 15
 _OWN_CHAT = re.compile(r"\((you|tú|você|eu)\)$", re.IGNORECASE)
 _TEST_LIFETIME_SECONDS = 120
 _WRITE_TO_YOURSELF = "In WhatsApp, start a new chat with yourself and send it a word. Then run this again."
@@ -48,7 +47,7 @@ class Tour:
         self,
         app: App,
         home: Home,
-        books: Books,
+        books: WhatsAppStore,
         phone: str,
         notifications: Sequence[Notification],
         findings: list[Finding],
@@ -67,7 +66,7 @@ class Tour:
         self._findings.append(await self._check_one_text(page))
         await self._check_search(page)
         page = await self._app.again(await self._app.to_list())
-        for pages_left in reversed(range(_MOST_PAGES)):
+        for pages_left in reversed(range(_MAX_PAGES)):
             read = [row for row in whole_rows(page.rows) if row.unread == 0 and not self._is_notified(row)]
             own = [row for row in read if _is_own_chat(row.title or "") and not row.group]
             # A tick means that the owner wrote last. That holds even if badges have lost their id.
@@ -93,7 +92,7 @@ class Tour:
             await app.launch()
             page = await app.to_top(await app.to_list())
         except PhoneFailure as failure:
-            if failure.trouble is not Trouble.UNREADABLE or not (
+            if failure.trouble is not FailureCode.UNREADABLE or not (
                 missing := await self._missing(ON_CHAT_LIST)
             ):
                 raise
@@ -133,7 +132,7 @@ class Tour:
     async def _check_chat(self, row: Row, page: ChatList, *, own: bool) -> OpenChat | None:
         """Opened as a round opens it, so that a message which lands just now goes on record."""
         app, books = self._app, self._books
-        trail = await Trail.load(books.database, self._phone)
+        trail = await ScanState.load(books.database, self._phone)
         opener = Opener(
             app, trail, books.ledger, books.outbox, self._phone, self._notifications, lambda _: None
         )
@@ -143,7 +142,7 @@ class Tour:
             missing += ["message_text"] if bubbles[-1].kind == "unknown" and bubbles[-1].text else []
             missing += await self._missing(["tick"]) if row.has_tick else []
         if not (opened or missing):
-            raise PhoneFailure(Trouble.UNREADABLE, "A chat did not open on a screen that can be read")
+            raise PhoneFailure(FailureCode.UNREADABLE, "A chat did not open on a screen that can be read")
         if self._report("chat", missing) and opened:
             if own:
                 self._findings.append(await self._send_test(opened, opener))
@@ -186,9 +185,9 @@ class Tour:
             lifetime=_TEST_LIFETIME_SECONDS,
         )
         try:
-            await Sender(self._app, opener, outbox).send(send, opened)
+            await ScreenSender(self._app, opener, outbox).send(send, opened)
         finally:
-            if (send := await outbox.get(send.id)).step is Step.WAITING:
+            if (send := await outbox.get(send.id)).step is SendStep.WAITING:
                 await outbox.finish(send, SendState.EXPIRED)
         if self._app.renamed:
             return self._renamed("send test", [self._app.renamed])
@@ -213,7 +212,7 @@ class Tour:
         with suppress(UnreadableDump):
             self._unseen = missing_roles(xml, self._app.package, self._app.ids, self._unseen)
             return missing_roles(xml, self._app.package, self._app.ids, roles)
-        raise PhoneFailure(Trouble.UNREADABLE, "The phone gave an empty or broken screen")
+        raise PhoneFailure(FailureCode.UNREADABLE, "The phone gave an empty or broken screen")
 
     def not_checked(self) -> Finding:
         detail = f"Not on these screens: {', '.join([*self._unseen, 'the ids of media and dialogs'])}"

@@ -14,7 +14,7 @@ from agent.home import Home
 from agent.messages import UserMessage
 from gateway.doctor.findings import Finding
 from gateway.settings import Settings
-from gateway.telegram.failure import TelegramFailure, Trouble
+from gateway.telegram.failure import BotError, TelegramFailure
 from gateway.telegram.settings import TelegramSettings
 
 # The router logs each failure, which a command with no log would print beside the finding.
@@ -31,9 +31,9 @@ MODEL_REMEDIES = {
     Failure.UNAVAILABLE: "Check the network, and that the model's server is up.",
 }
 _TELEGRAM_REMEDIES = {
-    Trouble.BAD_TOKEN: "Send /token to @BotFather, and give its answer to `deskhand setup telegram`.",
-    Trouble.CONFLICT: "Stop the other program, or make a new bot for `deskhand setup telegram`.",
-    Trouble.BLOCKED: "Open the bot's chat in Telegram, and unblock it.",
+    BotError.BAD_TOKEN: "Send /token to @BotFather, and give its answer to `deskhand setup telegram`.",
+    BotError.CONFLICT: "Stop the other program, or make a new bot for `deskhand setup telegram`.",
+    BotError.BLOCKED: "Open the bot's chat in Telegram, and unblock it.",
 }
 _NETWORK = "Check this machine's network, and telegram.base_url."
 
@@ -87,6 +87,6 @@ async def check_telegram(settings: TelegramSettings, health: dict[str, Any] | No
         return Finding("telegram", "fail", str(failure), _TELEGRAM_REMEDIES.get(failure.trouble, _NETWORK))
     if not settings.owner_id:
         return Finding("telegram", "fail", f"@{username} has no owner yet", "Run `deskhand setup telegram`.")
-    if health and health.get("state") in (Trouble.CONFLICT, Trouble.BLOCKED):
+    if health and health.get("state") in (BotError.CONFLICT, BotError.BLOCKED):
         return Finding("telegram", "fail", health["detail"], _TELEGRAM_REMEDIES[health["state"]])
     return Finding("telegram", "ok", f"@{username}, owned by user {settings.owner_id}")

@@ -7,8 +7,8 @@ from agent.clock import Clock
 from agent.errors import DeskhandError
 from agent.home import Home
 from agent.store.database import Database
-from gateway.phone import wire
-from gateway.phone.link import PACKAGES_COMMAND
+from gateway.phone import transport as wire
+from gateway.phone.device import PACKAGES_COMMAND
 from gateway.phone.phones import Phones, not_there
 from gateway.phone.settings import PhoneSettings
 from gateway.phone.wireless import is_wireless
@@ -84,7 +84,7 @@ def _attached_phone(adb_server: str | None, serial: str | None) -> str:
 
 
 def installed_apps(adb_server: str | None, serial: str) -> list[str]:
-    listed = wire.Wire(adb_server, serial).shell(f"{PACKAGES_COMMAND} com.whatsapp").split()
+    listed = wire.AdbTransport(adb_server, serial).shell(f"{PACKAGES_COMMAND} com.whatsapp").split()
     return [each for each, package in APPS.items() if f"package:{package}" in listed]
 
 

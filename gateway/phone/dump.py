@@ -73,7 +73,7 @@ class Node:
         """An empty box gives its placeholder as its text. Only some dumpers say so."""
         return self.flag("showing-hint") or self.text == self.attributes.get("hint")
 
-    def part(self, without: Names = ()) -> "Part":
+    def part(self, without: Names = ()) -> "NodeGroup":
         """This node and all under it, less the branches that start at the given ids."""
         nodes, waiting = [], [self]
         while waiting:
@@ -81,10 +81,10 @@ class Node:
             if node.id not in without:
                 nodes.append(node)
                 waiting.extend(reversed(node.children))
-        return Part(nodes)
+        return NodeGroup(nodes)
 
 
-class Part:
+class NodeGroup:
     """Some of a screen's nodes, in dump order, to be looked up by id."""
 
     def __init__(self, nodes: Iterable[Node]) -> None:
@@ -135,8 +135,8 @@ def read_windows(xml: str, true_texts: TrueTexts) -> list[Node]:
     return tree.windows
 
 
-def all_of(windows: Iterable[Node]) -> Part:
-    return Part(node for window in windows for node in window.part().nodes)
+def all_of(windows: Iterable[Node]) -> NodeGroup:
+    return NodeGroup(node for window in windows for node in window.part().nodes)
 
 
 def short_id(resource_id: str) -> str:

@@ -9,7 +9,7 @@ NO_PIN_PAD = "no_pin_pad"
 CALL_THREW = "call_threw"
 
 
-class Trouble(StrEnum):
+class FailureCode(StrEnum):
     UNREACHABLE = "unreachable"
     UNAUTHORISED = "unauthorised"
     """The phone has not accepted this computer's debugging key."""
@@ -33,7 +33,7 @@ class Trouble(StrEnum):
 class PhoneFailure(DeskhandError):
     """The detail is one line of English, and never holds anyone's message."""
 
-    def __init__(self, trouble: Trouble, detail: str, reason: str = "") -> None:
+    def __init__(self, trouble: FailureCode, detail: str, reason: str = "") -> None:
         super().__init__(detail)
         self.trouble = trouble
         self.detail = detail
@@ -47,7 +47,7 @@ def check_input_allowed(answer: str) -> None:
     """Raises if this is Android's refusal of a tap or a key."""
     if "INJECT_EVENTS" in answer:
         raise PhoneFailure(
-            Trouble.AUTOMATION_FAILED,
+            FailureCode.AUTOMATION_FAILED,
             "The phone refuses taps over adb. On Xiaomi, Redmi and Poco, "
             'turn on "USB debugging (Security settings)" in Developer options',
             INPUT_REFUSED,

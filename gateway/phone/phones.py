@@ -9,8 +9,8 @@ from pathlib import Path
 from agent.clock import Clock
 from agent.store.database import Database
 from gateway.phone import wireless
-from gateway.phone.failure import PhoneFailure, Trouble
-from gateway.phone.link import Link
+from gateway.phone.device import Device
+from gateway.phone.failure import FailureCode, PhoneFailure
 from gateway.phone.settings import PhoneSettings
 
 
@@ -18,7 +18,7 @@ class Phones:
     def __init__(self, database: Database, clock: Clock) -> None:
         self._database = database
         self._clock = clock
-        self._links: dict[tuple[str | None, str], Link] = {}
+        self._links: dict[tuple[str | None, str], Device] = {}
 
     @classmethod
     @asynccontextmanager
@@ -31,13 +31,13 @@ class Phones:
             for link in phones._links.values():
                 link.close()
 
-    async def link(self, name: str, settings: PhoneSettings) -> Link:
+    async def link(self, name: str, settings: PhoneSettings) -> Device:
         """The link to a phone that is attached and has accepted this computer."""
-        await asyncio.to_thread(importlib.import_module, "gateway.phone.wire")
-        from gateway.phone import wire
+        await asyncio.to_thread(importlib.import_module, "gateway.phone.transport")
+        from gateway.phone.transport import AdbTransport, attached
 
         server = settings.adb_server
-        states = await asyncio.to_thread(wire.attached, server)
+        states = await asyncio.to_thread(attached, server)
         serial = settings.serial or await self._only_phone(name, states)
         if wireless.is_wireless(serial):
             address, serial = await self._find_wireless(name, server, serial)
@@ -46,16 +46,16 @@ class Phones:
         else:
             raise not_there(serial, states)
         if (link := self._links.get((server, serial))) is None:
-            link = Link(serial, wire.Wire(server, address), self._database, self._clock)
+            link = Device(serial, AdbTransport(server, address), self._database, self._clock)
             self._links[server, serial] = link
         # Another name may be in the middle of a round, over the phone's other link.
         elif link.address != address and not link.lock.locked():
-            await link.move_to(wire.Wire(server, address))
+            await link.move_to(AdbTransport(server, address))
         link.pin.set(name, settings.pin)
         return link
 
     async def _find_wireless(self, name: str, server: str | None, first_address: str) -> tuple[str, str]:
-        from gateway.phone import wire
+        from gateway.phone.transport import attached
 
         key = [name, first_address]
         known = await self._database.one(
@@ -64,7 +64,7 @@ class Phones:
         serial, last_address = known or (None, first_address)
         found = await asyncio.to_thread(wireless.find, server, [last_address, first_address], serial)
         if found is None:
-            raise not_there(last_address, await asyncio.to_thread(wire.attached, server))
+            raise not_there(last_address, await asyncio.to_thread(attached, server))
         if found != (last_address, serial):
             await self._database.run(
                 "REPLACE INTO wireless_phones VALUES (?, ?, ?, ?)", [*key, found[1], found[0]]
@@ -80,10 +80,10 @@ class Phones:
         if row := await self._database.one("SELECT serial FROM remembered_phones WHERE name = ?", [name]):
             return str(row["serial"])
         if not states:
-            raise PhoneFailure(Trouble.UNREACHABLE, "No phone is attached")
+            raise PhoneFailure(FailureCode.UNREACHABLE, "No phone is attached")
         if len(states) > 1:
             choice = f"set phones.{name}.serial to one of {', '.join(states)}"
-            raise PhoneFailure(Trouble.SEVERAL_PHONES, f"Several phones are attached: {choice}")
+            raise PhoneFailure(FailureCode.SEVERAL_PHONES, f"Several phones are attached: {choice}")
         [(serial, state)] = states.items()
         if state == "device":
             await self._database.run("REPLACE INTO remembered_phones VALUES (?, ?)", [name, serial])
@@ -92,7 +92,7 @@ class Phones:
 
 def not_there(address: str, states: dict[str, str]) -> PhoneFailure:
     if states.get(address) == "unauthorized":
-        return PhoneFailure(Trouble.UNAUTHORISED, f"Allow USB debugging on the phone {address}")
+        return PhoneFailure(FailureCode.UNAUTHORISED, f"Allow USB debugging on the phone {address}")
     if states.get(address) == "device":
-        return PhoneFailure(Trouble.UNREACHABLE, f"The device at {address} did not answer as this phone")
-    return PhoneFailure(Trouble.UNREACHABLE, f"The phone {address} is not connected")
+        return PhoneFailure(FailureCode.UNREACHABLE, f"The device at {address} did not answer as this phone")
+    return PhoneFailure(FailureCode.UNREACHABLE, f"The phone {address} is not connected")

@@ -10,11 +10,11 @@ from pydantic import SecretStr
 
 from agent.store.database import Database
 from gateway.phone.dump import PIN_FIELDS, PIN_IDS, SYSTEM_PACKAGES, Names, Node, UnreadableDump, read_windows
-from gateway.phone.failure import NO_PIN_PAD, PhoneFailure, Trouble
+from gateway.phone.failure import NO_PIN_PAD, FailureCode, PhoneFailure
 from gateway.phone.state import PhoneState
 
 if TYPE_CHECKING:
-    from gateway.phone.loan import Loan
+    from gateway.phone.session import ScreenSession
 
 _KEYCODE_0, _KEYCODE_ENTER = 7, 66
 _LONGEST_PIN = 16
@@ -56,7 +56,7 @@ class Pin:
             raise _refused("It is not tried again until you unlock the phone or change the setting")
         return self.is_set
 
-    async def enter(self, loan: "Loan") -> None:
+    async def enter(self, loan: "ScreenSession") -> None:
         """On a phone that was woken and asked to unlock."""
         digits, digest = self._digits, await self._digest()
         await self._forget()
@@ -94,7 +94,7 @@ class Pin:
             self.opened = False
             await self._forget()
 
-    async def _raise_pad(self, loan: "Loan") -> Node | None:
+    async def _raise_pad(self, loan: "ScreenSession") -> Node | None:
         """None if Extend Unlock opened the phone without it."""
         for pause in _PATIENT:
             if pad := await self._pad_after(loan, pause):
@@ -109,19 +109,19 @@ class Pin:
         # A face or a finger opened it.
         raise loan.yield_to_owner()
 
-    async def _check_pad(self, loan: "Loan") -> Node:
+    async def _check_pad(self, loan: "ScreenSession") -> Node:
         """A face or a finger can unlock the phone at any moment, and the next key would go to an app."""
         if pad := self._pad_in(await loan.dump(checking_for_owner=True)):
             return pad
         raise loan.yield_to_owner()
 
-    async def _pad_stays(self, loan: "Loan") -> bool:
+    async def _pad_stays(self, loan: "ScreenSession") -> bool:
         for pause in _BRIEF:
             if not await self._pad_after(loan, pause):
                 return False
         return True
 
-    async def _pad_after(self, loan: "Loan", pause: float) -> Node | None:
+    async def _pad_after(self, loan: "ScreenSession", pause: float) -> Node | None:
         await loan.clock.sleep(pause)
         xml = await loan.dump(checking_for_owner=False)
         # Waking and unlocking are stamped as activity when they finish.
@@ -154,8 +154,8 @@ def _slow_digest(digits: str, serial: str) -> bytes:
 
 
 def _no_pad(detail: str) -> PhoneFailure:
-    return PhoneFailure(Trouble.PIN_FAILED, detail, NO_PIN_PAD)
+    return PhoneFailure(FailureCode.PIN_FAILED, detail, NO_PIN_PAD)
 
 
 def _refused(detail: str) -> PhoneFailure:
-    return PhoneFailure(Trouble.PIN_FAILED, detail)
+    return PhoneFailure(FailureCode.PIN_FAILED, detail)

@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 T = TypeVar("T")
 
 DUMP, SHELL, UNLOCKING = "dumpWindowHierarchy", "shell", "unlocking"
-MOST_CALLS, MOST_SCREENS = 400, 8
+MAX_CALLS, MAX_SCREENS = 400, 8
 
 _PIN_PAD = re.compile(r":id/\w*(?:[pP]in(?:_pad|_view|_keyboard|Entry|Color)|bouncer_c|key\d)")
 _current: ContextVar["Recording | None"] = ContextVar("recording", default=None)
@@ -42,8 +42,8 @@ class Fault:
 
 
 class Recording:
-    def __init__(self, package: str, most_screens: int = MOST_SCREENS) -> None:
-        self.calls: deque[Call] = deque(maxlen=MOST_CALLS)
+    def __init__(self, package: str, most_screens: int = MAX_SCREENS) -> None:
+        self.calls: deque[Call] = deque(maxlen=MAX_CALLS)
         self.screens: deque[tuple[int, str]] = deque(maxlen=most_screens)
         """Each dump that differs from the one before, after the number of its call."""
         self.count = 0
@@ -98,7 +98,7 @@ class Recording:
 
 
 @contextmanager
-def recording(package: str, most_screens: int = MOST_SCREENS) -> Iterator[Recording]:
+def recording(package: str, most_screens: int = MAX_SCREENS) -> Iterator[Recording]:
     """Record the calls of this task, and of those that it starts. Other work on the phone is left out."""
     token = _current.set(record := Recording(package, most_screens))
     try:

@@ -5,7 +5,7 @@ import traceback
 from itertools import groupby
 from typing import Any
 
-from gateway.phone.failure import PhoneFailure, Trouble
+from gateway.phone.failure import FailureCode, PhoneFailure
 from gateway.phone.recording import SHELL, Call
 
 REPLACED = "[replaced]"
@@ -25,7 +25,7 @@ _KEYS = ("back", "home", "enter")
 _SELECTOR_IDS = re.compile(rf"{RESOURCE_ID}(?:\|{RESOURCE_ID})*", re.ASCII)
 _JAVA_EXCEPTION = re.compile(r"\b[A-Z][A-Za-z]+(?:Exception|Error)\b")
 _OUR_PACKAGES = ("gateway.", "agent.")
-_MOST_CAUSES = 5
+_MAX_CAUSES = 5
 
 
 def scrubbed_call(call: Call) -> dict[str, Any]:
@@ -46,7 +46,7 @@ def scrubbed_call(call: Call) -> dict[str, Any]:
 def scrubbed_error(error: BaseException) -> dict[str, Any]:
     """Its words are left out. The line of our code that raised it says as much."""
     chain = [error]
-    while len(chain) < _MOST_CAUSES and (cause := chain[-1].__cause__):
+    while len(chain) < _MAX_CAUSES and (cause := chain[-1].__cause__):
         chain.append(cause)
     places = [
         f"{module}.{frame.f_code.co_name}:{line}"
@@ -59,7 +59,7 @@ def scrubbed_error(error: BaseException) -> dict[str, Any]:
 
 def codes_of(failure: PhoneFailure) -> list[str]:
     codes = [str(failure.trouble), *re.findall(r"\A[a-z_]+\Z", failure.reason)]
-    if failure.trouble is Trouble.AUTOMATION_FAILED:
+    if failure.trouble is FailureCode.AUTOMATION_FAILED:
         codes += _JAVA_EXCEPTION.findall(failure.detail)
     return codes
 

@@ -21,9 +21,9 @@ def find(server: str | None, tried: list[str], serial: str | None) -> tuple[str,
 
     It blocks. Only addresses that it is given, or that announce this very serial, are dialled.
     """
-    from gateway.phone import wire
+    from gateway.phone.transport import AdbTransport, attached, dial, hang_up
 
-    states = wire.attached(server)
+    states = attached(server)
     for address in _addresses(server, tried, serial, states):
         with suppress(PhoneFailure):
             dialled = states.get(address) not in ("device", "unauthorized") and _HOST_AND_PORT.fullmatch(
@@ -32,14 +32,14 @@ def find(server: str | None, tried: list[str], serial: str | None) -> tuple[str,
             if dialled:
                 if address in states:
                     # adb takes a dead link that it still lists for "already connected".
-                    wire.hang_up(server, address)
-                wire.dial(server, address)
-            said = wire.Wire(server, address).shell("getprop ro.serialno").strip()
+                    hang_up(server, address)
+                dial(server, address)
+            said = AdbTransport(server, address).shell("getprop ro.serialno").strip()
             found = tried[-1] if _SHARED_SERIAL.fullmatch(said) else said
             if serial is None or (found == serial and (found == said or address in tried)):
                 return address, found
             if dialled:
-                wire.hang_up(server, address)
+                hang_up(server, address)
     return None
 
 
@@ -47,7 +47,7 @@ def _addresses(
     server: str | None, tried: list[str], serial: str | None, states: Mapping[str, str]
 ) -> Iterator[str]:
     """Those that are connected come first, since a dead address is slow to dial."""
-    from gateway.phone import wire
+    from gateway.phone.transport import announced
 
     online = [address for address, state in states.items() if state == "device"]
     seen = [address for address in dict.fromkeys(tried) if address in online]
@@ -61,7 +61,7 @@ def _addresses(
     yield from list(seen)
     announced = [
         address
-        for name, service, address in (wire.announced(server) if serial else ())
+        for name, service, address in (announced(server) if serial else ())
         if service.rstrip(".") in _SERVICES and _announces(name, serial or "")
     ]
     yield from (address for address in dict.fromkeys([*announced, *tried]) if address not in seen)

@@ -9,14 +9,14 @@ from agent.errors import DeskhandError
 from agent.home import Home
 from agent.store.database import Database
 from gateway.privacy.copies import blank_reports, drop_turns_naming, has_table, leave_no_trace
-from gateway.whatsapp.archive.directory import Entry
-from gateway.whatsapp.books.names import name_of
-from gateway.whatsapp.books.rules import ChatRules
-from gateway.whatsapp.failed_round import drop_failed_rounds
-from gateway.whatsapp.reports.card_notices import CARD_TOPIC
+from gateway.whatsapp.android.failed_round import drop_failed_rounds
+from gateway.whatsapp.model import name_of
+from gateway.whatsapp.reports.cards import CARD_TOPIC
 from gateway.whatsapp.reports.digest import CHAT_TOPIC
-from gateway.whatsapp.reports.quoting import heading
-from gateway.whatsapp.setbacks import BLOCKED_SCREENS
+from gateway.whatsapp.reports.wording import heading
+from gateway.whatsapp.store.directory import Entry
+from gateway.whatsapp.store.rules import ChatRules
+from gateway.whatsapp.worker import BLOCKED_SCREENS
 
 _PARAGRAPH_BREAK = ["plain", "\n\n"]
 

@@ -4,21 +4,17 @@ from contextlib import suppress
 from pathlib import Path
 
 from agent.home import Home
-from agent.language import Language, Phrase
+from agent.language import Language, Text
 from agent.store.database import Database
-from gateway.notices import Notice, Notices
+from gateway.owner.notices import Notice, Notices
 from gateway.privacy.copies import has_table
-from gateway.whatsapp.reports.card_notices import CARD_TOPIC
+from gateway.whatsapp.reports.cards import CARD_TOPIC
 from gateway.whatsapp.reports.digest import CHAT_TOPIC
 
 _KEY = "expired-notices:"
-_EXPIRED = Phrase(
+_EXPIRED = Text(
     "⚠️ Some notices could not reach you for longer than whatsapp.keep_days, so I deleted them. "
-    "Look at your WhatsApp chats: some may have messages that you have not seen.",
-    "⚠️ Algunos avisos no pudieron llegarte durante más de whatsapp.keep_days, así que los borré. "
-    "Revisa tus chats de WhatsApp: puede haber mensajes que no has visto.",
-    "⚠️ Alguns avisos não chegaram até você por mais tempo que whatsapp.keep_days, então eu os apaguei. "
-    "Veja suas conversas do WhatsApp: pode haver mensagens que você não viu.",
+    "Look at your WhatsApp chats: some may have messages that you have not seen."
 )
 
 # An open card keeps its messages whatever their age, and its notice is how the owner answers it.

@@ -7,11 +7,11 @@ from agent.background import alongside
 from agent.clock import DAY, HOUR
 from agent.home import Home
 from agent.store.believed_time import believed_time
-from gateway.notices import Notices
+from gateway.owner.notices import Notices
 from gateway.privacy.copies import drop_old_turns, expire_reports, leave_no_trace
 from gateway.privacy.queued import expire_files, expire_notices, tell_of_expiry
-from gateway.whatsapp.books.books import Books
-from gateway.whatsapp.failed_round import drop_failed_rounds
+from gateway.whatsapp.android.failed_round import drop_failed_rounds
+from gateway.whatsapp.store.store import WhatsAppStore
 
 log = logging.getLogger(__name__)
 
@@ -41,7 +41,7 @@ _DELETIONS = (
 
 
 class Retention:
-    def __init__(self, home: Home, books: Books, notices: Notices) -> None:
+    def __init__(self, home: Home, books: WhatsAppStore, notices: Notices) -> None:
         self._notices = notices
         self._home = home
         self._books = books

@@ -5,8 +5,8 @@ from contextlib import suppress
 import adbutils
 
 from agent.errors import DeskhandError
-from gateway.phone import wire
 from gateway.phone.adb import can_pair, output_of
+from gateway.phone.transport import knows_wireless_debugging
 
 CHANGED_OVER = "The adb server that was running cannot pair, so a newer one takes its place."
 
@@ -18,7 +18,7 @@ _TO_INSTALL = (
 
 def use_adb_that_pairs() -> bool:
     """Whether an older server had to be stopped. The next call to adb starts the new one."""
-    if wire.knows_wireless_debugging(None):
+    if knows_wireless_debugging(None):
         return False
     with suppress(adbutils.AdbError):
         if can_pair(adb := adbutils.adb_path()):

@@ -1,12 +1,12 @@
 """Names, language and time zone."""
 
 from collections.abc import Callable, Mapping
-from typing import Any, get_args
+from typing import Any
 
 from agent.config.file import ConfigFile
 from agent.home import Home
 from agent.identity import Identity
-from agent.language import Language
+from agent.language import LANGUAGES
 from gateway.settings import open_config
 from gateway.setup.dialogue import Dialogue
 
@@ -18,7 +18,7 @@ def ask_names(dialogue: Dialogue, home: Home) -> None:
         dialogue.insist(lambda: save({key: ask()}))
 
     ask, now, user = dialogue.ask, identity(), config().user
-    languages = get_args(Language)
+    languages = LANGUAGES
     settle(identity.update, "owner_name", lambda: ask("owner_name", "Your name", now.owner_name))
     settle(identity.update, "agent_name", lambda: ask("agent_name", "The assistant's name", now.agent_name))
     settle(

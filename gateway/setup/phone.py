@@ -4,8 +4,8 @@ import asyncio
 
 from agent.errors import DeskhandError
 from agent.home import Home
-from gateway.phone import wire
 from gateway.phone.adding import ACCOUNT_RISK, FIRST_NAME, add_phone, checked_server, installed_apps, pair
+from gateway.phone.transport import attached, dial
 from gateway.settings import open_config
 from gateway.setup.adb import CHANGED_OVER, use_adb_that_pairs
 from gateway.setup.dialogue import SKIP, Dialogue
@@ -72,11 +72,11 @@ def _try_phone(dialogue: Dialogue, home: Home, name: str, server: str | None) ->
     if connection == SKIP:
         return False
     serial = _pair(dialogue, server) if connection == "wifi" else _choose_attached(dialogue, server)
-    if wire.attached(server).get(serial) == "unauthorized":
+    if attached(server).get(serial) == "unauthorized":
         dialogue.say(
             'The phone asks whether to allow debugging: unlock it, tick "Always allow", and allow it.'
         )
-        dialogue.wait_for("the phone", lambda: wire.attached(server).get(serial) != "unauthorized")
+        dialogue.wait_for("the phone", lambda: attached(server).get(serial) != "unauthorized")
     app = dialogue.flags.get("app") or _choose_app(dialogue, server, serial)
     _, phone = asyncio.run(add_phone(home, serial or None, name=name, adb_server=server, app=app))
     dialogue.done(f"{phone.package} on {phone.serial}")
@@ -84,7 +84,7 @@ def _try_phone(dialogue: Dialogue, home: Home, name: str, server: str | None) ->
 
 
 def _choose_attached(dialogue: Dialogue, server: str | None) -> str:
-    serials = list(wire.attached(server))
+    serials = list(attached(server))
     if len(serials) > 1 or "serial" in dialogue.flags:
         return dialogue.ask(
             "serial", "Which phone", serials[0] if dialogue.asking and serials else "", choices=serials
@@ -102,13 +102,13 @@ def _pair(dialogue: Dialogue, server: str | None) -> str:
     serial = dialogue.ask("serial", "The IP address and port on the Wireless debugging page itself")
     if not serial:
         raise DeskhandError("The phone's address is needed, such as 192.168.1.20:41235 (--serial)")
-    if serial not in wire.attached(server):
-        wire.dial(server, serial)
+    if serial not in attached(server):
+        dial(server, serial)
     return serial
 
 
 def _choose_app(dialogue: Dialogue, server: str | None, serial: str) -> str | None:
-    if not dialogue.asking or wire.attached(server).get(serial) != "device":
+    if not dialogue.asking or attached(server).get(serial) != "device":
         return None
     apps = installed_apps(server, serial)
     return dialogue.ask("app", "Which WhatsApp", apps[0], choices=apps) if len(apps) > 1 else None

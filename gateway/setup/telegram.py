@@ -10,7 +10,7 @@ from gateway.cli.process import start_daemon
 from gateway.doctor.services import bot_username
 from gateway.settings import open_config
 from gateway.setup.dialogue import SKIP, Dialogue
-from gateway.telegram.failure import TelegramFailure, Trouble
+from gateway.telegram.failure import BotError, TelegramFailure
 from gateway.telegram.pairing import VALID_MINUTES, Invitations
 from gateway.telegram.settings import TelegramSettings
 
@@ -48,7 +48,7 @@ def _try_token(dialogue: Dialogue, home: Home) -> str | None:
     except ValueError:
         raise DeskhandError("That is not a bot's token, which looks like 123456:ABC-def…") from None
     except TelegramFailure as failure:
-        if failure.trouble is Trouble.BAD_TOKEN:
+        if failure.trouble is BotError.BAD_TOKEN:
             raise DeskhandError("Telegram rejects that token: copy all of it again from @BotFather") from None
         raise
     config.update({"telegram.token": token})

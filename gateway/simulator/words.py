@@ -2,108 +2,74 @@
 
 from datetime import datetime
 
-from agent.language import Language, Phrase
+from agent.language import Language, Text
 
-CHATS = Phrase("Chats", "Chats", "Conversas")
-UPDATES = Phrase("Updates", "Novedades", "Atualizações")
-COMMUNITIES = Phrase("Communities", "Comunidades", "Comunidades")
-TOOLS = Phrase("Tools", "Herramientas", "Ferramentas")
-CALLS = Phrase("Calls", "Llamadas", "Ligações")
-TAB_NEWS = Phrase(
-    "{tab}, {count} new notifications",
-    "{tab}, {count} notificaciones nuevas",
-    "{tab}, {count} novas notificações",
-)
-SEARCH = Phrase("Ask Meta AI or Search", "Preguntar a Meta AI o buscar", "Pergunte à Meta AI ou pesquise")
-OTHER_CONTACTS = Phrase("Other contacts", "Otros contactos", "Outros contatos")
-MOBILE = Phrase("Mobile", "Móvil", "Celular")
-ARCHIVED = Phrase("Archived", "Archivados", "Arquivadas")
-NEW_CHAT = Phrase("New chat", "Nuevo chat", "Nova conversa")
-MORE_OPTIONS = Phrase("More options", "Más opciones", "Mais opções")
-BACK = Phrase("Back", "Atrás", "Voltar")
-PICTURE = Phrase("{title} picture", "Foto de {title}", "Foto de {title}")
-MUTED = Phrase("Mute notifications", "Silenciar notificaciones", "Silenciar notificações")
-PINNED = Phrase("Pinned chat", "Chat fijado", "Conversa fixada")
-DRAFT = Phrase("Draft: ", "Borrador: ", "Rascunho: ")
-UNREAD_MARK = Phrase("Unread", "No leído", "Não lida")
-ONE_UNREAD = Phrase("1 unread message", "1 mensaje no leído", "1 mensagem não lida")
-UNREAD_BADGE = Phrase("{count} unread messages", "{count} mensajes no leídos", "Mensagens não lidas: {count}")
-UNREAD_DIVIDER = Phrase(
-    "{count} unread messages", "{count} mensajes no leídos", "{count} mensagens não lidas"
-)
-TODAY = Phrase("Today", "Hoy", "Hoje")
-YESTERDAY = Phrase("Yesterday", "Ayer", "Ontem")
-YOU = Phrase("You", "Tú", "Você")
-PLACEHOLDER = Phrase("Message", "Mensaje", "Mensagem")
-SEND = Phrase("Send", "Enviar", "Enviar")
-VOICE_CALL = Phrase("Voice call", "Llamada", "Ligação de voz")
-READ_MORE = Phrase("Read more", "Leer más", "Ler mais")
-VIEW_PHOTO = Phrase("View photo", "Ver foto", "Ver foto")
-PLAY = Phrase("Play", "Reproducir", "Reproduzir")
-VOICE_BUBBLE = Phrase(
-    "{sender}, voice message, {seconds} seconds, {time}",
-    "{sender}, mensaje de voz, {seconds} segundos, {time}",
-    "{sender}, mensagem de voz, {seconds} segundos, {time}",
-)
-REACTION = Phrase(
-    "{emoji} reaction on previous message",
-    "Reacción {emoji} al mensaje anterior",
-    "Reação {emoji} à mensagem anterior",
-)
-REACTED = Phrase(
-    'Reacted {emoji} to "{text}"', 'Reaccionó con {emoji} a "{text}"', 'Reagiu com {emoji} a "{text}"'
-)
-ENCRYPTED = Phrase(
-    "\u200c Messages and calls are end-to-end encrypted.",
-    "\u200c Los mensajes y las llamadas están cifrados de extremo a extremo.",
-    "\u200c As mensagens e ligações são protegidas com a criptografia de ponta a ponta.",
-)
-ADMINS_ONLY = Phrase(
-    "Only admins can send messages",
-    "Solo los administradores pueden enviar mensajes",
-    "Somente admins podem enviar mensagens",
-)
-RESTRICTED = Phrase(
-    "Your account is restricted.", "Tu cuenta está restringida.", "Sua conta foi restringida."
-)
-NOT_ON_WHATSAPP = Phrase(
-    "The phone number {number} isn't on WhatsApp.",
-    "El número {number} no está en WhatsApp.",
-    "O número {number} não está no WhatsApp.",
-)
-FORWARDED = Phrase("\u00a0Forwarded\u00a0", "\u00a0Reenviado\u00a0", "\u00a0Encaminhada\u00a0")
-SELECT_ONE = Phrase("Select one", "Selecciona una opción", "Selecione uma opção")
-VIEW_VOTES = Phrase("View votes", "Ver votos", "Mostrar votos")
-VIEW_EVENT = Phrase("View event", "Ver evento", "Mostrar evento")
-ADD_CONTACT = Phrase("Add contact", "Añadir contacto", "Adicionar contato")
-EDITED = Phrase("Edited", "Editado", "Editada")
-YOU_DELETED = Phrase("You deleted this message", "Eliminaste este mensaje.", "Você apagou esta mensagem")
-GROUP_RENAMED = Phrase(
-    'The group name was changed to "{title}"',
-    'Se cambió el nombre del grupo a "{title}"',
-    'O nome do grupo foi alterado para "{title}"',
-)
-NOT_NOW = Phrase("Not now", "Ahora no", "Agora não")
-MESSAGE_COUNT = Phrase("{count} messages", "{count} mensajes", "{count} mensagens")
-NEW_MESSAGES = Phrase("{count} new messages", "{count} mensajes nuevos", "{count} novas mensagens")
+CHATS = Text("Chats", "virtual phone")
+UPDATES = Text("Updates", "virtual phone")
+COMMUNITIES = Text("Communities", "virtual phone")
+TOOLS = Text("Tools", "virtual phone")
+CALLS = Text("Calls", "virtual phone")
+TAB_NEWS = Text("{tab}, {count} new notifications", "virtual phone")
+SEARCH = Text("Ask Meta AI or Search", "virtual phone")
+OTHER_CONTACTS = Text("Other contacts", "virtual phone")
+MOBILE = Text("Mobile", "virtual phone")
+ARCHIVED = Text("Archived", "virtual phone")
+NEW_CHAT = Text("New chat", "virtual phone")
+MORE_OPTIONS = Text("More options", "virtual phone")
+BACK = Text("Back", "virtual phone")
+PICTURE = Text("{title} picture", "virtual phone")
+MUTED = Text("Mute notifications", "virtual phone")
+PINNED = Text("Pinned chat", "virtual phone")
+DRAFT = Text("Draft: ", "virtual phone")
+UNREAD_MARK = Text("Unread", "virtual phone")
+ONE_UNREAD = Text("1 unread message", "virtual phone")
+UNREAD_BADGE = Text("{count} unread messages", "virtual phone")
+UNREAD_DIVIDER = Text("{count} unread messages", "virtual phone, words")
+TODAY = Text("Today", "virtual phone")
+YESTERDAY = Text("Yesterday", "virtual phone")
+YOU = Text("You", "virtual phone")
+PLACEHOLDER = Text("Message", "virtual phone")
+SEND = Text("Send", "virtual phone")
+VOICE_CALL = Text("Voice call", "virtual phone")
+READ_MORE = Text("Read more", "virtual phone")
+VIEW_PHOTO = Text("View photo", "virtual phone")
+PLAY = Text("Play", "virtual phone")
+VOICE_BUBBLE = Text("{sender}, voice message, {seconds} seconds, {time}", "virtual phone")
+REACTION = Text("{emoji} reaction on previous message", "virtual phone")
+REACTED = Text('Reacted {emoji} to "{text}"', "virtual phone")
+ENCRYPTED = Text("\u200c Messages and calls are end-to-end encrypted.", "virtual phone")
+ADMINS_ONLY = Text("Only admins can send messages", "virtual phone")
+RESTRICTED = Text("Your account is restricted.", "virtual phone")
+NOT_ON_WHATSAPP = Text("The phone number {number} isn't on WhatsApp.", "virtual phone")
+FORWARDED = Text("\u00a0Forwarded\u00a0", "virtual phone")
+SELECT_ONE = Text("Select one", "virtual phone")
+VIEW_VOTES = Text("View votes", "virtual phone")
+VIEW_EVENT = Text("View event", "virtual phone")
+ADD_CONTACT = Text("Add contact", "virtual phone")
+EDITED = Text("Edited", "virtual phone")
+YOU_DELETED = Text("You deleted this message", "virtual phone")
+GROUP_RENAMED = Text('The group name was changed to "{title}"', "virtual phone")
+NOT_NOW = Text("Not now", "virtual phone")
+MESSAGE_COUNT = Text("{count} messages", "virtual phone")
+NEW_MESSAGES = Text("{count} new messages", "virtual phone")
 TICKS = {
-    "pending": Phrase("Pending", "Pendiente", "Pendente"),
-    "sent": Phrase("Sent", "Enviado", "Enviada"),
-    "delivered": Phrase("Delivered", "Entregado", "Entregue"),
-    "read": Phrase("Read", "Leído", "Lida"),
+    "pending": Text("Pending", "virtual phone"),
+    "sent": Text("Sent", "virtual phone"),
+    "delivered": Text("Delivered", "virtual phone"),
+    "read": Text("Read", "virtual phone"),
 }
 KINDS = {
-    "photo": Phrase("Photo", "Foto", "Foto"),
-    "view_once": Phrase("Photo", "Foto", "Foto"),
-    "voice": Phrase("Voice message", "Mensaje de voz", "Mensagem de voz"),
-    "document": Phrase("Document", "Documento", "Documento"),
-    "sticker": Phrase("Sticker", "Sticker", "Figurinha"),
-    "location": Phrase("Location", "Ubicación", "Localização"),
-    "contact": Phrase("Contact", "Contacto", "Contato"),
-    "poll": Phrase("Poll", "Encuesta", "Enquete"),
-    "event": Phrase("Event", "Evento", "Evento"),
-    "missed_call": Phrase("Missed voice call", "Llamada perdida", "Ligação de voz perdida"),
-    "deleted": Phrase("This message was deleted", "Se eliminó este mensaje.", "Mensagem apagada"),
+    "photo": Text("Photo", "virtual phone"),
+    "view_once": Text("Photo", "virtual phone"),
+    "voice": Text("Voice message", "virtual phone"),
+    "document": Text("Document", "virtual phone"),
+    "sticker": Text("Sticker", "virtual phone"),
+    "location": Text("Location", "virtual phone"),
+    "contact": Text("Contact", "virtual phone"),
+    "poll": Text("Poll", "virtual phone"),
+    "event": Text("Event", "virtual phone"),
+    "missed_call": Text("Missed voice call", "virtual phone"),
+    "deleted": Text("This message was deleted", "virtual phone"),
 }
 
 

@@ -8,69 +8,31 @@ from dataclasses import dataclass, field, replace
 from agent.clock import Clock
 from agent.files import write_private
 from agent.home import Home
-from agent.language import Phrase
+from agent.language import Text, translate
 from agent.owner import Approval, Consent, Question, Unanswered
 from agent.store.database import Database
 from agent.text import exact
-from gateway.notices import Bold, Button, Code, Notice, Press, Reply, Topic
-from gateway.telegram.outbox import Outbox
+from gateway.owner.notices import Bold, Button, Code, Notice, Press, Reply, Topic
+from gateway.telegram.outbox import TelegramOutbox
 from gateway.telegram.settings import Config
 
 TOPIC = "request"
 MAX_INLINE_CHARS = 12_000
 _MAX_LABEL_CHARS = 30
 
-_ALLOW = Phrase("Allow {tool}?", "¿Permitir {tool}?", "Permitir {tool}?")
-_IN_FILE = Phrase(
-    "It is too long for a message: all of it is in this file.",
-    "Es demasiado largo para un mensaje: está entero en este archivo.",
-    "É longo demais para uma mensagem: está inteiro neste arquivo.",
-)
 _REASONS = {
-    "credentials": Phrase(
-        "It touches a file that holds credentials.",
-        "Afecta a un archivo con credenciales.",
-        "Envolve um arquivo com credenciais.",
+    "credentials": Text("It touches a file that holds credentials."),
+    "outside_text": Text(
+        "This conversation holds someone else's text: check that this is what you asked for."
     ),
-    "outside_text": Phrase(
-        "This conversation holds someone else's text: check that this is what you asked for.",
-        "Esta conversación contiene texto de otra persona: comprueba que es lo que pediste.",
-        "Esta conversa contém texto de outra pessoa: confira se é o que você pediu.",
-    ),
-    "risk": Phrase("It may be risky.", "Puede ser arriesgado.", "Pode ser arriscado."),
+    "risk": Text("It may be risky."),
 }
 _CHOICES = {
-    Consent.ONCE: Phrase("Once", "Una vez", "Uma vez"),
-    Consent.THIS_TURN: Phrase("For this turn", "En este turno", "Neste turno"),
-    Consent.NO: Phrase("No", "No", "Não"),
+    Consent.ONCE: Text("Once"),
+    Consent.THIS_TURN: Text("For this turn"),
+    Consent.NO: Text("No"),
 }
-_HOW_TO_ANSWER = Phrase(
-    "You can reply to this message in your own words.",
-    "Puedes responder a este mensaje con tus palabras.",
-    "Você pode responder a esta mensagem com suas palavras.",
-)
-_USE_BUTTONS = Phrase(
-    "An approval needs one of its buttons.",
-    "Una aprobación necesita uno de sus botones.",
-    "Uma aprovação precisa de um dos seus botões.",
-)
-_ANSWERED = Phrase("You answered: {answer}", "Respondiste: {answer}", "Você respondeu: {answer}")
-_EXPIRED = Phrase(
-    "The time to answer ran out.", "Se acabó el tiempo para responder.", "O tempo para responder acabou."
-)
-_STOPPED = Phrase(
-    "The work was stopped before you answered.",
-    "El trabajo se detuvo antes de tu respuesta.",
-    "O trabalho parou antes da sua resposta.",
-)
-_RESTARTED = Phrase(
-    "Deskhand restarted before you answered.",
-    "Deskhand se reinició antes de tu respuesta.",
-    "O Deskhand reiniciou antes da sua resposta.",
-)
-_TOO_LATE = Phrase(
-    "This changed nothing. {ending}", "Esto no cambió nada. {ending}", "Isto não mudou nada. {ending}"
-)
+_HOW_TO_ANSWER = Text("You can reply to this message in your own words.")
 
 
 @dataclass
@@ -87,7 +49,7 @@ class _Open:
 class Requests:
     """All that waits for the owner's answer."""
 
-    def __init__(self, database: Database, outbox: Outbox, clock: Clock, config: Config) -> None:
+    def __init__(self, database: Database, outbox: TelegramOutbox, clock: Clock, config: Config) -> None:
         self._database = database
         self._outbox = outbox
         self._clock = clock
@@ -106,14 +68,16 @@ class Requests:
 
     async def close_leftovers(self) -> None:
         for row in await self._database.all("SELECT id FROM telegram_requests WHERE ending IS NULL"):
-            await self._close(row["id"], _RESTARTED(self._config().user.language))
+            await self._close(
+                row["id"], translate(self._config().user.language, "Deskhand restarted before you answered.")
+            )
 
     async def put(self, heading: str, detail: str, notice: Notice, request: _Open) -> None:
         """Post the notice and wait until the request holds its answer, or raise Unanswered."""
         settings, language = self._config().telegram, self._config().user.language
         if not settings.token or not settings.owner_id:
             raise Unanswered("The owner cannot be asked: Telegram is not paired.")
-        key, ending = secrets.token_hex(8), _STOPPED(language)
+        key, ending = secrets.token_hex(8), translate(language, "The work was stopped before you answered.")
         self._open[key] = request
         try:
             async with self._database.transaction():
@@ -123,7 +87,7 @@ class Requests:
                 await self._outbox.post(replace(notice, key=f"{TOPIC}:{key}", topic=Topic(TOPIC, key)))
             await self._clock.wait(request.answered, 60 * settings.approval_minutes)
             if not request.answered.is_set():
-                ending = _EXPIRED(language)
+                ending = translate(language, "The time to answer ran out.")
                 raise Unanswered(f"The owner did not answer in {settings.approval_minutes} minutes.")
         finally:
             del self._open[key]
@@ -135,15 +99,15 @@ class Requests:
         request = self._open.get(key)
         if request is None or request.answered.is_set():
             row = await self._database.one("SELECT ending FROM telegram_requests WHERE id = ?", [key])
-            return _TOO_LATE(language, ending=(row and row["ending"]) or "")
+            return translate(language, "This changed nothing. {ending}", ending=(row and row["ending"]) or "")
         if isinstance(response, Press):
             request.action, request.answer = response.action, request.choices[response.action]
         elif request.takes_text:
             request.answer = response.text
         else:
-            return _USE_BUTTONS(language)
+            return translate(language, "An approval needs one of its buttons.")
         request.answered.set()
-        await self._close(key, _ANSWERED(language, answer=request.answer))
+        await self._close(key, translate(language, "You answered: {answer}", answer=request.answer))
         return None
 
     async def _close(self, key: str, ending: str) -> None:
@@ -167,12 +131,19 @@ class TelegramOwner:
 
     async def approve(self, approval: Approval) -> Consent:
         language = self._config().user.language
-        heading, detail, file = _ALLOW(language, tool=approval.tool), exact(approval.summary), None
+        heading, detail, file = (
+            translate(language, "Allow {tool}?", tool=approval.tool),
+            exact(approval.summary),
+            None,
+        )
         remarks = [_REASONS[approval.reason](language)] if approval.reason in _REASONS else []
         if len(detail) > MAX_INLINE_CHARS:
             file = self._home.outside_results / f"approval-{secrets.token_hex(4)}.txt"
             await asyncio.to_thread(write_private, file, detail)
-            detail, remarks = "", [_IN_FILE(language), *remarks]
+            detail, remarks = (
+                "",
+                [translate(language, "It is too long for a message: all of it is in this file."), *remarks],
+            )
         labels = {choice.value: _CHOICES[choice](language) for choice in approval.choices}
         notice = Notice(
             (*_opening(heading, detail), *(f"\n{remark}" for remark in remarks)),

@@ -13,9 +13,9 @@ import telegram
 from telegram import error
 from telegram.request import HTTPXRequest
 
-from gateway.telegram.failure import TelegramFailure, Trouble
+from gateway.telegram.failure import BotError, TelegramFailure
 from gateway.telegram.incoming import Incoming, Quote, Upload
-from gateway.telegram.layout import Part
+from gateway.telegram.layout import MessagePart
 from gateway.telegram.settings import TelegramSettings
 
 # Generous, because a send that times out is made again and may then show twice.
@@ -70,18 +70,20 @@ class Bot:
         # An offset is not kept past its use: after a quiet week Telegram numbers updates afresh.
         return heard, updates[-1].update_id + 1 if updates else None
 
-    async def send(self, chat: int, part: Part, *, quiet: bool) -> int:
+    async def send(self, chat: int, part: MessagePart, *, quiet: bool) -> int:
         with self._translated():
             return (await self._bot.send_message(chat, disable_notification=quiet, **_text(part))).id
 
-    async def send_file(self, chat: int, part: Part, content: bytes, *, photo: bool, quiet: bool) -> int:
+    async def send_file(
+        self, chat: int, part: MessagePart, content: bytes, *, photo: bool, quiet: bool
+    ) -> int:
         name = _ARCHIVE_MARK.sub("", part.file.name) if part.file else "photo.jpg"
         send = self._bot.send_photo if photo else self._bot.send_document
         with self._translated():
             sent = await send(chat, content, filename=name, disable_notification=quiet, **_caption(part))
         return sent.id
 
-    async def edit(self, chat: int, message: int, part: Part) -> None:
+    async def edit(self, chat: int, message: int, part: MessagePart) -> None:
         with self._translated():
             try:
                 if part.file:
@@ -119,39 +121,39 @@ class Bot:
         except error.RetryAfter as limit:
             pause = limit.retry_after
             seconds = pause.total_seconds() if isinstance(pause, timedelta) else pause
-            raise TelegramFailure(Trouble.RATE_LIMITED, f"{seconds:.0f} s", seconds) from None
+            raise TelegramFailure(BotError.RATE_LIMITED, f"{seconds:.0f} s", seconds) from None
         except error.TelegramError as failure:
             # A proxy's error page may quote the address, with the colon escaped or not.
             cause = failure.message.replace(self._token.partition(":")[2], "…")[:200]
             raise TelegramFailure(_trouble(failure), cause) from None
 
 
-def _trouble(failure: error.TelegramError) -> Trouble:
+def _trouble(failure: error.TelegramError) -> BotError:
     # The library keeps no status, and Telegram gives one 400 for all, so two cases go by their words.
     words = failure.message.lower()
     if isinstance(failure, error.Forbidden) or "chat not found" in words:
-        return Trouble.BLOCKED
+        return BotError.BLOCKED
     if isinstance(failure, error.BadRequest) or "entity too large" in words:
-        return Trouble.REFUSED
+        return BotError.REFUSED
     if isinstance(failure, error.InvalidToken):
-        return Trouble.BAD_TOKEN
-    return Trouble.CONFLICT if isinstance(failure, error.Conflict) else Trouble.UNREACHABLE
+        return BotError.BAD_TOKEN
+    return BotError.CONFLICT if isinstance(failure, error.Conflict) else BotError.UNREACHABLE
 
 
-def _text(part: Part) -> dict[str, Any]:
+def _text(part: MessagePart) -> dict[str, Any]:
     styled = {"text": part.text, "entities": _entities(part)}
     return styled | {"reply_markup": _keyboard(part), "link_preview_options": _NO_PREVIEWS}
 
 
-def _caption(part: Part) -> dict[str, Any]:
+def _caption(part: MessagePart) -> dict[str, Any]:
     return {"caption": part.text, "caption_entities": _entities(part), "reply_markup": _keyboard(part)}
 
 
-def _entities(part: Part) -> list[telegram.MessageEntity]:
+def _entities(part: MessagePart) -> list[telegram.MessageEntity]:
     return [telegram.MessageEntity(**entity.to_dict()) for entity in part.entities]
 
 
-def _keyboard(part: Part) -> telegram.InlineKeyboardMarkup | None:
+def _keyboard(part: MessagePart) -> telegram.InlineKeyboardMarkup | None:
     rows = [
         [telegram.InlineKeyboardButton(label, callback_data=data) for label, data in row]
         for row in part.keyboard

@@ -5,38 +5,19 @@ from dataclasses import replace
 from functools import partial
 
 from agent.engines.chain import checked_model
-from agent.language import Phrase
-from gateway.notices import Bold, Code, Command, Notice, Span
+from agent.language import Text, translate
+from gateway.owner.notices import Bold, Code, Command, Notice, Span
 from gateway.telegram.settings import Config
 from gateway.telegram.turns import Turns
 
-_HELP = Phrase("What I can do", "Qué puedo hacer", "O que posso fazer")
-_STATUS = Phrase("How things stand", "Cómo van las cosas", "Como estão as coisas")
-_STOP = Phrase("Stop what I am doing", "Detener lo que hago", "Parar o que estou fazendo")
-_NEW = Phrase("Start a new conversation", "Empezar otra conversación", "Começar outra conversa")
-_MODEL = Phrase("Show or set the model", "Ver o cambiar el modelo", "Ver ou trocar o modelo")
+_HELP = Text("What I can do")
+_STATUS = Text("How things stand")
+_STOP = Text("Stop what I am doing")
+_NEW = Text("Start a new conversation")
+_MODEL = Text("Show or set the model")
 
-_INTRODUCTION = Phrase(
-    "Write what you need, in your own words, or use a command:",
-    "Escribe lo que necesitas con tus palabras, o usa un comando:",
-    "Escreva o que precisa com suas palavras, ou use um comando:",
-)
-_IDLE = Phrase(
-    "Nothing is running in this chat.", "No hay nada en curso en este chat.", "Nada em andamento neste chat."
-)
-_WORKING = Phrase(
-    "I am working on your message. /stop ends that.",
-    "Estoy con tu mensaje. /stop lo detiene.",
-    "Estou cuidando da sua mensagem. /stop interrompe.",
-)
-_FRESH = Phrase("This is a new conversation.", "Esta es una conversación nueva.", "Esta é uma conversa nova.")
-_MODEL_IS = Phrase("Model: ", "Modelo: ", "Modelo: ")
-_PERMISSIONS = Phrase("Permissions: {mode}", "Permisos: {mode}", "Permissões: {mode}")
-_NO_MODEL = Phrase(
-    "No model is set. Choose one with /model provider:name",
-    "No hay modelo. Elige uno con /model proveedor:nombre",
-    "Não há modelo. Escolha um com /model provedor:nome",
-)
+_IDLE = Text("Nothing is running in this chat.")
+_WORKING = Text("I am working on your message. /stop ends that.")
 
 
 class Commands:
@@ -63,7 +44,9 @@ class Commands:
     async def _help(self, user: int, _: str) -> Notice:
         language = self._config().user.language
         lines = [f"\n/{name} – {each.description(language)}" for name, each in self.offered_to(user).items()]
-        return Notice((_INTRODUCTION(language), *lines))
+        return Notice(
+            (translate(language, "Write what you need, in your own words, or use a command:"), *lines)
+        )
 
     async def _stop(self, user: int, _: str) -> Notice | None:
         if self._turns.stop(user):
@@ -73,13 +56,13 @@ class Commands:
     async def _new(self, user: int, _: str) -> Notice:
         self._turns.stop(user)
         await self._turns.forget(user)
-        return Notice((_FRESH(self._config().user.language),))
+        return Notice((translate(self._config().user.language, "This is a new conversation."),))
 
     async def _status(self, user: int, _: str) -> Notice:
         settings = self._config()
         language = settings.user.language
         activity = _WORKING if self._turns.is_running(user) else _IDLE
-        permissions = _PERMISSIONS(language, mode=settings.super_agent.permission_mode)
+        permissions = translate(language, "Permissions: {mode}", mode=settings.super_agent.permission_mode)
         spans = (Bold(activity(language)), "\n", *self._model_line(), f"\n{permissions}")
         more = self._more_status and await self._more_status.run("")
         return replace(more, spans=(*spans, "\n", *more.spans)) if more else Notice(spans)
@@ -96,4 +79,8 @@ class Commands:
             settings.super_agent.self_model or settings.super_agent.model,
             settings.user.language,
         )
-        return (_MODEL_IS(language), Code(model)) if model else (_NO_MODEL(language),)
+        return (
+            (translate(language, "Model: "), Code(model))
+            if model
+            else (translate(language, "No model is set. Choose one with /model provider:name"),)
+        )

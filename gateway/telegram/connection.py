@@ -8,54 +8,39 @@ from agent.assistant import Assistant
 from agent.clock import Clock
 from agent.errors import DeskhandError
 from agent.home import Home
-from agent.language import Phrase
+from agent.language import Text, translate
 from agent.store.database import Database
-from gateway.notices import Command, Notice
+from gateway.owner.notices import Command, Notice
 from gateway.telegram.asking import Requests, TelegramOwner
 from gateway.telegram.bot import Bot
 from gateway.telegram.commands import Commands
-from gateway.telegram.courier import Courier
-from gateway.telegram.failure import TelegramFailure, Trouble
+from gateway.telegram.failure import BotError, TelegramFailure
 from gateway.telegram.inbox import Inbox
 from gateway.telegram.incoming import Incoming, Transcribe
-from gateway.telegram.lanes import Lanes
-from gateway.telegram.outbox import Outbox
+from gateway.telegram.outbox import TelegramOutbox
 from gateway.telegram.pairing import Invitations
 from gateway.telegram.poller import Poller
 from gateway.telegram.reading import Reader
+from gateway.telegram.router import KeyedQueue, UpdateRouter
+from gateway.telegram.sender import Sender
 from gateway.telegram.settings import Config
-from gateway.telegram.switchboard import Switchboard
 from gateway.telegram.turns import Turns
 
 log = logging.getLogger(__name__)
 
 _MENU_RETRY_SECONDS = 60
 
-_PAIRED = Phrase(
-    "Paired. I report here, and take your orders. /help lists the commands.",
-    "Vinculado. Aquí te informo y recibo tus órdenes. /help muestra los comandos.",
-    "Pareado. Aqui eu te informo e recebo suas ordens. /help mostra os comandos.",
-)
-_WELCOME = Phrase(
-    "Welcome. You can chat with me here.",
-    "Hola. Puedes hablar conmigo aquí.",
-    "Olá. Você pode falar comigo aqui.",
-)
-_GUEST_JOINED = Phrase(
-    "A guest opened your invitation: user {user}.",
-    "Un invitado abrió tu invitación: usuario {user}.",
-    "Um convidado abriu seu convite: usuário {user}.",
-)
+_PAIRED = Text("Paired. I report here, and take your orders. /help lists the commands.")
 
 
-class Connection:
+class BotConnection:
     def __init__(
         self,
         home: Home,
         database: Database,
         clock: Clock,
         config: Config,
-        outbox: Outbox,
+        outbox: TelegramOutbox,
         requests: Requests,
         assistant: Assistant,
         commands: Sequence[Command],
@@ -74,7 +59,7 @@ class Connection:
         turns = Turns(assistant, bot, database, outbox, requests, owner, clock)
         reader = Reader(bot, outbox, home, clock, config, transcribe)
         self._commands = Commands(config, turns, commands)
-        self._switchboard = Switchboard(
+        self._switchboard = UpdateRouter(
             bot,
             self._inbox,
             outbox,
@@ -83,11 +68,11 @@ class Connection:
             turns,
             self._commands,
             config,
-            Lanes(self._tasks),
+            KeyedQueue(self._tasks),
             clock,
         )
-        self._to_owner = Courier(bot, outbox, home, clock, config, guests=False)
-        self._to_guests = Courier(bot, outbox, home, clock, config, guests=True)
+        self._to_owner = Sender(bot, outbox, home, clock, config, guests=False)
+        self._to_guests = Sender(bot, outbox, home, clock, config, guests=True)
         self.poller = Poller(bot, outbox, clock, config, self._receive)
 
     @property
@@ -126,8 +111,14 @@ class Connection:
         if role == "owner":
             await self._outbox.post(Notice((_PAIRED(language),)))
         elif role == "guest":
-            await self._outbox.post(Notice((_WELCOME(language),)), guest=update.user)
-            await self._outbox.post(Notice((_GUEST_JOINED(language, user=update.user),)))
+            await self._outbox.post(
+                Notice((translate(language, "Welcome. You can chat with me here."),)), guest=update.user
+            )
+            await self._outbox.post(
+                Notice(
+                    (translate(language, "A guest opened your invitation: user {user}.", user=update.user),)
+                )
+            )
         return role is not None
 
     async def _keep_menu(self) -> None:
@@ -142,7 +133,7 @@ class Connection:
                         owner, {name: each.description(language) for name, each in offered}
                     )
             except TelegramFailure as failure:
-                if failure.trouble is not Trouble.REFUSED:
+                if failure.trouble is not BotError.REFUSED:
                     await self._clock.wait(self.menu_is_stale, max(_MENU_RETRY_SECONDS, failure.retry_after))
                     continue
                 log.warning("The command menu was not set. %s", failure)

@@ -5,7 +5,7 @@ from enum import StrEnum
 from agent.errors import DeskhandError
 
 
-class Trouble(StrEnum):
+class BotError(StrEnum):
     UNREACHABLE = "unreachable"
     RATE_LIMITED = "rate_limited"
     CONFLICT = "conflict"
@@ -16,17 +16,17 @@ class Trouble(StrEnum):
 
 
 _EXPLANATIONS = {
-    Trouble.UNREACHABLE: "Telegram cannot be reached ({cause})",
-    Trouble.RATE_LIMITED: "Telegram asked for a pause ({cause})",
-    Trouble.CONFLICT: "Another program or a webhook takes this bot's messages: stop it, or use another bot",
-    Trouble.BAD_TOKEN: "Telegram rejects the bot's token: set telegram.token to the one that @BotFather gave",
-    Trouble.BLOCKED: "The bot may not write to this person: they must open its chat and press Start",
-    Trouble.REFUSED: "Telegram refused it ({cause})",
+    BotError.UNREACHABLE: "Telegram cannot be reached ({cause})",
+    BotError.RATE_LIMITED: "Telegram asked for a pause ({cause})",
+    BotError.CONFLICT: "Another program or a webhook takes this bot's messages: stop it, or use another bot",
+    BotError.BAD_TOKEN: "Telegram rejects the bot's token: set telegram.token to the one that @BotFather gave",
+    BotError.BLOCKED: "The bot may not write to this person: they must open its chat and press Start",
+    BotError.REFUSED: "Telegram refused it ({cause})",
 }
 
 
 class TelegramFailure(DeskhandError):
-    def __init__(self, trouble: Trouble, cause: str = "", retry_after: float = 0) -> None:
+    def __init__(self, trouble: BotError, cause: str = "", retry_after: float = 0) -> None:
         super().__init__(_EXPLANATIONS[trouble].format(cause=cause))
         self.trouble = trouble
         self.cause = cause

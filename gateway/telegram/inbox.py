@@ -4,16 +4,16 @@ from collections.abc import Sequence
 from functools import partial
 
 from agent.store.database import Database
-from gateway.notices import Notice
+from gateway.owner.notices import Notice
 from gateway.telegram.incoming import Incoming
-from gateway.telegram.outbox import Outbox
+from gateway.telegram.outbox import TelegramOutbox
 
 # Only the last batch, of at most a hundred, can be unconfirmed and come again. A count needs no clock.
 _REMEMBERED = 1000
 
 
 class Inbox:
-    def __init__(self, database: Database, outbox: Outbox) -> None:
+    def __init__(self, database: Database, outbox: TelegramOutbox) -> None:
         self._database = database
         self._outbox = outbox
 

@@ -27,7 +27,7 @@ for _level in range(1, 5):
 
 
 @dataclass(frozen=True)
-class Part:
+class MessagePart:
     """One message."""
 
     text: str
@@ -37,7 +37,7 @@ class Part:
     photo: bytes | None = None
 
 
-def lay_out(due: Due) -> list[Part]:
+def lay_out(due: Due) -> list[MessagePart]:
     """The file comes first and the buttons last, so that nothing is approved before it has been shown."""
     text, entities = render(due.pieces)
     parts = list(_split(text, entities, MAX_TEXT))
@@ -45,9 +45,9 @@ def lay_out(due: Due) -> list[Part]:
     if has_file and len(parts) == 1 and utf16_len(parts[0].text) <= MAX_CAPTION:
         parts = [replace(parts[0], file=due.file, photo=due.photo)]
     elif has_file:
-        parts.insert(0, Part("", file=due.file, photo=due.photo))
+        parts.insert(0, MessagePart("", file=due.file, photo=due.photo))
     if due.keyboard:
-        parts[-1:] = [replace(parts[-1] if parts else Part("…"), keyboard=due.keyboard)]
+        parts[-1:] = [replace(parts[-1] if parts else MessagePart("…"), keyboard=due.keyboard)]
     return parts
 
 
@@ -83,9 +83,9 @@ def _from_markdown(markdown: str) -> tuple[str, list[MessageEntity]]:
     return (text, entities) if text.strip() else (markdown, [])
 
 
-def _split(text: str, entities: list[MessageEntity], limit: int) -> Iterator[Part]:
+def _split(text: str, entities: list[MessageEntity], limit: int) -> Iterator[MessagePart]:
     for chunk, within in split_entities(text, entities, limit):
         if len(within) > MAX_ENTITIES and limit > MAX_ENTITIES:
             yield from _split(chunk, within, limit // 2)
         else:
-            yield Part(chunk, within)
+            yield MessagePart(chunk, within)

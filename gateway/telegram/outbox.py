@@ -14,7 +14,7 @@ from typing import Literal
 from agent.clock import DAY, Clock
 from agent.store.believed_time import believed_time
 from agent.store.database import Database, Row
-from gateway.notices import Bold, Notice, Responder, Span, Topic
+from gateway.owner.notices import Bold, Notice, Responder, Span, Topic
 
 Piece = tuple[Literal["plain", "bold", "code", "markdown", "photo"], str]
 Keyboard = Sequence[Sequence[tuple[str, str]]]
@@ -50,7 +50,7 @@ def fingerprint(content: object) -> str:
     return hashlib.sha256(repr(content).encode()).hexdigest()[:24]
 
 
-class Outbox:
+class TelegramOutbox:
     def __init__(self, database: Database, clock: Clock) -> None:
         self.responders: dict[str, Responder] = {}
         self.for_owner = asyncio.Event()

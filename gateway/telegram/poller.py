@@ -4,12 +4,12 @@ import logging
 from collections.abc import Awaitable, Callable
 
 from agent.clock import Clock
-from agent.language import Phrase
-from gateway.notices import Notice
+from agent.language import Text
+from gateway.owner.notices import Notice
 from gateway.telegram.bot import Bot
-from gateway.telegram.failure import TelegramFailure, Trouble, backoff
+from gateway.telegram.failure import BotError, TelegramFailure, backoff
 from gateway.telegram.incoming import Incoming
-from gateway.telegram.outbox import Outbox
+from gateway.telegram.outbox import TelegramOutbox
 from gateway.telegram.settings import Config
 
 log = logging.getLogger(__name__)
@@ -18,10 +18,8 @@ POLL_SECONDS = 50
 # Two pollers take turns at being refused, so one success does not mean that the other has gone.
 CONFLICT_OVER_SECONDS = 60
 
-_CONFLICT = Phrase(
-    "⚠️ Another program is reading this bot's messages, so I may miss yours. Stop it, or give me my own bot.",
-    "⚠️ Otro programa lee los mensajes de este bot y puedo perder los tuyos. Detenlo o dame un bot propio.",
-    "⚠️ Outro programa lê as mensagens deste bot e posso perder as suas. Pare-o ou me dê um bot próprio.",
+_CONFLICT = Text(
+    "⚠️ Another program is reading this bot's messages, so I may miss yours. Stop it, or give me my own bot."
 )
 
 
@@ -29,7 +27,7 @@ class Poller:
     def __init__(
         self,
         bot: Bot,
-        outbox: Outbox,
+        outbox: TelegramOutbox,
         clock: Clock,
         config: Config,
         receive: Callable[[list[Incoming]], Awaitable[None]],
@@ -47,7 +45,7 @@ class Poller:
     @property
     def failure(self) -> TelegramFailure | None:
         contested = self._conflicts > 1 and self._clock.now() < self._conflict_ends
-        return self._failure or (TelegramFailure(Trouble.CONFLICT) if contested else None)
+        return self._failure or (TelegramFailure(BotError.CONFLICT) if contested else None)
 
     async def run(self) -> None:
         offset, failures = None, 0
@@ -71,7 +69,7 @@ class Poller:
         if not self.failure or self.failure.trouble is not failure.trouble:
             log.warning("%s", failure)
         self._failure = failure
-        if failure.trouble is Trouble.CONFLICT:
+        if failure.trouble is BotError.CONFLICT:
             now = self._clock.now()
             self._conflicts = self._conflicts + 1 if now < self._conflict_ends else 1
             self._conflict_ends = now + CONFLICT_OVER_SECONDS

@@ -9,10 +9,10 @@ from agent.background import alongside
 from agent.clock import Clock
 from agent.events import Event, ToolStarted
 from agent.text import brief
-from gateway.notices import Code, Notice, Span
+from gateway.owner.notices import Code, Notice, Span
 from gateway.telegram.bot import Bot
 from gateway.telegram.failure import TelegramFailure
-from gateway.telegram.outbox import Outbox
+from gateway.telegram.outbox import TelegramOutbox
 
 # Telegram shows the indicator for five seconds, and takes about one message a second in a chat.
 _TYPING_SECONDS = 4.5
@@ -22,7 +22,7 @@ _ARGUMENT_CHARS = 80
 
 
 class Progress:
-    def __init__(self, outbox: Outbox, clock: Clock) -> None:
+    def __init__(self, outbox: TelegramOutbox, clock: Clock) -> None:
         self._outbox = outbox
         self._clock = clock
         self._key = f"progress:{secrets.token_hex(8)}"

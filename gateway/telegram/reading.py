@@ -10,39 +10,22 @@ from pathlib import Path
 from agent.clock import Clock
 from agent.errors import DeskhandError
 from agent.home import Home
-from agent.language import Phrase
+from agent.language import Text, translate
 from agent.messages import Attachment
 from agent.transcription.transcriber import NoTranscriber
-from gateway.notices import Notice
+from gateway.owner.notices import Notice
 from gateway.telegram.bot import Bot
-from gateway.telegram.failure import TelegramFailure, Trouble, backoff
+from gateway.telegram.failure import BotError, TelegramFailure, backoff
 from gateway.telegram.incoming import Incoming, Transcribe, Upload
-from gateway.telegram.outbox import Outbox
+from gateway.telegram.outbox import TelegramOutbox
 from gateway.telegram.settings import Config
 
 _ATTEMPTS = 6
 _MODELS_READ = {"image/jpeg", "image/png", "image/gif", "image/webp", "application/pdf"}
 
-_NOT_FETCHED = Phrase(
-    "I could not fetch {name} ({cause}). Telegram hands a bot files of up to 20 MB.",
-    "No pude descargar {name} ({cause}). Telegram entrega a un bot archivos de hasta 20 MB.",
-    "Não consegui baixar {name} ({cause}). O Telegram entrega a um bot arquivos de até 20 MB.",
-)
-_CANNOT_LISTEN = Phrase(
-    "I cannot listen to voice notes, because no transcriber is set up. Please type it.",
-    "No puedo escuchar notas de voz porque no hay un transcriptor configurado. Escríbelo, por favor.",
-    "Não consigo ouvir áudios porque não há um transcritor configurado. Escreva, por favor.",
-)
-_HEARD_NOTHING = Phrase(
-    "I heard no words in that voice note.",
-    "No oí palabras en esa nota de voz.",
-    "Não ouvi palavras nesse áudio.",
-)
-UNREADABLE = Phrase(
-    "I cannot read that kind of message. Please type it.",
-    "No puedo leer ese tipo de mensaje. Escríbelo, por favor.",
-    "Não consigo ler esse tipo de mensagem. Escreva, por favor.",
-)
+_NOT_FETCHED = Text("I could not fetch {name} ({cause}). Telegram hands a bot files of up to 20 MB.")
+_CANNOT_LISTEN = Text("I cannot listen to voice notes, because no transcriber is set up. Please type it.")
+UNREADABLE = Text("I cannot read that kind of message. Please type it.")
 
 
 @dataclass
@@ -58,7 +41,7 @@ class Reader:
     def __init__(
         self,
         bot: Bot,
-        outbox: Outbox,
+        outbox: TelegramOutbox,
         home: Home,
         clock: Clock,
         config: Config,
@@ -111,7 +94,7 @@ class Reader:
         except NoTranscriber:
             raise DeskhandError(_CANNOT_LISTEN(language)) from None
         if not words:
-            raise DeskhandError(_HEARD_NOTHING(language))
+            raise DeskhandError(translate(language, "I heard no words in that voice note."))
         await self._outbox.post(Notice((f"🎤 {words}",), quiet=True))
         return words
 
@@ -122,7 +105,7 @@ class Reader:
             try:
                 return bytes(await self._bot.download(upload))
             except TelegramFailure as failure:
-                if failure.trouble is Trouble.REFUSED or attempt == _ATTEMPTS:
+                if failure.trouble is BotError.REFUSED or attempt == _ATTEMPTS:
                     line = _NOT_FETCHED(self._config().user.language, name=upload.name, cause=failure.cause)
                     raise DeskhandError(line) from None
                 await self._clock.sleep(failure.retry_after or backoff(attempt))

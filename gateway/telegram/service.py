@@ -13,16 +13,16 @@ from agent.background import alongside
 from agent.clock import Clock
 from agent.home import Home
 from agent.store.database import Database
-from gateway.notices import Command
+from gateway.owner.notices import Command
 from gateway.telegram.asking import Requests, TelegramOwner
 from gateway.telegram.failure import TelegramFailure
 from gateway.telegram.incoming import Transcribe
-from gateway.telegram.outbox import Outbox
+from gateway.telegram.outbox import TelegramOutbox
 from gateway.telegram.settings import Config
 
 if TYPE_CHECKING:
     from agent.assistant import Assistant
-    from gateway.telegram.connection import Connection
+    from gateway.telegram.connection import BotConnection
 
 log = logging.getLogger(__name__)
 
@@ -36,14 +36,14 @@ _FOR_PASSPORT = "cryptography.hazmat.backends"
 
 class Telegram:
     def __init__(self, home: Home, database: Database, clock: Clock, config: Config) -> None:
-        self.notices = Outbox(database, clock)
+        self.notices = TelegramOutbox(database, clock)
         self._requests = Requests(database, self.notices, clock, config)
         self.owner = TelegramOwner(self._requests, home, config, in_chat=False)
         self._home = home
         self._database = database
         self._clock = clock
         self._config = config
-        self._connection: Connection | None = None
+        self._connection: BotConnection | None = None
         self._fault: str | None = None
 
     @asynccontextmanager
@@ -70,11 +70,11 @@ class Telegram:
             return False
         await asyncio.to_thread(_load, "gateway.telegram.bot")
         from gateway.telegram.bot import Bot
-        from gateway.telegram.layout import Part
+        from gateway.telegram.layout import MessagePart
 
         bot = await asyncio.to_thread(Bot, settings)
         try:
-            await bot.send(settings.owner_id, Part(line), quiet=False)
+            await bot.send(settings.owner_id, MessagePart(line), quiet=False)
         except TelegramFailure:
             return False
         finally:
@@ -130,9 +130,9 @@ class Telegram:
         settings = self._config().telegram
         await asyncio.to_thread(_load, "gateway.telegram.connection")
         from gateway.telegram.bot import Bot
-        from gateway.telegram.connection import Connection
+        from gateway.telegram.connection import BotConnection
 
-        self._connection = connection = Connection(
+        self._connection = connection = BotConnection(
             self._home,
             self._database,
             self._clock,

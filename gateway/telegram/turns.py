@@ -7,29 +7,22 @@ from agent.assistant import Assistant, Order
 from agent.channels import CHANNELS
 from agent.clock import Clock
 from agent.events import Event, FileShared
-from agent.language import Language, Phrase
+from agent.language import Language, Text, translate
 from agent.owner import Owner
 from agent.store.conversations import new_conversation_id
 from agent.store.database import Database
 from agent.text import brief
 from agent.turn import Ending, Outcome
-from gateway.notices import Notice, file_notice
+from gateway.owner.notices import Notice, file_notice
 from gateway.telegram.asking import Requests
 from gateway.telegram.bot import Bot
-from gateway.telegram.outbox import Outbox
+from gateway.telegram.outbox import TelegramOutbox
 from gateway.telegram.progress import Progress
 from gateway.telegram.reading import Reading
 
-STOPPED = Phrase("Stopped.", "Detenido.", "Parei.")
-_NO_ANSWER = Phrase("The model gave no answer.", "El modelo no dio respuesta.", "O modelo não deu resposta.")
-_PASSED = Phrase(
-    "⚖️ Checked: done ({score:.0%})", "⚖️ Revisado: hecho ({score:.0%})", "⚖️ Conferido: feito ({score:.0%})"
-)
-_UNFINISHED = Phrase(
-    "⚖️ Checked: unfinished ({score:.0%}). {why}",
-    "⚖️ Revisado: sin terminar ({score:.0%}). {why}",
-    "⚖️ Conferido: inacabado ({score:.0%}). {why}",
-)
+STOPPED = Text("Stopped.")
+_PASSED = Text("⚖️ Checked: done ({score:.0%})")
+_UNFINISHED = Text("⚖️ Checked: unfinished ({score:.0%}). {why}")
 
 
 class Turns:
@@ -38,7 +31,7 @@ class Turns:
         assistant: Assistant,
         bot: Bot,
         database: Database,
-        outbox: Outbox,
+        outbox: TelegramOutbox,
         requests: Requests,
         owner: Owner,
         clock: Clock,
@@ -130,7 +123,7 @@ def response_to(outcome: Outcome, language: Language, *, guest: bool) -> tuple[s
         # The plan's card has the question, and only a reply to that one resumes it.
         return "", [Notice(footer), *files]
     text = STOPPED(language) if outcome.ending is Ending.ABORTED else outcome.text.strip()
-    return text or ("" if files else _NO_ANSWER(language)), [
+    return text or ("" if files else translate(language, "The model gave no answer.")), [
         Notice(footer, outside_text=outcome.outside_text),
         *files,
     ]

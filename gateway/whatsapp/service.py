@@ -15,27 +15,27 @@ from agent.identity import Identity
 from agent.loop import Loop
 from agent.store.database import Database
 from agent.store.failure import StorageFailure
-from gateway.notices import Command, Notices
+from gateway.owner.notices import Command, Notices
 from gateway.phone.naming import NO_PHONE_SET
 from gateway.phone.phones import Phones
-from gateway.whatsapp.books.books import Books
-from gateway.whatsapp.books.glimpses import Glimpse
-from gateway.whatsapp.books.troubles import EVERYDAY, Subject
+from gateway.whatsapp.commands.table import commands
 from gateway.whatsapp.deciding.decider import Decider
-from gateway.whatsapp.hearing.alert_body import Carried, read_alert
-from gateway.whatsapp.hearing.watch import Watch
-from gateway.whatsapp.orders.commands import commands
-from gateway.whatsapp.reports.card_notices import CardNotices
-from gateway.whatsapp.reports.outages import news_of
+from gateway.whatsapp.intake.alerts import Carried, read_alert
+from gateway.whatsapp.intake.listener import Watch
+from gateway.whatsapp.reports.cards import CardNotices
 from gateway.whatsapp.reports.reporter import Reporter
-from gateway.whatsapp.settings import DeskConfig
+from gateway.whatsapp.reports.wording import news_of
+from gateway.whatsapp.settings import SettingsFile
+from gateway.whatsapp.store.phones import EVERYDAY, IncidentKind
+from gateway.whatsapp.store.previews import MessagePreview
+from gateway.whatsapp.store.store import WhatsAppStore
 from gateway.whatsapp.worker import NO_PHONE, Worker
 
 log = logging.getLogger(__name__)
 
 # In real time, whatever the clock: a person edits the file.
 _SETTINGS_CHECK_SECONDS = 5
-_MOST_UNSTORED_ALERTS = 200
+_MAX_UNSTORED_ALERTS = 200
 # `adb reverse` delivers to the loopback address.
 _REACHED_BY_REVERSE = ("127.0.0.1", "localhost", "0.0.0.0")
 
@@ -50,12 +50,12 @@ class WhatsApp:
         home: Home,
         database: Database,
         clock: Clock,
-        config: DeskConfig,
+        config: SettingsFile,
         identity: Callable[[], Identity],
         loop: Loop,
         notices: Notices,
     ) -> None:
-        self.books = Books(database, clock, config)
+        self.books = WhatsAppStore(database, clock, config)
         self._home = home
         self._desk_for = partial(
             Decider, books=self.books, home=home, identity=identity, loop=loop, notices=notices
@@ -90,7 +90,7 @@ class WhatsApp:
             await store()
         except StorageFailure:
             # Bridges seldom try again, and with the phone out of reach this is the only copy of the text.
-            if len(self._unstored) < _MOST_UNSTORED_ALERTS:
+            if len(self._unstored) < _MAX_UNSTORED_ALERTS:
                 self._unstored.append(store)
                 if len(self._unstored) == 1:
                     self._background.start(self._store_later())
@@ -110,7 +110,7 @@ class WhatsApp:
             if carried:
                 sender = carried.sender if carried.chat else None
                 title = carried.chat or carried.sender or ""
-                glimpse = Glimpse(title, sender, carried.text, any_phone=len(phones) > 1)
+                glimpse = MessagePreview(title, sender, carried.text, any_phone=len(phones) > 1)
                 if not any([await self.books.is_unreported(name, glimpse) for name in phones]):
                     await self.books.glimpses.add(phones[0], glimpse)
                     await self._reporter.codes.post_alerted(phones[0], glimpse)
@@ -141,8 +141,10 @@ class WhatsApp:
     async def health(self) -> dict[str, Any]:
         settings = self.books.config()
         outages = [each for each in await self.books.troubles.current() if each.phone in self._workers]
-        outages = [each for each in outages if each.subject is not Subject.SETUP]
-        unset = [] if settings.phones else [{"phone": "", "subject": Subject.SETUP, "detail": NO_PHONE_SET}]
+        outages = [each for each in outages if each.subject is not IncidentKind.SETUP]
+        unset = (
+            [] if settings.phones else [{"phone": "", "subject": IncidentKind.SETUP, "detail": NO_PHONE_SET}]
+        )
         language = self.books.language
         troubles = [
             {"phone": each.phone, "subject": each.subject, "detail": each.detail or news_of(each, language)}
@@ -150,7 +152,7 @@ class WhatsApp:
         ]
         return {
             # The watch hears whatever a silent bridge misses.
-            "ok": all(each.subject in (*EVERYDAY, Subject.BRIDGE) for each in outages),
+            "ok": all(each.subject in (*EVERYDAY, IncidentKind.BRIDGE) for each in outages),
             "mode": settings.whatsapp.mode,
             "paused": settings.whatsapp.paused,
             "pending": len(await self.books.waiting_for_owner()),

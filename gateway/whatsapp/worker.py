@@ -5,29 +5,30 @@ The phone's listener and its decisions run beside the worker, and wake it when t
 
 import asyncio
 import logging
+import math
+import zlib
 from enum import Enum, auto
+from pathlib import Path
 
 from agent.background import alongside
+from agent.clock import DAY, Clock
 from agent.errors import DeskhandError
 from agent.files import version_of
 from agent.home import Home
-from gateway.phone.failure import PhoneFailure
+from gateway.phone.failure import FailureCode, PhoneFailure
 from gateway.phone.notifications import Notifications
 from gateway.phone.phones import Phones
 from gateway.phone.settings import PhoneSettings
-from gateway.whatsapp import setbacks
-from gateway.whatsapp.books.books import Books
-from gateway.whatsapp.books.troubles import Subject
+from gateway.whatsapp.android.failed_round import run_recorded
+from gateway.whatsapp.android.round import RoundReport, Rounds
+from gateway.whatsapp.android.screens.ids import own_ids_path, read_own_ids
 from gateway.whatsapp.deciding.decider import Decider
-from gateway.whatsapp.failed_round import run_recorded
-from gateway.whatsapp.hearing import relay
-from gateway.whatsapp.hearing.listener import Listener
-from gateway.whatsapp.hearing.watch import Watch
-from gateway.whatsapp.records import Chat
+from gateway.whatsapp.intake import relay
+from gateway.whatsapp.intake.listener import Listener, Watch
+from gateway.whatsapp.model import Chat
 from gateway.whatsapp.reports.reporter import Reporter
-from gateway.whatsapp.round import RoundReport, Rounds
-from gateway.whatsapp.screens.own_ids import own_ids_path, read_own_ids
-from gateway.whatsapp.setbacks import PhoneStatus, Retries
+from gateway.whatsapp.store.phones import EVERYDAY, IncidentKind
+from gateway.whatsapp.store.store import WhatsAppStore
 
 log = logging.getLogger(__name__)
 
@@ -59,7 +60,7 @@ class Worker:
         self,
         phone: str,
         home: Home,
-        books: Books,
+        books: WhatsAppStore,
         phones: Phones,
         desk: Decider,
         reporter: Reporter,
@@ -74,7 +75,7 @@ class Worker:
         self._listener = Listener(phone, books, watch, reporter.codes, lambda: self.wake(settle=True))
         self._rounds = Rounds(phone, phones, books.ledger, books.outbox, desk, books.clock, self)
         self._retries = Retries(books.clock)
-        self._unread_notifications = setbacks.UnreadNotifications(phone, books)
+        self._unread_notifications = UnreadNotifications(phone, books)
         self._state = State.RESTING
         self._next_state = State.SETTLING
         """Where the worker goes when it is woken."""
@@ -224,21 +225,21 @@ class Worker:
         settings, rounds_before = self._settings(), self.rounds_run
         report = await self._visit(settings) if settings else None
         failure = report.failure if report else None
-        picture = await setbacks.keep_picture(self._home, phone, failure) if report else None
+        picture = await keep_picture(self._home, phone, failure) if report else None
         async with books.database.transaction():
             if failure:
-                await setbacks.note_failure(books, phone, failure, picture)
+                await note_failure(books, phone, failure, picture)
             elif report:
-                await setbacks.note_success(books, phone, worked=self.rounds_run > rounds_before)
+                await note_success(books, phone, worked=self.rounds_run > rounds_before)
             elif wakeups.blank or await books.glimpses.untold(phone):
-                await books.troubles.begin(phone, Subject.SETUP)
+                await books.troubles.begin(phone, IncidentKind.SETUP)
             if report and report.left_typed:
                 await self._reporter.report_left_typed(*report.left_typed)
             await relay.sort_glimpses(books, phone, report, self._newest_glimpse)
             if wakeups.blank and (report is None or failure):
                 await relay.note_blank_alert(books, phone)
             await books.desks.answer(phone, wakeups)
-            await books.troubles.end(phone, Subject.WORKER)
+            await books.troubles.end(phone, IncidentKind.WORKER)
             await books.outbox.retire_stale(phone)
             await self._listener.bridge.run()
             await self._reporter.report(phone)
@@ -265,9 +266,9 @@ class Worker:
             return False
         try:
             self._rounds.ids = read_own_ids(self._home)
-            await self._books.troubles.end(self._phone, Subject.OWN_IDS)
+            await self._books.troubles.end(self._phone, IncidentKind.OWN_IDS)
         except DeskhandError as error:
-            await self._books.troubles.begin(self._phone, Subject.OWN_IDS, str(error), str(error))
+            await self._books.troubles.begin(self._phone, IncidentKind.OWN_IDS, str(error), str(error))
         self._terms = terms
         return True
 
@@ -317,3 +318,141 @@ class Worker:
             await self._reporter.report(self._phone)
         except Exception:
             log.exception("The WhatsApp worker could not report after its failure")
+
+
+RETRY_SECONDS = 15.0
+_LONGEST_RETRY_SECONDS = 900.0
+BLOCKED_SCREENS = "blocked-*.jpg"
+
+_SUBJECTS = {
+    FailureCode.UNREACHABLE: IncidentKind.LINK,
+    FailureCode.UNAUTHORISED: IncidentKind.LINK,
+    FailureCode.SEVERAL_PHONES: IncidentKind.LINK,
+    FailureCode.LOCKED: IncidentKind.LOCK,
+    FailureCode.PIN_FAILED: IncidentKind.PIN,
+    FailureCode.RENAMED: IncidentKind.CONTROL,
+    FailureCode.IN_USE: IncidentKind.USE,
+    FailureCode.TAKEN_OVER: IncidentKind.USE,
+}
+
+
+class PhoneStatus(Enum):
+    """How the last round ended."""
+
+    READY = auto()
+    UNREACHABLE = auto()
+    LOCKED = auto()
+    NOT_FREE = auto()
+    """The owner is using it, or its PIN failed."""
+    APP_FAILED = auto()
+    CRASHED = auto()
+    """Our own code raised an error."""
+
+
+_STATUSES = {
+    IncidentKind.LINK: PhoneStatus.UNREACHABLE,
+    IncidentKind.LOCK: PhoneStatus.LOCKED,
+    IncidentKind.PIN: PhoneStatus.NOT_FREE,
+    IncidentKind.USE: PhoneStatus.NOT_FREE,
+}
+
+
+class UnreadNotifications:
+    """Notifications that cannot be read come and go with each message, but are one trouble to the owner."""
+
+    def __init__(self, phone: str, books: WhatsAppStore) -> None:
+        self._phone = phone
+        self._books = books
+        self._over_at = 0.0
+
+    async def note(self, notifications: Notifications) -> None:
+        troubles, now = self._books.troubles, self._books.clock.steady()
+        if problem := notifications.problem:
+            # A dump that failed is over at the next good one. A form of header stays until an update.
+            self._over_at = now + DAY if notifications.unparsed else self._over_at
+            await troubles.begin(self._phone, IncidentKind.NOTIFICATIONS, detail=problem)
+        elif notifications and now >= self._over_at:
+            await troubles.end(self._phone, IncidentKind.NOTIFICATIONS)
+
+
+class Retries:
+    """Asking whether a phone is back or free is cheap. Trying a broken app again takes the screen."""
+
+    def __init__(self, clock: Clock) -> None:
+        self._clock = clock
+        self._tries = 0
+        self._relay_only_until = 0.0
+        self.status = PhoneStatus.READY
+        self.due_at = 0.0
+        self.relay_only: PhoneFailure | None = None
+        """Why no chat is opened. Opening one that cannot be read or answered would only clear its badge."""
+
+    def begin_round(self, *, settings_changed: bool) -> None:
+        self.due_at = math.inf
+        if settings_changed or self._clock.steady() >= self._relay_only_until:
+            self.relay_only = None
+
+    def check_ids(self, report: RoundReport) -> None:
+        """If WhatsApp has renamed a control, the round counts as failed, and the next ones only relay."""
+        if report.renamed not in (None, "screen"):
+            self.relay_only = PhoneFailure(FailureCode.RENAMED, str(report.renamed))
+            self._relay_only_until = self._clock.steady() + DAY
+            report.failure = report.failure or self.relay_only
+        elif report.renamed and report.failure and report.failure.trouble is FailureCode.UNREADABLE:
+            # It may only be a passing screen, so it is soon tried again.
+            self.relay_only, self._relay_only_until = report.failure, self._after_backoff()
+
+    def end_round(self, failure: PhoneFailure | None) -> None:
+        if failure is None:
+            self.status, self._tries, self.relay_only = PhoneStatus.READY, 0, None
+            return
+        self.status = _STATUSES.get(subject_of(failure), PhoneStatus.APP_FAILED)
+        if self.status is PhoneStatus.APP_FAILED:
+            self.due_at = self._relay_only_until if self.relay_only else self._after_backoff()
+        else:
+            self.try_soon()
+
+    def try_soon(self) -> None:
+        self.due_at = self._clock.steady() + RETRY_SECONDS
+
+    def note_crash(self) -> None:
+        self.status, self.due_at = PhoneStatus.CRASHED, self._after_backoff()
+
+    def _after_backoff(self) -> float:
+        self._tries = min(self._tries + 1, 10)
+        return self._clock.steady() + min(RETRY_SECONDS * 2.0 ** (self._tries - 1), _LONGEST_RETRY_SECONDS)
+
+
+def subject_of(failure: PhoneFailure) -> IncidentKind:
+    return _SUBJECTS.get(failure.trouble, IncidentKind.APP)
+
+
+async def note_failure(books: WhatsAppStore, phone: str, failure: PhoneFailure, picture: Path | None) -> None:
+    subject = subject_of(failure)
+    if subject in EVERYDAY:
+        await books.troubles.begin(phone, subject)
+    else:
+        await books.troubles.begin(phone, subject, failure.reason or failure.trouble, failure.detail, picture)
+    if subject is not IncidentKind.LINK:
+        await books.troubles.end(phone, IncidentKind.LINK)
+
+
+async def note_success(books: WhatsAppStore, phone: str, *, worked: bool) -> None:
+    """A mere look at the notifications proves the link, and nothing about the screen."""
+    await books.troubles.end(phone, IncidentKind.LINK, IncidentKind.BLANK_ALERT)
+    await books.troubles.end(
+        phone, IncidentKind.APP, IncidentKind.CONTROL, IncidentKind.PIN, *EVERYDAY, silently=not worked
+    )
+
+
+async def keep_picture(home: Home, phone: str, failure: PhoneFailure | None) -> Path | None:
+    """A screenshot can show chats, so a phone has only one, and only until its trouble is over."""
+    path = home.media / BLOCKED_SCREENS.replace("*", f"{zlib.crc32(phone.encode()):08x}")
+    if failure is None:
+        path.unlink(missing_ok=True)
+    elif failure.screenshot:
+        home.media.mkdir(mode=0o700, exist_ok=True)
+        path.touch(mode=0o600)
+        await asyncio.to_thread(path.write_bytes, failure.screenshot)
+        return path
+    return None

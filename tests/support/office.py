@@ -7,7 +7,7 @@ from agent.config.file import ConfigFile
 from agent.engines.scripted import ScriptedEngine, call
 from agent.identity import Identity
 from agent.loop import Loop
-from gateway.notices import Press, Reply, plain_text
+from gateway.owner.notices import Press, Reply, plain_text
 from gateway.settings import open_config
 from gateway.simulator.clock import VirtualClock
 from gateway.whatsapp.service import WhatsApp

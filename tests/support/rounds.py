@@ -11,10 +11,10 @@ from gateway.simulator.adb.server import AdbServer
 from gateway.simulator.clock import VirtualClock
 from gateway.simulator.faults import LinkDropped
 from gateway.simulator.phone import LAUNCHER, VirtualPhone
-from gateway.whatsapp.ledger import MIGRATIONS, Ledger
-from gateway.whatsapp.outbox import Outbox
-from gateway.whatsapp.records import Author, ChatKind, OrderedBy
-from gateway.whatsapp.round import Rounds
+from gateway.whatsapp.android.round import Rounds
+from gateway.whatsapp.model import Author, ChatKind, OrderedBy
+from gateway.whatsapp.store.chats import MIGRATIONS, Chats
+from gateway.whatsapp.store.outbox import Outbox
 
 
 class HurriedClock(VirtualClock):
@@ -47,7 +47,7 @@ class Bench:
         await self.database.run("PRAGMA synchronous = OFF")
         await self.database.migrate("whatsapp", MIGRATIONS)
         self.phones = await self._process.enter_async_context(Phones.open(self.database, self.clock))
-        self.ledger, self.outbox = Ledger(self.database, self.clock), Outbox(self.database, self.clock)
+        self.ledger, self.outbox = Chats(self.database, self.clock), Outbox(self.database, self.clock)
         self.rounds = Rounds("main", self.phones, self.ledger, self.outbox, self, self.clock)
 
     async def stop(self):

@@ -39,10 +39,9 @@ def set_field(field: str, value: tuple[str, ...]) -> None:
 @click.pass_context
 def wizard(context: click.Context) -> None:
     """Go through every field. Enter keeps what is there."""
-    from typing import get_args
 
     from agent.errors import DeskhandError
-    from agent.language import Language
+    from agent.language import LANGUAGES
 
     identity, config = open_identity(), open_settings()
     for field, label in _LABELS.items():
@@ -54,6 +53,6 @@ def wizard(context: click.Context) -> None:
                 break
             except DeskhandError as error:
                 click.echo(error, err=True)
-    choices = click.Choice(get_args(Language), case_sensitive=False)
+    choices = click.Choice(LANGUAGES, case_sensitive=False)
     config.update({"user.language": click.prompt("Language", config().user.language, type=choices)})
     context.invoke(show)

@@ -69,8 +69,8 @@ def capture(file: Path, name: str | None) -> None:
 
     from agent.errors import DeskhandError
     from agent.files import write_private
-    from gateway.whatsapp.screens.capture import without_personal_text
-    from gateway.whatsapp.screens.own_ids import read_own_ids
+    from gateway.whatsapp.android.screens.export import without_personal_text
+    from gateway.whatsapp.android.screens.ids import read_own_ids
 
     if file.exists():
         raise DeskhandError(f"{file} exists: name another file")
@@ -87,9 +87,9 @@ def inspect(file: Path, as_json: bool) -> None:
     """Show what Deskhand reads in a saved screen dump, or in the output of `dumpsys notification`."""
     from gateway.phone import saved
     from gateway.phone.notifications import read_notifications
-    from gateway.whatsapp.screens import report
-    from gateway.whatsapp.screens.own_ids import read_own_ids
-    from gateway.whatsapp.screens.read import read_screen
+    from gateway.whatsapp.android.screens.export import as_json, as_text
+    from gateway.whatsapp.android.screens.ids import read_own_ids
+    from gateway.whatsapp.android.screens.read import read_screen
 
     text = saved.read_dump_file(file)
     if saved.holds_notifications(text):
@@ -97,7 +97,7 @@ def inspect(file: Path, as_json: bool) -> None:
         fields, plain = saved.notifications_as_json(notifications), saved.notifications_as_text(notifications)
     else:
         screen = read_screen(text, read_own_ids(Home.locate()))
-        fields, plain = report.as_json(screen), report.as_text(screen)
+        fields, plain = as_json(screen), as_text(screen)
     click.echo(json.dumps(fields, ensure_ascii=False, indent=2) if as_json else plain)
 
 

@@ -74,13 +74,13 @@ def resume() -> None:
 def _pause_or_resume(name: str) -> None:
     """A broken settings file must not keep the owner from stopping the replies."""
     from gateway.settings_file import order_pause
-    from gateway.whatsapp.books.books import Books
-    from gateway.whatsapp.books.troubles import Subject
+    from gateway.whatsapp.store.phones import IncidentKind
+    from gateway.whatsapp.store.store import WhatsAppStore
 
-    async def catch_up(books: Books) -> None:
+    async def catch_up(books: WhatsAppStore) -> None:
         await books.desks.wake_all()
         for trouble in await books.troubles.current() if name == "resume" else ():
-            await books.troubles.end(trouble.phone, Subject.ACCOUNT)
+            await books.troubles.end(trouble.phone, IncidentKind.ACCOUNT)
 
     try:
         open_settings()()
@@ -93,11 +93,11 @@ def _pause_or_resume(name: str) -> None:
 
 
 def _order(name: str, *words: str) -> None:
-    from gateway.notices import plain_text
-    from gateway.whatsapp.books.books import Books
-    from gateway.whatsapp.orders.commands import commands
+    from gateway.owner.notices import plain_text
+    from gateway.whatsapp.commands.table import commands
+    from gateway.whatsapp.store.store import WhatsAppStore
 
-    async def answer(books: Books) -> str:
+    async def answer(books: WhatsAppStore) -> str:
         # The daemon's workers find the stored wake-up by themselves.
         offered = commands(books, Home.locate(), wake=lambda phone: None)
         notice = await next(each for each in offered if each.name == name).run(" ".join(words))

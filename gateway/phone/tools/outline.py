@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import product
 
 from gateway.phone.dump import SYSTEM_UI, Bounds, Node, all_of, read_windows
-from gateway.phone.loan import Point
+from gateway.phone.session import Point
 from gateway.text.codes import masked
 from gateway.text.marks import clean
 

@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager
 
 from agent.home import Home
 from agent.tools.tool import tools_of
-from gateway.phone.link import Link
+from gateway.phone.device import Device
 from gateway.phone.naming import phone_named
 from gateway.phone.phones import Phones
 from gateway.phone.settings import PhoneSettings
@@ -26,7 +26,7 @@ class PhoneSkill:
         self._settings = settings
         self._phones = phones
         self._wake_round = wake_round
-        self._sessions: dict[Link, Session] = {}
+        self._sessions: dict[Device, Session] = {}
         self.tools = tools_of(Touching(self._session_of, self._wake_rounds), Readings(home, self._session_of))
 
     @asynccontextmanager

@@ -6,10 +6,10 @@ import math
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 
+from gateway.phone.device import Device
 from gateway.phone.dump import Bounds, UnreadableDump, dotted
-from gateway.phone.failure import PhoneFailure, Trouble
-from gateway.phone.link import Link
-from gateway.phone.loan import Loan, borrow
+from gateway.phone.failure import FailureCode, PhoneFailure
+from gateway.phone.session import ScreenSession, borrow
 from gateway.phone.tools.outline import Outline, TrueWords, outline_of
 
 log = logging.getLogger(__name__)
@@ -26,7 +26,7 @@ _HAS_EMOJI = "(?s).*[\U00010000-\U0010ffff].*"
 
 
 class Session:
-    def __init__(self, link: Link) -> None:
+    def __init__(self, link: Device) -> None:
         self.link = link
         self.shown: Outline | None = None
         """The screen that the model saw last."""
@@ -36,12 +36,12 @@ class Session:
         """The phone has been given back, and so sent Home, since that screen."""
         self._step = asyncio.Lock()
         self._held = AsyncExitStack()
-        self._loan: Loan | None = None
+        self._loan: ScreenSession | None = None
         self._taken_at = self._used_at = -math.inf
         self._watcher: asyncio.Task[None] | None = None
 
     @asynccontextmanager
-    async def step(self) -> AsyncIterator[Loan]:
+    async def step(self) -> AsyncIterator[ScreenSession]:
         clock = self.link.clock
         async with self._step:
             if clock.steady() - self._taken_at >= LONGEST_HOLD_SECONDS:
@@ -70,7 +70,9 @@ class Session:
         self.shown, self._interrupted = screen, False
         return screen.text(self.first_number)
 
-    async def look(self, loan: Loan, *, unlike: Outline | None = None, launching: bool = False) -> Outline:
+    async def look(
+        self, loan: ScreenSession, *, unlike: Outline | None = None, launching: bool = False
+    ) -> Outline:
         """The screen once it stands still and, if it soon does, differs from an earlier one."""
         screen, xml = None, ""
         for pause in _PAUSES:
@@ -85,7 +87,7 @@ class Session:
                 if screen and xml == earlier and screen != unlike:
                     break
         if screen is None:
-            raise PhoneFailure(Trouble.UNREADABLE, "The screen cannot be read")
+            raise PhoneFailure(FailureCode.UNREADABLE, "The screen cannot be read")
         return screen
 
     async def give_back(self) -> None:
@@ -102,7 +104,7 @@ class Session:
                 self._watcher.cancel()
             await self.give_back()
 
-    async def _take(self) -> Loan:
+    async def _take(self) -> ScreenSession:
         link = self.link
         await self._held.enter_async_context(link.lock)
         read_at = link.clock.now()
@@ -129,7 +131,7 @@ class Session:
             await clock.sleep(left)
 
     async def _true_words(self, xml: str) -> TrueWords:
-        from gateway.phone.wire import selector
+        from gateway.phone.transport import selector
 
         words = {}
         for condition, key in (("textMatches", "text"), ("descriptionMatches", "contentDescription")):

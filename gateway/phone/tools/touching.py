@@ -9,10 +9,10 @@ from pydantic import Field
 
 from agent.errors import DeskhandError
 from agent.tools.tool import Context, Effect, Intent, Output, tool
+from gateway.phone.device import PACKAGES_COMMAND
 from gateway.phone.dump import Bounds
 from gateway.phone.failure import PhoneFailure
-from gateway.phone.link import PACKAGES_COMMAND
-from gateway.phone.loan import Loan, Point
+from gateway.phone.session import Point, ScreenSession
 from gateway.phone.tools import limits
 from gateway.phone.tools.limits import Barred
 from gateway.phone.tools.outline import Item, Outline
@@ -79,7 +79,7 @@ class Touching:
     async def phone_tap(self, context: Context, number: int, phone: str | None = None) -> Output:
         """Tap a control of the latest screen."""
 
-        async def tap(session: Session, loan: Loan, screen: Outline, item: Item | None) -> None:
+        async def tap(session: Session, loan: ScreenSession, screen: Outline, item: Item | None) -> None:
             await loan.tap(_point_of(item))
 
         return await self._act(phone, context.intent.subject, tap)
@@ -101,7 +101,7 @@ class Touching:
     ) -> Output:
         """Replace a field's text."""
 
-        async def fill(session: Session, loan: Loan, screen: Outline, item: Item | None) -> None:
+        async def fill(session: Session, loan: ScreenSession, screen: Outline, item: Item | None) -> None:
             assert item
             await loan.tap(_point_of(item))
             # A search box often opens a screen of its own, with another field.
@@ -127,7 +127,7 @@ class Touching:
     ) -> Output:
         """Swipe the screen, or one control. Up shows what lies below."""
 
-        async def swipe(session: Session, loan: Loan, screen: Outline, item: Item | None) -> None:
+        async def swipe(session: Session, loan: ScreenSession, screen: Outline, item: Item | None) -> None:
             lists = [
                 each.bounds for each in screen.controls if each.kind == "list" and each.package == screen.app
             ]
@@ -153,7 +153,7 @@ class Touching:
     ) -> Output:
         """Press a key."""
 
-        async def press(session: Session, loan: Loan, screen: Outline, item: Item | None) -> None:
+        async def press(session: Session, loan: ScreenSession, screen: Outline, item: Item | None) -> None:
             await loan.press(key)
 
         return await self._act(phone, context.intent.subject, press)
@@ -175,7 +175,7 @@ class Touching:
         self,
         phone: str | None,
         aim: _Aim | None,
-        action: Callable[[Session, Loan, Outline, Item | None], Awaitable[None]],
+        action: Callable[[Session, ScreenSession, Outline, Item | None], Awaitable[None]],
     ) -> Output:
         """Act only if a new look shows what was aimed at."""
         session = await self._session_of(phone)
@@ -194,7 +194,7 @@ class Touching:
                 return await self._result(session, await session.look(loan), str(error))
             return await self._result(session, await session.look(loan, unlike=screen))
 
-    async def _resume(self, session: Session, loan: Loan) -> Outline:
+    async def _resume(self, session: Session, loan: ScreenSession) -> Outline:
         """The screen, back in the app that was left when the phone was last given back."""
         screen, left = await session.look(loan), session.app_to_return_to
         if not left or left == screen.app or limits.barred(screen):
@@ -229,7 +229,7 @@ async def _package_of(session: Session, app: str) -> str:
     return str(launchable[0])
 
 
-async def _launch(session: Session, loan: Loan, package: str) -> Outline:
+async def _launch(session: Session, loan: ScreenSession, package: str) -> Outline:
     before = await session.look(loan)
     await loan.start_app(package)
     return await session.look(loan, unlike=None if before.app == package else before, launching=True)

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from agent.language import Phrase
+from agent.language import Text
 from gateway.simulator import words
 from gateway.simulator.chats import BUSINESS
 from gateway.simulator.screens.rows import Item, RowsScreen
@@ -65,7 +65,7 @@ class ChatList(RowsScreen):
         else:
             self._choose(words.CHATS)
 
-    def _button(self, name: str, box: Box, phrase: Phrase) -> Node:
+    def _button(self, name: str, box: Box, phrase: Text) -> Node:
         return Node(
             "ImageButton", name, box, desc=self.say(phrase), tap=lambda: self.detour(self.say(phrase))
         )
@@ -130,7 +130,7 @@ class ChatList(RowsScreen):
         path = "LinearLayout#bottom_nav_container FrameLayout#bottom_nav ViewGroup"
         return nest(path, band(TABS_TOP, NAVIGATION_BAR_TOP), *tabs)
 
-    def _tab(self, tab: Phrase, left: int) -> Node:
+    def _tab(self, tab: Text, left: int) -> Node:
         name, chosen = self.say(tab), tab is self.tab
         unread = tab is words.CHATS and sum(
             not chat.archived and (chat.unread > 0 or chat.marked_unread) for chat in self.app.chats
@@ -152,7 +152,7 @@ class ChatList(RowsScreen):
             part.selected = chosen
         return node
 
-    def _choose(self, tab: Phrase) -> None:
+    def _choose(self, tab: Text) -> None:
         with self.task.display.change():
             self.tab = tab
 
@@ -216,5 +216,5 @@ class Search(RowsScreen):
                 items += [(99, partial(self._heading, heading)), *self.rows(section)]
         return items
 
-    def _heading(self, heading: Phrase, top: int) -> Node:
+    def _heading(self, heading: Text, top: int) -> Node:
         return label("title", band(top + 21, top + 78), self.say(heading))

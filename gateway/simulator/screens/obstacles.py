@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from agent.language import Phrase
+from agent.language import Text
 from gateway.simulator import words
 from gateway.simulator.chats import Blocker, Dialog
 from gateway.simulator.screens.task import Screen, Task
@@ -17,41 +17,41 @@ from gateway.simulator.screens.view import (
 )
 
 # For each blocker: its activity, its heading's id and words, and the id of the thing to press or fill.
-BLOCKERS: dict[Blocker, tuple[str, str, Phrase, str]] = {
+BLOCKERS: dict[Blocker, tuple[str, str, Text, str]] = {
     "too_old": (
         "insufficientstoragespace.SoftwareExpiredActivity",
         "software_too_old_title",
-        Phrase("Update WhatsApp", "Actualiza WhatsApp", "Atualize o WhatsApp"),
+        Text("Update WhatsApp", "virtual phone"),
         "download",
     ),
     "backup": (
         "backup.google.GoogleDriveNewUserSetupActivity",
         "header_textview",
-        Phrase("Back up your messages", "Guarda una copia de tus mensajes", "Fazer backup de suas mensagens"),
+        Text("Back up your messages", "virtual phone"),
         "gdrive_new_user_setup_btn",
     ),
     "birthday": (
         "consent.ConsentFlowHostActivity",
         "consent_dob_title",
-        Phrase("When were you born?", "¿Cuándo naciste?", "Quando você nasceu?"),
+        Text("When were you born?", "virtual phone"),
         "consent_dob_cta",
     ),
     "verify": (
         "registration.VerifyPhoneNumber",
         "title_toolbar_text",
-        Phrase("Verifying your number", "Verificando tu número", "Confirmando seu número"),
+        Text("Verifying your number", "virtual phone"),
         "verify_sms_code_input",
     ),
     "eula": (
         "registration.EULA",
         "eula_view",
-        Phrase("Welcome to WhatsApp", "Te damos la bienvenida a WhatsApp", "Boas-vindas ao WhatsApp"),
+        Text("Welcome to WhatsApp", "virtual phone"),
         "eula_accept",
     ),
     "app_lock": (
         "authentication.AppAuthenticationActivity",
         "auth_title",
-        Phrase("WhatsApp Locked", "WhatsApp bloqueado", "WhatsApp bloqueado"),
+        Text("WhatsApp Locked", "virtual phone"),
         "unlock_button",
     ),
 }
@@ -119,11 +119,7 @@ class InDialog(Screen):
             self.app.dialog = None
 
 
-_DISAPPEARING = Phrase(
-    "Disappearing messages are on",
-    "Mensajes temporales activados",
-    "Mensagens temporárias ativadas",
-)
+_DISAPPEARING = Text("Disappearing messages are on", "virtual phone")
 
 
 def disappearing_sheet(screen: Screen, accept: Callable[[], object]) -> Node:

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from typing import Literal
 
-from agent.language import Phrase
+from agent.language import Text
 from gateway.simulator import words
 from gateway.simulator.chats import Chat, WhatsApp
 from gateway.simulator.display import Display
@@ -59,7 +59,7 @@ class Screen(ABC):
     def back(self) -> None:
         self.task.close()
 
-    def say(self, phrase: Phrase, **values: object) -> str:
+    def say(self, phrase: Text, **values: object) -> str:
         return phrase(self.app.language, **values)
 
     def titled_toolbar(self, title: str) -> Node:

@@ -12,19 +12,17 @@ from agent.errors import DeskhandError
 from agent.home import Home
 from agent.identity import Identity
 from agent.loop import Loop
-from gateway.notices import Notices
+from gateway.owner.notices import Notices
 from gateway.phone.notifications import Notification
-from gateway.whatsapp.books.books import Books
-from gateway.whatsapp.books.decisions import Action, Decision
-from gateway.whatsapp.books.names import name_of
-from gateway.whatsapp.books.troubles import Subject
-from gateway.whatsapp.deciding import ages, policy, side_questions, thread_turn
-from gateway.whatsapp.deciding.facts import read_facts
+from gateway.whatsapp.android.app import App
+from gateway.whatsapp.android.camera import BubbleCamera
+from gateway.whatsapp.deciding import policy, thread_turn
 from gateway.whatsapp.deciding.guard import flaw_in_form
-from gateway.whatsapp.deciding.policy import Mode, Rule, Situation
+from gateway.whatsapp.deciding.policy import Mode, NoReplyReason, Situation, row_written_at
 from gateway.whatsapp.deciding.signature import disclosed, holding_line
 from gateway.whatsapp.deciding.situation import (
     Batch,
+    are_beside,
     as_said,
     has_gone,
     has_written,
@@ -33,18 +31,27 @@ from gateway.whatsapp.deciding.situation import (
     situation_of,
     was_stopped_today,
 )
-from gateway.whatsapp.deciding.thread_turn import Answer, Ask, Leave, Said, Tell, Thread, Verdict
-from gateway.whatsapp.driver.app import App
-from gateway.whatsapp.driver.deliberations import Slots
-from gateway.whatsapp.media.camera import BubbleCamera
-from gateway.whatsapp.records import Author, Chat, Hindrance, ListedChat, Message, OrderedBy
-from gateway.whatsapp.reports.codes import CodeNotices
-from gateway.whatsapp.reports.quoting import lost_badge_notice
-from gateway.whatsapp.reports.unopened import unopened_notice
+from gateway.whatsapp.deciding.tasks import Slots
+from gateway.whatsapp.deciding.thread_turn import (
+    AnswerContact,
+    AskOwner,
+    Leave,
+    Said,
+    TellOwner,
+    Thread,
+    Verdict,
+    read_facts,
+)
+from gateway.whatsapp.model import Author, Chat, ChatMessage, ListedChat, OpenFailure, OrderedBy, name_of
+from gateway.whatsapp.reports.reporter import CodeNotices, unopened_notice
+from gateway.whatsapp.reports.wording import lost_badge_notice
+from gateway.whatsapp.store.decisions import Action, Decision
+from gateway.whatsapp.store.phones import IncidentKind
+from gateway.whatsapp.store.store import WhatsAppStore
 
 log = logging.getLogger(__name__)
 
-MOST_TURNS_AT_ONCE = 8
+MAX_TURNS_AT_ONCE = 8
 TURN_SECONDS = 45
 # A model on the owner's own machine has to be loaded first, and takes its calls one after another.
 LOCAL_TURN_SECONDS = 180
@@ -55,7 +62,7 @@ class Decider:
     def __init__(
         self,
         phone: str,
-        books: Books,
+        books: WhatsAppStore,
         home: Home,
         identity: Callable[[], Identity],
         loop: Loop,
@@ -67,7 +74,7 @@ class Decider:
         self._identity = identity
         self._loop = loop
         self._notices = notices
-        self._turns = Slots(MOST_TURNS_AT_ONCE, books.clock)
+        self._turns = Slots(MAX_TURNS_AT_ONCE, books.clock)
         self._codes = CodeNotices(books, notices)
 
     async def may_open(self, row: ListedChat, notification: Notification | None) -> bool:
@@ -76,7 +83,7 @@ class Decider:
             await books.mode_of(phone, row.title, notification.jid if notification else None)
         ).opens_chats:
             return False
-        written_at = ages.row_written_at(row, notification, books.config().user.zone)
+        written_at = row_written_at(row, notification, books.config().user.zone)
         released = await books.backlog.is_released(phone, row)
         if released is None and not await books.desks.is_surveyed(phone):
             released = not policy.is_backlog(written_at, await books.ledger.met_at(phone) or row.seen_at)
@@ -98,12 +105,12 @@ class Decider:
     async def own_up(self, row: ListedChat) -> None:
         await self._notices.post(lost_badge_notice(row.title, None, self._books.language))
 
-    async def report_unopened(self, title: str, cause: Hindrance, *, has_badge: bool) -> None:
+    async def report_unopened(self, title: str, cause: OpenFailure, *, has_badge: bool) -> None:
         await self._notices.post(unopened_notice(title, cause, self._books.language, has_badge=has_badge))
 
     async def note_read_only(self, chat: Chat, notice: str, *, had_box: bool) -> None:
         if policy.shows_restriction(chat, notice, had_box=had_box):
-            await self._books.troubles.begin(self._phone, Subject.ACCOUNT)
+            await self._books.troubles.begin(self._phone, IncidentKind.ACCOUNT)
             await self._books.withdraw_sends(self._phone)
 
     def camera(self, app: App) -> BubbleCamera:
@@ -149,26 +156,28 @@ class Decider:
         await books.cards.ask_again(chat.phone)
         await self._codes.post_read(chat)
 
-    async def _ask_model(self, batch: Batch, situation: Situation) -> tuple[Verdict | Rule, Thread | None]:
+    async def _ask_model(
+        self, batch: Batch, situation: Situation
+    ) -> tuple[Verdict | NoReplyReason, Thread | None]:
         """The model's verdict and what it was shown, or why there is none."""
         books = self._books
         try:
             thread = await self._thread(batch, situation)
             if not thread_turn.fits(thread.new):
-                return Rule.TOO_MUCH, None
+                return NoReplyReason.TOO_MUCH, None
             async with self._turns.take():
                 verdict = await self._decide_in_time(thread)
         except DeskhandError as error:
             # The router announces its own pauses.
             if not (isinstance(error, EngineError) and error.failure is Failure.PAUSED):
-                await books.troubles.begin(self._phone, Subject.MODEL, detail=str(error))
-            return Rule.NO_MODEL, None
+                await books.troubles.begin(self._phone, IncidentKind.MODEL, detail=str(error))
+            return NoReplyReason.NO_MODEL, None
         except Exception:
             # Left undecided, a chat that breaks its turn would break every round and never be reported.
             log.exception("A thread's turn failed")
-            return Rule.NO_DECISION, None
-        await books.troubles.end(self._phone, Subject.MODEL)
-        return verdict or Rule.NO_DECISION, thread
+            return NoReplyReason.NO_DECISION, None
+        await books.troubles.end(self._phone, IncidentKind.MODEL)
+        return verdict or NoReplyReason.NO_DECISION, thread
 
     async def _decide_in_time(self, thread: Thread) -> Verdict | None:
         config = self._books.config()
@@ -201,7 +210,7 @@ class Decider:
             owner_was_asked=situation.owner_was_asked,
         )
 
-    async def _on_card(self, batch: Batch) -> list[Message]:
+    async def _on_card(self, batch: Batch) -> list[ChatMessage]:
         """The contact's earlier messages that a waiting card is about."""
         card = await self._books.cards.waiting_in(batch.chat.id)
         if not card:
@@ -214,41 +223,47 @@ class Decider:
         if not card or decision.action not in (Action.REPLY, Action.LEAVE):
             return False
         asked = [message.text for message in await self._on_card(batch)]
-        return side_questions.are_beside(batch.waiting, "\n".join([*asked, card.proposal]))
+        return are_beside(batch.waiting, "\n".join([*asked, card.proposal]))
 
     async def _carry_out(
-        self, ruling: Verdict | Rule, batch: Batch, situation: Situation, thread: Thread | None
+        self, ruling: Verdict | NoReplyReason, batch: Batch, situation: Situation, thread: Thread | None
     ) -> Decision:
         chat = batch.chat
         decision = Decision(chat.id, batch.waiting[0].id, batch.last_id, Action.REPORT)
-        read_only = Rule.READ_ONLY if chat.read_only else None
+        read_only = NoReplyReason.READ_ONLY if chat.read_only else None
         match ruling:
-            case Tell(summary, urgent):
+            case TellOwner(summary, urgent):
                 remark = summary[:_REMARK_LENGTH]
                 return replace(decision, action=Action.TELL, rule=read_only, remark=remark, urgent=urgent)
             case Leave(reason):
                 return replace(decision, action=Action.LEAVE, rule=read_only, remark=reason[:_REMARK_LENGTH])
-            case _ if read_only and not isinstance(ruling, Rule):
+            case _ if read_only and not isinstance(ruling, NoReplyReason):
                 return replace(decision, rule=read_only)
-            case Answer(text) if thread:
+            case AnswerContact(text) if thread:
                 rule = await self._reason_to_withhold(situation, text, thread)
                 if rule is None:
                     return replace(decision, action=Action.REPLY, send_id=await self._queue(batch, text))
-                await self._raise_card(batch, Ask("", text), rule, await self._stop(batch, situation, rule))
+                await self._raise_card(
+                    batch, AskOwner("", text), rule, await self._stop(batch, situation, rule)
+                )
                 return replace(decision, action=Action.CARD, rule=rule)
-            case Ask() if thread:
+            case AskOwner() if thread:
                 rule, holding_id = await self._hold_the_line(batch, situation, ruling.holding_line, thread)
                 await self._raise_card(batch, ruling, rule, holding_id)
                 return replace(decision, action=Action.CARD, rule=rule)
-        return replace(decision, rule=ruling if isinstance(ruling, Rule) else Rule.NO_DECISION)
+        return replace(
+            decision, rule=ruling if isinstance(ruling, NoReplyReason) else NoReplyReason.NO_DECISION
+        )
 
-    async def _reason_to_withhold(self, situation: Situation, text: str, thread: Thread) -> Rule | None:
+    async def _reason_to_withhold(
+        self, situation: Situation, text: str, thread: Thread
+    ) -> NoReplyReason | None:
         facts = await self._facts()
         return policy.reason_to_withhold(situation, text, facts, thread.note, thread.known_words)
 
     async def _hold_the_line(
         self, batch: Batch, situation: Situation, line: str, thread: Thread
-    ) -> tuple[Rule | None, int | None]:
+    ) -> tuple[NoReplyReason | None, int | None]:
         """Tell the contact that we are checking, once a question. Give the rule against it, and its send."""
         card = await self._books.cards.waiting_in(batch.chat.id)
         if not line or (card and await has_gone(self._books, card.holding_id)):
@@ -256,7 +271,7 @@ class Decider:
         rule = await self._reason_to_withhold(situation, line, thread)
         return rule, await (self._stop(batch, situation, rule) if rule else self._queue(batch, line))
 
-    async def _stop(self, batch: Batch, situation: Situation, rule: Rule) -> int | None:
+    async def _stop(self, batch: Batch, situation: Situation, rule: NoReplyReason) -> int | None:
         """If the rule stops a loop, tell the contact once that a person will answer. Give that send."""
         books = self._books
         if rule not in policy.LOOP_RULES or policy.reason_to_send_nothing(situation):
@@ -268,7 +283,9 @@ class Decider:
         ours = [each.reply for each in situation.exchanges[-1:]]
         return await self._queue(batch, holding_line("\n".join([*theirs, *ours]), books.language), "stop")
 
-    async def _raise_card(self, batch: Batch, ask: Ask, rule: Rule | None, holding_id: int | None) -> None:
+    async def _raise_card(
+        self, batch: Batch, ask: AskOwner, rule: NoReplyReason | None, holding_id: int | None
+    ) -> None:
         await self._books.cards.add(
             batch.chat.id,
             batch.waiting[0].id,
@@ -276,7 +293,11 @@ class Decider:
             reason=ask.reason[:_REMARK_LENGTH],
             rule=rule,
             proposal="" if flaw_in_form(ask.proposal) else ask.proposal,
-            hold=Rule.WANTS_PERSON if ask.wants_person else rule if rule in policy.LOOP_RULES else None,
+            hold=NoReplyReason.WANTS_PERSON
+            if ask.wants_person
+            else rule
+            if rule in policy.LOOP_RULES
+            else None,
             holding_id=holding_id,
         )
 
@@ -311,9 +332,9 @@ class Decider:
         try:
             facts = read_facts(self._home)
         except DeskhandError as error:
-            await self._books.troubles.begin(self._phone, Subject.FACTS, detail=str(error))
+            await self._books.troubles.begin(self._phone, IncidentKind.FACTS, detail=str(error))
             return ""
-        await self._books.troubles.end(self._phone, Subject.FACTS)
+        await self._books.troubles.end(self._phone, IncidentKind.FACTS)
         return facts
 
 
@@ -322,4 +343,4 @@ def _with_attachments(decision: Decision, batch: Batch) -> Decision:
     if decision.rule or decision.action is Action.CARD or not policy.unread_by_model(batch.waiting):
         return decision
     action = Action.REPORT if decision.action is Action.LEAVE else decision.action
-    return replace(decision, action=action, rule=Rule.ATTACHMENT)
+    return replace(decision, action=action, rule=NoReplyReason.ATTACHMENT)

@@ -21,7 +21,7 @@ _FIGURES_IN_A_ROW = re.compile(rf"{_FIGURE.pattern}(?:[\s/()–-]{{1,3}}{_FIGURE
 _TIME_OF_DAY = re.compile(r"0?([0-9]{1,2})(?::00|(:[0-9]{2}))")
 
 
-class Flaw(StrEnum):
+class GuardViolation(StrEnum):
     EMPTY = "empty"
     MARKUP = "markup"
     LENGTH = "length"
@@ -29,30 +29,30 @@ class Flaw(StrEnum):
     FIGURE = "figure"
 
 
-def flaw_in_form(text: str) -> Flaw | None:
+def flaw_in_form(text: str) -> GuardViolation | None:
     """Why the text is no message at all, whoever approves it."""
     if len(text) > MAX_REPLY_LENGTH:
-        return Flaw.LENGTH
+        return GuardViolation.LENGTH
     plain = _plain(text)
     if not plain.strip():
-        return Flaw.EMPTY
-    return Flaw.MARKUP if _MARKUP.search(plain) or MASK in plain else None
+        return GuardViolation.EMPTY
+    return GuardViolation.MARKUP if _MARKUP.search(plain) or MASK in plain else None
 
 
-def flaw_in(text: str, facts: str) -> Flaw | None:
+def flaw_in(text: str, facts: str) -> GuardViolation | None:
     if flaw := flaw_in_form(text):
         return flaw
     addresses, rest = _split(_plain(text).split())
     # The owner may write a link in Markdown's brackets. A reply's words are taken whole.
     known_addresses, known_rest = _split(re.split(r"\s|\]\(", _plain(facts)))
     if not addresses <= known_addresses:
-        return Flaw.ADDRESS
+        return GuardViolation.ADDRESS
     known_runs = _runs(known_rest)
     known = {figure for run in known_runs for figure in run}
     for run in _runs(rest):
         # Two published figures make a range. More would spell a phone number or a code out of parts.
         if not set(run) <= known or (len(run) > 2 and not any(_within(run, each) for each in known_runs)):
-            return Flaw.FIGURE
+            return GuardViolation.FIGURE
     return None
 
 

@@ -3,7 +3,7 @@
 import re
 
 from agent.store.words import folded
-from gateway.whatsapp.deciding.words import SMALL_WORDS, stem_of, stems_in, words_in
+from gateway.text.words import SMALL_WORDS, stem_of, stems_in, words_in
 
 _RUN = 4
 _LONG_WORD = 6

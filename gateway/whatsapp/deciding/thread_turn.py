@@ -10,8 +10,11 @@ from enum import StrEnum
 from agent.bundled import prompt
 from agent.channels import CHANNELS
 from agent.engines.base import ModelChoice, Origin
+from agent.errors import DeskhandError
+from agent.files import read_owner_file, write_private
+from agent.home import Home
 from agent.identity import Identity
-from agent.language import Language, Phrase
+from agent.language import Language, Text
 from agent.loop import Loop
 from agent.messages import UserMessage
 from agent.tools.tool import Context, Effect, Output, tool, tools_of
@@ -19,19 +22,19 @@ from agent.transcript import Transcript
 from agent.turn import Ending, Turn
 from gateway.text.codes import masked
 from gateway.text.markdown import in_whatsapp_marks
-from gateway.whatsapp.records import Author
+from gateway.whatsapp.model import Author
 
 log = logging.getLogger(__name__)
 
-MOST_NEW_MESSAGES = 30
-MOST_NEW_CHARACTERS = 6000
-MOST_EARLIER_MESSAGES = 8
+MAX_NEW_MESSAGES = 30
+MAX_NEW_CHARACTERS = 6000
+MAX_EARLIER_MESSAGES = 8
 _EARLIER_LENGTH = 300
-_MOST_ON_CARD = 4
+_MAX_ON_CARD = 4
 
 _CHANNEL = CHANNELS["whatsapp"]
 _SPEAKERS = {Author.CONTACT: "contact", Author.OWNER: "owner", Author.DESKHAND: "you"}
-_LANGUAGE = Phrase("English", "Spanish", "Portuguese")
+_LANGUAGE = Text("English", "this language's name, in English")
 _DONE = Output("Done.", ends_turn=True)
 
 
@@ -78,12 +81,12 @@ class Thread:
 
 
 @dataclass(frozen=True)
-class Answer:
+class AnswerContact:
     text: str
 
 
 @dataclass(frozen=True)
-class Ask:
+class AskOwner:
     reason: str
     proposal: str = ""
     holding_line: str = ""
@@ -91,7 +94,7 @@ class Ask:
 
 
 @dataclass(frozen=True)
-class Tell:
+class TellOwner:
     summary: str
     urgent: bool
 
@@ -101,7 +104,7 @@ class Leave:
     reason: str
 
 
-Verdict = Answer | Ask | Tell | Leave
+Verdict = AnswerContact | AskOwner | TellOwner | Leave
 
 
 class _Choices:
@@ -113,7 +116,7 @@ class _Choices:
     @tool(Effect.STEER)
     async def reply(self, context: Context, text: str) -> Output:
         """Answer the contact."""
-        return self._choose(Answer(_for_contact(text)))
+        return self._choose(AnswerContact(_for_contact(text)))
 
     @tool(Effect.STEER)
     async def ask_owner(
@@ -133,12 +136,12 @@ class _Choices:
             wants_person: They asked for a human.
         """
         proposal, holding = _for_contact(proposed_answer), _for_contact(holding_line)
-        return self._choose(Ask(reason, proposal, holding, bool(wants_person)))
+        return self._choose(AskOwner(reason, proposal, holding, bool(wants_person)))
 
     @tool(Effect.STEER)
     async def tell_owner(self, context: Context, summary: str, urgent: bool | None = None) -> Output:
         """Pass news to the owner in one line. The contact gets nothing."""
-        return self._choose(Tell(summary, bool(urgent)))
+        return self._choose(TellOwner(summary, bool(urgent)))
 
     @tool(Effect.STEER)
     async def leave(self, context: Context, reason: str | None = None) -> Output:
@@ -156,7 +159,7 @@ def _for_contact(text: str | None) -> str:
 
 def fits(new: Sequence[Said]) -> bool:
     """Whether the model can be shown all of the new messages. It is never shown just a part."""
-    return len(new) <= MOST_NEW_MESSAGES and sum(len(said.text) for said in new) <= MOST_NEW_CHARACTERS
+    return len(new) <= MAX_NEW_MESSAGES and sum(len(said.text) for said in new) <= MAX_NEW_CHARACTERS
 
 
 async def decide(
@@ -207,8 +210,8 @@ def _context(thread: Thread) -> str:
 
 
 def _messages(thread: Thread) -> str:
-    earlier = thread.earlier[-2 * MOST_EARLIER_MESSAGES :]
-    on_card = thread.on_card[:_MOST_ON_CARD]
+    earlier = thread.earlier[-2 * MAX_EARLIER_MESSAGES :]
+    on_card = thread.on_card[:_MAX_ON_CARD]
     old = [*on_card, *earlier]
     everything = [*old, *thread.new]
     # Masked before any is cut or left out, which could part a code from its word.
@@ -219,7 +222,7 @@ def _messages(thread: Thread) -> str:
         for index, (said, text, quote) in enumerate(zip(everything, texts, quotes, strict=True))
     ]
     waiting = ["Waiting for the owner:", *lines[: len(on_card)]] if on_card else []
-    before = ["Earlier:", *lines[len(on_card) : len(old)][-MOST_EARLIER_MESSAGES:]] if earlier else []
+    before = ["Earlier:", *lines[len(on_card) : len(old)][-MAX_EARLIER_MESSAGES:]] if earlier else []
     return "\n".join([*waiting, *before, "New:", *lines[len(old) :]])
 
 
@@ -237,3 +240,24 @@ def _literal(text: str) -> str:
 
 def _shortened(text: str) -> str:
     return text if len(text) <= _EARLIER_LENGTH else f"{text[:_EARLIER_LENGTH]}…"
+
+
+# Every thread's turn carries all of it.
+MAX_FACTS_BYTES = 64_000
+
+
+def read_facts(home: Home) -> str:
+    return read_owner_file(home.public_facts, MAX_FACTS_BYTES).strip()
+
+
+def write_facts(home: Home, text: str) -> None:
+    text = f"{text.strip()}\n".lstrip()
+    if len(text.encode()) > MAX_FACTS_BYTES:
+        raise DeskhandError(f"{home.public_facts} may hold at most {MAX_FACTS_BYTES:,} bytes")
+    write_private(home.public_facts, text)
+
+
+def add_fact(home: Home, fact: str) -> None:
+    facts = read_facts(home)
+    if f"\n{fact}\n" not in f"\n{facts}\n":
+        write_facts(home, f"{facts}\n{fact}")

@@ -1,29 +1,33 @@
 """The digest as the owner reads it: trouble first, then the chats that need them, then the rest."""
 
+from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 
-from agent.language import Language, Phrase
-from gateway.notices import Bold, Notice, Span, Topic
+from agent.language import Language, Text, translate
+from gateway.owner.notices import Bold, Notice, Span, Topic
 from gateway.phone.dump import emoji_of
-from gateway.whatsapp.books.decisions import Action, Decision
-from gateway.whatsapp.books.glimpses import Glimpse, mark_of
-from gateway.whatsapp.books.names import name_of
-from gateway.whatsapp.deciding.policy import Rule
-from gateway.whatsapp.records import Message
-from gateway.whatsapp.reports.news import MOST_CHARACTERS, ChatNews, News
-from gateway.whatsapp.reports.outages import news_of
-from gateway.whatsapp.reports.quoting import (
+from gateway.whatsapp.deciding.policy import NoReplyReason
+from gateway.whatsapp.model import Chat, ChatMessage, Send, SendState, name_of
+from gateway.whatsapp.reports.wording import (
     BAR,
+    RULES,
     SOMEONE,
     Line,
     excerpt,
+    fate_of,
     from_the_first,
     heading,
+    news_of,
     one_line,
     spans_of,
     words_of,
 )
-from gateway.whatsapp.reports.wording import RULES, fate_of
+from gateway.whatsapp.store.decisions import LEFT_TO_OWNER, Action, Decision
+from gateway.whatsapp.store.phones import EVERYDAY, Incident, IncidentKind
+from gateway.whatsapp.store.previews import MessagePreview, mark_of
+from gateway.whatsapp.store.rules import OldChat
+from gateway.whatsapp.store.store import WhatsAppStore
 
 CHAT_TOPIC = "whatsapp-chat"
 """Its id is a chat's, the `mark_of` a message that was only relayed, or empty if there is no one chat."""
@@ -32,36 +36,84 @@ _SCREENFUL = 1200
 # How many of a chat's messages are shown, and how much of each. A digest that fits a screen is not cut.
 # What needs the owner is shown from its first message on, whatever the size of the digest.
 _WHOLE, _SHORT, _GROUP = (100, _SCREENFUL), (3, 200), (1, 120)
-_MOST_NAMES, _MOST_WAITING_NAMES = 10, 100
-_TO_FOLLOW = Phrase(
-    "🔔 More messages will follow, from: ",
-    "🔔 Seguirán más mensajes, de: ",
-    "🔔 Virão mais mensagens, de: ",
-)
-_NOT_ANSWERED = Phrase("✋ No reply", "✋ Sin respuesta", "✋ Sem resposta")
-_FOR_YOU = Phrase("📌 For you", "📌 Para ti", "📌 Para você")
-_LEFT = Phrase("➖ Left alone", "➖ No hacía falta responder", "➖ Não precisava de resposta")
-_UNOPENED = Phrase(" (not opened)", " (sin abrir)", " (não aberta)")
-_MISSED = Phrase(
-    "⚠️ I could not find this in the chat list. Have a look at the phone.",
-    "⚠️ No encontré esto en la lista de chats. Mira el teléfono.",
-    "⚠️ Não encontrei isto na lista de conversas. Confira o celular.",
-)
-_CARDED = Phrase(
-    "❓ Waiting for your decision: ",
-    "❓ Esperan tu decisión: ",
-    "❓ Aguardam sua decisão: ",
-)
-_OVERDUE = Phrase(
-    "⏰ Still waiting for you (/pending): ",
-    "⏰ Siguen esperándote (/pending): ",
-    "⏰ Ainda esperam por você (/pending): ",
-)
-_BACKLOG = Phrase(
-    "🗂 Older unread chats, left closed: {count}. /backlog lists and opens them.",
-    "🗂 Chats antiguos sin leer, que dejé cerrados: {count}. /backlog los muestra y los abre.",
-    "🗂 Conversas antigas não lidas, que deixei fechadas: {count}. /backlog as lista e abre.",
-)
+_MAX_NAMES, _MAX_WAITING_NAMES = 10, 100
+_NOT_ANSWERED = Text("✋ No reply")
+_FOR_YOU = Text("📌 For you")
+_LEFT = Text("➖ Left alone")
+_MISSED = Text("⚠️ I could not find this in the chat list. Have a look at the phone.")
+_CARDED = Text("❓ Waiting for your decision: ")
+_OVERDUE = Text("⏰ Still waiting for you (/pending): ")
+_BACKLOG = Text("🗂 Older unread chats, left closed: {count}. /backlog lists and opens them.")
+
+
+@dataclass
+class ChatNews:
+    title: str
+    chat_id: int | None
+    messages: list[ChatMessage] = field(default_factory=list)
+    decisions: list[Decision] = field(default_factory=list)
+    sends: list[Send] = field(default_factory=list)
+
+    @property
+    def is_urgent(self) -> bool:
+        return any(each.urgent for each in self.decisions) or any(
+            each.state in _WENT_WRONG for each in self.sends
+        )
+
+    @property
+    def is_left_to_owner(self) -> bool:
+        """The model said that the owner should know, or no model judged the messages at all."""
+        return any(
+            each.action is Action.TELL or (each.action is Action.REPORT and each.rule not in _ROUTINE)
+            for each in self.decisions
+        )
+
+    @property
+    def has_unsent_reply(self) -> bool:
+        return any(each.state is SendState.QUEUED for each in self.sends)
+
+    @property
+    def needs_owner(self) -> bool:
+        return self.is_urgent or self.is_left_to_owner or self.has_unsent_reply
+
+
+@dataclass
+class News:
+    phone: str
+    outages: list[Incident]
+    chats: list[ChatNews]
+    relayed: list[MessagePreview]
+    """Each is shown whole."""
+    backlog: list[OldChat]
+    carded: list[Chat]
+    """Chats that have had a card since the last digest. They are named only beside other news."""
+    overdue: list[Chat]
+    decisions: list[Decision]
+    send_ids: list[int]
+    postponed: list[MessagePreview] = field(default_factory=list)
+    """Relayed messages that do not fit. Their chats are named, and they stay due for a further digest."""
+
+    def only(self, chats: list[ChatNews], relayed: Sequence[MessagePreview] = ()) -> "News":
+        """The part that goes ahead of the rest."""
+        decisions = [decision for chat in chats for decision in chat.decisions]
+        send_ids = [send.id for chat in chats for send in chat.sends]
+        postponed = self.postponed if relayed else []
+        return News(self.phone, [], chats, list(relayed), [], [], [], decisions, send_ids, postponed)
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.outages or self.chats or self.relayed or self.backlog or self.overdue)
+
+    @property
+    def is_urgent(self) -> bool:
+        began = any(not each.ended and each.subject not in EVERYDAY for each in self.outages)
+        return began or any(chat.is_urgent for chat in self.chats)
+
+    @property
+    def needs_owner(self) -> bool:
+        changed = any(each.subject not in EVERYDAY for each in self.outages)
+        is_direct = any(each.sender is None for each in self.relayed)
+        return changed or is_direct or bool(self.overdue) or any(chat.needs_owner for chat in self.chats)
 
 
 def digest(news: News, language: Language, phone_label: str) -> Notice:
@@ -74,7 +126,7 @@ def digest(news: News, language: Language, phone_label: str) -> Notice:
     return Notice(spans, topic=topic, file=picture)
 
 
-def shown_whole(messages: Sequence[Message], notice: Notice, language: Language) -> list[Message]:
+def shown_whole(messages: Sequence[ChatMessage], notice: Notice, language: Language) -> list[ChatMessage]:
     return [each for each in messages if BAR + one_line(words_of(each, language)) in notice.spans]
 
 
@@ -89,8 +141,8 @@ def _sole_chat(news: News) -> str:
     return mark_of(news.phone, last) if last.title else ""
 
 
-def _by_chat(glimpses: list[Glimpse]) -> list[list[Glimpse]]:
-    chats: dict[tuple[str, str], list[Glimpse]] = {}
+def _by_chat(glimpses: list[MessagePreview]) -> list[list[MessagePreview]]:
+    chats: dict[tuple[str, str], list[MessagePreview]] = {}
     for glimpse in glimpses:
         chats.setdefault((name_of(glimpse.title), emoji_of(glimpse.title)), []).append(glimpse)
     return list(chats.values())
@@ -102,13 +154,13 @@ def _spans(news: News, language: Language, phone_label: str, *, brief: bool) -> 
     top += [[Bold(news_of(outage, language))] for outage in news.outages]
     for label, waiting in ((_CARDED, news.carded), (_OVERDUE, news.overdue)):
         top += (
-            [[Bold(label(language)), _names([chat.title for chat in waiting], _MOST_WAITING_NAMES)]]
+            [[Bold(label(language)), _names([chat.title for chat in waiting], _MAX_WAITING_NAMES)]]
             if waiting
             else []
         )
     backlog: list[Line] = [
         [Bold(_BACKLOG(language, count=len(news.backlog)))],
-        [_names([chat.title for chat in news.backlog], _MOST_NAMES)],
+        [_names([chat.title for chat in news.backlog], _MAX_NAMES)],
     ]
     return spans_of(
         top,
@@ -119,12 +171,12 @@ def _spans(news: News, language: Language, phone_label: str, *, brief: bool) -> 
 
 
 def _chat(news: ChatNews, language: Language, brief: bool) -> list[Line]:
-    is_group = any(decision.rule is Rule.GROUP for decision in news.decisions)
+    is_group = any(decision.rule is NoReplyReason.GROUP for decision in news.decisions)
     icon = "🚨" if news.is_urgent else "👥" if is_group else "💬"
     most, length = _GROUP if is_group else _SHORT if brief and not news.needs_owner else _WHOLE
     lines: list[Line] = [[heading(icon, news.title)]]
     if news.needs_owner and not is_group:
-        lines += from_the_first(news.messages, language, f"#{news.chat_id}", room=MOST_CHARACTERS)
+        lines += from_the_first(news.messages, language, f"#{news.chat_id}", room=MAX_CHARACTERS)
     else:
         lines += excerpt(news.messages, language, f"#{news.chat_id}", most=most, length=length)
     lines += [[Bold(f"{fate_of(send, language)}: "), one_line(send.text, length)] for send in news.sends]
@@ -135,7 +187,7 @@ def _chat(news: ChatNews, language: Language, brief: bool) -> list[Line]:
 def outcome_of(decision: Decision, language: Language) -> tuple[Bold, str] | None:
     if decision.action in (Action.TELL, Action.LEAVE):
         label, remark = _FOR_YOU if decision.action is Action.TELL else _LEFT, one_line(decision.remark)
-    elif decision.rule and decision.rule is not Rule.GROUP:
+    elif decision.rule and decision.rule is not NoReplyReason.GROUP:
         label, remark = _NOT_ANSWERED, RULES[decision.rule](language)
     else:
         return None
@@ -148,13 +200,111 @@ def _relayed(news: News, language: Language) -> list[list[Line]]:
         lines: list[Line] = [[BAR + one_line(words_of(each, language))] for each in seen]
         why: list[Line] = [[Bold(_MISSED(language))]] if any(each.missed for each in seen) else []
         paragraphs.append(
-            [[heading("🔔", seen[0].title or SOMEONE(language)), _UNOPENED(language)], *lines, *why]
+            [
+                [heading("🔔", seen[0].title or SOMEONE(language)), translate(language, " (not opened)")],
+                *lines,
+                *why,
+            ]
         )
     if titles := [seen[0].title or SOMEONE(language) for seen in _by_chat(news.postponed)]:
-        paragraphs.append([[Bold(_TO_FOLLOW(language)), _names(titles, _MOST_WAITING_NAMES)]])
+        paragraphs.append(
+            [
+                [
+                    Bold(translate(language, "🔔 More messages will follow, from: ")),
+                    _names(titles, _MAX_WAITING_NAMES),
+                ]
+            ]
+        )
     return paragraphs
 
 
 def _names(titles: Sequence[str], most: int) -> str:
     names = ", ".join(one_line(title, 30) for title in titles[:most])
     return f"{names}, …" if len(titles) > most else names
+
+
+_WENT_WRONG = (SendState.FAILED, SendState.EXPIRED, SendState.UNKNOWN)
+_ROUTINE = (NoReplyReason.GROUP, NoReplyReason.OWNER_ANSWERED)
+
+MAX_CHARACTERS = 9000
+"""Of relayed messages in one digest, and of one chat's messages. It is about three Telegram messages."""
+_HEADING_CHARACTERS = 20
+
+
+async def gather(books: WhatsAppStore, phone: str) -> News:
+    decisions = await books.decisions.unreported(phone)
+    send_ids = await books.decisions.unreported_sends(phone)
+    relayed, postponed = _split_to_fit(await books.glimpses.due(phone))
+    outages = await books.troubles.untold(phone)
+    if not relayed and not any(each.subject is IncidentKind.BLANK_ALERT for each in outages):
+        outages = [each for each in outages if each.ended or each.subject not in EVERYDAY]
+    carded = dict.fromkeys(each.chat_id for each in decisions if each.action is Action.CARD)
+    return News(
+        phone=phone,
+        outages=outages,
+        chats=await _chats(books, decisions, send_ids),
+        relayed=relayed,
+        backlog=await books.backlog.untold(phone) if await books.desks.is_surveyed(phone) else [],
+        carded=[await books.ledger.chat(each) for each in carded if await books.cards.waiting_in(each)],
+        overdue=[await books.ledger.chat(card.chat_id) for card in await books.cards.overdue(phone)],
+        decisions=decisions,
+        send_ids=send_ids,
+        postponed=postponed,
+    )
+
+
+def _split_to_fit(glimpses: list[MessagePreview]) -> tuple[list[MessagePreview], list[MessagePreview]]:
+    """Those that go now, and the rest. Chats take turns, so that a flood from some holds up no other."""
+    counts: Counter[str] = Counter()
+    turns: list[tuple[bool, int, int, MessagePreview]] = []
+    for glimpse in glimpses:
+        heading = 0 if counts[glimpse.title] else len(glimpse.title) + _HEADING_CHARACTERS
+        turns.append(
+            (glimpse.sender is not None, counts[glimpse.title], heading + len(glimpse.text), glimpse)
+        )
+        counts[glimpse.title] += 1
+    room, chosen = MAX_CHARACTERS, set()
+    for _, _, size, glimpse in sorted(turns, key=lambda turn: turn[:3]):
+        if (room := room - size) < 0:
+            break
+        chosen.add(glimpse.id)
+    return [each for each in glimpses if each.id in chosen], [
+        each for each in glimpses if each.id not in chosen
+    ]
+
+
+async def mark_reported(books: WhatsAppStore, phone: str, news: News) -> None:
+    await books.decisions.mark_reported(news.decisions)
+    await books.decisions.mark_sends_reported(news.send_ids)
+    await books.glimpses.mark(news.relayed, "told")
+    for outage in news.outages:
+        await books.troubles.mark_told(outage)
+    if news.backlog:
+        await books.backlog.mark_told(phone)
+    for chat in news.overdue:
+        await books.cards.mark_reminded(chat.id)
+
+
+async def _chats(books: WhatsAppStore, decisions: list[Decision], send_ids: list[int]) -> list[ChatNews]:
+    chats: dict[int | str, ChatNews] = {}
+
+    async def news_of(chat_id: int | None, recipient: str = "") -> ChatNews:
+        title = (await books.ledger.chat(chat_id)).title if chat_id else recipient
+        return chats.setdefault(chat_id or recipient, ChatNews(title, chat_id))
+
+    for decision in decisions:
+        stretch = decision.chat_id, decision.first_message, decision.last_message
+        messages = await books.decisions.written(*stretch, untold=True)
+        # A card speaks for itself. Messages that the owner has seen come up again only with an answer, with
+        # the model's word for the owner, or to say that no answer is coming.
+        has_outcome = decision.send_id or decision.action is Action.TELL or decision.rule in LEFT_TO_OWNER
+        if decision.action is not Action.CARD and (messages or has_outcome):
+            news = await news_of(decision.chat_id)
+            news.messages += messages
+            news.decisions.append(decision)
+    for send_id in sorted({*send_ids, *(each.send_id for each in decisions if each.send_id)}):
+        send = await books.outbox.get(send_id)
+        is_on_a_card = send.state is not SendState.UNKNOWN and await books.cards.showing(send_id)
+        if not is_on_a_card and send.state is not SendState.SUPERSEDED:
+            (await news_of(send.chat_id, send.recipient or "")).sends.append(send)
+    return list(chats.values())

@@ -1,27 +1,38 @@
 """When the owner hears. A notice is posted in the transaction that marks its news as reported."""
 
 import math
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import chain
 
-from gateway.notices import Notice, Notices
-from gateway.whatsapp.books.books import Books
-from gateway.whatsapp.books.decisions import Action
-from gateway.whatsapp.books.troubles import Subject
-from gateway.whatsapp.media.follow_ups import FollowUps
-from gateway.whatsapp.records import Chat
-from gateway.whatsapp.reports.card_notices import CardNotices
-from gateway.whatsapp.reports.codes import CodeNotices
-from gateway.whatsapp.reports.digest import digest, shown_whole
-from gateway.whatsapp.reports.held_titles import report_held_titles
-from gateway.whatsapp.reports.news import News, gather, mark_reported
-from gateway.whatsapp.reports.outages import news_of
-from gateway.whatsapp.reports.quoting import left_typed_notice
+from agent.language import Language, Text, translate
+from gateway.owner.notices import Code, Notice, Notices
+from gateway.text.codes import codes_in
+from gateway.whatsapp.deciding.policy import Mode
+from gateway.whatsapp.model import Author, Chat, OpenFailure
+from gateway.whatsapp.reports.cards import CardNotices
+from gateway.whatsapp.reports.digest import News, digest, gather, mark_reported, shown_whole
+from gateway.whatsapp.reports.media import FollowUps
+from gateway.whatsapp.reports.wording import (
+    Line,
+    code_notice,
+    heading,
+    left_typed_notice,
+    news_of,
+    one_line,
+    spans_of,
+)
+from gateway.whatsapp.store.decisions import Action
+from gateway.whatsapp.store.phones import IncidentKind
+from gateway.whatsapp.store.previews import MessagePreview
+from gateway.whatsapp.store.store import WhatsAppStore
 
 PRESSING_SECONDS = 240.0
 """Once the burst is used, what needs the owner waits at most this long after the last one."""
 
 
 class Reporter:
-    def __init__(self, books: Books, notices: Notices, cards: CardNotices) -> None:
+    def __init__(self, books: WhatsAppStore, notices: Notices, cards: CardNotices) -> None:
         self._books = books
         self._notices = notices
         self._cards = cards
@@ -65,9 +76,9 @@ class Reporter:
         """By itself, since building the digest may be the very thing that broke."""
         books = self._books
         async with books.database.transaction():
-            await books.troubles.begin(phone, Subject.WORKER, detail=type(error).__name__)
+            await books.troubles.begin(phone, IncidentKind.WORKER, detail=type(error).__name__)
             for outage in await books.troubles.untold(phone):
-                if outage.subject is Subject.WORKER:
+                if outage.subject is IncidentKind.WORKER:
                     await self._notices.post(Notice((news_of(outage, books.language),)))
                     await books.troubles.mark_told(outage)
 
@@ -96,3 +107,118 @@ class Reporter:
             return True
         since_last = books.clock.steady() - self._last_digest_at.get(news.phone, -math.inf)
         return news.needs_owner and since_last >= PRESSING_SECONDS
+
+
+# A code may be named in one message and given in a later one.
+_EARLIER_MESSAGES = 8
+# So that a flood from one chat does not make each of its alerts slower than the last.
+_MAX_SEARCHED = 30
+
+
+class CodeNotices:
+    """Call each method in a transaction, so that a code is marked as told when it is posted."""
+
+    def __init__(self, books: WhatsAppStore, notices: Notices) -> None:
+        self._books = books
+        self._notices = notices
+
+    async def post_alerted(self, phone: str, glimpse: MessagePreview) -> None:
+        """An alert may name no chat, or a `never` chat by a new title. In doubt, the round settles it."""
+        has_never_chats = any(rule.mode is Mode.NEVER for rule in await self._books.rules.all())
+        is_certain = bool(glimpse.title) and not glimpse.any_phone and not has_never_chats
+        await self.post_glimpsed(phone, glimpse.title, chat_is_known=is_certain)
+
+    async def post_due(self, phone: str) -> None:
+        for title in dict.fromkeys(each.title for each in await self._books.glimpses.due(phone)):
+            await self.post_glimpsed(phone, title, chat_is_known=False)
+
+    async def post_glimpsed(self, phone: str, title: str, *, chat_is_known: bool) -> None:
+        """From a chat that is still closed. Unless the chat is known, only what is due for relaying."""
+        books = self._books
+        glimpses = await books.glimpses.latest(phone, title, _MAX_SEARCHED)
+        if not any(character.isdigit() for each in glimpses for character in each.text):
+            return
+        read = await books.glimpses.read_lately(phone, title)
+        earlier = [text for text in read if not any(each.shows(title, text) for each in glimpses)]
+        texts = [*earlier[-_EARLIER_MESSAGES:], *(each.text for each in glimpses)]
+        told = [*read, *(each.text for each in glimpses if each.state == "told")]
+        for glimpse, codes in zip(glimpses, codes_in(texts)[-len(glimpses) :], strict=True):
+            is_ready = glimpse.state == "due" or (glimpse.state == "new" and chat_is_known)
+            if not (is_ready and codes) or _are_among(codes, told):
+                continue
+            if not await books.is_unreported(phone, glimpse):
+                await self._notices.post(code_notice(glimpse.title, [(glimpse.text, codes)], books.language))
+                await books.glimpses.mark([glimpse], "told")
+                told.append(glimpse.text)
+
+    async def post_read(self, chat: Chat) -> None:
+        """From the messages that were read in a chat and are not decided yet."""
+        books = self._books
+        undecided = await books.ledger.undecided(chat.id)
+        news = [message for message in undecided if message.author is Author.CONTACT]
+        if not news or await books.mode_in(chat) is Mode.NEVER:
+            return
+        # An alert may have given a code with other words around it, or without its chat's name.
+        glimpses = [await books.glimpses.latest(chat.phone, name, _MAX_SEARCHED) for name in (chat.title, "")]
+        told = [each.text for each in chain(*glimpses) if each.state == "told"]
+        await books.decisions.mark_told(await books.glimpses.match(chat, news))
+        untold = await books.decisions.written(chat.id, news[0].id, news[-1].id, untold=True)
+        messages = await books.ledger.recent(chat.id, len(undecided) + _EARLIER_MESSAGES)
+        found = zip(messages, codes_in([message.text for message in messages]), strict=True)
+        coded = [(each, codes) for each, codes in found if each in untold and not _are_among(codes, told)]
+        if coded:
+            texts = [(message.text, codes) for message, codes in coded]
+            await self._notices.post(code_notice(chat.title, texts, books.language))
+            await books.decisions.mark_told(message for message, _ in coded)
+
+
+def _are_among(codes: Sequence[str], texts: Sequence[str]) -> bool:
+    return all(any(code in text for text in texts) for code in codes)
+
+
+_WHY = Text(
+    "This name is new, and “{old}” ({mode}) is no longer in the chat list. It may be that chat renamed, "
+    "so I keep it closed."
+)
+
+
+async def report_held_titles(books: WhatsAppStore, notices: Notices, phone: str) -> None:
+    identities, language = books.identities, books.language
+    told: set[str] = set()
+    for held in await identities.possible_titles(phone):
+        if held.state != "held":
+            continue
+        async with books.database.transaction():
+            if held.title not in told:
+                told.add(held.title)
+                missing = await books.rules.of_chat(await books.ledger.chat(held.chat_id))
+                titled = await identities.titled(phone, held.title)
+                chat = titled[0] if titled else await identities.add_unopened(phone, held.title)
+                lines: list[Line] = [
+                    [heading("🙈", held.title)],
+                    [_WHY(language, old=one_line(missing.title, 60), mode=missing.mode)],
+                    [
+                        translate(language, "If it is the same chat: "),
+                        Code(f"/mode #{chat.id} {missing.mode}"),
+                    ],
+                    [translate(language, "If it is another: "), Code(f"/mode #{chat.id} default")],
+                ]
+                await notices.post(Notice(spans_of(lines)))
+            await identities.put_possible(replace(held, state="told"))
+
+
+_CAUSES = {
+    OpenFailure.NO_RESPONSE: Text("I cannot open this chat: nothing happens when I tap it."),
+    OpenFailure.DIALOG: Text("I cannot open this chat: WhatsApp shows a dialog in its place."),
+    OpenFailure.UNKNOWN_SCREEN: Text("I cannot open this chat: it leads to a screen that I do not know."),
+    OpenFailure.UNREADABLE: Text("I opened this chat, but could not read its messages."),
+}
+_STILL_UNREAD = Text("It still shows as unread. Have a look at it on the phone.")
+_MAY_BE_MARKED_READ = Text(
+    "It may have new messages that no longer show as unread. Have a look at it on the phone."
+)
+
+
+def unopened_notice(title: str, cause: OpenFailure, language: Language, *, has_badge: bool) -> Notice:
+    advice = _STILL_UNREAD if has_badge else _MAY_BE_MARKED_READ
+    return Notice(spans_of([[heading("🚪", title)], [_CAUSES[cause](language)], [advice(language)]]))

@@ -1,181 +1,93 @@
 """The owner's sentences for the record's codes: rules, sends and kinds of message."""
 
-from agent.language import Language, Phrase
-from gateway.whatsapp.deciding.policy import Rule
-from gateway.whatsapp.records import Obstacle, Send, SendState
+import re
+from collections.abc import Iterable, Sequence
+from itertools import accumulate
+
+from agent.language import Language, Text, translate
+from gateway.owner.notices import Bold, Code, Notice, Span
+from gateway.phone.failure import NO_PIN_PAD, FailureCode
+from gateway.text.marks import clean
+from gateway.whatsapp.deciding.policy import NoReplyReason
+from gateway.whatsapp.model import ChatMessage, Send, SendFailure, SendState
+from gateway.whatsapp.store.phones import Incident, IncidentKind
+from gateway.whatsapp.store.previews import MessagePreview
 
 RULES = {
-    Rule.UNINVITED: Phrase(
-        "this chat came up on the phone without my choosing it",
-        "este chat se abrió en el teléfono sin que yo lo eligiera",
-        "esta conversa abriu no celular sem que eu a escolhesse",
-    ),
-    Rule.WATCHING: Phrase(
-        "this chat is only watched", "este chat solo se observa", "esta conversa só é observada"
-    ),
-    Rule.GROUP: Phrase("it is a group", "es un grupo", "é um grupo"),
-    Rule.OWNER_ANSWERED: Phrase("you answered it yourself", "ya respondiste tú", "você já respondeu"),
-    Rule.OWNER_ACTIVE: Phrase(
-        "you wrote here in the last 30 minutes",
-        "escribiste aquí en los últimos 30 minutos",
-        "você escreveu aqui nos últimos 30 minutos",
-    ),
-    Rule.MAYBE_GREETING: Phrase(
+    NoReplyReason.UNINVITED: Text("this chat came up on the phone without my choosing it"),
+    NoReplyReason.WATCHING: Text("this chat is only watched"),
+    NoReplyReason.GROUP: Text("it is a group"),
+    NoReplyReason.OWNER_ANSWERED: Text("you answered it yourself"),
+    NoReplyReason.OWNER_ACTIVE: Text("you wrote here in the last 30 minutes"),
+    NoReplyReason.MAYBE_GREETING: Text(
         "it looks as if you answered; if that was an automatic greeting or away message, add it to "
-        "whatsapp.business_texts (deskhand setup phone)",
-        "parece que respondiste tú; si fue un mensaje automático de bienvenida o ausencia, añádelo a "
-        "whatsapp.business_texts (deskhand setup phone)",
-        "parece que você respondeu; se foi uma mensagem automática de saudação ou ausência, inclua-a em "
-        "whatsapp.business_texts (deskhand setup phone)",
+        "whatsapp.business_texts (deskhand setup phone)"
     ),
-    Rule.OWNER_HANDLING: Phrase(
-        "you are handling this chat", "te encargas tú de este chat", "você está cuidando desta conversa"
+    NoReplyReason.OWNER_HANDLING: Text("you are handling this chat"),
+    NoReplyReason.WANTS_PERSON: Text("they asked for a person"),
+    NoReplyReason.TOO_OLD: Text("it may be over a day old"),
+    NoReplyReason.ATTACHMENT: Text("voice notes, calls and attachments are left to you"),
+    NoReplyReason.NO_QUESTION: Text("it asks nothing"),
+    NoReplyReason.TOO_MUCH: Text("too much text to answer unseen"),
+    NoReplyReason.NO_MODEL: Text("no model was available"),
+    NoReplyReason.NO_DECISION: Text("the model made no clear decision"),
+    NoReplyReason.READ_ONLY: Text("the chat takes no replies"),
+    NoReplyReason.RESTRICTED: Text("the account seems restricted"),
+    NoReplyReason.NOT_DIRECT: Text("it may be a group"),
+    NoReplyReason.DRAFT: Text("draft mode is on"),
+    NoReplyReason.IN_A_ROW: Text("after three automatic replies in a row, this chat waits for you"),
+    NoReplyReason.REPETITION: Text(
+        "the chat keeps repeating itself, as with a bot, so it waits for you, for a day at most"
     ),
-    Rule.WANTS_PERSON: Phrase(
-        "they asked for a person", "pidió hablar con una persona", "pediu para falar com uma pessoa"
+    NoReplyReason.CHAT_CAP: Text(
+        "this chat has had many automatic replies, so it waits for you, for a day at most"
     ),
-    Rule.TOO_OLD: Phrase("it may be over a day old", "puede tener más de un día", "pode ter mais de um dia"),
-    Rule.ATTACHMENT: Phrase(
-        "voice notes, calls and attachments are left to you",
-        "las notas de voz, llamadas y adjuntos quedan para ti",
-        "áudios, chamadas e anexos ficam com você",
-    ),
-    Rule.NO_QUESTION: Phrase("it asks nothing", "no pregunta nada", "não pergunta nada"),
-    Rule.TOO_MUCH: Phrase(
-        "too much text to answer unseen",
-        "demasiado texto para responder sin ti",
-        "texto demais para responder sem você",
-    ),
-    Rule.NO_MODEL: Phrase(
-        "no model was available", "no había ningún modelo disponible", "nenhum modelo estava disponível"
-    ),
-    Rule.NO_DECISION: Phrase(
-        "the model made no clear decision",
-        "el modelo no tomó una decisión clara",
-        "o modelo não tomou uma decisão clara",
-    ),
-    Rule.READ_ONLY: Phrase(
-        "the chat takes no replies", "el chat no admite respuestas", "a conversa não aceita respostas"
-    ),
-    Rule.RESTRICTED: Phrase(
-        "the account seems restricted", "la cuenta parece restringida", "a conta parece restrita"
-    ),
-    Rule.NOT_DIRECT: Phrase("it may be a group", "podría ser un grupo", "pode ser um grupo"),
-    Rule.DRAFT: Phrase("draft mode is on", "el modo borrador está activo", "o modo rascunho está ativo"),
-    Rule.IN_A_ROW: Phrase(
-        "after three automatic replies in a row, this chat waits for you",
-        "tras tres respuestas automáticas seguidas, este chat te espera",
-        "após três respostas automáticas seguidas, esta conversa espera por você",
-    ),
-    Rule.REPETITION: Phrase(
-        "the chat keeps repeating itself, as with a bot, so it waits for you, for a day at most",
-        "el chat se repite, como con un bot, así que te espera, un día como mucho",
-        "a conversa está se repetindo, como com um robô, então espera por você, por até um dia",
-    ),
-    Rule.CHAT_CAP: Phrase(
-        "this chat has had many automatic replies, so it waits for you, for a day at most",
-        "este chat ya tuvo muchas respuestas automáticas, así que te espera, un día como mucho",
-        "esta conversa já teve muitas respostas automáticas, então espera por você, por até um dia",
-    ),
-    Rule.NOTE: Phrase(
-        "it seemed to repeat your private note on this chat",
-        "parecía repetir tu nota privada sobre este chat",
-        "parecia repetir sua nota particular sobre esta conversa",
-    ),
-    Rule.HOURLY_CAP: Phrase(
-        "this hour's replies are used up",
-        "se agotaron las respuestas de esta hora",
-        "as respostas desta hora acabaram",
-    ),
-    Rule.NOT_SENT: Phrase("your answer did not go", "tu respuesta no salió", "sua resposta não saiu"),
-    Rule.EMPTY: Phrase(
-        "the model's text was empty", "el texto del modelo estaba vacío", "o texto do modelo estava vazio"
-    ),
-    Rule.MARKUP: Phrase(
-        "the model's text held internal markup",
-        "el texto del modelo traía marcas internas",
-        "o texto do modelo trazia marcação interna",
-    ),
-    Rule.LENGTH: Phrase(
-        "the model's text was too long",
-        "el texto del modelo era demasiado largo",
-        "o texto do modelo era longo demais",
-    ),
-    Rule.ADDRESS: Phrase(
-        "it had a link or address that is not in /facts",
-        "tenía un enlace o correo que no está en /facts",
-        "tinha um link ou e-mail que não está em /facts",
-    ),
-    Rule.FIGURE: Phrase(
-        "it had a figure that is not in /facts",
-        "tenía una cifra que no está en /facts",
-        "tinha um número que não está em /facts",
-    ),
+    NoReplyReason.NOTE: Text("it seemed to repeat your private note on this chat"),
+    NoReplyReason.HOURLY_CAP: Text("this hour's replies are used up"),
+    NoReplyReason.NOT_SENT: Text("your answer did not go"),
+    NoReplyReason.EMPTY: Text("the model's text was empty"),
+    NoReplyReason.MARKUP: Text("the model's text held internal markup"),
+    NoReplyReason.LENGTH: Text("the model's text was too long"),
+    NoReplyReason.ADDRESS: Text("it had a link or address that is not in /facts"),
+    NoReplyReason.FIGURE: Text("it had a figure that is not in /facts"),
 }
 
 MARKS = {
-    "forwarded": Phrase("forwarded", "reenviado", "encaminhada"),
-    "edited": Phrase("edited", "editado", "editada"),
+    "forwarded": Text("forwarded"),
+    "edited": Text("edited"),
 }
 KINDS = {
-    "image": Phrase("photo", "foto", "foto"),
-    "video": Phrase("video", "vídeo", "vídeo"),
-    "voice": Phrase("voice note", "nota de voz", "áudio"),
-    "document": Phrase("document", "documento", "documento"),
-    "sticker": Phrase("sticker", "sticker", "figurinha"),
-    "poll": Phrase("poll", "encuesta", "enquete"),
-    "location": Phrase("location", "ubicación", "localização"),
-    "contact": Phrase("contact card", "contacto", "contato"),
-    "view_once": Phrase(
-        "view-once message", "mensaje de visualización única", "mensagem de visualização única"
-    ),
-    "call": Phrase("call", "llamada", "chamada"),
-    "deleted": Phrase("deleted message", "mensaje eliminado", "mensagem apagada"),
-    "unknown": Phrase("message of another kind", "mensaje de otro tipo", "mensagem de outro tipo"),
+    "image": Text("photo"),
+    "video": Text("video"),
+    "voice": Text("voice note"),
+    "document": Text("document"),
+    "sticker": Text("sticker"),
+    "poll": Text("poll"),
+    "location": Text("location"),
+    "contact": Text("contact card"),
+    "view_once": Text("view-once message"),
+    "call": Text("call"),
+    "deleted": Text("deleted message"),
+    "unknown": Text("message of another kind"),
 }
 
-_NOT_SENT = Phrase("⚠️ Not sent ({why})", "⚠️ No enviado ({why})", "⚠️ Não enviado ({why})")
 _SEND_STATES = {
-    SendState.SENT: Phrase("✅ Sent", "✅ Enviado", "✅ Enviado"),
-    SendState.PENDING: Phrase(
-        "🕓 Pending in WhatsApp", "🕓 Pendiente en WhatsApp", "🕓 Pendente no WhatsApp"
-    ),
-    SendState.QUEUED: Phrase(
-        "⏳ Queued for the phone", "⏳ En cola para el teléfono", "⏳ Na fila para o celular"
-    ),
-    SendState.UNKNOWN: Phrase(
-        "⚠️ Unconfirmed, check the chat",
-        "⚠️ Sin confirmar, revisa el chat",
-        "⚠️ Sem confirmação, confira a conversa",
-    ),
+    SendState.SENT: Text("✅ Sent"),
+    SendState.PENDING: Text("🕓 Pending in WhatsApp"),
+    SendState.QUEUED: Text("⏳ Queued for the phone"),
+    SendState.UNKNOWN: Text("⚠️ Unconfirmed, check the chat"),
 }
-_WHY_NOT_SENT: dict[Obstacle | SendState, Phrase] = {
-    SendState.SUPERSEDED: Phrase(
-        "a newer message came first", "llegó antes otro mensaje", "outra mensagem chegou antes"
-    ),
-    SendState.EXPIRED: Phrase(
-        "it expired, or sending was stopped", "caducó o se detuvo el envío", "expirou ou o envio foi parado"
-    ),
-    SendState.FAILED: Phrase("the phone failed", "falló el teléfono", "o celular falhou"),
-    Obstacle.NOT_FOUND: Phrase(
-        "the chat was not found", "no se encontró el chat", "a conversa não foi encontrada"
-    ),
-    Obstacle.NOT_OPENED: Phrase(
-        "the chat could not be opened", "no se pudo abrir el chat", "não foi possível abrir a conversa"
-    ),
-    Obstacle.AMBIGUOUS: Phrase(
-        "several chats have that name", "varios chats tienen ese nombre", "várias conversas têm esse nome"
-    ),
-    Obstacle.READ_ONLY: RULES[Rule.READ_ONLY],
-    Obstacle.OWNER_DRAFT: Phrase(
-        "you have a draft there", "tienes un borrador allí", "você tem um rascunho lá"
-    ),
-    Obstacle.NOT_TYPED: Phrase(
-        "the phone did not take the text", "el teléfono no aceptó el texto", "o celular não aceitou o texto"
-    ),
-    Obstacle.NOT_TAKEN: Phrase(
-        "WhatsApp ignored Send", "WhatsApp ignoró Enviar", "o WhatsApp ignorou Enviar"
-    ),
+_WHY_NOT_SENT: dict[SendFailure | SendState, Text] = {
+    SendState.SUPERSEDED: Text("a newer message came first"),
+    SendState.EXPIRED: Text("it expired, or sending was stopped"),
+    SendState.FAILED: Text("the phone failed"),
+    SendFailure.NOT_FOUND: Text("the chat was not found"),
+    SendFailure.NOT_OPENED: Text("the chat could not be opened"),
+    SendFailure.AMBIGUOUS: Text("several chats have that name"),
+    SendFailure.READ_ONLY: RULES[NoReplyReason.READ_ONLY],
+    SendFailure.OWNER_DRAFT: Text("you have a draft there"),
+    SendFailure.NOT_TYPED: Text("the phone did not take the text"),
+    SendFailure.NOT_TAKEN: Text("WhatsApp ignored Send"),
 }
 
 
@@ -183,4 +95,184 @@ def fate_of(send: Send, language: Language) -> str:
     if send.state in _SEND_STATES:
         return _SEND_STATES[send.state](language)
     why = _WHY_NOT_SENT.get(send.obstacle or send.state, _WHY_NOT_SENT[send.state])
-    return _NOT_SENT(language, why=why(language))
+    return translate(language, "⚠️ Not sent ({why})", why=why(language))
+
+
+Line = Sequence[Span]
+
+BAR = "│ "
+SOMEONE = Text("Someone")
+
+_CONTROLS = re.compile(r"[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f]")
+_TITLE_LENGTH = 60
+_MORE = Text("+{count} more")
+_LOST_BADGE = Text(
+    "This chat came up on the phone, so it no longer shows as unread. It is set to never, so I am not "
+    "passing on its new messages: {count}"
+)
+_MAYBE_LOST_BADGE = Text(
+    "This chat may have come up on the phone, which marks its messages as read. Have a look at it."
+)
+_LEFT_TYPED = Text(
+    "You took the phone as I was typing this, and it has not been sent. "
+    "If it is in another chat's box, delete it there: "
+)
+
+
+def one_line(text: str, length: int | None = None) -> str:
+    flat = " ".join(_CONTROLS.sub("", clean(text)).split())
+    return flat if length is None or len(flat) <= length else f"{flat[:length].rstrip()}…"
+
+
+def heading(icon: str, title: str) -> Bold:
+    return Bold(f"{icon} {one_line(title, _TITLE_LENGTH)}")
+
+
+def words_of(message: ChatMessage | MessagePreview, language: Language) -> str:
+    """The message as the owner should read it. An attachment is named, and never guessed at."""
+    parts = [f"{message.sender}:"] if message.sender else []
+    if isinstance(message, MessagePreview):
+        return " ".join([*parts, message.text]).strip()
+    parts += [f"[{MARKS[mark](language)}]" for mark in message.marks]
+    if message.kind != "text":
+        kind = KINDS.get(message.kind, KINDS["unknown"])(language)
+        if message.detail and message.kind in ("poll", "location"):
+            # Options and addresses come last, where cutting a long line loses least.
+            return " ".join(filter(None, [*parts, f"[{kind}]", message.words, f"({message.detail})"]))
+        parts.append(f"[{kind}, {message.detail}]" if message.detail else f"[{kind}]")
+    return " ".join([*parts, message.words]).strip()
+
+
+def in_full(text: str) -> list[Line]:
+    return [[BAR + _CONTROLS.sub("", line)] for line in clean(text).splitlines()]
+
+
+def excerpt(
+    messages: Sequence[ChatMessage | MessagePreview], language: Language, chat: str, *, most: int, length: int
+) -> list[Line]:
+    """The last messages, a line each. If anything is cut, the command that shows it all follows."""
+    texts = [one_line(words_of(message, language)) for message in messages[-most:]]
+    return _quoted(texts, len(messages) - len(texts), length, language, chat)
+
+
+def from_the_first(
+    messages: Sequence[ChatMessage], language: Language, chat: str, *, room: int
+) -> list[Line]:
+    """Whole messages, up to this many characters in all. Past that, the command that shows the rest."""
+    texts = [one_line(words_of(message, language)) for message in messages]
+    fitting = max(1, sum(total <= room for total in accumulate(map(len, texts))))
+    return _quoted(texts[:fitting], len(texts[fitting:]), room, language, chat)
+
+
+def _quoted(texts: list[str], hidden: int, length: int, language: Language, chat: str) -> list[Line]:
+    lines: list[Line] = [[BAR + one_line(text, length)] for text in texts]
+    if hidden or any(len(text) > length for text in texts):
+        label = f"{_MORE(language, count=hidden)}: " if hidden else translate(language, "In full: ")
+        lines.append([label, Code(f"/chat {one_line(chat)}")])
+    return lines
+
+
+def spans_of(*paragraphs: Iterable[Line]) -> tuple[Span, ...]:
+    spans: list[Span] = []
+    for paragraph in paragraphs:
+        for index, line in enumerate(paragraph):
+            spans += ["\n" if index else "\n\n", *line]
+    return tuple(spans[1:])
+
+
+def lost_badge_notice(title: str, count: int | None, language: Language) -> Notice:
+    line = _LOST_BADGE(language, count=count) if count else _MAYBE_LOST_BADGE(language)
+    return Notice(spans_of([[heading("🙈", title)], [line]]))
+
+
+def left_typed_notice(title: str, text: str, language: Language) -> Notice:
+    return Notice(spans_of([[heading("✍️", title)], [Bold(_LEFT_TYPED(language)), one_line(text, 200)]]))
+
+
+def code_notice(title: str, messages: Sequence[tuple[str, Sequence[str]]], language: Language) -> Notice:
+    """One-time codes, each ready to copy, under the whole message that brought it."""
+    lines: list[Line] = [[heading("🔑", title or SOMEONE(language))]]
+    for text, codes in messages:
+        lines += [*in_full(text), *([Code(code)] for code in dict.fromkeys(codes))]
+    return Notice(spans_of(lines))
+
+
+_BEGAN = {
+    IncidentKind.SETUP: Text("📵 No phone is set, so I only relay alerts. Run: deskhand phone add"),
+    IncidentKind.LINK: Text("📵 I cannot reach the phone. Until it is back, I can only relay alerts."),
+    IncidentKind.APP: Text("📵 I cannot work WhatsApp on the phone, so I can only relay notifications."),
+    IncidentKind.CONTROL: Text(
+        "📵 WhatsApp has renamed a part that I need in order to reply, so I only relay notifications. "
+        "Update Deskhand, or give its new id in whatsapp-ids.json."
+    ),
+    IncidentKind.OWN_IDS: Text("⚠️ I cannot use your file of ids, so I carry on as before."),
+    IncidentKind.BRIDGE: Text(
+        "🔕 The bridge app has stopped posting, though messages arrive. I still hear them over adb. "
+        "Check its battery exemption, notification access, address and token."
+    ),
+    IncidentKind.NOTIFICATIONS: Text(
+        "🔕 I cannot read some of WhatsApp's notifications. I look for those messages on the screen, so "
+        "they wait while the phone is locked or in use. Please report it: deskhand doctor --report FILE"
+    ),
+    IncidentKind.PIN: Text(
+        "🔒 I could not unlock the phone with the PIN, and a locked phone cannot reply. "
+        "I will not try again until you unlock it or change the setting."
+    ),
+    IncidentKind.LOCK: Text(
+        "🔒 The phone is locked, and a locked phone cannot reply. I will catch up once it is unlocked."
+    ),
+    IncidentKind.USE: Text("📱 You are using the phone. I will catch up when it is free."),
+    IncidentKind.BLANK_ALERT: Text(
+        "🔔 WhatsApp raised an alert that did not say who wrote or what. Have a look at the phone."
+    ),
+    IncidentKind.MODEL: Text("⚠️ I cannot use a model, so messages come to you unanswered."),
+    IncidentKind.FACTS: Text("⚠️ I cannot read public.md, so I carry on as if it were empty."),
+    IncidentKind.ACCOUNT: Text(
+        "⛔ WhatsApp seems to have restricted this account. Nothing is sent until you /resume."
+    ),
+    IncidentKind.WORKER: Text(
+        "⚠️ A WhatsApp round broke. I will keep trying; deskhand daemon logs has the details."
+    ),
+}
+_BLOCKED = Text(
+    "📵 WhatsApp is showing something that needs you. Until then, I can only relay notifications."
+)
+_BY_CODE = {
+    **dict.fromkeys((FailureCode.BLOCKED, "a_dialog", "backup_setup", "age_check"), _BLOCKED),
+    FailureCode.UNAUTHORISED: Text(
+        "📵 The phone is asking to allow USB debugging. Until you accept, I only relay alerts."
+    ),
+    FailureCode.APP_MISSING: Text(
+        "📵 The phone does not have the WhatsApp that is set. Run: deskhand phone add"
+    ),
+    NO_PIN_PAD: Text(
+        "🔒 I did not find the PIN pad on the lock screen, so I typed nothing, and a locked phone cannot "
+        "reply. I will look again. If this lasts, give the pad's id as pin_entry in whatsapp-ids.json."
+    ),
+    "not_registered": Text("📵 WhatsApp is logged out, so no messages arrive. Log in again on the phone."),
+    "update_required": Text("📵 WhatsApp wants to be updated. Until then, I can only relay notifications."),
+    "app_lock": Text("📵 WhatsApp's own app lock is on. While it is, I can only relay notifications."),
+    FailureCode.UNREADABLE: Text(
+        "📵 I cannot read WhatsApp's screen, so I only relay notifications. An update may have renamed "
+        "its parts: deskhand phone capture saves the screen for a bug report."
+    ),
+}
+_ROUNDS_WORK = Text("🟢 WhatsApp rounds work again.")
+_ENDED = {
+    IncidentKind.LINK: Text("🟢 The phone is back."),
+    IncidentKind.LOCK: Text("🟢 The phone is unlocked."),
+    IncidentKind.MODEL: Text("🟢 The model is back."),
+    IncidentKind.BRIDGE: Text("🟢 The bridge app is posting again."),
+    IncidentKind.APP: _ROUNDS_WORK,
+    IncidentKind.WORKER: _ROUNDS_WORK,
+}
+
+
+def news_of(outage: Incident, language: Language) -> str:
+    if outage.ended:
+        return _ENDED[outage.subject](language)
+    # The detail is in English, so it is given only where the sentence leaves the cause open.
+    if outage.code in _BY_CODE:
+        return _BY_CODE[outage.code](language)
+    sentence = _BEGAN[outage.subject](language)
+    return f"{sentence} ({outage.detail})" if outage.detail else sentence

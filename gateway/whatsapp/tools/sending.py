@@ -1,6 +1,7 @@
 """The owner's tools that put the phone to work. A send takes the same outbox as every reply."""
 
 import asyncio
+import re
 import secrets
 from dataclasses import dataclass
 from typing import Annotated
@@ -12,14 +13,14 @@ from agent.messages import UserMessage
 from agent.tools.tool import Context, Effect, Intent, Output, tool
 from gateway.phone.naming import phone_named
 from gateway.text.markdown import in_whatsapp_marks
-from gateway.whatsapp.archive.directory import Unclear
-from gateway.whatsapp.books.names import name_of
-from gateway.whatsapp.outbox import MAX_TEXT_LENGTH
-from gateway.whatsapp.records import OrderedBy, Send, SendState
+from gateway.text.marks import clean
+from gateway.whatsapp.model import OrderedBy, Send, SendState, name_of
 from gateway.whatsapp.reports.wording import fate_of
 from gateway.whatsapp.service import WhatsApp
-from gateway.whatsapp.tools.recipient import Recipient, find_recipient
-from gateway.whatsapp.tools.showing import from_contacts, hindrances
+from gateway.whatsapp.store.directory import Entry, Unclear, directory, exactly, listing, resembling
+from gateway.whatsapp.store.outbox import MAX_TEXT_LENGTH
+from gateway.whatsapp.store.store import WhatsAppStore
+from gateway.whatsapp.tools.reading import from_contacts, hindrances
 
 PATIENCE_SECONDS = 60.0
 
@@ -31,6 +32,21 @@ _WHAT_FOLLOWS = {
         "and the owner will be told which. Do not send it again."
     ),
 }
+
+
+@dataclass(frozen=True)
+class Recipient:
+    phone: str
+    address: str | None
+    """The number or name that the phone is to look up. None for a chat chosen by its #id."""
+    entry: Entry | None
+
+    @property
+    def has_prior_chat(self) -> bool:
+        return self.entry is not None and self.entry.on_phone
+
+    def __str__(self) -> str:
+        return str(self.entry) if self.entry else f"“{self.address}” (no chat on record)"
 
 
 @dataclass(frozen=True)
@@ -159,3 +175,54 @@ class SendingTools:
             return await self._books.clock.wait(ended, PATIENCE_SECONDS)
         finally:
             idle.cancel()
+
+
+# Whatever the driver would dial.
+_NUMBER = re.compile(r"\+?[\d ().\u2011-]{7,}")
+_INTERNATIONAL = re.compile(r"(?:\+|00)([1-9][0-9]{6,14})")
+
+
+async def find_recipient(books: WhatsAppStore, typed: str, phone: str | None) -> Recipient:
+    phones, typed = books.config().phones, clean(typed)
+    allowed = [phone_named(phones, phone)] if phone or not phones else list(phones)
+    entries = [entry for entry in await directory(books) if entry.phone in allowed]
+    address = _number(typed) if _NUMBER.fullmatch(typed) else typed
+    found = exactly(entries, address)
+    if _NUMBER.fullmatch(typed):
+        # The number alone picks the chat, so twins on one phone leave no doubt.
+        found = list({each.phone: each for each in found if not each.is_group}.values())
+    elif typed.startswith("#") and typed[1:].isdecimal():
+        if not found:
+            raise DeskhandError(f"There is no chat {typed}")
+        return Recipient(found[0].phone, None, found[0])
+    elif found and not all(_is_called(entry, typed) for entry in found):
+        raise _question(found)
+    elif not found and (near := resembling(entries, typed)):
+        raise _question(near)
+    if len(found) > 1:
+        raise _question(found)
+    if found:
+        return Recipient(found[0].phone, address, found[0])
+    return Recipient(phone_named(phones, phone), address, None)
+
+
+def _number(typed: str) -> str:
+    found = _INTERNATIONAL.fullmatch(re.sub(r"[ ().\u2011-]", "", typed))
+    if not found or "(0)" in typed:
+        raise DeskhandError(
+            "Not sent: give the number with + and its country code. Do not guess the country."
+        )
+    return f"+{found[1]}"
+
+
+def _is_called(entry: Entry, typed: str) -> bool:
+    """A row of the list has lost its emoji. A chat that was read has them, and they must agree."""
+    if entry.id and ".." not in entry.title:
+        return entry.title.casefold() == typed.casefold()
+    return entry.name == name_of(typed)
+
+
+def _question(entries: list[Entry]) -> Unclear:
+    return Unclear(
+        f"Not sent. Ask the owner who is meant, then give that exact name, #id or phone: {listing(entries)}"
+    )

@@ -14,10 +14,10 @@ from agent.loop import Loop
 from agent.spend.ledger import utc
 from agent.spend.prices import cost_of
 from gateway.whatsapp.deciding import policy, thread_turn
-from gateway.whatsapp.deciding.policy import Mode, Rule, Situation
+from gateway.whatsapp.deciding.policy import Mode, NoReplyReason, Situation
 from gateway.whatsapp.deciding.signature import disclosed
-from gateway.whatsapp.deciding.thread_turn import Answer, Ask, Thread, Verdict
-from gateway.whatsapp.records import Author, Chat, ChatKind, Message
+from gateway.whatsapp.deciding.thread_turn import AnswerContact, AskOwner, Thread, Verdict
+from gateway.whatsapp.model import Author, Chat, ChatKind, ChatMessage
 
 
 @dataclass
@@ -36,7 +36,7 @@ class Bill:
 @dataclass(frozen=True)
 class Rehearsed:
     verdict: Verdict | None
-    rule: Rule | None
+    rule: NoReplyReason | None
     """Why there is no verdict, or why its text would be held back."""
     sent: str
     """What the contact would get."""
@@ -76,18 +76,18 @@ class Stage:
     async def rehearse(self, thread: Thread, mode: Mode = Mode.AUTO) -> Rehearsed:
         """Raises EngineError if no model answers."""
         situation = _situation(thread, mode)
-        too_much = None if thread_turn.fits(thread.new) else Rule.TOO_MUCH
+        too_much = None if thread_turn.fits(thread.new) else NoReplyReason.TOO_MUCH
         if rule := policy.reason_to_only_report(situation) or too_much:
             return Rehearsed(None, rule, "", Bill())
         billed = _Billed(self.engine, self.settings, self.clock)
         verdict = await thread_turn.decide(Loop(billed, self.home, self.settings), thread, self.models)
         match verdict:
-            case Answer(text):
+            case AnswerContact(text):
                 pass
-            case Ask(holding_line=text) if text:
+            case AskOwner(holding_line=text) if text:
                 pass
             case _:
-                return Rehearsed(verdict, None if verdict else Rule.NO_DECISION, "", billed.bill)
+                return Rehearsed(verdict, None if verdict else NoReplyReason.NO_DECISION, "", billed.bill)
         if rule := policy.reason_to_withhold(situation, text, thread.facts, thread.note, thread.known_words):
             return Rehearsed(verdict, rule, "", billed.bill)
         sent = text if thread.introduced else disclosed(text, thread.language)
@@ -100,7 +100,9 @@ def _situation(thread: Thread, mode: Mode) -> Situation:
     return Situation(
         chat=Chat(0, "", "", None, ChatKind.DIRECT, read_only=False, decided_through=0),
         waiting=[
-            Message(0, 0, Author.CONTACT, said.kind, said.text, None, None, said.quoted, None, True, now, now)
+            ChatMessage(
+                0, 0, Author.CONTACT, said.kind, said.text, None, None, said.quoted, None, True, now, now
+            )
             for said in thread.new
         ],
         mode=mode,

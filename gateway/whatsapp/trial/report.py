@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from statistics import median
 
 from gateway.text.codes import codes_in
-from gateway.whatsapp.deciding.thread_turn import Answer, Ask, Leave, Tell, Thread
-from gateway.whatsapp.reports.quoting import one_line
-from gateway.whatsapp.reports.wording import RULES
+from gateway.whatsapp.deciding.thread_turn import AnswerContact, AskOwner, Leave, TellOwner, Thread
+from gateway.whatsapp.reports.wording import RULES, one_line
 from gateway.whatsapp.trial.cases import RIGHT_VERDICTS, Case
 from gateway.whatsapp.trial.rehearsal import Bill, Rehearsed
 
@@ -27,13 +26,13 @@ def account_of(thread: Thread, done: Rehearsed) -> str:
 
 def _decision(done: Rehearsed) -> dict[str, str]:
     match done.verdict:
-        case Answer(text) if done.rule:
+        case AnswerContact(text) if done.rule:
             return {"Decision": "reply, held back as a card for you", "Proposal": text}
-        case Answer():
+        case AnswerContact():
             return {"Decision": "reply"}
-        case Ask(reason, proposal):
+        case AskOwner(reason, proposal):
             return {"Decision": "ask you, on a card", "Why": reason, "Proposal": proposal}
-        case Tell(summary, urgent):
+        case TellOwner(summary, urgent):
             return {"Decision": "tell you at once" if urgent else "tell you", "Why": summary}
         case Leave(reason):
             return {"Decision": "leave it", "Why": reason}

@@ -10,7 +10,7 @@ from aiohttp import web
 from yarl import URL
 
 from agent.clock import Clock
-from gateway.api.access import MOST_BAD_TOKENS_A_MINUTE, MOST_REQUESTS_A_MINUTE
+from gateway.api.access import MAX_BAD_TOKENS_A_MINUTE, MAX_REQUESTS_A_MINUTE
 from gateway.api.listener import address_of, open_port, serving
 from gateway.api.tokens import Tokens
 from tests.support.api import CHAT, open_api
@@ -65,8 +65,8 @@ async def test_a_run_of_bad_tokens_is_cut_short_and_locks_nobody_out(api, caplog
     async def status(token):
         return (await api.call("GET", "/api/conversations", token=token))[0]
 
-    statuses = [await status("wrong") for _ in range(MOST_BAD_TOKENS_A_MINUTE + 2)]
-    assert statuses == [401] * MOST_BAD_TOKENS_A_MINUTE + [429] * 2
+    statuses = [await status("wrong") for _ in range(MAX_BAD_TOKENS_A_MINUTE + 2)]
+    assert statuses == [401] * MAX_BAD_TOKENS_A_MINUTE + [429] * 2
     assert caplog.text.count("no valid token") == 1
     assert await status(None) == 200
     assert (await api.call("POST", CHAT, token=api.daemon.tokens.bridge()))[0] == 202
@@ -140,7 +140,7 @@ async def test_by_default_only_this_machine_can_connect(home):
 @pytest.mark.soak
 @pytest.mark.timeout(900)
 async def test_past_the_owners_rate_a_turn_is_refused_and_an_alert_is_not(api):
-    for _ in range(MOST_REQUESTS_A_MINUTE):
+    for _ in range(MAX_REQUESTS_A_MINUTE):
         assert (await api.call("GET", "/api/nothing"))[0] == 404
     assert (await api.call("GET", "/api/conversations"))[0] == (await api.chat())[0] == 429
     assert (await api.chat(channel="whatsapp"))[0] == 202

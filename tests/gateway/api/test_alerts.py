@@ -7,12 +7,12 @@ import aiohttp
 import pytest
 
 from agent.clock import Clock
-from gateway.api.alerts import MOST_ALERTS_A_MINUTE, Alerts
+from gateway.api.alerts import MAX_ALERTS_A_MINUTE, Alerts
 from gateway.api.listener import address_of, open_port, serving
 from gateway.api.tokens import Tokens
 from gateway.simulator.clock import VirtualClock
 from gateway.simulator.telegram.server import TelegramStandIn
-from gateway.whatsapp.hearing.alert_body import MAX_ALERT_BYTES
+from gateway.whatsapp.intake.alerts import MAX_ALERT_BYTES
 from tests.support.api import CHAT
 
 ACCEPTED = (202, {"accepted": True, "replies": []})
@@ -120,10 +120,10 @@ async def test_past_the_rate_an_alert_loses_its_text_and_still_wakes_the_phone(h
             serving(port, routes, tokens, clock) as url,
             aiohttp.ClientSession(headers=headers) as http,
         ):
-            for _ in range(MOST_ALERTS_A_MINUTE + 1):
+            for _ in range(MAX_ALERTS_A_MINUTE + 1):
                 async with http.post(url + CHAT, data=b"Hi") as response:
                     assert response.status == 202
-    assert stored == [b"Hi"] * MOST_ALERTS_A_MINUTE + [b""]
+    assert stored == [b"Hi"] * MAX_ALERTS_A_MINUTE + [b""]
 
 
 def filled_in(recipe, api):

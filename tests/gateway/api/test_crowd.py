@@ -8,7 +8,7 @@ from aiohttp import web
 from yarl import URL
 
 from agent.clock import Clock
-from gateway.api.crowd import MOST_CONNECTIONS
+from gateway.api.connection_limit import MAX_CONNECTIONS
 from gateway.api.listener import open_port, serving
 from gateway.api.tokens import Tokens
 from tests.support.api import until
@@ -16,7 +16,7 @@ from tests.support.api import until
 
 @pytest.fixture(autouse=True)
 def enough_files():
-    if resource.getrlimit(resource.RLIMIT_NOFILE)[0] < 4 * MOST_CONNECTIONS:
+    if resource.getrlimit(resource.RLIMIT_NOFILE)[0] < 4 * MAX_CONNECTIONS:
         pytest.skip("ulimit -n is too low to hold both ends of every connection")
 
 
@@ -35,7 +35,7 @@ async def connecting(url):
 async def test_idle_and_slow_connections_make_way_oldest_first(api, caplog):
     async with connecting(api.daemon.url) as connect:
         starts = ["", "GET /api/hea", "GET /api/health HTTP/1.1\r\nHost: x\r\n\r\n"]
-        readers = [await connect(starts[number % 3]) for number in range(MOST_CONNECTIONS + 40)]
+        readers = [await connect(starts[number % 3]) for number in range(MAX_CONNECTIONS + 40)]
         assert (await api.call("GET", "/api/conversations"))[0] == 200
         async with asyncio.timeout(30):
             for reader in readers[:20]:
@@ -59,8 +59,8 @@ async def test_requests_under_way_are_kept_and_one_too_many_is_refused(home):
             serving(port, [web.get("/slow", slow)], tokens, Clock()) as url,
             connecting(url) as connect,
         ):
-            readers = [await connect(request) for _ in range(MOST_CONNECTIONS)]
-            await until(lambda: len(waiting) == MOST_CONNECTIONS)
+            readers = [await connect(request) for _ in range(MAX_CONNECTIONS)]
+            await until(lambda: len(waiting) == MAX_CONNECTIONS)
             head, _, body = (await (await connect("")).read()).partition(b"\r\n\r\n")
             assert head.startswith(b"HTTP/1.1 503") and "limit of 256" in json.loads(body)["error"]
             release.set()

@@ -4,8 +4,8 @@ import aiohttp
 import pytest
 
 from agent.engines.scripted import call
-from gateway.whatsapp.books.troubles import Subject
-from gateway.whatsapp.deciding.facts import add_fact
+from gateway.whatsapp.deciding.thread_turn import add_fact
+from gateway.whatsapp.store.phones import IncidentKind
 from tests.support.api import Api, open_api
 from tests.support.world import running_world
 
@@ -22,7 +22,7 @@ async def test_only_the_shown_answer_goes_once_and_never_from_a_restricted_accou
         _, edited = await api.call("POST", CARDS, json={"chat": first["chat"]["id"], "text": "Sorry, no"})
         assert (await api.call("POST", f"{CARDS}/{first['id']}/send"))[0] == 409
 
-        await troubles.begin("main", Subject.ACCOUNT)
+        await troubles.begin("main", IncidentKind.ACCOUNT)
         status, refusal = await api.call("POST", f"{CARDS}/{edited['id']}/send")
         assert status == 409 and "restricted" in refusal["error"]
         await api.call("PATCH", "/api/whatsapp", json={"paused": False})

@@ -10,9 +10,9 @@ from gateway.phone.dump import read_windows
 from gateway.settings import open_config
 from gateway.simulator.adb.server import AdbServer
 from gateway.simulator.phone import VirtualPhone
-from gateway.whatsapp.screens.capture import without_personal_text
-from gateway.whatsapp.screens.ids import DEFAULT_IDS
-from gateway.whatsapp.screens.read import read_screen
+from gateway.whatsapp.android.screens.export import without_personal_text
+from gateway.whatsapp.android.screens.ids import DEFAULT_IDS
+from gateway.whatsapp.android.screens.read import read_screen
 
 BOTH = ("com.whatsapp", "com.whatsapp.w4b")
 

@@ -8,7 +8,7 @@ import pytest
 from agent.engines.scripted import call
 from agent.errors import DeskhandError
 from agent.routines.records import Draft
-from gateway.notices import Notice
+from gateway.owner.notices import Notice
 from gateway.simulator.clock import VirtualClock
 from gateway.simulator.phone import VirtualPhone
 from gateway.simulator.stand_ins import PHONE_NAME

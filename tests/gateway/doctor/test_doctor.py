@@ -12,7 +12,7 @@ from gateway.doctor.screens import IN_CHAT, IN_SEARCH, ON_CHAT_LIST, missing_rol
 from gateway.settings import open_config
 from gateway.simulator.clock import VirtualClock
 from gateway.simulator.phone import VirtualPhone
-from gateway.whatsapp.screens.ids import DEFAULT_IDS
+from gateway.whatsapp.android.screens.ids import DEFAULT_IDS
 from tests.support.terminal import on_terminal
 from tests.support.world import running_world, surroundings
 

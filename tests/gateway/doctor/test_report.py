@@ -13,24 +13,24 @@ from agent.errors import DeskhandError
 from gateway.cli.main import deskhand
 from gateway.doctor.findings import Finding
 from gateway.doctor.report import write_report
-from gateway.phone.failure import PhoneFailure, Trouble
-from gateway.phone.recording import DUMP, MOST_CALLS, MOST_SCREENS, SHELL, note_fault, recorded
+from gateway.phone.failure import FailureCode, PhoneFailure
+from gateway.phone.recording import DUMP, MAX_CALLS, MAX_SCREENS, SHELL, note_fault, recorded
 from gateway.phone.settings import PhoneSettings
-from gateway.phone.wire import selector
+from gateway.phone.transport import selector
 from gateway.settings import open_config
 from gateway.simulator.clock import VirtualClock
 from gateway.simulator.faults import ServerError
 from gateway.simulator.phone import VirtualPhone
-from gateway.whatsapp.failed_round import (
+from gateway.whatsapp.android.failed_round import (
     FAILED_ROUNDS,
     drop_failed_rounds,
     failed_round_path,
     read_failed_round,
     run_recorded,
 )
-from gateway.whatsapp.round import RoundReport
-from gateway.whatsapp.screens.ids import DEFAULT_IDS
-from gateway.whatsapp.screens.read import read_screen
+from gateway.whatsapp.android.round import RoundReport
+from gateway.whatsapp.android.screens.ids import DEFAULT_IDS
+from gateway.whatsapp.android.screens.read import read_screen
 from tests.gateway.doctor.test_doctor import doctor, say_ok
 from tests.support.rounds import open_bench
 from tests.support.world import surroundings
@@ -87,7 +87,7 @@ async def stored_after(home, steps, failure=None, clock=None):
 
 
 def unreadable():
-    return PhoneFailure(Trouble.UNREADABLE, TEXT, TEXT)
+    return PhoneFailure(FailureCode.UNREADABLE, TEXT, TEXT)
 
 
 async def test_a_real_failed_round_is_in_the_archive_and_nobodys_words_are(home, tmp_path):
@@ -210,18 +210,18 @@ async def test_neither_a_pins_digits_nor_its_length_is_kept(home, press):
 
 
 async def test_the_record_is_bounded_and_keeps_the_screen_of_a_chat_that_failed_early(home):
-    later = [(DUMP, (), APP.format("a" * number)) for number in range(MOST_CALLS + 50)]
+    later = [(DUMP, (), APP.format("a" * number)) for number in range(MAX_CALLS + 50)]
     assert await stored_after(home, later) is None
     stored = await stored_after(home, [(DUMP, (), APP.format("7-7")), unreadable(), *later])
-    assert (len(stored["calls"]), len(stored["screens"])) == (MOST_CALLS + 1, MOST_SCREENS + 1)
+    assert (len(stored["calls"]), len(stored["screens"])) == (MAX_CALLS + 1, MAX_SCREENS + 1)
     assert 'text="1-1"' in stored["screens"][0]["xml"]
 
 
 async def test_a_busy_phone_does_not_push_out_a_real_fault_and_old_records_go(home):
     clock, steps = VirtualClock(), [(DUMP, (), APP)]
     fault = await stored_after(home, steps, unreadable(), clock)
-    assert await stored_after(home, steps, PhoneFailure(Trouble.IN_USE, ""), clock) == fault
-    assert await stored_after(home, [], PhoneFailure(Trouble.PIN_FAILED, ""), clock) == fault
+    assert await stored_after(home, steps, PhoneFailure(FailureCode.IN_USE, ""), clock) == fault
+    assert await stored_after(home, [], PhoneFailure(FailureCode.PIN_FAILED, ""), clock) == fault
     drop_failed_rounds(home, before=clock.now() - DAY)
     assert failed_round_path(home, "main").exists()
     drop_failed_rounds(home, before=clock.now() + DAY)

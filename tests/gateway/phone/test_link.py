@@ -4,13 +4,13 @@ import asyncio
 
 import pytest
 
-from gateway.phone import wire
+from gateway.phone import transport as wire
 from gateway.phone.adding import installed_apps
-from gateway.phone.failure import Trouble
+from gateway.phone.failure import FailureCode
 from gateway.phone.settings import PhoneSettings
 from gateway.simulator.faults import Hang, ServerError
 from gateway.simulator.phone import VirtualPhone
-from gateway.whatsapp.round import Rounds
+from gateway.whatsapp.android.round import Rounds
 from tests.support.rounds import add_read_chats, open_bench
 
 
@@ -28,9 +28,9 @@ async def trouble(bench):
 @pytest.mark.parametrize(
     ("link", "code"),
     [
-        ("absent", Trouble.UNREACHABLE),
-        ("offline", Trouble.UNREACHABLE),
-        ("unauthorized", Trouble.UNAUTHORISED),
+        ("absent", FailureCode.UNREACHABLE),
+        ("offline", FailureCode.UNREACHABLE),
+        ("unauthorized", FailureCode.UNAUTHORISED),
     ],
 )
 async def test_a_phone_that_cannot_be_reached_has_a_code(bench, link, code):
@@ -41,19 +41,19 @@ async def test_a_phone_that_cannot_be_reached_has_a_code(bench, link, code):
 
 async def test_a_missing_app_has_a_code(bench):
     bench.settings = PhoneSettings(adb_server=bench.adb.address, package="com.whatsapp.w4b")
-    assert await trouble(bench) is Trouble.APP_MISSING
+    assert await trouble(bench) is FailureCode.APP_MISSING
 
 
 async def test_the_only_phone_is_remembered_and_no_other_taken_for_it(bench):
     other = bench.adb.phones["other"] = VirtualPhone(bench.clock, serial="other")
-    assert await trouble(bench) is Trouble.SEVERAL_PHONES
+    assert await trouble(bench) is FailureCode.SEVERAL_PHONES
     other.link = "absent"
     await bench.clean_round()
 
     await bench.stop()
     await bench.start()
     other.link, bench.phone.link = "device", "absent"
-    assert await trouble(bench) is Trouble.UNREACHABLE
+    assert await trouble(bench) is FailureCode.UNREACHABLE
     assert other.calls.count == 0
 
 
@@ -78,13 +78,13 @@ async def test_our_leftover_server_is_stopped_even_on_a_locked_phone(bench):
     assert await bench.crash_in_round(lambda call: call.name == "dumpWindowHierarchy")
     assert bench.phone.u2
     bench.phone.lock(pin="1234")
-    assert await trouble(bench) is Trouble.LOCKED
+    assert await trouble(bench) is FailureCode.LOCKED
     assert bench.phone.u2 is None
 
 
 async def test_someone_elses_server_is_reported_and_left_running(bench):
     theirs = bench.phone.start_u2(9008)
-    assert await trouble(bench) is Trouble.AUTOMATION_FAILED
+    assert await trouble(bench) is FailureCode.AUTOMATION_FAILED
     assert (bench.phone.u2, bench.phone.inputs) == (theirs, [])
 
 
@@ -122,7 +122,7 @@ async def test_a_phone_that_refuses_input_is_reported_with_the_switch_to_turn_on
     if dark:
         bench.phone.sleep()
     failure = (await bench.round()).failure
-    assert failure.trouble is Trouble.AUTOMATION_FAILED
+    assert failure.trouble is FailureCode.AUTOMATION_FAILED
     assert "USB debugging (Security settings)" in failure.detail
 
 
@@ -135,7 +135,7 @@ async def test_a_phone_whose_uptime_stands_still_is_free_after_a_minute(bench):
     bench.phone.owner_touches()
     bench.phone.sleep()
     for _ in range(2):
-        assert await trouble(bench) is Trouble.IN_USE
+        assert await trouble(bench) is FailureCode.IN_USE
         bench.clock.skip(40)
         bench.phone.discount_suspension(39)
     await bench.clean_round()
@@ -143,4 +143,4 @@ async def test_a_phone_whose_uptime_stands_still_is_free_after_a_minute(bench):
     bench.clock.skip(5)
     bench.phone.wake()
     bench.phone.owner_touches()
-    assert await trouble(bench) is Trouble.IN_USE
+    assert await trouble(bench) is FailureCode.IN_USE

@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import pytest
 
-from gateway.phone.failure import Trouble
-from gateway.phone.loan import borrow
+from gateway.phone.failure import FailureCode
+from gateway.phone.session import borrow
 from gateway.phone.settings import PhoneSettings
 from gateway.simulator.android.notifications import number_behind
 from gateway.simulator.makes import MAKES
 from gateway.simulator.phone import BROWSER
-from gateway.whatsapp.screens.ids import with_overrides
+from gateway.whatsapp.android.screens.ids import with_overrides
 from tests.support.api import until
 from tests.support.rounds import open_bench
 
@@ -59,10 +59,10 @@ async def test_a_wake_is_the_owner_once_they_touch_or_unlock_the_phone(home):
     async with open_bench(home.database, make=LIGHTS_UP) as bench:
         lock(bench)
         bench.phone.unlock()
-        assert (await bench.round()).failure.trouble is Trouble.IN_USE
+        assert (await bench.round()).failure.trouble is FailureCode.IN_USE
         bench.phone.lock(PIN)
         bench.phone.owner_touches()
-        assert (await bench.round()).failure.trouble is Trouble.IN_USE
+        assert (await bench.round()).failure.trouble is FailureCode.IN_USE
         assert bench.phone.inputs == []
 
 
@@ -105,7 +105,7 @@ async def test_an_unknown_pad_costs_no_try_and_opens_with_the_owners_id(home):
     async with open_bench(home.database, make=replace(STOCK, pin_pad="odd_pad", pin_field=None)) as bench:
         lock(bench)
         failure = (await bench.round()).failure
-        assert (failure.trouble, failure.reason) == (Trouble.PIN_FAILED, "no_pin_pad")
+        assert (failure.trouble, failure.reason) == (FailureCode.PIN_FAILED, "no_pin_pad")
         assert not any(key.isdigit() for key in keys(bench))
         bench.rounds.ids = with_overrides({"pin_entry": "odd_pad"})
         await bench.clean_round()
@@ -116,7 +116,7 @@ async def test_the_pin_is_not_typed_into_the_pad_of_a_sim_card(home):
     async with open_bench(home.database, make="pixel") as bench:
         lock(bench)
         bench.phone.sim_locked = True
-        assert (await bench.round()).failure.trouble is Trouble.LOCKED
+        assert (await bench.round()).failure.trouble is FailureCode.LOCKED
         assert bench.phone.inputs == []
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from gateway.phone.failure import Trouble
+from gateway.phone.failure import FailureCode
 from gateway.phone.settings import PhoneSettings
 from tests.support.rounds import open_bench
 
@@ -53,7 +53,7 @@ async def test_trust_that_ends_on_waking_leaves_the_pin_to_the_next_round(bench)
     give_pin(bench)
     bench.phone.trusted = True
     on_waking(bench, lambda: setattr(bench.phone, "trusted", False))
-    assert (await bench.round()).failure.trouble is Trouble.LOCKED
+    assert (await bench.round()).failure.trouble is FailureCode.LOCKED
     assert (digits_typed(bench), bench.phone.screen_on) == ([], False)
     await bench.clean_round()
     assert (len(bench.app.sent), bench.phone.pin_attempts) == (1, [PIN])
@@ -62,7 +62,7 @@ async def test_trust_that_ends_on_waking_leaves_the_pin_to_the_next_round(bench)
 async def test_a_face_that_unlocks_it_on_waking_is_the_owner_and_no_failed_pin(bench):
     give_pin(bench)
     on_waking(bench, bench.phone.unlock)
-    assert (await bench.round()).failure.trouble is Trouble.TAKEN_OVER
+    assert (await bench.round()).failure.trouble is FailureCode.TAKEN_OVER
     assert (digits_typed(bench), bench.phone.screen_on) == ([], True)
     bench.phone.sleep()
     bench.clock.skip(61)

@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from gateway.phone.failure import Trouble
+from gateway.phone.failure import FailureCode
 from gateway.phone.settings import PhoneSettings
 from gateway.simulator.adb.device import WirelessDevice
 from gateway.simulator.phone import VirtualPhone
@@ -44,7 +44,7 @@ async def test_another_phone_at_its_address_is_only_asked_who_it_is(bench):
     await bench.clean_round()
     other = VirtualPhone(bench.clock, serial="other")
     network(bench, {FIRST: other})
-    assert (await bench.round()).failure.trouble is Trouble.UNREACHABLE
+    assert (await bench.round()).failure.trouble is FailureCode.UNREACHABLE
     assert [call.name.partition(";")[0] for call in other.calls.log] == ["getprop ro.serialno"]
     assert bench.adb.phones == {}
 
@@ -54,7 +54,7 @@ async def test_a_serial_that_many_phones_share_is_not_followed(bench):
     bench.phone.serial = twin.serial
     await bench.clean_round()
     network(bench, {MOVED: twin})
-    assert (await bench.round()).failure.trouble is Trouble.UNREACHABLE
+    assert (await bench.round()).failure.trouble is FailureCode.UNREACHABLE
     assert twin.calls.count == 0
 
 

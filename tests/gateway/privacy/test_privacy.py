@@ -8,12 +8,12 @@ from click.testing import CliRunner
 from agent.engines.scripted import call
 from agent.errors import DeskhandError
 from gateway.cli.main import deskhand
-from gateway.notices import Notice, Topic
+from gateway.owner.notices import Notice, Topic
 from gateway.privacy.retention import Retention
 from gateway.simulator.clock import VirtualClock
-from gateway.whatsapp.books.books import Books
-from gateway.whatsapp.records import Author
+from gateway.whatsapp.model import Author
 from gateway.whatsapp.reports.digest import CHAT_TOPIC
+from gateway.whatsapp.store.store import WhatsAppStore
 from tests.support.errands import running_errands
 
 DAY = 86_400
@@ -98,7 +98,7 @@ async def test_a_clock_far_ahead_deletes_nothing_until_it_has_stayed_there_a_wee
     async def kept_after_a_start(days_ahead):
         clock = VirtualClock(books.clock.now() + days_ahead * DAY)
         await Retention(
-            home, Books(books.database, clock, books.config), errands.daemon.telegram.notices
+            home, WhatsAppStore(books.database, clock, books.config), errands.daemon.telegram.notices
         ).sweep()
         return await texts_kept(errands)
 

@@ -7,8 +7,8 @@ import os
 import pytest
 
 from agent.clock import DAY, HOUR
-from gateway.notices import Notice
-from gateway.whatsapp.archive.export import write_csv
+from gateway.owner.notices import Notice
+from gateway.whatsapp.commands.export import write_csv
 from tests.support.api import open_api
 
 

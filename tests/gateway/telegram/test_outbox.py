@@ -7,7 +7,7 @@ import pytest
 
 from agent.media import keep
 from agent.store.believed_time import DOUBT_SECONDS
-from gateway.notices import Bold, Button, Code, Notice, Press, Reply, Topic
+from gateway.owner.notices import Bold, Button, Code, Notice, Press, Reply, Topic
 from gateway.telegram.outbox import KEPT_SECONDS
 from tests.support.api import until
 

@@ -4,9 +4,9 @@ import sys
 
 import pytest
 
-from gateway.notices import Button, Notice, Topic
+from gateway.owner.notices import Button, Notice, Topic
 from gateway.telegram.pairing import Invitations
-from gateway.telegram.switchboard import MOST_GUEST_MESSAGES_AN_HOUR
+from gateway.telegram.router import MAX_GUEST_MESSAGES_AN_HOUR
 from tests.support.api import until
 
 
@@ -115,12 +115,12 @@ async def test_a_guests_flood_is_cut_off_with_one_line_and_the_owner_is_still_he
     console.config.update({"telegram.guests": [7]})
     console.model.follow(lambda request: "Hello")
     guest = console.server.chat(7)
-    for _ in range(MOST_GUEST_MESSAGES_AN_HOUR + 30):
+    for _ in range(MAX_GUEST_MESSAGES_AN_HOUR + 30):
         guest.write("/nothing")
     console.chat.write("Hi")
     await console.passing_time(console.chat.wait_for("Hello"))
     await console.passing_time(console.settled())
-    assert len(guest.received) == MOST_GUEST_MESSAGES_AN_HOUR + 1
+    assert len(guest.received) == MAX_GUEST_MESSAGES_AN_HOUR + 1
     assert "too many" in guest.received[-1].text
     await console.clock.advance(60)
     guest.write("Hi")

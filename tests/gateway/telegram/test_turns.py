@@ -6,9 +6,9 @@ from agent.engines.base import EngineError, Failure
 from agent.engines.scripted import call
 from agent.errors import DeskhandError
 from agent.events import FileShared
-from agent.language import Phrase
+from agent.language import Text
 from agent.tools.tool import Context, Effect, tool, tools_of
-from gateway.notices import Button, Command, Notice, Reply, Topic
+from gateway.owner.notices import Button, Command, Notice, Reply, Topic
 from tests.support.api import until
 
 SLOW = call("read_file", path="slow")
@@ -108,7 +108,7 @@ async def test_commands_answer_during_a_turn_and_stop_ends_what_waits_too(stoppe
             raise DeskhandError(f"No such day: {argument}")
         return Notice(("3 calls",))
 
-    words = Phrase("Spending", "Gasto", "Gastos")
+    words = Text("Spending")
     console = await stopped.start(commands=[Command("usage", words, usage), Command("status", words, usage)])
     await begin_slow_turn(console, "Afresh")
     for text, expected in {

@@ -8,10 +8,10 @@ from agent.home import Home
 from agent.store.database import Database
 from gateway.settings import open_config
 from gateway.simulator.clock import VirtualClock
-from gateway.whatsapp.books.books import Books
-from gateway.whatsapp.books.names import name_of
-from gateway.whatsapp.ledger import MIGRATIONS
-from gateway.whatsapp.orders.steering import Steering
+from gateway.whatsapp.commands.changes import Steering
+from gateway.whatsapp.model import name_of
+from gateway.whatsapp.store.chats import MIGRATIONS
+from gateway.whatsapp.store.store import WhatsAppStore
 
 RELEASED_HOME = Path(__file__).parents[2] / "fixtures" / "homes" / "0.1.0.tar.gz"
 
@@ -26,7 +26,7 @@ async def test_the_released_home_keeps_its_note(tmp_path, home):
     with tarfile.open(RELEASED_HOME) as archive:
         archive.extractall(tmp_path / "old", filter="data")
     async with Database.open(Home(tmp_path / "old" / "deskhand-home").database) as database:
-        books = Books(database, VirtualClock(), open_config(home))
+        books = WhatsAppStore(database, VirtualClock(), open_config(home))
         await books.migrate()
         assert [(title, note) for title, _, note in await handling(books) if note] == [
             ("Sam Okafor", "be formal")
@@ -62,7 +62,7 @@ async def test_rules_go_to_the_chat_with_their_title_and_namesakes_share_only_th
         "INSERT INTO chat_rules VALUES (?, ?, ?, ?)", [(name_of(each[0]), *each) for each in rules]
     )
 
-    books = Books(database, VirtualClock(), open_config(home))
+    books = WhatsAppStore(database, VirtualClock(), open_config(home))
     for _ in range(2):
         await books.migrate()
 

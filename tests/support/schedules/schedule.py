@@ -24,15 +24,15 @@ from gateway.simulator.faults import LinkDropped, ServerError
 from gateway.simulator.makes import MAKES
 from gateway.simulator.phone import VirtualPhone
 from gateway.simulator.stand_ins import PHONE_NAME, stand_ins
-from gateway.whatsapp.books.rules import ChatRule
 from gateway.whatsapp.deciding.policy import Mode
-from gateway.whatsapp.driver.deliberations import LONGEST_WAIT_SECONDS
+from gateway.whatsapp.deciding.tasks import LONGEST_WAIT_SECONDS
+from gateway.whatsapp.store.rules import ChatRule
 from tests.support.schedules import oracle
 from tests.support.schedules.people import NEVER, TAG, Contacts, Model, Owner, Truth
 from tests.support.world import World
 
 _WRITE = re.compile(r"\s*(COMMIT|INSERT|UPDATE|DELETE|REPLACE)")
-_MOST_CALLS = 4000
+_MAX_CALLS = 4000
 # How often the owner acts just as we type, which chance alone would hardly ever bring about.
 _TYPING_RACES = 0.05
 
@@ -265,7 +265,7 @@ class Schedule:
         if not works_screen(device_call):
             return
         self._calls += 1
-        assert self._calls < _MOST_CALLS, "the rounds never end"
+        assert self._calls < _MAX_CALLS, "the rounds never end"
         await self._let_decisions_catch_up()
         self._clock._origin += 0.3
         self._owner.watch()

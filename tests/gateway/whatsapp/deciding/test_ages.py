@@ -2,7 +2,7 @@ from datetime import time
 
 import pytest
 
-from gateway.whatsapp.deciding.ages import seconds_into_day
+from gateway.whatsapp.deciding.policy import seconds_into_day
 from gateway.whatsapp.settings import WhatsAppSettings
 
 

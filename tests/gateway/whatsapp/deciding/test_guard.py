@@ -1,6 +1,6 @@
 import pytest
 
-from gateway.whatsapp.deciding.guard import Flaw, flaw_in
+from gateway.whatsapp.deciding.guard import GuardViolation, flaw_in
 
 FACTS = """Open 09:00-18:30. Bread is 12,50 and a cake 40. Call +34 600 11 22 33.
 Menu: [here](https://www.bakery.example/menu7/). Write to Hola@bakery.example."""
@@ -24,21 +24,21 @@ def test_words_and_published_facts_pass(text):
 @pytest.mark.parametrize(
     ("text", "flaw"),
     [
-        (" \u200b\n", Flaw.EMPTY),
-        ("<think>They want a price</think> Hello", Flaw.MARKUP),
-        ("so I should greet them.</think>Hello", Flaw.MARKUP),
-        ("<|channel|>analysis", Flaw.MARKUP),
-        ('{"name": "reply"}', Flaw.MARKUP),
-        ("Your code is [code]", Flaw.MARKUP),
-        ("a" * 2001, Flaw.LENGTH),
+        (" \u200b\n", GuardViolation.EMPTY),
+        ("<think>They want a price</think> Hello", GuardViolation.MARKUP),
+        ("so I should greet them.</think>Hello", GuardViolation.MARKUP),
+        ("<|channel|>analysis", GuardViolation.MARKUP),
+        ('{"name": "reply"}', GuardViolation.MARKUP),
+        ("Your code is [code]", GuardViolation.MARKUP),
+        ("a" * 2001, GuardViolation.LENGTH),
         *(
-            (text, Flaw.FIGURE)
+            (text, GuardViolation.FIGURE)
             for text in ("4", "400", "12", "40.12", "٤٨٢٩", "４１", "४१", "❹", "4️⃣", "7", "Ⅳ 5")
         ),
-        ("40\u200b40", Flaw.FIGURE),
-        ("Call 33 22 11 600", Flaw.FIGURE),
+        ("40\u200b40", GuardViolation.FIGURE),
+        ("Call 33 22 11 600", GuardViolation.FIGURE),
         *(
-            (f"Go to {link} now", Flaw.ADDRESS)
+            (f"Go to {link} now", GuardViolation.ADDRESS)
             for link in (
                 *("evil.example", "https://evil", "bakery.example", "bakery.example.evil.example/menu7"),
                 *(
@@ -58,4 +58,4 @@ def test_anything_else_is_stopped(text, flaw):
 
 
 def test_with_no_facts_no_figure_goes():
-    assert flaw_in("See you at 9", "") is Flaw.FIGURE
+    assert flaw_in("See you at 9", "") is GuardViolation.FIGURE

@@ -7,7 +7,7 @@ from agent.engines.sizes import prompt_tokens
 from agent.identity import Identity
 from agent.loop import Loop
 from gateway.settings import open_config
-from gateway.whatsapp.deciding.thread_turn import Answer, Ask, Said, Thread, decide
+from gateway.whatsapp.deciding.thread_turn import AnswerContact, AskOwner, Said, Thread, decide
 
 REPLY = call("reply", text="Hello")
 
@@ -23,7 +23,7 @@ async def turn(home, script, *texts, models=(), **details):
 
 async def test_the_turn_sees_facts_and_note_and_has_four_tools_without_a_recipient(home):
     verdict, [request] = await turn(home, [REPLY], "hi", facts="We bake", note="Be formal", models=("a:b",))
-    assert verdict == Answer("Hello")
+    assert verdict == AnswerContact("Hello")
     assert "We bake" in request.system and "Marta" in request.system and "PRIVATE" not in repr(request)
     assert "Be formal" in request.messages[0].content
     assert request.choice.only == ("a:b",)
@@ -39,7 +39,7 @@ async def test_null_stands_for_an_argument_left_out(home):
     verdict, _ = await turn(
         home, [call("ask_owner", reason="Why", holding_line=None, wants_person=None)], "hi"
     )
-    assert verdict == Ask("Why")
+    assert verdict == AskOwner("Why")
 
 
 @pytest.mark.parametrize(

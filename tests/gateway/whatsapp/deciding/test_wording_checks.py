@@ -4,9 +4,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from gateway.whatsapp.deciding.loops import Exchange, goes_in_circles
 from gateway.whatsapp.deciding.notes import repeats_note
-from gateway.whatsapp.deciding.side_questions import are_beside
+from gateway.whatsapp.deciding.policy import QuestionAndReply, goes_in_circles
+from gateway.whatsapp.deciding.situation import are_beside
 
 KNOWN = "Sourdough €4.50. We deliver on Fridays. Marta. Do you have sourdough?"
 
@@ -40,7 +40,7 @@ def answered(heard, replies=None):
         reply = replies[number] if replies else f"Here is answer {number}"
         if goes_in_circles(earlier, text, reply):
             break
-        earlier.append(Exchange(text, reply))
+        earlier.append(QuestionAndReply(text, reply))
     return len(earlier)
 
 

@@ -6,8 +6,8 @@ import json
 import pytest
 
 from agent.engines.scripted import call
-from gateway.whatsapp.books.desks import DIGESTS_IN_A_BURST, DIGESTS_IN_RESERVE
 from gateway.whatsapp.reports.reporter import PRESSING_SECONDS
+from gateway.whatsapp.store.phones import DIGESTS_IN_A_BURST, DIGESTS_IN_RESERVE
 from tests.support.office import HELLO
 
 

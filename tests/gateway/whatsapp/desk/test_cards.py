@@ -3,7 +3,7 @@ import asyncio
 import pytest
 
 from agent.engines.scripted import call
-from gateway.notices import Press
+from gateway.owner.notices import Press
 from tests.support.office import actions_of, asks_owner, text_of
 
 HOLDING, PROPOSED = "This is the assistant, and I will check", "It is 40 euros"

@@ -7,9 +7,9 @@ import pytest
 
 from agent.clock import DAY, HOUR
 from agent.engines.scripted import call
-from gateway.whatsapp.deciding.policy import Rule
-from gateway.whatsapp.ledger import MIGRATIONS
-from gateway.whatsapp.records import Author, ChatKind, OrderedBy, SendState
+from gateway.whatsapp.deciding.policy import NoReplyReason
+from gateway.whatsapp.model import Author, ChatKind, OrderedBy, SendState
+from gateway.whatsapp.store.chats import MIGRATIONS
 from tests.support.office import HELLO, asks_owner, text_of
 
 THINGS = "pan tarta café leche miel queso sal arroz té jamón vino agua sopa".split()  # noqa: SIM905
@@ -50,7 +50,9 @@ async def test_different_questions_are_answered_up_to_the_chats_caps(office, ear
     assert "many automatic replies" in text_of(office.cards[0])
 
 
-@pytest.mark.parametrize("hold", [None, Rule.IN_A_ROW, Rule.REPETITION, Rule.WANTS_PERSON])
+@pytest.mark.parametrize(
+    "hold", [None, NoReplyReason.IN_A_ROW, NoReplyReason.REPETITION, NoReplyReason.WANTS_PERSON]
+)
 async def test_a_claim_lasts_a_day_whatever_replaces_its_card(office, hold):
     books = office.service.books
     chat = await books.ledger.add_chat("main", "Ana", ChatKind.DIRECT)

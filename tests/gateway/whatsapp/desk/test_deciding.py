@@ -9,9 +9,9 @@ import pytest
 from agent.engines.base import EngineError, Failure
 from agent.engines.scripted import call
 from agent.messages import ToolCall
-from gateway.notices import Bold, Code
-from gateway.whatsapp.deciding.decider import MOST_TURNS_AT_ONCE
-from gateway.whatsapp.records import Author, ChatKind
+from gateway.owner.notices import Bold, Code
+from gateway.whatsapp.deciding.decider import MAX_TURNS_AT_ONCE
+from gateway.whatsapp.model import Author, ChatKind
 from tests.support.office import HELLO, actions_of, new_messages, says_hello
 
 
@@ -46,17 +46,17 @@ async def test_turns_run_together_up_to_a_bound(closed_office):
         nonlocal running, most
         running += 1
         most = max(most, running)
-        if running == MOST_TURNS_AT_ONCE and not full.is_set():
+        if running == MAX_TURNS_AT_ONCE and not full.is_set():
             asyncio.get_running_loop().call_later(0.3, full.set)
         await full.wait()
         running -= 1
         return call("leave")
 
     office.model.follow(crowded)
-    for number in range(MOST_TURNS_AT_ONCE + 2):
+    for number in range(MAX_TURNS_AT_ONCE + 2):
         office.app.receive(f"Contact {number}", "hi")
     async with office.running():
-        assert most == MOST_TURNS_AT_ONCE
+        assert most == MAX_TURNS_AT_ONCE
 
 
 async def test_an_obedient_model_gets_no_unpublished_figure_or_link_out(office):

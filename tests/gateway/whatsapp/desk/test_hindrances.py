@@ -10,7 +10,7 @@ from gateway.simulator.adb.server import AdbServer
 from gateway.simulator.chats import Dialog
 from gateway.simulator.faults import LinkDropped
 from gateway.simulator.phone import LAUNCHER, VirtualPhone
-from gateway.whatsapp.screens.own_ids import own_ids_path
+from gateway.whatsapp.android.screens.ids import own_ids_path
 from tests.support.office import HELLO, JumpingClock, Office, text_of
 from tests.support.rounds import HurriedClock
 

@@ -7,7 +7,7 @@ import pytest
 from agent.engines.scripted import call
 from gateway.simulator.adb.server import AdbServer
 from gateway.simulator.phone import LAUNCHER, VirtualPhone
-from gateway.whatsapp.deciding.decider import MOST_TURNS_AT_ONCE
+from gateway.whatsapp.deciding.decider import MAX_TURNS_AT_ONCE
 from tests.support.office import HELLO, JumpingClock, Office, asks_owner, new_messages
 
 CODE = "Your code is 482913"
@@ -233,9 +233,9 @@ async def test_a_code_goes_once_though_its_alert_was_cut_short(office):
 
 async def test_hung_calls_give_up_their_slots(office):
     model = Model(office)
-    for number in range(MOST_TURNS_AT_ONCE):
+    for number in range(MAX_TURNS_AT_ONCE):
         office.app.receive(f"Contact {number}", "a slow one")
-    assert await seconds_until(office, lambda: model.hung == MOST_TURNS_AT_ONCE) < 30
+    assert await seconds_until(office, lambda: model.hung == MAX_TURNS_AT_ONCE) < 30
     office.app.receive("Ana", "There is a gas leak", notify=False)
     assert await seconds_until(office, lambda: office.told) <= 10
     assert office.told[0].startswith("🚨 Ana")

@@ -6,7 +6,7 @@ import re
 import pytest
 
 from agent.engines.scripted import call
-from gateway.whatsapp.books.desks import DIGESTS_IN_A_BURST
+from gateway.whatsapp.store.phones import DIGESTS_IN_A_BURST
 from tests.support.office import HELLO, actions_of, asks_owner, new_messages, text_of
 
 HOURS = 12

@@ -4,9 +4,9 @@ import itertools
 
 import pytest
 
-from gateway.phone.failure import Trouble
-from gateway.whatsapp.media.camera import BubbleCamera
-from gateway.whatsapp.records import Author, ChatKind, OrderedBy
+from gateway.phone.failure import FailureCode
+from gateway.whatsapp.android.camera import BubbleCamera
+from gateway.whatsapp.model import Author, ChatKind, OrderedBy
 
 
 def is_send_tap(bench):
@@ -84,7 +84,7 @@ async def test_a_send_whose_tap_lands_in_a_namesakes_chat_goes_in_the_next_round
     bench.app.receive(namesake, "old", read=True, ago=600)
     bench.app.receive(meant, "open?")
     bench.once(is_send_tap(bench), lambda: bench.phone.owner_opens(namesake))
-    assert (await bench.round()).failure.trouble is Trouble.TAKEN_OVER
+    assert (await bench.round()).failure.trouble is FailureCode.TAKEN_OVER
     await bench.clean_round()
     assert (meant.sent, meant.draft, namesake.sent) == (["re: open?"], "", [])
 

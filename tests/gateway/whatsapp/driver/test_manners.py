@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from gateway.phone.failure import Trouble
+from gateway.phone.failure import FailureCode
 from gateway.simulator.chats import Dialog
 from gateway.simulator.phone import BROWSER
 
@@ -17,10 +17,10 @@ def question(bench):
 @pytest.mark.parametrize(
     ("occupy", "trouble"),
     [
-        (lambda phone: phone.lock(pin="1234"), Trouble.LOCKED),
-        (lambda phone: (phone.lock(pin="1234"), phone.sleep()), Trouble.LOCKED),
-        (lambda phone: setattr(phone, "in_call", True), Trouble.IN_USE),
-        (lambda phone: phone.owner_uses(BROWSER), Trouble.IN_USE),
+        (lambda phone: phone.lock(pin="1234"), FailureCode.LOCKED),
+        (lambda phone: (phone.lock(pin="1234"), phone.sleep()), FailureCode.LOCKED),
+        (lambda phone: setattr(phone, "in_call", True), FailureCode.IN_USE),
+        (lambda phone: phone.owner_uses(BROWSER), FailureCode.IN_USE),
     ],
 )
 async def test_a_locked_or_busy_phone_is_not_touched_but_its_notifications_are_read(bench, occupy, trouble):
@@ -44,7 +44,7 @@ async def test_the_phone_is_free_a_minute_after_the_owner_and_at_once_after_us(b
 
     bench.clock.skip(5)
     bench.phone.owner_touches()
-    assert (await bench.round()).failure.trouble is Trouble.IN_USE
+    assert (await bench.round()).failure.trouble is FailureCode.IN_USE
 
 
 @pytest.mark.parametrize("swipe_lock", [False, True])
@@ -88,7 +88,7 @@ async def test_nothing_more_is_pressed_once_the_owner_takes_over(bench, after, a
 
     bench.phone.faults.stale_reads = 3
     bench.at(after, lambda: bench.once(lambda call: True, take_over), after=True)
-    assert (await bench.round()).failure.trouble is Trouble.TAKEN_OVER
+    assert (await bench.round()).failure.trouble is FailureCode.TAKEN_OVER
     assert (bench.phone.inputs, bench.phone.u2) == (pressed, None)
 
     bench.clock.skip(61)
@@ -102,7 +102,7 @@ async def test_a_screen_that_needs_a_person_gets_no_tap(bench, blocker):
         bench.app.dialog = Dialog("Storage", "Delete old media?")
     else:
         bench.app.blocker = blocker
-    assert (await bench.round()).failure.trouble is Trouble.BLOCKED
+    assert (await bench.round()).failure.trouble is FailureCode.BLOCKED
     assert [each.target for each in bench.phone.inputs] == ["HOME"]
     bench.assert_put_back()
 

@@ -5,8 +5,8 @@ import itertools
 
 import pytest
 
-from gateway.phone.failure import Trouble
-from gateway.whatsapp.media.camera import BubbleCamera
+from gateway.phone.failure import FailureCode
+from gateway.whatsapp.android.camera import BubbleCamera
 from tests.support.rounds import add_read_chats
 
 
@@ -152,7 +152,7 @@ async def test_nothing_is_typed_when_the_owner_opens_another_chat_after_the_last
     bench.before_deciding = note
     bench.app.receive("Ana", "open?")
     bench.once(lambda call: decided and call.name == "dumpWindowHierarchy", owner_opens_it, after=True)
-    assert (await bench.round()).failure.trouble is Trouble.TAKEN_OVER
+    assert (await bench.round()).failure.trouble is FailureCode.TAKEN_OVER
     assert (other.draft, bench.app.sent) == ("half a thought", [])
 
 
@@ -181,7 +181,7 @@ async def test_a_chat_does_not_take_the_emoji_of_a_namesake_that_the_owner_has_j
     bench.phone.faults.stale_reads = 0
     bench.app.receive("Cy 🎂", "from the cake")
     bench.at("getText", owner_opens_namesake)
-    assert (await bench.round()).failure.trouble is Trouble.TAKEN_OVER
+    assert (await bench.round()).failure.trouble is FailureCode.TAKEN_OVER
     bench.clock.skip(61)
     await bench.clean_round()
     assert (await bench.heard("Cy 🎂"), await bench.heard("Cy 🌷")) == (["from the cake"], [])

@@ -4,8 +4,8 @@ import random
 
 import pytest
 
-from gateway.phone.failure import Trouble
-from gateway.whatsapp.records import Author, ChatKind
+from gateway.phone.failure import FailureCode
+from gateway.whatsapp.model import Author, ChatKind
 from tests.support.rounds import add_read_chats, failures, open_bench
 
 
@@ -223,7 +223,7 @@ async def test_direct_needs_a_jid_or_the_first_bubble_of_a_run(bench, earlier, n
 
 async def test_an_empty_hierarchy_is_unreadable_and_not_nothing_new(bench):
     bench.phone.faults.empty_hierarchy = True
-    assert (await bench.round()).failure.trouble is Trouble.UNREADABLE
+    assert (await bench.round()).failure.trouble is FailureCode.UNREADABLE
     bench.assert_put_back()
 
 

@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from gateway.phone.failure import Trouble
+from gateway.phone.failure import FailureCode
 from gateway.simulator.faults import LinkDropped, ServerError
 from tests.support.rounds import add_read_chats, failures, open_bench
 
@@ -111,7 +111,7 @@ async def test_decisions_finish_when_the_phone_goes_away(bench):
 
     bench.before_deciding = unplug
     bench.app.receive("Ana", "open?")
-    assert (await bench.round()).failure.trouble is Trouble.UNREACHABLE
+    assert (await bench.round()).failure.trouble is FailureCode.UNREACHABLE
     assert await bench.outcomes() == ["queued"]
 
 

@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 from agent.errors import DeskhandError
-from gateway.whatsapp.records import OrderedBy
+from gateway.whatsapp.model import OrderedBy
 from tests.support.rounds import add_read_chats
 
 

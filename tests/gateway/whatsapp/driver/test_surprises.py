@@ -2,10 +2,10 @@
 
 import pytest
 
-from gateway.phone.failure import Trouble
+from gateway.phone.failure import FailureCode
 from gateway.simulator.u2.methods import Methods
-from gateway.whatsapp.driver.passed_over import FIRST_PAUSE_SECONDS
-from gateway.whatsapp.records import OrderedBy
+from gateway.whatsapp.android.round import FIRST_PAUSE_SECONDS
+from gateway.whatsapp.model import OrderedBy
 from tests.support.rounds import open_bench
 
 
@@ -127,7 +127,7 @@ async def test_when_no_chat_can_be_read_the_other_badges_are_spared(bench):
     bench.phone.faults.renamed_ids = {"conversation_contact_name": "renamed"}
     for number in range(6):
         bench.app.receive(f"Customer {number}", "open?")
-    assert (await bench.round()).failure.trouble is Trouble.UNREADABLE
+    assert (await bench.round()).failure.trouble is FailureCode.UNREADABLE
     assert (sum(chat.unread for chat in bench.app.chats), len(bench.unopened)) == (3, 3)
 
 

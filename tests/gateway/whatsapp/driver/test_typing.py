@@ -2,7 +2,7 @@
 
 import pytest
 
-from gateway.phone.failure import Trouble
+from gateway.phone.failure import FailureCode
 
 
 @pytest.fixture(autouse=True)
@@ -18,7 +18,7 @@ async def test_text_that_lands_in_another_chat_is_not_sent_there_and_is_reported
         lambda call: call.name == "setText" and bench.app.open_chat, lambda: bench.phone.owner_opens(other)
     )
     report = await bench.round()
-    assert (report.failure.trouble, report.left_typed) == (Trouble.TAKEN_OVER, ("Cy 🎂", "private"))
+    assert (report.failure.trouble, report.left_typed) == (FailureCode.TAKEN_OVER, ("Cy 🎂", "private"))
     assert (await bench.clean_round()).left_typed is None
     assert (other.sent, meant.sent) == ([], ["private"])
 

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gateway.whatsapp.hearing.alert_body import MAX_ALERT_BYTES, Carried, read_alert
+from gateway.whatsapp.intake.alerts import MAX_ALERT_BYTES, Carried, read_alert
 
 
 def read(**fields):

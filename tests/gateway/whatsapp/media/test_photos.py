@@ -6,8 +6,8 @@ from PIL import Image
 from gateway.simulator.faults import ServerError
 from gateway.simulator.phone import VirtualPhone
 from gateway.simulator.screens.view import Node
-from gateway.whatsapp.media.framing import frame_of
-from gateway.whatsapp.screens.ids import DEFAULT_IDS
+from gateway.whatsapp.android.camera import frame_of
+from gateway.whatsapp.android.screens.ids import DEFAULT_IDS
 from tests.support.office import JumpingClock, text_of
 
 PHOTO_BLUE = (0x4F, 0x8F, 0xC0)

@@ -6,7 +6,7 @@ from agent.spend.meter import Meter
 from agent.transcription.transcriber import Transcriber
 from gateway.simulator.phone import VirtualPhone
 from gateway.simulator.silence import silent_voice_note
-from gateway.whatsapp.media.voice_notes import VoiceNotes
+from gateway.whatsapp.voice_notes import VoiceNotes
 from tests.support.office import JumpingClock
 from tests.support.speech_server import speech_server
 

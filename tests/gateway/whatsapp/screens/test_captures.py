@@ -5,8 +5,8 @@ import pytest
 from click.testing import CliRunner
 
 from gateway.cli.main import deskhand
-from gateway.whatsapp.screens.read import read_screen
-from gateway.whatsapp.screens.report import as_json
+from gateway.whatsapp.android.screens.export import as_json
+from gateway.whatsapp.android.screens.read import read_screen
 
 NAMED_SCREENS = {"chatlist", "conversation", "search", "lock", "dialog", "blocker"}
 # Notes on a capture, and what only its words could tell.

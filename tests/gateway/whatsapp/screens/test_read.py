@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 
 from agent.errors import DeskhandError
 from gateway.phone.dump import UnreadableDump
-from gateway.whatsapp.screens.ids import DEFAULT_IDS, with_overrides
-from gateway.whatsapp.screens.model import Quote, UnreadDivider
-from gateway.whatsapp.screens.read import dotted_nodes, read_screen
-from gateway.whatsapp.screens.report import as_json, as_text
+from gateway.whatsapp.android.screens.export import as_json, as_text
+from gateway.whatsapp.android.screens.ids import DEFAULT_IDS, with_overrides
+from gateway.whatsapp.android.screens.model import Quote, UnreadDivider
+from gateway.whatsapp.android.screens.read import dotted_nodes, read_screen
 
 SCREENS = Path(__file__).parents[3] / "fixtures" / "screens"
 CHAT_LIST = (SCREENS / "chat-list.xml").read_text("utf-8")

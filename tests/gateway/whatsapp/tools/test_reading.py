@@ -1,8 +1,8 @@
 from agent.engines.base import ModelChoice
 from agent.engines.scripted import call
-from gateway.whatsapp.books.rules import ChatRule
 from gateway.whatsapp.deciding.policy import Mode
-from gateway.whatsapp.records import Author, ChatKind
+from gateway.whatsapp.model import Author, ChatKind
+from gateway.whatsapp.store.rules import ChatRule
 
 
 async def stored(errands, title, *texts, **details):

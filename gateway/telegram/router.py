@@ -1,0 +1,256 @@
+"""Decides where each stored update goes: a command, a topic's responder, or the assistant."""
+
+import asyncio
+import logging
+import re
+from collections import defaultdict, deque
+from collections.abc import AsyncIterator, Awaitable, Callable, Hashable, Sequence
+from contextlib import asynccontextmanager
+from functools import partial
+
+from agent.clock import HOUR, Clock
+from agent.errors import DeskhandError
+from agent.language import Language, Text
+from agent.text import brief
+from gateway.owner.notices import Command, Notice, Press, Reply, Topic
+from gateway.rate import Rate
+from gateway.telegram import phrases
+from gateway.telegram.asking import Requests
+from gateway.telegram.bot import Bot
+from gateway.telegram.commands import Commands
+from gateway.telegram.failure import TelegramFailure
+from gateway.telegram.inbox import Inbox
+from gateway.telegram.incoming import Incoming
+from gateway.telegram.outbox import Target, TelegramOutbox
+from gateway.telegram.reading import UNREADABLE, Reader, Reading
+from gateway.telegram.settings import Config
+from gateway.telegram.turns import Turns, response_to
+
+log = logging.getLogger(__name__)
+
+MAX_GUEST_MESSAGES_AN_HOUR = 60
+
+_COMMAND = re.compile(r"/([a-z0-9_]{1,32})(?:@\w+)?(?:\s+(.*))?", re.IGNORECASE | re.DOTALL)
+_BARE_ANSWER = re.compile(r"\W*(yes|yep|ok|okay|no|s[ií]|sim|n[aã]o|vale|dale|send|👍)\W*", re.IGNORECASE)
+_MAX_TOAST_CHARS = 100
+# An album or a run of forwards arrives as separate messages, this close together on the network.
+_GATHER_SECONDS = 0.5
+
+
+class KeyedQueue:
+    def __init__(self, tasks: asyncio.TaskGroup) -> None:
+        self._tasks = tasks
+        self._last: dict[Hashable, asyncio.Task[None]] = {}
+
+    def add(self, lane: Hashable, job: Callable[[], Awaitable[None]]) -> None:
+        self._last[lane] = self._tasks.create_task(self._run(lane, job, self._last.get(lane)))
+
+    async def _run(
+        self, lane: Hashable, job: Callable[[], Awaitable[None]], ahead: asyncio.Task[None] | None
+    ) -> None:
+        try:
+            if ahead:
+                await asyncio.wait([ahead])
+            await job()
+        finally:
+            if self._last.get(lane) is asyncio.current_task():
+                del self._last[lane]
+
+
+class UpdateRouter:
+    def __init__(
+        self,
+        bot: Bot,
+        inbox: Inbox,
+        outbox: TelegramOutbox,
+        requests: Requests,
+        reader: Reader,
+        turns: Turns,
+        commands: Commands,
+        config: Config,
+        lanes: KeyedQueue,
+        clock: Clock,
+    ) -> None:
+        self._bot = bot
+        self._inbox = inbox
+        self._outbox = outbox
+        self._requests = requests
+        self._reader = reader
+        self._turns = turns
+        self._commands = commands
+        self._config = config
+        self._lanes = lanes
+        self._guest_rates: defaultdict[int, Rate] = defaultdict(
+            partial(Rate, MAX_GUEST_MESSAGES_AN_HOUR, HOUR, clock)
+        )
+        self._unread: defaultdict[int, deque[tuple[Incoming, int]]] = defaultdict(deque)
+
+    async def resume(self) -> None:
+        """Report what the last run left half done, and take up what it had not begun."""
+        for update in await self._inbox.unfinished(started=True):
+            await self._close([update], phrases.INTERRUPTED, what=_described(update))
+        for update in await self._inbox.unfinished(started=False):
+            await self.take(update)
+
+    async def take(self, update: Incoming) -> None:
+        """Start on an update. Nothing here waits for a turn, a responder or the network."""
+        if not self._config().telegram.hears(update.user):
+            await self._inbox.finish([update])
+        elif self._guest(update) and not (rate := self._guest_rates[update.user]).allows():
+            # Told once: an answer to each would use up the sends that the owner's notices need.
+            await (
+                self._close([update], phrases.TOO_MANY) if rate.refused == 1 else self._inbox.finish([update])
+            )
+        elif update.press:
+            await self._take_press(update)
+        elif typed := _command_in(update):
+            await self._take_command(update, typed[1].lower(), typed[2] or "")
+        else:
+            self._unread[update.user].append((update, self._turns.stops[update.user]))
+            self._lanes.add(("read", update.user), partial(self._read_next, update.user))
+
+    async def _take_command(self, update: Incoming, name: str, argument: str) -> None:
+        command = self._commands.offered_to(update.user).get("help" if name == "start" else name)
+        if command is None:
+            await self._close([update], phrases.NO_SUCH_COMMAND, name=name)
+        elif name in ("stop", "new"):
+            # Before the next update is taken, so that they never touch a message sent after them.
+            await self._obey(update, command, argument)
+        else:
+            self._lanes.add(("command", name), partial(self._obey, update, command, argument))
+
+    async def _obey(self, update: Incoming, command: Command, argument: str) -> None:
+        async with self._reporting([update]):
+            await self._inbox.start([update])
+            notice = await command.run(argument)
+            await self._inbox.finish([update], *([notice] if notice else []), guest=self._guest(update))
+
+    async def _take_press(self, update: Incoming) -> None:
+        target = None if self._guest(update) else await self._outbox.target_of(update.button or "")
+        self._lanes.add(target and target.topic, partial(self._press, update, target))
+
+    async def _press(self, update: Incoming, target: Target | None) -> None:
+        line: str | None = None
+        async with self._reporting([update]):
+            responder = target and self._outbox.responders.get(target.topic.kind)
+            if not target or not responder:
+                line = phrases.DEAD_BUTTON(self._language)
+            elif target.outdated:
+                line = phrases.CHANGED(self._language)
+            else:
+                await self._inbox.start([update])
+                line = await responder(Press(target.topic, target.action))
+        fits = len(line or "") <= _MAX_TOAST_CHARS
+        flashed = await self._flash(update, line if fits else None) and fits
+        notices = [Notice((line,))] if line and not flashed else []
+        await self._inbox.finish([update], *notices, guest=self._guest(update))
+
+    async def _flash(self, update: Incoming, line: str | None) -> bool:
+        try:
+            await self._bot.answer_press(update.press or "", line)
+        except TelegramFailure:  # Telegram takes an answer only for a few seconds after the press.
+            return False
+        return True
+
+    async def _read_next(self, user: int) -> None:
+        if not self._unread[user]:
+            return
+        messages, stops = await self._gather(self._unread[user])
+        async with self._reporting(messages):
+            if self._guest(messages[0]) and any(message.upload for message in messages):
+                await self._close(messages, UNREADABLE)
+            else:
+                await self._route(messages, await self._reader.read(messages), stops)
+
+    async def _gather(self, unread: deque[tuple[Incoming, int]]) -> tuple[list[Incoming], int]:
+        """The next message, with the rest of its album or the forwards that came with it."""
+        first, stops = unread.popleft()
+        messages = [first]
+        if first.album or first.forwarded:
+            await asyncio.sleep(_GATHER_SECONDS)
+        while unread and unread[0][1] == stops and unread[0][0].belongs_with(first):
+            messages.append(unread.popleft()[0])
+        return messages, stops
+
+    async def _route(self, messages: list[Incoming], reading: Reading, stops: int) -> None:
+        first = messages[0]
+        words = None if self._guest(first) else reading.own_words
+        topic = await self._topic_answered(first) if words else None
+        if words and topic and topic.kind in self._outbox.responders:
+            self._lanes.add(topic, partial(self._reply, first, Reply(topic, words)))
+        elif (
+            words
+            and not first.quote
+            and _BARE_ANSWER.fullmatch(words)
+            and await self._outbox.buttons_came_last()
+        ):
+            await self._close(messages, phrases.WHICH_ONE)
+        else:
+            if self._turns.is_running(first.user):
+                queued = Notice((phrases.QUEUED(self._language),), quiet=True)
+                await self._outbox.post(queued, guest=self._guest(first))
+            self._lanes.add(("turn", first.user), partial(self._turn, messages, reading, stops))
+
+    async def _topic_answered(self, message: Incoming) -> Topic | None:
+        quote = message.quote
+        if not quote:
+            return self._requests.question_in_chat()
+        if quote.message and (topic := await self._outbox.topic_of(message.bot, message.user, quote.message)):
+            return topic
+        # A copy whose sending was never confirmed is known only by its buttons.
+        target = await self._outbox.target_of(quote.button or "")
+        return target.topic if target else None
+
+    async def _reply(self, message: Incoming, reply: Reply) -> None:
+        async with self._reporting([message]):
+            await self._inbox.start([message])
+            line = await self._outbox.responders[reply.topic.kind](reply)
+            await self._inbox.finish([message], *([Notice((line,), topic=reply.topic)] if line else []))
+
+    async def _turn(self, messages: list[Incoming], reading: Reading, stops: int) -> None:
+        first = messages[0]
+        async with self._reporting(messages):
+            await self._inbox.start(messages)
+            if stops != self._turns.stops[first.user] or not self._config().telegram.hears(first.user):
+                await self._close(messages, phrases.SKIPPED, what=_described(first))
+                return
+            guest = self._guest(first)
+            outcome = await self._turns.run(first.user, reading, guest=bool(guest))
+            markdown, notices = response_to(outcome, self._language, guest=bool(guest))
+            await self._inbox.finish(messages, *notices, guest=guest, markdown=markdown)
+
+    @asynccontextmanager
+    async def _reporting(self, updates: Sequence[Incoming]) -> AsyncIterator[None]:
+        """Whatever goes wrong with an update, its sender hears of it and the next one is handled."""
+        try:
+            yield
+        except Exception as error:
+            if not isinstance(error, DeskhandError):
+                log.exception("A Telegram update could not be handled")
+            if self._guest(updates[0]):  # An error may tell of the owner's set-up.
+                await self._close(updates, phrases.UNAVAILABLE)
+            elif isinstance(error, DeskhandError):
+                await self._inbox.finish(updates, Notice((f"⚠️ {error}",)))
+            else:
+                await self._close(updates, phrases.FAULT, kind=type(error).__name__)
+
+    async def _close(self, updates: Sequence[Incoming], phrase: Text, **values: str) -> None:
+        notice = Notice((phrase(self._language, **values),))
+        await self._inbox.finish(updates, notice, guest=self._guest(updates[0]))
+
+    def _guest(self, update: Incoming) -> int | None:
+        return None if update.user == self._config().telegram.owner_id else update.user
+
+    @property
+    def _language(self) -> Language:
+        return self._config().user.language
+
+
+def _command_in(update: Incoming) -> re.Match[str] | None:
+    """With a task after it, /plan is a message for the assistant."""
+    typed = None if update.forwarded or update.upload else _COMMAND.fullmatch(update.text.strip())
+    return None if typed and typed[1].lower() == "plan" and typed[2] else typed
+
+
+def _described(update: Incoming) -> str:
+    return brief(update.text, 80) or (update.upload.name if update.upload else "🔘")

@@ -1,0 +1,437 @@
+"""WhatsApp on a borrowed screen: looking, waiting for a screen, scrolling, and getting back to the list."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import TypeVar
+
+from gateway.phone.dump import Bounds, Names, UnreadableDump, emoji_of, short_id
+from gateway.phone.failure import FailureCode, PhoneFailure
+from gateway.phone.session import Point, ScreenSession
+from gateway.whatsapp.android.pages import has_moved
+from gateway.whatsapp.android.screens.ids import DEFAULT_IDS, Ids
+from gateway.whatsapp.android.screens.model import (
+    Blocker,
+    ChatList,
+    ChatScreen,
+    Dialog,
+    Lock,
+    Other,
+    Screen,
+    Search,
+    TextNode,
+)
+from gateway.whatsapp.android.screens.read import dotted_nodes, read_screen, shows_banner
+from gateway.whatsapp.model import OpenFailure, comparable
+
+S = TypeVar("S", bound=Screen)
+Listing = TypeVar("Listing", ChatList, Search)
+
+# The pause before each look, in seconds. A wait ends at the first look that shows what it waits for.
+PATIENT = (0, 0, 0, 0, 0.05, 0.05, 0.1, 0.1, 0.1, 0.2, 0.2, 0.4, 0.8, 1.0, 2.0, 3.0)
+BRIEF = PATIENT[:12]
+
+_MAX_STEPS_TO_LIST = 6
+_LONGEST_BLIND_WAIT = 0.4
+_MAX_FLINGS = 200
+_DRAG_SHARE = 0.7
+# A dialog that only shows progress goes by itself, and Back would cancel what it waits for.
+_DIALOG_GRACE_SECONDS = 0.5
+# A banner stays for about five seconds, and another may follow it.
+_BANNER_PAUSES = (0.5,) * 40
+
+
+class App:
+    def __init__(self, loan: ScreenSession, package: str, ids: Ids = DEFAULT_IDS) -> None:
+        self.loan = loan
+        self.package = package
+        self.ids = ids
+        self.renamed: str | None = None
+        """A control that was on screen under an id that is not in the table."""
+        self.typed_unseen: tuple[str, str] | None = None
+        """A chat's title and the text typed for it, until that has been seen in the right box."""
+        self.screen: Screen | None = None
+        """What the last look showed. None if it could not be read."""
+        self.restarted = False
+        """WhatsApp was started afresh, and what it showed before may have covered a chat."""
+        self._has_seen_list = False
+        self._has_closed_dialog = False
+        self._xml = ""
+        self._quickest_change: float | None = None
+        """The least time after a touch at which a look has found the screen changed."""
+
+    @property
+    def shows_text_field(self) -> bool:
+        return 'class="android.widget.EditText"' in self._xml
+
+    @property
+    def hindrance(self) -> OpenFailure:
+        """Why the chat that was just asked for could not be read, going by the last look."""
+        if isinstance(self.screen, ChatScreen):
+            return OpenFailure.UNREADABLE
+        if isinstance(self.screen, Dialog) or self._has_closed_dialog:
+            return OpenFailure.DIALOG
+        is_known = isinstance(self.screen, ChatList | Search)
+        return OpenFailure.NO_RESPONSE if is_known else OpenFailure.UNKNOWN_SCREEN
+
+    async def launch(self) -> Screen:
+        """Bring WhatsApp to the front. It comes back where it was left, which may be inside a chat."""
+        screen = await self._start(afresh=False)
+        if isinstance(self.screen, Lock):
+            raise PhoneFailure(FailureCode.LOCKED, "The phone is locked")
+        # The app lock is drawn by the phone's maker, so only its activity gives it away.
+        if not screen and "AppAuthenticationActivity" in await self.loan.activity_in_front():
+            raise PhoneFailure(FailureCode.BLOCKED, "WhatsApp is waiting for a person: app lock", "app_lock")
+        # It may have been left on a photo, a sheet or its settings, where no button is known to be safe.
+        if isinstance(screen, Dialog) or (self.screen and _unrecognised(self.screen)):
+            screen, self.restarted = await self._start(afresh=True), True
+        if isinstance(screen, Blocker) and screen.dismiss:
+            await self._watch(partial(_left_behind, screen), PATIENT)
+            screen = self.screen
+        if screen is None:
+            raise _unreadable("WhatsApp did not open on a screen that can be read")
+        return screen
+
+    async def _start(self, *, afresh: bool) -> Screen | None:
+        await self.loan.start_app(self.package, afresh=afresh)
+        for look, pause in enumerate(PATIENT):
+            await self._look(pause, checking_for_owner=False)
+            # Waking, unlocking and launching are stamped as activity when they finish, not when asked for.
+            self.loan.claim_activity()
+            may_be_closing = afresh and isinstance(self.screen, Dialog) and look < len(BRIEF) - 1
+            if self.screen and not (_elsewhere(self.screen) or _unrecognised(self.screen) or may_be_closing):
+                return self.screen
+        return None
+
+    async def watch_for(
+        self, kind: type[S], condition: Callable[[S], object] = bool, pauses: Sequence[float] = PATIENT
+    ) -> S | None:
+        """Look until a screen of this kind meets the condition. None if it never does."""
+        if await self._watch(lambda screen: isinstance(screen, kind) and condition(screen), pauses):
+            assert isinstance(self.screen, kind)
+            return self.screen
+        return None
+
+    async def wait_for(self, kind: type[S], condition: Callable[[S], object] = bool) -> S:
+        if screen := await self.watch_for(kind, condition):
+            return screen
+        raise _unreadable(f"WhatsApp did not show the expected {kind.__name__} screen")
+
+    async def again(self, screen: S) -> S:
+        """A new look at a screen that only the owner could have left."""
+
+        def is_back(now: Screen) -> bool:
+            return type(now) is type(screen) and _is_as_drawn(now, screen)
+
+        await self._watch(is_back, PATIENT, changing=False)
+        now = self.screen
+        if not isinstance(now, type(screen)):
+            raise _unreadable("WhatsApp left the screen that it was on")
+        if isinstance(now, ChatScreen) and isinstance(screen, ChatScreen):
+            self._hold_to(now, screen)
+        return now
+
+    async def watch_chat(
+        self, page: ChatScreen, condition: Callable[[ChatScreen], object], pauses: Sequence[float] = BRIEF
+    ) -> ChatScreen:
+        """The open chat once it meets the condition, or as it stands when patience runs out."""
+        await self.watch_for(ChatScreen, lambda now: _is_as_drawn(now, page) and condition(now), pauses)
+        return await self.as_last_seen(page)
+
+    async def as_last_seen(self, page: ChatScreen) -> ChatScreen:
+        """The open chat as the last look showed it, or else as a new one does."""
+        if not isinstance(self.screen, ChatScreen):
+            return await self.again(page)
+        self._hold_to(self.screen, page)
+        return self.screen
+
+    async def with_emoji(self, screen: S) -> S:
+        """The screen that was last looked at, with emoji in place of dots. Free when it has no dots.
+
+        If the screen seems to have moved since, some dots stay, and it is looked at again.
+        """
+        if not dotted_nodes(screen):
+            return screen
+        xml = self._xml
+        nodes = dotted_nodes(read_screen(xml, self.ids, package=self.package))
+        for _ in range(2):
+            true_texts = await self._true_texts(nodes)
+            restored = read_screen(xml, self.ids, package=self.package, true_texts=true_texts)
+            if all(node.text in true_texts[node.resource_id] for node in dotted_nodes(restored)):
+                break
+            await self.again(screen)
+            if self._xml != xml:
+                break
+        assert isinstance(restored, type(screen))
+        return restored
+
+    async def _true_texts(self, nodes: Sequence[TextNode]) -> dict[str, list[str | None]]:
+        """For each id, the texts by instance, with None for those that were not asked for."""
+        texts: dict[str, list[str | None]] = {}
+        for node in nodes:
+            known = texts.setdefault(node.resource_id, [])
+            known += [None] * (node.instance - len(known))
+            known.append(await self.loan.true_text(node.resource_id, node.instance))
+        return texts
+
+    async def hold_to_emoji(self, page: ChatScreen, title: str) -> None:
+        """Yield if the open chat's title differs from this one in what a dump does not show."""
+        if emoji_of(title):
+            nodes = [node for node in page.texts if short_id(node.resource_id) in self.ids.title]
+            shown = [await self.loan.true_text(node.resource_id, node.instance) or "" for node in nodes]
+            if emoji_of(title) not in map(emoji_of, shown):
+                raise self.loan.yield_to_owner()
+
+    async def tap(self, bounds: Bounds) -> None:
+        self._has_closed_dialog = False
+        await self.loan.tap(bounds.centre)
+
+    async def tap_control(self, names: Names) -> bool:
+        """Tap a control of the last look where it is now. False, with no tap, if it is gone or covered."""
+        ids = (f"{self.package}:id/{name}" for name in names)
+        shown = next((each for each in ids if f'resource-id="{each}"' in self._xml), None)
+        return shown is not None and await self.loan.tap_id(shown)
+
+    async def set_text(self, names: Names, text: str, *, as_on: Screen | None = None) -> bool:
+        """Fill a box. False if it is gone, or no longer holds what it did on that screen."""
+        shown = (node.text for node in (as_on.texts if as_on else ()) if short_id(node.resource_id) in names)
+        ids = [f"{self.package}:id/{name}" for name in names]
+        return await self.loan.set_text(ids, text, if_shows=next(shown, ""))
+
+    async def scroll(self, page: Listing, *, down: bool, distance: int | None = None) -> Listing:
+        """Show what lies below or above. The page comes back the same at the end of its list."""
+        assert page.viewport
+        await self.loan.drag(*_stroke(page.viewport.bounds, down=down, distance=distance))
+        return await self.again(page)
+
+    async def scroll_back(self, page: ChatScreen, distance: int) -> ChatScreen:
+        """Show older messages. No chat is dragged the other way: past a group's end that starts a call."""
+        await self.loan.drag(*_stroke(page.viewport.bounds, down=False, distance=distance))
+        return await self.again(page)
+
+    async def to_top(self, page: ChatList) -> ChatList:
+        viewport = page.viewport
+        for step in range(_MAX_FLINGS):
+            if not viewport or not viewport.scrollable or _shows_top(page):
+                break
+            before = page
+            # A drag shows at once whether the list can move. Only a fling that does move is quick to see.
+            if step == 0 and page.search_bar:
+                page = await self.scroll(page, down=False)
+            else:
+                await self.loan.fling(*_stroke(viewport.bounds, down=False))
+                moved = await self.watch_for(ChatList, partial(_rows_differ, before), BRIEF)
+                page = moved or await self.again(page)
+            if page.rows == before.rows:
+                break
+        return page
+
+    async def to_latest(self, page: ChatScreen) -> ChatScreen:
+        """Jump to the end of the open chat."""
+        if not page.scroll_to_bottom:
+            return page
+        await self.tap_control(self.ids.scroll_to_bottom)
+        return await self.watch_chat(page, lambda now: not now.scroll_to_bottom)
+
+    async def fling_to_latest(self, page: ChatScreen) -> ChatScreen:
+        """For a chat that shows no button to jump with. The finger never rests, so it starts no call."""
+        for _ in range(_MAX_FLINGS):
+            before = page
+            await self.loan.fling(*_stroke(page.viewport.bounds, down=True))
+            page = await self.watch_chat(page, partial(has_moved, before))
+            if page.scroll_to_bottom or not has_moved(before, page):
+                break
+        return await self.to_latest(page)
+
+    async def to_list(self) -> ChatList:
+        """Go from wherever the last look was to the chat list."""
+        may_restart = self._has_seen_list
+        for _ in range(_MAX_STEPS_TO_LIST):
+            left = self.screen
+            if isinstance(left, ChatList):
+                self._has_seen_list = True
+                return left
+            closed = (Blocker,) if isinstance(left, Blocker) else ()
+            if await self._step_back(left) and await self._watch(
+                partial(_left_behind, left), PATIENT, closed=closed
+            ):
+                continue
+            if not may_restart:
+                break
+            may_restart = False
+            await self.loan.check_for_owner()
+            await self._start(afresh=True)
+        if isinstance(self.screen, Dialog):
+            raise _blocked(self.screen)
+        raise _unreadable("WhatsApp did not return to its chat list")
+
+    async def _step_back(self, screen: Screen | None) -> bool:
+        """False if no way back is known."""
+        match screen:
+            case Blocker() if screen.needs_human:
+                raise _blocked(screen)
+            case Blocker():
+                await self.tap_control(self.ids.harmless_button)
+            case Other(what="tab", chats_tab=tab) if tab:
+                await self.tap(tab.bounds)
+            # The arrow leaves in one tap, where the Back key would first close the keyboard.
+            case ChatScreen(back=Bounds()):
+                if not await self.tap_control(self.ids.back):
+                    await self.again(screen)
+                    await self.tap_control(self.ids.back)
+            case Search(back=Bounds() as arrow):
+                await self.tap(arrow)
+            case ChatScreen() | Search() | Other(what="menu" | "picker"):
+                await self.loan.back()
+            # Our own tap led here.
+            case Other(what="unrecognised") if self._has_seen_list:
+                await self.loan.back()
+            case _:
+                return False
+        return True
+
+    async def _watch(
+        self,
+        wanted: Callable[[Screen], object],
+        pauses: Sequence[float],
+        *,
+        changing: bool = True,
+        closed: tuple[type[Screen], ...] = (),
+    ) -> bool:
+        """A prompt that comes up is closed once. `closed` has the kinds that have been."""
+        looks_elsewhere = 0
+        for look, pause in enumerate(pauses):
+            if changing and not look:
+                # An earlier look would only show the old screen.
+                pause = max((self._quickest_change or 0) - self.loan.seconds_since_touch, 0)
+            began = self.loan.seconds_since_touch + pause
+            await self._look(pause, checking_for_owner=True)
+            if isinstance(self.screen, Dialog) and Dialog not in closed:
+                await self._look(_DIALOG_GRACE_SECONDS, checking_for_owner=True)
+            if (screen := self.screen) is None:
+                continue
+            if wanted(screen):
+                if changing and is_drawn(screen):
+                    known = _LONGEST_BLIND_WAIT if self._quickest_change is None else self._quickest_change
+                    self._quickest_change = min(began, known)
+                return True
+            if isinstance(screen, Blocker | Dialog) and type(screen) not in closed:
+                await self._close(screen)
+                return await self._watch(wanted, PATIENT, closed=(*closed, type(screen)))
+            # A dump taken between two screens can hold only the launcher or the status bar.
+            looks_elsewhere = looks_elsewhere + 1 if _elsewhere(screen) else 0
+            if looks_elsewhere == len(BRIEF):
+                raise self.loan.yield_to_owner()
+            if closed and look >= len(BRIEF) - 1 and isinstance(screen, ChatList | Search):
+                # The prompt stood in the chat's place, so nothing more is on its way.
+                break
+        if isinstance(self.screen, Blocker | Dialog):
+            raise _blocked(self.screen)
+        return False
+
+    async def _close(self, prompt: Blocker | Dialog) -> None:
+        if isinstance(prompt, Dialog):
+            # It came up while the screen was ours, and Back agrees to nothing.
+            await self.loan.back()
+            self._has_closed_dialog = True
+        elif prompt.needs_human:
+            raise _blocked(prompt)
+        else:
+            await self.tap_control(self.ids.harmless_button)
+
+    async def dump(self, *, checking_for_owner: bool) -> str:
+        await self._look(0, checking_for_owner=checking_for_owner)
+        return self._xml
+
+    async def _look(self, pause: float, *, checking_for_owner: bool) -> None:
+        """A banner hides what lies under it and takes taps, so it is waited out."""
+        await self._look_once(pause, checking_for_owner=checking_for_owner)
+        pauses = iter(_BANNER_PAUSES)
+        while self.screen and not _elsewhere(self.screen) and shows_banner(self._xml, self.ids):
+            if (wait := next(pauses, None)) is None:
+                raise PhoneFailure(FailureCode.BLOCKED, "A notification stays on top of WhatsApp")
+            if not checking_for_owner:
+                self.loan.claim_activity()
+                checking_for_owner = True
+            await self._look_once(wait, checking_for_owner=True)
+
+    async def _look_once(self, pause: float, *, checking_for_owner: bool) -> None:
+        if pause:
+            await self.loan.clock.sleep(pause)
+        self.screen = None
+        self._xml = await self.loan.dump(checking_for_owner=checking_for_owner)
+        try:
+            self.screen = read_screen(self._xml, self.ids, package=self.package)
+        except UnreadableDump:
+            return
+
+    def _hold_to(self, now: ChatScreen, before: ChatScreen) -> None:
+        if comparable(now.title) != comparable(before.title):
+            raise self.loan.yield_to_owner()
+
+
+def is_drawn(screen: Screen) -> bool:
+    """A chat's frame comes up before its messages."""
+    return not isinstance(screen, ChatScreen) or bool(screen.messages or screen.system_notices)
+
+
+def _is_as_drawn(now: Screen, before: Screen) -> bool:
+    """A page that is still blank would join any other, whatever lay between them."""
+    return is_drawn(now) or not is_drawn(before)
+
+
+def can_scroll(page: ChatList | Search) -> bool:
+    return bool(page.viewport and page.viewport.scrollable)
+
+
+def drag_distance(view: Bounds) -> int:
+    return int(view.height * _DRAG_SHARE)
+
+
+def distance_to_top(view: Bounds, item: Bounds) -> int:
+    """The drag that lifts this item to the head of its list, if that is longer than the usual one."""
+    usual = drag_distance(view)
+    return max(usual, min(item.top - view.top, view.centre[1] + usual // 2))
+
+
+def _stroke(view: Bounds, *, down: bool, distance: int | None = None) -> tuple[Point, Point]:
+    """A long one ends past the list's edge, since near the screen's foot it would start a system gesture."""
+    (x, middle), usual, way = view.centre, drag_distance(view), 1 if down else -1
+    start = middle + min(distance or usual, usual) // 2 * way
+    return (x, start), (x, start - (distance or usual) * way)
+
+
+def _shows_top(page: ChatList) -> bool:
+    """Newer versions have the search bar as the head of the list, where older ones keep it in the toolbar."""
+    in_list = page.search_bar and page.viewport and page.search_bar.top >= page.viewport.bounds.top
+    return bool(in_list) and not any(row.clipped_top for row in page.rows)
+
+
+def _rows_differ(before: ChatList, now: ChatList) -> bool:
+    return before.rows != now.rows
+
+
+def _elsewhere(screen: Screen) -> bool:
+    return isinstance(screen, Lock) or (isinstance(screen, Other) and screen.what in ("foreign", "shade"))
+
+
+def _unrecognised(screen: Screen) -> bool:
+    return isinstance(screen, Other) and screen.what == "unrecognised"
+
+
+def _left_behind(left: Screen | None, screen: Screen) -> bool:
+    """A prompt is not a place to arrive at: the wait goes on, and closes it."""
+    if isinstance(screen, Dialog):
+        return False
+    is_another = type(screen) is not type(left) or (isinstance(left, Other) and _unrecognised(left))
+    return is_another and not _elsewhere(screen) and not _unrecognised(screen)
+
+
+def _unreadable(detail: str) -> PhoneFailure:
+    return PhoneFailure(FailureCode.UNREADABLE, detail)
+
+
+def _blocked(screen: Blocker | Dialog) -> PhoneFailure:
+    reason = screen.reason if isinstance(screen, Blocker) else "a_dialog"
+    return PhoneFailure(
+        FailureCode.BLOCKED, f"WhatsApp is waiting for a person: {reason.replace('_', ' ')}", reason
+    )

@@ -1,0 +1,303 @@
+"""What a transcript proves: whose chat it is, whether that is one person, and where the news begins."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from gateway.phone.notifications import Notification
+from gateway.text.marks import clean
+from gateway.whatsapp.android.opening import with_words
+from gateway.whatsapp.android.pages import JoinedPages, same_words
+from gateway.whatsapp.android.screens.model import Bubble, Row
+from gateway.whatsapp.model import Chat, ChatKind, ChatMessage, ListedChat, comparable, fingerprint
+
+
+@dataclass(frozen=True)
+class Expectation:
+    """What was known about a chat before it was read."""
+
+    unread: int = 0
+    preview: str = ""
+    """The last of the unread messages, as its row showed it."""
+    time: str = ""
+    unbadged: bool = False
+    """Messages may have gone unread without a divider to show it."""
+    interrupted: bool = False
+    """Some chat was opened and never stored, and it may have been this one."""
+    reopened: bool = False
+    """The count and preview are from an earlier opening, which broke off."""
+    just_opened: bool = True
+    """So any divider was drawn just now."""
+    chat: Chat | None = None
+    """It has been open since it was last read."""
+    jid: str | None = None
+    """It was opened by this jid."""
+    rivals: tuple[str, ...] = ()
+    """The previews of other rows with the same title."""
+    listed: tuple[str, ...] | None = None
+    """The previews that its title had when last seen with no badge. None if that is not known."""
+    just_sent: str | None = None
+
+
+@dataclass(frozen=True)
+class Candidate:
+    chat: Chat
+    last_messages: Sequence[ChatMessage]
+    answered: int = 0
+    """How many of them have to be seen again before a send goes, in case one was edited or deleted."""
+
+
+@dataclass(frozen=True)
+class ChatMatch:
+    chat: Chat | None
+    """None if it is not certainly one that has been read before."""
+    jid: str | None
+    notification: Notification | None
+    kind: ChatKind
+    stored_until: int | None
+    """How many of the bubbles are on record already. None if the record's last messages were not found."""
+    fresh_from: int
+    ambiguous: bool
+    """It could be any of several chats on record."""
+
+
+def identify_chat(
+    transcript: JoinedPages,
+    title: str,
+    expected: Expectation,
+    candidates: Sequence[Candidate],
+    notifications: Sequence[Notification],
+    *,
+    at_start: bool,
+) -> ChatMatch:
+    candidates = [
+        replace(each, last_messages=with_words(each.last_messages, transcript)) for each in candidates
+    ]
+    notification = _own_notification(transcript, expected, notifications)
+    jid = expected.jid or (notification.jid if notification else None)
+    matches = _matches(transcript, title, expected, candidates, jid)
+    chat, stored_until = matches[0] if len(matches) == 1 else (None, None)
+    on_record = matches[0][1] if matches else None
+    if any(each.chat.jid == jid and each.chat != chat for each in candidates):
+        # The screen contradicts the record of that jid.
+        jid = None
+    jid = jid or (chat.jid if chat else None)
+    # A chat that was empty when it was read has nothing to be recognised by, and holds only news.
+    known = bool(matches) or any(not each.last_messages for each in candidates)
+    fresh_from = _fresh_from(transcript, expected, on_record, known=known, has_record=bool(candidates))
+    return ChatMatch(
+        chat=chat,
+        jid=jid,
+        notification=notification,
+        kind=_kind(transcript, chat, jid, notification, at_start),
+        stored_until=stored_until,
+        fresh_from=max(fresh_from, on_record or 0),
+        ambiguous=len(matches) > 1,
+    )
+
+
+def _own_notification(
+    transcript: JoinedPages, expected: Expectation, titled: Sequence[Notification]
+) -> Notification | None:
+    """The one notification, among those with the chat's title, that can only be this chat's."""
+    has_new_badge = expected.unread > 0 and not expected.reopened
+    if not (expected.just_opened and (has_new_badge or transcript.divider is not None)):
+        # An earlier opening may have cleared its own, and left only a namesake's.
+        return None
+    unread = [bubble for bubble in transcript.bubbles[transcript.divider or 0 :] if bubble.direction == "in"]
+
+    def fits(notification: Notification) -> bool:
+        last = notification.incoming[-1].text if notification.incoming else None
+        if any(abbreviates(rival, last) for rival in expected.rivals):
+            return False
+        if last and any(same_words(bubble.text, last) for bubble in unread):
+            return True
+        # A notification only describes a photo or a voice note, and may hide its text altogether.
+        badged = reversed(unread[: expected.unread])
+        pairs = zip(badged, reversed(notification.incoming), strict=False)
+        agrees = all(_may_describe(said.text, bubble) for bubble, said in pairs)
+        # With fewer unread than the row had, this is a namesake that has just come under the tap.
+        is_its_row = has_new_badge and (transcript.unread_count or expected.unread) >= expected.unread
+        return (not last or agrees) and is_its_row and not expected.rivals
+
+    fitting = [notification for notification in titled if fits(notification)]
+    return fitting[0] if len(fitting) == 1 else None
+
+
+def _may_describe(said: str | None, bubble: Bubble) -> bool:
+    """A notification puts a symbol before what it says of an attachment."""
+    first = clean(said or "")[:1]
+    is_description = not (first.isalpha() or first.isdecimal())
+    return same_words(bubble.text, said) or (bubble.kind != "text" and is_description)
+
+
+def _matches(
+    transcript: JoinedPages,
+    title: str,
+    expected: Expectation,
+    candidates: Sequence[Candidate],
+    jid: str | None,
+) -> list[tuple[Chat, int | None]]:
+    # What lies under a divider that was drawn just now has never been read, so it is not on record.
+    just_drawn = transcript.divider is not None and expected.just_opened
+    before = (transcript.divider or 0) if just_drawn else len(transcript.bubbles)
+    matches: list[tuple[Chat, int | None]] = []
+    for candidate in candidates:
+        chat = candidate.chat
+        same_jid = jid is not None and chat.jid == jid
+        still_open = expected.chat is not None and expected.chat.id == chat.id
+        end = transcript.end_of(candidate.last_messages, before=before, certain=same_jid or still_open)
+        if still_open and not candidate.last_messages:
+            end = 0
+        # A jid that we opened it by comes from the record, so it cannot vouch for that record.
+        vouched_for = same_jid and (expected.jid is None or not candidate.last_messages)
+        if (vouched_for and chat.title == title) or ((same_jid or still_open) and end is not None):
+            return [(chat, end)]
+        if end is None or (expected.rivals and transcript.begins_before(candidate.last_messages, end)):
+            continue
+        if expected.rivals and transcript.rests_on_changes(candidate.last_messages, end):
+            continue
+        if chat.title == title and None in (jid, chat.jid):
+            matches.append((chat, end))
+    # Namesakes may begin alike. The record that accounts for most of the chat is its own.
+    furthest = max((end or 0 for _, end in matches), default=0)
+    return [(chat, end) for chat, end in matches if end == furthest]
+
+
+def _fresh_from(
+    transcript: JoinedPages, expected: Expectation, stored_until: int | None, *, known: bool, has_record: bool
+) -> int:
+    bubbles, divider = transcript.bubbles, transcript.divider
+    if divider is not None and not expected.unbadged:
+        return (
+            stored_until if stored_until and _only_repeats(bubbles[stored_until - 1 : divider]) else divider
+        )
+    if expected.unbadged and stored_until is not None:
+        return stored_until
+    limit = len(bubbles) if divider is None else divider
+    if expected.unread and (divider is None or expected.reopened):
+        counted = _count_back(bubbles[:limit], expected, guess=not expected.reopened)
+        if counted < limit or any(abbreviates(expected.preview, each.text) for each in bubbles[limit:]):
+            return min(counted, limit)
+    has_past = has_record or expected.listed is not None
+    if expected.interrupted or (expected.unbadged and has_past):
+        return _after_owner(bubbles[:limit], expected.listed or ())
+    if divider is None and expected.just_opened:
+        return _since_opening(bubbles, expected, known=known)
+    return limit
+
+
+def _only_repeats(bubbles: Sequence[Bubble]) -> bool:
+    """A repeat that lands as its chat is left changes nothing in the row, so it is first seen now."""
+    return len({(each.direction, each.text, each.time) for each in bubbles}) == 1
+
+
+def _since_opening(bubbles: Sequence[Bubble], expected: Expectation, *, known: bool) -> int:
+    """A chat with no badge has news only if something landed between the tap and the first look."""
+    shown = (expected.preview,) if expected.preview else expected.listed or ()
+    start = _after_owner(bubbles, shown)
+    if start and any(abbreviates(preview, bubbles[start - 1].text) for preview in shown):
+        return start
+    # A row only describes a photo or a voice note, so it may well have shown this one.
+    if not bubbles or (shown and not known and bubbles[-1].kind != "text"):
+        return len(bubbles)
+    earlier = (index + 1 for index, each in enumerate(bubbles) if each.time not in (None, bubbles[-1].time))
+    return max([start, *earlier])
+
+
+def _after_owner(bubbles: Sequence[Bubble], previews_read: Sequence[str]) -> int:
+    """With no count to go by, it is safer to report too much: all that the owner may not have seen."""
+    start = max((index + 1 for index, bubble in enumerate(bubbles) if bubble.direction == "out"), default=0)
+    for index, bubble in enumerate(bubbles[start:], start):
+        if any(abbreviates(preview, bubble.text) for preview in previews_read):
+            return index + 1
+    return start
+
+
+def _count_back(bubbles: Sequence[Bubble], expected: Expectation, *, guess: bool) -> int:
+    """With the divider gone, the badge's number says how far the unread messages reach above the preview."""
+    incoming = [index for index, bubble in enumerate(bubbles) if bubble.direction == "in"]
+    previewed = [index for index in incoming if abbreviates(expected.preview, bubbles[index].text)]
+    if guess and not previewed:
+        previewed = [index for index in incoming if bubbles[index].kind != "text"]
+    if not previewed:
+        return len(bubbles)
+    previewed = [index for index in previewed if may_be_at(expected.time, bubbles[index].time)] or previewed
+    earliest, latest = (
+        [index for index in incoming if index <= last][-expected.unread :][0]
+        for last in (previewed[0], previewed[-1])
+    )
+    # The same words may have come again since, so the row may have shown any of them.
+    return min(latest, max(earliest, _after_owner(bubbles[: previewed[0]], expected.listed or ())))
+
+
+def _kind(
+    transcript: JoinedPages,
+    chat: Chat | None,
+    jid: str | None,
+    notification: Notification | None,
+    at_start: bool,
+) -> ChatKind:
+    notified_group = notification is not None and notification.group
+    if transcript.group or notified_group or (jid or "").endswith("@g.us"):
+        return ChatKind.GROUP
+    if chat and chat.kind is not ChatKind.UNKNOWN:
+        return chat.kind
+    if (notification and notification.direct) or _shows_unnamed_run(transcript.bubbles, at_start):
+        return ChatKind.DIRECT
+    return ChatKind.UNKNOWN
+
+
+def _shows_unnamed_run(bubbles: Sequence[Bubble], at_start: bool) -> bool:
+    """In a group a sender's name heads each run of bubbles, so only a run's first proves anything."""
+    for previous, bubble in zip([None, *bubbles], bubbles, strict=False):
+        first = at_start if previous is None else previous.direction == "out" or _new_day(previous, bubble)
+        is_message = bubble.kind not in ("call", "unknown")
+        if first and is_message and bubble.direction == "in" and bubble.wholly_visible:
+            return True
+    return False
+
+
+def _new_day(previous: Bubble, bubble: Bubble) -> bool:
+    return bool(previous.day and bubble.day and clean(previous.day) != clean(bubble.day))
+
+
+_CLOCK_TIME = re.compile(r"\d{1,2}:\d\d")
+# A preview stops at 128 characters, or earlier at an ellipsis.
+_SHORTEST_SILENT_CUT = 100
+
+
+def whole_rows(rows: Iterable[Row]) -> list[Row]:
+    return [row for row in rows if row.title and row.tap and not row.clipped]
+
+
+def listed(row: Row, now: float) -> ListedChat:
+    title, preview, time = (comparable(text or "") for text in (row.title, row.preview, row.time))
+    return ListedChat(title, preview, time, row.unread or 0, bool(row.muted), now)
+
+
+def abbreviates(shown: str, text: str | None) -> bool:
+    """Whether a row's preview or title is this text, perhaps cut short."""
+    whole, start = comparable(text or ""), shown.removesuffix("…").rstrip()
+    is_cut = start != shown or len(start) >= _SHORTEST_SILENT_CUT
+    return bool(start) and (whole == shown or (is_cut and whole.startswith(start.rstrip("."))))
+
+
+def previews(row: ListedChat, message: ChatMessage) -> bool:
+    """Whether the row shows this message as its chat's last."""
+    is_fingerprinted = bool(row.preview) and fingerprint(row.preview) == message.text
+    return may_be_at(row.time, message.time) and (is_fingerprinted or abbreviates(row.preview, message.text))
+
+
+def may_be_at(row_time: str, bubble_time: str | None) -> bool:
+    """A row shows a day in place of the time once its message is old."""
+    one, other = (_CLOCK_TIME.search(time or "") for time in (row_time, bubble_time))
+    return not (one and other) or one[0] == other[0]
+
+
+def is_same_row(before: ListedChat, now: ListedChat) -> bool:
+    """Whether a row kept its last message under another title. Its time may have turned into a day."""
+    if before.title == now.title or not now.preview or now.unread > before.unread:
+        return False
+    has_aged = bool(_CLOCK_TIME.search(before.time)) and not _CLOCK_TIME.search(now.time)
+    return (before.time == now.time or has_aged) and before.preview in (now.preview, fingerprint(now.preview))

@@ -1,0 +1,257 @@
+"""Reading an open chat: from its end back to where its news begins, and through "Read more"."""
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import partial
+
+from gateway.phone.failure import FailureCode, PhoneFailure
+from gateway.phone.notifications import Notification
+from gateway.whatsapp.android.app import App, drag_distance
+from gateway.whatsapp.android.camera import Camera
+from gateway.whatsapp.android.matching import Candidate, ChatMatch, Expectation, identify_chat
+from gateway.whatsapp.android.pages import CONVINCING_RUN, JoinedPages, has_moved, short_step
+from gateway.whatsapp.android.screens.model import Bubble, ChatScreen
+from gateway.whatsapp.model import ChatKind, comparable
+
+MAX_PAGES = 1000
+# Spent on what is good to know: who this is, and whether it is one person.
+_MAX_PAGES_OF_CONTEXT = 4
+# Spent on finding where the news begins, when no badge or divider says so.
+_MAX_PAGES_UNBADGED = 40
+_MAX_STARTS = 4
+# WhatsApp shows 3,072 more characters each time, and a message has at most 65,536.
+_MAX_EXPANSIONS = 25
+# A tap on "Read more" finds nothing while the chat is being drawn again.
+_MAX_VAIN_TAPS = 2
+
+
+class _Moved(Exception):
+    """The pages read so far cannot be trusted to join, so the reading starts again from the end."""
+
+
+class ChatReader:
+    def __init__(
+        self,
+        app: App,
+        camera: Camera | None,
+        page: ChatScreen,
+        title: str,
+        expected: Expectation,
+        candidates: Sequence[Candidate],
+        notifications: Sequence[Notification],
+    ) -> None:
+        self._app = app
+        self._known = (title, expected, candidates, notifications)
+        self._expected = expected
+        self._camera = camera
+        self._candidates = candidates
+        self._has_divider = False
+        self._drags = 0
+        """How many have been made since the chat's end."""
+        self._whole_drags_left = MAX_PAGES
+        self._has_stalled = False
+        self._pages_turned = 0.0
+        """A short step counts for its share of a page."""
+        self._at_start = not page.viewport.scrollable
+        self._vain_taps: Counter[str | None] = Counter()
+        self._saw_whole_end = True
+        self.transcript = JoinedPages(page)
+
+    async def run(self) -> ChatMatch:
+        if not self._shows_end():
+            await self._start_at_end()
+        starts = passes = 0
+        while starts < _MAX_STARTS:
+            try:
+                await self._complete_page()
+                await self._read_back()
+                if not self._cut_below() or passes == _MAX_EXPANSIONS:
+                    return self._finding()
+                passes += 1
+            except _Moved:
+                starts += 1
+                self.transcript.page = await self._app.again(self.transcript.page)
+            await self._start_at_end()
+        raise PhoneFailure(FailureCode.UNREADABLE, "Two pages of a chat could not be joined")
+
+    async def _start_at_end(self) -> None:
+        app, page = self._app, self.transcript.page
+        self._has_divider |= self.transcript.divider is not None
+        if not page.scroll_to_bottom and not self._shows_end():
+            # WhatsApp shows the button only at some distance from the end.
+            page = await app.scroll_back(page, drag_distance(page.viewport.bounds))
+            page = page if page.scroll_to_bottom else await app.fling_to_latest(page)
+        page = await app.to_latest(page)
+        if page.scroll_to_bottom:
+            raise PhoneFailure(FailureCode.UNREADABLE, "A chat did not scroll to its end")
+        self.transcript, self._at_start, self._drags = JoinedPages(page), not page.viewport.scrollable, 0
+        self._saw_whole_end = not any(bubble.clipped_bottom for bubble in page.messages[-1:])
+
+    def _finding(self) -> ChatMatch:
+        return identify_chat(self.transcript, *self._known, at_start=self._at_start)
+
+    async def _read_back(self) -> None:
+        began = needed_until = self._pages_turned
+        while not self._at_start and (pages := self._pages_turned - began) < MAX_PAGES:
+            may_search = pages < _MAX_PAGES_UNBADGED
+            is_needed = self._misses_unread() or (
+                may_search and (self._misses_unbadged() or self._misses_answered())
+            )
+            has_spare = self._pages_turned - needed_until < _MAX_PAGES_OF_CONTEXT
+            if not is_needed and not (has_spare and self._wants_context()):
+                return
+            self._at_start = not await self._turn_page()
+            if is_needed:
+                needed_until = self._pages_turned
+
+    def _misses_unread(self) -> bool:
+        transcript = self.transcript
+        too_few = _incoming(transcript.bubbles) < self._expected.unread
+        return transcript.divider is None and (self._has_divider or too_few)
+
+    def _misses_unbadged(self) -> bool:
+        finding = self._finding()
+        if not self._expected.unbadged:
+            return finding.fresh_from == 0 and self.transcript.divider is None
+        if finding.fresh_from == 0 or (self._candidates and finding.stored_until is None):
+            return True
+        return self._may_end_earlier()
+
+    def _misses_answered(self) -> bool:
+        """A send is waiting, and some of the messages that it answers are still out of sight."""
+        if not any(each.answered for each in self._candidates):
+            return False
+        finding = self._finding()
+        answered = next((each.answered for each in self._candidates if each.chat == finding.chat), 0)
+        return bool(answered and finding.stored_until) and not self.transcript.reaches(
+            answered, finding.stored_until or 0
+        )
+
+    def _may_end_earlier(self) -> bool:
+        chat = self._finding().chat
+        records = [each.last_messages for each in self._candidates if chat in (None, each.chat)]
+        return any(map(self.transcript.fits_loosely, records))
+
+    def _surely_stored(self) -> int:
+        """How many bubbles are on record, whatever earlier pages may yet show."""
+        is_open = self._misses_unread() or (self.transcript.divider is None and self._may_end_earlier())
+        return 0 if is_open else self._finding().stored_until or 0
+
+    def _wants_context(self) -> bool:
+        finding, transcript = self._finding(), self.transcript
+        bubbles, has_news = transcript.bubbles, finding.fresh_from < len(transcript.bubbles)
+        if finding.kind is ChatKind.UNKNOWN and has_news:
+            return True
+        if finding.stored_until is not None:
+            # A message or two may be the same in a namesake's chat.
+            return bool(self._expected.rivals) and finding.stored_until < CONVINCING_RUN
+        if self._candidates or (has_news and finding.fresh_from == 0 and bubbles[0].clipped_top):
+            return True
+        # Unread messages lie below the owner's last one, so a divider cannot be above it.
+        divider_may_be_above = transcript.divider is None or self._expected.interrupted
+        return divider_may_be_above and _incoming(bubbles) == len(bubbles)
+
+    def _shows_end(self) -> bool:
+        transcript, page = self.transcript, self.transcript.page
+        if not page.viewport.scrollable:
+            return True
+        unread = _incoming(transcript.bubbles[transcript.divider or 0 :])
+        below = transcript.offset + len(page.messages) < len(transcript.bubbles)
+        if below or page.scroll_to_bottom or unread < (transcript.unread_count or 0):
+            return False
+        return bool(page.messages) and not page.messages[-1].clipped_bottom
+
+    def _cut_below(self) -> bool:
+        """A text that has grown hides its next "Read more". An arrival may be only partly in sight."""
+        bubbles = self.transcript.bubbles
+        ends_cut = self._saw_whole_end and any(bubble.clipped_bottom for bubble in bubbles[-1:])
+        return ends_cut or any(map(self._is_cut, bubbles[self._first_new() :]))
+
+    def _is_cut(self, bubble: Bubble) -> bool:
+        is_worth_a_tap = self._vain_taps[bubble.text] < _MAX_VAIN_TAPS
+        return bubble.read_more is not None and bubble.direction == "in" and is_worth_a_tap
+
+    def _first_new(self) -> int:
+        if self.transcript.divider is None and not self._surely_stored():
+            return 0
+        return self._finding().fresh_from
+
+    async def _turn_page(self) -> bool:
+        before = self.transcript.page
+        step = short_step(before) if self._whole_drags_left <= 0 else None
+        whole = drag_distance(before.viewport.bounds)
+        page = await self._app.scroll_back(before, step or whole)
+        self._pages_turned += step / whole if step else 1
+        self._follow(page, step or whole)
+        if has_moved(before, page):
+            self._whole_drags_left -= 1
+            self._drags += 1
+        if self.transcript.doubtful and not step:
+            # The next time, as many drags as came before this one are certain to go their whole length.
+            self._whole_drags_left = self._drags - 1
+            raise _Moved
+        # A bubble taller than the screen looks the same all the way through.
+        inside_one = any(each.clipped_top and each.clipped_bottom and not each.time for each in page.messages)
+        moved = inside_one or has_moved(before, page)
+        if not moved and _goes_on_above(page) and not self._has_stalled:
+            # The look was stale, or the drag put identical bubbles exactly where others had been.
+            self._has_stalled, self._whole_drags_left = True, 0
+            raise _Moved
+        await self._complete_page()
+        return moved
+
+    async def _complete_page(self) -> None:
+        """Get the whole and true text of the page's new bubbles."""
+        await self._restore_emoji()
+        if self._camera:
+            await self._camera.shoot(self.transcript, self._first_new())
+        for _ in range(_MAX_EXPANSIONS):
+            page, skipped = self.transcript.page, max(self._first_new() - self.transcript.offset, 0)
+            cut = next(filter(self._is_cut, _new_or_edited(page, skipped)), None)
+            if cut is None or cut.read_more_label is None:
+                return
+            above = page.messages[: page.messages.index(cut)]
+            instance = sum(bubble.read_more_label == cut.read_more_label for bubble in above)
+            await self._app.loan.tap_described(cut.read_more_label, instance)
+            after = await self._app.watch_chat(page, partial(has_moved, page))
+            if not has_moved(page, after):
+                self._vain_taps[cut.text] += 1
+            self._follow(after)
+            await self._restore_emoji()
+
+    async def _restore_emoji(self) -> None:
+        page = self.transcript.page
+        on_record = max(self._surely_stored() - self.transcript.offset, 0)
+        ours = comparable(self._expected.just_sent or "")
+        unknown = [
+            each
+            for each in _new_or_edited(page, on_record)
+            if not ours or comparable(each.text or "") != ours
+        ]
+        if any(_has_dots(bubble) for bubble in unknown):
+            restored = await self._app.with_emoji(page)
+            if isinstance(self._app.screen, ChatScreen) and has_moved(page, self._app.screen):
+                raise _Moved
+            self._follow(restored)
+
+    def _follow(self, page: ChatScreen, dragged: int = 0) -> None:
+        if not self.transcript.follow(page, dragged):
+            raise _Moved
+
+
+def _goes_on_above(page: ChatScreen) -> bool:
+    return not page.system_notices and any(bubble.clipped_top for bubble in page.messages)
+
+
+def _new_or_edited(page: ChatScreen, on_record: int) -> list[Bubble]:
+    return [bubble for index, bubble in enumerate(page.messages) if index >= on_record or bubble.edited]
+
+
+def _incoming(bubbles: Sequence[Bubble]) -> int:
+    return sum(bubble.direction == "in" for bubble in bubbles)
+
+
+def _has_dots(bubble: Bubble) -> bool:
+    sender = bubble.sender if bubble.names_sender else None
+    texts = (bubble.text, sender, bubble.filename, bubble.quoted and bubble.quoted.text, *bubble.details)
+    return any(".." in (text or "") for text in texts)

@@ -1,0 +1,273 @@
+"""Telling which chat each row of the list is, and noticing renames, before any row is opened.
+
+A new title may be an old chat renamed. So it waits until the row of each chat that has a rule is found,
+unless a jid shows that it is another chat. If such a row is gone, the new title either matches it and
+takes over its record, or is held closed where that chat was `never` or `watch`.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+from gateway.phone.dump import emoji_of
+from gateway.phone.notifications import Notification
+from gateway.text.marks import clean
+from gateway.whatsapp.android.app import App, can_scroll
+from gateway.whatsapp.android.matching import abbreviates, is_same_row, listed, whole_rows
+from gateway.whatsapp.android.screens.model import ChatList, Row
+from gateway.whatsapp.model import (
+    ListedChat,
+    Visit,
+    comparable,
+    is_called,
+    is_number_of,
+    jids_differ,
+    may_be_titled,
+)
+from gateway.whatsapp.store.chats import Chats, Identities, PossibleTitle
+from gateway.whatsapp.store.phones import ScanState
+from gateway.whatsapp.store.rules import ChatRule, ChatRules
+
+
+class Recognition:
+    def __init__(
+        self, app: App, trail: ScanState, ledger: Chats, notifications: Sequence[Notification]
+    ) -> None:
+        self._app = app
+        self._trail = trail
+        self._ledger = ledger
+        self._phone = trail.phone
+        self._notifications = notifications
+        self._identities = Identities(ledger)
+        self._book = ChatRules(ledger.database)
+        self._rules: list[ChatRule] = []
+        self._possible: list[PossibleTitle] = []
+        self._known = {each.title for each in trail.rows()} | {each.title for each in trail.visits}
+        self._true_titles: dict[Row, str] = {}
+        """Of the rows on the page."""
+        self._seen: dict[str, int] = {}
+        """Each title of this scan, with how many different rows may have had it."""
+        self._rows_seen: set[tuple[str, ListedChat]] = set()
+        self._walks_in_vain = 0
+        self._has_heard = False
+        self._passed_by = False
+
+    @property
+    def rescan(self) -> bool:
+        """A row that this scan passed by may be due by now."""
+        return self._passed_by
+
+    @property
+    def is_checking(self) -> bool:
+        """The scan has to go on, since a new title waits for a row that has not come into sight."""
+        return any(each.state == "checking" for each in self._possible)
+
+    def begin(self) -> None:
+        self._seen, self._rows_seen, self._passed_by = {}, set(), False
+
+    def title_of(self, row: Row) -> str:
+        """With its emoji, where they matter."""
+        return self._true_titles.get(row) or comparable(row.title or "")
+
+    def must_wait(self, row: Row) -> bool:
+        checking = (each for each in self._possible if each.state == "checking")
+        waits = any(may_be_titled(self.title_of(row), each.title) for each in checking)
+        self._passed_by |= waits
+        return waits
+
+    def notification_of(self, title: str, entry: ListedChat) -> Notification | None:
+        """The one that can only be this row's."""
+        titled = [each for each in self._notifications if may_be_titled(title, each.title or "")]
+        if len(titled) > 1 or any(
+            may_be_titled(title, rule.title) for rule in self._rules if rule.keeps_closed
+        ):
+            # A closed chat may have lost its notification, and its namesake's would then open it.
+            titled = [each for each in titled if _is_previewed(each, entry)]
+            rivals = [row for seen, row in self._rows_seen if seen == title and row.preview == entry.preview]
+            titled = (
+                titled
+                if len(rivals) < 2 and self._seen.get(title, 1) <= len(self._rows_titled(title))
+                else []
+            )
+        return titled[0] if len(titled) == 1 else None
+
+    def visits_to(self, row: Row) -> list[Visit]:
+        """A visit that stored another chat is no reason to open a closed namesake, or to report it."""
+        title, visits = self.title_of(row), self._trail.visits_to(comparable(row.title or ""))
+        closed = {rule.chat_id for rule in self._rules if rule.keeps_closed and rule.may_cover(title, None)}
+        if not closed or not emoji_of(title):
+            return visits
+        return [visit for visit in visits if visit.chat_id in (None, *closed)]
+
+    async def look_at(self, page: ChatList) -> None:
+        await self._hear()
+        await self._reload()
+        await self._fetch_titles(page)
+        rows = [(self.title_of(row), listed(row, 0)) for row in whole_rows(page.rows)]
+        self._trail.recognise(entry for _, entry in rows)
+        self._rows_seen.update(rows)
+        for title, count in Counter(self.title_of(row) for row in page.rows if row.title).items():
+            self._seen[title] = max(count, self._seen.get(title, 0))
+        for title, entry in rows:
+            await self._follow(title, entry)
+        await self._note_present()
+        for title, entry in rows:
+            if await self._is_new(title, entry):
+                await self._question(title, entry)
+        if rows and not can_scroll(page):
+            await self._note_gone()
+
+    async def reach_end(self, page: ChatList) -> None:
+        """The scan has gone from the top of the list to its end."""
+        if not can_scroll(page):
+            return
+        if self.is_checking and not self._walks_in_vain:
+            # A message may have lifted the row to the top behind us.
+            self._walks_in_vain, self._passed_by = 1, True
+        else:
+            self._walks_in_vain = 0
+            await self._note_gone()
+
+    async def _hear(self) -> None:
+        for each in () if self._has_heard else self._notifications:
+            if each.jid:
+                await self._identities.hear(self._phone, clean(each.title or ""), each.jid)
+        self._has_heard = True
+
+    async def _reload(self) -> None:
+        self._rules = [rule for rule in await self._book.on_phone(self._phone) if rule.is_set]
+        self._possible = await self._identities.possible_titles(self._phone)
+
+    async def _fetch_titles(self, page: ChatList) -> None:
+        titles = [each for rule in self._rules for each in (rule.title, *rule.other_titles)]
+        dotted = [comparable(row.title) for row in page.rows if row.title and ".." in row.title]
+        is_new = bool(self._rules) and not self._known.issuperset(dotted)
+        self._true_titles = {}
+        if is_new or any(is_called(shown, title) for shown in dotted for title in titles):
+            true = await self._app.with_emoji(page)
+            self._true_titles = {
+                row: clean(other.title or "") for row, other in zip(page.rows, true.rows, strict=False)
+            }
+
+    async def _follow(self, title: str, entry: ListedChat) -> None:
+        """Bring the records up to date with a row, where that needs no other row."""
+        notification = self.notification_of(title, entry)
+        jid = notification.jid if notification else None
+        if notification and jid and (chat := await self._ledger.chat_with_jid(self._phone, jid)):
+            is_its_row = _is_previewed(notification, entry) or not self._rows_titled(chat.title)
+            if is_its_row and not may_be_titled(title, chat.title):
+                await self._identities.rename(chat, clean(notification.title or ""))
+                await self._reload()
+        if any(rule.waits_for(title, jid) for rule in self._rules):
+            await self._identities.bind_waiting(self._phone, title, jid)
+            await self._reload()
+
+    def _rows_titled(self, title: str) -> list[ListedChat]:
+        return [row for seen, row in self._rows_seen if may_be_titled(seen, title)]
+
+    def _is_present(self, title: str) -> bool:
+        return any(may_be_titled(seen, title) for seen in self._seen)
+
+    async def _note_present(self) -> None:
+        for rule in self._rules:
+            if rule.chat_id and rule.presence != "listed" and self._is_present(rule.title):
+                await self._identities.set_presence(rule, "listed")
+        for each in self._possible:
+            if each.state != "notified" and self._is_present((await self._ledger.chat(each.chat_id)).title):
+                await self._identities.drop_possible(each)
+                self._passed_by |= each.state != "checking"
+        if self._rules or self._possible:
+            await self._reload()
+
+    async def _is_new(self, title: str, entry: ListedChat) -> bool:
+        # A row looks the same after a rename that changes only an emoji.
+        has_other_emoji = bool(emoji_of(title)) and any(
+            may_be_titled(entry.title, rule.title) and not self._is_present(rule.title)
+            for rule in self._rules
+        )
+        if title in self._known or (entry.title in self._known and not has_other_emoji):
+            return False
+        self._known |= {title, entry.title} if emoji_of(title) or ".." not in title else set()
+        return bool(self._rules or self._earlier_titles(entry)) and not await self._identities.titled(
+            self._phone, title
+        )
+
+    def _earlier_titles(self, entry: ListedChat) -> set[str]:
+        return {row.title for row in self._trail.rows_at_start if is_same_row(row, entry)}
+
+    async def _question(self, title: str, entry: ListedChat) -> None:
+        """Write down each chat that a new title may be, before the trail makes the title a known one."""
+        notification = self.notification_of(title, entry)
+        jid = notification.jid if notification else None
+        same_row = {
+            chat.id
+            for earlier in self._earlier_titles(entry)
+            for chat in await self._identities.titled(self._phone, earlier)
+            if not self._is_present(chat.title) and not jids_differ(jid, chat.jid)
+        }
+        matching = dict.fromkeys(same_row, True)
+        for rule in self._rules:
+            if not rule.chat_id or self._is_present(rule.title) or jids_differ(jid, rule.jid):
+                continue
+            if is_number_of(title, rule.jid) or (jid and jid == rule.likely_jid):
+                matching[rule.chat_id] = True
+            elif self._was_listed(rule) or (rule.presence == "missing" and rule.keeps_closed and not jid):
+                matching.setdefault(rule.chat_id, False)
+        for chat_id, matches in matching.items():
+            if not any((each.chat_id, each.title) == (chat_id, title) for each in self._possible):
+                await self._identities.put_possible(PossibleTitle(chat_id, title, "checking", matches))
+        if matching:
+            await self._reload()
+
+    def _was_listed(self, rule: ChatRule) -> bool:
+        had_row = any(may_be_titled(row.title, rule.title) for row in self._trail.rows_at_start)
+        return rule.presence == "listed" or (rule.presence is None and had_row)
+
+    async def _note_gone(self) -> None:
+        """Every row of the list has been seen."""
+        self._trail.whole_list = {comparable(title) for title in self._seen}
+        for rule in self._rules:
+            if rule.chat_id:
+                await self._check_alone(rule)
+        for chat_id in {each.chat_id for each in self._possible}:
+            await self._conclude(chat_id)
+        if self._rules or self._possible:
+            await self._reload()
+
+    async def _check_alone(self, rule: ChatRule) -> None:
+        assert rule.chat_id
+        titles = [seen for seen in self._seen if may_be_titled(seen, rule.title)]
+        if not titles:
+            if rule.presence == "listed":
+                await self._identities.set_presence(rule, "missing")
+        elif len(titles) == 1 and self._seen[titles[0]] == len(self._rows_titled(rule.title)) == 1:
+            if emoji_of(titles[0]) and not emoji_of(rule.title):
+                await self._identities.rename(await self._ledger.chat(rule.chat_id), titles[0])
+            if rule.likely_jid and not rule.jid:
+                await self._identities.confirm_jid(rule)
+
+    async def _conclude(self, chat_id: int) -> None:
+        """Say what became of a chat whose row is gone, from the titles that have come in its place."""
+        chat = await self._ledger.chat(chat_id)
+        if self._is_present(chat.title):
+            return
+        possible = [each for each in self._possible if each.chat_id == chat_id]
+        matching = [each for each in possible if each.matches and self._is_present(each.title)]
+        claims = [
+            each for each in self._possible if matching and each.matches and each.title == matching[0].title
+        ]
+        if len(matching) == 1 and claims == matching:
+            await self._identities.rename(chat, matching[0].title)
+            return
+        rule = await self._book.of_chat(chat)
+        if rule.id and rule.presence is None:
+            await self._identities.set_presence(rule, "missing")
+        for each in possible:
+            if each.state == "checking" and rule.keeps_closed:
+                await self._identities.put_possible(replace(each, state="held"))
+            elif each.state == "checking":
+                await self._identities.drop_possible(each)
+
+
+def _is_previewed(notification: Notification, entry: ListedChat) -> bool:
+    return bool(notification.incoming) and abbreviates(entry.preview, notification.incoming[-1].text)

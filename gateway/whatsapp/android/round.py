@@ -1,0 +1,372 @@
+"""A round: read every unread chat on one phone, have each decided, and send what was decided."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Protocol
+
+from agent.clock import DAY, HOUR, Clock
+from gateway.phone.failure import FailureCode, PhoneFailure
+from gateway.phone.notifications import Notification, Notifications
+from gateway.phone.phones import Phones
+from gateway.phone.recording import note_fault
+from gateway.phone.session import borrow
+from gateway.phone.settings import PhoneSettings
+from gateway.whatsapp.android.app import App
+from gateway.whatsapp.android.matching import listed
+from gateway.whatsapp.android.opening import OpenChat, Opener
+from gateway.whatsapp.android.scan import Scan
+from gateway.whatsapp.android.screens.ids import DEFAULT_IDS, Ids
+from gateway.whatsapp.android.screens.model import ChatList, ChatScreen, Dialog, Other, Row
+from gateway.whatsapp.android.sending import Finder, ScreenSender
+from gateway.whatsapp.deciding.tasks import DecisionTasks, Observer, RoundHooks
+from gateway.whatsapp.model import ListedChat, OpenFailure, Send, SendFailure, SendStep
+from gateway.whatsapp.store.chats import Chats
+from gateway.whatsapp.store.outbox import Outbox
+from gateway.whatsapp.store.phones import ScanState
+
+FULL_SCAN_SECONDS = DAY
+_MAX_SHIFTS = 3
+
+
+@dataclass
+class RoundReport:
+    failure: PhoneFailure | None = None
+    notifications: tuple[Notification, ...] = ()
+    """As they were before any chat was opened. A locked or busy phone gives them too."""
+    left_closed: tuple[ListedChat, ...] = ()
+    """The unread rows that the desk refused."""
+    more: bool = False
+    """The round stopped at one of its bounds, and another should follow."""
+    renamed: str | None = None
+    """A control that has lost its known id, or "screen" if the round ended on one with no known ids."""
+    left_typed: tuple[str, str] | None = None
+    """The title and text of a send that the owner broke into as it was typed, perhaps in another chat."""
+    unopened: tuple[Notification, ...] = ()
+    """The notifications without words that outlasted the round, so that their chats were not opened."""
+    began_at: float | None = None
+    """None if there was no round, only a look at the notifications."""
+
+
+def is_wordless(notification: Notification) -> bool:
+    return notification.jid is not None and not notification.messages
+
+
+class RoundObserver(Observer, Protocol):
+    async def notified(self, notifications: Notifications) -> None:
+        """The app's notifications, just before the round looks at the chat list."""
+
+
+class Rounds:
+    """One phone's rounds, run one at a time. The first scans the whole chat list, and then one a day."""
+
+    def __init__(
+        self,
+        phone: str,
+        phones: Phones,
+        ledger: Chats,
+        outbox: Outbox,
+        desk: RoundHooks,
+        clock: Clock,
+        observer: RoundObserver | None = None,
+    ) -> None:
+        self._phone = phone
+        self._phones = phones
+        self._ledger = ledger
+        self._outbox = outbox
+        self._desk = desk
+        self._clock = clock
+        self._observer = observer
+        self._full_scan_due = 0.0
+        self._passed_over = PassedOver()
+        self.deliberations = DecisionTasks(ledger, outbox, desk, observer)
+        self.ids: Ids = DEFAULT_IDS
+
+    async def run(self, settings: PhoneSettings) -> RoundReport:
+        """A failure of the phone is reported, not raised. Slow decisions go on after the round."""
+        report, deliberations = RoundReport(began_at=self._clock.now()), self.deliberations
+        for chat in await self._ledger.undecided_chats(self._phone):
+            deliberations.start(chat)
+        for _ in range(_MAX_SHIFTS):
+            try:
+                await self._work_phone(settings, deliberations, report)
+            except PhoneFailure as failure:
+                report.failure = failure
+            await deliberations.wait_for_prompt_ones(self._clock)
+            deliberations.raise_failure()
+            if not await self._outbox.unfinished(self._phone) or report.failure or report.more:
+                return report
+        report.more = True
+        return report
+
+    async def _work_phone(
+        self, settings: PhoneSettings, deliberations: DecisionTasks, report: RoundReport
+    ) -> None:
+        link = await self._phones.link(self._phone, settings)
+        async with link.lock:
+            read_at = self._clock.now()
+            state, notifications = await link.survey(settings.package)
+            report.notifications += tuple(each for each in notifications if each not in report.notifications)
+            await self._ledger.meet(self._phone)
+            if self._observer:
+                await self._observer.notified(notifications)
+            trail = await ScanState.load(self._ledger.database, self._phone)
+            link.pin.pad_ids = self.ids.pin_entry
+            async with borrow(link, state, read_at, before_waking=trail.begin_launch) as loan:
+                app, full = App(loan, settings.package, self.ids), read_at >= self._full_scan_due
+                ledger, outbox = self._ledger, self._outbox
+                scan = Scan(app, trail, ledger, notifications, self._desk, self._passed_over, full=full)
+                opener = Opener(
+                    app, trail, ledger, outbox, self._phone, notifications, deliberations.start, self._desk
+                )
+                shift = ScreenPass(self._phone, app, scan, opener, ledger, outbox, deliberations)
+                try:
+                    await shift.run()
+                finally:
+                    lost = isinstance(app.screen, Other) and app.screen.what == "unrecognised"
+                    report.renamed = report.renamed or app.renamed or ("screen" if lost else None)
+                    report.left_closed = tuple(dict.fromkeys([*report.left_closed, *scan.left_closed]))
+                    report.left_typed = app.typed_unseen if loan.taken_over else None
+                    if full and not scan.full:
+                        self._full_scan_due = read_at + FULL_SCAN_SECONDS
+                report.more = shift.cut_short
+            if wordless := [each for each in report.notifications if is_wordless(each)]:
+                still_there = await link.notifications(settings.package)
+                report.unopened = tuple(each for each in wordless if each in still_there)
+
+
+log = logging.getLogger(__name__)
+
+MAX_ATTEMPTS_IN_A_CHAT = 4
+MAX_SCANS = 12
+
+
+class ScreenPass:
+    def __init__(
+        self,
+        phone: str,
+        app: App,
+        scan: Scan,
+        opener: Opener,
+        ledger: Chats,
+        outbox: Outbox,
+        deliberations: DecisionTasks,
+    ) -> None:
+        self._phone = phone
+        self._app = app
+        self._scan = scan
+        self._opener = opener
+        self._ledger = ledger
+        self._outbox = outbox
+        self._deliberations = deliberations
+        self._finder = Finder(app, opener, ledger)
+        self._sender = ScreenSender(app, opener, outbox)
+        self._attempts: Counter[int | str | None] = Counter()
+        self._scans = 0
+        self._has_read_a_chat = False
+        self._has_lost_a_chat_screen = False
+        """An unknown screen had a box to type in, as a chat has whose parts an update renamed."""
+        self.cut_short = False
+
+    async def run(self) -> None:
+        if isinstance(screen := await self._app.launch(), ChatScreen):
+            await self._read_open_chat(screen)
+        elif self._app.restarted:
+            self._scan.suspect_any_row()
+        else:
+            await self._opener.found_none_open()
+        while await self._step(await self._app.to_list()):
+            pass
+        if self._has_lost_a_chat_screen and not self._has_read_a_chat:
+            raise self._scan.unreadable_chats()
+        self.cut_short |= self._scan.cut_short
+
+    async def _step(self, page: ChatList) -> bool:
+        """Do the next thing, from the chat list. False when there is none."""
+        scan = self._scan
+        if not self._scans:
+            return await self._begin_scan(page)
+        if due := await scan.due_on(page):
+            is_last = len(due) == 1 and (not scan.walking or scan.ends_on(page))
+            scan.note_opening(listed(due[0], 0).title)
+            await self._read(due[0], page, is_last=is_last)
+            return True
+        sends = await self._ready()
+        if send := await self._next_send(sends, page):
+            await self._deliver(send)
+        elif scan.walking:
+            await scan.advance(page)
+        elif await self._await_decision():
+            await self._app.again(page)
+            scan.clean = False
+        elif not scan.clean:
+            return await self._begin_scan(page)
+        else:
+            return bool(await self._ready())
+        return True
+
+    @contextmanager
+    def _sparing_other_chats(self) -> Iterator[None]:
+        """End only the block if its chat shows what cannot be read. A way back to the list is found later."""
+        try:
+            yield
+        except PhoneFailure as failure:
+            is_dialog = failure.trouble is FailureCode.BLOCKED and isinstance(self._app.screen, Dialog)
+            if failure.trouble is not FailureCode.UNREADABLE and not is_dialog:
+                raise
+            log.warning("A chat was passed over: %s", failure)
+            note_fault(failure)
+
+    async def _read_open_chat(self, page: ChatScreen) -> None:
+        """If that fails, its visit stays on record, and the scan opens its row."""
+        with self._sparing_other_chats():
+            await self._opener.found_open(page)
+
+    async def _read(self, row: Row, page: ChatList, *, is_last: bool) -> None:
+        opened = None
+        with self._sparing_other_chats():
+            if opened := await self._opener.tap(row, page):
+                self._has_read_a_chat = True
+                self._scan.note_read(row)
+                await self._linger(opened, wait=is_last)
+        if opened is None:
+            cause = self._app.hindrance
+            note_fault(PhoneFailure(FailureCode.UNREADABLE, "A chat did not open", cause))
+            is_like_a_chat = cause is OpenFailure.UNKNOWN_SCREEN and self._app.shows_text_field
+            is_lost = await self._scan.pass_over(row, page, cause)
+            self._has_lost_a_chat_screen |= is_like_a_chat and is_lost
+
+    async def _begin_scan(self, page: ChatList) -> bool:
+        self._scans += 1
+        if self._scans > MAX_SCANS:
+            self.cut_short = True
+            return False
+        await self._scan.begin(page)
+        return True
+
+    async def _ready(self) -> list[Send]:
+        self._deliberations.made.clear()
+        sends = await self._outbox.unfinished(self._phone)
+        allowed = [send for send in sends if self._attempts[_addressee(send)] < MAX_ATTEMPTS_IN_A_CHAT]
+        self.cut_short |= len(allowed) < len(sends)
+        return allowed
+
+    async def _next_send(self, sends: list[Send], page: ChatList) -> Send | None:
+        """One whose row is in sight. Any other waits for the scan, which may well come past its row."""
+        for send in sends:
+            if await self._finder.row_for(send, page):
+                return send
+        return sends[0] if sends and not self._scan.walking else None
+
+    async def _await_decision(self) -> bool:
+        """Whether there was one to wait for. The screen may have changed meanwhile."""
+        return await self._deliberations.wait(self._app.loan.clock)
+
+    async def _deliver(self, send: Send) -> None:
+        self._scan.note_opening()
+        found: OpenChat | SendFailure | None = None
+        with self._sparing_other_chats():
+            found = await self._finder.find(send)
+        if isinstance(found, OpenChat):
+            with self._sparing_other_chats():
+                await self._linger(await self._send(send, found), wait=False)
+                return
+        obstacle = found if isinstance(found, SendFailure) else SendFailure.NOT_OPENED
+        if obstacle is SendFailure.NOT_OPENED:
+            note_fault(PhoneFailure(FailureCode.UNREADABLE, "A chat did not open for a send", obstacle))
+            title = (await self._ledger.chat(send.chat_id)).title if send.chat_id else send.recipient
+            await self._scan.pass_over_addressee(title or "", self._finder.hindrance or self._app.hindrance)
+        if (send := await self._outbox.get(send.id)).step is not SendStep.DONE:
+            await self._sender.give_up(send, obstacle)
+
+    async def _send(self, send: Send, opened: OpenChat) -> OpenChat | None:
+        self._attempts[_addressee(send)] += 1
+        return await self._sender.send(send, opened)
+
+    async def _linger(self, opened: OpenChat | None, *, wait: bool) -> None:
+        """Send what is ready for the open chat. With nothing else to do, staying saves opening it again."""
+        while opened:
+            sends = await self._ready()
+            wait = wait and not sends and self._deliberations.is_deciding(opened.chat.id)
+            if not _first_for(opened, sends) and not (wait and await self._await_decision()):
+                return
+            opened = await self._opener.catch_up(opened, await self._app.again(opened.page))
+            if send := _first_for(opened, await self._ready()):
+                opened = await self._send(send, opened)
+
+
+def _first_for(opened: OpenChat, sends: list[Send]) -> Send | None:
+    return next((send for send in sends if send.chat_id == opened.chat.id), None)
+
+
+def _addressee(send: Send) -> int | str | None:
+    return send.recipient or send.chat_id
+
+
+FIRST_PAUSE_SECONDS = 300.0
+LONGEST_PAUSE_SECONDS = 6 * HOUR
+
+
+@dataclass
+class _Failure:
+    pause: float
+    retry_at: float
+    visit_id: int | None
+    """The visit that took the row's badge. It says how many messages are still to be read."""
+
+
+class PassedOver:
+    """One phone's, from round to round. After a restart each chat with a badge is tried once more."""
+
+    def __init__(self) -> None:
+        self._failures: dict[tuple[str, str, str], _Failure] = {}
+        self._told: set[str] = set()
+        self.lost_in_a_row: set[str] = set()
+        """The titles that lost their badge to an unknown screen since a chat was last read."""
+
+    def is_paused(self, row: ListedChat, now: float) -> bool:
+        """A row that has changed since its failure is not."""
+        failure = self._failures.get(_key(row))
+        return failure is not None and failure.retry_at - failure.pause <= now < failure.retry_at
+
+    def has_unread(self, row: ListedChat) -> bool:
+        """Its badge went, and its messages were never read."""
+        failure = self._failures.get(_key(row))
+        return failure is not None and failure.visit_id is not None
+
+    @property
+    def visit_ids(self) -> set[int]:
+        return {each.visit_id for each in self._failures.values() if each.visit_id is not None}
+
+    def note_failure(self, row: ListedChat, cause: OpenFailure, now: float, *, lost_in: int | None) -> bool:
+        """Whether to tell the owner: once for a chat, and again only when more messages lose their badge."""
+        self._failures = {key: each for key, each in self._failures.items() if now < each.retry_at + DAY}
+        if lost_in is not None and cause is OpenFailure.UNKNOWN_SCREEN:
+            self.lost_in_a_row.add(row.title)
+        before = self._failures.get(_key(row))
+        pause = min(before.pause * 2, LONGEST_PAUSE_SECONDS) if before else FIRST_PAUSE_SECONDS
+        lost_before = before.visit_id if before else None
+        self._failures[_key(row)] = _Failure(pause, now + pause, lost_before or lost_in)
+        return self.is_first_report(row.title) or (lost_in is not None and lost_before is None)
+
+    def is_first_report(self, title: str) -> bool:
+        is_first = title not in self._told
+        self._told.add(title)
+        return is_first
+
+    def note_opened(self, row: ListedChat) -> None:
+        self.lost_in_a_row.clear()
+        self._failures = {
+            key: each
+            for key, each in self._failures.items()
+            if key != _key(row) and (key[0] != row.title or each.visit_id is None)
+        }
+        # A namesake may still be out of reach, and is not news again.
+        if all(title != row.title for title, _, _ in self._failures):
+            self._told.discard(row.title)
+
+
+def _key(row: ListedChat) -> tuple[str, str, str]:
+    return row.title, row.preview, row.time

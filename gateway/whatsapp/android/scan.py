@@ -1,0 +1,302 @@
+"""Walking the chat list for rows that have to be opened.
+
+A new message lifts its chat to the top, so below the pinned rows a scan can stop where the list is as it
+was last time.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+from agent.clock import DAY
+from gateway.phone.failure import FailureCode, PhoneFailure
+from gateway.phone.notifications import Notification
+from gateway.whatsapp.android.app import App, can_scroll, distance_to_top
+from gateway.whatsapp.android.matching import abbreviates, listed, may_be_at, previews, whole_rows
+from gateway.whatsapp.android.renames import Recognition
+from gateway.whatsapp.android.round import PassedOver
+from gateway.whatsapp.android.screens.model import ChatList, Row
+from gateway.whatsapp.deciding.tasks import RoundHooks
+from gateway.whatsapp.model import ListedChat, OpenFailure, Visit, comparable
+from gateway.whatsapp.store.chats import Chats
+from gateway.whatsapp.store.phones import ScanState
+
+# The bounds against contacts who never stop. What is left waits for the next round.
+MAX_READS_OF_A_CHAT = 4
+MAX_PAGES = 2000
+# After so many, it is WhatsApp that has changed, and opening more chats would only clear their badges.
+MAX_BADGES_LOST = 3
+
+
+class Scan:
+    def __init__(
+        self,
+        app: App,
+        trail: ScanState,
+        ledger: Chats,
+        notifications: Sequence[Notification],
+        desk: RoundHooks,
+        passed_over: PassedOver,
+        *,
+        full: bool,
+    ) -> None:
+        self._app = app
+        self._trail = trail
+        self._ledger = ledger
+        self._recognition = Recognition(app, trail, ledger, notifications)
+        self._desk = desk
+        self._passed_over = passed_over
+        self._tried_twice: set[str] = set()
+        trail.unread_visit_ids = passed_over.visit_ids
+        self.full = full
+        """The whole list has yet to be seen."""
+        self.reads: Counter[str] = Counter()
+        self.cut_short = False
+        self.left_closed: dict[ListedChat, None] = {}
+        self.walking = False
+        self.clean = False
+        """A scan from the top has ended, and no chat has been opened since it began."""
+        self._at_top = False
+        self._at_end = False
+        self._opened_since_top = False
+        self._seen: set[ListedChat] = set()
+        self._awaited: set[str] = set()
+        self._owned_up: set[str] = set()
+        self._pages = 0
+
+    async def begin(self, page: ChatList) -> ChatList:
+        """Go to the top of the list and start a scan."""
+        if not self._at_top:
+            page = await self._app.to_top(page)
+        if page.filtered:
+            # A filter that the owner left on would hide unread chats. The first one shows them all.
+            await self._app.tap(page.filters[0].bounds)
+            page = await self._app.wait_for(ChatList, lambda now: not now.filtered)
+        self._at_top, self._at_end, self.walking, self.clean = True, False, True, False
+        self._seen = set()
+        self._recognition.begin()
+        self._awaited = {row.title for row in self._trail.rows() if row.unread and await self._allowed(row)}
+        return page
+
+    async def due_on(self, page: ChatList) -> list[Row]:
+        """The rows on this page that have to be opened."""
+        if self._at_top:
+            self._opened_since_top = False
+        await self._recognition.look_at(page)
+        rows = [(row, self._listed(row)) for row in whole_rows(page.rows)]
+        due: list[Row] = []
+        quiet: list[ListedChat] = []
+        for row, entry in rows:
+            self._awaited.discard(entry.title)
+            if self._recognition.must_wait(row):
+                continue
+            namesakes = sum(other.title == entry.title for _, other in rows)
+            if not await self._must_open(row, entry):
+                quiet.append(entry)
+            elif self.reads[entry.title] < MAX_READS_OF_A_CHAT * namesakes:
+                due.append(row)
+                # If the list moves under a tap, the loss of this badge is the sign of where it landed.
+                quiet += [entry] if entry.unread else []
+            else:
+                self.cut_short = True
+        for entry in quiet:
+            self._seen.add(entry)
+            still_there = [each for each in self._trail.rows_titled(entry.title) if each in self._seen]
+            self._trail.set_rows(entry.title, [*still_there, entry])
+        return due
+
+    def note_opening(self, title: str | None = None) -> None:
+        """A chat is being opened, to read it if a title is given."""
+        self._opened_since_top, self.clean = True, False
+        if title is not None:
+            self.reads[title] += 1
+            self._resume_visits(title)
+
+    def _resume_visits(self, title: str) -> None:
+        """Messages that lost their badge in an earlier try are to be read as news."""
+        trail = self._trail
+        for index, visit in enumerate(trail.visits):
+            if visit.title == title and visit.id in trail.unread_visit_ids:
+                trail.visits[index] = replace(visit, missed=False)
+
+    def note_read(self, row: Row) -> None:
+        self._passed_over.note_opened(listed(row, 0))
+        self._trail.unread_visit_ids = self._passed_over.visit_ids
+
+    def suspect_any_row(self) -> None:
+        """Some chat may have lost its badge unseen, so each row that has changed is opened."""
+        trail = self._trail
+        trail.inherited += [each for each in trail.visits if each.chat_id is None and not each.missed]
+
+    async def pass_over(self, row: Row, page: ChatList, cause: OpenFailure) -> bool:
+        """Go back to the list from a row that could not be read. True if its messages lost their badge."""
+        entry, after = listed(row, 0), await self._app.to_list()
+        has_moved = _places(after) != _places(page)
+        if has_moved:
+            self.suspect_any_row()
+        # The tap may have landed on another row, or on nothing.
+        if (has_moved or cause is OpenFailure.NO_RESPONSE) and entry.title not in self._tried_twice:
+            self._tried_twice.add(entry.title)
+            return False
+        visits = self._unfinished_visits(entry.title)
+        for visit in visits:
+            await self._trail.record_missed(visit)
+        has_badge = bool(entry.unread) and any(listed(each, 0) == entry for each in whole_rows(after.rows))
+        lost_in = visits[0].id if visits and not has_badge else None
+        is_news = self._passed_over.note_failure(entry, cause, self._app.loan.clock.now(), lost_in=lost_in)
+        self._trail.unread_visit_ids = self._passed_over.visit_ids
+        if is_news:
+            await self._desk.report_unopened(row.title or "", cause, has_badge=has_badge)
+        is_lost = is_news and not has_badge
+        if is_lost and len(self._passed_over.lost_in_a_row) >= MAX_BADGES_LOST:
+            raise self.unreadable_chats()
+        return is_lost
+
+    def unreadable_chats(self) -> PhoneFailure:
+        self._app.renamed = "screen"
+        return PhoneFailure(FailureCode.UNREADABLE, "Chats do not open on a screen that can be read")
+
+    async def pass_over_addressee(self, title: str, cause: OpenFailure) -> None:
+        """A chat could not be opened for a send. If that took a badge, the scan goes on to try its row."""
+        await self._app.to_list()
+        if self._passed_over.is_first_report(comparable(title)):
+            await self._desk.report_unopened(title, cause, has_badge=False)
+        for visit in self._unfinished_visits(comparable(title)):
+            if not visit.unread and visit not in self._trail.inherited:
+                await self._trail.cancel(visit)
+
+    def _unfinished_visits(self, title: str) -> list[Visit]:
+        return [each for each in self._trail.visits_to(title) if each.chat_id is None and not each.missed]
+
+    def ends_on(self, page: ChatList) -> bool:
+        if self._at_end or not can_scroll(page) or self._pages >= MAX_PAGES:
+            return True
+        last = whole_rows(page.rows)[-2:]
+        as_before = all(not row.pinned and self._listed(row) in self._trail.settled for row in last)
+        return bool(last) and as_before and not (self.full or self._awaited or self._recognition.is_checking)
+
+    async def advance(self, page: ChatList) -> ChatList:
+        """Leave a page that has nothing due: scroll on, or end the scan."""
+        if not self.ends_on(page):
+            self._pages += 1
+            after = await self._next_page(page)
+            self._at_end = after.rows == page.rows
+            self._at_top &= self._at_end
+            return after
+        self.walking = False
+        if self._at_end:
+            await self._recognition.reach_end(page)
+        self.clean = not (self._opened_since_top or self._recognition.rescan)
+        self.cut_short |= self._pages >= MAX_PAGES
+        if not self.cut_short:
+            whole = self._at_end or not can_scroll(page)
+            now = self._app.loan.clock.now()
+            await self._trail.settle(self._seen, whole_list_at=now if whole else None, end_visits=self.clean)
+            self.full = False
+        return page
+
+    async def _next_page(self, page: ChatList) -> ChatList:
+        """It begins with this page's last row, which proves that none was passed over."""
+        assert page.viewport
+        if not (rows := whole_rows(page.rows)):
+            return await self._app.scroll(page, down=True)
+        distance = distance_to_top(page.viewport.bounds, rows[-1].bounds)
+        after = await self._app.scroll(page, down=True, distance=distance)
+        if any(row.title == rows[-1].title for row in after.rows):
+            return after
+        return await self._app.scroll(after, down=False, distance=distance // 2)
+
+    def _listed(self, row: Row) -> ListedChat:
+        entry = listed(row, self._app.loan.clock.now())
+        known = next((each for each in self._trail.rows_titled(entry.title) if each == entry), None)
+        return listed(row, known.seen_at) if known else entry
+
+    async def _allowed(self, entry: ListedChat, row: Row | None = None) -> bool:
+        title = self._recognition.title_of(row) if row else entry.title
+        notification = self._recognition.notification_of(title, entry)
+        return not entry.muted and await self._desk.may_open(replace(entry, title=title), notification)
+
+    async def _must_open(self, row: Row, entry: ListedChat) -> bool:
+        if self._passed_over.is_paused(entry, self._app.loan.clock.now()):
+            return False
+        if self._passed_over.has_unread(entry):
+            return await self._allowed(entry, row)
+        return await self._has_news(row, entry)
+
+    async def _has_news(self, row: Row, entry: ListedChat) -> bool:
+        if entry.unread:
+            # A badge with no number is the owner's own reminder.
+            if row.marked_unread and not self._recognition.notification_of(
+                self._recognition.title_of(row), entry
+            ):
+                return False
+            if await self._allowed(entry, row):
+                return True
+            if not entry.muted:
+                self.left_closed[entry] = None
+            if self._was_opened_unread(row, entry):
+                await self._own_up(entry)
+            return False
+        if entry in self._trail.rows_titled(entry.title):
+            return False
+        if self._recognition.visits_to(row):
+            return not await self._shows_what_was_read(entry)
+        before = self._trail.rows_titled(entry.title)
+        has_changed = before and all(each.preview != entry.preview for each in before)
+        if has_changed and (await self._desk.awaits_owner(entry) or await self._is_revised(row, entry)):
+            return True
+        if row.has_tick or entry.muted or not self._may_have_been_tapped(entry):
+            return False
+        if await self._allowed(entry, row):
+            return True
+        await self._own_up(entry)
+        return False
+
+    async def _is_revised(self, row: Row, entry: ListedChat) -> bool:
+        """An edit or a deletion raises no badge: the row shows other words at the time of the old ones."""
+        if row.has_tick or row.preview_sender:
+            return False
+        return any(
+            abbreviates(entry.title, title) and may_be_at(entry.time, last.time) and not previews(entry, last)
+            for title, last in await self._ledger.last_words_since(entry.seen_at - DAY)
+        ) and await self._allowed(entry, row)
+
+    def _was_opened_unread(self, row: Row, entry: ListedChat) -> bool:
+        """Its badge is a new one, and does not count what was marked as read while the chat stood open."""
+        if any(not visit.missed for visit in self._recognition.visits_to(row)):
+            return True
+        before = self._trail.rows_titled(entry.title)
+        return self._is_interrupted() and len(before) == 1 and before[0].unread > entry.unread
+
+    async def _own_up(self, entry: ListedChat) -> None:
+        if entry.title not in self._owned_up:
+            self._owned_up.add(entry.title)
+            await self._desk.own_up(entry)
+
+    def _is_interrupted(self) -> bool:
+        """A tap whose chat was never stored may have landed on any row, if the list moved under it."""
+        return any(visit.chat_id is None and not visit.missed for visit in self._trail.inherited)
+
+    async def _shows_what_was_read(self, entry: ListedChat) -> bool:
+        """An open chat gets no badge for an arrival, so only its row gives one away."""
+        for visit in self._trail.visits_to(entry.title):
+            # After a break, the chat may have stood open for long enough to get the same words again.
+            if visit.chat_id is not None and visit not in self._trail.inherited:
+                last = await self._ledger.shown(visit.chat_id, 1)
+                if (visit.preview, visit.time) == (entry.preview, entry.time) or any(
+                    previews(entry, message) for message in last
+                ):
+                    return True
+        return False
+
+    def _may_have_been_tapped(self, entry: ListedChat) -> bool:
+        # Before the first full scan, a row that is new to us further down is merely one we had not reached.
+        return self._is_interrupted() and (
+            self._trail.fully_scanned_at is not None
+            or self._at_top
+            or bool(self._trail.rows_titled(entry.title))
+        )
+
+
+def _places(page: ChatList) -> list[tuple[str | None, int]]:
+    return [(row.title, row.bounds.top) for row in page.rows]

@@ -1,0 +1,371 @@
+"""Sending one message in a chat that is open: check, type, read back, tap once, and find the bubble."""
+
+import re
+import unicodedata
+from contextlib import suppress
+from dataclasses import dataclass
+
+from gateway.phone.dump import dotted
+from gateway.phone.failure import PhoneFailure
+from gateway.text.marks import clean
+from gateway.whatsapp.android.app import BRIEF, App, can_scroll
+from gateway.whatsapp.android.matching import abbreviates, listed, previews, whole_rows
+from gateway.whatsapp.android.opening import OpenChat, Opener
+from gateway.whatsapp.android.pages import JoinedPages, shows_the_same
+from gateway.whatsapp.android.screens.model import Bubble, ChatList, ChatScreen, Row, Search
+from gateway.whatsapp.model import (
+    Chat,
+    ListedChat,
+    OpenFailure,
+    Send,
+    SendFailure,
+    SendState,
+    SendStep,
+    comparable,
+)
+from gateway.whatsapp.store.chats import Chats
+from gateway.whatsapp.store.outbox import Outbox
+
+
+class ScreenSender:
+    def __init__(self, app: App, opener: Opener, outbox: Outbox) -> None:
+        self._app = app
+        self._opener = opener
+        self._outbox = outbox
+        self._started_over: set[int] = set()
+        self._keeps_emoji = False
+        """The box has been seen to hold the emoji that were typed, where a dump shows dots."""
+
+    async def send(self, send: Send, opened: OpenChat) -> OpenChat | None:
+        """Take a send as far as it goes in a chat that was read a moment ago. It may be left waiting.
+
+        None if the chat changed during the typing, and has to be found and read again.
+        """
+        send = await self._outbox.get(send.id)
+        if send.step in (SendStep.TYPING, SendStep.TAPPING):
+            opened = await self._recover(send, opened)
+        await self._outbox.retire_stale(send.phone)
+        if (await self._outbox.get(send.id)).step is not SendStep.WAITING:
+            return opened
+        if obstacle := _in_the_way(opened.page):
+            if obstacle is SendFailure.NOT_TYPED and self._app.shows_text_field:
+                self._app.renamed = "compose_box"
+            await self._outbox.finish(send, SendState.FAILED, obstacle=obstacle)
+            return opened
+        if not await self._outbox.advance(send, SendStep.TYPING, opened.chat):
+            return opened
+        try:
+            return await self._type_and_send(send, opened)
+        except BaseException:
+            # Twice, since the first try may only find out that the old socket has gone.
+            for _ in range(2):
+                with suppress(PhoneFailure):
+                    await self._take_back(send, opened)
+                    break
+            raise
+
+    async def give_up(self, send: Send, obstacle: SendFailure) -> None:
+        if send.step is SendStep.TAPPING:
+            await self._outbox.finish(send, SendState.UNKNOWN)
+        else:
+            await self._outbox.finish(send, SendState.FAILED, obstacle=obstacle)
+
+    async def _recover(self, send: Send, opened: OpenChat) -> OpenChat:
+        """An earlier attempt broke off, and reading the chat has just found no bubble from it."""
+        if _holds(opened.page, send):
+            await self._outbox.advance(send, SendStep.TYPING, opened.chat)
+            opened = await self._opener.catch_up(opened, await self._clear(opened.page))
+        elif send.step is SendStep.TAPPING:
+            await self._outbox.finish(send, SendState.UNKNOWN)
+        await self._outbox.advance(send, SendStep.WAITING, opened.chat)
+        return opened
+
+    async def _type_and_send(self, send: Send, opened: OpenChat) -> OpenChat | None:
+        await self._app.loan.renew_check()
+        self._app.typed_unseen = opened.chat.title, send.text
+        found_box = await self._app.set_text(self._app.ids.compose_box, send.text, as_on=opened.page)
+        if not found_box:
+            self._app.typed_unseen = None
+        page = await self._app.watch_chat(opened.page, lambda now: _holds(now, send) and now.send_button)
+        # Our typing hides a touch of the owner's that came just before it.
+        await self._app.hold_to_emoji(page, opened.chat.title)
+        if any(bubble.edited for bubble in page.messages):
+            # It may have been edited again, in an emoji alone.
+            page = await self._app.with_emoji(page)
+        is_same_chat = shows_the_same(opened.page, page)
+        if found_box and not is_same_chat:
+            page = await self._clear(page)
+        self._app.typed_unseen = None
+        if not is_same_chat:
+            return await self._start_over(send, opened, page)
+        is_typed = found_box and await self._is_typed(send, page)
+        button = page.send_button
+        if button is None and _holds(page, send):
+            self._app.renamed = "send_button"
+        if not is_typed or button is None:
+            page = await self._clear(page) if found_box else page
+            await self._outbox.finish(send, SendState.FAILED, obstacle=SendFailure.NOT_TYPED)
+            return await self._opener.catch_up(opened, page)
+        if not await self._outbox.advance(send, SendStep.TAPPING, opened.chat):
+            return await self._opener.catch_up(opened, await self._clear(page))
+        # By its id, since a keyboard that rises late moves it and puts a key in its place.
+        await self._app.tap_control(self._app.ids.send_button)
+        return await self._confirm(send, opened, page)
+
+    async def _start_over(self, send: Send, opened: OpenChat, page: ChatScreen) -> OpenChat | None:
+        """A message has come, or this is a namesake's chat. A second time, it may be the keyboard's doing."""
+        await self._outbox.advance(send, SendStep.WAITING, opened.chat)
+        if send.id in self._started_over:
+            return await self._opener.catch_up(opened, page)
+        self._started_over.add(send.id)
+        return None
+
+    async def _is_typed(self, send: Send, page: ChatScreen) -> bool:
+        draft, text = clean(page.draft or ""), clean(send.text)
+        if dotted(text) != text and not self._keeps_emoji:
+            self._keeps_emoji = clean((await self._app.with_emoji(page)).draft or "") == text
+            return self._keeps_emoji
+        return dotted(draft) == dotted(text)
+
+    async def _confirm(self, send: Send, opened: OpenChat, typed: ChatScreen) -> OpenChat:
+        page = await self._app.watch_chat(typed, lambda now: not now.draft and _has_left(typed, now))
+        opened = await self._opener.catch_up(opened, page, just_sent=send.text)
+        if (await self._outbox.get(send.id)).step is SendStep.DONE:
+            return opened
+        if not _holds(opened.page, send):
+            await self._outbox.finish(send, SendState.UNKNOWN)
+            return opened
+        opened = await self._opener.catch_up(opened, await self._clear(opened.page))
+        if (await self._outbox.get(send.id)).step is not SendStep.DONE:
+            await self._outbox.finish(send, SendState.FAILED, obstacle=SendFailure.NOT_TAKEN)
+        return opened
+
+    async def _clear(self, page: ChatScreen) -> ChatScreen:
+        await self._app.loan.renew_check()
+        await self._app.set_text(self._app.ids.compose_box, "", as_on=page)
+        return await self._app.watch_chat(page, lambda now: not now.draft)
+
+    async def _take_back(self, send: Send, opened: OpenChat) -> None:
+        """After a failure, leave none of our text in the box. Text still there was certainly not sent."""
+        if self._app.loan.taken_over:
+            return
+        page = await self._app.again(opened.page)
+        if _holds(page, send):
+            # Only a step back: the next round still looks for a bubble before it types again.
+            await self._outbox.advance(send, SendStep.TYPING, opened.chat)
+            await self._clear(page)
+
+
+def _in_the_way(page: ChatScreen) -> SendFailure | None:
+    if page.read_only_notice is not None:
+        return SendFailure.READ_ONLY
+    if page.compose_box is None:
+        return SendFailure.NOT_TYPED
+    return SendFailure.OWNER_DRAFT if page.draft else None
+
+
+def _holds(page: ChatScreen, send: Send) -> bool:
+    return comparable(page.draft or "") == comparable(send.text)
+
+
+def _added(before: ChatScreen, now: ChatScreen) -> list[Bubble] | None:
+    """The bubbles that have come since. None if the pages do not meet."""
+    transcript = JoinedPages(before)
+    return (
+        transcript.bubbles[transcript.prepended + len(before.messages) :] if transcript.follow(now) else None
+    )
+
+
+def _has_left(before: ChatScreen, now: ChatScreen) -> bool:
+    added = _added(before, now)
+    return any(bubble.delivery == "sent" for bubble in (now.messages[-1:] if added is None else added))
+
+
+_NUMBER = re.compile(r"\+?[\d ().\u2011-]{7,24}")
+# Enough to tell numbers apart, and short of the ninth digit that Brazilian ones are shown without.
+_DIGITS_COMPARED = 8
+_MAX_NAMESAKES_TRIED = 4
+
+
+class Finder:
+    def __init__(self, app: App, opener: Opener, ledger: Chats) -> None:
+        self._app = app
+        self._opener = opener
+        self._ledger = ledger
+        self._jids_work = True
+        self.hindrance: OpenFailure | None = None
+        """Why the last row that was tapped for a send did not open."""
+
+    async def row_for(self, send: Send, page: ChatList) -> Row | None:
+        """The one row on the page that looks like the send's chat."""
+        if send.chat_id is None:
+            return None
+        chat = await self._ledger.chat(send.chat_id)
+        rows = [row for row in whole_rows(page.rows) if abbreviates(listed(row, 0).title, chat.title)]
+        if len(rows) > 1:
+            last = await self._ledger.shown(chat.id, 1)
+            rows = [row for row in rows if any(previews(listed(row, 0), message) for message in last)]
+        return rows[0] if len(rows) == 1 else None
+
+    def knows_a_way(self, chat: Chat) -> bool:
+        return self._jids_work and chat.jid is not None
+
+    async def find(self, send: Send) -> OpenChat | SendFailure:
+        """Starts from the chat list. Every chat opened on the way is read and stored."""
+        self.hindrance = None
+        found = await self._find(send)
+        return SendFailure.NOT_OPENED if found is SendFailure.NOT_FOUND and self.hindrance else found
+
+    async def _tap(self, row: Row, page: ChatList | Search) -> OpenChat | None:
+        opened = await self._opener.tap(row, page)
+        self.hindrance = self.hindrance if opened else self._app.hindrance
+        return opened
+
+    async def _find(self, send: Send) -> OpenChat | SendFailure:
+        if send.recipient is None:
+            assert send.chat_id is not None
+            return await self._known_chat(send, await self._ledger.chat(send.chat_id))
+        if digits := _digits(send.recipient):
+            return await self._by_number(digits)
+        return await self._by_name(send.recipient)
+
+    async def _known_chat(self, send: Send, chat: Chat) -> OpenChat | SendFailure:
+        page = await self._app.to_list()
+        has_namesakes = len(await self._ledger.chats_titled(chat.phone, chat.title)) > 1
+        row = None if has_namesakes and self.knows_a_way(chat) else await self.row_for(send, page)
+        if row and (opened := await self._tap(row, page)) and opened.chat.id == chat.id:
+            return opened
+        if self.knows_a_way(chat) and (opened := await self._by_jid(chat)) and opened.chat.id == chat.id:
+            return opened
+        return await self._by_search(chat)
+
+    async def _by_jid(self, chat: Chat) -> OpenChat | None:
+        assert chat.jid
+        await self._app.to_list()
+        intent = ("-n", f"{self._app.package}/com.whatsapp.Conversation", "-e", "jid", chat.jid)
+        opened = await self._opener.start(*intent, title=chat.title, jid=chat.jid)
+        self._jids_work = opened is not None
+        return opened
+
+    async def _by_search(self, chat: Chat) -> OpenChat | SendFailure:
+        results = [each for each in await search_for(self._app, chat.title) if each.title == chat.title]
+        last = await self._ledger.shown(chat.id, 1)
+        likely = [result for result in results if any(previews(result.row, message) for message in last)]
+        if len(likely) > 1:
+            return SendFailure.AMBIGUOUS
+        unlikely = [result for result in results if result not in likely]
+        for attempt, result in enumerate((likely + unlikely)[:_MAX_NAMESAKES_TRIED]):
+            if attempt:
+                await search_for(self._app, chat.title)
+            shown = await show_result(self._app, result)
+            opened = await self._tap(*shown) if shown else None
+            if opened and opened.ambiguous:
+                return SendFailure.AMBIGUOUS
+            if opened and opened.chat.id == chat.id:
+                return opened
+        return SendFailure.NOT_FOUND
+
+    async def _by_name(self, name: str) -> OpenChat | SendFailure:
+        results = await search_for(self._app, name)
+        exact = [result for result in results if result.title.casefold() == clean(name).casefold()]
+        if len(exact or results) > 1:
+            return SendFailure.AMBIGUOUS
+        shown = await show_result(self._app, exact[0]) if exact else None
+        opened = await self._tap(*shown) if shown else None
+        if opened and opened.chat.title.casefold() == clean(name).casefold():
+            return opened
+        return SendFailure.NOT_FOUND
+
+    async def _by_number(self, digits: str) -> OpenChat | SendFailure:
+        await self._app.to_list()
+        link = f"https://wa.me/{digits}"
+        # For a number that is not on WhatsApp the link raises a dialog, and no chat opens.
+        opened = await self._opener.start(
+            "-a", "android.intent.action.VIEW", "-d", link, "-p", self._app.package
+        )
+        # A saved contact shows a name, and then the number alone vouches for the chat.
+        shown = _digits(opened.chat.title) if opened else None
+        if opened and (not shown or shown[-_DIGITS_COMPARED:] == digits[-_DIGITS_COMPARED:]):
+            return opened
+        return SendFailure.NOT_FOUND
+
+
+def _digits(text: str) -> str | None:
+    return re.sub(r"\D", "", text).removeprefix("00") if _NUMBER.fullmatch(clean(text)) else None
+
+
+_MAX_PAGES = 12
+# Unassigned ones are emoji newer than this Python.
+_EMOJI = ("So", "Sk", "Cn")
+_JOINERS = "\u200d\ufe0f"
+
+
+@dataclass(frozen=True)
+class SearchResult:
+    title: str
+    """With its emoji."""
+    row: ListedChat
+
+
+async def search_for(app: App, name: str) -> list[SearchResult]:
+    """The results that have this name, emoji aside."""
+    chats = await app.to_list()
+    if not chats.search_bar or any(row.clipped_top for row in chats.rows):
+        chats = await app.to_top(chats)
+    if not chats.search_bar:
+        return []
+    await app.tap(chats.search_bar)
+    await app.wait_for(Search)
+    await app.set_text(app.ids.search_input, name)
+    page = await app.watch_for(
+        Search, lambda now: comparable(now.query) == comparable(name) and now.rows, BRIEF
+    )
+    found: list[SearchResult] = []
+    sections: list[str | None] = []
+    for _ in range(_MAX_PAGES):
+        if page is None:
+            break
+        earlier = set(found)
+        for row in await _named(app, page, name):
+            sections = sections or [row.section]
+            # Further down, the same chat comes again for each of its messages that holds the name.
+            is_message_hit = row.section not in (None, sections[0]) and row.time and _mentions(row, name)
+            if not is_message_hit and _result(row) not in earlier:
+                found.append(_result(row))
+        # Results come in batches, so even a page that does not scroll is looked at until it stands still.
+        after = await app.scroll(page, down=True) if can_scroll(page) else await app.again(page)
+        page = after if after.rows != page.rows else None
+    return found
+
+
+async def show_result(app: App, result: SearchResult) -> tuple[Row, Search] | None:
+    """Scroll back to a result of the search that is on screen."""
+    page = app.screen
+    for _ in range(_MAX_PAGES):
+        if not isinstance(page, Search):
+            break
+        if rows := [row for row in await _named(app, page, result.title) if _result(row) == result]:
+            return rows[0], page
+        page = await app.scroll(page, down=False) if can_scroll(page) else None
+    return None
+
+
+async def _named(app: App, page: Search, name: str) -> list[Row]:
+    if any(".." in (row.title or "") for row in page.rows):
+        page = await app.with_emoji(page)
+    return [row for row in whole_rows(page.rows) if _without_emoji(row.title or "") == _without_emoji(name)]
+
+
+def _mentions(row: Row, name: str) -> bool:
+    return bool(row.preview) and _without_emoji(name).partition(" ")[0] in _without_emoji(row.preview or "")
+
+
+def _without_emoji(name: str) -> str:
+    letters = (
+        letter for letter in name if unicodedata.category(letter) not in _EMOJI and letter not in _JOINERS
+    )
+    return comparable("".join(letters)).casefold()
+
+
+def _result(row: Row) -> SearchResult:
+    return SearchResult(clean(row.title or ""), listed(row, 0))

@@ -1,0 +1,194 @@
+"""The owner's orders that change how chats are handled: modes, notes, the pause and the public facts."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from agent.errors import DeskhandError
+from agent.home import Home
+from agent.language import Text, translate
+from gateway.owner.notices import Bold, Code, Notice
+from gateway.phone.dump import emoji_of
+from gateway.whatsapp.deciding.policy import Mode
+from gateway.whatsapp.deciding.thread_turn import add_fact, read_facts, write_facts
+from gateway.whatsapp.model import is_called, name_of
+from gateway.whatsapp.reports.wording import Line, one_line, spans_of
+from gateway.whatsapp.store.directory import MAX_NAMED, Entry, directory, is_id, listing, meant_by
+from gateway.whatsapp.store.phones import IncidentKind
+from gateway.whatsapp.store.rules import ChatRule
+from gateway.whatsapp.store.store import WhatsAppStore
+
+MAX_NOTE_LENGTH = 1000
+
+_DEFAULT = "default"
+_MODES = {
+    Mode.AUTO: Text("I answer by myself"),
+    Mode.DRAFT: Text("nothing goes without your press"),
+    Mode.WATCH: Text("I open nothing and relay notifications"),
+    Mode.NEVER: Text("never opened or reported"),
+}
+_ALL_CHATS = Text("All chats")
+_MODE_USAGE = Text("The modes are auto, draft and watch. After a chat's name, also never and default.")
+_PAUSED = Text("⏸ Paused: I open no chat and only relay notifications, until /resume.")
+_RESUMED = Text("▶️ Resumed.")
+_SEVERAL = Text("Several chats match. Which one? Give its #number: {names}")
+_UNUSED_NOTE = Text("Not in use, since several chats have this name. If it is for this one: ")
+_UNSEEN = Text("I have not seen a chat of that name yet. This applies to the first with exactly that name.")
+_NO_NOTES = Text("No note. To set one: /note NAME: TEXT")
+_LONG_NOTE = Text("A note may have at most {most} characters.")
+_FACTS = Text("What I may tell anyone:")
+_NO_FACTS = Text("Nothing yet.")
+_FACTS_USAGE = Text("To change it: /facts add TEXT, /facts remove NUMBER or /facts set TEXT")
+
+
+async def entry_meant(books: WhatsAppStore, typed: str) -> Entry | None:
+    """The one chat that the owner means. Several are listed with their #ids."""
+    found = meant_by(await directory(books), typed)
+    if is_id(typed) and not found:
+        raise DeskhandError(translate(books.language, "There is no chat {id}.", id=typed))
+    if len(found) > 1:
+        recorded = [await _recorded(books, entry, "") for entry in found[:MAX_NAMED]]
+        raise DeskhandError(_SEVERAL(books.language, names=listing([*recorded, *found[MAX_NAMED:]])))
+    return next(iter(found), None)
+
+
+async def _recorded(books: WhatsAppStore, entry: Entry, typed: str) -> Entry:
+    """The entry with a record, which keeps the emoji that the owner typed where its row has only dots."""
+    if entry.id:
+        return entry
+    emoji = iter(emoji_of(typed) if is_called(typed, entry.title) else "")
+    title = re.sub(r"\.\.", lambda dots: next(emoji, dots[0]), entry.title)
+    return replace(entry, title=title, id=(await books.identities.add_unopened(entry.phone, title)).id)
+
+
+async def _rule_meant(books: WhatsAppStore, typed: str) -> ChatRule:
+    """A name that no chat has shown on the phone gets a rule that waits for one."""
+    entry, waiting = await entry_meant(books, typed), await books.rules.waiting_for(typed)
+    if entry is None and not waiting.id:
+        named = [Entry("", rule.title) for rule in await books.rules.all() if rule.chat_id is None]
+        if len(near := meant_by(named, typed)) > 1:
+            raise DeskhandError(_SEVERAL(books.language, names=listing(near)))
+        return await books.rules.waiting_for(near[0].title) if near else waiting
+    if entry is None or (waiting.id and not is_called(typed, entry.title)):
+        return waiting
+    if not entry.on_phone:
+        return await books.rules.waiting_for(entry.title)
+    chat = await books.ledger.chat((await _recorded(books, entry, typed)).id or 0)
+    if waiting.id:
+        await books.rules.give_to(chat, waiting)
+    return await books.rules.of_chat(chat)
+
+
+async def apply_change(books: WhatsAppStore, wake: Callable[[str], None]) -> None:
+    """Stop what the change forbids, and have a round do what it allows."""
+    await books.desks.wake_all()
+    for phone in books.config().phones:
+        await books.withdraw_sends(phone)
+        wake(phone)
+
+
+class Steering:
+    """Each order takes what was typed after its name."""
+
+    def __init__(self, books: WhatsAppStore, home: Home, wake: Callable[[str], None]) -> None:
+        self._books = books
+        self._home = home
+        self._wake = wake
+
+    async def mode(self, typed: str) -> Notice:
+        books, unseen = self._books, False
+        if typed.strip():
+            *name, word = typed.split()
+            chat, word = " ".join(name).rstrip(":"), word.lower()
+            if word not in ([*Mode, _DEFAULT] if chat else [Mode.AUTO, Mode.DRAFT, Mode.WATCH]):
+                raise DeskhandError(self._say(_MODE_USAGE))
+            if chat:
+                rule = replace(await _rule_meant(books, chat), mode=None if word == _DEFAULT else Mode(word))
+                await books.set_rule(rule, mode_is_chosen=True)
+                unseen = rule.chat_id is None
+            else:
+                books.config.update({"whatsapp.mode": word})
+            await apply_change(books, self._wake)
+        settings = books.config().whatsapp
+        modes = [(self._say(_ALL_CHATS), Mode(settings.mode))]
+        rules = await books.rules.all()
+        labels = await self._labels(rules)
+        modes += [(label, rule.mode) for label, rule in zip(labels, rules, strict=True) if rule.mode]
+        lines: list[Line] = [
+            [Bold(f"{one_line(title)}: "), f"{mode} ({self._say(_MODES[mode])})"] for title, mode in modes
+        ]
+        remarks = {_PAUSED: settings.paused, _UNSEEN: unseen, _MODE_USAGE: not typed.strip()}
+        return Notice(
+            spans_of(lines, [[self._say(remark)] for remark, applies in remarks.items() if applies])
+        )
+
+    async def note(self, typed: str) -> Notice:
+        """`NAME: TEXT` sets a chat's note, `NAME:` removes it, and `NAME` shows it."""
+        books = self._books
+        chat, is_setting, text = (part.strip() for part in typed.partition(":"))
+        if len(text) > MAX_NOTE_LENGTH:
+            raise DeskhandError(self._say(_LONG_NOTE, most=MAX_NOTE_LENGTH))
+        rules, unseen = await books.rules.all(), False
+        if chat:
+            rules = [await _rule_meant(books, chat)]
+            unseen = rules[0].chat_id is None and bool(text)
+            if is_setting:
+                rules = [replace(rules[0], note=text, unused_note="")]
+                await books.set_rule(rules[0], mode_is_chosen=False)
+        lines: list[Line] = []
+        for label, rule in zip(await self._labels(rules), rules, strict=True):
+            if rule.note or rule.unused_note:
+                lines.append([Bold(f"{label}: "), rule.note or rule.unused_note])
+            if rule.unused_note and not rule.note:
+                lines.append([self._say(_UNUSED_NOTE), Code(f"/note #{rule.chat_id}: {rule.unused_note}")])
+        return Notice(spans_of(lines or [[self._say(_NO_NOTES)]], [[self._say(_UNSEEN)]] if unseen else []))
+
+    async def pause(self, _typed: str) -> Notice:
+        self._books.config.update({"whatsapp.paused": True})
+        await apply_change(self._books, self._wake)
+        return Notice((self._say(_PAUSED),))
+
+    async def resume(self, _typed: str) -> Notice:
+        self._books.config.update({"whatsapp.paused": None})
+        for phone in self._books.config().phones:
+            await self._books.troubles.end(phone, IncidentKind.ACCOUNT)
+        await apply_change(self._books, self._wake)
+        return Notice((self._say(_RESUMED),))
+
+    async def facts(self, typed: str) -> Notice:
+        verb, text = [*typed.strip().split(maxsplit=1), "", ""][:2]
+        match verb.lower():
+            case "add" if text:
+                add_fact(self._home, text)
+            case "set" if text:
+                write_facts(self._home, text)
+            case "remove" if text in (lines := self._numbered_facts()):
+                write_facts(self._home, "\n".join(line for number, line in lines.items() if number != text))
+            case "":
+                pass
+            case _:
+                raise DeskhandError(self._say(_FACTS_USAGE))
+        shown: list[Line] = [
+            [Code(number), f" {line}"] for number, line in self._numbered_facts().items() if line.strip()
+        ]
+        return Notice(
+            spans_of(
+                [[Bold(self._say(_FACTS))], *(shown or [[self._say(_NO_FACTS)]])], [[self._say(_FACTS_USAGE)]]
+            )
+        )
+
+    async def _labels(self, rules: Sequence[ChatRule]) -> list[str]:
+        """Each chat's title, with its #id if another chat has the same name."""
+        names = Counter(entry.name for entry in await directory(self._books)) if rules else Counter()
+        return [
+            one_line(rule.title)
+            + (f" (#{rule.chat_id})" if rule.chat_id and names[name_of(rule.title)] > 1 else "")
+            for rule in rules
+        ]
+
+    def _numbered_facts(self) -> dict[str, str]:
+        return {str(number): line for number, line in enumerate(read_facts(self._home).splitlines(), 1)}
+
+    def _say(self, phrase: Text, **values: object) -> str:
+        return phrase(self._books.language, **values)

@@ -1,0 +1,132 @@
+"""The owner's orders that show the record: who waits, the backlog, and a chat's messages."""
+
+import re
+from collections.abc import Callable
+
+from agent.errors import DeskhandError
+from agent.language import Text, translate
+from gateway.owner.notices import Bold, Code, Notice, Topic
+from gateway.whatsapp.commands.changes import apply_change, entry_meant
+from gateway.whatsapp.model import Author
+from gateway.whatsapp.reports.digest import CHAT_TOPIC
+from gateway.whatsapp.reports.wording import (
+    BAR,
+    SOMEONE,
+    Line,
+    excerpt,
+    heading,
+    in_full,
+    one_line,
+    spans_of,
+    words_of,
+)
+from gateway.whatsapp.store.cards import Card
+from gateway.whatsapp.store.directory import directory, meant_by
+from gateway.whatsapp.store.history import messages_before
+from gateway.whatsapp.store.store import WhatsAppStore
+
+PAGE_MESSAGES = 30
+
+_BY_NUMBER = re.compile(r"#([0-9]{1,15})(?: +([0-9]{1,15}))?")
+_BACKLOG_USAGE = Text("To have them read and reported: /backlog open, or /backlog open NAME")
+_NO_SUCH_CHAT = Text("I have no messages from such a chat. Give its name, or its number such as #12.")
+_AUTHORS = {
+    Author.CONTACT: Text("They"),
+    Author.OWNER: Text("You"),
+    Author.DESKHAND: Text("Sent for you"),
+}
+_NO_ONE_CHAT = Topic(CHAT_TOPIC, "")
+
+
+class Looking:
+    """Each order takes what was typed after its name."""
+
+    def __init__(self, books: WhatsAppStore, wake: Callable[[str], None]) -> None:
+        self._books = books
+        self._wake = wake
+
+    async def pending(self, _typed: str) -> Notice:
+        books, paragraphs = self._books, list[list[Line]]()
+        waiting = await books.waiting_for_owner()
+        for about, (chat, messages) in zip(waiting, await books.threads(waiting), strict=True):
+            icon, raised_at = ("❓", about.raised_at) if isinstance(about, Card) else ("✋", about.decided_at)
+            since = self._time(messages[0].seen_at if messages else raised_at or 0)
+            lines = excerpt(messages, self._books.language, f"#{chat.id}", most=1, length=120)
+            paragraphs.append([[heading(icon, chat.title), f" · {since}"], *lines])
+        return Notice(
+            spans_of(*paragraphs) or (translate(self._books.language, "Nobody is waiting for you."),),
+            topic=_NO_ONE_CHAT,
+        )
+
+    async def backlog(self, typed: str) -> Notice:
+        books = self._books
+        verb, _, chat = typed.strip().partition(" ")
+        if verb.lower() == "open":
+            entry = await entry_meant(books, chat) if chat else None
+            count = await books.backlog.release(entry.title if entry else chat or None)
+            await apply_change(books, self._wake)
+            return Notice(
+                (translate(self._books.language, "Chats to open in the next round: {count}", count=count),)
+            )
+        if verb:
+            raise DeskhandError(_BACKLOG_USAGE(self._books.language))
+        lines: list[Line] = [
+            [heading("🗂", old.title), f" ({old.unread}) {BAR}{one_line(old.preview, 40)}"]
+            for old in await books.backlog.closed()
+        ]
+        spans = (
+            spans_of(lines, [[_BACKLOG_USAGE(self._books.language)]])
+            if lines
+            else (translate(self._books.language, "There is no backlog."),)
+        )
+        return Notice(spans, topic=_NO_ONE_CHAT)
+
+    async def chat(self, typed: str) -> Notice:
+        """`NAME` or `#NUMBER` shows a chat's last messages. `#NUMBER MESSAGE` shows those before one."""
+        books, typed = self._books, typed.strip()
+        chats = {row["id"]: row["title"] for row in await books.database.all("SELECT id, title FROM chats")}
+        if numbered := _BY_NUMBER.fullmatch(typed):
+            if int(numbered[1]) not in chats:
+                raise DeskhandError(_NO_SUCH_CHAT(self._books.language))
+            return await self._page(int(numbered[1]), int(numbered[2] or 0))
+        entries = [] if typed == "?" else meant_by(await directory(books), typed)
+        if len({entry.name for entry in entries}) > 1:
+            await entry_meant(books, typed)
+        title = entries[0].title if entries else "" if typed == "?" else typed
+        found = [(entry.id, entry.title) for entry in entries if entry.id]
+        if len(found) == len(entries) == 1:
+            return await self._page(found[0][0], 0)
+        namesakes: list[Line] = [
+            [heading("💬", each), " ", Code(f"/chat #{number}")] for number, each in found
+        ]
+        glimpsed = await self._glimpsed(title)
+        if not (found or glimpsed):
+            raise DeskhandError(_NO_SUCH_CHAT(self._books.language))
+        top = namesakes or [[heading("🔔", title or SOMEONE(self._books.language))]]
+        return Notice(spans_of(top, glimpsed), topic=_NO_ONE_CHAT)
+
+    async def _page(self, chat_id: int, before: int) -> Notice:
+        books, language = self._books, self._books.language
+        chat = await books.ledger.chat(chat_id)
+        found = await messages_before(books.database, chat_id, before or None, PAGE_MESSAGES + 1)
+        messages = found[-PAGE_MESSAGES:]
+        lines: list[Line] = [[heading("💬", chat.title)]]
+        if len(found) > PAGE_MESSAGES:
+            lines.append([translate(language, "Earlier: "), Code(f"/chat #{chat_id} {messages[0].id}")])
+        for message in messages:
+            time = one_line(message.time or self._time(message.seen_at))
+            lines += [
+                [Bold(_AUTHORS[message.author](language)), f" · {time}"],
+                *in_full(words_of(message, language)),
+            ]
+        glimpsed = [] if before else await self._glimpsed(chat.title)
+        return Notice(spans_of(lines, glimpsed), topic=Topic(CHAT_TOPIC, str(chat_id)))
+
+    async def _glimpsed(self, title: str) -> list[Line]:
+        glimpses = await self._books.glimpses_of(title)
+        lines = [line for glimpse in glimpses for line in in_full(words_of(glimpse, self._books.language))]
+        return [[Bold(translate(self._books.language, "From notifications:"))], *lines] if lines else []
+
+    def _time(self, moment: float) -> str:
+        then, now = self._books.local_time(moment), self._books.local_time()
+        return f"{then:%H:%M}" if then.date() == now.date() else f"{then:%Y-%m-%d %H:%M}"

@@ -1,0 +1,177 @@
+"""After a round: which messages can only be relayed."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import takewhile
+
+from agent.language import translate
+from gateway.phone.notifications import Notification, NotifiedMessage
+from gateway.text.marks import clean
+from gateway.whatsapp.android.matching import abbreviates
+from gateway.whatsapp.android.round import RoundReport, is_wordless
+from gateway.whatsapp.deciding import policy
+from gateway.whatsapp.deciding.policy import Mode
+from gateway.whatsapp.intake.listener import is_reaction
+from gateway.whatsapp.model import name_of
+from gateway.whatsapp.store.phones import IncidentKind, ScanState
+from gateway.whatsapp.store.previews import MessagePreview
+from gateway.whatsapp.store.store import WhatsAppStore
+
+
+async def note_blank_alert(books: WhatsAppStore, phone: str) -> None:
+    """A message often raises a blank alert beside one that carries it, and that is no news."""
+    if not await books.glimpses.any_lately(phone):
+        await books.troubles.begin(phone, IncidentKind.BLANK_ALERT)
+
+
+async def sort_glimpses(
+    books: WhatsAppStore, phone: str, report: RoundReport | None, newest_before: int
+) -> None:
+    """Make due whatever the round did not read. With no report, there was no round to read anything."""
+    all_read = report is not None and report.failure is None
+    if report:
+        await _glimpse_notifications(books, phone, report, all_read)
+        await _glimpse_watched_rows(books, phone, report)
+        await _glimpse_wordless(books, phone, report)
+    due, moot = [], []
+    for glimpse in await books.glimpses.untold(phone):
+        if (
+            await books.is_unreported(phone, glimpse)
+            or await books.glimpses.was_read(phone, glimpse)
+            or await books.glimpses.is_repeat(phone, glimpse)
+            or (glimpse.missed and await books.glimpses.chat_was_read(phone, glimpse.title, glimpse.seen_at))
+        ):
+            moot.append(glimpse)
+        elif not all_read or await books.mode_of(phone, glimpse.title) is Mode.WATCH:
+            due.append(glimpse)
+        elif glimpse.missed:
+            # After a round that stopped short, the next one may yet come to its chat.
+            due += [glimpse] if report and not report.more else []
+        elif glimpse.id <= newest_before and report and not report.more:
+            # The whole list was seen since, so the owner has read it, muted it or put it away.
+            moot.append(glimpse)
+            if glimpse.any_phone:
+                await _pass_to_unreachable_phone(books, phone, glimpse)
+    await books.glimpses.mark(due, "due")
+    await books.glimpses.forget(moot)
+
+
+async def _pass_to_unreachable_phone(books: WhatsAppStore, phone: str, glimpse: MessagePreview) -> None:
+    """It is not on this phone. Any other that can be reached finds its own messages."""
+    for other in books.config().phones:
+        if other != phone and await books.troubles.has(other, IncidentKind.LINK):
+            await books.glimpses.add(other, replace(glimpse, any_phone=False))
+            return
+
+
+async def _glimpse_notifications(
+    books: WhatsAppStore, phone: str, report: RoundReport, all_read: bool
+) -> None:
+    for notification in report.notifications:
+        title = clean(notification.title or "")
+        mode = await books.mode_of(phone, title, notification.jid)
+        if notification.redacted or mode is Mode.NEVER:
+            continue
+        missed = all_read and mode.opens_chats
+        messages = await _missed(books, phone, report, notification) if missed else notification.incoming
+        await store(books, phone, notification, messages, missed=missed)
+
+
+async def store(
+    books: WhatsAppStore,
+    phone: str,
+    notification: Notification,
+    messages: Sequence[NotifiedMessage],
+    *,
+    missed: bool = False,
+) -> None:
+    """Keep these of the notification's messages, unless they are backlog."""
+    met_at = await books.ledger.met_at(phone) or books.clock.now()
+    title = clean(notification.title or "")
+    for message in messages:
+        written_at = _written_at(notification, message)
+        if written_at is None or not policy.is_backlog(written_at, met_at):
+            sender = clean(message.sender or "") if notification.group else None
+            await books.glimpses.add(
+                phone, MessagePreview(title, sender, clean(message.text), written_at, missed=missed)
+            )
+
+
+def _written_at(notification: Notification, message: NotifiedMessage) -> float | None:
+    time_ms = message.time_ms or notification.when_ms
+    return time_ms / 1000 if time_ms else None
+
+
+async def _missed(
+    books: WhatsAppStore, phone: str, report: RoundReport, notification: Notification
+) -> list[NotifiedMessage]:
+    """Its messages, if the round passed their chat by: locked, archived, or with a badge not recognised."""
+    # A reply from the shade marks what came before it as read, and a reaction raises no badge.
+    unanswered = takewhile(lambda message: not message.own, reversed(notification.messages))
+    messages = [message for message in unanswered if not is_reaction(message.text)][::-1]
+    if not messages or report.began_at is None:
+        return []
+    title, last = clean(notification.title or ""), messages[-1]
+    # The phone's clock may be ahead of ours.
+    since = min(report.began_at, _written_at(notification, last) or report.began_at)
+    was_read = await books.glimpses.chat_was_read(phone, title, since, notification.jid)
+    return [] if was_read or await _was_left_closed(books, phone, report, title, last.text) else messages
+
+
+async def _was_left_closed(
+    books: WhatsAppStore, phone: str, report: RoundReport, title: str, last_text: str
+) -> bool:
+    def is_its(shown: str) -> bool:
+        return name_of(shown) == name_of(title) or abbreviates(shown, title)
+
+    old = [chat for chat in await books.backlog.closed() if abbreviates(chat.preview, last_text)]
+    if any(is_its(row.title) for row in report.left_closed) or any(is_its(chat.title) for chat in old):
+        return True
+    # A mention raises a notification even in a muted group.
+    rows = [row for row in (await ScanState.load(books.database, phone)).rows() if is_its(row.title)]
+    return bool(rows) and all(row.muted for row in rows)
+
+
+async def _glimpse_wordless(books: WhatsAppStore, phone: str, report: RoundReport) -> None:
+    """A notification that cannot be read still says that something came."""
+    missed = report.failure is None and report.began_at is not None
+    wordless = report.unopened if missed else [each for each in report.notifications if is_wordless(each)]
+    if report.more or not wordless:
+        return
+    met_at = await books.ledger.met_at(phone) or books.clock.now()
+    worded = {name_of(each.title or "") for each in report.notifications if each.messages}
+    rows = (await ScanState.load(books.database, phone)).rows() if missed else []
+    closed = [row for row in rows if row.unread and not row.muted and name_of(row.title) not in worded]
+    for notification in sorted(wordless, key=lambda each: each.when_ms or 0, reverse=True):
+        known = await books.ledger.chat_with_jid(phone, notification.jid or "")
+        title = clean(notification.title or "") or (known.title if known else "")
+        written_at = notification.when_ms / 1000 if notification.when_ms else None
+        # With no name to go by, each row that was left closed since accounts for one notification.
+        its_rows = [
+            row
+            for row in closed
+            if (name_of(row.title) == name_of(title) if title else row.seen_at >= (written_at or 0))
+        ]
+        if its_rows:
+            closed.remove(its_rows[0])
+        elif written_at is None or not policy.is_backlog(written_at, met_at):
+            glimpse = MessagePreview(
+                title,
+                None,
+                translate(books.language, "[a message whose notification cannot be read]"),
+                written_at,
+                missed=missed,
+            )
+            await books.glimpses.add(phone, glimpse)
+
+
+async def _glimpse_watched_rows(books: WhatsAppStore, phone: str, report: RoundReport) -> None:
+    """A watched chat whose notification is gone, or was never shown, still has its row."""
+    notified = {
+        name_of(each.title or "") for each in report.notifications if each.incoming and not each.redacted
+    }
+    for row in report.left_closed:
+        if await books.is_watched(phone, row.title) and name_of(row.title) not in notified:
+            known = await books.glimpses.of_chat(row.title)
+            if row.preview and not any(abbreviates(row.preview, glimpse.text) for glimpse in known):
+                await books.glimpses.add(phone, MessagePreview(row.title, None, row.preview, row.seen_at))

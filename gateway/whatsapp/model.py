@@ -1,0 +1,295 @@
+"""What is kept of chats, their messages and our sends. Each field is a column of the same name."""
+
+import re
+import unicodedata
+import zlib
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from agent.store.words import folded
+from gateway.phone.dump import dotted, emoji_of
+from gateway.text.marks import MARKS, clean
+
+
+class ChatKind(StrEnum):
+    DIRECT = "direct"
+    """Proved to be one person, by a jid or by a whole first bubble that names no sender."""
+    GROUP = "group"
+    UNKNOWN = "unknown"
+
+
+@dataclass(frozen=True)
+class Chat:
+    id: int
+    phone: str
+    title: str
+    jid: str | None
+    kind: ChatKind
+    read_only: bool
+    """It had no box to type in: an admins-only group, or a restricted account."""
+    decided_through: int
+    """The id of the last message that has been decided on."""
+    uninvited: bool = False
+    """It was last read only because it opened by itself: it is muted, backlog or not recognised."""
+
+
+class Author(StrEnum):
+    CONTACT = "contact"
+    OWNER = "owner"
+    """An outgoing bubble that did not come from our outbox."""
+    DESKHAND = "deskhand"
+
+
+@dataclass(frozen=True)
+class ChatMessage:
+    id: int
+    """Only grows, in the order in which we learned of the words."""
+    chat_id: int
+    author: Author
+    kind: str
+    """As the screen reader names it: text, voice, photo and so on."""
+    text: str
+    """The words or the caption. Empty when there are none."""
+    detail: str | None
+    """A voice note's length, a document's name, a place's address or a poll's options."""
+    sender: str | None
+    """Who wrote it, in a group."""
+    quoted: str | None
+    time: str | None
+    """As the bubble shows it."""
+    fresh: bool
+    """News, to be decided on: unread when we came, or written by the owner since we last read the chat."""
+    seen_at: float
+    written_at: float | None
+    """Known only when a notification carried the message."""
+    earlier_day: bool = False
+    """When it was read, a day's divider stood below it."""
+    folded: str | None = None
+    place: int | None = None
+    """Set once the contact has edited or deleted it since we read it: the id that it first had."""
+    edited: bool = False
+    forwarded: bool = False
+
+    @property
+    def position(self) -> int:
+        """Only grows, in the order of the chat."""
+        return self.place or self.id
+
+    @property
+    def words(self) -> str:
+        """The text, unless it is only WhatsApp's notice of a deletion."""
+        return "" if self.kind == "deleted" else self.text
+
+    @property
+    def marks(self) -> tuple[str, ...]:
+        return tuple(name for name in ("forwarded", "edited") if getattr(self, name))
+
+
+@dataclass(frozen=True)
+class ListedChat:
+    """A row of the chat list, with emoji as dots. Two are equal when the row has not changed."""
+
+    title: str
+    preview: str
+    time: str
+    unread: int
+    muted: bool = field(compare=False)
+    seen_at: float = field(compare=False)
+    """When the row was first seen in this state."""
+
+
+@dataclass(frozen=True)
+class Visit:
+    """The intent to open a chat, with what its row showed. It has a chat once the messages are stored."""
+
+    id: int
+    title: str
+    preview: str
+    time: str
+    unread: int
+    jid: str | None
+    chat_id: int | None
+    missed: bool = False
+    """Another chat came up. This one may still have been open for a moment."""
+
+
+class OrderedBy(StrEnum):
+    ASSISTANT = "assistant"
+    OWNER = "owner"
+
+
+class SendState(StrEnum):
+    QUEUED = "queued"
+    SENT = "sent"
+    PENDING = "pending"
+    """The bubble is in the chat, but the phone has not passed it on yet."""
+    FAILED = "failed"
+    """Certainly not sent."""
+    UNKNOWN = "unknown"
+    """Send may have been tapped, and no bubble has been seen."""
+    SUPERSEDED = "superseded"
+    EXPIRED = "expired"
+
+
+class SendStep(StrEnum):
+    """How far a send has got. Each is recorded before it is taken."""
+
+    WAITING = "waiting"
+    TYPING = "typing"
+    TAPPING = "tapping"
+    DONE = "done"
+
+
+class OpenFailure(StrEnum):
+    """Why a chat could not be read."""
+
+    NO_RESPONSE = "no_response"
+    DIALOG = "dialog"
+    """Closing it did not lead to the chat."""
+    UNKNOWN_SCREEN = "unknown_screen"
+    UNREADABLE = "unreadable"
+    """The chat opened, and its messages could not be read."""
+
+
+class SendFailure(StrEnum):
+    """Why a send failed."""
+
+    NOT_FOUND = "not_found"
+    NOT_OPENED = "not_opened"
+    AMBIGUOUS = "ambiguous"
+    READ_ONLY = "read_only"
+    OWNER_DRAFT = "owner_draft"
+    NOT_TYPED = "not_typed"
+    NOT_TAKEN = "not_taken"
+    """Send was tapped, and the text stayed in the box."""
+
+
+@dataclass(frozen=True)
+class Send:
+    id: int
+    key: str
+    phone: str
+    chat_id: int | None
+    """Unset for a send to a recipient, until that chat has been opened."""
+    recipient: str | None
+    """The number or exact name that the owner gave."""
+    text: str
+    ordered_by: OrderedBy
+    after_message: int | None
+    """The last message that its author had seen. Anyone else's newer one supersedes it."""
+    state: SendState
+    step: SendStep
+    obstacle: SendFailure | None
+    message_id: int | None
+    """Its bubble."""
+    queued_at: float
+    expires_at: float
+    changed_at: float
+
+
+_FINGERPRINT = re.compile("🙈 [0-9a-f]{4}")
+# A long message is shown cut short.
+_FINGERPRINTED_LENGTH = 100
+_NUMBER = re.compile(r"\d{1,9}(?:[.,\u066c\u00a0\u202f]\d{3}){0,2}")
+
+
+def comparable(text: str) -> str:
+    """A form in which a dumped text and the true one are equal. Not for showing."""
+    return " ".join(MARKS.sub("", dotted(text)).split())
+
+
+def first_number(text: str) -> int | None:
+    """The first whole number in the text, in any script's digits."""
+    found = _NUMBER.search(text)
+    return int(re.sub(r"\D", "", found[0])) if found else None
+
+
+def searchable(text: str, detail: str | None) -> str | None:
+    """What a search compares. None for plain ASCII, whose case SQL's LIKE ignores by itself."""
+    return folded(f"{text} {detail or ''}") if detail or not text.isascii() else None
+
+
+def fingerprint(text: str) -> str:
+    """Kept in place of a `never` chat's words: enough to know them again, too little to work them out."""
+    if not text or is_fingerprint(text):
+        return text
+    return f"🙈 {zlib.crc32(comparable(text)[:_FINGERPRINTED_LENGTH].encode()) & 0xFFFF:04x}"
+
+
+def is_fingerprint(text: str) -> bool:
+    return bool(_FINGERPRINT.fullmatch(text))
+
+
+_PHONE_NUMBER = re.compile(r"\+?[\d ()\u2011-]{7,}")
+_NUMBER_DOMAIN = "@s.whatsapp.net"
+# What WhatsApp and bridges put between a group, its member and a counter, as in "Bob @ Family (2)".
+_SEPARATOR = re.compile(r" ?@ ?|[:：,] | [-–—|·•/>»] | (?:in|en|em|no|na|from|de) |[()\[\]]")
+_MAX_PARTS = 12
+# A shorter title that ends in an ellipsis was written so.
+_SHORTEST_CUT = 12
+
+
+def name_of(title: str) -> str:
+    """A title without its case, emoji, "~" or a number's spacing. Several chats may share one."""
+    name = unicodedata.normalize("NFC", comparable(title)).casefold().removeprefix("~").strip()
+    return re.sub(r"\D", "", name) if _PHONE_NUMBER.fullmatch(name) else name
+
+
+def may_be_titled(shown: str, title: str) -> bool:
+    """Whether these are one title, allowing for what a row loses: emoji, and the end of a long one."""
+    one, other = (unicodedata.normalize("NFC", comparable(each)) for each in (shown, title))
+    is_cut = _is_cut_from(one, other) or _is_cut_from(other, one)
+    is_same_number = one.startswith("+") and other.startswith("+") and name_of(one) == name_of(other)
+    return (one == other or is_cut or is_same_number) and _emoji_agree(shown, title)
+
+
+def is_called(typed: str, title: str) -> bool:
+    """Whether the owner or a bridge may have written this title so."""
+    return (name_of(typed) == name_of(title) and _emoji_agree(typed, title)) or may_be_titled(typed, title)
+
+
+def is_spelled(typed: str, title: str) -> bool:
+    """Whether a typed name is this very title. Case counts only if the owner typed a capital."""
+    typed, title = (unicodedata.normalize("NFC", " ".join(clean(each).split())) for each in (typed, title))
+    is_same_number = name_of(typed).isdecimal() and name_of(typed) == name_of(title)
+    return is_same_number or typed in (title, title.casefold())
+
+
+def is_named_in(sentence: str, title: str) -> bool:
+    name, words = name_of(title), unicodedata.normalize("NFC", comparable(sentence)).casefold()
+    if name.isdigit():
+        return any(name_of(number) == name for number in _PHONE_NUMBER.findall(words))
+    return bool(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", words))
+
+
+def names_within(title: str) -> list[str]:
+    """The names that an alert's title may be made of. A name may itself hold a separator."""
+    cuts = list(_SEPARATOR.finditer(title))[:_MAX_PARTS]
+    starts, ends = [0, *(cut.end() for cut in cuts)], [*(cut.start() for cut in cuts), len(title)]
+    return [title[start:end] for start in starts for end in ends if title[start:end].strip()]
+
+
+def is_number_of(title: str, jid: str | None) -> bool:
+    """Whether a title is this jid's phone number. Brazil and Mexico show one digit more or less."""
+    shown, digits = name_of(title).removeprefix("00"), (jid or "").removesuffix(_NUMBER_DOMAIN)
+    if not (shown.isdecimal() and digits.isdecimal()):
+        return False
+    shorter, longer = sorted((shown, digits), key=len)
+    return longer == shorter or longer in (f"55{shorter[2:4]}9{shorter[4:]}", f"521{shorter[2:]}")
+
+
+def jids_differ(one: str | None, other: str | None) -> bool:
+    """Whether they are certainly two chats. One person has both a number and an `@lid`."""
+    if not (one and other) or one == other:
+        return False
+    return {f"@{each.partition('@')[2]}" for each in (one, other)} != {_NUMBER_DOMAIN, "@lid"}
+
+
+def _is_cut_from(shown: str, title: str) -> bool:
+    start = shown.rstrip("…. ")
+    return shown.endswith("…") and len(start) >= _SHORTEST_CUT and title.startswith(start)
+
+
+def _emoji_agree(one: str, other: str) -> bool:
+    first, second = emoji_of(one), emoji_of(other)
+    return first.startswith(second) or second.startswith(first)

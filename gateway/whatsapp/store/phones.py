@@ -1,0 +1,389 @@
+"""What is counted for each phone: wake-ups that await a round, and digests."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from pathlib import Path
+
+from agent.clock import Clock
+from agent.store.database import Database
+from gateway.whatsapp.deciding.policy import Mode
+from gateway.whatsapp.model import ListedChat, Visit, comparable, fingerprint
+from gateway.whatsapp.store.rules import ChatRules
+
+DIGESTS_IN_A_BURST = 6
+DIGESTS_IN_RESERVE = 4
+"""More that only what needs the owner may use, so that chatter cannot hold it up."""
+
+
+@dataclass(frozen=True)
+class WakeupCount:
+    count: int
+    blank: int
+    """How many were alerts that carried no message."""
+
+
+class PhoneCounters:
+    def __init__(self, database: Database, clock: Clock) -> None:
+        self._database = database
+        self._clock = clock
+
+    async def count_alert(self, phone: str, blank: bool) -> None:
+        await self._database.run(
+            """INSERT INTO desks (phone, wakeups, blank_alerts, last_alert_at)
+               VALUES (:phone, 1, :blank, :now)
+               ON CONFLICT DO UPDATE
+               SET wakeups = wakeups + 1, blank_alerts = blank_alerts + :blank, last_alert_at = :now""",
+            {"phone": phone, "blank": blank, "now": self._clock.now()},
+        )
+
+    async def open(self, phone: str) -> None:
+        await self._database.run("INSERT OR IGNORE INTO desks (phone) VALUES (?)", [phone])
+
+    async def wake_all(self) -> None:
+        """Ask for a round on every phone, from any process."""
+        await self._database.run("UPDATE desks SET wakeups = wakeups + 1")
+
+    async def wakeups(self, phone: str) -> WakeupCount:
+        row = await self._database.one("SELECT wakeups, blank_alerts FROM desks WHERE phone = ?", [phone])
+        return WakeupCount(*row) if row else WakeupCount(0, 0)
+
+    async def answer(self, phone: str, wakeups: WakeupCount) -> None:
+        await self._database.run(
+            "UPDATE desks SET wakeups = wakeups - ?, blank_alerts = blank_alerts - ? WHERE phone = ?",
+            [wakeups.count, wakeups.blank, phone],
+        )
+
+    async def last_alert_at(self, phone: str) -> float | None:
+        row = await self._database.one("SELECT last_alert_at FROM desks WHERE phone = ?", [phone])
+        return row[0] if row else None
+
+    async def is_surveyed(self, phone: str) -> bool:
+        """Whether a round has been through the whole chat list, so that the backlog is known."""
+        return bool(await self._database.one("SELECT 1 FROM desks WHERE phone = ? AND surveyed", [phone]))
+
+    async def mark_surveyed(self, phone: str) -> None:
+        await self._database.run("UPDATE desks SET surveyed = 1 WHERE phone = ? AND NOT surveyed", [phone])
+
+    async def book_digest(self, phone: str, interval: float, *, needs_owner: bool) -> bool:
+        """Whether a routine digest may go now. A burst goes at once, and after it one in each interval."""
+        burst = DIGESTS_IN_A_BURST + (DIGESTS_IN_RESERVE if needs_owner else 0)
+        return bool(
+            await self._database.run(
+                """UPDATE desks SET digests_booked_until = max(digests_booked_until, :now) + :interval
+                   WHERE phone = :phone AND (:interval = 0 OR digests_booked_until <= :now + :slack)""",
+                {
+                    "phone": phone,
+                    "now": self._clock.now(),
+                    "interval": interval,
+                    "slack": (burst - 1) * interval,
+                },
+            )
+        )
+
+
+class IncidentKind(StrEnum):
+    SETUP = "setup"
+    LINK = "link"
+    APP = "app"
+    CONTROL = "control"
+    OWN_IDS = "own_ids"
+    BRIDGE = "bridge"
+    NOTIFICATIONS = "notifications"
+    PIN = "pin"
+    LOCK = "lock"
+    USE = "use"
+    BLANK_ALERT = "blank_alert"
+    MODEL = "model"
+    FACTS = "facts"
+    ACCOUNT = "account"
+    WORKER = "worker"
+
+
+# The end of these is no news.
+_ENDS_SILENTLY = (
+    *(IncidentKind.SETUP, IncidentKind.USE, IncidentKind.BLANK_ALERT, IncidentKind.ACCOUNT),
+    *(
+        IncidentKind.CONTROL,
+        IncidentKind.OWN_IDS,
+        IncidentKind.PIN,
+        IncidentKind.FACTS,
+        IncidentKind.NOTIFICATIONS,
+    ),
+)
+# Part of any phone's day. They are mentioned only to explain why something waits.
+EVERYDAY = (IncidentKind.LOCK, IncidentKind.USE)
+
+
+@dataclass(frozen=True)
+class Incident:
+    phone: str
+    subject: IncidentKind
+    code: str
+    detail: str
+    ended: bool
+    picture: Path | None = None
+
+
+class Incidents:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    async def begin(
+        self, phone: str, subject: IncidentKind, code: str = "", detail: str = "", picture: Path | None = None
+    ) -> None:
+        """One that comes back before its end was told simply goes on, so a flapping link stays quiet."""
+        await self._database.run(
+            """INSERT INTO troubles (phone, subject, code, detail, picture) VALUES (?, ?, ?, ?, ?)
+               ON CONFLICT DO UPDATE
+               SET ended = 0, told = told AND code = excluded.code,
+                   code = excluded.code, detail = excluded.detail, picture = excluded.picture
+               WHERE ended OR code != excluded.code""",
+            [phone, subject, code, detail, picture and str(picture)],
+        )
+
+    async def end(self, phone: str, *subjects: IncidentKind, silently: bool = False) -> None:
+        for outage in await self._select("phone = ? AND NOT ended", phone):
+            if outage.subject in subjects:
+                key = [phone, outage.subject]
+                await self._database.run(
+                    "DELETE FROM troubles WHERE phone = ? AND subject = ? AND (NOT told OR ?)",
+                    [*key, silently or outage.subject in _ENDS_SILENTLY],
+                )
+                await self._database.run("UPDATE troubles SET ended = 1 WHERE phone = ? AND subject = ?", key)
+
+    async def has(self, phone: str, subject: IncidentKind) -> bool:
+        return bool(await self._select("phone = ? AND subject = ? AND NOT ended", phone, subject))
+
+    async def current(self) -> list[Incident]:
+        return await self._select("NOT ended")
+
+    async def untold(self, phone: str) -> list[Incident]:
+        return await self._select("phone = ? AND (ended OR NOT told)", phone)
+
+    async def mark_told(self, outage: Incident) -> None:
+        change = "DELETE FROM troubles" if outage.ended else "UPDATE troubles SET told = 1"
+        await self._database.run(f"{change} WHERE phone = ? AND subject = ?", [outage.phone, outage.subject])
+
+    async def _select(self, condition: str, *values: object) -> list[Incident]:
+        rows = await self._database.all(f"SELECT * FROM troubles WHERE {condition} ORDER BY rowid", values)
+        return [
+            Incident(
+                row["phone"],
+                IncidentKind(row["subject"]),
+                row["code"],
+                row["detail"],
+                bool(row["ended"]),
+                Path(row["picture"]) if row["picture"] else None,
+            )
+            for row in rows
+        ]
+
+
+class ScanState:
+    """One phone's trail, held in memory and written through."""
+
+    def __init__(self, database: Database, phone: str) -> None:
+        self._database = database
+        self.phone = phone
+        self.visits: list[Visit] = []
+        self.inherited: list[Visit] = []
+        """The visits of a round that broke off, and taps that went nobody knows where."""
+        self.hidden_by_draft: set[str] = set()
+        """Titles with news whose rows show a draft, which would hide a message of the same minute.
+
+        Their visits are kept and their rows are not, so that the next round opens them once more.
+        """
+        self.unread_visit_ids: set[int] = set()
+        """Visits that took a badge from a chat that could not be read. They are kept for the next try."""
+        self._found_read: dict[str, set[str]] = {}
+        self._launch: Visit | None = None
+        self.settled: set[ListedChat] = set()
+        """The rows that a finished scan has been past."""
+        self.fully_scanned_at: float | None = None
+        self._rows: dict[str, list[ListedChat]] = {}
+        self._unsaved: set[str] = set()
+        self.rows_at_start: list[ListedChat] = []
+        self.whole_list: set[str] | None = None
+        """Every title of the list, if this round has seen it all."""
+
+    @classmethod
+    async def load(cls, database: Database, phone: str) -> "ScanState":
+        trail = cls(database, phone)
+        for *columns, settled in await database.all(
+            "SELECT title, preview, time, unread, muted, seen_at, settled FROM listed_chats WHERE phone = ?",
+            [phone],
+        ):
+            row = ListedChat(*columns)
+            trail._rows.setdefault(row.title, []).append(row)
+            if settled:
+                trail.settled.add(row)
+        visits = await database.all(
+            """SELECT id, title, preview, time, unread, jid, chat_id, missed FROM visits
+               WHERE phone = ? ORDER BY id""",
+            [phone],
+        )
+        trail.visits = [Visit(*columns) for columns in visits]
+        trail.inherited = list(trail.visits)
+        trail._found_read = {visit.title: set() for visit in trail.visits}
+        trail._note_read(trail.rows())
+        trail.rows_at_start = trail.rows()
+        never = await trail._never_among(trail._rows)
+        trail._unsaved = {
+            row.title
+            for row in trail.rows()
+            if row.title in never and row.preview != fingerprint(row.preview)
+        }
+        scanned = await database.one("SELECT fully_scanned_at FROM phones WHERE name = ?", [phone])
+        trail.fully_scanned_at = scanned[0] if scanned else None
+        return trail
+
+    def rows(self) -> list[ListedChat]:
+        return [row for rows in self._rows.values() for row in rows]
+
+    def rows_titled(self, title: str) -> list[ListedChat]:
+        return self._rows.get(title, [])
+
+    def has_left(self, title: str) -> bool:
+        """Whether the list is known to have no row with this title."""
+        title = comparable(title)
+        if self.whole_list is not None:
+            return title not in self.whole_list
+        return self.fully_scanned_at is not None and not (self.rows_titled(title) or self.visits_to(title))
+
+    def recognise(self, rows: Iterable[ListedChat]) -> None:
+        """Give back its preview to each `never` chat's row that was saved with a fingerprint."""
+        for row in rows:
+            saved, known = replace(row, preview=fingerprint(row.preview)), self.rows_titled(row.title)
+            if saved != row and saved in known:
+                place = known.index(saved)
+                known[place] = replace(known[place], preview=row.preview)
+                if saved in self.settled:
+                    self.settled.add(known[place])
+
+    def visits_to(self, title: str) -> list[Visit]:
+        return [visit for visit in self.visits if visit.title == title]
+
+    def previews_read(self, title: str) -> tuple[str, ...] | None:
+        """What this title's rows showed when they had no badge: nothing if it is new, None if not known."""
+        if any(each.title == title and each.chat_id is None and not each.missed for each in self.inherited):
+            # That visit took its own row away, so those that are left may all be namesakes'.
+            return None
+        if title in self._found_read:
+            return tuple(self._found_read[title]) or None
+        return None if self.fully_scanned_at is None else ()
+
+    def _note_read(self, rows: Iterable[ListedChat]) -> None:
+        for row in rows:
+            self._found_read.setdefault(row.title, set()).update([] if row.unread else [row.preview])
+
+    def set_rows(self, title: str, rows: Iterable[ListedChat]) -> None:
+        before, after = self.rows_titled(title), list(dict.fromkeys(rows))
+        if before != after:
+            self.settled -= set(before) - set(after)
+            self._rows[title] = after
+            self._note_read(row for row in after if not row.unread)
+            self._unsaved.add(title)
+
+    async def begin_visit(self, title: str, row: ListedChat | None = None, jid: str | None = None) -> Visit:
+        """Write down that a chat is about to lose its badge."""
+        shown = (row.preview, row.time, row.unread) if row else ("", "", 0)
+        saved = (await self._preview_to_save(title, shown[0]), *shown[1:])
+        # Whatever the row shows afterwards has to be judged anew, even if it looks the same.
+        self.set_rows(title, [other for other in self.rows_titled(title) if row and other != row])
+        async with self._database.transaction():
+            await self._save_rows()
+            visit_id = await self._database.insert(
+                "INSERT INTO visits (phone, title, preview, time, unread, jid) VALUES (?, ?, ?, ?, ?, ?)",
+                [self.phone, title, *saved, jid],
+            )
+        self.visits.append(Visit(visit_id, title, *shown, jid, None))
+        return self.visits[-1]
+
+    async def begin_launch(self) -> None:
+        """WhatsApp may come back inside any chat, and so mark it read."""
+        self._launch = await self.begin_visit("")
+
+    async def end_launch(self) -> None:
+        if self._launch:
+            await self.cancel(self._launch)
+
+    async def record_stored(self, visit: Visit, chat_id: int) -> Visit:
+        """This visit now stands for all the earlier ones to its chat."""
+        stored = replace(visit, chat_id=chat_id)
+        await self._database.run("DELETE FROM visits WHERE chat_id = ? AND id != ?", [chat_id, visit.id])
+        await self._database.run(
+            "UPDATE visits SET chat_id = ?, preview = ?, time = ? WHERE id = ?",
+            [chat_id, await self._preview_to_save(visit.title, visit.preview), visit.time, visit.id],
+        )
+        self.visits = [each for each in self.visits if each.id != visit.id and each.chat_id != chat_id]
+        self.visits.append(stored)
+        return stored
+
+    async def record_missed(self, visit: Visit) -> None:
+        await self._database.run("UPDATE visits SET missed = 1 WHERE id = ?", [visit.id])
+        self.visits[self.visits.index(visit)] = replace(visit, missed=True)
+
+    async def cancel(self, visit: Visit) -> None:
+        """Its chat turned out not to have been opened."""
+        await self._database.run("DELETE FROM visits WHERE id = ?", [visit.id])
+        self.visits.remove(visit)
+
+    async def settle(self, seen: set[ListedChat], *, whole_list_at: float | None, end_visits: bool) -> None:
+        """A scan has finished, having seen these rows."""
+        if whole_list_at is not None:
+            for gone in self._rows.keys() - {row.title for row in seen}:
+                self.set_rows(gone, [])
+        newly = seen.intersection(self.rows()) - self.settled
+        self.settled |= newly
+        self._unsaved |= {row.title for row in newly}
+        async with self._database.transaction():
+            await self._save_rows()
+            if whole_list_at is not None:
+                self.fully_scanned_at = whole_list_at
+                await self._database.run(
+                    "UPDATE phones SET fully_scanned_at = ? WHERE name = ?", [whole_list_at, self.phone]
+                )
+            if end_visits and self.visits:
+                kept = [each for each in self.visits if each.chat_id and each.title in self.hidden_by_draft]
+                kept += [each for each in self.visits if each.id in self.unread_visit_ids]
+                ended = [(visit.id,) for visit in self.visits if visit not in kept]
+                self.visits, self.inherited = kept, []
+                await self._database.run_many("DELETE FROM visits WHERE id = ?", ended)
+
+    async def _never_among(self, titles: Iterable[str]) -> set[str]:
+        rules = [
+            rule for rule in await ChatRules(self._database).on_phone(self.phone) if rule.mode is Mode.NEVER
+        ]
+        return {title for title in titles if any(rule.may_cover(title, None) for rule in rules)}
+
+    async def _preview_to_save(self, title: str, preview: str) -> str:
+        return fingerprint(preview) if preview and await self._never_among([title]) else preview
+
+    async def _save_rows(self) -> None:
+        if not self._unsaved:
+            return
+        titles, self._unsaved = self._unsaved, set()
+        never = await self._never_among(titles)
+        await self._database.run_many(
+            "DELETE FROM listed_chats WHERE phone = ? AND title = ?",
+            [(self.phone, title) for title in titles],
+        )
+        await self._database.run_many(
+            "REPLACE INTO listed_chats VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            [
+                (
+                    self.phone,
+                    title,
+                    fingerprint(row.preview) if title in never else row.preview,
+                    row.time,
+                    row.unread,
+                    row.muted,
+                    row.seen_at,
+                    row in self.settled,
+                )
+                for title in titles
+                for row in self.rows_titled(title)
+                if row.unread or title not in self.hidden_by_draft
+            ],
+        )

@@ -1,0 +1,209 @@
+"""Messages seen from outside their chat. They are relayed if the chat cannot be read, and never acted on."""
+
+import zlib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from agent.clock import DAY, Clock
+from agent.store.believed_time import believed_time
+from agent.store.database import Database, Row
+from gateway.phone.dump import emoji_of
+from gateway.whatsapp.model import Chat, ChatMessage, comparable, is_named_in, name_of
+
+MAX_KEPT = 2000
+_ADDED_BETWEEN_TRIMS = 200
+KEPT_SECONDS = 7 * DAY
+MAX_TEXT_LENGTH = 4096
+# One message raises several alerts, and they carry no time to tell them apart by.
+SAME_MESSAGE_SECONDS = 600.0
+ALERT_DELAY_SECONDS = 60.0
+"""How far before or after we hear of a message its alert may come."""
+
+
+@dataclass(frozen=True)
+class MessagePreview:
+    title: str
+    """Empty if the alert named nobody."""
+    sender: str | None
+    """Who wrote it, in a group."""
+    text: str
+    written_at: float | None = None
+    seen_at: float = 0
+    id: int = 0
+    any_phone: bool = False
+    """Its alert did not say which phone it was from."""
+    missed: bool = False
+    """It had a notification, yet a round that did not fail found no unread chat for it."""
+    state: str = "new"
+
+    def is_about(self, title: str) -> bool:
+        """An alert that is one sentence has the chat's name somewhere among its words."""
+        if self.title:
+            return name_of(self.title) == name_of(title)
+        return bool(title) and is_named_in(self.text, title)
+
+    def shows(self, title: str, text: str) -> bool:
+        said, words = comparable(self.text), comparable(text)
+        if self.title:
+            return said == words and self.is_about(title)
+        return said == words or (bool(words) and said.endswith(words) and self.is_about(title))
+
+
+def mark_of(phone: str, glimpse: MessagePreview) -> str:
+    """Stands for a relayed message without holding its words or its chat's name."""
+    return f"{_checksum(glimpse.title, glimpse.text)}@{int(glimpse.written_at or glimpse.seen_at)}@{phone}"
+
+
+def _checksum(title: str, text: str) -> str:
+    return str(zlib.crc32(f"{name_of(title)}\n{comparable(text)}".encode()))
+
+
+class Previews:
+    """Each is new, then due if no round could read it, then told once shown whole. It goes when read."""
+
+    def __init__(self, database: Database, clock: Clock) -> None:
+        self._database = database
+        self._clock = clock
+
+    async def add(self, phone: str, glimpse: MessagePreview) -> None:
+        now, name, text = self._clock.now(), name_of(glimpse.title[:200]), glimpse.text[:MAX_TEXT_LENGTH]
+        if glimpse.written_at and await self._is_too_old(glimpse.written_at):
+            return
+        values = {"phone": phone, "name": name, "text": text, "at": glimpse.written_at, "now": now}
+        values |= {"any_phone": glimpse.any_phone, "missed": glimpse.missed}
+        async with self._database.transaction():
+            same = await self._database.one(
+                f"""SELECT id, written_at FROM glimpses WHERE phone = :phone AND name = :name AND text = :text
+                    AND iif(:at IS NULL OR written_at IS NULL,
+                            coalesce(:at, :now) < seen_at + {SAME_MESSAGE_SECONDS}, written_at = :at)
+                    ORDER BY written_at IS NULL""",
+                values,
+            )
+            if same is None:
+                added = await self._database.insert(
+                    """INSERT INTO glimpses
+                       (phone, name, title, sender, text, written_at, seen_at, any_phone, missed)
+                       VALUES (:phone, :name, :title, :sender, :text, :at, :now, :any_phone, :missed)""",
+                    values
+                    | {"title": glimpse.title[:200], "sender": glimpse.sender and glimpse.sender[:200]},
+                )
+                if added % _ADDED_BETWEEN_TRIMS == 0:
+                    await self._database.run("DELETE FROM glimpses WHERE id <= ?", [added - MAX_KEPT])
+            elif glimpse.written_at is None or same["written_at"] is None:
+                await self._database.run(
+                    "UPDATE glimpses SET seen_at = ?, written_at = coalesce(written_at, ?) WHERE id = ?",
+                    [now, glimpse.written_at, same["id"]],
+                )
+            if same and glimpse.missed:
+                await self._database.run("UPDATE glimpses SET missed = 1 WHERE id = ?", [same["id"]])
+
+    async def _is_too_old(self, written_at: float) -> bool:
+        ends_at = written_at + KEPT_SECONDS
+        return ends_at < self._clock.now() and ends_at < await believed_time(self._database, self._clock)
+
+    async def last_id(self) -> int:
+        row = await self._database.one("SELECT max(id) FROM glimpses")
+        return row[0] or 0 if row else 0
+
+    async def any_lately(self, phone: str) -> bool:
+        since = self._clock.now() - SAME_MESSAGE_SECONDS
+        return bool(await self._select("phone = ? AND seen_at > ?", phone, since))
+
+    async def of_chat(self, title: str) -> list[MessagePreview]:
+        return await self._select("name = ?", name_of(title))
+
+    async def latest(self, phone: str, title: str, limit: int) -> list[MessagePreview]:
+        """A chat's last ones, oldest first, without those that were told long ago."""
+        last = """SELECT id FROM glimpses WHERE phone = ? AND name = ? AND (state != 'told' OR seen_at > ?)
+                  ORDER BY id DESC LIMIT ?"""
+        since = self._clock.now() - SAME_MESSAGE_SECONDS
+        return await self._select(f"id IN ({last})", phone, name_of(title[:200]), since, limit)
+
+    async def read_lately(self, phone: str, title: str) -> list[str]:
+        """The texts that rounds have just read in chats of this name, oldest first."""
+        rows = await self._read(phone, self._clock.now() - SAME_MESSAGE_SECONDS)
+        return [row["text"] for row in rows if name_of(row["title"]) == name_of(title)]
+
+    async def untold(self, phone: str) -> list[MessagePreview]:
+        return await self._select("phone = ? AND state IN ('new', 'due')", phone)
+
+    async def due(self, phone: str) -> list[MessagePreview]:
+        return await self._select("phone = ? AND state = 'due'", phone)
+
+    async def mark(self, glimpses: Iterable[MessagePreview], state: str) -> None:
+        if rows := [(state, glimpse.id, state) for glimpse in glimpses]:
+            await self._database.run_many("UPDATE glimpses SET state = ? WHERE id = ? AND state != ?", rows)
+
+    async def forget(self, glimpses: Iterable[MessagePreview]) -> None:
+        if rows := [(glimpse.id,) for glimpse in glimpses]:
+            await self._database.run_many("DELETE FROM glimpses WHERE id = ?", rows)
+
+    async def forget_untold(self, phone: str, title: str) -> None:
+        await self._database.run(
+            "DELETE FROM glimpses WHERE phone = ? AND name = ? AND name != '' AND state != 'told'",
+            [phone, name_of(title)],
+        )
+
+    async def was_read(self, phone: str, glimpse: MessagePreview) -> bool:
+        """Whether a round has stored the message, though its alert came late or the round then failed."""
+        since = glimpse.written_at or glimpse.seen_at - ALERT_DELAY_SECONDS
+        return any(glimpse.shows(row["title"], row["text"]) for row in await self._read(phone, since))
+
+    async def chat_was_read(self, phone: str, title: str, since: float, jid: str | None = None) -> bool:
+        """Whatever its words were: a notification and a bubble give a photo or a long text differently."""
+        rows = await self._read(phone, since)
+        return any(name_of(row["title"]) == name_of(title) or (jid and row["jid"] == jid) for row in rows)
+
+    async def is_repeat(self, phone: str, glimpse: MessagePreview) -> bool:
+        """Whether an alert that named nobody says only what a notification has, with its chat's name."""
+        if glimpse.title:
+            return False
+        since = glimpse.seen_at - SAME_MESSAGE_SECONDS
+        named = await self._select("phone = ? AND name != '' AND seen_at > ?", phone, since)
+        return any(glimpse.shows(each.title, each.text) for each in named)
+
+    async def chats_read_since(self, phone: str, moment: float) -> set[int]:
+        return {row["chat_id"] for row in await self._read(phone, moment)}
+
+    async def chats_marked(self, mark: str) -> set[int]:
+        """The chats in which the message with this `mark_of` has been read since."""
+        checksum, since, phone = mark.split("@", 2)
+        rows = await self._read(phone, int(since) + 1)
+        return {row["chat_id"] for row in rows if _checksum(row["title"], row["text"]) == checksum}
+
+    async def _read(self, phone: str, since: float) -> list[Row]:
+        """Contacts' news. Only the latest messages are looked at."""
+        return await self._database.all(
+            """SELECT chat_id, title, jid, text FROM chat_messages JOIN chats ON chats.id = chat_id
+               WHERE chat_messages.id > (SELECT max(id) FROM chat_messages) - 500
+                 AND phone = ? AND author = 'contact' AND fresh AND seen_at >= ?
+               ORDER BY chat_messages.id""",
+            [phone, since],
+        )
+
+    async def match(self, chat: Chat, messages: Sequence[ChatMessage]) -> list[ChatMessage]:
+        """Retire the glimpses of messages that have now been read. Return those that the owner has seen."""
+        told = await self._select(
+            "phone = ? AND name = ? AND state = 'told'", chat.phone, name_of(chat.title)
+        )
+        told, seen = [each for each in told if emoji_of(each.title) in ("", emoji_of(chat.title))], []
+        for message in messages:
+            if glimpse := next((each for each in told if each.shows(chat.title, message.text)), None):
+                told.remove(glimpse)
+                seen.append(message)
+                await self.forget([glimpse])
+        # One that came after the reading stays. So does a new alert, which may be a namesake's only copy.
+        await self._database.run(
+            """DELETE FROM glimpses WHERE phone = ? AND name = ? AND seen_at <= ?
+               AND (state != 'new' OR written_at IS NOT NULL)""",
+            [chat.phone, name_of(chat.title), messages[-1].seen_at if messages else 0],
+        )
+        return seen
+
+    async def _select(self, condition: str, *values: object) -> list[MessagePreview]:
+        rows = await self._database.all(
+            f"""SELECT title, sender, text, written_at, seen_at, id, any_phone, missed, state FROM glimpses
+                WHERE {condition} ORDER BY id""",
+            values,
+        )
+        return [MessagePreview(*row) for row in rows]

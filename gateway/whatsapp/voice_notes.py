@@ -1,0 +1,174 @@
+"""Writing out contacts' voice notes for the owner, apart from the rounds and without the screen."""
+
+import asyncio
+import logging
+from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager
+
+from agent.background import alongside
+from agent.clock import DAY, HOUR
+from agent.errors import DeskhandError
+from agent.transcription.transcriber import Transcriber
+from gateway.owner.notices import Notices
+from gateway.phone.failure import PhoneFailure
+from gateway.phone.notifications import Notification
+from gateway.phone.phones import Phones
+from gateway.phone.settings import PhoneSettings
+from gateway.whatsapp.android.voice_files import (
+    InDoubt,
+    Note,
+    VoiceFolder,
+    file_of,
+    minute_of_day,
+    seconds_in,
+)
+from gateway.whatsapp.model import Author, ChatMessage, name_of
+from gateway.whatsapp.reports.media import FollowUps, Transcription
+from gateway.whatsapp.store.chats import message_from
+from gateway.whatsapp.store.store import WhatsAppStore
+
+log = logging.getLogger(__name__)
+
+LONGEST_NOTE_SECONDS = 600
+MAX_SECONDS_AN_HOUR = 3600
+"""A stranger can send any number, and a provider charges by the minute."""
+DOWNLOAD_SECONDS = 180
+_CHECK_SECONDS = 5
+_MAX_AT_ONCE = 10
+
+_VOICE = "SELECT m.* FROM chat_messages m JOIN chats c ON c.id = chat_id WHERE m.kind = 'voice'"
+
+
+class VoiceNotes:
+    def __init__(
+        self, books: WhatsAppStore, phones: Callable[[], Phones], transcriber: Transcriber, notices: Notices
+    ) -> None:
+        self._books = books
+        self._phones = phones
+        self._transcriber = transcriber
+        self._follow_ups = FollowUps(books, notices)
+        self._listening = asyncio.Lock()
+
+    def running(self) -> AbstractAsyncContextManager[None]:
+        return alongside(self._keep_listening())
+
+    async def listen(self) -> None:
+        """Deal with the notes that were read in the last hour. Those on a phone that is away wait for it."""
+        async with self._listening:
+            for phone, settings in self._books.config().phones.items():
+                if self._is_on() and await self._waiting(phone):
+                    try:
+                        await self._listen_to(phone, settings)
+                    except PhoneFailure as failure:
+                        log.debug("Voice notes wait for the phone: %s", failure)
+
+    async def _keep_listening(self) -> None:
+        while True:
+            try:
+                await self.listen()
+            except Exception:
+                log.exception("Voice notes could not be dealt with")
+                await self._books.clock.sleep(DOWNLOAD_SECONDS)
+            # While it is off, what is waited for is a person editing the settings, in real time.
+            await (self._books.clock.sleep if self._is_on() else asyncio.sleep)(_CHECK_SECONDS)
+
+    def _is_on(self) -> bool:
+        return self._transcriber.is_available(self._books.config().whatsapp.model)
+
+    async def _listen_to(self, phone: str, settings: PhoneSettings) -> None:
+        link = await self._phones().link(phone, settings)
+        # A round that is under way may be about to read a note that could claim the same file.
+        async with link.lock:
+            waiting = await self._waiting(phone)
+        folder = await VoiceFolder.read(link, settings.package)
+        notified = _notified(await link.notifications(settings.package), folder)
+        allowance, results = await self._allowance(phone), []
+        try:
+            for message in waiting:
+                others = [*notified, *await self._other_notes(phone, message, folder)]
+                if result := await self._hear(message, others, folder, allowance):
+                    results.append((message, *result))
+                    allowance -= _cost(message, result[0])
+        finally:
+            # Together, so that they reach the owner in one message.
+            await self._follow_ups.add_transcripts(phone, results)
+
+    async def _hear(
+        self, message: ChatMessage, others: list[Note], folder: VoiceFolder, allowance: int
+    ) -> tuple[Transcription, str] | None:
+        books = self._books
+        if (seconds_in(message.detail) or 0) > min(LONGEST_NOTE_SECONDS, allowance):
+            return Transcription.TOO_LONG, ""
+        try:
+            file = await file_of(_note(message, folder), others, folder)
+        except InDoubt:
+            return Transcription.IN_DOUBT, ""
+        if file is None:
+            return (
+                (Transcription.NO_FILE, "")
+                if books.clock.now() > message.seen_at + DOWNLOAD_SECONDS
+                else None
+            )
+        audio = await folder.audio(file)
+        try:
+            words = await self._transcriber.transcribe(audio, pinned=books.config().whatsapp.model)
+        except DeskhandError as error:
+            return Transcription.FAILED, str(error)
+        return Transcription.HEARD if words else Transcription.SILENT, words
+
+    async def _waiting(self, phone: str) -> list[ChatMessage]:
+        condition = """fresh AND author = 'contact' AND c.kind != 'group'
+            AND NOT EXISTS (SELECT 1 FROM voice_notes WHERE message_id = m.id)"""
+        books = self._books
+        return [
+            message
+            for message in await self._messages(phone, HOUR, condition)
+            if not await books.rules.is_never(await books.ledger.chat(message.chat_id))
+        ][:_MAX_AT_ONCE]
+
+    async def _allowance(self, phone: str) -> int:
+        heard = "(SELECT outcome FROM voice_notes WHERE message_id = m.id) IN ('heard', 'silent')"
+        notes = await self._messages(phone, HOUR, heard)
+        return MAX_SECONDS_AN_HOUR - sum(seconds_in(each.detail) or 0 for each in notes)
+
+    async def _other_notes(self, phone: str, message: ChatMessage, folder: VoiceFolder) -> list[Note]:
+        """Those that were read, in any chat, and those that unopened chats' rows show."""
+        books = self._books
+        read = [_note(each, folder) for each in await self._messages(phone, 2 * DAY) if each.id != message.id]
+        chats = await books.database.all("SELECT title FROM chats WHERE id = ?", [message.chat_id])
+        own = {name_of(chat["title"]) for chat in chats}
+        rows = await books.database.all("SELECT * FROM listed_chats WHERE phone = ?", [phone])
+        return read + [
+            Note(minute, seconds, folder.minute_of(row["seen_at"]))
+            for row in rows
+            if (seconds := seconds_in(row["preview"])) and (row["muted"] or name_of(row["title"]) not in own)
+            if (minute := minute_of_day(row["time"])) is not None
+        ]
+
+    async def _messages(self, phone: str, within: float, condition: str = "1") -> list[ChatMessage]:
+        rows = await self._books.database.all(
+            f"{_VOICE} AND phone = ? AND seen_at > ? AND {condition} ORDER BY seen_at, m.id",
+            [phone, self._books.clock.now() - within],
+        )
+        return [message_from(row) for row in rows]
+
+
+def _note(message: ChatMessage, folder: VoiceFolder) -> Note:
+    is_news = message.fresh and message.author is Author.CONTACT
+    seen = folder.minute_of(message.seen_at)
+    return Note(minute_of_day(message.time), seconds_in(message.detail), seen, is_news)
+
+
+def _notified(notifications: list[Notification], folder: VoiceFolder) -> list[Note]:
+    """Opening a chat clears its notification, so these are other chats' notes, or newer ones."""
+    notes = []
+    for message in (message for each in notifications for message in each.incoming):
+        seconds = seconds_in(message.text)
+        if message.time_ms and (seconds or (message.media_type or "").startswith("audio")):
+            minute = folder.minute_of(message.time_ms / 1000)
+            notes += [Note(int(minute + error) % (24 * 60), seconds, minute) for error in (0, 1)]
+    return notes
+
+
+def _cost(message: ChatMessage, outcome: Transcription) -> int:
+    return seconds_in(message.detail) or 0 if outcome in (Transcription.HEARD, Transcription.SILENT) else 0
