@@ -7,14 +7,12 @@ from datetime import datetime
 from weakref import WeakValueDictionary
 
 from agent.channels import CHANNELS, Channel
-from agent.clock import Clock
 from agent.config.settings import CoreSettings
-from agent.engines.base import ModelChoice, Origin
-from agent.errors import DeskhandError
+from agent.engine import ModelChoice, Origin
 from agent.events import Event, Listener
 from agent.feed import Feed
-from agent.home import Home
 from agent.identity import Identity
+from agent.jobs.store import ASSISTANT
 from agent.loop import Loop
 from agent.memory.service import Memory
 from agent.messages import Attachment, Message, UserMessage
@@ -23,22 +21,30 @@ from agent.projects.agents import Agent
 from agent.projects.registry import Project, Projects
 from agent.prompt import Recalled, guest_prompt, message_context, system_prompt
 from agent.skills import find_skills
-from agent.store.conversations import Conversation, Conversations, HeldTurn, Voice, new_conversation_id
-from agent.store.speakers import as_seen_by
-from agent.team.jobs import ASSISTANT
-from agent.tools.tool import Tool
+from agent.store.conversations import (
+    Authorship,
+    Conversation,
+    Conversations,
+    StoredTurn,
+    as_seen_by,
+    new_conversation_id,
+)
+from agent.system.clock import Clock
+from agent.system.errors import DeskhandError
+from agent.system.home import Home
+from agent.tool import Tool
 from agent.toolsets import Toolbox
 from agent.transcript import Transcript
-from agent.turn import Ending, Exposure, Mandate, Outcome, Turn
+from agent.turn import Delegation, Ending, Outcome, Taint, Turn
 
-MAX_ORDER_CHARS = 1_000_000
+MAX_REQUEST_CHARS = 1_000_000
 
 TurnWork = Callable[[Turn], Awaitable[object]]
 """Takes a prepared turn to its end, and fills in its outcome."""
 
 
 @dataclass(frozen=True)
-class Order:
+class TurnRequest:
     text: str
     channel: Channel
     conversation: str = field(default_factory=new_conversation_id)
@@ -56,12 +62,12 @@ class Order:
     owner: Owner | None = None
     listener: Listener | None = None
     stream: bool = False
-    mandate: Mandate = field(default_factory=Mandate)
-    exposure: Exposure | None = None
+    mandate: Delegation = field(default_factory=Delegation)
+    exposure: Taint | None = None
     """The asker's own, so that whatever this turn takes in marks it too."""
     watched: bool | None = None
     """None is as the channel has it."""
-    voice: Voice = field(default_factory=Voice)
+    voice: Authorship = field(default_factory=Authorship)
     """In a shared conversation. The speaker defaults to whoever takes the turn."""
     internal: bool = False
     """The text only prompts the agent, and is shown to nobody."""
@@ -70,7 +76,7 @@ class Order:
 
 
 @dataclass(frozen=True)
-class Answer:
+class TurnResult:
     conversation: str
     name: str
     """Of whoever answered, as the owner knows them."""
@@ -113,7 +119,7 @@ class Assistant:
         task = self._running.get(conversation)
         return task is not None and task.cancel()
 
-    async def answer(self, order: Order) -> Answer:
+    async def answer(self, order: TurnRequest) -> TurnResult:
         """Run a turn, after any that the conversation has already. Raises DeskhandError."""
         self._check(order)
         async with self._queues.setdefault(order.conversation, asyncio.Lock()):
@@ -136,26 +142,26 @@ class Assistant:
             finally:
                 del self._running[order.conversation]
                 self._feed.publish({"type": "turn_finished", **about})
-            return Answer(order.conversation, name, outcome)
+            return TurnResult(order.conversation, name, outcome)
 
-    async def file(self, order: Order, *answer: Message) -> None:
+    async def file(self, order: TurnRequest, *answer: Message) -> None:
         """Store the order and its answer as a turn, with no model asked."""
         await self.answer(replace(order, work=lambda turn: turn.transcript.append(*answer)))
 
-    def mandate_of(self, project: Project, agent: Agent | None, given: Mandate) -> Mandate:
+    def mandate_of(self, project: Project, agent: Agent | None, given: Delegation) -> Delegation:
         """What a turn of this agent would have."""
         return self._toolbox(CHANNELS["a2a"], project, agent, given).mandate
 
-    def _check(self, order: Order) -> None:
+    def _check(self, order: TurnRequest) -> None:
         if not self._settings().super_agent.enabled:
             raise DeskhandError("The assistant is switched off: deskhand config set super_agent.enabled true")
         if not order.text.strip() and not order.attachments:
             raise DeskhandError("The message is empty")
-        if len(order.text) > MAX_ORDER_CHARS:
-            raise DeskhandError(f"The message is longer than the limit of {MAX_ORDER_CHARS:,} characters")
+        if len(order.text) > MAX_REQUEST_CHARS:
+            raise DeskhandError(f"The message is longer than the limit of {MAX_REQUEST_CHARS:,} characters")
 
     def _locate(
-        self, order: Order, stored: Conversation | None
+        self, order: TurnRequest, stored: Conversation | None
     ) -> tuple[Conversation, Project, Agent | None]:
         project = self._projects.find(stored.project if stored else order.project)
         name = order.agent or (stored.agent if stored and not order.channel.shared else None)
@@ -176,18 +182,18 @@ class Assistant:
 
     async def _run(
         self,
-        order: Order,
+        order: TurnRequest,
         conversation: Conversation,
-        past: Sequence[HeldTurn],
+        past: Sequence[StoredTurn],
         project: Project,
         agent: Agent | None,
         outcome: Outcome,
     ) -> None:
         channel, exposure = order.channel, _exposure(order, past)
-        voice, history = Voice(), [message for turn in past for message in turn.messages]
+        voice, history = Authorship(), [message for turn in past for message in turn.messages]
         if shared := CHANNELS[conversation.channel].shared:
             speaker = order.voice.speaker or conversation.agent or ASSISTANT
-            voice, history = Voice(speaker, order.voice.is_note), list(as_seen_by(speaker, past))
+            voice, history = Authorship(speaker, order.voice.is_note), list(as_seen_by(speaker, past))
         memory = self.memory if channel.is_owners else None
         recalled = Recalled()
         if memory:
@@ -239,10 +245,12 @@ class Assistant:
         turn.directory = project.folder
         turn.project_folders = tuple(each.folder for each in projects)
 
-    def _toolbox(self, channel: Channel, project: Project, agent: Agent | None, mandate: Mandate) -> Toolbox:
+    def _toolbox(
+        self, channel: Channel, project: Project, agent: Agent | None, mandate: Delegation
+    ) -> Toolbox:
         return Toolbox(self.catalog, find_skills(self._home, project.folder).by_name, channel, agent, mandate)
 
-    def _listener(self, order: Order) -> Listener:
+    def _listener(self, order: TurnRequest) -> Listener:
         def pass_on(event: Event) -> None:
             if order.listener:
                 order.listener(event)
@@ -252,15 +260,15 @@ class Assistant:
         return pass_on
 
 
-def _exposure(order: Order, past: Sequence[HeldTurn]) -> Exposure:
+def _exposure(order: TurnRequest, past: Sequence[StoredTurn]) -> Taint:
     """What the turn starts with having taken in: from the order, and from the turns that it is shown."""
-    exposure = order.exposure or Exposure(hosts=set(past[-1].hosts if past else ()))
+    exposure = order.exposure or Taint(hosts=set(past[-1].hosts if past else ()))
     marked = order.outside_text or order.mandate.outside or not order.channel.is_owners
     exposure.outside_text |= marked or any(turn.outside for turn in past)
     return exposure
 
 
-def _choice(order: Order, agent: Agent | None) -> ModelChoice:
+def _choice(order: TurnRequest, agent: Agent | None) -> ModelChoice:
     if agent and agent.model and not order.choice.preferred:
         return replace(order.choice, preferred=agent.model, fallback=agent.model_fallback)
     return order.choice

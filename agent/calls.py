@@ -12,15 +12,15 @@ from typing import Any
 from pydantic_core import from_json
 
 from agent.config.settings import CoreSettings
-from agent.engines.base import ToolSchema
-from agent.errors import DeskhandError
+from agent.engine import ToolSchema
 from agent.events import ToolFinished, ToolStarted
-from agent.files import write_private
 from agent.gate import RISKS, Gate
-from agent.home import Home
 from agent.messages import ToolCall, ToolResult
-from agent.text import storable
-from agent.tools.tool import Context, Effect, Intent, Output, as_written, changes_something
+from agent.system.errors import DeskhandError
+from agent.system.files import write_private
+from agent.system.home import Home
+from agent.system.text import storable
+from agent.tool import Context, Effect, Intent, Output, as_written, changes_something
 from agent.turn import Turn
 
 log = logging.getLogger(__name__)

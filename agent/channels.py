@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 
-from agent.errors import DeskhandError
+from agent.system.errors import DeskhandError
 
 
 class ToolSet(Enum):

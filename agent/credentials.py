@@ -4,7 +4,7 @@ import re
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from agent.home import Home
+from agent.system.home import Home
 
 _NAMES = (
     ".env", ".env.*", "*.env", ".envrc", "mcps.json", ".mcp.json", "auth.json", "credentials",

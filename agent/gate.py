@@ -8,11 +8,11 @@ from pathlib import Path
 from agent.channels import HandOff
 from agent.config.settings import CoreSettings, Risk, SuperAgent
 from agent.credentials import defines_agents, is_credential, names_credential
-from agent.errors import DeskhandError
-from agent.home import Home
 from agent.owner import Approval, Consent, Unanswered
-from agent.tools.tool import Effect, Intent, Tool
-from agent.turn import Mandate, Turn
+from agent.system.errors import DeskhandError
+from agent.system.home import Home
+from agent.tool import Effect, Intent, Tool
+from agent.turn import Delegation, Turn
 
 RISKS: tuple[Risk, ...] = ("LOW", "MEDIUM", "HIGH")
 
@@ -95,7 +95,7 @@ class Refused(DeskhandError):
     pass
 
 
-def admit_runtime(mandate: Mandate, name: str) -> None:
+def admit_runtime(mandate: Delegation, name: str) -> None:
     """Asked before the program is looked for, so that nobody is told to install what they may not run."""
     if not mandate.allows("call_runtime"):
         raise Refused(f"{name} is a runtime, and you do not have call_runtime.")

@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from agent import bundled
 from agent.config.settings import SuperAgent
-from agent.engines.base import Engine, EngineError, ModelChoice, Request
+from agent.engine import Engine, EngineError, ModelChoice, Request
 from agent.events import JudgeVerdict
 from agent.messages import UserMessage
 from agent.turn import Ending, Turn

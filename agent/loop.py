@@ -4,12 +4,12 @@ from collections.abc import Callable
 
 from agent.calls import CallRunner
 from agent.config.settings import CoreSettings
-from agent.engines.base import Completion, Engine, EngineError, Failure, Request
+from agent.engine import Completion, Engine, EngineError, Failure, Request
 from agent.events import JudgeBudgetExhausted, StuckDetected, TextDelta
-from agent.home import Home
 from agent.judge import is_judged, verdict_on
 from agent.messages import AssistantMessage, UserMessage
 from agent.stuck import stuck_on
+from agent.system.home import Home
 from agent.turn import Ending, Outcome, Turn
 
 _USE_A_TOOL = "Nobody reads plain text here. End the turn by calling one of your tools."

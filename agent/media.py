@@ -4,8 +4,8 @@ import hashlib
 from pathlib import Path
 from typing import Literal, get_args
 
-from agent.home import Home
-from agent.tools.disk import replace_file
+from agent.system.files import replace_file
+from agent.system.home import Home
 
 Source = Literal["download", "page", "mcp", "phone"]
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Protocol
 
-from agent.errors import DeskhandError
+from agent.system.errors import DeskhandError
 
 
 class Consent(StrEnum):

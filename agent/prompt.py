@@ -11,7 +11,7 @@ from agent.identity import Identity
 from agent.projects.agents import Agent
 from agent.projects.registry import Project
 from agent.skills import Skill
-from agent.text import brief
+from agent.system.text import brief
 
 _LISTED_PROJECTS = 20
 # Left unanswered, a stopped order would reach the model as the first half of the next one.

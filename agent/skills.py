@@ -7,9 +7,9 @@ from functools import lru_cache
 from pathlib import Path
 
 from agent import bundled
-from agent.errors import DeskhandError
-from agent.files import read_owner_file, version_of
-from agent.home import Home
+from agent.system.errors import DeskhandError
+from agent.system.files import read_owner_file, version_of
+from agent.system.home import Home
 
 log = logging.getLogger(__name__)
 

@@ -6,13 +6,13 @@ from dataclasses import replace
 from difflib import get_close_matches
 
 from agent.channels import Channel, ToolSet
-from agent.errors import DeskhandError
 from agent.messages import Message
 from agent.projects.agents import Agent
 from agent.skills import Skill
-from agent.tools.tool import Context, Effect, Output, Tool, tool, tools_of
+from agent.system.errors import DeskhandError
+from agent.tool import Context, Effect, Output, Tool, tool, tools_of
 from agent.transcript import skill_loads
-from agent.turn import Mandate
+from agent.turn import Delegation
 
 # Each name here is paid for on every call. A tool in neither list is reached through its skill.
 CORE = ("read_file", "search_sessions", "create_task", "list_tasks", "send_file", "ask_questions", "remember")
@@ -39,7 +39,7 @@ class Toolbox:
         skills: Mapping[str, Skill],
         channel: Channel,
         agent: Agent | None,
-        mandate: Mandate,
+        mandate: Delegation,
     ) -> None:
         if agent:
             _check_names(agent, "tool", agent.tools, [*catalog, *tools_of(self)])

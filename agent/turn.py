@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from agent.channels import Channel
-from agent.engines.base import ModelChoice, Origin, Usage
+from agent.engine import ModelChoice, Origin, Usage
 from agent.events import (
     Event,
     FileShared,
@@ -23,14 +23,14 @@ from agent.transcript import Transcript
 
 if TYPE_CHECKING:
     from agent.projects.agents import Agent
-    from agent.tools.tool import Tool
+    from agent.tool import Tool
 
 # A routine runs later with all the tools of whoever set it, so no narrowed turn may set one for another.
 _OUTLASTING = ("add_routine", "change_routine")
 
 
 @dataclass
-class Exposure:
+class Taint:
     """What a conversation has taken in from outside. A turn shares it with those that it starts."""
 
     outside_text: bool = False
@@ -39,7 +39,7 @@ class Exposure:
 
 
 @dataclass(frozen=True)
-class Mandate:
+class Delegation:
     """What bounds a turn that another one caused. It is plain JSON, so that it outlasts a restart."""
 
     depth: int = 0
@@ -52,7 +52,7 @@ class Mandate:
     job: int | None = None
     """The one that this turn works for."""
 
-    def handed_on(self, job: int | None = None) -> "Mandate":
+    def handed_on(self, job: int | None = None) -> "Delegation":
         """For the agent that takes work from this one. A job is one level deeper."""
         tools = self.tools and [name for name in self.tools if name not in _OUTLASTING]
         return replace(self, depth=self.depth + (job is not None), tools=tools, job=job or self.job)
@@ -117,7 +117,7 @@ class Turn:
     project_folders: tuple[Path, ...] = ()
     owner: Owner | None = None
     """None where nobody can be asked."""
-    exposure: Exposure = field(default_factory=Exposure)
+    exposure: Taint = field(default_factory=Taint)
     listener: Listener | None = None
     stream: bool = False
     outcome: Outcome = field(default_factory=Outcome)
@@ -125,14 +125,14 @@ class Turn:
     consents: set[tuple[str, str]] = field(default_factory=set)
     """The tools that the owner allowed for the rest of this turn, each with the reason they were asked."""
     agent: "Agent | None" = None
-    mandate: Mandate = field(default_factory=Mandate)
+    mandate: Delegation = field(default_factory=Delegation)
     callers_tools: Sequence[str] | None = None
     """The mandate's, before the agent's own list narrowed them."""
     scratch: dict[object, Any] = field(default_factory=dict, init=False)
     """The engine's, as in `Request`."""
 
     @property
-    def authority(self) -> Mandate:
+    def authority(self) -> Delegation:
         """The most that it can pass on, as things stand."""
         return replace(self.mandate, outside=self.exposure.outside_text)
 

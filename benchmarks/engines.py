@@ -9,13 +9,13 @@ import os
 import sys
 import time
 
-from agent.clock import Clock
 from agent.config.file import ConfigFile
 from agent.config.settings import CoreSettings
-from agent.engines.base import Origin, Request, ToolSchema
+from agent.engine import Origin, Request, ToolSchema
 from agent.engines.router import Router
-from agent.home import Home
 from agent.messages import AssistantMessage, ToolCall, ToolResult, UserMessage
+from agent.system.clock import Clock
+from agent.system.home import Home
 from benchmarks.rig.figures import heading, memory_of, ms, row
 
 CALLS = 50

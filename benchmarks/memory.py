@@ -16,15 +16,15 @@ from pathlib import Path
 from statistics import median
 
 from agent.channels import CHANNELS
-from agent.clock import Clock
 from agent.config.file import ConfigFile
 from agent.config.settings import CoreSettings
-from agent.memory.broker import Broker
+from agent.memory.retriever import Retriever
 from agent.memory.stems import stems_of
 from agent.prompt import Recalled
 from agent.store.conversations import Conversation
 from agent.store.database import Database
 from agent.store.words import indexed_words
+from agent.system.clock import Clock
 from benchmarks.rig.desk import scratch_home
 from benchmarks.rig.figures import heading, ms, percentile, row
 from benchmarks.rig.prose import Prose
@@ -70,7 +70,7 @@ async def store(database: Database, exchanges: list[tuple[str, str]]) -> None:
     )
 
 
-async def measure(title: str, broker: Broker, database: Database, noise: Noise, kind: str) -> None:
+async def measure(title: str, broker: Retriever, database: Database, noise: Noise, kind: str) -> None:
     times: list[float] = []
 
     async def recall(text: str) -> Recalled:
@@ -102,7 +102,7 @@ async def run_set(name: str, noise: Noise, base_url: str, model: str, messages: 
             exchanges += [(question["said"], "OK.") for question in noise.questions]
             noise.chance.shuffle(exchanges)
             await store(database, exchanges)
-            broker = Broker(home, database, Clock(), config)
+            broker = Retriever(home, database, Clock(), config)
             await broker.reindex()
             await measure(
                 f"{name}: an exchange, among {int(messages):,} messages", broker, database, noise, "exchanges"

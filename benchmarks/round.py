@@ -11,8 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from agent.engines.scripted import call
-from agent.files import write_private
-from agent.home import Home
+from agent.system.files import write_private
+from agent.system.home import Home
 from gateway.simulator import bakery
 from gateway.whatsapp.deciding.thread_turn import MOST_NEW_MESSAGES
 from tests.support.rounds import add_read_chats

@@ -11,8 +11,8 @@ from urllib.parse import quote
 
 import aiohttp
 
-from agent.errors import DeskhandError
-from agent.home import Home
+from agent.system.errors import DeskhandError
+from agent.system.home import Home
 from gateway.api.tokens import Tokens
 from gateway.daemon.lock import holder_of
 

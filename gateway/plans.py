@@ -4,25 +4,25 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from dataclasses import replace
 
-from agent.assistant import Assistant, Order
-from agent.clock import Clock
-from agent.dispatch.answering import Answering
-from agent.dispatch.dispatcher import Dispatcher
-from agent.dispatch.passing import Passing
-from agent.dispatch.record import Dispatch
-from agent.engines.base import Engine
-from agent.errors import DeskhandError
+from agent.assistant import Assistant, TurnRequest
+from agent.engine import Engine
 from agent.feed import Feed
-from agent.home import Home
+from agent.jobs.dispatch.agent_runner import AgentRunner
+from agent.jobs.dispatch.dispatcher import Dispatcher
+from agent.jobs.dispatch.forwarding import Forwarder
+from agent.jobs.dispatch.record import Dispatch
+from agent.jobs.handoffs import Handoffs
+from agent.jobs.store import Job, JobStore
 from agent.language import Phrase
 from agent.owner import Owner
-from agent.plan.phases import Workshop
+from agent.plan.phases import LoopFactory
 from agent.plan.result import Result
 from agent.projects.registry import Projects
 from agent.store.database import Database
-from agent.team.handoffs import Handoffs
-from agent.team.jobs import Job, Jobs
-from agent.text import brief
+from agent.system.clock import Clock
+from agent.system.errors import DeskhandError
+from agent.system.home import Home
+from agent.system.text import brief
 from gateway.notices import Bold, Button, Command, Notice, Notices, Press, Reply, Topic, file_notice
 from gateway.settings import Settings
 
@@ -63,14 +63,14 @@ class Plans:
         engine: Engine,
         projects: Projects,
         assistant: Assistant,
-        jobs: Jobs,
+        jobs: JobStore,
         handoffs: Handoffs,
         feed: Feed,
         notices: Notices,
         owner: Owner,
     ) -> None:
-        answering = Answering(Workshop(engine, home, config), assistant.work, jobs, feed, clock)
-        passing = Passing(assistant, projects, jobs, database)
+        answering = AgentRunner(LoopFactory(engine, home, config), assistant.work, jobs, feed, clock)
+        passing = Forwarder(assistant, projects, jobs, database)
         self.dispatcher = Dispatcher(assistant, answering, passing, handoffs, database, owner, self._report)
         assistant.work = self.dispatcher.work
         notices.on_response(_KIND, self._respond)
@@ -130,7 +130,7 @@ class Plans:
         self.dispatcher.background.start(self._resume(job, replace(order, owner=self._owner, watched=True)))
         return _RESUMING(language)
 
-    async def _resume(self, job: Job, order: Order) -> None:
+    async def _resume(self, job: Job, order: TurnRequest) -> None:
         answers = Dispatch.of(job).answers
         handoff = await self.dispatcher.jobs.get(answers) if answers else None
         try:

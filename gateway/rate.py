@@ -1,6 +1,6 @@
 """How often something may happen."""
 
-from agent.clock import Clock
+from agent.system.clock import Clock
 
 
 class Rate:

@@ -5,19 +5,19 @@ from contextlib import AbstractAsyncContextManager
 from typing import Any
 
 from agent.assistant import Assistant
-from agent.clock import Clock
+from agent.jobs.store import Job
 from agent.language import Phrase
 from agent.owner import Owner
 from agent.projects.registry import Projects
-from agent.routines.book import Book
 from agent.routines.records import Routine, RunResult
+from agent.routines.runner import RoutineRunner, result_of
 from agent.routines.schedule import local
 from agent.routines.scheduler import Scheduler
+from agent.routines.store import RoutineStore
 from agent.routines.tools import RoutineTools
-from agent.routines.work import Runner, result_of
 from agent.store.database import Database
-from agent.team.jobs import Job
-from agent.tools.tool import tools_of
+from agent.system.clock import Clock
+from agent.tool import tools_of
 from agent.turn import Outcome
 from gateway.notices import Bold, Notice, Notices, file_notice
 from gateway.settings import Settings
@@ -49,8 +49,8 @@ class Routines:
         notices: Notices,
         owner: Owner,
     ) -> None:
-        self.book = Book(database, clock, config, projects)
-        runner = Runner(assistant, projects, owner, clock)
+        self.book = RoutineStore(database, clock, config, projects)
+        runner = RoutineRunner(assistant, projects, owner, clock)
         self.scheduler = Scheduler(self.book, runner, self._deliver, database, clock)
         self.tools = tools_of(RoutineTools(self.book, self.scheduler, projects, self._reaches_owner))
         self._clock = clock

@@ -7,11 +7,11 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
+from agent.config.features import TranscriptionSettings
 from agent.config.file import ConfigFile
 from agent.config.section import Section
 from agent.config.settings import CoreSettings
-from agent.home import Home
-from agent.transcription.settings import TranscriptionSettings
+from agent.system.home import Home
 from gateway.phone.settings import PhoneSettings, each_minded_once
 from gateway.settings_file import SettingsFile, read_dotenv
 from gateway.telegram.settings import TelegramSettings

@@ -11,10 +11,10 @@ from pydantic import BaseModel, ValidationError
 from pydantic_settings import BaseSettings
 
 from agent.config.file import ConfigFile, read_json_object
-from agent.config.problems import Key, keys_under, unknown_key
-from agent.errors import DeskhandError
-from agent.files import read_owner_file, version_of, write_private
-from agent.home import Home
+from agent.config.section import Key, keys_under, unknown_key
+from agent.system.errors import DeskhandError
+from agent.system.files import read_owner_file, version_of, write_private
+from agent.system.home import Home
 
 Schema = TypeVar("Schema", bound=BaseSettings)
 

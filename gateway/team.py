@@ -6,26 +6,26 @@ from functools import partial
 from typing import Any
 
 from agent.assistant import Assistant
-from agent.clock import Clock
 from agent.events import FileShared
 from agent.feed import Feed
 from agent.identity import Identity
+from agent.jobs.handoffs import Handoffs
+from agent.jobs.peers import Peers
+from agent.jobs.runtimes import Runtimes
+from agent.jobs.store import Job, JobStore
+from agent.jobs.wakeups import Wakeups
 from agent.language import Phrase
 from agent.loop import Loop
 from agent.owner import Owner
 from agent.projects.registry import Projects
 from agent.store.conversations import Conversations
 from agent.store.database import Database
-from agent.tasks.board import Board
+from agent.system.clock import Clock
+from agent.tasks.board import TaskBoard
 from agent.team.comments import Comments
-from agent.team.handoffs import Handoffs
-from agent.team.jobs import Job, Jobs
-from agent.team.peers import Peers
 from agent.team.rooms import Rooms
-from agent.team.runtimes import Runtimes
 from agent.team.tools import TeamTools
-from agent.team.wakeups import Wakeups
-from agent.tools.tool import tools_of
+from agent.tool import tools_of
 from gateway.notices import Bold, Notice, Notices, file_notice
 from gateway.settings import Settings
 
@@ -68,10 +68,10 @@ class Team:
         owner: Owner,
     ) -> None:
         self.assistant, self.projects, self.owner = assistant, projects, owner
-        self.jobs = Jobs(database, clock, feed)
+        self.jobs = JobStore(database, clock, feed)
         self.runtimes = Runtimes(config, clock)
         self.peers = Peers(projects, identity, self.runtimes)
-        board = Board(database, clock)
+        board = TaskBoard(database, clock)
         wakeups = Wakeups(self.jobs, assistant, loop, conversations, board, self.peers, owner, self._report)
         self.handoffs = Handoffs(self.jobs, assistant, self.runtimes, wakeups, owner, config, clock)
         self.comments = Comments(board, self.handoffs, self.peers, projects)

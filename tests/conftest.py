@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from agent.home import Home
 from agent.store.database import Database
+from agent.system.home import Home
 
 # With no adb server listening, adbutils would start a real one and reach whatever phone is plugged in.
 os.environ["ADBUTILS_ADB_PATH"] = shutil.which("false") or "false"

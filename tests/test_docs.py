@@ -14,7 +14,7 @@ import pytest
 from aiohttp import web
 
 from agent.engines.scripted import call
-from agent.mcp.servers import Server
+from agent.mcp.servers import McpServer
 from agent.projects.agents_file import parse_roster
 from agent.skills import find_skills
 from gateway.cli.main import deskhand
@@ -103,7 +103,7 @@ def test_settings_examples_are_taken(page, home):
     for block in page.blocks("json"):
         match data := json.loads(block):
             case {"mcpServers": servers}:
-                assert all(map(Server.parse, servers.values()))
+                assert all(map(McpServer.parse, servers.values()))
             case {"compose_box": name}:
                 own_ids_path(home).write_text(block)
                 assert name in read_own_ids(home).compose_box

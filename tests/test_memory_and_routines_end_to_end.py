@@ -3,7 +3,7 @@ import json
 
 from click.testing import CliRunner
 
-from agent.assistant import Order
+from agent.assistant import TurnRequest
 from agent.channels import CHANNELS
 from agent.engines.scripted import call
 from gateway.cli.commands import memory, routine
@@ -28,7 +28,7 @@ async def test_a_fact_told_on_telegram_outlives_a_restart_and_never_reaches_what
             await world.telegram.owner.wait_for("Noted.")
         await world.phone.clock.advance(120)
         async with world.running():
-            await world.daemon.assistant.answer(Order("How do I get at the cash?", CHANNELS["cli"]))
+            await world.daemon.assistant.answer(TurnRequest("How do I get at the cash?", CHANNELS["cli"]))
             assert "The safe opens with CANARY." in json.dumps(world.model.bodies[-1])
             world.app.receive("Ana", "What opens the safe?")
             await world.round()

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from agent.engines.sizes import prompt_tokens
+from agent.engine import prompt_tokens
 from agent.skills import find_skills
 from tests.support.api import open_api
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from agent.engines.scripted import call
-from agent.home import Home
+from agent.system.home import Home
 from gateway.backup.unpacking import restore
 from gateway.simulator import bakery
 from tests.support.api import open_api

@@ -5,7 +5,7 @@
 
 import pytest
 
-from agent.home import Home
+from agent.system.home import Home
 from tests.support.schedules.schedule import Schedule
 
 # What a seed does shifts whenever the daemon changes, so a fault that one finds gets a test of its own.

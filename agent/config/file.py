@@ -11,9 +11,9 @@ from typing import Any, Generic, TypeVar
 
 from pydantic import BaseModel, SecretStr, ValidationError
 
-from agent.config.problems import Key, describe_problem, unknown_key
-from agent.errors import DeskhandError
-from agent.files import read_owner_file, version_of, write_private
+from agent.config.section import Key, describe_problem, unknown_key
+from agent.system.errors import DeskhandError
+from agent.system.files import read_owner_file, version_of, write_private
 
 log = logging.getLogger(__name__)
 

@@ -13,9 +13,9 @@ from pydantic import (
     SecretStr,
 )
 
+from agent.config.model_id import Effort, parse_model_id
 from agent.config.section import Section
-from agent.engines.base import EngineError
-from agent.engines.model_id import Effort, parse_model_id
+from agent.engine import EngineError
 
 _MINUTES_IN_A_YEAR = 525_600
 
@@ -83,7 +83,7 @@ class When(Section):
     """The message contains one of these, in any case."""
 
 
-class Rule(Section):
+class RoutingRule(Section):
     model: _RequiredModel
     """Tried first when every condition holds."""
     when: When = Field(default_factory=When)
@@ -92,7 +92,7 @@ class Rule(Section):
 class Routing(Section):
     enabled: bool = False
     """Whether the rules apply."""
-    rules: tuple[Rule, ...] = ()
+    rules: tuple[RoutingRule, ...] = ()
     """The first that matches wins."""
 
 

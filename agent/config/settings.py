@@ -6,13 +6,10 @@ from zoneinfo import ZoneInfo, available_timezones
 from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeInt, PositiveFloat, PositiveInt
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
 
+from agent.config.features import McpSettings, MemorySettings, RuntimeSettings, WebSettings
 from agent.config.models import EngineSettings, ModelName, ModelSettings
 from agent.config.section import Section
 from agent.language import Language
-from agent.mcp.settings import McpSettings
-from agent.memory.settings import MemorySettings
-from agent.team.settings import RuntimeSettings
-from agent.web.settings import WebSettings
 
 Risk = Literal["LOW", "MEDIUM", "HIGH"]
 

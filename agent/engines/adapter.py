@@ -6,12 +6,11 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import TypeVar
 
+from agent.config.model_id import ModelId
+from agent.engine import Completion, Request, TextSink, Usage, estimated_usage
 from agent.engines.attachments import attachments_in, leave_out
-from agent.engines.base import Completion, Request, TextSink, Usage
 from agent.engines.failures import unreadable
 from agent.engines.history import portable
-from agent.engines.model_id import ModelId
-from agent.engines.sizes import estimated_usage
 from agent.engines.transport import Transport
 
 Built = TypeVar("Built")

@@ -4,10 +4,10 @@ import hashlib
 import json
 from dataclasses import replace
 
+from agent.config.model_id import ModelId
+from agent.engine import Completion, EngineError, Failure, Request, Stop, TextSink, Usage
 from agent.engines.adapter import Adapter, built
 from agent.engines.attachments import Media, load
-from agent.engines.base import Completion, EngineError, Failure, Request, Stop, TextSink, Usage
-from agent.engines.model_id import ModelId
 from agent.engines.transport import Json
 from agent.messages import AssistantMessage, Replay, ToolCall, ToolResult, UserMessage
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 
-from agent.files import version_of
 from agent.messages import AssistantMessage, Attachment, Message
+from agent.system.files import version_of
 
 _MAX_FILE_BYTES = 20 << 20
 # Base64 adds a third, and Anthropic takes 5 MB an image.

@@ -5,13 +5,13 @@ from collections import defaultdict
 from collections.abc import Coroutine
 from dataclasses import dataclass, field
 
-from agent.background import Background, stop_tasks
-from agent.clock import Clock
-from agent.engines.base import Completion, EngineError, Failure
+from agent.config.model_id import ModelId
+from agent.config.providers import Endpoint
+from agent.engine import Completion, EngineError, Failure
 from agent.engines.connections import Connections
 from agent.engines.failures import too_slow
-from agent.engines.model_id import ModelId
-from agent.engines.providers import Endpoint
+from agent.system.background import Background, stop_tasks
+from agent.system.clock import Clock
 
 _FIRST_REST_SECONDS = 60
 _LONGEST_REST_SECONDS = 900
@@ -21,7 +21,7 @@ _REST_PER_WASTED_SECOND = 3
 
 
 @dataclass
-class _Standing:
+class _ModelHealth:
     up: bool = False
     error: EngineError | None = None
     rest_seconds: float = 0
@@ -35,7 +35,7 @@ class Availability:
         self._clock = clock
         self._checks = Background()
         # The endpoint is in the key, so that a new key or address gets a fresh start.
-        self._standings: defaultdict[tuple[Endpoint, str], _Standing] = defaultdict(_Standing)
+        self._standings: defaultdict[tuple[Endpoint, str], _ModelHealth] = defaultdict(_ModelHealth)
 
     async def trouble(self, endpoint: Endpoint, model: ModelId, timeout_ms: int) -> EngineError | None:
         """Why the model should be passed over for now. Checks it if nothing current is known."""

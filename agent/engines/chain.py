@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 
+from agent.config.model_id import parse_model_id
 from agent.config.models import EngineSettings
+from agent.config.providers import PROVIDERS, provider_named
 from agent.config.settings import CoreSettings
-from agent.engines.model_id import parse_model_id
-from agent.engines.providers import PROVIDERS, provider_named
-from agent.errors import DeskhandError
+from agent.system.errors import DeskhandError
 
 
 def checked_model(text: str, engines: Mapping[str, EngineSettings]) -> str:

@@ -6,12 +6,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import lru_cache
 
+from agent.config.model_id import ModelId
+from agent.engine import Completion, Request, Stop, TextSink, ToolSchema, Usage
 from agent.engines.adapter import Adapter, built
 from agent.engines.attachments import Media, load
-from agent.engines.base import Completion, Request, Stop, TextSink, ToolSchema, Usage
 from agent.engines.chat_stream import REASONING_FIELDS, ChatStream
 from agent.engines.history import converted, with_own_ids
-from agent.engines.model_id import ModelId
 from agent.engines.transport import Json, Transport
 from agent.messages import AssistantMessage, Message, Replay, ToolCall, ToolResult, UserMessage
 

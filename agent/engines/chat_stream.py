@@ -1,6 +1,6 @@
 """Puts a streamed Chat Completions answer together."""
 
-from agent.engines.base import TextSink
+from agent.engine import TextSink
 from agent.engines.transport import Json
 
 REASONING_FIELDS = ("reasoning_content", "reasoning_details")

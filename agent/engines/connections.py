@@ -4,16 +4,15 @@ import asyncio
 from collections import defaultdict
 from dataclasses import replace
 
+from agent.config.model_id import ModelId
+from agent.config.providers import Endpoint
+from agent.engine import Completion, EngineError, Failure, Request, TextSink, estimated_usage
 from agent.engines.adapter import Adapter
 from agent.engines.anthropic_messages import AnthropicMessages
-from agent.engines.base import Completion, EngineError, Failure, Request, TextSink
 from agent.engines.chat_completions import ChatCompletions
 from agent.engines.failures import NoSuchRoute, too_slow, unreadable
-from agent.engines.model_id import ModelId
 from agent.engines.ollama import Ollama
 from agent.engines.openai_responses import OpenAIResponses
-from agent.engines.providers import Endpoint
-from agent.engines.sizes import estimated_usage
 from agent.engines.transport import Transport
 from agent.messages import AssistantMessage
 

@@ -9,8 +9,8 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from agent.engines.base import EngineError, Failure
-from agent.engines.providers import Endpoint
+from agent.config.providers import Endpoint
+from agent.engine import EngineError, Failure
 
 _SPENT_CODES = re.compile(
     r"insufficient_quota|credit_balance_exhausted|blocked_api_access|billing_error"

@@ -9,7 +9,7 @@ from uuid import uuid4
 
 from pydantic_core import from_json
 
-from agent.engines.base import Request
+from agent.engine import Request
 from agent.messages import AssistantMessage, Message, ToolCall, ToolResult, UserMessage
 
 Part = TypeVar("Part")

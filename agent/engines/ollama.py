@@ -2,13 +2,13 @@
 
 import json
 
+from agent.config.model_id import ModelId
+from agent.engine import Completion, EngineError, Failure, Request, TextSink, Usage
 from agent.engines.adapter import Adapter, built
 from agent.engines.attachments import Media, load
-from agent.engines.base import Completion, EngineError, Failure, Request, TextSink, Usage
 from agent.engines.chat_completions import function_tools, media_after_results, read_calls, without_thoughts
 from agent.engines.failures import unknown_model
 from agent.engines.history import converted
-from agent.engines.model_id import ModelId
 from agent.engines.transport import Json, Transport
 from agent.messages import AssistantMessage, Message, Replay, ToolResult
 

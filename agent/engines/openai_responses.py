@@ -2,11 +2,11 @@
 
 import hashlib
 
+from agent.config.model_id import ModelId
+from agent.engine import Completion, Request, Stop, TextSink, Usage
 from agent.engines.adapter import Adapter, built
 from agent.engines.attachments import Media, load
-from agent.engines.base import Completion, Request, Stop, TextSink, Usage
 from agent.engines.history import converted
-from agent.engines.model_id import ModelId
 from agent.engines.transport import Json
 from agent.messages import AssistantMessage, Attachment, Message, Replay, ToolCall, ToolResult, UserMessage
 

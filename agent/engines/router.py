@@ -6,18 +6,18 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from agent.clock import Clock
+from agent.config.model_id import ModelId
+from agent.config.providers import Endpoint, endpoint_of
 from agent.config.settings import CoreSettings
+from agent.engine import Completion, EngineError, Failure, Request, TextSink
 from agent.engines.attachments import attachments_in, leave_out
 from agent.engines.availability import Availability
-from agent.engines.base import Completion, EngineError, Failure, Request, TextSink
 from agent.engines.connections import Connections
-from agent.engines.model_id import ModelId
-from agent.engines.providers import Endpoint, endpoint_of
 from agent.engines.routes import ASSISTANTS_TURN, Route, route_for
-from agent.home import Home
 from agent.spend.breaker import Notify
 from agent.spend.meter import Meter
+from agent.system.clock import Clock
+from agent.system.home import Home
 
 log = logging.getLogger(__name__)
 
@@ -40,7 +40,7 @@ class Router:
 
     async def complete(self, request: Request, on_text: TextSink | None = None) -> Completion:
         route = route_for(request, self._settings().super_agent)
-        stream = _Retakes(on_text) if on_text else None
+        stream = _RetryStream(on_text) if on_text else None
         failures: Failures = {}
         seconds, started = request.choice.seconds, self._clock.now()
         async for model, endpoint in self._candidates(route, failures):
@@ -201,7 +201,7 @@ class Router:
         return str(failure) if failure else None
 
 
-class _Retakes:
+class _RetryStream:
     """Streamed text cannot be taken back, so an answer that starts over does so in a new paragraph."""
 
     def __init__(self, on_text: TextSink) -> None:

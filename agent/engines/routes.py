@@ -3,10 +3,9 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from agent.config.model_id import ModelId, parse_model_id
 from agent.config.models import ModelSettings, When
-from agent.engines.base import EngineError, Failure, Origin, Request
-from agent.engines.model_id import ModelId, parse_model_id
-from agent.engines.sizes import message_chars
+from agent.engine import EngineError, Failure, Origin, Request, message_chars
 from agent.messages import UserMessage
 
 ASSISTANTS_TURN = Request(Origin("cli", watched=True), "", ())

@@ -5,9 +5,8 @@ import inspect
 import json
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 
-from agent.engines.base import Completion, EngineError, Failure, Request, TextSink, Usage
+from agent.engine import Completion, EngineError, Failure, Request, TextSink, Usage, estimated_usage
 from agent.engines.history import new_call_id
-from agent.engines.sizes import estimated_usage
 from agent.messages import AssistantMessage, Message, ToolCall, ToolResult
 
 Answer = str | ToolCall | Sequence[ToolCall] | AssistantMessage | Completion | Exception

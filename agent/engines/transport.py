@@ -15,9 +15,9 @@ from typing import Any
 
 from pydantic_core import PydanticSerializationError, to_json
 
-from agent.engines.base import EngineError, Failure
+from agent.config.providers import Endpoint
+from agent.engine import EngineError, Failure
 from agent.engines.failures import Refusal
-from agent.engines.providers import Endpoint
 
 log = logging.getLogger(__name__)
 

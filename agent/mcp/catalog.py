@@ -4,8 +4,8 @@ import json
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from agent.errors import DeskhandError
 from agent.mcp.registry import Listing
+from agent.system.errors import DeskhandError
 
 if TYPE_CHECKING:
     from agent.mcp.connection import RemoteTool

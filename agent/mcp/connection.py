@@ -20,13 +20,13 @@ from mcp.client.stdio import stdio_client
 from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFoundError
 
-from agent.clock import DAY
-from agent.errors import DeskhandError
-from agent.home import Home
-from agent.mcp.servers import Server
+from agent.mcp.servers import McpServer
 from agent.media import save_media
-from agent.tools.processes import plain_environment
-from agent.tools.tool import Output
+from agent.system.clock import DAY
+from agent.system.errors import DeskhandError
+from agent.system.home import Home
+from agent.system.processes import plain_environment
+from agent.tool import Output
 
 # The SDK logs whatever a server sends amiss, which can be anything. Failures reach the caller instead.
 logging.getLogger("mcp.client").setLevel(logging.CRITICAL)
@@ -43,7 +43,7 @@ class RemoteTool:
     parameters: dict[str, Any]
 
 
-class Connection:
+class McpConnection:
     def __init__(self, client: Client, home: Home) -> None:
         self._client = client
         self._home = home
@@ -118,7 +118,7 @@ def _refusals() -> Iterator[None]:
 
 
 @asynccontextmanager
-async def connect(written: Server, directory: Path, home: Home) -> AsyncIterator[Connection]:
+async def connect(written: McpServer, directory: Path, home: Home) -> AsyncIterator[McpConnection]:
     """Any failure ends the server's process, and comes out as one DeskhandError."""
     server = written.expanded()
     stderr = bytearray()
@@ -135,7 +135,7 @@ async def connect(written: Server, directory: Path, home: Home) -> AsyncIterator
             us = types.Implementation(name="deskhand", version=version("deskhand"))
             # A result that breaks its schema is still news of something that has been done.
             client = Client(transport, client_info=us, validate_tool_results=False)
-            yield Connection(await stack.enter_async_context(client), home)
+            yield McpConnection(await stack.enter_async_context(client), home)
     except Exception as error:
         problem = _first_cause(error)
         if statuses and statuses[-1] >= 400:
@@ -147,7 +147,7 @@ async def connect(written: Server, directory: Path, home: Home) -> AsyncIterator
         raise DeskhandError(f"{problem} Its last output: {last_words}" if last_words else problem) from None
 
 
-def _program(server: Server, directory: Path) -> StdioServerParameters:
+def _program(server: McpServer, directory: Path) -> StdioServerParameters:
     # No shell reads these words, so a leading ~/ would stay as it is.
     command, *args = (str(Path.home()) + word[1:] if word.startswith("~/") else word for word in server.argv)
     environment = {name: value for name, value in plain_environment().items() if name != "SSH_AUTH_SOCK"}
@@ -159,7 +159,7 @@ def _program(server: Server, directory: Path) -> StdioServerParameters:
     )
 
 
-def _http_client(server: Server, statuses: list[int]) -> httpx2.AsyncClient:
+def _http_client(server: McpServer, statuses: list[int]) -> httpx2.AsyncClient:
     async def note(response: httpx2.Response) -> None:
         # The SDK's errors leave the status out, and it is what tells a wrong key from a wrong address.
         if response.request.method == "POST":

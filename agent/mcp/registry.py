@@ -11,9 +11,9 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from agent.config.file import ConfigFile
 from agent.config.section import Section
-from agent.errors import DeskhandError
-from agent.home import Home
-from agent.mcp.servers import Server
+from agent.mcp.servers import McpServer
+from agent.system.errors import DeskhandError
+from agent.system.home import Home
 
 _FILE = "mcps.json"
 _NAME = re.compile(r"[\w@][\w@./ -]{0,79}")
@@ -37,9 +37,9 @@ class _Approved(Section):
 
 
 @dataclass(frozen=True)
-class Entry:
+class ServerEntry:
     name: str
-    server: Server
+    server: McpServer
     file: Path
     directory: Path
     """Where its program starts."""
@@ -54,10 +54,10 @@ class Entry:
 
 @dataclass(frozen=True)
 class Listing:
-    entries: dict[str, Entry] = field(default_factory=dict)
+    entries: dict[str, ServerEntry] = field(default_factory=dict)
     problems: list[str] = field(default_factory=list)
 
-    def find(self, name: str) -> Entry:
+    def find(self, name: str) -> ServerEntry:
         entry = self.entries.get(name)
         if entry is None:
             known = f"There are: {', '.join(self.entries)}." if self.entries else "There are none."
@@ -93,27 +93,27 @@ class Registry:
                     listing.problems.append(f"{file.path}: {error}")
         return listing
 
-    def entry(self, name: str, fields: Any, folder: Path | None) -> Entry:
+    def entry(self, name: str, fields: Any, folder: Path | None) -> ServerEntry:
         if not _NAME.fullmatch(name):
             raise DeskhandError("A server's name must be up to 80 letters, digits, spaces and @ . / - _")
         try:
-            server = Server.parse(fields)
+            server = McpServer.parse(fields)
         except DeskhandError as error:
             raise DeskhandError(f"{name}: {error}") from None
         # Not the workspace: a model writes there unasked, and npx or python would run what it wrote.
-        entry = Entry(name, server, self._file(folder).path, folder or Path.home(), approved=True)
+        entry = ServerEntry(name, server, self._file(folder).path, folder or Path.home(), approved=True)
         if folder is None or entry.fingerprint in self._approved().servers:
             return entry
-        return Entry(name, server, entry.file, folder, approved=False)
+        return ServerEntry(name, server, entry.file, folder, approved=False)
 
-    def new_entry(self, name: str, fields: Mapping[str, Any], folder: Path | None) -> Entry:
+    def new_entry(self, name: str, fields: Mapping[str, Any], folder: Path | None) -> ServerEntry:
         """Check what `add` would save, and save nothing."""
         for place in {None, folder}:
             if name in self._file(place)().servers:
                 raise DeskhandError(f"There is already a server {name}: deskhand mcp remove {name}")
         return self.entry(name, fields, folder)
 
-    def add(self, name: str, fields: Mapping[str, Any], folder: Path | None) -> Entry:
+    def add(self, name: str, fields: Mapping[str, Any], folder: Path | None) -> ServerEntry:
         entry = self.new_entry(name, fields, folder)
         self._file(folder).update(
             {("mcpServers", name): {key: value for key, value in fields.items() if value}}
@@ -121,7 +121,7 @@ class Registry:
         self.approve(entry)
         return entry
 
-    def approve(self, entry: Entry) -> None:
+    def approve(self, entry: ServerEntry) -> None:
         if not entry.approved:
             self._approved.update({("servers", entry.fingerprint): f"{entry.file}: {entry.name}"})
 

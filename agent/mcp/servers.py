@@ -9,8 +9,8 @@ from typing import Any, Literal, Self
 
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from agent.config.problems import describe_problem
-from agent.errors import DeskhandError
+from agent.config.section import describe_problem
+from agent.system.errors import DeskhandError
 
 _VARIABLE = re.compile(r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}")
 _SECRET_NAME = re.compile(r"key|token|secret|pass|auth|credential|cookie|dsn|(?:\b|_)pat\b", re.IGNORECASE)
@@ -19,7 +19,7 @@ _URL_PASSWORD = re.compile(r"://[^\s/:@]*:([^\s/]+)@")
 _URL_QUERY = re.compile(r"[?&]([\w-]+)=([^\s&#]+)")
 
 
-class Server(BaseModel):
+class McpServer(BaseModel):
     # Other clients keep keys of their own here, and their files should work unchanged.
     model_config = ConfigDict(
         extra="ignore", frozen=True, coerce_numbers_to_str=True, hide_input_in_errors=True, defer_build=True

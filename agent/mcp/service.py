@@ -11,17 +11,17 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import PositiveInt
 
-from agent.clock import Clock
-from agent.errors import DeskhandError
-from agent.home import Home
+from agent.config.features import McpSettings
 from agent.mcp.catalog import describe_servers, describe_tools
-from agent.mcp.registry import Entry, Registry
-from agent.mcp.settings import McpSettings
-from agent.pool import Pool, Result
-from agent.tools.tool import Context, Effect, Intent, Output, tool, tools_of
+from agent.mcp.registry import Registry, ServerEntry
+from agent.system.clock import Clock
+from agent.system.errors import DeskhandError
+from agent.system.home import Home
+from agent.system.pool import Pool, Result
+from agent.tool import Context, Effect, Intent, Output, tool, tools_of
 
 if TYPE_CHECKING:
-    from agent.mcp.connection import Connection, RemoteTool
+    from agent.mcp.connection import McpConnection, RemoteTool
 
 _MAX_CONNECTIONS = 16
 _PING_SECONDS = 10
@@ -33,7 +33,9 @@ class Mcp:
         self._home = home
         self._settings = settings
         self._registry = Registry(home)
-        self._connections: Pool[Connection] = Pool(clock, lambda: settings().idle_seconds, _MAX_CONNECTIONS)
+        self._connections: Pool[McpConnection] = Pool(
+            clock, lambda: settings().idle_seconds, _MAX_CONNECTIONS
+        )
 
     def running(self) -> AbstractAsyncContextManager[None]:
         return self._connections.running()
@@ -41,7 +43,7 @@ class Mcp:
     async def health(self) -> dict[str, object]:
         return {"ok": True, "connections": len(self._connections)}
 
-    async def discover(self, entry: Entry) -> list["RemoteTool"]:
+    async def discover(self, entry: ServerEntry) -> list["RemoteTool"]:
         return await self._use(entry, lambda connection: connection.tools())
 
     async def _to_list(self, context: Context, server: str, **_: object) -> Intent:
@@ -111,7 +113,7 @@ class Mcp:
 
         return await _from_outside(add())
 
-    async def _use(self, entry: Entry, work: Callable[["Connection"], Awaitable[Result]]) -> Result:
+    async def _use(self, entry: ServerEntry, work: Callable[["McpConnection"], Awaitable[Result]]) -> Result:
         """Only for an entry that the owner has approved, by now if not before."""
         await asyncio.to_thread(self._registry.approve, entry)
         seconds = self._settings().timeout_seconds
@@ -131,7 +133,7 @@ class Mcp:
             raise DeskhandError(f"{entry.name}: {error}") from None
 
     @asynccontextmanager
-    async def _connect(self, entry: Entry) -> AsyncIterator["Connection"]:
+    async def _connect(self, entry: ServerEntry) -> AsyncIterator["McpConnection"]:
         await asyncio.to_thread(importlib.import_module, "agent.mcp.connection")
         from agent.mcp.connection import connect
 
@@ -139,7 +141,7 @@ class Mcp:
             yield connection
 
 
-def _once_approved(entry: Entry, intent: Intent) -> Intent:
+def _once_approved(entry: ServerEntry, intent: Intent) -> Intent:
     """A project's file may have come with a clone. Naming it makes the gate ask, whatever the mode."""
     if entry.approved:
         return intent

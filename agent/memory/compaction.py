@@ -7,15 +7,14 @@ from dataclasses import replace
 from itertools import groupby
 
 from agent import bundled
-from agent.background import stop_tasks
-from agent.clock import Clock
 from agent.config.settings import CoreSettings
-from agent.engines.base import Engine, Request
-from agent.engines.sizes import CHARS_PER_TOKEN, message_chars
-from agent.errors import DeskhandError
+from agent.engine import CHARS_PER_TOKEN, Engine, Request, message_chars
 from agent.messages import AssistantMessage, Message, ToolResult, UserMessage
-from agent.store.conversations import Conversations, HeldTurn
-from agent.text import ends
+from agent.store.conversations import Conversations, StoredTurn
+from agent.system.background import stop_tasks
+from agent.system.clock import Clock
+from agent.system.errors import DeskhandError
+from agent.system.text import ends
 from agent.transcript import skill_loads
 from agent.turn import Turn
 
@@ -82,7 +81,7 @@ class Compactor:
         return UserMessage(_HEADING + completion.message.text.strip(), internal=True)
 
 
-def _older(turns: list[HeldTurn], kept_chars: int) -> list[HeldTurn]:
+def _older(turns: list[StoredTurn], kept_chars: int) -> list[StoredTurn]:
     """All but the newest. The last turn always stays, and may still be running."""
     for index in reversed(range(len(turns))):
         kept_chars -= sum(map(message_chars, turns[index].messages))

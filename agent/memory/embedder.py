@@ -5,14 +5,14 @@ import math
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
+from agent.config.model_id import parse_model_id
+from agent.config.providers import Endpoint, endpoint_of
 from agent.config.settings import CoreSettings
-from agent.engines.base import EngineError, Failure, Origin, Usage
+from agent.engine import EngineError, Failure, Origin, Usage
 from agent.engines.failures import unreadable
-from agent.engines.model_id import parse_model_id
-from agent.engines.providers import Endpoint, endpoint_of
 from agent.engines.transport import Transport
-from agent.errors import DeskhandError
 from agent.spend.recorder import Recorder
+from agent.system.errors import DeskhandError
 
 # Only the owner's own notes and chats are embedded, so no limit on unwatched work applies.
 _ORIGIN = Origin("memory", watched=True)

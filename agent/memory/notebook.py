@@ -4,11 +4,11 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from agent.errors import DeskhandError
-from agent.files import MAX_OWNER_FILE_BYTES, read_owner_file, version_of, write_private
-from agent.home import Home
 from agent.store.words import folded
-from agent.text import storable
+from agent.system.errors import DeskhandError
+from agent.system.files import MAX_OWNER_FILE_BYTES, read_owner_file, version_of, write_private
+from agent.system.home import Home
+from agent.system.text import storable
 
 MAX_NOTE_CHARS = 1000
 
@@ -20,7 +20,7 @@ _SHOWN_MATCHES = 5
 
 
 @dataclass(frozen=True)
-class Note:
+class MemoryNote:
     text: str
     heading: str
     lines: range
@@ -30,7 +30,7 @@ class Note:
         return f"{self.heading}: {self.text}" if self.heading else self.text
 
 
-def notes_in(source: str) -> list[Note]:
+def notes_in(source: str) -> list[MemoryNote]:
     """A note is a line, bulleted or not, with the indented lines that continue it."""
     notes: list[tuple[list[str], str, int]] = []
     heading, continuable = "", False
@@ -47,7 +47,7 @@ def notes_in(source: str) -> list[Note]:
             notes.append(([line[bullet.end() if bullet else 0 :]], heading, number))
             continuable = bool(bullet)
     return [
-        Note(_one_line(" ".join(lines)), under, range(first, first + len(lines)))
+        MemoryNote(_one_line(" ".join(lines)), under, range(first, first + len(lines)))
         for lines, under, first in notes
     ]
 
@@ -56,7 +56,7 @@ def notes_in(source: str) -> list[Note]:
 class Notebook:
     path: Path
 
-    def notes(self) -> list[Note]:
+    def notes(self) -> list[MemoryNote]:
         return notes_in(read_owner_file(self.path))
 
     def add(self, text: str) -> bool:
@@ -72,7 +72,7 @@ class Notebook:
         self._write(source + addition, version)
         return True
 
-    def replace(self, note: Note, text: str | None) -> None:
+    def replace(self, note: MemoryNote, text: str | None) -> None:
         """Put the text in the note's place, or nothing."""
         version = self._version
         source = read_owner_file(self.path)
@@ -110,7 +110,7 @@ def notebooks_for(home: Home, project: int, agent: str | None) -> dict[str, Note
     return {"own": Notebook(own)} | ({"project": Notebook(folder / "memory.md")} if project else {})
 
 
-def find_note(notebooks: list[Notebook], words: str) -> tuple[Notebook, Note]:
+def find_note(notebooks: list[Notebook], words: str) -> tuple[Notebook, MemoryNote]:
     """The one note that is, or else holds, these words."""
     wanted = folded(_one_line(words)).removeprefix("- ").rstrip(".")
     holding = {

@@ -5,20 +5,20 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from typing import Any
 
-from agent.background import stop_tasks
-from agent.clock import Clock
 from agent.config.settings import CoreSettings
-from agent.engines.base import Engine
-from agent.errors import DeskhandError
-from agent.home import Home
-from agent.memory.broker import Broker
+from agent.engine import Engine
 from agent.memory.compaction import Compactor
-from agent.memory.meanings import REST_SECONDS
 from agent.memory.notebook import Notebook
+from agent.memory.retriever import Retriever
+from agent.memory.semantic import REST_SECONDS
 from agent.memory.tools import MemoryTools
 from agent.store.conversations import Conversations
 from agent.store.database import Database
-from agent.tools.tool import tools_of
+from agent.system.background import stop_tasks
+from agent.system.clock import Clock
+from agent.system.errors import DeskhandError
+from agent.system.home import Home
+from agent.tool import tools_of
 from agent.turn import Turn
 
 
@@ -31,7 +31,7 @@ class Memory:
         settings: Callable[[], CoreSettings],
         engine: Engine,
     ) -> None:
-        self.broker = Broker(home, database, clock, settings)
+        self.broker = Retriever(home, database, clock, settings)
         self.compactor = Compactor(Conversations(database, clock), engine, clock, settings)
         self.tools = tools_of(MemoryTools(home, self.broker))
         self._home = home

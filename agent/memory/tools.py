@@ -1,15 +1,15 @@
 from typing import Literal
 
-from agent.errors import DeskhandError
-from agent.home import Home
-from agent.memory.broker import Broker
 from agent.memory.notebook import Notebook, find_note, notebooks_for
+from agent.memory.retriever import Retriever
 from agent.store.conversations import Conversation
-from agent.tools.tool import Context, Effect, Intent, tool
+from agent.system.errors import DeskhandError
+from agent.system.home import Home
+from agent.tool import Context, Effect, Intent, tool
 
 
 class MemoryTools:
-    def __init__(self, home: Home, broker: Broker) -> None:
+    def __init__(self, home: Home, broker: Retriever) -> None:
         self._home = home
         self._broker = broker
 

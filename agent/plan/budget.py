@@ -4,10 +4,10 @@ import asyncio
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from agent.clock import Clock
-from agent.engines.base import Completion, Engine, EngineError, Failure, Request, TextSink, Usage
+from agent.engine import Completion, Engine, EngineError, Failure, Request, TextSink, Usage
 from agent.plan.record import COST_CEILING, ITERATION_CAP, Plan
 from agent.projects.planning import Planning
+from agent.system.clock import Clock
 from agent.turn import Outcome
 
 MAX_ITERATIONS = 30
@@ -16,7 +16,7 @@ _RETRY_SECONDS = (1, 4)
 _TRANSIENT = (Failure.RATE_LIMITED, Failure.UNAVAILABLE)
 
 
-class Halted(Exception):
+class PlanStopped(Exception):
     """The plan was cancelled, or has spent its tokens."""
 
 
@@ -103,4 +103,4 @@ class PhaseEngine:
             else:
                 self._closing = False
                 return completion
-        raise Halted
+        raise PlanStopped

@@ -11,11 +11,11 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, NoReturn
 
-from agent.errors import DeskhandError
 from agent.plan.budget import Budget
 from agent.plan.record import Change
-from agent.text import brief, storable
-from agent.tools.tool import Context, Effect, Intent, Output, Tool, as_written, changes_something
+from agent.system.errors import DeskhandError
+from agent.system.text import brief, storable
+from agent.tool import Context, Effect, Intent, Output, Tool, as_written, changes_something
 
 # The very same call can only leave two of these. A command or a tap may meet something that has changed.
 _ADDING = (Effect.SEND_WHATSAPP, Effect.TELL_OWNER, Effect.WRITE_RECORD)
@@ -47,10 +47,10 @@ class Journal:
         self.while_planning = while_planning
         self.save = save
         self.budget = budget
-        self.actor: Hands | None = None
+        self.actor: SideEffectGuard | None = None
 
 
-class Hands:
+class SideEffectGuard:
     """One attempt's tools. Every call that really runs still crosses the gate."""
 
     def __init__(self, journal: Journal) -> None:

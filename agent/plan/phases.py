@@ -6,18 +6,18 @@ from dataclasses import dataclass, replace
 from agent import bundled
 from agent.channels import Channel, HandOff
 from agent.config.settings import CoreSettings
-from agent.engines.base import Engine, ModelChoice, Request
+from agent.engine import Engine, ModelChoice, Request
 from agent.events import Event, ToolFinished
-from agent.home import Home
 from agent.loop import Loop
 from agent.messages import Message, UserMessage
 from agent.plan.budget import Budget, PhaseEngine
-from agent.plan.journal import Hands
+from agent.plan.journal import SideEffectGuard
 from agent.plan.record import Plan
 from agent.plan.tools import PlanTools
-from agent.plan.verifier import Verdict, read_verdict
+from agent.plan.verifier import Grade, read_grade
 from agent.projects.planning import Planning
-from agent.tools.tool import tools_of
+from agent.system.home import Home
+from agent.tool import tools_of
 from agent.toolsets import suits
 from agent.transcript import Transcript
 from agent.turn import Outcome, Turn
@@ -33,7 +33,7 @@ def inner_channel(channel: Channel, outer: Channel) -> Channel:
 
 
 @dataclass(frozen=True)
-class Workshop:
+class LoopFactory:
     """What a loop is made from."""
 
     engine: Engine
@@ -51,7 +51,7 @@ class Workshop:
 
 @dataclass
 class Phases:
-    workshop: Workshop
+    workshop: LoopFactory
     turn: Turn
     """The one that the plan answers."""
     request: UserMessage
@@ -61,7 +61,7 @@ class Phases:
     tools: PlanTools
     save: Callable[[], Awaitable[None]]
 
-    async def work(self, prompt: str, messages: Sequence[Message], hands: Hands) -> Outcome:
+    async def work(self, prompt: str, messages: Sequence[Message], hands: SideEffectGuard) -> Outcome:
         """What is not named here is shared: the mandate, the exposure, the owner and their consents."""
         parent, workshop = self.turn, self.workshop
         channel = inner_channel(parent.channel, parent.channel)
@@ -92,7 +92,7 @@ class Phases:
         finally:
             hands.finished.set()
 
-    async def verdict_on(self, evidence: str) -> Verdict | None:
+    async def verdict_on(self, evidence: str) -> Grade | None:
         """None if the answer does not start with a score. Raises EngineError."""
         choice = self.choice(self.limits.step_max_tokens)
         request = Request(
@@ -101,7 +101,7 @@ class Phases:
         outcome = self.budget.new_outcome()
         completion = await PhaseEngine(self.workshop.engine, self.budget).complete(request)
         outcome.usage = completion.usage
-        return read_verdict(completion.message.text)
+        return read_grade(completion.message.text)
 
     def choice(self, max_tokens: int) -> ModelChoice:
         return replace(

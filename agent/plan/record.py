@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-BAR = 0.7
+PASS_SCORE = 0.7
 """The score that passes a check."""
 
 Status = Literal["completed", "partial", "cancelled", "paused", "errored", "synthesis_only"]
@@ -30,7 +30,7 @@ class Change(Record):
     """The step has asked the owner since, so what follows is new work and no retry."""
 
 
-class Step(Record):
+class PlanStep(Record):
     name: str
     task: str
     depends_on: list[str]
@@ -51,7 +51,7 @@ class Step(Record):
 
 class Plan(Record):
     goal: str = ""
-    steps: list[Step] = Field(default_factory=list)
+    steps: list[PlanStep] = Field(default_factory=list)
     changes: list[Change] = Field(default_factory=list)
     """Made while planning."""
     pauses: list[str] = Field(default_factory=list)

@@ -7,17 +7,17 @@ from dataclasses import replace
 from typing import Any
 
 from agent import bundled
-from agent.background import stop_tasks
-from agent.engines.base import EngineError, Request
+from agent.engine import EngineError, Request
 from agent.messages import Message
-from agent.plan.budget import Halted, PhaseEngine
-from agent.plan.journal import Hands, Journal, told
+from agent.plan.budget import PhaseEngine, PlanStopped
+from agent.plan.journal import Journal, SideEffectGuard, told
 from agent.plan.phases import Phases
 from agent.plan.record import COST_CEILING, WALL_CLOCK, Plan, Status
 from agent.plan.result import Result
 from agent.plan.steps import Steps, section, step_section
-from agent.plan.verifier import Verdict, evidence
-from agent.plan.yields import Misshapen, Shape, Yields, as_text
+from agent.plan.verifier import Grade, evidence
+from agent.plan.yields import InvalidOutput, Yields, YieldSchema, as_text
+from agent.system.background import stop_tasks
 from agent.turn import Ending
 
 CANCELLED = "cancelled on request"
@@ -28,11 +28,11 @@ class PlanRun:
         self._phases = phases
         self._history = history
         self._plan = phases.plan
-        self._shape = Shape(phases.turn)
+        self._shape = YieldSchema(phases.turn)
         self._draft = ""
         """What the model answered instead of planning."""
         self._yields: Yields = {}
-        self._goal: Verdict | None = None
+        self._goal: Grade | None = None
         self._error: str | None = None
 
     async def run(self, job: int) -> Result:
@@ -67,21 +67,21 @@ class PlanRun:
                 self._yields = await self._answer()
             if self._yields and self._plan.steps and self._phases.limits.goal_check:
                 await self._check_goal()
-        except Halted:
+        except PlanStopped:
             pass
         except EngineError as error:
             self._error = str(error)
-        except Misshapen as fault:
+        except InvalidOutput as fault:
             self._error = f"the answer cannot be used: {fault}"
 
     async def _make_plan(self) -> None:
         phases = self._phases
-        hands = Hands(Journal(self._plan.changes, phases.save, phases.budget))
+        hands = SideEffectGuard(Journal(self._plan.changes, phases.save, phases.budget))
         outcome = await phases.work("plan/plan", self._asking(""), hands)
         if outcome.ending is not Ending.BY_TOOL:
             self._draft = outcome.text
             if not outcome.text:
-                raise Misshapen("the model gave neither a plan nor an answer")
+                raise InvalidOutput("the model gave neither a plan nor an answer")
             if outcome.ending is not Ending.ANSWERED:
                 self._plan.fell_short(f"planning_{outcome.ending}")
         await phases.save()
@@ -94,7 +94,7 @@ class PlanRun:
         return [*self._history, replace(request, text=f"{request.text}\n\n{earlier}{work}".strip())]
 
     async def _answer(self) -> Yields:
-        with suppress(Misshapen):
+        with suppress(InvalidOutput):
             return self._shape.read(self._draft)
         phases, turn = self._phases, self._phases.turn
         work = section("Your draft", self._draft) + "".join(map(step_section, self._plan.steps))
@@ -146,7 +146,7 @@ class PlanRun:
         return Result(job, status, reasons, self._yields, envelope, salvage.strip())
 
 
-def plan_envelope(plan: Plan, goal: Verdict | None = None) -> dict[str, Any]:
+def plan_envelope(plan: Plan, goal: Grade | None = None) -> dict[str, Any]:
     return {
         "_super_agent": True,
         "_plan": plan.summary(),

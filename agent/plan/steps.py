@@ -3,14 +3,14 @@
 import asyncio
 from dataclasses import dataclass, replace
 
-from agent.engines.base import EngineError
+from agent.engine import EngineError
 from agent.messages import UserMessage
-from agent.plan.budget import Halted
-from agent.plan.journal import Hands, Journal, told
+from agent.plan.budget import PlanStopped
+from agent.plan.journal import Journal, SideEffectGuard, told
 from agent.plan.phases import Phases
-from agent.plan.record import BAR, Step
+from agent.plan.record import PASS_SCORE, PlanStep
 from agent.plan.verifier import evidence
-from agent.text import brief
+from agent.system.text import brief
 from agent.turn import Outcome
 
 
@@ -27,7 +27,7 @@ def section(heading: str, *lines: str) -> str:
     return body and f"## {heading}\n{body}\n\n"
 
 
-def step_section(step: Step) -> str:
+def step_section(step: PlanStep) -> str:
     return section(f"Step {step.name!r} ({step.status})", step.result, step.error, *told(step.changes))
 
 
@@ -44,7 +44,7 @@ class Steps:
             for step in self._plan.steps:
                 group.create_task(self._in_its_turn(step))
 
-    async def _in_its_turn(self, step: Step) -> None:
+    async def _in_its_turn(self, step: PlanStep) -> None:
         for name in step.depends_on:
             await self._settled[name].wait()
         needed = [self._by_name[name] for name in step.depends_on]
@@ -60,7 +60,7 @@ class Steps:
     def _is_held(self) -> bool:
         return bool(self._phases.tools.paused_for) or self._phases.budget.cancelled.is_set()
 
-    async def _work_on(self, step: Step) -> None:
+    async def _work_on(self, step: PlanStep) -> None:
         tries, attempts = self._phases.limits.tries, []
         try:
             while not _passed(step) and step.rounds < tries.rounds and not self._is_held:
@@ -78,7 +78,7 @@ class Steps:
             self._settle(step, attempts)
         await self._phases.save()
 
-    def _settle(self, step: Step, attempts: list[_Attempt]) -> None:
+    def _settle(self, step: PlanStep, attempts: list[_Attempt]) -> None:
         step.error = "" if _passed(step) else next((each.error for each in attempts if each.error), "")
         has_rounds = step.rounds < self._phases.limits.tries.rounds
         if _passed(step):
@@ -90,13 +90,13 @@ class Steps:
         else:
             step.status = "unverified" if step.result else "errored" if step.error else "pending"
 
-    async def _round(self, step: Step, count: int) -> list[_Attempt]:
+    async def _round(self, step: PlanStep, count: int) -> list[_Attempt]:
         journal = Journal(step.changes, self._phases.save, self._phases.budget, self._plan.changes)
         briefing = self._briefing(step)
         step.attempts += count
-        tasks: dict[Hands, asyncio.Task[_Attempt]] = {}
+        tasks: dict[SideEffectGuard, asyncio.Task[_Attempt]] = {}
 
-        async def attempt(hands: Hands) -> _Attempt:
+        async def attempt(hands: SideEffectGuard) -> _Attempt:
             made = await self._attempt(step, briefing, hands)
             if made.decides:
                 # The others only read, so they can be dropped at any point. The one that acts is let finish.
@@ -106,11 +106,11 @@ class Steps:
 
         async with asyncio.TaskGroup() as group:
             for _ in range(count):
-                hands = Hands(journal)
+                hands = SideEffectGuard(journal)
                 tasks[hands] = group.create_task(attempt(hands))
         return [task.result() for task in tasks.values() if not task.cancelled()]
 
-    async def _attempt(self, step: Step, briefing: UserMessage, hands: Hands) -> _Attempt:
+    async def _attempt(self, step: PlanStep, briefing: UserMessage, hands: SideEffectGuard) -> _Attempt:
         phases = self._phases
         try:
             outcome = await phases.work("plan/step", [briefing], hands)
@@ -119,7 +119,7 @@ class Steps:
             step.result = step.result or outcome.text
             shown = evidence(step.task, _calls(step, outcome), outcome.text, phases.limits.verify_view_chars)
             verdict = await phases.verdict_on(shown)
-        except Halted:
+        except PlanStopped:
             return _Attempt()
         except EngineError as error:
             return _Attempt(error=str(error))
@@ -131,7 +131,7 @@ class Steps:
             step.critiques.append(verdict.critique)
         return _Attempt(scored=True, decides=verdict.passed)
 
-    def _briefing(self, step: Step) -> UserMessage:
+    def _briefing(self, step: PlanStep) -> UserMessage:
         request = self._phases.request
         parts = (
             section("The request", request.text),
@@ -149,11 +149,11 @@ class Steps:
         return replace(request, text="".join(parts).strip())
 
 
-def _passed(step: Step) -> bool:
-    return step.score is not None and step.score >= BAR
+def _passed(step: PlanStep) -> bool:
+    return step.score is not None and step.score >= PASS_SCORE
 
 
-def _calls(step: Step, outcome: Outcome) -> list[str]:
+def _calls(step: PlanStep, outcome: Outcome) -> list[str]:
     made = (
         f"{call.tool} {brief(str(call.args), 200)} "
         f"[{'failed' if call.is_error else 'done'}] {brief(call.result, 1000)}"

@@ -5,9 +5,9 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field
 
-from agent.errors import DeskhandError
-from agent.plan.record import Plan, Step
-from agent.tools.tool import Context, Effect, Output, tool
+from agent.plan.record import Plan, PlanStep
+from agent.system.errors import DeskhandError
+from agent.tool import Context, Effect, Output, tool
 
 MAX_STEPS = 10
 
@@ -40,7 +40,7 @@ class PlanTools:
         if len(steps) > MAX_STEPS:
             self._plan.fell_short("plan_capped")
         self._plan.goal = goal
-        self._plan.steps = [Step(**vars(step)) for step in steps if step.name in order[:MAX_STEPS]]
+        self._plan.steps = [PlanStep(**vars(step)) for step in steps if step.name in order[:MAX_STEPS]]
         return Output("The plan is set.", ends_turn=True)
 
     @tool(Effect.STEER)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from agent.plan.record import BAR
+from agent.plan.record import PASS_SCORE
 
 # A whole number counts only by itself: "1/10" and "1 source is missing" must not read as a full score.
 _SCORE = r"(?:0?\.\d+|1\.0+)(?![\d/%])|[01](?=\.?[ *\r]*(?:\n|$)|, *\"|})"
@@ -14,18 +14,18 @@ _CRITIQUE_CHARS = 1000
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Grade:
     score: float
     critique: str
 
     @property
     def passed(self) -> bool:
-        return self.score >= BAR
+        return self.score >= PASS_SCORE
 
 
-def read_verdict(text: str) -> Verdict | None:
+def read_grade(text: str) -> Grade | None:
     found = _SCORE_FIRST.match(text)
-    return Verdict(float(found[1]), text[found.end() :].strip(" \n*,.")[:_CRITIQUE_CHARS]) if found else None
+    return Grade(float(found[1]), text[found.end() :].strip(" \n*,.")[:_CRITIQUE_CHARS]) if found else None
 
 
 def evidence(asked: str, calls: Sequence[str], result: str, view_chars: int) -> str:

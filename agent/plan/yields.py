@@ -7,11 +7,11 @@ from typing import Any
 
 from pydantic_core import from_json
 
-from agent.engines.base import Engine, Request, TextSink
-from agent.errors import DeskhandError
+from agent.engine import Engine, Request, TextSink
 from agent.events import TextDelta
 from agent.messages import AssistantMessage, UserMessage
 from agent.projects.agents import RESPONSE, YieldType
+from agent.system.errors import DeskhandError
 from agent.turn import Outcome, Turn
 
 Yields = dict[str, Any]
@@ -26,11 +26,11 @@ _TYPES: dict[YieldType, tuple[type, ...]] = {
 }
 
 
-class Misshapen(DeskhandError):
+class InvalidOutput(DeskhandError):
     pass
 
 
-class Shape:
+class YieldSchema:
     def __init__(self, turn: Turn) -> None:
         self.declared: Mapping[str, YieldType] = turn.agent.yields if turn.agent else {}
         self._turn = turn
@@ -44,7 +44,7 @@ class Shape:
     def checked(self, given: object) -> Yields:
         """Only what is declared is kept, so that no model or function can write the envelope."""
         if not isinstance(given, dict):
-            raise Misshapen("it is not a JSON object")
+            raise InvalidOutput("it is not a JSON object")
         if not self.declared:
             return {name: value for name, value in given.items() if not name.startswith("_")}
         wrong = [
@@ -53,18 +53,18 @@ class Shape:
             if type(given.get(name)) not in _TYPES[kind]
         ]
         if wrong:
-            raise Misshapen("; ".join(wrong))
+            raise InvalidOutput("; ".join(wrong))
         return {name: given[name] for name in self.declared}
 
     def read(self, text: str) -> Yields:
         if not text.strip():
-            raise Misshapen("it is empty")
+            raise InvalidOutput("it is empty")
         if not self.declared:
             return {RESPONSE: text.strip()}
         try:
             given = from_json(text[text.find("{") : text.rfind("}") + 1], allow_inf_nan=False)
         except ValueError:
-            raise Misshapen("it is not valid JSON") from None
+            raise InvalidOutput("it is not valid JSON") from None
         return self.checked(given)
 
     async def ask(self, engine: Engine, request: Request, outcome: Outcome) -> Yields:
@@ -72,7 +72,7 @@ class Shape:
         text = await self._complete(engine, request, outcome, self.preview())
         try:
             return self.read(text)
-        except Misshapen as fault:
+        except InvalidOutput as fault:
             answer = [AssistantMessage(text)] if text.strip() else []
             again = UserMessage(f"That answer cannot be used: {fault}. Write it again.")
         request = replace(request, messages=[*request.messages, *answer, again])
@@ -85,7 +85,7 @@ class Shape:
         outcome.usage += completion.usage
         outcome.model = completion.model
         if completion.stop != "done":
-            raise Misshapen(f"it was {completion.stop.replace('_', ' ')}")
+            raise InvalidOutput(f"it was {completion.stop.replace('_', ' ')}")
         return completion.message.text
 
     def preview(self) -> TextSink | None:

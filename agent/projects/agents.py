@@ -9,9 +9,9 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, ConfigDict, Field, ValidationInfo, field_validator, model_validator
 
 from agent.config.section import Section
-from agent.errors import DeskhandError
 from agent.projects import conditions
 from agent.projects.planning import Planning, with_nested_planning
+from agent.system.errors import DeskhandError
 
 RESPONSE = "response"
 """What the answer is called, for an agent that declares no yields."""

@@ -12,11 +12,10 @@ from ruamel.yaml.comments import CommentedMap, CommentedSeq
 from ruamel.yaml.error import YAMLError
 from ruamel.yaml.scalarstring import LiteralScalarString
 
-from agent.errors import DeskhandError
-from agent.files import read_owner_file
 from agent.projects.agents import Agent, Roster, check_agent_name
 from agent.projects.agents_file import MAX_BYTES, parse_roster
-from agent.tools.disk import replace_file
+from agent.system.errors import DeskhandError
+from agent.system.files import read_owner_file, replace_file
 
 Value = str | bool | list[str]
 

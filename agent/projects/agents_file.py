@@ -9,10 +9,10 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
 
-from agent.config.problems import describe_problem, unknown_key
-from agent.errors import DeskhandError
-from agent.files import read_owner_file
+from agent.config.section import describe_problem, unknown_key
 from agent.projects.agents import Agent, Roster, check_agent_name
+from agent.system.errors import DeskhandError
+from agent.system.files import read_owner_file
 
 MAX_BYTES = 256_000
 MAX_VALUES = 20_000

@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from agent.errors import DeskhandError
+from agent.system.errors import DeskhandError
 
 MAX_CHARS = 500
 

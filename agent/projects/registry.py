@@ -11,10 +11,10 @@ from pydantic import Field, PositiveInt
 from agent.config.file import ConfigFile
 from agent.config.section import Section
 from agent.credentials import AGENTS_FILE
-from agent.errors import DeskhandError
-from agent.files import version_of
-from agent.home import Home
 from agent.projects.agents import Agent, Roster
+from agent.system.errors import DeskhandError
+from agent.system.files import version_of
+from agent.system.home import Home
 
 log = logging.getLogger(__name__)
 

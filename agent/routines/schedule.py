@@ -6,8 +6,8 @@ from zoneinfo import ZoneInfo
 
 from cronsim import CronSim, CronSimError
 
-from agent.clock import DAY, HOUR
-from agent.errors import DeskhandError
+from agent.system.clock import DAY, HOUR
+from agent.system.errors import DeskhandError
 
 _MAX_CHARS = 500
 _MAX_SECONDS = 100 * 366 * DAY

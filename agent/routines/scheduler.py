@@ -6,12 +6,12 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from functools import partial
 
-from agent.background import stop_tasks
-from agent.clock import HOUR, Clock
-from agent.routines.book import MIGRATIONS, Book
 from agent.routines.records import Routine, Run, RunResult
-from agent.routines.work import Runner
+from agent.routines.runner import RoutineRunner
+from agent.routines.store import MIGRATIONS, RoutineStore
 from agent.store.database import Database
+from agent.system.background import stop_tasks
+from agent.system.clock import HOUR, Clock
 
 log = logging.getLogger(__name__)
 
@@ -31,7 +31,7 @@ Deliver = Callable[[Routine, RunResult, float | None], Awaitable[None]]
 
 class Scheduler:
     def __init__(
-        self, book: Book, runner: Runner, deliver: Deliver, database: Database, clock: Clock
+        self, book: RoutineStore, runner: RoutineRunner, deliver: Deliver, database: Database, clock: Clock
     ) -> None:
         self._book = book
         self._runner = runner

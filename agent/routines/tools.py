@@ -2,12 +2,11 @@ from collections.abc import Callable
 from typing import Literal
 
 from agent.projects.registry import Projects
-from agent.routines.book import Book
-from agent.routines.records import Draft, Kind, Routine
+from agent.routines.records import NO_TELEGRAM, Draft, Kind, Routine, routine_line, run_line
 from agent.routines.schedule import spelled
 from agent.routines.scheduler import Scheduler
-from agent.routines.wording import NO_TELEGRAM, routine_line, run_line
-from agent.tools.tool import Context, Effect, Intent, Output, tool
+from agent.routines.store import RoutineStore
+from agent.tool import Context, Effect, Intent, Output, tool
 
 _SHOWN_RUNS = 10
 
@@ -16,7 +15,7 @@ Action = Literal["run", "enable", "disable", "remove"]
 
 class RoutineTools:
     def __init__(
-        self, book: Book, scheduler: Scheduler, projects: Projects, reaches_owner: Callable[[], bool]
+        self, book: RoutineStore, scheduler: Scheduler, projects: Projects, reaches_owner: Callable[[], bool]
     ) -> None:
         self._book = book
         self._scheduler = scheduler

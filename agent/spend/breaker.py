@@ -5,13 +5,13 @@ from collections import deque
 from collections.abc import Awaitable, Callable
 from datetime import date, datetime, timedelta
 
-from agent.clock import DAY, HOUR, Clock
 from agent.config.settings import CoreSettings
-from agent.engines.base import EngineError, Failure
-from agent.home import Home
+from agent.engine import EngineError, Failure
 from agent.language import Phrase
 from agent.spend.ledger import calls_on, utc
 from agent.spend.pauses import EVERYTHING, pauses_file
+from agent.system.clock import DAY, HOUR, Clock
+from agent.system.home import Home
 
 Notify = Callable[[str, str], Awaitable[None]]
 """Tells the owner one line. The first argument is a key that is the same whenever the news is."""

@@ -8,12 +8,12 @@ from pathlib import Path
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, ValidationError
 
-from agent.home import Home
+from agent.system.home import Home
 
 log = logging.getLogger(__name__)
 
 
-class Call(BaseModel):
+class ModelCall(BaseModel):
     model_config = ConfigDict(defer_build=True)
 
     at: AwareDatetime
@@ -37,7 +37,7 @@ def utc(timestamp: float) -> datetime:
     return datetime.fromtimestamp(timestamp, UTC)
 
 
-def record(home: Home, call: Call) -> None:
+def record(home: Home, call: ModelCall) -> None:
     try:
         file = _opened(day_file(home, call.at.date()))
         try:
@@ -52,7 +52,7 @@ def record(home: Home, call: Call) -> None:
         log.error("A model call could not be recorded in %s: %s", home.usage, error.strerror)
 
 
-def calls_on(home: Home, day: date) -> Iterator[Call]:
+def calls_on(home: Home, day: date) -> Iterator[ModelCall]:
     path = day_file(home, day)
     if not path.exists():
         return
@@ -60,7 +60,7 @@ def calls_on(home: Home, day: date) -> Iterator[Call]:
         for number, line in enumerate(file, 1):
             try:
                 if line.strip():
-                    yield Call.model_validate_json(line)
+                    yield ModelCall.model_validate_json(line)
             except ValidationError:
                 log.warning("%s, line %d is damaged and is not counted", path, number)
 

@@ -3,16 +3,16 @@
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 
-from agent.clock import DAY, Clock
+from agent.config.model_id import ModelId
+from agent.config.providers import Endpoint
 from agent.config.settings import CoreSettings
-from agent.engines.base import EngineError, Failure, Origin
-from agent.engines.model_id import ModelId
-from agent.engines.providers import Endpoint
-from agent.home import Home
+from agent.engine import EngineError, Failure, Origin
 from agent.language import Phrase
 from agent.spend.breaker import Breaker, Notify, owners_time
 from agent.spend.pauses import pauses_file
-from agent.spend.recorder import Entry, Recorder
+from agent.spend.recorder import CallInProgress, Recorder
+from agent.system.clock import DAY, Clock
+from agent.system.home import Home
 
 _PLAN_SPENT = Phrase(
     "The plan behind {model} is spent. It is skipped until {time}, and routines that depend on it stop. "
@@ -37,7 +37,9 @@ class Meter:
         self._pauses = pauses_file(home)
 
     @asynccontextmanager
-    async def counting(self, origin: Origin, model: ModelId, endpoint: Endpoint) -> AsyncIterator[Entry]:
+    async def counting(
+        self, origin: Origin, model: ModelId, endpoint: Endpoint
+    ) -> AsyncIterator[CallInProgress]:
         """Around one call. Raises EngineError if unwatched work is paused."""
         if not origin.watched:
             await self.breaker.admit(origin.project, self._notify)

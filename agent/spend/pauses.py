@@ -2,8 +2,8 @@
 
 from agent.config.file import ConfigFile
 from agent.config.section import Section
-from agent.files import write_private
-from agent.home import Home
+from agent.system.files import write_private
+from agent.system.home import Home
 
 EVERYTHING = "all"
 """The scope of the global ceiling. Every other scope is a project's id."""

@@ -4,8 +4,8 @@ import asyncio
 import importlib
 from datetime import datetime
 
-from agent.engines.base import Usage
-from agent.engines.providers import PROVIDERS, Endpoint
+from agent.config.providers import PROVIDERS, Endpoint
+from agent.engine import Usage
 
 _FREE = ("ollama", "mock")
 

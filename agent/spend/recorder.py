@@ -4,17 +4,17 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
-from agent.clock import Clock
-from agent.engines.base import EngineError, Origin, Usage
-from agent.engines.model_id import ModelId
-from agent.engines.providers import Endpoint
-from agent.home import Home
-from agent.spend.ledger import Call, record, utc
+from agent.config.model_id import ModelId
+from agent.config.providers import Endpoint
+from agent.engine import EngineError, Origin, Usage
+from agent.spend.ledger import ModelCall, record, utc
 from agent.spend.prices import Prices, cost_of
+from agent.system.clock import Clock
+from agent.system.home import Home
 
 
 @dataclass
-class Entry:
+class CallInProgress:
     usage: Usage | None = None
     """For the caller to fill in. Without it, the price is unknown."""
     cost_usd: float | None = None
@@ -27,8 +27,10 @@ class Recorder:
         self._clock = clock
 
     @asynccontextmanager
-    async def entry(self, origin: Origin, model: ModelId, endpoint: Endpoint) -> AsyncIterator[Entry]:
-        started, entry = self._clock.now(), Entry()
+    async def entry(
+        self, origin: Origin, model: ModelId, endpoint: Endpoint
+    ) -> AsyncIterator[CallInProgress]:
+        started, entry = self._clock.now(), CallInProgress()
         prices_loaded = self.prices.load_for(endpoint)  # While the model thinks.
         line = {"at": utc(started), "model": model.plain, **vars(origin), "error": "aborted"}
         try:
@@ -43,4 +45,4 @@ class Recorder:
             raise
         finally:
             line["duration_ms"] = round((self._clock.now() - started) * 1000)
-            record(self._home, Call.model_validate(line))
+            record(self._home, ModelCall.model_validate(line))

@@ -4,9 +4,9 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from datetime import date, time
 
-from agent.home import Home
 from agent.language import Language, Phrase
-from agent.spend.ledger import Call, calls_on
+from agent.spend.ledger import ModelCall, calls_on
+from agent.system.home import Home
 
 _TITLE = Phrase("Model use on {day} (UTC)", "Uso de modelos el {day} (UTC)", "Uso de modelos em {day} (UTC)")
 _NO_CALLS = Phrase("No calls.", "Ninguna llamada.", "Nenhuma chamada.")
@@ -37,7 +37,7 @@ class Sum:
     output: int = 0
     costs: list[float] = field(default_factory=list)
 
-    def add(self, call: Call) -> None:
+    def add(self, call: ModelCall) -> None:
         self.calls += 1
         self.input += call.input_tokens
         self.cached += call.cached_tokens

@@ -1,7 +1,7 @@
 """Stored conversations, and the part of each that the model is still shown."""
 
 import secrets
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import groupby
@@ -9,12 +9,12 @@ from typing import Annotated
 
 from pydantic import Field, TypeAdapter
 
-from agent.clock import HOUR, Clock
-from agent.engines.sizes import message_chars
-from agent.messages import AssistantMessage, Message
+from agent.engine import message_chars
+from agent.messages import AssistantMessage, Message, UserMessage
 from agent.store.database import Database, Row
+from agent.system.clock import HOUR, Clock
 from agent.transcript import Transcript, starts_turn
-from agent.turn import Exposure
+from agent.turn import Taint
 
 OUTSIDE_TEXT_IDLE_SECONDS = HOUR
 MAX_CONTEXT_CHARS = 200_000
@@ -33,7 +33,7 @@ class Conversation:
 
 
 @dataclass(frozen=True)
-class Voice:
+class Authorship:
     """Whose a turn is, in a conversation that several agents share."""
 
     speaker: str | None = None
@@ -41,7 +41,7 @@ class Voice:
     """The speaker took the turn for itself, and answers nobody."""
 
 
-_ALONE = Voice()
+_ALONE = Authorship()
 
 
 @dataclass(frozen=True)
@@ -49,11 +49,11 @@ class StoredMessage:
     id: int
     at: float
     message: Message
-    voice: Voice = _ALONE
+    voice: Authorship = _ALONE
 
 
 @dataclass(frozen=True)
-class HeldTurn:
+class StoredTurn:
     """A turn that is still in the context, or the summary that stands for several."""
 
     number: int
@@ -61,7 +61,7 @@ class HeldTurn:
     is_summary: bool
     ids: tuple[int, ...]
     messages: tuple[Message, ...]
-    voice: Voice = _ALONE
+    voice: Authorship = _ALONE
     hosts: tuple[str, ...] = ()
 
 
@@ -118,7 +118,7 @@ class Conversations:
             conversation, channel, project, agent, " ".join(text[:_TITLE_CHARS].split()), now, now
         )
 
-    async def held_turns(self, conversation: str) -> list[HeldTurn]:
+    async def held_turns(self, conversation: str) -> list[StoredTurn]:
         rows = await self._database.all(
             "SELECT id, turn, outside, hosts, is_summary, speaker, is_note, body FROM messages"
             " INDEXED BY messages_by_conversation WHERE conversation = ? AND in_context = 1"
@@ -127,7 +127,7 @@ class Conversations:
         )
         return [_held(list(turn)) for _, turn in groupby(rows, lambda row: row["turn"])]
 
-    async def resume(self, conversation: Conversation) -> list[HeldTurn]:
+    async def resume(self, conversation: Conversation) -> list[StoredTurn]:
         """The turns that the next one is shown, once those whose time is up have left."""
         turns = await self.held_turns(conversation.id)
         idle = self._clock.now() - conversation.updated_at >= OUTSIDE_TEXT_IDLE_SECONDS
@@ -142,8 +142,8 @@ class Conversations:
         conversation: Conversation,
         history: Sequence[Message],
         opening: Sequence[Message],
-        exposure: Exposure,
-        voice: Voice = _ALONE,
+        exposure: Taint,
+        voice: Authorship = _ALONE,
     ) -> Transcript:
         """Store a turn's first messages. The transcript returned stores the rest as they are added.
 
@@ -168,7 +168,7 @@ class Conversations:
         return transcript
 
     async def summarise(
-        self, conversation: str, turns: Sequence[HeldTurn], summary: Sequence[Message]
+        self, conversation: str, turns: Sequence[StoredTurn], summary: Sequence[Message]
     ) -> None:
         """Put the summary in the turns' place, with their mark, unless any of them has left meanwhile."""
         last, outside = turns[-1], any(turn.outside for turn in turns)
@@ -183,13 +183,13 @@ class Conversations:
                     [[last.number, item.role, _body(item), outside, conversation] for item in summary],
                 )
 
-    async def _let_go(self, turns: Sequence[HeldTurn]) -> None:
+    async def _let_go(self, turns: Sequence[StoredTurn]) -> None:
         await self._database.run_many(
             "UPDATE messages SET in_context = 0 WHERE id = ?", [[id] for turn in turns for id in turn.ids]
         )
 
     async def _add(
-        self, conversation: str, turn: int, messages: Sequence[Message], exposure: Exposure, voice: Voice
+        self, conversation: str, turn: int, messages: Sequence[Message], exposure: Taint, voice: Authorship
     ) -> None:
         hosts = " ".join(sorted(exposure.hosts))
         common = [exposure.outside_text, hosts, self._clock.now(), voice.speaker, voice.is_note]
@@ -213,12 +213,12 @@ def _body(message: Message) -> str:
     return _codec().dump_json(message).decode()
 
 
-def _voice(row: Row) -> Voice:
-    return Voice(row["speaker"], bool(row["is_note"]))
+def _voice(row: Row) -> Authorship:
+    return Authorship(row["speaker"], bool(row["is_note"]))
 
 
-def _held(rows: Sequence[Row]) -> HeldTurn:
-    return HeldTurn(
+def _held(rows: Sequence[Row]) -> StoredTurn:
+    return StoredTurn(
         rows[0]["turn"],
         any(row["outside"] for row in rows),
         bool(rows[0]["is_summary"]),
@@ -229,7 +229,7 @@ def _held(rows: Sequence[Row]) -> HeldTurn:
     )
 
 
-def _within_limit(turns: list[HeldTurn]) -> list[HeldTurn]:
+def _within_limit(turns: list[StoredTurn]) -> list[StoredTurn]:
     """The backstop for when no summary could be made. Summaries and the last turn always stay.
 
     Half goes at once, since each cut costs the provider's cached prefix.
@@ -245,3 +245,17 @@ def _within_limit(turns: list[HeldTurn]) -> list[HeldTurn]:
         else:
             size -= chars
     return staying
+
+
+def as_seen_by(speaker: str, turns: Sequence[StoredTurn]) -> Iterator[Message]:
+    """Its own turns whole. Of the others', only what was said: not their tools, memories or notes."""
+    for turn in turns:
+        first, last = turn.messages[0], turn.messages[-1]
+        if turn.voice.speaker == speaker:
+            yield from turn.messages
+            yield from Transcript(turn.messages).missing_results()
+        elif not turn.voice.is_note:
+            if starts_turn(first):
+                yield UserMessage(first.text)
+            if isinstance(last, AssistantMessage) and not last.calls:
+                yield UserMessage(f"[{turn.voice.speaker}] {last.text}")

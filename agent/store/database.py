@@ -11,8 +11,8 @@ from typing import Any, TypeVar
 
 import aiosqlite
 
-from agent.errors import DeskhandError
 from agent.store.failure import StorageFailure, check_for_damage, damage, storage_failure
+from agent.system.errors import DeskhandError
 
 Row = sqlite3.Row
 Parameters = Sequence[Any] | Mapping[str, Any]

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import aiosqlite
 
-from agent.errors import DeskhandError
+from agent.system.errors import DeskhandError
 
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 _REMEDIES = {

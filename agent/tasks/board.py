@@ -1,13 +1,15 @@
 """Each project's to-do items, and the comments on them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 from typing import Literal
 
-from agent.clock import Clock
-from agent.errors import DeskhandError
+from agent.projects.registry import Projects
 from agent.store.database import Database
+from agent.system.clock import Clock
+from agent.system.errors import DeskhandError
 
 State = Literal["open", "doing", "blocked", "done", "dropped"]
 Filter = Literal[State, "all"]
@@ -37,13 +39,13 @@ class Comment:
     outside: bool
 
 
-class Board:
+class TaskBoard:
     def __init__(self, database: Database, clock: Clock) -> None:
         self._database = database
         self._clock = clock
 
     @classmethod
-    async def open(cls, database: Database, clock: Clock) -> "Board":
+    async def open(cls, database: Database, clock: Clock) -> "TaskBoard":
         await database.migrate("tasks", Path(__file__).with_name("migrations"))
         return cls(database, clock)
 
@@ -132,3 +134,22 @@ def _day(due: str) -> str | None:
         return date.fromisoformat(due.strip()).isoformat() if due.strip() else None
     except ValueError:
         raise DeskhandError(f"The due date {due[:40]!r} is not a day written as YYYY-MM-DD") from None
+
+
+def listing(tasks: Sequence[Task], projects: Projects) -> str:
+    names = {project.id: project.name for project in projects.all()}
+    lines = (
+        f"#{task.id} [{task.state}] {task.title} "
+        f"({names.get(task.project, 'a removed project')}{f', due {task.due}' if task.due else ''})"
+        for task in tasks
+    )
+    return "\n".join(lines) or "No tasks."
+
+
+def in_full(task: Task, comments: Sequence[Comment], projects: Projects) -> str:
+    thread = (f"- {comment.author}: {comment.text}" for comment in comments)
+    return "\n".join(filter(None, (listing([task], projects), task.details, *thread)))
+
+
+def repeats_outside_text(*written: Task | Comment) -> bool:
+    return any(each.outside for each in written)

@@ -3,21 +3,19 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from agent.errors import DeskhandError
+from agent.jobs.handoffs import HandoffRequest, Handoffs
+from agent.jobs.peers import Peer, Peers, mentions
+from agent.jobs.store import OWNER, shortened
 from agent.projects.registry import Projects
-from agent.tasks.board import Board
-from agent.tasks.wording import in_full, repeats_outside_text
-from agent.team.handoffs import Errand, Handoffs
-from agent.team.jobs import OWNER
-from agent.team.peers import Peer, Peers, mentions
-from agent.team.wording import shortened
-from agent.turn import Mandate
+from agent.system.errors import DeskhandError
+from agent.tasks.board import TaskBoard, in_full, repeats_outside_text
+from agent.turn import Delegation
 
 _REQUEST = "The last comment on this task is for you. Your answer is added to it as a comment.\n\n{}"
 
 
 class Comments:
-    def __init__(self, board: Board, handoffs: Handoffs, peers: Peers, projects: Projects) -> None:
+    def __init__(self, board: TaskBoard, handoffs: Handoffs, peers: Peers, projects: Projects) -> None:
         self._board = board
         self._handoffs = handoffs
         self._peers = peers
@@ -31,7 +29,7 @@ class Comments:
             peer for peer in dict.fromkeys(found) if peer and peer.kind != "runtime" and peer.name != author
         ]
 
-    async def add(self, id: int, author: str, text: str, mandate: Mandate, peers: Sequence[Peer]) -> str:
+    async def add(self, id: int, author: str, text: str, mandate: Delegation, peers: Sequence[Peer]) -> str:
         """Say what came of it."""
         await self._board.comment(
             id, "Owner" if author == OWNER else self._peers.shown(author), text, mandate.outside
@@ -43,7 +41,7 @@ class Comments:
         lines = [f"Added to #{id}."]
         for peer in peers:
             try:
-                errand = Errand(author, peer, request, mandate, followup=True, task=id)
+                errand = HandoffRequest(author, peer, request, mandate, followup=True, task=id)
                 job = await self._handoffs.leave_running(errand)
                 lines.append(f"{self._peers.shown(peer.name)} has it as job {job.id}.")
             except DeskhandError as error:

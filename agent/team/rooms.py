@@ -9,19 +9,19 @@ from collections.abc import AsyncGenerator, Sequence
 from dataclasses import dataclass
 from weakref import WeakValueDictionary
 
-from agent.assistant import Assistant, Order
+from agent.assistant import Assistant, TurnRequest
 from agent.channels import CHANNELS
-from agent.errors import DeskhandError
 from agent.events import Listener
+from agent.jobs.peers import Peers, agent_named, mentions
+from agent.jobs.store import ASSISTANT
 from agent.messages import AssistantMessage
 from agent.owner import Owner
 from agent.projects.registry import Project
 from agent.store.conversations import Conversations
 from agent.store.database import Database
-from agent.team.jobs import ASSISTANT
-from agent.team.peers import Peers, agent_named, mentions
+from agent.system.errors import DeskhandError
 from agent.transcript import starts_turn
-from agent.turn import Ending, Mandate, Outcome, Turn
+from agent.turn import Delegation, Ending, Outcome, Turn
 
 MAX_REPLIES = 10
 _EVERYBODY = "all"
@@ -37,7 +37,7 @@ class Room:
 
 
 @dataclass(frozen=True)
-class Reply:
+class RoomReply:
     name: str
     outcome: Outcome
     error: str | None = None
@@ -90,8 +90,8 @@ class Rooms:
         await self._conversations.delete(room.conversation)
 
     async def say(
-        self, room: Room, text: str, given: Mandate, owner: Owner | None, listener: Listener | None
-    ) -> AsyncGenerator[Reply, None]:
+        self, room: Room, text: str, given: Delegation, owner: Owner | None, listener: Listener | None
+    ) -> AsyncGenerator[RoomReply, None]:
         """The replies to the owner's line. An abort ends them all."""
         async with self._floors.setdefault(room.conversation, asyncio.Lock()):
             queue = deque((name, given) for name in self._mentioned(room, text) or room.members[:1])
@@ -104,7 +104,7 @@ class Rooms:
 
             for left in reversed(range(MAX_REPLIES)):
                 name, mandate = queue.popleft()
-                order = Order(
+                order = TurnRequest(
                     f"It is your turn, {name}." if taken else text,
                     CHANNELS["group"],
                     room.conversation,
@@ -128,12 +128,12 @@ class Rooms:
                 if not queue or reply.outcome.ending is Ending.ABORTED:
                     return
 
-    async def _reply(self, name: str, order: Order) -> Reply:
+    async def _reply(self, name: str, order: TurnRequest) -> RoomReply:
         try:
             answer = await self._assistant.answer(order)
         except DeskhandError as error:
-            return Reply(self._peers.shown(name), Outcome(ending=Ending.EMPTY), str(error))
-        return Reply(answer.name, answer.outcome)
+            return RoomReply(self._peers.shown(name), Outcome(ending=Ending.EMPTY), str(error))
+        return RoomReply(answer.name, answer.outcome)
 
     def _mentioned(self, room: Room, text: str) -> list[str]:
         members = {member.casefold(): [member] for member in room.members}

@@ -4,16 +4,15 @@ import shlex
 from dataclasses import replace
 
 from agent.channels import HandOff
-from agent.errors import DeskhandError
 from agent.gate import admit_runtime
+from agent.jobs.handoffs import AlreadyRunning, Caller, HandoffRequest, Handoffs
+from agent.jobs.peers import Peer, Peers
+from agent.jobs.runtimes import Runtimes
+from agent.jobs.store import ASSISTANT, OPEN, JobStore, outcome_text
 from agent.projects.registry import Projects
+from agent.system.errors import DeskhandError
 from agent.team.comments import Comments
-from agent.team.handoffs import AlreadyRunning, Errand, Handoffs, Waiter
-from agent.team.jobs import ASSISTANT, OPEN, Jobs
-from agent.team.peers import Peer, Peers
-from agent.team.runtimes import Runtimes
-from agent.team.wording import fate
-from agent.tools.tool import Context, Effect, Intent, Output, tool
+from agent.tool import Context, Effect, Intent, Output, tool
 from agent.turn import Turn
 
 _LISTED_JOBS = 10
@@ -23,7 +22,7 @@ class TeamTools:
     def __init__(
         self,
         handoffs: Handoffs,
-        jobs: Jobs,
+        jobs: JobStore,
         peers: Peers,
         runtimes: Runtimes,
         comments: Comments,
@@ -53,7 +52,7 @@ class TeamTools:
         return self._to_hand_on(context.turn, Peer("runtime", self._runtimes.named(runtime), found), prompt)
 
     def _to_hand_on(self, turn: Turn, peer: Peer, message: str) -> Intent:
-        errand, hands_to = Errand(_sender(turn), peer, message), (peer.project.id,)
+        errand, hands_to = HandoffRequest(_sender(turn), peer, message), (peer.project.id,)
         if peer.kind != "runtime":
             whom = f"{self._peers.shown(peer.name)} ({peer.project.name})"
             return Intent(f"Hand this to {whom}:\n{message}", hands_to=hands_to, subject=errand)
@@ -125,7 +124,9 @@ class TeamTools:
         if job is None or (origin.agent and (job.project, job.sender) != (origin.project, origin.agent)):
             raise DeskhandError(f"You have no job {job_id}.")
         line, outside = self._handoffs.progress(job)
-        return Output(f"{line}\n{fate(job)}" if job.status != "running" else line, outside_text=outside)
+        return Output(
+            f"{line}\n{outcome_text(job)}" if job.status != "running" else line, outside_text=outside
+        )
 
     async def _to_comment(self, context: Context, id: int, text: str) -> Intent:
         peers = await self._comments.mentioned(id, _sender(context.turn), text)
@@ -142,7 +143,9 @@ class TeamTools:
 
     async def _hand_on(self, context: Context, background: bool, followup: bool, wake: bool = True) -> Output:
         turn = context.turn
-        errand: Errand = replace(context.intent.subject, mandate=turn.authority, followup=followup, wake=wake)
+        errand: HandoffRequest = replace(
+            context.intent.subject, mandate=turn.authority, followup=followup, wake=wake
+        )
         forced = {HandOff.WAITING: False, HandOff.BACKGROUND: True}.get(turn.channel.hands_off, background)
         try:
             # A turn in the thread itself would wait for ever, since the peer's turn comes after it.
@@ -153,7 +156,7 @@ class TeamTools:
                 return Output(
                     f"job_id {job.id}: {job.recipient} is working in the background. {after}".strip()
                 )
-            waiter = Waiter(turn.owner, turn.origin.watched, turn.relay, turn.exposure)
+            waiter = Caller(turn.owner, turn.origin.watched, turn.relay, turn.exposure)
             job = await self._handoffs.wait_for(errand, waiter)
         except AlreadyRunning as running:
             turn.outcome.left_running = True
@@ -163,7 +166,7 @@ class TeamTools:
             return Output(f"{running}\n{line}", is_error=unanswered, outside_text=outside)
         turn.outcome.usage += waiter.usage
         turn.outcome.left_running |= job.status == "paused"
-        return Output(fate(job), is_error=job.status not in ("done", "paused"))
+        return Output(outcome_text(job), is_error=job.status not in ("done", "paused"))
 
 
 def _sender(turn: Turn) -> str:

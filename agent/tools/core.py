@@ -2,24 +2,23 @@
 
 from collections.abc import Callable
 
-from agent.clock import Clock
 from agent.config.file import ConfigFile
 from agent.config.settings import CoreSettings
-from agent.home import Home
 from agent.identity import Identity
 from agent.loop import Loop
 from agent.projects.registry import Projects
 from agent.store.database import Database
-from agent.tasks.board import Board
+from agent.system.clock import Clock
+from agent.system.home import Home
+from agent.tasks.board import TaskBoard
+from agent.tool import Tool, tools_of
 from agent.tools.files import FileTools
 from agent.tools.folders import FolderTools
-from agent.tools.identity import IdentityTools
-from agent.tools.owner import OwnerTools, TellOwner
+from agent.tools.owner import IdentityTools, OwnerTools, TellOwner
 from agent.tools.sessions import SessionTools
 from agent.tools.shell import ShellTools
 from agent.tools.subagent import SubagentTools
 from agent.tools.tasks import TaskTools
-from agent.tools.tool import Tool, tools_of
 
 
 async def core_tools(
@@ -37,7 +36,7 @@ async def core_tools(
         FileTools(home),
         FolderTools(home, clock),
         ShellTools(home, clock),
-        TaskTools(await Board.open(database, clock), projects),
+        TaskTools(await TaskBoard.open(database, clock), projects),
         OwnerTools(home, settings, tell_owner),
         IdentityTools(identity),
         SessionTools(database, settings),

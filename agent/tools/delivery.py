@@ -8,10 +8,10 @@ from pathlib import Path
 
 from agent.config.settings import FileDelivery
 from agent.credentials import is_credential
-from agent.errors import DeskhandError
-from agent.home import Home
 from agent.media import keep
-from agent.tools.disk import read_bytes
+from agent.system.errors import DeskhandError
+from agent.system.files import read_bytes
+from agent.system.home import Home
 
 
 @dataclass(frozen=True)

@@ -7,12 +7,12 @@ import re
 from pathlib import Path
 
 from agent.credentials import is_credential
-from agent.errors import DeskhandError
-from agent.home import Home
 from agent.media import was_received
 from agent.messages import Attachment
-from agent.tools.disk import MAX_FILE_BYTES, locate, read_bytes, replace_file, unmoved
-from agent.tools.tool import Context, Effect, Intent, Output, tool
+from agent.system.errors import DeskhandError
+from agent.system.files import MAX_FILE_BYTES, locate, read_bytes, replace_file, unmoved
+from agent.system.home import Home
+from agent.tool import Context, Effect, Intent, Output, tool
 
 PAGE_CHARS = 15_000
 """Under the size at which a result is clipped, or the whole of a clipped one could never be read."""

@@ -6,12 +6,12 @@ import re
 import sys
 from pathlib import Path
 
-from agent.clock import Clock
-from agent.errors import DeskhandError
-from agent.home import Home
-from agent.tools.disk import locate, unmoved
-from agent.tools.processes import plain_environment, run_program
-from agent.tools.tool import Context, Effect, Intent, Output, tool
+from agent.system.clock import Clock
+from agent.system.errors import DeskhandError
+from agent.system.files import locate, unmoved
+from agent.system.home import Home
+from agent.system.processes import plain_environment, run_program
+from agent.tool import Context, Effect, Intent, Output, tool
 
 MAX_LISTED = 500
 SCAN_SECONDS = 15

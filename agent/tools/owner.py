@@ -3,14 +3,16 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 
+from agent.config.file import ConfigFile
 from agent.config.settings import CoreSettings
-from agent.errors import DeskhandError
 from agent.events import FileShared
-from agent.home import Home
+from agent.identity import Identity
 from agent.owner import Question
+from agent.system.errors import DeskhandError
+from agent.system.files import locate, unmoved
+from agent.system.home import Home
+from agent.tool import Context, Effect, Intent, tool
 from agent.tools.delivery import Format, allowed_format, archive
-from agent.tools.disk import locate, unmoved
-from agent.tools.tool import Context, Effect, Intent, tool
 
 MAX_QUESTIONS = 5
 MAX_OPTIONS = 8
@@ -64,3 +66,30 @@ class OwnerTools:
         return "\n".join(
             f"Q: {q.question}\nA: {answer}" for q, answer in zip(questions, answers, strict=True)
         )
+
+
+class IdentityTools:
+    def __init__(self, identity: ConfigFile[Identity]) -> None:
+        self._identity = identity
+
+    @tool(Effect.WRITE_RECORD)
+    async def set_identity(
+        self,
+        context: Context,
+        agent_name: str | None = None,
+        owner_name: str | None = None,
+        personality: str | None = None,
+        owner_context: str | None = None,
+    ) -> str:
+        """Change your name or manner, or the owner's name or background."""
+        given = {
+            "agent_name": agent_name,
+            "owner_name": owner_name,
+            "personality": personality,
+            "owner_context": owner_context,
+        }
+        changes = {key: value for key, value in given.items() if value is not None}
+        if not changes:
+            raise DeskhandError(f"Give at least one of {', '.join(given)}.")
+        await asyncio.to_thread(self._identity.update, dict(changes.items()))
+        return f"Changed {', '.join(changes)}."

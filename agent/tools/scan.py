@@ -15,9 +15,9 @@ from pathlib import Path
 from wcmatch import glob
 
 from agent.credentials import is_credential
-from agent.errors import DeskhandError
-from agent.home import Home
-from agent.tools.disk import MAX_FILE_BYTES, read_bytes
+from agent.system.errors import DeskhandError
+from agent.system.files import MAX_FILE_BYTES, read_bytes
+from agent.system.home import Home
 
 MAX_HITS = 200
 _SHOWN_CHARS = 240

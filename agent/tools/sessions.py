@@ -2,10 +2,10 @@ from collections.abc import Callable
 from datetime import datetime
 
 from agent.config.settings import CoreSettings
-from agent.errors import DeskhandError
 from agent.store.database import Database
 from agent.store.search import Hit, excerpt, messages_around, search_messages
-from agent.tools.tool import Context, Effect, Output, tool
+from agent.system.errors import DeskhandError
+from agent.tool import Context, Effect, Output, tool
 
 _EXCERPT_CHARS = 400
 _WHOLE_CHARS = 8000

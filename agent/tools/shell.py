@@ -3,11 +3,11 @@ from typing import Annotated
 
 from pydantic import Field
 
-from agent.clock import Clock
-from agent.errors import DeskhandError
-from agent.home import Home
-from agent.tools.processes import environment_under, in_shell, run_program
-from agent.tools.tool import Context, Effect, Intent, Output, tool
+from agent.system.clock import Clock
+from agent.system.errors import DeskhandError
+from agent.system.home import Home
+from agent.system.processes import environment_under, in_shell, run_program
+from agent.tool import Context, Effect, Intent, Output, tool
 
 
 class ShellTools:

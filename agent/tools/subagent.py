@@ -4,10 +4,10 @@ from dataclasses import replace
 
 from agent import bundled
 from agent.channels import HandOff
-from agent.errors import DeskhandError
 from agent.loop import Loop
 from agent.messages import UserMessage
-from agent.tools.tool import Context, Effect, Output, tool
+from agent.system.errors import DeskhandError
+from agent.tool import Context, Effect, Output, tool
 from agent.toolsets import suits
 from agent.transcript import Transcript
 from agent.turn import Outcome, Turn

@@ -1,11 +1,10 @@
 from agent.projects.registry import Projects
-from agent.tasks.board import Board, Filter, State, Task
-from agent.tasks.wording import in_full, listing, repeats_outside_text
-from agent.tools.tool import Context, Effect, Output, tool
+from agent.tasks.board import Filter, State, Task, TaskBoard, in_full, listing, repeats_outside_text
+from agent.tool import Context, Effect, Output, tool
 
 
 class TaskTools:
-    def __init__(self, board: Board, projects: Projects) -> None:
+    def __init__(self, board: TaskBoard, projects: Projects) -> None:
         self._board = board
         self._projects = projects
 

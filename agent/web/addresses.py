@@ -9,9 +9,9 @@ from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 
 from yarl import URL
 
-from agent.errors import DeskhandError
-from agent.turn import Exposure
-from agent.web.settings import WebSettings
+from agent.config.features import WebSettings
+from agent.system.errors import DeskhandError
+from agent.turn import Taint
 
 Resolver = Callable[[str], Awaitable[list[str]]]
 
@@ -59,7 +59,7 @@ def site_of(url: URL) -> str:
     return (url.raw_host or "").rstrip(".").removeprefix("www.")
 
 
-def may_follow(url: URL, exposure: Exposure) -> bool:
+def may_follow(url: URL, exposure: Taint) -> bool:
     """Whether a redirect or a page may lead there. If not, the model must open it, through the gate."""
     if not exposure.outside_text:
         exposure.hosts.add(site_of(url))

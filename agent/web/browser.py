@@ -9,15 +9,15 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from agent.clock import Clock
-from agent.errors import DeskhandError
-from agent.home import Home
+from agent.config.features import WebSettings
 from agent.media import save_media
-from agent.pool import Pool
-from agent.tools.tool import Context, Effect, Intent, Output, tool
+from agent.system.clock import Clock
+from agent.system.errors import DeskhandError
+from agent.system.home import Home
+from agent.system.pool import Pool
+from agent.tool import Context, Effect, Intent, Output, tool
 from agent.web.addresses import Addresses
 from agent.web.outline import Element
-from agent.web.settings import WebSettings
 from agent.web.tools import to_open
 
 if TYPE_CHECKING:

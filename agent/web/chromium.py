@@ -9,11 +9,11 @@ from typing import Any
 from playwright.async_api import BrowserContext, CDPSession, Error, Locator, Page, async_playwright
 from yarl import URL
 
-from agent.errors import DeskhandError
-from agent.tools.processes import plain_environment
-from agent.turn import Exposure
+from agent.system.errors import DeskhandError
+from agent.system.processes import plain_environment
+from agent.turn import Taint
 from agent.web.addresses import Addresses, may_follow, parse_url
-from agent.web.outline import Element, Outline
+from agent.web.outline import Element, PageOutline
 from agent.web.proxy import guarded_proxy
 
 _FLAGS = (
@@ -49,24 +49,24 @@ class Remarks:
 
 class Chromium:
     def __init__(self, context: BrowserContext, devtools: CDPSession, remarks: Remarks) -> None:
-        self.outline = Outline()
+        self.outline = PageOutline()
         self._context = context
         self._devtools = devtools
         self._remarks = remarks
-        self._exposure = Exposure(outside_text=True)
+        self._exposure = Taint(outside_text=True)
         self._loading = 0
         devtools.on("Fetch.requestPaused", self._judge_navigation)
         context.on("request", lambda _: self._count(1))
         context.on("requestfinished", lambda _: self._count(-1))
         context.on("requestfailed", lambda _: self._count(-1))
 
-    async def open(self, url: URL, exposure: Exposure) -> str:
+    async def open(self, url: URL, exposure: Taint) -> str:
         for old in self._context.pages:
             await old.close()
         self.outline.elements = {}
         self._loading = 0
         page = await self._context.new_page()
-        self._exposure = Exposure(exposure.outside_text, self._exposure.hosts | exposure.hosts)
+        self._exposure = Taint(exposure.outside_text, self._exposure.hosts | exposure.hosts)
         try:
             async with self._explained():
                 response = await page.goto(str(url), wait_until="domcontentloaded")

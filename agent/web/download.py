@@ -7,8 +7,8 @@ import aiohttp
 from aiohttp.abc import AbstractResolver, ResolveResult
 from yarl import URL
 
-from agent.errors import DeskhandError
-from agent.turn import Exposure
+from agent.system.errors import DeskhandError
+from agent.turn import Taint
 from agent.web.addresses import Addresses, may_follow, parse_url
 
 MAX_REDIRECTS = 10
@@ -52,7 +52,7 @@ class _Checked(AbstractResolver):
         """It holds nothing."""
 
 
-async def download(url: URL, addresses: Addresses, exposure: Exposure, max_bytes: int) -> Download:
+async def download(url: URL, addresses: Addresses, exposure: Taint, max_bytes: int) -> Download:
     checked = _Checked()
     connector = aiohttp.TCPConnector(resolver=checked, use_dns_cache=False)
     async with aiohttp.ClientSession(

@@ -23,7 +23,7 @@ class Element:
     label: str
 
 
-class Outline:
+class PageOutline:
     """An element keeps its number, and no number is used again, so an old one never means something else."""
 
     def __init__(self) -> None:

@@ -9,8 +9,8 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from ipaddress import ip_address
 
-from agent.background import Background
-from agent.errors import DeskhandError
+from agent.system.background import Background
+from agent.system.errors import DeskhandError
 from agent.web.addresses import Addresses
 
 _CONNECT, _IPV4, _NAME = 1, 1, 3

@@ -3,11 +3,11 @@
 import asyncio
 import sys
 
-from agent.clock import Clock
-from agent.errors import DeskhandError
-from agent.home import Home
 from agent.media import save_media
-from agent.tools.processes import plain_environment, run_program
+from agent.system.clock import Clock
+from agent.system.errors import DeskhandError
+from agent.system.home import Home
+from agent.system.processes import plain_environment, run_program
 from agent.web.download import Download
 
 _HTML = ("text/html", "application/xhtml+xml")

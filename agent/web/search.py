@@ -9,10 +9,10 @@ import aiohttp
 from pydantic import AliasChoices, AliasPath, BaseModel, ConfigDict, Field, ValidationError
 from yarl import URL
 
-from agent.errors import DeskhandError
+from agent.config.features import SearchSettings
+from agent.system.errors import DeskhandError
 from agent.web.addresses import parse_url
 from agent.web.download import read_body
-from agent.web.settings import SearchSettings
 
 _RESULTS = 8
 _SNIPPET_CHARS = 400

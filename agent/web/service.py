@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager
 
-from agent.clock import Clock
-from agent.home import Home
-from agent.tools.tool import tools_of
+from agent.config.features import WebSettings
+from agent.system.clock import Clock
+from agent.system.home import Home
+from agent.tool import tools_of
 from agent.web.addresses import Addresses, Resolver, look_up
 from agent.web.browser import BrowserTools
-from agent.web.settings import WebSettings
 from agent.web.tools import WebTools
 
 

@@ -1,23 +1,25 @@
 """fetch and search."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+import re
+from collections.abc import Awaitable, Callable, Iterator
 from typing import Annotated
 
 import aiohttp
 from pydantic import Field
 from yarl import URL
 
-from agent.errors import DeskhandError
-from agent.home import Home
-from agent.tools.tool import Context, Effect, Intent, Output, tool
-from agent.turn import Exposure
+from agent.channels import CHANNELS
+from agent.config.features import WebSettings
+from agent.messages import AssistantMessage, ToolResult, UserMessage
+from agent.system.errors import DeskhandError
+from agent.system.home import Home
+from agent.tool import Context, Effect, Intent, Output, tool
+from agent.turn import Taint, Turn
 from agent.web import search
 from agent.web.addresses import Addresses, parse_url, site_of
 from agent.web.download import download
-from agent.web.links import was_given
 from agent.web.readable import readable
-from agent.web.settings import WebSettings
 
 
 async def to_open(_: object, context: Context, url: str) -> Intent:
@@ -55,7 +57,7 @@ class WebTools:
     def _max_bytes(self) -> int:
         return int(self._settings().max_mb * 2**20)
 
-    async def _fetch(self, url: URL, exposure: Exposure) -> Output:
+    async def _fetch(self, url: URL, exposure: Taint) -> Output:
         found = await download(url, self._addresses, exposure, self._max_bytes)
         text = await readable(found, self._home, self._settings().timeout_seconds)
         status = "" if found.status == 200 else f" (HTTP {found.status})"
@@ -77,3 +79,34 @@ class WebTools:
         except (aiohttp.ClientError, ValueError) as error:
             problem = f"The request failed: {' '.join(str(error).split())[:300] or type(error).__name__}"
         return Output(problem, is_error=True, outside_text=True)
+
+
+_SHOWING_PAGES = {"fetch", "search", "browser_open", "browser_read", "browser_click", "browser_type"}
+_NEEDLESS = re.compile(r"^https?://|/$")
+
+
+def was_given(turn: Turn, *spellings: str) -> bool:
+    """Whether it stands, letter for letter, in the owner's words or on a page that the turn is shown."""
+    bare = {_NEEDLESS.sub("", spelling.strip()) for spelling in spellings}
+    # A search provider may repeat the query among its results.
+    if any(spelling in query for query in _queries(turn) for spelling in bare):
+        return False
+    return any(spelling in text for text in _given(turn) for spelling in bare)
+
+
+def _queries(turn: Turn) -> Iterator[str]:
+    for message in turn.transcript.messages:
+        if isinstance(message, AssistantMessage):
+            yield from (call.arguments for call in message.calls if call.name == "search")
+
+
+def _given(turn: Turn) -> Iterator[str]:
+    # A model writes the orders of a sub-agent, a plan's step and a hand-off. An error may quote the call.
+    from_owner = turn.channel.by_request and turn.channel == CHANNELS.get(turn.channel.name)
+    from_owner &= not turn.mandate.outside  # Passed on by an agent that had read outside text.
+    for message in turn.transcript.messages:
+        match message:
+            case UserMessage(internal=False) if from_owner:
+                yield message.text
+            case ToolResult(is_error=False) if message.name in _SHOWING_PAGES:
+                yield message.text

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import aiohttp
 
-from agent.home import Home
+from agent.system.home import Home
 from benchmarks.rig.figures import cpu_seconds_of, memory_of
 from benchmarks.rig.instant_model import ANSWER, instant_model
 from gateway.api.tokens import Tokens

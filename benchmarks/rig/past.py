@@ -4,8 +4,8 @@ import json
 import time
 from dataclasses import dataclass
 
-from agent.routines.book import KEPT_RUNS
-from agent.spend.ledger import Call, record, utc
+from agent.routines.store import KEPT_RUNS
+from agent.spend.ledger import ModelCall, record, utc
 from agent.store.database import Database
 from agent.store.search import index_new_messages
 from benchmarks.rig.desk import PHONE
@@ -35,7 +35,8 @@ async def fill(home, past):
     home.memory.write_text("".join(f"- {prose.sentence(12)}\n" for _ in range(past.notes)))
     for at in _over_the_year(past.calls):
         record(
-            home, Call(at=utc(at), model="groq:llama", channel="whatsapp", input_tokens=700, cost_usd=1e-4)
+            home,
+            ModelCall(at=utc(at), model="groq:llama", channel="whatsapp", input_tokens=700, cost_usd=1e-4),
         )
     async with Database.open(home.database) as database, database.transaction():
         for tables in (_whatsapp(past, prose), _conversations(past, prose), _work(past, prose)):

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from aiohttp import web
 from aiohttp.typedefs import Handler, Middleware
 
-from agent.clock import HOUR, Clock
+from agent.system.clock import HOUR, Clock
 from gateway.api.errors import ApiError
 from gateway.api.tokens import Tokens
 from gateway.rate import Rate

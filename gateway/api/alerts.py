@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Collection, Mapping
 
 from aiohttp import web
 
-from agent.clock import Clock
+from agent.system.clock import Clock
 from gateway.api.access import CALLER, open_to_bridges
 from gateway.api.bodies import read_body
 from gateway.api.errors import ApiError

@@ -9,9 +9,9 @@ from typing import Annotated
 from aiohttp import web
 from pydantic import Field
 
-from agent.clock import Clock
 from agent.feed import Frame
 from agent.owner import Approval, Consent, Question, Unanswered
+from agent.system.clock import Clock
 from gateway.api.bodies import Body, body_of
 from gateway.api.errors import ApiError
 

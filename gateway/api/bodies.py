@@ -8,7 +8,7 @@ from aiohttp import web
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
 from pydantic.alias_generators import to_camel
 
-from agent.config.problems import unknown_key
+from agent.config.section import unknown_key
 from gateway.api.errors import ApiError
 
 MAX_BODY_BYTES = 4_000_000

@@ -7,9 +7,9 @@ from typing import Annotated, Any, Literal
 from aiohttp import web
 from pydantic import AfterValidator, Field, PositiveInt
 
-from agent.assistant import Answer, Assistant, Order
+from agent.assistant import Assistant, TurnRequest, TurnResult
 from agent.channels import requested_channel
-from agent.engines.base import ModelChoice
+from agent.engine import ModelChoice
 from agent.events import Listener
 from agent.messages import AssistantMessage, UserMessage
 from agent.owner import Owner
@@ -18,8 +18,8 @@ from agent.store.conversations import new_conversation_id
 from gateway.api.access import CALLER, count_request, open_to_bridges
 from gateway.api.alerts import CHAT_PATH, Alerts, names_whatsapp
 from gateway.api.bodies import Body, Text, parse_body, read_body
+from gateway.api.delegation import DelegatedBody
 from gateway.api.errors import or_not_found
-from gateway.api.mandated import Mandated
 from gateway.api.streams import Send, Streams
 
 MAX_PREVIOUS_MESSAGES = 2000
@@ -36,7 +36,7 @@ class _Earlier(Body):
     content: Text
 
 
-class ChatBody(Mandated):
+class ChatBody(DelegatedBody):
     prompt: Text
     channel: str | None = None
     conversation: Annotated[str, AfterValidator(_usable_id)] | None = None
@@ -86,12 +86,12 @@ class ChatRoutes:
             return await self.stream(request, order, body.can_answer, body.deltas)
         return web.json_response(await self.answer(order))
 
-    def _order(self, body: ChatBody, project: str) -> Order:
+    def _order(self, body: ChatBody, project: str) -> TurnRequest:
         with or_not_found():
             found = self._projects.find(project)
             if body.agent and project == "0":
                 found = self._projects.default_for(body.agent)
-        return Order(
+        return TurnRequest(
             body.prompt,
             requested_channel(body.channel or "api"),
             body.conversation or new_conversation_id(),
@@ -110,7 +110,7 @@ class ChatRoutes:
             mandate=body.for_a_turn(),
         )
 
-    async def answer(self, order: Order) -> dict[str, Any]:
+    async def answer(self, order: TurnRequest) -> dict[str, Any]:
         self._in_hand.append(order.conversation)
         try:
             return self._result(await self._assistant.answer(order))
@@ -118,7 +118,7 @@ class ChatRoutes:
             self._in_hand.remove(order.conversation)
 
     async def stream(
-        self, request: web.Request, order: Order, can_answer: bool, deltas: bool
+        self, request: web.Request, order: TurnRequest, can_answer: bool, deltas: bool
     ) -> web.StreamResponse:
         async def work(owner: Owner | None, listener: Listener, _: Send) -> dict[str, Any]:
             return await self.answer(replace(order, owner=owner, listener=listener, stream=deltas))
@@ -126,7 +126,7 @@ class ChatRoutes:
         started = {"type": "started", "conversation": order.conversation}
         return await self._streams.run(request, started, can_answer, work)
 
-    def _result(self, answer: Answer) -> dict[str, Any]:
+    def _result(self, answer: TurnResult) -> dict[str, Any]:
         outcome = answer.outcome
         return {
             "text": outcome.text,

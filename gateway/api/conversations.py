@@ -6,7 +6,7 @@ from typing import Any
 from aiohttp import web
 
 from agent.assistant import Assistant
-from agent.dispatch.dispatcher import Dispatcher
+from agent.jobs.dispatch.dispatcher import Dispatcher
 from agent.messages import AssistantMessage, ToolResult, UserMessage
 from agent.store.conversations import Conversation, Conversations, StoredMessage
 from gateway.api.bodies import whole_number

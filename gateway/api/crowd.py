@@ -9,7 +9,7 @@ from typing import cast
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from agent.clock import HOUR, Clock
+from agent.system.clock import HOUR, Clock
 from gateway.rate import Rate
 
 log = logging.getLogger(__name__)

@@ -6,13 +6,13 @@ from typing import Any
 from aiohttp import web
 from pydantic import ConfigDict, Field, JsonValue
 
-from agent.assistant import Order
-from agent.dispatch.dispatcher import Dispatcher
-from agent.dispatch.record import Dispatch
+from agent.assistant import TurnRequest
+from agent.jobs.dispatch.dispatcher import Dispatcher
+from agent.jobs.dispatch.record import Dispatch
+from agent.jobs.store import OPEN, Job
 from agent.projects.agents import Agent
 from agent.projects.registry import Projects
 from agent.store.conversations import new_conversation_id
-from agent.team.jobs import OPEN, Job
 from gateway.api.bodies import Body, body_of
 from gateway.api.chat import ChatRoutes
 from gateway.api.errors import ApiError, or_not_found
@@ -29,7 +29,7 @@ class _Delivery(Body):
     can_answer: bool = False
 
 
-class _Call(_Delivery):
+class _DispatchBody(_Delivery):
     input_data: dict[str, JsonValue]
     session_id: str | None = Field(None, min_length=1, max_length=200)
 
@@ -66,7 +66,7 @@ class DispatchRoutes:
 
     async def _dispatch(self, request: web.Request) -> web.StreamResponse:
         project, agent = self._addressed(request)
-        body = await body_of(request, _Call)
+        body = await body_of(request, _DispatchBody)
         order = self._dispatcher.order(
             project, agent, body.input_data, body.session_id or new_conversation_id()
         )
@@ -102,7 +102,7 @@ class DispatchRoutes:
             raise ApiError(409, f"Plan {job.id} has ended already: it is {job.status}")
         return web.json_response({"cancelled": [job.id]})
 
-    async def _answer(self, request: web.Request, order: Order, body: _Delivery) -> web.StreamResponse:
+    async def _answer(self, request: web.Request, order: TurnRequest, body: _Delivery) -> web.StreamResponse:
         order = replace(order, watched=True)
         if body.stream:
             return await self._chat.stream(request, order, body.can_answer, body.deltas)

@@ -4,7 +4,7 @@ from dataclasses import asdict
 
 from aiohttp import web
 
-from agent.home import Home
+from agent.system.home import Home
 from gateway.api.bodies import Body, body_of
 from gateway.api.errors import ApiError
 from gateway.whatsapp.service import WhatsApp

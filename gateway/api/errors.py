@@ -7,10 +7,10 @@ from contextlib import contextmanager
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from agent.engines.base import EngineError, Failure
-from agent.errors import DeskhandError
+from agent.engine import EngineError, Failure
 from agent.gate import Refused
 from agent.store.failure import StorageFailure
+from agent.system.errors import DeskhandError
 
 log = logging.getLogger(__name__)
 

@@ -7,20 +7,20 @@ from aiohttp import web
 
 from agent.events import Listener
 from agent.gate import admit_runtime
+from agent.jobs.handoffs import Caller, HandoffRequest
+from agent.jobs.peers import Peer
+from agent.jobs.store import OPEN, OWNER, Status
 from agent.owner import Owner
-from agent.team.handoffs import Errand, Waiter
-from agent.team.jobs import OPEN, OWNER, Status
-from agent.team.peers import Peer
 from gateway.api.bodies import body_of, whole_number
+from gateway.api.delegation import DelegatedBody
 from gateway.api.errors import ApiError
-from gateway.api.mandated import Mandated
 from gateway.api.streams import Send, Streams
 from gateway.team import Team
 
 MAX_LISTED = 500
 
 
-class _Comment(Mandated):
+class _Comment(DelegatedBody):
     text: str
 
 
@@ -90,7 +90,9 @@ class JobRoutes:
         agent = team.projects.agent(sender.project, sender.name) if sender.kind == "agent" else None
         mandate = team.assistant.mandate_of(sender.project, agent, body.given())
         mandate = replace(mandate, outside=mandate.outside or sender.kind == "runtime")
-        errand = Errand(sender.name, peer, body.text, mandate, body.followup, wake=sender.kind != "runtime")
+        errand = HandoffRequest(
+            sender.name, peer, body.text, mandate, body.followup, wake=sender.kind != "runtime"
+        )
         if body.deliver or body.background:
             return await self._start(request, errand, body)
         await team.handoffs.file(errand)
@@ -99,9 +101,9 @@ class JobRoutes:
     async def _run(self, request: web.Request) -> web.StreamResponse:
         body, team = await body_of(request, _Run), self._team
         peer = Peer("runtime", team.runtimes.named(body.to), team.projects.find(body.project))
-        return await self._start(request, Errand(OWNER, peer, body.text, body.given()), body)
+        return await self._start(request, HandoffRequest(OWNER, peer, body.text, body.given()), body)
 
-    async def _start(self, request: web.Request, errand: Errand, body: _Run) -> web.StreamResponse:
+    async def _start(self, request: web.Request, errand: HandoffRequest, body: _Run) -> web.StreamResponse:
         handoffs = self._team.handoffs
         if errand.peer.kind == "runtime":
             admit_runtime(errand.mandate, errand.peer.name)
@@ -110,7 +112,7 @@ class JobRoutes:
             # Nobody waits from inside a thread, not even through a shell.
             if body.background or errand.mandate.job:
                 return (await handoffs.leave_running(errand)).described()
-            waiter = Waiter(owner or self._team.owner, body.can_answer, listener)
+            waiter = Caller(owner or self._team.owner, body.can_answer, listener)
             return (await handoffs.wait_for(errand, waiter)).described()
 
         return await self._streams.run(request, {"type": "started"}, body.can_answer, work)

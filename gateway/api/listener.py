@@ -11,8 +11,8 @@ from functools import partial
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
 
-from agent.clock import Clock
-from agent.errors import DeskhandError
+from agent.system.clock import Clock
+from agent.system.errors import DeskhandError
 from gateway.api.access import SignedIn, checking_tokens
 from gateway.api.crowd import Crowd
 from gateway.api.errors import errors_as_json

@@ -8,10 +8,10 @@ from typing import Any
 
 from aiohttp import web
 
-from agent.clock import Clock
-from agent.home import Home
 from agent.spend.ledger import calls_on, utc
 from agent.store.database import Database
+from agent.system.clock import Clock
+from agent.system.home import Home
 
 Samples = Mapping[tuple[str, ...], float]
 """Values by their labels."""

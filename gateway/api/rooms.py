@@ -11,8 +11,8 @@ from agent.owner import Owner
 from agent.projects.registry import Projects
 from agent.team.rooms import Room, Rooms
 from gateway.api.bodies import Body, Text, body_of
+from gateway.api.delegation import DelegatedBody
 from gateway.api.errors import ApiError
-from gateway.api.mandated import Mandated
 from gateway.api.streams import Send, Streams
 
 
@@ -22,7 +22,7 @@ class _NewRoom(Body):
     project: str | int | None = None
 
 
-class _Line(Mandated):
+class _Line(DelegatedBody):
     prompt: Text
     can_answer: bool = False
 

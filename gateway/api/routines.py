@@ -5,9 +5,9 @@ from typing import Any
 
 from aiohttp import web
 
-from agent.routines.book import Book
 from agent.routines.records import Routine
 from agent.routines.scheduler import Scheduler
+from agent.routines.store import RoutineStore
 from gateway.api.bodies import Body, body_of
 from gateway.api.errors import ApiError
 
@@ -24,7 +24,7 @@ class _Switch(_Named):
 
 
 class RoutineRoutes:
-    def __init__(self, book: Book, scheduler: Scheduler) -> None:
+    def __init__(self, book: RoutineStore, scheduler: Scheduler) -> None:
         self._book = book
         self._scheduler = scheduler
 

@@ -9,9 +9,9 @@ from pydantic import Field, field_validator
 from yarl import URL
 
 from agent.config.file import ConfigFile
+from agent.config.model_id import Effort
 from agent.config.models import EngineSettings
-from agent.engines.model_id import Effort
-from agent.engines.providers import PROVIDERS, Provider
+from agent.config.providers import PROVIDERS, Provider
 from agent.identity import Identity
 from gateway.api.bodies import Body, body_of
 from gateway.api.errors import ApiError

@@ -7,10 +7,10 @@ from typing import Any
 
 from aiohttp import web
 
-from agent.background import alongside
 from agent.events import Event, FileShared, Listener
 from agent.feed import Frame
 from agent.owner import Owner
+from agent.system.background import background_tasks
 from gateway.api.asking import Asks, StreamingOwner
 from gateway.api.errors import as_api_error
 from gateway.api.frames import stream_frames
@@ -45,5 +45,5 @@ class Streams:
                 send({"type": "final", "result": result})
 
         send(first)
-        async with alongside(work_and_close()):
+        async with background_tasks(work_and_close()):
             return await stream_frames(request, frames, until=("final", "error"))

@@ -4,8 +4,8 @@ import os
 from pathlib import Path
 from urllib.parse import quote, unquote
 
-from agent.errors import DeskhandError
-from agent.home import Home
+from agent.system.errors import DeskhandError
+from agent.system.home import Home
 
 ONLY_PHONE = "default"
 """Whose bridge token it is, if it was made before any phone was configured."""
@@ -43,7 +43,7 @@ def _token(path: Path, renew: bool) -> str:
         return token
     from filelock import FileLock
 
-    from agent.files import write_private
+    from agent.system.files import write_private
 
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     # A command and a starting daemon may both get here, and must end up with the same token.

@@ -8,13 +8,13 @@ from typing import Any
 
 from aiohttp import web
 
-from agent.clock import Clock
 from agent.config.file import ConfigFile
-from agent.files import version_of
-from agent.home import Home
 from agent.spend.ledger import calls_on, day_file, utc
 from agent.spend.report import Sum
-from agent.spend.standing import pause_lines
+from agent.spend.status import pause_lines
+from agent.system.clock import Clock
+from agent.system.files import version_of
+from agent.system.home import Home
 from gateway.api.bodies import whole_number
 from gateway.api.errors import ApiError
 from gateway.settings import Settings

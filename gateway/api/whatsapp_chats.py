@@ -6,8 +6,8 @@ from typing import Any, Literal
 from aiohttp import web
 from pydantic import Field
 
-from agent.home import Home
 from agent.store.database import Row
+from agent.system.home import Home
 from gateway.api.bodies import Body, body_of
 from gateway.api.errors import ApiError
 from gateway.api.inbox import before_in, shown_message

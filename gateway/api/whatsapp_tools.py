@@ -8,16 +8,16 @@ from typing import Any
 
 from aiohttp import web
 
-from agent.background import Background, stop_tasks
 from agent.calls import CallRunner
 from agent.channels import CHANNELS
-from agent.engines.base import Origin
+from agent.engine import Origin
 from agent.feed import Frame
 from agent.messages import ToolCall
 from agent.owner import Owner
-from agent.tools.tool import Intent, Tool, as_written, changes_something
+from agent.system.background import Background, stop_tasks
+from agent.tool import Intent, Tool, as_written, changes_something
 from agent.transcript import Transcript
-from agent.turn import Exposure, Turn
+from agent.turn import Taint, Turn
 from gateway.api.bodies import Body, body_of
 from gateway.api.frames import stream_frames
 from gateway.whatsapp.tools.reading import OTHER_ASSISTANT
@@ -60,7 +60,7 @@ class WhatsAppToolRoutes:
             dict(self._tools),
             owner=self._owner,
             # There is no knowing what the other assistant has read.
-            exposure=Exposure(outside_text=True),
+            exposure=Taint(outside_text=True),
         )
         frames: asyncio.Queue[Frame] = asyncio.Queue()
 

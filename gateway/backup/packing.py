@@ -12,9 +12,9 @@ from pathlib import Path
 
 import aiosqlite
 
-from agent.errors import DeskhandError
-from agent.home import Home
 from agent.store.failure import check_for_damage
+from agent.system.errors import DeskhandError
+from agent.system.home import Home
 
 TOP = "deskhand-home"
 """The one folder in an archive."""

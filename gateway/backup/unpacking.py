@@ -12,8 +12,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from agent.errors import DeskhandError
-from agent.home import Home
+from agent.system.errors import DeskhandError
+from agent.system.home import Home
 from gateway.backup.packing import TOP, contents
 from gateway.backup.parking import park_unfinished
 from gateway.daemon.lock import claim

@@ -13,13 +13,13 @@ import click
 from tzlocal import get_localzone_name
 
 from agent.config.file import ConfigFile
-from agent.engines.base import Engine
-from agent.engines.model_id import parse_model_id
+from agent.config.model_id import parse_model_id
+from agent.engine import Engine
 from agent.engines.scripted import Script, ScriptedEngine
-from agent.errors import DeskhandError
-from agent.files import write_private
-from agent.home import Home
 from agent.identity import Identity
+from agent.system.errors import DeskhandError
+from agent.system.files import write_private
+from agent.system.home import Home
 from gateway.cli.commands.web import tunnel_hint
 from gateway.cli.local import open_router, open_settings
 from gateway.cli.terminal import remark

@@ -5,8 +5,8 @@ from typing import Any
 
 import click
 
-from agent.errors import DeskhandError
-from agent.home import Home
+from agent.system.errors import DeskhandError
+from agent.system.home import Home
 from gateway.cli.client import Client
 from gateway.cli.terminal import leaving_on_interrupt, printable, read_piped
 from gateway.cli.turn import TerminalTurn, given_mandate

@@ -9,7 +9,7 @@ from typing import Any, TextIO
 
 import click
 
-from agent.text import exact
+from agent.system.text import exact
 from gateway.cli.terminal import printable
 
 _REASONS = {

@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING, TypeVar
 
-from agent.home import Home
+from agent.system.home import Home
 from gateway.cli.terminal import remark
 
 if TYPE_CHECKING:
@@ -41,8 +41,8 @@ def open_projects() -> "Projects":
 @asynccontextmanager
 async def open_router(home: Home, settings: Callable[[], "Settings"]) -> AsyncIterator["Router"]:
     """What it would tell the owner on Telegram goes to the terminal."""
-    from agent.clock import Clock
     from agent.engines.router import Router
+    from agent.system.clock import Clock
 
     async def notify(key: str, line: str) -> None:
         remark(line)
@@ -67,8 +67,8 @@ def with_database(work: Callable[["Database"], Awaitable[Result]]) -> Result:
 
 
 def with_books(work: Callable[["Books"], Awaitable[Result]], needs_settings: bool = True) -> Result:
-    from agent.clock import Clock
     from agent.config.file import ConfigFile
+    from agent.system.clock import Clock
     from gateway.settings import Settings
     from gateway.whatsapp.books.books import Books
 

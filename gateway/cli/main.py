@@ -8,7 +8,7 @@ from pathlib import Path
 
 import click
 
-from agent.errors import DeskhandError
+from agent.system.errors import DeskhandError
 
 
 class Commands(click.Group):

@@ -10,8 +10,8 @@ from mcp import types
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
-from agent.errors import DeskhandError
-from agent.home import Home
+from agent.system.errors import DeskhandError
+from agent.system.home import Home
 from gateway.api.tokens import Tokens
 from gateway.cli.client import Client
 from gateway.daemon.lock import holder_of

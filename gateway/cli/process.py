@@ -8,8 +8,8 @@ import tempfile
 import time
 from contextlib import suppress
 
-from agent.errors import DeskhandError
-from agent.home import Home
+from agent.system.errors import DeskhandError
+from agent.system.home import Home
 from gateway.daemon.lock import Holder, holder_of
 
 _PATIENCE_SECONDS = 60

@@ -7,8 +7,8 @@ from contextlib import contextmanager
 
 import click
 
-from agent.errors import DeskhandError
-from agent.text import brief, spelt
+from agent.system.errors import DeskhandError
+from agent.system.text import brief, spelt
 
 MAX_INPUT_BYTES = 1_000_000
 

@@ -11,7 +11,7 @@ from urllib.parse import quote
 
 import click
 
-from agent.errors import DeskhandError
+from agent.system.errors import DeskhandError
 from gateway.cli.client import Client
 from gateway.cli.keyboard import Keyboard
 from gateway.cli.project_option import project_option

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from agent.errors import DeskhandError
-from agent.home import Home
+from agent.system.errors import DeskhandError
+from agent.system.home import Home
 from gateway.cli.local import with_books
 from gateway.cli.terminal import one_line, printable
 

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 import click
 
-from agent.errors import DeskhandError
-from agent.home import Home
-from agent.text import storable
+from agent.system.errors import DeskhandError
+from agent.system.home import Home
+from agent.system.text import storable
 from gateway.cli.local import open_identity, open_router, open_settings
 from gateway.cli.terminal import printable, remark
 
@@ -81,7 +81,7 @@ def evaluate(model: str | None, sample: int | None) -> None:
 
 @asynccontextmanager
 async def _stage(model: str | None) -> AsyncIterator[tuple["Stage", "Settings"]]:
-    from agent.clock import Clock
+    from agent.system.clock import Clock
     from gateway.whatsapp.trial.rehearsal import Stage
 
     home, config = Home.locate().create(), open_settings()

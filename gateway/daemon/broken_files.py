@@ -7,15 +7,15 @@ from contextlib import AbstractAsyncContextManager
 from functools import partial
 from pathlib import Path
 
-from agent.background import alongside
 from agent.config.file import ConfigFile
-from agent.errors import DeskhandError
-from agent.files import version_of
-from agent.home import Home
 from agent.identity import Identity
 from agent.language import Phrase
 from agent.mcp.registry import Registry
 from agent.projects.registry import Projects
+from agent.system.background import background_tasks
+from agent.system.errors import DeskhandError
+from agent.system.files import version_of
+from agent.system.home import Home
 from gateway.notices import Notice, Notices
 from gateway.settings import Settings
 from gateway.settings_file import read_dotenv
@@ -53,7 +53,7 @@ class BrokenFiles:
         self._told: set[Path] = set()
 
     def running(self) -> AbstractAsyncContextManager[None]:
-        return alongside(self._watch())
+        return background_tasks(self._watch())
 
     async def look(self) -> None:
         for path, check in self._checks():

@@ -9,8 +9,8 @@ import signal
 from collections.abc import Iterator
 
 from agent.config.file import ConfigFile, secrets_in
-from agent.errors import DeskhandError
-from agent.home import Home
+from agent.system.errors import DeskhandError
+from agent.system.home import Home
 from gateway.api.tokens import Tokens
 from gateway.daemon.logs import start_logging
 from gateway.daemon.systemd import Systemd

@@ -11,8 +11,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import IO, NamedTuple
 
-from agent.errors import DeskhandError
-from agent.home import Home
+from agent.system.errors import DeskhandError
+from agent.system.home import Home
 
 
 class Holder(NamedTuple):

@@ -11,7 +11,7 @@ from logging.handlers import RotatingFileHandler
 from pathlib import Path
 from urllib.parse import quote
 
-from agent.errors import DeskhandError
+from agent.system.errors import DeskhandError
 
 MAX_LOG_BYTES = 2_000_000
 _SYSLOG_PRIORITIES = {"CRITICAL": 2, "ERROR": 3, "WARNING": 4, "DEBUG": 7}

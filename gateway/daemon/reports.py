@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, Protocol
 
-from agent.clock import Clock
 from agent.config.file import ConfigFile
-from agent.home import Home
 from agent.language import Language, Phrase
 from agent.projects.registry import Projects
 from agent.skills import skill_problems
+from agent.system.clock import Clock
+from agent.system.home import Home
 from gateway.notices import Bold, Command, Notice, Span
 from gateway.settings import Settings
 
@@ -80,7 +80,7 @@ class Reports:
         return Notice(tuple(spans))
 
     async def _usage(self, _: str) -> Notice:
-        from agent.spend.standing import usage_text
+        from agent.spend.status import usage_text
 
         return Notice((await usage_text(self.home, self.config(), self.clock),))
 

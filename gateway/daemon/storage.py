@@ -7,11 +7,11 @@ from contextlib import AbstractAsyncContextManager, suppress
 from functools import partial
 from typing import Any
 
-from agent.background import alongside
-from agent.clock import HOUR, Clock
 from agent.language import Language, Phrase
 from agent.store.database import RETRY_SECONDS, Database
 from agent.store.failure import StorageFailure
+from agent.system.background import background_tasks
+from agent.system.clock import HOUR, Clock
 from gateway.notices import Notice
 from gateway.rate import Rate
 from gateway.telegram.service import Telegram
@@ -52,7 +52,7 @@ class Storage:
         self._catch_up = catch_up
 
     def running(self) -> AbstractAsyncContextManager[None]:
-        return alongside(self._watch())
+        return background_tasks(self._watch())
 
     async def health(self) -> dict[str, Any]:
         failure = self._database.failure

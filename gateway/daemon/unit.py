@@ -9,8 +9,8 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from agent.errors import DeskhandError
-from agent.home import Home
+from agent.system.errors import DeskhandError
+from agent.system.home import Home
 
 NAME = "deskhand.service"
 _MARK = "# Written by `deskhand service install`. Make changes with `systemctl edit`."

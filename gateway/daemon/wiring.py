@@ -9,15 +9,11 @@ from typing import Any
 from aiohttp.web import RouteDef
 
 from agent.assistant import Assistant
-from agent.background import alongside
 from agent.calls import CallRunner
-from agent.clock import Clock
 from agent.config.file import ConfigFile
-from agent.engines.base import Engine, Origin
+from agent.engine import Engine, Origin
 from agent.engines.router import Router
-from agent.errors import DeskhandError
 from agent.feed import Feed
-from agent.home import Home
 from agent.identity import Identity
 from agent.loop import Loop
 from agent.mcp.service import Mcp
@@ -25,8 +21,12 @@ from agent.memory.service import Memory
 from agent.projects.registry import Projects
 from agent.store.conversations import Conversations
 from agent.store.database import Database
+from agent.system.background import background_tasks
+from agent.system.clock import Clock
+from agent.system.errors import DeskhandError
+from agent.system.home import Home
+from agent.tool import Tool, tools_of
 from agent.tools.core import core_tools
-from agent.tools.tool import Tool, tools_of
 from agent.transcription.transcriber import Transcriber
 from agent.web.service import Web
 from gateway.api.alerts import Alerts
@@ -294,5 +294,5 @@ async def running_daemon(
         announce(address_of(port))
         stack.callback(announce, None)
         if engine is None:
-            await stack.enter_async_context(alongside(daemon.router.warm_up()))
+            await stack.enter_async_context(background_tasks(daemon.router.warm_up()))
         yield daemon

@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
-from agent.clock import Clock
-from agent.errors import DeskhandError
-from agent.home import Home
 from agent.store.database import Database
+from agent.system.clock import Clock
+from agent.system.errors import DeskhandError
+from agent.system.home import Home
 from gateway.cli.client import Client
 from gateway.daemon.lock import claim
 from gateway.doctor.findings import Finding

@@ -7,10 +7,10 @@ import sqlite3
 import aiosqlite
 
 from agent.config.file import ConfigFile
-from agent.errors import DeskhandError
-from agent.home import Home
 from agent.identity import Identity
 from agent.store.failure import check_for_damage
+from agent.system.errors import DeskhandError
+from agent.system.home import Home
 from gateway.doctor.findings import Finding
 from gateway.settings import open_config
 

@@ -6,8 +6,8 @@ import shlex
 from dataclasses import dataclass
 from functools import partial
 
-from agent.errors import DeskhandError
-from agent.home import Home
+from agent.system.errors import DeskhandError
+from agent.system.home import Home
 from gateway.doctor.findings import Finding, public_finding
 from gateway.doctor.habits import check_device, check_habits, check_wake
 from gateway.doctor.observations import dump_cost, pin_pad, typing

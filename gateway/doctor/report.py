@@ -14,9 +14,9 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from agent.errors import DeskhandError
-from agent.files import write_atomically
-from agent.home import Home
+from agent.system.errors import DeskhandError
+from agent.system.files import write_atomically
+from agent.system.home import Home
 from gateway.doctor.findings import Finding
 from gateway.phone.scrubbing import REPLACED
 from gateway.whatsapp.failed_round import FAILED_ROUNDS, failed_round_path, read_failed_round

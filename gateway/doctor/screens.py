@@ -5,7 +5,7 @@ import secrets
 from collections.abc import Sequence
 from contextlib import suppress
 
-from agent.home import Home
+from agent.system.home import Home
 from gateway.doctor.findings import Finding, public_finding
 from gateway.doctor.habits import REPORT_IT
 from gateway.phone.dump import UnreadableDump, all_of, dotted, read_windows, short_id

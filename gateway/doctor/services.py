@@ -5,13 +5,13 @@ import logging
 import time
 from typing import Any
 
-from agent.clock import Clock
-from agent.engines.base import EngineError, Failure, ModelChoice, Origin, Request
-from agent.engines.model_id import parse_model_id
+from agent.config.model_id import parse_model_id
+from agent.engine import EngineError, Failure, ModelChoice, Origin, Request
 from agent.engines.router import Router
 from agent.engines.routes import models_named_in
-from agent.home import Home
 from agent.messages import UserMessage
+from agent.system.clock import Clock
+from agent.system.home import Home
 from gateway.doctor.findings import Finding
 from gateway.settings import Settings
 from gateway.telegram.failure import TelegramFailure, Trouble

@@ -3,10 +3,10 @@
 import asyncio
 import re
 
-from agent.clock import Clock
-from agent.errors import DeskhandError
-from agent.home import Home
 from agent.store.database import Database
+from agent.system.clock import Clock
+from agent.system.errors import DeskhandError
+from agent.system.home import Home
 from gateway.phone import wire
 from gateway.phone.link import PACKAGES_COMMAND
 from gateway.phone.phones import Phones, not_there

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 from xml.parsers import expat
 
-from agent.errors import DeskhandError
+from agent.system.errors import DeskhandError
 
 # The largest real dump that we have is 133 KB, and the deepest has 24 levels.
 MAX_DUMP_CHARACTERS = 4_000_000

@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 
-from agent.errors import DeskhandError
+from agent.system.errors import DeskhandError
 
 INPUT_REFUSED = "input_refused"
 NO_PIN_PAD = "no_pin_pad"

@@ -8,8 +8,8 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from agent.clock import Clock
 from agent.store.database import Database
+from agent.system.clock import Clock
 from gateway.phone.failure import CALL_THREW, PhoneFailure
 from gateway.phone.notifications import Notifications, of_app, read_notifications
 from gateway.phone.pin import Pin

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from agent.errors import DeskhandError
+from agent.system.errors import DeskhandError
 
 NO_PHONE_SET = "No phone is set. Plug one in and run: deskhand phone add"
 

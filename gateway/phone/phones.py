@@ -6,8 +6,8 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
 
-from agent.clock import Clock
 from agent.store.database import Database
+from agent.system.clock import Clock
 from gateway.phone import wireless
 from gateway.phone.failure import PhoneFailure, Trouble
 from gateway.phone.link import Link

@@ -7,7 +7,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from agent.files import read_owner_file
+from agent.system.files import read_owner_file
 from gateway.phone.dump import MAX_DUMP_CHARACTERS
 from gateway.phone.notifications import Notification, Notifications, is_notification_dump
 

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, replace
 
-from agent.clock import Clock
+from agent.system.clock import Clock
 
 STATE_COMMAND = (
     "dumpsys power; dumpsys window policy; dumpsys trust; dumpsys telephony.registry; dumpsys audio"

@@ -4,8 +4,8 @@ import json
 import re
 from collections.abc import Iterable
 
-from agent.errors import DeskhandError
 from agent.store.database import Database
+from agent.system.errors import DeskhandError
 
 _USES_WHATSAPP = """(role = 'tool' AND json_extract(body, '$.name') GLOB 'whatsapp_*')"""
 

@@ -5,9 +5,9 @@ import re
 from itertools import groupby
 from pathlib import Path
 
-from agent.errors import DeskhandError
-from agent.home import Home
 from agent.store.database import Database
+from agent.system.errors import DeskhandError
+from agent.system.home import Home
 from gateway.privacy.copies import blank_reports, drop_turns_naming, has_table, leave_no_trace
 from gateway.whatsapp.archive.directory import Entry
 from gateway.whatsapp.books.names import name_of

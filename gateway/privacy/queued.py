@@ -3,9 +3,9 @@
 from contextlib import suppress
 from pathlib import Path
 
-from agent.home import Home
 from agent.language import Language, Phrase
 from agent.store.database import Database
+from agent.system.home import Home
 from gateway.notices import Notice, Notices
 from gateway.privacy.copies import has_table
 from gateway.whatsapp.reports.card_notices import CARD_TOPIC

@@ -3,10 +3,10 @@
 import logging
 from contextlib import AbstractAsyncContextManager
 
-from agent.background import alongside
-from agent.clock import DAY, HOUR
-from agent.home import Home
-from agent.store.believed_time import believed_time
+from agent.store.retention import retention_now
+from agent.system.background import background_tasks
+from agent.system.clock import DAY, HOUR
+from agent.system.home import Home
 from gateway.notices import Notices
 from gateway.privacy.copies import drop_old_turns, expire_reports, leave_no_trace
 from gateway.privacy.queued import expire_files, expire_notices, tell_of_expiry
@@ -47,11 +47,11 @@ class Retention:
         self._books = books
 
     def running(self) -> AbstractAsyncContextManager[None]:
-        return alongside(self._keep_sweeping())
+        return background_tasks(self._keep_sweeping())
 
     async def sweep(self) -> None:
         books = self._books
-        now = await believed_time(books.database, books.clock)
+        now = await retention_now(books.database, books.clock)
         if not (days := books.config().whatsapp.keep_days):
             return
         cutoff = now - days * DAY

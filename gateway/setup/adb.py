@@ -4,7 +4,7 @@ from contextlib import suppress
 
 import adbutils
 
-from agent.errors import DeskhandError
+from agent.system.errors import DeskhandError
 from gateway.phone import wire
 from gateway.phone.adb import can_pair, output_of
 

@@ -8,8 +8,8 @@ from contextlib import suppress
 
 import aiosqlite
 
-from agent.errors import DeskhandError
-from agent.home import Home
+from agent.system.errors import DeskhandError
+from agent.system.home import Home
 from gateway.api.alerts import CHAT_PATH
 from gateway.api.listener import open_port
 from gateway.api.tokens import ONLY_PHONE, Tokens

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 import click
 
-from agent.errors import DeskhandError
+from agent.system.errors import DeskhandError
 from gateway.cli.terminal import printable
 
 T = TypeVar("T")

@@ -4,12 +4,12 @@ import asyncio
 import os
 from typing import Any
 
+from agent.config.model_id import parse_model_id
 from agent.config.models import EngineSettings
-from agent.engines.base import Failure
-from agent.engines.model_id import parse_model_id
-from agent.engines.providers import PROVIDERS
-from agent.errors import DeskhandError
-from agent.home import Home
+from agent.config.providers import PROVIDERS
+from agent.engine import Failure
+from agent.system.errors import DeskhandError
+from agent.system.home import Home
 from gateway.doctor.services import MODEL_REMEDIES, check_model
 from gateway.settings import open_config
 from gateway.setup.dialogue import SKIP, Dialogue

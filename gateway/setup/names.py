@@ -4,9 +4,9 @@ from collections.abc import Callable, Mapping
 from typing import Any, get_args
 
 from agent.config.file import ConfigFile
-from agent.home import Home
 from agent.identity import Identity
 from agent.language import Language
+from agent.system.home import Home
 from gateway.settings import open_config
 from gateway.setup.dialogue import Dialogue
 

@@ -2,8 +2,8 @@
 
 import asyncio
 
-from agent.errors import DeskhandError
-from agent.home import Home
+from agent.system.errors import DeskhandError
+from agent.system.home import Home
 from gateway.phone import wire
 from gateway.phone.adding import ACCOUNT_RISK, FIRST_NAME, add_phone, checked_server, installed_apps, pair
 from gateway.settings import open_config

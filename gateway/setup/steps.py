@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection
 from functools import partial
 
-from agent.home import Home
+from agent.system.home import Home
 from gateway.cli.process import start_daemon, stop_daemon
 from gateway.daemon.lock import holder_of
 from gateway.doctor.terminal import run_checkup

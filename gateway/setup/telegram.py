@@ -3,9 +3,9 @@
 import asyncio
 import sys
 
-from agent.clock import Clock
-from agent.errors import DeskhandError
-from agent.home import Home
+from agent.system.clock import Clock
+from agent.system.errors import DeskhandError
+from agent.system.home import Home
 from gateway.cli.process import start_daemon
 from gateway.doctor.services import bot_username
 from gateway.settings import open_config

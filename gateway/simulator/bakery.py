@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from agent.clock import DAY
-from agent.engines.base import Request
+from agent.engine import Request
 from agent.engines.scripted import call
 from agent.messages import ToolCall, UserMessage
+from agent.system.clock import DAY
 from gateway.simulator.chats import WhatsApp
 
 OWNER = "Marta"

@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from agent.clock import Clock
+from agent.system.clock import Clock
 from gateway.simulator.faults import Latency, Mishap
 
 CallKind = Literal["shell", "rpc", "sync", "reverse"]

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from datetime import datetime, tzinfo
 from typing import Literal
 
-from agent.clock import Clock
-from agent.errors import DeskhandError
 from agent.language import Language
+from agent.system.clock import Clock
+from agent.system.errors import DeskhandError
 from gateway.simulator import words
 from gateway.simulator.silence import silent_voice_note
 from gateway.simulator.storage import Storage

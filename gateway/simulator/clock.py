@@ -5,8 +5,8 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass
 
-from agent.clock import Clock
 from agent.store.database import wait_for_databases
+from agent.system.clock import Clock
 
 MONDAY_MORNING = 1_799_056_800.0  # 4 January 2027, 10:00 UTC
 # Enough turns of the event loop for a woken task to reach its next wait, unless it does real I/O.

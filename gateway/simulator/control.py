@@ -7,7 +7,7 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from agent.errors import DeskhandError
+from agent.system.errors import DeskhandError
 from gateway.simulator.chats import Kind
 from gateway.simulator.faults import Latency
 from gateway.simulator.loopback import serving

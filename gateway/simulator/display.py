@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from agent.clock import Clock
+from agent.system.clock import Clock
 from gateway.simulator.faults import Faults, Latency
 from gateway.simulator.screens.view import KEYBOARD_TOP, NAVIGATION_BAR_TOP, Node
 

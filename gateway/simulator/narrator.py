@@ -5,7 +5,7 @@ import textwrap
 
 import click
 
-from agent.engines.base import Completion, Engine, EngineError, Request, TextSink, Usage
+from agent.engine import Completion, Engine, EngineError, Request, TextSink, Usage
 from gateway.simulator import bakery
 from gateway.simulator.calls import Call
 from gateway.simulator.phone import VirtualPhone

@@ -8,8 +8,8 @@ from functools import partial
 from typing import Any, Literal
 from zoneinfo import ZoneInfo
 
-from agent.clock import Clock
 from agent.language import Language
+from agent.system.clock import Clock
 from gateway.simulator.calls import Calls
 from gateway.simulator.chats import WHATSAPP, Chat, WhatsApp
 from gateway.simulator.display import Display

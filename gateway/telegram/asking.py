@@ -5,13 +5,13 @@ import secrets
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from agent.clock import Clock
-from agent.files import write_private
-from agent.home import Home
 from agent.language import Phrase
 from agent.owner import Approval, Consent, Question, Unanswered
 from agent.store.database import Database
-from agent.text import exact
+from agent.system.clock import Clock
+from agent.system.files import write_private
+from agent.system.home import Home
+from agent.system.text import exact
 from gateway.notices import Bold, Button, Code, Notice, Press, Reply, Topic
 from gateway.telegram.outbox import Outbox
 from gateway.telegram.settings import Config

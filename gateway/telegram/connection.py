@@ -5,11 +5,11 @@ import logging
 from collections.abc import Sequence
 
 from agent.assistant import Assistant
-from agent.clock import Clock
-from agent.errors import DeskhandError
-from agent.home import Home
 from agent.language import Phrase
 from agent.store.database import Database
+from agent.system.clock import Clock
+from agent.system.errors import DeskhandError
+from agent.system.home import Home
 from gateway.notices import Command, Notice
 from gateway.telegram.asking import Requests, TelegramOwner
 from gateway.telegram.bot import Bot

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 
-from agent.clock import Clock
-from agent.files import write_private
-from agent.home import Home
 from agent.language import Phrase
+from agent.system.clock import Clock
+from agent.system.files import write_private
+from agent.system.home import Home
 from gateway.telegram.bot import Bot
 from gateway.telegram.failure import TelegramFailure, Trouble, backoff
 from gateway.telegram.layout import Part, lay_out, render

@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 
-from agent.errors import DeskhandError
+from agent.system.errors import DeskhandError
 
 
 class Trouble(StrEnum):

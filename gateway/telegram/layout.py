@@ -7,7 +7,7 @@ from pathlib import Path
 
 from telegramify_markdown import MessageEntity, RenderConfig, convert, split_entities, utf16_len
 
-from agent.text import storable
+from agent.system.text import storable
 from gateway.telegram.outbox import Due, Keyboard, Piece
 
 MAX_TEXT = 4096

@@ -11,9 +11,9 @@ from functools import partial
 from pathlib import Path
 from typing import Literal
 
-from agent.clock import DAY, Clock
-from agent.store.believed_time import believed_time
 from agent.store.database import Database, Row
+from agent.store.retention import retention_now
+from agent.system.clock import DAY, Clock
 from gateway.notices import Bold, Notice, Responder, Span, Topic
 
 Piece = tuple[Literal["plain", "bold", "code", "markdown", "photo"], str]
@@ -138,7 +138,7 @@ class Outbox:
             )
             await self._database.run(
                 "DELETE FROM telegram_notices WHERE delivered_at < ? AND body IS NULL AND NOT has_buttons",
-                [await believed_time(self._database, self._clock) - KEPT_SECONDS],
+                [await retention_now(self._database, self._clock) - KEPT_SECONDS],
             )
         self._settled.set()
 

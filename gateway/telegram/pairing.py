@@ -5,9 +5,9 @@ import secrets
 from pathlib import Path
 from typing import Literal
 
-from agent.clock import Clock
-from agent.files import read_owner_file, write_private
-from agent.home import Home
+from agent.system.clock import Clock
+from agent.system.files import read_owner_file, write_private
+from agent.system.home import Home
 from gateway.telegram.settings import Config
 
 Role = Literal["owner", "guest"]

@@ -3,8 +3,8 @@
 import logging
 from collections.abc import Awaitable, Callable
 
-from agent.clock import Clock
 from agent.language import Phrase
+from agent.system.clock import Clock
 from gateway.notices import Notice
 from gateway.telegram.bot import Bot
 from gateway.telegram.failure import TelegramFailure, Trouble, backoff

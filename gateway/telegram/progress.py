@@ -5,10 +5,10 @@ import secrets
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 
-from agent.background import alongside
-from agent.clock import Clock
 from agent.events import Event, ToolStarted
-from agent.text import brief
+from agent.system.background import background_tasks
+from agent.system.clock import Clock
+from agent.system.text import brief
 from gateway.notices import Code, Notice, Span
 from gateway.telegram.bot import Bot
 from gateway.telegram.failure import TelegramFailure
@@ -41,7 +41,7 @@ class Progress:
     async def showing(self, bot: Bot, chat: int, waiting: Callable[[], bool]) -> AsyncIterator[None]:
         """`waiting` says that it is the owner's move, when typing would mislead."""
         try:
-            async with alongside(self._type(bot, chat, waiting), self._follow()):
+            async with background_tasks(self._type(bot, chat, waiting), self._follow()):
                 yield
         finally:
             await self._show()

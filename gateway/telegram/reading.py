@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from agent.clock import Clock
-from agent.errors import DeskhandError
-from agent.home import Home
 from agent.language import Phrase
 from agent.messages import Attachment
+from agent.system.clock import Clock
+from agent.system.errors import DeskhandError
+from agent.system.home import Home
 from agent.transcription.transcriber import NoTranscriber
 from gateway.notices import Notice
 from gateway.telegram.bot import Bot

@@ -9,10 +9,10 @@ from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from agent.background import alongside
-from agent.clock import Clock
-from agent.home import Home
 from agent.store.database import Database
+from agent.system.background import background_tasks
+from agent.system.clock import Clock
+from agent.system.home import Home
 from gateway.notices import Command
 from gateway.telegram.asking import Requests, TelegramOwner
 from gateway.telegram.failure import TelegramFailure
@@ -56,7 +56,7 @@ class Telegram:
         """A command named `status` does not replace /status: its notice is added below."""
         await self._database.migrate("telegram", Path(__file__).with_name("migrations"))
         await self._requests.close_leftovers()
-        async with alongside(self._stay_connected(assistant, commands, transcribe)):
+        async with background_tasks(self._stay_connected(assistant, commands, transcribe)):
             yield
             # A send that is cut off has to be made again, and may then show twice.
             if self._state()[0] == "connected":

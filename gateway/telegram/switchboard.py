@@ -8,10 +8,10 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from functools import partial
 
-from agent.clock import HOUR, Clock
-from agent.errors import DeskhandError
 from agent.language import Language, Phrase
-from agent.text import brief
+from agent.system.clock import HOUR, Clock
+from agent.system.errors import DeskhandError
+from agent.system.text import brief
 from gateway.notices import Command, Notice, Press, Reply, Topic
 from gateway.rate import Rate
 from gateway.telegram import phrases

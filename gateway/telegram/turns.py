@@ -3,15 +3,15 @@
 import asyncio
 from collections import Counter
 
-from agent.assistant import Assistant, Order
+from agent.assistant import Assistant, TurnRequest
 from agent.channels import CHANNELS
-from agent.clock import Clock
 from agent.events import Event, FileShared
 from agent.language import Language, Phrase
 from agent.owner import Owner
 from agent.store.conversations import new_conversation_id
 from agent.store.database import Database
-from agent.text import brief
+from agent.system.clock import Clock
+from agent.system.text import brief
 from agent.turn import Ending, Outcome
 from gateway.notices import Notice, file_notice
 from gateway.telegram.asking import Requests
@@ -88,7 +88,7 @@ class Turns:
                 files.append(event)
 
         async with progress.showing(self._bot, user, lambda: not guest and self._requests.chat_is_waiting):
-            order = Order(
+            order = TurnRequest(
                 "\n\n".join(reading.paragraphs),
                 channel,
                 await self._conversation(user, channel.name),

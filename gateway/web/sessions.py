@@ -12,9 +12,9 @@ from pathlib import Path
 
 from aiohttp import web
 
-from agent.clock import DAY, Clock
-from agent.store.believed_time import believed_time
 from agent.store.database import Database
+from agent.store.retention import retention_now
+from agent.system.clock import DAY, Clock
 from gateway.api.access import open_to_all
 from gateway.api.bodies import Body, parse_body, read_body
 from gateway.api.errors import ApiError
@@ -88,7 +88,7 @@ class Sessions:
         if self._links.pop(self._digest(secret), 0) <= now:
             raise ApiError(401, "That link has been used, or has expired.")
         cookie, proof = secrets.token_urlsafe(24), secrets.token_urlsafe(24)
-        believed = await believed_time(self._database, self._clock)
+        believed = await retention_now(self._database, self._clock)
         await self._database.run("DELETE FROM console_sessions WHERE expires_at <= ?", [believed])
         await self._database.run(
             "INSERT INTO console_sessions VALUES (?, ?)", [self._digest(cookie, proof), now + SESSION_SECONDS]

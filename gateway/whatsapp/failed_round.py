@@ -10,9 +10,9 @@ from enum import IntEnum
 from pathlib import Path
 from typing import Any
 
-from agent.clock import DAY, Clock
-from agent.files import write_private
-from agent.home import Home
+from agent.system.clock import DAY, Clock
+from agent.system.files import write_private
+from agent.system.home import Home
 from gateway.phone.dump import UnreadableDump
 from gateway.phone.failure import PhoneFailure, Trouble
 from gateway.phone.recording import Recording, recording

@@ -4,8 +4,8 @@ import json
 from pathlib import Path
 from typing import Any
 
-from agent.clock import Clock
 from agent.store.database import Database, Row
+from agent.system.clock import Clock
 from gateway.whatsapp.records import Author, Chat, ChatKind, Message
 from gateway.whatsapp.text import searchable
 

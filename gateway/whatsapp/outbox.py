@@ -4,9 +4,9 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
-from agent.clock import HOUR, Clock
-from agent.errors import DeskhandError
 from agent.store.database import Database, Row
+from agent.system.clock import HOUR, Clock
+from agent.system.errors import DeskhandError
 from gateway.whatsapp.records import Chat, Obstacle, OrderedBy, Send, SendState, Step
 
 MAX_TEXT_LENGTH = 4096

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Protocol
 
-from agent.clock import DAY, Clock
+from agent.system.clock import DAY, Clock
 from gateway.phone.failure import PhoneFailure
 from gateway.phone.loan import borrow
 from gateway.phone.notifications import Notification, Notifications

@@ -8,13 +8,13 @@ from contextlib import asynccontextmanager
 from functools import partial
 from typing import Any
 
-from agent.background import Background
-from agent.clock import Clock
-from agent.home import Home
 from agent.identity import Identity
 from agent.loop import Loop
 from agent.store.database import Database
 from agent.store.failure import StorageFailure
+from agent.system.background import Background
+from agent.system.clock import Clock
+from agent.system.home import Home
 from gateway.notices import Command, Notices
 from gateway.phone.naming import NO_PHONE_SET
 from gateway.phone.phones import Phones

@@ -6,8 +6,8 @@ import zlib
 from enum import Enum, auto
 from pathlib import Path
 
-from agent.clock import DAY, Clock
-from agent.home import Home
+from agent.system.clock import DAY, Clock
+from agent.system.home import Home
 from gateway.phone.failure import PhoneFailure, Trouble
 from gateway.phone.notifications import Notifications
 from gateway.whatsapp.books.books import Books

@@ -7,10 +7,10 @@ import asyncio
 import logging
 from enum import Enum, auto
 
-from agent.background import alongside
-from agent.errors import DeskhandError
-from agent.files import version_of
-from agent.home import Home
+from agent.system.background import background_tasks
+from agent.system.errors import DeskhandError
+from agent.system.files import version_of
+from agent.system.home import Home
 from gateway.phone.failure import PhoneFailure
 from gateway.phone.notifications import Notifications
 from gateway.phone.phones import Phones
@@ -102,7 +102,7 @@ class Worker:
     async def run(self) -> None:
         """Work until the phone leaves the settings."""
         try:
-            async with alongside(self._listener.run()):
+            async with background_tasks(self._listener.run()):
                 while self._phone in (self._books.config().phones or [NO_PHONE]):
                     try:
                         await self._step()
@@ -293,7 +293,7 @@ class Worker:
 
     async def _run_round(self, settings: PhoneSettings) -> RoundReport:
         self.rounds_run += 1
-        async with alongside(self._report_during_round()):
+        async with background_tasks(self._report_during_round()):
             self._state = State.IN_ROUND
             report = await run_recorded(self._rounds, settings, self._home, self._phone, self._books.clock)
             self._state = State.REPORTING

@@ -1,6 +1,6 @@
 import pytest
 
-from agent.tools.tool import tools_of
+from agent.tool import tools_of
 from tests.agent.probes import Probes
 from tests.support.core import Core
 

@@ -2,8 +2,8 @@
 
 import asyncio
 
-from agent.errors import DeskhandError
-from agent.tools.tool import Context, Effect, Intent, Output, tool
+from agent.system.errors import DeskhandError
+from agent.tool import Context, Effect, Intent, Output, tool
 
 
 class Probes:

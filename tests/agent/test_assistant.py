@@ -3,7 +3,7 @@ import asyncio
 import pytest
 
 from agent.engines.scripted import call
-from agent.errors import DeskhandError
+from agent.system.errors import DeskhandError
 from agent.turn import Ending
 
 

@@ -6,7 +6,7 @@ from agent.config.settings import SuperAgent
 from agent.engines.scripted import call
 from agent.gate import Facts, reason_to_ask
 from agent.owner import Consent, Unanswered
-from agent.tools.tool import Effect
+from agent.tool import Effect
 from tests.support.core import ScriptedOwner
 
 CALLS = {

@@ -3,11 +3,11 @@ import json
 import pytest
 
 from agent.channels import CHANNELS
-from agent.engines.base import Completion, EngineError, Failure, ModelChoice, Usage
+from agent.engine import Completion, EngineError, Failure, ModelChoice, Usage
 from agent.engines.scripted import call
 from agent.events import JudgeBudgetExhausted, StuckDetected, TextDelta
 from agent.messages import AssistantMessage, ToolCall
-from agent.tools.tool import tools_of
+from agent.tool import tools_of
 from agent.turn import Ending
 from tests.support.core import Core
 

@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from agent.engines.base import EngineError, Failure
+from agent.engine import EngineError, Failure
 from agent.engines.scripted import call
 from agent.messages import ToolResult
 from agent.store.database import Database

@@ -1,7 +1,7 @@
 import pytest
 
-from agent.errors import DeskhandError
-from agent.tools.tool import tools_of
+from agent.system.errors import DeskhandError
+from agent.tool import tools_of
 from tests.agent.probes import Probes
 from tests.support.core import Core
 

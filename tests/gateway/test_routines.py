@@ -4,14 +4,14 @@ from dataclasses import replace
 import pytest
 
 from agent.config.file import ConfigFile
-from agent.engines.base import EngineError, Failure
+from agent.engine import EngineError, Failure
 from agent.engines.scripted import call
-from agent.errors import DeskhandError
 from agent.owner import Consent
 from agent.routines.records import Draft
 from agent.routines.scheduler import AT_ONCE
+from agent.system.errors import DeskhandError
+from agent.tool import tools_of
 from agent.tools.owner import OwnerTools
-from agent.tools.tool import tools_of
 from gateway.routines import Routines
 from gateway.settings import Settings
 from gateway.simulator.clock import VirtualClock

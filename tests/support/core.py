@@ -1,8 +1,7 @@
 """The real core around a scripted model, with an owner who answers as told."""
 
-from agent.assistant import Assistant, Order
+from agent.assistant import Assistant, TurnRequest
 from agent.channels import CHANNELS
-from agent.clock import Clock
 from agent.config.file import ConfigFile
 from agent.config.settings import CoreSettings
 from agent.engines.scripted import ScriptedEngine
@@ -13,6 +12,7 @@ from agent.memory.service import Memory
 from agent.owner import Consent
 from agent.projects.registry import Projects
 from agent.store.conversations import Conversations
+from agent.system.clock import Clock
 
 
 class SkippingClock(Clock):
@@ -61,7 +61,7 @@ class Core:
 
     async def run(self, script, text="Do it", channel="api", **order):
         self.engine.follow(script)
-        order = Order(text, CHANNELS[channel], listener=self.events.append, **order)
+        order = TurnRequest(text, CHANNELS[channel], listener=self.events.append, **order)
         return (await self.assistant.answer(order)).outcome
 
     @property

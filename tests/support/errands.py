@@ -2,7 +2,7 @@
 
 from contextlib import asynccontextmanager
 
-from agent.assistant import Order
+from agent.assistant import TurnRequest
 from agent.channels import CHANNELS
 from agent.engines.scripted import ScriptedEngine, call
 from gateway.daemon.wiring import running_daemon
@@ -34,7 +34,7 @@ class Errands:
     async def calls(self, *steps, channel="api", **order):
         self.plan(*steps)
         answer = await self.daemon.assistant.answer(
-            Order("Do it", CHANNELS[channel], owner=self.owner, **order)
+            TurnRequest("Do it", CHANNELS[channel], owner=self.owner, **order)
         )
         return answer.outcome.trace[1:]
 

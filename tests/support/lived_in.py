@@ -10,7 +10,7 @@ import tempfile
 from pathlib import Path
 
 from agent.engines.scripted import call
-from agent.home import Home
+from agent.system.home import Home
 from gateway.backup.packing import pack
 from gateway.simulator import bakery
 from gateway.simulator.clock import VirtualClock

@@ -10,7 +10,7 @@ from uuid import uuid4
 from jsonschema import Draft202012Validator
 from PIL import Image
 
-from agent.engines.base import Origin, Request, ToolSchema
+from agent.engine import Origin, Request, ToolSchema
 from agent.messages import AssistantMessage, ToolCall, ToolResult, UserMessage
 
 

@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager
 
 from aiohttp import web
 
-from agent.engines.base import EngineError, Failure
+from agent.engine import EngineError, Failure
 from agent.engines.scripted import ScriptedEngine
 from tests.support.model_protocols import ChatProtocol, MessagesProtocol, Rejected, ResponsesProtocol
 

@@ -7,12 +7,12 @@ from contextlib import AsyncExitStack
 import pytest
 from aiohttp import web
 
-from agent.clock import Clock
 from agent.config.file import ConfigFile
 from agent.config.settings import CoreSettings
-from agent.engines.base import ModelChoice, Origin, Request, ToolSchema
+from agent.engine import ModelChoice, Origin, Request, ToolSchema
 from agent.engines.router import Router
 from agent.messages import AssistantMessage, ToolCall, ToolResult, UserMessage
+from agent.system.clock import Clock
 from tests.support.model_protocols import require
 from tests.support.model_server import HttpError, ModelServer, model_server
 

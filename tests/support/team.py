@@ -5,7 +5,7 @@ import inspect
 from collections import defaultdict
 from contextlib import asynccontextmanager
 
-from agent.assistant import Order
+from agent.assistant import TurnRequest
 from agent.channels import CHANNELS
 from agent.engines.scripted import call
 from gateway.simulator.telegram.server import TelegramStandIn
@@ -67,7 +67,7 @@ class Crew:
 
     async def ask(self, *steps, channel="api", **order):
         self.scripts[order.get("agent", "me")][:0] = [*steps, "Done."]
-        order = Order("Do it", CHANNELS[channel], **{"owner": self.owner, **order})
+        order = TurnRequest("Do it", CHANNELS[channel], **{"owner": self.owner, **order})
         return (await self.daemon.assistant.answer(order)).outcome
 
     async def settled(self):

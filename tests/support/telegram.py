@@ -11,7 +11,7 @@ from agent.identity import Identity
 from agent.loop import Loop
 from agent.projects.registry import Projects
 from agent.store.conversations import Conversations
-from agent.tools.tool import Context, Effect, Intent, tool, tools_of
+from agent.tool import Context, Effect, Intent, tool, tools_of
 from gateway.settings import Settings
 from gateway.simulator.clock import VirtualClock
 from gateway.simulator.telegram.server import TelegramStandIn

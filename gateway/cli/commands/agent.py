@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from agent.errors import DeskhandError
+from agent.system.errors import DeskhandError
 from gateway.cli.local import open_projects
 from gateway.cli.project_option import project_option
 from gateway.cli.terminal import printable

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import click
 
-from agent.home import Home
+from agent.system.home import Home
 
 
 @click.command("backup")

@@ -7,8 +7,8 @@ from urllib.parse import quote
 
 import click
 
-from agent.errors import DeskhandError
-from agent.home import Home
+from agent.system.errors import DeskhandError
+from agent.system.home import Home
 from gateway.cli.client import Client
 from gateway.cli.terminal import remark
 from gateway.cli.turn import TerminalTurn, turn_options

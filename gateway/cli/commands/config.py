@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from agent.home import Home
+from agent.system.home import Home
 from gateway.cli.local import open_settings
 from gateway.cli.terminal import read_secret, remark
 from gateway.daemon.lock import holder_of

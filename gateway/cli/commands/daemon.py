@@ -6,8 +6,8 @@ from pathlib import Path
 
 import click
 
-from agent.errors import DeskhandError
-from agent.home import Home
+from agent.system.errors import DeskhandError
+from agent.system.home import Home
 from gateway.cli.terminal import printable
 from gateway.daemon.lock import holder_of
 

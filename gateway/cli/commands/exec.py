@@ -4,8 +4,8 @@ from typing import Any
 
 import click
 
-from agent.errors import DeskhandError
-from agent.home import Home
+from agent.system.errors import DeskhandError
+from agent.system.home import Home
 from gateway.cli.client import Client
 from gateway.cli.terminal import leaving_on_interrupt, read_piped, remark
 from gateway.cli.turn import TerminalTurn, turn_options

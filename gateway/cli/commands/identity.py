@@ -41,8 +41,8 @@ def wizard(context: click.Context) -> None:
     """Go through every field. Enter keeps what is there."""
     from typing import get_args
 
-    from agent.errors import DeskhandError
     from agent.language import Language
+    from agent.system.errors import DeskhandError
 
     identity, config = open_identity(), open_settings()
     for field, label in _LABELS.items():

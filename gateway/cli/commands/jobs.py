@@ -4,8 +4,8 @@ from urllib.parse import quote, urlencode
 
 import click
 
-from agent.errors import DeskhandError
-from agent.home import Home
+from agent.system.errors import DeskhandError
+from agent.system.home import Home
 from gateway.cli.client import Client
 from gateway.cli.project_option import project_option
 from gateway.cli.terminal import one_line, printable

@@ -2,9 +2,9 @@ from pathlib import Path
 
 import click
 
-from agent.errors import DeskhandError
-from agent.home import Home
-from agent.text import exact
+from agent.system.errors import DeskhandError
+from agent.system.home import Home
+from agent.system.text import exact
 from gateway.cli.local import open_settings
 from gateway.cli.project_option import project_option
 
@@ -54,10 +54,10 @@ def list_servers(name: str | None, project: str | None) -> None:
     """List the servers or, given a name, connect to that one and list its tools."""
     import asyncio
 
-    from agent.clock import Clock
     from agent.mcp.catalog import describe_servers, in_brief
-    from agent.mcp.registry import Entry, Registry
+    from agent.mcp.registry import Registry, ServerEntry
     from agent.mcp.service import Mcp
+    from agent.system.clock import Clock
 
     home = Home.locate()
     listing = Registry(home).read(_folder(home, project))
@@ -65,7 +65,7 @@ def list_servers(name: str | None, project: str | None) -> None:
         _show(describe_servers(listing, targets=True))
         raise SystemExit(bool(listing.problems))
 
-    async def tools_of(entry: Entry) -> str:
+    async def tools_of(entry: ServerEntry) -> str:
         config = open_settings()
         client = Mcp(home, Clock(), lambda: config().mcp)
         async with client.running():

@@ -3,27 +3,27 @@ from typing import TYPE_CHECKING
 
 import click
 
-from agent.errors import DeskhandError
-from agent.home import Home
+from agent.system.errors import DeskhandError
+from agent.system.home import Home
 from gateway.cli.local import open_projects, open_settings, with_database
 from gateway.cli.project_option import project_option
 from gateway.cli.terminal import printable, remark
 
 if TYPE_CHECKING:
-    from agent.memory.broker import Broker
     from agent.memory.notebook import Notebook
+    from agent.memory.retriever import Retriever
     from agent.store.database import Database
 
 _agent_option = click.option("--agent", "-a", help="An agent of the project, in place of the assistant.")
 
 
-def _with_broker(work: Callable[["Broker"], Awaitable[None]]) -> None:
+def _with_broker(work: Callable[["Retriever"], Awaitable[None]]) -> None:
 
-    from agent.clock import Clock
-    from agent.memory.broker import Broker
+    from agent.memory.retriever import Retriever
+    from agent.system.clock import Clock
 
     async def run(database: "Database") -> None:
-        broker = Broker(Home.locate(), database, Clock(), open_settings())
+        broker = Retriever(Home.locate(), database, Clock(), open_settings())
         try:
             await work(broker)
         finally:
@@ -60,7 +60,7 @@ def search(words: tuple[str, ...], project: str | None, agent: str | None) -> No
 
     asking = Conversation("", "cli", *_reader(project, agent), "", 0, 0)
 
-    async def work(broker: "Broker") -> None:
+    async def work(broker: "Retriever") -> None:
         try:
             await broker.meanings.open()
         except DeskhandError as error:
@@ -88,7 +88,7 @@ def list_notes(project: str | None, agent: str | None) -> None:
 def reindex() -> None:
     """Build the word index again, and the embeddings if there is a model for them."""
 
-    async def work(broker: "Broker") -> None:
+    async def work(broker: "Retriever") -> None:
         await broker.reindex()
         click.echo("The index is rebuilt.")
 

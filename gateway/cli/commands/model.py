@@ -3,15 +3,15 @@ from typing import TYPE_CHECKING
 
 import click
 
-from agent.errors import DeskhandError
-from agent.home import Home
+from agent.system.errors import DeskhandError
+from agent.system.home import Home
 from gateway.cli.local import open_router, open_settings
 from gateway.cli.terminal import read_secret
 
 if TYPE_CHECKING:
     from agent.config.file import ConfigFile
-    from agent.engines.base import EngineError
-    from agent.engines.model_id import ModelId
+    from agent.config.model_id import ModelId
+    from agent.engine import EngineError
     from gateway.settings import Settings
 
 
@@ -86,7 +86,7 @@ def set_model(provider: str, model: str | None) -> None:
 @click.argument("key", default="-")
 def save_key(provider: str, key: str) -> None:
     """Save a provider's key. Without KEY, it is read from standard input or a hidden prompt."""
-    from agent.engines.providers import PROVIDERS
+    from agent.config.providers import PROVIDERS
 
     config = open_settings()
     if provider not in PROVIDERS and provider not in config().engines:
@@ -121,7 +121,7 @@ def _save_chain(config: "ConfigFile[Settings]", chain: list[str]) -> None:
 
 
 def _key_source(model: "ModelId", config: "ConfigFile[Settings]") -> str:
-    from agent.engines.providers import endpoint_of
+    from agent.config.providers import endpoint_of
 
     return endpoint_of(model.provider, config().engines).key_source or "none"
 

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import click
 
-from agent.home import Home
+from agent.system.home import Home
 from gateway.cli.terminal import read_secret, remark
 
 _adb_server = click.option(
@@ -67,8 +67,8 @@ def capture(file: Path, name: str | None) -> None:
     """Save the screen for a bug report, with personal text replaced. Nothing is tapped."""
     import asyncio
 
-    from agent.errors import DeskhandError
-    from agent.files import write_private
+    from agent.system.errors import DeskhandError
+    from agent.system.files import write_private
     from gateway.whatsapp.screens.capture import without_personal_text
     from gateway.whatsapp.screens.own_ids import read_own_ids
 
@@ -102,8 +102,8 @@ def inspect(file: Path, as_json: bool) -> None:
 
 
 async def _screen_of(home: Home, name: str | None) -> str:
-    from agent.clock import Clock
     from agent.store.database import Database
+    from agent.system.clock import Clock
     from gateway.phone.naming import phone_named
     from gateway.phone.phones import Phones
     from gateway.settings import open_config

@@ -2,7 +2,7 @@ import sys
 
 import click
 
-from agent.home import Home
+from agent.system.home import Home
 from gateway.cli.client import Client
 from gateway.cli.terminal import leaving_on_interrupt, one_line
 from gateway.cli.turn import TerminalTurn

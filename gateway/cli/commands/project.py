@@ -3,7 +3,7 @@ from pathlib import Path
 
 import click
 
-from agent.errors import DeskhandError
+from agent.system.errors import DeskhandError
 from gateway.cli.local import open_projects
 from gateway.cli.project_option import project_reference
 

@@ -3,8 +3,8 @@ from urllib.parse import quote
 
 import click
 
-from agent.errors import DeskhandError
-from agent.home import Home
+from agent.system.errors import DeskhandError
+from agent.system.home import Home
 from gateway.cli.client import Client
 from gateway.cli.errand import errand_body, follow
 from gateway.cli.project_option import project_option

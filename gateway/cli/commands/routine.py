@@ -4,16 +4,16 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from agent.errors import DeskhandError
-from agent.home import Home
+from agent.system.errors import DeskhandError
+from agent.system.home import Home
 from gateway.cli.client import Client
 from gateway.cli.local import open_projects, open_settings, with_database
 from gateway.cli.project_option import project_option
 from gateway.cli.terminal import printable, remark
 
 if TYPE_CHECKING:
-    from agent.routines.book import Book
     from agent.routines.records import Routine
+    from agent.routines.store import RoutineStore
     from agent.store.database import Database
 
 Result = TypeVar("Result")
@@ -22,20 +22,20 @@ _KINDS = ("super_agent", "exec_agent", "shell", "telegram")
 _json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
-def _in_book(work: Callable[["Book"], Awaitable[Result]]) -> Result:
+def _in_book(work: Callable[["RoutineStore"], Awaitable[Result]]) -> Result:
 
-    from agent.clock import Clock
-    from agent.routines.book import MIGRATIONS, Book
+    from agent.routines.store import MIGRATIONS, RoutineStore
+    from agent.system.clock import Clock
 
     async def run(database: "Database") -> Result:
         await database.migrate("routines", MIGRATIONS)
-        return await work(Book(database, Clock(), open_settings(), open_projects()))
+        return await work(RoutineStore(database, Clock(), open_settings(), open_projects()))
 
     return with_database(run)
 
 
-def _print(book: "Book", routines: Sequence["Routine"]) -> None:
-    from agent.routines.wording import routine_line
+def _print(book: "RoutineStore", routines: Sequence["Routine"]) -> None:
+    from agent.routines.records import routine_line
 
     lines = (routine_line(routine, book.zone_of(routine)) for routine in routines)
     click.echo(printable("\n".join(lines)) or "No routines.")
@@ -49,7 +49,7 @@ def _wake_daemon() -> None:
 
 
 def _switch(name: str, enabled: bool) -> None:
-    async def work(book: "Book") -> None:
+    async def work(book: "RoutineStore") -> None:
         _print(book, [await book.enable(await book.named(name), enabled)])
 
     _in_book(work)
@@ -74,13 +74,12 @@ def command() -> None:
 @project_option
 def add(kind: Any, project: str | None, **given: Any) -> None:
     """Add a routine."""
-    from agent.routines.records import Draft
-    from agent.routines.wording import NO_TELEGRAM
+    from agent.routines.records import NO_TELEGRAM, Draft
 
     kind = kind or ("exec_agent" if given["agent"] else "super_agent")
     draft = Draft(kind=kind, project=open_projects().find(project).id, outside=False, **given)
 
-    async def work(book: "Book") -> None:
+    async def work(book: "RoutineStore") -> None:
         _print(book, [await book.add(book.checked(draft))])
 
     _in_book(work)
@@ -94,7 +93,7 @@ def add(kind: Any, project: str | None, **given: Any) -> None:
 def list_routines(as_json: bool) -> None:
     """Show the routines, soonest first."""
 
-    async def work(book: "Book") -> None:
+    async def work(book: "RoutineStore") -> None:
         routines = await book.all()
         if as_json:
             shown = ("name", "kind", "schedule", "prompt", "project", "agent", "model", "timezone", "next_at")
@@ -142,7 +141,7 @@ def disable(name: str) -> None:
 def remove(name: str) -> None:
     """Delete a routine and its history."""
 
-    async def work(book: "Book") -> None:
+    async def work(book: "RoutineStore") -> None:
         await book.remove(await book.named(name))
 
     _in_book(work)
@@ -154,9 +153,9 @@ def remove(name: str) -> None:
 @_json_option
 def history(name: str, as_json: bool) -> None:
     """Show a routine's latest runs, newest first."""
-    from agent.routines.wording import run_line
+    from agent.routines.records import run_line
 
-    async def work(book: "Book") -> str:
+    async def work(book: "RoutineStore") -> str:
         runs = await book.history(await book.named(name))
         if as_json:
             shown = ("started_at", "state", "result")

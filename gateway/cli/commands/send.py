@@ -2,7 +2,7 @@ from typing import Any
 
 import click
 
-from agent.home import Home
+from agent.system.home import Home
 from gateway.cli.client import Client
 from gateway.cli.errand import background_option, errand_body, follow, show_ending
 from gateway.cli.project_option import project_option

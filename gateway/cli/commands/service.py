@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from agent.errors import DeskhandError
-from agent.home import Home
+from agent.system.errors import DeskhandError
+from agent.system.home import Home
 from gateway.cli.terminal import remark
 
 if TYPE_CHECKING:
@@ -83,8 +83,8 @@ def _unit(system: bool) -> "Unit":
 
 
 def _mention_unsaved_keys(home: Home) -> None:
-    from agent.engines.providers import keys_in_environment
-    from agent.files import read_owner_file
+    from agent.config.providers import keys_in_environment
+    from agent.system.files import read_owner_file
 
     saved = read_owner_file(home.config) + read_owner_file(home.dotenv)
     if any(key not in saved for key in keys_in_environment()):

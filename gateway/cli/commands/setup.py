@@ -3,7 +3,7 @@ from typing import Any
 
 import click
 
-from agent.home import Home
+from agent.system.home import Home
 
 _STEPS = ("names", "model", "telegram", "phone", "bridge")
 

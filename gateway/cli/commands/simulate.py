@@ -2,8 +2,8 @@
 
 import click
 
-from agent.errors import DeskhandError
 from agent.language import Language
+from agent.system.errors import DeskhandError
 from gateway.simulator.makes import MAKES
 
 PORT = click.IntRange(0, 65535)

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from agent.home import Home
+from agent.system.home import Home
 from gateway.cli.client import Client
 from gateway.cli.errand import errand_body
 from gateway.cli.local import open_projects, with_database
@@ -13,7 +13,7 @@ from gateway.cli.terminal import printable
 
 if TYPE_CHECKING:
     from agent.store.database import Database
-    from agent.tasks.board import Board, Task
+    from agent.tasks.board import Task, TaskBoard
 
 Result = TypeVar("Result")
 
@@ -22,19 +22,19 @@ _details_option = click.option("--details", help="More than fits in the title.")
 _due_option = click.option("--due", metavar="YYYY-MM-DD", help="The day it is due.")
 
 
-def _on_board(work: Callable[["Board"], Awaitable[Result]]) -> Result:
+def _on_board(work: Callable[["TaskBoard"], Awaitable[Result]]) -> Result:
 
-    from agent.clock import Clock
-    from agent.tasks.board import Board
+    from agent.system.clock import Clock
+    from agent.tasks.board import TaskBoard
 
     async def run(database: "Database") -> Result:
-        return await work(await Board.open(database, Clock()))
+        return await work(await TaskBoard.open(database, Clock()))
 
     return with_database(run)
 
 
 def _print(*tasks: "Task") -> None:
-    from agent.tasks.wording import listing
+    from agent.tasks.board import listing
 
     click.echo(printable(listing(tasks, open_projects())))
 
@@ -73,9 +73,9 @@ def list_tasks(state: Any, project: str | None, as_json: bool) -> None:
 @click.argument("id", type=int)
 def show(id: int) -> None:
     """Show a task with its details and comments."""
-    from agent.tasks.wording import in_full
+    from agent.tasks.board import in_full
 
-    async def read(board: "Board") -> str:
+    async def read(board: "TaskBoard") -> str:
         task = await board.get(id)
         return in_full(task, await board.comments(task), open_projects())
 

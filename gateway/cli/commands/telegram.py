@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from agent.errors import DeskhandError
-from agent.home import Home
+from agent.system.errors import DeskhandError
+from agent.system.home import Home
 from gateway.cli.local import open_settings
 
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ def command() -> None:
 @command.command()
 def pair() -> None:
     """Print a one-time link. Whoever opens it becomes the owner."""
-    from agent.clock import Clock
+    from agent.system.clock import Clock
     from gateway.telegram.pairing import Invitations
 
     code = _invite("owner", "It makes whoever opens it the owner, so show it to nobody.")
@@ -61,7 +61,7 @@ def remove(user: int) -> None:
 def _invite(role: "Role", warning: str) -> str:
     import asyncio
 
-    from agent.clock import Clock
+    from agent.system.clock import Clock
     from gateway.cli.process import start_daemon
     from gateway.cli.terminal import read_secret
     from gateway.doctor.services import bot_username

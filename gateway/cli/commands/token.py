@@ -1,7 +1,7 @@
 import click
 
-from agent.errors import DeskhandError
-from agent.home import Home
+from agent.system.errors import DeskhandError
+from agent.system.home import Home
 from gateway.api.tokens import ONLY_PHONE, Tokens
 from gateway.cli.local import open_settings
 

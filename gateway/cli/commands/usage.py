@@ -2,7 +2,7 @@ from datetime import UTC, datetime, time
 
 import click
 
-from agent.home import Home
+from agent.system.home import Home
 from gateway.cli.local import open_settings
 
 
@@ -27,8 +27,8 @@ def breaker() -> None:
     """Show unwatched work against its limits, and any pause."""
     import asyncio
 
-    from agent.clock import Clock
-    from agent.spend.standing import breaker_text
+    from agent.spend.status import breaker_text
+    from agent.system.clock import Clock
 
     click.echo(asyncio.run(breaker_text(Home.locate(), open_settings()(), Clock())))
 
@@ -36,8 +36,8 @@ def breaker() -> None:
 @command.command()
 def resume() -> None:
     """Lift every pause and cool-down now, and start the limits' counts again."""
-    from agent.clock import Clock
     from agent.spend import pauses
+    from agent.system.clock import Clock
 
     pauses.resume(Home.locate(), Clock().now())
     click.echo("Resumed. The hourly and daily limits count from now.")

@@ -2,7 +2,7 @@
 
 import click
 
-from agent.home import Home
+from agent.system.home import Home
 from gateway.cli.client import Client
 from gateway.cli.terminal import remark
 

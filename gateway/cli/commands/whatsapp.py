@@ -2,8 +2,8 @@
 
 import click
 
-from agent.errors import DeskhandError
-from agent.home import Home
+from agent.system.errors import DeskhandError
+from agent.system.home import Home
 from gateway.cli import whatsapp_archive, whatsapp_trial
 from gateway.cli.local import open_settings, with_books
 

@@ -3,7 +3,7 @@
 import re
 from enum import StrEnum
 
-from agent.errors import DeskhandError
+from agent.system.errors import DeskhandError
 from gateway.phone.dump import SYSTEM_UI
 from gateway.phone.tools.outline import Item, Outline
 

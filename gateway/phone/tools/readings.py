@@ -6,10 +6,10 @@ import binascii
 import re
 from contextlib import AsyncExitStack
 
-from agent.errors import DeskhandError
-from agent.home import Home
 from agent.media import save_media
-from agent.tools.tool import Context, Effect, Intent, Output, tool
+from agent.system.errors import DeskhandError
+from agent.system.home import Home
+from agent.tool import Context, Effect, Intent, Output, tool
 from gateway.phone.notifications import Notification
 from gateway.phone.tools.limits import is_whatsapp
 from gateway.phone.tools.touching import SessionOf

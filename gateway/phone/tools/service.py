@@ -3,8 +3,8 @@
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
 
-from agent.home import Home
-from agent.tools.tool import tools_of
+from agent.system.home import Home
+from agent.tool import tools_of
 from gateway.phone.link import Link
 from gateway.phone.naming import phone_named
 from gateway.phone.phones import Phones

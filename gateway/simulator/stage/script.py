@@ -2,7 +2,7 @@
 
 import re
 
-from agent.engines.base import Request
+from agent.engine import Request
 from agent.engines.scripted import Answer, call
 from gateway.simulator import bakery
 

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from agent.clock import Clock
+from agent.system.clock import Clock
 from gateway.simulator.telegram.limits import Allowance, Json
 
 BOT = {"id": 7000000001, "is_bot": True, "first_name": "Deskhand", "username": "deskhand_demo_bot"}

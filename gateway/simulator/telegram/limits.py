@@ -4,7 +4,7 @@ import math
 import re
 from typing import Any
 
-from agent.clock import Clock
+from agent.system.clock import Clock
 
 Json = dict[str, Any]
 

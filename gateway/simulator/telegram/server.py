@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager, suppress
 
 from aiohttp import web
 
-from agent.clock import Clock
+from agent.system.clock import Clock
 from gateway.simulator.loopback import serving
 from gateway.simulator.telegram.chat import BOT, Chat, Traffic
 from gateway.simulator.telegram.limits import UPLOAD_BYTES, Json, Refusal, too_many_requests

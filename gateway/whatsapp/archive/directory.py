@@ -5,7 +5,8 @@ from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 
-from agent.errors import DeskhandError
+from agent.system.errors import DeskhandError
+
 from agent.store.words import folded
 from gateway.phone.dump import emoji_of
 from gateway.text.marks import clean

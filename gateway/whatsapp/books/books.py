@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from datetime import datetime
 
-from agent.clock import Clock
 from agent.language import Language
 from agent.store.database import Database
+from agent.system.clock import Clock
 from gateway.whatsapp.books.backlog import Backlog
 from gateway.whatsapp.books.cards import Card, Cards
 from gateway.whatsapp.books.decisions import Decision, Decisions

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 
-from agent.clock import DAY, HOUR, Clock
-from agent.errors import DeskhandError
 from agent.store.database import Database, Row
+from agent.system.clock import DAY, HOUR, Clock
+from agent.system.errors import DeskhandError
 from gateway.whatsapp.books.decisions import ON_PHONE
 from gateway.whatsapp.deciding.policy import Rule
 from gateway.whatsapp.ledger import Ledger

@@ -7,8 +7,8 @@ from dataclasses import asdict, dataclass
 from enum import StrEnum
 from typing import Any
 
-from agent.clock import DAY, Clock
 from agent.store.database import Database, Row
+from agent.system.clock import DAY, Clock
 from gateway.whatsapp.deciding.policy import Rule
 from gateway.whatsapp.ledger import message_from
 from gateway.whatsapp.records import Message

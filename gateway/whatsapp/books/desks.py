@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from agent.clock import Clock
 from agent.store.database import Database
+from agent.system.clock import Clock
 
 DIGESTS_IN_A_BURST = 6
 DIGESTS_IN_RESERVE = 4

@@ -4,9 +4,9 @@ import zlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from agent.clock import DAY, Clock
-from agent.store.believed_time import believed_time
 from agent.store.database import Database, Row
+from agent.store.retention import retention_now
+from agent.system.clock import DAY, Clock
 from gateway.phone.dump import emoji_of
 from gateway.whatsapp.books.names import is_named_in, name_of
 from gateway.whatsapp.records import Chat, Message
@@ -101,7 +101,7 @@ class Glimpses:
 
     async def _is_too_old(self, written_at: float) -> bool:
         ends_at = written_at + KEPT_SECONDS
-        return ends_at < self._clock.now() and ends_at < await believed_time(self._database, self._clock)
+        return ends_at < self._clock.now() and ends_at < await retention_now(self._database, self._clock)
 
     async def last_id(self) -> int:
         row = await self._database.one("SELECT max(id) FROM glimpses")

@@ -3,7 +3,7 @@
 import re
 from datetime import datetime, tzinfo
 
-from agent.clock import DAY
+from agent.system.clock import DAY
 from gateway.phone.notifications import Notification
 from gateway.whatsapp.records import ListedChat, Message
 

@@ -4,12 +4,13 @@ import logging
 from collections.abc import Callable
 from dataclasses import replace
 
-from agent.clock import DAY
-from agent.engines.base import EngineError, Failure
+from agent.engine import EngineError, Failure
+from agent.system.clock import DAY
+from agent.system.errors import DeskhandError
+from agent.system.home import Home
+
 from agent.engines.model_id import parse_model_id
 from agent.engines.routes import models_named_in
-from agent.errors import DeskhandError
-from agent.home import Home
 from agent.identity import Identity
 from agent.loop import Loop
 from gateway.notices import Notices

@@ -1,8 +1,8 @@
 """public.md: what the owner lets the assistant tell anyone."""
 
-from agent.errors import DeskhandError
-from agent.files import read_owner_file, write_private
-from agent.home import Home
+from agent.system.errors import DeskhandError
+from agent.system.files import read_owner_file, write_private
+from agent.system.home import Home
 
 # Every thread's turn carries all of it.
 MAX_FACTS_BYTES = 64_000

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
-from agent.clock import DAY, HOUR
+from agent.system.clock import DAY, HOUR
+
 from gateway.whatsapp.deciding.guard import Flaw, flaw_in
 from gateway.whatsapp.deciding.loops import Exchange, goes_in_circles
 from gateway.whatsapp.deciding.notes import repeats_note

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from agent.clock import DAY, HOUR
+from agent.system.clock import DAY, HOUR
 from gateway.whatsapp.books.books import Books
 from gateway.whatsapp.books.decisions import Decision
 from gateway.whatsapp.books.troubles import Subject

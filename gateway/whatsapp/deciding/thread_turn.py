@@ -9,12 +9,12 @@ from enum import StrEnum
 
 from agent.bundled import prompt
 from agent.channels import CHANNELS
-from agent.engines.base import ModelChoice, Origin
+from agent.engine import ModelChoice, Origin
 from agent.identity import Identity
 from agent.language import Language, Phrase
 from agent.loop import Loop
 from agent.messages import UserMessage
-from agent.tools.tool import Context, Effect, Output, tool, tools_of
+from agent.tool import Context, Effect, Output, tool, tools_of
 from agent.transcript import Transcript
 from agent.turn import Ending, Turn
 from gateway.text.codes import masked

@@ -6,8 +6,8 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Protocol
 
-from agent.background import Background, Work
-from agent.clock import Clock
+from agent.system.background import Background, TaskBody
+from agent.system.clock import Clock
 from gateway.phone.notifications import Notification
 from gateway.whatsapp.driver.app import App
 from gateway.whatsapp.ledger import Ledger
@@ -128,7 +128,7 @@ class Deliberations:
         await self._background.stop()
         self.idle.set()
 
-    def _spawn(self, work: Work) -> None:
+    def _spawn(self, work: TaskBody) -> None:
         self._running += 1
         self.idle.clear()
         self._background.start(work).add_done_callback(self._note_end)

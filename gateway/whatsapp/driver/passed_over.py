@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from agent.clock import DAY, HOUR
+from agent.system.clock import DAY, HOUR
 from gateway.whatsapp.records import Hindrance, ListedChat
 
 FIRST_PAUSE_SECONDS = 300.0

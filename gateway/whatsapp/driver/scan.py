@@ -8,7 +8,8 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
-from agent.clock import DAY
+from agent.system.clock import DAY
+
 from gateway.phone.failure import PhoneFailure, Trouble
 from gateway.phone.notifications import Notification
 from gateway.whatsapp.driver.app import App, can_scroll, distance_to_top

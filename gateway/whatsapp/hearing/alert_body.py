@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from agent.text import storable
+from agent.system.text import storable
 from gateway.phone.counters import is_counter, without_counter
 from gateway.text.marks import clean
 from gateway.whatsapp.hearing.alert_fields import fields_of, sms_forwarder_fields

@@ -4,7 +4,7 @@ import math
 import re
 from contextlib import suppress
 
-from agent.clock import Clock
+from agent.system.clock import Clock
 from gateway.phone.failure import PhoneFailure
 from gateway.phone.link import Link
 from gateway.phone.notifications import Notifications

@@ -6,7 +6,7 @@ import io
 import logging
 from collections.abc import Sequence
 
-from agent.errors import DeskhandError
+from agent.system.errors import DeskhandError
 from gateway.phone.dump import Bounds
 from gateway.whatsapp.driver.app import App
 from gateway.whatsapp.driver.transcript import Transcript, same_words

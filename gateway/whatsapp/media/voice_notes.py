@@ -5,9 +5,9 @@ import logging
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager
 
-from agent.background import alongside
-from agent.clock import DAY, HOUR
-from agent.errors import DeskhandError
+from agent.system.background import background_tasks
+from agent.system.clock import DAY, HOUR
+from agent.system.errors import DeskhandError
 from agent.transcription.transcriber import Transcriber
 from gateway.notices import Notices
 from gateway.phone.failure import PhoneFailure
@@ -45,7 +45,7 @@ class VoiceNotes:
         self._listening = asyncio.Lock()
 
     def running(self) -> AbstractAsyncContextManager[None]:
-        return alongside(self._keep_listening())
+        return background_tasks(self._keep_listening())
 
     async def listen(self) -> None:
         """Deal with the notes that were read in the last hour. Those on a phone that is away wait for it."""

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from agent.home import Home
 from agent.language import Phrase
+from agent.system.home import Home
 from gateway.notices import Command
 from gateway.whatsapp.books.books import Books
 from gateway.whatsapp.orders.looking import Looking

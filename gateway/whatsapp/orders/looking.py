@@ -3,8 +3,8 @@
 import re
 from collections.abc import Callable
 
-from agent.errors import DeskhandError
 from agent.language import Phrase
+from agent.system.errors import DeskhandError
 from gateway.notices import Bold, Code, Notice, Topic
 from gateway.whatsapp.archive.directory import directory, meant_by
 from gateway.whatsapp.archive.messages import messages_before

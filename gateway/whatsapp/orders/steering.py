@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from agent.errors import DeskhandError
-from agent.home import Home
 from agent.language import Phrase
+from agent.system.errors import DeskhandError
+from agent.system.home import Home
 from gateway.notices import Bold, Code, Notice
 from gateway.phone.dump import emoji_of
 from gateway.whatsapp.archive.directory import MOST_NAMED, Entry, directory, is_id, listing, meant_by

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from agent.home import Home
 from agent.language import Language, Phrase
+from agent.system.home import Home
 from gateway.notices import Bold, Button, Code, Notice, Notices, Press, Reply, Topic
 from gateway.whatsapp.books.books import Books
 from gateway.whatsapp.books.cards import Card, CardState

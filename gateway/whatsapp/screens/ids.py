@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 
-from agent.errors import DeskhandError
+from agent.system.errors import DeskhandError
 from gateway.phone.dump import PIN_IDS, Names, short_id
 
 PACKAGES = ("com.whatsapp", "com.whatsapp.w4b")

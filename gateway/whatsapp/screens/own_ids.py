@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from agent.config.file import read_json_object
-from agent.errors import DeskhandError
-from agent.home import Home
+from agent.system.errors import DeskhandError
+from agent.system.home import Home
 from gateway.whatsapp.screens.ids import Ids, with_overrides
 
 

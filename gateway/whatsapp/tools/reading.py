@@ -6,12 +6,12 @@ from typing import Annotated
 
 from pydantic import Field
 
+from agent.config.model_id import parse_model_id
 from agent.config.settings import CoreSettings
-from agent.engines.model_id import parse_model_id
 from agent.engines.routes import models_named_in
-from agent.errors import DeskhandError
 from agent.store.words import folded
-from agent.tools.tool import Context, Effect, Output, tool
+from agent.system.errors import DeskhandError
+from agent.tool import Context, Effect, Output, tool
 from agent.turn import Turn
 from gateway.text.codes import masked
 from gateway.text.quoting import quoted, within_room

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from agent.errors import DeskhandError
+from agent.system.errors import DeskhandError
 from gateway.phone.naming import phone_named
 from gateway.text.marks import clean
 from gateway.whatsapp.archive.directory import Entry, Unclear, directory, exactly, listing, resembling

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from agent.tools.tool import Output
+from agent.tool import Output
 from gateway.text.codes import masked
 from gateway.text.quoting import quoted
 from gateway.whatsapp.books.books import Books

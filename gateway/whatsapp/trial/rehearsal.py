@@ -4,15 +4,15 @@ import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
-from agent.clock import Clock
+from agent.config.model_id import parse_model_id
+from agent.config.providers import endpoint_of
 from agent.config.settings import CoreSettings
-from agent.engines.base import Completion, Engine, Request, TextSink, Usage
-from agent.engines.model_id import parse_model_id
-from agent.engines.providers import endpoint_of
-from agent.home import Home
+from agent.engine import Completion, Engine, Request, TextSink, Usage
 from agent.loop import Loop
 from agent.spend.ledger import utc
 from agent.spend.prices import cost_of
+from agent.system.clock import Clock
+from agent.system.home import Home
 from gateway.whatsapp.deciding import policy, thread_turn
 from gateway.whatsapp.deciding.policy import Mode, Rule, Situation
 from gateway.whatsapp.deciding.signature import disclosed

@@ -4,7 +4,7 @@ import pytest
 
 from agent.config.file import ConfigFile, read_json_object, secrets_in
 from agent.config.settings import CoreSettings
-from agent.errors import DeskhandError
+from agent.system.errors import DeskhandError
 
 
 @pytest.fixture

@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from agent.engines.base import EngineError, Failure
+from agent.engine import EngineError, Failure
 from agent.engines.scripted import call
-from agent.errors import DeskhandError
+from agent.system.errors import DeskhandError
 from deskhand_client import Deskhand
 from tests.support.api import until
 from tests.support.plans import Held, using

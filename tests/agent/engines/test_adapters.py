@@ -8,11 +8,11 @@ from typing import Literal
 import pytest
 from PIL import Image
 
-from agent.engines.base import Completion, EngineError, Failure, Usage
+from agent.engine import Completion, EngineError, Failure, Usage
 from agent.engines.scripted import call
-from agent.home import Home
 from agent.messages import AssistantMessage, Attachment, ToolCall, ToolResult, UserMessage
-from agent.tools.tool import Context, Effect, tool, tools_of
+from agent.system.home import Home
+from agent.tool import Context, Effect, tool, tools_of
 from tests.support.api import open_api
 from tests.support.model_server import HttpError, ModelServer
 from tests.support.routing import WEATHER

@@ -3,7 +3,7 @@ import asyncio
 import pytest
 from aiohttp import web
 
-from agent.engines.base import EngineError, Failure
+from agent.engine import EngineError, Failure
 from tests.support.model_server import HttpError, ModelServer
 from tests.support.routing import KEY
 

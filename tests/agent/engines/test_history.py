@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agent.engines.base import Origin, Request
+from agent.engine import Origin, Request
 from agent.engines.chat_completions import media_after_results
 from agent.engines.history import converted, portable
 from agent.messages import AssistantMessage, Attachment, Replay, ToolCall, ToolResult, UserMessage

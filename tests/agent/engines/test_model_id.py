@@ -1,7 +1,7 @@
 import pytest
 
-from agent.engines.base import EngineError
-from agent.engines.model_id import ModelId, parse_model_id
+from agent.config.model_id import ModelId, parse_model_id
+from agent.engine import EngineError
 
 
 @pytest.mark.parametrize(

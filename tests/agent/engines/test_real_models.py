@@ -5,7 +5,7 @@ import os
 
 import pytest
 
-from agent.engines.base import EngineError, Failure
+from agent.engine import EngineError, Failure
 from agent.messages import AssistantMessage, ToolCall, ToolResult
 from tests.support.routing import WEATHER
 

@@ -2,9 +2,9 @@ import asyncio
 import socket
 
 import pytest
+from agent.engine import EngineError, Failure, Origin
 
 from agent.clock import Clock
-from agent.engines.base import EngineError, Failure, Origin
 from agent.engines.scripted import call
 from agent.messages import AssistantMessage, Attachment, ToolResult, UserMessage
 from agent.spend.pauses import resume

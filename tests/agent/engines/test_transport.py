@@ -8,7 +8,7 @@ import subprocess
 import pytest
 from aiohttp import web
 
-from agent.engines.base import EngineError
+from agent.engine import EngineError
 from tests.support.model_server import ModelServer, model_server
 
 both_sdks = pytest.mark.parametrize("provider", ["groq", "anthropic"])

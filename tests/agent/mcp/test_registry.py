@@ -3,7 +3,7 @@ import json
 import pytest
 
 from agent.mcp.registry import Registry
-from agent.mcp.servers import Server
+from agent.mcp.servers import McpServer
 
 
 def read(home, text):
@@ -45,9 +45,9 @@ def test_a_fault_is_named(home, text, problem):
 def test_secrets_are_starred_and_nothing_else():
     args = ["--api-key", "S1", "--token=S2", "postgres://ana:S3@db/x", "-H", "Authorization: Bearer S4"]
     script = "key=1; rm -r notes"
-    shown = Server.parse(
+    shown = McpServer.parse(
         {"command": "run", "args": [*args, script], "env": {"GH_PAT": "S5", "A_KEY": "${OURS}"}}
     ).describe()
-    shown += Server.parse({"url": "https://a.test/?apiKey=S6&v=2", "headers": {"X": "S7"}}).describe()
+    shown += McpServer.parse({"url": "https://a.test/?apiKey=S6&v=2", "headers": {"X": "S7"}}).describe()
     assert not any(f"S{n}" in shown for n in range(1, 8))
     assert all(plain in shown for plain in (script, "${OURS}", "@db/x", "v=2"))

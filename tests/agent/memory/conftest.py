@@ -1,7 +1,7 @@
 import pytest
 
 from agent.engines.scripted import call
-from agent.tools.tool import tools_of
+from agent.tool import tools_of
 from tests.agent.probes import Probes
 from tests.support.core import Core
 

@@ -6,7 +6,7 @@ from aiohttp import web
 from aiohttp.test_utils import TestServer
 
 from agent.engines.scripted import call
-from agent.errors import DeskhandError
+from agent.system.errors import DeskhandError
 
 DAY = 86400
 

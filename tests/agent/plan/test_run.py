@@ -3,11 +3,11 @@ import json
 
 import pytest
 
-from agent.engines.base import Completion, EngineError, Failure, Usage
+from agent.engine import Completion, EngineError, Failure, Usage
 from agent.engines.scripted import call
-from agent.errors import DeskhandError
 from agent.messages import AssistantMessage
-from agent.plan.verifier import read_verdict
+from agent.plan.verifier import read_grade
+from agent.system.errors import DeskhandError
 from tests.support.api import until
 from tests.support.plans import Held, evidence_in, step_of, steps_of, todo
 
@@ -187,7 +187,7 @@ async def test_neither_an_unread_check_nor_a_missed_goal_counts_as_completed(stu
     ],
 )
 def test_the_score_is_read_first(text, score):
-    verdict = read_verdict(text)
+    verdict = read_grade(text)
     assert (verdict and verdict.score) == score
 
 

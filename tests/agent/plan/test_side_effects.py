@@ -3,12 +3,12 @@ from itertools import count
 
 import pytest
 
-from agent.assistant import Order
+from agent.assistant import TurnRequest
 from agent.channels import CHANNELS
 from agent.engines.scripted import call
 from agent.owner import Consent
-from agent.tools.tool import Context, Effect, Output, tool, tools_of
-from agent.turn import Mandate
+from agent.tool import Context, Effect, Output, tool, tools_of
+from agent.turn import Delegation
 from tests.support.core import ScriptedOwner
 from tests.support.plans import Held, step_of, steps_of, todo, using
 
@@ -129,7 +129,7 @@ async def test_a_failed_call_is_no_success_and_is_tried_again(studio):
 async def test_the_owner_is_asked_once_a_round_and_a_refusal_is_no_success(studio):
     studio.script("r: {super_agent: {tries: 3}}", step=using(call("run_shell", command="true")), verify="0.1")
     owner = ScriptedOwner(Consent.NO)
-    await studio.daemon.assistant.answer(Order("Go", CHANNELS["api"], agent="r", owner=owner))
+    await studio.daemon.assistant.answer(TurnRequest("Go", CHANNELS["api"], agent="r", owner=owner))
     assert len(owner.approvals) == 2 and [result.is_error for result in results(studio)] == [True] * 6
 
 
@@ -184,7 +184,7 @@ async def test_the_mark_and_the_callers_limits_go_down_a_call(studio):
         plain=plain,
         step=using(call("post")),
     )
-    order = Order("Go", CHANNELS["api"], agent="r", mandate=Mandate(tools=["peek", "post", "glob"]))
+    order = TurnRequest("Go", CHANNELS["api"], agent="r", mandate=Delegation(tools=["peek", "post", "glob"]))
     await studio.daemon.assistant.answer(order)
     offered = {each.name for each in studio.model.asked("step")[0].tools}
     assert offered - {"load_skill"} == {"post", "glob", "pause"}
@@ -196,7 +196,7 @@ async def test_cancelling_waits_for_nothing_but_a_call_in_flight(studio, waits_f
     held, owner = Held(), ScriptedOwner()
     owner.approve = held
     studio.script(step=held if waits_for == "the model" else call("run_shell", command="true"))
-    order = Order("Go", CHANNELS["api"], agent="r", owner=owner)
+    order = TurnRequest("Go", CHANNELS["api"], agent="r", owner=owner)
     running = asyncio.create_task(studio.daemon.assistant.answer(order))
     await held.reached.wait()
     await studio.api.call("POST", "/api/plans/1/cancel")

@@ -1,7 +1,7 @@
 import pytest
 
-from agent.errors import DeskhandError
 from agent.projects.registry import Projects
+from agent.system.errors import DeskhandError
 
 GOOD = "agents:\n  good:\n    prompt: Be brief.\n"
 

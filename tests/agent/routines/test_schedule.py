@@ -3,8 +3,8 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from agent.errors import DeskhandError
 from agent.routines.schedule import local, next_due, settled
+from agent.system.errors import DeskhandError
 
 MADRID = ZoneInfo("Europe/Madrid")
 NOW = datetime(2027, 1, 4, 11, tzinfo=MADRID).timestamp()

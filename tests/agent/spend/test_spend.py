@@ -4,10 +4,10 @@ from dataclasses import replace
 import pytest
 
 from agent.config.models import ModelSettings
-from agent.engines.base import Completion, EngineError, Failure, Origin, Usage
+from agent.engine import Completion, EngineError, Failure, Origin, Usage
 from agent.messages import AssistantMessage
 from agent.spend.pauses import resume
-from agent.spend.standing import breaker_text, usage_text
+from agent.spend.status import breaker_text, usage_text
 from tests.support.model_server import HttpError
 from tests.support.routing import ROUND, ROUTINE
 

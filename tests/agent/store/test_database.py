@@ -6,10 +6,10 @@ from contextlib import closing, suppress
 import aiosqlite
 import pytest
 
-from agent.errors import DeskhandError
 from agent.store.database import Database
 from agent.store.failure import check_for_damage
 from agent.store.search import index_new_messages, search_messages
+from agent.system.errors import DeskhandError
 from gateway.simulator.clock import MONDAY_MORNING, VirtualClock
 
 

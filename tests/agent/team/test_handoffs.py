@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from agent.engines.base import EngineError, Failure
+from agent.engine import EngineError, Failure
 from agent.engines.scripted import call
 from tests.support.api import until
 from tests.support.team import crew_on_telegram, never, open_crew, send

@@ -1,7 +1,7 @@
 import asyncio
 import json
 
-from agent.engines.base import EngineError, Failure
+from agent.engine import EngineError, Failure
 from agent.engines.scripted import call
 from tests.support.api import until
 from tests.support.team import never

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from agent.engines.scripted import call
-from agent.errors import DeskhandError
+from agent.system.errors import DeskhandError
 from tests.support.api import until
 from tests.support.team import send
 

@@ -6,8 +6,8 @@ import sys
 
 import pytest
 
-from agent.clock import Clock
-from agent.tools.processes import plain_environment, run_program
+from agent.system.clock import Clock
+from agent.system.processes import plain_environment, run_program
 
 
 async def test_an_abort_while_the_program_starts_ends_its_children(tmp_path):

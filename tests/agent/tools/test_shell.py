@@ -4,7 +4,7 @@ import os
 import pytest
 
 from agent.engines.scripted import call
-from agent.tools.processes import KEPT_BYTES
+from agent.system.processes import KEPT_BYTES
 
 
 @pytest.fixture

@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 from aiohttp import web
 
-from agent.clock import Clock
-from agent.errors import DeskhandError
 from agent.spend.meter import Meter
+from agent.system.clock import Clock
+from agent.system.errors import DeskhandError
 from agent.transcription.transcriber import NoTranscriber, Transcriber
 from gateway.settings import open_config
 from gateway.simulator.silence import silent_voice_note

@@ -4,9 +4,9 @@ from ipaddress import ip_address
 
 import pytest
 
-from agent.errors import DeskhandError
+from agent.config.features import WebSettings
+from agent.system.errors import DeskhandError
 from agent.web.addresses import Addresses, is_public, parse_url
-from agent.web.settings import WebSettings
 
 PRIVATE = """127.0.0.1 0.0.0.0 10.1.2.3 172.16.0.1 192.168.1.1 169.254.1.1 100.64.0.1 192.0.0.9
 198.18.0.1 224.0.0.1 255.255.255.255

@@ -6,9 +6,9 @@ import re
 import pytest
 
 from agent.engines.scripted import call
-from agent.errors import DeskhandError
+from agent.system.errors import DeskhandError
+from agent.tool import tools_of
 from agent.tools.owner import OwnerTools
-from agent.tools.tool import tools_of
 from agent.web.browser import IDLE_SECONDS, find_chromium
 
 FORM = """<title>Shop</title><h1>Order</h1><p id=made></p>

@@ -9,7 +9,7 @@ import pytest
 from aiohttp import web
 from yarl import URL
 
-from agent.clock import Clock
+from agent.system.clock import Clock
 from gateway.api.access import MOST_BAD_TOKENS_A_MINUTE, MOST_REQUESTS_A_MINUTE
 from gateway.api.listener import address_of, open_port, serving
 from gateway.api.tokens import Tokens

@@ -6,7 +6,7 @@ from pathlib import Path
 import aiohttp
 import pytest
 
-from agent.clock import Clock
+from agent.system.clock import Clock
 from gateway.api.alerts import MOST_ALERTS_A_MINUTE, Alerts
 from gateway.api.listener import address_of, open_port, serving
 from gateway.api.tokens import Tokens

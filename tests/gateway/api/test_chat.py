@@ -5,7 +5,7 @@ import pytest
 from aiohttp import ClientSession
 from PIL import Image
 
-from agent.engines.base import EngineError, Failure
+from agent.engine import EngineError, Failure
 from agent.engines.scripted import call
 from agent.projects.registry import Projects
 from gateway.api.asking import ANSWER_SECONDS

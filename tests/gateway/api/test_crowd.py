@@ -7,7 +7,7 @@ import pytest
 from aiohttp import web
 from yarl import URL
 
-from agent.clock import Clock
+from agent.system.clock import Clock
 from gateway.api.crowd import MOST_CONNECTIONS
 from gateway.api.listener import open_port, serving
 from gateway.api.tokens import Tokens

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from agent.engines.providers import endpoint_of
+from agent.config.providers import endpoint_of
 from tests.support.api import open_api
 
 GROQ = "/api/settings/engines/groq"

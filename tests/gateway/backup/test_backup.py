@@ -11,10 +11,10 @@ import pytest
 from click.testing import CliRunner
 
 from agent.engines.scripted import call
-from agent.errors import DeskhandError
-from agent.home import Home
-from agent.routines.book import MIGRATIONS
+from agent.routines.store import MIGRATIONS
 from agent.store.database import Database
+from agent.system.errors import DeskhandError
+from agent.system.home import Home
 from gateway.backup.packing import pack
 from gateway.cli.commands import backup, restore
 from gateway.daemon.lock import holder_of

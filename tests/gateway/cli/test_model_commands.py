@@ -5,8 +5,8 @@ import time
 import pytest
 from click.testing import CliRunner
 
-from agent.errors import DeskhandError
 from agent.spend.ledger import utc
+from agent.system.errors import DeskhandError
 from gateway.cli.main import deskhand
 from tests.support.routing import KEY, ROUTINE, bench  # noqa: F401
 

@@ -4,7 +4,7 @@ import re
 import pytest
 from click.testing import CliRunner
 
-from agent.errors import DeskhandError
+from agent.system.errors import DeskhandError
 from gateway.cli.main import deskhand
 from gateway.phone.dump import read_windows
 from gateway.settings import open_config

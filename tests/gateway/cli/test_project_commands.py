@@ -4,7 +4,7 @@ import shlex
 import pytest
 from click.testing import CliRunner
 
-from agent.errors import DeskhandError
+from agent.system.errors import DeskhandError
 from gateway.cli.main import deskhand
 
 WRITTEN = """\

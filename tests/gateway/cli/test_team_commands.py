@@ -7,8 +7,8 @@ import pytest
 from click.testing import CliRunner
 
 from agent.engines.scripted import call
-from agent.tools.processes import environment_under
-from agent.turn import Mandate
+from agent.system.processes import environment_under
+from agent.turn import Delegation
 from gateway.cli.commands import jobs, room, run, send, task
 from tests.support.daemon_process import COMMAND, run_deskhand
 from tests.support.plans import Held
@@ -72,11 +72,11 @@ async def test_a_turn_ordered_from_an_agents_shell_keeps_its_limits(home, line):
     async with open_crew(home) as crew:
         await typed(room, "add war deskhand")
         crew.follow(me=[call("create_task", title="x")])
-        await under(Mandate(tools=["create_task"], outside=True))
+        await under(Delegation(tools=["create_task"], outside=True))
         last = crew.requests("me")[-1]
         assert {tool.name for tool in last.tools} - {"load_skill"} == {"create_task"}
         assert "needs the owner's approval" in last.messages[-1].text
-        assert "handed on 3 times" in await under(Mandate(depth=3))
+        assert "handed on 3 times" in await under(Delegation(depth=3))
 
 
 async def test_what_a_runtime_says_is_outside_text_by_any_way(home):

@@ -6,7 +6,7 @@ import os
 
 import pytest
 
-from agent.engines.base import EngineError, Failure
+from agent.engine import EngineError, Failure
 from agent.engines.scripted import call
 from agent.projects.registry import Projects
 from tests.support.api import open_api, until

@@ -1,7 +1,7 @@
 import pytest
 from click.testing import CliRunner
 
-from agent.errors import DeskhandError
+from agent.system.errors import DeskhandError
 from gateway.cli.main import deskhand
 from gateway.settings import open_config
 

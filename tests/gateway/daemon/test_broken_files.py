@@ -6,7 +6,7 @@ import os
 import pytest
 from click.testing import CliRunner
 
-from agent.errors import DeskhandError
+from agent.system.errors import DeskhandError
 from gateway.cli.main import deskhand
 from gateway.settings import open_config
 from tests.support.api import open_api

@@ -12,7 +12,7 @@ import aiohttp
 import pytest
 
 from agent.engines.scripted import call
-from agent.errors import DeskhandError
+from agent.system.errors import DeskhandError
 from gateway.cli.process import stop_daemon
 from gateway.daemon.lock import holder_of
 from gateway.daemon.logs import MAX_LOG_BYTES, start_logging

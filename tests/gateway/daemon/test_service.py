@@ -13,8 +13,8 @@ from click.testing import CliRunner
 from prometheus_client.parser import text_string_to_metric_families
 
 from agent.engines.scripted import call
-from agent.errors import DeskhandError
-from agent.home import Home
+from agent.system.errors import DeskhandError
+from agent.system.home import Home
 from gateway.api.tokens import Tokens
 from gateway.cli.commands.service import command
 from gateway.daemon.systemd import Systemd

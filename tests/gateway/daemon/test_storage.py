@@ -6,8 +6,8 @@ import itertools
 import pytest
 
 from agent.engines.scripted import call
-from agent.errors import DeskhandError
 from agent.routines.records import Draft
+from agent.system.errors import DeskhandError
 from gateway.notices import Notice
 from gateway.simulator.clock import VirtualClock
 from gateway.simulator.phone import VirtualPhone

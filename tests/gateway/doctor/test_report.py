@@ -8,8 +8,8 @@ from xml.sax.saxutils import quoteattr
 import pytest
 from click.testing import CliRunner
 
-from agent.clock import DAY
-from agent.errors import DeskhandError
+from agent.system.clock import DAY
+from agent.system.errors import DeskhandError
 from gateway.cli.main import deskhand
 from gateway.doctor.findings import Finding
 from gateway.doctor.report import write_report

@@ -6,7 +6,7 @@ import pytest
 from click.testing import CliRunner
 
 from agent.engines.scripted import call
-from agent.errors import DeskhandError
+from agent.system.errors import DeskhandError
 from gateway.cli.main import deskhand
 from gateway.notices import Notice, Topic
 from gateway.privacy.retention import Retention

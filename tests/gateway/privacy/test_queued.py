@@ -6,7 +6,7 @@ import os
 
 import pytest
 
-from agent.clock import DAY, HOUR
+from agent.system.clock import DAY, HOUR
 from gateway.notices import Notice
 from gateway.whatsapp.archive.export import write_csv
 from tests.support.api import open_api

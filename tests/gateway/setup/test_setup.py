@@ -11,7 +11,7 @@ from functools import partial
 import pytest
 from click.testing import CliRunner
 
-from agent.errors import DeskhandError
+from agent.system.errors import DeskhandError
 from gateway.cli.commands.setup import command
 from gateway.cli.process import stop_daemon
 from gateway.daemon.lock import holder_of

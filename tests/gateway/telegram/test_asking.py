@@ -5,7 +5,7 @@ import pytest
 
 from agent.engines.scripted import call
 from agent.owner import Approval, Consent, Question, Unanswered
-from agent.tools.tool import Context, Effect, tool, tools_of
+from agent.tool import Context, Effect, tool, tools_of
 
 
 async def approval_of(console, summary, *later):

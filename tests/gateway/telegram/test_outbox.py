@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from agent.media import keep
-from agent.store.believed_time import DOUBT_SECONDS
+from agent.store.retention import DOUBT_SECONDS
 from gateway.notices import Bold, Button, Code, Notice, Press, Reply, Topic
 from gateway.telegram.outbox import KEPT_SECONDS
 from tests.support.api import until

@@ -2,12 +2,12 @@ from pathlib import Path
 
 import pytest
 
-from agent.engines.base import EngineError, Failure
+from agent.engine import EngineError, Failure
 from agent.engines.scripted import call
-from agent.errors import DeskhandError
 from agent.events import FileShared
 from agent.language import Phrase
-from agent.tools.tool import Context, Effect, tool, tools_of
+from agent.system.errors import DeskhandError
+from agent.tool import Context, Effect, tool, tools_of
 from gateway.notices import Button, Command, Notice, Reply, Topic
 from tests.support.api import until
 

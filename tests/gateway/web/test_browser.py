@@ -9,10 +9,10 @@ from aiohttp import web
 from aiohttp.test_utils import RawTestServer
 from PIL import Image
 
-from agent.engines.base import EngineError, Failure
+from agent.engine import EngineError, Failure
 from agent.engines.scripted import ScriptedEngine, call
 from agent.routines.records import Draft
-from agent.spend.ledger import Call, record, utc
+from agent.spend.ledger import ModelCall, record, utc
 from gateway.cli.demo import staged_daemon
 from gateway.simulator.stage.script import improvise
 from tests.support.api import open_api, until
@@ -274,7 +274,7 @@ async def test_settings_routines_usage_and_signing_out_on_a_phone(browser, home)
         assert not (await book.named("tea")).enabled
 
         for cost in (1.25, 0.5):
-            record(home, Call(at=utc(api.clock.now()), model="mock:main", channel="web", cost_usd=cost))
+            record(home, ModelCall(at=utc(api.clock.now()), model="mock:main", channel="web", cost_usd=cost))
         await visit(page, "usage")
         await expect(page.locator(".figure").first).to_have_text("$1.75")
         assert await page.locator("main").evaluate("main => main.scrollWidth <= main.clientWidth")

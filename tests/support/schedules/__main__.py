@@ -14,7 +14,7 @@ from pathlib import Path
 
 import click
 
-from agent.home import Home
+from agent.system.home import Home
 from tests.conftest import variables_to_hide
 from tests.support.schedules.schedule import Schedule
 

@@ -15,7 +15,7 @@ from pathlib import Path
 from aiohttp import web_app
 
 from agent.engines.scripted import ScriptedEngine
-from agent.home import Home
+from agent.system.home import Home
 from gateway.daemon.wiring import running_daemon
 from gateway.settings import open_config
 from gateway.simulator.chats import BUSINESS, WHATSAPP

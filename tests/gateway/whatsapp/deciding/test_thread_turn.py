@@ -2,8 +2,8 @@ from datetime import UTC, datetime
 
 import pytest
 
+from agent.engine import prompt_tokens
 from agent.engines.scripted import ScriptedEngine, call
-from agent.engines.sizes import prompt_tokens
 from agent.identity import Identity
 from agent.loop import Loop
 from gateway.settings import open_config

@@ -6,7 +6,7 @@ import logging
 
 import pytest
 
-from agent.engines.base import EngineError, Failure
+from agent.engine import EngineError, Failure
 from agent.engines.scripted import call
 from agent.messages import ToolCall
 from gateway.notices import Bold, Code

@@ -1,7 +1,7 @@
 import pytest
 
 from agent.engines.scripted import call
-from agent.errors import DeskhandError
+from agent.system.errors import DeskhandError
 from tests.support.office import HELLO, asks_owner
 
 DAY = 24 * 3600

@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from agent.errors import DeskhandError
+from agent.system.errors import DeskhandError
 from gateway.whatsapp.records import OrderedBy
 from tests.support.rounds import add_read_chats
 

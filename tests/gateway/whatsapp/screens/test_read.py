@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agent.errors import DeskhandError
+from agent.system.errors import DeskhandError
 from gateway.phone.dump import UnreadableDump
 from gateway.whatsapp.screens.ids import DEFAULT_IDS, with_overrides
 from gateway.whatsapp.screens.model import Quote, UnreadDivider

@@ -1,4 +1,4 @@
-from agent.engines.base import ModelChoice
+from agent.engine import ModelChoice
 from agent.engines.scripted import call
 from gateway.whatsapp.books.rules import ChatRule
 from gateway.whatsapp.deciding.policy import Mode

@@ -5,7 +5,7 @@ import pytest
 from click.testing import CliRunner
 
 from agent.engines.scripted import call
-from agent.errors import DeskhandError
+from agent.system.errors import DeskhandError
 from gateway.cli.main import deskhand
 from gateway.settings import open_config
 from gateway.whatsapp.deciding.guard import flaw_in

@@ -1,0 +1,145 @@
+"""What the loop asks of a model. An adapter, the router and a test's script all look like this."""
+
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any, Literal, Protocol
+
+from agent.messages import AssistantMessage, Message, UserMessage
+from agent.system.errors import DeskhandError
+
+
+@dataclass(frozen=True, eq=False)
+class ToolSchema:
+    """Hashed by identity, so that an adapter can keep its own form of it."""
+
+    name: str
+    description: str
+    parameters: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Whose work a call is, for routing and for the bill."""
+
+    channel: str
+    watched: bool
+    """A person is waiting for this, directly or through the agents that they asked."""
+    project: int = 0
+    agent: str | None = None
+    """None is the assistant itself."""
+
+
+@dataclass(frozen=True)
+class ModelChoice:
+    """What the caller wants to run on. The router does the rest."""
+
+    only: tuple[str, ...] = ()
+    """An explicit choice: these models, in order, and no other."""
+    preferred: str | None = None
+    """An agent's or a routine's own model."""
+    fallback: bool = True
+    """Whether the router's chain may stand in for the preferred model."""
+    temperature: float | None = None
+    max_tokens: int | None = None
+    seconds: float | None = None
+    """How long the caller will wait. A model that has another behind it gets half of what is left."""
+
+
+@dataclass(frozen=True)
+class Request:
+    origin: Origin
+    system: str
+    messages: Sequence[Message]
+    tools: Sequence[ToolSchema] = ()
+    may_call_tools: bool = True
+    """False on a closing step. The schemas still go, since the history refers to them."""
+    choice: ModelChoice = field(default_factory=ModelChoice)
+    scratch: dict[object, Any] = field(default_factory=dict, compare=False, repr=False)
+    """Shared by the steps of one turn, for an engine to keep its work in."""
+
+
+@dataclass(frozen=True)
+class Usage:
+    input_tokens: int = 0
+    """All of them, cached ones included."""
+    output_tokens: int = 0
+    cached_tokens: int = 0
+    cache_write_tokens: int = 0
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(
+            self.input_tokens + other.input_tokens,
+            self.output_tokens + other.output_tokens,
+            self.cached_tokens + other.cached_tokens,
+            self.cache_write_tokens + other.cache_write_tokens,
+        )
+
+    @property
+    def fresh_tokens(self) -> int:
+        return self.input_tokens - self.cached_tokens + self.output_tokens
+
+
+Stop = Literal["done", "cut_off", "refused"]
+
+
+@dataclass(frozen=True)
+class Completion:
+    message: AssistantMessage
+    model: str
+    """The one that answered, as provider:model."""
+    usage: Usage = field(default_factory=Usage)
+    stop: Stop = "done"
+    notes: tuple[str, ...] = ()
+    """Plain remarks for the owner, such as a temperature that this model does not take."""
+
+
+class Failure(StrEnum):
+    NOT_CONFIGURED = "not_configured"
+    BAD_KEY = "bad_key"
+    UNKNOWN_MODEL = "unknown_model"
+    BAD_REQUEST = "bad_request"
+    OVERFLOW = "overflow"
+    RATE_LIMITED = "rate_limited"
+    SPENT = "spent"
+    UNAVAILABLE = "unavailable"
+    PAUSED = "paused"
+    """Our own spend limits stopped the call."""
+
+
+class EngineError(DeskhandError):
+    def __init__(self, failure: Failure, message: str, retry_after: float | None = None) -> None:
+        super().__init__(message)
+        self.failure = failure
+        self.retry_after = retry_after
+
+
+TextSink = Callable[[str], None]
+
+
+class Engine(Protocol):
+    async def complete(self, request: Request, on_text: TextSink | None = None) -> Completion:
+        """Answer, or raise EngineError. With on_text, the answer's text is also streamed to it."""
+
+
+CHARS_PER_TOKEN = 4
+
+
+def estimate_tokens(chars: int) -> int:
+    return -(-chars // CHARS_PER_TOKEN)
+
+
+def message_chars(message: Message) -> int:
+    if isinstance(message, AssistantMessage):
+        return len(message.text) + sum(len(call.name) + len(call.arguments) for call in message.calls)
+    return len(message.content if isinstance(message, UserMessage) else message.text)
+
+
+def prompt_tokens(request: Request) -> int:
+    tools = sum(len(json.dumps(vars(tool), separators=(",", ":"))) for tool in request.tools)
+    return estimate_tokens(len(request.system) + tools + sum(map(message_chars, request.messages)))
+
+
+def estimated_usage(request: Request, answer: AssistantMessage) -> Usage:
+    return Usage(prompt_tokens(request), estimate_tokens(message_chars(answer)))

@@ -1,0 +1,146 @@
+"""Who gets an agent's result next, and what its caller is told of them."""
+
+import json
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from agent.assistant import Assistant
+from agent.jobs.dispatch.record import Dispatch, conversation_of
+from agent.jobs.store import OPEN, Job, JobSpec, JobStore
+from agent.plan.record import Plan
+from agent.plan.result import Result
+from agent.plan.yields import Yields
+from agent.projects.agents import Agent
+from agent.projects.conditions import holds
+from agent.projects.registry import Projects
+from agent.store.conversations import new_conversation_id
+from agent.store.database import Database
+from agent.system.errors import DeskhandError
+from agent.turn import Turn
+
+MAX_CHAIN_LENGTH = 10
+"""Agents in a row."""
+MAX_PASSES = 25
+"""In one flow, however it branches."""
+
+
+class Forwarder:
+    def __init__(self, assistant: Assistant, projects: Projects, jobs: JobStore, database: Database) -> None:
+        self.arrivals = PendingInputs(database)
+        self._assistant = assistant
+        self._projects = projects
+        self._jobs = jobs
+        self._passes: Counter[str] = Counter()
+
+    def targets(self, job: Job, agent: Agent, result: Result) -> list[Agent]:
+        """Those whose rule fires. A rule that cannot be followed makes the result partial."""
+        found: dict[str, Agent] = {}
+        for rule in agent.can_call:
+            try:
+                if holds(rule.condition, result.yields):
+                    target = self._projects.agent(self._projects.find(job.project), rule.agent)
+                    found[target.name] = target
+            except DeskhandError as error:
+                result.fall_short(f"not passed to {rule.agent}: {error}")
+        return list(found.values())
+
+    async def open_job(
+        self, job: Job, source: Dispatch, turn: Turn, result: Result, target: Agent
+    ) -> Job | None:
+        """None if a limit is reached, or the target waits for more."""
+        trail = [*source.trail, job.recipient]
+        if len(trail) >= MAX_CHAIN_LENGTH or self._passes[source.flow] >= MAX_PASSES:
+            limit = f"{MAX_CHAIN_LENGTH} agents in a row, or {MAX_PASSES} passes in all"
+            result.fall_short(f"not passed to {target.name}: the limit is {limit}")
+            return None
+        self._passes[source.flow] += 1
+        outside, how = turn.exposure.outside_text, turn.agent and turn.agent.communication_type
+        gathered = await self.arrivals.add(source.flow, target, job.recipient, result.yields, outside)
+        if gathered is None:
+            return None
+        dispatch = Dispatch(
+            session=source.session,
+            input_data=source.input_data,
+            channel="api",
+            flow=source.flow,
+            trail=trail,
+            upstream_yields=gathered.upstream_yields,
+            plan=Plan() if target.super_agent.enabled else None,
+            answers=source.answers if how == "chain" else None,
+        )
+        conversation = conversation_of(job.project, source.session, target.name)
+        # Its own may be held by a turn that waits for this one, as in a cycle.
+        if conversation in self._assistant.busy_conversations:
+            conversation = new_conversation_id()
+        message = json.dumps(
+            dispatch.model_dump(include={"input_data", "upstream_yields"}), ensure_ascii=False
+        )
+        # The owner wrote the rule, so the caller's limits hold, and not the list of the agent that passes.
+        mandate = replace(job.mandate.handed_on(), job=job.id, outside=gathered.outside)
+        work = JobSpec("dispatch", job.project, job.recipient, target.name, message, conversation, mandate)
+        return await self._jobs.open(replace(work, background=how == "execute", state=dispatch.saved()))
+
+    async def end_flow(self, flow: str) -> list[str]:
+        """If nothing in it is left to run: a line for each agent whose wait was never met."""
+        if any(
+            job.kind == "dispatch" and job.state["flow"] == flow for job in await self._jobs.matching(*OPEN)
+        ):
+            return []
+        del self._passes[flow]
+        waiting = await self.arrivals.give_up(flow)
+        return [f"{name} did not run: not all of its wait_for passed to it" for name in sorted(waiting)]
+
+
+def answer_for_caller(name: str, own: Result, later: Sequence[tuple[Job, Result]], chain: bool) -> Result:
+    """A shortfall anywhere along the way shows in the answer, so that "completed" speaks for all of it."""
+    parts = [(name, own), *((job.recipient, result) for job, result in later)]
+    answer = own
+    if chain:
+        # The newest job is the last in the chain. One that paused or failed comes before that.
+        answer = max((result for _, result in parts), key=lambda each: (not each.is_usable, each.job))
+    elif later:
+        own.envelope["_passed_to"] = {job.recipient: result.as_data() for job, result in later}
+    for agent, result in parts:
+        if result is not answer and not result.is_whole:
+            answer.fall_short(f"{agent} ended {result.status} (job {result.job}): {result.why}")
+    return answer
+
+
+@dataclass(frozen=True)
+class CollectedInputs:
+    upstream_yields: dict[str, Yields]
+    outside: bool
+
+
+class PendingInputs:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    async def migrate(self) -> None:
+        await self._database.migrate("dispatch", Path(__file__).with_name("migrations"))
+
+    async def add(
+        self, flow: str, target: Agent, source: str, yields: Yields, outside: bool
+    ) -> CollectedInputs | None:
+        """All that the target was waiting for, once this completes it."""
+        held, key = "FROM arrivals WHERE flow = ? AND target = ?", [flow, target.name]
+        async with self._database.transaction():
+            await self._database.run(
+                "REPLACE INTO arrivals VALUES (?, ?, ?, ?, ?)",
+                [*key, source, json.dumps(yields), outside],
+            )
+            rows = await self._database.all(f"SELECT * {held}", key)
+            if {name.casefold() for name in target.wait_for} - {row["source"].casefold() for row in rows}:
+                return None
+            await self._database.run(f"DELETE {held}", key)
+        return CollectedInputs(
+            {row["source"]: json.loads(row["yields"]) for row in rows},
+            any(row["outside"] for row in rows),
+        )
+
+    async def give_up(self, flow: str) -> set[str]:
+        """The agents that were still waiting."""
+        rows = await self._database.all("DELETE FROM arrivals WHERE flow = ? RETURNING target", [flow])
+        return {row["target"] for row in rows}

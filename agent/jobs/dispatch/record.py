@@ -1,0 +1,41 @@
+"""What a job of the kind `dispatch` keeps."""
+
+import hashlib
+import secrets
+from typing import Any
+
+from pydantic import Field
+
+from agent.engine import ModelChoice
+from agent.jobs.store import Job
+from agent.messages import Attachment
+from agent.plan.record import Plan, Record
+
+
+class Dispatch(Record):
+    session: str
+    input_data: dict[str, Any]
+    channel: str
+    flow: str = Field(default_factory=lambda: secrets.token_hex(8))
+    """Shared by a dispatch and all that its result is passed on to."""
+    trail: list[str] = Field(default_factory=list)
+    """The agents that it came through."""
+    upstream_yields: dict[str, dict[str, Any]] = Field(default_factory=dict)
+    attachments: tuple[Attachment, ...] = ()
+    choice: ModelChoice = Field(default_factory=ModelChoice)
+    plan: Plan | None = None
+    resumes: int = 0
+    answers: int | None = None
+    """The hand-off whose answer its result is."""
+
+    @classmethod
+    def of(cls, job: Job) -> "Dispatch":
+        return cls.model_validate(job.state)
+
+    def saved(self) -> dict[str, Any]:
+        return self.model_dump(mode="json")
+
+
+def conversation_of(project: int, session: str, agent: str) -> str:
+    """Each agent has one conversation in a session."""
+    return f"{agent}-{hashlib.sha256(f'{project}/{session}'.encode()).hexdigest()[:16]}"

@@ -1,0 +1,287 @@
+"""Hands work to an agent or a runtime, within the limits, and sees it to its end."""
+
+import asyncio
+import logging
+import secrets
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+from agent.assistant import MAX_REQUEST_CHARS, Assistant, TurnRequest
+from agent.channels import CHANNELS
+from agent.config.settings import CoreSettings
+from agent.engine import Usage
+from agent.events import Event, Listener, RuntimeOutput, ToolStarted
+from agent.jobs.peers import Peer, agent_named
+from agent.jobs.runtimes import Runtimes
+from agent.jobs.store import ASSISTANT, OPEN, OWNER, Job, JobSpec, JobStore, Status, addressed, job_line
+from agent.jobs.wakeups import Wakeups
+from agent.owner import Owner
+from agent.store.conversations import Authorship
+from agent.system.background import Background, stop_tasks
+from agent.system.clock import Clock
+from agent.system.errors import DeskhandError
+from agent.system.text import brief
+from agent.turn import Delegation, Ending, Outcome, Taint
+
+log = logging.getLogger(__name__)
+
+MAX_OPEN_JOBS = 3
+MAX_DEPTH = 3
+MAX_MESSAGE_CHARS = MAX_REQUEST_CHARS // 2
+UNANSWERED: dict[str, Status] = {"paused": "paused", "cancelled": "cancelled", "errored": "failed"}
+"""A job's status, by the `_status` of a result that is no answer."""
+
+
+@dataclass(frozen=True)
+class HandoffRequest:
+    sender: str
+    peer: Peer
+    message: str
+    mandate: Delegation = field(default_factory=Delegation)
+    followup: bool = False
+    wake: bool = True
+    task: int | None = None
+    """The answer becomes a comment on it."""
+
+    @property
+    def thread(self) -> str:
+        return ":".join(["a2a", str(self.peer.project.id), *sorted([self.sender, self.peer.name])])
+
+
+@dataclass
+class Caller:
+    """What the work takes from whoever waits for it."""
+
+    owner: Owner | None
+    watched: bool = False
+    listener: Listener | None = None
+    exposure: Taint = field(default_factory=Taint)
+    usage: Usage = field(default_factory=Usage)
+    """What the work used."""
+    doing: str = ""
+    over: asyncio.Event = field(default_factory=asyncio.Event)
+    """Set when the work has ended, or to stop it."""
+
+
+def check_depth(mandate: Delegation) -> None:
+    if mandate.depth >= MAX_DEPTH:
+        raise DeskhandError(
+            f"Not sent: this work has been handed on {MAX_DEPTH} times, which is the limit. "
+            "Do it yourself, or answer with what you have."
+        )
+
+
+class AlreadyRunning(DeskhandError):
+    def __init__(self, job: Job) -> None:
+        super().__init__(
+            f"Not sent: {job.recipient} is still working on job {job.id}. A followup goes through."
+        )
+        self.job = job
+
+
+class Handoffs:
+    def __init__(
+        self,
+        jobs: JobStore,
+        assistant: Assistant,
+        runtimes: Runtimes,
+        wakeups: Wakeups,
+        owner: Owner,
+        settings: Callable[[], CoreSettings],
+        clock: Clock,
+    ) -> None:
+        self._jobs = jobs
+        self._assistant = assistant
+        self._runtimes = runtimes
+        self._wakeups = wakeups
+        self._owner = owner
+        self._settings = settings
+        self._clock = clock
+        self._opening = asyncio.Lock()
+        self._waiters: dict[int, Caller] = {}
+        self._background = Background()
+
+    async def wait_for(self, errand: HandoffRequest, waiter: Caller) -> Job:
+        """The job, once it has ended or paused. Cancelling the wait stops the work."""
+        opening = asyncio.create_task(self._open(errand, background=False))
+        try:
+            job = await self._work(await asyncio.shield(opening), waiter)
+            if job.status != "paused":
+                await self._jobs.owe(job.id, None)
+            return job
+        except asyncio.CancelledError:
+            await asyncio.wait([opening])
+            if not opening.exception():
+                await self._jobs.abandon(opening.result().id)
+            raise
+
+    async def leave_running(self, errand: HandoffRequest) -> Job:
+        async def start() -> Job:
+            job = await self._open(errand, background=True)
+            self._see_through(job)
+            return job
+
+        # An abort must not leave a job on record that nobody works on.
+        return await asyncio.shield(start())
+
+    async def file(self, errand: HandoffRequest) -> None:
+        """Leave the message in the thread, for the peer's next turn there."""
+        await self._assistant.file(self._order(self._as_work(errand, background=False)))
+
+    async def conclude(self, id: int, outcome: Outcome, outside: bool) -> None:
+        """End a hand-off that was paused with its plan, as that plan has ended."""
+        job = await self._jobs.get(id)
+        if job and job.status == "paused" and (ended := await self._end(job, outcome, outside)):
+            self._see_through(ended)
+
+    def abort(self, id: int) -> bool:
+        """Stop this job and no other in its thread. Say whether it was running."""
+        if waiter := self._waiters.get(id):
+            waiter.over.set()
+        return waiter is not None
+
+    async def resume(self) -> None:
+        """Do what was still owed when the daemon stopped."""
+        async with self._opening:
+            for job in (*await self._jobs.recover(), *await self._jobs.owing()):
+                self._see_through(job)
+
+    async def stop(self) -> None:
+        """The jobs stay on record as running, so that the next start finds them lost and says so."""
+        await self._background.stop()
+
+    def progress(self, job: Job) -> tuple[str, bool]:
+        """A line on the job, and whether that may hold outside text."""
+        waiter = self._waiters.get(job.id) or Caller(None)
+        return job_line(job, self._clock.now(), waiter.doing), job.outside or waiter.exposure.outside_text
+
+    async def _open(self, errand: HandoffRequest, background: bool) -> Job:
+        work = self._as_work(errand, background)
+        if errand.peer.kind == "runtime":
+            self._runtimes.installed(work.recipient, errand.peer.project.folder)
+        async with self._opening:
+            if work.sender != OWNER:
+                await self._check_width(work, errand.followup)
+            check_depth(work.mandate)
+            return await self._jobs.open(work)
+
+    def _as_work(self, errand: HandoffRequest, background: bool) -> JobSpec:
+        sender, peer = errand.sender, errand.peer
+        if not errand.message.strip() or len(errand.message) > MAX_MESSAGE_CHARS:
+            raise DeskhandError(f"A message takes 1 to {MAX_MESSAGE_CHARS:,} characters")
+        if sender == peer.name:
+            raise DeskhandError("An agent cannot hand work to itself")
+        return JobSpec(
+            "runtime" if peer.kind == "runtime" else "handoff",
+            peer.project.id,
+            sender,
+            peer.name,
+            errand.message,
+            # The owner's errands have nothing to do with each other, and run side by side.
+            f"{errand.thread}:{secrets.token_hex(3)}" if sender == OWNER else errand.thread,
+            errand.mandate,
+            background,
+            {"task": errand.task},
+            "wake" if errand.wake and sender != OWNER else "report",
+        )
+
+    async def _check_width(self, work: JobSpec, followup: bool) -> None:
+        project = None if work.sender == ASSISTANT else work.project
+        running = await self._jobs.matching(*OPEN, project=project, sender=work.sender)
+        running = [job for job in running if job.kind != "dispatch"]
+        for job in running:
+            if job.conversation == work.conversation and not followup:
+                raise AlreadyRunning(job)
+        if len(running) >= MAX_OPEN_JOBS:
+            listed = ", ".join(f"{job.id} for {job.recipient}" for job in running)
+            raise DeskhandError(
+                f"Not sent: the limit is {MAX_OPEN_JOBS} open jobs, and these are running: {listed}. "
+                "Hand this on when one has ended, or do it yourself."
+            )
+
+    def _see_through(self, job: Job) -> None:
+        async def work_and_settle() -> None:
+            try:
+                ended = await self._work(job, Caller(self._owner)) if job.status == "running" else job
+                await self._wakeups.settle(ended)
+            except Exception:
+                log.exception("Job %d could not be seen to its end", job.id)
+
+        self._background.start(work_and_settle())
+
+    async def _work(self, job: Job, waiter: Caller) -> Job:
+        self._waiters[job.id] = waiter
+        minutes = self._settings().super_agent.job_minutes
+        status: Status = "timed_out"
+        result = f"The limit is {minutes:g} minutes."
+        try:
+            if outcome := await self._answer(job, waiter, minutes * 60):
+                waiter.usage = outcome.usage
+                return await self._end(job, outcome, waiter.exposure.outside_text) or job
+        except (DeskhandError, OSError) as error:
+            status, result = "failed", str(error)
+        except Exception as error:
+            log.exception("Job %d failed", job.id)
+            status, result = "failed", f"{type(error).__name__}: see `deskhand daemon logs`"
+        finally:
+            del self._waiters[job.id]
+        return await self._jobs.move(job.id, status, result, waiter.exposure.outside_text) or job
+
+    async def _end(self, job: Job, outcome: Outcome, outside: bool) -> Job | None:
+        if outcome.files:
+            files = [*job.state.get("files", ()), *map(vars, outcome.files)]
+            await self._jobs.checkpoint(job.id, {**job.state, "files": files})
+        status, result = _ending_of(outcome)
+        if status == "paused" and not await self._jobs.answering(job.id):
+            status, result = (
+                "failed",
+                "Its plan was resumed or cancelled before this job had heard of the pause.",
+            )
+        return await self._jobs.move(job.id, status, result, outside)
+
+    async def _answer(self, job: Job, waiter: Caller, seconds: float) -> Outcome | None:
+        """None if the time ran out."""
+
+        def listen(event: Event) -> None:
+            if isinstance(event, ToolStarted | RuntimeOutput):
+                waiter.doing = brief(event.tool if isinstance(event, ToolStarted) else event.text, 200)
+            if waiter.listener:
+                waiter.listener(event)
+
+        order = replace(
+            self._order(job),
+            mandate=job.mandate.handed_on(job.id),
+            exposure=waiter.exposure,
+            owner=waiter.owner,
+            watched=waiter.watched,
+            listener=listen,
+        )
+        turn = asyncio.create_task(self._assistant.answer(order))
+        turn.add_done_callback(lambda _: waiter.over.set())
+        try:
+            in_time = await self._clock.wait(waiter.over, seconds)
+        finally:
+            await stop_tasks(turn)
+        if turn.cancelled():
+            return Outcome(ending=Ending.ABORTED) if in_time else None
+        return turn.result().outcome
+
+    def _order(self, work: JobSpec) -> TurnRequest:
+        text = addressed(work.sender, work.recipient, work.message)
+        order = TurnRequest(text, CHANNELS["a2a"], work.conversation, work.project, mandate=work.mandate)
+        if work.kind == "runtime":
+            run = partial(self._runtimes.work, work.recipient, work.message)
+            return replace(order, voice=Authorship(work.recipient), work=run)
+        return replace(order, agent=agent_named(work.recipient))
+
+
+def _ending_of(outcome: Outcome) -> tuple[Status, str]:
+    if outcome.ending is Ending.ABORTED:
+        return "cancelled", ""
+    if outcome.result and (status := UNANSWERED.get(outcome.result["_status"])):
+        return status, outcome.text
+    if outcome.ending.is_whole:
+        return "done", outcome.text
+    answered = outcome.text and outcome.ending is not Ending.REFUSED
+    return "done" if answered else "failed", "\n".join([outcome.text, *outcome.notes]).strip()

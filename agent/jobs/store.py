@@ -1,0 +1,250 @@
+"""The one record of work that was handed to an agent or a runtime."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any, Literal
+
+from agent.feed import Feed
+from agent.store.database import Database, Row
+from agent.system.clock import Clock
+from agent.system.text import brief, ends
+from agent.turn import Delegation
+
+Kind = Literal["handoff", "runtime", "dispatch"]
+Status = Literal["running", "paused", "done", "failed", "timed_out", "cancelled", "lost"]
+Owed = Literal["wake", "report"]
+
+OPEN: tuple[Status, ...] = ("running", "paused")
+ASSISTANT = "super_agent"
+OWNER = "owner"
+"""The two senders that are no project's agent."""
+
+_RESTARTED = "Deskhand stopped while this was running."
+
+
+@dataclass(frozen=True)
+class JobSpec:
+    """What a job is to do."""
+
+    kind: Kind
+    project: int
+    sender: str
+    recipient: str
+    message: str
+    conversation: str
+    """Where its turn runs. Aborting that stops the work."""
+    mandate: Delegation = field(default_factory=Delegation)
+    """The sender's."""
+    background: bool = False
+    state: Mapping[str, Any] = field(default_factory=dict)
+    """JSON that belongs to the kind of job, such as a plan's finished steps."""
+    owed: Owed | None = None
+    """What to do once it has ended, unless a waiter takes the answer: wake the sender, then report."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Job(JobSpec):
+    id: int
+    status: Status
+    result: str
+    outside: bool
+    """Its message, state or result may repeat outside text."""
+    started_at: float
+    ended_at: float | None
+
+    @property
+    def depth(self) -> int:
+        return self.mandate.depth + 1
+
+    @property
+    def is_reported(self) -> bool:
+        """Whether the owner is told how it ends."""
+        return bool(self.mandate.asked_in) or self.sender == OWNER
+
+    def described(self) -> dict[str, Any]:
+        return {
+            "id": self.id,
+            "kind": self.kind,
+            "status": self.status,
+            "project_id": self.project,
+            "from": self.sender,
+            "to": self.recipient,
+            "message": self.message,
+            "result": self.result,
+            "background": self.background,
+            "depth": self.depth,
+            "parent": self.mandate.job,
+            "conversation": self.conversation,
+            "asked_in": self.mandate.asked_in,
+            "plan": self.state.get("plan"),
+            "started_at": self.started_at,
+            "ended_at": self.ended_at,
+        }
+
+
+class JobStore:
+    def __init__(self, database: Database, clock: Clock, feed: Feed) -> None:
+        self._database = database
+        self._clock = clock
+        self._feed = feed
+        self.is_stopping = False
+
+    async def recover(self) -> list[Job]:
+        """Call once, at start. What can be resumed is paused, and the rest is lost.
+
+        Returns the hand-offs that it paused.
+        """
+        await self._database.migrate("team", Path(__file__).with_name("migrations"))
+        for job in await self.matching("running"):
+            if job.kind == "dispatch":
+                # With no plan there is nothing to go on from, so whoever handed it on is told at once.
+                is_kept = job.state["plan"] or not job.state["answers"]
+                await self.move(job.id, "paused" if is_kept else "lost", _RESTARTED)
+        paused = []
+        for job in await self.matching(*OPEN):
+            if job.kind == "dispatch":
+                continue
+            if plans := await self.answering(job.id):
+                why = f"{_RESTARTED} To go on: deskhand plan resume {plans[0].id}"
+                paused.append(await self.move(job.id, "paused", why))
+            else:
+                await self.move(job.id, "lost", _RESTARTED)
+        return list(filter(None, paused))
+
+    def prepare_to_stop(self) -> None:
+        """From now on an abandoned job stays on record as running, for the next start to find."""
+        self.is_stopping = True
+
+    async def abandon(self, id: int) -> None:
+        """The turn that waited for it was stopped."""
+        if not self.is_stopping:
+            await self.owe(id, None)
+            await self.move(id, "cancelled", "stopped")
+
+    async def answering(self, handoff: int) -> list[Job]:
+        """The open dispatches that have yet to give the hand-off its answer."""
+        return [job for job in await self.matching(*OPEN) if job.state.get("answers") == handoff]
+
+    async def open(self, work: JobSpec) -> Job:
+        values = vars(work) | {
+            "mandate": json.dumps(asdict(work.mandate)),
+            "state": json.dumps(work.state),
+            "outside": work.mandate.outside,
+            "started_at": self._clock.now(),
+        }
+        [row] = await self._database.all(
+            f"INSERT INTO jobs ({', '.join(values)}) VALUES (:{', :'.join(values)}) RETURNING *", values
+        )
+        return self._announced(row)
+
+    async def get(self, id: int) -> Job | None:
+        # As text, because SQLite takes no integer past 64 bits.
+        row = await self._database.one("SELECT * FROM jobs WHERE id = ?", [str(id)])
+        return _job(row) if row else None
+
+    async def matching(
+        self, *statuses: Status, project: int | None = None, sender: str | None = None, limit: int = -1
+    ) -> list[Job]:
+        """Newest first. With no status, any."""
+        among = f"AND status IN ({', '.join('?' * len(statuses))})" if statuses else ""
+        rows = await self._database.all(
+            "SELECT * FROM jobs WHERE project = coalesce(?, project)"
+            f" AND sender = coalesce(?, sender) COLLATE NOCASE {among} ORDER BY id DESC LIMIT ?",
+            [project, sender, *statuses, limit],
+        )
+        return list(map(_job, rows))
+
+    async def checkpoint(self, id: int, state: Mapping[str, Any], outside: bool = False) -> None:
+        await self._database.run(
+            "UPDATE jobs SET state = ?, outside = outside OR ? WHERE id = ?", [json.dumps(state), outside, id]
+        )
+
+    async def move(self, id: int, status: Status, result: str = "", outside: bool = False) -> Job | None:
+        """None if the job has ended or has this status already, so of two who resume it one wins."""
+        write = partial(
+            self._database.one,
+            "UPDATE jobs SET status = :status, result = :result, outside = outside OR :outside,"
+            " ended_at = :at WHERE id = :id AND ended_at IS NULL AND status != :status RETURNING *",
+            {
+                "id": id,
+                "status": status,
+                "result": result,
+                "outside": outside,
+                "at": None if status in OPEN else self._clock.now(),
+            },
+        )
+        # An end that went unrecorded would leave the job running, and its sender waiting, until a restart.
+        row = await (write() if status in OPEN else self._database.patiently(write))
+        return self._announced(row) if row else None
+
+    async def owing(self) -> list[Job]:
+        rows = await self._database.all("SELECT * FROM jobs WHERE owed IS NOT NULL AND ended_at IS NOT NULL")
+        return list(map(_job, rows))
+
+    async def owe(self, id: int, owed: Owed | None) -> None:
+        await self._database.run("UPDATE jobs SET owed = ? WHERE id = ?", [owed, id])
+
+    def _announced(self, row: Row) -> Job:
+        job = _job(row)
+        self._feed.publish({"type": "background_job", "job": job.described()})
+        return job
+
+
+def _job(row: Row) -> Job:
+    decoded = {
+        "mandate": Delegation(**json.loads(row["mandate"])),
+        "state": json.loads(row["state"]),
+        "background": bool(row["background"]),
+        "outside": bool(row["outside"]),
+    }
+    return Job(**dict(row) | decoded)
+
+
+_RECAP_CHARS = 2000
+_RESULT_CHARS = 16_000
+
+_NO_ANSWER = {
+    "failed": "failed",
+    "timed_out": "ran past its time and was cut off",
+    "cancelled": "was stopped on purpose, so do not start it again",
+    "lost": "was lost to a restart and cannot be recovered",
+}
+
+
+def addressed(sender: str, recipient: str, message: str) -> str:
+    return f"[{sender} to {recipient}] {message}"
+
+
+def outcome_text(job: Job) -> str:
+    """Of a job that has ended or paused."""
+    if job.status == "done":
+        return job.result
+    if job.status == "paused":
+        return f"{job.result}\nJob {job.id} waits for the owner. You will be woken when it ends."
+    return (
+        f"Job {job.id} for {job.recipient} gave no answer: it {_NO_ANSWER[job.status]}. "
+        f"It may be half done. Do not report it as done.\n{job.result}"
+    ).strip()
+
+
+def shortened(result: str) -> str:
+    return ends(result, _RESULT_CHARS, "\n[…]\n")
+
+
+def wake_up(job: Job) -> str:
+    read_by = "goes to your owner, so give them the result in it" if job.mandate.asked_in else "is only filed"
+    return (
+        f"{addressed(job.recipient, job.sender, shortened(outcome_text(job)))}\n\n"
+        f"That ends job {job.id}, in which you asked: {brief(job.message, _RECAP_CHARS)}\n"
+        f"{job.recipient} is waiting for nothing, so do not answer it. Act on this if you need to. "
+        f"What you write now is your own note, which {read_by}."
+    )
+
+
+def job_line(job: Job, now: float, doing: str = "") -> str:
+    minutes, seconds = divmod(round((job.ended_at or now) - job.started_at), 60)
+    line = f"Job {job.id}, {job.sender} to {job.recipient}: {job.status}, {minutes} min {seconds} s."
+    return f"{line} Asked: {brief(job.message, 200)}" + (f"\nLatest step: {doing}" if doing else "")

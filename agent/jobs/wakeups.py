@@ -1,0 +1,103 @@
+"""What follows a background job: its sender is woken once, and the owner hears how it went."""
+
+import logging
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import replace
+
+from agent.assistant import Assistant, TurnRequest
+from agent.channels import CHANNELS
+from agent.events import FileShared
+from agent.jobs.peers import Peers, agent_named
+from agent.jobs.store import Job, JobStore, outcome_text, shortened, wake_up
+from agent.loop import Loop
+from agent.messages import AssistantMessage
+from agent.owner import Owner
+from agent.store.conversations import Authorship, Conversations
+from agent.system.errors import DeskhandError
+from agent.tasks.board import MAX_TEXT_CHARS, TaskBoard
+from agent.turn import Outcome, Taint, Turn
+
+log = logging.getLogger(__name__)
+
+Report = Callable[[Job, str, Sequence[FileShared]], Awaitable[str]]
+"""Tells the owner how the job ended, once however often it is called. Returns the words that it used."""
+
+
+class Wakeups:
+    def __init__(
+        self,
+        jobs: JobStore,
+        assistant: Assistant,
+        loop: Loop,
+        conversations: Conversations,
+        board: TaskBoard,
+        peers: Peers,
+        owner: Owner,
+        report: Report,
+    ) -> None:
+        self._jobs = jobs
+        self._assistant = assistant
+        self._loop = loop
+        self._conversations = conversations
+        self._board = board
+        self._peers = peers
+        self._owner = owner
+        self._report = report
+
+    async def settle(self, job: Job) -> None:
+        exposure = Taint(job.outside)
+        if job.status == "paused":
+            # Only the owner can go on with it, and its plan has put the question to them.
+            await self._file_where_asked(job, job.result, exposure)
+            return
+        note = await self._wake(job, exposure) if job.owed == "wake" else Outcome()
+        if job.is_reported:
+            files = [*(FileShared(**file) for file in job.state.get("files", ())), *note.files]
+            told = await self._report(job, note.text or shortened(job.result), files)
+            await self._file_where_asked(job, told, exposure)
+        if task := job.state.get("task"):
+            author = self._peers.shown(job.recipient)
+            await self._board.comment(task, author, outcome_text(job)[:MAX_TEXT_CHARS], job.outside)
+        await self._jobs.owe(job.id, None)
+
+    async def _wake(self, job: Job, exposure: Taint) -> Outcome:
+        async def once(turn: Turn) -> None:
+            # From here on the turn may act, so a restart must not run it again.
+            await self._jobs.owe(job.id, "report")
+            await self._loop.run(turn)
+
+        order = TurnRequest(
+            wake_up(job),
+            CHANNELS["a2a"],
+            job.conversation,
+            job.project,
+            agent_named(job.sender),
+            owner=self._owner,
+            mandate=replace(job.mandate, depth=job.depth, job=job.id),
+            exposure=exposure,
+            voice=Authorship(is_note=True),
+            work=once,
+        )
+        try:
+            return (await self._assistant.answer(order)).outcome
+        except DeskhandError as error:
+            log.warning("The sender of job %d could not be woken. %s", job.id, error)
+            return Outcome()
+
+    async def _file_where_asked(self, job: Job, told: str, exposure: Taint) -> None:
+        """So that the owner can go on about it there, and finds it there when no bot is set up."""
+        asked_in = await self._conversations.find(job.mandate.asked_in or "")
+        if asked_in is None:
+            return
+        order = TurnRequest(
+            f"Job {job.id}, in the background, is {job.status}.",
+            CHANNELS[asked_in.channel],
+            asked_in.id,
+            exposure=exposure,
+            voice=Authorship(job.sender),
+            internal=True,
+        )
+        try:
+            await self._assistant.file(order, AssistantMessage(told))
+        except DeskhandError as error:
+            log.warning("The result of job %d could not be filed. %s", job.id, error)
