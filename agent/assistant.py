@@ -1,7 +1,7 @@
 """Answers an order from any surface: finds its conversation, prepares the turn and runs the loop."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from weakref import WeakValueDictionary
@@ -11,9 +11,7 @@ from agent.config.settings import CoreSettings
 from agent.engine import ModelChoice, Origin
 from agent.events import Event, Listener
 from agent.feed import Feed
-from agent.identity import Identity
-from agent.jobs.store import ASSISTANT
-from agent.loop import Loop
+from agent.identity import ASSISTANT, Identity
 from agent.memory.service import Memory
 from agent.messages import Attachment, Message, UserMessage
 from agent.owner import Owner
@@ -62,12 +60,12 @@ class TurnRequest:
     owner: Owner | None = None
     listener: Listener | None = None
     stream: bool = False
-    mandate: Delegation = field(default_factory=Delegation)
-    exposure: Taint | None = None
+    delegation: Delegation = field(default_factory=Delegation)
+    taint: Taint | None = None
     """The asker's own, so that whatever this turn takes in marks it too."""
     watched: bool | None = None
     """None is as the channel has it."""
-    voice: Authorship = field(default_factory=Authorship)
+    authorship: Authorship = field(default_factory=Authorship)
     """In a shared conversation. The speaker defaults to whoever takes the turn."""
     internal: bool = False
     """The text only prompts the agent, and is shown to nobody."""
@@ -86,7 +84,9 @@ class TurnResult:
 class Assistant:
     def __init__(
         self,
-        loop: Loop,
+        work: TurnWork,
+        catalog: Callable[[], Mapping[str, Tool]],
+        memory: Memory | None,
         home: Home,
         settings: Callable[[], CoreSettings],
         identity: Callable[[], Identity],
@@ -95,11 +95,14 @@ class Assistant:
         feed: Feed,
         clock: Clock,
     ) -> None:
-        self.catalog: dict[str, Tool] = {}
-        """Every tool there is. The gateway fills it; tool sets and skills choose from it."""
-        self.memory: Memory | None = None
-        """The gateway sets it. Only the owner's channels ever reach it."""
-        self.work: TurnWork = loop.run
+        """`work` runs a prepared turn: the job runner in the daemon, or a plain `Loop.run`.
+
+        `catalog` gives every tool. It is a function because some tools start turns, and so need this object.
+        `memory` is used only on the owner's channels.
+        """
+        self.work = work
+        self._catalog = catalog
+        self._memory = memory
         self._home = home
         self._settings = settings
         self._identity = identity
@@ -119,19 +122,30 @@ class Assistant:
         task = self._running.get(conversation)
         return task is not None and task.cancel()
 
-    async def answer(self, order: TurnRequest) -> TurnResult:
+    async def answer(self, request: TurnRequest) -> TurnResult:
         """Run a turn, after any that the conversation has already. Raises DeskhandError."""
-        self._check(order)
-        async with self._queues.setdefault(order.conversation, asyncio.Lock()):
-            outcome = Outcome()
-            stored = await self._conversations.find(order.conversation)
-            conversation, project, agent = self._locate(order, stored)
+        return await self._answer(request, Outcome())
+
+    async def try_answer(self, request: TurnRequest) -> tuple[Outcome, Exception | None]:
+        """Like `answer`, but a failed turn returns its error with what it had done, such as shared files."""
+        outcome = Outcome()
+        try:
+            await self._answer(request, outcome)
+        except Exception as error:
+            return outcome, error
+        return outcome, None
+
+    async def _answer(self, request: TurnRequest, outcome: Outcome) -> TurnResult:
+        self._check(request)
+        async with self._queues.setdefault(request.conversation, asyncio.Lock()):
+            stored = await self._conversations.find(request.conversation)
+            conversation, project, agent = self._locate(request, stored)
             past = await self._conversations.resume(stored) if stored else []
             name = agent.name if agent else self._identity().agent_name
-            about = {"conversation": order.conversation, "channel": order.channel.name, "name": name}
+            about = {"conversation": request.conversation, "channel": request.channel.name, "name": name}
             self._feed.publish({"type": "turn_started", **about})
-            task = asyncio.create_task(self._run(order, conversation, past, project, agent, outcome))
-            self._running[order.conversation] = task
+            task = asyncio.create_task(self._run(request, conversation, past, project, agent, outcome))
+            self._running[request.conversation] = task
             try:
                 await task
             except asyncio.CancelledError:
@@ -140,103 +154,106 @@ class Assistant:
                     raise
                 outcome.text, outcome.ending = "", Ending.ABORTED
             finally:
-                del self._running[order.conversation]
+                del self._running[request.conversation]
                 self._feed.publish({"type": "turn_finished", **about})
-            return TurnResult(order.conversation, name, outcome)
+            return TurnResult(request.conversation, name, outcome)
 
-    async def file(self, order: TurnRequest, *answer: Message) -> None:
+    async def file(self, request: TurnRequest, *answer: Message) -> None:
         """Store the order and its answer as a turn, with no model asked."""
-        await self.answer(replace(order, work=lambda turn: turn.transcript.append(*answer)))
+        await self.answer(replace(request, work=lambda turn: turn.transcript.append(*answer)))
 
-    def mandate_of(self, project: Project, agent: Agent | None, given: Delegation) -> Delegation:
+    def delegation_of(self, project: Project, agent: Agent | None, given: Delegation) -> Delegation:
         """What a turn of this agent would have."""
-        return self._toolbox(CHANNELS["a2a"], project, agent, given).mandate
+        return self._toolbox(CHANNELS["a2a"], project, agent, given).delegation
 
-    def _check(self, order: TurnRequest) -> None:
+    def _check(self, request: TurnRequest) -> None:
         if not self._settings().super_agent.enabled:
             raise DeskhandError("The assistant is switched off: deskhand config set super_agent.enabled true")
-        if not order.text.strip() and not order.attachments:
+        if not request.text.strip() and not request.attachments:
             raise DeskhandError("The message is empty")
-        if len(order.text) > MAX_REQUEST_CHARS:
+        if len(request.text) > MAX_REQUEST_CHARS:
             raise DeskhandError(f"The message is longer than the limit of {MAX_REQUEST_CHARS:,} characters")
 
     def _locate(
-        self, order: TurnRequest, stored: Conversation | None
+        self, request: TurnRequest, stored: Conversation | None
     ) -> tuple[Conversation, Project, Agent | None]:
-        project = self._projects.find(stored.project if stored else order.project)
-        name = order.agent or (stored.agent if stored and not order.channel.shared else None)
+        project = self._projects.find(stored.project if stored else request.project)
+        name = request.agent or (stored.agent if stored and not request.channel.shared else None)
         agent = self._projects.agent(project, name) if name else None
         name = agent.name if agent else None
         if stored is None:
             draft = self._conversations.draft(
-                order.conversation, order.channel.name, project.id, name, order.text
+                request.conversation, request.channel.name, project.id, name, request.text
             )
             return draft, project, agent
-        if order.channel.is_owners != CHANNELS[stored.channel].is_owners:
+        if request.channel.is_owners != CHANNELS[stored.channel].is_owners:
             raise DeskhandError(f"Conversation {stored.id} belongs to the {stored.channel} channel")
         if name != stored.agent and not CHANNELS[stored.channel].shared:
             raise DeskhandError(f"Conversation {stored.id} is not with {name}")
-        if order.previous:
+        if request.previous:
             raise DeskhandError(f"Conversation {stored.id} has its own history: leave out previousMessages")
         return replace(stored, agent=name), project, agent
 
     async def _run(
         self,
-        order: TurnRequest,
+        request: TurnRequest,
         conversation: Conversation,
         past: Sequence[StoredTurn],
         project: Project,
         agent: Agent | None,
         outcome: Outcome,
     ) -> None:
-        channel, exposure = order.channel, _exposure(order, past)
-        voice, history = Authorship(), [message for turn in past for message in turn.messages]
+        channel, taint = request.channel, _taint(request, past)
+        authorship, history = Authorship(), [message for turn in past for message in turn.messages]
         if shared := CHANNELS[conversation.channel].shared:
-            speaker = order.voice.speaker or conversation.agent or ASSISTANT
-            voice, history = Authorship(speaker, order.voice.is_note), list(as_seen_by(speaker, past))
-        memory = self.memory if channel.is_owners else None
+            speaker = request.authorship.speaker or conversation.agent or ASSISTANT
+            authorship, history = (
+                Authorship(speaker, request.authorship.is_note),
+                list(as_seen_by(speaker, past)),
+            )
+        memory = self._memory if channel.is_owners else None
         recalled = Recalled()
         if memory:
-            recalled = await memory.broker.recall(order.text, channel, conversation, history)
+            recalled = await memory.retriever.recall(request.text, channel, conversation, history)
         now = datetime.fromtimestamp(self._clock.now(), self._settings().user.zone)
         context = message_context(now, recalled, not shared and Transcript(history).is_cut_short)
-        message = UserMessage(order.text, context, order.attachments, order.internal)
-        opening = [*order.previous, message]
-        watched = channel.watched if order.watched is None else order.watched
+        message = UserMessage(request.text, context, request.attachments, request.internal)
+        opening = [*request.previous, message]
+        watched = channel.watched if request.watched is None else request.watched
         turn = Turn(
             channel,
             Origin(channel.name, watched, project.id, conversation.agent),
             guest_prompt(channel, self._identity()) if not channel.is_owners else "",
-            await self._conversations.begin_turn(conversation, history, opening, exposure, voice),
-            choice=_choice(order, agent),
-            max_steps=order.max_steps,
+            await self._conversations.begin_turn(conversation, history, opening, taint, authorship),
+            choice=_choice(request, agent),
+            max_steps=request.max_steps,
             conversation=conversation.id,
-            owner=order.owner,
-            exposure=exposure,
-            listener=self._listener(order),
-            stream=order.stream,
+            owner=request.owner,
+            taint=taint,
+            listener=self._listener(request),
+            stream=request.stream,
             outcome=outcome,
             agent=agent,
-            mandate=order.mandate,
-            callers_tools=order.mandate.tools,
+            delegation=request.delegation,
+            callers_tools=request.delegation.tools,
         )
         if channel.is_owners:
-            self._equip(turn, project, agent)
+            self._add_tools(turn, project, agent)
         for problem in recalled.problems:
             turn.note(problem)
-        await (order.work or self.work)(turn)
-        outcome.outside_text = exposure.outside_text
+        await (request.work or self.work)(turn)
+        outcome.outside_text = taint.outside_text
         # A summary has one point of view, so a shared conversation gets none.
         if memory and not shared:
             memory.turn_ended(conversation.id, turn)
 
-    def _equip(self, turn: Turn, project: Project, agent: Agent | None) -> None:
+    def _add_tools(self, turn: Turn, project: Project, agent: Agent | None) -> None:
         """Give the turn what only the owner's channels get: tools, skills and projects."""
         projects = self._projects.all()
-        toolbox = self._toolbox(turn.channel, project, agent, turn.mandate)
-        turn.mandate = toolbox.mandate
-        if turn.channel.name != "a2a" and not turn.mandate.asked_in:
-            turn.mandate = replace(turn.mandate, asked_in=turn.conversation)
+        toolbox = self._toolbox(turn.channel, project, agent, turn.delegation)
+        turn.delegation = toolbox.delegation
+        if turn.channel.name != "a2a" and not turn.delegation.asked_in:
+            turn.delegation = replace(turn.delegation, asked_in=turn.conversation)
         inventory = [(each, self._projects.agents(each)) for each in projects]
         turn.system = system_prompt(
             turn.channel, self._identity(), agent, project, inventory, toolbox.skills.values()
@@ -246,29 +263,31 @@ class Assistant:
         turn.project_folders = tuple(each.folder for each in projects)
 
     def _toolbox(
-        self, channel: Channel, project: Project, agent: Agent | None, mandate: Delegation
+        self, channel: Channel, project: Project, agent: Agent | None, delegation: Delegation
     ) -> Toolbox:
-        return Toolbox(self.catalog, find_skills(self._home, project.folder).by_name, channel, agent, mandate)
+        return Toolbox(
+            self._catalog(), find_skills(self._home, project.folder).by_name, channel, agent, delegation
+        )
 
-    def _listener(self, order: TurnRequest) -> Listener:
+    def _listener(self, request: TurnRequest) -> Listener:
         def pass_on(event: Event) -> None:
-            if order.listener:
-                order.listener(event)
+            if request.listener:
+                request.listener(event)
             if self._feed.is_followed:
-                self._feed.publish({**vars(event), "conversation": order.conversation})
+                self._feed.publish({**vars(event), "conversation": request.conversation})
 
         return pass_on
 
 
-def _exposure(order: TurnRequest, past: Sequence[StoredTurn]) -> Taint:
+def _taint(request: TurnRequest, past: Sequence[StoredTurn]) -> Taint:
     """What the turn starts with having taken in: from the order, and from the turns that it is shown."""
-    exposure = order.exposure or Taint(hosts=set(past[-1].hosts if past else ()))
-    marked = order.outside_text or order.mandate.outside or not order.channel.is_owners
-    exposure.outside_text |= marked or any(turn.outside for turn in past)
-    return exposure
+    taint = request.taint or Taint(hosts=set(past[-1].hosts if past else ()))
+    marked = request.outside_text or request.delegation.outside or not request.channel.is_owners
+    taint.outside_text |= marked or any(turn.outside for turn in past)
+    return taint
 
 
-def _choice(order: TurnRequest, agent: Agent | None) -> ModelChoice:
-    if agent and agent.model and not order.choice.preferred:
-        return replace(order.choice, preferred=agent.model, fallback=agent.model_fallback)
-    return order.choice
+def _choice(request: TurnRequest, agent: Agent | None) -> ModelChoice:
+    if agent and agent.model and not request.choice.preferred:
+        return replace(request.choice, preferred=agent.model, fallback=agent.model_fallback)
+    return request.choice

@@ -20,8 +20,8 @@ from agent.system.errors import DeskhandError
 from agent.system.files import write_private
 from agent.system.home import Home
 from agent.system.text import storable
-from agent.tool import Context, Effect, Intent, Output, as_written, changes_something
-from agent.turn import Turn
+from agent.tool import Effect, Intent, Output, as_written, changes_something
+from agent.turn import Context, Turn
 
 log = logging.getLogger(__name__)
 
@@ -65,7 +65,7 @@ class CallRunner:
         turn.emit(ToolStarted(call.id, call.name, arguments))
         try:
             output = await self._execute(turn, call, arguments, made)
-            turn.exposure.outside_text |= output.outside_text
+            turn.taint.outside_text |= output.outside_text
             output = await self._clipped(turn, output)
         except (DeskhandError, OSError) as error:
             output = Output(str(error) or type(error).__name__, is_error=True)
@@ -105,7 +105,7 @@ class CallRunner:
         text = storable(output.text)
         if len(text) <= MAX_RESULT_CHARS:
             return replace(output, text=text)
-        folder = self._home.outside_results if turn.exposure.outside_text else self._home.results
+        folder = self._home.outside_results if turn.taint.outside_text else self._home.results
         path = folder / f"{uuid.uuid4().hex[:12]}.txt"
         await asyncio.to_thread(write_private, path, text)
         head, tail = text[: MAX_RESULT_CHARS * 3 // 4], text[-MAX_RESULT_CHARS // 5 :]

@@ -95,9 +95,9 @@ class Refused(DeskhandError):
     pass
 
 
-def admit_runtime(mandate: Delegation, name: str) -> None:
+def admit_runtime(delegation: Delegation, name: str) -> None:
     """Asked before the program is looked for, so that nobody is told to install what they may not run."""
-    if not mandate.allows("call_runtime"):
+    if not delegation.allows("call_runtime"):
         raise Refused(f"{name} is a runtime, and you do not have call_runtime.")
 
 
@@ -124,7 +124,7 @@ class Gate:
             if consent is Consent.THIS_TURN and not one_by_one:
                 turn.consents.add((covered, reason))
         if intent.host:
-            turn.exposure.hosts.add(intent.host)
+            turn.taint.hosts.add(intent.host)
 
     def _facts(self, turn: Turn, tool: Tool, intent: Intent, risk: Risk | None) -> Facts:
         effect, home = intent.effect or tool.effect, self._home
@@ -141,15 +141,15 @@ class Gate:
             outside_project=not all(
                 any(map(path.is_relative_to, turn.project_folders)) for path in intent.paths
             ),
-            outside_text=turn.exposure.outside_text,
-            known_host=effect is Effect.OPEN_HOST and intent.host in turn.exposure.hosts,
+            outside_text=turn.taint.outside_text,
+            known_host=effect is Effect.OPEN_HOST and intent.host in turn.taint.hosts,
             made_up_address=intent.made_up,
         )
 
 
 def _grants_tools(path: Path, turn: Turn) -> bool:
     """A skill names tools too, which matters to an agent that has only some."""
-    return defines_agents(path) or (path.name.lower() == "skill.md" and turn.mandate.tools is not None)
+    return defines_agents(path) or (path.name.lower() == "skill.md" and turn.delegation.tools is not None)
 
 
 async def _ask(turn: Turn, approval: Approval) -> Consent:

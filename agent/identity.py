@@ -4,6 +4,9 @@ from pydantic import Field
 
 from agent.config.section import Section
 
+ASSISTANT = "super_agent"
+"""The assistant's fixed name in jobs and shared conversations. The owner sees `agent_name`."""
+
 
 class Identity(Section):
     agent_name: str = Field("Deskhand", min_length=1, max_length=60)

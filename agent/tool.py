@@ -16,7 +16,7 @@ to give the model an error that it can act on.
 import inspect
 import json
 from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cached_property, partial
 from pathlib import Path
@@ -29,7 +29,6 @@ from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from agent.engine import ToolSchema
 from agent.messages import Attachment
 from agent.system.errors import DeskhandError
-from agent.turn import Turn
 
 _PORTABLE_KEYWORDS = {"type", "description", "required", "enum", "default", "format", "minimum", "maximum"}
 
@@ -71,12 +70,6 @@ class Intent:
     """Whatever was looked up to write the summary, so that the tool acts on just what was approved."""
     deed: tuple[object, ...] = ()
     """Where different arguments can do the very same thing: equal for all the calls that do."""
-
-
-@dataclass(frozen=True)
-class Context:
-    turn: Turn
-    intent: Intent = field(default_factory=Intent)
 
 
 @dataclass(frozen=True)

@@ -10,9 +10,9 @@ from agent.messages import Message
 from agent.projects.agents import Agent
 from agent.skills import Skill
 from agent.system.errors import DeskhandError
-from agent.tool import Context, Effect, Output, Tool, tool, tools_of
+from agent.tool import Effect, Output, Tool, tool, tools_of
 from agent.transcript import skill_loads
-from agent.turn import Delegation
+from agent.turn import Context, Delegation
 
 # Each name here is paid for on every call. A tool in neither list is reached through its skill.
 CORE = ("read_file", "search_sessions", "create_task", "list_tasks", "send_file", "ask_questions", "remember")
@@ -39,12 +39,12 @@ class Toolbox:
         skills: Mapping[str, Skill],
         channel: Channel,
         agent: Agent | None,
-        mandate: Delegation,
+        delegation: Delegation,
     ) -> None:
         if agent:
             _check_names(agent, "tool", agent.tools, [*catalog, *tools_of(self)])
             _check_names(agent, "skill", agent.skills, skills)
-        self._catalog = {name: found for name, found in catalog.items() if mandate.allows(name)}
+        self._catalog = {name: found for name, found in catalog.items() if delegation.allows(name)}
         self._channel = channel
         self._names = agent.tools if agent else None
         self._skills_may_widen = self._names is None or (agent is not None and agent.skills is not None)
@@ -53,13 +53,13 @@ class Toolbox:
             name: skill
             for name, skill in skills.items()
             if (name in chosen if chosen is not None else self._skills_may_widen or not skill.tools)
-            and (not skill.tools or any(map(mandate.allows, skill.tools)))
+            and (not skill.tools or any(map(delegation.allows, skill.tools)))
         }
-        self.mandate = mandate
+        self.delegation = delegation
         """The one given, narrowed to what the agent's own list and skills can reach."""
         if self._names is not None:
             reach = {*self._names, *(name for skill in self.skills.values() for name in skill.tools)}
-            self.mandate = replace(mandate, tools=sorted(filter(mandate.allows, reach)))
+            self.delegation = replace(delegation, tools=sorted(filter(delegation.allows, reach)))
 
     def starting_tools(self, history: Iterable[Message]) -> dict[str, Tool]:
         """The channel's or the agent's set, and what the skills loaded earlier in the history brought."""

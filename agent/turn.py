@@ -1,10 +1,11 @@
 """One turn: what it was given, and how it came out."""
 
+import json
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from agent.channels import Channel
 from agent.engine import ModelChoice, Origin, Usage
@@ -19,14 +20,13 @@ from agent.events import (
     ToolStarted,
 )
 from agent.owner import Owner
+from agent.projects.agents import Agent
+from agent.system.processes import plain_environment
+from agent.tool import Intent, Tool
 from agent.transcript import Transcript
 
-if TYPE_CHECKING:
-    from agent.projects.agents import Agent
-    from agent.tool import Tool
-
 # A routine runs later with all the tools of whoever set it, so no narrowed turn may set one for another.
-_OUTLASTING = ("add_routine", "change_routine")
+_ROUTINE_TOOLS = ("add_routine", "change_routine")
 
 
 @dataclass
@@ -54,7 +54,7 @@ class Delegation:
 
     def handed_on(self, job: int | None = None) -> "Delegation":
         """For the agent that takes work from this one. A job is one level deeper."""
-        tools = self.tools and [name for name in self.tools if name not in _OUTLASTING]
+        tools = self.tools and [name for name in self.tools if name not in _ROUTINE_TOOLS]
         return replace(self, depth=self.depth + (job is not None), tools=tools, job=job or self.job)
 
     def allows(self, tool: str) -> bool:
@@ -106,7 +106,7 @@ class Turn:
     system: str
     transcript: Transcript
     """Ends with the message to answer."""
-    tools: dict[str, "Tool"] = field(default_factory=dict)
+    tools: dict[str, Tool] = field(default_factory=dict)
     """All that this turn can call. Loading a skill adds to it."""
     choice: ModelChoice = field(default_factory=ModelChoice)
     max_steps: int | None = None
@@ -117,15 +117,15 @@ class Turn:
     project_folders: tuple[Path, ...] = ()
     owner: Owner | None = None
     """None where nobody can be asked."""
-    exposure: Taint = field(default_factory=Taint)
+    taint: Taint = field(default_factory=Taint)
     listener: Listener | None = None
     stream: bool = False
     outcome: Outcome = field(default_factory=Outcome)
     """Filled in as the turn runs, so that an aborted one still says what it did."""
     consents: set[tuple[str, str]] = field(default_factory=set)
     """The tools that the owner allowed for the rest of this turn, each with the reason they were asked."""
-    agent: "Agent | None" = None
-    mandate: Delegation = field(default_factory=Delegation)
+    agent: Agent | None = None
+    delegation: Delegation = field(default_factory=Delegation)
     callers_tools: Sequence[str] | None = None
     """The mandate's, before the agent's own list narrowed them."""
     scratch: dict[object, Any] = field(default_factory=dict, init=False)
@@ -134,7 +134,7 @@ class Turn:
     @property
     def authority(self) -> Delegation:
         """The most that it can pass on, as things stand."""
-        return replace(self.mandate, outside=self.exposure.outside_text)
+        return replace(self.delegation, outside=self.taint.outside_text)
 
     def relay(self, event: Event) -> None:
         """Listens to a turn that this one waits for. Its files go with this turn's reply."""
@@ -159,3 +159,14 @@ class Turn:
                 self.outcome.verdicts.append(event)
         if self.listener:
             self.listener(event)
+
+
+@dataclass(frozen=True)
+class Context:
+    turn: Turn
+    intent: Intent = field(default_factory=Intent)
+
+
+def environment_under(delegation: Delegation) -> dict[str, str]:
+    """For a program that a turn starts, so that its `deskhand send` stays within that turn's bounds."""
+    return plain_environment() | {"DESKHAND_MANDATE": json.dumps(asdict(delegation))}

@@ -70,13 +70,13 @@ async def store(database: Database, exchanges: list[tuple[str, str]]) -> None:
     )
 
 
-async def measure(title: str, broker: Retriever, database: Database, noise: Noise, kind: str) -> None:
+async def measure(title: str, retriever: Retriever, database: Database, noise: Noise, kind: str) -> None:
     times: list[float] = []
 
     async def recall(text: str) -> Recalled:
         await store(database, [noise.exchange()])
         start = time.perf_counter()
-        recalled = await broker.recall(text, CHANNELS["cli"], ASKING, [])
+        recalled = await retriever.recall(text, CHANNELS["cli"], ASKING, [])
         times.append(time.perf_counter() - start)
         return recalled
 
@@ -102,19 +102,23 @@ async def run_set(name: str, noise: Noise, base_url: str, model: str, messages: 
             exchanges += [(question["said"], "OK.") for question in noise.questions]
             noise.chance.shuffle(exchanges)
             await store(database, exchanges)
-            broker = Retriever(home, database, Clock(), config)
-            await broker.reindex()
+            retriever = Retriever(home, database, Clock(), config)
+            await retriever.reindex()
             await measure(
-                f"{name}: an exchange, among {int(messages):,} messages", broker, database, noise, "exchanges"
+                f"{name}: an exchange, among {int(messages):,} messages",
+                retriever,
+                database,
+                noise,
+                "exchanges",
             )
 
             notes = [q["said"] for q in noise.questions] + [noise.sentence(12) for _ in range(OTHER_NOTES)]
             noise.chance.shuffle(notes)
             home.memory.write_text("".join(f"- {note}\n" for note in notes), encoding="utf-8")
-            await broker.search("", ASKING)
-            await broker.meanings.catch_up()
-            await measure(f"{name}: a note, among {len(notes):,}", broker, database, noise, "notes")
-            await broker.meanings.close()
+            await retriever.search("", ASKING)
+            await retriever.semantic.catch_up()
+            await measure(f"{name}: a note, among {len(notes):,}", retriever, database, noise, "notes")
+            await retriever.semantic.close()
 
 
 async def main(base_url: str = "", model: str = "", messages: str = "100000") -> None:

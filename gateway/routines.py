@@ -49,10 +49,10 @@ class Routines:
         notices: Notices,
         owner: Owner,
     ) -> None:
-        self.book = RoutineStore(database, clock, config, projects)
+        self.store = RoutineStore(database, clock, config, projects)
         runner = RoutineRunner(assistant, projects, owner, clock)
-        self.scheduler = Scheduler(self.book, runner, self._deliver, database, clock)
-        self.tools = tools_of(RoutineTools(self.book, self.scheduler, projects, self._reaches_owner))
+        self.scheduler = Scheduler(self.store, runner, self._deliver, database, clock)
+        self.tools = tools_of(RoutineTools(self.store, self.scheduler, projects, self._reaches_owner))
         self._clock = clock
         self._config = config
         self._notices = notices
@@ -61,14 +61,14 @@ class Routines:
         return self.scheduler.running()
 
     async def health(self) -> dict[str, Any]:
-        failing = [routine.name for routine in await self.book.failing()]
+        failing = [routine.name for routine in await self.store.failing()]
         return {"ok": not failing, "detail": f"failing: {', '.join(failing[:10]) or 'none'}"}
 
     async def follow_plan(self, job: Job, outcome: Outcome) -> None:
         """Only the record changes: the owner gets the result where they resumed the plan."""
-        began_in = job.mandate.asked_in if job.mandate.depth == 0 else None
-        if began_in and (run := await self.book.left_waiting(began_in)):
-            await self.book.end(run, result_of(outcome))
+        began_in = job.delegation.asked_in if job.delegation.depth == 0 else None
+        if began_in and (run := await self.store.left_waiting(began_in)):
+            await self.store.end(run, result_of(outcome))
 
     def _reaches_owner(self) -> bool:
         return bool(self._config().telegram.token)
@@ -86,7 +86,7 @@ class Routines:
         # A pause has a notice of its own, with the buttons.
         if lines[0] and result.state != "paused":
             if due_at and self._clock.now() - due_at > _LATE_SECONDS:
-                lines.append(_LATE(language, time=local(due_at, self.book.owners_zone)))
+                lines.append(_LATE(language, time=local(due_at, self.store.owners_zone)))
             sign = "⚠️ " if result.is_failure else "⏰ "
             spans = (sign, Bold(routine.name), "\n" + "\n".join(lines))
             await self._notices.post(Notice(spans, outside_text=result.outside or bool(routine.outside)))

@@ -71,7 +71,7 @@ async def test_the_owners_use_of_the_phone_is_not_taken_for_ours(world):
 
 
 async def test_a_routine_goes_on_after_a_clock_that_ran_a_year_ahead_is_put_right(world):
-    book = world.daemon.routines.book
+    book = world.daemon.routines.store
     await book.add(book.checked(Draft("bins", "telegram", "0 9 * * *", "Bins", 0, None, None, None, False)))
     due = (await book.named("bins")).next_at
     world.clock.error = 365 * DAY

@@ -151,7 +151,7 @@ async def test_the_api_and_the_tools_are_as_documented(home):
     assert set(map(shape, filter(is_route, spans))) == set(map(shape, filter(is_route, routes)))
     [shown] = map(json.loads, PAGES[ROOT / "docs/api.md"].blocks("json"))
     assert (shown.keys(), shown["usage"].keys()) == (result.keys(), result["usage"].keys())
-    assert daemon.assistant.catalog.keys() <= {span.partition("(")[0] for span in spans}
+    assert daemon.catalog.keys() <= {span.partition("(")[0] for span in spans}
 
 
 async def test_examples_that_need_no_outside_service_run(home, tmp_path, monkeypatch):

@@ -26,4 +26,4 @@ async def test_every_tool_that_a_skill_names_exists(home):
     skills = find_skills(home, home.workspace)
     async with open_api(home) as api:
         named = {tool for skill in skills.by_name.values() for tool in skill.tools}
-        assert (named - api.daemon.assistant.catalog.keys(), skills.problems) == (set(), [])
+        assert (named - api.daemon.catalog.keys(), skills.problems) == (set(), [])

@@ -35,19 +35,19 @@ class Availability:
         self._clock = clock
         self._checks = Background()
         # The endpoint is in the key, so that a new key or address gets a fresh start.
-        self._standings: defaultdict[tuple[Endpoint, str], _ModelHealth] = defaultdict(_ModelHealth)
+        self._health: defaultdict[tuple[Endpoint, str], _ModelHealth] = defaultdict(_ModelHealth)
 
     async def trouble(self, endpoint: Endpoint, model: ModelId, timeout_ms: int) -> EngineError | None:
         """Why the model should be passed over for now. Checks it if nothing current is known."""
-        standing = self._standings[endpoint, model.name]
-        async with standing.checking:
-            if not standing.up and self._clock.now() >= standing.rests_until:
+        health = self._health[endpoint, model.name]
+        async with health.checking:
+            if not health.up and self._clock.now() >= health.rests_until:
                 await self._connections.prepare(endpoint)
                 check = self._checks.start(self._check(endpoint, model, max(timeout_ms, _PATIENCE_MS)))
                 # A late answer misses this turn and counts for the next, so a slow line is not an outage.
                 if not (await asyncio.wait([check], timeout=timeout_ms / 1000))[0]:
                     self.failed(endpoint, model, too_slow(endpoint, timeout_ms))
-        return standing.error
+        return health.error
 
     async def unless_down(
         self, exchange: Coroutine[None, None, Completion], endpoint: Endpoint, model: ModelId
@@ -82,26 +82,26 @@ class Availability:
         if error := await self._connections.check(endpoint, model, timeout_ms):
             self.failed(endpoint, model, error)
         else:
-            standing = self._standings[endpoint, model.name]
-            standing.up, standing.error, standing.rests_until = True, None, 0
+            health = self._health[endpoint, model.name]
+            health.up, health.error, health.rests_until = True, None, 0
 
     def last_failure(self, endpoint: Endpoint, model: ModelId) -> EngineError | None:
-        standing = self._standings.get((endpoint, model.name))
-        return standing.error if standing else None
+        health = self._health.get((endpoint, model.name))
+        return health.error if health else None
 
     def answered(self, endpoint: Endpoint, model: ModelId) -> None:
-        standing = self._standings[endpoint, model.name]
-        standing.up, standing.error, standing.rest_seconds, standing.rests_until = True, None, 0, 0
+        health = self._health[endpoint, model.name]
+        health.up, health.error, health.rest_seconds, health.rests_until = True, None, 0, 0
 
     def failed(self, endpoint: Endpoint, model: ModelId, error: EngineError, wasted: float = 0) -> None:
         """`wasted` is the seconds that finding out took. A provider that hangs is dear to try again."""
-        standing, now = self._standings[endpoint, model.name], self._clock.now()
+        health, now = self._health[endpoint, model.name], self._clock.now()
         # A copy, since the traceback would keep the whole request in memory.
-        standing.up, standing.error = False, EngineError(error.failure, str(error))
-        if now >= standing.rests_until:
-            standing.rest_seconds = min(
-                max(standing.rest_seconds * 2, _FIRST_REST_SECONDS, wasted * _REST_PER_WASTED_SECOND),
+        health.up, health.error = False, EngineError(error.failure, str(error))
+        if now >= health.rests_until:
+            health.rest_seconds = min(
+                max(health.rest_seconds * 2, _FIRST_REST_SECONDS, wasted * _REST_PER_WASTED_SECOND),
                 _LONGEST_REST_SECONDS,
             )
             told = error.retry_after if error.failure is Failure.RATE_LIMITED else None
-            standing.rests_until = now + min(told or standing.rest_seconds, _LONGEST_REST_SECONDS)
+            health.rests_until = now + min(told or health.rest_seconds, _LONGEST_REST_SECONDS)

@@ -1,23 +1,32 @@
 """The engine that the loop gets: it picks a model, retries, falls back, and keeps to the spend limits."""
 
-import logging
-from collections.abc import AsyncIterator, Callable, Coroutine
-from contextlib import suppress
-from dataclasses import replace
-from typing import Any
-
 from agent.config.model_id import ModelId
-from agent.config.providers import Endpoint, endpoint_of
+from agent.config.providers import Endpoint
+from agent.config.providers import endpoint_of
 from agent.config.settings import CoreSettings
-from agent.engine import Completion, EngineError, Failure, Request, TextSink
-from agent.engines.attachments import attachments_in, leave_out
+from agent.engine import Completion
+from agent.engine import EngineError
+from agent.engine import Failure
+from agent.engine import Request
+from agent.engine import TextSink
+from agent.engines.attachments import attachments_in
+from agent.engines.attachments import leave_out
 from agent.engines.availability import Availability
 from agent.engines.connections import Connections
-from agent.engines.routes import ASSISTANTS_TURN, Route, route_for
+from agent.engines.routes import ASSISTANTS_TURN
+from agent.engines.routes import Route
+from agent.engines.routes import route_for
 from agent.spend.breaker import Notify
 from agent.spend.meter import Meter
 from agent.system.clock import Clock
 from agent.system.home import Home
+from collections.abc import AsyncIterator
+from collections.abc import Callable
+from collections.abc import Coroutine
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+import logging
 
 log = logging.getLogger(__name__)
 
@@ -46,7 +55,7 @@ class Router:
         async for model, endpoint in self._candidates(route, failures):
             began = self._clock.now()
             try:
-                asking = self._ask_patiently(model, endpoint, request, stream, model == route.models[-1])
+                asking = self._ask_with_retries(model, endpoint, request, stream, model == route.models[-1])
                 if seconds and any(other not in failures for other in route.models if other != model):
                     asking = self._within((started + seconds - began) / 2, model, asking)
                 completion = await asking
@@ -131,8 +140,8 @@ class Router:
                 Failure.UNAVAILABLE, f"{model.plain} gave no answer in {seconds:.0f} seconds"
             ) from None
 
-    async def _ask_patiently(
-        self, model: ModelId, endpoint: Endpoint, request: Request, stream: "_Retakes | None", is_last: bool
+    async def _ask_with_retries(
+        self, model: ModelId, endpoint: Endpoint, request: Request, stream: "_RetryStream | None", is_last: bool
     ) -> Completion:
         """Retry the errors that carry a retry_after. An outage must be news, with nobody to stand in."""
         is_news = self._availability.last_failure(endpoint, model) is None
@@ -151,7 +160,12 @@ class Router:
                 await self._clock.sleep(error.retry_after or wait)
 
     async def _ask(
-        self, model: ModelId, endpoint: Endpoint, request: Request, stream: "_Retakes | None", is_last: bool
+        self,
+        model: ModelId,
+        endpoint: Endpoint,
+        request: Request,
+        stream: "_RetryStream | None",
+        is_last: bool,
     ) -> Completion:
         async with self.meter.counting(request.origin, model, endpoint) as entry:
             on_text = stream.next_take() if stream else None
@@ -173,7 +187,7 @@ class Router:
             self._availability.failed(endpoint, model, error, wasted)
 
     async def _without_attachments(
-        self, request: Request, stream: "_Retakes | None", failures: Failures
+        self, request: Request, stream: "_RetryStream | None", failures: Failures
     ) -> Completion:
         """The last resort. Else one photo would break a conversation with a text-only model for good."""
         if any(error.failure is Failure.BAD_REQUEST for error in failures.values()) and attachments_in(

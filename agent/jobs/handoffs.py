@@ -12,9 +12,10 @@ from agent.channels import CHANNELS
 from agent.config.settings import CoreSettings
 from agent.engine import Usage
 from agent.events import Event, Listener, RuntimeOutput, ToolStarted
+from agent.identity import ASSISTANT
 from agent.jobs.peers import Peer, agent_named
 from agent.jobs.runtimes import Runtimes
-from agent.jobs.store import ASSISTANT, OPEN, OWNER, Job, JobSpec, JobStore, Status, addressed, job_line
+from agent.jobs.store import OPEN, OWNER, Job, JobSpec, JobStore, Status, addressed, job_line
 from agent.jobs.wakeups import Wakeups
 from agent.owner import Owner
 from agent.store.conversations import Authorship
@@ -38,7 +39,7 @@ class HandoffRequest:
     sender: str
     peer: Peer
     message: str
-    mandate: Delegation = field(default_factory=Delegation)
+    delegation: Delegation = field(default_factory=Delegation)
     followup: bool = False
     wake: bool = True
     task: int | None = None
@@ -56,7 +57,7 @@ class Caller:
     owner: Owner | None
     watched: bool = False
     listener: Listener | None = None
-    exposure: Taint = field(default_factory=Taint)
+    taint: Taint = field(default_factory=Taint)
     usage: Usage = field(default_factory=Usage)
     """What the work used."""
     doing: str = ""
@@ -64,8 +65,8 @@ class Caller:
     """Set when the work has ended, or to stop it."""
 
 
-def check_depth(mandate: Delegation) -> None:
-    if mandate.depth >= MAX_DEPTH:
+def check_depth(delegation: Delegation) -> None:
+    if delegation.depth >= MAX_DEPTH:
         raise DeskhandError(
             f"Not sent: this work has been handed on {MAX_DEPTH} times, which is the limit. "
             "Do it yourself, or answer with what you have."
@@ -90,6 +91,7 @@ class Handoffs:
         owner: Owner,
         settings: Callable[[], CoreSettings],
         clock: Clock,
+        background: Background,
     ) -> None:
         self._jobs = jobs
         self._assistant = assistant
@@ -99,14 +101,14 @@ class Handoffs:
         self._settings = settings
         self._clock = clock
         self._opening = asyncio.Lock()
-        self._waiters: dict[int, Caller] = {}
-        self._background = Background()
+        self._callers: dict[int, Caller] = {}
+        self._background = background
 
-    async def wait_for(self, errand: HandoffRequest, waiter: Caller) -> Job:
+    async def wait_for(self, handoff: HandoffRequest, caller: Caller) -> Job:
         """The job, once it has ended or paused. Cancelling the wait stops the work."""
-        opening = asyncio.create_task(self._open(errand, background=False))
+        opening = asyncio.create_task(self._open(handoff, background=False))
         try:
-            job = await self._work(await asyncio.shield(opening), waiter)
+            job = await self._work(await asyncio.shield(opening), caller)
             if job.status != "paused":
                 await self._jobs.owe(job.id, None)
             return job
@@ -116,59 +118,55 @@ class Handoffs:
                 await self._jobs.abandon(opening.result().id)
             raise
 
-    async def leave_running(self, errand: HandoffRequest) -> Job:
+    async def leave_running(self, handoff: HandoffRequest) -> Job:
         async def start() -> Job:
-            job = await self._open(errand, background=True)
-            self._see_through(job)
+            job = await self._open(handoff, background=True)
+            self._finish_in_background(job)
             return job
 
         # An abort must not leave a job on record that nobody works on.
         return await asyncio.shield(start())
 
-    async def file(self, errand: HandoffRequest) -> None:
+    async def file(self, handoff: HandoffRequest) -> None:
         """Leave the message in the thread, for the peer's next turn there."""
-        await self._assistant.file(self._order(self._as_work(errand, background=False)))
+        await self._assistant.file(self._request(self._as_spec(handoff, background=False)))
 
     async def conclude(self, id: int, outcome: Outcome, outside: bool) -> None:
         """End a hand-off that was paused with its plan, as that plan has ended."""
         job = await self._jobs.get(id)
         if job and job.status == "paused" and (ended := await self._end(job, outcome, outside)):
-            self._see_through(ended)
+            self._finish_in_background(ended)
 
     def abort(self, id: int) -> bool:
         """Stop this job and no other in its thread. Say whether it was running."""
-        if waiter := self._waiters.get(id):
-            waiter.over.set()
-        return waiter is not None
+        if caller := self._callers.get(id):
+            caller.over.set()
+        return caller is not None
 
     async def resume(self) -> None:
         """Do what was still owed when the daemon stopped."""
         async with self._opening:
             for job in (*await self._jobs.recover(), *await self._jobs.owing()):
-                self._see_through(job)
-
-    async def stop(self) -> None:
-        """The jobs stay on record as running, so that the next start finds them lost and says so."""
-        await self._background.stop()
+                self._finish_in_background(job)
 
     def progress(self, job: Job) -> tuple[str, bool]:
         """A line on the job, and whether that may hold outside text."""
-        waiter = self._waiters.get(job.id) or Caller(None)
-        return job_line(job, self._clock.now(), waiter.doing), job.outside or waiter.exposure.outside_text
+        caller = self._callers.get(job.id) or Caller(None)
+        return job_line(job, self._clock.now(), caller.doing), job.outside or caller.taint.outside_text
 
-    async def _open(self, errand: HandoffRequest, background: bool) -> Job:
-        work = self._as_work(errand, background)
-        if errand.peer.kind == "runtime":
-            self._runtimes.installed(work.recipient, errand.peer.project.folder)
+    async def _open(self, handoff: HandoffRequest, background: bool) -> Job:
+        work = self._as_spec(handoff, background)
+        if handoff.peer.kind == "runtime":
+            self._runtimes.installed(work.recipient, handoff.peer.project.folder)
         async with self._opening:
             if work.sender != OWNER:
-                await self._check_width(work, errand.followup)
-            check_depth(work.mandate)
+                await self._check_open_jobs(work, handoff.followup)
+            check_depth(work.delegation)
             return await self._jobs.open(work)
 
-    def _as_work(self, errand: HandoffRequest, background: bool) -> JobSpec:
-        sender, peer = errand.sender, errand.peer
-        if not errand.message.strip() or len(errand.message) > MAX_MESSAGE_CHARS:
+    def _as_spec(self, handoff: HandoffRequest, background: bool) -> JobSpec:
+        sender, peer = handoff.sender, handoff.peer
+        if not handoff.message.strip() or len(handoff.message) > MAX_MESSAGE_CHARS:
             raise DeskhandError(f"A message takes 1 to {MAX_MESSAGE_CHARS:,} characters")
         if sender == peer.name:
             raise DeskhandError("An agent cannot hand work to itself")
@@ -177,16 +175,16 @@ class Handoffs:
             peer.project.id,
             sender,
             peer.name,
-            errand.message,
+            handoff.message,
             # The owner's errands have nothing to do with each other, and run side by side.
-            f"{errand.thread}:{secrets.token_hex(3)}" if sender == OWNER else errand.thread,
-            errand.mandate,
+            f"{handoff.thread}:{secrets.token_hex(3)}" if sender == OWNER else handoff.thread,
+            handoff.delegation,
             background,
-            {"task": errand.task},
-            "wake" if errand.wake and sender != OWNER else "report",
+            {"task": handoff.task},
+            "wake" if handoff.wake and sender != OWNER else "report",
         )
 
-    async def _check_width(self, work: JobSpec, followup: bool) -> None:
+    async def _check_open_jobs(self, work: JobSpec, followup: bool) -> None:
         project = None if work.sender == ASSISTANT else work.project
         running = await self._jobs.matching(*OPEN, project=project, sender=work.sender)
         running = [job for job in running if job.kind != "dispatch"]
@@ -200,33 +198,33 @@ class Handoffs:
                 "Hand this on when one has ended, or do it yourself."
             )
 
-    def _see_through(self, job: Job) -> None:
-        async def work_and_settle() -> None:
+    def _finish_in_background(self, job: Job) -> None:
+        async def work_and_report() -> None:
             try:
                 ended = await self._work(job, Caller(self._owner)) if job.status == "running" else job
                 await self._wakeups.settle(ended)
             except Exception:
                 log.exception("Job %d could not be seen to its end", job.id)
 
-        self._background.start(work_and_settle())
+        self._background.start(work_and_report())
 
-    async def _work(self, job: Job, waiter: Caller) -> Job:
-        self._waiters[job.id] = waiter
+    async def _work(self, job: Job, caller: Caller) -> Job:
+        self._callers[job.id] = caller
         minutes = self._settings().super_agent.job_minutes
         status: Status = "timed_out"
         result = f"The limit is {minutes:g} minutes."
         try:
-            if outcome := await self._answer(job, waiter, minutes * 60):
-                waiter.usage = outcome.usage
-                return await self._end(job, outcome, waiter.exposure.outside_text) or job
+            if outcome := await self._answer(job, caller, minutes * 60):
+                caller.usage = outcome.usage
+                return await self._end(job, outcome, caller.taint.outside_text) or job
         except (DeskhandError, OSError) as error:
             status, result = "failed", str(error)
         except Exception as error:
             log.exception("Job %d failed", job.id)
             status, result = "failed", f"{type(error).__name__}: see `deskhand daemon logs`"
         finally:
-            del self._waiters[job.id]
-        return await self._jobs.move(job.id, status, result, waiter.exposure.outside_text) or job
+            del self._callers[job.id]
+        return await self._jobs.move(job.id, status, result, caller.taint.outside_text) or job
 
     async def _end(self, job: Job, outcome: Outcome, outside: bool) -> Job | None:
         if outcome.files:
@@ -240,40 +238,42 @@ class Handoffs:
             )
         return await self._jobs.move(job.id, status, result, outside)
 
-    async def _answer(self, job: Job, waiter: Caller, seconds: float) -> Outcome | None:
+    async def _answer(self, job: Job, caller: Caller, seconds: float) -> Outcome | None:
         """None if the time ran out."""
 
         def listen(event: Event) -> None:
             if isinstance(event, ToolStarted | RuntimeOutput):
-                waiter.doing = brief(event.tool if isinstance(event, ToolStarted) else event.text, 200)
-            if waiter.listener:
-                waiter.listener(event)
+                caller.doing = brief(event.tool if isinstance(event, ToolStarted) else event.text, 200)
+            if caller.listener:
+                caller.listener(event)
 
-        order = replace(
-            self._order(job),
-            mandate=job.mandate.handed_on(job.id),
-            exposure=waiter.exposure,
-            owner=waiter.owner,
-            watched=waiter.watched,
+        request = replace(
+            self._request(job),
+            delegation=job.delegation.handed_on(job.id),
+            taint=caller.taint,
+            owner=caller.owner,
+            watched=caller.watched,
             listener=listen,
         )
-        turn = asyncio.create_task(self._assistant.answer(order))
-        turn.add_done_callback(lambda _: waiter.over.set())
+        turn = asyncio.create_task(self._assistant.answer(request))
+        turn.add_done_callback(lambda _: caller.over.set())
         try:
-            in_time = await self._clock.wait(waiter.over, seconds)
+            in_time = await self._clock.wait(caller.over, seconds)
         finally:
             await stop_tasks(turn)
         if turn.cancelled():
             return Outcome(ending=Ending.ABORTED) if in_time else None
         return turn.result().outcome
 
-    def _order(self, work: JobSpec) -> TurnRequest:
+    def _request(self, work: JobSpec) -> TurnRequest:
         text = addressed(work.sender, work.recipient, work.message)
-        order = TurnRequest(text, CHANNELS["a2a"], work.conversation, work.project, mandate=work.mandate)
+        request = TurnRequest(
+            text, CHANNELS["a2a"], work.conversation, work.project, delegation=work.delegation
+        )
         if work.kind == "runtime":
             run = partial(self._runtimes.work, work.recipient, work.message)
-            return replace(order, voice=Authorship(work.recipient), work=run)
-        return replace(order, agent=agent_named(work.recipient))
+            return replace(request, authorship=Authorship(work.recipient), work=run)
+        return replace(request, agent=agent_named(work.recipient))
 
 
 def _ending_of(outcome: Outcome) -> tuple[Status, str]:

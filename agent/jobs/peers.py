@@ -5,9 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
-from agent.identity import Identity
+from agent.identity import ASSISTANT, Identity
 from agent.jobs.runtimes import Runtimes
-from agent.jobs.store import ASSISTANT
 from agent.projects.registry import Project, Projects
 from agent.system.errors import DeskhandError
 

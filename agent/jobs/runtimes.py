@@ -14,12 +14,69 @@ from agent.events import RuntimeOutput
 from agent.messages import AssistantMessage
 from agent.system.clock import Clock
 from agent.system.errors import DeskhandError
-from agent.system.processes import environment_under, run_program
+from agent.system.processes import run_program
 from agent.system.text import brief, storable
-from agent.turn import Turn
+from agent.turn import Turn, environment_under
 
 _MAX_ARGUMENT_BYTES = 100_000
 _ERROR_CHARS = 2000
+
+
+class PlainOutput:
+    """Any program: all that it prints is shown, and is its answer."""
+
+    answer: str | None = None
+    """None until the program marks some of its output as the answer."""
+    error: str | None = None
+
+    def shown(self, line: str) -> list[str]:
+        return [line]
+
+
+class _EventOutput(PlainOutput):
+    """One JSON object a line. Standard error's plain lines come in between."""
+
+    def shown(self, line: str) -> list[str]:
+        try:
+            event = json.loads(line)
+        except (ValueError, RecursionError):
+            return [line]
+        return list(self._read(event)) if isinstance(event, dict) else [line]
+
+    def _read(self, event: Any) -> Iterator[str]:
+        raise NotImplementedError
+
+
+class ClaudeOutput(_EventOutput):
+    def _read(self, event: Any) -> Iterator[str]:
+        match event:
+            case {"type": "assistant", "message": {"content": list(blocks)}}:
+                for block in blocks:
+                    match block:
+                        case {"type": "text", "text": str(text)}:
+                            yield text
+                        case {"type": "tool_use", "name": name, "input": given}:
+                            yield brief(f"→ {name} {json.dumps(given, ensure_ascii=False)}", 200)
+            case {"type": "result", "is_error": True}:
+                self.error = str(event.get("result") or event.get("errors") or event.get("subtype"))
+            case {"type": "result", "result": str(text)}:
+                denied = {str(each.get("tool_name")) for each in event.get("permission_denials") or ()}
+                refusals = f"\n\n[Its own permissions refused: {', '.join(sorted(denied))}]" if denied else ""
+                self.answer = text + refusals
+
+
+class CodexOutput(_EventOutput):
+    def _read(self, event: Any) -> Iterator[str]:
+        match event:
+            case {"type": "item.completed", "item": {"type": "agent_message", "text": str(text)}}:
+                self.answer = text
+                yield text
+            case {"type": "item.started", "item": {"type": "command_execution", "command": command}}:
+                yield brief(f"→ {command}", 200)
+            case {"type": "error", "message": str(text)}:
+                yield text
+            case {"type": "turn.failed", "error": {"message": str(text)}}:
+                self.error = text
 
 
 @dataclass(frozen=True)
@@ -89,7 +146,7 @@ class Runtimes:
         runtime = self.installed(name, turn.directory)
         output = runtime.output()
         # It can read the web, and we cannot see whether it did.
-        turn.exposure.outside_text = True
+        turn.taint.outside_text = True
 
         def show(line: str) -> None:
             for text in output.shown(line):
@@ -118,60 +175,3 @@ def _as_argument(prompt: str) -> str:
         raise DeskhandError(f"As an argument, a prompt takes up to {_MAX_ARGUMENT_BYTES:,} bytes and no NUL")
     # With a dash first, the program would read it as an option.
     return f" {prompt}" if prompt.startswith("-") else prompt
-
-
-class PlainOutput:
-    """Any program: all that it prints is shown, and is its answer."""
-
-    answer: str | None = None
-    """None until the program marks some of its output as the answer."""
-    error: str | None = None
-
-    def shown(self, line: str) -> list[str]:
-        return [line]
-
-
-class _EventOutput(PlainOutput):
-    """One JSON object a line. Standard error's plain lines come in between."""
-
-    def shown(self, line: str) -> list[str]:
-        try:
-            event = json.loads(line)
-        except (ValueError, RecursionError):
-            return [line]
-        return list(self._read(event)) if isinstance(event, dict) else [line]
-
-    def _read(self, event: Any) -> Iterator[str]:
-        raise NotImplementedError
-
-
-class ClaudeOutput(_EventOutput):
-    def _read(self, event: Any) -> Iterator[str]:
-        match event:
-            case {"type": "assistant", "message": {"content": list(blocks)}}:
-                for block in blocks:
-                    match block:
-                        case {"type": "text", "text": str(text)}:
-                            yield text
-                        case {"type": "tool_use", "name": name, "input": given}:
-                            yield brief(f"→ {name} {json.dumps(given, ensure_ascii=False)}", 200)
-            case {"type": "result", "is_error": True}:
-                self.error = str(event.get("result") or event.get("errors") or event.get("subtype"))
-            case {"type": "result", "result": str(text)}:
-                denied = {str(each.get("tool_name")) for each in event.get("permission_denials") or ()}
-                refusals = f"\n\n[Its own permissions refused: {', '.join(sorted(denied))}]" if denied else ""
-                self.answer = text + refusals
-
-
-class CodexOutput(_EventOutput):
-    def _read(self, event: Any) -> Iterator[str]:
-        match event:
-            case {"type": "item.completed", "item": {"type": "agent_message", "text": str(text)}}:
-                self.answer = text
-                yield text
-            case {"type": "item.started", "item": {"type": "command_execution", "command": command}}:
-                yield brief(f"→ {command}", 200)
-            case {"type": "error", "message": str(text)}:
-                yield text
-            case {"type": "turn.failed", "error": {"message": str(text)}}:
-                self.error = text

@@ -18,9 +18,8 @@ Status = Literal["running", "paused", "done", "failed", "timed_out", "cancelled"
 Owed = Literal["wake", "report"]
 
 OPEN: tuple[Status, ...] = ("running", "paused")
-ASSISTANT = "super_agent"
 OWNER = "owner"
-"""The two senders that are no project's agent."""
+"""The owner's name as the sender of a job."""
 
 _RESTARTED = "Deskhand stopped while this was running."
 
@@ -36,7 +35,7 @@ class JobSpec:
     message: str
     conversation: str
     """Where its turn runs. Aborting that stops the work."""
-    mandate: Delegation = field(default_factory=Delegation)
+    delegation: Delegation = field(default_factory=Delegation)
     """The sender's."""
     background: bool = False
     state: Mapping[str, Any] = field(default_factory=dict)
@@ -57,12 +56,12 @@ class Job(JobSpec):
 
     @property
     def depth(self) -> int:
-        return self.mandate.depth + 1
+        return self.delegation.depth + 1
 
     @property
     def is_reported(self) -> bool:
         """Whether the owner is told how it ends."""
-        return bool(self.mandate.asked_in) or self.sender == OWNER
+        return bool(self.delegation.asked_in) or self.sender == OWNER
 
     def described(self) -> dict[str, Any]:
         return {
@@ -76,9 +75,9 @@ class Job(JobSpec):
             "result": self.result,
             "background": self.background,
             "depth": self.depth,
-            "parent": self.mandate.job,
+            "parent": self.delegation.job,
             "conversation": self.conversation,
-            "asked_in": self.mandate.asked_in,
+            "asked_in": self.delegation.asked_in,
             "plan": self.state.get("plan"),
             "started_at": self.started_at,
             "ended_at": self.ended_at,
@@ -128,13 +127,14 @@ class JobStore:
         """The open dispatches that have yet to give the hand-off its answer."""
         return [job for job in await self.matching(*OPEN) if job.state.get("answers") == handoff]
 
-    async def open(self, work: JobSpec) -> Job:
-        values = vars(work) | {
-            "mandate": json.dumps(asdict(work.mandate)),
-            "state": json.dumps(work.state),
-            "outside": work.mandate.outside,
+    async def open(self, spec: JobSpec) -> Job:
+        values = vars(spec) | {
+            "mandate": json.dumps(asdict(spec.delegation)),
+            "state": json.dumps(spec.state),
+            "outside": spec.delegation.outside,
             "started_at": self._clock.now(),
         }
+        del values["delegation"]  # Its column is named `mandate`.
         [row] = await self._database.all(
             f"INSERT INTO jobs ({', '.join(values)}) VALUES (:{', :'.join(values)}) RETURNING *", values
         )
@@ -177,7 +177,7 @@ class JobStore:
             },
         )
         # An end that went unrecorded would leave the job running, and its sender waiting, until a restart.
-        row = await (write() if status in OPEN else self._database.patiently(write))
+        row = await (write() if status in OPEN else self._database.retry_while_disk_full(write))
         return self._announced(row) if row else None
 
     async def owing(self) -> list[Job]:
@@ -195,12 +195,12 @@ class JobStore:
 
 def _job(row: Row) -> Job:
     decoded = {
-        "mandate": Delegation(**json.loads(row["mandate"])),
+        "delegation": Delegation(**json.loads(row["mandate"])),
         "state": json.loads(row["state"]),
         "background": bool(row["background"]),
         "outside": bool(row["outside"]),
     }
-    return Job(**dict(row) | decoded)
+    return Job(**{key: value for key, value in dict(row).items() if key != "mandate"} | decoded)
 
 
 _RECAP_CHARS = 2000
@@ -235,7 +235,9 @@ def shortened(result: str) -> str:
 
 
 def wake_up(job: Job) -> str:
-    read_by = "goes to your owner, so give them the result in it" if job.mandate.asked_in else "is only filed"
+    read_by = (
+        "goes to your owner, so give them the result in it" if job.delegation.asked_in else "is only filed"
+    )
     return (
         f"{addressed(job.recipient, job.sender, shortened(outcome_text(job)))}\n\n"
         f"That ends job {job.id}, in which you asked: {brief(job.message, _RECAP_CHARS)}\n"

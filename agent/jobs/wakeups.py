@@ -45,59 +45,59 @@ class Wakeups:
         self._report = report
 
     async def settle(self, job: Job) -> None:
-        exposure = Taint(job.outside)
+        taint = Taint(job.outside)
         if job.status == "paused":
             # Only the owner can go on with it, and its plan has put the question to them.
-            await self._file_where_asked(job, job.result, exposure)
+            await self._file_where_asked(job, job.result, taint)
             return
-        note = await self._wake(job, exposure) if job.owed == "wake" else Outcome()
+        note = await self._wake(job, taint) if job.owed == "wake" else Outcome()
         if job.is_reported:
             files = [*(FileShared(**file) for file in job.state.get("files", ())), *note.files]
             told = await self._report(job, note.text or shortened(job.result), files)
-            await self._file_where_asked(job, told, exposure)
+            await self._file_where_asked(job, told, taint)
         if task := job.state.get("task"):
             author = self._peers.shown(job.recipient)
             await self._board.comment(task, author, outcome_text(job)[:MAX_TEXT_CHARS], job.outside)
         await self._jobs.owe(job.id, None)
 
-    async def _wake(self, job: Job, exposure: Taint) -> Outcome:
+    async def _wake(self, job: Job, taint: Taint) -> Outcome:
         async def once(turn: Turn) -> None:
             # From here on the turn may act, so a restart must not run it again.
             await self._jobs.owe(job.id, "report")
             await self._loop.run(turn)
 
-        order = TurnRequest(
+        request = TurnRequest(
             wake_up(job),
             CHANNELS["a2a"],
             job.conversation,
             job.project,
             agent_named(job.sender),
             owner=self._owner,
-            mandate=replace(job.mandate, depth=job.depth, job=job.id),
-            exposure=exposure,
-            voice=Authorship(is_note=True),
+            delegation=replace(job.delegation, depth=job.depth, job=job.id),
+            taint=taint,
+            authorship=Authorship(is_note=True),
             work=once,
         )
         try:
-            return (await self._assistant.answer(order)).outcome
+            return (await self._assistant.answer(request)).outcome
         except DeskhandError as error:
             log.warning("The sender of job %d could not be woken. %s", job.id, error)
             return Outcome()
 
-    async def _file_where_asked(self, job: Job, told: str, exposure: Taint) -> None:
+    async def _file_where_asked(self, job: Job, told: str, taint: Taint) -> None:
         """So that the owner can go on about it there, and finds it there when no bot is set up."""
-        asked_in = await self._conversations.find(job.mandate.asked_in or "")
+        asked_in = await self._conversations.find(job.delegation.asked_in or "")
         if asked_in is None:
             return
-        order = TurnRequest(
+        request = TurnRequest(
             f"Job {job.id}, in the background, is {job.status}.",
             CHANNELS[asked_in.channel],
             asked_in.id,
-            exposure=exposure,
-            voice=Authorship(job.sender),
+            taint=taint,
+            authorship=Authorship(job.sender),
             internal=True,
         )
         try:
-            await self._assistant.file(order, AssistantMessage(told))
+            await self._assistant.file(request, AssistantMessage(told))
         except DeskhandError as error:
             log.warning("The result of job %d could not be filed. %s", job.id, error)

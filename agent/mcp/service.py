@@ -18,7 +18,8 @@ from agent.system.clock import Clock
 from agent.system.errors import DeskhandError
 from agent.system.home import Home
 from agent.system.pool import Pool, Result
-from agent.tool import Context, Effect, Intent, Output, tool, tools_of
+from agent.tool import Effect, Intent, Output, tool, tools_of
+from agent.turn import Context
 
 if TYPE_CHECKING:
     from agent.mcp.connection import McpConnection, RemoteTool

@@ -46,8 +46,8 @@ class Retriever:
     def __init__(
         self, home: Home, database: Database, clock: Clock, settings: Callable[[], CoreSettings]
     ) -> None:
-        self.shelf = NoteIndex(home, database)
-        self.meanings = SemanticSearch(home, database, clock, settings)
+        self.note_index = NoteIndex(home, database)
+        self.semantic = SemanticSearch(home, database, clock, settings)
         self._home = home
         self._database = database
         self._clock = clock
@@ -59,7 +59,7 @@ class Retriever:
     ) -> Recalled:
         """What the history lacks, within the budget. What has been forgotten is taken out of the history."""
         shelves = await self._shelves(conversation)
-        if self.shelf.forgotten:
+        if self.note_index.forgotten:
             history[:] = map(self._without_forgotten, history)
         held = {
             line.removeprefix("- ")
@@ -94,7 +94,7 @@ class Retriever:
         stems = stems if len(stems) <= _STEMS else stems[: _STEMS // 2] + stems[-_STEMS // 2 :]
         if stems and self._should_index():
             await index_new_messages(self._database)
-        near = await self.meanings.near(query, (id for each in shelves for id in each.texts))
+        near = await self.semantic.near(query, (id for each in shelves for id in each.texts))
         scores = {id: score for each in shelves for id, score in each.scores(stems).items()}
         by_words = sorted(scores, key=lambda id: (scores[id], id), reverse=True)[:_NOTES]
         notes = [
@@ -111,10 +111,10 @@ class Retriever:
 
     async def reindex(self) -> None:
         await index_afresh(self._database)
-        if problem := (await self.shelf.notes(Notebook(self._home.memory))).problem:
+        if problem := (await self.note_index.notes(Notebook(self._home.memory))).problem:
             raise DeskhandError(problem)
         await self._database.run("DELETE FROM memory_vectors")
-        await self.meanings.catch_up()
+        await self.semantic.catch_up()
 
     def _should_index(self) -> bool:
         """Indexing is a write to the disk. Past so many searches in a second, one does it for the rest."""
@@ -124,7 +124,7 @@ class Retriever:
 
     async def _shelves(self, conversation: Conversation) -> list[Notes]:
         notebooks = notebooks_for(self._home, conversation.project, conversation.agent)
-        return [await self.shelf.notes(notebook) for notebook in notebooks.values()]
+        return [await self.note_index.notes(notebook) for notebook in notebooks.values()]
 
     async def _threads(self, channel: Channel, conversation: Conversation) -> list[Exchange]:
         if conversation.agent or not channel.watched:
@@ -135,12 +135,12 @@ class Retriever:
 
     def _may_be_told(self, exchange: Exchange) -> bool:
         said = f"{exchange.asked or ''}\n{exchange.answered or ''}"
-        return not self.shelf.forgotten.is_told_by(said, exchange.context or "")
+        return not self.note_index.forgotten.is_told_by(said, exchange.context or "")
 
     def _without_forgotten(self, message: Message) -> Message:
         if not isinstance(message, UserMessage):
             return message
-        forgotten = self.shelf.forgotten
+        forgotten = self.note_index.forgotten
         kept = (
             line
             for line in message.context.split("\n")

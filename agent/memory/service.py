@@ -31,9 +31,9 @@ class Memory:
         settings: Callable[[], CoreSettings],
         engine: Engine,
     ) -> None:
-        self.broker = Retriever(home, database, clock, settings)
+        self.retriever = Retriever(home, database, clock, settings)
         self.compactor = Compactor(Conversations(database, clock), engine, clock, settings)
-        self.tools = tools_of(MemoryTools(home, self.broker))
+        self.tools = tools_of(MemoryTools(home, self.retriever))
         self._home = home
         self._clock = clock
         self._settings = settings
@@ -41,7 +41,7 @@ class Memory:
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        await self.broker.shelf.notes(Notebook(self._home.memory))
+        await self.retriever.note_index.notes(Notebook(self._home.memory))
         embedding = asyncio.create_task(self._keep_embedding())
         self._is_running = True
         try:
@@ -49,12 +49,12 @@ class Memory:
         finally:
             self._is_running = False
             await asyncio.gather(stop_tasks(embedding), self.compactor.stop())
-            await self.broker.meanings.close()
+            await self.retriever.semantic.close()
 
     async def health(self) -> dict[str, Any]:
-        problems = list(self.broker.shelf.problems)
-        if self._settings().memory.embeddings and self.broker.meanings.problem:
-            problems.append(self.broker.meanings.problem)
+        problems = list(self.retriever.note_index.problems)
+        if self._settings().memory.embeddings and self.retriever.semantic.problem:
+            problems.append(self.retriever.semantic.problem)
         return {
             "ok": not problems,
             "detail": "; ".join(problems) or self._settings().memory.embeddings or "by words",
@@ -64,15 +64,15 @@ class Memory:
         if self._is_running:
             self.compactor.consider(conversation, turn)
         if self._settings().memory.embeddings:
-            self.broker.shelf.changed.set()
+            self.retriever.note_index.changed.set()
 
     async def _keep_embedding(self) -> None:
-        changed = self.broker.shelf.changed
+        changed = self.retriever.note_index.changed
         while await changed.wait():
             changed.clear()
             try:
-                await self.broker.meanings.catch_up()
+                await self.retriever.semantic.catch_up()
             except DeskhandError as error:
-                self.broker.meanings.rest(str(error))
+                self.retriever.semantic.rest(str(error))
                 await self._clock.sleep(REST_SECONDS)
                 changed.set()

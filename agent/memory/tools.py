@@ -5,13 +5,14 @@ from agent.memory.retriever import Retriever
 from agent.store.conversations import Conversation
 from agent.system.errors import DeskhandError
 from agent.system.home import Home
-from agent.tool import Context, Effect, Intent, tool
+from agent.tool import Effect, Intent, tool
+from agent.turn import Context
 
 
 class MemoryTools:
-    def __init__(self, home: Home, broker: Retriever) -> None:
+    def __init__(self, home: Home, retriever: Retriever) -> None:
         self._home = home
-        self._broker = broker
+        self._retriever = retriever
 
     async def _to_remember(self, context: Context, fact: str, scope: str | None) -> Intent:
         return Intent(f"Remember{' for this project' * bool(scope)}: {fact}")
@@ -22,9 +23,9 @@ class MemoryTools:
         notebooks = self._notebooks(context)
         notebook = notebooks.get(scope or "own", notebooks["own"])
         # Before and after, so that even a note which lasts a moment is known to have been there.
-        await self._broker.shelf.notes(notebook)
+        await self._retriever.note_index.notes(notebook)
         is_new = notebook.add(fact)
-        await self._broker.shelf.notes(notebook)
+        await self._retriever.note_index.notes(notebook)
         return "Remembered." if is_new else "Already remembered."
 
     async def _to_change(self, context: Context, note: str, fact: str | None = None) -> Intent:
@@ -56,14 +57,14 @@ class MemoryTools:
     @tool(Effect.READ)
     async def search_memory(self, context: Context, query: str = "") -> str:
         """Find notes by their words. With no query, list them all."""
-        shelves = [await self._broker.shelf.notes(book) for book in self._notebooks(context).values()]
+        shelves = [await self._retriever.note_index.notes(book) for book in self._notebooks(context).values()]
         if problem := next((each.problem for each in shelves if each.problem), None):
             raise DeskhandError(problem)
         notes = [text for each in shelves for text in each.texts.values()]
         if query.strip():
             origin = context.turn.origin
             asking = Conversation("", origin.channel, origin.project, origin.agent, "", 0, 0)
-            notes = (await self._broker.search(query, asking)).notes
+            notes = (await self._retriever.search(query, asking)).notes
         return "\n".join(f"- {note}" for note in notes) or "No notes."
 
     def _notebooks(self, context: Context) -> dict[str, Notebook]:
@@ -71,6 +72,6 @@ class MemoryTools:
 
     async def _replace(self, context: Context, fact: str | None) -> None:
         notebook, note = context.intent.subject
-        await self._broker.shelf.notes(notebook)
+        await self._retriever.note_index.notes(notebook)
         notebook.replace(note, fact)
-        await self._broker.shelf.notes(notebook)
+        await self._retriever.note_index.notes(notebook)

@@ -40,7 +40,7 @@ class Budget:
             self._calls.remove(ended)
             ended.set()
 
-    async def wound_down(self) -> None:
+    async def cancellation_done(self) -> None:
         """Returns once the plan is cancelled and the tool calls that it had begun have ended."""
         await self.cancelled.wait()
         for call in list(self._calls):

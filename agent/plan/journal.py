@@ -15,7 +15,8 @@ from agent.plan.budget import Budget
 from agent.plan.record import Change
 from agent.system.errors import DeskhandError
 from agent.system.text import brief, storable
-from agent.tool import Context, Effect, Intent, Output, Tool, as_written, changes_something
+from agent.tool import Effect, Intent, Output, Tool, as_written, changes_something
+from agent.turn import Context
 
 # The very same call can only leave two of these. A command or a tap may meet something that has changed.
 _ADDING = (Effect.SEND_WHATSAPP, Effect.TELL_OWNER, Effect.WRITE_RECORD)
@@ -87,17 +88,21 @@ class SideEffectGuard:
         if same := _same(standing, tool, arguments):
             if effect in _ADDING:
                 return _replay(same)
-            return intent if self._insists(context, (same.tool, same.arguments)) else _replay(same, _ANEW)
+            return (
+                intent
+                if self._repeats_after_refusal(context, (same.tool, same.arguments))
+                else _replay(same, _ANEW)
+            )
         alike = [each for each in standing if each.tool == tool.name]
         if tool.name in _MESSAGES and not all(each.precedes_pause for each in alike):
             _hold_back(alike, "A retry sends no more messages. Say in your result what is wrong or unsent.")
         if effect in _ADDING:
             alike += (c for c in journal.while_planning if c.tool == tool.name and c.state != "failed")
-        if alike and effect is not Effect.WRITE_FILE and not self._insists(context, tool.name):
+        if alike and effect is not Effect.WRITE_FILE and not self._repeats_after_refusal(context, tool.name):
             _hold_back(alike, "Call again only for something new.")
         return intent
 
-    def _insists(self, context: Context, on: object) -> bool:
+    def _repeats_after_refusal(self, context: Context, on: object) -> bool:
         """Whether the model has read that this was held back. Calls made side by side have not."""
         step = context.turn.outcome.steps
         return self._held_back_at.setdefault(on, step) != step
@@ -126,7 +131,7 @@ class SideEffectGuard:
             given = Output(str(error) or type(error).__name__, is_error=True)
         output = Output(given) if isinstance(given, str) else given
         # Marked before it is saved, or a restart in between would keep the text and lose the mark.
-        context.turn.exposure.outside_text |= output.outside_text
+        context.turn.taint.outside_text |= output.outside_text
         change.state = "failed" if output.is_error else "done"
         change.result = storable(output.text[:_KEPT_CHARS])
         await self._journal.save()

@@ -51,7 +51,7 @@ class LoopFactory:
 
 @dataclass
 class Phases:
-    workshop: LoopFactory
+    loop_factory: LoopFactory
     turn: Turn
     """The one that the plan answers."""
     request: UserMessage
@@ -61,9 +61,9 @@ class Phases:
     tools: PlanTools
     save: Callable[[], Awaitable[None]]
 
-    async def work(self, prompt: str, messages: Sequence[Message], hands: SideEffectGuard) -> Outcome:
+    async def work(self, prompt: str, messages: Sequence[Message], guard: SideEffectGuard) -> Outcome:
         """What is not named here is shared: the mandate, the exposure, the owner and their consents."""
-        parent, workshop = self.turn, self.workshop
+        parent, loop_factory = self.turn, self.loop_factory
         channel = inner_channel(parent.channel, parent.channel)
         tools = {
             name: each for name, each in parent.tools.items() if suits(each, channel) and name != "finish"
@@ -73,7 +73,7 @@ class Phases:
             for name, each in tools_of(self.tools).items()
             if name == "pause" or not self.plan.steps
         }
-        hands.guard(tools)
+        guard.guard(tools)
         child = replace(
             parent,
             channel=channel,
@@ -87,19 +87,21 @@ class Phases:
             outcome=self.budget.new_outcome(),
         )
         try:
-            loop = Loop(PhaseEngine(workshop.engine, self.budget), workshop.home, workshop.unjudged)
+            loop = Loop(
+                PhaseEngine(loop_factory.engine, self.budget), loop_factory.home, loop_factory.unjudged
+            )
             return await loop.run(child)
         finally:
-            hands.finished.set()
+            guard.finished.set()
 
-    async def verdict_on(self, evidence: str) -> Grade | None:
+    async def grade_of(self, evidence: str) -> Grade | None:
         """None if the answer does not start with a score. Raises EngineError."""
         choice = self.choice(self.limits.step_max_tokens)
         request = Request(
             self.turn.origin, bundled.prompt("plan/verify"), [UserMessage(evidence)], choice=choice
         )
         outcome = self.budget.new_outcome()
-        completion = await PhaseEngine(self.workshop.engine, self.budget).complete(request)
+        completion = await PhaseEngine(self.loop_factory.engine, self.budget).complete(request)
         outcome.usage = completion.usage
         return read_grade(completion.message.text)
 

@@ -27,7 +27,7 @@ class Result:
     yields: Yields = field(default_factory=dict)
     """Empty unless they are whole and valid."""
     envelope: dict[str, Any] = field(default_factory=dict)
-    salvage: str = ""
+    fallback_text: str = ""
     """What there is to show when there are no yields."""
 
     @property
@@ -40,7 +40,7 @@ class Result:
         return bool(self.yields) and (self.is_whole or self.status == "partial")
 
     def fail(self, reason: str) -> None:
-        self.salvage = as_text(self.yields) or self.salvage
+        self.fallback_text = as_text(self.yields) or self.fallback_text
         self.status, self.yields, self.reasons = "errored", {}, [reason, *self.reasons]
 
     def fall_short(self, *reasons: str) -> None:
@@ -61,4 +61,4 @@ class Result:
         closing = "" if self.is_whole else f"[{self.status.capitalize()}: {self.why}]"
         if self.status == "paused":
             closing += f"\nTo go on: deskhand plan resume {self.job}"
-        return "\n\n".join(filter(None, (as_text(self.yields) or self.salvage, closing)))
+        return "\n\n".join(filter(None, (as_text(self.yields) or self.fallback_text, closing)))

@@ -39,7 +39,7 @@ class PlanRun:
         phases, ended = self._phases, asyncio.Event()
         work = asyncio.create_task(self._work())
         # A cancelled plan does not sit out a model call, or a question to the owner.
-        tasks = [work, asyncio.create_task(phases.budget.wound_down())]
+        tasks = [work, asyncio.create_task(phases.budget.cancellation_done())]
         for task in tasks:
             task.add_done_callback(lambda _: ended.set())
         try:
@@ -76,8 +76,8 @@ class PlanRun:
 
     async def _make_plan(self) -> None:
         phases = self._phases
-        hands = SideEffectGuard(Journal(self._plan.changes, phases.save, phases.budget))
-        outcome = await phases.work("plan/plan", self._asking(""), hands)
+        guard = SideEffectGuard(Journal(self._plan.changes, phases.save, phases.budget))
+        outcome = await phases.work("plan/plan", self._asking(""), guard)
         if outcome.ending is not Ending.BY_TOOL:
             self._draft = outcome.text
             if not outcome.text:
@@ -107,7 +107,7 @@ class PlanRun:
             may_call_tools=False,
             choice=phases.choice(phases.limits.synth_max_tokens),
         )
-        engine = PhaseEngine(phases.workshop.engine, phases.budget, closing=True)
+        engine = PhaseEngine(phases.loop_factory.engine, phases.budget, closing=True)
         return await self._shape.ask(engine, request, phases.budget.new_outcome())
 
     async def _check_goal(self) -> None:
@@ -119,7 +119,7 @@ class PlanRun:
         shown = evidence(asked, done, as_text(self._yields), phases.limits.goal_check_view_chars)
         # The check is optional: without it the score is null, and the answer stands.
         with suppress(EngineError):
-            self._goal = await phases.verdict_on(shown)
+            self._goal = await phases.grade_of(shown)
         if self._goal and not self._goal.passed:
             self._plan.fell_short("goal_not_met")
 
@@ -140,10 +140,10 @@ class PlanRun:
     def _result(self, job: int) -> Result:
         status, reasons = self._status()
         envelope = plan_envelope(self._plan, self._goal)
-        salvage = self._draft or "".join(
+        fallback_text = self._draft or "".join(
             step_section(step) for step in self._plan.steps if step.result or step.changes
         )
-        return Result(job, status, reasons, self._yields, envelope, salvage.strip())
+        return Result(job, status, reasons, self._yields, envelope, fallback_text.strip())
 
 
 def plan_envelope(plan: Plan, goal: Grade | None = None) -> dict[str, Any]:

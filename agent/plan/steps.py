@@ -96,40 +96,40 @@ class Steps:
         step.attempts += count
         tasks: dict[SideEffectGuard, asyncio.Task[_Attempt]] = {}
 
-        async def attempt(hands: SideEffectGuard) -> _Attempt:
-            made = await self._attempt(step, briefing, hands)
+        async def attempt(guard: SideEffectGuard) -> _Attempt:
+            made = await self._attempt(step, briefing, guard)
             if made.decides:
                 # The others only read, so they can be dropped at any point. The one that acts is let finish.
-                for other in tasks.keys() - {hands, journal.actor}:
+                for other in tasks.keys() - {guard, journal.actor}:
                     tasks[other].cancel()
             return made
 
         async with asyncio.TaskGroup() as group:
             for _ in range(count):
-                hands = SideEffectGuard(journal)
-                tasks[hands] = group.create_task(attempt(hands))
+                guard = SideEffectGuard(journal)
+                tasks[guard] = group.create_task(attempt(guard))
         return [task.result() for task in tasks.values() if not task.cancelled()]
 
-    async def _attempt(self, step: PlanStep, briefing: UserMessage, hands: SideEffectGuard) -> _Attempt:
+    async def _attempt(self, step: PlanStep, briefing: UserMessage, guard: SideEffectGuard) -> _Attempt:
         phases = self._phases
         try:
-            outcome = await phases.work("plan/step", [briefing], hands)
+            outcome = await phases.work("plan/step", [briefing], guard)
             if any(call.tool == "pause" and not call.is_error for call in outcome.trace):
                 return _Attempt(decides=True)
             step.result = step.result or outcome.text
             shown = evidence(step.task, _calls(step, outcome), outcome.text, phases.limits.verify_view_chars)
-            verdict = await phases.verdict_on(shown)
+            grade = await phases.grade_of(shown)
         except PlanStopped:
             return _Attempt()
         except EngineError as error:
             return _Attempt(error=str(error))
-        if verdict is None:
+        if grade is None:
             return _Attempt(error="The verifier gave no score.")
-        if step.score is None or verdict.score > step.score:
-            step.result, step.score = outcome.text, verdict.score
-        if not verdict.passed:
-            step.critiques.append(verdict.critique)
-        return _Attempt(scored=True, decides=verdict.passed)
+        if step.score is None or grade.score > step.score:
+            step.result, step.score = outcome.text, grade.score
+        if not grade.passed:
+            step.critiques.append(grade.critique)
+        return _Attempt(scored=True, decides=grade.passed)
 
     def _briefing(self, step: PlanStep) -> UserMessage:
         request = self._phases.request

@@ -7,7 +7,8 @@ from pydantic import BaseModel, Field
 
 from agent.plan.record import Plan, PlanStep
 from agent.system.errors import DeskhandError
-from agent.tool import Context, Effect, Output, tool
+from agent.tool import Effect, Output, tool
+from agent.turn import Context
 
 MAX_STEPS = 10
 

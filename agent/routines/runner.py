@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from agent.assistant import Assistant, TurnRequest
 from agent.channels import CHANNELS
 from agent.engine import ModelChoice
-from agent.events import FileShared
 from agent.owner import Approval, Consent, Owner, Question
 from agent.projects.registry import Projects
 from agent.routines.records import Routine, Run, RunResult
@@ -69,8 +68,7 @@ class RoutineRunner:
         return RunResult("failed", f"{ending}\n{output}".strip(), outside=bool(output))
 
     async def _turn(self, routine: Routine, run: Run) -> RunResult:
-        shared: list[FileShared] = []
-        order = TurnRequest(
+        request = TurnRequest(
             routine.prompt,
             CHANNELS["routine"],
             run.conversation,
@@ -79,12 +77,12 @@ class RoutineRunner:
             ModelChoice(preferred=routine.model, fallback=bool(routine.model_fallback)),
             outside_text=bool(routine.outside),
             owner=_AskedByRoutine(self._owner, routine.name),
-            listener=lambda event: shared.append(event) if isinstance(event, FileShared) else None,
         )
-        try:
-            outcome = (await self._assistant.answer(order)).outcome
-        except DeskhandError as error:
-            return RunResult("failed", str(error), tuple(shared))
+        outcome, error = await self._assistant.try_answer(request)
+        if isinstance(error, DeskhandError):
+            return RunResult("failed", str(error), tuple(outcome.files))
+        if error:
+            raise error
         return result_of(outcome)
 
 

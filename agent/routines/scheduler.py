@@ -31,9 +31,9 @@ Deliver = Callable[[Routine, RunResult, float | None], Awaitable[None]]
 
 class Scheduler:
     def __init__(
-        self, book: RoutineStore, runner: RoutineRunner, deliver: Deliver, database: Database, clock: Clock
+        self, store: RoutineStore, runner: RoutineRunner, deliver: Deliver, database: Database, clock: Clock
     ) -> None:
-        self._book = book
+        self._store = store
         self._runner = runner
         self._deliver = deliver
         self._database = database
@@ -44,7 +44,7 @@ class Scheduler:
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         await self._database.migrate("routines", MIGRATIONS)
-        for routine, run in await self._book.unfinished():
+        for routine, run in await self._store.unfinished():
             await self._end(routine, run, RunResult("interrupted"), None)
         keeping_time = asyncio.create_task(self._keep_time())
         try:
@@ -64,30 +64,30 @@ class Scheduler:
 
     async def _keep_time(self) -> None:
         while True:
-            self._book.changed.clear()
+            self._store.changed.clear()
             try:
                 seconds = await self._start_due()
             except Exception:
                 log.exception("The routines could not be looked at")
                 seconds = _LONGEST_WAIT_SECONDS
-            await self._clock.wait(self._book.changed, min(seconds, _LONGEST_WAIT_SECONDS))
+            await self._clock.wait(self._store.changed, min(seconds, _LONGEST_WAIT_SECONDS))
 
     async def _start_due(self) -> float:
         """Return how long it is until the next one."""
         if self._clock.now() < self._looked_at - _CORRECTION_SECONDS:
-            for each in await self._book.all():
+            for each in await self._store.all():
                 if each.repeats:
-                    await self._book.move_on(each)
+                    await self._store.move_on(each)
         self._looked_at = self._clock.now()
-        await self._book.follow_owners_zone()
+        await self._store.follow_owners_zone()
         while True:
             async with self._database.transaction():
-                routine = await self._book.first_in_line(only_messages=len(self._working) >= AT_ONCE)
+                routine = await self._store.next_due_routine(only_messages=len(self._working) >= AT_ONCE)
                 if routine is None or routine.next_at is None:
                     return _LONGEST_WAIT_SECONDS
                 if (seconds := routine.next_at - self._clock.now()) > 0:
                     return seconds
-                await self._book.move_on(routine)
+                await self._store.move_on(routine)
                 run = await self._record(routine, routine.next_at)
             self._launch(routine, run, routine.next_at)
 
@@ -99,7 +99,7 @@ class Scheduler:
     async def _record(self, routine: Routine, due_at: float | None) -> Run:
         """A plain message is queued in the same step, so that no crash can lose or double it."""
         async with self._database.transaction():
-            run = await self._book.begin(routine)
+            run = await self._store.begin(routine)
             if routine.kind == "telegram":
                 await self._end(routine, run, RunResult("ok", routine.prompt), due_at)
         return run
@@ -111,28 +111,28 @@ class Scheduler:
     async def _work(self, routine: Routine, run: Run, due_at: float | None) -> None:
         try:
             result = await self._runner.do(routine, run)
-            await self._database.patiently(partial(self._finish, routine, run, result, due_at))
+            await self._database.retry_while_disk_full(partial(self._finish, routine, run, result, due_at))
         finally:
             del self._working[run.id]
-            self._book.changed.set()
+            self._store.changed.set()
 
     async def _finish(self, routine: Routine, run: Run, result: RunResult, due_at: float | None) -> None:
         async with self._database.transaction():
             await self._end(routine, run, result, due_at)
             if routine.repeats:
                 # A moment that came while it ran is skipped.
-                await self._book.move_on(routine)
+                await self._store.move_on(routine)
 
     async def _end(self, routine: Routine, run: Run, result: RunResult, due_at: float | None) -> None:
         async with self._database.transaction():
-            before = await self._book.end(run, result)
-            if before and self._is_old_news(before, result, due_at):
+            before = await self._store.end(run, result)
+            if before and self._was_reported_lately(before, result, due_at):
                 return
             await self._deliver(routine, result, due_at)
             if result.state == "failed" or (result.state == "ok" and (result.text or result.files)):
-                await self._book.note_told(routine, result.is_failure)
+                await self._store.note_told(routine, result.is_failure)
 
-    def _is_old_news(self, routine: Routine, result: RunResult, due_at: float | None) -> bool:
+    def _was_reported_lately(self, routine: Routine, result: RunResult, due_at: float | None) -> bool:
         """A run that was asked for by hand is always answered."""
         if result.state == "interrupted":
             return routine.failing

@@ -133,7 +133,7 @@ class RoutineStore:
     async def failing(self) -> list[Routine]:
         return await self._where("failing AND next_at IS NOT NULL")
 
-    async def first_in_line(self, only_messages: bool) -> Routine | None:
+    async def next_due_routine(self, only_messages: bool) -> Routine | None:
         """The routine that is due soonest, of those that are not running."""
         found = await self._where(
             f"next_at IS NOT NULL AND {_IDLE} AND (kind = 'telegram' OR NOT ?) ORDER BY next_at LIMIT 1",

@@ -6,7 +6,8 @@ from agent.routines.records import NO_TELEGRAM, Draft, Kind, Routine, routine_li
 from agent.routines.schedule import spelled
 from agent.routines.scheduler import Scheduler
 from agent.routines.store import RoutineStore
-from agent.tool import Context, Effect, Intent, Output, tool
+from agent.tool import Effect, Intent, Output, tool
+from agent.turn import Context
 
 _SHOWN_RUNS = 10
 
@@ -15,9 +16,9 @@ Action = Literal["run", "enable", "disable", "remove"]
 
 class RoutineTools:
     def __init__(
-        self, book: RoutineStore, scheduler: Scheduler, projects: Projects, reaches_owner: Callable[[], bool]
+        self, store: RoutineStore, scheduler: Scheduler, projects: Projects, reaches_owner: Callable[[], bool]
     ) -> None:
-        self._book = book
+        self._store = store
         self._scheduler = scheduler
         self._projects = projects
         self._reaches_owner = reaches_owner
@@ -30,9 +31,9 @@ class RoutineTools:
         if origin.agent and kind in ("super_agent", "exec_agent"):
             # Or an agent could have tomorrow the tools that it lacks today.
             kind, agent = "exec_agent", origin.agent
-        outside, zone = context.turn.exposure.outside_text, given["timezone"] or None
+        outside, zone = context.turn.taint.outside_text, given["timezone"] or None
         draft = Draft(name, kind, schedule, prompt, origin.project, agent, None, zone, outside)
-        return self._to_set_going("Schedule", self._book.checked(draft))
+        return self._to_schedule("Schedule", self._store.checked(draft))
 
     @tool(Effect.WRITE_RECORD, _to_add)
     async def add_routine(
@@ -52,32 +53,32 @@ class RoutineTools:
             prompt: The order to carry out; for kind telegram, the message; for shell, the command.
             timezone: Only if it is not the owner's.
         """
-        line = self._line(await self._book.add(context.intent.subject))
+        line = self._line(await self._store.add(context.intent.subject))
         return f"Scheduled: {line}" + ("" if self._reaches_owner() else f"\n{NO_TELEGRAM}")
 
     @tool(Effect.READ)
     async def list_routines(self, context: Context, name: str = "") -> Output:
         """List the routines or, by its name, show one in full with its latest runs."""
         if not name:
-            routines = [routine for routine in await self._book.all() if not routine.is_over]
+            routines = [routine for routine in await self._store.all() if not routine.is_over]
             text = "\n".join(map(self._line, routines)) or "No routines."
             return Output(text, outside_text=any(routine.outside for routine in routines))
-        routine = await self._book.named(name)
-        runs = await self._book.history(routine, _SHOWN_RUNS)
+        routine = await self._store.named(name)
+        runs = await self._store.history(routine, _SHOWN_RUNS)
         lines = [
             self._line(routine),
             routine.prompt,
-            *(run_line(run, self._book.owners_zone) for run in runs),
+            *(run_line(run, self._store.owners_zone) for run in runs),
         ]
         return Output(
             "\n".join(lines), outside_text=bool(routine.outside) or any(run.outside for run in runs)
         )
 
     async def _to_change(self, context: Context, name: str, action: Action) -> Intent:
-        routine = await self._book.named(name)
+        routine = await self._store.named(name)
         if action in ("disable", "remove"):
             return Intent(f"{action.title()} the routine {routine.name}", subject=routine)
-        return self._to_set_going(action.title(), routine)
+        return self._to_schedule(action.title(), routine)
 
     @tool(Effect.WRITE_RECORD, _to_change)
     async def change_routine(self, context: Context, name: str, action: Action) -> str:
@@ -87,14 +88,14 @@ class RoutineTools:
             await self._scheduler.run_now(routine)
             return "Started. Its result goes to the owner by itself."
         if action == "remove":
-            await self._book.remove(routine)
+            await self._store.remove(routine)
             return "Removed."
-        await self._book.enable(routine, action == "enable")
+        await self._store.enable(routine, action == "enable")
         return f"{action.title()}d."
 
-    def _to_set_going(self, verb: str, draft: Draft) -> Intent:
+    def _to_schedule(self, verb: str, draft: Draft) -> Intent:
         """A command is approved here, once, since nobody is asked when it runs."""
-        zone = self._book.zone_of(draft)
+        zone = self._store.zone_of(draft)
         about = f"{verb} the routine {draft.name} ({spelled(draft.schedule, zone)}, {zone})"
         if draft.kind == "shell":
             summary = f"{about}. In {self._projects.find(draft.project).folder}, it runs:\n{draft.prompt}"
@@ -105,4 +106,4 @@ class RoutineTools:
         return Intent(f"{about}. {does}:\n{draft.prompt}", subject=draft)
 
     def _line(self, routine: Routine) -> str:
-        return routine_line(routine, self._book.zone_of(routine))
+        return routine_line(routine, self._store.zone_of(routine))

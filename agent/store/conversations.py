@@ -49,7 +49,7 @@ class StoredMessage:
     id: int
     at: float
     message: Message
-    voice: Authorship = _ALONE
+    authorship: Authorship = _ALONE
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ class StoredTurn:
     is_summary: bool
     ids: tuple[int, ...]
     messages: tuple[Message, ...]
-    voice: Authorship = _ALONE
+    authorship: Authorship = _ALONE
     hosts: tuple[str, ...] = ()
 
 
@@ -142,8 +142,8 @@ class Conversations:
         conversation: Conversation,
         history: Sequence[Message],
         opening: Sequence[Message],
-        exposure: Taint,
-        voice: Authorship = _ALONE,
+        taint: Taint,
+        authorship: Authorship = _ALONE,
     ) -> Transcript:
         """Store a turn's first messages. The transcript returned stores the rest as they are added.
 
@@ -158,10 +158,10 @@ class Conversations:
                 vars(conversation),
             )
             if missing := Transcript(history).missing_results():
-                await self._add(conversation.id, turn - 1, missing, exposure, voice)
+                await self._add(conversation.id, turn - 1, missing, taint, authorship)
 
             async def record(messages: Sequence[Message]) -> None:
-                await self._add(conversation.id, turn, messages, exposure, voice)
+                await self._add(conversation.id, turn, messages, taint, authorship)
 
             transcript = Transcript([*history, *missing], record)
             await transcript.append(*opening)
@@ -189,10 +189,10 @@ class Conversations:
         )
 
     async def _add(
-        self, conversation: str, turn: int, messages: Sequence[Message], exposure: Taint, voice: Authorship
+        self, conversation: str, turn: int, messages: Sequence[Message], taint: Taint, authorship: Authorship
     ) -> None:
-        hosts = " ".join(sorted(exposure.hosts))
-        common = [exposure.outside_text, hosts, self._clock.now(), voice.speaker, voice.is_note]
+        hosts = " ".join(sorted(taint.hosts))
+        common = [taint.outside_text, hosts, self._clock.now(), authorship.speaker, authorship.is_note]
         rows = [[conversation, turn, item.role, _said(item), _body(item), *common] for item in messages]
         sql = (
             "INSERT INTO messages"
@@ -251,11 +251,11 @@ def as_seen_by(speaker: str, turns: Sequence[StoredTurn]) -> Iterator[Message]:
     """Its own turns whole. Of the others', only what was said: not their tools, memories or notes."""
     for turn in turns:
         first, last = turn.messages[0], turn.messages[-1]
-        if turn.voice.speaker == speaker:
+        if turn.authorship.speaker == speaker:
             yield from turn.messages
             yield from Transcript(turn.messages).missing_results()
-        elif not turn.voice.is_note:
+        elif not turn.authorship.is_note:
             if starts_turn(first):
                 yield UserMessage(first.text)
             if isinstance(last, AssistantMessage) and not last.calls:
-                yield UserMessage(f"[{turn.voice.speaker}] {last.text}")
+                yield UserMessage(f"[{turn.authorship.speaker}] {last.text}")

@@ -136,7 +136,7 @@ class Database:
             await self._set_syncing(synced, then="BEGIN IMMEDIATE")
             yield
 
-    async def patiently(self, work: Callable[[], Awaitable[Result]]) -> Result:
+    async def retry_while_disk_full(self, work: Callable[[], Awaitable[Result]]) -> Result:
         """Record what has already happened, however long the disk is full. The work must be atomic."""
         while self._holder is not asyncio.current_task():
             with suppress(StorageFailure):

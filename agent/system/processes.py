@@ -1,19 +1,17 @@
 """Runs another program within limits, and leaves nothing of it running."""
 
 import asyncio
-import json
 import os
 import shutil
 import signal
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from subprocess import DEVNULL, PIPE, Popen
 from typing import IO, cast
 
 from agent.system.clock import Clock
-from agent.turn import Delegation
 
 KEPT_BYTES = 500_000
 """Of the output's start, and as many of its end."""
@@ -23,8 +21,8 @@ _MAX_LINE_BYTES = 10_000_000
 
 # The new process names its group itself, before it becomes the program, so no instant is unguarded.
 # A shell may print a warning of its own first.
-_REPORTING_TO_SENTRY = ("/bin/sh", "-c", 'echo $$ >&2; exec "$@" 2>&1', "sh")
-_SENTRY = ("/bin/sh", "-c", 'while read -r line; do group=$line; done; kill -s KILL -- "-$group"')
+_REPORTING_TO_REAPER = ("/bin/sh", "-c", 'echo $$ >&2; exec "$@" 2>&1', "sh")
+_REAPER = ("/bin/sh", "-c", 'while read -r line; do group=$line; done; kill -s KILL -- "-$group"')
 
 # A list of what may pass, because a secret can go by any name.
 _PASSED = {
@@ -52,11 +50,6 @@ def plain_environment() -> dict[str, str]:
         for name, value in os.environ.items()
         if name in _PASSED or (name.lower() in _PROXIES and "@" not in value)
     }
-
-
-def environment_under(mandate: Delegation) -> dict[str, str]:
-    """For a program that a turn starts, so that its `deskhand send` stays within that turn's bounds."""
-    return plain_environment() | {"DESKHAND_MANDATE": json.dumps(asdict(mandate))}
 
 
 def in_shell(command: str) -> list[str]:
@@ -118,16 +111,16 @@ async def run_program(
     on_line: Callable[[str], None] | None = None,
 ) -> Finished:
     """Its whole process group is ended when it exits or its time runs out, on cancellation, and if we die."""
-    with _reaper() as sentry:
+    with _reaper() as reaper:
         starting = asyncio.create_task(
             asyncio.get_running_loop().subprocess_exec(
                 lambda: _Watcher(on_line),
-                *_REPORTING_TO_SENTRY,
+                *_REPORTING_TO_REAPER,
                 *argv,
                 cwd=directory,
                 env=environment,
                 stdin=PIPE,
-                stderr=sentry,
+                stderr=reaper,
                 start_new_session=True,
             )
         )
@@ -153,11 +146,11 @@ async def run_program(
 @contextmanager
 def _reaper() -> Iterator[IO[bytes] | None]:
     """A killed daemon cleans nothing up, but its pipes close. A shell waits for that, and ends the group."""
-    with Popen(_SENTRY, stdin=PIPE, stdout=DEVNULL, stderr=DEVNULL, env={}, start_new_session=True) as sentry:
+    with Popen(_REAPER, stdin=PIPE, stdout=DEVNULL, stderr=DEVNULL, env={}, start_new_session=True) as reaper:
         try:
-            yield sentry.stdin
+            yield reaper.stdin
         finally:
-            sentry.kill()
+            reaper.kill()
 
 
 async def _end(transport: asyncio.SubprocessTransport, watcher: _Watcher) -> None:

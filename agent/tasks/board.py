@@ -46,8 +46,12 @@ class TaskBoard:
 
     @classmethod
     async def open(cls, database: Database, clock: Clock) -> "TaskBoard":
-        await database.migrate("tasks", Path(__file__).with_name("migrations"))
-        return cls(database, clock)
+        board = cls(database, clock)
+        await board.migrate()
+        return board
+
+    async def migrate(self) -> None:
+        await self._database.migrate("tasks", Path(__file__).with_name("migrations"))
 
     async def add(
         self, project: int, title: str, details: str = "", due: str = "", outside: bool = False

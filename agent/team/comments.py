@@ -29,20 +29,22 @@ class Comments:
             peer for peer in dict.fromkeys(found) if peer and peer.kind != "runtime" and peer.name != author
         ]
 
-    async def add(self, id: int, author: str, text: str, mandate: Delegation, peers: Sequence[Peer]) -> str:
+    async def add(
+        self, id: int, author: str, text: str, delegation: Delegation, peers: Sequence[Peer]
+    ) -> str:
         """Say what came of it."""
         await self._board.comment(
-            id, "Owner" if author == OWNER else self._peers.shown(author), text, mandate.outside
+            id, "Owner" if author == OWNER else self._peers.shown(author), text, delegation.outside
         )
         task = await self._board.get(id)
         comments = await self._board.comments(task)
-        mandate = replace(mandate, outside=repeats_outside_text(task, *comments))
+        delegation = replace(delegation, outside=repeats_outside_text(task, *comments))
         request = _REQUEST.format(shortened(in_full(task, comments, self._projects)))
         lines = [f"Added to #{id}."]
         for peer in peers:
             try:
-                errand = HandoffRequest(author, peer, request, mandate, followup=True, task=id)
-                job = await self._handoffs.leave_running(errand)
+                handoff = HandoffRequest(author, peer, request, delegation, followup=True, task=id)
+                job = await self._handoffs.leave_running(handoff)
                 lines.append(f"{self._peers.shown(peer.name)} has it as job {job.id}.")
             except DeskhandError as error:
                 lines.append(f"{self._peers.shown(peer.name)} does not have it. {error}")

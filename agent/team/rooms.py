@@ -12,8 +12,8 @@ from weakref import WeakValueDictionary
 from agent.assistant import Assistant, TurnRequest
 from agent.channels import CHANNELS
 from agent.events import Listener
+from agent.identity import ASSISTANT
 from agent.jobs.peers import Peers, agent_named, mentions
-from agent.jobs.store import ASSISTANT
 from agent.messages import AssistantMessage
 from agent.owner import Owner
 from agent.projects.registry import Project
@@ -51,7 +51,7 @@ class Rooms:
         self._assistant = assistant
         self._conversations = conversations
         self._peers = peers
-        self._floors: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
     async def create(self, project: Project, name: str, members: Sequence[str]) -> Room:
         if not re.fullmatch(r"\w[\w-]{0,63}", name):
@@ -80,11 +80,11 @@ class Rooms:
             if starts_turn(message):
                 said.append(("Owner", message.text))
             elif isinstance(message, AssistantMessage) and not message.calls:
-                said.append((self._peers.shown(stored.voice.speaker or ASSISTANT), message.text))
+                said.append((self._peers.shown(stored.authorship.speaker or ASSISTANT), message.text))
         return said
 
     async def remove(self, room: Room) -> None:
-        if (floor := self._floors.get(room.conversation)) and floor.locked():
+        if (lock := self._locks.get(room.conversation)) and lock.locked():
             raise DeskhandError(f"Somebody is speaking in {room.name}: abort that first")
         await self._database.run("DELETE FROM rooms WHERE conversation = ?", [room.conversation])
         await self._conversations.delete(room.conversation)
@@ -93,7 +93,7 @@ class Rooms:
         self, room: Room, text: str, given: Delegation, owner: Owner | None, listener: Listener | None
     ) -> AsyncGenerator[RoomReply, None]:
         """The replies to the owner's line. An abort ends them all."""
-        async with self._floors.setdefault(room.conversation, asyncio.Lock()):
+        async with self._locks.setdefault(room.conversation, asyncio.Lock()):
             queue = deque((name, given) for name in self._mentioned(room, text) or room.members[:1])
             taken: list[Turn] = []
 
@@ -103,8 +103,8 @@ class Rooms:
                 await self._assistant.work(turn)
 
             for left in reversed(range(MAX_REPLIES)):
-                name, mandate = queue.popleft()
-                order = TurnRequest(
+                name, delegation = queue.popleft()
+                request = TurnRequest(
                     f"It is your turn, {name}." if taken else text,
                     CHANNELS["group"],
                     room.conversation,
@@ -112,12 +112,12 @@ class Rooms:
                     agent_named(name),
                     owner=owner,
                     listener=listener,
-                    mandate=mandate,
+                    delegation=delegation,
                     watched=True,
                     internal=bool(taken),
                     work=work,
                 )
-                reply = await self._reply(name, order)
+                reply = await self._reply(name, request)
                 waiting = [name, *(other for other, _ in queue)]
                 for other in self._mentioned(room, reply.outcome.text):
                     if other not in waiting:
@@ -128,9 +128,9 @@ class Rooms:
                 if not queue or reply.outcome.ending is Ending.ABORTED:
                     return
 
-    async def _reply(self, name: str, order: TurnRequest) -> RoomReply:
+    async def _reply(self, name: str, request: TurnRequest) -> RoomReply:
         try:
-            answer = await self._assistant.answer(order)
+            answer = await self._assistant.answer(request)
         except DeskhandError as error:
             return RoomReply(self._peers.shown(name), Outcome(ending=Ending.EMPTY), str(error))
         return RoomReply(answer.name, answer.outcome)
@@ -138,5 +138,7 @@ class Rooms:
     def _mentioned(self, room: Room, text: str) -> list[str]:
         members = {member.casefold(): [member] for member in room.members}
         aliases = {alias: [name] for name in room.members for alias in self._peers.aliases(name)}
-        meanings = {_EVERYBODY: list(room.members)} | aliases | members
-        return list(dict.fromkeys(name for mention in mentions(text) for name in meanings.get(mention, ())))
+        members_by_mention = {_EVERYBODY: list(room.members)} | aliases | members
+        return list(
+            dict.fromkeys(name for mention in mentions(text) for name in members_by_mention.get(mention, ()))
+        )

@@ -5,15 +5,16 @@ from dataclasses import replace
 
 from agent.channels import HandOff
 from agent.gate import admit_runtime
+from agent.identity import ASSISTANT
 from agent.jobs.handoffs import AlreadyRunning, Caller, HandoffRequest, Handoffs
 from agent.jobs.peers import Peer, Peers
 from agent.jobs.runtimes import Runtimes
-from agent.jobs.store import ASSISTANT, OPEN, JobStore, outcome_text
+from agent.jobs.store import OPEN, JobStore, outcome_text
 from agent.projects.registry import Projects
 from agent.system.errors import DeskhandError
 from agent.team.comments import Comments
-from agent.tool import Context, Effect, Intent, Output, tool
-from agent.turn import Turn
+from agent.tool import Effect, Intent, Output, tool
+from agent.turn import Context, Turn
 
 _LISTED_JOBS = 10
 
@@ -52,11 +53,11 @@ class TeamTools:
         return self._to_hand_on(context.turn, Peer("runtime", self._runtimes.named(runtime), found), prompt)
 
     def _to_hand_on(self, turn: Turn, peer: Peer, message: str) -> Intent:
-        errand, hands_to = HandoffRequest(_sender(turn), peer, message), (peer.project.id,)
+        handoff, hands_to = HandoffRequest(_sender(turn), peer, message), (peer.project.id,)
         if peer.kind != "runtime":
             whom = f"{self._peers.shown(peer.name)} ({peer.project.name})"
-            return Intent(f"Hand this to {whom}:\n{message}", hands_to=hands_to, subject=errand)
-        admit_runtime(turn.mandate, peer.name)
+            return Intent(f"Hand this to {whom}:\n{message}", hands_to=hands_to, subject=handoff)
+        admit_runtime(turn.delegation, peer.name)
         command = shlex.join(self._runtimes.installed(peer.name, peer.project.folder).command)
         summary = f"In {peer.project.folder}, run:\n{command}\nwith the prompt:\n{message}"
         return Intent(
@@ -65,7 +66,7 @@ class TeamTools:
             command=message,
             judged_as="call_runtime",
             hands_to=hands_to,
-            subject=errand,
+            subject=handoff,
         )
 
     @tool(Effect.DELEGATE, _to_agent)
@@ -143,28 +144,28 @@ class TeamTools:
 
     async def _hand_on(self, context: Context, background: bool, followup: bool, wake: bool = True) -> Output:
         turn = context.turn
-        errand: HandoffRequest = replace(
-            context.intent.subject, mandate=turn.authority, followup=followup, wake=wake
+        handoff: HandoffRequest = replace(
+            context.intent.subject, delegation=turn.authority, followup=followup, wake=wake
         )
         forced = {HandOff.WAITING: False, HandOff.BACKGROUND: True}.get(turn.channel.hands_off, background)
         try:
             # A turn in the thread itself would wait for ever, since the peer's turn comes after it.
-            if forced or turn.conversation == errand.thread:
-                job = await self._handoffs.leave_running(errand)
+            if forced or turn.conversation == handoff.thread:
+                job = await self._handoffs.leave_running(handoff)
                 turn.outcome.left_running = True
                 after = "You will be woken with the answer, so do not wait or poll." if wake else ""
                 return Output(
                     f"job_id {job.id}: {job.recipient} is working in the background. {after}".strip()
                 )
-            waiter = Caller(turn.owner, turn.origin.watched, turn.relay, turn.exposure)
-            job = await self._handoffs.wait_for(errand, waiter)
+            caller = Caller(turn.owner, turn.origin.watched, turn.relay, turn.taint)
+            job = await self._handoffs.wait_for(handoff, caller)
         except AlreadyRunning as running:
             turn.outcome.left_running = True
             line, outside = self._handoffs.progress(running.job)
             # A turn that is there to get the answer has not got it, and a plan's step must be free to retry.
             unanswered = turn.channel.hands_off is HandOff.WAITING
             return Output(f"{running}\n{line}", is_error=unanswered, outside_text=outside)
-        turn.outcome.usage += waiter.usage
+        turn.outcome.usage += caller.usage
         turn.outcome.left_running |= job.status == "paused"
         return Output(outcome_text(job), is_error=job.status not in ("done", "paused"))
 

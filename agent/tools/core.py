@@ -21,7 +21,7 @@ from agent.tools.subagent import SubagentTools
 from agent.tools.tasks import TaskTools
 
 
-async def core_tools(
+def core_tools(
     *,
     home: Home,
     database: Database,
@@ -29,6 +29,7 @@ async def core_tools(
     settings: Callable[[], CoreSettings],
     identity: ConfigFile[Identity],
     projects: Projects,
+    board: TaskBoard,
     loop: Loop,
     tell_owner: TellOwner,
 ) -> dict[str, Tool]:
@@ -36,7 +37,7 @@ async def core_tools(
         FileTools(home),
         FolderTools(home, clock),
         ShellTools(home, clock),
-        TaskTools(await TaskBoard.open(database, clock), projects),
+        TaskTools(board, projects),
         OwnerTools(home, settings, tell_owner),
         IdentityTools(identity),
         SessionTools(database, settings),

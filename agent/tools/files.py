@@ -12,7 +12,8 @@ from agent.messages import Attachment
 from agent.system.errors import DeskhandError
 from agent.system.files import MAX_FILE_BYTES, locate, read_bytes, replace_file, unmoved
 from agent.system.home import Home
-from agent.tool import Context, Effect, Intent, Output, tool
+from agent.tool import Effect, Intent, Output, tool
+from agent.turn import Context
 
 PAGE_CHARS = 15_000
 """Under the size at which a result is clipped, or the whole of a clipped one could never be read."""

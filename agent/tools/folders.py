@@ -11,7 +11,8 @@ from agent.system.errors import DeskhandError
 from agent.system.files import locate, unmoved
 from agent.system.home import Home
 from agent.system.processes import plain_environment, run_program
-from agent.tool import Context, Effect, Intent, Output, tool
+from agent.tool import Effect, Intent, Output, tool
+from agent.turn import Context
 
 MAX_LISTED = 500
 SCAN_SECONDS = 15

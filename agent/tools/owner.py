@@ -11,8 +11,9 @@ from agent.owner import Question
 from agent.system.errors import DeskhandError
 from agent.system.files import locate, unmoved
 from agent.system.home import Home
-from agent.tool import Context, Effect, Intent, tool
+from agent.tool import Effect, Intent, tool
 from agent.tools.delivery import Format, allowed_format, archive
+from agent.turn import Context
 
 MAX_QUESTIONS = 5
 MAX_OPTIONS = 8

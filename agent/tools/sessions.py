@@ -5,7 +5,8 @@ from agent.config.settings import CoreSettings
 from agent.store.database import Database
 from agent.store.search import Hit, excerpt, messages_around, search_messages
 from agent.system.errors import DeskhandError
-from agent.tool import Context, Effect, Output, tool
+from agent.tool import Effect, Output, tool
+from agent.turn import Context
 
 _EXCERPT_CHARS = 400
 _WHOLE_CHARS = 8000

@@ -6,8 +6,9 @@ from pydantic import Field
 from agent.system.clock import Clock
 from agent.system.errors import DeskhandError
 from agent.system.home import Home
-from agent.system.processes import environment_under, in_shell, run_program
-from agent.tool import Context, Effect, Intent, Output, tool
+from agent.system.processes import in_shell, run_program
+from agent.tool import Effect, Intent, Output, tool
+from agent.turn import Context, environment_under
 
 
 class ShellTools:

@@ -7,10 +7,10 @@ from agent.channels import HandOff
 from agent.loop import Loop
 from agent.messages import UserMessage
 from agent.system.errors import DeskhandError
-from agent.tool import Context, Effect, Output, tool
+from agent.tool import Effect, Output, tool
 from agent.toolsets import suits
 from agent.transcript import Transcript
-from agent.turn import Outcome, Turn
+from agent.turn import Context, Outcome, Turn
 
 MAX_STEPS = 30
 CHANNEL = "subagent"

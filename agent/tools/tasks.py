@@ -1,6 +1,7 @@
 from agent.projects.registry import Projects
 from agent.tasks.board import Filter, State, Task, TaskBoard, in_full, listing, repeats_outside_text
-from agent.tool import Context, Effect, Output, tool
+from agent.tool import Effect, Output, tool
+from agent.turn import Context
 
 
 class TaskTools:
@@ -14,7 +15,7 @@ class TaskTools:
     ) -> Output:
         """Add a to-do item. due is YYYY-MM-DD."""
         found = self._projects.find(project or context.turn.origin.project)
-        outside = context.turn.exposure.outside_text
+        outside = context.turn.taint.outside_text
         return self._listed(await self._board.add(found.id, title, details, due, outside))
 
     @tool(Effect.READ)
@@ -43,7 +44,7 @@ class TaskTools:
         state: State | None = None,
     ) -> Output:
         """Edit a task. An empty due clears it."""
-        outside = context.turn.exposure.outside_text
+        outside = context.turn.taint.outside_text
         return self._listed(await self._board.change(id, title, details, due, state, outside))
 
     @tool(Effect.WRITE_RECORD)

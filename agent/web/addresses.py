@@ -59,11 +59,11 @@ def site_of(url: URL) -> str:
     return (url.raw_host or "").rstrip(".").removeprefix("www.")
 
 
-def may_follow(url: URL, exposure: Taint) -> bool:
+def may_follow(url: URL, taint: Taint) -> bool:
     """Whether a redirect or a page may lead there. If not, the model must open it, through the gate."""
-    if not exposure.outside_text:
-        exposure.hosts.add(site_of(url))
-    return site_of(url) in exposure.hosts
+    if not taint.outside_text:
+        taint.hosts.add(site_of(url))
+    return site_of(url) in taint.hosts
 
 
 async def look_up(host: str) -> list[str]:

@@ -15,7 +15,8 @@ from agent.system.clock import Clock
 from agent.system.errors import DeskhandError
 from agent.system.home import Home
 from agent.system.pool import Pool
-from agent.tool import Context, Effect, Intent, Output, tool
+from agent.tool import Effect, Intent, Output, tool
+from agent.turn import Context
 from agent.web.addresses import Addresses
 from agent.web.outline import Element
 from agent.web.tools import to_open
@@ -62,7 +63,7 @@ class BrowserTools:
     async def browser_open(self, context: Context, url: str) -> Output:
         """Open a page in a real browser, and read it."""
         find_chromium(self._settings().chromium)
-        return await self._use(context, lambda it: it.open(context.intent.subject, context.turn.exposure))
+        return await self._use(context, lambda it: it.open(context.intent.subject, context.turn.taint))
 
     @tool(Effect.READ)
     async def browser_read(self, context: Context) -> Output:

@@ -53,27 +53,27 @@ class Chromium:
         self._context = context
         self._devtools = devtools
         self._remarks = remarks
-        self._exposure = Taint(outside_text=True)
+        self._taint = Taint(outside_text=True)
         self._loading = 0
         devtools.on("Fetch.requestPaused", self._judge_navigation)
         context.on("request", lambda _: self._count(1))
         context.on("requestfinished", lambda _: self._count(-1))
         context.on("requestfailed", lambda _: self._count(-1))
 
-    async def open(self, url: URL, exposure: Taint) -> str:
+    async def open(self, url: URL, taint: Taint) -> str:
         for old in self._context.pages:
             await old.close()
         self.outline.elements = {}
         self._loading = 0
         page = await self._context.new_page()
-        self._exposure = Taint(exposure.outside_text, self._exposure.hosts | exposure.hosts)
+        self._taint = Taint(taint.outside_text, self._taint.hosts | taint.hosts)
         try:
             async with self._explained():
                 response = await page.goto(str(url), wait_until="domcontentloaded")
         finally:
             # From here on it is the page that chooses where to go, and a page is outside text.
-            self._exposure.outside_text = True
-            exposure.hosts |= self._exposure.hosts
+            self._taint.outside_text = True
+            taint.hosts |= self._taint.hosts
         if response and not response.ok:
             self._remarks.add(f"HTTP {response.status}", first=True)
         return await self.read()
@@ -158,9 +158,7 @@ class Chromium:
         except DeskhandError as error:
             return str(error)
         return (
-            None
-            if may_follow(url, self._exposure)
-            else f"It leads to a new host. To go on, browser_open {url}"
+            None if may_follow(url, self._taint) else f"It leads to a new host. To go on, browser_open {url}"
         )
 
 

@@ -52,7 +52,7 @@ class _Checked(AbstractResolver):
         """It holds nothing."""
 
 
-async def download(url: URL, addresses: Addresses, exposure: Taint, max_bytes: int) -> Download:
+async def download(url: URL, addresses: Addresses, taint: Taint, max_bytes: int) -> Download:
     checked = _Checked()
     connector = aiohttp.TCPConnector(resolver=checked, use_dns_cache=False)
     async with aiohttp.ClientSession(
@@ -65,7 +65,7 @@ async def download(url: URL, addresses: Addresses, exposure: Taint, max_bytes: i
                     body = await read_body(response, max_bytes)
                     return Download(url, response.status, response.content_type, response.charset, body)
                 url = parse_url(response.headers["Location"], base=url)
-            if not may_follow(url, exposure):
+            if not may_follow(url, taint):
                 raise DeskhandError(f"It redirects to a new host. To go on, fetch {url}")
     raise DeskhandError(f"It redirects more than {MAX_REDIRECTS} times.")
 

@@ -14,8 +14,8 @@ from agent.config.features import WebSettings
 from agent.messages import AssistantMessage, ToolResult, UserMessage
 from agent.system.errors import DeskhandError
 from agent.system.home import Home
-from agent.tool import Context, Effect, Intent, Output, tool
-from agent.turn import Taint, Turn
+from agent.tool import Effect, Intent, Output, tool
+from agent.turn import Context, Taint, Turn
 from agent.web import search
 from agent.web.addresses import Addresses, parse_url, site_of
 from agent.web.download import download
@@ -27,7 +27,7 @@ async def to_open(_: object, context: Context, url: str) -> Intent:
     address = parse_url(url)
     made_up = not was_given(context.turn, url, str(address))
     doubt = "\nThe model wrote this address itself: check what it gives away."
-    summary = f"Open {address}{doubt * (made_up and context.turn.exposure.outside_text)}"
+    summary = f"Open {address}{doubt * (made_up and context.turn.taint.outside_text)}"
     return Intent(summary, host=site_of(address), made_up=made_up, subject=address)
 
 
@@ -40,7 +40,7 @@ class WebTools:
     @tool(Effect.OPEN_HOST, to_open)
     async def fetch(self, context: Context, url: str) -> Output:
         """Read a web page or API as text. Images and PDFs are saved."""
-        return await self._in_time(self._fetch(context.intent.subject, context.turn.exposure))
+        return await self._in_time(self._fetch(context.intent.subject, context.turn.taint))
 
     async def _to_search(self, context: Context, query: str) -> Intent:
         site = site_of(search.endpoint(self._settings().search))
@@ -57,8 +57,8 @@ class WebTools:
     def _max_bytes(self) -> int:
         return int(self._settings().max_mb * 2**20)
 
-    async def _fetch(self, url: URL, exposure: Taint) -> Output:
-        found = await download(url, self._addresses, exposure, self._max_bytes)
+    async def _fetch(self, url: URL, taint: Taint) -> Output:
+        found = await download(url, self._addresses, taint, self._max_bytes)
         text = await readable(found, self._home, self._settings().timeout_seconds)
         status = "" if found.status == 200 else f" (HTTP {found.status})"
         return Output(f"{found.url}{status}\n{text}", is_error=found.status >= 400, outside_text=True)
@@ -103,7 +103,7 @@ def _queries(turn: Turn) -> Iterator[str]:
 def _given(turn: Turn) -> Iterator[str]:
     # A model writes the orders of a sub-agent, a plan's step and a hand-off. An error may quote the call.
     from_owner = turn.channel.by_request and turn.channel == CHANNELS.get(turn.channel.name)
-    from_owner &= not turn.mandate.outside  # Passed on by an agent that had read outside text.
+    from_owner &= not turn.delegation.outside  # Passed on by an agent that had read outside text.
     for message in turn.transcript.messages:
         match message:
             case UserMessage(internal=False) if from_owner:

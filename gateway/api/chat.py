@@ -107,7 +107,7 @@ class ChatRoutes:
                 UserMessage(said.content) if said.role == "user" else AssistantMessage(said.content)
                 for said in body.previous_messages or ()
             ],
-            mandate=body.for_a_turn(),
+            delegation=body.for_a_turn(),
         )
 
     async def answer(self, order: TurnRequest) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from typing import Any
 from aiohttp import web
 
 from agent.assistant import Assistant
-from agent.jobs.dispatch.dispatcher import Dispatcher
+from agent.jobs.runner import JobRunner
 from agent.messages import AssistantMessage, ToolResult, UserMessage
 from agent.store.conversations import Conversation, Conversations, StoredMessage
 from gateway.api.bodies import whole_number
@@ -16,10 +16,10 @@ MAX_LISTED = 500
 
 
 class ConversationRoutes:
-    def __init__(self, conversations: Conversations, assistant: Assistant, dispatcher: Dispatcher) -> None:
+    def __init__(self, conversations: Conversations, assistant: Assistant, jobs: JobRunner) -> None:
         self._conversations = conversations
         self._assistant = assistant
-        self._dispatcher = dispatcher
+        self._jobs = jobs
 
     def routes(self) -> list[web.RouteDef]:
         return [
@@ -60,7 +60,10 @@ class ConversationRoutes:
             return web.json_response({"aborted": self._assistant.abort(conversation)})
         if (id := whole_number(job)) is None:
             raise ApiError(400, "job must be a job's id")
-        return web.json_response({"aborted": await self._dispatcher.stop(id, conversation)})
+        found = await self._jobs.store.get(id)
+        if found is None or found.conversation != conversation:
+            return web.json_response({"aborted": False})
+        return web.json_response({"aborted": await self._jobs.cancel(found)})
 
     async def _find(self, request: web.Request) -> Conversation:
         conversation = await self._conversations.find(request.match_info["id"])
@@ -76,8 +79,8 @@ def _shown(stored: StoredMessage) -> dict[str, Any] | None:
     """What people said and tools did, without the loop's steering or a provider's own records."""
     message = stored.message
     shown = {"id": stored.id, "at": stored.at, "role": message.role, "text": message.text}
-    if stored.voice.speaker:
-        shown |= vars(stored.voice)
+    if stored.authorship.speaker:
+        shown |= vars(stored.authorship)
     match message:
         case UserMessage():
             return None if message.internal else shown

@@ -7,8 +7,8 @@ from aiohttp import web
 from pydantic import ConfigDict, Field, JsonValue
 
 from agent.assistant import TurnRequest
-from agent.jobs.dispatch.dispatcher import Dispatcher
 from agent.jobs.dispatch.record import Dispatch
+from agent.jobs.runner import JobRunner
 from agent.jobs.store import OPEN, Job
 from agent.projects.agents import Agent
 from agent.projects.registry import Projects
@@ -49,8 +49,9 @@ class _ResumeInSession(_Resume, _Session):
 
 
 class DispatchRoutes:
-    def __init__(self, dispatcher: Dispatcher, projects: Projects, chat: ChatRoutes) -> None:
-        self._dispatcher = dispatcher
+    def __init__(self, jobs: JobRunner, projects: Projects, chat: ChatRoutes) -> None:
+        self._jobs = jobs
+        self._dispatcher = jobs.dispatcher
         self._projects = projects
         self._chat = chat
 
@@ -67,10 +68,10 @@ class DispatchRoutes:
     async def _dispatch(self, request: web.Request) -> web.StreamResponse:
         project, agent = self._addressed(request)
         body = await body_of(request, _DispatchBody)
-        order = self._dispatcher.order(
+        turn_request = self._dispatcher.request(
             project, agent, body.input_data, body.session_id or new_conversation_id()
         )
-        return await self._answer(request, order, body)
+        return await self._answer(request, turn_request, body)
 
     async def _resume_in_session(self, request: web.Request) -> web.StreamResponse:
         body = await body_of(request, _ResumeInSession)
@@ -83,9 +84,7 @@ class DispatchRoutes:
 
     async def _cancel_in_session(self, request: web.Request) -> web.Response:
         jobs = await self._in_session(request, await body_of(request, _Session))
-        return web.json_response(
-            {"cancelled": [job.id for job in jobs if await self._dispatcher.cancel(job)]}
-        )
+        return web.json_response({"cancelled": [job.id for job in jobs if await self._jobs.cancel(job)]})
 
     async def _list(self, request: web.Request) -> web.Response:
         return web.json_response({"plans": [job.described() for job in await self._open()]})
@@ -98,15 +97,17 @@ class DispatchRoutes:
 
     async def _cancel(self, request: web.Request) -> web.Response:
         job = await self._numbered(request)
-        if not await self._dispatcher.cancel(job):
+        if not await self._jobs.cancel(job):
             raise ApiError(409, f"Plan {job.id} has ended already: it is {job.status}")
         return web.json_response({"cancelled": [job.id]})
 
-    async def _answer(self, request: web.Request, order: TurnRequest, body: _Delivery) -> web.StreamResponse:
-        order = replace(order, watched=True)
+    async def _answer(
+        self, request: web.Request, turn_request: TurnRequest, body: _Delivery
+    ) -> web.StreamResponse:
+        turn_request = replace(turn_request, watched=True)
         if body.stream:
-            return await self._chat.stream(request, order, body.can_answer, body.deltas)
-        answer: dict[str, Any] = await self._chat.answer(order)
+            return await self._chat.stream(request, turn_request, body.can_answer, body.deltas)
+        answer: dict[str, Any] = await self._chat.answer(turn_request)
         return web.json_response(answer["result"] or {"_status": "cancelled", "_status_reason": ["stopped"]})
 
     def _addressed(self, request: web.Request) -> tuple[int, Agent]:
@@ -119,7 +120,7 @@ class DispatchRoutes:
             return await self._dispatcher.find(int(request.match_info["id"]))
 
     async def _open(self, project: int | None = None) -> list[Job]:
-        jobs = await self._dispatcher.jobs.matching(*OPEN, project=project)
+        jobs = await self._jobs.store.matching(*OPEN, project=project)
         return [job for job in jobs if job.kind == "dispatch"]
 
     async def _in_session(self, request: web.Request, body: _Session) -> list[Job]:

@@ -1,21 +1,25 @@
 """Reading jobs, and the owner's ways to start one: a message, a runtime, a task's comment."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any, get_args
 
 from aiohttp import web
 
+from agent.assistant import Assistant
 from agent.events import Listener
 from agent.gate import admit_runtime
 from agent.jobs.handoffs import Caller, HandoffRequest
-from agent.jobs.peers import Peer
+from agent.jobs.peers import Peer, Peers
+from agent.jobs.runner import JobRunner
+from agent.jobs.runtimes import Runtimes
 from agent.jobs.store import OPEN, OWNER, Status
 from agent.owner import Owner
+from agent.projects.registry import Projects
+from agent.team.comments import Comments
 from gateway.api.bodies import body_of, whole_number
 from gateway.api.delegation import DelegatedBody
 from gateway.api.errors import ApiError
 from gateway.api.streams import Send, Streams
-from gateway.team import Team
 
 MAX_LISTED = 500
 
@@ -37,10 +41,16 @@ class _Send(_Run):
     followup: bool = False
 
 
+@dataclass(frozen=True)
 class JobRoutes:
-    def __init__(self, team: Team, streams: Streams) -> None:
-        self._team = team
-        self._streams = streams
+    jobs: JobRunner
+    assistant: Assistant
+    projects: Projects
+    peers: Peers
+    runtimes: Runtimes
+    comments: Comments
+    owner: Owner
+    streams: Streams
 
     def routes(self) -> list[web.RouteDef]:
         return [
@@ -52,7 +62,7 @@ class JobRoutes:
         ]
 
     async def _list(self, request: web.Request) -> web.Response:
-        query, team = request.query, self._team
+        query = request.query
         statuses = [status for status in get_args(Status) if query.get("status", status) == status]
         if not statuses:
             raise ApiError(400, f"status must be one of {', '.join(get_args(Status))}")
@@ -60,10 +70,10 @@ class JobRoutes:
             raise ApiError(400, "open must be 1 or 0")
         if query.get("open") in ("1", "true"):
             statuses = [status for status in statuses if status in OPEN]
-        project = team.projects.find(query["project_id"]).id if "project_id" in query else None
+        project = self.projects.find(query["project_id"]).id if "project_id" in query else None
         sender = query.get("from")
         jobs = (
-            await team.jobs.matching(*statuses, project=project, sender=sender, limit=MAX_LISTED)
+            await self.jobs.store.matching(*statuses, project=project, sender=sender, limit=MAX_LISTED)
             if statuses
             else []
         )
@@ -72,53 +82,53 @@ class JobRoutes:
     async def _read(self, request: web.Request) -> web.Response:
         given = request.match_info["id"]
         id = whole_number(given)
-        job = await self._team.jobs.get(id) if id else None
+        job = await self.jobs.store.get(id) if id else None
         if job is None:
             raise ApiError(404, f"There is no job {given[:40]}")
         return web.json_response(job.described())
 
     async def _send(self, request: web.Request) -> web.StreamResponse:
-        body, team = await body_of(request, _Send), self._team
+        body = await body_of(request, _Send)
         if body.project is None:
-            sender = team.peers.anywhere(body.sender)
+            sender = self.peers.anywhere(body.sender)
         else:
-            sender = team.peers.find(team.projects.find(body.project), body.sender)
+            sender = self.peers.find(self.projects.find(body.project), body.sender)
         if sender.kind == "agent" or body.project is not None:
-            peer = team.peers.find(sender.project, body.to)
+            peer = self.peers.find(sender.project, body.to)
         else:
-            peer = team.peers.anywhere(body.to)
-        agent = team.projects.agent(sender.project, sender.name) if sender.kind == "agent" else None
-        mandate = team.assistant.mandate_of(sender.project, agent, body.given())
-        mandate = replace(mandate, outside=mandate.outside or sender.kind == "runtime")
-        errand = HandoffRequest(
-            sender.name, peer, body.text, mandate, body.followup, wake=sender.kind != "runtime"
+            peer = self.peers.anywhere(body.to)
+        agent = self.projects.agent(sender.project, sender.name) if sender.kind == "agent" else None
+        delegation = self.assistant.delegation_of(sender.project, agent, body.given())
+        delegation = replace(delegation, outside=delegation.outside or sender.kind == "runtime")
+        handoff = HandoffRequest(
+            sender.name, peer, body.text, delegation, body.followup, wake=sender.kind != "runtime"
         )
         if body.deliver or body.background:
-            return await self._start(request, errand, body)
-        await team.handoffs.file(errand)
-        return web.json_response({"conversation": errand.thread})
+            return await self._start(request, handoff, body)
+        await self.jobs.handoffs.file(handoff)
+        return web.json_response({"conversation": handoff.thread})
 
     async def _run(self, request: web.Request) -> web.StreamResponse:
-        body, team = await body_of(request, _Run), self._team
-        peer = Peer("runtime", team.runtimes.named(body.to), team.projects.find(body.project))
+        body = await body_of(request, _Run)
+        peer = Peer("runtime", self.runtimes.named(body.to), self.projects.find(body.project))
         return await self._start(request, HandoffRequest(OWNER, peer, body.text, body.given()), body)
 
-    async def _start(self, request: web.Request, errand: HandoffRequest, body: _Run) -> web.StreamResponse:
-        handoffs = self._team.handoffs
-        if errand.peer.kind == "runtime":
-            admit_runtime(errand.mandate, errand.peer.name)
+    async def _start(self, request: web.Request, handoff: HandoffRequest, body: _Run) -> web.StreamResponse:
+        handoffs = self.jobs.handoffs
+        if handoff.peer.kind == "runtime":
+            admit_runtime(handoff.delegation, handoff.peer.name)
 
         async def work(owner: Owner | None, listener: Listener, _: Send) -> dict[str, Any]:
             # Nobody waits from inside a thread, not even through a shell.
-            if body.background or errand.mandate.job:
-                return (await handoffs.leave_running(errand)).described()
-            waiter = Caller(owner or self._team.owner, body.can_answer, listener)
-            return (await handoffs.wait_for(errand, waiter)).described()
+            if body.background or handoff.delegation.job:
+                return (await handoffs.leave_running(handoff)).described()
+            caller = Caller(owner or self.owner, body.can_answer, listener)
+            return (await handoffs.wait_for(handoff, caller)).described()
 
-        return await self._streams.run(request, {"type": "started"}, body.can_answer, work)
+        return await self.streams.run(request, {"type": "started"}, body.can_answer, work)
 
     async def _comment(self, request: web.Request) -> web.Response:
         body, id = await body_of(request, _Comment), int(request.match_info["id"])
-        comments = self._team.comments
+        comments = self.comments
         peers = await comments.mentioned(id, OWNER, body.text)
         return web.json_response({"text": await comments.add(id, OWNER, body.text, body.given(), peers)})

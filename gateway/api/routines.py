@@ -24,8 +24,8 @@ class _Switch(_Named):
 
 
 class RoutineRoutes:
-    def __init__(self, book: RoutineStore, scheduler: Scheduler) -> None:
-        self._book = book
+    def __init__(self, store: RoutineStore, scheduler: Scheduler) -> None:
+        self._store = store
         self._scheduler = scheduler
 
     def routes(self) -> list[web.RouteDef]:
@@ -39,27 +39,27 @@ class RoutineRoutes:
 
     async def _list(self, request: web.Request) -> web.Response:
         """Encoded one at a time, since a thousand with their runs at once would keep alerts waiting."""
-        listed = [json.dumps(await self._shown(routine)) for routine in await self._book.all()]
+        listed = [json.dumps(await self._shown(routine)) for routine in await self._store.all()]
         return web.json_response(text=f'{{"routines": [{", ".join(listed)}]}}')
 
     async def _switch(self, request: web.Request) -> web.Response:
         body = await body_of(request, _Switch)
-        routine = await self._book.enable(await self._book.named(body.name), body.enabled)
+        routine = await self._store.enable(await self._store.named(body.name), body.enabled)
         return web.json_response(await self._shown(routine))
 
     async def _reload(self, request: web.Request) -> web.Response:
-        self._book.changed.set()
+        self._store.changed.set()
         return web.json_response({})
 
     async def _start(self, request: web.Request) -> web.Response:
-        routine = await self._book.named((await body_of(request, _Named)).name)
+        routine = await self._store.named((await body_of(request, _Named)).name)
         return web.json_response({"id": (await self._scheduler.run_now(routine)).id}, status=202)
 
     async def _follow(self, request: web.Request) -> web.Response:
         """Answers when the run ends, or after a while with the state `running`."""
         id = int(request.match_info["id"])
         await self._scheduler.wait_for(id, _WAIT_SECONDS)
-        run = await self._book.run_numbered(id)
+        run = await self._store.run_numbered(id)
         if run is None:
             raise ApiError(404, f"There is no run {id}: its routine may have been removed")
         return web.json_response({"id": id, "state": run.state, "result": run.result})
@@ -69,5 +69,5 @@ class RoutineRoutes:
         return {
             **{field: getattr(routine, field) for field in fields},
             "enabled": bool(routine.enabled),
-            "runs": [vars(run) for run in await self._book.history(routine, _SHOWN_RUNS)],
+            "runs": [vars(run) for run in await self._store.history(routine, _SHOWN_RUNS)],
         }

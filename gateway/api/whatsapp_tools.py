@@ -60,7 +60,7 @@ class WhatsAppToolRoutes:
             dict(self._tools),
             owner=self._owner,
             # There is no knowing what the other assistant has read.
-            exposure=Taint(outside_text=True),
+            taint=Taint(outside_text=True),
         )
         frames: asyncio.Queue[Frame] = asyncio.Queue()
 

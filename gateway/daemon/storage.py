@@ -75,5 +75,5 @@ class Storage:
             log.info("The database can be written again")
             if told:
                 recovered = Notice((_RECOVERED(self._language()),))
-                await self._database.patiently(partial(self._telegram.notices.post, recovered))
+                await self._database.retry_while_disk_full(partial(self._telegram.notices.post, recovered))
             self._catch_up()

@@ -15,16 +15,30 @@ from agent.engine import Engine, Origin
 from agent.engines.router import Router
 from agent.feed import Feed
 from agent.identity import Identity
+from agent.jobs.dispatch.agent_runner import AgentRunner
+from agent.jobs.dispatch.dispatcher import Dispatcher
+from agent.jobs.dispatch.forwarding import Forwarder
+from agent.jobs.handoffs import Handoffs
+from agent.jobs.peers import Peers
+from agent.jobs.runner import JobRunner
+from agent.jobs.runtimes import Runtimes
+from agent.jobs.store import JobStore
+from agent.jobs.wakeups import Wakeups
 from agent.loop import Loop
 from agent.mcp.service import Mcp
 from agent.memory.service import Memory
+from agent.plan.phases import LoopFactory
 from agent.projects.registry import Projects
 from agent.store.conversations import Conversations
 from agent.store.database import Database
-from agent.system.background import background_tasks
+from agent.system.background import Background, background_tasks
 from agent.system.clock import Clock
 from agent.system.errors import DeskhandError
 from agent.system.home import Home
+from agent.tasks.board import TaskBoard
+from agent.team.comments import Comments
+from agent.team.rooms import Rooms
+from agent.team.tools import TeamTools
 from agent.tool import Tool, tools_of
 from agent.tools.core import core_tools
 from agent.transcription.transcriber import Transcriber
@@ -53,13 +67,13 @@ from gateway.daemon.broken_files import BrokenFiles
 from gateway.daemon.lock import claim
 from gateway.daemon.reports import HealthSource, Reports
 from gateway.daemon.storage import Storage
+from gateway.job_reports import JobReports
 from gateway.notices import Notice
 from gateway.phone.tools.service import PhoneSkill
-from gateway.plans import Plans
+from gateway.plans import PLAN_TOPIC, PlanNotices, Plans
 from gateway.privacy.retention import Retention
 from gateway.routines import Routines
 from gateway.settings import Settings, open_config
-from gateway.team import Team
 from gateway.telegram.service import Telegram
 from gateway.web.console import Console
 from gateway.web.sessions import Sessions
@@ -93,10 +107,21 @@ class Daemon:
         self.router = Router(home, config, clock, self._notify)
         self.engine = engine or self.router
         self.loop = Loop(self.engine, home, config)
+        self.memory = Memory(home, database, clock, config, self.engine)
+        self.board = TaskBoard(database, clock)
+        # Jobs and some tools start turns of their own, so they are built after the assistant.
         self.assistant = Assistant(
-            self.loop, home, config, self.identity, self.projects, self.conversations, self.feed, clock
+            lambda turn: self.jobs.dispatcher.work(turn),
+            lambda: self.catalog,
+            self.memory,
+            home,
+            config,
+            self.identity,
+            self.projects,
+            self.conversations,
+            self.feed,
+            clock,
         )
-        self.memory = self.assistant.memory = Memory(home, database, clock, config, self.engine)
         self.web = Web(home, clock, lambda: config().web)
         self.mcp = Mcp(home, clock, lambda: config().mcp)
         self.telegram = Telegram(home, database, clock, config)
@@ -121,37 +146,17 @@ class Daemon:
         )
         self.retention = Retention(home, self.whatsapp.books, self.telegram.notices)
         self.broken_files = BrokenFiles(home, config, self.projects, self.telegram.notices)
-        self.team = Team(
-            database,
-            clock,
-            config,
-            self.identity,
-            self.projects,
-            self.conversations,
-            self.feed,
-            self.assistant,
-            self.loop,
-            self.telegram.notices,
-            self.telegram.owner,
-        )
-        self.plans = Plans(
-            home=home,
-            database=database,
-            clock=clock,
-            config=config,
-            engine=self.engine,
-            projects=self.projects,
-            assistant=self.assistant,
-            jobs=self.team.jobs,
-            handoffs=self.team.handoffs,
-            feed=self.feed,
-            notices=self.telegram.notices,
-            owner=self.telegram.owner,
-        )
-        self.routines = Routines(
-            database, clock, config, self.projects, self.assistant, self.telegram.notices, self.telegram.owner
-        )
-        self.plans.dispatcher.after_pause = self.routines.follow_plan
+        notices, owner = self.telegram.notices, self.telegram.owner
+        self.routines = Routines(database, clock, config, self.projects, self.assistant, notices, owner)
+        self.runtimes = Runtimes(config, clock)
+        self.peers = Peers(self.projects, self.identity, self.runtimes)
+        plan_notices = PlanNotices(config, notices)
+        self.jobs: JobRunner = self._job_runner(plan_notices)
+        self.plans = Plans(self.jobs, self.assistant, config, plan_notices, owner)
+        notices.on_response(PLAN_TOPIC, self.plans.respond)
+        self.comments = Comments(self.board, self.jobs.handoffs, self.peers, self.projects)
+        self.rooms = Rooms(database, self.assistant, self.conversations, self.peers)
+        self.catalog: dict[str, Tool] = self._tools()
         self.storage = Storage(
             database, self.telegram, lambda: config().user.language, self._wake_phones, clock
         )
@@ -160,7 +165,7 @@ class Daemon:
             "telegram": self.telegram,
             "whatsapp": self.whatsapp,
             "memory": self.memory,
-            "team": self.team,
+            "team": self.jobs,
             "routines": self.routines,
             "web": self.web,
             "mcp": self.mcp,
@@ -171,7 +176,7 @@ class Daemon:
     async def start(self, stack: AsyncExitStack) -> None:
         """The stack stops the parts, in the opposite order."""
         stack.push_async_callback(self.router.close)
-        self.assistant.catalog |= await self._tools()
+        await self.board.migrate()
         commands = [*self.reports.commands(), *self.whatsapp.commands(), *self.plans.commands()]
         hear_owner = partial(self.transcriber.transcribe, origin=Origin("telegram", watched=True))
         for running in (
@@ -182,7 +187,7 @@ class Daemon:
             self.telegram.running(self.assistant, commands, hear_owner),
             self.storage.running(),
             self.broken_files.running(),
-            self.team.running(),
+            self.jobs.running(),
             self.plans.running(),
             self.whatsapp.running(),
             self.voice_notes.running(),
@@ -212,11 +217,20 @@ class Daemon:
             *asks.routes(),
             *media.routes(),
             *lent.routes(),
-            *ConversationRoutes(self.conversations, self.assistant, self.plans.dispatcher).routes(),
-            *JobRoutes(self.team, streams).routes(),
-            *DispatchRoutes(self.plans.dispatcher, self.projects, chat).routes(),
-            *RoomRoutes(self.team.rooms, self.projects, streams).routes(),
-            *RoutineRoutes(self.routines.book, self.routines.scheduler).routes(),
+            *ConversationRoutes(self.conversations, self.assistant, self.jobs).routes(),
+            *JobRoutes(
+                self.jobs,
+                self.assistant,
+                self.projects,
+                self.peers,
+                self.runtimes,
+                self.comments,
+                self.telegram.owner,
+                streams,
+            ).routes(),
+            *DispatchRoutes(self.jobs, self.projects, chat).routes(),
+            *RoomRoutes(self.rooms, self.projects, streams).routes(),
+            *RoutineRoutes(self.routines.store, self.routines.scheduler).routes(),
             *InboxRoutes(self.whatsapp).routes(),
             *WhatsAppChatRoutes(self.whatsapp, self.home).routes(),
             *UsageRoutes(self.home, self.config, self.clock).routes(),
@@ -235,25 +249,56 @@ class Daemon:
         stack.callback(status.end_feeds)
         stack.callback(chat.abort_all)
         stack.callback(lent.abort_all)
-        stack.callback(self.team.jobs.prepare_to_stop)
+        stack.callback(self.jobs.store.prepare_to_stop)
 
     async def health(self) -> dict[str, Any]:
         return {"url": self.url, "bridge_url": self.bridge_url, **await self.reports.health()}
 
-    async def _tools(self) -> dict[str, Tool]:
-        tools = await core_tools(
+    def _job_runner(self, plan_notices: PlanNotices) -> JobRunner:
+        assistant, owner, database, config, clock = (
+            self.assistant,
+            self.telegram.owner,
+            self.database,
+            self.config,
+            self.clock,
+        )
+        store, background = JobStore(database, clock, self.feed), Background()
+        report = JobReports(database, config, self.peers, self.telegram.notices).report
+        wakeups = Wakeups(
+            store, assistant, self.loop, self.conversations, self.board, self.peers, owner, report
+        )
+        handoffs = Handoffs(store, assistant, self.runtimes, wakeups, owner, config, clock, background)
+        dispatcher = Dispatcher(
+            assistant,
+            AgentRunner(LoopFactory(self.engine, self.home, config), self.loop.run, store, self.feed, clock),
+            Forwarder(assistant, self.projects, store, database),
+            handoffs,
+            database,
+            owner,
+            background,
+            plan_notices.report,
+            self.routines.follow_plan,
+        )
+        return JobRunner(store, handoffs, dispatcher, background)
+
+    def _tools(self) -> dict[str, Tool]:
+        tools = core_tools(
             home=self.home,
             database=self.database,
             clock=self.clock,
             settings=self.config,
             identity=self.identity,
             projects=self.projects,
+            board=self.board,
             loop=self.loop,
             tell_owner=self._tell_owner,
         )
-        for part in (self.memory, self.routines, self.web, self.mcp, self.phone, self.team):
+        for part in (self.memory, self.routines, self.web, self.mcp, self.phone):
             tools |= part.tools
-        return tools | self.whatsapp_tools
+        team = TeamTools(
+            self.jobs.handoffs, self.jobs.store, self.peers, self.runtimes, self.comments, self.projects
+        )
+        return tools | tools_of(team) | self.whatsapp_tools
 
     def _wake_phones(self) -> None:
         for phone in self.config().phones:

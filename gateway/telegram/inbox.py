@@ -19,7 +19,7 @@ class Inbox:
 
     async def store(self, updates: Sequence[Incoming]) -> list[Incoming]:
         """Return those that had not been stored before. Until they can be stored, polling waits."""
-        return await self._database.patiently(partial(self._store, updates))
+        return await self._database.retry_while_disk_full(partial(self._store, updates))
 
     async def _store(self, updates: Sequence[Incoming]) -> list[Incoming]:
         sql = "INSERT OR IGNORE INTO telegram_updates (bot, id, body) VALUES (?, ?, ?)"
@@ -44,7 +44,7 @@ class Inbox:
 
     async def start(self, updates: Sequence[Incoming]) -> None:
         """From here on they may have had an effect, so they are never run again."""
-        await self._database.patiently(partial(self._set, "started = 1", updates))
+        await self._database.retry_while_disk_full(partial(self._set, "started = 1", updates))
 
     async def finish(
         self,
@@ -61,7 +61,7 @@ class Inbox:
                 for number, notice in enumerate(notices):
                     await self._outbox.post(notice, guest=guest, markdown=None if number else markdown)
 
-        await self._database.patiently(close)
+        await self._database.retry_while_disk_full(close)
 
     async def _set(self, change: str, updates: Sequence[Incoming]) -> None:
         await self._database.run_many(

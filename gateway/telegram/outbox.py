@@ -127,7 +127,7 @@ class Outbox:
 
     async def settle(self, due: Due) -> None:
         """Take it off the queue, unless it was revised on its way."""
-        await self._database.patiently(partial(self._settle, due))
+        await self._database.retry_while_disk_full(partial(self._settle, due))
 
     async def _settle(self, due: Due) -> None:
         now = self._clock.now()
@@ -165,7 +165,7 @@ class Outbox:
     ) -> None:
         # Without this record it would be sent again, and again for as long as the disk stayed full.
         sql = "REPLACE INTO telegram_messages VALUES (?, ?, ?, ?, ?, ?)"
-        await self._database.patiently(
+        await self._database.retry_while_disk_full(
             partial(self._database.run, sql, [bot, chat, message, due.id, part, shows])
         )
 

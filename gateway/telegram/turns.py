@@ -5,7 +5,6 @@ from collections import Counter
 
 from agent.assistant import Assistant, TurnRequest
 from agent.channels import CHANNELS
-from agent.events import Event, FileShared
 from agent.language import Language, Phrase
 from agent.owner import Owner
 from agent.store.conversations import new_conversation_id
@@ -80,13 +79,6 @@ class Turns:
     async def _answer(self, user: int, reading: Reading, guest: bool) -> Outcome:
         channel = CHANNELS["guest" if guest else "telegram"]
         progress = Progress(self._outbox, self._clock)
-        files: list[FileShared] = []
-
-        def listen(event: Event) -> None:
-            progress.listen(event)
-            if isinstance(event, FileShared):
-                files.append(event)
-
         async with progress.showing(self._bot, user, lambda: not guest and self._requests.chat_is_waiting):
             order = TurnRequest(
                 "\n\n".join(reading.paragraphs),
@@ -95,15 +87,15 @@ class Turns:
                 attachments=tuple(reading.attachments),
                 outside_text=reading.outside_text,
                 owner=None if guest else self._owner,
-                listener=None if guest else listen,
+                listener=None if guest else progress.listen,
             )
-            try:
-                return (await self._assistant.answer(order)).outcome
-            except Exception:
-                # There is no reply for them to go with, and the conversation says that they went.
-                for file in files:
+            outcome, error = await self._assistant.try_answer(order)
+            if error:
+                # The conversation says that these files were sent, so they go even without a reply.
+                for file in outcome.files:
                     await self._outbox.post(file_notice(file))
-                raise
+                raise error
+            return outcome
 
     async def _conversation(self, user: int, channel: str) -> str:
         await self._database.run(

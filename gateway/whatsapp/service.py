@@ -98,7 +98,7 @@ class WhatsApp:
 
     async def _store_later(self) -> None:
         while self._unstored:
-            await self.books.database.patiently(self._unstored[0])
+            await self.books.database.retry_while_disk_full(self._unstored[0])
             self._unstored.popleft()
 
     async def _store_alert(self, phone: str | None, carried: Carried | None) -> None:

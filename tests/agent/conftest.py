@@ -14,5 +14,5 @@ def probes():
 def core(home, database, probes):
     core = Core(home, database)
     core.config.update({"super_agent.judge.continue_unfinished": False})
-    core.assistant.catalog |= tools_of(probes)
+    core.catalog |= tools_of(probes)
     return core

@@ -3,7 +3,8 @@
 import asyncio
 
 from agent.system.errors import DeskhandError
-from agent.tool import Context, Effect, Intent, Output, tool
+from agent.tool import Effect, Intent, Output, tool
+from agent.turn import Context
 
 
 class Probes:

@@ -15,7 +15,7 @@ from tests.support.core import Core
 @pytest.fixture
 def core(home, database, probes):
     core = Core(home, database)
-    core.assistant.catalog |= tools_of(probes)
+    core.catalog |= tools_of(probes)
     return core
 
 

@@ -16,7 +16,7 @@ from tests.support.core import Core
 )
 async def test_a_misspelt_name_in_an_agents_lists_is_named(home, database, line, complaint):
     core = Core(home, database)
-    core.assistant.catalog |= tools_of(Probes())
+    core.catalog |= tools_of(Probes())
     (home.workspace / "agents.yaml").write_text(f"agents:\n  scout:\n    {line}\n")
     with pytest.raises(DeskhandError, match=complaint):
         await core.run([], agent="scout")

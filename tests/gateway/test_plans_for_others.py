@@ -27,7 +27,7 @@ def wake_ups(studio):
 
 
 async def statuses(studio):
-    return [job.status for job in await settled(studio.daemon.team.jobs)]
+    return [job.status for job in await settled(studio.daemon.jobs.store)]
 
 
 @pytest.mark.parametrize("background", [False, True])
@@ -87,7 +87,7 @@ async def test_a_step_that_found_its_agent_busy_may_ask_again(studio):
         if "still working" not in request.messages[0].text or held.release.is_set():
             return "0.9"
         held.release.set()
-        while await studio.daemon.team.jobs.matching("running", sender="r"):
+        while await studio.daemon.jobs.store.matching("running", sender="r"):
             await asyncio.sleep(0.01)
         return "0.1"
 
@@ -132,7 +132,7 @@ async def test_a_routines_plan_is_listed_and_cancelled_on_telegram(home):
 async def start_routine(studio):
     routines = studio.daemon.routines
     draft = Draft("flour", "exec_agent", "every:1d", "Order", 0, "r", None, None, False)
-    return await routines.scheduler.run_now(await routines.book.add(routines.book.checked(draft)))
+    return await routines.scheduler.run_now(await routines.store.add(routines.store.checked(draft)))
 
 
 async def record_of(studio, run):

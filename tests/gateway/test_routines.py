@@ -32,15 +32,15 @@ class Desk(Core):
         self.routines = Routines(
             database, self.clock, config, self.projects, self.assistant, self, self.owner
         )
-        self.book = self.routines.book
-        self.assistant.catalog |= tools_of(Probes()) | self.routines.tools
+        self.store = self.routines.store
+        self.catalog |= tools_of(Probes()) | self.routines.tools
 
     async def post(self, notice):
         self.told.append("".join(getattr(span, "text", span) for span in notice.spans))
 
     async def add(self, schedule, kind="super_agent", prompt="Report", name="job", timezone=None):
         draft = Draft(name, kind, schedule, prompt, 0, None, None, timezone, False)
-        return await self.book.add(self.book.checked(draft))
+        return await self.store.add(self.store.checked(draft))
 
     async def until(self, condition):
         async with asyncio.timeout(60):
@@ -48,19 +48,19 @@ class Desk(Core):
                 await asyncio.sleep(0.001)
 
     async def resting(self):
-        await self.until(lambda: self.clock.next_due is not None and not self.book.changed.is_set())
+        await self.until(lambda: self.clock.next_due is not None and not self.store.changed.is_set())
 
     async def later(self, seconds, finish=True):
         await self.resting()
         await self.clock.advance(seconds)
         for _ in range(2):
-            self.book.changed.set()
+            self.store.changed.set()
             await self.resting()
-            for _, run in await self.book.unfinished() if finish else ():
+            for _, run in await self.store.unfinished() if finish else ():
                 await self.routines.scheduler.wait_for(run.id, 60)
 
     async def states(self):
-        return [run.state for run in reversed(await self.book.history(await self.book.named("job")))]
+        return [run.state for run in reversed(await self.store.history(await self.store.named("job")))]
 
     async def order(self, *calls, **order):
         script = [call("load_skill", name="routines"), *calls, "Done."]
@@ -191,7 +191,7 @@ async def test_a_file_is_delivered_although_the_model_then_fails(desk):
     desk.config.update({"file_delivery.kinds.document": True})
     desk.home.media.mkdir(exist_ok=True)
     (sales := desk.home.media / "sales.csv").write_text("bun,3")
-    desk.assistant.catalog |= tools_of(OwnerTools(desk.home, desk.config, None))
+    desk.catalog |= tools_of(OwnerTools(desk.home, desk.config, None))
     down = EngineError(Failure.UNAVAILABLE, "The model is down")
     desk.engine.follow([call("send_file", path=str(sales), caption="Sales"), down])
     await desk.add("every:1m")
@@ -238,7 +238,7 @@ async def test_many_turns_queue_and_never_hold_up_a_reminder(desk):
     await desk.add("once:2m", "telegram")
     await desk.later(120, finish=False)
     assert desk.told == ["⏰ job\nReport"]
-    assert len(await desk.book.unfinished()) == AT_ONCE
+    assert len(await desk.store.unfinished()) == AT_ONCE
 
 
 async def test_allowing_reminders_for_a_turn_does_not_allow_a_command(desk):
@@ -259,18 +259,18 @@ async def test_allowing_reminders_for_a_turn_does_not_allow_a_command(desk):
 @pytest.mark.parametrize("action", ["run", "enable"])
 async def test_an_agent_without_a_shell_sets_no_shell_routine_going(desk, home, action):
     (home.workspace / "agents.yaml").write_text("agents:\n  scout:\n    tools: [change_routine]\n")
-    routine = await desk.book.enable(await desk.add("every:1h", "shell", "true"), False)
+    routine = await desk.store.enable(await desk.add("every:1h", "shell", "true"), False)
     change = call("change_routine", name="job", action=action)
     assert "without run_shell" in (await desk.order(change, agent="scout", owner=ScriptedOwner())).result
-    assert not (await desk.book.named("job")).enabled and not await desk.book.history(routine)
+    assert not (await desk.store.named("job")).enabled and not await desk.store.history(routine)
 
 
 @pytest.mark.parametrize("falls_back", [True, False])
 async def test_a_routines_model_has_its_own_fallback_switch(desk, falls_back):
     draft = Draft("job", "super_agent", "every:1h", "Report", 0, None, "ollama:qwen3", None, False)
     with pytest.raises(DeskhandError, match="needs --model"):
-        desk.book.checked(replace(draft, model=None, model_fallback=False))
-    await desk.book.add(desk.book.checked(replace(draft, model_fallback=falls_back)))
+        desk.store.checked(replace(draft, model=None, model_fallback=False))
+    await desk.store.add(desk.store.checked(replace(draft, model_fallback=falls_back)))
     await desk.later(HOUR)
     choice = desk.engine.requests[0].choice
     assert (choice.preferred, choice.fallback) == ("ollama:qwen3", falls_back)

@@ -46,8 +46,12 @@ class Core:
         self.projects = Projects(home)
         self.conversations = Conversations(database, self.clock)
         self.feed = Feed()
+        self.memory = Memory(home, database, self.clock, self.config, self.engine)
+        self.catalog = {}
         self.assistant = Assistant(
-            self.loop,
+            self.loop.run,
+            lambda: self.catalog,
+            self.memory,
             home,
             self.config,
             self.identity,
@@ -56,7 +60,6 @@ class Core:
             self.feed,
             self.clock,
         )
-        self.memory = self.assistant.memory = Memory(home, database, self.clock, self.config, self.engine)
         self.events = []
 
     async def run(self, script, text="Do it", channel="api", **order):

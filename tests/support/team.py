@@ -42,7 +42,6 @@ async def settled(jobs):
 class Crew:
     def __init__(self, api):
         self.api, self.daemon, self.clock = api, api.daemon, api.clock
-        self.team = api.daemon.team
         self.owner = ScriptedOwner()
         self.scripts = defaultdict(list)
         api.engine.follow(self._answer)
@@ -71,7 +70,7 @@ class Crew:
         return (await self.daemon.assistant.answer(order)).outcome
 
     async def settled(self):
-        return await settled(self.team.jobs)
+        return await settled(self.daemon.jobs.store)
 
 
 @asynccontextmanager

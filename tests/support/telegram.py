@@ -11,7 +11,8 @@ from agent.identity import Identity
 from agent.loop import Loop
 from agent.projects.registry import Projects
 from agent.store.conversations import Conversations
-from agent.tool import Context, Effect, Intent, tool, tools_of
+from agent.tool import Effect, Intent, tool, tools_of
+from agent.turn import Context
 from gateway.settings import Settings
 from gateway.simulator.clock import VirtualClock
 from gateway.simulator.telegram.server import TelegramStandIn
@@ -52,7 +53,9 @@ class Console:
         self.config.update({"telegram": server.settings(), "super_agent.judge.continue_unfinished": False})
         self.model = ScriptedEngine([])
         self.assistant = Assistant(
-            Loop(self.model, home, self.config),
+            Loop(self.model, home, self.config).run,
+            lambda: self.catalog,
+            None,
             home,
             self.config,
             ConfigFile(home.identity, Identity),
@@ -62,7 +65,7 @@ class Console:
             clock,
         )
         self.tools = Tools()
-        self.assistant.catalog |= tools_of(self.tools)
+        self.catalog = tools_of(self.tools)
         self.responses = []
         self.responder_says = None
         self._running = AsyncExitStack()

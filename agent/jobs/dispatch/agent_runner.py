@@ -36,6 +36,33 @@ from agent.system.text import brief
 from agent.turn import Turn
 
 
+class AgentFunction:
+    def __init__(self, folder: Path, agent: str) -> None:
+        self._path = folder / FUNCTIONS_FILE
+        self._name = agent.replace("-", "_")
+
+    def exists(self) -> bool:
+        """Found out without running any of the file."""
+        pattern = rf"^(?:async\s+)?def\s+{re.escape(self._name)}\s*\("
+        return bool(re.search(pattern, read_owner_file(self._path), re.MULTILINE))
+
+    async def call(self, clock: Clock, *arguments: Any) -> Any:
+        # The gate guards the file by its name, which the target of a link need not have.
+        if self._path.is_symlink():
+            raise DeskhandError(f"{self._path} is a link, and only a regular file is run")
+        with tempfile.TemporaryDirectory() as folder:
+            answer, runner = Path(folder, "answer.json"), Path(__file__).with_name("function_runner.py")
+            # -I keeps the project's other files, which the assistant may write, from being imported.
+            argv = [sys.executable, "-I", str(runner), str(self._path), self._name, str(answer)]
+            given = json.dumps(arguments).encode()
+            finished = await run_program(argv, self._path.parent, plain_environment(), clock, SECONDS, given)
+            if finished.code == 0 and answer.exists():
+                return from_json(read_owner_file(answer))
+        last_line = brief(finished.output.strip().rpartition("\n")[2], 300) or f"exit code {finished.code}"
+        cause = f"took more than {SECONDS} s" if finished.code is None else f"failed: {last_line}"
+        raise DeskhandError(f"{self._name} in {FUNCTIONS_FILE} {cause}")
+
+
 def function_of(turn: Turn) -> AgentFunction | None:
     function = turn.agent and turn.directory and AgentFunction(turn.directory, turn.agent.name)
     return function if function and function.exists() else None
@@ -43,7 +70,7 @@ def function_of(turn: Turn) -> AgentFunction | None:
 
 @dataclass(frozen=True)
 class AgentRunner:
-    workshop: LoopFactory
+    loop_factory: LoopFactory
     plain_work: TurnWork
     jobs: JobStore
     feed: Feed
@@ -73,82 +100,55 @@ class AgentRunner:
 
         async def save() -> None:
             budget.tally()
-            await self.jobs.checkpoint(job.id, dispatch.saved(), turn.exposure.outside_text)
+            await self.jobs.checkpoint(job.id, dispatch.saved(), turn.taint.outside_text)
             about = {"job": job.id, "conversation": job.conversation, "agent": job.recipient}
             self.feed.publish({"type": "plan", **about, "plan": plan.summary()})
 
         *history, latest = turn.transcript.messages
         context = latest.context if isinstance(latest, UserMessage) else ""
         request = UserMessage(job.message, context, dispatch.attachments)
-        phases = Phases(self.workshop, turn, request, plan, limits, budget, PlanTools(plan), save)
+        phases = Phases(self.loop_factory, turn, request, plan, limits, budget, PlanTools(plan), save)
         return await PlanRun(phases, history).run(job.id)
 
     async def _plain(self, job: Job, turn: Turn) -> Result:
-        shape = YieldSchema(turn)
-        await self.plain_work(_shaped(turn, shape) if shape.declared else turn)
+        schema = YieldSchema(turn)
+        await self.plain_work(_with_yield_instruction(turn, schema) if schema.declared else turn)
         outcome = turn.outcome
-        result = Result(job.id, "completed", salvage=outcome.text)
+        result = Result(job.id, "completed", fallback_text=outcome.text)
         if not outcome.ending.is_whole:
             result.fall_short(str(outcome.ending))
         try:
-            result.yields = await self._yields(turn, shape)
+            result.yields = await self._yields(turn, schema)
         except InvalidOutput as fault:
             result.fail(f"the answer cannot be used: {fault}")
         return result
 
-    async def _yields(self, turn: Turn, shape: YieldSchema) -> Yields:
+    async def _yields(self, turn: Turn, schema: YieldSchema) -> Yields:
         try:
-            return shape.read(turn.outcome.text)
+            return schema.read(turn.outcome.text)
         except InvalidOutput:
             if not turn.outcome.text:
                 raise
         asked = f"{turn.transcript.current_turn[0].text}\n\n## Your draft\n{turn.outcome.text}"
-        system = f"{turn.system}\n\n{bundled.prompt('plan/synthesis')}{shape.instruction}"
+        system = f"{turn.system}\n\n{bundled.prompt('plan/synthesis')}{schema.instruction}"
         request = Request(turn.origin, system, [UserMessage(asked)], choice=turn.choice)
-        return await shape.ask(self.workshop.engine, request, turn.outcome)
+        return await schema.ask(self.loop_factory.engine, request, turn.outcome)
 
 
-def _shaped(turn: Turn, shape: YieldSchema) -> Turn:
+def _with_yield_instruction(turn: Turn, schema: YieldSchema) -> Turn:
     """The same turn, told what to yield. Of its JSON, only the streamed yield is previewed."""
-    preview = shape.preview()
+    preview = schema.preview()
 
     def listen(event: Event) -> None:
         nonlocal preview
         if not isinstance(event, TextDelta):
-            preview = shape.preview()  # Text after a tool call is a new answer.
+            preview = schema.preview()  # Text after a tool call is a new answer.
             if turn.listener:
                 turn.listener(event)
         elif preview:
             preview(event.text)
 
-    return replace(turn, system=turn.system + shape.instruction, listener=listen)
+    return replace(turn, system=turn.system + schema.instruction, listener=listen)
 
 
 SECONDS = 60
-
-
-class AgentFunction:
-    def __init__(self, folder: Path, agent: str) -> None:
-        self._path = folder / FUNCTIONS_FILE
-        self._name = agent.replace("-", "_")
-
-    def exists(self) -> bool:
-        """Found out without running any of the file."""
-        pattern = rf"^(?:async\s+)?def\s+{re.escape(self._name)}\s*\("
-        return bool(re.search(pattern, read_owner_file(self._path), re.MULTILINE))
-
-    async def call(self, clock: Clock, *arguments: Any) -> Any:
-        # The gate guards the file by its name, which the target of a link need not have.
-        if self._path.is_symlink():
-            raise DeskhandError(f"{self._path} is a link, and only a regular file is run")
-        with tempfile.TemporaryDirectory() as folder:
-            answer, runner = Path(folder, "answer.json"), Path(__file__).with_name("function_runner.py")
-            # -I keeps the project's other files, which the assistant may write, from being imported.
-            argv = [sys.executable, "-I", str(runner), str(self._path), self._name, str(answer)]
-            given = json.dumps(arguments).encode()
-            finished = await run_program(argv, self._path.parent, plain_environment(), clock, SECONDS, given)
-            if finished.code == 0 and answer.exists():
-                return from_json(read_owner_file(answer))
-        last_line = brief(finished.output.strip().rpartition("\n")[2], 300) or f"exit code {finished.code}"
-        cause = f"took more than {SECONDS} s" if finished.code is None else f"failed: {last_line}"
-        raise DeskhandError(f"{self._name} in {FUNCTIONS_FILE} {cause}")

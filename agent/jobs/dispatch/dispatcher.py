@@ -13,12 +13,13 @@ from typing import Any
 from agent.assistant import Assistant, TurnRequest
 from agent.channels import CHANNELS
 from agent.events import Event, TextDelta
+from agent.identity import ASSISTANT
 from agent.jobs.dispatch.agent_runner import AgentRunner, function_of
 from agent.jobs.dispatch.forwarding import Forwarder, answer_for_caller
 from agent.jobs.dispatch.record import Dispatch, conversation_of
 from agent.jobs.handoffs import UNANSWERED, Handoffs
 from agent.jobs.peers import agent_named
-from agent.jobs.store import ASSISTANT, OPEN, OWNER, Job, JobSpec
+from agent.jobs.store import OPEN, OWNER, Job, JobSpec
 from agent.messages import AssistantMessage, UserMessage
 from agent.owner import Owner
 from agent.plan.phases import inner_channel
@@ -35,27 +36,30 @@ _ASKS_FOR_A_PLAN = re.compile(r"\s*/plan(?:@\w+)?(?:\s+|$)", re.IGNORECASE)
 _RESUMED = "Resumed by the owner. Go on from where the work stopped."
 
 Report = Callable[[Job, Result], Awaitable[None]]
+"""Tells the owner that a job paused, or that a job in the background failed."""
+AfterPause = Callable[[Job, Outcome], Awaitable[None]]
+"""Is told how a paused job ended after it was resumed or cancelled. Its first caller has left by then."""
 
 
 class Dispatcher:
     def __init__(
         self,
         assistant: Assistant,
-        answering: AgentRunner,
-        passing: Forwarder,
+        agent_runner: AgentRunner,
+        forwarder: Forwarder,
         handoffs: Handoffs,
         database: Database,
         owner: Owner,
+        background: Background,
         report: Report,
+        after_pause: AfterPause,
     ) -> None:
-        """The owner is asked by work in the background. `report` hears of pauses, and of failures there."""
-        self.jobs = answering.jobs
-        self.background = Background()
-        self.after_pause: Callable[[Job, Outcome], Awaitable[None]] | None = None
-        """Hears how a job went on once it was resumed or cancelled, since its caller had left by then."""
+        self._jobs = agent_runner.jobs
+        self._background = background
+        self._after_pause = after_pause
         self._assistant = assistant
-        self._answering = answering
-        self._passing = passing
+        self._agent_runner = agent_runner
+        self._forwarder = forwarder
         self._handoffs = handoffs
         self._database = database
         self._owner = owner
@@ -63,17 +67,11 @@ class Dispatcher:
         self._cancels: defaultdict[int, asyncio.Event] = defaultdict(asyncio.Event)
         self._answering_now: set[int] = set()
 
-    @asynccontextmanager
-    async def running(self) -> AsyncIterator[None]:
-        await self._passing.arrivals.migrate()
-        try:
-            yield
-        finally:
-            self.jobs.prepare_to_stop()
-            await self.background.stop()
+    async def migrate(self) -> None:
+        await self._forwarder.pending_inputs.migrate()
 
     async def work(self, turn: Turn) -> None:
-        """For `Assistant.work`."""
+        """Run the turn as a job if it needs a plan, yields or forwarding. Otherwise run the plain loop."""
         agent, text = turn.agent, turn.transcript.messages[-1].text
         asked = _ASKS_FOR_A_PLAN.match(text) if turn.channel.is_owners else None
         if asked and not (text := text[asked.end() :]):
@@ -83,16 +81,16 @@ class Dispatcher:
         ):
             await self._begin(turn.conversation or "", {"message": text}, text, bool(asked), turn)
         else:
-            await self._answering.plain_work(turn)
+            await self._agent_runner.plain_work(turn)
 
-    def order(self, project: int, agent: Agent, input_data: dict[str, Any], session: str) -> TurnRequest:
+    def request(self, project: int, agent: Agent, input_data: dict[str, Any], session: str) -> TurnRequest:
         text = json.dumps(input_data, ensure_ascii=False)
         conversation = conversation_of(project, session, agent.name)
         work = partial(self._begin, session, input_data, text, False)
         return TurnRequest(text, CHANNELS["api"], conversation, project, agent.name, work=work)
 
     async def find(self, id: int) -> Job:
-        job = await self.jobs.get(id)
+        job = await self._jobs.get(id)
         if job is None or job.kind != "dispatch":
             raise DeskhandError(f"There is no plan {id}: see `deskhand plan list`")
         return job
@@ -103,33 +101,22 @@ class Dispatcher:
         if not Dispatch.of(job).plan:
             # A restart may have come before its first turn began.
             text = f"{job.message}\n\n{text}"
-        return replace(self._order_for(job), text=text, work=partial(self._resume, job))
+        return replace(self._request_for(job), text=text, work=partial(self._resume, job))
 
     async def cancel(self, job: Job) -> bool:
         """A plan finishes the calls that it has begun. Say whether the job was still open."""
         job = await self.find(job.id)
         if job.status == "paused":
-            await self.jobs.move(job.id, "cancelled", CANCELLED)
-            await self._passing.end_flow(Dispatch.of(job).flow)
-            await self._hand_back(job, Outcome(ending=Ending.ABORTED), job.outside)
+            await self._jobs.move(job.id, "cancelled", CANCELLED)
+            await self._forwarder.end_flow(Dispatch.of(job).flow)
+            await self._report_after_pause(job, Outcome(ending=Ending.ABORTED), job.outside)
         elif job.status == "running":
             self._cancels[job.id].set()
             if job.id in self._answering_now and not Dispatch.of(job).plan:
                 self._assistant.abort(job.conversation)
         return job.status in OPEN
 
-    async def stop(self, id: int, conversation: str) -> bool:
-        """A job of any kind, and no other in its conversation. Say whether it was open."""
-        job = await self.jobs.get(id)
-        if job is None or job.conversation != conversation:
-            return False
-        if job.kind == "dispatch":
-            return await self.cancel(job)
-        return self._handoffs.abort(id) or any(
-            [await self.cancel(each) for each in await self.jobs.answering(id)]
-        )
-
-    def _order_for(self, job: Job) -> TurnRequest:
+    def _request_for(self, job: Job) -> TurnRequest:
         dispatch = Dispatch.of(job)
         return TurnRequest(
             job.message,
@@ -138,14 +125,14 @@ class Dispatcher:
             job.project,
             agent_named(job.recipient),
             dispatch.choice,
-            mandate=replace(job.mandate, outside=job.outside),
+            delegation=replace(job.delegation, outside=job.outside),
         )
 
     async def _begin(
         self, session: str, input_data: dict[str, Any], text: str, planned: bool, turn: Turn
     ) -> None:
         agent, request = turn.agent, turn.transcript.messages[-1]
-        cause = await self.jobs.get(turn.mandate.job) if turn.mandate.job else None
+        cause = await self._jobs.get(turn.delegation.job) if turn.delegation.job else None
         handoff = cause if cause and cause.conversation == turn.conversation else None
         dispatch = Dispatch(
             session=session,
@@ -157,14 +144,14 @@ class Dispatcher:
             answers=handoff.id if handoff else None,
         )
         names = (handoff.sender if handoff else OWNER, agent.name if agent else ASSISTANT)
-        mandate = replace(turn.authority, tools=turn.callers_tools)
-        work = JobSpec("dispatch", turn.origin.project, *names, text, turn.conversation or "", mandate)
-        await self._carry(await self.jobs.open(replace(work, state=dispatch.saved())), dispatch, turn)
+        delegation = replace(turn.authority, tools=turn.callers_tools)
+        work = JobSpec("dispatch", turn.origin.project, *names, text, turn.conversation or "", delegation)
+        await self._run(await self._jobs.open(replace(work, state=dispatch.saved())), dispatch, turn)
 
     async def _resume(self, paused: Job, turn: Turn) -> None:
         # Queued behind another resumption, this one must not answer the pause that follows that.
         is_same_pause = Dispatch.of(await self.find(paused.id)).resumes == Dispatch.of(paused).resumes
-        job = await self.jobs.move(paused.id, "running") if is_same_pause else None
+        job = await self._jobs.move(paused.id, "running") if is_same_pause else None
         if job is None:
             raise DeskhandError(f"Job {paused.id} has been resumed or cancelled meanwhile")
         dispatch = Dispatch.of(job)
@@ -173,66 +160,66 @@ class Dispatcher:
             dispatch.plan.pauses.append(f"The owner answered: {turn.transcript.messages[-1].text}")
         outcome = Outcome(ending=Ending.ABORTED)
         try:
-            await self.jobs.checkpoint(job.id, dispatch.saved())
-            await self._carry(job, dispatch, turn)
+            await self._jobs.checkpoint(job.id, dispatch.saved())
+            await self._run(job, dispatch, turn)
             outcome = turn.outcome
         except Exception as error:
             outcome = Outcome(ending=Ending.EMPTY, notes=[str(error)])
             raise
         finally:
-            await self._hand_back(job, outcome, turn.exposure.outside_text)
+            await self._report_after_pause(job, outcome, turn.taint.outside_text)
 
-    async def _hand_back(self, job: Job, outcome: Outcome, outside: bool) -> None:
+    async def _report_after_pause(self, job: Job, outcome: Outcome, outside: bool) -> None:
         """A hand-off that paused with this job ends with it, unless it waits for another too."""
-        if self.after_pause and not self.jobs.is_stopping:
-            await self.after_pause(job, replace(outcome, outside_text=outside))
+        if not self._jobs.is_stopping:
+            await self._after_pause(job, replace(outcome, outside_text=outside))
         handoff = Dispatch.of(job).answers
-        if handoff and not await self.jobs.answering(handoff):
+        if handoff and not await self._jobs.answering(handoff):
             await self._handoffs.conclude(handoff, outcome, outside)
 
-    async def _carry(self, job: Job, dispatch: Dispatch, turn: Turn, is_awaited_hop: bool = False) -> Result:
-        async with self._minding(job, turn.outcome):
+    async def _run(self, job: Job, dispatch: Dispatch, turn: Turn, is_awaited: bool = False) -> Result:
+        async with self._ending_on_failure(job, turn.outcome):
             self._answering_now.add(job.id)
             cancelled = self._cancels[job.id]
-            result = await self._answering.answer(job, dispatch, turn, cancelled)
+            result = await self._agent_runner.answer(job, dispatch, turn, cancelled)
             if cancelled.is_set() and result.status != "cancelled":
                 result.status, result.reasons = "cancelled", [CANCELLED]
             result.envelope |= {"_agent": job.recipient, "_session_id": dispatch.session}
-            next_jobs = await self._settle(job, dispatch, turn, result)
+            next_jobs = await self._end_and_open_next(job, dispatch, turn, result)
         if result.status == "paused":
             await self._report(await self.find(job.id), result)
         result = await self._pass_on(job, turn, result, next_jobs)
-        if not is_awaited_hop and (unmet := await self._passing.end_flow(dispatch.flow)):
+        if not is_awaited and (unmet := await self._forwarder.end_flow(dispatch.flow)):
             result.fall_short(*unmet)
         await _answer_with(result, turn)
         return result
 
     @asynccontextmanager
-    async def _minding(self, job: Job, outcome: Outcome) -> AsyncIterator[None]:
+    async def _ending_on_failure(self, job: Job, outcome: Outcome) -> AsyncIterator[None]:
         """However the work ends, the job is not left running."""
         try:
             yield
         except asyncio.CancelledError:
             # A caller that took a restart for a cancellation would order the work again.
-            stopped = Result(job.id, "paused" if self.jobs.is_stopping else "cancelled", ["stopped"])
+            stopped = Result(job.id, "paused" if self._jobs.is_stopping else "cancelled", ["stopped"])
             outcome.result = stopped.as_data()
-            await self.jobs.abandon(job.id)
+            await self._jobs.abandon(job.id)
             raise
         except Exception as error:
-            await self.jobs.move(job.id, "failed", str(error) or type(error).__name__)
+            await self._jobs.move(job.id, "failed", str(error) or type(error).__name__)
             raise
         finally:
             self._answering_now.discard(job.id)
             self._cancels.pop(job.id, None)
 
-    async def _settle(self, job: Job, dispatch: Dispatch, turn: Turn, result: Result) -> list[Job]:
+    async def _end_and_open_next(self, job: Job, dispatch: Dispatch, turn: Turn, result: Result) -> list[Job]:
         """Ends the job and opens the next ones at once, so that a crash neither loses nor doubles them."""
-        targets = self._passing.targets(job, turn.agent, result) if turn.agent and result.is_usable else []
+        targets = self._forwarder.targets(job, turn.agent, result) if turn.agent and result.is_usable else []
         async with self._database.transaction():
-            opened = [await self._passing.open_job(job, dispatch, turn, result, each) for each in targets]
+            opened = [await self._forwarder.open_job(job, dispatch, turn, result, each) for each in targets]
             status = UNANSWERED.get(result.status, "done")
             text = result.why if status == "paused" else result.text
-            await self.jobs.move(job.id, status, text, turn.exposure.outside_text)
+            await self._jobs.move(job.id, status, text, turn.taint.outside_text)
         return list(filter(None, opened))
 
     async def _pass_on(self, job: Job, turn: Turn, result: Result, next_jobs: list[Job]) -> Result:
@@ -240,43 +227,43 @@ class Dispatcher:
             return result
         if turn.agent.communication_type == "execute":
             for each in next_jobs:
-                self.background.start(self._unawaited(each))
+                self._background.start(self._run_in_background(each))
             result.envelope["_passed_to"] = {
                 each.recipient: {"_status": "running", "_job": each.id} for each in next_jobs
             }
             return result
         chain = turn.agent.communication_type == "chain"
         later = await asyncio.gather(
-            *(self._hop(each, turn, chain and len(next_jobs) == 1) for each in next_jobs)
+            *(self._run_forwarded(each, turn, chain and len(next_jobs) == 1) for each in next_jobs)
         )
         return answer_for_caller(job.recipient, result, list(zip(next_jobs, later, strict=True)), chain)
 
-    async def _unawaited(self, job: Job) -> None:
-        result = await self._hop(job, None, streams=False)
+    async def _run_in_background(self, job: Job) -> None:
+        result = await self._run_forwarded(job, None, streams=False)
         if result.status in ("partial", "errored"):
             await self._report(job, result)
 
-    async def _hop(self, job: Job, caller: Turn | None, streams: bool) -> Result:
+    async def _run_forwarded(self, job: Job, caller: Turn | None, streams: bool) -> Result:
         result = Result(job.id, "cancelled", [CANCELLED])
 
         async def work(turn: Turn) -> None:
             nonlocal result
-            result = await self._carry(job, Dispatch.of(job), turn, is_awaited_hop=caller is not None)
+            result = await self._run(job, Dispatch.of(job), turn, is_awaited=caller is not None)
 
-        order = replace(self._order_for(job), work=work, owner=self._owner, watched=False)
+        request = replace(self._request_for(job), work=work, owner=self._owner, watched=False)
         if caller:
-            order = replace(
-                order,
-                channel=inner_channel(order.channel, caller.channel),
+            request = replace(
+                request,
+                channel=inner_channel(request.channel, caller.channel),
                 owner=caller.owner,
                 watched=caller.origin.watched,
-                exposure=caller.exposure,
+                taint=caller.taint,
                 listener=partial(_relay, caller),
                 stream=streams and caller.stream,
             )
         try:
-            async with self._minding(job, caller.outcome if caller else Outcome()):
-                outcome = (await self._assistant.answer(order)).outcome
+            async with self._ending_on_failure(job, caller.outcome if caller else Outcome()):
+                outcome = (await self._assistant.answer(request)).outcome
         except DeskhandError as error:
             return Result(job.id, "errored", [str(error)])
         if caller:

@@ -28,7 +28,7 @@ MAX_PASSES = 25
 
 class Forwarder:
     def __init__(self, assistant: Assistant, projects: Projects, jobs: JobStore, database: Database) -> None:
-        self.arrivals = PendingInputs(database)
+        self.pending_inputs = PendingInputs(database)
         self._assistant = assistant
         self._projects = projects
         self._jobs = jobs
@@ -56,9 +56,9 @@ class Forwarder:
             result.fall_short(f"not passed to {target.name}: the limit is {limit}")
             return None
         self._passes[source.flow] += 1
-        outside, how = turn.exposure.outside_text, turn.agent and turn.agent.communication_type
-        gathered = await self.arrivals.add(source.flow, target, job.recipient, result.yields, outside)
-        if gathered is None:
+        outside, how = turn.taint.outside_text, turn.agent and turn.agent.communication_type
+        collected = await self.pending_inputs.add(source.flow, target, job.recipient, result.yields, outside)
+        if collected is None:
             return None
         dispatch = Dispatch(
             session=source.session,
@@ -66,7 +66,7 @@ class Forwarder:
             channel="api",
             flow=source.flow,
             trail=trail,
-            upstream_yields=gathered.upstream_yields,
+            upstream_yields=collected.upstream_yields,
             plan=Plan() if target.super_agent.enabled else None,
             answers=source.answers if how == "chain" else None,
         )
@@ -78,8 +78,8 @@ class Forwarder:
             dispatch.model_dump(include={"input_data", "upstream_yields"}), ensure_ascii=False
         )
         # The owner wrote the rule, so the caller's limits hold, and not the list of the agent that passes.
-        mandate = replace(job.mandate.handed_on(), job=job.id, outside=gathered.outside)
-        work = JobSpec("dispatch", job.project, job.recipient, target.name, message, conversation, mandate)
+        delegation = replace(job.delegation.handed_on(), job=job.id, outside=collected.outside)
+        work = JobSpec("dispatch", job.project, job.recipient, target.name, message, conversation, delegation)
         return await self._jobs.open(replace(work, background=how == "execute", state=dispatch.saved()))
 
     async def end_flow(self, flow: str) -> list[str]:
@@ -89,7 +89,7 @@ class Forwarder:
         ):
             return []
         del self._passes[flow]
-        waiting = await self.arrivals.give_up(flow)
+        waiting = await self.pending_inputs.give_up(flow)
         return [f"{name} did not run: not all of its wait_for passed to it" for name in sorted(waiting)]
 
 

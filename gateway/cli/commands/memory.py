@@ -23,11 +23,11 @@ def _with_broker(work: Callable[["Retriever"], Awaitable[None]]) -> None:
     from agent.system.clock import Clock
 
     async def run(database: "Database") -> None:
-        broker = Retriever(Home.locate(), database, Clock(), open_settings())
+        retriever = Retriever(Home.locate(), database, Clock(), open_settings())
         try:
-            await work(broker)
+            await work(retriever)
         finally:
-            await broker.meanings.close()
+            await retriever.semantic.close()
 
     with_database(run)
 
@@ -60,14 +60,14 @@ def search(words: tuple[str, ...], project: str | None, agent: str | None) -> No
 
     asking = Conversation("", "cli", *_reader(project, agent), "", 0, 0)
 
-    async def work(broker: "Retriever") -> None:
+    async def work(retriever: "Retriever") -> None:
         try:
-            await broker.meanings.open()
+            await retriever.semantic.open()
         except DeskhandError as error:
-            broker.meanings.rest(str(error))
-        found = await broker.search(printable(" ".join(words)), asking)
-        if broker.shelf.problems:
-            raise DeskhandError(broker.shelf.problems[0])
+            retriever.semantic.rest(str(error))
+        found = await retriever.search(printable(" ".join(words)), asking)
+        if retriever.note_index.problems:
+            raise DeskhandError(retriever.note_index.problems[0])
         click.echo(printable("\n".join([*found.notes, *found.exchanges])) or "Nothing found.")
 
     _with_broker(work)
@@ -88,8 +88,8 @@ def list_notes(project: str | None, agent: str | None) -> None:
 def reindex() -> None:
     """Build the word index again, and the embeddings if there is a model for them."""
 
-    async def work(broker: "Retriever") -> None:
-        await broker.reindex()
+    async def work(retriever: "Retriever") -> None:
+        await retriever.reindex()
         click.echo("The index is rebuilt.")
 
     _with_broker(work)

@@ -9,7 +9,8 @@ from contextlib import AsyncExitStack
 from agent.media import save_media
 from agent.system.errors import DeskhandError
 from agent.system.home import Home
-from agent.tool import Context, Effect, Intent, Output, tool
+from agent.tool import Effect, Intent, Output, tool
+from agent.turn import Context
 from gateway.phone.notifications import Notification
 from gateway.phone.tools.limits import is_whatsapp
 from gateway.phone.tools.touching import SessionOf

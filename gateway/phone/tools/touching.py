@@ -8,7 +8,8 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from agent.system.errors import DeskhandError
-from agent.tool import Context, Effect, Intent, Output, tool
+from agent.tool import Effect, Intent, Output, tool
+from agent.turn import Context
 from gateway.phone.dump import Bounds
 from gateway.phone.failure import PhoneFailure
 from gateway.phone.link import PACKAGES_COMMAND

@@ -14,9 +14,9 @@ from agent.identity import Identity
 from agent.language import Language, Phrase
 from agent.loop import Loop
 from agent.messages import UserMessage
-from agent.tool import Context, Effect, Output, tool, tools_of
+from agent.tool import Effect, Output, tool, tools_of
 from agent.transcript import Transcript
-from agent.turn import Ending, Turn
+from agent.turn import Context, Ending, Turn
 from gateway.text.codes import masked
 from gateway.text.markdown import in_whatsapp_marks
 from gateway.whatsapp.records import Author

@@ -11,8 +11,8 @@ from agent.config.settings import CoreSettings
 from agent.engines.routes import models_named_in
 from agent.store.words import folded
 from agent.system.errors import DeskhandError
-from agent.tool import Context, Effect, Output, tool
-from agent.turn import Turn
+from agent.tool import Effect, Output, tool
+from agent.turn import Context, Turn
 from gateway.text.codes import masked
 from gateway.text.quoting import quoted, within_room
 from gateway.whatsapp.archive.directory import Entry, Unclear, directory, one_of

@@ -5,11 +5,12 @@ import secrets
 from dataclasses import dataclass
 from typing import Annotated
 
-from agent.system.errors import DeskhandError
-from agent.tool import Context, Effect, Intent, Output, tool
 from pydantic import Field
 
 from agent.messages import UserMessage
+from agent.system.errors import DeskhandError
+from agent.tool import Effect, Intent, Output, tool
+from agent.turn import Context
 from gateway.phone.naming import phone_named
 from gateway.text.markdown import in_whatsapp_marks
 from gateway.whatsapp.archive.directory import Unclear

@@ -12,7 +12,8 @@ from agent.engine import Completion, EngineError, Failure, Usage
 from agent.engines.scripted import call
 from agent.messages import AssistantMessage, Attachment, ToolCall, ToolResult, UserMessage
 from agent.system.home import Home
-from agent.tool import Context, Effect, tool, tools_of
+from agent.tool import Effect, tool, tools_of
+from agent.turn import Context
 from tests.support.api import open_api
 from tests.support.model_server import HttpError, ModelServer
 from tests.support.routing import WEATHER
@@ -275,7 +276,7 @@ async def test_effort_caching_and_the_output_limit_take_each_providers_form(benc
 
 async def test_gemini_and_llama_cpp_take_the_schema_of_every_tool(bench, tmp_path):
     async with open_api(Home(tmp_path / "daemon").create()) as api:
-        schemas = [each.signature.schema for each in api.daemon.assistant.catalog.values()]
+        schemas = [each.signature.schema for each in api.daemon.catalog.values()]
     server = await serving(bench, GEMINI)
     await bench.ask(tools=schemas)
     assert len(server.requests[0].tools) == len(schemas) > 40

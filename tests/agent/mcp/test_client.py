@@ -28,7 +28,7 @@ EVERYTHING = (
 async def user(home, database):
     user = SkillUser(home, database, "mcp", VirtualClock())
     user.mcp = Mcp(home, user.clock, lambda: user.config().mcp)
-    user.assistant.catalog |= user.mcp.tools
+    user.catalog |= user.mcp.tools
     async with user.mcp.running():
         yield user
 

@@ -21,6 +21,6 @@ class Remembering(Core):
 async def core(home, database):
     core = Remembering(home, database)
     core.config.update({"super_agent.judge.continue_unfinished": False})
-    core.assistant.catalog |= tools_of(Probes()) | core.memory.tools
+    core.catalog |= tools_of(Probes()) | core.memory.tools
     async with core.memory.running():
         yield core

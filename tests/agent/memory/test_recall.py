@@ -127,7 +127,7 @@ async def test_embeddings_recall_by_meaning_and_never_see_outside_text(core, hom
     home.memory.write_text("- The Volvo is green\n" + "".join(f"- Filler {n}\n" for n in range(300)))
     await core.run(["Level three."], text="Where is the Volvo?")
     await core.run(["CANARY"], text="CANARY", channel="guest")
-    await core.memory.broker.meanings.catch_up()
+    await core.memory.retriever.semantic.catch_up()
     context = await core.context_for("Describe my car")
     assert "is green" in context
     assert "Level three" in context
@@ -149,7 +149,7 @@ async def test_a_text_too_long_for_the_embedding_model_holds_up_no_other(core, e
     embeddings.too_long = refusal
     await core.run(["Noted."], text="word " * 300)
     await core.run(["Level three."], text="Where is the Volvo?")
-    await core.memory.broker.meanings.catch_up()
+    await core.memory.retriever.semantic.catch_up()
     assert "Level three" in await core.context_for("Describe my car")
 
 
@@ -158,7 +158,7 @@ async def test_a_text_that_is_always_rejected_holds_up_no_other(core, embeddings
     embeddings.chokes_with = status
     await core.run(["Something indigestible."], text="Say something")
     await core.run(["Level three."], text="Where is the Volvo?")
-    await core.memory.broker.meanings.catch_up()
+    await core.memory.retriever.semantic.catch_up()
     assert "Level three" in await core.context_for("Describe my car")
 
 
@@ -166,7 +166,7 @@ async def test_an_outage_skips_no_text(core, embeddings, database):
     embeddings.trouble = 500
     await core.run(["Level three."], text="Where is the Volvo?")
     with pytest.raises(DeskhandError):
-        await core.memory.broker.meanings.catch_up()
+        await core.memory.retriever.semantic.catch_up()
     assert await database.all("SELECT 1 FROM memory_vectors") == []
 
 

@@ -200,7 +200,7 @@ async def test_a_pause_while_planning_is_resumed_with_the_answer(studio):
 
 async def test_a_resumption_that_waited_does_not_answer_the_next_pause(studio):
     await studio.run(step=[call("pause", reason="Order?"), call("pause", reason="Pay?"), "Paid"])
-    dispatcher, assistant = studio.daemon.plans.dispatcher, studio.daemon.assistant
+    dispatcher, assistant = studio.daemon.jobs.dispatcher, studio.daemon.assistant
     yes = dispatcher.resumption(await dispatcher.find(1), "Yes")
     await assistant.answer(yes)
     with pytest.raises(DeskhandError, match="resumed or cancelled meanwhile"):

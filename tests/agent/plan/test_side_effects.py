@@ -7,8 +7,8 @@ from agent.assistant import TurnRequest
 from agent.channels import CHANNELS
 from agent.engines.scripted import call
 from agent.owner import Consent
-from agent.tool import Context, Effect, Output, tool, tools_of
-from agent.turn import Delegation
+from agent.tool import Effect, Output, tool, tools_of
+from agent.turn import Context, Delegation
 from tests.support.core import ScriptedOwner
 from tests.support.plans import Held, step_of, steps_of, todo, using
 
@@ -20,7 +20,7 @@ class Errands:
         self.calls, self.fails, self.sent = 0, False, []
         self.reached, self.release = asyncio.Event(), asyncio.Event()
         self.release.set()
-        studio.daemon.assistant.catalog |= tools_of(self)
+        studio.daemon.catalog |= tools_of(self)
 
     @tool(Effect.WRITE_RECORD)
     async def post(self, context: Context) -> Output:
@@ -184,7 +184,9 @@ async def test_the_mark_and_the_callers_limits_go_down_a_call(studio):
         plain=plain,
         step=using(call("post")),
     )
-    order = TurnRequest("Go", CHANNELS["api"], agent="r", mandate=Delegation(tools=["peek", "post", "glob"]))
+    order = TurnRequest(
+        "Go", CHANNELS["api"], agent="r", delegation=Delegation(tools=["peek", "post", "glob"])
+    )
     await studio.daemon.assistant.answer(order)
     offered = {each.name for each in studio.model.asked("step")[0].tools}
     assert offered - {"load_skill"} == {"post", "glob", "pause"}

@@ -1,6 +1,7 @@
 import pytest
 
 from agent.engines.scripted import call
+from agent.tasks.board import TaskBoard
 from agent.tools.core import core_tools
 from tests.support.core import Core, ScriptedOwner
 
@@ -10,13 +11,14 @@ class Bench(Core):
 
     async def equip(self):
         self.owner, self.told = ScriptedOwner(), []
-        self.assistant.catalog |= await core_tools(
+        self.catalog |= core_tools(
             home=self.home,
             database=self.database,
             clock=self.clock,
             settings=self.config,
             identity=self.identity,
             projects=self.projects,
+            board=await TaskBoard.open(self.database, self.clock),
             loop=self.loop,
             tell_owner=self._tell,
         )

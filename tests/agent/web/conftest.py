@@ -61,6 +61,6 @@ async def user(home, database, site):
     user = SkillUser(home, database, "web", VirtualClock())
     user.config.update({"web.private_hosts": ["home.test", "www.home.test", "other.test"]})
     user.web = Web(home, user.clock, lambda: user.config().web, site.resolve)
-    user.assistant.catalog |= user.web.tools
+    user.catalog |= user.web.tools
     async with user.web.running():
         yield user

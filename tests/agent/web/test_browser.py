@@ -32,7 +32,7 @@ def on(label, tool, **arguments):
 
 
 async def test_filling_in_a_form_and_handing_over_a_picture(chromium, user, site, home):
-    user.assistant.catalog |= tools_of(OwnerTools(home, user.config, tell_owner=None))
+    user.catalog |= tools_of(OwnerTools(home, user.config, tell_owner=None))
     framed = site.serve("/map", "Map by others").replace("home.test", "other.test")
     site.serve("/done", "<h1>Thanks</h1>")
     opened, _, _, bought, stale, _, sent = await user.calls(

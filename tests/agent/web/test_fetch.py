@@ -152,7 +152,7 @@ async def test_a_page_cannot_have_private_words_carried_to_its_own_host(user, si
 async def test_an_order_passed_on_after_outside_text_does_not_vouch_for_an_address(user, site):
     page, leak = site.serve("/", "Hello", "text/plain"), site.url("/?code=4711")
     fetches = [call("fetch", url=url) for url in (page, leak)]
-    await user.calls(*fetches, text=f"Read {page} and {leak}", mandate=Delegation(outside=True))
+    await user.calls(*fetches, text=f"Read {page} and {leak}", delegation=Delegation(outside=True))
     assert asked_about(user) == [page, leak]
 
 

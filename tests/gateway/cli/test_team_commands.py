@@ -7,8 +7,7 @@ import pytest
 from click.testing import CliRunner
 
 from agent.engines.scripted import call
-from agent.system.processes import environment_under
-from agent.turn import Delegation
+from agent.turn import Delegation, environment_under
 from gateway.cli.commands import jobs, room, run, send, task
 from tests.support.daemon_process import COMMAND, run_deskhand
 from tests.support.plans import Held
@@ -65,8 +64,8 @@ async def test_stopping_a_job_that_waits_in_a_thread_leaves_the_one_before_it(ho
 
 @pytest.mark.parametrize("line", ["exec Go", "room say war Go"])
 async def test_a_turn_ordered_from_an_agents_shell_keeps_its_limits(home, line):
-    async def under(mandate):
-        environment = os.environ | environment_under(mandate)
+    async def under(delegation):
+        environment = os.environ | environment_under(delegation)
         return (await run_deskhand(*line.split(), env=environment)).stderr
 
     async with open_crew(home) as crew:

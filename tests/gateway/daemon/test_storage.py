@@ -91,12 +91,12 @@ async def test_a_routine_that_ends_while_nothing_can_be_written_is_closed_afterw
 
         api.engine.follow(fill)
         draft = Draft("news", "super_agent", "0 9 * * *", "Report", 0, None, None, None, False)
-        run = await routines.scheduler.run_now(await routines.book.add(routines.book.checked(draft)))
+        run = await routines.scheduler.run_now(await routines.store.add(routines.store.checked(draft)))
         await database.failed.wait()
         await routines.scheduler.wait_for(run.id, 0.2)
         await database.run("PRAGMA query_only = OFF")
         await routines.scheduler.wait_for(run.id, 60)
-        assert await routines.book.unfinished() == []
+        assert await routines.store.unfinished() == []
 
 
 @pytest.mark.soak

@@ -49,9 +49,7 @@ async def test_every_tool_that_a_bundled_skill_names_is_wired(home):
     skills = find_skills(home, home.workspace).by_name
     assert len(skills) == len(list(SKILLS.glob("*/SKILL.md")))
     async with open_api(home) as api:
-        assert {
-            tool for skill in skills.values() for tool in skill.tools
-        } <= api.daemon.assistant.catalog.keys()
+        assert {tool for skill in skills.values() for tool in skill.tools} <= api.daemon.catalog.keys()
 
 
 async def test_health_names_a_broken_file_and_outlives_a_broken_part(home):

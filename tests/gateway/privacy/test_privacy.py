@@ -125,9 +125,9 @@ async def test_forget_leaves_no_word_of_the_chat_on_disk_and_loses_nobody_elses(
     )
     routines = errands.daemon.routines
     errands.plan(call("whatsapp_read", chat="Ana"), "Ana asks about a xylophone?")
-    run = await routines.scheduler.run_now(await routines.book.named("news"))
+    run = await routines.scheduler.run_now(await routines.store.named("news"))
     await routines.scheduler.wait_for(run.id, 60)
-    assert "xylophone" in (await routines.book.run_numbered(run.id)).result
+    assert "xylophone" in (await routines.store.run_numbered(run.id)).result
     errands.phone.link = "offline"
     await errands.call("whatsapp_send", to="Ana", text="bring the xylophone")
     await whatsapp("note", "Ana", "plays the xylophone")

@@ -5,7 +5,8 @@ import pytest
 
 from agent.engines.scripted import call
 from agent.owner import Approval, Consent, Question, Unanswered
-from agent.tool import Context, Effect, tool, tools_of
+from agent.tool import Effect, tool, tools_of
+from agent.turn import Context
 
 
 async def approval_of(console, summary, *later):
@@ -80,7 +81,7 @@ async def test_the_chats_questions_take_a_button_or_the_next_message(console):
             questions = [Question("Day?", ("Monday", "Friday, " + "late " * 9)), Question("Where?")]
             return "|".join(await context.turn.owner.ask(questions))
 
-    console.assistant.catalog |= tools_of(Asking())
+    console.catalog |= tools_of(Asking())
     console.model.follow([call("ask_questions"), "Booked"])
     console.chat.write("Book it")
     await console.chat.press(await console.chat.wait_for("2. Friday"), "2")

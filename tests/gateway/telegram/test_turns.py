@@ -7,7 +7,8 @@ from agent.engines.scripted import call
 from agent.events import FileShared
 from agent.language import Phrase
 from agent.system.errors import DeskhandError
-from agent.tool import Context, Effect, tool, tools_of
+from agent.tool import Effect, tool, tools_of
+from agent.turn import Context
 from gateway.notices import Button, Command, Notice, Reply, Topic
 from tests.support.api import until
 
@@ -69,7 +70,7 @@ def sharing(console, tmp_path):
             return "Shared"
 
     (tmp_path / "a.png").write_bytes(b"\x89PNG")
-    console.assistant.catalog |= tools_of(Sharing())
+    console.catalog |= tools_of(Sharing())
 
 
 async def test_a_file_is_delivered_although_the_model_then_fails(console, sharing):

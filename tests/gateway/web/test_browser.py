@@ -263,7 +263,7 @@ async def test_settings_routines_usage_and_signing_out_on_a_phone(browser, home)
         await expect(page.get_by_text("Key set")).to_be_visible()
         assert daemon.config().engines["groq"].api_key.get_secret_value() == "hidden-key"
 
-        book = daemon.routines.book
+        book = daemon.routines.store
         await book.add(Draft("tea", "super_agent", "every:1d", "Brew", 0, None, None, None, False))
         api.engine.follow(["Brewed"])
         await visit(page, "work/routines")

@@ -1,0 +1,58 @@
+"""Tells the owner how a background job ended."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from agent.events import FileShared
+from agent.jobs.peers import Peers
+from agent.jobs.store import Job
+from agent.language import Phrase
+from agent.store.database import Database
+from gateway.notices import Bold, Notice, Notices, file_notice
+from gateway.settings import Settings
+
+_ENDINGS = {
+    "done": Phrase(
+        "{who} answered (job {id})", "{who} respondió (trabajo {id})", "{who} respondeu (trabalho {id})"
+    ),
+    "failed": Phrase("{who} failed (job {id})", "{who} falló (trabajo {id})", "{who} falhou (trabalho {id})"),
+    "timed_out": Phrase(
+        "{who} ran out of time (job {id})",
+        "A {who} se le acabó el tiempo (trabajo {id})",
+        "O tempo de {who} acabou (trabalho {id})",
+    ),
+    "cancelled": Phrase(
+        "{who} was stopped (job {id})",
+        "Se detuvo a {who} (trabajo {id})",
+        "O trabalho {id} de {who} foi parado",
+    ),
+    "lost": Phrase(
+        "A restart cut {who} off (job {id})",
+        "Un reinicio interrumpió a {who} (trabajo {id})",
+        "Um reinício interrompeu {who} (trabalho {id})",
+    ),
+}
+
+
+class JobReports:
+    def __init__(
+        self, database: Database, config: Callable[[], Settings], peers: Peers, notices: Notices
+    ) -> None:
+        self._database = database
+        self._config = config
+        self._peers = peers
+        self._notices = notices
+
+    async def report(self, job: Job, text: str, files: Sequence[FileShared]) -> str:
+        """Code writes the heading, so that a model cannot present a failed job as done."""
+        config = self._config()
+        heading = _ENDINGS[job.status](config.user.language, who=self._peers.shown(job.recipient), id=job.id)
+        # Otherwise old results would all arrive on the day that a bot is set up.
+        if config.telegram.token:
+            sign = "" if job.status == "done" else "⚠️ "
+            for notice in (
+                Notice((sign, Bold(heading), f"\n{text}".rstrip()), f"job:{job.id}"),
+                *(file_notice(file, f"job:{job.id}:{file.path}") for file in files),
+            ):
+                await self._database.retry_while_disk_full(partial(self._notices.post, notice))
+        return "\n".join([heading, text, *(file.path for file in files)]).strip()
