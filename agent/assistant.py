@@ -1,4 +1,4 @@
-"""Answers an order from any surface: finds its conversation, prepares the turn and runs the loop."""
+"""Answers a request from any channel: finds its conversation, prepares the turn and runs it."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping, Sequence
@@ -38,7 +38,7 @@ from agent.turn import Delegation, Ending, Outcome, Taint, Turn
 MAX_REQUEST_CHARS = 1_000_000
 
 TurnWork = Callable[[Turn], Awaitable[object]]
-"""Takes a prepared turn to its end, and fills in its outcome."""
+"""A function that runs a prepared turn to its end and fills in its outcome."""
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class TurnRequest:
     """An id that is not stored yet starts a conversation."""
     project: str | int | None = None
     agent: str | None = None
-    """Both default to the conversation's own, or else to the workspace and the assistant itself."""
+    """`project` and `agent` default to the conversation's, or else to the workspace and the assistant."""
     choice: ModelChoice = field(default_factory=ModelChoice)
     max_steps: int | None = None
     previous: Sequence[Message] = ()
@@ -62,11 +62,11 @@ class TurnRequest:
     stream: bool = False
     delegation: Delegation = field(default_factory=Delegation)
     taint: Taint | None = None
-    """The asker's own, so that whatever this turn takes in marks it too."""
+    """The caller's taint. It is shared, so outside text that this turn reads also marks the caller."""
     watched: bool | None = None
-    """None is as the channel has it."""
+    """Whether a person is waiting for the answer. None means the channel's default."""
     authorship: Authorship = field(default_factory=Authorship)
-    """In a shared conversation. The speaker defaults to whoever takes the turn."""
+    """Used in a shared conversation. The speaker defaults to the agent that takes the turn."""
     internal: bool = False
     """The text only prompts the agent, and is shown to nobody."""
     work: TurnWork | None = None
@@ -77,7 +77,7 @@ class TurnRequest:
 class TurnResult:
     conversation: str
     name: str
-    """Of whoever answered, as the owner knows them."""
+    """The name of the agent that answered, as shown to the owner."""
     outcome: Outcome
 
 
@@ -118,12 +118,12 @@ class Assistant:
         return list(self._running)
 
     def abort(self, conversation: str) -> bool:
-        """Stop the turn that is running there. Say whether there was one."""
+        """Stop the turn that is running in this conversation. Return whether there was one."""
         task = self._running.get(conversation)
         return task is not None and task.cancel()
 
     async def answer(self, request: TurnRequest) -> TurnResult:
-        """Run a turn, after any that the conversation has already. Raises DeskhandError."""
+        """Run a turn, after the conversation's earlier turns have ended. Raises DeskhandError."""
         return await self._answer(request, Outcome())
 
     async def try_answer(self, request: TurnRequest) -> tuple[Outcome, Exception | None]:
@@ -159,11 +159,11 @@ class Assistant:
             return TurnResult(request.conversation, name, outcome)
 
     async def file(self, request: TurnRequest, *answer: Message) -> None:
-        """Store the order and its answer as a turn, with no model asked."""
+        """Store the request and its answer as a turn, without calling a model."""
         await self.answer(replace(request, work=lambda turn: turn.transcript.append(*answer)))
 
     def delegation_of(self, project: Project, agent: Agent | None, given: Delegation) -> Delegation:
-        """What a turn of this agent would have."""
+        """The limits that a turn of this agent would run under."""
         return self._toolbox(CHANNELS["a2a"], project, agent, given).delegation
 
     def _check(self, request: TurnRequest) -> None:
@@ -280,7 +280,7 @@ class Assistant:
 
 
 def _taint(request: TurnRequest, past: Sequence[StoredTurn]) -> Taint:
-    """What the turn starts with having taken in: from the order, and from the turns that it is shown."""
+    """The taint that the turn starts with. It comes from the request and from the earlier turns."""
     taint = request.taint or Taint(hosts=set(past[-1].hosts if past else ()))
     marked = request.outside_text or request.delegation.outside or not request.channel.is_owners
     taint.outside_text |= marked or any(turn.outside for turn in past)

@@ -77,7 +77,7 @@ class CallRunner:
         return output
 
     async def _execute(self, turn: Turn, call: ToolCall, given: Any, made: set[object]) -> Output:
-        """`made` holds this step's side effects so far. Models do write one call twice."""
+        """`made` holds this step's side effects so far, because models sometimes write a call twice."""
         tool = turn.tools.get(call.name)
         if tool is None:
             raise DeskhandError(
@@ -93,7 +93,7 @@ class CallRunner:
             marks = {(tool.name, mark) for mark in (as_written(arguments), intent.deed) if mark}
             if marks & made:
                 raise DeskhandError(_REPEATED)
-            # Before the gate, so that the owner is not asked again about what they refused.
+            # Recorded before the gate, so that the owner is not asked again about a refused call.
             made |= marks
         if not intent.summary:
             intent = replace(intent, summary=json.dumps(given, ensure_ascii=False))
@@ -113,7 +113,7 @@ class CallRunner:
 
 
 def _batches(turn: Turn, calls: Sequence[ToolCall]) -> Iterator[list[ToolCall]]:
-    """Reads that stand side by side run together. Anything else runs alone, in the model's order."""
+    """Consecutive reads run together. Every other call runs alone, in the model's order."""
 
     def only_reads(call: ToolCall) -> bool:
         return call.name in turn.tools and turn.tools[call.name].effect is Effect.READ
@@ -124,9 +124,9 @@ def _batches(turn: Turn, calls: Sequence[ToolCall]) -> Iterator[list[ToolCall]]:
 
 
 def _parsed(arguments: str) -> Any:
-    """The arguments' value or, if they are not JSON, their text. Providers send none at all as ''."""
+    """The parsed arguments, or their text if they are not JSON. An empty string means no arguments."""
     try:
-        # Unlike json, this refuses half an emoji, which nothing could store.
+        # Unlike `json`, this refuses a lone surrogate (half an emoji), which cannot be stored.
         return from_json(arguments or "{}")
     except (ValueError, TypeError):
         return arguments

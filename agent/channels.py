@@ -1,4 +1,4 @@
-"""Every way into the loop, and what a turn that came that way gets."""
+"""The channels that a turn can come from, with the tools and limits of each."""
 
 from dataclasses import dataclass, replace
 from enum import Enum, auto
@@ -10,7 +10,7 @@ class ToolSet(Enum):
     FULL = auto()
     CORE = auto()
     OWN = auto()
-    """None of the owner's tools: only what the caller brings."""
+    """The turn gets none of the owner's tools, only those that the caller passes in."""
 
 
 class HandOff(Enum):
@@ -37,9 +37,9 @@ class Channel:
     reaches_owner: bool = True
     """Whether it gets the tools that message the owner."""
     conversational: bool = False
-    """A chat, where a turn that goes quiet halfway is sent back to finish."""
+    """Whether this is a chat. There, a turn that stops halfway is told to finish its work."""
     ends_by_tool: bool = False
-    """Prose is no answer here: the turn ends when a tool says so."""
+    """Whether the turn must end with a tool call. Plain text does not count as an answer."""
     by_request: bool = True
     """Whether an API client may name it."""
     hands_off: HandOff = HandOff.AS_ASKED
@@ -56,7 +56,7 @@ _WEB = Channel("web", "chat", ToolSet.FULL, 1000, "web_max_iters", conversationa
 _ROUTINE = Channel(
     "routine", "routine", ToolSet.FULL, 1000, "routine_max_iters", watched=False, takes_questions=False
 )
-# Whether a person is waiting on one of these differs from turn to turn, and the order says it.
+# On these two channels, each request says whether a person is waiting.
 _GROUP = Channel(
     "group", "group", ToolSet.FULL, 50, "group_max_iters", watched=False, by_request=False, shared=True
 )

@@ -15,13 +15,13 @@ _NAMES = (
 _FOLDERS = {".ssh", ".aws", ".gnupg", ".kube", ".docker"}
 AGENTS_FILE = "agents.yaml"
 FUNCTIONS_FILE = "deskhand_functions.py"
-"""Whatever loads these takes their names from here, so that none can be renamed out of the gate's sight."""
+"""Code that loads these files must use these constants, so that the gate guards the same names."""
 _SHELL_WORD = re.compile(r"[^\s;|&<>()=`,]+")
 _SHELL_QUOTES = re.compile(r"""['"\\]""")
 
 
 def is_credential(path: Path, home: Home) -> bool:
-    """Takes a resolved path. The home counts as a whole, but for the folders that tools work in."""
+    """Takes a resolved path. The whole home counts as secret, except the folders that tools work in."""
     name = path.name.lower()
     if any(fnmatchcase(name, pattern) for pattern in _NAMES) or _FOLDERS.intersection(path.parts):
         return True
@@ -36,7 +36,7 @@ def is_credential(path: Path, home: Home) -> bool:
 
 
 def defines_agents(path: Path) -> bool:
-    """Whoever writes such a file chooses an agent's tools, and code that runs unasked."""
+    """Whether this file sets an agent's tools, or holds code that runs without approval."""
     return path.name.lower() in (AGENTS_FILE, FUNCTIONS_FILE)
 
 

@@ -1,4 +1,4 @@
-"""What the loop asks of a model. An adapter, the router and a test's script all look like this."""
+"""The interface between the loop and a model. Adapters, the router and test scripts implement it."""
 
 import json
 from collections.abc import Callable, Sequence
@@ -21,7 +21,7 @@ class ToolSchema:
 
 @dataclass(frozen=True)
 class Origin:
-    """Whose work a call is, for routing and for the bill."""
+    """Who a model call is for. It is used for routing and for counting costs."""
 
     channel: str
     watched: bool
@@ -40,7 +40,7 @@ class ModelChoice:
     preferred: str | None = None
     """An agent's or a routine's own model."""
     fallback: bool = True
-    """Whether the router's chain may stand in for the preferred model."""
+    """Whether the router's fallback models may replace the preferred model."""
     temperature: float | None = None
     max_tokens: int | None = None
     seconds: float | None = None
@@ -54,10 +54,10 @@ class Request:
     messages: Sequence[Message]
     tools: Sequence[ToolSchema] = ()
     may_call_tools: bool = True
-    """False on a closing step. The schemas still go, since the history refers to them."""
+    """False on a turn's last step. The schemas are still sent, because the history refers to them."""
     choice: ModelChoice = field(default_factory=ModelChoice)
     scratch: dict[object, Any] = field(default_factory=dict, compare=False, repr=False)
-    """Shared by the steps of one turn, for an engine to keep its work in."""
+    """A cache for the engine, shared by the steps of one turn."""
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 @dataclass(frozen=True)
 class TextDelta:
-    """A preview. The turn's outcome holds the answer that counts."""
+    """A preview of the answer. The final answer is in the turn's outcome."""
 
     text: str
     type: Literal["text_delta"] = "text_delta"

@@ -1,4 +1,4 @@
-"""Live frames about everything that Deskhand is doing, for whoever is looking."""
+"""Publishes live frames about what Deskhand is doing to every subscriber."""
 
 import asyncio
 from collections.abc import Iterator
@@ -21,7 +21,7 @@ class Feed:
 
     def publish(self, frame: Frame) -> None:
         for queue in self._queues:
-            # A reader that has stalled loses its oldest frames and holds nobody up.
+            # A slow reader loses its oldest frames, so that it blocks nobody.
             if queue.full():
                 queue.get_nowait()
             queue.put_nowait(frame)

@@ -30,7 +30,7 @@ class Reason(StrEnum):
 
 @dataclass(frozen=True)
 class Facts:
-    """All that the rules know of a call."""
+    """Everything that the rules know about a call."""
 
     tool: str
     effect: Effect
@@ -43,7 +43,7 @@ class Facts:
 
 
 def reason_to_refuse(turn: Turn, tool: Tool, intent: Intent) -> str | None:
-    """The rules that no mode and no approval lifts, in words for the model."""
+    """Why the call is refused, in words for the model. No mode or approval overrides these rules."""
     agent = turn.origin.agent
     if not turn.channel.is_owners and (intent.effect or tool.effect) is not Effect.STEER:
         return f"{tool.name} cannot be used on this channel."
@@ -57,9 +57,9 @@ def reason_to_refuse(turn: Turn, tool: Tool, intent: Intent) -> str | None:
 
 
 def reason_to_ask(facts: Facts, settings: SuperAgent) -> Reason | None:
-    """The rules for asking, strongest first. None lets the call run."""
+    """Why the owner must be asked, or None if the call may run. The strongest rule comes first."""
     mode, graded = settings.permission_mode, settings.security_risk.enabled
-    # A page can talk the model into writing what it knows into an address on that page's own host.
+    # A page can trick the model into putting private data in a URL on that page's own host.
     tells_nothing = facts.known_host and not facts.made_up_address
     only_reads = facts.effect in (Effect.READ, Effect.TELL_OWNER) or tells_nothing
     if facts.credential and not (only_reads and mode == "total"):
@@ -96,7 +96,7 @@ class Refused(DeskhandError):
 
 
 def admit_runtime(delegation: Delegation, name: str) -> None:
-    """Asked before the program is looked for, so that nobody is told to install what they may not run."""
+    """Check this before looking for the program, so nobody is told to install what they may not run."""
     if not delegation.allows("call_runtime"):
         raise Refused(f"{name} is a runtime, and you do not have call_runtime.")
 
@@ -112,12 +112,12 @@ class Gate:
             raise Refused(refusal)
         facts = self._facts(turn, tool, intent, risk)
         reason = reason_to_ask(facts, self._settings().super_agent)
-        # Leave to follow links is no leave to write to whichever host they lead to.
+        # Approval to follow a link does not approve sending data to the host that it leads to.
         covered = (
             f"{facts.tool} {intent.host}" if facts.made_up_address and facts.outside_text else facts.tool
         )
         if reason and (covered, reason) not in turn.consents:
-            # One press never covers a message or a credential that the owner has not seen.
+            # Each message and each credential needs its own approval, so that the owner sees every one.
             one_by_one = reason is Reason.CREDENTIALS or facts.effect is Effect.SEND_WHATSAPP
             choices = (Consent.ONCE, Consent.NO) if one_by_one else tuple(Consent)
             consent = await _ask(turn, Approval(facts.tool, intent.summary, reason, choices))
@@ -148,7 +148,7 @@ class Gate:
 
 
 def _grants_tools(path: Path, turn: Turn) -> bool:
-    """A skill names tools too, which matters to an agent that has only some."""
+    """Whether writing this file could give an agent more tools. A skill's file lists tools too."""
     return defines_agents(path) or (path.name.lower() == "skill.md" and turn.delegation.tools is not None)
 
 

@@ -44,8 +44,8 @@ def is_judged(turn: Turn, settings: SuperAgent) -> bool:
 
 
 async def verdict_on(turn: Turn, engine: Engine, settings: SuperAgent) -> JudgeVerdict | None:
-    """None if the judge is unusable, which must never hold up an answer."""
-    # With the turn's own model behind it, a primary that is down is passed over, not tried on every turn.
+    """The judge's verdict, or None if the judge fails. A broken judge must not block an answer."""
+    # The turn's own model is the fallback, so a judge model that is down is skipped.
     usual = turn.choice.only or (settings.model, turn.outcome.model)
     models = (settings.judge.model,) if settings.judge.model else usual
     request = Request(

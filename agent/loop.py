@@ -132,7 +132,7 @@ class Loop:
         if not turn.channel.is_owners:
             return ending
         if turn.outcome.steps == 0:
-            # A budget of one step is a plain answer, with no work to sum up.
+            # With a limit of one step there is no work to sum up, so ask for a plain answer.
             stop = (await self._ask(turn, may_call_tools=False)).stop
             return Ending(stop) if stop != "done" else Ending.ANSWERED if turn.outcome.text else Ending.EMPTY
         await turn.transcript.append(UserMessage(_WRAP_UP, internal=True))
@@ -140,7 +140,7 @@ class Loop:
         return ending
 
     async def _sent_back(self, turn: Turn) -> bool:
-        """Consult the judge. Its rounds draw on the turn's own budget."""
+        """Ask the judge whether the turn must continue. The extra steps count against the turn's limit."""
         settings = self._settings().super_agent
         judged = is_judged(turn, settings) and not turn.outcome.left_running
         verdict = await verdict_on(turn, self._engine, settings) if judged else None
@@ -158,7 +158,7 @@ class Loop:
 
 
 async def _nudge(turn: Turn, text: str, given: set[str]) -> bool:
-    """Steer the model, unless it has had this nudge already. Say whether it was given."""
+    """Send the model a reminder, unless it already had this one. Return whether it was sent."""
     if text in given:
         return False
     given.add(text)

@@ -1,4 +1,4 @@
-"""The two things that a turn may ask of the owner. Each surface answers them in its own way."""
+"""The two things that a turn may ask the owner for: an approval, and answers to questions."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -14,7 +14,7 @@ from agent.skills import Skill
 from agent.system.text import brief
 
 _LISTED_PROJECTS = 20
-# Left unanswered, a stopped order would reach the model as the first half of the next one.
+# Without this note, the model would read a stopped request as part of the next one.
 _CUT_SHORT = (
     "The request before this one was stopped or failed. Do not take it up unless this one asks you to."
 )

@@ -24,7 +24,7 @@ class Skill:
     instructions: str
     folder: Path
     tools: tuple[str, ...] = ()
-    """Those that loading it makes visible. The gate still judges each call."""
+    """The tools that loading the skill adds. The gate still checks each call."""
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Notices a model that goes round in circles. It compares what calls say, never their ids."""
+"""Detects a model that repeats itself. It compares the content of calls, not their ids."""
 
 import json
 from collections.abc import Sequence

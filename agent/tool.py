@@ -1,4 +1,4 @@
-"""A tool is a typed method. Its signature gives the schema and the validator, its docstring the words.
+"""A tool is a typed method. Its signature gives the schema, and its docstring the description.
 
     class Notes:
         @tool(Effect.READ)
@@ -55,21 +55,21 @@ class Intent:
     summary: str = ""
     """Exactly what will happen. If empty, the arguments are shown."""
     effect: Effect | None = None
-    """Where it differs from call to call."""
+    """Set this if the effect differs from call to call."""
     paths: tuple[Path, ...] = ()
     """Absolute, with links followed."""
     command: str = ""
     host: str = ""
     made_up: bool = False
-    """The address is the model's own: neither the owner nor a page gave it."""
+    """The model invented the address. Neither the owner nor a page gave it."""
     judged_as: str = ""
-    """Another tool, if this call does that one's work."""
+    """The name of another tool, if the gate should treat this call as that tool."""
     hands_to: tuple[int, ...] = ()
     """The project of each agent or runtime that it hands work to."""
     subject: Any = None
     """Whatever was looked up to write the summary, so that the tool acts on just what was approved."""
     deed: tuple[object, ...] = ()
-    """Where different arguments can do the very same thing: equal for all the calls that do."""
+    """A key that is equal for calls that do the same thing, even if their arguments differ."""
 
 
 @dataclass(frozen=True)
@@ -92,7 +92,7 @@ class Tool:
 
 
 _REPEATABLE = (Effect.STEER, Effect.READ, Effect.OPEN_HOST)
-# To the gate these only reach a host, but they can also send a form.
+# The gate treats these as only opening a host, but they can also submit a form.
 _SUBMITTING = ("browser_click", "browser_type")
 
 

@@ -14,7 +14,7 @@ from agent.tool import Effect, Output, Tool, tool, tools_of
 from agent.transcript import skill_loads
 from agent.turn import Context, Delegation
 
-# Each name here is paid for on every call. A tool in neither list is reached through its skill.
+# Each tool here costs tokens on every call. A tool in neither list is loaded through its skill.
 CORE = ("read_file", "search_sessions", "create_task", "list_tasks", "send_file", "ask_questions", "remember")
 FULL = (
     *CORE,
@@ -56,7 +56,7 @@ class Toolbox:
             and (not skill.tools or any(map(delegation.allows, skill.tools)))
         }
         self.delegation = delegation
-        """The one given, narrowed to what the agent's own list and skills can reach."""
+        """The given delegation, narrowed to the tools that the agent's own list and skills allow."""
         if self._names is not None:
             reach = {*self._names, *(name for skill in self.skills.values() for name in skill.tools)}
             self.delegation = replace(delegation, tools=sorted(filter(delegation.allows, reach)))
@@ -64,7 +64,7 @@ class Toolbox:
     def starting_tools(self, history: Iterable[Message]) -> dict[str, Tool]:
         """The channel's or the agent's set, and what the skills loaded earlier in the history brought."""
         channel_set: tuple[str, ...] = FULL if self._channel.tools is ToolSet.FULL else CORE
-        if self._channel.name != "telegram":  # There the answer is the message.
+        if self._channel.name != "telegram":  # On Telegram the answer itself is the message.
             channel_set = (*channel_set, "send_telegram")
         tools = self._named(channel_set if self._names is None else self._names, self._channel)
         own = tools_of(self)

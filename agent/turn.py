@@ -25,35 +25,35 @@ from agent.system.processes import plain_environment
 from agent.tool import Intent, Tool
 from agent.transcript import Transcript
 
-# A routine runs later with all the tools of whoever set it, so no narrowed turn may set one for another.
+# A routine later runs with all of its creator's tools, so a limited turn may not pass these on.
 _ROUTINE_TOOLS = ("add_routine", "change_routine")
 
 
 @dataclass
 class Taint:
-    """What a conversation has taken in from outside. A turn shares it with those that it starts."""
+    """The outside content that a conversation has read. A turn shares it with the turns it starts."""
 
     outside_text: bool = False
     hosts: set[str] = field(default_factory=set)
-    """Those already opened."""
+    """The hosts that have already been opened."""
 
 
 @dataclass(frozen=True)
 class Delegation:
-    """What bounds a turn that another one caused. It is plain JSON, so that it outlasts a restart."""
+    """The limits of a turn that another turn started. It is plain JSON, so it survives a restart."""
 
     depth: int = 0
     """How many hand-offs lie between this turn and the owner's."""
     tools: Sequence[str] | None = None
-    """All that it may have, whatever its own list and its skills say. None is no limit."""
+    """The only tools that the turn may have, whatever its own list and skills say. None means any."""
     outside: bool = False
     asked_in: str | None = None
     """The owner's conversation where the chain began. Background results are reported there."""
     job: int | None = None
-    """The one that this turn works for."""
+    """The job that this turn works for."""
 
     def handed_on(self, job: int | None = None) -> "Delegation":
-        """For the agent that takes work from this one. A job is one level deeper."""
+        """The limits for the agent that takes work from this one. A job adds one level of depth."""
         tools = self.tools and [name for name in self.tools if name not in _ROUTINE_TOOLS]
         return replace(self, depth=self.depth + (job is not None), tools=tools, job=job or self.job)
 
@@ -94,9 +94,9 @@ class Outcome:
     left_running: bool = False
     """It handed work to a background job, so it is waiting rather than unfinished."""
     result: dict[str, Any] | None = None
-    """An agent's yields, with the envelope."""
+    """An agent's yields, with the status fields such as `_status`."""
     outside_text: bool = True
-    """Whether its text may repeat some. Only a turn that ran to its end is known not to."""
+    """Whether the text may repeat outside text. It is assumed to, until the turn ends normally."""
 
 
 @dataclass
@@ -127,13 +127,13 @@ class Turn:
     agent: Agent | None = None
     delegation: Delegation = field(default_factory=Delegation)
     callers_tools: Sequence[str] | None = None
-    """The mandate's, before the agent's own list narrowed them."""
+    """The caller's allowed tools, before the agent's own list narrowed them."""
     scratch: dict[object, Any] = field(default_factory=dict, init=False)
-    """The engine's, as in `Request`."""
+    """A cache for the engine. See `Request.scratch`."""
 
     @property
     def authority(self) -> Delegation:
-        """The most that it can pass on, as things stand."""
+        """The current limits for any work that this turn hands on."""
         return replace(self.delegation, outside=self.taint.outside_text)
 
     def relay(self, event: Event) -> None:
@@ -168,5 +168,5 @@ class Context:
 
 
 def environment_under(delegation: Delegation) -> dict[str, str]:
-    """For a program that a turn starts, so that its `deskhand send` stays within that turn's bounds."""
+    """The environment for a program that a turn starts. Its `deskhand send` keeps the turn's limits."""
     return plain_environment() | {"DESKHAND_MANDATE": json.dumps(asdict(delegation))}

@@ -1,4 +1,4 @@
-"""The `transcription` section of config.json."""
+"""The sections of config.json for memory, the web, MCP, runtimes and transcription."""
 
 from typing import Annotated, Literal
 

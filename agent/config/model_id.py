@@ -19,7 +19,7 @@ class ModelId:
 
     @property
     def plain(self) -> str:
-        """Without the effort, which is a setting of a model and not another one."""
+        """The id without the effort. Two efforts are settings of the same model."""
         return f"{self.provider}:{self.name}"
 
     def __str__(self) -> str:

@@ -1,4 +1,4 @@
-"""Who serves models, where, and in which protocol."""
+"""The known model providers, with the address and protocol of each."""
 
 import hashlib
 import os
@@ -46,7 +46,7 @@ class Endpoint:
 
     @property
     def account(self) -> str:
-        """Changes with the address or the key, and gives neither away."""
+        """A hash of the address and the key. It changes with them and reveals neither."""
         return hashlib.sha256(f"{self.base_url} {self.key}".encode()).hexdigest()[:8]
 
     @property

@@ -1,4 +1,4 @@
-"""Turns a failed validation into one line: the key, and what it allows."""
+"""The base class of a settings section, and one-line messages for settings that fail validation."""
 
 from collections.abc import Sequence
 from difflib import get_close_matches

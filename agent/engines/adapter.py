@@ -1,4 +1,4 @@
-"""What every protocol's adapter does around its own wire format."""
+"""The base class of the protocol adapters: the steps that all protocols share."""
 
 import asyncio
 from abc import ABC, abstractmethod
@@ -36,7 +36,7 @@ class Adapter(ABC):
             completion = await self.ask(model, replace(request, messages=messages), on_text)
         except (LookupError, TypeError, ValueError, AttributeError):
             raise unreadable(self.endpoint) from None
-        # A server that counts nothing must not get past the turn's token ceiling.
+        # If the server reports no usage, estimate it, so that the turn's token limit still applies.
         usage = (
             completion.usage if completion.usage != Usage() else estimated_usage(request, completion.message)
         )
@@ -44,10 +44,10 @@ class Adapter(ABC):
 
     @abstractmethod
     async def ask(self, model: ModelId, request: Request, on_text: TextSink | None) -> Completion:
-        """One exchange. Every replay left in the request is this model's own."""
+        """Send one request. Any `Replay` that is still in it came from this model."""
 
     async def check(self, model: ModelId) -> None:
-        """A free request that raises EngineError if the provider is unwell."""
+        """Make a request that costs nothing. Raises EngineError if the provider is not working."""
         await self.transport.get(self.listing_path, model.name)
 
     def takes_temperature(self, model: ModelId) -> bool:
@@ -57,7 +57,7 @@ class Adapter(ABC):
         return True
 
     def author(self, model: ModelId) -> str:
-        """Signatures and sealed reasoning hold for one model on one account."""
+        """A key for the model and account. Signatures and encrypted reasoning are valid only for both."""
         return f"{model.plain} {type(self).__name__} {self.endpoint.account}"
 
 

@@ -42,7 +42,7 @@ class AnthropicMessages(Adapter):
             thought = any(message.role == "assistant" and message.replay for message in request.messages)
             if error.failure is not Failure.BAD_REQUEST or not thought:
                 raise
-        # The server may bind thinking to more than we know of. That must not end the conversation.
+        # The server may reject old thinking blocks for reasons unknown to us. Retry without them.
         messages = [replace(m, replay=None) if m.role == "assistant" else m for m in request.messages]
         return await self._exchange(model, replace(request, messages=messages), on_text, afresh=True)
 
@@ -76,7 +76,7 @@ class AnthropicMessages(Adapter):
 def _body(model: ModelId, request: Request) -> tuple[Json, str]:
     body: Json = {"model": model.name}
     if request.system:
-        # A breakpoint of its own lets different conversations share the tools and the system prompt.
+        # A separate cache breakpoint lets conversations share the cached tools and system prompt.
         body["system"] = [{"type": "text", "text": request.system, "cache_control": _CACHE}]
     if request.tools:
         body["tools"] = [
@@ -160,7 +160,7 @@ def _usage(usage: Json) -> Usage:
 
 
 class _Stream:
-    """Puts a streamed message together. One that breaks off is left with no stop reason."""
+    """Assembles a streamed message. If the stream breaks off, the message has no stop reason."""
 
     def __init__(self, on_text: TextSink) -> None:
         self.answer: Json = {"content": [], "usage": {}}

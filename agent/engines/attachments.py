@@ -13,7 +13,7 @@ from agent.system.files import version_of
 _MAX_FILE_BYTES = 20 << 20
 # Base64 adds a third, and Anthropic takes 5 MB an image.
 _MAX_IMAGE_BYTES = 3_700_000
-# It takes no longer side once a request has over 20 images, and a phone's screenshot has one.
+# Anthropic's limit for requests with over 20 images. A phone's screenshot is larger than this.
 _MAX_IMAGE_SIDE = 2000
 _FORMATS = ("JPEG", "PNG", "GIF", "WEBP")
 
@@ -44,7 +44,7 @@ def attachments_in(messages: Sequence[Message]) -> list[Attachment]:
 
 
 def leave_out(messages: Sequence[Message], unwanted: Callable[[Attachment], bool]) -> list[Message]:
-    """The model is told of each, so that it does not make up what was in it."""
+    """Remove these attachments. The model is told of each, so that it does not invent the content."""
     result = list(messages)
     for index, message in enumerate(messages):
         if isinstance(message, AssistantMessage) or not any(map(unwanted, message.attachments)):
@@ -69,7 +69,7 @@ def _load(path: Path, media_type: str) -> Media | str:
 
 
 def _fitted(path: Path) -> tuple[bytes, str]:
-    """Within the limits, and with the type of its bytes: a sender goes by the name, and Anthropic checks."""
+    """The image within the size limits, and its real media type. Anthropic rejects a wrong type."""
     from PIL import Image
 
     try:
@@ -84,7 +84,7 @@ def _fitted(path: Path) -> tuple[bytes, str]:
 
 @lru_cache(maxsize=24)
 def _shrunk(path: Path, _version: object) -> bytes:
-    """Kept, since a conversation's images are sent again at each step."""
+    """The result is cached, because a conversation's images are sent again at each step."""
     from PIL import Image, ImageOps
 
     with Image.open(path, formats=_FORMATS) as image:

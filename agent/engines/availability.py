@@ -1,4 +1,4 @@
-"""Which models are worth trying first. Real calls keep this current, so a healthy model is checked once."""
+"""Tracks which models are working. Real calls update this, so a healthy model is checked only once."""
 
 import asyncio
 from collections import defaultdict
@@ -38,13 +38,13 @@ class Availability:
         self._health: defaultdict[tuple[Endpoint, str], _ModelHealth] = defaultdict(_ModelHealth)
 
     async def trouble(self, endpoint: Endpoint, model: ModelId, timeout_ms: int) -> EngineError | None:
-        """Why the model should be passed over for now. Checks it if nothing current is known."""
+        """Why the model should be skipped for now. If its state is unknown, it is checked first."""
         health = self._health[endpoint, model.name]
         async with health.checking:
             if not health.up and self._clock.now() >= health.rests_until:
                 await self._connections.prepare(endpoint)
                 check = self._checks.start(self._check(endpoint, model, max(timeout_ms, _PATIENCE_MS)))
-                # A late answer misses this turn and counts for the next, so a slow line is not an outage.
+                # A late answer is kept for the next turn, so a slow connection does not count as an outage.
                 if not (await asyncio.wait([check], timeout=timeout_ms / 1000))[0]:
                     self.failed(endpoint, model, too_slow(endpoint, timeout_ms))
         return health.error
@@ -52,8 +52,8 @@ class Availability:
     async def unless_down(
         self, exchange: Coroutine[None, None, Completion], endpoint: Endpoint, model: ModelId
     ) -> Completion:
-        """Await a call, and give up on it once its provider is found down. Silence alone may be thought."""
-        # A server of the owner's own can be too busy with the answer to pass a check.
+        """Await a call, but give up if a check finds the provider down. A silent model may be thinking."""
+        # A local server can be too busy with the answer to pass a check.
         if not endpoint.is_hosted:
             return await exchange
         call = asyncio.create_task(exchange)
@@ -68,7 +68,7 @@ class Availability:
 
     async def _until_down(self, endpoint: Endpoint, model: ModelId) -> EngineError:
         while True:
-            # In real time, as the timeout that it forestalls is.
+            # This waits in real time, like the request's own timeout.
             await asyncio.sleep(endpoint.settings.timeout_seconds / _CHECKS_A_TIMEOUT)
             error = await self._connections.check(endpoint, model, _PATIENCE_MS)
             if error and error.failure is Failure.UNAVAILABLE:
@@ -94,7 +94,7 @@ class Availability:
         health.up, health.error, health.rest_seconds, health.rests_until = True, None, 0, 0
 
     def failed(self, endpoint: Endpoint, model: ModelId, error: EngineError, wasted: float = 0) -> None:
-        """`wasted` is the seconds that finding out took. A provider that hangs is dear to try again."""
+        """`wasted` is how many seconds the failure took. A provider that hangs is costly to retry."""
         health, now = self._health[endpoint, model.name], self._clock.now()
         # A copy, since the traceback would keep the whole request in memory.
         health.up, health.error = False, EngineError(error.failure, str(error))

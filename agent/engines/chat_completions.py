@@ -19,7 +19,7 @@ _STOPS: dict[str, Stop] = {"length": "cut_off", "content_filter": "refused"}
 _THREE_LEVELS: dict[str | None, str] = {"none": "low", "minimal": "low", "xhigh": "high", "max": "high"}
 _MAY_NOT_THINK = re.compile(r"gemini-2\.5-flash|qwen")
 _LEADING_THOUGHTS = re.compile(r"\A\s*<think>.*?(</think>\s*|\Z)", re.S)
-# Gemini wants a signature on every step's first call. This one stands for calls that it did not make.
+# Gemini requires a signature on each step's first call. This one is for calls by other models.
 _FOREIGN_CALL = {"google": {"thought_signature": "skip_thought_signature_validator"}}
 
 
@@ -121,7 +121,7 @@ class ChatCompletions(Adapter):
 
 
 def _nearest_effort(provider: str, model: ModelId) -> str | None:
-    """Gemini and Groq turn down the levels that they lack. Few of their models can stop thinking."""
+    """The closest effort level that the provider accepts. Gemini and Groq reject the others."""
     if provider not in ("gemini", "groq") or (model.effort == "none" and _MAY_NOT_THINK.search(model.name)):
         return model.effort
     return _THREE_LEVELS.get(model.effort, model.effort)
@@ -133,7 +133,7 @@ def _for_groq(tool: ToolSchema) -> ToolSchema:
 
 
 def _taking_nulls(schema: Json) -> Json:
-    """Groq's models write null for what they leave out, and Groq then fails the request by the schema."""
+    """Allow null for optional arguments. Groq's models write null, and Groq checks it by the schema."""
     if "items" in schema:
         return schema | {"items": _taking_nulls(schema["items"])}
     if "properties" not in schema:

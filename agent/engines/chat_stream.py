@@ -4,13 +4,13 @@ from agent.engine import TextSink
 from agent.engines.transport import Json
 
 REASONING_FIELDS = ("reasoning_content", "reasoning_details")
-"""What DeepSeek-style servers and OpenRouter want back with a message."""
+"""The reasoning fields that DeepSeek-style servers and OpenRouter need sent back with a message."""
 
 
 class ChatStream:
     def __init__(self, on_text: TextSink) -> None:
         self.choice: Json = {"message": {}}
-        """As in an answer that was not streamed. A stream that breaks off leaves no finish_reason."""
+        """It has the same form as an unstreamed answer. A broken stream leaves no finish_reason."""
         self.usage: Json = {}
         self._on_text = on_text
         self._call_at: dict[int | None, Json] = {}

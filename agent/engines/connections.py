@@ -26,7 +26,7 @@ _ADAPTERS: dict[str, type[Adapter]] = {
 _CHAT_PATHS = {"responses": "/chat/completions", "ollama": "/v1/chat/completions"}
 _MAY_TRUNCATE = "engines.ollama.base_url has no /api/chat, so it cannot be kept from shortening long prompts."
 
-# Prose, and never a call: on WhatsApp only a call sends anything.
+# The answer is text and never a tool call, so the mock model cannot send a WhatsApp message.
 MOCK_ANSWER = "This is the mock model's answer. Set super_agent.model to a real model."
 
 
@@ -82,7 +82,7 @@ class Connections:
         except (LookupError, TypeError, ValueError):
             return unreadable(endpoint)
         except EngineError as error:
-            # A server with no list of models has still answered.
+            # A server that has no list of models still answered, so it counts as working.
             telling = {Failure.UNAVAILABLE, Failure.BAD_KEY, Failure.UNKNOWN_MODEL}
             if error.failure in (telling if endpoint.api == "ollama" else telling - {Failure.UNKNOWN_MODEL}):
                 return error

@@ -44,7 +44,7 @@ class NoSuchRoute(EngineError):
 
 @dataclass(frozen=True)
 class Refusal:
-    """An error response, read out of any provider's envelope."""
+    """An error response, parsed from any provider's format."""
 
     status: int
     codes: tuple[str, ...]
@@ -89,7 +89,8 @@ class Refusal:
     def failure(self) -> Failure:
         if self._is_spent():
             return Failure.SPENT
-        if self.wording.startswith("Request too large"):  # For a whole minute's tokens, so no wait helps.
+        # The request exceeds a whole minute's token limit, so waiting will not help.
+        if self.wording.startswith("Request too large"):
             return Failure.OVERFLOW
         if self.status in (402, 429):
             return Failure.RATE_LIMITED

@@ -1,4 +1,4 @@
-"""Makes a history that several models had a hand in acceptable to the next one."""
+"""Converts a history written by several models into one that the next model accepts."""
 
 import json
 import re
@@ -25,7 +25,7 @@ def converted(
 
 
 def portable(request: Request, author: str) -> list[Message]:
-    """Without other authors' replays, with unique call ids, and with arguments that are JSON objects."""
+    """The history without other models' replays, with unique call ids and JSON objects as arguments."""
     return _extended(request, author, lambda done, new: _made_portable(done, new, author))
 
 
@@ -35,7 +35,7 @@ def _extended(
     messages = tuple(request.messages)
     seen, done = request.scratch.get(key, ((), []))
     new = messages[len(seen) :]
-    # Within a step messages are merged and moved, so only the start of one is a safe place to go on from.
+    # Messages are merged and moved within a step, so conversion can only continue at a step's start.
     if not new or new[0].role != "assistant" or messages[: len(seen)] != seen:
         done, new = [], messages
     done = extend(done, new)

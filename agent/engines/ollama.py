@@ -1,4 +1,4 @@
-"""Ollama's own chat API. Its Chat Completions route always drops what does not fit, silently."""
+"""Ollama's native chat API. Its Chat Completions route silently drops text that does not fit."""
 
 import json
 
@@ -20,9 +20,9 @@ class Ollama(Adapter):
     def __init__(self, transport: Transport) -> None:
         super().__init__(transport)
         self._widened: set[str] = set()
-        """Models that needed our window. They keep it, since every change of window reloads the model."""
+        """Models that needed our larger context window. They keep it, because a change reloads the model."""
         self._effortless: set[str] = set()
-        """Models that cannot think, or not by levels. One that can think does so unasked."""
+        """Models that accept no effort level. Those that can think do so by default."""
 
     def takes_pdfs(self) -> bool:
         return False
@@ -128,7 +128,7 @@ def _body(model: ModelId, request: Request) -> Json:
         "truncate": False,
         "shift": False,
     }
-    # There is no tool_choice here, so a closing step goes without the tools.
+    # Ollama has no tool_choice, so a turn's last step is sent without the tools.
     if request.tools and request.may_call_tools:
         body["tools"] = function_tools(request.tools)
     if model.effort:

@@ -30,7 +30,7 @@ class OpenAIResponses(Adapter):
             if item["type"] == "function_call"
         )
         stop = _stop(answer, parts)
-        # Reasoning is accepted back only when sealed, and only before the item that it led to.
+        # OpenAI accepts reasoning back only if it is encrypted and is followed by the item it led to.
         sealed = all(item.get("encrypted_content") for item in items if item["type"] == "reasoning")
         replay = Replay(self.author(model), items) if stop == "done" and sealed else None
         text = "".join(part.get("text") or part.get("refusal") or "" for part in parts)

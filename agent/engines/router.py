@@ -110,7 +110,7 @@ class Router:
         await self._connections.close()
 
     async def _candidates(self, route: Route, failures: Failures) -> AsyncIterator[tuple[ModelId, Endpoint]]:
-        """The route's models, with those that look unwell moved to the end: a check can be wrong."""
+        """The route's models. Those that seem down come last but are kept, as a check can be wrong."""
         timeout_ms = self._settings().super_agent.model_fallback.health_timeout_ms
         unwell = []
         for model in route.models:
@@ -143,7 +143,7 @@ class Router:
     async def _ask_with_retries(
         self, model: ModelId, endpoint: Endpoint, request: Request, stream: "_RetryStream | None", is_last: bool
     ) -> Completion:
-        """Retry the errors that carry a retry_after. An outage must be news, with nobody to stand in."""
+        """Retry errors that have a retry_after. Retry an outage only if it is new and no model is left."""
         is_news = self._availability.last_failure(endpoint, model) is None
         waits = {
             Failure.RATE_LIMITED: iter(_RATE_LIMIT_WAITS),
@@ -189,7 +189,7 @@ class Router:
     async def _without_attachments(
         self, request: Request, stream: "_RetryStream | None", failures: Failures
     ) -> Completion:
-        """The last resort. Else one photo would break a conversation with a text-only model for good."""
+        """The last attempt. Without it, one photo would break a text-only model's conversation forever."""
         if any(error.failure is Failure.BAD_REQUEST for error in failures.values()) and attachments_in(
             request.messages
         ):
@@ -216,7 +216,7 @@ class Router:
 
 
 class _RetryStream:
-    """Streamed text cannot be taken back, so an answer that starts over does so in a new paragraph."""
+    """Streamed text cannot be taken back, so a retried answer starts in a new paragraph."""
 
     def __init__(self, on_text: TextSink) -> None:
         self._on_text = on_text

@@ -9,14 +9,14 @@ from agent.engine import EngineError, Failure, Origin, Request, message_chars
 from agent.messages import UserMessage
 
 ASSISTANTS_TURN = Request(Origin("cli", watched=True), "", ())
-"""Stands for an ordinary turn, when asking where one would go."""
+"""A sample of an ordinary turn, used to ask which models it would run on."""
 
 
 @dataclass(frozen=True)
 class Route:
     models: tuple[ModelId, ...]
     passes_spent: bool
-    """Whether the next model takes over from one whose plan is spent."""
+    """Whether to try the next model when one has used up its quota."""
 
 
 def route_for(request: Request, settings: ModelSettings) -> Route:
@@ -31,7 +31,7 @@ def route_for(request: Request, settings: ModelSettings) -> Route:
     models = _distinct([ruled, own, *(_chain(settings) if falls_back or not own else ())])
     if not models:
         raise EngineError(Failure.NOT_CONFIGURED, "No model is set: run `deskhand setup model`")
-    # A round is unwatched, yet a contact is waiting, it costs one small call, and the breaker bounds it.
+    # A WhatsApp round counts too: a contact is waiting, the call is small, and spend limits apply.
     someone_waits = origin.watched or origin.channel == "whatsapp"
     return Route(models, passes_spent=someone_waits or bool(own))
 
@@ -54,7 +54,7 @@ def _distinct(names: Iterable[str]) -> tuple[ModelId, ...]:
 
 
 def _ruled_model(request: Request, settings: ModelSettings) -> str:
-    """Rules see the conversation as it was when the turn began, so that all of its steps go one way."""
+    """Rules see the conversation as it was when the turn began, so all its steps use the same model."""
     if not settings.routing.enabled:
         return ""
     for end in range(len(request.messages), 0, -1):

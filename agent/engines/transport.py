@@ -41,7 +41,7 @@ class Transport:
         # At debug level the SDKs log whole requests.
         logging.getLogger(self._sdk.__name__).setLevel(logging.INFO)
         try:
-            # Less CPU a call than the default client, but it refuses a password in the address.
+            # It uses less CPU per call than the default client, but it refuses a password in the address.
             address = httpx2.URL(endpoint.base_url)
             http_client = self._sdk.DefaultAioHttpClient(
                 auth=(address.username, address.password) if address.userinfo else None
@@ -52,7 +52,7 @@ class Transport:
                 Failure.NOT_CONFIGURED, f"Cannot call {endpoint.provider}: check {suspects}"
             ) from None
         self._client = (self._sdk.AsyncAnthropic if is_anthropic else self._sdk.AsyncOpenAI)(
-            # Given no key, the SDK would send its own provider's, from the environment, to this address.
+            # Without a key, the SDK would read its provider's key from the environment and send it here.
             api_key=endpoint.key or "none",
             base_url=address.copy_with(username="", password=""),
             max_retries=0,
@@ -109,7 +109,7 @@ class Transport:
 
     @asynccontextmanager
     async def _unless_stalled(self) -> AsyncIterator[Callable[[], None]]:
-        """Pings and comments keep a stalled stream open too, so only its content puts the limit off."""
+        """Pings and comments keep a stalled stream open, so only real content resets the timeout."""
         seconds, loop = self.endpoint.settings.timeout_seconds, asyncio.get_running_loop()
         async with asyncio.timeout(seconds) as limit:
             yield lambda: limit.reschedule(loop.time() + seconds)
@@ -150,12 +150,12 @@ class Transport:
 
 
 def _comes_from(error: BaseException | None, kind: type | tuple[type, ...]) -> bool:
-    """Goes by the causes, since the SDKs' aiohttp client reports any lost connection as a timeout."""
+    """Checks the error's causes, because the SDKs report every lost connection as a timeout."""
     return error is not None and (isinstance(error, kind) or _comes_from(error.__cause__, kind))
 
 
 def _storable(answer: Json) -> Any:
-    """JSON can hold half an emoji, which no store or messenger takes."""
+    """Replace lone surrogates (half an emoji). JSON allows them, but stores and messengers do not."""
     return json.loads(_encoded(answer))
 
 

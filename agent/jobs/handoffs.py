@@ -1,4 +1,4 @@
-"""Hands work to an agent or a runtime, within the limits, and sees it to its end."""
+"""Hands work to an agent or a runtime, enforces the limits, and records how the job ends."""
 
 import asyncio
 import logging
@@ -31,7 +31,7 @@ MAX_OPEN_JOBS = 3
 MAX_DEPTH = 3
 MAX_MESSAGE_CHARS = MAX_REQUEST_CHARS // 2
 UNANSWERED: dict[str, Status] = {"paused": "paused", "cancelled": "cancelled", "errored": "failed"}
-"""A job's status, by the `_status` of a result that is no answer."""
+"""Maps the `_status` of a result that has no answer to the job's status."""
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class HandoffRequest:
     followup: bool = False
     wake: bool = True
     task: int | None = None
-    """The answer becomes a comment on it."""
+    """The task that gets the answer as a comment."""
 
     @property
     def thread(self) -> str:
@@ -52,14 +52,14 @@ class HandoffRequest:
 
 @dataclass
 class Caller:
-    """What the work takes from whoever waits for it."""
+    """What a job shares with the caller that waits for it."""
 
     owner: Owner | None
     watched: bool = False
     listener: Listener | None = None
     taint: Taint = field(default_factory=Taint)
     usage: Usage = field(default_factory=Usage)
-    """What the work used."""
+    """The tokens that the job used."""
     doing: str = ""
     over: asyncio.Event = field(default_factory=asyncio.Event)
     """Set when the work has ended, or to stop it."""
@@ -105,7 +105,7 @@ class Handoffs:
         self._background = background
 
     async def wait_for(self, handoff: HandoffRequest, caller: Caller) -> Job:
-        """The job, once it has ended or paused. Cancelling the wait stops the work."""
+        """Run the job and return it once it has ended or paused. Cancelling the wait stops the job."""
         opening = asyncio.create_task(self._open(handoff, background=False))
         try:
             job = await self._work(await asyncio.shield(opening), caller)
@@ -124,7 +124,7 @@ class Handoffs:
             self._finish_in_background(job)
             return job
 
-        # An abort must not leave a job on record that nobody works on.
+        # An abort must not leave a recorded job that never starts.
         return await asyncio.shield(start())
 
     async def file(self, handoff: HandoffRequest) -> None:
@@ -132,7 +132,7 @@ class Handoffs:
         await self._assistant.file(self._request(self._as_spec(handoff, background=False)))
 
     async def conclude(self, id: int, outcome: Outcome, outside: bool) -> None:
-        """End a hand-off that was paused with its plan, as that plan has ended."""
+        """End a hand-off that was paused, now that its plan has ended."""
         job = await self._jobs.get(id)
         if job and job.status == "paused" and (ended := await self._end(job, outcome, outside)):
             self._finish_in_background(ended)
@@ -144,7 +144,7 @@ class Handoffs:
         return caller is not None
 
     async def resume(self) -> None:
-        """Do what was still owed when the daemon stopped."""
+        """Recover the jobs after a restart, and send the wake-ups and reports that are still due."""
         async with self._opening:
             for job in (*await self._jobs.recover(), *await self._jobs.owing()):
                 self._finish_in_background(job)
@@ -176,7 +176,7 @@ class Handoffs:
             sender,
             peer.name,
             handoff.message,
-            # The owner's errands have nothing to do with each other, and run side by side.
+            # The owner's hand-offs are independent. Each gets its own thread, so they run in parallel.
             f"{handoff.thread}:{secrets.token_hex(3)}" if sender == OWNER else handoff.thread,
             handoff.delegation,
             background,

@@ -20,7 +20,7 @@ def mentions(text: str) -> list[str]:
 
 
 def agent_named(name: str) -> str | None:
-    """As an Order takes it."""
+    """The value for `TurnRequest.agent`, which is None for the assistant."""
     return None if name == ASSISTANT else name
 
 
@@ -38,7 +38,7 @@ class Peers:
         self._runtimes = runtimes
 
     def within(self, project: Project, name: str) -> Peer | None:
-        """A real agent wins over the assistant's aliases, and those over a runtime."""
+        """Look for a project's agent first, then for the assistant's aliases, then for a runtime."""
         wanted = name.strip().removeprefix("@").casefold()
         if spelling := self._projects.roster(project).spelling_of(wanted):
             return Peer("agent", self._projects.agent(project, spelling).name, project)
@@ -71,5 +71,5 @@ class Peers:
         return (*_ALIASES, own, "-".join(own.split())) if name == ASSISTANT else ()
 
     def shown(self, name: str) -> str:
-        """As the owner knows them."""
+        """The name that is shown to the owner."""
         return agent_named(name) or self._identity().agent_name

@@ -1,4 +1,4 @@
-"""External coding programs that take a piece of work whole."""
+"""Runs external coding programs, such as Claude Code, and reads their output."""
 
 import json
 import os
@@ -86,7 +86,7 @@ class Runtime:
     output: type[PlainOutput] = PlainOutput
 
 
-# The keys of Deskhand's own engines are not among these: Claude Code would bill one in place of its login.
+# Deskhand's own API keys are not passed on. Claude Code would bill the key instead of its login.
 _BUILT_IN = {
     "claude-code": Runtime(
         (
@@ -127,7 +127,7 @@ class Runtimes:
         raise DeskhandError(f"There is no runtime {name[:80]!r}. There are: {', '.join(self.names())}")
 
     def installed(self, name: str, folder: Path) -> Runtime:
-        """With its program's whole path. A relative one starts at the project's folder."""
+        """The runtime with the full path of its program. A relative path starts at the project's folder."""
         runtime, own = _BUILT_IN.get(name, Runtime(())), self._settings().runtimes.get(name)
         command = (own and own.command) or runtime.command
         if not command:
@@ -141,7 +141,7 @@ class Runtimes:
         return Runtime((program, *command[1:]), (*runtime.env, *(own.env if own else ())), runtime.output)
 
     async def work(self, name: str, prompt: str, turn: Turn) -> None:
-        """Take the turn in a model's place. Its job sets the time limit."""
+        """Run the program as this turn, instead of a model. Its job sets the time limit."""
         assert turn.directory
         runtime = self.installed(name, turn.directory)
         output = runtime.output()

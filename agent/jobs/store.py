@@ -1,4 +1,4 @@
-"""The one record of work that was handed to an agent or a runtime."""
+"""The store for jobs of every kind, with their text form for a model."""
 
 import json
 from collections.abc import Mapping
@@ -34,14 +34,14 @@ class JobSpec:
     recipient: str
     message: str
     conversation: str
-    """Where its turn runs. Aborting that stops the work."""
+    """The conversation in which its turn runs. Aborting that conversation stops the job."""
     delegation: Delegation = field(default_factory=Delegation)
-    """The sender's."""
+    """The limits of the sender."""
     background: bool = False
     state: Mapping[str, Any] = field(default_factory=dict)
     """JSON that belongs to the kind of job, such as a plan's finished steps."""
     owed: Owed | None = None
-    """What to do once it has ended, unless a waiter takes the answer: wake the sender, then report."""
+    """What to do when it ends, unless a caller takes the answer: "wake" the sender, or only "report"."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -99,7 +99,7 @@ class JobStore:
         await self._database.migrate("team", Path(__file__).with_name("migrations"))
         for job in await self.matching("running"):
             if job.kind == "dispatch":
-                # With no plan there is nothing to go on from, so whoever handed it on is told at once.
+                # Without a plan it cannot be resumed, so it is lost and its sender is told at once.
                 is_kept = job.state["plan"] or not job.state["answers"]
                 await self.move(job.id, "paused" if is_kept else "lost", _RESTARTED)
         paused = []
@@ -114,11 +114,11 @@ class JobStore:
         return list(filter(None, paused))
 
     def prepare_to_stop(self) -> None:
-        """From now on an abandoned job stays on record as running, for the next start to find."""
+        """From now on an abandoned job stays recorded as running, so that the next start recovers it."""
         self.is_stopping = True
 
     async def abandon(self, id: int) -> None:
-        """The turn that waited for it was stopped."""
+        """Cancel the job, because the turn that waited for it was stopped."""
         if not self.is_stopping:
             await self.owe(id, None)
             await self.move(id, "cancelled", "stopped")
@@ -163,7 +163,7 @@ class JobStore:
         )
 
     async def move(self, id: int, status: Status, result: str = "", outside: bool = False) -> Job | None:
-        """None if the job has ended or has this status already, so of two who resume it one wins."""
+        """Set the status. Return None if the job has ended or has it already, so only one resume wins."""
         write = partial(
             self._database.one,
             "UPDATE jobs SET status = :status, result = :result, outside = outside OR :outside,"
@@ -176,7 +176,7 @@ class JobStore:
                 "at": None if status in OPEN else self._clock.now(),
             },
         )
-        # An end that went unrecorded would leave the job running, and its sender waiting, until a restart.
+        # Keep trying to record an end. Otherwise the sender would wait until the next restart.
         row = await (write() if status in OPEN else self._database.retry_while_disk_full(write))
         return self._announced(row) if row else None
 
@@ -219,7 +219,7 @@ def addressed(sender: str, recipient: str, message: str) -> str:
 
 
 def outcome_text(job: Job) -> str:
-    """Of a job that has ended or paused."""
+    """The result of a job that has ended or paused, as text for a model."""
     if job.status == "done":
         return job.result
     if job.status == "paused":

@@ -20,7 +20,7 @@ from agent.turn import Outcome, Taint, Turn
 log = logging.getLogger(__name__)
 
 Report = Callable[[Job, str, Sequence[FileShared]], Awaitable[str]]
-"""Tells the owner how the job ended, once however often it is called. Returns the words that it used."""
+"""Tells the owner how the job ended, and returns that text. Repeated calls send nothing new."""
 
 
 class Wakeups:
@@ -47,7 +47,7 @@ class Wakeups:
     async def settle(self, job: Job) -> None:
         taint = Taint(job.outside)
         if job.status == "paused":
-            # Only the owner can go on with it, and its plan has put the question to them.
+            # Only the owner can resume it, and its plan has already asked them.
             await self._file_where_asked(job, job.result, taint)
             return
         note = await self._wake(job, taint) if job.owed == "wake" else Outcome()
@@ -85,7 +85,7 @@ class Wakeups:
             return Outcome()
 
     async def _file_where_asked(self, job: Job, told: str, taint: Taint) -> None:
-        """So that the owner can go on about it there, and finds it there when no bot is set up."""
+        """Add the result to the conversation that started the job, so the owner finds it without a bot."""
         asked_in = await self._conversations.find(job.delegation.asked_in or "")
         if asked_in is None:
             return

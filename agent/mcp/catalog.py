@@ -1,4 +1,4 @@
-"""Servers and their tools, put briefly for a model or a terminal."""
+"""Short descriptions of MCP servers and their tools, for a model or a terminal."""
 
 import json
 from collections.abc import Sequence
@@ -16,7 +16,7 @@ _BRIEF_CHARS = 160
 
 
 def describe_servers(listing: Listing, targets: bool = False) -> str:
-    """`targets` is for the owner alone: a key can stand anywhere in an address or a command line."""
+    """Set `targets` only for the owner, because an address or a command line can contain a key."""
     lines = []
     for name, entry in listing.entries.items():
         state = " (disabled)" if entry.server.disabled else "" if entry.approved else " (not yet approved)"
@@ -25,7 +25,7 @@ def describe_servers(listing: Listing, targets: bool = False) -> str:
 
 
 def describe_tools(tools: Sequence["RemoteTool"], wanted: str = "", page: int = 1) -> str:
-    """In full if that is short, which saves a step. Otherwise a line each, a page at a time."""
+    """Describe the tools in full if that is short. Otherwise give one line each, a page at a time."""
     if wanted:
         for tool in tools:
             if tool.name == wanted:

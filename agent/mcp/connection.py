@@ -28,7 +28,7 @@ from agent.system.home import Home
 from agent.system.processes import plain_environment
 from agent.tool import Output
 
-# The SDK logs whatever a server sends amiss, which can be anything. Failures reach the caller instead.
+# The SDK logs any bad data from a server, which may be private. The caller gets the errors.
 logging.getLogger("mcp.client").setLevel(logging.CRITICAL)
 
 MAX_TOOLS = 2000
@@ -49,7 +49,7 @@ class McpConnection:
         self._home = home
 
     async def ping(self) -> None:
-        """Newer servers know no ping, but their refusal shows just as well that they are there."""
+        """Newer servers do not support ping, but their error also shows that they are running."""
         with _refusals():
             await self._client.session.send_ping()
 
@@ -133,7 +133,7 @@ async def connect(written: McpServer, directory: Path, home: Home) -> AsyncItera
                 http = await stack.enter_async_context(_http_client(server, statuses))
                 transport = streamable_http_client(server.url, http_client=http)
             us = types.Implementation(name="deskhand", version=version("deskhand"))
-            # A result that breaks its schema is still news of something that has been done.
+            # Accept a result that does not match its schema, because the tool has already run.
             client = Client(transport, client_info=us, validate_tool_results=False)
             yield McpConnection(await stack.enter_async_context(client), home)
     except Exception as error:
@@ -148,7 +148,7 @@ async def connect(written: McpServer, directory: Path, home: Home) -> AsyncItera
 
 
 def _program(server: McpServer, directory: Path) -> StdioServerParameters:
-    # No shell reads these words, so a leading ~/ would stay as it is.
+    # No shell is involved, so a leading ~/ has to be expanded here.
     command, *args = (str(Path.home()) + word[1:] if word.startswith("~/") else word for word in server.argv)
     environment = {name: value for name, value in plain_environment().items() if name != "SSH_AUTH_SOCK"}
     return StdioServerParameters(
@@ -161,7 +161,7 @@ def _program(server: McpServer, directory: Path) -> StdioServerParameters:
 
 def _http_client(server: McpServer, statuses: list[int]) -> httpx2.AsyncClient:
     async def note(response: httpx2.Response) -> None:
-        # The SDK's errors leave the status out, and it is what tells a wrong key from a wrong address.
+        # The SDK's errors omit the status, which is needed to tell a wrong key from a wrong address.
         if response.request.method == "POST":
             statuses[:] = [response.status_code]
 

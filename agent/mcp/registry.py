@@ -75,7 +75,7 @@ class Registry:
         self._approved = ConfigFile(home.root / "mcps-approved.json", _Approved)
 
     def read(self, folder: Path | None) -> Listing:
-        """A broken file or entry spoils no other. The home's names win, so a clone cannot take one."""
+        """A broken file or entry does not affect the others. A project cannot override the home's names."""
         listing = Listing()
         for place in (None, folder) if folder else (None,):
             file = self._file(place)
@@ -100,7 +100,7 @@ class Registry:
             server = McpServer.parse(fields)
         except DeskhandError as error:
             raise DeskhandError(f"{name}: {error}") from None
-        # Not the workspace: a model writes there unasked, and npx or python would run what it wrote.
+        # Not the workspace: a model can write there freely, and npx or python could run those files.
         entry = ServerEntry(name, server, self._file(folder).path, folder or Path.home(), approved=True)
         if folder is None or entry.fingerprint in self._approved().servers:
             return entry
@@ -136,5 +136,5 @@ class Registry:
         return file.path
 
     def _file(self, folder: Path | None) -> ConfigFile[_File]:
-        """A new one each time: a kept one would go on serving a server that a broken edit meant to remove."""
+        """Read the file anew each time. A cached copy would keep a server that a broken edit removed."""
         return ConfigFile((folder or self._home.root) / _FILE, _File)

@@ -34,7 +34,7 @@ class McpServer(BaseModel):
     type: Literal["", "stdio", "http", "streamable-http", "streamableHttp", "sse"] = ""
     disabled: bool = False
     read_only_tools: tuple[str, ...] = Field((), alias="readOnlyTools")
-    """The owner's word that these change nothing. A server's own hints are never taken."""
+    """The tools that the owner says change nothing. A server's own hints are never trusted."""
 
     @classmethod
     def parse(cls, entry: Any) -> Self:
@@ -84,7 +84,7 @@ class McpServer(BaseModel):
         return shlex.join(_starred(name, word) for name, word in self._named_words())
 
     def describe(self) -> str:
-        """All that an approval rests on. Plain variables are shown: one can change what is run."""
+        """What the owner sees before approving. Plain variables are shown, as they can change what runs."""
         lines = [
             f"{'Connect to' if self.url else 'Run'}: {self.target()}",
             *([f"in {self.cwd!r}"] if self.cwd else ()),
@@ -95,7 +95,7 @@ class McpServer(BaseModel):
         return "\n".join(lines)
 
     def without_secrets(self, text: str) -> str:
-        """For a failure's text, in which a program or a library may repeat what it was given."""
+        """Hide the secrets in an error's text. A program or a library may repeat what it was given."""
         named = [*self._named_words(), *self.env.items()]
         found = [self.url, *(secret for name, value in named for secret in _secrets(name, value))]
         found += [value.rpartition(" ")[2] for value in self.headers.values()]
@@ -124,7 +124,7 @@ def _secrets(name: str, value: str) -> list[str]:
     if _SECRET_NAME.search(name):
         return [value]
     pair = _NAMED_VALUE.fullmatch(value)
-    # A script may start like a pair, and must never be hidden. A header's value has two words at most.
+    # A script can look like `name: value` and must stay visible. A header's value has two words at most.
     if pair and _SECRET_NAME.search(pair[1]) and re.fullmatch(r"(\w+ )?[^\s;|&`(<>]+", pair[2]):
         return [pair[2]]
     if "://" not in value or " " in value:
@@ -141,5 +141,5 @@ def _starred(name: str, value: str) -> str:
 
 
 def _stars(secret: str) -> str:
-    """A reference stays in sight: the owner must know which of their keys would be handed over."""
+    """Hide a secret, but not a ${NAME} reference: the owner must see which key would be shared."""
     return " ".join(f"${{{name}}}" for name, _ in _VARIABLE.findall(secret)) or "***"

@@ -78,7 +78,7 @@ class Mcp:
         effect = Effect.READ if tool in entry.server.read_only_tools else None
         return _once_approved(entry, Intent(summary, effect, subject=entry))
 
-    # Nothing says what another's tool does, so a call counts as running a program.
+    # We cannot know what an outside tool does, so a call counts as running a program.
     @tool(Effect.RUN_PROGRAM, _to_call)
     async def call_mcp(
         self, context: Context, server: str, tool: str, arguments: dict[str, Any] | None = None
@@ -115,12 +115,12 @@ class Mcp:
         return await _from_outside(add())
 
     async def _use(self, entry: ServerEntry, work: Callable[["McpConnection"], Awaitable[Result]]) -> Result:
-        """Only for an entry that the owner has approved, by now if not before."""
+        """Use the server. Call this only after the owner has approved the entry."""
         await asyncio.to_thread(self._registry.approve, entry)
         seconds = self._settings().timeout_seconds
         key, opening = entry.fingerprint, partial(self._connect, entry)
         if self._connections.peek(key):
-            # A call is never repeated, so a server that went away while idle has to be found out before it.
+            # A call is never retried, so first check that the server did not stop while it was idle.
             with suppress(DeskhandError, TimeoutError):
                 await self._connections.run(key, opening, lambda it: it.ping(), _PING_SECONDS)
         try:
@@ -143,7 +143,7 @@ class Mcp:
 
 
 def _once_approved(entry: ServerEntry, intent: Intent) -> Intent:
-    """A project's file may have come with a clone. Naming it makes the gate ask, whatever the mode."""
+    """A project's file may come from a cloned repository. Naming it makes the gate ask in every mode."""
     if entry.approved:
         return intent
     summary = (
@@ -155,7 +155,7 @@ def _once_approved(entry: ServerEntry, intent: Intent) -> Intent:
 
 
 async def _from_outside(work: Awaitable[Output]) -> Output:
-    """A server's errors are its own words too."""
+    """Mark the result as outside text. A server's error messages are outside text too."""
     try:
         return replace(await work, outside_text=True)
     except DeskhandError as error:

@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 
 _RETRY_SECONDS = 600
 _KEPT_SHARE = 4
-"""The newest turns stay word for word, up to one part in so many of the limit."""
+"""The newest turns are kept unchanged, up to the size limit divided by this number."""
 _TOOL_CHARS = 1500
 _SAID_CHARS = 20_000
 _HEADING = "A summary of the earlier part of this conversation:\n"
@@ -54,7 +54,7 @@ class Compactor:
     async def _compact(self, conversation: str, latest: Turn, limit: int) -> None:
         try:
             older = _older(await self._conversations.held_turns(conversation), limit // _KEPT_SHARE)
-            # Marked turns get a summary of their own, so that the others' stays when theirs has to leave.
+            # Turns with outside text get a separate summary, so that it can expire without the others.
             for _, group in groupby(older, lambda turn: turn.outside):
                 turns = list(group)
                 messages = [message for turn in turns for message in turn.messages]
@@ -82,7 +82,7 @@ class Compactor:
 
 
 def _older(turns: list[StoredTurn], kept_chars: int) -> list[StoredTurn]:
-    """All but the newest. The last turn always stays, and may still be running."""
+    """The turns to summarise. The last turn is never included, since it may still be running."""
     for index in reversed(range(len(turns))):
         kept_chars -= sum(map(message_chars, turns[index].messages))
         if kept_chars < 0:
@@ -91,7 +91,7 @@ def _older(turns: list[StoredTurn], kept_chars: int) -> list[StoredTurn]:
 
 
 def _as_text(message: Message) -> str:
-    """Without the recalled context: a note must not outlive its file in a summary."""
+    """The recalled context is left out, so that a deleted note does not survive in a summary."""
     if isinstance(message, ToolResult):
         return f"{message.name} {'failed' if message.is_error else 'gave'}: {ends(message.text, _TOOL_CHARS)}"
     if isinstance(message, AssistantMessage):

@@ -33,7 +33,7 @@ class Embedder:
             raise DeskhandError(f"{endpoint.provider} has no embedding models: change memory.embeddings")
         if endpoint not in self._transports:
             self._transports[endpoint] = asyncio.create_task(asyncio.to_thread(Transport, endpoint))
-        # Loading the SDK goes on even if the turn that asked stops waiting.
+        # Keep loading the SDK even if the turn that asked for it stops waiting.
         return await asyncio.shield(self._transports[endpoint])
 
     async def embed(self, model: str, texts: Sequence[str]) -> list[list[float]]:
@@ -49,7 +49,7 @@ class Embedder:
             raise
 
     async def embed_or_skip(self, model: str, texts: Sequence[str]) -> list[list[float]]:
-        """A text that fails twice alone, while the model takes another, gets an empty vector."""
+        """Like `embed`, but a text that fails twice while other texts work gets an empty vector."""
         for _ in range(2):
             try:
                 return await self.embed(model, texts)

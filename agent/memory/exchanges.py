@@ -15,19 +15,19 @@ from agent.store.database import Database, Row
 _CANDIDATES = 24
 _SHORTLIST = 200
 _PASSED_OVER = 2000
-"""How many of the best matches may turn out not to be recallable before the search gives up."""
+"""The search gives up after this many matches that may not be recalled."""
 _LOOKED_AT = 8000
-"""The newest uses of the question's words, shared out among them. It bounds the work in any store."""
+"""The most word occurrences read for one question, shared among its words. It limits the work."""
 _SAMPLE = 100
 _USUAL_CHARS = 180
 _ANSWER_WEIGHT = 0.75
-"""Facts about the owner's life are in the owner's words sooner than in the assistant's."""
+"""Facts about the owner are more often in the owner's words than in the assistant's."""
 _EVERYDAY = 10
-"""A word in one message of every so many says nothing."""
+"""A word is too common to be useful if it is in one of every this many messages."""
 _LEAST_SHARE = 0.2
-"""Of the weight of the question's words, how much a message must have."""
+"""The share of the question's word weight that a message needs to match."""
 
-# An everyday word is known by its newest few uses, and the rest are never read.
+# A few recent uses are enough to show that a word is common, so the rest are not read.
 _WITH_EACH_WORD = f"""
 SELECT last, CASE WHEN last - {_SAMPLE * _EVERYDAY} < (
     SELECT rowid FROM message_words(value) ORDER BY rowid DESC LIMIT 1 OFFSET {_SAMPLE}
@@ -46,7 +46,7 @@ _IDS = "SELECT key, value FROM json_each(:ids)"
 _SHORTLISTED = f"SELECT m.id, m.role, length(m.text) {_FOR_THE_ASKER.format(_IDS)} LIMIT {_SHORTLIST}"
 _IN_TURN = "FROM messages INDEXED BY messages_by_turn WHERE conversation = m.conversation AND turn = m.turn"
 _LAST = f"(SELECT {{}} {_IN_TURN} AND role = '{{}}' AND text != '' ORDER BY id DESC LIMIT 1)"
-# A turn that wrote a note is left to that note, so that it goes when the note does.
+# A turn that wrote a note is not recalled, so that deleting the note removes the fact.
 _EXCHANGES = f"""
 SELECT m.conversation, m.turn, c.channel, m.at,
     iif(m.role = 'user', m.text, {_LAST.format("text", "user")}) AS asked,
@@ -93,11 +93,11 @@ async def messages_about(database: Database, stems: Sequence[str], asking: Conve
         weights.append(weight if ids else 0)
         for id in ids:
             scores[id] += weight
-    # A word that was never said hints at a new subject, but may be only a new wording.
+    # A word that was never used suggests a new subject, but it may only be new wording.
     least = _LEAST_SHARE * sum(weight or max(weights) / 2 for weight in weights)
     best = sorted(((score, id) for id, score in scores.items() if score >= least), reverse=True)
     rows = await _among(database, _SHORTLISTED, [id for _, id in best[:_PASSED_OVER]], asking)
-    # As in BM25: a long message has a word by chance sooner than a short one does.
+    # As in BM25, long messages score less, because they contain a word by chance more often.
     ranked = [
         (
             scores[id]
@@ -111,7 +111,7 @@ async def messages_about(database: Database, stems: Sequence[str], asking: Conve
 
 
 async def exchanges_of(database: Database, ids: Sequence[int], asking: Conversation) -> list[Exchange]:
-    """Those that this conversation may be shown and does not hold. Never one that met outside text."""
+    """The exchanges that this conversation may see and lacks. Those with outside text are left out."""
     found: dict[tuple[str, int], Exchange] = {}
     for row in await _among(database, _BY_ID, ids, asking):
         found.setdefault((row["conversation"], row["turn"]), Exchange(**row))

@@ -1,4 +1,4 @@
-"""The notes of every memory file, read again whenever a file changes."""
+"""An index of the notes in every memory file. It also keeps removed notes from being recalled."""
 
 import asyncio
 import logging
@@ -32,7 +32,7 @@ class Notes:
                 self._by_stem[stem].append(id)
 
     def scores(self, stems: Iterable[str]) -> dict[int, float]:
-        """A shared word counts for more the fewer notes have it."""
+        """Score the notes. A rare word counts for more than a common one."""
         scores: defaultdict[int, float] = defaultdict(float)
         for stem in stems:
             ids = self._by_stem.get(stem, ())
@@ -107,7 +107,7 @@ class NoteIndex:
 
 
 def _parts(text: str) -> list[str]:
-    """A pasted paragraph goes in pieces, or it would never fit a turn's budget."""
+    """Split a long note into pieces, so that each can fit in a turn's budget."""
     return textwrap.wrap(text, MAX_NOTE_CHARS) if len(text) > MAX_NOTE_CHARS else [text]
 
 
@@ -116,7 +116,7 @@ _FIGURE_CHARS = 3
 
 class Forgotten:
     def __init__(self, successors: Mapping[str, str]) -> None:
-        """Each removed note, with the one that took its place. What both say is no secret."""
+        """`successors` maps each removed note to its replacement. Words in both are not forgotten."""
         self._lines = {f"- {text}" for text in successors}
         self._sizes: dict[str, int] = {}
         self._gone: dict[str, set[str]] = {}
@@ -135,7 +135,7 @@ class Forgotten:
         return line in self._lines
 
     def is_told_by(self, text: str, context: str = "") -> bool:
-        """Two of a note's words give it away, or one figure. So does one word, if it was in the context."""
+        """Whether the text repeats a removed note: two words, a number, or one word that was recalled."""
         if not self:
             return False
         stems, given = set(stems_of(text)), context.split("\n")
@@ -156,7 +156,7 @@ def successors_of(removed: list[str], added: list[str]) -> dict[str, str]:
     successors = {}
     for text in removed:
         stems = stems_of(text)
-        # Rare words pick the candidates, so that a file rewritten whole takes no quadratic time.
+        # Rare words select the candidates. This avoids quadratic time when a whole file is rewritten.
         rarest = sorted((by_stem[stem] for stem in stems if stem in by_stem), key=len)[:3]
         candidates = dict.fromkeys(other for others in rarest for other in others[:10])
         shared = {other: len(set(stems) & set(stems_of(other))) for other in candidates}

@@ -60,20 +60,20 @@ class Notebook:
         return notes_in(read_owner_file(self.path))
 
     def add(self, text: str) -> bool:
-        """Say whether it was new."""
+        """Add the note. Return whether it was new."""
         text, version = _checked(text), self._version
         source = read_owner_file(self.path)
         if any(folded(note.text) == folded(text) for note in notes_in(source)):
             return False
         addition = "\n" * (source[-1:] not in ("", "\n")) + f"- {text}\n"
         if notes_in(source + addition)[-1].heading:
-            # The owner's last heading is about something else.
+            # Start a new section, because the owner's last heading is about something else.
             addition = addition.replace("- ", "\n# Memory\n\n- ", 1)
         self._write(source + addition, version)
         return True
 
     def replace(self, note: MemoryNote, text: str | None) -> None:
-        """Put the text in the note's place, or nothing."""
+        """Replace the note with the text. Without a text, remove the note."""
         version = self._version
         source = read_owner_file(self.path)
         same = [each for each in notes_in(source) if each.shown == note.shown]
@@ -84,7 +84,7 @@ class Notebook:
             place, new = slice(each.lines.start, each.lines.stop), ""
             if text is not None and each is same[0]:
                 bullet = _BULLET.match(visible[place.start].replace(_HIDDEN, ""))
-                # A note is shown with its heading, so a correction tends to come with it too.
+                # The model sees a note with its heading, so its correction often includes the heading too.
                 new = (bullet[0] if bullet else "- ") + _checked(text.removeprefix(f"{each.heading}: "))
             before, after = _comments_around("\n".join(lines[place]), "\n".join(visible[place]))
             rest = " ".join(filter(None, [before, new, after]))
@@ -104,14 +104,14 @@ class Notebook:
 
 
 def notebooks_for(home: Home, project: int, agent: str | None) -> dict[str, Notebook]:
-    """Those that a turn reads, by scope, its own first. An agent never reads the owner's."""
+    """The notebooks that a turn reads, by scope, its own first. An agent never reads the owner's."""
     folder = home.root / "memory" / f"project-{project}"
     own = folder / "agents" / f"{agent.casefold()}.md" if agent else home.memory
     return {"own": Notebook(own)} | ({"project": Notebook(folder / "memory.md")} if project else {})
 
 
 def find_note(notebooks: list[Notebook], words: str) -> tuple[Notebook, MemoryNote]:
-    """The one note that is, or else holds, these words."""
+    """Find the one note that equals these words or, failing that, contains them."""
     wanted = folded(_one_line(words)).removeprefix("- ").rstrip(".")
     holding = {
         (book, note.shown): (book, note)
@@ -134,12 +134,12 @@ def find_note(notebooks: list[Notebook], words: str) -> tuple[Notebook, MemoryNo
 
 
 def _without_comments(source: str) -> str:
-    """Each of their characters is hidden where it stands, so that places still agree with the source."""
+    """Mask comments character by character, so that positions still match the source."""
     return _COMMENT.sub(lambda comment: re.sub(".", _HIDDEN, comment[0]), source)
 
 
 def _comments_around(written: str, visible: str) -> tuple[str, str]:
-    """The comments in a note's lines: before it, and the rest. Half of one gone would bare it all."""
+    """The comments before a note, and the rest. Deleting half of a comment would expose its text."""
     pieces = [written[found.start() : found.end()] for found in re.finditer(f"{_HIDDEN}+", visible)]
     before = pieces.pop(0) if visible.startswith(_HIDDEN) else ""
     return before, " ".join(pieces)

@@ -36,7 +36,7 @@ _THREAD_CHARS = 160
 
 @dataclass(frozen=True)
 class Found:
-    """Best first."""
+    """Search results, best first."""
 
     notes: list[str] = field(default_factory=list)
     exchanges: list[str] = field(default_factory=list)
@@ -57,7 +57,7 @@ class Retriever:
     async def recall(
         self, text: str, channel: Channel, conversation: Conversation, history: list[Message]
     ) -> Recalled:
-        """What the history lacks, within the budget. What has been forgotten is taken out of the history."""
+        """Find what the history lacks, within the budget. Forgotten notes are removed from the history."""
         shelves = await self._shelves(conversation)
         if self.note_index.forgotten:
             history[:] = map(self._without_forgotten, history)
@@ -73,7 +73,7 @@ class Retriever:
         found = await self.search(text, conversation) if room else Found()
         notes = found.notes
         if sum(each.chars for each in shelves) <= room * _NOTES_SHARE:
-            # A small memory goes whole, so that no fact hangs on the wording of a question.
+            # A small memory is included whole, so that recall does not depend on the question's wording.
             notes = list(dict.fromkeys([*notes, *(t for each in shelves for t in each.texts.values())]))
         notes = _fitting([note for note in notes if note not in held], room)
         shown = {line.partition("] ")[2] for line in (*held, *lately)}
@@ -117,7 +117,7 @@ class Retriever:
         await self.semantic.catch_up()
 
     def _should_index(self) -> bool:
-        """Indexing is a write to the disk. Past so many searches in a second, one does it for the rest."""
+        """Indexing writes to the disk. When searches come very fast, only some of them index."""
         second = int(self._clock.now())
         self._second, self._searches = second, self._searches + 1 if second == self._second else 1
         return self._searches < _BUSY_SEARCHES or self._searches % _BUSY_SEARCHES == 0
@@ -155,7 +155,7 @@ def _line(exchange: Exchange, label: str, shorten: Callable[[str], str]) -> str:
 
 
 def _fused(*rankings: Sequence[int]) -> list[int]:
-    """Reciprocal rank fusion: no scale is shared by words and vectors, but order is."""
+    """Merge by reciprocal rank fusion. Word and vector scores cannot be compared, but ranks can."""
     scores: defaultdict[int, float] = defaultdict(float)
     for ranking in rankings:
         for place, id in enumerate(ranking):

@@ -1,4 +1,4 @@
-"""Recall by meaning, when memory.embeddings names a model. Whatever goes wrong here, words still work."""
+"""Recall by meaning, if memory.embeddings names a model. If it fails, recall by words still works."""
 
 import asyncio
 import heapq
@@ -20,7 +20,7 @@ from agent.system.home import Home
 log = logging.getLogger(__name__)
 
 REST_SECONDS = 60
-"""How long a model that failed is left alone."""
+"""How long to wait before using a model again after it failed."""
 
 _BATCH = 32
 _TEXT_CHARS = 1000
@@ -123,7 +123,7 @@ class SemanticSearch:
             self._loaded = rows[-1]["id"]
 
     async def _nearest(self, kind: str, signs: dict[int, int], vector: Sequence[float]) -> list[int]:
-        """Signs that agree make a shortlist, far sooner than products would. Products rank it."""
+        """Make a shortlist by comparing signs, which is fast. Then rank it by dot product."""
         wanted = int.from_bytes(_signs(vector))
         distances = map(int.bit_count, map(wanted.__xor__, signs.values()))
         shortlist = [id for _, id in heapq.nsmallest(_SHORTLIST, zip(distances, signs, strict=True))]

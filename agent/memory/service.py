@@ -1,4 +1,4 @@
-"""Memory as the daemon runs it: the broker, its tools, and the work that is done between turns."""
+"""The memory service: retrieval, the memory tools, and the work that is done between turns."""
 
 import asyncio
 from collections.abc import AsyncIterator, Callable

@@ -1,4 +1,4 @@
-"""The words of a text that say what it is about, cut short so that their forms compare equal."""
+"""Reduces a text to word stems, so that different forms of a word compare equal."""
 
 from agent.store.words import indexed_words
 

@@ -22,7 +22,7 @@ class MemoryTools:
         """Keep one lasting fact, in a sentence that stands alone."""
         notebooks = self._notebooks(context)
         notebook = notebooks.get(scope or "own", notebooks["own"])
-        # Before and after, so that even a note which lasts a moment is known to have been there.
+        # Index before and after the change, so that a note is seen even if it is removed at once.
         await self._retriever.note_index.notes(notebook)
         is_new = notebook.add(fact)
         await self._retriever.note_index.notes(notebook)

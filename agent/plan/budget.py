@@ -47,7 +47,7 @@ class Budget:
             await call.wait()
 
     def new_outcome(self) -> Outcome:
-        """For one phase. Whatever is counted in it, a sub-agent's tokens too, is counted against the plan."""
+        """An outcome for one phase. All its tokens, including a sub-agent's, count against the plan."""
         self._outcomes.append(Outcome())
         return self._outcomes[-1]
 
@@ -70,7 +70,7 @@ class Budget:
         return self._plan.tokens < self._limits.cost_ceiling
 
     def grant_attempt(self) -> bool:
-        """It is paid for with its check, so that the cap never leaves an answer unchecked."""
+        """Reserve an attempt together with its check, so that the limit never leaves an answer unchecked."""
         if self.cancelled.is_set() or not self.has_tokens():
             return False
         if self._plan.iterations + 2 > MAX_ITERATIONS:
@@ -87,7 +87,7 @@ class PhaseEngine:
         self._engine = engine
         self._budget = budget
         self._closing = closing
-        """Its first answer is given even past the ceiling, so that the work paid for is not thrown away."""
+        """If true, the first call is allowed past the token limit, so that finished work is not wasted."""
         self._waits = iter(_RETRY_SECONDS)
 
     async def complete(self, request: Request, on_text: TextSink | None = None) -> Completion:

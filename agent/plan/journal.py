@@ -18,7 +18,7 @@ from agent.system.text import brief, storable
 from agent.tool import Effect, Intent, Output, Tool, as_written, changes_something
 from agent.turn import Context
 
-# The very same call can only leave two of these. A command or a tap may meet something that has changed.
+# Repeating one of these calls only makes a duplicate. Repeating a command or a tap can be useful.
 _ADDING = (Effect.SEND_WHATSAPP, Effect.TELL_OWNER, Effect.WRITE_RECORD)
 _MESSAGES = ("whatsapp_send", "send_telegram")
 _KEPT_CHARS = 4000
@@ -35,7 +35,7 @@ def told(changes: Iterable[Change]) -> list[str]:
 
 
 class Journal:
-    """For one round."""
+    """The side effects of one round of attempts."""
 
     def __init__(
         self,
@@ -52,7 +52,7 @@ class Journal:
 
 
 class SideEffectGuard:
-    """One attempt's tools. Every call that really runs still crosses the gate."""
+    """Wraps one attempt's tools to block repeated side effects. Calls that run still pass the gate."""
 
     def __init__(self, journal: Journal) -> None:
         self.finished = asyncio.Event()
@@ -70,7 +70,7 @@ class SideEffectGuard:
                 self._guarded.append(tools[name])
 
     async def _intend(self, tool: Tool, context: Context, /, **arguments: Any) -> Intent:
-        """Comes before the gate, so that the owner is not asked about a call that will not run."""
+        """Runs before the gate, so that the owner is not asked about a call that will be blocked."""
         self._refuse_if_cancelled()
         intent = await tool.intend(context, **arguments) if tool.intend else Intent()
         effect, journal = intent.effect or tool.effect, self._journal
@@ -83,7 +83,7 @@ class SideEffectGuard:
                 return _replay(same)
             lines = "\n".join(told(journal.changes)) or "nothing, since its calls were refused"
             raise DeskhandError(f"Not run: another attempt makes this step's changes. It ran:\n{lines}")
-        # A message may have gone even though its call failed.
+        # A message may have been sent even though its call failed.
         standing = [c for c in self._earlier if c.state != "failed" or effect is Effect.SEND_WHATSAPP]
         if same := _same(standing, tool, arguments):
             if effect in _ADDING:
@@ -103,7 +103,7 @@ class SideEffectGuard:
         return intent
 
     def _repeats_after_refusal(self, context: Context, on: object) -> bool:
-        """Whether the model has read that this was held back. Calls made side by side have not."""
+        """Whether the model has read that this call was blocked. A parallel call has not read it yet."""
         step = context.turn.outcome.steps
         return self._held_back_at.setdefault(on, step) != step
 
@@ -130,7 +130,7 @@ class SideEffectGuard:
         except (DeskhandError, OSError) as error:
             given = Output(str(error) or type(error).__name__, is_error=True)
         output = Output(given) if isinstance(given, str) else given
-        # Marked before it is saved, or a restart in between would keep the text and lose the mark.
+        # Set the taint before saving, or a restart could keep the text and lose its mark.
         context.turn.taint.outside_text |= output.outside_text
         change.state = "failed" if output.is_error else "done"
         change.result = storable(output.text[:_KEPT_CHARS])

@@ -23,25 +23,25 @@ from agent.transcript import Transcript
 from agent.turn import Outcome, Turn
 
 MAX_MODEL_CALLS = 20
-"""In one attempt."""
+"""The most model calls in one attempt."""
 
 
 def inner_channel(channel: Channel, outer: Channel) -> Channel:
-    """For work whose answer code reads. It waits for the agents that it asks, wherever waiting is allowed."""
+    """The channel for a turn whose answer is read by code. It waits for its hand-offs where allowed."""
     hands_off = HandOff.WAITING if outer.hands_off is HandOff.AS_ASKED else outer.hands_off
     return replace(channel, takes_questions=False, ends_by_tool=False, hands_off=hands_off)
 
 
 @dataclass(frozen=True)
 class LoopFactory:
-    """What a loop is made from."""
+    """The parts that are needed to build a loop for each phase of a plan."""
 
     engine: Engine
     home: Home
     settings: Callable[[], CoreSettings]
 
     def unjudged(self) -> CoreSettings:
-        """A plan has its own verifier."""
+        """The settings with the judge turned off, because a plan has its own verifier."""
         settings = self.settings()
         judge = settings.super_agent.judge.model_copy(update={"enabled": False, "continue_unfinished": False})
         return settings.model_copy(
@@ -53,7 +53,7 @@ class LoopFactory:
 class Phases:
     loop_factory: LoopFactory
     turn: Turn
-    """The one that the plan answers."""
+    """The turn that the plan answers."""
     request: UserMessage
     plan: Plan
     limits: Planning
@@ -62,7 +62,7 @@ class Phases:
     save: Callable[[], Awaitable[None]]
 
     async def work(self, prompt: str, messages: Sequence[Message], guard: SideEffectGuard) -> Outcome:
-        """What is not named here is shared: the mandate, the exposure, the owner and their consents."""
+        """Run one phase. It shares the plan's delegation, taint, owner and approvals."""
         parent, loop_factory = self.turn, self.loop_factory
         channel = inner_channel(parent.channel, parent.channel)
         tools = {

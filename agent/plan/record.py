@@ -1,4 +1,4 @@
-"""All that is known of a plan. It is saved in the job after every change, so a restart can go on from it."""
+"""The state of a plan. It is saved in the job after every change, so it can continue after a restart."""
 
 from typing import Any, Literal
 
@@ -27,7 +27,7 @@ class Change(Record):
     state: Literal["unknown", "done", "failed"] = "unknown"
     result: str = ""
     precedes_pause: bool = False
-    """The step has asked the owner since, so what follows is new work and no retry."""
+    """The step paused for the owner after this call, so later calls are new work and not retries."""
 
 
 class PlanStep(Record):
@@ -53,7 +53,7 @@ class Plan(Record):
     goal: str = ""
     steps: list[PlanStep] = Field(default_factory=list)
     changes: list[Change] = Field(default_factory=list)
-    """Made while planning."""
+    """The side effects of the planning phase."""
     pauses: list[str] = Field(default_factory=list)
     """Why it paused, and what it was told on resuming."""
     shortfalls: list[str] = Field(default_factory=list)

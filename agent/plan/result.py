@@ -25,10 +25,10 @@ class Result:
     status: Status
     reasons: list[str] = field(default_factory=list)
     yields: Yields = field(default_factory=dict)
-    """Empty unless they are whole and valid."""
+    """Empty unless all the yields are present and valid."""
     envelope: dict[str, Any] = field(default_factory=dict)
     fallback_text: str = ""
-    """What there is to show when there are no yields."""
+    """The text to show when there are no yields."""
 
     @property
     def is_whole(self) -> bool:
@@ -57,7 +57,7 @@ class Result:
 
     @property
     def text(self) -> str:
-        """The status is part of it, since an agent or a routine that asked reads nothing else."""
+        """The result as text. It includes the status, because an agent or a routine reads only this."""
         closing = "" if self.is_whole else f"[{self.status.capitalize()}: {self.why}]"
         if self.status == "paused":
             closing += f"\nTo go on: deskhand plan resume {self.job}"

@@ -38,7 +38,7 @@ class PlanRun:
     async def run(self, job: int) -> Result:
         phases, ended = self._phases, asyncio.Event()
         work = asyncio.create_task(self._work())
-        # A cancelled plan does not sit out a model call, or a question to the owner.
+        # A cancelled plan does not wait for a model call or for the owner's answer.
         tasks = [work, asyncio.create_task(phases.budget.cancellation_done())]
         for task in tasks:
             task.add_done_callback(lambda _: ended.set())

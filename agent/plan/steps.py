@@ -18,7 +18,7 @@ from agent.turn import Outcome
 class _Attempt:
     scored: bool = False
     decides: bool = False
-    """It passed or paused, so the round needs no other."""
+    """The attempt passed or paused, so the round needs no other attempt."""
     error: str = ""
 
 
@@ -70,7 +70,7 @@ class Steps:
                 step.status = "running"
                 await self._phases.save()
                 attempts = await self._round(step, granted)
-                # Without a critique, another round has nothing to go on.
+                # Without feedback from the verifier, another round would not do better.
                 if not any(attempt.scored for attempt in attempts):
                     break
                 step.rounds += 1
@@ -99,7 +99,7 @@ class Steps:
         async def attempt(guard: SideEffectGuard) -> _Attempt:
             made = await self._attempt(step, briefing, guard)
             if made.decides:
-                # The others only read, so they can be dropped at any point. The one that acts is let finish.
+                # The other attempts only read, so they can be stopped. The one with side effects may finish.
                 for other in tasks.keys() - {guard, journal.actor}:
                     tasks[other].cancel()
             return made

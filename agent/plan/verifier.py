@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from agent.plan.record import PASS_SCORE
 
-# A whole number counts only by itself: "1/10" and "1 source is missing" must not read as a full score.
+# A whole number must stand alone, so that "1/10" or "1 source is missing" is not a full score.
 _SCORE = r"(?:0?\.\d+|1\.0+)(?![\d/%])|[01](?=\.?[ *\r]*(?:\n|$)|, *\"|})"
 _SCORE_FIRST = re.compile(rf"[^\w.-]*(?:json\W*)?(?:score[^\w.-]*)?({_SCORE})", re.IGNORECASE)
 _CRITIQUE_CHARS = 1000

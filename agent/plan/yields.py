@@ -1,4 +1,4 @@
-"""Gets an answer into the shape that an agent declares."""
+"""Parses an answer into the yields that an agent declares."""
 
 import json
 from collections.abc import Callable, Mapping
@@ -37,12 +37,12 @@ class YieldSchema:
 
     @property
     def instruction(self) -> str:
-        """To follow a system prompt."""
+        """Text to add at the end of a system prompt."""
         fields = ", ".join(f'"{name}": {kind}' for name, kind in self.declared.items())
         return fields and f"\n\nYour final answer is one JSON object and nothing else: {{{fields}}}"
 
     def checked(self, given: object) -> Yields:
-        """Only what is declared is kept, so that no model or function can write the envelope."""
+        """Keep only the declared yields, so that a model or function cannot set fields such as `_status`."""
         if not isinstance(given, dict):
             raise InvalidOutput("it is not a JSON object")
         if not self.declared:
@@ -68,7 +68,7 @@ class YieldSchema:
         return self.checked(given)
 
     async def ask(self, engine: Engine, request: Request, outcome: Outcome) -> Yields:
-        """Gives the model one chance to mend its answer. Raises Misshapen or EngineError."""
+        """Ask for the yields, with one retry if they are invalid. Raises InvalidOutput or EngineError."""
         text = await self._complete(engine, request, outcome, self.preview())
         try:
             return self.read(text)
@@ -89,7 +89,7 @@ class YieldSchema:
         return completion.message.text
 
     def preview(self) -> TextSink | None:
-        """Takes an answer as it is written, and sends on what a person would want to read of it."""
+        """A sink for the streamed answer. It forwards only the part that is meant for a person."""
         turn, listener = self._turn, self._turn.listener
         if not turn.stream or not listener:
             return None

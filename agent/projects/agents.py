@@ -69,13 +69,13 @@ class Agent(Section):
     prompt: str = ""
     agent_type: Literal["llm"] = "llm"
     model: Annotated[str | None, BeforeValidator(_own_model)] = None
-    """None, written `inherit`, is super_agent.model."""
+    """None, written `inherit` in the file, means super_agent.model."""
     model_fallback: bool = True
-    """Whether the router's chain may stand in for its own model."""
+    """Whether the router's fallback models may replace the agent's own model."""
     tools: Names = None
-    """None is the channel's set."""
+    """None means the channel's tools."""
     skills: Names = None
-    """None is all of them."""
+    """None means all skills."""
     super_agent: Planning
     yields: dict[str, YieldType] = Field(default_factory=dict)
     stream_yield: str | None = None

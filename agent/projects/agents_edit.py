@@ -29,7 +29,7 @@ def add_agent(path: Path, name: str, values: Mapping[str, Value]) -> Agent:
 
 def change_agent(path: Path, name: str, values: Mapping[str, Value]) -> Agent:
     text, roster = _open(path)
-    # A broken agent may be changed, since the change may mend it.
+    # A broken agent may be changed, since the change may fix it.
     return _save(text, roster, roster.spelling_of(name) or roster.agent(name).name, values)
 
 
@@ -128,7 +128,7 @@ def _merged(mapping: Any, keys: list[str], value: Any) -> Any:
     if not isinstance(mapping, CommentedMap):
         raise ValueError("not a mapping")
     inner = _merged(mapping.get(keys[0]), keys[1:], value) if keys[1:] else value
-    # Cleared first, or the library gives the new text the old one's style, which may not be able to hold it.
+    # Clear it first. Otherwise the library reuses the old YAML style, which may not fit the new text.
     mapping[keys[0]] = None
     mapping[keys[0]] = inner
     return mapping
@@ -149,7 +149,7 @@ def _entry_end(lines: list[str], start: int, column: int, value: object) -> int:
 
 
 def _with_comments(written: list[str], replaced: list[str], old: object) -> list[str]:
-    """Keep the comments of the lines that go: the first line's at its end, the others above."""
+    """Keep the comments of the replaced lines: the first line's at its end, the others above it."""
     above = []
     margin = written[0].removesuffix(written[0].lstrip())
     for number, line in enumerate(replaced):

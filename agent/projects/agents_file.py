@@ -16,7 +16,7 @@ from agent.system.files import read_owner_file
 
 MAX_BYTES = 256_000
 MAX_VALUES = 20_000
-"""With aliases written out, which is how a small file can stand for a huge one."""
+"""Counted with aliases expanded, because aliases let a small file describe a huge one."""
 
 
 class _Fault(Exception):
@@ -116,7 +116,7 @@ def _agent_entries(root: Node | None) -> list[tuple[Node, Node]]:
     if len(found) > 1:
         raise _Fault(found[1][0].start_mark.line, "`agents:` appears twice")
     for key, value in top:
-        # An agent that lost its indentation would otherwise vanish without a word.
+        # Otherwise an agent that lost its indentation would be ignored without an error.
         if key.value != "agents" and not value.anchor and (not found or not isinstance(value, ScalarNode)):
             raise _Fault(key.start_mark.line, unknown_key([key.value], ["agents"]))
     return _entries(found[0][1], "`agents` must hold each agent under its name") if found else []
@@ -137,7 +137,7 @@ def _agent(key: Node, body: Node, known: set[str]) -> Agent:
     except DeskhandError as error:
         raise _Fault(line, str(error)) from None
     except (YAMLError, ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
-        # The library lets the built-in errors out for a tagged value that does not fit its tag.
+        # The library raises built-in errors for a value that does not fit its YAML tag.
         raise _not_yaml(error, line) from None
     for field, others in {
         "can_call": [rule.agent for rule in agent.can_call],

@@ -18,7 +18,7 @@ _ALLOWED = (
 
 
 def check_condition(condition: str, yields: Collection[str]) -> None:
-    """Raises ValueError, so that a misspelt name shows at load and not as a rule that never fires."""
+    """Raises ValueError for a bad condition, so that a misspelt name is found when the file loads."""
     try:
         with warnings.catch_warnings(action="ignore"):
             tree = ast.parse(condition, mode="eval")

@@ -127,9 +127,9 @@ class Projects:
         return roster.agent(name)
 
     def default_for(self, agent: str) -> Project:
-        """Where an agent named with no project is looked for: the only one that has it, or the workspace."""
+        """The project for an agent named without one: the only project that has it, or the workspace."""
         workspace, having = self.find(0), self.having(agent)
-        # A workspace file that cannot be read may hold a namesake.
+        # If the workspace's file cannot be read, it may hold an agent with the same name.
         return having[0] if len(having) == 1 and not self.roster(workspace).unreadable else workspace
 
     def having(self, agent: str) -> list[Project]:

@@ -1,4 +1,4 @@
-"""A routine, and one run of it."""
+"""A routine and its runs, with their text form for the model and the terminal."""
 
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -15,20 +15,20 @@ State = Literal["running", "paused", "ok", "failed", "interrupted", "stopped"]
 
 @dataclass(frozen=True)
 class Draft:
-    """What whoever makes a routine says about it."""
+    """The fields that are given when a routine is created."""
 
     name: str
     kind: Kind
     schedule: str
     prompt: str
-    """The order, the command or the message, as the kind has it."""
+    """The prompt, the command or the message, depending on the kind."""
     project: int
     agent: str | None
     model: str | None
     timezone: str | None
     outside: bool
     model_fallback: bool = field(default=True, kw_only=True)
-    """Whether other models may stand in for its own."""
+    """Whether fallback models may replace the routine's own model."""
 
 
 @dataclass(frozen=True)

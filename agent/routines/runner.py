@@ -25,7 +25,7 @@ _NOTHING = "NOTHING"
 
 @dataclass(frozen=True)
 class _AskedByRoutine:
-    """An approval that nobody is expecting has to say where it comes from."""
+    """Adds the routine's name to each approval, because the owner is not expecting the question."""
 
     owner: Owner
     name: str
@@ -61,7 +61,7 @@ class RoutineRunner:
         output = finished.output.strip()
         if len(output) > _OUTPUT_CHARS:
             output = f"[…]\n{output[-_OUTPUT_CHARS:]}"
-        # Nobody saw where a command's output came from, and it is often a web page's.
+        # A command's output counts as outside text, because it often comes from a web page.
         if finished.code == 0:
             return RunResult("ok", output, outside=bool(output))
         ending = f"Exit code {finished.code}" if finished.code else f"Stopped after {SHELL_SECONDS} s"

@@ -34,7 +34,7 @@ def zone_named(name: str) -> ZoneInfo:
 
 
 def settled(written: str, now: float, zone: ZoneInfo) -> str:
-    """The schedule as it is stored, with a `once:` fixed to its moment. Raises DeskhandError."""
+    """The schedule in its stored form, with `once:` as an exact time. Raises DeskhandError."""
     if len(written) > _MAX_CHARS:
         raise DeskhandError(f"The schedule is longer than the limit of {_MAX_CHARS} characters")
     text = " ".join(written.lower().split())
@@ -82,13 +82,13 @@ def local(moment: float, zone: ZoneInfo) -> str:
 
 
 def spelled(schedule: str, zone: ZoneInfo) -> str:
-    """A stored schedule, for a person."""
+    """A stored schedule in words for a person."""
     kind, _, rest = schedule.partition(":")
     return f"once, at {local(datetime.fromisoformat(rest).timestamp(), zone)}" if kind == "once" else schedule
 
 
 def _seconds(text: str) -> float:
-    """Of a span such as 1h30m, or 0 if the text is none."""
+    """The seconds in a duration such as 1h30m, or 0 if the text is not a duration."""
     if _SPAN.sub("", text).strip():
         return 0
     seconds = sum(float(count) * _UNIT_SECONDS[unit[0]] for count, unit in _SPAN.findall(text))

@@ -16,17 +16,17 @@ from agent.system.clock import HOUR, Clock
 log = logging.getLogger(__name__)
 
 AT_ONCE = 8
-"""Turns and commands. A plain message never waits for them."""
+"""The most turns and commands that run at once. A plain message never waits for them."""
 
 # Timers stand still while a machine sleeps, and the owner's zone can change at any time.
 _LONGEST_WAIT_SECONDS = 60
-# After a smaller step back, what has just run must not run again. After a larger, the clock had been wrong.
+# If the clock goes back by less, recent runs are not repeated. More means the clock was wrong.
 _CORRECTION_SECONDS = 3 * HOUR
-# Short of a day, so that a daily routine tells each failure, even on a day of 23 hours.
+# Less than a day, so that a daily routine reports each failure, even on a day of 23 hours.
 _WARN_AGAIN_SECONDS = 22 * HOUR
 
 Deliver = Callable[[Routine, RunResult, float | None], Awaitable[None]]
-"""Queues a result, with the moment it was due at. It joins the transaction that records the run."""
+"""Queues a result, with the time it was due. It runs in the transaction that records the run."""
 
 
 class Scheduler:
@@ -55,7 +55,7 @@ class Scheduler:
 
     async def run_now(self, routine: Routine) -> Run:
         """Start it outside its schedule. Raises DeskhandError if it is running."""
-        # A caller that hangs up must not leave a run recorded that nobody works on.
+        # A caller that disconnects must not leave a recorded run that never starts.
         return await asyncio.shield(self._start_unscheduled(routine))
 
     async def wait_for(self, run: int, seconds: float) -> None:
@@ -120,7 +120,7 @@ class Scheduler:
         async with self._database.transaction():
             await self._end(routine, run, result, due_at)
             if routine.repeats:
-                # A moment that came while it ran is skipped.
+                # A run that became due during this one is skipped.
                 await self._store.move_on(routine)
 
     async def _end(self, routine: Routine, run: Run, result: RunResult, due_at: float | None) -> None:
@@ -133,7 +133,7 @@ class Scheduler:
                 await self._store.note_told(routine, result.is_failure)
 
     def _was_reported_lately(self, routine: Routine, result: RunResult, due_at: float | None) -> bool:
-        """A run that was asked for by hand is always answered."""
+        """Whether this failure was reported recently. A run that was started by hand is always reported."""
         if result.state == "interrupted":
             return routine.failing
         if result.state != "failed" or due_at is None or routine.warned_at is None:

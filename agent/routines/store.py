@@ -70,9 +70,9 @@ class RoutineStore:
         )
 
     async def add(self, draft: Draft) -> Routine:
-        """Store a checked draft. It may take the name of a routine that is over."""
+        """Store a checked draft. It may reuse the name of a routine that has finished."""
         now, zone = self._clock.now(), self.zone_of(draft)
-        # A moment that passed while the owner was approving it is due at once.
+        # If its time passed while the owner was approving it, it is due at once.
         next_at = next_due(draft.schedule, now, zone, now) or now
         row = vars(draft) | {"spelling": folded(draft.name), "created_at": now, "next_at": next_at}
         row["reckoned_in"] = str(zone)
@@ -100,7 +100,7 @@ class RoutineStore:
         return await self._where("true ORDER BY next_at IS NULL, next_at, id DESC")
 
     async def enable(self, routine: Routine, enabled: bool) -> Routine:
-        """What came due while it was disabled is not made up for."""
+        """Runs that were due while it was disabled are skipped."""
         if enabled != routine.enabled:
             next_at = self._next(routine) if enabled else None
             if enabled and next_at is None:
@@ -122,7 +122,7 @@ class RoutineStore:
         return next(iter(await self._runs("id = ?", [id])), None)
 
     async def left_waiting(self, conversation: str) -> Run | None:
-        """The run there, if its plan paused or a restart paused it."""
+        """The run in this conversation, if its plan or a restart paused it."""
         runs = await self._runs("conversation = ? AND state IN ('paused', 'interrupted')", [conversation])
         return next(iter(runs), None)
 
@@ -151,7 +151,7 @@ class RoutineStore:
             await self.move_on(routine)
 
     async def move_on(self, routine: Routine) -> None:
-        """To its next moment from now, however many it has missed."""
+        """Schedule the next run after now. Missed runs are skipped."""
         await self._database.run(
             "UPDATE routines SET next_at = ?, reckoned_in = ? WHERE id = ? AND enabled",
             [self._next(routine), str(self.zone_of(routine)), routine.id],
@@ -168,7 +168,7 @@ class RoutineStore:
         return Run(**row)
 
     async def end(self, run: Run, result: RunResult) -> Routine | None:
-        """Record the result, and return the routine as it stood before, unless it has been removed."""
+        """Record the result. Return the routine as it was before, or None if it has been removed."""
         async with self._database.transaction():
             routine = next(iter(await self._where("id = ?", [run.routine])), None)
             if routine is None:

@@ -29,7 +29,7 @@ class RoutineTools:
         origin, agent = context.turn.origin, given["agent"] or None
         kind = "exec_agent" if agent and kind == "super_agent" else kind
         if origin.agent and kind in ("super_agent", "exec_agent"):
-            # Or an agent could have tomorrow the tools that it lacks today.
+            # Run it as this agent. Otherwise an agent could use a routine to get tools that it lacks.
             kind, agent = "exec_agent", origin.agent
         outside, zone = context.turn.taint.outside_text, given["timezone"] or None
         draft = Draft(name, kind, schedule, prompt, origin.project, agent, None, zone, outside)
@@ -94,7 +94,7 @@ class RoutineTools:
         return f"{action.title()}d."
 
     def _to_schedule(self, verb: str, draft: Draft) -> Intent:
-        """A command is approved here, once, since nobody is asked when it runs."""
+        """A command is approved once, when it is scheduled, because nobody is asked when it runs."""
         zone = self._store.zone_of(draft)
         about = f"{verb} the routine {draft.name} ({spelled(draft.schedule, zone)}, {zone})"
         if draft.kind == "shell":

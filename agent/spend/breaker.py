@@ -14,7 +14,7 @@ from agent.system.clock import DAY, HOUR, Clock
 from agent.system.home import Home
 
 Notify = Callable[[str, str], Awaitable[None]]
-"""Tells the owner one line. The first argument is a key that is the same whenever the news is."""
+"""Sends the owner one line. The first argument is a key that prevents duplicate notices."""
 
 
 _ALL_PAUSED = Phrase(
@@ -62,7 +62,7 @@ class Breaker:
     async def admit(self, project: int, notify: Notify) -> None:
         """Count an unwatched call that is about to start, or raise EngineError."""
         await self._catch_up()
-        # Nothing is awaited between looking at the count and adding to it, so a burst cannot slip through.
+        # Nothing is awaited between reading and raising the count, so parallel calls cannot exceed it.
         news, key = self._obstacle(str(project))
         if not news:
             self._started.append((self._clock.now(), str(project)))
@@ -89,7 +89,7 @@ class Breaker:
         return list(filter(None, [self._cap_news(), *map(self._pause_news, self._pauses().hourly)]))
 
     def _obstacle(self, project: str) -> tuple[str | None, str | None]:
-        """Why a call may not start and, the first time, a key to announce that under."""
+        """Why a call may not start. The first time, also a key for the notice to the owner."""
         limits, now = self._settings().super_agent.spend_breaker, self._clock.now()
         if not limits.enabled:
             return None, None
@@ -104,7 +104,7 @@ class Breaker:
         for scope, ceiling in ((EVERYTHING, limits.calls_per_hour), (project, limits.project_calls_per_hour)):
             calls = self._calls_in(scope)
             if len(calls) >= ceiling:
-                # A pause that ended with the hour still full would only start another.
+                # Pause until the hourly count has room, or the next call would start another pause.
                 until = max(now + limits.pause_min * 60, calls[-ceiling] + HOUR)
                 self._pauses.update({("hourly", scope): until})
                 return self._pause_news(scope), f"spend-breaker:{scope}:{until}:{self._counted_since}"

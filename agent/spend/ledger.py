@@ -41,14 +41,14 @@ def record(home: Home, call: ModelCall) -> None:
     try:
         file = _opened(day_file(home, call.at.date()))
         try:
-            # A crash may have left half a line, which must not swallow this one.
+            # A crash may have left half a line. Start a new line, so that this record stays readable.
             end = os.lseek(file, 0, os.SEEK_END)
             torn = end > 0 and os.pread(file, 1, end - 1) != b"\n"
             os.write(file, b"\n" * torn + call.model_dump_json().encode() + b"\n")
         finally:
             os.close(file)
     except OSError as error:
-        # The answer is paid for, and the limits still count it in memory.
+        # Do not fail a call that is already paid for. The limits still count it in memory.
         log.error("A model call could not be recorded in %s: %s", home.usage, error.strerror)
 
 

@@ -40,7 +40,7 @@ class Meter:
     async def counting(
         self, origin: Origin, model: ModelId, endpoint: Endpoint
     ) -> AsyncIterator[CallInProgress]:
-        """Around one call. Raises EngineError if unwatched work is paused."""
+        """Wrap one model call. Raises EngineError if unwatched work is paused."""
         if not origin.watched:
             await self.breaker.admit(origin.project, self._notify)
         started = self._clock.now()
@@ -58,7 +58,7 @@ class Meter:
             raise EngineError(Failure.SPENT, spent_line(model.plain, cooled.until, self._settings()))
 
     async def cool_down(self, model: ModelId, endpoint: Endpoint) -> None:
-        """Skip the model for a while. The owner hears once, not again each time it is found still spent."""
+        """Skip a model whose quota is used up. The owner is told once, not after every retry."""
         now, earlier, settings = self._clock.now(), self._pauses().spent.get(model.plain), self._settings()
         until = now + settings.super_agent.quota_cooldown_min * 60
         self._pauses.update({("spent", model.plain): {"until": until, "account": endpoint.account}})

@@ -12,7 +12,7 @@ EVERYTHING = "all"
 class CoolDown(Section):
     until: float
     account: str
-    """Another key is another plan."""
+    """The account that ran out. A different API key has its own quota."""
 
 
 class Pauses(Section):

@@ -52,7 +52,7 @@ def cost_of(endpoint: Endpoint, model: str, usage: Usage, at: datetime) -> float
 
 
 def _may_be_listed(endpoint: Endpoint) -> bool:
-    """A further endpoint is known by its address, and every listed one is https."""
+    """A custom endpoint is looked up by its address, and all listed addresses use https."""
     if endpoint.provider in PROVIDERS:
         return endpoint.provider not in _FREE
     return endpoint.base_url.startswith("https:")

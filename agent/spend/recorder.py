@@ -31,7 +31,7 @@ class Recorder:
         self, origin: Origin, model: ModelId, endpoint: Endpoint
     ) -> AsyncIterator[CallInProgress]:
         started, entry = self._clock.now(), CallInProgress()
-        prices_loaded = self.prices.load_for(endpoint)  # While the model thinks.
+        prices_loaded = self.prices.load_for(endpoint)  # Load the prices while the model is answering.
         line = {"at": utc(started), "model": model.plain, **vars(origin), "error": "aborted"}
         try:
             yield entry

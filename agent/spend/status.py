@@ -1,4 +1,4 @@
-"""How spending stands now, against its limits, as text for the terminal and for Telegram."""
+"""Current spending and its limits, as text for the terminal and for Telegram."""
 
 import asyncio
 

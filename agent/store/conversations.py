@@ -34,11 +34,11 @@ class Conversation:
 
 @dataclass(frozen=True)
 class Authorship:
-    """Whose a turn is, in a conversation that several agents share."""
+    """Who took a turn, in a conversation that several agents share."""
 
     speaker: str | None = None
     is_note: bool = False
-    """The speaker took the turn for itself, and answers nobody."""
+    """The turn is the speaker's private note, not an answer to another agent."""
 
 
 _ALONE = Authorship()
@@ -128,7 +128,7 @@ class Conversations:
         return [_held(list(turn)) for _, turn in groupby(rows, lambda row: row["turn"])]
 
     async def resume(self, conversation: Conversation) -> list[StoredTurn]:
-        """The turns that the next one is shown, once those whose time is up have left."""
+        """The turns that the next turn will see. Expired turns are removed first."""
         turns = await self.held_turns(conversation.id)
         idle = self._clock.now() - conversation.updated_at >= OUTSIDE_TEXT_IDLE_SECONDS
         staying = _within_limit([turn for turn in turns if not (idle and turn.outside)])
@@ -170,13 +170,13 @@ class Conversations:
     async def summarise(
         self, conversation: str, turns: Sequence[StoredTurn], summary: Sequence[Message]
     ) -> None:
-        """Put the summary in the turns' place, with their mark, unless any of them has left meanwhile."""
+        """Replace the turns with the summary, keeping their taint. Do nothing if one has been removed."""
         last, outside = turns[-1], any(turn.outside for turn in turns)
         async with self._database.transaction():
             held = {turn.ids for turn in await self.held_turns(conversation)}
             if all(turn.ids in held for turn in turns):
                 await self._let_go(turns)
-                # It takes the conversation's own time, since the idle hour counts from the owner's last turn.
+                # Use the conversation's time, because the idle hour counts from the owner's last turn.
                 await self._database.run_many(
                     "INSERT INTO messages (conversation, turn, role, text, body, outside, is_summary, at)"
                     " SELECT id, ?, ?, '', ?, ?, 1, updated_at FROM conversations WHERE id = ?",
@@ -248,7 +248,7 @@ def _within_limit(turns: list[StoredTurn]) -> list[StoredTurn]:
 
 
 def as_seen_by(speaker: str, turns: Sequence[StoredTurn]) -> Iterator[Message]:
-    """Its own turns whole. Of the others', only what was said: not their tools, memories or notes."""
+    """The history for one agent: its own turns in full, and only the spoken text of the others."""
     for turn in turns:
         first, last = turn.messages[0], turn.messages[-1]
         if turn.authorship.speaker == speaker:

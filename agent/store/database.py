@@ -18,7 +18,7 @@ Row = sqlite3.Row
 Parameters = Sequence[Any] | Mapping[str, Any]
 Result = TypeVar("Result")
 
-# In real time, whatever the clock: a person is freeing space.
+# This is real time even in tests, because a person has to free the space.
 RETRY_SECONDS = 0.5
 _ROOM_BYTES = 1_000_000
 _GIVES_ROWS = re.compile(r"^\s*(PRAGMA|SELECT)|\bRETURNING\b")
@@ -47,7 +47,7 @@ class Database:
 
     def __init__(self, connection: aiosqlite.Connection, path: Path) -> None:
         self.failure: StorageFailure | None = None
-        """Stands until `try_again` succeeds."""
+        """It stays set until `try_again` succeeds."""
         self.failed = asyncio.Event()
         self._path = path
         self._connection = connection
@@ -79,7 +79,7 @@ class Database:
         await self.migrate("core", Path(__file__).with_name("migrations"))
 
     async def migrate(self, part: str, folder: Path) -> None:
-        """Apply the folder's NNN_name.sql files that this part has not had, each whole or not at all."""
+        """Apply the folder's new NNN_name.sql files for this part. Each runs in one transaction."""
         scripts = {int(script.name.split("_")[0]): script for script in sorted(folder.glob("*.sql"))}
         row = await self.one("SELECT version FROM schema_versions WHERE part = ?", [part])
         applied = row["version"] if row else 0
@@ -137,7 +137,7 @@ class Database:
             yield
 
     async def retry_while_disk_full(self, work: Callable[[], Awaitable[Result]]) -> Result:
-        """Record what has already happened, however long the disk is full. The work must be atomic."""
+        """Run the work, and retry it for as long as the disk is full. The work must be atomic."""
         while self._holder is not asyncio.current_task():
             with suppress(StorageFailure):
                 return await work()
@@ -145,7 +145,7 @@ class Database:
         return await work()
 
     async def try_again(self) -> None:
-        """End the failure if there is room to work in. Damage does not mend."""
+        """Clear the failure if the disk has room again. A damaged database stays failed."""
         if self.failure and not self.failure.is_damage:
             await self.run(f"CREATE TABLE IF NOT EXISTS room_to_work AS SELECT zeroblob({_ROOM_BYTES})")
             await self.run("DROP TABLE room_to_work")
@@ -153,14 +153,14 @@ class Database:
             self.failed.clear()
 
     async def check(self) -> None:
-        """Read every page, so that damage shows before a chat has been opened on the strength of it."""
+        """Read every page, so that damage is found before any chat is opened."""
         async with self._exclusive(synced=None):
             await check_for_damage(self._connection)
 
     async def _set_syncing(self, synced: bool, then: str = "") -> None:
         switch = f"PRAGMA synchronous = {'FULL' if synced else 'NORMAL'};" * (synced != self._is_syncing)
         if switch or then:
-            self._is_syncing = None  # Unknown, should the task be cancelled here.
+            self._is_syncing = None  # The setting is unknown if the task is cancelled here.
             await self._connection.executescript(switch + then)
             self._is_syncing = synced
 
@@ -187,7 +187,7 @@ class Database:
 
     @asynccontextmanager
     async def _exclusive(self, synced: bool | None = True) -> AsyncIterator[None]:
-        """None is for a read, which leaves the syncing as it is."""
+        """`synced` is None for a read, which does not change the sync setting."""
         task = asyncio.current_task()
         if self._holder is task:
             yield

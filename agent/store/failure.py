@@ -1,4 +1,4 @@
-"""The ways in which the database fails through no fault of a statement."""
+"""Database failures that are not caused by a statement, such as a full disk or a damaged file."""
 
 import sqlite3
 from contextlib import suppress
@@ -25,7 +25,7 @@ class StorageFailure(DeskhandError):
 
 
 def storage_failure(path: Path, error: sqlite3.Error) -> StorageFailure | None:
-    """None if the statement is to blame."""
+    """The storage failure behind this error, or None if the statement caused it."""
     code = getattr(error, "sqlite_errorcode", 0) & 0xFF  # The upper bits only refine it.
     return StorageFailure(path, str(error), code) if code in _REMEDIES else None
 

@@ -1,4 +1,4 @@
-"""The time to go by when something is thrown away for its age."""
+"""The current time, as used when old data is deleted."""
 
 from agent.store.database import Database
 from agent.system.clock import DAY, HOUR, Clock
@@ -8,7 +8,7 @@ DOUBT_SECONDS = 7 * DAY
 
 
 async def retention_now(database: Database, clock: Clock) -> float:
-    """A clock that is far ahead looks just like a long shutdown, so a leap counts once it has lasted."""
+    """A big jump forward counts only after it has lasted. A wrong clock looks like a long shutdown."""
     now = clock.now()
     row = await database.one("SELECT at, leapt_to FROM believed_time")
     believed, leapt_to = (row["at"], min(row["leapt_to"] or now, now)) if row else (now, now)

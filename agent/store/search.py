@@ -56,7 +56,7 @@ class Hit:
     role: str
     text: str
     outside: bool
-    """It may repeat the words of somebody other than the owner. All that guests say is so marked."""
+    """It may contain text that the owner did not write. Everything from guests has this mark."""
     at: float
 
 
@@ -89,8 +89,8 @@ async def messages_around(database: Database, id: int, reach: int) -> list[Hit]:
 
 
 async def index_new_messages(database: Database) -> None:
-    """In batches, so that a long backlog never keeps the database from the others."""
-    # Or every turn that starts meanwhile would index the same batch.
+    """Index in batches, so that a long backlog does not block other users of the database."""
+    # Without the lock, every turn that starts meanwhile would index the same batch.
     async with _indexing.setdefault(database, asyncio.Lock()):
         while rows := await database.all(_UNINDEXED, [_INDEXED_AT_ONCE]):
             await _index(database, rows)
@@ -99,7 +99,7 @@ async def index_new_messages(database: Database) -> None:
 
 
 async def index_afresh(database: Database) -> None:
-    """Likewise in batches, so that a running daemon can go on writing and searching."""
+    """Rebuild the index in batches, so that a running daemon can keep writing and searching."""
     last = 0
     while rows := await database.all(_SAID_AFTER.format("?"), [last, _INDEXED_AT_ONCE]):
         await _index(database, rows)
@@ -120,7 +120,7 @@ async def _index(database: Database, rows: list[Row]) -> None:
 
 
 def excerpt(text: str, query: str, size: int) -> str:
-    """Around the query's longest word. Folding changes the length little enough to find the place by it."""
+    """The text around the query's longest word. Folding barely changes positions, so they are reused."""
     if len(text) > size:
         plain = folded(text)
         words = sorted(

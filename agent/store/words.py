@@ -9,7 +9,7 @@ import unicodedata
 _ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05bd\u064b-\u0652]")
 _STRUCK_LETTERS = str.maketrans("øłđı", "oldi")
 _UNSPACED = "\u0e01-\u0eff\u3005\u3041-\u30fa\u30fc\u3400-\u9fff\uac00-\ud7a3\U00020000-\U000323af"
-# Python counts the vowel signs of India's scripts as no part of a word.
+# Python does not count the vowel signs of Indic scripts as word characters.
 _INDIC = "\u0900-\u0963\u0966-\u0dff"
 _WORD = re.compile(rf"([{_UNSPACED}]+)|((?:[^\W_{_UNSPACED}]|[{_INDIC}])+)")
 

@@ -1,4 +1,4 @@
-"""Tasks that run beside whoever started them, and are waited for when they are stopped."""
+"""Background tasks. Stopping one waits until it has cleaned up."""
 
 import asyncio
 from collections.abc import AsyncIterator, Coroutine
@@ -18,7 +18,7 @@ async def stop_tasks(*tasks: asyncio.Task[Any]) -> None:
 
 @asynccontextmanager
 async def background_tasks(*work: TaskBody) -> AsyncIterator[None]:
-    """Run the work for as long as the block lasts. Unlike in a TaskGroup, its failure does not end that."""
+    """Run the tasks while the block lasts. Unlike a TaskGroup, a failed task does not end the block."""
     tasks = [asyncio.create_task(each) for each in work]
     try:
         yield

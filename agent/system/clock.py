@@ -21,7 +21,7 @@ class Clock:
         return time.time()
 
     def steady(self) -> float:
-        """For timers kept in memory: like `now`, but it runs on when the machine's clock is set back."""
+        """For timers kept in memory. Like `now`, but it never goes back when the machine's clock does."""
         now = self.now()
         self._set_back += max(0.0, self._latest - now)
         self._latest = now

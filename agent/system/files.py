@@ -1,4 +1,4 @@
-"""Reading and writing the files that an owner may also edit by hand."""
+"""Reading and writing files safely: the owner's own files, and the files that a model names."""
 
 import os
 import shutil
@@ -36,7 +36,7 @@ def write_private(path: Path, text: str) -> None:
 
 
 def write_atomically(path: Path, data: bytes, mode: int, keep_mode: bool = False) -> None:
-    """A crash leaves the old bytes or the new. With `keep_mode`, the old file's mode wins."""
+    """After a crash the file has its old or its new bytes. `keep_mode` keeps the old file's mode."""
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=".writing-") as folder:
         draft = Path(folder, path.name)
         draft.touch(mode=mode)
@@ -50,7 +50,7 @@ def write_atomically(path: Path, data: bytes, mode: int, keep_mode: bool = False
 
 
 def version_of(path: Path) -> tuple[int, int, int] | None:
-    """Changes whenever the file does, so that what was read from it can be kept until then."""
+    """A value that changes whenever the file does. Use it to cache what was read from the file."""
     try:
         status = path.stat()
     except OSError:
@@ -63,7 +63,7 @@ MAX_FILE_BYTES = 20 * 2**20
 
 
 def locate(name: str, directory: Path) -> tuple[Path, ...]:
-    """The file that the name leads to and then, if it is a link, the link: either may mark a credential."""
+    """The resolved path, and also the link if the name is one. Either may be a credential."""
     try:
         given = directory / Path(name).expanduser()
         target = given.resolve()
@@ -73,7 +73,7 @@ def locate(name: str, directory: Path) -> tuple[Path, ...]:
 
 
 def unmoved(path: Path) -> Path:
-    """An approval can take minutes, in which a link could come to stand in the approved path."""
+    """Check that no link has replaced the approved path. An approval can take minutes."""
     if path.resolve() != path:
         raise DeskhandError(f"{path} now leads somewhere else. Nothing was done.")
     return path
@@ -82,7 +82,7 @@ def unmoved(path: Path) -> Path:
 def read_bytes(path: Path, max_bytes: int) -> bytes:
     _require_regular(path)
     with path.open("rb") as file:
-        # The size on record is not enough: files in /proc claim none, and a log grows.
+        # The reported size is not enough: files in /proc report 0, and a log can grow.
         if path.stat().st_size > max_bytes or len(data := file.read(max_bytes + 1)) > max_bytes:
             raise DeskhandError(f"{path} is too large: the limit is {max_bytes / 2**20:g} MB.")
     return data

@@ -1,4 +1,4 @@
-"""Costly things, such as a browser or a server's process: opened on first use, closed when idle."""
+"""A pool of costly resources, such as browsers. Each is opened on first use and closed when idle."""
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Hashable
@@ -14,7 +14,7 @@ Result = TypeVar("Result")
 
 
 class _Keeper(Generic[Thing]):
-    """One task opens the thing, works with it and closes it, as libraries built on anyio require."""
+    """One task opens, uses and closes the resource, as libraries built on anyio require."""
 
     def __init__(
         self, opening: AbstractAsyncContextManager[Thing], clock: Clock, idle_seconds: float
@@ -65,7 +65,7 @@ class _Keeper(Generic[Thing]):
 
 class Pool(Generic[Thing]):
     def __init__(self, clock: Clock, idle_seconds: Callable[[], float], limit: int) -> None:
-        """Past `limit` open things, the longest unused make room."""
+        """When more than `limit` resources are open, those unused for longest are closed."""
         self._clock = clock
         self._idle_seconds = idle_seconds
         self._limit = limit
@@ -129,7 +129,8 @@ class Pool(Generic[Thing]):
             if self._open.get(key) is keeper:
                 del self._open[key]
             if not task.cancelled():
-                task.exception()  # Its caller has it, if it had one. Otherwise the next call opens anew.
+                # The caller, if any, already got the error. The next call opens the resource again.
+                task.exception()
 
         keeper.task.add_done_callback(forget)
         return keeper

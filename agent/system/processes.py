@@ -19,12 +19,12 @@ KEPT_BYTES = 500_000
 _GRACE_SECONDS = 1
 _MAX_LINE_BYTES = 10_000_000
 
-# The new process names its group itself, before it becomes the program, so no instant is unguarded.
+# The new process reports its group id before it runs the program, so it can always be killed.
 # A shell may print a warning of its own first.
 _REPORTING_TO_REAPER = ("/bin/sh", "-c", 'echo $$ >&2; exec "$@" 2>&1', "sh")
 _REAPER = ("/bin/sh", "-c", 'while read -r line; do group=$line; done; kill -s KILL -- "-$group"')
 
-# A list of what may pass, because a secret can go by any name.
+# Only listed variables are passed on, because a secret can have any name.
 _PASSED = {
     "PATH", "HOME", "USER", "LOGNAME", "SHELL", "LANG", "LANGUAGE", "TZ", "TMPDIR", "DISPLAY",
     "WAYLAND_DISPLAY", "XDG_CONFIG_HOME", "XDG_CACHE_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME",
@@ -58,7 +58,7 @@ def in_shell(command: str) -> list[str]:
 
 
 class _Watcher(asyncio.SubprocessProtocol):
-    """Tells the program's exit from its output's end, which a child left behind can put off for ever."""
+    """Detects the program's exit apart from the end of its output, which a child can keep open."""
 
     def __init__(self, on_line: Callable[[str], None] | None) -> None:
         self._on_line = on_line
@@ -125,7 +125,7 @@ async def run_program(
             )
         )
         try:
-            # Cancelled while it starts, asyncio would kill the program alone and leave its children.
+            # If cancelled during start-up, asyncio would kill only the program and leave its children.
             transport, watcher = await asyncio.shield(starting)
         except asyncio.CancelledError:
             await asyncio.wait([starting])
@@ -145,7 +145,7 @@ async def run_program(
 
 @contextmanager
 def _reaper() -> Iterator[IO[bytes] | None]:
-    """A killed daemon cleans nothing up, but its pipes close. A shell waits for that, and ends the group."""
+    """A shell that kills the process group if the daemon dies. It waits for the daemon's pipe to close."""
     with Popen(_REAPER, stdin=PIPE, stdout=DEVNULL, stderr=DEVNULL, env={}, start_new_session=True) as reaper:
         try:
             yield reaper.stdin
@@ -154,7 +154,7 @@ def _reaper() -> Iterator[IO[bytes] | None]:
 
 
 async def _end(transport: asyncio.SubprocessTransport, watcher: _Watcher) -> None:
-    # Real seconds, whatever the caller's clock: it is the operating system that is waited for.
+    # This waits for the operating system, so it uses real time even in tests.
     real = Clock()
     try:
         _signal_group(transport.get_pid(), signal.SIGTERM)

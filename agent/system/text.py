@@ -10,12 +10,12 @@ def brief(text: str, width: int) -> str:
 
 
 def ends(text: str, size: int, gap: str = " […] ") -> str:
-    """So many characters, half from its start and half from its end."""
+    """Shorten the text to `size` characters: half from its start and half from its end."""
     return text if len(text) <= size else f"{text[: size // 2]}{gap}{text[-size // 2 :]}"
 
 
 def storable(text: str) -> str:
-    """Without lone surrogates, which a file's name or JSON can hold, and no provider or store takes."""
+    """Replace lone surrogates. File names and JSON can hold them, but providers and stores cannot."""
     return text.encode(errors="replace").decode()
 
 

@@ -1,4 +1,4 @@
-"""Each project's to-do items, and the comments on them."""
+"""Each project's tasks and their comments, with their text form for the model and the terminal."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -22,7 +22,7 @@ class Comments:
         self._projects = projects
 
     async def mentioned(self, id: int, author: str, text: str) -> list[Peer]:
-        """Any other name after an @ is just text."""
+        """The agents that the comment mentions. Any other name after an @ is plain text."""
         task = await self._board.get(id)
         found = (self._peers.within(self._projects.find(task.project), name) for name in mentions(text))
         return [
@@ -32,7 +32,7 @@ class Comments:
     async def add(
         self, id: int, author: str, text: str, delegation: Delegation, peers: Sequence[Peer]
     ) -> str:
-        """Say what came of it."""
+        """Add the comment and hand the task to the peers. Return a line about each."""
         await self._board.comment(
             id, "Owner" if author == OWNER else self._peers.shown(author), text, delegation.outside
         )

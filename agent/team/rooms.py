@@ -32,7 +32,7 @@ class Room:
     project: int
     name: str
     members: Sequence[str]
-    """The first answers a line that mentions nobody."""
+    """The first member answers a line that mentions nobody."""
     conversation: str
 
 

@@ -1,4 +1,4 @@
-"""The tools that hand work on. Who waits, and with what authority, comes from the calling turn."""
+"""The tools that hand work to others. The calling turn decides the limits and who waits."""
 
 import shlex
 from dataclasses import replace
@@ -149,7 +149,7 @@ class TeamTools:
         )
         forced = {HandOff.WAITING: False, HandOff.BACKGROUND: True}.get(turn.channel.hands_off, background)
         try:
-            # A turn in the thread itself would wait for ever, since the peer's turn comes after it.
+            # A turn in the same thread cannot wait: the peer's turn starts only after this one ends.
             if forced or turn.conversation == handoff.thread:
                 job = await self._handoffs.leave_running(handoff)
                 turn.outcome.left_running = True
@@ -162,7 +162,7 @@ class TeamTools:
         except AlreadyRunning as running:
             turn.outcome.left_running = True
             line, outside = self._handoffs.progress(running.job)
-            # A turn that is there to get the answer has not got it, and a plan's step must be free to retry.
+            # A turn that must wait for the answer gets an error, so that a plan's step can retry.
             unanswered = turn.channel.hands_off is HandOff.WAITING
             return Output(f"{running}\n{line}", is_error=unanswered, outside_text=outside)
         turn.outcome.usage += caller.usage

@@ -20,7 +20,7 @@ class Format:
     """A key of file_delivery.kinds."""
     media_type: str
     sniffed_as: str = ""
-    """The names that `filetype` may give its bytes. Text has none."""
+    """The type names that `filetype` may detect in its bytes. Text files have none."""
 
 
 _MP4 = "mp4 m4v m4a mov 3gp"
@@ -94,7 +94,7 @@ def allowed_format(paths: tuple[Path, ...], home: Home, settings: FileDelivery) 
 
 
 def archive(path: Path, format: Format, home: Home, settings: FileDelivery) -> Path:
-    """Check the bytes, and keep those very bytes, so that a later change to the file is not what is sent."""
+    """Check the bytes and archive that copy, so that a later change to the file is not sent."""
     data = read_bytes(path, int(settings.max_mb * 2**20))
     if not data:
         raise DeskhandError(f"{path.name} is empty.")
@@ -112,7 +112,7 @@ def _is_private(path: Path, home: Home) -> bool:
 
 
 def _within(path: Path, *folders: Path) -> bool:
-    """Blind to case, as the file systems of macOS are."""
+    """Ignores case, as the file systems of macOS do."""
     places = (place for folder in folders for place in (folder, folder.resolve()))
     return any(Path(str(path).casefold()).is_relative_to(str(place).casefold()) for place in places)
 
@@ -124,7 +124,7 @@ def _holds(format: Format, data: bytes) -> bool:
         is_text = b"\0" not in data or data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
         return is_text and not data.startswith(b"#!")
     if format.sniffed_as in ("doc", "xls", "ppt"):
-        # These share one container, and the library tells them apart only as some writers lay it out.
+        # Old Office formats share one container, and the library cannot always tell them apart.
         return data.startswith(_OLD_OFFICE)
     names = format.sniffed_as.split()
     if filetype.guess_extension(data) not in names:

@@ -16,7 +16,7 @@ from agent.tool import Effect, Intent, Output, tool
 from agent.turn import Context
 
 PAGE_CHARS = 15_000
-"""Under the size at which a result is clipped, or the whole of a clipped one could never be read."""
+"""Smaller than the size at which results are clipped, so a clipped result can be read in pages."""
 
 _MAX_IMAGE_SIDE = 1568
 _MAX_IMAGE_PIXELS = 64_000_000

@@ -67,7 +67,7 @@ class FolderTools:
             "files": context.intent.subject,
             "expression": expression,
         }
-        # -P, or a folder named agent where it starts would be imported in our place.
+        # Without -P, a folder named `agent` in the working directory would be imported instead of ours.
         argv = [sys.executable, "-P", "-W", "ignore", "-m", "agent.tools.scan"]
         finished = await run_program(
             argv, self._home.root, plain_environment(), self._clock, SCAN_SECONDS, json.dumps(order).encode()

@@ -1,4 +1,4 @@
-"""Tools that tell the owner something, hand them a file, or ask them."""
+"""Tools that message the owner, send them a file, ask them, or change the assistant's identity."""
 
 import asyncio
 from collections.abc import Awaitable, Callable

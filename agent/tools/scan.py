@@ -1,4 +1,4 @@
-"""The program behind glob and grep. It reads its order as JSON, and prints each hit as it finds it.
+"""The program behind glob and grep. It reads its request as JSON, and prints each hit at once.
 
 It runs as a process because a pattern can take for ever, and only a process can be stopped.
 """

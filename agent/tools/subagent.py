@@ -1,4 +1,4 @@
-"""A task worked in a fresh transcript, with no more authority than the turn that set it."""
+"""Runs a task in a new transcript, with no more permissions than the turn that started it."""
 
 from dataclasses import replace
 
@@ -46,7 +46,7 @@ class SubagentTools:
 
 
 def _child_of(parent: Turn, task: str, steps: int) -> Turn:
-    """What is not named here is shared, above all the exposure, the owner and their consents."""
+    """Fields that are not set here are shared with the parent: taint, owner and approvals too."""
     channel = replace(
         parent.channel,
         name=CHANNEL,
@@ -57,7 +57,7 @@ def _child_of(parent: Turn, task: str, steps: int) -> Turn:
         hands_off=HandOff.NEVER,
     )
     request = parent.transcript.current_turn[0]
-    # It carries the clock, without which "tomorrow" means nothing.
+    # The context has the current time, which the sub-agent needs for words like "tomorrow".
     briefing = request.context if isinstance(request, UserMessage) else ""
     return replace(
         parent,
@@ -72,6 +72,6 @@ def _child_of(parent: Turn, task: str, steps: int) -> Turn:
         max_steps=steps,
         listener=parent.relay,
         stream=False,
-        # It counts on from the parent's tokens, so that one ceiling covers both.
+        # It starts from the parent's token count, so that one limit covers both.
         outcome=Outcome(usage=parent.outcome.usage),
     )

@@ -26,7 +26,7 @@ _A_CONTACTS = Origin("whatsapp", watched=False)
 
 
 class NoTranscriber(DeskhandError):
-    """None is set, or none that may hear this."""
+    """No transcription model is set, or none is allowed to receive this audio."""
 
 
 class Transcriber:
@@ -72,7 +72,7 @@ class Transcriber:
         return words.strip()
 
 
-# The router's advice for these is about chat models.
+# The router's advice for these failures is about chat models, so it does not fit here.
 _REFUSALS = (Failure.UNKNOWN_MODEL, Failure.BAD_REQUEST, Failure.NOT_CONFIGURED, Failure.OVERFLOW)
 
 

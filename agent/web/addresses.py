@@ -20,7 +20,7 @@ MAX_URL_CHARS = 8000
 _SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:(?!\d+(?:[/?#]|$))", re.IGNORECASE)
 _NAT64 = ip_network("64:ff9b::/96")
 _GLOBAL_UNICAST = ip_network("2000::/3")
-# Not every Python that we run on knows that these are not global. The last is Azure's host service.
+# Some supported Python versions treat these as public. The last is Azure's host service.
 _SPECIAL = tuple(
     map(ip_network, ("192.0.0.0/24", "192.88.99.0/24", "2001::/23", "3fff::/20", "168.63.129.16/32"))
 )
@@ -55,7 +55,7 @@ def parse_url(text: str, base: URL | None = None) -> URL:
 
 
 def site_of(url: URL) -> str:
-    """The host as the gate knows it. Most sites redirect to or from www., which tells nobody new."""
+    """The host as the gate sees it. `www.` is ignored, because most sites redirect to or from it."""
     return (url.raw_host or "").rstrip(".").removeprefix("www.")
 
 
@@ -77,7 +77,7 @@ class Addresses:
         self._resolver = resolver
 
     async def allowed(self, host: str, port: int) -> list[str]:
-        """Where to connect. Use these very addresses: a second look-up could give others."""
+        """The addresses to connect to. Use exactly these, because a second look-up could give others."""
         try:
             found = [str(ip_address(host))]
         except ValueError:

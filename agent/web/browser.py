@@ -72,7 +72,7 @@ class BrowserTools:
         return await self._use(context, lambda it: it.read())
 
     # A click or a keystroke can send anything to anybody. These intents name no host, so to the gate each
-    # is a new one, and it asks once the conversation holds outside text, as it does when a page is open.
+    # is a new host. So the gate asks when the conversation has outside text, as any open page is.
 
     async def _to_click(self, context: Context, number: int) -> Intent:
         element = self._element(context, number)

@@ -17,7 +17,7 @@ from agent.web.outline import Element, PageOutline
 from agent.web.proxy import guarded_proxy
 
 _FLAGS = (
-    # Nothing may go round the proxy: no look-ups of the browser's own, and no UDP.
+    # All traffic must use the proxy, so the browser's own DNS look-ups and UDP are turned off.
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
     "--disable-quic",
     "--webrtc-ip-handling-policy=disable_non_proxied_udp",
@@ -32,7 +32,7 @@ _MAX_REMARKS = 5
 
 
 class Remarks:
-    """What was stopped since the page was last read. A page can cause any number, so few are kept."""
+    """What was blocked since the page was last read. Only a few are kept, as a page can cause many."""
 
     def __init__(self) -> None:
         self._lines: list[str] = []
@@ -71,7 +71,7 @@ class Chromium:
             async with self._explained():
                 response = await page.goto(str(url), wait_until="domcontentloaded")
         finally:
-            # From here on it is the page that chooses where to go, and a page is outside text.
+            # From here on the page decides where to go, and a page is outside text.
             self._taint.outside_text = True
             taint.hosts |= self._taint.hosts
         if response and not response.ok:
@@ -122,7 +122,7 @@ class Chromium:
         self._loading = max(0, self._loading + change)
 
     async def _settle(self) -> None:
-        """Let what an action set off arrive. Some pages never go quiet, so this gives up in time."""
+        """Wait for the requests that an action started. Some pages never stop, so there is a time limit."""
         with suppress(TimeoutError):
             async with asyncio.timeout(_SETTLE_SECONDS):
                 await asyncio.sleep(_QUIET_SECONDS)
@@ -141,7 +141,7 @@ class Chromium:
             ) from None
 
     async def _judge_navigation(self, event: dict[str, Any]) -> None:
-        """Holds back a tab on its way to a new host. Playwright's own routes would not see a redirect."""
+        """Block a tab that is going to a new host. Playwright's own routes do not see redirects."""
         request = {"requestId": event["requestId"]}
         with suppress(Error):  # The tab was closed meanwhile.
             targets = (await self._devtools.send("Target.getTargets"))["targetInfos"]

@@ -49,7 +49,7 @@ class _Checked(AbstractResolver):
         ]
 
     async def close(self) -> None:
-        """It holds nothing."""
+        """There is nothing to close."""
 
 
 async def download(url: URL, addresses: Addresses, taint: Taint, max_bytes: int) -> Download:

@@ -24,7 +24,7 @@ class Element:
 
 
 class PageOutline:
-    """An element keeps its number, and no number is used again, so an old one never means something else."""
+    """An element keeps its number and numbers are never reused, so an old one cannot hit a new element."""
 
     def __init__(self) -> None:
         self.elements: dict[int, Element] = {}

@@ -21,7 +21,7 @@ _CONNECT_SECONDS = 10
 
 @asynccontextmanager
 async def guarded_proxy(addresses: Addresses, report: Callable[[str], None]) -> AsyncIterator[str]:
-    """Yield its address. `report` is told why each connection that was not made was not."""
+    """Run the proxy and yield its address. `report` gets the reason for each refused connection."""
     connections = Background()
 
     def accept(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:

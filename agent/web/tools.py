@@ -1,4 +1,4 @@
-"""fetch and search."""
+"""The fetch and search tools, and the check for addresses that the model made up."""
 
 import asyncio
 import re
@@ -23,7 +23,7 @@ from agent.web.readable import readable
 
 
 async def to_open(_: object, context: Context, url: str) -> Intent:
-    """Looks nothing up: a name that is only resolved has already carried its letters out."""
+    """No DNS look-up is made here, because a look-up alone can leak data in the host's name."""
     address = parse_url(url)
     made_up = not was_given(context.turn, url, str(address))
     doubt = "\nThe model wrote this address itself: check what it gives away."
@@ -86,7 +86,7 @@ _NEEDLESS = re.compile(r"^https?://|/$")
 
 
 def was_given(turn: Turn, *spellings: str) -> bool:
-    """Whether it stands, letter for letter, in the owner's words or on a page that the turn is shown."""
+    """Whether this exact address is in the owner's words or on a page that the turn has seen."""
     bare = {_NEEDLESS.sub("", spelling.strip()) for spelling in spellings}
     # A search provider may repeat the query among its results.
     if any(spelling in query for query in _queries(turn) for spelling in bare):
@@ -101,7 +101,7 @@ def _queries(turn: Turn) -> Iterator[str]:
 
 
 def _given(turn: Turn) -> Iterator[str]:
-    # A model writes the orders of a sub-agent, a plan's step and a hand-off. An error may quote the call.
+    # A model writes the requests of sub-agents, plan steps and hand-offs. An error may quote the call.
     from_owner = turn.channel.by_request and turn.channel == CHANNELS.get(turn.channel.name)
     from_owner &= not turn.delegation.outside  # Passed on by an agent that had read outside text.
     for message in turn.transcript.messages:

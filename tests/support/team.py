@@ -5,6 +5,8 @@ import inspect
 from collections import defaultdict
 from contextlib import asynccontextmanager
 
+import pytest
+
 from agent.assistant import TurnRequest
 from agent.channels import CHANNELS
 from agent.engines.scripted import call
@@ -87,3 +89,9 @@ async def crew_on_telegram(home):
         open_crew(home, {"telegram": telegram.settings()}) as crew,
     ):
         yield crew, telegram.owner
+
+
+@pytest.fixture
+async def crew(home):
+    async with open_crew(home) as opened:
+        yield opened

@@ -1,4 +1,4 @@
-"""An agent's own part of a dispatch: its plan or its plain turn, then the project's function."""
+"""Runs one agent of a dispatch: its plan or a plain turn, and then the project's function."""
 
 import asyncio
 import json
@@ -42,12 +42,12 @@ class AgentFunction:
         self._name = agent.replace("-", "_")
 
     def exists(self) -> bool:
-        """Found out without running any of the file."""
+        """Whether the agent has a function. None of the file's code is run to find out."""
         pattern = rf"^(?:async\s+)?def\s+{re.escape(self._name)}\s*\("
         return bool(re.search(pattern, read_owner_file(self._path), re.MULTILINE))
 
     async def call(self, clock: Clock, *arguments: Any) -> Any:
-        # The gate guards the file by its name, which the target of a link need not have.
+        # The gate guards this file by name, and the target of a link can have another name.
         if self._path.is_symlink():
             raise DeskhandError(f"{self._path} is a link, and only a regular file is run")
         with tempfile.TemporaryDirectory() as folder:
@@ -136,7 +136,7 @@ class AgentRunner:
 
 
 def _with_yield_instruction(turn: Turn, schema: YieldSchema) -> Turn:
-    """The same turn, told what to yield. Of its JSON, only the streamed yield is previewed."""
+    """The same turn, with instructions on what to yield. Only the streamed yield is previewed."""
     preview = schema.preview()
 
     def listen(event: Event) -> None:

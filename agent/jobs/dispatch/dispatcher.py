@@ -1,4 +1,4 @@
-"""Takes over every turn that plans, yields or passes on, however it was reached, and keeps its job."""
+"""Runs each turn that has a plan, yields or forwarding rules as a job of the kind `dispatch`."""
 
 import asyncio
 import json
@@ -96,15 +96,15 @@ class Dispatcher:
         return job
 
     def resumption(self, job: Job, message: str = "") -> TurnRequest:
-        """Whoever has the assistant answer this order resumes the job, with the authority that it had."""
+        """A request that resumes the job when the assistant answers it. The job keeps its limits."""
         text = message.strip() or _RESUMED
         if not Dispatch.of(job).plan:
-            # A restart may have come before its first turn began.
+            # A restart may have come before the first turn began, so repeat the original message.
             text = f"{job.message}\n\n{text}"
         return replace(self._request_for(job), text=text, work=partial(self._resume, job))
 
     async def cancel(self, job: Job) -> bool:
-        """A plan finishes the calls that it has begun. Say whether the job was still open."""
+        """Cancel the job and return whether it was open. A plan first finishes the calls it has begun."""
         job = await self.find(job.id)
         if job.status == "paused":
             await self._jobs.move(job.id, "cancelled", CANCELLED)
@@ -149,7 +149,7 @@ class Dispatcher:
         await self._run(await self._jobs.open(replace(work, state=dispatch.saved())), dispatch, turn)
 
     async def _resume(self, paused: Job, turn: Turn) -> None:
-        # Queued behind another resumption, this one must not answer the pause that follows that.
+        # If another resume ran first and the job paused again, this answer is for the old question.
         is_same_pause = Dispatch.of(await self.find(paused.id)).resumes == Dispatch.of(paused).resumes
         job = await self._jobs.move(paused.id, "running") if is_same_pause else None
         if job is None:
@@ -170,7 +170,7 @@ class Dispatcher:
             await self._report_after_pause(job, outcome, turn.taint.outside_text)
 
     async def _report_after_pause(self, job: Job, outcome: Outcome, outside: bool) -> None:
-        """A hand-off that paused with this job ends with it, unless it waits for another too."""
+        """Report how a paused job ended, and end its hand-off unless that waits for another job."""
         if not self._jobs.is_stopping:
             await self._after_pause(job, replace(outcome, outside_text=outside))
         handoff = Dispatch.of(job).answers
@@ -196,11 +196,12 @@ class Dispatcher:
 
     @asynccontextmanager
     async def _ending_on_failure(self, job: Job, outcome: Outcome) -> AsyncIterator[None]:
-        """However the work ends, the job is not left running."""
+        """If the block fails or is cancelled, record that, so that the job is not left running."""
         try:
             yield
         except asyncio.CancelledError:
-            # A caller that took a restart for a cancellation would order the work again.
+            # A shutdown is reported as a pause. If it were "cancelled", the caller might start the work
+            # again.
             stopped = Result(job.id, "paused" if self._jobs.is_stopping else "cancelled", ["stopped"])
             outcome.result = stopped.as_data()
             await self._jobs.abandon(job.id)
@@ -213,7 +214,7 @@ class Dispatcher:
             self._cancels.pop(job.id, None)
 
     async def _end_and_open_next(self, job: Job, dispatch: Dispatch, turn: Turn, result: Result) -> list[Job]:
-        """Ends the job and opens the next ones at once, so that a crash neither loses nor doubles them."""
+        """End the job and open the next ones in one transaction, so a crash cannot lose or repeat them."""
         targets = self._forwarder.targets(job, turn.agent, result) if turn.agent and result.is_usable else []
         async with self._database.transaction():
             opened = [await self._forwarder.open_job(job, dispatch, turn, result, each) for each in targets]

@@ -1,4 +1,4 @@
-"""Who gets an agent's result next, and what its caller is told of them."""
+"""Forwards an agent's result to the next agents, and combines their results for the caller."""
 
 import json
 from collections import Counter
@@ -21,9 +21,9 @@ from agent.system.errors import DeskhandError
 from agent.turn import Turn
 
 MAX_CHAIN_LENGTH = 10
-"""Agents in a row."""
+"""The most agents that one result may pass through in a row."""
 MAX_PASSES = 25
-"""In one flow, however it branches."""
+"""The most times that results are forwarded in one flow, counting all branches."""
 
 
 class Forwarder:
@@ -35,7 +35,7 @@ class Forwarder:
         self._passes: Counter[str] = Counter()
 
     def targets(self, job: Job, agent: Agent, result: Result) -> list[Agent]:
-        """Those whose rule fires. A rule that cannot be followed makes the result partial."""
+        """The agents whose `can_call` rule matches. A rule that fails makes the result partial."""
         found: dict[str, Agent] = {}
         for rule in agent.can_call:
             try:
@@ -49,7 +49,7 @@ class Forwarder:
     async def open_job(
         self, job: Job, source: Dispatch, turn: Turn, result: Result, target: Agent
     ) -> Job | None:
-        """None if a limit is reached, or the target waits for more."""
+        """Open the target's job. Return None if a limit is reached or the target waits for more inputs."""
         trail = [*source.trail, job.recipient]
         if len(trail) >= MAX_CHAIN_LENGTH or self._passes[source.flow] >= MAX_PASSES:
             limit = f"{MAX_CHAIN_LENGTH} agents in a row, or {MAX_PASSES} passes in all"
@@ -71,19 +71,19 @@ class Forwarder:
             answers=source.answers if how == "chain" else None,
         )
         conversation = conversation_of(job.project, source.session, target.name)
-        # Its own may be held by a turn that waits for this one, as in a cycle.
+        # In a cycle, the target's conversation is locked by a turn that is waiting for this one.
         if conversation in self._assistant.busy_conversations:
             conversation = new_conversation_id()
         message = json.dumps(
             dispatch.model_dump(include={"input_data", "upstream_yields"}), ensure_ascii=False
         )
-        # The owner wrote the rule, so the caller's limits hold, and not the list of the agent that passes.
+        # The owner wrote the rule, so the caller's limits apply, not the forwarding agent's tool list.
         delegation = replace(job.delegation.handed_on(), job=job.id, outside=collected.outside)
         work = JobSpec("dispatch", job.project, job.recipient, target.name, message, conversation, delegation)
         return await self._jobs.open(replace(work, background=how == "execute", state=dispatch.saved()))
 
     async def end_flow(self, flow: str) -> list[str]:
-        """If nothing in it is left to run: a line for each agent whose wait was never met."""
+        """End the flow if it has no open job. Return a line for each agent that never got all its inputs."""
         if any(
             job.kind == "dispatch" and job.state["flow"] == flow for job in await self._jobs.matching(*OPEN)
         ):
@@ -94,11 +94,11 @@ class Forwarder:
 
 
 def answer_for_caller(name: str, own: Result, later: Sequence[tuple[Job, Result]], chain: bool) -> Result:
-    """A shortfall anywhere along the way shows in the answer, so that "completed" speaks for all of it."""
+    """Combine the results. The answer is "completed" only if every agent completed."""
     parts = [(name, own), *((job.recipient, result) for job, result in later)]
     answer = own
     if chain:
-        # The newest job is the last in the chain. One that paused or failed comes before that.
+        # Answer with a job that paused or failed, if any. Otherwise use the last job in the chain.
         answer = max((result for _, result in parts), key=lambda each: (not each.is_usable, each.job))
     elif later:
         own.envelope["_passed_to"] = {job.recipient: result.as_data() for job, result in later}
@@ -124,7 +124,7 @@ class PendingInputs:
     async def add(
         self, flow: str, target: Agent, source: str, yields: Yields, outside: bool
     ) -> CollectedInputs | None:
-        """All that the target was waiting for, once this completes it."""
+        """Store one result. Return all of the target's inputs if this was the last one missing."""
         held, key = "FROM arrivals WHERE flow = ? AND target = ?", [flow, target.name]
         async with self._database.transaction():
             await self._database.run(
@@ -141,6 +141,6 @@ class PendingInputs:
         )
 
     async def give_up(self, flow: str) -> set[str]:
-        """The agents that were still waiting."""
+        """Delete the flow's stored inputs. Return the agents that were still waiting."""
         rows = await self._database.all("DELETE FROM arrivals WHERE flow = ? RETURNING target", [flow])
         return {row["target"] for row in rows}

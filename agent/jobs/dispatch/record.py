@@ -1,4 +1,4 @@
-"""What a job of the kind `dispatch` keeps."""
+"""The state that is stored with a job of the kind `dispatch`."""
 
 import hashlib
 import secrets
@@ -17,16 +17,16 @@ class Dispatch(Record):
     input_data: dict[str, Any]
     channel: str
     flow: str = Field(default_factory=lambda: secrets.token_hex(8))
-    """Shared by a dispatch and all that its result is passed on to."""
+    """An id shared by a dispatch and all the dispatches that its result is forwarded to."""
     trail: list[str] = Field(default_factory=list)
-    """The agents that it came through."""
+    """The agents that the work passed through before this one."""
     upstream_yields: dict[str, dict[str, Any]] = Field(default_factory=dict)
     attachments: tuple[Attachment, ...] = ()
     choice: ModelChoice = Field(default_factory=ModelChoice)
     plan: Plan | None = None
     resumes: int = 0
     answers: int | None = None
-    """The hand-off whose answer its result is."""
+    """The id of the hand-off that this dispatch answers."""
 
     @classmethod
     def of(cls, job: Job) -> "Dispatch":

@@ -1,9 +1,1 @@
-import pytest
-
-from tests.support.team import open_crew
-
-
-@pytest.fixture
-async def crew(home):
-    async with open_crew(home) as opened:
-        yield opened
+from tests.support.team import crew  # noqa: F401
