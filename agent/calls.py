@@ -89,8 +89,8 @@ class CallRunner:
         grade = str(given.pop(_RISK_FIELD, "")).upper()
         arguments = tool.signature.validate(given)
         intent = await tool.intend(Context(turn), **arguments) if tool.intend else Intent()
-        if changes_something(tool, intent) or intent.deed:
-            marks = {(tool.name, mark) for mark in (as_written(arguments), intent.deed) if mark}
+        if changes_something(tool, intent) or intent.duplicate_key:
+            marks = {(tool.name, mark) for mark in (as_written(arguments), intent.duplicate_key) if mark}
             if marks & made:
                 raise DeskhandError(_REPEATED)
             # Recorded before the gate, so that the owner is not asked again about a refused call.

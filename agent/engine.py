@@ -44,7 +44,7 @@ class ModelChoice:
     temperature: float | None = None
     max_tokens: int | None = None
     seconds: float | None = None
-    """How long the caller will wait. A model that has another behind it gets half of what is left."""
+    """How long the caller will wait. A model that has a fallback gets half of the time left."""
 
 
 @dataclass(frozen=True)

@@ -68,7 +68,7 @@ class Intent:
     """The project of each agent or runtime that it hands work to."""
     subject: Any = None
     """Whatever was looked up to write the summary, so that the tool acts on just what was approved."""
-    deed: tuple[object, ...] = ()
+    duplicate_key: tuple[object, ...] = ()
     """A key that is equal for calls that do the same thing, even if their arguments differ."""
 
 

@@ -1,4 +1,4 @@
-"""What the broker adds to a turn with 100,000 stored messages, and how often it finds the right thing.
+"""What the retriever adds to a turn with 100,000 stored messages, and how often it finds the right thing.
 
 python -m benchmarks.memory [BASE_URL MODEL [MESSAGES]]
 

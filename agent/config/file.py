@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 
 Schema = TypeVar("Schema", bound=BaseModel)
 
-_SLIPS = {
+_JSON_MISTAKES = {
     **dict.fromkeys("/#", "it cannot hold comments"),
     **dict.fromkeys("'“”", 'quotes must be straight and double: "'),
     "`": "remove the ``` lines",
@@ -118,7 +118,7 @@ def read_json_object(path: Path) -> dict[str, Any]:
     try:
         data = json.loads(read_owner_file(path).rstrip() or "{}", object_pairs_hook=_without_repeats)
     except json.JSONDecodeError as error:
-        raise DeskhandError(f"{path}, line {error.lineno}: not valid JSON ({_slip_in(error)})") from None
+        raise DeskhandError(f"{path}, line {error.lineno}: not valid JSON ({_mistake_in(error)})") from None
     except RecursionError:
         raise DeskhandError(f"{path} is nested too deeply") from None
     except ValueError as error:
@@ -128,11 +128,11 @@ def read_json_object(path: Path) -> dict[str, Any]:
     return data
 
 
-def _slip_in(error: json.JSONDecodeError) -> str:
+def _mistake_in(error: json.JSONDecodeError) -> str:
     before, found = error.doc[: error.pos].rstrip()[-1:], error.doc[error.pos : error.pos + 1]
     if before == "," and found in ("}", "]"):
         return f"remove the comma before {found}"
-    return _SLIPS.get(found, error.msg)
+    return _JSON_MISTAKES.get(found, error.msg)
 
 
 def secrets_in(value: object) -> Iterator[str]:

@@ -1,32 +1,23 @@
 """The engine that the loop gets: it picks a model, retries, falls back, and keeps to the spend limits."""
 
+import logging
+from collections.abc import AsyncIterator, Callable, Coroutine
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
 from agent.config.model_id import ModelId
-from agent.config.providers import Endpoint
-from agent.config.providers import endpoint_of
+from agent.config.providers import Endpoint, endpoint_of
 from agent.config.settings import CoreSettings
-from agent.engine import Completion
-from agent.engine import EngineError
-from agent.engine import Failure
-from agent.engine import Request
-from agent.engine import TextSink
-from agent.engines.attachments import attachments_in
-from agent.engines.attachments import leave_out
+from agent.engine import Completion, EngineError, Failure, Request, TextSink
+from agent.engines.attachments import attachments_in, leave_out
 from agent.engines.availability import Availability
 from agent.engines.connections import Connections
-from agent.engines.routes import ASSISTANTS_TURN
-from agent.engines.routes import Route
-from agent.engines.routes import route_for
+from agent.engines.routes import ASSISTANTS_TURN, Route, route_for
 from agent.spend.breaker import Notify
 from agent.spend.meter import Meter
 from agent.system.clock import Clock
 from agent.system.home import Home
-from collections.abc import AsyncIterator
-from collections.abc import Callable
-from collections.abc import Coroutine
-from contextlib import suppress
-from dataclasses import replace
-from typing import Any
-import logging
 
 log = logging.getLogger(__name__)
 
@@ -112,7 +103,7 @@ class Router:
     async def _candidates(self, route: Route, failures: Failures) -> AsyncIterator[tuple[ModelId, Endpoint]]:
         """The route's models. Those that seem down come last but are kept, as a check can be wrong."""
         timeout_ms = self._settings().super_agent.model_fallback.health_timeout_ms
-        unwell = []
+        failing = []
         for model in route.models:
             try:
                 endpoint = self._endpoint(model)
@@ -122,12 +113,14 @@ class Router:
                 failures[model] = error
                 continue
             is_last = model == route.models[-1]
-            if not is_last and (trouble := await self._availability.trouble(endpoint, model, timeout_ms)):
-                failures[model] = trouble
-                unwell.append((model, endpoint))
+            if not is_last and (
+                reason_to_skip := await self._availability.reason_to_skip(endpoint, model, timeout_ms)
+            ):
+                failures[model] = reason_to_skip
+                failing.append((model, endpoint))
             else:
                 yield model, endpoint
-        for candidate in unwell:
+        for candidate in failing:
             yield candidate
 
     async def _within(
@@ -141,7 +134,12 @@ class Router:
             ) from None
 
     async def _ask_with_retries(
-        self, model: ModelId, endpoint: Endpoint, request: Request, stream: "_RetryStream | None", is_last: bool
+        self,
+        model: ModelId,
+        endpoint: Endpoint,
+        request: Request,
+        stream: "_RetryStream | None",
+        is_last: bool,
     ) -> Completion:
         """Retry errors that have a retry_after. Retry an outage only if it is new and no model is left."""
         is_news = self._availability.last_failure(endpoint, model) is None

@@ -9,10 +9,10 @@ from agent.engine import Completion, EngineError, Failure, Request, TextSink, Us
 from agent.engines.history import new_call_id
 from agent.messages import AssistantMessage, Message, ToolCall, ToolResult
 
-Answer = str | ToolCall | Sequence[ToolCall] | AssistantMessage | Completion | Exception
+ScriptedAnswer = str | ToolCall | Sequence[ToolCall] | AssistantMessage | Completion | Exception
 """Prose, one call, parallel calls, a whole message or completion, or an error to raise."""
 
-Script = Iterable[Answer] | Callable[[Request], Answer | Awaitable[Answer]]
+Script = Iterable[ScriptedAnswer] | Callable[[Request], ScriptedAnswer | Awaitable[ScriptedAnswer]]
 
 
 def call(tool: str, /, **arguments: object) -> ToolCall:
@@ -44,7 +44,7 @@ class ScriptedEngine:
                 on_text(text[start : start + 16])
         return completion
 
-    async def _next(self, request: Request) -> Answer:
+    async def _next(self, request: Request) -> ScriptedAnswer:
         if not callable(self._script):
             return next(self._script, EngineError(Failure.BAD_REQUEST, "The script has no more answers"))
         answer = self._script(request)
@@ -74,7 +74,7 @@ def history_flaw(messages: Sequence[Message]) -> str | None:
     return f"The call {min(open_calls)} has no result" if open_calls else None
 
 
-def _as_completion(answer: Answer, request: Request) -> Completion:
+def _as_completion(answer: ScriptedAnswer, request: Request) -> Completion:
     match answer:
         case Exception():
             raise answer

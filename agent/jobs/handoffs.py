@@ -167,7 +167,7 @@ class Handoffs:
     def _as_spec(self, handoff: HandoffRequest, background: bool) -> JobSpec:
         sender, peer = handoff.sender, handoff.peer
         if not handoff.message.strip() or len(handoff.message) > MAX_MESSAGE_CHARS:
-            raise DeskhandError(f"A message takes 1 to {MAX_MESSAGE_CHARS:,} characters")
+            raise DeskhandError(f"A message must have 1 to {MAX_MESSAGE_CHARS:,} characters")
         if sender == peer.name:
             raise DeskhandError("An agent cannot hand work to itself")
         return JobSpec(

@@ -128,7 +128,7 @@ class Mcp:
         except TimeoutError:
             raise DeskhandError(
                 f"{entry.name} did not answer in {seconds:g} s (mcp.timeout_seconds), and was closed. "
-                "It may have acted all the same."
+                "The call may still have had its effect."
             ) from None
         except DeskhandError as error:
             raise DeskhandError(f"{entry.name}: {error}") from None

@@ -77,7 +77,7 @@ class Compactor:
         )
         completion = await self._engine.complete(request)
         if completion.stop != "done" or not completion.message.text.strip():
-            raise DeskhandError("The model gave no whole summary")
+            raise DeskhandError("The model did not give a complete summary")
         return UserMessage(_HEADING + completion.message.text.strip(), internal=True)
 
 

@@ -18,7 +18,7 @@ from agent.system.errors import DeskhandError
 _ORIGIN = Origin("memory", watched=True)
 # Any model takes a text of this many letters.
 _SHORT_ENOUGH = 64
-_HARMLESS = "Good morning"
+_TEST_TEXT = "Good morning"
 
 
 class Embedder:
@@ -56,7 +56,7 @@ class Embedder:
             except DeskhandError as error:
                 if isinstance(error, EngineError) and error.failure is Failure.RATE_LIMITED:
                     raise
-            await self.embed(model, [_HARMLESS])
+            await self.embed(model, [_TEST_TEXT])
             if len(texts) > 1:
                 return [vector for text in texts for vector in await self.embed_or_skip(model, [text])]
         return [[]]

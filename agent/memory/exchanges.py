@@ -14,22 +14,22 @@ from agent.store.database import Database, Row
 
 _CANDIDATES = 24
 _SHORTLIST = 200
-_PASSED_OVER = 2000
+_MAX_SKIPPED = 2000
 """The search gives up after this many matches that may not be recalled."""
-_LOOKED_AT = 8000
+_MAX_OCCURRENCES = 8000
 """The most word occurrences read for one question, shared among its words. It limits the work."""
 _SAMPLE = 100
 _USUAL_CHARS = 180
 _ANSWER_WEIGHT = 0.75
 """Facts about the owner are more often in the owner's words than in the assistant's."""
-_EVERYDAY = 10
+_COMMON_ONE_IN = 10
 """A word is too common to be useful if it is in one of every this many messages."""
-_LEAST_SHARE = 0.2
+_MIN_SHARE = 0.2
 """The share of the question's word weight that a message needs to match."""
 
 # A few recent uses are enough to show that a word is common, so the rest are not read.
 _WITH_EACH_WORD = f"""
-SELECT last, CASE WHEN last - {_SAMPLE * _EVERYDAY} < (
+SELECT last, CASE WHEN last - {_SAMPLE * _COMMON_ONE_IN} < (
     SELECT rowid FROM message_words(value) ORDER BY rowid DESC LIMIT 1 OFFSET {_SAMPLE}
 ) THEN NULL ELSE (
     SELECT json_group_array(rowid)
@@ -82,7 +82,7 @@ async def messages_about(database: Database, stems: Sequence[str], asking: Conve
         return []
     scores: defaultdict[int, float] = defaultdict(float)
     weights: list[float] = []
-    most = _LOOKED_AT // len(stems)
+    most = _MAX_OCCURRENCES // len(stems)
     given = {"phrases": json.dumps(list(map(phrase_for, stems))), "most": most}
     for last, found in await database.all(_WITH_EACH_WORD, given):
         if found is None:
@@ -94,9 +94,9 @@ async def messages_about(database: Database, stems: Sequence[str], asking: Conve
         for id in ids:
             scores[id] += weight
     # A word that was never used suggests a new subject, but it may only be new wording.
-    least = _LEAST_SHARE * sum(weight or max(weights) / 2 for weight in weights)
+    least = _MIN_SHARE * sum(weight or max(weights) / 2 for weight in weights)
     best = sorted(((score, id) for id, score in scores.items() if score >= least), reverse=True)
-    rows = await _among(database, _SHORTLISTED, [id for _, id in best[:_PASSED_OVER]], asking)
+    rows = await _among(database, _SHORTLISTED, [id for _, id in best[:_MAX_SKIPPED]], asking)
     # As in BM25, long messages score less, because they contain a word by chance more often.
     ranked = [
         (

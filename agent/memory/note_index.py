@@ -134,7 +134,7 @@ class Forgotten:
         """Whether this line of a message's context is a removed note."""
         return line in self._lines
 
-    def is_told_by(self, text: str, context: str = "") -> bool:
+    def is_repeated_in(self, text: str, context: str = "") -> bool:
         """Whether the text repeats a removed note: two words, a number, or one word that was recalled."""
         if not self:
             return False

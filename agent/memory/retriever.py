@@ -58,7 +58,7 @@ class Retriever:
         self, text: str, channel: Channel, conversation: Conversation, history: list[Message]
     ) -> Recalled:
         """Find what the history lacks, within the budget. Forgotten notes are removed from the history."""
-        shelves = await self._shelves(conversation)
+        note_files = await self._note_files(conversation)
         if self.note_index.forgotten:
             history[:] = map(self._without_forgotten, history)
         held = {
@@ -67,14 +67,14 @@ class Retriever:
             if isinstance(message, UserMessage)
             for line in message.context.split("\n")
         }
-        threads = await self._threads(channel, conversation)
+        threads = await self._recent_exchanges(channel, conversation)
         lately = [_line(each, each.channel, lambda said: brief(said, _THREAD_CHARS)) for each in threads]
         room = self._settings().memory.budget_tokens * CHARS_PER_TOKEN
         found = await self.search(text, conversation) if room else Found()
         notes = found.notes
-        if sum(each.chars for each in shelves) <= room * _NOTES_SHARE:
+        if sum(each.chars for each in note_files) <= room * _NOTES_SHARE:
             # A small memory is included whole, so that recall does not depend on the question's wording.
-            notes = list(dict.fromkeys([*notes, *(t for each in shelves for t in each.texts.values())]))
+            notes = list(dict.fromkeys([*notes, *(t for each in note_files for t in each.texts.values())]))
         notes = _fitting([note for note in notes if note not in held], room)
         shown = {line.partition("] ")[2] for line in (*held, *lately)}
         earlier = [line for line in found.exchanges if line.partition("] ")[2] not in shown]
@@ -82,28 +82,28 @@ class Retriever:
             notes,
             _fitting(earlier, room - sum(map(_cost, notes))),
             [line for line in lately if line not in held],
-            [each.problem for each in shelves if each.problem],
+            [each.problem for each in note_files if each.problem],
         )
 
     async def search(self, text: str, conversation: Conversation) -> Found:
         """By words and, with an embedding model, by meaning."""
-        shelves = await self._shelves(conversation)
+        note_files = await self._note_files(conversation)
         # In a long message, the question comes before or after whatever was pasted.
         query = ends(text, MAX_QUERY_CHARS, " ")
         stems = stems_of(query)
         stems = stems if len(stems) <= _STEMS else stems[: _STEMS // 2] + stems[-_STEMS // 2 :]
         if stems and self._should_index():
             await index_new_messages(self._database)
-        near = await self.semantic.near(query, (id for each in shelves for id in each.texts))
-        scores = {id: score for each in shelves for id, score in each.scores(stems).items()}
+        near = await self.semantic.near(query, (id for each in note_files for id in each.texts))
+        scores = {id: score for each in note_files for id, score in each.scores(stems).items()}
         by_words = sorted(scores, key=lambda id: (scores[id], id), reverse=True)[:_NOTES]
         notes = [
-            each.texts[id] for id in _fused(by_words, near.notes) for each in shelves if id in each.texts
+            each.texts[id] for id in _fused(by_words, near.notes) for each in note_files if id in each.texts
         ]
         ids = _fused(await messages_about(self._database, stems, conversation), near.messages)
         lines: dict[str, str] = {}
         for each in await exchanges_of(self._database, ids, conversation):
-            if len(lines) < _EXCHANGES and self._may_be_told(each) and each.asked != text:
+            if len(lines) < _EXCHANGES and self._is_recallable(each) and each.asked != text:
                 day = datetime.fromtimestamp(each.at, self._settings().user.zone).date()
                 line = _line(each, f"{day} {each.channel}", lambda said: excerpt(said, query, _EXCERPT_CHARS))
                 lines.setdefault(line.partition("] ")[2], line)
@@ -122,20 +122,20 @@ class Retriever:
         self._second, self._searches = second, self._searches + 1 if second == self._second else 1
         return self._searches < _BUSY_SEARCHES or self._searches % _BUSY_SEARCHES == 0
 
-    async def _shelves(self, conversation: Conversation) -> list[Notes]:
+    async def _note_files(self, conversation: Conversation) -> list[Notes]:
         notebooks = notebooks_for(self._home, conversation.project, conversation.agent)
         return [await self.note_index.notes(notebook) for notebook in notebooks.values()]
 
-    async def _threads(self, channel: Channel, conversation: Conversation) -> list[Exchange]:
+    async def _recent_exchanges(self, channel: Channel, conversation: Conversation) -> list[Exchange]:
         if conversation.agent or not channel.watched:
             return []
         since = self._clock.now() - _THREAD_SECONDS
         latest = await latest_exchanges(self._database, conversation, channel.name, since, _THREADS)
-        return list(filter(self._may_be_told, latest))
+        return list(filter(self._is_recallable, latest))
 
-    def _may_be_told(self, exchange: Exchange) -> bool:
+    def _is_recallable(self, exchange: Exchange) -> bool:
         said = f"{exchange.asked or ''}\n{exchange.answered or ''}"
-        return not self.note_index.forgotten.is_told_by(said, exchange.context or "")
+        return not self.note_index.forgotten.is_repeated_in(said, exchange.context or "")
 
     def _without_forgotten(self, message: Message) -> Message:
         if not isinstance(message, UserMessage):
@@ -145,7 +145,7 @@ class Retriever:
             line
             for line in message.context.split("\n")
             if not forgotten.is_listed(line)
-            and not (line.startswith("- [") and forgotten.is_told_by(line.partition("] ")[2]))
+            and not (line.startswith("- [") and forgotten.is_repeated_in(line.partition("] ")[2]))
         )
         return replace(message, context="\n".join(kept))
 

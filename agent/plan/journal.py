@@ -27,10 +27,10 @@ _EARLIER = {
     "failed": "Not run again: another attempt has made this call, and it failed:\n",
     "unknown": "Not run again: this call was interrupted, and may have taken effect. Check whether it did.",
 }
-_ANEW = "\nIf it has to run anew, call it again."
+_HOW_TO_REPEAT = "\nIf it has to run anew, call it again."
 
 
-def told(changes: Iterable[Change]) -> list[str]:
+def describe_changes(changes: Iterable[Change]) -> list[str]:
     return [f"{c.tool} {brief(c.arguments, 500)} [{c.state}] {brief(c.result, 300)}" for c in changes]
 
 
@@ -81,7 +81,7 @@ class SideEffectGuard:
             await actor.finished.wait()
             if same := _same(journal.changes, tool, arguments):
                 return _replay(same)
-            lines = "\n".join(told(journal.changes)) or "nothing, since its calls were refused"
+            lines = "\n".join(describe_changes(journal.changes)) or "nothing, since its calls were refused"
             raise DeskhandError(f"Not run: another attempt makes this step's changes. It ran:\n{lines}")
         # A message may have been sent even though its call failed.
         standing = [c for c in self._earlier if c.state != "failed" or effect is Effect.SEND_WHATSAPP]
@@ -91,15 +91,15 @@ class SideEffectGuard:
             return (
                 intent
                 if self._repeats_after_refusal(context, (same.tool, same.arguments))
-                else _replay(same, _ANEW)
+                else _replay(same, _HOW_TO_REPEAT)
             )
         alike = [each for each in standing if each.tool == tool.name]
         if tool.name in _MESSAGES and not all(each.precedes_pause for each in alike):
-            _hold_back(alike, "A retry sends no more messages. Say in your result what is wrong or unsent.")
+            _block(alike, "A retry sends no more messages. Say in your result what is wrong or unsent.")
         if effect in _ADDING:
             alike += (c for c in journal.while_planning if c.tool == tool.name and c.state != "failed")
         if alike and effect is not Effect.WRITE_FILE and not self._repeats_after_refusal(context, tool.name):
-            _hold_back(alike, "Call again only for something new.")
+            _block(alike, "Call again only for something new.")
         return intent
 
     def _repeats_after_refusal(self, context: Context, on: object) -> bool:
@@ -152,5 +152,7 @@ def _replay(same: Change, closing: str = "") -> Intent:
     return Intent(effect=Effect.STEER, subject=earlier)
 
 
-def _hold_back(made: list[Change], advice: str) -> NoReturn:
-    raise DeskhandError("\n".join([f"Not run: these calls have been made already. {advice}", *told(made)]))
+def _block(made: list[Change], advice: str) -> NoReturn:
+    raise DeskhandError(
+        "\n".join([f"Not run: these calls have been made already. {advice}", *describe_changes(made)])
+    )

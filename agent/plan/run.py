@@ -10,7 +10,7 @@ from agent import bundled
 from agent.engine import EngineError, Request
 from agent.messages import Message
 from agent.plan.budget import PhaseEngine, PlanStopped
-from agent.plan.journal import Journal, SideEffectGuard, told
+from agent.plan.journal import Journal, SideEffectGuard, describe_changes
 from agent.plan.phases import Phases
 from agent.plan.record import COST_CEILING, WALL_CLOCK, Plan, Status
 from agent.plan.result import Result
@@ -89,7 +89,7 @@ class PlanRun:
     def _asking(self, work: str) -> list[Message]:
         request = self._phases.request
         earlier = section("Pauses so far", *self._plan.pauses) + section(
-            "Calls already made. Do not repeat their effects", *told(self._plan.changes)
+            "Calls already made. Do not repeat their effects", *describe_changes(self._plan.changes)
         )
         return [*self._history, replace(request, text=f"{request.text}\n\n{earlier}{work}".strip())]
 
@@ -114,7 +114,9 @@ class PlanRun:
         phases = self._phases
         asked = f"{phases.request.text}\n\nGoal: {self._plan.goal}"
         done = [
-            line for step in self._plan.steps for line in (f"{step.name}: {step.status}", *told(step.changes))
+            line
+            for step in self._plan.steps
+            for line in (f"{step.name}: {step.status}", *describe_changes(step.changes))
         ]
         shown = evidence(asked, done, as_text(self._yields), phases.limits.goal_check_view_chars)
         # The check is optional: without it the score is null, and the answer stands.

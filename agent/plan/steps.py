@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from agent.engine import EngineError
 from agent.messages import UserMessage
 from agent.plan.budget import PlanStopped
-from agent.plan.journal import Journal, SideEffectGuard, told
+from agent.plan.journal import Journal, SideEffectGuard, describe_changes
 from agent.plan.phases import Phases
 from agent.plan.record import PASS_SCORE, PlanStep
 from agent.plan.verifier import evidence
@@ -28,7 +28,9 @@ def section(heading: str, *lines: str) -> str:
 
 
 def step_section(step: PlanStep) -> str:
-    return section(f"Step {step.name!r} ({step.status})", step.result, step.error, *told(step.changes))
+    return section(
+        f"Step {step.name!r} ({step.status})", step.result, step.error, *describe_changes(step.changes)
+    )
 
 
 class Steps:
@@ -57,13 +59,13 @@ class Steps:
         self._settled[step.name].set()
 
     @property
-    def _is_held(self) -> bool:
+    def _is_paused_or_cancelled(self) -> bool:
         return bool(self._phases.tools.paused_for) or self._phases.budget.cancelled.is_set()
 
     async def _work_on(self, step: PlanStep) -> None:
         tries, attempts = self._phases.limits.tries, []
         try:
-            while not _passed(step) and step.rounds < tries.rounds and not self._is_held:
+            while not _passed(step) and step.rounds < tries.rounds and not self._is_paused_or_cancelled:
                 granted = sum(self._phases.budget.grant_attempt() for _ in range(tries.at_once(step.rounds)))
                 if not granted:
                     break
@@ -136,11 +138,12 @@ class Steps:
         parts = (
             section("The request", request.text),
             section("The plan's goal", self._plan.goal),
-            section("Done while planning", *told(self._plan.changes)),
+            section("Done while planning", *describe_changes(self._plan.changes)),
             *(step_section(self._by_name[name]) for name in step.depends_on),
             section("Pauses so far", *self._plan.pauses),
             section(
-                "Calls that this step has already made. Do not repeat their effects", *told(step.changes)
+                "Calls that this step has already made. Do not repeat their effects",
+                *describe_changes(step.changes),
             ),
             section("Your best answer so far", step.result),
             section("What the checks found wrong", *step.critiques),
@@ -159,4 +162,4 @@ def _calls(step: PlanStep, outcome: Outcome) -> list[str]:
         f"[{'failed' if call.is_error else 'done'}] {brief(call.result, 1000)}"
         for call in outcome.trace
     )
-    return [*told(step.changes), *made, *outcome.notes]
+    return [*describe_changes(step.changes), *made, *outcome.notes]

@@ -41,7 +41,9 @@ def settled(written: str, now: float, zone: ZoneInfo) -> str:
     kind, _, rest = (part.strip() for part in text.partition(":"))
     if kind == "every":
         if not _seconds(rest):
-            raise DeskhandError(f"{rest!r} is no interval: write it as in every:30m, every:2h or every:1d")
+            raise DeskhandError(
+                f"{rest!r} is not an interval: write it as in every:30m, every:2h or every:1d"
+            )
         return f"every:{rest}"
     if kind == "once":
         moment = _moment(rest, now, zone)
@@ -51,12 +53,12 @@ def settled(written: str, now: float, zone: ZoneInfo) -> str:
     line = rest if kind == "cron" else _NICKNAMES.get(text, text)
     if len(line.split()) != 5:
         raise DeskhandError(
-            f"{written!r} is no schedule: give a cron line of five fields"
+            f"{written!r} is not a schedule: give a cron line of five fields"
             " (minute hour day month weekday), every:30m, once:30m or once:YYYY-MM-DD HH:MM"
         )
     try:
         if next_due(line, now, zone, now) is None:
-            raise DeskhandError(f"The cron line {line!r} never comes due")
+            raise DeskhandError(f"The cron line {line!r} never matches a date")
     except (CronSimError, ValueError) as error:
         raise DeskhandError(f"The cron line {line!r} is not valid: {error}") from None
     return line
@@ -111,5 +113,5 @@ def _moment(text: str, now: float, zone: ZoneInfo) -> datetime:
         return (moment if moment.tzinfo else moment.replace(tzinfo=zone)).astimezone(zone)
     except (ValueError, OverflowError) as error:
         raise DeskhandError(
-            f"{text!r} is no time ({error}): write once:YYYY-MM-DD HH:MM, once:18:30 or once:30m"
+            f"{text!r} is not a time ({error}): write once:YYYY-MM-DD HH:MM, once:18:30 or once:30m"
         ) from None

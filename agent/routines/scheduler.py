@@ -46,7 +46,7 @@ class Scheduler:
         await self._database.migrate("routines", MIGRATIONS)
         for routine, run in await self._store.unfinished():
             await self._end(routine, run, RunResult("interrupted"), None)
-        keeping_time = asyncio.create_task(self._keep_time())
+        keeping_time = asyncio.create_task(self._schedule_forever())
         try:
             yield
         finally:
@@ -62,7 +62,7 @@ class Scheduler:
         if task := self._working.get(run):
             await asyncio.wait([task], timeout=seconds)
 
-    async def _keep_time(self) -> None:
+    async def _schedule_forever(self) -> None:
         while True:
             self._store.changed.clear()
             try:

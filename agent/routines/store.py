@@ -49,10 +49,12 @@ class RoutineStore:
         """The draft as it would be stored. Raises DeskhandError."""
         name = " ".join(draft.name.split())
         if not 0 < len(name) <= 80 or not name.isprintable():
-            raise DeskhandError("A routine's name takes 1 to 80 printable characters")
+            raise DeskhandError("A routine's name must have 1 to 80 printable characters")
         prompt = storable(draft.prompt.strip())
         if not 0 < len(prompt) <= MAX_PROMPT_CHARS or "\0" in prompt:
-            raise DeskhandError(f"A routine's prompt takes 1 to {MAX_PROMPT_CHARS:,} characters, and no NUL")
+            raise DeskhandError(
+                f"A routine's prompt must have 1 to {MAX_PROMPT_CHARS:,} characters, and no NUL"
+            )
         if (draft.kind == "exec_agent") != bool(draft.agent):
             raise DeskhandError("The kind exec_agent needs an agent, and no other kind takes one")
         if draft.model and draft.kind in ("shell", "telegram"):

@@ -63,11 +63,11 @@ class Breaker:
         """Count an unwatched call that is about to start, or raise EngineError."""
         await self._catch_up()
         # Nothing is awaited between reading and raising the count, so parallel calls cannot exceed it.
-        news, key = self._obstacle(str(project))
-        if not news:
+        notice, key = self._reason_to_pause(str(project))
+        if not notice:
             self._started.append((self._clock.now(), str(project)))
             return
-        line = _HOW_TO_RESUME(self._settings().user.language, news=news)
+        line = _HOW_TO_RESUME(self._settings().user.language, notice=notice)
         if key:
             await notify(key, line)
         raise EngineError(Failure.PAUSED, line)
@@ -86,31 +86,31 @@ class Breaker:
         await self._catch_up()
         if not self._settings().super_agent.spend_breaker.enabled:
             return []
-        return list(filter(None, [self._cap_news(), *map(self._pause_news, self._pauses().hourly)]))
+        return list(filter(None, [self._cap_notice(), *map(self._pause_notice, self._pauses().hourly)]))
 
-    def _obstacle(self, project: str) -> tuple[str | None, str | None]:
+    def _reason_to_pause(self, project: str) -> tuple[str | None, str | None]:
         """Why a call may not start. The first time, also a key for the notice to the owner."""
         limits, now = self._settings().super_agent.spend_breaker, self._clock.now()
         if not limits.enabled:
             return None, None
-        if news := self._cap_news():
+        if notice := self._cap_notice():
             key = f"spend-cap:{utc(now).date()}:{limits.usd_per_day}:{self._counted_since}"
             if self._pauses().cap_announced == key:
-                return news, None
+                return notice, None
             self._pauses.update({"cap_announced": key})
-            return news, key
-        if news := self._pause_news(EVERYTHING) or self._pause_news(project):
-            return news, None
+            return notice, key
+        if notice := self._pause_notice(EVERYTHING) or self._pause_notice(project):
+            return notice, None
         for scope, ceiling in ((EVERYTHING, limits.calls_per_hour), (project, limits.project_calls_per_hour)):
             calls = self._calls_in(scope)
             if len(calls) >= ceiling:
                 # Pause until the hourly count has room, or the next call would start another pause.
                 until = max(now + limits.pause_min * 60, calls[-ceiling] + HOUR)
                 self._pauses.update({("hourly", scope): until})
-                return self._pause_news(scope), f"spend-breaker:{scope}:{until}:{self._counted_since}"
+                return self._pause_notice(scope), f"spend-breaker:{scope}:{until}:{self._counted_since}"
         return None, None
 
-    def _cap_news(self) -> str | None:
+    def _cap_notice(self) -> str | None:
         settings = self._settings()
         cap = settings.super_agent.spend_breaker.usd_per_day
         if not cap or self._spent_today() < cap:
@@ -118,7 +118,7 @@ class Breaker:
         midnight = (self._clock.now() // DAY + 1) * DAY
         return _CAP_REACHED(settings.user.language, cap=cap, time=owners_time(midnight, settings))
 
-    def _pause_news(self, scope: str) -> str | None:
+    def _pause_notice(self, scope: str) -> str | None:
         until, settings = self._pauses().hourly.get(scope, 0), self._settings()
         if until <= self._clock.now():
             return None

@@ -41,7 +41,7 @@ class Authorship:
     """The turn is the speaker's private note, not an answer to another agent."""
 
 
-_ALONE = Authorship()
+_NOT_SHARED = Authorship()
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class StoredMessage:
     id: int
     at: float
     message: Message
-    authorship: Authorship = _ALONE
+    authorship: Authorship = _NOT_SHARED
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ class StoredTurn:
     is_summary: bool
     ids: tuple[int, ...]
     messages: tuple[Message, ...]
-    authorship: Authorship = _ALONE
+    authorship: Authorship = _NOT_SHARED
     hosts: tuple[str, ...] = ()
 
 
@@ -102,7 +102,7 @@ class Conversations:
             [conversation, from_turn],
         )
         return [
-            StoredMessage(row["id"], row["at"], _codec().validate_json(row["body"]), _voice(row))
+            StoredMessage(row["id"], row["at"], _codec().validate_json(row["body"]), _authorship(row))
             for row in rows
         ]
 
@@ -125,7 +125,7 @@ class Conversations:
             " ORDER BY turn, id",
             [conversation],
         )
-        return [_held(list(turn)) for _, turn in groupby(rows, lambda row: row["turn"])]
+        return [_stored_turn(list(turn)) for _, turn in groupby(rows, lambda row: row["turn"])]
 
     async def resume(self, conversation: Conversation) -> list[StoredTurn]:
         """The turns that the next turn will see. Expired turns are removed first."""
@@ -134,7 +134,7 @@ class Conversations:
         staying = _within_limit([turn for turn in turns if not (idle and turn.outside)])
         if len(staying) < len(turns):
             numbers = {turn.number for turn in staying}
-            await self._let_go([turn for turn in turns if turn.number not in numbers])
+            await self._remove_from_context([turn for turn in turns if turn.number not in numbers])
         return staying
 
     async def begin_turn(
@@ -143,7 +143,7 @@ class Conversations:
         history: Sequence[Message],
         opening: Sequence[Message],
         taint: Taint,
-        authorship: Authorship = _ALONE,
+        authorship: Authorship = _NOT_SHARED,
     ) -> Transcript:
         """Store a turn's first messages. The transcript returned stores the rest as they are added.
 
@@ -175,7 +175,7 @@ class Conversations:
         async with self._database.transaction():
             held = {turn.ids for turn in await self.held_turns(conversation)}
             if all(turn.ids in held for turn in turns):
-                await self._let_go(turns)
+                await self._remove_from_context(turns)
                 # Use the conversation's time, because the idle hour counts from the owner's last turn.
                 await self._database.run_many(
                     "INSERT INTO messages (conversation, turn, role, text, body, outside, is_summary, at)"
@@ -183,7 +183,7 @@ class Conversations:
                     [[last.number, item.role, _body(item), outside, conversation] for item in summary],
                 )
 
-    async def _let_go(self, turns: Sequence[StoredTurn]) -> None:
+    async def _remove_from_context(self, turns: Sequence[StoredTurn]) -> None:
         await self._database.run_many(
             "UPDATE messages SET in_context = 0 WHERE id = ?", [[id] for turn in turns for id in turn.ids]
         )
@@ -213,18 +213,18 @@ def _body(message: Message) -> str:
     return _codec().dump_json(message).decode()
 
 
-def _voice(row: Row) -> Authorship:
+def _authorship(row: Row) -> Authorship:
     return Authorship(row["speaker"], bool(row["is_note"]))
 
 
-def _held(rows: Sequence[Row]) -> StoredTurn:
+def _stored_turn(rows: Sequence[Row]) -> StoredTurn:
     return StoredTurn(
         rows[0]["turn"],
         any(row["outside"] for row in rows),
         bool(rows[0]["is_summary"]),
         tuple(row["id"] for row in rows),
         tuple(_codec().validate_json(row["body"]) for row in rows),
-        _voice(rows[0]),
+        _authorship(rows[0]),
         tuple(rows[-1]["hosts"].split()),
     )
 

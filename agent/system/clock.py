@@ -5,7 +5,7 @@ import time
 from collections.abc import Coroutine
 from typing import Any, TypeVar
 
-from agent.background import stop_tasks
+from agent.system.background import stop_tasks
 
 _Result = TypeVar("_Result")
 

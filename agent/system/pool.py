@@ -9,19 +9,19 @@ from weakref import WeakValueDictionary
 from agent.system.clock import Clock
 from agent.system.errors import DeskhandError
 
-Thing = TypeVar("Thing")
+Resource = TypeVar("Thing")
 Result = TypeVar("Result")
 
 
-class _Keeper(Generic[Thing]):
+class _Slot(Generic[Resource]):
     """One task opens, uses and closes the resource, as libraries built on anyio require."""
 
     def __init__(
-        self, opening: AbstractAsyncContextManager[Thing], clock: Clock, idle_seconds: float
+        self, opening: AbstractAsyncContextManager[Resource], clock: Clock, idle_seconds: float
     ) -> None:
-        self.thing: Thing | None = None
+        self.resource: Resource | None = None
         self.closing = False
-        self._job: tuple[Callable[[Thing], Awaitable[Any]], asyncio.Future[Any]] | None = None
+        self._job: tuple[Callable[[Resource], Awaitable[Any]], asyncio.Future[Any]] | None = None
         self._wanted = asyncio.Event()
         self.task = asyncio.create_task(self._keep(opening, clock, idle_seconds))
 
@@ -29,14 +29,16 @@ class _Keeper(Generic[Thing]):
     def idle(self) -> bool:
         return self._job is None
 
-    async def _keep(self, opening: AbstractAsyncContextManager[Thing], clock: Clock, seconds: float) -> None:
-        async with opening as thing:
-            self.thing = thing
+    async def _keep(
+        self, opening: AbstractAsyncContextManager[Resource], clock: Clock, seconds: float
+    ) -> None:
+        async with opening as resource:
+            self.resource = resource
             try:
                 while self._job:
                     work, result = self._job
                     try:
-                        result.set_result(await work(thing))
+                        result.set_result(await work(resource))
                     except DeskhandError as error:
                         result.set_exception(error)
                     self._job = None
@@ -45,7 +47,7 @@ class _Keeper(Generic[Thing]):
             finally:
                 self.closing = True
 
-    async def do(self, work: Callable[[Thing], Awaitable[Result]]) -> Result:
+    async def do(self, work: Callable[[Resource], Awaitable[Result]]) -> Result:
         result: asyncio.Future[Result] = asyncio.get_running_loop().create_future()
         self._job = work, result
         self._wanted.set()
@@ -63,15 +65,15 @@ class _Keeper(Generic[Thing]):
             self.task.cancel()
 
 
-class Pool(Generic[Thing]):
+class Pool(Generic[Resource]):
     def __init__(self, clock: Clock, idle_seconds: Callable[[], float], limit: int) -> None:
         """When more than `limit` resources are open, those unused for longest are closed."""
         self._clock = clock
         self._idle_seconds = idle_seconds
         self._limit = limit
         self._queues: WeakValueDictionary[Hashable, asyncio.Lock] = WeakValueDictionary()
-        self._open: dict[Hashable, _Keeper[Thing]] = {}
-        self._alive: set[_Keeper[Thing]] = set()
+        self._open: dict[Hashable, _Slot[Resource]] = {}
+        self._alive: set[_Slot[Resource]] = set()
 
     def __len__(self) -> int:
         return len(self._alive)
@@ -81,19 +83,19 @@ class Pool(Generic[Thing]):
         try:
             yield
         finally:
-            for keeper in self._alive:
-                keeper.close()
-            await asyncio.gather(*(keeper.task for keeper in self._alive), return_exceptions=True)
+            for slot in self._alive:
+                slot.close()
+            await asyncio.gather(*(slot.task for slot in self._alive), return_exceptions=True)
 
-    def peek(self, key: Hashable) -> Thing | None:
-        keeper = self._open.get(key)
-        return keeper.thing if keeper and not keeper.closing else None
+    def peek(self, key: Hashable) -> Resource | None:
+        slot = self._open.get(key)
+        return slot.resource if slot and not slot.closing else None
 
     async def run(
         self,
         key: Hashable,
-        opening: Callable[[], AbstractAsyncContextManager[Thing]],
-        work: Callable[[Thing], Awaitable[Result]],
+        opening: Callable[[], AbstractAsyncContextManager[Resource]],
+        work: Callable[[Resource], Awaitable[Result]],
         seconds: float,
     ) -> Result:
         """Do the work, after any other for that key.
@@ -102,35 +104,35 @@ class Pool(Generic[Thing]):
         time limit (TimeoutError), since nothing else stops work that hangs.
         """
         async with self._queues.setdefault(key, asyncio.Lock()):
-            keeper = self._open.pop(key, None)
-            if keeper is None or keeper.closing or keeper.task.done():
-                keeper = self._start(key, opening())
-            self._open[key] = keeper
+            slot = self._open.pop(key, None)
+            if slot is None or slot.closing or slot.task.done():
+                slot = self._start(key, opening())
+            self._open[key] = slot
             try:
                 async with asyncio.timeout(seconds):
-                    return await keeper.do(work)
+                    return await slot.do(work)
             except TimeoutError:
-                keeper.close()
-                await asyncio.wait([keeper.task])
+                slot.close()
+                await asyncio.wait([slot.task])
                 raise
             except asyncio.CancelledError:
-                keeper.close()
+                slot.close()
                 raise
 
-    def _start(self, key: Hashable, opening: AbstractAsyncContextManager[Thing]) -> _Keeper[Thing]:
-        in_use = [keeper for keeper in self._open.values() if not keeper.closing]
-        for unused in [keeper for keeper in in_use if keeper.idle][: max(0, len(in_use) + 1 - self._limit)]:
+    def _start(self, key: Hashable, opening: AbstractAsyncContextManager[Resource]) -> _Slot[Resource]:
+        in_use = [slot for slot in self._open.values() if not slot.closing]
+        for unused in [slot for slot in in_use if slot.idle][: max(0, len(in_use) + 1 - self._limit)]:
             unused.close()
-        keeper = _Keeper(opening, self._clock, self._idle_seconds())
-        self._alive.add(keeper)
+        slot = _Slot(opening, self._clock, self._idle_seconds())
+        self._alive.add(slot)
 
         def forget(task: asyncio.Task[None]) -> None:
-            self._alive.discard(keeper)
-            if self._open.get(key) is keeper:
+            self._alive.discard(slot)
+            if self._open.get(key) is slot:
                 del self._open[key]
             if not task.cancelled():
                 # The caller, if any, already got the error. The next call opens the resource again.
                 task.exception()
 
-        keeper.task.add_done_callback(forget)
-        return keeper
+        slot.task.add_done_callback(forget)
+        return slot

@@ -123,13 +123,13 @@ class TaskBoard:
 def _title(title: str) -> str:
     title = " ".join(title.split())
     if not 0 < len(title) <= MAX_TITLE_CHARS:
-        raise DeskhandError(f"A task's title takes 1 to {MAX_TITLE_CHARS} characters")
+        raise DeskhandError(f"A task's title must have 1 to {MAX_TITLE_CHARS} characters")
     return title
 
 
 def _text(text: str) -> str:
     if len(text) > MAX_TEXT_CHARS:
-        raise DeskhandError(f"A task's details or comment take up to {MAX_TEXT_CHARS:,} characters")
+        raise DeskhandError(f"A task's details or comment can have up to {MAX_TEXT_CHARS:,} characters")
     return text.strip()
 
 

@@ -58,7 +58,7 @@ class Rooms:
             raise DeskhandError(f"{name[:80]!r} cannot name a room: use up to 64 letters, digits, - and _")
         peers = list(dict.fromkeys(self._peers.find(project, member) for member in members))
         if not 0 < len(peers) <= MAX_REPLIES or any(peer.kind == "runtime" for peer in peers):
-            raise DeskhandError(f"A room takes 1 to {MAX_REPLIES} agents, and no runtime")
+            raise DeskhandError(f"A room must have 1 to {MAX_REPLIES} agents, and no runtime")
         room = Room(project.id, name, [peer.name for peer in peers], f"room:{secrets.token_hex(6)}")
         row = [room.project, name, json.dumps(room.members), room.conversation]
         if not await self._database.run("INSERT OR IGNORE INTO rooms VALUES (?, ?, ?, ?)", row):

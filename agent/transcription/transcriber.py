@@ -22,7 +22,7 @@ from agent.system.processes import plain_environment, run_program
 
 LOCAL = "faster-whisper"
 # Anyone can send a voice note, so it counts against the limits on unwatched work.
-_A_CONTACTS = Origin("whatsapp", watched=False)
+_CONTACT_ORIGIN = Origin("whatsapp", watched=False)
 
 
 class NoTranscriber(DeskhandError):
@@ -56,7 +56,7 @@ class Transcriber:
         audio: bytes,
         language: str | None = None,
         pinned: Sequence[str] = (),
-        origin: Origin = _A_CONTACTS,
+        origin: Origin = _CONTACT_ORIGIN,
     ) -> str:
         """With no language given, the model works it out. Empty if nothing was said."""
         if not self.is_available(pinned):
@@ -112,7 +112,7 @@ async def transcribe_at(endpoint: Endpoint, model: str, audio: bytes, language: 
 
 
 # The first run downloads the model too.
-_LONGEST_SECONDS = 1800
+_MAX_LOCAL_SECONDS = 1800
 _PROGRAM = Path(__file__).with_name("whisper_process.py")
 
 
@@ -125,9 +125,11 @@ async def transcribe_here(model: str, audio: bytes, language: str | None, clock:
     hub = {name: value for name, value in os.environ.items() if name.startswith("HF_")}
     # -P keeps the program's own folder off its import path.
     argv = [sys.executable, "-P", str(_PROGRAM), model, language or ""]
-    finished = await run_program(argv, Path("/"), plain_environment() | hub, clock, _LONGEST_SECONDS, audio)
+    finished = await run_program(argv, Path("/"), plain_environment() | hub, clock, _MAX_LOCAL_SECONDS, audio)
     if finished.code is None:
-        raise DeskhandError(f"faster-whisper took over {_LONGEST_SECONDS // 60} minutes: try a smaller model")
+        raise DeskhandError(
+            f"faster-whisper took over {_MAX_LOCAL_SECONDS // 60} minutes: try a smaller model"
+        )
     answers = [line for line in finished.output.split("\n") if line.startswith('{"')]
     if not answers:
         raise DeskhandError(f"faster-whisper stopped with status {finished.code}: it may be out of memory")

@@ -28,10 +28,10 @@ _FLAGS = (
 _ELEMENT_MS = 8000
 _SETTLE_SECONDS = 3
 _QUIET_SECONDS = 0.15
-_MAX_REMARKS = 5
+_MAX_BLOCKED = 5
 
 
-class Remarks:
+class BlockedRequests:
     """What was blocked since the page was last read. Only a few are kept, as a page can cause many."""
 
     def __init__(self) -> None:
@@ -40,7 +40,7 @@ class Remarks:
     def add(self, line: str, first: bool = False) -> None:
         if line not in self._lines:
             self._lines.insert(0 if first else len(self._lines), line)
-            del self._lines[_MAX_REMARKS:]
+            del self._lines[_MAX_BLOCKED:]
 
     def take(self) -> list[str]:
         lines, self._lines = self._lines, []
@@ -48,7 +48,7 @@ class Remarks:
 
 
 class Chromium:
-    def __init__(self, context: BrowserContext, devtools: CDPSession, remarks: Remarks) -> None:
+    def __init__(self, context: BrowserContext, devtools: CDPSession, remarks: BlockedRequests) -> None:
         self.outline = PageOutline()
         self._context = context
         self._devtools = devtools
@@ -135,7 +135,7 @@ class Chromium:
             yield
         except Error as error:
             if not (self._context.browser and self._context.browser.is_connected()):
-                raise ConnectionError("Chromium has gone") from None
+                raise ConnectionError("Chromium is no longer running") from None
             raise DeskhandError(
                 "\n".join([error.message.partition("\n")[0], *self._remarks.take()])
             ) from None
@@ -146,13 +146,13 @@ class Chromium:
         with suppress(Error):  # The tab was closed meanwhile.
             targets = (await self._devtools.send("Target.getTargets"))["targetInfos"]
             is_tab = any(each["type"] == "page" and each["targetId"] == event["frameId"] for each in targets)
-            if is_tab and (objection := self._objection(event["request"]["url"])):
+            if is_tab and (objection := self._reason_to_block(event["request"]["url"])):
                 self._remarks.add(objection, first=True)
                 await self._devtools.send("Fetch.failRequest", request | {"errorReason": "Aborted"})
             else:
                 await self._devtools.send("Fetch.continueRequest", request)
 
-    def _objection(self, address: str) -> str | None:
+    def _reason_to_block(self, address: str) -> str | None:
         try:
             url = parse_url(address)
         except DeskhandError as error:
@@ -164,7 +164,7 @@ class Chromium:
 
 @asynccontextmanager
 async def launch(program: str, addresses: Addresses, seconds: float) -> AsyncIterator[Chromium]:
-    remarks = Remarks()
+    remarks = BlockedRequests()
     environment = {name: value for name, value in plain_environment().items() if "proxy" not in name.lower()}
     async with guarded_proxy(addresses, remarks.add) as proxy, async_playwright() as playwright:
         try:

@@ -82,12 +82,12 @@ class WebTools:
 
 
 _SHOWING_PAGES = {"fetch", "search", "browser_open", "browser_read", "browser_click", "browser_type"}
-_NEEDLESS = re.compile(r"^https?://|/$")
+_SCHEME_OR_LAST_SLASH = re.compile(r"^https?://|/$")
 
 
 def was_given(turn: Turn, *spellings: str) -> bool:
     """Whether this exact address is in the owner's words or on a page that the turn has seen."""
-    bare = {_NEEDLESS.sub("", spelling.strip()) for spelling in spellings}
+    bare = {_SCHEME_OR_LAST_SLASH.sub("", spelling.strip()) for spelling in spellings}
     # A search provider may repeat the query among its results.
     if any(spelling in query for query in _queries(turn) for spelling in bare):
         return False

@@ -5,9 +5,8 @@ from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 
-from agent.system.errors import DeskhandError
-
 from agent.store.words import folded
+from agent.system.errors import DeskhandError
 from gateway.phone.dump import emoji_of
 from gateway.text.marks import clean
 from gateway.whatsapp.books.books import Books

@@ -4,15 +4,14 @@ import logging
 from collections.abc import Callable
 from dataclasses import replace
 
+from agent.config.model_id import parse_model_id
 from agent.engine import EngineError, Failure
-from agent.system.clock import DAY
-from agent.system.errors import DeskhandError
-from agent.system.home import Home
-
-from agent.engines.model_id import parse_model_id
 from agent.engines.routes import models_named_in
 from agent.identity import Identity
 from agent.loop import Loop
+from agent.system.clock import DAY
+from agent.system.errors import DeskhandError
+from agent.system.home import Home
 from gateway.notices import Notices
 from gateway.phone.notifications import Notification
 from gateway.whatsapp.books.books import Books

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from agent.system.clock import DAY, HOUR
-
 from gateway.whatsapp.deciding.guard import Flaw, flaw_in
 from gateway.whatsapp.deciding.loops import Exchange, goes_in_circles
 from gateway.whatsapp.deciding.notes import repeats_note

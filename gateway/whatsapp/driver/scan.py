@@ -9,7 +9,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from agent.system.clock import DAY
-
 from gateway.phone.failure import PhoneFailure, Trouble
 from gateway.phone.notifications import Notification
 from gateway.whatsapp.driver.app import App, can_scroll, distance_to_top

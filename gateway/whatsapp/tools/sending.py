@@ -40,7 +40,7 @@ class _Letter:
     text: str
 
     @property
-    def deed(self) -> tuple[object, ...]:
+    def duplicate_key(self) -> tuple[object, ...]:
         """The same whether the chat was given by its name, its number or its #id."""
         to, entry = self.recipient, self.recipient.entry
         chat = (entry and (entry.number or entry.id)) or name_of(to.address or "")
@@ -71,11 +71,13 @@ class SendingTools:
                 "Not sent: work that nobody watches may write only to chats that exist already."
             )
         if twin := await self._twin(letter):
-            return Intent(effect=Effect.STEER, subject=twin, deed=letter.deed)
+            return Intent(effect=Effect.STEER, subject=twin, duplicate_key=letter.duplicate_key)
         source = f" from {recipient.phone}" if len(self._books.config().phones) > 1 else ""
         asker = "" if turn.origin.watched else f", asked for by {turn.origin.channel}"
         return Intent(
-            f"WhatsApp{source} to {recipient}{asker}:\n{letter.text}", subject=letter, deed=letter.deed
+            f"WhatsApp{source} to {recipient}{asker}:\n{letter.text}",
+            subject=letter,
+            duplicate_key=letter.duplicate_key,
         )
 
     @tool(Effect.SEND_WHATSAPP, _intend_send)

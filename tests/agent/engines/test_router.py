@@ -2,12 +2,12 @@ import asyncio
 import socket
 
 import pytest
-from agent.engine import EngineError, Failure, Origin
 
-from agent.clock import Clock
+from agent.engine import EngineError, Failure, Origin
 from agent.engines.scripted import call
 from agent.messages import AssistantMessage, Attachment, ToolResult, UserMessage
 from agent.spend.pauses import resume
+from agent.system.clock import Clock
 from tests.support.api import until
 from tests.support.model_server import HttpError, ModelServer
 from tests.support.routing import OWNER, ROUND, ROUTINE, WEATHER

@@ -112,7 +112,7 @@ async def embeddings(core):
     model, app = Embeddings(), web.Application()
     app.router.add_post("/v1/embeddings", model.answer)
     server = TestServer(app)
-    # A request that the broker gave up on halfway would hold the shutdown for a minute.
+    # A request that the retriever gave up on halfway would hold the shutdown for a minute.
     await server.start_server(shutdown_timeout=0.1)
     async with server:
         url = str(server.make_url("/v1"))

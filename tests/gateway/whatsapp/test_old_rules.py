@@ -4,8 +4,8 @@ import shutil
 import tarfile
 from pathlib import Path
 
-from agent.home import Home
 from agent.store.database import Database
+from agent.system.home import Home
 from gateway.settings import open_config
 from gateway.simulator.clock import VirtualClock
 from gateway.whatsapp.books.books import Books

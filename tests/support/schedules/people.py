@@ -213,23 +213,25 @@ class Owner:
         phone, dice = self._phone, self._dice
         self.watch()
         chat = dice.choice(self._chats)
-        deed = dice.choice(["touches", "browses", "writes from a computer", "reads", "drafts", "writes"])
-        if deed in ("touches", "browses") or not may_open_chat:
-            deed = "touches" if deed == "touches" else "browses"
-        self._note(f"OWNER {deed} {chat.title} {chat.jid[8:12]}")
-        if deed == "touches":
+        duplicate_key = dice.choice(
+            ["touches", "browses", "writes from a computer", "reads", "drafts", "writes"]
+        )
+        if duplicate_key in ("touches", "browses") or not may_open_chat:
+            duplicate_key = "touches" if duplicate_key == "touches" else "browses"
+        self._note(f"OWNER {duplicate_key} {chat.title} {chat.jid[8:12]}")
+        if duplicate_key == "touches":
             phone.owner_touches()
-        elif deed == "browses":
+        elif duplicate_key == "browses":
             phone.owner_uses(BROWSER)
-        elif deed != "writes from a computer":
+        elif duplicate_key != "writes from a computer":
             phone.owner_opens(chat)
             self._reading = chat
-        if deed == "drafts":
+        if duplicate_key == "drafts":
             chat.draft = self._truth.drafts[chat] = f"half a thought {self._truth.word()}"
-        elif deed.startswith("writes"):
+        elif duplicate_key.startswith("writes"):
             phone.whatsapp.owner_writes(chat, f"typed by hand {self._truth.word()}")
             self._truth.seen_by_owner.update(chat.messages)
-        self.has_phone |= deed != "writes from a computer"
+        self.has_phone |= duplicate_key != "writes from a computer"
         self.watch()
 
     def watch(self):

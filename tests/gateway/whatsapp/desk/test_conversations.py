@@ -5,8 +5,8 @@ import sqlite3
 
 import pytest
 
-from agent.clock import DAY, HOUR
 from agent.engines.scripted import call
+from agent.system.clock import DAY, HOUR
 from gateway.whatsapp.deciding.policy import Rule
 from gateway.whatsapp.ledger import MIGRATIONS
 from gateway.whatsapp.records import Author, ChatKind, OrderedBy, SendState

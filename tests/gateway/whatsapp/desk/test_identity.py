@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from agent.errors import DeskhandError
+from agent.system.errors import DeskhandError
 from tests.support.office import HELLO
 
 SECRET = "your results came back, and your code is 482913"
