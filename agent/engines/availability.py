@@ -15,7 +15,7 @@ from agent.system.clock import Clock
 
 _FIRST_REST_SECONDS = 60
 _LONGEST_REST_SECONDS = 900
-_MAX_CHECK_MS = 10_000
+_CHECK_TIMEOUT_MS = 10_000
 _CHECKS_A_TIMEOUT = 10
 _REST_PER_WASTED_SECOND = 3
 
@@ -43,7 +43,7 @@ class Availability:
         async with health.checking:
             if not health.up and self._clock.now() >= health.rests_until:
                 await self._connections.prepare(endpoint)
-                check = self._checks.start(self._check(endpoint, model, max(timeout_ms, _MAX_CHECK_MS)))
+                check = self._checks.start(self._check(endpoint, model, max(timeout_ms, _CHECK_TIMEOUT_MS)))
                 # A late answer is kept for the next turn, so a slow connection does not count as an outage.
                 if not (await asyncio.wait([check], timeout=timeout_ms / 1000))[0]:
                     self.failed(endpoint, model, too_slow(endpoint, timeout_ms))
@@ -70,7 +70,7 @@ class Availability:
         while True:
             # This waits in real time, like the request's own timeout.
             await asyncio.sleep(endpoint.settings.timeout_seconds / _CHECKS_A_TIMEOUT)
-            error = await self._connections.check(endpoint, model, _MAX_CHECK_MS)
+            error = await self._connections.check(endpoint, model, _CHECK_TIMEOUT_MS)
             if error and error.failure is Failure.UNAVAILABLE:
                 line = f"{endpoint.provider} went down in the middle of a call: try again later"
                 return EngineError(Failure.UNAVAILABLE, line)

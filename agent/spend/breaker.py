@@ -67,7 +67,7 @@ class Breaker:
         if not notice:
             self._started.append((self._clock.now(), str(project)))
             return
-        line = _HOW_TO_RESUME(self._settings().user.language, notice=notice)
+        line = _HOW_TO_RESUME(self._settings().user.language, news=notice)
         if key:
             await notify(key, line)
         raise EngineError(Failure.PAUSED, line)

@@ -28,7 +28,7 @@ async def test_an_abort_while_the_program_starts_ends_its_children(tmp_path):
 # Its event loop stops before asyncio has finished starting the program, or else once the program has spoken.
 _PARENT = """
 import asyncio, sys, time
-from agent.clock import Clock
+from agent.system.clock import Clock
 from agent.tools.processes import plain_environment, run_program
 command = ["sh", "-c", "exec 3>held; sleep 100 & echo started >&3; echo started; wait"]
 async def main():
