@@ -3,8 +3,9 @@
 import re
 
 from agent.engine import Request
-from agent.engines.scripted import Answer, call
+from agent.engines.scripted import call
 from gateway.simulator import bakery
+from gateway.whatsapp.deciding.thread_turn import Answer
 
 _REPLIES = {
     r"\b(open|close|hours)": "Marta's assistant here: we're open Tuesday to Sunday, 8:00 to 14:00.",

@@ -29,7 +29,7 @@ async def test_an_abort_while_the_program_starts_ends_its_children(tmp_path):
 _PARENT = """
 import asyncio, sys, time
 from agent.system.clock import Clock
-from agent.tools.processes import plain_environment, run_program
+from agent.system.processes import plain_environment, run_program
 command = ["sh", "-c", "exec 3>held; sleep 100 & echo started >&3; echo started; wait"]
 async def main():
     spoke = asyncio.Event()

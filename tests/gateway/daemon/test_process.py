@@ -104,7 +104,7 @@ def test_a_daemon_with_no_model_phone_or_bot_loads_no_heavy_library(home):
     open_config(home).update({"server.port": 0})
     program = (
         "import asyncio, sys\n"
-        "from agent.home import Home\n"
+        "from agent.system.home import Home\n"
         "from gateway.daemon.wiring import running_daemon\n"
         "async def main():\n"
         "    async with running_daemon(Home.locate()) as daemon:\n"

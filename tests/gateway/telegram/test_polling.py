@@ -130,8 +130,8 @@ async def test_a_guests_flood_is_cut_off_with_one_line_and_the_owner_is_still_he
 def test_without_a_token_the_library_is_not_loaded(home):
     script = """
 import asyncio, sys
-from agent.clock import Clock
-from agent.home import Home
+from agent.system.clock import Clock
+from agent.system.home import Home
 from agent.store.database import Database
 from gateway.notices import Notice
 from gateway.settings import open_config
