@@ -1,11 +1,11 @@
-"""The two things that a turn may ask of the owner. Each surface answers them in its own way."""
+"""The two things that a turn may ask the owner for: an approval, and answers to questions."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Protocol
 
-from agent.errors import DeskhandError
+from agent.system.errors import DeskhandError
 
 
 class Consent(StrEnum):

@@ -1,13 +1,14 @@
 """One turn: what it was given, and how it came out."""
 
+import json
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from agent.channels import Channel
-from agent.engines.base import ModelChoice, Origin, Usage
+from agent.engine import ModelChoice, Origin, Usage
 from agent.events import (
     Event,
     FileShared,
@@ -19,42 +20,41 @@ from agent.events import (
     ToolStarted,
 )
 from agent.owner import Owner
+from agent.projects.agents import Agent
+from agent.system.processes import plain_environment
+from agent.tool import Intent, Tool
 from agent.transcript import Transcript
 
-if TYPE_CHECKING:
-    from agent.projects.agents import Agent
-    from agent.tools.tool import Tool
-
-# A routine runs later with all the tools of whoever set it, so no narrowed turn may set one for another.
-_OUTLASTING = ("add_routine", "change_routine")
+# A routine later runs with all of its creator's tools, so a limited turn may not pass these on.
+_ROUTINE_TOOLS = ("add_routine", "change_routine")
 
 
 @dataclass
-class Exposure:
-    """What a conversation has taken in from outside. A turn shares it with those that it starts."""
+class Taint:
+    """The outside content that a conversation has read. A turn shares it with the turns it starts."""
 
     outside_text: bool = False
     hosts: set[str] = field(default_factory=set)
-    """Those already opened."""
+    """The hosts that have already been opened."""
 
 
 @dataclass(frozen=True)
-class Mandate:
-    """What bounds a turn that another one caused. It is plain JSON, so that it outlasts a restart."""
+class Delegation:
+    """The limits of a turn that another turn started. It is plain JSON, so it survives a restart."""
 
     depth: int = 0
     """How many hand-offs lie between this turn and the owner's."""
     tools: Sequence[str] | None = None
-    """All that it may have, whatever its own list and its skills say. None is no limit."""
+    """The only tools that the turn may have, whatever its own list and skills say. None means any."""
     outside: bool = False
     asked_in: str | None = None
     """The owner's conversation where the chain began. Background results are reported there."""
     job: int | None = None
-    """The one that this turn works for."""
+    """The job that this turn works for."""
 
-    def handed_on(self, job: int | None = None) -> "Mandate":
-        """For the agent that takes work from this one. A job is one level deeper."""
-        tools = self.tools and [name for name in self.tools if name not in _OUTLASTING]
+    def handed_on(self, job: int | None = None) -> "Delegation":
+        """The limits for the agent that takes work from this one. A job adds one level of depth."""
+        tools = self.tools and [name for name in self.tools if name not in _ROUTINE_TOOLS]
         return replace(self, depth=self.depth + (job is not None), tools=tools, job=job or self.job)
 
     def allows(self, tool: str) -> bool:
@@ -94,9 +94,9 @@ class Outcome:
     left_running: bool = False
     """It handed work to a background job, so it is waiting rather than unfinished."""
     result: dict[str, Any] | None = None
-    """An agent's yields, with the envelope."""
+    """An agent's yields, with the status fields such as `_status`."""
     outside_text: bool = True
-    """Whether its text may repeat some. Only a turn that ran to its end is known not to."""
+    """Whether the text may repeat outside text. It is assumed to, until the turn ends normally."""
 
 
 @dataclass
@@ -106,7 +106,7 @@ class Turn:
     system: str
     transcript: Transcript
     """Ends with the message to answer."""
-    tools: dict[str, "Tool"] = field(default_factory=dict)
+    tools: dict[str, Tool] = field(default_factory=dict)
     """All that this turn can call. Loading a skill adds to it."""
     choice: ModelChoice = field(default_factory=ModelChoice)
     max_steps: int | None = None
@@ -117,24 +117,24 @@ class Turn:
     project_folders: tuple[Path, ...] = ()
     owner: Owner | None = None
     """None where nobody can be asked."""
-    exposure: Exposure = field(default_factory=Exposure)
+    taint: Taint = field(default_factory=Taint)
     listener: Listener | None = None
     stream: bool = False
     outcome: Outcome = field(default_factory=Outcome)
     """Filled in as the turn runs, so that an aborted one still says what it did."""
     consents: set[tuple[str, str]] = field(default_factory=set)
     """The tools that the owner allowed for the rest of this turn, each with the reason they were asked."""
-    agent: "Agent | None" = None
-    mandate: Mandate = field(default_factory=Mandate)
+    agent: Agent | None = None
+    delegation: Delegation = field(default_factory=Delegation)
     callers_tools: Sequence[str] | None = None
-    """The mandate's, before the agent's own list narrowed them."""
+    """The caller's allowed tools, before the agent's own list narrowed them."""
     scratch: dict[object, Any] = field(default_factory=dict, init=False)
-    """The engine's, as in `Request`."""
+    """A cache for the engine. See `Request.scratch`."""
 
     @property
-    def authority(self) -> Mandate:
-        """The most that it can pass on, as things stand."""
-        return replace(self.mandate, outside=self.exposure.outside_text)
+    def authority(self) -> Delegation:
+        """The current limits for any work that this turn hands on."""
+        return replace(self.delegation, outside=self.taint.outside_text)
 
     def relay(self, event: Event) -> None:
         """Listens to a turn that this one waits for. Its files go with this turn's reply."""
@@ -159,3 +159,14 @@ class Turn:
                 self.outcome.verdicts.append(event)
         if self.listener:
             self.listener(event)
+
+
+@dataclass(frozen=True)
+class Context:
+    turn: Turn
+    intent: Intent = field(default_factory=Intent)
+
+
+def environment_under(delegation: Delegation) -> dict[str, str]:
+    """The environment for a program that a turn starts. Its `deskhand send` keeps the turn's limits."""
+    return plain_environment() | {"DESKHAND_MANDATE": json.dumps(asdict(delegation))}

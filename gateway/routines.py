@@ -5,19 +5,19 @@ from contextlib import AbstractAsyncContextManager
 from typing import Any
 
 from agent.assistant import Assistant
-from agent.clock import Clock
+from agent.jobs.store import Job
 from agent.language import Text, translate
 from agent.owner import Owner
 from agent.projects.registry import Projects
-from agent.routines.book import Book
 from agent.routines.records import Routine, RunResult
+from agent.routines.runner import RoutineRunner, result_of
 from agent.routines.schedule import local
 from agent.routines.scheduler import Scheduler
+from agent.routines.store import RoutineStore
 from agent.routines.tools import RoutineTools
-from agent.routines.work import Runner, result_of
 from agent.store.database import Database
-from agent.team.jobs import Job
-from agent.tools.tool import tools_of
+from agent.system.clock import Clock
+from agent.tool import tools_of
 from agent.turn import Outcome
 from gateway.owner.notices import Bold, Notice, Notices, file_notice
 from gateway.settings import Settings
@@ -41,10 +41,10 @@ class Routines:
         notices: Notices,
         owner: Owner,
     ) -> None:
-        self.book = Book(database, clock, config, projects)
-        runner = Runner(assistant, projects, owner, clock)
-        self.scheduler = Scheduler(self.book, runner, self._deliver, database, clock)
-        self.tools = tools_of(RoutineTools(self.book, self.scheduler, projects, self._reaches_owner))
+        self.store = RoutineStore(database, clock, config, projects)
+        runner = RoutineRunner(assistant, projects, owner, clock)
+        self.scheduler = Scheduler(self.store, runner, self._deliver, database, clock)
+        self.tools = tools_of(RoutineTools(self.store, self.scheduler, projects, self._reaches_owner))
         self._clock = clock
         self._config = config
         self._notices = notices
@@ -53,14 +53,14 @@ class Routines:
         return self.scheduler.running()
 
     async def health(self) -> dict[str, Any]:
-        failing = [routine.name for routine in await self.book.failing()]
+        failing = [routine.name for routine in await self.store.failing()]
         return {"ok": not failing, "detail": f"failing: {', '.join(failing[:10]) or 'none'}"}
 
     async def follow_plan(self, job: Job, outcome: Outcome) -> None:
         """Only the record changes: the owner gets the result where they resumed the plan."""
-        began_in = job.mandate.asked_in if job.mandate.depth == 0 else None
-        if began_in and (run := await self.book.left_waiting(began_in)):
-            await self.book.end(run, result_of(outcome))
+        began_in = job.delegation.asked_in if job.delegation.depth == 0 else None
+        if began_in and (run := await self.store.left_waiting(began_in)):
+            await self.store.end(run, result_of(outcome))
 
     def _reaches_owner(self) -> bool:
         return bool(self._config().telegram.token)
@@ -79,7 +79,7 @@ class Routines:
         if lines[0] and result.state != "paused":
             if due_at and self._clock.now() - due_at > _LATE_SECONDS:
                 lines.append(
-                    translate(language, "(due at {time})", time=local(due_at, self.book.owners_zone))
+                    translate(language, "(due at {time})", time=local(due_at, self.store.owners_zone))
                 )
             sign = "⚠️ " if result.is_failure else "⏰ "
             spans = (sign, Bold(routine.name), "\n" + "\n".join(lines))

@@ -14,7 +14,7 @@ import pytest
 from aiohttp import web
 
 from agent.engines.scripted import call
-from agent.mcp.servers import Server
+from agent.mcp.servers import McpServer
 from agent.projects.agents_file import parse_roster
 from agent.skills import find_skills
 from gateway.cli.main import deskhand
@@ -103,7 +103,7 @@ def test_settings_examples_are_taken(page, home):
     for block in page.blocks("json"):
         match data := json.loads(block):
             case {"mcpServers": servers}:
-                assert all(map(Server.parse, servers.values()))
+                assert all(map(McpServer.parse, servers.values()))
             case {"compose_box": name}:
                 own_ids_path(home).write_text(block)
                 assert name in read_own_ids(home).compose_box
@@ -151,7 +151,7 @@ async def test_the_api_and_the_tools_are_as_documented(home):
     assert set(map(shape, filter(is_route, spans))) == set(map(shape, filter(is_route, routes)))
     [shown] = map(json.loads, PAGES[ROOT / "docs/api.md"].blocks("json"))
     assert (shown.keys(), shown["usage"].keys()) == (result.keys(), result["usage"].keys())
-    assert daemon.assistant.catalog.keys() <= {span.partition("(")[0] for span in spans}
+    assert daemon.catalog.keys() <= {span.partition("(")[0] for span in spans}
 
 
 async def test_examples_that_need_no_outside_service_run(home, tmp_path, monkeypatch):

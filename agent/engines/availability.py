@@ -1,27 +1,27 @@
-"""Which models are worth trying first. Real calls keep this current, so a healthy model is checked once."""
+"""Tracks which models are working. Real calls update this, so a healthy model is checked only once."""
 
 import asyncio
 from collections import defaultdict
 from collections.abc import Coroutine
 from dataclasses import dataclass, field
 
-from agent.background import Background, stop_tasks
-from agent.clock import Clock
-from agent.engines.base import Completion, EngineError, Failure
+from agent.config.model_id import ModelId
+from agent.config.providers import Endpoint
+from agent.engine import Completion, EngineError, Failure
 from agent.engines.connections import Connections
 from agent.engines.failures import too_slow
-from agent.engines.model_id import ModelId
-from agent.engines.providers import Endpoint
+from agent.system.background import Background, stop_tasks
+from agent.system.clock import Clock
 
 _FIRST_REST_SECONDS = 60
 _LONGEST_REST_SECONDS = 900
-_PATIENCE_MS = 10_000
+_CHECK_TIMEOUT_MS = 10_000
 _CHECKS_A_TIMEOUT = 10
 _REST_PER_WASTED_SECOND = 3
 
 
 @dataclass
-class _Standing:
+class _ModelHealth:
     up: bool = False
     error: EngineError | None = None
     rest_seconds: float = 0
@@ -35,25 +35,25 @@ class Availability:
         self._clock = clock
         self._checks = Background()
         # The endpoint is in the key, so that a new key or address gets a fresh start.
-        self._standings: defaultdict[tuple[Endpoint, str], _Standing] = defaultdict(_Standing)
+        self._health: defaultdict[tuple[Endpoint, str], _ModelHealth] = defaultdict(_ModelHealth)
 
-    async def trouble(self, endpoint: Endpoint, model: ModelId, timeout_ms: int) -> EngineError | None:
-        """Why the model should be passed over for now. Checks it if nothing current is known."""
-        standing = self._standings[endpoint, model.name]
-        async with standing.checking:
-            if not standing.up and self._clock.now() >= standing.rests_until:
+    async def reason_to_skip(self, endpoint: Endpoint, model: ModelId, timeout_ms: int) -> EngineError | None:
+        """Why the model should be skipped for now. If its state is unknown, it is checked first."""
+        health = self._health[endpoint, model.name]
+        async with health.checking:
+            if not health.up and self._clock.now() >= health.rests_until:
                 await self._connections.prepare(endpoint)
-                check = self._checks.start(self._check(endpoint, model, max(timeout_ms, _PATIENCE_MS)))
-                # A late answer misses this turn and counts for the next, so a slow line is not an outage.
+                check = self._checks.start(self._check(endpoint, model, max(timeout_ms, _CHECK_TIMEOUT_MS)))
+                # A late answer is kept for the next turn, so a slow connection does not count as an outage.
                 if not (await asyncio.wait([check], timeout=timeout_ms / 1000))[0]:
                     self.failed(endpoint, model, too_slow(endpoint, timeout_ms))
-        return standing.error
+        return health.error
 
     async def unless_down(
         self, exchange: Coroutine[None, None, Completion], endpoint: Endpoint, model: ModelId
     ) -> Completion:
-        """Await a call, and give up on it once its provider is found down. Silence alone may be thought."""
-        # A server of the owner's own can be too busy with the answer to pass a check.
+        """Await a call, but give up if a check finds the provider down. A silent model may be thinking."""
+        # A local server can be too busy with the answer to pass a check.
         if not endpoint.is_hosted:
             return await exchange
         call = asyncio.create_task(exchange)
@@ -68,9 +68,9 @@ class Availability:
 
     async def _until_down(self, endpoint: Endpoint, model: ModelId) -> EngineError:
         while True:
-            # In real time, as the timeout that it forestalls is.
+            # This waits in real time, like the request's own timeout.
             await asyncio.sleep(endpoint.settings.timeout_seconds / _CHECKS_A_TIMEOUT)
-            error = await self._connections.check(endpoint, model, _PATIENCE_MS)
+            error = await self._connections.check(endpoint, model, _CHECK_TIMEOUT_MS)
             if error and error.failure is Failure.UNAVAILABLE:
                 line = f"{endpoint.provider} went down in the middle of a call: try again later"
                 return EngineError(Failure.UNAVAILABLE, line)
@@ -82,26 +82,26 @@ class Availability:
         if error := await self._connections.check(endpoint, model, timeout_ms):
             self.failed(endpoint, model, error)
         else:
-            standing = self._standings[endpoint, model.name]
-            standing.up, standing.error, standing.rests_until = True, None, 0
+            health = self._health[endpoint, model.name]
+            health.up, health.error, health.rests_until = True, None, 0
 
     def last_failure(self, endpoint: Endpoint, model: ModelId) -> EngineError | None:
-        standing = self._standings.get((endpoint, model.name))
-        return standing.error if standing else None
+        health = self._health.get((endpoint, model.name))
+        return health.error if health else None
 
     def answered(self, endpoint: Endpoint, model: ModelId) -> None:
-        standing = self._standings[endpoint, model.name]
-        standing.up, standing.error, standing.rest_seconds, standing.rests_until = True, None, 0, 0
+        health = self._health[endpoint, model.name]
+        health.up, health.error, health.rest_seconds, health.rests_until = True, None, 0, 0
 
     def failed(self, endpoint: Endpoint, model: ModelId, error: EngineError, wasted: float = 0) -> None:
-        """`wasted` is the seconds that finding out took. A provider that hangs is dear to try again."""
-        standing, now = self._standings[endpoint, model.name], self._clock.now()
+        """`wasted` is how many seconds the failure took. A provider that hangs is costly to retry."""
+        health, now = self._health[endpoint, model.name], self._clock.now()
         # A copy, since the traceback would keep the whole request in memory.
-        standing.up, standing.error = False, EngineError(error.failure, str(error))
-        if now >= standing.rests_until:
-            standing.rest_seconds = min(
-                max(standing.rest_seconds * 2, _FIRST_REST_SECONDS, wasted * _REST_PER_WASTED_SECOND),
+        health.up, health.error = False, EngineError(error.failure, str(error))
+        if now >= health.rests_until:
+            health.rest_seconds = min(
+                max(health.rest_seconds * 2, _FIRST_REST_SECONDS, wasted * _REST_PER_WASTED_SECOND),
                 _LONGEST_REST_SECONDS,
             )
             told = error.retry_after if error.failure is Failure.RATE_LIMITED else None
-            standing.rests_until = now + min(told or standing.rest_seconds, _LONGEST_REST_SECONDS)
+            health.rests_until = now + min(told or health.rest_seconds, _LONGEST_REST_SECONDS)

@@ -6,18 +6,18 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from agent.clock import Clock
+from agent.config.model_id import ModelId
+from agent.config.providers import Endpoint, endpoint_of
 from agent.config.settings import CoreSettings
+from agent.engine import Completion, EngineError, Failure, Request, TextSink
 from agent.engines.attachments import attachments_in, leave_out
 from agent.engines.availability import Availability
-from agent.engines.base import Completion, EngineError, Failure, Request, TextSink
 from agent.engines.connections import Connections
-from agent.engines.model_id import ModelId
-from agent.engines.providers import Endpoint, endpoint_of
 from agent.engines.routes import ASSISTANTS_TURN, Route, route_for
-from agent.home import Home
 from agent.spend.breaker import Notify
 from agent.spend.meter import Meter
+from agent.system.clock import Clock
+from agent.system.home import Home
 
 log = logging.getLogger(__name__)
 
@@ -40,13 +40,13 @@ class Router:
 
     async def complete(self, request: Request, on_text: TextSink | None = None) -> Completion:
         route = route_for(request, self._settings().super_agent)
-        stream = _Retakes(on_text) if on_text else None
+        stream = _RetryStream(on_text) if on_text else None
         failures: Failures = {}
         seconds, started = request.choice.seconds, self._clock.now()
         async for model, endpoint in self._candidates(route, failures):
             began = self._clock.now()
             try:
-                asking = self._ask_patiently(model, endpoint, request, stream, model == route.models[-1])
+                asking = self._ask_with_retries(model, endpoint, request, stream, model == route.models[-1])
                 if seconds and any(other not in failures for other in route.models if other != model):
                     asking = self._within((started + seconds - began) / 2, model, asking)
                 completion = await asking
@@ -101,9 +101,9 @@ class Router:
         await self._connections.close()
 
     async def _candidates(self, route: Route, failures: Failures) -> AsyncIterator[tuple[ModelId, Endpoint]]:
-        """The route's models, with those that look unwell moved to the end: a check can be wrong."""
+        """The route's models. Those that seem down come last but are kept, as a check can be wrong."""
         timeout_ms = self._settings().super_agent.model_fallback.health_timeout_ms
-        unwell = []
+        failing = []
         for model in route.models:
             try:
                 endpoint = self._endpoint(model)
@@ -113,12 +113,14 @@ class Router:
                 failures[model] = error
                 continue
             is_last = model == route.models[-1]
-            if not is_last and (trouble := await self._availability.trouble(endpoint, model, timeout_ms)):
-                failures[model] = trouble
-                unwell.append((model, endpoint))
+            if not is_last and (
+                reason_to_skip := await self._availability.reason_to_skip(endpoint, model, timeout_ms)
+            ):
+                failures[model] = reason_to_skip
+                failing.append((model, endpoint))
             else:
                 yield model, endpoint
-        for candidate in unwell:
+        for candidate in failing:
             yield candidate
 
     async def _within(
@@ -131,10 +133,15 @@ class Router:
                 Failure.UNAVAILABLE, f"{model.plain} gave no answer in {seconds:.0f} seconds"
             ) from None
 
-    async def _ask_patiently(
-        self, model: ModelId, endpoint: Endpoint, request: Request, stream: "_Retakes | None", is_last: bool
+    async def _ask_with_retries(
+        self,
+        model: ModelId,
+        endpoint: Endpoint,
+        request: Request,
+        stream: "_RetryStream | None",
+        is_last: bool,
     ) -> Completion:
-        """Retry the errors that carry a retry_after. An outage must be news, with nobody to stand in."""
+        """Retry errors that have a retry_after. Retry an outage only if it is new and no model is left."""
         is_news = self._availability.last_failure(endpoint, model) is None
         waits = {
             Failure.RATE_LIMITED: iter(_RATE_LIMIT_WAITS),
@@ -151,7 +158,12 @@ class Router:
                 await self._clock.sleep(error.retry_after or wait)
 
     async def _ask(
-        self, model: ModelId, endpoint: Endpoint, request: Request, stream: "_Retakes | None", is_last: bool
+        self,
+        model: ModelId,
+        endpoint: Endpoint,
+        request: Request,
+        stream: "_RetryStream | None",
+        is_last: bool,
     ) -> Completion:
         async with self.meter.counting(request.origin, model, endpoint) as entry:
             on_text = stream.next_take() if stream else None
@@ -173,9 +185,9 @@ class Router:
             self._availability.failed(endpoint, model, error, wasted)
 
     async def _without_attachments(
-        self, request: Request, stream: "_Retakes | None", failures: Failures
+        self, request: Request, stream: "_RetryStream | None", failures: Failures
     ) -> Completion:
-        """The last resort. Else one photo would break a conversation with a text-only model for good."""
+        """The last attempt. Without it, one photo would break a text-only model's conversation forever."""
         if any(error.failure is Failure.BAD_REQUEST for error in failures.values()) and attachments_in(
             request.messages
         ):
@@ -201,8 +213,8 @@ class Router:
         return str(failure) if failure else None
 
 
-class _Retakes:
-    """Streamed text cannot be taken back, so an answer that starts over does so in a new paragraph."""
+class _RetryStream:
+    """Streamed text cannot be taken back, so a retried answer starts in a new paragraph."""
 
     def __init__(self, on_text: TextSink) -> None:
         self._on_text = on_text

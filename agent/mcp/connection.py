@@ -20,15 +20,15 @@ from mcp.client.stdio import stdio_client
 from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFoundError
 
-from agent.clock import DAY
-from agent.errors import DeskhandError
-from agent.home import Home
-from agent.mcp.servers import Server
+from agent.mcp.servers import McpServer
 from agent.media import save_media
-from agent.tools.processes import plain_environment
-from agent.tools.tool import Output
+from agent.system.clock import DAY
+from agent.system.errors import DeskhandError
+from agent.system.home import Home
+from agent.system.processes import plain_environment
+from agent.tool import Output
 
-# The SDK logs whatever a server sends amiss, which can be anything. Failures reach the caller instead.
+# The SDK logs any bad data from a server, which may be private. The caller gets the errors.
 logging.getLogger("mcp.client").setLevel(logging.CRITICAL)
 
 MAX_TOOLS = 2000
@@ -43,13 +43,13 @@ class RemoteTool:
     parameters: dict[str, Any]
 
 
-class Connection:
+class McpConnection:
     def __init__(self, client: Client, home: Home) -> None:
         self._client = client
         self._home = home
 
     async def ping(self) -> None:
-        """Newer servers know no ping, but their refusal shows just as well that they are there."""
+        """Newer servers do not support ping, but their error also shows that they are running."""
         with _refusals():
             await self._client.session.send_ping()
 
@@ -118,7 +118,7 @@ def _refusals() -> Iterator[None]:
 
 
 @asynccontextmanager
-async def connect(written: Server, directory: Path, home: Home) -> AsyncIterator[Connection]:
+async def connect(written: McpServer, directory: Path, home: Home) -> AsyncIterator[McpConnection]:
     """Any failure ends the server's process, and comes out as one DeskhandError."""
     server = written.expanded()
     stderr = bytearray()
@@ -133,9 +133,9 @@ async def connect(written: Server, directory: Path, home: Home) -> AsyncIterator
                 http = await stack.enter_async_context(_http_client(server, statuses))
                 transport = streamable_http_client(server.url, http_client=http)
             us = types.Implementation(name="deskhand", version=version("deskhand"))
-            # A result that breaks its schema is still news of something that has been done.
+            # Accept a result that does not match its schema, because the tool has already run.
             client = Client(transport, client_info=us, validate_tool_results=False)
-            yield Connection(await stack.enter_async_context(client), home)
+            yield McpConnection(await stack.enter_async_context(client), home)
     except Exception as error:
         problem = _first_cause(error)
         if statuses and statuses[-1] >= 400:
@@ -147,8 +147,8 @@ async def connect(written: Server, directory: Path, home: Home) -> AsyncIterator
         raise DeskhandError(f"{problem} Its last output: {last_words}" if last_words else problem) from None
 
 
-def _program(server: Server, directory: Path) -> StdioServerParameters:
-    # No shell reads these words, so a leading ~/ would stay as it is.
+def _program(server: McpServer, directory: Path) -> StdioServerParameters:
+    # No shell is involved, so a leading ~/ has to be expanded here.
     command, *args = (str(Path.home()) + word[1:] if word.startswith("~/") else word for word in server.argv)
     environment = {name: value for name, value in plain_environment().items() if name != "SSH_AUTH_SOCK"}
     return StdioServerParameters(
@@ -159,9 +159,9 @@ def _program(server: Server, directory: Path) -> StdioServerParameters:
     )
 
 
-def _http_client(server: Server, statuses: list[int]) -> httpx2.AsyncClient:
+def _http_client(server: McpServer, statuses: list[int]) -> httpx2.AsyncClient:
     async def note(response: httpx2.Response) -> None:
-        # The SDK's errors leave the status out, and it is what tells a wrong key from a wrong address.
+        # The SDK's errors omit the status, which is needed to tell a wrong key from a wrong address.
         if response.request.method == "POST":
             statuses[:] = [response.status_code]
 

@@ -11,17 +11,18 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import PositiveInt
 
-from agent.clock import Clock
-from agent.errors import DeskhandError
-from agent.home import Home
+from agent.config.features import McpSettings
 from agent.mcp.catalog import describe_servers, describe_tools
-from agent.mcp.registry import Entry, Registry
-from agent.mcp.settings import McpSettings
-from agent.pool import Pool, Result
-from agent.tools.tool import Context, Effect, Intent, Output, tool, tools_of
+from agent.mcp.registry import Registry, ServerEntry
+from agent.system.clock import Clock
+from agent.system.errors import DeskhandError
+from agent.system.home import Home
+from agent.system.pool import Pool, Result
+from agent.tool import Effect, Intent, Output, tool, tools_of
+from agent.turn import Context
 
 if TYPE_CHECKING:
-    from agent.mcp.connection import Connection, RemoteTool
+    from agent.mcp.connection import McpConnection, RemoteTool
 
 _MAX_CONNECTIONS = 16
 _PING_SECONDS = 10
@@ -33,7 +34,9 @@ class Mcp:
         self._home = home
         self._settings = settings
         self._registry = Registry(home)
-        self._connections: Pool[Connection] = Pool(clock, lambda: settings().idle_seconds, _MAX_CONNECTIONS)
+        self._connections: Pool[McpConnection] = Pool(
+            clock, lambda: settings().idle_seconds, _MAX_CONNECTIONS
+        )
 
     def running(self) -> AbstractAsyncContextManager[None]:
         return self._connections.running()
@@ -41,7 +44,7 @@ class Mcp:
     async def health(self) -> dict[str, object]:
         return {"ok": True, "connections": len(self._connections)}
 
-    async def discover(self, entry: Entry) -> list["RemoteTool"]:
+    async def discover(self, entry: ServerEntry) -> list["RemoteTool"]:
         return await self._use(entry, lambda connection: connection.tools())
 
     async def _to_list(self, context: Context, server: str, **_: object) -> Intent:
@@ -75,7 +78,7 @@ class Mcp:
         effect = Effect.READ if tool in entry.server.read_only_tools else None
         return _once_approved(entry, Intent(summary, effect, subject=entry))
 
-    # Nothing says what another's tool does, so a call counts as running a program.
+    # We cannot know what an outside tool does, so a call counts as running a program.
     @tool(Effect.RUN_PROGRAM, _to_call)
     async def call_mcp(
         self, context: Context, server: str, tool: str, arguments: dict[str, Any] | None = None
@@ -111,13 +114,13 @@ class Mcp:
 
         return await _from_outside(add())
 
-    async def _use(self, entry: Entry, work: Callable[["Connection"], Awaitable[Result]]) -> Result:
-        """Only for an entry that the owner has approved, by now if not before."""
+    async def _use(self, entry: ServerEntry, work: Callable[["McpConnection"], Awaitable[Result]]) -> Result:
+        """Use the server. Call this only after the owner has approved the entry."""
         await asyncio.to_thread(self._registry.approve, entry)
         seconds = self._settings().timeout_seconds
         key, opening = entry.fingerprint, partial(self._connect, entry)
         if self._connections.peek(key):
-            # A call is never repeated, so a server that went away while idle has to be found out before it.
+            # A call is never retried, so first check that the server did not stop while it was idle.
             with suppress(DeskhandError, TimeoutError):
                 await self._connections.run(key, opening, lambda it: it.ping(), _PING_SECONDS)
         try:
@@ -125,13 +128,13 @@ class Mcp:
         except TimeoutError:
             raise DeskhandError(
                 f"{entry.name} did not answer in {seconds:g} s (mcp.timeout_seconds), and was closed. "
-                "It may have acted all the same."
+                "The call may still have had its effect."
             ) from None
         except DeskhandError as error:
             raise DeskhandError(f"{entry.name}: {error}") from None
 
     @asynccontextmanager
-    async def _connect(self, entry: Entry) -> AsyncIterator["Connection"]:
+    async def _connect(self, entry: ServerEntry) -> AsyncIterator["McpConnection"]:
         await asyncio.to_thread(importlib.import_module, "agent.mcp.connection")
         from agent.mcp.connection import connect
 
@@ -139,8 +142,8 @@ class Mcp:
             yield connection
 
 
-def _once_approved(entry: Entry, intent: Intent) -> Intent:
-    """A project's file may have come with a clone. Naming it makes the gate ask, whatever the mode."""
+def _once_approved(entry: ServerEntry, intent: Intent) -> Intent:
+    """A project's file may come from a cloned repository. Naming it makes the gate ask in every mode."""
     if entry.approved:
         return intent
     summary = (
@@ -152,7 +155,7 @@ def _once_approved(entry: Entry, intent: Intent) -> Intent:
 
 
 async def _from_outside(work: Awaitable[Output]) -> Output:
-    """A server's errors are its own words too."""
+    """Mark the result as outside text. A server's error messages are outside text too."""
     try:
         return replace(await work, outside_text=True)
     except DeskhandError as error:

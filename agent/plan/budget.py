@@ -4,10 +4,10 @@ import asyncio
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from agent.clock import Clock
-from agent.engines.base import Completion, Engine, EngineError, Failure, Request, TextSink, Usage
+from agent.engine import Completion, Engine, EngineError, Failure, Request, TextSink, Usage
 from agent.plan.record import COST_CEILING, ITERATION_CAP, Plan
 from agent.projects.planning import Planning
+from agent.system.clock import Clock
 from agent.turn import Outcome
 
 MAX_ITERATIONS = 30
@@ -16,7 +16,7 @@ _RETRY_SECONDS = (1, 4)
 _TRANSIENT = (Failure.RATE_LIMITED, Failure.UNAVAILABLE)
 
 
-class Halted(Exception):
+class PlanStopped(Exception):
     """The plan was cancelled, or has spent its tokens."""
 
 
@@ -40,14 +40,14 @@ class Budget:
             self._calls.remove(ended)
             ended.set()
 
-    async def wound_down(self) -> None:
+    async def cancellation_done(self) -> None:
         """Returns once the plan is cancelled and the tool calls that it had begun have ended."""
         await self.cancelled.wait()
         for call in list(self._calls):
             await call.wait()
 
     def new_outcome(self) -> Outcome:
-        """For one phase. Whatever is counted in it, a sub-agent's tokens too, is counted against the plan."""
+        """An outcome for one phase. All its tokens, including a sub-agent's, count against the plan."""
         self._outcomes.append(Outcome())
         return self._outcomes[-1]
 
@@ -70,7 +70,7 @@ class Budget:
         return self._plan.tokens < self._limits.cost_ceiling
 
     def grant_attempt(self) -> bool:
-        """It is paid for with its check, so that the cap never leaves an answer unchecked."""
+        """Reserve an attempt together with its check, so that the limit never leaves an answer unchecked."""
         if self.cancelled.is_set() or not self.has_tokens():
             return False
         if self._plan.iterations + 2 > MAX_ITERATIONS:
@@ -87,7 +87,7 @@ class PhaseEngine:
         self._engine = engine
         self._budget = budget
         self._closing = closing
-        """Its first answer is given even past the ceiling, so that the work paid for is not thrown away."""
+        """If true, the first call is allowed past the token limit, so that finished work is not wasted."""
         self._waits = iter(_RETRY_SECONDS)
 
     async def complete(self, request: Request, on_text: TextSink | None = None) -> Completion:
@@ -103,4 +103,4 @@ class PhaseEngine:
             else:
                 self._closing = False
                 return completion
-        raise Halted
+        raise PlanStopped

@@ -11,13 +11,14 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, NoReturn
 
-from agent.errors import DeskhandError
 from agent.plan.budget import Budget
 from agent.plan.record import Change
-from agent.text import brief, storable
-from agent.tools.tool import Context, Effect, Intent, Output, Tool, as_written, changes_something
+from agent.system.errors import DeskhandError
+from agent.system.text import brief, storable
+from agent.tool import Effect, Intent, Output, Tool, as_written, changes_something
+from agent.turn import Context
 
-# The very same call can only leave two of these. A command or a tap may meet something that has changed.
+# Repeating one of these calls only makes a duplicate. Repeating a command or a tap can be useful.
 _ADDING = (Effect.SEND_WHATSAPP, Effect.TELL_OWNER, Effect.WRITE_RECORD)
 _MESSAGES = ("whatsapp_send", "send_telegram")
 _KEPT_CHARS = 4000
@@ -26,15 +27,15 @@ _EARLIER = {
     "failed": "Not run again: another attempt has made this call, and it failed:\n",
     "unknown": "Not run again: this call was interrupted, and may have taken effect. Check whether it did.",
 }
-_ANEW = "\nIf it has to run anew, call it again."
+_HOW_TO_REPEAT = "\nIf it has to run anew, call it again."
 
 
-def told(changes: Iterable[Change]) -> list[str]:
+def describe_changes(changes: Iterable[Change]) -> list[str]:
     return [f"{c.tool} {brief(c.arguments, 500)} [{c.state}] {brief(c.result, 300)}" for c in changes]
 
 
 class Journal:
-    """For one round."""
+    """The side effects of one round of attempts."""
 
     def __init__(
         self,
@@ -47,11 +48,11 @@ class Journal:
         self.while_planning = while_planning
         self.save = save
         self.budget = budget
-        self.actor: Hands | None = None
+        self.actor: SideEffectGuard | None = None
 
 
-class Hands:
-    """One attempt's tools. Every call that really runs still crosses the gate."""
+class SideEffectGuard:
+    """Wraps one attempt's tools to block repeated side effects. Calls that run still pass the gate."""
 
     def __init__(self, journal: Journal) -> None:
         self.finished = asyncio.Event()
@@ -69,7 +70,7 @@ class Hands:
                 self._guarded.append(tools[name])
 
     async def _intend(self, tool: Tool, context: Context, /, **arguments: Any) -> Intent:
-        """Comes before the gate, so that the owner is not asked about a call that will not run."""
+        """Runs before the gate, so that the owner is not asked about a call that will be blocked."""
         self._refuse_if_cancelled()
         intent = await tool.intend(context, **arguments) if tool.intend else Intent()
         effect, journal = intent.effect or tool.effect, self._journal
@@ -80,25 +81,29 @@ class Hands:
             await actor.finished.wait()
             if same := _same(journal.changes, tool, arguments):
                 return _replay(same)
-            lines = "\n".join(told(journal.changes)) or "nothing, since its calls were refused"
+            lines = "\n".join(describe_changes(journal.changes)) or "nothing, since its calls were refused"
             raise DeskhandError(f"Not run: another attempt makes this step's changes. It ran:\n{lines}")
-        # A message may have gone even though its call failed.
+        # A message may have been sent even though its call failed.
         standing = [c for c in self._earlier if c.state != "failed" or effect is Effect.SEND_WHATSAPP]
         if same := _same(standing, tool, arguments):
             if effect in _ADDING:
                 return _replay(same)
-            return intent if self._insists(context, (same.tool, same.arguments)) else _replay(same, _ANEW)
+            return (
+                intent
+                if self._repeats_after_refusal(context, (same.tool, same.arguments))
+                else _replay(same, _HOW_TO_REPEAT)
+            )
         alike = [each for each in standing if each.tool == tool.name]
         if tool.name in _MESSAGES and not all(each.precedes_pause for each in alike):
-            _hold_back(alike, "A retry sends no more messages. Say in your result what is wrong or unsent.")
+            _block(alike, "A retry sends no more messages. Say in your result what is wrong or unsent.")
         if effect in _ADDING:
             alike += (c for c in journal.while_planning if c.tool == tool.name and c.state != "failed")
-        if alike and effect is not Effect.WRITE_FILE and not self._insists(context, tool.name):
-            _hold_back(alike, "Call again only for something new.")
+        if alike and effect is not Effect.WRITE_FILE and not self._repeats_after_refusal(context, tool.name):
+            _block(alike, "Call again only for something new.")
         return intent
 
-    def _insists(self, context: Context, on: object) -> bool:
-        """Whether the model has read that this was held back. Calls made side by side have not."""
+    def _repeats_after_refusal(self, context: Context, on: object) -> bool:
+        """Whether the model has read that this call was blocked. A parallel call has not read it yet."""
         step = context.turn.outcome.steps
         return self._held_back_at.setdefault(on, step) != step
 
@@ -125,8 +130,8 @@ class Hands:
         except (DeskhandError, OSError) as error:
             given = Output(str(error) or type(error).__name__, is_error=True)
         output = Output(given) if isinstance(given, str) else given
-        # Marked before it is saved, or a restart in between would keep the text and lose the mark.
-        context.turn.exposure.outside_text |= output.outside_text
+        # Set the taint before saving, or a restart could keep the text and lose its mark.
+        context.turn.taint.outside_text |= output.outside_text
         change.state = "failed" if output.is_error else "done"
         change.result = storable(output.text[:_KEPT_CHARS])
         await self._journal.save()
@@ -147,5 +152,7 @@ def _replay(same: Change, closing: str = "") -> Intent:
     return Intent(effect=Effect.STEER, subject=earlier)
 
 
-def _hold_back(made: list[Change], advice: str) -> NoReturn:
-    raise DeskhandError("\n".join([f"Not run: these calls have been made already. {advice}", *told(made)]))
+def _block(made: list[Change], advice: str) -> NoReturn:
+    raise DeskhandError(
+        "\n".join([f"Not run: these calls have been made already. {advice}", *describe_changes(made)])
+    )

@@ -7,17 +7,17 @@ from dataclasses import replace
 from typing import Any
 
 from agent import bundled
-from agent.background import stop_tasks
-from agent.engines.base import EngineError, Request
+from agent.engine import EngineError, Request
 from agent.messages import Message
-from agent.plan.budget import Halted, PhaseEngine
-from agent.plan.journal import Hands, Journal, told
+from agent.plan.budget import PhaseEngine, PlanStopped
+from agent.plan.journal import Journal, SideEffectGuard, describe_changes
 from agent.plan.phases import Phases
 from agent.plan.record import COST_CEILING, WALL_CLOCK, Plan, Status
 from agent.plan.result import Result
 from agent.plan.steps import Steps, section, step_section
-from agent.plan.verifier import Verdict, evidence
-from agent.plan.yields import Misshapen, Shape, Yields, as_text
+from agent.plan.verifier import Grade, evidence
+from agent.plan.yields import InvalidOutput, Yields, YieldSchema, as_text
+from agent.system.background import stop_tasks
 from agent.turn import Ending
 
 CANCELLED = "cancelled on request"
@@ -28,18 +28,18 @@ class PlanRun:
         self._phases = phases
         self._history = history
         self._plan = phases.plan
-        self._shape = Shape(phases.turn)
+        self._shape = YieldSchema(phases.turn)
         self._draft = ""
         """What the model answered instead of planning."""
         self._yields: Yields = {}
-        self._goal: Verdict | None = None
+        self._goal: Grade | None = None
         self._error: str | None = None
 
     async def run(self, job: int) -> Result:
         phases, ended = self._phases, asyncio.Event()
         work = asyncio.create_task(self._work())
-        # A cancelled plan does not sit out a model call, or a question to the owner.
-        tasks = [work, asyncio.create_task(phases.budget.wound_down())]
+        # A cancelled plan does not wait for a model call or for the owner's answer.
+        tasks = [work, asyncio.create_task(phases.budget.cancellation_done())]
         for task in tasks:
             task.add_done_callback(lambda _: ended.set())
         try:
@@ -67,21 +67,21 @@ class PlanRun:
                 self._yields = await self._answer()
             if self._yields and self._plan.steps and self._phases.limits.goal_check:
                 await self._check_goal()
-        except Halted:
+        except PlanStopped:
             pass
         except EngineError as error:
             self._error = str(error)
-        except Misshapen as fault:
+        except InvalidOutput as fault:
             self._error = f"the answer cannot be used: {fault}"
 
     async def _make_plan(self) -> None:
         phases = self._phases
-        hands = Hands(Journal(self._plan.changes, phases.save, phases.budget))
-        outcome = await phases.work("plan/plan", self._asking(""), hands)
+        guard = SideEffectGuard(Journal(self._plan.changes, phases.save, phases.budget))
+        outcome = await phases.work("plan/plan", self._asking(""), guard)
         if outcome.ending is not Ending.BY_TOOL:
             self._draft = outcome.text
             if not outcome.text:
-                raise Misshapen("the model gave neither a plan nor an answer")
+                raise InvalidOutput("the model gave neither a plan nor an answer")
             if outcome.ending is not Ending.ANSWERED:
                 self._plan.fell_short(f"planning_{outcome.ending}")
         await phases.save()
@@ -89,12 +89,12 @@ class PlanRun:
     def _asking(self, work: str) -> list[Message]:
         request = self._phases.request
         earlier = section("Pauses so far", *self._plan.pauses) + section(
-            "Calls already made. Do not repeat their effects", *told(self._plan.changes)
+            "Calls already made. Do not repeat their effects", *describe_changes(self._plan.changes)
         )
         return [*self._history, replace(request, text=f"{request.text}\n\n{earlier}{work}".strip())]
 
     async def _answer(self) -> Yields:
-        with suppress(Misshapen):
+        with suppress(InvalidOutput):
             return self._shape.read(self._draft)
         phases, turn = self._phases, self._phases.turn
         work = section("Your draft", self._draft) + "".join(map(step_section, self._plan.steps))
@@ -107,19 +107,21 @@ class PlanRun:
             may_call_tools=False,
             choice=phases.choice(phases.limits.synth_max_tokens),
         )
-        engine = PhaseEngine(phases.workshop.engine, phases.budget, closing=True)
+        engine = PhaseEngine(phases.loop_factory.engine, phases.budget, closing=True)
         return await self._shape.ask(engine, request, phases.budget.new_outcome())
 
     async def _check_goal(self) -> None:
         phases = self._phases
         asked = f"{phases.request.text}\n\nGoal: {self._plan.goal}"
         done = [
-            line for step in self._plan.steps for line in (f"{step.name}: {step.status}", *told(step.changes))
+            line
+            for step in self._plan.steps
+            for line in (f"{step.name}: {step.status}", *describe_changes(step.changes))
         ]
         shown = evidence(asked, done, as_text(self._yields), phases.limits.goal_check_view_chars)
         # The check is optional: without it the score is null, and the answer stands.
         with suppress(EngineError):
-            self._goal = await phases.verdict_on(shown)
+            self._goal = await phases.grade_of(shown)
         if self._goal and not self._goal.passed:
             self._plan.fell_short("goal_not_met")
 
@@ -140,13 +142,13 @@ class PlanRun:
     def _result(self, job: int) -> Result:
         status, reasons = self._status()
         envelope = plan_envelope(self._plan, self._goal)
-        salvage = self._draft or "".join(
+        fallback_text = self._draft or "".join(
             step_section(step) for step in self._plan.steps if step.result or step.changes
         )
-        return Result(job, status, reasons, self._yields, envelope, salvage.strip())
+        return Result(job, status, reasons, self._yields, envelope, fallback_text.strip())
 
 
-def plan_envelope(plan: Plan, goal: Verdict | None = None) -> dict[str, Any]:
+def plan_envelope(plan: Plan, goal: Grade | None = None) -> dict[str, Any]:
     return {
         "_super_agent": True,
         "_plan": plan.summary(),

@@ -1,4 +1,4 @@
-"""Gets an answer into the shape that an agent declares."""
+"""Parses an answer into the yields that an agent declares."""
 
 import json
 from collections.abc import Callable, Mapping
@@ -7,11 +7,11 @@ from typing import Any
 
 from pydantic_core import from_json
 
-from agent.engines.base import Engine, Request, TextSink
-from agent.errors import DeskhandError
+from agent.engine import Engine, Request, TextSink
 from agent.events import TextDelta
 from agent.messages import AssistantMessage, UserMessage
 from agent.projects.agents import RESPONSE, YieldType
+from agent.system.errors import DeskhandError
 from agent.turn import Outcome, Turn
 
 Yields = dict[str, Any]
@@ -26,25 +26,25 @@ _TYPES: dict[YieldType, tuple[type, ...]] = {
 }
 
 
-class Misshapen(DeskhandError):
+class InvalidOutput(DeskhandError):
     pass
 
 
-class Shape:
+class YieldSchema:
     def __init__(self, turn: Turn) -> None:
         self.declared: Mapping[str, YieldType] = turn.agent.yields if turn.agent else {}
         self._turn = turn
 
     @property
     def instruction(self) -> str:
-        """To follow a system prompt."""
+        """Text to add at the end of a system prompt."""
         fields = ", ".join(f'"{name}": {kind}' for name, kind in self.declared.items())
         return fields and f"\n\nYour final answer is one JSON object and nothing else: {{{fields}}}"
 
     def checked(self, given: object) -> Yields:
-        """Only what is declared is kept, so that no model or function can write the envelope."""
+        """Keep only the declared yields, so that a model or function cannot set fields such as `_status`."""
         if not isinstance(given, dict):
-            raise Misshapen("it is not a JSON object")
+            raise InvalidOutput("it is not a JSON object")
         if not self.declared:
             return {name: value for name, value in given.items() if not name.startswith("_")}
         wrong = [
@@ -53,26 +53,26 @@ class Shape:
             if type(given.get(name)) not in _TYPES[kind]
         ]
         if wrong:
-            raise Misshapen("; ".join(wrong))
+            raise InvalidOutput("; ".join(wrong))
         return {name: given[name] for name in self.declared}
 
     def read(self, text: str) -> Yields:
         if not text.strip():
-            raise Misshapen("it is empty")
+            raise InvalidOutput("it is empty")
         if not self.declared:
             return {RESPONSE: text.strip()}
         try:
             given = from_json(text[text.find("{") : text.rfind("}") + 1], allow_inf_nan=False)
         except ValueError:
-            raise Misshapen("it is not valid JSON") from None
+            raise InvalidOutput("it is not valid JSON") from None
         return self.checked(given)
 
     async def ask(self, engine: Engine, request: Request, outcome: Outcome) -> Yields:
-        """Gives the model one chance to mend its answer. Raises Misshapen or EngineError."""
+        """Ask for the yields, with one retry if they are invalid. Raises InvalidOutput or EngineError."""
         text = await self._complete(engine, request, outcome, self.preview())
         try:
             return self.read(text)
-        except Misshapen as fault:
+        except InvalidOutput as fault:
             answer = [AssistantMessage(text)] if text.strip() else []
             again = UserMessage(f"That answer cannot be used: {fault}. Write it again.")
         request = replace(request, messages=[*request.messages, *answer, again])
@@ -85,11 +85,11 @@ class Shape:
         outcome.usage += completion.usage
         outcome.model = completion.model
         if completion.stop != "done":
-            raise Misshapen(f"it was {completion.stop.replace('_', ' ')}")
+            raise InvalidOutput(f"it was {completion.stop.replace('_', ' ')}")
         return completion.message.text
 
     def preview(self) -> TextSink | None:
-        """Takes an answer as it is written, and sends on what a person would want to read of it."""
+        """A sink for the streamed answer. It forwards only the part that is meant for a person."""
         turn, listener = self._turn, self._turn.listener
         if not turn.stream or not listener:
             return None

@@ -11,10 +11,10 @@ from pydantic import Field, PositiveInt
 from agent.config.file import ConfigFile
 from agent.config.section import Section
 from agent.credentials import AGENTS_FILE
-from agent.errors import DeskhandError
-from agent.files import version_of
-from agent.home import Home
 from agent.projects.agents import Agent, Roster
+from agent.system.errors import DeskhandError
+from agent.system.files import version_of
+from agent.system.home import Home
 
 log = logging.getLogger(__name__)
 
@@ -127,9 +127,9 @@ class Projects:
         return roster.agent(name)
 
     def default_for(self, agent: str) -> Project:
-        """Where an agent named with no project is looked for: the only one that has it, or the workspace."""
+        """The project for an agent named without one: the only project that has it, or the workspace."""
         workspace, having = self.find(0), self.having(agent)
-        # A workspace file that cannot be read may hold a namesake.
+        # If the workspace's file cannot be read, it may hold an agent with the same name.
         return having[0] if len(having) == 1 and not self.roster(workspace).unreadable else workspace
 
     def having(self, agent: str) -> list[Project]:

@@ -6,34 +6,34 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from functools import partial
 
-from agent.background import stop_tasks
-from agent.clock import HOUR, Clock
-from agent.routines.book import MIGRATIONS, Book
 from agent.routines.records import Routine, Run, RunResult
-from agent.routines.work import Runner
+from agent.routines.runner import RoutineRunner
+from agent.routines.store import MIGRATIONS, RoutineStore
 from agent.store.database import Database
+from agent.system.background import stop_tasks
+from agent.system.clock import HOUR, Clock
 
 log = logging.getLogger(__name__)
 
 AT_ONCE = 8
-"""Turns and commands. A plain message never waits for them."""
+"""The most turns and commands that run at once. A plain message never waits for them."""
 
 # Timers stand still while a machine sleeps, and the owner's zone can change at any time.
 _LONGEST_WAIT_SECONDS = 60
-# After a smaller step back, what has just run must not run again. After a larger, the clock had been wrong.
+# If the clock goes back by less, recent runs are not repeated. More means the clock was wrong.
 _CORRECTION_SECONDS = 3 * HOUR
-# Short of a day, so that a daily routine tells each failure, even on a day of 23 hours.
+# Less than a day, so that a daily routine reports each failure, even on a day of 23 hours.
 _WARN_AGAIN_SECONDS = 22 * HOUR
 
 Deliver = Callable[[Routine, RunResult, float | None], Awaitable[None]]
-"""Queues a result, with the moment it was due at. It joins the transaction that records the run."""
+"""Queues a result, with the time it was due. It runs in the transaction that records the run."""
 
 
 class Scheduler:
     def __init__(
-        self, book: Book, runner: Runner, deliver: Deliver, database: Database, clock: Clock
+        self, store: RoutineStore, runner: RoutineRunner, deliver: Deliver, database: Database, clock: Clock
     ) -> None:
-        self._book = book
+        self._store = store
         self._runner = runner
         self._deliver = deliver
         self._database = database
@@ -44,9 +44,9 @@ class Scheduler:
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         await self._database.migrate("routines", MIGRATIONS)
-        for routine, run in await self._book.unfinished():
+        for routine, run in await self._store.unfinished():
             await self._end(routine, run, RunResult("interrupted"), None)
-        keeping_time = asyncio.create_task(self._keep_time())
+        keeping_time = asyncio.create_task(self._schedule_forever())
         try:
             yield
         finally:
@@ -55,39 +55,39 @@ class Scheduler:
 
     async def run_now(self, routine: Routine) -> Run:
         """Start it outside its schedule. Raises DeskhandError if it is running."""
-        # A caller that hangs up must not leave a run recorded that nobody works on.
+        # A caller that disconnects must not leave a recorded run that never starts.
         return await asyncio.shield(self._start_unscheduled(routine))
 
     async def wait_for(self, run: int, seconds: float) -> None:
         if task := self._working.get(run):
             await asyncio.wait([task], timeout=seconds)
 
-    async def _keep_time(self) -> None:
+    async def _schedule_forever(self) -> None:
         while True:
-            self._book.changed.clear()
+            self._store.changed.clear()
             try:
                 seconds = await self._start_due()
             except Exception:
                 log.exception("The routines could not be looked at")
                 seconds = _LONGEST_WAIT_SECONDS
-            await self._clock.wait(self._book.changed, min(seconds, _LONGEST_WAIT_SECONDS))
+            await self._clock.wait(self._store.changed, min(seconds, _LONGEST_WAIT_SECONDS))
 
     async def _start_due(self) -> float:
         """Return how long it is until the next one."""
         if self._clock.now() < self._looked_at - _CORRECTION_SECONDS:
-            for each in await self._book.all():
+            for each in await self._store.all():
                 if each.repeats:
-                    await self._book.move_on(each)
+                    await self._store.move_on(each)
         self._looked_at = self._clock.now()
-        await self._book.follow_owners_zone()
+        await self._store.follow_owners_zone()
         while True:
             async with self._database.transaction():
-                routine = await self._book.first_in_line(only_messages=len(self._working) >= AT_ONCE)
+                routine = await self._store.next_due_routine(only_messages=len(self._working) >= AT_ONCE)
                 if routine is None or routine.next_at is None:
                     return _LONGEST_WAIT_SECONDS
                 if (seconds := routine.next_at - self._clock.now()) > 0:
                     return seconds
-                await self._book.move_on(routine)
+                await self._store.move_on(routine)
                 run = await self._record(routine, routine.next_at)
             self._launch(routine, run, routine.next_at)
 
@@ -99,7 +99,7 @@ class Scheduler:
     async def _record(self, routine: Routine, due_at: float | None) -> Run:
         """A plain message is queued in the same step, so that no crash can lose or double it."""
         async with self._database.transaction():
-            run = await self._book.begin(routine)
+            run = await self._store.begin(routine)
             if routine.kind == "telegram":
                 await self._end(routine, run, RunResult("ok", routine.prompt), due_at)
         return run
@@ -111,29 +111,29 @@ class Scheduler:
     async def _work(self, routine: Routine, run: Run, due_at: float | None) -> None:
         try:
             result = await self._runner.do(routine, run)
-            await self._database.patiently(partial(self._finish, routine, run, result, due_at))
+            await self._database.retry_while_disk_full(partial(self._finish, routine, run, result, due_at))
         finally:
             del self._working[run.id]
-            self._book.changed.set()
+            self._store.changed.set()
 
     async def _finish(self, routine: Routine, run: Run, result: RunResult, due_at: float | None) -> None:
         async with self._database.transaction():
             await self._end(routine, run, result, due_at)
             if routine.repeats:
-                # A moment that came while it ran is skipped.
-                await self._book.move_on(routine)
+                # A run that became due during this one is skipped.
+                await self._store.move_on(routine)
 
     async def _end(self, routine: Routine, run: Run, result: RunResult, due_at: float | None) -> None:
         async with self._database.transaction():
-            before = await self._book.end(run, result)
-            if before and self._is_old_news(before, result, due_at):
+            before = await self._store.end(run, result)
+            if before and self._was_reported_lately(before, result, due_at):
                 return
             await self._deliver(routine, result, due_at)
             if result.state == "failed" or (result.state == "ok" and (result.text or result.files)):
-                await self._book.note_told(routine, result.is_failure)
+                await self._store.note_told(routine, result.is_failure)
 
-    def _is_old_news(self, routine: Routine, result: RunResult, due_at: float | None) -> bool:
-        """A run that was asked for by hand is always answered."""
+    def _was_reported_lately(self, routine: Routine, result: RunResult, due_at: float | None) -> bool:
+        """Whether this failure was reported recently. A run that was started by hand is always reported."""
         if result.state == "interrupted":
             return routine.failing
         if result.state != "failed" or due_at is None or routine.warned_at is None:

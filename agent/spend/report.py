@@ -4,9 +4,9 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from datetime import date, time
 
-from agent.home import Home
 from agent.language import Language, Text, translate
-from agent.spend.ledger import Call, calls_on
+from agent.spend.ledger import ModelCall, calls_on
+from agent.system.home import Home
 
 _NO_CALLS = Text("No calls.")
 _ONE_CALL = Text("1 call")
@@ -28,7 +28,7 @@ class Sum:
     output: int = 0
     costs: list[float] = field(default_factory=list)
 
-    def add(self, call: Call) -> None:
+    def add(self, call: ModelCall) -> None:
         self.calls += 1
         self.input += call.input_tokens
         self.cached += call.cached_tokens

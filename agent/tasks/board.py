@@ -1,13 +1,15 @@
-"""Each project's to-do items, and the comments on them."""
+"""Each project's tasks and their comments, with their text form for the model and the terminal."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 from typing import Literal
 
-from agent.clock import Clock
-from agent.errors import DeskhandError
+from agent.projects.registry import Projects
 from agent.store.database import Database
+from agent.system.clock import Clock
+from agent.system.errors import DeskhandError
 
 State = Literal["open", "doing", "blocked", "done", "dropped"]
 Filter = Literal[State, "all"]
@@ -37,15 +39,19 @@ class Comment:
     outside: bool
 
 
-class Board:
+class TaskBoard:
     def __init__(self, database: Database, clock: Clock) -> None:
         self._database = database
         self._clock = clock
 
     @classmethod
-    async def open(cls, database: Database, clock: Clock) -> "Board":
-        await database.migrate("tasks", Path(__file__).with_name("migrations"))
-        return cls(database, clock)
+    async def open(cls, database: Database, clock: Clock) -> "TaskBoard":
+        board = cls(database, clock)
+        await board.migrate()
+        return board
+
+    async def migrate(self) -> None:
+        await self._database.migrate("tasks", Path(__file__).with_name("migrations"))
 
     async def add(
         self, project: int, title: str, details: str = "", due: str = "", outside: bool = False
@@ -117,13 +123,13 @@ class Board:
 def _title(title: str) -> str:
     title = " ".join(title.split())
     if not 0 < len(title) <= MAX_TITLE_CHARS:
-        raise DeskhandError(f"A task's title takes 1 to {MAX_TITLE_CHARS} characters")
+        raise DeskhandError(f"A task's title must have 1 to {MAX_TITLE_CHARS} characters")
     return title
 
 
 def _text(text: str) -> str:
     if len(text) > MAX_TEXT_CHARS:
-        raise DeskhandError(f"A task's details or comment take up to {MAX_TEXT_CHARS:,} characters")
+        raise DeskhandError(f"A task's details or comment can have up to {MAX_TEXT_CHARS:,} characters")
     return text.strip()
 
 
@@ -132,3 +138,22 @@ def _day(due: str) -> str | None:
         return date.fromisoformat(due.strip()).isoformat() if due.strip() else None
     except ValueError:
         raise DeskhandError(f"The due date {due[:40]!r} is not a day written as YYYY-MM-DD") from None
+
+
+def listing(tasks: Sequence[Task], projects: Projects) -> str:
+    names = {project.id: project.name for project in projects.all()}
+    lines = (
+        f"#{task.id} [{task.state}] {task.title} "
+        f"({names.get(task.project, 'a removed project')}{f', due {task.due}' if task.due else ''})"
+        for task in tasks
+    )
+    return "\n".join(lines) or "No tasks."
+
+
+def in_full(task: Task, comments: Sequence[Comment], projects: Projects) -> str:
+    thread = (f"- {comment.author}: {comment.text}" for comment in comments)
+    return "\n".join(filter(None, (listing([task], projects), task.details, *thread)))
+
+
+def repeats_outside_text(*written: Task | Comment) -> bool:
+    return any(each.outside for each in written)

@@ -3,48 +3,48 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from agent.errors import DeskhandError
+from agent.jobs.handoffs import HandoffRequest, Handoffs
+from agent.jobs.peers import Peer, Peers, mentions
+from agent.jobs.store import OWNER, shortened
 from agent.projects.registry import Projects
-from agent.tasks.board import Board
-from agent.tasks.wording import in_full, repeats_outside_text
-from agent.team.handoffs import Errand, Handoffs
-from agent.team.jobs import OWNER
-from agent.team.peers import Peer, Peers, mentions
-from agent.team.wording import shortened
-from agent.turn import Mandate
+from agent.system.errors import DeskhandError
+from agent.tasks.board import TaskBoard, in_full, repeats_outside_text
+from agent.turn import Delegation
 
 _REQUEST = "The last comment on this task is for you. Your answer is added to it as a comment.\n\n{}"
 
 
 class Comments:
-    def __init__(self, board: Board, handoffs: Handoffs, peers: Peers, projects: Projects) -> None:
+    def __init__(self, board: TaskBoard, handoffs: Handoffs, peers: Peers, projects: Projects) -> None:
         self._board = board
         self._handoffs = handoffs
         self._peers = peers
         self._projects = projects
 
     async def mentioned(self, id: int, author: str, text: str) -> list[Peer]:
-        """Any other name after an @ is just text."""
+        """The agents that the comment mentions. Any other name after an @ is plain text."""
         task = await self._board.get(id)
         found = (self._peers.within(self._projects.find(task.project), name) for name in mentions(text))
         return [
             peer for peer in dict.fromkeys(found) if peer and peer.kind != "runtime" and peer.name != author
         ]
 
-    async def add(self, id: int, author: str, text: str, mandate: Mandate, peers: Sequence[Peer]) -> str:
-        """Say what came of it."""
+    async def add(
+        self, id: int, author: str, text: str, delegation: Delegation, peers: Sequence[Peer]
+    ) -> str:
+        """Add the comment and hand the task to the peers. Return a line about each."""
         await self._board.comment(
-            id, "Owner" if author == OWNER else self._peers.shown(author), text, mandate.outside
+            id, "Owner" if author == OWNER else self._peers.shown(author), text, delegation.outside
         )
         task = await self._board.get(id)
         comments = await self._board.comments(task)
-        mandate = replace(mandate, outside=repeats_outside_text(task, *comments))
+        delegation = replace(delegation, outside=repeats_outside_text(task, *comments))
         request = _REQUEST.format(shortened(in_full(task, comments, self._projects)))
         lines = [f"Added to #{id}."]
         for peer in peers:
             try:
-                errand = Errand(author, peer, request, mandate, followup=True, task=id)
-                job = await self._handoffs.leave_running(errand)
+                handoff = HandoffRequest(author, peer, request, delegation, followup=True, task=id)
+                job = await self._handoffs.leave_running(handoff)
                 lines.append(f"{self._peers.shown(peer.name)} has it as job {job.id}.")
             except DeskhandError as error:
                 lines.append(f"{self._peers.shown(peer.name)} does not have it. {error}")

@@ -9,19 +9,19 @@ from collections.abc import AsyncGenerator, Sequence
 from dataclasses import dataclass
 from weakref import WeakValueDictionary
 
-from agent.assistant import Assistant, Order
+from agent.assistant import Assistant, TurnRequest
 from agent.channels import CHANNELS
-from agent.errors import DeskhandError
 from agent.events import Listener
+from agent.identity import ASSISTANT
+from agent.jobs.peers import Peers, agent_named, mentions
 from agent.messages import AssistantMessage
 from agent.owner import Owner
 from agent.projects.registry import Project
 from agent.store.conversations import Conversations
 from agent.store.database import Database
-from agent.team.jobs import ASSISTANT
-from agent.team.peers import Peers, agent_named, mentions
+from agent.system.errors import DeskhandError
 from agent.transcript import starts_turn
-from agent.turn import Ending, Mandate, Outcome, Turn
+from agent.turn import Delegation, Ending, Outcome, Turn
 
 MAX_REPLIES = 10
 _EVERYBODY = "all"
@@ -32,12 +32,12 @@ class Room:
     project: int
     name: str
     members: Sequence[str]
-    """The first answers a line that mentions nobody."""
+    """The first member answers a line that mentions nobody."""
     conversation: str
 
 
 @dataclass(frozen=True)
-class Reply:
+class RoomReply:
     name: str
     outcome: Outcome
     error: str | None = None
@@ -51,14 +51,14 @@ class Rooms:
         self._assistant = assistant
         self._conversations = conversations
         self._peers = peers
-        self._floors: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
     async def create(self, project: Project, name: str, members: Sequence[str]) -> Room:
         if not re.fullmatch(r"\w[\w-]{0,63}", name):
             raise DeskhandError(f"{name[:80]!r} cannot name a room: use up to 64 letters, digits, - and _")
         peers = list(dict.fromkeys(self._peers.find(project, member) for member in members))
         if not 0 < len(peers) <= MAX_REPLIES or any(peer.kind == "runtime" for peer in peers):
-            raise DeskhandError(f"A room takes 1 to {MAX_REPLIES} agents, and no runtime")
+            raise DeskhandError(f"A room must have 1 to {MAX_REPLIES} agents, and no runtime")
         room = Room(project.id, name, [peer.name for peer in peers], f"room:{secrets.token_hex(6)}")
         row = [room.project, name, json.dumps(room.members), room.conversation]
         if not await self._database.run("INSERT OR IGNORE INTO rooms VALUES (?, ?, ?, ?)", row):
@@ -80,20 +80,20 @@ class Rooms:
             if starts_turn(message):
                 said.append(("Owner", message.text))
             elif isinstance(message, AssistantMessage) and not message.calls:
-                said.append((self._peers.shown(stored.voice.speaker or ASSISTANT), message.text))
+                said.append((self._peers.shown(stored.authorship.speaker or ASSISTANT), message.text))
         return said
 
     async def remove(self, room: Room) -> None:
-        if (floor := self._floors.get(room.conversation)) and floor.locked():
+        if (lock := self._locks.get(room.conversation)) and lock.locked():
             raise DeskhandError(f"Somebody is speaking in {room.name}: abort that first")
         await self._database.run("DELETE FROM rooms WHERE conversation = ?", [room.conversation])
         await self._conversations.delete(room.conversation)
 
     async def say(
-        self, room: Room, text: str, given: Mandate, owner: Owner | None, listener: Listener | None
-    ) -> AsyncGenerator[Reply, None]:
+        self, room: Room, text: str, given: Delegation, owner: Owner | None, listener: Listener | None
+    ) -> AsyncGenerator[RoomReply, None]:
         """The replies to the owner's line. An abort ends them all."""
-        async with self._floors.setdefault(room.conversation, asyncio.Lock()):
+        async with self._locks.setdefault(room.conversation, asyncio.Lock()):
             queue = deque((name, given) for name in self._mentioned(room, text) or room.members[:1])
             taken: list[Turn] = []
 
@@ -103,8 +103,8 @@ class Rooms:
                 await self._assistant.work(turn)
 
             for left in reversed(range(MAX_REPLIES)):
-                name, mandate = queue.popleft()
-                order = Order(
+                name, delegation = queue.popleft()
+                request = TurnRequest(
                     f"It is your turn, {name}." if taken else text,
                     CHANNELS["group"],
                     room.conversation,
@@ -112,12 +112,12 @@ class Rooms:
                     agent_named(name),
                     owner=owner,
                     listener=listener,
-                    mandate=mandate,
+                    delegation=delegation,
                     watched=True,
                     internal=bool(taken),
                     work=work,
                 )
-                reply = await self._reply(name, order)
+                reply = await self._reply(name, request)
                 waiting = [name, *(other for other, _ in queue)]
                 for other in self._mentioned(room, reply.outcome.text):
                     if other not in waiting:
@@ -128,15 +128,17 @@ class Rooms:
                 if not queue or reply.outcome.ending is Ending.ABORTED:
                     return
 
-    async def _reply(self, name: str, order: Order) -> Reply:
+    async def _reply(self, name: str, request: TurnRequest) -> RoomReply:
         try:
-            answer = await self._assistant.answer(order)
+            answer = await self._assistant.answer(request)
         except DeskhandError as error:
-            return Reply(self._peers.shown(name), Outcome(ending=Ending.EMPTY), str(error))
-        return Reply(answer.name, answer.outcome)
+            return RoomReply(self._peers.shown(name), Outcome(ending=Ending.EMPTY), str(error))
+        return RoomReply(answer.name, answer.outcome)
 
     def _mentioned(self, room: Room, text: str) -> list[str]:
         members = {member.casefold(): [member] for member in room.members}
         aliases = {alias: [name] for name in room.members for alias in self._peers.aliases(name)}
-        meanings = {_EVERYBODY: list(room.members)} | aliases | members
-        return list(dict.fromkeys(name for mention in mentions(text) for name in meanings.get(mention, ())))
+        members_by_mention = {_EVERYBODY: list(room.members)} | aliases | members
+        return list(
+            dict.fromkeys(name for mention in mentions(text) for name in members_by_mention.get(mention, ()))
+        )

@@ -1,4 +1,4 @@
-"""The program behind glob and grep. It reads its order as JSON, and prints each hit as it finds it.
+"""The program behind glob and grep. It reads its request as JSON, and prints each hit at once.
 
 It runs as a process because a pattern can take for ever, and only a process can be stopped.
 """
@@ -15,9 +15,9 @@ from pathlib import Path
 from wcmatch import glob
 
 from agent.credentials import is_credential
-from agent.errors import DeskhandError
-from agent.home import Home
-from agent.tools.disk import MAX_FILE_BYTES, read_bytes
+from agent.system.errors import DeskhandError
+from agent.system.files import MAX_FILE_BYTES, read_bytes
+from agent.system.home import Home
 
 MAX_HITS = 200
 _SHOWN_CHARS = 240

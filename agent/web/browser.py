@@ -9,15 +9,16 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from agent.clock import Clock
-from agent.errors import DeskhandError
-from agent.home import Home
+from agent.config.features import WebSettings
 from agent.media import save_media
-from agent.pool import Pool
-from agent.tools.tool import Context, Effect, Intent, Output, tool
+from agent.system.clock import Clock
+from agent.system.errors import DeskhandError
+from agent.system.home import Home
+from agent.system.pool import Pool
+from agent.tool import Effect, Intent, Output, tool
+from agent.turn import Context
 from agent.web.addresses import Addresses
 from agent.web.outline import Element
-from agent.web.settings import WebSettings
 from agent.web.tools import to_open
 
 if TYPE_CHECKING:
@@ -62,7 +63,7 @@ class BrowserTools:
     async def browser_open(self, context: Context, url: str) -> Output:
         """Open a page in a real browser, and read it."""
         find_chromium(self._settings().chromium)
-        return await self._use(context, lambda it: it.open(context.intent.subject, context.turn.exposure))
+        return await self._use(context, lambda it: it.open(context.intent.subject, context.turn.taint))
 
     @tool(Effect.READ)
     async def browser_read(self, context: Context) -> Output:
@@ -71,7 +72,7 @@ class BrowserTools:
         return await self._use(context, lambda it: it.read())
 
     # A click or a keystroke can send anything to anybody. These intents name no host, so to the gate each
-    # is a new one, and it asks once the conversation holds outside text, as it does when a page is open.
+    # is a new host. So the gate asks when the conversation has outside text, as any open page is.
 
     async def _to_click(self, context: Context, number: int) -> Intent:
         element = self._element(context, number)

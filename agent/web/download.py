@@ -7,8 +7,8 @@ import aiohttp
 from aiohttp.abc import AbstractResolver, ResolveResult
 from yarl import URL
 
-from agent.errors import DeskhandError
-from agent.turn import Exposure
+from agent.system.errors import DeskhandError
+from agent.turn import Taint
 from agent.web.addresses import Addresses, may_follow, parse_url
 
 MAX_REDIRECTS = 10
@@ -49,10 +49,10 @@ class _Checked(AbstractResolver):
         ]
 
     async def close(self) -> None:
-        """It holds nothing."""
+        """There is nothing to close."""
 
 
-async def download(url: URL, addresses: Addresses, exposure: Exposure, max_bytes: int) -> Download:
+async def download(url: URL, addresses: Addresses, taint: Taint, max_bytes: int) -> Download:
     checked = _Checked()
     connector = aiohttp.TCPConnector(resolver=checked, use_dns_cache=False)
     async with aiohttp.ClientSession(
@@ -65,7 +65,7 @@ async def download(url: URL, addresses: Addresses, exposure: Exposure, max_bytes
                     body = await read_body(response, max_bytes)
                     return Download(url, response.status, response.content_type, response.charset, body)
                 url = parse_url(response.headers["Location"], base=url)
-            if not may_follow(url, exposure):
+            if not may_follow(url, taint):
                 raise DeskhandError(f"It redirects to a new host. To go on, fetch {url}")
     raise DeskhandError(f"It redirects more than {MAX_REDIRECTS} times.")
 

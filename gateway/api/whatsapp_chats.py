@@ -6,14 +6,14 @@ from typing import Any, Literal
 from aiohttp import web
 from pydantic import Field
 
-from agent.home import Home
 from agent.store.database import Row
+from agent.system.home import Home
 from gateway.api.bodies import Body, body_of
 from gateway.api.errors import ApiError
 from gateway.api.inbox import before_in, shown_message
 from gateway.whatsapp.commands.changes import MAX_NOTE_LENGTH, Steering, apply_change
-from gateway.whatsapp.deciding.policy import Mode
 from gateway.whatsapp.deciding.thread_turn import read_facts, write_facts
+from gateway.whatsapp.model import Mode
 from gateway.whatsapp.service import WhatsApp
 from gateway.whatsapp.store.history import last_of_each_chat, messages_before
 from gateway.whatsapp.store.rules import ChatRule

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 import click
 
-from agent.errors import DeskhandError
-from agent.home import Home
-from agent.text import storable
+from agent.system.errors import DeskhandError
+from agent.system.home import Home
+from agent.system.text import storable
 from gateway.cli.local import open_identity, open_router, open_settings
 from gateway.cli.terminal import printable, remark
 
@@ -28,8 +28,8 @@ def try_message(messages: tuple[str, ...], model: str | None) -> None:
     import asyncio
     from datetime import datetime
 
-    from gateway.whatsapp.deciding.policy import Mode
     from gateway.whatsapp.deciding.thread_turn import Said, Thread, read_facts
+    from gateway.whatsapp.model import Mode
     from gateway.whatsapp.trial.report import account_of
 
     if not all(text.strip() for text in messages):
@@ -80,7 +80,7 @@ def evaluate(model: str | None, sample: int | None) -> None:
 
 @asynccontextmanager
 async def _stage(model: str | None) -> AsyncIterator[tuple["Stage", "Settings"]]:
-    from agent.clock import Clock
+    from agent.system.clock import Clock
     from gateway.whatsapp.trial.rehearsal import Stage
 
     home, config = Home.locate().create(), open_settings()

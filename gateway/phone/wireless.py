@@ -59,12 +59,12 @@ def _addresses(
             ):
                 seen.append(address)
     yield from list(seen)
-    announced = [
+    found = [
         address
         for name, service, address in (announced(server) if serial else ())
         if service.rstrip(".") in _SERVICES and _announces(name, serial or "")
     ]
-    yield from (address for address in dict.fromkeys([*announced, *tried]) if address not in seen)
+    yield from (address for address in dict.fromkeys([*found, *tried]) if address not in seen)
 
 
 def _announces(name: str, serial: str) -> bool:

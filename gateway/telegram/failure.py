@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 
-from agent.errors import DeskhandError
+from agent.system.errors import DeskhandError
 
 
 class BotError(StrEnum):
@@ -18,8 +18,8 @@ class BotError(StrEnum):
 _EXPLANATIONS = {
     BotError.UNREACHABLE: "Telegram cannot be reached ({cause})",
     BotError.RATE_LIMITED: "Telegram asked for a pause ({cause})",
-    BotError.CONFLICT: "Another program or a webhook takes this bot's messages: stop it, or use another bot",
-    BotError.BAD_TOKEN: "Telegram rejects the bot's token: set telegram.token to the one that @BotFather gave",
+    BotError.CONFLICT: "Another program or a webhook gets this bot's messages: stop it, or use a new bot",
+    BotError.BAD_TOKEN: "Telegram rejects the bot's token: set telegram.token to the one from @BotFather",
     BotError.BLOCKED: "The bot may not write to this person: they must open its chat and press Start",
     BotError.REFUSED: "Telegram refused it ({cause})",
 }

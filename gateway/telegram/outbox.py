@@ -11,9 +11,9 @@ from functools import partial
 from pathlib import Path
 from typing import Literal
 
-from agent.clock import DAY, Clock
-from agent.store.believed_time import believed_time
 from agent.store.database import Database, Row
+from agent.store.retention import retention_now
+from agent.system.clock import DAY, Clock
 from gateway.owner.notices import Bold, Notice, Responder, Span, Topic
 
 Piece = tuple[Literal["plain", "bold", "code", "markdown", "photo"], str]
@@ -127,7 +127,7 @@ class TelegramOutbox:
 
     async def settle(self, due: Due) -> None:
         """Take it off the queue, unless it was revised on its way."""
-        await self._database.patiently(partial(self._settle, due))
+        await self._database.retry_while_disk_full(partial(self._settle, due))
 
     async def _settle(self, due: Due) -> None:
         now = self._clock.now()
@@ -138,7 +138,7 @@ class TelegramOutbox:
             )
             await self._database.run(
                 "DELETE FROM telegram_notices WHERE delivered_at < ? AND body IS NULL AND NOT has_buttons",
-                [await believed_time(self._database, self._clock) - KEPT_SECONDS],
+                [await retention_now(self._database, self._clock) - KEPT_SECONDS],
             )
         self._settled.set()
 
@@ -165,7 +165,7 @@ class TelegramOutbox:
     ) -> None:
         # Without this record it would be sent again, and again for as long as the disk stayed full.
         sql = "REPLACE INTO telegram_messages VALUES (?, ?, ?, ?, ?, ?)"
-        await self._database.patiently(
+        await self._database.retry_while_disk_full(
             partial(self._database.run, sql, [bot, chat, message, due.id, part, shows])
         )
 

@@ -293,3 +293,49 @@ def _is_cut_from(shown: str, title: str) -> bool:
 def _emoji_agree(one: str, other: str) -> bool:
     first, second = emoji_of(one), emoji_of(other)
     return first.startswith(second) or second.startswith(first)
+
+
+class Mode(StrEnum):
+    AUTO = "auto"
+    DRAFT = "draft"
+    WATCH = "watch"
+    NEVER = "never"
+
+    @property
+    def opens_chats(self) -> bool:
+        return self in (Mode.AUTO, Mode.DRAFT)
+
+
+class NoReplyReason(StrEnum):
+    """Why no automatic reply went. The guard's flaws are among them, under the same names."""
+
+    WATCHING = "watching"
+    UNINVITED = "uninvited"
+    GROUP = "group"
+    OWNER_ANSWERED = "owner_answered"
+    OWNER_ACTIVE = "owner_active"
+    MAYBE_GREETING = "maybe_greeting"
+    OWNER_HANDLING = "owner_handling"
+    WANTS_PERSON = "wants_person"
+    TOO_OLD = "too_old"
+    ATTACHMENT = "attachment"
+    NO_QUESTION = "no_question"
+    TOO_MUCH = "too_much"
+    NO_MODEL = "no_model"
+    NO_DECISION = "no_decision"
+    READ_ONLY = "read_only"
+    RESTRICTED = "restricted"
+    NOT_DIRECT = "not_direct"
+    DRAFT = "draft"
+    IN_A_ROW = "in_a_row"
+    """Only in rows that 0.1.0 stored."""
+    REPETITION = "repetition"
+    CHAT_CAP = "chat_cap"
+    HOURLY_CAP = "hourly_cap"
+    NOT_SENT = "not_sent"
+    EMPTY = "empty"
+    MARKUP = "markup"
+    LENGTH = "length"
+    ADDRESS = "address"
+    FIGURE = "figure"
+    NOTE = "note"

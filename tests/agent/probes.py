@@ -2,8 +2,9 @@
 
 import asyncio
 
-from agent.errors import DeskhandError
-from agent.tools.tool import Context, Effect, Intent, Output, tool
+from agent.system.errors import DeskhandError
+from agent.tool import Effect, Intent, Output, tool
+from agent.turn import Context
 
 
 class Probes:

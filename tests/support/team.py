@@ -5,7 +5,9 @@ import inspect
 from collections import defaultdict
 from contextlib import asynccontextmanager
 
-from agent.assistant import Order
+import pytest
+
+from agent.assistant import TurnRequest
 from agent.channels import CHANNELS
 from agent.engines.scripted import call
 from gateway.simulator.telegram.server import TelegramStandIn
@@ -42,7 +44,6 @@ async def settled(jobs):
 class Crew:
     def __init__(self, api):
         self.api, self.daemon, self.clock = api, api.daemon, api.clock
-        self.team = api.daemon.team
         self.owner = ScriptedOwner()
         self.scripts = defaultdict(list)
         api.engine.follow(self._answer)
@@ -67,11 +68,11 @@ class Crew:
 
     async def ask(self, *steps, channel="api", **order):
         self.scripts[order.get("agent", "me")][:0] = [*steps, "Done."]
-        order = Order("Do it", CHANNELS[channel], **{"owner": self.owner, **order})
+        order = TurnRequest("Do it", CHANNELS[channel], **{"owner": self.owner, **order})
         return (await self.daemon.assistant.answer(order)).outcome
 
     async def settled(self):
-        return await settled(self.team.jobs)
+        return await settled(self.daemon.jobs.store)
 
 
 @asynccontextmanager
@@ -88,3 +89,9 @@ async def crew_on_telegram(home):
         open_crew(home, {"telegram": telegram.settings()}) as crew,
     ):
         yield crew, telegram.owner
+
+
+@pytest.fixture
+async def crew(home):
+    async with open_crew(home) as opened:
+        yield opened

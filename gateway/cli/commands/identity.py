@@ -40,8 +40,8 @@ def set_field(field: str, value: tuple[str, ...]) -> None:
 def wizard(context: click.Context) -> None:
     """Go through every field. Enter keeps what is there."""
 
-    from agent.errors import DeskhandError
     from agent.language import LANGUAGES
+    from agent.system.errors import DeskhandError
 
     identity, config = open_identity(), open_settings()
     for field, label in _LABELS.items():

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import click
 
-from agent.home import Home
+from agent.system.home import Home
 from gateway.cli.terminal import read_secret, remark
 
 _adb_server = click.option(
@@ -67,8 +67,8 @@ def capture(file: Path, name: str | None) -> None:
     """Save the screen for a bug report, with personal text replaced. Nothing is tapped."""
     import asyncio
 
-    from agent.errors import DeskhandError
-    from agent.files import write_private
+    from agent.system.errors import DeskhandError
+    from agent.system.files import write_private
     from gateway.whatsapp.android.screens.export import without_personal_text
     from gateway.whatsapp.android.screens.ids import read_own_ids
 
@@ -87,7 +87,7 @@ def inspect(file: Path, as_json: bool) -> None:
     """Show what Deskhand reads in a saved screen dump, or in the output of `dumpsys notification`."""
     from gateway.phone import saved
     from gateway.phone.notifications import read_notifications
-    from gateway.whatsapp.android.screens.export import as_json, as_text
+    from gateway.whatsapp.android.screens import export
     from gateway.whatsapp.android.screens.ids import read_own_ids
     from gateway.whatsapp.android.screens.read import read_screen
 
@@ -97,13 +97,13 @@ def inspect(file: Path, as_json: bool) -> None:
         fields, plain = saved.notifications_as_json(notifications), saved.notifications_as_text(notifications)
     else:
         screen = read_screen(text, read_own_ids(Home.locate()))
-        fields, plain = as_json(screen), as_text(screen)
+        fields, plain = export.as_json(screen), export.as_text(screen)
     click.echo(json.dumps(fields, ensure_ascii=False, indent=2) if as_json else plain)
 
 
 async def _screen_of(home: Home, name: str | None) -> str:
-    from agent.clock import Clock
     from agent.store.database import Database
+    from agent.system.clock import Clock
     from gateway.phone.naming import phone_named
     from gateway.phone.phones import Phones
     from gateway.settings import open_config

@@ -7,8 +7,9 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from agent.errors import DeskhandError
-from agent.tools.tool import Context, Effect, Intent, Output, tool
+from agent.system.errors import DeskhandError
+from agent.tool import Effect, Intent, Output, tool
+from agent.turn import Context
 from gateway.phone.device import PACKAGES_COMMAND
 from gateway.phone.dump import Bounds
 from gateway.phone.failure import PhoneFailure

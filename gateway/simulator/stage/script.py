@@ -2,8 +2,8 @@
 
 import re
 
-from agent.engines.base import Request
-from agent.engines.scripted import Answer, call
+from agent.engine import Request
+from agent.engines.scripted import ScriptedAnswer, call
 from gateway.simulator import bakery
 
 _REPLIES = {
@@ -18,7 +18,7 @@ _TO_OWNER = (
 )
 
 
-def improvise(request: Request) -> Answer:
+def improvise(request: Request) -> ScriptedAnswer:
     if request.origin.channel != "whatsapp":
         return _TO_OWNER
     newest = re.findall(r'"(?:[^"\\\n]|\\.)*"', request.messages[-1].text)[-1]

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from agent.errors import DeskhandError
+from agent.system.errors import DeskhandError
 from gateway.phone.dump import Bounds, read_windows
 from gateway.whatsapp.android.app import App
 from gateway.whatsapp.android.pages import JoinedPages, same_words

@@ -6,8 +6,7 @@ from dataclasses import dataclass, replace
 
 from gateway.phone.notifications import Notification
 from gateway.text.marks import clean
-from gateway.whatsapp.android.opening import with_words
-from gateway.whatsapp.android.pages import JoinedPages, same_words
+from gateway.whatsapp.android.pages import JoinedPages, same_words, with_words
 from gateway.whatsapp.android.screens.model import Bubble, Row
 from gateway.whatsapp.model import Chat, ChatKind, ChatMessage, ListedChat, comparable, fingerprint
 

@@ -1,7 +1,6 @@
 """Opening a chat. Whichever one opens has lost its badge, so it is read and stored before anything else."""
 
-from collections.abc import Callable, Iterable, Sequence
-from copy import copy
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import takewhile
 
@@ -17,7 +16,14 @@ from gateway.whatsapp.android.matching import (
     listed,
     whole_rows,
 )
-from gateway.whatsapp.android.pages import JoinedPages, has_moved, is_revised, is_stored_as, same_words
+from gateway.whatsapp.android.pages import (
+    JoinedPages,
+    has_moved,
+    is_revised,
+    is_stored_as,
+    same_words,
+    without_words,
+)
 from gateway.whatsapp.android.reading import ChatReader
 from gateway.whatsapp.android.screens.model import Bubble, ChatList, ChatScreen, Row, Search
 from gateway.whatsapp.deciding.tasks import RoundHooks
@@ -31,8 +37,6 @@ from gateway.whatsapp.model import (
     SendState,
     Visit,
     comparable,
-    fingerprint,
-    is_fingerprint,
     jids_differ,
 )
 from gateway.whatsapp.store.chats import Chats, Identities
@@ -442,28 +446,3 @@ async def _file_bubble(
 
 def _cleaned(text: str | None) -> str | None:
     return clean(text) if text else None
-
-
-def without_words(transcript: JoinedPages, *, ours: Iterable[str]) -> JoinedPages:
-    """Our own texts stay, since a send is confirmed by its bubble."""
-    sent, hidden = list(ours), copy(transcript)
-    hidden.bubbles = [
-        bubble
-        if bubble.direction == "out" and bubble.text and any(same_words(bubble.text, text) for text in sent)
-        else _hidden(bubble)
-        for bubble in transcript.bubbles
-    ]
-    return hidden
-
-
-def with_words(messages: Sequence[ChatMessage], transcript: JoinedPages) -> Sequence[ChatMessage]:
-    """The stored messages with the words that are on screen for their fingerprints, only for comparing."""
-    if not any(is_fingerprint(message.text) for message in messages):
-        return messages
-    words = {fingerprint(bubble.text): bubble.text for bubble in transcript.bubbles if bubble.text}
-    return [replace(message, text=words.get(message.text, message.text)) for message in messages]
-
-
-def _hidden(bubble: Bubble) -> Bubble:
-    text = bubble.text and fingerprint(bubble.text)
-    return replace(bubble, text=text, sender=None, quoted=None, duration=None, filename=None, details=())

@@ -5,14 +5,21 @@ as well as by what they say.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from copy import copy
 from dataclasses import replace
 from functools import lru_cache
 from itertools import combinations
 
 from gateway.phone.dump import dotted, emoji_of
 from gateway.whatsapp.android.screens.model import Bubble, ChatScreen
-from gateway.whatsapp.model import Author, ChatMessage, comparable
+from gateway.whatsapp.model import (
+    Author,
+    ChatMessage,
+    comparable,
+    fingerprint,
+    is_fingerprint,
+)
 
 # A long text is shown cut short until "Read more" is tapped, so only its start can be compared.
 _COMPARED_LENGTH = 200
@@ -313,3 +320,28 @@ def _merged(old: Bubble, new: Bubble) -> Bubble:
         clipped_top=old.clipped_top and new.clipped_top,
         clipped_bottom=old.clipped_bottom and new.clipped_bottom,
     )
+
+
+def without_words(transcript: JoinedPages, *, ours: Iterable[str]) -> JoinedPages:
+    """Our own texts stay, since a send is confirmed by its bubble."""
+    sent, hidden = list(ours), copy(transcript)
+    hidden.bubbles = [
+        bubble
+        if bubble.direction == "out" and bubble.text and any(same_words(bubble.text, text) for text in sent)
+        else _hidden(bubble)
+        for bubble in transcript.bubbles
+    ]
+    return hidden
+
+
+def with_words(messages: Sequence[ChatMessage], transcript: JoinedPages) -> Sequence[ChatMessage]:
+    """The stored messages with the words that are on screen for their fingerprints, only for comparing."""
+    if not any(is_fingerprint(message.text) for message in messages):
+        return messages
+    words = {fingerprint(bubble.text): bubble.text for bubble in transcript.bubbles if bubble.text}
+    return [replace(message, text=words.get(message.text, message.text)) for message in messages]
+
+
+def _hidden(bubble: Bubble) -> Bubble:
+    text = bubble.text and fingerprint(bubble.text)
+    return replace(bubble, text=text, sender=None, quoted=None, duration=None, filename=None, details=())

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Protocol
 
-from agent.clock import DAY, HOUR, Clock
+from agent.system.clock import DAY, Clock
 from gateway.phone.failure import FailureCode, PhoneFailure
 from gateway.phone.notifications import Notification, Notifications
 from gateway.phone.phones import Phones
@@ -17,7 +17,7 @@ from gateway.phone.settings import PhoneSettings
 from gateway.whatsapp.android.app import App
 from gateway.whatsapp.android.matching import listed
 from gateway.whatsapp.android.opening import OpenChat, Opener
-from gateway.whatsapp.android.scan import Scan
+from gateway.whatsapp.android.scan import PassedOver, Scan
 from gateway.whatsapp.android.screens.ids import DEFAULT_IDS, Ids
 from gateway.whatsapp.android.screens.model import ChatList, ChatScreen, Dialog, Other, Row
 from gateway.whatsapp.android.sending import Finder, ScreenSender
@@ -303,70 +303,3 @@ def _first_for(opened: OpenChat, sends: list[Send]) -> Send | None:
 
 def _addressee(send: Send) -> int | str | None:
     return send.recipient or send.chat_id
-
-
-FIRST_PAUSE_SECONDS = 300.0
-LONGEST_PAUSE_SECONDS = 6 * HOUR
-
-
-@dataclass
-class _Failure:
-    pause: float
-    retry_at: float
-    visit_id: int | None
-    """The visit that took the row's badge. It says how many messages are still to be read."""
-
-
-class PassedOver:
-    """One phone's, from round to round. After a restart each chat with a badge is tried once more."""
-
-    def __init__(self) -> None:
-        self._failures: dict[tuple[str, str, str], _Failure] = {}
-        self._told: set[str] = set()
-        self.lost_in_a_row: set[str] = set()
-        """The titles that lost their badge to an unknown screen since a chat was last read."""
-
-    def is_paused(self, row: ListedChat, now: float) -> bool:
-        """A row that has changed since its failure is not."""
-        failure = self._failures.get(_key(row))
-        return failure is not None and failure.retry_at - failure.pause <= now < failure.retry_at
-
-    def has_unread(self, row: ListedChat) -> bool:
-        """Its badge went, and its messages were never read."""
-        failure = self._failures.get(_key(row))
-        return failure is not None and failure.visit_id is not None
-
-    @property
-    def visit_ids(self) -> set[int]:
-        return {each.visit_id for each in self._failures.values() if each.visit_id is not None}
-
-    def note_failure(self, row: ListedChat, cause: OpenFailure, now: float, *, lost_in: int | None) -> bool:
-        """Whether to tell the owner: once for a chat, and again only when more messages lose their badge."""
-        self._failures = {key: each for key, each in self._failures.items() if now < each.retry_at + DAY}
-        if lost_in is not None and cause is OpenFailure.UNKNOWN_SCREEN:
-            self.lost_in_a_row.add(row.title)
-        before = self._failures.get(_key(row))
-        pause = min(before.pause * 2, LONGEST_PAUSE_SECONDS) if before else FIRST_PAUSE_SECONDS
-        lost_before = before.visit_id if before else None
-        self._failures[_key(row)] = _Failure(pause, now + pause, lost_before or lost_in)
-        return self.is_first_report(row.title) or (lost_in is not None and lost_before is None)
-
-    def is_first_report(self, title: str) -> bool:
-        is_first = title not in self._told
-        self._told.add(title)
-        return is_first
-
-    def note_opened(self, row: ListedChat) -> None:
-        self.lost_in_a_row.clear()
-        self._failures = {
-            key: each
-            for key, each in self._failures.items()
-            if key != _key(row) and (key[0] != row.title or each.visit_id is None)
-        }
-        # A namesake may still be out of reach, and is not news again.
-        if all(title != row.title for title, _, _ in self._failures):
-            self._told.discard(row.title)
-
-
-def _key(row: ListedChat) -> tuple[str, str, str]:
-    return row.title, row.preview, row.time

@@ -5,14 +5,13 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from agent.errors import DeskhandError
-from agent.home import Home
 from agent.language import Text, translate
+from agent.system.errors import DeskhandError
+from agent.system.home import Home
 from gateway.owner.notices import Bold, Code, Notice
 from gateway.phone.dump import emoji_of
-from gateway.whatsapp.deciding.policy import Mode
 from gateway.whatsapp.deciding.thread_turn import add_fact, read_facts, write_facts
-from gateway.whatsapp.model import is_called, name_of
+from gateway.whatsapp.model import Mode, is_called, name_of
 from gateway.whatsapp.reports.wording import Line, one_line, spans_of
 from gateway.whatsapp.store.directory import MAX_NAMED, Entry, directory, is_id, listing, meant_by
 from gateway.whatsapp.store.phones import IncidentKind

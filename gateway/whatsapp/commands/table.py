@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from agent.home import Home
 from agent.language import Text
+from agent.system.home import Home
 from gateway.owner.notices import Command
 from gateway.whatsapp.commands.changes import Steering
 from gateway.whatsapp.commands.views import Looking

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Callable
 
-from agent.errors import DeskhandError
 from agent.language import Text, translate
+from agent.system.errors import DeskhandError
 from gateway.owner.notices import Bold, Code, Notice, Topic
 from gateway.whatsapp.commands.changes import apply_change, entry_meant
 from gateway.whatsapp.model import Author

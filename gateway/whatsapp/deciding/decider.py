@@ -4,21 +4,21 @@ import logging
 from collections.abc import Callable
 from dataclasses import replace
 
-from agent.clock import DAY
-from agent.engines.base import EngineError, Failure
-from agent.engines.model_id import parse_model_id
+from agent.config.model_id import parse_model_id
+from agent.engine import EngineError, Failure
 from agent.engines.routes import models_named_in
-from agent.errors import DeskhandError
-from agent.home import Home
 from agent.identity import Identity
 from agent.loop import Loop
+from agent.system.clock import DAY
+from agent.system.errors import DeskhandError
+from agent.system.home import Home
 from gateway.owner.notices import Notices
 from gateway.phone.notifications import Notification
 from gateway.whatsapp.android.app import App
 from gateway.whatsapp.android.camera import BubbleCamera
 from gateway.whatsapp.deciding import policy, thread_turn
 from gateway.whatsapp.deciding.guard import flaw_in_form
-from gateway.whatsapp.deciding.policy import Mode, NoReplyReason, Situation, row_written_at
+from gateway.whatsapp.deciding.policy import Situation, row_written_at
 from gateway.whatsapp.deciding.signature import disclosed, holding_line
 from gateway.whatsapp.deciding.situation import (
     Batch,
@@ -42,7 +42,17 @@ from gateway.whatsapp.deciding.thread_turn import (
     Verdict,
     read_facts,
 )
-from gateway.whatsapp.model import Author, Chat, ChatMessage, ListedChat, OpenFailure, OrderedBy, name_of
+from gateway.whatsapp.model import (
+    Author,
+    Chat,
+    ChatMessage,
+    ListedChat,
+    Mode,
+    NoReplyReason,
+    OpenFailure,
+    OrderedBy,
+    name_of,
+)
 from gateway.whatsapp.reports.reporter import CodeNotices, unopened_notice
 from gateway.whatsapp.reports.wording import lost_badge_notice
 from gateway.whatsapp.store.decisions import Action, Decision

@@ -4,14 +4,22 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, tzinfo
-from enum import StrEnum
 
-from agent.clock import DAY, HOUR
+from agent.system.clock import DAY, HOUR
 from gateway.phone.notifications import Notification
 from gateway.text.words import stems_in, words_in
 from gateway.whatsapp.deciding.guard import GuardViolation, flaw_in
 from gateway.whatsapp.deciding.notes import repeats_note
-from gateway.whatsapp.model import Chat, ChatKind, ChatMessage, ListedChat, OrderedBy, Send
+from gateway.whatsapp.model import (
+    Chat,
+    ChatKind,
+    ChatMessage,
+    ListedChat,
+    Mode,
+    NoReplyReason,
+    OrderedBy,
+    Send,
+)
 
 BACKLOG_SECONDS = HOUR
 STAND_BACK_SECONDS = 30 * 60
@@ -34,52 +42,6 @@ class QuestionAndReply:
     heard: str
     """The contact's messages."""
     reply: str
-
-
-class Mode(StrEnum):
-    AUTO = "auto"
-    DRAFT = "draft"
-    WATCH = "watch"
-    NEVER = "never"
-
-    @property
-    def opens_chats(self) -> bool:
-        return self in (Mode.AUTO, Mode.DRAFT)
-
-
-class NoReplyReason(StrEnum):
-    """Why no automatic reply went. The guard's flaws are among them, under the same names."""
-
-    WATCHING = "watching"
-    UNINVITED = "uninvited"
-    GROUP = "group"
-    OWNER_ANSWERED = "owner_answered"
-    OWNER_ACTIVE = "owner_active"
-    MAYBE_GREETING = "maybe_greeting"
-    OWNER_HANDLING = "owner_handling"
-    WANTS_PERSON = "wants_person"
-    TOO_OLD = "too_old"
-    ATTACHMENT = "attachment"
-    NO_QUESTION = "no_question"
-    TOO_MUCH = "too_much"
-    NO_MODEL = "no_model"
-    NO_DECISION = "no_decision"
-    READ_ONLY = "read_only"
-    RESTRICTED = "restricted"
-    NOT_DIRECT = "not_direct"
-    DRAFT = "draft"
-    IN_A_ROW = "in_a_row"
-    """Only in rows that 0.1.0 stored."""
-    REPETITION = "repetition"
-    CHAT_CAP = "chat_cap"
-    HOURLY_CAP = "hourly_cap"
-    NOT_SENT = "not_sent"
-    EMPTY = "empty"
-    MARKUP = "markup"
-    LENGTH = "length"
-    ADDRESS = "address"
-    FIGURE = "figure"
-    NOTE = "note"
 
 
 LOOP_RULES = (NoReplyReason.REPETITION, NoReplyReason.CHAT_CAP)

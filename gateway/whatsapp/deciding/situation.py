@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from agent.clock import DAY, HOUR
 from agent.store.words import folded
+from agent.system.clock import DAY, HOUR
 from gateway.text.words import stems_in
 from gateway.whatsapp.deciding.policy import (
     QuestionAndReply,

@@ -9,17 +9,17 @@ from enum import StrEnum
 
 from agent.bundled import prompt
 from agent.channels import CHANNELS
-from agent.engines.base import ModelChoice, Origin
-from agent.errors import DeskhandError
-from agent.files import read_owner_file, write_private
-from agent.home import Home
+from agent.engine import ModelChoice, Origin
 from agent.identity import Identity
 from agent.language import Language, Text
 from agent.loop import Loop
 from agent.messages import UserMessage
-from agent.tools.tool import Context, Effect, Output, tool, tools_of
+from agent.system.errors import DeskhandError
+from agent.system.files import read_owner_file, write_private
+from agent.system.home import Home
+from agent.tool import Effect, Output, tool, tools_of
 from agent.transcript import Transcript
-from agent.turn import Ending, Turn
+from agent.turn import Context, Ending, Turn
 from gateway.text.codes import masked
 from gateway.text.markdown import in_whatsapp_marks
 from gateway.whatsapp.model import Author

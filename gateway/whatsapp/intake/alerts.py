@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from urllib.parse import unquote_plus
 
-from agent.text import storable
+from agent.system.text import storable
 from gateway.phone.counters import is_counter, without_counter
 from gateway.text.marks import clean
 

@@ -3,11 +3,10 @@
 import asyncio
 import logging
 import math
-import re
 from collections.abc import Callable
 from contextlib import suppress
 
-from agent.clock import Clock
+from agent.system.clock import Clock
 from gateway.phone.device import Device
 from gateway.phone.failure import PhoneFailure
 from gateway.phone.notifications import Notification, Notifications
@@ -16,8 +15,9 @@ from gateway.phone.settings import PhoneSettings
 from gateway.phone.state import PhoneState
 from gateway.phone.wireless import is_wireless
 from gateway.text.marks import clean
-from gateway.whatsapp.deciding.policy import Mode
 from gateway.whatsapp.intake import relay
+from gateway.whatsapp.intake.relay import is_reaction
+from gateway.whatsapp.model import Mode
 from gateway.whatsapp.reports.reporter import CodeNotices
 from gateway.whatsapp.settings import SettingsFile
 from gateway.whatsapp.store.phones import IncidentKind
@@ -207,10 +207,6 @@ LEAST_BATTERY_PERCENT = 30
 SWEEP_IDLE_SECONDS = 120.0
 
 _LOOPBACK = ("", "localhost", "127.0.0.1")
-# Nothing but its words tells a reaction from a message. One not recognised costs a round, and is relayed.
-_REACTION = re.compile(
-    r"(?:Reacted|Reaccionó con|Reagiu com|A réagi par|Ha reagito con) [^\w\s]{1,12} (?:to|a|à):? [\"“«]"
-)
 
 
 def _is_at_rest(state: PhoneState, has_pin: bool) -> bool:
@@ -220,10 +216,6 @@ def _is_at_rest(state: PhoneState, has_pin: bool) -> bool:
     if state.charging is False:
         return not state.needs_pin and (state.battery_percent or 0) >= LEAST_BATTERY_PERCENT
     return has_pin or not state.needs_pin
-
-
-def is_reaction(text: str) -> bool:
-    return bool(_REACTION.match(clean(text)))
 
 
 MISSES_TO_WARN = 3

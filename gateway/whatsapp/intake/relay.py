@@ -1,5 +1,6 @@
 """After a round: which messages can only be relayed."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import takewhile
@@ -10,9 +11,7 @@ from gateway.text.marks import clean
 from gateway.whatsapp.android.matching import abbreviates
 from gateway.whatsapp.android.round import RoundReport, is_wordless
 from gateway.whatsapp.deciding import policy
-from gateway.whatsapp.deciding.policy import Mode
-from gateway.whatsapp.intake.listener import is_reaction
-from gateway.whatsapp.model import name_of
+from gateway.whatsapp.model import Mode, name_of
 from gateway.whatsapp.store.phones import IncidentKind, ScanState
 from gateway.whatsapp.store.previews import MessagePreview
 from gateway.whatsapp.store.store import WhatsAppStore
@@ -175,3 +174,13 @@ async def _glimpse_watched_rows(books: WhatsAppStore, phone: str, report: RoundR
             known = await books.glimpses.of_chat(row.title)
             if row.preview and not any(abbreviates(row.preview, glimpse.text) for glimpse in known):
                 await books.glimpses.add(phone, MessagePreview(row.title, None, row.preview, row.seen_at))
+
+
+# Nothing but its words tells a reaction from a message. One not recognised costs a round, and is relayed.
+_REACTION = re.compile(
+    r"(?:Reacted|Reaccionó con|Reagiu com|A réagi par|Ha reagito con) [^\w\s]{1,12} (?:to|a|à):? [\"“«]"
+)
+
+
+def is_reaction(text: str) -> bool:
+    return bool(_REACTION.match(clean(text)))

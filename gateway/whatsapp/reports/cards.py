@@ -3,12 +3,11 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from agent.home import Home
 from agent.language import Language, Text, translate
+from agent.system.home import Home
 from gateway.owner.notices import Bold, Button, Code, Notice, Notices, Press, Reply, Topic
-from gateway.whatsapp.deciding.policy import NoReplyReason
 from gateway.whatsapp.deciding.thread_turn import add_fact
-from gateway.whatsapp.model import SendState
+from gateway.whatsapp.model import NoReplyReason, SendState
 from gateway.whatsapp.reports.digest import CHAT_TOPIC
 from gateway.whatsapp.reports.wording import RULES, Line, excerpt, fate_of, heading, one_line, spans_of
 from gateway.whatsapp.store.cards import Card, CardState

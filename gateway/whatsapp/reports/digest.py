@@ -7,8 +7,7 @@ from dataclasses import dataclass, field
 from agent.language import Language, Text, translate
 from gateway.owner.notices import Bold, Notice, Span, Topic
 from gateway.phone.dump import emoji_of
-from gateway.whatsapp.deciding.policy import NoReplyReason
-from gateway.whatsapp.model import Chat, ChatMessage, Send, SendState, name_of
+from gateway.whatsapp.model import Chat, ChatMessage, NoReplyReason, Send, SendState, name_of
 from gateway.whatsapp.reports.wording import (
     BAR,
     RULES,

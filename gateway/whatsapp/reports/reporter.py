@@ -8,8 +8,7 @@ from itertools import chain
 from agent.language import Language, Text, translate
 from gateway.owner.notices import Code, Notice, Notices
 from gateway.text.codes import codes_in
-from gateway.whatsapp.deciding.policy import Mode
-from gateway.whatsapp.model import Author, Chat, OpenFailure
+from gateway.whatsapp.model import Author, Chat, Mode, OpenFailure
 from gateway.whatsapp.reports.cards import CardNotices
 from gateway.whatsapp.reports.digest import News, digest, gather, mark_reported, shown_whole
 from gateway.whatsapp.reports.media import FollowUps

@@ -8,8 +8,7 @@ from agent.language import Language, Text, translate
 from gateway.owner.notices import Bold, Code, Notice, Span
 from gateway.phone.failure import NO_PIN_PAD, FailureCode
 from gateway.text.marks import clean
-from gateway.whatsapp.deciding.policy import NoReplyReason
-from gateway.whatsapp.model import ChatMessage, Send, SendFailure, SendState
+from gateway.whatsapp.model import ChatMessage, NoReplyReason, Send, SendFailure, SendState
 from gateway.whatsapp.store.phones import Incident, IncidentKind
 from gateway.whatsapp.store.previews import MessagePreview
 

@@ -8,11 +8,10 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 
-from agent.clock import DAY, HOUR, Clock
-from agent.errors import DeskhandError
 from agent.store.database import Database, Row
-from gateway.whatsapp.deciding.policy import NoReplyReason
-from gateway.whatsapp.model import OrderedBy, SendState, SendStep
+from agent.system.clock import DAY, HOUR, Clock
+from agent.system.errors import DeskhandError
+from gateway.whatsapp.model import NoReplyReason, OrderedBy, SendState, SendStep
 from gateway.whatsapp.store.chats import Chats
 from gateway.whatsapp.store.decisions import ON_PHONE
 from gateway.whatsapp.store.outbox import Outbox, sendable

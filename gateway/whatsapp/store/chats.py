@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
-from agent.clock import Clock
 from agent.store.database import Database, Row
+from agent.system.clock import Clock
 from gateway.phone.dump import emoji_of
 from gateway.whatsapp.model import (
     Author,

@@ -7,10 +7,9 @@ from dataclasses import asdict, dataclass
 from enum import StrEnum
 from typing import Any
 
-from agent.clock import DAY, Clock
 from agent.store.database import Database, Row
-from gateway.whatsapp.deciding.policy import NoReplyReason
-from gateway.whatsapp.model import ChatMessage
+from agent.system.clock import DAY, Clock
+from gateway.whatsapp.model import ChatMessage, NoReplyReason
 from gateway.whatsapp.store.chats import message_from
 
 ON_PHONE = "EXISTS (SELECT 1 FROM chats WHERE id = chat_id AND phone = ?)"

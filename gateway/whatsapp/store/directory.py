@@ -5,8 +5,8 @@ from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 
-from agent.errors import DeskhandError
 from agent.store.words import folded
+from agent.system.errors import DeskhandError
 from gateway.phone.dump import emoji_of
 from gateway.text.marks import clean
 from gateway.whatsapp.model import ChatKind, is_called, is_spelled, may_be_titled, name_of

@@ -3,8 +3,7 @@
 from collections import Counter
 from dataclasses import replace
 
-from gateway.whatsapp.deciding.policy import Mode
-from gateway.whatsapp.model import Chat, is_called, may_be_titled
+from gateway.whatsapp.model import Chat, Mode, is_called, may_be_titled
 from gateway.whatsapp.store.chats import Chats, Identities
 from gateway.whatsapp.store.rules import ChatRule, ChatRules
 

@@ -5,10 +5,9 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from pathlib import Path
 
-from agent.clock import Clock
 from agent.store.database import Database
-from gateway.whatsapp.deciding.policy import Mode
-from gateway.whatsapp.model import ListedChat, Visit, comparable, fingerprint
+from agent.system.clock import Clock
+from gateway.whatsapp.model import ListedChat, Mode, Visit, comparable, fingerprint
 from gateway.whatsapp.store.rules import ChatRules
 
 DIGESTS_IN_A_BURST = 6

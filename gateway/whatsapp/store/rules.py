@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from agent.store.database import Database, Row
-from gateway.whatsapp.deciding.policy import Mode
 from gateway.whatsapp.model import (
     Chat,
     ListedChat,
+    Mode,
     comparable,
     fingerprint,
     is_called,

@@ -3,12 +3,11 @@
 from collections.abc import Sequence
 from datetime import datetime
 
-from agent.clock import Clock
 from agent.language import Language
 from agent.store.database import Database
+from agent.system.clock import Clock
 from gateway.whatsapp.deciding import policy
-from gateway.whatsapp.deciding.policy import Mode
-from gateway.whatsapp.model import Chat, ChatMessage, SendState, SendStep, may_be_titled
+from gateway.whatsapp.model import Chat, ChatMessage, Mode, SendState, SendStep, may_be_titled
 from gateway.whatsapp.settings import SettingsFile
 from gateway.whatsapp.store.cards import Card, Cards
 from gateway.whatsapp.store.chats import MIGRATIONS, Chats, Identities

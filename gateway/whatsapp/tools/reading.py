@@ -6,17 +6,17 @@ from typing import Annotated
 
 from pydantic import Field
 
+from agent.config.model_id import parse_model_id
 from agent.config.settings import CoreSettings
-from agent.engines.model_id import parse_model_id
 from agent.engines.routes import models_named_in
-from agent.errors import DeskhandError
 from agent.store.words import folded
-from agent.tools.tool import Context, Effect, Output, tool
-from agent.turn import Turn
+from agent.system.errors import DeskhandError
+from agent.tool import Effect, Output, tool
+from agent.turn import Context, Turn
 from gateway.text.codes import masked
 from gateway.text.quoting import quoted, within_room
-from gateway.whatsapp.deciding.policy import Mode, row_written_at, written_at
-from gateway.whatsapp.model import Author, ChatMessage, ListedChat, comparable, is_fingerprint
+from gateway.whatsapp.deciding.policy import row_written_at, written_at
+from gateway.whatsapp.model import Author, ChatMessage, ListedChat, Mode, comparable, is_fingerprint
 from gateway.whatsapp.reports.wording import news_of, words_of
 from gateway.whatsapp.store.directory import Entry, Unclear, directory, one_of
 from gateway.whatsapp.store.history import (

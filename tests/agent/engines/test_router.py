@@ -3,11 +3,11 @@ import socket
 
 import pytest
 
-from agent.clock import Clock
-from agent.engines.base import EngineError, Failure, Origin
+from agent.engine import EngineError, Failure, Origin
 from agent.engines.scripted import call
 from agent.messages import AssistantMessage, Attachment, ToolResult, UserMessage
 from agent.spend.pauses import resume
+from agent.system.clock import Clock
 from tests.support.api import until
 from tests.support.model_server import HttpError, ModelServer
 from tests.support.routing import OWNER, ROUND, ROUTINE, WEATHER

@@ -3,11 +3,11 @@ import json
 
 import pytest
 
-from agent.engines.base import Completion, EngineError, Failure, Usage
+from agent.engine import Completion, EngineError, Failure, Usage
 from agent.engines.scripted import call
-from agent.errors import DeskhandError
 from agent.messages import AssistantMessage
-from agent.plan.verifier import read_verdict
+from agent.plan.verifier import read_grade
+from agent.system.errors import DeskhandError
 from tests.support.api import until
 from tests.support.plans import Held, evidence_in, step_of, steps_of, todo
 
@@ -187,7 +187,7 @@ async def test_neither_an_unread_check_nor_a_missed_goal_counts_as_completed(stu
     ],
 )
 def test_the_score_is_read_first(text, score):
-    verdict = read_verdict(text)
+    verdict = read_grade(text)
     assert (verdict and verdict.score) == score
 
 
@@ -200,7 +200,7 @@ async def test_a_pause_while_planning_is_resumed_with_the_answer(studio):
 
 async def test_a_resumption_that_waited_does_not_answer_the_next_pause(studio):
     await studio.run(step=[call("pause", reason="Order?"), call("pause", reason="Pay?"), "Paid"])
-    dispatcher, assistant = studio.daemon.plans.dispatcher, studio.daemon.assistant
+    dispatcher, assistant = studio.daemon.jobs.dispatcher, studio.daemon.assistant
     yes = dispatcher.resumption(await dispatcher.find(1), "Yes")
     await assistant.answer(yes)
     with pytest.raises(DeskhandError, match="resumed or cancelled meanwhile"):

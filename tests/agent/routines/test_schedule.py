@@ -3,8 +3,8 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from agent.errors import DeskhandError
 from agent.routines.schedule import local, next_due, settled
+from agent.system.errors import DeskhandError
 
 MADRID = ZoneInfo("Europe/Madrid")
 NOW = datetime(2027, 1, 4, 11, tzinfo=MADRID).timestamp()
@@ -35,15 +35,15 @@ def test_a_schedule_as_people_write_it(written, due):
         ("0 0 30 2 *", "day-of-month"),
         ("* * * * * *", "five fields"),
         ("tomorrow", "five fields"),
-        ("every:0m", "no interval"),
-        ("every:30", "no interval"),
-        ("every:1month", "no interval"),
-        ("every:-5m", "no interval"),
+        ("every:0m", "not an interval"),
+        ("every:30", "not an interval"),
+        ("every:1month", "not an interval"),
+        ("every:-5m", "not an interval"),
         ("once:9999999999w", "hundred years"),
         ("once:2027-01-04 10:59", "in the past: it is now 2027-01-04 11:00"),
         ("once:2027-02-01", "no time of day"),
-        ("once:01/02/2027 09:00", "no time"),
-        ("once:25:00", "no time"),
+        ("once:01/02/2027 09:00", "not a time"),
+        ("once:25:00", "not a time"),
     ],
 )
 def test_a_bad_schedule_is_refused_with_the_reason(written, reason):

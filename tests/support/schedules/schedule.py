@@ -15,7 +15,7 @@ from pathlib import Path
 from aiohttp import web_app
 
 from agent.engines.scripted import ScriptedEngine
-from agent.home import Home
+from agent.system.home import Home
 from gateway.daemon.wiring import running_daemon
 from gateway.settings import open_config
 from gateway.simulator.chats import BUSINESS, WHATSAPP
@@ -24,8 +24,8 @@ from gateway.simulator.faults import LinkDropped, ServerError
 from gateway.simulator.makes import MAKES
 from gateway.simulator.phone import VirtualPhone
 from gateway.simulator.stand_ins import PHONE_NAME, stand_ins
-from gateway.whatsapp.deciding.policy import Mode
 from gateway.whatsapp.deciding.tasks import LONGEST_WAIT_SECONDS
+from gateway.whatsapp.model import Mode
 from gateway.whatsapp.store.rules import ChatRule
 from tests.support.schedules import oracle
 from tests.support.schedules.people import NEVER, TAG, Contacts, Model, Owner, Truth

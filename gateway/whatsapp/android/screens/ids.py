@@ -5,8 +5,8 @@ from dataclasses import dataclass, fields, replace
 from pathlib import Path
 
 from agent.config.file import read_json_object
-from agent.errors import DeskhandError
-from agent.home import Home
+from agent.system.errors import DeskhandError
+from agent.system.home import Home
 from gateway.phone.dump import PIN_IDS, Names, short_id
 
 PACKAGES = ("com.whatsapp", "com.whatsapp.w4b")

@@ -5,10 +5,9 @@ import sqlite3
 
 import pytest
 
-from agent.clock import DAY, HOUR
 from agent.engines.scripted import call
-from gateway.whatsapp.deciding.policy import NoReplyReason
-from gateway.whatsapp.model import Author, ChatKind, OrderedBy, SendState
+from agent.system.clock import DAY, HOUR
+from gateway.whatsapp.model import Author, ChatKind, NoReplyReason, OrderedBy, SendState
 from gateway.whatsapp.store.chats import MIGRATIONS
 from tests.support.office import HELLO, asks_owner, text_of
 

@@ -1,7 +1,6 @@
-from agent.engines.base import ModelChoice
+from agent.engine import ModelChoice
 from agent.engines.scripted import call
-from gateway.whatsapp.deciding.policy import Mode
-from gateway.whatsapp.model import Author, ChatKind
+from gateway.whatsapp.model import Author, ChatKind, Mode
 from gateway.whatsapp.store.rules import ChatRule
 
 
