@@ -1,5 +1,7 @@
-"""How each phase of a plan reaches the model: as a turn on the shared loop, or as one plain call."""
+"""How each phase of a plan calls the model, and how the verifier grades a result."""
 
+import json
+import re
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
 
@@ -12,15 +14,45 @@ from agent.loop import Loop
 from agent.messages import Message, UserMessage
 from agent.plan.budget import Budget, PhaseEngine
 from agent.plan.journal import SideEffectGuard
-from agent.plan.record import Plan
+from agent.plan.record import PASS_SCORE, Plan
 from agent.plan.tools import PlanTools
-from agent.plan.verifier import Grade, read_grade
 from agent.projects.planning import Planning
 from agent.system.home import Home
 from agent.tool import tools_of
 from agent.toolsets import suits
 from agent.transcript import Transcript
 from agent.turn import Outcome, Turn
+
+# A whole number must stand alone, so that "1/10" or "1 source is missing" is not a full score.
+_SCORE = r"(?:0?\.\d+|1\.0+)(?![\d/%])|[01](?=\.?[ *\r]*(?:\n|$)|, *\"|})"
+_SCORE_FIRST = re.compile(rf"[^\w.-]*(?:json\W*)?(?:score[^\w.-]*)?({_SCORE})", re.IGNORECASE)
+_CRITIQUE_CHARS = 1000
+
+
+@dataclass(frozen=True)
+class Grade:
+    score: float
+    critique: str
+
+    @property
+    def passed(self) -> bool:
+        return self.score >= PASS_SCORE
+
+
+def read_grade(text: str) -> Grade | None:
+    found = _SCORE_FIRST.match(text)
+    return Grade(float(found[1]), text[found.end() :].strip(" \n*,.")[:_CRITIQUE_CHARS]) if found else None
+
+
+def evidence(asked: str, calls: Sequence[str], result: str, view_chars: int) -> str:
+    shown = {"asked": asked, "calls": "\n".join(calls), "result": result}
+    return json.dumps({key: _clipped(text, view_chars) for key, text in shown.items()}, ensure_ascii=False)
+
+
+def _clipped(text: str, chars: int) -> str:
+    tail = chars // 4
+    return text if len(text) <= chars else f"{text[: chars - tail]} […] {text[len(text) - tail :]}"
+
 
 MAX_MODEL_CALLS = 20
 """The most model calls in one attempt."""

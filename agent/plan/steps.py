@@ -7,9 +7,8 @@ from agent.engine import EngineError
 from agent.messages import UserMessage
 from agent.plan.budget import PlanStopped
 from agent.plan.journal import Journal, SideEffectGuard, describe_changes
-from agent.plan.phases import Phases
+from agent.plan.phases import Phases, evidence
 from agent.plan.record import PASS_SCORE, PlanStep
-from agent.plan.verifier import evidence
 from agent.system.text import brief
 from agent.turn import Outcome
 

@@ -100,7 +100,7 @@ class Pool(Generic[Resource]):
     ) -> Result:
         """Do the work, after any other for that key.
 
-        A DeskhandError leaves the thing open. Any other failure closes it, and so do cancellation and the
+        A DeskhandError leaves the resource open. Any other failure closes it, as do cancellation and the
         time limit (TimeoutError), since nothing else stops work that hangs.
         """
         async with self._queues.setdefault(key, asyncio.Lock()):

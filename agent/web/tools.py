@@ -18,8 +18,7 @@ from agent.tool import Effect, Intent, Output, tool
 from agent.turn import Context, Taint, Turn
 from agent.web import search
 from agent.web.addresses import Addresses, parse_url, site_of
-from agent.web.download import download
-from agent.web.readable import readable
+from agent.web.download import download, readable
 
 
 async def to_open(_: object, context: Context, url: str) -> Intent:

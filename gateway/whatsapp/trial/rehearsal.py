@@ -10,7 +10,7 @@ from agent.config.settings import CoreSettings
 from agent.engine import Completion, Engine, Request, TextSink, Usage
 from agent.loop import Loop
 from agent.spend.ledger import utc
-from agent.spend.prices import cost_of
+from agent.spend.recorder import cost_of
 from agent.system.clock import Clock
 from agent.system.home import Home
 from gateway.whatsapp.deciding import policy, thread_turn

@@ -1,4 +1,4 @@
-from agent.engines.chat_stream import ChatStream
+from agent.engines.chat_completions import ChatStream
 
 
 def assembled(*deltas):

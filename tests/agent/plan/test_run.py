@@ -6,7 +6,7 @@ import pytest
 from agent.engine import Completion, EngineError, Failure, Usage
 from agent.engines.scripted import call
 from agent.messages import AssistantMessage
-from agent.plan.verifier import read_grade
+from agent.plan.phases import read_grade
 from agent.system.errors import DeskhandError
 from tests.support.api import until
 from tests.support.plans import Held, evidence_in, step_of, steps_of, todo
