@@ -133,7 +133,7 @@ import asyncio, sys
 from agent.system.clock import Clock
 from agent.system.home import Home
 from agent.store.database import Database
-from gateway.notices import Notice
+from gateway.owner.notices import Notice
 from gateway.settings import open_config
 from gateway.telegram.service import Telegram
 from tests.support.core import Core
