@@ -13,8 +13,8 @@ import aiohttp
 
 from agent.system.errors import DeskhandError
 from agent.system.home import Home
-from gateway.api.tokens import Tokens
-from gateway.daemon.lock import holder_of
+from gateway.client.lock import holder_of
+from gateway.client.tokens import Tokens
 
 __all__ = ["Deskhand", "DeskhandError"]
 

@@ -65,6 +65,10 @@ class Settings(CoreSettings):
         default_factory=dict
     )
 
+    @property
+    def has_bot(self) -> bool:
+        return bool(self.telegram.token)
+
 
 def open_config(home: Home) -> ConfigFile[Settings]:
     """config.json, once the home's .env has filled in what the environment lacks."""

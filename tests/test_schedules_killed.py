@@ -6,7 +6,7 @@ import random
 import aiohttp
 import pytest
 
-from gateway.api.tokens import Tokens
+from gateway.client.tokens import Tokens
 from gateway.simulator.faults import LinkDropped
 from gateway.simulator.stand_ins import PHONE_NAME, post_alert
 from tests.support.daemon_process import DaemonProcess, run_deskhand

@@ -13,7 +13,7 @@ import aiohttp
 from agent.system.home import Home
 from benchmarks.rig.figures import cpu_seconds_of, memory_of
 from benchmarks.rig.instant_model import ANSWER, instant_model
-from gateway.api.tokens import Tokens
+from gateway.client.tokens import Tokens
 from gateway.settings import open_config
 from gateway.simulator.telegram.server import TelegramStandIn
 from tests.support.api import CHAT

@@ -12,7 +12,7 @@ from aiohttp.typedefs import Handler, Middleware
 
 from agent.system.clock import HOUR, Clock
 from gateway.api.errors import ApiError
-from gateway.api.tokens import Tokens
+from gateway.client.tokens import Tokens
 from gateway.rate import Rate
 
 log = logging.getLogger(__name__)

@@ -10,7 +10,7 @@ from agent.system.clock import Clock
 from gateway.api.access import CALLER, open_to_bridges
 from gateway.api.bodies import read_body
 from gateway.api.errors import ApiError
-from gateway.api.tokens import ONLY_PHONE
+from gateway.client.tokens import ONLY_PHONE
 from gateway.rate import Rate
 from gateway.whatsapp.intake.alerts import MAX_ALERT_BYTES
 

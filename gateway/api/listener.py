@@ -16,7 +16,7 @@ from agent.system.errors import DeskhandError
 from gateway.api.access import SignedIn, checking_tokens
 from gateway.api.connection_limit import ConnectionLimit
 from gateway.api.errors import errors_as_json
-from gateway.api.tokens import Tokens
+from gateway.client.tokens import Tokens
 
 # A bridge that uses GET puts a whole notification, percent-encoded, in the request line.
 MAX_REQUEST_LINE_BYTES = 128_000

@@ -16,7 +16,7 @@ from agent.system.errors import DeskhandError
 from agent.system.home import Home
 from gateway.backup.packing import TOP, contents
 from gateway.backup.parking import park_unfinished
-from gateway.daemon.lock import claim
+from gateway.client.lock import claim
 
 
 @dataclass(frozen=True)

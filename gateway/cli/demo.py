@@ -22,7 +22,7 @@ from agent.system.files import write_private
 from agent.system.home import Home
 from gateway.cli.commands.web import tunnel_hint
 from gateway.cli.local import open_router, open_settings
-from gateway.cli.terminal import remark
+from gateway.client.terminal import remark
 from gateway.daemon.wiring import Daemon, running_daemon
 from gateway.settings import open_config
 from gateway.simulator import bakery

@@ -7,9 +7,9 @@ import click
 
 from agent.system.errors import DeskhandError
 from agent.system.home import Home
-from gateway.cli.client import Client
-from gateway.cli.terminal import leaving_on_interrupt, printable, read_piped
 from gateway.cli.turn import TerminalTurn, given_mandate
+from gateway.client.daemon import Client
+from gateway.client.terminal import leaving_on_interrupt, printable, read_piped
 
 background_option = click.option("--background", is_flag=True, help="Leave it running as a job.")
 

@@ -10,7 +10,7 @@ from typing import Any, TextIO
 import click
 
 from agent.system.text import exact
-from gateway.cli.terminal import printable
+from gateway.client.terminal import printable
 
 _REASONS = {
     "credentials": "it touches a file that holds credentials",

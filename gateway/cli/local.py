@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING, TypeVar
 
 from agent.system.home import Home
-from gateway.cli.terminal import remark
+from gateway.client.terminal import remark
 
 if TYPE_CHECKING:
     from agent.config.file import ConfigFile

@@ -12,9 +12,9 @@ from mcp.server.stdio import stdio_server
 
 from agent.system.errors import DeskhandError
 from agent.system.home import Home
-from gateway.api.tokens import Tokens
-from gateway.cli.client import Client
-from gateway.daemon.lock import holder_of
+from gateway.client.daemon import Client
+from gateway.client.lock import holder_of
+from gateway.client.tokens import Tokens
 
 _PATH = "/api/whatsapp/tools"
 _INSTRUCTIONS = (

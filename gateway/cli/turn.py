@@ -12,10 +12,10 @@ from urllib.parse import quote
 import click
 
 from agent.system.errors import DeskhandError
-from gateway.cli.client import Client
 from gateway.cli.keyboard import Keyboard
 from gateway.cli.project_option import project_option
-from gateway.cli.terminal import one_line, printable, remark
+from gateway.client.daemon import Client
+from gateway.client.terminal import one_line, printable, remark
 
 _LINE_WIDTH = 160
 

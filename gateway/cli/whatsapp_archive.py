@@ -11,7 +11,7 @@ import click
 from agent.system.errors import DeskhandError
 from agent.system.home import Home
 from gateway.cli.local import with_books
-from gateway.cli.terminal import one_line, printable
+from gateway.client.terminal import one_line, printable
 
 if TYPE_CHECKING:
     from gateway.whatsapp.store.directory import Entry

@@ -10,7 +10,7 @@ from agent.system.errors import DeskhandError
 from agent.system.home import Home
 from agent.system.text import storable
 from gateway.cli.local import open_identity, open_router, open_settings
-from gateway.cli.terminal import printable, remark
+from gateway.client.terminal import printable, remark
 
 if TYPE_CHECKING:
     from gateway.settings import Settings

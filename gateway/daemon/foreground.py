@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from agent.config.file import ConfigFile, secrets_in
 from agent.system.errors import DeskhandError
 from agent.system.home import Home
-from gateway.api.tokens import Tokens
+from gateway.client.tokens import Tokens
 from gateway.daemon.logs import start_logging
 from gateway.daemon.systemd import Systemd
 from gateway.daemon.wiring import running_daemon

@@ -29,6 +29,7 @@ from agent.mcp.service import Mcp
 from agent.memory.service import Memory
 from agent.plan.phases import LoopFactory
 from agent.projects.registry import Projects
+from agent.routines.store import RoutineStore
 from agent.store.conversations import Conversations
 from agent.store.database import Database
 from agent.system.background import Background, background_tasks
@@ -59,20 +60,20 @@ from gateway.api.routines import RoutineRoutes
 from gateway.api.settings import SettingsRoutes
 from gateway.api.status import StatusRoutes
 from gateway.api.streams import Streams
-from gateway.api.tokens import Tokens
 from gateway.api.usage import UsageRoutes
 from gateway.api.whatsapp_chats import WhatsAppChatRoutes
 from gateway.api.whatsapp_tools import WhatsAppToolRoutes
+from gateway.client.lock import claim
+from gateway.client.tokens import Tokens
 from gateway.daemon.broken_files import BrokenFiles
-from gateway.daemon.lock import claim
 from gateway.daemon.reports import HealthSource, Reports
 from gateway.daemon.storage import Storage
-from gateway.job_reports import JobReports
+from gateway.owner.job_reports import JobReports
 from gateway.owner.notices import Notice
+from gateway.owner.plans import PLAN_TOPIC, PlanNotices, Plans
+from gateway.owner.routines import Routines
 from gateway.phone.tools.service import PhoneSkill
-from gateway.plans import PLAN_TOPIC, PlanNotices, Plans
 from gateway.privacy.retention import Retention
-from gateway.routines import Routines
 from gateway.settings import Settings, open_config
 from gateway.telegram.service import Telegram
 from gateway.web.console import Console
@@ -147,7 +148,10 @@ class Daemon:
         self.retention = Retention(home, self.whatsapp.books, self.telegram.notices)
         self.broken_files = BrokenFiles(home, config, self.projects, self.telegram.notices)
         notices, owner = self.telegram.notices, self.telegram.owner
-        self.routines = Routines(database, clock, config, self.projects, self.assistant, notices, owner)
+        routine_store = RoutineStore(database, clock, config, self.projects)
+        self.routines = Routines(
+            database, clock, config, routine_store, self.projects, self.assistant, notices, owner
+        )
         self.runtimes = Runtimes(config, clock)
         self.peers = Peers(self.projects, self.identity, self.runtimes)
         plan_notices = PlanNotices(config, notices)

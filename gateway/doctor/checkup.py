@@ -9,8 +9,8 @@ from agent.store.database import Database
 from agent.system.clock import Clock
 from agent.system.errors import DeskhandError
 from agent.system.home import Home
-from gateway.cli.client import Client
-from gateway.daemon.lock import claim
+from gateway.client.daemon import Client
+from gateway.client.lock import claim
 from gateway.doctor.findings import Finding
 from gateway.doctor.local import check_config, check_database, check_modes
 from gateway.doctor.phone import NEEDS_THE_OWNER, Examination, examine_phone

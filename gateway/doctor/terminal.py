@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import click
 
 from agent.system.home import Home
-from gateway.cli.terminal import printable
+from gateway.client.terminal import printable
 from gateway.doctor.checkup import check_everything
 from gateway.doctor.findings import Finding
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
+from agent.config.settings import User
 from agent.events import FileShared
 from agent.language import Text
 
@@ -87,6 +88,16 @@ class Command:
     description: Text
     run: Callable[[str], Awaitable[Notice | None]]
     """Takes the text after the name. A DeskhandError is shown to the owner."""
+
+
+class NoticeSettings(Protocol):
+    """The settings that reports read. The whole schema imports the messengers, which import this module."""
+
+    @property
+    def user(self) -> User: ...
+
+    @property
+    def has_bot(self) -> bool: ...
 
 
 class Notices(Protocol):

@@ -12,9 +12,9 @@ from agent.system.errors import DeskhandError
 from agent.system.home import Home
 from gateway.api.alerts import CHAT_PATH
 from gateway.api.listener import open_port
-from gateway.api.tokens import ONLY_PHONE, Tokens
-from gateway.cli.client import Client
-from gateway.cli.process import stop_daemon
+from gateway.client.daemon import Client
+from gateway.client.process import stop_daemon
+from gateway.client.tokens import ONLY_PHONE, Tokens
 from gateway.settings import open_config
 from gateway.setup.dialogue import Dialogue
 

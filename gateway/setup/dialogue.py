@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 import click
 
 from agent.system.errors import DeskhandError
-from gateway.cli.terminal import printable
+from gateway.client.terminal import printable
 
 T = TypeVar("T")
 

@@ -4,10 +4,10 @@ import asyncio
 
 from agent.system.errors import DeskhandError
 from agent.system.home import Home
-from gateway.phone.adding import ACCOUNT_RISK, FIRST_NAME, add_phone, checked_server, installed_apps, pair
 from gateway.phone.transport import attached, dial
 from gateway.settings import open_config
 from gateway.setup.adb import CHANGED_OVER, use_adb_that_pairs
+from gateway.setup.add_phone import ACCOUNT_RISK, FIRST_NAME, add_phone, checked_server, installed_apps, pair
 from gateway.setup.dialogue import SKIP, Dialogue
 
 _MODES = """\

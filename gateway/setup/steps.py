@@ -4,8 +4,8 @@ from collections.abc import Callable, Collection
 from functools import partial
 
 from agent.system.home import Home
-from gateway.cli.process import start_daemon, stop_daemon
-from gateway.daemon.lock import holder_of
+from gateway.client.lock import holder_of
+from gateway.client.process import start_daemon, stop_daemon
 from gateway.doctor.terminal import run_checkup
 from gateway.setup.bridge import offer_bridge
 from gateway.setup.dialogue import Dialogue

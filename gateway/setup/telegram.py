@@ -6,7 +6,7 @@ import sys
 from agent.system.clock import Clock
 from agent.system.errors import DeskhandError
 from agent.system.home import Home
-from gateway.cli.process import start_daemon
+from gateway.client.process import start_daemon
 from gateway.doctor.services import bot_username
 from gateway.settings import open_config
 from gateway.setup.dialogue import SKIP, Dialogue

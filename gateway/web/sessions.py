@@ -18,7 +18,7 @@ from agent.system.clock import DAY, Clock
 from gateway.api.access import open_to_all
 from gateway.api.bodies import Body, parse_body, read_body
 from gateway.api.errors import ApiError
-from gateway.api.tokens import Tokens
+from gateway.client.tokens import Tokens
 from gateway.web.origins import check_origin
 
 LINK_MINUTES = 10

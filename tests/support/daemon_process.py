@@ -5,8 +5,8 @@ import subprocess
 import sys
 import time
 
-from gateway.api.tokens import Tokens
-from gateway.daemon.lock import holder_of
+from gateway.client.lock import holder_of
+from gateway.client.tokens import Tokens
 from gateway.settings import open_config
 
 COMMAND = [sys.executable, "-P", "-m", "gateway.cli"]

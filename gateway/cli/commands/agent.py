@@ -7,7 +7,7 @@ import click
 from agent.system.errors import DeskhandError
 from gateway.cli.local import open_projects
 from gateway.cli.project_option import project_option
-from gateway.cli.terminal import printable
+from gateway.client.terminal import printable
 
 _FIELDS = (
     click.option("--prompt", help="Its instructions."),

@@ -9,9 +9,9 @@ import click
 
 from agent.system.errors import DeskhandError
 from agent.system.home import Home
-from gateway.cli.client import Client
-from gateway.cli.terminal import remark
 from gateway.cli.turn import TerminalTurn, turn_options
+from gateway.client.daemon import Client
+from gateway.client.terminal import remark
 
 _HELP = "/new starts afresh, /exit or Ctrl-D leaves, Ctrl-C stops a turn."
 _REPLAYED = 10

@@ -6,8 +6,8 @@ import click
 
 from agent.system.home import Home
 from gateway.cli.local import open_settings
-from gateway.cli.terminal import read_secret, remark
-from gateway.daemon.lock import holder_of
+from gateway.client.lock import holder_of
+from gateway.client.terminal import read_secret, remark
 
 # There is one config.json, so this changes nothing. It is taken so that APX's commands work as typed.
 _global = click.option("--global", is_flag=True, expose_value=False, hidden=True)

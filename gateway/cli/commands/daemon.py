@@ -8,8 +8,8 @@ import click
 
 from agent.system.errors import DeskhandError
 from agent.system.home import Home
-from gateway.cli.terminal import printable
-from gateway.daemon.lock import holder_of
+from gateway.client.lock import holder_of
+from gateway.client.terminal import printable
 
 
 @click.group("daemon")
@@ -31,7 +31,7 @@ def run(quiet: bool, verbose: bool) -> None:
 @command.command()
 def start() -> None:
     """Start in the background, and wait until it is ready."""
-    from gateway.cli.process import start_daemon
+    from gateway.client.process import start_daemon
 
     home = Home.locate()
     state = "Already running" if holder_of(home) else "Started"
@@ -42,7 +42,7 @@ def start() -> None:
 @command.command()
 def stop() -> None:
     """Stop it, and wait until it has gone."""
-    from gateway.cli.process import stop_daemon
+    from gateway.client.process import stop_daemon
 
     pid = stop_daemon(Home.locate())
     click.echo(f"Stopped (pid {pid})" if pid else "Not running")
@@ -60,7 +60,7 @@ def restart(context: click.Context) -> None:
 @click.option("--json", "as_json", is_flag=True, help="Print the health report as JSON.")
 def status(as_json: bool) -> None:
     """Say how it is. Exits with 3 if it is not running."""
-    from gateway.cli.client import Client
+    from gateway.client.daemon import Client
 
     home = Home.locate()
     client = Client.running(home)

@@ -6,9 +6,9 @@ import click
 
 from agent.system.errors import DeskhandError
 from agent.system.home import Home
-from gateway.cli.client import Client
-from gateway.cli.terminal import leaving_on_interrupt, read_piped, remark
 from gateway.cli.turn import TerminalTurn, turn_options
+from gateway.client.daemon import Client
+from gateway.client.terminal import leaving_on_interrupt, read_piped, remark
 
 
 @click.command("exec")

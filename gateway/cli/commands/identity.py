@@ -1,7 +1,7 @@
 import click
 
 from gateway.cli.local import open_identity, open_settings
-from gateway.cli.terminal import printable
+from gateway.client.terminal import printable
 
 _LABELS = {
     "agent_name": "Agent name",

@@ -6,9 +6,9 @@ import click
 
 from agent.system.errors import DeskhandError
 from agent.system.home import Home
-from gateway.cli.client import Client
 from gateway.cli.project_option import project_option
-from gateway.cli.terminal import one_line, printable
+from gateway.client.daemon import Client
+from gateway.client.terminal import one_line, printable
 
 
 @click.command("jobs")

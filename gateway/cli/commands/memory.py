@@ -7,7 +7,7 @@ from agent.system.errors import DeskhandError
 from agent.system.home import Home
 from gateway.cli.local import open_projects, open_settings, with_database
 from gateway.cli.project_option import project_option
-from gateway.cli.terminal import printable, remark
+from gateway.client.terminal import printable, remark
 
 if TYPE_CHECKING:
     from agent.memory.notebook import Notebook

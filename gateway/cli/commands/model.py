@@ -6,7 +6,7 @@ import click
 from agent.system.errors import DeskhandError
 from agent.system.home import Home
 from gateway.cli.local import open_router, open_settings
-from gateway.cli.terminal import read_secret
+from gateway.client.terminal import read_secret
 
 if TYPE_CHECKING:
     from agent.config.file import ConfigFile

@@ -4,7 +4,7 @@ from pathlib import Path
 import click
 
 from agent.system.home import Home
-from gateway.cli.terminal import read_secret, remark
+from gateway.client.terminal import read_secret, remark
 
 _adb_server = click.option(
     "--adb-server", metavar="HOST:PORT", help="Another adb server than this machine's."
@@ -29,8 +29,8 @@ def add(serial: str | None, name: str | None, app: str | None, adb_server: str |
     """
     import asyncio
 
-    from gateway.phone.adding import ACCOUNT_RISK, add_phone
     from gateway.settings import open_config
+    from gateway.setup.add_phone import ACCOUNT_RISK, add_phone
 
     home = Home.locate()
     name, phone = asyncio.run(add_phone(home, serial, name=name, adb_server=adb_server, app=app))
@@ -49,8 +49,8 @@ def pair(address: str, adb_server: str | None) -> None:
 
     ADDRESS and the code, which is asked for, are under Wireless debugging > Pair device with pairing code.
     """
-    from gateway.phone import adding
     from gateway.settings import open_config
+    from gateway.setup import add_phone as adding
     from gateway.setup.adb import CHANGED_OVER, use_adb_that_pairs
 
     open_config(Home.locate().create())  # Its .env may name the adb.

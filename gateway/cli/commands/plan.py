@@ -3,9 +3,9 @@ import sys
 import click
 
 from agent.system.home import Home
-from gateway.cli.client import Client
-from gateway.cli.terminal import leaving_on_interrupt, one_line
 from gateway.cli.turn import TerminalTurn
+from gateway.client.daemon import Client
+from gateway.client.terminal import leaving_on_interrupt, one_line
 
 _WIDTH = 100
 

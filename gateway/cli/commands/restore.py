@@ -11,7 +11,7 @@ from agent.system.home import Home
 def command(archive: Path, replace: bool) -> None:
     """Unpack a backup into an empty home."""
     from gateway.backup.unpacking import restore
-    from gateway.cli.process import stop_daemon
+    from gateway.client.process import stop_daemon
 
     home = Home.locate()
     restored = restore(archive, home, (lambda: stop_daemon(home)) if replace else None)

@@ -5,10 +5,10 @@ import click
 
 from agent.system.errors import DeskhandError
 from agent.system.home import Home
-from gateway.cli.client import Client
 from gateway.cli.errand import errand_body, follow
 from gateway.cli.project_option import project_option
-from gateway.cli.terminal import printable, remark
+from gateway.client.daemon import Client
+from gateway.client.terminal import printable, remark
 
 
 def _call(method: str, path: str, body: object = None) -> Any:

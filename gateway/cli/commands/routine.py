@@ -6,10 +6,10 @@ import click
 
 from agent.system.errors import DeskhandError
 from agent.system.home import Home
-from gateway.cli.client import Client
 from gateway.cli.local import open_projects, open_settings, with_database
 from gateway.cli.project_option import project_option
-from gateway.cli.terminal import printable, remark
+from gateway.client.daemon import Client
+from gateway.client.terminal import printable, remark
 
 if TYPE_CHECKING:
     from agent.routines.records import Routine

@@ -3,9 +3,9 @@ from typing import Any
 import click
 
 from agent.system.home import Home
-from gateway.cli.client import Client
 from gateway.cli.errand import background_option, errand_body, follow, show_ending
 from gateway.cli.project_option import project_option
+from gateway.client.daemon import Client
 
 
 @click.command("send")

@@ -6,7 +6,7 @@ import click
 
 from agent.system.errors import DeskhandError
 from agent.system.home import Home
-from gateway.cli.terminal import remark
+from gateway.client.terminal import remark
 
 if TYPE_CHECKING:
     from gateway.daemon.unit import Unit
@@ -25,7 +25,7 @@ def command() -> None:
 @click.option("--print", "only_print", is_flag=True, help="Print the unit, and change nothing.")
 def install(system: bool, start: bool, only_print: bool) -> None:
     """Write the unit, check it, and start it now and at every boot."""
-    from gateway.cli.process import stop_daemon
+    from gateway.client.process import stop_daemon
     from gateway.daemon.unit import NAME
 
     unit = _unit(system)

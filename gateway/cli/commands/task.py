@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 from agent.system.home import Home
-from gateway.cli.client import Client
 from gateway.cli.errand import errand_body
 from gateway.cli.local import open_projects, with_database
 from gateway.cli.project_option import project_option
-from gateway.cli.terminal import printable
+from gateway.client.daemon import Client
+from gateway.client.terminal import printable
 
 if TYPE_CHECKING:
     from agent.store.database import Database

@@ -62,8 +62,8 @@ def _invite(role: "Role", warning: str) -> str:
     import asyncio
 
     from agent.system.clock import Clock
-    from gateway.cli.process import start_daemon
-    from gateway.cli.terminal import read_secret
+    from gateway.client.process import start_daemon
+    from gateway.client.terminal import read_secret
     from gateway.doctor.services import bot_username
     from gateway.telegram.pairing import VALID_MINUTES, Invitations
 

@@ -2,8 +2,8 @@ import click
 
 from agent.system.errors import DeskhandError
 from agent.system.home import Home
-from gateway.api.tokens import ONLY_PHONE, Tokens
 from gateway.cli.local import open_settings
+from gateway.client.tokens import ONLY_PHONE, Tokens
 
 _renew = click.option("--renew", is_flag=True, help="Replace it. The old one stops working at once.")
 

@@ -3,8 +3,8 @@
 import click
 
 from agent.system.home import Home
-from gateway.cli.client import Client
-from gateway.cli.terminal import remark
+from gateway.client.daemon import Client
+from gateway.client.terminal import remark
 
 
 @click.command()

@@ -12,7 +12,7 @@ from yarl import URL
 from agent.system.clock import Clock
 from gateway.api.access import MAX_BAD_TOKENS_A_MINUTE, MAX_REQUESTS_A_MINUTE
 from gateway.api.listener import address_of, open_port, serving
-from gateway.api.tokens import Tokens
+from gateway.client.tokens import Tokens
 from tests.support.api import CHAT, open_api
 
 # What each of these answers to no token, a wrong one and a bridge's.

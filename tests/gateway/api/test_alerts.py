@@ -9,7 +9,7 @@ import pytest
 from agent.system.clock import Clock
 from gateway.api.alerts import MAX_ALERTS_A_MINUTE, Alerts
 from gateway.api.listener import address_of, open_port, serving
-from gateway.api.tokens import Tokens
+from gateway.client.tokens import Tokens
 from gateway.simulator.clock import VirtualClock
 from gateway.simulator.telegram.server import TelegramStandIn
 from gateway.whatsapp.intake.alerts import MAX_ALERT_BYTES

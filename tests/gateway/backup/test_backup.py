@@ -17,7 +17,7 @@ from agent.system.errors import DeskhandError
 from agent.system.home import Home
 from gateway.backup.packing import pack
 from gateway.cli.commands import backup, restore
-from gateway.daemon.lock import holder_of
+from gateway.client.lock import holder_of
 from gateway.settings import open_config
 from gateway.simulator.clock import VirtualClock
 from gateway.simulator.phone import VirtualPhone

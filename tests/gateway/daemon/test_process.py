@@ -13,8 +13,8 @@ import pytest
 
 from agent.engines.scripted import call
 from agent.system.errors import DeskhandError
-from gateway.cli.process import stop_daemon
-from gateway.daemon.lock import holder_of
+from gateway.client.lock import holder_of
+from gateway.client.process import stop_daemon
 from gateway.daemon.logs import MAX_LOG_BYTES, start_logging
 from gateway.daemon.wiring import running_daemon
 from gateway.settings import open_config

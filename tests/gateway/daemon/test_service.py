@@ -15,8 +15,8 @@ from prometheus_client.parser import text_string_to_metric_families
 from agent.engines.scripted import call
 from agent.system.errors import DeskhandError
 from agent.system.home import Home
-from gateway.api.tokens import Tokens
 from gateway.cli.commands.service import command
+from gateway.client.tokens import Tokens
 from gateway.daemon.systemd import Systemd
 from gateway.daemon.unit import Unit
 from gateway.simulator.stand_ins import post_alert

@@ -5,9 +5,9 @@ import asyncio
 import pytest
 
 from gateway.phone import transport as wire
-from gateway.phone.adding import installed_apps
 from gateway.phone.failure import FailureCode
 from gateway.phone.settings import PhoneSettings
+from gateway.setup.add_phone import installed_apps
 from gateway.simulator.faults import Hang, ServerError
 from gateway.simulator.phone import VirtualPhone
 from gateway.whatsapp.android.round import Rounds

@@ -13,8 +13,8 @@ from click.testing import CliRunner
 
 from agent.system.errors import DeskhandError
 from gateway.cli.commands.setup import command
-from gateway.cli.process import stop_daemon
-from gateway.daemon.lock import holder_of
+from gateway.client.lock import holder_of
+from gateway.client.process import stop_daemon
 from gateway.settings import open_config
 from gateway.setup.adb import CHANGED_OVER, use_adb_that_pairs
 from gateway.simulator.phone import VirtualPhone

@@ -10,7 +10,7 @@ from contextlib import suppress
 
 from agent.system.errors import DeskhandError
 from agent.system.home import Home
-from gateway.daemon.lock import Holder, holder_of
+from gateway.client.lock import Holder, holder_of
 
 _PATIENCE_SECONDS = 60
 _POLL_SECONDS = 0.01

@@ -9,10 +9,11 @@ from agent.engines.scripted import call
 from agent.owner import Consent
 from agent.routines.records import Draft
 from agent.routines.scheduler import AT_ONCE
+from agent.routines.store import RoutineStore
 from agent.system.errors import DeskhandError
 from agent.tool import tools_of
 from agent.tools.owner import OwnerTools
-from gateway.routines import Routines
+from gateway.owner.routines import Routines
 from gateway.settings import Settings
 from gateway.simulator.clock import VirtualClock
 from tests.agent.probes import Probes
@@ -29,8 +30,9 @@ class Desk(Core):
         super().__init__(home, database, VirtualClock())
         config = ConfigFile(home.config, Settings)
         self.told, self.owner = [], ScriptedOwner()
+        store = RoutineStore(database, self.clock, config, self.projects)
         self.routines = Routines(
-            database, self.clock, config, self.projects, self.assistant, self, self.owner
+            database, self.clock, config, store, self.projects, self.assistant, self, self.owner
         )
         self.store = self.routines.store
         self.catalog |= tools_of(Probes()) | self.routines.tools

@@ -13,8 +13,18 @@ from agent.owner import Owner
 from agent.plan.result import Result
 from agent.system.errors import DeskhandError
 from agent.system.text import brief
-from gateway.owner.notices import Bold, Button, Command, Notice, Notices, Press, Reply, Topic, file_notice
-from gateway.settings import Settings
+from gateway.owner.notices import (
+    Bold,
+    Button,
+    Command,
+    Notice,
+    Notices,
+    NoticeSettings,
+    Press,
+    Reply,
+    Topic,
+    file_notice,
+)
 
 PLAN_TOPIC = "plan"
 
@@ -26,7 +36,7 @@ _REPLY = Text("Reply to this message to resume it with an answer.")
 class PlanNotices:
     """What the owner is told when a plan pauses or ends."""
 
-    def __init__(self, config: Callable[[], Settings], notices: Notices) -> None:
+    def __init__(self, config: Callable[[], NoticeSettings], notices: Notices) -> None:
         self._config = config
         self._notices = notices
 
@@ -53,7 +63,7 @@ class PlanNotices:
         )
 
     async def post(self, notice: Notice) -> None:
-        if self._config().telegram.token:
+        if self._config().has_bot:
             await self._notices.post(notice)
 
 
@@ -64,7 +74,7 @@ class Plans:
         self,
         jobs: JobRunner,
         assistant: Assistant,
-        config: Callable[[], Settings],
+        config: Callable[[], NoticeSettings],
         notices: PlanNotices,
         owner: Owner,
     ) -> None:

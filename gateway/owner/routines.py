@@ -19,8 +19,7 @@ from agent.store.database import Database
 from agent.system.clock import Clock
 from agent.tool import tools_of
 from agent.turn import Outcome
-from gateway.owner.notices import Bold, Notice, Notices, file_notice
-from gateway.settings import Settings
+from gateway.owner.notices import Bold, Notice, Notices, NoticeSettings, file_notice
 
 _LATE_SECONDS = 15 * 60
 
@@ -35,13 +34,14 @@ class Routines:
         self,
         database: Database,
         clock: Clock,
-        config: Callable[[], Settings],
+        config: Callable[[], NoticeSettings],
+        store: RoutineStore,
         projects: Projects,
         assistant: Assistant,
         notices: Notices,
         owner: Owner,
     ) -> None:
-        self.store = RoutineStore(database, clock, config, projects)
+        self.store = store
         runner = RoutineRunner(assistant, projects, owner, clock)
         self.scheduler = Scheduler(self.store, runner, self._deliver, database, clock)
         self.tools = tools_of(RoutineTools(self.store, self.scheduler, projects, self._reaches_owner))
@@ -63,7 +63,7 @@ class Routines:
             await self.store.end(run, result_of(outcome))
 
     def _reaches_owner(self) -> bool:
-        return bool(self._config().telegram.token)
+        return bool(self._config().has_bot)
 
     async def _deliver(self, routine: Routine, result: RunResult, due_at: float | None) -> None:
         """With no topic, so that a swipe-reply is an ordinary turn which quotes the name and the result."""

@@ -8,9 +8,9 @@ from typing import Any
 
 from agent.system.errors import DeskhandError
 from agent.system.home import Home
-from gateway.api.tokens import Tokens
-from gateway.cli.terminal import printable
-from gateway.daemon.lock import holder_of
+from gateway.client.lock import holder_of
+from gateway.client.terminal import printable
+from gateway.client.tokens import Tokens
 
 # Streams carry a ping every 20 seconds, so this much silence means that the daemon is stuck.
 _SILENCE_SECONDS = 90
@@ -31,7 +31,7 @@ class Client:
     def started(cls, home: Home) -> "Client":
         if client := cls.running(home):
             return client
-        from gateway.cli.process import start_daemon
+        from gateway.client.process import start_daemon
 
         return cls(home, str(start_daemon(home).address))
 

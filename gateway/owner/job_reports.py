@@ -8,8 +8,7 @@ from agent.jobs.peers import Peers
 from agent.jobs.store import Job
 from agent.language import Text
 from agent.store.database import Database
-from gateway.owner.notices import Bold, Notice, Notices, file_notice
-from gateway.settings import Settings
+from gateway.owner.notices import Bold, Notice, Notices, NoticeSettings, file_notice
 
 _ENDINGS = {
     "done": Text("{who} answered (job {id})"),
@@ -22,7 +21,7 @@ _ENDINGS = {
 
 class JobReports:
     def __init__(
-        self, database: Database, config: Callable[[], Settings], peers: Peers, notices: Notices
+        self, database: Database, config: Callable[[], NoticeSettings], peers: Peers, notices: Notices
     ) -> None:
         self._database = database
         self._config = config
@@ -34,7 +33,7 @@ class JobReports:
         config = self._config()
         heading = _ENDINGS[job.status](config.user.language, who=self._peers.shown(job.recipient), id=job.id)
         # Otherwise old results would all arrive on the day that a bot is set up.
-        if config.telegram.token:
+        if config.has_bot:
             sign = "" if job.status == "done" else "⚠️ "
             for notice in (
                 Notice((sign, Bold(heading), f"\n{text}".rstrip()), f"job:{job.id}"),

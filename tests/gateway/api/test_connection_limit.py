@@ -10,7 +10,7 @@ from yarl import URL
 from agent.system.clock import Clock
 from gateway.api.connection_limit import MAX_CONNECTIONS
 from gateway.api.listener import open_port, serving
-from gateway.api.tokens import Tokens
+from gateway.client.tokens import Tokens
 from tests.support.api import until
 
 
