@@ -29,7 +29,7 @@ from tests.support.plans import (
     write_agents,
 )
 
-EXAMPLE = Path(__file__).parents[2] / "examples" / "returns"
+EXAMPLE = Path(__file__).parents[3] / "examples" / "returns"
 PAUSE = call("pause", reason="May I order?")
 
 
