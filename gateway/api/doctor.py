@@ -29,10 +29,10 @@ class DoctorRoutes:
 
         asked, whatsapp = await body_of(request, _Asked), self._whatsapp
         examination = Examination(**dict(asked))
-        if examination.phone not in whatsapp.books.config().phones:
+        if examination.phone not in whatsapp.store.config().phones:
             raise ApiError(404, f"There is no phone {examination.phone!r}")
         try:
-            findings = await examine_phone(examination, self._home, whatsapp.phones, whatsapp.books)
+            findings = await examine_phone(examination, self._home, whatsapp.phones, whatsapp.store)
         finally:
             # WhatsApp raised no alerts while it was in front.
             whatsapp.wake(examination.phone)

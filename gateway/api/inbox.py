@@ -50,7 +50,7 @@ def shown_message(message: ChatMessage, language: Language) -> dict[str, Any]:
 
 class InboxRoutes:
     def __init__(self, whatsapp: WhatsApp) -> None:
-        self._books = whatsapp.books
+        self._store = whatsapp.store
         self._cards = whatsapp.cards
 
     def routes(self) -> list[web.RouteDef]:
@@ -62,10 +62,10 @@ class InboxRoutes:
         ]
 
     async def _list(self, request: web.Request) -> web.Response:
-        books = self._books
-        async with books.database.transaction():
-            pending = await books.cards.pending()
-            recent = await books.cards.approved_since(books.clock.now() - _ANSWERED_SHOWN_SECONDS)
+        store = self._store
+        async with store.database.transaction():
+            pending = await store.cards.pending()
+            recent = await store.cards.approved_since(store.clock.now() - _ANSWERED_SHOWN_SECONDS)
             # By what the contact wrote, so that an edited card keeps its place.
             cards = sorted({*pending, *recent}, key=lambda card: (card.first_message, card.id))
             shown = await self._shown_cards(cards)
@@ -81,18 +81,18 @@ class InboxRoutes:
     async def _press(self, request: web.Request) -> web.Response:
         card_id, action = int(request.match_info["id"]), request.match_info["action"]
         remark = await self._cards.press(card_id, action)
-        card = await self._books.cards.get(card_id)
+        card = await self._store.cards.get(card_id)
         if action == "send" and card.state is not CardState.APPROVED:
             raise ApiError(409, remark or "That card has no answer to send")
         [shown] = await self._shown_cards([card])
         return web.json_response(shown | {"remark": remark})
 
     async def _rounds(self, request: web.Request) -> web.Response:
-        books, language = self._books, self._books.language
-        async with books.database.transaction():
-            decisions = await books.decisions.before(before_in(request), PAGE_DECISIONS)
-            sends = await books.outbox.get_each(each.send_id for each in decisions if each.send_id)
-            threads = await books.threads(decisions)
+        store, language = self._store, self._store.language
+        async with store.database.transaction():
+            decisions = await store.decisions.before(before_in(request), PAGE_DECISIONS)
+            sends = await store.outbox.get_each(each.send_id for each in decisions if each.send_id)
+            threads = await store.threads(decisions)
         shown = {
             each: _shown_decision(each, sends.get(each.send_id or 0), language) | _about(*thread, language)
             for each, thread in zip(decisions, threads, strict=True)
@@ -105,7 +105,7 @@ class InboxRoutes:
         return web.json_response({"rounds": rounds, "before": earlier})
 
     async def _shown_cards(self, cards: Sequence[Card]) -> list[dict[str, Any]]:
-        language = self._books.language
+        language = self._store.language
         return [
             {
                 "id": card.id,
@@ -118,7 +118,7 @@ class InboxRoutes:
                 "status": await self._cards.status(card),
                 "actions": actions_on(card),
             }
-            for card, thread in zip(cards, await self._books.threads(cards), strict=True)
+            for card, thread in zip(cards, await self._store.threads(cards), strict=True)
         ]
 
 

@@ -41,10 +41,10 @@ class _Facts(Body):
 
 class WhatsAppChatRoutes:
     def __init__(self, whatsapp: WhatsApp, home: Home) -> None:
-        self._books = whatsapp.books
+        self._store = whatsapp.store
         self._wake = whatsapp.wake
         self._home = home
-        self._steering = Steering(whatsapp.books, home, whatsapp.wake)
+        self._steering = Steering(whatsapp.store, home, whatsapp.wake)
 
     def routes(self) -> list[web.RouteDef]:
         return [
@@ -62,24 +62,24 @@ class WhatsAppChatRoutes:
             await self._steering.mode(body.mode)
         if body.paused is not None:
             await (self._steering.pause if body.paused else self._steering.resume)("")
-        settings = self._books.config().whatsapp
+        settings = self._store.config().whatsapp
         return web.json_response({"mode": settings.mode, "paused": settings.paused})
 
     async def _list(self, request: web.Request) -> web.Response:
-        books, language = self._books, self._books.language
-        rules = {rule.chat_id: rule for rule in await books.rules.all()}
-        chats = {row["id"]: row for row in await books.database.all("SELECT * FROM chats")}
+        store, language = self._store, self._store.language
+        rules = {rule.chat_id: rule for rule in await store.rules.all()}
+        chats = {row["id"]: row for row in await store.database.all("SELECT * FROM chats")}
         listed = [
             _described(chat, rules.get(chat["id"], ChatRule(""))) | {"last": shown_message(message, language)}
-            for message in await last_of_each_chat(books.database)
+            for message in await last_of_each_chat(store.database)
             if (chat := chats.get(message.chat_id))
         ]
         return web.json_response({"chats": listed})
 
     async def _read(self, request: web.Request) -> web.Response:
-        books, chat = self._books, await self._find(request)
-        messages = await messages_before(books.database, chat["id"], before_in(request), PAGE_MESSAGES)
-        language = books.language
+        store, chat = self._store, await self._find(request)
+        messages = await messages_before(store.database, chat["id"], before_in(request), PAGE_MESSAGES)
+        language = store.language
         page = {
             "messages": [shown_message(message, language) for message in messages],
             "before": messages[0].id if len(messages) == PAGE_MESSAGES else None,
@@ -92,9 +92,9 @@ class WhatsAppChatRoutes:
         rule = replace(await self._rule_of(chat), **changes)
         if changes.get("note"):
             rule = replace(rule, unused_note="")
-        await self._books.set_rule(rule, mode_is_chosen="mode" in changes)
+        await self._store.modes.set_rule(rule, mode_is_chosen="mode" in changes)
         if "mode" in changes:
-            await apply_change(self._books, self._wake)
+            await apply_change(self._store, self._wake)
         return web.json_response(_described(chat, rule))
 
     async def _facts(self, request: web.Request) -> web.Response:
@@ -108,11 +108,11 @@ class WhatsAppChatRoutes:
         return await self._facts(request)
 
     async def _rule_of(self, chat: Row) -> ChatRule:
-        return await self._books.rules.of_chat(await self._books.ledger.chat(chat["id"]))
+        return await self._store.rules.of_chat(await self._store.chats.chat(chat["id"]))
 
     async def _find(self, request: web.Request) -> Row:
         chat_id = int(request.match_info["id"])
-        if chat := await self._books.database.one("SELECT * FROM chats WHERE id = ?", [chat_id]):
+        if chat := await self._store.database.one("SELECT * FROM chats WHERE id = ?", [chat_id]):
             return chat
         raise ApiError(404, f"There is no chat {chat_id} on record")
 

@@ -66,7 +66,7 @@ def with_database(work: Callable[["Database"], Awaitable[Result]]) -> Result:
     return asyncio.run(run())
 
 
-def with_books(work: Callable[["WhatsAppStore"], Awaitable[Result]], needs_settings: bool = True) -> Result:
+def with_store(work: Callable[["WhatsAppStore"], Awaitable[Result]], needs_settings: bool = True) -> Result:
     from agent.config.file import ConfigFile
     from agent.system.clock import Clock
     from gateway.settings import Settings
@@ -75,8 +75,8 @@ def with_books(work: Callable[["WhatsAppStore"], Awaitable[Result]], needs_setti
     async def run(database: "Database") -> Result:
         # Opening them reads .env, which may be broken. A ConfigFile reads nothing until it is called.
         config = open_settings() if needs_settings else ConfigFile(Home.locate().config, Settings)
-        books = WhatsAppStore(database, Clock(), config)
-        await books.migrate()
-        return await work(books)
+        store = WhatsAppStore(database, Clock(), config)
+        await store.migrate()
+        return await work(store)
 
     return with_database(run)

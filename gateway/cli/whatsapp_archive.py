@@ -10,7 +10,7 @@ import click
 
 from agent.system.errors import DeskhandError
 from agent.system.home import Home
-from gateway.cli.local import with_books
+from gateway.cli.local import with_store
 from gateway.client.terminal import one_line, printable
 
 if TYPE_CHECKING:
@@ -24,28 +24,28 @@ def history(chat: tuple[str, ...]) -> None:
     """List the chats on record, or print all that is kept of one CHAT: a name, a phone number or '#12'."""
     from gateway.whatsapp.commands.export import records
 
-    async def list_chats(books: "WhatsAppStore") -> None:
-        rows = await books.database.all(
+    async def list_chats(store: "WhatsAppStore") -> None:
+        rows = await store.database.all(
             """SELECT said.chat_id, title, total, seen_at
                FROM (SELECT max(id) AS last, count(*) AS total FROM chat_messages GROUP BY chat_id)
                JOIN chat_messages AS said ON said.id = last JOIN chats ON chats.id = said.chat_id
                ORDER BY seen_at DESC, said.chat_id"""
         )
         for chat_id, title, count, last in rows:
-            when = f"{books.local_time(last):%Y-%m-%d %H:%M}"
+            when = f"{store.local_time(last):%Y-%m-%d %H:%M}"
             noun = "message" if count == 1 else "messages"
             click.echo(f"#{chat_id:<5} {when} {count:>6} {noun:<8}  {one_line(title, 60)}")
         if not rows:
             click.echo("No chat is on record.")
 
-    async def show_chat(books: "WhatsAppStore") -> None:
-        async for record in records(books, await _stored(books, chat)):
+    async def show_chat(store: "WhatsAppStore") -> None:
+        async for record in records(store, await _stored(store, chat)):
             kind = "" if record["kind"] == "text" else f"[{record['kind']} {record['detail']}".strip() + "] "
             who = one_line(record["sender"] or record["author"], 40)
             text = printable(kind + record["text"]).replace("\n", "\n    ")
             click.echo(f"{record['at'][:16].replace('T', ' ')} {who}: {text}")
 
-    with_books(show_chat if chat else list_chats)
+    with_store(show_chat if chat else list_chats)
 
 
 @click.command()
@@ -63,8 +63,8 @@ def export(chat: tuple[str, ...], form: str | None, output: Path | None) -> None
     is_csv = form == "csv" or (not form and output is not None and output.suffix.lower() == ".csv")
     write = write_csv if is_csv else write_jsonl
 
-    async def to_file(books: "WhatsAppStore") -> None:
-        messages = records(books, await _stored(books, chat) if chat else None)
+    async def to_file(store: "WhatsAppStore") -> None:
+        messages = records(store, await _stored(store, chat) if chat else None)
         if output is None:
             stream = io.TextIOWrapper(sys.stdout.buffer, encoding="utf-8", newline="")
             await write(messages, stream)
@@ -77,7 +77,7 @@ def export(chat: tuple[str, ...], form: str | None, output: Path | None) -> None
         except OSError as error:
             raise DeskhandError(f"{output} cannot be written: {error.strerror}") from None
 
-    with_books(to_file)
+    with_store(to_file)
 
 
 @click.command("forget")
@@ -88,27 +88,27 @@ def forget_chat(chat: tuple[str, ...], yes: bool) -> None:
     from gateway.privacy.forgetting import forget
     from gateway.whatsapp.store.directory import exactly
 
-    async def run(books: "WhatsAppStore") -> None:
-        entry = await _entry(books, chat)
+    async def run(store: "WhatsAppStore") -> None:
+        entry = await _entry(store, chat)
         shown = printable(str(entry))
         if yes and not exactly([entry], " ".join(chat)):
             raise DeskhandError(f"Nothing was deleted. If you mean {shown}, give its whole name")
         if not yes:
             click.confirm(f"Delete all that is kept of {shown}, for good?", abort=True)
-        await forget(Home.locate(), books.database, entry)
+        await forget(Home.locate(), store.database, entry)
         click.echo(f"Forgot {shown}.")
 
-    with_books(run)
+    with_store(run)
 
 
-async def _entry(books: "WhatsAppStore", words: tuple[str, ...]) -> "Entry":
+async def _entry(store: "WhatsAppStore", words: tuple[str, ...]) -> "Entry":
     from gateway.whatsapp.store.directory import directory, one_of
 
-    return one_of(await directory(books), " ".join(words))
+    return one_of(await directory(store), " ".join(words))
 
 
-async def _stored(books: "WhatsAppStore", words: tuple[str, ...]) -> int:
-    entry = await _entry(books, words)
+async def _stored(store: "WhatsAppStore", words: tuple[str, ...]) -> int:
+    entry = await _entry(store, words)
     if entry.id is None:
         raise DeskhandError(f"{entry} has never been opened, so none of its messages is stored")
     return entry.id

@@ -135,7 +135,7 @@ class Daemon:
             loop=self.loop,
             notices=self.telegram.notices,
         )
-        self.whatsapp_tools = tools_of(ReadingTools(self.whatsapp.books, config), SendingTools(self.whatsapp))
+        self.whatsapp_tools = tools_of(ReadingTools(self.whatsapp.store, config), SendingTools(self.whatsapp))
         self.phone = PhoneSkill(
             home, lambda: config().phones, lambda: self.whatsapp.phones, self.whatsapp.wake
         )
@@ -143,9 +143,9 @@ class Daemon:
             lambda: config().transcription, lambda: config().engines, clock, self.router.meter
         )
         self.voice_notes = VoiceNotes(
-            self.whatsapp.books, lambda: self.whatsapp.phones, self.transcriber, self.telegram.notices
+            self.whatsapp.store, lambda: self.whatsapp.phones, self.transcriber, self.telegram.notices
         )
-        self.retention = Retention(home, self.whatsapp.books, self.telegram.notices)
+        self.retention = Retention(home, self.whatsapp.store, self.telegram.notices)
         self.broken_files = BrokenFiles(home, config, self.projects, self.telegram.notices)
         notices, owner = self.telegram.notices, self.telegram.owner
         routine_store = RoutineStore(database, clock, config, self.projects)
@@ -239,7 +239,7 @@ class Daemon:
             *WhatsAppChatRoutes(self.whatsapp, self.home).routes(),
             *UsageRoutes(self.home, self.config, self.clock).routes(),
             *SettingsRoutes(self.config, self.identity).routes(),
-            *Console(self.config, self.identity, self.projects, self.whatsapp.books.cards).routes(),
+            *Console(self.config, self.identity, self.projects, self.whatsapp.store.cards).routes(),
             *self.sessions.routes(),
             *more_routes,
         ]

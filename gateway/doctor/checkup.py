@@ -83,6 +83,6 @@ def _examine(home: Home, examination: Examination) -> list[Finding]:
 async def _examine_alone(home: Home, examination: Examination) -> list[Finding]:
     clock = Clock()
     async with Database.open(home.database) as database, Phones.open(database, clock) as phones:
-        books = WhatsAppStore(database, clock, open_config(home))
-        await books.migrate()
-        return await examine_phone(examination, home, phones, books)
+        store = WhatsAppStore(database, clock, open_config(home))
+        await store.migrate()
+        return await examine_phone(examination, home, phones, store)

@@ -70,10 +70,10 @@ class Examination:
 
 
 async def examine_phone(
-    examination: Examination, home: Home, phones: Phones, books: WhatsAppStore
+    examination: Examination, home: Home, phones: Phones, store: WhatsAppStore
 ) -> list[Finding]:
     findings: list[Finding] = []
-    settings = books.config().phones[examination.phone]
+    settings = store.config().phones[examination.phone]
     try:
         link = await phones.link(examination.phone, settings)
         findings += [
@@ -85,7 +85,7 @@ async def examine_phone(
         findings += await check_habits(link, settings.package)
         await _take_turn(link)
         try:
-            await _check_screens(examination, home, link, books, findings)
+            await _check_screens(examination, home, link, store, findings)
         finally:
             link.lock.release()
     except PhoneFailure as failure:
@@ -127,22 +127,22 @@ async def _take_turn(link: Device) -> None:
 
 
 async def _check_screens(
-    examination: Examination, home: Home, link: Device, books: WhatsAppStore, findings: list[Finding]
+    examination: Examination, home: Home, link: Device, store: WhatsAppStore, findings: list[Finding]
 ) -> None:
-    settings, ids = books.config().phones[examination.phone], read_own_ids(home)
+    settings, ids = store.config().phones[examination.phone], read_own_ids(home)
     package, power = settings.package, await link.read("dumpsys power")
     keyboard = (await link.read("settings get secure default_input_method")).rpartition("/")[0]
-    read_at = books.clock.now()
+    read_at = store.clock.now()
     state, notifications = await link.survey(package)
     link.pin.pad_ids = ids.pin_entry
     if examination.now:
-        link.touched_at = books.clock.now()
+        link.touched_at = store.clock.now()
     with recording(package, most_screens=MAX_CALLS) as record:
         try:
             async with borrow(link, state, read_at, partial(_close_chats, link, package)) as loan:
                 wake = check_wake(power, await link.read("dumpsys power"))
                 findings += [_lock(state, settings), wake, pin_pad(record, ids, package)]
-                tour = Tour(App(loan, package, ids), home, books, examination.phone, notifications, findings)
+                tour = Tour(App(loan, package, ids), home, store, examination.phone, notifications, findings)
                 await tour.run(examination.send_test)
         except PhoneFailure as failure:
             if failure.trouble is FailureCode.PIN_FAILED:

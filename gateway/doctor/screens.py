@@ -47,14 +47,14 @@ class Tour:
         self,
         app: App,
         home: Home,
-        books: WhatsAppStore,
+        store: WhatsAppStore,
         phone: str,
         notifications: Sequence[Notification],
         findings: list[Finding],
     ) -> None:
         self._app = app
         self._home = home
-        self._books = books
+        self._store = store
         self._phone = phone
         self._notifications = notifications
         self._findings = findings
@@ -131,10 +131,10 @@ class Tour:
 
     async def _check_chat(self, row: Row, page: ChatList, *, own: bool) -> OpenChat | None:
         """Opened as a round opens it, so that a message which lands just now goes on record."""
-        app, books = self._app, self._books
-        trail = await ScanState.load(books.database, self._phone)
+        app, store = self._app, self._store
+        scan_state = await ScanState.load(store.database, self._phone)
         opener = Opener(
-            app, trail, books.ledger, books.outbox, self._phone, self._notifications, lambda _: None
+            app, scan_state, store.chats, store.outbox, self._phone, self._notifications, lambda _: None
         )
         opened = await opener.tap(row, page)
         missing = await self._missing(IN_CHAT)
@@ -166,7 +166,7 @@ class Tour:
         return public_finding(check, "ok", "The button is there")
 
     async def _send_test(self, opened: OpenChat, opener: Opener) -> Finding:
-        page, outbox = opened.page, self._books.outbox
+        page, outbox = opened.page, self._store.outbox
         # The list can move under a tap, and anyone can end a name with "(You)".
         if (
             not _is_own_chat(page.title)

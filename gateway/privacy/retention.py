@@ -41,30 +41,30 @@ _DELETIONS = (
 
 
 class Retention:
-    def __init__(self, home: Home, books: WhatsAppStore, notices: Notices) -> None:
+    def __init__(self, home: Home, store: WhatsAppStore, notices: Notices) -> None:
         self._notices = notices
         self._home = home
-        self._books = books
+        self._store = store
 
     def running(self) -> AbstractAsyncContextManager[None]:
         return background_tasks(self._keep_sweeping())
 
     async def sweep(self) -> None:
-        books = self._books
-        now = await retention_now(books.database, books.clock)
-        if not (days := books.config().whatsapp.keep_days):
+        store = self._store
+        now = await retention_now(store.database, store.clock)
+        if not (days := store.config().whatsapp.keep_days):
             return
         cutoff = now - days * DAY
         drop_failed_rounds(self._home, before=cutoff)
-        async with books.database.transaction():
-            deleted = sum([await books.database.run(sql, {"cutoff": cutoff}) for sql in _DELETIONS])
-            deleted += await drop_old_turns(books.database, cutoff)
-            deleted += await expire_reports(books.database, cutoff)
-            if unsent := await expire_notices(books.database, now, cutoff):
-                await tell_of_expiry(books.database, self._notices, books.language, now)
-        await expire_files(self._home, books.database, cutoff)
+        async with store.database.transaction():
+            deleted = sum([await store.database.run(sql, {"cutoff": cutoff}) for sql in _DELETIONS])
+            deleted += await drop_old_turns(store.database, cutoff)
+            deleted += await expire_reports(store.database, cutoff)
+            if unsent := await expire_notices(store.database, now, cutoff):
+                await tell_of_expiry(store.database, self._notices, store.language, now)
+        await expire_files(self._home, store.database, cutoff)
         if deleted or unsent:
-            await leave_no_trace(books.database)
+            await leave_no_trace(store.database)
 
     async def _keep_sweeping(self) -> None:
         while True:
@@ -72,4 +72,4 @@ class Retention:
                 await self.sweep()
             except Exception:
                 log.exception("Old WhatsApp messages could not be deleted")
-            await self._books.clock.sleep(SWEEP_SECONDS)
+            await self._store.clock.sleep(SWEEP_SECONDS)

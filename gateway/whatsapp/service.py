@@ -55,13 +55,19 @@ class WhatsApp:
         loop: Loop,
         notices: Notices,
     ) -> None:
-        self.books = WhatsAppStore(database, clock, config)
+        self.store = WhatsAppStore(database, clock, config)
         self._home = home
-        self._desk_for = partial(
-            Decider, books=self.books, home=home, identity=identity, loop=loop, notices=notices
+        self.cards = CardNotices(self.store, home, notices, self.wake)
+        self._reporter = Reporter(self.store, notices, self.cards)
+        self._decider_for = partial(
+            Decider,
+            store=self.store,
+            home=home,
+            identity=identity,
+            loop=loop,
+            post_codes=self._reporter.codes.post_read,
+            report_lost_badge=self._reporter.report_lost_badge,
         )
-        self.cards = CardNotices(self.books, home, notices, self.wake)
-        self._reporter = Reporter(self.books, notices, self.cards)
         self._workers: dict[str, Worker] = {}
         self._unstored: deque[Callable[[], Awaitable[None]]] = deque()
         self._background = Background()
@@ -71,8 +77,8 @@ class WhatsApp:
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        await self.books.migrate()
-        async with Phones.open(self.books.database, self.books.clock) as self.phones:
+        await self.store.migrate()
+        async with Phones.open(self.store.database, self.store.clock) as self.phones:
             if self._staff() == [NO_PHONE]:
                 log.warning(NO_PHONE_SET)
             self._background.start(self._follow_settings())
@@ -98,22 +104,22 @@ class WhatsApp:
 
     async def _store_later(self) -> None:
         while self._unstored:
-            await self.books.database.retry_while_disk_full(self._unstored[0])
+            await self.store.database.retry_while_disk_full(self._unstored[0])
             self._unstored.popleft()
 
     async def _store_alert(self, phone: str | None, carried: Carried | None) -> None:
         known = self._staff()
         phones = [phone] if phone is not None and phone in known else known
-        async with self.books.database.transaction():
+        async with self.store.database.transaction():
             for name in phones:
-                await self.books.desks.count_alert(name, blank=carried is None)
+                await self.store.counters.count_alert(name, blank=carried is None)
             if carried:
                 sender = carried.sender if carried.chat else None
                 title = carried.chat or carried.sender or ""
-                glimpse = MessagePreview(title, sender, carried.text, any_phone=len(phones) > 1)
-                if not any([await self.books.is_unreported(name, glimpse) for name in phones]):
-                    await self.books.glimpses.add(phones[0], glimpse)
-                    await self._reporter.codes.post_alerted(phones[0], glimpse)
+                preview = MessagePreview(title, sender, carried.text, any_phone=len(phones) > 1)
+                if not any([await self.store.modes.is_unreported(name, preview) for name in phones]):
+                    await self.store.previews.add(phones[0], preview)
+                    await self._reporter.codes.post_alerted(phones[0], preview)
         for name in phones:
             self.wake(name, settle=True)
 
@@ -122,7 +128,7 @@ class WhatsApp:
             worker.wake(settle=settle)
 
     def commands(self) -> list[Command]:
-        return commands(self.books, self._home, self.wake)
+        return commands(self.store, self._home, self.wake)
 
     async def idle(self) -> None:
         """Wait until no round or decision runs or is wanted, and the owner's notices are queued."""
@@ -139,14 +145,14 @@ class WhatsApp:
             await busy[0].wait()
 
     async def health(self) -> dict[str, Any]:
-        settings = self.books.config()
-        outages = [each for each in await self.books.troubles.current() if each.phone in self._workers]
+        settings = self.store.config()
+        outages = [each for each in await self.store.incidents.current() if each.phone in self._workers]
         outages = [each for each in outages if each.subject is not IncidentKind.SETUP]
         unset = (
             [] if settings.phones else [{"phone": "", "subject": IncidentKind.SETUP, "detail": NO_PHONE_SET}]
         )
-        language = self.books.language
-        troubles = [
+        language = self.store.language
+        incidents = [
             {"phone": each.phone, "subject": each.subject, "detail": each.detail or news_of(each, language)}
             for each in outages
         ]
@@ -155,8 +161,8 @@ class WhatsApp:
             "ok": all(each.subject in (*EVERYDAY, IncidentKind.BRIDGE) for each in outages),
             "mode": settings.whatsapp.mode,
             "paused": settings.whatsapp.paused,
-            "pending": len(await self.books.waiting_for_owner()),
-            "troubles": unset + troubles,
+            "pending": len(await self.store.waiting_for_owner()),
+            "troubles": unset + incidents,
             "phones": {
                 name: {
                     "rounds": worker.rounds_run,
@@ -170,12 +176,12 @@ class WhatsApp:
 
     def _staff(self) -> list[str]:
         """Give each phone in the settings a worker, and return their names."""
-        names = list(self.books.config().phones) or [NO_PHONE]
+        names = list(self.store.config().phones) or [NO_PHONE]
         for name in names:
             if name not in self._workers:
-                watch = Watch(name, self.phones, self.books.config, self.books.clock, self._bridge_port)
+                watch = Watch(name, self.phones, self.store.config, self.store.clock, self._bridge_port)
                 self._workers[name] = Worker(
-                    name, self._home, self.books, self.phones, self._desk_for(name), self._reporter, watch
+                    name, self._home, self.store, self.phones, self._decider_for(name), self._reporter, watch
                 )
                 self._background.start(self._employ(name))
         return names

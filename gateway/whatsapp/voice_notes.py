@@ -41,12 +41,12 @@ _VOICE = "SELECT m.* FROM chat_messages m JOIN chats c ON c.id = chat_id WHERE m
 
 class VoiceNotes:
     def __init__(
-        self, books: WhatsAppStore, phones: Callable[[], Phones], transcriber: Transcriber, notices: Notices
+        self, store: WhatsAppStore, phones: Callable[[], Phones], transcriber: Transcriber, notices: Notices
     ) -> None:
-        self._books = books
+        self._store = store
         self._phones = phones
         self._transcriber = transcriber
-        self._follow_ups = FollowUps(books, notices)
+        self._follow_ups = FollowUps(store, notices)
         self._listening = asyncio.Lock()
 
     def running(self) -> AbstractAsyncContextManager[None]:
@@ -55,7 +55,7 @@ class VoiceNotes:
     async def listen(self) -> None:
         """Deal with the notes that were read in the last hour. Those on a phone that is away wait for it."""
         async with self._listening:
-            for phone, settings in self._books.config().phones.items():
+            for phone, settings in self._store.config().phones.items():
                 if self._is_on() and await self._waiting(phone):
                     try:
                         await self._listen_to(phone, settings)
@@ -68,12 +68,12 @@ class VoiceNotes:
                 await self.listen()
             except Exception:
                 log.exception("Voice notes could not be dealt with")
-                await self._books.clock.sleep(DOWNLOAD_SECONDS)
+                await self._store.clock.sleep(DOWNLOAD_SECONDS)
             # While it is off, what is waited for is a person editing the settings, in real time.
-            await (self._books.clock.sleep if self._is_on() else asyncio.sleep)(_CHECK_SECONDS)
+            await (self._store.clock.sleep if self._is_on() else asyncio.sleep)(_CHECK_SECONDS)
 
     def _is_on(self) -> bool:
-        return self._transcriber.is_available(self._books.config().whatsapp.model)
+        return self._transcriber.is_available(self._store.config().whatsapp.model)
 
     async def _listen_to(self, phone: str, settings: PhoneSettings) -> None:
         link = await self._phones().link(phone, settings)
@@ -96,7 +96,7 @@ class VoiceNotes:
     async def _hear(
         self, message: ChatMessage, others: list[Note], folder: VoiceFolder, allowance: int
     ) -> tuple[Transcription, str] | None:
-        books = self._books
+        store = self._store
         if (seconds_in(message.detail) or 0) > min(LONGEST_NOTE_SECONDS, allowance):
             return Transcription.TOO_LONG, ""
         try:
@@ -106,12 +106,12 @@ class VoiceNotes:
         if file is None:
             return (
                 (Transcription.NO_FILE, "")
-                if books.clock.now() > message.seen_at + DOWNLOAD_SECONDS
+                if store.clock.now() > message.seen_at + DOWNLOAD_SECONDS
                 else None
             )
         audio = await folder.audio(file)
         try:
-            words = await self._transcriber.transcribe(audio, pinned=books.config().whatsapp.model)
+            words = await self._transcriber.transcribe(audio, pinned=store.config().whatsapp.model)
         except DeskhandError as error:
             return Transcription.FAILED, str(error)
         return Transcription.HEARD if words else Transcription.SILENT, words
@@ -119,11 +119,11 @@ class VoiceNotes:
     async def _waiting(self, phone: str) -> list[ChatMessage]:
         condition = """fresh AND author = 'contact' AND c.kind != 'group'
             AND NOT EXISTS (SELECT 1 FROM voice_notes WHERE message_id = m.id)"""
-        books = self._books
+        store = self._store
         return [
             message
             for message in await self._messages(phone, HOUR, condition)
-            if not await books.rules.is_never(await books.ledger.chat(message.chat_id))
+            if not await store.rules.is_never(await store.chats.chat(message.chat_id))
         ][:_MAX_AT_ONCE]
 
     async def _allowance(self, phone: str) -> int:
@@ -133,11 +133,11 @@ class VoiceNotes:
 
     async def _other_notes(self, phone: str, message: ChatMessage, folder: VoiceFolder) -> list[Note]:
         """Those that were read, in any chat, and those that unopened chats' rows show."""
-        books = self._books
+        store = self._store
         read = [_note(each, folder) for each in await self._messages(phone, 2 * DAY) if each.id != message.id]
-        chats = await books.database.all("SELECT title FROM chats WHERE id = ?", [message.chat_id])
+        chats = await store.database.all("SELECT title FROM chats WHERE id = ?", [message.chat_id])
         own = {name_of(chat["title"]) for chat in chats}
-        rows = await books.database.all("SELECT * FROM listed_chats WHERE phone = ?", [phone])
+        rows = await store.database.all("SELECT * FROM listed_chats WHERE phone = ?", [phone])
         return read + [
             Note(minute, seconds, folder.minute_of(row["seen_at"]))
             for row in rows
@@ -146,9 +146,9 @@ class VoiceNotes:
         ]
 
     async def _messages(self, phone: str, within: float, condition: str = "1") -> list[ChatMessage]:
-        rows = await self._books.database.all(
+        rows = await self._store.database.all(
             f"{_VOICE} AND phone = ? AND seen_at > ? AND {condition} ORDER BY seen_at, m.id",
-            [phone, self._books.clock.now() - within],
+            [phone, self._store.clock.now() - within],
         )
         return [message_from(row) for row in rows]
 

@@ -7,6 +7,7 @@ import asyncio
 import logging
 import math
 import zlib
+from dataclasses import dataclass
 from enum import Enum, auto
 from pathlib import Path
 
@@ -16,17 +17,22 @@ from agent.system.errors import DeskhandError
 from agent.system.files import version_of
 from agent.system.home import Home
 from gateway.phone.failure import FailureCode, PhoneFailure
-from gateway.phone.notifications import Notifications
+from gateway.phone.notifications import Notification, Notifications
 from gateway.phone.phones import Phones
 from gateway.phone.settings import PhoneSettings
+from gateway.whatsapp.android.app import App
+from gateway.whatsapp.android.camera import BubbleCamera
 from gateway.whatsapp.android.failed_round import run_recorded
 from gateway.whatsapp.android.round import RoundReport, Rounds
 from gateway.whatsapp.android.screens.ids import own_ids_path, read_own_ids
 from gateway.whatsapp.deciding.decider import Decider
+from gateway.whatsapp.deciding.modes import Modes
+from gateway.whatsapp.deciding.tasks import DecisionTasks
 from gateway.whatsapp.intake import relay
 from gateway.whatsapp.intake.listener import Listener, Watch
-from gateway.whatsapp.model import Chat
+from gateway.whatsapp.model import Chat, ListedChat, OpenFailure
 from gateway.whatsapp.reports.reporter import Reporter
+from gateway.whatsapp.store.chats import Chats
 from gateway.whatsapp.store.phones import EVERYDAY, IncidentKind
 from gateway.whatsapp.store.store import WhatsAppStore
 
@@ -55,34 +61,64 @@ class State(Enum):
     REPORTING = auto()
 
 
+@dataclass(frozen=True)
+class PhoneHooks:
+    """The `RoundHooks` of one phone."""
+
+    phone: str
+    modes: Modes
+    chats: Chats
+    reporter: Reporter
+
+    async def may_open(self, row: ListedChat, notification: Notification | None) -> bool:
+        return await self.modes.may_open(self.phone, row, notification)
+
+    async def awaits_owner(self, row: ListedChat) -> bool:
+        return await self.modes.awaits_owner(self.phone, row)
+
+    async def report_lost_badge(self, row: ListedChat) -> None:
+        await self.reporter.report_lost_badge(row.title)
+
+    async def report_unopened(self, title: str, cause: OpenFailure, *, has_badge: bool) -> None:
+        await self.reporter.report_unopened(title, cause, has_badge=has_badge)
+
+    async def note_read_only(self, chat: Chat, notice: str, *, had_box: bool) -> None:
+        await self.modes.note_read_only(chat, notice, had_box=had_box)
+
+    def camera(self, app: App) -> BubbleCamera:
+        return BubbleCamera(app, self.chats)
+
+
 class Worker:
     def __init__(
         self,
         phone: str,
         home: Home,
-        books: WhatsAppStore,
+        store: WhatsAppStore,
         phones: Phones,
-        desk: Decider,
+        decider: Decider,
         reporter: Reporter,
         watch: Watch,
     ) -> None:
         self._phone = phone
         self._home = home
-        self._books = books
+        self._store = store
         self._phones = phones
         self._reporter = reporter
         self._watch = watch
-        self._listener = Listener(phone, books, watch, reporter.codes, lambda: self.wake(settle=True))
-        self._rounds = Rounds(phone, phones, books.ledger, books.outbox, desk, books.clock, self)
-        self._retries = Retries(books.clock)
-        self._unread_notifications = UnreadNotifications(phone, books)
+        self._listener = Listener(phone, store, watch, reporter.codes, lambda: self.wake(settle=True))
+        tasks = DecisionTasks(store.chats, store.outbox, decider.consider, self)
+        hooks = PhoneHooks(phone, store.modes, store.chats, reporter)
+        self._rounds = Rounds(phone, phones, store.chats, store.outbox, tasks, hooks, store.clock, self)
+        self._retries = Retries(store.clock)
+        self._unread_notifications = UnreadNotifications(phone, store)
         self._state = State.RESTING
         self._next_state = State.SETTLING
         """Where the worker goes when it is woken."""
         self._woken = asyncio.Event()
         self._tick_at = self._visited_at = self._sweep_check_at = 0.0
         self._terms: tuple[object, ...] = ()
-        self._newest_glimpse = 0
+        self._newest_preview = 0
         """The last one that was stored before the round looked at the chat list."""
         self.idle = asyncio.Event()
         """No round runs or is wanted."""
@@ -92,7 +128,7 @@ class Worker:
     @property
     def idle_events(self) -> tuple[asyncio.Event, ...]:
         """All are set when everything on this phone has settled."""
-        return self.idle, self._listener.idle, self._rounds.deliberations.idle
+        return self.idle, self._listener.idle, self._rounds.tasks.idle
 
     def wake(self, *, settle: bool) -> None:
         if not settle:
@@ -104,42 +140,42 @@ class Worker:
         """Work until the phone leaves the settings."""
         try:
             async with background_tasks(self._listener.run()):
-                while self._phone in (self._books.config().phones or [NO_PHONE]):
+                while self._phone in (self._store.config().phones or [NO_PHONE]):
                     try:
                         await self._step()
                     except Exception as error:
                         log.exception("The WhatsApp worker failed")
                         await self._recover(error)
                     await self._rest()
-            await self._rounds.deliberations.idle.wait()
+            await self._rounds.tasks.idle.wait()
             await self._reporter.report(self._phone, at_once=True)
         finally:
-            await self._rounds.deliberations.abandon()
+            await self._rounds.tasks.abandon()
 
     # What the round and the decisions tell us
 
     async def notified(self, notifications: Notifications) -> None:
         await self._unread_notifications.note(notifications)
         await self._listener.hear(notifications, wake=False)
-        self._newest_glimpse = await self._books.glimpses.last_id()
+        self._newest_preview = await self._store.previews.last_id()
 
     async def decided(self, chat: Chat) -> None:
         await self._reporter.report_urgent(chat)
         if self._state is State.IN_ROUND:
             return
-        if any(send.chat_id == chat.id for send in await self._books.outbox.unfinished(self._phone)):
+        if any(send.chat_id == chat.id for send in await self._store.outbox.unfinished(self._phone)):
             self.wake(settle=False)
         else:
             await self._reporter.report(self._phone)
 
     async def delayed(self, chat: Chat) -> None:
-        async with self._books.database.transaction():
+        async with self._store.database.transaction():
             await self._reporter.codes.post_read(chat)
 
     # Between rounds
 
     async def _rest(self) -> None:
-        clock, self._state = self._books.clock, State.RESTING
+        clock, self._state = self._store.clock, State.RESTING
         left = min(self._tick_at, self._retries.due_at) - clock.steady()
         if not self._woken.is_set() and left > 0:
             self.idle.set()
@@ -147,8 +183,8 @@ class Worker:
             self.idle.clear()
 
     async def _step(self) -> None:
-        self._rounds.deliberations.raise_failure()
-        now = self._books.clock.steady()
+        self._rounds.tasks.raise_failure()
+        now = self._store.clock.steady()
         if self._woken.is_set():
             await self._settle()
             await self._work()
@@ -160,7 +196,7 @@ class Worker:
                 await self._tidy()
 
     async def _settle(self) -> None:
-        clock, seconds = self._books.clock, self._books.config().whatsapp.settle_seconds
+        clock, seconds = self._store.clock, self._store.config().whatsapp.settle_seconds
         latest = clock.steady() + seconds * _LONGEST_BURST
         self._state = State.SETTLING
         self._woken.clear()
@@ -170,13 +206,13 @@ class Worker:
             self._woken.clear()
 
     def _settings(self) -> PhoneSettings | None:
-        return self._books.config().phones.get(self._phone)
+        return self._store.config().phones.get(self._phone)
 
     async def _is_due(self) -> bool:
         retries = self._retries
         if self._current_terms() != self._terms:
             return True
-        if self._books.clock.steady() >= retries.due_at:
+        if self._store.clock.steady() >= retries.due_at:
             # A phone in a pocket is locked all day, so it is asked only that.
             settings = self._settings() if retries.status is PhoneStatus.LOCKED else None
             if not (settings and await self._watch.is_still_locked(settings)):
@@ -184,66 +220,68 @@ class Worker:
             retries.try_soon()
         # After a failure, stored wake-ups wait for the retry.
         may_run = retries.status is PhoneStatus.READY or retries.relay_only is not None
-        return may_run and (await self._books.desks.wakeups(self._phone)).count > 0
+        return may_run and (await self._store.counters.wakeups(self._phone)).count > 0
 
     async def _sweep(self) -> bool:
         """Run a round that nothing has called for, if this is the time for one."""
-        books, settings = self._books, self._settings()
-        now, minutes = books.clock.steady(), books.config().whatsapp.sweep_minutes
+        store, settings = self._store, self._settings()
+        now, minutes = store.clock.steady(), store.config().whatsapp.sweep_minutes
         is_ready = self._retries.status is PhoneStatus.READY
         if not (is_ready and settings and minutes) or now < self._sweep_check_at:
             return False
         self._sweep_check_at = now + _SWEEP_CHECK_SECONDS
         is_due = now >= self._visited_at + minutes * 60
-        if not (await books.opens_any_chat() and await self._watch.suits_a_sweep(settings, is_due=is_due)):
+        if not (
+            await store.modes.opens_any_chat() and await self._watch.suits_a_sweep(settings, is_due=is_due)
+        ):
             return False
-        began_at = books.clock.now()
+        began_at = store.clock.now()
         await self._work()
         if is_due:
-            found = await books.glimpses.chats_read_since(self._phone, began_at)
+            found = await store.previews.chats_read_since(self._phone, began_at)
             self._listener.bridge.note_arrivals(len(found))
         return True
 
     async def _tidy(self) -> None:
-        books, status = self._books, self._retries.status
+        store, status = self._store, self._retries.status
         if status is not PhoneStatus.UNREACHABLE and (settings := self._settings()):
             await self._watch.keep_bridge_route(settings)
         if status is not PhoneStatus.READY:
-            await books.outbox.retire_stale(self._phone)
-        await books.cards.release_claims()
+            await store.outbox.retire_stale(self._phone)
+        await store.cards.release_claims()
         await self._listener.bridge.run()
         await self._reporter.report(self._phone)
 
     # A round
 
     async def _work(self) -> None:
-        books, phone = self._books, self._phone
+        store, phone = self._store, self._phone
         self._state, self._next_state = State.STARTING, State.SETTLING
         self._retries.begin_round(settings_changed=await self._take_up_terms())
-        await books.desks.open(phone)
-        wakeups, self._newest_glimpse = await books.desks.wakeups(phone), await books.glimpses.last_id()
+        await store.counters.open(phone)
+        wakeups, self._newest_preview = await store.counters.wakeups(phone), await store.previews.last_id()
         settings, rounds_before = self._settings(), self.rounds_run
         report = await self._visit(settings) if settings else None
         failure = report.failure if report else None
         picture = await keep_picture(self._home, phone, failure) if report else None
-        async with books.database.transaction():
+        async with store.database.transaction():
             if failure:
-                await note_failure(books, phone, failure, picture)
+                await note_failure(store, phone, failure, picture)
             elif report:
-                await note_success(books, phone, worked=self.rounds_run > rounds_before)
-            elif wakeups.blank or await books.glimpses.untold(phone):
-                await books.troubles.begin(phone, IncidentKind.SETUP)
+                await note_success(store, phone, worked=self.rounds_run > rounds_before)
+            elif wakeups.blank or await store.previews.untold(phone):
+                await store.incidents.begin(phone, IncidentKind.SETUP)
             if report and report.left_typed:
                 await self._reporter.report_left_typed(*report.left_typed)
-            await relay.sort_glimpses(books, phone, report, self._newest_glimpse)
+            await relay.sort_previews(store, phone, report, self._newest_preview)
             if wakeups.blank and (report is None or failure):
-                await relay.note_blank_alert(books, phone)
-            await books.desks.answer(phone, wakeups)
-            await books.troubles.end(phone, IncidentKind.WORKER)
-            await books.outbox.retire_stale(phone)
+                await relay.note_blank_alert(store, phone)
+            await store.counters.answer(phone, wakeups)
+            await store.incidents.end(phone, IncidentKind.WORKER)
+            await store.outbox.retire_stale(phone)
             await self._listener.bridge.run()
             await self._reporter.report(phone)
-        self._visited_at = books.clock.steady()
+        self._visited_at = store.clock.steady()
         self._retries.end_round(failure)
         self._watch.start_again(reachable=self._retries.status is not PhoneStatus.UNREACHABLE)
         if report and report.more and not failure:
@@ -251,13 +289,13 @@ class Worker:
 
     def _current_terms(self) -> tuple[object, ...]:
         """What a round's outcome depends on. A change, such as the end of quiet hours, calls for one."""
-        settings = self._books.config()
+        settings = self._store.config()
         return (
             settings.phones.get(self._phone),
             version_of(own_ids_path(self._home)),
             settings.whatsapp.mode,
             settings.whatsapp.paused,
-            self._books.is_quiet(),
+            self._store.modes.is_quiet(),
         )
 
     async def _take_up_terms(self) -> bool:
@@ -266,21 +304,21 @@ class Worker:
             return False
         try:
             self._rounds.ids = read_own_ids(self._home)
-            await self._books.troubles.end(self._phone, IncidentKind.OWN_IDS)
+            await self._store.incidents.end(self._phone, IncidentKind.OWN_IDS)
         except DeskhandError as error:
-            await self._books.troubles.begin(self._phone, IncidentKind.OWN_IDS, str(error), str(error))
+            await self._store.incidents.begin(self._phone, IncidentKind.OWN_IDS, str(error), str(error))
         self._terms = terms
         return True
 
     async def _visit(self, settings: PhoneSettings) -> RoundReport:
         """A round or, if no chat may be opened and nothing is to be sent, a look at the notifications."""
-        books, phone = self._books, self._phone
-        await books.withdraw_sends(phone)
-        opens_chats = not self._retries.relay_only and await books.opens_any_chat()
-        if opens_chats or await books.outbox.unfinished(phone) or await books.ledger.undecided_chats(phone):
+        store, phone = self._store, self._phone
+        await store.modes.withdraw_sends(phone)
+        opens_chats = not self._retries.relay_only and await store.modes.opens_any_chat()
+        if opens_chats or await store.outbox.unfinished(phone) or await store.chats.undecided_chats(phone):
             report = await self._run_round(settings)
             if opens_chats and not (report.failure or report.more):
-                await books.desks.mark_surveyed(phone)
+                await store.counters.mark_surveyed(phone)
             self._retries.check_ids(report)
             return report
         try:
@@ -288,7 +326,7 @@ class Worker:
             notifications = await link.notifications(settings.package)
         except PhoneFailure as failure:
             return RoundReport(failure)
-        await books.ledger.meet(phone)
+        await store.chats.meet(phone)
         await self.notified(notifications)
         return RoundReport(self._retries.relay_only, tuple(notifications))
 
@@ -296,25 +334,25 @@ class Worker:
         self.rounds_run += 1
         async with background_tasks(self._report_during_round()):
             self._state = State.IN_ROUND
-            report = await run_recorded(self._rounds, settings, self._home, self._phone, self._books.clock)
+            report = await run_recorded(self._rounds, settings, self._home, self._phone, self._store.clock)
             self._state = State.REPORTING
-        self.last_round_at = self._books.clock.now()
+        self.last_round_at = self._store.clock.now()
         # A decision may have ended just after the round's last look at the outbox.
-        if not (report.failure or report.more) and await self._books.outbox.unfinished(self._phone):
+        if not (report.failure or report.more) and await self._store.outbox.unfinished(self._phone):
             self.wake(settle=False)
         return report
 
     async def _report_during_round(self) -> None:
-        while not await self._books.clock.wait(asyncio.Event(), _LONG_ROUND_SECONDS):
+        while not await self._store.clock.wait(asyncio.Event(), _LONG_ROUND_SECONDS):
             await self._reporter.report_pressing(self._phone)
 
     async def _recover(self, error: Exception) -> None:
         self._state = State.RESTING
         self._retries.note_crash()
-        self._tick_at = self._books.clock.steady() + TICK_SECONDS
+        self._tick_at = self._store.clock.steady() + TICK_SECONDS
         try:
             await self._reporter.report_crash(self._phone, error)
-            await relay.sort_glimpses(self._books, self._phone, None, 0)
+            await relay.sort_previews(self._store, self._phone, None, 0)
             await self._reporter.report(self._phone)
         except Exception:
             log.exception("The WhatsApp worker could not report after its failure")
@@ -360,19 +398,19 @@ _STATUSES = {
 class UnreadNotifications:
     """Notifications that cannot be read come and go with each message, but are one trouble to the owner."""
 
-    def __init__(self, phone: str, books: WhatsAppStore) -> None:
+    def __init__(self, phone: str, store: WhatsAppStore) -> None:
         self._phone = phone
-        self._books = books
+        self._store = store
         self._over_at = 0.0
 
     async def note(self, notifications: Notifications) -> None:
-        troubles, now = self._books.troubles, self._books.clock.steady()
+        incidents, now = self._store.incidents, self._store.clock.steady()
         if problem := notifications.problem:
             # A dump that failed is over at the next good one. A form of header stays until an update.
             self._over_at = now + DAY if notifications.unparsed else self._over_at
-            await troubles.begin(self._phone, IncidentKind.NOTIFICATIONS, detail=problem)
+            await incidents.begin(self._phone, IncidentKind.NOTIFICATIONS, detail=problem)
         elif notifications and now >= self._over_at:
-            await troubles.end(self._phone, IncidentKind.NOTIFICATIONS)
+            await incidents.end(self._phone, IncidentKind.NOTIFICATIONS)
 
 
 class Retries:
@@ -427,20 +465,22 @@ def subject_of(failure: PhoneFailure) -> IncidentKind:
     return _SUBJECTS.get(failure.trouble, IncidentKind.APP)
 
 
-async def note_failure(books: WhatsAppStore, phone: str, failure: PhoneFailure, picture: Path | None) -> None:
+async def note_failure(store: WhatsAppStore, phone: str, failure: PhoneFailure, picture: Path | None) -> None:
     subject = subject_of(failure)
     if subject in EVERYDAY:
-        await books.troubles.begin(phone, subject)
+        await store.incidents.begin(phone, subject)
     else:
-        await books.troubles.begin(phone, subject, failure.reason or failure.trouble, failure.detail, picture)
+        await store.incidents.begin(
+            phone, subject, failure.reason or failure.trouble, failure.detail, picture
+        )
     if subject is not IncidentKind.LINK:
-        await books.troubles.end(phone, IncidentKind.LINK)
+        await store.incidents.end(phone, IncidentKind.LINK)
 
 
-async def note_success(books: WhatsAppStore, phone: str, *, worked: bool) -> None:
+async def note_success(store: WhatsAppStore, phone: str, *, worked: bool) -> None:
     """A mere look at the notifications proves the link, and nothing about the screen."""
-    await books.troubles.end(phone, IncidentKind.LINK, IncidentKind.BLANK_ALERT)
-    await books.troubles.end(
+    await store.incidents.end(phone, IncidentKind.LINK, IncidentKind.BLANK_ALERT)
+    await store.incidents.end(
         phone, IncidentKind.APP, IncidentKind.CONTROL, IncidentKind.PIN, *EVERYDAY, silently=not worked
     )
 

@@ -12,6 +12,7 @@ from gateway.simulator.clock import VirtualClock
 from gateway.simulator.faults import LinkDropped
 from gateway.simulator.phone import LAUNCHER, VirtualPhone
 from gateway.whatsapp.android.round import Rounds
+from gateway.whatsapp.deciding.tasks import DecisionTasks
 from gateway.whatsapp.model import Author, ChatKind, OrderedBy
 from gateway.whatsapp.store.chats import MIGRATIONS, Chats
 from gateway.whatsapp.store.outbox import Outbox
@@ -47,18 +48,19 @@ class Bench:
         await self.database.run("PRAGMA synchronous = OFF")
         await self.database.migrate("whatsapp", MIGRATIONS)
         self.phones = await self._process.enter_async_context(Phones.open(self.database, self.clock))
-        self.ledger, self.outbox = Chats(self.database, self.clock), Outbox(self.database, self.clock)
-        self.rounds = Rounds("main", self.phones, self.ledger, self.outbox, self, self.clock)
+        self.chats, self.outbox = Chats(self.database, self.clock), Outbox(self.database, self.clock)
+        tasks = DecisionTasks(self.chats, self.outbox, self.consider)
+        self.rounds = Rounds("main", self.phones, self.chats, self.outbox, tasks, self, self.clock)
 
     async def stop(self):
-        await self.rounds.deliberations.abandon()
+        await self.rounds.tasks.abandon()
         await self._process.aclose()
 
     async def round(self):
         """Like the worker, it runs another for the reply of a decision that outlived the first."""
-        report, deliberations = await self.rounds.run(self.settings), self.rounds.deliberations
-        await deliberations.idle.wait()
-        deliberations.raise_failure()
+        report, tasks = await self.rounds.run(self.settings), self.rounds.tasks
+        await tasks.idle.wait()
+        tasks.raise_failure()
         if not (report.failure or report.more) and await self.outbox.unfinished("main"):
             return await self.round()
         return report
@@ -125,7 +127,7 @@ class Bench:
         return [row["obstacle"] or row["state"] for row in rows]
 
     async def chat(self, title):
-        [chat] = await self.ledger.chats_titled("main", title)
+        [chat] = await self.chats.chats_titled("main", title)
         return chat
 
     async def may_open(self, row, notification):
@@ -134,7 +136,7 @@ class Bench:
     async def awaits_owner(self, row):
         return row.title in self.awaited_titles
 
-    async def own_up(self, row):
+    async def report_lost_badge(self, row):
         pass
 
     async def report_unopened(self, title, cause, *, has_badge):
@@ -147,13 +149,13 @@ class Bench:
         return None
 
     async def consider(self, chat):
-        news = await self.ledger.undecided(chat.id)
-        [last] = await self.ledger.recent(chat.id, 1)
+        news = await self.chats.undecided(chat.id)
+        [last] = await self.chats.recent(chat.id, 1)
         self.considered.append((chat.title, [message.text for message in news]))
         if self.before_deciding:
             await self.before_deciding(chat)
         async with self.database.transaction():
-            await self.ledger.mark_decided(chat.id, news[-1].id)
+            await self.chats.mark_decided(chat.id, news[-1].id)
             if (
                 chat.kind is ChatKind.DIRECT
                 and news[-1].author is Author.CONTACT

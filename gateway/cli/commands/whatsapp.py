@@ -5,7 +5,7 @@ import click
 from agent.system.errors import DeskhandError
 from agent.system.home import Home
 from gateway.cli import whatsapp_archive, whatsapp_trial
-from gateway.cli.local import open_settings, with_books
+from gateway.cli.local import open_settings, with_store
 
 
 @click.group("whatsapp")
@@ -77,16 +77,16 @@ def _pause_or_resume(name: str) -> None:
     from gateway.whatsapp.store.phones import IncidentKind
     from gateway.whatsapp.store.store import WhatsAppStore
 
-    async def catch_up(books: WhatsAppStore) -> None:
-        await books.desks.wake_all()
-        for trouble in await books.troubles.current() if name == "resume" else ():
-            await books.troubles.end(trouble.phone, IncidentKind.ACCOUNT)
+    async def catch_up(store: WhatsAppStore) -> None:
+        await store.counters.wake_all()
+        for trouble in await store.incidents.current() if name == "resume" else ():
+            await store.incidents.end(trouble.phone, IncidentKind.ACCOUNT)
 
     try:
         open_settings()()
     except DeskhandError as error:
         order_pause(Home.locate().create(), name == "pause")
-        with_books(catch_up, needs_settings=False)
+        with_store(catch_up, needs_settings=False)
         click.echo(f"{name.title()}d. The settings still need mending: {error}")
     else:
         _order(name)
@@ -97,10 +97,10 @@ def _order(name: str, *words: str) -> None:
     from gateway.whatsapp.commands.table import commands
     from gateway.whatsapp.store.store import WhatsAppStore
 
-    async def answer(books: WhatsAppStore) -> str:
+    async def answer(store: WhatsAppStore) -> str:
         # The daemon's workers find the stored wake-up by themselves.
-        offered = commands(books, Home.locate(), wake=lambda phone: None)
+        offered = commands(store, Home.locate(), wake=lambda phone: None)
         notice = await next(each for each in offered if each.name == name).run(" ".join(words))
         return plain_text(notice.spans if notice else ())
 
-    click.echo(with_books(answer))
+    click.echo(with_store(answer))

@@ -44,9 +44,9 @@ class Frame:
 class BubbleCamera:
     """Lasts for one spell on the screen."""
 
-    def __init__(self, app: App, ledger: Chats) -> None:
+    def __init__(self, app: App, chats: Chats) -> None:
         self._app = app
-        self._ledger = ledger
+        self._chats = chats
         self._left = MAX_SCREENSHOTS
         self._reading: JoinedPages | None = None
         self._shots: dict[int, tuple[Bubble, bytes]] = {}
@@ -76,14 +76,14 @@ class BubbleCamera:
             return
         news = [
             message
-            for message in await self._ledger.recent(chat.id, stored)
+            for message in await self._chats.recent(chat.id, stored)
             if message.fresh and (message.author, message.kind) == (Author.CONTACT, "image")
         ]
         for place, (bubble, jpeg) in sorted(self._shots.items()):
             alike = [m for m in news if same_words(m.time, bubble.time) and same_words(m.text, bubble.text)]
             if alike and place + transcript.prepended >= first_new:
                 news.remove(alike[0])
-                await self._ledger.database.run("INSERT INTO photos VALUES (?, ?)", [alike[0].id, jpeg])
+                await self._chats.database.run("INSERT INTO photos VALUES (?, ?)", [alike[0].id, jpeg])
 
     async def _take(self, page: ChatScreen, wanted: dict[int, Bubble]) -> dict[int, tuple[Bubble, bytes]]:
         """Only those that stood still and uncovered from before the screenshot until after it."""

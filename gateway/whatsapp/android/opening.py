@@ -7,6 +7,7 @@ from itertools import takewhile
 from gateway.phone.notifications import Notification
 from gateway.text.marks import clean
 from gateway.whatsapp.android.app import App, is_drawn
+from gateway.whatsapp.android.hooks import RoundHooks
 from gateway.whatsapp.android.matching import (
     Candidate,
     ChatMatch,
@@ -26,7 +27,6 @@ from gateway.whatsapp.android.pages import (
 )
 from gateway.whatsapp.android.reading import ChatReader
 from gateway.whatsapp.android.screens.model import Bubble, ChatList, ChatScreen, Row, Search
-from gateway.whatsapp.deciding.tasks import RoundHooks
 from gateway.whatsapp.model import (
     Author,
     Chat,
@@ -62,24 +62,24 @@ class Opener:
     def __init__(
         self,
         app: App,
-        trail: ScanState,
-        ledger: Chats,
+        scan_state: ScanState,
+        chats: Chats,
         outbox: Outbox,
         phone: str,
         notifications: Sequence[Notification],
         on_stored: Callable[[Chat], None],
-        desk: RoundHooks | None = None,
+        hooks: RoundHooks | None = None,
     ) -> None:
         self._app = app
-        self._trail = trail
-        self._ledger = ledger
-        self._identities = Identities(ledger)
-        self._rules = ChatRules(ledger.database)
+        self._scan_state = scan_state
+        self._chats = chats
+        self._identities = Identities(chats)
+        self._rules = ChatRules(chats.database)
         self._outbox = outbox
         self._phone = phone
         self._unclaimed = list(notifications)
-        self._desk = desk
-        self._camera = desk.camera(app) if desk else None
+        self._hooks = hooks
+        self._camera = hooks.camera(app) if hooks else None
         self._on_stored = on_stored
         self._doubted: set[tuple[str, str, str]] = set()
 
@@ -89,36 +89,36 @@ class Opener:
         now = self._app.loan.clock.now()
         entry = listed(row, now)
         others = [listed(other, now) for other in whole_rows(page.rows) if other.bounds != row.bounds]
-        before = self._trail.rows_titled(entry.title)
+        before = self._scan_state.rows_titled(entry.title)
         # An edit or a deletion changes only a row's preview, and its old row is no namesake's.
         is_reworded = [(each.time, each.unread) for each in before] == [(entry.time, 0)] and not entry.unread
         known = [other for other in before if other != entry and not is_reworded]
         above = [listed(other, now) for other in whole_rows(page.rows) if other.bounds.top < row.bounds.top]
-        visit = await self._trail.begin_visit(entry.title, entry)
+        visit = await self._scan_state.begin_visit(entry.title, entry)
         await self._app.tap(row.tap)
         return await self._arrive(visit, others + known, next_up=above[-1].title if above else "")
 
     async def start(self, *intent: str, title: str = "", jid: str | None = None) -> OpenChat | None:
         """Open a chat by an intent. None if WhatsApp does not act on it."""
-        visit = await self._trail.begin_visit(comparable(title), jid=jid)
+        visit = await self._scan_state.begin_visit(comparable(title), jid=jid)
         if await self._app.loan.start_activity(*intent):
             return await self._arrive(visit, [])
-        await self._trail.cancel(visit)
+        await self._scan_state.cancel(visit)
         return None
 
     async def found_open(self, page: ChatScreen) -> OpenChat:
         """WhatsApp came to the front inside this chat, which marks it read."""
-        trail, title = self._trail, comparable(page.title)
-        rows, was_scanned = trail.rows_titled(title), trail.fully_scanned_at is not None
+        scan_state, title = self._scan_state, comparable(page.title)
+        rows, was_scanned = scan_state.rows_titled(title), scan_state.fully_scanned_at is not None
         invited = was_scanned and await self._would_open(rows)
-        visit = await trail.begin_visit(title)
-        await trail.end_launch()
+        visit = await scan_state.begin_visit(title)
+        await scan_state.end_launch()
         # In a chat that was left on screen, messages land without a badge.
         expected = replace(self._expectation(visit, []), unbadged=True, just_opened=False)
         return await self._read_to_end(page, visit, expected, invited=invited)
 
     async def found_none_open(self) -> None:
-        await self._trail.end_launch()
+        await self._scan_state.end_launch()
 
     async def catch_up(self, opened: OpenChat, page: ChatScreen, just_sent: str | None = None) -> OpenChat:
         """Store what a newer look at the open chat shows, and leave its end in sight."""
@@ -148,7 +148,7 @@ class Opener:
     async def _would_open(self, rows: Sequence[ListedChat]) -> bool:
         """Whether a chat that opened unasked, and has one of these rows, is one that a scan would read."""
         for row in rows:
-            if row.muted or (row.unread and self._desk and not await self._desk.may_open(row, None)):
+            if row.muted or (row.unread and self._hooks and not await self._hooks.may_open(row, None)):
                 return False
         return True
 
@@ -166,20 +166,24 @@ class Opener:
             page = page if is_drawn(page) else await self._app.watch_chat(page, is_drawn)
             title = comparable(page.title)
             others = [row for row in others if row.title == title]
-            rows = others or self._trail.rows_titled(title)
+            rows = others or self._scan_state.rows_titled(title)
             # With no row and no badge it is archived, or has never written.
             invited = bool(rows or page.unread_divider) and await self._would_open(rows)
             own_row, others = (others[0], []) if len(others) == 1 else (None, others)
-            intended, visit = visit, await self._trail.begin_visit(title, own_row, visit.jid)
+            intended, visit = visit, await self._scan_state.begin_visit(title, own_row, visit.jid)
             if next_up is None or page.unread_divider or abbreviates(next_up, title):
-                await (self._trail.record_missed if intended.unread else self._trail.cancel)(intended)
+                await (self._scan_state.record_missed if intended.unread else self._scan_state.cancel)(
+                    intended
+                )
             else:
                 # The owner may have come here from whichever chat the tap did open.
-                self._trail.inherited.append(intended)
+                self._scan_state.inherited.append(intended)
         return await self._read_to_end(page, visit, self._expectation(visit, others), invited=invited)
 
     def _expectation(self, visit: Visit, others: Sequence[ListedChat]) -> Expectation:
-        earlier = [each for each in self._trail.visits if each.id != visit.id and _may_concern(each, visit)]
+        earlier = [
+            each for each in self._scan_state.visits if each.id != visit.id and _may_concern(each, visit)
+        ]
         same_title = [each for each in earlier if each.title == visit.title]
         # A tap that was meant for this row, which still shows the same badge, cannot have opened it.
         unfinished = [each for each in earlier if each.chat_id is None and not _same_badge(each, visit)]
@@ -192,7 +196,7 @@ class Opener:
             time=first.time,
             unbadged=bool(same_title or unfinished),
             interrupted=bool(taps),
-            listed=self._trail.previews_read(visit.title),
+            listed=self._scan_state.previews_read(visit.title),
             reopened=first is not visit,
             jid=visit.jid,
             rivals=tuple(row.preview for row in others if row.title == visit.title),
@@ -218,27 +222,27 @@ class Opener:
             finding = await self._as_renamed(reading.transcript, title, expected, notifications, finding)
         # With neither a record nor a badge, its news is a guess, and a reply might never find it again.
         invited &= bool(finding.chat or expected.unread or reading.transcript.unread_count)
-        async with self._ledger.database.transaction():
+        async with self._chats.database.transaction():
             read_only = page.read_only_notice is not None
             placed = await self._with_record(finding, title, has_rivals=bool(expected.rivals))
-            chat = await file_chat(self._ledger, self._phone, title, placed, read_only, uninvited=not invited)
+            chat = await file_chat(self._chats, self._phone, title, placed, read_only, uninvited=not invited)
             await self._identities.bind_waiting(self._phone, title, chat.jid, chat)
-            if self._desk and page.read_only_notice is not None:
+            if self._hooks and page.read_only_notice is not None:
                 had_box = finding.chat is not None and not finding.chat.read_only
-                await self._desk.note_read_only(chat, page.read_only_notice, had_box=had_box)
+                await self._hooks.note_read_only(chat, page.read_only_notice, had_box=had_box)
             is_never = await self._rules.is_never(chat)
             kept = await self._without_words(chat, reading.transcript) if is_never else reading.transcript
-            stored = await file_bubbles(self._ledger, self._outbox, chat, kept, finding)
+            stored = await file_bubbles(self._chats, self._outbox, chat, kept, finding)
             if self._camera and not is_never:
                 await self._camera.file(chat, reading.transcript, finding.fresh_from, stored)
             if self._disproves_row(visit, expected, reading.transcript, has_news=stored > 0):
                 # The row that was tapped is out of date, or a namesake's, so it proves nothing later.
                 visit = replace(visit, preview="", time="")
-            visit = await self._trail.record_stored(visit, chat.id)
+            visit = await self._scan_state.record_stored(visit, chat.id)
         if finding.notification:
             self._unclaimed.remove(finding.notification)
         if stored and page.draft:
-            self._trail.hidden_by_draft.add(visit.title)
+            self._scan_state.hidden_by_draft.add(visit.title)
         if stored:
             self._on_stored(chat)
         if expected.chat and chat.id != expected.chat.id:
@@ -259,7 +263,7 @@ class Opener:
         gone = {
             chat.id: chat
             for chat in await self._identities.last_written_at(self._phone, times)
-            if self._trail.has_left(chat.title) and not jids_differ(finding.jid, chat.jid)
+            if self._scan_state.has_left(chat.title) and not jids_differ(finding.jid, chat.jid)
         }
         candidates = [await self._candidate(replace(chat, title=title)) for chat in gone.values()]
         renamed = identify_chat(transcript, title, expected, candidates, notifications, at_start=False)
@@ -299,9 +303,9 @@ class Opener:
         return has_news or is_first_doubt
 
     async def _candidates(self, title: str, jids: Sequence[str | None]) -> list[Candidate]:
-        chats = await self._ledger.chats_titled(self._phone, title)
+        chats = await self._chats.chats_titled(self._phone, title)
         for jid in filter(None, jids):
-            if (renamed := await self._ledger.chat_with_jid(self._phone, jid)) and renamed not in chats:
+            if (renamed := await self._chats.chat_with_jid(self._phone, jid)) and renamed not in chats:
                 chats.append(renamed)
         unopened = {rule.chat_id for rule in await self._rules.on_phone(self._phone) if rule.unopened}
         return [await self._candidate(chat) for chat in chats if chat.id not in unopened]
@@ -312,7 +316,7 @@ class Opener:
 
     async def _last_messages(self, chat: Chat, limit: int) -> list[ChatMessage]:
         """Enough to reach past a run of identical ones, whose length has to be compared."""
-        while len(last := await self._ledger.shown(chat.id, limit)) == limit:
+        while len(last := await self._chats.shown(chat.id, limit)) == limit:
             if (last[0].text, last[0].time) not in [(each.text, each.time) for each in last[-3:]]:
                 break
             limit *= 4
@@ -340,24 +344,24 @@ def _same_badge(one: Visit, other: Visit) -> bool:
 
 
 async def file_chat(
-    ledger: Chats, phone: str, title: str, finding: ChatMatch, read_only: bool, *, uninvited: bool
+    chats: Chats, phone: str, title: str, finding: ChatMatch, read_only: bool, *, uninvited: bool
 ) -> Chat:
     before = (
         finding.chat
         # An empty chat has nothing to be recognised by, and a second record would pass for a namesake.
-        or await ledger.blank_chat(phone, title)
-        or await ledger.add_chat(phone, title, finding.kind, finding.jid, read_only)
+        or await chats.blank_chat(phone, title)
+        or await chats.add_chat(phone, title, finding.kind, finding.jid, read_only)
     )
     chat = replace(
         before, title=title, jid=finding.jid, kind=finding.kind, read_only=read_only, uninvited=uninvited
     )
     if chat != before:
-        await ledger.update_chat(chat)
+        await chats.update_chat(chat)
     return chat
 
 
 async def file_bubbles(
-    ledger: Chats, outbox: Outbox, chat: Chat, transcript: JoinedPages, finding: ChatMatch
+    chats: Chats, outbox: Outbox, chat: Chat, transcript: JoinedPages, finding: ChatMatch
 ) -> int:
     """Store the bubbles that are not on record or have changed, and return how many are news."""
     unconfirmed = await outbox.unconfirmed(chat.id)
@@ -367,7 +371,7 @@ async def file_bubbles(
         if send.state is SendState.PENDING and bubble and bubble.delivery == "sent":
             await outbox.finish(send, SendState.SENT, message_id=send.message_id)
     awaited = [send for send in unconfirmed if send.message_id is None]
-    stored = await _file_changes(ledger, chat, transcript.bubbles[:start])
+    stored = await _file_changes(chats, chat, transcript.bubbles[:start])
     last_day_from = _start_of_last_day(transcript.bubbles)
     for index, bubble in enumerate(transcript.bubbles[start:], start):
         fresh = index >= finding.fresh_from or (
@@ -378,10 +382,10 @@ async def file_bubbles(
         stored += 1
         ours = next((send for send in awaited if _carries(bubble, send)), None)
         if ours is None:
-            await _file_bubble(ledger, chat, bubble, finding.notification, fresh, index < last_day_from)
+            await _file_bubble(chats, chat, bubble, finding.notification, fresh, index < last_day_from)
             continue
         awaited.remove(ours)
-        message_id = await ledger.add_message(
+        message_id = await chats.add_message(
             chat.id, Author.DESKHAND, ours.text, fresh=False, time=bubble.time
         )
         state = SendState.PENDING if bubble.delivery == "pending" else SendState.SENT
@@ -389,17 +393,17 @@ async def file_bubbles(
     return stored
 
 
-async def _file_changes(ledger: Chats, chat: Chat, on_record: Sequence[Bubble]) -> int:
+async def _file_changes(chats: Chats, chat: Chat, on_record: Sequence[Bubble]) -> int:
     """Store edits and deletions, and return how many were the contact's."""
     if not any(bubble.edited or bubble.kind == "deleted" for bubble in on_record):
         return 0
-    messages = await ledger.shown(chat.id, len(on_record))
+    messages = await chats.shown(chat.id, len(on_record))
     from_the_end = zip(reversed(on_record), reversed(messages), strict=False)
     changed = [
         pair for pair in takewhile(lambda pair: is_stored_as(*pair), from_the_end) if is_revised(*pair)
     ]
     for bubble, message in reversed(changed):
-        await ledger.revise(
+        await chats.revise(
             message, "deleted" if bubble.kind == "deleted" else message.kind, clean(bubble.text or "")
         )
     return sum(message.author is Author.CONTACT for _, message in changed)
@@ -417,7 +421,7 @@ def _carries(bubble: Bubble, send: Send) -> bool:
 
 
 async def _file_bubble(
-    ledger: Chats,
+    chats: Chats,
     chat: Chat,
     bubble: Bubble,
     notification: Notification | None,
@@ -427,7 +431,7 @@ async def _file_bubble(
     incoming = bubble.direction == "in"
     notified = notification.incoming if notification and incoming and fresh and bubble.text else ()
     time_ms = next((each.time_ms for each in notified if same_words(each.text, bubble.text)), None)
-    await ledger.add_message(
+    await chats.add_message(
         chat.id,
         Author.CONTACT if incoming else Author.OWNER,
         clean(bubble.text or ""),

@@ -31,18 +31,18 @@ from gateway.whatsapp.store.rules import ChatRule, ChatRules
 
 class Recognition:
     def __init__(
-        self, app: App, trail: ScanState, ledger: Chats, notifications: Sequence[Notification]
+        self, app: App, scan_state: ScanState, chats: Chats, notifications: Sequence[Notification]
     ) -> None:
         self._app = app
-        self._trail = trail
-        self._ledger = ledger
-        self._phone = trail.phone
+        self._scan_state = scan_state
+        self._chats = chats
+        self._phone = scan_state.phone
         self._notifications = notifications
-        self._identities = Identities(ledger)
-        self._book = ChatRules(ledger.database)
+        self._identities = Identities(chats)
+        self._book = ChatRules(chats.database)
         self._rules: list[ChatRule] = []
         self._possible: list[PossibleTitle] = []
-        self._known = {each.title for each in trail.rows()} | {each.title for each in trail.visits}
+        self._known = {each.title for each in scan_state.rows()} | {each.title for each in scan_state.visits}
         self._true_titles: dict[Row, str] = {}
         """Of the rows on the page."""
         self._seen: dict[str, int] = {}
@@ -93,7 +93,7 @@ class Recognition:
 
     def visits_to(self, row: Row) -> list[Visit]:
         """A visit that stored another chat is no reason to open a closed namesake, or to report it."""
-        title, visits = self.title_of(row), self._trail.visits_to(comparable(row.title or ""))
+        title, visits = self.title_of(row), self._scan_state.visits_to(comparable(row.title or ""))
         closed = {rule.chat_id for rule in self._rules if rule.keeps_closed and rule.may_cover(title, None)}
         if not closed or not emoji_of(title):
             return visits
@@ -104,7 +104,7 @@ class Recognition:
         await self._reload()
         await self._fetch_titles(page)
         rows = [(self.title_of(row), listed(row, 0)) for row in whole_rows(page.rows)]
-        self._trail.recognise(entry for _, entry in rows)
+        self._scan_state.recognise(entry for _, entry in rows)
         self._rows_seen.update(rows)
         for title, count in Counter(self.title_of(row) for row in page.rows if row.title).items():
             self._seen[title] = max(count, self._seen.get(title, 0))
@@ -153,7 +153,7 @@ class Recognition:
         """Bring the records up to date with a row, where that needs no other row."""
         notification = self.notification_of(title, entry)
         jid = notification.jid if notification else None
-        if notification and jid and (chat := await self._ledger.chat_with_jid(self._phone, jid)):
+        if notification and jid and (chat := await self._chats.chat_with_jid(self._phone, jid)):
             is_its_row = _is_previewed(notification, entry) or not self._rows_titled(chat.title)
             if is_its_row and not may_be_titled(title, chat.title):
                 await self._identities.rename(chat, clean(notification.title or ""))
@@ -173,7 +173,7 @@ class Recognition:
             if rule.chat_id and rule.presence != "listed" and self._is_present(rule.title):
                 await self._identities.set_presence(rule, "listed")
         for each in self._possible:
-            if each.state != "notified" and self._is_present((await self._ledger.chat(each.chat_id)).title):
+            if each.state != "notified" and self._is_present((await self._chats.chat(each.chat_id)).title):
                 await self._identities.drop_possible(each)
                 self._passed_by |= each.state != "checking"
         if self._rules or self._possible:
@@ -193,7 +193,7 @@ class Recognition:
         )
 
     def _earlier_titles(self, entry: ListedChat) -> set[str]:
-        return {row.title for row in self._trail.rows_at_start if is_same_row(row, entry)}
+        return {row.title for row in self._scan_state.rows_at_start if is_same_row(row, entry)}
 
     async def _question(self, title: str, entry: ListedChat) -> None:
         """Write down each chat that a new title may be, before the trail makes the title a known one."""
@@ -220,12 +220,12 @@ class Recognition:
             await self._reload()
 
     def _was_listed(self, rule: ChatRule) -> bool:
-        had_row = any(may_be_titled(row.title, rule.title) for row in self._trail.rows_at_start)
+        had_row = any(may_be_titled(row.title, rule.title) for row in self._scan_state.rows_at_start)
         return rule.presence == "listed" or (rule.presence is None and had_row)
 
     async def _note_gone(self) -> None:
         """Every row of the list has been seen."""
-        self._trail.whole_list = {comparable(title) for title in self._seen}
+        self._scan_state.whole_list = {comparable(title) for title in self._seen}
         for rule in self._rules:
             if rule.chat_id:
                 await self._check_alone(rule)
@@ -242,13 +242,13 @@ class Recognition:
                 await self._identities.set_presence(rule, "missing")
         elif len(titles) == 1 and self._seen[titles[0]] == len(self._rows_titled(rule.title)) == 1:
             if emoji_of(titles[0]) and not emoji_of(rule.title):
-                await self._identities.rename(await self._ledger.chat(rule.chat_id), titles[0])
+                await self._identities.rename(await self._chats.chat(rule.chat_id), titles[0])
             if rule.likely_jid and not rule.jid:
                 await self._identities.confirm_jid(rule)
 
     async def _conclude(self, chat_id: int) -> None:
         """Say what became of a chat whose row is gone, from the titles that have come in its place."""
-        chat = await self._ledger.chat(chat_id)
+        chat = await self._chats.chat(chat_id)
         if self._is_present(chat.title):
             return
         possible = [each for each in self._possible if each.chat_id == chat_id]

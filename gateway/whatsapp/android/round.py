@@ -15,13 +15,14 @@ from gateway.phone.recording import note_fault
 from gateway.phone.session import borrow
 from gateway.phone.settings import PhoneSettings
 from gateway.whatsapp.android.app import App
+from gateway.whatsapp.android.hooks import RoundHooks
 from gateway.whatsapp.android.matching import listed
 from gateway.whatsapp.android.opening import OpenChat, Opener
 from gateway.whatsapp.android.scan import PassedOver, Scan
 from gateway.whatsapp.android.screens.ids import DEFAULT_IDS, Ids
 from gateway.whatsapp.android.screens.model import ChatList, ChatScreen, Dialog, Other, Row
 from gateway.whatsapp.android.sending import Finder, ScreenSender
-from gateway.whatsapp.deciding.tasks import DecisionTasks, Observer, RoundHooks
+from gateway.whatsapp.deciding.tasks import DecisionTasks
 from gateway.whatsapp.model import ListedChat, OpenFailure, Send, SendFailure, SendStep
 from gateway.whatsapp.store.chats import Chats
 from gateway.whatsapp.store.outbox import Outbox
@@ -54,7 +55,7 @@ def is_wordless(notification: Notification) -> bool:
     return notification.jid is not None and not notification.messages
 
 
-class RoundObserver(Observer, Protocol):
+class RoundObserver(Protocol):
     async def notified(self, notifications: Notifications) -> None:
         """The app's notifications, just before the round looks at the chat list."""
 
@@ -66,62 +67,61 @@ class Rounds:
         self,
         phone: str,
         phones: Phones,
-        ledger: Chats,
+        chats: Chats,
         outbox: Outbox,
-        desk: RoundHooks,
+        tasks: DecisionTasks,
+        hooks: RoundHooks,
         clock: Clock,
         observer: RoundObserver | None = None,
     ) -> None:
         self._phone = phone
         self._phones = phones
-        self._ledger = ledger
+        self._chats = chats
         self._outbox = outbox
-        self._desk = desk
+        self._hooks = hooks
         self._clock = clock
         self._observer = observer
         self._full_scan_due = 0.0
         self._passed_over = PassedOver()
-        self.deliberations = DecisionTasks(ledger, outbox, desk, observer)
+        self.tasks = tasks
         self.ids: Ids = DEFAULT_IDS
 
     async def run(self, settings: PhoneSettings) -> RoundReport:
         """A failure of the phone is reported, not raised. Slow decisions go on after the round."""
-        report, deliberations = RoundReport(began_at=self._clock.now()), self.deliberations
-        for chat in await self._ledger.undecided_chats(self._phone):
-            deliberations.start(chat)
+        report, tasks = RoundReport(began_at=self._clock.now()), self.tasks
+        for chat in await self._chats.undecided_chats(self._phone):
+            tasks.start(chat)
         for _ in range(_MAX_SHIFTS):
             try:
-                await self._work_phone(settings, deliberations, report)
+                await self._work_phone(settings, tasks, report)
             except PhoneFailure as failure:
                 report.failure = failure
-            await deliberations.wait_for_prompt_ones(self._clock)
-            deliberations.raise_failure()
+            await tasks.wait_for_prompt_ones(self._clock)
+            tasks.raise_failure()
             if not await self._outbox.unfinished(self._phone) or report.failure or report.more:
                 return report
         report.more = True
         return report
 
-    async def _work_phone(
-        self, settings: PhoneSettings, deliberations: DecisionTasks, report: RoundReport
-    ) -> None:
+    async def _work_phone(self, settings: PhoneSettings, tasks: DecisionTasks, report: RoundReport) -> None:
         link = await self._phones.link(self._phone, settings)
         async with link.lock:
             read_at = self._clock.now()
             state, notifications = await link.survey(settings.package)
             report.notifications += tuple(each for each in notifications if each not in report.notifications)
-            await self._ledger.meet(self._phone)
+            await self._chats.meet(self._phone)
             if self._observer:
                 await self._observer.notified(notifications)
-            trail = await ScanState.load(self._ledger.database, self._phone)
+            scan_state = await ScanState.load(self._chats.database, self._phone)
             link.pin.pad_ids = self.ids.pin_entry
-            async with borrow(link, state, read_at, before_waking=trail.begin_launch) as loan:
+            async with borrow(link, state, read_at, before_waking=scan_state.begin_launch) as loan:
                 app, full = App(loan, settings.package, self.ids), read_at >= self._full_scan_due
-                ledger, outbox = self._ledger, self._outbox
-                scan = Scan(app, trail, ledger, notifications, self._desk, self._passed_over, full=full)
+                chats, outbox = self._chats, self._outbox
+                scan = Scan(app, scan_state, chats, notifications, self._hooks, self._passed_over, full=full)
                 opener = Opener(
-                    app, trail, ledger, outbox, self._phone, notifications, deliberations.start, self._desk
+                    app, scan_state, chats, outbox, self._phone, notifications, tasks.start, self._hooks
                 )
-                shift = ScreenPass(self._phone, app, scan, opener, ledger, outbox, deliberations)
+                shift = ScreenPass(self._phone, app, scan, opener, chats, outbox, tasks)
                 try:
                     await shift.run()
                 finally:
@@ -150,18 +150,18 @@ class ScreenPass:
         app: App,
         scan: Scan,
         opener: Opener,
-        ledger: Chats,
+        chats: Chats,
         outbox: Outbox,
-        deliberations: DecisionTasks,
+        tasks: DecisionTasks,
     ) -> None:
         self._phone = phone
         self._app = app
         self._scan = scan
         self._opener = opener
-        self._ledger = ledger
+        self._chats = chats
         self._outbox = outbox
-        self._deliberations = deliberations
-        self._finder = Finder(app, opener, ledger)
+        self._tasks = tasks
+        self._finder = Finder(app, opener, chats)
         self._sender = ScreenSender(app, opener, outbox)
         self._attempts: Counter[int | str | None] = Counter()
         self._scans = 0
@@ -247,7 +247,7 @@ class ScreenPass:
         return True
 
     async def _ready(self) -> list[Send]:
-        self._deliberations.made.clear()
+        self._tasks.made.clear()
         sends = await self._outbox.unfinished(self._phone)
         allowed = [send for send in sends if self._attempts[_addressee(send)] < MAX_ATTEMPTS_IN_A_CHAT]
         self.cut_short |= len(allowed) < len(sends)
@@ -262,7 +262,7 @@ class ScreenPass:
 
     async def _await_decision(self) -> bool:
         """Whether there was one to wait for. The screen may have changed meanwhile."""
-        return await self._deliberations.wait(self._app.loan.clock)
+        return await self._tasks.wait(self._app.loan.clock)
 
     async def _deliver(self, send: Send) -> None:
         self._scan.note_opening()
@@ -276,7 +276,7 @@ class ScreenPass:
         obstacle = found if isinstance(found, SendFailure) else SendFailure.NOT_OPENED
         if obstacle is SendFailure.NOT_OPENED:
             note_fault(PhoneFailure(FailureCode.UNREADABLE, "A chat did not open for a send", obstacle))
-            title = (await self._ledger.chat(send.chat_id)).title if send.chat_id else send.recipient
+            title = (await self._chats.chat(send.chat_id)).title if send.chat_id else send.recipient
             await self._scan.pass_over_addressee(title or "", self._finder.hindrance or self._app.hindrance)
         if (send := await self._outbox.get(send.id)).step is not SendStep.DONE:
             await self._sender.give_up(send, obstacle)
@@ -289,7 +289,7 @@ class ScreenPass:
         """Send what is ready for the open chat. With nothing else to do, staying saves opening it again."""
         while opened:
             sends = await self._ready()
-            wait = wait and not sends and self._deliberations.is_deciding(opened.chat.id)
+            wait = wait and not sends and self._tasks.is_deciding(opened.chat.id)
             if not _first_for(opened, sends) and not (wait and await self._await_decision()):
                 return
             opened = await self._opener.catch_up(opened, await self._app.again(opened.page))

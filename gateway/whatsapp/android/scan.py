@@ -12,10 +12,10 @@ from agent.system.clock import DAY, HOUR
 from gateway.phone.failure import FailureCode, PhoneFailure
 from gateway.phone.notifications import Notification
 from gateway.whatsapp.android.app import App, can_scroll, distance_to_top
+from gateway.whatsapp.android.hooks import RoundHooks
 from gateway.whatsapp.android.matching import abbreviates, listed, may_be_at, previews, whole_rows
 from gateway.whatsapp.android.renames import Recognition
 from gateway.whatsapp.android.screens.model import ChatList, Row
-from gateway.whatsapp.deciding.tasks import RoundHooks
 from gateway.whatsapp.model import ListedChat, OpenFailure, Visit, comparable
 from gateway.whatsapp.store.chats import Chats
 from gateway.whatsapp.store.phones import ScanState
@@ -95,22 +95,22 @@ class Scan:
     def __init__(
         self,
         app: App,
-        trail: ScanState,
-        ledger: Chats,
+        scan_state: ScanState,
+        chats: Chats,
         notifications: Sequence[Notification],
-        desk: RoundHooks,
+        hooks: RoundHooks,
         passed_over: PassedOver,
         *,
         full: bool,
     ) -> None:
         self._app = app
-        self._trail = trail
-        self._ledger = ledger
-        self._recognition = Recognition(app, trail, ledger, notifications)
-        self._desk = desk
+        self._scan_state = scan_state
+        self._chats = chats
+        self._recognition = Recognition(app, scan_state, chats, notifications)
+        self._hooks = hooks
         self._passed_over = passed_over
         self._tried_twice: set[str] = set()
-        trail.unread_visit_ids = passed_over.visit_ids
+        scan_state.unread_visit_ids = passed_over.visit_ids
         self.full = full
         """The whole list has yet to be seen."""
         self.reads: Counter[str] = Counter()
@@ -138,7 +138,9 @@ class Scan:
         self._at_top, self._at_end, self.walking, self.clean = True, False, True, False
         self._seen = set()
         self._recognition.begin()
-        self._awaited = {row.title for row in self._trail.rows() if row.unread and await self._allowed(row)}
+        self._awaited = {
+            row.title for row in self._scan_state.rows() if row.unread and await self._allowed(row)
+        }
         return page
 
     async def due_on(self, page: ChatList) -> list[Row]:
@@ -164,8 +166,8 @@ class Scan:
                 self.cut_short = True
         for entry in quiet:
             self._seen.add(entry)
-            still_there = [each for each in self._trail.rows_titled(entry.title) if each in self._seen]
-            self._trail.set_rows(entry.title, [*still_there, entry])
+            still_there = [each for each in self._scan_state.rows_titled(entry.title) if each in self._seen]
+            self._scan_state.set_rows(entry.title, [*still_there, entry])
         return due
 
     def note_opening(self, title: str | None = None) -> None:
@@ -177,19 +179,21 @@ class Scan:
 
     def _resume_visits(self, title: str) -> None:
         """Messages that lost their badge in an earlier try are to be read as news."""
-        trail = self._trail
-        for index, visit in enumerate(trail.visits):
-            if visit.title == title and visit.id in trail.unread_visit_ids:
-                trail.visits[index] = replace(visit, missed=False)
+        scan_state = self._scan_state
+        for index, visit in enumerate(scan_state.visits):
+            if visit.title == title and visit.id in scan_state.unread_visit_ids:
+                scan_state.visits[index] = replace(visit, missed=False)
 
     def note_read(self, row: Row) -> None:
         self._passed_over.note_opened(listed(row, 0))
-        self._trail.unread_visit_ids = self._passed_over.visit_ids
+        self._scan_state.unread_visit_ids = self._passed_over.visit_ids
 
     def suspect_any_row(self) -> None:
         """Some chat may have lost its badge unseen, so each row that has changed is opened."""
-        trail = self._trail
-        trail.inherited += [each for each in trail.visits if each.chat_id is None and not each.missed]
+        scan_state = self._scan_state
+        scan_state.inherited += [
+            each for each in scan_state.visits if each.chat_id is None and not each.missed
+        ]
 
     async def pass_over(self, row: Row, page: ChatList, cause: OpenFailure) -> bool:
         """Go back to the list from a row that could not be read. True if its messages lost their badge."""
@@ -203,13 +207,13 @@ class Scan:
             return False
         visits = self._unfinished_visits(entry.title)
         for visit in visits:
-            await self._trail.record_missed(visit)
+            await self._scan_state.record_missed(visit)
         has_badge = bool(entry.unread) and any(listed(each, 0) == entry for each in whole_rows(after.rows))
         lost_in = visits[0].id if visits and not has_badge else None
         is_news = self._passed_over.note_failure(entry, cause, self._app.loan.clock.now(), lost_in=lost_in)
-        self._trail.unread_visit_ids = self._passed_over.visit_ids
+        self._scan_state.unread_visit_ids = self._passed_over.visit_ids
         if is_news:
-            await self._desk.report_unopened(row.title or "", cause, has_badge=has_badge)
+            await self._hooks.report_unopened(row.title or "", cause, has_badge=has_badge)
         is_lost = is_news and not has_badge
         if is_lost and len(self._passed_over.lost_in_a_row) >= MAX_BADGES_LOST:
             raise self.unreadable_chats()
@@ -223,19 +227,21 @@ class Scan:
         """A chat could not be opened for a send. If that took a badge, the scan goes on to try its row."""
         await self._app.to_list()
         if self._passed_over.is_first_report(comparable(title)):
-            await self._desk.report_unopened(title, cause, has_badge=False)
+            await self._hooks.report_unopened(title, cause, has_badge=False)
         for visit in self._unfinished_visits(comparable(title)):
-            if not visit.unread and visit not in self._trail.inherited:
-                await self._trail.cancel(visit)
+            if not visit.unread and visit not in self._scan_state.inherited:
+                await self._scan_state.cancel(visit)
 
     def _unfinished_visits(self, title: str) -> list[Visit]:
-        return [each for each in self._trail.visits_to(title) if each.chat_id is None and not each.missed]
+        return [
+            each for each in self._scan_state.visits_to(title) if each.chat_id is None and not each.missed
+        ]
 
     def ends_on(self, page: ChatList) -> bool:
         if self._at_end or not can_scroll(page) or self._pages >= MAX_PAGES:
             return True
         last = whole_rows(page.rows)[-2:]
-        as_before = all(not row.pinned and self._listed(row) in self._trail.settled for row in last)
+        as_before = all(not row.pinned and self._listed(row) in self._scan_state.settled for row in last)
         return bool(last) and as_before and not (self.full or self._awaited or self._recognition.is_checking)
 
     async def advance(self, page: ChatList) -> ChatList:
@@ -254,7 +260,9 @@ class Scan:
         if not self.cut_short:
             whole = self._at_end or not can_scroll(page)
             now = self._app.loan.clock.now()
-            await self._trail.settle(self._seen, whole_list_at=now if whole else None, end_visits=self.clean)
+            await self._scan_state.settle(
+                self._seen, whole_list_at=now if whole else None, end_visits=self.clean
+            )
             self.full = False
         return page
 
@@ -271,13 +279,13 @@ class Scan:
 
     def _listed(self, row: Row) -> ListedChat:
         entry = listed(row, self._app.loan.clock.now())
-        known = next((each for each in self._trail.rows_titled(entry.title) if each == entry), None)
+        known = next((each for each in self._scan_state.rows_titled(entry.title) if each == entry), None)
         return listed(row, known.seen_at) if known else entry
 
     async def _allowed(self, entry: ListedChat, row: Row | None = None) -> bool:
         title = self._recognition.title_of(row) if row else entry.title
         notification = self._recognition.notification_of(title, entry)
-        return not entry.muted and await self._desk.may_open(replace(entry, title=title), notification)
+        return not entry.muted and await self._hooks.may_open(replace(entry, title=title), notification)
 
     async def _must_open(self, row: Row, entry: ListedChat) -> bool:
         if self._passed_over.is_paused(entry, self._app.loan.clock.now()):
@@ -300,13 +308,13 @@ class Scan:
             if self._was_opened_unread(row, entry):
                 await self._own_up(entry)
             return False
-        if entry in self._trail.rows_titled(entry.title):
+        if entry in self._scan_state.rows_titled(entry.title):
             return False
         if self._recognition.visits_to(row):
             return not await self._shows_what_was_read(entry)
-        before = self._trail.rows_titled(entry.title)
+        before = self._scan_state.rows_titled(entry.title)
         has_changed = before and all(each.preview != entry.preview for each in before)
-        if has_changed and (await self._desk.awaits_owner(entry) or await self._is_revised(row, entry)):
+        if has_changed and (await self._hooks.awaits_owner(entry) or await self._is_revised(row, entry)):
             return True
         if row.has_tick or entry.muted or not self._may_have_been_tapped(entry):
             return False
@@ -321,31 +329,31 @@ class Scan:
             return False
         return any(
             abbreviates(entry.title, title) and may_be_at(entry.time, last.time) and not previews(entry, last)
-            for title, last in await self._ledger.last_words_since(entry.seen_at - DAY)
+            for title, last in await self._chats.last_words_since(entry.seen_at - DAY)
         ) and await self._allowed(entry, row)
 
     def _was_opened_unread(self, row: Row, entry: ListedChat) -> bool:
         """Its badge is a new one, and does not count what was marked as read while the chat stood open."""
         if any(not visit.missed for visit in self._recognition.visits_to(row)):
             return True
-        before = self._trail.rows_titled(entry.title)
+        before = self._scan_state.rows_titled(entry.title)
         return self._is_interrupted() and len(before) == 1 and before[0].unread > entry.unread
 
     async def _own_up(self, entry: ListedChat) -> None:
         if entry.title not in self._owned_up:
             self._owned_up.add(entry.title)
-            await self._desk.own_up(entry)
+            await self._hooks.report_lost_badge(entry)
 
     def _is_interrupted(self) -> bool:
         """A tap whose chat was never stored may have landed on any row, if the list moved under it."""
-        return any(visit.chat_id is None and not visit.missed for visit in self._trail.inherited)
+        return any(visit.chat_id is None and not visit.missed for visit in self._scan_state.inherited)
 
     async def _shows_what_was_read(self, entry: ListedChat) -> bool:
         """An open chat gets no badge for an arrival, so only its row gives one away."""
-        for visit in self._trail.visits_to(entry.title):
+        for visit in self._scan_state.visits_to(entry.title):
             # After a break, the chat may have stood open for long enough to get the same words again.
-            if visit.chat_id is not None and visit not in self._trail.inherited:
-                last = await self._ledger.shown(visit.chat_id, 1)
+            if visit.chat_id is not None and visit not in self._scan_state.inherited:
+                last = await self._chats.shown(visit.chat_id, 1)
                 if (visit.preview, visit.time) == (entry.preview, entry.time) or any(
                     previews(entry, message) for message in last
                 ):
@@ -355,9 +363,9 @@ class Scan:
     def _may_have_been_tapped(self, entry: ListedChat) -> bool:
         # Before the first full scan, a row that is new to us further down is merely one we had not reached.
         return self._is_interrupted() and (
-            self._trail.fully_scanned_at is not None
+            self._scan_state.fully_scanned_at is not None
             or self._at_top
-            or bool(self._trail.rows_titled(entry.title))
+            or bool(self._scan_state.rows_titled(entry.title))
         )
 
 

@@ -188,10 +188,10 @@ _MAX_NAMESAKES_TRIED = 4
 
 
 class Finder:
-    def __init__(self, app: App, opener: Opener, ledger: Chats) -> None:
+    def __init__(self, app: App, opener: Opener, chats: Chats) -> None:
         self._app = app
         self._opener = opener
-        self._ledger = ledger
+        self._chats = chats
         self._jids_work = True
         self.hindrance: OpenFailure | None = None
         """Why the last row that was tapped for a send did not open."""
@@ -200,10 +200,10 @@ class Finder:
         """The one row on the page that looks like the send's chat."""
         if send.chat_id is None:
             return None
-        chat = await self._ledger.chat(send.chat_id)
+        chat = await self._chats.chat(send.chat_id)
         rows = [row for row in whole_rows(page.rows) if abbreviates(listed(row, 0).title, chat.title)]
         if len(rows) > 1:
-            last = await self._ledger.shown(chat.id, 1)
+            last = await self._chats.shown(chat.id, 1)
             rows = [row for row in rows if any(previews(listed(row, 0), message) for message in last)]
         return rows[0] if len(rows) == 1 else None
 
@@ -224,14 +224,14 @@ class Finder:
     async def _find(self, send: Send) -> OpenChat | SendFailure:
         if send.recipient is None:
             assert send.chat_id is not None
-            return await self._known_chat(send, await self._ledger.chat(send.chat_id))
+            return await self._known_chat(send, await self._chats.chat(send.chat_id))
         if digits := _digits(send.recipient):
             return await self._by_number(digits)
         return await self._by_name(send.recipient)
 
     async def _known_chat(self, send: Send, chat: Chat) -> OpenChat | SendFailure:
         page = await self._app.to_list()
-        has_namesakes = len(await self._ledger.chats_titled(chat.phone, chat.title)) > 1
+        has_namesakes = len(await self._chats.chats_titled(chat.phone, chat.title)) > 1
         row = None if has_namesakes and self.knows_a_way(chat) else await self.row_for(send, page)
         if row and (opened := await self._tap(row, page)) and opened.chat.id == chat.id:
             return opened
@@ -249,7 +249,7 @@ class Finder:
 
     async def _by_search(self, chat: Chat) -> OpenChat | SendFailure:
         results = [each for each in await search_for(self._app, chat.title) if each.title == chat.title]
-        last = await self._ledger.shown(chat.id, 1)
+        last = await self._chats.shown(chat.id, 1)
         likely = [result for result in results if any(previews(result.row, message) for message in last)]
         if len(likely) > 1:
             return SendFailure.AMBIGUOUS

@@ -41,77 +41,77 @@ _NO_FACTS = Text("Nothing yet.")
 _FACTS_USAGE = Text("To change it: /facts add TEXT, /facts remove NUMBER or /facts set TEXT")
 
 
-async def entry_meant(books: WhatsAppStore, typed: str) -> Entry | None:
+async def entry_meant(store: WhatsAppStore, typed: str) -> Entry | None:
     """The one chat that the owner means. Several are listed with their #ids."""
-    found = meant_by(await directory(books), typed)
+    found = meant_by(await directory(store), typed)
     if is_id(typed) and not found:
-        raise DeskhandError(translate(books.language, "There is no chat {id}.", id=typed))
+        raise DeskhandError(translate(store.language, "There is no chat {id}.", id=typed))
     if len(found) > 1:
-        recorded = [await _recorded(books, entry, "") for entry in found[:MAX_NAMED]]
-        raise DeskhandError(_SEVERAL(books.language, names=listing([*recorded, *found[MAX_NAMED:]])))
+        recorded = [await _recorded(store, entry, "") for entry in found[:MAX_NAMED]]
+        raise DeskhandError(_SEVERAL(store.language, names=listing([*recorded, *found[MAX_NAMED:]])))
     return next(iter(found), None)
 
 
-async def _recorded(books: WhatsAppStore, entry: Entry, typed: str) -> Entry:
+async def _recorded(store: WhatsAppStore, entry: Entry, typed: str) -> Entry:
     """The entry with a record, which keeps the emoji that the owner typed where its row has only dots."""
     if entry.id:
         return entry
     emoji = iter(emoji_of(typed) if is_called(typed, entry.title) else "")
     title = re.sub(r"\.\.", lambda dots: next(emoji, dots[0]), entry.title)
-    return replace(entry, title=title, id=(await books.identities.add_unopened(entry.phone, title)).id)
+    return replace(entry, title=title, id=(await store.identities.add_unopened(entry.phone, title)).id)
 
 
-async def _rule_meant(books: WhatsAppStore, typed: str) -> ChatRule:
+async def _rule_meant(store: WhatsAppStore, typed: str) -> ChatRule:
     """A name that no chat has shown on the phone gets a rule that waits for one."""
-    entry, waiting = await entry_meant(books, typed), await books.rules.waiting_for(typed)
+    entry, waiting = await entry_meant(store, typed), await store.rules.waiting_for(typed)
     if entry is None and not waiting.id:
-        named = [Entry("", rule.title) for rule in await books.rules.all() if rule.chat_id is None]
+        named = [Entry("", rule.title) for rule in await store.rules.all() if rule.chat_id is None]
         if len(near := meant_by(named, typed)) > 1:
-            raise DeskhandError(_SEVERAL(books.language, names=listing(near)))
-        return await books.rules.waiting_for(near[0].title) if near else waiting
+            raise DeskhandError(_SEVERAL(store.language, names=listing(near)))
+        return await store.rules.waiting_for(near[0].title) if near else waiting
     if entry is None or (waiting.id and not is_called(typed, entry.title)):
         return waiting
     if not entry.on_phone:
-        return await books.rules.waiting_for(entry.title)
-    chat = await books.ledger.chat((await _recorded(books, entry, typed)).id or 0)
+        return await store.rules.waiting_for(entry.title)
+    chat = await store.chats.chat((await _recorded(store, entry, typed)).id or 0)
     if waiting.id:
-        await books.rules.give_to(chat, waiting)
-    return await books.rules.of_chat(chat)
+        await store.rules.give_to(chat, waiting)
+    return await store.rules.of_chat(chat)
 
 
-async def apply_change(books: WhatsAppStore, wake: Callable[[str], None]) -> None:
+async def apply_change(store: WhatsAppStore, wake: Callable[[str], None]) -> None:
     """Stop what the change forbids, and have a round do what it allows."""
-    await books.desks.wake_all()
-    for phone in books.config().phones:
-        await books.withdraw_sends(phone)
+    await store.counters.wake_all()
+    for phone in store.config().phones:
+        await store.modes.withdraw_sends(phone)
         wake(phone)
 
 
 class Steering:
     """Each order takes what was typed after its name."""
 
-    def __init__(self, books: WhatsAppStore, home: Home, wake: Callable[[str], None]) -> None:
-        self._books = books
+    def __init__(self, store: WhatsAppStore, home: Home, wake: Callable[[str], None]) -> None:
+        self._store = store
         self._home = home
         self._wake = wake
 
     async def mode(self, typed: str) -> Notice:
-        books, unseen = self._books, False
+        store, unseen = self._store, False
         if typed.strip():
             *name, word = typed.split()
             chat, word = " ".join(name).rstrip(":"), word.lower()
             if word not in ([*Mode, _DEFAULT] if chat else [Mode.AUTO, Mode.DRAFT, Mode.WATCH]):
                 raise DeskhandError(self._say(_MODE_USAGE))
             if chat:
-                rule = replace(await _rule_meant(books, chat), mode=None if word == _DEFAULT else Mode(word))
-                await books.set_rule(rule, mode_is_chosen=True)
+                rule = replace(await _rule_meant(store, chat), mode=None if word == _DEFAULT else Mode(word))
+                await store.modes.set_rule(rule, mode_is_chosen=True)
                 unseen = rule.chat_id is None
             else:
-                books.config.update({"whatsapp.mode": word})
-            await apply_change(books, self._wake)
-        settings = books.config().whatsapp
+                store.config.update({"whatsapp.mode": word})
+            await apply_change(store, self._wake)
+        settings = store.config().whatsapp
         modes = [(self._say(_ALL_CHATS), Mode(settings.mode))]
-        rules = await books.rules.all()
+        rules = await store.rules.all()
         labels = await self._labels(rules)
         modes += [(label, rule.mode) for label, rule in zip(labels, rules, strict=True) if rule.mode]
         lines: list[Line] = [
@@ -124,17 +124,17 @@ class Steering:
 
     async def note(self, typed: str) -> Notice:
         """`NAME: TEXT` sets a chat's note, `NAME:` removes it, and `NAME` shows it."""
-        books = self._books
+        store = self._store
         chat, is_setting, text = (part.strip() for part in typed.partition(":"))
         if len(text) > MAX_NOTE_LENGTH:
             raise DeskhandError(self._say(_LONG_NOTE, most=MAX_NOTE_LENGTH))
-        rules, unseen = await books.rules.all(), False
+        rules, unseen = await store.rules.all(), False
         if chat:
-            rules = [await _rule_meant(books, chat)]
+            rules = [await _rule_meant(store, chat)]
             unseen = rules[0].chat_id is None and bool(text)
             if is_setting:
                 rules = [replace(rules[0], note=text, unused_note="")]
-                await books.set_rule(rules[0], mode_is_chosen=False)
+                await store.modes.set_rule(rules[0], mode_is_chosen=False)
         lines: list[Line] = []
         for label, rule in zip(await self._labels(rules), rules, strict=True):
             if rule.note or rule.unused_note:
@@ -144,15 +144,15 @@ class Steering:
         return Notice(spans_of(lines or [[self._say(_NO_NOTES)]], [[self._say(_UNSEEN)]] if unseen else []))
 
     async def pause(self, _typed: str) -> Notice:
-        self._books.config.update({"whatsapp.paused": True})
-        await apply_change(self._books, self._wake)
+        self._store.config.update({"whatsapp.paused": True})
+        await apply_change(self._store, self._wake)
         return Notice((self._say(_PAUSED),))
 
     async def resume(self, _typed: str) -> Notice:
-        self._books.config.update({"whatsapp.paused": None})
-        for phone in self._books.config().phones:
-            await self._books.troubles.end(phone, IncidentKind.ACCOUNT)
-        await apply_change(self._books, self._wake)
+        self._store.config.update({"whatsapp.paused": None})
+        for phone in self._store.config().phones:
+            await self._store.incidents.end(phone, IncidentKind.ACCOUNT)
+        await apply_change(self._store, self._wake)
         return Notice((self._say(_RESUMED),))
 
     async def facts(self, typed: str) -> Notice:
@@ -179,7 +179,7 @@ class Steering:
 
     async def _labels(self, rules: Sequence[ChatRule]) -> list[str]:
         """Each chat's title, with its #id if another chat has the same name."""
-        names = Counter(entry.name for entry in await directory(self._books)) if rules else Counter()
+        names = Counter(entry.name for entry in await directory(self._store)) if rules else Counter()
         return [
             one_line(rule.title)
             + (f" (#{rule.chat_id})" if rule.chat_id and names[name_of(rule.title)] > 1 else "")
@@ -190,4 +190,4 @@ class Steering:
         return {str(number): line for number, line in enumerate(read_facts(self._home).splitlines(), 1)}
 
     def _say(self, phrase: Text, **values: object) -> str:
-        return phrase(self._books.language, **values)
+        return phrase(self._store.language, **values)

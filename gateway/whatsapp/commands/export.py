@@ -35,10 +35,10 @@ _CELL_START = re.compile(r"""((?:^|[,;|\t\r\n])[\s"]*)([-=+@＝＋－＠]?)""")
 _FORMULA_AFTER_SPACE = re.compile(r"""( "*)(?==\S|[-+@][^\s(|]*[(|])""")
 
 
-async def records(books: WhatsAppStore, chat_id: int | None) -> AsyncIterator[dict[str, str]]:
+async def records(store: WhatsAppStore, chat_id: int | None) -> AsyncIterator[dict[str, str]]:
     """One chat's messages or everyone's, in the order that they were read."""
-    after, zone = 0, books.config().user.zone
-    while rows := await books.database.all(_READ, [after, chat_id, _READ_AT_ONCE]):
+    after, zone = 0, store.config().user.zone
+    while rows := await store.database.all(_READ, [after, chat_id, _READ_AT_ONCE]):
         after = rows[-1]["id"]
         for row in rows:
             record = dict(zip(COLUMNS, row, strict=False))

@@ -10,8 +10,8 @@ from gateway.whatsapp.commands.views import Looking
 from gateway.whatsapp.store.store import WhatsAppStore
 
 
-def commands(books: WhatsAppStore, home: Home, wake: Callable[[str], None]) -> list[Command]:
-    looking, steering = Looking(books, wake), Steering(books, home, wake)
+def commands(store: WhatsAppStore, home: Home, wake: Callable[[str], None]) -> list[Command]:
+    looking, steering = Looking(store, wake), Steering(store, home, wake)
     return [
         Command(
             "pending",

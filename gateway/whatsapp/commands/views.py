@@ -41,57 +41,57 @@ _NO_ONE_CHAT = Topic(CHAT_TOPIC, "")
 class Looking:
     """Each order takes what was typed after its name."""
 
-    def __init__(self, books: WhatsAppStore, wake: Callable[[str], None]) -> None:
-        self._books = books
+    def __init__(self, store: WhatsAppStore, wake: Callable[[str], None]) -> None:
+        self._store = store
         self._wake = wake
 
     async def pending(self, _typed: str) -> Notice:
-        books, paragraphs = self._books, list[list[Line]]()
-        waiting = await books.waiting_for_owner()
-        for about, (chat, messages) in zip(waiting, await books.threads(waiting), strict=True):
+        store, paragraphs = self._store, list[list[Line]]()
+        waiting = await store.waiting_for_owner()
+        for about, (chat, messages) in zip(waiting, await store.threads(waiting), strict=True):
             icon, raised_at = ("❓", about.raised_at) if isinstance(about, Card) else ("✋", about.decided_at)
             since = self._time(messages[0].seen_at if messages else raised_at or 0)
-            lines = excerpt(messages, self._books.language, f"#{chat.id}", most=1, length=120)
+            lines = excerpt(messages, self._store.language, f"#{chat.id}", most=1, length=120)
             paragraphs.append([[heading(icon, chat.title), f" · {since}"], *lines])
         return Notice(
-            spans_of(*paragraphs) or (translate(self._books.language, "Nobody is waiting for you."),),
+            spans_of(*paragraphs) or (translate(self._store.language, "Nobody is waiting for you."),),
             topic=_NO_ONE_CHAT,
         )
 
     async def backlog(self, typed: str) -> Notice:
-        books = self._books
+        store = self._store
         verb, _, chat = typed.strip().partition(" ")
         if verb.lower() == "open":
-            entry = await entry_meant(books, chat) if chat else None
-            count = await books.backlog.release(entry.title if entry else chat or None)
-            await apply_change(books, self._wake)
+            entry = await entry_meant(store, chat) if chat else None
+            count = await store.backlog.release(entry.title if entry else chat or None)
+            await apply_change(store, self._wake)
             return Notice(
-                (translate(self._books.language, "Chats to open in the next round: {count}", count=count),)
+                (translate(self._store.language, "Chats to open in the next round: {count}", count=count),)
             )
         if verb:
-            raise DeskhandError(_BACKLOG_USAGE(self._books.language))
+            raise DeskhandError(_BACKLOG_USAGE(self._store.language))
         lines: list[Line] = [
             [heading("🗂", old.title), f" ({old.unread}) {BAR}{one_line(old.preview, 40)}"]
-            for old in await books.backlog.closed()
+            for old in await store.backlog.closed()
         ]
         spans = (
-            spans_of(lines, [[_BACKLOG_USAGE(self._books.language)]])
+            spans_of(lines, [[_BACKLOG_USAGE(self._store.language)]])
             if lines
-            else (translate(self._books.language, "There is no backlog."),)
+            else (translate(self._store.language, "There is no backlog."),)
         )
         return Notice(spans, topic=_NO_ONE_CHAT)
 
     async def chat(self, typed: str) -> Notice:
         """`NAME` or `#NUMBER` shows a chat's last messages. `#NUMBER MESSAGE` shows those before one."""
-        books, typed = self._books, typed.strip()
-        chats = {row["id"]: row["title"] for row in await books.database.all("SELECT id, title FROM chats")}
+        store, typed = self._store, typed.strip()
+        chats = {row["id"]: row["title"] for row in await store.database.all("SELECT id, title FROM chats")}
         if numbered := _BY_NUMBER.fullmatch(typed):
             if int(numbered[1]) not in chats:
-                raise DeskhandError(_NO_SUCH_CHAT(self._books.language))
+                raise DeskhandError(_NO_SUCH_CHAT(self._store.language))
             return await self._page(int(numbered[1]), int(numbered[2] or 0))
-        entries = [] if typed == "?" else meant_by(await directory(books), typed)
+        entries = [] if typed == "?" else meant_by(await directory(store), typed)
         if len({entry.name for entry in entries}) > 1:
-            await entry_meant(books, typed)
+            await entry_meant(store, typed)
         title = entries[0].title if entries else "" if typed == "?" else typed
         found = [(entry.id, entry.title) for entry in entries if entry.id]
         if len(found) == len(entries) == 1:
@@ -101,14 +101,14 @@ class Looking:
         ]
         glimpsed = await self._glimpsed(title)
         if not (found or glimpsed):
-            raise DeskhandError(_NO_SUCH_CHAT(self._books.language))
-        top = namesakes or [[heading("🔔", title or SOMEONE(self._books.language))]]
+            raise DeskhandError(_NO_SUCH_CHAT(self._store.language))
+        top = namesakes or [[heading("🔔", title or SOMEONE(self._store.language))]]
         return Notice(spans_of(top, glimpsed), topic=_NO_ONE_CHAT)
 
     async def _page(self, chat_id: int, before: int) -> Notice:
-        books, language = self._books, self._books.language
-        chat = await books.ledger.chat(chat_id)
-        found = await messages_before(books.database, chat_id, before or None, PAGE_MESSAGES + 1)
+        store, language = self._store, self._store.language
+        chat = await store.chats.chat(chat_id)
+        found = await messages_before(store.database, chat_id, before or None, PAGE_MESSAGES + 1)
         messages = found[-PAGE_MESSAGES:]
         lines: list[Line] = [[heading("💬", chat.title)]]
         if len(found) > PAGE_MESSAGES:
@@ -123,10 +123,10 @@ class Looking:
         return Notice(spans_of(lines, glimpsed), topic=Topic(CHAT_TOPIC, str(chat_id)))
 
     async def _glimpsed(self, title: str) -> list[Line]:
-        glimpses = await self._books.glimpses_of(title)
-        lines = [line for glimpse in glimpses for line in in_full(words_of(glimpse, self._books.language))]
-        return [[Bold(translate(self._books.language, "From notifications:"))], *lines] if lines else []
+        previews = await self._store.previews_of(title)
+        lines = [line for preview in previews for line in in_full(words_of(preview, self._store.language))]
+        return [[Bold(translate(self._store.language, "From notifications:"))], *lines] if lines else []
 
     def _time(self, moment: float) -> str:
-        then, now = self._books.local_time(moment), self._books.local_time()
+        then, now = self._store.local_time(moment), self._store.local_time()
         return f"{then:%H:%M}" if then.date() == now.date() else f"{then:%Y-%m-%d %H:%M}"

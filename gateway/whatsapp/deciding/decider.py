@@ -1,7 +1,7 @@
 """The `Desk` that a round reports to: it says which chats to open, and decides on what was read."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
 from agent.config.model_id import parse_model_id
@@ -9,16 +9,11 @@ from agent.engine import EngineError, Failure
 from agent.engines.routes import models_named_in
 from agent.identity import Identity
 from agent.loop import Loop
-from agent.system.clock import DAY
 from agent.system.errors import DeskhandError
 from agent.system.home import Home
-from gateway.owner.notices import Notices
-from gateway.phone.notifications import Notification
-from gateway.whatsapp.android.app import App
-from gateway.whatsapp.android.camera import BubbleCamera
 from gateway.whatsapp.deciding import policy, thread_turn
 from gateway.whatsapp.deciding.guard import flaw_in_form
-from gateway.whatsapp.deciding.policy import Situation, row_written_at
+from gateway.whatsapp.deciding.policy import Situation
 from gateway.whatsapp.deciding.signature import disclosed, holding_line
 from gateway.whatsapp.deciding.situation import (
     Batch,
@@ -46,15 +41,10 @@ from gateway.whatsapp.model import (
     Author,
     Chat,
     ChatMessage,
-    ListedChat,
     Mode,
     NoReplyReason,
-    OpenFailure,
     OrderedBy,
-    name_of,
 )
-from gateway.whatsapp.reports.reporter import CodeNotices, unopened_notice
-from gateway.whatsapp.reports.wording import lost_badge_notice
 from gateway.whatsapp.store.decisions import Action, Decision
 from gateway.whatsapp.store.phones import IncidentKind
 from gateway.whatsapp.store.store import WhatsAppStore
@@ -72,79 +62,41 @@ class Decider:
     def __init__(
         self,
         phone: str,
-        books: WhatsAppStore,
+        store: WhatsAppStore,
         home: Home,
         identity: Callable[[], Identity],
         loop: Loop,
-        notices: Notices,
+        post_codes: Callable[[Chat], Awaitable[None]],
+        report_lost_badge: Callable[[str, int], Awaitable[None]],
     ) -> None:
         self._phone = phone
-        self._books = books
+        self._store = store
         self._home = home
         self._identity = identity
         self._loop = loop
-        self._notices = notices
-        self._turns = Slots(MAX_TURNS_AT_ONCE, books.clock)
-        self._codes = CodeNotices(books, notices)
-
-    async def may_open(self, row: ListedChat, notification: Notification | None) -> bool:
-        books, phone = self._books, self._phone
-        if not (
-            await books.mode_of(phone, row.title, notification.jid if notification else None)
-        ).opens_chats:
-            return False
-        written_at = row_written_at(row, notification, books.config().user.zone)
-        released = await books.backlog.is_released(phone, row)
-        if released is None and not await books.desks.is_surveyed(phone):
-            released = not policy.is_backlog(written_at, await books.ledger.met_at(phone) or row.seen_at)
-            if not released:
-                await books.backlog.add(phone, row)
-        if released is False:
-            return False
-        is_recent = written_at is not None and written_at > books.clock.now() - DAY
-        await books.backlog.note_opening(phone, row, dated=is_recent)
-        return True
-
-    async def awaits_owner(self, row: ListedChat) -> bool:
-        """Whether a chat with no badge is worth a look, because the owner may have answered in it."""
-        books, name = self._books, name_of(row.title)
-        chats = await books.ledger.chats({each.chat_id for each in await books.waiting_for_owner()})
-        is_waiting = any(chat.phone == self._phone and name_of(chat.title) == name for chat in chats.values())
-        return is_waiting and (await books.mode_of(self._phone, row.title)).opens_chats
-
-    async def own_up(self, row: ListedChat) -> None:
-        await self._notices.post(lost_badge_notice(row.title, None, self._books.language))
-
-    async def report_unopened(self, title: str, cause: OpenFailure, *, has_badge: bool) -> None:
-        await self._notices.post(unopened_notice(title, cause, self._books.language, has_badge=has_badge))
-
-    async def note_read_only(self, chat: Chat, notice: str, *, had_box: bool) -> None:
-        if policy.shows_restriction(chat, notice, had_box=had_box):
-            await self._books.troubles.begin(self._phone, IncidentKind.ACCOUNT)
-            await self._books.withdraw_sends(self._phone)
-
-    def camera(self, app: App) -> BubbleCamera:
-        return BubbleCamera(app, self._books.ledger)
+        self._post_codes = post_codes
+        self._post_lost_badge = report_lost_badge
+        self._turns = Slots(MAX_TURNS_AT_ONCE, store.clock)
 
     async def consider(self, chat: Chat) -> None:
-        books = self._books
-        async with books.database.transaction():
-            batch = await read_batch(books, chat)
+        store = self._store
+        async with store.database.transaction():
+            batch = await read_batch(store, chat)
             if batch is None:
                 return
-            if await books.mode_in(chat) is Mode.NEVER:
+            if await store.modes.mode_in(chat) is Mode.NEVER:
                 await self._report_lost_badge(batch)
                 return
             await self._take_in(batch)
             if not batch.waiting:
                 await self._close(batch, outdates_card=False)
                 return
-            situation = await situation_of(books, batch)
+            situation = await situation_of(store, batch)
         rule = policy.reason_to_only_report(situation)
         ruling, thread = (rule, None) if rule else await self._ask_model(batch, situation)
-        async with books.database.transaction():
+        async with store.database.transaction():
             # The owner and the other chats' turns have had time to change things.
-            situation = await situation_of(books, batch)
+            situation = await situation_of(store, batch)
             decision = await self._carry_out(ruling, batch, situation, thread)
             await self._record(batch, _with_attachments(decision, batch))
             keeps_card = policy.asks_nothing(situation) or await self._is_beside_card(batch, decision)
@@ -153,24 +105,22 @@ class Decider:
     async def _report_lost_badge(self, batch: Batch) -> None:
         """A chat that is to stay closed came up all the same. Only the loss of its badge is reported."""
         if batch.news:
-            await self._notices.post(
-                lost_badge_notice(batch.chat.title, len(batch.news), self._books.language)
-            )
-        await self._books.ledger.mark_decided(batch.chat.id, batch.last_id)
+            await self._post_lost_badge(batch.chat.title, len(batch.news))
+        await self._store.chats.mark_decided(batch.chat.id, batch.last_id)
 
     async def _take_in(self, batch: Batch) -> None:
         """What follows from the messages whatever is decided. Doing it again after a crash does no harm."""
-        books, chat = self._books, batch.chat
+        store, chat = self._store, batch.chat
         if batch.owners:
-            await books.cards.close_answered(chat.id, batch.owners[-1].id)
-        await books.cards.ask_again(chat.phone)
-        await self._codes.post_read(chat)
+            await store.cards.close_answered(chat.id, batch.owners[-1].id)
+        await store.cards.ask_again(chat.phone)
+        await self._post_codes(chat)
 
     async def _ask_model(
         self, batch: Batch, situation: Situation
     ) -> tuple[Verdict | NoReplyReason, Thread | None]:
         """The model's verdict and what it was shown, or why there is none."""
-        books = self._books
+        store = self._store
         try:
             thread = await self._thread(batch, situation)
             if not thread_turn.fits(thread.new):
@@ -180,40 +130,40 @@ class Decider:
         except DeskhandError as error:
             # The router announces its own pauses.
             if not (isinstance(error, EngineError) and error.failure is Failure.PAUSED):
-                await books.troubles.begin(self._phone, IncidentKind.MODEL, detail=str(error))
+                await store.incidents.begin(self._phone, IncidentKind.MODEL, detail=str(error))
             return NoReplyReason.NO_MODEL, None
         except Exception:
             # Left undecided, a chat that breaks its turn would break every round and never be reported.
             log.exception("A thread's turn failed")
             return NoReplyReason.NO_DECISION, None
-        await books.troubles.end(self._phone, IncidentKind.MODEL)
+        await store.incidents.end(self._phone, IncidentKind.MODEL)
         return verdict or NoReplyReason.NO_DECISION, thread
 
     async def _decide_in_time(self, thread: Thread) -> Verdict | None:
-        config = self._books.config()
+        config = self._store.config()
         pinned = config.whatsapp.model
         models = list(map(parse_model_id, filter(None, pinned))) or models_named_in(config.super_agent)
         is_local = any(model.provider == "ollama" for model in models)
         seconds = config.whatsapp.turn_seconds or (LOCAL_TURN_SECONDS if is_local else TURN_SECONDS)
         try:
-            return await self._books.clock.within(
+            return await self._store.clock.within(
                 seconds, thread_turn.decide(self._loop, thread, pinned, seconds)
             )
         except TimeoutError:
             raise DeskhandError(f"No model answered in {seconds:g} seconds (whatsapp.turn_seconds)") from None
 
     async def _thread(self, batch: Batch, situation: Situation) -> Thread:
-        books, chat = self._books, batch.chat
-        said = await as_said(books, batch)
+        store, chat = self._store, batch.chat
+        said = await as_said(store, batch)
         return Thread(
             new=[said[message.id] for message in batch.waiting],
             earlier=[said[message.id] for message in batch.messages if message.id < batch.waiting[0].id],
-            now=books.local_time(),
+            now=store.local_time(),
             identity=self._identity(),
-            language=books.language,
+            language=store.language,
             facts=await self._facts(),
-            note=await books.note_on(chat),
-            introduced=await has_written(books, chat),
+            note=await store.note_on(chat),
+            introduced=await has_written(store, chat),
             on_card=[
                 Said(each.words, kind=each.kind, marks=each.marks) for each in await self._on_card(batch)
             ],
@@ -222,14 +172,14 @@ class Decider:
 
     async def _on_card(self, batch: Batch) -> list[ChatMessage]:
         """The contact's earlier messages that a waiting card is about."""
-        card = await self._books.cards.waiting_in(batch.chat.id)
+        card = await self._store.cards.waiting_in(batch.chat.id)
         if not card:
             return []
-        return await self._books.decisions.written(card.chat_id, card.first_message, batch.waiting[0].id - 1)
+        return await self._store.decisions.written(card.chat_id, card.first_message, batch.waiting[0].id - 1)
 
     async def _is_beside_card(self, batch: Batch, decision: Decision) -> bool:
         """Whether both the model and the words say that the new messages are about something else."""
-        card = await self._books.cards.waiting_in(batch.chat.id)
+        card = await self._store.cards.waiting_in(batch.chat.id)
         if not card or decision.action not in (Action.REPLY, Action.LEAVE):
             return False
         asked = [message.text for message in await self._on_card(batch)]
@@ -275,28 +225,28 @@ class Decider:
         self, batch: Batch, situation: Situation, line: str, thread: Thread
     ) -> tuple[NoReplyReason | None, int | None]:
         """Tell the contact that we are checking, once a question. Give the rule against it, and its send."""
-        card = await self._books.cards.waiting_in(batch.chat.id)
-        if not line or (card and await has_gone(self._books, card.holding_id)):
+        card = await self._store.cards.waiting_in(batch.chat.id)
+        if not line or (card and await has_gone(self._store, card.holding_id)):
             return None, None
         rule = await self._reason_to_withhold(situation, line, thread)
         return rule, await (self._stop(batch, situation, rule) if rule else self._queue(batch, line))
 
     async def _stop(self, batch: Batch, situation: Situation, rule: NoReplyReason) -> int | None:
         """If the rule stops a loop, tell the contact once that a person will answer. Give that send."""
-        books = self._books
+        store = self._store
         if rule not in policy.LOOP_RULES or policy.reason_to_send_nothing(situation):
             return None
-        if await was_stopped_today(books, batch.chat):
+        if await was_stopped_today(store, batch.chat):
             return None
         theirs = [message.text for message in batch.messages if message.author is Author.CONTACT]
         # The model answers in the contact's language, which a few short messages may not show.
         ours = [each.reply for each in situation.exchanges[-1:]]
-        return await self._queue(batch, holding_line("\n".join([*theirs, *ours]), books.language), "stop")
+        return await self._queue(batch, holding_line("\n".join([*theirs, *ours]), store.language), "stop")
 
     async def _raise_card(
         self, batch: Batch, ask: AskOwner, rule: NoReplyReason | None, holding_id: int | None
     ) -> None:
-        await self._books.cards.add(
+        await self._store.cards.add(
             batch.chat.id,
             batch.waiting[0].id,
             batch.last_id,
@@ -312,17 +262,17 @@ class Decider:
         )
 
     async def _queue(self, batch: Batch, text: str, purpose: str = "reply") -> int:
-        books, chat = self._books, batch.chat
-        if not await is_introduced(books, chat):
-            text = disclosed(text, books.language)
+        store, chat = self._store, batch.chat
+        if not await is_introduced(store, chat):
+            text = disclosed(text, store.language)
         key = f"{purpose}:{chat.id}:{batch.last_id}"
-        send = await books.outbox.queue(
+        send = await store.outbox.queue(
             chat, text, key=key, ordered_by=OrderedBy.ASSISTANT, after_message=batch.last_id
         )
         return send.id
 
     async def _record(self, batch: Batch, decision: Decision) -> None:
-        decisions = self._books.decisions
+        decisions = self._store.decisions
         if batch.overtaken and batch.overtaken.reported_at is None:
             await decisions.remove(batch.overtaken)
         await decisions.add(decision)
@@ -331,20 +281,20 @@ class Decider:
         )
 
     async def _close(self, batch: Batch, outdates_card: bool) -> None:
-        books = self._books
-        if card := await books.cards.waiting_in(batch.chat.id):
-            await books.cards.follow(card, batch.last_id, outdates_card)
-        await books.backlog.note_read(batch.chat)
-        await books.ledger.mark_decided(batch.chat.id, batch.last_id)
+        store = self._store
+        if card := await store.cards.waiting_in(batch.chat.id):
+            await store.cards.follow(card, batch.last_id, outdates_card)
+        await store.backlog.note_read(batch.chat)
+        await store.chats.mark_decided(batch.chat.id, batch.last_id)
 
     async def _facts(self) -> str:
         """As they are now. While the file cannot be read, nothing counts as published."""
         try:
             facts = read_facts(self._home)
         except DeskhandError as error:
-            await self._books.troubles.begin(self._phone, IncidentKind.FACTS, detail=str(error))
+            await self._store.incidents.begin(self._phone, IncidentKind.FACTS, detail=str(error))
             return ""
-        await self._books.troubles.end(self._phone, IncidentKind.FACTS)
+        await self._store.incidents.end(self._phone, IncidentKind.FACTS)
         return facts
 
 

@@ -48,69 +48,69 @@ class Batch:
         return self.messages[-1].id
 
 
-async def read_batch(books: WhatsAppStore, chat: Chat) -> Batch | None:
-    undecided = await books.ledger.undecided(chat.id)
+async def read_batch(store: WhatsAppStore, chat: Chat) -> Batch | None:
+    undecided = await store.chats.undecided(chat.id)
     if not undecided:
         return None
     waiting = news = [message for message in undecided if message.author is Author.CONTACT]
-    overtaken = await books.decisions.latest(chat.id)
-    if overtaken and overtaken.send_id and await _is_superseded(books, overtaken.send_id):
-        waiting = await books.decisions.written(chat.id, overtaken.first_message, undecided[-1].id)
+    overtaken = await store.decisions.latest(chat.id)
+    if overtaken and overtaken.send_id and await _is_superseded(store, overtaken.send_id):
+        waiting = await store.decisions.written(chat.id, overtaken.first_message, undecided[-1].id)
     else:
         overtaken = None
-    messages = await books.ledger.recent(chat.id, len(undecided) + len(waiting) + _CONTEXT_MESSAGES)
-    automatic = {comparable(text) for text in books.config().whatsapp.business_texts}
+    messages = await store.chats.recent(chat.id, len(undecided) + len(waiting) + _CONTEXT_MESSAGES)
+    automatic = {comparable(text) for text in store.config().whatsapp.business_texts}
     owners = [
         each for each in messages if each.author is Author.OWNER and comparable(each.text) not in automatic
     ]
     return Batch(chat, messages, news, waiting, owners, overtaken)
 
 
-async def situation_of(books: WhatsAppStore, batch: Batch) -> Situation:
-    chat, latest, now = batch.chat, batch.waiting[-1], books.clock.now()
-    card = await books.cards.waiting_in(chat.id)
-    owner_wrote_at = await _owner_wrote_at(books, batch)
-    undated = latest.written_at is None and await books.backlog.is_undated(chat)
-    this_hour = await _count_replies(books, "phone = ? AND changed_at > ?", chat.phone, now - HOUR)
+async def situation_of(store: WhatsAppStore, batch: Batch) -> Situation:
+    chat, latest, now = batch.chat, batch.waiting[-1], store.clock.now()
+    card = await store.cards.waiting_in(chat.id)
+    owner_wrote_at = await _owner_wrote_at(store, batch)
+    undated = latest.written_at is None and await store.backlog.is_undated(chat)
+    this_hour = await _count_replies(store, "phone = ? AND changed_at > ?", chat.phone, now - HOUR)
     here_since = "chat_id = ? AND changed_at > ?"
     return Situation(
         chat=chat,
         waiting=batch.waiting,
-        mode=await books.mode_in(chat),
+        mode=await store.modes.mode_in(chat),
         age=None if undated else now - written_at(latest),
         owner_answered=any(message.id > latest.id for message in batch.owners),
         seconds_since_owner=None if owner_wrote_at is None else now - owner_wrote_at,
         owner_was_asked=card is not None,
         hold=card.hold_at(now) if card else None,
-        restricted=await books.troubles.has(chat.phone, IncidentKind.ACCOUNT),
-        sent_this_hour=await _count_replies(books, here_since, chat.id, now - HOUR),
-        sent_this_day=await _count_replies(books, here_since, chat.id, now - DAY),
-        exchanges=await _exchanges(books, batch),
-        replies_left_this_hour=books.config().whatsapp.replies_per_hour - this_hour,
-        may_be_greeting=_may_be_greeting(books, batch),
+        restricted=await store.incidents.has(chat.phone, IncidentKind.ACCOUNT),
+        sent_this_hour=await _count_replies(store, here_since, chat.id, now - HOUR),
+        sent_this_day=await _count_replies(store, here_since, chat.id, now - DAY),
+        exchanges=await _exchanges(store, batch),
+        replies_left_this_hour=store.config().whatsapp.replies_per_hour - this_hour,
+        may_be_greeting=_may_be_greeting(store, batch),
     )
 
 
-async def is_introduced(books: WhatsAppStore, chat: Chat) -> bool:
-    return bool(await _count_replies(books, "chat_id = ? AND state IN ('sent', 'pending')", chat.id))
+async def is_introduced(store: WhatsAppStore, chat: Chat) -> bool:
+    return bool(await _count_replies(store, "chat_id = ? AND state IN ('sent', 'pending')", chat.id))
 
 
-async def has_gone(books: WhatsAppStore, send_id: int | None) -> bool:
+async def has_gone(store: WhatsAppStore, send_id: int | None) -> bool:
     """Whether an automatic message has reached its chat, or still may."""
-    return bool(await _count_replies(books, "id = ?", send_id))
+    return bool(await _count_replies(store, "id = ?", send_id))
 
 
-async def was_stopped_today(books: WhatsAppStore, chat: Chat) -> bool:
+async def was_stopped_today(store: WhatsAppStore, chat: Chat) -> bool:
     """Whether the contact has had the line that says that the chat now waits for the owner."""
-    since = books.clock.now() - DAY
+    since = store.clock.now() - DAY
     return bool(
-        await _count_replies(books, "chat_id = ? AND changed_at > ? AND key LIKE 'stop:%'", chat.id, since)
+        await _count_replies(store, "chat_id = ? AND changed_at > ? AND key LIKE 'stop:%'", chat.id, since)
     )
 
 
-async def has_written(books: WhatsAppStore, chat: Chat) -> bool:
+async def has_written(store: WhatsAppStore, chat: Chat) -> bool:
     """Whether any of the model's words may be in the chat, sent automatically or approved."""
-    found = await books.database.one(
+    found = await store.database.one(
         f"""SELECT 1 FROM sends WHERE chat_id = ? AND {_MAY_HAVE_GONE}
             AND (ordered_by = 'assistant' OR {_IS_APPROVED_DRAFT})""",
         [chat.id],
@@ -118,9 +118,9 @@ async def has_written(books: WhatsAppStore, chat: Chat) -> bool:
     return found is not None
 
 
-async def as_said(books: WhatsAppStore, batch: Batch) -> dict[int, Said]:
+async def as_said(store: WhatsAppStore, batch: Batch) -> dict[int, Said]:
     """The batch's messages by id, each with its true author. All that the outbox sent is stored as ours."""
-    rows = await books.database.all(
+    rows = await store.database.all(
         f"""SELECT message_id, {_IS_APPROVED_DRAFT} FROM sends
             WHERE chat_id = ? AND ordered_by = 'owner' AND message_id >= ?""",
         [batch.chat.id, batch.messages[0].id],
@@ -138,8 +138,8 @@ async def as_said(books: WhatsAppStore, batch: Batch) -> dict[int, Said]:
     return {message.id: said(message) for message in (*batch.waiting, *batch.messages)}
 
 
-async def _exchanges(books: WhatsAppStore, batch: Batch) -> list[QuestionAndReply]:
-    rows = await books.database.all(
+async def _exchanges(store: WhatsAppStore, batch: Batch) -> list[QuestionAndReply]:
+    rows = await store.database.all(
         f"""SELECT sends.text, (SELECT group_concat(text, char(10)) FROM chat_messages
                                 WHERE chat_id = :chat AND author = 'contact'
                                 AND id BETWEEN first_message AND last_message)
@@ -151,16 +151,16 @@ async def _exchanges(books: WhatsAppStore, batch: Batch) -> list[QuestionAndRepl
             ORDER BY sends.id""",
         {
             "chat": batch.chat.id,
-            "since": books.clock.now() - DAY,
+            "since": store.clock.now() - DAY,
             "owners": batch.owners[-1].id if batch.owners else 0,
         },
     )
     return [QuestionAndReply(row[1] or "", undisclosed(row[0])) for row in rows]
 
 
-def _may_be_greeting(books: WhatsAppStore, batch: Batch) -> bool:
+def _may_be_greeting(store: WhatsAppStore, batch: Batch) -> bool:
     """Whether, on a Business phone, the owner's last bubble came at once after the contact's opening one."""
-    phone = books.config().phones.get(batch.chat.phone)
+    phone = store.config().phones.get(batch.chat.phone)
     if not (phone and phone.is_business and batch.owners):
         return False
     bubble = batch.owners[-1]
@@ -171,7 +171,7 @@ def _may_be_greeting(books: WhatsAppStore, batch: Batch) -> bool:
     return asked_at is None or answered_at is None or (answered_at - asked_at) % DAY <= _BUBBLE_TIME_ERROR
 
 
-async def _owner_wrote_at(books: WhatsAppStore, batch: Batch) -> float | None:
+async def _owner_wrote_at(store: WhatsAppStore, batch: Batch) -> float | None:
     """When the owner last wrote in the chat, if that was since we met the phone."""
     latest = batch.waiting[-1]
     owners = [message for message in batch.owners if message.id < latest.id]
@@ -179,17 +179,17 @@ async def _owner_wrote_at(books: WhatsAppStore, batch: Batch) -> float | None:
         return None
     last = owners[-1]
     moment = written_before(last, latest)
-    met_at = await books.ledger.met_at(batch.chat.phone) or 0
+    met_at = await store.chats.met_at(batch.chat.phone) or 0
     is_new = last.fresh or (last.time is not None and moment > met_at + _BUBBLE_TIME_ERROR)
     return moment if is_new else None
 
 
-async def _is_superseded(books: WhatsAppStore, send_id: int) -> bool:
-    return (await books.outbox.get(send_id)).state is SendState.SUPERSEDED
+async def _is_superseded(store: WhatsAppStore, send_id: int) -> bool:
+    return (await store.outbox.get(send_id)).state is SendState.SUPERSEDED
 
 
-async def _count_replies(books: WhatsAppStore, condition: str, *values: object) -> int:
-    row = await books.database.one(
+async def _count_replies(store: WhatsAppStore, condition: str, *values: object) -> int:
+    row = await store.database.one(
         f"SELECT count(*) FROM sends WHERE ordered_by = 'assistant' AND {_MAY_HAVE_GONE} AND {condition}",
         values,
     )

@@ -2,16 +2,13 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from typing import Protocol
 
 from agent.system.background import Background, TaskBody
 from agent.system.clock import Clock
-from gateway.phone.notifications import Notification
-from gateway.whatsapp.android.app import App
-from gateway.whatsapp.android.camera import Camera
-from gateway.whatsapp.model import Chat, ListedChat, OpenFailure
+from gateway.whatsapp.model import Chat
 from gateway.whatsapp.store.chats import Chats
 from gateway.whatsapp.store.outbox import Outbox
 
@@ -20,29 +17,6 @@ LONGEST_WAIT_SECONDS = 2.5
 MAX_WAITS = 4
 """For one decision. After that the round ends without it, and the screen goes back to its owner."""
 SLOT_SECONDS = 5.0
-
-
-class RoundHooks(Protocol):
-    async def may_open(self, row: ListedChat, notification: Notification | None) -> bool:
-        """Whether an unread chat may be opened, and so marked read. May be asked several times."""
-
-    async def consider(self, chat: Chat) -> None:
-        """Decide on the chat's undecided messages, mark them decided, and queue any reply."""
-
-    async def awaits_owner(self, row: ListedChat) -> bool:
-        """Whether a chat whose row changed without a badge should be read, in case the owner has answered."""
-
-    async def own_up(self, row: ListedChat) -> None:
-        """A chat that is to stay closed may have come up in a round that broke off."""
-
-    async def report_unopened(self, title: str, cause: OpenFailure, *, has_badge: bool) -> None:
-        """A chat could not be opened or read, so the owner has to look at it."""
-
-    async def note_read_only(self, chat: Chat, notice: str, *, had_box: bool) -> None:
-        """A chat shows this notice in place of its box. Called before the chat is decided on."""
-
-    def camera(self, app: App) -> Camera:
-        """Photographs the pictures that one spell on the screen comes across."""
 
 
 class Slots:
@@ -78,11 +52,16 @@ class Observer(Protocol):
 
 class DecisionTasks:
     def __init__(
-        self, ledger: Chats, outbox: Outbox, desk: RoundHooks, observer: Observer | None = None
+        self,
+        chats: Chats,
+        outbox: Outbox,
+        consider: Callable[[Chat], Awaitable[None]],
+        observer: Observer | None = None,
     ) -> None:
-        self._ledger = ledger
+        self._chats = chats
         self._outbox = outbox
-        self._desk = desk
+        self._consider = consider
+        """Decides on a chat's undecided messages, marks them decided, and queues any reply."""
         self._observer = observer
         self._background = Background()
         self._running = 0
@@ -146,10 +125,10 @@ class DecisionTasks:
         try:
             while chat_id in self._have_news:
                 self._have_news.remove(chat_id)
-                if await self._ledger.undecided(chat_id):
-                    chat = await self._ledger.chat(chat_id)
+                if await self._chats.undecided(chat_id):
+                    chat = await self._chats.chat(chat_id)
                     await self._outbox.retire_stale(chat.phone)
-                    await self._desk.consider(chat)
+                    await self._consider(chat)
                     if self._observer:
                         await self._observer.decided(chat)
                 del self._waits[chat_id]

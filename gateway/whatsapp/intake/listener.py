@@ -117,21 +117,21 @@ class Watch:
 
 class Listener:
     def __init__(
-        self, phone: str, books: WhatsAppStore, watch: Watch, codes: CodeNotices, wake: Callable[[], None]
+        self, phone: str, store: WhatsAppStore, watch: Watch, codes: CodeNotices, wake: Callable[[], None]
     ) -> None:
         self._phone = phone
-        self._books = books
+        self._store = store
         self._codes = codes
         self._wake = wake
         self._known: set[object] = set()
         self._unreadable: set[object] = set()
         self.watch = watch
-        self.bridge = BridgeCheck(phone, books)
+        self.bridge = BridgeCheck(phone, store)
         self.idle = asyncio.Event()
         self.idle.set()
 
     async def run(self) -> None:
-        clock, never = self._books.clock, asyncio.Event()
+        clock, never = self._store.clock, asyncio.Event()
         try:
             while True:
                 await clock.wait(never, min(self.watch.seconds_to_next_look, CABLE_SECONDS))
@@ -151,25 +151,25 @@ class Listener:
 
         Whoever reads notifications brings them here, so a message is new only once.
         """
-        books, phone, known = self._books, self._phone, self._known
+        store, phone, known = self._store, self._phone, self._known
         self._known = {mark for each in notifications for mark in _marks(each)}
         new = [each for each in notifications if not known.issuperset(_marks(each))]
         count, is_news = len(self._known - known), self._has_new_unreadable(notifications)
         if not (new or is_news):
             return 0
-        async with books.database.transaction(synced=False):
+        async with store.database.transaction(synced=False):
             for notification in new:
                 title = clean(notification.title or "")
-                if await books.mode_of(phone, title, notification.jid) is Mode.NEVER:
+                if await store.modes.mode_of(phone, title, notification.jid) is Mode.NEVER:
                     # An alert has no jid, so after a rename only the notification shows whose it was.
-                    await books.glimpses.forget_untold(phone, title)
+                    await store.previews.forget_untold(phone, title)
                     continue
                 is_news = True
                 if not notification.redacted:
                     messages = [each for each in notification.incoming if not is_reaction(each.text)]
-                    await relay.store(books, phone, notification, messages)
-                    in_doubt = await books.rules.may_be_renamed_never(phone, title, notification.jid)
-                    await self._codes.post_glimpsed(phone, title, chat_is_known=bool(title) and not in_doubt)
+                    await relay.keep(store, phone, notification, messages)
+                    in_doubt = await store.rules.may_be_renamed_never(phone, title, notification.jid)
+                    await self._codes.post_previewed(phone, title, chat_is_known=bool(title) and not in_doubt)
         if wake and is_news:
             self._wake()
         return count
@@ -222,25 +222,25 @@ MISSES_TO_WARN = 3
 
 
 class BridgeCheck:
-    def __init__(self, phone: str, books: WhatsAppStore) -> None:
+    def __init__(self, phone: str, store: WhatsAppStore) -> None:
         self._phone = phone
-        self._books = books
-        self._heard_at = books.clock.now()
+        self._store = store
+        self._heard_at = store.clock.now()
         self._misses: list[float] = []
 
     def note_arrivals(self, count: int) -> None:
         """Messages that the watch or a sweep found."""
-        self._misses = [*self._misses, *[self._books.clock.now()] * count][:MISSES_TO_WARN]
+        self._misses = [*self._misses, *[self._store.clock.now()] * count][:MISSES_TO_WARN]
 
     async def run(self) -> None:
-        books = self._books
-        last_alert_at = await books.desks.last_alert_at(self._phone)
+        store = self._store
+        last_alert_at = await store.counters.last_alert_at(self._phone)
         if last_alert_at is None:
             self._misses = []
             return
         if last_alert_at > self._heard_at:
             self._heard_at = last_alert_at
-            await books.troubles.end(self._phone, IncidentKind.BRIDGE)
+            await store.incidents.end(self._phone, IncidentKind.BRIDGE)
         self._misses = [moment for moment in self._misses if moment > last_alert_at + ALERT_DELAY_SECONDS]
-        if len(self._misses) == MISSES_TO_WARN and books.clock.now() > self._misses[-1] + ALERT_DELAY_SECONDS:
-            await books.troubles.begin(self._phone, IncidentKind.BRIDGE)
+        if len(self._misses) == MISSES_TO_WARN and store.clock.now() > self._misses[-1] + ALERT_DELAY_SECONDS:
+            await store.incidents.begin(self._phone, IncidentKind.BRIDGE)

@@ -44,9 +44,9 @@ _RESTRICTED = Text("Not sent: the account seems restricted. /resume allows sendi
 
 class CardNotices:
     def __init__(
-        self, books: WhatsAppStore, home: Home, notices: Notices, wake: Callable[[str], None]
+        self, store: WhatsAppStore, home: Home, notices: Notices, wake: Callable[[str], None]
     ) -> None:
-        self._books = books
+        self._store = store
         self._home = home
         self._notices = notices
         self._wake = wake
@@ -57,11 +57,11 @@ class CardNotices:
 
     async def show_changes(self, phone: str, chat_id: int | None = None) -> None:
         """Post the phone's new cards and redraw those that changed: all of them, or one chat's."""
-        books = self._books
-        async with books.database.transaction():
-            await books.cards.close_answered_by_order(phone)
-            await books.cards.ask_again(phone)
-            for card in await books.cards.changed(phone):
+        store = self._store
+        async with store.database.transaction():
+            await store.cards.close_answered_by_order(phone)
+            await store.cards.ask_again(phone)
+            for card in await store.cards.changed(phone):
                 if chat_id not in (None, card.chat_id):
                     continue
                 is_shown = card.posted or card.state is not CardState.REPLACED
@@ -69,32 +69,32 @@ class CardNotices:
                     await self._notices.revise(_key(card), await self._notice(card))
                 elif is_shown:
                     await self._notices.post(replace(await self._notice(card), key=_key(card)))
-                await books.cards.mark_shown(card, posted=is_shown)
+                await store.cards.mark_shown(card, posted=is_shown)
 
     async def press(self, card_id: int, action: str) -> str | None:
         """One of the card's buttons, on any surface. Returns a line for the owner."""
-        async with self._books.database.transaction():
-            card = await self._books.cards.get(card_id)
+        async with self._store.database.transaction():
+            card = await self._store.cards.get(card_id)
             answer = await self._press(card, action)
             await self._show_chat(card.chat_id)
         return answer
 
     async def propose(self, chat_id: int, text: str) -> Card:
-        async with self._books.database.transaction():
-            card = await self._books.cards.propose(chat_id, text)
+        async with self._store.database.transaction():
+            card = await self._store.cards.propose(chat_id, text)
             await self._show_chat(chat_id)
         return card
 
     async def _show_chat(self, chat_id: int) -> None:
-        await self.show_changes((await self._books.ledger.chat(chat_id)).phone, chat_id)
+        await self.show_changes((await self._store.chats.chat(chat_id)).phone, chat_id)
 
     async def _respond(self, response: Press | Reply) -> str | None:
         topic = response.topic
         if not topic.id:
-            return _WHICH_CHAT(self._books.language)
+            return _WHICH_CHAT(self._store.language)
         if isinstance(response, Reply) and "@" in topic.id:
             return await self._reply_to_relay(topic.id, response.text)
-        card = await self._books.cards.get(int(topic.id)) if topic.kind == CARD_TOPIC else None
+        card = await self._store.cards.get(int(topic.id)) if topic.kind == CARD_TOPIC else None
         if isinstance(response, Reply):
             await self.propose(card.chat_id if card else int(topic.id), response.text)
         elif card:
@@ -103,41 +103,41 @@ class CardNotices:
 
     async def _reply_to_relay(self, mark: str, text: str) -> str | None:
         """A name alone may be a namesake's, so the relayed message has to have been read in its chat."""
-        chats = await self._books.glimpses.chats_marked(mark)
+        chats = await self._store.previews.chats_marked(mark)
         if len(chats) != 1:
-            return (_WHICH_CHAT if chats else _UNOPENED)(self._books.language)
+            return (_WHICH_CHAT if chats else _UNOPENED)(self._store.language)
         await self.propose(chats.pop(), text)
         return None
 
     async def _press(self, card: Card, action: str) -> str | None:
-        books = self._books
-        chat = await books.ledger.chat(card.chat_id)
+        store = self._store
+        chat = await store.chats.chat(card.chat_id)
         match action:
-            case "send" if card.is_waiting and await books.troubles.has(chat.phone, IncidentKind.ACCOUNT):
-                return _RESTRICTED(self._books.language)
+            case "send" if card.is_waiting and await store.incidents.has(chat.phone, IncidentKind.ACCOUNT):
+                return _RESTRICTED(self._store.language)
             case "send":
-                card = await books.cards.send(card.id)
+                card = await store.cards.send(card.id)
                 self._wake(chat.phone)
             case "skip":
-                card = await books.cards.skip(card.id)
+                card = await store.cards.skip(card.id)
             case "claim":
-                card = await books.cards.claim(card.id)
+                card = await store.cards.claim(card.id)
             case "edit":
-                lines: list[Line] = [[heading("✏️", chat.title)], [_HOW_TO_EDIT(self._books.language)]]
+                lines: list[Line] = [[heading("✏️", chat.title)], [_HOW_TO_EDIT(self._store.language)]]
                 await self._notices.post(Notice(spans_of(lines), topic=Topic(CARD_TOPIC, str(card.id))))
                 return None
             case "publish" if card.owners_words:
                 add_fact(self._home, card.proposal)
-                await books.cards.mark_published(card)
-                return translate(self._books.language, "Added to /facts.")
+                await store.cards.mark_published(card)
+                return translate(self._store.language, "Added to /facts.")
         return await self.status(card)
 
     async def _notice(self, card: Card) -> Notice:
-        books, language = self._books, self._books.language
-        chat = await books.ledger.chat(card.chat_id)
-        title = f"{chat.title} · {chat.phone}" if len(books.config().phones) > 1 else chat.title
+        store, language = self._store, self._store.language
+        chat = await store.chats.chat(card.chat_id)
+        title = f"{chat.title} · {chat.phone}" if len(store.config().phones) > 1 else chat.title
         icon = "💬" if not card.is_waiting else "🚨" if card.hold is NoReplyReason.WANTS_PERSON else "❓"
-        messages = await books.decisions.written(chat.id, card.first_message, card.last_message)
+        messages = await store.decisions.written(chat.id, card.first_message, card.last_message)
         about: list[Line] = [
             [heading(icon, title)],
             *excerpt(messages, language, f"#{chat.id}", most=6, length=500),
@@ -152,7 +152,7 @@ class CardNotices:
         )
 
     async def reasons(self, card: Card) -> list[Line]:
-        language, lines = self._books.language, list[Line]()
+        language, lines = self._store.language, list[Line]()
         reasons = [
             one_line(card.reason),
             RULES[card.hold](language) if card.hold is NoReplyReason.WANTS_PERSON else "",
@@ -163,18 +163,18 @@ class CardNotices:
             lines.append([Bold(translate(language, "No automatic reply: ")), RULES[card.rule](language)])
         if (
             card.holding_id
-            and (send := await self._books.outbox.get(card.holding_id)).state is not SendState.SUPERSEDED
+            and (send := await self._store.outbox.get(card.holding_id)).state is not SendState.SUPERSEDED
         ):
             lines.append([Bold(f"{fate_of(send, language)}: "), one_line(send.text, 200)])
         return lines
 
     async def status(self, card: Card) -> str | None:
         if card.state in _STATES:
-            return _STATES[card.state](self._books.language)
+            return _STATES[card.state](self._store.language)
         if card.is_waiting and card.outdated and card.proposal:
-            return _OUTDATED(self._books.language)
+            return _OUTDATED(self._store.language)
         return (
-            fate_of(await self._books.outbox.get(card.send_id), self._books.language)
+            fate_of(await self._store.outbox.get(card.send_id), self._store.language)
             if card.send_id
             else None
         )

@@ -140,10 +140,10 @@ def _sole_chat(news: News) -> str:
     return mark_of(news.phone, last) if last.title else ""
 
 
-def _by_chat(glimpses: list[MessagePreview]) -> list[list[MessagePreview]]:
+def _by_chat(previews: list[MessagePreview]) -> list[list[MessagePreview]]:
     chats: dict[tuple[str, str], list[MessagePreview]] = {}
-    for glimpse in glimpses:
-        chats.setdefault((name_of(glimpse.title), emoji_of(glimpse.title)), []).append(glimpse)
+    for preview in previews:
+        chats.setdefault((name_of(preview.title), emoji_of(preview.title)), []).append(preview)
     return list(chats.values())
 
 
@@ -230,70 +230,70 @@ MAX_CHARACTERS = 9000
 _HEADING_CHARACTERS = 20
 
 
-async def gather(books: WhatsAppStore, phone: str) -> News:
-    decisions = await books.decisions.unreported(phone)
-    send_ids = await books.decisions.unreported_sends(phone)
-    relayed, postponed = _split_to_fit(await books.glimpses.due(phone))
-    outages = await books.troubles.untold(phone)
+async def gather(store: WhatsAppStore, phone: str) -> News:
+    decisions = await store.decisions.unreported(phone)
+    send_ids = await store.decisions.unreported_sends(phone)
+    relayed, postponed = _split_to_fit(await store.previews.due(phone))
+    outages = await store.incidents.untold(phone)
     if not relayed and not any(each.subject is IncidentKind.BLANK_ALERT for each in outages):
         outages = [each for each in outages if each.ended or each.subject not in EVERYDAY]
     carded = dict.fromkeys(each.chat_id for each in decisions if each.action is Action.CARD)
     return News(
         phone=phone,
         outages=outages,
-        chats=await _chats(books, decisions, send_ids),
+        chats=await _chats(store, decisions, send_ids),
         relayed=relayed,
-        backlog=await books.backlog.untold(phone) if await books.desks.is_surveyed(phone) else [],
-        carded=[await books.ledger.chat(each) for each in carded if await books.cards.waiting_in(each)],
-        overdue=[await books.ledger.chat(card.chat_id) for card in await books.cards.overdue(phone)],
+        backlog=await store.backlog.untold(phone) if await store.counters.is_surveyed(phone) else [],
+        carded=[await store.chats.chat(each) for each in carded if await store.cards.waiting_in(each)],
+        overdue=[await store.chats.chat(card.chat_id) for card in await store.cards.overdue(phone)],
         decisions=decisions,
         send_ids=send_ids,
         postponed=postponed,
     )
 
 
-def _split_to_fit(glimpses: list[MessagePreview]) -> tuple[list[MessagePreview], list[MessagePreview]]:
+def _split_to_fit(previews: list[MessagePreview]) -> tuple[list[MessagePreview], list[MessagePreview]]:
     """Those that go now, and the rest. Chats take turns, so that a flood from some holds up no other."""
     counts: Counter[str] = Counter()
     turns: list[tuple[bool, int, int, MessagePreview]] = []
-    for glimpse in glimpses:
-        heading = 0 if counts[glimpse.title] else len(glimpse.title) + _HEADING_CHARACTERS
+    for preview in previews:
+        heading = 0 if counts[preview.title] else len(preview.title) + _HEADING_CHARACTERS
         turns.append(
-            (glimpse.sender is not None, counts[glimpse.title], heading + len(glimpse.text), glimpse)
+            (preview.sender is not None, counts[preview.title], heading + len(preview.text), preview)
         )
-        counts[glimpse.title] += 1
+        counts[preview.title] += 1
     room, chosen = MAX_CHARACTERS, set()
-    for _, _, size, glimpse in sorted(turns, key=lambda turn: turn[:3]):
+    for _, _, size, preview in sorted(turns, key=lambda turn: turn[:3]):
         if (room := room - size) < 0:
             break
-        chosen.add(glimpse.id)
-    return [each for each in glimpses if each.id in chosen], [
-        each for each in glimpses if each.id not in chosen
+        chosen.add(preview.id)
+    return [each for each in previews if each.id in chosen], [
+        each for each in previews if each.id not in chosen
     ]
 
 
-async def mark_reported(books: WhatsAppStore, phone: str, news: News) -> None:
-    await books.decisions.mark_reported(news.decisions)
-    await books.decisions.mark_sends_reported(news.send_ids)
-    await books.glimpses.mark(news.relayed, "told")
+async def mark_reported(store: WhatsAppStore, phone: str, news: News) -> None:
+    await store.decisions.mark_reported(news.decisions)
+    await store.decisions.mark_sends_reported(news.send_ids)
+    await store.previews.mark(news.relayed, "told")
     for outage in news.outages:
-        await books.troubles.mark_told(outage)
+        await store.incidents.mark_told(outage)
     if news.backlog:
-        await books.backlog.mark_told(phone)
+        await store.backlog.mark_told(phone)
     for chat in news.overdue:
-        await books.cards.mark_reminded(chat.id)
+        await store.cards.mark_reminded(chat.id)
 
 
-async def _chats(books: WhatsAppStore, decisions: list[Decision], send_ids: list[int]) -> list[ChatNews]:
+async def _chats(store: WhatsAppStore, decisions: list[Decision], send_ids: list[int]) -> list[ChatNews]:
     chats: dict[int | str, ChatNews] = {}
 
     async def news_of(chat_id: int | None, recipient: str = "") -> ChatNews:
-        title = (await books.ledger.chat(chat_id)).title if chat_id else recipient
+        title = (await store.chats.chat(chat_id)).title if chat_id else recipient
         return chats.setdefault(chat_id or recipient, ChatNews(title, chat_id))
 
     for decision in decisions:
         stretch = decision.chat_id, decision.first_message, decision.last_message
-        messages = await books.decisions.written(*stretch, untold=True)
+        messages = await store.decisions.written(*stretch, untold=True)
         # A card speaks for itself. Messages that the owner has seen come up again only with an answer, with
         # the model's word for the owner, or to say that no answer is coming.
         has_outcome = decision.send_id or decision.action is Action.TELL or decision.rule in LEFT_TO_OWNER
@@ -302,8 +302,8 @@ async def _chats(books: WhatsAppStore, decisions: list[Decision], send_ids: list
             news.messages += messages
             news.decisions.append(decision)
     for send_id in sorted({*send_ids, *(each.send_id for each in decisions if each.send_id)}):
-        send = await books.outbox.get(send_id)
-        is_on_a_card = send.state is not SendState.UNKNOWN and await books.cards.showing(send_id)
+        send = await store.outbox.get(send_id)
+        is_on_a_card = send.state is not SendState.UNKNOWN and await store.cards.showing(send_id)
         if not is_on_a_card and send.state is not SendState.SUPERSEDED:
             (await news_of(send.chat_id, send.recipient or "")).sends.append(send)
     return list(chats.values())

@@ -39,32 +39,32 @@ _ANNOUNCED = """EXISTS (SELECT 1 FROM decisions d WHERE d.chat_id = m.chat_id
 
 
 class FollowUps:
-    def __init__(self, books: WhatsAppStore, notices: Notices) -> None:
-        self._books = books
+    def __init__(self, store: WhatsAppStore, notices: Notices) -> None:
+        self._store = store
         self._notices = notices
 
     async def add_transcripts(
         self, phone: str, results: Sequence[tuple[ChatMessage, Transcription, str]]
     ) -> None:
         """A code that was spoken goes at once, as a written one does."""
-        books = self._books
-        async with books.database.transaction():
+        store = self._store
+        async with store.database.transaction():
             for message, outcome, words in results:
                 codes = codes_in([words])[0] if outcome is Transcription.HEARD else []
                 # The chat may have been forgotten meanwhile.
-                kept = await books.database.run(
+                kept = await store.database.run(
                     "INSERT INTO voice_notes SELECT id, ?, ? FROM chat_messages WHERE id = ?",
                     [outcome, None if codes else words, message.id],
                 )
                 if kept and codes:
-                    title, language = (await books.ledger.chat(message.chat_id)).title, self._books.language
+                    title, language = (await store.chats.chat(message.chat_id)).title, self._store.language
                     spans = code_notice(title, [(words, codes)], language).spans
                     await self._notices.post(Notice((*spans, "\n", Bold(f"🎤 {_TRANSCRIPT(language)}"))))
             await self.post(phone)
 
     async def post(self, phone: str) -> None:
         """In the caller's transaction. What is posted is no longer kept here."""
-        if self._books.is_quiet():
+        if self._store.modes.is_quiet():
             return
         await self._post_photos(await self._due(phone, "photos", "jpeg"))
         await self._post_transcripts(await self._due(phone, "voice_notes", "words"))
@@ -78,23 +78,23 @@ class FollowUps:
         for row in chosen:
             lines = [_title("🖼", row), *in_full(one_line(row["text"], _CAPTION_LENGTH))]
             if row is chosen[-1] and len(rows) > len(chosen):
-                lines.append([Bold(translate(self._books.language, "There are more photos on the phone."))])
+                lines.append([Bold(translate(self._store.language, "There are more photos on the phone."))])
             await self._notices.post(
                 Notice(spans_of(lines), topic=_topic([row]), photo=row["jpeg"], quiet=True)
             )
         for row in rows:
-            await self._books.database.run("DELETE FROM photos WHERE message_id = ?", [row["id"]])
+            await self._store.database.run("DELETE FROM photos WHERE message_id = ?", [row["id"]])
 
     async def _post_transcripts(self, rows: list[Row]) -> None:
         if rows:
-            spans = spans_of(*(_transcript(row, self._books.language) for row in rows))
+            spans = spans_of(*(_transcript(row, self._store.language) for row in rows))
             await self._notices.post(Notice(spans, topic=_topic(rows), quiet=True))
-            await self._books.database.run_many(
+            await self._store.database.run_many(
                 "UPDATE voice_notes SET words = NULL WHERE message_id = ?", [[row["id"]] for row in rows]
             )
 
     async def _due(self, phone: str, table: str, content: str) -> list[Row]:
-        return await self._books.database.all(
+        return await self._store.database.all(
             f"""SELECT m.id, chat_id, title, text, time, detail, {table}.* FROM {table}
                 CROSS JOIN chat_messages m ON m.id = message_id CROSS JOIN chats c ON c.id = chat_id
                 WHERE {content} IS NOT NULL AND phone = ? AND {_ANNOUNCED} ORDER BY message_id""",

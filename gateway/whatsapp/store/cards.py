@@ -78,10 +78,10 @@ class Card:
 
 
 class Cards:
-    def __init__(self, database: Database, clock: Clock, ledger: Chats, outbox: Outbox) -> None:
+    def __init__(self, database: Database, clock: Clock, chats: Chats, outbox: Outbox) -> None:
         self._database = database
         self._clock = clock
-        self._ledger = ledger
+        self._chats = chats
         self._outbox = outbox
 
     async def get(self, card_id: int) -> Card:
@@ -151,7 +151,7 @@ class Cards:
         """Edit: put the owner's own words on a card, to be confirmed with Send."""
         text = sendable(text)
         async with self._database.transaction():
-            recent = await self._ledger.recent(chat_id, 3)
+            recent = await self._chats.recent(chat_id, 3)
             if not recent:
                 raise DeskhandError("That chat is no longer on record")
             return await self.add(chat_id, recent[0].id, recent[-1].id, proposal=text, owners_words=True)
@@ -162,7 +162,7 @@ class Cards:
             card = await self.get(card_id)
             if not card.can_be_sent:
                 return card
-            chat = await self._ledger.chat(card.chat_id)
+            chat = await self._chats.chat(card.chat_id)
             queued = await self._outbox.unfinished(chat.phone)
             same = [each for each in queued if (each.chat_id, each.text) == (chat.id, card.proposal)]
             send = next(iter(same), None) or await self._outbox.queue(
@@ -189,7 +189,7 @@ class Cards:
     async def follow(self, card: Card, last_message: int, outdates: bool) -> None:
         """Bring a waiting card up to its chat's latest message."""
         if last_message > card.last_message:
-            outdates = outdates or await self._ledger.changed_since(card.chat_id, card.last_message)
+            outdates = outdates or await self._chats.changed_since(card.chat_id, card.last_message)
             await self._change(card, last_message=last_message, outdated=card.outdated or outdates)
 
     async def close_answered(self, chat_id: int, owners_message: int) -> None:
@@ -213,7 +213,7 @@ class Cards:
         unsent = f"{_APPROVED} AND changed = 1 AND {_SEND_STATE} IN ('failed', 'expired', 'superseded')"
         for card in await self._select(f"{unsent} AND {ON_PHONE}", phone):
             await self._change(card, state=CardState.UNSENT)
-            latest = await self._ledger.recent(card.chat_id, 1)
+            latest = await self._chats.recent(card.chat_id, 1)
             again = await self.add(
                 card.chat_id,
                 card.first_message,
@@ -225,7 +225,7 @@ class Cards:
                 held_until=card.held_until,
                 holding_id=card.holding_id,
             )
-            outdated = await self._ledger.changed_since(card.chat_id, card.last_message)
+            outdated = await self._chats.changed_since(card.chat_id, card.last_message)
             await self._change(again, send_id=card.send_id, outdated=outdated)
 
     async def release_claims(self) -> None:

@@ -42,21 +42,21 @@ class Chats:
         return row["met_at"] if row else None
 
     async def chat(self, chat_id: int) -> Chat:
-        return (await self._chats("id = ?", chat_id))[0]
+        return (await self._select("id = ?", chat_id))[0]
 
-    async def chats(self, ids: set[int]) -> dict[int, Chat]:
-        found = await self._chats("id IN (SELECT value FROM json_each(?))", json.dumps(list(ids)))
+    async def by_id(self, ids: set[int]) -> dict[int, Chat]:
+        found = await self._select("id IN (SELECT value FROM json_each(?))", json.dumps(list(ids)))
         return {chat.id: chat for chat in found}
 
     async def chats_titled(self, phone: str, title: str) -> list[Chat]:
-        return await self._chats("phone = ? AND title = ?", phone, title)
+        return await self._select("phone = ? AND title = ?", phone, title)
 
     async def chat_with_jid(self, phone: str, jid: str) -> Chat | None:
-        return next(iter(await self._chats("phone = ? AND jid = ?", phone, jid)), None)
+        return next(iter(await self._select("phone = ? AND jid = ?", phone, jid)), None)
 
     async def blank_chat(self, phone: str, title: str) -> Chat | None:
         """A record that holds only this title, so that any chat with the title can take it over."""
-        blank = await self._chats(
+        blank = await self._select(
             """phone = ? AND title = ? AND jid IS NULL AND decided_through = 0
                AND NOT EXISTS (SELECT 1 FROM chat_messages WHERE chat_id = chats.id)
                AND NOT EXISTS (SELECT 1 FROM sends
@@ -67,7 +67,7 @@ class Chats:
         return next(iter(blank), None)
 
     async def undecided_chats(self, phone: str) -> list[Chat]:
-        return await self._chats(
+        return await self._select(
             """phone = ? AND EXISTS (
                SELECT 1 FROM chat_messages WHERE fresh AND chat_id = chats.id AND id > decided_through)""",
             phone,
@@ -171,7 +171,7 @@ class Chats:
                                  AND coalesce(place, id) > coalesce(said.place, said.id))""",
             [moment],
         )
-        chats = await self.chats({row["chat_id"] for row in rows})
+        chats = await self.by_id({row["chat_id"] for row in rows})
         return [(chats[row["chat_id"]].title, message_from(row)) for row in rows]
 
     async def recent(self, chat_id: int, limit: int) -> list[ChatMessage]:
@@ -194,7 +194,7 @@ class Chats:
             "UPDATE chats SET decided_through = max(decided_through, ?) WHERE id = ?", [through, chat_id]
         )
 
-    async def _chats(self, condition: str, *values: object) -> list[Chat]:
+    async def _select(self, condition: str, *values: object) -> list[Chat]:
         rows = await self.database.all(f"SELECT * FROM chats WHERE {condition} ORDER BY id", values)
         return [_chat_from(row) for row in rows]
 
@@ -228,17 +228,17 @@ class PossibleTitle:
 
 
 class Identities:
-    def __init__(self, ledger: Chats) -> None:
-        self._ledger = ledger
-        self._database: Database = ledger.database
-        self._rules = ChatRules(ledger.database)
+    def __init__(self, chats: Chats) -> None:
+        self._chats = chats
+        self._database: Database = chats.database
+        self._rules = ChatRules(chats.database)
 
     async def titled(self, phone: str, title: str) -> list[Chat]:
         """The records with this title, where either side may have dots for emoji."""
         if ".." not in comparable(title):
-            return await self._ledger.chats_titled(phone, title)
+            return await self._chats.chats_titled(phone, title)
         rows = await self._database.all("SELECT id, title FROM chats WHERE phone = ?", [phone])
-        found = await self._ledger.chats({row["id"] for row in rows if may_be_titled(title, row["title"])})
+        found = await self._chats.by_id({row["id"] for row in rows if may_be_titled(title, row["title"])})
         return list(found.values())
 
     async def last_written_at(self, phone: str, times: Sequence[str]) -> list[Chat]:
@@ -249,12 +249,12 @@ class Identities:
                    IN (SELECT value FROM json_each(?))""",
             [phone, json.dumps(times)],
         )
-        return list((await self._ledger.chats({row["id"] for row in rows})).values())
+        return list((await self._chats.by_id({row["id"] for row in rows})).values())
 
     async def add_unopened(self, phone: str, title: str, jid: str | None = None) -> Chat:
         """A record for a chat that is known only from outside."""
         async with self._database.transaction():
-            chat = await self._ledger.add_chat(phone, title, ChatKind.UNKNOWN, jid)
+            chat = await self._chats.add_chat(phone, title, ChatKind.UNKNOWN, jid)
             await self._database.run("INSERT INTO chat_rules (chat_id, unopened) VALUES (?, 1)", [chat.id])
         return chat
 
@@ -276,7 +276,7 @@ class Identities:
         if any(rule.waits_for(title, jid) for rule in rules):
             await self.bind_waiting(phone, title, jid)
             rules = await self._rules.on_phone(phone)
-        owner = await self._ledger.chat_with_jid(phone, jid)
+        owner = await self._chats.chat_with_jid(phone, jid)
         for rule in rules:
             if rule.chat_id is None or not rule.is_set:
                 continue
@@ -295,7 +295,7 @@ class Identities:
     async def confirm_jid(self, rule: ChatRule) -> None:
         """No other row has the chat's title, so the notification with that title was its own."""
         assert rule.chat_id and rule.phone and rule.likely_jid
-        if not await self._ledger.chat_with_jid(rule.phone, rule.likely_jid):
+        if not await self._chats.chat_with_jid(rule.phone, rule.likely_jid):
             await self._set_jid(rule.chat_id, rule.likely_jid)
 
     async def rename(self, chat: Chat, title: str) -> Chat:
@@ -331,9 +331,9 @@ class Identities:
         if len(sure) == 1:
             assert sure[0].chat_id
             await self._database.run("UPDATE chat_rules SET unopened = 0 WHERE id = ?", [sure[0].id])
-            return await self._ledger.chat(sure[0].chat_id)
+            return await self._chats.chat(sure[0].chat_id)
         # The unopened record may be a namesake's. It stays, so its stricter mode holds for both.
-        return await self._ledger.add_chat(phone, title, ChatKind.UNKNOWN) if titled else None
+        return await self._chats.add_chat(phone, title, ChatKind.UNKNOWN) if titled else None
 
     async def absorb_unopened(self, chat: Chat, jid: str) -> None:
         """This chat has turned out to have the jid of an unopened record, so the two become one."""
@@ -354,7 +354,7 @@ class Identities:
         if rule.presence == "missing":
             await self.set_presence(rule, None)
         if len(own) == 1 and rule.unopened:
-            missing = await self._ledger.chat(own[0].chat_id)
+            missing = await self._chats.chat(own[0].chat_id)
             has_sends = await self._database.one("SELECT 1 FROM sends WHERE chat_id = ?", [chat.id])
             if (await self._rules.of_chat(missing)).mode is rule.mode and not has_sends:
                 await self._rules.give_to(missing, rule)
@@ -393,13 +393,13 @@ class Identities:
         )
 
     async def _drop_doubts(self, chat_id: int, title: str) -> None:
-        chat = await self._ledger.chat(chat_id)
+        chat = await self._chats.chat(chat_id)
         for each in await self.possible_titles(chat.phone):
             if each.chat_id == chat_id and each.state != "notified" and may_be_titled(title, each.title):
                 await self.drop_possible(each)
 
     async def _record_for(self, phone: str, title: str, jid: str | None, is_proved: bool) -> Chat:
-        if jid and (known := await self._ledger.chat_with_jid(phone, jid)):
+        if jid and (known := await self._chats.chat_with_jid(phone, jid)):
             return known
         titled = [chat for chat in await self.titled(phone, title) if not jids_differ(jid, chat.jid)]
         if len(titled) == 1 and not is_proved and emoji_of(titled[0].title) == emoji_of(title):
@@ -409,4 +409,4 @@ class Identities:
     async def _set_jid(self, chat_id: int, jid: str) -> Chat:
         await self._database.run("UPDATE chats SET jid = ? WHERE id = ?", [jid, chat_id])
         await self._database.run("UPDATE chat_rules SET likely_jid = NULL WHERE chat_id = ?", [chat_id])
-        return await self._ledger.chat(chat_id)
+        return await self._chats.chat(chat_id)

@@ -53,8 +53,8 @@ class Unclear(DeskhandError):
     """No one chat is meant. The message may name chats, in words that contacts chose."""
 
 
-async def directory(books: WhatsAppStore) -> list[Entry]:
-    database = books.database
+async def directory(store: WhatsAppStore) -> list[Entry]:
+    database = store.database
     entries = [
         Entry(row["phone"], row["title"], row["id"], row["jid"], row["kind"] == ChatKind.GROUP)
         for row in await database.all("SELECT * FROM chats ORDER BY id")

@@ -208,34 +208,34 @@ class ScanState:
 
     @classmethod
     async def load(cls, database: Database, phone: str) -> "ScanState":
-        trail = cls(database, phone)
+        scan_state = cls(database, phone)
         for *columns, settled in await database.all(
             "SELECT title, preview, time, unread, muted, seen_at, settled FROM listed_chats WHERE phone = ?",
             [phone],
         ):
             row = ListedChat(*columns)
-            trail._rows.setdefault(row.title, []).append(row)
+            scan_state._rows.setdefault(row.title, []).append(row)
             if settled:
-                trail.settled.add(row)
+                scan_state.settled.add(row)
         visits = await database.all(
             """SELECT id, title, preview, time, unread, jid, chat_id, missed FROM visits
                WHERE phone = ? ORDER BY id""",
             [phone],
         )
-        trail.visits = [Visit(*columns) for columns in visits]
-        trail.inherited = list(trail.visits)
-        trail._found_read = {visit.title: set() for visit in trail.visits}
-        trail._note_read(trail.rows())
-        trail.rows_at_start = trail.rows()
-        never = await trail._never_among(trail._rows)
-        trail._unsaved = {
+        scan_state.visits = [Visit(*columns) for columns in visits]
+        scan_state.inherited = list(scan_state.visits)
+        scan_state._found_read = {visit.title: set() for visit in scan_state.visits}
+        scan_state._note_read(scan_state.rows())
+        scan_state.rows_at_start = scan_state.rows()
+        never = await scan_state._never_among(scan_state._rows)
+        scan_state._unsaved = {
             row.title
-            for row in trail.rows()
+            for row in scan_state.rows()
             if row.title in never and row.preview != fingerprint(row.preview)
         }
         scanned = await database.one("SELECT fully_scanned_at FROM phones WHERE name = ?", [phone])
-        trail.fully_scanned_at = scanned[0] if scanned else None
-        return trail
+        scan_state.fully_scanned_at = scanned[0] if scanned else None
+        return scan_state
 
     def rows(self) -> list[ListedChat]:
         return [row for rows in self._rows.values() for row in rows]

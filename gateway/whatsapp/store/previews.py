@@ -49,9 +49,9 @@ class MessagePreview:
         return said == words or (bool(words) and said.endswith(words) and self.is_about(title))
 
 
-def mark_of(phone: str, glimpse: MessagePreview) -> str:
+def mark_of(phone: str, preview: MessagePreview) -> str:
     """Stands for a relayed message without holding its words or its chat's name."""
-    return f"{_checksum(glimpse.title, glimpse.text)}@{int(glimpse.written_at or glimpse.seen_at)}@{phone}"
+    return f"{_checksum(preview.title, preview.text)}@{int(preview.written_at or preview.seen_at)}@{phone}"
 
 
 def _checksum(title: str, text: str) -> str:
@@ -65,12 +65,12 @@ class Previews:
         self._database = database
         self._clock = clock
 
-    async def add(self, phone: str, glimpse: MessagePreview) -> None:
-        now, name, text = self._clock.now(), name_of(glimpse.title[:200]), glimpse.text[:MAX_TEXT_LENGTH]
-        if glimpse.written_at and await self._is_too_old(glimpse.written_at):
+    async def add(self, phone: str, preview: MessagePreview) -> None:
+        now, name, text = self._clock.now(), name_of(preview.title[:200]), preview.text[:MAX_TEXT_LENGTH]
+        if preview.written_at and await self._is_too_old(preview.written_at):
             return
-        values = {"phone": phone, "name": name, "text": text, "at": glimpse.written_at, "now": now}
-        values |= {"any_phone": glimpse.any_phone, "missed": glimpse.missed}
+        values = {"phone": phone, "name": name, "text": text, "at": preview.written_at, "now": now}
+        values |= {"any_phone": preview.any_phone, "missed": preview.missed}
         async with self._database.transaction():
             same = await self._database.one(
                 f"""SELECT id, written_at FROM glimpses WHERE phone = :phone AND name = :name AND text = :text
@@ -85,16 +85,16 @@ class Previews:
                        (phone, name, title, sender, text, written_at, seen_at, any_phone, missed)
                        VALUES (:phone, :name, :title, :sender, :text, :at, :now, :any_phone, :missed)""",
                     values
-                    | {"title": glimpse.title[:200], "sender": glimpse.sender and glimpse.sender[:200]},
+                    | {"title": preview.title[:200], "sender": preview.sender and preview.sender[:200]},
                 )
                 if added % _ADDED_BETWEEN_TRIMS == 0:
                     await self._database.run("DELETE FROM glimpses WHERE id <= ?", [added - MAX_KEPT])
-            elif glimpse.written_at is None or same["written_at"] is None:
+            elif preview.written_at is None or same["written_at"] is None:
                 await self._database.run(
                     "UPDATE glimpses SET seen_at = ?, written_at = coalesce(written_at, ?) WHERE id = ?",
-                    [now, glimpse.written_at, same["id"]],
+                    [now, preview.written_at, same["id"]],
                 )
-            if same and glimpse.missed:
+            if same and preview.missed:
                 await self._database.run("UPDATE glimpses SET missed = 1 WHERE id = ?", [same["id"]])
 
     async def _is_too_old(self, written_at: float) -> bool:
@@ -130,12 +130,12 @@ class Previews:
     async def due(self, phone: str) -> list[MessagePreview]:
         return await self._select("phone = ? AND state = 'due'", phone)
 
-    async def mark(self, glimpses: Iterable[MessagePreview], state: str) -> None:
-        if rows := [(state, glimpse.id, state) for glimpse in glimpses]:
+    async def mark(self, previews: Iterable[MessagePreview], state: str) -> None:
+        if rows := [(state, preview.id, state) for preview in previews]:
             await self._database.run_many("UPDATE glimpses SET state = ? WHERE id = ? AND state != ?", rows)
 
-    async def forget(self, glimpses: Iterable[MessagePreview]) -> None:
-        if rows := [(glimpse.id,) for glimpse in glimpses]:
+    async def forget(self, previews: Iterable[MessagePreview]) -> None:
+        if rows := [(preview.id,) for preview in previews]:
             await self._database.run_many("DELETE FROM glimpses WHERE id = ?", rows)
 
     async def forget_untold(self, phone: str, title: str) -> None:
@@ -144,23 +144,23 @@ class Previews:
             [phone, name_of(title)],
         )
 
-    async def was_read(self, phone: str, glimpse: MessagePreview) -> bool:
+    async def was_read(self, phone: str, preview: MessagePreview) -> bool:
         """Whether a round has stored the message, though its alert came late or the round then failed."""
-        since = glimpse.written_at or glimpse.seen_at - ALERT_DELAY_SECONDS
-        return any(glimpse.shows(row["title"], row["text"]) for row in await self._read(phone, since))
+        since = preview.written_at or preview.seen_at - ALERT_DELAY_SECONDS
+        return any(preview.shows(row["title"], row["text"]) for row in await self._read(phone, since))
 
     async def chat_was_read(self, phone: str, title: str, since: float, jid: str | None = None) -> bool:
         """Whatever its words were: a notification and a bubble give a photo or a long text differently."""
         rows = await self._read(phone, since)
         return any(name_of(row["title"]) == name_of(title) or (jid and row["jid"] == jid) for row in rows)
 
-    async def is_repeat(self, phone: str, glimpse: MessagePreview) -> bool:
+    async def is_repeat(self, phone: str, preview: MessagePreview) -> bool:
         """Whether an alert that named nobody says only what a notification has, with its chat's name."""
-        if glimpse.title:
+        if preview.title:
             return False
-        since = glimpse.seen_at - SAME_MESSAGE_SECONDS
+        since = preview.seen_at - SAME_MESSAGE_SECONDS
         named = await self._select("phone = ? AND name != '' AND seen_at > ?", phone, since)
-        return any(glimpse.shows(each.title, each.text) for each in named)
+        return any(preview.shows(each.title, each.text) for each in named)
 
     async def chats_read_since(self, phone: str, moment: float) -> set[int]:
         return {row["chat_id"] for row in await self._read(phone, moment)}
@@ -188,10 +188,10 @@ class Previews:
         )
         told, seen = [each for each in told if emoji_of(each.title) in ("", emoji_of(chat.title))], []
         for message in messages:
-            if glimpse := next((each for each in told if each.shows(chat.title, message.text)), None):
-                told.remove(glimpse)
+            if preview := next((each for each in told if each.shows(chat.title, message.text)), None):
+                told.remove(preview)
                 seen.append(message)
-                await self.forget([glimpse])
+                await self.forget([preview])
         # One that came after the reading stays. So does a new alert, which may be a namesake's only copy.
         await self._database.run(
             """DELETE FROM glimpses WHERE phone = ? AND name = ? AND seen_at <= ?

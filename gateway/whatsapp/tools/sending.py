@@ -73,12 +73,12 @@ def _as_it_goes(context: Context, text: str) -> str:
 class SendingTools:
     def __init__(self, whatsapp: WhatsApp) -> None:
         self._whatsapp = whatsapp
-        self._books = whatsapp.books
+        self._store = whatsapp.store
 
     async def _intend_send(self, context: Context, to: str, text: str, phone: str | None) -> Intent:
         """An order that can add nothing to the outbox is not put to the owner."""
         try:
-            recipient = await find_recipient(self._books, to, phone)
+            recipient = await find_recipient(self._store, to, phone)
         except Unclear as unclear:
             return Intent(effect=Effect.STEER, subject=unclear)
         turn, letter = context.turn, _Letter(recipient, _as_it_goes(context, text))
@@ -88,7 +88,7 @@ class SendingTools:
             )
         if twin := await self._twin(letter):
             return Intent(effect=Effect.STEER, subject=twin, duplicate_key=letter.duplicate_key)
-        source = f" from {recipient.phone}" if len(self._books.config().phones) > 1 else ""
+        source = f" from {recipient.phone}" if len(self._store.config().phones) > 1 else ""
         asker = "" if turn.origin.watched else f", asked for by {turn.origin.channel}"
         return Intent(
             f"WhatsApp{source} to {recipient}{asker}:\n{letter.text}",
@@ -115,46 +115,46 @@ class SendingTools:
             return from_contacts(str(subject), is_error=True)
         send = subject if isinstance(subject, Send) else await self._queue(subject)
         await self._round(send.phone)
-        send = await self._books.outbox.get(send.id)
+        send = await self._store.outbox.get(send.id)
         lines = [f"{fate_of(send, 'en')}."]
         if isinstance(subject, Send):
             lines.insert(0, "The same message was waiting already, so no second one was added.")
         if send.state in _WHAT_FOLLOWS:
-            lines.append(_WHAT_FOLLOWS[send.state].format(expiry=self._books.local_time(send.expires_at)))
+            lines.append(_WHAT_FOLLOWS[send.state].format(expiry=self._store.local_time(send.expires_at)))
         if send.state in (SendState.QUEUED, SendState.EXPIRED):
-            lines += await hindrances(self._books, send.phone)
+            lines += await hindrances(self._store, send.phone)
         return Output(" ".join(lines), is_error=send.state not in (SendState.SENT, *_WHAT_FOLLOWS))
 
     # It does only what the next alert would do, under the same rules.
     @tool(Effect.READ)
     async def whatsapp_round(self, context: Context) -> str:
         """Check the phone for new WhatsApp messages now, and handle them as usual."""
-        books = self._books
-        phones = list(books.config().phones) or [phone_named((), None)]
-        [(newest,)] = await books.database.all("SELECT coalesce(max(id), 0) FROM chat_messages")
+        store = self._store
+        phones = list(store.config().phones) or [phone_named((), None)]
+        [(newest,)] = await store.database.all("SELECT coalesce(max(id), 0) FROM chat_messages")
         finished = await self._round(*phones)
-        [(messages, chats)] = await books.database.all(
+        [(messages, chats)] = await store.database.all(
             """SELECT count(*), count(DISTINCT chat_id) FROM chat_messages
                WHERE id > ? AND fresh AND author = 'contact'""",
             [newest],
         )
-        lines = [f"Read {messages} new messages in {chats} chats.", *await hindrances(books)]
-        if not await books.opens_any_chat():
+        lines = [f"Read {messages} new messages in {chats} chats.", *await hindrances(store)]
+        if not await store.modes.opens_any_chat():
             lines.append("Watch mode, a pause or quiet hours keep the chats closed.")
         return " ".join(lines if finished else [*lines, "The round is still running."])
 
     async def _queue(self, letter: _Letter) -> Send:
-        books, to, key = self._books, letter.recipient, f"order:{secrets.token_hex(12)}"
-        async with books.database.transaction():
+        store, to, key = self._store, letter.recipient, f"order:{secrets.token_hex(12)}"
+        async with store.database.transaction():
             if twin := await self._twin(letter):
                 return twin
             if to.address:
-                return await books.outbox.queue_for_recipient(to.phone, to.address, letter.text, key=key)
+                return await store.outbox.queue_for_recipient(to.phone, to.address, letter.text, key=key)
             assert to.entry and to.entry.id
-            if not await books.database.one("SELECT 1 FROM chats WHERE id = ?", [to.entry.id]):
+            if not await store.database.one("SELECT 1 FROM chats WHERE id = ?", [to.entry.id]):
                 raise DeskhandError("Not sent: that chat has been forgotten meanwhile.")
-            chat = await books.ledger.chat(to.entry.id)
-            return await books.outbox.queue(
+            chat = await store.chats.chat(to.entry.id)
+            return await store.outbox.queue(
                 chat, letter.text, key=key, ordered_by=OrderedBy.OWNER, after_message=None
             )
 
@@ -162,7 +162,7 @@ class SendingTools:
         """The same words still on their way to the same chat, however it was named."""
         to, entry = letter.recipient, letter.recipient.entry
         names = {to.address and name_of(to.address), *((entry.name, entry.number) if entry else ())} - {None}
-        for send in await self._books.outbox.unfinished(to.phone):
+        for send in await self._store.outbox.unfinished(to.phone):
             by_id = entry is not None and entry.id is not None and entry.id == send.chat_id
             if send.text == letter.text and (by_id or name_of(send.recipient or "") in names):
                 return send
@@ -175,7 +175,7 @@ class SendingTools:
         ended, idle = asyncio.Event(), asyncio.create_task(self._whatsapp.rounds_ended())
         idle.add_done_callback(lambda _: ended.set())
         try:
-            return await self._books.clock.wait(ended, PATIENCE_SECONDS)
+            return await self._store.clock.wait(ended, PATIENCE_SECONDS)
         finally:
             idle.cancel()
 
@@ -185,10 +185,10 @@ _NUMBER = re.compile(r"\+?[\d ().\u2011-]{7,}")
 _INTERNATIONAL = re.compile(r"(?:\+|00)([1-9][0-9]{6,14})")
 
 
-async def find_recipient(books: WhatsAppStore, typed: str, phone: str | None) -> Recipient:
-    phones, typed = books.config().phones, clean(typed)
+async def find_recipient(store: WhatsAppStore, typed: str, phone: str | None) -> Recipient:
+    phones, typed = store.config().phones, clean(typed)
     allowed = [phone_named(phones, phone)] if phone or not phones else list(phones)
-    entries = [entry for entry in await directory(books) if entry.phone in allowed]
+    entries = [entry for entry in await directory(store) if entry.phone in allowed]
     address = _number(typed) if _NUMBER.fullmatch(typed) else typed
     found = exactly(entries, address)
     if _NUMBER.fullmatch(typed):

@@ -15,14 +15,14 @@ CARDS = "/api/whatsapp/cards"
 async def test_only_the_shown_answer_goes_once_and_never_from_a_restricted_account(home):
     script = [call("ask_owner", reason="Yours to say", proposed_answer="Yes")]
     async with running_world(home, script) as world, aiohttp.ClientSession() as http:
-        api, troubles = Api(world.daemon, None, None, http), world.daemon.whatsapp.books.troubles
+        api, incidents = Api(world.daemon, None, None, http), world.daemon.whatsapp.store.incidents
         world.app.receive("Ana", "Dinner on Friday?")
         await world.round()
         [first] = (await api.call("GET", CARDS))[1]["cards"]
         _, edited = await api.call("POST", CARDS, json={"chat": first["chat"]["id"], "text": "Sorry, no"})
         assert (await api.call("POST", f"{CARDS}/{first['id']}/send"))[0] == 409
 
-        await troubles.begin("main", IncidentKind.ACCOUNT)
+        await incidents.begin("main", IncidentKind.ACCOUNT)
         status, refusal = await api.call("POST", f"{CARDS}/{edited['id']}/send")
         assert status == 409 and "restricted" in refusal["error"]
         await api.call("PATCH", "/api/whatsapp", json={"paused": False})

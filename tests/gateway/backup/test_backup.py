@@ -55,7 +55,7 @@ async def test_a_running_homes_backup_has_everything_and_sends_nothing_again(hom
             world.app.receive("Ana", "Are you open?")
             await world.round()
             world.phone.link = "offline"
-            await world.daemon.whatsapp.books.outbox.queue_for_recipient("main", "Ana", "On my way", key="k")
+            await world.daemon.whatsapp.store.outbox.queue_for_recipient("main", "Ana", "On my way", key="k")
             archive = Path((await asyncio.to_thread(run, backup, home, tmp_path)).stdout.strip())
             expected = files_of(home) | {"public.md": b"Open daily"}
             world.phone.link = "device"
@@ -92,8 +92,8 @@ async def test_a_message_that_was_answered_after_the_backup_is_not_answered_twic
         world.home = elsewhere
         async with world.running():
             await world.round()
-            assert not await world.daemon.whatsapp.books.ledger.undecided_chats("main")
-            assert not await world.daemon.whatsapp.books.outbox.unfinished("main")
+            assert not await world.daemon.whatsapp.store.chats.undecided_chats("main")
+            assert not await world.daemon.whatsapp.store.outbox.unfinished("main")
         assert len(world.app.sent) == 1
 
 

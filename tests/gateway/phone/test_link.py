@@ -36,7 +36,7 @@ async def trouble(bench):
 async def test_a_phone_that_cannot_be_reached_has_a_code(bench, link, code):
     bench.phone.link = link
     assert await trouble(bench) is code
-    assert await bench.ledger.met_at("main") is None
+    assert await bench.chats.met_at("main") is None
 
 
 async def test_a_missing_app_has_a_code(bench):
@@ -106,7 +106,7 @@ async def test_two_apps_on_one_phone_take_turns(home):
     async with open_bench(home.database, packages=packages) as bench:
         for package in packages:
             bench.phone.apps[package].receive("Ana", f"{package}?")
-        shop = Rounds("shop", bench.phones, bench.ledger, bench.outbox, bench, bench.clock)
+        shop = Rounds("shop", bench.phones, bench.chats, bench.outbox, bench, bench.clock)
         business = PhoneSettings(adb_server=bench.adb.address, package=packages[1])
         reports = await asyncio.gather(bench.round(), shop.run(business))
         assert [report.failure for report in reports] == [None, None]

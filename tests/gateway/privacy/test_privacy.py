@@ -41,7 +41,7 @@ async def texts_kept(errands):
 
 
 async def test_old_messages_go_but_not_what_recognition_cards_and_reports_rest_on(errands, home):
-    books = errands.daemon.whatsapp.books
+    store = errands.daemon.whatsapp.store
     for number in range(6):
         errands.app.receive("Ana", f"ana-{number}", notify=False)
     await errands.round()
@@ -58,7 +58,7 @@ async def test_old_messages_go_but_not_what_recognition_cards_and_reports_rest_o
         ("decisions", "decided_at"),
         ("messages", "at"),
     ):
-        await books.database.run(f"UPDATE {table} SET {column} = {column} - ?", [91 * DAY])
+        await store.database.run(f"UPDATE {table} SET {column} = {column} - ?", [91 * DAY])
     everything = await texts_kept(errands)
 
     errands.daemon.config.update({"whatsapp.keep_days": 0})
@@ -69,18 +69,18 @@ async def test_old_messages_go_but_not_what_recognition_cards_and_reports_rest_o
         ("UPDATE decisions SET reported_at = NULL", "UPDATE decisions SET reported_at = 1"),
         ("UPDATE chats SET decided_through = 0", "UPDATE chats SET decided_through = 11"),
     ):
-        async with books.database.transaction():
-            await books.database.run(pending)
+        async with store.database.transaction():
+            await store.database.run(pending)
         await errands.daemon.retention.sweep()
         assert await texts_kept(errands) == everything
-        await books.database.run(settled)
+        await store.database.run(settled)
     await errands.daemon.retention.sweep()
 
     assert everything - await texts_kept(errands) == {"ana-0", "ana-1", "ana-2"}
     assert b"ana-1" not in on_disk(home)
     await errands.hears("Ana", "back again", notify=False)
-    (ana,) = await books.ledger.chats_titled("main", "Ana")
-    assert [each.text for each in await books.ledger.recent(ana.id, 9)] == [
+    (ana,) = await store.chats.chats_titled("main", "Ana")
+    assert [each.text for each in await store.chats.recent(ana.id, 9)] == [
         "ana-3",
         "ana-4",
         "ana-5",
@@ -93,12 +93,12 @@ async def test_a_clock_far_ahead_deletes_nothing_until_it_has_stayed_there_a_wee
         errands.app.receive("Ana", f"ana-{number}")
     await errands.round()
     await errands.daemon.telegram.notices.flushed()
-    books, everything = errands.daemon.whatsapp.books, await texts_kept(errands)
+    store, everything = errands.daemon.whatsapp.store, await texts_kept(errands)
 
     async def kept_after_a_start(days_ahead):
-        clock = VirtualClock(books.clock.now() + days_ahead * DAY)
+        clock = VirtualClock(store.clock.now() + days_ahead * DAY)
         await Retention(
-            home, WhatsAppStore(books.database, clock, books.config), errands.daemon.telegram.notices
+            home, WhatsAppStore(store.database, clock, store.config), errands.daemon.telegram.notices
         ).sweep()
         return await texts_kept(errands)
 
@@ -112,7 +112,7 @@ async def test_forget_leaves_no_word_of_the_chat_on_disk_and_loses_nobody_elses(
     errands.app.receive("Ana", "xylophone lessons")
     errands.app.receive("Anabel", "marimba lessons")
     await errands.round()
-    (ana,) = await errands.daemon.whatsapp.books.ledger.chats_titled("main", "Ana")
+    (ana,) = await errands.daemon.whatsapp.store.chats.chats_titled("main", "Ana")
     errands.on_thread = call("ask_owner", reason="About the xylophone", proposed_answer="A xylophone it is")
     await errands.hears("Ana", "my xylophone code is 482913")
     await errands.calls(call("whatsapp_read", chat="Ana"), "She wants xylophone lessons?", conversation="one")
@@ -156,7 +156,7 @@ async def test_forget_leaves_no_word_of_the_chat_on_disk_and_loses_nobody_elses(
 async def test_history_and_exports_keep_contacts_words_as_text(errands, tmp_path):
     await errands.hears("+34 600 111 222", '=HYPERLINK("http://x.example","é, 🥖")\nsecond line')
     await errands.hears("Ben Okoro", "hello")
-    await errands.daemon.whatsapp.books.ledger.add_message(2, Author.CONTACT, "\x1b[2J", fresh=False)
+    await errands.daemon.whatsapp.store.chats.add_message(2, Author.CONTACT, "\x1b[2J", fresh=False)
 
     assert "Ben Okoro" in await whatsapp("history")
     shown = await whatsapp("history", "ben")

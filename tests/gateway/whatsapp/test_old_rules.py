@@ -16,19 +16,19 @@ from gateway.whatsapp.store.store import WhatsAppStore
 RELEASED_HOME = Path(__file__).parents[2] / "fixtures" / "homes" / "0.1.0.tar.gz"
 
 
-async def handling(books):
-    ids = {row["id"] for row in await books.database.all("SELECT id FROM chats")}
-    chats = (await books.ledger.chats(ids)).values()
-    return [(chat.title, await books.mode_in(chat), await books.note_on(chat)) for chat in chats]
+async def handling(store):
+    ids = {row["id"] for row in await store.database.all("SELECT id FROM chats")}
+    chats = (await store.chats.by_id(ids)).values()
+    return [(chat.title, await store.modes.mode_in(chat), await store.note_on(chat)) for chat in chats]
 
 
 async def test_the_released_home_keeps_its_note(tmp_path, home):
     with tarfile.open(RELEASED_HOME) as archive:
         archive.extractall(tmp_path / "old", filter="data")
     async with Database.open(Home(tmp_path / "old" / "deskhand-home").database) as database:
-        books = WhatsAppStore(database, VirtualClock(), open_config(home))
-        await books.migrate()
-        assert [(title, note) for title, _, note in await handling(books) if note] == [
+        store = WhatsAppStore(database, VirtualClock(), open_config(home))
+        await store.migrate()
+        assert [(title, note) for title, _, note in await handling(store) if note] == [
             ("Sam Okafor", "be formal")
         ]
 
@@ -62,11 +62,11 @@ async def test_rules_go_to_the_chat_with_their_title_and_namesakes_share_only_th
         "INSERT INTO chat_rules VALUES (?, ?, ?, ?)", [(name_of(each[0]), *each) for each in rules]
     )
 
-    books = WhatsAppStore(database, VirtualClock(), open_config(home))
+    store = WhatsAppStore(database, VirtualClock(), open_config(home))
     for _ in range(2):
-        await books.migrate()
+        await store.migrate()
 
-    assert await handling(books) == [
+    assert await handling(store) == [
         ("Sofía 🌷", "auto", "gluten free"),
         ("Sofía 🎂", "draft", ""),
         ("Ana", "never", ""),
@@ -77,9 +77,9 @@ async def test_rules_go_to_the_chat_with_their_title_and_namesakes_share_only_th
         ("Dee 🎂", "never", ""),
         ("Doctor", "never", ""),
     ]
-    assert await books.mode_of("main", "Not met yet") == "never"
-    assert await books.mode_of("second", "Ana") == "draft"
-    steering = Steering(books, home, lambda phone: None)
+    assert await store.modes.mode_of("main", "Not met yet") == "never"
+    assert await store.modes.mode_of("second", "Ana") == "draft"
+    steering = Steering(store, home, lambda phone: None)
     assert "/note #6: owes 20" in repr(await steering.note(""))
     await steering.note("#6: owes 20")
-    assert (await handling(books))[4:6] == [("Bo", "watch", ""), ("Bo", "watch", "owes 20")]
+    assert (await handling(store))[4:6] == [("Bo", "watch", ""), ("Bo", "watch", "owes 20")]

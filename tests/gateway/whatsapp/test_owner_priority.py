@@ -118,11 +118,11 @@ async def test_what_is_left_to_the_owner_and_a_return_get_past_merged_chatter(of
 async def test_chatter_round_the_clock_makes_at_most_thirty_digests(closed_office):
     closed_office.config.update({"phones": None})
     async with closed_office.running() as office:
-        desks, interval = office.service.books.desks, office.config().whatsapp.merge_minutes * 60
-        await desks.open("main")
+        counters, interval = office.service.store.counters, office.config().whatsapp.merge_minutes * 60
+        await counters.open("main")
         booked = 0
         for _ in range(24 * 6):
-            booked += await desks.book_digest("main", interval, needs_owner=False)
+            booked += await counters.book_digest("main", interval, needs_owner=False)
             await office.later(minutes=10)
     assert 24 <= booked <= 30
 
@@ -142,7 +142,7 @@ async def test_a_business_that_takes_no_replies_is_not_a_restriction(office):
 async def test_a_restriction_that_only_the_owners_own_send_meets_stops_all_sending(office):
     office.app.receive("Ana", "old news", read=True)
     office.app.restricted = True
-    await office.service.books.outbox.queue_for_recipient("main", "Ana", "Hello", key="order")
+    await office.service.store.outbox.queue_for_recipient("main", "Ana", "Hello", key="order")
     await office.round()
     office.app.restricted = False
     await office.hears("Ben", "hi")

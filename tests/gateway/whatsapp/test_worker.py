@@ -220,7 +220,7 @@ async def test_two_phones_and_both_apps_work_side_by_side(home, database):
 async def test_names_that_differ_only_by_emoji_are_ambiguous_without_it(office):
     for title in ("Ana 🌸", "Ana 🌵"):
         office.app.receive(title, "old news", read=True)
-    outbox = office.service.books.outbox
+    outbox = office.service.store.outbox
     vague = await outbox.queue_for_recipient("main", "Ana", "for one of you", key="vague")
     await outbox.queue_for_recipient("main", "Ana 🌸", "for the flower", key="exact")
     await office.round()

@@ -124,7 +124,7 @@ class Schedule:
             # What a crash leaves is copied from the file, so nothing depends on its reaching the disk.
             await world.daemon.database.run("PRAGMA synchronous = OFF")
             if not self.crashes:
-                await world.daemon.whatsapp.books.rules.put(ChatRule(NEVER, Mode.NEVER))
+                await world.daemon.whatsapp.store.rules.put(ChatRule(NEVER, Mode.NEVER))
 
             def before_statement(sql):
                 if (write := _WRITE.match(sql)) and (write[1] == "COMMIT" or not connection.in_transaction):
@@ -223,7 +223,7 @@ class Schedule:
                 named = [chat for chat in self._contacts.chats if chat.title == title]
                 text = self.truth.answer("by order", named if len(named) == 1 else [])
                 self.story.append(f"ORDER {text} to {title}")
-                await whatsapp.books.outbox.queue_for_recipient(PHONE_NAME, title, text, key=text)
+                await whatsapp.store.outbox.queue_for_recipient(PHONE_NAME, title, text, key=text)
                 whatsapp.wake(PHONE_NAME)
             return
         card, count = dice.choice(cards), len(telegram.owner.received)

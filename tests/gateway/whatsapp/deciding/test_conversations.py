@@ -28,19 +28,19 @@ async def test_a_bot_is_stopped_with_one_holding_line_and_one_card(office):
 
 @pytest.mark.parametrize(("earlier", "apart"), [(8, 0), (16, HOUR / 4)])
 async def test_different_questions_are_answered_up_to_the_chats_caps(office, earlier, apart):
-    books = office.service.books
+    store = office.service.store
     office.model.follow(lambda request: call("reply", text=f"Sí, hay {THINGS[len(office.model.requests)]}"))
     await office.hears("Ana", "¿Tienen fruta?")
     for number in range(earlier):
-        send = await books.outbox.queue(
-            await books.ledger.chat(1),
+        send = await store.outbox.queue(
+            await store.chats.chat(1),
             "x",
             key=str(number),
             ordered_by=OrderedBy.ASSISTANT,
             after_message=None,
         )
-        await books.outbox.finish(send, SendState.SENT)
-        await books.database.run(
+        await store.outbox.finish(send, SendState.SENT)
+        await store.database.run(
             "UPDATE sends SET changed_at = changed_at - ? WHERE id = ?", [number * apart, send.id]
         )
     for thing in THINGS[:4]:
@@ -53,12 +53,12 @@ async def test_different_questions_are_answered_up_to_the_chats_caps(office, ear
     "hold", [None, NoReplyReason.IN_A_ROW, NoReplyReason.REPETITION, NoReplyReason.WANTS_PERSON]
 )
 async def test_a_claim_lasts_a_day_whatever_replaces_its_card(office, hold):
-    books = office.service.books
-    chat = await books.ledger.add_chat("main", "Ana", ChatKind.DIRECT)
-    message = await books.ledger.add_message(chat.id, Author.CONTACT, "hi", fresh=False)
-    await books.cards.claim((await books.cards.add(chat.id, message, message, hold=hold)).id)
+    store = office.service.store
+    chat = await store.chats.add_chat("main", "Ana", ChatKind.DIRECT)
+    message = await store.chats.add_message(chat.id, Author.CONTACT, "hi", fresh=False)
+    await store.cards.claim((await store.cards.add(chat.id, message, message, hold=hold)).id)
     await office.later(hours=20)
-    edited, now = await books.cards.propose(chat.id, "Soon"), office.clock.now()
+    edited, now = await store.cards.propose(chat.id, "Soon"), office.clock.now()
     assert edited.hold_at(now) and not edited.hold_at(now + 5 * HOUR)
 
 

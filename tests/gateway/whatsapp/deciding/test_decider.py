@@ -78,11 +78,11 @@ async def test_a_holding_line_passes_the_guard_too(office):
 
 
 async def test_a_chat_that_is_not_proved_direct_gets_no_automatic_reply(office):
-    ledger = office.service.books.ledger
-    chat = await ledger.add_chat("main", "Perhaps a group", ChatKind.UNKNOWN)
-    await ledger.add_message(chat.id, Author.CONTACT, "hi", fresh=True)
+    chats = office.service.store.chats
+    chat = await chats.add_chat("main", "Perhaps a group", ChatKind.UNKNOWN)
+    await chats.add_message(chat.id, Author.CONTACT, "hi", fresh=True)
     await office.round()
-    assert await ledger.database.all("SELECT * FROM sends") == []
+    assert await chats.database.all("SELECT * FROM sends") == []
     assert "it may be a group" in office.told[0]
 
 

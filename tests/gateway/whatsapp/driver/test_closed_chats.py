@@ -9,7 +9,7 @@ from tests.support.world import running_world
 async def test_a_mistapped_chat_reaches_no_model_and_its_lost_badge_is_owned_up_to(home):
     async with running_world(home, lambda request: call("leave")) as world:
         app, muted = world.app, world.app.add_chat("Neighbour", muted=True)
-        await world.daemon.whatsapp.books.rules.put(ChatRule("Doctor", Mode.NEVER))
+        await world.daemon.whatsapp.store.rules.put(ChatRule("Doctor", Mode.NEVER))
         app.receive(muted, "an old remark", read=True)
         await world.round()
         intruders = []
@@ -36,7 +36,7 @@ async def test_a_mistapped_chat_reaches_no_model_and_its_lost_badge_is_owned_up_
 async def test_a_never_chat_that_whatsapp_comes_back_in_is_not_read_out(home):
     async with running_world(home, lambda request: call("leave")) as world:
         app, phone = world.app, world.phone
-        await world.daemon.whatsapp.books.rules.put(ChatRule("Doctor", Mode.NEVER))
+        await world.daemon.whatsapp.store.rules.put(ChatRule("Doctor", Mode.NEVER))
         phone.open_chat(app.package, app.chat("Doctor"))
         phone.press("HOME")
         app.receive("Doctor", "your results")

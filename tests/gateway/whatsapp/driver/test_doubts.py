@@ -93,8 +93,8 @@ async def test_a_jid_that_one_record_holds_is_not_given_to_another(bench):
     chat = bench.app.add_chat("Ana")
     bench.app.receive(chat, "hello", notify=False)
     await bench.clean_round()
-    stale = await bench.ledger.add_chat("main", "Ana", ChatKind.DIRECT, chat.jid)
-    await bench.ledger.add_message(stale.id, Author.CONTACT, "since cleared", fresh=False)
+    stale = await bench.chats.add_chat("main", "Ana", ChatKind.DIRECT, chat.jid)
+    await bench.chats.add_message(stale.id, Author.CONTACT, "since cleared", fresh=False)
     await bench.outbox.queue(stale, "private", key="order", ordered_by=OrderedBy.OWNER, after_message=None)
     await bench.clean_round()
     assert await bench.outcomes() == ["not_found"]
@@ -115,10 +115,10 @@ async def test_a_chat_that_slid_under_a_tap_is_read_though_the_owner_left_it_at_
 async def test_a_chat_to_stay_closed_is_owned_up_to_when_a_new_badge_hides_what_landed_as_it_was_left(bench):
     owned_up = []
 
-    async def own_up(row):
+    async def report_lost_badge(row):
         owned_up.append(row.title)
 
-    bench.own_up, bench.closed_titles = own_up, {"Doctor"}
+    bench.report_lost_badge, bench.closed_titles = report_lost_badge, {"Doctor"}
     bench.app.receive("Doctor", "old", read=True, ago=600)
     await bench.clean_round()
     bench.phone.owner_opens("Doctor")
@@ -140,7 +140,7 @@ async def test_a_repeat_that_lands_out_of_sight_on_the_way_back_is_read_before_l
 
 
 async def test_what_lands_while_a_photo_is_taken_is_read_before_leaving(bench):
-    bench.camera = lambda app: BubbleCamera(app, bench.ledger)
+    bench.camera = lambda app: BubbleCamera(app, bench.chats)
     bench.app.receive("Ana", kind="photo")
     bench.app.receive("Bo", "waiting", ago=60)
     bench.at("takeScreenshot", lambda: bench.app.receive("Ana", kind="view_once"))
@@ -182,7 +182,7 @@ async def test_a_chat_is_not_taken_for_a_namesake_whose_only_message_it_shares(b
     for number in range(unread):
         bench.app.receive(second, f"number {number}", notify=False)
     await bench.clean_round()
-    assert len(await bench.ledger.chats_titled("main", "Ana")) == 2
+    assert len(await bench.chats.chats_titled("main", "Ana")) == 2
 
 
 @pytest.mark.parametrize("texts", [["two"], ["🙂", "👍"]])
@@ -194,5 +194,5 @@ async def test_a_namesakes_photo_that_comes_under_the_tap_is_not_filed_by_the_no
         bench.app.receive(first, text)
     bench.at("click", lambda: bench.app.receive(second, "yours?", kind="photo"))
     await bench.clean_round()
-    known = await bench.ledger.chat_with_jid("main", first.jid)
-    assert [message.text for message in await bench.ledger.recent(known.id, 9)] == ["one", *texts]
+    known = await bench.chats.chat_with_jid("main", first.jid)
+    assert [message.text for message in await bench.chats.recent(known.id, 9)] == ["one", *texts]

@@ -27,7 +27,7 @@ async def test_a_round_stops_when_it_is_cancelled_during_a_screenshot_of_a_phone
         running.cancel()
         bench.phone.link = "offline"
 
-    bench.camera = lambda app: BubbleCamera(app, bench.ledger)
+    bench.camera = lambda app: BubbleCamera(app, bench.chats)
     bench.app.receive("Ana", "", kind="photo")
     bench.at("takeScreenshot", cancel_and_unplug)
     running = asyncio.create_task(bench.round())
@@ -66,7 +66,7 @@ async def test_a_chat_is_not_given_the_jid_in_its_namesakes_notification(bench):
     assert await bench.crash_in_round(lambda call: call.name == "click")
     bench.app.receive(second, "open?")
     await bench.clean_round()
-    assert (await bench.ledger.chats_titled("main", "Ana"))[0].jid != second.jid
+    assert (await bench.chats.chats_titled("main", "Ana"))[0].jid != second.jid
     assert (first.sent, second.sent) == ([], ["re: open?"])
 
 
@@ -77,16 +77,16 @@ async def test_a_deleted_message_does_not_make_a_chat_pass_for_its_namesake(benc
     await bench.clean_round()
     bench.app.receive(second, "from the second", notify=False)
     await bench.clean_round()
-    assert len(await bench.ledger.chats_titled("main", "Ana")) == 2
+    assert len(await bench.chats.chats_titled("main", "Ana")) == 2
 
 
 async def test_a_chat_to_stay_closed_is_owned_up_to_when_the_round_broke_off_inside_it(bench):
     owned_up = []
 
-    async def own_up(row):
+    async def report_lost_badge(row):
         owned_up.append(row.title)
 
-    bench.own_up, bench.closed_titles = own_up, {"Doctor"}
+    bench.report_lost_badge, bench.closed_titles = report_lost_badge, {"Doctor"}
     await bench.clean_round()
     bench.app.receive("Ana", "hello")
     bench.at("click", lambda: bench.app.receive("Doctor", "your results"))
@@ -259,7 +259,7 @@ async def test_an_empty_chat_keeps_one_record_until_and_after_its_first_message(
         await bench.clean_round()
     bench.app.receive(chat, "the first")
     await bench.clean_round()
-    assert len(await bench.ledger.chats_titled("main", "Cy")) == 1
+    assert len(await bench.chats.chats_titled("main", "Cy")) == 1
     assert await bench.heard() == ["the first"]
 
 

@@ -82,7 +82,7 @@ async def test_media_is_named_and_not_guessed_at(bench):
     bench.app.receive("Ana", kind="sticker")
     await bench.clean_round()
     chat = await bench.chat("Ana")
-    stored = [(each.kind, each.text, each.detail) for each in await bench.ledger.recent(chat.id, 9)]
+    stored = [(each.kind, each.text, each.detail) for each in await bench.chats.recent(chat.id, 9)]
     assert stored == [("voice", "", "0:12"), ("image", "the cake", None), ("sticker", "", None)]
     assert chat.jid == bench.app.chat("Ana").jid
     assert len(bench.app.opened) == 1
@@ -182,7 +182,7 @@ async def test_the_owners_bubbles_are_told_from_ours(bench):
     bench.app.owner_writes("Ana", "it is me now")
     bench.awaited_titles.add("Ana")
     await bench.clean_round()
-    messages = await bench.ledger.recent((await bench.chat("Ana")).id, 9)
+    messages = await bench.chats.recent((await bench.chat("Ana")).id, 9)
     assert [(each.author, each.fresh) for each in messages] == [
         (Author.CONTACT, True),
         (Author.DESKHAND, False),

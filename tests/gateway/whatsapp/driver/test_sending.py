@@ -10,7 +10,7 @@ from tests.support.rounds import add_read_chats
 
 
 async def queue_for(bench, chat, text, key="order"):
-    [last] = await bench.ledger.recent(chat.id, 1)
+    [last] = await bench.chats.recent(chat.id, 1)
     await bench.outbox.queue(chat, text, key=key, ordered_by=OrderedBy.OWNER, after_message=last.id)
 
 
@@ -98,7 +98,7 @@ async def test_chats_that_cannot_be_told_apart_are_refused(bench):
     for _ in range(2):
         bench.app.receive(bench.app.add_chat("Ana"), "hello")
     await bench.clean_round()
-    first, _ = await bench.ledger.chats_titled("main", "Ana")
+    first, _ = await bench.chats.chats_titled("main", "Ana")
     await queue_for(bench, first, "for one of you")
     await bench.clean_round()
     assert (bench.app.sent, await bench.outcomes()) == ([], ["ambiguous"])

@@ -168,7 +168,7 @@ async def test_a_code_is_known_by_words_that_an_earlier_round_read(office):
 
 
 async def test_after_the_burst_a_voice_note_waits_five_minutes_at_most_and_chatter_is_merged(office):
-    while await office.service.books.desks.book_digest("main", 3600, needs_owner=True):
+    while await office.service.store.counters.book_digest("main", 3600, needs_owner=True):
         pass
     for name in ("Ana", "Ben"):
         await office.hears(name, "", kind="voice", seconds=5)

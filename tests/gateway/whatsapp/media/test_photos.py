@@ -92,8 +92,8 @@ async def test_a_doubtful_screenshot_is_dropped_and_the_photo_is_still_named(off
 
 
 async def test_a_photo_waits_for_its_digest(office):
-    books = office.service.books
-    while await books.desks.book_digest("main", 60 * 60, needs_owner=True):
+    store = office.service.store
+    while await store.counters.book_digest("main", 60 * 60, needs_owner=True):
         pass
     await office.hears("Ben", "👍")
     office.notices.shown.clear()

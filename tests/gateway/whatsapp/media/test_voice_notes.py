@@ -24,7 +24,7 @@ async def listen(office):
     config, service = office.config, office.service
     meter = Meter(office.home, config, office.clock, lambda key, line: asyncio.sleep(0))
     transcriber = Transcriber(lambda: config().transcription, lambda: config().engines, office.clock, meter)
-    await VoiceNotes(service.books, lambda: service.phones, transcriber, office.notices).listen()
+    await VoiceNotes(service.store, lambda: service.phones, transcriber, office.notices).listen()
 
 
 async def speaks(office, chat, seconds, **details):

@@ -172,7 +172,7 @@ async def test_a_reply_to_a_relay_goes_to_its_chat_once_that_is_read_and_never_t
 
 
 async def test_an_answer_that_the_owner_orders_closes_the_card(office, card):
-    await office.service.books.outbox.queue_for_recipient("main", "Ana", "It is 45", key="order")
+    await office.service.store.outbox.queue_for_recipient("main", "Ana", "It is 45", key="order")
     await office.round()
     assert "already answered" in await office.press(card, "send")
     assert office.app.chat("Ana").sent == [HOLDING, "It is 45"] and office.cards == []

@@ -150,7 +150,7 @@ async def test_writing_to_a_never_chat_keeps_none_of_its_words(office):
     await office.order("/mode Doctor never")
     for number in range(2):
         await writes(office, chat, f"{SECRET} {number}")
-        await office.service.books.outbox.queue_for_recipient(
+        await office.service.store.outbox.queue_for_recipient(
             "main", "Doctor", f"Late {number}", key=str(number)
         )
         await office.round()

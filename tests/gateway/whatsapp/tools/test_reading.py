@@ -5,11 +5,11 @@ from gateway.whatsapp.store.rules import ChatRule
 
 
 async def stored(errands, title, *texts, **details):
-    ledger = errands.daemon.whatsapp.books.ledger
-    chat = await ledger.add_chat("main", title, ChatKind.DIRECT)
+    chats = errands.daemon.whatsapp.store.chats
+    chat = await chats.add_chat("main", title, ChatKind.DIRECT)
     for text in texts:
-        await ledger.mark_decided(
-            chat.id, await ledger.add_message(chat.id, Author.CONTACT, text, fresh=True, **details)
+        await chats.mark_decided(
+            chat.id, await chats.add_message(chat.id, Author.CONTACT, text, fresh=True, **details)
         )
     return chat
 
@@ -105,12 +105,12 @@ async def test_a_search_finds_parts_of_words_and_numbers_in_any_script(errands):
 
 async def test_a_search_reads_on_past_chats_and_codes_that_it_may_not_show(errands):
     await stored(errands, "Ana", "flat 4829")
-    books = errands.daemon.whatsapp.books
+    store = errands.daemon.whatsapp.store
     # The gap that retention leaves between a quiet chat's last messages and the rest.
-    await books.database.run("UPDATE sqlite_sequence SET seq = 100000 WHERE name = 'chat_messages'")
+    await store.database.run("UPDATE sqlite_sequence SET seq = 100000 WHERE name = 'chat_messages'")
     await stored(errands, "Doctor", *["room 4829"] * 60)
     await stored(errands, "Bank", "4829", "is your code")
-    await books.rules.put(ChatRule("Doctor", Mode.NEVER))
+    await store.rules.put(ChatRule("Doctor", Mode.NEVER))
 
     [hit] = (await errands.result("whatsapp_search", query="4829")).splitlines()[1:]
     assert "flat 4829" in hit
@@ -119,7 +119,7 @@ async def test_a_search_reads_on_past_chats_and_codes_that_it_may_not_show(erran
 async def test_a_never_chat_and_an_unpinned_model_see_nothing(errands):
     await stored(errands, "Doctor", "your results")
     await stored(errands, "Ana", "hello there")
-    await errands.daemon.whatsapp.books.rules.put(ChatRule("Doctor", Mode.NEVER))
+    await errands.daemon.whatsapp.store.rules.put(ChatRule("Doctor", Mode.NEVER))
     looks = call("whatsapp_chats"), call("whatsapp_read", chat="#1"), call("whatsapp_search", query="your")
     await errands.calls(*looks)
     assert "results" not in errands.shown_to_models and "Doctor" not in errands.shown_to_models
