@@ -48,7 +48,7 @@ class Modes:
     async def awaits_owner(self, phone: str, row: ListedChat) -> bool:
         """Whether a chat with no badge is worth a look, because the owner may have answered in it."""
         store, name = self._store, name_of(row.title)
-        chats = await store.chats.chats({each.chat_id for each in await store.waiting_for_owner()})
+        chats = await store.chats.by_id({each.chat_id for each in await store.waiting_for_owner()})
         is_waiting = any(chat.phone == phone and name_of(chat.title) == name for chat in chats.values())
         return is_waiting and (await self.mode_of(phone, row.title)).opens_chats
 
