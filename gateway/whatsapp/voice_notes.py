@@ -24,7 +24,6 @@ from gateway.whatsapp.android.voice_files import (
 )
 from gateway.whatsapp.model import Author, ChatMessage, name_of
 from gateway.whatsapp.reports.media import FollowUps, Transcription
-from gateway.whatsapp.store.chats import message_from
 from gateway.whatsapp.store.store import WhatsAppStore
 
 log = logging.getLogger(__name__)
@@ -35,8 +34,6 @@ MAX_SECONDS_AN_HOUR = 3600
 DOWNLOAD_SECONDS = 180
 _CHECK_SECONDS = 5
 _MAX_AT_ONCE = 10
-
-_VOICE = "SELECT m.* FROM chat_messages m JOIN chats c ON c.id = chat_id WHERE m.kind = 'voice'"
 
 
 class VoiceNotes:
@@ -117,40 +114,30 @@ class VoiceNotes:
         return Transcription.HEARD if words else Transcription.SILENT, words
 
     async def _waiting(self, phone: str) -> list[ChatMessage]:
-        condition = """fresh AND author = 'contact' AND c.kind != 'group'
-            AND NOT EXISTS (SELECT 1 FROM voice_notes WHERE message_id = m.id)"""
         store = self._store
         return [
             message
-            for message in await self._messages(phone, HOUR, condition)
+            for message in await store.media.untranscribed(phone, store.clock.now() - HOUR)
             if not await store.rules.is_never(await store.chats.chat(message.chat_id))
         ][:_MAX_AT_ONCE]
 
     async def _allowance(self, phone: str) -> int:
-        heard = "(SELECT outcome FROM voice_notes WHERE message_id = m.id) IN ('heard', 'silent')"
-        notes = await self._messages(phone, HOUR, heard)
+        notes = await self._store.media.transcribed(phone, self._store.clock.now() - HOUR)
         return MAX_SECONDS_AN_HOUR - sum(seconds_in(each.detail) or 0 for each in notes)
 
     async def _other_notes(self, phone: str, message: ChatMessage, folder: VoiceFolder) -> list[Note]:
         """Those that were read, in any chat, and those that unopened chats' rows show."""
         store = self._store
-        read = [_note(each, folder) for each in await self._messages(phone, 2 * DAY) if each.id != message.id]
-        chats = await store.database.all("SELECT title FROM chats WHERE id = ?", [message.chat_id])
-        own = {name_of(chat["title"]) for chat in chats}
-        rows = await store.database.all("SELECT * FROM listed_chats WHERE phone = ?", [phone])
+        stored = await store.media.voice_notes(phone, store.clock.now() - 2 * DAY)
+        read = [_note(each, folder) for each in stored if each.id != message.id]
+        chat = await store.chats.find(message.chat_id)
         return read + [
-            Note(minute, seconds, folder.minute_of(row["seen_at"]))
-            for row in rows
-            if (seconds := seconds_in(row["preview"])) and (row["muted"] or name_of(row["title"]) not in own)
-            if (minute := minute_of_day(row["time"])) is not None
+            Note(minute, seconds, folder.minute_of(row.seen_at))
+            for row in await store.chats.listed(phone)
+            if (seconds := seconds_in(row.preview))
+            if row.muted or not chat or name_of(row.title) != name_of(chat.title)
+            if (minute := minute_of_day(row.time)) is not None
         ]
-
-    async def _messages(self, phone: str, within: float, condition: str = "1") -> list[ChatMessage]:
-        rows = await self._store.database.all(
-            f"{_VOICE} AND phone = ? AND seen_at > ? AND {condition} ORDER BY seen_at, m.id",
-            [phone, self._store.clock.now() - within],
-        )
-        return [message_from(row) for row in rows]
 
 
 def _note(message: ChatMessage, folder: VoiceFolder) -> Note:

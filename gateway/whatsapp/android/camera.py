@@ -83,7 +83,7 @@ class BubbleCamera:
             alike = [m for m in news if same_words(m.time, bubble.time) and same_words(m.text, bubble.text)]
             if alike and place + transcript.prepended >= first_new:
                 news.remove(alike[0])
-                await self._chats.database.run("INSERT INTO photos VALUES (?, ?)", [alike[0].id, jpeg])
+                await self._chats.add_photo(alike[0].id, jpeg)
 
     async def _take(self, page: ChatScreen, wanted: dict[int, Bubble]) -> dict[int, tuple[Bubble, bytes]]:
         """Only those that stood still and uncovered from before the screenshot until after it."""

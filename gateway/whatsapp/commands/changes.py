@@ -10,9 +10,10 @@ from agent.system.errors import DeskhandError
 from agent.system.home import Home
 from gateway.owner.notices import Bold, Code, Notice
 from gateway.phone.dump import emoji_of
+from gateway.text.marks import one_line
 from gateway.whatsapp.deciding.thread_turn import add_fact, read_facts, write_facts
 from gateway.whatsapp.model import Mode, is_called, name_of
-from gateway.whatsapp.reports.wording import Line, one_line, spans_of
+from gateway.whatsapp.reports.wording import Line, spans_of
 from gateway.whatsapp.store.directory import MAX_NAMED, Entry, directory, is_id, listing, meant_by
 from gateway.whatsapp.store.phones import IncidentKind
 from gateway.whatsapp.store.rules import ChatRule

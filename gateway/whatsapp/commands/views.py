@@ -6,20 +6,11 @@ from collections.abc import Callable
 from agent.language import Text, translate
 from agent.system.errors import DeskhandError
 from gateway.owner.notices import Bold, Code, Notice, Topic
+from gateway.text.marks import one_line
 from gateway.whatsapp.commands.changes import apply_change, entry_meant
 from gateway.whatsapp.model import Author
 from gateway.whatsapp.reports.digest import CHAT_TOPIC
-from gateway.whatsapp.reports.wording import (
-    BAR,
-    SOMEONE,
-    Line,
-    excerpt,
-    heading,
-    in_full,
-    one_line,
-    spans_of,
-    words_of,
-)
+from gateway.whatsapp.reports.wording import BAR, SOMEONE, Line, excerpt, heading, in_full, spans_of, words_of
 from gateway.whatsapp.store.cards import Card
 from gateway.whatsapp.store.directory import directory, meant_by
 from gateway.whatsapp.store.history import messages_before

@@ -6,10 +6,11 @@ from dataclasses import replace
 from agent.language import Language, Text, translate
 from agent.system.home import Home
 from gateway.owner.notices import Bold, Button, Code, Notice, Notices, Press, Reply, Topic
+from gateway.text.marks import one_line
 from gateway.whatsapp.deciding.thread_turn import add_fact
 from gateway.whatsapp.model import NoReplyReason, SendState
 from gateway.whatsapp.reports.digest import CHAT_TOPIC
-from gateway.whatsapp.reports.wording import RULES, Line, excerpt, fate_of, heading, one_line, spans_of
+from gateway.whatsapp.reports.wording import RULES, Line, excerpt, fate_of, heading, spans_of
 from gateway.whatsapp.store.cards import Card, CardState
 from gateway.whatsapp.store.phones import IncidentKind
 from gateway.whatsapp.store.store import WhatsAppStore

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from agent.language import Language, Text, translate
 from gateway.owner.notices import Bold, Notice, Span, Topic
 from gateway.phone.dump import emoji_of
+from gateway.text.marks import one_line
 from gateway.whatsapp.model import Chat, ChatMessage, NoReplyReason, Send, SendState, name_of
 from gateway.whatsapp.reports.wording import (
     BAR,
@@ -18,7 +19,6 @@ from gateway.whatsapp.reports.wording import (
     from_the_first,
     heading,
     news_of,
-    one_line,
     spans_of,
     words_of,
 )

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from enum import StrEnum
 
 from agent.language import Language, Text, translate
-from agent.store.database import Row
 from gateway.owner.notices import Bold, Notice, Notices, Topic
 from gateway.text.codes import codes_in
+from gateway.text.marks import one_line
 from gateway.whatsapp.model import ChatMessage
 from gateway.whatsapp.reports.digest import CHAT_TOPIC
-from gateway.whatsapp.reports.wording import Line, code_notice, heading, in_full, one_line, spans_of
+from gateway.whatsapp.reports.wording import Line, code_notice, heading, in_full, spans_of
+from gateway.whatsapp.store.chats import Attachment
 from gateway.whatsapp.store.store import WhatsAppStore
 
 MAX_PHOTOS_AT_ONCE = 4
@@ -34,9 +35,6 @@ _WHY_NOT = {
     Transcription.TOO_LONG: Text("it is over 10 minutes long, or this hour's 60 are used up"),
 }
 
-_ANNOUNCED = """EXISTS (SELECT 1 FROM decisions d WHERE d.chat_id = m.chat_id
-    AND m.id BETWEEN first_message AND last_message AND (reported_at IS NOT NULL OR action = 'card'))"""
-
 
 class FollowUps:
     def __init__(self, store: WhatsAppStore, notices: Notices) -> None:
@@ -51,11 +49,7 @@ class FollowUps:
         async with store.database.transaction():
             for message, outcome, words in results:
                 codes = codes_in([words])[0] if outcome is Transcription.HEARD else []
-                # The chat may have been forgotten meanwhile.
-                kept = await store.database.run(
-                    "INSERT INTO voice_notes SELECT id, ?, ? FROM chat_messages WHERE id = ?",
-                    [outcome, None if codes else words, message.id],
-                )
+                kept = await store.media.add_transcript(message, outcome, None if codes else words)
                 if kept and codes:
                     title, language = (await store.chats.chat(message.chat_id)).title, self._store.language
                     spans = code_notice(title, [(words, codes)], language).spans
@@ -66,55 +60,46 @@ class FollowUps:
         """In the caller's transaction. What is posted is no longer kept here."""
         if self._store.modes.is_quiet():
             return
-        await self._post_photos(await self._due(phone, "photos", "jpeg"))
-        await self._post_transcripts(await self._due(phone, "voice_notes", "words"))
+        await self._post_photos(await self._store.media.due_photos(phone))
+        await self._post_transcripts(await self._store.media.due_transcripts(phone))
 
-    async def _post_photos(self, rows: list[Row]) -> None:
+    async def _post_photos(self, photos: list[Attachment]) -> None:
         # Each chat's first photo goes before any chat's second.
-        def rank(row: Row) -> int:
-            return sum(each["chat_id"] == row["chat_id"] and each["id"] < row["id"] for each in rows)
+        def rank(photo: Attachment) -> int:
+            return sum(
+                each.message.chat_id == photo.message.chat_id for each in photos[: photos.index(photo)]
+            )
 
-        chosen = sorted(sorted(rows, key=rank)[:MAX_PHOTOS_AT_ONCE], key=lambda row: row["id"])
-        for row in chosen:
-            lines = [_title("🖼", row), *in_full(one_line(row["text"], _CAPTION_LENGTH))]
-            if row is chosen[-1] and len(rows) > len(chosen):
+        chosen = sorted(sorted(photos, key=rank)[:MAX_PHOTOS_AT_ONCE], key=lambda photo: photo.message.id)
+        for photo in chosen:
+            lines = [_title("🖼", photo), *in_full(one_line(photo.message.text, _CAPTION_LENGTH))]
+            if photo is chosen[-1] and len(photos) > len(chosen):
                 lines.append([Bold(translate(self._store.language, "There are more photos on the phone."))])
             await self._notices.post(
-                Notice(spans_of(lines), topic=_topic([row]), photo=row["jpeg"], quiet=True)
+                Notice(spans_of(lines), topic=_topic([photo]), photo=photo.jpeg, quiet=True)
             )
-        for row in rows:
-            await self._store.database.run("DELETE FROM photos WHERE message_id = ?", [row["id"]])
+        await self._store.media.mark_sent(photos)
 
-    async def _post_transcripts(self, rows: list[Row]) -> None:
-        if rows:
-            spans = spans_of(*(_transcript(row, self._store.language) for row in rows))
-            await self._notices.post(Notice(spans, topic=_topic(rows), quiet=True))
-            await self._store.database.run_many(
-                "UPDATE voice_notes SET words = NULL WHERE message_id = ?", [[row["id"]] for row in rows]
-            )
-
-    async def _due(self, phone: str, table: str, content: str) -> list[Row]:
-        return await self._store.database.all(
-            f"""SELECT m.id, chat_id, title, text, time, detail, {table}.* FROM {table}
-                CROSS JOIN chat_messages m ON m.id = message_id CROSS JOIN chats c ON c.id = chat_id
-                WHERE {content} IS NOT NULL AND phone = ? AND {_ANNOUNCED} ORDER BY message_id""",
-            [phone],
-        )
+    async def _post_transcripts(self, notes: list[Attachment]) -> None:
+        if notes:
+            spans = spans_of(*(_transcript(note, self._store.language) for note in notes))
+            await self._notices.post(Notice(spans, topic=_topic(notes), quiet=True))
+            await self._store.media.mark_sent(notes)
 
 
-def _transcript(row: Row, language: Language) -> list[Line]:
-    outcome, title = Transcription(row["outcome"]), _title("🎤", row)
+def _transcript(note: Attachment, language: Language) -> list[Line]:
+    outcome, title = Transcription(note.outcome), _title("🎤", note)
     if outcome is Transcription.HEARD:
-        return [title, [Bold(f"{_TRANSCRIPT(language)}:")], *in_full(row["words"])]
-    why = one_line(row["words"]) if outcome is Transcription.FAILED else _WHY_NOT[outcome](language)
+        return [title, [Bold(f"{_TRANSCRIPT(language)}:")], *in_full(note.words)]
+    why = one_line(note.words) if outcome is Transcription.FAILED else _WHY_NOT[outcome](language)
     return [title, [Bold(f"{_NOT_TRANSCRIBED(language)}: "), why]]
 
 
-def _title(icon: str, row: Row) -> Line:
-    time, length = one_line(row["time"] or ""), one_line(row["detail"] or "")
-    return [heading(icon, row["title"]), f" · {time}" * bool(time) + f" ({length})" * bool(length)]
+def _title(icon: str, attachment: Attachment) -> Line:
+    time, length = one_line(attachment.message.time or ""), one_line(attachment.message.detail or "")
+    return [heading(icon, attachment.title), f" · {time}" * bool(time) + f" ({length})" * bool(length)]
 
 
-def _topic(rows: list[Row]) -> Topic:
-    chats = {row["chat_id"] for row in rows}
+def _topic(attachments: list[Attachment]) -> Topic:
+    chats = {each.message.chat_id for each in attachments}
     return Topic(CHAT_TOPIC, str(chats.pop()) if len(chats) == 1 else "")

@@ -8,6 +8,7 @@ from itertools import chain
 from agent.language import Language, Text, translate
 from gateway.owner.notices import Code, Notice, Notices
 from gateway.text.codes import codes_in
+from gateway.text.marks import one_line
 from gateway.whatsapp.model import Author, Chat, Mode, OpenFailure
 from gateway.whatsapp.reports.cards import CardNotices
 from gateway.whatsapp.reports.digest import News, digest, gather, mark_reported, shown_whole
@@ -19,7 +20,6 @@ from gateway.whatsapp.reports.wording import (
     left_typed_notice,
     lost_badge_notice,
     news_of,
-    one_line,
     spans_of,
 )
 from gateway.whatsapp.store.decisions import Action

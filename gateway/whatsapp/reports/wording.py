@@ -1,13 +1,12 @@
 """The owner's sentences for the record's codes: rules, sends and kinds of message."""
 
-import re
 from collections.abc import Iterable, Sequence
 from itertools import accumulate
 
 from agent.language import Language, Text, translate
 from gateway.owner.notices import Bold, Code, Notice, Span
 from gateway.phone.failure import NO_PIN_PAD, FailureCode
-from gateway.text.marks import clean
+from gateway.text.marks import CONTROLS, clean, one_line
 from gateway.whatsapp.model import ChatMessage, NoReplyReason, Send, SendFailure, SendState
 from gateway.whatsapp.store.phones import Incident, IncidentKind
 from gateway.whatsapp.store.previews import MessagePreview
@@ -102,7 +101,7 @@ Line = Sequence[Span]
 BAR = "│ "
 SOMEONE = Text("Someone")
 
-_CONTROLS = re.compile(r"[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f]")
+
 _TITLE_LENGTH = 60
 _MORE = Text("+{count} more")
 _LOST_BADGE = Text(
@@ -116,11 +115,6 @@ _LEFT_TYPED = Text(
     "You took the phone as I was typing this, and it has not been sent. "
     "If it is in another chat's box, delete it there: "
 )
-
-
-def one_line(text: str, length: int | None = None) -> str:
-    flat = " ".join(_CONTROLS.sub("", clean(text)).split())
-    return flat if length is None or len(flat) <= length else f"{flat[:length].rstrip()}…"
 
 
 def heading(icon: str, title: str) -> Bold:
@@ -143,7 +137,7 @@ def words_of(message: ChatMessage | MessagePreview, language: Language) -> str:
 
 
 def in_full(text: str) -> list[Line]:
-    return [[BAR + _CONTROLS.sub("", line)] for line in clean(text).splitlines()]
+    return [[BAR + CONTROLS.sub("", line)] for line in clean(text).splitlines()]
 
 
 def excerpt(

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -14,6 +14,7 @@ from gateway.whatsapp.model import (
     Chat,
     ChatKind,
     ChatMessage,
+    ListedChat,
     comparable,
     is_number_of,
     jids_differ,
@@ -24,6 +25,8 @@ from gateway.whatsapp.model import (
 from gateway.whatsapp.store.rules import ChatRule, ChatRules
 
 MIGRATIONS = Path(__file__).with_name("migrations")
+
+_MESSAGE_COLUMNS = [each.name for each in fields(ChatMessage)]
 
 
 class Chats:
@@ -41,8 +44,22 @@ class Chats:
         row = await self.database.one("SELECT met_at FROM phones WHERE name = ?", [phone])
         return row["met_at"] if row else None
 
+    async def listed(self, phone: str) -> list[ListedChat]:
+        """The rows of the chat list, as the last scan saw them."""
+        rows = await self.database.all(
+            "SELECT title, preview, time, unread, muted, seen_at FROM listed_chats WHERE phone = ?", [phone]
+        )
+        return [ListedChat(*row) for row in rows]
+
     async def chat(self, chat_id: int) -> Chat:
         return (await self._select("id = ?", chat_id))[0]
+
+    async def find(self, chat_id: int) -> Chat | None:
+        """None if there is no such chat, or it has been forgotten."""
+        return next(iter(await self._select("id = ?", chat_id)), None)
+
+    async def all(self) -> list[Chat]:
+        return await self._select("1")
 
     async def by_id(self, ids: set[int]) -> dict[int, Chat]:
         found = await self._select("id IN (SELECT value FROM json_each(?))", json.dumps(list(ids)))
@@ -144,6 +161,9 @@ class Chats:
         await self.database.run("DELETE FROM chat_messages WHERE id = ?", [old.id])
         return new_id
 
+    async def add_photo(self, message_id: int, jpeg: bytes) -> None:
+        await self.database.run("INSERT INTO photos VALUES (?, ?)", [message_id, jpeg])
+
     async def changed_since(self, chat_id: int, message_id: int) -> bool:
         """Whether the contact has edited or deleted anything since this message was stored."""
         query = "SELECT 1 FROM chat_messages WHERE chat_id = ? AND id > ? AND place IS NOT NULL"
@@ -208,7 +228,82 @@ def _chat_from(row: Row) -> Chat:
 def message_from(row: Row) -> ChatMessage:
     typed: dict[str, Any] = {name: bool(row[name]) for name in ("fresh", "edited", "forwarded")}
     typed["author"] = Author(row["author"])
-    return ChatMessage(**dict(row) | typed)
+    return ChatMessage(**{name: row[name] for name in _MESSAGE_COLUMNS} | typed)
+
+
+@dataclass(frozen=True)
+class Attachment:
+    """A photo or a transcript that waits to be sent to the owner."""
+
+    title: str
+    message: ChatMessage
+    jpeg: bytes = b""
+    outcome: str = ""
+    """How the transcription ended."""
+    words: str = ""
+    """The transcript, or the error."""
+
+
+class Media:
+    """Photos and transcripts. They are kept only until the owner has been sent them."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    async def due_photos(self, phone: str) -> list[Attachment]:
+        return await self._due(phone, "photos", ("jpeg",))
+
+    async def due_transcripts(self, phone: str) -> list[Attachment]:
+        return await self._due(phone, "voice_notes", ("words", "outcome"))
+
+    async def mark_sent(self, attachments: Sequence[Attachment]) -> None:
+        if ids := [(each.message.id,) for each in attachments]:
+            await self._database.run_many("DELETE FROM photos WHERE message_id = ?", ids)
+            await self._database.run_many("UPDATE voice_notes SET words = NULL WHERE message_id = ?", ids)
+
+    async def add_transcript(self, message: ChatMessage, outcome: str, words: str | None) -> bool:
+        """Return False if the chat has been forgotten meanwhile."""
+        query = "INSERT INTO voice_notes SELECT id, ?, ? FROM chat_messages WHERE id = ?"
+        return bool(await self._database.run(query, [outcome, words, message.id]))
+
+    async def voice_notes(self, phone: str, since: float) -> list[ChatMessage]:
+        return await self._voice_notes(phone, since, "1")
+
+    async def untranscribed(self, phone: str, since: float) -> list[ChatMessage]:
+        """Contacts' new voice notes outside groups."""
+        condition = """fresh AND author = 'contact' AND c.kind != 'group'
+            AND NOT EXISTS (SELECT 1 FROM voice_notes WHERE message_id = m.id)"""
+        return await self._voice_notes(phone, since, condition)
+
+    async def transcribed(self, phone: str, since: float) -> list[ChatMessage]:
+        condition = "(SELECT outcome FROM voice_notes WHERE message_id = m.id) IN ('heard', 'silent')"
+        return await self._voice_notes(phone, since, condition)
+
+    async def _voice_notes(self, phone: str, since: float, condition: str) -> list[ChatMessage]:
+        rows = await self._database.all(
+            f"""SELECT m.* FROM chat_messages m JOIN chats c ON c.id = chat_id
+                WHERE m.kind = 'voice' AND phone = ? AND seen_at > ? AND {condition}
+                ORDER BY seen_at, m.id""",
+            [phone, since],
+        )
+        return [message_from(row) for row in rows]
+
+    async def _due(self, phone: str, table: str, columns: tuple[str, ...]) -> list[Attachment]:
+        """An attachment is due once its message has been in a digest or on a card."""
+        rows = await self._database.all(
+            f"""SELECT m.*, title, {", ".join(columns)} FROM {table}
+                CROSS JOIN chat_messages m ON m.id = message_id CROSS JOIN chats c ON c.id = chat_id
+                WHERE {columns[0]} IS NOT NULL AND phone = ? AND EXISTS (
+                    SELECT 1 FROM decisions d WHERE d.chat_id = m.chat_id
+                    AND m.id BETWEEN first_message AND last_message
+                    AND (reported_at IS NOT NULL OR action = 'card'))
+                ORDER BY message_id""",
+            [phone],
+        )
+        return [
+            Attachment(row["title"], message_from(row), **{name: row[name] for name in columns})
+            for row in rows
+        ]
 
 
 State = Literal["checking", "held", "told", "notified"]

@@ -8,9 +8,8 @@ from functools import cached_property
 from agent.store.words import folded
 from agent.system.errors import DeskhandError
 from gateway.phone.dump import emoji_of
-from gateway.text.marks import clean
+from gateway.text.marks import clean, one_line
 from gateway.whatsapp.model import ChatKind, is_called, is_spelled, may_be_titled, name_of
-from gateway.whatsapp.reports.wording import one_line
 from gateway.whatsapp.store.store import WhatsAppStore
 
 MAX_NAMED = 10

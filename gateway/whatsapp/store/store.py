@@ -10,7 +10,7 @@ from gateway.whatsapp.deciding.modes import Modes
 from gateway.whatsapp.model import Chat, ChatMessage, may_be_titled
 from gateway.whatsapp.settings import SettingsFile
 from gateway.whatsapp.store.cards import Card, Cards
-from gateway.whatsapp.store.chats import MIGRATIONS, Chats, Identities
+from gateway.whatsapp.store.chats import MIGRATIONS, Chats, Identities, Media
 from gateway.whatsapp.store.decisions import Decision, Decisions
 from gateway.whatsapp.store.outbox import Outbox
 from gateway.whatsapp.store.phones import Incidents, PhoneCounters
@@ -26,6 +26,7 @@ class WhatsAppStore:
 
     def __init__(self, database: Database, clock: Clock, config: SettingsFile) -> None:
         self.database = database
+        self.transaction = database.transaction
         self.clock = clock
         self.config = config
         self.chats = Chats(database, clock)
@@ -34,6 +35,7 @@ class WhatsAppStore:
         self.previews = Previews(database, clock)
         self.decisions = Decisions(database, clock)
         self.cards = Cards(database, clock, self.chats, self.outbox)
+        self.media = Media(database)
         self.rules = ChatRules(database)
         self.identities = Identities(self.chats)
         self.backlog = Backlog(database)

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from statistics import median
 
 from gateway.text.codes import codes_in
+from gateway.text.marks import one_line
 from gateway.whatsapp.deciding.thread_turn import AnswerContact, AskOwner, Leave, TellOwner, Thread
-from gateway.whatsapp.reports.wording import RULES, one_line
+from gateway.whatsapp.reports.wording import RULES
 from gateway.whatsapp.trial.cases import RIGHT_VERDICTS, Case
 from gateway.whatsapp.trial.rehearsal import Bill, Rehearsed
 
