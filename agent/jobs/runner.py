@@ -32,7 +32,6 @@ class JobRunner:
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         """At shutdown, jobs stay recorded as running. The next start pauses them or reports them as lost."""
-        await self.dispatcher.migrate()
         await self.handoffs.resume()
         try:
             yield

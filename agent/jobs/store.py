@@ -91,12 +91,14 @@ class JobStore:
         self._feed = feed
         self.is_stopping = False
 
+    async def migrate(self) -> None:
+        await self._database.migrate("team", Path(__file__).with_name("migrations"))
+
     async def recover(self) -> list[Job]:
         """Call once, at start. What can be resumed is paused, and the rest is lost.
 
         Returns the hand-offs that it paused.
         """
-        await self._database.migrate("team", Path(__file__).with_name("migrations"))
         for job in await self.matching("running"):
             if job.kind == "dispatch":
                 # Without a plan it cannot be resumed, so it is lost and its sender is told at once.

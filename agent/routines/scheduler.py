@@ -8,7 +8,7 @@ from functools import partial
 
 from agent.routines.records import Routine, Run, RunResult
 from agent.routines.runner import RoutineRunner
-from agent.routines.store import MIGRATIONS, RoutineStore
+from agent.routines.store import RoutineStore
 from agent.store.database import Database
 from agent.system.background import stop_tasks
 from agent.system.clock import HOUR, Clock
@@ -43,7 +43,6 @@ class Scheduler:
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        await self._database.migrate("routines", MIGRATIONS)
         for routine, run in await self._store.unfinished():
             await self._end(routine, run, RunResult("interrupted"), None)
         keeping_time = asyncio.create_task(self._schedule_forever())

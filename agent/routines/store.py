@@ -71,6 +71,9 @@ class RoutineStore:
             model=str(parse_model_id(draft.model)) if draft.model else None,
         )
 
+    async def migrate(self) -> None:
+        await self._database.migrate("routines", MIGRATIONS)
+
     async def add(self, draft: Draft) -> Routine:
         """Store a checked draft. It may reuse the name of a routine that has finished."""
         now, zone = self._clock.now(), self.zone_of(draft)

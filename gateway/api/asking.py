@@ -1,9 +1,7 @@
-"""Approvals and questions for a streaming client: asked in its stream, answered on a route."""
+"""Approvals and questions for an API client. They are sent in its stream and answered on a route."""
 
-import asyncio
-import secrets
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass
 from typing import Annotated
 
 from aiohttp import web
@@ -11,12 +9,18 @@ from pydantic import Field
 
 from agent.feed import Frame
 from agent.owner import Approval, Consent, Question, Unanswered
-from agent.system.clock import Clock
 from gateway.api.bodies import Body, body_of
 from gateway.api.errors import ApiError
+from gateway.owner.questions import AskedIn, OpenQuestion, OpenQuestions, QuestionEnding
 
 ANSWER_SECONDS = 30 * 60
-_REMEMBERED = 1000
+
+_UNKNOWN = "This answer changed nothing: the id is unknown, or from before a restart"
+_TOO_LATE = {
+    QuestionEnding.ANSWERED: "it was answered already",
+    QuestionEnding.TIMED_OUT: "the time to answer ran out",
+    QuestionEnding.STOPPED: "its turn has ended",
+}
 
 
 class _Choice(Body):
@@ -27,85 +31,62 @@ class _Answers(Body):
     answers: list[Annotated[str, Field(max_length=10_000)]]
 
 
-@dataclass
-class _Ask:
-    frame: Frame
-    answers: list[str] = field(default_factory=list)
-    answered: asyncio.Event = field(default_factory=asyncio.Event)
-
-
-class Asks:
-    def __init__(self, clock: Clock) -> None:
-        self._clock = clock
-        self._open: dict[str, _Ask] = {}
-        self._closed: dict[str, str] = {}
-        """Why each of the latest can no longer be answered."""
+class AnswerRoutes:
+    def __init__(self, questions: OpenQuestions) -> None:
+        self._questions = questions
 
     def routes(self) -> list[web.RouteDef]:
         return [web.post("/api/approvals/{id}", self._choose), web.post("/api/questions/{id}", self._answer)]
 
-    async def put(self, frame: Frame, send: Callable[[Frame], None]) -> list[str]:
-        """Send the frame and wait for its answers."""
-        ask_id, ask = secrets.token_hex(8), _Ask(frame)
-        self._open[ask_id] = ask
-        send({**frame, "id": ask_id})
-        try:
-            await self._clock.wait(ask.answered, ANSWER_SECONDS)
-            if not ask.answered.is_set():
-                self._close(ask_id, "the time to answer ran out")
-                send({"type": "expired", "id": ask_id})
-                raise Unanswered("The owner did not answer in time.")
-            return ask.answers
-        finally:
-            self._close(ask_id, "its turn has ended")
-
     async def _choose(self, request: web.Request) -> web.Response:
         choice = (await body_of(request, _Choice)).choice
-        ask = self._waiting(request, "approval")
-        if choice not in ask.frame["choices"]:
-            raise ApiError(400, f"choice must be one of {', '.join(ask.frame['choices'])}")
-        return self._settle(request, ask, [choice])
+        question = self._find(request)
+        if not isinstance(question.content, Approval):
+            raise ApiError(404, _UNKNOWN)
+        if choice not in question.content.choices:
+            raise ApiError(400, f"choice must be one of {', '.join(question.content.choices)}")
+        self._questions.answer(question, [choice])
+        return web.json_response({"accepted": True})
 
     async def _answer(self, request: web.Request) -> web.Response:
         answers = (await body_of(request, _Answers)).answers
-        ask = self._waiting(request, "questions")
-        if len(answers) != len(ask.frame["questions"]):
-            raise ApiError(400, f"answers must hold one for each question: {len(ask.frame['questions'])}")
-        return self._settle(request, ask, answers)
-
-    def _waiting(self, request: web.Request, kind: str) -> _Ask:
-        ask_id = request.match_info["id"]
-        if ask_id in self._closed:
-            raise ApiError(410, f"This answer changed nothing: {self._closed[ask_id]}")
-        ask = self._open.get(ask_id)
-        if ask is None or ask.frame["type"] != kind:
-            raise ApiError(404, "This answer changed nothing: the id is unknown, or from before a restart")
-        return ask
-
-    def _settle(self, request: web.Request, ask: _Ask, answers: list[str]) -> web.Response:
-        ask.answers = answers
-        ask.answered.set()
-        self._close(request.match_info["id"], "it was answered already")
+        question = self._find(request)
+        if isinstance(question.content, Approval):
+            raise ApiError(404, _UNKNOWN)
+        if len(answers) != len(question.content):
+            raise ApiError(400, f"answers must hold one for each question: {len(question.content)}")
+        self._questions.answer(question, answers)
         return web.json_response({"accepted": True})
 
-    def _close(self, ask_id: str, why: str) -> None:
-        if self._open.pop(ask_id, None):
-            self._closed[ask_id] = why
-            if len(self._closed) > _REMEMBERED:
-                del self._closed[next(iter(self._closed))]
+    def _find(self, request: web.Request) -> OpenQuestion:
+        id = request.match_info["id"]
+        if ending := self._questions.ending_of(id):
+            raise ApiError(410, f"This answer changed nothing: {_TOO_LATE[ending]}")
+        if question := self._questions.asked_in(AskedIn.API_STREAM).get(id):
+            return question
+        raise ApiError(404, _UNKNOWN)
 
 
 @dataclass(frozen=True)
 class StreamingOwner:
-    """The owner, at the far end of one stream."""
+    """Asks the owner through the stream of one request."""
 
-    asks: Asks
+    questions: OpenQuestions
     send: Callable[[Frame], None]
 
     async def approve(self, approval: Approval) -> Consent:
-        [choice] = await self.asks.put({"type": "approval", **asdict(approval)}, self.send)
+        [choice] = await self._ask(approval, {"type": "approval", **asdict(approval)})
         return Consent(choice)
 
     async def ask(self, questions: Sequence[Question]) -> list[str]:
         frame = {"type": "questions", "questions": [asdict(question) for question in questions]}
-        return await self.asks.put(frame, self.send)
+        return await self._ask(tuple(questions), frame)
+
+    async def _ask(self, content: Approval | tuple[Question, ...], frame: Frame) -> list[str]:
+        question = OpenQuestion(content, AskedIn.API_STREAM)
+        with self.questions.opened(question):
+            self.send({**frame, "id": question.id})
+            if await self.questions.wait(question, ANSWER_SECONDS):
+                return question.answers
+        self.send({"type": "expired", "id": question.id})
+        raise Unanswered("The owner did not answer in time.")

@@ -7,6 +7,7 @@ from aiohttp import web
 from agent.system.home import Home
 from gateway.api.bodies import Body, body_of
 from gateway.api.errors import ApiError
+from gateway.phone.phones import Phones
 from gateway.whatsapp.service import WhatsApp
 
 
@@ -17,8 +18,9 @@ class _Asked(Body):
 
 
 class DoctorRoutes:
-    def __init__(self, home: Home, whatsapp: WhatsApp) -> None:
+    def __init__(self, home: Home, phones: Phones, whatsapp: WhatsApp) -> None:
         self._home = home
+        self._phones = phones
         self._whatsapp = whatsapp
 
     def routes(self) -> list[web.RouteDef]:
@@ -32,7 +34,7 @@ class DoctorRoutes:
         if examination.phone not in whatsapp.store.config().phones:
             raise ApiError(404, f"There is no phone {examination.phone!r}")
         try:
-            findings = await examine_phone(examination, self._home, whatsapp.phones, whatsapp.store)
+            findings = await examine_phone(examination, self._home, self._phones, whatsapp.store)
         finally:
             # WhatsApp raised no alerts while it was in front.
             whatsapp.wake(examination.phone)

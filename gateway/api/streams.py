@@ -11,10 +11,11 @@ from agent.events import Event, FileShared, Listener
 from agent.feed import Frame
 from agent.owner import Owner
 from agent.system.background import background_tasks
-from gateway.api.asking import Asks, StreamingOwner
+from gateway.api.asking import StreamingOwner
 from gateway.api.errors import as_api_error
 from gateway.api.frames import stream_frames
 from gateway.api.media import MediaRoutes
+from gateway.owner.questions import OpenQuestions
 
 Send = Callable[[Frame], None]
 StreamedWork = Callable[[Owner | None, Listener, Send], Awaitable[dict[str, Any]]]
@@ -22,7 +23,7 @@ StreamedWork = Callable[[Owner | None, Listener, Send], Awaitable[dict[str, Any]
 
 @dataclass(frozen=True)
 class Streams:
-    asks: Asks
+    questions: OpenQuestions
     media: MediaRoutes
 
     async def run(
@@ -37,7 +38,7 @@ class Streams:
 
         async def work_and_close() -> None:
             try:
-                result = await work(StreamingOwner(self.asks, send) if can_answer else None, relay, send)
+                result = await work(StreamingOwner(self.questions, send) if can_answer else None, relay, send)
             except Exception as error:
                 failure = as_api_error(error)
                 send({"type": "error", "error": str(failure), "status": failure.status})

@@ -45,7 +45,7 @@ from agent.tools.core import core_tools
 from agent.transcription.transcriber import Transcriber
 from agent.web.service import Web
 from gateway.api.alerts import Alerts
-from gateway.api.asking import Asks
+from gateway.api.asking import AnswerRoutes
 from gateway.api.chat import ChatRoutes
 from gateway.api.conversations import ConversationRoutes
 from gateway.api.dispatch import DispatchRoutes
@@ -71,7 +71,9 @@ from gateway.daemon.storage import Storage
 from gateway.owner.job_reports import JobReports
 from gateway.owner.notices import Notice
 from gateway.owner.plans import PLAN_TOPIC, PlanNotices, Plans
+from gateway.owner.questions import OpenQuestions
 from gateway.owner.routines import Routines
+from gateway.phone.phones import Phones
 from gateway.phone.tools.service import PhoneSkill
 from gateway.privacy.retention import Retention
 from gateway.settings import Settings, open_config
@@ -95,10 +97,12 @@ class Daemon:
         home: Home,
         config: ConfigFile[Settings],
         database: Database,
+        phones: Phones,
         clock: Clock,
         engine: Engine | None,
     ) -> None:
         self.home, self.config, self.database, self.clock = home, config, database, clock
+        self.phones = phones
         self.identity = ConfigFile(home.identity, Identity)
         self.tokens = Tokens(home)
         self.sessions = Sessions(database, clock, self.tokens, lambda: config().server.public_url)
@@ -125,25 +129,25 @@ class Daemon:
         )
         self.web = Web(home, clock, lambda: config().web)
         self.mcp = Mcp(home, clock, lambda: config().mcp)
-        self.telegram = Telegram(home, database, clock, config)
+        self.questions = OpenQuestions(clock)
+        self.telegram = Telegram(home, database, clock, config, self.questions)
         self.whatsapp = WhatsApp(
             home=home,
             database=database,
             clock=clock,
             config=config,
             identity=self.identity,
+            phones=phones,
             loop=self.loop,
             notices=self.telegram.notices,
         )
         self.whatsapp_tools = tools_of(ReadingTools(self.whatsapp.store, config), SendingTools(self.whatsapp))
-        self.phone = PhoneSkill(
-            home, lambda: config().phones, lambda: self.whatsapp.phones, self.whatsapp.wake
-        )
+        self.phone = PhoneSkill(home, lambda: config().phones, phones, self.whatsapp.wake)
         self.transcriber = Transcriber(
             lambda: config().transcription, lambda: config().engines, clock, self.router.meter
         )
         self.voice_notes = VoiceNotes(
-            self.whatsapp.store, lambda: self.whatsapp.phones, self.transcriber, self.telegram.notices
+            self.whatsapp.store, lambda: phones, self.transcriber, self.telegram.notices
         )
         self.retention = Retention(home, self.whatsapp.store, self.telegram.notices)
         self.broken_files = BrokenFiles(home, config, self.projects, self.telegram.notices)
@@ -177,10 +181,22 @@ class Daemon:
         }
         self.reports = Reports(home, config, self.projects, clock, reporting)
 
+    async def migrate(self) -> None:
+        """Bring all tables up to date. The core's and the phones' were migrated when those were opened."""
+        for part in (
+            self.board,
+            self.jobs.store,
+            self.jobs.dispatcher,
+            self.routines.store,
+            self.telegram,
+            self.whatsapp.store,
+            self.sessions,
+        ):
+            await part.migrate()
+
     async def start(self, stack: AsyncExitStack) -> None:
         """The stack stops the parts, in the opposite order."""
         stack.push_async_callback(self.router.close)
-        await self.board.migrate()
         commands = [*self.reports.commands(), *self.whatsapp.commands(), *self.plans.commands()]
         hear_owner = partial(self.transcriber.transcribe, origin=Origin("telegram", watched=True))
         for running in (
@@ -204,10 +220,9 @@ class Daemon:
     async def serve(
         self, stack: AsyncExitStack, port: socket, bridge_port: socket | None, more_routes: Sequence[RouteDef]
     ) -> None:
-        await self.sessions.migrate()
-        asks, media = Asks(self.clock), MediaRoutes(self.home.media)
+        media = MediaRoutes(self.home.media)
         alerts = Alerts(self.whatsapp.alert, lambda: self.config().phones, self.clock)
-        streams = Streams(asks, media)
+        streams = Streams(self.questions, media)
         chat = ChatRoutes(self.assistant, self.projects, alerts, streams)
         status = StatusRoutes(self.health, self.feed)
         lent = WhatsAppToolRoutes(
@@ -216,9 +231,9 @@ class Daemon:
         routes = [
             *status.routes(),
             *Metrics(self.health, self.home, self.database, self.clock).routes(),
-            *DoctorRoutes(self.home, self.whatsapp).routes(),
+            *DoctorRoutes(self.home, self.phones, self.whatsapp).routes(),
             *chat.routes(),
-            *asks.routes(),
+            *AnswerRoutes(self.questions).routes(),
             *media.routes(),
             *lent.routes(),
             *ConversationRoutes(self.conversations, self.assistant, self.jobs).routes(),
@@ -336,8 +351,11 @@ async def running_daemon(
         bridge_port = stack.enter_context(open_port(*bridge, "bridge.listen")) if bridge else None
         database = await stack.enter_async_context(Database.open(home.database))
         await database.check()
+        clock = clock or Clock()
+        phones = await stack.enter_async_context(Phones.open(database, clock))
 
-        daemon = Daemon(home, config, database, clock or Clock(), engine)
+        daemon = Daemon(home, config, database, phones, clock, engine)
+        await daemon.migrate()
         await daemon.start(stack)
         await daemon.serve(stack, port, bridge_port, more_routes)
         announce(address_of(port))

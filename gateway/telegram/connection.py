@@ -11,7 +11,8 @@ from agent.system.clock import Clock
 from agent.system.errors import DeskhandError
 from agent.system.home import Home
 from gateway.owner.notices import Command, Notice
-from gateway.telegram.asking import Requests, TelegramOwner
+from gateway.owner.questions import AskedIn
+from gateway.telegram.asking import QuestionNotices, TelegramOwner
 from gateway.telegram.bot import Bot
 from gateway.telegram.commands import Commands
 from gateway.telegram.failure import BotError, TelegramFailure
@@ -41,7 +42,7 @@ class BotConnection:
         clock: Clock,
         config: Config,
         outbox: TelegramOutbox,
-        requests: Requests,
+        questions: QuestionNotices,
         assistant: Assistant,
         commands: Sequence[Command],
         transcribe: Transcribe | None,
@@ -55,15 +56,15 @@ class BotConnection:
         self._inbox = Inbox(database, outbox)
         self._invitations = Invitations(home, clock)
         self._tasks = asyncio.TaskGroup()
-        owner = TelegramOwner(requests, home, config, in_chat=True)
-        turns = Turns(assistant, bot, database, outbox, requests, owner, clock)
+        owner = TelegramOwner(questions, home, config, AskedIn.TELEGRAM_CHAT)
+        turns = Turns(assistant, bot, database, outbox, questions, owner, clock)
         reader = Reader(bot, outbox, home, clock, config, transcribe)
         self._commands = Commands(config, turns, commands)
         self._switchboard = UpdateRouter(
             bot,
             self._inbox,
             outbox,
-            requests,
+            questions,
             reader,
             turns,
             self._commands,

@@ -15,7 +15,7 @@ from agent.system.text import brief
 from gateway.owner.notices import Command, Notice, Press, Reply, Topic
 from gateway.rate import Rate
 from gateway.telegram import phrases
-from gateway.telegram.asking import Requests
+from gateway.telegram.asking import QuestionNotices
 from gateway.telegram.bot import Bot
 from gateway.telegram.commands import Commands
 from gateway.telegram.failure import TelegramFailure
@@ -63,7 +63,7 @@ class UpdateRouter:
         bot: Bot,
         inbox: Inbox,
         outbox: TelegramOutbox,
-        requests: Requests,
+        questions: QuestionNotices,
         reader: Reader,
         turns: Turns,
         commands: Commands,
@@ -74,7 +74,7 @@ class UpdateRouter:
         self._bot = bot
         self._inbox = inbox
         self._outbox = outbox
-        self._requests = requests
+        self._questions = questions
         self._reader = reader
         self._turns = turns
         self._commands = commands
@@ -194,7 +194,7 @@ class UpdateRouter:
     async def _topic_answered(self, message: Incoming) -> Topic | None:
         quote = message.quote
         if not quote:
-            return self._requests.question_in_chat()
+            return self._questions.question_in_chat()
         if quote.message and (topic := await self._outbox.topic_of(message.bot, message.user, quote.message)):
             return topic
         # A copy whose sending was never confirmed is known only by its buttons.

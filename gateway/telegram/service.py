@@ -14,7 +14,8 @@ from agent.system.background import background_tasks
 from agent.system.clock import Clock
 from agent.system.home import Home
 from gateway.owner.notices import Command
-from gateway.telegram.asking import Requests, TelegramOwner
+from gateway.owner.questions import AskedIn, OpenQuestions
+from gateway.telegram.asking import QuestionNotices, TelegramOwner
 from gateway.telegram.failure import TelegramFailure
 from gateway.telegram.incoming import Transcribe
 from gateway.telegram.outbox import TelegramOutbox
@@ -35,16 +36,21 @@ _FOR_PASSPORT = "cryptography.hazmat.backends"
 
 
 class Telegram:
-    def __init__(self, home: Home, database: Database, clock: Clock, config: Config) -> None:
+    def __init__(
+        self, home: Home, database: Database, clock: Clock, config: Config, questions: OpenQuestions
+    ) -> None:
         self.notices = TelegramOutbox(database, clock)
-        self._requests = Requests(database, self.notices, clock, config)
-        self.owner = TelegramOwner(self._requests, home, config, in_chat=False)
+        self._questions = QuestionNotices(questions, database, self.notices, config)
+        self.owner = TelegramOwner(self._questions, home, config, AskedIn.BACKGROUND)
         self._home = home
         self._database = database
         self._clock = clock
         self._config = config
         self._connection: BotConnection | None = None
         self._fault: str | None = None
+
+    async def migrate(self) -> None:
+        await self._database.migrate("telegram", Path(__file__).with_name("migrations"))
 
     @asynccontextmanager
     async def running(
@@ -54,8 +60,7 @@ class Telegram:
         transcribe: Transcribe | None = None,
     ) -> AsyncIterator[None]:
         """A command named `status` does not replace /status: its notice is added below."""
-        await self._database.migrate("telegram", Path(__file__).with_name("migrations"))
-        await self._requests.close_leftovers()
+        await self._questions.close_leftovers()
         async with background_tasks(self._stay_connected(assistant, commands, transcribe)):
             yield
             # A send that is cut off has to be made again, and may then show twice.
@@ -138,7 +143,7 @@ class Telegram:
             self._clock,
             self._config,
             self.notices,
-            self._requests,
+            self._questions,
             assistant,
             commands,
             transcribe,

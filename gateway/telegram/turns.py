@@ -13,7 +13,7 @@ from agent.system.clock import Clock
 from agent.system.text import brief
 from agent.turn import Ending, Outcome
 from gateway.owner.notices import Notice, file_notice
-from gateway.telegram.asking import Requests
+from gateway.telegram.asking import QuestionNotices
 from gateway.telegram.bot import Bot
 from gateway.telegram.outbox import TelegramOutbox
 from gateway.telegram.progress import Progress
@@ -31,7 +31,7 @@ class Turns:
         bot: Bot,
         database: Database,
         outbox: TelegramOutbox,
-        requests: Requests,
+        questions: QuestionNotices,
         owner: Owner,
         clock: Clock,
     ) -> None:
@@ -41,7 +41,7 @@ class Turns:
         self._bot = bot
         self._database = database
         self._outbox = outbox
-        self._requests = requests
+        self._questions = questions
         self._owner = owner
         self._clock = clock
         self._running: dict[int, asyncio.Task[Outcome]] = {}
@@ -72,7 +72,7 @@ class Turns:
     async def _answer(self, user: int, reading: Reading, guest: bool) -> Outcome:
         channel = CHANNELS["guest" if guest else "telegram"]
         progress = Progress(self._outbox, self._clock)
-        async with progress.showing(self._bot, user, lambda: not guest and self._requests.chat_is_waiting):
+        async with progress.showing(self._bot, user, lambda: not guest and self._questions.chat_is_waiting):
             order = TurnRequest(
                 "\n\n".join(reading.paragraphs),
                 channel,

@@ -41,9 +41,6 @@ _REACHED_BY_REVERSE = ("127.0.0.1", "localhost", "0.0.0.0")
 
 
 class WhatsApp:
-    phones: Phones
-    """There while the service runs. Whoever else works a phone shares its links, and so its locks."""
-
     def __init__(
         self,
         *,
@@ -52,10 +49,12 @@ class WhatsApp:
         clock: Clock,
         config: SettingsFile,
         identity: Callable[[], Identity],
+        phones: Phones,
         loop: Loop,
         notices: Notices,
     ) -> None:
         self.store = WhatsAppStore(database, clock, config)
+        self.phones = phones
         self._home = home
         self.cards = CardNotices(self.store, home, notices, self.wake)
         self._reporter = Reporter(self.store, notices, self.cards)
@@ -77,15 +76,13 @@ class WhatsApp:
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        await self.store.migrate()
-        async with Phones.open(self.store.database, self.store.clock) as self.phones:
-            if self._staff() == [NO_PHONE]:
-                log.warning(NO_PHONE_SET)
-            self._background.start(self._follow_settings())
-            try:
-                yield
-            finally:
-                await self._background.stop()
+        if self._staff() == [NO_PHONE]:
+            log.warning(NO_PHONE_SET)
+        self._background.start(self._follow_settings())
+        try:
+            yield
+        finally:
+            await self._background.stop()
 
     async def alert(
         self, phone: str | None, body: bytes, content_type: str, query: Mapping[str, str]

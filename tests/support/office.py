@@ -8,6 +8,7 @@ from agent.engines.scripted import ScriptedEngine, call
 from agent.identity import Identity
 from agent.loop import Loop
 from gateway.owner.notices import Press, Reply, plain_text
+from gateway.phone.phones import Phones
 from gateway.settings import open_config
 from gateway.simulator.clock import VirtualClock
 from gateway.whatsapp.service import WhatsApp
@@ -89,18 +90,21 @@ class Office:
     @asynccontextmanager
     async def running(self):
         """Start the service and wait out its first round. Enter it again to restart."""
-        self.service = WhatsApp(
-            home=self.home,
-            database=self.database,
-            clock=self.clock,
-            config=self.config,
-            identity=ConfigFile(self.home.identity, Identity),
-            loop=Loop(self.model, self.home, self.config),
-            notices=self.notices,
-        )
-        async with self.service.running():
-            await self.service.idle()
-            yield self
+        async with Phones.open(self.database, self.clock) as phones:
+            self.service = WhatsApp(
+                home=self.home,
+                database=self.database,
+                clock=self.clock,
+                config=self.config,
+                identity=ConfigFile(self.home.identity, Identity),
+                phones=phones,
+                loop=Loop(self.model, self.home, self.config),
+                notices=self.notices,
+            )
+            await self.service.store.migrate()
+            async with self.service.running():
+                await self.service.idle()
+                yield self
 
     @property
     def told(self):

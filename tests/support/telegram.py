@@ -13,6 +13,7 @@ from agent.projects.registry import Projects
 from agent.store.conversations import Conversations
 from agent.tool import Effect, Intent, tool, tools_of
 from agent.turn import Context
+from gateway.owner.questions import OpenQuestions
 from gateway.settings import Settings
 from gateway.simulator.clock import VirtualClock
 from gateway.simulator.telegram.server import TelegramStandIn
@@ -81,7 +82,8 @@ class Console:
                 yield console
 
     async def start(self, **options):
-        self.telegram = Telegram(self.home, self.database, self.clock, self.config)
+        self.telegram = Telegram(self.home, self.database, self.clock, self.config, OpenQuestions(self.clock))
+        await self.telegram.migrate()
         self.notices = self.telegram.notices
         self.notices.on_response("card", self._respond)
         await self._running.enter_async_context(self.telegram.running(self.assistant, **options))

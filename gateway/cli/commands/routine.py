@@ -22,14 +22,15 @@ _KINDS = ("super_agent", "exec_agent", "shell", "telegram")
 _json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
-def _in_book(work: Callable[["RoutineStore"], Awaitable[Result]]) -> Result:
+def _with_store(work: Callable[["RoutineStore"], Awaitable[Result]]) -> Result:
 
-    from agent.routines.store import MIGRATIONS, RoutineStore
+    from agent.routines.store import RoutineStore
     from agent.system.clock import Clock
 
     async def run(database: "Database") -> Result:
-        await database.migrate("routines", MIGRATIONS)
-        return await work(RoutineStore(database, Clock(), open_settings(), open_projects()))
+        store = RoutineStore(database, Clock(), open_settings(), open_projects())
+        await store.migrate()
+        return await work(store)
 
     return with_database(run)
 
@@ -52,7 +53,7 @@ def _switch(name: str, enabled: bool) -> None:
     async def work(book: "RoutineStore") -> None:
         _print(book, [await book.enable(await book.named(name), enabled)])
 
-    _in_book(work)
+    _with_store(work)
 
 
 @click.group("routine")
@@ -82,7 +83,7 @@ def add(kind: Any, project: str | None, **given: Any) -> None:
     async def work(book: "RoutineStore") -> None:
         _print(book, [await book.add(book.checked(draft))])
 
-    _in_book(work)
+    _with_store(work)
     if not open_settings()().telegram.token:
         remark(NO_TELEGRAM)
     _wake_daemon()
@@ -105,7 +106,7 @@ def list_routines(as_json: bool) -> None:
         else:
             _print(book, routines)
 
-    _in_book(work)
+    _with_store(work)
 
 
 @command.command()
@@ -144,7 +145,7 @@ def remove(name: str) -> None:
     async def work(book: "RoutineStore") -> None:
         await book.remove(await book.named(name))
 
-    _in_book(work)
+    _with_store(work)
     click.echo(f"Removed {printable(name)}.")
 
 
@@ -166,4 +167,4 @@ def history(name: str, as_json: bool) -> None:
             printable("\n".join(run_line(each, book.owners_zone) for each in runs)) or "It has not run yet."
         )
 
-    click.echo(_in_book(work))
+    click.echo(_with_store(work))

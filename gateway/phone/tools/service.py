@@ -19,7 +19,7 @@ class PhoneSkill:
         self,
         home: Home,
         settings: Callable[[], Mapping[str, PhoneSettings]],
-        phones: Callable[[], Phones],
+        phones: Phones,
         wake_round: Callable[[str], None],
     ) -> None:
         """`phones` are the ones that rounds use, so that both wait on one lock."""
@@ -40,7 +40,7 @@ class PhoneSkill:
     async def _session_of(self, name: str | None) -> Session:
         settings = self._settings()
         name = phone_named(settings, name)
-        link = await self._phones().link(name, settings[name])
+        link = await self._phones.link(name, settings[name])
         if link not in self._sessions:
             self._sessions[link] = Session(link)
         return self._sessions[link]

@@ -70,9 +70,10 @@ class Desk(Core):
 
 
 @pytest.fixture
-def stopped(home, database, monkeypatch):
+async def stopped(home, database, monkeypatch):
     monkeypatch.setenv("DESKHAND_TELEGRAM__TOKEN", "123456:" + "a" * 35)
     desk = Desk(home, database)
+    await desk.store.migrate()
     desk.config.update({"user.timezone": "UTC", "super_agent.judge.continue_unfinished": False})
     return desk
 

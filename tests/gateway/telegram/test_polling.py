@@ -135,12 +135,14 @@ from agent.system.home import Home
 from agent.store.database import Database
 from gateway.owner.notices import Notice
 from gateway.settings import open_config
+from gateway.owner.questions import OpenQuestions
 from gateway.telegram.service import Telegram
 from tests.support.core import Core
 
 async def main(home):
     async with Database.open(home.database) as database:
-        telegram = Telegram(home, database, Clock(), open_config(home))
+        telegram = Telegram(home, database, Clock(), open_config(home), OpenQuestions(Clock()))
+        await telegram.migrate()
         async with telegram.running(Core(home, database).assistant):
             await telegram.notices.post(Notice(("Waits",)))
             loaded = {"telegram", "telegramify_markdown"} & set(sys.modules)
