@@ -13,7 +13,7 @@ from agent.events import Event, Listener
 from agent.feed import Feed
 from agent.identity import ASSISTANT, Identity
 from agent.memory.service import Memory
-from agent.messages import Attachment, Message, UserMessage
+from agent.messages import AttachedFile, Message, UserMessage
 from agent.owner import Owner
 from agent.projects.agents import Agent
 from agent.projects.registry import Project, Projects
@@ -54,7 +54,7 @@ class TurnRequest:
     max_steps: int | None = None
     previous: Sequence[Message] = ()
     """History that the client kept, for a new conversation."""
-    attachments: tuple[Attachment, ...] = ()
+    attachments: tuple[AttachedFile, ...] = ()
     outside_text: bool = False
     """The text quotes somebody other than the owner."""
     owner: Owner | None = None

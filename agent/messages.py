@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 
 @dataclass(frozen=True)
-class Attachment:
+class AttachedFile:
     """An image or a PDF. It stays on disk, and an engine reads it when it builds a request."""
 
     path: str
@@ -22,7 +22,7 @@ class UserMessage:
     context: str = ""
     """What the model reads before the text, such as the clock. It is here, not in the system prompt,
     so that the prefix which providers cache never changes."""
-    attachments: tuple[Attachment, ...] = ()
+    attachments: tuple[AttachedFile, ...] = ()
     internal: bool = False
     """Written by the loop to steer the model, and shown to nobody."""
     role: Literal["user"] = "user"
@@ -62,7 +62,7 @@ class ToolResult:
     name: str
     text: str
     is_error: bool = False
-    attachments: tuple[Attachment, ...] = ()
+    attachments: tuple[AttachedFile, ...] = ()
     role: Literal["tool"] = "tool"
 
 

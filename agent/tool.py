@@ -27,7 +27,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 
 from agent.engine import ToolSchema
-from agent.messages import Attachment
+from agent.messages import AttachedFile
 from agent.system.errors import DeskhandError
 
 _PORTABLE_KEYWORDS = {"type", "description", "required", "enum", "default", "format", "minimum", "maximum"}
@@ -75,7 +75,7 @@ class Intent:
 @dataclass(frozen=True)
 class Output:
     text: str
-    attachments: tuple[Attachment, ...] = ()
+    attachments: tuple[AttachedFile, ...] = ()
     is_error: bool = False
     outside_text: bool = False
     """The text holds words from a contact, a screen or a web page."""

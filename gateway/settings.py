@@ -12,8 +12,8 @@ from agent.config.file import ConfigFile
 from agent.config.section import Section
 from agent.config.settings import CoreSettings
 from agent.system.home import Home
-from gateway.phone.settings import PhoneSettings, each_minded_once
-from gateway.settings_file import SettingsFile, read_dotenv
+from gateway.phone.settings import PhoneSettings, check_no_duplicates
+from gateway.settings_file import ConfigWithOverrides, read_dotenv
 from gateway.telegram.settings import TelegramSettings
 from gateway.whatsapp.settings import WhatsAppSettings
 
@@ -61,7 +61,7 @@ class Settings(CoreSettings):
     telegram: TelegramSettings = Field(default_factory=TelegramSettings)
     whatsapp: WhatsAppSettings = Field(default_factory=WhatsAppSettings)
     transcription: TranscriptionSettings = Field(default_factory=TranscriptionSettings)
-    phones: Annotated[dict[str, PhoneSettings], AfterValidator(each_minded_once)] = Field(
+    phones: Annotated[dict[str, PhoneSettings], AfterValidator(check_no_duplicates)] = Field(
         default_factory=dict
     )
 
@@ -79,4 +79,4 @@ def open_config(home: Home) -> ConfigFile[Settings]:
                 path.chmod(0o600)
     from_file = read_dotenv(home, Settings)
     os.environ.update({name: value for name, value in from_file.items() if not os.environ.get(name)})
-    return SettingsFile(home, Settings, from_file)
+    return ConfigWithOverrides(home, Settings, from_file)

@@ -24,7 +24,7 @@ PAUSED = "whatsapp.paused"
 _PREFIX = "deskhand_"
 
 
-class SettingsFile(ConfigFile[Schema]):
+class ConfigWithOverrides(ConfigFile[Schema]):
     """Pausing has to work even when config.json is broken, read-only or overridden.
 
     The order then goes in a file of its own. It outranks config.json until that says the same.
@@ -105,13 +105,13 @@ def read_dotenv(home: Home, schema: type[BaseSettings]) -> dict[str, str]:
         if line.error or (line.key and line.value is None) or "\0" in text:
             raise DeskhandError(f"{home.dotenv}, line {number}: expected NAME=value")
         if line.key and line.value:
-            if slip := _slip_in(line.key, schema):
+            if slip := _name_mistake(line.key, schema):
                 raise DeskhandError(f"{home.dotenv}, line {number}: {slip}")
             variables[line.key] = line.value
     return variables
 
 
-def _slip_in(name: str, schema: type[BaseSettings]) -> str | None:
+def _name_mistake(name: str, schema: type[BaseSettings]) -> str | None:
     """pydantic-settings passes over a variable whose section it does not know, without a word."""
     key, sections = _key_of(name), keys_under(schema, ())
     if not key or key[0] in sections:

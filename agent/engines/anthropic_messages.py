@@ -7,7 +7,7 @@ from dataclasses import replace
 from agent.config.model_id import ModelId
 from agent.engine import Completion, EngineError, Failure, Request, Stop, TextSink, Usage
 from agent.engines.adapter import Adapter, built
-from agent.engines.attachments import Media, load
+from agent.engines.attachments import EncodedFile, load
 from agent.engines.transport import Json
 from agent.messages import AssistantMessage, Replay, ToolCall, ToolResult, UserMessage
 
@@ -132,7 +132,7 @@ def _text_blocks(text: str) -> list[Json]:
     return [{"type": "text", "text": text}] if text.strip() else []
 
 
-def _media_block(media: Media | str) -> Json:
+def _media_block(media: EncodedFile | str) -> Json:
     if isinstance(media, str):
         return {"type": "text", "text": media}
     source = {"type": "base64", "media_type": media.media_type, "data": media.data}

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 
-from agent.messages import AssistantMessage, Attachment, Message
+from agent.messages import AssistantMessage, AttachedFile, Message
 from agent.system.files import version_of
 
 _MAX_FILE_BYTES = 20 << 20
@@ -19,7 +19,7 @@ _FORMATS = ("JPEG", "PNG", "GIF", "WEBP")
 
 
 @dataclass(frozen=True)
-class Media:
+class EncodedFile:
     name: str
     media_type: str
     data: str
@@ -34,16 +34,16 @@ class Media:
         return f"data:{self.media_type};base64,{self.data}"
 
 
-def load(attachments: Iterable[Attachment]) -> list[Media | str]:
+def load(attachments: Iterable[AttachedFile]) -> list[EncodedFile | str]:
     """Each file's content, or a line that tells the model why it is missing."""
     return [_load(Path(attachment.path), attachment.media_type) for attachment in attachments]
 
 
-def attachments_in(messages: Sequence[Message]) -> list[Attachment]:
+def attachments_in(messages: Sequence[Message]) -> list[AttachedFile]:
     return [each for message in messages if message.role != "assistant" for each in message.attachments]
 
 
-def leave_out(messages: Sequence[Message], unwanted: Callable[[Attachment], bool]) -> list[Message]:
+def leave_out(messages: Sequence[Message], unwanted: Callable[[AttachedFile], bool]) -> list[Message]:
     """Remove these attachments. The model is told of each, so that it does not invent the content."""
     result = list(messages)
     for index, message in enumerate(messages):
@@ -55,7 +55,7 @@ def leave_out(messages: Sequence[Message], unwanted: Callable[[Attachment], bool
     return result
 
 
-def _load(path: Path, media_type: str) -> Media | str:
+def _load(path: Path, media_type: str) -> EncodedFile | str:
     try:
         if path.stat().st_size > _MAX_FILE_BYTES:
             return _missing(path, "it is larger than 20 MB")
@@ -65,7 +65,7 @@ def _load(path: Path, media_type: str) -> Media | str:
             data = path.read_bytes()
     except OSError:
         return _missing(path, "the file is gone or damaged")
-    return Media(path.name, media_type, base64.b64encode(data).decode())
+    return EncodedFile(path.name, media_type, base64.b64encode(data).decode())
 
 
 def _fitted(path: Path) -> tuple[bytes, str]:

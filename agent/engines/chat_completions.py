@@ -9,7 +9,7 @@ from functools import lru_cache
 from agent.config.model_id import ModelId
 from agent.engine import Completion, Request, Stop, TextSink, ToolSchema, Usage
 from agent.engines.adapter import Adapter, built
-from agent.engines.attachments import Media, load
+from agent.engines.attachments import EncodedFile, load
 from agent.engines.history import converted, with_own_ids
 from agent.engines.transport import Json, Transport
 from agent.messages import AssistantMessage, Message, Replay, ToolCall, ToolResult, UserMessage
@@ -111,7 +111,7 @@ class ChatCompletions(Adapter):
             calls[0].setdefault("extra_content", _FOREIGN_CALL)
         return turn | {"tool_calls": calls} if calls else turn
 
-    def _part(self, part: Media | str) -> Json:
+    def _part(self, part: EncodedFile | str) -> Json:
         if isinstance(part, str):
             return {"type": "text", "text": part}
         if part.is_image or self.endpoint.provider == "gemini":

@@ -5,7 +5,7 @@ import json
 from agent.config.model_id import ModelId
 from agent.engine import Completion, EngineError, Failure, Request, TextSink, Usage
 from agent.engines.adapter import Adapter, built
-from agent.engines.attachments import Media, load
+from agent.engines.attachments import EncodedFile, load
 from agent.engines.chat_completions import function_tools, media_after_results, read_calls, without_thoughts
 from agent.engines.failures import unknown_model
 from agent.engines.history import converted
@@ -160,5 +160,5 @@ def _turn(message: Message) -> Json:
     return {
         "role": "user",
         "content": text,
-        "images": [part.data for part in parts if isinstance(part, Media)],
+        "images": [part.data for part in parts if isinstance(part, EncodedFile)],
     }

@@ -5,10 +5,10 @@ import hashlib
 from agent.config.model_id import ModelId
 from agent.engine import Completion, Request, Stop, TextSink, Usage
 from agent.engines.adapter import Adapter, built
-from agent.engines.attachments import Media, load
+from agent.engines.attachments import EncodedFile, load
 from agent.engines.history import converted
 from agent.engines.transport import Json
-from agent.messages import AssistantMessage, Attachment, Message, Replay, ToolCall, ToolResult, UserMessage
+from agent.messages import AssistantMessage, AttachedFile, Message, Replay, ToolCall, ToolResult, UserMessage
 
 _PATH = "/responses"
 _MIN_OUTPUT_TOKENS = 16
@@ -98,11 +98,11 @@ def _items(message: Message) -> list[Json]:
     ]
 
 
-def _content(text: str, attachments: tuple[Attachment, ...]) -> str | list[Json]:
+def _content(text: str, attachments: tuple[AttachedFile, ...]) -> str | list[Json]:
     return [_part(text), *map(_part, load(attachments))] if attachments else text
 
 
-def _part(part: Media | str) -> Json:
+def _part(part: EncodedFile | str) -> Json:
     if isinstance(part, str):
         return {"type": "input_text", "text": part}
     if part.is_image:

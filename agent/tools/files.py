@@ -8,7 +8,7 @@ from pathlib import Path
 
 from agent.credentials import is_credential
 from agent.media import was_received
-from agent.messages import Attachment
+from agent.messages import AttachedFile
 from agent.system.errors import DeskhandError
 from agent.system.files import MAX_FILE_BYTES, locate, read_bytes, replace_file, unmoved
 from agent.system.home import Home
@@ -133,7 +133,7 @@ def _edit(path: Path, old: str, new: str, replace_all: bool) -> int:
     return count
 
 
-def _snapshot(path: Path, folder: Path) -> Attachment:
+def _snapshot(path: Path, folder: Path) -> AttachedFile:
     """A copy that providers accept. It is sent again with every later request, so it must never change."""
     from PIL import Image, ImageOps
 
@@ -150,4 +150,4 @@ def _snapshot(path: Path, folder: Path) -> Attachment:
         raise DeskhandError(f"{path} is damaged, or is not an image.") from None
     snapshot = folder / f"{hashlib.sha256(data).hexdigest()[:12]}.{kind}"
     replace_file(snapshot, copy.getvalue(), 0o600)
-    return Attachment(str(snapshot), f"image/{kind}")
+    return AttachedFile(str(snapshot), f"image/{kind}")

@@ -22,13 +22,13 @@ MAX_BAD_TOKENS_A_MINUTE = 600
 
 
 @dataclass(frozen=True)
-class Caller:
+class ApiCaller:
     is_owner: bool = False
     phone: str | None = None
     """The phone whose bridge token was shown."""
 
 
-CALLER = web.RequestKey("caller", Caller)
+CALLER = web.RequestKey("caller", ApiCaller)
 _REQUESTS = web.RequestKey("requests", Rate)
 
 SignedIn = Callable[[web.Request], Awaitable[bool]]
@@ -61,7 +61,7 @@ def checking_tokens(tokens: Tokens, clock: Clock, signed_in: SignedIn | None) ->
     async def check(request: web.Request, handler: Handler) -> web.StreamResponse:
         caller = request[CALLER] = _identify(request.headers.get("Authorization", ""), tokens)
         if signed_in and "Authorization" not in request.headers and await signed_in(request):
-            caller = request[CALLER] = Caller(is_owner=True)
+            caller = request[CALLER] = ApiCaller(is_owner=True)
         request[_REQUESTS] = requests
         route = request.match_info.handler
         # A route that takes alerts counts for itself, since an alert is never refused.
@@ -84,14 +84,14 @@ def checking_tokens(tokens: Tokens, clock: Clock, signed_in: SignedIn | None) ->
     return check
 
 
-def _identify(authorization: str, tokens: Tokens) -> Caller:
+def _identify(authorization: str, tokens: Tokens) -> ApiCaller:
     shown = _token_in(authorization)
     if not shown:
-        return Caller()
+        return ApiCaller()
     if compare_digest(shown, tokens.owner().encode()):
-        return Caller(is_owner=True)
+        return ApiCaller(is_owner=True)
     matches = [phone for phone, token in tokens.bridges().items() if compare_digest(shown, token.encode())]
-    return Caller(phone=matches[0] if matches else None)
+    return ApiCaller(phone=matches[0] if matches else None)
 
 
 def _token_in(authorization: str) -> bytes:

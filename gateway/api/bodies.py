@@ -2,13 +2,16 @@
 
 import asyncio
 from contextlib import suppress
+from dataclasses import replace
 from typing import Annotated, TypeVar
 
 from aiohttp import web
-from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, TypeAdapter, ValidationError
 from pydantic.alias_generators import to_camel
 
 from agent.config.section import unknown_key
+from agent.jobs.handoffs import check_depth
+from agent.turn import Delegation
 from gateway.api.errors import ApiError
 
 MAX_BODY_BYTES = 4_000_000
@@ -66,3 +69,20 @@ def parse_body(body: bytes, schema: type[Schema]) -> Schema:
 def whole_number(text: str, digits: int = 18) -> int | None:
     """None unless it is up to so many digits. SQLite takes any number of eighteen."""
     return int(text) if text.isdecimal() and len(text) <= digits else None
+
+
+class DelegatedBody(Body):
+    mandate: str | None = None
+    """What the program found in DESKHAND_MANDATE. It can only narrow."""
+
+    def given(self) -> Delegation:
+        try:
+            return TypeAdapter(Delegation).validate_json(self.mandate) if self.mandate else Delegation()
+        except ValidationError:
+            raise ApiError(400, "mandate must be DESKHAND_MANDATE as it was given") from None
+
+    def for_a_turn(self) -> Delegation:
+        """A turn that another one orders opens no job, but counts as a hand-off."""
+        given = self.given()
+        check_depth(given)
+        return replace(given.handed_on(), depth=given.depth + bool(self.mandate))

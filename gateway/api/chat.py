@@ -17,8 +17,7 @@ from agent.projects.registry import Projects
 from agent.store.conversations import new_conversation_id
 from gateway.api.access import CALLER, count_request, open_to_bridges
 from gateway.api.alerts import CHAT_PATH, Alerts, names_whatsapp
-from gateway.api.bodies import Body, Text, parse_body, read_body
-from gateway.api.delegation import DelegatedBody
+from gateway.api.bodies import Body, DelegatedBody, Text, parse_body, read_body
 from gateway.api.errors import or_not_found
 from gateway.api.streams import Send, Streams
 

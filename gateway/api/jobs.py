@@ -16,8 +16,7 @@ from agent.jobs.store import OPEN, OWNER, Status
 from agent.owner import Owner
 from agent.projects.registry import Projects
 from agent.team.comments import Comments
-from gateway.api.bodies import body_of, whole_number
-from gateway.api.delegation import DelegatedBody
+from gateway.api.bodies import DelegatedBody, body_of, whole_number
 from gateway.api.errors import ApiError
 from gateway.api.streams import Send, Streams
 

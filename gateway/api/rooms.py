@@ -10,8 +10,7 @@ from agent.events import Listener
 from agent.owner import Owner
 from agent.projects.registry import Projects
 from agent.team.rooms import Room, Rooms
-from gateway.api.bodies import Body, Text, body_of
-from gateway.api.delegation import DelegatedBody
+from gateway.api.bodies import Body, DelegatedBody, Text, body_of
 from gateway.api.errors import ApiError
 from gateway.api.streams import Send, Streams
 

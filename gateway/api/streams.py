@@ -1,7 +1,9 @@
 """Work that a client follows as it happens, answering its approvals and questions."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+import json
+from collections.abc import Awaitable, Callable, Collection
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,7 +15,6 @@ from agent.owner import Owner
 from agent.system.background import background_tasks
 from gateway.api.asking import StreamingOwner
 from gateway.api.errors import as_api_error
-from gateway.api.frames import stream_frames
 from gateway.api.media import MediaRoutes
 from gateway.owner.questions import OpenQuestions
 
@@ -48,3 +49,36 @@ class Streams:
         send(first)
         async with background_tasks(work_and_close()):
             return await stream_frames(request, frames, until=("final", "error"))
+
+
+# Proxies drop a connection that stays silent, commonly after a minute.
+_PING_SECONDS = 20
+
+
+async def stream_frames(
+    request: web.Request, frames: asyncio.Queue[Frame], until: Collection[str]
+) -> web.StreamResponse:
+    """Send frames up to the first of a type in `until`, or until the client leaves."""
+    response = web.StreamResponse(
+        headers={
+            "Content-Type": "application/x-ndjson",
+            "Cache-Control": "no-store",
+            "X-Accel-Buffering": "no",
+        }
+    )
+    with suppress(ConnectionError):
+        await response.prepare(request)
+        while True:
+            frame = await _next(frames)
+            await response.write(json.dumps(frame).encode() + b"\n")
+            if frame["type"] in until:
+                break
+    return response
+
+
+async def _next(frames: asyncio.Queue[Frame]) -> Frame:
+    try:
+        async with asyncio.timeout(_PING_SECONDS):
+            return await frames.get()
+    except TimeoutError:
+        return {"type": "ping"}

@@ -19,7 +19,7 @@ from agent.tool import Intent, Tool, as_written, changes_something
 from agent.transcript import Transcript
 from agent.turn import Taint, Turn
 from gateway.api.bodies import Body, body_of
-from gateway.api.frames import stream_frames
+from gateway.api.streams import stream_frames
 from gateway.whatsapp.tools.reading import OTHER_ASSISTANT
 
 _CHANNEL = replace(CHANNELS["routine"], name=OTHER_ASSISTANT)

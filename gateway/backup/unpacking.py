@@ -15,7 +15,7 @@ from pathlib import Path, PurePosixPath
 from agent.system.errors import DeskhandError
 from agent.system.home import Home
 from gateway.backup.packing import TOP, contents
-from gateway.backup.parking import park_unfinished
+from gateway.backup.unfinished import close_unfinished
 from gateway.client.lock import claim
 
 
@@ -35,7 +35,7 @@ def restore(source: Path, home: Home, make_way: Callable[[], object] | None) -> 
         staged = Home(Path(folder).resolve())
         try:
             links = _unpack(source, staged)
-            parked = asyncio.run(park_unfinished(staged.database)) if staged.database.exists() else []
+            parked = asyncio.run(close_unfinished(staged.database)) if staged.database.exists() else []
         except (tarfile.TarError, gzip.BadGzipFile, EOFError, zlib.error, sqlite3.DatabaseError) as error:
             raise DeskhandError(f"{source} is damaged, or is not a backup: {error}") from error
         _make_links(links)

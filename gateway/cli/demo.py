@@ -26,11 +26,11 @@ from gateway.client.terminal import remark
 from gateway.daemon.wiring import Daemon, running_daemon
 from gateway.settings import open_config
 from gateway.simulator import bakery
+from gateway.simulator.bakery import improvise
+from gateway.simulator.demo_page.routes import PAGE, DemoRoutes
 from gateway.simulator.faults import Latency
 from gateway.simulator.narrator import Narrator
 from gateway.simulator.phone import VirtualPhone
-from gateway.simulator.stage.routes import PAGE, Stage
-from gateway.simulator.stage.script import improvise
 from gateway.simulator.stand_ins import PHONE_NAME, StandIns, post_alert, stand_ins
 
 # Slow enough to follow, and quicker than a real phone or model.
@@ -81,7 +81,7 @@ async def staged_daemon(home: Home, engine: Engine, model: str | None) -> AsyncI
     """A daemon that also serves the demo's page, with the customers' first messages on their way."""
     async with _bakery(home, model) as outside:
         open_config(home).update({"super_agent.model": model or "mock", "whatsapp.merge_minutes": 0})
-        stage = Stage(outside)
+        stage = DemoRoutes(outside)
         async with running_daemon(home, engine=engine, more_routes=stage.routes()) as daemon:
             stage.post_alert = partial(post_alert, daemon.url, daemon.tokens.bridge(PHONE_NAME))
             await daemon.whatsapp.idle()

@@ -2,7 +2,10 @@
 
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
+
+import click
 
 from agent.system.home import Home
 from gateway.client.terminal import remark
@@ -80,3 +83,14 @@ def with_store(work: Callable[["WhatsAppStore"], Awaitable[Result]], needs_setti
         return await work(store)
 
     return with_database(run)
+
+
+def project_reference(context: click.Context, parameter: click.Parameter, given: str | None) -> str | None:
+    """A path is made absolute here, since the daemon does not know where the command was typed."""
+    is_path = given and ("/" in given or given in (".", "..", "~"))
+    return str(Path(given).expanduser().resolve()) if given and is_path else given
+
+
+project_option = click.option(
+    "--project", metavar="NAME|ID|PATH", callback=project_reference, help="The project to work in."
+)

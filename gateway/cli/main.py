@@ -11,7 +11,7 @@ import click
 from agent.system.errors import DeskhandError
 
 
-class Commands(click.Group):
+class LazyCommands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return sorted(path.stem for path in Path(__file__).with_name("commands").glob("[a-z]*.py"))
 
@@ -22,7 +22,7 @@ class Commands(click.Group):
         return command
 
 
-@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(cls=LazyCommands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="deskhand", message="deskhand %(version)s")
 def deskhand() -> None:
     """An assistant that minds your WhatsApp and takes your orders."""

@@ -12,10 +12,11 @@ from urllib.parse import quote
 import click
 
 from agent.system.errors import DeskhandError
+from agent.system.home import Home
 from gateway.cli.keyboard import Keyboard
-from gateway.cli.project_option import project_option
+from gateway.cli.local import project_option
 from gateway.client.daemon import Client
-from gateway.client.terminal import one_line, printable, remark
+from gateway.client.terminal import leaving_on_interrupt, one_line, printable, read_piped, remark
 
 _LINE_WIDTH = 160
 
@@ -36,7 +37,7 @@ def turn_options(command: Command) -> Command:
     return command
 
 
-def given_mandate() -> str | None:
+def inherited_delegation() -> str | None:
     """The limits of the turn that ran this command, if one did."""
     return os.environ.get("DESKHAND_MANDATE")
 
@@ -50,7 +51,7 @@ class TerminalTurn:
     def run(self, project: str | None, body: dict[str, Any]) -> dict[str, Any]:
         """Show the turn as it happens and return its result. KeyboardInterrupt stops it."""
         path = f"/api/projects/{quote(project or '0', safe='', errors='replace')}/super-agent/chat/stream"
-        return self.show(path, {**body, "channel": "cli", "mandate": given_mandate()})
+        return self.show(path, {**body, "channel": "cli", "mandate": inherited_delegation()})
 
     def show(self, path: str, body: dict[str, Any]) -> dict[str, Any]:
         """The same, for any route that streams a turn."""
@@ -123,3 +124,31 @@ class TerminalTurn:
         tokens = f"{usage['input_tokens']:,} tok in / {usage['output_tokens']:,} out"
         about = (result["name"], result["model"], f"conversation {result['conversation']}")
         remark(f"# {tokens} · {seconds:.1f}s · {' · '.join(filter(None, about))}")
+
+
+background_option = click.option("--background", is_flag=True, help="Leave it running as a job.")
+
+
+def handoff_body(words: tuple[str, ...], **fields: object) -> dict[str, Any]:
+    """With no words, or a dash, the text is standard input."""
+    text = " ".join(words)
+    if text in ("", "-"):
+        text = "" if sys.stdin.isatty() else read_piped()
+    if not text.strip():
+        raise DeskhandError("Say what to do, as an argument or on standard input")
+    return {"text": text, "mandate": inherited_delegation(), **fields}
+
+
+def follow(path: str, body: dict[str, Any]) -> dict[str, Any]:
+    with leaving_on_interrupt():
+        return TerminalTurn(Client.started(Home.locate())).follow(path, body)
+
+
+def show_ending(job: dict[str, Any]) -> None:
+    if job["status"] == "running":
+        click.echo(f"Job {job['id']} is running. To see how it goes: deskhand jobs {job['id']}")
+    elif job["status"] in ("done", "paused"):
+        click.echo(printable(job["result"]))
+    else:
+        ending = f"Job {job['id']} gave no answer ({job['status'].replace('_', ' ')}). {job['result']}"
+        raise DeskhandError(printable(" ".join(ending.split())))

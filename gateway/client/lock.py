@@ -15,7 +15,7 @@ from agent.system.errors import DeskhandError
 from agent.system.home import Home
 
 
-class Holder(NamedTuple):
+class LockHolder(NamedTuple):
     """The daemon that holds a home. It has no address until it is ready."""
 
     pid: int | None = None
@@ -23,7 +23,7 @@ class Holder(NamedTuple):
     """host:port"""
 
 
-def holder_of(home: Home) -> Holder | None:
+def holder_of(home: Home) -> LockHolder | None:
     try:
         with (home.run / "daemon.lock").open() as file:
             return None if _try_lock(file, fcntl.LOCK_SH) else _read(file)
@@ -65,6 +65,6 @@ def _try_lock(file: IO[str], kind: int) -> bool:
     return True
 
 
-def _read(file: IO[str]) -> Holder:
+def _read(file: IO[str]) -> LockHolder:
     file.seek(0)
-    return Holder(**json.loads(file.read() or "{}"))
+    return LockHolder(**json.loads(file.read() or "{}"))

@@ -10,15 +10,15 @@ from contextlib import suppress
 
 from agent.system.errors import DeskhandError
 from agent.system.home import Home
-from gateway.client.lock import Holder, holder_of
+from gateway.client.lock import LockHolder, holder_of
 
-_PATIENCE_SECONDS = 60
+_TIMEOUT_SECONDS = 60
 _POLL_SECONDS = 0.01
 
 
-def start_daemon(home: Home) -> Holder:
+def start_daemon(home: Home) -> LockHolder:
     """Return once a daemon is ready. If several clients start one at once, the lock picks the winner."""
-    deadline = time.monotonic() + _PATIENCE_SECONDS
+    deadline = time.monotonic() + _TIMEOUT_SECONDS
     child = None
     with tempfile.TemporaryFile("w+", errors="replace", dir=home.create().run) as complaints:
         while time.monotonic() < deadline:
@@ -43,12 +43,12 @@ def start_daemon(home: Home) -> Holder:
                     start_new_session=True,
                 )
             time.sleep(_POLL_SECONDS)
-    raise DeskhandError(f"The daemon is not ready after {_PATIENCE_SECONDS} s: see `deskhand daemon logs`")
+    raise DeskhandError(f"The daemon is not ready after {_TIMEOUT_SECONDS} s: see `deskhand daemon logs`")
 
 
 def stop_daemon(home: Home) -> int | None:
     """Return, once it has let go of the home, the pid of the daemon that was stopped."""
-    deadline = time.monotonic() + _PATIENCE_SECONDS
+    deadline = time.monotonic() + _TIMEOUT_SECONDS
     pid = None
     while (holder := holder_of(home)) and pid in (None, holder.pid):
         if pid is None and holder.pid:
@@ -56,6 +56,6 @@ def stop_daemon(home: Home) -> int | None:
             with suppress(ProcessLookupError):
                 os.kill(pid, signal.SIGTERM)
         if time.monotonic() > deadline:
-            raise DeskhandError(f"The daemon (pid {pid}) is still running after {_PATIENCE_SECONDS} s")
+            raise DeskhandError(f"The daemon (pid {pid}) is still running after {_TIMEOUT_SECONDS} s")
         time.sleep(_POLL_SECONDS)
     return pid

@@ -6,6 +6,7 @@ import gc
 import logging
 import os
 import signal
+import socket
 from collections.abc import Iterator
 
 from agent.config.file import ConfigFile, secrets_in
@@ -13,7 +14,6 @@ from agent.system.errors import DeskhandError
 from agent.system.home import Home
 from gateway.client.tokens import Tokens
 from gateway.daemon.logs import start_logging
-from gateway.daemon.systemd import Systemd
 from gateway.daemon.wiring import running_daemon
 from gateway.settings import Settings, open_config
 
@@ -72,3 +72,31 @@ async def _serve(home: Home, config: ConfigFile[Settings]) -> None:
             signal.signal(number, signal.SIG_DFL)
     beating.cancel()
     log.info("Stopped")
+
+
+_BEATS_PER_DEADLINE = 4
+
+
+class Systemd:
+    def __init__(self) -> None:
+        # Taken out of the environment, so that no program that the daemon starts speaks for it.
+        address = os.environ.pop("NOTIFY_SOCKET", "")
+        self._address = f"\0{address[1:]}" if address.startswith("@") else address
+        self._deadline_seconds = int(os.environ.pop("WATCHDOG_USEC", 0)) / 1e6
+        os.environ.pop("WATCHDOG_PID", None)
+
+    def tell(self, *lines: str) -> None:
+        if not self._address:
+            return
+        try:
+            with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as line:
+                line.setblocking(False)
+                line.sendto("\n".join(lines).encode(), self._address)
+        except OSError as error:
+            log.warning("systemd could not be told %s: %s", lines[0], error)
+
+    async def beat(self) -> None:
+        """On the event loop and not in a thread, so that a wedged loop stops it and gets restarted."""
+        while self._deadline_seconds:
+            self.tell("WATCHDOG=1")
+            await asyncio.sleep(self._deadline_seconds / _BEATS_PER_DEADLINE)

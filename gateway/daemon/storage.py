@@ -23,7 +23,7 @@ _LOOK = Text("Look at your latest chats: one may have been opened and not report
 _LONGEST_WAIT_SECONDS = 30
 
 
-class Storage:
+class StorageWatch:
     def __init__(
         self,
         database: Database,

@@ -49,7 +49,6 @@ from gateway.api.asking import AnswerRoutes
 from gateway.api.chat import ChatRoutes
 from gateway.api.conversations import ConversationRoutes
 from gateway.api.dispatch import DispatchRoutes
-from gateway.api.doctor import DoctorRoutes
 from gateway.api.inbox import InboxRoutes
 from gateway.api.jobs import JobRoutes
 from gateway.api.listener import address_of, open_port, serving
@@ -58,7 +57,7 @@ from gateway.api.metrics import Metrics
 from gateway.api.rooms import RoomRoutes
 from gateway.api.routines import RoutineRoutes
 from gateway.api.settings import SettingsRoutes
-from gateway.api.status import StatusRoutes
+from gateway.api.status import DoctorRoutes, StatusRoutes
 from gateway.api.streams import Streams
 from gateway.api.usage import UsageRoutes
 from gateway.api.whatsapp_chats import WhatsAppChatRoutes
@@ -66,8 +65,8 @@ from gateway.api.whatsapp_tools import WhatsAppToolRoutes
 from gateway.client.lock import claim
 from gateway.client.tokens import Tokens
 from gateway.daemon.broken_files import BrokenFiles
-from gateway.daemon.reports import HealthSource, Reports
-from gateway.daemon.storage import Storage
+from gateway.daemon.health import HealthReports, HealthSource
+from gateway.daemon.storage import StorageWatch
 from gateway.owner.job_reports import JobReports
 from gateway.owner.notices import Notice
 from gateway.owner.plans import PLAN_TOPIC, PlanNotices, Plans
@@ -165,7 +164,7 @@ class Daemon:
         self.comments = Comments(self.board, self.jobs.handoffs, self.peers, self.projects)
         self.rooms = Rooms(database, self.assistant, self.conversations, self.peers)
         self.catalog: dict[str, Tool] = self._tools()
-        self.storage = Storage(
+        self.storage = StorageWatch(
             database, self.telegram, lambda: config().user.language, self._wake_phones, clock
         )
         reporting: dict[str, HealthSource] = {
@@ -179,7 +178,7 @@ class Daemon:
             "mcp": self.mcp,
             "storage": self.storage,
         }
-        self.reports = Reports(home, config, self.projects, clock, reporting)
+        self.health_reports = HealthReports(home, config, self.projects, clock, reporting)
 
     async def migrate(self) -> None:
         """Bring all tables up to date. The core's and the phones' were migrated when those were opened."""
@@ -197,7 +196,7 @@ class Daemon:
     async def start(self, stack: AsyncExitStack) -> None:
         """The stack stops the parts, in the opposite order."""
         stack.push_async_callback(self.router.close)
-        commands = [*self.reports.commands(), *self.whatsapp.commands(), *self.plans.commands()]
+        commands = [*self.health_reports.commands(), *self.whatsapp.commands(), *self.plans.commands()]
         hear_owner = partial(self.transcriber.transcribe, origin=Origin("telegram", watched=True))
         for running in (
             self.memory.running(),
@@ -271,7 +270,7 @@ class Daemon:
         stack.callback(self.jobs.store.prepare_to_stop)
 
     async def health(self) -> dict[str, Any]:
-        return {"url": self.url, "bridge_url": self.bridge_url, **await self.reports.health()}
+        return {"url": self.url, "bridge_url": self.bridge_url, **await self.health_reports.health()}
 
     def _job_runner(self, plan_notices: PlanNotices) -> JobRunner:
         assistant, owner, database, config, clock = (

@@ -1,9 +1,11 @@
 """Every check, in order. While a daemon runs it is asked to look at the phones, which are its to work."""
 
 import asyncio
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from typing import Any
+
+import click
 
 from agent.store.database import Database
 from agent.system.clock import Clock
@@ -11,6 +13,7 @@ from agent.system.errors import DeskhandError
 from agent.system.home import Home
 from gateway.client.daemon import Client
 from gateway.client.lock import claim
+from gateway.client.terminal import printable
 from gateway.doctor.findings import Finding
 from gateway.doctor.local import check_config, check_database, check_modes
 from gateway.doctor.phone import NEEDS_THE_OWNER, Examination, examine_phone
@@ -86,3 +89,42 @@ async def _examine_alone(home: Home, examination: Examination) -> list[Finding]:
         store = WhatsAppStore(database, clock, open_config(home))
         await store.migrate()
         return await examine_phone(examination, home, phones, store)
+
+
+_MARKS = {"ok": ("✓", "green"), "skip": ("-", None), "warn": ("!", "yellow"), "fail": ("✗", "red")}
+
+
+def run_checkup(home: Home, *, asking: bool, now: bool = False) -> bool:
+    """Whether nothing is broken."""
+    return is_well(show(check_everything(home, now=now, hand_over=ask_for_phone if asking else None)))
+
+
+def is_well(findings: Iterable[Finding]) -> bool:
+    return all(each.status != "fail" for each in findings)
+
+
+def show(findings: Iterable[Finding]) -> list[Finding]:
+    """Print each as it comes, and return them all."""
+    shown, phone = [], None
+    for finding in findings:
+        if finding.phone != phone:
+            click.secho(printable(f"\nPhone {(phone := finding.phone)}"), bold=True)
+        mark, colour = _MARKS[finding.status]
+        click.echo(f"{click.style(mark, fg=colour)} {finding.check:<14}{printable(finding.detail)}")
+        if finding.remedy:
+            click.echo(f"{'':<16}→ {printable(finding.remedy)}")
+        shown.append(finding)
+    statuses = [each.status for each in shown]
+    if failed := statuses.count("fail"):
+        click.echo(f"\n{failed} to fix. Then run `deskhand doctor` again.")
+    else:
+        click.echo(
+            "\nNothing is broken. Have a look at the lines marked !"
+            if "warn" in statuses
+            else "\nAll is well."
+        )
+    return shown
+
+
+def ask_for_phone(finding: Finding) -> bool:
+    return click.confirm(f"{printable(finding.detail)}. Unlock it and put it down. Ready?", default=True)

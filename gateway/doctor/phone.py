@@ -8,10 +8,9 @@ from functools import partial
 
 from agent.system.errors import DeskhandError
 from agent.system.home import Home
+from gateway.doctor.behaviour import check_behaviour, check_device, check_wake, dump_cost, pin_pad, typing
 from gateway.doctor.findings import Finding, public_finding
-from gateway.doctor.habits import check_device, check_habits, check_wake
-from gateway.doctor.observations import dump_cost, pin_pad, typing
-from gateway.doctor.screens import Tour
+from gateway.doctor.screens import ScreenChecks
 from gateway.phone.device import LAUNCHER_INTENT, Device
 from gateway.phone.failure import INPUT_REFUSED, NO_PIN_PAD, FailureCode, PhoneFailure
 from gateway.phone.phones import Phones
@@ -82,7 +81,7 @@ async def examine_phone(
             await check_device(link),
         ]
         findings += await _check_app(link, settings.package)
-        findings += await check_habits(link, settings.package)
+        findings += await check_behaviour(link, settings.package)
         await _take_turn(link)
         try:
             await _check_screens(examination, home, link, store, findings)
@@ -142,7 +141,9 @@ async def _check_screens(
             async with borrow(link, state, read_at, partial(_close_chats, link, package)) as loan:
                 wake = check_wake(power, await link.read("dumpsys power"))
                 findings += [_lock(state, settings), wake, pin_pad(record, ids, package)]
-                tour = Tour(App(loan, package, ids), home, store, examination.phone, notifications, findings)
+                tour = ScreenChecks(
+                    App(loan, package, ids), home, store, examination.phone, notifications, findings
+                )
                 await tour.run(examination.send_test)
         except PhoneFailure as failure:
             if failure.trouble is FailureCode.PIN_FAILED:

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from agent.system.home import Home
+from gateway.doctor.behaviour import REPORT_IT
 from gateway.doctor.findings import Finding, public_finding
-from gateway.doctor.habits import REPORT_IT
 from gateway.phone.dump import UnreadableDump, all_of, dotted, read_windows, short_id
 from gateway.phone.failure import FailureCode, PhoneFailure
 from gateway.phone.notifications import Notification
@@ -42,7 +42,7 @@ def missing_roles(xml: str, package: str, ids: Ids, roles: Sequence[str]) -> lis
     return [names[0] for names in choices if not screen.has(*(getattr(ids, name) for name in names))]
 
 
-class Tour:
+class ScreenChecks:
     def __init__(
         self,
         app: App,

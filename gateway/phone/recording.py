@@ -19,7 +19,7 @@ _current: ContextVar["Recording | None"] = ContextVar("recording", default=None)
 
 
 @dataclass
-class Call:
+class RecordedCall:
     number: int
     name: str
     arguments: tuple[Any, ...]
@@ -37,13 +37,13 @@ class Fault:
     """A failure that the round went on after, with the calls and screens that led to it."""
 
     failure: BaseException
-    calls: list[Call]
+    calls: list[RecordedCall]
     screens: list[tuple[int, str]]
 
 
 class Recording:
     def __init__(self, package: str, most_screens: int = MAX_SCREENS) -> None:
-        self.calls: deque[Call] = deque(maxlen=MAX_CALLS)
+        self.calls: deque[RecordedCall] = deque(maxlen=MAX_CALLS)
         self.screens: deque[tuple[int, str]] = deque(maxlen=most_screens)
         """Each dump that differs from the one before, after the number of its call."""
         self.count = 0
@@ -69,21 +69,21 @@ class Recording:
             self._keep_screen(call, answer)
         return answer
 
-    def _begin(self, name: str, arguments: tuple[Any, ...]) -> Call:
+    def _begin(self, name: str, arguments: tuple[Any, ...]) -> RecordedCall:
         """From the first key or tap that may be a PIN's until the app is in front, nothing is kept.
 
         Even the number of calls would give away the PIN's length.
         """
-        call = Call(self.count + 1, name, arguments, time.monotonic() - self._started)
+        call = RecordedCall(self.count + 1, name, arguments, time.monotonic() - self._started)
         if self._unlocking:
             return call
         last_screen = self.screens[-1][1] if self.screens else ""
         self._unlocking = name == "pressKeyCode" or (name == "click" and not self._shows_app(last_screen))
         self.count += 1
-        self.calls.append(Call(call.number, UNLOCKING, (), call.began) if self._unlocking else call)
+        self.calls.append(RecordedCall(call.number, UNLOCKING, (), call.began) if self._unlocking else call)
         return call
 
-    def _keep_screen(self, call: Call, xml: str) -> None:
+    def _keep_screen(self, call: RecordedCall, xml: str) -> None:
         if self._unlocking:
             if not self._shows_app(xml):
                 return

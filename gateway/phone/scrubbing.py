@@ -6,7 +6,7 @@ from itertools import groupby
 from typing import Any
 
 from gateway.phone.failure import FailureCode, PhoneFailure
-from gateway.phone.recording import SHELL, Call
+from gateway.phone.recording import SHELL, RecordedCall
 
 REPLACED = "[replaced]"
 RESOURCE_ID = r"[\w.]+:id/[\w.]+"
@@ -28,7 +28,7 @@ _OUR_PACKAGES = ("gateway.", "agent.")
 _MAX_CAUSES = 5
 
 
-def scrubbed_call(call: Call) -> dict[str, Any]:
+def scrubbed_call(call: RecordedCall) -> dict[str, Any]:
     if call.name == SHELL:
         arguments = [_command(str(each)) for each in call.arguments]
     else:

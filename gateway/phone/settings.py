@@ -1,10 +1,14 @@
+"""Which phone an order is for."""
+
 import re
+from collections.abc import Collection
 from itertools import permutations
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field, SecretStr
 
 from agent.config.section import Section
+from agent.system.errors import DeskhandError
 
 
 def _digits(pin: SecretStr) -> SecretStr:
@@ -31,7 +35,7 @@ class PhoneSettings(Section):
         return self.package == "com.whatsapp.w4b"
 
 
-def each_minded_once(phones: dict[str, PhoneSettings]) -> dict[str, PhoneSettings]:
+def check_no_duplicates(phones: dict[str, PhoneSettings]) -> dict[str, PhoneSettings]:
     """Two names for one WhatsApp would take each other's replies for the owner's."""
     for (name, one), (other_name, other) in permutations(phones.items(), 2):
         # A PIN set under a mistyped name would make a second phone of the only one attached.
@@ -39,3 +43,17 @@ def each_minded_once(phones: dict[str, PhoneSettings]) -> dict[str, PhoneSetting
         if is_same_device and (one.adb_server, one.package) == (other.adb_server, other.package):
             raise ValueError(f"{name} would be the same WhatsApp as {other_name}: give it its own serial")
     return phones
+
+
+NO_PHONE_SET = "No phone is set. Plug one in and run: deskhand phone add"
+
+
+def phone_named(phones: Collection[str], name: str | None) -> str:
+    """With only one phone, it need not be named."""
+    if not phones:
+        raise DeskhandError(NO_PHONE_SET)
+    if not name and len(phones) == 1:
+        return next(iter(phones))
+    if name is None or name not in phones:
+        raise DeskhandError(f"Give phone as one of: {', '.join(phones)}")
+    return name

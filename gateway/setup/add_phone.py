@@ -2,15 +2,20 @@
 
 import asyncio
 import re
+from contextlib import suppress
+
+import adbutils
 
 from agent.store.database import Database
 from agent.system.clock import Clock
 from agent.system.errors import DeskhandError
 from agent.system.home import Home
 from gateway.phone import transport as wire
+from gateway.phone.adb import can_pair, output_of
 from gateway.phone.device import PACKAGES_COMMAND
 from gateway.phone.phones import Phones, not_there
 from gateway.phone.settings import PhoneSettings
+from gateway.phone.transport import knows_wireless_debugging
 from gateway.phone.wireless import is_wireless
 from gateway.settings import open_config
 
@@ -95,3 +100,22 @@ def _whatsapp_on(adb_server: str | None, serial: str, app: str | None) -> str:
     if len(wanted) > 1:
         raise DeskhandError("This phone has both WhatsApps. Choose with --app personal or --app business")
     return APPS[wanted[0]]
+
+
+ADB_REPLACED = "The adb server that was running cannot pair, so a newer one takes its place."
+
+_TO_INSTALL = (
+    "No adb here can pair over Wi-Fi. Install version 30 or later (the adb package of Debian 13, "
+    "Ubuntu 24.04 or Debian 12's backports, or Android's platform-tools), or use a cable"
+)
+
+
+def use_adb_that_pairs() -> bool:
+    """Whether an older server had to be stopped. The next call to adb starts the new one."""
+    if knows_wireless_debugging(None):
+        return False
+    with suppress(adbutils.AdbError):
+        if can_pair(adb := adbutils.adb_path()):
+            output_of(adb, "kill-server")
+            return True
+    raise DeskhandError(_TO_INSTALL)

@@ -6,8 +6,16 @@ from agent.system.errors import DeskhandError
 from agent.system.home import Home
 from gateway.phone.transport import attached, dial
 from gateway.settings import open_config
-from gateway.setup.adb import CHANGED_OVER, use_adb_that_pairs
-from gateway.setup.add_phone import ACCOUNT_RISK, FIRST_NAME, add_phone, checked_server, installed_apps, pair
+from gateway.setup.add_phone import (
+    ACCOUNT_RISK,
+    ADB_REPLACED,
+    FIRST_NAME,
+    add_phone,
+    checked_server,
+    installed_apps,
+    pair,
+    use_adb_that_pairs,
+)
 from gateway.setup.dialogue import SKIP, Dialogue
 
 _MODES = """\
@@ -94,7 +102,7 @@ def _choose_attached(dialogue: Dialogue, server: str | None) -> str:
 
 def _pair(dialogue: Dialogue, server: str | None) -> str:
     if server is None and use_adb_that_pairs():
-        dialogue.say(CHANGED_OVER)
+        dialogue.say(ADB_REPLACED)
     dialogue.say('Under Wireless debugging, press "Pair device with pairing code".')
     if address := dialogue.ask("pair", "The IP address and port in that box (Enter if already paired)"):
         pair(server, address, dialogue.ask("pair_code", "Its six digits").replace(" ", ""))

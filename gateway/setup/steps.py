@@ -6,7 +6,7 @@ from functools import partial
 from agent.system.home import Home
 from gateway.client.lock import holder_of
 from gateway.client.process import start_daemon, stop_daemon
-from gateway.doctor.terminal import run_checkup
+from gateway.doctor.checkup import run_checkup
 from gateway.setup.bridge import offer_bridge
 from gateway.setup.dialogue import Dialogue
 from gateway.setup.model import choose_model

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from agent.system.clock import Clock
-from gateway.simulator.faults import Latency, Mishap
+from gateway.simulator.faults import InjectedFault, Latency
 
 CallKind = Literal["shell", "rpc", "sync", "reverse"]
 LOG_LENGTH = 10_000
@@ -38,7 +38,7 @@ class Calls:
         self.before: list[Hook] = []
         self.after: list[Hook] = []
 
-    def fail(self, number: int, mishap: type[Mishap], *, after: bool = False) -> None:
+    def fail(self, number: int, mishap: type[InjectedFault], *, after: bool = False) -> None:
         """Spoil the call with this number, before or after it takes effect."""
 
         def spoil(call: Call) -> None:

@@ -11,7 +11,7 @@ from agent.system.clock import Clock
 from agent.system.errors import DeskhandError
 from gateway.simulator import words
 from gateway.simulator.silence import silent_voice_note
-from gateway.simulator.storage import Storage
+from gateway.simulator.storage import PhoneStorage
 
 WHATSAPP = "com.whatsapp"
 BUSINESS = "com.whatsapp.w4b"
@@ -55,7 +55,7 @@ class Message:
 
 
 @dataclass(eq=False)
-class Chat:
+class AppChat:
     title: str
     jid: str
     group: bool = False
@@ -82,29 +82,29 @@ class Chat:
 
 
 @dataclass(frozen=True)
-class Dialog:
+class AppDialog:
     title: str
     message: str
     buttons: tuple[str, ...] = ("OK",)
 
 
-class WhatsApp:
+class InstalledWhatsApp:
     def __init__(
-        self, package: str, clock: Clock, language: Language, zone: tzinfo, storage: Storage
+        self, package: str, clock: Clock, language: Language, zone: tzinfo, storage: PhoneStorage
     ) -> None:
         self.package = package
         self.name = "WhatsApp Business" if package == BUSINESS else "WhatsApp"
         self.version = "2.26.36.74"
         self.language = language
-        self.chats: list[Chat] = []
+        self.chats: list[AppChat] = []
         self.sent: list[tuple[str, str]] = []
-        self.opened: list[Chat] = []
+        self.opened: list[AppChat] = []
         self.blocker: Blocker | None = None
-        self.dialog: Dialog | None = None
+        self.dialog: AppDialog | None = None
         self.restricted = False
-        self.on_notification: list[Callable[[Chat, Message], object]] = []
+        self.on_notification: list[Callable[[AppChat, Message], object]] = []
         self.in_foreground = False
-        self.open_chat: Chat | None = None
+        self.open_chat: AppChat | None = None
         self._clock = clock
         self._zone = zone
         self._storage = storage
@@ -122,29 +122,29 @@ class WhatsApp:
         archived: bool = False,
         read_only: bool = False,
         disappearing: bool = False,
-    ) -> Chat:
+    ) -> AppChat:
         """A new chat, even if another has this title. It joins the list with its first message."""
         serial = len(self.chats) + 1
         digits = "".join(filter(str.isdigit, title)) if title.startswith("+") else f"1555010{serial:04}"
         jid = jid or (f"120363{serial:012}@g.us" if group else f"{digits}@s.whatsapp.net")
-        self.chats.append(Chat(title, jid, group, pinned, muted, archived, read_only, disappearing))
+        self.chats.append(AppChat(title, jid, group, pinned, muted, archived, read_only, disappearing))
         return self.chats[-1]
 
-    def chat(self, chat: Chat | str, *, group: bool = False) -> Chat:
+    def chat(self, chat: AppChat | str, *, group: bool = False) -> AppChat:
         """The first chat with this title, made if there is none."""
-        if isinstance(chat, Chat):
+        if isinstance(chat, AppChat):
             return chat
         return next((known for known in self.chats if known.title == chat), None) or self.add_chat(
             chat, group=group
         )
 
-    def listed(self, *, archived: bool = False) -> list[Chat]:
+    def listed(self, *, archived: bool = False) -> list[AppChat]:
         chats = (chat for chat in self.chats if chat.archived == archived and (chat.messages or chat.pinned))
         return sorted(chats, key=lambda chat: (chat.pinned, chat.recency), reverse=True)
 
     def receive(
         self,
-        chat: Chat | str,
+        chat: AppChat | str,
         text: str = "",
         *,
         kind: Kind = "text",
@@ -174,7 +174,7 @@ class WhatsApp:
             self._notify(chat, message)
         return message
 
-    def react(self, chat: Chat | str, emoji: str) -> None:
+    def react(self, chat: AppChat | str, emoji: str) -> None:
         """The contact reacts to the last message: the row changes and a notification comes, but no badge."""
         chat = self.chat(chat)
         chat.reacted_to = chat.messages[-1]
@@ -183,7 +183,7 @@ class WhatsApp:
         text = words.REACTED(self.language, emoji=emoji, text=self.summary(chat.reacted_to))
         self._notify(chat, Message("in", text, self._clock.now()))
 
-    def edit(self, chat: Chat | str, old: Message | str, text: str) -> Message:
+    def edit(self, chat: AppChat | str, old: Message | str, text: str) -> Message:
         """Give the newest message with the old words new ones. An empty text deletes it for everyone.
 
         The bubble keeps its place and time, and the row keeps its place, time and badge.
@@ -205,7 +205,7 @@ class WhatsApp:
                 listener(chat, message)
         return message
 
-    def rename(self, chat: Chat | str, title: str) -> Chat:
+    def rename(self, chat: AppChat | str, title: str) -> AppChat:
         """A contact or group gets another name, or a number is saved as a contact. The jid stays."""
         chat = self._existing(chat)
         chat.title = title
@@ -213,18 +213,18 @@ class WhatsApp:
             self.receive(chat, words.GROUP_RENAMED(self.language, title=title), kind="notice")
         return chat
 
-    def owner_writes(self, chat: Chat | str, text: str, *, ago: float = 0) -> Message:
+    def owner_writes(self, chat: AppChat | str, text: str, *, ago: float = 0) -> Message:
         chat = self.chat(chat)
         self.mark_read(chat)
         return self._append(chat, Message("out", text, self._clock.now() - ago))
 
-    def send_draft(self, chat: Chat, status: Status) -> None:
+    def send_draft(self, chat: AppChat, status: Status) -> None:
         text, chat.draft = chat.draft.strip(), ""
         self._append(chat, Message("out", text, self._clock.now(), status=status))
         chat.sent.append(text)
         self.sent.append((chat.title, text))
 
-    def mark_read(self, chat: Chat) -> None:
+    def mark_read(self, chat: AppChat) -> None:
         chat.unread = 0
         chat.marked_unread = False
         chat.notified.clear()
@@ -242,19 +242,19 @@ class WhatsApp:
     def moment(self, at: float | None = None) -> datetime:
         return datetime.fromtimestamp(self._clock.now() if at is None else at, self._zone)
 
-    def _existing(self, chat: Chat | str) -> Chat:
+    def _existing(self, chat: AppChat | str) -> AppChat:
         found = next((known for known in self.chats if chat in (known, known.title)), None)
         if found is None:
             raise DeskhandError(f"chat: no chat is called {chat}")
         return found
 
-    def _append(self, chat: Chat, message: Message) -> Message:
+    def _append(self, chat: AppChat, message: Message) -> Message:
         chat.messages.append(message)
         chat.reacted_to = None
         chat.recency = (message.at, next(self._events))
         return message
 
-    def _notify(self, chat: Chat, message: Message) -> None:
+    def _notify(self, chat: AppChat, message: Message) -> None:
         if chat.muted or chat.archived or self.in_foreground:
             return
         chat.notified = [*chat.notified, message][-NOTIFICATION_KEEPS:]

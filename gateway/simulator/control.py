@@ -15,11 +15,11 @@ from gateway.simulator.phone import VirtualPhone
 from gateway.simulator.screens.picture import screenshot
 
 
-class Body(BaseModel):
+class ControlBody(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
 
-class Written(Body):
+class Written(ControlBody):
     chat: str = Field(min_length=1)
     text: str
 
@@ -38,12 +38,12 @@ class Edited(Written):
     old: str
 
 
-class Renamed(Body):
+class Renamed(ControlBody):
     chat: str = Field(min_length=1)
     title: str = Field(min_length=1)
 
 
-class Switches(Body):
+class Switches(ControlBody):
     locked: bool | None = None
     offline: bool | None = None
     screen_on: bool | None = None

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from agent.system.clock import Clock
 from gateway.simulator.faults import Faults, Latency
-from gateway.simulator.screens.view import KEYBOARD_TOP, NAVIGATION_BAR_TOP, Node
+from gateway.simulator.screens.view import KEYBOARD_TOP, NAVIGATION_BAR_TOP, ViewNode
 
 # The last part of a transition shows the new screen before its lists are filled.
 HALF_DRAWN_SHARE = 0.3
@@ -18,7 +18,7 @@ class Display:
         clock: Clock,
         latency: Latency,
         faults: Faults,
-        draw: Callable[[], list[Node]],
+        draw: Callable[[], list[ViewNode]],
         changed: Callable[[], None],
     ) -> None:
         self.keyboard_delay = 0.0
@@ -30,7 +30,7 @@ class Display:
         self._draw = draw
         self._changed = changed
         self._changing = False
-        self._old: list[Node] = []
+        self._old: list[ViewNode] = []
         self._new_screen = False
         self._ends = 0.0
         self._stale_reads = 0
@@ -76,7 +76,7 @@ class Display:
             with self.change(new_screen=False):
                 self.keyboard = shown
 
-    def read(self) -> list[Node]:
+    def read(self) -> list[ViewNode]:
         """The windows as accessibility reports them now."""
         if self._faults.empty_hierarchy:
             return []
@@ -94,7 +94,7 @@ class Display:
     def counting_reads(self) -> bool:
         return self._stale_reads > 0
 
-    def _half_drawn(self) -> list[Node]:
+    def _half_drawn(self) -> list[ViewNode]:
         windows = self._draw()
         for node in windows[0].walk():
             if node.widget in ("ListView", "RecyclerView"):

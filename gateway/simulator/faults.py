@@ -35,19 +35,19 @@ class Faults:
     """How many reads each screen change lasts: a transition that needs no clock."""
 
 
-class Mishap(Exception):
+class InjectedFault(Exception):
     """Raised by a hook to spoil the call that it runs beside."""
 
 
-class LinkDropped(Mishap):
+class LinkDropped(InjectedFault):
     """Every stream to the phone closes."""
 
 
-class ServerError(Mishap):
+class ServerError(InjectedFault):
     """An RPC is answered with HTTP 500; any other call just loses its stream."""
 
 
-class Hang(Mishap):
+class Hang(InjectedFault):
     """No answer comes until the caller gives up."""
 
 

@@ -11,17 +11,17 @@ from zoneinfo import ZoneInfo
 from agent.language import Language
 from agent.system.clock import Clock
 from gateway.simulator.calls import Calls
-from gateway.simulator.chats import WHATSAPP, Chat, WhatsApp
+from gateway.simulator.chats import WHATSAPP, AppChat, InstalledWhatsApp
 from gateway.simulator.display import Display
 from gateway.simulator.faults import Faults, Latency
 from gateway.simulator.makes import MAKES, Make
 from gateway.simulator.screens import system
-from gateway.simulator.screens.chat_list import ChatList
-from gateway.simulator.screens.conversation import Conversation
+from gateway.simulator.screens.chat_list import ChatListScreen
+from gateway.simulator.screens.conversation import ConversationScreen
 from gateway.simulator.screens.obstacles import Blocked, InDialog, banner
-from gateway.simulator.screens.task import Screen, Task
-from gateway.simulator.screens.view import Node, to_xml
-from gateway.simulator.storage import Storage
+from gateway.simulator.screens.task import AppTask, Screen
+from gateway.simulator.screens.view import ViewNode, to_xml
+from gateway.simulator.storage import PhoneStorage
 
 LAUNCHER = MAKES["stock"].launcher
 SYSTEM_UI = "com.android.systemui"
@@ -76,13 +76,15 @@ class VirtualPhone:
         self.inputs: list[Input] = []
         self.errors: list[str] = []
 
-        self.storage = Storage()
+        self.storage = PhoneStorage()
         self.display = Display(self.clock, self.latency, self.faults, self.windows, self.notice_what_is_seen)
         self.display.keyboard_delay = self.make.keyboard_delay_seconds
         self._banner_until = 0.0
-        self.apps = {name: WhatsApp(name, self.clock, language, self.zone, self.storage) for name in packages}
+        self.apps = {
+            name: InstalledWhatsApp(name, self.clock, language, self.zone, self.storage) for name in packages
+        }
         self.whatsapp = self.apps[packages[0]]
-        self.tasks = {name: Task(app, self.display, self.faults) for name, app in self.apps.items()}
+        self.tasks = {name: AppTask(app, self.display, self.faults) for name, app in self.apps.items()}
         self.foreground = self.make.launcher
         self.in_call = False
         self.charging, self.battery_percent = True, 77
@@ -230,13 +232,13 @@ class VirtualPhone:
         with self.display.change():
             self.foreground = package
             if (task := self.tasks.get(package)) and (fresh or not task.stack):
-                task.stack[:] = [ChatList(task)]
+                task.stack[:] = [ChatListScreen(task)]
 
-    def open_chat(self, package: str, chat: Chat) -> None:
+    def open_chat(self, package: str, chat: AppChat) -> None:
         with self.display.change():
             self.bring_forward(package)
             task = self.tasks[package]
-            task.stack[1:] = [Conversation(task, chat)]
+            task.stack[1:] = [ConversationScreen(task, chat)]
 
     def show_banner(self) -> None:
         """Another app's notification covers the top of the screen, on the makes that show one."""
@@ -305,7 +307,7 @@ class VirtualPhone:
             self.bring_forward(package)
         self.owner_touches()
 
-    def owner_opens(self, chat: Chat | str, package: str | None = None) -> None:
+    def owner_opens(self, chat: AppChat | str, package: str | None = None) -> None:
         package = package or self.whatsapp.package
         with self.display.change():
             self.owner_uses(package)
@@ -341,7 +343,7 @@ class VirtualPhone:
                 app.opened.append(chat)
             app.open_chat = chat
 
-    def windows(self) -> list[Node]:
+    def windows(self) -> list[ViewNode]:
         """The true screen, from back to front."""
         time = f"{self.whatsapp.moment():%H:%M}"
         layers = [(self.package_in_sight, self._main_window(time))]
@@ -358,11 +360,11 @@ class VirtualPhone:
             windows[0].hide_within(windows[-1].box)
         return windows
 
-    def lit_windows(self) -> list[Node]:
+    def lit_windows(self) -> list[ViewNode]:
         """What a screenshot catches."""
         return self.windows() if self.screen_on else []
 
-    def _main_window(self, time: str) -> Node:
+    def _main_window(self, time: str) -> ViewNode:
         if self.locked:
             return (
                 system.lock_screen(time)

@@ -9,7 +9,7 @@ ALWAYS_THERE = ("/data/local/tmp/", "/sdcard/Download/")
 
 
 @dataclass
-class File:
+class PhoneFile:
     data: bytes
     modified: float
 
@@ -18,14 +18,14 @@ class File:
         return hashlib.md5(self.data, usedforsecurity=False).hexdigest()
 
 
-class Storage:
+class PhoneStorage:
     def __init__(self) -> None:
-        self._files: dict[str, File] = {}
+        self._files: dict[str, PhoneFile] = {}
 
     def write(self, path: str, data: bytes, modified: float) -> None:
-        self._files[_canonical(path)] = File(data, modified)
+        self._files[_canonical(path)] = PhoneFile(data, modified)
 
-    def file(self, path: str) -> File | None:
+    def file(self, path: str) -> PhoneFile | None:
         return self._files.get(_canonical(path))
 
     def names(self, folder: str) -> list[str]:

@@ -14,7 +14,7 @@ from telegram import error
 from telegram.request import HTTPXRequest
 
 from gateway.telegram.failure import BotError, TelegramFailure
-from gateway.telegram.incoming import Incoming, Quote, Upload
+from gateway.telegram.incoming import Incoming, QuotedMessage, Upload
 from gateway.telegram.layout import MessagePart
 from gateway.telegram.settings import TelegramSettings
 
@@ -186,13 +186,13 @@ def _is_borrowed(message: telegram.Message) -> bool:
     return bool(message.forward_origin or message.via_bot)
 
 
-def _quote(message: telegram.Message) -> Quote | None:
+def _quote(message: telegram.Message) -> QuotedMessage | None:
     excerpt = message.quote.text if message.quote else ""
     earlier = message.reply_to_message
     if not earlier:
-        return Quote(message=None, text=excerpt) if excerpt else None
+        return QuotedMessage(message=None, text=excerpt) if excerpt else None
     rows = earlier.reply_markup.inline_keyboard if earlier.reply_markup else ()
-    return Quote(
+    return QuotedMessage(
         message=earlier.id,
         text=excerpt or earlier.text or earlier.caption or "",
         own=earlier.from_user == message.from_user and not _is_borrowed(earlier),

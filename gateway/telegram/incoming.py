@@ -9,18 +9,18 @@ Transcribe = Callable[[bytes, str | None], Awaitable[str]]
 """Writes out a voice note, given its language where that is known. A DeskhandError is shown to the owner."""
 
 
-class _Record(BaseModel):
+class _StoredModel(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True)
 
 
-class Upload(_Record):
+class Upload(_StoredModel):
     kind: Literal["photo", "document", "voice"]
     id: str
     name: str
     media_type: str
 
 
-class Quote(_Record):
+class QuotedMessage(_StoredModel):
     """The message that a swipe-reply answers."""
 
     message: int | None
@@ -32,14 +32,14 @@ class Quote(_Record):
     """The data of one of its buttons."""
 
 
-class Incoming(_Record):
+class Incoming(_StoredModel):
     bot: int
     id: int
     user: int
     """Also the chat's id, since only private chats are heard."""
     text: str = ""
     forwarded: bool = False
-    quote: Quote | None = None
+    quote: QuotedMessage | None = None
     upload: Upload | None = None
     album: str | None = None
     press: str | None = None

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from agent.language import Text, translate
-from agent.messages import Attachment
+from agent.messages import AttachedFile
 from agent.system.clock import Clock
 from agent.system.errors import DeskhandError
 from agent.system.home import Home
@@ -31,7 +31,7 @@ UNREADABLE = Text("I cannot read that kind of message. Please type it.")
 @dataclass
 class Reading:
     paragraphs: list[str] = field(default_factory=list)
-    attachments: list[Attachment] = field(default_factory=list)
+    attachments: list[AttachedFile] = field(default_factory=list)
     outside_text: bool = False
     own_words: str | None = None
     """Set when all that came is something that the sender typed or said."""
@@ -83,7 +83,7 @@ class Reader:
         path = await self._fetch(upload)
         reading.paragraphs.append(f"[File saved as {path}]")
         if upload.media_type in _MODELS_READ:
-            reading.attachments.append(Attachment(str(path), upload.media_type))
+            reading.attachments.append(AttachedFile(str(path), upload.media_type))
 
     async def _listen(self, upload: Upload, *, own: bool) -> str:
         language = self._config().user.language

@@ -14,7 +14,6 @@ from agent.system.errors import DeskhandError
 from agent.system.text import brief
 from gateway.owner.notices import Command, Notice, Press, Reply, Topic
 from gateway.rate import Rate
-from gateway.telegram import phrases
 from gateway.telegram.asking import QuestionNotices
 from gateway.telegram.bot import Bot
 from gateway.telegram.commands import Commands
@@ -88,7 +87,7 @@ class UpdateRouter:
     async def resume(self) -> None:
         """Report what the last run left half done, and take up what it had not begun."""
         for update in await self._inbox.unfinished(started=True):
-            await self._close([update], phrases.INTERRUPTED, what=_described(update))
+            await self._close([update], INTERRUPTED, what=_described(update))
         for update in await self._inbox.unfinished(started=False):
             await self.take(update)
 
@@ -98,9 +97,7 @@ class UpdateRouter:
             await self._inbox.finish([update])
         elif self._guest(update) and not (rate := self._guest_rates[update.user]).allows():
             # Told once: an answer to each would use up the sends that the owner's notices need.
-            await (
-                self._close([update], phrases.TOO_MANY) if rate.refused == 1 else self._inbox.finish([update])
-            )
+            await (self._close([update], TOO_MANY) if rate.refused == 1 else self._inbox.finish([update]))
         elif update.press:
             await self._take_press(update)
         elif typed := _command_in(update):
@@ -112,7 +109,7 @@ class UpdateRouter:
     async def _take_command(self, update: Incoming, name: str, argument: str) -> None:
         command = self._commands.offered_to(update.user).get("help" if name == "start" else name)
         if command is None:
-            await self._close([update], phrases.NO_SUCH_COMMAND, name=name)
+            await self._close([update], NO_SUCH_COMMAND, name=name)
         elif name in ("stop", "new"):
             # Before the next update is taken, so that they never touch a message sent after them.
             await self._obey(update, command, argument)
@@ -134,9 +131,9 @@ class UpdateRouter:
         async with self._reporting([update]):
             responder = target and self._outbox.responders.get(target.topic.kind)
             if not target or not responder:
-                line = phrases.DEAD_BUTTON(self._language)
+                line = DEAD_BUTTON(self._language)
             elif target.outdated:
-                line = phrases.CHANGED(self._language)
+                line = CHANGED(self._language)
             else:
                 await self._inbox.start([update])
                 line = await responder(Press(target.topic, target.action))
@@ -184,10 +181,10 @@ class UpdateRouter:
             and _BARE_ANSWER.fullmatch(words)
             and await self._outbox.buttons_came_last()
         ):
-            await self._close(messages, phrases.WHICH_ONE)
+            await self._close(messages, WHICH_ONE)
         else:
             if self._turns.is_running(first.user):
-                queued = Notice((phrases.QUEUED(self._language),), quiet=True)
+                queued = Notice((QUEUED(self._language),), quiet=True)
                 await self._outbox.post(queued, guest=self._guest(first))
             self._lanes.add(("turn", first.user), partial(self._turn, messages, reading, stops))
 
@@ -212,7 +209,7 @@ class UpdateRouter:
         async with self._reporting(messages):
             await self._inbox.start(messages)
             if stops != self._turns.stops[first.user] or not self._config().telegram.hears(first.user):
-                await self._close(messages, phrases.SKIPPED, what=_described(first))
+                await self._close(messages, SKIPPED, what=_described(first))
                 return
             guest = self._guest(first)
             outcome = await self._turns.run(first.user, reading, guest=bool(guest))
@@ -228,11 +225,11 @@ class UpdateRouter:
             if not isinstance(error, DeskhandError):
                 log.exception("A Telegram update could not be handled")
             if self._guest(updates[0]):  # An error may tell of the owner's set-up.
-                await self._close(updates, phrases.UNAVAILABLE)
+                await self._close(updates, UNAVAILABLE)
             elif isinstance(error, DeskhandError):
                 await self._inbox.finish(updates, Notice((f"⚠️ {error}",)))
             else:
-                await self._close(updates, phrases.FAULT, kind=type(error).__name__)
+                await self._close(updates, FAULT, kind=type(error).__name__)
 
     async def _close(self, updates: Sequence[Incoming], phrase: Text, **values: str) -> None:
         notice = Notice((phrase(self._language, **values),))
@@ -254,3 +251,15 @@ def _command_in(update: Incoming) -> re.Match[str] | None:
 
 def _described(update: Incoming) -> str:
     return brief(update.text, 80) or (update.upload.name if update.upload else "🔘")
+
+
+QUEUED = Text("Queued: it is next after what I am doing. /stop ends both.")
+SKIPPED = Text("Not started: “{what}”")
+INTERRUPTED = Text("⚠️ A restart interrupted “{what}”. Part of it may be done, so I have not run it again.")
+WHICH_ONE = Text("Which message is that for? Press its button, or swipe it to reply.")
+NO_SUCH_COMMAND = Text("There is no /{name}. /help lists the commands.")
+DEAD_BUTTON = Text("This button no longer does anything.")
+CHANGED = Text("That message has changed, so this press did nothing. Look at it again.")
+UNAVAILABLE = Text("I cannot answer that right now.")
+TOO_MANY = Text("That is too many messages, so I am skipping some. Write again in a few minutes.")
+FAULT = Text("⚠️ That failed inside Deskhand ({kind}). See: deskhand daemon logs")

@@ -6,7 +6,7 @@ from pathlib import Path
 from aiohttp import web
 
 from gateway.api.access import open_to_all
-from gateway.web.origins import check_origin
+from gateway.web.sessions import check_origin
 
 STATIC = Path(__file__).with_name("static")
 

@@ -8,9 +8,12 @@ to every other port of the same host.
 import hmac
 import secrets
 from collections.abc import Callable
+from contextlib import suppress
+from ipaddress import ip_address
 from pathlib import Path
 
 from aiohttp import web
+from yarl import URL
 
 from agent.store.database import Database
 from agent.store.retention import retention_now
@@ -19,7 +22,6 @@ from gateway.api.access import open_to_all
 from gateway.api.bodies import Body, parse_body, read_body
 from gateway.api.errors import ApiError
 from gateway.client.tokens import Tokens
-from gateway.web.origins import check_origin
 
 LINK_MINUTES = 10
 SESSION_SECONDS = 30 * DAY
@@ -130,3 +132,33 @@ class Sessions:
         """Keyed by the owner's token, so that renewing it ends every session."""
         message = "\n".join(parts).encode(errors="replace")
         return hmac.new(self._tokens.owner().encode(), message, "sha256").hexdigest()
+
+
+def check_origin(request: web.Request, public_url: str) -> None:
+    """A tunnel may pick any port, and a proxy may rewrite Host."""
+    public = _parsed(public_url)
+    addressed = _parsed(f"http://{request.headers.get('Host', '')}")
+    if not addressed or not (_is_fixed(addressed.host or "") or (public and addressed.host == public.host)):
+        raise ApiError(403, "The console is not offered under this name: set server.public_url")
+    origin = request.headers.get("Origin")
+    if origin is None and request.method in ("GET", "HEAD"):
+        return
+    if not (sender := _parsed(origin or "")) or sender not in (addressed, public):
+        raise ApiError(
+            403, "The request did not come from the console. Behind a proxy, set server.public_url"
+        )
+
+
+def _is_fixed(host: str) -> bool:
+    """Whether no stranger's DNS can point it at this machine."""
+    with suppress(ValueError):
+        return bool(ip_address(host))
+    return host == "localhost"
+
+
+def _parsed(address: str) -> URL | None:
+    with suppress(ValueError):
+        url = URL(address)
+        if url.host:
+            return URL.build(scheme=url.scheme, host=url.host, port=url.port)
+    return None

@@ -16,8 +16,8 @@ from agent.system.background import Background
 from agent.system.clock import Clock
 from agent.system.home import Home
 from gateway.owner.notices import Command, Notices
-from gateway.phone.naming import NO_PHONE_SET
 from gateway.phone.phones import Phones
+from gateway.phone.settings import NO_PHONE_SET
 from gateway.whatsapp.commands.table import commands
 from gateway.whatsapp.deciding.decider import Decider
 from gateway.whatsapp.intake.alerts import Carried, read_alert

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from agent.engine import ModelChoice
 from agent.jobs.store import Job
-from agent.messages import Attachment
+from agent.messages import AttachedFile
 from agent.plan.record import Plan, Record
 
 
@@ -21,7 +21,7 @@ class Dispatch(Record):
     trail: list[str] = Field(default_factory=list)
     """The agents that the work passed through before this one."""
     upstream_yields: dict[str, dict[str, Any]] = Field(default_factory=dict)
-    attachments: tuple[Attachment, ...] = ()
+    attachments: tuple[AttachedFile, ...] = ()
     choice: ModelChoice = Field(default_factory=ModelChoice)
     plan: Plan | None = None
     resumes: int = 0

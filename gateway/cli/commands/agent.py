@@ -5,8 +5,7 @@ from typing import Any
 import click
 
 from agent.system.errors import DeskhandError
-from gateway.cli.local import open_projects
-from gateway.cli.project_option import project_option
+from gateway.cli.local import open_projects, project_option
 from gateway.client.terminal import printable
 
 _FIELDS = (

@@ -23,9 +23,8 @@ def command(as_json: bool, send_test: bool, now: bool, report: Path | None) -> N
 
     It opens no unread chat, and sends nothing without --send-test.
     """
-    from gateway.doctor.checkup import check_everything
+    from gateway.doctor.checkup import ask_for_phone, check_everything, is_well, show
     from gateway.doctor.report import check_target, write_report
-    from gateway.doctor.terminal import ask_for_phone, is_well, show
 
     if report:
         check_target(report)

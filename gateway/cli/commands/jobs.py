@@ -6,7 +6,7 @@ import click
 
 from agent.system.errors import DeskhandError
 from agent.system.home import Home
-from gateway.cli.project_option import project_option
+from gateway.cli.local import project_option
 from gateway.client.daemon import Client
 from gateway.client.terminal import one_line, printable
 

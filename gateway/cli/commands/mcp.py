@@ -5,8 +5,7 @@ import click
 from agent.system.errors import DeskhandError
 from agent.system.home import Home
 from agent.system.text import exact
-from gateway.cli.local import open_settings
-from gateway.cli.project_option import project_option
+from gateway.cli.local import open_settings, project_option
 
 
 @click.group("mcp")

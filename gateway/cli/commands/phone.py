@@ -51,11 +51,11 @@ def pair(address: str, adb_server: str | None) -> None:
     """
     from gateway.settings import open_config
     from gateway.setup import add_phone as adding
-    from gateway.setup.adb import CHANGED_OVER, use_adb_that_pairs
+    from gateway.setup.add_phone import ADB_REPLACED, use_adb_that_pairs
 
     open_config(Home.locate().create())  # Its .env may name the adb.
     if adb_server is None and use_adb_that_pairs():
-        remark(CHANGED_OVER)
+        remark(ADB_REPLACED)
     adding.pair(adb_server, address, read_secret("Pairing code"))
     click.echo("Paired. Now run `deskhand phone add HOST:PORT`, with the address under Wireless debugging.")
 
@@ -104,8 +104,8 @@ def inspect(file: Path, as_json: bool) -> None:
 async def _screen_of(home: Home, name: str | None) -> str:
     from agent.store.database import Database
     from agent.system.clock import Clock
-    from gateway.phone.naming import phone_named
     from gateway.phone.phones import Phones
+    from gateway.phone.settings import phone_named
     from gateway.settings import open_config
 
     settings = open_config(home)().phones

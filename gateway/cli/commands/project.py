@@ -4,8 +4,7 @@ from pathlib import Path
 import click
 
 from agent.system.errors import DeskhandError
-from gateway.cli.local import open_projects
-from gateway.cli.project_option import project_reference
+from gateway.cli.local import open_projects, project_reference
 
 
 @click.group("project")

@@ -5,8 +5,8 @@ import click
 
 from agent.system.errors import DeskhandError
 from agent.system.home import Home
-from gateway.cli.errand import errand_body, follow
-from gateway.cli.project_option import project_option
+from gateway.cli.local import project_option
+from gateway.cli.turn import follow, handoff_body
 from gateway.client.daemon import Client
 from gateway.client.terminal import printable, remark
 
@@ -48,7 +48,7 @@ def list_rooms() -> None:
 @click.argument("text", nargs=-1)
 def say(name: str, text: tuple[str, ...]) -> None:
     """Write a line and print the replies. @agent or @all says who answers."""
-    line = errand_body(text)
+    line = handoff_body(text)
     replies = follow(f"{_path(name)}/stream", {"prompt": line.pop("text"), **line})["replies"]
     for note in (note for reply in replies for note in reply["notes"]):
         remark(note, "yellow")

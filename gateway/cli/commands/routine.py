@@ -6,8 +6,7 @@ import click
 
 from agent.system.errors import DeskhandError
 from agent.system.home import Home
-from gateway.cli.local import open_projects, open_settings, with_database
-from gateway.cli.project_option import project_option
+from gateway.cli.local import open_projects, open_settings, project_option, with_database
 from gateway.client.daemon import Client
 from gateway.client.terminal import printable, remark
 

@@ -2,8 +2,8 @@ from typing import Any
 
 import click
 
-from gateway.cli.errand import background_option, errand_body, follow, show_ending
-from gateway.cli.project_option import project_option
+from gateway.cli.local import project_option
+from gateway.cli.turn import background_option, follow, handoff_body, show_ending
 
 
 @click.command("run")
@@ -13,4 +13,4 @@ from gateway.cli.project_option import project_option
 @project_option
 def command(prompt: tuple[str, ...], **fields: Any) -> None:
     """Hand work to a coding program: claude-code, codex, or one from your settings."""
-    show_ending(follow("/api/run", errand_body(prompt, **fields)))
+    show_ending(follow("/api/run", handoff_body(prompt, **fields)))

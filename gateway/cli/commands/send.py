@@ -3,8 +3,8 @@ from typing import Any
 import click
 
 from agent.system.home import Home
-from gateway.cli.errand import background_option, errand_body, follow, show_ending
-from gateway.cli.project_option import project_option
+from gateway.cli.local import project_option
+from gateway.cli.turn import background_option, follow, handoff_body, show_ending
 from gateway.client.daemon import Client
 
 
@@ -21,7 +21,7 @@ def command(message: tuple[str, ...], **fields: Any) -> None:
 
     Without --deliver or --background it is only filed in their thread.
     """
-    body = errand_body(message, **fields)
+    body = handoff_body(message, **fields)
     if body["deliver"] or body["background"]:
         show_ending(follow("/api/send", body))
     else:

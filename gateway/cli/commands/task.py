@@ -5,9 +5,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 from agent.system.home import Home
-from gateway.cli.errand import errand_body
-from gateway.cli.local import open_projects, with_database
-from gateway.cli.project_option import project_option
+from gateway.cli.local import open_projects, project_option, with_database
+from gateway.cli.turn import handoff_body
 from gateway.client.daemon import Client
 from gateway.client.terminal import printable
 
@@ -107,7 +106,7 @@ def comment(id: int, text: tuple[str, ...]) -> None:
     """Add a comment to a task. Writing @agent hands the task to that agent."""
     if any("@" in word for word in text):
         path = f"/api/tasks/{id}/comments"
-        click.echo(printable(Client.started(Home.locate()).call("POST", path, errand_body(text))["text"]))
+        click.echo(printable(Client.started(Home.locate()).call("POST", path, handoff_body(text))["text"]))
         return
     _on_board(lambda board: board.comment(id, "Owner", " ".join(text)))
     click.echo(f"Added to #{id}.")

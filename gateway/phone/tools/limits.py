@@ -19,24 +19,24 @@ _VOICE_ASSISTANTS = (
 _USE_THE_SKILL = "WhatsApp is read and written only with the whatsapp-send skill."
 
 
-class Barred(StrEnum):
+class ScreenNotAllowed(StrEnum):
     WHATSAPP = f"WhatsApp was in front, so the phone went to its home screen. {_USE_THE_SKILL}"
     NOTIFICATIONS = "Notifications cover the screen, and are not to be touched. Press back, or look again."
     SHARE_SHEET = "A share sheet or an app chooser is open, and is not to be touched. Press back."
     ASSISTANT = "A voice assistant is in front, and is not to be worked. Press home."
 
 
-def barred(screen: Outline) -> Barred | None:
+def why_not_allowed(screen: Outline) -> ScreenNotAllowed | None:
     """Why this screen is neither shown nor touched."""
     if any(is_whatsapp(package) for package, _ in screen.ids):
-        return Barred.WHATSAPP
+        return ScreenNotAllowed.WHATSAPP
     if any(package == SYSTEM_UI and name in _NOTIFICATION_IDS for package, name in screen.ids):
-        return Barred.NOTIFICATIONS
+        return ScreenNotAllowed.NOTIFICATIONS
     if any(_SHARE_SHEETS.fullmatch(package) and name.startswith(_SHARE_IDS) for package, name in screen.ids):
-        return Barred.SHARE_SHEET
+        return ScreenNotAllowed.SHARE_SHEET
     if screen.app != "android" and _SHARE_SHEETS.fullmatch(screen.app):
-        return Barred.SHARE_SHEET
-    return Barred.ASSISTANT if screen.app in _VOICE_ASSISTANTS else None
+        return ScreenNotAllowed.SHARE_SHEET
+    return ScreenNotAllowed.ASSISTANT if screen.app in _VOICE_ASSISTANTS else None
 
 
 def is_whatsapp(package: str) -> bool:

@@ -6,12 +6,11 @@ from contextlib import asynccontextmanager
 from agent.system.home import Home
 from agent.tool import tools_of
 from gateway.phone.device import Device
-from gateway.phone.naming import phone_named
 from gateway.phone.phones import Phones
-from gateway.phone.settings import PhoneSettings
-from gateway.phone.tools.readings import Readings
+from gateway.phone.settings import PhoneSettings, phone_named
+from gateway.phone.tools.info import PhoneInfoTools
+from gateway.phone.tools.screen import ScreenTools
 from gateway.phone.tools.session import Session
-from gateway.phone.tools.touching import Touching
 
 
 class PhoneSkill:
@@ -27,7 +26,9 @@ class PhoneSkill:
         self._phones = phones
         self._wake_round = wake_round
         self._sessions: dict[Device, Session] = {}
-        self.tools = tools_of(Touching(self._session_of, self._wake_rounds), Readings(home, self._session_of))
+        self.tools = tools_of(
+            ScreenTools(self._session_of, self._wake_rounds), PhoneInfoTools(home, self._session_of)
+        )
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:

@@ -8,7 +8,7 @@ from collections.abc import Awaitable
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from gateway.simulator.adb.listener import Listener
+from gateway.simulator.adb.listener import LoopbackListener
 from gateway.simulator.adb.services import find_service
 from gateway.simulator.phone import Stream, VirtualPhone
 
@@ -18,7 +18,7 @@ VERSION, MAX_PAYLOAD = 0x0100_0001, 256 * 1024
 BANNER = b"device::ro.product.name=virtual;ro.product.model=Virtual_Phone;ro.product.device=virtual;"
 
 
-class WirelessDevice(Listener):
+class WirelessDevice(LoopbackListener):
     def __init__(self, phone: VirtualPhone, port: int = 0) -> None:
         super().__init__(port)
         self._phone = phone

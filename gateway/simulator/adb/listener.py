@@ -14,7 +14,7 @@ def block(text: str) -> bytes:
     return b"%04x%s" % (len(data), data)
 
 
-class Listener(ABC):
+class LoopbackListener(ABC):
     def __init__(self, port: int) -> None:
         self.port = port
         self._connections: set[asyncio.Task[None]] = set()

@@ -3,7 +3,7 @@
 import asyncio
 import re
 
-from gateway.simulator.adb.listener import Listener, block
+from gateway.simulator.adb.listener import LoopbackListener, block
 from gateway.simulator.adb.services import find_service
 from gateway.simulator.loopback import HOST
 from gateway.simulator.phone import Stream, VirtualPhone
@@ -15,11 +15,11 @@ QUESTION = re.compile(
 )
 
 
-class Refused(Exception):
+class AdbRefusal(Exception):
     pass
 
 
-class AdbServer(Listener):
+class AdbServer(LoopbackListener):
     def __init__(self, *phones: VirtualPhone, port: int = 0) -> None:
         super().__init__(port)
         self.phones = {phone.serial: phone for phone in phones}
@@ -38,10 +38,10 @@ class AdbServer(Listener):
             writer.write(b"OKAY" + ((1).to_bytes(8, "little") if transport["with_id"] else b""))
             service = find_service(phone, await _request(reader), _dial_host)
             if not service or phone.link != "device":
-                raise Refused("closed")
+                raise AdbRefusal("closed")
             writer.write(b"OKAY")
             await service(reader, writer)
-        except Refused as refusal:
+        except AdbRefusal as refusal:
             writer.write(b"FAIL" + block(str(refusal)))
 
     def _attached(self) -> dict[str, VirtualPhone]:
@@ -50,11 +50,11 @@ class AdbServer(Listener):
     def _online(self, serial: str) -> VirtualPhone:
         attached = self._attached()
         if not serial and len(attached) != 1:
-            raise Refused("more than one device/emulator" if attached else "no devices/emulators found")
+            raise AdbRefusal("more than one device/emulator" if attached else "no devices/emulators found")
         if not (phone := attached.get(serial or next(iter(attached)))):
-            raise Refused(f"device '{serial}' not found")
+            raise AdbRefusal(f"device '{serial}' not found")
         if phone.link != "device":
-            raise Refused("device offline" if phone.link == "offline" else "device unauthorized.")
+            raise AdbRefusal("device offline" if phone.link == "offline" else "device unauthorized.")
         return phone
 
     def _answer(self, request: str) -> bytes:
@@ -79,7 +79,7 @@ class AdbServer(Listener):
                 return block(self._connect(address))
             case ["host", "disconnect", address]:
                 if not (phone := self.phones.pop(address, None)):
-                    raise Refused(f"no such device '{address}'")
+                    raise AdbRefusal(f"no such device '{address}'")
                 phone.drop_link()
                 return block(f"disconnected {address}")
             case ["host", "pair", code_and_address]:
@@ -94,7 +94,7 @@ class AdbServer(Listener):
                         f"adb-{phone.serial}-Qx7Ab2\t_adb-tls-connect._tcp\t{at}\n" for at, phone in found
                     )
                 )
-        raise Refused("unknown host service")
+        raise AdbRefusal("unknown host service")
 
     def _connect(self, address: str) -> str:
         phone = self.reachable.get(address)
@@ -110,7 +110,7 @@ async def _request(reader: asyncio.StreamReader) -> str:
     try:
         return (await reader.readexactly(int(await reader.readexactly(4), 16))).decode()
     except ValueError:
-        raise Refused("not an adb request") from None
+        raise AdbRefusal("not an adb request") from None
 
 
 async def _dial_host(target: str) -> Stream:

@@ -6,7 +6,7 @@ import stat
 import struct
 
 from gateway.simulator.phone import VirtualPhone
-from gateway.simulator.storage import Storage
+from gateway.simulator.storage import PhoneStorage
 
 CHUNK = 64 * 1024
 
@@ -43,13 +43,13 @@ def _sized(data: bytes) -> bytes:
     return struct.pack("<I", len(data)) + data
 
 
-def _details(storage: Storage, path: str) -> bytes:
+def _details(storage: PhoneStorage, path: str) -> bytes:
     if file := storage.file(path):
         return struct.pack("<III", stat.S_IFREG | 0o660, len(file.data), int(file.modified))
     return struct.pack("<III", stat.S_IFDIR | 0o770, 3452, 1) if storage.is_folder(path) else bytes(12)
 
 
-def _listing(storage: Storage, path: str) -> bytes:
+def _listing(storage: PhoneStorage, path: str) -> bytes:
     names = [".", "..", *storage.names(path)] if storage.is_folder(path) else []
     entries = (
         b"DENT" + _details(storage, posixpath.join(path, name)) + _sized(name.encode()) for name in names
@@ -57,14 +57,14 @@ def _listing(storage: Storage, path: str) -> bytes:
     return b"".join(entries) + b"DONE" + bytes(16)
 
 
-def _contents(storage: Storage, path: str) -> bytes:
+def _contents(storage: PhoneStorage, path: str) -> bytes:
     if not (file := storage.file(path)):
         return b"FAIL" + _sized(b"open failed: No such file or directory")
     chunks = (b"DATA" + _sized(file.data[start : start + CHUNK]) for start in range(0, len(file.data), CHUNK))
     return b"".join(chunks) + b"DONE" + bytes(4)
 
 
-async def _store(storage: Storage, path: str, reader: asyncio.StreamReader) -> bytes:
+async def _store(storage: PhoneStorage, path: str, reader: asyncio.StreamReader) -> bytes:
     chunks = []
     while (header := await _header(reader))[0] == "DATA":
         chunks.append(await reader.readexactly(header[1]))

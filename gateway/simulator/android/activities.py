@@ -6,7 +6,7 @@ from urllib.parse import parse_qs, unquote, urlsplit
 
 from gateway.simulator import words
 from gateway.simulator.android.program import Exit, Shell, lines, options
-from gateway.simulator.chats import Dialog, WhatsApp
+from gateway.simulator.chats import AppDialog, InstalledWhatsApp
 from gateway.simulator.faults import Unsupported
 from gateway.simulator.phone import BROWSER, VirtualPhone
 
@@ -19,12 +19,12 @@ NUMBER_LINK = re.compile(
 
 
 @dataclass
-class Intent:
+class AndroidIntent:
     values: dict[str, str] = field(default_factory=dict)
     extras: dict[str, str] = field(default_factory=dict)
 
     @classmethod
-    def parse(cls, args: list[str]) -> "Intent":
+    def parse(cls, args: list[str]) -> "AndroidIntent":
         intent, rest = cls(), iter(args)
         for arg in rest:
             if arg in ("-e", "--es"):
@@ -74,7 +74,7 @@ def am(shell: Shell, args: list[str]) -> str:
             shell.phone.force_stop(package)
             return ""
         case ["start", *rest]:
-            intent = Intent.parse(rest)
+            intent = AndroidIntent.parse(rest)
             starting, task = lines(f"Starting: {intent}"), shell.phone.tasks.get(intent.package)
             resumes = task and task.stack and intent.activity.endswith(".Main") and not intent.clears_task
             try:
@@ -86,7 +86,7 @@ def am(shell: Shell, args: list[str]) -> str:
     raise Unsupported(f"am {' '.join(args)}")
 
 
-def _start(phone: VirtualPhone, intent: Intent) -> None:
+def _start(phone: VirtualPhone, intent: AndroidIntent) -> None:
     """When it finds no activity, am prints an error, and on older Androids still exits with 0."""
     app, link = phone.apps.get(intent.package), intent.values.get("-d", "")
     if intent.values.get("-c") == "android.intent.category.HOME":
@@ -108,7 +108,7 @@ def _start(phone: VirtualPhone, intent: Intent) -> None:
         raise Exit(0, f"Error: Activity not started, unable to resolve {intent}")
 
 
-def _open_by_jid(phone: VirtualPhone, app: WhatsApp, intent: Intent) -> None:
+def _open_by_jid(phone: VirtualPhone, app: InstalledWhatsApp, intent: AndroidIntent) -> None:
     if phone.faults.no_jid_route:
         denial = (
             f"java.lang.SecurityException: Permission Denial: starting {intent} not exported from uid 10290"
@@ -124,14 +124,14 @@ def _open_by_jid(phone: VirtualPhone, app: WhatsApp, intent: Intent) -> None:
         phone.bring_forward(app.package, fresh=True)
 
 
-def _open_by_number(phone: VirtualPhone, app: WhatsApp, number: str, text: str) -> None:
+def _open_by_number(phone: VirtualPhone, app: InstalledWhatsApp, number: str, text: str) -> None:
     if chat := next((chat for chat in app.chats if chat.number == number), None):
         chat.draft = text or chat.draft
         phone.open_chat(app.package, chat)
         return
     with phone.display.change():
         phone.bring_forward(app.package)
-        app.dialog = Dialog("", words.NOT_ON_WHATSAPP(app.language, number=f"+{number}"))
+        app.dialog = AppDialog("", words.NOT_ON_WHATSAPP(app.language, number=f"+{number}"))
 
 
 def monkey(shell: Shell, args: list[str]) -> str:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from gateway.simulator import words
 from gateway.simulator.android.program import lines
-from gateway.simulator.chats import Chat, Message, WhatsApp
+from gateway.simulator.chats import AppChat, InstalledWhatsApp, Message
 from gateway.simulator.phone import VirtualPhone
 from gateway.simulator.screens.view import FLAG
 
@@ -19,7 +19,7 @@ Extras = dict[str, str | bool | list[str]]
 
 
 @dataclass
-class Record:
+class NotificationRecord:
     package: str
     tag: str
     channel: str
@@ -36,7 +36,9 @@ def notifications(phone: VirtualPhone, *, redact: bool, only: str = "") -> str:
     at, records = phone.booted_at, []
     for place, (package, title, text) in enumerate(phone.other_notifications):
         extras: Extras = {"android.title": title, "android.text": text}
-        records.append(Record(package, f"n{place}", "general", "null", AUTO_CANCEL, 0, at, at, extras))
+        records.append(
+            NotificationRecord(package, f"n{place}", "general", "null", AUTO_CANCEL, 0, at, at, extras)
+        )
     for app in phone.apps.values():
         chats = sorted(
             (chat for chat in app.chats if chat.notified), key=lambda chat: chat.recency, reverse=True
@@ -58,11 +60,11 @@ def number_behind(lid: str) -> str:
     return f"1555{zlib.crc32(lid.encode()) % 10**7:07}@s.whatsapp.net"
 
 
-def _text(app: WhatsApp, message: Message) -> str:
+def _text(app: InstalledWhatsApp, message: Message) -> str:
     return ICONS.get(message.kind, "") + app.summary(message)
 
 
-def _summary(app: WhatsApp, chats: list[Chat]) -> Record:
+def _summary(app: InstalledWhatsApp, chats: list[AppChat]) -> NotificationRecord:
     shown = [
         f"{message.sender or chat.title}: {_text(app, message)}"
         for chat in chats
@@ -77,7 +79,7 @@ def _summary(app: WhatsApp, chats: list[Chat]) -> Record:
         if len(shown) == 1
         else words.NEW_MESSAGES(app.language, count=len(shown)),
     }
-    return Record(
+    return NotificationRecord(
         app.package,
         "null",
         "silent_notifications_3",
@@ -90,7 +92,7 @@ def _summary(app: WhatsApp, chats: list[Chat]) -> Record:
     )
 
 
-def _conversation(phone: VirtualPhone, app: WhatsApp, chat: Chat) -> Record:
+def _conversation(phone: VirtualPhone, app: InstalledWhatsApp, chat: AppChat) -> NotificationRecord:
     first, last, count = chat.notified[0], chat.notified[-1], max(chat.unread, len(chat.notified))
     extras: Extras = {"android.title": chat.title}
     if chat.group:
@@ -112,10 +114,12 @@ def _conversation(phone: VirtualPhone, app: WhatsApp, chat: Chat) -> Record:
     # The tag ends in a newline, which breaks the record's header into three lines.
     tag = base64.encodebytes(hashlib.sha256(tagged.encode()).digest()).decode()
     channel = "group_chat_defaults_2" if chat.group else "individual_chat_defaults_1"
-    return Record(app.package, tag, channel, chat.jid, ALERT_ONCE, count, first.at, last.at, extras)
+    return NotificationRecord(
+        app.package, tag, channel, chat.jid, ALERT_ONCE, count, first.at, last.at, extras
+    )
 
 
-def _bundle(app: WhatsApp, chat: Chat, message: Message) -> str:
+def _bundle(app: InstalledWhatsApp, chat: AppChat, message: Message) -> str:
     uri, media_type = "", ""
     if message.kind == "photo":
         uri, media_type = f"uri=content://{app.package}.provider.media/item/00000001, ", ", type=image/jpeg"
@@ -126,7 +130,7 @@ def _bundle(app: WhatsApp, chat: Chat, message: Message) -> str:
     )
 
 
-def _print(phone: VirtualPhone, record: Record, redact: bool) -> str:
+def _print(phone: VirtualPhone, record: NotificationRecord, redact: bool) -> str:
     key = f"0|{record.package}|1|{record.tag}|10290"
     # Android makes a new record each time that a notification is updated.
     identity = zlib.crc32(f"{key}{record.count}{record.updated}".encode()) >> 4

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from gateway.simulator.android import activities, dumpsys, processes, system_commands, toybox
 from gateway.simulator.android.program import Exit, Shell
-from gateway.simulator.android.syntax import Command, expand, parse
+from gateway.simulator.android.syntax import ShellCommand, expand, parse
 from gateway.simulator.faults import Unsupported
 
 PROGRAMS: dict[str, Callable[[Shell, list[str]], str | bytes]] = {
@@ -26,7 +26,7 @@ def run(shell: Shell) -> bytes:
     except Unsupported as error:
         return _complain(shell, error)
     output, piped, status, skipping = b"", b"", 0, False
-    for command, following in zip(commands, [*commands[1:], Command(";")], strict=False):
+    for command, following in zip(commands, [*commands[1:], ShellCommand(";")], strict=False):
         if command.joint != "|":
             skipping = (command.joint == "&&" and status != 0) or (command.joint == "||" and status == 0)
         if skipping:
@@ -40,7 +40,7 @@ def run(shell: Shell) -> bytes:
     return output
 
 
-def _execute(shell: Shell, command: Command, last_status: int) -> tuple[int, bytes, bytes]:
+def _execute(shell: Shell, command: ShellCommand, last_status: int) -> tuple[int, bytes, bytes]:
     status, stdout, stderr = 0, b"", b""
     try:
         printed = _call(shell, [expand(word, last_status) for word in command.words])

@@ -19,15 +19,15 @@ EXPANSION = re.compile(r"""\\([$`"\\])|(\$\?)|(`|\$[\w({@*#!$-]\w*)""", re.ASCII
 
 
 @dataclass
-class Command:
+class ShellCommand:
     joint: str
     """What joins it to the command before: `;`, `&&`, `||` or `|`."""
     words: list[str] = field(default_factory=list)
     redirects: list[str] = field(default_factory=list)
 
 
-def parse(line: str) -> list[Command]:
-    commands, position = [Command(";")], 0
+def parse(line: str) -> list[ShellCommand]:
+    commands, position = [ShellCommand(";")], 0
     while position < len(line):
         token = TOKEN.match(line, position)
         if not token:
@@ -38,7 +38,7 @@ def parse(line: str) -> list[Command]:
         elif token["redirect"]:
             current.redirects.append(token["redirect"].replace(" ", ""))
         elif token["joint"] and current.words:
-            commands.append(Command(token["joint"].replace("\n", ";")))
+            commands.append(ShellCommand(token["joint"].replace("\n", ";")))
         elif token["joint"] not in (None, "\n"):
             raise Unsupported(f"syntax error: unexpected '{token['joint']}'")
     if not commands[-1].words and commands[-1].joint != ";":

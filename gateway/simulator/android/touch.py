@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from gateway.simulator.faults import Unsupported
 from gateway.simulator.phone import Input, VirtualPhone
-from gateway.simulator.screens.view import Node
+from gateway.simulator.screens.view import ViewNode
 
 Point = tuple[float, float]
 
@@ -67,17 +67,17 @@ def type_text(phone: VirtualPhone, text: str) -> None:
         replace_text(phone, field, field.content + text)
 
 
-def replace_text(phone: VirtualPhone, field: Node, text: str) -> None:
+def replace_text(phone: VirtualPhone, field: ViewNode, text: str) -> None:
     phone.inputs.append(Input("text", field.name, phone.package_in_sight, text))
     if field.edit:
         field.edit(text)
 
 
-def focused_field(phone: VirtualPhone) -> Node | None:
+def focused_field(phone: VirtualPhone) -> ViewNode | None:
     return next((node for node in phone.windows()[0].walk() if node.focused and node.edit), None)
 
 
-def _touch(phone: VirtualPhone, point: Point, wanted: Callable[[Node], object]) -> Node | None:
+def _touch(phone: VirtualPhone, point: Point, wanted: Callable[[ViewNode], object]) -> ViewNode | None:
     """A touch lands on the true screen, whatever a reader was last shown."""
     if not phone.screen_on:
         return None

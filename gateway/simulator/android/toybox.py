@@ -7,7 +7,7 @@ from datetime import datetime
 
 from gateway.simulator.android.program import Exit, Shell, lines, options
 from gateway.simulator.faults import Unsupported
-from gateway.simulator.storage import File
+from gateway.simulator.storage import PhoneFile
 
 
 def echo(shell: Shell, args: list[str]) -> str:
@@ -52,7 +52,7 @@ def date(shell: Shell, args: list[str]) -> str:
     return lines(now.strftime(layout[1:].replace("%s", str(int(now.timestamp())))))
 
 
-def _file(shell: Shell, program: str, path: str) -> File:
+def _file(shell: Shell, program: str, path: str) -> PhoneFile:
     if file := shell.phone.storage.file(path):
         return file
     raise Exit(1, f"{program}: {path}: No such file or directory")

@@ -5,9 +5,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from gateway.simulator import words
-from gateway.simulator.chats import Chat, Message
+from gateway.simulator.chats import AppChat, Message
 from gateway.simulator.screens.task import Screen
-from gateway.simulator.screens.view import Box, Node, band, label, nest
+from gateway.simulator.screens.view import Box, ViewNode, band, label, nest
 
 LETTER, LINE, LETTERS_A_LINE = 20, 49, 40
 WIDEST, TIME_WIDTH, EDITED_WIDTH = 824, 190, 110
@@ -23,9 +23,9 @@ def text_height(text: str) -> int:
 
 
 @dataclass
-class Bubble:
+class BubbleView:
     screen: Screen
-    chat: Chat
+    chat: AppChat
     message: Message
     day: str | None
     """The date divider, which sits inside the day's first row."""
@@ -70,7 +70,7 @@ class Bubble:
             return sum(height for height, _ in self._parts((0, 0, 0, 0)))
         return HEIGHTS.get(self.message.kind) or text_height(self._text)
 
-    def draw(self, top: int) -> Node:
+    def draw(self, top: int) -> ViewNode:
         message, row = self.message, band(top, top + self.height)
         day = (
             label("conversation_row_date_divider", (442, top + 9, 637, top + 91), self.day)
@@ -80,12 +80,16 @@ class Bubble:
         top += DAY_HEIGHT * bool(day) + GAP // 2
         bottom = top + self._head_height + self._body_height
         if message.kind == "notice":
-            return Node(
-                "ViewGroup", "", row, day, Node("Button", "info", (96, top, 983, bottom), text=message.text)
+            return ViewNode(
+                "ViewGroup",
+                "",
+                row,
+                day,
+                ViewNode("Button", "info", (96, top, 983, bottom), text=message.text),
             )
         left, right = self._sides()
         under_name = top + NAME_HEIGHT * self._named
-        bubble = Node(
+        bubble = ViewNode(
             "LinearLayout",
             "sticker_root" if message.kind == "sticker" else "main_layout",
             (left, top, right, bottom),
@@ -99,7 +103,7 @@ class Bubble:
             nest("FrameLayout ImageView#group_profile_pic", (21, top, 95, top + 74)) if self._named else None
         )
         name = f"conversation_row_{ROW_NAMES[message.kind]}" if message.kind in ROW_NAMES else ""
-        return Node("ViewGroup", name, row, day, avatar, bubble, self._reaction(left + 21, bottom - 10))
+        return ViewNode("ViewGroup", name, row, day, avatar, bubble, self._reaction(left + 21, bottom - 10))
 
     def _sides(self) -> tuple[int, int]:
         width = WIDEST
@@ -111,7 +115,7 @@ class Bubble:
         left = 119 if self.chat.group else 44
         return left, left + width
 
-    def _name(self, box: Box) -> Node | None:
+    def _name(self, box: Box) -> ViewNode | None:
         if not self._named:
             return None
         name = label(
@@ -123,14 +127,14 @@ class Bubble:
             name,
         )
 
-    def _forwarded(self, left: int, top: int, right: int) -> Node | None:
+    def _forwarded(self, left: int, top: int, right: int) -> ViewNode | None:
         if not self.message.forwarded:
             return None
         box = (left + 24, top + 5, left + 330, top + FORWARDED_HEIGHT)
         mark = label("conversation_row_top_text_attribute", box, self.screen.say(words.FORWARDED))
-        return Node("LinearLayout", "", (left, top, right, top + FORWARDED_HEIGHT), mark)
+        return ViewNode("LinearLayout", "", (left, top, right, top + FORWARDED_HEIGHT), mark)
 
-    def _quote(self, left: int, top: int, right: int) -> Node | None:
+    def _quote(self, left: int, top: int, right: int) -> ViewNode | None:
         if not (quote := self.message.quote):
             return None
         source = next((message for message in self.chat.messages if message.text == quote), None)
@@ -143,12 +147,12 @@ class Bubble:
             label("quoted_text", (left + 45, top + 80, right - 34, top + 139), quote),
         )
 
-    def _reaction(self, left: int, top: int) -> Node | None:
+    def _reaction(self, left: int, top: int) -> ViewNode | None:
         if not (emoji := self.message.reaction):
             return None
         box = (left, top, left + 80, top + 68)
         desc = self.screen.say(words.REACTION, emoji=emoji)
-        return Node("Button", "reactions_bubble_layout", box, label("", box, emoji), desc=desc)
+        return ViewNode("Button", "reactions_bubble_layout", box, label("", box, emoji), desc=desc)
 
     def _time(self) -> str:
         return words.time_of_day(self.screen.app.moment(self.message.at), self.screen.app.language)
@@ -161,7 +165,7 @@ class Bubble:
             words.VOICE_BUBBLE, sender=sender, seconds=self.message.seconds, time=self._time()
         )
 
-    def _stamp(self, box: Box) -> Node:
+    def _stamp(self, box: Box) -> ViewNode:
         """The time and tick, in the lower corner: the first things that the footer hides."""
         _, _, right, bottom = box
         left, tick, edited = right - TIME_WIDTH, None, None
@@ -170,21 +174,23 @@ class Bubble:
             left, edited = place[0], label("edit_label", place, self.screen.say(words.EDITED))
         if self.message.direction == "out" and self.message.kind != "deleted":
             desc = self.screen.say(words.TICKS[self.message.status])
-            tick = Node("ImageView", "status", (right - 77, bottom - 46, right - 24, bottom - 14), desc=desc)
+            tick = ViewNode(
+                "ImageView", "status", (right - 77, bottom - 46, right - 24, bottom - 14), desc=desc
+            )
         date = label("date", (right - TIME_WIDTH, bottom - 51, right - 77, bottom - 8), self._time())
         wrapper = (left, bottom - 51, right - 11, bottom - 5)
-        return Node("LinearLayout", "date_wrapper", wrapper, edited, date, tick)
+        return ViewNode("LinearLayout", "date_wrapper", wrapper, edited, date, tick)
 
-    def _words(self, name: str, box: Box) -> Node:
+    def _words(self, name: str, box: Box) -> ViewNode:
         left, top, right, bottom = box
-        more = Node(
+        more = ViewNode(
             "View",
             "",
             (left + 20, bottom - 10 - LINE, left + 220, bottom - 10),
             desc=self.screen.say(words.READ_MORE),
             tap=lambda: self.read_more(self.message),
         )
-        return Node(
+        return ViewNode(
             "TextView",
             name,
             (left + 5, top + 5, right - 5, bottom - 5),
@@ -192,16 +198,16 @@ class Bubble:
             text=self._text,
         )
 
-    def _parts(self, box: Box) -> list[tuple[int, list[Node]]]:
+    def _parts(self, box: Box) -> list[tuple[int, list[ViewNode]]]:
         """A bubble made of strips, one under another: the height and the nodes of each."""
         left, top, right, _ = box
-        message, say, strips = self.message, self.screen.say, list[tuple[int, list[Node]]]()
+        message, say, strips = self.message, self.screen.say, list[tuple[int, list[ViewNode]]]()
 
         def strip(*cells: tuple[str, str, str], height: int = PART_HEIGHT) -> None:
             """Each cell is a widget, an id and a text. With none, the strip holds the time."""
             start, width = top + sum(each for each, _ in strips), (right - left) // (len(cells) or 1)
             nodes = [
-                Node(
+                ViewNode(
                     widget, name, (left + width * n, start, left + width * (n + 1), start + height), text=text
                 )
                 for n, (widget, name, text) in enumerate(cells)
@@ -244,12 +250,12 @@ class Bubble:
             strip(*buttons)
         return strips
 
-    def _body(self, box: Box) -> list[Node | None]:
+    def _body(self, box: Box) -> list[ViewNode | None]:
         left, top, right, bottom = box
         kind, stamp = self.message.kind, self._stamp(box)
         if kind == "text":
             return [
-                Node("FrameLayout", "conversation_text_row", box, self._words("message_text", box), stamp)
+                ViewNode("FrameLayout", "conversation_text_row", box, self._words("message_text", box), stamp)
             ]
         if kind in IN_PARTS:
             return [node for _, nodes in self._parts(box) for node in nodes]
@@ -258,11 +264,11 @@ class Bubble:
             (left + 16, top + 16, left + 80, top + 80),
             (left + 90, top + 10, right - TIME_WIDTH, top + 80),
         )
-        parts: list[Node | None]
+        parts: list[ViewNode | None]
         match kind:
             case "photo":
                 frame = (left + 11, top + 11, right - 11, top + PHOTO_HEIGHT - 11)
-                image = Node(
+                image = ViewNode(
                     "ImageView",
                     "image",
                     frame,
@@ -272,35 +278,37 @@ class Bubble:
                 caption = (
                     self._words("caption", (left, top + PHOTO_HEIGHT, right, bottom)) if self._text else None
                 )
-                parts = [Node("FrameLayout", "media_container", frame, image), caption]
+                parts = [ViewNode("FrameLayout", "media_container", frame, image), caption]
             case "voice":
-                player = Node(
+                player = ViewNode(
                     "LinearLayout",
                     "conversation_row_audio_player_view",
                     box,
-                    Node(
+                    ViewNode(
                         "ImageButton",
                         "control_btn",
                         (left + 11, top, left + 163, top + 152),
                         desc=self.screen.say(words.PLAY),
                     ),
-                    Node("SeekBar", "audio_seekbar", (left + 163, top, right - 200, top + 152)),
+                    ViewNode("SeekBar", "audio_seekbar", (left + 163, top, right - 200, top + 152)),
                 )
                 length = words.duration(self.message.seconds)
                 parts = [player, label("description", (left + 163, top + 121, left + 500, bottom), length)]
             case "document":
                 file_type = self.message.text.rpartition(".")[2].upper()
                 parts = [
-                    Node("ImageView", "icon", icon),
+                    ViewNode("ImageView", "icon", icon),
                     label("title", line, self.message.text),
                     label("file_type", (left + 16, bottom - 51, left + 120, bottom - 8), file_type),
                 ]
             case "sticker":
-                parts = [Node("ImageView", "sticker_image", (left, top, left + 340, top + 340), desc=name)]
+                parts = [
+                    ViewNode("ImageView", "sticker_image", (left, top, left + 340, top + 340), desc=name)
+                ]
             case "view_once":
                 kind_label = label("view_once_media_type_small", line, name)
                 parts = [
-                    Node(
+                    ViewNode(
                         "LinearLayout",
                         "view_once_media_container_small",
                         box,
@@ -309,8 +317,8 @@ class Bubble:
                     )
                 ]
             case "missed_call":
-                parts = [Node("ImageView", "call_log_icon", icon), label("call_log_title", line, name)]
+                parts = [ViewNode("ImageView", "call_log_icon", icon), label("call_log_title", line, name)]
             case _:
                 notice = self.screen.app.summary(self.message)
-                parts = [Node("ImageView", "icon", icon), label("message_text", line, notice)]
+                parts = [ViewNode("ImageView", "icon", icon), label("message_text", line, notice)]
         return [*parts, stamp]

@@ -6,14 +6,14 @@ from agent.language import Text
 from gateway.simulator import words
 from gateway.simulator.chats import BUSINESS
 from gateway.simulator.screens.rows import Item, RowsScreen
-from gateway.simulator.screens.task import Task
+from gateway.simulator.screens.task import AppTask
 from gateway.simulator.screens.view import (
     NAVIGATION_BAR_TOP,
     STATUS_BAR_BOTTOM,
     TOOLBAR_BOTTOM,
     WIDTH,
     Box,
-    Node,
+    ViewNode,
     activity_window,
     band,
     label,
@@ -27,25 +27,25 @@ HOST = "FrameLayout#root_view LinearLayout#main_container LinearLayout#conversat
 ZERO_WIDTH_SPACE = "\u200b"
 
 
-class ChatList(RowsScreen):
+class ChatListScreen(RowsScreen):
     tab = words.CHATS
 
-    def draw(self) -> Node:
-        toolbar = Node(
+    def draw(self) -> ViewNode:
+        toolbar = ViewNode(
             "ViewGroup",
             "toolbar",
             band(STATUS_BAR_BOTTOM, TOOLBAR_BOTTOM),
-            Node(
+            ViewNode(
                 "LinearLayout",
                 "",
                 (42, 132, 567, 279),
-                Node("ImageView", "toolbar_logo", (42, 185, 567, 240)),
+                ViewNode("ImageView", "toolbar_logo", (42, 185, 567, 240)),
                 desc="WhatsApp",
             ),
             self._button("menuitem_overflow", (975, 142, 1080, 268), words.MORE_OPTIONS),
             opaque=True,
         )
-        content = Node(
+        content = ViewNode(
             "FrameLayout",
             "content",
             PAGE,
@@ -54,7 +54,7 @@ class ChatList(RowsScreen):
                 PAGE,
                 self._chats() if self.tab is words.CHATS else self._other_tab(),
             ),
-            Node("LinearLayout", "header", toolbar.box, toolbar),
+            ViewNode("LinearLayout", "header", toolbar.box, toolbar),
             None if self._empty else self._button("fab", (891, 1874, 1038, 2021), words.NEW_CHAT),
         )
         return activity_window(nest(HOST, band(STATUS_BAR_BOTTOM, NAVIGATION_BAR_TOP), content, self._tabs()))
@@ -65,8 +65,8 @@ class ChatList(RowsScreen):
         else:
             self._choose(words.CHATS)
 
-    def _button(self, name: str, box: Box, phrase: Text) -> Node:
-        return Node(
+    def _button(self, name: str, box: Box, phrase: Text) -> ViewNode:
+        return ViewNode(
             "ImageButton", name, box, desc=self.say(phrase), tap=lambda: self.detour(self.say(phrase))
         )
 
@@ -74,55 +74,55 @@ class ChatList(RowsScreen):
     def _empty(self) -> bool:
         return not any(chat.messages or chat.pinned for chat in self.app.chats)
 
-    def _chats(self) -> Node:
+    def _chats(self) -> ViewNode:
         if self._empty:
             # A new account has no list at all.
             title = label("title", band(1357, 1449), self.say(words.NEW_CHAT))
-            welcome = Node("FrameLayout", "conversations_empty_nux_container", band(558, TABS_TOP), title)
-            return Node(
+            welcome = ViewNode("FrameLayout", "conversations_empty_nux_container", band(558, TABS_TOP), title)
+            return ViewNode(
                 "LinearLayout", "conversation_container", PAGE, self._search_bar(TOOLBAR_BOTTOM), welcome
             )
         items: list[Item] = [(179, self._search_bar)]
         if any(chat.archived for chat in self.app.chats):
             items.append((126, self._archive_header))
         chats = self.recycler("android:id/list", PAGE, TOOLBAR_BOTTOM, items + self.rows(self.app.listed()))
-        return Node("LinearLayout", "conversation_container", PAGE, chats)
+        return ViewNode("LinearLayout", "conversation_container", PAGE, chats)
 
-    def _other_tab(self) -> Node:
+    def _other_tab(self) -> ViewNode:
         name = "calls_recyclerView" if self.tab is words.CALLS else "updates_list"
-        return Node(
+        return ViewNode(
             "RecyclerView", name, PAGE, label("header_textview", (42, 311, 1038, 382), self.say(self.tab))
         )
 
-    def _search_bar(self, top: int) -> Node:
-        inner = Node(
+    def _search_bar(self, top: int) -> ViewNode:
+        inner = ViewNode(
             "LinearLayout",
             "search_bar_inner_layout",
             (32, top + 11, 1048, top + 137),
-            Node("ImageView", "search_icon", (74, top + 21, 179, top + 126)),
+            ViewNode("ImageView", "search_icon", (74, top + 21, 179, top + 126)),
             label("search_text", (179, top + 45, 1048, top + 102), self.say(words.SEARCH)),
         )
-        return Node(
+        return ViewNode(
             "FrameLayout",
             "my_search_bar",
             band(top, top + 158),
             inner,
-            tap=lambda: self.task.open(Search(self.task)),
+            tap=lambda: self.task.open(SearchScreen(self.task)),
         )
 
-    def _archive_header(self, top: int) -> Node:
+    def _archive_header(self, top: int) -> ViewNode:
         unread = sum(chat.archived and chat.unread > 0 for chat in self.app.chats)
-        return Node(
+        return ViewNode(
             "Button",
             "conversations_archive_header",
             band(top, top + 126),
-            Node("ImageView", "archived_row_image", (0, top, 189, top + 126)),
+            ViewNode("ImageView", "archived_row_image", (0, top, 189, top + 126)),
             label("archived_row", (189, top, 360, top + 126), self.say(words.ARCHIVED)),
             label("archive_row_counter", (983, top + 35, 1038, top + 90), str(unread)) if unread else None,
-            tap=lambda: self.task.open(Archive(self.task)),
+            tap=lambda: self.task.open(ArchiveScreen(self.task)),
         )
 
-    def _tabs(self) -> Node:
+    def _tabs(self) -> ViewNode:
         order = [words.CHATS, words.UPDATES, words.COMMUNITIES, words.CALLS]
         if self.app.package == BUSINESS:
             order = [words.CHATS, words.CALLS, words.UPDATES, words.TOOLS]
@@ -130,21 +130,21 @@ class ChatList(RowsScreen):
         path = "LinearLayout#bottom_nav_container FrameLayout#bottom_nav ViewGroup"
         return nest(path, band(TABS_TOP, NAVIGATION_BAR_TOP), *tabs)
 
-    def _tab(self, tab: Text, left: int) -> Node:
+    def _tab(self, tab: Text, left: int) -> ViewNode:
         name, chosen = self.say(tab), tab is self.tab
         unread = tab is words.CHATS and sum(
             not chat.archived and (chat.unread > 0 or chat.marked_unread) for chat in self.app.chats
         )
         icon, words_box = (left + 51, 2096, left + 219, 2180), (left + 22, 2192, left + 248, 2243)
         text = label(f"navigation_bar_item_{'large' if chosen else 'small'}_label_view", words_box, name)
-        node = Node(
+        node = ViewNode(
             "FrameLayout",
             "",
             (left, TABS_TOP + 1, left + WIDTH // 4, NAVIGATION_BAR_TOP),
             nest(
                 "FrameLayout#navigation_bar_item_icon_container ImageView#navigation_bar_item_icon_view", icon
             ),
-            Node("ViewGroup", "navigation_bar_item_labels_group", words_box, text),
+            ViewNode("ViewGroup", "navigation_bar_item_labels_group", words_box, text),
             desc=self.say(words.TAB_NEWS, tab=name, count=unread) if unread else name,
             tap=None if chosen else partial(self._choose, tab),
         )
@@ -157,10 +157,10 @@ class ChatList(RowsScreen):
             self.tab = tab
 
 
-class Archive(RowsScreen):
+class ArchiveScreen(RowsScreen):
     activity = "com.whatsapp.conversationslist.ArchivedConversationsActivity"
 
-    def draw(self) -> Node:
+    def draw(self) -> ViewNode:
         rows = self.rows(self.app.listed(archived=True))
         chats = self.recycler(
             "android:id/list", band(TOOLBAR_BOTTOM, NAVIGATION_BAR_TOP), TOOLBAR_BOTTOM, rows
@@ -168,16 +168,16 @@ class Archive(RowsScreen):
         return activity_window(self.titled_toolbar(self.say(words.ARCHIVED)), chats)
 
 
-class Search(RowsScreen):
+class SearchScreen(RowsScreen):
     wants_keyboard = True
 
-    def __init__(self, task: Task) -> None:
+    def __init__(self, task: AppTask) -> None:
         super().__init__(task)
         self.query = ""
 
-    def draw(self) -> Node:
+    def draw(self) -> ViewNode:
         display = self.task.display
-        field = Node(
+        field = ViewNode(
             "EditText",
             "search_input",
             (158, 153, 805, 237),
@@ -187,11 +187,11 @@ class Search(RowsScreen):
             tap=display.show_keyboard,
             edit=self._type,
         )
-        toolbar = Node(
+        toolbar = ViewNode(
             "ViewGroup",
             "toolbar",
             (32, 132, 1048, 258),
-            Node("ImageButton", "", (32, 132, 158, 258), desc=self.say(words.BACK), tap=self.task.close),
+            ViewNode("ImageButton", "", (32, 132, 158, 258), desc=self.say(words.BACK), tap=self.task.close),
             nest("LinearLayout#search_input_layout LinearLayout#input_layout", (158, 132, 1048, 258), field),
         )
         results = self.recycler("result_list", band(280, display.bottom), 280, self._results())
@@ -216,5 +216,5 @@ class Search(RowsScreen):
                 items += [(99, partial(self._heading, heading)), *self.rows(section)]
         return items
 
-    def _heading(self, heading: Text, top: int) -> Node:
+    def _heading(self, heading: Text, top: int) -> ViewNode:
         return label("title", band(top + 21, top + 78), self.say(heading))

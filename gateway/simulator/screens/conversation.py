@@ -4,14 +4,14 @@ from collections.abc import Callable
 from functools import partial
 
 from gateway.simulator import words
-from gateway.simulator.chats import Chat, Dialog, Message
-from gateway.simulator.screens.bubbles import Bubble
+from gateway.simulator.chats import AppChat, AppDialog, Message
+from gateway.simulator.screens.bubbles import BubbleView
 from gateway.simulator.screens.obstacles import InDialog, disappearing_sheet, sheet
-from gateway.simulator.screens.task import Detour, Screen, Task
+from gateway.simulator.screens.task import AppTask, Detour, Screen
 from gateway.simulator.screens.view import (
     STATUS_BAR_BOTTOM,
     TOOLBAR_BOTTOM,
-    Node,
+    ViewNode,
     activity_window,
     band,
     label,
@@ -24,10 +24,10 @@ ABOVE_DIVIDER = 40
 LETTERS_AT_FIRST, LETTERS_PER_READ_MORE = 768, 3072
 
 
-class Conversation(Screen):
+class ConversationScreen(Screen):
     activity = "com.whatsapp.Conversation"
 
-    def __init__(self, task: Task, chat: Chat) -> None:
+    def __init__(self, task: AppTask, chat: AppChat) -> None:
         super().__init__(task)
         self.chat = chat
         self._scrolled: int | None = None  # None follows the newest message
@@ -39,7 +39,7 @@ class Conversation(Screen):
         self._explains_disappearing = chat.disappearing and task.explains_disappearing
         self.distance_to_end = 0
 
-    def resume(self) -> Chat | None:
+    def resume(self) -> AppChat | None:
         chat = self.chat
         if self._surprise == "nothing":
             self.task.stack.remove(self)
@@ -70,23 +70,23 @@ class Conversation(Screen):
         self.task.explains_disappearing = False
         self._close_sheet()
 
-    def draw(self) -> Node:
+    def draw(self) -> ViewNode:
         if self._explains_disappearing:
             return disappearing_sheet(self, self._accept_disappearing)
         match self._surprise:
             case "sheet":
                 return sheet("title", self.app.name, "button_primary", self._close_sheet)
             case "dialog":
-                return InDialog(self.task, Dialog(self.app.name, self.chat.title)).draw()
+                return InDialog(self.task, AppDialog(self.app.name, self.chat.title)).draw()
             case "unknown_screen":
                 return Detour(self.task, self.chat.title).draw()
         return self._draw_chat()
 
-    def _draw_chat(self) -> Node:
+    def _draw_chat(self) -> ViewNode:
         bottom = self.task.display.bottom
         footer_top = bottom - FOOTER_HEIGHT
         messages = self._messages(footer_top)
-        jump = Node(
+        jump = ViewNode(
             "ImageButton",
             "scroll_bottom",
             (954, footer_top - 126, 1059, footer_top - 21),
@@ -95,13 +95,15 @@ class Conversation(Screen):
         body = nest(
             "ViewGroup#coordinator RelativeLayout#conversation_layout",
             band(TOOLBAR_BOTTOM, bottom),
-            Node("FrameLayout", "content", messages.box, messages, None if self._scrolled is None else jump),
-            Node("FrameLayout", "footer", band(footer_top, bottom), self._footer(footer_top)),
+            ViewNode(
+                "FrameLayout", "content", messages.box, messages, None if self._scrolled is None else jump
+            ),
+            ViewNode("FrameLayout", "footer", band(footer_top, bottom), self._footer(footer_top)),
         )
         path = "FrameLayout#root LinearLayout#conversation_root_layout"
         return activity_window(nest(path, band(STATUS_BAR_BOTTOM, bottom), self._toolbar(), body))
 
-    def _toolbar(self) -> Node:
+    def _toolbar(self) -> ViewNode:
         members = (
             sorted({message.sender for message in self.chat.messages if message.sender})
             if self.chat.group
@@ -110,14 +112,14 @@ class Conversation(Screen):
         subtitle = label(
             "conversation_contact_status", (263, 212, 721, 255), ", ".join([*members, self.say(words.YOU)])
         )
-        home = Node(
+        home = ViewNode(
             "Button",
             "whatsapp_toolbar_home",
             (0, 142, 126, 268),
             desc=self.say(words.BACK),
             tap=self.task.close,
         )
-        contact = Node(
+        contact = ViewNode(
             "LinearLayout",
             "conversation_contact",
             (252, 132, 721, 279),
@@ -129,15 +131,15 @@ class Conversation(Screen):
         return nest(
             "FrameLayout#search_fragment_and_toolbar_holder ViewGroup#toolbar",
             band(STATUS_BAR_BOTTOM, TOOLBAR_BOTTOM),
-            Node(
+            ViewNode(
                 "RelativeLayout",
                 "custom_view",
                 (0, 132, 721, 279),
-                Node("LinearLayout", "back", (0, 142, 252, 268), home),
+                ViewNode("LinearLayout", "back", (0, 142, 252, 268), home),
                 contact,
             ),
-            Node("ImageButton", "", (848, 142, 975, 268), desc=call, tap=lambda: self.detour(call)),
-            Node(
+            ViewNode("ImageButton", "", (848, 142, 975, 268), desc=call, tap=lambda: self.detour(call)),
+            ViewNode(
                 "ImageView",
                 "menuitem_overflow",
                 (975, 142, 1080, 268),
@@ -146,8 +148,8 @@ class Conversation(Screen):
             ),
         )
 
-    def _messages(self, bottom: int) -> Node:
-        rows: list[tuple[int, int, Callable[[int], Node]]] = []
+    def _messages(self, bottom: int) -> ViewNode:
+        rows: list[tuple[int, int, Callable[[int], ViewNode]]] = []
         length = 11
         for bubble in self._bubbles():
             if bubble.message is self._first_unread:
@@ -167,9 +169,9 @@ class Conversation(Screen):
             draw(top + shift) for top, height, draw in rows if TOOLBAR_BOTTOM - height < top + shift < bottom
         )
         scroll = partial(self._scroll, scrolled, furthest) if furthest else None
-        return Node("ListView", "android:id/list", band(TOOLBAR_BOTTOM, bottom), *visible, scroll=scroll)
+        return ViewNode("ListView", "android:id/list", band(TOOLBAR_BOTTOM, bottom), *visible, scroll=scroll)
 
-    def _bubbles(self) -> list[Bubble]:
+    def _bubbles(self) -> list[BubbleView]:
         now, messages = self.app.moment(), self.chat.messages
         encrypted = Message(
             "in", self.say(words.ENCRYPTED), messages[0].at if messages else now.timestamp(), "notice"
@@ -180,20 +182,20 @@ class Conversation(Screen):
             day = words.day(moment, now, self.app.language) if moment.date() != last_date else None
             starts_run = bool(day) or message.sender != last_sender
             letters = self._letters_shown.get(message, LETTERS_AT_FIRST)
-            bubbles.append(Bubble(self, self.chat, message, day, starts_run, letters, self._read_more))
+            bubbles.append(BubbleView(self, self.chat, message, day, starts_run, letters, self._read_more))
             last_date, last_sender = moment.date(), None if message.kind == "notice" else message.sender
         return bubbles
 
-    def _divider(self, top: int) -> Node:
+    def _divider(self, top: int) -> ViewNode:
         text = self.say(words.ONE_UNREAD if self._unread == 1 else words.UNREAD_DIVIDER, count=self._unread)
-        return Node(
+        return ViewNode(
             "LinearLayout",
             "",
             band(top, top + DIVIDER_HEIGHT),
             label("unread_divider_tv", (342, top + 17, 737, top + 104), text),
         )
 
-    def _footer(self, top: int) -> Node:
+    def _footer(self, top: int) -> ViewNode:
         box = band(top, top + FOOTER_HEIGHT)
         if self.app.restricted or self.chat.read_only:
             notice = label(
@@ -207,7 +209,7 @@ class Conversation(Screen):
                 notice,
             )
         display, draft = self.task.display, self.chat.draft
-        entry = Node(
+        entry = ViewNode(
             "EditText",
             "entry",
             (127, top + 29, 681, top + 114),
@@ -219,9 +221,9 @@ class Conversation(Screen):
         )
         spot = (945, top + 12, 1068, top + 135)
         if draft.strip():
-            button = Node("ImageButton", "send", spot, desc=self.say(words.SEND), tap=self._send)
+            button = ViewNode("ImageButton", "send", spot, desc=self.say(words.SEND), tap=self._send)
         else:
-            button = Node(
+            button = ViewNode(
                 "ImageButton", "voice_note_btn", spot, desc=self.say(words.KINDS["voice"]), opaque=True
             )
         return nest(

@@ -4,12 +4,12 @@ from collections.abc import Callable
 
 from agent.language import Text
 from gateway.simulator import words
-from gateway.simulator.chats import Blocker, Dialog
-from gateway.simulator.screens.task import Screen, Task
+from gateway.simulator.chats import AppDialog, Blocker
+from gateway.simulator.screens.task import AppTask, Screen
 from gateway.simulator.screens.view import (
     NAVIGATION_BAR_TOP,
     SCREEN,
-    Node,
+    ViewNode,
     activity_window,
     band,
     label,
@@ -58,14 +58,14 @@ BLOCKERS: dict[Blocker, tuple[str, str, Text, str]] = {
 
 
 class Blocked(Screen):
-    def __init__(self, task: Task, blocker: Blocker) -> None:
+    def __init__(self, task: AppTask, blocker: Blocker) -> None:
         super().__init__(task)
         self.blocker = blocker
         self.activity = f"com.whatsapp.{BLOCKERS[blocker][0]}"
 
-    def draw(self) -> Node:
+    def draw(self) -> ViewNode:
         _, heading, phrase, control = BLOCKERS[self.blocker]
-        not_now = Node(
+        not_now = ViewNode(
             "Button",
             "gdrive_new_user_setup_not_now_btn",
             (45, 2110, 1035, 2245),
@@ -74,7 +74,7 @@ class Blocked(Screen):
         )
         return activity_window(
             label(heading, (45, 265, 1035, 341), self.say(phrase)),
-            Node("Button", control, (45, 1960, 1035, 2095), text="OK", tap=lambda: None),
+            ViewNode("Button", control, (45, 1960, 1035, 2095), text="OK", tap=lambda: None),
             not_now if self.blocker == "backup" else None,
         )
 
@@ -86,13 +86,13 @@ class Blocked(Screen):
 class InDialog(Screen):
     """A dialog. Its window is the only one of the app that a dump shows."""
 
-    def __init__(self, task: Task, dialog: Dialog) -> None:
+    def __init__(self, task: AppTask, dialog: AppDialog) -> None:
         super().__init__(task)
         self.dialog = dialog
 
-    def draw(self) -> Node:
+    def draw(self) -> ViewNode:
         buttons = (
-            Node(
+            ViewNode(
                 "Button",
                 f"android:id/button{number}",
                 (1029 - 300 * number, 1300, 1269 - 300 * number, 1440),
@@ -105,13 +105,13 @@ class InDialog(Screen):
         return nest(
             "FrameLayout FrameLayout#action_bar_root FrameLayout#android:id/content LinearLayout#parentPanel",
             (75, 872, 1005, 1460),
-            Node("LinearLayout", "topPanel", (75, 872, 1005, 1040), title) if self.dialog.title else None,
+            ViewNode("LinearLayout", "topPanel", (75, 872, 1005, 1040), title) if self.dialog.title else None,
             nest(
                 "FrameLayout#contentPanel ScrollView#scrollView",
                 (75, 1040, 1005, 1280),
                 label("android:id/message", (75, 1040, 1005, 1280), self.dialog.message),
             ),
-            Node("ScrollView", "buttonPanel", (75, 1280, 1005, 1460), *buttons),
+            ViewNode("ScrollView", "buttonPanel", (75, 1280, 1005, 1460), *buttons),
         )
 
     def back(self) -> None:
@@ -122,31 +122,31 @@ class InDialog(Screen):
 _DISAPPEARING = Text("Disappearing messages are on", "virtual phone")
 
 
-def disappearing_sheet(screen: Screen, accept: Callable[[], object]) -> Node:
+def disappearing_sheet(screen: Screen, accept: Callable[[], object]) -> ViewNode:
     return sheet("ephemeral_nux_title", screen.say(_DISAPPEARING), "ephemeral_nux_ok", accept)
 
 
-def sheet(title_id: str, title: str, button_id: str, press: Callable[[], object]) -> Node:
+def sheet(title_id: str, title: str, button_id: str, press: Callable[[], object]) -> ViewNode:
     """A bottom sheet. Like a dialog, it is the only window of the app that a dump shows."""
-    content = Node(
+    content = ViewNode(
         "FrameLayout",
         "design_bottom_sheet",
         band(1200, NAVIGATION_BAR_TOP),
         label(title_id, (63, 1500, 1017, 1600), title),
-        Node("Button", button_id, (63, 2080, 1017, 2206), text="OK", tap=press),
+        ViewNode("Button", button_id, (63, 2080, 1017, 2206), text="OK", tap=press),
     )
     path = "FrameLayout FrameLayout#action_bar_root FrameLayout#container ViewGroup#coordinator"
-    return nest(path, SCREEN, Node("View", "touch_outside", SCREEN, opaque=True), content)
+    return nest(path, SCREEN, ViewNode("View", "touch_outside", SCREEN, opaque=True), content)
 
 
-def banner(open_app: Callable[[], object]) -> Node:
+def banner(open_app: Callable[[], object]) -> ViewNode:
     """A heads-up notification. It is as wide as the screen here, so that it hides a whole row."""
     box = band(0, 680)
-    content = Node(
+    content = ViewNode(
         "FrameLayout",
         "android:id/status_bar_latest_event_content",
         box,
         label("android:id/title", (170, 180, 900, 240), "Breaking news"),
     )
-    row = Node("FrameLayout", "expandableNotificationRow", box, content, tap=open_app)
+    row = ViewNode("FrameLayout", "expandableNotificationRow", box, content, tap=open_app)
     return nest("FrameLayout ViewGroup#notification_stack_scroller", box, row)

@@ -4,7 +4,7 @@ import io
 import textwrap
 
 from gateway.simulator.screens.bubbles import LETTERS_A_LINE
-from gateway.simulator.screens.view import HEIGHT, WIDTH, Node
+from gateway.simulator.screens.view import HEIGHT, WIDTH, ViewNode
 
 FILLS = {
     "toolbar": "#ffffff",
@@ -20,7 +20,7 @@ FILLS = {
 }
 
 
-def screenshot(windows: list[Node], image_format: str) -> bytes:
+def screenshot(windows: list[ViewNode], image_format: str) -> bytes:
     from PIL import Image, ImageDraw, ImageFont
 
     image = Image.new("RGB", (WIDTH, HEIGHT), "white" if windows else "black")

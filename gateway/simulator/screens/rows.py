@@ -4,25 +4,25 @@ from collections.abc import Callable
 from functools import partial
 
 from gateway.simulator import words
-from gateway.simulator.chats import Chat
-from gateway.simulator.screens.conversation import Conversation
-from gateway.simulator.screens.task import Screen, Task
-from gateway.simulator.screens.view import Box, Node, band, label, nest
+from gateway.simulator.chats import AppChat
+from gateway.simulator.screens.conversation import ConversationScreen
+from gateway.simulator.screens.task import AppTask, Screen
+from gateway.simulator.screens.view import Box, ViewNode, band, label, nest
 
 ROW_HEIGHT = 201
 PREVIEW_LENGTH = 128
 LEFT, RIGHT = 189, 1038
 
-Item = tuple[int, Callable[[int], Node]]
+Item = tuple[int, Callable[[int], ViewNode]]
 """A height, and how to draw the item with its top at a given y."""
 
 
 class RowsScreen(Screen):
-    def __init__(self, task: Task) -> None:
+    def __init__(self, task: AppTask) -> None:
         super().__init__(task)
         self.scrolled = 0
 
-    def recycler(self, name: str, box: Box, first_top: int, items: list[Item]) -> Node:
+    def recycler(self, name: str, box: Box, first_top: int, items: list[Item]) -> ViewNode:
         furthest = max(0, first_top + sum(height for height, _ in items) - box[3])
         self.scrolled = min(self.scrolled, furthest)
 
@@ -34,13 +34,13 @@ class RowsScreen(Screen):
             if box[1] - height < top < box[3]:
                 visible.append(draw(top))
             top += height
-        return Node("RecyclerView", name, box, *visible, scroll=scroll if furthest else None)
+        return ViewNode("RecyclerView", name, box, *visible, scroll=scroll if furthest else None)
 
-    def rows(self, chats: list[Chat]) -> list[Item]:
+    def rows(self, chats: list[AppChat]) -> list[Item]:
         return [(ROW_HEIGHT, partial(self._row, chat)) for chat in chats]
 
-    def _row(self, chat: Chat, top: int) -> Node:
-        photo = Node(
+    def _row(self, chat: AppChat, top: int) -> ViewNode:
+        photo = ViewNode(
             "ImageView",
             "contact_photo",
             (26, top + 32, 162, top + 168),
@@ -48,7 +48,7 @@ class RowsScreen(Screen):
             tap=lambda: self.detour(chat.title),
         )
         date = self._date(chat)
-        header = Node(
+        header = ViewNode(
             "LinearLayout",
             "conversations_row_header",
             (LEFT, top + 40, RIGHT, top + 97),
@@ -59,7 +59,7 @@ class RowsScreen(Screen):
             ),
             label("conversations_row_date", (891, top + 47, RIGHT, top + 90), date, date),
         )
-        return Node(
+        return ViewNode(
             "LinearLayout",
             "contact_row_container",
             band(top, top + ROW_HEIGHT),
@@ -68,17 +68,17 @@ class RowsScreen(Screen):
                 (0, top + 11, LEFT, top + 190),
                 photo,
             ),
-            Node(
+            ViewNode(
                 "LinearLayout",
                 "row_content",
                 (LEFT, top + 40, RIGHT, top + 160),
                 header,
                 self._bottom_row(chat, top + 102),
             ),
-            tap=lambda: self.task.open(Conversation(self.task, chat)),
+            tap=lambda: self.task.open(ConversationScreen(self.task, chat)),
         )
 
-    def _date(self, chat: Chat) -> str:
+    def _date(self, chat: AppChat) -> str:
         if not chat.messages:
             return self.say(words.MOBILE)
         moment, now = self.app.moment(chat.recency[0]), self.app.moment()
@@ -86,21 +86,21 @@ class RowsScreen(Screen):
             return words.time_of_day(moment, self.app.language)
         return words.day(moment, now, self.app.language)
 
-    def _bottom_row(self, chat: Chat, top: int) -> Node:
-        right, marks = RIGHT, list[Node]()
+    def _bottom_row(self, chat: AppChat, top: int) -> ViewNode:
+        right, marks = RIGHT, list[ViewNode]()
         for widget, name, desc in self._marks(chat):
-            marks.insert(0, Node(widget, name, (right - 53, top + 2, right, top + 55), desc=desc))
+            marks.insert(0, ViewNode(widget, name, (right - 53, top + 2, right, top + 55), desc=desc))
             right -= 64
         left, before = LEFT, []
         prefixes, preview = self._preview(chat)
         for name, text in prefixes:
             box = (left, top, left + (min(17 * len(text), 300) or 47), top + 58)
-            before.append(Node("TextView" if text else "ImageView", name, box, text=text))
+            before.append(ViewNode("TextView" if text else "ImageView", name, box, text=text))
             left = box[2] + 9
         snippet = label("single_msg_tv", (left, top, right, top + 58), preview[:PREVIEW_LENGTH])
-        return Node("LinearLayout", "bottom_row", (LEFT, top, RIGHT, top + 58), *before, snippet, *marks)
+        return ViewNode("LinearLayout", "bottom_row", (LEFT, top, RIGHT, top + 58), *before, snippet, *marks)
 
-    def _marks(self, chat: Chat) -> list[tuple[str, str, str]]:
+    def _marks(self, chat: AppChat) -> list[tuple[str, str, str]]:
         """The icons at the row's end, from the right."""
         marks = []
         if chat.unread or chat.marked_unread:
@@ -112,7 +112,7 @@ class RowsScreen(Screen):
             marks.append(("ImageView", "mute_indicator", self.say(words.MUTED)))
         return marks
 
-    def _preview(self, chat: Chat) -> tuple[list[tuple[str, str]], str]:
+    def _preview(self, chat: AppChat) -> tuple[list[tuple[str, str]], str]:
         """The icons and labels before the preview, and its text."""
         if chat.draft and not chat.unread:
             return [("msg_from_tv", self.say(words.DRAFT))], chat.draft

@@ -10,7 +10,7 @@ from gateway.simulator.screens.view import (
     NAVIGATION_BAR_TOP,
     SCREEN,
     STATUS_BAR_BOTTOM,
-    Node,
+    ViewNode,
     activity_window,
     band,
     label,
@@ -18,20 +18,20 @@ from gateway.simulator.screens.view import (
 )
 
 
-def status_bar(time: str) -> Node:
+def status_bar(time: str) -> ViewNode:
     return nest(
         "FrameLayout FrameLayout#status_bar",
         band(0, STATUS_BAR_BOTTOM),
         label("clock", (45, 30, 190, 100), time, time),
-        Node("ImageView", "wifi_signal", (870, 45, 920, 87), desc="Wifi signal full."),
-        Node("LinearLayout", "battery", (966, 45, 1035, 87), desc="Battery 77 percent."),
+        ViewNode("ImageView", "wifi_signal", (870, 45, 920, 87), desc="Wifi signal full."),
+        ViewNode("LinearLayout", "battery", (966, 45, 1035, 87), desc="Battery 77 percent."),
     )
 
 
-def navigation_bar(press: Callable[[str], None]) -> Node:
+def navigation_bar(press: Callable[[str], None]) -> ViewNode:
     """Its `back` has the same short id as a conversation's: only the package tells them apart."""
     buttons = (
-        Node(
+        ViewNode(
             "ImageView",
             key.lower(),
             (left, NAVIGATION_BAR_TOP, left + 240, HEIGHT),
@@ -43,13 +43,13 @@ def navigation_bar(press: Callable[[str], None]) -> Node:
     return nest("FrameLayout FrameLayout#navigation_bar_frame", band(NAVIGATION_BAR_TOP, HEIGHT), *buttons)
 
 
-def keyboard() -> Node:
-    return Node("FrameLayout", "keyboard_holder", band(KEYBOARD_TOP, NAVIGATION_BAR_TOP), opaque=True)
+def keyboard() -> ViewNode:
+    return ViewNode("FrameLayout", "keyboard_holder", band(KEYBOARD_TOP, NAVIGATION_BAR_TOP), opaque=True)
 
 
-def launcher(icons: dict[str, Callable[[], object]]) -> Node:
+def launcher(icons: dict[str, Callable[[], object]]) -> ViewNode:
     apps = (
-        Node(
+        ViewNode(
             "TextView",
             "icon",
             (60 + 250 * place, 1700, 280 + 250 * place, 1950),
@@ -64,15 +64,15 @@ def launcher(icons: dict[str, Callable[[], object]]) -> Node:
     )
 
 
-def other_app(package: str) -> Node:
+def other_app(package: str) -> ViewNode:
     return activity_window(label("title", (45, 172, 1035, 233), package.rpartition(".")[2].title()))
 
 
-def dark() -> Node:
-    return Node("FrameLayout", "", SCREEN, opaque=True)
+def dark() -> ViewNode:
+    return ViewNode("FrameLayout", "", SCREEN, opaque=True)
 
 
-def lock_screen(time: str) -> Node:
+def lock_screen(time: str) -> ViewNode:
     return nest(
         "FrameLayout ViewGroup#keyguard_root_view",
         SCREEN,
@@ -85,13 +85,13 @@ def lock_screen(time: str) -> Node:
     )
 
 
-def pin_pad(make: Make, typed: str, press: Callable[[str], None]) -> Node:
+def pin_pad(make: Make, typed: str, press: Callable[[str], None]) -> ViewNode:
     keys = []
     for place, key in enumerate(["1", "2", "3", "4", "5", "6", "7", "8", "9", "DEL", "0", "ENTER"]):
         left, top = 135 + 270 * (place % 3), 1200 + 240 * (place // 3)
         name = {"DEL": "delete_button", "ENTER": "key_enter"}.get(key, f"key{key}")
         keys.append(
-            Node(
+            ViewNode(
                 "ViewGroup",
                 name,
                 (left, top, left + 270, top + 240),
@@ -101,7 +101,8 @@ def pin_pad(make: Make, typed: str, press: Callable[[str], None]) -> Node:
         )
     if make.pin_field:
         keys.insert(
-            0, Node("EditText", make.pin_field, (270, 1000, 810, 1150), text="•" * len(typed), focused=True)
+            0,
+            ViewNode("EditText", make.pin_field, (270, 1000, 810, 1150), text="•" * len(typed), focused=True),
         )
     return nest(
         f"FrameLayout FrameLayout#keyguard_security_container LinearLayout#{make.pin_pad}",

@@ -5,13 +5,13 @@ from typing import Literal
 
 from agent.language import Text
 from gateway.simulator import words
-from gateway.simulator.chats import Chat, WhatsApp
+from gateway.simulator.chats import AppChat, InstalledWhatsApp
 from gateway.simulator.display import Display
 from gateway.simulator.faults import Faults
 from gateway.simulator.screens.view import (
     STATUS_BAR_BOTTOM,
     TOOLBAR_BOTTOM,
-    Node,
+    ViewNode,
     activity_window,
     band,
     label,
@@ -21,13 +21,13 @@ Surprise = Literal["sheet", "dialog", "unknown_screen", "nothing"]
 """What opening a chat brings up: a sheet over it, a dialog or another screen in its place, or nothing."""
 
 
-class Task:
-    def __init__(self, app: WhatsApp, display: Display, faults: Faults) -> None:
+class AppTask:
+    def __init__(self, app: InstalledWhatsApp, display: Display, faults: Faults) -> None:
         self.app = app
         self.display = display
         self.faults = faults
         self.stack: list[Screen] = []
-        self.surprises: dict[Chat, Surprise] = {}
+        self.surprises: dict[AppChat, Surprise] = {}
         self.explains_disappearing = True
         """Until its OK is pressed once, a sheet covers any chat that has disappearing messages."""
 
@@ -45,14 +45,14 @@ class Screen(ABC):
     activity = "com.whatsapp.HomeActivity"
     wants_keyboard = False
 
-    def __init__(self, task: Task) -> None:
+    def __init__(self, task: AppTask) -> None:
         self.task = task
         self.app = task.app
 
     @abstractmethod
-    def draw(self) -> Node: ...
+    def draw(self) -> ViewNode: ...
 
-    def resume(self) -> Chat | None:
+    def resume(self) -> AppChat | None:
         """Called while the screen is in sight. Gives the chat that is being read, if any."""
         return None
 
@@ -62,12 +62,12 @@ class Screen(ABC):
     def say(self, phrase: Text, **values: object) -> str:
         return phrase(self.app.language, **values)
 
-    def titled_toolbar(self, title: str) -> Node:
-        return Node(
+    def titled_toolbar(self, title: str) -> ViewNode:
+        return ViewNode(
             "ViewGroup",
             "toolbar",
             band(STATUS_BAR_BOTTOM, TOOLBAR_BOTTOM),
-            Node("ImageButton", "", (0, 142, 147, 268), desc=self.say(words.BACK), tap=self.task.close),
+            ViewNode("ImageButton", "", (0, 142, 147, 268), desc=self.say(words.BACK), tap=self.task.close),
             label("", (189, 172, 900, 233), title),
             opaque=True,
         )
@@ -81,9 +81,9 @@ class Detour(Screen):
 
     activity = "com.whatsapp.chatinfo.ContactInfoActivity"
 
-    def __init__(self, task: Task, title: str) -> None:
+    def __init__(self, task: AppTask, title: str) -> None:
         super().__init__(task)
         self.title = title
 
-    def draw(self) -> Node:
+    def draw(self) -> ViewNode:
         return activity_window(self.titled_toolbar(self.title))

@@ -22,7 +22,7 @@ TWO_SURROGATES = re.compile("[\U00010000-\U0010ffff]")
 FLAG = ("false", "true")
 
 
-class Node:
+class ViewNode:
     """A view. `name` is its resource id, which needs a package only when that is not its window's."""
 
     def __init__(
@@ -30,7 +30,7 @@ class Node:
         widget: str,
         name: str,
         box: Box,
-        *children: "Node | None",
+        *children: "ViewNode | None",
         text: str = "",
         desc: str = "",
         selected: bool = False,
@@ -69,13 +69,13 @@ class Node:
         left, top, right, bottom = self.box
         return (left + right) // 2, (top + bottom) // 2
 
-    def walk(self) -> Iterator["Node"]:
+    def walk(self) -> Iterator["ViewNode"]:
         pending = [self]
         while pending:
             yield (node := pending.pop())
             pending.extend(reversed(node.children))
 
-    def under(self, x: float, y: float, wanted: Callable[["Node"], object]) -> "Node | None":
+    def under(self, x: float, y: float, wanted: Callable[["ViewNode"], object]) -> "ViewNode | None":
         """The topmost wanted node at a point."""
         left, top, right, bottom = self.box
         if not (left <= x < right and top <= y < bottom):
@@ -96,7 +96,7 @@ class Node:
         for child in self.children:
             child.hide_within(cover)
 
-    def place(self, package: str, renamed: dict[str, str], within: Box = SCREEN) -> "Node | None":
+    def place(self, package: str, renamed: dict[str, str], within: Box = SCREEN) -> "ViewNode | None":
         """Join a window: take its package, cut each box to its parent's and drop what is out of sight."""
         left, top, right, bottom = self.box
         self.box = max(left, within[0]), max(top, within[1]), min(right, within[2]), min(bottom, within[3])
@@ -111,40 +111,40 @@ class Node:
         return self
 
 
-def label(name: str, box: Box, text: str, desc: str = "") -> Node:
-    return Node("TextView", name, box, text=text, desc=desc)
+def label(name: str, box: Box, text: str, desc: str = "") -> ViewNode:
+    return ViewNode("TextView", name, box, text=text, desc=desc)
 
 
 def band(top: int, bottom: int) -> Box:
     return 0, top, WIDTH, bottom
 
 
-def nest(path: str, box: Box, *children: Node | None) -> Node:
+def nest(path: str, box: Box, *children: ViewNode | None) -> ViewNode:
     """Containers of one size, each inside the last: "FrameLayout#root LinearLayout"."""
     for step in reversed(path.split()):
         widget, _, name = step.partition("#")
-        outermost = Node(widget, name, box, *children)
+        outermost = ViewNode(widget, name, box, *children)
         children = (outermost,)
     return outermost
 
 
-def activity_window(*children: Node | None) -> Node:
+def activity_window(*children: ViewNode | None) -> ViewNode:
     content = nest(
         "LinearLayout FrameLayout#action_bar_root FrameLayout#android:id/content",
         band(0, NAVIGATION_BAR_TOP),
         *children,
     )
-    return Node(
+    return ViewNode(
         "FrameLayout",
         "",
         SCREEN,
         content,
-        Node("View", "android:id/statusBarBackground", band(0, STATUS_BAR_BOTTOM)),
-        Node("View", "android:id/navigationBarBackground", band(NAVIGATION_BAR_TOP, HEIGHT)),
+        ViewNode("View", "android:id/statusBarBackground", band(0, STATUS_BAR_BOTTOM)),
+        ViewNode("View", "android:id/navigationBarBackground", band(NAVIGATION_BAR_TOP, HEIGHT)),
     )
 
 
-def to_xml(windows: list[Node]) -> str:
+def to_xml(windows: list[ViewNode]) -> str:
     lines = ["<?xml version='1.0' encoding='UTF-8' standalone='yes' ?>"]
     if not windows:
         return f'{lines[0]}\r\n<hierarchy rotation="0" />'
@@ -154,7 +154,7 @@ def to_xml(windows: list[Node]) -> str:
     return "\r\n".join([*lines, "</hierarchy>"])
 
 
-def _write(node: Node, indent: str, lines: list[str]) -> None:
+def _write(node: ViewNode, indent: str, lines: list[str]) -> None:
     left, top, right, bottom = node.box
     clickable = FLAG[node.tap is not None]
     lines.append(

@@ -9,14 +9,14 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from agent.system.clock import Clock
-from gateway.simulator.telegram.limits import Allowance, Json
+from gateway.simulator.telegram.limits import ChatRateLimit, Json
 
 BOT = {"id": 7000000001, "is_bot": True, "first_name": "Deskhand", "username": "deskhand_demo_bot"}
 WAIT_SECONDS = 30
 
 
 @dataclass(frozen=True)
-class File:
+class BotFile:
     kind: str
     name: str
     content: bytes = field(repr=False)
@@ -44,7 +44,7 @@ class Shown:
     text: str
     entities: list[Json] = field(default_factory=list)
     keyboard: list[list[Json]] = field(default_factory=list)
-    file: File | None = None
+    file: BotFile | None = None
     quiet: bool = False
     previews: bool = False
     forwarded: bool = False
@@ -76,7 +76,7 @@ class Traffic:
     def __init__(self, clock: Clock) -> None:
         self.clock = clock
         self.updates: list[Json] = []
-        self.files: dict[str, File] = {}
+        self.files: dict[str, BotFile] = {}
         self.presses: dict[str, Pressed] = {}
         self.message_ids = itertools.count(1)
         self._update_ids = itertools.count(500_000)
@@ -97,14 +97,14 @@ class Traffic:
                 await self._changed.wait()
 
 
-class Chat:
+class BotChat:
     def __init__(self, traffic: Traffic, user_id: int, name: str, group_id: int | None = None) -> None:
         self.id = group_id or user_id
         self.messages: list[Shown] = []
         self.blocked = False
         self.typing = 0
         """How often the bot has said that it is typing."""
-        self.allowance = Allowance(traffic.clock)
+        self.allowance = ChatRateLimit(traffic.clock)
         self._traffic = traffic
         self._user = {"id": user_id, "is_bot": False, "first_name": name}
         self._chat = {"id": self.id, "type": "group" if group_id else "private"}
@@ -137,18 +137,18 @@ class Chat:
         return self.send(text, None, reply_to=reply_to, forwarded=forwarded)
 
     def send_photo(self, content: bytes, caption: str = "", **details: Any) -> Shown:
-        return self.send(caption, File("photo", "photo.jpg", content), **details)
+        return self.send(caption, BotFile("photo", "photo.jpg", content), **details)
 
     def send_document(self, name: str, content: bytes, caption: str = "", **details: Any) -> Shown:
-        return self.send(caption, File("document", name, content), **details)
+        return self.send(caption, BotFile("document", name, content), **details)
 
     def send_voice(self, content: bytes, **details: Any) -> Shown:
-        return self.send("", File("voice", "voice.oga", content), **details)
+        return self.send("", BotFile("voice", "voice.oga", content), **details)
 
     def send(
         self,
         text: str,
-        file: File | None,
+        file: BotFile | None,
         *,
         reply_to: Shown | None = None,
         forwarded: bool = False,

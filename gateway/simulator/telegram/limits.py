@@ -25,7 +25,7 @@ _URL = re.compile(r"https?://[\w-]+(\.[\w-]+)+(:[0-9]+)?([/?#]|$)")
 _IMAGE_STARTS = (b"\x89PNG", b"\xff\xd8\xff", b"GIF8", b"RIFF")
 
 
-class Refusal(Exception):
+class BotApiRefusal(Exception):
     def __init__(self, status: int, description: str, retry_after: int | None = None) -> None:
         self.status = status
         self.body: Json = {"ok": False, "error_code": status, "description": description}
@@ -33,12 +33,12 @@ class Refusal(Exception):
             self.body["parameters"] = {"retry_after": retry_after}
 
 
-def bad_request(why: str) -> Refusal:
-    return Refusal(400, f"Bad Request: {why}")
+def bad_request(why: str) -> BotApiRefusal:
+    return BotApiRefusal(400, f"Bad Request: {why}")
 
 
-def too_many_requests(seconds: int) -> Refusal:
-    return Refusal(429, f"Too Many Requests: retry after {seconds}", seconds)
+def too_many_requests(seconds: int) -> BotApiRefusal:
+    return BotApiRefusal(429, f"Too Many Requests: retry after {seconds}", seconds)
 
 
 def units(text: str) -> int:
@@ -89,14 +89,14 @@ def check_upload(kind: str, content: bytes) -> None:
     if not content:
         raise bad_request("file must be non-empty")
     if len(content) > UPLOAD_BYTES:
-        raise Refusal(413, "Request Entity Too Large")
+        raise BotApiRefusal(413, "Request Entity Too Large")
     if kind == "photo" and len(content) > PHOTO_BYTES:
         raise bad_request(f"file of size {len(content)} bytes is too big for a photo")
     if kind == "photo" and not content.startswith(_IMAGE_STARTS):
         raise bad_request("IMAGE_PROCESS_FAILED")
 
 
-class Allowance:
+class ChatRateLimit:
     """One message a second in a chat. Telegram allows short bursts, and does not say how short."""
 
     BURST = 20

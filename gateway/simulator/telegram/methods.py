@@ -7,14 +7,14 @@ from functools import partial
 from typing import Any
 
 from gateway.simulator.telegram import limits
-from gateway.simulator.telegram.chat import BOT, Chat, File, Shown, Traffic
-from gateway.simulator.telegram.limits import Json, Refusal, bad_request
+from gateway.simulator.telegram.chat import BOT, BotChat, BotFile, Shown, Traffic
+from gateway.simulator.telegram.limits import BotApiRefusal, Json, bad_request
 
 Form = Mapping[str, Any]
 
 
-class Methods:
-    def __init__(self, traffic: Traffic, chats: Mapping[int, Chat]) -> None:
+class BotApiMethods:
+    def __init__(self, traffic: Traffic, chats: Mapping[int, BotChat]) -> None:
         self.menus: dict[int | None, list[str]] = {}
         """The commands on offer in each chat. None is everyone's menu."""
         self._traffic = traffic
@@ -33,18 +33,18 @@ class Methods:
             "getFile": self._locate_file,
         }
 
-    def _chat(self, chat_id: str | int) -> Chat:
+    def _chat(self, chat_id: str | int) -> BotChat:
         chat = self._chats.get(int(chat_id))
         if chat is None:
             raise bad_request("chat not found")
         if chat.blocked:
-            raise Refusal(403, "Forbidden: bot was blocked by the user")
+            raise BotApiRefusal(403, "Forbidden: bot was blocked by the user")
         return chat
 
     def _send(self, kind: str | None, form: Form) -> Json:
         chat, file = self._chat(form["chat_id"]), None
         if kind:
-            file = File(kind, form[kind].filename, form[kind].file.read())
+            file = BotFile(kind, form[kind].filename, form[kind].file.read())
             limits.check_upload(kind, file.content)
         content = _content(form, caption=bool(kind))
         chat.allowance.spend()
@@ -108,7 +108,7 @@ class Methods:
         return {"file_id": file.id, "file_unique_id": file.id[:12], "file_path": f"{file.kind}/{file.id}"}
 
 
-def _own_message(chat: Chat, form: Form, verb: str) -> Shown:
+def _own_message(chat: BotChat, form: Form, verb: str) -> Shown:
     for message in chat.received:
         if message.id == int(form["message_id"]):
             return message

@@ -9,9 +9,9 @@ from aiohttp import web
 
 from agent.system.clock import Clock
 from gateway.simulator.loopback import serving
-from gateway.simulator.telegram.chat import BOT, Chat, Traffic
-from gateway.simulator.telegram.limits import UPLOAD_BYTES, Json, Refusal, too_many_requests
-from gateway.simulator.telegram.methods import Form, Methods
+from gateway.simulator.telegram.chat import BOT, BotChat, Traffic
+from gateway.simulator.telegram.limits import UPLOAD_BYTES, BotApiRefusal, Json, too_many_requests
+from gateway.simulator.telegram.methods import BotApiMethods, Form
 
 OWNER_ID = 1001
 _CONFLICT = (
@@ -25,9 +25,9 @@ class TelegramStandIn:
         self.base_url = ""
         self.calls: Counter[str] = Counter()
         self._traffic = Traffic(clock)
-        self._chats: dict[int, Chat] = {}
-        self._methods = Methods(self._traffic, self._chats)
-        self._failures: defaultdict[str, deque[Refusal]] = defaultdict(deque)
+        self._chats: dict[int, BotChat] = {}
+        self._methods = BotApiMethods(self._traffic, self._chats)
+        self._failures: defaultdict[str, deque[BotApiRefusal]] = defaultdict(deque)
         self._lost_answers: Counter[str] = Counter()
         self._down = self._conflict = False
         self._poller = object()
@@ -55,9 +55,9 @@ class TelegramStandIn:
         """The `telegram` section that points a paired Deskhand here."""
         return {"token": self.token, "owner_id": OWNER_ID, "base_url": self.base_url}
 
-    def chat(self, user_id: int, name: str = "Someone", *, group_id: int | None = None) -> Chat:
+    def chat(self, user_id: int, name: str = "Someone", *, group_id: int | None = None) -> BotChat:
         """A user's chat with the bot, or their seat in a group. Until then, the bot cannot write to it."""
-        return self._chats.setdefault(group_id or user_id, Chat(self._traffic, user_id, name, group_id))
+        return self._chats.setdefault(group_id or user_id, BotChat(self._traffic, user_id, name, group_id))
 
     @property
     def unconfirmed(self) -> list[Json]:
@@ -86,7 +86,7 @@ class TelegramStandIn:
     def fail_next(
         self, method: str, status: int, description: str = "Failed", *, retry_after: int = 1
     ) -> None:
-        refusal = too_many_requests(retry_after) if status == 429 else Refusal(status, description)
+        refusal = too_many_requests(retry_after) if status == 429 else BotApiRefusal(status, description)
         self._failures[method].append(refusal)
 
     def lose_next_answer(self, method: str) -> None:
@@ -100,7 +100,7 @@ class TelegramStandIn:
         try:
             self._admit(request)
             result = await self._call(method, form)
-        except Refusal as refusal:
+        except BotApiRefusal as refusal:
             return web.json_response(refusal.body, status=refusal.status)
         finally:
             self._traffic.announce()
@@ -111,9 +111,9 @@ class TelegramStandIn:
 
     def _admit(self, request: web.Request) -> None:
         if self._down:
-            raise Refusal(502, "Bad Gateway")
+            raise BotApiRefusal(502, "Bad Gateway")
         if request.match_info["token"] != self.token:
-            raise Refusal(401, "Unauthorized")
+            raise BotApiRefusal(401, "Unauthorized")
 
     async def _call(self, method: str, form: Form) -> object:
         if self._failures[method]:
@@ -121,7 +121,7 @@ class TelegramStandIn:
         if method == "getUpdates":
             return await self._poll(form)
         if method not in self._methods.by_name:
-            raise Refusal(404, "Not Found")
+            raise BotApiRefusal(404, "Not Found")
         return self._methods.by_name[method](form)
 
     async def _poll(self, form: Form) -> list[Json]:
@@ -142,14 +142,14 @@ class TelegramStandIn:
         with suppress(TimeoutError):
             await self.until(lambda: wanted() or displaced() or self._down, float(form.get("timeout", 0)))
         if self._down:
-            raise Refusal(502, "Bad Gateway")
+            raise BotApiRefusal(502, "Bad Gateway")
         if displaced():
-            raise Refusal(409, _CONFLICT)
+            raise BotApiRefusal(409, _CONFLICT)
         return wanted()[: int(form.get("limit", 100))]
 
     async def _download(self, request: web.Request) -> web.Response:
         try:
             self._admit(request)
-        except Refusal as refusal:
+        except BotApiRefusal as refusal:
             return web.json_response(refusal.body, status=refusal.status)
         return web.Response(body=self._traffic.files[request.match_info["file"]].content)

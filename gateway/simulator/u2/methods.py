@@ -8,9 +8,9 @@ from itertools import pairwise
 from gateway.simulator.android import touch
 from gateway.simulator.faults import Unsupported
 from gateway.simulator.phone import VirtualPhone
-from gateway.simulator.screens.conversation import Conversation
+from gateway.simulator.screens.conversation import ConversationScreen
 from gateway.simulator.screens.picture import screenshot
-from gateway.simulator.screens.view import HEIGHT, WIDTH, Node, to_xml
+from gateway.simulator.screens.view import HEIGHT, WIDTH, ViewNode, to_xml
 from gateway.simulator.u2.selector import Selector, describe, select
 
 STEP_SECONDS, POLL_SECONDS = 0.005, 0.1
@@ -25,7 +25,7 @@ class NotFound(Exception):
     pass
 
 
-class Methods:
+class U2Methods:
     def __init__(self, phone: VirtualPhone) -> None:
         self._phone = phone
 
@@ -37,11 +37,11 @@ class Methods:
         self._phone.calls.searches += times
         await self._spend(times * SEARCH_SECONDS)
 
-    def _all(self, selector: Selector) -> list[Node]:
+    def _all(self, selector: Selector) -> list[ViewNode]:
         # With an instance the server uses Android's older interface, which sees only the active window.
         return select(self._phone.display.read()[: 1 if "instance" in selector else None], selector)
 
-    async def _first(self, selector: Selector, searches: int = 2) -> Node:
+    async def _first(self, selector: Selector, searches: int = 2) -> ViewNode:
         """The server looks once to choose an interface, unless there is an instance, and then again."""
         await self._search(1 if "instance" in selector else searches)
         if found := self._all(selector):
@@ -77,7 +77,7 @@ class Methods:
     def _hold(self, upwards: float) -> None:
         """On a phone that stalls, any rest may last long enough."""
         screen = self._phone.screen
-        if isinstance(screen, Conversation) and screen.chat.group:
+        if isinstance(screen, ConversationScreen) and screen.chat.group:
             screen.draw()
             if upwards - touch.TOUCH_SLOP > screen.distance_to_end:
                 self._phone.errors.append(f"a voice chat was started in {screen.chat.title}")

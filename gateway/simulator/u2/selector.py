@@ -5,12 +5,12 @@ from collections.abc import Callable
 from typing import Any
 
 from gateway.simulator.faults import Unsupported
-from gateway.simulator.screens.view import Node
+from gateway.simulator.screens.view import ViewNode
 
 Selector = dict[str, Any]
 
 # In the order of their bits in a selector's mask.
-TESTS: dict[str, Callable[[Node, Any], object]] = {
+TESTS: dict[str, Callable[[ViewNode, Any], object]] = {
     "text": lambda node, value: node.text == value,
     "textContains": lambda node, value: value.lower() in node.text.lower(),
     "textMatches": lambda node, value: re.fullmatch(value, node.text, re.DOTALL),
@@ -41,7 +41,7 @@ BITS = {name: 1 << place for place, name in enumerate(TESTS)}
 STRUCTURE = ("mask", "childOrSibling", "childOrSiblingSelector")
 
 
-def select(windows: list[Node], selector: Selector) -> list[Node]:
+def select(windows: list[ViewNode], selector: Selector) -> list[ViewNode]:
     everything = [node for window in windows for node in window.walk()]
     found = _filter(everything, selector)
     steps = zip(selector.get("childOrSibling", []), selector.get("childOrSiblingSelector", []), strict=True)
@@ -53,7 +53,7 @@ def select(windows: list[Node], selector: Selector) -> list[Node]:
     return found
 
 
-def _filter(nodes: list[Node], selector: Selector) -> list[Node]:
+def _filter(nodes: list[ViewNode], selector: Selector) -> list[ViewNode]:
     for name, value in selector.items():
         if name in STRUCTURE:
             continue
@@ -63,7 +63,7 @@ def _filter(nodes: list[Node], selector: Selector) -> list[Node]:
     return nodes[selector["instance"] :][:1] if "instance" in selector else nodes
 
 
-def describe(node: Node) -> dict[str, object]:
+def describe(node: ViewNode) -> dict[str, object]:
     bounds = dict(zip(("left", "top", "right", "bottom"), node.box, strict=True))
     return {
         "bounds": bounds,

@@ -9,7 +9,7 @@ from typing import Any
 from gateway.simulator.android.touch import REFUSAL
 from gateway.simulator.faults import ServerError, Unsupported
 from gateway.simulator.phone import VirtualPhone
-from gateway.simulator.u2.methods import Methods, NotFound
+from gateway.simulator.u2.methods import NotFound, U2Methods
 
 IDLE_SECONDS = 5
 CONTENT_LENGTH = re.compile(rb"^content-length: *(\d+)", re.IGNORECASE | re.MULTILINE)
@@ -55,7 +55,7 @@ async def _answer(phone: VirtualPhone, route: str, body: bytes) -> tuple[HTTPSta
 
 
 async def _invoke(phone: VirtualPhone, name: str, params: list[Any]) -> dict[str, object]:
-    if name.startswith("_") or not hasattr(Methods, name):
+    if name.startswith("_") or not hasattr(U2Methods, name):
         phone.errors.append(f"unknown RPC {name}")
         return {"error": {"code": -32601, "message": "method not found"}}
     if phone.faults.refuses_input and name.startswith(("click", "swipe", "press", "setText", "clearText")):
@@ -66,7 +66,7 @@ async def _invoke(phone: VirtualPhone, name: str, params: list[Any]) -> dict[str
         return {"error": {"code": -32001, "message": thrown, "data": f"{thrown}: Attempt to read from null"}}
     phone.notice_what_is_seen()
     try:
-        return {"result": await getattr(Methods(phone), name)(*params)}
+        return {"result": await getattr(U2Methods(phone), name)(*params)}
     except NotFound as missing:
         message = "androidx.test.uiautomator.UiObjectNotFoundException"
         return {"error": {"code": -32002, "message": message, "data": str(missing)}}

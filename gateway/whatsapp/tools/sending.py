@@ -12,7 +12,7 @@ from agent.messages import UserMessage
 from agent.system.errors import DeskhandError
 from agent.tool import Effect, Intent, Output, tool
 from agent.turn import Context
-from gateway.phone.naming import phone_named
+from gateway.phone.settings import phone_named
 from gateway.text.markdown import in_whatsapp_marks
 from gateway.text.marks import clean
 from gateway.whatsapp.model import OrderedBy, Send, SendState, name_of

@@ -10,7 +10,7 @@ from PIL import Image
 
 from agent.engine import Completion, EngineError, Failure, Usage
 from agent.engines.scripted import call
-from agent.messages import AssistantMessage, Attachment, ToolCall, ToolResult, UserMessage
+from agent.messages import AssistantMessage, AttachedFile, ToolCall, ToolResult, UserMessage
 from agent.system.home import Home
 from agent.tool import Effect, tool, tools_of
 from agent.turn import Context
@@ -50,7 +50,7 @@ def picture(size=(8, 8), kind="PNG"):
 
 def attachment(tmp_path, name="photo.png", media_type="image/png", content=None):
     (tmp_path / name).write_bytes(content or picture())
-    return Attachment(str(tmp_path / name), media_type)
+    return AttachedFile(str(tmp_path / name), media_type)
 
 
 @every_protocol
@@ -153,7 +153,7 @@ async def test_an_untidy_history_is_accepted(bench, model):
 async def test_images_reach_the_model_from_the_owner_and_from_a_tool(bench, model, tmp_path):
     server = await serving(bench, model)
     photo, shot = attachment(tmp_path), attachment(tmp_path, "shot.png", content=picture((4, 9)))
-    gone = Attachment(str(tmp_path / "gone.png"), "image/png")
+    gone = AttachedFile(str(tmp_path / "gone.png"), "image/png")
     calls = (call("screenshot"), call("get_weather"))
     results = [
         ToolResult(calls[0].id, "screenshot", "", attachments=(shot,)),

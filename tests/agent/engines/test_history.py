@@ -4,12 +4,12 @@ from hypothesis import strategies as st
 from agent.engine import Origin, Request
 from agent.engines.chat_completions import media_after_results
 from agent.engines.history import converted, portable
-from agent.messages import AssistantMessage, Attachment, Replay, ToolCall, ToolResult, UserMessage
+from agent.messages import AssistantMessage, AttachedFile, Replay, ToolCall, ToolResult, UserMessage
 
 ids = st.sampled_from(["a", "b", "not.taken.by.all"])
 calls = st.builds(ToolCall, ids, st.just("look"), st.sampled_from(["{}", "", "{broken"]))
 replays = st.sampled_from([None, Replay("ours", {}), Replay("theirs", {})])
-files = st.sampled_from([(), (Attachment("photo.png", "image/png"),)])
+files = st.sampled_from([(), (AttachedFile("photo.png", "image/png"),)])
 messages = st.one_of(
     st.builds(UserMessage, st.just("Go on")),
     st.builds(AssistantMessage, st.just(""), st.lists(calls, max_size=2).map(tuple), replays),

@@ -5,7 +5,7 @@ import pytest
 
 from agent.engine import EngineError, Failure, Origin
 from agent.engines.scripted import call
-from agent.messages import AssistantMessage, Attachment, ToolResult, UserMessage
+from agent.messages import AssistantMessage, AttachedFile, ToolResult, UserMessage
 from agent.spend.pauses import resume
 from agent.system.clock import Clock
 from tests.support.api import until
@@ -170,7 +170,7 @@ async def test_a_pinned_round_never_reaches_another_provider(bench, pair, status
     assert pair[1].paths == []
 
 
-PHOTO = UserMessage("hi", attachments=(Attachment("/absent.png", "image/png"),))
+PHOTO = UserMessage("hi", attachments=(AttachedFile("/absent.png", "image/png"),))
 STEP = call("look")
 
 

@@ -17,7 +17,7 @@ from agent.system.errors import DeskhandError
 from agent.system.home import Home
 from gateway.cli.commands.service import command
 from gateway.client.tokens import Tokens
-from gateway.daemon.systemd import Systemd
+from gateway.daemon.foreground import Systemd
 from gateway.daemon.unit import Unit
 from gateway.simulator.stand_ins import post_alert
 from tests.support.api import until

@@ -16,7 +16,7 @@ from gateway.cli.commands.setup import command
 from gateway.client.lock import holder_of
 from gateway.client.process import stop_daemon
 from gateway.settings import open_config
-from gateway.setup.adb import CHANGED_OVER, use_adb_that_pairs
+from gateway.setup.add_phone import ADB_REPLACED, use_adb_that_pairs
 from gateway.simulator.phone import VirtualPhone
 from gateway.simulator.stand_ins import post_alert, stand_ins
 from tests.support.model_server import model_server
@@ -157,7 +157,7 @@ async def test_an_adb_that_cannot_pair_gives_way_and_a_refused_code_is_one_line(
             done = await run([sys.executable, "-m", "gateway.cli", *pair], input="123456\n")
         finally:
             await run([BINARY, "kill-server"])
-    assert CHANGED_OVER in done.stderr
+    assert ADB_REPLACED in done.stderr
     assert done.stderr.splitlines()[-1].startswith("deskhand: The phone was not paired: Failed")
 
 

@@ -3,7 +3,7 @@ from xml.etree import ElementTree
 import pytest
 
 from gateway.simulator.android import touch
-from gateway.simulator.chats import Dialog
+from gateway.simulator.chats import AppDialog
 from gateway.simulator.screens.obstacles import BLOCKERS
 
 
@@ -161,7 +161,7 @@ def test_every_id_drawn_is_in_a_real_capture_and_nests_as_it_does_there(phone, c
     elif screen == "search":
         tap(phone, "my_search_bar")
     elif screen == "dialog":
-        app.dialog = Dialog("Title", "Message")
+        app.dialog = AppDialog("Title", "Message")
     real = {}
     for path in (captures / "screens").glob(f"{screen}-*.xml"):
         for name, above in lineages(path.read_bytes()).items():

@@ -14,7 +14,7 @@ from agent.engines.scripted import ScriptedEngine, call
 from agent.routines.records import Draft
 from agent.spend.ledger import ModelCall, record, utc
 from gateway.cli.demo import staged_daemon
-from gateway.simulator.stage.script import improvise
+from gateway.simulator.bakery import improvise
 from tests.support.api import open_api, until
 from tests.support.console import button, open_chromium, open_tab, say, visit
 from tests.support.plans import Held, Planner, todo, write_agents

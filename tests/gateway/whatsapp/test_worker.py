@@ -7,7 +7,7 @@ import logging
 import pytest
 
 from gateway.simulator.adb.server import AdbServer
-from gateway.simulator.chats import Dialog
+from gateway.simulator.chats import AppDialog
 from gateway.simulator.faults import LinkDropped
 from gateway.simulator.phone import LAUNCHER, VirtualPhone
 from gateway.whatsapp.android.screens.ids import own_ids_path
@@ -142,7 +142,7 @@ async def test_a_phone_in_use_relays_once_and_is_worked_when_free(office):
 )
 async def test_what_blocks_whatsapp_is_sent_once_as_a_screenshot_and_not_tapped(office, blocker, words):
     office.app.blocker = blocker
-    office.app.dialog = None if blocker else Dialog("Terms", "Accept the new terms?", ("Agree",))
+    office.app.dialog = None if blocker else AppDialog("Terms", "Accept the new terms?", ("Agree",))
     await office.round("Ana", "hi")
     await office.later(minutes=20)
     [notice] = office.notices.shown

@@ -4,7 +4,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from gateway.phone.tools.limits import Barred, barred
+from gateway.phone.tools.limits import ScreenNotAllowed, why_not_allowed
 from gateway.phone.tools.outline import outline_of
 from gateway.text.codes import masked
 from gateway.text.marks import clean
@@ -45,7 +45,7 @@ def test_real_screens_shrink_to_a_twentieth_and_lose_no_text_or_control(captures
 def test_real_whatsapp_screens_and_the_real_shade_are_barred(captures):
     for path in (captures / "screens").glob("*.xml"):
         if path.name.startswith(("chatlist", "conversation", "picker", "search", "shade")):
-            assert barred(outline_of(path.read_text())), path.name
+            assert why_not_allowed(outline_of(path.read_text())), path.name
 
 
 def test_passwords_and_codes_are_hidden_and_no_text_can_pose_as_a_control():
@@ -76,13 +76,16 @@ def test_a_tap_keeps_clear_of_what_lies_on_top():
 @pytest.mark.parametrize(
     ("package", "name", "why"),
     [
-        ("com.whatsapp.w4b", "send", Barred.WHATSAPP),
-        ("com.android.systemui", "remote_input", Barred.NOTIFICATIONS),
-        ("android", "resolver_list", Barred.SHARE_SHEET),
-        ("com.android.intentresolver", "title", Barred.SHARE_SHEET),
-        ("com.google.android.apps.bard", "input", Barred.ASSISTANT),
+        ("com.whatsapp.w4b", "send", ScreenNotAllowed.WHATSAPP),
+        ("com.android.systemui", "remote_input", ScreenNotAllowed.NOTIFICATIONS),
+        ("android", "resolver_list", ScreenNotAllowed.SHARE_SHEET),
+        ("com.android.intentresolver", "title", ScreenNotAllowed.SHARE_SHEET),
+        ("com.google.android.apps.bard", "input", ScreenNotAllowed.ASSISTANT),
         ("android", "button1", None),
     ],
 )
 def test_the_ways_round_the_outbox_are_barred(package, name, why):
-    assert barred(screen(f'resource-id="{package}:id/{name}" bounds="[0,0][9,9]"', package=package)) is why
+    assert (
+        why_not_allowed(screen(f'resource-id="{package}:id/{name}" bounds="[0,0][9,9]"', package=package))
+        is why
+    )

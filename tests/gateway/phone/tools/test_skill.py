@@ -7,7 +7,7 @@ from agent.engines.scripted import call
 from gateway.phone.tools.session import ERRAND_SECONDS, IDLE_SECONDS, LONGEST_HOLD_SECONDS
 from gateway.simulator.clock import VirtualClock
 from gateway.simulator.phone import BROWSER, LAUNCHER, VirtualPhone
-from gateway.simulator.screens.view import Node, activity_window, band, label
+from gateway.simulator.screens.view import ViewNode, activity_window, band, label
 from tests.support.api import until
 from tests.support.errands import running_errands
 
@@ -36,7 +36,7 @@ class PhoneWithNotes(VirtualPhone):
         }
         return activity_window(
             label("title", band(200, 300), self.heading),
-            Node(
+            ViewNode(
                 "EditText",
                 "note",
                 band(300, 400),
@@ -45,7 +45,7 @@ class PhoneWithNotes(VirtualPhone):
                 tap=setter("focused", True),
                 edit=setter("typed"),
             ),
-            Node(
+            ViewNode(
                 "ListView",
                 "notes",
                 band(400, 1800),
@@ -53,7 +53,7 @@ class PhoneWithNotes(VirtualPhone):
                 scroll=setter("scrolled"),
             ),
             *(
-                Node("Button", "", band(1800 + 100 * place, 1900 + 100 * place), text=text, tap=tap)
+                ViewNode("Button", "", band(1800 + 100 * place, 1900 + 100 * place), text=text, tap=tap)
                 for place, (text, tap) in enumerate(buttons.items())
             ),
             label("count", band(2100, 2200), f"Saved {self.saved}"),

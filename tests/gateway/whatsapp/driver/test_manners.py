@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 from gateway.phone.failure import FailureCode
-from gateway.simulator.chats import Dialog
+from gateway.simulator.chats import AppDialog
 from gateway.simulator.phone import BROWSER
 
 
@@ -99,7 +99,7 @@ async def test_nothing_more_is_pressed_once_the_owner_takes_over(bench, after, a
 @pytest.mark.parametrize("blocker", ["too_old", "verify", "app_lock", "dialog"])
 async def test_a_screen_that_needs_a_person_gets_no_tap(bench, blocker):
     if blocker == "dialog":
-        bench.app.dialog = Dialog("Storage", "Delete old media?")
+        bench.app.dialog = AppDialog("Storage", "Delete old media?")
     else:
         bench.app.blocker = blocker
     assert (await bench.round()).failure.trouble is FailureCode.BLOCKED

@@ -3,7 +3,7 @@
 import pytest
 
 from gateway.phone.failure import FailureCode
-from gateway.simulator.u2.methods import Methods
+from gateway.simulator.u2.methods import U2Methods
 from gateway.whatsapp.android.scan import FIRST_PAUSE_SECONDS
 from gateway.whatsapp.model import OrderedBy
 from tests.support.rounds import open_bench
@@ -145,7 +145,7 @@ async def test_no_drag_goes_towards_the_end_of_a_chat(bench, group):
 
 async def test_the_virtual_phone_records_a_hold_past_the_end_of_a_group(bench):
     bench.phone.owner_opens(bench.app.add_chat("Club", group=True))
-    await Methods(bench.phone).swipePoints([540, 1800, 540, 600, 540, 600], 25)
+    await U2Methods(bench.phone).swipePoints([540, 1800, 540, 600, 540, 600], 25)
     assert bench.phone.errors.pop() == "a voice chat was started in Club"
 
 

@@ -5,7 +5,7 @@ from PIL import Image
 
 from gateway.simulator.faults import ServerError
 from gateway.simulator.phone import VirtualPhone
-from gateway.simulator.screens.view import Node
+from gateway.simulator.screens.view import ViewNode
 from gateway.whatsapp.android.camera import frame_of
 from gateway.whatsapp.android.screens.ids import DEFAULT_IDS
 from tests.support.office import JumpingClock, text_of
@@ -19,7 +19,9 @@ class PhoneWithBanner(VirtualPhone):
     def windows(self):
         if not self.banner:
             return super().windows()
-        window = Node("FrameLayout", "", self.banner, Node("TextView", "", self.banner, text="Bank: 482913"))
+        window = ViewNode(
+            "FrameLayout", "", self.banner, ViewNode("TextView", "", self.banner, text="Bank: 482913")
+        )
         window.place("com.android.systemui", {})
         return [*super().windows(), window]
 

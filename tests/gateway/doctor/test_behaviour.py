@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from gateway.doctor.habits import check_wake
+from gateway.doctor.behaviour import check_wake
 from gateway.simulator.clock import VirtualClock
 from gateway.simulator.makes import MAKES
 from gateway.simulator.phone import VirtualPhone

@@ -28,7 +28,7 @@ class HealthSource(Protocol):
 
 
 @dataclass
-class Reports:
+class HealthReports:
     home: Home
     config: ConfigFile[Settings]
     projects: Projects

@@ -15,7 +15,7 @@ from gateway.phone.dump import Bounds
 from gateway.phone.failure import PhoneFailure
 from gateway.phone.session import Point, ScreenSession
 from gateway.phone.tools import limits
-from gateway.phone.tools.limits import Barred
+from gateway.phone.tools.limits import ScreenNotAllowed
 from gateway.phone.tools.outline import Item, Outline
 from gateway.phone.tools.session import Session
 
@@ -29,14 +29,14 @@ _STROKE_SHARE = 0.3
 
 
 @dataclass(frozen=True)
-class _Aim:
+class _ApprovedTarget:
     """What was approved: a screen, and perhaps one of its controls."""
 
     screen: Outline
     item: Item | None = None
 
 
-class Touching:
+class ScreenTools:
     def __init__(self, session_of: SessionOf, wake_rounds: Callable[[], None]) -> None:
         self._session_of = session_of
         self._wake_rounds = wake_rounds
@@ -74,7 +74,7 @@ class Touching:
 
     async def _intend_tap(self, context: Context, number: int, phone: str | None) -> Intent:
         screen, item = await self._control(phone, number)
-        return Intent(f"Tap “{item.label}” in {screen.app}", subject=_Aim(screen, item))
+        return Intent(f"Tap “{item.label}” in {screen.app}", subject=_ApprovedTarget(screen, item))
 
     @tool(Effect.WORK_PHONE, _intend_tap)
     async def phone_tap(self, context: Context, number: int, phone: str | None = None) -> Output:
@@ -90,7 +90,9 @@ class Touching:
         if item.kind not in ("field", "password"):
             raise DeskhandError(f"Not done: {number} is not a field.")
         limits.check_words(text)
-        return Intent(f"Type into “{item.label}” in {screen.app}:\n{text}", subject=_Aim(screen, item))
+        return Intent(
+            f"Type into “{item.label}” in {screen.app}:\n{text}", subject=_ApprovedTarget(screen, item)
+        )
 
     @tool(Effect.WORK_PHONE, _intend_type)
     async def phone_type(
@@ -107,7 +109,7 @@ class Touching:
             await loan.tap(_point_of(item))
             # A search box often opens a screen of its own, with another field.
             screen = await session.look(loan, unlike=None if screen.focus else screen)
-            if limits.barred(screen) or not screen.focus or screen.focus[0] != item.package:
+            if limits.why_not_allowed(screen) or not screen.focus or screen.focus[0] != item.package:
                 raise DeskhandError("Tapped, but nothing was typed: no field of that app took the focus.")
             await loan.fill_focused(text)
 
@@ -118,9 +120,9 @@ class Touching:
     ) -> Intent:
         if number is None:
             screen = await self._latest(phone)
-            return Intent(f"Swipe {way} in {screen.app}", subject=_Aim(screen))
+            return Intent(f"Swipe {way} in {screen.app}", subject=_ApprovedTarget(screen))
         screen, item = await self._control(phone, number)
-        return Intent(f"Swipe {way} on “{item.label}” in {screen.app}", subject=_Aim(screen, item))
+        return Intent(f"Swipe {way} on “{item.label}” in {screen.app}", subject=_ApprovedTarget(screen, item))
 
     @tool(Effect.WORK_PHONE, _intend_swipe)
     async def phone_swipe(
@@ -146,7 +148,9 @@ class Touching:
         if field is None:
             raise DeskhandError("Not done: enter works only in a field that has just been typed into.")
         limits.check_control(screen, field)
-        return Intent(f"Press enter in “{field.label}” in {screen.app}", subject=_Aim(screen, field))
+        return Intent(
+            f"Press enter in “{field.label}” in {screen.app}", subject=_ApprovedTarget(screen, field)
+        )
 
     @tool(Effect.WORK_PHONE, _intend_key)
     async def phone_key(
@@ -175,17 +179,17 @@ class Touching:
     async def _act(
         self,
         phone: str | None,
-        aim: _Aim | None,
+        aim: _ApprovedTarget | None,
         action: Callable[[Session, ScreenSession, Outline, Item | None], Awaitable[None]],
     ) -> Output:
         """Act only if a new look shows what was aimed at."""
         session = await self._session_of(phone)
         async with session.step() as loan:
             screen = await self._resume(session, loan)
-            why_barred = limits.barred(screen)
+            why_barred = limits.why_not_allowed(screen)
             item = next((each for each in screen.controls if aim and each == aim.item), None)
             moved = aim and (why_barred or not screen.is_like(aim.screen) or item != aim.item)
-            if moved or why_barred is Barred.WHATSAPP:
+            if moved or why_barred is ScreenNotAllowed.WHATSAPP:
                 return await self._result(session, screen, _STALE)
             try:
                 await action(session, loan, screen, item)
@@ -198,14 +202,14 @@ class Touching:
     async def _resume(self, session: Session, loan: ScreenSession) -> Outline:
         """The screen, back in the app that was left when the phone was last given back."""
         screen, left = await session.look(loan), session.app_to_return_to
-        if not left or left == screen.app or limits.barred(screen):
+        if not left or left == screen.app or limits.why_not_allowed(screen):
             return screen
         can_return = await session.link.launcher_activity(left)
         return await _launch(session, loan, left) if can_return else screen
 
     async def _result(self, session: Session, screen: Outline, problem: str = "") -> Output:
-        why_barred = limits.barred(screen)
-        if why_barred is Barred.WHATSAPP:
+        why_barred = limits.why_not_allowed(screen)
+        if why_barred is ScreenNotAllowed.WHATSAPP:
             # WhatsApp comes back where it was left, so a round stores any chat that has lost its badge.
             self._wake_rounds()
             await session.leave()

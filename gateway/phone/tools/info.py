@@ -13,14 +13,14 @@ from agent.tool import Effect, Intent, Output, tool
 from agent.turn import Context
 from gateway.phone.notifications import Notification
 from gateway.phone.tools.limits import is_whatsapp
-from gateway.phone.tools.touching import SessionOf
+from gateway.phone.tools.screen import SessionOf
 from gateway.text.codes import masked
 from gateway.text.quoting import quoted, within_room
 
 _CHARGING = {"2": "charging", "3": "not charging", "4": "not charging", "5": "full"}
 
 
-class Readings:
+class PhoneInfoTools:
     def __init__(self, home: Home, session_of: SessionOf) -> None:
         self._home = home
         self._session_of = session_of

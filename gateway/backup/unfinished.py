@@ -38,7 +38,7 @@ _PARKING = (
 )
 
 
-async def park_unfinished(path: Path) -> list[str]:
+async def close_unfinished(path: Path) -> list[str]:
     """Return a line for each kind of work that there was. Raises sqlite3.DatabaseError if it is damaged."""
     lines = []
     async with aiosqlite.connect(path) as database:

@@ -31,7 +31,7 @@ class _Pressed(Body):
     label: str
 
 
-class Stage:
+class DemoRoutes:
     post_alert: Callable[[str, str], Awaitable[object]]
     """Given once the daemon runs. It takes a chat's title and a message."""
 
