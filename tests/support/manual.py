@@ -60,4 +60,4 @@ def _arguments(line):
     return list(takewhile(lambda word: word not in ("|", "<", ">", "&", "&&"), after))
 
 
-PAGES = {path: Page(path) for path in (ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")))}
+PAGES = {path: Page(path) for path in (ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md")))}
