@@ -1,4 +1,4 @@
-"""One device, as the event loop sees it."""
+"""One Android device, with async methods for its shell, its notifications and its uiautomator2 server."""
 
 import asyncio
 import re
@@ -38,7 +38,7 @@ class Device:
         self.serial = serial
         self.clock = clock
         self.lock = asyncio.Lock()
-        """Held by whoever works the screen."""
+        """Held while the screen is in use."""
         self.touched_at = 0.0
         """When our last touch ended. Activity after that is the owner's."""
         self.pin = Pin(serial, database)
@@ -51,7 +51,7 @@ class Device:
 
     @property
     def address(self) -> str:
-        """What adb calls it now. Over Wi-Fi that changes, where the serial does not."""
+        """Its address in adb. Over Wi-Fi the address changes, but the serial does not."""
         return self._wire.address
 
     async def move_to(self, wire: "AdbTransport") -> None:
@@ -73,19 +73,19 @@ class Device:
         return home is not None and f" {home}/" in activity_in_front
 
     async def home_app(self) -> str | None:
-        """Its package. The owner can change it at any time."""
+        """The package of the home screen app. The owner can change it at any time."""
         home = re.search(r"^([\w.]+)/", await self.read(_HOME_COMMAND), re.MULTILINE)
         return home[1] if home else None
 
     async def notification_headers(self, package: str) -> str:
         """A few lines that change whenever one of the app's notifications does."""
-        # Loose, so that a header of an unknown form is noticed too.
+        # The pattern is loose, so that a header of an unknown form is noticed too.
         return await self.read(
             f"{_dump_command(package)} | grep -F NotificationRecord | grep -F {shlex.quote(package)}"
         )
 
     async def read(self, command: str) -> str:
-        """Run a command that changes nothing, and so need not wait for its turn."""
+        """Run a command that changes nothing. It does not wait for earlier calls to end."""
         return await recorded(SHELL, (command,), asyncio.to_thread(self._wire.shell, command))
 
     async def shell(self, command: str) -> str:
@@ -117,7 +117,7 @@ class Device:
         return self._states.read(state, asked_at), of_app(package, _vouched_for(notifications))
 
     async def launcher_activity(self, package: str) -> str | None:
-        """What the app's icon starts. Its name changes between versions. None if it is not installed."""
+        """The activity that the app's icon starts, which differs between versions. None if not installed."""
         if package not in self._launchers:
             # resolve-activity would name Android's chooser for an app with two icons.
             query = f"cmd package query-activities --components {LAUNCHER_INTENT} {shlex.quote(package)}"
@@ -130,13 +130,13 @@ class Device:
         self._launchers.pop(package, None)
 
     async def start_server(self) -> None:
-        """The server takes orders from anyone on the phone's network, so its port is new each time."""
+        """Start uiautomator2. Anyone on the phone's network can call it, so its port is new each time."""
         port = secrets.choice(_SERVER_PORTS)
         await self._database.run("REPLACE INTO automation_servers VALUES (?, ?)", [self.serial, port])
         await recorded("start_server", (), self._in_turn(self._wire.start_server, port))
 
     async def stop_server(self, *then: str) -> None:
-        """Stop our server, be it this process's or one left by a crash, and run the commands with it."""
+        """Stop our server, even one that a crash left running, and then run the given commands."""
         row = await self._database.one("SELECT port FROM automation_servers WHERE serial = ?", [self.serial])
         kill = [_kill_command(row["port"])] if row else []
         await self._in_turn(self._wire.release_server)
@@ -145,7 +145,10 @@ class Device:
             await self._database.run("DELETE FROM automation_servers WHERE serial = ?", [self.serial])
 
     async def dump_untouched(self) -> str:
-        """The screen as it is. The server is not put on record, where a running daemon keeps its own."""
+        """Dump the screen without touching it.
+
+        The port is not stored, since a daemon may have stored its own.
+        """
         port = secrets.choice(_SERVER_PORTS)
         try:
             await self._in_turn(self._wire.start_server, port)
@@ -173,14 +176,14 @@ def _kill_command(port: int) -> str:
 
 
 def _dump_command(package: str | None) -> str:
-    """Android keeps each package whose name contains this one, and an old one keeps all: see `of_app`."""
+    """Android lists every package whose name contains this one, and old versions list all. See `of_app`."""
     return "dumpsys notification" + (f" --package {shlex.quote(package)}" if package else "")
 
 
 def _both_dumps_command(package: str | None) -> str:
-    """The redacted dump holds nobody's text, so it vouches for the records of the full one.
+    """The redacted dump holds nobody's text, so it proves which records of the full dump are real.
 
-    What contacts write comes last, where it cannot pass for an earlier part.
+    The full dump comes last, so that a contact's text cannot pretend to be an earlier part.
     """
     return f"{_dump_command(package)}; echo {_SEPARATOR}; {_dump_command(package)} --noredact"
 

@@ -1,4 +1,4 @@
-"""Borrowing the owner's screen: only when it is free, never against their hand, and given back as found."""
+"""Using the owner's screen. We take it only when it is free, and give it back as we found it."""
 
 import asyncio
 import base64
@@ -21,14 +21,14 @@ Point = tuple[int, int]
 IDLE_SECONDS = 60.0
 # Android may stamp one of our own touches a moment after the call that made it has returned.
 _STAMP_DELAY = 0.25
-# Less than it takes to reach another screen, and little more than a new check would.
+# A check this recent is not repeated. The owner needs longer than this to reach another screen.
 _RECENT_CHECK = 0.2
 _ACTIVITY_COMMAND = "dumpsys power | grep -i time"
 _DEEPEST_NODE = 50
 # A step of a gesture lasts 5 ms, and also waits for the app to take it, so few are used.
 _FLING_STEPS = 6
 _DRAG_STEPS = 8
-# Android takes a finger's speed from its last 100 ms, which this many stretches of steps fill.
+# Android works out a finger's speed from its last 100 ms. This many rests fill that time.
 _RESTS = 3
 _DISMISS = "wm dismiss-keyguard"
 _DISMISS_PAUSES = (0, 0.3, 0.6, 1.2)
@@ -41,7 +41,7 @@ _SETTLING_SECONDS = 2.0
 
 
 class ScreenSession:
-    """Every touch goes through here, and none is made once the owner has taken over."""
+    """One use of the screen. Every touch goes through here, and none is made after the owner takes over."""
 
     def __init__(self, link: Device) -> None:
         self.clock = link.clock
@@ -58,7 +58,10 @@ class ScreenSession:
         return PhoneFailure(FailureCode.TAKEN_OVER, "The owner took the phone")
 
     async def check_for_owner(self) -> PhoneState:
-        """Our next touch would hide theirs, so this belongs just before it."""
+        """Raise if the owner has touched the phone.
+
+        Android keeps only the time of the last touch, so call this just before we touch the screen.
+        """
         async with self._turn:
             asked_at = self.clock.now()
             state = await self._link.state(_ACTIVITY_COMMAND)
@@ -71,9 +74,9 @@ class ScreenSession:
 
     @asynccontextmanager
     async def kept_lit(self, recent: PhoneState) -> AsyncIterator[None]:
-        """Dumps and launches are not activity, so the screen could time out in the middle of our work.
+        """Keep the screen on. Android does not count dumps and launches as activity.
 
-        A key keeps it up. That changes no setting, so a crash leaves nothing to put back.
+        We press a harmless key. That changes no setting, so a crash leaves nothing to restore.
         """
         self._keep_lit_at = self.clock.steady() + _spare_seconds(recent)
         keeper = asyncio.create_task(self._check_when_due())
@@ -95,7 +98,7 @@ class ScreenSession:
                 keeper.cancel()
 
     async def _check_when_due(self) -> None:
-        """For the times when nothing else looks at the phone, as while a model decides."""
+        """Keep the screen on while nothing else looks at the phone, as when a model is deciding."""
         while self._keep_lit_at is not None and not self.taken_over:
             await self.clock.wait(asyncio.Event(), max(self._keep_lit_at - self.clock.steady(), 1))
             if self._keep_lit_at is not None and self.seconds_since_touch > _SETTLING_SECONDS:
@@ -107,14 +110,14 @@ class ScreenSession:
         spare = _spare_seconds(state)
         if spare <= 0:
             spare = _spare_seconds(replace(state, idle_seconds=0))
-            # Past its timeout, the screen is either dark already or held on by something else.
+            # After its timeout, the screen is either dark already or kept on by something else.
             if (state.idle_seconds or 0) < (state.timeout_seconds or math.inf):
                 await self._touch_in_turn(self._link.call, "pressKeyCode", _KEYCODE_UNKNOWN)
         if self._keep_lit_at is not None:
             self._keep_lit_at = self.clock.steady() + spare
 
     async def renew_check(self) -> None:
-        """The check that ran beside the last look can be much older than that look's end."""
+        """Check for the owner again, unless the last check was only a moment ago."""
         if abs(self.clock.now() - self._checked_at) > _RECENT_CHECK:
             await self.check_for_owner()
 
@@ -148,7 +151,7 @@ class ScreenSession:
         return await self._link.activity_in_front()
 
     async def start_app(self, package: str, *, afresh: bool = False) -> None:
-        """As its icon does, so that it comes back where it was left, or else on its first screen."""
+        """Start an app as its icon does. It opens where it was left, or with `afresh` on its first screen."""
         intent = [*LAUNCHER_INTENT.split(), *(["--activity-clear-task"] if afresh else [])]
         # Twice, because an update may have renamed the activity since it was looked up.
         for _ in range(2):
@@ -169,7 +172,7 @@ class ScreenSession:
         await self._touch(self._link.call, "click", *point)
 
     async def tap_described(self, description: str, instance: int) -> None:
-        """The phone finds the place itself, so the tap cannot land on whatever has just moved there."""
+        """Tap a node by its description. The phone finds it, so the tap cannot land on something else."""
         await self._touch(self._link.call, "click", _selector(description=description, instance=instance))
 
     async def tap_id(self, resource_id: str) -> bool:
@@ -190,7 +193,7 @@ class ScreenSession:
         return str(await self._link.call("takeScreenshot", 1, 90) or "")
 
     async def picture(self, failure: BaseException) -> None:
-        """Give a failure the screen that caused it, for the owner to see."""
+        """Add a screenshot to a failure, so that the owner can see what was in the way."""
         if isinstance(failure, PhoneFailure) and failure.trouble in (
             FailureCode.BLOCKED,
             FailureCode.UNREADABLE,
@@ -209,7 +212,10 @@ class ScreenSession:
         await self._touch(self._link.call, "swipePoints", [*start, *end, *end * _RESTS], _DRAG_STEPS)
 
     async def set_text(self, resource_ids: Collection[str], text: str, *, if_shows: str = "") -> bool:
-        """False if no such field shows what it did in a dump. An empty one shows its placeholder."""
+        """Fill a field, but only if it still shows `if_shows`. Returns False if there is no such field.
+
+        An empty field shows its placeholder.
+        """
         # A dump has dots for emoji and control characters, where the phone compares the true text.
         start = re.split(r"[.\r\n]", if_shows)[0]
         holding = {"text" if start == if_shows else "textStartsWith": start} if start else {}
@@ -220,7 +226,7 @@ class ScreenSession:
         await self._fill(_selector(focused=True), text)
 
     async def _fill(self, field: dict[str, Any], text: str) -> object:
-        """Through accessibility, which leaves the keyboard setting and the clipboard alone."""
+        """Fill a field through accessibility, which leaves the keyboard setting and the clipboard alone."""
         if text:
             return await self._touch(self._link.call, "setText", field, text)
         await self._touch(self._link.call, "clearTextField", field)
@@ -260,14 +266,14 @@ class ScreenSession:
             await self._link.pin.note_given_back()
             await self._link.stop_server()
             return
-        # A phone that was locked is left dark: woken again at once, many would not ask for the PIN.
+        # A phone that was locked is left dark. If we woke it again at once, many would not ask for the PIN.
         sleeps = found.awake is False or found.locked or self._link.pin.opened
         keys = ["HOME", "SLEEP"] if sleeps else ["HOME"]
         commands = [f"input keyevent KEYCODE_{key}" for key in keys]
         try:
             await self._touch(self._link.stop_server, *commands)
         except PhoneFailure:
-            # Unlike a tap, these do no harm twice, and WhatsApp left in front would raise no alerts.
+            # These keys do no harm if pressed twice, and WhatsApp raises no alerts while it is in front.
             await self._touch(self._link.stop_server, *commands)
         await self._link.pin.note_given_back()
 
@@ -291,7 +297,7 @@ async def borrow(
     read_at: float,
     before_waking: Callable[[], Awaitable[None]] | None = None,
 ) -> AsyncIterator[ScreenSession]:
-    """Take the screen of a phone that was in this state at this time. The caller holds the link's lock."""
+    """Take the screen of a phone that was in `state` at `read_at`. The caller holds the device's lock."""
     await link.stop_server()
     await link.recall_touch()
     unlocks = await link.pin.may_unlock(state)
@@ -351,12 +357,12 @@ def _owner_active(link: Device, state: PhoneState, asked_at: float) -> bool:
     idle = state.idle_seconds
     if idle is None or idle >= IDLE_SECONDS or state.only_woken:
         return False
-    # Once the clock has been set back, our last touch lies ahead and says nothing of whose this was.
+    # If the clock was set back, our last touch lies in the future, and the activity may be the owner's.
     return asked_at - idle > link.touched_at + _STAMP_DELAY or link.touched_at > link.clock.now()
 
 
 def _spare_seconds(state: PhoneState) -> float:
-    """How long the screen can still be left alone. Some time is kept in hand for a slow call."""
+    """How long the screen stays on without a touch, less a margin for a slow call."""
     timeout = state.timeout_seconds or _SHORTEST_TIMEOUT
     return timeout - min(timeout / 2, _SHORTEST_TIMEOUT) - (state.idle_seconds or 0)
 

@@ -108,7 +108,7 @@ def pair(adb_server: str | None, address: str, code: str) -> str:
 
 
 def _ask(adb_server: str | None, request: str) -> str:
-    """For what adbutils has no call for."""
+    """Send a request that adbutils has no method for."""
     with _reaching(), _client(adb_server).make_connection() as connection:
         connection.send_command(request)
         connection.check_okay()
@@ -163,7 +163,7 @@ class AdbTransport:
         self._last_call = 0.0
 
     def shell(self, command: str) -> str:
-        # shell2 checks for an end marker, so output that a dropped link cut short is an error.
+        # shell2 checks for an end marker, so output that a dropped connection cut short is an error.
         with _reaching():
             try:
                 return str(self._device.shell2(command, timeout=CALL_TIMEOUT).output)
@@ -172,7 +172,7 @@ class AdbTransport:
                 raise adbutils.AdbError(*error.args[:1]) from None
 
     def keep_reversed(self, port: int) -> None:
-        """Have this port on the phone lead to the same one on the adb server's host, unless it is taken."""
+        """Forward this port of the phone to the same port on the adb server's host, unless it is taken."""
         with _reaching():
             if f"tcp:{port}" not in [each.remote for each in self._device.reverse_list()]:
                 self._device.reverse(f"tcp:{port}", f"tcp:{port}")
@@ -202,7 +202,7 @@ class AdbTransport:
                     return
             except _LINK_ERRORS:
                 time.sleep(min(0.02 + waited / 10, 0.5))
-        # Only here is its output safe to show. Once it has served calls, that can hold the clipboard's text.
+        # Its output is safe to show only now. After it has served calls, it can hold the clipboard's text.
         words = _last_words(bytes(self._server.output).decode(errors="replace"))
         raise PhoneFailure(
             FailureCode.AUTOMATION_FAILED, f"The uiautomator2 server did not start on the phone: {words}"

@@ -1,4 +1,7 @@
-"""WhatsApp on a borrowed screen: looking, waiting for a screen, scrolling, and getting back to the list."""
+"""Controlling WhatsApp: looking at the screen, waiting for it, scrolling, and going back to the chat list.
+
+A "look" is one dump of the screen, and a "page" is the part of a list or chat that one look shows.
+"""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -48,16 +51,16 @@ class App:
         self.renamed: str | None = None
         """A control that was on screen under an id that is not in the table."""
         self.typed_unseen: tuple[str, str] | None = None
-        """A chat's title and the text typed for it, until that has been seen in the right box."""
+        """A chat's title and the text that we typed for it, until we see that text in the right box."""
         self.screen: Screen | None = None
         """What the last look showed. None if it could not be read."""
         self.restarted = False
-        """WhatsApp was started afresh, and what it showed before may have covered a chat."""
+        """WhatsApp had to be restarted. The screen that it showed before may have covered an open chat."""
         self._has_seen_list = False
         self._has_closed_dialog = False
         self._xml = ""
         self._quickest_change: float | None = None
-        """The least time after a touch at which a look has found the screen changed."""
+        """The shortest time from a touch to a look that showed the new screen."""
 
     @property
     def shows_text_field(self) -> bool:
@@ -65,7 +68,7 @@ class App:
 
     @property
     def hindrance(self) -> OpenFailure:
-        """Why the chat that was just asked for could not be read, going by the last look."""
+        """Why the chat that we just tried to open could not be read, according to the last look."""
         if isinstance(self.screen, ChatScreen):
             return OpenFailure.UNREADABLE
         if isinstance(self.screen, Dialog) or self._has_closed_dialog:
@@ -78,7 +81,7 @@ class App:
         screen = await self._start(afresh=False)
         if isinstance(self.screen, Lock):
             raise PhoneFailure(FailureCode.LOCKED, "The phone is locked")
-        # The app lock is drawn by the phone's maker, so only its activity gives it away.
+        # The phone's maker draws the app lock, so only the name of its activity identifies it.
         if not screen and "AppAuthenticationActivity" in await self.loan.activity_in_front():
             raise PhoneFailure(FailureCode.BLOCKED, "WhatsApp is waiting for a person: app lock", "app_lock")
         # It may have been left on a photo, a sheet or its settings, where no button is known to be safe.
@@ -117,7 +120,7 @@ class App:
         raise _unreadable(f"WhatsApp did not show the expected {kind.__name__} screen")
 
     async def again(self, screen: S) -> S:
-        """A new look at a screen that only the owner could have left."""
+        """Look again at a screen that should still be showing. Only the owner can have left it."""
 
         def is_back(now: Screen) -> bool:
             return type(now) is type(screen) and _is_as_drawn(now, screen)
@@ -133,21 +136,21 @@ class App:
     async def watch_chat(
         self, page: ChatScreen, condition: Callable[[ChatScreen], object], pauses: Sequence[float] = BRIEF
     ) -> ChatScreen:
-        """The open chat once it meets the condition, or as it stands when patience runs out."""
+        """The open chat when it meets the condition, or as it is when the wait runs out."""
         await self.watch_for(ChatScreen, lambda now: _is_as_drawn(now, page) and condition(now), pauses)
         return await self.as_last_seen(page)
 
     async def as_last_seen(self, page: ChatScreen) -> ChatScreen:
-        """The open chat as the last look showed it, or else as a new one does."""
+        """The open chat from the last look. If that look showed something else, look again."""
         if not isinstance(self.screen, ChatScreen):
             return await self.again(page)
         self._hold_to(self.screen, page)
         return self.screen
 
     async def with_emoji(self, screen: S) -> S:
-        """The screen that was last looked at, with emoji in place of dots. Free when it has no dots.
+        """The screen of the last look, with its emoji. A dump shows each emoji as dots.
 
-        If the screen seems to have moved since, some dots stay, and it is looked at again.
+        If the screen has moved since that look, some dots stay, and we look again.
         """
         if not dotted_nodes(screen):
             return screen
@@ -174,7 +177,7 @@ class App:
         return texts
 
     async def hold_to_emoji(self, page: ChatScreen, title: str) -> None:
-        """Yield if the open chat's title differs from this one in what a dump does not show."""
+        """Give way to the owner if the open chat's title has other emoji than this title."""
         if emoji_of(title):
             nodes = [node for node in page.texts if short_id(node.resource_id) in self.ids.title]
             shown = [await self.loan.true_text(node.resource_id, node.instance) or "" for node in nodes]
@@ -192,7 +195,7 @@ class App:
         return shown is not None and await self.loan.tap_id(shown)
 
     async def set_text(self, names: Names, text: str, *, as_on: Screen | None = None) -> bool:
-        """Fill a box. False if it is gone, or no longer holds what it did on that screen."""
+        """Fill a box. False if it is gone, or no longer holds what it held on the screen `as_on`."""
         shown = (node.text for node in (as_on.texts if as_on else ()) if short_id(node.resource_id) in names)
         ids = [f"{self.package}:id/{name}" for name in names]
         return await self.loan.set_text(ids, text, if_shows=next(shown, ""))
@@ -204,7 +207,7 @@ class App:
         return await self.again(page)
 
     async def scroll_back(self, page: ChatScreen, distance: int) -> ChatScreen:
-        """Show older messages. No chat is dragged the other way: past a group's end that starts a call."""
+        """Show older messages. We never drag a chat the other way: past a group's end, that starts a call."""
         await self.loan.drag(*_stroke(page.viewport.bounds, down=False, distance=distance))
         return await self.again(page)
 
@@ -214,7 +217,7 @@ class App:
             if not viewport or not viewport.scrollable or _shows_top(page):
                 break
             before = page
-            # A drag shows at once whether the list can move. Only a fling that does move is quick to see.
+            # A drag shows at once whether the list can move. A fling that moves nothing costs a long wait.
             if step == 0 and page.search_bar:
                 page = await self.scroll(page, down=False)
             else:
@@ -233,7 +236,7 @@ class App:
         return await self.watch_chat(page, lambda now: not now.scroll_to_bottom)
 
     async def fling_to_latest(self, page: ChatScreen) -> ChatScreen:
-        """For a chat that shows no button to jump with. The finger never rests, so it starts no call."""
+        """Go to the end of a chat that has no jump button. A fling never rests, so it starts no call."""
         for _ in range(_MAX_FLINGS):
             before = page
             await self.loan.fling(*_stroke(page.viewport.bounds, down=True))
@@ -265,7 +268,7 @@ class App:
         raise _unreadable("WhatsApp did not return to its chat list")
 
     async def _step_back(self, screen: Screen | None) -> bool:
-        """False if no way back is known."""
+        """Take one step towards the chat list. False if no way back is known."""
         match screen:
             case Blocker() if screen.needs_human:
                 raise _blocked(screen)
@@ -297,7 +300,10 @@ class App:
         changing: bool = True,
         closed: tuple[type[Screen], ...] = (),
     ) -> bool:
-        """A prompt that comes up is closed once. `closed` has the kinds that have been."""
+        """Look until the wanted screen shows.
+
+        Each kind of prompt is closed once, and `closed` lists those.
+        """
         looks_elsewhere = 0
         for look, pause in enumerate(pauses):
             if changing and not look:
@@ -322,7 +328,7 @@ class App:
             if looks_elsewhere == len(BRIEF):
                 raise self.loan.yield_to_owner()
             if closed and look >= len(BRIEF) - 1 and isinstance(screen, ChatList | Search):
-                # The prompt stood in the chat's place, so nothing more is on its way.
+                # The prompt came instead of the chat, so no other screen will follow.
                 break
         if isinstance(self.screen, Blocker | Dialog):
             raise _blocked(self.screen)
@@ -330,7 +336,7 @@ class App:
 
     async def _close(self, prompt: Blocker | Dialog) -> None:
         if isinstance(prompt, Dialog):
-            # It came up while the screen was ours, and Back agrees to nothing.
+            # It came up while we had the screen, and Back does not agree to anything.
             await self.loan.back()
             self._has_closed_dialog = True
         elif prompt.needs_human:
@@ -343,7 +349,7 @@ class App:
         return self._xml
 
     async def _look(self, pause: float, *, checking_for_owner: bool) -> None:
-        """A banner hides what lies under it and takes taps, so it is waited out."""
+        """Look, and wait until any notification banner has gone. A banner hides the screen and takes taps."""
         await self._look_once(pause, checking_for_owner=checking_for_owner)
         pauses = iter(_BANNER_PAUSES)
         while self.screen and not _elsewhere(self.screen) and shows_banner(self._xml, self.ids):
@@ -370,12 +376,12 @@ class App:
 
 
 def is_drawn(screen: Screen) -> bool:
-    """A chat's frame comes up before its messages."""
+    """Whether the screen is complete. A chat's frame is drawn before its messages."""
     return not isinstance(screen, ChatScreen) or bool(screen.messages or screen.system_notices)
 
 
 def _is_as_drawn(now: Screen, before: Screen) -> bool:
-    """A page that is still blank would join any other, whatever lay between them."""
+    """A page that is still blank must not be used, because it would join any other page."""
     return is_drawn(now) or not is_drawn(before)
 
 
@@ -394,14 +400,21 @@ def distance_to_top(view: Bounds, item: Bounds) -> int:
 
 
 def _stroke(view: Bounds, *, down: bool, distance: int | None = None) -> tuple[Point, Point]:
-    """A long one ends past the list's edge, since near the screen's foot it would start a system gesture."""
+    """The start and end of a drag.
+
+    A long drag ends outside the list, because one that starts near the bottom of the screen would be a system
+    gesture.
+    """
     (x, middle), usual, way = view.centre, drag_distance(view), 1 if down else -1
     start = middle + min(distance or usual, usual) // 2 * way
     return (x, start), (x, start - (distance or usual) * way)
 
 
 def _shows_top(page: ChatList) -> bool:
-    """Newer versions have the search bar as the head of the list, where older ones keep it in the toolbar."""
+    """Whether the list is at its top.
+
+    Only newer versions show this: their search bar scrolls with the list.
+    """
     in_list = page.search_bar and page.viewport and page.search_bar.top >= page.viewport.bounds.top
     return bool(in_list) and not any(row.clipped_top for row in page.rows)
 
@@ -419,7 +432,7 @@ def _unrecognised(screen: Screen) -> bool:
 
 
 def _left_behind(left: Screen | None, screen: Screen) -> bool:
-    """A prompt is not a place to arrive at: the wait goes on, and closes it."""
+    """Whether we have reached another screen. A prompt does not count: the wait goes on, and closes it."""
     if isinstance(screen, Dialog):
         return False
     is_another = type(screen) is not type(left) or (isinstance(left, Other) and _unrecognised(left))

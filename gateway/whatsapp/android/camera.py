@@ -42,7 +42,7 @@ class Frame:
 
 
 class BubbleCamera:
-    """Lasts for one spell on the screen."""
+    """Takes the photos of one pass over the screen."""
 
     def __init__(self, app: App, chats: Chats) -> None:
         self._app = app
@@ -50,7 +50,7 @@ class BubbleCamera:
         self._left = MAX_SCREENSHOTS
         self._reading: JoinedPages | None = None
         self._shots: dict[int, tuple[Bubble, bytes]] = {}
-        """By place, counted from the reading's first page, since earlier pages are put before it."""
+        """By index, counted from the first page that was read. Earlier pages have negative indexes."""
 
     async def shoot(self, transcript: JoinedPages, first_new: int) -> None:
         if transcript is not self._reading:
@@ -86,7 +86,8 @@ class BubbleCamera:
                 await self._chats.add_photo(alike[0].id, jpeg)
 
     async def _take(self, page: ChatScreen, wanted: dict[int, Bubble]) -> dict[int, tuple[Bubble, bytes]]:
-        """Only those that stood still and uncovered from before the screenshot until after it."""
+        """Cut out the bubbles that did not move and were not covered, both before and after the screenshot.
+        """
         loan = self._app.loan
         before = await self._frame(checking_for_owner=False)
         try:
@@ -132,7 +133,7 @@ def frame_of(xml: str, ids: Ids, package: str) -> Frame:
     """Raises UnreadableDump."""
     windows = read_windows(xml, {})
     chat = next((each for each in windows if each.package == package and each.part().has(ids.title)), None)
-    # Many windows span the screen and are transparent, so what counts is what they say and take taps on.
+    # Many windows are transparent and fill the screen, so only their texts and buttons count as covers.
     covers = tuple(
         node.bounds
         for window in windows

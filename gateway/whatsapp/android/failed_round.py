@@ -30,7 +30,7 @@ _EVERYDAY = (FailureCode.IN_USE, FailureCode.TAKEN_OVER, FailureCode.LOCKED)
 
 
 class _Weight(IntEnum):
-    """A phone that is busy, locked or away is tried every few seconds. That must not push out a fault."""
+    """How much a failure matters. A busy or locked phone fails often, and must not replace a real fault."""
 
     NOT_STARTED = 0
     INTERRUPTED = 1

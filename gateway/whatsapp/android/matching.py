@@ -1,4 +1,16 @@
-"""What a transcript proves: whose chat it is, whether that is one person, and where the news begins."""
+"""Recognising an open chat: which stored chat it is, whether it is a group, and where its new messages begin.
+
+The screen shows no id, and two chats can share a title (we call them namesakes). So we compare the bubbles
+with the last stored messages of each candidate. For example, two stored chats are titled "Ana":
+
+    chat 1 ends with   "hi", "price?"
+    chat 2 ends with   "hello", "thanks"
+    the screen shows   "hi", "price?", [1 unread message], "still there?"
+
+This is chat 1. Its `stored_until` is 2 and its `fresh_from` is 2, so only "still there?" is new. If both
+chats ended with "hi", "price?", the match would be `ambiguous`, unless a notification gave the jid, which is
+WhatsApp's own id for a chat.
+"""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -20,21 +32,21 @@ class Expectation:
     """The last of the unread messages, as its row showed it."""
     time: str = ""
     unbadged: bool = False
-    """Messages may have gone unread without a divider to show it."""
+    """New messages may have arrived with no badge or divider, as they do while the chat is open."""
     interrupted: bool = False
     """Some chat was opened and never stored, and it may have been this one."""
     reopened: bool = False
     """The count and preview are from an earlier opening, which broke off."""
     just_opened: bool = True
-    """So any divider was drawn just now."""
+    """The chat was opened a moment ago, so any unread divider was drawn just now."""
     chat: Chat | None = None
-    """It has been open since it was last read."""
+    """The chat that has stayed open since we last read it."""
     jid: str | None = None
-    """It was opened by this jid."""
+    """The jid that we used to open it."""
     rivals: tuple[str, ...] = ()
     """The previews of other rows with the same title."""
     listed: tuple[str, ...] | None = None
-    """The previews that its title had when last seen with no badge. None if that is not known."""
+    """The previews of its title's rows when they last had no badge. None if that is not known."""
     just_sent: str | None = None
 
 
@@ -43,21 +55,21 @@ class Candidate:
     chat: Chat
     last_messages: Sequence[ChatMessage]
     answered: int = 0
-    """How many of them have to be seen again before a send goes, in case one was edited or deleted."""
+    """How many of these we must see again before a send, in case one was edited or deleted."""
 
 
 @dataclass(frozen=True)
 class ChatMatch:
     chat: Chat | None
-    """None if it is not certainly one that has been read before."""
+    """The stored chat. None if the chat is new, or if we cannot be sure which one it is."""
     jid: str | None
     notification: Notification | None
     kind: ChatKind
     stored_until: int | None
-    """How many of the bubbles are on record already. None if the record's last messages were not found."""
+    """How many of the bubbles are already stored. None if the last stored messages were not found."""
     fresh_from: int
     ambiguous: bool
-    """It could be any of several chats on record."""
+    """It could be any of several stored chats."""
 
 
 def identify_chat(
@@ -78,10 +90,10 @@ def identify_chat(
     chat, stored_until = matches[0] if len(matches) == 1 else (None, None)
     on_record = matches[0][1] if matches else None
     if any(each.chat.jid == jid and each.chat != chat for each in candidates):
-        # The screen contradicts the record of that jid.
+        # The screen does not fit the chat that is stored with this jid.
         jid = None
     jid = jid or (chat.jid if chat else None)
-    # A chat that was empty when it was read has nothing to be recognised by, and holds only news.
+    # A chat that was empty when we read it has no messages to compare, and all that it holds is new.
     known = bool(matches) or any(not each.last_messages for each in candidates)
     fresh_from = _fresh_from(transcript, expected, on_record, known=known, has_record=bool(candidates))
     return ChatMatch(
@@ -98,10 +110,14 @@ def identify_chat(
 def _own_notification(
     transcript: JoinedPages, expected: Expectation, titled: Sequence[Notification]
 ) -> Notification | None:
-    """The one notification, among those with the chat's title, that can only be this chat's."""
+    """The notification that can only belong to this chat, among those with its title.
+
+    For example, two notifications from "Ana" say "price?" and "hello". If "price?" is unread in the open
+    chat, the first one is this chat's. If both say "price?", neither is used.
+    """
     has_new_badge = expected.unread > 0 and not expected.reopened
     if not (expected.just_opened and (has_new_badge or transcript.divider is not None)):
-        # An earlier opening may have cleared its own, and left only a namesake's.
+        # An earlier opening may have cleared this chat's notification, and left only a namesake's.
         return None
     unread = [bubble for bubble in transcript.bubbles[transcript.divider or 0 :] if bubble.direction == "in"]
 
@@ -115,7 +131,7 @@ def _own_notification(
         badged = reversed(unread[: expected.unread])
         pairs = zip(badged, reversed(notification.incoming), strict=False)
         agrees = all(_may_describe(said.text, bubble) for bubble, said in pairs)
-        # With fewer unread than the row had, this is a namesake that has just come under the tap.
+        # If it has fewer unread messages than the row had, a namesake moved under the tap.
         is_its_row = has_new_badge and (transcript.unread_count or expected.unread) >= expected.unread
         return (not last or agrees) and is_its_row and not expected.rivals
 
@@ -124,7 +140,7 @@ def _own_notification(
 
 
 def _may_describe(said: str | None, bubble: Bubble) -> bool:
-    """A notification puts a symbol before what it says of an attachment."""
+    """Whether a notification's line may be this bubble. An attachment's line starts with a symbol."""
     first = clean(said or "")[:1]
     is_description = not (first.isalpha() or first.isdecimal())
     return same_words(bubble.text, said) or (bubble.kind != "text" and is_description)
@@ -137,7 +153,7 @@ def _matches(
     candidates: Sequence[Candidate],
     jid: str | None,
 ) -> list[tuple[Chat, int | None]]:
-    # What lies under a divider that was drawn just now has never been read, so it is not on record.
+    # Messages below a new divider have never been read, so they cannot be stored ones.
     just_drawn = transcript.divider is not None and expected.just_opened
     before = (transcript.divider or 0) if just_drawn else len(transcript.bubbles)
     matches: list[tuple[Chat, int | None]] = []
@@ -148,7 +164,7 @@ def _matches(
         end = transcript.end_of(candidate.last_messages, before=before, certain=same_jid or still_open)
         if still_open and not candidate.last_messages:
             end = 0
-        # A jid that we opened it by comes from the record, so it cannot vouch for that record.
+        # A jid that we used to open the chat came from our own record, so it does not prove that record.
         vouched_for = same_jid and (expected.jid is None or not candidate.last_messages)
         if (vouched_for and chat.title == title) or ((same_jid or still_open) and end is not None):
             return [(chat, end)]
@@ -158,7 +174,7 @@ def _matches(
             continue
         if chat.title == title and None in (jid, chat.jid):
             matches.append((chat, end))
-    # Namesakes may begin alike. The record that accounts for most of the chat is its own.
+    # Namesakes may begin with the same messages. The record that explains the most bubbles wins.
     furthest = max((end or 0 for _, end in matches), default=0)
     return [(chat, end) for chat, end in matches if end == furthest]
 
@@ -187,12 +203,12 @@ def _fresh_from(
 
 
 def _only_repeats(bubbles: Sequence[Bubble]) -> bool:
-    """A repeat that lands as its chat is left changes nothing in the row, so it is first seen now."""
+    """Whether all are the same. A repeat that arrives as we leave does not change the row, so it is new."""
     return len({(each.direction, each.text, each.time) for each in bubbles}) == 1
 
 
 def _since_opening(bubbles: Sequence[Bubble], expected: Expectation, *, known: bool) -> int:
-    """A chat with no badge has news only if something landed between the tap and the first look."""
+    """Where new messages begin in a chat that had no badge. They arrived between the tap and the look."""
     shown = (expected.preview,) if expected.preview else expected.listed or ()
     start = _after_owner(bubbles, shown)
     if start and any(abbreviates(preview, bubbles[start - 1].text) for preview in shown):
@@ -205,7 +221,10 @@ def _since_opening(bubbles: Sequence[Bubble], expected: Expectation, *, known: b
 
 
 def _after_owner(bubbles: Sequence[Bubble], previews_read: Sequence[str]) -> int:
-    """With no count to go by, it is safer to report too much: all that the owner may not have seen."""
+    """The index after the owner's last message, or after a preview that had been read.
+
+    Without an unread count, it is safer to report everything that the owner may not have seen.
+    """
     start = max((index + 1 for index, bubble in enumerate(bubbles) if bubble.direction == "out"), default=0)
     for index, bubble in enumerate(bubbles[start:], start):
         if any(abbreviates(preview, bubble.text) for preview in previews_read):
@@ -214,7 +233,11 @@ def _after_owner(bubbles: Sequence[Bubble], previews_read: Sequence[str]) -> int
 
 
 def _count_back(bubbles: Sequence[Bubble], expected: Expectation, *, guess: bool) -> int:
-    """With the divider gone, the badge's number says how far the unread messages reach above the preview."""
+    """Where the unread messages begin when the divider has gone, counted back from the row's preview.
+
+    For example, the row showed "c" with a badge of 2, and the chat shows "a", "b", "c", "d". The unread
+    messages begin at "b", and "d" arrived after the row was read.
+    """
     incoming = [index for index, bubble in enumerate(bubbles) if bubble.direction == "in"]
     previewed = [index for index in incoming if abbreviates(expected.preview, bubbles[index].text)]
     if guess and not previewed:
@@ -248,7 +271,7 @@ def _kind(
 
 
 def _shows_unnamed_run(bubbles: Sequence[Bubble], at_start: bool) -> bool:
-    """In a group a sender's name heads each run of bubbles, so only a run's first proves anything."""
+    """Whether a run of incoming bubbles starts with no sender's name. In a group, every run has one."""
     for previous, bubble in zip([None, *bubbles], bubbles, strict=False):
         first = at_start if previous is None else previous.direction == "out" or _new_day(previous, bubble)
         is_message = bubble.kind not in ("call", "unknown")
@@ -289,7 +312,7 @@ def previews(row: ListedChat, message: ChatMessage) -> bool:
 
 
 def may_be_at(row_time: str, bubble_time: str | None) -> bool:
-    """A row shows a day in place of the time once its message is old."""
+    """Whether the two times may be the same. A row shows a day instead once its message is old."""
     one, other = (_CLOCK_TIME.search(time or "") for time in (row_time, bubble_time))
     return not (one and other) or one[0] == other[0]
 

@@ -1,4 +1,7 @@
-"""Opening a chat. Whichever one opens has lost its badge, so it is read and stored before anything else."""
+"""Opening a chat. Any chat that opens loses its badge, so it is read and stored before anything else.
+
+A "visit" is stored before each opening. After a crash, it tells the next round which chat to read again.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -50,7 +53,7 @@ _MAX_READINGS = 4
 
 @dataclass(frozen=True)
 class OpenChat:
-    """A chat that is on screen, with everything on its page on record."""
+    """A chat that is on screen. Every message on its page has been stored."""
 
     chat: Chat
     page: ChatScreen
@@ -84,13 +87,13 @@ class Opener:
         self._doubted: set[tuple[str, str, str]] = set()
 
     async def tap(self, row: Row, page: ChatList | Search) -> OpenChat | None:
-        """None if the tap opened nothing."""
+        """Open a chat by tapping its row. None if the tap opened nothing."""
         assert row.tap
         now = self._app.loan.clock.now()
         entry = listed(row, now)
         others = [listed(other, now) for other in whole_rows(page.rows) if other.bounds != row.bounds]
         before = self._scan_state.rows_titled(entry.title)
-        # An edit or a deletion changes only a row's preview, and its old row is no namesake's.
+        # An edit or a deletion changes only a row's preview. The old row must not count as a namesake.
         is_reworded = [(each.time, each.unread) for each in before] == [(entry.time, 0)] and not entry.unread
         known = [other for other in before if other != entry and not is_reworded]
         above = [listed(other, now) for other in whole_rows(page.rows) if other.bounds.top < row.bounds.top]
@@ -107,13 +110,13 @@ class Opener:
         return None
 
     async def found_open(self, page: ChatScreen) -> OpenChat:
-        """WhatsApp came to the front inside this chat, which marks it read."""
+        """Read the chat that was showing when WhatsApp came to the front. That has marked it as read."""
         scan_state, title = self._scan_state, comparable(page.title)
         rows, was_scanned = scan_state.rows_titled(title), scan_state.fully_scanned_at is not None
         invited = was_scanned and await self._would_open(rows)
         visit = await scan_state.begin_visit(title)
         await scan_state.end_launch()
-        # In a chat that was left on screen, messages land without a badge.
+        # In a chat that was left on screen, messages arrive without a badge.
         expected = replace(self._expectation(visit, []), unbadged=True, just_opened=False)
         return await self._read_to_end(page, visit, expected, invited=invited)
 
@@ -128,7 +131,7 @@ class Opener:
     async def _read_to_end(
         self, page: ChatScreen, visit: Visit, expected: Expectation, *, invited: bool
     ) -> OpenChat:
-        """A row may not show what lands meanwhile, so the last look is at the chat's end, and is stored."""
+        """Read and store until nothing more arrives. The chat's row may not show what arrives meanwhile."""
         for _ in range(_MAX_READINGS):
             if not is_drawn(page):
                 page = await self._app.watch_chat(page, is_drawn)
@@ -146,7 +149,7 @@ class Opener:
         return opened
 
     async def _would_open(self, rows: Sequence[ListedChat]) -> bool:
-        """Whether a chat that opened unasked, and has one of these rows, is one that a scan would read."""
+        """Whether a scan would have opened a chat with one of these rows."""
         for row in rows:
             if row.muted or (row.unread and self._hooks and not await self._hooks.may_open(row, None)):
                 return False
@@ -155,10 +158,10 @@ class Opener:
     async def _arrive(
         self, visit: Visit, others: Sequence[ListedChat], *, next_up: str | None = None
     ) -> OpenChat | None:
-        """After a tap, `next_up` is the title that a new message would have pushed under it."""
+        """Wait for the chat, and read it. `next_up` is the row that a new message would push under a tap."""
         page = await self._app.watch_for(ChatScreen)
         if page is None:
-            # It may still be on its way, so the visit stands until a scan has cleared it.
+            # The chat may still open, so the visit is kept until a scan has ended.
             return None
         invited = True
         if not abbreviates(visit.title, page.title):
@@ -220,7 +223,7 @@ class Opener:
         page = reading.transcript.page
         if not candidates:
             finding = await self._as_renamed(reading.transcript, title, expected, notifications, finding)
-        # With neither a record nor a badge, its news is a guess, and a reply might never find it again.
+        # Without a record or a badge we only guess what is new, and a reply might not find the chat again.
         invited &= bool(finding.chat or expected.unread or reading.transcript.unread_count)
         async with self._chats.database.transaction():
             read_only = page.read_only_notice is not None
@@ -258,7 +261,9 @@ class Opener:
         notifications: Sequence[Notification],
         finding: ChatMatch,
     ) -> ChatMatch:
-        """A new title over the last messages of a chat whose own title has left the list is that chat."""
+        """Recognise a renamed chat: a new title shows the last messages of a chat whose title has left the
+        list.
+        """
         times = [time for each in transcript.bubbles if each.time for time in (each.time, clean(each.time))]
         gone = {
             chat.id: chat
@@ -270,7 +275,7 @@ class Opener:
         return replace(renamed, chat=gone[renamed.chat.id]) if renamed.chat else finding
 
     async def _with_record(self, finding: ChatMatch, title: str, *, has_rivals: bool) -> ChatMatch:
-        """The finding with the record to file it in, under its present title."""
+        """The match with the stored chat that its messages belong in, renamed if its title has changed."""
         identities = self._identities
         chat = finding.chat or await identities.record_to_fill(
             self._phone, title, finding.jid, has_rivals=has_rivals
@@ -315,7 +320,7 @@ class Opener:
         return Candidate(chat, await self._last_messages(chat, _MESSAGES_COMPARED + answered), answered)
 
     async def _last_messages(self, chat: Chat, limit: int) -> list[ChatMessage]:
-        """Enough to reach past a run of identical ones, whose length has to be compared."""
+        """At least `limit` messages, and enough to include the start of a final run of identical ones."""
         while len(last := await self._chats.shown(chat.id, limit)) == limit:
             if (last[0].text, last[0].time) not in [(each.text, each.time) for each in last[-3:]]:
                 break
@@ -325,13 +330,13 @@ class Opener:
 
 def _may_have_shown(visit: Visit, expected: Expectation, transcript: JoinedPages) -> bool:
     bubbles = transcript.bubbles
-    # A row only describes a photo. That is too little to go by once no badge is left to show a wrong guess.
+    # A row only describes a photo. That proves too little when no badge is left to show a wrong guess.
     is_described = bool(bubbles) and bubbles[-1].kind != "text" and not expected.reopened
     return is_described or any(abbreviates(visit.preview, bubble.text) for bubble in bubbles)
 
 
 def _may_concern(earlier: Visit, visit: Visit) -> bool:
-    """A tap that missed has opened no other chat unseen, nor its own if that still has its badge."""
+    """Whether an earlier visit may have opened this chat. One that missed did so only if the badge shrank."""
     return not earlier.missed or (earlier.title == visit.title and visit.unread < earlier.unread)
 
 
@@ -348,7 +353,7 @@ async def file_chat(
 ) -> Chat:
     before = (
         finding.chat
-        # An empty chat has nothing to be recognised by, and a second record would pass for a namesake.
+        # An empty chat cannot be recognised, and a second record for it would look like a namesake.
         or await chats.blank_chat(phone, title)
         or await chats.add_chat(phone, title, finding.kind, finding.jid, read_only)
     )
@@ -363,7 +368,7 @@ async def file_chat(
 async def file_bubbles(
     chats: Chats, outbox: Outbox, chat: Chat, transcript: JoinedPages, finding: ChatMatch
 ) -> int:
-    """Store the bubbles that are not on record or have changed, and return how many are news."""
+    """Store the bubbles that are new or have changed."""
     unconfirmed = await outbox.unconfirmed(chat.id)
     start = finding.stored_until or 0
     for send in unconfirmed:
@@ -410,7 +415,7 @@ async def _file_changes(chats: Chats, chat: Chat, on_record: Sequence[Bubble]) -
 
 
 def _start_of_last_day(bubbles: Sequence[Bubble]) -> int:
-    """A bubble has a day only if its divider was in sight above it."""
+    """The index of the first bubble of the last day. A bubble has a day only if its divider was in sight."""
     days = [bubble.day for bubble in bubbles]
     last = next(filter(None, reversed(days)), None)
     return days.index(last) if last else 0

@@ -1,7 +1,13 @@
-"""Joining the pages of a chat into one run of bubbles, and finding stored messages in it.
+"""Joining the pages of a chat into one list of bubbles, and finding the stored messages in that list.
 
-Bubbles have no ids, and many can share their text and minute, so pages are joined by where things are
-as well as by what they say.
+A page is what one look at the screen shows. Pages overlap, and the overlap says how they join:
+
+    first page                 c d e
+    after a drag back      a b c
+    joined                 a b c d e
+
+Bubbles have no ids, and many can have the same text and minute. If all five said "ok", the pages would fit in
+several ways. Then we choose the way in which the bubbles moved as far as we dragged.
 """
 
 import re
@@ -28,7 +34,7 @@ _CUT_END = re.compile(r"(?:…|\.\.\.) ?[^\W\d][^\d.…]{2,24}$")
 _LONGEST_CUT_END = 30
 # WhatsApp draws *bold*, _italic_, ~struck~, `code`, lists and quotations without the marks that were typed.
 _FORMATTING = re.compile(r"[*_~`]|^[-•>] ", re.MULTILINE)
-# This many messages in a row identify a chat even where its record has a gap before them.
+# This many matching messages in a row identify a chat, even if the ones before them do not match.
 CONVINCING_RUN = 3
 _LAYOUT_NOISE = 8
 # Android ignores the first few pixels of a drag.
@@ -40,19 +46,24 @@ class JoinedPages:
         self.page = page
         self.bubbles: list[Bubble] = []
         self.offset = 0
-        """Where the page's first bubble stands among them."""
+        """The index of the current page's first bubble."""
         self.prepended = 0
-        """How many have been put before those of the first page."""
+        """How many bubbles have been added before those of the first page."""
         self.divider: int | None = None
-        """Where the first unread one stands."""
+        """The index of the first unread bubble."""
         self.unread_count: int | None = None
         self.group = False
         self.doubtful = False
-        """The last drag may have fallen short at an end of the chat, which identical bubbles hide."""
+        """The last drag may have stopped early at an end of the chat, and identical bubbles hide how far it
+        went.
+        """
         self._absorb(page)
 
     def follow(self, page: ChatScreen, dragged: int = 0) -> bool:
-        """Take in the page after a drag (positive: towards older bubbles). False if the two do not meet."""
+        """Add the page that shows after a drag (positive is towards older bubbles).
+
+        False if it does not join.
+        """
         before, after = self.page.messages, page.messages
         if not (before and after):
             self.offset += len(before) if dragged <= 0 else -len(after)
@@ -67,7 +78,8 @@ class JoinedPages:
         at_an_end = page.system_notices if dragged > 0 else not page.scroll_to_bottom
         from_end = aim > 0 and not self.page.scroll_to_bottom and not at_an_end
         if from_end and len(moves) > 1 and abs(moves[shift] - aim) > _TOUCH_SLOP:
-            # At its end a chat follows each arrival, and among identical bubbles that passes for a drag.
+            # At its end a chat scrolls with each new message. Among identical bubbles, that looks like a
+            # drag.
             return False
         self.doubtful = bool(aim and at_an_end and len(possible) > 1)
         self.offset += shift
@@ -75,9 +87,11 @@ class JoinedPages:
         return True
 
     def end_of(self, stored: Sequence[ChatMessage], *, before: int, certain: bool = False) -> int | None:
-        """How many bubbles lead up to and include the last stored message, which must lie before an index.
+        """How many bubbles lead up to and include the last stored message, among the first `before`.
 
-        One matching message is enough when it is already certain whose chat this is.
+        For example, with bubbles a b c d and stored messages a b c, the answer is 3. With stored messages x c
+        it is None, because only one of them matches. But one is enough if it is already `certain` whose chat
+        this is.
         """
         runs = {
             end: run
@@ -87,7 +101,7 @@ class JoinedPages:
         return max(runs, key=lambda end: (runs[end], self._unchanged(stored, end, runs[end])), default=None)
 
     def rests_on_changes(self, stored: Sequence[ChatMessage], end: int) -> bool:
-        """An edited or deleted bubble passes for any message of its minute, a namesake's too."""
+        """Whether the match depends on edited or deleted bubbles, which fit any message of their minute."""
         run = self._runs(stored, end).get(end, 0)
         unchanged = self._unchanged(stored, end, run)
         return unchanged < run and unchanged < CONVINCING_RUN - 1
@@ -100,7 +114,7 @@ class JoinedPages:
         return sum(not is_revised(self.bubbles[end - back], stored[-back]) for back in range(1, run + 1))
 
     def begins_before(self, stored: Sequence[ChatMessage], end: int) -> bool:
-        """A record this short would also hold the bubble above it, which was in sight when it was made."""
+        """Whether a short record lacks the bubble above it. That bubble would have been stored with it."""
         if not len(stored) < min(end, CONVINCING_RUN):
             return False
         above, *own = self.bubbles[end - len(stored) - 1 : end]
@@ -108,7 +122,8 @@ class JoinedPages:
         return is_small and bool(above.text and above.time)
 
     def fits_loosely(self, stored: Sequence[ChatMessage]) -> bool:
-        """Only earlier bubbles can tell where the record ends: it fits twice, or by a bubble or two."""
+        """Whether we need earlier bubbles, because the record fits in two places, or by only a bubble or two.
+        """
         runs = self._runs(stored, len(self.bubbles))
         if sum(run == end for end, run in runs.items()) > 1:
             return True
@@ -156,13 +171,13 @@ def shows_the_same(before: ChatScreen, now: ChatScreen) -> bool:
 
 
 def _is_unchanged(before: Bubble, now: Bubble) -> bool:
-    # The label gives away an edit that a dump does not show: of an emoji, or behind "Read more".
+    # The label shows an edit that the text does not: a changed emoji, or words behind "Read more".
     is_newly_edited = now.edited and not before.edited and before.time is not None
     return _alike(before, now) and not is_newly_edited
 
 
 def short_step(page: ChatScreen) -> int | None:
-    """A drag too short to take one bubble for the next. None if no two on the page are alike."""
+    """A drag so short that no bubble can be mistaken for the next. None if no two on the page are alike."""
     if not any(_alike(one, other) for one, other in combinations(page.messages, 2)):
         return None
     heights = [bubble.bounds.height for bubble in page.messages if bubble.wholly_visible]
@@ -212,7 +227,10 @@ def is_stored_as(bubble: Bubble, message: ChatMessage) -> bool:
 
 
 def _is_telling(bubble: Bubble) -> bool:
-    """A sliver that shows only a time passes for any message of that minute."""
+    """Whether a bubble shows enough to match.
+
+    One that shows only its time fits any message of that minute.
+    """
     return bool(bubble.text or (bubble.time and (bubble.wholly_visible or bubble.kind != "unknown")))
 
 
@@ -225,15 +243,18 @@ def _within(move: int, dragged: int) -> bool:
 
 
 def _possible_moves(before: Sequence[Bubble], after: Sequence[Bubble], dragged: int) -> dict[int, int]:
-    """For each number of bubbles by which the new page may start further on, how far down things moved."""
+    """Each way that two pages can overlap, with how many pixels the bubbles moved down in that case.
+
+    The key is the index in the old page of the new page's first bubble. From c d e to a b c, it is -2.
+    """
     fits, convincing = {}, {}
     for shift in range(1 - len(after), len(before)):
         pairs = list(zip(before[max(shift, 0) :], after[max(-shift, 0) :], strict=False))
         if not all(_alike(old, new) for old, new in pairs):
             continue
         edges = _edge_movements(pairs)
-        # If all they share is a bubble cut at opposite edges, nothing can be measured: a whole drag is
-        # assumed, less a little, so that a whole drag that was measured comes first.
+        # If they share only a bubble that is cut at opposite edges, nothing can be measured. We assume a
+        # little less than a whole drag, so that a whole drag that was measured wins.
         fits[shift] = edges[0] if edges else _unmeasured(pairs[0], dragged)
         # Scrolling moves every edge alike. A keyboard, or a bubble that has grown, need not.
         rigid = not (dragged and edges) or max(edges) - min(edges) <= _LAYOUT_NOISE
@@ -264,7 +285,10 @@ def _unmeasured(pair: tuple[Bubble, Bubble], dragged: int) -> int:
 
 
 def _may_be_part_of(text: str | None, kind: str, other_text: str | None, other_kind: str) -> bool:
-    """A clipped bubble can hide its words, or the picture that tells its kind, but shows nothing false."""
+    """Whether a clipped bubble may be this one.
+
+    It can hide its words or its kind, but shows nothing false.
+    """
     kinds = {kind, other_kind}
     # The text of an unknown kind is only those of its lines that are in sight.
     if text and other_text and ("unknown" not in kinds or kinds & {"text", "deleted"}):
@@ -295,7 +319,7 @@ def _joined(old: Bubble, new: Bubble) -> tuple[str, ...]:
 
 
 def _merged(old: Bubble, new: Bubble) -> Bubble:
-    """The fullest account of a bubble from two sightings of it."""
+    """Combine two looks at one bubble, and keep the most complete value of each field."""
     fuller, other = sorted(
         (new, old), key=lambda each: (not each.wholly_visible, each.kind == "unknown", each.time is None)
     )
@@ -323,7 +347,7 @@ def _merged(old: Bubble, new: Bubble) -> Bubble:
 
 
 def without_words(transcript: JoinedPages, *, ours: Iterable[str]) -> JoinedPages:
-    """Our own texts stay, since a send is confirmed by its bubble."""
+    """The pages with fingerprints in place of words. Our own texts stay, because they confirm a send."""
     sent, hidden = list(ours), copy(transcript)
     hidden.bubbles = [
         bubble

@@ -1,4 +1,4 @@
-"""Reading an open chat: from its end back to where its news begins, and through "Read more"."""
+"""Reading an open chat, from its end back to its first new message, and storing what was read."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -14,9 +14,9 @@ from gateway.whatsapp.android.screens.model import Bubble, ChatScreen
 from gateway.whatsapp.model import ChatKind, comparable
 
 MAX_PAGES = 1000
-# Spent on what is good to know: who this is, and whether it is one person.
+# The most pages to read only to learn which chat this is, and whether it is a group.
 _MAX_PAGES_OF_CONTEXT = 4
-# Spent on finding where the news begins, when no badge or divider says so.
+# The most pages to read to find the first new message, when no badge or divider shows it.
 _MAX_PAGES_UNBADGED = 40
 _MAX_STARTS = 4
 # WhatsApp shows 3,072 more characters each time, and a message has at most 65,536.
@@ -47,7 +47,7 @@ class ChatReader:
         self._candidates = candidates
         self._has_divider = False
         self._drags = 0
-        """How many have been made since the chat's end."""
+        """The drags that have been made since the chat's end."""
         self._whole_drags_left = MAX_PAGES
         self._has_stalled = False
         self._pages_turned = 0.0
@@ -133,7 +133,7 @@ class ChatReader:
         return any(map(self.transcript.fits_loosely, records))
 
     def _surely_stored(self) -> int:
-        """How many bubbles are on record, whatever earlier pages may yet show."""
+        """How many bubbles are certainly stored, whatever earlier pages may show."""
         is_open = self._misses_unread() or (self.transcript.divider is None and self._may_end_earlier())
         return 0 if is_open else self._finding().stored_until or 0
 
@@ -162,7 +162,8 @@ class ChatReader:
         return bool(page.messages) and not page.messages[-1].clipped_bottom
 
     def _cut_below(self) -> bool:
-        """A text that has grown hides its next "Read more". An arrival may be only partly in sight."""
+        """Whether the end has to be read again: an expanded text or a new message may be partly out of sight.
+        """
         bubbles = self.transcript.bubbles
         ends_cut = self._saw_whole_end and any(bubble.clipped_bottom for bubble in bubbles[-1:])
         return ends_cut or any(map(self._is_cut, bubbles[self._first_new() :]))
@@ -187,7 +188,7 @@ class ChatReader:
             self._whole_drags_left -= 1
             self._drags += 1
         if self.transcript.doubtful and not step:
-            # The next time, as many drags as came before this one are certain to go their whole length.
+            # On the next reading, the drags before this one are certain to go their whole length.
             self._whole_drags_left = self._drags - 1
             raise _Moved
         # A bubble taller than the screen looks the same all the way through.

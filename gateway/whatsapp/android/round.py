@@ -36,17 +36,17 @@ _MAX_SHIFTS = 3
 class RoundReport:
     failure: PhoneFailure | None = None
     notifications: tuple[Notification, ...] = ()
-    """As they were before any chat was opened. A locked or busy phone gives them too."""
+    """As they were before any chat was opened. They can be read on a locked or busy phone too."""
     left_closed: tuple[ListedChat, ...] = ()
-    """The unread rows that the desk refused."""
+    """The unread rows that may not be opened."""
     more: bool = False
-    """The round stopped at one of its bounds, and another should follow."""
+    """The round stopped at one of its limits, and another should follow."""
     renamed: str | None = None
     """A control that has lost its known id, or "screen" if the round ended on one with no known ids."""
     left_typed: tuple[str, str] | None = None
-    """The title and text of a send that the owner broke into as it was typed, perhaps in another chat."""
+    """The title and text of a send that the owner interrupted. The text may be in another chat's box."""
     unopened: tuple[Notification, ...] = ()
-    """The notifications without words that outlasted the round, so that their chats were not opened."""
+    """Notifications with no text that were still there after the round. Their chats were not opened."""
     began_at: float | None = None
     """None if there was no round, only a look at the notifications."""
 
@@ -167,7 +167,7 @@ class ScreenPass:
         self._scans = 0
         self._has_read_a_chat = False
         self._has_lost_a_chat_screen = False
-        """An unknown screen had a box to type in, as a chat has whose parts an update renamed."""
+        """An unknown screen had a box to type in. It may be a chat whose ids an update has changed."""
         self.cut_short = False
 
     async def run(self) -> None:
@@ -209,7 +209,7 @@ class ScreenPass:
 
     @contextmanager
     def _sparing_other_chats(self) -> Iterator[None]:
-        """End only the block if its chat shows what cannot be read. A way back to the list is found later."""
+        """If a chat cannot be read, end only this block. The next step finds a way back to the list."""
         try:
             yield
         except PhoneFailure as failure:
@@ -220,7 +220,7 @@ class ScreenPass:
             note_fault(failure)
 
     async def _read_open_chat(self, page: ChatScreen) -> None:
-        """If that fails, its visit stays on record, and the scan opens its row."""
+        """If the reading fails, its visit stays stored, and the scan opens its row."""
         with self._sparing_other_chats():
             await self._opener.found_open(page)
 
@@ -254,14 +254,17 @@ class ScreenPass:
         return allowed
 
     async def _next_send(self, sends: list[Send], page: ChatList) -> Send | None:
-        """One whose row is in sight. Any other waits for the scan, which may well come past its row."""
+        """A send whose row is in sight.
+
+        Other sends wait until the scan ends, since it may pass their rows.
+        """
         for send in sends:
             if await self._finder.row_for(send, page):
                 return send
         return sends[0] if sends and not self._scan.walking else None
 
     async def _await_decision(self) -> bool:
-        """Whether there was one to wait for. The screen may have changed meanwhile."""
+        """Wait for a decision, and return whether there was one. The screen may have changed meanwhile."""
         return await self._tasks.wait(self._app.loan.clock)
 
     async def _deliver(self, send: Send) -> None:
@@ -286,7 +289,10 @@ class ScreenPass:
         return await self._sender.send(send, opened)
 
     async def _linger(self, opened: OpenChat | None, *, wait: bool) -> None:
-        """Send what is ready for the open chat. With nothing else to do, staying saves opening it again."""
+        """Send what is ready for the open chat.
+
+        With `wait`, wait for its decision, to save opening it again.
+        """
         while opened:
             sends = await self._ready()
             wait = wait and not sends and self._tasks.is_deciding(opened.chat.id)

@@ -1,7 +1,7 @@
-"""Walking the chat list for rows that have to be opened.
+"""Scanning the chat list for rows that have to be opened.
 
-A new message lifts its chat to the top, so below the pinned rows a scan can stop where the list is as it
-was last time.
+A new message moves its chat to the top. So, below the pinned rows, a scan can stop at the first rows that are
+the same as last time.
 """
 
 from collections import Counter
@@ -20,10 +20,10 @@ from gateway.whatsapp.model import ListedChat, OpenFailure, Visit, comparable
 from gateway.whatsapp.store.chats import Chats
 from gateway.whatsapp.store.phones import ScanState
 
-# The bounds against contacts who never stop. What is left waits for the next round.
+# Limits for contacts who never stop writing. What is left waits for the next round.
 MAX_READS_OF_A_CHAT = 4
 MAX_PAGES = 2000
-# After so many, it is WhatsApp that has changed, and opening more chats would only clear their badges.
+# After this many, WhatsApp itself has changed, and opening more chats would only clear their badges.
 MAX_BADGES_LOST = 3
 
 
@@ -41,21 +41,21 @@ class _Failure:
 
 
 class PassedOver:
-    """One phone's, from round to round. After a restart each chat with a badge is tried once more."""
+    """The chats of one phone that could not be opened. After a restart, each is tried once more."""
 
     def __init__(self) -> None:
         self._failures: dict[tuple[str, str, str], _Failure] = {}
         self._told: set[str] = set()
         self.lost_in_a_row: set[str] = set()
-        """The titles that lost their badge to an unknown screen since a chat was last read."""
+        """The titles that opened on an unknown screen and lost their badge, since a chat was last read."""
 
     def is_paused(self, row: ListedChat, now: float) -> bool:
-        """A row that has changed since its failure is not."""
+        """Whether it is too soon to try this row again. A row that has changed is tried at once."""
         failure = self._failures.get(_row_key(row))
         return failure is not None and failure.retry_at - failure.pause <= now < failure.retry_at
 
     def has_unread(self, row: ListedChat) -> bool:
-        """Its badge went, and its messages were never read."""
+        """Whether the row lost its badge, and its messages were never read."""
         failure = self._failures.get(_row_key(row))
         return failure is not None and failure.visit_id is not None
 
@@ -86,7 +86,7 @@ class PassedOver:
             for key, each in self._failures.items()
             if key != _row_key(row) and (key[0] != row.title or each.visit_id is None)
         }
-        # A namesake may still be out of reach, and is not news again.
+        # If a namesake still cannot be opened, the owner is not told about it again.
         if all(title != row.title for title, _, _ in self._failures):
             self._told.discard(row.title)
 
@@ -112,7 +112,7 @@ class Scan:
         self._tried_twice: set[str] = set()
         scan_state.unread_visit_ids = passed_over.visit_ids
         self.full = full
-        """The whole list has yet to be seen."""
+        """The scan must go to the end of the list."""
         self.reads: Counter[str] = Counter()
         self.cut_short = False
         self.left_closed: dict[ListedChat, None] = {}
@@ -160,7 +160,7 @@ class Scan:
                 quiet.append(entry)
             elif self.reads[entry.title] < MAX_READS_OF_A_CHAT * namesakes:
                 due.append(row)
-                # If the list moves under a tap, the loss of this badge is the sign of where it landed.
+                # If the list moves under a tap, the loss of this badge shows where the tap landed.
                 quiet += [entry] if entry.unread else []
             else:
                 self.cut_short = True
@@ -178,7 +178,7 @@ class Scan:
             self._resume_visits(title)
 
     def _resume_visits(self, title: str) -> None:
-        """Messages that lost their badge in an earlier try are to be read as news."""
+        """Make the next reading treat the messages that lost their badge in an earlier try as new."""
         scan_state = self._scan_state
         for index, visit in enumerate(scan_state.visits):
             if visit.title == title and visit.id in scan_state.unread_visit_ids:
@@ -267,7 +267,7 @@ class Scan:
         return page
 
     async def _next_page(self, page: ChatList) -> ChatList:
-        """It begins with this page's last row, which proves that none was passed over."""
+        """Scroll down. The next page begins with this page's last row, which proves that none was skipped."""
         assert page.viewport
         if not (rows := whole_rows(page.rows)):
             return await self._app.scroll(page, down=True)
@@ -324,7 +324,10 @@ class Scan:
         return False
 
     async def _is_revised(self, row: Row, entry: ListedChat) -> bool:
-        """An edit or a deletion raises no badge: the row shows other words at the time of the old ones."""
+        """Whether the last message was edited or deleted.
+
+        The row then has new words, the old time and no badge.
+        """
         if row.has_tick or row.preview_sender:
             return False
         return any(
@@ -333,7 +336,7 @@ class Scan:
         ) and await self._allowed(entry, row)
 
     def _was_opened_unread(self, row: Row, entry: ListedChat) -> bool:
-        """Its badge is a new one, and does not count what was marked as read while the chat stood open."""
+        """Whether the chat was opened before this badge came, so that the badge leaves out some messages."""
         if any(not visit.missed for visit in self._recognition.visits_to(row)):
             return True
         before = self._scan_state.rows_titled(entry.title)
@@ -345,13 +348,13 @@ class Scan:
             await self._hooks.report_lost_badge(entry)
 
     def _is_interrupted(self) -> bool:
-        """A tap whose chat was never stored may have landed on any row, if the list moved under it."""
+        """Whether a tap's chat was never stored. If the list moved, that tap may have opened any row."""
         return any(visit.chat_id is None and not visit.missed for visit in self._scan_state.inherited)
 
     async def _shows_what_was_read(self, entry: ListedChat) -> bool:
-        """An open chat gets no badge for an arrival, so only its row gives one away."""
+        """Whether the row shows the last message that we read. A message to an open chat gets no badge."""
         for visit in self._scan_state.visits_to(entry.title):
-            # After a break, the chat may have stood open for long enough to get the same words again.
+            # After an interrupted round, the chat may have stayed open and got the same words again.
             if visit.chat_id is not None and visit not in self._scan_state.inherited:
                 last = await self._chats.shown(visit.chat_id, 1)
                 if (visit.preview, visit.time) == (entry.preview, entry.time) or any(
@@ -361,7 +364,7 @@ class Scan:
         return False
 
     def _may_have_been_tapped(self, entry: ListedChat) -> bool:
-        # Before the first full scan, a row that is new to us further down is merely one we had not reached.
+        # Before the first full scan, an unknown row further down is only one that we had not reached.
         return self._is_interrupted() and (
             self._scan_state.fully_scanned_at is not None
             or self._at_top

@@ -1,4 +1,7 @@
-"""Sending one message in a chat that is open: check, type, read back, tap once, and find the bubble."""
+"""Sending a message: find its chat, type, read the text back, tap Send once, and look for the bubble.
+
+`Finder` opens the chat, `ScreenSender` types and taps, and `mark_sent` records that the message has gone.
+"""
 
 import re
 import unicodedata
@@ -37,9 +40,9 @@ class ScreenSender:
         """The box has been seen to hold the emoji that were typed, where a dump shows dots."""
 
     async def send(self, send: Send, opened: OpenChat) -> OpenChat | None:
-        """Take a send as far as it goes in a chat that was read a moment ago. It may be left waiting.
+        """Try to send in a chat that was read a moment ago. The send may still be waiting afterwards.
 
-        None if the chat changed during the typing, and has to be found and read again.
+        Returns None if the chat changed during the typing, and has to be found and read again.
         """
         send = await self._outbox.get(send.id)
         if send.step in (SendStep.TYPING, SendStep.TAPPING):
@@ -71,7 +74,7 @@ class ScreenSender:
             await self._outbox.finish(send, SendState.FAILED, obstacle=obstacle)
 
     async def _recover(self, send: Send, opened: OpenChat) -> OpenChat:
-        """An earlier attempt broke off, and reading the chat has just found no bubble from it."""
+        """Clean up after an interrupted attempt. The chat has just been read, and had no bubble from it."""
         if _holds(opened.page, send):
             await self._outbox.advance(send, SendStep.TYPING, opened.chat)
             opened = await self._opener.catch_up(opened, await self._clear(opened.page))
@@ -113,7 +116,11 @@ class ScreenSender:
         return await self._confirm(send, opened, page)
 
     async def _start_over(self, send: Send, opened: OpenChat, page: ChatScreen) -> OpenChat | None:
-        """A message has come, or this is a namesake's chat. A second time, it may be the keyboard's doing."""
+        """The page changed while we typed: a message came, or this is a namesake's chat.
+
+        The first time, we find the chat again. The second time we only read it, since the keyboard may be the
+        cause.
+        """
         await self._outbox.advance(send, SendStep.WAITING, opened.chat)
         if send.id in self._started_over:
             return await self._opener.catch_up(opened, page)
@@ -151,7 +158,7 @@ class ScreenSender:
             return
         page = await self._app.again(opened.page)
         if _holds(page, send):
-            # Only a step back: the next round still looks for a bubble before it types again.
+            # This is only one step back: the next round still looks for a bubble before it types again.
             await self._outbox.advance(send, SendStep.TYPING, opened.chat)
             await self._clear(page)
 
@@ -169,7 +176,7 @@ def _holds(page: ChatScreen, send: Send) -> bool:
 
 
 def _added(before: ChatScreen, now: ChatScreen) -> list[Bubble] | None:
-    """The bubbles that have come since. None if the pages do not meet."""
+    """The bubbles that have arrived since. None if the pages do not join."""
     transcript = JoinedPages(before)
     return (
         transcript.bubbles[transcript.prepended + len(before.messages) :] if transcript.follow(now) else None
@@ -182,7 +189,7 @@ def _has_left(before: ChatScreen, now: ChatScreen) -> bool:
 
 
 _NUMBER = re.compile(r"\+?[\d ().\u2011-]{7,24}")
-# Enough to tell numbers apart, and short of the ninth digit that Brazilian ones are shown without.
+# Enough digits to tell numbers apart. Brazilian numbers may be shown without the ninth from the end.
 _DIGITS_COMPARED = 8
 _MAX_NAMESAKES_TRIED = 4
 
@@ -211,7 +218,10 @@ class Finder:
         return self._jids_work and chat.jid is not None
 
     async def find(self, send: Send) -> OpenChat | SendFailure:
-        """Starts from the chat list. Every chat opened on the way is read and stored."""
+        """Open the send's chat, starting from the chat list.
+
+        Every chat opened on the way is read and stored.
+        """
         self.hindrance = None
         found = await self._find(send)
         return SendFailure.NOT_OPENED if found is SendFailure.NOT_FOUND and self.hindrance else found
@@ -283,7 +293,7 @@ class Finder:
         opened = await self._opener.start(
             "-a", "android.intent.action.VIEW", "-d", link, "-p", self._app.package
         )
-        # A saved contact shows a name, and then the number alone vouches for the chat.
+        # A saved contact shows a name. Then we can only trust that the link opened the right chat.
         shown = _digits(opened.chat.title) if opened else None
         if opened and (not shown or shown[-_DIGITS_COMPARED:] == digits[-_DIGITS_COMPARED:]):
             return opened
@@ -295,7 +305,7 @@ def _digits(text: str) -> str | None:
 
 
 _MAX_PAGES = 12
-# Unassigned ones are emoji newer than this Python.
+# The Unicode categories of emoji. Unassigned characters (Cn) are emoji newer than this Python.
 _EMOJI = ("So", "Sk", "Cn")
 _JOINERS = "\u200d\ufe0f"
 
@@ -332,7 +342,7 @@ async def search_for(app: App, name: str) -> list[SearchResult]:
             is_message_hit = row.section not in (None, sections[0]) and row.time and _mentions(row, name)
             if not is_message_hit and _result(row) not in earlier:
                 found.append(_result(row))
-        # Results come in batches, so even a page that does not scroll is looked at until it stands still.
+        # Results come in batches, so we look again until even a page that does not scroll stops changing.
         after = await app.scroll(page, down=True) if can_scroll(page) else await app.again(page)
         page = after if after.rows != page.rows else None
     return found

@@ -28,7 +28,7 @@ class VoiceFile:
 
 
 class VoiceFolder:
-    """As it was at one moment. Reading it needs no screen."""
+    """The folder as it was at one moment. Reading it needs no screen."""
 
     def __init__(self, link: Device, files: list[VoiceFile], minute: int) -> None:
         self.files = files
@@ -53,12 +53,12 @@ class VoiceFolder:
         return cls(link, files, _minute(now[0]))
 
     def minute_of(self, moment: float) -> float:
-        """What the phone's clock showed at a moment of ours. It may be up to a minute more."""
+        """What the phone's clock showed at a time on our clock. The true value may be up to a minute more."""
         listed_at, minute = self._listed
         return minute + (moment - listed_at) / 60
 
     async def audio(self, file: VoiceFile) -> bytes:
-        """Empty if it cannot be had whole."""
+        """The file's bytes. Empty if it is too large or cannot be read in full."""
         if file not in self._audio and file.size <= _LARGEST_FILE_BYTES:
             encoded = await self._link.read(f"cat {shlex.quote(file.path)} 2>/dev/null | base64")
             self._audio[file] = base64.b64decode(encoded)
@@ -94,7 +94,7 @@ def _length(audio: bytes) -> float | None:
 _MINUTES_A_DAY = 24 * 60
 # Minutes from a bubble's time to its file's: the clocks differ a little, and a download takes a moment.
 _EARLIEST, _LATEST = -1, 2
-# A bubble shows no date, so a like file from one of the days before is a reason for doubt too.
+# A bubble shows no date, so a similar file from the last few days also makes a match doubtful.
 _DAYS_OF_DOUBT = 3
 _LENGTH = re.compile(r"(?:(\d{1,2})[:.])?(\d{1,3})[:.](\d\d)\)?\s*$")
 
@@ -110,9 +110,9 @@ class Note:
     minute_of_day: int | None
     seconds: int | None
     seen: float
-    """In the folder's minutes."""
+    """When we saw it, in minutes on the phone's clock."""
     may_have_come_late: bool = False
-    """It is news, and its time is when it was sent, which for a phone that was offline is long before."""
+    """It is new. Its time is when it was sent, which is long before it arrived if the phone was offline."""
 
 
 def minute_of_day(label: str | None) -> int | None:
@@ -127,7 +127,7 @@ def seconds_in(label: str | None) -> int | None:
 
 
 async def file_of(note: Note, others: Sequence[Note], folder: VoiceFolder) -> VoiceFile | None:
-    """None if there is none, perhaps not yet. Raises InDoubt."""
+    """The note's file, or None if it is not there yet. Raises InDoubt if it might be another note's."""
     if note.minute_of_day is None or note.seconds is None:
         raise InDoubt
     files = await _fitting(note, folder)
@@ -166,5 +166,5 @@ def _is_timed_like(note: Note, file: VoiceFile) -> bool:
 
 
 def _lasts(note: Note, seconds: float | None) -> bool:
-    """Whichever way WhatsApp rounds."""
+    """Whether the note has this length, whichever way WhatsApp rounds it."""
     return note.seconds is None or seconds is None or abs(seconds - note.seconds) <= 1

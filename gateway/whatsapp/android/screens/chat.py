@@ -1,4 +1,4 @@
-"""An open chat."""
+"""Reading the screen of an open chat: its title, its bubbles and its compose box."""
 
 import re
 from dataclasses import dataclass, field, replace
@@ -152,7 +152,7 @@ class _History:
         return None
 
 
-# Shares of the list's width. A bubble hugs its own side at about 4%; a group's photos push it in to 11%.
+# Shares of the list's width. A bubble is about 4% from its own side, or 11% beside a group's photos.
 HUGGING_MARGIN = 0.07
 GROUP_MARGIN = 0.09
 # WhatsApp shows at least this much of a message before it cuts it.
@@ -224,7 +224,7 @@ def _kind(body: NodeGroup, ids: Ids) -> Kind:
 
 
 def _side(body: NodeGroup, bounds: Bounds, layout: Layout, ids: Ids) -> Direction:
-    """With no tick: a clipped bubble, or the owner's call or deleted message, is known by its side."""
+    """The direction of a bubble with no tick (a clipped one, a call, a deleted message), from its side."""
     if body.has(ids.sender, ids.sender_photo):
         return "in"
     contact_side, owner_side = layout.margins(bounds)

@@ -93,8 +93,8 @@ def _json(value: object) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
-# Everything else is replaced, so an attribute that is new to us cannot leak. Even these are kept only in
-# the form that Android gives them, since a web page or a Compose screen can make an id of any text.
+# Only these attributes are kept, so one that is new to us cannot leak. They are kept only in the form that
+# Android gives them, since a web page or a Compose screen can make an id of any text.
 _DOTTED_NAME = r"[A-Za-z]\w*(?:\.[\w$]+)+"
 _STRUCTURE = {
     "class": _DOTTED_NAME,

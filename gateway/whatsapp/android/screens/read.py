@@ -51,7 +51,7 @@ def read_screen(
     wanted = (package,) if package else PACKAGES
     ours = [window for window in windows if window.package in wanted]
     for window in windows:
-        # Android's own prompts lie over WhatsApp; a dialog of the app beside it does not.
+        # Android's own prompts cover WhatsApp. The dialog of another app in a split screen does not.
         if window in ours or window.package == "android" or window.package.endswith("permissioncontroller"):
             part = window.part()
             if part.has(ids.dialog) and not part.has(ids.disappearing_notice):
@@ -97,7 +97,7 @@ def _read_app(windows: list[Node], ids: Ids) -> Screen:
 
 
 def _dialog(part: NodeGroup, ids: Ids, package: str) -> Dialog:
-    """One with a layout of its own has ids of its own, such as non_wa_invite_dialog_title."""
+    """A dialog with its own layout has its own ids, such as non_wa_invite_dialog_title."""
     worded = [node for node in part.nodes if node.text]
 
     def text_of(names: Names, ending: str) -> str | None:
@@ -183,7 +183,7 @@ def _read_list(
 
 
 def _is_empty(app: NodeGroup, ids: Ids) -> bool:
-    """No rows is not enough: the screen must say that it has none, and show nothing shaped like one."""
+    """Whether there are no chats. The screen must say so, and must show nothing shaped like a row."""
     if not app.has(ids.no_chats, ids.archive, ids.list_footer):
         return False
     listing = app.find(ids.list)
@@ -298,7 +298,7 @@ def _read_row(
 
 
 def _badge(part: NodeGroup, ids: Ids) -> Node | None:
-    """By id or else by shape, since a badge that was renamed must not read as nothing new."""
+    """Find the badge by its id or else by its shape, so that a changed id does not hide new messages."""
     named = (*ids.row_title, *ids.row_time, *ids.row_preview, *ids.row_sender)
     return part.find(ids.row_badge) or next(
         (
@@ -317,12 +317,12 @@ def _shows_badge_place(part: NodeGroup, title: Node | None, ids: Ids) -> bool:
     line = part.find((*ids.row_second_line, *ids.row_preview, *ids.row_sender, *ids.row_tick))
     if line is None:
         return False
-    # The badge is a little shorter than its line, so a sliver of the line can show without it.
+    # The badge is a little shorter than its line, so a thin strip of the line can show without it.
     return line.bounds.height > (title.bounds.height if title else 32) // 4
 
 
 def _tap(row: Bounds, title: Node, time: Node | None, viewport: Bounds) -> Bounds | None:
-    """The start of the title's column: the photo lies before it and floating buttons far after."""
+    """Where to tap a row: the start of its title, away from the photo and the floating buttons."""
     top, bottom = max(row.top, viewport.top), min(row.bottom, viewport.bottom)
     if bottom - top < MIN_TAP_HEIGHT:
         return None
