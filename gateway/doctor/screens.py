@@ -15,9 +15,10 @@ from gateway.text.marks import clean
 from gateway.whatsapp.android.app import BRIEF, App, can_scroll, drag_distance
 from gateway.whatsapp.android.matching import abbreviates, listed, whole_rows
 from gateway.whatsapp.android.opening import OpenChat, Opener
+from gateway.whatsapp.android.reading import ChatRecords
 from gateway.whatsapp.android.screens.ids import Ids, own_ids_path
 from gateway.whatsapp.android.screens.model import ChatList, Row, Search
-from gateway.whatsapp.android.sending import ScreenSender
+from gateway.whatsapp.android.sending import ScreenSender, mark_sent
 from gateway.whatsapp.model import OrderedBy, SendState, SendStep
 from gateway.whatsapp.store.phones import ScanState
 from gateway.whatsapp.store.store import WhatsAppStore
@@ -109,7 +110,7 @@ class ScreenChecks:
         others = [node for node in titles if node.text != titles[0].text]
         if not others:
             return public_finding("single text", "skip", "Not checked: the list has fewer than two chats")
-        text = await self._app.loan.true_text(others[-1].resource_id, others[-1].instance)
+        text = await self._app.session.true_text(others[-1].resource_id, others[-1].instance)
         if text is not None and dotted(text) == others[-1].text:
             return public_finding("single text", "ok", "One name was read by its place (getText)")
         remedy = f"Run this again, in case the list moved. If it stays: {REPORT_IT}"
@@ -125,7 +126,7 @@ class ScreenChecks:
         if not self._report("search", missing):
             # The first may only close the keyboard.
             for _ in range(2):
-                await self._app.loan.back()
+                await self._app.session.back()
                 if await self._app.watch_for(ChatList, pauses=BRIEF):
                     break
 
@@ -133,9 +134,8 @@ class ScreenChecks:
         """Opened as a round opens it, so that a message which lands just now goes on record."""
         app, store = self._app, self._store
         scan_state = await ScanState.load(store.database, self._phone)
-        opener = Opener(
-            app, scan_state, store.chats, store.outbox, self._phone, self._notifications, lambda _: None
-        )
+        records = ChatRecords(self._phone, store.chats, store.outbox, mark_sent)
+        opener = Opener(app, scan_state, records, self._notifications)
         opened = await opener.tap(row, page)
         missing = await self._missing(IN_CHAT)
         if opened and (bubbles := opened.page.messages):
@@ -146,7 +146,7 @@ class ScreenChecks:
         if self._report("chat", missing) and opened:
             if own:
                 self._findings.append(await self._send_test(opened, opener))
-                opened = await opener.catch_up(opened, await app.again(opened.page))
+                opened = await opener.read_again(opened, await app.again(opened.page))
             self._findings.append(await self._check_jump(opened, opener))
         return opened
 
@@ -162,7 +162,7 @@ class ScreenChecks:
             # No drag back: past the end of a group it would start a voice chat.
             absent = f"No {self._app.ids.scroll_to_bottom[0]} button came up after one scroll"
             return public_finding(check, "warn", absent, REPORT_IT)
-        await opener.catch_up(opened, page)
+        await opener.read_again(opened, page)
         return public_finding(check, "ok", "The button is there")
 
     async def _send_test(self, opened: OpenChat, opener: Opener) -> Finding:
@@ -208,7 +208,7 @@ class ScreenChecks:
         return any(abbreviates(listed(row, 0).title, each.title) for each in self._notifications)
 
     async def _missing(self, roles: Sequence[str]) -> list[str]:
-        xml = await self._app.loan.dump(checking_for_owner=True)
+        xml = await self._app.session.dump(checking_for_owner=True)
         with suppress(UnreadableDump):
             self._unseen = missing_roles(xml, self._app.package, self._app.ids, self._unseen)
             return missing_roles(xml, self._app.package, self._app.ids, roles)

@@ -34,7 +34,7 @@ _SERVER_PORTS = range(10000, 32000)
 
 
 class Device:
-    def __init__(self, serial: str, wire: "AdbTransport", database: Database, clock: Clock) -> None:
+    def __init__(self, serial: str, transport: "AdbTransport", database: Database, clock: Clock) -> None:
         self.serial = serial
         self.clock = clock
         self.lock = asyncio.Lock()
@@ -42,7 +42,7 @@ class Device:
         self.touched_at = 0.0
         """When our last touch ended. Activity after that is the owner's."""
         self.pin = Pin(serial, database)
-        self._wire = wire
+        self._transport = transport
         self._states = StateReader(clock)
         self._launchers: dict[str, str] = {}
         self._database = database
@@ -52,14 +52,14 @@ class Device:
     @property
     def address(self) -> str:
         """Its address in adb. Over Wi-Fi the address changes, but the serial does not."""
-        return self._wire.address
+        return self._transport.address
 
-    async def move_to(self, wire: "AdbTransport") -> None:
-        old, self._wire = self._wire, wire
+    async def move_to(self, transport: "AdbTransport") -> None:
+        old, self._transport = self._transport, transport
         await self._in_turn(old.release_server)
 
     async def keep_reversed(self, port: int) -> None:
-        await asyncio.to_thread(self._wire.keep_reversed, port)
+        await asyncio.to_thread(self._transport.keep_reversed, port)
 
     async def state(self, command: str = STATE_COMMAND) -> PhoneState:
         asked_at = self.clock.steady()
@@ -86,17 +86,17 @@ class Device:
 
     async def read(self, command: str) -> str:
         """Run a command that changes nothing. It does not wait for earlier calls to end."""
-        return await recorded(SHELL, (command,), asyncio.to_thread(self._wire.shell, command))
+        return await recorded(SHELL, (command,), asyncio.to_thread(self._transport.shell, command))
 
     async def shell(self, command: str) -> str:
-        return await recorded(SHELL, (command,), self._in_turn(self._wire.shell, command))
+        return await recorded(SHELL, (command,), self._in_turn(self._transport.shell, command))
 
     async def call(self, method: str, *params: Any) -> Any:
         """A call that only reads is repeated if the server throws. Any other is made exactly once."""
         pauses = iter(_REPEAT_PAUSES if method in _READING_CALLS else ())
         while True:
             try:
-                return await recorded(method, params, self._in_turn(self._wire.call, method, params))
+                return await recorded(method, params, self._in_turn(self._transport.call, method, params))
             except PhoneFailure as failure:
                 pause = next(pauses, None)
                 if failure.reason != CALL_THREW or pause is None:
@@ -104,17 +104,17 @@ class Device:
             await self.clock.sleep(pause)
 
     async def all_notifications(self) -> Notifications:
-        return _vouched_for(await self.read(_both_dumps_command(None)))
+        return _read_both_dumps(await self.read(_both_dumps_command(None)))
 
     async def notifications(self, package: str) -> Notifications:
-        return of_app(package, _vouched_for(await self.read(_both_dumps_command(package))))
+        return of_app(package, _read_both_dumps(await self.read(_both_dumps_command(package))))
 
     async def survey(self, package: str) -> tuple[PhoneState, Notifications]:
         """The phone's state and the app's notifications, in one round trip."""
         asked_at = self.clock.steady()
         output = await self.read(f"{STATE_COMMAND}; echo {_SEPARATOR}; {_both_dumps_command(package)}")
         state, _, notifications = output.partition(_SEPARATOR)
-        return self._states.read(state, asked_at), of_app(package, _vouched_for(notifications))
+        return self._states.read(state, asked_at), of_app(package, _read_both_dumps(notifications))
 
     async def launcher_activity(self, package: str) -> str | None:
         """The activity that the app's icon starts, which differs between versions. None if not installed."""
@@ -133,13 +133,13 @@ class Device:
         """Start uiautomator2. Anyone on the phone's network can call it, so its port is new each time."""
         port = secrets.choice(_SERVER_PORTS)
         await self._database.run("REPLACE INTO automation_servers VALUES (?, ?)", [self.serial, port])
-        await recorded("start_server", (), self._in_turn(self._wire.start_server, port))
+        await recorded("start_server", (), self._in_turn(self._transport.start_server, port))
 
     async def stop_server(self, *then: str) -> None:
         """Stop our server, even one that a crash left running, and then run the given commands."""
         row = await self._database.one("SELECT port FROM automation_servers WHERE serial = ?", [self.serial])
         kill = [_kill_command(row["port"])] if row else []
-        await self._in_turn(self._wire.release_server)
+        await self._in_turn(self._transport.release_server)
         if kill or then:
             await self.shell("; ".join([*kill, *then]))
             await self._database.run("DELETE FROM automation_servers WHERE serial = ?", [self.serial])
@@ -151,10 +151,10 @@ class Device:
         """
         port = secrets.choice(_SERVER_PORTS)
         try:
-            await self._in_turn(self._wire.start_server, port)
+            await self._in_turn(self._transport.start_server, port)
             return str(await self.call("dumpWindowHierarchy", False, 50) or "")
         finally:
-            await self._in_turn(self._wire.release_server)
+            await self._in_turn(self._transport.release_server)
             await self.shell(_kill_command(port))
 
     async def recall_touch(self) -> None:
@@ -188,6 +188,6 @@ def _both_dumps_command(package: str | None) -> str:
     return f"{_dump_command(package)}; echo {_SEPARATOR}; {_dump_command(package)} --noredact"
 
 
-def _vouched_for(output: str) -> Notifications:
+def _read_both_dumps(output: str) -> Notifications:
     redacted, _, full = output.partition(_SEPARATOR)
     return read_notifications(full, vouched_by=redacted).without_summaries()

@@ -43,10 +43,10 @@ _SETTLING_SECONDS = 2.0
 class ScreenSession:
     """One use of the screen. Every touch goes through here, and none is made after the owner takes over."""
 
-    def __init__(self, link: Device) -> None:
-        self.clock = link.clock
+    def __init__(self, device: Device) -> None:
+        self.clock = device.clock
         self.taken_over = False
-        self._link = link
+        self._device = device
         self._checked_at = 0.0
         # A check made during one of our own touches would take it for the owner's.
         self._turn = asyncio.Lock()
@@ -64,8 +64,8 @@ class ScreenSession:
         """
         async with self._turn:
             asked_at = self.clock.now()
-            state = await self._link.state(_ACTIVITY_COMMAND)
-            if _owner_active(self._link, state, asked_at):
+            state = await self._device.state(_ACTIVITY_COMMAND)
+            if _owner_active(self._device, state, asked_at):
                 raise self.yield_to_owner()
             self._checked_at = asked_at
             if self._keep_lit_at is not None:
@@ -112,7 +112,7 @@ class ScreenSession:
             spare = _spare_seconds(replace(state, idle_seconds=0))
             # After its timeout, the screen is either dark already or kept on by something else.
             if (state.idle_seconds or 0) < (state.timeout_seconds or math.inf):
-                await self._touch_in_turn(self._link.call, "pressKeyCode", _KEYCODE_UNKNOWN)
+                await self._touch_in_turn(self._device.call, "pressKeyCode", _KEYCODE_UNKNOWN)
         if self._keep_lit_at is not None:
             self._keep_lit_at = self.clock.steady() + spare
 
@@ -123,14 +123,14 @@ class ScreenSession:
 
     @property
     def seconds_since_touch(self) -> float:
-        return abs(self.clock.now() - self._link.touched_at)
+        return abs(self.clock.now() - self._device.touched_at)
 
     def claim_activity(self) -> None:
         """Count all activity so far as ours."""
-        self._link.touched_at = self.clock.now()
+        self._device.touched_at = self.clock.now()
 
     async def dump(self, *, checking_for_owner: bool) -> str:
-        calls: list[Awaitable[Any]] = [self._link.call("dumpWindowHierarchy", False, _DEEPEST_NODE)]
+        calls: list[Awaitable[Any]] = [self._device.call("dumpWindowHierarchy", False, _DEEPEST_NODE)]
         if checking_for_owner:
             calls.append(self.check_for_owner())
         results = await asyncio.gather(*calls, return_exceptions=True)
@@ -144,55 +144,55 @@ class ScreenSession:
 
     async def true_text(self, resource_id: str, instance: int) -> str | None:
         """One node's text, with the emoji that a dump turns into dots. It costs one search of the screen."""
-        text = await self._link.call("getText", _selector(resourceId=resource_id, instance=instance))
+        text = await self._device.call("getText", _selector(resourceId=resource_id, instance=instance))
         return None if text is None else str(text)
 
     async def activity_in_front(self) -> str:
-        return await self._link.activity_in_front()
+        return await self._device.activity_in_front()
 
     async def start_app(self, package: str, *, afresh: bool = False) -> None:
         """Start an app as its icon does. It opens where it was left, or with `afresh` on its first screen."""
         intent = [*LAUNCHER_INTENT.split(), *(["--activity-clear-task"] if afresh else [])]
         # Twice, because an update may have renamed the activity since it was looked up.
         for _ in range(2):
-            activity = await self._link.launcher_activity(package)
+            activity = await self._device.launcher_activity(package)
             if activity and await self.start_activity(*intent, "-n", activity):
                 return
-            self._link.forget_launcher(package)
+            self._device.forget_launcher(package)
         raise PhoneFailure(FailureCode.APP_MISSING, f"{package} is not installed on the phone")
 
     async def start_activity(self, *arguments: str) -> bool:
-        output = await self._touch(self._link.shell, shlex.join(["am", "start", *arguments]))
+        output = await self._touch(self._device.shell, shlex.join(["am", "start", *arguments]))
         # `am` exits with 0 on many Android versions even when nothing was started.
         return not any(
             line.startswith(("Error", "Exception", "Security", "java.")) for line in output.splitlines()
         )
 
     async def tap(self, point: Point) -> None:
-        await self._touch(self._link.call, "click", *point)
+        await self._touch(self._device.call, "click", *point)
 
     async def tap_described(self, description: str, instance: int) -> None:
         """Tap a node by its description. The phone finds it, so the tap cannot land on something else."""
-        await self._touch(self._link.call, "click", _selector(description=description, instance=instance))
+        await self._touch(self._device.call, "click", _selector(description=description, instance=instance))
 
     async def tap_id(self, resource_id: str) -> bool:
         """Tap a node wherever it is now. False, with no tap, if it is gone or covered."""
-        return await self._touch(self._link.call, "click", _selector(resourceId=resource_id)) is not None
+        return await self._touch(self._device.call, "click", _selector(resourceId=resource_id)) is not None
 
     async def press(self, key: str) -> None:
-        await self._touch(self._link.call, "pressKey", key)
+        await self._touch(self._device.call, "pressKey", key)
 
     async def press_code(self, code: int) -> None:
-        await self._touch(self._link.call, "pressKeyCode", code)
+        await self._touch(self._device.call, "pressKeyCode", code)
 
     async def state(self) -> PhoneState:
-        return await self._link.state()
+        return await self._device.state()
 
     async def screenshot(self) -> str:
         """The screen as a JPEG in base64. Empty if the phone gives none."""
-        return str(await self._link.call("takeScreenshot", 1, 90) or "")
+        return str(await self._device.call("takeScreenshot", 1, 90) or "")
 
-    async def picture(self, failure: BaseException) -> None:
+    async def add_screenshot(self, failure: BaseException) -> None:
         """Add a screenshot to a failure, so that the owner can see what was in the way."""
         if isinstance(failure, PhoneFailure) and failure.trouble in (
             FailureCode.BLOCKED,
@@ -205,11 +205,11 @@ class ScreenSession:
         await self.press("back")
 
     async def fling(self, start: Point, end: Point) -> None:
-        await self._touch(self._link.call, "swipe", *start, *end, _FLING_STEPS)
+        await self._touch(self._device.call, "swipe", *start, *end, _FLING_STEPS)
 
     async def drag(self, start: Point, end: Point) -> None:
         """The finger rests before it lifts, so that the list moves this far and no further."""
-        await self._touch(self._link.call, "swipePoints", [*start, *end, *end * _RESTS], _DRAG_STEPS)
+        await self._touch(self._device.call, "swipePoints", [*start, *end, *end * _RESTS], _DRAG_STEPS)
 
     async def set_text(self, resource_ids: Collection[str], text: str, *, if_shows: str = "") -> bool:
         """Fill a field, but only if it still shows `if_shows`. Returns False if there is no such field.
@@ -228,25 +228,25 @@ class ScreenSession:
     async def _fill(self, field: dict[str, Any], text: str) -> object:
         """Fill a field through accessibility, which leaves the keyboard setting and the clipboard alone."""
         if text:
-            return await self._touch(self._link.call, "setText", field, text)
-        await self._touch(self._link.call, "clearTextField", field)
+            return await self._touch(self._device.call, "setText", field, text)
+        await self._touch(self._device.call, "clearTextField", field)
         # The server answers the same whether or not it found the field.
         return True
 
     async def delete_characters(self, count: int) -> None:
-        check_input_allowed(await self._touch(self._link.shell, "input keyevent" + " KEYCODE_DEL" * count))
+        check_input_allowed(await self._touch(self._device.shell, "input keyevent" + " KEYCODE_DEL" * count))
 
     async def wake(self, state: PhoneState) -> None:
         # A lit lock screen goes dark within seconds, and the key does no harm if it has not.
         commands = ["input keyevent KEYCODE_WAKEUP"] if state.awake is False or state.keyguard_showing else []
         commands += [_DISMISS] if state.keyguard_showing else []
         if commands:
-            check_input_allowed(await self._touch(self._link.shell, "; ".join(commands)))
+            check_input_allowed(await self._touch(self._device.shell, "; ".join(commands)))
         if state.keyguard_showing and not state.needs_pin:
             await self._await_unlocked()
 
     async def dismiss_lock_screen(self) -> None:
-        await self._touch(self._link.shell, _DISMISS)
+        await self._touch(self._device.shell, _DISMISS)
 
     async def _await_unlocked(self) -> None:
         """A request to unlock that comes just after the wake can be lost."""
@@ -263,19 +263,19 @@ class ScreenSession:
         with suppress(PhoneFailure):
             await self.renew_check()
         if self.taken_over:
-            await self._link.pin.note_given_back()
-            await self._link.stop_server()
+            await self._device.pin.note_given_back()
+            await self._device.stop_server()
             return
         # A phone that was locked is left dark. If we woke it again at once, many would not ask for the PIN.
-        sleeps = found.awake is False or found.locked or self._link.pin.opened
+        sleeps = found.awake is False or found.locked or self._device.pin.opened
         keys = ["HOME", "SLEEP"] if sleeps else ["HOME"]
         commands = [f"input keyevent KEYCODE_{key}" for key in keys]
         try:
-            await self._touch(self._link.stop_server, *commands)
+            await self._touch(self._device.stop_server, *commands)
         except PhoneFailure:
             # These keys do no harm if pressed twice, and WhatsApp raises no alerts while it is in front.
-            await self._touch(self._link.stop_server, *commands)
-        await self._link.pin.note_given_back()
+            await self._touch(self._device.stop_server, *commands)
+        await self._device.pin.note_given_back()
 
     async def _touch(self, call: Any, *arguments: Any) -> Any:
         async with self._turn:
@@ -292,73 +292,73 @@ class ScreenSession:
 
 @asynccontextmanager
 async def borrow(
-    link: Device,
+    device: Device,
     state: PhoneState,
     read_at: float,
     before_waking: Callable[[], Awaitable[None]] | None = None,
 ) -> AsyncIterator[ScreenSession]:
     """Take the screen of a phone that was in `state` at `read_at`. The caller holds the device's lock."""
-    await link.stop_server()
-    await link.recall_touch()
-    unlocks = await link.pin.may_unlock(state)
-    _refuse_unless_free(link, state, read_at)
-    loan = ScreenSession(link)
+    await device.stop_server()
+    await device.recall_touch()
+    unlocks = await device.pin.may_unlock(state)
+    _refuse_unless_free(device, state, read_at)
+    session = ScreenSession(device)
     try:
-        await link.start_server()
+        await device.start_server()
         # Starting takes long enough for the owner to have picked the phone up.
-        recent = await loan.check_for_owner()
+        recent = await session.check_for_owner()
         if (recent.wake_stamp, recent.sleep_stamp) != (state.wake_stamp, state.sleep_stamp):
             # The screen has timed out or lit up since then.
-            read_at, state = link.clock.now(), await link.state()
-            unlocks = await link.pin.may_unlock(state)
-            _refuse_unless_free(link, state, read_at)
+            read_at, state = device.clock.now(), await device.state()
+            unlocks = await device.pin.may_unlock(state)
+            _refuse_unless_free(device, state, read_at)
     except BaseException:
         with suppress(PhoneFailure):
-            await link.stop_server()
+            await device.stop_server()
         raise
     try:
         if before_waking:
             await before_waking()
-        await loan.wake(state)
+        await session.wake(state)
         if unlocks:
-            await link.pin.enter(loan)
-        async with loan.kept_lit(recent):
-            yield loan
+            await device.pin.enter(session)
+        async with session.kept_lit(recent):
+            yield session
     except BaseException as error:
         try:
-            await loan.picture(error)
-            await loan.give_back(state)
+            await session.add_screenshot(error)
+            await session.give_back(state)
         except PhoneFailure as failure:
             log.warning("The phone could not be put back as it was: %s", failure)
         raise
     else:
-        await loan.give_back(state)
+        await session.give_back(state)
     finally:
-        await link.remember_touch()
+        await device.remember_touch()
 
 
-def _refuse_unless_free(link: Device, state: PhoneState, read_at: float) -> None:
+def _refuse_unless_free(device: Device, state: PhoneState, read_at: float) -> None:
     if state.in_call:
         raise PhoneFailure(FailureCode.IN_USE, "The phone is in a call")
     if state.sim_locked and state.keyguard_showing:
         # Its pad can have the same id as the phone's, and three wrong tries block the card.
         raise PhoneFailure(FailureCode.LOCKED, "The SIM card is asking for its own PIN")
-    if state.needs_pin and not link.pin.is_set:
+    if state.needs_pin and not device.pin.is_set:
         raise PhoneFailure(FailureCode.LOCKED, "The phone is locked")
     if state.idle_seconds is None and state.awake is not False:
         raise PhoneFailure(
             FailureCode.IN_USE, "The screen is on, and the phone does not say when it was last used"
         )
-    if _owner_active(link, state, read_at):
+    if _owner_active(device, state, read_at):
         raise PhoneFailure(FailureCode.IN_USE, "The phone was used in the last minute")
 
 
-def _owner_active(link: Device, state: PhoneState, asked_at: float) -> bool:
+def _owner_active(device: Device, state: PhoneState, asked_at: float) -> bool:
     idle = state.idle_seconds
     if idle is None or idle >= IDLE_SECONDS or state.only_woken:
         return False
     # If the clock was set back, our last touch lies in the future, and the activity may be the owner's.
-    return asked_at - idle > link.touched_at + _STAMP_DELAY or link.touched_at > link.clock.now()
+    return asked_at - idle > device.touched_at + _STAMP_DELAY or device.touched_at > device.clock.now()
 
 
 def _spare_seconds(state: PhoneState) -> float:

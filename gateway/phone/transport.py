@@ -32,11 +32,11 @@ _REUSE_SECONDS = 3.0
 _JAR = "assets/u2.jar"
 _JAR_ON_PHONE = "/data/local/tmp/u2.jar"
 _EXCEPTION = re.compile(r"\b(?:[a-z]\w{0,40}\.){1,8}[A-Z][\w$]{0,80}(?:Exception|Error)\b")
-_LONGEST_WORDS = 200
+_MAX_CAUSE_LENGTH = 200
 # gzip leaks memory in the server.
 _HEADERS = {"Accept-Encoding": "", "Content-Type": "application/json"}
 # adbutils checks the replies to a file transfer with assert and struct.
-_LINK_ERRORS = (
+_CONNECTION_ERRORS = (
     AssertionError,
     struct.error,
     adbutils.AdbError,
@@ -49,10 +49,10 @@ _LINK_ERRORS = (
 
 
 @contextmanager
-def _reaching() -> Iterator[None]:
+def _as_unreachable() -> Iterator[None]:
     try:
         yield
-    except _LINK_ERRORS as error:
+    except _CONNECTION_ERRORS as error:
         raise PhoneFailure(FailureCode.UNREACHABLE, f"adb cannot reach the phone: {error}") from error
 
 
@@ -73,17 +73,17 @@ def _client(adb_server: str | None) -> Any:
 
 def attached(adb_server: str | None) -> dict[str, str]:
     """Each serial that the adb server knows, with its state."""
-    with _reaching():
+    with _as_unreachable():
         return {device.serial: device.state for device in _client(adb_server).list()}
 
 
 def dial(adb_server: str | None, address: str) -> None:
-    with _reaching():
+    with _as_unreachable():
         _client(adb_server).connect(address)
 
 
 def hang_up(adb_server: str | None, address: str) -> None:
-    with _reaching():
+    with _as_unreachable():
         _client(adb_server).disconnect(address)
 
 
@@ -109,7 +109,7 @@ def pair(adb_server: str | None, address: str, code: str) -> str:
 
 def _ask(adb_server: str | None, request: str) -> str:
     """Send a request that adbutils has no method for."""
-    with _reaching(), _client(adb_server).make_connection() as connection:
+    with _as_unreachable(), _client(adb_server).make_connection() as connection:
         connection.send_command(request)
         connection.check_okay()
         length = connection.read_string(4)
@@ -131,11 +131,11 @@ def _jar_digest() -> str:
         return hashlib.md5(jar.read_bytes(), usedforsecurity=False).hexdigest()
 
 
-def _last_words(output: str) -> str:
+def _cause_of_exit(output: str) -> str:
     """The line that best says why a Java program died: the last to name an exception, or else its last."""
     lines = [line.strip() for line in output.splitlines() if line.strip()]
     thrown = [line for line in lines if _EXCEPTION.search(line) and not line.startswith("at ")]
-    return (thrown or lines or ["it printed nothing"])[-1][:_LONGEST_WORDS]
+    return (thrown or lines or ["it printed nothing"])[-1][:_MAX_CAUSE_LENGTH]
 
 
 class _Device(adbutils.AdbDevice):  # type: ignore[misc]
@@ -164,7 +164,7 @@ class AdbTransport:
 
     def shell(self, command: str) -> str:
         # shell2 checks for an end marker, so output that a dropped connection cut short is an error.
-        with _reaching():
+        with _as_unreachable():
             try:
                 return str(self._device.shell2(command, timeout=CALL_TIMEOUT).output)
             except adbutils.AdbError as error:
@@ -173,12 +173,12 @@ class AdbTransport:
 
     def keep_reversed(self, port: int) -> None:
         """Forward this port of the phone to the same port on the adb server's host, unless it is taken."""
-        with _reaching():
+        with _as_unreachable():
             if f"tcp:{port}" not in [each.remote for each in self._device.reverse_list()]:
                 self._device.reverse(f"tcp:{port}", f"tcp:{port}")
 
     def start_server(self, port: int) -> None:
-        with _reaching():
+        with _as_unreachable():
             if not self._jar_in_place and _jar_digest() not in self.shell(f"toybox md5sum {_JAR_ON_PHONE}"):
                 with with_package_resource(_JAR) as jar:
                     self._device.sync.push(jar, _JAR_ON_PHONE, check=True)
@@ -200,10 +200,10 @@ class AdbTransport:
             try:
                 if self._request("GET", "/ping") == (200, b"pong"):
                     return
-            except _LINK_ERRORS:
+            except _CONNECTION_ERRORS:
                 time.sleep(min(0.02 + waited / 10, 0.5))
         # Its output is safe to show only now. After it has served calls, it can hold the clipboard's text.
-        words = _last_words(bytes(self._server.output).decode(errors="replace"))
+        words = _cause_of_exit(bytes(self._server.output).decode(errors="replace"))
         raise PhoneFailure(
             FailureCode.AUTOMATION_FAILED, f"The uiautomator2 server did not start on the phone: {words}"
         )
@@ -217,7 +217,7 @@ class AdbTransport:
     def call(self, method: str, params: tuple[Any, ...]) -> Any:
         """Make one JSON-RPC call, exactly once. It gives None when its selector finds nothing."""
         request = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
-        with _reaching():
+        with _as_unreachable():
             status, body = self._request("POST", "/jsonrpc/0", json.dumps(request).encode())
         try:
             answer = json.loads(body.decode(errors="replace")) if status == 200 else {}
@@ -242,7 +242,7 @@ class AdbTransport:
             self._http.request(verb, path, body, _HEADERS)
             response = self._http.getresponse()
             return response.status, response.read()
-        except _LINK_ERRORS:
+        except _CONNECTION_ERRORS:
             self._http.close()
             raise
         finally:

@@ -30,8 +30,8 @@ S = TypeVar("S", bound=Screen)
 Listing = TypeVar("Listing", ChatList, Search)
 
 # The pause before each look, in seconds. A wait ends at the first look that shows what it waits for.
-PATIENT = (0, 0, 0, 0, 0.05, 0.05, 0.1, 0.1, 0.1, 0.2, 0.2, 0.4, 0.8, 1.0, 2.0, 3.0)
-BRIEF = PATIENT[:12]
+LONG_WAIT = (0, 0, 0, 0, 0.05, 0.05, 0.1, 0.1, 0.1, 0.2, 0.2, 0.4, 0.8, 1.0, 2.0, 3.0)
+BRIEF = LONG_WAIT[:12]
 
 _MAX_STEPS_TO_LIST = 6
 _LONGEST_BLIND_WAIT = 0.4
@@ -44,13 +44,13 @@ _BANNER_PAUSES = (0.5,) * 40
 
 
 class App:
-    def __init__(self, loan: ScreenSession, package: str, ids: Ids = DEFAULT_IDS) -> None:
-        self.loan = loan
+    def __init__(self, session: ScreenSession, package: str, ids: Ids = DEFAULT_IDS) -> None:
+        self.session = session
         self.package = package
         self.ids = ids
         self.renamed: str | None = None
         """A control that was on screen under an id that is not in the table."""
-        self.typed_unseen: tuple[str, str] | None = None
+        self.unchecked_text: tuple[str, str] | None = None
         """A chat's title and the text that we typed for it, until we see that text in the right box."""
         self.screen: Screen | None = None
         """What the last look showed. None if it could not be read."""
@@ -67,7 +67,7 @@ class App:
         return 'class="android.widget.EditText"' in self._xml
 
     @property
-    def hindrance(self) -> OpenFailure:
+    def open_failure(self) -> OpenFailure:
         """Why the chat that we just tried to open could not be read, according to the last look."""
         if isinstance(self.screen, ChatScreen):
             return OpenFailure.UNREADABLE
@@ -82,31 +82,31 @@ class App:
         if isinstance(self.screen, Lock):
             raise PhoneFailure(FailureCode.LOCKED, "The phone is locked")
         # The phone's maker draws the app lock, so only the name of its activity identifies it.
-        if not screen and "AppAuthenticationActivity" in await self.loan.activity_in_front():
+        if not screen and "AppAuthenticationActivity" in await self.session.activity_in_front():
             raise PhoneFailure(FailureCode.BLOCKED, "WhatsApp is waiting for a person: app lock", "app_lock")
         # It may have been left on a photo, a sheet or its settings, where no button is known to be safe.
         if isinstance(screen, Dialog) or (self.screen and _unrecognised(self.screen)):
             screen, self.restarted = await self._start(afresh=True), True
         if isinstance(screen, Blocker) and screen.dismiss:
-            await self._watch(partial(_left_behind, screen), PATIENT)
+            await self._watch(partial(_has_moved_on, screen), LONG_WAIT)
             screen = self.screen
         if screen is None:
             raise _unreadable("WhatsApp did not open on a screen that can be read")
         return screen
 
     async def _start(self, *, afresh: bool) -> Screen | None:
-        await self.loan.start_app(self.package, afresh=afresh)
-        for look, pause in enumerate(PATIENT):
+        await self.session.start_app(self.package, afresh=afresh)
+        for look, pause in enumerate(LONG_WAIT):
             await self._look(pause, checking_for_owner=False)
             # Waking, unlocking and launching are stamped as activity when they finish, not when asked for.
-            self.loan.claim_activity()
+            self.session.claim_activity()
             may_be_closing = afresh and isinstance(self.screen, Dialog) and look < len(BRIEF) - 1
             if self.screen and not (_elsewhere(self.screen) or _unrecognised(self.screen) or may_be_closing):
                 return self.screen
         return None
 
     async def watch_for(
-        self, kind: type[S], condition: Callable[[S], object] = bool, pauses: Sequence[float] = PATIENT
+        self, kind: type[S], condition: Callable[[S], object] = bool, pauses: Sequence[float] = LONG_WAIT
     ) -> S | None:
         """Look until a screen of this kind meets the condition. None if it never does."""
         if await self._watch(lambda screen: isinstance(screen, kind) and condition(screen), pauses):
@@ -125,12 +125,12 @@ class App:
         def is_back(now: Screen) -> bool:
             return type(now) is type(screen) and _is_as_drawn(now, screen)
 
-        await self._watch(is_back, PATIENT, changing=False)
+        await self._watch(is_back, LONG_WAIT, changing=False)
         now = self.screen
         if not isinstance(now, type(screen)):
             raise _unreadable("WhatsApp left the screen that it was on")
         if isinstance(now, ChatScreen) and isinstance(screen, ChatScreen):
-            self._hold_to(now, screen)
+            self._check_same_title(now, screen)
         return now
 
     async def watch_chat(
@@ -144,7 +144,7 @@ class App:
         """The open chat from the last look. If that look showed something else, look again."""
         if not isinstance(self.screen, ChatScreen):
             return await self.again(page)
-        self._hold_to(self.screen, page)
+        self._check_same_title(self.screen, page)
         return self.screen
 
     async def with_emoji(self, screen: S) -> S:
@@ -173,42 +173,42 @@ class App:
         for node in nodes:
             known = texts.setdefault(node.resource_id, [])
             known += [None] * (node.instance - len(known))
-            known.append(await self.loan.true_text(node.resource_id, node.instance))
+            known.append(await self.session.true_text(node.resource_id, node.instance))
         return texts
 
-    async def hold_to_emoji(self, page: ChatScreen, title: str) -> None:
+    async def check_title_emoji(self, page: ChatScreen, title: str) -> None:
         """Give way to the owner if the open chat's title has other emoji than this title."""
         if emoji_of(title):
             nodes = [node for node in page.texts if short_id(node.resource_id) in self.ids.title]
-            shown = [await self.loan.true_text(node.resource_id, node.instance) or "" for node in nodes]
+            shown = [await self.session.true_text(node.resource_id, node.instance) or "" for node in nodes]
             if emoji_of(title) not in map(emoji_of, shown):
-                raise self.loan.yield_to_owner()
+                raise self.session.yield_to_owner()
 
     async def tap(self, bounds: Bounds) -> None:
         self._has_closed_dialog = False
-        await self.loan.tap(bounds.centre)
+        await self.session.tap(bounds.centre)
 
     async def tap_control(self, names: Names) -> bool:
         """Tap a control of the last look where it is now. False, with no tap, if it is gone or covered."""
         ids = (f"{self.package}:id/{name}" for name in names)
         shown = next((each for each in ids if f'resource-id="{each}"' in self._xml), None)
-        return shown is not None and await self.loan.tap_id(shown)
+        return shown is not None and await self.session.tap_id(shown)
 
     async def set_text(self, names: Names, text: str, *, as_on: Screen | None = None) -> bool:
         """Fill a box. False if it is gone, or no longer holds what it held on the screen `as_on`."""
         shown = (node.text for node in (as_on.texts if as_on else ()) if short_id(node.resource_id) in names)
         ids = [f"{self.package}:id/{name}" for name in names]
-        return await self.loan.set_text(ids, text, if_shows=next(shown, ""))
+        return await self.session.set_text(ids, text, if_shows=next(shown, ""))
 
     async def scroll(self, page: Listing, *, down: bool, distance: int | None = None) -> Listing:
         """Show what lies below or above. The page comes back the same at the end of its list."""
         assert page.viewport
-        await self.loan.drag(*_stroke(page.viewport.bounds, down=down, distance=distance))
+        await self.session.drag(*_drag_points(page.viewport.bounds, down=down, distance=distance))
         return await self.again(page)
 
     async def scroll_back(self, page: ChatScreen, distance: int) -> ChatScreen:
         """Show older messages. We never drag a chat the other way: past a group's end, that starts a call."""
-        await self.loan.drag(*_stroke(page.viewport.bounds, down=False, distance=distance))
+        await self.session.drag(*_drag_points(page.viewport.bounds, down=False, distance=distance))
         return await self.again(page)
 
     async def to_top(self, page: ChatList) -> ChatList:
@@ -221,7 +221,7 @@ class App:
             if step == 0 and page.search_bar:
                 page = await self.scroll(page, down=False)
             else:
-                await self.loan.fling(*_stroke(viewport.bounds, down=False))
+                await self.session.fling(*_drag_points(viewport.bounds, down=False))
                 moved = await self.watch_for(ChatList, partial(_rows_differ, before), BRIEF)
                 page = moved or await self.again(page)
             if page.rows == before.rows:
@@ -239,7 +239,7 @@ class App:
         """Go to the end of a chat that has no jump button. A fling never rests, so it starts no call."""
         for _ in range(_MAX_FLINGS):
             before = page
-            await self.loan.fling(*_stroke(page.viewport.bounds, down=True))
+            await self.session.fling(*_drag_points(page.viewport.bounds, down=True))
             page = await self.watch_chat(page, partial(has_moved, before))
             if page.scroll_to_bottom or not has_moved(before, page):
                 break
@@ -255,13 +255,13 @@ class App:
                 return left
             closed = (Blocker,) if isinstance(left, Blocker) else ()
             if await self._step_back(left) and await self._watch(
-                partial(_left_behind, left), PATIENT, closed=closed
+                partial(_has_moved_on, left), LONG_WAIT, closed=closed
             ):
                 continue
             if not may_restart:
                 break
             may_restart = False
-            await self.loan.check_for_owner()
+            await self.session.check_for_owner()
             await self._start(afresh=True)
         if isinstance(self.screen, Dialog):
             raise _blocked(self.screen)
@@ -284,10 +284,10 @@ class App:
             case Search(back=Bounds() as arrow):
                 await self.tap(arrow)
             case ChatScreen() | Search() | Other(what="menu" | "picker"):
-                await self.loan.back()
+                await self.session.back()
             # Our own tap led here.
             case Other(what="unrecognised") if self._has_seen_list:
-                await self.loan.back()
+                await self.session.back()
             case _:
                 return False
         return True
@@ -308,8 +308,8 @@ class App:
         for look, pause in enumerate(pauses):
             if changing and not look:
                 # An earlier look would only show the old screen.
-                pause = max((self._quickest_change or 0) - self.loan.seconds_since_touch, 0)
-            began = self.loan.seconds_since_touch + pause
+                pause = max((self._quickest_change or 0) - self.session.seconds_since_touch, 0)
+            began = self.session.seconds_since_touch + pause
             await self._look(pause, checking_for_owner=True)
             if isinstance(self.screen, Dialog) and Dialog not in closed:
                 await self._look(_DIALOG_GRACE_SECONDS, checking_for_owner=True)
@@ -322,11 +322,11 @@ class App:
                 return True
             if isinstance(screen, Blocker | Dialog) and type(screen) not in closed:
                 await self._close(screen)
-                return await self._watch(wanted, PATIENT, closed=(*closed, type(screen)))
+                return await self._watch(wanted, LONG_WAIT, closed=(*closed, type(screen)))
             # A dump taken between two screens can hold only the launcher or the status bar.
             looks_elsewhere = looks_elsewhere + 1 if _elsewhere(screen) else 0
             if looks_elsewhere == len(BRIEF):
-                raise self.loan.yield_to_owner()
+                raise self.session.yield_to_owner()
             if closed and look >= len(BRIEF) - 1 and isinstance(screen, ChatList | Search):
                 # The prompt came instead of the chat, so no other screen will follow.
                 break
@@ -337,7 +337,7 @@ class App:
     async def _close(self, prompt: Blocker | Dialog) -> None:
         if isinstance(prompt, Dialog):
             # It came up while we had the screen, and Back does not agree to anything.
-            await self.loan.back()
+            await self.session.back()
             self._has_closed_dialog = True
         elif prompt.needs_human:
             raise _blocked(prompt)
@@ -356,23 +356,23 @@ class App:
             if (wait := next(pauses, None)) is None:
                 raise PhoneFailure(FailureCode.BLOCKED, "A notification stays on top of WhatsApp")
             if not checking_for_owner:
-                self.loan.claim_activity()
+                self.session.claim_activity()
                 checking_for_owner = True
             await self._look_once(wait, checking_for_owner=True)
 
     async def _look_once(self, pause: float, *, checking_for_owner: bool) -> None:
         if pause:
-            await self.loan.clock.sleep(pause)
+            await self.session.clock.sleep(pause)
         self.screen = None
-        self._xml = await self.loan.dump(checking_for_owner=checking_for_owner)
+        self._xml = await self.session.dump(checking_for_owner=checking_for_owner)
         try:
             self.screen = read_screen(self._xml, self.ids, package=self.package)
         except UnreadableDump:
             return
 
-    def _hold_to(self, now: ChatScreen, before: ChatScreen) -> None:
+    def _check_same_title(self, now: ChatScreen, before: ChatScreen) -> None:
         if comparable(now.title) != comparable(before.title):
-            raise self.loan.yield_to_owner()
+            raise self.session.yield_to_owner()
 
 
 def is_drawn(screen: Screen) -> bool:
@@ -399,7 +399,7 @@ def distance_to_top(view: Bounds, item: Bounds) -> int:
     return max(usual, min(item.top - view.top, view.centre[1] + usual // 2))
 
 
-def _stroke(view: Bounds, *, down: bool, distance: int | None = None) -> tuple[Point, Point]:
+def _drag_points(view: Bounds, *, down: bool, distance: int | None = None) -> tuple[Point, Point]:
     """The start and end of a drag.
 
     A long drag ends outside the list, because one that starts near the bottom of the screen would be a system
@@ -431,7 +431,7 @@ def _unrecognised(screen: Screen) -> bool:
     return isinstance(screen, Other) and screen.what == "unrecognised"
 
 
-def _left_behind(left: Screen | None, screen: Screen) -> bool:
+def _has_moved_on(left: Screen | None, screen: Screen) -> bool:
     """Whether we have reached another screen. A prompt does not count: the wait goes on, and closes it."""
     if isinstance(screen, Dialog):
         return False

@@ -6,12 +6,12 @@ import io
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
 
 from agent.system.errors import DeskhandError
 from gateway.phone.dump import Bounds, read_windows
 from gateway.whatsapp.android.app import App
 from gateway.whatsapp.android.pages import JoinedPages, same_words
+from gateway.whatsapp.android.screens.chat import is_whole
 from gateway.whatsapp.android.screens.ids import Ids
 from gateway.whatsapp.android.screens.model import Bubble, ChatScreen, Screen
 from gateway.whatsapp.android.screens.read import read_screen
@@ -52,27 +52,29 @@ class BubbleCamera:
         self._shots: dict[int, tuple[Bubble, bytes]] = {}
         """By index, counted from the first page that was read. Earlier pages have negative indexes."""
 
-    async def shoot(self, transcript: JoinedPages, first_new: int) -> None:
-        if transcript is not self._reading:
-            self._reading, self._shots = transcript, {}
+    async def shoot(self, pages: JoinedPages, first_new: int) -> None:
+        """Take the new photos on the page that is showing. It touches nothing, and never fails."""
+        if pages is not self._reading:
+            self._reading, self._shots = pages, {}
         wanted = {
-            index - transcript.prepended: bubble
-            for index, bubble in enumerate(transcript.page.messages, transcript.offset)
+            index - pages.prepended: bubble
+            for index, bubble in enumerate(pages.page.messages, pages.offset)
             if index >= first_new and _is_whole_photo(bubble)
-            if index - transcript.prepended not in self._shots
+            if index - pages.prepended not in self._shots
         }
-        if not wanted or transcript.group or not self._left:
+        if not wanted or pages.group or not self._left:
             return
         self._left -= 1
         try:
-            self._shots |= await self._take(transcript.page, wanted)
+            self._shots |= await self._take(pages.page, wanted)
         except (DeskhandError, OSError, ValueError) as error:
             # If the phone is gone or taken, the driver's next step finds that out.
             self._left = 0
             log.info("No screenshot of a photo: %s", type(error).__name__)
 
-    async def file(self, chat: Chat, transcript: JoinedPages, first_new: int, stored: int) -> None:
-        if not self._shots or chat.kind is ChatKind.GROUP:
+    async def store(self, chat: Chat, pages: JoinedPages, first_new: int, stored: int) -> None:
+        """Keep the photos with the messages that were just stored."""
+        if pages is not self._reading or not self._shots or chat.kind is ChatKind.GROUP:
             return
         news = [
             message
@@ -81,20 +83,19 @@ class BubbleCamera:
         ]
         for place, (bubble, jpeg) in sorted(self._shots.items()):
             alike = [m for m in news if same_words(m.time, bubble.time) and same_words(m.text, bubble.text)]
-            if alike and place + transcript.prepended >= first_new:
+            if alike and place + pages.prepended >= first_new:
                 news.remove(alike[0])
                 await self._chats.add_photo(alike[0].id, jpeg)
 
     async def _take(self, page: ChatScreen, wanted: dict[int, Bubble]) -> dict[int, tuple[Bubble, bytes]]:
-        """Cut out the bubbles that did not move and were not covered, both before and after the screenshot.
-        """
-        loan = self._app.loan
+        """Cut out the bubbles that stayed still and uncovered, both before and after the screenshot."""
+        session = self._app.session
         before = await self._frame(checking_for_owner=False)
         try:
-            screenshot = await loan.screenshot()
+            screenshot = await session.screenshot()
         except DeskhandError:
             # Not in a `finally`, where a failure of its own would swallow a cancellation.
-            await loan.check_for_owner()
+            await session.check_for_owner()
             raise
         after = await self._frame(checking_for_owner=True)
         clear = {
@@ -112,7 +113,7 @@ class BubbleCamera:
 
 
 def _is_whole_photo(bubble: Bubble) -> bool:
-    return (bubble.kind, bubble.direction) == ("image", "in") and bubble.wholly_visible
+    return (bubble.kind, bubble.direction) == ("image", "in") and is_whole(bubble)
 
 
 def _cut(screenshot: str, extent: Bounds, boxes: Sequence[Bounds]) -> list[bytes]:
@@ -153,11 +154,3 @@ def _is_same(one: Bubble, other: Bubble) -> bool:
 def _overlap(one: Bounds, other: Bounds) -> bool:
     across = one.left < other.right and other.left < one.right
     return across and one.top < other.bottom and other.top < one.bottom
-
-
-class Camera(Protocol):
-    async def shoot(self, transcript: JoinedPages, first_new: int) -> None:
-        """Take the new photos on the page that is showing. It touches nothing, and never fails."""
-
-    async def file(self, chat: Chat, transcript: JoinedPages, first_new: int, stored: int) -> None:
-        """Keep them with the messages that were just stored. It only writes to the database."""

@@ -10,15 +10,13 @@ from enum import IntEnum
 from pathlib import Path
 from typing import Any
 
-from agent.system.clock import DAY, Clock
+from agent.system.clock import DAY
 from agent.system.files import write_private
 from agent.system.home import Home
 from gateway.phone.dump import UnreadableDump
 from gateway.phone.failure import FailureCode, PhoneFailure
-from gateway.phone.recording import Recording, recording
+from gateway.phone.recording import Recording
 from gateway.phone.scrubbing import scrubbed_call, scrubbed_error
-from gateway.phone.settings import PhoneSettings
-from gateway.whatsapp.android.round import RoundReport, Rounds
 from gateway.whatsapp.android.screens.export import without_personal_text
 from gateway.whatsapp.android.screens.ids import Ids
 
@@ -37,29 +35,14 @@ class _Weight(IntEnum):
     FAULT = 2
 
 
-async def run_recorded(
-    rounds: Rounds, settings: PhoneSettings, home: Home, phone: str, clock: Clock
-) -> RoundReport:
-    """Run a round, and keep its record if it fails, or if a chat in it does."""
-
-    async def keep(failure: BaseException | None) -> None:
-        try:
-            await asyncio.to_thread(_keep, home, phone, record, failure, rounds.ids, clock.now())
-        except Exception:
-            # The round's own outcome must still reach the owner.
-            log.exception("The record of a failed round could not be kept")
-
-    with recording(settings.package) as record:
-        try:
-            report = await rounds.run(settings)
-        except Exception as error:
-            await keep(error)
-            raise
-    if report.failure or record.fault:
-        await keep(report.failure)
-    elif report.renamed not in (None, "screen"):
-        await keep(PhoneFailure(FailureCode.RENAMED, "An id is unknown", str(report.renamed)))
-    return report
+async def keep_failed_round(
+    home: Home, phone: str, record: Recording, failure: BaseException | None, ids: Ids, now: float
+) -> None:
+    try:
+        await asyncio.to_thread(_keep, home, phone, record, failure, ids, now)
+    except Exception:
+        # The round's own outcome must still reach the owner.
+        log.exception("The record of a failed round could not be kept")
 
 
 def read_failed_round(path: Path) -> dict[str, Any] | None:

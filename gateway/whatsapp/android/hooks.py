@@ -4,7 +4,7 @@ from typing import Protocol
 
 from gateway.phone.notifications import Notification
 from gateway.whatsapp.android.app import App
-from gateway.whatsapp.android.camera import Camera
+from gateway.whatsapp.android.camera import BubbleCamera
 from gateway.whatsapp.model import Chat, ListedChat, OpenFailure
 
 
@@ -24,5 +24,5 @@ class RoundHooks(Protocol):
     async def note_read_only(self, chat: Chat, notice: str, *, had_box: bool) -> None:
         """A chat shows this notice in place of its box. Called before the chat is decided on."""
 
-    def camera(self, app: App) -> Camera:
+    def camera(self, app: App) -> BubbleCamera:
         """Photographs the pictures that one spell on the screen comes across."""

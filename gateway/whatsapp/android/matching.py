@@ -19,6 +19,7 @@ from dataclasses import dataclass, replace
 from gateway.phone.notifications import Notification
 from gateway.text.marks import clean
 from gateway.whatsapp.android.pages import JoinedPages, same_words, with_words
+from gateway.whatsapp.android.screens.chat import is_whole
 from gateway.whatsapp.android.screens.model import Bubble, Row
 from gateway.whatsapp.model import Chat, ChatKind, ChatMessage, ListedChat, comparable, fingerprint
 
@@ -43,7 +44,7 @@ class Expectation:
     """The chat that has stayed open since we last read it."""
     jid: str | None = None
     """The jid that we used to open it."""
-    rivals: tuple[str, ...] = ()
+    namesake_previews: tuple[str, ...] = ()
     """The previews of other rows with the same title."""
     listed: tuple[str, ...] | None = None
     """The previews of its title's rows when they last had no badge. None if that is not known."""
@@ -59,6 +60,17 @@ class Candidate:
 
 
 @dataclass(frozen=True)
+class Clues:
+    """Everything besides its bubbles that can identify an open chat."""
+
+    title: str
+    expected: Expectation
+    candidates: Sequence[Candidate]
+    notifications: Sequence[Notification] = ()
+    """Those with the chat's title."""
+
+
+@dataclass(frozen=True)
 class ChatMatch:
     chat: Chat | None
     """The stored chat. None if the chat is new, or if we cannot be sure which one it is."""
@@ -68,47 +80,42 @@ class ChatMatch:
     stored_until: int | None
     """How many of the bubbles are already stored. None if the last stored messages were not found."""
     fresh_from: int
+    """The index of the first new bubble."""
     ambiguous: bool
     """It could be any of several stored chats."""
 
 
-def identify_chat(
-    transcript: JoinedPages,
-    title: str,
-    expected: Expectation,
-    candidates: Sequence[Candidate],
-    notifications: Sequence[Notification],
-    *,
-    at_start: bool,
-) -> ChatMatch:
+def identify_chat(pages: JoinedPages, clues: Clues, *, at_start: bool) -> ChatMatch:
+    """`at_start` says that the pages reach back to the chat's first message."""
+    title, expected = clues.title, clues.expected
     candidates = [
-        replace(each, last_messages=with_words(each.last_messages, transcript)) for each in candidates
+        replace(each, last_messages=with_words(each.last_messages, pages)) for each in clues.candidates
     ]
-    notification = _own_notification(transcript, expected, notifications)
+    notification = _own_notification(pages, expected, clues.notifications)
     jid = expected.jid or (notification.jid if notification else None)
-    matches = _matches(transcript, title, expected, candidates, jid)
+    matches = _matches(pages, title, expected, candidates, jid)
     chat, stored_until = matches[0] if len(matches) == 1 else (None, None)
-    on_record = matches[0][1] if matches else None
+    stored_count = matches[0][1] if matches else None
     if any(each.chat.jid == jid and each.chat != chat for each in candidates):
         # The screen does not fit the chat that is stored with this jid.
         jid = None
     jid = jid or (chat.jid if chat else None)
     # A chat that was empty when we read it has no messages to compare, and all that it holds is new.
     known = bool(matches) or any(not each.last_messages for each in candidates)
-    fresh_from = _fresh_from(transcript, expected, on_record, known=known, has_record=bool(candidates))
+    fresh_from = _fresh_from(pages, expected, stored_count, known=known, has_record=bool(candidates))
     return ChatMatch(
         chat=chat,
         jid=jid,
         notification=notification,
-        kind=_kind(transcript, chat, jid, notification, at_start),
+        kind=_kind(pages, chat, jid, notification, at_start),
         stored_until=stored_until,
-        fresh_from=max(fresh_from, on_record or 0),
+        fresh_from=max(fresh_from, stored_count or 0),
         ambiguous=len(matches) > 1,
     )
 
 
 def _own_notification(
-    transcript: JoinedPages, expected: Expectation, titled: Sequence[Notification]
+    pages: JoinedPages, expected: Expectation, titled: Sequence[Notification]
 ) -> Notification | None:
     """The notification that can only belong to this chat, among those with its title.
 
@@ -116,14 +123,14 @@ def _own_notification(
     chat, the first one is this chat's. If both say "price?", neither is used.
     """
     has_new_badge = expected.unread > 0 and not expected.reopened
-    if not (expected.just_opened and (has_new_badge or transcript.divider is not None)):
+    if not (expected.just_opened and (has_new_badge or pages.divider is not None)):
         # An earlier opening may have cleared this chat's notification, and left only a namesake's.
         return None
-    unread = [bubble for bubble in transcript.bubbles[transcript.divider or 0 :] if bubble.direction == "in"]
+    unread = [bubble for bubble in pages.bubbles[pages.divider or 0 :] if bubble.direction == "in"]
 
     def fits(notification: Notification) -> bool:
         last = notification.incoming[-1].text if notification.incoming else None
-        if any(abbreviates(rival, last) for rival in expected.rivals):
+        if any(abbreviates(other, last) for other in expected.namesake_previews):
             return False
         if last and any(same_words(bubble.text, last) for bubble in unread):
             return True
@@ -132,8 +139,8 @@ def _own_notification(
         pairs = zip(badged, reversed(notification.incoming), strict=False)
         agrees = all(_may_describe(said.text, bubble) for bubble, said in pairs)
         # If it has fewer unread messages than the row had, a namesake moved under the tap.
-        is_its_row = has_new_badge and (transcript.unread_count or expected.unread) >= expected.unread
-        return (not last or agrees) and is_its_row and not expected.rivals
+        is_its_row = has_new_badge and (pages.unread_count or expected.unread) >= expected.unread
+        return (not last or agrees) and is_its_row and not expected.namesake_previews
 
     fitting = [notification for notification in titled if fits(notification)]
     return fitting[0] if len(fitting) == 1 else None
@@ -147,30 +154,30 @@ def _may_describe(said: str | None, bubble: Bubble) -> bool:
 
 
 def _matches(
-    transcript: JoinedPages,
+    pages: JoinedPages,
     title: str,
     expected: Expectation,
     candidates: Sequence[Candidate],
     jid: str | None,
 ) -> list[tuple[Chat, int | None]]:
     # Messages below a new divider have never been read, so they cannot be stored ones.
-    just_drawn = transcript.divider is not None and expected.just_opened
-    before = (transcript.divider or 0) if just_drawn else len(transcript.bubbles)
+    just_drawn = pages.divider is not None and expected.just_opened
+    before = (pages.divider or 0) if just_drawn else len(pages.bubbles)
     matches: list[tuple[Chat, int | None]] = []
     for candidate in candidates:
         chat = candidate.chat
         same_jid = jid is not None and chat.jid == jid
         still_open = expected.chat is not None and expected.chat.id == chat.id
-        end = transcript.end_of(candidate.last_messages, before=before, certain=same_jid or still_open)
+        end = pages.end_of(candidate.last_messages, before=before, certain=same_jid or still_open)
         if still_open and not candidate.last_messages:
             end = 0
         # A jid that we used to open the chat came from our own record, so it does not prove that record.
-        vouched_for = same_jid and (expected.jid is None or not candidate.last_messages)
-        if (vouched_for and chat.title == title) or ((same_jid or still_open) and end is not None):
+        is_proved_by_jid = same_jid and (expected.jid is None or not candidate.last_messages)
+        if (is_proved_by_jid and chat.title == title) or ((same_jid or still_open) and end is not None):
             return [(chat, end)]
-        if end is None or (expected.rivals and transcript.begins_before(candidate.last_messages, end)):
+        if end is None or (expected.namesake_previews and pages.begins_before(candidate.last_messages, end)):
             continue
-        if expected.rivals and transcript.rests_on_changes(candidate.last_messages, end):
+        if expected.namesake_previews and pages.rests_on_changes(candidate.last_messages, end):
             continue
         if chat.title == title and None in (jid, chat.jid):
             matches.append((chat, end))
@@ -180,9 +187,9 @@ def _matches(
 
 
 def _fresh_from(
-    transcript: JoinedPages, expected: Expectation, stored_until: int | None, *, known: bool, has_record: bool
+    pages: JoinedPages, expected: Expectation, stored_until: int | None, *, known: bool, has_record: bool
 ) -> int:
-    bubbles, divider = transcript.bubbles, transcript.divider
+    bubbles, divider = pages.bubbles, pages.divider
     if divider is not None and not expected.unbadged:
         return (
             stored_until if stored_until and _only_repeats(bubbles[stored_until - 1 : divider]) else divider
@@ -254,18 +261,18 @@ def _count_back(bubbles: Sequence[Bubble], expected: Expectation, *, guess: bool
 
 
 def _kind(
-    transcript: JoinedPages,
+    pages: JoinedPages,
     chat: Chat | None,
     jid: str | None,
     notification: Notification | None,
     at_start: bool,
 ) -> ChatKind:
     notified_group = notification is not None and notification.group
-    if transcript.group or notified_group or (jid or "").endswith("@g.us"):
+    if pages.group or notified_group or (jid or "").endswith("@g.us"):
         return ChatKind.GROUP
     if chat and chat.kind is not ChatKind.UNKNOWN:
         return chat.kind
-    if (notification and notification.direct) or _shows_unnamed_run(transcript.bubbles, at_start):
+    if (notification and notification.direct) or _shows_unnamed_run(pages.bubbles, at_start):
         return ChatKind.DIRECT
     return ChatKind.UNKNOWN
 
@@ -275,7 +282,7 @@ def _shows_unnamed_run(bubbles: Sequence[Bubble], at_start: bool) -> bool:
     for previous, bubble in zip([None, *bubbles], bubbles, strict=False):
         first = at_start if previous is None else previous.direction == "out" or _new_day(previous, bubble)
         is_message = bubble.kind not in ("call", "unknown")
-        if first and is_message and bubble.direction == "in" and bubble.wholly_visible:
+        if first and is_message and bubble.direction == "in" and is_whole(bubble):
             return True
     return False
 

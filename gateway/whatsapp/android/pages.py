@@ -18,6 +18,7 @@ from functools import lru_cache
 from itertools import combinations
 
 from gateway.phone.dump import dotted, emoji_of
+from gateway.whatsapp.android.screens.chat import is_whole
 from gateway.whatsapp.android.screens.model import Bubble, ChatScreen
 from gateway.whatsapp.model import (
     Author,
@@ -57,7 +58,7 @@ class JoinedPages:
         """The last drag may have stopped early at an end of the chat, and identical bubbles hide how far it
         went.
         """
-        self._absorb(page)
+        self._add_page(page)
 
     def follow(self, page: ChatScreen, dragged: int = 0) -> bool:
         """Add the page that shows after a drag (positive is towards older bubbles).
@@ -67,7 +68,7 @@ class JoinedPages:
         before, after = self.page.messages, page.messages
         if not (before and after):
             self.offset += len(before) if dragged <= 0 else -len(after)
-            self._absorb(page)
+            self._add_page(page)
             return True
         moves = _possible_moves(before, after, dragged)
         if not moves:
@@ -83,7 +84,7 @@ class JoinedPages:
             return False
         self.doubtful = bool(aim and at_an_end and len(possible) > 1)
         self.offset += shift
-        self._absorb(page)
+        self._add_page(page)
         return True
 
     def end_of(self, stored: Sequence[ChatMessage], *, before: int, certain: bool = False) -> int | None:
@@ -122,8 +123,7 @@ class JoinedPages:
         return is_small and bool(above.text and above.time)
 
     def fits_loosely(self, stored: Sequence[ChatMessage]) -> bool:
-        """Whether we need earlier bubbles, because the record fits in two places, or by only a bubble or two.
-        """
+        """Whether we need earlier bubbles: the record fits in two places, or by only a bubble or two."""
         runs = self._runs(stored, len(self.bubbles))
         if sum(run == end for end, run in runs.items()) > 1:
             return True
@@ -136,11 +136,11 @@ class JoinedPages:
             run, overlap = 0, min(end, len(stored))
             while run < overlap and is_stored_as(self.bubbles[end - run - 1], stored[-run - 1]):
                 run += 1
-            if any(_is_telling(bubble) for bubble in self.bubbles[end - run : end]):
+            if any(_shows_enough(bubble) for bubble in self.bubbles[end - run : end]):
                 runs[end] = run
         return runs
 
-    def _absorb(self, page: ChatScreen) -> None:
+    def _add_page(self, page: ChatScreen) -> None:
         self.page = page
         self.group |= page.group
         if self.offset < 0:
@@ -180,16 +180,16 @@ def short_step(page: ChatScreen) -> int | None:
     """A drag so short that no bubble can be mistaken for the next. None if no two on the page are alike."""
     if not any(_alike(one, other) for one, other in combinations(page.messages, 2)):
         return None
-    heights = [bubble.bounds.height for bubble in page.messages if bubble.wholly_visible]
+    heights = [bubble.bounds.height for bubble in page.messages if is_whole(bubble)]
     return min([*heights, page.viewport.bounds.height // 2]) * 3 // 4
 
 
 def same_words(one: str | None, other: str | None) -> bool:
-    return one == other or _gist(one) == _gist(other)
+    return one == other or _compared_start(one) == _compared_start(other)
 
 
 @lru_cache(maxsize=256)
-def _gist(text: str | None) -> str:
+def _compared_start(text: str | None) -> str:
     return _plain(text)[:_COMPARED_LENGTH]
 
 
@@ -220,18 +220,18 @@ def is_stored_as(bubble: Bubble, message: ChatMessage) -> bool:
         return False
     if bubble.kind == "deleted" or (bubble.edited and message.text and message.kind != "deleted"):
         return True
-    if not bubble.wholly_visible:
+    if not is_whole(bubble):
         has_more_words = bool(bubble.text) and not message.text
         return not has_more_words and _may_be_part_of(bubble.text, bubble.kind, message.text, message.kind)
     return same_words(bubble.text, message.text) and (bool(message.text) or bubble.kind == message.kind)
 
 
-def _is_telling(bubble: Bubble) -> bool:
+def _shows_enough(bubble: Bubble) -> bool:
     """Whether a bubble shows enough to match.
 
     One that shows only its time fits any message of that minute.
     """
-    return bool(bubble.text or (bubble.time and (bubble.wholly_visible or bubble.kind != "unknown")))
+    return bool(bubble.text or (bubble.time and (is_whole(bubble) or bubble.kind != "unknown")))
 
 
 def _layout(page: ChatScreen) -> list[object]:
@@ -303,8 +303,8 @@ def _differ(one: str | None, other: str | None) -> bool:
 def _alike(one: Bubble, other: Bubble) -> bool:
     if _differ(one.time, other.time) or ((one.edited or other.edited) and _is_reworded(one.text, other.text)):
         return False
-    if not (one.wholly_visible and other.wholly_visible):
-        if (one.text or other.text) and any(each.wholly_visible and not each.text for each in (one, other)):
+    if not (is_whole(one) and is_whole(other)):
+        if (one.text or other.text) and any(is_whole(each) and not each.text for each in (one, other)):
             return False
         return _may_be_part_of(one.text, one.kind, other.text, other.kind)
     return (one.direction, one.kind) == (other.direction, other.kind) and same_words(one.text, other.text)
@@ -321,7 +321,7 @@ def _joined(old: Bubble, new: Bubble) -> tuple[str, ...]:
 def _merged(old: Bubble, new: Bubble) -> Bubble:
     """Combine two looks at one bubble, and keep the most complete value of each field."""
     fuller, other = sorted(
-        (new, old), key=lambda each: (not each.wholly_visible, each.kind == "unknown", each.time is None)
+        (new, old), key=lambda each: (not is_whole(each), each.kind == "unknown", each.time is None)
     )
     # Between texts of one length, the shorter in characters is the one with emoji for dots.
     known = [each for each in (new, old) if each.kind != "unknown" and each.text]
@@ -346,23 +346,23 @@ def _merged(old: Bubble, new: Bubble) -> Bubble:
     )
 
 
-def without_words(transcript: JoinedPages, *, ours: Iterable[str]) -> JoinedPages:
+def without_words(pages: JoinedPages, *, ours: Iterable[str]) -> JoinedPages:
     """The pages with fingerprints in place of words. Our own texts stay, because they confirm a send."""
-    sent, hidden = list(ours), copy(transcript)
+    sent, hidden = list(ours), copy(pages)
     hidden.bubbles = [
         bubble
         if bubble.direction == "out" and bubble.text and any(same_words(bubble.text, text) for text in sent)
         else _hidden(bubble)
-        for bubble in transcript.bubbles
+        for bubble in pages.bubbles
     ]
     return hidden
 
 
-def with_words(messages: Sequence[ChatMessage], transcript: JoinedPages) -> Sequence[ChatMessage]:
+def with_words(messages: Sequence[ChatMessage], pages: JoinedPages) -> Sequence[ChatMessage]:
     """The stored messages with the words that are on screen for their fingerprints, only for comparing."""
     if not any(is_fingerprint(message.text) for message in messages):
         return messages
-    words = {fingerprint(bubble.text): bubble.text for bubble in transcript.bubbles if bubble.text}
+    words = {fingerprint(bubble.text): bubble.text for bubble in pages.bubbles if bubble.text}
     return [replace(message, text=words.get(message.text, message.text)) for message in messages]
 
 

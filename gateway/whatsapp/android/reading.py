@@ -1,19 +1,35 @@
 """Reading an open chat, from its end back to its first new message, and storing what was read."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
+from itertools import takewhile
 
 from gateway.phone.failure import FailureCode, PhoneFailure
 from gateway.phone.notifications import Notification
+from gateway.text.marks import clean
 from gateway.whatsapp.android.app import App, drag_distance
-from gateway.whatsapp.android.camera import Camera
-from gateway.whatsapp.android.matching import Candidate, ChatMatch, Expectation, identify_chat
-from gateway.whatsapp.android.pages import CONVINCING_RUN, JoinedPages, has_moved, short_step
+from gateway.whatsapp.android.matching import Candidate, ChatMatch, Clues, identify_chat
+from gateway.whatsapp.android.pages import (
+    CONVINCING_RUN,
+    JoinedPages,
+    has_moved,
+    is_revised,
+    is_stored_as,
+    same_words,
+    short_step,
+    without_words,
+)
+from gateway.whatsapp.android.screens.chat import is_whole
 from gateway.whatsapp.android.screens.model import Bubble, ChatScreen
-from gateway.whatsapp.model import ChatKind, comparable
+from gateway.whatsapp.model import Author, Chat, ChatKind, ChatMessage, Send, SendState, comparable
+from gateway.whatsapp.store.chats import Chats, Identities
+from gateway.whatsapp.store.outbox import Outbox
+from gateway.whatsapp.store.rules import ChatRules
 
 MAX_PAGES = 1000
+_MESSAGES_COMPARED = 30
 # The most pages to read only to learn which chat this is, and whether it is a group.
 _MAX_PAGES_OF_CONTEXT = 4
 # The most pages to read to find the first new message, when no badge or divider shows it.
@@ -22,10 +38,10 @@ _MAX_STARTS = 4
 # WhatsApp shows 3,072 more characters each time, and a message has at most 65,536.
 _MAX_EXPANSIONS = 25
 # A tap on "Read more" finds nothing while the chat is being drawn again.
-_MAX_VAIN_TAPS = 2
+_MAX_FAILED_TAPS = 2
 
 
-class _Moved(Exception):
+class _PagesDoNotJoin(Exception):
     """The pages read so far cannot be trusted to join, so the reading starts again from the end."""
 
 
@@ -33,18 +49,15 @@ class ChatReader:
     def __init__(
         self,
         app: App,
-        camera: Camera | None,
         page: ChatScreen,
-        title: str,
-        expected: Expectation,
-        candidates: Sequence[Candidate],
-        notifications: Sequence[Notification],
+        clues: Clues,
+        take_photos: Callable[[JoinedPages, int], Awaitable[None]],
     ) -> None:
         self._app = app
-        self._known = (title, expected, candidates, notifications)
-        self._expected = expected
-        self._camera = camera
-        self._candidates = candidates
+        self._clues = clues
+        self._expected = clues.expected
+        self._candidates = clues.candidates
+        self._take_photos = take_photos
         self._has_divider = False
         self._drags = 0
         """The drags that have been made since the chat's end."""
@@ -53,9 +66,9 @@ class ChatReader:
         self._pages_turned = 0.0
         """A short step counts for its share of a page."""
         self._at_start = not page.viewport.scrollable
-        self._vain_taps: Counter[str | None] = Counter()
+        self._failed_taps: Counter[str | None] = Counter()
         self._saw_whole_end = True
-        self.transcript = JoinedPages(page)
+        self.pages = JoinedPages(page)
 
     async def run(self) -> ChatMatch:
         if not self._shows_end():
@@ -66,17 +79,17 @@ class ChatReader:
                 await self._complete_page()
                 await self._read_back()
                 if not self._cut_below() or passes == _MAX_EXPANSIONS:
-                    return self._finding()
+                    return self._match()
                 passes += 1
-            except _Moved:
+            except _PagesDoNotJoin:
                 starts += 1
-                self.transcript.page = await self._app.again(self.transcript.page)
+                self.pages.page = await self._app.again(self.pages.page)
             await self._start_at_end()
         raise PhoneFailure(FailureCode.UNREADABLE, "Two pages of a chat could not be joined")
 
     async def _start_at_end(self) -> None:
-        app, page = self._app, self.transcript.page
-        self._has_divider |= self.transcript.divider is not None
+        app, page = self._app, self.pages.page
+        self._has_divider |= self.pages.divider is not None
         if not page.scroll_to_bottom and not self._shows_end():
             # WhatsApp shows the button only at some distance from the end.
             page = await app.scroll_back(page, drag_distance(page.viewport.bounds))
@@ -84,11 +97,11 @@ class ChatReader:
         page = await app.to_latest(page)
         if page.scroll_to_bottom:
             raise PhoneFailure(FailureCode.UNREADABLE, "A chat did not scroll to its end")
-        self.transcript, self._at_start, self._drags = JoinedPages(page), not page.viewport.scrollable, 0
+        self.pages, self._at_start, self._drags = JoinedPages(page), not page.viewport.scrollable, 0
         self._saw_whole_end = not any(bubble.clipped_bottom for bubble in page.messages[-1:])
 
-    def _finding(self) -> ChatMatch:
-        return identify_chat(self.transcript, *self._known, at_start=self._at_start)
+    def _match(self) -> ChatMatch:
+        return identify_chat(self.pages, self._clues, at_start=self._at_start)
 
     async def _read_back(self) -> None:
         began = needed_until = self._pages_turned
@@ -105,15 +118,15 @@ class ChatReader:
                 needed_until = self._pages_turned
 
     def _misses_unread(self) -> bool:
-        transcript = self.transcript
-        too_few = _incoming(transcript.bubbles) < self._expected.unread
-        return transcript.divider is None and (self._has_divider or too_few)
+        pages = self.pages
+        too_few = _incoming(pages.bubbles) < self._expected.unread
+        return pages.divider is None and (self._has_divider or too_few)
 
     def _misses_unbadged(self) -> bool:
-        finding = self._finding()
+        match = self._match()
         if not self._expected.unbadged:
-            return finding.fresh_from == 0 and self.transcript.divider is None
-        if finding.fresh_from == 0 or (self._candidates and finding.stored_until is None):
+            return match.fresh_from == 0 and self.pages.divider is None
+        if match.fresh_from == 0 or (self._candidates and match.stored_until is None):
             return True
         return self._may_end_earlier()
 
@@ -121,64 +134,63 @@ class ChatReader:
         """A send is waiting, and some of the messages that it answers are still out of sight."""
         if not any(each.answered for each in self._candidates):
             return False
-        finding = self._finding()
-        answered = next((each.answered for each in self._candidates if each.chat == finding.chat), 0)
-        return bool(answered and finding.stored_until) and not self.transcript.reaches(
-            answered, finding.stored_until or 0
+        match = self._match()
+        answered = next((each.answered for each in self._candidates if each.chat == match.chat), 0)
+        return bool(answered and match.stored_until) and not self.pages.reaches(
+            answered, match.stored_until or 0
         )
 
     def _may_end_earlier(self) -> bool:
-        chat = self._finding().chat
+        chat = self._match().chat
         records = [each.last_messages for each in self._candidates if chat in (None, each.chat)]
-        return any(map(self.transcript.fits_loosely, records))
+        return any(map(self.pages.fits_loosely, records))
 
     def _surely_stored(self) -> int:
         """How many bubbles are certainly stored, whatever earlier pages may show."""
-        is_open = self._misses_unread() or (self.transcript.divider is None and self._may_end_earlier())
-        return 0 if is_open else self._finding().stored_until or 0
+        is_open = self._misses_unread() or (self.pages.divider is None and self._may_end_earlier())
+        return 0 if is_open else self._match().stored_until or 0
 
     def _wants_context(self) -> bool:
-        finding, transcript = self._finding(), self.transcript
-        bubbles, has_news = transcript.bubbles, finding.fresh_from < len(transcript.bubbles)
-        if finding.kind is ChatKind.UNKNOWN and has_news:
+        match, pages = self._match(), self.pages
+        bubbles, has_news = pages.bubbles, match.fresh_from < len(pages.bubbles)
+        if match.kind is ChatKind.UNKNOWN and has_news:
             return True
-        if finding.stored_until is not None:
+        if match.stored_until is not None:
             # A message or two may be the same in a namesake's chat.
-            return bool(self._expected.rivals) and finding.stored_until < CONVINCING_RUN
-        if self._candidates or (has_news and finding.fresh_from == 0 and bubbles[0].clipped_top):
+            return bool(self._expected.namesake_previews) and match.stored_until < CONVINCING_RUN
+        if self._candidates or (has_news and match.fresh_from == 0 and bubbles[0].clipped_top):
             return True
         # Unread messages lie below the owner's last one, so a divider cannot be above it.
-        divider_may_be_above = transcript.divider is None or self._expected.interrupted
+        divider_may_be_above = pages.divider is None or self._expected.interrupted
         return divider_may_be_above and _incoming(bubbles) == len(bubbles)
 
     def _shows_end(self) -> bool:
-        transcript, page = self.transcript, self.transcript.page
+        pages, page = self.pages, self.pages.page
         if not page.viewport.scrollable:
             return True
-        unread = _incoming(transcript.bubbles[transcript.divider or 0 :])
-        below = transcript.offset + len(page.messages) < len(transcript.bubbles)
-        if below or page.scroll_to_bottom or unread < (transcript.unread_count or 0):
+        unread = _incoming(pages.bubbles[pages.divider or 0 :])
+        below = pages.offset + len(page.messages) < len(pages.bubbles)
+        if below or page.scroll_to_bottom or unread < (pages.unread_count or 0):
             return False
         return bool(page.messages) and not page.messages[-1].clipped_bottom
 
     def _cut_below(self) -> bool:
-        """Whether the end has to be read again: an expanded text or a new message may be partly out of sight.
-        """
-        bubbles = self.transcript.bubbles
+        """Whether to read the end again: an expanded text or a new message may be partly out of sight."""
+        bubbles = self.pages.bubbles
         ends_cut = self._saw_whole_end and any(bubble.clipped_bottom for bubble in bubbles[-1:])
         return ends_cut or any(map(self._is_cut, bubbles[self._first_new() :]))
 
     def _is_cut(self, bubble: Bubble) -> bool:
-        is_worth_a_tap = self._vain_taps[bubble.text] < _MAX_VAIN_TAPS
+        is_worth_a_tap = self._failed_taps[bubble.text] < _MAX_FAILED_TAPS
         return bubble.read_more is not None and bubble.direction == "in" and is_worth_a_tap
 
     def _first_new(self) -> int:
-        if self.transcript.divider is None and not self._surely_stored():
+        if self.pages.divider is None and not self._surely_stored():
             return 0
-        return self._finding().fresh_from
+        return self._match().fresh_from
 
     async def _turn_page(self) -> bool:
-        before = self.transcript.page
+        before = self.pages.page
         step = short_step(before) if self._whole_drags_left <= 0 else None
         whole = drag_distance(before.viewport.bounds)
         page = await self._app.scroll_back(before, step or whole)
@@ -187,42 +199,42 @@ class ChatReader:
         if has_moved(before, page):
             self._whole_drags_left -= 1
             self._drags += 1
-        if self.transcript.doubtful and not step:
+        if self.pages.doubtful and not step:
             # On the next reading, the drags before this one are certain to go their whole length.
             self._whole_drags_left = self._drags - 1
-            raise _Moved
+            raise _PagesDoNotJoin
         # A bubble taller than the screen looks the same all the way through.
         inside_one = any(each.clipped_top and each.clipped_bottom and not each.time for each in page.messages)
         moved = inside_one or has_moved(before, page)
         if not moved and _goes_on_above(page) and not self._has_stalled:
             # The look was stale, or the drag put identical bubbles exactly where others had been.
             self._has_stalled, self._whole_drags_left = True, 0
-            raise _Moved
+            raise _PagesDoNotJoin
         await self._complete_page()
         return moved
 
     async def _complete_page(self) -> None:
         """Get the whole and true text of the page's new bubbles."""
         await self._restore_emoji()
-        if self._camera:
-            await self._camera.shoot(self.transcript, self._first_new())
+        if any(bubble.kind == "image" for bubble in self.pages.page.messages):
+            await self._take_photos(self.pages, self._first_new())
         for _ in range(_MAX_EXPANSIONS):
-            page, skipped = self.transcript.page, max(self._first_new() - self.transcript.offset, 0)
+            page, skipped = self.pages.page, max(self._first_new() - self.pages.offset, 0)
             cut = next(filter(self._is_cut, _new_or_edited(page, skipped)), None)
             if cut is None or cut.read_more_label is None:
                 return
             above = page.messages[: page.messages.index(cut)]
             instance = sum(bubble.read_more_label == cut.read_more_label for bubble in above)
-            await self._app.loan.tap_described(cut.read_more_label, instance)
+            await self._app.session.tap_described(cut.read_more_label, instance)
             after = await self._app.watch_chat(page, partial(has_moved, page))
             if not has_moved(page, after):
-                self._vain_taps[cut.text] += 1
+                self._failed_taps[cut.text] += 1
             self._follow(after)
             await self._restore_emoji()
 
     async def _restore_emoji(self) -> None:
-        page = self.transcript.page
-        on_record = max(self._surely_stored() - self.transcript.offset, 0)
+        page = self.pages.page
+        on_record = max(self._surely_stored() - self.pages.offset, 0)
         ours = comparable(self._expected.just_sent or "")
         unknown = [
             each
@@ -232,12 +244,12 @@ class ChatReader:
         if any(_has_dots(bubble) for bubble in unknown):
             restored = await self._app.with_emoji(page)
             if isinstance(self._app.screen, ChatScreen) and has_moved(page, self._app.screen):
-                raise _Moved
+                raise _PagesDoNotJoin
             self._follow(restored)
 
     def _follow(self, page: ChatScreen, dragged: int = 0) -> None:
-        if not self.transcript.follow(page, dragged):
-            raise _Moved
+        if not self.pages.follow(page, dragged):
+            raise _PagesDoNotJoin
 
 
 def _goes_on_above(page: ChatScreen) -> bool:
@@ -256,3 +268,183 @@ def _has_dots(bubble: Bubble) -> bool:
     sender = bubble.sender if bubble.names_sender else None
     texts = (bubble.text, sender, bubble.filename, bubble.quoted and bubble.quoted.text, *bubble.details)
     return any(".." in (text or "") for text in texts)
+
+
+@dataclass(frozen=True)
+class OwnBubble:
+    """The bubble of one of our sends, with the id under which it is stored."""
+
+    send: Send
+    bubble: Bubble
+    message_id: int | None
+
+
+class ChatRecords:
+    """The stored side of one phone's chats: what a screen is compared with, and where its messages go."""
+
+    def __init__(
+        self,
+        phone: str,
+        chats: Chats,
+        outbox: Outbox,
+        mark_sent: Callable[[Outbox, OwnBubble], Awaitable[None]],
+        on_stored: Callable[[Chat], None] = lambda _: None,
+    ) -> None:
+        self.phone = phone
+        self.chats = chats
+        self.outbox = outbox
+        self.identities = Identities(chats)
+        self.on_stored = on_stored
+        """Called once a chat's new messages have been committed."""
+        self._rules = ChatRules(chats.database)
+        self._mark_sent = mark_sent
+
+    async def candidates(self, title: str, jids: Sequence[str | None]) -> list[Candidate]:
+        chats = await self.chats.chats_titled(self.phone, title)
+        for jid in filter(None, jids):
+            if (renamed := await self.chats.chat_with_jid(self.phone, jid)) and renamed not in chats:
+                chats.append(renamed)
+        unopened = {rule.chat_id for rule in await self._rules.on_phone(self.phone) if rule.unopened}
+        return [await self.candidate(chat) for chat in chats if chat.id not in unopened]
+
+    async def candidate(self, chat: Chat) -> Candidate:
+        answered = await self.outbox.count_answered(chat.id)
+        return Candidate(chat, await self._last_messages(chat, _MESSAGES_COMPARED + answered), answered)
+
+    async def _last_messages(self, chat: Chat, limit: int) -> list[ChatMessage]:
+        """At least `limit` messages, and enough to include the start of a final run of identical ones."""
+        while len(last := await self.chats.shown(chat.id, limit)) == limit:
+            if (last[0].text, last[0].time) not in [(each.text, each.time) for each in last[-3:]]:
+                break
+            limit *= 4
+        return last
+
+    async def _with_record(self, match: ChatMatch, title: str, *, has_rivals: bool) -> ChatMatch:
+        """The match with the stored chat that its messages belong in, renamed if its title has changed."""
+        identities = self.identities
+        chat = match.chat or await identities.record_to_fill(
+            self.phone, title, match.jid, has_rivals=has_rivals
+        )
+        if chat is None:
+            return match
+        if match.jid and match.jid != chat.jid:
+            await identities.absorb_unopened(chat, match.jid)
+        if chat.title != title:
+            chat = await identities.rename(chat, title)
+        return replace(match, chat=chat, jid=match.jid or chat.jid)
+
+    async def without_words(self, chat: Chat, pages: JoinedPages) -> JoinedPages:
+        stored = (await self.candidate(chat)).last_messages
+        ours = [each.text for each in stored if each.author is Author.DESKHAND]
+        ours += [send.text for send in await self.outbox.unconfirmed(chat.id)]
+        return without_words(pages, ours=ours)
+
+    async def is_never(self, chat: Chat) -> bool:
+        return await self._rules.is_never(chat)
+
+    async def store_chat(self, match: ChatMatch, clues: Clues, *, read_only: bool, by_accident: bool) -> Chat:
+        chats, phone, title = self.chats, self.phone, clues.title
+        match = await self._with_record(match, title, has_rivals=bool(clues.expected.namesake_previews))
+        before = (
+            match.chat
+            # An empty chat cannot be recognised, and a second record for it would look like a namesake.
+            or await chats.blank_chat(phone, title)
+            or await chats.add_chat(phone, title, match.kind, match.jid, read_only)
+        )
+        chat = replace(
+            before, title=title, jid=match.jid, kind=match.kind, read_only=read_only, uninvited=by_accident
+        )
+        if chat != before:
+            await chats.update_chat(chat)
+        await self.identities.bind_waiting(phone, title, chat.jid, chat)
+        return chat
+
+    async def store_bubbles(self, chat: Chat, pages: JoinedPages, match: ChatMatch) -> int:
+        """Store the bubbles that are new or have changed, and return how many there were."""
+        unconfirmed = await self.outbox.unconfirmed(chat.id)
+        start = match.stored_until or 0
+        for send in unconfirmed:
+            bubble = next((each for each in reversed(pages.bubbles[:start]) if _shows_send(each, send)), None)
+            if send.state is SendState.PENDING and bubble and bubble.delivery == "sent":
+                await self._mark_sent(self.outbox, OwnBubble(send, bubble, send.message_id))
+        awaited = [send for send in unconfirmed if send.message_id is None]
+        stored = await _store_changes(self.chats, chat, pages.bubbles[:start])
+        last_day_from = _start_of_last_day(pages.bubbles)
+        for index, bubble in enumerate(pages.bubbles[start:], start):
+            fresh = index >= match.fresh_from or (
+                bubble.direction == "out" and match.stored_until is not None
+            )
+            if not (fresh or is_whole(bubble) or (bubble.text and bubble.time)):
+                continue
+            stored += 1
+            ours = next((send for send in awaited if _shows_send(bubble, send)), None)
+            if ours is None:
+                await _store_bubble(
+                    self.chats, chat, bubble, match.notification, fresh, index < last_day_from
+                )
+                continue
+            awaited.remove(ours)
+            message_id = await self.chats.add_message(
+                chat.id, Author.DESKHAND, ours.text, fresh=False, time=bubble.time
+            )
+            await self._mark_sent(self.outbox, OwnBubble(ours, bubble, message_id))
+        return stored
+
+
+async def _store_changes(chats: Chats, chat: Chat, on_record: Sequence[Bubble]) -> int:
+    """Store edits and deletions, and return how many were the contact's."""
+    if not any(bubble.edited or bubble.kind == "deleted" for bubble in on_record):
+        return 0
+    messages = await chats.shown(chat.id, len(on_record))
+    from_the_end = zip(reversed(on_record), reversed(messages), strict=False)
+    changed = [
+        pair for pair in takewhile(lambda pair: is_stored_as(*pair), from_the_end) if is_revised(*pair)
+    ]
+    for bubble, message in reversed(changed):
+        await chats.revise(
+            message, "deleted" if bubble.kind == "deleted" else message.kind, clean(bubble.text or "")
+        )
+    return sum(message.author is Author.CONTACT for _, message in changed)
+
+
+def _start_of_last_day(bubbles: Sequence[Bubble]) -> int:
+    """The index of the first bubble of the last day. A bubble has a day only if its divider was in sight."""
+    days = [bubble.day for bubble in bubbles]
+    last = next(filter(None, reversed(days)), None)
+    return days.index(last) if last else 0
+
+
+def _shows_send(bubble: Bubble, send: Send) -> bool:
+    return bubble.direction == "out" and bool(bubble.text) and same_words(bubble.text, send.text)
+
+
+async def _store_bubble(
+    chats: Chats,
+    chat: Chat,
+    bubble: Bubble,
+    notification: Notification | None,
+    fresh: bool,
+    earlier_day: bool,
+) -> None:
+    incoming = bubble.direction == "in"
+    notified = notification.incoming if notification and incoming and fresh and bubble.text else ()
+    time_ms = next((each.time_ms for each in notified if same_words(each.text, bubble.text)), None)
+    await chats.add_message(
+        chat.id,
+        Author.CONTACT if incoming else Author.OWNER,
+        clean(bubble.text or ""),
+        fresh=fresh,
+        kind=bubble.kind,
+        detail=_cleaned(bubble.duration or bubble.filename or " / ".join(bubble.details)),
+        sender=_cleaned(bubble.sender) if incoming and chat.kind is ChatKind.GROUP else None,
+        quoted=_cleaned(bubble.quoted.text if bubble.quoted else None),
+        time=_cleaned(bubble.time),
+        written_at=time_ms / 1000 if time_ms else None,
+        earlier_day=earlier_day,
+        edited=bubble.edited,
+        forwarded=bubble.forwarded,
+    )
+
+
+def _cleaned(text: str | None) -> str | None:
+    return clean(text) if text else None

@@ -8,28 +8,35 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from agent.system.clock import DAY, Clock
+from agent.system.home import Home
 from gateway.phone.failure import FailureCode, PhoneFailure
 from gateway.phone.notifications import Notification, Notifications
 from gateway.phone.phones import Phones
-from gateway.phone.recording import note_fault
+from gateway.phone.recording import note_fault, recording
 from gateway.phone.session import borrow
 from gateway.phone.settings import PhoneSettings
 from gateway.whatsapp.android.app import App
+from gateway.whatsapp.android.failed_round import keep_failed_round
 from gateway.whatsapp.android.hooks import RoundHooks
 from gateway.whatsapp.android.matching import listed
 from gateway.whatsapp.android.opening import OpenChat, Opener
-from gateway.whatsapp.android.scan import PassedOver, Scan
+from gateway.whatsapp.android.reading import ChatRecords
+from gateway.whatsapp.android.scan import Scan, UnopenedChats
 from gateway.whatsapp.android.screens.ids import DEFAULT_IDS, Ids
 from gateway.whatsapp.android.screens.model import ChatList, ChatScreen, Dialog, Other, Row
-from gateway.whatsapp.android.sending import Finder, ScreenSender
+from gateway.whatsapp.android.sending import Finder, ScreenSender, mark_sent
 from gateway.whatsapp.deciding.tasks import DecisionTasks
 from gateway.whatsapp.model import ListedChat, OpenFailure, Send, SendFailure, SendStep
 from gateway.whatsapp.store.chats import Chats
 from gateway.whatsapp.store.outbox import Outbox
 from gateway.whatsapp.store.phones import ScanState
 
+log = logging.getLogger(__name__)
+
 FULL_SCAN_SECONDS = DAY
-_MAX_SHIFTS = 3
+MAX_ATTEMPTS_IN_A_CHAT = 4
+MAX_SCANS = 12
+_MAX_PASSES = 3
 
 
 @dataclass
@@ -78,11 +85,12 @@ class Rounds:
         self._phones = phones
         self._chats = chats
         self._outbox = outbox
+        self._records = ChatRecords(phone, chats, outbox, mark_sent, tasks.start)
         self._hooks = hooks
         self._clock = clock
         self._observer = observer
         self._full_scan_due = 0.0
-        self._passed_over = PassedOver()
+        self._unopened = UnopenedChats()
         self.tasks = tasks
         self.ids: Ids = DEFAULT_IDS
 
@@ -91,9 +99,9 @@ class Rounds:
         report, tasks = RoundReport(began_at=self._clock.now()), self.tasks
         for chat in await self._chats.undecided_chats(self._phone):
             tasks.start(chat)
-        for _ in range(_MAX_SHIFTS):
+        for _ in range(_MAX_PASSES):
             try:
-                await self._work_phone(settings, tasks, report)
+                await self._use_screen(settings, report)
             except PhoneFailure as failure:
                 report.failure = failure
             await tasks.wait_for_prompt_ones(self._clock)
@@ -103,66 +111,69 @@ class Rounds:
         report.more = True
         return report
 
-    async def _work_phone(self, settings: PhoneSettings, tasks: DecisionTasks, report: RoundReport) -> None:
-        link = await self._phones.link(self._phone, settings)
-        async with link.lock:
+    async def _use_screen(self, settings: PhoneSettings, report: RoundReport) -> None:
+        device = await self._phones.link(self._phone, settings)
+        async with device.lock:
             read_at = self._clock.now()
-            state, notifications = await link.survey(settings.package)
+            state, notifications = await device.survey(settings.package)
             report.notifications += tuple(each for each in notifications if each not in report.notifications)
             await self._chats.meet(self._phone)
             if self._observer:
                 await self._observer.notified(notifications)
             scan_state = await ScanState.load(self._chats.database, self._phone)
-            link.pin.pad_ids = self.ids.pin_entry
-            async with borrow(link, state, read_at, before_waking=scan_state.begin_launch) as loan:
-                app, full = App(loan, settings.package, self.ids), read_at >= self._full_scan_due
-                chats, outbox = self._chats, self._outbox
-                scan = Scan(app, scan_state, chats, notifications, self._hooks, self._passed_over, full=full)
-                opener = Opener(
-                    app, scan_state, chats, outbox, self._phone, notifications, tasks.start, self._hooks
-                )
-                shift = ScreenPass(self._phone, app, scan, opener, chats, outbox, tasks)
+            device.pin.pad_ids = self.ids.pin_entry
+            async with borrow(device, state, read_at, before_waking=scan_state.begin_launch) as session:
+                app, full = App(session, settings.package, self.ids), read_at >= self._full_scan_due
+                hooks, records = self._hooks, self._records
+                scan = Scan(app, scan_state, self._chats, notifications, hooks, self._unopened, full=full)
+                opener = Opener(app, scan_state, records, notifications, hooks)
+                screen_pass = ScreenPass(app, scan, opener, records, self.tasks)
                 try:
-                    await shift.run()
+                    await screen_pass.run()
                 finally:
                     lost = isinstance(app.screen, Other) and app.screen.what == "unrecognised"
                     report.renamed = report.renamed or app.renamed or ("screen" if lost else None)
                     report.left_closed = tuple(dict.fromkeys([*report.left_closed, *scan.left_closed]))
-                    report.left_typed = app.typed_unseen if loan.taken_over else None
+                    report.left_typed = app.unchecked_text if session.taken_over else None
                     if full and not scan.full:
                         self._full_scan_due = read_at + FULL_SCAN_SECONDS
-                report.more = shift.cut_short
+                report.more = screen_pass.cut_short
             if wordless := [each for each in report.notifications if is_wordless(each)]:
-                still_there = await link.notifications(settings.package)
+                still_there = await device.notifications(settings.package)
                 report.unopened = tuple(each for each in wordless if each in still_there)
 
 
-log = logging.getLogger(__name__)
-
-MAX_ATTEMPTS_IN_A_CHAT = 4
-MAX_SCANS = 12
+async def run_recorded(
+    rounds: Rounds, settings: PhoneSettings, home: Home, phone: str, clock: Clock
+) -> RoundReport:
+    """Run a round, and keep its record if it fails, or if a chat in it does."""
+    with recording(settings.package) as record:
+        try:
+            report = await rounds.run(settings)
+        except Exception as error:
+            await keep_failed_round(home, phone, record, error, rounds.ids, clock.now())
+            raise
+    failure = report.failure
+    if not (failure or record.fault) and report.renamed not in (None, "screen"):
+        failure = PhoneFailure(FailureCode.RENAMED, "An id is unknown", str(report.renamed))
+    if failure or record.fault:
+        await keep_failed_round(home, phone, record, failure, rounds.ids, clock.now())
+    return report
 
 
 class ScreenPass:
+    """One use of the screen: scan the list, read each chat that is due, and send what is ready."""
+
     def __init__(
-        self,
-        phone: str,
-        app: App,
-        scan: Scan,
-        opener: Opener,
-        chats: Chats,
-        outbox: Outbox,
-        tasks: DecisionTasks,
+        self, app: App, scan: Scan, opener: Opener, records: ChatRecords, tasks: DecisionTasks
     ) -> None:
-        self._phone = phone
         self._app = app
         self._scan = scan
         self._opener = opener
-        self._chats = chats
-        self._outbox = outbox
+        self._phone, self._chats, self._outbox = records.phone, records.chats, records.outbox
         self._tasks = tasks
-        self._finder = Finder(app, opener, chats)
-        self._sender = ScreenSender(app, opener, outbox)
+        self._finder = Finder(app, opener, records.chats)
+        self._sender = ScreenSender(app, opener, records.outbox)
         self._attempts: Counter[int | str | None] = Counter()
         self._scans = 0
         self._has_read_a_chat = False
@@ -176,7 +187,7 @@ class ScreenPass:
         elif self._app.restarted:
             self._scan.suspect_any_row()
         else:
-            await self._opener.found_none_open()
+            await self._opener.note_no_chat_open()
         while await self._step(await self._app.to_list()):
             pass
         if self._has_lost_a_chat_screen and not self._has_read_a_chat:
@@ -193,7 +204,7 @@ class ScreenPass:
             scan.note_opening(listed(due[0], 0).title)
             await self._read(due[0], page, is_last=is_last)
             return True
-        sends = await self._ready()
+        sends = await self._ready_sends()
         if send := await self._next_send(sends, page):
             await self._deliver(send)
         elif scan.walking:
@@ -204,11 +215,11 @@ class ScreenPass:
         elif not scan.clean:
             return await self._begin_scan(page)
         else:
-            return bool(await self._ready())
+            return bool(await self._ready_sends())
         return True
 
     @contextmanager
-    def _sparing_other_chats(self) -> Iterator[None]:
+    def _skipping_unreadable_chat(self) -> Iterator[None]:
         """If a chat cannot be read, end only this block. The next step finds a way back to the list."""
         try:
             yield
@@ -216,26 +227,26 @@ class ScreenPass:
             is_dialog = failure.trouble is FailureCode.BLOCKED and isinstance(self._app.screen, Dialog)
             if failure.trouble is not FailureCode.UNREADABLE and not is_dialog:
                 raise
-            log.warning("A chat was passed over: %s", failure)
+            log.warning("A chat was skipped: %s", failure)
             note_fault(failure)
 
     async def _read_open_chat(self, page: ChatScreen) -> None:
         """If the reading fails, its visit stays stored, and the scan opens its row."""
-        with self._sparing_other_chats():
-            await self._opener.found_open(page)
+        with self._skipping_unreadable_chat():
+            await self._opener.read_chat_left_open(page)
 
     async def _read(self, row: Row, page: ChatList, *, is_last: bool) -> None:
         opened = None
-        with self._sparing_other_chats():
+        with self._skipping_unreadable_chat():
             if opened := await self._opener.tap(row, page):
                 self._has_read_a_chat = True
                 self._scan.note_read(row)
-                await self._linger(opened, wait=is_last)
+                await self._send_in_open_chat(opened, wait=is_last)
         if opened is None:
-            cause = self._app.hindrance
+            cause = self._app.open_failure
             note_fault(PhoneFailure(FailureCode.UNREADABLE, "A chat did not open", cause))
             is_like_a_chat = cause is OpenFailure.UNKNOWN_SCREEN and self._app.shows_text_field
-            is_lost = await self._scan.pass_over(row, page, cause)
+            is_lost = await self._scan.skip_unreadable(row, page, cause)
             self._has_lost_a_chat_screen |= is_like_a_chat and is_lost
 
     async def _begin_scan(self, page: ChatList) -> bool:
@@ -246,10 +257,10 @@ class ScreenPass:
         await self._scan.begin(page)
         return True
 
-    async def _ready(self) -> list[Send]:
+    async def _ready_sends(self) -> list[Send]:
         self._tasks.made.clear()
         sends = await self._outbox.unfinished(self._phone)
-        allowed = [send for send in sends if self._attempts[_addressee(send)] < MAX_ATTEMPTS_IN_A_CHAT]
+        allowed = [send for send in sends if self._attempts[_recipient(send)] < MAX_ATTEMPTS_IN_A_CHAT]
         self.cut_short |= len(allowed) < len(sends)
         return allowed
 
@@ -265,41 +276,41 @@ class ScreenPass:
 
     async def _await_decision(self) -> bool:
         """Wait for a decision, and return whether there was one. The screen may have changed meanwhile."""
-        return await self._tasks.wait(self._app.loan.clock)
+        return await self._tasks.wait(self._app.session.clock)
 
     async def _deliver(self, send: Send) -> None:
         self._scan.note_opening()
         found: OpenChat | SendFailure | None = None
-        with self._sparing_other_chats():
+        with self._skipping_unreadable_chat():
             found = await self._finder.find(send)
         if isinstance(found, OpenChat):
-            with self._sparing_other_chats():
-                await self._linger(await self._send(send, found), wait=False)
+            with self._skipping_unreadable_chat():
+                await self._send_in_open_chat(await self._send(send, found), wait=False)
                 return
         obstacle = found if isinstance(found, SendFailure) else SendFailure.NOT_OPENED
         if obstacle is SendFailure.NOT_OPENED:
             note_fault(PhoneFailure(FailureCode.UNREADABLE, "A chat did not open for a send", obstacle))
             title = (await self._chats.chat(send.chat_id)).title if send.chat_id else send.recipient
-            await self._scan.pass_over_addressee(title or "", self._finder.hindrance or self._app.hindrance)
+            await self._scan.skip_recipient(title or "", self._finder.open_failure or self._app.open_failure)
         if (send := await self._outbox.get(send.id)).step is not SendStep.DONE:
             await self._sender.give_up(send, obstacle)
 
     async def _send(self, send: Send, opened: OpenChat) -> OpenChat | None:
-        self._attempts[_addressee(send)] += 1
+        self._attempts[_recipient(send)] += 1
         return await self._sender.send(send, opened)
 
-    async def _linger(self, opened: OpenChat | None, *, wait: bool) -> None:
+    async def _send_in_open_chat(self, opened: OpenChat | None, *, wait: bool) -> None:
         """Send what is ready for the open chat.
 
         With `wait`, wait for its decision, to save opening it again.
         """
         while opened:
-            sends = await self._ready()
+            sends = await self._ready_sends()
             wait = wait and not sends and self._tasks.is_deciding(opened.chat.id)
             if not _first_for(opened, sends) and not (wait and await self._await_decision()):
                 return
-            opened = await self._opener.catch_up(opened, await self._app.again(opened.page))
-            if send := _first_for(opened, await self._ready()):
+            opened = await self._opener.read_again(opened, await self._app.again(opened.page))
+            if send := _first_for(opened, await self._ready_sends()):
                 opened = await self._send(send, opened)
 
 
@@ -307,5 +318,5 @@ def _first_for(opened: OpenChat, sends: list[Send]) -> Send | None:
     return next((send for send in sends if send.chat_id == opened.chat.id), None)
 
 
-def _addressee(send: Send) -> int | str | None:
+def _recipient(send: Send) -> int | str | None:
     return send.recipient or send.chat_id

@@ -40,7 +40,7 @@ class _Failure:
     """The visit that took the row's badge. It says how many messages are still to be read."""
 
 
-class PassedOver:
+class UnopenedChats:
     """The chats of one phone that could not be opened. After a restart, each is tried once more."""
 
     def __init__(self) -> None:
@@ -99,7 +99,7 @@ class Scan:
         chats: Chats,
         notifications: Sequence[Notification],
         hooks: RoundHooks,
-        passed_over: PassedOver,
+        unopened: UnopenedChats,
         *,
         full: bool,
     ) -> None:
@@ -108,9 +108,9 @@ class Scan:
         self._chats = chats
         self._recognition = Recognition(app, scan_state, chats, notifications)
         self._hooks = hooks
-        self._passed_over = passed_over
+        self._unopened = unopened
         self._tried_twice: set[str] = set()
-        scan_state.unread_visit_ids = passed_over.visit_ids
+        scan_state.unread_visit_ids = unopened.visit_ids
         self.full = full
         """The scan must go to the end of the list."""
         self.reads: Counter[str] = Counter()
@@ -124,17 +124,17 @@ class Scan:
         self._opened_since_top = False
         self._seen: set[ListedChat] = set()
         self._awaited: set[str] = set()
-        self._owned_up: set[str] = set()
+        self._reported_lost: set[str] = set()
         self._pages = 0
 
     async def begin(self, page: ChatList) -> ChatList:
         """Go to the top of the list and start a scan."""
         if not self._at_top:
             page = await self._app.to_top(page)
-        if page.filtered:
+        if _is_filtered(page):
             # A filter that the owner left on would hide unread chats. The first one shows them all.
             await self._app.tap(page.filters[0].bounds)
-            page = await self._app.wait_for(ChatList, lambda now: not now.filtered)
+            page = await self._app.wait_for(ChatList, lambda now: not _is_filtered(now))
         self._at_top, self._at_end, self.walking, self.clean = True, False, True, False
         self._seen = set()
         self._recognition.begin()
@@ -185,8 +185,8 @@ class Scan:
                 scan_state.visits[index] = replace(visit, missed=False)
 
     def note_read(self, row: Row) -> None:
-        self._passed_over.note_opened(listed(row, 0))
-        self._scan_state.unread_visit_ids = self._passed_over.visit_ids
+        self._unopened.note_opened(listed(row, 0))
+        self._scan_state.unread_visit_ids = self._unopened.visit_ids
 
     def suspect_any_row(self) -> None:
         """Some chat may have lost its badge unseen, so each row that has changed is opened."""
@@ -195,7 +195,7 @@ class Scan:
             each for each in scan_state.visits if each.chat_id is None and not each.missed
         ]
 
-    async def pass_over(self, row: Row, page: ChatList, cause: OpenFailure) -> bool:
+    async def skip_unreadable(self, row: Row, page: ChatList, cause: OpenFailure) -> bool:
         """Go back to the list from a row that could not be read. True if its messages lost their badge."""
         entry, after = listed(row, 0), await self._app.to_list()
         has_moved = _places(after) != _places(page)
@@ -210,12 +210,12 @@ class Scan:
             await self._scan_state.record_missed(visit)
         has_badge = bool(entry.unread) and any(listed(each, 0) == entry for each in whole_rows(after.rows))
         lost_in = visits[0].id if visits and not has_badge else None
-        is_news = self._passed_over.note_failure(entry, cause, self._app.loan.clock.now(), lost_in=lost_in)
-        self._scan_state.unread_visit_ids = self._passed_over.visit_ids
+        is_news = self._unopened.note_failure(entry, cause, self._app.session.clock.now(), lost_in=lost_in)
+        self._scan_state.unread_visit_ids = self._unopened.visit_ids
         if is_news:
             await self._hooks.report_unopened(row.title or "", cause, has_badge=has_badge)
         is_lost = is_news and not has_badge
-        if is_lost and len(self._passed_over.lost_in_a_row) >= MAX_BADGES_LOST:
+        if is_lost and len(self._unopened.lost_in_a_row) >= MAX_BADGES_LOST:
             raise self.unreadable_chats()
         return is_lost
 
@@ -223,10 +223,10 @@ class Scan:
         self._app.renamed = "screen"
         return PhoneFailure(FailureCode.UNREADABLE, "Chats do not open on a screen that can be read")
 
-    async def pass_over_addressee(self, title: str, cause: OpenFailure) -> None:
+    async def skip_recipient(self, title: str, cause: OpenFailure) -> None:
         """A chat could not be opened for a send. If that took a badge, the scan goes on to try its row."""
         await self._app.to_list()
-        if self._passed_over.is_first_report(comparable(title)):
+        if self._unopened.is_first_report(comparable(title)):
             await self._hooks.report_unopened(title, cause, has_badge=False)
         for visit in self._unfinished_visits(comparable(title)):
             if not visit.unread and visit not in self._scan_state.inherited:
@@ -259,7 +259,7 @@ class Scan:
         self.cut_short |= self._pages >= MAX_PAGES
         if not self.cut_short:
             whole = self._at_end or not can_scroll(page)
-            now = self._app.loan.clock.now()
+            now = self._app.session.clock.now()
             await self._scan_state.settle(
                 self._seen, whole_list_at=now if whole else None, end_visits=self.clean
             )
@@ -278,7 +278,7 @@ class Scan:
         return await self._app.scroll(after, down=False, distance=distance // 2)
 
     def _listed(self, row: Row) -> ListedChat:
-        entry = listed(row, self._app.loan.clock.now())
+        entry = listed(row, self._app.session.clock.now())
         known = next((each for each in self._scan_state.rows_titled(entry.title) if each == entry), None)
         return listed(row, known.seen_at) if known else entry
 
@@ -288,9 +288,9 @@ class Scan:
         return not entry.muted and await self._hooks.may_open(replace(entry, title=title), notification)
 
     async def _must_open(self, row: Row, entry: ListedChat) -> bool:
-        if self._passed_over.is_paused(entry, self._app.loan.clock.now()):
+        if self._unopened.is_paused(entry, self._app.session.clock.now()):
             return False
-        if self._passed_over.has_unread(entry):
+        if self._unopened.has_unread(entry):
             return await self._allowed(entry, row)
         return await self._has_news(row, entry)
 
@@ -306,7 +306,7 @@ class Scan:
             if not entry.muted:
                 self.left_closed[entry] = None
             if self._was_opened_unread(row, entry):
-                await self._own_up(entry)
+                await self._report_lost_badge(entry)
             return False
         if entry in self._scan_state.rows_titled(entry.title):
             return False
@@ -320,7 +320,7 @@ class Scan:
             return False
         if await self._allowed(entry, row):
             return True
-        await self._own_up(entry)
+        await self._report_lost_badge(entry)
         return False
 
     async def _is_revised(self, row: Row, entry: ListedChat) -> bool:
@@ -342,9 +342,9 @@ class Scan:
         before = self._scan_state.rows_titled(entry.title)
         return self._is_interrupted() and len(before) == 1 and before[0].unread > entry.unread
 
-    async def _own_up(self, entry: ListedChat) -> None:
-        if entry.title not in self._owned_up:
-            self._owned_up.add(entry.title)
+    async def _report_lost_badge(self, entry: ListedChat) -> None:
+        if entry.title not in self._reported_lost:
+            self._reported_lost.add(entry.title)
             await self._hooks.report_lost_badge(entry)
 
     def _is_interrupted(self) -> bool:
@@ -370,6 +370,11 @@ class Scan:
             or self._at_top
             or bool(self._scan_state.rows_titled(entry.title))
         )
+
+
+def _is_filtered(page: ChatList) -> bool:
+    """Whether a filter is hiding chats. The first filter shows them all."""
+    return any(chip.selected or chip.highlighted for chip in page.filters[1:])
 
 
 def _places(page: ChatList) -> list[tuple[str | None, int]]:

@@ -15,6 +15,7 @@ from gateway.whatsapp.android.app import BRIEF, App, can_scroll
 from gateway.whatsapp.android.matching import abbreviates, listed, previews, whole_rows
 from gateway.whatsapp.android.opening import OpenChat, Opener
 from gateway.whatsapp.android.pages import JoinedPages, shows_the_same
+from gateway.whatsapp.android.reading import OwnBubble
 from gateway.whatsapp.android.screens.model import Bubble, ChatList, ChatScreen, Row, Search
 from gateway.whatsapp.model import (
     Chat,
@@ -28,6 +29,15 @@ from gateway.whatsapp.model import (
 )
 from gateway.whatsapp.store.chats import Chats
 from gateway.whatsapp.store.outbox import Outbox
+
+
+async def mark_sent(outbox: Outbox, found: OwnBubble) -> None:
+    """The only place where a send is marked as sent. A tap on Send proves nothing, but a bubble does.
+
+    Any reading of the chat calls this when it sees that bubble, even in a later round after a crash.
+    """
+    state = SendState.PENDING if found.bubble.delivery == "pending" else SendState.SENT
+    await outbox.finish(found.send, state, message_id=found.message_id)
 
 
 class ScreenSender:
@@ -50,7 +60,7 @@ class ScreenSender:
         await self._outbox.retire_stale(send.phone)
         if (await self._outbox.get(send.id)).step is not SendStep.WAITING:
             return opened
-        if obstacle := _in_the_way(opened.page):
+        if obstacle := _reason_not_to_type(opened.page):
             if obstacle is SendFailure.NOT_TYPED and self._app.shows_text_field:
                 self._app.renamed = "compose_box"
             await self._outbox.finish(send, SendState.FAILED, obstacle=obstacle)
@@ -63,7 +73,7 @@ class ScreenSender:
             # Twice, since the first try may only find out that the old socket has gone.
             for _ in range(2):
                 with suppress(PhoneFailure):
-                    await self._take_back(send, opened)
+                    await self._clear_after_failure(send, opened)
                     break
             raise
 
@@ -75,42 +85,42 @@ class ScreenSender:
 
     async def _recover(self, send: Send, opened: OpenChat) -> OpenChat:
         """Clean up after an interrupted attempt. The chat has just been read, and had no bubble from it."""
-        if _holds(opened.page, send):
+        if _box_holds(opened.page, send):
             await self._outbox.advance(send, SendStep.TYPING, opened.chat)
-            opened = await self._opener.catch_up(opened, await self._clear(opened.page))
+            opened = await self._opener.read_again(opened, await self._clear(opened.page))
         elif send.step is SendStep.TAPPING:
             await self._outbox.finish(send, SendState.UNKNOWN)
         await self._outbox.advance(send, SendStep.WAITING, opened.chat)
         return opened
 
     async def _type_and_send(self, send: Send, opened: OpenChat) -> OpenChat | None:
-        await self._app.loan.renew_check()
-        self._app.typed_unseen = opened.chat.title, send.text
+        await self._app.session.renew_check()
+        self._app.unchecked_text = opened.chat.title, send.text
         found_box = await self._app.set_text(self._app.ids.compose_box, send.text, as_on=opened.page)
         if not found_box:
-            self._app.typed_unseen = None
-        page = await self._app.watch_chat(opened.page, lambda now: _holds(now, send) and now.send_button)
+            self._app.unchecked_text = None
+        page = await self._app.watch_chat(opened.page, lambda now: _box_holds(now, send) and now.send_button)
         # Our typing hides a touch of the owner's that came just before it.
-        await self._app.hold_to_emoji(page, opened.chat.title)
+        await self._app.check_title_emoji(page, opened.chat.title)
         if any(bubble.edited for bubble in page.messages):
             # It may have been edited again, in an emoji alone.
             page = await self._app.with_emoji(page)
         is_same_chat = shows_the_same(opened.page, page)
         if found_box and not is_same_chat:
             page = await self._clear(page)
-        self._app.typed_unseen = None
+        self._app.unchecked_text = None
         if not is_same_chat:
             return await self._start_over(send, opened, page)
         is_typed = found_box and await self._is_typed(send, page)
         button = page.send_button
-        if button is None and _holds(page, send):
+        if button is None and _box_holds(page, send):
             self._app.renamed = "send_button"
         if not is_typed or button is None:
             page = await self._clear(page) if found_box else page
             await self._outbox.finish(send, SendState.FAILED, obstacle=SendFailure.NOT_TYPED)
-            return await self._opener.catch_up(opened, page)
+            return await self._opener.read_again(opened, page)
         if not await self._outbox.advance(send, SendStep.TAPPING, opened.chat):
-            return await self._opener.catch_up(opened, await self._clear(page))
+            return await self._opener.read_again(opened, await self._clear(page))
         # By its id, since a keyboard that rises late moves it and puts a key in its place.
         await self._app.tap_control(self._app.ids.send_button)
         return await self._confirm(send, opened, page)
@@ -123,7 +133,7 @@ class ScreenSender:
         """
         await self._outbox.advance(send, SendStep.WAITING, opened.chat)
         if send.id in self._started_over:
-            return await self._opener.catch_up(opened, page)
+            return await self._opener.read_again(opened, page)
         self._started_over.add(send.id)
         return None
 
@@ -135,35 +145,36 @@ class ScreenSender:
         return dotted(draft) == dotted(text)
 
     async def _confirm(self, send: Send, opened: OpenChat, typed: ChatScreen) -> OpenChat:
-        page = await self._app.watch_chat(typed, lambda now: not now.draft and _has_left(typed, now))
-        opened = await self._opener.catch_up(opened, page, just_sent=send.text)
+        """Read the chat after the tap. If our bubble is there, that reading calls `mark_sent`."""
+        page = await self._app.watch_chat(typed, lambda now: not now.draft and _shows_new_tick(typed, now))
+        opened = await self._opener.read_again(opened, page, just_sent=send.text)
         if (await self._outbox.get(send.id)).step is SendStep.DONE:
             return opened
-        if not _holds(opened.page, send):
+        if not _box_holds(opened.page, send):
             await self._outbox.finish(send, SendState.UNKNOWN)
             return opened
-        opened = await self._opener.catch_up(opened, await self._clear(opened.page))
+        opened = await self._opener.read_again(opened, await self._clear(opened.page))
         if (await self._outbox.get(send.id)).step is not SendStep.DONE:
             await self._outbox.finish(send, SendState.FAILED, obstacle=SendFailure.NOT_TAKEN)
         return opened
 
     async def _clear(self, page: ChatScreen) -> ChatScreen:
-        await self._app.loan.renew_check()
+        await self._app.session.renew_check()
         await self._app.set_text(self._app.ids.compose_box, "", as_on=page)
         return await self._app.watch_chat(page, lambda now: not now.draft)
 
-    async def _take_back(self, send: Send, opened: OpenChat) -> None:
+    async def _clear_after_failure(self, send: Send, opened: OpenChat) -> None:
         """After a failure, leave none of our text in the box. Text still there was certainly not sent."""
-        if self._app.loan.taken_over:
+        if self._app.session.taken_over:
             return
         page = await self._app.again(opened.page)
-        if _holds(page, send):
+        if _box_holds(page, send):
             # This is only one step back: the next round still looks for a bubble before it types again.
             await self._outbox.advance(send, SendStep.TYPING, opened.chat)
             await self._clear(page)
 
 
-def _in_the_way(page: ChatScreen) -> SendFailure | None:
+def _reason_not_to_type(page: ChatScreen) -> SendFailure | None:
     if page.read_only_notice is not None:
         return SendFailure.READ_ONLY
     if page.compose_box is None:
@@ -171,19 +182,17 @@ def _in_the_way(page: ChatScreen) -> SendFailure | None:
     return SendFailure.OWNER_DRAFT if page.draft else None
 
 
-def _holds(page: ChatScreen, send: Send) -> bool:
+def _box_holds(page: ChatScreen, send: Send) -> bool:
     return comparable(page.draft or "") == comparable(send.text)
 
 
 def _added(before: ChatScreen, now: ChatScreen) -> list[Bubble] | None:
     """The bubbles that have arrived since. None if the pages do not join."""
-    transcript = JoinedPages(before)
-    return (
-        transcript.bubbles[transcript.prepended + len(before.messages) :] if transcript.follow(now) else None
-    )
+    pages = JoinedPages(before)
+    return pages.bubbles[pages.prepended + len(before.messages) :] if pages.follow(now) else None
 
 
-def _has_left(before: ChatScreen, now: ChatScreen) -> bool:
+def _shows_new_tick(before: ChatScreen, now: ChatScreen) -> bool:
     added = _added(before, now)
     return any(bubble.delivery == "sent" for bubble in (now.messages[-1:] if added is None else added))
 
@@ -200,7 +209,7 @@ class Finder:
         self._opener = opener
         self._chats = chats
         self._jids_work = True
-        self.hindrance: OpenFailure | None = None
+        self.open_failure: OpenFailure | None = None
         """Why the last row that was tapped for a send did not open."""
 
     async def row_for(self, send: Send, page: ChatList) -> Row | None:
@@ -214,7 +223,7 @@ class Finder:
             rows = [row for row in rows if any(previews(listed(row, 0), message) for message in last)]
         return rows[0] if len(rows) == 1 else None
 
-    def knows_a_way(self, chat: Chat) -> bool:
+    def _can_open_by_jid(self, chat: Chat) -> bool:
         return self._jids_work and chat.jid is not None
 
     async def find(self, send: Send) -> OpenChat | SendFailure:
@@ -222,13 +231,13 @@ class Finder:
 
         Every chat opened on the way is read and stored.
         """
-        self.hindrance = None
+        self.open_failure = None
         found = await self._find(send)
-        return SendFailure.NOT_OPENED if found is SendFailure.NOT_FOUND and self.hindrance else found
+        return SendFailure.NOT_OPENED if found is SendFailure.NOT_FOUND and self.open_failure else found
 
     async def _tap(self, row: Row, page: ChatList | Search) -> OpenChat | None:
         opened = await self._opener.tap(row, page)
-        self.hindrance = self.hindrance if opened else self._app.hindrance
+        self.open_failure = self.open_failure if opened else self._app.open_failure
         return opened
 
     async def _find(self, send: Send) -> OpenChat | SendFailure:
@@ -242,10 +251,10 @@ class Finder:
     async def _known_chat(self, send: Send, chat: Chat) -> OpenChat | SendFailure:
         page = await self._app.to_list()
         has_namesakes = len(await self._chats.chats_titled(chat.phone, chat.title)) > 1
-        row = None if has_namesakes and self.knows_a_way(chat) else await self.row_for(send, page)
+        row = None if has_namesakes and self._can_open_by_jid(chat) else await self.row_for(send, page)
         if row and (opened := await self._tap(row, page)) and opened.chat.id == chat.id:
             return opened
-        if self.knows_a_way(chat) and (opened := await self._by_jid(chat)) and opened.chat.id == chat.id:
+        if self._can_open_by_jid(chat) and (opened := await self._by_jid(chat)) and opened.chat.id == chat.id:
             return opened
         return await self._by_search(chat)
 

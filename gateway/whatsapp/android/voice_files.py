@@ -30,27 +30,27 @@ class VoiceFile:
 class VoiceFolder:
     """The folder as it was at one moment. Reading it needs no screen."""
 
-    def __init__(self, link: Device, files: list[VoiceFile], minute: int) -> None:
+    def __init__(self, device: Device, files: list[VoiceFile], minute: int) -> None:
         self.files = files
-        self._link = link
-        self._listed = (link.clock.now(), minute)
+        self._device = device
+        self._listed = (device.clock.now(), minute)
         self._audio: dict[VoiceFile, bytes] = {}
 
     @classmethod
-    async def read(cls, link: Device, package: str) -> "VoiceFolder":
+    async def read(cls, device: Device, package: str) -> "VoiceFolder":
         app = _APP_NAMES[package]
         root, files = f"/sdcard/Android/media/{package}/{app}", []
-        accounts = [each.path for each in await _entries(link, f"{root}/accounts", "d")]
+        accounts = [each.path for each in await _entries(device, f"{root}/accounts", "d")]
         # Newer installs have a folder for each account. Before Android 11 it was at the top of the storage.
         for place in (root, *accounts, f"/sdcard/{app}"):
-            weeks = await _entries(link, f"{place}/Media/{app} Voice Notes", "d")
+            weeks = await _entries(device, f"{place}/Media/{app} Voice Notes", "d")
             for week in sorted(weeks, key=lambda each: (each.minute, each.path))[-2:]:
                 files += [
-                    file for file in await _entries(link, week.path, "-") if file.path.endswith(".opus")
+                    file for file in await _entries(device, week.path, "-") if file.path.endswith(".opus")
                 ]
-        if not (now := re.search(_STAMP, await link.read("date '+%Y-%m-%d %H:%M'"))):
+        if not (now := re.search(_STAMP, await device.read("date '+%Y-%m-%d %H:%M'"))):
             raise PhoneFailure(FailureCode.UNREADABLE, "The phone did not tell the time")
-        return cls(link, files, _minute(now[0]))
+        return cls(device, files, _minute(now[0]))
 
     def minute_of(self, moment: float) -> float:
         """What the phone's clock showed at a time on our clock. The true value may be up to a minute more."""
@@ -60,7 +60,7 @@ class VoiceFolder:
     async def audio(self, file: VoiceFile) -> bytes:
         """The file's bytes. Empty if it is too large or cannot be read in full."""
         if file not in self._audio and file.size <= _LARGEST_FILE_BYTES:
-            encoded = await self._link.read(f"cat {shlex.quote(file.path)} 2>/dev/null | base64")
+            encoded = await self._device.read(f"cat {shlex.quote(file.path)} 2>/dev/null | base64")
             self._audio[file] = base64.b64decode(encoded)
         audio = self._audio.get(file, b"")
         return audio if len(audio) == file.size else b""
@@ -69,8 +69,8 @@ class VoiceFolder:
         return await asyncio.to_thread(_length, await self.audio(file))
 
 
-async def _entries(link: Device, folder: str, kind: str) -> list[VoiceFile]:
-    listing = await link.read(f"ls -l {shlex.quote(folder)} 2>/dev/null")
+async def _entries(device: Device, folder: str, kind: str) -> list[VoiceFile]:
+    listing = await device.read(f"ls -l {shlex.quote(folder)} 2>/dev/null")
     return [
         VoiceFile(f"{folder}/{name}", int(size), _minute(stamp))
         for its_kind, size, stamp, name in _ENTRY.findall(listing)

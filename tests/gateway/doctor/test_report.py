@@ -26,9 +26,8 @@ from gateway.whatsapp.android.failed_round import (
     drop_failed_rounds,
     failed_round_path,
     read_failed_round,
-    run_recorded,
 )
-from gateway.whatsapp.android.round import RoundReport
+from gateway.whatsapp.android.round import RoundReport, run_recorded
 from gateway.whatsapp.android.screens.ids import DEFAULT_IDS
 from gateway.whatsapp.android.screens.read import read_screen
 from tests.gateway.doctor.test_doctor import doctor, say_ok

@@ -208,6 +208,11 @@ def read_bubble(row: Node, body: NodeGroup, layout: Layout, ids: Ids, day: str |
     )
 
 
+def is_whole(bubble: Bubble) -> bool:
+    """Whether all of the bubble is in sight."""
+    return not (bubble.clipped_top or bubble.clipped_bottom)
+
+
 def _kind(body: NodeGroup, ids: Ids) -> Kind:
     by_id: tuple[Kind, ...] = (
         *("view_once", "call", "voice", "sticker", "poll"),

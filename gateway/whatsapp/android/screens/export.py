@@ -9,6 +9,7 @@ from xml.etree import ElementTree
 from gateway.phone.dump import SYSTEM_PACKAGES, read_windows, short_id
 from gateway.phone.scrubbing import RESOURCE_ID
 from gateway.text.marks import clean
+from gateway.whatsapp.android.screens.chat import is_whole
 from gateway.whatsapp.android.screens.ids import PACKAGES, Ids
 from gateway.whatsapp.android.screens.model import Blocker, Bubble, ChatList, ChatScreen, Row, Screen, Search
 
@@ -79,7 +80,7 @@ def _message_line(message: Bubble) -> str:
         _quoted(message.text or message.filename),
         message.duration,
         "[cut short]" if message.read_more else "",
-        "" if message.wholly_visible else "[clipped]",
+        "" if is_whole(message) else "[clipped]",
     ]
     return f"{message.direction:>4}  " + "  ".join(filter(None, parts))
 

@@ -106,10 +106,6 @@ class Bubble:
     bounds: Bounds
 
     @property
-    def wholly_visible(self) -> bool:
-        return not (self.clipped_top or self.clipped_bottom)
-
-    @property
     def seconds(self) -> int | None:
         parts = (self.duration or "").replace(".", ":").split(":")
         if len(parts) not in (2, 3) or not all(part.isdecimal() and len(part) < 4 for part in parts):
@@ -157,11 +153,6 @@ class ChatList(_Screen):
     search_bar: Bounds | None
     archived_count: int | None
     filters: tuple[Filter, ...]
-
-    @property
-    def filtered(self) -> bool:
-        """A filter other than the first, which shows all, is hiding chats."""
-        return any(chip.selected or chip.highlighted for chip in self.filters[1:])
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,6 +7,7 @@ from gateway.simulator.faults import ServerError
 from gateway.simulator.phone import VirtualPhone
 from gateway.simulator.screens.view import ViewNode
 from gateway.whatsapp.android.camera import frame_of
+from gateway.whatsapp.android.screens.chat import is_whole
 from gateway.whatsapp.android.screens.ids import DEFAULT_IDS
 from tests.support.office import JumpingClock, text_of
 
@@ -114,6 +115,6 @@ def test_real_status_bars_and_launchers_are_not_taken_for_covers(captures):
             xml, DEFAULT_IDS, "com.whatsapp.w4b" if "com.whatsapp.w4b" in xml else "com.whatsapp"
         )
         for bubble in frame.screen.messages:
-            assert not bubble.wholly_visible or frame.shows(frame.screen, bubble), path.name
-            clear += bubble.wholly_visible
+            assert not is_whole(bubble) or frame.shows(frame.screen, bubble), path.name
+            clear += is_whole(bubble)
     assert clear > 20

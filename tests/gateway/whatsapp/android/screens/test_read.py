@@ -8,12 +8,13 @@ from hypothesis import strategies as st
 
 from agent.system.errors import DeskhandError
 from gateway.phone.dump import UnreadableDump
+from gateway.whatsapp.android.screens.chat import is_whole
 from gateway.whatsapp.android.screens.export import as_json, as_text
 from gateway.whatsapp.android.screens.ids import DEFAULT_IDS, with_overrides
 from gateway.whatsapp.android.screens.model import Quote, UnreadDivider
 from gateway.whatsapp.android.screens.read import dotted_nodes, read_screen
 
-SCREENS = Path(__file__).parents[3] / "fixtures" / "screens"
+SCREENS = Path(__file__).parents[4] / "fixtures" / "screens"
 CHAT_LIST = (SCREENS / "chat-list.xml").read_text("utf-8")
 CONVERSATION = (SCREENS / "conversation.xml").read_text("utf-8")
 
@@ -96,7 +97,7 @@ def test_every_kind_of_row_is_read_and_an_unknown_one_is_kept():
     assert chat.unread_divider == UnreadDivider(9, before_index=2)
     assert chat.messages[2].quoted == Quote("You", "We open at nine")
     assert (chat.messages[5].seconds, chat.messages[8].filename) == (65, "menu.pdf")
-    assert [message.wholly_visible for message in chat.messages] == [True] * 10 + [False]
+    assert [is_whole(message) for message in chat.messages] == [True] * 10 + [False]
 
 
 def test_a_clock_is_pending_and_a_tick_is_sent():
