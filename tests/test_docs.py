@@ -21,7 +21,7 @@ from gateway.cli.main import deskhand
 from gateway.cli.reference import keys
 from gateway.daemon.wiring import running_daemon
 from gateway.settings import Settings, open_config
-from gateway.whatsapp.android.screens.ids import own_ids_path, read_own_ids
+from gateway.whatsapp.android.screens.read import own_ids_path, read_own_ids
 from tests.support.manual import PAGES, ROOT
 from tests.support.world import running_world
 

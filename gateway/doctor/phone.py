@@ -20,7 +20,7 @@ from gateway.phone.session import borrow
 from gateway.phone.settings import PhoneSettings
 from gateway.phone.state import PhoneState
 from gateway.whatsapp.android.app import App
-from gateway.whatsapp.android.screens.ids import read_own_ids
+from gateway.whatsapp.android.screens.read import read_own_ids
 from gateway.whatsapp.store.store import WhatsAppStore
 
 NEEDS_THE_OWNER = ("lock", "in use")

@@ -23,7 +23,7 @@ from gateway.phone.settings import PhoneSettings
 from gateway.whatsapp.android.app import App
 from gateway.whatsapp.android.camera import BubbleCamera
 from gateway.whatsapp.android.round import RoundReport, Rounds, run_recorded
-from gateway.whatsapp.android.screens.ids import own_ids_path, read_own_ids
+from gateway.whatsapp.android.screens.read import own_ids_path, read_own_ids
 from gateway.whatsapp.deciding.decider import Decider
 from gateway.whatsapp.deciding.modes import Modes
 from gateway.whatsapp.deciding.tasks import DecisionTasks

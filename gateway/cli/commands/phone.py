@@ -70,7 +70,7 @@ def capture(file: Path, name: str | None) -> None:
     from agent.system.errors import DeskhandError
     from agent.system.files import write_private
     from gateway.whatsapp.android.screens.export import without_personal_text
-    from gateway.whatsapp.android.screens.ids import read_own_ids
+    from gateway.whatsapp.android.screens.read import read_own_ids
 
     if file.exists():
         raise DeskhandError(f"{file} exists: name another file")
@@ -88,8 +88,7 @@ def inspect(file: Path, as_json: bool) -> None:
     from gateway.phone import saved
     from gateway.phone.notifications import read_notifications
     from gateway.whatsapp.android.screens import export
-    from gateway.whatsapp.android.screens.ids import read_own_ids
-    from gateway.whatsapp.android.screens.read import read_screen
+    from gateway.whatsapp.android.screens.read import read_own_ids, read_screen
 
     text = saved.read_dump_file(file)
     if saved.holds_notifications(text):

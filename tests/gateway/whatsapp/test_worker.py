@@ -10,7 +10,7 @@ from gateway.simulator.adb.server import AdbServer
 from gateway.simulator.chats import AppDialog
 from gateway.simulator.faults import LinkDropped
 from gateway.simulator.phone import LAUNCHER, VirtualPhone
-from gateway.whatsapp.android.screens.ids import own_ids_path
+from gateway.whatsapp.android.screens.read import own_ids_path
 from tests.support.office import HELLO, JumpingClock, Office, text_of
 from tests.support.rounds import HurriedClock
 

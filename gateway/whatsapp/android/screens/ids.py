@@ -2,11 +2,8 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
-from pathlib import Path
 
-from agent.config.file import read_json_object
 from agent.system.errors import DeskhandError
-from agent.system.home import Home
 from gateway.phone.dump import PIN_IDS, Names, short_id
 
 PACKAGES = ("com.whatsapp", "com.whatsapp.w4b")
@@ -175,17 +172,3 @@ def with_overrides(overrides: Mapping[str, object]) -> Ids:
             raise DeskhandError(f"{role} must be a resource id or a list of them")
         changed[role] = (*(short_id(str(name)) for name in names), *getattr(DEFAULT_IDS, role))
     return replace(DEFAULT_IDS, **changed)
-
-
-def own_ids_path(home: Home) -> Path:
-    return home.root / "whatsapp-ids.json"
-
-
-def read_own_ids(home: Home) -> Ids:
-    """The built-in table, with the owner's ids tried first."""
-    path = own_ids_path(home)
-    overrides = read_json_object(path)
-    try:
-        return with_overrides(overrides)
-    except DeskhandError as error:
-        raise DeskhandError(f"{path}: {error}") from None

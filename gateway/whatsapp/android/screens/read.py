@@ -1,8 +1,12 @@
-"""From a hierarchy dump to the screen that it shows, by ids and structure."""
+"""Reading a hierarchy dump as a screen, by its structure and by the built-in ids or the owner's own."""
 
 from collections import Counter
+from pathlib import Path
 from typing import get_args
 
+from agent.config.file import read_json_object
+from agent.system.errors import DeskhandError
+from agent.system.home import Home
 from gateway.phone.dump import (
     SYSTEM_PACKAGES,
     Bounds,
@@ -15,7 +19,7 @@ from gateway.phone.dump import (
 )
 from gateway.text.marks import clean
 from gateway.whatsapp.android.screens.chat import read_conversation
-from gateway.whatsapp.android.screens.ids import DEFAULT_IDS, PACKAGES, Ids
+from gateway.whatsapp.android.screens.ids import DEFAULT_IDS, PACKAGES, Ids, with_overrides
 from gateway.whatsapp.android.screens.model import (
     Blocker,
     BlockerReason,
@@ -32,6 +36,20 @@ from gateway.whatsapp.android.screens.model import (
     Viewport,
 )
 from gateway.whatsapp.model import first_number
+
+
+def own_ids_path(home: Home) -> Path:
+    return home.root / "whatsapp-ids.json"
+
+
+def read_own_ids(home: Home) -> Ids:
+    """The built-in table, with the owner's ids tried first."""
+    path = own_ids_path(home)
+    overrides = read_json_object(path)
+    try:
+        return with_overrides(overrides)
+    except DeskhandError as error:
+        raise DeskhandError(f"{path}: {error}") from None
 
 
 def read_screen(
