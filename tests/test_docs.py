@@ -78,7 +78,7 @@ def test_commands_parse(page):
 
 
 @every_page
-def test_the_settings_and_source_files_that_are_named_exist(page):
+def test_the_settings_that_are_named_exist(page):
     known = [key.name.replace("[]", "").replace("NAME", r"\w+") + "." for key in keys()]
     prefixes = {
         ".".join(name.split(".")[:depth]) for name in known for depth in range(2, name.count(".") + 1)
@@ -86,10 +86,26 @@ def test_the_settings_and_source_files_that_are_named_exist(page):
     for span in page.spans:
         if re.fullmatch(r"\w+(\.\w+)+", span) and span.partition(".")[0] in Settings.model_fields:
             assert span.endswith(".md") or any(re.fullmatch(each, span) for each in prefixes), span
-        elif re.fullmatch(r"(agent|gateway|benchmarks|tests|prompts|examples|\.ci)/[\w/.-]+", span):
-            assert (ROOT / span).exists(), span
-        elif re.fullmatch(r"[\w/]+\.py", span) and page.path.name == "architecture.md":
-            assert any(ROOT.glob(f"agent/{span}")) or any(ROOT.glob(f"gateway/**/{span}")), span
+
+
+@every_page
+def test_the_source_paths_that_are_named_exist(page):
+    """In the text and in shell examples. A module has to be named by its whole path."""
+    in_source = r"(?:agent|gateway|benchmarks|tests|prompts|examples|deploy|deskhand_client|\.ci)/[\w/.-]*"
+    for word in " ".join([*page.spans, *page.blocks("sh")]).split():
+        if re.fullmatch(rf"{in_source}|[\w/]+\.py", word) and word != "deskhand_functions.py":
+            assert (ROOT / word).exists(), word
+
+
+def test_the_architecture_names_the_right_file_for_each_class_and_function():
+    text = (ROOT / "docs/architecture.md").read_text()
+    places = re.findall(r"`([\w.]+)`\s+in\s+`([\w/]+\.py)`", text)
+    assert places
+    for name, path in places:
+        node = ast.parse((ROOT / path).read_text())
+        for part in name.split("."):
+            node = next((each for each in ast.walk(node) if getattr(each, "name", None) == part), None)
+            assert isinstance(node, ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef), (name, path)
 
 
 @every_page
