@@ -1,4 +1,4 @@
-"""How often something may happen."""
+"""A rate limit."""
 
 from agent.system.clock import Clock
 
@@ -8,7 +8,7 @@ class Rate:
 
     def __init__(self, most: int, seconds: float, clock: Clock) -> None:
         self.refused = 0
-        """How many in a row."""
+        """How many calls in a row were refused."""
         self._most = most
         self._seconds = seconds
         self._clock = clock

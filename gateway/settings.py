@@ -73,7 +73,7 @@ class Settings(CoreSettings):
 def open_config(home: Home) -> ConfigFile[Settings]:
     """config.json, once the home's .env has filled in what the environment lacks."""
     for path in (home.config, home.dotenv, home.root / "mcps.json"):
-        # An editor or a copy leaves them readable by all. A read-only mount cannot be helped.
+        # An editor or a copy may leave these readable by everyone. On a read-only mount this cannot be fixed.
         with suppress(OSError):
             if path.is_file() and path.stat().st_mode & 0o077:
                 path.chmod(0o600)

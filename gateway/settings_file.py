@@ -59,7 +59,7 @@ class ConfigWithOverrides(ConfigFile[Schema]):
         order_pause(self._home, bool(paused))
 
     def _apply_order(self, written: Schema) -> Schema:
-        paused = True  # The safe reading of an order that cannot be read.
+        paused = True  # If the file cannot be read, it is safer to stay paused.
         with suppress(DeskhandError, OSError):
             paused = read_owner_file(self._home.pause_order).strip() != "resumed"
             if not self.problem and _is_paused(written) == paused:
@@ -112,7 +112,7 @@ def read_dotenv(home: Home, schema: type[BaseSettings]) -> dict[str, str]:
 
 
 def _name_mistake(name: str, schema: type[BaseSettings]) -> str | None:
-    """pydantic-settings passes over a variable whose section it does not know, without a word."""
+    """Name a mistake in a variable's name. pydantic-settings silently ignores an unknown section."""
     key, sections = _key_of(name), keys_under(schema, ())
     if not key or key[0] in sections:
         return None

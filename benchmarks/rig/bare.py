@@ -1,4 +1,4 @@
-"""The least that a daemon on these libraries can be: settings, a server, and a model call through the SDK.
+"""The smallest daemon on these libraries: settings, a server, and a model call through the SDK.
 
 python bare.py MODEL_URL
 """

@@ -1,4 +1,4 @@
-"""Who may call what. A route is the owner's alone unless it is marked here."""
+"""Who may call which route. Only the owner may call a route that is not marked as open."""
 
 import base64
 import logging
@@ -53,7 +53,8 @@ def count_request(request: web.Request) -> None:
 
 
 def checking_tokens(tokens: Tokens, clock: Clock, signed_in: SignedIn | None) -> Middleware:
-    # Counted apart: behind a proxy all callers share one address, and a stranger must lock nobody out.
+    # Bad tokens have their own limit. Behind a proxy all callers share one address, so a stranger could
+    # otherwise lock the owner out.
     requests, bad_tokens = Rate(MAX_REQUESTS_A_MINUTE, 60, clock), Rate(MAX_BAD_TOKENS_A_MINUTE, 60, clock)
     warnings = Rate(1, HOUR, clock)
 
@@ -64,7 +65,7 @@ def checking_tokens(tokens: Tokens, clock: Clock, signed_in: SignedIn | None) ->
             caller = request[CALLER] = ApiCaller(is_owner=True)
         request[_REQUESTS] = requests
         route = request.match_info.handler
-        # A route that takes alerts counts for itself, since an alert is never refused.
+        # A route that takes alerts applies the limit itself, because an alert is never refused.
         if caller.is_owner and not hasattr(route, "open_to_bridges"):
             count_request(request)
         if caller.is_owner or hasattr(route, "open_to_all"):

@@ -1,4 +1,4 @@
-"""Alerts from a phone's bridge: stored, acknowledged, and never a turn."""
+"""Alerts from a phone's bridge. They are stored and acknowledged, and never start a turn."""
 
 import asyncio
 import re
@@ -41,7 +41,7 @@ class Alerts:
         self._phones = phones
 
     def routes(self) -> list[web.RouteDef]:
-        """All that the bridge listener serves."""
+        """The only routes that the bridge's port serves."""
         return [web.post(CHAT_PATH, self.receive), web.get(CHAT_PATH, self.receive, allow_head=False)]
 
     @open_to_bridges
@@ -61,7 +61,7 @@ class Alerts:
         return web.json_response({"accepted": True, "replies": []}, status=202)
 
     def _configured(self, phone: str) -> str:
-        """A token outlives its phone's entry, and must not then speak for the other phones."""
+        """A token remains after its phone is removed. It must not then be accepted for the other phones."""
         phones = self._phones()
         if phone in phones or not phones:
             return phone

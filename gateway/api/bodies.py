@@ -41,7 +41,7 @@ async def body_of(request: web.Request, schema: type[Schema]) -> Schema:
 
 
 async def read_body(request: web.Request, limit: int = MAX_BODY_BYTES) -> bytes:
-    """As much as arrives in good order, stopping one byte past the limit."""
+    """Read as much of the body as arrives intact, but at most one byte more than the limit."""
     body = bytearray()
     with suppress(TimeoutError, web.RequestPayloadError):
         async with asyncio.timeout(_ARRIVAL_SECONDS):
@@ -67,13 +67,13 @@ def parse_body(body: bytes, schema: type[Schema]) -> Schema:
 
 
 def whole_number(text: str, digits: int = 18) -> int | None:
-    """None unless it is up to so many digits. SQLite takes any number of eighteen."""
+    """Return None unless the text is a number of at most this many digits. Any 18 digits fit in SQLite."""
     return int(text) if text.isdecimal() and len(text) <= digits else None
 
 
 class DelegatedBody(Body):
     mandate: str | None = None
-    """What the program found in DESKHAND_MANDATE. It can only narrow."""
+    """The value of DESKHAND_MANDATE that the program was given. It can only reduce what is allowed."""
 
     def given(self) -> Delegation:
         try:
@@ -82,7 +82,7 @@ class DelegatedBody(Body):
             raise ApiError(400, "mandate must be DESKHAND_MANDATE as it was given") from None
 
     def for_a_turn(self) -> Delegation:
-        """A turn that another one orders opens no job, but counts as a hand-off."""
+        """A turn that another turn starts has no job, but it counts towards the limit on hand-off depth."""
         given = self.given()
         check_depth(given)
         return replace(given.handed_on(), depth=given.depth + bool(self.mandate))

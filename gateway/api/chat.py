@@ -65,7 +65,7 @@ class ChatRoutes:
         ]
 
     def abort_all(self) -> None:
-        """End the turns that came this way, so that their clients get an answer before the daemon goes."""
+        """Stop the turns that these routes started, so that their clients get an answer before shutdown."""
         for conversation in set(self._in_hand):
             self._assistant.abort(conversation)
 

@@ -1,4 +1,4 @@
-"""A limit on a port's connections, so that no client takes the descriptors that a round needs."""
+"""Limits a port's connections, so that clients cannot use up the file descriptors that a round needs."""
 
 import asyncio
 import json
@@ -47,7 +47,10 @@ class ConnectionLimit:
             self._being_answered.discard(request.protocol)
 
     def admit(self, server: web.Server) -> asyncio.Protocol:
-        """The oldest idle connection makes way, so that a client which leaks them locks nobody out."""
+        """At the limit, close the oldest idle connection.
+
+        Then a client that leaks connections blocks nobody.
+        """
         connections = server.connections
         if len(connections) < self._most:
             return server()

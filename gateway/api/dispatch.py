@@ -1,4 +1,4 @@
-"""Calling an agent for its yields, and resuming or cancelling that."""
+"""Routes that run an agent for its declared outputs (yields), and resume or cancel that run."""
 
 from dataclasses import replace
 from typing import Any
@@ -79,7 +79,7 @@ class DispatchRoutes:
         if len(paused) != 1:
             ids = ", ".join(str(job.id) for job in paused)
             several = f"Several jobs are paused in that session ({ids}): resume one at /api/plans/ID/resume"
-            raise ApiError(409, several if paused else "Nothing of that agent's is paused in that session")
+            raise ApiError(409, several if paused else "That agent has nothing paused in that session")
         return await self._answer(request, self._dispatcher.resumption(paused[0], body.message), body)
 
     async def _cancel_in_session(self, request: web.Request) -> web.Response:

@@ -1,4 +1,4 @@
-"""Every failure leaves the API as {error}, with a fitting status."""
+"""Turns every failure into a JSON response {error} with a fitting status."""
 
 import logging
 from collections.abc import Iterator
@@ -32,7 +32,7 @@ class ApiError(DeskhandError):
 
 @contextmanager
 def or_not_found() -> Iterator[None]:
-    """Around looking up what the address names."""
+    """Wrap the look-up of the thing that the URL names, so that a failure becomes a 404."""
     try:
         yield
     except DeskhandError as error:

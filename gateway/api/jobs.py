@@ -118,7 +118,7 @@ class JobRoutes:
             admit_runtime(handoff.delegation, handoff.peer.name)
 
         async def work(owner: Owner | None, listener: Listener, _: Send) -> dict[str, Any]:
-            # Nobody waits from inside a thread, not even through a shell.
+            # An agent must not wait for another from inside its own thread, even through a shell command.
             if body.background or handoff.delegation.job:
                 return (await handoffs.leave_running(handoff)).described()
             caller = Caller(owner or self.owner, body.can_answer, listener)

@@ -56,10 +56,10 @@ async def serving(
     clock: Clock,
     signed_in: SignedIn | None = None,
 ) -> AsyncIterator[str]:
-    """Gives the URL."""
-    crowd = ConnectionLimit(clock)
+    """Serve the routes while the context is open, and yield the server's URL."""
+    connections = ConnectionLimit(clock)
     app = web.Application(
-        middlewares=[crowd.watch, errors_as_json, checking_tokens(tokens, clock, signed_in)]
+        middlewares=[connections.watch, errors_as_json, checking_tokens(tokens, clock, signed_in)]
     )
     app.add_routes(routes)
     runner = web.AppRunner(
@@ -74,8 +74,9 @@ async def serving(
     await runner.setup()
     assert runner.server
     try:
-        admit, loop = partial(crowd.admit, runner.server), asyncio.get_running_loop()
-        # asyncio takes a whole backlog, each with a descriptor, before the first can be counted.
+        admit, loop = partial(connections.admit, runner.server), asyncio.get_running_loop()
+        # asyncio accepts a whole backlog of connections before we can count the first one. Each uses a file
+        # descriptor, so keep that batch small.
         with closing(await loop.create_server(admit, sock=port, backlog=_ACCEPTED_AT_ONCE)):
             port.listen(_BACKLOG)
             yield f"http://{address_of(port)}"

@@ -1,4 +1,4 @@
-"""/metrics, in Prometheus's text format. Read from the record at each scrape, so it costs nothing between."""
+"""/metrics, in Prometheus's text format. The values are read from stored data at each request."""
 
 import asyncio
 from collections import defaultdict
@@ -53,10 +53,10 @@ def _of_health(health: dict[str, Any]) -> list[Family]:
     troubles: Samples = {(each["phone"], each["subject"]): 1 for each in whatsapp.get("troubles", ())}
     return [
         ("info", "The version that is running.", ("version",), {(health["version"],): 1}),
-        ("healthy", "Whether each part is well.", ("part",), healthy),
+        ("healthy", "Whether each part is healthy.", ("part",), healthy),
         ("rounds_total", "Rounds since the daemon started.", ("phone",), rounds),
         ("last_round_timestamp_seconds", "When the last round ended.", ("phone",), last),
-        ("phone_trouble", "What stands in the way of rounds now.", ("phone", "subject"), troubles),
+        ("phone_trouble", "The problems that block rounds now.", ("phone", "subject"), troubles),
         ("chats_waiting", "Chats that wait for the owner.", (), {(): whatsapp.get("pending", 0)}),
         ("telegram_queued", "Notices not yet delivered.", (), {(): parts["telegram"].get("queued", 0)}),
     ]

@@ -1,4 +1,4 @@
-"""Rooms. The replies to a line are stopped by aborting the room's conversation."""
+"""Routes for rooms. To stop the replies to a message, abort the room's conversation."""
 
 from contextlib import aclosing
 from dataclasses import asdict

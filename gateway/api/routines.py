@@ -38,7 +38,7 @@ class RoutineRoutes:
         ]
 
     async def _list(self, request: web.Request) -> web.Response:
-        """Encoded one at a time, since a thousand with their runs at once would keep alerts waiting."""
+        """Encode the routines one at a time. A thousand at once, with their runs, would delay alerts."""
         listed = [json.dumps(await self._shown(routine)) for routine in await self._store.all()]
         return web.json_response(text=f'{{"routines": [{", ".join(listed)}]}}')
 

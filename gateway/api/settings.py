@@ -1,4 +1,4 @@
-"""The settings that can be changed over HTTP. A secret goes in and never comes out."""
+"""The settings that can be changed over HTTP. A secret can be set, but is never returned."""
 
 import os
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ from gateway.api.bodies import Body, body_of
 from gateway.api.errors import ApiError
 from gateway.settings import Settings
 
-# No address belongs here: a secret would follow it.
+# Never add an address to this list: a stored secret would be sent to the new address.
 _READABLE = (
     "user.language",
     "user.timezone",
@@ -40,8 +40,8 @@ class _Changes(Body):
 
     @field_validator("identity")
     @classmethod
-    def _is_sound(cls, given: dict[str, str | None]) -> dict[str, str | None]:
-        """It is saved second, so a fault found only then would leave half of the change made."""
+    def _is_valid(cls, given: dict[str, str | None]) -> dict[str, str | None]:
+        """Check this part first. It is saved second, so a late error would leave half of the change made."""
         Identity.model_validate({key: value for key, value in given.items() if value is not None})
         return given
 
@@ -101,7 +101,7 @@ class SettingsRoutes:
         return await self._update_engine(request, given)
 
     async def _clear_engine(self, request: web.Request) -> web.Response:
-        """The address goes too, or a key in the environment would be sent to it."""
+        """Remove the address too. Otherwise a key from the environment would be sent to it."""
         return await self._update_engine(request, {"api_key": None, "base_url": None})
 
     async def _update_engine(self, request: web.Request, fields: dict[str, Any]) -> web.Response:
@@ -127,7 +127,7 @@ class SettingsRoutes:
 
 
 def _refuse_if_overridden(*key: str) -> None:
-    """A variable outranks the file, so the change would not be the one in force."""
+    """An environment variable overrides the file, so the change would have no effect."""
     names = {f"DESKHAND_{'__'.join(key[:depth])}".upper() for depth in range(1, len(key) + 1)}
     for variable in os.environ:
         if variable.upper() in names:

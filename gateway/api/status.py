@@ -1,4 +1,4 @@
-"""How the daemon is, and what it is doing right now."""
+"""Routes for the daemon's health and live events, and for the doctor's checks of a phone."""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import asdict

@@ -21,6 +21,9 @@ from gateway.owner.questions import OpenQuestions
 Send = Callable[[Frame], None]
 StreamedWork = Callable[[Owner | None, Listener, Send], Awaitable[dict[str, Any]]]
 
+# Proxies drop a connection that stays silent, commonly after a minute.
+_PING_SECONDS = 20
+
 
 @dataclass(frozen=True)
 class Streams:
@@ -49,10 +52,6 @@ class Streams:
         send(first)
         async with background_tasks(work_and_close()):
             return await stream_frames(request, frames, until=("final", "error"))
-
-
-# Proxies drop a connection that stays silent, commonly after a minute.
-_PING_SECONDS = 20
 
 
 async def stream_frames(

@@ -1,4 +1,4 @@
-"""A home written to one archive, safely while its daemon runs."""
+"""Writes a home to one archive. This is safe while the daemon runs."""
 
 import asyncio
 import os
@@ -49,14 +49,14 @@ def pack(home: Home, target: Path) -> None:
 
 def _add_home(archive: tarfile.TarFile, home: Home, snapshot: Path) -> None:
     archive.add(home.root, TOP, recursive=False)
-    # First, so that every file which it mentions is there to be copied afterwards.
+    # Copy the database first, so that every file that it mentions exists when the files are copied.
     if home.database.exists():
         asyncio.run(_copy_database(home.database, snapshot))
         archive.add(snapshot, f"{TOP}/{home.database.name}")
     live = [f"{home.database.name}{suffix}" for suffix in ("", "-wal", "-shm")]
     for entry in contents(home):
         if entry.name not in live:
-            # A link at the top, as from config.json to a folder of dotfiles, stands for what it leads to.
+            # Follow a link at the top level, such as config.json pointing into a folder of dotfiles.
             for path, name in _walk(entry.resolve(), f"{TOP}/{entry.name}"):
                 with suppress(FileNotFoundError):
                     _add(archive, path, name)
@@ -67,7 +67,7 @@ async def _copy_database(source: Path, copy: Path) -> None:
     try:
         async with aiosqlite.connect(source) as live, aiosqlite.connect(copy) as snapshot:
             await live.backup(snapshot)
-            # Or an archive that cannot be restored might take the place of one that can.
+            # Otherwise an archive that cannot be restored might replace a good one.
             await check_for_damage(snapshot)
     except sqlite3.DatabaseError as error:
         raise DeskhandError(f"{source} cannot be copied, so no backup was made: {error}") from error
@@ -82,7 +82,7 @@ def _walk(path: Path, name: str) -> Iterator[tuple[Path, str]]:
 
 
 def _add(archive: tarfile.TarFile, path: Path, name: str) -> None:
-    """Sockets and pipes hold nothing, and are passed over."""
+    """Sockets and pipes hold no data, so they are skipped."""
     mode = path.lstat().st_mode
     if stat.S_ISLNK(mode):
         link = tarfile.TarInfo(name)
@@ -91,6 +91,6 @@ def _add(archive: tarfile.TarFile, path: Path, name: str) -> None:
     elif stat.S_ISDIR(mode):
         archive.add(path, name, recursive=False)
     elif stat.S_ISREG(mode):
-        # Measured once it is open, since the daemon replaces files whole.
+        # Read the size after opening the file, because the daemon may replace it at any moment.
         with path.open("rb") as file:
             archive.addfile(archive.gettarinfo(arcname=name, fileobj=file), file)

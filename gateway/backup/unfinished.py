@@ -1,4 +1,4 @@
-"""Work that was in hand when a backup was taken. It has probably been done since, so it is closed."""
+"""Closes the work that was unfinished when a backup was taken, because it has probably been done since."""
 
 import time
 from pathlib import Path
@@ -8,8 +8,8 @@ import aiosqlite
 from agent.routines.schedule import next_due, zone_named
 from agent.store.failure import check_for_damage
 
-# The table, the change, and what the owner is told of it. Notices stay queued: one may be the only word
-# of a message that has been marked read, and the owner loses nothing by hearing it twice.
+# Each entry has a table, the change to it, and what the owner is told. Notices stay queued: one may be the
+# only report of a message that was marked read, and getting it twice does no harm.
 _PARKING = (
     (
         "sends",
@@ -33,7 +33,7 @@ _PARKING = (
         """SET status = iif(status = 'running', 'cancelled', status), owed = NULL,
                ended_at = coalesce(ended_at, :now)
            WHERE kind != 'dispatch' AND (status = 'running' OR owed IS NOT NULL)""",
-        "Hand-offs that were under way, and are not taken up again",
+        "Hand-offs that were under way, and are not restarted",
     ),
 )
 

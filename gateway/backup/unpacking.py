@@ -1,4 +1,4 @@
-"""An archive put back into a home. The home changes only once all of it has been read and found sound."""
+"""Restores a home from an archive. The home changes only after the whole archive has been checked."""
 
 import asyncio
 import gzip
@@ -22,14 +22,14 @@ from gateway.client.lock import claim
 @dataclass(frozen=True)
 class Restored:
     parked: list[str]
-    """What was in hand when the backup was taken, and will not be done again."""
+    """The work that was unfinished when the backup was taken. It will not be done again."""
     earlier: Path | None
     """Where the home's earlier files went."""
 
 
-def restore(source: Path, home: Home, make_way: Callable[[], object] | None) -> Restored:
-    """`make_way` stops the home's daemon. Without it, only an empty home is restored into."""
-    if not make_way:
+def restore(source: Path, home: Home, stop_daemon: Callable[[], object] | None) -> Restored:
+    """`stop_daemon` stops the home's daemon. Without it, only an empty home is restored into."""
+    if not stop_daemon:
         _refuse_unless_empty(home.create())
     with tempfile.TemporaryDirectory(dir=home.create().run, prefix="restoring-") as folder:
         staged = Home(Path(folder).resolve())
@@ -39,10 +39,10 @@ def restore(source: Path, home: Home, make_way: Callable[[], object] | None) -> 
         except (tarfile.TarError, gzip.BadGzipFile, EOFError, zlib.error, sqlite3.DatabaseError) as error:
             raise DeskhandError(f"{source} is damaged, or is not a backup: {error}") from error
         _make_links(links)
-        if make_way:
-            make_way()
+        if stop_daemon:
+            stop_daemon()
         with claim(home):
-            if not make_way:
+            if not stop_daemon:
                 _refuse_unless_empty(home)
             earlier = _clear(home)
             for entry in contents(staged):
@@ -62,7 +62,7 @@ def _refuse_unless_empty(home: Home) -> None:
 
 
 def _clear(home: Home) -> Path | None:
-    # Inside the home, which may be a mounted volume with nowhere beside it.
+    # Unpack inside the home. It may be a mounted volume, with no writable folder beside it.
     aside = None if _is_empty(home) else Path(tempfile.mkdtemp(dir=home.run, prefix="replaced-"))
     for entry in contents(home):
         if aside:

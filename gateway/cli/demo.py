@@ -61,7 +61,7 @@ async def _engine(home: Home, model: str | None, script: Script) -> AsyncIterato
 
 @asynccontextmanager
 async def _bakery(home: Home, model: str | None) -> AsyncIterator[StandIns]:
-    # These outrank config.json, and could point the demo at the owner's real phone or bot.
+    # These override config.json, and could point the demo at the owner's real phone or bot.
     for name in [name for name in os.environ if name.upper().startswith("DESKHAND_")]:
         del os.environ[name]
     phone = VirtualPhone(latency=PHONE_LATENCY, timezone=get_localzone_name() or "UTC")

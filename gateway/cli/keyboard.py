@@ -50,7 +50,7 @@ class Keyboard:
     def approve(self, approval: dict[str, Any]) -> str:
         reason = _REASONS.get(approval["reason"], approval["reason"])
         click.secho(f"{exact(approval['tool'])} needs your approval: {reason}", self._screen, fg="yellow")
-        # The bar keeps a summary's own lines from passing for ours.
+        # The bar marks the summary's lines, so that they cannot be mistaken for Deskhand's own.
         for line in exact(approval["summary"]).split("\n"):
             click.echo(f"  │ {line}", self._screen)
         prompt = f"Allow? {', '.join(_KEYS[choice] for choice in approval['choices'])}: "

@@ -1,4 +1,4 @@
-"""What a command opens by itself, with no daemon. Each part loads on first use, to keep --help quick."""
+"""What commands open without a daemon, and their --project option. Imports are late to keep --help quick."""
 
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager

@@ -57,7 +57,7 @@ async def serve(home: Home) -> None:
 
 
 async def _call(home: Home, call: dict[str, Any]) -> tuple[str, bool]:
-    """Not through Client, whose blocking read could not hang up when the caller cancels."""
+    """This does not use Client, whose blocking read cannot be stopped when the caller cancels."""
     await asyncio.to_thread(Client.started, home)
     holder = holder_of(home)
     if not holder:

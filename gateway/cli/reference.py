@@ -47,7 +47,7 @@ def table() -> str:
 
 
 def _meanings(section: type[BaseModel]) -> Iterator[tuple[str, str]]:
-    """The string under each field. pydantic can read them too, but then does so at every start."""
+    """Read the docstring under each field. pydantic could do this, but it would slow down every start."""
     for base in reversed(section.__mro__):
         if issubclass(base, Section):
             [definition] = ast.parse(inspect.getsource(base)).body

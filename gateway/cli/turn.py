@@ -22,6 +22,8 @@ _LINE_WIDTH = 160
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
+background_option = click.option("--background", is_flag=True, help="Leave it running as a job.")
+
 
 def turn_options(command: Command) -> Command:
     """Each but --project is named as the chat route's body names it."""
@@ -56,7 +58,7 @@ class TerminalTurn:
     def show(self, path: str, body: dict[str, Any]) -> dict[str, Any]:
         """The same, for any route that streams a turn."""
         began = time.monotonic()
-        # A preview cannot be taken back, so only a person gets one.
+        # Printed text cannot be taken back, so a preview is shown only on a terminal.
         result = self.follow(path, {**body, "deltas": sys.stdout.isatty() and not self._as_json})
         self._close(result, time.monotonic() - began)
         return result
@@ -124,9 +126,6 @@ class TerminalTurn:
         tokens = f"{usage['input_tokens']:,} tok in / {usage['output_tokens']:,} out"
         about = (result["name"], result["model"], f"conversation {result['conversation']}")
         remark(f"# {tokens} · {seconds:.1f}s · {' · '.join(filter(None, about))}")
-
-
-background_option = click.option("--background", is_flag=True, help="Leave it running as a job.")
 
 
 def handoff_body(words: tuple[str, ...], **fields: object) -> dict[str, Any]:

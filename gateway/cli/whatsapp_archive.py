@@ -51,7 +51,10 @@ def history(chat: tuple[str, ...]) -> None:
 @click.command()
 @click.argument("chat", nargs=-1)
 @click.option(
-    "--format", "form", type=click.Choice(["jsonl", "csv"]), help="By default, as the file ends, or jsonl."
+    "--format",
+    "form",
+    type=click.Choice(["jsonl", "csv"]),
+    help="By default the file's extension, or else jsonl.",
 )
 @click.option(
     "--output", "-o", type=click.Path(path_type=Path), help="A new file, instead of standard output."

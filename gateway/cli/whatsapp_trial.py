@@ -17,7 +17,9 @@ if TYPE_CHECKING:
     from gateway.whatsapp.trial.rehearsal import Stage
     from gateway.whatsapp.trial.report import Score
 
-_model_option = click.option("--model", "-m", metavar="ID", help="Instead of the model that rounds use.")
+_model_option = click.option(
+    "--model", "-m", metavar="ID", help="Use this model instead of the one that rounds use."
+)
 
 
 @click.command("try")
@@ -51,7 +53,7 @@ def try_message(messages: tuple[str, ...], model: str | None) -> None:
 
 @click.command("eval")
 @_model_option
-@click.option("--sample", type=click.IntRange(1), help="Run only so many, spread over kinds and languages.")
+@click.option("--sample", type=click.IntRange(1), help="Run only this many, spread over kinds and languages.")
 def evaluate(model: str | None, sample: int | None) -> None:
     """Score a model on labelled threads in three languages. Each costs one or two model calls."""
     import asyncio
@@ -73,7 +75,7 @@ def evaluate(model: str | None, sample: int | None) -> None:
     try:
         asyncio.run(run_all())
     finally:
-        # What was paid for is shown even after an outage or Ctrl-C.
+        # Show the results so far even after an outage or Ctrl-C, because they cost money.
         if scores:
             click.echo(printable(scoreboard(scores, len(load_cases()))))
 

@@ -1,4 +1,4 @@
-"""The command's way to the daemon. http.client loads quickly and knows nothing of proxy variables."""
+"""The daemon's HTTP client. It uses http.client, which loads quickly and ignores proxy variables."""
 
 import json
 from collections.abc import Generator, Iterator

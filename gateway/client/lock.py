@@ -1,6 +1,7 @@
-"""One daemon a home. Standard library only: the thin client finds the daemon through this file.
+"""The lock that allows one daemon for each home. Clients read the daemon's address from its file.
 
-The kernel drops the lock when its process dies, so what the file says counts only while it is locked.
+The kernel releases the lock when its process dies, so the file's contents count only while it is locked. This
+module uses only the standard library, so that commands start quickly.
 """
 
 import fcntl
@@ -33,7 +34,7 @@ def holder_of(home: Home) -> LockHolder | None:
 
 @contextmanager
 def claim(home: Home) -> Iterator[Callable[[str | None], None]]:
-    """Hold the home. Gives a function that tells clients where the daemon listens."""
+    """Lock the home. Yield a function that tells clients where the daemon listens."""
     with (home.run / "daemon.lock").open("a+") as file:
         # Clients hold a shared lock for an instant as they look. Only a daemon holds it exclusively.
         while True:

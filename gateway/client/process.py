@@ -20,16 +20,16 @@ def start_daemon(home: Home) -> LockHolder:
     """Return once a daemon is ready. If several clients start one at once, the lock picks the winner."""
     deadline = time.monotonic() + _TIMEOUT_SECONDS
     child = None
-    with tempfile.TemporaryFile("w+", errors="replace", dir=home.create().run) as complaints:
+    with tempfile.TemporaryFile("w+", errors="replace", dir=home.create().run) as errors:
         while time.monotonic() < deadline:
             has_exited = child is not None and child.poll() is not None
             holder = holder_of(home)
             if holder and holder.address:
                 return holder
             if holder is None and has_exited:
-                complaints.seek(0)
-                last_line = complaints.read().strip().rpartition("\n")[2].removeprefix("deskhand: ")
-                # On a full disk it cannot even complain.
+                errors.seek(0)
+                last_line = errors.read().strip().rpartition("\n")[2].removeprefix("deskhand: ")
+                # On a full disk the daemon cannot even write its error.
                 cause = last_line or "`deskhand daemon run` shows why. Is the disk full?"
                 raise DeskhandError(f"The daemon did not start. {cause}")
             if holder is None and child is None:
@@ -39,7 +39,7 @@ def start_daemon(home: Home) -> LockHolder:
                     cwd=home.root,
                     stdin=subprocess.DEVNULL,
                     stdout=subprocess.DEVNULL,
-                    stderr=complaints,
+                    stderr=errors,
                     start_new_session=True,
                 )
             time.sleep(_POLL_SECONDS)
@@ -47,7 +47,7 @@ def start_daemon(home: Home) -> LockHolder:
 
 
 def stop_daemon(home: Home) -> int | None:
-    """Return, once it has let go of the home, the pid of the daemon that was stopped."""
+    """Stop the daemon, wait until it has released the lock, and return its pid."""
     deadline = time.monotonic() + _TIMEOUT_SECONDS
     pid = None
     while (holder := holder_of(home)) and pid in (None, holder.pid):

@@ -25,7 +25,7 @@ def one_line(text: str, width: int) -> str:
 
 
 def remark(text: str, colour: str | None = None) -> None:
-    """A line beside the answer, on standard error."""
+    """Print a line on standard error, so that it stays apart from the answer."""
     click.secho(printable(text), err=True, fg=colour, dim=colour is None)
 
 
@@ -50,7 +50,7 @@ def read_piped() -> str:
 
 
 def read_secret(label: str) -> str:
-    """From a pipe or a hidden prompt, which keep it out of the shell's history and the process list."""
+    """Read from a pipe or a hidden prompt, to keep the secret out of shell history and the process list."""
     value: str = click.prompt(label, hide_input=True, err=True) if sys.stdin.isatty() else read_piped()
     if not value.strip():
         raise DeskhandError(f"No value was given for {label}")

@@ -8,14 +8,14 @@ from agent.system.errors import DeskhandError
 from agent.system.home import Home
 
 ONLY_PHONE = "default"
-"""Whose bridge token it is, if it was made before any phone was configured."""
+"""The phone name of a bridge token that was made before any phone was configured."""
 
 _OWNER = "owner"
 _BRIDGE = "bridge-"
 
 
 class Tokens:
-    """Read afresh each time, so that one made or replaced by a command counts at once."""
+    """Tokens are read from disk each time, so that a new or replaced token applies at once."""
 
     def __init__(self, home: Home) -> None:
         self._folder = home.tokens

@@ -1,4 +1,4 @@
-"""Tells the owner once when an edit breaks a settings file, and once when the file is mended."""
+"""Tells the owner once when an edit breaks a settings file, and once when the file is fixed."""
 
 import asyncio
 import logging
@@ -22,11 +22,11 @@ from gateway.settings_file import read_dotenv
 
 log = logging.getLogger(__name__)
 
-# In real time, whatever the clock: a person is editing a file.
+# This is real time, even under a test's clock, because a person is editing a file.
 LOOK_SECONDS = 2
 
 _BROKEN = Text(
-    "⚠️ {name} has a mistake, so your edit is not in force. /pause and /resume still work.\n{problem}"
+    "⚠️ {name} has a mistake, so your edit is not applied. /pause and /resume still work.\n{problem}"
 )
 
 Check = Callable[[], str | None]
@@ -61,7 +61,7 @@ class BrokenFiles:
             elif path in self._told and not problem:
                 language, is_paused = self._config().user.language, self._config().whatsapp.paused
                 await self._tell(
-                    translate(language, "✅ {name} is mended.", name=path.name)
+                    translate(language, "✅ {name} is fixed.", name=path.name)
                     + translate(language, " WhatsApp stays paused until you send /resume.") * is_paused
                 )
                 self._told.remove(path)

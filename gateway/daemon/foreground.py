@@ -22,8 +22,11 @@ log = logging.getLogger(__name__)
 _STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
 _SECRET_VARIABLES = ("_KEY", "_TOKEN", "_SECRET", "_PASSWORD")
 _SHORTEST_SECRET_VARIABLE = 8
-# One request to a model, or one screen, makes more than Python's default, and none is garbage yet.
+# One model request or one screen makes more objects than Python's default threshold, and none of them is
+# garbage yet.
 _OBJECTS_BETWEEN_COLLECTIONS = 10_000
+
+_BEATS_PER_DEADLINE = 4
 
 
 def run_in_foreground(home: Home, to_stderr: bool, verbose: bool) -> None:
@@ -45,7 +48,7 @@ def run_in_foreground(home: Home, to_stderr: bool, verbose: bool) -> None:
     except Exception as error:
         if isinstance(error, OSError) and error.errno == errno.ENOSPC:
             raise DeskhandError(f"The disk that holds {home.root} is full: free some space") from None
-        # Through the log, which stars secrets, and not as Python's own traceback.
+        # Report it through the log, which hides secrets. Python's own traceback would show them.
         log.exception("The daemon crashed")
         raise DeskhandError(f"The daemon crashed with {type(error).__name__}: see {home.log}") from None
 
@@ -55,7 +58,7 @@ async def _serve(home: Home, config: ConfigFile[Settings]) -> None:
     for number in _STOP_SIGNALS:
         asyncio.get_running_loop().add_signal_handler(number, stopping.set)
     async with running_daemon(home, config=config) as daemon:
-        # What start-up made lives for good, so the collector need never walk it again.
+        # Objects made at start-up are never freed, so the garbage collector can skip them.
         gc.freeze()
         gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         gc.enable()
@@ -74,12 +77,9 @@ async def _serve(home: Home, config: ConfigFile[Settings]) -> None:
     log.info("Stopped")
 
 
-_BEATS_PER_DEADLINE = 4
-
-
 class Systemd:
     def __init__(self) -> None:
-        # Taken out of the environment, so that no program that the daemon starts speaks for it.
+        # Remove it from the environment, so that child programs cannot notify systemd in the daemon's name.
         address = os.environ.pop("NOTIFY_SOCKET", "")
         self._address = f"\0{address[1:]}" if address.startswith("@") else address
         self._deadline_seconds = int(os.environ.pop("WATCHDOG_USEC", 0)) / 1e6
@@ -96,7 +96,7 @@ class Systemd:
             log.warning("systemd could not be told %s: %s", lines[0], error)
 
     async def beat(self) -> None:
-        """On the event loop and not in a thread, so that a wedged loop stops it and gets restarted."""
+        """This runs on the event loop. If the loop hangs, the pings stop and systemd restarts the daemon."""
         while self._deadline_seconds:
             self.tell("WATCHDOG=1")
             await asyncio.sleep(self._deadline_seconds / _BEATS_PER_DEADLINE)

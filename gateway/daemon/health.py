@@ -1,4 +1,4 @@
-"""How the daemon is: the health report, and the /status and /usage commands."""
+"""The daemon's health report, and the /status and /usage commands."""
 
 import logging
 import os
@@ -78,7 +78,7 @@ class HealthReports:
 
 
 async def _health_of(name: str, part: HealthSource, language: Language) -> dict[str, Any]:
-    """Always with `ok` and a line of `detail`. A report is wanted most when something is broken."""
+    """Always return `ok` and `detail`, even if the check fails: that is when a report is needed most."""
     try:
         health = await part.health()
     except Exception as error:

@@ -1,4 +1,4 @@
-"""The daemon's log: a bounded private file, with every secret starred."""
+"""The daemon's log: a private file of limited size, in which every secret is replaced with stars."""
 
 import logging
 import os
@@ -24,7 +24,7 @@ class _Redacting(logging.Formatter):
     def __init__(self, secrets: Callable[[], Iterable[str]]) -> None:
         super().__init__(self.layout, "%Y-%m-%d %H:%M:%S")
         self._secrets = secrets
-        # Only grows: a key that was replaced a moment ago can still turn up in an error.
+        # Secrets are never removed from this set, because a replaced key can still appear in an error.
         self._known = set(secrets())
 
     def format(self, record: logging.LogRecord) -> str:

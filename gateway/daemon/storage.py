@@ -1,4 +1,4 @@
-"""Tells the owner when nothing can be recorded, and sets the work going again when it can."""
+"""Tells the owner when the database cannot be written, and restarts the work when it can."""
 
 import asyncio
 import logging
@@ -18,7 +18,7 @@ from gateway.telegram.service import Telegram
 
 log = logging.getLogger(__name__)
 
-_FAILED = Text("⚠️ I cannot keep records, so WhatsApp chats and your messages here may have to wait. {cause}")
+_FAILED = Text("⚠️ I cannot save data, so WhatsApp chats and your messages here may have to wait. {cause}")
 _LOOK = Text("Look at your latest chats: one may have been opened and not reported.")
 _LONGEST_WAIT_SECONDS = 30
 
@@ -32,7 +32,7 @@ class StorageWatch:
         catch_up: Callable[[], None],
         clock: Clock,
     ) -> None:
-        self._spells_told = Rate(3, HOUR, clock)  # A failing disk may work now and then.
+        self._warning_limit = Rate(3, HOUR, clock)  # A failing disk may work now and then.
         self._database = database
         self._telegram = telegram
         self._language = language
@@ -49,10 +49,10 @@ class StorageWatch:
         wait = RETRY_SECONDS
         while await self._database.failed.wait():
             log.error("%s", self._database.failure)
-            told, is_news = False, self._spells_told.allows()
+            told, is_news = False, self._warning_limit.allows()
             while failure := self._database.failure:
                 if is_news and not told:
-                    # The outbox is in the database, so this one line has to go round it.
+                    # The outbox is in the database, so this line is sent directly.
                     line = _FAILED(self._language(), cause=failure)
                     look = f"\n{_LOOK(self._language())}" if failure.is_damage else ""
                     told = await self._telegram.tell_directly(line + look)
@@ -62,7 +62,7 @@ class StorageWatch:
             log.info("The database can be written again")
             if told:
                 recovered = Notice(
-                    (translate(self._language(), "✅ I can keep records again, and am catching up."),)
+                    (translate(self._language(), "✅ I can save data again, and am catching up."),)
                 )
                 await self._database.retry_while_disk_full(partial(self._telegram.notices.post, recovered))
             self._catch_up()

@@ -92,7 +92,7 @@ class Unit:
         return _quoted(f"DESKHAND_HOME={self.home.root}")
 
     def _account(self) -> str:
-        """The home's owner, who under sudo is not the caller."""
+        """The account that owns the home. Under sudo, that is not the account that runs this command."""
         return pwd.getpwuid(self.home.root.stat().st_uid).pw_name
 
 

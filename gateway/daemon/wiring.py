@@ -194,16 +194,16 @@ class Daemon:
             await part.migrate()
 
     async def start(self, stack: AsyncExitStack) -> None:
-        """The stack stops the parts, in the opposite order."""
+        """Start the parts. Closing the stack stops them in the opposite order."""
         stack.push_async_callback(self.router.close)
         commands = [*self.health_reports.commands(), *self.whatsapp.commands(), *self.plans.commands()]
-        hear_owner = partial(self.transcriber.transcribe, origin=Origin("telegram", watched=True))
+        transcribe_owner = partial(self.transcriber.transcribe, origin=Origin("telegram", watched=True))
         for running in (
             self.memory.running(),
             self.web.running(),
             self.mcp.running(),
-            # Telegram carries the notices of all that follows, so it has to outlast them.
-            self.telegram.running(self.assistant, commands, hear_owner),
+            # Telegram delivers the notices of all the parts below, so it must stop after them.
+            self.telegram.running(self.assistant, commands, transcribe_owner),
             self.storage.running(),
             self.broken_files.running(),
             self.jobs.running(),
@@ -224,7 +224,7 @@ class Daemon:
         streams = Streams(self.questions, media)
         chat = ChatRoutes(self.assistant, self.projects, alerts, streams)
         status = StatusRoutes(self.health, self.feed)
-        lent = WhatsAppToolRoutes(
+        whatsapp_tools = WhatsAppToolRoutes(
             self.whatsapp_tools, CallRunner(self.home, self.config), self.telegram.owner
         )
         routes = [
@@ -234,7 +234,7 @@ class Daemon:
             *chat.routes(),
             *AnswerRoutes(self.questions).routes(),
             *media.routes(),
-            *lent.routes(),
+            *whatsapp_tools.routes(),
             *ConversationRoutes(self.conversations, self.assistant, self.jobs).routes(),
             *JobRoutes(
                 self.jobs,
@@ -266,7 +266,7 @@ class Daemon:
             )
         stack.callback(status.end_feeds)
         stack.callback(chat.abort_all)
-        stack.callback(lent.abort_all)
+        stack.callback(whatsapp_tools.abort_all)
         stack.callback(self.jobs.store.prepare_to_stop)
 
     async def health(self) -> dict[str, Any]:
@@ -340,9 +340,9 @@ async def running_daemon(
     config: ConfigFile[Settings] | None = None,
     more_routes: Sequence[RouteDef] = (),
 ) -> AsyncIterator[Daemon]:
-    """An engine given here takes the router's place."""
+    """Run the daemon while the context is open. If an engine is given, it replaces the model router."""
     async with AsyncExitStack() as stack:
-        # Whatever can refuse comes first, before anything has touched the phone or the bot.
+        # Do the steps that can fail first, before anything touches the phone or the bot.
         announce = stack.enter_context(claim(home.create()))
         config = config or open_config(home)
         server, bridge = config().server, config().bridge.address

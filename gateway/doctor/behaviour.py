@@ -1,4 +1,4 @@
-"""How this phone behaves where phones differ, as far as shell commands that change nothing can show."""
+"""Checks how this phone behaves in the ways that phones differ. The checks change nothing on it."""
 
 import re
 from collections import Counter
@@ -24,6 +24,8 @@ _TAGS = {
     "lid": "the hash of an @lid shortcut",
     "neither": "not the hash of the shortcut",
 }
+
+_PAD_ID = re.compile(r"(?:\w*_)?pin(?:[A-Z_]\w*)?|[a-z]\w*Pin\w*|passwordEntry", re.ASCII)
 
 
 async def check_device(link: Device) -> Finding:
@@ -116,7 +118,7 @@ def _direct_open(resolved: str) -> Finding:
 
 
 def check_wake(*power_dumps: str) -> Finding:
-    """A later touch overwrites the wake's stamp, so only a dump taken before one can tell."""
+    """A later touch overwrites the time of the wake, so this needs a dump from before any touch."""
     for power in power_dumps:
         state = read_state(power)
         activity, wake = state.activity_stamp, state.wake_stamp
@@ -127,9 +129,6 @@ def check_wake(*power_dumps: str) -> Finding:
         if activity < wake:
             return public_finding("wake", "ok", "The last wake was not stamped as user activity")
     return public_finding("wake", "skip", "Not checked: a touch or a key came after the last wake")
-
-
-_PAD_ID = re.compile(r"(?:\w*_)?pin(?:[A-Z_]\w*)?|[a-z]\w*Pin\w*|passwordEntry", re.ASCII)
 
 
 def pin_pad(record: Recording, ids: Ids, package: str) -> Finding:

@@ -1,4 +1,4 @@
-"""Every check, in order. While a daemon runs it is asked to look at the phones, which are its to work."""
+"""Runs every check in order and prints the findings. If a daemon is running, it checks the phones."""
 
 import asyncio
 from collections.abc import Callable, Iterable, Iterator
@@ -26,6 +26,8 @@ HandOver = Callable[[Finding], bool]
 """Asks the owner to unlock the phone and put it down, and says whether they did."""
 
 _DAEMON_REMEDY = "See `deskhand daemon logs`, and restart it."
+
+_MARKS = {"ok": ("✓", "green"), "skip": ("-", None), "warn": ("!", "yellow"), "fail": ("✗", "red")}
 
 
 def check_everything(
@@ -64,10 +66,10 @@ def _check_daemon(home: Home) -> tuple[Finding, dict[str, Any]]:
         return Finding("daemon", "fail", str(error), _DAEMON_REMEDY), {}
     parts = health["parts"]
     checked_here = ("models", "telegram", "whatsapp")
-    if unwell := [
+    if unhealthy := [
         part["detail"] for name, part in parts.items() if not part["ok"] and name not in checked_here
     ]:
-        return Finding("daemon", "warn", "; ".join(unwell), "See `deskhand daemon status`."), parts
+        return Finding("daemon", "warn", "; ".join(unhealthy), "See `deskhand daemon status`."), parts
     return Finding("daemon", "ok", f"Version {health['version']} on {health['url']}"), parts
 
 
@@ -76,7 +78,7 @@ def _examine(home: Home, examination: Examination) -> list[Finding]:
         if client := Client.running(home):
             body = {"phone": examination.phone, "sendTest": examination.send_test, "now": examination.now}
             return [Finding(**each) for each in client.call("POST", "/api/doctor", body)]
-        # Holding the home keeps a daemon from starting a round meanwhile.
+        # Locking the home stops a daemon from starting a round during the checks.
         with claim(home):
             return asyncio.run(_examine_alone(home, examination))
     except DeskhandError as error:
@@ -89,9 +91,6 @@ async def _examine_alone(home: Home, examination: Examination) -> list[Finding]:
         store = WhatsAppStore(database, clock, open_config(home))
         await store.migrate()
         return await examine_phone(examination, home, phones, store)
-
-
-_MARKS = {"ok": ("✓", "green"), "skip": ("-", None), "warn": ("!", "yellow"), "fail": ("✗", "red")}
 
 
 def run_checkup(home: Home, *, asking: bool, now: bool = False) -> bool:

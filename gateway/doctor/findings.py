@@ -16,5 +16,5 @@ class Finding:
 
 
 def public_finding(check: str, status: Status, detail: str, remedy: str = "") -> Finding:
-    """For a detail that holds only our own words, ids, versions and measurements."""
+    """Make a finding whose detail is safe for a bug report: only our own words, ids, versions and numbers."""
     return Finding(check, status, detail, remedy, public=detail)

@@ -20,7 +20,7 @@ def check_config(home: Home) -> Finding:
         open_config(home)()
         ConfigFile(home.identity, Identity)()
     except DeskhandError as error:
-        return Finding("config", "fail", str(error), "Mend that file. The other checks wait for it.")
+        return Finding("config", "fail", str(error), "Fix that file. The other checks wait for it.")
     return Finding("config", "ok", str(home.config))
 
 
@@ -41,7 +41,7 @@ def check_database(home: Home) -> Finding:
         asyncio.run(_read_every_page(home))
     except sqlite3.DatabaseError as error:
         detail = f"{home.database}: {' '.join(str(error).split())}"
-        return Finding("database", "fail", detail, "Put back a backup: deskhand restore --replace FILE")
+        return Finding("database", "fail", detail, "Restore a backup: deskhand restore --replace FILE")
     return Finding("database", "ok", f"Sound, {home.database.stat().st_size / 1e6:.1f} MB")
 
 

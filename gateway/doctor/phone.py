@@ -24,7 +24,7 @@ from gateway.whatsapp.android.screens.read import read_own_ids
 from gateway.whatsapp.store.store import WhatsAppStore
 
 NEEDS_THE_OWNER = ("lock", "in use")
-"""The checks that an owner with the phone at hand can put right on the spot."""
+"""The checks whose failure the owner can fix at once if the phone is near."""
 
 _NEWEST_VERSION = (2, 26)
 _CAPTURED_LANGUAGES = ("en", "pt")
@@ -93,7 +93,7 @@ async def examine_phone(
         codes = ", ".join(codes_of(failure))
         findings.append(Finding(check, "warn" if only_busy else "fail", failure.detail, remedy, public=codes))
     except DeskhandError as error:
-        findings.append(Finding("config", "fail", str(error), "Mend that file, or delete it."))
+        findings.append(Finding("config", "fail", str(error), "Fix that file, or delete it."))
     return findings
 
 
@@ -154,7 +154,7 @@ async def _check_screens(
 
 
 async def _close_chats(link: Device, package: str) -> None:
-    """Woken, or started as its icon starts it, WhatsApp could come back inside a chat and mark it read."""
+    """After a wake or a normal launch, WhatsApp could reopen inside a chat and mark it read."""
     if launcher := await link.launcher_activity(package):
         await link.shell(f"am start {LAUNCHER_INTENT} -n {shlex.quote(launcher)} --activity-clear-task")
 

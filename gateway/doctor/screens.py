@@ -24,11 +24,11 @@ from gateway.whatsapp.model import OrderedBy, SendState, SendStep
 from gateway.whatsapp.store.phones import ScanState
 from gateway.whatsapp.store.store import WhatsAppStore
 
-# The roles of each screen. Of two that are joined by a bar, a screen shows one.
+# The roles of the ids on each screen. "a|b" means that the screen shows one of the two.
 ON_CHAT_LIST = ("list", "row", "row_title", "row_time", "row_preview")
 IN_SEARCH = ("search_input", "toolbar")
 IN_CHAT = ("title", "list", "back", "compose_box|read_only", "voice_button|send_button|read_only", "time")
-# A round relies on these too, but they are only drawn when there is cause.
+# A round needs these too, but WhatsApp draws them only in certain situations.
 _OCCASIONAL = ("send_button", "row_badge", "row_muted", "unread_divider", "sender", "quote")
 
 _MAX_PAGES = 15
@@ -132,7 +132,7 @@ class ScreenChecks:
                     break
 
     async def _check_chat(self, row: Row, page: ChatList, *, own: bool) -> OpenChat | None:
-        """Opened as a round opens it, so that a message which lands just now goes on record."""
+        """Open the chat as a round does, so that a message that arrives right now is stored."""
         app, store = self._app, self._store
         scan_state = await ScanState.load(store.database, self._phone)
         records = ChatRecords(self._phone, store.chats, store.outbox, mark_sent)
@@ -152,7 +152,7 @@ class ScreenChecks:
         return opened
 
     async def _check_jump(self, opened: OpenChat, opener: Opener) -> Finding:
-        """The button that leads to a chat's end is only drawn away from there."""
+        """The button that jumps to a chat's end is drawn only after scrolling up."""
         check, page = "jump to end", opened.page
         if page.viewport.scrollable:
             page = await self._app.scroll_back(page, drag_distance(page.viewport.bounds))

@@ -1,4 +1,4 @@
-"""Checks of the models and of Telegram. The bot's updates are never asked for: they are the daemon's."""
+"""Checks of the models and of Telegram. They never fetch the bot's updates, which the daemon needs."""
 
 import asyncio
 import logging
@@ -44,7 +44,10 @@ def models_in(settings: Settings) -> list[str]:
 
 
 async def check_model(home: Home, settings: Settings, model: str) -> Finding:
-    """One real call of a few tokens: a provider's free list proves neither the name nor the credit."""
+    """Make one small real call.
+
+    A provider's list of models does not prove that the name or credit is good.
+    """
 
     async def stay_quiet(key: str, line: str) -> None:
         """The finding says the same."""
@@ -78,7 +81,7 @@ async def bot_username(settings: TelegramSettings) -> str:
 
 
 async def check_telegram(settings: TelegramSettings, health: dict[str, Any] | None) -> Finding:
-    """`health` is the daemon's view of Telegram, which alone shows a rival or a blocked bot."""
+    """`health` is the daemon's report on Telegram. Only it shows a second poller or a blocked bot."""
     if not settings.token:
         return Finding("telegram", "fail", "No bot is set up", "Run `deskhand setup telegram`.")
     try:

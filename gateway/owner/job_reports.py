@@ -15,7 +15,7 @@ _ENDINGS = {
     "failed": Text("{who} failed (job {id})"),
     "timed_out": Text("{who} ran out of time (job {id})"),
     "cancelled": Text("{who} was stopped (job {id})"),
-    "lost": Text("A restart cut {who} off (job {id})"),
+    "lost": Text("A restart interrupted {who} (job {id})"),
 }
 
 

@@ -82,7 +82,7 @@ Responder = Callable[[Press | Reply], Awaitable[str | None]]
 
 @dataclass(frozen=True)
 class Command:
-    """Something that the owner can order as /NAME, with no model involved."""
+    """A command that the owner can send as /NAME. No model is involved."""
 
     name: str
     description: Text

@@ -108,7 +108,7 @@ class Plans:
         job = await self._jobs.dispatcher.find(int(response.topic.id.partition(":")[0]))
         # An old button must not answer a later question.
         if job.status != "paused" or _pause_of(job) != response.topic.id:
-            return translate(language, "That pause is over.")
+            return translate(language, "That plan is no longer waiting for this answer.")
         if isinstance(response, Press) and response.action == "cancel":
             await self._jobs.cancel(job)
             return translate(language, "Cancelled.")

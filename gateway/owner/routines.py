@@ -57,7 +57,10 @@ class Routines:
         return {"ok": not failing, "detail": f"failing: {', '.join(failing[:10]) or 'none'}"}
 
     async def follow_plan(self, job: Job, outcome: Outcome) -> None:
-        """Only the record changes: the owner gets the result where they resumed the plan."""
+        """Update the routine's run when its plan ends.
+
+        The owner gets the result where they resumed the plan.
+        """
         began_in = job.delegation.asked_in if job.delegation.depth == 0 else None
         if began_in and (run := await self.store.left_waiting(began_in)):
             await self.store.end(run, result_of(outcome))
@@ -66,7 +69,7 @@ class Routines:
         return bool(self._config().has_bot)
 
     async def _deliver(self, routine: Routine, result: RunResult, due_at: float | None) -> None:
-        """With no topic, so that a swipe-reply is an ordinary turn which quotes the name and the result."""
+        """Post the result with no topic, so that a swipe-reply starts an ordinary turn that quotes it."""
         # Otherwise months of results would arrive on the day that a bot is set up.
         if not self._reaches_owner():
             return

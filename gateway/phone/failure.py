@@ -1,4 +1,4 @@
-"""Why a phone could not be worked. The codes are stable; the owner's sentences are made from them."""
+"""Why a phone could not be controlled. The codes are stable, and the owner's messages are made from them."""
 
 from enum import StrEnum
 

@@ -244,7 +244,7 @@ def _believed(records: list[_Record], *, vouched: bool) -> list[Notification]:
             # An update that is about to be shown is printed after the record that it replaces.
             found[key] = notification
         elif found.setdefault(key, notification) != notification:
-            # Two records that claim one chat and disagree cannot both be believed.
+            # If two records name the same chat and disagree, one of them is false.
             found[key] = replace(found[key], title=None, messages=(), text=None)
     return list(found.values())
 
@@ -301,7 +301,7 @@ def _read_body(body: str, *, package: str | None, user: int, jid: str | None, su
     when_ms = int(when) if when else None
     messages = () if summary or redacted else _messages(body, title, when_ms)
     if listed and len(messages) > int(listed):
-        # A text is posing as several messages.
+        # One message's text imitates the layout of several messages.
         messages = ()
     count = listed or _value(r"^ *number=([1-9]\d{0,6})", body)
     return Notification(

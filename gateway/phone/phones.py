@@ -1,4 +1,4 @@
-"""Finding the device behind a phone's name. Names that share a device share its link, and so its lock."""
+"""Finds the device that a phone's name refers to. Names of one device share its Device and its lock."""
 
 import asyncio
 import importlib
@@ -32,7 +32,7 @@ class Phones:
                 link.close()
 
     async def link(self, name: str, settings: PhoneSettings) -> Device:
-        """The link to a phone that is attached and has accepted this computer."""
+        """Return the Device of a phone that is attached and has accepted this computer."""
         await asyncio.to_thread(importlib.import_module, "gateway.phone.transport")
         from gateway.phone.transport import AdbTransport, attached
 

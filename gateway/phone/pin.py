@@ -25,7 +25,7 @@ _REPEAT_AFTER = 0.2
 
 
 class Pin:
-    """One device's. The names that share the device share it."""
+    """The PIN of one device. All names of that device share it."""
 
     def __init__(self, serial: str, database: Database) -> None:
         self._serial = serial
@@ -34,7 +34,7 @@ class Pin:
         self.pad_ids: Names = PIN_IDS
         """What marks the PIN pad, with any ids that the owner has added."""
         self.opened = False
-        """The phone is unlocked by our doing, now or before a crash, and has to be locked again."""
+        """Deskhand unlocked the phone, now or before a crash, and has to lock it again."""
 
     def set(self, name: str, pin: SecretStr | None) -> None:
         self._by_name[name] = pin
@@ -44,7 +44,7 @@ class Pin:
         return bool(self._digits)
 
     async def may_unlock(self, state: PhoneState) -> bool:
-        """Whether the phone needs its PIN and one is set. Raises if that one has been tried in vain."""
+        """Whether the phone needs its PIN and one is set. Raises if that PIN has already failed."""
         row = await self._database.one("SELECT * FROM pin_attempts WHERE serial = ?", [self._serial])
         self.opened = bool(row and row["opened"]) and not state.needs_pin
         if not state.needs_pin:
@@ -57,7 +57,7 @@ class Pin:
         return self.is_set
 
     async def enter(self, loan: "ScreenSession") -> None:
-        """On a phone that was woken and asked to unlock."""
+        """Type the PIN. The phone must already be awake and asked to unlock."""
         digits, digest = self._digits, await self._digest()
         await self._forget()
         pad = await self._raise_pad(loan)
@@ -149,7 +149,7 @@ class Pin:
 
 @lru_cache(maxsize=16)
 def _slow_digest(digits: str, serial: str) -> bytes:
-    """Enough to notice a change of PIN, and too short to single out one of six digits or more."""
+    """Long enough to notice a new PIN, but too short to identify a PIN of six digits or more."""
     return hashlib.pbkdf2_hmac("sha256", digits.encode(), serial.encode(), 50_000, 2)
 
 

@@ -1,4 +1,4 @@
-"""A round's last device calls and screens, for a bug report. They stay in memory, with people's words."""
+"""A round's last device calls and screens, for a bug report. They hold messages, so they stay in memory."""
 
 import re
 import time
@@ -113,6 +113,9 @@ async def recorded(name: str, arguments: tuple[Any, ...], answering: Awaitable[T
 
 
 def note_fault(failure: BaseException) -> None:
-    """For a failure that the round goes on after, since the screens of later chats would push its own out."""
+    """Keep the calls and screens of a failure that does not end the round.
+
+    Later chats would push them out.
+    """
     if record := _current.get():
         record.fault = Fault(failure, list(record.calls), list(record.screens))

@@ -44,7 +44,7 @@ def scrubbed_call(call: RecordedCall) -> dict[str, Any]:
 
 
 def scrubbed_error(error: BaseException) -> dict[str, Any]:
-    """Its words are left out. The line of our code that raised it says as much."""
+    """The error's text is left out, as it may be private. The line that raised it explains enough."""
     chain = [error]
     while len(chain) < _MAX_CAUSES and (cause := chain[-1].__cause__):
         chain.append(cause)

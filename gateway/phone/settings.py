@@ -1,4 +1,4 @@
-"""Which phone an order is for."""
+"""The `phones` section of config.json, and finding a phone in it by name."""
 
 import re
 from collections.abc import Collection
@@ -9,6 +9,8 @@ from pydantic import AfterValidator, Field, SecretStr
 
 from agent.config.section import Section
 from agent.system.errors import DeskhandError
+
+NO_PHONE_SET = "No phone is set. Plug one in and run: deskhand phone add"
 
 
 def _digits(pin: SecretStr) -> SecretStr:
@@ -36,16 +38,13 @@ class PhoneSettings(Section):
 
 
 def check_no_duplicates(phones: dict[str, PhoneSettings]) -> dict[str, PhoneSettings]:
-    """Two names for one WhatsApp would take each other's replies for the owner's."""
+    """Refuse two names for one WhatsApp. Each would mistake the other's replies for the owner's."""
     for (name, one), (other_name, other) in permutations(phones.items(), 2):
         # A PIN set under a mistyped name would make a second phone of the only one attached.
         is_same_device = one.serial == other.serial if one.serial else bool(one.pin)
         if is_same_device and (one.adb_server, one.package) == (other.adb_server, other.package):
             raise ValueError(f"{name} would be the same WhatsApp as {other_name}: give it its own serial")
     return phones
-
-
-NO_PHONE_SET = "No phone is set. Plug one in and run: deskhand phone add"
 
 
 def phone_named(phones: Collection[str], name: str | None) -> str:

@@ -8,7 +8,7 @@ from gateway.phone.failure import PhoneFailure
 
 _HOST_AND_PORT = re.compile(r"(.+):\d+")
 _SERVICES = ("_adb-tls-connect._tcp", "_adb._tcp")
-# Cheap phones and emulators share these, so they name no one device.
+# Cheap phones and emulators share these serials, so they do not identify one device.
 _SHARED_SERIAL = re.compile(r"|unknown|0+|0123456789ABCDEF|EMULATOR.*", re.IGNORECASE)
 
 

@@ -1,4 +1,4 @@
-"""The owner choosing a phone. No phone is worked until it is in the settings."""
+"""Pairs and adds a phone. Deskhand uses no phone until it is in the settings."""
 
 import asyncio
 import re
@@ -26,6 +26,12 @@ Deskhand taps the real WhatsApp app for you. WhatsApp's terms forbid automated m
 restrict or ban a number for it. Deskhand limits how much it sends, but cannot rule that out. A number \
 that you could afford to lose is safest."""
 
+ADB_REPLACED = "The adb server that was running cannot pair, so a newer one takes its place."
+_TO_INSTALL = (
+    "No adb here can pair over Wi-Fi. Install version 30 or later (the adb package of Debian 13, "
+    "Ubuntu 24.04 or Debian 12's backports, or Android's platform-tools), or use a cable"
+)
+
 
 async def add_phone(
     home: Home,
@@ -35,7 +41,7 @@ async def add_phone(
     adb_server: str | None = None,
     app: str | None = None,
 ) -> tuple[str, PhoneSettings]:
-    """Put a phone in the settings. With one attached, and one WhatsApp on it, nothing need be said."""
+    """Put a phone in the settings. The options are not needed for a single phone with one WhatsApp."""
     if name is not None and not re.fullmatch(r"[\w-]{1,40}", name):
         raise DeskhandError("A phone's name is up to 40 letters, digits, - and _")
     config = open_config(home.create())
@@ -49,7 +55,7 @@ async def add_phone(
         raise DeskhandError(f"Already set: {', '.join(phones)}. Give this one its own --name")
     name = name or next(iter(same), FIRST_NAME)
     if not same:
-        # The whole section, so that one phone's PIN is never tried on another.
+        # Replace the whole section, so that one phone's PIN is never tried on another.
         config.update({("phones", name): {key: value for key, value in chosen.items() if value}})
     async with Database.open(home.database) as database, Phones.open(database, Clock()) as known:
         await known.forget(name)
@@ -100,14 +106,6 @@ def _whatsapp_on(adb_server: str | None, serial: str, app: str | None) -> str:
     if len(wanted) > 1:
         raise DeskhandError("This phone has both WhatsApps. Choose with --app personal or --app business")
     return APPS[wanted[0]]
-
-
-ADB_REPLACED = "The adb server that was running cannot pair, so a newer one takes its place."
-
-_TO_INSTALL = (
-    "No adb here can pair over Wi-Fi. Install version 30 or later (the adb package of Debian 13, "
-    "Ubuntu 24.04 or Debian 12's backports, or Android's platform-tools), or use a cable"
-)
 
 
 def use_adb_that_pairs() -> bool:

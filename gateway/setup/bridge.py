@@ -33,7 +33,7 @@ Exempt the app from battery optimisation, then run the action once as a test."""
 
 
 def offer_bridge(dialogue: Dialogue, home: Home, may_restart: bool) -> None:
-    """A daemon that setup did not start may be systemd's or Docker's, and is not restarted behind them."""
+    """Restart only a daemon that setup started. Any other may be managed by systemd or Docker."""
     config = open_config(home)
     before = config().bridge.listen
     dialogue.say(_OFFER)

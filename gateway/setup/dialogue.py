@@ -1,4 +1,4 @@
-"""Questions that a flag can answer beforehand, and what is said between them."""
+"""Setup's questions and messages. A command-line flag can answer a question in advance."""
 
 import select
 import shutil
@@ -47,7 +47,7 @@ class Dialogue:
         choices: Sequence[str] = (),
         secret: bool = False,
     ) -> str:
-        """A flag answers once, so that a bad one can be put right at the keyboard."""
+        """A flag is used only once, so that a bad value can be corrected at the keyboard."""
         if flag in self.flags or not self.asking:
             return str(self.flags.pop(flag, default)).strip()
         kind = click.Choice(choices, case_sensitive=False) if choices else None
@@ -60,7 +60,7 @@ class Dialogue:
         return click.confirm(question, default)
 
     def insist(self, attempt: Callable[[], T]) -> T:
-        """Repeat it until it raises no DeskhandError. It has to begin with a question."""
+        """Repeat the step until it raises no DeskhandError. The step must begin by asking a question."""
         while True:
             try:
                 return attempt()
@@ -70,7 +70,10 @@ class Dialogue:
                 click.echo(f"{click.style('✗', fg='red')} {printable(str(error))}")
 
     def wait_for(self, what: str, condition: Callable[[], object]) -> bool:
-        """Until it holds, Enter is pressed or, in a script, --wait runs out. Say whether it holds."""
+        """Wait until the condition is true, Enter is pressed or --wait runs out.
+
+        Return whether it is true.
+        """
         seconds = self.flags.get("wait", float("inf") if self.asking else 0)
         deadline = time.monotonic() + seconds
         if seconds:

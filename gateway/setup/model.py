@@ -49,7 +49,7 @@ def _try_model(dialogue: Dialogue, home: Home, earlier: dict[str, str]) -> None:
     if finding.status == "fail":
         is_key = finding.remedy == MODEL_REMEDIES[Failure.BAD_KEY]
         raise DeskhandError(
-            f"{model.provider} turned down that key: copy it again" if is_key else finding.detail
+            f"{model.provider} rejected that key: copy it again" if is_key else finding.detail
         )
     access: dict[Any, str] = {("engines", model.provider, key): value for key, value in changes.items()}
     config.update({**access, "super_agent.model": str(model)})
@@ -65,6 +65,6 @@ def _ask_access(dialogue: Dialogue, name: str, saved: EngineSettings, address: s
         variable = provider.key_variable if provider else None
         # A key from the environment is saved too: a service does not inherit this shell.
         known = saved.api_key.get_secret_value() if saved.api_key else os.environ.get(variable or "", "")
-        hint = "Enter keeps the present one" if known else "hidden" if provider else "Enter for none"
+        hint = "Enter keeps the current one" if known else "hidden" if provider else "Enter for none"
         changes["api_key"] = dialogue.ask("api_key", f"API key ({hint})", known, secret=True)
     return {key: value for key, value in changes.items() if value}

@@ -25,5 +25,5 @@ def ask_names(dialogue: Dialogue, home: Home) -> None:
         config.update, "user.language", lambda: ask("language", "Language", user.language, choices=languages)
     )
     settle(config.update, "user.timezone", lambda: ask("timezone", "Your time zone", str(user.zone)))
-    # As the zone spells itself, which is quicker to load than a name that has to be searched for.
+    # Save the zone's exact name. It loads faster than a name that has to be searched for.
     config.update({"user.timezone": str(config().user.zone)})

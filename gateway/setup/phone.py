@@ -1,4 +1,4 @@
-"""The risk, the mode, the phone and its lock, in that order: a running daemon minds a phone at once."""
+"""Setup's phone step. The risk and the mode come first, because a running daemon uses a new phone at once."""
 
 import asyncio
 
@@ -123,7 +123,7 @@ def _choose_app(dialogue: Dialogue, server: str | None, serial: str) -> str | No
 
 
 def _ask_business_texts(dialogue: Dialogue, home: Home, name: str) -> None:
-    """They join those already known, so that running setup again loses none."""
+    """Add them to the saved ones, so that running setup again loses none."""
     config = open_config(home)
     known = config().whatsapp.business_texts
     texts = [text.strip() for text in dialogue.flags.get("business_text", ()) if text.strip()]
@@ -137,6 +137,6 @@ def _ask_business_texts(dialogue: Dialogue, home: Home, name: str) -> None:
 
 def _ask_pin(dialogue: Dialogue, home: Home, name: str) -> None:
     config = open_config(home)
-    hint = "Enter keeps the present one" if config().phones[name].pin else "hidden; Enter for none"
+    hint = "Enter keeps the current one" if config().phones[name].pin else "hidden; Enter for none"
     if pin := dialogue.ask("pin", f"PIN ({hint})", secret=True):
         config.update({("phones", name, "pin"): pin})

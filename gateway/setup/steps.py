@@ -16,7 +16,7 @@ from gateway.setup.telegram import connect_telegram
 
 
 def run_setup(dialogue: Dialogue, home: Home, wanted: Collection[str]) -> bool:
-    """Whether all is well. With no step named, it takes them all and ends with the doctor's check."""
+    """Run the named steps, or all of them and then the doctor's checks. Return whether all is well."""
     home.create().root.chmod(0o700)
     was_running = holder_of(home) is not None
     steps: dict[str, tuple[str, Callable[[Dialogue, Home], None]]] = {

@@ -1,4 +1,4 @@
-"""The bot's token, and pairing its owner. The daemon hears the answer, so nothing else polls the bot."""
+"""Setup's Telegram step. The daemon receives the pairing message, so that only one program polls the bot."""
 
 import asyncio
 import sys
@@ -39,7 +39,7 @@ def _try_token(dialogue: Dialogue, home: Home) -> str | None:
     config = open_config(home)
     saved = config().telegram
     known = saved.token.get_secret_value()
-    hint = "Enter keeps the present one" if known else "hidden; Enter skips"
+    hint = "Enter keeps the current one" if known else "hidden; Enter skips"
     token = dialogue.ask("telegram_token", f"Bot token ({hint})", known, secret=True)
     if token.lower() in ("", SKIP):
         return None

@@ -16,6 +16,17 @@ Sourdough loaf: 4.50 euros. Gluten-free bread is baked on Fridays.
 Cakes are made to order, and Marta prices each one herself.
 """
 
+_REPLIES = {
+    r"\b(open|close|hours)": "Marta's assistant here: we're open Tuesday to Sunday, 8:00 to 14:00.",
+    r"\b(where|address)": "Marta's assistant here: we're at 12 Mill Lane.",
+    r"\bgluten": "Marta's assistant here: gluten-free bread is baked on Fridays.",
+    r"\b(sourdough|loaf)": "Marta's assistant here: a sourdough loaf is 4.50 euros.",
+}
+_TO_OWNER = (
+    "This demo runs on a **script**, so I cannot take orders. Start it with `deskhand demo --web --model ID` "
+    "to talk to a real model."
+)
+
 
 @dataclass(frozen=True)
 class DemoThread:
@@ -87,18 +98,6 @@ def thread_of(request: Request) -> DemoThread:
 def decide(request: Request) -> ToolCall:
     thread = thread_of(request)
     return call(thread.tool, **thread.arguments)
-
-
-_REPLIES = {
-    r"\b(open|close|hours)": "Marta's assistant here: we're open Tuesday to Sunday, 8:00 to 14:00.",
-    r"\b(where|address)": "Marta's assistant here: we're at 12 Mill Lane.",
-    r"\bgluten": "Marta's assistant here: gluten-free bread is baked on Fridays.",
-    r"\b(sourdough|loaf)": "Marta's assistant here: a sourdough loaf is 4.50 euros.",
-}
-_TO_OWNER = (
-    "This demo runs on a **script**, so I cannot take orders. Start it with `deskhand demo --web --model ID` "
-    "to talk to a real model."
-)
 
 
 def improvise(request: Request) -> ScriptedAnswer:

@@ -1,4 +1,4 @@
-"""The gate that every call to the phone passes."""
+"""Counts, delays and breaks the calls to the virtual phone."""
 
 import inspect
 from collections import deque
@@ -39,7 +39,7 @@ class Calls:
         self.after: list[Hook] = []
 
     def fail(self, number: int, mishap: type[InjectedFault], *, after: bool = False) -> None:
-        """Spoil the call with this number, before or after it takes effect."""
+        """Make the call with this number fail, before or after it takes effect."""
 
         def spoil(call: Call) -> None:
             if call.number == number:

@@ -36,7 +36,7 @@ class Faults:
 
 
 class InjectedFault(Exception):
-    """Raised by a hook to spoil the call that it runs beside."""
+    """A hook raises this to make the current call fail."""
 
 
 class LinkDropped(InjectedFault):

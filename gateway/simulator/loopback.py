@@ -10,7 +10,7 @@ HOST = "127.0.0.1"
 
 @asynccontextmanager
 async def serving(app: web.Application, port: int = 0) -> AsyncIterator[str]:
-    """Gives the address."""
+    """Serve the app on loopback, and yield its address."""
     runner = web.AppRunner(app, access_log=None, handler_cancellation=True)
     await runner.setup()
     try:

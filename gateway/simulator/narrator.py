@@ -1,4 +1,4 @@
-"""Tells the demo's story from what the stand-ins themselves saw, never from the daemon's word."""
+"""Prints the demo's story from what the virtual phone and Telegram saw, not from the daemon's reports."""
 
 import shutil
 import textwrap
@@ -16,7 +16,7 @@ COLOURS = {"bridge": "yellow", "phone": "green", "model": "magenta"}
 
 
 class Narrator:
-    """Watches the phone, and stands between the loop and its engine to watch that too."""
+    """Watches the phone. It also wraps the engine, to see the model's calls."""
 
     def __init__(self, phone: VirtualPhone, engine: Engine) -> None:
         self.model_calls = 0
@@ -47,7 +47,7 @@ class Narrator:
         click.secho(f"\n{text}", bold=True)
 
     def paragraph(self, text: str, lead: str = "") -> None:
-        """Wrapped beside its lead, which may be styled."""
+        """Print the text, wrapped, beside a label that may be styled."""
         indent = len(click.unstyle(lead))
         for line in text.split("\n"):
             # A model wrote some of this text: it must not command the terminal.

@@ -361,7 +361,7 @@ class VirtualPhone:
         return windows
 
     def lit_windows(self) -> list[ViewNode]:
-        """What a screenshot catches."""
+        """What a screenshot would show."""
         return self.windows() if self.screen_on else []
 
     def _main_window(self, time: str) -> ViewNode:

@@ -153,7 +153,8 @@ class TelegramOwner:
 
     async def _ask_one(self, question: Question) -> str:
         options = _options(question)
-        # A button cuts a long label short, so long options are spelled out above numbered buttons.
+        # A button cuts a long label short, so long options are listed in the text and the buttons show
+        # numbers.
         numbered = any(len(option) > _MAX_LABEL_CHARS for option in options.values())
         listing = [f"\n{number}. {option}" for number, option in options.items() if numbered]
         notice = Notice(

@@ -18,7 +18,7 @@ from gateway.telegram.incoming import Incoming, QuotedMessage, Upload
 from gateway.telegram.layout import MessagePart
 from gateway.telegram.settings import TelegramSettings
 
-# Generous, because a send that times out is made again and may then show twice.
+# The timeout is long, because a send that times out is repeated and may then appear twice.
 TIMEOUT_SECONDS = 30
 UPLOAD_SECONDS = 300
 
@@ -61,13 +61,16 @@ class Bot:
             return (await self._bot.get_me()).username or ""
 
     async def poll(self, offset: int | None, seconds: int) -> tuple[list[Incoming], int | None]:
-        """Confirm all before the offset. Return what private chats sent, and the offset that confirms it."""
+        """Confirm the updates before the offset.
+
+        Return the new ones from private chats, and the next offset.
+        """
         with self._translated():
             updates = await self._bot.get_updates(
                 offset, timeout=seconds, allowed_updates=["message", "callback_query"]
             )
         heard = [incoming for update in updates if (incoming := _incoming(self.id, update))]
-        # An offset is not kept past its use: after a quiet week Telegram numbers updates afresh.
+        # Do not reuse an offset: after a week with no updates, Telegram starts its numbering again.
         return heard, updates[-1].update_id + 1 if updates else None
 
     async def send(self, chat: int, part: MessagePart, *, quiet: bool) -> int:
@@ -129,7 +132,8 @@ class Bot:
 
 
 def _trouble(failure: error.TelegramError) -> BotError:
-    # The library keeps no status, and Telegram gives one 400 for all, so two cases go by their words.
+    # The library drops the HTTP status, and Telegram uses 400 for many errors. So two cases are recognised by
+    # their text.
     words = failure.message.lower()
     if isinstance(failure, error.Forbidden) or "chat not found" in words:
         return BotError.BLOCKED

@@ -50,7 +50,7 @@ class Commands:
 
     async def _stop(self, user: int, _: str) -> Notice | None:
         if self._turns.stop(user):
-            return None  # The turn says so itself, once it really has stopped.
+            return None  # The turn itself reports that it has stopped.
         return Notice((_IDLE(self._config().user.language),))
 
     async def _new(self, user: int, _: str) -> Notice:

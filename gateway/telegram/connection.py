@@ -1,4 +1,4 @@
-"""All that runs for one bot token. Importing this loads the Telegram library."""
+"""The tasks that run for one bot token. Importing this module loads the Telegram library."""
 
 import asyncio
 import logging
@@ -90,7 +90,7 @@ class BotConnection:
             await self._bot.close()
 
     async def _receive(self, updates: list[Incoming]) -> None:
-        # Of a stranger's message nothing is stored, and nothing is answered.
+        # A stranger's message is neither stored nor answered.
         heard = [
             update
             for update in updates

@@ -1,4 +1,4 @@
-"""Updates, from before Telegram is told that they arrived until they have been dealt with."""
+"""Stores each update before it is confirmed to Telegram, and keeps it until it has been handled."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -8,7 +8,8 @@ from gateway.owner.notices import Notice
 from gateway.telegram.incoming import Incoming
 from gateway.telegram.outbox import TelegramOutbox
 
-# Only the last batch, of at most a hundred, can be unconfirmed and come again. A count needs no clock.
+# Only the last batch, of at most 100 updates, can be unconfirmed and arrive again. Keeping a fixed number of
+# ids avoids any dependence on the clock.
 _REMEMBERED = 1000
 
 
@@ -43,7 +44,7 @@ class Inbox:
         return [Incoming.model_validate_json(row["body"]) for row in rows]
 
     async def start(self, updates: Sequence[Incoming]) -> None:
-        """From here on they may have had an effect, so they are never run again."""
+        """Mark the updates as started. They may now have had an effect, so they are never run again."""
         await self._database.retry_while_disk_full(partial(self._set, "started = 1", updates))
 
     async def finish(

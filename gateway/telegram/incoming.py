@@ -36,7 +36,7 @@ class Incoming(_StoredModel):
     bot: int
     id: int
     user: int
-    """Also the chat's id, since only private chats are heard."""
+    """This is also the chat's id, because only private chats are accepted."""
     text: str = ""
     forwarded: bool = False
     quote: QuotedMessage | None = None

@@ -14,8 +14,9 @@ MAX_TEXT = 4096
 MAX_CAPTION = 1024
 MAX_ENTITIES = 100
 
-# The converter drops what looks like HTML, and reads $5-$9, 2*3*4 and a || b || c as markup. So it is
-# shown noncharacters in their place, which are as long and which no real text holds.
+# The converter drops text that looks like HTML, and reads $5-$9, 2*3*4 and a || b || c as markup. So those
+# characters are first replaced with Unicode noncharacters, which have the same length and never occur in real
+# text.
 _LITERAL = re.compile(r"[<$]|(?<=\w)\*(?=\w)|(?<=\s)\|\|(?=\s)")
 _HIDE = str.maketrans("<$*|", "\ufdd0\ufdd1\ufdd2\ufdd3")
 _SHOW = {hidden: shown for shown, hidden in _HIDE.items()}

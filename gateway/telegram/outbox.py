@@ -1,4 +1,4 @@
-"""What is to be shown in Telegram, kept until it has been. Nothing here touches the network."""
+"""The queue of notices for Telegram. Each is kept until it is delivered. This module uses no network."""
 
 import asyncio
 import base64
@@ -38,12 +38,12 @@ class Due:
 
 @dataclass(frozen=True)
 class Target:
-    """Where a button leads."""
+    """The topic and the action that a button stands for."""
 
     topic: Topic
     action: str
     outdated: bool
-    """The notice now offers something else than what the owner was looking at."""
+    """The notice has changed since the owner saw this button."""
 
 
 def fingerprint(content: object) -> str:
@@ -56,7 +56,10 @@ class TelegramOutbox:
         self.for_owner = asyncio.Event()
         self.for_guests = asyncio.Event()
         self.sending = asyncio.Lock()
-        """Held from a send to the owner until its id is stored, which a quick reply must wait for."""
+        """This lock is held from sending a message until its id is stored.
+
+        A quick reply must wait for that id.
+        """
         self._database = database
         self._clock = clock
         self._settled = asyncio.Event()
@@ -81,7 +84,10 @@ class TelegramOutbox:
                 await self._write(added["id"], pieces, notice)
 
     async def revise(self, key: str, notice: Notice) -> None:
-        """A new key is posted. The file stays, and so does the topic if none is given."""
+        """Change a notice, or post it if its key is new.
+
+        It keeps its file, and its topic if none is given.
+        """
         async with self._database.transaction():
             row = await self._database.one("SELECT id, version FROM telegram_notices WHERE key = ?", [key])
             pieces = [_piece(span) for span in notice.spans]
@@ -92,7 +98,8 @@ class TelegramOutbox:
 
     async def _write(self, notice_id: int, pieces: list[Piece], notice: Notice) -> None:
         version = fingerprint((pieces, notice.buttons))
-        # An action may be longer than the 64 bytes that a button carries, so the button carries a ticket.
+        # An action may be longer than the 64 bytes that a button can carry, so the button carries a short
+        # reference to it.
         rows = [[(button, secrets.token_urlsafe(12)) for button in row] for row in notice.buttons if row]
         await self._database.run_many(
             "INSERT INTO telegram_buttons VALUES (?, ?, ?, ?)",
@@ -126,7 +133,7 @@ class TelegramOutbox:
         return Due(row["id"], row["guest"], pieces, keyboard, file, bool(row["quiet"]), row["version"], photo)
 
     async def settle(self, due: Due) -> None:
-        """Take it off the queue, unless it was revised on its way."""
+        """Remove the notice from the queue, unless it was revised while it was being sent."""
         await self._database.retry_while_disk_full(partial(self._settle, due))
 
     async def _settle(self, due: Due) -> None:
@@ -163,7 +170,7 @@ class TelegramOutbox:
     async def record_message(
         self, due: Due, bot: int, chat: int, part: int, message: int, shows: str
     ) -> None:
-        # Without this record it would be sent again, and again for as long as the disk stayed full.
+        # Without this record, the message would be sent again and again while the disk stays full.
         sql = "REPLACE INTO telegram_messages VALUES (?, ?, ?, ?, ?, ?)"
         await self._database.retry_while_disk_full(
             partial(self._database.run, sql, [bot, chat, message, due.id, part, shows])
@@ -179,7 +186,7 @@ class TelegramOutbox:
         return Topic(row["topic_kind"], row["topic_id"]) if row and row["topic_kind"] else None
 
     async def holds_outside_text(self, bot: int, chat: int, message: int | None) -> bool:
-        """A message that is not known may."""
+        """Whether the message may hold someone else's words. For an unknown message, assume that it does."""
         row = await self._notice_in(bot, chat, message)
         return row is None or bool(row["outside"])
 

@@ -16,7 +16,10 @@ VALID_MINUTES: dict[Role, int] = {"owner": 15, "guest": 24 * 60}
 
 
 class Invitations:
-    """Files, so that the command which makes one needs no daemon. Only a code's hash is kept."""
+    """Invitations are files, so that a command can make one without the daemon.
+
+    Only a code's hash is kept.
+    """
 
     def __init__(self, home: Home, clock: Clock) -> None:
         self._folder = home.tokens / "telegram"

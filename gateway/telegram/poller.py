@@ -15,7 +15,8 @@ from gateway.telegram.settings import Config
 log = logging.getLogger(__name__)
 
 POLL_SECONDS = 50
-# Two pollers take turns at being refused, so one success does not mean that the other has gone.
+# When two programs poll, Telegram refuses each in turn. So one success does not mean that the other program
+# has stopped.
 CONFLICT_OVER_SECONDS = 60
 
 _CONFLICT = Text(
@@ -73,5 +74,6 @@ class Poller:
             now = self._clock.now()
             self._conflicts = self._conflicts + 1 if now < self._conflict_ends else 1
             self._conflict_ends = now + CONFLICT_OVER_SECONDS
-            if self._conflicts == 2:  # A single one is somebody's passing look at the bot.
+            # A single conflict may only be someone calling the Bot API once by hand.
+            if self._conflicts == 2:
                 await self._outbox.post(Notice((_CONFLICT(self._config().user.language),)))

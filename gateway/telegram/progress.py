@@ -39,7 +39,7 @@ class Progress:
 
     @asynccontextmanager
     async def showing(self, bot: Bot, chat: int, waiting: Callable[[], bool]) -> AsyncIterator[None]:
-        """`waiting` says that it is the owner's move, when typing would mislead."""
+        """`waiting` is true while the turn waits for the owner. The typing indicator would then mislead."""
         try:
             async with background_tasks(self._type(bot, chat, waiting), self._follow()):
                 yield

@@ -23,7 +23,7 @@ from gateway.telegram.settings import Config
 _ATTEMPTS = 6
 _MODELS_READ = {"image/jpeg", "image/png", "image/gif", "image/webp", "application/pdf"}
 
-_NOT_FETCHED = Text("I could not fetch {name} ({cause}). Telegram hands a bot files of up to 20 MB.")
+_NOT_FETCHED = Text("I could not fetch {name} ({cause}). A bot can only download files of up to 20 MB.")
 _CANNOT_LISTEN = Text("I cannot listen to voice notes, because no transcriber is set up. Please type it.")
 UNREADABLE = Text("I cannot read that kind of message. Please type it.")
 
@@ -34,7 +34,7 @@ class Reading:
     attachments: list[AttachedFile] = field(default_factory=list)
     outside_text: bool = False
     own_words: str | None = None
-    """Set when all that came is something that the sender typed or said."""
+    """Set when the sender only typed or spoke, with no files or quotes."""
 
 
 class Reader:
@@ -55,7 +55,7 @@ class Reader:
         self._transcribe = transcribe
 
     async def read(self, messages: Sequence[Incoming]) -> Reading:
-        """Raises DeskhandError, with a line for the sender, if any of it cannot be had."""
+        """Raises DeskhandError, with a message for the sender, if any part cannot be fetched or read."""
         reading = Reading()
         for message in messages:
             words, upload = message.text, message.upload

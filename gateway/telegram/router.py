@@ -35,25 +35,36 @@ _MAX_TOAST_CHARS = 100
 # An album or a run of forwards arrives as separate messages, this close together on the network.
 _GATHER_SECONDS = 0.5
 
+QUEUED = Text("Queued: I will do this after my current task. /stop ends both.")
+SKIPPED = Text("Not started: “{what}”")
+INTERRUPTED = Text("⚠️ A restart interrupted “{what}”. Part of it may be done, so I have not run it again.")
+WHICH_ONE = Text("Which message is that for? Press its button, or swipe it to reply.")
+NO_SUCH_COMMAND = Text("There is no /{name}. /help lists the commands.")
+DEAD_BUTTON = Text("This button no longer does anything.")
+CHANGED = Text("That message has changed, so the button did nothing. Read it again.")
+UNAVAILABLE = Text("I cannot answer that right now.")
+TOO_MANY = Text("That is too many messages, so I am skipping some. Write again in a few minutes.")
+FAULT = Text("⚠️ That failed inside Deskhand ({kind}). See: deskhand daemon logs")
+
 
 class KeyedQueue:
     def __init__(self, tasks: asyncio.TaskGroup) -> None:
         self._tasks = tasks
         self._last: dict[Hashable, asyncio.Task[None]] = {}
 
-    def add(self, lane: Hashable, job: Callable[[], Awaitable[None]]) -> None:
-        self._last[lane] = self._tasks.create_task(self._run(lane, job, self._last.get(lane)))
+    def add(self, queue_key: Hashable, job: Callable[[], Awaitable[None]]) -> None:
+        self._last[queue_key] = self._tasks.create_task(self._run(queue_key, job, self._last.get(queue_key)))
 
     async def _run(
-        self, lane: Hashable, job: Callable[[], Awaitable[None]], ahead: asyncio.Task[None] | None
+        self, queue_key: Hashable, job: Callable[[], Awaitable[None]], ahead: asyncio.Task[None] | None
     ) -> None:
         try:
             if ahead:
                 await asyncio.wait([ahead])
             await job()
         finally:
-            if self._last.get(lane) is asyncio.current_task():
-                del self._last[lane]
+            if self._last.get(queue_key) is asyncio.current_task():
+                del self._last[queue_key]
 
 
 class UpdateRouter:
@@ -85,7 +96,7 @@ class UpdateRouter:
         self._unread: defaultdict[int, deque[tuple[Incoming, int]]] = defaultdict(deque)
 
     async def resume(self) -> None:
-        """Report what the last run left half done, and take up what it had not begun."""
+        """Report the updates that a restart interrupted, and handle those that had not started."""
         for update in await self._inbox.unfinished(started=True):
             await self._close([update], INTERRUPTED, what=_described(update))
         for update in await self._inbox.unfinished(started=False):
@@ -96,7 +107,8 @@ class UpdateRouter:
         if not self._config().telegram.hears(update.user):
             await self._inbox.finish([update])
         elif self._guest(update) and not (rate := self._guest_rates[update.user]).allows():
-            # Told once: an answer to each would use up the sends that the owner's notices need.
+            # Tell the guest only once. Answering each message would use up the rate limit that the owner's
+            # notices need.
             await (self._close([update], TOO_MANY) if rate.refused == 1 else self._inbox.finish([update]))
         elif update.press:
             await self._take_press(update)
@@ -111,12 +123,12 @@ class UpdateRouter:
         if command is None:
             await self._close([update], NO_SUCH_COMMAND, name=name)
         elif name in ("stop", "new"):
-            # Before the next update is taken, so that they never touch a message sent after them.
-            await self._obey(update, command, argument)
+            # These commands run before the next update is handled, so that they never affect a later message.
+            await self._run_command(update, command, argument)
         else:
-            self._lanes.add(("command", name), partial(self._obey, update, command, argument))
+            self._lanes.add(("command", name), partial(self._run_command, update, command, argument))
 
-    async def _obey(self, update: Incoming, command: Command, argument: str) -> None:
+    async def _run_command(self, update: Incoming, command: Command, argument: str) -> None:
         async with self._reporting([update]):
             await self._inbox.start([update])
             notice = await command.run(argument)
@@ -194,7 +206,7 @@ class UpdateRouter:
             return self._questions.question_in_chat()
         if quote.message and (topic := await self._outbox.topic_of(message.bot, message.user, quote.message)):
             return topic
-        # A copy whose sending was never confirmed is known only by its buttons.
+        # If Telegram never confirmed a message, we have no id for it. Only its buttons show its topic.
         target = await self._outbox.target_of(quote.button or "")
         return target.topic if target else None
 
@@ -218,13 +230,14 @@ class UpdateRouter:
 
     @asynccontextmanager
     async def _reporting(self, updates: Sequence[Incoming]) -> AsyncIterator[None]:
-        """Whatever goes wrong with an update, its sender hears of it and the next one is handled."""
+        """If an update fails, tell its sender and go on to the next one."""
         try:
             yield
         except Exception as error:
             if not isinstance(error, DeskhandError):
                 log.exception("A Telegram update could not be handled")
-            if self._guest(updates[0]):  # An error may tell of the owner's set-up.
+            # Guests get no details, because an error may reveal the owner's set-up.
+            if self._guest(updates[0]):
                 await self._close(updates, UNAVAILABLE)
             elif isinstance(error, DeskhandError):
                 await self._inbox.finish(updates, Notice((f"⚠️ {error}",)))
@@ -251,15 +264,3 @@ def _command_in(update: Incoming) -> re.Match[str] | None:
 
 def _described(update: Incoming) -> str:
     return brief(update.text, 80) or (update.upload.name if update.upload else "🔘")
-
-
-QUEUED = Text("Queued: it is next after what I am doing. /stop ends both.")
-SKIPPED = Text("Not started: “{what}”")
-INTERRUPTED = Text("⚠️ A restart interrupted “{what}”. Part of it may be done, so I have not run it again.")
-WHICH_ONE = Text("Which message is that for? Press its button, or swipe it to reply.")
-NO_SUCH_COMMAND = Text("There is no /{name}. /help lists the commands.")
-DEAD_BUTTON = Text("This button no longer does anything.")
-CHANGED = Text("That message has changed, so this press did nothing. Look at it again.")
-UNAVAILABLE = Text("I cannot answer that right now.")
-TOO_MANY = Text("That is too many messages, so I am skipping some. Write again in a few minutes.")
-FAULT = Text("⚠️ That failed inside Deskhand ({kind}). See: deskhand daemon logs")

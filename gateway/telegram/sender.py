@@ -1,4 +1,4 @@
-"""Carries the outbox to Telegram, in order, until each message shows what its notice says."""
+"""Sends the outbox's notices to Telegram in order, and edits the messages of revised notices."""
 
 import asyncio
 import logging
@@ -27,13 +27,13 @@ _REFUSED = Text("⚠️ Telegram refused a message for you ({cause}). Its text i
 
 
 class Sender:
-    """One serves the owner and one the guests, so that a guest's chat never holds up the owner's."""
+    """There is one sender for the owner and one for guests, so that a guest never delays the owner."""
 
     def __init__(
         self, bot: Bot, outbox: TelegramOutbox, home: Home, clock: Clock, config: Config, *, guests: bool
     ) -> None:
         self.failure: TelegramFailure | None = None
-        """What holds the queue up."""
+        """The failure that blocks the queue now, if any."""
         self._bot = bot
         self._outbox = outbox
         self._home = home
@@ -128,7 +128,7 @@ class Sender:
         except OSError as error:
             cause = error.strerror
         except TelegramFailure as failure:
-            if failure.trouble is not BotError.REFUSED and not await self._upload_is_hopeless(failure):
+            if failure.trouble is not BotError.REFUSED and not await self._upload_keeps_failing(failure):
                 raise
             cause = failure.cause
         apology = translate(
@@ -139,11 +139,12 @@ class Sender:
         )
         return await self._send(chat, replace(part, text=f"{part.text}\n\n{apology}", file=None), quiet=quiet)
 
-    async def _upload_is_hopeless(self, failure: TelegramFailure) -> bool:
-        """A weak link may carry text and never a large file, which must not hold up all behind it."""
+    async def _upload_keeps_failing(self, failure: TelegramFailure) -> bool:
+        """A weak connection may carry text but never a large file. Such a file must not block the queue."""
         if failure.trouble is not BotError.UNREACHABLE:
             return False
-        await self._bot.username()  # Raises in an outage, which does not count.
+        # This raises if Telegram is unreachable. An outage does not count against the file.
+        await self._bot.username()
         self._failed_uploads += 1
         return self._failed_uploads >= MAX_UPLOAD_ATTEMPTS
 
@@ -163,7 +164,10 @@ def _unstyled(part: MessagePart) -> MessagePart:
 
 @contextmanager
 def _unless_refused() -> Iterator[None]:
-    """Go on to the next way of doing it if Telegram refuses this one. Any other trouble is waited out."""
+    """If Telegram refuses this request, go on to the next way of sending.
+
+    Other failures are retried later.
+    """
     try:
         yield
     except TelegramFailure as failure:

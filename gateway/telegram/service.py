@@ -1,4 +1,4 @@
-"""Telegram, as the daemon sees it. Until a token is set, notices wait and the library stays unloaded."""
+"""The Telegram service. Until a token is set, notices stay queued and the library is not loaded."""
 
 import asyncio
 import importlib
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-# These pass in real time, whatever the clock: a person edits the file, and a socket is closing.
+# These are real time, even under a test's clock: they wait for a person or a socket.
 _SETTINGS_CHECK_SECONDS = 0.5
 _RESTART_SECONDS = 5
 _LAST_SENDS_SECONDS = 2
@@ -69,7 +69,10 @@ class Telegram:
                     await asyncio.wait_for(self.notices.flushed(), _LAST_SENDS_SECONDS)
 
     async def tell_directly(self, line: str) -> bool:
-        """One try that leaves no record, for when none can be kept. Say whether it arrived."""
+        """Send one line without using the database, for when it cannot be written.
+
+        Return whether it arrived.
+        """
         settings = self._config().telegram
         if not (settings.token and settings.owner_id):
             return False

@@ -58,7 +58,7 @@ class Configured(Protocol):
 
 
 class Config(Protocol):
-    """config.json, named by its shape: the whole schema would bring WhatsApp's settings with it."""
+    """config.json as a protocol. Importing the whole schema would import WhatsApp's settings too."""
 
     def __call__(self) -> Configured: ...
 

@@ -36,7 +36,7 @@ class Turns:
         clock: Clock,
     ) -> None:
         self.stops: Counter[int] = Counter()
-        """How often each user has said stop. A message that waited through one is not run."""
+        """How many times each user has sent /stop. A message that was queued before a /stop is not run."""
         self._assistant = assistant
         self._bot = bot
         self._database = database
@@ -84,7 +84,8 @@ class Turns:
             )
             outcome, error = await self._assistant.try_answer(order)
             if error:
-                # The conversation says that these files were sent, so they go even without a reply.
+                # The stored conversation says that these files were sent, so send them even if there is no
+                # reply.
                 for file in outcome.files:
                     await self._outbox.post(file_notice(file))
                 raise error

@@ -1,4 +1,4 @@
-"""The console's page, and the routes that nothing else needs."""
+"""The console's page, and the routes that only the console uses."""
 
 import asyncio
 from dataclasses import dataclass

@@ -21,7 +21,7 @@ def tree_of(text: str) -> list[Node]:
         return plain
     try:
         return _children(SyntaxTreeNode(_parser().parse(text)))
-    except RecursionError:  # Hundreds of nested emphases.
+    except RecursionError:  # This happens when emphasis is nested hundreds of levels deep.
         return plain
 
 

@@ -1,4 +1,4 @@
-"""Static files, under a content policy that lets nothing in from elsewhere and nothing run inline."""
+"""Serves static files. Their content policy forbids other origins and inline scripts."""
 
 from collections.abc import Callable
 from pathlib import Path

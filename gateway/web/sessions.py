@@ -43,7 +43,7 @@ class Sessions:
         self._tokens = tokens
         self._public_url = public_url
         self._links: dict[str, float] = {}
-        """When each expires, by its digest."""
+        """When each sign-in link expires, by the digest of its secret."""
 
     async def migrate(self) -> None:
         await self._database.migrate("console", Path(__file__).with_name("migrations"))
@@ -57,7 +57,7 @@ class Sessions:
         ]
 
     def new_link(self) -> str:
-        """A fragment, which a browser sends to no server, and so to no proxy's log."""
+        """The secret goes in the URL's fragment. Browsers never send that, so no proxy can log it."""
         now, secret = self._clock.now(), secrets.token_urlsafe(24)
         self._links = {digest: expiry for digest, expiry in self._links.items() if expiry > now}
         self._links[self._digest(secret)] = now + LINK_MINUTES * 60
@@ -108,14 +108,14 @@ class Sessions:
 
     async def _sign_out(self, request: web.Request) -> web.Response:
         await self._database.run("DELETE FROM console_sessions WHERE digest = ?", [self._session_of(request)])
-        return self._farewell()
+        return self._signed_out_response()
 
     async def _sign_out_everywhere(self, request: web.Request) -> web.Response:
         self._links.clear()
         await self._database.run("DELETE FROM console_sessions")
-        return self._farewell()
+        return self._signed_out_response()
 
-    def _farewell(self) -> web.Response:
+    def _signed_out_response(self) -> web.Response:
         response = web.json_response({})
         response.del_cookie(self._cookie_name)
         return response
@@ -125,7 +125,7 @@ class Sessions:
 
     @property
     def _cookie_name(self) -> str:
-        """Its own for each home, since two may be reached through ports of one host."""
+        """Each home has its own cookie name, because two homes may use different ports of one host."""
         return f"deskhand-{self._digest('cookie')[:8]}"
 
     def _digest(self, *parts: str) -> str:
@@ -150,7 +150,7 @@ def check_origin(request: web.Request, public_url: str) -> None:
 
 
 def _is_fixed(host: str) -> bool:
-    """Whether no stranger's DNS can point it at this machine."""
+    """Whether the host is one that a stranger's DNS server cannot point at this machine."""
     with suppress(ValueError):
         return bool(ip_address(host))
     return host == "localhost"

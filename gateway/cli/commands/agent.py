@@ -12,9 +12,11 @@ _FIELDS = (
     click.option("--prompt", help="Its instructions."),
     click.option("--description", help="One line on what it is for."),
     click.option("--model", help="provider:model, or inherit for super_agent.model."),
-    click.option("--model-fallback/--no-model-fallback", default=None, help="Let other models stand in."),
-    click.option("--tools", help="Names with commas between, none, or inherit for the channel's set."),
-    click.option("--skills", help="Names with commas between, none, or inherit for all."),
+    click.option(
+        "--model-fallback/--no-model-fallback", default=None, help="Use other models if this one fails."
+    ),
+    click.option("--tools", help="Names separated by commas, none, or inherit for the channel's set."),
+    click.option("--skills", help="Names separated by commas, none, or inherit for all."),
 )
 
 

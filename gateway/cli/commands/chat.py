@@ -13,7 +13,7 @@ from gateway.cli.turn import TerminalTurn, turn_options
 from gateway.client.daemon import Client
 from gateway.client.terminal import remark
 
-_HELP = "/new starts afresh, /exit or Ctrl-D leaves, Ctrl-C stops a turn."
+_HELP = "/new starts again, /exit or Ctrl-D leaves, Ctrl-C stops a turn."
 _REPLAYED = 10
 
 
@@ -39,7 +39,8 @@ def command(project: str | None, conversation: str | None, **options: Any) -> No
             elif line == "/help":
                 remark(_HELP)
             else:
-                # Named here, so that a first turn that is stopped or fails still has a thread to go on in.
+                # Choose the id here, so that the conversation can continue even if its first turn fails or is
+                # stopped.
                 conversation = conversation or token_hex(6)
                 failed |= not _take_turn(
                     home, project, {"prompt": line, "conversation": conversation, **options}

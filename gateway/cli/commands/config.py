@@ -29,7 +29,7 @@ def command() -> None:
 @click.argument("key", shell_complete=_complete_key)
 @_global
 def get(key: str) -> None:
-    """Print the value in force. Secrets are starred."""
+    """Print a key's current value. Secrets are hidden."""
 
     value = open_settings().get(key)
     click.echo(value if isinstance(value, str) else json.dumps(value, indent=2, ensure_ascii=False))
@@ -39,7 +39,7 @@ def get(key: str) -> None:
 @_global
 @click.pass_context
 def show(context: click.Context) -> None:
-    """Print every value in force. Secrets are starred."""
+    """Print every current value. Secrets are hidden."""
     context.invoke(get, key="")
 
 

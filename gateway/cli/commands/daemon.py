@@ -22,7 +22,8 @@ def command() -> None:
 @click.option("--verbose", is_flag=True, help="Log in more detail, which may include message text.")
 def run(quiet: bool, verbose: bool) -> None:
     """Run in the foreground, until SIGTERM or Ctrl-C."""
-    gc.disable()  # Until it is ready: imports make many objects and no garbage.
+    # Turn off garbage collection until the daemon is ready: imports make many objects and no garbage.
+    gc.disable()
     from gateway.daemon.foreground import run_in_foreground
 
     run_in_foreground(Home.locate().create(), to_stderr=not quiet, verbose=verbose)
@@ -41,7 +42,7 @@ def start() -> None:
 
 @command.command()
 def stop() -> None:
-    """Stop it, and wait until it has gone."""
+    """Stop it, and wait until it has exited."""
     from gateway.client.process import stop_daemon
 
     pid = stop_daemon(Home.locate())
@@ -59,7 +60,7 @@ def restart(context: click.Context) -> None:
 @command.command()
 @click.option("--json", "as_json", is_flag=True, help="Print the health report as JSON.")
 def status(as_json: bool) -> None:
-    """Say how it is. Exits with 3 if it is not running."""
+    """Show its health. Exits with 3 if it is not running."""
     from gateway.client.daemon import Client
 
     home = Home.locate()

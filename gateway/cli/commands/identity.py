@@ -13,7 +13,7 @@ _LABELS = {
 
 @click.group("identity")
 def command() -> None:
-    """Who the assistant is, and whose. Changes apply at once."""
+    """Set who the assistant and its owner are. Changes apply at once."""
 
 
 @command.command()

@@ -10,7 +10,7 @@ from gateway.cli.local import open_settings, project_option
 
 @click.group("mcp")
 def command() -> None:
-    """Give the assistant the tools of MCP servers, or be one."""
+    """Add MCP servers' tools to the assistant, or run Deskhand as an MCP server."""
 
 
 @command.command(no_args_is_help=True)
@@ -117,5 +117,5 @@ def _pairs(given: tuple[str, ...], separator: str, option: str) -> dict[str, str
 
 
 def _show(text: str) -> None:
-    """A server or a cloned file wrote it, so it may not drive the terminal."""
+    """This text comes from a server or a cloned file, so its control characters are escaped."""
     click.echo(exact(text))

@@ -90,7 +90,7 @@ def save_key(provider: str, key: str) -> None:
 
     config = open_settings()
     if provider not in PROVIDERS and provider not in config().engines:
-        # Not quoted: it may be the key, typed in the provider's place.
+        # Do not repeat the value in the error: it may be the key, typed in the provider's place.
         raise DeskhandError(
             f"Unknown provider: use one of {', '.join(PROVIDERS)}, or set engines.NAME.base_url"
         )
@@ -103,7 +103,7 @@ def save_key(provider: str, key: str) -> None:
 
 @command.command()
 def enable() -> None:
-    """Let the fallback chain stand in for the primary model."""
+    """Use the fallback chain when the primary model fails."""
     open_settings().update({"super_agent.model_fallback.enabled": True})
     click.echo("fallback: on")
 
@@ -132,7 +132,7 @@ def _check(
     import asyncio
 
     async def check_all() -> dict["ModelId", "EngineError | None"]:
-        # One at a time: loading one SDK would eat into another provider's timeout.
+        # Check one at a time, because loading one SDK would use up another provider's timeout.
         async with open_router(Home.locate(), config) as router:
             return {model: await router.check(model) for model in models}
 

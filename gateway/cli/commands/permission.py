@@ -3,7 +3,7 @@ import click
 from gateway.cli.local import open_settings
 
 _MODES = {
-    "total": "Every tool runs unasked, except to write credentials.",
+    "total": "Every tool runs without asking, except to write credentials.",
     "automatico": "Shell commands, writes outside a project, WhatsApp sends and credentials ask first.",
     "permiso": "Only super_agent.allowed_tools run unasked.",
 }
@@ -11,12 +11,12 @@ _MODES = {
 
 @click.group("permission")
 def command() -> None:
-    """What tools may do without asking."""
+    """Set what tools may do without asking."""
 
 
 @command.command()
 def show() -> None:
-    """Print the mode in force."""
+    """Print the current mode."""
 
     mode = open_settings()().super_agent.permission_mode
     click.echo(f"{mode}: {_MODES[mode]}")

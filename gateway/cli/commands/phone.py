@@ -7,7 +7,7 @@ from agent.system.home import Home
 from gateway.client.terminal import read_secret, remark
 
 _adb_server = click.option(
-    "--adb-server", metavar="HOST:PORT", help="Another adb server than this machine's."
+    "--adb-server", metavar="HOST:PORT", help="The adb server, if it is not this machine's."
 )
 
 
@@ -18,14 +18,14 @@ def command() -> None:
 
 @command.command()
 @click.argument("serial", required=False)
-@click.option("--name", help="What to call it. The first is main. A name in use passes to this phone.")
+@click.option("--name", help="What to call it. The first is main. This phone takes over a name in use.")
 @click.option("--app", type=click.Choice(["personal", "business"]), help="Which WhatsApp, if it has both.")
 @_adb_server
 def add(serial: str | None, name: str | None, app: str | None, adb_server: str | None) -> None:
-    """Have Deskhand mind WhatsApp on a phone.
+    """Add a phone, so that Deskhand looks after its WhatsApp.
 
-    SERIAL is the name that `adb devices` shows, or host:port for wireless adb. With one phone attached,
-    leave it out.
+    SERIAL is the name that `adb devices` shows, or host:port for wireless adb. With one phone attached, leave
+    it out.
     """
     import asyncio
 
@@ -34,7 +34,7 @@ def add(serial: str | None, name: str | None, app: str | None, adb_server: str |
 
     home = Home.locate()
     name, phone = asyncio.run(add_phone(home, serial, name=name, adb_server=adb_server, app=app))
-    click.echo(f"Added {name}: {phone.package} on {phone.serial}. The daemon minds it whenever it runs.")
+    click.echo(f"Added {name}: {phone.package} on {phone.serial}. The daemon uses it whenever it runs.")
     remark(ACCOUNT_RISK)
     remark(f"The mode is {open_config(home)().whatsapp.mode}. To change it: deskhand whatsapp mode")
     if not phone.pin:

@@ -57,7 +57,7 @@ def _switch(name: str, enabled: bool) -> None:
 
 @click.group("routine")
 def command() -> None:
-    """Reminders and work on a schedule."""
+    """Manage reminders and scheduled work."""
 
 
 @command.command()
@@ -68,7 +68,7 @@ def command() -> None:
 @click.option("--agent", "-a", help="The project's agent that does it.")
 @click.option("--model", help="The model to run on, as provider:model.")
 @click.option(
-    "--model-fallback/--no-model-fallback", default=True, help="Whether others may stand in for it."
+    "--model-fallback/--no-model-fallback", default=True, help="Whether to use other models if it fails."
 )
 @click.option("--timezone", metavar="ZONE", help="Such as Europe/Madrid, if it is not user.timezone.")
 @project_option

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 Result = TypeVar("Result")
 
 _STATES = ("open", "doing", "blocked", "done", "dropped")
-_details_option = click.option("--details", help="More than fits in the title.")
+_details_option = click.option("--details", help="Details that do not fit in the title.")
 _due_option = click.option("--due", metavar="YYYY-MM-DD", help="The day it is due.")
 
 
@@ -55,7 +55,12 @@ def add(title: tuple[str, ...], details: str | None, due: str | None, project: s
 
 
 @command.command("list")
-@click.option("--state", type=click.Choice([*_STATES, "all"]), default="open", help="open is all not closed.")
+@click.option(
+    "--state",
+    type=click.Choice([*_STATES, "all"]),
+    default="open",
+    help="open means every task that is not closed.",
+)
 @project_option
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 def list_tasks(state: Any, project: str | None, as_json: bool) -> None:

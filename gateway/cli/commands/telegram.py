@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 @click.group("telegram")
 def command() -> None:
-    """Who may talk to the bot."""
+    """Choose who may talk to the bot."""
 
 
 @command.command()
@@ -73,7 +73,7 @@ def _invite(role: "Role", warning: str) -> str:
     try:
         username = asyncio.run(bot_username(config().telegram))
     except DeskhandError:
-        # Kept, a mistyped token would never be asked for again.
+        # If a mistyped token were kept, this command would never ask for it again.
         if is_new:
             config.update({"telegram.token": None})
         raise

@@ -16,7 +16,7 @@ def command() -> None:
 @command.command()
 @_renew
 def owner(renew: bool) -> None:
-    """The token that opens the whole API. Keep it off phones."""
+    """Print the token that opens the whole API. Do not put it on a phone."""
     click.echo(Tokens(Home.locate().create()).owner(renew))
 
 
@@ -24,7 +24,7 @@ def owner(renew: bool) -> None:
 @click.argument("phone", required=False)
 @_renew
 def bridge(phone: str | None, renew: bool) -> None:
-    """A token that can only post alerts for one phone."""
+    """Print a token that can only post alerts for one phone."""
 
     home = Home.locate().create()
     phones = list(open_settings()().phones)

@@ -24,7 +24,7 @@ def command(context: click.Context, day: datetime | None, since: datetime | None
 
 @command.command()
 def breaker() -> None:
-    """Show unwatched work against its limits, and any pause."""
+    """Show what background work has used of its limits, and any pause."""
     import asyncio
 
     from agent.spend.status import breaker_text

@@ -18,7 +18,7 @@ def command(sign_out: bool) -> None:
         return
     link = client.call("POST", "/console/links")
     address = link["public_url"] or client.call("GET", "/api/health")["url"]
-    # Printed and not opened: a browser's command line is there for every user of the machine to read.
+    # Print the link and do not open it: every user of the machine can read a browser's command line.
     click.echo(f"{address}/{link['fragment']}")
     remark(f"It works once, within {link['minutes']} minutes.")
     if not link["public_url"]:

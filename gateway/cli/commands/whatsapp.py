@@ -10,7 +10,7 @@ from gateway.cli.local import open_settings, with_store
 
 @click.group("whatsapp")
 def command() -> None:
-    """See and steer what is done on WhatsApp."""
+    """See and control what Deskhand does on WhatsApp."""
 
 
 for subcommand in (*whatsapp_archive.COMMANDS, *whatsapp_trial.COMMANDS):
@@ -87,7 +87,7 @@ def _pause_or_resume(name: str) -> None:
     except DeskhandError as error:
         order_pause(Home.locate().create(), name == "pause")
         with_store(catch_up, needs_settings=False)
-        click.echo(f"{name.title()}d. The settings still need mending: {error}")
+        click.echo(f"{name.title()}d. The settings still need fixing: {error}")
     else:
         _order(name)
 

@@ -1,4 +1,4 @@
-"""The tools that ask the phone something, and need no hand on its screen."""
+"""The tools that read from the phone without touching its screen."""
 
 import asyncio
 import base64
@@ -53,7 +53,8 @@ class PhoneInfoTools:
         lines = within_room([_line(each) for each in others])
         if len(lines) < len(others):
             lines.append(f"{len(others) - len(lines)} more did not fit.")
-        # Their words are shown only by the tools that heed the owner's rules on who may see a chat.
+        # Only the WhatsApp tools show their text, because those apply the owner's rules on who may see a
+        # chat.
         if chats := len(found) - len(others):
             lines.append(f"WhatsApp: {chats}. The whatsapp-send skill reads those.")
         return Output("\n".join(lines) or "There are none.", outside_text=bool(others))

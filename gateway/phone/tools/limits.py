@@ -1,4 +1,4 @@
-"""Where the phone skill stops. WhatsApp is worked by rounds alone, which verify sends and record reads."""
+"""What the phone skill may not do. Only rounds use WhatsApp, because they verify sends and record reads."""
 
 import re
 from enum import StrEnum
@@ -11,7 +11,7 @@ _LEADS_TO_WHATSAPP = re.compile(r"whats\W?app|\bwa\.(?:me|link)\b", re.IGNORECAS
 _SHARE_SHEETS = re.compile(r"android|.*\.(?:intentresolver|sharelive|chooser)")
 _SHARE_IDS = ("resolver_", "chooser_", "sem_chooser", "sem_resolver")
 _NOTIFICATION_IDS = ("notification_stack_scroller", "expandableNotificationRow", "remote_input")
-# Each can be told to message someone, and chooses the app itself.
+# Each of these can be told to message someone, and may choose WhatsApp to do it.
 _VOICE_ASSISTANTS = (
     *("com.google.android.googlequicksearchbox", "com.google.android.apps.bard"),
     *("com.google.android.apps.googleassistant", "com.samsung.android.bixby.agent"),
@@ -23,7 +23,7 @@ class ScreenNotAllowed(StrEnum):
     WHATSAPP = f"WhatsApp was in front, so the phone went to its home screen. {_USE_THE_SKILL}"
     NOTIFICATIONS = "Notifications cover the screen, and are not to be touched. Press back, or look again."
     SHARE_SHEET = "A share sheet or an app chooser is open, and is not to be touched. Press back."
-    ASSISTANT = "A voice assistant is in front, and is not to be worked. Press home."
+    ASSISTANT = "A voice assistant is in front, and may not be controlled. Press home."
 
 
 def why_not_allowed(screen: Outline) -> ScreenNotAllowed | None:
@@ -53,6 +53,6 @@ def check_control(screen: Outline, item: Item) -> None:
     if item.package == SYSTEM_UI:
         raise DeskhandError("The system's bars are not to be touched. Use phone_key.")
     check_words(f"{item.label} {item.id}")
-    # WhatsApp Web, which a browser gives away in its address bar.
+    # WhatsApp Web can be recognised by the browser's address bar.
     if any("web.whatsapp.com" in each.label.lower() for each in screen.items):
         raise DeskhandError(f"Not done. {_USE_THE_SKILL}")

@@ -1,4 +1,4 @@
-"""The tools that work the screen. Each gives the screen that it led to."""
+"""The tools that control the screen. Each returns the screen that it led to."""
 
 import re
 from collections.abc import Awaitable, Callable
@@ -182,7 +182,7 @@ class ScreenTools:
         aim: _ApprovedTarget | None,
         action: Callable[[Session, ScreenSession, Outline, Item | None], Awaitable[None]],
     ) -> Output:
-        """Act only if a new look shows what was aimed at."""
+        """Read the screen again, and act only if it still shows the approved target."""
         session = await self._session_of(phone)
         async with session.step() as loan:
             screen = await self._resume(session, loan)

@@ -1,4 +1,4 @@
-"""The phone skill as the daemon sees it."""
+"""The phone skill's service: its tools, and one session for each phone."""
 
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager

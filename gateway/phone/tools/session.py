@@ -1,4 +1,4 @@
-"""One phone in the assistant's hands. It is kept between steps, and given back when idle or overdue."""
+"""The assistant's use of one phone. It keeps the phone between steps, until it is idle or out of time."""
 
 import asyncio
 import logging
@@ -18,7 +18,7 @@ IDLE_SECONDS = 30.0
 LONGEST_HOLD_SECONDS = 90.0
 """After this, a round that waits for the phone goes before the next step."""
 ERRAND_SECONDS = 600.0
-"""A step that comes later than this is a new errand, and starts from what the phone shows."""
+"""A step that comes later than this starts a new task, from whatever the phone shows."""
 
 _PAUSES = (0, 0, 0, 0.1, 0.1, 0.2, 0.4, 0.6)
 _HOME_INTENT = "am start -a android.intent.action.MAIN -c android.intent.category.HOME"
@@ -31,7 +31,7 @@ class Session:
         self.shown: Outline | None = None
         """The screen that the model saw last."""
         self.first_number = 1
-        """Numbers run on from screen to screen, so that an old one names nothing."""
+        """Numbering continues from screen to screen, so that an old number matches no control."""
         self._interrupted = False
         """The phone has been given back, and so sent Home, since that screen."""
         self._step = asyncio.Lock()
@@ -73,7 +73,10 @@ class Session:
     async def look(
         self, loan: ScreenSession, *, unlike: Outline | None = None, launching: bool = False
     ) -> Outline:
-        """The screen once it stands still and, if it soon does, differs from an earlier one."""
+        """Wait until the screen stops changing.
+
+        If an earlier screen is given, wait briefly for a different one.
+        """
         screen, xml = None, ""
         for pause in _PAUSES:
             if pause:

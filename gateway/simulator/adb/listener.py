@@ -1,4 +1,4 @@
-"""A loopback listener that takes its connections with it when it closes."""
+"""A loopback listener that closes its connections when it closes."""
 
 import asyncio
 from abc import ABC, abstractmethod

@@ -1,4 +1,4 @@
-"""A stand-in for Telegram's Bot API on loopback, with its limits and with faults to order."""
+"""A stand-in for Telegram's Bot API on loopback. It has the real limits, and tests can make it fail."""
 
 import json
 from collections import Counter, defaultdict, deque
@@ -56,7 +56,10 @@ class TelegramStandIn:
         return {"token": self.token, "owner_id": OWNER_ID, "base_url": self.base_url}
 
     def chat(self, user_id: int, name: str = "Someone", *, group_id: int | None = None) -> BotChat:
-        """A user's chat with the bot, or their seat in a group. Until then, the bot cannot write to it."""
+        """Open a user's chat with the bot, or with a group.
+
+        The bot cannot write to a chat until it is open.
+        """
         return self._chats.setdefault(group_id or user_id, BotChat(self._traffic, user_id, name, group_id))
 
     @property

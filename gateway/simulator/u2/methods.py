@@ -14,7 +14,7 @@ from gateway.simulator.screens.view import HEIGHT, WIDTH, ViewNode, to_xml
 from gateway.simulator.u2.selector import Selector, describe, select
 
 STEP_SECONDS, POLL_SECONDS = 0.005, 0.1
-# What a paced phone charges. The counts are the server's; the two times are estimates.
+# How long calls take on a paced phone. The counts come from the real server, and the two times are estimates.
 FRAME_SECONDS, SEARCH_SECONDS = 1 / 60, 0.01
 SEARCHES_FOR_INFO = 16
 # Android takes a finger's speed from this much of its latest movement.

@@ -45,7 +45,7 @@ export function keyedList(parent, draw, whenEmpty = () => null) {
 }
 
 /** Make a change, and keep to the end of a scrolling log unless the reader has scrolled away from it. */
-export function keepingToEnd(log, change) {
+export function keepScrolledToEnd(log, change) {
   const wasAtEnd = log.scrollHeight - log.scrollTop - log.clientHeight < 80;
   change();
   if (wasAtEnd) log.scrollTop = log.scrollHeight;

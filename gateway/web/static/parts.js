@@ -12,7 +12,7 @@ export function toast(text, tone = "plain") {
 }
 
 /** A listener that runs one at a time, and tells of its failure. */
-export function acting(work) {
+export function guarded(work) {
   let isBusy = false;
   return async (event) => {
     if (event?.type === "submit") event.preventDefault();
@@ -29,16 +29,16 @@ export function acting(work) {
 }
 
 export function button(label, work, look = "plain") {
-  return h(`button.${look}`, { type: "button", onclick: acting(work) }, label);
+  return h(`button.${look}`, { type: "button", onclick: guarded(work) }, label);
 }
 
 export function iconButton(name, label, work, look = "quiet") {
-  return h(`button.square.${look}`, { type: "button", "aria-label": label, title: label, onclick: acting(work) }, icon(name));
+  return h(`button.square.${look}`, { type: "button", "aria-label": label, title: label, onclick: guarded(work) }, icon(name));
 }
 
 export const badge = (text, tone = "plain") => h(`span.badge.${tone}`, text);
 export const submit = (label) => h("button.primary", { type: "submit" }, label);
-export const form = (work, ...children) => h("form.fields", { onsubmit: acting(work) }, children);
+export const form = (work, ...children) => h("form.fields", { onsubmit: guarded(work) }, children);
 
 export function page(title, lead, tools, ...content) {
   return h("div.page", h("header.page-head", h("div", h("h1", title), h("p.lead", lead)), tools), content);
@@ -78,7 +78,7 @@ export function composer(label, send, sendLabel = "Send") {
   const box = h("textarea", { rows: 1, placeholder: label, "aria-label": label, dir: "auto" });
   const go = h("button.square.primary", { type: "submit", "aria-label": sendLabel, title: sendLabel }, icon("up"));
   const node = h("form.composer", box, go);
-  node.addEventListener("submit", acting(async () => {
+  node.addEventListener("submit", guarded(async () => {
     const text = box.value.trim();
     if (text && (await send(text)) !== false && box.value.trim() === text) box.value = "";
   }));

@@ -28,14 +28,14 @@ export async function start(views) {
         if (!hasSession()) throw error;
       });
     }
-    await (hasSession() ? open(views) : showDoor());
+    await (hasSession() ? open(views) : showSignIn());
   } catch (error) {
-    showDoor(error.message);
+    showSignIn(error.message);
   }
 }
 
-function showDoor(problem) {
-  fill(document.body, h("main.door",
+function showSignIn(problem) {
+  fill(document.body, h("main.sign-in",
     avatar("pebble"),
     h("h1", "Sign in to Deskhand"),
     problem && h("p.notice.bad", { role: "alert" }, problem),
@@ -54,7 +54,7 @@ async function open(views) {
   let current = views[0];
   let visit = new AbortController();
 
-  function entitle() {
+  function setTitle() {
     document.title = `${overview.waiting ? `(${overview.waiting}) ` : ""}${current.title} · ${overview.name}`;
   }
 
@@ -64,7 +64,7 @@ async function open(views) {
     const [id, ...parts] = location.hash.slice(2).split("/");
     current = views.find((view) => view.id === id) ?? views[0];
     links.forEach((link, place) => (link.ariaCurrent = views[place] === current ? "page" : null));
-    entitle();
+    setTitle();
     let drawn;
     try {
       drawn = await current.draw(parts.filter(Boolean).map(decodeURIComponent), signal);
@@ -85,7 +85,7 @@ async function open(views) {
     Object.assign(overview, latest);
     fill(brand, avatar(latest.icon), h("bdi", latest.name));
     fill(waiting, latest.waiting && [String(latest.waiting), h("span.unseen", " waiting")]);
-    entitle();
+    setTitle();
   });
   const leave = button([icon("out"), "Sign out"], signOut, "quiet");
   fill(document.body, h("div.shell", h("aside.rail", brand, h("nav", { "aria-label": "Main" }, links), leave), main), offline, toasts);

@@ -27,7 +27,7 @@ async def test_a_job_that_ends_while_nothing_can_be_written_is_reported_afterwar
         crew.follow(**{"ana": [answer], fills: [fill]})
         await crew.ask(send("ana", background=True))
         asked.set()
-        await chat.wait_for("I cannot keep records")
+        await chat.wait_for("I cannot save data")
         await asyncio.sleep(0.1)
         await database.run("PRAGMA query_only = OFF")
         await chat.wait_for(heading)

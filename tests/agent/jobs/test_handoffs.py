@@ -181,4 +181,6 @@ async def test_a_job_that_was_waited_for_wakes_its_sender_only_if_a_restart_lose
         assert [job.status for job in await crew.settled()] == ["done", "lost"]
         [woken] = crew.requests("me")
         assert "lost to a restart" in woken.messages[-1].text
-        assert "A restart cut ana off" in (await crew.daemon.conversations.messages("chat"))[-1].message.text
+        assert (
+            "A restart interrupted ana" in (await crew.daemon.conversations.messages("chat"))[-1].message.text
+        )

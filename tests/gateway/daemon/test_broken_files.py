@@ -44,7 +44,7 @@ async def test_each_broken_file_is_told_once_and_once_when_mended(home):
             path.write_text(f"{COMMA} and more")
             assert await told(api.daemon) == []
             path.write_text("")
-            assert await told(api.daemon) == [f"✅ {name} is mended."]
+            assert await told(api.daemon) == [f"✅ {name} is fixed."]
 
 
 @pytest.mark.parametrize("broken", [COMMA, '{"whatsapp": {"mode": "sometimes"}}'])

@@ -17,7 +17,7 @@ from tests.support.damage import damage
 from tests.support.world import running_world
 
 HELLO = "Hello, this is the assistant!"
-FAILED, RECOVERED = "I cannot keep records", "I can keep records again"
+FAILED, RECOVERED = "I cannot save data", "I can save data again"
 
 
 def answers(request):

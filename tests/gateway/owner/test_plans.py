@@ -119,7 +119,7 @@ async def test_telegram_resumes_by_reply_and_an_old_button_answers_nothing(home)
         first = await shown("May I order?")
         chat.write("Two sacks", reply_to=first)
         second = await shown("Which day?")
-        assert await chat.press(first, "Resume") == "That pause is over."
+        assert await chat.press(first, "Resume") == "That plan is no longer waiting for this answer."
         assert await chat.press(second, "Resume") == "Resuming."
         await shown("The answer")
         assert not [m for m in chat.messages if "deskhand plan resume" in m.text or not m.text]

@@ -125,7 +125,7 @@ async def test_a_routines_plan_is_listed_and_cancelled_on_telegram(home):
         again = await shown(lambda message: message.buttons and message.id != first.id)
         await shown("Paused plans: 1")
         assert await chat.press(again, "Cancel") == "Cancelled."
-        assert await chat.press(first, "Resume") == "That pause is over."
+        assert await chat.press(first, "Resume") == "That plan is no longer waiting for this answer."
         assert await statuses(studio) == ["cancelled"]
 
 

@@ -55,7 +55,7 @@ async def test_a_newcomer_gets_through_with_every_slip_put_right_on_the_spot(hom
             await answer(("Your name", "Marta"), ("assistant's name", ""), ("Language", "ES"))
             await answer(("time zone", "Madrid"), ("such as Europe/Madrid", "europe/madrid"))
             await answer(("Model, or skip", "local:test"), ("address", model.url), ("API key", "a-wrong-key"))
-            await terminal.expect("turned down that key")
+            await terminal.expect("rejected that key")
             await answer(("[local:test]", ""), ("address", ""), ("API key", KEY))
             await answer(("Bot token", "123:wrong-token"))
             await terminal.expect("Telegram rejects that token")

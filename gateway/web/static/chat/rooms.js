@@ -28,7 +28,7 @@ export function newRoom() {
   const dialog = h("dialog", { "aria-label": "New room" }, form(create,
     h("h2", "New room"),
     h("div.halves", field("Name", name), field("Project", project)),
-    h("fieldset", h("legend", "Members"), members, h("small", "The first answers a line that mentions nobody.")),
+    h("fieldset", h("legend", "Members"), members, h("small", "The first member answers messages that mention nobody.")),
     problem,
     h("div.row", submit("Create"), button("Cancel", () => dialog.close(), "quiet")),
   ));

@@ -3,7 +3,7 @@
 import { call, frames, get } from "../api.js";
 import { fill, h } from "../dom.js";
 import { button, composer, iconButton, toast } from "../parts.js";
-import { showCrew } from "./crew.js";
+import { showWorkers } from "./workers.js";
 import { Transcript } from "./transcript.js";
 
 /** The threads with a turn of this page's. They go on while another view is shown. */
@@ -16,7 +16,7 @@ const PAGE_TURNS = 50;
 
 export class Thread {
   #column = h("div.column");
-  #crew = h("ul.crew", { "aria-label": "Working for this chat" });
+  #workers = h("ul.workers", { "aria-label": "Working for this chat" });
   #stop = iconButton("stop", "Stop", () => call("POST", `${this.#path}/abort`), "primary");
   #paused = h("div.stack");
   #composer;
@@ -34,7 +34,7 @@ export class Thread {
     this.#composer = composer(about.room ? "Message the room. @name picks who answers" : "Message", (text) => this.#say(text, () => this.#order(text)));
     this.#composer.firstChild.autofocus = true;
     this.#composer.append(this.#stop);
-    this.foot = h("div.column.foot", this.#paused, this.#crew, !about.isReadOnly && this.#composer);
+    this.foot = h("div.column.foot", this.#paused, this.#workers, !about.isReadOnly && this.#composer);
     this.#earlier.hidden = true;
     this.#setBusy(false);
     // Text and pictures arrive after their nodes do. Only a scroll upwards lets go of the end.
@@ -76,7 +76,7 @@ export class Thread {
   }
 
   showJobs(openJobs) {
-    showCrew(this.#crew, openJobs, this.about.id);
+    showWorkers(this.#workers, openJobs, this.about.id);
     const own = openJobs.filter((job) => job.conversation === this.about.id);
     for (const job of own) this.#transcript?.plan(job);
     fill(this.#paused, own.filter((job) => job.kind === "dispatch" && job.status === "paused").map((job) => this.#pause(job)));

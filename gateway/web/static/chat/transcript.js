@@ -2,7 +2,7 @@
 
 import { h } from "../dom.js";
 import { nameOf } from "../overview.js";
-import { approval, closeAsk, questions } from "./asks.js";
+import { approval, closeQuestion, questions } from "./questions.js";
 import { toolCall } from "./calls.js";
 import { sharedFile } from "./files.js";
 import { showMarkdown } from "./markdown.js";
@@ -76,7 +76,7 @@ export class Transcript {
       case "questions":
         return this.node.append(questions(frame));
       case "expired":
-        return closeAsk(this.node.querySelector(`[data-ask="${frame.id}"]`), "The time to answer ran out.");
+        return closeQuestion(this.node.querySelector(`[data-ask="${frame.id}"]`), "The time to answer ran out.");
       case "file_shared":
         return this.node.append(sharedFile(frame));
       case "note":
@@ -99,7 +99,7 @@ export class Transcript {
     this.#preview = null;
     for (const call of this.#calls.values()) call.abandon();
     this.#calls.clear();
-    for (const ask of this.node.querySelectorAll(".ask.open")) closeAsk(ask, "The turn has ended.");
+    for (const ask of this.node.querySelectorAll(".ask.open")) closeQuestion(ask, "The turn has ended.");
   }
 
   #conclude({ name, text, ending, error }) {

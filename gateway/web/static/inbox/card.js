@@ -73,7 +73,7 @@ function card({ id, chat, messages, reasons, proposal, owners_words, status, act
       await refresh();
     };
     box.addEventListener("keydown", (event) => event.key === "Escape" && cancel());
-    fill(answer, form(save, box, h("div.row", submit("Use this answer"), button("Cancel", cancel, "quiet"), h("small", "It goes when you press Send."))));
+    fill(answer, form(save, box, h("div.row", submit("Use this answer"), button("Cancel", cancel, "quiet"), h("small", "It is sent when you press Send."))));
     return box;
   }
 

@@ -1,5 +1,5 @@
 import { call, get, watch } from "../api.js";
-import { fill, h, keepingToEnd, keyedList } from "../dom.js";
+import { fill, h, keepScrolledToEnd, keyedList } from "../dom.js";
 import { moment } from "../formats.js";
 import { overview } from "../overview.js";
 import { badge, button, composer, empty, field, form, select, submit, toast } from "../parts.js";
@@ -47,9 +47,9 @@ export async function oneChat(id, signal) {
 
   const [refreshCards] = await Promise.all([
     watch("/api/whatsapp/cards", signal, (all) =>
-      keepingToEnd(log, () => showCards(all.cards.filter((card) => card.chat.id === id)))),
+      keepScrolledToEnd(log, () => showCards(all.cards.filter((card) => card.chat.id === id)))),
     watch(path, signal, (page) => {
-      keepingToEnd(log, () => take(page, !chat));
+      keepScrolledToEnd(log, () => take(page, !chat));
       chat = page;
     }),
   ]);

@@ -12,7 +12,7 @@ export async function facts() {
     toast("Saved");
   };
   return h("div.panel.padded", form(save,
-    field("What the assistant may tell anyone", box, "An automatic reply may hold a figure, a link or an email address only if it stands here."),
+    field("What the assistant may tell anyone", box, "An automatic reply may hold a figure, a link or an email address only if it is written here."),
     h("div.row", submit("Save")),
   ));
 }

@@ -30,7 +30,7 @@ export function identity({ identity, config }) {
     h("div.halves", field("Assistant’s name", boxes.agent_name), field("Your name", boxes.owner_name, "Contacts may be told.")),
     field("Personality", boxes.personality, "How it talks to you."),
     field("About you", boxes.owner_context, "What it should always know. It is left out when a contact is answered."),
-    h("div.halves", field("Language", language, "Of digests, cards and notices."), field("Time zone", zone)),
+    h("div.halves", field("Language", language, "The language of digests, cards and notices."), field("Time zone", zone)),
     h("datalist", { id: "zones" }, Intl.supportedValuesOf("timeZone").map((value) => h("option", { value }))),
   );
 }

@@ -17,7 +17,7 @@ export function models({ config, efforts, engines }) {
     );
   }
 
-  function standIn(id) {
+  function fallbackPicker(id) {
     const move = (step) => ({ currentTarget }) => {
       if (step < 0) row.previousSibling?.before(row);
       else row.nextSibling?.after(row);
@@ -32,8 +32,8 @@ export function models({ config, efforts, engines }) {
   const own = picker("Own model", config["super_agent.self_model"], "Same as the main model");
   const ownFallsBack = h("input", { type: "checkbox", checked: config["super_agent.self_model_fallback"] });
   const fallsBack = h("input", { type: "checkbox", checked: config["super_agent.model_fallback.enabled"] });
-  const chain = h("ol.chain", config["super_agent.model_fallback.models"].map(standIn));
-  const add = () => chain.appendChild(standIn("")).querySelector("input").focus();
+  const chain = h("ol.chain", config["super_agent.model_fallback.models"].map(fallbackPicker));
+  const add = () => chain.appendChild(fallbackPicker("")).querySelector("input").focus();
   const read = () => ({
     config: {
       "super_agent.model": chosen(main),
@@ -44,7 +44,7 @@ export function models({ config, efforts, engines }) {
     },
   });
   return settingsForm(read,
-    h("fieldset", h("legend", "Main model"), main, h("small", "Everything runs on it unless it has a model of its own.")),
+    h("fieldset", h("legend", "Main model"), main, h("small", "It is used for all work that has no model of its own.")),
     h("fieldset", h("legend", "Fallback order"), chain,
       h("div.row", button([icon("plus"), "Add a fallback"], add)),
       tick("Try these in turn when the main model fails", fallsBack)),

@@ -4,8 +4,8 @@ import { settingsForm } from "./saving.js";
 
 const MODES = {
   permiso: ["Ask first", "Only the tools listed below run without asking."],
-  automatico: ["Ask when it matters", "Asks before shell commands, WhatsApp sends, working the phone, and writes outside a project."],
-  total: ["Never ask", "Tools run unasked, even after the assistant has read a stranger’s message or a web page."],
+  automatico: ["Ask when it matters", "Asks before shell commands, WhatsApp sends, controlling the phone, and writes outside a project."],
+  total: ["Never ask", "Tools run without asking, even after the assistant has read a stranger’s message or a web page."],
 };
 
 export function permissions({ config }) {

@@ -5,7 +5,7 @@ import { facts } from "../inbox/facts.js";
 import { MODES } from "../inbox/modes.js";
 import { rounds } from "../inbox/rounds.js";
 import { waiting } from "../inbox/waiting.js";
-import { acting, button, page, select, tabs, toast } from "../parts.js";
+import { guarded, button, page, select, tabs, toast } from "../parts.js";
 
 const TABS = { waiting: "Waiting", rounds: "Rounds", chats: "Chats", facts: "Public facts" };
 
@@ -33,7 +33,7 @@ async function handling(signal) {
   };
   const { never, ...forAll } = MODES;
   const names = Object.fromEntries(Object.entries(forAll).map(([id, [name]]) => [id, name]));
-  const mode = select(names, "", { "aria-label": "Mode for all chats", onchange: acting(() => change({ mode: mode.value })) });
+  const mode = select(names, "", { "aria-label": "Mode for all chats", onchange: guarded(() => change({ mode: mode.value })) });
   let isHeld, shown;
   const pause = button("Pause", () => change({ paused: !isHeld }));
   const refresh = await watch("/api/health", signal, ({ parts: { whatsapp } }) => {

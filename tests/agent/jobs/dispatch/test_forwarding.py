@@ -161,7 +161,7 @@ async def test_mistakes_get_plain_errors(studio):
     studio.script()
     with pytest.raises(DeskhandError, match="no agent 'nobody'"):
         await studio.start("nobody")
-    with pytest.raises(DeskhandError, match="Nothing of that agent's is paused"):
+    with pytest.raises(DeskhandError, match="That agent has nothing paused"):
         await studio.sdk.resume_dispatch("s", "r")
     with pytest.raises(DeskhandError, match="async with"):
         await Deskhand().mesh_call("r", {})

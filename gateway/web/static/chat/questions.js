@@ -19,7 +19,7 @@ const REASONS = {
 const visible = (text) =>
   text.replace(/(?![\n\t\u200d])[\p{Cc}\p{Cf}]/gu, (found) => `\\u{${found.codePointAt(0).toString(16)}}`);
 
-export function closeAsk(node, outcome) {
+export function closeQuestion(node, outcome) {
   node.classList.remove("open");
   node.lastChild.replaceWith(h("p.status.literal", outcome));
 }
@@ -27,7 +27,7 @@ export function closeAsk(node, outcome) {
 export function approval({ id, tool, summary, reason, choices }) {
   const choose = (choice) => button(CHOICES[choice][0], async () => {
     await call("POST", `/api/approvals/${id}`, { choice });
-    closeAsk(node, CHOICES[choice][1]);
+    closeQuestion(node, CHOICES[choice][1]);
   }, CHOICES[choice][2]);
   const node = h("section.ask.open", { "aria-label": "Approval", "data-ask": id },
     h("h2", "Allow ", h("code", tool), "?"),
@@ -44,7 +44,7 @@ export function questions({ id, questions }) {
   const answer = async () => {
     const answers = boxes.map((box) => box.value);
     await call("POST", `/api/questions/${id}`, { answers });
-    closeAsk(node, questions.map(({ question }, place) => `${question} ${answers[place]}`).join("\n"));
+    closeQuestion(node, questions.map(({ question }, place) => `${question} ${answers[place]}`).join("\n"));
   };
   const pick = (place, option) => () => {
     boxes[place].value = option;

@@ -4,7 +4,7 @@ import { fill, h } from "../dom.js";
 import { nameOf } from "../overview.js";
 import { badge } from "../parts.js";
 
-export function showCrew(node, openJobs, conversation) {
+export function showWorkers(node, openJobs, conversation) {
   const jobs = openJobs.filter((job) => job.asked_in === conversation && job.kind !== "dispatch");
   const line = (job) => h("li",
     h("a.row", { href: `#/chat/${encodeURIComponent(job.conversation)}` },
