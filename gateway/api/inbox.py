@@ -51,6 +51,8 @@ def shown_message(message: ChatMessage, language: Language) -> dict[str, Any]:
 class InboxRoutes:
     def __init__(self, whatsapp: WhatsApp) -> None:
         self._store = whatsapp.store
+        self._clock = whatsapp.clock
+        self._config = whatsapp.config
         self._cards = whatsapp.cards
 
     def routes(self) -> list[web.RouteDef]:
@@ -63,9 +65,9 @@ class InboxRoutes:
 
     async def _list(self, request: web.Request) -> web.Response:
         store = self._store
-        async with store.database.transaction():
+        async with store.transaction():
             pending = await store.cards.pending()
-            recent = await store.cards.approved_since(store.clock.now() - _ANSWERED_SHOWN_SECONDS)
+            recent = await store.cards.approved_since(self._clock.now() - _ANSWERED_SHOWN_SECONDS)
             # By what the contact wrote, so that an edited card keeps its place.
             cards = sorted({*pending, *recent}, key=lambda card: (card.first_message, card.id))
             shown = await self._shown_cards(cards)
@@ -88,8 +90,8 @@ class InboxRoutes:
         return web.json_response(shown | {"remark": remark})
 
     async def _rounds(self, request: web.Request) -> web.Response:
-        store, language = self._store, self._store.language
-        async with store.database.transaction():
+        store, language = self._store, self._config().user.language
+        async with store.transaction():
             decisions = await store.decisions.before(before_in(request), PAGE_DECISIONS)
             sends = await store.outbox.get_each(each.send_id for each in decisions if each.send_id)
             threads = await store.threads(decisions)
@@ -105,7 +107,7 @@ class InboxRoutes:
         return web.json_response({"rounds": rounds, "before": earlier})
 
     async def _shown_cards(self, cards: Sequence[Card]) -> list[dict[str, Any]]:
-        language = self._store.language
+        language = self._config().user.language
         return [
             {
                 "id": card.id,

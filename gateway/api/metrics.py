@@ -12,6 +12,7 @@ from agent.spend.ledger import calls_on, utc
 from agent.store.database import Database
 from agent.system.clock import Clock
 from agent.system.home import Home
+from gateway.whatsapp.store.outbox import Outbox
 
 Samples = Mapping[tuple[str, ...], float]
 """Values by their labels."""
@@ -32,8 +33,7 @@ class Metrics:
         return [web.get("/metrics", self._scrape)]
 
     async def _scrape(self, request: web.Request) -> web.Response:
-        rows = await self._database.all("SELECT phone, state, count(*) FROM sends GROUP BY 1, 2")
-        sends: Samples = {(phone, state): count for phone, state, count in rows}
+        sends = await Outbox(self._database, self._clock).count_by_state()
         families: list[Family] = [
             *_of_health(await self._health()),
             ("whatsapp_sends", "WhatsApp messages on record, by outcome.", ("phone", "state"), sends),

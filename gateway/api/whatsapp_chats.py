@@ -6,17 +6,14 @@ from typing import Any, Literal
 from aiohttp import web
 from pydantic import Field
 
-from agent.store.database import Row
 from agent.system.home import Home
 from gateway.api.bodies import Body, body_of
 from gateway.api.errors import ApiError
 from gateway.api.inbox import before_in, shown_message
-from gateway.whatsapp.commands.changes import MAX_NOTE_LENGTH, Steering, apply_change
+from gateway.whatsapp.commands.changes import MAX_NOTE_LENGTH, Steering
 from gateway.whatsapp.deciding.thread_turn import read_facts, write_facts
-from gateway.whatsapp.model import Mode
+from gateway.whatsapp.model import Chat, ChatRule, Mode
 from gateway.whatsapp.service import WhatsApp
-from gateway.whatsapp.store.history import last_of_each_chat, messages_before
-from gateway.whatsapp.store.rules import ChatRule
 
 PAGE_MESSAGES = 100
 
@@ -42,13 +39,14 @@ class _Facts(Body):
 class WhatsAppChatRoutes:
     def __init__(self, whatsapp: WhatsApp, home: Home) -> None:
         self._store = whatsapp.store
-        self._wake = whatsapp.wake
+        self._modes = whatsapp.modes
+        self._config = whatsapp.config
         self._home = home
-        self._steering = Steering(whatsapp.store, home, whatsapp.wake)
+        self._changes = Steering(whatsapp.store, whatsapp.modes, whatsapp.config, home, whatsapp.wake)
 
     def routes(self) -> list[web.RouteDef]:
         return [
-            web.patch("/api/whatsapp", self._steer),
+            web.patch("/api/whatsapp", self._set_handling),
             web.get("/api/whatsapp/chats", self._list),
             web.get(_CHAT, self._read),
             web.patch(_CHAT, self._set_rule),
@@ -56,45 +54,45 @@ class WhatsAppChatRoutes:
             web.put("/api/whatsapp/facts", self._set_facts),
         ]
 
-    async def _steer(self, request: web.Request) -> web.Response:
+    async def _set_handling(self, request: web.Request) -> web.Response:
         body = await body_of(request, _Handling)
         if body.mode:
-            await self._steering.mode(body.mode)
+            await self._changes.mode(body.mode)
         if body.paused is not None:
-            await (self._steering.pause if body.paused else self._steering.resume)("")
-        settings = self._store.config().whatsapp
+            await (self._changes.pause if body.paused else self._changes.resume)("")
+        settings = self._config().whatsapp
         return web.json_response({"mode": settings.mode, "paused": settings.paused})
 
     async def _list(self, request: web.Request) -> web.Response:
-        store, language = self._store, self._store.language
+        store, language = self._store, self._config().user.language
         rules = {rule.chat_id: rule for rule in await store.rules.all()}
-        chats = {row["id"]: row for row in await store.database.all("SELECT * FROM chats")}
+        chats = {chat.id: chat for chat in await store.chats.all()}
         listed = [
-            _described(chat, rules.get(chat["id"], ChatRule(""))) | {"last": shown_message(message, language)}
-            for message in await last_of_each_chat(store.database)
+            _described(chat, rules.get(chat.id, ChatRule(""))) | {"last": shown_message(message, language)}
+            for message in await store.history.last_of_each_chat()
             if (chat := chats.get(message.chat_id))
         ]
         return web.json_response({"chats": listed})
 
     async def _read(self, request: web.Request) -> web.Response:
         store, chat = self._store, await self._find(request)
-        messages = await messages_before(store.database, chat["id"], before_in(request), PAGE_MESSAGES)
-        language = store.language
+        messages = await store.history.before(chat.id, before_in(request), PAGE_MESSAGES)
+        language = self._config().user.language
         page = {
             "messages": [shown_message(message, language) for message in messages],
             "before": messages[0].id if len(messages) == PAGE_MESSAGES else None,
         }
-        return web.json_response(_described(chat, await self._rule_of(chat)) | page)
+        return web.json_response(_described(chat, await self._store.rules.of_chat(chat)) | page)
 
     async def _set_rule(self, request: web.Request) -> web.Response:
         changes = (await body_of(request, _Rule)).model_dump(exclude_unset=True)
         chat = await self._find(request)
-        rule = replace(await self._rule_of(chat), **changes)
+        rule = replace(await self._store.rules.of_chat(chat), **changes)
         if changes.get("note"):
             rule = replace(rule, unused_note="")
-        await self._store.modes.set_rule(rule, mode_is_chosen="mode" in changes)
+        await self._modes.set_rule(rule, mode_is_chosen="mode" in changes)
         if "mode" in changes:
-            await apply_change(self._store, self._wake)
+            await self._changes.apply()
         return web.json_response(_described(chat, rule))
 
     async def _facts(self, request: web.Request) -> web.Response:
@@ -107,18 +105,15 @@ class WhatsAppChatRoutes:
         write_facts(self._home, body.text)
         return await self._facts(request)
 
-    async def _rule_of(self, chat: Row) -> ChatRule:
-        return await self._store.rules.of_chat(await self._store.chats.chat(chat["id"]))
-
-    async def _find(self, request: web.Request) -> Row:
+    async def _find(self, request: web.Request) -> Chat:
         chat_id = int(request.match_info["id"])
-        if chat := await self._store.database.one("SELECT * FROM chats WHERE id = ?", [chat_id]):
+        if chat := await self._store.chats.find(chat_id):
             return chat
         raise ApiError(404, f"There is no chat {chat_id} on record")
 
 
-def _described(chat: Row, rule: ChatRule) -> dict[str, Any]:
-    return {key: chat[key] for key in ("id", "title", "phone", "kind")} | {
+def _described(chat: Chat, rule: ChatRule) -> dict[str, Any]:
+    return {key: getattr(chat, key) for key in ("id", "title", "phone", "kind")} | {
         "mode": rule.mode,
         "note": rule.note,
     }

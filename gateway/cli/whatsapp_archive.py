@@ -3,6 +3,7 @@
 import io
 import os
 import sys
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,7 +11,7 @@ import click
 
 from agent.system.errors import DeskhandError
 from agent.system.home import Home
-from gateway.cli.local import with_store
+from gateway.cli.local import open_settings, with_store
 from gateway.client.terminal import one_line, printable
 
 if TYPE_CHECKING:
@@ -25,21 +26,16 @@ def history(chat: tuple[str, ...]) -> None:
     from gateway.whatsapp.commands.export import records
 
     async def list_chats(store: "WhatsAppStore") -> None:
-        rows = await store.database.all(
-            """SELECT said.chat_id, title, total, seen_at
-               FROM (SELECT max(id) AS last, count(*) AS total FROM chat_messages GROUP BY chat_id)
-               JOIN chat_messages AS said ON said.id = last JOIN chats ON chats.id = said.chat_id
-               ORDER BY seen_at DESC, said.chat_id"""
-        )
+        rows, user = await store.history.totals(), open_settings()().user
         for chat_id, title, count, last in rows:
-            when = f"{store.local_time(last):%Y-%m-%d %H:%M}"
+            when = f"{datetime.fromtimestamp(last, user.zone):%Y-%m-%d %H:%M}"
             noun = "message" if count == 1 else "messages"
             click.echo(f"#{chat_id:<5} {when} {count:>6} {noun:<8}  {one_line(title, 60)}")
         if not rows:
             click.echo("No chat is on record.")
 
     async def show_chat(store: "WhatsAppStore") -> None:
-        async for record in records(store, await _stored(store, chat)):
+        async for record in records(store.history, await _stored(store, chat), open_settings()().user.zone):
             kind = "" if record["kind"] == "text" else f"[{record['kind']} {record['detail']}".strip() + "] "
             who = one_line(record["sender"] or record["author"], 40)
             text = printable(kind + record["text"]).replace("\n", "\n    ")
@@ -67,7 +63,9 @@ def export(chat: tuple[str, ...], form: str | None, output: Path | None) -> None
     write = write_csv if is_csv else write_jsonl
 
     async def to_file(store: "WhatsAppStore") -> None:
-        messages = records(store, await _stored(store, chat) if chat else None)
+        messages = records(
+            store.history, await _stored(store, chat) if chat else None, open_settings()().user.zone
+        )
         if output is None:
             stream = io.TextIOWrapper(sys.stdout.buffer, encoding="utf-8", newline="")
             await write(messages, stream)
@@ -107,7 +105,7 @@ def forget_chat(chat: tuple[str, ...], yes: bool) -> None:
 async def _entry(store: "WhatsAppStore", words: tuple[str, ...]) -> "Entry":
     from gateway.whatsapp.store.directory import directory, one_of
 
-    return one_of(await directory(store), " ".join(words))
+    return one_of(await directory(store.database), " ".join(words))
 
 
 async def _stored(store: "WhatsAppStore", words: tuple[str, ...]) -> int:

@@ -140,7 +140,10 @@ class Daemon:
             loop=self.loop,
             notices=self.telegram.notices,
         )
-        self.whatsapp_tools = tools_of(ReadingTools(self.whatsapp.store, config), SendingTools(self.whatsapp))
+        self.whatsapp_tools = tools_of(
+            ReadingTools(self.whatsapp.store, clock, config),
+            SendingTools(self.whatsapp.store, self.whatsapp.modes, clock, config, self.whatsapp),
+        )
         self.phone = PhoneSkill(home, lambda: config().phones, phones, self.whatsapp.wake)
         self.transcriber = Transcriber(
             lambda: config().transcription, lambda: config().engines, clock, self.router.meter
@@ -148,7 +151,7 @@ class Daemon:
         self.voice_notes = VoiceNotes(
             self.whatsapp.store, lambda: phones, self.transcriber, self.telegram.notices
         )
-        self.retention = Retention(home, self.whatsapp.store, self.telegram.notices)
+        self.retention = Retention(home, database, clock, config, self.telegram.notices)
         self.broken_files = BrokenFiles(home, config, self.projects, self.telegram.notices)
         notices, owner = self.telegram.notices, self.telegram.owner
         routine_store = RoutineStore(database, clock, config, self.projects)

@@ -6,16 +6,14 @@ from itertools import groupby
 from pathlib import Path
 
 from agent.store.database import Database
-from agent.system.errors import DeskhandError
 from agent.system.home import Home
 from gateway.privacy.copies import blank_reports, drop_turns_naming, has_table, leave_no_trace
 from gateway.whatsapp.android.failed_round import drop_failed_rounds
-from gateway.whatsapp.model import name_of
 from gateway.whatsapp.reports.cards import CARD_TOPIC
 from gateway.whatsapp.reports.digest import CHAT_TOPIC
 from gateway.whatsapp.reports.wording import heading
 from gateway.whatsapp.store.directory import Entry
-from gateway.whatsapp.store.rules import ChatRules
+from gateway.whatsapp.store.erasing import card_ids, delete_chat
 from gateway.whatsapp.worker import BLOCKED_SCREENS
 
 _PARAGRAPH_BREAK = ["plain", "\n\n"]
@@ -25,12 +23,10 @@ async def forget(home: Home, database: Database, entry: Entry) -> None:
     """What is filed under a name alone goes for the chat's namesakes too."""
     names = _mentions_of(entry)
     async with database.transaction():
-        await _drop_sends(database, entry)
         files = await _scrub_notices(database, entry, names)
-        await _drop_records(database, entry)
+        await delete_chat(database, entry)
         await drop_turns_naming(database, names)
         await blank_reports(database, names)
-        await _drop_unopened_visits(database, entry)
     for path in home.outside_results.glob("*.txt"):
         if names.search(path.read_text(encoding="utf-8", errors="replace")):
             path.unlink()
@@ -50,48 +46,12 @@ def _mentions_of(entry: Entry) -> re.Pattern[str]:
     return re.compile(rf"(?<!\w)(?:{either})(?!\w)", re.IGNORECASE)
 
 
-async def _drop_sends(database: Database, entry: Entry) -> None:
-    sends = [
-        send
-        for send in await database.all(
-            "SELECT * FROM sends WHERE chat_id = ? OR (chat_id IS NULL AND phone = ?)",
-            [entry.id, entry.phone],
-        )
-        if send["chat_id"] or name_of(send["recipient"]) in (entry.name, entry.number)
-    ]
-    if any(send["step"] in ("typing", "tapping") for send in sends):
-        raise DeskhandError("A message to that chat is half sent. Try again once the round has finished.")
-    await database.run_many("DELETE FROM sends WHERE id = ?", [[send["id"]] for send in sends])
-
-
-async def _drop_records(database: Database, entry: Entry) -> None:
-    await ChatRules(database).forget(entry.title, entry.id)
-    for table in ("glimpses", "undated_chats"):
-        await database.run(f"DELETE FROM {table} WHERE phone = ? AND name = ?", [entry.phone, entry.name])
-    rows = await database.all("SELECT DISTINCT title FROM listed_chats WHERE phone = ?", [entry.phone])
-    await database.run_many(
-        "DELETE FROM listed_chats WHERE phone = ? AND title = ?",
-        [[entry.phone, row["title"]] for row in rows if name_of(row["title"]) == entry.name],
-    )
-
-
-async def _drop_unopened_visits(database: Database, entry: Entry) -> None:
-    """A visit holds its row's preview, and has no chat id until the chat has been read."""
-    rows = await database.all(
-        "SELECT id, title FROM visits WHERE chat_id IS NULL AND phone = ?", [entry.phone]
-    )
-    await database.run_many(
-        "DELETE FROM visits WHERE id = ?",
-        [[row["id"]] for row in rows if name_of(row["title"]) == entry.name],
-    )
-
-
 async def _scrub_notices(database: Database, entry: Entry, names: re.Pattern[str]) -> list[Path]:
     """Take the chat out of what waits for Telegram. Return the files of its notices, delivered or not."""
     if not await has_table(database, "telegram_notices"):
         return []
-    cards = await database.all("SELECT id FROM cards WHERE chat_id = ?", [entry.id])
-    topics = {(CHAT_TOPIC, str(entry.id)), *((CARD_TOPIC, str(card["id"])) for card in cards)}
+    cards = await card_ids(database, entry.id)
+    topics = {(CHAT_TOPIC, str(entry.id)), *((CARD_TOPIC, str(card)) for card in cards)}
     files = []
     for notice in await database.all(
         "SELECT * FROM telegram_notices WHERE body IS NOT NULL OR file IS NOT NULL"

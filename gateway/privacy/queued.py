@@ -1,5 +1,6 @@
 """Retention for what has left a chat's own tables on its way to the owner: notices and their files."""
 
+import json
 from contextlib import suppress
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from gateway.owner.notices import Notice, Notices
 from gateway.privacy.copies import has_table
 from gateway.whatsapp.reports.cards import CARD_TOPIC
 from gateway.whatsapp.reports.digest import CHAT_TOPIC
+from gateway.whatsapp.store.erasing import waiting_card_ids
 
 _KEY = "expired-notices:"
 _EXPIRED = Text(
@@ -22,7 +24,7 @@ _EXPIRE = f"""
 UPDATE telegram_notices SET body = NULL, has_buttons = 0, delivered_at = coalesce(delivered_at, queued_at)
 WHERE body IS NOT NULL AND outside AND queued_at < ?
 AND NOT (topic_kind IS '{CARD_TOPIC}'
-         AND topic_id IN (SELECT CAST(id AS TEXT) FROM cards WHERE state IN ('open', 'claimed')))"""
+         AND topic_id IN (SELECT CAST(value AS TEXT) FROM json_each(?)))"""
 
 
 async def expire_notices(database: Database, now: float, cutoff: float) -> int:
@@ -32,7 +34,7 @@ async def expire_notices(database: Database, now: float, cutoff: float) -> int:
     await database.run(
         "UPDATE telegram_notices SET queued_at = ? WHERE body IS NOT NULL AND queued_at IS NULL", [now]
     )
-    return await database.run(_EXPIRE, [cutoff])
+    return await database.run(_EXPIRE, [cutoff, json.dumps(await waiting_card_ids(database))])
 
 
 async def tell_of_expiry(database: Database, notices: Notices, language: Language, now: float) -> None:

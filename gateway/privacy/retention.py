@@ -3,68 +3,52 @@
 import logging
 from contextlib import AbstractAsyncContextManager
 
+from agent.store.database import Database
 from agent.store.retention import retention_now
 from agent.system.background import background_tasks
-from agent.system.clock import DAY, HOUR
+from agent.system.clock import DAY, HOUR, Clock
 from agent.system.home import Home
 from gateway.owner.notices import Notices
 from gateway.privacy.copies import drop_old_turns, expire_reports, leave_no_trace
 from gateway.privacy.queued import expire_files, expire_notices, tell_of_expiry
 from gateway.whatsapp.android.failed_round import drop_failed_rounds
-from gateway.whatsapp.store.store import WhatsAppStore
+from gateway.whatsapp.settings import SettingsFile
+from gateway.whatsapp.store.erasing import delete_older_than
 
 log = logging.getLogger(__name__)
 
-KEPT_TO_RECOGNISE = 3
-"""A chat is told from its namesakes by its last messages."""
 SWEEP_SECONDS = 6 * HOUR
-
-# In this order: what goes first no longer holds on to what follows.
-_DELETIONS = (
-    """DELETE FROM cards WHERE raised_at < :cutoff AND state NOT IN ('open', 'claimed') AND NOT changed
-       AND NOT EXISTS (SELECT 1 FROM sends WHERE id = send_id AND changed_at >= :cutoff)
-       AND NOT EXISTS (SELECT 1 FROM sends WHERE id = send_id AND step != 'done')""",
-    "DELETE FROM decisions WHERE decided_at < :cutoff AND reported_at IS NOT NULL",
-    """DELETE FROM sends WHERE changed_at < :cutoff AND step = 'done' AND id NOT IN unreported_sends
-       AND NOT EXISTS (SELECT 1 FROM cards WHERE send_id = sends.id OR holding_id = sends.id)
-       AND NOT EXISTS (SELECT 1 FROM decisions WHERE send_id = sends.id)""",
-    f"""DELETE FROM chat_messages AS old WHERE seen_at < :cutoff
-        AND id < (SELECT id FROM chat_messages WHERE chat_id = old.chat_id
-                  ORDER BY id DESC LIMIT 1 OFFSET {KEPT_TO_RECOGNISE - 1})
-        AND NOT (fresh AND id > (SELECT decided_through FROM chats WHERE id = old.chat_id))
-        AND NOT EXISTS (SELECT 1 FROM cards
-                        WHERE chat_id = old.chat_id AND old.id BETWEEN first_message AND last_message)
-        AND NOT EXISTS (SELECT 1 FROM decisions INDEXED BY unreported_decisions WHERE reported_at IS NULL
-                        AND chat_id = old.chat_id AND old.id BETWEEN first_message AND last_message)""",
-    "DELETE FROM glimpses WHERE seen_at < :cutoff AND state = 'told'",
-)
 
 
 class Retention:
-    def __init__(self, home: Home, store: WhatsAppStore, notices: Notices) -> None:
+    def __init__(
+        self, home: Home, database: Database, clock: Clock, config: SettingsFile, notices: Notices
+    ) -> None:
         self._notices = notices
         self._home = home
-        self._store = store
+        self._database = database
+        self._clock = clock
+        self._config = config
 
     def running(self) -> AbstractAsyncContextManager[None]:
         return background_tasks(self._keep_sweeping())
 
     async def sweep(self) -> None:
-        store = self._store
-        now = await retention_now(store.database, store.clock)
-        if not (days := store.config().whatsapp.keep_days):
+        database = self._database
+        now = await retention_now(database, self._clock)
+        if not (days := self._config().whatsapp.keep_days):
             return
         cutoff = now - days * DAY
         drop_failed_rounds(self._home, before=cutoff)
-        async with store.database.transaction():
-            deleted = sum([await store.database.run(sql, {"cutoff": cutoff}) for sql in _DELETIONS])
-            deleted += await drop_old_turns(store.database, cutoff)
-            deleted += await expire_reports(store.database, cutoff)
-            if unsent := await expire_notices(store.database, now, cutoff):
-                await tell_of_expiry(store.database, self._notices, store.language, now)
-        await expire_files(self._home, store.database, cutoff)
+        async with database.transaction():
+            deleted = await delete_older_than(database, cutoff)
+            deleted += await drop_old_turns(database, cutoff)
+            deleted += await expire_reports(database, cutoff)
+            if unsent := await expire_notices(database, now, cutoff):
+                await tell_of_expiry(database, self._notices, self._config().user.language, now)
+        await expire_files(self._home, database, cutoff)
         if deleted or unsent:
-            await leave_no_trace(store.database)
+            await leave_no_trace(database)
 
     async def _keep_sweeping(self) -> None:
         while True:
@@ -72,4 +56,4 @@ class Retention:
                 await self.sweep()
             except Exception:
                 log.exception("Old WhatsApp messages could not be deleted")
-            await self._store.clock.sleep(SWEEP_SECONDS)
+            await self._clock.sleep(SWEEP_SECONDS)

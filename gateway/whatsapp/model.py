@@ -3,8 +3,10 @@
 import re
 import unicodedata
 import zlib
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import Literal
 
 from agent.store.words import folded
 from gateway.phone.dump import dotted, emoji_of
@@ -304,6 +306,68 @@ class Mode(StrEnum):
     @property
     def opens_chats(self) -> bool:
         return self in (Mode.AUTO, Mode.DRAFT)
+
+
+_BY_STRICTNESS = (Mode.AUTO, Mode.DRAFT, Mode.WATCH, Mode.NEVER)
+
+
+@dataclass(frozen=True)
+class ChatRule:
+    title: str
+    """Its chat's title or, while it waits for a chat, the name that the owner typed."""
+    mode: Mode | None = None
+    note: str = ""
+    chat_id: int | None = None
+    unused_note: str = ""
+    """It was set on a name that several chats have, and the owner has not said which is meant."""
+    id: int | None = None
+    phone: str | None = None
+    jid: str | None = None
+    likely_jid: str | None = None
+    unopened: bool = False
+    presence: Literal["listed", "missing"] | None = None
+    other_titles: tuple[str, ...] = ()
+    """Titles that the chat may have been renamed to."""
+
+    @property
+    def is_set(self) -> bool:
+        return bool(self.mode or self.note or self.unused_note)
+
+    @property
+    def keeps_closed(self) -> bool:
+        return self.mode is not None and not self.mode.opens_chats
+
+    def waits_for(self, title: str, jid: str | None) -> bool:
+        return self.chat_id is None and (is_spelled(self.title, title) or is_number_of(self.title, jid))
+
+    def may_cover(self, title: str, jid: str | None) -> bool:
+        """Whether a chat with this title, and this jid if one is known, may be the rule's."""
+        if jid and jid in (self.jid, self.likely_jid):
+            return True
+        if jids_differ(jid, self.jid):
+            return False
+        if is_number_of(self.title, jid) or is_number_of(title, self.jid or self.likely_jid):
+            return True
+        if self.chat_id is None:
+            return is_called(self.title, title)
+        return any(may_be_titled(title, each) for each in (self.title, *self.other_titles))
+
+
+def strictest(modes: Iterable[Mode]) -> Mode:
+    return max(modes, key=_BY_STRICTNESS.index)
+
+
+@dataclass(frozen=True)
+class PossibleTitle:
+    """A new title that a chat may have been renamed to."""
+
+    chat_id: int
+    title: str
+    state: Literal["checking", "held", "told", "notified"]
+    """While `checking`, the chat's own row is being looked for. If that is gone, the title is `held`
+    closed, and then the owner is `told`. A `notified` one came with the chat's jid."""
+    matches: bool = False
+    """Its row, its number or its likely jid is the chat's, so it is a rename if the old title is gone."""
 
 
 class NoReplyReason(StrEnum):

@@ -18,7 +18,7 @@ from agent.system.home import Home
 from gateway.owner.notices import Command, Notices
 from gateway.phone.phones import Phones
 from gateway.phone.settings import NO_PHONE_SET
-from gateway.whatsapp.commands.table import commands
+from gateway.whatsapp.commands.views import commands
 from gateway.whatsapp.deciding.decider import Decider
 from gateway.whatsapp.intake.alerts import Carried, read_alert
 from gateway.whatsapp.intake.listener import Watch
@@ -55,12 +55,16 @@ class WhatsApp:
     ) -> None:
         self.store = WhatsAppStore(database, clock, config)
         self.phones = phones
+        self.modes, self.config, self.clock = self.store.modes, config, clock
         self._home = home
         self.cards = CardNotices(self.store, home, notices, self.wake)
         self._reporter = Reporter(self.store, notices, self.cards)
         self._decider_for = partial(
             Decider,
             store=self.store,
+            modes=self.modes,
+            clock=clock,
+            config=config,
             home=home,
             identity=identity,
             loop=loop,
@@ -125,7 +129,7 @@ class WhatsApp:
             worker.wake(settle=settle)
 
     def commands(self) -> list[Command]:
-        return commands(self.store, self._home, self.wake)
+        return commands(self.store, self.modes, self.clock, self.config, self._home, self.wake)
 
     async def idle(self) -> None:
         """Wait until no round or decision runs or is wanted, and the owner's notices are queued."""

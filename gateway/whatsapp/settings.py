@@ -7,9 +7,9 @@ from typing import Annotated, Any, Literal, Protocol
 
 from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeInt
 
-from agent.config.models import ModelName, ModelSettings
+from agent.config.models import ModelName
 from agent.config.section import Section
-from agent.config.settings import User
+from agent.config.settings import SuperAgent, User
 from gateway.phone.settings import PhoneSettings
 
 _HOURS = re.compile(r"([01]?\d|2[0-3]):([0-5]\d) *[-–] *([01]?\d|2[0-3]):([0-5]\d)")
@@ -70,7 +70,7 @@ class SettingsView(Protocol):
     def bridge(self) -> BridgeSettings: ...
 
     @property
-    def super_agent(self) -> ModelSettings: ...
+    def super_agent(self) -> SuperAgent: ...
 
     @property
     def user(self) -> User: ...

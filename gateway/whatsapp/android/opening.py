@@ -20,19 +20,10 @@ from gateway.whatsapp.android.matching import (
     listed,
     whole_rows,
 )
-from gateway.whatsapp.android.pages import (
-    JoinedPages,
-    has_moved,
-)
+from gateway.whatsapp.android.pages import JoinedPages, has_moved
 from gateway.whatsapp.android.reading import ChatReader, ChatRecords
 from gateway.whatsapp.android.screens.model import ChatList, ChatScreen, Row, Search
-from gateway.whatsapp.model import (
-    Chat,
-    ListedChat,
-    Visit,
-    comparable,
-    jids_differ,
-)
+from gateway.whatsapp.model import Chat, ListedChat, Visit, comparable, jids_differ
 from gateway.whatsapp.store.phones import ScanState
 
 _MAX_READINGS = 4

@@ -16,7 +16,9 @@ from gateway.whatsapp.android.app import App, can_scroll
 from gateway.whatsapp.android.matching import abbreviates, is_same_row, listed, whole_rows
 from gateway.whatsapp.android.screens.model import ChatList, Row
 from gateway.whatsapp.model import (
+    ChatRule,
     ListedChat,
+    PossibleTitle,
     Visit,
     comparable,
     is_called,
@@ -24,9 +26,9 @@ from gateway.whatsapp.model import (
     jids_differ,
     may_be_titled,
 )
-from gateway.whatsapp.store.chats import Chats, Identities, PossibleTitle
+from gateway.whatsapp.store.chats import Chats
 from gateway.whatsapp.store.phones import ScanState
-from gateway.whatsapp.store.rules import ChatRule, ChatRules
+from gateway.whatsapp.store.rules import ChatRules, Identities
 
 
 class Recognition:

@@ -5,18 +5,19 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from agent.language import Text, translate
+from agent.language import Language, Text, translate
 from agent.system.errors import DeskhandError
 from agent.system.home import Home
 from gateway.owner.notices import Bold, Code, Notice
 from gateway.phone.dump import emoji_of
 from gateway.text.marks import one_line
+from gateway.whatsapp.deciding.modes import Modes
 from gateway.whatsapp.deciding.thread_turn import add_fact, read_facts, write_facts
-from gateway.whatsapp.model import Mode, is_called, name_of
+from gateway.whatsapp.model import ChatRule, Mode, is_called, name_of
 from gateway.whatsapp.reports.wording import Line, spans_of
+from gateway.whatsapp.settings import SettingsFile
 from gateway.whatsapp.store.directory import MAX_NAMED, Entry, directory, is_id, listing, meant_by
 from gateway.whatsapp.store.phones import IncidentKind
-from gateway.whatsapp.store.rules import ChatRule
 from gateway.whatsapp.store.store import WhatsAppStore
 
 MAX_NOTE_LENGTH = 1000
@@ -42,14 +43,14 @@ _NO_FACTS = Text("Nothing yet.")
 _FACTS_USAGE = Text("To change it: /facts add TEXT, /facts remove NUMBER or /facts set TEXT")
 
 
-async def entry_meant(store: WhatsAppStore, typed: str) -> Entry | None:
+async def entry_meant(store: WhatsAppStore, typed: str, language: Language) -> Entry | None:
     """The one chat that the owner means. Several are listed with their #ids."""
-    found = meant_by(await directory(store), typed)
+    found = meant_by(await directory(store.database), typed)
     if is_id(typed) and not found:
-        raise DeskhandError(translate(store.language, "There is no chat {id}.", id=typed))
+        raise DeskhandError(translate(language, "There is no chat {id}.", id=typed))
     if len(found) > 1:
         recorded = [await _recorded(store, entry, "") for entry in found[:MAX_NAMED]]
-        raise DeskhandError(_SEVERAL(store.language, names=listing([*recorded, *found[MAX_NAMED:]])))
+        raise DeskhandError(_SEVERAL(language, names=listing([*recorded, *found[MAX_NAMED:]])))
     return next(iter(found), None)
 
 
@@ -62,13 +63,13 @@ async def _recorded(store: WhatsAppStore, entry: Entry, typed: str) -> Entry:
     return replace(entry, title=title, id=(await store.identities.add_unopened(entry.phone, title)).id)
 
 
-async def _rule_meant(store: WhatsAppStore, typed: str) -> ChatRule:
+async def _rule_meant(store: WhatsAppStore, typed: str, language: Language) -> ChatRule:
     """A name that no chat has shown on the phone gets a rule that waits for one."""
-    entry, waiting = await entry_meant(store, typed), await store.rules.waiting_for(typed)
+    entry, waiting = await entry_meant(store, typed, language), await store.rules.waiting_for(typed)
     if entry is None and not waiting.id:
         named = [Entry("", rule.title) for rule in await store.rules.all() if rule.chat_id is None]
         if len(near := meant_by(named, typed)) > 1:
-            raise DeskhandError(_SEVERAL(store.language, names=listing(near)))
+            raise DeskhandError(_SEVERAL(language, names=listing(near)))
         return await store.rules.waiting_for(near[0].title) if near else waiting
     if entry is None or (waiting.id and not is_called(typed, entry.title)):
         return waiting
@@ -80,21 +81,29 @@ async def _rule_meant(store: WhatsAppStore, typed: str) -> ChatRule:
     return await store.rules.of_chat(chat)
 
 
-async def apply_change(store: WhatsAppStore, wake: Callable[[str], None]) -> None:
-    """Stop what the change forbids, and have a round do what it allows."""
-    await store.counters.wake_all()
-    for phone in store.config().phones:
-        await store.modes.withdraw_sends(phone)
-        wake(phone)
-
-
 class Steering:
     """Each order takes what was typed after its name."""
 
-    def __init__(self, store: WhatsAppStore, home: Home, wake: Callable[[str], None]) -> None:
+    def __init__(
+        self,
+        store: WhatsAppStore,
+        modes: Modes,
+        config: SettingsFile,
+        home: Home,
+        wake: Callable[[str], None],
+    ) -> None:
         self._store = store
+        self._modes = modes
+        self._config = config
         self._home = home
         self._wake = wake
+
+    async def apply(self) -> None:
+        """After a change, withdraw the sends that it forbids, and start a round for what it allows."""
+        await self._store.counters.wake_all()
+        for phone in self._config().phones:
+            await self._modes.withdraw_sends(phone)
+            self._wake(phone)
 
     async def mode(self, typed: str) -> Notice:
         store, unseen = self._store, False
@@ -104,13 +113,16 @@ class Steering:
             if word not in ([*Mode, _DEFAULT] if chat else [Mode.AUTO, Mode.DRAFT, Mode.WATCH]):
                 raise DeskhandError(self._say(_MODE_USAGE))
             if chat:
-                rule = replace(await _rule_meant(store, chat), mode=None if word == _DEFAULT else Mode(word))
-                await store.modes.set_rule(rule, mode_is_chosen=True)
+                rule = replace(
+                    await _rule_meant(store, chat, self._config().user.language),
+                    mode=None if word == _DEFAULT else Mode(word),
+                )
+                await self._modes.set_rule(rule, mode_is_chosen=True)
                 unseen = rule.chat_id is None
             else:
-                store.config.update({"whatsapp.mode": word})
-            await apply_change(store, self._wake)
-        settings = store.config().whatsapp
+                self._config.update({"whatsapp.mode": word})
+            await self.apply()
+        settings = self._config().whatsapp
         modes = [(self._say(_ALL_CHATS), Mode(settings.mode))]
         rules = await store.rules.all()
         labels = await self._labels(rules)
@@ -131,11 +143,11 @@ class Steering:
             raise DeskhandError(self._say(_LONG_NOTE, most=MAX_NOTE_LENGTH))
         rules, unseen = await store.rules.all(), False
         if chat:
-            rules = [await _rule_meant(store, chat)]
+            rules = [await _rule_meant(store, chat, self._config().user.language)]
             unseen = rules[0].chat_id is None and bool(text)
             if is_setting:
                 rules = [replace(rules[0], note=text, unused_note="")]
-                await store.modes.set_rule(rules[0], mode_is_chosen=False)
+                await self._modes.set_rule(rules[0], mode_is_chosen=False)
         lines: list[Line] = []
         for label, rule in zip(await self._labels(rules), rules, strict=True):
             if rule.note or rule.unused_note:
@@ -145,15 +157,15 @@ class Steering:
         return Notice(spans_of(lines or [[self._say(_NO_NOTES)]], [[self._say(_UNSEEN)]] if unseen else []))
 
     async def pause(self, _typed: str) -> Notice:
-        self._store.config.update({"whatsapp.paused": True})
-        await apply_change(self._store, self._wake)
+        self._config.update({"whatsapp.paused": True})
+        await self.apply()
         return Notice((self._say(_PAUSED),))
 
     async def resume(self, _typed: str) -> Notice:
-        self._store.config.update({"whatsapp.paused": None})
-        for phone in self._store.config().phones:
+        self._config.update({"whatsapp.paused": None})
+        for phone in self._config().phones:
             await self._store.incidents.end(phone, IncidentKind.ACCOUNT)
-        await apply_change(self._store, self._wake)
+        await self.apply()
         return Notice((self._say(_RESUMED),))
 
     async def facts(self, typed: str) -> Notice:
@@ -180,7 +192,7 @@ class Steering:
 
     async def _labels(self, rules: Sequence[ChatRule]) -> list[str]:
         """Each chat's title, with its #id if another chat has the same name."""
-        names = Counter(entry.name for entry in await directory(self._store)) if rules else Counter()
+        names = Counter(entry.name for entry in await directory(self._store.database)) if rules else Counter()
         return [
             one_line(rule.title)
             + (f" (#{rule.chat_id})" if rule.chat_id and names[name_of(rule.title)] > 1 else "")
@@ -191,4 +203,4 @@ class Steering:
         return {str(number): line for number, line in enumerate(read_facts(self._home).splitlines(), 1)}
 
     def _say(self, phrase: Text, **values: object) -> str:
-        return phrase(self._store.language, **values)
+        return phrase(self._config().user.language, **values)

@@ -4,46 +4,21 @@ import csv
 import json
 import re
 from collections.abc import AsyncIterator
-from datetime import datetime
+from datetime import datetime, tzinfo
 from typing import TextIO
 
-from gateway.whatsapp.store.store import WhatsAppStore
+from gateway.whatsapp.store.history import EXPORT_COLUMNS, History
 
-_SOURCES = {
-    "phone": "phone",
-    "chat_id": "CAST(chat_id AS TEXT)",
-    "chat": "title",
-    "at": "coalesce(written_at, seen_at)",
-    "shown_time": "coalesce(time, '')",
-    "author": "author",
-    "sender": "coalesce(sender, '')",
-    "kind": "said.kind",
-    "detail": "coalesce(detail, '')",
-    "quoted": "coalesce(quoted, '')",
-    "text": "text",
-}
-COLUMNS = tuple(_SOURCES)
-
-_READ = f"""
-SELECT {", ".join(f"{source} AS {column}" for column, source in _SOURCES.items())}, said.id
-FROM chat_messages AS said CROSS JOIN chats ON chats.id = chat_id
-WHERE said.id > ? AND coalesce(chat_id = ?, 1) ORDER BY said.id LIMIT ?"""
-_READ_AT_ONCE = 1000
 # A spreadsheet that expects another separator ignores our quotes, and starts a cell after each of these.
 _CELL_START = re.compile(r"""((?:^|[,;|\t\r\n])[\s"]*)([-=+@＝＋－＠]?)""")
-# Few split at spaces, so there only a word that could do something counts, and not a dash or a number.
+# Few spreadsheets split at spaces. So after a space, only a real formula is escaped, not a dash or a number.
 _FORMULA_AFTER_SPACE = re.compile(r"""( "*)(?==\S|[-+@][^\s(|]*[(|])""")
 
 
-async def records(store: WhatsAppStore, chat_id: int | None) -> AsyncIterator[dict[str, str]]:
-    """One chat's messages or everyone's, in the order that they were read."""
-    after, zone = 0, store.config().user.zone
-    while rows := await store.database.all(_READ, [after, chat_id, _READ_AT_ONCE]):
-        after = rows[-1]["id"]
-        for row in rows:
-            record = dict(zip(COLUMNS, row, strict=False))
-            record["at"] = datetime.fromtimestamp(row["at"], zone).isoformat(timespec="seconds")
-            yield record
+async def records(history: History, chat_id: int | None, zone: tzinfo) -> AsyncIterator[dict[str, str]]:
+    async for record in history.export(chat_id):
+        record["at"] = datetime.fromtimestamp(record["at"], zone).isoformat(timespec="seconds")
+        yield record
 
 
 async def write_jsonl(messages: AsyncIterator[dict[str, str]], file: TextIO) -> None:
@@ -56,12 +31,12 @@ async def write_csv(messages: AsyncIterator[dict[str, str]], file: TextIO) -> No
     # Excel takes a file for UTF-8 only by its byte order mark.
     file.write("\ufeff")
     writer = csv.writer(file, quoting=csv.QUOTE_ALL)
-    writer.writerow(COLUMNS)
+    writer.writerow(EXPORT_COLUMNS)
     async for record in messages:
-        writer.writerow(map(_inert, record.values()))
+        writer.writerow(map(_as_text, record.values()))
 
 
-def _inert(cell: str) -> str:
+def _as_text(cell: str) -> str:
     """Put ' before whatever a spreadsheet could take for the start of a formula."""
     cell = _CELL_START.sub(lambda found: f"{found[1]}'{found[2]}" if found[2] else found[0], cell)
     return _FORMULA_AFTER_SPACE.sub(r"\1'", cell)

@@ -3,29 +3,23 @@
 import logging
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
+from datetime import datetime
 
 from agent.config.model_id import parse_model_id
 from agent.engine import EngineError, Failure
 from agent.engines.routes import models_named_in
 from agent.identity import Identity
 from agent.loop import Loop
+from agent.system.clock import DAY, Clock
 from agent.system.errors import DeskhandError
 from agent.system.home import Home
 from gateway.whatsapp.deciding import policy, thread_turn
 from gateway.whatsapp.deciding.guard import flaw_in_form
+from gateway.whatsapp.deciding.modes import Modes
+from gateway.whatsapp.deciding.notes import are_beside
 from gateway.whatsapp.deciding.policy import Situation
 from gateway.whatsapp.deciding.signature import disclosed, holding_line
-from gateway.whatsapp.deciding.situation import (
-    Batch,
-    are_beside,
-    as_said,
-    has_gone,
-    has_written,
-    is_introduced,
-    read_batch,
-    situation_of,
-    was_stopped_today,
-)
+from gateway.whatsapp.deciding.situation import Batch, as_said, read_batch, situation_of
 from gateway.whatsapp.deciding.tasks import Slots
 from gateway.whatsapp.deciding.thread_turn import (
     AnswerContact,
@@ -45,6 +39,7 @@ from gateway.whatsapp.model import (
     NoReplyReason,
     OrderedBy,
 )
+from gateway.whatsapp.settings import SettingsFile
 from gateway.whatsapp.store.decisions import Action, Decision
 from gateway.whatsapp.store.phones import IncidentKind
 from gateway.whatsapp.store.store import WhatsAppStore
@@ -63,6 +58,9 @@ class Decider:
         self,
         phone: str,
         store: WhatsAppStore,
+        modes: Modes,
+        clock: Clock,
+        config: SettingsFile,
         home: Home,
         identity: Callable[[], Identity],
         loop: Loop,
@@ -71,36 +69,43 @@ class Decider:
     ) -> None:
         self._phone = phone
         self._store = store
+        self._modes = modes
+        self._clock = clock
+        self._config = config
         self._home = home
         self._identity = identity
         self._loop = loop
         self._post_codes = post_codes
         self._post_lost_badge = report_lost_badge
-        self._turns = Slots(MAX_TURNS_AT_ONCE, store.clock)
+        self._turns = Slots(MAX_TURNS_AT_ONCE, clock)
 
     async def consider(self, chat: Chat) -> None:
         store = self._store
-        async with store.database.transaction():
-            batch = await read_batch(store, chat)
+        async with store.transaction():
+            batch = await read_batch(store, chat, self._config().whatsapp.business_texts)
             if batch is None:
                 return
-            if await store.modes.mode_in(chat) is Mode.NEVER:
+            if await self._modes.mode_in(chat) is Mode.NEVER:
                 await self._report_lost_badge(batch)
                 return
             await self._take_in(batch)
             if not batch.waiting:
                 await self._close(batch, outdates_card=False)
                 return
-            situation = await situation_of(store, batch)
+            situation = await self._situation(batch)
         rule = policy.reason_to_only_report(situation)
         ruling, thread = (rule, None) if rule else await self._ask_model(batch, situation)
-        async with store.database.transaction():
+        async with store.transaction():
             # The owner and the other chats' turns have had time to change things.
-            situation = await situation_of(store, batch)
+            situation = await self._situation(batch)
             decision = await self._carry_out(ruling, batch, situation, thread)
             await self._record(batch, _with_attachments(decision, batch))
             keeps_card = policy.asks_nothing(situation) or await self._is_beside_card(batch, decision)
             await self._close(batch, outdates_card=not keeps_card)
+
+    async def _situation(self, batch: Batch) -> Situation:
+        mode = await self._modes.mode_in(batch.chat)
+        return await situation_of(self._store, batch, mode, self._config(), self._clock.now())
 
     async def _report_lost_badge(self, batch: Batch) -> None:
         """A chat that is to stay closed came up all the same. Only the loss of its badge is reported."""
@@ -140,30 +145,28 @@ class Decider:
         return verdict or NoReplyReason.NO_DECISION, thread
 
     async def _decide_in_time(self, thread: Thread) -> Verdict | None:
-        config = self._store.config()
+        config = self._config()
         pinned = config.whatsapp.model
         models = list(map(parse_model_id, filter(None, pinned))) or models_named_in(config.super_agent)
         is_local = any(model.provider == "ollama" for model in models)
         seconds = config.whatsapp.turn_seconds or (LOCAL_TURN_SECONDS if is_local else TURN_SECONDS)
         try:
-            return await self._store.clock.within(
-                seconds, thread_turn.decide(self._loop, thread, pinned, seconds)
-            )
+            return await self._clock.within(seconds, thread_turn.decide(self._loop, thread, pinned, seconds))
         except TimeoutError:
             raise DeskhandError(f"No model answered in {seconds:g} seconds (whatsapp.turn_seconds)") from None
 
     async def _thread(self, batch: Batch, situation: Situation) -> Thread:
         store, chat = self._store, batch.chat
-        said = await as_said(store, batch)
+        said = await as_said(store.outbox, batch)
         return Thread(
             new=[said[message.id] for message in batch.waiting],
             earlier=[said[message.id] for message in batch.messages if message.id < batch.waiting[0].id],
-            now=store.local_time(),
+            now=datetime.fromtimestamp(self._clock.now(), self._config().user.zone),
             identity=self._identity(),
-            language=store.language,
+            language=self._config().user.language,
             facts=await self._facts(),
-            note=await store.note_on(chat),
-            introduced=await has_written(store, chat),
+            note=await store.rules.note_on(chat),
+            introduced=await store.outbox.has_models_words(chat.id),
             on_card=[
                 Said(each.words, kind=each.kind, marks=each.marks) for each in await self._on_card(batch)
             ],
@@ -226,7 +229,7 @@ class Decider:
     ) -> tuple[NoReplyReason | None, int | None]:
         """Tell the contact that we are checking, once a question. Give the rule against it, and its send."""
         card = await self._store.cards.waiting_in(batch.chat.id)
-        if not line or (card and await has_gone(self._store, card.holding_id)):
+        if not line or (card and await self._store.outbox.may_have_gone(card.holding_id)):
             return None, None
         rule = await self._reason_to_withhold(situation, line, thread)
         return rule, await (self._stop(batch, situation, rule) if rule else self._queue(batch, line))
@@ -236,12 +239,14 @@ class Decider:
         store = self._store
         if rule not in policy.LOOP_RULES or policy.reason_to_send_nothing(situation):
             return None
-        if await was_stopped_today(store, batch.chat):
+        if await store.outbox.automatic_in_chat(batch.chat.id, self._clock.now() - DAY, key_prefix="stop:"):
             return None
         theirs = [message.text for message in batch.messages if message.author is Author.CONTACT]
         # The model answers in the contact's language, which a few short messages may not show.
         ours = [each.reply for each in situation.exchanges[-1:]]
-        return await self._queue(batch, holding_line("\n".join([*theirs, *ours]), store.language), "stop")
+        return await self._queue(
+            batch, holding_line("\n".join([*theirs, *ours]), self._config().user.language), "stop"
+        )
 
     async def _raise_card(
         self, batch: Batch, ask: AskOwner, rule: NoReplyReason | None, holding_id: int | None
@@ -263,8 +268,8 @@ class Decider:
 
     async def _queue(self, batch: Batch, text: str, purpose: str = "reply") -> int:
         store, chat = self._store, batch.chat
-        if not await is_introduced(store, chat):
-            text = disclosed(text, store.language)
+        if not await store.outbox.shows_automatic(chat.id):
+            text = disclosed(text, self._config().user.language)
         key = f"{purpose}:{chat.id}:{batch.last_id}"
         send = await store.outbox.queue(
             chat, text, key=key, ordered_by=OrderedBy.ASSISTANT, after_message=batch.last_id

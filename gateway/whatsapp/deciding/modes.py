@@ -7,12 +7,11 @@ from agent.system.clock import DAY, Clock
 from gateway.phone.notifications import Notification
 from gateway.whatsapp.deciding import policy
 from gateway.whatsapp.deciding.policy import row_written_at
-from gateway.whatsapp.model import Chat, ListedChat, Mode, SendState, SendStep, name_of
+from gateway.whatsapp.model import Chat, ChatRule, ListedChat, Mode, SendState, SendStep, name_of
 from gateway.whatsapp.settings import SettingsFile
-from gateway.whatsapp.store.old_rules import move_old_rules
+from gateway.whatsapp.store.old_rules import has_old_rules, move_old_rules
 from gateway.whatsapp.store.phones import IncidentKind
 from gateway.whatsapp.store.previews import MessagePreview
-from gateway.whatsapp.store.rules import ChatRule
 
 if TYPE_CHECKING:
     from gateway.whatsapp.store.store import WhatsAppStore
@@ -25,7 +24,7 @@ class Modes:
         self._config = config
 
     async def upgrade_old_rules(self) -> None:
-        if await self._store.database.one("SELECT 1 FROM old_chat_rules"):
+        if await has_old_rules(self._store.database):
             await move_old_rules(self._store.chats, self._overall_mode)
             await self._drop_unreported()
 
@@ -95,7 +94,7 @@ class Modes:
         return Mode.WATCH in modes and Mode.NEVER not in modes
 
     async def set_rule(self, rule: ChatRule, *, mode_is_chosen: bool) -> None:
-        async with self._store.database.transaction():
+        async with self._store.transaction():
             await self._store.rules.put(rule)
             if rule.chat_id and mode_is_chosen:
                 chat = await self._store.chats.chat(rule.chat_id)
@@ -104,15 +103,10 @@ class Modes:
                 await self._drop_unreported()
 
     async def _drop_unreported(self) -> None:
-        """What was seen of `never` chats from outside."""
-        for phone, title in await self._store.database.all(
-            "SELECT phone, title FROM glimpses UNION SELECT phone, title FROM backlog"
-        ):
+        """Erase the words of `never` chats that were seen from outside."""
+        for phone, title in await self._store.backlog.titles():
             if await self._store.rules.may_be_never(phone, title):
-                await self._store.database.run(
-                    "DELETE FROM glimpses WHERE phone = ? AND title = ?", [phone, title]
-                )
-                await self._store.backlog.hide_previews(phone, title)
+                await self._store.backlog.erase_words(phone, title)
 
     @property
     def _overall_mode(self) -> Mode:
@@ -124,7 +118,7 @@ class Modes:
 
     async def withdraw_sends(self, phone: str) -> None:
         """Take out of the outbox what the rules no longer allow."""
-        async with self._store.database.transaction():
+        async with self._store.transaction():
             restricted = await self._store.incidents.has(phone, IncidentKind.ACCOUNT)
             for send in await self._store.outbox.unfinished(phone):
                 chat = await self._store.chats.chat(send.chat_id) if send.chat_id else None

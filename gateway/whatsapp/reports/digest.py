@@ -24,8 +24,7 @@ from gateway.whatsapp.reports.wording import (
 )
 from gateway.whatsapp.store.decisions import LEFT_TO_OWNER, Action, Decision
 from gateway.whatsapp.store.phones import EVERYDAY, Incident, IncidentKind
-from gateway.whatsapp.store.previews import MessagePreview, mark_of
-from gateway.whatsapp.store.rules import OldChat
+from gateway.whatsapp.store.previews import MessagePreview, OldChat, mark_of
 from gateway.whatsapp.store.store import WhatsAppStore
 
 CHAT_TOPIC = "whatsapp-chat"

@@ -5,12 +5,12 @@ from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 
+from agent.store.database import Database
 from agent.store.words import folded
 from agent.system.errors import DeskhandError
 from gateway.phone.dump import emoji_of
 from gateway.text.marks import clean, one_line
 from gateway.whatsapp.model import ChatKind, is_called, is_spelled, may_be_titled, name_of
-from gateway.whatsapp.store.store import WhatsAppStore
 
 MAX_NAMED = 10
 _TITLE_LENGTH = 100
@@ -52,8 +52,7 @@ class Unclear(DeskhandError):
     """No one chat is meant. The message may name chats, in words that contacts chose."""
 
 
-async def directory(store: WhatsAppStore) -> list[Entry]:
-    database = store.database
+async def directory(database: Database) -> list[Entry]:
     entries = [
         Entry(row["phone"], row["title"], row["id"], row["jid"], row["kind"] == ChatKind.GROUP)
         for row in await database.all("SELECT * FROM chats ORDER BY id")

@@ -3,9 +3,14 @@
 from collections import Counter
 from dataclasses import replace
 
-from gateway.whatsapp.model import Chat, Mode, is_called, may_be_titled
-from gateway.whatsapp.store.chats import Chats, Identities
-from gateway.whatsapp.store.rules import ChatRule, ChatRules
+from agent.store.database import Database
+from gateway.whatsapp.model import Chat, ChatRule, Mode, is_called, may_be_titled
+from gateway.whatsapp.store.chats import Chats
+from gateway.whatsapp.store.rules import ChatRules, Identities
+
+
+async def has_old_rules(database: Database) -> bool:
+    return bool(await database.one("SELECT 1 FROM old_chat_rules"))
 
 
 async def move_old_rules(chats: Chats, overall: Mode) -> None:

@@ -12,6 +12,9 @@ from gateway.whatsapp.model import Chat, OrderedBy, Send, SendFailure, SendState
 MAX_TEXT_LENGTH = 4096
 LIFETIME_SECONDS = HOUR
 
+_MAY_HAVE_GONE = "state IN ('queued', 'sent', 'pending', 'unknown')"
+_IS_APPROVED_DRAFT = "EXISTS (SELECT 1 FROM cards WHERE send_id = sends.id AND NOT owners_words)"
+
 
 def sendable(text: str) -> str:
     """The text as it would go."""
@@ -138,6 +141,69 @@ class Outbox:
                        FROM sends WHERE chat_id = :chat AND step IN ('waiting', 'typing')))
                WHERE chat_id = :chat AND id >= first AND coalesce(place, id) >= first""",
             {"chat": chat_id},
+        )
+        return int(count)
+
+    async def automatic_on_phone(self, phone: str, since: float) -> int:
+        return await self._count_automatic("phone = ? AND changed_at > ?", phone, since)
+
+    async def automatic_in_chat(self, chat_id: int, since: float, key_prefix: str = "") -> int:
+        condition = "chat_id = ? AND changed_at > ? AND key LIKE ?"
+        return await self._count_automatic(condition, chat_id, since, f"{key_prefix}%")
+
+    async def shows_automatic(self, chat_id: int) -> bool:
+        """Whether an automatic message has been seen in the chat."""
+        return bool(await self._count_automatic("chat_id = ? AND state IN ('sent', 'pending')", chat_id))
+
+    async def may_have_gone(self, send_id: int | None) -> bool:
+        """Whether an automatic message has reached its chat, or still may."""
+        return bool(await self._count_automatic("id = ?", send_id))
+
+    async def has_models_words(self, chat_id: int) -> bool:
+        """Whether any of the model's words may be in the chat, sent automatically or approved."""
+        found = await self._database.one(
+            f"""SELECT 1 FROM sends WHERE chat_id = ? AND {_MAY_HAVE_GONE}
+                AND (ordered_by = 'assistant' OR {_IS_APPROVED_DRAFT})""",
+            [chat_id],
+        )
+        return found is not None
+
+    async def sent_for_owner(self, chat_id: int, first_message: int) -> dict[int, bool]:
+        """For each message that the owner had us send: its id, and whether it is a draft by the model."""
+        rows = await self._database.all(
+            f"""SELECT message_id, {_IS_APPROVED_DRAFT} FROM sends
+                WHERE chat_id = ? AND ordered_by = 'owner' AND message_id >= ?""",
+            [chat_id, first_message],
+        )
+        return {row[0]: bool(row[1]) for row in rows}
+
+    async def answered_automatically(
+        self, chat_id: int, since: float, after_message: int
+    ) -> list[tuple[str, str]]:
+        """The contact's words and our reply, oldest first, since the owner last had us send something."""
+        rows = await self._database.all(
+            f"""SELECT sends.text, (SELECT group_concat(text, char(10)) FROM chat_messages
+                                    WHERE chat_id = :chat AND author = 'contact'
+                                    AND id BETWEEN first_message AND last_message)
+                FROM sends JOIN decisions ON send_id = sends.id
+                WHERE sends.chat_id = :chat AND changed_at > :since AND {_MAY_HAVE_GONE}
+                AND last_message > :after
+                AND sends.id > (SELECT coalesce(max(id), 0) FROM sends
+                                WHERE chat_id = :chat AND ordered_by = 'owner')
+                ORDER BY sends.id""",
+            {"chat": chat_id, "since": since, "after": after_message},
+        )
+        return [(question or "", reply) for reply, question in rows]
+
+    async def count_by_state(self) -> dict[tuple[str, ...], float]:
+        """How many sends are stored for each phone and state."""
+        rows = await self._database.all("SELECT phone, state, count(*) FROM sends GROUP BY 1, 2")
+        return {(phone, state): count for phone, state, count in rows}
+
+    async def _count_automatic(self, condition: str, *values: object) -> int:
+        [(count,)] = await self._database.all(
+            f"SELECT count(*) FROM sends WHERE ordered_by = 'assistant' AND {_MAY_HAVE_GONE} AND {condition}",
+            values,
         )
         return int(count)
 

@@ -8,7 +8,17 @@ from agent.store.database import Database, Row
 from agent.store.retention import retention_now
 from agent.system.clock import DAY, Clock
 from gateway.phone.dump import emoji_of
-from gateway.whatsapp.model import Chat, ChatMessage, comparable, is_named_in, name_of
+from gateway.whatsapp.model import (
+    Chat,
+    ChatMessage,
+    ListedChat,
+    comparable,
+    fingerprint,
+    is_fingerprint,
+    is_named_in,
+    may_be_titled,
+    name_of,
+)
 
 MAX_KEPT = 2000
 _ADDED_BETWEEN_TRIMS = 200
@@ -112,6 +122,21 @@ class Previews:
     async def of_chat(self, title: str) -> list[MessagePreview]:
         return await self._select("name = ?", name_of(title))
 
+    async def of_title(self, title: str) -> list[MessagePreview]:
+        """Previews are stored under a folded name, so those of a title that only looks alike are left out."""
+        return [
+            each
+            for each in await self.of_chat(title)
+            if may_be_titled(each.title, title.removeprefix("~").strip()) or each.title == title
+        ]
+
+    async def names_since(self, moment: float) -> set[tuple[str, str]]:
+        """The phone and folded name of each chat that has a preview this recent."""
+        rows = await self._database.all(
+            "SELECT DISTINCT phone, name FROM glimpses WHERE seen_at >= ?", [moment]
+        )
+        return {(phone, name) for phone, name in rows}
+
     async def latest(self, phone: str, title: str, limit: int) -> list[MessagePreview]:
         """A chat's last ones, oldest first, without those that were told long ago."""
         last = """SELECT id FROM glimpses WHERE phone = ? AND name = ? AND (state != 'told' OR seen_at > ?)
@@ -207,3 +232,103 @@ class Previews:
             values,
         )
         return [MessagePreview(*row) for row in rows]
+
+
+@dataclass(frozen=True)
+class OldChat:
+    title: str
+    preview: str
+    unread: int
+
+
+class Backlog:
+    """A row stays backlog while its preview and count stand. Its time is left out: that turns into a date."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    async def add(self, phone: str, row: ListedChat) -> None:
+        await self._database.run(
+            "INSERT OR IGNORE INTO backlog (phone, name, preview, unread, title) VALUES (?, ?, ?, ?, ?)",
+            [phone, name_of(row.title), row.preview, row.unread, row.title],
+        )
+
+    async def is_released(self, phone: str, row: ListedChat) -> bool | None:
+        """None if the row is not in the backlog."""
+        found = await self._database.one(
+            "SELECT released FROM backlog WHERE phone = ? AND name = ? AND preview IN (?, ?) AND unread = ?",
+            [phone, name_of(row.title), row.preview, fingerprint(row.preview), row.unread],
+        )
+        return bool(found["released"]) if found else None
+
+    async def release(self, title: str | None) -> int:
+        """Let one chat be opened, or all. Return how many that was."""
+        return await self._database.run(
+            "UPDATE backlog SET released = 1 WHERE NOT released AND coalesce(name = ?, 1)",
+            [title and name_of(title)],
+        )
+
+    async def titles(self) -> list[tuple[str, str]]:
+        """The phone and title of each chat that has words here or among the previews."""
+        rows = await self._database.all(
+            "SELECT phone, title FROM glimpses UNION SELECT phone, title FROM backlog"
+        )
+        return [tuple(row) for row in rows]
+
+    async def erase_words(self, phone: str, title: str) -> None:
+        """Delete a chat's previews, and keep only a fingerprint of its words in the backlog."""
+        await self._database.run("DELETE FROM glimpses WHERE phone = ? AND title = ?", [phone, title])
+        rows = await self._database.all(
+            "SELECT rowid, preview FROM backlog WHERE phone = ? AND title = ?", [phone, title]
+        )
+        await self._database.run_many(
+            "UPDATE OR REPLACE backlog SET preview = ? WHERE rowid = ?",
+            [(fingerprint(preview), rowid) for rowid, preview in rows],
+        )
+
+    async def closed(self) -> list[OldChat]:
+        return await self._select("NOT released")
+
+    async def untold(self, phone: str) -> list[OldChat]:
+        return await self._select("phone = ? AND NOT told", phone)
+
+    async def mark_told(self, phone: str) -> None:
+        await self._database.run("UPDATE backlog SET told = 1 WHERE phone = ? AND NOT told", [phone])
+
+    async def note_opening(self, phone: str, row: ListedChat, dated: bool) -> None:
+        await self._database.run(
+            "DELETE FROM undated_chats WHERE phone = ? AND name = ?"
+            if dated
+            else "INSERT OR IGNORE INTO undated_chats VALUES (?, ?)",
+            [phone, name_of(row.title)],
+        )
+
+    async def is_undated(self, chat: Chat) -> bool:
+        return bool(
+            await self._database.one(
+                "SELECT 1 FROM undated_chats WHERE phone = ? AND name = ?", [chat.phone, name_of(chat.title)]
+            )
+        )
+
+    async def note_read(self, chat: Chat) -> None:
+        """The chat has left the backlog. Namesakes cannot be told apart, so theirs stay as they are."""
+        await self._database.run(
+            """DELETE FROM backlog WHERE phone = :phone AND name = :name AND title IN (:title, :row)
+               AND (SELECT count(*) FROM backlog WHERE phone = :phone AND name = :name) = 1
+               AND (SELECT count(*) FROM listed_chats WHERE phone = :phone AND title = :row) < 2""",
+            {
+                "phone": chat.phone,
+                "name": name_of(chat.title),
+                "title": chat.title,
+                "row": comparable(chat.title),
+            },
+        )
+
+    async def _select(self, condition: str, *values: object) -> list[OldChat]:
+        rows = await self._database.all(
+            f"SELECT title, preview, unread FROM backlog WHERE {condition} ORDER BY rowid", values
+        )
+        return [
+            OldChat(title, "" if is_fingerprint(preview) else preview, unread)
+            for title, preview, unread in rows
+        ]

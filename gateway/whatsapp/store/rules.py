@@ -1,80 +1,35 @@
 """The owner's mode and note for each chat, and which of them a row, notification or alert may fall under."""
 
 import json
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Literal
 
 from agent.store.database import Database, Row
+from gateway.phone.dump import emoji_of
 from gateway.whatsapp.model import (
     Chat,
-    ListedChat,
+    ChatKind,
+    ChatRule,
     Mode,
+    PossibleTitle,
     comparable,
-    fingerprint,
     is_called,
-    is_fingerprint,
     is_named_in,
     is_number_of,
-    is_spelled,
     jids_differ,
     may_be_titled,
     name_of,
     names_within,
+    strictest,
 )
+from gateway.whatsapp.store.chats import Chats
 
-_BY_STRICTNESS = (Mode.AUTO, Mode.DRAFT, Mode.WATCH, Mode.NEVER)
 _SELECT = """
 SELECT chat_rules.*, coalesce(title, typed_name) AS title, phone, jid,
        (SELECT json_group_array(title) FROM possible_titles
         WHERE chat_id = chats.id AND state != 'checking') AS other_titles
 FROM chat_rules LEFT JOIN chats ON chats.id = chat_id"""
-
-
-@dataclass(frozen=True)
-class ChatRule:
-    title: str
-    """Its chat's title or, while it waits for a chat, the name that the owner typed."""
-    mode: Mode | None = None
-    note: str = ""
-    chat_id: int | None = None
-    unused_note: str = ""
-    """It was set on a name that several chats have, and the owner has not said which is meant."""
-    id: int | None = None
-    phone: str | None = None
-    jid: str | None = None
-    likely_jid: str | None = None
-    unopened: bool = False
-    presence: Literal["listed", "missing"] | None = None
-    other_titles: tuple[str, ...] = ()
-    """Titles that the chat may have been renamed to."""
-
-    @property
-    def is_set(self) -> bool:
-        return bool(self.mode or self.note or self.unused_note)
-
-    @property
-    def keeps_closed(self) -> bool:
-        return self.mode is not None and not self.mode.opens_chats
-
-    def waits_for(self, title: str, jid: str | None) -> bool:
-        return self.chat_id is None and (is_spelled(self.title, title) or is_number_of(self.title, jid))
-
-    def may_cover(self, title: str, jid: str | None) -> bool:
-        """Whether a chat with this title, and this jid if one is known, may be the rule's."""
-        if jid and jid in (self.jid, self.likely_jid):
-            return True
-        if jids_differ(jid, self.jid):
-            return False
-        if is_number_of(self.title, jid) or is_number_of(title, self.jid or self.likely_jid):
-            return True
-        if self.chat_id is None:
-            return is_called(self.title, title)
-        return any(may_be_titled(title, each) for each in (self.title, *self.other_titles))
-
-
-def strictest(modes: Iterable[Mode]) -> Mode:
-    return max(modes, key=_BY_STRICTNESS.index)
 
 
 class ChatRules:
@@ -231,92 +186,186 @@ def _rule_from(row: Row) -> ChatRule:
     )
 
 
-@dataclass(frozen=True)
-class OldChat:
-    title: str
-    preview: str
-    unread: int
+class Identities:
+    def __init__(self, chats: Chats) -> None:
+        self._chats = chats
+        self._database: Database = chats.database
+        self._rules = ChatRules(chats.database)
 
+    async def titled(self, phone: str, title: str) -> list[Chat]:
+        """The records with this title, where either side may have dots for emoji."""
+        if ".." not in comparable(title):
+            return await self._chats.chats_titled(phone, title)
+        rows = await self._database.all("SELECT id, title FROM chats WHERE phone = ?", [phone])
+        found = await self._chats.by_id({row["id"] for row in rows if may_be_titled(title, row["title"])})
+        return list(found.values())
 
-class Backlog:
-    """A row stays backlog while its preview and count stand. Its time is left out: that turns into a date."""
-
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
-    async def add(self, phone: str, row: ListedChat) -> None:
-        await self._database.run(
-            "INSERT OR IGNORE INTO backlog (phone, name, preview, unread, title) VALUES (?, ?, ?, ?, ?)",
-            [phone, name_of(row.title), row.preview, row.unread, row.title],
-        )
-
-    async def is_released(self, phone: str, row: ListedChat) -> bool | None:
-        """None if the row is not in the backlog."""
-        found = await self._database.one(
-            "SELECT released FROM backlog WHERE phone = ? AND name = ? AND preview IN (?, ?) AND unread = ?",
-            [phone, name_of(row.title), row.preview, fingerprint(row.preview), row.unread],
-        )
-        return bool(found["released"]) if found else None
-
-    async def release(self, title: str | None) -> int:
-        """Let one chat be opened, or all. Return how many that was."""
-        return await self._database.run(
-            "UPDATE backlog SET released = 1 WHERE NOT released AND coalesce(name = ?, 1)",
-            [title and name_of(title)],
-        )
-
-    async def hide_previews(self, phone: str, title: str) -> None:
+    async def last_written_at(self, phone: str, times: Sequence[str]) -> list[Chat]:
+        """The chats whose last stored message shows one of these times."""
         rows = await self._database.all(
-            "SELECT rowid, preview FROM backlog WHERE phone = ? AND title = ?", [phone, title]
+            """SELECT id FROM chats WHERE phone = ?
+               AND (SELECT time FROM chat_messages WHERE chat_id = chats.id ORDER BY id DESC LIMIT 1)
+                   IN (SELECT value FROM json_each(?))""",
+            [phone, json.dumps(times)],
         )
-        await self._database.run_many(
-            "UPDATE OR REPLACE backlog SET preview = ? WHERE rowid = ?",
-            [(fingerprint(preview), rowid) for rowid, preview in rows],
-        )
+        return list((await self._chats.by_id({row["id"] for row in rows})).values())
 
-    async def closed(self) -> list[OldChat]:
-        return await self._select("NOT released")
+    async def add_unopened(self, phone: str, title: str, jid: str | None = None) -> Chat:
+        """A record for a chat that is known only from outside."""
+        async with self._database.transaction():
+            chat = await self._chats.add_chat(phone, title, ChatKind.UNKNOWN, jid)
+            await self._database.run("INSERT INTO chat_rules (chat_id, unopened) VALUES (?, 1)", [chat.id])
+        return chat
 
-    async def untold(self, phone: str) -> list[OldChat]:
-        return await self._select("phone = ? AND NOT told", phone)
+    async def bind_waiting(
+        self, phone: str, title: str, jid: str | None = None, chat: Chat | None = None
+    ) -> None:
+        """A chat has shown itself, so the rules that wait for its name or number become its own."""
+        for rule in await self._rules.on_phone(phone):
+            if rule.waits_for(title, jid):
+                async with self._database.transaction():
+                    chat = chat or await self._record_for(phone, title, jid, is_number_of(rule.title, jid))
+                    await self._rules.give_to(chat, rule)
 
-    async def mark_told(self, phone: str) -> None:
-        await self._database.run("UPDATE backlog SET told = 1 WHERE phone = ? AND NOT told", [phone])
+    async def hear(self, phone: str, title: str, jid: str) -> None:
+        """Learn from a notification. Hearing the same one again changes nothing."""
+        rules = await self._rules.on_phone(phone)
+        if not (title and any(rule.is_set for rule in rules)):
+            return
+        if any(rule.waits_for(title, jid) for rule in rules):
+            await self.bind_waiting(phone, title, jid)
+            rules = await self._rules.on_phone(phone)
+        owner = await self._chats.chat_with_jid(phone, jid)
+        for rule in rules:
+            if rule.chat_id is None or not rule.is_set:
+                continue
+            has_title = may_be_titled(title, rule.title)
+            if jids_differ(jid, rule.jid):
+                if any(may_be_titled(title, each) for each in rule.other_titles):
+                    await self._drop_doubts(rule.chat_id, title)
+            elif owner is None and rule.jid is None and is_number_of(rule.title, jid):
+                owner = await self._set_jid(rule.chat_id, jid)
+            elif owner is None and has_title and not (rule.jid or rule.likely_jid):
+                await self._database.run("UPDATE chat_rules SET likely_jid = ? WHERE id = ?", [jid, rule.id])
+            is_its_own = jid == rule.likely_jid or (owner is not None and owner.id == rule.chat_id)
+            if is_its_own and not has_title and title not in rule.other_titles:
+                await self.put_possible(PossibleTitle(rule.chat_id, title, "notified", matches=True))
 
-    async def note_opening(self, phone: str, row: ListedChat, dated: bool) -> None:
-        await self._database.run(
-            "DELETE FROM undated_chats WHERE phone = ? AND name = ?"
-            if dated
-            else "INSERT OR IGNORE INTO undated_chats VALUES (?, ?)",
-            [phone, name_of(row.title)],
-        )
+    async def confirm_jid(self, rule: ChatRule) -> None:
+        """No other row has the chat's title, so the notification with that title was its own."""
+        assert rule.chat_id and rule.phone and rule.likely_jid
+        if not await self._chats.chat_with_jid(rule.phone, rule.likely_jid):
+            await self._set_jid(rule.chat_id, rule.likely_jid)
 
-    async def is_undated(self, chat: Chat) -> bool:
-        return bool(
-            await self._database.one(
-                "SELECT 1 FROM undated_chats WHERE phone = ? AND name = ?", [chat.phone, name_of(chat.title)]
+    async def rename(self, chat: Chat, title: str) -> Chat:
+        """Its messages, cards and rule go by its id. What is filed under its name is moved."""
+        values = {"id": chat.id, "phone": chat.phone, "old": chat.title, "title": title}
+        values |= {"old_name": name_of(chat.title), "name": name_of(title), "row": comparable(chat.title)}
+        async with self._database.transaction():
+            has_namesakes = len(await self.titled(chat.phone, comparable(chat.title))) > 1
+            await self._database.run("UPDATE chats SET title = :title WHERE id = :id", values)
+            await self._database.run("DELETE FROM possible_titles WHERE chat_id = :id", values)
+            await self._database.run(
+                "UPDATE chat_rules SET presence = 'listed' WHERE chat_id = :id AND presence = 'missing'",
+                values,
             )
-        )
+            for table in () if has_namesakes else ("glimpses", "backlog"):
+                await self._database.run(
+                    f"""UPDATE OR IGNORE {table} SET name = :name, title = :title
+                        WHERE phone = :phone AND title IN (:old, :row)""",
+                    values,
+                )
+        return replace(chat, title=title)
 
-    async def note_read(self, chat: Chat) -> None:
-        """The chat has left the backlog. Namesakes cannot be told apart, so theirs stay as they are."""
+    async def record_to_fill(
+        self, phone: str, title: str, jid: str | None, *, has_rivals: bool
+    ) -> Chat | None:
+        """The record for a chat that is read for the first time. None if it cannot be an unopened one."""
+        unopened = [rule for rule in await self._rules.on_phone(phone) if rule.unopened]
+        titled = [rule for rule in unopened if may_be_titled(title, rule.title)]
+        sure = [rule for rule in unopened if jid and jid == rule.jid]
+        sure = sure or [rule for rule in unopened if not rule.jid and is_number_of(rule.title, jid)]
+        if not (sure or has_rivals):
+            sure = [rule for rule in titled if not jids_differ(jid, rule.jid or rule.likely_jid)]
+        if len(sure) == 1:
+            assert sure[0].chat_id
+            await self._database.run("UPDATE chat_rules SET unopened = 0 WHERE id = ?", [sure[0].id])
+            return await self._chats.chat(sure[0].chat_id)
+        # The unopened record may be a namesake's. It stays, so its stricter mode holds for both.
+        return await self._chats.add_chat(phone, title, ChatKind.UNKNOWN) if titled else None
+
+    async def absorb_unopened(self, chat: Chat, jid: str) -> None:
+        """This chat has turned out to have the jid of an unopened record, so the two become one."""
+        for rule in await self._rules.on_phone(chat.phone):
+            if rule.unopened and rule.jid == jid and rule.chat_id != chat.id:
+                await self._rules.give_to(chat, rule)
+                await self._database.run(
+                    "UPDATE sends SET chat_id = ? WHERE chat_id = ?", [chat.id, rule.chat_id]
+                )
+                await self._database.run("DELETE FROM chats WHERE id = ?", [rule.chat_id])
+
+    async def settle(self, chat: Chat, rule: ChatRule) -> Chat:
+        """The owner has given this chat a mode, which ends any doubt about it. Return its record."""
+        doubts = [each for each in await self.possible_titles(chat.phone) if each.state in ("held", "told")]
+        own = [each for each in doubts if may_be_titled(each.title, chat.title)]
+        for doubt in own:
+            await self._drop_doubts(doubt.chat_id, doubt.title)
+        if rule.presence == "missing":
+            await self.set_presence(rule, None)
+        if len(own) == 1 and rule.unopened:
+            missing = await self._chats.chat(own[0].chat_id)
+            has_sends = await self._database.one("SELECT 1 FROM sends WHERE chat_id = ?", [chat.id])
+            if (await self._rules.of_chat(missing)).mode is rule.mode and not has_sends:
+                await self._rules.give_to(missing, rule)
+                await self._database.run("DELETE FROM chats WHERE id = ?", [chat.id])
+                # The other new titles stay held, in case the owner meant only to close this one.
+                others = [each for each in doubts if each.chat_id == missing.id and each not in own]
+                chat = await self.rename(missing, chat.title)
+                for other in others:
+                    await self.put_possible(replace(other, state="notified"))
+        return chat
+
+    async def set_presence(self, rule: ChatRule, presence: Literal["listed", "missing"] | None) -> None:
         await self._database.run(
-            """DELETE FROM backlog WHERE phone = :phone AND name = :name AND title IN (:title, :row)
-               AND (SELECT count(*) FROM backlog WHERE phone = :phone AND name = :name) = 1
-               AND (SELECT count(*) FROM listed_chats WHERE phone = :phone AND title = :row) < 2""",
-            {
-                "phone": chat.phone,
-                "name": name_of(chat.title),
-                "title": chat.title,
-                "row": comparable(chat.title),
-            },
+            "UPDATE chat_rules SET presence = ? WHERE chat_id = ?", [presence, rule.chat_id]
         )
 
-    async def _select(self, condition: str, *values: object) -> list[OldChat]:
+    async def possible_titles(self, phone: str) -> list[PossibleTitle]:
         rows = await self._database.all(
-            f"SELECT title, preview, unread FROM backlog WHERE {condition} ORDER BY rowid", values
+            """SELECT chat_id, possible_titles.title, state, matches
+               FROM possible_titles JOIN chats ON chats.id = chat_id WHERE phone = ?""",
+            [phone],
         )
         return [
-            OldChat(title, "" if is_fingerprint(preview) else preview, unread)
-            for title, preview, unread in rows
+            PossibleTitle(chat_id, title, state, bool(matches)) for chat_id, title, state, matches in rows
         ]
+
+    async def put_possible(self, possible: PossibleTitle) -> None:
+        await self._database.run(
+            "REPLACE INTO possible_titles VALUES (?, ?, ?, ?)",
+            [possible.chat_id, possible.title, possible.state, possible.matches],
+        )
+
+    async def drop_possible(self, possible: PossibleTitle) -> None:
+        await self._database.run(
+            "DELETE FROM possible_titles WHERE chat_id = ? AND title = ?", [possible.chat_id, possible.title]
+        )
+
+    async def _drop_doubts(self, chat_id: int, title: str) -> None:
+        chat = await self._chats.chat(chat_id)
+        for each in await self.possible_titles(chat.phone):
+            if each.chat_id == chat_id and each.state != "notified" and may_be_titled(title, each.title):
+                await self.drop_possible(each)
+
+    async def _record_for(self, phone: str, title: str, jid: str | None, is_proved: bool) -> Chat:
+        if jid and (known := await self._chats.chat_with_jid(phone, jid)):
+            return known
+        titled = [chat for chat in await self.titled(phone, title) if not jids_differ(jid, chat.jid)]
+        if len(titled) == 1 and not is_proved and emoji_of(titled[0].title) == emoji_of(title):
+            return titled[0]
+        return await self.add_unopened(phone, title, jid if is_proved else None)
+
+    async def _set_jid(self, chat_id: int, jid: str) -> Chat:
+        await self._database.run("UPDATE chats SET jid = ? WHERE id = ?", [jid, chat_id])
+        await self._database.run("UPDATE chat_rules SET likely_jid = NULL WHERE chat_id = ?", [chat_id])
+        return await self._chats.chat(chat_id)

@@ -7,15 +7,16 @@ from agent.language import Language
 from agent.store.database import Database
 from agent.system.clock import Clock
 from gateway.whatsapp.deciding.modes import Modes
-from gateway.whatsapp.model import Chat, ChatMessage, may_be_titled
+from gateway.whatsapp.model import Chat, ChatMessage
 from gateway.whatsapp.settings import SettingsFile
 from gateway.whatsapp.store.cards import Card, Cards
-from gateway.whatsapp.store.chats import MIGRATIONS, Chats, Identities, Media
+from gateway.whatsapp.store.chats import MIGRATIONS, Chats, Media
 from gateway.whatsapp.store.decisions import Decision, Decisions
+from gateway.whatsapp.store.history import History
 from gateway.whatsapp.store.outbox import Outbox
 from gateway.whatsapp.store.phones import Incidents, PhoneCounters
-from gateway.whatsapp.store.previews import MessagePreview, Previews
-from gateway.whatsapp.store.rules import Backlog, ChatRules
+from gateway.whatsapp.store.previews import Backlog, Previews
+from gateway.whatsapp.store.rules import ChatRules, Identities
 
 
 class WhatsAppStore:
@@ -36,6 +37,7 @@ class WhatsAppStore:
         self.decisions = Decisions(database, clock)
         self.cards = Cards(database, clock, self.chats, self.outbox)
         self.media = Media(database)
+        self.history = History(database)
         self.rules = ChatRules(database)
         self.identities = Identities(self.chats)
         self.backlog = Backlog(database)
@@ -52,19 +54,6 @@ class WhatsAppStore:
 
     def local_time(self, moment: float | None = None) -> datetime:
         return datetime.fromtimestamp(moment or self.clock.now(), self.config().user.zone)
-
-    async def note_on(self, chat: Chat) -> str:
-        """The owner's note, if this is certainly the chat that it was set on."""
-        return await self.rules.note_on(chat)
-
-    async def previews_of(self, title: str) -> list[MessagePreview]:
-        """Glimpses are filed under a folded name, so those of a title that only looks alike are left out."""
-        previews = await self.previews.of_chat(title)
-        return [
-            each
-            for each in previews
-            if may_be_titled(each.title, title.removeprefix("~").strip()) or each.title == title
-        ]
 
     async def waiting_for_owner(self) -> list[Card | Decision]:
         """The chats that have a card, and then the others that were left to the owner."""

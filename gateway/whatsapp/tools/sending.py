@@ -3,21 +3,26 @@
 import asyncio
 import re
 import secrets
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Annotated
+from datetime import datetime
+from typing import Annotated, Protocol
 
 from pydantic import Field
 
 from agent.messages import UserMessage
+from agent.store.database import Database
+from agent.system.clock import Clock
 from agent.system.errors import DeskhandError
 from agent.tool import Effect, Intent, Output, tool
 from agent.turn import Context
-from gateway.phone.settings import phone_named
+from gateway.phone.settings import PhoneSettings, phone_named
 from gateway.text.markdown import in_whatsapp_marks
 from gateway.text.marks import clean
+from gateway.whatsapp.deciding.modes import Modes
 from gateway.whatsapp.model import OrderedBy, Send, SendState, name_of
 from gateway.whatsapp.reports.wording import fate_of
-from gateway.whatsapp.service import WhatsApp
+from gateway.whatsapp.settings import SettingsFile
 from gateway.whatsapp.store.directory import Entry, Unclear, directory, exactly, listing, resembling
 from gateway.whatsapp.store.outbox import MAX_TEXT_LENGTH
 from gateway.whatsapp.store.store import WhatsAppStore
@@ -70,15 +75,26 @@ def _as_it_goes(context: Context, text: str) -> str:
     return text if any(text in each for each in typed) else in_whatsapp_marks(text)
 
 
+class RoundStarter(Protocol):
+    def wake(self, phone: str) -> None: ...
+
+    async def rounds_ended(self) -> None: ...
+
+
 class SendingTools:
-    def __init__(self, whatsapp: WhatsApp) -> None:
-        self._whatsapp = whatsapp
-        self._store = whatsapp.store
+    def __init__(
+        self, store: WhatsAppStore, modes: Modes, clock: Clock, config: SettingsFile, rounds: RoundStarter
+    ) -> None:
+        self._store = store
+        self._modes = modes
+        self._clock = clock
+        self._config = config
+        self._rounds = rounds
 
     async def _intend_send(self, context: Context, to: str, text: str, phone: str | None) -> Intent:
         """An order that can add nothing to the outbox is not put to the owner."""
         try:
-            recipient = await find_recipient(self._store, to, phone)
+            recipient = await find_recipient(self._store.database, self._config().phones, to, phone)
         except Unclear as unclear:
             return Intent(effect=Effect.STEER, subject=unclear)
         turn, letter = context.turn, _Letter(recipient, _as_it_goes(context, text))
@@ -88,7 +104,7 @@ class SendingTools:
             )
         if twin := await self._twin(letter):
             return Intent(effect=Effect.STEER, subject=twin, duplicate_key=letter.duplicate_key)
-        source = f" from {recipient.phone}" if len(self._store.config().phones) > 1 else ""
+        source = f" from {recipient.phone}" if len(self._config().phones) > 1 else ""
         asker = "" if turn.origin.watched else f", asked for by {turn.origin.channel}"
         return Intent(
             f"WhatsApp{source} to {recipient}{asker}:\n{letter.text}",
@@ -120,9 +136,13 @@ class SendingTools:
         if isinstance(subject, Send):
             lines.insert(0, "The same message was waiting already, so no second one was added.")
         if send.state in _WHAT_FOLLOWS:
-            lines.append(_WHAT_FOLLOWS[send.state].format(expiry=self._store.local_time(send.expires_at)))
+            lines.append(
+                _WHAT_FOLLOWS[send.state].format(
+                    expiry=datetime.fromtimestamp(send.expires_at, self._config().user.zone)
+                )
+            )
         if send.state in (SendState.QUEUED, SendState.EXPIRED):
-            lines += await hindrances(self._store, send.phone)
+            lines += await hindrances(self._store.incidents, send.phone)
         return Output(" ".join(lines), is_error=send.state not in (SendState.SENT, *_WHAT_FOLLOWS))
 
     # It does only what the next alert would do, under the same rules.
@@ -130,30 +150,25 @@ class SendingTools:
     async def whatsapp_round(self, context: Context) -> str:
         """Check the phone for new WhatsApp messages now, and handle them as usual."""
         store = self._store
-        phones = list(store.config().phones) or [phone_named((), None)]
-        [(newest,)] = await store.database.all("SELECT coalesce(max(id), 0) FROM chat_messages")
+        phones = list(self._config().phones) or [phone_named((), None)]
+        newest = await store.history.newest_id()
         finished = await self._round(*phones)
-        [(messages, chats)] = await store.database.all(
-            """SELECT count(*), count(DISTINCT chat_id) FROM chat_messages
-               WHERE id > ? AND fresh AND author = 'contact'""",
-            [newest],
-        )
-        lines = [f"Read {messages} new messages in {chats} chats.", *await hindrances(store)]
-        if not await store.modes.opens_any_chat():
+        messages, chats = await store.history.count_received_after(newest)
+        lines = [f"Read {messages} new messages in {chats} chats.", *await hindrances(store.incidents)]
+        if not await self._modes.opens_any_chat():
             lines.append("Watch mode, a pause or quiet hours keep the chats closed.")
         return " ".join(lines if finished else [*lines, "The round is still running."])
 
     async def _queue(self, letter: _Letter) -> Send:
         store, to, key = self._store, letter.recipient, f"order:{secrets.token_hex(12)}"
-        async with store.database.transaction():
+        async with store.transaction():
             if twin := await self._twin(letter):
                 return twin
             if to.address:
                 return await store.outbox.queue_for_recipient(to.phone, to.address, letter.text, key=key)
             assert to.entry and to.entry.id
-            if not await store.database.one("SELECT 1 FROM chats WHERE id = ?", [to.entry.id]):
+            if not (chat := await store.chats.find(to.entry.id)):
                 raise DeskhandError("Not sent: that chat has been forgotten meanwhile.")
-            chat = await store.chats.chat(to.entry.id)
             return await store.outbox.queue(
                 chat, letter.text, key=key, ordered_by=OrderedBy.OWNER, after_message=None
             )
@@ -171,11 +186,11 @@ class SendingTools:
     async def _round(self, *phones: str) -> bool:
         """Whether it ended while we waited."""
         for phone in phones:
-            self._whatsapp.wake(phone)
-        ended, idle = asyncio.Event(), asyncio.create_task(self._whatsapp.rounds_ended())
+            self._rounds.wake(phone)
+        ended, idle = asyncio.Event(), asyncio.create_task(self._rounds.rounds_ended())
         idle.add_done_callback(lambda _: ended.set())
         try:
-            return await self._store.clock.wait(ended, PATIENCE_SECONDS)
+            return await self._clock.wait(ended, PATIENCE_SECONDS)
         finally:
             idle.cancel()
 
@@ -185,10 +200,12 @@ _NUMBER = re.compile(r"\+?[\d ().\u2011-]{7,}")
 _INTERNATIONAL = re.compile(r"(?:\+|00)([1-9][0-9]{6,14})")
 
 
-async def find_recipient(store: WhatsAppStore, typed: str, phone: str | None) -> Recipient:
-    phones, typed = store.config().phones, clean(typed)
+async def find_recipient(
+    database: Database, phones: Mapping[str, PhoneSettings], typed: str, phone: str | None
+) -> Recipient:
+    typed = clean(typed)
     allowed = [phone_named(phones, phone)] if phone or not phones else list(phones)
-    entries = [entry for entry in await directory(store) if entry.phone in allowed]
+    entries = [entry for entry in await directory(database) if entry.phone in allowed]
     address = _number(typed) if _NUMBER.fullmatch(typed) else typed
     found = exactly(entries, address)
     if _NUMBER.fullmatch(typed):

@@ -13,7 +13,6 @@ from gateway.privacy.retention import Retention
 from gateway.simulator.clock import VirtualClock
 from gateway.whatsapp.model import Author
 from gateway.whatsapp.reports.digest import CHAT_TOPIC
-from gateway.whatsapp.store.store import WhatsAppStore
 from tests.support.errands import running_errands
 
 DAY = 86_400
@@ -96,9 +95,9 @@ async def test_a_clock_far_ahead_deletes_nothing_until_it_has_stayed_there_a_wee
     store, everything = errands.daemon.whatsapp.store, await texts_kept(errands)
 
     async def kept_after_a_start(days_ahead):
-        clock = VirtualClock(store.clock.now() + days_ahead * DAY)
+        clock = VirtualClock(errands.daemon.clock.now() + days_ahead * DAY)
         await Retention(
-            home, WhatsAppStore(store.database, clock, store.config), errands.daemon.telegram.notices
+            home, store.database, clock, errands.daemon.config, errands.daemon.telegram.notices
         ).sweep()
         return await texts_kept(errands)
 

@@ -19,7 +19,7 @@ RELEASED_HOME = Path(__file__).parents[2] / "fixtures" / "homes" / "0.1.0.tar.gz
 async def handling(store):
     ids = {row["id"] for row in await store.database.all("SELECT id FROM chats")}
     chats = (await store.chats.by_id(ids)).values()
-    return [(chat.title, await store.modes.mode_in(chat), await store.note_on(chat)) for chat in chats]
+    return [(chat.title, await store.modes.mode_in(chat), await store.rules.note_on(chat)) for chat in chats]
 
 
 async def test_the_released_home_keeps_its_note(tmp_path, home):

@@ -1,8 +1,7 @@
 """A chat that is to stay closed can still come up, under a tap that was meant for another."""
 
 from agent.engines.scripted import call
-from gateway.whatsapp.model import Mode
-from gateway.whatsapp.store.rules import ChatRule
+from gateway.whatsapp.model import ChatRule, Mode
 from tests.support.world import running_world
 
 

@@ -1,7 +1,6 @@
 from agent.engine import ModelChoice
 from agent.engines.scripted import call
-from gateway.whatsapp.model import Author, ChatKind, Mode
-from gateway.whatsapp.store.rules import ChatRule
+from gateway.whatsapp.model import Author, ChatKind, ChatRule, Mode
 
 
 async def stored(errands, title, *texts, **details):
