@@ -4,9 +4,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from gateway.whatsapp.deciding.notes import repeats_note
+from gateway.whatsapp.deciding.notes import are_beside, repeats_note
 from gateway.whatsapp.deciding.policy import QuestionAndReply, goes_in_circles
-from gateway.whatsapp.deciding.situation import are_beside
 
 KNOWN = "Sourdough €4.50. We deliver on Fridays. Marta. Do you have sourdough?"
 
