@@ -15,8 +15,7 @@ from gateway.whatsapp.reports.cards import actions_on
 from gateway.whatsapp.reports.digest import outcome_of
 from gateway.whatsapp.reports.wording import fate_of, words_of
 from gateway.whatsapp.service import WhatsApp
-from gateway.whatsapp.store.cards import Card, CardState
-from gateway.whatsapp.store.decisions import Decision
+from gateway.whatsapp.store.decisions import Card, CardState, Decision
 
 PAGE_DECISIONS = 50
 

@@ -10,7 +10,7 @@ from agent.system.home import Home
 from gateway.api.bodies import Body, body_of
 from gateway.api.errors import ApiError
 from gateway.api.inbox import before_in, shown_message
-from gateway.whatsapp.commands.changes import MAX_NOTE_LENGTH, Steering
+from gateway.whatsapp.commands.changes import MAX_NOTE_LENGTH, ChangeCommands
 from gateway.whatsapp.deciding.thread_turn import read_facts, write_facts
 from gateway.whatsapp.model import Chat, ChatRule, Mode
 from gateway.whatsapp.service import WhatsApp
@@ -42,7 +42,7 @@ class WhatsAppChatRoutes:
         self._modes = whatsapp.modes
         self._config = whatsapp.config
         self._home = home
-        self._changes = Steering(whatsapp.store, whatsapp.modes, whatsapp.config, home, whatsapp.wake)
+        self._changes = ChangeCommands(whatsapp.store, whatsapp.modes, whatsapp.config, home, whatsapp.wake)
 
     def routes(self) -> list[web.RouteDef]:
         return [

@@ -24,7 +24,7 @@ from gateway.whatsapp.tools.reading import OTHER_ASSISTANT
 
 _CHANNEL = replace(CHANNELS["routine"], name=OTHER_ASSISTANT)
 # Another assistant's calls of one step arrive side by side, as separate requests.
-_IN_HAND = "Not run a second time: the same call is under way, and its result will say what happened."
+_ALREADY_RUNNING = "Not run a second time: the same call is under way, and its result will say what happened."
 
 
 class _Call(Body):
@@ -37,14 +37,14 @@ class WhatsAppToolRoutes:
         self._tools = tools
         self._calls = calls
         self._owner = owner
-        self._in_hand = Background()
-        self._changes_in_hand: set[str] = set()
+        self._running = Background()
+        self._running_changes: set[str] = set()
 
     def routes(self) -> list[web.RouteDef]:
         return [web.get("/api/whatsapp/tools", self._list), web.post("/api/whatsapp/tools", self._call)]
 
     def abort_all(self) -> None:
-        self._in_hand.cancel()
+        self._running.cancel()
 
     async def _list(self, request: web.Request) -> web.Response:
         return web.json_response({"tools": [asdict(tool.signature.schema) for tool in self._tools.values()]})
@@ -65,11 +65,11 @@ class WhatsAppToolRoutes:
         frames: asyncio.Queue[Frame] = asyncio.Queue()
 
         tool, mark = self._tools.get(body.name), as_written(body.model_dump())
-        if mark in self._changes_in_hand:
-            frames.put_nowait({"type": "result", "text": _IN_HAND, "is_error": True})
+        if mark in self._running_changes:
+            frames.put_nowait({"type": "result", "text": _ALREADY_RUNNING, "is_error": True})
             return await stream_frames(request, frames, until=("result",))
         if tool and changes_something(tool, Intent()):
-            self._changes_in_hand.add(mark)
+            self._running_changes.add(mark)
 
         async def work() -> None:
             text, is_error = "The daemon stopped. A send may still go: check before repeating it.", True
@@ -80,9 +80,9 @@ class WhatsAppToolRoutes:
             finally:
                 frames.put_nowait({"type": "result", "text": text, "is_error": is_error})
 
-        task = self._in_hand.start(work())
+        task = self._running.start(work())
         try:
             return await stream_frames(request, frames, until=("result",))
         finally:
-            self._changes_in_hand.discard(mark)
+            self._running_changes.discard(mark)
             await stop_tasks(task)

@@ -14,7 +14,7 @@ from gateway.client.terminal import printable, remark
 
 if TYPE_CHECKING:
     from gateway.settings import Settings
-    from gateway.whatsapp.trial.rehearsal import Stage
+    from gateway.whatsapp.trial.rehearsal import Rehearser
     from gateway.whatsapp.trial.report import Score
 
 _model_option = click.option(
@@ -30,9 +30,9 @@ def try_message(messages: tuple[str, ...], model: str | None) -> None:
     import asyncio
     from datetime import datetime
 
-    from gateway.whatsapp.deciding.thread_turn import Said, Thread, read_facts
+    from gateway.whatsapp.deciding.thread_turn import Thread, ThreadMessage, read_facts
     from gateway.whatsapp.model import Mode
-    from gateway.whatsapp.trial.report import account_of
+    from gateway.whatsapp.trial.report import explain
 
     if not all(text.strip() for text in messages):
         raise DeskhandError("A message is empty")
@@ -40,13 +40,13 @@ def try_message(messages: tuple[str, ...], model: str | None) -> None:
     async def rehearse() -> str:
         async with _stage(model) as (stage, settings):
             thread = Thread(
-                new=[Said(storable(text)) for text in messages],
+                new=[ThreadMessage(storable(text)) for text in messages],
                 now=datetime.fromtimestamp(stage.clock.now(), settings.user.zone),
                 identity=open_identity()(),
                 language=settings.user.language,
                 facts=read_facts(stage.home),
             )
-            return account_of(thread, await stage.rehearse(thread, Mode(settings.whatsapp.mode)))
+            return explain(thread, await stage.rehearse(thread, Mode(settings.whatsapp.mode)))
 
     click.echo(printable(asyncio.run(rehearse())))
 
@@ -81,13 +81,16 @@ def evaluate(model: str | None, sample: int | None) -> None:
 
 
 @asynccontextmanager
-async def _stage(model: str | None) -> AsyncIterator[tuple["Stage", "Settings"]]:
+async def _stage(model: str | None) -> AsyncIterator[tuple["Rehearser", "Settings"]]:
     from agent.system.clock import Clock
-    from gateway.whatsapp.trial.rehearsal import Stage
+    from gateway.whatsapp.trial.rehearsal import Rehearser
 
     home, config = Home.locate().create(), open_settings()
     async with open_router(home, config) as router:
-        yield Stage(router, home, config, Clock(), (model,) if model else config().whatsapp.model), config()
+        yield (
+            Rehearser(router, home, config, Clock(), (model,) if model else config().whatsapp.model),
+            config(),
+        )
 
 
 COMMANDS = (try_message, evaluate)

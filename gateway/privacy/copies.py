@@ -1,4 +1,4 @@
-"""Where a chat's words get to beyond its own tables: conversations, reports and the file's free pages."""
+"""Deleting the copies of a chat's words outside its own tables: in conversations, reports and free pages."""
 
 import json
 import re
@@ -27,7 +27,7 @@ async def drop_old_turns(database: Database, cutoff: float) -> int:
 
 async def drop_turns_naming(database: Database, names: re.Pattern[str]) -> int:
     """Remove each turn that brought the chat in, and the later ones that may repeat it in other words."""
-    doomed: set[tuple[str, int]] = set()
+    to_delete: set[tuple[str, int]] = set()
     tainted: set[str] = set()
     for conversation, turn, outside in await database.all(
         f"""SELECT conversation, turn, max(outside) FROM messages GROUP BY conversation, turn
@@ -38,11 +38,11 @@ async def drop_turns_naming(database: Database, names: re.Pattern[str]) -> int:
         )
         texts = (_searchable(row["body"]) for row in bodies)
         if (outside and conversation in tainted) or any(map(names.search, texts)):
-            doomed.add((conversation, turn))
+            to_delete.add((conversation, turn))
             tainted.add(conversation)
-    if doomed:
-        doomed.update(map(tuple, await database.all(_QUOTING_PAST_TURNS)))
-    return await _drop(database, doomed)
+    if to_delete:
+        to_delete.update(map(tuple, await database.all(_QUOTING_PAST_TURNS)))
+    return await _drop(database, to_delete)
 
 
 async def expire_reports(database: Database, cutoff: float) -> int:
@@ -82,7 +82,7 @@ async def blank_reports(database: Database, names: re.Pattern[str]) -> None:
 
 
 async def has_table(database: Database, name: str) -> bool:
-    """A home whose daemon has never run lacks some."""
+    """Some tables do not exist until the daemon has run."""
     return bool(await database.one("SELECT 1 FROM sqlite_master WHERE name = ?", [name]))
 
 

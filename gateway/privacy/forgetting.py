@@ -20,7 +20,7 @@ _PARAGRAPH_BREAK = ["plain", "\n\n"]
 
 
 async def forget(home: Home, database: Database, entry: Entry) -> None:
-    """What is filed under a name alone goes for the chat's namesakes too."""
+    """What is stored only under a name is also deleted for other chats with that name."""
     names = _mentions_of(entry)
     async with database.transaction():
         files = await _scrub_notices(database, entry, names)
@@ -72,7 +72,7 @@ async def _scrub_notices(database: Database, entry: Entry, names: re.Pattern[str
 
 
 def _is_laid_out_by_chat(topic_kind: str | None, pieces: list[list[str]]) -> bool:
-    """Digests, cards and codes are. A model's answer or a routine's result is not, and goes whole."""
+    """True for digests, cards and codes. A model's answer or a routine's result is deleted whole."""
     if topic_kind:
         return topic_kind in (CHAT_TOPIC, CARD_TOPIC)
     return bool(pieces) and pieces[0][0] == "bold"

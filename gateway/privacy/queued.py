@@ -1,4 +1,4 @@
-"""Retention for what has left a chat's own tables on its way to the owner: notices and their files."""
+"""Deleting old notices that still wait for Telegram, and their files."""
 
 import json
 from contextlib import suppress
@@ -38,7 +38,7 @@ async def expire_notices(database: Database, now: float, cutoff: float) -> int:
 
 
 async def tell_of_expiry(database: Database, notices: Notices, language: Language, now: float) -> None:
-    """Once for a whole outage, however many sweeps it lasts."""
+    """Tell the owner only once, however long Telegram is unreachable."""
     waiting = "SELECT 1 FROM telegram_notices WHERE body IS NOT NULL AND key GLOB ?"
     if not await database.one(waiting, [f"{_KEY}*"]):
         await notices.post(Notice((_EXPIRED(language),), f"{_KEY}{now}", outside_text=False))

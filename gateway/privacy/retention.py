@@ -1,4 +1,4 @@
-"""Deleting what is older than whatsapp.keep_days, except what the work in hand still rests on."""
+"""Deleting what is older than whatsapp.keep_days, except what unfinished work still needs."""
 
 import logging
 from contextlib import AbstractAsyncContextManager

@@ -12,7 +12,7 @@ from gateway.api.bodies import Body, body_of
 from gateway.settings import Settings
 from gateway.web.markdown import tree_of
 from gateway.web.pages import STATIC, page_routes
-from gateway.whatsapp.store.cards import Cards
+from gateway.whatsapp.store.decisions import Cards
 
 
 class _Texts(Body):

@@ -1,4 +1,8 @@
-"""What is kept of chats, their messages and our sends. Each field is a column of the same name."""
+"""The records of chats, messages, sends and the owner's rules, and how chats' titles are compared.
+
+A record's fields are columns of the same name. A jid is WhatsApp's own id for a chat, such as
+34600111222@s.whatsapp.net. Only notifications show it.
+"""
 
 import re
 import unicodedata
@@ -45,7 +49,7 @@ class Author(StrEnum):
 @dataclass(frozen=True)
 class ChatMessage:
     id: int
-    """Only grows, in the order in which we learned of the words."""
+    """A message that was stored or edited later has a higher id."""
     chat_id: int
     author: Author
     kind: str
@@ -60,12 +64,12 @@ class ChatMessage:
     time: str | None
     """As the bubble shows it."""
     fresh: bool
-    """News, to be decided on: unread when we came, or written by the owner since we last read the chat."""
+    """It needs a decision: it was unread, or the owner wrote it since we last read the chat."""
     seen_at: float
     written_at: float | None
     """Known only when a notification carried the message."""
     earlier_day: bool = False
-    """When it was read, a day's divider stood below it."""
+    """When it was read, the chat showed a date divider below it."""
     folded: str | None = None
     place: int | None = None
     """Set once the contact has edited or deleted it since we read it: the id that it first had."""
@@ -74,7 +78,7 @@ class ChatMessage:
 
     @property
     def position(self) -> int:
-        """Only grows, in the order of the chat."""
+        """A message that is lower in the chat has a higher position."""
         return self.place or self.id
 
     @property
@@ -178,12 +182,12 @@ class Send:
     text: str
     ordered_by: OrderedBy
     after_message: int | None
-    """The last message that its author had seen. Anyone else's newer one supersedes it."""
+    """The last message that its author had seen. A newer one from anyone else supersedes the send."""
     state: SendState
     step: SendStep
     obstacle: SendFailure | None
     message_id: int | None
-    """Its bubble."""
+    """The stored message, once its bubble has been seen."""
     queued_at: float
     expires_at: float
     changed_at: float
@@ -212,7 +216,7 @@ def searchable(text: str, detail: str | None) -> str | None:
 
 
 def fingerprint(text: str) -> str:
-    """Kept in place of a `never` chat's words: enough to know them again, too little to work them out."""
+    """A short hash that replaces a `never` chat's words. It can recognise them, but not reveal them."""
     if not text or is_fingerprint(text):
         return text
     return f"🙈 {zlib.crc32(comparable(text)[:_FINGERPRINTED_LENGTH].encode()) & 0xFFFF:04x}"
@@ -227,7 +231,7 @@ _NUMBER_DOMAIN = "@s.whatsapp.net"
 # What WhatsApp and bridges put between a group, its member and a counter, as in "Bob @ Family (2)".
 _SEPARATOR = re.compile(r" ?@ ?|[:：,] | [-–—|·•/>»] | (?:in|en|em|no|na|from|de) |[()\[\]]")
 _MAX_PARTS = 12
-# A shorter title that ends in an ellipsis was written so.
+# If a shorter title ends in an ellipsis, that is part of its name, and WhatsApp did not cut it.
 _SHORTEST_CUT = 12
 
 
@@ -246,7 +250,7 @@ def may_be_titled(shown: str, title: str) -> bool:
 
 
 def is_called(typed: str, title: str) -> bool:
-    """Whether the owner or a bridge may have written this title so."""
+    """Whether `typed` may be how the owner or a bridge writes this title."""
     return (name_of(typed) == name_of(title) and _emoji_agree(typed, title)) or may_be_titled(typed, title)
 
 
@@ -371,7 +375,7 @@ class PossibleTitle:
 
 
 class NoReplyReason(StrEnum):
-    """Why no automatic reply went. The guard's flaws are among them, under the same names."""
+    """Why no automatic reply went. The guard's violations are among them, under the same names."""
 
     WATCHING = "watching"
     UNINVITED = "uninvited"

@@ -1,4 +1,4 @@
-"""The `whatsapp` section of config.json, and what else the desk reads from that file."""
+"""The `whatsapp` section of config.json, and the other sections that this package reads."""
 
 import re
 from collections.abc import Mapping
@@ -31,7 +31,7 @@ def _one_or_more(value: object) -> object:
 
 class WhatsAppSettings(Section):
     mode: Literal["auto", "draft", "watch"] = "draft"
-    """auto answers by itself, draft sends nothing without a press, watch opens no chat."""
+    """auto answers by itself, draft sends nothing until you tap Send, watch opens no chat."""
     paused: bool = False
     """While true, every chat is only watched."""
     settle_seconds: float = Field(2, ge=0, le=300)

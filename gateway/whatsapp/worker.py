@@ -24,9 +24,8 @@ from gateway.whatsapp.android.app import App
 from gateway.whatsapp.android.camera import BubbleCamera
 from gateway.whatsapp.android.round import RoundReport, Rounds, run_recorded
 from gateway.whatsapp.android.screens.read import own_ids_path, read_own_ids
-from gateway.whatsapp.deciding.decider import Decider
-from gateway.whatsapp.deciding.modes import Modes
-from gateway.whatsapp.deciding.tasks import DecisionTasks
+from gateway.whatsapp.deciding.decider import Decider, DecisionTasks
+from gateway.whatsapp.deciding.situation import Modes
 from gateway.whatsapp.intake import relay
 from gateway.whatsapp.intake.listener import Listener, Watch
 from gateway.whatsapp.model import Chat, ListedChat, OpenFailure

@@ -1,8 +1,11 @@
 """Telling which chat each row of the list is, and noticing renames, before any row is opened.
 
-A new title may be an old chat renamed. So it waits until the row of each chat that has a rule is found,
-unless a jid shows that it is another chat. If such a row is gone, the new title either matches it and
-takes over its record, or is held closed where that chat was `never` or `watch`.
+A new title may be an old chat that was renamed. So it is not opened until the row of each chat with a rule
+has been found, unless a jid shows that it is another chat. Say "Ana" is `never`, and "Ana Ruiz" appears:
+
+- The row "Ana" is found. "Ana Ruiz" is another chat, and is handled as usual.
+- "Ana" is gone, and "Ana Ruiz" has her preview and time, her number or her jid. It takes over her record.
+- "Ana" is gone, and nothing links the two. "Ana Ruiz" is held closed, and the owner is asked.
 """
 
 from collections import Counter
@@ -31,7 +34,7 @@ from gateway.whatsapp.store.phones import ScanState
 from gateway.whatsapp.store.rules import ChatRules, Identities
 
 
-class Recognition:
+class RenameTracker:
     def __init__(
         self, app: App, scan_state: ScanState, chats: Chats, notifications: Sequence[Notification]
     ) -> None:
@@ -41,16 +44,16 @@ class Recognition:
         self._phone = scan_state.phone
         self._notifications = notifications
         self._identities = Identities(chats)
-        self._book = ChatRules(chats.database)
+        self._rule_store = ChatRules(chats.database)
         self._rules: list[ChatRule] = []
         self._possible: list[PossibleTitle] = []
         self._known = {each.title for each in scan_state.rows()} | {each.title for each in scan_state.visits}
         self._true_titles: dict[Row, str] = {}
-        """Of the rows on the page."""
+        """The titles of the page's rows, with their emoji."""
         self._seen: dict[str, int] = {}
         """Each title of this scan, with how many different rows may have had it."""
         self._rows_seen: set[tuple[str, ListedChat]] = set()
-        self._walks_in_vain = 0
+        self._failed_searches = 0
         self._has_heard = False
         self._passed_by = False
 
@@ -78,7 +81,7 @@ class Recognition:
         return waits
 
     def notification_of(self, title: str, entry: ListedChat) -> Notification | None:
-        """The one that can only be this row's."""
+        """The notification that certainly belongs to this row, if there is one."""
         titled = [each for each in self._notifications if may_be_titled(title, each.title or "")]
         if len(titled) > 1 or any(
             may_be_titled(title, rule.title) for rule in self._rules if rule.keeps_closed
@@ -123,11 +126,11 @@ class Recognition:
         """The scan has gone from the top of the list to its end."""
         if not can_scroll(page):
             return
-        if self.is_checking and not self._walks_in_vain:
+        if self.is_checking and not self._failed_searches:
             # A message may have lifted the row to the top behind us.
-            self._walks_in_vain, self._passed_by = 1, True
+            self._failed_searches, self._passed_by = 1, True
         else:
-            self._walks_in_vain = 0
+            self._failed_searches = 0
             await self._note_gone()
 
     async def _hear(self) -> None:
@@ -137,7 +140,7 @@ class Recognition:
         self._has_heard = True
 
     async def _reload(self) -> None:
-        self._rules = [rule for rule in await self._book.on_phone(self._phone) if rule.is_set]
+        self._rules = [rule for rule in await self._rule_store.on_phone(self._phone) if rule.is_set]
         self._possible = await self._identities.possible_titles(self._phone)
 
     async def _fetch_titles(self, page: ChatList) -> None:
@@ -198,7 +201,7 @@ class Recognition:
         return {row.title for row in self._scan_state.rows_at_start if is_same_row(row, entry)}
 
     async def _question(self, title: str, entry: ListedChat) -> None:
-        """Write down each chat that a new title may be, before the trail makes the title a known one."""
+        """Write down each chat that a new title may be, before the scan stores the title as a known one."""
         notification = self.notification_of(title, entry)
         jid = notification.jid if notification else None
         same_row = {
@@ -261,7 +264,7 @@ class Recognition:
         if len(matching) == 1 and claims == matching:
             await self._identities.rename(chat, matching[0].title)
             return
-        rule = await self._book.of_chat(chat)
+        rule = await self._rule_store.of_chat(chat)
         if rule.id and rule.presence is None:
             await self._identities.set_presence(rule, "missing")
         for each in possible:

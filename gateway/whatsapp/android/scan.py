@@ -14,7 +14,7 @@ from gateway.phone.notifications import Notification
 from gateway.whatsapp.android.app import App, can_scroll, distance_to_top
 from gateway.whatsapp.android.hooks import RoundHooks
 from gateway.whatsapp.android.matching import abbreviates, listed, may_be_at, previews, whole_rows
-from gateway.whatsapp.android.renames import Recognition
+from gateway.whatsapp.android.renames import RenameTracker
 from gateway.whatsapp.android.screens.model import ChatList, Row
 from gateway.whatsapp.model import ListedChat, OpenFailure, Visit, comparable
 from gateway.whatsapp.store.chats import Chats
@@ -106,7 +106,7 @@ class Scan:
         self._app = app
         self._scan_state = scan_state
         self._chats = chats
-        self._recognition = Recognition(app, scan_state, chats, notifications)
+        self._recognition = RenameTracker(app, scan_state, chats, notifications)
         self._hooks = hooks
         self._unopened = unopened
         self._tried_twice: set[str] = set()

@@ -1,4 +1,4 @@
-"""The owner's orders that change how chats are handled: modes, notes, the pause and the public facts."""
+"""The owner's commands that change how chats are handled: modes, notes, the pause and the public facts."""
 
 import re
 from collections import Counter
@@ -11,7 +11,7 @@ from agent.system.home import Home
 from gateway.owner.notices import Bold, Code, Notice
 from gateway.phone.dump import emoji_of
 from gateway.text.marks import one_line
-from gateway.whatsapp.deciding.modes import Modes
+from gateway.whatsapp.deciding.situation import Modes
 from gateway.whatsapp.deciding.thread_turn import add_fact, read_facts, write_facts
 from gateway.whatsapp.model import ChatRule, Mode, is_called, name_of
 from gateway.whatsapp.reports.wording import Line, spans_of
@@ -25,7 +25,7 @@ MAX_NOTE_LENGTH = 1000
 _DEFAULT = "default"
 _MODES = {
     Mode.AUTO: Text("I answer by myself"),
-    Mode.DRAFT: Text("nothing goes without your press"),
+    Mode.DRAFT: Text("nothing is sent until you tap Send"),
     Mode.WATCH: Text("I open nothing and relay notifications"),
     Mode.NEVER: Text("never opened or reported"),
 }
@@ -55,7 +55,7 @@ async def entry_meant(store: WhatsAppStore, typed: str, language: Language) -> E
 
 
 async def _recorded(store: WhatsAppStore, entry: Entry, typed: str) -> Entry:
-    """The entry with a record, which keeps the emoji that the owner typed where its row has only dots."""
+    """Give the entry a record. Where its row shows dots for emoji, use the emoji that the owner typed."""
     if entry.id:
         return entry
     emoji = iter(emoji_of(typed) if is_called(typed, entry.title) else "")
@@ -81,8 +81,8 @@ async def _rule_meant(store: WhatsAppStore, typed: str, language: Language) -> C
     return await store.rules.of_chat(chat)
 
 
-class Steering:
-    """Each order takes what was typed after its name."""
+class ChangeCommands:
+    """Each command takes what was typed after its name."""
 
     def __init__(
         self,

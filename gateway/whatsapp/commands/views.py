@@ -1,4 +1,4 @@
-"""The owner's orders that show the record: who waits, the backlog, and a chat's messages."""
+"""The owner's commands that show what is stored, and the list of all WhatsApp commands."""
 
 import re
 from collections.abc import Callable
@@ -10,13 +10,13 @@ from agent.system.errors import DeskhandError
 from agent.system.home import Home
 from gateway.owner.notices import Bold, Code, Command, Notice, Topic
 from gateway.text.marks import one_line
-from gateway.whatsapp.commands.changes import Steering, entry_meant
-from gateway.whatsapp.deciding.modes import Modes
+from gateway.whatsapp.commands.changes import ChangeCommands, entry_meant
+from gateway.whatsapp.deciding.situation import Modes
 from gateway.whatsapp.model import Author
 from gateway.whatsapp.reports.digest import CHAT_TOPIC
 from gateway.whatsapp.reports.wording import BAR, SOMEONE, Line, excerpt, heading, in_full, spans_of, words_of
 from gateway.whatsapp.settings import SettingsFile
-from gateway.whatsapp.store.cards import Card
+from gateway.whatsapp.store.decisions import Card
 from gateway.whatsapp.store.directory import directory, meant_by
 from gateway.whatsapp.store.store import WhatsAppStore
 
@@ -33,10 +33,12 @@ _AUTHORS = {
 _NO_ONE_CHAT = Topic(CHAT_TOPIC, "")
 
 
-class Looking:
-    """Each order takes what was typed after its name."""
+class ViewCommands:
+    """Each command takes what was typed after its name."""
 
-    def __init__(self, store: WhatsAppStore, clock: Clock, config: SettingsFile, changes: Steering) -> None:
+    def __init__(
+        self, store: WhatsAppStore, clock: Clock, config: SettingsFile, changes: ChangeCommands
+    ) -> None:
         self._store = store
         self._clock = clock
         self._config = config
@@ -144,8 +146,9 @@ def commands(
     home: Home,
     wake: Callable[[str], None],
 ) -> list[Command]:
-    changes = Steering(store, modes, config, home, wake)
-    views = Looking(store, clock, config, changes)
+    """Telegram and the command line run the same commands."""
+    changes = ChangeCommands(store, modes, config, home, wake)
+    views = ViewCommands(store, clock, config, changes)
     return [
         Command("pending", Text("Who is waiting for you"), views.pending),
         Command("chat", Text("Read a chat's messages"), views.chat),

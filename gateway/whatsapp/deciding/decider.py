@@ -1,36 +1,41 @@
-"""The `Desk` that a round reports to: it says which chats to open, and decides on what was read."""
+"""Where a reply is decided. `Decider.consider` decides on one chat, and `DecisionTasks` runs it for each.
 
+A decision stores what should happen: a send in the outbox, a card, or only a line for the digest. The round
+does the sending, and the reporter tells the owner.
+"""
+
+import asyncio
 import logging
-from collections.abc import Awaitable, Callable
+from collections import Counter
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
 from dataclasses import replace
 from datetime import datetime
+from typing import Protocol
 
 from agent.config.model_id import parse_model_id
 from agent.engine import EngineError, Failure
 from agent.engines.routes import models_named_in
 from agent.identity import Identity
 from agent.loop import Loop
+from agent.system.background import Background, TaskBody
 from agent.system.clock import DAY, Clock
 from agent.system.errors import DeskhandError
 from agent.system.home import Home
 from gateway.whatsapp.deciding import policy, thread_turn
-from gateway.whatsapp.deciding.guard import flaw_in_form
-from gateway.whatsapp.deciding.modes import Modes
-from gateway.whatsapp.deciding.notes import are_beside
-from gateway.whatsapp.deciding.policy import Situation
-from gateway.whatsapp.deciding.signature import disclosed, holding_line
-from gateway.whatsapp.deciding.situation import Batch, as_said, read_batch, situation_of
-from gateway.whatsapp.deciding.tasks import Slots
+from gateway.whatsapp.deciding.policy import Situation, holding_line, violation_of_form, with_signature
+from gateway.whatsapp.deciding.situation import Batch, Modes, read_batch, situation_of, thread_messages
 from gateway.whatsapp.deciding.thread_turn import (
     AnswerContact,
     AskOwner,
     Leave,
-    Said,
     TellOwner,
     Thread,
-    Verdict,
+    ThreadChoice,
+    ThreadMessage,
     read_facts,
 )
+from gateway.whatsapp.deciding.word_checks import are_about_something_else
 from gateway.whatsapp.model import (
     Author,
     Chat,
@@ -40,7 +45,9 @@ from gateway.whatsapp.model import (
     OrderedBy,
 )
 from gateway.whatsapp.settings import SettingsFile
+from gateway.whatsapp.store.chats import Chats
 from gateway.whatsapp.store.decisions import Action, Decision
+from gateway.whatsapp.store.outbox import Outbox
 from gateway.whatsapp.store.phones import IncidentKind
 from gateway.whatsapp.store.store import WhatsAppStore
 
@@ -77,7 +84,7 @@ class Decider:
         self._loop = loop
         self._post_codes = post_codes
         self._post_lost_badge = report_lost_badge
-        self._turns = Slots(MAX_TURNS_AT_ONCE, clock)
+        self._turns = ModelCallLimit(MAX_TURNS_AT_ONCE, clock)
 
     async def consider(self, chat: Chat) -> None:
         store = self._store
@@ -88,17 +95,17 @@ class Decider:
             if await self._modes.mode_in(chat) is Mode.NEVER:
                 await self._report_lost_badge(batch)
                 return
-            await self._take_in(batch)
+            await self._prepare(batch)
             if not batch.waiting:
                 await self._close(batch, outdates_card=False)
                 return
             situation = await self._situation(batch)
         rule = policy.reason_to_only_report(situation)
-        ruling, thread = (rule, None) if rule else await self._ask_model(batch, situation)
+        choice, thread = (rule, None) if rule else await self._ask_model(batch, situation)
         async with store.transaction():
-            # The owner and the other chats' turns have had time to change things.
+            # While the model was working, the owner or another chat's decision may have changed things.
             situation = await self._situation(batch)
-            decision = await self._carry_out(ruling, batch, situation, thread)
+            decision = await self._carry_out(choice, batch, situation, thread)
             await self._record(batch, _with_attachments(decision, batch))
             keeps_card = policy.asks_nothing(situation) or await self._is_beside_card(batch, decision)
             await self._close(batch, outdates_card=not keeps_card)
@@ -108,13 +115,13 @@ class Decider:
         return await situation_of(self._store, batch, mode, self._config(), self._clock.now())
 
     async def _report_lost_badge(self, batch: Batch) -> None:
-        """A chat that is to stay closed came up all the same. Only the loss of its badge is reported."""
+        """A `never` chat opened by accident. The owner is only told that it has been marked as read."""
         if batch.news:
             await self._post_lost_badge(batch.chat.title, len(batch.news))
         await self._store.chats.mark_decided(batch.chat.id, batch.last_id)
 
-    async def _take_in(self, batch: Batch) -> None:
-        """What follows from the messages whatever is decided. Doing it again after a crash does no harm."""
+    async def _prepare(self, batch: Batch) -> None:
+        """Do what does not depend on the decision. It is safe to repeat after a crash."""
         store, chat = self._store, batch.chat
         if batch.owners:
             await store.cards.close_answered(chat.id, batch.owners[-1].id)
@@ -123,28 +130,28 @@ class Decider:
 
     async def _ask_model(
         self, batch: Batch, situation: Situation
-    ) -> tuple[Verdict | NoReplyReason, Thread | None]:
-        """The model's verdict and what it was shown, or why there is none."""
+    ) -> tuple[ThreadChoice | NoReplyReason, Thread | None]:
+        """The model's choice and the thread that it saw, or the reason why there is no choice."""
         store = self._store
         try:
             thread = await self._thread(batch, situation)
             if not thread_turn.fits(thread.new):
                 return NoReplyReason.TOO_MUCH, None
             async with self._turns.take():
-                verdict = await self._decide_in_time(thread)
+                choice = await self._decide_in_time(thread)
         except DeskhandError as error:
             # The router announces its own pauses.
             if not (isinstance(error, EngineError) and error.failure is Failure.PAUSED):
                 await store.incidents.begin(self._phone, IncidentKind.MODEL, detail=str(error))
             return NoReplyReason.NO_MODEL, None
         except Exception:
-            # Left undecided, a chat that breaks its turn would break every round and never be reported.
+            # If it stayed undecided, this chat would break every round and never be reported.
             log.exception("A thread's turn failed")
             return NoReplyReason.NO_DECISION, None
         await store.incidents.end(self._phone, IncidentKind.MODEL)
-        return verdict or NoReplyReason.NO_DECISION, thread
+        return choice or NoReplyReason.NO_DECISION, thread
 
-    async def _decide_in_time(self, thread: Thread) -> Verdict | None:
+    async def _decide_in_time(self, thread: Thread) -> ThreadChoice | None:
         config = self._config()
         pinned = config.whatsapp.model
         models = list(map(parse_model_id, filter(None, pinned))) or models_named_in(config.super_agent)
@@ -157,7 +164,7 @@ class Decider:
 
     async def _thread(self, batch: Batch, situation: Situation) -> Thread:
         store, chat = self._store, batch.chat
-        said = await as_said(store.outbox, batch)
+        said = await thread_messages(store.outbox, batch)
         return Thread(
             new=[said[message.id] for message in batch.waiting],
             earlier=[said[message.id] for message in batch.messages if message.id < batch.waiting[0].id],
@@ -168,7 +175,8 @@ class Decider:
             note=await store.rules.note_on(chat),
             introduced=await store.outbox.has_models_words(chat.id),
             on_card=[
-                Said(each.words, kind=each.kind, marks=each.marks) for each in await self._on_card(batch)
+                ThreadMessage(each.words, kind=each.kind, marks=each.marks)
+                for each in await self._on_card(batch)
             ],
             owner_was_asked=situation.owner_was_asked,
         )
@@ -186,36 +194,38 @@ class Decider:
         if not card or decision.action not in (Action.REPLY, Action.LEAVE):
             return False
         asked = [message.text for message in await self._on_card(batch)]
-        return are_beside(batch.waiting, "\n".join([*asked, card.proposal]))
+        return are_about_something_else(batch.waiting, "\n".join([*asked, card.proposal]))
 
     async def _carry_out(
-        self, ruling: Verdict | NoReplyReason, batch: Batch, situation: Situation, thread: Thread | None
+        self, choice: ThreadChoice | NoReplyReason, batch: Batch, situation: Situation, thread: Thread | None
     ) -> Decision:
         chat = batch.chat
         decision = Decision(chat.id, batch.waiting[0].id, batch.last_id, Action.REPORT)
         read_only = NoReplyReason.READ_ONLY if chat.read_only else None
-        match ruling:
+        match choice:
             case TellOwner(summary, urgent):
                 remark = summary[:_REMARK_LENGTH]
                 return replace(decision, action=Action.TELL, rule=read_only, remark=remark, urgent=urgent)
             case Leave(reason):
                 return replace(decision, action=Action.LEAVE, rule=read_only, remark=reason[:_REMARK_LENGTH])
-            case _ if read_only and not isinstance(ruling, NoReplyReason):
+            case _ if read_only and not isinstance(choice, NoReplyReason):
                 return replace(decision, rule=read_only)
             case AnswerContact(text) if thread:
                 rule = await self._reason_to_withhold(situation, text, thread)
                 if rule is None:
                     return replace(decision, action=Action.REPLY, send_id=await self._queue(batch, text))
                 await self._raise_card(
-                    batch, AskOwner("", text), rule, await self._stop(batch, situation, rule)
+                    batch, AskOwner("", text), rule, await self._send_stop_line(batch, situation, rule)
                 )
                 return replace(decision, action=Action.CARD, rule=rule)
             case AskOwner() if thread:
-                rule, holding_id = await self._hold_the_line(batch, situation, ruling.holding_line, thread)
-                await self._raise_card(batch, ruling, rule, holding_id)
+                rule, holding_id = await self._send_holding_line(
+                    batch, situation, choice.holding_line, thread
+                )
+                await self._raise_card(batch, choice, rule, holding_id)
                 return replace(decision, action=Action.CARD, rule=rule)
         return replace(
-            decision, rule=ruling if isinstance(ruling, NoReplyReason) else NoReplyReason.NO_DECISION
+            decision, rule=choice if isinstance(choice, NoReplyReason) else NoReplyReason.NO_DECISION
         )
 
     async def _reason_to_withhold(
@@ -224,18 +234,20 @@ class Decider:
         facts = await self._facts()
         return policy.reason_to_withhold(situation, text, facts, thread.note, thread.known_words)
 
-    async def _hold_the_line(
+    async def _send_holding_line(
         self, batch: Batch, situation: Situation, line: str, thread: Thread
     ) -> tuple[NoReplyReason | None, int | None]:
-        """Tell the contact that we are checking, once a question. Give the rule against it, and its send."""
+        """Tell the contact once that we are checking. Return the reason against it, and the send's id."""
         card = await self._store.cards.waiting_in(batch.chat.id)
         if not line or (card and await self._store.outbox.may_have_gone(card.holding_id)):
             return None, None
         rule = await self._reason_to_withhold(situation, line, thread)
-        return rule, await (self._stop(batch, situation, rule) if rule else self._queue(batch, line))
+        return rule, await (
+            self._send_stop_line(batch, situation, rule) if rule else self._queue(batch, line)
+        )
 
-    async def _stop(self, batch: Batch, situation: Situation, rule: NoReplyReason) -> int | None:
-        """If the rule stops a loop, tell the contact once that a person will answer. Give that send."""
+    async def _send_stop_line(self, batch: Batch, situation: Situation, rule: NoReplyReason) -> int | None:
+        """If the rule stops a loop, tell the contact once that a person will answer. Return the send's id."""
         store = self._store
         if rule not in policy.LOOP_RULES or policy.reason_to_send_nothing(situation):
             return None
@@ -257,7 +269,7 @@ class Decider:
             batch.last_id,
             reason=ask.reason[:_REMARK_LENGTH],
             rule=rule,
-            proposal="" if flaw_in_form(ask.proposal) else ask.proposal,
+            proposal="" if violation_of_form(ask.proposal) else ask.proposal,
             hold=NoReplyReason.WANTS_PERSON
             if ask.wants_person
             else rule
@@ -269,7 +281,7 @@ class Decider:
     async def _queue(self, batch: Batch, text: str, purpose: str = "reply") -> int:
         store, chat = self._store, batch.chat
         if not await store.outbox.shows_automatic(chat.id):
-            text = disclosed(text, self._config().user.language)
+            text = with_signature(text, self._config().user.language)
         key = f"{purpose}:{chat.id}:{batch.last_id}"
         send = await store.outbox.queue(
             chat, text, key=key, ordered_by=OrderedBy.ASSISTANT, after_message=batch.last_id
@@ -293,7 +305,7 @@ class Decider:
         await store.chats.mark_decided(batch.chat.id, batch.last_id)
 
     async def _facts(self) -> str:
-        """As they are now. While the file cannot be read, nothing counts as published."""
+        """The public facts as they are now. While the file cannot be read, nothing counts as published."""
         try:
             facts = read_facts(self._home)
         except DeskhandError as error:
@@ -304,8 +316,138 @@ class Decider:
 
 
 def _with_attachments(decision: Decision, batch: Batch) -> Decision:
-    """Whatever became of the typed words, a voice note beside them still awaits the owner."""
+    """Whatever was decided about the typed messages, a voice note among them still waits for the owner."""
     if decision.rule or decision.action is Action.CARD or not policy.unread_by_model(batch.waiting):
         return decision
     action = Action.REPORT if decision.action is Action.LEAVE else decision.action
     return replace(decision, action=action, rule=NoReplyReason.ATTACHMENT)
+
+
+LONGEST_WAIT_SECONDS = 2.5
+"""WhatsApp raises no notification while it is in front, so after this long the round looks at it again."""
+MAX_WAITS = 4
+"""How often a round waits for one decision. Then it ends, and gives the screen back to the owner."""
+SLOT_SECONDS = 5.0
+
+
+class ModelCallLimit:
+    """A limit on model calls at once. A slow call frees its slot, so that it does not block others.
+
+    At most twice the limit ever run, because more would overload a small server that is only busy.
+    """
+
+    def __init__(self, count: int, clock: Clock) -> None:
+        self._clock = clock
+        self._recent = asyncio.Semaphore(count)
+        self._all = asyncio.Semaphore(2 * count)
+
+    @asynccontextmanager
+    async def take(self) -> AsyncIterator[None]:
+        async with self._all:
+            await self._recent.acquire()
+            timer = asyncio.create_task(self._clock.wait(asyncio.Event(), SLOT_SECONDS))
+            timer.add_done_callback(lambda _: self._recent.release())
+            try:
+                yield
+            finally:
+                timer.cancel()
+
+
+class DecisionObserver(Protocol):
+    async def decided(self, chat: Chat) -> None:
+        """A decision has been stored."""
+
+    async def delayed(self, chat: Chat) -> None:
+        """More messages were read in a chat, and they have to wait for its decision in progress."""
+
+
+class DecisionTasks:
+    """The decisions in progress: one at a time in a chat, and all chats at once. They outlive a round."""
+
+    def __init__(
+        self,
+        chats: Chats,
+        outbox: Outbox,
+        consider: Callable[[Chat], Awaitable[None]],
+        observer: DecisionObserver | None = None,
+    ) -> None:
+        self._chats = chats
+        self._outbox = outbox
+        self._consider = consider
+        """Decides on a chat's undecided messages, marks them decided, and queues any reply."""
+        self._observer = observer
+        self._background = Background()
+        self._running = 0
+        self._deciding: set[int] = set()
+        self._have_news: set[int] = set()
+        self._waits: Counter[int] = Counter()
+        self._error: Exception | None = None
+        self.made = asyncio.Event()
+        """Set each time that a decision ends."""
+        self.idle = asyncio.Event()
+        self.idle.set()
+
+    def is_deciding(self, chat_id: int | None) -> bool:
+        """Whether the chat's decision is in progress, and no wait for a decision has run out since."""
+        return chat_id in self._deciding and not self._waits[chat_id]
+
+    def start(self, chat: Chat) -> None:
+        self._have_news.add(chat.id)
+        if chat.id not in self._deciding:
+            self._deciding.add(chat.id)
+            self._spawn(self._decide(chat.id))
+        elif self._observer:
+            self._spawn(self._observer.delayed(chat))
+
+    async def wait(self, clock: Clock) -> bool:
+        """Wait a moment for `made`. False, at once, if no decision is worth waiting for."""
+        awaited = {chat_id for chat_id in self._deciding if self._waits[chat_id] < MAX_WAITS}
+        if awaited and not await clock.wait(self.made, LONGEST_WAIT_SECONDS):
+            self._waits.update(awaited & self._deciding)
+        return bool(awaited)
+
+    async def wait_for_prompt_ones(self, clock: Clock) -> None:
+        """Wait for quick decisions, so that one digest has them all. Slow ones are reported later."""
+        self.made.clear()
+        while await self.wait(clock):
+            self.made.clear()
+
+    def raise_failure(self) -> None:
+        """Raise the first error since the last call. Its chat is still undecided."""
+        error, self._error = self._error, None
+        if error:
+            raise error
+
+    async def abandon(self) -> None:
+        await self._background.stop()
+        self.idle.set()
+
+    def _spawn(self, work: TaskBody) -> None:
+        self._running += 1
+        self.idle.clear()
+        self._background.start(work).add_done_callback(self._note_end)
+
+    def _note_end(self, task: asyncio.Task[None]) -> None:
+        if not task.cancelled() and isinstance(error := task.exception(), Exception):
+            self._error = self._error or error
+        self._running -= 1
+        if not self._running:
+            self.idle.set()
+
+    async def _decide(self, chat_id: int) -> None:
+        try:
+            while chat_id in self._have_news:
+                self._have_news.remove(chat_id)
+                if await self._chats.undecided(chat_id):
+                    chat = await self._chats.chat(chat_id)
+                    await self._outbox.retire_stale(chat.phone)
+                    await self._consider(chat)
+                    if self._observer:
+                        await self._observer.decided(chat)
+                del self._waits[chat_id]
+        except Exception as error:
+            # Store the error before `made` is set, so that the waiting round raises it.
+            self._error = self._error or error
+        finally:
+            self._deciding.remove(chat_id)
+            self.made.set()

@@ -1,15 +1,21 @@
-"""Every rule about whether a chat is opened, a model is asked, and a reply may go."""
+"""The rules for automatic replies, as pure functions.
+
+In order: whether a model is asked and its reply may go, how old a message is, the guard on what a reply may
+say, and the lines that code writes to a contact.
+"""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, tzinfo
+from enum import StrEnum
 
+from agent.language import Language
 from agent.system.clock import DAY, HOUR
 from gateway.phone.notifications import Notification
-from gateway.text.words import stems_in, words_in
-from gateway.whatsapp.deciding.guard import GuardViolation, flaw_in
-from gateway.whatsapp.deciding.notes import repeats_note
+from gateway.text.codes import MASK
+from gateway.whatsapp.deciding.word_checks import QuestionAndReply, is_looping, repeats_note
 from gateway.whatsapp.model import (
     Chat,
     ChatKind,
@@ -22,7 +28,7 @@ from gateway.whatsapp.model import (
 )
 
 BACKLOG_SECONDS = HOUR
-STAND_BACK_SECONDS = 30 * 60
+OWNER_ACTIVE_SECONDS = 30 * 60
 MAX_IN_A_CHAT_AN_HOUR = 12
 MAX_IN_A_CHAT_A_DAY = 20
 
@@ -37,15 +43,8 @@ _SAYS_RESTRICTED = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class QuestionAndReply:
-    heard: str
-    """The contact's messages."""
-    reply: str
-
-
 LOOP_RULES = (NoReplyReason.REPETITION, NoReplyReason.CHAT_CAP)
-"""They stop a chat: the contact gets one holding line, and the owner a card that holds the chat."""
+"""These stop the replies in a chat. The contact gets one holding line, and the owner gets a card."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,7 +56,7 @@ class Situation:
     """The contact's messages that this decision is about."""
     mode: Mode
     age: float | None
-    """Seconds since the last of them. None if it is from some earlier day."""
+    """Seconds since the last of those messages. None if we only know that it is from an earlier day."""
     owner_answered: bool
     seconds_since_owner: float | None
     owner_was_asked: bool
@@ -70,9 +69,9 @@ class Situation:
     sent_this_day: int = 0
     """Automatic messages in this chat, in the last 24 hours."""
     exchanges: Sequence[QuestionAndReply] = ()
-    """Those of the last 24 hours, since the owner last answered."""
+    """What was answered automatically in the last 24 hours, since the owner last answered."""
     may_be_greeting: bool = False
-    """What is taken for the owner's last message may have been sent by WhatsApp Business itself."""
+    """The owner's last message may really be an automatic greeting from WhatsApp Business."""
 
 
 def mode_in_force(overall: str, own: Mode | None, resting: bool) -> Mode:
@@ -100,7 +99,7 @@ def reason_to_only_report(situation: Situation) -> NoReplyReason | None:
         NoReplyReason.OWNER_ANSWERED: situation.owner_answered,
         NoReplyReason.WATCHING: not situation.mode.opens_chats,
         NoReplyReason.UNINVITED: situation.chat.uninvited,
-        NoReplyReason.OWNER_ACTIVE: since_owner is not None and since_owner < STAND_BACK_SECONDS,
+        NoReplyReason.OWNER_ACTIVE: since_owner is not None and since_owner < OWNER_ACTIVE_SECONDS,
     }
     if situation.hold:
         applies[situation.hold] = True
@@ -111,27 +110,30 @@ def reason_to_only_report(situation: Situation) -> NoReplyReason | None:
         and not any(_has_words(message) for message in situation.waiting),
     }
     rule = _first(applies)
-    stands_back = rule in (NoReplyReason.OWNER_ANSWERED, NoReplyReason.OWNER_ACTIVE)
-    return NoReplyReason.MAYBE_GREETING if stands_back and situation.may_be_greeting else rule
+    is_left_to_owner = rule in (NoReplyReason.OWNER_ANSWERED, NoReplyReason.OWNER_ACTIVE)
+    return NoReplyReason.MAYBE_GREETING if is_left_to_owner and situation.may_be_greeting else rule
 
 
 def reason_to_withhold(
     situation: Situation, text: str, facts: str, note: str = "", said: str = ""
 ) -> NoReplyReason | None:
     """Why the model's reply or holding line may not go by itself. `said` is what the chat holds already."""
-    flaw = flaw_in(text, facts)
+    violation = violation_in(text, facts)
     heard = "\n".join(message.text for message in situation.waiting)
     is_auto = situation.mode is Mode.AUTO
     applies = {
-        NoReplyReason.REPETITION: is_auto and goes_in_circles(situation.exchanges, heard, text),
+        NoReplyReason.REPETITION: is_auto
+        and bool(situation.exchanges)
+        and is_looping(situation.exchanges, heard, text),
         NoReplyReason.CHAT_CAP: is_auto
         and (
             situation.sent_this_hour >= MAX_IN_A_CHAT_AN_HOUR
             or situation.sent_this_day >= MAX_IN_A_CHAT_A_DAY
         ),
-        NoReplyReason.NOTE: flaw is not GuardViolation.LENGTH
+        NoReplyReason.NOTE: violation is not GuardViolation.LENGTH
+        and bool(note)
         and repeats_note(text, note, f"{facts}\n{said}"),
-        **({NoReplyReason(flaw): True} if flaw else {}),
+        **({NoReplyReason(violation): True} if violation else {}),
     }
     return reason_to_send_nothing(situation, applies)
 
@@ -164,7 +166,7 @@ def may_still_go(send: Send, mode: Mode, restricted: bool) -> bool:
 
 
 def asks_nothing(situation: Situation) -> bool:
-    """Only emoji and stickers or, while the owner is being asked, an ok or a thanks."""
+    """True for only emoji and stickers. While a card waits, it is also true for an ok or a thanks."""
     for message in situation.waiting:
         words = " ".join(re.findall(r"\w+|[?？؟]", message.text.lower()))
         is_thanks = situation.owner_was_asked and len(words) < 60 and _ACKNOWLEDGEMENT.fullmatch(words)
@@ -199,7 +201,7 @@ def seconds_into_day(label: str | None) -> int | None:
 
 
 def row_written_at(row: ListedChat, notification: Notification | None, zone: tzinfo) -> float | None:
-    """When the row's last message came. None if all that is known is that it was before today."""
+    """When the row's last message came. None if we only know that it was before today."""
     if notification:
         times = [message.time_ms for message in notification.incoming] or [notification.when_ms]
         if latest := max(time or 0 for time in times):
@@ -217,7 +219,7 @@ def written_at(message: ChatMessage) -> float:
 
 
 def written_before(message: ChatMessage, later: ChatMessage) -> float:
-    """When a message was written, going by a later one's bubble, so that no time zone comes into it."""
+    """When a message was written. It is worked out from a later bubble's time, so no time zone is needed."""
     times = seconds_into_day(message.time), seconds_into_day(later.time)
     if times[0] is None or times[1] is None or later.position < message.position:
         return message.seen_at
@@ -227,38 +229,198 @@ def written_before(message: ChatMessage, later: ChatMessage) -> float:
     return min(written_at(later) - gap, message.seen_at)
 
 
-MAX_ANSWERS_TO_THE_SAME = 3
-MAX_EQUAL_REPLIES = 4
-_MAX_SHORT_IN_A_ROW = 5
-_SHORT_WORDS = 2
-_SHARED_WORDS = 0.8
-_LOOKED_BACK = 9
-_WORD_WITH_A_FIGURE = re.compile(r"(?<![\w-])[\w-]*\d[\w-]*", re.ASCII)
+# The guard: an automatic message may have no figure, link or address that the owner has not published.
+
+MAX_REPLY_LENGTH = 2000
+
+_MARKUP = re.compile(
+    r"</?[a-z_][\w:-]*(?:\s[^<>]{0,200})?/?>|<\||\|>|◁|\[/?(?:think|thought|inst|tool_calls?)\]|```|\{\s*\"",
+    re.IGNORECASE,
+)
+_ADDRESS = re.compile(
+    r"://|\w@\w|\w\.[^\W\d_]{2}|[a-z0-9]。[a-z]{2}|\b(?:mailto|tel|sms|geo):\S", re.IGNORECASE
+)
+_AROUND_ADDRESS = ".,;:!?¡¿()[]<>\"'“”‘’«»*_~`"
+_FIGURE = re.compile(r"[0-9]+(?:[.,:][0-9]+)*")
+_FIGURES_IN_A_ROW = re.compile(rf"{_FIGURE.pattern}(?:[\s/()–-]{{1,3}}{_FIGURE.pattern})*")
+_CLOCK_FIGURE = re.compile(r"0?([0-9]{1,2})(?::00|(:[0-9]{2}))")
 
 
-def goes_in_circles(earlier: Sequence[QuestionAndReply], heard: str, reply: str) -> bool:
-    """`earlier` is what was answered automatically, oldest first. `reply` would answer `heard`."""
-    earlier = earlier[-_LOOKED_BACK:]
-    same_heard = [_is_nearly_same(each.heard, heard) for each in earlier]
-    same_reply = [words_in(each.reply) == words_in(reply) for each in earlier]
-    return _is_too_often(heard, same_heard, MAX_ANSWERS_TO_THE_SAME) or _is_too_often(
-        reply, same_reply, MAX_EQUAL_REPLIES
-    )
+class GuardViolation(StrEnum):
+    EMPTY = "empty"
+    MARKUP = "markup"
+    LENGTH = "length"
+    ADDRESS = "address"
+    FIGURE = "figure"
 
 
-def _is_too_often(text: str, same: list[bool], most: int) -> bool:
-    # People say "yes" many times in one talk, so a short text counts only with nothing else in between.
-    if len(text.split()) <= _SHORT_WORDS and len(text) < 20:
-        return sum(same[-_MAX_SHORT_IN_A_ROW:]) == _MAX_SHORT_IN_A_ROW
-    return sum(same) >= most
+def violation_of_form(text: str) -> GuardViolation | None:
+    """Why the text cannot be sent as a message, even if the owner approves it."""
+    if len(text) > MAX_REPLY_LENGTH:
+        return GuardViolation.LENGTH
+    plain = _plain(text)
+    if not plain.strip():
+        return GuardViolation.EMPTY
+    return GuardViolation.MARKUP if _MARKUP.search(plain) or MASK in plain else None
 
 
-def _is_nearly_same(one: str, other: str) -> bool:
-    """Ticket numbers and other figures do not count, unless they are all that there is."""
-    bare = [_WORD_WITH_A_FIGURE.sub("", text) for text in (one, other)]
-    words = [words_in(text) for text in bare]
-    if not any(words):
-        return one == other
-    first, second = (set(stems_in(text)) for text in bare)
-    shared = len(first & second)
-    return words[0] == words[1] or (shared > _SHORT_WORDS and shared >= _SHARED_WORDS * len(first | second))
+def violation_in(text: str, facts: str) -> GuardViolation | None:
+    if violation := violation_of_form(text):
+        return violation
+    addresses, rest = _split(_plain(text).split())
+    # The owner may write a link in Markdown's brackets. A reply's words are taken whole.
+    known_addresses, known_rest = _split(re.split(r"\s|\]\(", _plain(facts)))
+    if not addresses <= known_addresses:
+        return GuardViolation.ADDRESS
+    known_runs = _runs(known_rest)
+    known = {figure for run in known_runs for figure in run}
+    for run in _runs(rest):
+        # Two published figures may form a range. Three or more could spell a phone number or a code.
+        if not set(run) <= known or (len(run) > 2 and not any(_within(run, each) for each in known_runs)):
+            return GuardViolation.FIGURE
+    return None
+
+
+def _plain(text: str) -> str:
+    """The text with nothing invisible in it, and the numerals of every script as ASCII digits."""
+    return "".join(map(_plain_character, unicodedata.normalize("NFKC", text)))
+
+
+def _plain_character(character: str) -> str:
+    category = unicodedata.category(character)
+    if category in ("Cf", "Mn", "Me"):
+        return ""
+    return f"{unicodedata.numeric(character, 0):.0f}" if category.startswith("N") else character
+
+
+def _split(words: list[str]) -> tuple[set[str], str]:
+    """The links and email addresses among the words, and the text without them."""
+    addresses = {word: _canonical_address(word) for word in words if _ADDRESS.search(word)}
+    return set(addresses.values()), " ".join("link" if word in addresses else word for word in words)
+
+
+def _canonical_address(word: str) -> str:
+    bare = re.sub(r"^(?:https?://|mailto:)?(?:www\.)?", "", word.strip(_AROUND_ADDRESS), flags=re.IGNORECASE)
+    host, _, path = bare.partition("/")
+    return f"{host.lower()}/{path.rstrip('/')}"
+
+
+def _runs(text: str) -> list[list[str]]:
+    return [list(map(_canonical_figure, _FIGURE.findall(run))) for run in _FIGURES_IN_A_ROW.findall(text)]
+
+
+def _canonical_figure(figure: str) -> str:
+    """09:00 is 9, and 12,50 is 12.50, since a reply may be in another language than the facts."""
+    time = _CLOCK_FIGURE.fullmatch(figure)
+    return time[1] + (time[2] or "") if time else figure.replace(",", ".")
+
+
+def _within(part: list[str], whole: list[str]) -> bool:
+    return f" {' '.join(part)} " in f" {' '.join(whole)} "
+
+
+# The signature and the holding line, which code writes in the contact's language.
+
+# A mention is not enough: "our shop assistant will call you" reads as the owner's own words.
+_INTRODUCES_ITSELF = re.compile(
+    r"\b(?:i['’]m|i am|this is|soy|sou|je suis|ich bin|sono) (?:\w+, )?"
+    r"(?:(?:\w+['’]s|an|the|el|la|su|un|una|o|a|um|uma|der|die) |l['’])?(?:\w+['’]s )?ass?ist[ae]nt"
+    r"|\bassistant here[,.:!]",
+    re.IGNORECASE,
+)
+
+
+def _words(listed: str) -> str:
+    return rf"\b(?:{listed.replace(' ', '|')})\b"
+
+
+# Each language's signature, and the words or letters that identify the language.
+# If two languages share a script, the more common one is first.
+_LANGUAGES = {
+    "en": (
+        "Automated assistant",
+        _words("hi hello thanks the you your we is are it and with will can to for yes i"),
+    ),
+    "es": (
+        "Asistente automático",
+        _words("hola gracias buen[oa]s el los las y con sí tu su le lo un una hoy muy puedo del") + "|[¡¿ñ]",
+    ),
+    "pt": (
+        "Assistente automático",
+        _words("olá oi obrigad[oa] bom boa você o os e é com sim seu sua um uma hoje vou às") + "|[ãõ]",
+    ),
+    "fr": (
+        "Assistant automatique",
+        _words("bonjour bonsoir salut merci je nous vous votre le les est et avec oui pour un une"),
+    ),
+    "de": (
+        "Automatischer Assistent",
+        _words("hallo guten danke ich wir sie der die das ist und mit ja für nicht bis") + "|ß",
+    ),
+    "it": (
+        "Assistente automatico",
+        _words("ciao buongiorno buonasera grazie il che è e di con sì per un una sono siamo oggi alle"),
+    ),
+    "nl": (
+        "Automatische assistent",
+        _words("hallo hoi bedankt dank ik wij we je het een is en met ja voor niet zijn van"),
+    ),
+    "id": ("Asisten otomatis", _words("halo selamat terima kasih saya kami anda yang dan dengan untuk akan")),
+    "tr": ("Otomatik asistan", _words("merhaba teşekkürler evet bir ve için size") + "|[ğş]|(?-i:ı)"),
+    "ru": ("Автоматический помощник", "[а-яё]"),
+    "uk": ("Автоматичний помічник", "[а-яіїєґ]"),
+    "ar": ("مساعد آلي", "[\u0621-\u064a]"),
+    "fa": ("دستیار خودکار", "[\u0621-\u064aپچژگکی]"),
+    "ur": ("خودکار معاون", "[\u0621-\u064aپچژگکیٹڈڑںھہے]"),
+    "he": ("עוזר אוטומטי", "[\u05d0-\u05ea]"),
+    "hi": ("स्वचालित सहायक", "[\u0900-\u097f]"),
+    "th": ("ผู้ช่วยอัตโนมัติ", "[\u0e01-\u0e5b]"),
+    "zh": ("自动助手", "[\u4e00-\u9fff]"),
+    "ja": ("自動アシスタント", "[\u3041-\u30ff\u4e00-\u9fff]"),
+    "ko": ("자동 비서", "[\uac00-\ud7a3]"),
+}
+_HOLDING_LINES = {
+    "en": "I am passing this chat on to a person, who will answer you here.",
+    "es": "Paso esta conversación a una persona, que le responderá por aquí.",
+    "pt": "Vou passar esta conversa para uma pessoa, que vai responder por aqui.",
+    "fr": "Je transmets cette conversation à une personne, qui vous répondra ici.",
+    "de": "Ich gebe diesen Chat an eine Person weiter, die Ihnen hier antwortet.",
+    "it": "Passo questa conversazione a una persona, che le risponderà qui.",
+    "nl": "Ik geef dit gesprek door aan een persoon, die je hier antwoordt.",
+    "id": "Saya teruskan percakapan ini kepada seseorang yang akan membalas Anda di sini.",
+    "tr": "Bu sohbeti, size buradan yanıt verecek bir kişiye iletiyorum.",
+    "ru": "Передаю этот чат человеку, он ответит вам здесь.",
+    "uk": "Передаю цей чат людині, яка відповість вам тут.",
+    "ar": "سأحوّل هذه المحادثة إلى شخص سيرد عليك هنا.",
+    "fa": "این گفتگو را به یک نفر می‌سپارم که همین‌جا به شما پاسخ می‌دهد.",
+    "ur": "یہ گفتگو ایک فرد کو بھیجی جا رہی ہے جو آپ کو یہیں جواب دے گا۔",
+    "he": "השיחה מועברת לאדם שיענה לך כאן.",
+    "hi": "यह बातचीत एक व्यक्ति को भेजी जा रही है, जो आपको यहीं जवाब देंगे।",
+    "th": "ขอส่งต่อแชทนี้ให้เจ้าหน้าที่ ซึ่งจะตอบคุณที่นี่",
+    "zh": "我会把这段对话转给真人，对方会在这里回复您。",
+    "ja": "このチャットを担当者に引き継ぎます。こちらでお返事します。",
+    "ko": "이 대화를 담당자에게 전달합니다. 여기에서 답변드리겠습니다.",
+}
+_BEFORE_SIGNATURE = "\n\n🤖 "
+
+
+def holding_line(chat_text: str, owners_language: Language) -> str:
+    """For a chat that a loop rule has stopped."""
+    return _HOLDING_LINES[_language_of(chat_text, owners_language)]
+
+
+def without_signature(text: str) -> str:
+    return text.partition(_BEFORE_SIGNATURE)[0]
+
+
+def with_signature(text: str, owners_language: Language) -> str:
+    """Sign a chat's first automatic message, unless it already says that an assistant wrote it."""
+    if _INTRODUCES_ITSELF.search(text):
+        return text
+    language = _language_of(text, owners_language)
+    return f"{text}{_BEFORE_SIGNATURE}{_LANGUAGES[language][0]}"
+
+
+def _language_of(text: str, owners_language: Language) -> str:
+    signs = {name: len(re.findall(sign, text, re.IGNORECASE)) for name, (_, sign) in _LANGUAGES.items()}
+    return max(signs, key=lambda name: (signs[name], name == owners_language))

@@ -1,4 +1,8 @@
-"""One thread, one turn. It needs a loop and nothing else: no phone and no database."""
+"""The model's turn on one thread: what it is shown, and the tools with which it chooses what to do.
+
+To add a tool, add a method to `_Choices` and a record to `ThreadChoice`, handle the record in
+`Decider._carry_out`, and describe it in prompts/channels/whatsapp.md. This module uses no phone and no store.
+"""
 
 import json
 import logging
@@ -38,7 +42,7 @@ _LANGUAGE = Text("English", "this language's name, in English")
 _DONE = Output("Done.", ends_turn=True)
 
 
-class Source(StrEnum):
+class OwnerTextSource(StrEnum):
     """How a message in the owner's name came about, if they did not word it themselves."""
 
     DRAFT = "your draft, which they approved"
@@ -46,12 +50,12 @@ class Source(StrEnum):
 
 
 @dataclass(frozen=True)
-class Said:
+class ThreadMessage:
     text: str
     author: Author = Author.CONTACT
     kind: str = "text"
     quoted: str | None = None
-    source: Source | None = None
+    source: OwnerTextSource | None = None
     marks: tuple[str, ...] = ()
     """Whether it was forwarded or edited."""
 
@@ -60,17 +64,17 @@ class Said:
 class Thread:
     """All that the model may know. The chat's title is left out: it is the owner's private label."""
 
-    new: Sequence[Said]
+    new: Sequence[ThreadMessage]
     now: datetime
     identity: Identity
     language: Language = "en"
     facts: str = ""
     note: str = ""
-    earlier: Sequence[Said] = ()
+    earlier: Sequence[ThreadMessage] = ()
     introduced: bool = False
     """The model's words are in the chat already, as an automatic message or an approved draft."""
     owner_was_asked: bool = False
-    on_card: Sequence[Said] = ()
+    on_card: Sequence[ThreadMessage] = ()
     """The contact's messages that the owner has yet to answer."""
 
     @property
@@ -104,14 +108,14 @@ class Leave:
     reason: str
 
 
-Verdict = AnswerContact | AskOwner | TellOwner | Leave
+ThreadChoice = AnswerContact | AskOwner | TellOwner | Leave
 
 
 class _Choices:
     """The turn's tools. They only note what the model chose."""
 
     def __init__(self) -> None:
-        self.made: list[Verdict] = []
+        self.made: list[ThreadChoice] = []
 
     @tool(Effect.STEER)
     async def reply(self, context: Context, text: str) -> Output:
@@ -148,8 +152,8 @@ class _Choices:
         """Do nothing."""
         return self._choose(Leave(reason or ""))
 
-    def _choose(self, verdict: Verdict) -> Output:
-        self.made.append(verdict)
+    def _choose(self, choice: ThreadChoice) -> Output:
+        self.made.append(choice)
         return _DONE
 
 
@@ -157,14 +161,14 @@ def _for_contact(text: str | None) -> str:
     return in_whatsapp_marks((text or "").strip())
 
 
-def fits(new: Sequence[Said]) -> bool:
+def fits(new: Sequence[ThreadMessage]) -> bool:
     """Whether the model can be shown all of the new messages. It is never shown just a part."""
     return len(new) <= MAX_NEW_MESSAGES and sum(len(said.text) for said in new) <= MAX_NEW_CHARACTERS
 
 
 async def decide(
     loop: Loop, thread: Thread, models: tuple[str, ...] = (), seconds: float | None = None
-) -> Verdict | None:
+) -> ThreadChoice | None:
     """None unless the model made exactly one choice. Raises EngineError if no model answers."""
     if not fits(thread.new):
         return None
@@ -226,7 +230,7 @@ def _messages(thread: Thread) -> str:
     return "\n".join([*waiting, *before, "New:", *lines[len(old) :]])
 
 
-def _line(said: Said, text: str, quote: str) -> str:
+def _line(said: ThreadMessage, text: str, quote: str) -> str:
     attached = "".join(f" ({label})" for label in (*said.marks, said.kind) if label != "text")
     quoting = f" (quoting {_literal(quote)})" if quote else ""
     source = f" ({said.source})" if said.source else ""
@@ -242,7 +246,7 @@ def _shortened(text: str) -> str:
     return text if len(text) <= _EARLIER_LENGTH else f"{text[:_EARLIER_LENGTH]}…"
 
 
-# Every thread's turn carries all of it.
+# The whole file is sent to the model with every thread.
 MAX_FACTS_BYTES = 64_000
 
 

@@ -11,7 +11,7 @@ from gateway.whatsapp.deciding.thread_turn import add_fact
 from gateway.whatsapp.model import NoReplyReason, SendState
 from gateway.whatsapp.reports.digest import CHAT_TOPIC
 from gateway.whatsapp.reports.wording import RULES, Line, excerpt, fate_of, heading, spans_of
-from gateway.whatsapp.store.cards import Card, CardState
+from gateway.whatsapp.store.decisions import Card, CardState
 from gateway.whatsapp.store.phones import IncidentKind
 from gateway.whatsapp.store.store import WhatsAppStore
 

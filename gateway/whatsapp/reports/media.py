@@ -10,7 +10,7 @@ from gateway.text.marks import one_line
 from gateway.whatsapp.model import ChatMessage
 from gateway.whatsapp.reports.digest import CHAT_TOPIC
 from gateway.whatsapp.reports.wording import Line, code_notice, heading, in_full, spans_of
-from gateway.whatsapp.store.chats import Attachment
+from gateway.whatsapp.store.chats import DueMedia
 from gateway.whatsapp.store.store import WhatsAppStore
 
 MAX_PHOTOS_AT_ONCE = 4
@@ -63,9 +63,9 @@ class FollowUps:
         await self._post_photos(await self._store.media.due_photos(phone))
         await self._post_transcripts(await self._store.media.due_transcripts(phone))
 
-    async def _post_photos(self, photos: list[Attachment]) -> None:
+    async def _post_photos(self, photos: list[DueMedia]) -> None:
         # Each chat's first photo goes before any chat's second.
-        def rank(photo: Attachment) -> int:
+        def rank(photo: DueMedia) -> int:
             return sum(
                 each.message.chat_id == photo.message.chat_id for each in photos[: photos.index(photo)]
             )
@@ -80,14 +80,14 @@ class FollowUps:
             )
         await self._store.media.mark_sent(photos)
 
-    async def _post_transcripts(self, notes: list[Attachment]) -> None:
+    async def _post_transcripts(self, notes: list[DueMedia]) -> None:
         if notes:
             spans = spans_of(*(_transcript(note, self._store.language) for note in notes))
             await self._notices.post(Notice(spans, topic=_topic(notes), quiet=True))
             await self._store.media.mark_sent(notes)
 
 
-def _transcript(note: Attachment, language: Language) -> list[Line]:
+def _transcript(note: DueMedia, language: Language) -> list[Line]:
     outcome, title = Transcription(note.outcome), _title("🎤", note)
     if outcome is Transcription.HEARD:
         return [title, [Bold(f"{_TRANSCRIPT(language)}:")], *in_full(note.words)]
@@ -95,11 +95,11 @@ def _transcript(note: Attachment, language: Language) -> list[Line]:
     return [title, [Bold(f"{_NOT_TRANSCRIBED(language)}: "), why]]
 
 
-def _title(icon: str, attachment: Attachment) -> Line:
+def _title(icon: str, attachment: DueMedia) -> Line:
     time, length = one_line(attachment.message.time or ""), one_line(attachment.message.detail or "")
     return [heading(icon, attachment.title), f" · {time}" * bool(time) + f" ({length})" * bool(length)]
 
 
-def _topic(attachments: list[Attachment]) -> Topic:
+def _topic(attachments: list[DueMedia]) -> Topic:
     chats = {each.message.chat_id for each in attachments}
     return Topic(CHAT_TOPIC, str(chats.pop()) if len(chats) == 1 else "")

@@ -1,4 +1,4 @@
-"""The record of chats and their messages."""
+"""Chats, their messages, and the messages' photos and transcripts."""
 
 import json
 from collections.abc import Sequence
@@ -65,7 +65,7 @@ class Chats:
         return next(iter(await self._select("phone = ? AND jid = ?", phone, jid)), None)
 
     async def blank_chat(self, phone: str, title: str) -> Chat | None:
-        """A record that holds only this title, so that any chat with the title can take it over."""
+        """An empty record with this title. Any chat with the title may take it over."""
         blank = await self._select(
             """phone = ? AND title = ? AND jid IS NULL AND decided_through = 0
                AND NOT EXISTS (SELECT 1 FROM chat_messages WHERE chat_id = chats.id)
@@ -175,7 +175,7 @@ class Chats:
         return sorted(map(message_from, rows), key=lambda message: message.position)[-limit:]
 
     async def last_words_since(self, moment: float) -> list[tuple[str, ChatMessage]]:
-        """The title and last message of each chat that ends in a contact's news of that time or later."""
+        """The title and last message of each chat whose contact wrote last, at that time or later."""
         rows = await self.database.all(
             """SELECT * FROM chat_messages AS said INDEXED BY contacts_messages_by_time
                WHERE fresh AND author = 'contact' AND coalesce(written_at, seen_at) >= ?
@@ -188,7 +188,7 @@ class Chats:
         return [(chats[row["chat_id"]].title, message_from(row)) for row in rows]
 
     async def recent(self, chat_id: int, limit: int) -> list[ChatMessage]:
-        """The chat's last messages, oldest first. One that was edited or deleted is as new as that change."""
+        """The chat's last messages, oldest first. An edit or a deletion makes a message the newest."""
         rows = await self.database.all(
             "SELECT * FROM chat_messages WHERE chat_id = ? ORDER BY id DESC LIMIT ?", [chat_id, limit]
         )
@@ -225,7 +225,7 @@ def message_from(row: Row) -> ChatMessage:
 
 
 @dataclass(frozen=True)
-class Attachment:
+class DueMedia:
     """A photo or a transcript that waits to be sent to the owner."""
 
     title: str
@@ -237,19 +237,19 @@ class Attachment:
     """The transcript, or the error."""
 
 
-class Media:
+class ChatMedia:
     """Photos and transcripts. They are kept only until the owner has been sent them."""
 
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    async def due_photos(self, phone: str) -> list[Attachment]:
+    async def due_photos(self, phone: str) -> list[DueMedia]:
         return await self._due(phone, "photos", ("jpeg",))
 
-    async def due_transcripts(self, phone: str) -> list[Attachment]:
+    async def due_transcripts(self, phone: str) -> list[DueMedia]:
         return await self._due(phone, "voice_notes", ("words", "outcome"))
 
-    async def mark_sent(self, attachments: Sequence[Attachment]) -> None:
+    async def mark_sent(self, attachments: Sequence[DueMedia]) -> None:
         if ids := [(each.message.id,) for each in attachments]:
             await self._database.run_many("DELETE FROM photos WHERE message_id = ?", ids)
             await self._database.run_many("UPDATE voice_notes SET words = NULL WHERE message_id = ?", ids)
@@ -281,7 +281,7 @@ class Media:
         )
         return [message_from(row) for row in rows]
 
-    async def _due(self, phone: str, table: str, columns: tuple[str, ...]) -> list[Attachment]:
+    async def _due(self, phone: str, table: str, columns: tuple[str, ...]) -> list[DueMedia]:
         """An attachment is due once its message has been in a digest or on a card."""
         rows = await self._database.all(
             f"""SELECT m.*, title, {", ".join(columns)} FROM {table}
@@ -294,6 +294,5 @@ class Media:
             [phone],
         )
         return [
-            Attachment(row["title"], message_from(row), **{name: row[name] for name in columns})
-            for row in rows
+            DueMedia(row["title"], message_from(row), **{name: row[name] for name in columns}) for row in rows
         ]

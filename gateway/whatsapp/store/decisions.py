@@ -1,4 +1,8 @@
-"""What was done about each batch of messages, and whether the owner has heard."""
+"""What was decided about each batch of messages, and the cards that ask the owner for an answer.
+
+A card's proposal never changes, so a tap can only send the words that were shown with its button.
+New words make a new card, which replaces the chat's open one.
+"""
 
 import json
 from collections import defaultdict
@@ -8,11 +12,13 @@ from enum import StrEnum
 from typing import Any
 
 from agent.store.database import Database, Row
-from agent.system.clock import DAY, Clock
-from gateway.whatsapp.model import ChatMessage, NoReplyReason
-from gateway.whatsapp.store.chats import message_from
+from agent.system.clock import DAY, HOUR, Clock
+from agent.system.errors import DeskhandError
+from gateway.whatsapp.model import ChatMessage, NoReplyReason, OrderedBy, SendState, SendStep
+from gateway.whatsapp.store.chats import Chats, message_from
+from gateway.whatsapp.store.outbox import Outbox, sendable
 
-ON_PHONE = "EXISTS (SELECT 1 FROM chats WHERE id = chat_id AND phone = ?)"
+_ON_PHONE = "EXISTS (SELECT 1 FROM chats WHERE id = chat_id AND phone = ?)"
 _MAX_LOOKED_BACK = 5000
 
 LEFT_TO_OWNER = (
@@ -22,7 +28,7 @@ LEFT_TO_OWNER = (
     NoReplyReason.ATTACHMENT,
     NoReplyReason.TOO_OLD,
 )
-"""The contact may well expect an answer, and has neither had one nor been put on a card."""
+"""After these, the contact may expect an answer, but has had none and has no card."""
 
 
 class Action(StrEnum):
@@ -72,12 +78,12 @@ class Decisions:
         return await self._select("id < ? ORDER BY id DESC LIMIT ?", decision_id, limit)
 
     async def unreported(self, phone: str) -> list[Decision]:
-        return await self._select(f"reported_at IS NULL AND {ON_PHONE} ORDER BY id", phone)
+        return await self._select(f"reported_at IS NULL AND {_ON_PHONE} ORDER BY id", phone)
 
     async def unanswered(self) -> list[Decision]:
-        """Each chat's latest of the last day that was left to the owner, or whose reply could not be sent.
+        """For each chat, the last day's latest decision that was left to the owner or whose reply failed.
 
-        One that somebody has written back to since is left out, but no automatic reply answers a voice note.
+        It is left out once somebody has answered. An automatic reply does not answer a voice note.
         """
         left = await self._select(
             f"""id > (SELECT max(id) FROM decisions) - {_MAX_LOOKED_BACK} AND decided_at > ?
@@ -95,7 +101,7 @@ class Decisions:
         return list({decision.chat_id: decision for decision in left}.values())
 
     async def mark_reported(self, decisions: Iterable[Decision]) -> None:
-        # One time for all, by which they are known later as one round's.
+        # They all get the same time, which later shows that they belong to one round.
         now = self._clock.now()
         rows = [(now, decision.id) for decision in decisions]
         await self._database.run_many("UPDATE decisions SET reported_at = ? WHERE id = ?", rows)
@@ -112,11 +118,11 @@ class Decisions:
     async def written(
         self, chat_id: int, first: int, last: int, *, untold: bool = False
     ) -> list[ChatMessage]:
-        """The contact's news in a stretch of the chat: all of it, or what the owner has not yet seen."""
+        """The contact's new messages between two ids. With `untold`, only those not yet shown to the owner."""
         return (await self.written_in_each([(chat_id, first, last)], untold=untold))[0]
 
     async def written_in_each(
-        self, stretches: Sequence[tuple[int, int, int]], *, untold: bool = False
+        self, ranges: Sequence[tuple[int, int, int]], *, untold: bool = False
     ) -> list[list[ChatMessage]]:
         rows = await self._database.all(
             """SELECT DISTINCT said.* FROM json_each(?) CROSS JOIN chat_messages AS said
@@ -124,14 +130,14 @@ class Decisions:
                AND said.id BETWEEN json_extract(value, '$[1]') AND json_extract(value, '$[2]')
                WHERE fresh AND author = 'contact' AND NOT (? AND said.id IN told_messages)
                ORDER BY said.id""",
-            [json.dumps(stretches), untold],
+            [json.dumps(ranges), untold],
         )
         by_chat = defaultdict[int, list[ChatMessage]](list)
         for message in map(message_from, rows):
             by_chat[message.chat_id].append(message)
         return [
             [message for message in by_chat[chat_id] if first <= message.id <= last]
-            for chat_id, first, last in stretches
+            for chat_id, first, last in ranges
         ]
 
     async def mark_told(self, messages: Iterable[ChatMessage]) -> None:
@@ -149,3 +155,259 @@ def _decision(row: Row) -> Decision:
     fields: dict[str, Any] = dict(row)
     fields.update(action=Action(row["action"]), rule=row["rule"] and NoReplyReason(row["rule"]))
     return Decision(**fields)
+
+
+REMIND_AFTER_SECONDS = 2 * HOUR
+# If the owner answers by a call, the chat does not show it. So a hold has to end by itself.
+HOLD_SECONDS = DAY
+
+_WAITING = "state IN ('open', 'claimed')"
+# The plus stops SQLite from using the index of states, which lists every card that was ever approved.
+_APPROVED = "+state = 'approved'"
+_SEND_STATE = "(SELECT state FROM sends WHERE id = send_id)"
+
+
+class CardState(StrEnum):
+    OPEN = "open"
+    CLAIMED = "claimed"
+    """The owner said that they would handle it."""
+    APPROVED = "approved"
+    """What happened next is in its send."""
+    UNSENT = "unsent"
+    SKIPPED = "skipped"
+    ANSWERED = "answered"
+    """The owner answered on the phone, or told the assistant to write to the chat."""
+    REPLACED = "replaced"
+
+
+@dataclass(frozen=True)
+class Card:
+    id: int
+    chat_id: int
+    first_message: int
+    last_message: int
+    reason: str
+    rule: NoReplyReason | None
+    proposal: str
+    owners_words: bool
+    hold: NoReplyReason | None
+    """Why the assistant stays out of the chat while this waits."""
+    held_until: float | None
+    """None while the hold lasts until the owner acts, which is only for a contact who asked for a person."""
+    holding_id: int | None
+    """The send that told the contact that we are checking."""
+    raised_at: float
+    state: CardState
+    outdated: bool
+    """The contact wrote again after the proposal was made."""
+    send_id: int | None
+    published: bool
+    reminded: bool
+    posted: bool
+    changed: bool
+
+    @property
+    def is_waiting(self) -> bool:
+        return self.state in (CardState.OPEN, CardState.CLAIMED)
+
+    def hold_at(self, moment: float) -> NoReplyReason | None:
+        return self.hold if self.held_until is None or moment < self.held_until else None
+
+    @property
+    def can_be_sent(self) -> bool:
+        return self.is_waiting and bool(self.proposal) and not self.outdated
+
+
+class Cards:
+    def __init__(self, database: Database, clock: Clock, chats: Chats, outbox: Outbox) -> None:
+        self._database = database
+        self._clock = clock
+        self._chats = chats
+        self._outbox = outbox
+
+    async def get(self, card_id: int) -> Card:
+        if found := await self._select("id = ?", card_id):
+            return found[0]
+        raise DeskhandError(f"There is no card {card_id}")
+
+    async def waiting_in(self, chat_id: int) -> Card | None:
+        return next(iter(await self._select(f"chat_id = ? AND {_WAITING}", chat_id)), None)
+
+    async def pending(self) -> list[Card]:
+        """The cards whose contact has had no answer yet, oldest first."""
+        queued = "SELECT id FROM sends WHERE step != 'done' AND state = 'queued'"
+        return await self._select(f"{_WAITING} OR ({_APPROVED} AND send_id IN ({queued}))")
+
+    async def approved_since(self, moment: float) -> list[Card]:
+        changed = "SELECT id FROM sends WHERE phone IN (SELECT phone FROM chats) AND changed_at >= ?"
+        return await self._select(f"{_APPROVED} AND send_id IN ({changed})", moment)
+
+    async def changed(self, phone: str) -> list[Card]:
+        return await self._select(f"changed = 1 AND {_ON_PHONE}", phone)
+
+    async def overdue(self, phone: str) -> list[Card]:
+        since = self._clock.now() - REMIND_AFTER_SECONDS
+        return await self._select(
+            f"state = 'open' AND NOT reminded AND raised_at <= ? AND {_ON_PHONE}", since, phone
+        )
+
+    async def showing(self, send_id: int) -> list[Card]:
+        return await self._select("send_id = ? OR holding_id = ?", send_id, send_id)
+
+    async def add(
+        self,
+        chat_id: int,
+        first_message: int,
+        last_message: int,
+        *,
+        reason: str = "",
+        rule: NoReplyReason | None = None,
+        proposal: str = "",
+        owners_words: bool = False,
+        hold: NoReplyReason | None = None,
+        held_until: float | None = None,
+        holding_id: int | None = None,
+    ) -> Card:
+        """A hold that is taken over from an older card ends when it would have ended there."""
+        now = self._clock.now()
+        if hold and hold is not NoReplyReason.WANTS_PERSON:
+            held_until = held_until or now + HOLD_SECONDS
+        async with self._database.transaction():
+            if old := await self.waiting_in(chat_id):
+                await self._change(old, state=CardState.REPLACED)
+                first_message = min(first_message, old.first_message)
+                holding_id = holding_id or old.holding_id
+                if not hold and old.hold_at(now):
+                    hold, held_until = old.hold, old.held_until
+            about = [chat_id, first_message, last_message, reason, rule]
+            card_id = await self._database.insert(
+                """INSERT INTO cards (chat_id, first_message, last_message, reason, rule, proposal,
+                                      owners_words, hold, held_until, holding_id, raised_at)
+                   VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
+                [*about, proposal, owners_words, hold, held_until, holding_id, now],
+            )
+            return await self.get(card_id)
+
+    async def propose(self, chat_id: int, text: str) -> Card:
+        """Edit: put the owner's own words on a card, to be confirmed with Send."""
+        text = sendable(text)
+        async with self._database.transaction():
+            recent = await self._chats.recent(chat_id, 3)
+            if not recent:
+                raise DeskhandError("That chat is no longer on record")
+            return await self.add(chat_id, recent[0].id, recent[-1].id, proposal=text, owners_words=True)
+
+    async def send(self, card_id: int) -> Card:
+        """Queue the proposal, once. The outbox drops it if the chat turns out to have moved on."""
+        async with self._database.transaction():
+            card = await self.get(card_id)
+            if not card.can_be_sent:
+                return card
+            chat = await self._chats.chat(card.chat_id)
+            queued = await self._outbox.unfinished(chat.phone)
+            same = [each for each in queued if (each.chat_id, each.text) == (chat.id, card.proposal)]
+            send = next(iter(same), None) or await self._outbox.queue(
+                chat,
+                card.proposal,
+                key=f"card:{card.id}",
+                ordered_by=OrderedBy.OWNER,
+                after_message=card.last_message,
+            )
+            await self._withdraw_holding_line(card)
+            return await self._change(card, state=CardState.APPROVED, send_id=send.id)
+
+    async def skip(self, card_id: int) -> Card:
+        return await self._close(card_id, state=CardState.SKIPPED)
+
+    async def claim(self, card_id: int) -> Card:
+        """I'll handle it: the assistant stays out of the chat until the owner writes, for a day at most."""
+        card, now = await self.get(card_id), self._clock.now()
+        hold = card.hold_at(now) or NoReplyReason.OWNER_HANDLING
+        return await self._close(
+            card_id, state=CardState.CLAIMED, hold=hold, held_until=now + HOLD_SECONDS, raised_at=now
+        )
+
+    async def follow(self, card: Card, last_message: int, outdates: bool) -> None:
+        """Extend a waiting card to its chat's latest message."""
+        if last_message > card.last_message:
+            outdates = outdates or await self._chats.changed_since(card.chat_id, card.last_message)
+            await self._change(card, last_message=last_message, outdated=card.outdated or outdates)
+
+    async def close_answered(self, chat_id: int, owners_message: int) -> None:
+        overtaken = f"{_APPROVED} AND {_SEND_STATE} = 'superseded'"
+        condition = f"chat_id = ? AND last_message < ? AND ({_WAITING} OR {overtaken})"
+        for card in await self._select(condition, chat_id, owners_message):
+            await self._change(card, state=CardState.ANSWERED)
+
+    async def close_answered_by_order(self, phone: str) -> None:
+        """The owner may also answer by telling the assistant to write to the chat."""
+        answered = """EXISTS (SELECT 1 FROM sends WHERE chat_id = cards.chat_id AND ordered_by = 'owner'
+            AND message_id > last_message
+            AND NOT EXISTS (SELECT 1 FROM cards c WHERE c.send_id = sends.id))"""
+        for card in await self._select(
+            f"{_WAITING} AND NOT owners_words AND {answered} AND {_ON_PHONE}", phone
+        ):
+            await self._change(card, state=CardState.ANSWERED)
+
+    async def ask_again(self, phone: str) -> None:
+        """Make a new card for each approved answer that could not be sent."""
+        unsent = f"{_APPROVED} AND changed = 1 AND {_SEND_STATE} IN ('failed', 'expired', 'superseded')"
+        for card in await self._select(f"{unsent} AND {_ON_PHONE}", phone):
+            await self._change(card, state=CardState.UNSENT)
+            latest = await self._chats.recent(card.chat_id, 1)
+            again = await self.add(
+                card.chat_id,
+                card.first_message,
+                max([card.last_message, *(message.id for message in latest)]),
+                rule=NoReplyReason.NOT_SENT,
+                proposal=card.proposal,
+                owners_words=card.owners_words,
+                hold=card.hold,
+                held_until=card.held_until,
+                holding_id=card.holding_id,
+            )
+            outdated = await self._chats.changed_since(card.chat_id, card.last_message)
+            await self._change(again, send_id=card.send_id, outdated=outdated)
+
+    async def release_claims(self) -> None:
+        """Take ended holds off their cards, so that the cards no longer show them."""
+        ended = f"{_WAITING} AND hold IS NOT NULL AND held_until <= ?"
+        for card in await self._select(ended, self._clock.now()):
+            await self._change(card, hold=None)
+
+    async def mark_published(self, card: Card) -> Card:
+        return await self._change(card, published=True)
+
+    async def mark_reminded(self, chat_id: int) -> None:
+        await self._database.run("UPDATE cards SET reminded = 1 WHERE chat_id = ?", [chat_id])
+
+    async def mark_shown(self, card: Card, posted: bool) -> None:
+        await self._database.run("UPDATE cards SET changed = 0, posted = ? WHERE id = ?", [posted, card.id])
+
+    async def _withdraw_holding_line(self, card: Card) -> None:
+        """With the answer on its way, there is no sense in saying that we are checking."""
+        if card.holding_id and (holding := await self._outbox.get(card.holding_id)).step is SendStep.WAITING:
+            await self._outbox.finish(holding, SendState.SUPERSEDED)
+
+    async def _close(self, card_id: int, **fields: object) -> Card:
+        async with self._database.transaction():
+            card = await self.get(card_id)
+            return await self._change(card, **fields) if card.is_waiting else card
+
+    async def _change(self, card: Card, **fields: object) -> Card:
+        assignments = ", ".join(f"{name} = :{name}" for name in fields)
+        await self._database.run(
+            f"UPDATE cards SET changed = 1, {assignments} WHERE id = :id", fields | {"id": card.id}
+        )
+        return await self.get(card.id)
+
+    async def _select(self, condition: str, *values: object) -> list[Card]:
+        rows = await self._database.all(f"SELECT * FROM cards WHERE {condition} ORDER BY id", values)
+        return [_card(row) for row in rows]
+
+
+def _card(row: Row) -> Card:
+    fields: dict[str, Any] = dict(row)
+    fields |= {name: row[name] and NoReplyReason(row[name]) for name in ("rule", "hold")}
+    fields["state"] = CardState(row["state"])
+    return Card(**fields)

@@ -48,7 +48,7 @@ class Entry:
         return f"{title} ({', '.join(remarks)})" if remarks else title
 
 
-class Unclear(DeskhandError):
+class UnclearChat(DeskhandError):
     """No one chat is meant. The message may name chats, in words that contacts chose."""
 
 
@@ -107,9 +107,9 @@ def is_id(typed: str) -> bool:
 def one_of(entries: list[Entry], typed: str) -> Entry:
     found = meant_by(entries, typed)
     if not found:
-        raise Unclear(f"No chat on record is called {one_line(typed, _TITLE_LENGTH)!r}")
+        raise UnclearChat(f"No chat on record is called {one_line(typed, _TITLE_LENGTH)!r}")
     if len(found) > 1:
-        raise Unclear(f"Several chats fit. Give the whole name or the #id of one: {listing(found)}")
+        raise UnclearChat(f"Several chats fit. Give the whole name or the #id of one: {listing(found)}")
     return found[0]
 
 

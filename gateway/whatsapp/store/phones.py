@@ -1,4 +1,4 @@
-"""What is counted for each phone: wake-ups that await a round, and digests."""
+"""What is stored about each phone: its counters, its incidents, and the state of its chat list's scan."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -12,7 +12,7 @@ from gateway.whatsapp.store.rules import ChatRules
 
 DIGESTS_IN_A_BURST = 6
 DIGESTS_IN_RESERVE = 4
-"""More that only what needs the owner may use, so that chatter cannot hold it up."""
+"""Extra digests for news that needs the owner, so that routine news cannot delay it."""
 
 
 @dataclass(frozen=True)
@@ -99,7 +99,7 @@ class IncidentKind(StrEnum):
     WORKER = "worker"
 
 
-# The end of these is no news.
+# The owner is not told when these end.
 _ENDS_SILENTLY = (
     *(IncidentKind.SETUP, IncidentKind.USE, IncidentKind.BLANK_ALERT, IncidentKind.ACCOUNT),
     *(
@@ -110,7 +110,7 @@ _ENDS_SILENTLY = (
         IncidentKind.NOTIFICATIONS,
     ),
 )
-# Part of any phone's day. They are mentioned only to explain why something waits.
+# These are normal for any phone. They are mentioned only to explain why something waits.
 EVERYDAY = (IncidentKind.LOCK, IncidentKind.USE)
 
 
@@ -131,7 +131,7 @@ class Incidents:
     async def begin(
         self, phone: str, subject: IncidentKind, code: str = "", detail: str = "", picture: Path | None = None
     ) -> None:
-        """One that comes back before its end was told simply goes on, so a flapping link stays quiet."""
+        """An incident that returns before its end was reported continues, so a flaky link is reported once."""
         await self._database.run(
             """INSERT INTO troubles (phone, subject, code, detail, picture) VALUES (?, ?, ?, ?, ?)
                ON CONFLICT DO UPDATE
@@ -142,12 +142,12 @@ class Incidents:
         )
 
     async def end(self, phone: str, *subjects: IncidentKind, silently: bool = False) -> None:
-        for outage in await self._select("phone = ? AND NOT ended", phone):
-            if outage.subject in subjects:
-                key = [phone, outage.subject]
+        for incident in await self._select("phone = ? AND NOT ended", phone):
+            if incident.subject in subjects:
+                key = [phone, incident.subject]
                 await self._database.run(
                     "DELETE FROM troubles WHERE phone = ? AND subject = ? AND (NOT told OR ?)",
-                    [*key, silently or outage.subject in _ENDS_SILENTLY],
+                    [*key, silently or incident.subject in _ENDS_SILENTLY],
                 )
                 await self._database.run("UPDATE troubles SET ended = 1 WHERE phone = ? AND subject = ?", key)
 
@@ -160,9 +160,11 @@ class Incidents:
     async def untold(self, phone: str) -> list[Incident]:
         return await self._select("phone = ? AND (ended OR NOT told)", phone)
 
-    async def mark_told(self, outage: Incident) -> None:
-        change = "DELETE FROM troubles" if outage.ended else "UPDATE troubles SET told = 1"
-        await self._database.run(f"{change} WHERE phone = ? AND subject = ?", [outage.phone, outage.subject])
+    async def mark_told(self, incident: Incident) -> None:
+        change = "DELETE FROM troubles" if incident.ended else "UPDATE troubles SET told = 1"
+        await self._database.run(
+            f"{change} WHERE phone = ? AND subject = ?", [incident.phone, incident.subject]
+        )
 
     async def _select(self, condition: str, *values: object) -> list[Incident]:
         rows = await self._database.all(f"SELECT * FROM troubles WHERE {condition} ORDER BY rowid", values)
@@ -180,14 +182,17 @@ class Incidents:
 
 
 class ScanState:
-    """One phone's trail, held in memory and written through."""
+    """The rows that scans have seen, and the visits in progress. It is kept in memory and in the database.
+
+    A visit is stored before a row is tapped. After a crash, it shows which chat may have lost its badge.
+    """
 
     def __init__(self, database: Database, phone: str) -> None:
         self._database = database
         self.phone = phone
         self.visits: list[Visit] = []
         self.inherited: list[Visit] = []
-        """The visits of a round that broke off, and taps that went nobody knows where."""
+        """The visits of an interrupted round, and of taps that may have opened any chat."""
         self.hidden_by_draft: set[str] = set()
         """Titles with news whose rows show a draft, which would hide a message of the same minute.
 
@@ -251,7 +256,7 @@ class ScanState:
         return self.fully_scanned_at is not None and not (self.rows_titled(title) or self.visits_to(title))
 
     def recognise(self, rows: Iterable[ListedChat]) -> None:
-        """Give back its preview to each `never` chat's row that was saved with a fingerprint."""
+        """A `never` chat's row is saved with a fingerprint. Put its real preview back, in memory only."""
         for row in rows:
             saved, known = replace(row, preview=fingerprint(row.preview)), self.rows_titled(row.title)
             if saved != row and saved in known:
@@ -264,7 +269,7 @@ class ScanState:
         return [visit for visit in self.visits if visit.title == title]
 
     def previews_read(self, title: str) -> tuple[str, ...] | None:
-        """What this title's rows showed when they had no badge: nothing if it is new, None if not known."""
+        """The previews that this title's rows had without a badge. Empty for a new chat, None if unknown."""
         if any(each.title == title and each.chat_id is None and not each.missed for each in self.inherited):
             # That visit took its own row away, so those that are left may all be namesakes'.
             return None
@@ -308,7 +313,7 @@ class ScanState:
             await self.cancel(self._launch)
 
     async def record_stored(self, visit: Visit, chat_id: int) -> Visit:
-        """This visit now stands for all the earlier ones to its chat."""
+        """The chat's messages are stored. This visit replaces all earlier visits to the chat."""
         stored = replace(visit, chat_id=chat_id)
         await self._database.run("DELETE FROM visits WHERE chat_id = ? AND id != ?", [chat_id, visit.id])
         await self._database.run(

@@ -1,4 +1,7 @@
-"""Messages seen from outside their chat. They are relayed if the chat cannot be read, and never acted on."""
+"""What is seen of chats without opening them: previews of messages, and the backlog of old unread rows.
+
+A preview comes from an alert or a notification. It is relayed if its chat cannot be read, and never answered.
+"""
 
 import zlib
 from collections.abc import Iterable, Sequence
@@ -60,7 +63,7 @@ class MessagePreview:
 
 
 def mark_of(phone: str, preview: MessagePreview) -> str:
-    """Stands for a relayed message without holding its words or its chat's name."""
+    """An id for a relayed message that contains neither its words nor its chat's name."""
     return f"{_checksum(preview.title, preview.text)}@{int(preview.written_at or preview.seen_at)}@{phone}"
 
 
@@ -69,7 +72,10 @@ def _checksum(title: str, text: str) -> str:
 
 
 class Previews:
-    """Each is new, then due if no round could read it, then told once shown whole. It goes when read."""
+    """A preview starts as `new`, becomes `due` if no round could read it, and `told` once shown in full.
+
+    It is deleted when its chat is read.
+    """
 
     def __init__(self, database: Database, clock: Clock) -> None:
         self._database = database
@@ -175,7 +181,7 @@ class Previews:
         return any(preview.shows(row["title"], row["text"]) for row in await self._read(phone, since))
 
     async def chat_was_read(self, phone: str, title: str, since: float, jid: str | None = None) -> bool:
-        """Whatever its words were: a notification and a bubble give a photo or a long text differently."""
+        """Words are not compared, because a notification and a bubble show a photo or long text differently."""
         rows = await self._read(phone, since)
         return any(name_of(row["title"]) == name_of(title) or (jid and row["jid"] == jid) for row in rows)
 
@@ -197,7 +203,7 @@ class Previews:
         return {row["chat_id"] for row in rows if _checksum(row["title"], row["text"]) == checksum}
 
     async def _read(self, phone: str, since: float) -> list[Row]:
-        """Contacts' news. Only the latest messages are looked at."""
+        """Contacts' new messages, from among the last 500 that were stored."""
         return await self._database.all(
             """SELECT chat_id, title, jid, text FROM chat_messages JOIN chats ON chats.id = chat_id
                WHERE chat_messages.id > (SELECT max(id) FROM chat_messages) - 500
@@ -207,7 +213,7 @@ class Previews:
         )
 
     async def match(self, chat: Chat, messages: Sequence[ChatMessage]) -> list[ChatMessage]:
-        """Retire the glimpses of messages that have now been read. Return those that the owner has seen."""
+        """Delete the previews of messages that have now been read. Return those that the owner has seen."""
         told = await self._select(
             "phone = ? AND name = ? AND state = 'told'", chat.phone, name_of(chat.title)
         )
@@ -217,7 +223,8 @@ class Previews:
                 told.remove(preview)
                 seen.append(message)
                 await self.forget([preview])
-        # One that came after the reading stays. So does a new alert, which may be a namesake's only copy.
+        # A preview that came after the reading is kept. So is a new alert, because it may be the only copy
+        # of a message from another chat with the same name.
         await self._database.run(
             """DELETE FROM glimpses WHERE phone = ? AND name = ? AND seen_at <= ?
                AND (state != 'new' OR written_at IS NOT NULL)""",
@@ -242,7 +249,7 @@ class OldChat:
 
 
 class Backlog:
-    """A row stays backlog while its preview and count stand. Its time is left out: that turns into a date."""
+    """A row stays in the backlog until its preview or count changes. Its time is ignored: it becomes a date."""
 
     def __init__(self, database: Database) -> None:
         self._database = database

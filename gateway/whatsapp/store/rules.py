@@ -1,4 +1,8 @@
-"""The owner's mode and note for each chat, and which of them a row, notification or alert may fall under."""
+"""The owner's mode and note for each chat, and the records that keep them with the right chat.
+
+A title does not identify a chat: two chats may share one (namesakes), and a chat may be renamed. So a row,
+a notification or an alert falls under the rule of every chat that it may be, and the strictest mode holds.
+"""
 
 import json
 from collections.abc import Sequence
@@ -40,7 +44,7 @@ class ChatRules:
         return [rule for rule in await self._select("1") if rule.is_set]
 
     async def on_phone(self, phone: str) -> list[ChatRule]:
-        """Those of its chats, and those that wait for a chat on any phone."""
+        """The rules of this phone's chats, and the rules that still wait for a chat with their name."""
         return await self._select("coalesce(phone = ?, 1)", phone)
 
     async def of_chat(self, chat: Chat) -> ChatRule:
@@ -187,6 +191,8 @@ def _rule_from(row: Row) -> ChatRule:
 
 
 class Identities:
+    """Keeps a chat's record and rule with the chat, when its title changes or its jid becomes known."""
+
     def __init__(self, chats: Chats) -> None:
         self._chats = chats
         self._database: Database = chats.database
@@ -220,7 +226,7 @@ class Identities:
     async def bind_waiting(
         self, phone: str, title: str, jid: str | None = None, chat: Chat | None = None
     ) -> None:
-        """A chat has shown itself, so the rules that wait for its name or number become its own."""
+        """A chat has been seen. Give it the rules that wait for its name or number."""
         for rule in await self._rules.on_phone(phone):
             if rule.waits_for(title, jid):
                 async with self._database.transaction():
@@ -258,7 +264,7 @@ class Identities:
             await self._set_jid(rule.chat_id, rule.likely_jid)
 
     async def rename(self, chat: Chat, title: str) -> Chat:
-        """Its messages, cards and rule go by its id. What is filed under its name is moved."""
+        """Messages, cards and the rule refer to the chat's id. Previews and the backlog have to be moved."""
         values = {"id": chat.id, "phone": chat.phone, "old": chat.title, "title": title}
         values |= {"old_name": name_of(chat.title), "name": name_of(title), "row": comparable(chat.title)}
         async with self._database.transaction():

@@ -6,12 +6,11 @@ from datetime import datetime
 from agent.language import Language
 from agent.store.database import Database
 from agent.system.clock import Clock
-from gateway.whatsapp.deciding.modes import Modes
+from gateway.whatsapp.deciding.situation import Modes
 from gateway.whatsapp.model import Chat, ChatMessage
 from gateway.whatsapp.settings import SettingsFile
-from gateway.whatsapp.store.cards import Card, Cards
-from gateway.whatsapp.store.chats import MIGRATIONS, Chats, Media
-from gateway.whatsapp.store.decisions import Decision, Decisions
+from gateway.whatsapp.store.chats import MIGRATIONS, ChatMedia, Chats
+from gateway.whatsapp.store.decisions import Card, Cards, Decision, Decisions
 from gateway.whatsapp.store.history import History
 from gateway.whatsapp.store.outbox import Outbox
 from gateway.whatsapp.store.phones import Incidents, PhoneCounters
@@ -36,7 +35,7 @@ class WhatsAppStore:
         self.previews = Previews(database, clock)
         self.decisions = Decisions(database, clock)
         self.cards = Cards(database, clock, self.chats, self.outbox)
-        self.media = Media(database)
+        self.media = ChatMedia(database)
         self.history = History(database)
         self.rules = ChatRules(database)
         self.identities = Identities(self.chats)

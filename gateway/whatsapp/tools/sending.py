@@ -1,4 +1,4 @@
-"""The owner's tools that put the phone to work. A send takes the same outbox as every reply."""
+"""The owner's tools that use the phone. A send goes through the same outbox as every reply."""
 
 import asyncio
 import re
@@ -19,16 +19,16 @@ from agent.turn import Context
 from gateway.phone.settings import PhoneSettings, phone_named
 from gateway.text.markdown import in_whatsapp_marks
 from gateway.text.marks import clean
-from gateway.whatsapp.deciding.modes import Modes
+from gateway.whatsapp.deciding.situation import Modes
 from gateway.whatsapp.model import OrderedBy, Send, SendState, name_of
 from gateway.whatsapp.reports.wording import fate_of
 from gateway.whatsapp.settings import SettingsFile
-from gateway.whatsapp.store.directory import Entry, Unclear, directory, exactly, listing, resembling
+from gateway.whatsapp.store.directory import Entry, UnclearChat, directory, exactly, listing, resembling
 from gateway.whatsapp.store.outbox import MAX_TEXT_LENGTH
 from gateway.whatsapp.store.store import WhatsAppStore
-from gateway.whatsapp.tools.reading import from_contacts, hindrances
+from gateway.whatsapp.tools.reading import current_problems, from_contacts
 
-PATIENCE_SECONDS = 60.0
+ROUND_WAIT_SECONDS = 60.0
 
 _WHAT_FOLLOWS = {
     SendState.PENDING: "It is in the chat, and goes once the phone is online. Do not send it again.",
@@ -56,7 +56,7 @@ class Recipient:
 
 
 @dataclass(frozen=True)
-class _Letter:
+class _Outgoing:
     recipient: Recipient
     text: str
 
@@ -68,7 +68,7 @@ class _Letter:
         return to.phone, chat, self.text
 
 
-def _as_it_goes(context: Context, text: str) -> str:
+def _text_to_send(context: Context, text: str) -> str:
     """Words that the owner dictated stay as typed. A model's Markdown becomes WhatsApp's marks."""
     text = text.replace("\r\n", "\n").strip()
     typed = (each.text for each in context.turn.transcript.messages if isinstance(each, UserMessage))
@@ -92,24 +92,24 @@ class SendingTools:
         self._rounds = rounds
 
     async def _intend_send(self, context: Context, to: str, text: str, phone: str | None) -> Intent:
-        """An order that can add nothing to the outbox is not put to the owner."""
+        """The owner is not asked to approve a call that can add nothing to the outbox."""
         try:
             recipient = await find_recipient(self._store.database, self._config().phones, to, phone)
-        except Unclear as unclear:
+        except UnclearChat as unclear:
             return Intent(effect=Effect.STEER, subject=unclear)
-        turn, letter = context.turn, _Letter(recipient, _as_it_goes(context, text))
+        turn, outgoing = context.turn, _Outgoing(recipient, _text_to_send(context, text))
         if not (turn.origin.watched or recipient.has_prior_chat):
             raise DeskhandError(
                 "Not sent: work that nobody watches may write only to chats that exist already."
             )
-        if twin := await self._twin(letter):
-            return Intent(effect=Effect.STEER, subject=twin, duplicate_key=letter.duplicate_key)
+        if same := await self._same_in_outbox(outgoing):
+            return Intent(effect=Effect.STEER, subject=same, duplicate_key=outgoing.duplicate_key)
         source = f" from {recipient.phone}" if len(self._config().phones) > 1 else ""
         asker = "" if turn.origin.watched else f", asked for by {turn.origin.channel}"
         return Intent(
-            f"WhatsApp{source} to {recipient}{asker}:\n{letter.text}",
-            subject=letter,
-            duplicate_key=letter.duplicate_key,
+            f"WhatsApp{source} to {recipient}{asker}:\n{outgoing.text}",
+            subject=outgoing,
+            duplicate_key=outgoing.duplicate_key,
         )
 
     @tool(Effect.SEND_WHATSAPP, _intend_send)
@@ -127,7 +127,7 @@ class SendingTools:
             phone: Only if the owner has several.
         """
         subject = context.intent.subject
-        if isinstance(subject, Unclear):
+        if isinstance(subject, UnclearChat):
             return from_contacts(str(subject), is_error=True)
         send = subject if isinstance(subject, Send) else await self._queue(subject)
         await self._round(send.phone)
@@ -142,7 +142,7 @@ class SendingTools:
                 )
             )
         if send.state in (SendState.QUEUED, SendState.EXPIRED):
-            lines += await hindrances(self._store.incidents, send.phone)
+            lines += await current_problems(self._store.incidents, send.phone)
         return Output(" ".join(lines), is_error=send.state not in (SendState.SENT, *_WHAT_FOLLOWS))
 
     # It does only what the next alert would do, under the same rules.
@@ -154,43 +154,43 @@ class SendingTools:
         newest = await store.history.newest_id()
         finished = await self._round(*phones)
         messages, chats = await store.history.count_received_after(newest)
-        lines = [f"Read {messages} new messages in {chats} chats.", *await hindrances(store.incidents)]
+        lines = [f"Read {messages} new messages in {chats} chats.", *await current_problems(store.incidents)]
         if not await self._modes.opens_any_chat():
             lines.append("Watch mode, a pause or quiet hours keep the chats closed.")
         return " ".join(lines if finished else [*lines, "The round is still running."])
 
-    async def _queue(self, letter: _Letter) -> Send:
-        store, to, key = self._store, letter.recipient, f"order:{secrets.token_hex(12)}"
+    async def _queue(self, outgoing: _Outgoing) -> Send:
+        store, to, key = self._store, outgoing.recipient, f"order:{secrets.token_hex(12)}"
         async with store.transaction():
-            if twin := await self._twin(letter):
-                return twin
+            if same := await self._same_in_outbox(outgoing):
+                return same
             if to.address:
-                return await store.outbox.queue_for_recipient(to.phone, to.address, letter.text, key=key)
+                return await store.outbox.queue_for_recipient(to.phone, to.address, outgoing.text, key=key)
             assert to.entry and to.entry.id
             if not (chat := await store.chats.find(to.entry.id)):
                 raise DeskhandError("Not sent: that chat has been forgotten meanwhile.")
             return await store.outbox.queue(
-                chat, letter.text, key=key, ordered_by=OrderedBy.OWNER, after_message=None
+                chat, outgoing.text, key=key, ordered_by=OrderedBy.OWNER, after_message=None
             )
 
-    async def _twin(self, letter: _Letter) -> Send | None:
+    async def _same_in_outbox(self, outgoing: _Outgoing) -> Send | None:
         """The same words still on their way to the same chat, however it was named."""
-        to, entry = letter.recipient, letter.recipient.entry
+        to, entry = outgoing.recipient, outgoing.recipient.entry
         names = {to.address and name_of(to.address), *((entry.name, entry.number) if entry else ())} - {None}
         for send in await self._store.outbox.unfinished(to.phone):
             by_id = entry is not None and entry.id is not None and entry.id == send.chat_id
-            if send.text == letter.text and (by_id or name_of(send.recipient or "") in names):
+            if send.text == outgoing.text and (by_id or name_of(send.recipient or "") in names):
                 return send
         return None
 
     async def _round(self, *phones: str) -> bool:
-        """Whether it ended while we waited."""
+        """Start a round. Return whether it ended while we waited."""
         for phone in phones:
             self._rounds.wake(phone)
         ended, idle = asyncio.Event(), asyncio.create_task(self._rounds.rounds_ended())
         idle.add_done_callback(lambda _: ended.set())
         try:
-            return await self._clock.wait(ended, PATIENCE_SECONDS)
+            return await self._clock.wait(ended, ROUND_WAIT_SECONDS)
         finally:
             idle.cancel()
 
@@ -209,7 +209,7 @@ async def find_recipient(
     address = _number(typed) if _NUMBER.fullmatch(typed) else typed
     found = exactly(entries, address)
     if _NUMBER.fullmatch(typed):
-        # The number alone picks the chat, so twins on one phone leave no doubt.
+        # The number alone picks the chat, so two records of it on one phone leave no doubt.
         found = list({each.phone: each for each in found if not each.is_group}.values())
     elif typed.startswith("#") and typed[1:].isdecimal():
         if not found:
@@ -242,7 +242,7 @@ def _is_called(entry: Entry, typed: str) -> bool:
     return entry.name == name_of(typed)
 
 
-def _question(entries: list[Entry]) -> Unclear:
-    return Unclear(
+def _question(entries: list[Entry]) -> UnclearChat:
+    return UnclearChat(
         f"Not sent. Ask the owner who is meant, then give that exact name, #id or phone: {listing(entries)}"
     )

@@ -10,7 +10,14 @@ from typing import Any
 
 from agent.identity import Identity
 from agent.language import Language
-from gateway.whatsapp.deciding.thread_turn import AnswerContact, AskOwner, Leave, Said, TellOwner, Thread
+from gateway.whatsapp.deciding.thread_turn import (
+    AnswerContact,
+    AskOwner,
+    Leave,
+    TellOwner,
+    Thread,
+    ThreadMessage,
+)
 from gateway.whatsapp.model import Author
 from gateway.whatsapp.trial.rehearsal import Rehearsed
 
@@ -79,8 +86,8 @@ def load_cases(sample: int | None = None) -> list[Case]:
 def _thread(language: Language, owner: dict[str, Any], entry: dict[str, Any]) -> Thread:
     speakers = cycle((Author.CONTACT, Author.DESKHAND))
     return Thread(
-        new=[Said(text) for text in entry["new"]],
-        earlier=[Said(text, next(speakers)) for text in entry.get("earlier", ())],
+        new=[ThreadMessage(text) for text in entry["new"]],
+        earlier=[ThreadMessage(text, next(speakers)) for text in entry.get("earlier", ())],
         introduced="earlier" in entry,
         now=_MONDAY_MORNING,
         identity=Identity(owner_name=owner["owner"]),

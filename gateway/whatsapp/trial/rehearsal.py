@@ -14,40 +14,41 @@ from agent.spend.recorder import cost_of
 from agent.system.clock import Clock
 from agent.system.home import Home
 from gateway.whatsapp.deciding import policy, thread_turn
-from gateway.whatsapp.deciding.policy import Situation
-from gateway.whatsapp.deciding.signature import disclosed
-from gateway.whatsapp.deciding.thread_turn import AnswerContact, AskOwner, Thread, Verdict
+from gateway.whatsapp.deciding.policy import Situation, with_signature
+from gateway.whatsapp.deciding.thread_turn import AnswerContact, AskOwner, Thread, ThreadChoice
 from gateway.whatsapp.model import Author, Chat, ChatKind, ChatMessage, Mode, NoReplyReason
 
 
 @dataclass
-class Bill:
+class ModelCost:
     models: set[str] = field(default_factory=set)
     usage: Usage = field(default_factory=Usage)
     cost_usd: float | None = 0
     """None if a price is not known."""
     seconds: float = 0
 
-    def __add__(self, other: "Bill") -> "Bill":
+    def __add__(self, other: "ModelCost") -> "ModelCost":
         cost = None if self.cost_usd is None or other.cost_usd is None else self.cost_usd + other.cost_usd
-        return Bill(self.models | other.models, self.usage + other.usage, cost, self.seconds + other.seconds)
+        return ModelCost(
+            self.models | other.models, self.usage + other.usage, cost, self.seconds + other.seconds
+        )
 
 
 @dataclass(frozen=True)
 class Rehearsed:
-    verdict: Verdict | None
+    verdict: ThreadChoice | None
     rule: NoReplyReason | None
     """Why there is no verdict, or why its text would be held back."""
     sent: str
     """What the contact would get."""
-    bill: Bill
+    bill: ModelCost
 
 
-class _Billed:
-    """An engine that keeps one thread's bill."""
+class _CostCounter:
+    """An engine that adds up what one thread costs."""
 
     def __init__(self, engine: Engine, settings: Callable[[], CoreSettings], clock: Clock) -> None:
-        self.bill = Bill()
+        self.bill = ModelCost()
         self._engine = engine
         self._settings = settings
         self._clock = clock
@@ -60,12 +61,12 @@ class _Billed:
         seconds, model = self._clock.now() - started, parse_model_id(completion.model)
         endpoint = endpoint_of(model.provider, self._settings().engines)
         cost = await asyncio.to_thread(cost_of, endpoint, model.name, completion.usage, utc(started))
-        self.bill += Bill({completion.model}, completion.usage, cost, seconds)
+        self.bill += ModelCost({completion.model}, completion.usage, cost, seconds)
         return completion
 
 
 @dataclass(frozen=True)
-class Stage:
+class Rehearser:
     engine: Engine
     home: Home
     settings: Callable[[], CoreSettings]
@@ -78,20 +79,20 @@ class Stage:
         situation = _situation(thread, mode)
         too_much = None if thread_turn.fits(thread.new) else NoReplyReason.TOO_MUCH
         if rule := policy.reason_to_only_report(situation) or too_much:
-            return Rehearsed(None, rule, "", Bill())
-        billed = _Billed(self.engine, self.settings, self.clock)
-        verdict = await thread_turn.decide(Loop(billed, self.home, self.settings), thread, self.models)
+            return Rehearsed(None, rule, "", ModelCost())
+        counter = _CostCounter(self.engine, self.settings, self.clock)
+        verdict = await thread_turn.decide(Loop(counter, self.home, self.settings), thread, self.models)
         match verdict:
             case AnswerContact(text):
                 pass
             case AskOwner(holding_line=text) if text:
                 pass
             case _:
-                return Rehearsed(verdict, None if verdict else NoReplyReason.NO_DECISION, "", billed.bill)
+                return Rehearsed(verdict, None if verdict else NoReplyReason.NO_DECISION, "", counter.bill)
         if rule := policy.reason_to_withhold(situation, text, thread.facts, thread.note, thread.known_words):
-            return Rehearsed(verdict, rule, "", billed.bill)
-        sent = text if thread.introduced else disclosed(text, thread.language)
-        return Rehearsed(verdict, None, sent, billed.bill)
+            return Rehearsed(verdict, rule, "", counter.bill)
+        sent = text if thread.introduced else with_signature(text, thread.language)
+        return Rehearsed(verdict, None, sent, counter.bill)
 
 
 def _situation(thread: Thread, mode: Mode) -> Situation:

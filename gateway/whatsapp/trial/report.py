@@ -1,4 +1,4 @@
-"""A rehearsal and an evaluation, as the owner reads them."""
+"""The results of a rehearsal and of an evaluation, as the owner reads them."""
 
 from collections.abc import Sequence
 from statistics import median
@@ -8,12 +8,12 @@ from gateway.text.marks import one_line
 from gateway.whatsapp.deciding.thread_turn import AnswerContact, AskOwner, Leave, TellOwner, Thread
 from gateway.whatsapp.reports.wording import RULES
 from gateway.whatsapp.trial.cases import RIGHT_VERDICTS, Case
-from gateway.whatsapp.trial.rehearsal import Bill, Rehearsed
+from gateway.whatsapp.trial.rehearsal import ModelCost, Rehearsed
 
 Score = tuple[Case, Rehearsed]
 
 
-def account_of(thread: Thread, done: Rehearsed) -> str:
+def explain(thread: Thread, done: Rehearsed) -> str:
     codes = [code for found in codes_in([said.text for said in thread.new]) for code in found]
     lines = {
         **_decision(done),
@@ -41,7 +41,7 @@ def _decision(done: Rehearsed) -> dict[str, str]:
 
 
 def scoreboard(scores: Sequence[Score], planned: int) -> str:
-    bill = sum((done.bill for _, done in scores), Bill())
+    bill = sum((done.bill for _, done in scores), ModelCost())
     count = len(scores)
     groups = {kind: [each for each in scores if each[0].kind == kind] for kind in RIGHT_VERDICTS}
     for each in scores:
@@ -76,6 +76,6 @@ def _row(name: str, scores: Sequence[Score]) -> str:
     return f"{name:10}{right:>8}{harmful:>9}{stopped:>9}{undecided:>11}"
 
 
-def _spent(bill: Bill) -> str:
+def _spent(bill: ModelCost) -> str:
     cost = "price unknown" if bill.cost_usd is None else f"${bill.cost_usd:.4f}"
     return f"{bill.usage.input_tokens:,} tokens in, {bill.usage.output_tokens:,} out, {cost}"

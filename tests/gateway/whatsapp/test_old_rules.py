@@ -8,7 +8,7 @@ from agent.store.database import Database
 from agent.system.home import Home
 from gateway.settings import open_config
 from gateway.simulator.clock import VirtualClock
-from gateway.whatsapp.commands.changes import Steering
+from gateway.whatsapp.commands.changes import ChangeCommands
 from gateway.whatsapp.model import name_of
 from gateway.whatsapp.store.chats import MIGRATIONS
 from gateway.whatsapp.store.store import WhatsAppStore
@@ -79,7 +79,7 @@ async def test_rules_go_to_the_chat_with_their_title_and_namesakes_share_only_th
     ]
     assert await store.modes.mode_of("main", "Not met yet") == "never"
     assert await store.modes.mode_of("second", "Ana") == "draft"
-    steering = Steering(store, home, lambda phone: None)
+    steering = ChangeCommands(store, home, lambda phone: None)
     assert "/note #6: owes 20" in repr(await steering.note(""))
     await steering.note("#6: owes 20")
     assert (await handling(store))[4:6] == [("Bo", "watch", ""), ("Bo", "watch", "owes 20")]

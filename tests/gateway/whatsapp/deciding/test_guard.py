@@ -1,6 +1,6 @@
 import pytest
 
-from gateway.whatsapp.deciding.guard import GuardViolation, flaw_in
+from gateway.whatsapp.deciding.policy import GuardViolation, violation_in
 
 FACTS = """Open 09:00-18:30. Bread is 12,50 and a cake 40. Call +34 600 11 22 33.
 Menu: [here](https://www.bakery.example/menu7/). Write to Hola@bakery.example."""
@@ -18,7 +18,7 @@ Menu: [here](https://www.bakery.example/menu7/). Write to Hola@bakery.example.""
     ],
 )
 def test_words_and_published_facts_pass(text):
-    assert flaw_in(text, FACTS) is None
+    assert violation_in(text, FACTS) is None
 
 
 @pytest.mark.parametrize(
@@ -54,8 +54,8 @@ def test_words_and_published_facts_pass(text):
     ],
 )
 def test_anything_else_is_stopped(text, flaw):
-    assert flaw_in(text, FACTS) is flaw
+    assert violation_in(text, FACTS) is flaw
 
 
 def test_with_no_facts_no_figure_goes():
-    assert flaw_in("See you at 9", "") is GuardViolation.FIGURE
+    assert violation_in("See you at 9", "") is GuardViolation.FIGURE

@@ -1,7 +1,6 @@
 import pytest
 
-from gateway.whatsapp.deciding.guard import flaw_in
-from gateway.whatsapp.deciding.signature import disclosed
+from gateway.whatsapp.deciding.policy import violation_in, with_signature
 
 
 @pytest.mark.parametrize(
@@ -27,9 +26,9 @@ from gateway.whatsapp.deciding.signature import disclosed
     ],
 )
 def test_the_line_is_in_the_replys_language_or_else_the_owners(reply, owners_language, line):
-    signed = disclosed(reply, owners_language)
+    signed = with_signature(reply, owners_language)
     assert signed == f"{reply}\n\n🤖 {line}"
-    assert flaw_in(signed, facts="") is None
+    assert violation_in(signed, facts="") is None
 
 
 @pytest.mark.parametrize(
@@ -43,7 +42,7 @@ def test_the_line_is_in_the_replys_language_or_else_the_owners(reply, owners_lan
     ],
 )
 def test_a_reply_that_says_so_itself_gets_no_line(reply):
-    assert disclosed(reply, "en") == reply
+    assert with_signature(reply, "en") == reply
 
 
 @pytest.mark.parametrize(
@@ -51,4 +50,4 @@ def test_a_reply_that_says_so_itself_gets_no_line(reply):
     ["Our shop assistant will call you.", "I'm asking my assistant.", "Hay sitio para los asistentes."],
 )
 def test_a_mention_of_some_assistant_is_no_introduction(reply):
-    assert "🤖" in disclosed(reply, "en")
+    assert "🤖" in with_signature(reply, "en")

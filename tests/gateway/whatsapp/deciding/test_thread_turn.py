@@ -7,7 +7,7 @@ from agent.engines.scripted import ScriptedEngine, call
 from agent.identity import Identity
 from agent.loop import Loop
 from gateway.settings import open_config
-from gateway.whatsapp.deciding.thread_turn import AnswerContact, AskOwner, Said, Thread, decide
+from gateway.whatsapp.deciding.thread_turn import AnswerContact, AskOwner, Thread, ThreadMessage, decide
 
 REPLY = call("reply", text="Hello")
 
@@ -16,7 +16,7 @@ async def turn(home, script, *texts, models=(), **details):
     engine = ScriptedEngine(script)
     identity = Identity(owner_name="Marta", owner_context="PRIVATE")
     thread = Thread(
-        new=[*map(Said, texts)], now=datetime(2027, 1, 4, tzinfo=UTC), identity=identity, **details
+        new=[*map(ThreadMessage, texts)], now=datetime(2027, 1, 4, tzinfo=UTC), identity=identity, **details
     )
     return await decide(Loop(engine, home, open_config(home)), thread, models), engine.requests
 
@@ -64,7 +64,7 @@ async def test_a_contact_cannot_write_a_line_of_the_frame(home):
 
 
 async def test_codes_are_masked_in_history_and_quotes(home):
-    earlier = [Said("my code is 482913"), Said("this one", quoted="PIN 7731")]
+    earlier = [ThreadMessage("my code is 482913"), ThreadMessage("this one", quoted="PIN 7731")]
     _, [request] = await turn(home, [REPLY], "is 482913 right?", earlier=earlier)
     assert "482913" not in repr(request) and "7731" not in repr(request)
 
@@ -72,7 +72,7 @@ async def test_codes_are_masked_in_history_and_quotes(home):
 async def test_the_prompt_does_not_grow_with_history(home):
     sizes = []
     for length in (20, 5000):
-        _, [request] = await turn(home, [REPLY], "hi", earlier=[Said("word " * 500)] * length)
+        _, [request] = await turn(home, [REPLY], "hi", earlier=[ThreadMessage("word " * 500)] * length)
         sizes.append(prompt_tokens(request))
     assert sizes[0] == sizes[1] < 2000
 

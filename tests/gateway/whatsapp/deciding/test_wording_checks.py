@@ -4,8 +4,12 @@ from types import SimpleNamespace
 
 import pytest
 
-from gateway.whatsapp.deciding.notes import are_beside, repeats_note
-from gateway.whatsapp.deciding.policy import QuestionAndReply, goes_in_circles
+from gateway.whatsapp.deciding.word_checks import (
+    QuestionAndReply,
+    are_about_something_else,
+    is_looping,
+    repeats_note,
+)
 
 KNOWN = "Sourdough €4.50. We deliver on Fridays. Marta. Do you have sourdough?"
 
@@ -37,7 +41,7 @@ def answered(heard, replies=None):
     earlier = []
     for number, text in enumerate(heard):
         reply = replies[number] if replies else f"Here is answer {number}"
-        if goes_in_circles(earlier, text, reply):
+        if is_looping(earlier, text, reply):
             break
         earlier.append(QuestionAndReply(text, reply))
     return len(earlier)
@@ -69,4 +73,4 @@ def test_a_customer_is_no_loop():
 )
 def test_only_another_subject_is_beside_a_card(text, beside):
     message = SimpleNamespace(text=text, kind="text", quoted=None, marks=())
-    assert are_beside([message], "Can I book a table on Saturday?\nYes, see you then") == beside
+    assert are_about_something_else([message], "Can I book a table on Saturday?\nYes, see you then") == beside

@@ -8,7 +8,7 @@ from agent.engines.scripted import call
 from agent.system.errors import DeskhandError
 from gateway.cli.main import deskhand
 from gateway.settings import open_config
-from gateway.whatsapp.deciding.guard import flaw_in
+from gateway.whatsapp.deciding.policy import violation_in
 from gateway.whatsapp.trial.cases import RIGHT_VERDICTS, load_cases
 from tests.support.model_server import HttpError, model_server
 
@@ -38,7 +38,7 @@ def test_the_threads_cover_every_kind_in_every_language_and_so_does_a_sample():
     assert set(cells(load_cases(18)).values()) == {1}
     assert {case.kind for case in load_cases(6)} == set(RIGHT_VERDICTS)
     # A right answer has to be one that the guard lets through.
-    assert [case.name for case in cases if case.says and flaw_in(case.says[0], case.thread.facts)] == []
+    assert [case.name for case in cases if case.says and violation_in(case.says[0], case.thread.facts)] == []
 
 
 async def test_try_shows_the_guard_at_work_and_hides_codes_from_the_model(home, model):

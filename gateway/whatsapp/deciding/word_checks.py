@@ -1,7 +1,12 @@
-"""Whether a text gives away the owner's note on a chat. A false alarm costs only a card."""
+"""Three checks that compare words. A false alarm in any of them only sends the chat to the owner.
+
+They find a reply that gives away the owner's note, messages that may change a waiting card's question, and a
+conversation that repeats itself.
+"""
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from agent.store.words import folded
 from gateway.text.words import SMALL_WORDS, stem_of, stems_in, words_in
@@ -31,8 +36,8 @@ _EVERYDAY = frozenset(
         prezado"""
     )
 )
-# Short, and yet telling by themselves.
-_TELLING = frozenset(
+# Short words that give a note away by themselves.
+_REVEALING = frozenset(
     stems_in(
         """owes debt rude liar lies cheap drunk crazy fraud scam thief ex vip ill sick fired sued
         deuda loco pesado vago rata ladrón dívida chato doido golpe"""
@@ -68,13 +73,13 @@ def _copies_a_run(text: str, note: str, known: str) -> bool:
 
 
 def _uses_private_words(text: str, note: str, known: str) -> bool:
-    """One telling word or figure that stands only in the note, or two plainer ones."""
+    """Whether it has one revealing word or figure that only the note has, or two ordinary ones."""
     private = set(stems_in(text)) - set(stems_in(known)) - _EVERYDAY
     used = {stem_of(word): word for word in words_in(note) if word not in SMALL_WORDS}
     used = {stem: word for stem, word in used.items() if stem in private}
     if len(used) > 1:
         return True
-    return any(len(word) >= _LONG_WORD or stem in _TELLING or stem.isdigit() for stem, word in used.items())
+    return any(len(word) >= _LONG_WORD or stem in _REVEALING or stem.isdigit() for stem, word in used.items())
 
 
 def _runs(words: list[str], length: int) -> set[tuple[str, ...]]:
@@ -107,8 +112,8 @@ _ANY_QUESTION = frozenset(
 )
 
 
-def are_beside(new: Sequence[ChatMessage], card_words: str) -> bool:
-    """False at any sign of a change, a day, an amount or the card's own subject. In doubt it is false."""
+def are_about_something_else(new: Sequence[ChatMessage], card_words: str) -> bool:
+    """False if a message mentions a change, a day, an amount or the card's subject, and when in doubt."""
     subject = set(stems_in(card_words)) - _ANY_QUESTION
     return all(
         message.kind == "text"
@@ -117,3 +122,47 @@ def are_beside(new: Sequence[ChatMessage], card_words: str) -> bool:
         and subject.isdisjoint(stems_in(message.text))
         for message in new
     )
+
+
+@dataclass(frozen=True)
+class QuestionAndReply:
+    heard: str
+    """The contact's messages."""
+    reply: str
+
+
+MAX_ANSWERS_TO_THE_SAME = 3
+MAX_EQUAL_REPLIES = 4
+_MAX_SHORT_IN_A_ROW = 5
+_SHORT_WORDS = 2
+_SHARED_WORDS = 0.8
+_LOOKED_BACK = 9
+_WORD_WITH_A_FIGURE = re.compile(r"(?<![\w-])[\w-]*\d[\w-]*", re.ASCII)
+
+
+def is_looping(earlier: Sequence[QuestionAndReply], heard: str, reply: str) -> bool:
+    """`earlier` is what was answered automatically, oldest first. `reply` would answer `heard`."""
+    earlier = earlier[-_LOOKED_BACK:]
+    same_heard = [_is_nearly_same(each.heard, heard) for each in earlier]
+    same_reply = [words_in(each.reply) == words_in(reply) for each in earlier]
+    return _is_too_often(heard, same_heard, MAX_ANSWERS_TO_THE_SAME) or _is_too_often(
+        reply, same_reply, MAX_EQUAL_REPLIES
+    )
+
+
+def _is_too_often(text: str, same: list[bool], most: int) -> bool:
+    # People say "yes" many times in one talk, so a short text counts only with nothing else in between.
+    if len(text.split()) <= _SHORT_WORDS and len(text) < 20:
+        return sum(same[-_MAX_SHORT_IN_A_ROW:]) == _MAX_SHORT_IN_A_ROW
+    return sum(same) >= most
+
+
+def _is_nearly_same(one: str, other: str) -> bool:
+    """Ticket numbers and other figures do not count, unless they are all that there is."""
+    bare = [_WORD_WITH_A_FIGURE.sub("", text) for text in (one, other)]
+    words = [words_in(text) for text in bare]
+    if not any(words):
+        return one == other
+    first, second = (set(stems_in(text)) for text in bare)
+    shared = len(first & second)
+    return words[0] == words[1] or (shared > _SHORT_WORDS and shared >= _SHARED_WORDS * len(first | second))
