@@ -11,25 +11,32 @@ from collections import defaultdict
 from pathlib import Path
 
 import gateway.whatsapp
-from agent.engines.scripted import call
+from agent.store.database import Database
 from agent.system.home import Home
-from tests.support.world import surroundings
+from gateway.simulator.adb.server import AdbServer
+from gateway.simulator.phone import VirtualPhone
+from tests.support.office import JumpingClock, Office
 
 PACKAGE = Path(gateway.whatsapp.__file__).parent
 
 
 async def profile_one_message(home: Home) -> cProfile.Profile:
-    def reply(request):
-        return call("reply", text="Yes, we are open.")
+    phone = VirtualPhone(JumpingClock(pace=1))
+    async with (
+        Database.open(home.database) as database,
+        AdbServer(phone) as adb,
+        Office(home, database, phone, adb.address).running() as office,
+    ):
 
-    async with surroundings(home, reply, settings={"whatsapp.settle_seconds": 0}) as world, world.running():
-        # The first round imports modules and scans the whole chat list, so it is not measured.
-        world.app.receive("Earlier customer", "Are you open?")
-        await world.round()
+        async def answer(contact: str) -> None:
+            phone.whatsapp.receive(contact, "Are you open today?")
+            await office.later(minutes=0.1)
+
+        # The first message makes Python import modules, so it is not measured.
+        await answer("Ben")
         with cProfile.Profile() as profile:
-            world.app.receive("Ana", "Are you open today?")
-            await world.round()
-        if len(world.app.sent) != 2 or "Ana" not in world.told[-1]:
+            await answer("Ana")
+        if len(office.app.sent) != 2 or "Ana" not in office.told[-1]:
             sys.exit("The message was not answered and reported")
     return profile
 

@@ -118,7 +118,7 @@ class Decisions:
     async def written(
         self, chat_id: int, first: int, last: int, *, untold: bool = False
     ) -> list[ChatMessage]:
-        """The contact's new messages between two ids. With `untold`, only those not yet shown to the owner."""
+        """The contact's new messages between two ids. With `untold`, only those the owner has not seen."""
         return (await self.written_in_each([(chat_id, first, last)], untold=untold))[0]
 
     async def written_in_each(

@@ -131,7 +131,7 @@ class Incidents:
     async def begin(
         self, phone: str, subject: IncidentKind, code: str = "", detail: str = "", picture: Path | None = None
     ) -> None:
-        """An incident that returns before its end was reported continues, so a flaky link is reported once."""
+        """If it returns before its end was reported, it continues. So a flaky link is reported once."""
         await self._database.run(
             """INSERT INTO troubles (phone, subject, code, detail, picture) VALUES (?, ?, ?, ?, ?)
                ON CONFLICT DO UPDATE

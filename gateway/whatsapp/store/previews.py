@@ -181,7 +181,7 @@ class Previews:
         return any(preview.shows(row["title"], row["text"]) for row in await self._read(phone, since))
 
     async def chat_was_read(self, phone: str, title: str, since: float, jid: str | None = None) -> bool:
-        """Words are not compared, because a notification and a bubble show a photo or long text differently."""
+        """Words are not compared, since notifications and bubbles show photos and long texts differently."""
         rows = await self._read(phone, since)
         return any(name_of(row["title"]) == name_of(title) or (jid and row["jid"] == jid) for row in rows)
 
@@ -249,7 +249,7 @@ class OldChat:
 
 
 class Backlog:
-    """A row stays in the backlog until its preview or count changes. Its time is ignored: it becomes a date."""
+    """A row stays in the backlog until its preview or count changes. Its time turns into a date."""
 
     def __init__(self, database: Database) -> None:
         self._database = database

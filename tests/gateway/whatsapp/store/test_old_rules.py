@@ -13,7 +13,7 @@ from gateway.whatsapp.model import name_of
 from gateway.whatsapp.store.chats import MIGRATIONS
 from gateway.whatsapp.store.store import WhatsAppStore
 
-RELEASED_HOME = Path(__file__).parents[2] / "fixtures" / "homes" / "0.1.0.tar.gz"
+RELEASED_HOME = Path(__file__).parents[3] / "fixtures" / "homes" / "0.1.0.tar.gz"
 
 
 async def handling(store):
@@ -79,7 +79,7 @@ async def test_rules_go_to_the_chat_with_their_title_and_namesakes_share_only_th
     ]
     assert await store.modes.mode_of("main", "Not met yet") == "never"
     assert await store.modes.mode_of("second", "Ana") == "draft"
-    steering = ChangeCommands(store, home, lambda phone: None)
-    assert "/note #6: owes 20" in repr(await steering.note(""))
-    await steering.note("#6: owes 20")
+    changes = ChangeCommands(store, store.modes, store.config, home, lambda phone: None)
+    assert "/note #6: owes 20" in repr(await changes.note(""))
+    await changes.note("#6: owes 20")
     assert (await handling(store))[4:6] == [("Bo", "watch", ""), ("Bo", "watch", "owes 20")]
