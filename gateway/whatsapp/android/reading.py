@@ -24,9 +24,9 @@ from gateway.whatsapp.android.pages import (
 from gateway.whatsapp.android.screens.chat import is_whole
 from gateway.whatsapp.android.screens.model import Bubble, ChatScreen
 from gateway.whatsapp.model import Author, Chat, ChatKind, ChatMessage, Send, SendState, comparable
-from gateway.whatsapp.store.chats import Chats, Identities
+from gateway.whatsapp.store.chats import Chats
 from gateway.whatsapp.store.outbox import Outbox
-from gateway.whatsapp.store.rules import ChatRules
+from gateway.whatsapp.store.rules import ChatRules, Identities
 
 MAX_PAGES = 1000
 _MESSAGES_COMPARED = 30
