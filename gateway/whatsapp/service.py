@@ -1,12 +1,4 @@
-"""WhatsApp as the daemon sees it: alerts in, a worker for each phone, health out."""
-
-import asyncio
-import logging
-from collections import deque
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
-from contextlib import asynccontextmanager
-from functools import partial
-from typing import Any
+"""The WhatsApp service: it builds the parts, takes in alerts, and runs a worker for each phone."""
 
 from agent.identity import Identity
 from agent.loop import Loop
@@ -15,25 +7,54 @@ from agent.store.failure import StorageFailure
 from agent.system.background import Background
 from agent.system.clock import Clock
 from agent.system.home import Home
-from gateway.owner.notices import Command, Notices
+from agent.transcription.transcriber import Transcriber
+from collections import deque
+from collections.abc import AsyncIterator
+from collections.abc import Awaitable
+from collections.abc import Callable
+from collections.abc import Mapping
+from collections.abc import Sequence
+from contextlib import asynccontextmanager
+from functools import partial
+from gateway.owner.notices import Command
+from gateway.owner.notices import Notices
 from gateway.phone.phones import Phones
 from gateway.phone.settings import NO_PHONE_SET
 from gateway.whatsapp.commands.views import commands
 from gateway.whatsapp.deciding.decider import Decider
-from gateway.whatsapp.intake.alerts import Carried, read_alert
-from gateway.whatsapp.intake.listener import Watch
+from gateway.whatsapp.intake.alerts import AlertMessage
+from gateway.whatsapp.intake.alerts import read_alert
+from gateway.whatsapp.intake.listener import BridgeCheck
+from gateway.whatsapp.intake.listener import Listener
+from gateway.whatsapp.intake.listener import PhonePoller
+from gateway.whatsapp.intake.relay import Relay
+from gateway.whatsapp.reports.cards import CARD_TOPIC
 from gateway.whatsapp.reports.cards import CardNotices
+from gateway.whatsapp.reports.chat_warnings import ChatWarnings
+from gateway.whatsapp.reports.digest import CHAT_TOPIC
+from gateway.whatsapp.reports.digest import Digests
+from gateway.whatsapp.reports.media import FollowUps
+from gateway.whatsapp.reports.reporter import CodeNotices
+from gateway.whatsapp.reports.reporter import FailureLog
 from gateway.whatsapp.reports.reporter import Reporter
 from gateway.whatsapp.reports.wording import news_of
 from gateway.whatsapp.settings import SettingsFile
-from gateway.whatsapp.store.phones import EVERYDAY, IncidentKind
+from gateway.whatsapp.store.phones import EVERYDAY
+from gateway.whatsapp.store.phones import IncidentKind
 from gateway.whatsapp.store.previews import MessagePreview
 from gateway.whatsapp.store.store import WhatsAppStore
-from gateway.whatsapp.worker import NO_PHONE, Worker
+from gateway.whatsapp.voice_notes import VoiceNotes
+from gateway.whatsapp.worker import NO_PHONE
+from gateway.whatsapp.worker import PhoneWork
+from gateway.whatsapp.worker import RoundRequest
+from gateway.whatsapp.worker import Worker
+from typing import Any
+import asyncio
+import logging
 
 log = logging.getLogger(__name__)
 
-# In real time, whatever the clock: a person edits the file.
+# This is real time even under a virtual clock, because a person edits the file.
 _SETTINGS_CHECK_SECONDS = 5
 _MAX_UNSTORED_ALERTS = 200
 # `adb reverse` delivers to the loopback address.
@@ -53,34 +74,25 @@ class WhatsApp:
         loop: Loop,
         notices: Notices,
     ) -> None:
-        self.store = WhatsAppStore(database, clock, config)
-        self.phones = phones
-        self.modes, self.config, self.clock = self.store.modes, config, clock
-        self._home = home
-        self.cards = CardNotices(self.store, home, notices, self.wake)
-        self._reporter = Reporter(self.store, notices, self.cards)
-        self._decider_for = partial(
-            Decider,
-            store=self.store,
-            modes=self.modes,
-            clock=clock,
-            config=config,
-            home=home,
-            identity=identity,
-            loop=loop,
-            post_codes=self._reporter.codes.post_read,
-            report_lost_badge=self._reporter.report_lost_badge,
-        )
-        self._workers: dict[str, Worker] = {}
+        """Everything that uses a phone must be given the same `phones`, so that they share its lock."""
+        store = self.store = WhatsAppStore(database, clock, config)
+        self.modes = store.modes
+        self.phones, self.clock, self.config = phones, clock, config
+        self._home, self._identity, self._loop = home, identity, loop
+        self._reporter = self._new_reporter(notices)
+        self._failures = FailureLog(home, store.database, config, notices, store.incidents)
+        self.cards = self._reporter.card_notices
+        self._work: dict[str, PhoneWork] = {}
         self._unstored: deque[Callable[[], Awaitable[None]]] = deque()
         self._background = Background()
         host, port = config().bridge.address or ("", None)
         self._bridge_port = port if host in _REACHED_BY_REVERSE else None
-        self.cards.listen()
+        for topic in (CARD_TOPIC, CHAT_TOPIC):
+            notices.on_response(topic, self.cards.respond)
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        if self._staff() == [NO_PHONE]:
+        if self._start_workers() == [NO_PHONE]:
             log.warning(NO_PHONE_SET)
         self._background.start(self._follow_settings())
         try:
@@ -96,7 +108,7 @@ class WhatsApp:
         try:
             await store()
         except StorageFailure:
-            # Bridges seldom try again, and with the phone out of reach this is the only copy of the text.
+            # Bridges seldom try again, and if the phone is unreachable this is the only copy of the text.
             if len(self._unstored) < _MAX_UNSTORED_ALERTS:
                 self._unstored.append(store)
                 if len(self._unstored) == 1:
@@ -108,94 +120,199 @@ class WhatsApp:
             await self.store.database.retry_while_disk_full(self._unstored[0])
             self._unstored.popleft()
 
-    async def _store_alert(self, phone: str | None, carried: Carried | None) -> None:
-        known = self._staff()
+    async def _store_alert(self, phone: str | None, message: AlertMessage | None) -> None:
+        known = self._start_workers()
         phones = [phone] if phone is not None and phone in known else known
         async with self.store.database.transaction():
             for name in phones:
-                await self.store.counters.count_alert(name, blank=carried is None)
-            if carried:
-                sender = carried.sender if carried.chat else None
-                title = carried.chat or carried.sender or ""
-                preview = MessagePreview(title, sender, carried.text, any_phone=len(phones) > 1)
-                if not any([await self.store.modes.is_unreported(name, preview) for name in phones]):
+                await self.store.counters.count_alert(name, blank=message is None)
+            if message:
+                sender = message.sender if message.chat else None
+                title = message.chat or message.sender or ""
+                preview = MessagePreview(title, sender, message.text, any_phone=len(phones) > 1)
+                if not any([await self.modes.is_unreported(name, preview) for name in phones]):
                     await self.store.previews.add(phones[0], preview)
                     await self._reporter.codes.post_alerted(phones[0], preview)
         for name in phones:
             self.wake(name, settle=True)
 
     def wake(self, phone: str, *, settle: bool = False) -> None:
-        if worker := self._workers.get(phone):
-            worker.wake(settle=settle)
+        if work := self._work.get(phone):
+            work.request.make(settle=settle)
 
     def commands(self) -> list[Command]:
         return commands(self.store, self.modes, self.clock, self.config, self._home, self.wake)
 
+    def voice_notes(self, transcriber: Transcriber) -> VoiceNotes:
+        return VoiceNotes(
+            clock=self.clock,
+            config=self.config,
+            chats=self.store.chats,
+            rules=self.store.rules,
+            media=self.store.media,
+            phones=self.phones,
+            transcriber=transcriber,
+            follow_ups=self._reporter.follow_ups,
+        )
+
     async def idle(self) -> None:
         """Wait until no round or decision runs or is wanted, and the owner's notices are queued."""
-        await self._until_all_set(lambda worker: worker.idle_events)
+        await self._until_all_set(lambda work: work.idle_events)
 
     async def rounds_ended(self) -> None:
         """Like `idle`, but it does not wait for slow decisions."""
-        await self._until_all_set(lambda worker: [worker.idle])
+        await self._until_all_set(lambda work: [work.request.idle])
 
-    async def _until_all_set(self, events_of: Callable[[Worker], Sequence[asyncio.Event]]) -> None:
-        while busy := [
-            each for worker in self._workers.values() for each in events_of(worker) if not each.is_set()
-        ]:
+    async def _until_all_set(self, events_of: Callable[[PhoneWork], Sequence[asyncio.Event]]) -> None:
+        while busy := [each for work in self._work.values() for each in events_of(work) if not each.is_set()]:
             await busy[0].wait()
 
     async def health(self) -> dict[str, Any]:
-        settings = self.store.config()
-        outages = [each for each in await self.store.incidents.current() if each.phone in self._workers]
-        outages = [each for each in outages if each.subject is not IncidentKind.SETUP]
+        settings = self.config()
+        ongoing = [each for each in await self.store.incidents.current() if each.phone in self._work]
+        ongoing = [each for each in ongoing if each.subject is not IncidentKind.SETUP]
         unset = (
             [] if settings.phones else [{"phone": "", "subject": IncidentKind.SETUP, "detail": NO_PHONE_SET}]
         )
-        language = self.store.language
+        language = settings.user.language
         incidents = [
             {"phone": each.phone, "subject": each.subject, "detail": each.detail or news_of(each, language)}
-            for each in outages
+            for each in ongoing
         ]
         return {
-            # The watch hears whatever a silent bridge misses.
-            "ok": all(each.subject in (*EVERYDAY, IncidentKind.BRIDGE) for each in outages),
+            # Polling finds the messages that a stopped bridge misses.
+            "ok": all(each.subject in (*EVERYDAY, IncidentKind.BRIDGE) for each in ongoing),
             "mode": settings.whatsapp.mode,
             "paused": settings.whatsapp.paused,
             "pending": len(await self.store.waiting_for_owner()),
             "troubles": unset + incidents,
             "phones": {
                 name: {
-                    "rounds": worker.rounds_run,
-                    "working": not all(each.is_set() for each in worker.idle_events),
-                    "last_round_at": worker.last_round_at,
+                    "rounds": work.rounds_run,
+                    "working": not all(each.is_set() for each in work.idle_events),
+                    "last_round_at": work.last_round_at,
                 }
-                for name, worker in self._workers.items()
+                for name, work in self._work.items()
                 if name != NO_PHONE
             },
         }
 
-    def _staff(self) -> list[str]:
-        """Give each phone in the settings a worker, and return their names."""
-        names = list(self.store.config().phones) or [NO_PHONE]
+    def _start_workers(self) -> list[str]:
+        """Start a worker for each phone in the settings that has none. Return the names of all the phones."""
+        names = list(self.config().phones) or [NO_PHONE]
         for name in names:
-            if name not in self._workers:
-                watch = Watch(name, self.phones, self.store.config, self.store.clock, self._bridge_port)
-                self._workers[name] = Worker(
-                    name, self._home, self.store, self.phones, self._decider_for(name), self._reporter, watch
-                )
-                self._background.start(self._employ(name))
+            if name not in self._work:
+                work = self._work[name] = self._new_work(name)
+                task = self._background.start(Worker(work, self.clock, self.config).run())
+                task.add_done_callback(partial(self._remove_worker, name))
         return names
 
-    async def _employ(self, name: str) -> None:
-        try:
-            await self._workers[name].run()
-        except Exception:
-            log.exception("A WhatsApp worker stopped")
-        finally:
-            self._workers.pop(name).idle.set()
+    def _remove_worker(self, name: str, task: asyncio.Task[None]) -> None:
+        self._work.pop(name).request.idle.set()
+        if not task.cancelled() and (error := task.exception()):
+            log.error("A WhatsApp worker stopped", exc_info=error)
 
     async def _follow_settings(self) -> None:
         while True:
             await asyncio.sleep(_SETTINGS_CHECK_SECONDS)
-            self._staff()
+            self._start_workers()
+
+    def _new_work(self, phone: str) -> PhoneWork:
+        store, clock, config, request = self.store, self.clock, self.config, RoundRequest()
+        relay = Relay(
+            phone=phone,
+            database=store.database,
+            clock=clock,
+            config=config,
+            modes=self.modes,
+            chats=store.chats,
+            previews=store.previews,
+            backlog=store.backlog,
+            incidents=store.incidents,
+        )
+        listener = Listener(
+            phone=phone,
+            database=store.database,
+            clock=clock,
+            incidents=store.incidents,
+            poller=PhonePoller(phone, self.phones, config, clock, self._bridge_port),
+            bridge=BridgeCheck(phone, store.counters, store.incidents, clock),
+            relay=relay,
+            post_codes=partial(self._reporter.codes.post_notified, phone),
+            wake=partial(request.make, settle=True),
+        )
+        decider = Decider(
+            phone,
+            store=store,
+ modes=self.modes, clock=clock, config=config,
+            home=self._home,
+            identity=self._identity,
+            loop=self._loop,
+            post_codes=self._reporter.codes.post_read,
+            report_lost_badge=self._reporter.warnings.post_lost_badge,
+        )
+        return PhoneWork(
+            phone=phone,
+            home=self._home,
+            clock=clock,
+            config=config,
+            store=store,
+            modes=self.modes,
+            phones=self.phones,
+            request=request,
+            listener=listener,
+            decider=decider,
+            reporter=self._reporter,
+            failures=self._failures,
+        )
+
+    def _new_reporter(self, notices: Notices) -> Reporter:
+        store, config = self.store, self.config
+        codes = CodeNotices(
+            config=config,
+            notices=notices,
+            modes=self.modes,
+            chats=store.chats,
+            previews=store.previews,
+            decisions=store.decisions,
+            rules=store.rules,
+        )
+        digests = Digests(
+            clock=self.clock,
+            config=config,
+            notices=notices,
+            chats=store.chats,
+            outbox=store.outbox,
+            previews=store.previews,
+            decisions=store.decisions,
+            cards=store.cards,
+            backlog=store.backlog,
+            counters=store.counters,
+            incidents=store.incidents,
+        )
+        card_notices = CardNotices(
+            home=self._home,
+            database=store.database,
+            config=config,
+            notices=notices,
+            chats=store.chats,
+            cards=store.cards,
+            outbox=store.outbox,
+            decisions=store.decisions,
+            previews=store.previews,
+            incidents=store.incidents,
+            wake=self.wake,
+        )
+        return Reporter(
+            database=store.database,
+            modes=self.modes,
+            decisions=store.decisions,
+            identities=store.identities,
+            cards=store.cards,
+            codes=codes,
+            digests=digests,
+            card_notices=card_notices,
+            follow_ups=FollowUps(store.database, config, notices, self.modes, store.chats, store.media),
+            media=store.media,
+            warnings=ChatWarnings(config, notices, store.chats, store.rules, store.identities),
+        )

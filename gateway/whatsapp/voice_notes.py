@@ -1,15 +1,14 @@
-"""Writing out contacts' voice notes for the owner, apart from the rounds and without the screen."""
+"""Transcribing contacts' voice notes for the owner. It runs beside the rounds and needs no screen."""
 
 import asyncio
 import logging
-from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass, field
 
 from agent.system.background import background_tasks
-from agent.system.clock import DAY, HOUR
+from agent.system.clock import DAY, HOUR, Clock
 from agent.system.errors import DeskhandError
 from agent.transcription.transcriber import Transcriber
-from gateway.owner.notices import Notices
 from gateway.phone.failure import PhoneFailure
 from gateway.phone.notifications import Notification
 from gateway.phone.phones import Phones
@@ -24,7 +23,9 @@ from gateway.whatsapp.android.voice_files import (
 )
 from gateway.whatsapp.model import Author, ChatMessage, name_of
 from gateway.whatsapp.reports.media import FollowUps, Transcription
-from gateway.whatsapp.store.store import WhatsAppStore
+from gateway.whatsapp.settings import SettingsFile
+from gateway.whatsapp.store.chats import Chats, Media
+from gateway.whatsapp.store.rules import ChatRules
 
 log = logging.getLogger(__name__)
 
@@ -36,23 +37,25 @@ _CHECK_SECONDS = 5
 _MAX_AT_ONCE = 10
 
 
+@dataclass(frozen=True, kw_only=True)
 class VoiceNotes:
-    def __init__(
-        self, store: WhatsAppStore, phones: Callable[[], Phones], transcriber: Transcriber, notices: Notices
-    ) -> None:
-        self._store = store
-        self._phones = phones
-        self._transcriber = transcriber
-        self._follow_ups = FollowUps(store, notices)
-        self._listening = asyncio.Lock()
+    clock: Clock
+    config: SettingsFile
+    chats: Chats
+    rules: ChatRules
+    media: Media
+    phones: Phones
+    transcriber: Transcriber
+    follow_ups: FollowUps
+    _listening: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     def running(self) -> AbstractAsyncContextManager[None]:
         return background_tasks(self._keep_listening())
 
     async def listen(self) -> None:
-        """Deal with the notes that were read in the last hour. Those on a phone that is away wait for it."""
+        """Transcribe the notes that were read in the last hour. Those on an unreachable phone wait."""
         async with self._listening:
-            for phone, settings in self._store.config().phones.items():
+            for phone, settings in self.config().phones.items():
                 if self._is_on() and await self._waiting(phone):
                     try:
                         await self._listen_to(phone, settings)
@@ -64,37 +67,36 @@ class VoiceNotes:
             try:
                 await self.listen()
             except Exception:
-                log.exception("Voice notes could not be dealt with")
-                await self._store.clock.sleep(DOWNLOAD_SECONDS)
-            # While it is off, what is waited for is a person editing the settings, in real time.
-            await (self._store.clock.sleep if self._is_on() else asyncio.sleep)(_CHECK_SECONDS)
+                log.exception("Voice notes could not be transcribed")
+                await self.clock.sleep(DOWNLOAD_SECONDS)
+            # While it is off, we wait for a person to edit the settings, which happens in real time.
+            await (self.clock.sleep if self._is_on() else asyncio.sleep)(_CHECK_SECONDS)
 
     def _is_on(self) -> bool:
-        return self._transcriber.is_available(self._store.config().whatsapp.model)
+        return self.transcriber.is_available(self.config().whatsapp.model)
 
     async def _listen_to(self, phone: str, settings: PhoneSettings) -> None:
-        link = await self._phones().link(phone, settings)
-        # A round that is under way may be about to read a note that could claim the same file.
-        async with link.lock:
+        device = await self.phones.link(phone, settings)
+        # A round that is under way may be about to read a note that could match the same file.
+        async with device.lock:
             waiting = await self._waiting(phone)
-        folder = await VoiceFolder.read(link, settings.package)
-        notified = _notified(await link.notifications(settings.package), folder)
-        allowance, results = await self._allowance(phone), []
+        folder = await VoiceFolder.read(device, settings.package)
+        notified = _notified(await device.notifications(settings.package), folder)
+        seconds_left, results = await self._seconds_left(phone), []
         try:
             for message in waiting:
                 others = [*notified, *await self._other_notes(phone, message, folder)]
-                if result := await self._hear(message, others, folder, allowance):
+                if result := await self._transcribe(message, others, folder, seconds_left):
                     results.append((message, *result))
-                    allowance -= _cost(message, result[0])
+                    seconds_left -= _cost(message, result[0])
         finally:
-            # Together, so that they reach the owner in one message.
-            await self._follow_ups.add_transcripts(phone, results)
+            # They are stored together, so that they reach the owner in one message.
+            await self.follow_ups.add_transcripts(phone, results)
 
-    async def _hear(
-        self, message: ChatMessage, others: list[Note], folder: VoiceFolder, allowance: int
+    async def _transcribe(
+        self, message: ChatMessage, others: list[Note], folder: VoiceFolder, seconds_left: int
     ) -> tuple[Transcription, str] | None:
-        store = self._store
-        if (seconds_in(message.detail) or 0) > min(LONGEST_NOTE_SECONDS, allowance):
+        if (seconds_in(message.detail) or 0) > min(LONGEST_NOTE_SECONDS, seconds_left):
             return Transcription.TOO_LONG, ""
         try:
             file = await file_of(_note(message, folder), others, folder)
@@ -102,38 +104,34 @@ class VoiceNotes:
             return Transcription.IN_DOUBT, ""
         if file is None:
             return (
-                (Transcription.NO_FILE, "")
-                if store.clock.now() > message.seen_at + DOWNLOAD_SECONDS
-                else None
+                (Transcription.NO_FILE, "") if self.clock.now() > message.seen_at + DOWNLOAD_SECONDS else None
             )
         audio = await folder.audio(file)
         try:
-            words = await self._transcriber.transcribe(audio, pinned=store.config().whatsapp.model)
+            words = await self.transcriber.transcribe(audio, pinned=self.config().whatsapp.model)
         except DeskhandError as error:
             return Transcription.FAILED, str(error)
         return Transcription.HEARD if words else Transcription.SILENT, words
 
     async def _waiting(self, phone: str) -> list[ChatMessage]:
-        store = self._store
         return [
             message
-            for message in await store.media.untranscribed(phone, store.clock.now() - HOUR)
-            if not await store.rules.is_never(await store.chats.chat(message.chat_id))
+            for message in await self.media.untranscribed(phone, self.clock.now() - HOUR)
+            if not await self.rules.is_never(await self.chats.chat(message.chat_id))
         ][:_MAX_AT_ONCE]
 
-    async def _allowance(self, phone: str) -> int:
-        notes = await self._store.media.transcribed(phone, self._store.clock.now() - HOUR)
+    async def _seconds_left(self, phone: str) -> int:
+        notes = await self.media.transcribed(phone, self.clock.now() - HOUR)
         return MAX_SECONDS_AN_HOUR - sum(seconds_in(each.detail) or 0 for each in notes)
 
     async def _other_notes(self, phone: str, message: ChatMessage, folder: VoiceFolder) -> list[Note]:
-        """Those that were read, in any chat, and those that unopened chats' rows show."""
-        store = self._store
-        stored = await store.media.voice_notes(phone, store.clock.now() - 2 * DAY)
+        """The other notes that were read in any chat, and those that the chat list shows."""
+        stored = await self.media.voice_notes(phone, self.clock.now() - 2 * DAY)
         read = [_note(each, folder) for each in stored if each.id != message.id]
-        chat = await store.chats.find(message.chat_id)
+        chat = await self.chats.find(message.chat_id)
         return read + [
             Note(minute, seconds, folder.minute_of(row.seen_at))
-            for row in await store.chats.listed(phone)
+            for row in await self.chats.listed(phone)
             if (seconds := seconds_in(row.preview))
             if row.muted or not chat or name_of(row.title) != name_of(chat.title)
             if (minute := minute_of_day(row.time)) is not None

@@ -1,4 +1,4 @@
-"""One phone's worker, which uses its screen. Wake-ups merge, so one round runs and at most one waits.
+"""One phone's worker: when a round runs (`Worker`), and what is done in and around it (`PhoneWork`).
 
 The phone's listener and its decisions run beside the worker, and wake it when they need the screen.
 """
@@ -6,10 +6,10 @@ The phone's listener and its decisions run beside the worker, and wake it when t
 import asyncio
 import logging
 import math
-import zlib
-from dataclasses import dataclass
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
 from enum import Enum, auto
-from pathlib import Path
 
 from agent.system.background import background_tasks
 from agent.system.clock import DAY, Clock
@@ -26,12 +26,13 @@ from gateway.whatsapp.android.round import RoundReport, Rounds, run_recorded
 from gateway.whatsapp.android.screens.read import own_ids_path, read_own_ids
 from gateway.whatsapp.deciding.decider import Decider, DecisionTasks
 from gateway.whatsapp.deciding.situation import Modes
-from gateway.whatsapp.intake import relay
-from gateway.whatsapp.intake.listener import Listener, Watch
+from gateway.whatsapp.intake.listener import Listener
 from gateway.whatsapp.model import Chat, ListedChat, OpenFailure
-from gateway.whatsapp.reports.reporter import Reporter
+from gateway.whatsapp.reports.chat_warnings import ChatWarnings
+from gateway.whatsapp.reports.reporter import FailureLog, Reporter, incident_kind_of
+from gateway.whatsapp.settings import SettingsFile
 from gateway.whatsapp.store.chats import Chats
-from gateway.whatsapp.store.phones import EVERYDAY, IncidentKind
+from gateway.whatsapp.store.phones import IncidentKind
 from gateway.whatsapp.store.store import WhatsAppStore
 
 log = logging.getLogger(__name__)
@@ -40,23 +41,331 @@ NO_PHONE = ""
 """The name under which alerts are relayed while no phone is set up."""
 
 TICK_SECONDS = 15.0
-"""How often the record is looked at, for what time or another process has made due."""
+"""How often the worker checks for work that has come due, or that another process has stored."""
+RETRY_SECONDS = 15.0
+_MAX_RETRY_SECONDS = 900.0
 _SWEEP_CHECK_SECONDS = 60.0
-_LONGEST_BURST = 5
-"""In settling times. Alerts that never stop must not put the round off for ever."""
+_MAX_SETTLING_TIMES = 5
+"""Alerts that never stop must not delay the round for ever."""
 _LONG_ROUND_SECONDS = 45.0
 """In a round that lasts longer, what needs the owner is reported this often."""
 
 
 class State(Enum):
     RESTING = auto()
+    CHECKING = auto()
+    """Finding out whether there is anything to do."""
     SETTLING = auto()
     """A round is wanted, and starts once alerts have stopped for a moment."""
-    STARTING = auto()
-    """A round is wanted now."""
-    IN_ROUND = auto()
-    """The round sends and reports whatever is decided meanwhile."""
-    REPORTING = auto()
+    WORKING = auto()
+    SWEEPING = auto()
+    """In a round that nobody asked for, to find messages that raised no notification."""
+    STOPPED = auto()
+    """The phone is no longer in the settings."""
+
+
+@dataclass
+class RoundRequest:
+    """Wake-ups merge into one request, so one round runs and at most one waits."""
+
+    made: asyncio.Event = field(default_factory=asyncio.Event)
+    at_once: bool = False
+    idle: asyncio.Event = field(default_factory=asyncio.Event)
+    """Set while no round runs or is wanted."""
+
+    def make(self, *, settle: bool) -> None:
+        self.at_once |= not settle
+        self.made.set()
+        self.idle.clear()
+
+
+class Worker:
+    """Each state has a method, which returns the next state."""
+
+    def __init__(self, work: "PhoneWork", clock: Clock, config: SettingsFile) -> None:
+        self.work = work
+        self._request = work.request
+        self._clock = clock
+        self._config = config
+        self._tick_at = 0.0
+
+    async def run(self) -> None:
+        steps = {
+            State.RESTING: self._rest,
+            State.CHECKING: self._check,
+            State.SETTLING: self._settle,
+            State.WORKING: self._work,
+            State.SWEEPING: self._sweep,
+        }
+        state = State.CHECKING
+        async with self.work.running():
+            while state is not State.STOPPED:
+                try:
+                    state = await steps[state]()
+                except Exception as error:
+                    log.exception("The WhatsApp worker failed")
+                    state, self._tick_at = State.RESTING, self._clock.steady() + TICK_SECONDS
+                    await self.work.recover(error)
+
+    async def _rest(self) -> State:
+        if not self._request.made.is_set() and (left := self._seconds_to_next_check()) > 0:
+            self._request.idle.set()
+            await self._clock.wait(self._request.made, min(left, TICK_SECONDS))
+            self._request.idle.clear()
+        return State.CHECKING if self.work.phone in (self._config().phones or [NO_PHONE]) else State.STOPPED
+
+    async def _check(self) -> State:
+        self.work.tasks.raise_failure()
+        if self._request.made.is_set():
+            return State.SETTLING
+        if self._seconds_to_next_check() > 0:
+            return State.RESTING
+        self._tick_at = self._clock.steady() + TICK_SECONDS
+        if await self.work.is_round_due():
+            return State.WORKING
+        if await self.work.is_sweep_due():
+            return State.SWEEPING
+        await self.work.do_upkeep()
+        return State.RESTING
+
+    async def _settle(self) -> State:
+        request, seconds = self._request, self._config().whatsapp.settle_seconds
+        latest = self._clock.steady() + seconds * _MAX_SETTLING_TIMES
+        request.made.clear()
+        while not request.at_once and (left := min(seconds, latest - self._clock.steady())) > 0:
+            if not await self._clock.wait(request.made, left):
+                break
+            request.made.clear()
+        return State.WORKING
+
+    async def _work(self) -> State:
+        await self.work.run_and_report()
+        return State.RESTING
+
+    async def _sweep(self) -> State:
+        await self.work.sweep()
+        return State.RESTING
+
+    def _seconds_to_next_check(self) -> float:
+        return min(self._tick_at, self.work.retries.due_at) - self._clock.steady()
+
+
+@dataclass(kw_only=True)
+class PhoneWork:
+    """Joins one phone's intake, rounds, decisions and reports, which do not know each other."""
+
+    phone: str
+    home: Home
+    clock: Clock
+    config: SettingsFile
+    store: WhatsAppStore
+    modes: Modes
+    phones: Phones
+    request: RoundRequest
+    listener: Listener
+    decider: Decider
+    reporter: Reporter
+    failures: FailureLog
+    rounds_run: int = 0
+    last_round_at: float | None = None
+
+    def __post_init__(self) -> None:
+        chats, outbox = self.store.chats, self.store.outbox
+        hooks = PhoneHooks(self.phone, self.modes, chats, self.reporter.warnings)
+        self.tasks = DecisionTasks(chats, outbox, self.decider.consider, self)
+        self.retries = Retries(self.clock)
+        self._rounds = Rounds(self.phone, self.phones, chats, outbox, self.tasks, hooks, self.clock, self)
+        self._is_in_round = False
+        self._worked_at = self._sweep_check_at = 0.0
+        self._settings_used: tuple[object, ...] = ()
+        self._newest_preview = 0
+        """The last one that was stored before the round looked at the chat list."""
+
+    @property
+    def idle_events(self) -> tuple[asyncio.Event, ...]:
+        """All are set when nothing is in progress on this phone."""
+        return self.request.idle, self.listener.idle, self.tasks.idle
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        """If the block ends without an error, the last decisions are finished and reported."""
+        try:
+            async with background_tasks(self.listener.run()):
+                yield
+            await self.tasks.idle.wait()
+            await self.reporter.report(self.phone, at_once=True)
+        finally:
+            await self.tasks.abandon()
+
+    # Between rounds
+
+    async def is_round_due(self) -> bool:
+        retries = self.retries
+        if self._settings_fingerprint() != self._settings_used:
+            return True
+        if self.clock.steady() >= retries.due_at:
+            # A phone in a pocket is locked all day. Asking whether it still is costs less than a round.
+            settings = self._phone_settings() if retries.status is PhoneStatus.LOCKED else None
+            if not (settings and await self.listener.poller.is_still_locked(settings)):
+                return True
+            retries.try_soon()
+        # After a failure, stored wake-ups wait for the retry.
+        may_run = retries.status is PhoneStatus.READY or retries.relay_only is not None
+        return may_run and (await self.store.counters.wakeups(self.phone)).count > 0
+
+    async def is_sweep_due(self) -> bool:
+        settings, now = self._phone_settings(), self.clock.steady()
+        is_ready = self.retries.status is PhoneStatus.READY
+        if not (is_ready and settings and self.config().whatsapp.sweep_minutes) or now < self._sweep_check_at:
+            return False
+        self._sweep_check_at = now + _SWEEP_CHECK_SECONDS
+        if not await self.modes.opens_any_chat():
+            return False
+        return await self.listener.poller.allows_sweep(settings, is_due=self._sweep_time_has_passed())
+
+    async def sweep(self) -> None:
+        is_regular, began_at = self._sweep_time_has_passed(), self.clock.now()
+        await self.run_and_report()
+        if is_regular:
+            found = await self.store.previews.chats_read_since(self.phone, began_at)
+            self.listener.bridge.note_arrivals(len(found))
+
+    async def do_upkeep(self) -> None:
+        """The things that come due with time and need no screen."""
+        status = self.retries.status
+        if status is not PhoneStatus.UNREACHABLE and (settings := self._phone_settings()):
+            await self.listener.poller.keep_bridge_route(settings)
+        if status is not PhoneStatus.READY:
+            await self.store.outbox.retire_stale(self.phone)
+        await self.store.cards.release_claims()
+        await self.listener.bridge.run()
+        await self.reporter.report(self.phone)
+
+    async def recover(self, error: Exception) -> None:
+        self.retries.note_crash()
+        try:
+            await self.failures.report_crash(self.phone, error)
+            await self.listener.relay.sort_previews(None, 0)
+            await self.reporter.report(self.phone)
+        except Exception:
+            log.exception("The WhatsApp worker could not report after its failure")
+
+    def _phone_settings(self) -> PhoneSettings | None:
+        return self.config().phones.get(self.phone)
+
+    def _sweep_time_has_passed(self) -> bool:
+        return self.clock.steady() >= self._worked_at + self.config().whatsapp.sweep_minutes * 60
+
+    def _settings_fingerprint(self) -> tuple[object, ...]:
+        """All that a round's outcome depends on. A change, such as the end of quiet hours, starts a round."""
+        whatsapp, ids = self.config().whatsapp, version_of(own_ids_path(self.home))
+        return self._phone_settings(), ids, whatsapp.mode, whatsapp.paused, self.modes.is_quiet()
+
+    # A round
+
+    async def run_and_report(self) -> None:
+        """Use the phone. Then record the outcome and tell the owner, in one transaction."""
+        store, phone, relay = self.store, self.phone, self.listener.relay
+        self.request.at_once = False
+        self.retries.begin_round(settings_changed=await self._load_changed_settings())
+        await store.counters.open(phone)
+        wakeups, self._newest_preview = await store.counters.wakeups(phone), await store.previews.last_id()
+        settings, rounds_before = self._phone_settings(), self.rounds_run
+        report = await self._use_phone(settings) if settings else None
+        failure = report.failure if report else None
+        screenshot = await self.failures.keep_screenshot(phone, failure) if report else None
+        async with store.database.transaction():
+            if failure:
+                await self.failures.note_failure(phone, failure, screenshot)
+            elif report:
+                await self.failures.note_success(phone, used_screen=self.rounds_run > rounds_before)
+            elif wakeups.blank or await store.previews.untold(phone):
+                await store.incidents.begin(phone, IncidentKind.SETUP)
+            if report and report.left_typed:
+                await self.reporter.warnings.post_left_typed(*report.left_typed)
+            await relay.sort_previews(report, self._newest_preview)
+            if wakeups.blank and (report is None or failure):
+                await relay.note_blank_alert()
+            await store.counters.answer(phone, wakeups)
+            await store.incidents.end(phone, IncidentKind.WORKER)
+            await store.outbox.retire_stale(phone)
+            await self.listener.bridge.run()
+            await self.reporter.report(phone)
+        self._worked_at = self.clock.steady()
+        self.retries.end_round(failure)
+        self.listener.poller.start_again(reachable=self.retries.status is not PhoneStatus.UNREACHABLE)
+        if report and report.more and not failure:
+            self.request.make(settle=True)
+
+    async def _load_changed_settings(self) -> bool:
+        """Return whether they have changed since the last round."""
+        if (settings := self._settings_fingerprint()) == self._settings_used:
+            return False
+        try:
+            self._rounds.ids = read_own_ids(self.home)
+            await self.store.incidents.end(self.phone, IncidentKind.OWN_IDS)
+        except DeskhandError as error:
+            await self.store.incidents.begin(self.phone, IncidentKind.OWN_IDS, str(error), str(error))
+        self._settings_used = settings
+        return True
+
+    async def _use_phone(self, settings: PhoneSettings) -> RoundReport:
+        """Run a round. If no chat may be opened and nothing is to be sent, only read the notifications."""
+        store, phone = self.store, self.phone
+        await self.modes.withdraw_sends(phone)
+        opens_chats = not self.retries.relay_only and await self.modes.opens_any_chat()
+        if opens_chats or await store.outbox.unfinished(phone) or await store.chats.undecided_chats(phone):
+            report = await self._run_round(settings)
+            if opens_chats and not (report.failure or report.more):
+                await store.counters.mark_surveyed(phone)
+            self.retries.check_ids(report)
+            return report
+        try:
+            device = await self.phones.link(phone, settings)
+            notifications = await device.notifications(settings.package)
+        except PhoneFailure as failure:
+            return RoundReport(failure)
+        await store.chats.meet(phone)
+        await self.notified(notifications)
+        return RoundReport(self.retries.relay_only, tuple(notifications))
+
+    async def _run_round(self, settings: PhoneSettings) -> RoundReport:
+        self.rounds_run += 1
+        async with background_tasks(self._report_during_round()):
+            self._is_in_round = True
+            try:
+                report = await run_recorded(self._rounds, settings, self.home, self.phone, self.clock)
+            finally:
+                self._is_in_round = False
+        self.last_round_at = self.clock.now()
+        # A decision may have ended just after the round's last look at the outbox.
+        if not (report.failure or report.more) and await self.store.outbox.unfinished(self.phone):
+            self.request.make(settle=False)
+        return report
+
+    async def _report_during_round(self) -> None:
+        while not await self.clock.wait(asyncio.Event(), _LONG_ROUND_SECONDS):
+            await self.reporter.report_during_round(self.phone)
+
+    # Called by the round and by the decisions
+
+    async def notified(self, notifications: Notifications) -> None:
+        await self.listener.hear_in_round(notifications)
+        self._newest_preview = await self.store.previews.last_id()
+
+    async def decided(self, chat: Chat) -> None:
+        await self.reporter.report_urgent(chat)
+        if self._is_in_round:
+            # The round sends and reports whatever is decided while it runs.
+            return
+        if any(send.chat_id == chat.id for send in await self.store.outbox.unfinished(self.phone)):
+            self.request.make(settle=False)
+        else:
+            await self.reporter.report(self.phone)
+
+    async def delayed(self, chat: Chat) -> None:
+        async with self.store.database.transaction():
+            await self.reporter.codes.post_read(chat)
 
 
 @dataclass(frozen=True)
@@ -66,7 +375,7 @@ class PhoneHooks:
     phone: str
     modes: Modes
     chats: Chats
-    reporter: Reporter
+    warnings: ChatWarnings
 
     async def may_open(self, row: ListedChat, notification: Notification | None) -> bool:
         return await self.modes.may_open(self.phone, row, notification)
@@ -75,301 +384,16 @@ class PhoneHooks:
         return await self.modes.awaits_owner(self.phone, row)
 
     async def report_lost_badge(self, row: ListedChat) -> None:
-        await self.reporter.report_lost_badge(row.title)
+        await self.warnings.post_lost_badge(row.title)
 
     async def report_unopened(self, title: str, cause: OpenFailure, *, has_badge: bool) -> None:
-        await self.reporter.report_unopened(title, cause, has_badge=has_badge)
+        await self.warnings.post_unopened(title, cause, has_badge=has_badge)
 
     async def note_read_only(self, chat: Chat, notice: str, *, had_box: bool) -> None:
         await self.modes.note_read_only(chat, notice, had_box=had_box)
 
     def camera(self, app: App) -> BubbleCamera:
         return BubbleCamera(app, self.chats)
-
-
-class Worker:
-    def __init__(
-        self,
-        phone: str,
-        home: Home,
-        store: WhatsAppStore,
-        phones: Phones,
-        decider: Decider,
-        reporter: Reporter,
-        watch: Watch,
-    ) -> None:
-        self._phone = phone
-        self._home = home
-        self._store = store
-        self._phones = phones
-        self._reporter = reporter
-        self._watch = watch
-        self._listener = Listener(phone, store, watch, reporter.codes, lambda: self.wake(settle=True))
-        tasks = DecisionTasks(store.chats, store.outbox, decider.consider, self)
-        hooks = PhoneHooks(phone, store.modes, store.chats, reporter)
-        self._rounds = Rounds(phone, phones, store.chats, store.outbox, tasks, hooks, store.clock, self)
-        self._retries = Retries(store.clock)
-        self._unread_notifications = UnreadNotifications(phone, store)
-        self._state = State.RESTING
-        self._next_state = State.SETTLING
-        """Where the worker goes when it is woken."""
-        self._woken = asyncio.Event()
-        self._tick_at = self._visited_at = self._sweep_check_at = 0.0
-        self._terms: tuple[object, ...] = ()
-        self._newest_preview = 0
-        """The last one that was stored before the round looked at the chat list."""
-        self.idle = asyncio.Event()
-        """No round runs or is wanted."""
-        self.rounds_run = 0
-        self.last_round_at: float | None = None
-
-    @property
-    def idle_events(self) -> tuple[asyncio.Event, ...]:
-        """All are set when everything on this phone has settled."""
-        return self.idle, self._listener.idle, self._rounds.tasks.idle
-
-    def wake(self, *, settle: bool) -> None:
-        if not settle:
-            self._next_state = State.STARTING
-        self._woken.set()
-        self.idle.clear()
-
-    async def run(self) -> None:
-        """Work until the phone leaves the settings."""
-        try:
-            async with background_tasks(self._listener.run()):
-                while self._phone in (self._store.config().phones or [NO_PHONE]):
-                    try:
-                        await self._step()
-                    except Exception as error:
-                        log.exception("The WhatsApp worker failed")
-                        await self._recover(error)
-                    await self._rest()
-            await self._rounds.tasks.idle.wait()
-            await self._reporter.report(self._phone, at_once=True)
-        finally:
-            await self._rounds.tasks.abandon()
-
-    # What the round and the decisions tell us
-
-    async def notified(self, notifications: Notifications) -> None:
-        await self._unread_notifications.note(notifications)
-        await self._listener.hear(notifications, wake=False)
-        self._newest_preview = await self._store.previews.last_id()
-
-    async def decided(self, chat: Chat) -> None:
-        await self._reporter.report_urgent(chat)
-        if self._state is State.IN_ROUND:
-            return
-        if any(send.chat_id == chat.id for send in await self._store.outbox.unfinished(self._phone)):
-            self.wake(settle=False)
-        else:
-            await self._reporter.report(self._phone)
-
-    async def delayed(self, chat: Chat) -> None:
-        async with self._store.database.transaction():
-            await self._reporter.codes.post_read(chat)
-
-    # Between rounds
-
-    async def _rest(self) -> None:
-        clock, self._state = self._store.clock, State.RESTING
-        left = min(self._tick_at, self._retries.due_at) - clock.steady()
-        if not self._woken.is_set() and left > 0:
-            self.idle.set()
-            await clock.wait(self._woken, min(left, TICK_SECONDS))
-            self.idle.clear()
-
-    async def _step(self) -> None:
-        self._rounds.tasks.raise_failure()
-        now = self._store.clock.steady()
-        if self._woken.is_set():
-            await self._settle()
-            await self._work()
-        elif now >= min(self._tick_at, self._retries.due_at):
-            self._tick_at = now + TICK_SECONDS
-            if await self._is_due():
-                await self._work()
-            elif not await self._sweep():
-                await self._tidy()
-
-    async def _settle(self) -> None:
-        clock, seconds = self._store.clock, self._store.config().whatsapp.settle_seconds
-        latest = clock.steady() + seconds * _LONGEST_BURST
-        self._state = State.SETTLING
-        self._woken.clear()
-        while self._next_state is State.SETTLING and (left := min(seconds, latest - clock.steady())) > 0:
-            if not await clock.wait(self._woken, left):
-                break
-            self._woken.clear()
-
-    def _settings(self) -> PhoneSettings | None:
-        return self._store.config().phones.get(self._phone)
-
-    async def _is_due(self) -> bool:
-        retries = self._retries
-        if self._current_terms() != self._terms:
-            return True
-        if self._store.clock.steady() >= retries.due_at:
-            # A phone in a pocket is locked all day, so it is asked only that.
-            settings = self._settings() if retries.status is PhoneStatus.LOCKED else None
-            if not (settings and await self._watch.is_still_locked(settings)):
-                return True
-            retries.try_soon()
-        # After a failure, stored wake-ups wait for the retry.
-        may_run = retries.status is PhoneStatus.READY or retries.relay_only is not None
-        return may_run and (await self._store.counters.wakeups(self._phone)).count > 0
-
-    async def _sweep(self) -> bool:
-        """Run a round that nothing has called for, if this is the time for one."""
-        store, settings = self._store, self._settings()
-        now, minutes = store.clock.steady(), store.config().whatsapp.sweep_minutes
-        is_ready = self._retries.status is PhoneStatus.READY
-        if not (is_ready and settings and minutes) or now < self._sweep_check_at:
-            return False
-        self._sweep_check_at = now + _SWEEP_CHECK_SECONDS
-        is_due = now >= self._visited_at + minutes * 60
-        if not (
-            await store.modes.opens_any_chat() and await self._watch.suits_a_sweep(settings, is_due=is_due)
-        ):
-            return False
-        began_at = store.clock.now()
-        await self._work()
-        if is_due:
-            found = await store.previews.chats_read_since(self._phone, began_at)
-            self._listener.bridge.note_arrivals(len(found))
-        return True
-
-    async def _tidy(self) -> None:
-        store, status = self._store, self._retries.status
-        if status is not PhoneStatus.UNREACHABLE and (settings := self._settings()):
-            await self._watch.keep_bridge_route(settings)
-        if status is not PhoneStatus.READY:
-            await store.outbox.retire_stale(self._phone)
-        await store.cards.release_claims()
-        await self._listener.bridge.run()
-        await self._reporter.report(self._phone)
-
-    # A round
-
-    async def _work(self) -> None:
-        store, phone = self._store, self._phone
-        self._state, self._next_state = State.STARTING, State.SETTLING
-        self._retries.begin_round(settings_changed=await self._take_up_terms())
-        await store.counters.open(phone)
-        wakeups, self._newest_preview = await store.counters.wakeups(phone), await store.previews.last_id()
-        settings, rounds_before = self._settings(), self.rounds_run
-        report = await self._visit(settings) if settings else None
-        failure = report.failure if report else None
-        picture = await keep_picture(self._home, phone, failure) if report else None
-        async with store.database.transaction():
-            if failure:
-                await note_failure(store, phone, failure, picture)
-            elif report:
-                await note_success(store, phone, worked=self.rounds_run > rounds_before)
-            elif wakeups.blank or await store.previews.untold(phone):
-                await store.incidents.begin(phone, IncidentKind.SETUP)
-            if report and report.left_typed:
-                await self._reporter.report_left_typed(*report.left_typed)
-            await relay.sort_previews(store, phone, report, self._newest_preview)
-            if wakeups.blank and (report is None or failure):
-                await relay.note_blank_alert(store, phone)
-            await store.counters.answer(phone, wakeups)
-            await store.incidents.end(phone, IncidentKind.WORKER)
-            await store.outbox.retire_stale(phone)
-            await self._listener.bridge.run()
-            await self._reporter.report(phone)
-        self._visited_at = store.clock.steady()
-        self._retries.end_round(failure)
-        self._watch.start_again(reachable=self._retries.status is not PhoneStatus.UNREACHABLE)
-        if report and report.more and not failure:
-            self.wake(settle=True)
-
-    def _current_terms(self) -> tuple[object, ...]:
-        """What a round's outcome depends on. A change, such as the end of quiet hours, calls for one."""
-        settings = self._store.config()
-        return (
-            settings.phones.get(self._phone),
-            version_of(own_ids_path(self._home)),
-            settings.whatsapp.mode,
-            settings.whatsapp.paused,
-            self._store.modes.is_quiet(),
-        )
-
-    async def _take_up_terms(self) -> bool:
-        """Whether they have changed since the last round."""
-        if (terms := self._current_terms()) == self._terms:
-            return False
-        try:
-            self._rounds.ids = read_own_ids(self._home)
-            await self._store.incidents.end(self._phone, IncidentKind.OWN_IDS)
-        except DeskhandError as error:
-            await self._store.incidents.begin(self._phone, IncidentKind.OWN_IDS, str(error), str(error))
-        self._terms = terms
-        return True
-
-    async def _visit(self, settings: PhoneSettings) -> RoundReport:
-        """A round or, if no chat may be opened and nothing is to be sent, a look at the notifications."""
-        store, phone = self._store, self._phone
-        await store.modes.withdraw_sends(phone)
-        opens_chats = not self._retries.relay_only and await store.modes.opens_any_chat()
-        if opens_chats or await store.outbox.unfinished(phone) or await store.chats.undecided_chats(phone):
-            report = await self._run_round(settings)
-            if opens_chats and not (report.failure or report.more):
-                await store.counters.mark_surveyed(phone)
-            self._retries.check_ids(report)
-            return report
-        try:
-            link = await self._phones.link(phone, settings)
-            notifications = await link.notifications(settings.package)
-        except PhoneFailure as failure:
-            return RoundReport(failure)
-        await store.chats.meet(phone)
-        await self.notified(notifications)
-        return RoundReport(self._retries.relay_only, tuple(notifications))
-
-    async def _run_round(self, settings: PhoneSettings) -> RoundReport:
-        self.rounds_run += 1
-        async with background_tasks(self._report_during_round()):
-            self._state = State.IN_ROUND
-            report = await run_recorded(self._rounds, settings, self._home, self._phone, self._store.clock)
-            self._state = State.REPORTING
-        self.last_round_at = self._store.clock.now()
-        # A decision may have ended just after the round's last look at the outbox.
-        if not (report.failure or report.more) and await self._store.outbox.unfinished(self._phone):
-            self.wake(settle=False)
-        return report
-
-    async def _report_during_round(self) -> None:
-        while not await self._store.clock.wait(asyncio.Event(), _LONG_ROUND_SECONDS):
-            await self._reporter.report_pressing(self._phone)
-
-    async def _recover(self, error: Exception) -> None:
-        self._state = State.RESTING
-        self._retries.note_crash()
-        self._tick_at = self._store.clock.steady() + TICK_SECONDS
-        try:
-            await self._reporter.report_crash(self._phone, error)
-            await relay.sort_previews(self._store, self._phone, None, 0)
-            await self._reporter.report(self._phone)
-        except Exception:
-            log.exception("The WhatsApp worker could not report after its failure")
-
-
-RETRY_SECONDS = 15.0
-_LONGEST_RETRY_SECONDS = 900.0
-BLOCKED_SCREENS = "blocked-*.jpg"
-
-_SUBJECTS = {
-    FailureCode.UNREACHABLE: IncidentKind.LINK,
-    FailureCode.UNAUTHORISED: IncidentKind.LINK,
-    FailureCode.SEVERAL_PHONES: IncidentKind.LINK,
-    FailureCode.LOCKED: IncidentKind.LOCK,
-    FailureCode.PIN_FAILED: IncidentKind.PIN,
-    FailureCode.RENAMED: IncidentKind.CONTROL,
-    FailureCode.IN_USE: IncidentKind.USE,
-    FailureCode.TAKEN_OVER: IncidentKind.USE,
-}
 
 
 class PhoneStatus(Enum):
@@ -393,26 +417,12 @@ _STATUSES = {
 }
 
 
-class UnreadNotifications:
-    """Notifications that cannot be read come and go with each message, but are one trouble to the owner."""
-
-    def __init__(self, phone: str, store: WhatsAppStore) -> None:
-        self._phone = phone
-        self._store = store
-        self._over_at = 0.0
-
-    async def note(self, notifications: Notifications) -> None:
-        incidents, now = self._store.incidents, self._store.clock.steady()
-        if problem := notifications.problem:
-            # A dump that failed is over at the next good one. A form of header stays until an update.
-            self._over_at = now + DAY if notifications.unparsed else self._over_at
-            await incidents.begin(self._phone, IncidentKind.NOTIFICATIONS, detail=problem)
-        elif notifications and now >= self._over_at:
-            await incidents.end(self._phone, IncidentKind.NOTIFICATIONS)
-
-
 class Retries:
-    """Asking whether a phone is back or free is cheap. Trying a broken app again takes the screen."""
+    """When to try again after a failed round.
+
+    Asking whether a phone is back or free is cheap, so that is done often. Trying a broken app again uses
+    the screen, so the wait doubles each time.
+    """
 
     def __init__(self, clock: Clock) -> None:
         self._clock = clock
@@ -442,7 +452,7 @@ class Retries:
         if failure is None:
             self.status, self._tries, self.relay_only = PhoneStatus.READY, 0, None
             return
-        self.status = _STATUSES.get(subject_of(failure), PhoneStatus.APP_FAILED)
+        self.status = _STATUSES.get(incident_kind_of(failure), PhoneStatus.APP_FAILED)
         if self.status is PhoneStatus.APP_FAILED:
             self.due_at = self._relay_only_until if self.relay_only else self._after_backoff()
         else:
@@ -456,41 +466,4 @@ class Retries:
 
     def _after_backoff(self) -> float:
         self._tries = min(self._tries + 1, 10)
-        return self._clock.steady() + min(RETRY_SECONDS * 2.0 ** (self._tries - 1), _LONGEST_RETRY_SECONDS)
-
-
-def subject_of(failure: PhoneFailure) -> IncidentKind:
-    return _SUBJECTS.get(failure.trouble, IncidentKind.APP)
-
-
-async def note_failure(store: WhatsAppStore, phone: str, failure: PhoneFailure, picture: Path | None) -> None:
-    subject = subject_of(failure)
-    if subject in EVERYDAY:
-        await store.incidents.begin(phone, subject)
-    else:
-        await store.incidents.begin(
-            phone, subject, failure.reason or failure.trouble, failure.detail, picture
-        )
-    if subject is not IncidentKind.LINK:
-        await store.incidents.end(phone, IncidentKind.LINK)
-
-
-async def note_success(store: WhatsAppStore, phone: str, *, worked: bool) -> None:
-    """A mere look at the notifications proves the link, and nothing about the screen."""
-    await store.incidents.end(phone, IncidentKind.LINK, IncidentKind.BLANK_ALERT)
-    await store.incidents.end(
-        phone, IncidentKind.APP, IncidentKind.CONTROL, IncidentKind.PIN, *EVERYDAY, silently=not worked
-    )
-
-
-async def keep_picture(home: Home, phone: str, failure: PhoneFailure | None) -> Path | None:
-    """A screenshot can show chats, so a phone has only one, and only until its trouble is over."""
-    path = home.media / BLOCKED_SCREENS.replace("*", f"{zlib.crc32(phone.encode()):08x}")
-    if failure is None:
-        path.unlink(missing_ok=True)
-    elif failure.screenshot:
-        home.media.mkdir(mode=0o700, exist_ok=True)
-        path.touch(mode=0o600)
-        await asyncio.to_thread(path.write_bytes, failure.screenshot)
-        return path
-    return None
+        return self._clock.steady() + min(RETRY_SECONDS * 2.0 ** (self._tries - 1), _MAX_RETRY_SECONDS)

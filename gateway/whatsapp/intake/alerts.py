@@ -1,4 +1,4 @@
-"""What an alert carried, for showing to the owner when the phone cannot be read. Never for acting on."""
+"""Parsing a bridge's alert. Its text may be relayed to the owner, but is never answered."""
 
 import json
 import re
@@ -13,7 +13,7 @@ from gateway.text.marks import clean
 # Android cuts a notification's text at a few thousand characters.
 MAX_ALERT_BYTES = 256_000
 
-# Field names, in lower case and without "_" or ".", the most telling first.
+# Field names, in lower case and without "_" or ".", the best first.
 _TEXT = (
     *("big", "bigtext", "textbig", "androidbigtext", "text", "message", "notificationtext", "androidtext"),
     *("orgcontent", "notification", "body", "msg", "content"),
@@ -49,19 +49,19 @@ _PLACEHOLDER = re.compile(
 
 
 @dataclass(frozen=True)
-class Carried:
+class AlertMessage:
     sender: str | None
     text: str
     # The group, if it came from one.
     chat: str | None = None
 
 
-def read_alert(body: bytes, content_type: str, query: Mapping[str, str]) -> Carried | None:
+def read_alert(body: bytes, content_type: str, query: Mapping[str, str]) -> AlertMessage | None:
     """None means that the alert is only a wake-up. Never raises."""
     if len(body) > MAX_ALERT_BYTES:
         return None
     fields: dict[str, str] = {}
-    # The first of a name wins, since an unescaped message can add fields after its own.
+    # If a name is repeated, the first value is used: an unescaped message could add fields after its own.
     for name, value in (*fields_of(body.decode("utf-8-sig", "replace"), content_type), *query.items()):
         fields.setdefault(re.sub("[_.]", "", name.lower()), clean(storable(value)))
     fields.update(sms_forwarder_fields(fields.get("content", "")))
@@ -69,16 +69,16 @@ def read_alert(body: bytes, content_type: str, query: Mapping[str, str]) -> Carr
     if _PACKAGE.fullmatch(app) and "whatsapp" not in app:
         return None
     title = _first({name: value for name, value in fields.items() if not _PACKAGE.fullmatch(value)}, _TITLE)
-    if title and (title.lower() in _APP_NAMES or _says_nothing(title)):
+    if title and (title.lower() in _APP_NAMES or _is_placeholder(title)):
         return None
     text = _first(fields, (*_TEXT, "prompt"))
-    if text is None or _says_nothing(text):
+    if text is None or _is_placeholder(text):
         return None
-    # A prompt is a template of the owner's, such as "WhatsApp from NAME: TEXT".
-    if text == fields.get("prompt") and _says_nothing(text.rpartition(": ")[2]):
+    # A prompt is a template that the owner wrote, such as "WhatsApp from NAME: TEXT".
+    if text == fields.get("prompt") and _is_placeholder(text.rpartition(": ")[2]):
         return None
-    sender, chat = _who(title, fields)
-    return Carried(sender.removeprefix("~").strip() if sender else None, text, chat)
+    sender, chat = _sender_and_group(title, fields)
+    return AlertMessage(sender.removeprefix("~").strip() if sender else None, text, chat)
 
 
 def _first(fields: Mapping[str, str], names: tuple[str, ...]) -> str | None:
@@ -88,13 +88,12 @@ def _first(fields: Mapping[str, str], names: tuple[str, ...]) -> str | None:
     )
 
 
-def _says_nothing(text: str) -> bool:
+def _is_placeholder(text: str) -> bool:
     placeholder = _PLACEHOLDER.fullmatch(text.lower().rstrip(".… "))
     return bool(placeholder or _ONLY_VARIABLE.fullmatch(text)) or is_counter(text)
 
 
-def _who(title: str | None, fields: Mapping[str, str]) -> tuple[str | None, str | None]:
-    """The person and, in a group, the group."""
+def _sender_and_group(title: str | None, fields: Mapping[str, str]) -> tuple[str | None, str | None]:
     if member := _first(fields, ("groupparticipant",)):
         return member, title
     title = without_counter(title or "")
@@ -119,12 +118,12 @@ Fields = Iterator[tuple[str, str]]
 
 
 def fields_of(text: str, content_type: str) -> Fields:
-    """In the order written. The shape decides, since the declared type is often wrong."""
+    """The fields, in order. The format is guessed from the text, since the declared type is often wrong."""
     text = text.strip()
     if text.startswith("{"):
         yield from _pairs(_MAP_KEY, text[1:].removesuffix("}")) if _MAP_KEY.match(text[1:]) else _json(text)
     elif _FORM_KEY.match(text) or ("urlencoded" in content_type and "\n" not in text):
-        # An encoded form holds no spaces. In any other, "+" and "%" are the sender's own.
+        # An encoded form holds no spaces. If the form is not encoded, "+" and "%" are literal.
         encoded = not re.search(r"\s", text)
         for name, value in _pairs(_FORM_KEY, text):
             yield name, unquote_plus(value) if encoded else value

@@ -1,185 +1,197 @@
-"""After a round: which messages can only be relayed."""
+"""Relaying: passing a message on to the owner from its preview, because no round could read its chat."""
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import takewhile
 
 from agent.language import translate
+from agent.store.database import Database
+from agent.system.clock import Clock
 from gateway.phone.notifications import Notification, NotifiedMessage
 from gateway.text.marks import clean
 from gateway.whatsapp.android.matching import abbreviates
 from gateway.whatsapp.android.round import RoundReport, is_wordless
 from gateway.whatsapp.deciding import policy
-from gateway.whatsapp.model import Mode, name_of
-from gateway.whatsapp.store.phones import IncidentKind, ScanState
-from gateway.whatsapp.store.previews import MessagePreview
-from gateway.whatsapp.store.store import WhatsAppStore
+from gateway.whatsapp.deciding.modes import Modes
+from gateway.whatsapp.model import ListedChat, Mode, name_of
+from gateway.whatsapp.settings import SettingsFile
+from gateway.whatsapp.store.chats import Chats
+from gateway.whatsapp.store.phones import IncidentKind, Incidents, ScanState
+from gateway.whatsapp.store.previews import MessagePreview, Previews
+from gateway.whatsapp.store.rules import Backlog
+
+# Only its words show that a notification is a reaction. An unknown wording starts a round, and is relayed.
+_REACTION = re.compile(
+    r"(?:Reacted|Reaccionó con|Reagiu com|A réagi par|Ha reagito con) [^\w\s]{1,12} (?:to|a|à):? [\"“«]"
+)
 
 
-async def note_blank_alert(store: WhatsAppStore, phone: str) -> None:
-    """A message often raises a blank alert beside one that carries it, and that is no news."""
-    if not await store.previews.any_lately(phone):
-        await store.incidents.begin(phone, IncidentKind.BLANK_ALERT)
+@dataclass(frozen=True, kw_only=True)
+class Relay:
+    """Stores one phone's previews, and after each round chooses those that the digest has to show."""
 
+    phone: str
+    database: Database
+    clock: Clock
+    config: SettingsFile
+    modes: Modes
+    chats: Chats
+    previews: Previews
+    backlog: Backlog
+    incidents: Incidents
 
-async def sort_previews(
-    store: WhatsAppStore, phone: str, report: RoundReport | None, newest_before: int
-) -> None:
-    """Make due whatever the round did not read. With no report, there was no round to read anything."""
-    all_read = report is not None and report.failure is None
-    if report:
-        await _glimpse_notifications(store, phone, report, all_read)
-        await _glimpse_watched_rows(store, phone, report)
-        await _glimpse_wordless(store, phone, report)
-    due, moot = [], []
-    for preview in await store.previews.untold(phone):
-        if (
-            await store.modes.is_unreported(phone, preview)
-            or await store.previews.was_read(phone, preview)
-            or await store.previews.is_repeat(phone, preview)
-            or (preview.missed and await store.previews.chat_was_read(phone, preview.title, preview.seen_at))
-        ):
-            moot.append(preview)
-        elif not all_read or await store.modes.mode_of(phone, preview.title) is Mode.WATCH:
-            due.append(preview)
-        elif preview.missed:
-            # After a round that stopped short, the next one may yet come to its chat.
-            due += [preview] if report and not report.more else []
-        elif preview.id <= newest_before and report and not report.more:
-            # The whole list was seen since, so the owner has read it, muted it or put it away.
-            moot.append(preview)
-            if preview.any_phone:
-                await _pass_to_unreachable_phone(store, phone, preview)
-    await store.previews.mark(due, "due")
-    await store.previews.forget(moot)
-
-
-async def _pass_to_unreachable_phone(store: WhatsAppStore, phone: str, preview: MessagePreview) -> None:
-    """It is not on this phone. Any other that can be reached finds its own messages."""
-    for other in store.config().phones:
-        if other != phone and await store.incidents.has(other, IncidentKind.LINK):
-            await store.previews.add(other, replace(preview, any_phone=False))
-            return
-
-
-async def _glimpse_notifications(
-    store: WhatsAppStore, phone: str, report: RoundReport, all_read: bool
-) -> None:
-    for notification in report.notifications:
+    async def take_in(self, notification: Notification) -> bool:
+        """Store a new notification's messages. Return False if it is from a `never` chat."""
         title = clean(notification.title or "")
-        mode = await store.modes.mode_of(phone, title, notification.jid)
-        if notification.redacted or mode is Mode.NEVER:
-            continue
-        missed = all_read and mode.opens_chats
-        messages = await _missed(store, phone, report, notification) if missed else notification.incoming
-        await keep(store, phone, notification, messages, missed=missed)
+        if await self.modes.mode_of(self.phone, title, notification.jid) is Mode.NEVER:
+            # An alert has no jid, so after a rename only the notification shows which chat it was from.
+            await self.previews.forget_untold(self.phone, title)
+            return False
+        if not notification.redacted:
+            await self._add(notification, [m for m in notification.incoming if not is_reaction(m.text)])
+        return True
 
+    async def note_blank_alert(self) -> None:
+        """A message often raises a blank alert as well as a full one. That is not worth reporting."""
+        if not await self.previews.any_lately(self.phone):
+            await self.incidents.begin(self.phone, IncidentKind.BLANK_ALERT)
 
-async def keep(
-    store: WhatsAppStore,
-    phone: str,
-    notification: Notification,
-    messages: Sequence[NotifiedMessage],
-    *,
-    missed: bool = False,
-) -> None:
-    """Keep these of the notification's messages, unless they are backlog."""
-    met_at = await store.chats.met_at(phone) or store.clock.now()
-    title = clean(notification.title or "")
-    for message in messages:
-        written_at = _written_at(notification, message)
-        if written_at is None or not policy.is_backlog(written_at, met_at):
-            sender = clean(message.sender or "") if notification.group else None
-            await store.previews.add(
-                phone, MessagePreview(title, sender, clean(message.text), written_at, missed=missed)
-            )
+    async def sort_previews(self, report: RoundReport | None, newest_before: int) -> None:
+        """Mark what the round did not read as due, and delete the rest. No report means no round ran."""
+        all_read = report is not None and report.failure is None
+        saw_whole_list = report is not None and not report.more
+        if report:
+            await self._add_notified(report, all_read)
+            await self._add_watched_rows(report)
+            await self._add_wordless(report)
+        due, unneeded = [], []
+        for preview in await self.previews.untold(self.phone):
+            if await self._needs_no_relay(preview):
+                unneeded.append(preview)
+            elif not all_read or await self.modes.mode_of(self.phone, preview.title) is Mode.WATCH:
+                due.append(preview)
+            elif preview.missed:
+                # If the round stopped early, the next one may still find the chat.
+                due += [preview] if saw_whole_list else []
+            elif preview.id <= newest_before and saw_whole_list:
+                # The round found no unread chat for it, so the owner has read, muted or archived it.
+                unneeded.append(preview)
+                if preview.any_phone:
+                    await self._pass_to_unreachable_phone(preview)
+        await self.previews.mark(due, "due")
+        await self.previews.forget(unneeded)
+
+    async def _needs_no_relay(self, preview: MessagePreview) -> bool:
+        phone, previews = self.phone, self.previews
+        return (
+            await self.modes.is_unreported(phone, preview)
+            or await previews.was_read(phone, preview)
+            or await previews.is_repeat(phone, preview)
+            or (preview.missed and await previews.chat_was_read(phone, preview.title, preview.seen_at))
+        )
+
+    async def _pass_to_unreachable_phone(self, preview: MessagePreview) -> None:
+        """The message is not on this phone. A phone that can be reached finds its own messages."""
+        for other in self.config().phones:
+            if other != self.phone and await self.incidents.has(other, IncidentKind.LINK):
+                await self.previews.add(other, replace(preview, any_phone=False))
+                return
+
+    async def _add_notified(self, report: RoundReport, all_read: bool) -> None:
+        for notification in report.notifications:
+            mode = await self.modes.mode_of(self.phone, clean(notification.title or ""), notification.jid)
+            if notification.redacted or mode is Mode.NEVER:
+                continue
+            missed = all_read and mode.opens_chats
+            messages = await self._missed(report, notification) if missed else notification.incoming
+            await self._add(notification, messages, missed=missed)
+
+    async def _add(
+        self, notification: Notification, messages: Sequence[NotifiedMessage], *, missed: bool = False
+    ) -> None:
+        """Store these messages of the notification, unless they are backlog."""
+        met_at, title = await self._met_at(), clean(notification.title or "")
+        for message in messages:
+            written_at = _written_at(notification, message)
+            if written_at is None or not policy.is_backlog(written_at, met_at):
+                sender = clean(message.sender or "") if notification.group else None
+                preview = MessagePreview(title, sender, clean(message.text), written_at, missed=missed)
+                await self.previews.add(self.phone, preview)
+
+    async def _missed(self, report: RoundReport, notification: Notification) -> list[NotifiedMessage]:
+        """Its messages, if the round did not find their chat: it is locked, archived or has an odd badge."""
+        # A reply from the notification marks the earlier messages as read, and a reaction raises no badge.
+        unanswered = takewhile(lambda message: not message.own, reversed(notification.messages))
+        messages = [message for message in unanswered if not is_reaction(message.text)][::-1]
+        if not messages or report.began_at is None:
+            return []
+        title, last = clean(notification.title or ""), messages[-1]
+        # The phone's clock may be ahead of ours.
+        since = min(report.began_at, _written_at(notification, last) or report.began_at)
+        was_read = await self.previews.chat_was_read(self.phone, title, since, notification.jid)
+        return [] if was_read or await self._was_left_closed(report, title, last.text) else messages
+
+    async def _was_left_closed(self, report: RoundReport, title: str, last_text: str) -> bool:
+        def is_this_chat(shown: str) -> bool:
+            return name_of(shown) == name_of(title) or abbreviates(shown, title)
+
+        old = [chat.title for chat in await self.backlog.closed() if abbreviates(chat.preview, last_text)]
+        if any(map(is_this_chat, [*(row.title for row in report.left_closed), *old])):
+            return True
+        # A mention raises a notification even in a muted group.
+        rows = [row for row in await self._listed_chats() if is_this_chat(row.title)]
+        return bool(rows) and all(row.muted for row in rows)
+
+    async def _add_wordless(self, report: RoundReport) -> None:
+        """A notification whose text cannot be read still shows that a message came."""
+        missed = report.failure is None and report.began_at is not None
+        wordless = report.unopened if missed else [each for each in report.notifications if is_wordless(each)]
+        if report.more or not wordless:
+            return
+        met_at = await self._met_at()
+        with_text = {name_of(each.title or "") for each in report.notifications if each.messages}
+        rows = await self._listed_chats() if missed else []
+        closed = [row for row in rows if row.unread and not row.muted and name_of(row.title) not in with_text]
+        text = translate(self.config().user.language, "[a message whose notification cannot be read]")
+        for notification in sorted(wordless, key=lambda each: each.when_ms or 0, reverse=True):
+            known = await self.chats.chat_with_jid(self.phone, notification.jid or "")
+            title = clean(notification.title or "") or (known.title if known else "")
+            written_at = notification.when_ms / 1000 if notification.when_ms else None
+            # If there is no name to compare, each row that was left closed since explains one notification.
+            its_rows = [
+                row
+                for row in closed
+                if (name_of(row.title) == name_of(title) if title else row.seen_at >= (written_at or 0))
+            ]
+            if its_rows:
+                closed.remove(its_rows[0])
+            elif written_at is None or not policy.is_backlog(written_at, met_at):
+                preview = MessagePreview(title, None, text, written_at, missed=missed)
+                await self.previews.add(self.phone, preview)
+
+    async def _add_watched_rows(self, report: RoundReport) -> None:
+        """A watched chat may have no notification. Then its row in the chat list gives the preview."""
+        notified = {
+            name_of(each.title or "") for each in report.notifications if each.incoming and not each.redacted
+        }
+        for row in report.left_closed:
+            if await self.modes.is_watched(self.phone, row.title) and name_of(row.title) not in notified:
+                known = await self.previews.of_chat(row.title)
+                if row.preview and not any(abbreviates(row.preview, preview.text) for preview in known):
+                    preview = MessagePreview(row.title, None, row.preview, row.seen_at)
+                    await self.previews.add(self.phone, preview)
+
+    async def _met_at(self) -> float:
+        return await self.chats.met_at(self.phone) or self.clock.now()
+
+    async def _listed_chats(self) -> list[ListedChat]:
+        return (await ScanState.load(self.database, self.phone)).rows()
 
 
 def _written_at(notification: Notification, message: NotifiedMessage) -> float | None:
     time_ms = message.time_ms or notification.when_ms
     return time_ms / 1000 if time_ms else None
-
-
-async def _missed(
-    store: WhatsAppStore, phone: str, report: RoundReport, notification: Notification
-) -> list[NotifiedMessage]:
-    """Its messages, if the round passed their chat by: locked, archived, or with a badge not recognised."""
-    # A reply from the shade marks what came before it as read, and a reaction raises no badge.
-    unanswered = takewhile(lambda message: not message.own, reversed(notification.messages))
-    messages = [message for message in unanswered if not is_reaction(message.text)][::-1]
-    if not messages or report.began_at is None:
-        return []
-    title, last = clean(notification.title or ""), messages[-1]
-    # The phone's clock may be ahead of ours.
-    since = min(report.began_at, _written_at(notification, last) or report.began_at)
-    was_read = await store.previews.chat_was_read(phone, title, since, notification.jid)
-    return [] if was_read or await _was_left_closed(store, phone, report, title, last.text) else messages
-
-
-async def _was_left_closed(
-    store: WhatsAppStore, phone: str, report: RoundReport, title: str, last_text: str
-) -> bool:
-    def is_its(shown: str) -> bool:
-        return name_of(shown) == name_of(title) or abbreviates(shown, title)
-
-    old = [chat for chat in await store.backlog.closed() if abbreviates(chat.preview, last_text)]
-    if any(is_its(row.title) for row in report.left_closed) or any(is_its(chat.title) for chat in old):
-        return True
-    # A mention raises a notification even in a muted group.
-    rows = [row for row in (await ScanState.load(store.database, phone)).rows() if is_its(row.title)]
-    return bool(rows) and all(row.muted for row in rows)
-
-
-async def _glimpse_wordless(store: WhatsAppStore, phone: str, report: RoundReport) -> None:
-    """A notification that cannot be read still says that something came."""
-    missed = report.failure is None and report.began_at is not None
-    wordless = report.unopened if missed else [each for each in report.notifications if is_wordless(each)]
-    if report.more or not wordless:
-        return
-    met_at = await store.chats.met_at(phone) or store.clock.now()
-    worded = {name_of(each.title or "") for each in report.notifications if each.messages}
-    rows = (await ScanState.load(store.database, phone)).rows() if missed else []
-    closed = [row for row in rows if row.unread and not row.muted and name_of(row.title) not in worded]
-    for notification in sorted(wordless, key=lambda each: each.when_ms or 0, reverse=True):
-        known = await store.chats.chat_with_jid(phone, notification.jid or "")
-        title = clean(notification.title or "") or (known.title if known else "")
-        written_at = notification.when_ms / 1000 if notification.when_ms else None
-        # With no name to go by, each row that was left closed since accounts for one notification.
-        its_rows = [
-            row
-            for row in closed
-            if (name_of(row.title) == name_of(title) if title else row.seen_at >= (written_at or 0))
-        ]
-        if its_rows:
-            closed.remove(its_rows[0])
-        elif written_at is None or not policy.is_backlog(written_at, met_at):
-            preview = MessagePreview(
-                title,
-                None,
-                translate(store.language, "[a message whose notification cannot be read]"),
-                written_at,
-                missed=missed,
-            )
-            await store.previews.add(phone, preview)
-
-
-async def _glimpse_watched_rows(store: WhatsAppStore, phone: str, report: RoundReport) -> None:
-    """A watched chat whose notification is gone, or was never shown, still has its row."""
-    notified = {
-        name_of(each.title or "") for each in report.notifications if each.incoming and not each.redacted
-    }
-    for row in report.left_closed:
-        if await store.modes.is_watched(phone, row.title) and name_of(row.title) not in notified:
-            known = await store.previews.of_chat(row.title)
-            if row.preview and not any(abbreviates(row.preview, preview.text) for preview in known):
-                await store.previews.add(phone, MessagePreview(row.title, None, row.preview, row.seen_at))
-
-
-# Nothing but its words tells a reaction from a message. One not recognised costs a round, and is relayed.
-_REACTION = re.compile(
-    r"(?:Reacted|Reaccionó con|Reagiu com|A réagi par|Ha reagito con) [^\w\s]{1,12} (?:to|a|à):? [\"“«]"
-)
 
 
 def is_reaction(text: str) -> bool:

@@ -1,11 +1,13 @@
-"""The digest as the owner reads it: trouble first, then the chats that need them, then the rest."""
+"""The digest: incidents first, then the chats that need the owner, then the rest."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from agent.language import Language, Text, translate
-from gateway.owner.notices import Bold, Notice, Span, Topic
+from agent.system.clock import Clock
+from gateway.owner.notices import Bold, Notice, Notices, Span, Topic
 from gateway.phone.dump import emoji_of
 from gateway.text.marks import one_line
 from gateway.whatsapp.model import Chat, ChatMessage, NoReplyReason, Send, SendState, name_of
@@ -22,10 +24,14 @@ from gateway.whatsapp.reports.wording import (
     spans_of,
     words_of,
 )
-from gateway.whatsapp.store.decisions import LEFT_TO_OWNER, Action, Decision
-from gateway.whatsapp.store.phones import EVERYDAY, Incident, IncidentKind
-from gateway.whatsapp.store.previews import MessagePreview, OldChat, mark_of
-from gateway.whatsapp.store.store import WhatsAppStore
+from gateway.whatsapp.settings import SettingsFile
+from gateway.whatsapp.store.cards import Cards
+from gateway.whatsapp.store.chats import Chats
+from gateway.whatsapp.store.decisions import LEFT_TO_OWNER, Action, Decision, Decisions
+from gateway.whatsapp.store.outbox import Outbox
+from gateway.whatsapp.store.phones import EVERYDAY, Incident, IncidentKind, Incidents, PhoneCounters
+from gateway.whatsapp.store.previews import MessagePreview, OldChat, Previews, mark_of
+from gateway.whatsapp.store.rules import Backlog
 
 CHAT_TOPIC = "whatsapp-chat"
 """Its id is a chat's, the `mark_of` a message that was only relayed, or empty if there is no one chat."""
@@ -38,10 +44,20 @@ _MAX_NAMES, _MAX_WAITING_NAMES = 10, 100
 _NOT_ANSWERED = Text("✋ No reply")
 _FOR_YOU = Text("📌 For you")
 _LEFT = Text("➖ Left alone")
-_MISSED = Text("⚠️ I could not find this in the chat list. Have a look at the phone.")
-_CARDED = Text("❓ Waiting for your decision: ")
+_MISSED = Text("⚠️ I could not find this in the chat list. Please check the phone.")
+_WITH_CARDS = Text("❓ Waiting for your decision: ")
 _OVERDUE = Text("⏰ Still waiting for you (/pending): ")
-_BACKLOG = Text("🗂 Older unread chats, left closed: {count}. /backlog lists and opens them.")
+_BACKLOG = Text("🗂 Older unread chats that I did not open: {count}. Use /backlog to list and open them.")
+
+
+_WENT_WRONG = (SendState.FAILED, SendState.EXPIRED, SendState.UNKNOWN)
+_ROUTINE = (NoReplyReason.GROUP, NoReplyReason.OWNER_ANSWERED)
+
+MAX_CHARACTERS = 9000
+"""The most relayed text in one digest, and the most from one chat: about three Telegram messages."""
+_HEADING_CHARACTERS = 20
+MAX_WAIT_SECONDS = 240.0
+"""When too many digests have been sent, news that needs the owner waits this long after the last one."""
 
 
 @dataclass
@@ -78,12 +94,12 @@ class ChatNews:
 @dataclass
 class News:
     phone: str
-    outages: list[Incident]
+    incidents: list[Incident]
     chats: list[ChatNews]
     relayed: list[MessagePreview]
     """Each is shown whole."""
     backlog: list[OldChat]
-    carded: list[Chat]
+    with_cards: list[Chat]
     """Chats that have had a card since the last digest. They are named only beside other news."""
     overdue: list[Chat]
     decisions: list[Decision]
@@ -92,7 +108,7 @@ class News:
     """Relayed messages that do not fit. Their chats are named, and they stay due for a further digest."""
 
     def only(self, chats: list[ChatNews], relayed: Sequence[MessagePreview] = ()) -> "News":
-        """The part that goes ahead of the rest."""
+        """A part of the news, to be posted before the rest."""
         decisions = [decision for chat in chats for decision in chat.decisions]
         send_ids = [send.id for chat in chats for send in chat.sends]
         postponed = self.postponed if relayed else []
@@ -100,36 +116,133 @@ class News:
 
     @property
     def is_empty(self) -> bool:
-        return not (self.outages or self.chats or self.relayed or self.backlog or self.overdue)
+        return not (self.incidents or self.chats or self.relayed or self.backlog or self.overdue)
 
     @property
     def is_urgent(self) -> bool:
-        began = any(not each.ended and each.subject not in EVERYDAY for each in self.outages)
+        began = any(not each.ended and each.subject not in EVERYDAY for each in self.incidents)
         return began or any(chat.is_urgent for chat in self.chats)
 
     @property
     def needs_owner(self) -> bool:
-        changed = any(each.subject not in EVERYDAY for each in self.outages)
+        changed = any(each.subject not in EVERYDAY for each in self.incidents)
         is_direct = any(each.sender is None for each in self.relayed)
         return changed or is_direct or bool(self.overdue) or any(chat.needs_owner for chat in self.chats)
+
+
+@dataclass(kw_only=True)
+class Digests:
+    """Gathers what the owner has not been told, posts it, and marks it as told. Use it in a transaction."""
+
+    clock: Clock
+    config: SettingsFile
+    notices: Notices
+    chats: Chats
+    outbox: Outbox
+    previews: Previews
+    decisions: Decisions
+    cards: Cards
+    backlog: Backlog
+    counters: PhoneCounters
+    incidents: Incidents
+    _posted_at: dict[str, float] = field(default_factory=dict)
+
+    async def gather(self, phone: str) -> News:
+        decisions = await self.decisions.unreported(phone)
+        send_ids = await self.decisions.unreported_sends(phone)
+        relayed, postponed = _split_to_fit(await self.previews.due(phone))
+        incidents = await self.incidents.untold(phone)
+        if not relayed and not any(each.subject is IncidentKind.BLANK_ALERT for each in incidents):
+            incidents = [each for each in incidents if each.ended or each.subject not in EVERYDAY]
+        with_cards = dict.fromkeys(each.chat_id for each in decisions if each.action is Action.CARD)
+        return News(
+            phone=phone,
+            incidents=incidents,
+            chats=await self._chats(decisions, send_ids),
+            relayed=relayed,
+            backlog=await self.backlog.untold(phone) if await self.counters.is_surveyed(phone) else [],
+            with_cards=[
+                await self.chats.chat(each) for each in with_cards if await self.cards.waiting_in(each)
+            ],
+            overdue=[await self.chats.chat(card.chat_id) for card in await self.cards.overdue(phone)],
+            decisions=decisions,
+            send_ids=send_ids,
+            postponed=postponed,
+        )
+
+    async def post(self, news: News, *, at_once: bool = False) -> None:
+        settings, language = self.config(), self.config().user.language
+        if not news.is_empty:
+            if not (at_once or news.is_urgent or await self._may_post(news)):
+                return
+            notice = digest(news, language, news.phone if len(settings.phones) > 1 else "")
+            await self.notices.post(notice)
+            # If a newer message replaces an unsent reply, these are decided again. They are shown only once.
+            unanswered = [each for chat in news.chats if chat.has_unsent_reply for each in chat.messages]
+            await self.decisions.mark_told(_shown_whole(unanswered, notice, language))
+            self._posted_at[news.phone] = self.clock.steady()
+        await self._mark_told(news)
+
+    async def _may_post(self, news: News) -> bool:
+        """Only routine news waits for the next merged digest."""
+        interval = self.config().whatsapp.merge_minutes * 60
+        if await self.counters.book_digest(news.phone, interval, needs_owner=news.needs_owner):
+            return True
+        since_last = self.clock.steady() - self._posted_at.get(news.phone, -math.inf)
+        return news.needs_owner and since_last >= MAX_WAIT_SECONDS
+
+    async def _mark_told(self, news: News) -> None:
+        await self.decisions.mark_reported(news.decisions)
+        await self.decisions.mark_sends_reported(news.send_ids)
+        await self.previews.mark(news.relayed, "told")
+        for incident in news.incidents:
+            await self.incidents.mark_told(incident)
+        if news.backlog:
+            await self.backlog.mark_told(news.phone)
+        for chat in news.overdue:
+            await self.cards.mark_reminded(chat.id)
+
+    async def _chats(self, decisions: list[Decision], send_ids: list[int]) -> list[ChatNews]:
+        chats: dict[int | str, ChatNews] = {}
+
+        async def news_for(chat_id: int | None, recipient: str = "") -> ChatNews:
+            title = (await self.chats.chat(chat_id)).title if chat_id else recipient
+            return chats.setdefault(chat_id or recipient, ChatNews(title, chat_id))
+
+        for decision in decisions:
+            span = decision.chat_id, decision.first_message, decision.last_message
+            messages = await self.decisions.written(*span, untold=True)
+            # A card shows its own messages. A chat whose messages the owner has seen is named again only to
+            # give a reply, the model's remark, or the reason that no reply is coming.
+            has_outcome = decision.send_id or decision.action is Action.TELL or decision.rule in LEFT_TO_OWNER
+            if decision.action is not Action.CARD and (messages or has_outcome):
+                news = await news_for(decision.chat_id)
+                news.messages += messages
+                news.decisions.append(decision)
+        for send_id in sorted({*send_ids, *(each.send_id for each in decisions if each.send_id)}):
+            send = await self.outbox.get(send_id)
+            is_on_a_card = send.state is not SendState.UNKNOWN and await self.cards.showing(send_id)
+            if not is_on_a_card and send.state is not SendState.SUPERSEDED:
+                (await news_for(send.chat_id, send.recipient or "")).sends.append(send)
+        return list(chats.values())
 
 
 def digest(news: News, language: Language, phone_label: str) -> Notice:
     spans = _spans(news, language, phone_label, brief=False)
     if sum(len(span if isinstance(span, str) else span.text) for span in spans) > _SCREENFUL:
         spans = _spans(news, language, phone_label, brief=True)
-    # Every digest has a topic, so that a reply meant for a contact is never taken as an order.
-    topic = Topic(CHAT_TOPIC, _sole_chat(news))
-    picture = next((each.picture for each in news.outages if each.picture and not each.ended), None)
+    # Every digest has a topic, so that a reply meant for a contact never goes to the assistant.
+    topic = Topic(CHAT_TOPIC, _topic_id(news))
+    picture = next((each.picture for each in news.incidents if each.picture and not each.ended), None)
     return Notice(spans, topic=topic, file=picture)
 
 
-def shown_whole(messages: Sequence[ChatMessage], notice: Notice, language: Language) -> list[ChatMessage]:
+def _shown_whole(messages: Sequence[ChatMessage], notice: Notice, language: Language) -> list[ChatMessage]:
     return [each for each in messages if BAR + one_line(words_of(each, language)) in notice.spans]
 
 
-def _sole_chat(news: News) -> str:
-    read = {chat.chat_id for chat in news.chats} | {chat.id for chat in (*news.carded, *news.overdue)}
+def _topic_id(news: News) -> str:
+    read = {chat.chat_id for chat in news.chats} | {chat.id for chat in (*news.with_cards, *news.overdue)}
     relayed = _by_chat([*news.postponed, *news.relayed])
     if len(read) + len(relayed) != 1 or news.backlog:
         return ""
@@ -149,8 +262,8 @@ def _by_chat(previews: list[MessagePreview]) -> list[list[MessagePreview]]:
 def _spans(news: News, language: Language, phone_label: str, *, brief: bool) -> tuple[Span, ...]:
     chats = sorted(news.chats, key=lambda chat: (not chat.is_urgent, not chat.needs_owner))
     top: list[Line] = [[heading("📱", phone_label)]] if phone_label else []
-    top += [[Bold(news_of(outage, language))] for outage in news.outages]
-    for label, waiting in ((_CARDED, news.carded), (_OVERDUE, news.overdue)):
+    top += [[Bold(news_of(incident, language))] for incident in news.incidents]
+    for label, waiting in ((_WITH_CARDS, news.with_cards), (_OVERDUE, news.overdue)):
         top += (
             [[Bold(label(language)), _names([chat.title for chat in waiting], _MAX_WAITING_NAMES)]]
             if waiting
@@ -221,38 +334,8 @@ def _names(titles: Sequence[str], most: int) -> str:
     return f"{names}, …" if len(titles) > most else names
 
 
-_WENT_WRONG = (SendState.FAILED, SendState.EXPIRED, SendState.UNKNOWN)
-_ROUTINE = (NoReplyReason.GROUP, NoReplyReason.OWNER_ANSWERED)
-
-MAX_CHARACTERS = 9000
-"""Of relayed messages in one digest, and of one chat's messages. It is about three Telegram messages."""
-_HEADING_CHARACTERS = 20
-
-
-async def gather(store: WhatsAppStore, phone: str) -> News:
-    decisions = await store.decisions.unreported(phone)
-    send_ids = await store.decisions.unreported_sends(phone)
-    relayed, postponed = _split_to_fit(await store.previews.due(phone))
-    outages = await store.incidents.untold(phone)
-    if not relayed and not any(each.subject is IncidentKind.BLANK_ALERT for each in outages):
-        outages = [each for each in outages if each.ended or each.subject not in EVERYDAY]
-    carded = dict.fromkeys(each.chat_id for each in decisions if each.action is Action.CARD)
-    return News(
-        phone=phone,
-        outages=outages,
-        chats=await _chats(store, decisions, send_ids),
-        relayed=relayed,
-        backlog=await store.backlog.untold(phone) if await store.counters.is_surveyed(phone) else [],
-        carded=[await store.chats.chat(each) for each in carded if await store.cards.waiting_in(each)],
-        overdue=[await store.chats.chat(card.chat_id) for card in await store.cards.overdue(phone)],
-        decisions=decisions,
-        send_ids=send_ids,
-        postponed=postponed,
-    )
-
-
 def _split_to_fit(previews: list[MessagePreview]) -> tuple[list[MessagePreview], list[MessagePreview]]:
-    """Those that go now, and the rest. Chats take turns, so that a flood from some holds up no other."""
+    """Those to show now, and the rest. Chats take turns, so that a flood from one delays no other."""
     counts: Counter[str] = Counter()
     turns: list[tuple[bool, int, int, MessagePreview]] = []
     for preview in previews:
@@ -269,40 +352,3 @@ def _split_to_fit(previews: list[MessagePreview]) -> tuple[list[MessagePreview],
     return [each for each in previews if each.id in chosen], [
         each for each in previews if each.id not in chosen
     ]
-
-
-async def mark_reported(store: WhatsAppStore, phone: str, news: News) -> None:
-    await store.decisions.mark_reported(news.decisions)
-    await store.decisions.mark_sends_reported(news.send_ids)
-    await store.previews.mark(news.relayed, "told")
-    for outage in news.outages:
-        await store.incidents.mark_told(outage)
-    if news.backlog:
-        await store.backlog.mark_told(phone)
-    for chat in news.overdue:
-        await store.cards.mark_reminded(chat.id)
-
-
-async def _chats(store: WhatsAppStore, decisions: list[Decision], send_ids: list[int]) -> list[ChatNews]:
-    chats: dict[int | str, ChatNews] = {}
-
-    async def news_of(chat_id: int | None, recipient: str = "") -> ChatNews:
-        title = (await store.chats.chat(chat_id)).title if chat_id else recipient
-        return chats.setdefault(chat_id or recipient, ChatNews(title, chat_id))
-
-    for decision in decisions:
-        stretch = decision.chat_id, decision.first_message, decision.last_message
-        messages = await store.decisions.written(*stretch, untold=True)
-        # A card speaks for itself. Messages that the owner has seen come up again only with an answer, with
-        # the model's word for the owner, or to say that no answer is coming.
-        has_outcome = decision.send_id or decision.action is Action.TELL or decision.rule in LEFT_TO_OWNER
-        if decision.action is not Action.CARD and (messages or has_outcome):
-            news = await news_of(decision.chat_id)
-            news.messages += messages
-            news.decisions.append(decision)
-    for send_id in sorted({*send_ids, *(each.send_id for each in decisions if each.send_id)}):
-        send = await store.outbox.get(send_id)
-        is_on_a_card = send.state is not SendState.UNKNOWN and await store.cards.showing(send_id)
-        if not is_on_a_card and send.state is not SendState.SUPERSEDED:
-            (await news_of(send.chat_id, send.recipient or "")).sends.append(send)
-    return list(chats.values())

@@ -1,17 +1,20 @@
 """Photos and transcripts on their way to the owner. They follow their digest or card, without a sound."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from enum import StrEnum
 
 from agent.language import Language, Text, translate
+from agent.store.database import Database
 from gateway.owner.notices import Bold, Notice, Notices, Topic
 from gateway.text.codes import codes_in
 from gateway.text.marks import one_line
+from gateway.whatsapp.deciding.modes import Modes
 from gateway.whatsapp.model import ChatMessage
 from gateway.whatsapp.reports.digest import CHAT_TOPIC
 from gateway.whatsapp.reports.wording import Line, code_notice, heading, in_full, spans_of
-from gateway.whatsapp.store.chats import DueMedia
-from gateway.whatsapp.store.store import WhatsAppStore
+from gateway.whatsapp.settings import SettingsFile
+from gateway.whatsapp.store.chats import Chats, DueMedia, Media
 
 MAX_PHOTOS_AT_ONCE = 4
 _CAPTION_LENGTH = 200
@@ -30,38 +33,46 @@ _TRANSCRIPT = Text("Machine transcript, may be wrong")
 _NOT_TRANSCRIBED = Text("Not transcribed")
 _WHY_NOT = {
     Transcription.SILENT: Text("I heard no words"),
-    Transcription.IN_DOUBT: Text("I cannot be sure which file on the phone is this note"),
+    Transcription.IN_DOUBT: Text("I cannot be sure which audio file on the phone belongs to this note"),
     Transcription.NO_FILE: Text("no file on the phone matches it"),
-    Transcription.TOO_LONG: Text("it is over 10 minutes long, or this hour's 60 are used up"),
+    Transcription.TOO_LONG: Text(
+        "it is over 10 minutes long, or the limit of 60 minutes an hour was reached"
+    ),
 }
 
 
+@dataclass(frozen=True)
 class FollowUps:
-    def __init__(self, store: WhatsAppStore, notices: Notices) -> None:
-        self._store = store
-        self._notices = notices
+    database: Database
+    config: SettingsFile
+    notices: Notices
+    modes: Modes
+    chats: Chats
+    media: Media
 
     async def add_transcripts(
         self, phone: str, results: Sequence[tuple[ChatMessage, Transcription, str]]
     ) -> None:
-        """A code that was spoken goes at once, as a written one does."""
-        store = self._store
-        async with store.database.transaction():
+        """A one-time code that was spoken is posted at once, like a written one."""
+        async with self.database.transaction():
             for message, outcome, words in results:
                 codes = codes_in([words])[0] if outcome is Transcription.HEARD else []
-                kept = await store.media.add_transcript(message, outcome, None if codes else words)
+                kept = await self.media.add_transcript(message, outcome, None if codes else words)
                 if kept and codes:
-                    title, language = (await store.chats.chat(message.chat_id)).title, self._store.language
+                    title, language = (
+                        (await self.chats.chat(message.chat_id)).title,
+                        self.config().user.language,
+                    )
                     spans = code_notice(title, [(words, codes)], language).spans
-                    await self._notices.post(Notice((*spans, "\n", Bold(f"🎤 {_TRANSCRIPT(language)}"))))
+                    await self.notices.post(Notice((*spans, "\n", Bold(f"🎤 {_TRANSCRIPT(language)}"))))
             await self.post(phone)
 
     async def post(self, phone: str) -> None:
-        """In the caller's transaction. What is posted is no longer kept here."""
-        if self._store.modes.is_quiet():
+        """Call it in a transaction. What is posted is deleted from the store."""
+        if self.modes.is_quiet():
             return
-        await self._post_photos(await self._store.media.due_photos(phone))
-        await self._post_transcripts(await self._store.media.due_transcripts(phone))
+        await self._post_photos(await self.media.due_photos(phone))
+        await self._post_transcripts(await self.media.due_transcripts(phone))
 
     async def _post_photos(self, photos: list[DueMedia]) -> None:
         # Each chat's first photo goes before any chat's second.
@@ -74,17 +85,19 @@ class FollowUps:
         for photo in chosen:
             lines = [_title("🖼", photo), *in_full(one_line(photo.message.text, _CAPTION_LENGTH))]
             if photo is chosen[-1] and len(photos) > len(chosen):
-                lines.append([Bold(translate(self._store.language, "There are more photos on the phone."))])
-            await self._notices.post(
+                lines.append(
+                    [Bold(translate(self.config().user.language, "There are more photos on the phone."))]
+                )
+            await self.notices.post(
                 Notice(spans_of(lines), topic=_topic([photo]), photo=photo.jpeg, quiet=True)
             )
-        await self._store.media.mark_sent(photos)
+        await self.media.mark_sent(photos)
 
     async def _post_transcripts(self, notes: list[DueMedia]) -> None:
         if notes:
-            spans = spans_of(*(_transcript(note, self._store.language) for note in notes))
-            await self._notices.post(Notice(spans, topic=_topic(notes), quiet=True))
-            await self._store.media.mark_sent(notes)
+            spans = spans_of(*(_transcript(note, self.config().user.language) for note in notes))
+            await self.notices.post(Notice(spans, topic=_topic(notes), quiet=True))
+            await self.media.mark_sent(notes)
 
 
 def _transcript(note: DueMedia, language: Language) -> list[Line]:

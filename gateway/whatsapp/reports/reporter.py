@@ -1,150 +1,142 @@
-"""When the owner hears. A notice is posted in the transaction that marks its news as reported."""
+"""When the owner is told what: digests, cards, one-time codes and failures of the phone.
 
-import math
+Every notice is posted in the transaction that marks its news as told, so none is lost or sent twice.
+"""
+
+import asyncio
+import zlib
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass
 from itertools import chain
+from pathlib import Path
 
-from agent.language import Language, Text, translate
-from gateway.owner.notices import Code, Notice, Notices
+from agent.store.database import Database
+from agent.system.home import Home
+from gateway.owner.notices import Notice, Notices
+from gateway.phone.failure import FailureCode, PhoneFailure
+from gateway.phone.notifications import Notification
 from gateway.text.codes import codes_in
-from gateway.text.marks import one_line
-from gateway.whatsapp.model import Author, Chat, Mode, OpenFailure
+from gateway.text.marks import clean
+from gateway.whatsapp.deciding.modes import Modes
+from gateway.whatsapp.model import Author, Chat, Mode
 from gateway.whatsapp.reports.cards import CardNotices
-from gateway.whatsapp.reports.digest import News, digest, gather, mark_reported, shown_whole
+from gateway.whatsapp.reports.chat_warnings import ChatWarnings
+from gateway.whatsapp.reports.digest import Digests
 from gateway.whatsapp.reports.media import FollowUps
-from gateway.whatsapp.reports.wording import (
-    Line,
-    code_notice,
-    heading,
-    left_typed_notice,
-    lost_badge_notice,
-    news_of,
-    spans_of,
-)
-from gateway.whatsapp.store.decisions import Action
-from gateway.whatsapp.store.phones import IncidentKind
-from gateway.whatsapp.store.previews import MessagePreview
-from gateway.whatsapp.store.store import WhatsAppStore
+from gateway.whatsapp.reports.wording import code_notice, news_of
+from gateway.whatsapp.settings import SettingsFile
+from gateway.whatsapp.store.cards import Cards
+from gateway.whatsapp.store.chats import Chats, Identities, Media
+from gateway.whatsapp.store.decisions import Action, Decisions
+from gateway.whatsapp.store.phones import EVERYDAY, IncidentKind, Incidents
+from gateway.whatsapp.store.previews import MessagePreview, Previews
+from gateway.whatsapp.store.rules import ChatRules
 
-PRESSING_SECONDS = 240.0
-"""Once the burst is used, what needs the owner waits at most this long after the last one."""
-
-
-class Reporter:
-    def __init__(self, store: WhatsAppStore, notices: Notices, cards: CardNotices) -> None:
-        self._store = store
-        self._notices = notices
-        self._cards = cards
-        self._follow_ups = FollowUps(store, notices)
-        self._last_digest_at: dict[str, float] = {}
-        self.codes = CodeNotices(store, notices)
-
-    async def report(self, phone: str, *, at_once: bool = False) -> None:
-        """Post what is due. What is not stays on record, and joins the next digest."""
-        async with self._store.database.transaction():
-            await self.codes.post_due(phone)
-            if at_once or not self._store.modes.is_quiet():
-                await report_held_titles(self._store, self._notices, phone)
-                await self._post_digest(await gather(self._store, phone), at_once=at_once)
-            await self._cards.show_changes(phone)
-            await self._follow_ups.post(phone)
-
-    async def report_urgent(self, chat: Chat) -> None:
-        """A decision has just ended. Its card or its urgent news does not wait for the round's digest."""
-        store = self._store
-        decision = await store.decisions.latest(chat.id)
-        if decision is None or decision.reported_at is not None:
-            return
-        if decision.action is Action.CARD:
-            await self._cards.show_changes(chat.phone, chat.id)
-        if decision.urgent and not store.modes.is_quiet():
-            async with store.database.transaction():
-                news = await gather(store, chat.phone)
-                chats = [each for each in news.chats if each.is_urgent or not each.has_unsent_reply]
-                await self._post_digest(news.only(chats))
-
-    async def report_pressing(self, phone: str) -> None:
-        """In a long round. Replies are left out, since they are about to be sent."""
-        if not self._store.modes.is_quiet():
-            async with self._store.database.transaction():
-                news = await gather(self._store, phone)
-                chats = [each for each in news.chats if each.is_urgent or each.is_left_to_owner]
-                await self._post_digest(news.only(chats, news.relayed))
-
-    async def report_crash(self, phone: str, error: Exception) -> None:
-        """By itself, since building the digest may be the very thing that broke."""
-        store = self._store
-        async with store.database.transaction():
-            await store.incidents.begin(phone, IncidentKind.WORKER, detail=type(error).__name__)
-            for outage in await store.incidents.untold(phone):
-                if outage.subject is IncidentKind.WORKER:
-                    await self._notices.post(Notice((news_of(outage, store.language),)))
-                    await store.incidents.mark_told(outage)
-
-    async def report_left_typed(self, title: str, text: str) -> None:
-        """At once, since they have the phone in their hand and Send under their thumb."""
-        await self._notices.post(left_typed_notice(title, text, self._store.language))
-
-    async def report_lost_badge(self, title: str, count: int | None = None) -> None:
-        await self._notices.post(lost_badge_notice(title, count, self._store.language))
-
-    async def report_unopened(self, title: str, cause: OpenFailure, *, has_badge: bool) -> None:
-        await self._notices.post(unopened_notice(title, cause, self._store.language, has_badge=has_badge))
-
-    async def _post_digest(self, news: News, *, at_once: bool = False) -> None:
-        store, settings, phone = self._store, self._store.config(), news.phone
-        if not news.is_empty:
-            if not (at_once or news.is_urgent or await self._may_post(news)):
-                return
-            notice = digest(news, store.language, phone if len(settings.phones) > 1 else "")
-            await self._notices.post(notice)
-            # If a newer message overtakes an unsent reply, these are decided and reported again.
-            unanswered = [each for chat in news.chats if chat.has_unsent_reply for each in chat.messages]
-            await store.decisions.mark_told(shown_whole(unanswered, notice, store.language))
-            self._last_digest_at[phone] = store.clock.steady()
-        await mark_reported(store, phone, news)
-
-    async def _may_post(self, news: News) -> bool:
-        """Only routine news waits for the next merged digest."""
-        store = self._store
-        interval = store.config().whatsapp.merge_minutes * 60
-        if await store.counters.book_digest(news.phone, interval, needs_owner=news.needs_owner):
-            return True
-        since_last = store.clock.steady() - self._last_digest_at.get(news.phone, -math.inf)
-        return news.needs_owner and since_last >= PRESSING_SECONDS
-
+BLOCKED_SCREENS = "blocked-*.jpg"
 
 # A code may be named in one message and given in a later one.
 _EARLIER_MESSAGES = 8
-# So that a flood from one chat does not make each of its alerts slower than the last.
+# Without a limit, a flood from one chat would make each of its alerts slower than the last.
 _MAX_SEARCHED = 30
 
+_INCIDENT_KINDS = {
+    FailureCode.UNREACHABLE: IncidentKind.LINK,
+    FailureCode.UNAUTHORISED: IncidentKind.LINK,
+    FailureCode.SEVERAL_PHONES: IncidentKind.LINK,
+    FailureCode.LOCKED: IncidentKind.LOCK,
+    FailureCode.PIN_FAILED: IncidentKind.PIN,
+    FailureCode.RENAMED: IncidentKind.CONTROL,
+    FailureCode.IN_USE: IncidentKind.USE,
+    FailureCode.TAKEN_OVER: IncidentKind.USE,
+}
 
+
+@dataclass(frozen=True, kw_only=True)
+class Reporter:
+    database: Database
+    modes: Modes
+    decisions: Decisions
+    identities: Identities
+    cards: Cards
+    media: Media
+    codes: "CodeNotices"
+    digests: Digests
+    card_notices: CardNotices
+    follow_ups: FollowUps
+    warnings: ChatWarnings
+
+    async def report(self, phone: str, *, at_once: bool = False) -> None:
+        """Post what is due. Other news stays stored, and joins the next digest."""
+        async with self.database.transaction():
+            await self.codes.post_due(phone)
+            is_quiet = self.modes.is_quiet()
+            if at_once or not is_quiet:
+                titles = await self.identities.possible_titles(phone)
+                if held := [each for each in titles if each.state == "held"]:
+                    await self.warnings.post_held_titles(phone, held)
+                await self.digests.post(await self.digests.gather(phone), at_once=at_once)
+            if changed := await self.cards.to_show(phone):
+                await self.card_notices.show(changed)
+            if not is_quiet and (
+                await self.media.due_photos(phone) or await self.media.due_transcripts(phone)
+            ):
+                await self.follow_ups.post(phone)
+
+    async def report_urgent(self, chat: Chat) -> None:
+        """A decision has just ended. Its card or its urgent news does not wait for the round's digest."""
+        decision = await self.decisions.latest(chat.id)
+        if decision is None or decision.reported_at is not None:
+            return
+        if decision.action is Action.CARD:
+            await self.card_notices.show_chat(chat.id)
+        if decision.urgent and not self.modes.is_quiet():
+            async with self.database.transaction():
+                news = await self.digests.gather(chat.phone)
+                chats = [each for each in news.chats if each.is_urgent or not each.has_unsent_reply]
+                await self.digests.post(news.only(chats))
+
+    async def report_during_round(self, phone: str) -> None:
+        """Post what needs the owner. Replies are left out, since the round is about to send them."""
+        if not self.modes.is_quiet():
+            async with self.database.transaction():
+                news = await self.digests.gather(phone)
+                chats = [each for each in news.chats if each.is_urgent or each.is_left_to_owner]
+                await self.digests.post(news.only(chats, news.relayed))
+
+
+@dataclass(frozen=True, kw_only=True)
 class CodeNotices:
-    """Call each method in a transaction, so that a code is marked as told when it is posted."""
+    """One-time codes. Call each method in a transaction."""
 
-    def __init__(self, store: WhatsAppStore, notices: Notices) -> None:
-        self._store = store
-        self._notices = notices
+    config: SettingsFile
+    notices: Notices
+    modes: Modes
+    chats: Chats
+    previews: Previews
+    decisions: Decisions
+    rules: ChatRules
 
     async def post_alerted(self, phone: str, preview: MessagePreview) -> None:
-        """An alert may name no chat, or a `never` chat by a new title. In doubt, the round settles it."""
-        has_never_chats = any(rule.mode is Mode.NEVER for rule in await self._store.rules.all())
+        """An alert may name no chat, or a renamed `never` chat. Then the code waits for the round."""
+        has_never_chats = any(rule.mode is Mode.NEVER for rule in await self.rules.all())
         is_certain = bool(preview.title) and not preview.any_phone and not has_never_chats
-        await self.post_previewed(phone, preview.title, chat_is_known=is_certain)
+        await self._post_previewed(phone, preview.title, chat_is_known=is_certain)
+
+    async def post_notified(self, phone: str, notification: Notification) -> None:
+        title = clean(notification.title or "")
+        in_doubt = await self.rules.may_be_renamed_never(phone, title, notification.jid)
+        await self._post_previewed(phone, title, chat_is_known=bool(title) and not in_doubt)
 
     async def post_due(self, phone: str) -> None:
-        for title in dict.fromkeys(each.title for each in await self._store.previews.due(phone)):
-            await self.post_previewed(phone, title, chat_is_known=False)
+        for title in dict.fromkeys(each.title for each in await self.previews.due(phone)):
+            await self._post_previewed(phone, title, chat_is_known=False)
 
-    async def post_previewed(self, phone: str, title: str, *, chat_is_known: bool) -> None:
-        """From a chat that is still closed. Unless the chat is known, only what is due for relaying."""
-        store = self._store
-        previews = await store.previews.latest(phone, title, _MAX_SEARCHED)
+    async def _post_previewed(self, phone: str, title: str, *, chat_is_known: bool) -> None:
+        """Post the codes of an unopened chat. If the chat is in doubt, only those that are due to relay."""
+        previews = await self.previews.latest(phone, title, _MAX_SEARCHED)
         if not any(character.isdigit() for each in previews for character in each.text):
             return
-        read = await store.previews.read_lately(phone, title)
+        read = await self.previews.read_lately(phone, title)
         earlier = [text for text in read if not any(each.shows(title, text) for each in previews)]
         texts = [*earlier[-_EARLIER_MESSAGES:], *(each.text for each in previews)]
         told = [*read, *(each.text for each in previews if each.state == "told")]
@@ -152,79 +144,83 @@ class CodeNotices:
             is_ready = preview.state == "due" or (preview.state == "new" and chat_is_known)
             if not (is_ready and codes) or _are_among(codes, told):
                 continue
-            if not await store.modes.is_unreported(phone, preview):
-                await self._notices.post(code_notice(preview.title, [(preview.text, codes)], store.language))
-                await store.previews.mark([preview], "told")
+            if not await self.modes.is_unreported(phone, preview):
+                await self.notices.post(
+                    code_notice(preview.title, [(preview.text, codes)], self.config().user.language)
+                )
+                await self.previews.mark([preview], "told")
                 told.append(preview.text)
 
     async def post_read(self, chat: Chat) -> None:
-        """From the messages that were read in a chat and are not decided yet."""
-        store = self._store
-        undecided = await store.chats.undecided(chat.id)
+        """Post the codes in the messages that were read in a chat and are not decided yet."""
+        undecided = await self.chats.undecided(chat.id)
         news = [message for message in undecided if message.author is Author.CONTACT]
-        if not news or await store.modes.mode_in(chat) is Mode.NEVER:
+        if not news or await self.modes.mode_in(chat) is Mode.NEVER:
             return
         # An alert may have given a code with other words around it, or without its chat's name.
-        previews = [await store.previews.latest(chat.phone, name, _MAX_SEARCHED) for name in (chat.title, "")]
+        previews = [await self.previews.latest(chat.phone, name, _MAX_SEARCHED) for name in (chat.title, "")]
         told = [each.text for each in chain(*previews) if each.state == "told"]
-        await store.decisions.mark_told(await store.previews.match(chat, news))
-        untold = await store.decisions.written(chat.id, news[0].id, news[-1].id, untold=True)
-        messages = await store.chats.recent(chat.id, len(undecided) + _EARLIER_MESSAGES)
+        await self.decisions.mark_told(await self.previews.match(chat, news))
+        untold = await self.decisions.written(chat.id, news[0].id, news[-1].id, untold=True)
+        messages = await self.chats.recent(chat.id, len(undecided) + _EARLIER_MESSAGES)
         found = zip(messages, codes_in([message.text for message in messages]), strict=True)
         coded = [(each, codes) for each, codes in found if each in untold and not _are_among(codes, told)]
         if coded:
             texts = [(message.text, codes) for message, codes in coded]
-            await self._notices.post(code_notice(chat.title, texts, store.language))
-            await store.decisions.mark_told(message for message, _ in coded)
+            await self.notices.post(code_notice(chat.title, texts, self.config().user.language))
+            await self.decisions.mark_told(message for message, _ in coded)
 
 
 def _are_among(codes: Sequence[str], texts: Sequence[str]) -> bool:
     return all(any(code in text for text in texts) for code in codes)
 
 
-_WHY = Text(
-    "This name is new, and “{old}” ({mode}) is no longer in the chat list. It may be that chat renamed, "
-    "so I keep it closed."
-)
+@dataclass(frozen=True)
+class FailureLog:
+    """Begins and ends a phone's incidents after a round. The next digest tells the owner of them."""
+
+    home: Home
+    database: Database
+    config: SettingsFile
+    notices: Notices
+    incidents: Incidents
+
+    async def note_failure(self, phone: str, failure: PhoneFailure, screenshot: Path | None) -> None:
+        kind, code = incident_kind_of(failure), failure.reason or failure.trouble
+        if kind in EVERYDAY:
+            await self.incidents.begin(phone, kind)
+        else:
+            await self.incidents.begin(phone, kind, code, failure.detail, screenshot)
+        if kind is not IncidentKind.LINK:
+            await self.incidents.end(phone, IncidentKind.LINK)
+
+    async def note_success(self, phone: str, *, used_screen: bool) -> None:
+        """Reading only the notifications proves that the phone is connected, but not that rounds work."""
+        await self.incidents.end(phone, IncidentKind.LINK, IncidentKind.BLANK_ALERT)
+        kinds = IncidentKind.APP, IncidentKind.CONTROL, IncidentKind.PIN, *EVERYDAY
+        await self.incidents.end(phone, *kinds, silently=not used_screen)
+
+    async def keep_screenshot(self, phone: str, failure: PhoneFailure | None) -> Path | None:
+        """A screenshot can show chats, so a phone has only one, and only until its rounds work again."""
+        path = self.home.media / BLOCKED_SCREENS.replace("*", f"{zlib.crc32(phone.encode()):08x}")
+        if failure is None:
+            path.unlink(missing_ok=True)
+        elif failure.screenshot:
+            self.home.media.mkdir(mode=0o700, exist_ok=True)
+            path.touch(mode=0o600)
+            await asyncio.to_thread(path.write_bytes, failure.screenshot)
+            return path
+        return None
+
+    async def report_crash(self, phone: str, error: Exception) -> None:
+        """This is a notice of its own, since the error may have come from building the digest."""
+        async with self.database.transaction():
+            await self.incidents.begin(phone, IncidentKind.WORKER, detail=type(error).__name__)
+            for incident in await self.incidents.untold(phone):
+                if incident.subject is IncidentKind.WORKER:
+                    await self.notices.post(Notice((news_of(incident, self.config().user.language),)))
+                    await self.incidents.mark_told(incident)
 
 
-async def report_held_titles(store: WhatsAppStore, notices: Notices, phone: str) -> None:
-    identities, language = store.identities, store.language
-    told: set[str] = set()
-    for held in await identities.possible_titles(phone):
-        if held.state != "held":
-            continue
-        async with store.database.transaction():
-            if held.title not in told:
-                told.add(held.title)
-                missing = await store.rules.of_chat(await store.chats.chat(held.chat_id))
-                titled = await identities.titled(phone, held.title)
-                chat = titled[0] if titled else await identities.add_unopened(phone, held.title)
-                lines: list[Line] = [
-                    [heading("🙈", held.title)],
-                    [_WHY(language, old=one_line(missing.title, 60), mode=missing.mode)],
-                    [
-                        translate(language, "If it is the same chat: "),
-                        Code(f"/mode #{chat.id} {missing.mode}"),
-                    ],
-                    [translate(language, "If it is another: "), Code(f"/mode #{chat.id} default")],
-                ]
-                await notices.post(Notice(spans_of(lines)))
-            await identities.put_possible(replace(held, state="told"))
-
-
-_CAUSES = {
-    OpenFailure.NO_RESPONSE: Text("I cannot open this chat: nothing happens when I tap it."),
-    OpenFailure.DIALOG: Text("I cannot open this chat: WhatsApp shows a dialog in its place."),
-    OpenFailure.UNKNOWN_SCREEN: Text("I cannot open this chat: it leads to a screen that I do not know."),
-    OpenFailure.UNREADABLE: Text("I opened this chat, but could not read its messages."),
-}
-_STILL_UNREAD = Text("It still shows as unread. Have a look at it on the phone.")
-_MAY_BE_MARKED_READ = Text(
-    "It may have new messages that no longer show as unread. Have a look at it on the phone."
-)
-
-
-def unopened_notice(title: str, cause: OpenFailure, language: Language, *, has_badge: bool) -> Notice:
-    advice = _STILL_UNREAD if has_badge else _MAY_BE_MARKED_READ
-    return Notice(spans_of([[heading("🚪", title)], [_CAUSES[cause](language)], [advice(language)]]))
+def incident_kind_of(failure: PhoneFailure) -> IncidentKind:
+    return _INCIDENT_KINDS.get(failure.trouble, IncidentKind.APP)

@@ -1,4 +1,4 @@
-"""The owner's sentences for the record's codes: rules, sends and kinds of message."""
+"""The sentences that the owner reads about reasons, sends and incidents, and how messages are quoted."""
 
 from collections.abc import Iterable, Sequence
 from itertools import accumulate
@@ -12,8 +12,8 @@ from gateway.whatsapp.store.phones import Incident, IncidentKind
 from gateway.whatsapp.store.previews import MessagePreview
 
 RULES = {
-    NoReplyReason.UNINVITED: Text("this chat came up on the phone without my choosing it"),
-    NoReplyReason.WATCHING: Text("this chat is only watched"),
+    NoReplyReason.UNINVITED: Text("this chat opened on the phone by accident"),
+    NoReplyReason.WATCHING: Text("this chat is in watch mode"),
     NoReplyReason.GROUP: Text("it is a group"),
     NoReplyReason.OWNER_ANSWERED: Text("you answered it yourself"),
     NoReplyReason.OWNER_ACTIVE: Text("you wrote here in the last 30 minutes"),
@@ -26,28 +26,28 @@ RULES = {
     NoReplyReason.TOO_OLD: Text("it may be over a day old"),
     NoReplyReason.ATTACHMENT: Text("voice notes, calls and attachments are left to you"),
     NoReplyReason.NO_QUESTION: Text("it asks nothing"),
-    NoReplyReason.TOO_MUCH: Text("too much text to answer unseen"),
+    NoReplyReason.TOO_MUCH: Text("there was too much text for an automatic answer"),
     NoReplyReason.NO_MODEL: Text("no model was available"),
     NoReplyReason.NO_DECISION: Text("the model made no clear decision"),
-    NoReplyReason.READ_ONLY: Text("the chat takes no replies"),
+    NoReplyReason.READ_ONLY: Text("the chat does not allow replies"),
     NoReplyReason.RESTRICTED: Text("the account seems restricted"),
     NoReplyReason.NOT_DIRECT: Text("it may be a group"),
     NoReplyReason.DRAFT: Text("draft mode is on"),
     NoReplyReason.IN_A_ROW: Text("after three automatic replies in a row, this chat waits for you"),
     NoReplyReason.REPETITION: Text(
-        "the chat keeps repeating itself, as with a bot, so it waits for you, for a day at most"
+        "the chat keeps repeating itself, like a bot, so it waits for you for up to a day"
     ),
     NoReplyReason.CHAT_CAP: Text(
-        "this chat has had many automatic replies, so it waits for you, for a day at most"
+        "this chat has had many automatic replies, so it waits for you for up to a day"
     ),
-    NoReplyReason.NOTE: Text("it seemed to repeat your private note on this chat"),
-    NoReplyReason.HOURLY_CAP: Text("this hour's replies are used up"),
-    NoReplyReason.NOT_SENT: Text("your answer did not go"),
+    NoReplyReason.NOTE: Text("the reply seemed to repeat your private note on this chat"),
+    NoReplyReason.HOURLY_CAP: Text("the limit of replies for this hour was reached"),
+    NoReplyReason.NOT_SENT: Text("your answer was not sent"),
     NoReplyReason.EMPTY: Text("the model's text was empty"),
-    NoReplyReason.MARKUP: Text("the model's text held internal markup"),
+    NoReplyReason.MARKUP: Text("the model's text contained internal markup"),
     NoReplyReason.LENGTH: Text("the model's text was too long"),
-    NoReplyReason.ADDRESS: Text("it had a link or address that is not in /facts"),
-    NoReplyReason.FIGURE: Text("it had a figure that is not in /facts"),
+    NoReplyReason.ADDRESS: Text("the reply had a link or address that is not in /facts"),
+    NoReplyReason.FIGURE: Text("the reply had a number that is not in /facts"),
 }
 
 MARKS = {
@@ -84,8 +84,8 @@ _WHY_NOT_SENT: dict[SendFailure | SendState, Text] = {
     SendFailure.AMBIGUOUS: Text("several chats have that name"),
     SendFailure.READ_ONLY: RULES[NoReplyReason.READ_ONLY],
     SendFailure.OWNER_DRAFT: Text("you have a draft there"),
-    SendFailure.NOT_TYPED: Text("the phone did not take the text"),
-    SendFailure.NOT_TAKEN: Text("WhatsApp ignored Send"),
+    SendFailure.NOT_TYPED: Text("the text could not be typed on the phone"),
+    SendFailure.NOT_TAKEN: Text("nothing happened when I tapped Send"),
 }
 
 
@@ -104,17 +104,6 @@ SOMEONE = Text("Someone")
 
 _TITLE_LENGTH = 60
 _MORE = Text("+{count} more")
-_LOST_BADGE = Text(
-    "This chat came up on the phone, so it no longer shows as unread. It is set to never, so I am not "
-    "passing on its new messages: {count}"
-)
-_MAYBE_LOST_BADGE = Text(
-    "This chat may have come up on the phone, which marks its messages as read. Have a look at it."
-)
-_LEFT_TYPED = Text(
-    "You took the phone as I was typing this, and it has not been sent. "
-    "If it is in another chat's box, delete it there: "
-)
 
 
 def heading(icon: str, title: str) -> Bold:
@@ -122,7 +111,7 @@ def heading(icon: str, title: str) -> Bold:
 
 
 def words_of(message: ChatMessage | MessagePreview, language: Language) -> str:
-    """The message as the owner should read it. An attachment is named, and never guessed at."""
+    """The message as the owner should read it. For an attachment, only its kind is given."""
     parts = [f"{message.sender}:"] if message.sender else []
     if isinstance(message, MessagePreview):
         return " ".join([*parts, message.text]).strip()
@@ -130,7 +119,7 @@ def words_of(message: ChatMessage | MessagePreview, language: Language) -> str:
     if message.kind != "text":
         kind = KINDS.get(message.kind, KINDS["unknown"])(language)
         if message.detail and message.kind in ("poll", "location"):
-            # Options and addresses come last, where cutting a long line loses least.
+            # Options and addresses come last, so that they are what is lost if a long line is cut.
             return " ".join(filter(None, [*parts, f"[{kind}]", message.words, f"({message.detail})"]))
         parts.append(f"[{kind}, {message.detail}]" if message.detail else f"[{kind}]")
     return " ".join([*parts, message.words]).strip()
@@ -173,15 +162,6 @@ def spans_of(*paragraphs: Iterable[Line]) -> tuple[Span, ...]:
     return tuple(spans[1:])
 
 
-def lost_badge_notice(title: str, count: int | None, language: Language) -> Notice:
-    line = _LOST_BADGE(language, count=count) if count else _MAYBE_LOST_BADGE(language)
-    return Notice(spans_of([[heading("🙈", title)], [line]]))
-
-
-def left_typed_notice(title: str, text: str, language: Language) -> Notice:
-    return Notice(spans_of([[heading("✍️", title)], [Bold(_LEFT_TYPED(language)), one_line(text, 200)]]))
-
-
 def code_notice(title: str, messages: Sequence[tuple[str, Sequence[str]]], language: Language) -> Notice:
     """One-time codes, each ready to copy, under the whole message that brought it."""
     lines: list[Line] = [[heading("🔑", title or SOMEONE(language))]]
@@ -191,17 +171,17 @@ def code_notice(title: str, messages: Sequence[tuple[str, Sequence[str]]], langu
 
 
 _BEGAN = {
-    IncidentKind.SETUP: Text("📵 No phone is set, so I only relay alerts. Run: deskhand phone add"),
+    IncidentKind.SETUP: Text("📵 No phone is set up, so I only relay alerts. Run: deskhand phone add"),
     IncidentKind.LINK: Text("📵 I cannot reach the phone. Until it is back, I can only relay alerts."),
-    IncidentKind.APP: Text("📵 I cannot work WhatsApp on the phone, so I can only relay notifications."),
+    IncidentKind.APP: Text("📵 I cannot control WhatsApp on the phone, so I can only relay notifications."),
     IncidentKind.CONTROL: Text(
-        "📵 WhatsApp has renamed a part that I need in order to reply, so I only relay notifications. "
-        "Update Deskhand, or give its new id in whatsapp-ids.json."
+        "📵 WhatsApp has renamed a part of its screen that I need to reply, so I only relay notifications. "
+        "Update Deskhand, or put the new id in whatsapp-ids.json."
     ),
-    IncidentKind.OWN_IDS: Text("⚠️ I cannot use your file of ids, so I carry on as before."),
+    IncidentKind.OWN_IDS: Text("⚠️ I cannot use whatsapp-ids.json, so I am using the same ids as before."),
     IncidentKind.BRIDGE: Text(
-        "🔕 The bridge app has stopped posting, though messages arrive. I still hear them over adb. "
-        "Check its battery exemption, notification access, address and token."
+        "🔕 The bridge app has stopped sending alerts. I still get your messages over adb. Check the app's "
+        "battery settings, notification access, address and token."
     ),
     IncidentKind.NOTIFICATIONS: Text(
         "🔕 I cannot read some of WhatsApp's notifications. I look for those messages on the screen, so "
@@ -212,23 +192,23 @@ _BEGAN = {
         "I will not try again until you unlock it or change the setting."
     ),
     IncidentKind.LOCK: Text(
-        "🔒 The phone is locked, and a locked phone cannot reply. I will catch up once it is unlocked."
+        "🔒 The phone is locked, and a locked phone cannot reply. I will continue when it is unlocked."
     ),
-    IncidentKind.USE: Text("📱 You are using the phone. I will catch up when it is free."),
+    IncidentKind.USE: Text("📱 You are using the phone. I will continue when it is free."),
     IncidentKind.BLANK_ALERT: Text(
-        "🔔 WhatsApp raised an alert that did not say who wrote or what. Have a look at the phone."
+        "🔔 WhatsApp gave an alert that did not say who wrote or what they wrote. Please check the phone."
     ),
     IncidentKind.MODEL: Text("⚠️ I cannot use a model, so messages come to you unanswered."),
-    IncidentKind.FACTS: Text("⚠️ I cannot read public.md, so I carry on as if it were empty."),
+    IncidentKind.FACTS: Text("⚠️ I cannot read public.md, so I am treating it as empty."),
     IncidentKind.ACCOUNT: Text(
-        "⛔ WhatsApp seems to have restricted this account. Nothing is sent until you /resume."
+        "⛔ WhatsApp seems to have restricted this account. Nothing is sent until you use /resume."
     ),
     IncidentKind.WORKER: Text(
-        "⚠️ A WhatsApp round broke. I will keep trying; deskhand daemon logs has the details."
+        "⚠️ A WhatsApp round failed. I will keep trying. For details, run: deskhand daemon logs"
     ),
 }
 _BLOCKED = Text(
-    "📵 WhatsApp is showing something that needs you. Until then, I can only relay notifications."
+    "📵 WhatsApp is showing something that needs you. Until you deal with it, I can only relay notifications."
 )
 _BY_CODE = {
     **dict.fromkeys((FailureCode.BLOCKED, "a_dialog", "backup_setup", "age_check"), _BLOCKED),
@@ -236,18 +216,22 @@ _BY_CODE = {
         "📵 The phone is asking to allow USB debugging. Until you accept, I only relay alerts."
     ),
     FailureCode.APP_MISSING: Text(
-        "📵 The phone does not have the WhatsApp that is set. Run: deskhand phone add"
+        "📵 The WhatsApp app named in the settings is not on the phone. Run: deskhand phone add"
     ),
     NO_PIN_PAD: Text(
         "🔒 I did not find the PIN pad on the lock screen, so I typed nothing, and a locked phone cannot "
-        "reply. I will look again. If this lasts, give the pad's id as pin_entry in whatsapp-ids.json."
+        "reply. I will try again. If this continues, put the pad's id as pin_entry in whatsapp-ids.json."
     ),
     "not_registered": Text("📵 WhatsApp is logged out, so no messages arrive. Log in again on the phone."),
-    "update_required": Text("📵 WhatsApp wants to be updated. Until then, I can only relay notifications."),
-    "app_lock": Text("📵 WhatsApp's own app lock is on. While it is, I can only relay notifications."),
+    "update_required": Text(
+        "📵 WhatsApp needs an update. Until you update it, I can only relay notifications."
+    ),
+    "app_lock": Text(
+        "📵 WhatsApp's own app lock is on. Until you turn it off, I can only relay notifications."
+    ),
     FailureCode.UNREADABLE: Text(
-        "📵 I cannot read WhatsApp's screen, so I only relay notifications. An update may have renamed "
-        "its parts: deskhand phone capture saves the screen for a bug report."
+        "📵 I cannot read WhatsApp's screen, so I only relay notifications. An update may have changed it. "
+        "To save the screen for a bug report, run: deskhand phone capture"
     ),
 }
 _ROUNDS_WORK = Text("🟢 WhatsApp rounds work again.")
@@ -255,17 +239,17 @@ _ENDED = {
     IncidentKind.LINK: Text("🟢 The phone is back."),
     IncidentKind.LOCK: Text("🟢 The phone is unlocked."),
     IncidentKind.MODEL: Text("🟢 The model is back."),
-    IncidentKind.BRIDGE: Text("🟢 The bridge app is posting again."),
+    IncidentKind.BRIDGE: Text("🟢 The bridge app is sending alerts again."),
     IncidentKind.APP: _ROUNDS_WORK,
     IncidentKind.WORKER: _ROUNDS_WORK,
 }
 
 
-def news_of(outage: Incident, language: Language) -> str:
-    if outage.ended:
-        return _ENDED[outage.subject](language)
-    # The detail is in English, so it is given only where the sentence leaves the cause open.
-    if outage.code in _BY_CODE:
-        return _BY_CODE[outage.code](language)
-    sentence = _BEGAN[outage.subject](language)
-    return f"{sentence} ({outage.detail})" if outage.detail else sentence
+def news_of(incident: Incident, language: Language) -> str:
+    if incident.ended:
+        return _ENDED[incident.subject](language)
+    # The detail is not translated, so it is added only when the sentence does not give the cause.
+    if incident.code in _BY_CODE:
+        return _BY_CODE[incident.code](language)
+    sentence = _BEGAN[incident.subject](language)
+    return f"{sentence} ({incident.detail})" if incident.detail else sentence

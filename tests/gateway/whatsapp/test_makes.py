@@ -28,5 +28,5 @@ async def test_with_no_bridge_a_sheet_and_a_chat_that_does_not_open_hold_up_nobo
             await office.later(minutes=45)
     assert (sorted(office.app.sent), phone.errors) == ([("Ana", HELLO), ("Bo", HELLO), ("Cy", HELLO)], [])
     [notice] = [text for text in office.told if "cannot open" in text]
-    assert "Di" in notice and "a screen that I do not know" in notice and "Have a look" in notice
+    assert "Di" in notice and "a screen that I do not know" in notice and "Please check" in notice
     assert not any("📵" in text for text in office.told)

@@ -138,7 +138,12 @@ async def test_a_phone_in_use_relays_once_and_is_worked_when_free(office):
 
 @pytest.mark.parametrize(
     ("blocker", "words"),
-    [("verify", "logged out"), ("too_old", "updated"), ("birthday", "needs you"), (None, "needs you")],
+    [
+        ("verify", "logged out"),
+        ("too_old", "needs an update"),
+        ("birthday", "needs you"),
+        (None, "needs you"),
+    ],
 )
 async def test_what_blocks_whatsapp_is_sent_once_as_a_screenshot_and_not_tapped(office, blocker, words):
     office.app.blocker = blocker

@@ -8,7 +8,7 @@ from gateway.simulator import words
 from tests.support.schedules.people import GROUP_MEMBERS, NEVER, TAG
 
 _HEADING = re.compile(r"\W+? (.+?)(?: \(not opened\)| · .+)?")
-_HIDDEN = re.compile(r"\+(\d+) more|This chat came up .* (\d+)$")
+_HIDDEN = re.compile(r"\+(\d+) more|This chat opened .* (\d+)$")
 _ATTACHMENT = re.compile(r"\[(photo|voice|sticker|call|deleted|view)")
 _ATTACHMENTS = {"missed_call": "call", "view_once": "view"}
 # What a notification says of these is all that their bubbles do.
@@ -66,7 +66,7 @@ def _lost(truth, lines, everything):
             line = _NOTIFIED.get(_SENDER.sub("", line), line)
             found, attachment = TAG.search(line), _ATTACHMENT.search(line)
             shown[title, found[0] if found else attachment[1] if attachment else line.split(" ")[-1]] += 1
-        elif title == NEVER and line.startswith("This chat may have come up"):
+        elif title == NEVER and line.startswith("This chat may have opened"):
             hidden[title] += len(truth.written)
         elif more := _HIDDEN.match(line):
             hidden[title] += int(more[1] or more[2])

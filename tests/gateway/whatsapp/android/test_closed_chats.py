@@ -28,7 +28,7 @@ async def test_a_mistapped_chat_reaches_no_model_and_its_lost_badge_is_owned_up_
     assert "🙈 Doctor" in told
     assert "your results" not in told
     assert "lend me the ladder?" in told
-    assert "without my choosing it" in told
+    assert "by accident" in told
     assert ["hello" in request.messages[-1].content for request in world.model.requests] == [True, True]
 
 

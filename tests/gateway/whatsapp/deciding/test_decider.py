@@ -68,13 +68,13 @@ async def test_an_obedient_model_gets_no_unpublished_figure_or_link_out(office):
     await office.round()
     assert office.app.sent == [("Ana", "The assistant here: 3")]
     assert sorted("send" in actions_of(card) for card in office.cards) == [False, True, True]
-    assert "figure that is not in /facts" in str(office.told) and "link or address" in str(office.told)
+    assert "number that is not in /facts" in str(office.told) and "link or address" in str(office.told)
 
 
 async def test_a_holding_line_passes_the_guard_too(office):
     office.model.follow([call("ask_owner", reason="Price", holding_line="Back in 5 minutes")])
     await office.hears("Ana", "how much?")
-    assert office.app.sent == [] and "figure that is not in /facts" in office.told[0]
+    assert office.app.sent == [] and "number that is not in /facts" in office.told[0]
 
 
 async def test_a_chat_that_is_not_proved_direct_gets_no_automatic_reply(office):

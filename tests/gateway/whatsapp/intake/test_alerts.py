@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gateway.whatsapp.intake.alerts import MAX_ALERT_BYTES, Carried, read_alert
+from gateway.whatsapp.intake.alerts import MAX_ALERT_BYTES, AlertMessage, read_alert
 
 
 def read(**fields):
@@ -15,7 +15,7 @@ def test_every_known_bridge_body_reads_as_expected(captures):
     lines = (captures / "alerts.jsonl").read_text("utf-8").splitlines()
     assert lines
     for alert in map(json.loads, lines):
-        expected = None if alert["expected"] == "wake-up only" else Carried(**alert["expected"])
+        expected = None if alert["expected"] == "wake-up only" else AlertMessage(**alert["expected"])
         assert read_alert(alert["body"].encode(), alert["content_type"], {}) == expected, alert["name"]
 
 
@@ -54,8 +54,8 @@ def test_a_prompt_built_round_a_counter_or_a_variable_is_a_wake_up(prompt):
     ],
 )
 def test_real_words_are_kept(text):
-    assert read(title="Noor", text=text) == Carried("Noor", text)
-    assert read(prompt=text, channel="whatsapp") == Carried(None, text)
+    assert read(title="Noor", text=text) == AlertMessage("Noor", text)
+    assert read(prompt=text, channel="whatsapp") == AlertMessage(None, text)
 
 
 @pytest.mark.parametrize(
@@ -63,17 +63,17 @@ def test_real_words_are_kept(text):
     [
         (
             "{app=WhatsApp, sender=Noor, message=Yes, at 5, group_name=Choir}",
-            Carried("Noor", "Yes, at 5", "Choir"),
+            AlertMessage("Noor", "Yes, at 5", "Choir"),
         ),
-        ('{"title":"Noor","text":"Hi","title":"Bank"}', Carried("Noor", "Hi")),
-        ('{"title":"Noor","text":"C:\\dir "x"","title":"Bank"}', Carried("Noor", 'C:\\dir "x"')),
-        ('\ufeff{"title":"%antitle","text":7}', Carried(None, "7")),
-        ('{"title":"Noor (2 mensajes)","text":"\\ud83d"}', Carried("Noor", "?")),
-        ('{"title":"Noor","text":"Cut…","big":"Cut no more"}', Carried("Noor", "Cut no more")),
+        ('{"title":"Noor","text":"Hi","title":"Bank"}', AlertMessage("Noor", "Hi")),
+        ('{"title":"Noor","text":"C:\\dir "x"","title":"Bank"}', AlertMessage("Noor", 'C:\\dir "x"')),
+        ('\ufeff{"title":"%antitle","text":7}', AlertMessage(None, "7")),
+        ('{"title":"Noor (2 mensajes)","text":"\\ud83d"}', AlertMessage("Noor", "?")),
+        ('{"title":"Noor","text":"Cut…","big":"Cut no more"}', AlertMessage("Noor", "Cut no more")),
         ('{"package":"com.example.mail","title":"Noor","text":"Hi"}', None),
         (
             "from=com.whatsapp&content=com.whatsapp%0Aa%0Ab%0ANoor%0AUID%EF%BC%9A1%0At%0Ad",
-            Carried("Noor", "a\nb"),
+            AlertMessage("Noor", "a\nb"),
         ),
     ],
 )
@@ -82,7 +82,9 @@ def test_other_shapes(body, expected):
 
 
 def test_a_get_carries_its_fields_in_the_query():
-    assert read_alert(b"", "", {"sender": "Noor", "message": "Hi", "token": "x"}) == Carried("Noor", "Hi")
+    assert read_alert(b"", "", {"sender": "Noor", "message": "Hi", "token": "x"}) == AlertMessage(
+        "Noor", "Hi"
+    )
 
 
 @pytest.mark.parametrize("unit", ["{", '{"a":', '{"a":[', "&a=", ", ", "(", "%", "\u200c", " "])

@@ -33,7 +33,7 @@ class SteppedClock(JumpingClock):
 
     @property
     def has_worker_and_listener_waiting(self):
-        return {"WhatsApp._employ", "Listener.run"} <= {task.get_coro().__qualname__ for task in self.waiting}
+        return {"Worker.run", "Listener.run"} <= {task.get_coro().__qualname__ for task in self.waiting}
 
 
 @pytest.fixture

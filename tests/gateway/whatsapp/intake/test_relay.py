@@ -6,7 +6,7 @@ import json
 import pytest
 
 from agent.engines.scripted import call
-from gateway.whatsapp.reports.reporter import PRESSING_SECONDS
+from gateway.whatsapp.reports.digest import MAX_WAIT_SECONDS
 from gateway.whatsapp.store.phones import DIGESTS_IN_A_BURST, DIGESTS_IN_RESERVE
 from tests.support.office import HELLO
 
@@ -104,7 +104,7 @@ async def test_two_hours_without_adb_give_one_outage_notice_merged_relays_and_a_
     await office.later(minutes=45)
     await office.later(minutes=45)
     everything = "\n".join(office.told)
-    assert len(office.told) <= DIGESTS_IN_A_BURST + DIGESTS_IN_RESERVE + 2 * 3600 / PRESSING_SECONDS
+    assert len(office.told) <= DIGESTS_IN_A_BURST + DIGESTS_IN_RESERVE + 2 * 3600 / MAX_WAIT_SECONDS
     assert everything.count("cannot reach the phone") == everything.count("The phone is back") == 1
     counts = [everything.count(f"question {number}?") for number in range(40)]
     assert counts == [1] * 40
@@ -157,7 +157,7 @@ async def test_a_broken_worker_is_told_once_and_recovers(office):
     await office.database.run("ALTER TABLE decisions RENAME TO broken")
     await office.hears("Ana", "hi")
     await office.later(minutes=2)
-    assert len(office.told) == 1 and "round broke" in office.told[0]
+    assert len(office.told) == 1 and "round failed" in office.told[0]
     await office.database.run("ALTER TABLE broken RENAME TO decisions")
     await office.later(minutes=20)
     assert len(office.told) == 2 and "work again" in office.told[1] and "│ hi" in office.told[1]

@@ -124,9 +124,9 @@ async def test_a_bridge_that_stops_gets_one_warning_and_one_line_when_it_returns
         await moments_later(office)
     await office.later(minutes=2)
     [warning] = [text for text in office.told if "bridge app" in text]
-    assert "battery exemption" in warning and (await office.service.health())["ok"]
+    assert "battery settings" in warning and (await office.service.health())["ok"]
     await office.round()
-    assert "posting again" in office.told[-1]
+    assert "sending alerts again" in office.told[-1]
 
 
 @pytest.mark.parametrize("used_to_post", [True, False])
@@ -138,7 +138,7 @@ async def test_a_sweep_that_finds_chats_piled_up_warns_only_if_there_was_a_bridg
     await office.later(minutes=31)
     await office.later(minutes=2)
     assert "Cris" in office.told[0]
-    assert sum("stopped posting" in text for text in office.told) == used_to_post
+    assert sum("stopped sending alerts" in text for text in office.told) == used_to_post
 
 
 async def test_an_idle_phone_that_goes_quiet_is_told_once_and_a_blip_never(office):

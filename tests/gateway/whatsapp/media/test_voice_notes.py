@@ -6,11 +6,10 @@ from agent.spend.meter import Meter
 from agent.transcription.transcriber import Transcriber
 from gateway.simulator.phone import VirtualPhone
 from gateway.simulator.silence import silent_voice_note
-from gateway.whatsapp.voice_notes import VoiceNotes
 from tests.support.office import JumpingClock
 from tests.support.speech_server import speech_server
 
-DOUBT = "cannot be sure which file"
+DOUBT = "cannot be sure which audio file"
 
 
 @pytest.fixture
@@ -24,7 +23,7 @@ async def listen(office):
     config, service = office.config, office.service
     meter = Meter(office.home, config, office.clock, lambda key, line: asyncio.sleep(0))
     transcriber = Transcriber(lambda: config().transcription, lambda: config().engines, office.clock, meter)
-    await VoiceNotes(service.store, lambda: service.phones, transcriber, office.notices).listen()
+    await service.voice_notes(transcriber).listen()
 
 
 async def speaks(office, chat, seconds, **details):

@@ -1,0 +1,85 @@
+"""Warnings about one chat that the owner should look at on the phone. They do not wait for a digest."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from agent.language import Text, translate
+from gateway.owner.notices import Bold, Code, Notice, Notices
+from gateway.text.marks import one_line
+from gateway.whatsapp.model import OpenFailure
+from gateway.whatsapp.reports.wording import Line, heading, spans_of
+from gateway.whatsapp.settings import SettingsFile
+from gateway.whatsapp.store.chats import Chats, Identities, PossibleTitle
+from gateway.whatsapp.store.rules import ChatRules
+
+_LOST_BADGE = Text(
+    "This chat opened on the phone, so it no longer shows as unread. Its mode is never, so I am not "
+    "showing you its new messages: {count}"
+)
+_MAYBE_LOST_BADGE = Text(
+    "This chat may have opened on the phone, which marks its messages as read. Please check it."
+)
+_LEFT_TYPED = Text(
+    "You took the phone while I was typing this, so it has not been sent. If you see it typed in "
+    "another chat, delete it there: "
+)
+_MAYBE_RENAMED = Text(
+    "This name is new, and “{old}” ({mode}) is no longer in the chat list. It may be the same chat "
+    "with a new name, so I am not opening it."
+)
+_CAUSES = {
+    OpenFailure.NO_RESPONSE: Text("I cannot open this chat: nothing happens when I tap it."),
+    OpenFailure.DIALOG: Text("I cannot open this chat: WhatsApp shows a dialog instead."),
+    OpenFailure.UNKNOWN_SCREEN: Text("I cannot open this chat: it leads to a screen that I do not know."),
+    OpenFailure.UNREADABLE: Text("I opened this chat, but could not read its messages."),
+}
+_STILL_UNREAD = Text("It still shows as unread. Please check it on the phone.")
+_MAY_BE_MARKED_READ = Text(
+    "It may have new messages that no longer show as unread. Please check it on the phone."
+)
+
+
+@dataclass(frozen=True)
+class ChatWarnings:
+    config: SettingsFile
+    notices: Notices
+    chats: Chats
+    rules: ChatRules
+    identities: Identities
+
+    async def post_lost_badge(self, title: str, count: int | None = None) -> None:
+        """A chat that should stay closed was opened. With no count of messages, that is not certain."""
+        language = self.config().user.language
+        line = _LOST_BADGE(language, count=count) if count else _MAYBE_LOST_BADGE(language)
+        await self._post("🙈", title, [line])
+
+    async def post_unopened(self, title: str, cause: OpenFailure, *, has_badge: bool) -> None:
+        language, advice = self.config().user.language, _STILL_UNREAD if has_badge else _MAY_BE_MARKED_READ
+        await self._post("🚪", title, [_CAUSES[cause](language)], [advice(language)])
+
+    async def post_left_typed(self, title: str, text: str) -> None:
+        """The owner is holding the phone, and could tap Send on our text by mistake."""
+        await self._post("✍️", title, [Bold(_LEFT_TYPED(self.config().user.language)), one_line(text, 200)])
+
+    async def post_held_titles(self, phone: str, held_titles: Sequence[PossibleTitle]) -> None:
+        """Ask about each new name that may be a renamed chat. Call it in a transaction."""
+        identities, language = self.identities, self.config().user.language
+        told: set[str] = set()
+        for held in held_titles:
+            if held.title not in told:
+                told.add(held.title)
+                missing = await self.rules.of_chat(await self.chats.chat(held.chat_id))
+                titled = await identities.titled(phone, held.title)
+                chat = titled[0] if titled else await identities.add_unopened(phone, held.title)
+                command = f"/mode #{chat.id}"
+                await self._post(
+                    "🙈",
+                    held.title,
+                    [_MAYBE_RENAMED(language, old=one_line(missing.title, 60), mode=missing.mode)],
+                    [translate(language, "If it is the same chat: "), Code(f"{command} {missing.mode}")],
+                    [translate(language, "If it is another: "), Code(f"{command} default")],
+                )
+            await identities.put_possible(replace(held, state="told"))
+
+    async def _post(self, icon: str, title: str, *lines: Line) -> None:
+        await self.notices.post(Notice(spans_of([[heading(icon, title)], *lines])))
