@@ -13,7 +13,7 @@ from gateway.owner.notices import plain_text
 from gateway.whatsapp.model import Chat, ChatMessage, Send
 from gateway.whatsapp.reports.cards import actions_on
 from gateway.whatsapp.reports.digest import outcome_of
-from gateway.whatsapp.reports.wording import fate_of, words_of
+from gateway.whatsapp.reports.wording import status_of_send, words_of
 from gateway.whatsapp.service import WhatsApp
 from gateway.whatsapp.store.decisions import Card, CardState, Decision
 
@@ -130,7 +130,7 @@ def _shown_decision(decision: Decision, send: Send | None, language: Language) -
         "action": decision.action,
         "urgent": bool(decision.urgent),
         "outcome": plain_text(outcome_of(decision, language) or ()),
-        "send": send and {"text": send.text, "state": send.state, "status": fate_of(send, language)},
+        "send": send and {"text": send.text, "state": send.state, "status": status_of_send(send, language)},
     }
 
 

@@ -82,7 +82,6 @@ from gateway.web.sessions import Sessions
 from gateway.whatsapp.service import WhatsApp
 from gateway.whatsapp.tools.reading import ReadingTools
 from gateway.whatsapp.tools.sending import SendingTools
-from gateway.whatsapp.voice_notes import VoiceNotes
 
 
 class Daemon:
@@ -148,9 +147,7 @@ class Daemon:
         self.transcriber = Transcriber(
             lambda: config().transcription, lambda: config().engines, clock, self.router.meter
         )
-        self.voice_notes = VoiceNotes(
-            self.whatsapp.store, lambda: phones, self.transcriber, self.telegram.notices
-        )
+        self.voice_notes = self.whatsapp.voice_notes(self.transcriber)
         self.retention = Retention(home, database, clock, config, self.telegram.notices)
         self.broken_files = BrokenFiles(home, config, self.projects, self.telegram.notices)
         notices, owner = self.telegram.notices, self.telegram.owner

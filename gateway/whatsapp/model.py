@@ -14,6 +14,8 @@ from typing import Literal
 
 from agent.store.words import folded
 from gateway.phone.dump import dotted, emoji_of
+from gateway.phone.failure import PhoneFailure
+from gateway.phone.notifications import Notification
 from gateway.text.marks import MARKS, clean
 
 
@@ -407,3 +409,37 @@ class NoReplyReason(StrEnum):
     ADDRESS = "address"
     FIGURE = "figure"
     NOTE = "note"
+
+
+# A preview stops at 128 characters, or earlier at an ellipsis.
+_SHORTEST_SILENT_CUT = 100
+
+
+def abbreviates(shown: str, text: str | None) -> bool:
+    """Whether a row's preview or title is this text, perhaps cut short."""
+    whole, start = comparable(text or ""), shown.removesuffix("…").rstrip()
+    is_cut = start != shown or len(start) >= _SHORTEST_SILENT_CUT
+    return bool(start) and (whole == shown or (is_cut and whole.startswith(start.rstrip("."))))
+
+
+@dataclass
+class RoundReport:
+    failure: PhoneFailure | None = None
+    notifications: tuple[Notification, ...] = ()
+    """As they were before any chat was opened. They can be read on a locked or busy phone too."""
+    left_closed: tuple[ListedChat, ...] = ()
+    """The unread rows that may not be opened."""
+    more: bool = False
+    """The round stopped at one of its limits, and another should follow."""
+    renamed: str | None = None
+    """A control that has lost its known id, or "screen" if the round ended on one with no known ids."""
+    left_typed: tuple[str, str] | None = None
+    """The title and text of a send that the owner interrupted. The text may be in another chat's box."""
+    unopened: tuple[Notification, ...] = ()
+    """Notifications with no text that were still there after the round. Their chats were not opened."""
+    began_at: float | None = None
+    """None if there was no round, only a look at the notifications."""
+
+
+def is_wordless(notification: Notification) -> bool:
+    return notification.jid is not None and not notification.messages

@@ -1,5 +1,13 @@
 """The WhatsApp service: it builds the parts, takes in alerts, and runs a worker for each phone."""
 
+import asyncio
+import logging
+from collections import deque
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from contextlib import asynccontextmanager
+from functools import partial
+from typing import Any
+
 from agent.identity import Identity
 from agent.loop import Loop
 from agent.store.database import Database
@@ -8,49 +16,26 @@ from agent.system.background import Background
 from agent.system.clock import Clock
 from agent.system.home import Home
 from agent.transcription.transcriber import Transcriber
-from collections import deque
-from collections.abc import AsyncIterator
-from collections.abc import Awaitable
-from collections.abc import Callable
-from collections.abc import Mapping
-from collections.abc import Sequence
-from contextlib import asynccontextmanager
-from functools import partial
-from gateway.owner.notices import Command
-from gateway.owner.notices import Notices
+from gateway.owner.notices import Command, Notices
 from gateway.phone.phones import Phones
 from gateway.phone.settings import NO_PHONE_SET
 from gateway.whatsapp.commands.views import commands
 from gateway.whatsapp.deciding.decider import Decider
-from gateway.whatsapp.intake.alerts import AlertMessage
-from gateway.whatsapp.intake.alerts import read_alert
-from gateway.whatsapp.intake.listener import BridgeCheck
-from gateway.whatsapp.intake.listener import Listener
-from gateway.whatsapp.intake.listener import PhonePoller
+from gateway.whatsapp.intake.alerts import AlertMessage, read_alert
+from gateway.whatsapp.intake.listener import BridgeCheck, Listener, PhonePoller
 from gateway.whatsapp.intake.relay import Relay
-from gateway.whatsapp.reports.cards import CARD_TOPIC
-from gateway.whatsapp.reports.cards import CardNotices
+from gateway.whatsapp.reports.cards import CARD_TOPIC, CardNotices
 from gateway.whatsapp.reports.chat_warnings import ChatWarnings
-from gateway.whatsapp.reports.digest import CHAT_TOPIC
-from gateway.whatsapp.reports.digest import Digests
+from gateway.whatsapp.reports.digest import CHAT_TOPIC, Digests
 from gateway.whatsapp.reports.media import FollowUps
-from gateway.whatsapp.reports.reporter import CodeNotices
-from gateway.whatsapp.reports.reporter import FailureLog
-from gateway.whatsapp.reports.reporter import Reporter
-from gateway.whatsapp.reports.wording import news_of
+from gateway.whatsapp.reports.reporter import CodeNotices, FailureLog, Reporter
+from gateway.whatsapp.reports.wording import describe_incident
 from gateway.whatsapp.settings import SettingsFile
-from gateway.whatsapp.store.phones import EVERYDAY
-from gateway.whatsapp.store.phones import IncidentKind
+from gateway.whatsapp.store.phones import EVERYDAY, IncidentKind
 from gateway.whatsapp.store.previews import MessagePreview
 from gateway.whatsapp.store.store import WhatsAppStore
 from gateway.whatsapp.voice_notes import VoiceNotes
-from gateway.whatsapp.worker import NO_PHONE
-from gateway.whatsapp.worker import PhoneWork
-from gateway.whatsapp.worker import RoundRequest
-from gateway.whatsapp.worker import Worker
-from typing import Any
-import asyncio
-import logging
+from gateway.whatsapp.worker import NO_PHONE, PhoneWork, RoundRequest, Worker
 
 log = logging.getLogger(__name__)
 
@@ -176,7 +161,11 @@ class WhatsApp:
         )
         language = settings.user.language
         incidents = [
-            {"phone": each.phone, "subject": each.subject, "detail": each.detail or news_of(each, language)}
+            {
+                "phone": each.phone,
+                "subject": each.subject,
+                "detail": each.detail or describe_incident(each, language),
+            }
             for each in ongoing
         ]
         return {
@@ -244,7 +233,9 @@ class WhatsApp:
         decider = Decider(
             phone,
             store=store,
- modes=self.modes, clock=clock, config=config,
+            modes=self.modes,
+            clock=clock,
+            config=config,
             home=self._home,
             identity=self._identity,
             loop=self._loop,

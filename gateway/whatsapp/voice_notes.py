@@ -24,7 +24,7 @@ from gateway.whatsapp.android.voice_files import (
 from gateway.whatsapp.model import Author, ChatMessage, name_of
 from gateway.whatsapp.reports.media import FollowUps, Transcription
 from gateway.whatsapp.settings import SettingsFile
-from gateway.whatsapp.store.chats import Chats, Media
+from gateway.whatsapp.store.chats import ChatMedia, Chats
 from gateway.whatsapp.store.rules import ChatRules
 
 log = logging.getLogger(__name__)
@@ -43,7 +43,7 @@ class VoiceNotes:
     config: SettingsFile
     chats: Chats
     rules: ChatRules
-    media: Media
+    media: ChatMedia
     phones: Phones
     transcriber: Transcriber
     follow_ups: FollowUps

@@ -22,12 +22,12 @@ from gateway.phone.phones import Phones
 from gateway.phone.settings import PhoneSettings
 from gateway.whatsapp.android.app import App
 from gateway.whatsapp.android.camera import BubbleCamera
-from gateway.whatsapp.android.round import RoundReport, Rounds, run_recorded
+from gateway.whatsapp.android.round import Rounds, run_recorded
 from gateway.whatsapp.android.screens.read import own_ids_path, read_own_ids
 from gateway.whatsapp.deciding.decider import Decider, DecisionTasks
 from gateway.whatsapp.deciding.situation import Modes
 from gateway.whatsapp.intake.listener import Listener
-from gateway.whatsapp.model import Chat, ListedChat, OpenFailure
+from gateway.whatsapp.model import Chat, ListedChat, OpenFailure, RoundReport
 from gateway.whatsapp.reports.chat_warnings import ChatWarnings
 from gateway.whatsapp.reports.reporter import FailureLog, Reporter, incident_kind_of
 from gateway.whatsapp.settings import SettingsFile

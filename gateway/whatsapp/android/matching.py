@@ -21,7 +21,15 @@ from gateway.text.marks import clean
 from gateway.whatsapp.android.pages import JoinedPages, same_words, with_words
 from gateway.whatsapp.android.screens.chat import is_whole
 from gateway.whatsapp.android.screens.model import Bubble, Row
-from gateway.whatsapp.model import Chat, ChatKind, ChatMessage, ListedChat, comparable, fingerprint
+from gateway.whatsapp.model import (
+    Chat,
+    ChatKind,
+    ChatMessage,
+    ListedChat,
+    abbreviates,
+    comparable,
+    fingerprint,
+)
 
 
 @dataclass(frozen=True)
@@ -292,8 +300,6 @@ def _new_day(previous: Bubble, bubble: Bubble) -> bool:
 
 
 _CLOCK_TIME = re.compile(r"\d{1,2}:\d\d")
-# A preview stops at 128 characters, or earlier at an ellipsis.
-_SHORTEST_SILENT_CUT = 100
 
 
 def whole_rows(rows: Iterable[Row]) -> list[Row]:
@@ -303,13 +309,6 @@ def whole_rows(rows: Iterable[Row]) -> list[Row]:
 def listed(row: Row, now: float) -> ListedChat:
     title, preview, time = (comparable(text or "") for text in (row.title, row.preview, row.time))
     return ListedChat(title, preview, time, row.unread or 0, bool(row.muted), now)
-
-
-def abbreviates(shown: str, text: str | None) -> bool:
-    """Whether a row's preview or title is this text, perhaps cut short."""
-    whole, start = comparable(text or ""), shown.removesuffix("…").rstrip()
-    is_cut = start != shown or len(start) >= _SHORTEST_SILENT_CUT
-    return bool(start) and (whole == shown or (is_cut and whole.startswith(start.rstrip("."))))
 
 
 def previews(row: ListedChat, message: ChatMessage) -> bool:

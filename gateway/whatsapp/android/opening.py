@@ -11,19 +11,11 @@ from gateway.text.marks import clean
 from gateway.whatsapp.android.app import App, is_drawn
 from gateway.whatsapp.android.camera import BubbleCamera
 from gateway.whatsapp.android.hooks import RoundHooks
-from gateway.whatsapp.android.matching import (
-    ChatMatch,
-    Clues,
-    Expectation,
-    abbreviates,
-    identify_chat,
-    listed,
-    whole_rows,
-)
+from gateway.whatsapp.android.matching import ChatMatch, Clues, Expectation, identify_chat, listed, whole_rows
 from gateway.whatsapp.android.pages import JoinedPages, has_moved
 from gateway.whatsapp.android.reading import ChatReader, ChatRecords
 from gateway.whatsapp.android.screens.model import ChatList, ChatScreen, Row, Search
-from gateway.whatsapp.model import Chat, ListedChat, Visit, comparable, jids_differ
+from gateway.whatsapp.model import Chat, ListedChat, Visit, abbreviates, comparable, jids_differ
 from gateway.whatsapp.store.phones import ScanState
 
 _MAX_READINGS = 4

@@ -4,13 +4,12 @@ import logging
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from typing import Protocol
 
 from agent.system.clock import DAY, Clock
 from agent.system.home import Home
 from gateway.phone.failure import FailureCode, PhoneFailure
-from gateway.phone.notifications import Notification, Notifications
+from gateway.phone.notifications import Notifications
 from gateway.phone.phones import Phones
 from gateway.phone.recording import note_fault, recording
 from gateway.phone.session import borrow
@@ -26,7 +25,14 @@ from gateway.whatsapp.android.screens.ids import DEFAULT_IDS, Ids
 from gateway.whatsapp.android.screens.model import ChatList, ChatScreen, Dialog, Other, Row
 from gateway.whatsapp.android.sending import Finder, ScreenSender, mark_sent
 from gateway.whatsapp.deciding.decider import DecisionTasks
-from gateway.whatsapp.model import ListedChat, OpenFailure, Send, SendFailure, SendStep
+from gateway.whatsapp.model import (
+    OpenFailure,
+    RoundReport,
+    Send,
+    SendFailure,
+    SendStep,
+    is_wordless,
+)
 from gateway.whatsapp.store.chats import Chats
 from gateway.whatsapp.store.outbox import Outbox
 from gateway.whatsapp.store.phones import ScanState
@@ -37,29 +43,6 @@ FULL_SCAN_SECONDS = DAY
 MAX_ATTEMPTS_IN_A_CHAT = 4
 MAX_SCANS = 12
 _MAX_PASSES = 3
-
-
-@dataclass
-class RoundReport:
-    failure: PhoneFailure | None = None
-    notifications: tuple[Notification, ...] = ()
-    """As they were before any chat was opened. They can be read on a locked or busy phone too."""
-    left_closed: tuple[ListedChat, ...] = ()
-    """The unread rows that may not be opened."""
-    more: bool = False
-    """The round stopped at one of its limits, and another should follow."""
-    renamed: str | None = None
-    """A control that has lost its known id, or "screen" if the round ended on one with no known ids."""
-    left_typed: tuple[str, str] | None = None
-    """The title and text of a send that the owner interrupted. The text may be in another chat's box."""
-    unopened: tuple[Notification, ...] = ()
-    """Notifications with no text that were still there after the round. Their chats were not opened."""
-    began_at: float | None = None
-    """None if there was no round, only a look at the notifications."""
-
-
-def is_wordless(notification: Notification) -> bool:
-    return notification.jid is not None and not notification.messages
 
 
 class RoundObserver(Protocol):

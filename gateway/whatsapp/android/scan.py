@@ -13,10 +13,10 @@ from gateway.phone.failure import FailureCode, PhoneFailure
 from gateway.phone.notifications import Notification
 from gateway.whatsapp.android.app import App, can_scroll, distance_to_top
 from gateway.whatsapp.android.hooks import RoundHooks
-from gateway.whatsapp.android.matching import abbreviates, listed, may_be_at, previews, whole_rows
+from gateway.whatsapp.android.matching import listed, may_be_at, previews, whole_rows
 from gateway.whatsapp.android.renames import RenameTracker
 from gateway.whatsapp.android.screens.model import ChatList, Row
-from gateway.whatsapp.model import ListedChat, OpenFailure, Visit, comparable
+from gateway.whatsapp.model import ListedChat, OpenFailure, Visit, abbreviates, comparable
 from gateway.whatsapp.store.chats import Chats
 from gateway.whatsapp.store.phones import ScanState
 

@@ -12,7 +12,7 @@ from gateway.phone.dump import dotted
 from gateway.phone.failure import PhoneFailure
 from gateway.text.marks import clean
 from gateway.whatsapp.android.app import BRIEF, App, can_scroll
-from gateway.whatsapp.android.matching import abbreviates, listed, previews, whole_rows
+from gateway.whatsapp.android.matching import listed, previews, whole_rows
 from gateway.whatsapp.android.opening import OpenChat, Opener
 from gateway.whatsapp.android.pages import JoinedPages, shows_the_same
 from gateway.whatsapp.android.reading import OwnBubble
@@ -25,6 +25,7 @@ from gateway.whatsapp.model import (
     SendFailure,
     SendState,
     SendStep,
+    abbreviates,
     comparable,
 )
 from gateway.whatsapp.store.chats import Chats

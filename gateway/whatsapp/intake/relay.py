@@ -10,16 +10,13 @@ from agent.store.database import Database
 from agent.system.clock import Clock
 from gateway.phone.notifications import Notification, NotifiedMessage
 from gateway.text.marks import clean
-from gateway.whatsapp.android.matching import abbreviates
-from gateway.whatsapp.android.round import RoundReport, is_wordless
 from gateway.whatsapp.deciding import policy
-from gateway.whatsapp.deciding.modes import Modes
-from gateway.whatsapp.model import ListedChat, Mode, name_of
+from gateway.whatsapp.deciding.situation import Modes
+from gateway.whatsapp.model import ListedChat, Mode, RoundReport, abbreviates, is_wordless, name_of
 from gateway.whatsapp.settings import SettingsFile
 from gateway.whatsapp.store.chats import Chats
 from gateway.whatsapp.store.phones import IncidentKind, Incidents, ScanState
-from gateway.whatsapp.store.previews import MessagePreview, Previews
-from gateway.whatsapp.store.rules import Backlog
+from gateway.whatsapp.store.previews import Backlog, MessagePreview, Previews
 
 # Only its words show that a notification is a reaction. An unknown wording starts a round, and is relayed.
 _REACTION = re.compile(

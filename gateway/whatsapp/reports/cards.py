@@ -10,11 +10,10 @@ from gateway.owner.notices import Bold, Button, Code, Notice, Notices, Press, Re
 from gateway.text.marks import one_line
 from gateway.whatsapp.deciding.thread_turn import add_fact
 from gateway.whatsapp.model import NoReplyReason, SendState
-from gateway.whatsapp.reports.wording import RULES, Line, excerpt, fate_of, heading, spans_of
+from gateway.whatsapp.reports.wording import RULES, Line, excerpt, heading, spans_of, status_of_send
 from gateway.whatsapp.settings import SettingsFile
-from gateway.whatsapp.store.cards import Cards
 from gateway.whatsapp.store.chats import Chats
-from gateway.whatsapp.store.decisions import Card, CardState, Decisions
+from gateway.whatsapp.store.decisions import Card, Cards, CardState, Decisions
 from gateway.whatsapp.store.outbox import Outbox
 from gateway.whatsapp.store.phones import IncidentKind, Incidents
 from gateway.whatsapp.store.previews import Previews
@@ -171,7 +170,7 @@ class CardNotices:
             card.holding_id
             and (send := await self.outbox.get(card.holding_id)).state is not SendState.SUPERSEDED
         ):
-            lines.append([Bold(f"{fate_of(send, language)}: "), one_line(send.text, 200)])
+            lines.append([Bold(f"{status_of_send(send, language)}: "), one_line(send.text, 200)])
         return lines
 
     async def status(self, card: Card) -> str | None:
@@ -179,7 +178,7 @@ class CardNotices:
             return _STATES[card.state](self._language)
         if card.is_waiting and card.outdated and card.proposal:
             return _OUTDATED(self._language)
-        return fate_of(await self.outbox.get(card.send_id), self._language) if card.send_id else None
+        return status_of_send(await self.outbox.get(card.send_id), self._language) if card.send_id else None
 
 
 def actions_on(card: Card) -> list[str]:

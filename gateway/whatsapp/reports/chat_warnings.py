@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 from agent.language import Text, translate
 from gateway.owner.notices import Bold, Code, Notice, Notices
 from gateway.text.marks import one_line
-from gateway.whatsapp.model import OpenFailure
+from gateway.whatsapp.model import OpenFailure, PossibleTitle
 from gateway.whatsapp.reports.wording import Line, heading, spans_of
 from gateway.whatsapp.settings import SettingsFile
-from gateway.whatsapp.store.chats import Chats, Identities, PossibleTitle
-from gateway.whatsapp.store.rules import ChatRules
+from gateway.whatsapp.store.chats import Chats
+from gateway.whatsapp.store.rules import ChatRules, Identities
 
 _LOST_BADGE = Text(
     "This chat opened on the phone, so it no longer shows as unread. Its mode is never, so I am not "

@@ -16,22 +16,20 @@ from gateway.whatsapp.reports.wording import (
     RULES,
     SOMEONE,
     Line,
+    describe_incident,
     excerpt,
-    fate_of,
     from_the_first,
     heading,
-    news_of,
     spans_of,
+    status_of_send,
     words_of,
 )
 from gateway.whatsapp.settings import SettingsFile
-from gateway.whatsapp.store.cards import Cards
 from gateway.whatsapp.store.chats import Chats
-from gateway.whatsapp.store.decisions import LEFT_TO_OWNER, Action, Decision, Decisions
+from gateway.whatsapp.store.decisions import LEFT_TO_OWNER, Action, Cards, Decision, Decisions
 from gateway.whatsapp.store.outbox import Outbox
 from gateway.whatsapp.store.phones import EVERYDAY, Incident, IncidentKind, Incidents, PhoneCounters
-from gateway.whatsapp.store.previews import MessagePreview, OldChat, Previews, mark_of
-from gateway.whatsapp.store.rules import Backlog
+from gateway.whatsapp.store.previews import Backlog, MessagePreview, OldChat, Previews, mark_of
 
 CHAT_TOPIC = "whatsapp-chat"
 """Its id is a chat's, the `mark_of` a message that was only relayed, or empty if there is no one chat."""
@@ -262,7 +260,7 @@ def _by_chat(previews: list[MessagePreview]) -> list[list[MessagePreview]]:
 def _spans(news: News, language: Language, phone_label: str, *, brief: bool) -> tuple[Span, ...]:
     chats = sorted(news.chats, key=lambda chat: (not chat.is_urgent, not chat.needs_owner))
     top: list[Line] = [[heading("📱", phone_label)]] if phone_label else []
-    top += [[Bold(news_of(incident, language))] for incident in news.incidents]
+    top += [[Bold(describe_incident(incident, language))] for incident in news.incidents]
     for label, waiting in ((_WITH_CARDS, news.with_cards), (_OVERDUE, news.overdue)):
         top += (
             [[Bold(label(language)), _names([chat.title for chat in waiting], _MAX_WAITING_NAMES)]]
@@ -290,7 +288,9 @@ def _chat(news: ChatNews, language: Language, brief: bool) -> list[Line]:
         lines += from_the_first(news.messages, language, f"#{news.chat_id}", room=MAX_CHARACTERS)
     else:
         lines += excerpt(news.messages, language, f"#{news.chat_id}", most=most, length=length)
-    lines += [[Bold(f"{fate_of(send, language)}: "), one_line(send.text, length)] for send in news.sends]
+    lines += [
+        [Bold(f"{status_of_send(send, language)}: "), one_line(send.text, length)] for send in news.sends
+    ]
     outcomes = (outcome_of(decision, language) for decision in news.decisions)
     return [*lines, *dict.fromkeys(outcome for outcome in outcomes if outcome)]
 

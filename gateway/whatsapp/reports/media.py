@@ -9,12 +9,12 @@ from agent.store.database import Database
 from gateway.owner.notices import Bold, Notice, Notices, Topic
 from gateway.text.codes import codes_in
 from gateway.text.marks import one_line
-from gateway.whatsapp.deciding.modes import Modes
+from gateway.whatsapp.deciding.situation import Modes
 from gateway.whatsapp.model import ChatMessage
 from gateway.whatsapp.reports.digest import CHAT_TOPIC
 from gateway.whatsapp.reports.wording import Line, code_notice, heading, in_full, spans_of
 from gateway.whatsapp.settings import SettingsFile
-from gateway.whatsapp.store.chats import Chats, DueMedia, Media
+from gateway.whatsapp.store.chats import ChatMedia, Chats, DueMedia
 
 MAX_PHOTOS_AT_ONCE = 4
 _CAPTION_LENGTH = 200
@@ -48,7 +48,7 @@ class FollowUps:
     notices: Notices
     modes: Modes
     chats: Chats
-    media: Media
+    media: ChatMedia
 
     async def add_transcripts(
         self, phone: str, results: Sequence[tuple[ChatMessage, Transcription, str]]

@@ -17,20 +17,19 @@ from gateway.phone.failure import FailureCode, PhoneFailure
 from gateway.phone.notifications import Notification
 from gateway.text.codes import codes_in
 from gateway.text.marks import clean
-from gateway.whatsapp.deciding.modes import Modes
+from gateway.whatsapp.deciding.situation import Modes
 from gateway.whatsapp.model import Author, Chat, Mode
 from gateway.whatsapp.reports.cards import CardNotices
 from gateway.whatsapp.reports.chat_warnings import ChatWarnings
 from gateway.whatsapp.reports.digest import Digests
 from gateway.whatsapp.reports.media import FollowUps
-from gateway.whatsapp.reports.wording import code_notice, news_of
+from gateway.whatsapp.reports.wording import code_notice, describe_incident
 from gateway.whatsapp.settings import SettingsFile
-from gateway.whatsapp.store.cards import Cards
-from gateway.whatsapp.store.chats import Chats, Identities, Media
-from gateway.whatsapp.store.decisions import Action, Decisions
+from gateway.whatsapp.store.chats import ChatMedia, Chats
+from gateway.whatsapp.store.decisions import Action, Cards, Decisions
 from gateway.whatsapp.store.phones import EVERYDAY, IncidentKind, Incidents
 from gateway.whatsapp.store.previews import MessagePreview, Previews
-from gateway.whatsapp.store.rules import ChatRules
+from gateway.whatsapp.store.rules import ChatRules, Identities
 
 BLOCKED_SCREENS = "blocked-*.jpg"
 
@@ -58,7 +57,7 @@ class Reporter:
     decisions: Decisions
     identities: Identities
     cards: Cards
-    media: Media
+    media: ChatMedia
     codes: "CodeNotices"
     digests: Digests
     card_notices: CardNotices
@@ -218,7 +217,9 @@ class FailureLog:
             await self.incidents.begin(phone, IncidentKind.WORKER, detail=type(error).__name__)
             for incident in await self.incidents.untold(phone):
                 if incident.subject is IncidentKind.WORKER:
-                    await self.notices.post(Notice((news_of(incident, self.config().user.language),)))
+                    await self.notices.post(
+                        Notice((describe_incident(incident, self.config().user.language),))
+                    )
                     await self.incidents.mark_told(incident)
 
 

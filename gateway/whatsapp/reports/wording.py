@@ -89,7 +89,7 @@ _WHY_NOT_SENT: dict[SendFailure | SendState, Text] = {
 }
 
 
-def fate_of(send: Send, language: Language) -> str:
+def status_of_send(send: Send, language: Language) -> str:
     if send.state in _SEND_STATES:
         return _SEND_STATES[send.state](language)
     why = _WHY_NOT_SENT.get(send.obstacle or send.state, _WHY_NOT_SENT[send.state])
@@ -245,7 +245,7 @@ _ENDED = {
 }
 
 
-def news_of(incident: Incident, language: Language) -> str:
+def describe_incident(incident: Incident, language: Language) -> str:
     if incident.ended:
         return _ENDED[incident.subject](language)
     # The detail is not translated, so it is added only when the sentence does not give the cause.

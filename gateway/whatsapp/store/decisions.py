@@ -242,7 +242,10 @@ class Cards:
         changed = "SELECT id FROM sends WHERE phone IN (SELECT phone FROM chats) AND changed_at >= ?"
         return await self._select(f"{_APPROVED} AND send_id IN ({changed})", moment)
 
-    async def changed(self, phone: str) -> list[Card]:
+    async def to_show(self, phone: str) -> list[Card]:
+        """Bring the phone's cards up to date. Return those that are new or have changed."""
+        await self.close_answered_by_order(phone)
+        await self.ask_again(phone)
         return await self._select(f"changed = 1 AND {_ON_PHONE}", phone)
 
     async def overdue(self, phone: str) -> list[Card]:

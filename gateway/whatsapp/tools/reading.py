@@ -17,7 +17,7 @@ from gateway.text.codes import masked
 from gateway.text.quoting import quoted, within_room
 from gateway.whatsapp.deciding.policy import row_written_at, written_at
 from gateway.whatsapp.model import Author, ChatMessage, Mode, comparable, is_fingerprint
-from gateway.whatsapp.reports.wording import news_of, words_of
+from gateway.whatsapp.reports.wording import describe_incident, words_of
 from gateway.whatsapp.settings import SettingsFile
 from gateway.whatsapp.store.directory import Entry, UnclearChat, directory, one_of
 from gateway.whatsapp.store.phones import IncidentKind, Incidents
@@ -196,7 +196,7 @@ def from_contacts(*lines: str, is_error: bool = False) -> Output:
 async def current_problems(incidents: Incidents, phone: str | None = None) -> list[str]:
     """What stops rounds on this phone, or on any phone."""
     return [
-        news_of(incident, "en")
+        describe_incident(incident, "en")
         for incident in await incidents.current()
         if incident.subject not in (IncidentKind.MODEL, IncidentKind.BLANK_ALERT, IncidentKind.NOTIFICATIONS)
         and phone in (None, incident.phone)

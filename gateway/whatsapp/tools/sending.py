@@ -21,7 +21,7 @@ from gateway.text.markdown import in_whatsapp_marks
 from gateway.text.marks import clean
 from gateway.whatsapp.deciding.situation import Modes
 from gateway.whatsapp.model import OrderedBy, Send, SendState, name_of
-from gateway.whatsapp.reports.wording import fate_of
+from gateway.whatsapp.reports.wording import status_of_send
 from gateway.whatsapp.settings import SettingsFile
 from gateway.whatsapp.store.directory import Entry, UnclearChat, directory, exactly, listing, resembling
 from gateway.whatsapp.store.outbox import MAX_TEXT_LENGTH
@@ -132,7 +132,7 @@ class SendingTools:
         send = subject if isinstance(subject, Send) else await self._queue(subject)
         await self._round(send.phone)
         send = await self._store.outbox.get(send.id)
-        lines = [f"{fate_of(send, 'en')}."]
+        lines = [f"{status_of_send(send, 'en')}."]
         if isinstance(subject, Send):
             lines.insert(0, "The same message was waiting already, so no second one was added.")
         if send.state in _WHAT_FOLLOWS:

@@ -27,9 +27,10 @@ from gateway.whatsapp.android.failed_round import (
     failed_round_path,
     read_failed_round,
 )
-from gateway.whatsapp.android.round import RoundReport, run_recorded
+from gateway.whatsapp.android.round import run_recorded
 from gateway.whatsapp.android.screens.ids import DEFAULT_IDS
 from gateway.whatsapp.android.screens.read import read_screen
+from gateway.whatsapp.model import RoundReport
 from tests.gateway.doctor.test_doctor import doctor, say_ok
 from tests.support.rounds import open_bench
 from tests.support.world import surroundings

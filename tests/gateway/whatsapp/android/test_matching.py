@@ -1,9 +1,9 @@
 import pytest
 
 from gateway.phone.notifications import Notification, NotifiedMessage
-from gateway.whatsapp.android.matching import Candidate, Clues, Expectation, abbreviates, identify_chat
+from gateway.whatsapp.android.matching import Candidate, Clues, Expectation, identify_chat
 from gateway.whatsapp.android.pages import JoinedPages
-from gateway.whatsapp.model import Chat, ChatKind
+from gateway.whatsapp.model import Chat, ChatKind, abbreviates
 from tests.support.bubbles import page, stored
 
 ONE, TWO = "15550100001@s.whatsapp.net", "15550100002@s.whatsapp.net"
