@@ -1,5 +1,5 @@
 import { call } from "/static/api.js";
-import { fill, h, keepingToEnd, keyedList } from "/static/dom.js";
+import { fill, h, keepScrolledToEnd, keyedList } from "/static/dom.js";
 import { button, composer, iconButton, toast } from "/static/parts.js";
 
 export function telegram(refresh) {
@@ -34,7 +34,7 @@ export function telegram(refresh) {
 
   const showMessages = keyedList(bubbles, bubble);
   return {
-    show: (state) => keepingToEnd(log, () => showMessages(state.telegram)),
+    show: (state) => keepScrolledToEnd(log, () => showMessages(state.telegram)),
     node: h("section.panel.device.telegram", { "aria-label": "Telegram" }, h("header.row", h("h2", "Marta’s Telegram")), log, quote, box),
   };
 }

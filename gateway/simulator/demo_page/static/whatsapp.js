@@ -1,5 +1,5 @@
 import { call } from "/static/api.js";
-import { fill, h, keepingToEnd, keyedList } from "/static/dom.js";
+import { fill, h, keepScrolledToEnd, keyedList } from "/static/dom.js";
 import { badge, button, composer } from "/static/parts.js";
 
 const NEWCOMER = "Alex Rivera";
@@ -37,7 +37,7 @@ export function whatsapp(refresh) {
     const chats = new Map(state.chats.map((chat) => [chat.title, chat]));
     const titles = new Set([NEWCOMER, ...[...chats.keys()].sort((one, other) => other.localeCompare(one))]);
     showPeople([...titles].map((title) => [title, chats.get(title)?.unread, title === chosen]));
-    keepingToEnd(log, () => showMessages(chats.get(chosen)?.messages.map((message, place) => [chosen, place, message]) ?? []));
+    keepScrolledToEnd(log, () => showMessages(chats.get(chosen)?.messages.map((message, place) => [chosen, place, message]) ?? []));
     fill(activity, state.in_whatsapp ? badge("Deskhand is tapping", "live") : badge("Idle"));
     box.firstChild.placeholder = `Write as ${chosen}`;
   }
