@@ -6,7 +6,7 @@ python -m benchmarks [NAME...]
 import subprocess
 import sys
 
-NAMES = ("daemon", "phone", "endurance", "features", "round", "engines", "memory", "search", "plan")
+NAMES = ("daemon", "phone", "endurance", "features", "round", "engines", "memory", "search", "plan", "shop")
 
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - set(NAMES):

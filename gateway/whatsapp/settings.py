@@ -11,6 +11,7 @@ from agent.config.models import ModelName
 from agent.config.section import Section
 from agent.config.settings import SuperAgent, User
 from gateway.phone.settings import PhoneSettings
+from gateway.shop.amounts import currency_code
 
 _HOURS = re.compile(r"([01]?\d|2[0-3]):([0-5]\d) *[-–] *([01]?\d|2[0-3]):([0-5]\d)")
 
@@ -52,6 +53,8 @@ class WhatsAppSettings(Section):
     """The greeting and away messages that WhatsApp Business sends, so they are not taken for the owner's."""
     keep_days: int = Field(90, ge=0, le=36500)
     """How long chats' messages are kept. 0 keeps them for ever."""
+    currency: Annotated[str, AfterValidator(currency_code)] = ""
+    """The ISO code of your prices, such as BRL. Empty means the mark that the price list uses."""
 
     def is_quiet_at(self, moment: time) -> bool:
         if not (found := _HOURS.fullmatch(self.quiet_hours)):

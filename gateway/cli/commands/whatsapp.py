@@ -4,7 +4,7 @@ import click
 
 from agent.system.errors import DeskhandError
 from agent.system.home import Home
-from gateway.cli import whatsapp_archive, whatsapp_trial
+from gateway.cli import whatsapp_archive, whatsapp_shop, whatsapp_trial
 from gateway.cli.local import open_settings, with_store
 
 
@@ -13,7 +13,7 @@ def command() -> None:
     """See and control what Deskhand does on WhatsApp."""
 
 
-for subcommand in (*whatsapp_archive.COMMANDS, *whatsapp_trial.COMMANDS):
+for subcommand in (*whatsapp_archive.COMMANDS, *whatsapp_shop.COMMANDS, *whatsapp_trial.COMMANDS):
     command.add_command(subcommand)
 
 

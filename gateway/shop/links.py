@@ -1,0 +1,43 @@
+"""Downloading a published sheet."""
+
+import hashlib
+from pathlib import PurePath
+
+import aiohttp
+
+from agent.clock import Clock
+from agent.errors import DeskhandError
+from agent.turn import Exposure
+from agent.web.addresses import Addresses, look_up, parse_url
+from agent.web.download import download
+from agent.web.settings import WebSettings
+from gateway.shop import limits
+from gateway.shop.wording import Refusal
+
+
+def name_for(link: str) -> str:
+    """Many sheets' addresses end alike, and the rest may be a secret, so a short hash tells them apart."""
+    url = parse_url(link)
+    if PurePath(url.name).suffix and not url.query_string:
+        return url.name
+    return f"sheet-{hashlib.sha256(str(url).encode()).hexdigest()[:6]}"
+
+
+async def fetch(link: str, web: WebSettings, clock: Clock) -> bytes:
+    """The owner typed this address, so it may be a private one. Where it redirects to may not."""
+    url = parse_url(link)
+    typed = f"http://{url.host_subcomponent}:{url.port}"
+    rules = web.model_copy(update={"private_hosts": (*web.private_hosts, typed)})
+    work = download(url, Addresses(lambda: rules, look_up), Exposure(), limits.MAX_BYTES)
+    try:
+        answer = await clock.within(web.timeout_seconds, work)
+    except DeskhandError as error:
+        raise Refusal("download", cause=str(error).replace(" (web.max_mb)", "").rstrip(".")) from None
+    except (aiohttp.ClientError, OSError) as error:
+        # aiohttp's messages can quote the address.
+        raise Refusal("download", cause=type(error).__name__) from None
+    if answer.status != 200:
+        raise Refusal("download", cause=f"HTTP {answer.status}")
+    if answer.media_type == "text/html" and answer.body.lstrip().startswith(b"<"):
+        raise Refusal("web_page")
+    return answer.body

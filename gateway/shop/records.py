@@ -1,0 +1,133 @@
+"""What the shop hands to its callers."""
+
+from dataclasses import dataclass, field
+from datetime import date
+from decimal import Decimal
+from typing import Literal
+
+Kind = Literal["prices", "document", "photo"]
+Reason = Literal[
+    "empty", "zero", "not_amount", "ambiguous", "currency", "repeated", "split", "sale", "no_name", "hidden"
+]
+
+DOUBTS: tuple[Reason, ...] = ("not_amount", "ambiguous", "currency", "repeated", "split", "sale")
+"""The reasons that mean "could not be read", as opposed to "the list gives none"."""
+
+
+@dataclass(frozen=True)
+class Sale:
+    price: Decimal
+    first_day: date
+    last_day: date
+
+
+@dataclass(frozen=True)
+class Item:
+    name: str
+    """With its variant, and with whatever tells it from others of that name."""
+    price: Decimal | None
+    section: str = ""
+    description: str = ""
+    mark: str = ""
+    """The currency as the list writes it."""
+    is_available: bool = True
+    sale: Sale | None = None
+    """A price with dates. In a catalog, `price` is already the one that holds today."""
+    reason: Reason | None = None
+    """Why there is no price."""
+    where: str = ""
+    """The row's number, after its sheet's name."""
+    identity: str = ""
+    """A hash of what the row says apart from its price, which keeps its id when its name is qualified."""
+    id: str = ""
+    """Given on publishing."""
+
+
+@dataclass(frozen=True)
+class Choice:
+    value: str
+    label: str
+
+
+@dataclass(frozen=True)
+class Question:
+    key: str
+    text: str
+    """It quotes cells of columns that may stay unchosen, so it is for the owner and never for a model."""
+    choices: tuple[Choice, ...]
+    safe_choice: int | None = None
+    """The choice that leaves the doubtful rows without a price. None if a column is in doubt."""
+
+
+@dataclass(frozen=True)
+class Columns:
+    """How one table was read, by its headers."""
+
+    name: tuple[str, ...]
+    price: tuple[str, ...]
+    details: tuple[str, ...]
+    private: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Reading:
+    items: tuple[Item, ...] = ()
+    left_out: tuple[Item, ...] = ()
+    columns: tuple[Columns, ...] = ()
+    skipped_sheets: tuple[str, ...] = ()
+    layouts: tuple[str, ...] = ()
+    question: Question | None = None
+    """The next one to answer. While a column is in doubt there are no items."""
+
+
+@dataclass(frozen=True)
+class Passage:
+    document: str
+    page: int | None
+    text: str
+
+
+@dataclass(frozen=True)
+class Content:
+    """All that is kept of a publication, apart from a file to hand out."""
+
+    name: str
+    kind: Kind
+    reading: Reading = Reading()
+    passages: tuple[Passage, ...] = ()
+    media_type: str = ""
+    """Set if the file is kept to hand out."""
+    link: str = ""
+    """It may be a secret: show the name instead."""
+    answers: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Preview:
+    id: str
+    """New after each answer, so that a press means exactly what was shown."""
+    content: Content
+    replaces: bool
+
+    @property
+    def question(self) -> Question | None:
+        return self.content.reading.question
+
+
+@dataclass(frozen=True)
+class Publication:
+    name: str
+    kind: Kind
+    count: int
+    """Of items or passages."""
+    is_linked: bool
+    read_at: float
+    failure: str | None
+    """Why the last refresh failed."""
+
+
+@dataclass(frozen=True)
+class Handout:
+    name: str
+    media_type: str
+    data: bytes

@@ -1,0 +1,146 @@
+"""Finding the items or passages that a customer's words may mean, despite accents, plurals and typos.
+
+Each word is first matched to the published words that are spelt like it. FTS5 then finds the texts that have
+those words, and the best of them are ranked by how much of the question they cover.
+"""
+
+import math
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
+from difflib import SequenceMatcher
+from itertools import pairwise
+
+from agent.memory.stems import stems_of
+from agent.store.database import Database
+from agent.store.words import indexed_words
+
+_MOST_WORDS = 24
+_MOST_TERMS = 60
+_CANDIDATES = 150
+_DETAIL_WEIGHT = 0.6
+# Spellings that sound alike in Spanish or Portuguese.
+_SOUNDS = [
+    (r"(.)\1", r"\1"),
+    ("c(?=[ei])|z", "s"),
+    ("qu|c(?!h)", "k"),
+    ("v", "b"),
+    ("y", "i"),
+    ("(?<!c)h", ""),
+]
+
+
+def terms_of(text: str) -> list[str]:
+    """In the singular, with "500ml" as two words."""
+    words = re.sub(r"(?<=\d)(?=[a-z])|(?<=[a-z])(?=\d)", " ", indexed_words(text)).split()
+    return [_singular(word) for word in words]
+
+
+def _singular(word: str) -> str:
+    if len(word) < 4 or not word.endswith("s"):
+        return word
+    for ending, single in (("oes", "ao"), ("aes", "ao"), ("eis", "el"), ("ies", "y")):
+        if word.endswith(ending) and word not in ("pies", "shoes"):
+            return word.removesuffix(ending) + single
+    return re.sub(r"(?<=[aeiou][lnr])es$|(?<=[cs]h)es$|(?<=x)es$|(?<!s)s$", "", word)
+
+
+def _sound(word: str) -> str:
+    for pattern, same in _SOUNDS:
+        word = re.sub(pattern, same, word)
+    return word
+
+
+def _pairs(word: str) -> set[str]:
+    padded = f" {word} "
+    return {padded[at : at + 2] for at in range(len(padded) - 1)}
+
+
+class Index:
+    """The words of one FTS5 table. `texts` gives each rowid's name and details."""
+
+    def __init__(self, table: str, texts: Mapping[int, tuple[str, str]]) -> None:
+        self._table = table
+        self._texts = {
+            rowid: (frozenset(terms_of(name)), frozenset(terms_of(details)))
+            for rowid, (name, details) in texts.items()
+        }
+        self._counts = Counter(word for name, details in self._texts.values() for word in name | details)
+        self._by_sound: dict[str, list[str]] = defaultdict(list)
+        for word in filter(str.isalpha, self._counts):
+            self._by_sound[_sound(word)].append(word)
+        self._by_pair: dict[str, list[str]] = defaultdict(list)
+        for sound in self._by_sound:
+            for pair in _pairs(sound):
+                self._by_pair[pair].append(sound)
+
+    async def find(self, database: Database, messages: Iterable[str]) -> list[int]:
+        """Rowids, the best first. Give the newest message first: older ones count for less."""
+        wanted: dict[str, dict[str, float]] = {}
+        for age, message in enumerate(messages):
+            for word in self._telling_words(message[:2000]):
+                if word not in wanted and len(wanted) < _MOST_WORDS:
+                    wanted[word] = {each: worth * 0.6**age for each, worth in self._alike(word).items()}
+        worths = {term: worth for alike in wanted.values() for term, worth in alike.items()}
+        if not (terms := sorted(worths, key=lambda term: -worths[term])[:_MOST_TERMS]):
+            return []
+        rows = await database.all(
+            f"SELECT rowid FROM {self._table} WHERE {self._table} MATCH ? "
+            f"ORDER BY bm25({self._table}, 2, 1) LIMIT {_CANDIDATES}",
+            [" OR ".join(f'"{term}"' for term in terms)],
+        )
+        asked_by = defaultdict(list)
+        for word, alike in wanted.items():
+            for term, worth in alike.items():
+                asked_by[term].append((word, worth))
+        found = [row[0] for row in rows if row[0] in self._texts]
+        return self._ranked(found, asked_by)
+
+    def _ranked(self, found: list[int], asked_by: Mapping[str, list[tuple[str, float]]]) -> list[int]:
+        covers: dict[int, dict[str, float]] = {}
+        for rowid in found:
+            name, details = self._texts[rowid]
+            cover = covers[rowid] = {}
+            for term in (name | details).intersection(asked_by):
+                for word, worth in asked_by[term]:
+                    cover[word] = max(cover.get(word, 0), worth * (1 if term in name else _DETAIL_WEIGHT))
+        # A word counts for less each time that it is served, so an order of several things finds each.
+        ranked: list[int] = []
+        served: dict[str, float] = defaultdict(lambda: 1.0)
+        while covers and len(ranked) < 60:
+            best = max(covers, key=lambda at: sum(v * served[word] for word, v in covers[at].items()))
+            ranked.append(best)
+            for word in covers.pop(best):
+                served[word] *= 0.9
+        return ranked
+
+    def _telling_words(self, message: str) -> list[str]:
+        words = [word for word in indexed_words(message).split() if stems_of(word) or word.isdigit()]
+        terms = terms_of(" ".join(words))
+        # "coca cola" may be published as "cocacola".
+        joined = [a + b for a, b in pairwise(terms) if a + b in self._counts]
+        return terms + [word for word in joined if word.isalpha()]
+
+    def _alike(self, word: str) -> dict[str, float]:
+        """Published words, each with its likeness times its rarity."""
+        likeness = {word: 1.0} if word in self._counts else {}
+        if word.isalpha() and 2 < len(word) < 30:
+            sound = _sound(word)
+            shared = Counter[str]()
+            for pair in _pairs(sound):
+                shared.update(self._by_pair.get(pair, ()))
+            near = sorted(shared.most_common(60), key=lambda each: -each[1] / (len(each[0]) + len(sound) + 2))
+            for other, _ in near[:8]:
+                ratio = SequenceMatcher(None, sound, other, autojunk=False).ratio()
+                if min(len(sound), len(other)) > 3 and (other.startswith(sound) or sound.startswith(other)):
+                    ratio = max(ratio, 0.8)
+                if ratio >= 0.74:
+                    for each in self._by_sound[other]:
+                        likeness.setdefault(each, ratio**2 * (0.6 if word in self._counts else 0.95))
+        best = sorted(likeness, key=lambda each: -likeness[each])[:4]
+        # A rare look-alike must not outrank the word that was written.
+        floor = self._counts.get(word, 0)
+        return {
+            each: likeness[each] * math.log(1 + len(self._texts) / max(self._counts[each], floor))
+            for each in best
+        }
