@@ -146,7 +146,7 @@ def customers(
     sheet = _with_shop(lambda shop: shop.customers.read(data, phone_column, chosen, country))
     click.echo(f"Rows: {len(sheet.rows)}. Each customer can be told only their own, such as:")
     for number, cells in sheet.rows[:3]:
-        click.echo(one_line(f"+{number}  " + "; ".join(f"{k}: {v}" for k, v in cells.items()), 200))
+        click.echo(one_line(f"+{number} " + "; ".join(f"{k}: {v}" for k, v in cells.items()), 200))
     if sheet.unusable:
         rows = one_line(", ".join(sheet.unusable), 200)
         click.echo(f"Left out, with no whole phone number ({len(sheet.unusable)}): rows {rows}")

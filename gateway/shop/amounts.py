@@ -22,14 +22,33 @@ _MARKS = {
     **dict.fromkeys(("gs", "gs.", "₲"), "PYG"),
     **dict.fromkeys(("rs", "rs."), "INR PKR LKR NPR MUR"),
     **dict.fromkeys(("kr", "kr."), "SEK NOK DKK ISK"),
-    **{"£": "GBP EGP", "¥": "JPY CNY", "₹": "INR", "₦": "NGN", "₡": "CRC", "₱": "PHP", "₺": "TRY"},
-    **{"mx$": "MXN", "ar$": "ARS", "rd$": "DOP", "$u": "UYU", "c$": "CAD NIO", "ca$": "CAD", "a$": "AUD"},
-    **{"rp": "IDR", "rm": "MYR", "ksh": "KES", "kz": "AOA", "zł": "PLN", "₩": "KRW", "₪": "ILS"},
+    "£": "GBP EGP",
+    "¥": "JPY CNY",
+    "₹": "INR",
+    "₦": "NGN",
+    "₡": "CRC",
+    "₱": "PHP",
+    "₺": "TRY",
+    "mx$": "MXN",
+    "ar$": "ARS",
+    "rd$": "DOP",
+    "$u": "UYU",
+    "c$": "CAD NIO",
+    "ca$": "CAD",
+    "a$": "AUD",
+    "rp": "IDR",
+    "rm": "MYR",
+    "ksh": "KES",
+    "kz": "AOA",
+    "zł": "PLN",
+    "₩": "KRW",
+    "₪": "ILS",
 }
 # These are a currency only before the number: "2 L" is a size.
 _LETTERS = {"r": "ZAR", "q": "GTQ", "l": "HNL"}
 _CELL = re.compile(r"([^\d]*?) ?(\d(?:[\d.,'’ ]*\d)?|(?<![^\W\d])[.,]\d\d?)(?:[.,]-)? ?([^\d]*)")
 _GROUPED = re.compile(r"[1-9]\d{0,2}([.,'’ ])\d{3}(?:\1\d{3})*|[1-9]\d?(,)(?:\d\d,)+\d{3}")
+_NARROW = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 _LARGEST = 10**12
 
 
@@ -78,12 +97,12 @@ def mark_in(text: str) -> str:
         # Other codes are words too, such as ALL, CUP and TOP.
         is_code = re.fullmatch("usd|eur|gbp|brl|mxn|ars|cop|clp|uyu|cad|aud|inr|chf", word.lower())
         if is_code or folded(word) in _MARKS:
-            return word
+            return str(word)
     return ""
 
 
 def amount_in(cell: str) -> Amount | None:
-    return _amount(str(cell), isinstance(cell, Number)) if 0 < len(cell) < 40 else None
+    return _amount(cell.translate(_NARROW), isinstance(cell, Number)) if 0 < len(cell) < 40 else None
 
 
 @lru_cache(maxsize=4096)

@@ -97,13 +97,13 @@ class Catalog:
         items: list[Item] = []
         passages: list[Passage] = []
         if self._passage_index:
-            found = [self._passages[at] for at in await self._passage_index.find(self._database, latest)]
+            found = [self._passages[at] for at in await self._passage_index.find(self._database, latest, 10)]
             room = PICKED_BYTES // 2 if self._item_index else PICKED_BYTES
             passages = found[: _fitting(map(_quoted, found), room)]
         quotes = list(map(_quoted, passages))
         if self._item_index:
             items = [self.items[key] for key in keep if key in self.items]
-            items += [self._items[at] for at in await self._item_index.find(self._database, latest)]
+            items += [self._items[at] for at in await self._item_index.find(self._database, latest, 50)]
             items = list(dict.fromkeys(items))
         heading = f"{_ITEMS_HEADING}, only the closest of {len(self.items)} rows:"
         lines = [_line(item, 160 if at < 5 else 0, at < 5) for at, item in enumerate(items)]

@@ -133,7 +133,9 @@ def _names(table: Table, prices: list[int], owner: Owner) -> list[int]:
     choices = [choice_of(table, at) for at in possible[:_MOST_CHOICES]]
     if len(before := [at for at in possible if at < min(prices) and table.roles[at] is not Role.CODE]) > 1:
         labels = brief(", ".join(map(table.label, before)), 200)
-        choices.append(Choice(",".join(map(str, before)), owner.say("together", columns=labels)))
+        is_needed = len(set(table.values[before[0]])) * 2 < len(table.values[before[0]])
+        together = Choice(",".join(map(str, before)), owner.say("together", columns=labels))
+        choices = [together, *choices] if is_needed else [*choices, together]
     return _numbers(owner.ask(f"name:{table.layout}", _about(table, owner.say("which_name")), choices))
 
 

@@ -1,5 +1,6 @@
 """An upload's bytes as sheets or pages, within the limits. All of it blocks, so call it in a thread."""
 
+import codecs
 import csv
 import io
 import json
@@ -8,6 +9,7 @@ import subprocess
 import sys
 import unicodedata
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path, PurePath
@@ -149,13 +151,13 @@ def _unpacked(form: str, data: bytes) -> Any:
 
 
 def _decoded(data: bytes) -> str:
-    from charset_normalizer import from_bytes
-
-    # Left to choose among all, it takes Windows-1252 for another code page.
-    found = from_bytes(data, cp_isolation=["utf_8", "cp1252", "utf_16"], threshold=1).best()
-    if found is None or "\0" in (text := str(found)):
-        raise Refusal("format")
-    return text.removeprefix("\ufeff")
+    """A detector misreads short lists, such as one whose only special character is a euro sign."""
+    is_wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    for encoding in ("utf-16",) if is_wide else ("utf-8-sig", "cp1252"):
+        with suppress(UnicodeDecodeError):
+            if "\0" not in (text := data.decode(encoding)):
+                return text
+    raise Refusal("format")
 
 
 def _csv_rows(text: str) -> list[list[str]]:
@@ -168,12 +170,14 @@ def _csv_rows(text: str) -> list[list[str]]:
     try:
         for row in reader:
             cells += len(row)
-            if len(rows) > limits.MAX_ROWS and any(row):
+            if len(rows) > limits.MAX_ROWS and any(row) and row != ["\0"]:
                 raise Refusal("rows")
             if any(row[limits.MAX_COLUMNS :]) or cells > limits.MAX_CELLS:
                 raise Refusal("columns")
             if len(rows) <= limits.MAX_ROWS or row == ["\0"]:
-                rows.append([tidy(cell) if cell and cell != "\0" else cell for cell in row])
+                rows.append(
+                    [tidy(cell) if cell and cell != "\0" else cell for cell in row[: limits.MAX_COLUMNS]]
+                )
     except csv.Error:
         raise Refusal("quote", row=len(rows) + 1) from None
     if rows.pop() != ["\0"]:

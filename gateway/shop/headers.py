@@ -46,8 +46,10 @@ _PATTERNS = {
     Role.PRIVATE: r".*\b(?:cost[eo]?s?|custos?|compras?|purchase|buy(?:ing)?|margin|margen|margem|markup"
     r"|profit|ganancia|lucro|utilidad|suppliers?|proveedor(?:es)?|fornecedor(?:es)?|intern[ao]l?)\b.*",
     Role.FORMER_PRICE: r".*\b(?:compare at|comparacion|comparacao)\b.*",
-    Role.SALE_DATES: r"(?=.*\b(?:date|data|dia|fecha)\b).*\b(?:sale|rebajado|promocional|promocao|oferta)\b.*",
-    Role.SALE_PRICE: r"(?:online )?sale price|precio (?:rebajado|promocional|(?:de )?oferta)|preco promocional",
+    Role.SALE_DATES: r"(?=.*\b(?:date|data|dia|fecha)\b)"
+    r".*\b(?:sale|rebajado|promocional|promocao|oferta)\b.*",
+    Role.SALE_PRICE: r"(?:online )?sale price|precio (?:rebajado|promocional|(?:de )?oferta)"
+    r"|preco promocional",
     Role.PRICE: rf"(?:{_USUAL} )*{_PRICE}(?: {_USUAL})*",
     Role.OTHER_PRICE: rf".*\b{_PRICE}\b.*",
     Role.CURRENCY: r"currency(?: code)?|moneda|moeda|divisa",

@@ -43,6 +43,8 @@ class _Entry:
     table: Table
     chosen: Chosen
     row: Row
+    above: str = ""
+    """The last row above that may be a heading, or an item without a price."""
 
     def lose_price(self, reason: Reason) -> None:
         self.item = replace(self.item, price=None, sale=None, reason=reason)
@@ -70,7 +72,7 @@ def read_prices(
     except Unanswered as doubt:
         return Reading(question=doubt.question)
     if not any(item.price is not None for item in items):
-        doubted = {item.reason for item in items} & {"ambiguous", "currency", "split"}
+        doubted = {item.reason for item in items} & {"ambiguous", "currency", "repeated", "split"}
         raise Refusal(f"only_{min(map(str, doubted))}" if doubted else "no_prices")
     return Reading(
         tuple(items),
@@ -102,17 +104,17 @@ class _TableReader:
         self._separators: dict[str, str] = {}
         self._title_mark = mark_in(table.title)
         self._having = {role: table.having(role) for role in Role}
-        self._usual_width = Counter(sum(map(bool, r.cells)) for r in table.rows if any(r.cells)).most_common(
-            1
-        )
         self._is_in_capitals = sum(v.isupper() for v in table.values[chosen.names[0]]) * 2 > len(table.rows)
 
     def entries(self, has_sections: bool) -> Iterator[_Entry]:
         table, chosen = self._table, self._chosen
         heading = table.sheet if has_sections else ""
         parent: Row | None = None
-        hidden_parents: list[str] = []
+        hidden_parents: set[str] = set()
         repeats = Counter(row[chosen.names[0]] for row in table.rows)
+        # A list with headings starts with one.
+        widths = [width for row in table.rows if (width := sum(map(bool, row.cells)))]
+        may_have_headings, above = widths[0] == 1 and widths.count(1) > 1, ""
         for before, row in zip([None, *table.rows], table.rows, strict=False):
             has_price = any(row[at] for at in chosen.prices)
             has_name = any(row[at] for at in chosen.names)
@@ -121,24 +123,28 @@ class _TableReader:
                 continue
             if has_name:
                 parent = row
+                above = (
+                    row[chosen.names[0]] if may_have_headings and sum(map(bool, row.cells)) == 1 else above
+                )
             elif not has_price or not any(row[at] for at in chosen.variants):
-                parent = parent if any(row.cells) else None
                 if has_price:
                     yield _Entry(Item("", None, reason="no_name", where=self._where(row)), table, chosen, row)
                 continue
+            elif parent and before and not any(before.cells) and not (row[0] and row[0] == parent[0]):
+                parent = None
             # A variant's row may leave the name, and what goes with it, to the row above.
             item = self._item(row, parent or row, heading, repeats)
             if _TOTAL.fullmatch(words_of(item.name)):
                 continue
             is_hidden = self._is_hidden(row) or self._is_hidden(parent or row, by_cells_only=True)
             if is_hidden and not has_price:
-                hidden_parents.append(f"{item.name} - ")
-            if is_hidden or not parent or item.name.startswith(tuple(hidden_parents)):
+                hidden_parents.add(item.name)
+            if is_hidden or not parent or item.name.rpartition(" - ")[0] in hidden_parents:
                 gone = Item(item.name, None, reason="hidden" if parent else "no_name", where=item.where)
                 yield _Entry(gone, table, chosen, row)
                 continue
             for column in [at for at in chosen.prices if row[at]] or chosen.prices[:1]:
-                yield _Entry(self._priced(item, row, column), table, chosen, row)
+                yield _Entry(self._priced(item, row, column), table, chosen, row, above)
 
     def _where(self, row: Row) -> str:
         return f"{self._table.sheet} {row.number}".strip()
@@ -156,8 +162,8 @@ class _TableReader:
             )
             return brief(text, 80) if is_free and not amount_in(text) else ""
         stands_out = text.endswith(":") or (text.isupper() and not self._is_in_capitals)
-        is_apart = before is None or not any(before.cells)
-        return brief(text.rstrip(":"), 80) if stands_out or is_apart or self._usual_width[0][0] > 2 else ""
+        is_apart = before is not None and not any(before.cells)
+        return brief(text.rstrip(":"), 80) if stands_out or is_apart else ""
 
     def _item(self, row: Row, parent: Row, heading: str, repeats: Counter[str]) -> Item:
         table, chosen = self._table, self._chosen
@@ -317,7 +323,7 @@ def _named_apart(entries: list[_Entry], owner: Owner) -> list[Item]:
     for entry in entries:
         said = folded(f"{entry.item.name}\n{entry.item.section}\n{entry.item.description}")
         entry.item = replace(entry.item, identity=hashlib.sha256(said.encode()).hexdigest()[:16])
-    _qualify(_clashes(entries), lambda entry: entry.item.section)
+    _qualify(_clashes(entries), lambda entry: entry.item.section or entry.above)
     _qualify(_clashes(entries), lambda entry: entry.item.description)
     _ask_what_differs([g for g in _clashes(entries) if len({each.item.price for each in g}) > 1], owner)
     for group in _clashes(entries):
@@ -339,7 +345,7 @@ def _ask_what_differs(groups: list[list[_Entry]], owner: Owner) -> None:
             at
             for at, role in enumerate(table.roles)
             if role not in (Role.PRIVATE, Role.FORMER_PRICE, *PRICES)
-            and at not in chosen.prices
+            and at not in (*chosen.prices, *chosen.names, *chosen.variants)
             and any(len({entry.row[at] for entry in group}) > 1 for group in alike)
         ][:10]
         if not columns:

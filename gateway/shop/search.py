@@ -4,6 +4,7 @@ Each word is first matched to the published words that are spelt like it. FTS5 t
 those words, and the best of them are ranked by how much of the question they cover.
 """
 
+import heapq
 import math
 import re
 from collections import Counter, defaultdict
@@ -17,7 +18,6 @@ from agent.store.words import indexed_words
 
 _MOST_WORDS = 24
 _MOST_TERMS = 60
-_CANDIDATES = 150
 _DETAIL_WEIGHT = 0.6
 # Spellings that sound alike in Spanish or Portuguese.
 _SOUNDS = [
@@ -74,7 +74,7 @@ class Index:
             for pair in _pairs(sound):
                 self._by_pair[pair].append(sound)
 
-    async def find(self, database: Database, messages: Iterable[str]) -> list[int]:
+    async def find(self, database: Database, messages: Iterable[str], most: int) -> list[int]:
         """Rowids, the best first. Give the newest message first: older ones count for less."""
         wanted: dict[str, dict[str, float]] = {}
         for age, message in enumerate(messages):
@@ -86,7 +86,7 @@ class Index:
             return []
         rows = await database.all(
             f"SELECT rowid FROM {self._table} WHERE {self._table} MATCH ? "
-            f"ORDER BY bm25({self._table}, 2, 1) LIMIT {_CANDIDATES}",
+            f"ORDER BY bm25({self._table}, 2, 1) LIMIT {most * 3}",
             [" OR ".join(f'"{term}"' for term in terms)],
         )
         asked_by = defaultdict(list)
@@ -94,23 +94,32 @@ class Index:
             for term, worth in alike.items():
                 asked_by[term].append((word, worth))
         found = [row[0] for row in rows if row[0] in self._texts]
-        return self._ranked(found, asked_by)
+        return self._ranked(found, asked_by, most)
 
-    def _ranked(self, found: list[int], asked_by: Mapping[str, list[tuple[str, float]]]) -> list[int]:
+    def _ranked(
+        self, found: list[int], asked_by: Mapping[str, list[tuple[str, float]]], most: int
+    ) -> list[int]:
         covers: dict[int, dict[str, float]] = {}
         for rowid in found:
             name, details = self._texts[rowid]
             cover = covers[rowid] = {}
-            for term in (name | details).intersection(asked_by):
+            for term in (each for each in asked_by if each in name or each in details):
                 for word, worth in asked_by[term]:
                     cover[word] = max(cover.get(word, 0), worth * (1 if term in name else _DETAIL_WEIGHT))
         # A word counts for less each time that it is served, so an order of several things finds each.
         ranked: list[int] = []
         served: dict[str, float] = defaultdict(lambda: 1.0)
-        while covers and len(ranked) < 60:
-            best = max(covers, key=lambda at: sum(v * served[word] for word, v in covers[at].items()))
-            ranked.append(best)
-            for word in covers.pop(best):
+        # Scores only fall, so only the one on top needs to be worked out again.
+        heap = [(-sum(covers[rowid].values()), at, rowid) for at, rowid in enumerate(found)]
+        heapq.heapify(heap)
+        while heap and len(ranked) < most:
+            _, at, rowid = heapq.heappop(heap)
+            entry = (-sum(worth * served[word] for word, worth in covers[rowid].items()), at, rowid)
+            if heap and entry[0] > heap[0][0] * 0.85:
+                heapq.heappush(heap, entry)
+                continue
+            ranked.append(rowid)
+            for word in covers[rowid]:
                 served[word] *= 0.9
         return ranked
 
@@ -130,7 +139,7 @@ class Index:
             for pair in _pairs(sound):
                 shared.update(self._by_pair.get(pair, ()))
             near = sorted(shared.most_common(60), key=lambda each: -each[1] / (len(each[0]) + len(sound) + 2))
-            for other, _ in near[:8]:
+            for other in (each for each, pairs in near[:6] if pairs * 5 >= len(each) + len(sound)):
                 ratio = SequenceMatcher(None, sound, other, autojunk=False).ratio()
                 if min(len(sound), len(other)) > 3 and (other.startswith(sound) or sound.startswith(other)):
                     ratio = max(ratio, 0.8)

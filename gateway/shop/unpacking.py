@@ -46,7 +46,7 @@ def _workbook(data: bytes) -> list[dict[str, Any]]:
         for number, row in enumerate(sheet.iter_rows(), 1):
             filled = {at: _shown(cell) for at, cell in enumerate(row) if cell.value not in (None, "")}
             width = max(filled, default=-1) + 1
-            cells_left -= width
+            cells_left -= width + (len(row) - width) // 20  # Empty cells with a style take time too.
             if number > 2**20 or (filled and number > rows_left):
                 raise Refused("rows")
             if width > limits.MAX_COLUMNS or cells_left < 0:

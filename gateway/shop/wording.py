@@ -84,6 +84,11 @@ _PHRASES = {
         "Los precios están en una moneda distinta del ajuste whatsapp.currency. Cambia uno de los dos.",
         "Os preços estão em moeda diferente do ajuste whatsapp.currency. Mude um dos dois.",
     ),
+    "only_repeated": Phrase(
+        "Every name is listed with several prices. Choose the columns that tell the rows apart.",
+        "Cada nombre aparece con varios precios. Elige las columnas que distinguen las filas.",
+        "Cada nome aparece com vários preços. Escolha as colunas que distinguem as linhas.",
+    ),
     "only_split": Phrase(
         "The rows have more cells than the header. Put prices with a comma in quotes, or save as XLSX.",
         "Las filas tienen más celdas que el encabezado. Pon los precios entre comillas o guarda como XLSX.",
@@ -128,8 +133,8 @@ _PHRASES = {
         "Não dá para ler o preço de {name}.",
     ),
     "refresh_failed": Phrase(
-        "⚠️ I could not refresh {name}, so I keep using its last good copy. {cause} Fix it, or publish it again.",
-        "⚠️ No pude actualizar {name} y sigo con su última copia buena. {cause} Corrígelo o publícalo de nuevo.",
+        "⚠️ I could not refresh {name}, so I use its last good copy. {cause} Fix it, or publish it again.",
+        "⚠️ No pude actualizar {name} y uso su última copia buena. {cause} Corrígelo o publícalo de nuevo.",
         "⚠️ Não consegui atualizar {name} e sigo com a última cópia boa. {cause} Corrija ou publique de novo.",
     ),
     "no_column": Phrase(
