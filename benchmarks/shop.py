@@ -46,16 +46,17 @@ def document(prices):
 
 async def measure(catalog, title, questions):
     names = {item.name for item in catalog.items.values()}
-    times, sizes, right = [], [], 0
+    times, cpu, sizes, right = [], [], [], 0
     for question, name in questions:
         assert name in names, name
-        began = time.perf_counter()
+        began, used = time.perf_counter(), time.process_time()
         picked = await catalog.pick(question.split(" // "))
         times.append(time.perf_counter() - began)
+        cpu.append(time.process_time() - used)
         sizes.append(len(picked.text.encode()))
         right += name in [item.name for item in picked.items]
-    timing = f"{ms(median(times))}, {ms(percentile(times, 95))}, {ms(max(times))}"
-    row(title, f"{right} of {len(questions)}", timing, f"{max(sizes):,}")
+    timing = [f"{ms(median(each))}, {ms(percentile(each, 95))}, {ms(max(each))}" for each in (times, cpu)]
+    row(title, f"{right} of {len(questions)}", *timing, f"{max(sizes):,}")
 
 
 async def main():
@@ -72,7 +73,7 @@ async def main():
             print(
                 f"{len(catalog.items):,} rows and {len(catalog.passages):,} passages, published in {taken}\n"
             )
-            heading("Questions", "Right row shown", "Picking: median, p95, longest", "Most bytes shown")
+            heading("Questions", "Right row shown", "Median, p95, longest", "CPU time", "Most bytes")
             await measure(catalog, "Tuning", table("shop_questions.tsv"))
             await measure(catalog, "Held out", table("shop_questions_held_out.tsv"))
 

@@ -19,8 +19,8 @@ POSITIONS = 1_000_000
 """More than any publication has items or passages."""
 WHOLE_ITEMS = 200
 WHOLE_PASSAGE_BYTES = 8_000
-PICKED_BYTES = 4_200
-"""About 1,500 tokens: names and figures take under three bytes a token."""
+PICKED_BYTES = 3_300
+"""About 1,500 tokens: names and figures take little over two bytes a token."""
 
 _WHOLE_DESCRIPTION_CHARS = 12_000
 _ITEMS_HEADING = "Price list (id|name|price|details)"
@@ -98,7 +98,7 @@ class Catalog:
         passages: list[Passage] = []
         if self._passage_index:
             found = [self._passages[at] for at in await self._passage_index.find(self._database, latest, 10)]
-            room = PICKED_BYTES // 2 if self._item_index else PICKED_BYTES
+            room = PICKED_BYTES * 2 // 5 if self._item_index else PICKED_BYTES
             passages = found[: _fitting(map(_quoted, found), room)]
         quotes = list(map(_quoted, passages))
         if self._item_index:
