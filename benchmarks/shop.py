@@ -11,8 +11,8 @@ from itertools import product
 from pathlib import Path
 from statistics import median
 
-from agent.clock import Clock
 from agent.store.database import Database
+from agent.system.clock import Clock
 from benchmarks.rig.desk import scratch_home
 from benchmarks.rig.figures import heading, ms, percentile, row
 from benchmarks.rig.prose import Prose

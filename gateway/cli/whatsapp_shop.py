@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, TypeVar
 
 import click
 
-from agent.errors import DeskhandError
+from agent.system.errors import DeskhandError
 from gateway.cli.local import open_settings, with_database
-from gateway.cli.terminal import one_line, printable
+from gateway.client.terminal import one_line, printable
 
 if TYPE_CHECKING:
     from agent.store.database import Database
@@ -24,7 +24,7 @@ _LINK = re.compile(r"https?://", re.IGNORECASE)
 
 
 def _with_shop(work: Callable[["Shop"], Awaitable[Result]]) -> Result:
-    from agent.clock import Clock
+    from agent.system.clock import Clock
     from gateway.shop.service import Shop
 
     async def run(database: "Database") -> Result:

@@ -9,7 +9,7 @@ from itertools import accumulate
 
 from agent.store.database import Database
 from agent.store.words import folded
-from agent.text import brief
+from agent.system.text import brief
 from gateway.shop.amounts import currencies_of
 from gateway.shop.money import Bill, bill_for
 from gateway.shop.records import Content, Item, Passage

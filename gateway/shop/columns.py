@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from agent.language import Language
-from agent.text import brief
+from agent.system.text import brief
 from gateway.shop.amounts import amount_in
 from gateway.shop.headers import PRICES, Role, role_of, words_of
 from gateway.shop.records import Choice, Columns, Question

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from agent.store.database import Database
 from agent.store.words import folded
-from agent.text import brief
+from agent.system.text import brief
 from gateway.phone.notifications import tag_of
 from gateway.shop import files
 from gateway.shop.wording import Refusal

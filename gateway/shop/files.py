@@ -15,7 +15,7 @@ from itertools import islice
 from pathlib import Path, PurePath
 from typing import Any, Literal
 
-from agent.text import storable
+from agent.system.text import storable
 from gateway.shop import limits
 from gateway.shop.amounts import Number
 from gateway.shop.headers import Role, role_of

@@ -5,12 +5,12 @@ from pathlib import PurePath
 
 import aiohttp
 
-from agent.clock import Clock
-from agent.errors import DeskhandError
-from agent.turn import Exposure
+from agent.config.features import WebSettings
+from agent.system.clock import Clock
+from agent.system.errors import DeskhandError
+from agent.turn import Taint
 from agent.web.addresses import Addresses, look_up, parse_url
 from agent.web.download import download
-from agent.web.settings import WebSettings
 from gateway.shop import limits
 from gateway.shop.wording import Refusal
 
@@ -28,7 +28,7 @@ async def fetch(link: str, web: WebSettings, clock: Clock) -> bytes:
     url = parse_url(link)
     typed = f"http://{url.host_subcomponent}:{url.port}"
     rules = web.model_copy(update={"private_hosts": (*web.private_hosts, typed)})
-    work = download(url, Addresses(lambda: rules, look_up), Exposure(), limits.MAX_BYTES)
+    work = download(url, Addresses(lambda: rules, look_up), Taint(), limits.MAX_BYTES)
     try:
         answer = await clock.within(web.timeout_seconds, work)
     except DeskhandError as error:

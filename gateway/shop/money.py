@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from decimal import Decimal, InvalidOperation, localcontext
 
-from agent.errors import DeskhandError
 from agent.language import Language
+from agent.system.errors import DeskhandError
 from gateway.shop.amounts import currencies_of
 from gateway.shop.records import Item
 
@@ -16,7 +16,6 @@ MAX_LINES = 50
 _COUNTRIES = {
     "es": "AR BO CL CO CR CU DO GT HN MX NI PA PE PY UY VE US",
     "en": "US GB AU CA NZ IN SG",
-    "pt": "",
 }
 
 
@@ -88,7 +87,9 @@ def _locale(currency: str, language: Language) -> str:
 
     if language == "pt" and currency == "EUR":
         return "pt_PT"
-    homes = (each for each in _COUNTRIES[language].split() if currency in get_territory_currencies(each))
+    homes = (
+        each for each in _COUNTRIES.get(language, "").split() if currency in get_territory_currencies(each)
+    )
     return f"{language}_{home}" if (home := next(homes, None)) else language
 
 

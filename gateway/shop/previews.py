@@ -2,55 +2,39 @@
 
 from collections.abc import Iterator, Sequence
 
-from agent.language import Language, Phrase
-from agent.text import brief
+from agent.language import Language, Text
+from agent.system.text import brief
 from gateway.shop.money import written
 from gateway.shop.records import DOUBTS, Item, Preview, Reading, Reason
 
 _SAMPLES = 5
 _PROBLEMS = 10
 
-_COUNT = Phrase(
-    "Items: {items}. With a price: {priced}.",
-    "Artículos: {items}. Con precio: {priced}.",
-    "Itens: {items}. Com preço: {priced}.",
-)
+_COUNT = Text("Items: {items}. With a price: {priced}.")
 _COLUMNS = (
-    Phrase("Name", "Nombre", "Nome"),
-    Phrase("Price", "Precio", "Preço"),
-    Phrase("Also published", "También se publica", "Também publicado"),
-    Phrase("Not published", "No se publica", "Não publicado"),
+    Text("Name"),
+    Text("Price"),
+    Text("Also published"),
+    Text("Not published"),
 )
-_NO_PRICE = Phrase("No price", "Sin precio", "Sem preço")
-_LEFT_OUT = Phrase("Left out", "Se omite", "Omitido")
-_ROW = Phrase("row", "fila", "linha")
-_REPLACES = Phrase(
-    "It replaces what is published under this name.",
-    "Reemplaza lo publicado con este nombre.",
-    "Substitui o que está publicado com este nome.",
-)
-_DOCUMENT = Phrase(
-    "A document to quote. Its prices cannot be added up. Passages: {count}. It starts:",
-    "Un documento para citar. Sus precios no se pueden sumar. Pasajes: {count}. Empieza así:",
-    "Um documento para citar. Seus preços não podem ser somados. Trechos: {count}. Começa assim:",
-)
-_NO_TEXT = Phrase("It has no text to quote.", "No tiene texto para citar.", "Não tem texto para citar.")
-_HANDOUT = Phrase(
-    "The file can be sent to anyone who asks.",
-    "El archivo se puede enviar a quien lo pida.",
-    "O arquivo pode ser enviado a quem pedir.",
-)
-REASONS: dict[Reason, Phrase] = {
-    "empty": Phrase("the cell is empty", "la celda está vacía", "a célula está vazia"),
-    "zero": Phrase("the price is 0", "el precio es 0", "o preço é 0"),
-    "not_amount": Phrase("it is not one amount", "no es un único importe", "não é um único valor"),
-    "ambiguous": Phrase("the amount is unclear", "el importe no es claro", "o valor não está claro"),
-    "currency": Phrase("another currency", "otra moneda", "outra moeda"),
-    "repeated": Phrase("listed with different prices", "tiene precios distintos", "tem preços diferentes"),
-    "split": Phrase("the row has too many cells", "a la fila le sobran celdas", "a linha tem células demais"),
-    "sale": Phrase("the sale is unclear", "la oferta no es clara", "a promoção não está clara"),
-    "no_name": Phrase("no name", "sin nombre", "sem nome"),
-    "hidden": Phrase("hidden", "oculto", "oculto"),
+_NO_PRICE = Text("No price")
+_LEFT_OUT = Text("Left out")
+_ROW = Text("row")
+_REPLACES = Text("It replaces what is published under this name.")
+_DOCUMENT = Text("A document to quote. Its prices cannot be added up. Passages: {count}. It starts:")
+_NO_TEXT = Text("It has no text to quote.")
+_HANDOUT = Text("The file can be sent to anyone who asks.")
+REASONS: dict[Reason, Text] = {
+    "empty": Text("the cell is empty"),
+    "zero": Text("the price is 0"),
+    "not_amount": Text("it is not one amount"),
+    "ambiguous": Text("the amount is unclear"),
+    "currency": Text("another currency"),
+    "repeated": Text("listed with different prices"),
+    "split": Text("the row has too many cells"),
+    "sale": Text("the sale is unclear"),
+    "no_name": Text("no name"),
+    "hidden": Text("hidden"),
 }
 
 
@@ -86,7 +70,7 @@ def _table(reading: Reading, currency: str, language: Language) -> Iterator[str]
         yield f"{_LEFT_OUT(language)}: {brief(', '.join(reading.skipped_sheets), 200)}"
 
 
-def _problems(title: Phrase, items: Sequence[Item], language: Language) -> Iterator[str]:
+def _problems(title: Text, items: Sequence[Item], language: Language) -> Iterator[str]:
     if items:
         yield f"{title(language)} ({len(items)}):"
     for item in items[:_PROBLEMS]:

@@ -12,7 +12,7 @@ from functools import partial
 
 from agent.language import Language
 from agent.store.words import folded
-from agent.text import brief
+from agent.system.text import brief
 from gateway.shop import limits
 from gateway.shop.amounts import Amount, Number, amount_in, currencies_of, mark_in, marks_thousands
 from gateway.shop.columns import Chosen, Owner, Unanswered, choice_of, choose

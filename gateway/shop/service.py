@@ -20,12 +20,12 @@ from datetime import datetime
 from pathlib import Path
 from typing import Protocol
 
-from agent.clock import Clock
+from agent.config.features import WebSettings
 from agent.config.settings import User
 from agent.store.database import Database
 from agent.store.words import folded
-from agent.text import brief
-from agent.web.settings import WebSettings
+from agent.system.clock import Clock
+from agent.system.text import brief
 from gateway.shop import files
 from gateway.shop.amounts import amount_in, currencies_of
 from gateway.shop.catalog import Catalog

@@ -9,9 +9,9 @@ from itertools import count
 
 from pydantic import TypeAdapter
 
-from agent.clock import DAY, Clock
 from agent.store.database import Database
 from agent.store.words import folded
+from agent.system.clock import DAY, Clock
 from gateway.shop import limits
 from gateway.shop.catalog import POSITIONS, searched_text
 from gateway.shop.records import Content, Item, Passage, Preview

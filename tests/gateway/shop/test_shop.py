@@ -6,7 +6,7 @@ from aiohttp import web
 from aiohttp.test_utils import TestServer
 from click.testing import CliRunner
 
-from agent.clock import Clock
+from agent.system.clock import Clock
 from gateway.cli.main import deskhand
 from gateway.phone.notifications import tag_of
 from gateway.settings import Settings
