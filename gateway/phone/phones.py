@@ -33,6 +33,8 @@ class Phones:
 
     async def link(self, name: str, settings: PhoneSettings) -> Device:
         """Return the Device of a phone that is attached and has accepted this computer."""
+        if not settings.adb:
+            raise PhoneFailure(FailureCode.UNREACHABLE, f"The phone {name} has only a link, and no adb")
         await asyncio.to_thread(importlib.import_module, "gateway.phone.transport")
         from gateway.phone.transport import AdbTransport, attached
 

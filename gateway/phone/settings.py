@@ -9,6 +9,7 @@ from pydantic import AfterValidator, Field, SecretStr
 
 from agent.config.section import Section
 from agent.system.errors import DeskhandError
+from gateway.phone.link_settings import LinkSettings
 
 NO_PHONE_SET = "No phone is set. Plug one in and run: deskhand phone add"
 
@@ -32,6 +33,11 @@ class PhoneSettings(Section):
     pin: Annotated[SecretStr, AfterValidator(_digits)] | None = None
     """The lock screen's PIN. It is tried once, and the phone is locked again after the round."""
 
+    adb: bool = True
+    """False for a phone that has only a link. Deskhand then never looks for it over adb."""
+
+    link: LinkSettings | None = None
+
     @property
     def is_business(self) -> bool:
         return self.package == "com.whatsapp.w4b"
@@ -40,6 +46,14 @@ class PhoneSettings(Section):
 def check_no_duplicates(phones: dict[str, PhoneSettings]) -> dict[str, PhoneSettings]:
     """Refuse two names for one WhatsApp. Each would mistake the other's replies for the owner's."""
     for (name, one), (other_name, other) in permutations(phones.items(), 2):
+        if (
+            one.link
+            and other.link
+            and (one.link.device_id, one.package) == (other.link.device_id, other.package)
+        ):
+            raise ValueError(f"{name} would be the same WhatsApp as {other_name}: they have the same link")
+        if not (one.adb and other.adb):
+            continue
         # A PIN set under a mistyped name would make a second phone of the only one attached.
         is_same_device = one.serial == other.serial if one.serial else bool(one.pin)
         if is_same_device and (one.adb_server, one.package) == (other.adb_server, other.package):

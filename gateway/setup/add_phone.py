@@ -56,7 +56,10 @@ async def add_phone(
     name = name or next(iter(same), FIRST_NAME)
     if not same:
         # Replace the whole section, so that one phone's PIN is never tried on another.
-        config.update({("phones", name): {key: value for key, value in chosen.items() if value}})
+        section: dict[str, object] = {key: value for key, value in chosen.items() if value}
+        if (old := phones.get(name)) and old.link and not old.adb and old.package == package:
+            section["link"] = old.link.model_dump(exclude_none=True)  # A linked phone gains adb.
+        config.update({("phones", name): section})
     async with Database.open(home.database) as database, Phones.open(database, Clock()) as known:
         await known.forget(name)
         await known.link(name, config().phones[name])

@@ -103,6 +103,7 @@ class InstalledWhatsApp:
         self.dialog: AppDialog | None = None
         self.restricted = False
         self.on_notification: list[Callable[[AppChat, Message], object]] = []
+        self.on_read: list[Callable[[AppChat], object]] = []
         self.in_foreground = False
         self.open_chat: AppChat | None = None
         self._clock = clock
@@ -228,6 +229,8 @@ class InstalledWhatsApp:
         chat.unread = 0
         chat.marked_unread = False
         chat.notified.clear()
+        for listener in self.on_read:
+            listener(chat)
 
     def summary(self, message: Message) -> str:
         """A message in one phrase, as previews and notifications give it."""

@@ -4,6 +4,7 @@ from pathlib import Path
 import click
 
 from agent.system.home import Home
+from gateway.cli import phone_link
 from gateway.client.terminal import read_secret, remark
 
 _adb_server = click.option(
@@ -14,6 +15,10 @@ _adb_server = click.option(
 @click.group("phone")
 def command() -> None:
     """Choose a phone, and see it as Deskhand does."""
+
+
+command.add_command(phone_link.link)
+command.add_command(phone_link.unlink)
 
 
 @command.command()

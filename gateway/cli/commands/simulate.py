@@ -1,10 +1,15 @@
 """`deskhand simulate`: a virtual phone to point a daemon at."""
 
+from typing import TYPE_CHECKING
+
 import click
 
 from agent.language import Language
 from agent.system.errors import DeskhandError
 from gateway.simulator.makes import MAKES
+
+if TYPE_CHECKING:
+    from gateway.simulator.phone import VirtualPhone
 
 PORT = click.IntRange(0, 65535)
 
@@ -19,19 +24,24 @@ PORT = click.IntRange(0, 65535)
 @click.option(
     "--make", type=click.Choice(list(MAKES)), default="stock", help="Behave as this make of phone does."
 )
-def command(adb_port: int, control_port: int, language: Language, business: bool, make: str) -> None:
+@click.option("--link-port", type=PORT, help="Also run KDE Connect, on this port. 0 picks a free one.")
+def command(
+    adb_port: int, control_port: int, language: Language, business: bool, make: str, link_port: int | None
+) -> None:
     """Run a virtual phone until interrupted."""
     import asyncio
     from contextlib import suppress
 
     try:
         with suppress(KeyboardInterrupt):
-            asyncio.run(_serve(adb_port, control_port, language, business, make))
+            asyncio.run(_serve(adb_port, control_port, language, business, make, link_port))
     except OSError as error:
         raise DeskhandError(f"cannot listen: {error.strerror}") from error
 
 
-async def _serve(adb_port: int, control_port: int, language: Language, business: bool, make: str) -> None:
+async def _serve(
+    adb_port: int, control_port: int, language: Language, business: bool, make: str, link_port: int | None
+) -> None:
     import asyncio
 
     from tzlocal import get_localzone_name
@@ -48,4 +58,19 @@ async def _serve(adb_port: int, control_port: int, language: Language, business:
         click.echo(f"Virtual phone: serial {phone.serial}, package {package}, adb server {adb.address}")
         click.echo(f"Control API: {control}")
         click.echo(f"""Write to it: curl {control}/receive -d '{{"chat": "Ana", "text": "hi"}}'""")
+        await (asyncio.Event().wait() if link_port is None else _serve_link(phone, link_port))
+
+
+async def _serve_link(phone: "VirtualPhone", port: int) -> None:
+    import asyncio
+
+    from gateway.simulator.kdeconnect import KdeConnect
+
+    def accept(code: str) -> bool:
+        click.echo(f"The phone shows the pairing code {code}, and accepts.")
+        return True
+
+    async with KdeConnect(phone, port) as app:
+        app.owner_accepts = accept
+        click.echo(f"KDE Connect: port {app.port}. Pair with it: deskhand phone link {app.address}")
         await asyncio.Event().wait()

@@ -123,7 +123,7 @@ def _bundle(app: InstalledWhatsApp, chat: AppChat, message: Message) -> str:
     uri, media_type = "", ""
     if message.kind == "photo":
         uri, media_type = f"uri=content://{app.package}.provider.media/item/00000001, ", ", type=image/jpeg"
-    sender = message.sender or chat.title
+    sender = words.YOU(app.language) if message.direction == "out" else message.sender or chat.title
     return (
         f"Bundle[{{extras=Bundle[{{}}], sender_person=android.app.Person@3f9a6c1, sender={sender}, "
         f"{uri}text={_text(app, message)}, time={int(message.at) * 1000}{media_type}}}]"
