@@ -33,6 +33,8 @@ TCP_PORTS = range(1716, 1765)
 HANDSHAKE_SECONDS = 10
 CONTACT_GAP_SECONDS = 1.2
 """The phone ignores a second contact within one second."""
+SETTLE_SECONDS = 0.5
+"""KDE Connect can miss a packet that arrives together with our identity."""
 _MAX_UNSENT_BYTES = 1_000_000
 # A phone that leaves the network closes nothing. With these, the system notices in about a minute.
 _TCP_OPTIONS = {
@@ -102,8 +104,12 @@ class Connection:
                 raise ConnectionError("the peer showed no certificate")
             if pinned is not None and self.certificate != pinned:
                 raise WrongCertificate
+            # Let the peer speak first: it can miss an identity that comes with the end of the handshake.
+            theirs = None
+            with suppress(TimeoutError):
+                theirs = await self._clock.within(SETTLE_SECONDS, self.receive())
             self.send(identity_packet(own.device_id))
-            peer = read_peer(await self.receive())
+            peer = read_peer(theirs or await self.receive())
             if peer is None or peer.device_id != device_id or peer.protocol < PROTOCOL:
                 raise ConnectionError("the peer did not repeat its identity")
             self.peer = peer

@@ -58,6 +58,7 @@ class PairedDevice:
         self._heard = asyncio.Event()
         self._announced: asyncio.Queue[Address] = asyncio.Queue(maxsize=4)
         self._next_contact = 0.0
+        self._has_listed = False
         self._icons: deque[float] = deque(maxlen=_ICONS_NEAR_LIMIT)
         self._icons_ran_out = asyncio.Event()
 
@@ -199,9 +200,17 @@ class PairedDevice:
             log.info("The link to %s is connected", name)
             self._events.put_nowait(Connected(name))
         # This also finds out whether the phone unpaired us while the link was down.
+        self._has_listed = False
         self.request_list()
+        self._tasks.start(self._ask_again_if_unanswered(connection))
         if address != self.addresses[0]:
             self._on_moved(self, address)
+
+    async def _ask_again_if_unanswered(self, connection: Connection) -> None:
+        """The first request for the list may have come too early."""
+        await self._clock.sleep(2 * wire.SETTLE_SECONDS)
+        if connection is self._connection and not self._has_listed:
+            self.request_list()
 
     def _go_down(self, state: ConnectionState) -> None:
         if self._connection:
@@ -232,6 +241,7 @@ class PairedDevice:
                 self._go_down(state)
 
     def _take(self, packet: Packet) -> None:
+        self._has_listed |= packet.body.get("silent") is True
         if packet.offers_payload:
             self._icons.append(now := self._clock.steady())
             if len(self._icons) == _ICONS_NEAR_LIMIT and now - self._icons[0] < _ICON_SECONDS:

@@ -28,8 +28,8 @@ class ConnectionState(StrEnum):
         again = f"run: deskhand phone link {address} --name {phone}"
         return {
             ConnectionState.CONNECTED: "",
-            ConnectionState.OFFLINE: f"KDE Connect does not answer at {address}. Open it on the phone, and check the "
-            f"Wi-Fi or VPN. If the app was installed again, {again}",
+            ConnectionState.OFFLINE: f"KDE Connect does not answer at {address}. Open it on the phone, "
+            f"and check the Wi-Fi or VPN. If the app was installed again, {again}",
             ConnectionState.UNPAIRED: f"The phone is no longer paired with Deskhand. To pair it, {again}",
             ConnectionState.CERTIFICATE_CHANGED: f"The device at {address} does not have the paired phone's "
             f"certificate, so it was refused. If you reset KDE Connect on the phone, {again}",

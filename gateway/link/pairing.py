@@ -83,6 +83,7 @@ class Pairing:
             ) from None
         except OSError as error:
             raise DeskhandError(f"{self._address} cannot be reached: {error.strerror}") from None
+        await self._clock.sleep(wire.SETTLE_SECONDS)
 
     async def is_still_paired(self) -> bool:
         """For a phone that was paired before. A pairing request would unpair it, so ask for something else.
@@ -177,6 +178,7 @@ async def unpair(home: Home, link: LinkSettings, clock: Clock) -> bool:
             own = LinkIdentity.load(home)
             dialling = wire.dial(Address.parse(address), own, link.device_id, link.pinned, clock)
             connection = await clock.within(HANDSHAKE_SECONDS, dialling)
+            await clock.sleep(wire.SETTLE_SECONDS)
             is_sent = connection.send(UNPAIR)
             await connection.close()
             return is_sent

@@ -201,6 +201,17 @@ async def test_it_does_not_dial_during_a_pairing(rig, home):
     assert await rig.next_soon() == Connected("main")
 
 
+async def test_the_list_is_asked_for_again_if_the_phone_missed_the_first_request(rig, monkeypatch):
+    await hears(rig)
+    rig.app.drop_link()
+    await rig.next()
+    with monkeypatch.context() as patch:
+        patch.setattr(rig.app.shade, "list_all", lambda: None)
+        assert await rig.next_soon() == Connected("main")
+        await until(lambda: len(rig.app.received) == 2)
+    assert (await rig.next_soon()).silent
+
+
 async def test_a_lost_key_is_a_state(rig, home):
     (home.root / "link.pem").unlink()
     async with Links(home, rig.phone.clock, open_config(home).update, udp_port=0) as links:
