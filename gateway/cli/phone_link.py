@@ -8,8 +8,7 @@ import click
 
 from agent.system.errors import DeskhandError
 from agent.system.home import Home
-from gateway.cli.terminal import one_line
-from gateway.client.terminal import remark
+from gateway.client.terminal import one_line, remark
 
 if TYPE_CHECKING:
     from gateway.phone.link_settings import LinkSettings
