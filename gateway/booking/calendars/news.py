@@ -1,0 +1,85 @@
+"""Lines for the owner about their calendars, kept until they are taken."""
+
+from datetime import tzinfo
+from enum import StrEnum, auto
+
+from agent.language import Language, Phrase
+from agent.store.database import Database
+from gateway.booking.calendars.problems import explain
+from gateway.booking.records import Booking
+from gateway.booking.times import local
+from gateway.booking.wording import summary, when
+
+
+class News(StrEnum):
+    UNREADABLE = auto()
+    READABLE = auto()
+    UNWRITABLE = auto()
+    DELETED = auto()
+    MOVED = auto()
+    CLASH = auto()
+
+
+_LINES = {
+    News.UNREADABLE: Phrase(
+        "⚠️ I cannot read calendar {calendar}: {detail}. I offer no times until I can.",
+        "⚠️ No puedo leer el calendario {calendar}: {detail}. Mientras tanto no ofrezco horarios.",
+        "⚠️ Não consigo ler o calendário {calendar}: {detail}. Enquanto isso não ofereço horários.",
+    ),
+    News.READABLE: Phrase(
+        "✅ I can read calendar {calendar} again.",
+        "✅ Ya puedo leer el calendario {calendar}.",
+        "✅ Já consigo ler o calendário {calendar}.",
+    ),
+    News.UNWRITABLE: Phrase(
+        "⚠️ I cannot write to calendar {calendar}: {detail}. The bookings stand, and I keep trying.",
+        "⚠️ No puedo escribir en el calendario {calendar}: {detail}. Las reservas siguen en pie y reintento.",
+        "⚠️ Não consigo gravar no calendário {calendar}: {detail}. As reservas valem, e sigo tentando.",
+    ),
+    News.DELETED: Phrase(
+        "⚠️ Booking {booking} was deleted from your calendar. It stands until you cancel it with me.",
+        "⚠️ La reserva {booking} se borró de tu calendario. Sigue en pie hasta que la canceles conmigo.",
+        "⚠️ A reserva {booking} foi apagada do seu calendário. Ela vale até você cancelar comigo.",
+    ),
+    News.MOVED: Phrase(
+        "⚠️ Booking {booking} was moved in your calendar to {detail}. The customer has not been told, "
+        "so it keeps its time until you move it with me.",
+        "⚠️ La reserva {booking} se movió en tu calendario al {detail}. El cliente no lo sabe, "
+        "así que mantiene su horario hasta que la muevas conmigo.",
+        "⚠️ A reserva {booking} foi movida no seu calendário para {detail}. O cliente não sabe, "
+        "então ela mantém o horário até você mudar comigo.",
+    ),
+    News.CLASH: Phrase(
+        "⚠️ An event in your calendar overlaps booking {booking}. The booking stands.",
+        "⚠️ Un evento de tu calendario coincide con la reserva {booking}. La reserva sigue en pie.",
+        "⚠️ Um evento do seu calendário coincide com a reserva {booking}. A reserva continua valendo.",
+    ),
+}
+
+
+async def add(
+    database: Database, kind: News, calendar_id: int, booking_id: int | None = None, detail: object = ""
+) -> None:
+    await database.run(
+        "INSERT INTO booking_news (kind, calendar_id, booking_id, detail) VALUES (?, ?, ?, ?)",
+        [kind, calendar_id, booking_id, str(detail)],
+    )
+
+
+async def take(database: Database, language: Language, zone: tzinfo) -> list[str]:
+    query = """SELECT kind, calendar_id, detail, bookings.* FROM booking_news
+               LEFT JOIN bookings ON bookings.id = booking_id ORDER BY booking_news.id"""
+    if not await database.one(query):
+        return []
+    lines = []
+    async with database.transaction():
+        for row in await database.all(query):
+            kind, detail = News(row["kind"]), row["detail"]
+            if kind is News.MOVED:
+                detail = when(local(int(detail), zone), language)
+            elif detail:
+                detail = explain(detail, language)
+            booking = summary(Booking.of(row, zone), language) if row["id"] else ""
+            lines.append(_LINES[kind](language, calendar=row["calendar_id"], booking=booking, detail=detail))
+        await database.run("DELETE FROM booking_news")
+    return lines

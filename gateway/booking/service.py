@@ -1,0 +1,132 @@
+"""The way in to bookings: each phone's diary, reminders, what the owner has to hear, and the background work."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Collection
+from contextlib import AbstractAsyncContextManager
+from datetime import tzinfo
+from pathlib import Path
+
+from agent.background import alongside
+from agent.clock import DAY, HOUR, Clock
+from agent.language import Language
+from agent.store.database import Database
+from gateway.booking.calendars import news
+from gateway.booking.calendars.sync import Sync
+from gateway.booking.diary import Diary
+from gateway.booking.records import Booking, Party
+from gateway.booking.times import local
+from gateway.phone.naming import phone_named
+
+log = logging.getLogger(__name__)
+
+LOOK_SECONDS = 60
+REMINDING_HOURS = range(8, 21)
+
+
+class Bookings:
+    def __init__(
+        self,
+        database: Database,
+        clock: Clock,
+        zone: Callable[[], tzinfo],
+        phones: Callable[[], Collection[str]] = tuple,
+    ) -> None:
+        self.calendars = Sync(database, clock, zone)
+        self._database = database
+        self._clock = clock
+        self._zone = zone
+        self._phones = phones
+        self._changed = asyncio.Event()
+
+    async def migrate(self) -> None:
+        await self._database.migrate("booking", Path(__file__).with_name("migrations"))
+
+    async def diary(self, phone: str | None = None) -> Diary:
+        """The only phone need not be named. What was set up before there was a phone goes to the first."""
+        phones = list(self._phones())
+        name = phone_named(phones, phone) if phones or phone else ""
+        if phones and await self._database.one("SELECT 1 FROM booking_setups WHERE phone = ''"):
+            await self._database.run(
+                "UPDATE OR IGNORE booking_setups SET phone = ? WHERE phone = ''", phones[:1]
+            )
+        return Diary(name, self._database, self._clock, self._zone, self._changed.set)
+
+    def running(self, after_sync: Callable[[], None] = lambda: None) -> AbstractAsyncContextManager[None]:
+        """Keep the calendars read and written. `after_sync` is the time to call `take_news`."""
+        return alongside(self._keep_syncing(after_sync))
+
+    async def sync(self, force: bool = False) -> None:
+        """Read the calendars that are due, and copy out the bookings that wait. Never in a transaction."""
+        await asyncio.gather(*(self.calendars.sync(diary, force) for diary in await self._diaries()))
+
+    async def take_news(self, language: Language) -> list[str]:
+        """Plain lines for the owner, each given once. Call it in the transaction that queues them."""
+        return await news.take(self._database, language, self._zone())
+
+    async def take_reminders(self, phone: str | None = None, limit: int = -1) -> list[Booking]:
+        """The reminders that are due, each given once. Call it in the transaction that queues them.
+
+        One is due in the daytime from 24 hours before the start, unless the booking is newer than that.
+        """
+        diary, now, zone = await self.diary(phone), self._clock.now(), self._zone()
+        if local(now, zone).hour not in REMINDING_HOURS or not (await diary.setup()).reminders:
+            return []
+        rows = await self._database.all(
+            """UPDATE bookings SET reminded = 1 WHERE id IN (
+                   SELECT id FROM bookings WHERE phone = :phone AND end > :now AND state = 'confirmed'
+                   AND NOT reminded AND customer IS NOT NULL AND NOT added_by_owner
+                   AND start BETWEEN :now + :hour AND :now + :day AND changed_at < start - :day
+                   ORDER BY start LIMIT :limit)
+               RETURNING *""",
+            {"phone": diary.phone, "now": now, "hour": HOUR, "day": DAY, "limit": limit},
+        )
+        return [Booking.of(row, zone) for row in rows]
+
+    async def untold(self, party: Party) -> list[Booking]:
+        """The bookings whose latest change this party has had no word of."""
+        concerned = "customer IS NOT NULL AND NOT contact_told" if party == "contact" else "NOT owner_told"
+        rows = await self._database.all(f"SELECT * FROM bookings WHERE state != 'held' AND {concerned}")
+        return [Booking.of(row, self._zone()) for row in rows]
+
+    async def mark_told(self, booking_id: int, version: int, party: Party) -> None:
+        """Word of one version does not count for a later one."""
+        column = "contact_told" if party == "contact" else "owner_told"
+        await self._database.run(
+            f"UPDATE bookings SET {column} = 1 WHERE id = ? AND version = ?", [booking_id, version]
+        )
+
+    async def history(self, customer: str) -> list[Booking]:
+        """All that is kept of a customer, for an export."""
+        rows = await self._database.all(
+            "SELECT * FROM bookings WHERE customer = ? ORDER BY start", [customer]
+        )
+        return [Booking.of(row, self._zone()) for row in rows]
+
+    async def forget(self, customer: str) -> None:
+        """A coming booking keeps its time, with no name, since the person may still come."""
+        async with self._database.transaction():
+            await self._database.run(
+                "DELETE FROM bookings WHERE customer = ? AND (state = 'held' OR end < ?)",
+                [customer, self._clock.now()],
+            )
+            await self._database.run(
+                "UPDATE bookings SET customer = NULL, name = '' WHERE customer = ?", [customer]
+            )
+
+    async def expire(self, cutoff: float) -> int:
+        """Delete what ended before the cutoff, and say how much."""
+        return await self._database.run("DELETE FROM bookings WHERE end < ?", [cutoff])
+
+    async def _diaries(self) -> list[Diary]:
+        return [await self.diary(phone) for phone in list(self._phones()) or [""]]
+
+    async def _keep_syncing(self, after_sync: Callable[[], None]) -> None:
+        while True:
+            self._changed.clear()
+            try:
+                await self.sync()
+                after_sync()
+            except Exception:
+                log.exception("The calendars could not be brought up to date")
+            await self._clock.wait(self._changed, LOOK_SECONDS)
