@@ -35,6 +35,12 @@ _PARKING = (
            WHERE kind != 'dispatch' AND (status = 'running' OR owed IS NOT NULL)""",
         "Hand-offs that were under way, and are not taken up again",
     ),
+    (
+        "bookings",
+        """SET reminded = 1 WHERE state = 'confirmed' AND NOT reminded
+           AND start BETWEEN :now AND :now + 86400""",
+        "Bookings in the next 24 hours, for which no reminder is sent",
+    ),
 )
 
 

@@ -5,9 +5,9 @@ Every check comes before the first write, so a refusal leaves the caller's trans
 
 import uuid
 from collections.abc import Callable, Collection
-from datetime import date, datetime, tzinfo
+from datetime import date, datetime, timedelta, tzinfo
 
-from agent.clock import HOUR, Clock
+from agent.clock import DAY, HOUR, Clock
 from agent.store.database import Database
 from gateway.booking import slots
 from gateway.booking.calendars.store import CalendarStore
@@ -17,6 +17,8 @@ from gateway.booking.times import Interval, contains, local, midnight, overlap, 
 
 HOLD_SECONDS = 2 * HOUR
 MAX_FOR_A_CUSTOMER = 2
+LISTED_DAYS = 45
+"""How far ahead a model is shown the free time."""
 
 _LIVE = "(state = 'confirmed' OR state = 'held' AND held_until > :now)"
 _NEW_VERSION = "version = version + 1, changed_at = :now, contact_told = 0, owner_told = :by_owner"
@@ -76,15 +78,18 @@ class Diary:
         if not setup.is_ready:
             return ""
         own = await self.of_customer(customer)
-        free = await self._free(setup, [booking.id for booking in own if booking.state == "held"])
+        earliest, latest = slots.bookable_window(setup, self._clock.now(), zone)
+        unlisted = local(earliest, zone).date() + timedelta(days=LISTED_DAYS)
+        listed = earliest, min(latest, midnight(unlisted, zone))
+        free = await self._free(setup, [booking.id for booking in own if booking.state == "held"], listed)
         services = "; ".join(f"{name} ({minutes} min)" for name, minutes in setup.services.items())
         lines = [f"Now: {local(self._clock.now(), zone):%a %Y-%m-%d %H:%M}", f"Services: {services}"]
         if free is None:
             lines.append("The free time is not known now. Offer no time and book nothing.")
-        elif text := slots.free_text(setup, free, zone):
-            lines += ["Free time (a service must start and end within one range):", text]
         else:
-            lines.append(f"There is no free time in the next {setup.days_ahead} days.")
+            lines.append("Free time (a service must start and end within one range):")
+            lines.append(slots.free_text(setup, free, zone, unlisted if listed[1] < latest else None))
+            lines.append(f"The last day that can be booked is {local(latest - 1, zone).date()}.")
         lines += [
             f"Their booking {each.id}: {each.service}, {each.start:%a %Y-%m-%d %H:%M}"
             for each in own
@@ -149,7 +154,8 @@ class Diary:
     async def release(self, customer: str, hold_id: int | None = None) -> None:
         """Give up one hold, or all of this customer's."""
         await self._database.run(
-            "DELETE FROM bookings WHERE phone = ? AND customer = ? AND state = 'held' AND id = coalesce(?, id)",
+            """DELETE FROM bookings
+               WHERE phone = ? AND customer = ? AND state = 'held' AND id = coalesce(?, id)""",
             [self.phone, customer, hold_id],
         )
 
@@ -214,18 +220,27 @@ class Diary:
         )
         return [(start, end) for booking_id, start, end in rows if booking_id not in ignored]
 
-    async def _free(self, setup: Setup, ignored: Collection[int] = ()) -> list[Interval] | None:
+    async def _free(
+        self, setup: Setup, ignored: Collection[int] = (), within: Interval | None = None
+    ) -> list[Interval] | None:
         """None while a calendar cannot be trusted."""
         if (known_until := await self.calendars.known_until()) is None:
             return None
         start, end = slots.bookable_window(setup, self._clock.now(), self._zone())
         window = slots.next_step(start + 1), min(end, known_until)
+        if within:
+            window = max(window[0], slots.next_step(within[0])), min(window[1], slots.next_step(within[1]))
         taken = await self._taken(window, ignored) + await self.calendars.busy(window, ignored)
         return without(slots.open_times(setup, window, self._zone()), taken)
 
     async def _refusal(self, reason: Reason, interval: Interval, ignored: Collection[int] = ()) -> Refused:
-        free = await self._free(await self.setup(), ignored) or []
-        others = slots.nearest(free, (interval[1] - interval[0]) // 60, interval[0])
+        setup, (wanted, end) = await self.setup(), interval
+        for within in ((wanted - 7 * DAY, end + 7 * DAY), None):
+            others = slots.nearest(
+                await self._free(setup, ignored, within) or [], (end - wanted) // 60, wanted
+            )
+            if len(others) == slots.NEAREST:
+                break
         return Refused(reason, [local(start, self._zone()) for start in others])
 
     async def _interval(self, start: str, minutes: int) -> Interval:
@@ -312,8 +327,8 @@ class Diary:
         label = "".join(filter(str.isprintable, " ".join(name.split())))[:MAX_NAME_CHARACTERS]
         who = [UID_PREFIX + uuid.uuid4().hex, self.phone, customer, label, by_owner]
         booking_id = await self._database.insert(
-            """INSERT INTO bookings (uid, phone, customer, name, added_by_owner, service, start, end, replaces,
-                                     held_until, changed_at, state)
+            """INSERT INTO bookings (uid, phone, customer, name, added_by_owner, service, start, end,
+                                     replaces, held_until, changed_at, state)
                VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 'held')""",
             [*who, service, *interval, replaces, now + HOLD_SECONDS, now],
         )

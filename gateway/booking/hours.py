@@ -72,6 +72,9 @@ def parse_hours(text: str) -> Week:
     for group in groups:
         if group.days <= closed:
             raise DeskhandError(f"{DAY_NAMES[min(group.days)]} is given as both open and closed")
+        opens, closes = min(group.times)[0], max(group.times)[1]
+        if not all(opens < start and end < closes for start, end in group.breaks):
+            raise DeskhandError("A break must lie between opening and closing")
         for day in group.days - closed:
             if any(overlap(one, other) for one in week[day] for other in group.times):
                 raise DeskhandError(f"{DAY_NAMES[day]} is given two different hours. Name each day once")
@@ -97,8 +100,8 @@ def _clock(minute: int) -> str:
 def _tokens(text: str) -> tuple[str, list[re.Match[str]]]:
     """A letter for each part (Days, Times, Closed or Break), and the parts."""
     text = folded(text)
-    for pattern, replacement in _REWRITES.items():
-        text = re.sub(pattern, replacement, text)
+    for words, replacement in _REWRITES.items():
+        text = re.sub(words, replacement, text)
     patterns = {"D": _DAY_RANGE, "T": _TIME_RANGE, "C": _CLOSED, "B": _BREAK, "": _FILLER}
     kinds, parts, at = "", [], 0
     while at < len(text):
@@ -148,7 +151,7 @@ def _times(found: re.Match[str]) -> Interval:
     start, end = _minute(*found.group(1, 2, 3)), _minute(*found.group(4, 5, 6))
     is_start_sure = bool(found[3]) or found[1][0] == "0" or start >= 13 * 60
     is_end_sure = bool(found[6]) or found[4][0] == "0" or start >= 13 * 60
-    is_early = start < 7 * 60
+    is_early = start < 7 * 60 and found[6] != "am"
     if not is_start_sure and found[6] == "pm" and start + _NOON < end and start < 6 * 60:
         start += _NOON  # 2-6pm
     elif not is_start_sure and ((is_early and end <= 13 * 60) or (found[6] == "pm" and start + _NOON < end)):

@@ -1,4 +1,4 @@
-"""The way in to bookings: each phone's diary, reminders, what the owner has to hear, and the background work."""
+"""The way in to bookings: each phone's diary, reminders, news for the owner, and the background work."""
 
 import asyncio
 import logging

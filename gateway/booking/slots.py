@@ -10,6 +10,7 @@ from gateway.booking.times import Interval, local, merged, midnight, readings, r
 
 STEP = 15 * 60
 """Slots are offered on the quarter hour. Any other start that fits can be booked too."""
+NEAREST = 3
 MAX_TEXT_CHARACTERS = 2500
 
 
@@ -44,25 +45,25 @@ def starts(free: list[Interval], minutes: int) -> Iterator[int]:
         yield from range(next_step(start), end - minutes * 60 + 1, STEP)
 
 
-def nearest(free: list[Interval], minutes: int, wanted: int, count: int = 3) -> list[int]:
+def nearest(free: list[Interval], minutes: int, wanted: int) -> list[int]:
     """In order of time, and far enough apart to be a real choice."""
     chosen: list[int] = []
     for start in sorted(starts(free, minutes), key=lambda start: abs(start - wanted)):
         if all(abs(start - other) >= min(minutes, 60) * 60 for other in chosen):
             chosen.append(start)
-            if len(chosen) == count:
+            if len(chosen) == NEAREST:
                 break
     return sorted(chosen)
 
 
-def free_text(setup: Setup, free: list[Interval], zone: tzinfo) -> str:
+def free_text(setup: Setup, free: list[Interval], zone: tzinfo, unlisted: date | None) -> str:
     """A line for each day with free time, such as `Tue 2027-01-05 09:00-13:00 15:30-18:00`."""
     shortest = min(setup.services.values()) * 60
     usable = [(local(start, zone), local(end, zone)) for start, end in free if end - start >= shortest]
     lines, size = [], 0
     for day, times in groupby(usable, key=lambda each: each[0].date()):
         if size > MAX_TEXT_CHARACTERS:
-            lines.append(f"From {day} on there is more free time, which is not listed.")
+            unlisted = day
             break
         ranges = " ".join(
             f"{start:%H:%M}-{end:%H:%M}" + (f"(on {end.date()})" if end.date() != day else "")
@@ -70,4 +71,5 @@ def free_text(setup: Setup, free: list[Interval], zone: tzinfo) -> str:
         )
         lines.append(f"{DAY_NAMES[day.weekday()].title()} {day} {ranges}")
         size += len(lines[-1])
-    return "\n".join(lines)
+    more = f"\nDays from {unlisted} on are not listed, and may be free." if unlisted else ""
+    return ("\n".join(lines) or "None") + more

@@ -48,7 +48,7 @@ class Copies:
             [self._phone, now, self._calendar.id],
         )
 
-    async def write(self, row: Row) -> None:
+    async def write(self, row: Row, events: list[Event]) -> None:
         """If the event changes on the server meanwhile, the booking stays in the queue."""
         from gateway.booking.calendars import remote
 
@@ -60,7 +60,13 @@ class Copies:
             text = await asyncio.to_thread(_event_text, row, known.body if known else None)
             is_done = await remote.put_event(source, uid, text, known)
         if is_done:
+            ours = ("", row["copy_seen"], _place((row["start"], row["end"])))
+            found = [event for event in events if event.uid == uid]
             async with self._database.transaction():
+                if row["copied_to"] == self._calendar.id and _places(found) not in ours:
+                    await news.add(
+                        self._database, News.REPLACED, self._calendar.id, row["id"], found[0].start
+                    )
                 await self._database.run(
                     """UPDATE bookings SET copied_version = ?, copy_seen = ?,
                        copied_to = (SELECT id FROM booking_calendars WHERE id = ?) WHERE id = ?""",

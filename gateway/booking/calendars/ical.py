@@ -26,13 +26,19 @@ MAX_EVENTS = 100_000
 MAX_MEMORY_BYTES = 1_500_000_000
 
 _TIMES = ("DTSTART", "DTEND", "RECURRENCE-ID", "EXDATE", "RDATE")
-_PARTS = (
-    "VCALENDAR|VEVENT|VTIMEZONE|STANDARD|DAYLIGHT|VFREEBUSY|VALARM|VTODO|VJOURNAL|VAVAILABILITY|AVAILABLE"
-)
+# Each part that is read, and the part that it must be in.
+_PARTS = {
+    "VCALENDAR": "",
+    "VEVENT": "VCALENDAR",
+    "VFREEBUSY": "VCALENDAR",
+    "VTIMEZONE": "VCALENDAR",
+    "STANDARD": "VTIMEZONE",
+    "DAYLIGHT": "VTIMEZONE",
+}
 # Titles and the like are dropped unread: they are private, slow to parse and often malformed.
 _NEEDED = re.compile(
-    rf"^(?:(?:BEGIN|END):(?:{_PARTS})[ \t]*$|(?:{'|'.join(_TIMES)}|DURATION|RRULE|EXRULE|UID|SEQUENCE|STATUS"
-    r"|TRANSP|FREEBUSY|TZID|TZOFFSETFROM|TZOFFSETTO|X-WR-TIMEZONE|X-MICROSOFT-CDO-BUSYSTATUS)[:;].*)",
+    rf"^(?:BEGIN|END|{'|'.join(_TIMES)}|DURATION|RRULE|EXRULE|UID|SEQUENCE|STATUS|TRANSP|FREEBUSY"
+    r"|TZID|TZOFFSETFROM|TZOFFSETTO|X-WR-TIMEZONE|X-MICROSOFT-CDO-BUSYSTATUS)[:;].*",
     re.IGNORECASE | re.MULTILINE,
 )
 _DISPLAY_NAME = re.compile(r'TZID="?(\((?:GMT|UTC)(?:([+-]\d\d)[:.](\d\d))?\) ([^":;\n]+))"?')
@@ -67,16 +73,30 @@ def busy_events(text: str, window: Interval, zone: tzinfo) -> list[Event]:
     return sorted(each for each in found if each.start < each.end and overlap(each.interval, window))
 
 
-def _parse(text: str) -> list[Any]:
-    unfolded = re.sub(r"\n+[ \t]", "", re.sub(r"\r\n?", "\n", text))
-    needed = "\n".join(line.rstrip() for line in _NEEDED.findall(unfolded.lstrip()))
-    # An empty list, as in `EXDATE:`, says nothing.
-    needed = re.sub(r"(?m)^(?:EXDATE|RDATE|RRULE)(?:;[^:\n]*)?:\n", "", needed)
-    lines = needed.upper().split("\n")
-    if lines[0] != "BEGIN:VCALENDAR":
+def _needed_lines(text: str) -> Iterator[str]:
+    """The library would pass over an event that is inside the wrong part, so the nesting is checked here."""
+    lines = _NEEDED.findall(re.sub(r"\n+[ \t]", "", re.sub(r"\r\n?", "\n", text)).lstrip())
+    if not lines or lines[0].rstrip().upper() != "BEGIN:VCALENDAR":
         raise CalendarProblem("not_calendar")
-    if any(lines.count(f"BEGIN:{part}") != lines.count(f"END:{part}") for part in ("VCALENDAR", "VEVENT")):
+    inside = [""]
+    for line in map(str.rstrip, lines):
+        name, _, value = line.upper().partition(":")
+        if name == "BEGIN":
+            if _PARTS.get(value, inside[-1]) != inside[-1]:
+                raise CalendarProblem("cut")
+            inside.append(value)
+        # An empty list, as in `EXDATE:`, says nothing.
+        if inside[-1] in _PARTS and (value or not name.startswith(("EXDATE", "RDATE", "RRULE"))):
+            yield line
+        if name == "END" and not inside.pop():
+            raise CalendarProblem("cut")
+    if inside != [""]:
         raise CalendarProblem("cut")
+
+
+def _parse(text: str) -> list[Any]:
+    # Synology writes a week as PT1W.
+    needed = re.sub(r"(?m)^DURATION:PT(?=\d+[WD]$)", "DURATION:P", "\n".join(_needed_lines(text)))
     defined = {name.replace("\\", "") for name in re.findall(r"(?m)^TZID:(.*)", needed)}
     names = {found[0]: found for found in _DISPLAY_NAME.finditer(needed) if found[1] not in defined}
     for written, found in names.items():
@@ -118,6 +138,7 @@ def _repair(calendar: Any, zone: tzinfo) -> None:
     default_zone = None
     for name in _listed(calendar, "X-WR-TIMEZONE")[:1]:
         default_zone = tzp.timezone(str(name))
+    # The library would move a series that is written in UTC into that zone, an hour out for half the year.
     calendar.pop("X-WR-TIMEZONE", None)
     seen = set()
     for number, event in enumerate(calendar.walk("VEVENT")):
@@ -176,7 +197,9 @@ def _until(until: date, start: date, zone: tzinfo) -> date:
     elif isinstance(until, datetime) and until.tzinfo and until.year < date.max.year:
         # For an all-day series, Outlook gives the last day's local midnight in UTC.
         last = until.astimezone(zone)
-        return last.date() if last.time() in (time(), time(23, 59, 59)) else until.date()
+        if last.time() in (time(), time(23, 59, 59)):
+            return last.date()
+        return (until if until.second else until + timedelta(hours=12)).date()
     return until
 
 

@@ -17,6 +17,7 @@ class News(StrEnum):
     UNWRITABLE = auto()
     DELETED = auto()
     MOVED = auto()
+    REPLACED = auto()
     CLASH = auto()
 
 
@@ -49,6 +50,11 @@ _LINES = {
         "⚠️ A reserva {booking} foi movida no seu calendário para {detail}. O cliente não sabe, "
         "então ela mantém o horário até você mudar comigo.",
     ),
+    News.REPLACED: Phrase(
+        "⚠️ Booking {booking} changed while your calendar had it on {detail}. I have updated the calendar.",
+        "⚠️ La reserva {booking} cambió mientras tu calendario la tenía el {detail}. Actualicé el calendario.",
+        "⚠️ A reserva {booking} mudou enquanto seu calendário marcava {detail}. Atualizei o calendário.",
+    ),
     News.CLASH: Phrase(
         "⚠️ An event in your calendar overlaps booking {booking}. The booking stands.",
         "⚠️ Un evento de tu calendario coincide con la reserva {booking}. La reserva sigue en pie.",
@@ -61,8 +67,9 @@ async def add(
     database: Database, kind: News, calendar_id: int, booking_id: int | None = None, detail: object = ""
 ) -> None:
     await database.run(
-        "INSERT INTO booking_news (kind, calendar_id, booking_id, detail) VALUES (?, ?, ?, ?)",
-        [kind, calendar_id, booking_id, str(detail)],
+        """INSERT INTO booking_news (kind, calendar_id, booking_id, detail)
+           SELECT ?, id, ?, ? FROM booking_calendars WHERE id = ?""",
+        [kind, booking_id, str(detail), calendar_id],
     )
 
 
@@ -75,7 +82,7 @@ async def take(database: Database, language: Language, zone: tzinfo) -> list[str
     async with database.transaction():
         for row in await database.all(query):
             kind, detail = News(row["kind"]), row["detail"]
-            if kind is News.MOVED:
+            if kind in (News.MOVED, News.REPLACED):
                 detail = when(local(int(detail), zone), language)
             elif detail:
                 detail = explain(detail, language)

@@ -45,7 +45,7 @@ _CAUSES = {
         "no está en formato iCalendar (.ics)",
         "não está no formato iCalendar (.ics)",
     ),
-    "cut": Phrase("it is cut short", "está incompleto", "está incompleto"),
+    "cut": Phrase("it is cut short or damaged", "está incompleto o dañado", "está incompleto ou danificado"),
     "event": Phrase(
         "an event has a missing or broken {detail}",
         "un evento tiene {detail} ausente o dañado",

@@ -74,7 +74,8 @@ class CalendarStore:
                 raise DeskhandError(f"There can be at most {MAX_CALENDARS} calendars")
             await self._database.run("INSERT OR IGNORE INTO booking_setups (phone) VALUES (?)", [self._phone])
             await self._database.run(
-                """INSERT INTO booking_calendars (phone, kind, address, login, added_at) VALUES (?, ?, ?, ?, ?)
+                """INSERT INTO booking_calendars (phone, kind, address, login, added_at)
+                   VALUES (?, ?, ?, ?, ?)
                    ON CONFLICT DO UPDATE SET kind = excluded.kind, login = excluded.login""",
                 [self._phone, source.kind, source.address, source.login, self._clock.now()],
             )

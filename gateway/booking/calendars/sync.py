@@ -107,25 +107,27 @@ class Sync:
         if not (force or is_wanted_now or age >= READ_EVERY_SECONDS[calendar.source.kind]):
             return
         try:
-            await self._read(diary, calendar, window, copies)
+            events = await self._read(diary, calendar, window, copies)
         except CalendarProblem as problem:
             await diary.calendars.set_problem(calendar.id, problem.code)
         else:
             if copies:
-                await self._write(diary, calendar, copies)
+                await self._write(diary, calendar, copies, events)
 
-    async def _write(self, diary: Diary, calendar: Calendar, copies: Copies) -> None:
+    async def _write(self, diary: Diary, calendar: Calendar, copies: Copies, events: list[Event]) -> None:
         code = ""
         for row in await copies.waiting():
             try:
-                await copies.write(row)
+                await copies.write(row, events)
             except CalendarProblem as problem:
                 # One event that the server refuses must not hold up the rest.
                 if (code := problem.code) == "unreachable":
                     break
         await diary.calendars.set_problem(calendar.id, code, in_writing=True)
 
-    async def _read(self, diary: Diary, calendar: Calendar, window: Interval, copies: Copies | None) -> None:
+    async def _read(
+        self, diary: Diary, calendar: Calendar, window: Interval, copies: Copies | None
+    ) -> list[Event]:
         now, zone = self._clock.now(), self._zone()
         await self._database.run(
             "UPDATE booking_calendars SET tried_at = ? WHERE id = ?", [now, calendar.id], synced=False
@@ -139,7 +141,7 @@ class Sync:
                 "UPDATE booking_calendars SET read_at = ?, read_until = ?, read_zone = ? WHERE id = ?",
                 [now, window[1], str(zone), calendar.id],
             ):
-                return  # It was removed meanwhile.
+                return events  # It was removed meanwhile.
             blocking = await self._blocking(diary, calendar, events)
             others = merged(interval for interval, booking_id in blocking if not booking_id)
             rows = [*((each, None) for each in others), *(each for each in blocking if each[1])]
@@ -150,6 +152,7 @@ class Sync:
             )
             await diary.calendars.set_problem(calendar.id, "")
             await self._tell_of_clashes(diary, calendar, now)
+        return events
 
     async def _blocking(
         self, diary: Diary, calendar: Calendar, events: list[Event]
@@ -175,7 +178,8 @@ class Sync:
             """SELECT id, clash_told, EXISTS (
                    SELECT 1 FROM booking_busy AS busy
                    WHERE calendar_id IN (SELECT id FROM booking_calendars WHERE phone = :phone)
-                   AND busy.end > bookings.start AND busy.start < bookings.end AND booking_id IS NOT bookings.id
+                   AND busy.end > bookings.start AND busy.start < bookings.end
+                   AND booking_id IS NOT bookings.id
                ) FROM bookings WHERE phone = :phone AND end > :now AND state = 'confirmed'""",
             {"phone": diary.phone, "now": now},
         )
