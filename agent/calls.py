@@ -12,16 +12,16 @@ from typing import Any
 from pydantic_core import from_json
 
 from agent.config.settings import CoreSettings
-from agent.engines.base import ToolSchema
-from agent.errors import DeskhandError
+from agent.engine import ToolSchema
 from agent.events import ToolFinished, ToolStarted
-from agent.files import write_private
 from agent.gate import RISKS, Gate
-from agent.home import Home
 from agent.messages import ToolCall, ToolResult
-from agent.text import storable
-from agent.tools.tool import Context, Effect, Intent, Output, as_written, changes_something
-from agent.turn import Turn
+from agent.system.errors import DeskhandError
+from agent.system.files import write_private
+from agent.system.home import Home
+from agent.system.text import storable
+from agent.tool import Effect, Intent, Output, as_written, changes_something
+from agent.turn import Context, Turn
 
 log = logging.getLogger(__name__)
 
@@ -65,7 +65,7 @@ class CallRunner:
         turn.emit(ToolStarted(call.id, call.name, arguments))
         try:
             output = await self._execute(turn, call, arguments, made)
-            turn.exposure.outside_text |= output.outside_text
+            turn.taint.outside_text |= output.outside_text
             output = await self._clipped(turn, output)
         except (DeskhandError, OSError) as error:
             output = Output(str(error) or type(error).__name__, is_error=True)
@@ -77,7 +77,7 @@ class CallRunner:
         return output
 
     async def _execute(self, turn: Turn, call: ToolCall, given: Any, made: set[object]) -> Output:
-        """`made` holds this step's side effects so far. Models do write one call twice."""
+        """`made` holds this step's side effects so far, because models sometimes write a call twice."""
         tool = turn.tools.get(call.name)
         if tool is None:
             raise DeskhandError(
@@ -89,11 +89,11 @@ class CallRunner:
         grade = str(given.pop(_RISK_FIELD, "")).upper()
         arguments = tool.signature.validate(given)
         intent = await tool.intend(Context(turn), **arguments) if tool.intend else Intent()
-        if changes_something(tool, intent) or intent.deed:
-            marks = {(tool.name, mark) for mark in (as_written(arguments), intent.deed) if mark}
+        if changes_something(tool, intent) or intent.duplicate_key:
+            marks = {(tool.name, mark) for mark in (as_written(arguments), intent.duplicate_key) if mark}
             if marks & made:
                 raise DeskhandError(_REPEATED)
-            # Before the gate, so that the owner is not asked again about what they refused.
+            # Recorded before the gate, so that the owner is not asked again about a refused call.
             made |= marks
         if not intent.summary:
             intent = replace(intent, summary=json.dumps(given, ensure_ascii=False))
@@ -105,7 +105,7 @@ class CallRunner:
         text = storable(output.text)
         if len(text) <= MAX_RESULT_CHARS:
             return replace(output, text=text)
-        folder = self._home.outside_results if turn.exposure.outside_text else self._home.results
+        folder = self._home.outside_results if turn.taint.outside_text else self._home.results
         path = folder / f"{uuid.uuid4().hex[:12]}.txt"
         await asyncio.to_thread(write_private, path, text)
         head, tail = text[: MAX_RESULT_CHARS * 3 // 4], text[-MAX_RESULT_CHARS // 5 :]
@@ -113,7 +113,7 @@ class CallRunner:
 
 
 def _batches(turn: Turn, calls: Sequence[ToolCall]) -> Iterator[list[ToolCall]]:
-    """Reads that stand side by side run together. Anything else runs alone, in the model's order."""
+    """Consecutive reads run together. Every other call runs alone, in the model's order."""
 
     def only_reads(call: ToolCall) -> bool:
         return call.name in turn.tools and turn.tools[call.name].effect is Effect.READ
@@ -124,9 +124,9 @@ def _batches(turn: Turn, calls: Sequence[ToolCall]) -> Iterator[list[ToolCall]]:
 
 
 def _parsed(arguments: str) -> Any:
-    """The arguments' value or, if they are not JSON, their text. Providers send none at all as ''."""
+    """The parsed arguments, or their text if they are not JSON. An empty string means no arguments."""
     try:
-        # Unlike json, this refuses half an emoji, which nothing could store.
+        # Unlike `json`, this refuses a lone surrogate (half an emoji), which cannot be stored.
         return from_json(arguments or "{}")
     except (ValueError, TypeError):
         return arguments

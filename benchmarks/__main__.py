@@ -6,7 +6,19 @@ python -m benchmarks [NAME...]
 import subprocess
 import sys
 
-NAMES = ("daemon", "phone", "endurance", "features", "round", "engines", "memory", "search", "plan")
+NAMES = (
+    "daemon",
+    "phone",
+    "endurance",
+    "features",
+    "round",
+    "engines",
+    "memory",
+    "search",
+    "plan",
+    "shop",
+    "booking",
+)
 
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - set(NAMES):

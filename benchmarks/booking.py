@@ -6,8 +6,8 @@ from datetime import UTC, datetime, timedelta
 from functools import partial
 from zoneinfo import ZoneInfo
 
-from agent.clock import DAY, Clock
 from agent.store.database import Database
+from agent.system.clock import DAY, Clock
 from benchmarks.rig.desk import scratch_home
 from benchmarks.rig.figures import heading, median_seconds, ms, row, seconds_for
 from gateway.booking.records import Refused

@@ -1,4 +1,4 @@
-"""What the broker adds to a turn with 100,000 stored messages, and how often it finds the right thing.
+"""What the retriever adds to a turn with 100,000 stored messages, and how often it finds the right thing.
 
 python -m benchmarks.memory [BASE_URL MODEL [MESSAGES]]
 
@@ -16,15 +16,15 @@ from pathlib import Path
 from statistics import median
 
 from agent.channels import CHANNELS
-from agent.clock import Clock
 from agent.config.file import ConfigFile
 from agent.config.settings import CoreSettings
-from agent.memory.broker import Broker
+from agent.memory.retriever import Retriever
 from agent.memory.stems import stems_of
 from agent.prompt import Recalled
 from agent.store.conversations import Conversation
 from agent.store.database import Database
 from agent.store.words import indexed_words
+from agent.system.clock import Clock
 from benchmarks.rig.desk import scratch_home
 from benchmarks.rig.figures import heading, ms, percentile, row
 from benchmarks.rig.prose import Prose
@@ -70,13 +70,13 @@ async def store(database: Database, exchanges: list[tuple[str, str]]) -> None:
     )
 
 
-async def measure(title: str, broker: Broker, database: Database, noise: Noise, kind: str) -> None:
+async def measure(title: str, retriever: Retriever, database: Database, noise: Noise, kind: str) -> None:
     times: list[float] = []
 
     async def recall(text: str) -> Recalled:
         await store(database, [noise.exchange()])
         start = time.perf_counter()
-        recalled = await broker.recall(text, CHANNELS["cli"], ASKING, [])
+        recalled = await retriever.recall(text, CHANNELS["cli"], ASKING, [])
         times.append(time.perf_counter() - start)
         return recalled
 
@@ -102,19 +102,23 @@ async def run_set(name: str, noise: Noise, base_url: str, model: str, messages: 
             exchanges += [(question["said"], "OK.") for question in noise.questions]
             noise.chance.shuffle(exchanges)
             await store(database, exchanges)
-            broker = Broker(home, database, Clock(), config)
-            await broker.reindex()
+            retriever = Retriever(home, database, Clock(), config)
+            await retriever.reindex()
             await measure(
-                f"{name}: an exchange, among {int(messages):,} messages", broker, database, noise, "exchanges"
+                f"{name}: an exchange, among {int(messages):,} messages",
+                retriever,
+                database,
+                noise,
+                "exchanges",
             )
 
             notes = [q["said"] for q in noise.questions] + [noise.sentence(12) for _ in range(OTHER_NOTES)]
             noise.chance.shuffle(notes)
             home.memory.write_text("".join(f"- {note}\n" for note in notes), encoding="utf-8")
-            await broker.search("", ASKING)
-            await broker.meanings.catch_up()
-            await measure(f"{name}: a note, among {len(notes):,}", broker, database, noise, "notes")
-            await broker.meanings.close()
+            await retriever.search("", ASKING)
+            await retriever.semantic.catch_up()
+            await measure(f"{name}: a note, among {len(notes):,}", retriever, database, noise, "notes")
+            await retriever.semantic.close()
 
 
 async def main(base_url: str = "", model: str = "", messages: str = "100000") -> None:

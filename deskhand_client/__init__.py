@@ -11,10 +11,10 @@ from urllib.parse import quote
 
 import aiohttp
 
-from agent.errors import DeskhandError
-from agent.home import Home
-from gateway.api.tokens import Tokens
-from gateway.daemon.lock import holder_of
+from agent.system.errors import DeskhandError
+from agent.system.home import Home
+from gateway.client.lock import holder_of
+from gateway.client.tokens import Tokens
 
 __all__ = ["Deskhand", "DeskhandError"]
 

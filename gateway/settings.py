@@ -7,13 +7,13 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
+from agent.config.features import TranscriptionSettings
 from agent.config.file import ConfigFile
 from agent.config.section import Section
 from agent.config.settings import CoreSettings
-from agent.home import Home
-from agent.transcription.settings import TranscriptionSettings
-from gateway.phone.settings import PhoneSettings, each_minded_once
-from gateway.settings_file import SettingsFile, read_dotenv
+from agent.system.home import Home
+from gateway.phone.settings import PhoneSettings, check_no_duplicates
+from gateway.settings_file import ConfigWithOverrides, read_dotenv
 from gateway.telegram.settings import TelegramSettings
 from gateway.whatsapp.settings import WhatsAppSettings
 
@@ -61,18 +61,22 @@ class Settings(CoreSettings):
     telegram: TelegramSettings = Field(default_factory=TelegramSettings)
     whatsapp: WhatsAppSettings = Field(default_factory=WhatsAppSettings)
     transcription: TranscriptionSettings = Field(default_factory=TranscriptionSettings)
-    phones: Annotated[dict[str, PhoneSettings], AfterValidator(each_minded_once)] = Field(
+    phones: Annotated[dict[str, PhoneSettings], AfterValidator(check_no_duplicates)] = Field(
         default_factory=dict
     )
+
+    @property
+    def has_bot(self) -> bool:
+        return bool(self.telegram.token)
 
 
 def open_config(home: Home) -> ConfigFile[Settings]:
     """config.json, once the home's .env has filled in what the environment lacks."""
     for path in (home.config, home.dotenv, home.root / "mcps.json"):
-        # An editor or a copy leaves them readable by all. A read-only mount cannot be helped.
+        # An editor or a copy may leave these readable by everyone. On a read-only mount this cannot be fixed.
         with suppress(OSError):
             if path.is_file() and path.stat().st_mode & 0o077:
                 path.chmod(0o600)
     from_file = read_dotenv(home, Settings)
     os.environ.update({name: value for name, value in from_file.items() if not os.environ.get(name)})
-    return SettingsFile(home, Settings, from_file)
+    return ConfigWithOverrides(home, Settings, from_file)

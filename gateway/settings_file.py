@@ -11,10 +11,10 @@ from pydantic import BaseModel, ValidationError
 from pydantic_settings import BaseSettings
 
 from agent.config.file import ConfigFile, read_json_object
-from agent.config.problems import Key, keys_under, unknown_key
-from agent.errors import DeskhandError
-from agent.files import read_owner_file, version_of, write_private
-from agent.home import Home
+from agent.config.section import Key, keys_under, unknown_key
+from agent.system.errors import DeskhandError
+from agent.system.files import read_owner_file, version_of, write_private
+from agent.system.home import Home
 
 Schema = TypeVar("Schema", bound=BaseSettings)
 
@@ -24,7 +24,7 @@ PAUSED = "whatsapp.paused"
 _PREFIX = "deskhand_"
 
 
-class SettingsFile(ConfigFile[Schema]):
+class ConfigWithOverrides(ConfigFile[Schema]):
     """Pausing has to work even when config.json is broken, read-only or overridden.
 
     The order then goes in a file of its own. It outranks config.json until that says the same.
@@ -59,7 +59,7 @@ class SettingsFile(ConfigFile[Schema]):
         order_pause(self._home, bool(paused))
 
     def _apply_order(self, written: Schema) -> Schema:
-        paused = True  # The safe reading of an order that cannot be read.
+        paused = True  # If the file cannot be read, it is safer to stay paused.
         with suppress(DeskhandError, OSError):
             paused = read_owner_file(self._home.pause_order).strip() != "resumed"
             if not self.problem and _is_paused(written) == paused:
@@ -105,14 +105,14 @@ def read_dotenv(home: Home, schema: type[BaseSettings]) -> dict[str, str]:
         if line.error or (line.key and line.value is None) or "\0" in text:
             raise DeskhandError(f"{home.dotenv}, line {number}: expected NAME=value")
         if line.key and line.value:
-            if slip := _slip_in(line.key, schema):
+            if slip := _name_mistake(line.key, schema):
                 raise DeskhandError(f"{home.dotenv}, line {number}: {slip}")
             variables[line.key] = line.value
     return variables
 
 
-def _slip_in(name: str, schema: type[BaseSettings]) -> str | None:
-    """pydantic-settings passes over a variable whose section it does not know, without a word."""
+def _name_mistake(name: str, schema: type[BaseSettings]) -> str | None:
+    """Name a mistake in a variable's name. pydantic-settings silently ignores an unknown section."""
     key, sections = _key_of(name), keys_under(schema, ())
     if not key or key[0] in sections:
         return None

@@ -7,7 +7,7 @@ from gateway.privacy.forgetting import forget
 from gateway.simulator.clock import VirtualClock
 from gateway.simulator.phone import VirtualPhone
 from gateway.simulator.silence import silent_voice_note
-from gateway.whatsapp.archive.directory import directory, one_of
+from gateway.whatsapp.store.directory import directory, one_of
 from tests.support.api import until
 from tests.support.office import asks_owner
 from tests.support.speech_server import speech_server
@@ -54,5 +54,5 @@ async def test_forgetting_a_chat_takes_its_undelivered_photo_and_transcript(home
         await world.daemon.whatsapp.idle()
         await world.daemon.voice_notes.listen()
         assert all(trace in on_disk() for trace in traces)
-        await forget(home, world.daemon.database, one_of(await directory(world.daemon.whatsapp.books), "Ana"))
+        await forget(home, world.daemon.database, one_of(await directory(world.daemon.database), "Ana"))
         assert not any(trace in on_disk() for trace in traces)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from agent.engines.sizes import prompt_tokens
+from agent.engine import prompt_tokens
 from agent.skills import find_skills
 from tests.support.api import open_api
 
@@ -26,4 +26,4 @@ async def test_every_tool_that_a_skill_names_exists(home):
     skills = find_skills(home, home.workspace)
     async with open_api(home) as api:
         named = {tool for skill in skills.by_name.values() for tool in skill.tools}
-        assert (named - api.daemon.assistant.catalog.keys(), skills.problems) == (set(), [])
+        assert (named - api.daemon.catalog.keys(), skills.problems) == (set(), [])

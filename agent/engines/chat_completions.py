@@ -6,12 +6,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import lru_cache
 
+from agent.config.model_id import ModelId
+from agent.engine import Completion, Request, Stop, TextSink, ToolSchema, Usage
 from agent.engines.adapter import Adapter, built
-from agent.engines.attachments import Media, load
-from agent.engines.base import Completion, Request, Stop, TextSink, ToolSchema, Usage
-from agent.engines.chat_stream import REASONING_FIELDS, ChatStream
+from agent.engines.attachments import EncodedFile, load
 from agent.engines.history import converted, with_own_ids
-from agent.engines.model_id import ModelId
 from agent.engines.transport import Json, Transport
 from agent.messages import AssistantMessage, Message, Replay, ToolCall, ToolResult, UserMessage
 
@@ -19,7 +18,7 @@ _STOPS: dict[str, Stop] = {"length": "cut_off", "content_filter": "refused"}
 _THREE_LEVELS: dict[str | None, str] = {"none": "low", "minimal": "low", "xhigh": "high", "max": "high"}
 _MAY_NOT_THINK = re.compile(r"gemini-2\.5-flash|qwen")
 _LEADING_THOUGHTS = re.compile(r"\A\s*<think>.*?(</think>\s*|\Z)", re.S)
-# Gemini wants a signature on every step's first call. This one stands for calls that it did not make.
+# Gemini requires a signature on each step's first call. This one is for calls by other models.
 _FOREIGN_CALL = {"google": {"thought_signature": "skip_thought_signature_validator"}}
 
 
@@ -112,7 +111,7 @@ class ChatCompletions(Adapter):
             calls[0].setdefault("extra_content", _FOREIGN_CALL)
         return turn | {"tool_calls": calls} if calls else turn
 
-    def _part(self, part: Media | str) -> Json:
+    def _part(self, part: EncodedFile | str) -> Json:
         if isinstance(part, str):
             return {"type": "text", "text": part}
         if part.is_image or self.endpoint.provider == "gemini":
@@ -121,7 +120,7 @@ class ChatCompletions(Adapter):
 
 
 def _nearest_effort(provider: str, model: ModelId) -> str | None:
-    """Gemini and Groq turn down the levels that they lack. Few of their models can stop thinking."""
+    """The closest effort level that the provider accepts. Gemini and Groq reject the others."""
     if provider not in ("gemini", "groq") or (model.effort == "none" and _MAY_NOT_THINK.search(model.name)):
         return model.effort
     return _THREE_LEVELS.get(model.effort, model.effort)
@@ -133,7 +132,7 @@ def _for_groq(tool: ToolSchema) -> ToolSchema:
 
 
 def _taking_nulls(schema: Json) -> Json:
-    """Groq's models write null for what they leave out, and Groq then fails the request by the schema."""
+    """Allow null for optional arguments. Groq's models write null, and Groq checks it by the schema."""
     if "items" in schema:
         return schema | {"items": _taking_nulls(schema["items"])}
     if "properties" not in schema:
@@ -189,3 +188,60 @@ def _usage(usage: Json) -> Usage:
     # Gemini bills thinking as output, and counts it only in the total.
     output = max(usage.get("completion_tokens") or 0, (usage.get("total_tokens") or 0) - prompt)
     return Usage(prompt, output, details.get("cached_tokens") or 0, details.get("cache_write_tokens") or 0)
+
+
+REASONING_FIELDS = ("reasoning_content", "reasoning_details")
+"""The reasoning fields that DeepSeek-style servers and OpenRouter need sent back with a message."""
+
+
+class ChatStream:
+    def __init__(self, on_text: TextSink) -> None:
+        self.choice: Json = {"message": {}}
+        """It has the same form as an unstreamed answer. A broken stream leaves no finish_reason."""
+        self.usage: Json = {}
+        self._on_text = on_text
+        self._call_at: dict[int | None, Json] = {}
+
+    def add(self, chunk: Json) -> None:
+        self.usage = chunk.get("usage") or (chunk.get("x_groq") or {}).get("usage") or self.usage
+        for choice in chunk.get("choices") or ():
+            self.choice |= {key: choice[key] for key in ("finish_reason", "error") if choice.get(key)}
+            delta = choice.get("delta") or {}
+            _extend(self.choice["message"], delta, "content", "refusal", "reasoning_content")
+            for call in delta.get("tool_calls") or ():
+                self._add_call(call)
+            for detail in delta.get("reasoning_details") or ():
+                self._add_reasoning(detail)
+            if delta.get("content"):
+                self._on_text(delta["content"])
+
+    def _add_call(self, piece: Json) -> None:
+        # Gemini gives no index, and others give every call the same one: a new id or name starts a call.
+        index, function = piece.get("index"), piece.get("function") or {}
+        call = self._call_at.get(index)
+        if call is None or _starts_another(call, piece.get("id"), function.get("name"), index):
+            call = self._call_at[index] = {"function": {"name": ""}}
+            self.choice["message"].setdefault("tool_calls", []).append(call)
+        call |= {key: piece[key] for key in ("id", "extra_content") if piece.get(key)}
+        call["function"]["name"] = function.get("name") or call["function"]["name"]
+        _extend(call["function"], function, "arguments")
+
+    def _add_reasoning(self, piece: Json) -> None:
+        details = self.choice["message"].setdefault("reasoning_details", [])
+        last = details[-1] if details else {}
+        if "data" in piece or any(last.get(key) != piece.get(key) for key in ("type", "index")) or not last:
+            details.append(piece)
+        else:
+            _extend(last, piece, "text", "summary", "signature")
+
+
+def _starts_another(call: Json, call_id: str | None, name: str | None, index: int | None) -> bool:
+    if call_id and call.get("id"):
+        return bool(call_id != call["id"] and name)
+    return bool(name and call["function"]["name"] and index is None)
+
+
+def _extend(whole: Json, piece: Json, *fields: str) -> None:
+    for field in fields:
+        if piece.get(field):
+            whole[field] = (whole.get(field) or "") + piece[field]

@@ -2,13 +2,13 @@
 
 import hashlib
 
+from agent.config.model_id import ModelId
+from agent.engine import Completion, Request, Stop, TextSink, Usage
 from agent.engines.adapter import Adapter, built
-from agent.engines.attachments import Media, load
-from agent.engines.base import Completion, Request, Stop, TextSink, Usage
+from agent.engines.attachments import EncodedFile, load
 from agent.engines.history import converted
-from agent.engines.model_id import ModelId
 from agent.engines.transport import Json
-from agent.messages import AssistantMessage, Attachment, Message, Replay, ToolCall, ToolResult, UserMessage
+from agent.messages import AssistantMessage, AttachedFile, Message, Replay, ToolCall, ToolResult, UserMessage
 
 _PATH = "/responses"
 _MIN_OUTPUT_TOKENS = 16
@@ -30,7 +30,7 @@ class OpenAIResponses(Adapter):
             if item["type"] == "function_call"
         )
         stop = _stop(answer, parts)
-        # Reasoning is accepted back only when sealed, and only before the item that it led to.
+        # OpenAI accepts reasoning back only if it is encrypted and is followed by the item it led to.
         sealed = all(item.get("encrypted_content") for item in items if item["type"] == "reasoning")
         replay = Replay(self.author(model), items) if stop == "done" and sealed else None
         text = "".join(part.get("text") or part.get("refusal") or "" for part in parts)
@@ -98,11 +98,11 @@ def _items(message: Message) -> list[Json]:
     ]
 
 
-def _content(text: str, attachments: tuple[Attachment, ...]) -> str | list[Json]:
+def _content(text: str, attachments: tuple[AttachedFile, ...]) -> str | list[Json]:
     return [_part(text), *map(_part, load(attachments))] if attachments else text
 
 
-def _part(part: Media | str) -> Json:
+def _part(part: EncodedFile | str) -> Json:
     if isinstance(part, str):
         return {"type": "input_text", "text": part}
     if part.is_image:

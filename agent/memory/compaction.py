@@ -7,15 +7,14 @@ from dataclasses import replace
 from itertools import groupby
 
 from agent import bundled
-from agent.background import stop_tasks
-from agent.clock import Clock
 from agent.config.settings import CoreSettings
-from agent.engines.base import Engine, Request
-from agent.engines.sizes import CHARS_PER_TOKEN, message_chars
-from agent.errors import DeskhandError
+from agent.engine import CHARS_PER_TOKEN, Engine, Request, message_chars
 from agent.messages import AssistantMessage, Message, ToolResult, UserMessage
-from agent.store.conversations import Conversations, HeldTurn
-from agent.text import ends
+from agent.store.conversations import Conversations, StoredTurn
+from agent.system.background import stop_tasks
+from agent.system.clock import Clock
+from agent.system.errors import DeskhandError
+from agent.system.text import ends
 from agent.transcript import skill_loads
 from agent.turn import Turn
 
@@ -23,7 +22,7 @@ log = logging.getLogger(__name__)
 
 _RETRY_SECONDS = 600
 _KEPT_SHARE = 4
-"""The newest turns stay word for word, up to one part in so many of the limit."""
+"""The newest turns are kept unchanged, up to the size limit divided by this number."""
 _TOOL_CHARS = 1500
 _SAID_CHARS = 20_000
 _HEADING = "A summary of the earlier part of this conversation:\n"
@@ -55,7 +54,7 @@ class Compactor:
     async def _compact(self, conversation: str, latest: Turn, limit: int) -> None:
         try:
             older = _older(await self._conversations.held_turns(conversation), limit // _KEPT_SHARE)
-            # Marked turns get a summary of their own, so that the others' stays when theirs has to leave.
+            # Turns with outside text get a separate summary, so that it can expire without the others.
             for _, group in groupby(older, lambda turn: turn.outside):
                 turns = list(group)
                 messages = [message for turn in turns for message in turn.messages]
@@ -78,12 +77,12 @@ class Compactor:
         )
         completion = await self._engine.complete(request)
         if completion.stop != "done" or not completion.message.text.strip():
-            raise DeskhandError("The model gave no whole summary")
+            raise DeskhandError("The model did not give a complete summary")
         return UserMessage(_HEADING + completion.message.text.strip(), internal=True)
 
 
-def _older(turns: list[HeldTurn], kept_chars: int) -> list[HeldTurn]:
-    """All but the newest. The last turn always stays, and may still be running."""
+def _older(turns: list[StoredTurn], kept_chars: int) -> list[StoredTurn]:
+    """The turns to summarise. The last turn is never included, since it may still be running."""
     for index in reversed(range(len(turns))):
         kept_chars -= sum(map(message_chars, turns[index].messages))
         if kept_chars < 0:
@@ -92,7 +91,7 @@ def _older(turns: list[HeldTurn], kept_chars: int) -> list[HeldTurn]:
 
 
 def _as_text(message: Message) -> str:
-    """Without the recalled context: a note must not outlive its file in a summary."""
+    """The recalled context is left out, so that a deleted note does not survive in a summary."""
     if isinstance(message, ToolResult):
         return f"{message.name} {'failed' if message.is_error else 'gave'}: {ends(message.text, _TOOL_CHARS)}"
     if isinstance(message, AssistantMessage):

@@ -5,20 +5,20 @@ import math
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
+from agent.config.model_id import parse_model_id
+from agent.config.providers import Endpoint, endpoint_of
 from agent.config.settings import CoreSettings
-from agent.engines.base import EngineError, Failure, Origin, Usage
+from agent.engine import EngineError, Failure, Origin, Usage
 from agent.engines.failures import unreadable
-from agent.engines.model_id import parse_model_id
-from agent.engines.providers import Endpoint, endpoint_of
 from agent.engines.transport import Transport
-from agent.errors import DeskhandError
 from agent.spend.recorder import Recorder
+from agent.system.errors import DeskhandError
 
 # Only the owner's own notes and chats are embedded, so no limit on unwatched work applies.
 _ORIGIN = Origin("memory", watched=True)
 # Any model takes a text of this many letters.
 _SHORT_ENOUGH = 64
-_HARMLESS = "Good morning"
+_TEST_TEXT = "Good morning"
 
 
 class Embedder:
@@ -33,7 +33,7 @@ class Embedder:
             raise DeskhandError(f"{endpoint.provider} has no embedding models: change memory.embeddings")
         if endpoint not in self._transports:
             self._transports[endpoint] = asyncio.create_task(asyncio.to_thread(Transport, endpoint))
-        # Loading the SDK goes on even if the turn that asked stops waiting.
+        # Keep loading the SDK even if the turn that asked for it stops waiting.
         return await asyncio.shield(self._transports[endpoint])
 
     async def embed(self, model: str, texts: Sequence[str]) -> list[list[float]]:
@@ -49,14 +49,14 @@ class Embedder:
             raise
 
     async def embed_or_skip(self, model: str, texts: Sequence[str]) -> list[list[float]]:
-        """A text that fails twice alone, while the model takes another, gets an empty vector."""
+        """Like `embed`, but a text that fails twice while other texts work gets an empty vector."""
         for _ in range(2):
             try:
                 return await self.embed(model, texts)
             except DeskhandError as error:
                 if isinstance(error, EngineError) and error.failure is Failure.RATE_LIMITED:
                     raise
-            await self.embed(model, [_HARMLESS])
+            await self.embed(model, [_TEST_TEXT])
             if len(texts) > 1:
                 return [vector for text in texts for vector in await self.embed_or_skip(model, [text])]
         return [[]]

@@ -1,47 +1,79 @@
-"""How each phase of a plan reaches the model: as a turn on the shared loop, or as one plain call."""
+"""How each phase of a plan calls the model, and how the verifier grades a result."""
 
+import json
+import re
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
 
 from agent import bundled
 from agent.channels import Channel, HandOff
 from agent.config.settings import CoreSettings
-from agent.engines.base import Engine, ModelChoice, Request
+from agent.engine import Engine, ModelChoice, Request
 from agent.events import Event, ToolFinished
-from agent.home import Home
 from agent.loop import Loop
 from agent.messages import Message, UserMessage
 from agent.plan.budget import Budget, PhaseEngine
-from agent.plan.journal import Hands
-from agent.plan.record import Plan
+from agent.plan.journal import SideEffectGuard
+from agent.plan.record import PASS_SCORE, Plan
 from agent.plan.tools import PlanTools
-from agent.plan.verifier import Verdict, read_verdict
 from agent.projects.planning import Planning
-from agent.tools.tool import tools_of
+from agent.system.home import Home
+from agent.tool import tools_of
 from agent.toolsets import suits
 from agent.transcript import Transcript
 from agent.turn import Outcome, Turn
 
+# A whole number must stand alone, so that "1/10" or "1 source is missing" is not a full score.
+_SCORE = r"(?:0?\.\d+|1\.0+)(?![\d/%])|[01](?=\.?[ *\r]*(?:\n|$)|, *\"|})"
+_SCORE_FIRST = re.compile(rf"[^\w.-]*(?:json\W*)?(?:score[^\w.-]*)?({_SCORE})", re.IGNORECASE)
+_CRITIQUE_CHARS = 1000
+
+
+@dataclass(frozen=True)
+class Grade:
+    score: float
+    critique: str
+
+    @property
+    def passed(self) -> bool:
+        return self.score >= PASS_SCORE
+
+
+def read_grade(text: str) -> Grade | None:
+    found = _SCORE_FIRST.match(text)
+    return Grade(float(found[1]), text[found.end() :].strip(" \n*,.")[:_CRITIQUE_CHARS]) if found else None
+
+
+def evidence(asked: str, calls: Sequence[str], result: str, view_chars: int) -> str:
+    shown = {"asked": asked, "calls": "\n".join(calls), "result": result}
+    return json.dumps({key: _clipped(text, view_chars) for key, text in shown.items()}, ensure_ascii=False)
+
+
+def _clipped(text: str, chars: int) -> str:
+    tail = chars // 4
+    return text if len(text) <= chars else f"{text[: chars - tail]} […] {text[len(text) - tail :]}"
+
+
 MAX_MODEL_CALLS = 20
-"""In one attempt."""
+"""The most model calls in one attempt."""
 
 
 def inner_channel(channel: Channel, outer: Channel) -> Channel:
-    """For work whose answer code reads. It waits for the agents that it asks, wherever waiting is allowed."""
+    """The channel for a turn whose answer is read by code. It waits for its hand-offs where allowed."""
     hands_off = HandOff.WAITING if outer.hands_off is HandOff.AS_ASKED else outer.hands_off
     return replace(channel, takes_questions=False, ends_by_tool=False, hands_off=hands_off)
 
 
 @dataclass(frozen=True)
-class Workshop:
-    """What a loop is made from."""
+class LoopFactory:
+    """The parts that are needed to build a loop for each phase of a plan."""
 
     engine: Engine
     home: Home
     settings: Callable[[], CoreSettings]
 
     def unjudged(self) -> CoreSettings:
-        """A plan has its own verifier."""
+        """The settings with the judge turned off, because a plan has its own verifier."""
         settings = self.settings()
         judge = settings.super_agent.judge.model_copy(update={"enabled": False, "continue_unfinished": False})
         return settings.model_copy(
@@ -51,9 +83,9 @@ class Workshop:
 
 @dataclass
 class Phases:
-    workshop: Workshop
+    loop_factory: LoopFactory
     turn: Turn
-    """The one that the plan answers."""
+    """The turn that the plan answers."""
     request: UserMessage
     plan: Plan
     limits: Planning
@@ -61,9 +93,9 @@ class Phases:
     tools: PlanTools
     save: Callable[[], Awaitable[None]]
 
-    async def work(self, prompt: str, messages: Sequence[Message], hands: Hands) -> Outcome:
-        """What is not named here is shared: the mandate, the exposure, the owner and their consents."""
-        parent, workshop = self.turn, self.workshop
+    async def work(self, prompt: str, messages: Sequence[Message], guard: SideEffectGuard) -> Outcome:
+        """Run one phase. It shares the plan's delegation, taint, owner and approvals."""
+        parent, loop_factory = self.turn, self.loop_factory
         channel = inner_channel(parent.channel, parent.channel)
         tools = {
             name: each for name, each in parent.tools.items() if suits(each, channel) and name != "finish"
@@ -73,7 +105,7 @@ class Phases:
             for name, each in tools_of(self.tools).items()
             if name == "pause" or not self.plan.steps
         }
-        hands.guard(tools)
+        guard.guard(tools)
         child = replace(
             parent,
             channel=channel,
@@ -87,21 +119,23 @@ class Phases:
             outcome=self.budget.new_outcome(),
         )
         try:
-            loop = Loop(PhaseEngine(workshop.engine, self.budget), workshop.home, workshop.unjudged)
+            loop = Loop(
+                PhaseEngine(loop_factory.engine, self.budget), loop_factory.home, loop_factory.unjudged
+            )
             return await loop.run(child)
         finally:
-            hands.finished.set()
+            guard.finished.set()
 
-    async def verdict_on(self, evidence: str) -> Verdict | None:
+    async def grade_of(self, evidence: str) -> Grade | None:
         """None if the answer does not start with a score. Raises EngineError."""
         choice = self.choice(self.limits.step_max_tokens)
         request = Request(
             self.turn.origin, bundled.prompt("plan/verify"), [UserMessage(evidence)], choice=choice
         )
         outcome = self.budget.new_outcome()
-        completion = await PhaseEngine(self.workshop.engine, self.budget).complete(request)
+        completion = await PhaseEngine(self.loop_factory.engine, self.budget).complete(request)
         outcome.usage = completion.usage
-        return read_verdict(completion.message.text)
+        return read_grade(completion.message.text)
 
     def choice(self, max_tokens: int) -> ModelChoice:
         return replace(

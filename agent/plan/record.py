@@ -1,10 +1,10 @@
-"""All that is known of a plan. It is saved in the job after every change, so a restart can go on from it."""
+"""The state of a plan. It is saved in the job after every change, so it can continue after a restart."""
 
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-BAR = 0.7
+PASS_SCORE = 0.7
 """The score that passes a check."""
 
 Status = Literal["completed", "partial", "cancelled", "paused", "errored", "synthesis_only"]
@@ -27,10 +27,10 @@ class Change(Record):
     state: Literal["unknown", "done", "failed"] = "unknown"
     result: str = ""
     precedes_pause: bool = False
-    """The step has asked the owner since, so what follows is new work and no retry."""
+    """The step paused for the owner after this call, so later calls are new work and not retries."""
 
 
-class Step(Record):
+class PlanStep(Record):
     name: str
     task: str
     depends_on: list[str]
@@ -51,9 +51,9 @@ class Step(Record):
 
 class Plan(Record):
     goal: str = ""
-    steps: list[Step] = Field(default_factory=list)
+    steps: list[PlanStep] = Field(default_factory=list)
     changes: list[Change] = Field(default_factory=list)
-    """Made while planning."""
+    """The side effects of the planning phase."""
     pauses: list[str] = Field(default_factory=list)
     """Why it paused, and what it was told on resuming."""
     shortfalls: list[str] = Field(default_factory=list)

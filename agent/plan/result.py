@@ -25,10 +25,10 @@ class Result:
     status: Status
     reasons: list[str] = field(default_factory=list)
     yields: Yields = field(default_factory=dict)
-    """Empty unless they are whole and valid."""
+    """Empty unless all the yields are present and valid."""
     envelope: dict[str, Any] = field(default_factory=dict)
-    salvage: str = ""
-    """What there is to show when there are no yields."""
+    fallback_text: str = ""
+    """The text to show when there are no yields."""
 
     @property
     def is_whole(self) -> bool:
@@ -40,7 +40,7 @@ class Result:
         return bool(self.yields) and (self.is_whole or self.status == "partial")
 
     def fail(self, reason: str) -> None:
-        self.salvage = as_text(self.yields) or self.salvage
+        self.fallback_text = as_text(self.yields) or self.fallback_text
         self.status, self.yields, self.reasons = "errored", {}, [reason, *self.reasons]
 
     def fall_short(self, *reasons: str) -> None:
@@ -57,8 +57,8 @@ class Result:
 
     @property
     def text(self) -> str:
-        """The status is part of it, since an agent or a routine that asked reads nothing else."""
+        """The result as text. It includes the status, because an agent or a routine reads only this."""
         closing = "" if self.is_whole else f"[{self.status.capitalize()}: {self.why}]"
         if self.status == "paused":
             closing += f"\nTo go on: deskhand plan resume {self.job}"
-        return "\n\n".join(filter(None, (as_text(self.yields) or self.salvage, closing)))
+        return "\n\n".join(filter(None, (as_text(self.yields) or self.fallback_text, closing)))

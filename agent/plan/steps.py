@@ -3,14 +3,13 @@
 import asyncio
 from dataclasses import dataclass, replace
 
-from agent.engines.base import EngineError
+from agent.engine import EngineError
 from agent.messages import UserMessage
-from agent.plan.budget import Halted
-from agent.plan.journal import Hands, Journal, told
-from agent.plan.phases import Phases
-from agent.plan.record import BAR, Step
-from agent.plan.verifier import evidence
-from agent.text import brief
+from agent.plan.budget import PlanStopped
+from agent.plan.journal import Journal, SideEffectGuard, describe_changes
+from agent.plan.phases import Phases, evidence
+from agent.plan.record import PASS_SCORE, PlanStep
+from agent.system.text import brief
 from agent.turn import Outcome
 
 
@@ -18,7 +17,7 @@ from agent.turn import Outcome
 class _Attempt:
     scored: bool = False
     decides: bool = False
-    """It passed or paused, so the round needs no other."""
+    """The attempt passed or paused, so the round needs no other attempt."""
     error: str = ""
 
 
@@ -27,8 +26,10 @@ def section(heading: str, *lines: str) -> str:
     return body and f"## {heading}\n{body}\n\n"
 
 
-def step_section(step: Step) -> str:
-    return section(f"Step {step.name!r} ({step.status})", step.result, step.error, *told(step.changes))
+def step_section(step: PlanStep) -> str:
+    return section(
+        f"Step {step.name!r} ({step.status})", step.result, step.error, *describe_changes(step.changes)
+    )
 
 
 class Steps:
@@ -44,7 +45,7 @@ class Steps:
             for step in self._plan.steps:
                 group.create_task(self._in_its_turn(step))
 
-    async def _in_its_turn(self, step: Step) -> None:
+    async def _in_its_turn(self, step: PlanStep) -> None:
         for name in step.depends_on:
             await self._settled[name].wait()
         needed = [self._by_name[name] for name in step.depends_on]
@@ -57,20 +58,20 @@ class Steps:
         self._settled[step.name].set()
 
     @property
-    def _is_held(self) -> bool:
+    def _is_paused_or_cancelled(self) -> bool:
         return bool(self._phases.tools.paused_for) or self._phases.budget.cancelled.is_set()
 
-    async def _work_on(self, step: Step) -> None:
+    async def _work_on(self, step: PlanStep) -> None:
         tries, attempts = self._phases.limits.tries, []
         try:
-            while not _passed(step) and step.rounds < tries.rounds and not self._is_held:
+            while not _passed(step) and step.rounds < tries.rounds and not self._is_paused_or_cancelled:
                 granted = sum(self._phases.budget.grant_attempt() for _ in range(tries.at_once(step.rounds)))
                 if not granted:
                     break
                 step.status = "running"
                 await self._phases.save()
                 attempts = await self._round(step, granted)
-                # Without a critique, another round has nothing to go on.
+                # Without feedback from the verifier, another round would not do better.
                 if not any(attempt.scored for attempt in attempts):
                     break
                 step.rounds += 1
@@ -78,7 +79,7 @@ class Steps:
             self._settle(step, attempts)
         await self._phases.save()
 
-    def _settle(self, step: Step, attempts: list[_Attempt]) -> None:
+    def _settle(self, step: PlanStep, attempts: list[_Attempt]) -> None:
         step.error = "" if _passed(step) else next((each.error for each in attempts if each.error), "")
         has_rounds = step.rounds < self._phases.limits.tries.rounds
         if _passed(step):
@@ -90,57 +91,58 @@ class Steps:
         else:
             step.status = "unverified" if step.result else "errored" if step.error else "pending"
 
-    async def _round(self, step: Step, count: int) -> list[_Attempt]:
+    async def _round(self, step: PlanStep, count: int) -> list[_Attempt]:
         journal = Journal(step.changes, self._phases.save, self._phases.budget, self._plan.changes)
         briefing = self._briefing(step)
         step.attempts += count
-        tasks: dict[Hands, asyncio.Task[_Attempt]] = {}
+        tasks: dict[SideEffectGuard, asyncio.Task[_Attempt]] = {}
 
-        async def attempt(hands: Hands) -> _Attempt:
-            made = await self._attempt(step, briefing, hands)
+        async def attempt(guard: SideEffectGuard) -> _Attempt:
+            made = await self._attempt(step, briefing, guard)
             if made.decides:
-                # The others only read, so they can be dropped at any point. The one that acts is let finish.
-                for other in tasks.keys() - {hands, journal.actor}:
+                # The other attempts only read, so they can be stopped. The one with side effects may finish.
+                for other in tasks.keys() - {guard, journal.actor}:
                     tasks[other].cancel()
             return made
 
         async with asyncio.TaskGroup() as group:
             for _ in range(count):
-                hands = Hands(journal)
-                tasks[hands] = group.create_task(attempt(hands))
+                guard = SideEffectGuard(journal)
+                tasks[guard] = group.create_task(attempt(guard))
         return [task.result() for task in tasks.values() if not task.cancelled()]
 
-    async def _attempt(self, step: Step, briefing: UserMessage, hands: Hands) -> _Attempt:
+    async def _attempt(self, step: PlanStep, briefing: UserMessage, guard: SideEffectGuard) -> _Attempt:
         phases = self._phases
         try:
-            outcome = await phases.work("plan/step", [briefing], hands)
+            outcome = await phases.work("plan/step", [briefing], guard)
             if any(call.tool == "pause" and not call.is_error for call in outcome.trace):
                 return _Attempt(decides=True)
             step.result = step.result or outcome.text
             shown = evidence(step.task, _calls(step, outcome), outcome.text, phases.limits.verify_view_chars)
-            verdict = await phases.verdict_on(shown)
-        except Halted:
+            grade = await phases.grade_of(shown)
+        except PlanStopped:
             return _Attempt()
         except EngineError as error:
             return _Attempt(error=str(error))
-        if verdict is None:
+        if grade is None:
             return _Attempt(error="The verifier gave no score.")
-        if step.score is None or verdict.score > step.score:
-            step.result, step.score = outcome.text, verdict.score
-        if not verdict.passed:
-            step.critiques.append(verdict.critique)
-        return _Attempt(scored=True, decides=verdict.passed)
+        if step.score is None or grade.score > step.score:
+            step.result, step.score = outcome.text, grade.score
+        if not grade.passed:
+            step.critiques.append(grade.critique)
+        return _Attempt(scored=True, decides=grade.passed)
 
-    def _briefing(self, step: Step) -> UserMessage:
+    def _briefing(self, step: PlanStep) -> UserMessage:
         request = self._phases.request
         parts = (
             section("The request", request.text),
             section("The plan's goal", self._plan.goal),
-            section("Done while planning", *told(self._plan.changes)),
+            section("Done while planning", *describe_changes(self._plan.changes)),
             *(step_section(self._by_name[name]) for name in step.depends_on),
             section("Pauses so far", *self._plan.pauses),
             section(
-                "Calls that this step has already made. Do not repeat their effects", *told(step.changes)
+                "Calls that this step has already made. Do not repeat their effects",
+                *describe_changes(step.changes),
             ),
             section("Your best answer so far", step.result),
             section("What the checks found wrong", *step.critiques),
@@ -149,14 +151,14 @@ class Steps:
         return replace(request, text="".join(parts).strip())
 
 
-def _passed(step: Step) -> bool:
-    return step.score is not None and step.score >= BAR
+def _passed(step: PlanStep) -> bool:
+    return step.score is not None and step.score >= PASS_SCORE
 
 
-def _calls(step: Step, outcome: Outcome) -> list[str]:
+def _calls(step: PlanStep, outcome: Outcome) -> list[str]:
     made = (
         f"{call.tool} {brief(str(call.args), 200)} "
         f"[{'failed' if call.is_error else 'done'}] {brief(call.result, 1000)}"
         for call in outcome.trace
     )
-    return [*told(step.changes), *made, *outcome.notes]
+    return [*describe_changes(step.changes), *made, *outcome.notes]

@@ -6,8 +6,8 @@ from zoneinfo import ZoneInfo
 
 from cronsim import CronSim, CronSimError
 
-from agent.clock import DAY, HOUR
-from agent.errors import DeskhandError
+from agent.system.clock import DAY, HOUR
+from agent.system.errors import DeskhandError
 
 _MAX_CHARS = 500
 _MAX_SECONDS = 100 * 366 * DAY
@@ -34,14 +34,16 @@ def zone_named(name: str) -> ZoneInfo:
 
 
 def settled(written: str, now: float, zone: ZoneInfo) -> str:
-    """The schedule as it is stored, with a `once:` fixed to its moment. Raises DeskhandError."""
+    """The schedule in its stored form, with `once:` as an exact time. Raises DeskhandError."""
     if len(written) > _MAX_CHARS:
         raise DeskhandError(f"The schedule is longer than the limit of {_MAX_CHARS} characters")
     text = " ".join(written.lower().split())
     kind, _, rest = (part.strip() for part in text.partition(":"))
     if kind == "every":
         if not _seconds(rest):
-            raise DeskhandError(f"{rest!r} is no interval: write it as in every:30m, every:2h or every:1d")
+            raise DeskhandError(
+                f"{rest!r} is not an interval: write it as in every:30m, every:2h or every:1d"
+            )
         return f"every:{rest}"
     if kind == "once":
         moment = _moment(rest, now, zone)
@@ -51,12 +53,12 @@ def settled(written: str, now: float, zone: ZoneInfo) -> str:
     line = rest if kind == "cron" else _NICKNAMES.get(text, text)
     if len(line.split()) != 5:
         raise DeskhandError(
-            f"{written!r} is no schedule: give a cron line of five fields"
+            f"{written!r} is not a schedule: give a cron line of five fields"
             " (minute hour day month weekday), every:30m, once:30m or once:YYYY-MM-DD HH:MM"
         )
     try:
         if next_due(line, now, zone, now) is None:
-            raise DeskhandError(f"The cron line {line!r} never comes due")
+            raise DeskhandError(f"The cron line {line!r} never matches a date")
     except (CronSimError, ValueError) as error:
         raise DeskhandError(f"The cron line {line!r} is not valid: {error}") from None
     return line
@@ -82,13 +84,13 @@ def local(moment: float, zone: ZoneInfo) -> str:
 
 
 def spelled(schedule: str, zone: ZoneInfo) -> str:
-    """A stored schedule, for a person."""
+    """A stored schedule in words for a person."""
     kind, _, rest = schedule.partition(":")
     return f"once, at {local(datetime.fromisoformat(rest).timestamp(), zone)}" if kind == "once" else schedule
 
 
 def _seconds(text: str) -> float:
-    """Of a span such as 1h30m, or 0 if the text is none."""
+    """The seconds in a duration such as 1h30m, or 0 if the text is not a duration."""
     if _SPAN.sub("", text).strip():
         return 0
     seconds = sum(float(count) * _UNIT_SECONDS[unit[0]] for count, unit in _SPAN.findall(text))
@@ -111,5 +113,5 @@ def _moment(text: str, now: float, zone: ZoneInfo) -> datetime:
         return (moment if moment.tzinfo else moment.replace(tzinfo=zone)).astimezone(zone)
     except (ValueError, OverflowError) as error:
         raise DeskhandError(
-            f"{text!r} is no time ({error}): write once:YYYY-MM-DD HH:MM, once:18:30 or once:30m"
+            f"{text!r} is not a time ({error}): write once:YYYY-MM-DD HH:MM, once:18:30 or once:30m"
         ) from None

@@ -5,46 +5,30 @@ from collections import deque
 from collections.abc import Awaitable, Callable
 from datetime import date, datetime, timedelta
 
-from agent.clock import DAY, HOUR, Clock
 from agent.config.settings import CoreSettings
-from agent.engines.base import EngineError, Failure
-from agent.home import Home
-from agent.language import Phrase
+from agent.engine import EngineError, Failure
+from agent.language import Text
 from agent.spend.ledger import calls_on, utc
 from agent.spend.pauses import EVERYTHING, pauses_file
+from agent.system.clock import DAY, HOUR, Clock
+from agent.system.home import Home
 
 Notify = Callable[[str, str], Awaitable[None]]
-"""Tells the owner one line. The first argument is a key that is the same whenever the news is."""
+"""Sends the owner one line. The first argument is a key that prevents duplicate notices."""
 
 
-_ALL_PAUSED = Phrase(
+_ALL_PAUSED = Text(
     "Background work and WhatsApp replies reached the hourly limit of model calls, and are paused "
-    "until {time}.",
-    "El trabajo en segundo plano y las respuestas de WhatsApp llegaron al límite de llamadas por hora"
-    " y quedan en pausa hasta las {time}.",
-    "O trabalho em segundo plano e as respostas do WhatsApp atingiram o limite de chamadas por hora e"
-    " ficam em pausa até as {time}.",
+    "until {time}."
 )
-_PROJECT_PAUSED = Phrase(
+_PROJECT_PAUSED = Text(
     "Background work in project {project} reached its hourly limit of model calls, and is paused "
-    "until {time}.",
-    "El trabajo en segundo plano del proyecto {project} llegó a su límite de llamadas por hora y "
-    "queda en pausa hasta las {time}.",
-    "O trabalho em segundo plano do projeto {project} atingiu o limite de chamadas por hora e fica em"
-    " pausa até as {time}.",
+    "until {time}."
 )
-_CAP_REACHED = Phrase(
-    "Background work and WhatsApp replies reached the daily cap of US${cap:g}, and are paused until {time}.",
-    "El trabajo en segundo plano y las respuestas de WhatsApp llegaron al tope diario de US${cap:g} y"
-    " quedan en pausa hasta las {time}.",
-    "O trabalho em segundo plano e as respostas do WhatsApp atingiram o teto diário de US${cap:g} e "
-    "ficam em pausa até as {time}.",
+_CAP_REACHED = Text(
+    "Background work and WhatsApp replies reached the daily cap of US${cap:g}, and are paused until {time}."
 )
-_HOW_TO_RESUME = Phrase(
-    "{news} Messages still reach you. To go on now: deskhand usage resume",
-    "{news} Los mensajes te siguen llegando. Para continuar ya: deskhand usage resume",
-    "{news} As mensagens continuam chegando. Para continuar agora: deskhand usage resume",
-)
+_HOW_TO_RESUME = Text("{news} Messages still reach you. To go on now: deskhand usage resume")
 
 
 class Breaker:
@@ -62,12 +46,12 @@ class Breaker:
     async def admit(self, project: int, notify: Notify) -> None:
         """Count an unwatched call that is about to start, or raise EngineError."""
         await self._catch_up()
-        # Nothing is awaited between looking at the count and adding to it, so a burst cannot slip through.
-        news, key = self._obstacle(str(project))
-        if not news:
+        # Nothing is awaited between reading and raising the count, so parallel calls cannot exceed it.
+        notice, key = self._reason_to_pause(str(project))
+        if not notice:
             self._started.append((self._clock.now(), str(project)))
             return
-        line = _HOW_TO_RESUME(self._settings().user.language, news=news)
+        line = _HOW_TO_RESUME(self._settings().user.language, news=notice)
         if key:
             await notify(key, line)
         raise EngineError(Failure.PAUSED, line)
@@ -86,31 +70,31 @@ class Breaker:
         await self._catch_up()
         if not self._settings().super_agent.spend_breaker.enabled:
             return []
-        return list(filter(None, [self._cap_news(), *map(self._pause_news, self._pauses().hourly)]))
+        return list(filter(None, [self._cap_notice(), *map(self._pause_notice, self._pauses().hourly)]))
 
-    def _obstacle(self, project: str) -> tuple[str | None, str | None]:
-        """Why a call may not start and, the first time, a key to announce that under."""
+    def _reason_to_pause(self, project: str) -> tuple[str | None, str | None]:
+        """Why a call may not start. The first time, also a key for the notice to the owner."""
         limits, now = self._settings().super_agent.spend_breaker, self._clock.now()
         if not limits.enabled:
             return None, None
-        if news := self._cap_news():
+        if notice := self._cap_notice():
             key = f"spend-cap:{utc(now).date()}:{limits.usd_per_day}:{self._counted_since}"
             if self._pauses().cap_announced == key:
-                return news, None
+                return notice, None
             self._pauses.update({"cap_announced": key})
-            return news, key
-        if news := self._pause_news(EVERYTHING) or self._pause_news(project):
-            return news, None
+            return notice, key
+        if notice := self._pause_notice(EVERYTHING) or self._pause_notice(project):
+            return notice, None
         for scope, ceiling in ((EVERYTHING, limits.calls_per_hour), (project, limits.project_calls_per_hour)):
             calls = self._calls_in(scope)
             if len(calls) >= ceiling:
-                # A pause that ended with the hour still full would only start another.
+                # Pause until the hourly count has room, or the next call would start another pause.
                 until = max(now + limits.pause_min * 60, calls[-ceiling] + HOUR)
                 self._pauses.update({("hourly", scope): until})
-                return self._pause_news(scope), f"spend-breaker:{scope}:{until}:{self._counted_since}"
+                return self._pause_notice(scope), f"spend-breaker:{scope}:{until}:{self._counted_since}"
         return None, None
 
-    def _cap_news(self) -> str | None:
+    def _cap_notice(self) -> str | None:
         settings = self._settings()
         cap = settings.super_agent.spend_breaker.usd_per_day
         if not cap or self._spent_today() < cap:
@@ -118,7 +102,7 @@ class Breaker:
         midnight = (self._clock.now() // DAY + 1) * DAY
         return _CAP_REACHED(settings.user.language, cap=cap, time=owners_time(midnight, settings))
 
-    def _pause_news(self, scope: str) -> str | None:
+    def _pause_notice(self, scope: str) -> str | None:
         until, settings = self._pauses().hourly.get(scope, 0), self._settings()
         if until <= self._clock.now():
             return None

@@ -3,24 +3,20 @@
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 
-from agent.clock import DAY, Clock
+from agent.config.model_id import ModelId
+from agent.config.providers import Endpoint
 from agent.config.settings import CoreSettings
-from agent.engines.base import EngineError, Failure, Origin
-from agent.engines.model_id import ModelId
-from agent.engines.providers import Endpoint
-from agent.home import Home
-from agent.language import Phrase
+from agent.engine import EngineError, Failure, Origin
+from agent.language import Text
 from agent.spend.breaker import Breaker, Notify, owners_time
 from agent.spend.pauses import pauses_file
-from agent.spend.recorder import Entry, Recorder
+from agent.spend.recorder import CallInProgress, Recorder
+from agent.system.clock import DAY, Clock
+from agent.system.home import Home
 
-_PLAN_SPENT = Phrase(
+_PLAN_SPENT = Text(
     "The plan behind {model} is spent. It is skipped until {time}, and routines that depend on it stop. "
-    "After adding credit: deskhand usage resume",
-    "Se agotó el plan de {model}. No se usará hasta las {time} y las rutinas que dependen de él se detienen. "
-    "Tras añadir crédito: deskhand usage resume",
-    "O plano de {model} se esgotou. Ele não será usado até as {time} e as rotinas que dependem dele param. "
-    "Depois de adicionar crédito: deskhand usage resume",
+    "After adding credit: deskhand usage resume"
 )
 _SAME_SPELL_SECONDS = DAY
 
@@ -37,8 +33,10 @@ class Meter:
         self._pauses = pauses_file(home)
 
     @asynccontextmanager
-    async def counting(self, origin: Origin, model: ModelId, endpoint: Endpoint) -> AsyncIterator[Entry]:
-        """Around one call. Raises EngineError if unwatched work is paused."""
+    async def counting(
+        self, origin: Origin, model: ModelId, endpoint: Endpoint
+    ) -> AsyncIterator[CallInProgress]:
+        """Wrap one model call. Raises EngineError if unwatched work is paused."""
         if not origin.watched:
             await self.breaker.admit(origin.project, self._notify)
         started = self._clock.now()
@@ -56,7 +54,7 @@ class Meter:
             raise EngineError(Failure.SPENT, spent_line(model.plain, cooled.until, self._settings()))
 
     async def cool_down(self, model: ModelId, endpoint: Endpoint) -> None:
-        """Skip the model for a while. The owner hears once, not again each time it is found still spent."""
+        """Skip a model whose quota is used up. The owner is told once, not after every retry."""
         now, earlier, settings = self._clock.now(), self._pauses().spent.get(model.plain), self._settings()
         until = now + settings.super_agent.quota_cooldown_min * 60
         self._pauses.update({("spent", model.plain): {"until": until, "account": endpoint.account}})

@@ -1,7 +1,7 @@
 """Stored conversations, and the part of each that the model is still shown."""
 
 import secrets
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import groupby
@@ -9,12 +9,12 @@ from typing import Annotated
 
 from pydantic import Field, TypeAdapter
 
-from agent.clock import HOUR, Clock
-from agent.engines.sizes import message_chars
-from agent.messages import AssistantMessage, Message
+from agent.engine import message_chars
+from agent.messages import AssistantMessage, Message, UserMessage
 from agent.store.database import Database, Row
+from agent.system.clock import HOUR, Clock
 from agent.transcript import Transcript, starts_turn
-from agent.turn import Exposure
+from agent.turn import Taint
 
 OUTSIDE_TEXT_IDLE_SECONDS = HOUR
 MAX_CONTEXT_CHARS = 200_000
@@ -33,15 +33,15 @@ class Conversation:
 
 
 @dataclass(frozen=True)
-class Voice:
-    """Whose a turn is, in a conversation that several agents share."""
+class Authorship:
+    """Who took a turn, in a conversation that several agents share."""
 
     speaker: str | None = None
     is_note: bool = False
-    """The speaker took the turn for itself, and answers nobody."""
+    """The turn is the speaker's private note, not an answer to another agent."""
 
 
-_ALONE = Voice()
+_NOT_SHARED = Authorship()
 
 
 @dataclass(frozen=True)
@@ -49,11 +49,11 @@ class StoredMessage:
     id: int
     at: float
     message: Message
-    voice: Voice = _ALONE
+    authorship: Authorship = _NOT_SHARED
 
 
 @dataclass(frozen=True)
-class HeldTurn:
+class StoredTurn:
     """A turn that is still in the context, or the summary that stands for several."""
 
     number: int
@@ -61,7 +61,7 @@ class HeldTurn:
     is_summary: bool
     ids: tuple[int, ...]
     messages: tuple[Message, ...]
-    voice: Voice = _ALONE
+    authorship: Authorship = _NOT_SHARED
     hosts: tuple[str, ...] = ()
 
 
@@ -102,7 +102,7 @@ class Conversations:
             [conversation, from_turn],
         )
         return [
-            StoredMessage(row["id"], row["at"], _codec().validate_json(row["body"]), _voice(row))
+            StoredMessage(row["id"], row["at"], _codec().validate_json(row["body"]), _authorship(row))
             for row in rows
         ]
 
@@ -118,23 +118,23 @@ class Conversations:
             conversation, channel, project, agent, " ".join(text[:_TITLE_CHARS].split()), now, now
         )
 
-    async def held_turns(self, conversation: str) -> list[HeldTurn]:
+    async def held_turns(self, conversation: str) -> list[StoredTurn]:
         rows = await self._database.all(
             "SELECT id, turn, outside, hosts, is_summary, speaker, is_note, body FROM messages"
             " INDEXED BY messages_by_conversation WHERE conversation = ? AND in_context = 1"
             " ORDER BY turn, id",
             [conversation],
         )
-        return [_held(list(turn)) for _, turn in groupby(rows, lambda row: row["turn"])]
+        return [_stored_turn(list(turn)) for _, turn in groupby(rows, lambda row: row["turn"])]
 
-    async def resume(self, conversation: Conversation) -> list[HeldTurn]:
-        """The turns that the next one is shown, once those whose time is up have left."""
+    async def resume(self, conversation: Conversation) -> list[StoredTurn]:
+        """The turns that the next turn will see. Expired turns are removed first."""
         turns = await self.held_turns(conversation.id)
         idle = self._clock.now() - conversation.updated_at >= OUTSIDE_TEXT_IDLE_SECONDS
         staying = _within_limit([turn for turn in turns if not (idle and turn.outside)])
         if len(staying) < len(turns):
             numbers = {turn.number for turn in staying}
-            await self._let_go([turn for turn in turns if turn.number not in numbers])
+            await self._remove_from_context([turn for turn in turns if turn.number not in numbers])
         return staying
 
     async def begin_turn(
@@ -142,8 +142,8 @@ class Conversations:
         conversation: Conversation,
         history: Sequence[Message],
         opening: Sequence[Message],
-        exposure: Exposure,
-        voice: Voice = _ALONE,
+        taint: Taint,
+        authorship: Authorship = _NOT_SHARED,
     ) -> Transcript:
         """Store a turn's first messages. The transcript returned stores the rest as they are added.
 
@@ -158,41 +158,41 @@ class Conversations:
                 vars(conversation),
             )
             if missing := Transcript(history).missing_results():
-                await self._add(conversation.id, turn - 1, missing, exposure, voice)
+                await self._add(conversation.id, turn - 1, missing, taint, authorship)
 
             async def record(messages: Sequence[Message]) -> None:
-                await self._add(conversation.id, turn, messages, exposure, voice)
+                await self._add(conversation.id, turn, messages, taint, authorship)
 
             transcript = Transcript([*history, *missing], record)
             await transcript.append(*opening)
         return transcript
 
     async def summarise(
-        self, conversation: str, turns: Sequence[HeldTurn], summary: Sequence[Message]
+        self, conversation: str, turns: Sequence[StoredTurn], summary: Sequence[Message]
     ) -> None:
-        """Put the summary in the turns' place, with their mark, unless any of them has left meanwhile."""
+        """Replace the turns with the summary, keeping their taint. Do nothing if one has been removed."""
         last, outside = turns[-1], any(turn.outside for turn in turns)
         async with self._database.transaction():
             held = {turn.ids for turn in await self.held_turns(conversation)}
             if all(turn.ids in held for turn in turns):
-                await self._let_go(turns)
-                # It takes the conversation's own time, since the idle hour counts from the owner's last turn.
+                await self._remove_from_context(turns)
+                # Use the conversation's time, because the idle hour counts from the owner's last turn.
                 await self._database.run_many(
                     "INSERT INTO messages (conversation, turn, role, text, body, outside, is_summary, at)"
                     " SELECT id, ?, ?, '', ?, ?, 1, updated_at FROM conversations WHERE id = ?",
                     [[last.number, item.role, _body(item), outside, conversation] for item in summary],
                 )
 
-    async def _let_go(self, turns: Sequence[HeldTurn]) -> None:
+    async def _remove_from_context(self, turns: Sequence[StoredTurn]) -> None:
         await self._database.run_many(
             "UPDATE messages SET in_context = 0 WHERE id = ?", [[id] for turn in turns for id in turn.ids]
         )
 
     async def _add(
-        self, conversation: str, turn: int, messages: Sequence[Message], exposure: Exposure, voice: Voice
+        self, conversation: str, turn: int, messages: Sequence[Message], taint: Taint, authorship: Authorship
     ) -> None:
-        hosts = " ".join(sorted(exposure.hosts))
-        common = [exposure.outside_text, hosts, self._clock.now(), voice.speaker, voice.is_note]
+        hosts = " ".join(sorted(taint.hosts))
+        common = [taint.outside_text, hosts, self._clock.now(), authorship.speaker, authorship.is_note]
         rows = [[conversation, turn, item.role, _said(item), _body(item), *common] for item in messages]
         sql = (
             "INSERT INTO messages"
@@ -213,23 +213,23 @@ def _body(message: Message) -> str:
     return _codec().dump_json(message).decode()
 
 
-def _voice(row: Row) -> Voice:
-    return Voice(row["speaker"], bool(row["is_note"]))
+def _authorship(row: Row) -> Authorship:
+    return Authorship(row["speaker"], bool(row["is_note"]))
 
 
-def _held(rows: Sequence[Row]) -> HeldTurn:
-    return HeldTurn(
+def _stored_turn(rows: Sequence[Row]) -> StoredTurn:
+    return StoredTurn(
         rows[0]["turn"],
         any(row["outside"] for row in rows),
         bool(rows[0]["is_summary"]),
         tuple(row["id"] for row in rows),
         tuple(_codec().validate_json(row["body"]) for row in rows),
-        _voice(rows[0]),
+        _authorship(rows[0]),
         tuple(rows[-1]["hosts"].split()),
     )
 
 
-def _within_limit(turns: list[HeldTurn]) -> list[HeldTurn]:
+def _within_limit(turns: list[StoredTurn]) -> list[StoredTurn]:
     """The backstop for when no summary could be made. Summaries and the last turn always stay.
 
     Half goes at once, since each cut costs the provider's cached prefix.
@@ -245,3 +245,17 @@ def _within_limit(turns: list[HeldTurn]) -> list[HeldTurn]:
         else:
             size -= chars
     return staying
+
+
+def as_seen_by(speaker: str, turns: Sequence[StoredTurn]) -> Iterator[Message]:
+    """The history for one agent: its own turns in full, and only the spoken text of the others."""
+    for turn in turns:
+        first, last = turn.messages[0], turn.messages[-1]
+        if turn.authorship.speaker == speaker:
+            yield from turn.messages
+            yield from Transcript(turn.messages).missing_results()
+        elif not turn.authorship.is_note:
+            if starts_turn(first):
+                yield UserMessage(first.text)
+            if isinstance(last, AssistantMessage) and not last.calls:
+                yield UserMessage(f"[{turn.authorship.speaker}] {last.text}")

@@ -7,15 +7,16 @@ import re
 from pathlib import Path
 
 from agent.credentials import is_credential
-from agent.errors import DeskhandError
-from agent.home import Home
 from agent.media import was_received
-from agent.messages import Attachment
-from agent.tools.disk import MAX_FILE_BYTES, locate, read_bytes, replace_file, unmoved
-from agent.tools.tool import Context, Effect, Intent, Output, tool
+from agent.messages import AttachedFile
+from agent.system.errors import DeskhandError
+from agent.system.files import MAX_FILE_BYTES, locate, read_bytes, replace_file, unmoved
+from agent.system.home import Home
+from agent.tool import Effect, Intent, Output, tool
+from agent.turn import Context
 
 PAGE_CHARS = 15_000
-"""Under the size at which a result is clipped, or the whole of a clipped one could never be read."""
+"""Smaller than the size at which results are clipped, so a clipped result can be read in pages."""
 
 _MAX_IMAGE_SIDE = 1568
 _MAX_IMAGE_PIXELS = 64_000_000
@@ -132,7 +133,7 @@ def _edit(path: Path, old: str, new: str, replace_all: bool) -> int:
     return count
 
 
-def _snapshot(path: Path, folder: Path) -> Attachment:
+def _snapshot(path: Path, folder: Path) -> AttachedFile:
     """A copy that providers accept. It is sent again with every later request, so it must never change."""
     from PIL import Image, ImageOps
 
@@ -149,4 +150,4 @@ def _snapshot(path: Path, folder: Path) -> Attachment:
         raise DeskhandError(f"{path} is damaged, or is not an image.") from None
     snapshot = folder / f"{hashlib.sha256(data).hexdigest()[:12]}.{kind}"
     replace_file(snapshot, copy.getvalue(), 0o600)
-    return Attachment(str(snapshot), f"image/{kind}")
+    return AttachedFile(str(snapshot), f"image/{kind}")

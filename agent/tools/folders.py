@@ -6,12 +6,13 @@ import re
 import sys
 from pathlib import Path
 
-from agent.clock import Clock
-from agent.errors import DeskhandError
-from agent.home import Home
-from agent.tools.disk import locate, unmoved
-from agent.tools.processes import plain_environment, run_program
-from agent.tools.tool import Context, Effect, Intent, Output, tool
+from agent.system.clock import Clock
+from agent.system.errors import DeskhandError
+from agent.system.files import locate, unmoved
+from agent.system.home import Home
+from agent.system.processes import plain_environment, run_program
+from agent.tool import Effect, Intent, Output, tool
+from agent.turn import Context
 
 MAX_LISTED = 500
 SCAN_SECONDS = 15
@@ -66,7 +67,7 @@ class FolderTools:
             "files": context.intent.subject,
             "expression": expression,
         }
-        # -P, or a folder named agent where it starts would be imported in our place.
+        # Without -P, a folder named `agent` in the working directory would be imported instead of ours.
         argv = [sys.executable, "-P", "-W", "ignore", "-m", "agent.tools.scan"]
         finished = await run_program(
             argv, self._home.root, plain_environment(), self._clock, SCAN_SECONDS, json.dumps(order).encode()

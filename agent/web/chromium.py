@@ -9,15 +9,15 @@ from typing import Any
 from playwright.async_api import BrowserContext, CDPSession, Error, Locator, Page, async_playwright
 from yarl import URL
 
-from agent.errors import DeskhandError
-from agent.tools.processes import plain_environment
-from agent.turn import Exposure
+from agent.system.errors import DeskhandError
+from agent.system.processes import plain_environment
+from agent.turn import Taint
 from agent.web.addresses import Addresses, may_follow, parse_url
-from agent.web.outline import Element, Outline
+from agent.web.outline import Element, PageOutline
 from agent.web.proxy import guarded_proxy
 
 _FLAGS = (
-    # Nothing may go round the proxy: no look-ups of the browser's own, and no UDP.
+    # All traffic must use the proxy, so the browser's own DNS look-ups and UDP are turned off.
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
     "--disable-quic",
     "--webrtc-ip-handling-policy=disable_non_proxied_udp",
@@ -28,11 +28,11 @@ _FLAGS = (
 _ELEMENT_MS = 8000
 _SETTLE_SECONDS = 3
 _QUIET_SECONDS = 0.15
-_MAX_REMARKS = 5
+_MAX_BLOCKED = 5
 
 
-class Remarks:
-    """What was stopped since the page was last read. A page can cause any number, so few are kept."""
+class BlockedRequests:
+    """What was blocked since the page was last read. Only a few are kept, as a page can cause many."""
 
     def __init__(self) -> None:
         self._lines: list[str] = []
@@ -40,7 +40,7 @@ class Remarks:
     def add(self, line: str, first: bool = False) -> None:
         if line not in self._lines:
             self._lines.insert(0 if first else len(self._lines), line)
-            del self._lines[_MAX_REMARKS:]
+            del self._lines[_MAX_BLOCKED:]
 
     def take(self) -> list[str]:
         lines, self._lines = self._lines, []
@@ -48,32 +48,32 @@ class Remarks:
 
 
 class Chromium:
-    def __init__(self, context: BrowserContext, devtools: CDPSession, remarks: Remarks) -> None:
-        self.outline = Outline()
+    def __init__(self, context: BrowserContext, devtools: CDPSession, remarks: BlockedRequests) -> None:
+        self.outline = PageOutline()
         self._context = context
         self._devtools = devtools
         self._remarks = remarks
-        self._exposure = Exposure(outside_text=True)
+        self._taint = Taint(outside_text=True)
         self._loading = 0
         devtools.on("Fetch.requestPaused", self._judge_navigation)
         context.on("request", lambda _: self._count(1))
         context.on("requestfinished", lambda _: self._count(-1))
         context.on("requestfailed", lambda _: self._count(-1))
 
-    async def open(self, url: URL, exposure: Exposure) -> str:
+    async def open(self, url: URL, taint: Taint) -> str:
         for old in self._context.pages:
             await old.close()
         self.outline.elements = {}
         self._loading = 0
         page = await self._context.new_page()
-        self._exposure = Exposure(exposure.outside_text, self._exposure.hosts | exposure.hosts)
+        self._taint = Taint(taint.outside_text, self._taint.hosts | taint.hosts)
         try:
             async with self._explained():
                 response = await page.goto(str(url), wait_until="domcontentloaded")
         finally:
-            # From here on it is the page that chooses where to go, and a page is outside text.
-            self._exposure.outside_text = True
-            exposure.hosts |= self._exposure.hosts
+            # From here on the page decides where to go, and a page is outside text.
+            self._taint.outside_text = True
+            taint.hosts |= self._taint.hosts
         if response and not response.ok:
             self._remarks.add(f"HTTP {response.status}", first=True)
         return await self.read()
@@ -122,7 +122,7 @@ class Chromium:
         self._loading = max(0, self._loading + change)
 
     async def _settle(self) -> None:
-        """Let what an action set off arrive. Some pages never go quiet, so this gives up in time."""
+        """Wait for the requests that an action started. Some pages never stop, so there is a time limit."""
         with suppress(TimeoutError):
             async with asyncio.timeout(_SETTLE_SECONDS):
                 await asyncio.sleep(_QUIET_SECONDS)
@@ -135,38 +135,36 @@ class Chromium:
             yield
         except Error as error:
             if not (self._context.browser and self._context.browser.is_connected()):
-                raise ConnectionError("Chromium has gone") from None
+                raise ConnectionError("Chromium is no longer running") from None
             raise DeskhandError(
                 "\n".join([error.message.partition("\n")[0], *self._remarks.take()])
             ) from None
 
     async def _judge_navigation(self, event: dict[str, Any]) -> None:
-        """Holds back a tab on its way to a new host. Playwright's own routes would not see a redirect."""
+        """Block a tab that is going to a new host. Playwright's own routes do not see redirects."""
         request = {"requestId": event["requestId"]}
         with suppress(Error):  # The tab was closed meanwhile.
             targets = (await self._devtools.send("Target.getTargets"))["targetInfos"]
             is_tab = any(each["type"] == "page" and each["targetId"] == event["frameId"] for each in targets)
-            if is_tab and (objection := self._objection(event["request"]["url"])):
+            if is_tab and (objection := self._reason_to_block(event["request"]["url"])):
                 self._remarks.add(objection, first=True)
                 await self._devtools.send("Fetch.failRequest", request | {"errorReason": "Aborted"})
             else:
                 await self._devtools.send("Fetch.continueRequest", request)
 
-    def _objection(self, address: str) -> str | None:
+    def _reason_to_block(self, address: str) -> str | None:
         try:
             url = parse_url(address)
         except DeskhandError as error:
             return str(error)
         return (
-            None
-            if may_follow(url, self._exposure)
-            else f"It leads to a new host. To go on, browser_open {url}"
+            None if may_follow(url, self._taint) else f"It leads to a new host. To go on, browser_open {url}"
         )
 
 
 @asynccontextmanager
 async def launch(program: str, addresses: Addresses, seconds: float) -> AsyncIterator[Chromium]:
-    remarks = Remarks()
+    remarks = BlockedRequests()
     environment = {name: value for name, value in plain_environment().items() if "proxy" not in name.lower()}
     async with guarded_proxy(addresses, remarks.add) as proxy, async_playwright() as playwright:
         try:

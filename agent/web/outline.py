@@ -23,8 +23,8 @@ class Element:
     label: str
 
 
-class Outline:
-    """An element keeps its number, and no number is used again, so an old one never means something else."""
+class PageOutline:
+    """An element keeps its number and numbers are never reused, so an old one cannot hit a new element."""
 
     def __init__(self) -> None:
         self.elements: dict[int, Element] = {}

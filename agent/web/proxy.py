@@ -9,8 +9,8 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from ipaddress import ip_address
 
-from agent.background import Background
-from agent.errors import DeskhandError
+from agent.system.background import Background
+from agent.system.errors import DeskhandError
 from agent.web.addresses import Addresses
 
 _CONNECT, _IPV4, _NAME = 1, 1, 3
@@ -21,7 +21,7 @@ _CONNECT_SECONDS = 10
 
 @asynccontextmanager
 async def guarded_proxy(addresses: Addresses, report: Callable[[str], None]) -> AsyncIterator[str]:
-    """Yield its address. `report` is told why each connection that was not made was not."""
+    """Run the proxy and yield its address. `report` gets the reason for each refused connection."""
     connections = Background()
 
     def accept(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:

@@ -1,4 +1,4 @@
-"""Who may call what. A route is the owner's alone unless it is marked here."""
+"""Who may call which route. Only the owner may call a route that is not marked as open."""
 
 import base64
 import logging
@@ -10,25 +10,25 @@ from typing import Any, TypeVar
 from aiohttp import web
 from aiohttp.typedefs import Handler, Middleware
 
-from agent.clock import HOUR, Clock
+from agent.system.clock import HOUR, Clock
 from gateway.api.errors import ApiError
-from gateway.api.tokens import Tokens
+from gateway.client.tokens import Tokens
 from gateway.rate import Rate
 
 log = logging.getLogger(__name__)
 
-MOST_REQUESTS_A_MINUTE = 120_000
-MOST_BAD_TOKENS_A_MINUTE = 600
+MAX_REQUESTS_A_MINUTE = 120_000
+MAX_BAD_TOKENS_A_MINUTE = 600
 
 
 @dataclass(frozen=True)
-class Caller:
+class ApiCaller:
     is_owner: bool = False
     phone: str | None = None
     """The phone whose bridge token was shown."""
 
 
-CALLER = web.RequestKey("caller", Caller)
+CALLER = web.RequestKey("caller", ApiCaller)
 _REQUESTS = web.RequestKey("requests", Rate)
 
 SignedIn = Callable[[web.Request], Awaitable[bool]]
@@ -49,22 +49,23 @@ def open_to_bridges(route: Route) -> Route:
 
 def count_request(request: web.Request) -> None:
     if not request[_REQUESTS].allows():
-        raise ApiError(429, f"More than the limit of {MOST_REQUESTS_A_MINUTE:,} requests a minute")
+        raise ApiError(429, f"More than the limit of {MAX_REQUESTS_A_MINUTE:,} requests a minute")
 
 
 def checking_tokens(tokens: Tokens, clock: Clock, signed_in: SignedIn | None) -> Middleware:
-    # Counted apart: behind a proxy all callers share one address, and a stranger must lock nobody out.
-    requests, bad_tokens = Rate(MOST_REQUESTS_A_MINUTE, 60, clock), Rate(MOST_BAD_TOKENS_A_MINUTE, 60, clock)
+    # Bad tokens have their own limit. Behind a proxy all callers share one address, so a stranger could
+    # otherwise lock the owner out.
+    requests, bad_tokens = Rate(MAX_REQUESTS_A_MINUTE, 60, clock), Rate(MAX_BAD_TOKENS_A_MINUTE, 60, clock)
     warnings = Rate(1, HOUR, clock)
 
     @web.middleware
     async def check(request: web.Request, handler: Handler) -> web.StreamResponse:
         caller = request[CALLER] = _identify(request.headers.get("Authorization", ""), tokens)
         if signed_in and "Authorization" not in request.headers and await signed_in(request):
-            caller = request[CALLER] = Caller(is_owner=True)
+            caller = request[CALLER] = ApiCaller(is_owner=True)
         request[_REQUESTS] = requests
         route = request.match_info.handler
-        # A route that takes alerts counts for itself, since an alert is never refused.
+        # A route that takes alerts applies the limit itself, because an alert is never refused.
         if caller.is_owner and not hasattr(route, "open_to_bridges"):
             count_request(request)
         if caller.is_owner or hasattr(route, "open_to_all"):
@@ -74,7 +75,7 @@ def checking_tokens(tokens: Tokens, clock: Clock, signed_in: SignedIn | None) ->
                 if warnings.allows():
                     log.warning("Many requests come with no valid token, the latest from %s", request.remote)
                 raise ApiError(
-                    429, f"More than {MOST_BAD_TOKENS_A_MINUTE} requests a minute had no valid token"
+                    429, f"More than {MAX_BAD_TOKENS_A_MINUTE} requests a minute had no valid token"
                 )
             raise ApiError(401, "Send a valid token, as Bearer or as Basic's password: see `deskhand token`")
         if not hasattr(route, "open_to_bridges"):
@@ -84,14 +85,14 @@ def checking_tokens(tokens: Tokens, clock: Clock, signed_in: SignedIn | None) ->
     return check
 
 
-def _identify(authorization: str, tokens: Tokens) -> Caller:
+def _identify(authorization: str, tokens: Tokens) -> ApiCaller:
     shown = _token_in(authorization)
     if not shown:
-        return Caller()
+        return ApiCaller()
     if compare_digest(shown, tokens.owner().encode()):
-        return Caller(is_owner=True)
+        return ApiCaller(is_owner=True)
     matches = [phone for phone, token in tokens.bridges().items() if compare_digest(shown, token.encode())]
-    return Caller(phone=matches[0] if matches else None)
+    return ApiCaller(phone=matches[0] if matches else None)
 
 
 def _token_in(authorization: str) -> bytes:

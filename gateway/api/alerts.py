@@ -1,4 +1,4 @@
-"""Alerts from a phone's bridge: stored, acknowledged, and never a turn."""
+"""Alerts from a phone's bridge. They are stored and acknowledged, and never start a turn."""
 
 import asyncio
 import re
@@ -6,16 +6,16 @@ from collections.abc import Awaitable, Callable, Collection, Mapping
 
 from aiohttp import web
 
-from agent.clock import Clock
+from agent.system.clock import Clock
 from gateway.api.access import CALLER, open_to_bridges
 from gateway.api.bodies import read_body
 from gateway.api.errors import ApiError
-from gateway.api.tokens import ONLY_PHONE
+from gateway.client.tokens import ONLY_PHONE
 from gateway.rate import Rate
-from gateway.whatsapp.hearing.alert_body import MAX_ALERT_BYTES
+from gateway.whatsapp.intake.alerts import MAX_ALERT_BYTES
 
 CHAT_PATH = "/api/projects/{project}/super-agent/chat"
-MOST_ALERTS_A_MINUTE = 1200
+MAX_ALERTS_A_MINUTE = 1200
 
 Store = Callable[[str | None, bytes, str, Mapping[str, str]], Awaitable[None]]
 """Takes the phone (None if none was named), the body, its content type and the query."""
@@ -36,12 +36,12 @@ def names_whatsapp(request: web.Request, body: bytes) -> bool:
 
 class Alerts:
     def __init__(self, store: Store, phones: Callable[[], Collection[str]], clock: Clock) -> None:
-        self._rate = Rate(MOST_ALERTS_A_MINUTE, 60, clock)
+        self._rate = Rate(MAX_ALERTS_A_MINUTE, 60, clock)
         self._store = store
         self._phones = phones
 
     def routes(self) -> list[web.RouteDef]:
-        """All that the bridge listener serves."""
+        """The only routes that the bridge's port serves."""
         return [web.post(CHAT_PATH, self.receive), web.get(CHAT_PATH, self.receive, allow_head=False)]
 
     @open_to_bridges
@@ -61,7 +61,7 @@ class Alerts:
         return web.json_response({"accepted": True, "replies": []}, status=202)
 
     def _configured(self, phone: str) -> str:
-        """A token outlives its phone's entry, and must not then speak for the other phones."""
+        """A token remains after its phone is removed. It must not then be accepted for the other phones."""
         phones = self._phones()
         if phone in phones or not phones:
             return phone

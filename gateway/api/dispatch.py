@@ -1,4 +1,4 @@
-"""Calling an agent for its yields, and resuming or cancelling that."""
+"""Routes that run an agent for its declared outputs (yields), and resume or cancel that run."""
 
 from dataclasses import replace
 from typing import Any
@@ -6,13 +6,13 @@ from typing import Any
 from aiohttp import web
 from pydantic import ConfigDict, Field, JsonValue
 
-from agent.assistant import Order
-from agent.dispatch.dispatcher import Dispatcher
-from agent.dispatch.record import Dispatch
+from agent.assistant import TurnRequest
+from agent.jobs.dispatch.record import Dispatch
+from agent.jobs.runner import JobRunner
+from agent.jobs.store import OPEN, Job
 from agent.projects.agents import Agent
 from agent.projects.registry import Projects
 from agent.store.conversations import new_conversation_id
-from agent.team.jobs import OPEN, Job
 from gateway.api.bodies import Body, body_of
 from gateway.api.chat import ChatRoutes
 from gateway.api.errors import ApiError, or_not_found
@@ -29,7 +29,7 @@ class _Delivery(Body):
     can_answer: bool = False
 
 
-class _Call(_Delivery):
+class _DispatchBody(_Delivery):
     input_data: dict[str, JsonValue]
     session_id: str | None = Field(None, min_length=1, max_length=200)
 
@@ -49,8 +49,9 @@ class _ResumeInSession(_Resume, _Session):
 
 
 class DispatchRoutes:
-    def __init__(self, dispatcher: Dispatcher, projects: Projects, chat: ChatRoutes) -> None:
-        self._dispatcher = dispatcher
+    def __init__(self, jobs: JobRunner, projects: Projects, chat: ChatRoutes) -> None:
+        self._jobs = jobs
+        self._dispatcher = jobs.dispatcher
         self._projects = projects
         self._chat = chat
 
@@ -66,11 +67,11 @@ class DispatchRoutes:
 
     async def _dispatch(self, request: web.Request) -> web.StreamResponse:
         project, agent = self._addressed(request)
-        body = await body_of(request, _Call)
-        order = self._dispatcher.order(
+        body = await body_of(request, _DispatchBody)
+        turn_request = self._dispatcher.request(
             project, agent, body.input_data, body.session_id or new_conversation_id()
         )
-        return await self._answer(request, order, body)
+        return await self._answer(request, turn_request, body)
 
     async def _resume_in_session(self, request: web.Request) -> web.StreamResponse:
         body = await body_of(request, _ResumeInSession)
@@ -78,14 +79,12 @@ class DispatchRoutes:
         if len(paused) != 1:
             ids = ", ".join(str(job.id) for job in paused)
             several = f"Several jobs are paused in that session ({ids}): resume one at /api/plans/ID/resume"
-            raise ApiError(409, several if paused else "Nothing of that agent's is paused in that session")
+            raise ApiError(409, several if paused else "That agent has nothing paused in that session")
         return await self._answer(request, self._dispatcher.resumption(paused[0], body.message), body)
 
     async def _cancel_in_session(self, request: web.Request) -> web.Response:
         jobs = await self._in_session(request, await body_of(request, _Session))
-        return web.json_response(
-            {"cancelled": [job.id for job in jobs if await self._dispatcher.cancel(job)]}
-        )
+        return web.json_response({"cancelled": [job.id for job in jobs if await self._jobs.cancel(job)]})
 
     async def _list(self, request: web.Request) -> web.Response:
         return web.json_response({"plans": [job.described() for job in await self._open()]})
@@ -98,15 +97,17 @@ class DispatchRoutes:
 
     async def _cancel(self, request: web.Request) -> web.Response:
         job = await self._numbered(request)
-        if not await self._dispatcher.cancel(job):
+        if not await self._jobs.cancel(job):
             raise ApiError(409, f"Plan {job.id} has ended already: it is {job.status}")
         return web.json_response({"cancelled": [job.id]})
 
-    async def _answer(self, request: web.Request, order: Order, body: _Delivery) -> web.StreamResponse:
-        order = replace(order, watched=True)
+    async def _answer(
+        self, request: web.Request, turn_request: TurnRequest, body: _Delivery
+    ) -> web.StreamResponse:
+        turn_request = replace(turn_request, watched=True)
         if body.stream:
-            return await self._chat.stream(request, order, body.can_answer, body.deltas)
-        answer: dict[str, Any] = await self._chat.answer(order)
+            return await self._chat.stream(request, turn_request, body.can_answer, body.deltas)
+        answer: dict[str, Any] = await self._chat.answer(turn_request)
         return web.json_response(answer["result"] or {"_status": "cancelled", "_status_reason": ["stopped"]})
 
     def _addressed(self, request: web.Request) -> tuple[int, Agent]:
@@ -119,7 +120,7 @@ class DispatchRoutes:
             return await self._dispatcher.find(int(request.match_info["id"]))
 
     async def _open(self, project: int | None = None) -> list[Job]:
-        jobs = await self._dispatcher.jobs.matching(*OPEN, project=project)
+        jobs = await self._jobs.store.matching(*OPEN, project=project)
         return [job for job in jobs if job.kind == "dispatch"]
 
     async def _in_session(self, request: web.Request, body: _Session) -> list[Job]:

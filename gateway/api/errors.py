@@ -1,4 +1,4 @@
-"""Every failure leaves the API as {error}, with a fitting status."""
+"""Turns every failure into a JSON response {error} with a fitting status."""
 
 import logging
 from collections.abc import Iterator
@@ -7,10 +7,10 @@ from contextlib import contextmanager
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from agent.engines.base import EngineError, Failure
-from agent.errors import DeskhandError
+from agent.engine import EngineError, Failure
 from agent.gate import Refused
 from agent.store.failure import StorageFailure
+from agent.system.errors import DeskhandError
 
 log = logging.getLogger(__name__)
 
@@ -32,7 +32,7 @@ class ApiError(DeskhandError):
 
 @contextmanager
 def or_not_found() -> Iterator[None]:
-    """Around looking up what the address names."""
+    """Wrap the look-up of the thing that the URL names, so that a failure becomes a 404."""
     try:
         yield
     except DeskhandError as error:

@@ -9,15 +9,13 @@ from aiohttp import web
 from agent.language import Language
 from gateway.api.bodies import Body, body_of, whole_number
 from gateway.api.errors import ApiError
-from gateway.notices import plain_text
-from gateway.whatsapp.books.cards import Card, CardState
-from gateway.whatsapp.books.decisions import Decision
-from gateway.whatsapp.records import Chat, Message, Send
-from gateway.whatsapp.reports.card_notices import actions_on
+from gateway.owner.notices import plain_text
+from gateway.whatsapp.model import Chat, ChatMessage, Send
+from gateway.whatsapp.reports.cards import actions_on
 from gateway.whatsapp.reports.digest import outcome_of
-from gateway.whatsapp.reports.quoting import words_of
-from gateway.whatsapp.reports.wording import fate_of
+from gateway.whatsapp.reports.wording import status_of_send, words_of
 from gateway.whatsapp.service import WhatsApp
+from gateway.whatsapp.store.decisions import Card, CardState, Decision
 
 PAGE_DECISIONS = 50
 
@@ -38,7 +36,7 @@ def before_in(request: web.Request) -> int:
     return before
 
 
-def shown_message(message: Message, language: Language) -> dict[str, Any]:
+def shown_message(message: ChatMessage, language: Language) -> dict[str, Any]:
     return {
         "id": message.id,
         "author": message.author,
@@ -51,7 +49,9 @@ def shown_message(message: Message, language: Language) -> dict[str, Any]:
 
 class InboxRoutes:
     def __init__(self, whatsapp: WhatsApp) -> None:
-        self._books = whatsapp.books
+        self._store = whatsapp.store
+        self._clock = whatsapp.clock
+        self._config = whatsapp.config
         self._cards = whatsapp.cards
 
     def routes(self) -> list[web.RouteDef]:
@@ -63,10 +63,10 @@ class InboxRoutes:
         ]
 
     async def _list(self, request: web.Request) -> web.Response:
-        books = self._books
-        async with books.database.transaction():
-            pending = await books.cards.pending()
-            recent = await books.cards.approved_since(books.clock.now() - _ANSWERED_SHOWN_SECONDS)
+        store = self._store
+        async with store.transaction():
+            pending = await store.cards.pending()
+            recent = await store.cards.approved_since(self._clock.now() - _ANSWERED_SHOWN_SECONDS)
             # By what the contact wrote, so that an edited card keeps its place.
             cards = sorted({*pending, *recent}, key=lambda card: (card.first_message, card.id))
             shown = await self._shown_cards(cards)
@@ -82,18 +82,18 @@ class InboxRoutes:
     async def _press(self, request: web.Request) -> web.Response:
         card_id, action = int(request.match_info["id"]), request.match_info["action"]
         remark = await self._cards.press(card_id, action)
-        card = await self._books.cards.get(card_id)
+        card = await self._store.cards.get(card_id)
         if action == "send" and card.state is not CardState.APPROVED:
             raise ApiError(409, remark or "That card has no answer to send")
         [shown] = await self._shown_cards([card])
         return web.json_response(shown | {"remark": remark})
 
     async def _rounds(self, request: web.Request) -> web.Response:
-        books, language = self._books, self._books.language
-        async with books.database.transaction():
-            decisions = await books.decisions.before(before_in(request), PAGE_DECISIONS)
-            sends = await books.outbox.get_each(each.send_id for each in decisions if each.send_id)
-            threads = await books.threads(decisions)
+        store, language = self._store, self._config().user.language
+        async with store.transaction():
+            decisions = await store.decisions.before(before_in(request), PAGE_DECISIONS)
+            sends = await store.outbox.get_each(each.send_id for each in decisions if each.send_id)
+            threads = await store.threads(decisions)
         shown = {
             each: _shown_decision(each, sends.get(each.send_id or 0), language) | _about(*thread, language)
             for each, thread in zip(decisions, threads, strict=True)
@@ -106,7 +106,7 @@ class InboxRoutes:
         return web.json_response({"rounds": rounds, "before": earlier})
 
     async def _shown_cards(self, cards: Sequence[Card]) -> list[dict[str, Any]]:
-        language = self._books.language
+        language = self._config().user.language
         return [
             {
                 "id": card.id,
@@ -119,7 +119,7 @@ class InboxRoutes:
                 "status": await self._cards.status(card),
                 "actions": actions_on(card),
             }
-            for card, thread in zip(cards, await self._books.threads(cards), strict=True)
+            for card, thread in zip(cards, await self._store.threads(cards), strict=True)
         ]
 
 
@@ -130,11 +130,11 @@ def _shown_decision(decision: Decision, send: Send | None, language: Language) -
         "action": decision.action,
         "urgent": bool(decision.urgent),
         "outcome": plain_text(outcome_of(decision, language) or ()),
-        "send": send and {"text": send.text, "state": send.state, "status": fate_of(send, language)},
+        "send": send and {"text": send.text, "state": send.state, "status": status_of_send(send, language)},
     }
 
 
-def _about(chat: Chat, messages: Sequence[Message], language: Language) -> dict[str, Any]:
+def _about(chat: Chat, messages: Sequence[ChatMessage], language: Language) -> dict[str, Any]:
     return {
         "chat": {"id": chat.id, "title": chat.title, "phone": chat.phone},
         "messages": [shown_message(message, language) for message in messages],

@@ -11,12 +11,12 @@ from functools import partial
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
 
-from agent.clock import Clock
-from agent.errors import DeskhandError
+from agent.system.clock import Clock
+from agent.system.errors import DeskhandError
 from gateway.api.access import SignedIn, checking_tokens
-from gateway.api.crowd import Crowd
+from gateway.api.connection_limit import ConnectionLimit
 from gateway.api.errors import errors_as_json
-from gateway.api.tokens import Tokens
+from gateway.client.tokens import Tokens
 
 # A bridge that uses GET puts a whole notification, percent-encoded, in the request line.
 MAX_REQUEST_LINE_BYTES = 128_000
@@ -56,10 +56,10 @@ async def serving(
     clock: Clock,
     signed_in: SignedIn | None = None,
 ) -> AsyncIterator[str]:
-    """Gives the URL."""
-    crowd = Crowd(clock)
+    """Serve the routes while the context is open, and yield the server's URL."""
+    connections = ConnectionLimit(clock)
     app = web.Application(
-        middlewares=[crowd.watch, errors_as_json, checking_tokens(tokens, clock, signed_in)]
+        middlewares=[connections.watch, errors_as_json, checking_tokens(tokens, clock, signed_in)]
     )
     app.add_routes(routes)
     runner = web.AppRunner(
@@ -74,8 +74,9 @@ async def serving(
     await runner.setup()
     assert runner.server
     try:
-        admit, loop = partial(crowd.admit, runner.server), asyncio.get_running_loop()
-        # asyncio takes a whole backlog, each with a descriptor, before the first can be counted.
+        admit, loop = partial(connections.admit, runner.server), asyncio.get_running_loop()
+        # asyncio accepts a whole backlog of connections before we can count the first one. Each uses a file
+        # descriptor, so keep that batch small.
         with closing(await loop.create_server(admit, sock=port, backlog=_ACCEPTED_AT_ONCE)):
             port.listen(_BACKLOG)
             yield f"http://{address_of(port)}"

@@ -1,4 +1,4 @@
-"""/metrics, in Prometheus's text format. Read from the record at each scrape, so it costs nothing between."""
+"""/metrics, in Prometheus's text format. The values are read from stored data at each request."""
 
 import asyncio
 from collections import defaultdict
@@ -8,10 +8,11 @@ from typing import Any
 
 from aiohttp import web
 
-from agent.clock import Clock
-from agent.home import Home
 from agent.spend.ledger import calls_on, utc
 from agent.store.database import Database
+from agent.system.clock import Clock
+from agent.system.home import Home
+from gateway.whatsapp.store.outbox import Outbox
 
 Samples = Mapping[tuple[str, ...], float]
 """Values by their labels."""
@@ -32,8 +33,7 @@ class Metrics:
         return [web.get("/metrics", self._scrape)]
 
     async def _scrape(self, request: web.Request) -> web.Response:
-        rows = await self._database.all("SELECT phone, state, count(*) FROM sends GROUP BY 1, 2")
-        sends: Samples = {(phone, state): count for phone, state, count in rows}
+        sends = await Outbox(self._database, self._clock).count_by_state()
         families: list[Family] = [
             *_of_health(await self._health()),
             ("whatsapp_sends", "WhatsApp messages on record, by outcome.", ("phone", "state"), sends),
@@ -53,10 +53,10 @@ def _of_health(health: dict[str, Any]) -> list[Family]:
     troubles: Samples = {(each["phone"], each["subject"]): 1 for each in whatsapp.get("troubles", ())}
     return [
         ("info", "The version that is running.", ("version",), {(health["version"],): 1}),
-        ("healthy", "Whether each part is well.", ("part",), healthy),
+        ("healthy", "Whether each part is healthy.", ("part",), healthy),
         ("rounds_total", "Rounds since the daemon started.", ("phone",), rounds),
         ("last_round_timestamp_seconds", "When the last round ended.", ("phone",), last),
-        ("phone_trouble", "What stands in the way of rounds now.", ("phone", "subject"), troubles),
+        ("phone_trouble", "The problems that block rounds now.", ("phone", "subject"), troubles),
         ("chats_waiting", "Chats that wait for the owner.", (), {(): whatsapp.get("pending", 0)}),
         ("telegram_queued", "Notices not yet delivered.", (), {(): parts["telegram"].get("queued", 0)}),
     ]

@@ -1,4 +1,4 @@
-"""Rooms. The replies to a line are stopped by aborting the room's conversation."""
+"""Routes for rooms. To stop the replies to a message, abort the room's conversation."""
 
 from contextlib import aclosing
 from dataclasses import asdict
@@ -10,9 +10,8 @@ from agent.events import Listener
 from agent.owner import Owner
 from agent.projects.registry import Projects
 from agent.team.rooms import Room, Rooms
-from gateway.api.bodies import Body, Text, body_of
+from gateway.api.bodies import Body, DelegatedBody, Text, body_of
 from gateway.api.errors import ApiError
-from gateway.api.mandated import Mandated
 from gateway.api.streams import Send, Streams
 
 
@@ -22,7 +21,7 @@ class _NewRoom(Body):
     project: str | int | None = None
 
 
-class _Line(Mandated):
+class _Line(DelegatedBody):
     prompt: Text
     can_answer: bool = False
 

@@ -6,17 +6,13 @@ from typing import Any, Literal
 from aiohttp import web
 from pydantic import Field
 
-from agent.home import Home
-from agent.store.database import Row
+from agent.system.home import Home
 from gateway.api.bodies import Body, body_of
 from gateway.api.errors import ApiError
 from gateway.api.inbox import before_in, shown_message
-from gateway.whatsapp.archive.messages import last_of_each_chat, messages_before
-from gateway.whatsapp.books.names import name_of
-from gateway.whatsapp.books.rules import ChatRule
-from gateway.whatsapp.deciding.facts import read_facts, write_facts
-from gateway.whatsapp.deciding.policy import Mode
-from gateway.whatsapp.orders.steering import MAX_NOTE_LENGTH, Steering, apply_change
+from gateway.whatsapp.commands.changes import MAX_NOTE_LENGTH, ChangeCommands
+from gateway.whatsapp.deciding.thread_turn import read_facts, write_facts
+from gateway.whatsapp.model import Chat, ChatRule, Mode
 from gateway.whatsapp.service import WhatsApp
 
 PAGE_MESSAGES = 100
@@ -42,14 +38,15 @@ class _Facts(Body):
 
 class WhatsAppChatRoutes:
     def __init__(self, whatsapp: WhatsApp, home: Home) -> None:
-        self._books = whatsapp.books
-        self._wake = whatsapp.wake
+        self._store = whatsapp.store
+        self._modes = whatsapp.modes
+        self._config = whatsapp.config
         self._home = home
-        self._steering = Steering(whatsapp.books, home, whatsapp.wake)
+        self._changes = ChangeCommands(whatsapp.store, whatsapp.modes, whatsapp.config, home, whatsapp.wake)
 
     def routes(self) -> list[web.RouteDef]:
         return [
-            web.patch("/api/whatsapp", self._steer),
+            web.patch("/api/whatsapp", self._set_handling),
             web.get("/api/whatsapp/chats", self._list),
             web.get(_CHAT, self._read),
             web.patch(_CHAT, self._set_rule),
@@ -57,44 +54,45 @@ class WhatsAppChatRoutes:
             web.put("/api/whatsapp/facts", self._set_facts),
         ]
 
-    async def _steer(self, request: web.Request) -> web.Response:
+    async def _set_handling(self, request: web.Request) -> web.Response:
         body = await body_of(request, _Handling)
         if body.mode:
-            await self._steering.mode(body.mode)
+            await self._changes.mode(body.mode)
         if body.paused is not None:
-            await (self._steering.pause if body.paused else self._steering.resume)("")
-        settings = self._books.config().whatsapp
+            await (self._changes.pause if body.paused else self._changes.resume)("")
+        settings = self._config().whatsapp
         return web.json_response({"mode": settings.mode, "paused": settings.paused})
 
     async def _list(self, request: web.Request) -> web.Response:
-        books, language = self._books, self._books.language
-        rules = {name_of(rule.title): rule for rule in await books.rules.all()}
-        chats = {row["id"]: row for row in await books.database.all("SELECT * FROM chats")}
+        store, language = self._store, self._config().user.language
+        rules = {rule.chat_id: rule for rule in await store.rules.all()}
+        chats = {chat.id: chat for chat in await store.chats.all()}
         listed = [
-            _described(chat, rules.get(name_of(chat["title"]), ChatRule("")))
-            | {"last": shown_message(message, language)}
-            for message in await last_of_each_chat(books.database)
+            _described(chat, rules.get(chat.id, ChatRule(""))) | {"last": shown_message(message, language)}
+            for message in await store.history.last_of_each_chat()
             if (chat := chats.get(message.chat_id))
         ]
         return web.json_response({"chats": listed})
 
     async def _read(self, request: web.Request) -> web.Response:
-        books, chat = self._books, await self._find(request)
-        messages = await messages_before(books.database, chat["id"], before_in(request), PAGE_MESSAGES)
-        language = books.language
+        store, chat = self._store, await self._find(request)
+        messages = await store.history.before(chat.id, before_in(request), PAGE_MESSAGES)
+        language = self._config().user.language
         page = {
             "messages": [shown_message(message, language) for message in messages],
             "before": messages[0].id if len(messages) == PAGE_MESSAGES else None,
         }
-        return web.json_response(_described(chat, await books.rules.of(chat["title"])) | page)
+        return web.json_response(_described(chat, await self._store.rules.of_chat(chat)) | page)
 
     async def _set_rule(self, request: web.Request) -> web.Response:
         changes = (await body_of(request, _Rule)).model_dump(exclude_unset=True)
         chat = await self._find(request)
-        rule = replace(await self._books.rules.of(chat["title"]), **changes)
-        await self._books.rules.put(rule)
+        rule = replace(await self._store.rules.of_chat(chat), **changes)
+        if changes.get("note"):
+            rule = replace(rule, unused_note="")
+        await self._modes.set_rule(rule, mode_is_chosen="mode" in changes)
         if "mode" in changes:
-            await apply_change(self._books, self._wake)
+            await self._changes.apply()
         return web.json_response(_described(chat, rule))
 
     async def _facts(self, request: web.Request) -> web.Response:
@@ -107,15 +105,15 @@ class WhatsAppChatRoutes:
         write_facts(self._home, body.text)
         return await self._facts(request)
 
-    async def _find(self, request: web.Request) -> Row:
+    async def _find(self, request: web.Request) -> Chat:
         chat_id = int(request.match_info["id"])
-        if chat := await self._books.database.one("SELECT * FROM chats WHERE id = ?", [chat_id]):
+        if chat := await self._store.chats.find(chat_id):
             return chat
         raise ApiError(404, f"There is no chat {chat_id} on record")
 
 
-def _described(chat: Row, rule: ChatRule) -> dict[str, Any]:
-    return {key: chat[key] for key in ("id", "title", "phone", "kind")} | {
+def _described(chat: Chat, rule: ChatRule) -> dict[str, Any]:
+    return {key: getattr(chat, key) for key in ("id", "title", "phone", "kind")} | {
         "mode": rule.mode,
         "note": rule.note,
     }

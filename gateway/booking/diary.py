@@ -7,8 +7,8 @@ import uuid
 from collections.abc import Callable, Collection
 from datetime import date, datetime, timedelta, tzinfo
 
-from agent.clock import DAY, HOUR, Clock
 from agent.store.database import Database
+from agent.system.clock import DAY, HOUR, Clock
 from gateway.booking import slots
 from gateway.booking.calendars.store import CalendarStore
 from gateway.booking.records import UID_PREFIX, Booking, Reason, Refused

@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass, field
 from itertools import groupby
 
-from agent.errors import DeskhandError
 from agent.store.words import folded
+from agent.system.errors import DeskhandError
 from gateway.booking.times import Interval, merged, overlap, without
 
 Week = tuple[tuple[Interval, ...], ...]

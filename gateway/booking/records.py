@@ -6,8 +6,8 @@ from datetime import datetime, tzinfo
 from enum import StrEnum
 from typing import Literal
 
-from agent.errors import DeskhandError
 from agent.store.database import Row
+from agent.system.errors import DeskhandError
 from gateway.booking.times import Interval, local
 
 UID_PREFIX = "deskhand-"

@@ -7,16 +7,16 @@ from contextlib import AbstractAsyncContextManager
 from datetime import tzinfo
 from pathlib import Path
 
-from agent.background import alongside
-from agent.clock import DAY, HOUR, Clock
 from agent.language import Language
 from agent.store.database import Database
+from agent.system.background import background_tasks
+from agent.system.clock import DAY, HOUR, Clock
 from gateway.booking.calendars import news
 from gateway.booking.calendars.sync import Sync
 from gateway.booking.diary import Diary
 from gateway.booking.records import Booking, Party
 from gateway.booking.times import local
-from gateway.phone.naming import phone_named
+from gateway.phone.settings import phone_named
 
 log = logging.getLogger(__name__)
 
@@ -54,7 +54,7 @@ class Bookings:
 
     def running(self, after_sync: Callable[[], None] = lambda: None) -> AbstractAsyncContextManager[None]:
         """Keep the calendars read and written. `after_sync` is the time to call `take_news`."""
-        return alongside(self._keep_syncing(after_sync))
+        return background_tasks(self._keep_syncing(after_sync))
 
     async def sync(self, force: bool = False) -> None:
         """Read the calendars that are due, and copy out the bookings that wait. Never in a transaction."""

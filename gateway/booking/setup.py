@@ -4,8 +4,8 @@ import json
 from dataclasses import asdict, dataclass, field, replace
 from datetime import date
 
-from agent.errors import DeskhandError
 from agent.store.words import folded
+from agent.system.errors import DeskhandError
 from gateway.booking.hours import Week, hours_text, parse_hours
 from gateway.booking.times import parse_day
 

@@ -9,8 +9,8 @@ from bisect import bisect_left
 from collections.abc import Iterable
 from datetime import date, datetime, time, timedelta, tzinfo
 
-from agent.clock import DAY
-from agent.errors import DeskhandError
+from agent.system.clock import DAY
+from agent.system.errors import DeskhandError
 
 Interval = tuple[int, int]
 """Its end is not part of it."""

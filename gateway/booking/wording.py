@@ -3,47 +3,26 @@
 from collections.abc import Sequence
 from datetime import datetime
 
-from agent.language import Language, Phrase
+from agent.language import Language, Text, translate
 from gateway.booking.records import Booking
 
-_DAYS = Phrase(
-    "Monday Tuesday Wednesday Thursday Friday Saturday Sunday",
-    "lunes martes miércoles jueves viernes sábado domingo",
-    "segunda-feira terça-feira quarta-feira quinta-feira sexta-feira sábado domingo",
-)
-_MONTHS = Phrase(
-    "January February March April May June July August September October November December",
-    "enero febrero marzo abril mayo junio julio agosto septiembre octubre noviembre diciembre",
-    "janeiro fevereiro março abril maio junho julho agosto setembro outubro novembro dezembro",
-)
-_WHEN = Phrase(
-    "{day} {date} {month} at {time}",
-    "{day} {date} de {month} a las {time}",
-    "{day}, {date} de {month}, às {time}",
-)
+_MONTHS = Text("January February March April May June July August September October November December")
 
-BOOKED = Phrase("Booked: {service}, {when}.", "Reservado: {service}, {when}.", "Agendado: {service}, {when}.")
-MOVED = Phrase(
-    "Your booking has moved: {service}, {when}.",
-    "Tu reserva cambió: {service}, {when}.",
-    "Seu horário mudou: {service}, {when}.",
-)
-CANCELLED = Phrase(
-    "Cancelled: {service}, {when}.", "Cancelado: {service}, {when}.", "Cancelado: {service}, {when}."
-)
-REMINDER = Phrase(
-    "A reminder of your booking: {service}, {when}.",
-    "Te recordamos tu reserva: {service}, {when}.",
-    "Lembrete do seu horário: {service}, {when}.",
-)
-_NOT_FREE = Phrase("That time is not free.", "Ese horario no está libre.", "Esse horário não está livre.")
-_NEAREST = Phrase("The nearest are:", "Los más cercanos son:", "Os mais próximos são:")
+BOOKED = Text("Booked: {service}, {when}.")
+MOVED = Text("Your booking has moved: {service}, {when}.")
+CANCELLED = Text("Cancelled: {service}, {when}.")
+REMINDER = Text("A reminder of your booking: {service}, {when}.")
+_NOT_FREE = Text("That time is not free.")
+_NEAREST = Text("The nearest are:")
 
 
 def when(start: datetime, language: Language) -> str:
-    text = _WHEN(
+    text = translate(
         language,
-        day=_DAYS(language).split()[start.weekday()],
+        "{day} {date} {month} at {time}",
+        day=translate(language, "Monday Tuesday Wednesday Thursday Friday Saturday Sunday").split()[
+            start.weekday()
+        ],
         date=start.day,
         month=_MONTHS(language).split()[start.month - 1],
         time=f"{start:%H:%M}",
@@ -51,7 +30,7 @@ def when(start: datetime, language: Language) -> str:
     return text.replace("a las 01:", "a la 01:")
 
 
-def sentence(phrase: Phrase, booking: Booking, language: Language) -> str:
+def sentence(phrase: Text, booking: Booking, language: Language) -> str:
     """One of BOOKED, MOVED, CANCELLED and REMINDER, for the customer."""
     return phrase(language, service=booking.service, when=when(booking.start, language))
 

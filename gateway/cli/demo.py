@@ -13,24 +13,24 @@ import click
 from tzlocal import get_localzone_name
 
 from agent.config.file import ConfigFile
-from agent.engines.base import Engine
-from agent.engines.model_id import parse_model_id
+from agent.config.model_id import parse_model_id
+from agent.engine import Engine
 from agent.engines.scripted import Script, ScriptedEngine
-from agent.errors import DeskhandError
-from agent.files import write_private
-from agent.home import Home
 from agent.identity import Identity
+from agent.system.errors import DeskhandError
+from agent.system.files import write_private
+from agent.system.home import Home
 from gateway.cli.commands.web import tunnel_hint
 from gateway.cli.local import open_router, open_settings
-from gateway.cli.terminal import remark
+from gateway.client.terminal import remark
 from gateway.daemon.wiring import Daemon, running_daemon
 from gateway.settings import open_config
 from gateway.simulator import bakery
+from gateway.simulator.bakery import improvise
+from gateway.simulator.demo_page.routes import PAGE, DemoRoutes
 from gateway.simulator.faults import Latency
 from gateway.simulator.narrator import Narrator
 from gateway.simulator.phone import VirtualPhone
-from gateway.simulator.stage.routes import PAGE, Stage
-from gateway.simulator.stage.script import improvise
 from gateway.simulator.stand_ins import PHONE_NAME, StandIns, post_alert, stand_ins
 
 # Slow enough to follow, and quicker than a real phone or model.
@@ -61,7 +61,7 @@ async def _engine(home: Home, model: str | None, script: Script) -> AsyncIterato
 
 @asynccontextmanager
 async def _bakery(home: Home, model: str | None) -> AsyncIterator[StandIns]:
-    # These outrank config.json, and could point the demo at the owner's real phone or bot.
+    # These override config.json, and could point the demo at the owner's real phone or bot.
     for name in [name for name in os.environ if name.upper().startswith("DESKHAND_")]:
         del os.environ[name]
     phone = VirtualPhone(latency=PHONE_LATENCY, timezone=get_localzone_name() or "UTC")
@@ -81,7 +81,7 @@ async def staged_daemon(home: Home, engine: Engine, model: str | None) -> AsyncI
     """A daemon that also serves the demo's page, with the customers' first messages on their way."""
     async with _bakery(home, model) as outside:
         open_config(home).update({"super_agent.model": model or "mock", "whatsapp.merge_minutes": 0})
-        stage = Stage(outside)
+        stage = DemoRoutes(outside)
         async with running_daemon(home, engine=engine, more_routes=stage.routes()) as daemon:
             stage.post_alert = partial(post_alert, daemon.url, daemon.tokens.bridge(PHONE_NAME))
             await daemon.whatsapp.idle()

@@ -1,11 +1,14 @@
-"""What a command opens by itself, with no daemon. Each part loads on first use, to keep --help quick."""
+"""What commands open without a daemon, and their --project option. Imports are late to keep --help quick."""
 
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
-from agent.home import Home
-from gateway.cli.terminal import remark
+import click
+
+from agent.system.home import Home
+from gateway.client.terminal import remark
 
 if TYPE_CHECKING:
     from agent.config.file import ConfigFile
@@ -14,7 +17,7 @@ if TYPE_CHECKING:
     from agent.projects.registry import Projects
     from agent.store.database import Database
     from gateway.settings import Settings
-    from gateway.whatsapp.books.books import Books
+    from gateway.whatsapp.store.store import WhatsAppStore
 
 Result = TypeVar("Result")
 
@@ -41,8 +44,8 @@ def open_projects() -> "Projects":
 @asynccontextmanager
 async def open_router(home: Home, settings: Callable[[], "Settings"]) -> AsyncIterator["Router"]:
     """What it would tell the owner on Telegram goes to the terminal."""
-    from agent.clock import Clock
     from agent.engines.router import Router
+    from agent.system.clock import Clock
 
     async def notify(key: str, line: str) -> None:
         remark(line)
@@ -66,17 +69,28 @@ def with_database(work: Callable[["Database"], Awaitable[Result]]) -> Result:
     return asyncio.run(run())
 
 
-def with_books(work: Callable[["Books"], Awaitable[Result]], needs_settings: bool = True) -> Result:
-    from agent.clock import Clock
+def with_store(work: Callable[["WhatsAppStore"], Awaitable[Result]], needs_settings: bool = True) -> Result:
     from agent.config.file import ConfigFile
+    from agent.system.clock import Clock
     from gateway.settings import Settings
-    from gateway.whatsapp.books.books import Books
+    from gateway.whatsapp.store.store import WhatsAppStore
 
     async def run(database: "Database") -> Result:
         # Opening them reads .env, which may be broken. A ConfigFile reads nothing until it is called.
         config = open_settings() if needs_settings else ConfigFile(Home.locate().config, Settings)
-        books = Books(database, Clock(), config)
-        await books.migrate()
-        return await work(books)
+        store = WhatsAppStore(database, Clock(), config)
+        await store.migrate()
+        return await work(store)
 
     return with_database(run)
+
+
+def project_reference(context: click.Context, parameter: click.Parameter, given: str | None) -> str | None:
+    """A path is made absolute here, since the daemon does not know where the command was typed."""
+    is_path = given and ("/" in given or given in (".", "..", "~"))
+    return str(Path(given).expanduser().resolve()) if given and is_path else given
+
+
+project_option = click.option(
+    "--project", metavar="NAME|ID|PATH", callback=project_reference, help="The project to work in."
+)

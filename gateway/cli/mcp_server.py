@@ -10,11 +10,11 @@ from mcp import types
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
-from agent.errors import DeskhandError
-from agent.home import Home
-from gateway.api.tokens import Tokens
-from gateway.cli.client import Client
-from gateway.daemon.lock import holder_of
+from agent.system.errors import DeskhandError
+from agent.system.home import Home
+from gateway.client.daemon import Client
+from gateway.client.lock import holder_of
+from gateway.client.tokens import Tokens
 
 _PATH = "/api/whatsapp/tools"
 _INSTRUCTIONS = (
@@ -57,7 +57,7 @@ async def serve(home: Home) -> None:
 
 
 async def _call(home: Home, call: dict[str, Any]) -> tuple[str, bool]:
-    """Not through Client, whose blocking read could not hang up when the caller cancels."""
+    """This does not use Client, whose blocking read cannot be stopped when the caller cancels."""
     await asyncio.to_thread(Client.started, home)
     holder = holder_of(home)
     if not holder:

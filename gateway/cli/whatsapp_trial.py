@@ -6,18 +6,20 @@ from typing import TYPE_CHECKING
 
 import click
 
-from agent.errors import DeskhandError
-from agent.home import Home
-from agent.text import storable
+from agent.system.errors import DeskhandError
+from agent.system.home import Home
+from agent.system.text import storable
 from gateway.cli.local import open_identity, open_router, open_settings
-from gateway.cli.terminal import printable, remark
+from gateway.client.terminal import printable, remark
 
 if TYPE_CHECKING:
     from gateway.settings import Settings
-    from gateway.whatsapp.trial.rehearsal import Stage
+    from gateway.whatsapp.trial.rehearsal import Rehearser
     from gateway.whatsapp.trial.report import Score
 
-_model_option = click.option("--model", "-m", metavar="ID", help="Instead of the model that rounds use.")
+_model_option = click.option(
+    "--model", "-m", metavar="ID", help="Use this model instead of the one that rounds use."
+)
 
 
 @click.command("try")
@@ -28,10 +30,9 @@ def try_message(messages: tuple[str, ...], model: str | None) -> None:
     import asyncio
     from datetime import datetime
 
-    from gateway.whatsapp.deciding.facts import read_facts
-    from gateway.whatsapp.deciding.policy import Mode
-    from gateway.whatsapp.deciding.thread_turn import Said, Thread
-    from gateway.whatsapp.trial.report import account_of
+    from gateway.whatsapp.deciding.thread_turn import Thread, ThreadMessage, read_facts
+    from gateway.whatsapp.model import Mode
+    from gateway.whatsapp.trial.report import explain
 
     if not all(text.strip() for text in messages):
         raise DeskhandError("A message is empty")
@@ -39,20 +40,20 @@ def try_message(messages: tuple[str, ...], model: str | None) -> None:
     async def rehearse() -> str:
         async with _stage(model) as (stage, settings):
             thread = Thread(
-                new=[Said(storable(text)) for text in messages],
+                new=[ThreadMessage(storable(text)) for text in messages],
                 now=datetime.fromtimestamp(stage.clock.now(), settings.user.zone),
                 identity=open_identity()(),
                 language=settings.user.language,
                 facts=read_facts(stage.home),
             )
-            return account_of(thread, await stage.rehearse(thread, Mode(settings.whatsapp.mode)))
+            return explain(thread, await stage.rehearse(thread, Mode(settings.whatsapp.mode)))
 
     click.echo(printable(asyncio.run(rehearse())))
 
 
 @click.command("eval")
 @_model_option
-@click.option("--sample", type=click.IntRange(1), help="Run only so many, spread over kinds and languages.")
+@click.option("--sample", type=click.IntRange(1), help="Run only this many, spread over kinds and languages.")
 def evaluate(model: str | None, sample: int | None) -> None:
     """Score a model on labelled threads in three languages. Each costs one or two model calls."""
     import asyncio
@@ -74,19 +75,22 @@ def evaluate(model: str | None, sample: int | None) -> None:
     try:
         asyncio.run(run_all())
     finally:
-        # What was paid for is shown even after an outage or Ctrl-C.
+        # Show the results so far even after an outage or Ctrl-C, because they cost money.
         if scores:
             click.echo(printable(scoreboard(scores, len(load_cases()))))
 
 
 @asynccontextmanager
-async def _stage(model: str | None) -> AsyncIterator[tuple["Stage", "Settings"]]:
-    from agent.clock import Clock
-    from gateway.whatsapp.trial.rehearsal import Stage
+async def _stage(model: str | None) -> AsyncIterator[tuple["Rehearser", "Settings"]]:
+    from agent.system.clock import Clock
+    from gateway.whatsapp.trial.rehearsal import Rehearser
 
     home, config = Home.locate().create(), open_settings()
     async with open_router(home, config) as router:
-        yield Stage(router, home, config, Clock(), (model,) if model else config().whatsapp.model), config()
+        yield (
+            Rehearser(router, home, config, Clock(), (model,) if model else config().whatsapp.model),
+            config(),
+        )
 
 
 COMMANDS = (try_message, evaluate)

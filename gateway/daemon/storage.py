@@ -1,4 +1,4 @@
-"""Tells the owner when nothing can be recorded, and sets the work going again when it can."""
+"""Tells the owner when the database cannot be written, and restarts the work when it can."""
 
 import asyncio
 import logging
@@ -7,36 +7,23 @@ from contextlib import AbstractAsyncContextManager, suppress
 from functools import partial
 from typing import Any
 
-from agent.background import alongside
-from agent.clock import HOUR, Clock
-from agent.language import Language, Phrase
+from agent.language import Language, Text, translate
 from agent.store.database import RETRY_SECONDS, Database
 from agent.store.failure import StorageFailure
-from gateway.notices import Notice
+from agent.system.background import background_tasks
+from agent.system.clock import HOUR, Clock
+from gateway.owner.notices import Notice
 from gateway.rate import Rate
 from gateway.telegram.service import Telegram
 
 log = logging.getLogger(__name__)
 
-_FAILED = Phrase(
-    "⚠️ I cannot keep records, so WhatsApp chats and your messages here may have to wait. {cause}",
-    "⚠️ No puedo guardar datos, y los chats de WhatsApp y tus mensajes aquí pueden quedar en espera. {cause}",
-    "⚠️ Não consigo guardar dados, e as conversas do WhatsApp e suas mensagens aqui podem esperar. {cause}",
-)
-_LOOK = Phrase(
-    "Look at your latest chats: one may have been opened and not reported.",
-    "Revisa tus últimos chats: puede que uno se abriera sin que te avisara.",
-    "Veja suas últimas conversas: uma pode ter sido aberta sem aviso.",
-)
-_RECOVERED = Phrase(
-    "✅ I can keep records again, and am catching up.",
-    "✅ Ya puedo guardar datos y me pongo al día.",
-    "✅ Já consigo guardar dados e estou pondo tudo em dia.",
-)
+_FAILED = Text("⚠️ I cannot save data, so WhatsApp chats and your messages here may have to wait. {cause}")
+_LOOK = Text("Look at your latest chats: one may have been opened and not reported.")
 _LONGEST_WAIT_SECONDS = 30
 
 
-class Storage:
+class StorageWatch:
     def __init__(
         self,
         database: Database,
@@ -45,14 +32,14 @@ class Storage:
         catch_up: Callable[[], None],
         clock: Clock,
     ) -> None:
-        self._spells_told = Rate(3, HOUR, clock)  # A failing disk may work now and then.
+        self._warning_limit = Rate(3, HOUR, clock)  # A failing disk may work now and then.
         self._database = database
         self._telegram = telegram
         self._language = language
         self._catch_up = catch_up
 
     def running(self) -> AbstractAsyncContextManager[None]:
-        return alongside(self._watch())
+        return background_tasks(self._watch())
 
     async def health(self) -> dict[str, Any]:
         failure = self._database.failure
@@ -62,10 +49,10 @@ class Storage:
         wait = RETRY_SECONDS
         while await self._database.failed.wait():
             log.error("%s", self._database.failure)
-            told, is_news = False, self._spells_told.allows()
+            told, is_news = False, self._warning_limit.allows()
             while failure := self._database.failure:
                 if is_news and not told:
-                    # The outbox is in the database, so this one line has to go round it.
+                    # The outbox is in the database, so this line is sent directly.
                     line = _FAILED(self._language(), cause=failure)
                     look = f"\n{_LOOK(self._language())}" if failure.is_damage else ""
                     told = await self._telegram.tell_directly(line + look)
@@ -74,6 +61,8 @@ class Storage:
                     await self._database.try_again()
             log.info("The database can be written again")
             if told:
-                recovered = Notice((_RECOVERED(self._language()),))
-                await self._database.patiently(partial(self._telegram.notices.post, recovered))
+                recovered = Notice(
+                    (translate(self._language(), "✅ I can save data again, and am catching up."),)
+                )
+                await self._database.retry_while_disk_full(partial(self._telegram.notices.post, recovered))
             self._catch_up()

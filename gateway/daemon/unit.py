@@ -9,8 +9,8 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from agent.errors import DeskhandError
-from agent.home import Home
+from agent.system.errors import DeskhandError
+from agent.system.home import Home
 
 NAME = "deskhand.service"
 _MARK = "# Written by `deskhand service install`. Make changes with `systemctl edit`."
@@ -92,7 +92,7 @@ class Unit:
         return _quoted(f"DESKHAND_HOME={self.home.root}")
 
     def _account(self) -> str:
-        """The home's owner, who under sudo is not the caller."""
+        """The account that owns the home. Under sudo, that is not the account that runs this command."""
         return pwd.getpwuid(self.home.root.stat().st_uid).pw_name
 
 

@@ -9,32 +9,46 @@ from typing import Any
 from aiohttp.web import RouteDef
 
 from agent.assistant import Assistant
-from agent.background import alongside
 from agent.calls import CallRunner
-from agent.clock import Clock
 from agent.config.file import ConfigFile
-from agent.engines.base import Engine, Origin
+from agent.engine import Engine, Origin
 from agent.engines.router import Router
-from agent.errors import DeskhandError
 from agent.feed import Feed
-from agent.home import Home
 from agent.identity import Identity
+from agent.jobs.dispatch.agent_runner import AgentRunner
+from agent.jobs.dispatch.dispatcher import Dispatcher
+from agent.jobs.dispatch.forwarding import Forwarder
+from agent.jobs.handoffs import Handoffs
+from agent.jobs.peers import Peers
+from agent.jobs.runner import JobRunner
+from agent.jobs.runtimes import Runtimes
+from agent.jobs.store import JobStore
+from agent.jobs.wakeups import Wakeups
 from agent.loop import Loop
 from agent.mcp.service import Mcp
 from agent.memory.service import Memory
+from agent.plan.phases import LoopFactory
 from agent.projects.registry import Projects
+from agent.routines.store import RoutineStore
 from agent.store.conversations import Conversations
 from agent.store.database import Database
+from agent.system.background import Background, background_tasks
+from agent.system.clock import Clock
+from agent.system.errors import DeskhandError
+from agent.system.home import Home
+from agent.tasks.board import TaskBoard
+from agent.team.comments import Comments
+from agent.team.rooms import Rooms
+from agent.team.tools import TeamTools
+from agent.tool import Tool, tools_of
 from agent.tools.core import core_tools
-from agent.tools.tool import Tool, tools_of
 from agent.transcription.transcriber import Transcriber
 from agent.web.service import Web
 from gateway.api.alerts import Alerts
-from gateway.api.asking import Asks
+from gateway.api.asking import AnswerRoutes
 from gateway.api.chat import ChatRoutes
 from gateway.api.conversations import ConversationRoutes
 from gateway.api.dispatch import DispatchRoutes
-from gateway.api.doctor import DoctorRoutes
 from gateway.api.inbox import InboxRoutes
 from gateway.api.jobs import JobRoutes
 from gateway.api.listener import address_of, open_port, serving
@@ -43,27 +57,28 @@ from gateway.api.metrics import Metrics
 from gateway.api.rooms import RoomRoutes
 from gateway.api.routines import RoutineRoutes
 from gateway.api.settings import SettingsRoutes
-from gateway.api.status import StatusRoutes
+from gateway.api.status import DoctorRoutes, StatusRoutes
 from gateway.api.streams import Streams
-from gateway.api.tokens import Tokens
 from gateway.api.usage import UsageRoutes
 from gateway.api.whatsapp_chats import WhatsAppChatRoutes
 from gateway.api.whatsapp_tools import WhatsAppToolRoutes
+from gateway.client.lock import claim
+from gateway.client.tokens import Tokens
 from gateway.daemon.broken_files import BrokenFiles
-from gateway.daemon.lock import claim
-from gateway.daemon.reports import HealthSource, Reports
-from gateway.daemon.storage import Storage
-from gateway.notices import Notice
+from gateway.daemon.health import HealthReports, HealthSource
+from gateway.daemon.storage import StorageWatch
+from gateway.owner.job_reports import JobReports
+from gateway.owner.notices import Notice
+from gateway.owner.plans import PLAN_TOPIC, PlanNotices, Plans
+from gateway.owner.questions import OpenQuestions
+from gateway.owner.routines import Routines
+from gateway.phone.phones import Phones
 from gateway.phone.tools.service import PhoneSkill
-from gateway.plans import Plans
 from gateway.privacy.retention import Retention
-from gateway.routines import Routines
 from gateway.settings import Settings, open_config
-from gateway.team import Team
 from gateway.telegram.service import Telegram
 from gateway.web.console import Console
 from gateway.web.sessions import Sessions
-from gateway.whatsapp.media.voice_notes import VoiceNotes
 from gateway.whatsapp.service import WhatsApp
 from gateway.whatsapp.tools.reading import ReadingTools
 from gateway.whatsapp.tools.sending import SendingTools
@@ -80,10 +95,12 @@ class Daemon:
         home: Home,
         config: ConfigFile[Settings],
         database: Database,
+        phones: Phones,
         clock: Clock,
         engine: Engine | None,
     ) -> None:
         self.home, self.config, self.database, self.clock = home, config, database, clock
+        self.phones = phones
         self.identity = ConfigFile(home.identity, Identity)
         self.tokens = Tokens(home)
         self.sessions = Sessions(database, clock, self.tokens, lambda: config().server.public_url)
@@ -93,66 +110,61 @@ class Daemon:
         self.router = Router(home, config, clock, self._notify)
         self.engine = engine or self.router
         self.loop = Loop(self.engine, home, config)
+        self.memory = Memory(home, database, clock, config, self.engine)
+        self.board = TaskBoard(database, clock)
+        # Jobs and some tools start turns of their own, so they are built after the assistant.
         self.assistant = Assistant(
-            self.loop, home, config, self.identity, self.projects, self.conversations, self.feed, clock
+            lambda turn: self.jobs.dispatcher.work(turn),
+            lambda: self.catalog,
+            self.memory,
+            home,
+            config,
+            self.identity,
+            self.projects,
+            self.conversations,
+            self.feed,
+            clock,
         )
-        self.memory = self.assistant.memory = Memory(home, database, clock, config, self.engine)
         self.web = Web(home, clock, lambda: config().web)
         self.mcp = Mcp(home, clock, lambda: config().mcp)
-        self.telegram = Telegram(home, database, clock, config)
+        self.questions = OpenQuestions(clock)
+        self.telegram = Telegram(home, database, clock, config, self.questions)
         self.whatsapp = WhatsApp(
             home=home,
             database=database,
             clock=clock,
             config=config,
             identity=self.identity,
+            phones=phones,
             loop=self.loop,
             notices=self.telegram.notices,
         )
-        self.whatsapp_tools = tools_of(ReadingTools(self.whatsapp.books, config), SendingTools(self.whatsapp))
-        self.phone = PhoneSkill(
-            home, lambda: config().phones, lambda: self.whatsapp.phones, self.whatsapp.wake
+        self.whatsapp_tools = tools_of(
+            ReadingTools(self.whatsapp.store, clock, config),
+            SendingTools(self.whatsapp.store, self.whatsapp.modes, clock, config, self.whatsapp),
         )
+        self.phone = PhoneSkill(home, lambda: config().phones, phones, self.whatsapp.wake)
         self.transcriber = Transcriber(
             lambda: config().transcription, lambda: config().engines, clock, self.router.meter
         )
-        self.voice_notes = VoiceNotes(
-            self.whatsapp.books, lambda: self.whatsapp.phones, self.transcriber, self.telegram.notices
-        )
-        self.retention = Retention(home, self.whatsapp.books, self.telegram.notices)
+        self.voice_notes = self.whatsapp.voice_notes(self.transcriber)
+        self.retention = Retention(home, database, clock, config, self.telegram.notices)
         self.broken_files = BrokenFiles(home, config, self.projects, self.telegram.notices)
-        self.team = Team(
-            database,
-            clock,
-            config,
-            self.identity,
-            self.projects,
-            self.conversations,
-            self.feed,
-            self.assistant,
-            self.loop,
-            self.telegram.notices,
-            self.telegram.owner,
-        )
-        self.plans = Plans(
-            home=home,
-            database=database,
-            clock=clock,
-            config=config,
-            engine=self.engine,
-            projects=self.projects,
-            assistant=self.assistant,
-            jobs=self.team.jobs,
-            handoffs=self.team.handoffs,
-            feed=self.feed,
-            notices=self.telegram.notices,
-            owner=self.telegram.owner,
-        )
+        notices, owner = self.telegram.notices, self.telegram.owner
+        routine_store = RoutineStore(database, clock, config, self.projects)
         self.routines = Routines(
-            database, clock, config, self.projects, self.assistant, self.telegram.notices, self.telegram.owner
+            database, clock, config, routine_store, self.projects, self.assistant, notices, owner
         )
-        self.plans.dispatcher.after_pause = self.routines.follow_plan
-        self.storage = Storage(
+        self.runtimes = Runtimes(config, clock)
+        self.peers = Peers(self.projects, self.identity, self.runtimes)
+        plan_notices = PlanNotices(config, notices)
+        self.jobs: JobRunner = self._job_runner(plan_notices)
+        self.plans = Plans(self.jobs, self.assistant, config, plan_notices, owner)
+        notices.on_response(PLAN_TOPIC, self.plans.respond)
+        self.comments = Comments(self.board, self.jobs.handoffs, self.peers, self.projects)
+        self.rooms = Rooms(database, self.assistant, self.conversations, self.peers)
+        self.catalog: dict[str, Tool] = self._tools()
+        self.storage = StorageWatch(
             database, self.telegram, lambda: config().user.language, self._wake_phones, clock
         )
         reporting: dict[str, HealthSource] = {
@@ -160,29 +172,41 @@ class Daemon:
             "telegram": self.telegram,
             "whatsapp": self.whatsapp,
             "memory": self.memory,
-            "team": self.team,
+            "team": self.jobs,
             "routines": self.routines,
             "web": self.web,
             "mcp": self.mcp,
             "storage": self.storage,
         }
-        self.reports = Reports(home, config, self.projects, clock, reporting)
+        self.health_reports = HealthReports(home, config, self.projects, clock, reporting)
+
+    async def migrate(self) -> None:
+        """Bring all tables up to date. The core's and the phones' were migrated when those were opened."""
+        for part in (
+            self.board,
+            self.jobs.store,
+            self.jobs.dispatcher,
+            self.routines.store,
+            self.telegram,
+            self.whatsapp.store,
+            self.sessions,
+        ):
+            await part.migrate()
 
     async def start(self, stack: AsyncExitStack) -> None:
-        """The stack stops the parts, in the opposite order."""
+        """Start the parts. Closing the stack stops them in the opposite order."""
         stack.push_async_callback(self.router.close)
-        self.assistant.catalog |= await self._tools()
-        commands = [*self.reports.commands(), *self.whatsapp.commands(), *self.plans.commands()]
-        hear_owner = partial(self.transcriber.transcribe, origin=Origin("telegram", watched=True))
+        commands = [*self.health_reports.commands(), *self.whatsapp.commands(), *self.plans.commands()]
+        transcribe_owner = partial(self.transcriber.transcribe, origin=Origin("telegram", watched=True))
         for running in (
             self.memory.running(),
             self.web.running(),
             self.mcp.running(),
-            # Telegram carries the notices of all that follows, so it has to outlast them.
-            self.telegram.running(self.assistant, commands, hear_owner),
+            # Telegram delivers the notices of all the parts below, so it must stop after them.
+            self.telegram.running(self.assistant, commands, transcribe_owner),
             self.storage.running(),
             self.broken_files.running(),
-            self.team.running(),
+            self.jobs.running(),
             self.plans.running(),
             self.whatsapp.running(),
             self.voice_notes.running(),
@@ -195,33 +219,41 @@ class Daemon:
     async def serve(
         self, stack: AsyncExitStack, port: socket, bridge_port: socket | None, more_routes: Sequence[RouteDef]
     ) -> None:
-        await self.sessions.migrate()
-        asks, media = Asks(self.clock), MediaRoutes(self.home.media)
+        media = MediaRoutes(self.home.media)
         alerts = Alerts(self.whatsapp.alert, lambda: self.config().phones, self.clock)
-        streams = Streams(asks, media)
+        streams = Streams(self.questions, media)
         chat = ChatRoutes(self.assistant, self.projects, alerts, streams)
         status = StatusRoutes(self.health, self.feed)
-        lent = WhatsAppToolRoutes(
+        whatsapp_tools = WhatsAppToolRoutes(
             self.whatsapp_tools, CallRunner(self.home, self.config), self.telegram.owner
         )
         routes = [
             *status.routes(),
             *Metrics(self.health, self.home, self.database, self.clock).routes(),
-            *DoctorRoutes(self.home, self.whatsapp).routes(),
+            *DoctorRoutes(self.home, self.phones, self.whatsapp).routes(),
             *chat.routes(),
-            *asks.routes(),
+            *AnswerRoutes(self.questions).routes(),
             *media.routes(),
-            *lent.routes(),
-            *ConversationRoutes(self.conversations, self.assistant, self.plans.dispatcher).routes(),
-            *JobRoutes(self.team, streams).routes(),
-            *DispatchRoutes(self.plans.dispatcher, self.projects, chat).routes(),
-            *RoomRoutes(self.team.rooms, self.projects, streams).routes(),
-            *RoutineRoutes(self.routines.book, self.routines.scheduler).routes(),
+            *whatsapp_tools.routes(),
+            *ConversationRoutes(self.conversations, self.assistant, self.jobs).routes(),
+            *JobRoutes(
+                self.jobs,
+                self.assistant,
+                self.projects,
+                self.peers,
+                self.runtimes,
+                self.comments,
+                self.telegram.owner,
+                streams,
+            ).routes(),
+            *DispatchRoutes(self.jobs, self.projects, chat).routes(),
+            *RoomRoutes(self.rooms, self.projects, streams).routes(),
+            *RoutineRoutes(self.routines.store, self.routines.scheduler).routes(),
             *InboxRoutes(self.whatsapp).routes(),
             *WhatsAppChatRoutes(self.whatsapp, self.home).routes(),
             *UsageRoutes(self.home, self.config, self.clock).routes(),
             *SettingsRoutes(self.config, self.identity).routes(),
-            *Console(self.config, self.identity, self.projects, self.whatsapp.books.cards).routes(),
+            *Console(self.config, self.identity, self.projects, self.whatsapp.store.cards).routes(),
             *self.sessions.routes(),
             *more_routes,
         ]
@@ -234,26 +266,57 @@ class Daemon:
             )
         stack.callback(status.end_feeds)
         stack.callback(chat.abort_all)
-        stack.callback(lent.abort_all)
-        stack.callback(self.team.jobs.prepare_to_stop)
+        stack.callback(whatsapp_tools.abort_all)
+        stack.callback(self.jobs.store.prepare_to_stop)
 
     async def health(self) -> dict[str, Any]:
-        return {"url": self.url, "bridge_url": self.bridge_url, **await self.reports.health()}
+        return {"url": self.url, "bridge_url": self.bridge_url, **await self.health_reports.health()}
 
-    async def _tools(self) -> dict[str, Tool]:
-        tools = await core_tools(
+    def _job_runner(self, plan_notices: PlanNotices) -> JobRunner:
+        assistant, owner, database, config, clock = (
+            self.assistant,
+            self.telegram.owner,
+            self.database,
+            self.config,
+            self.clock,
+        )
+        store, background = JobStore(database, clock, self.feed), Background()
+        report = JobReports(database, config, self.peers, self.telegram.notices).report
+        wakeups = Wakeups(
+            store, assistant, self.loop, self.conversations, self.board, self.peers, owner, report
+        )
+        handoffs = Handoffs(store, assistant, self.runtimes, wakeups, owner, config, clock, background)
+        dispatcher = Dispatcher(
+            assistant,
+            AgentRunner(LoopFactory(self.engine, self.home, config), self.loop.run, store, self.feed, clock),
+            Forwarder(assistant, self.projects, store, database),
+            handoffs,
+            database,
+            owner,
+            background,
+            plan_notices.report,
+            self.routines.follow_plan,
+        )
+        return JobRunner(store, handoffs, dispatcher, background)
+
+    def _tools(self) -> dict[str, Tool]:
+        tools = core_tools(
             home=self.home,
             database=self.database,
             clock=self.clock,
             settings=self.config,
             identity=self.identity,
             projects=self.projects,
+            board=self.board,
             loop=self.loop,
             tell_owner=self._tell_owner,
         )
-        for part in (self.memory, self.routines, self.web, self.mcp, self.phone, self.team):
+        for part in (self.memory, self.routines, self.web, self.mcp, self.phone):
             tools |= part.tools
-        return tools | self.whatsapp_tools
+        team = TeamTools(
+            self.jobs.handoffs, self.jobs.store, self.peers, self.runtimes, self.comments, self.projects
+        )
+        return tools | tools_of(team) | self.whatsapp_tools
 
     def _wake_phones(self) -> None:
         for phone in self.config().phones:
@@ -277,9 +340,9 @@ async def running_daemon(
     config: ConfigFile[Settings] | None = None,
     more_routes: Sequence[RouteDef] = (),
 ) -> AsyncIterator[Daemon]:
-    """An engine given here takes the router's place."""
+    """Run the daemon while the context is open. If an engine is given, it replaces the model router."""
     async with AsyncExitStack() as stack:
-        # Whatever can refuse comes first, before anything has touched the phone or the bot.
+        # Do the steps that can fail first, before anything touches the phone or the bot.
         announce = stack.enter_context(claim(home.create()))
         config = config or open_config(home)
         server, bridge = config().server, config().bridge.address
@@ -287,12 +350,15 @@ async def running_daemon(
         bridge_port = stack.enter_context(open_port(*bridge, "bridge.listen")) if bridge else None
         database = await stack.enter_async_context(Database.open(home.database))
         await database.check()
+        clock = clock or Clock()
+        phones = await stack.enter_async_context(Phones.open(database, clock))
 
-        daemon = Daemon(home, config, database, clock or Clock(), engine)
+        daemon = Daemon(home, config, database, phones, clock, engine)
+        await daemon.migrate()
         await daemon.start(stack)
         await daemon.serve(stack, port, bridge_port, more_routes)
         announce(address_of(port))
         stack.callback(announce, None)
         if engine is None:
-            await stack.enter_async_context(alongside(daemon.router.warm_up()))
+            await stack.enter_async_context(background_tasks(daemon.router.warm_up()))
         yield daemon

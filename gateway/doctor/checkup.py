@@ -1,28 +1,33 @@
-"""Every check, in order. While a daemon runs it is asked to look at the phones, which are its to work."""
+"""Runs every check in order and prints the findings. If a daemon is running, it checks the phones."""
 
 import asyncio
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
-from agent.clock import Clock
-from agent.errors import DeskhandError
-from agent.home import Home
+import click
+
 from agent.store.database import Database
-from gateway.cli.client import Client
-from gateway.daemon.lock import claim
+from agent.system.clock import Clock
+from agent.system.errors import DeskhandError
+from agent.system.home import Home
+from gateway.client.daemon import Client
+from gateway.client.lock import claim
+from gateway.client.terminal import printable
 from gateway.doctor.findings import Finding
 from gateway.doctor.local import check_config, check_database, check_modes
 from gateway.doctor.phone import NEEDS_THE_OWNER, Examination, examine_phone
 from gateway.doctor.services import check_model, check_telegram, models_in
 from gateway.phone.phones import Phones
 from gateway.settings import open_config
-from gateway.whatsapp.books.books import Books
+from gateway.whatsapp.store.store import WhatsAppStore
 
 HandOver = Callable[[Finding], bool]
 """Asks the owner to unlock the phone and put it down, and says whether they did."""
 
 _DAEMON_REMEDY = "See `deskhand daemon logs`, and restart it."
+
+_MARKS = {"ok": ("✓", "green"), "skip": ("-", None), "warn": ("!", "yellow"), "fail": ("✗", "red")}
 
 
 def check_everything(
@@ -61,10 +66,10 @@ def _check_daemon(home: Home) -> tuple[Finding, dict[str, Any]]:
         return Finding("daemon", "fail", str(error), _DAEMON_REMEDY), {}
     parts = health["parts"]
     checked_here = ("models", "telegram", "whatsapp")
-    if unwell := [
+    if unhealthy := [
         part["detail"] for name, part in parts.items() if not part["ok"] and name not in checked_here
     ]:
-        return Finding("daemon", "warn", "; ".join(unwell), "See `deskhand daemon status`."), parts
+        return Finding("daemon", "warn", "; ".join(unhealthy), "See `deskhand daemon status`."), parts
     return Finding("daemon", "ok", f"Version {health['version']} on {health['url']}"), parts
 
 
@@ -73,7 +78,7 @@ def _examine(home: Home, examination: Examination) -> list[Finding]:
         if client := Client.running(home):
             body = {"phone": examination.phone, "sendTest": examination.send_test, "now": examination.now}
             return [Finding(**each) for each in client.call("POST", "/api/doctor", body)]
-        # Holding the home keeps a daemon from starting a round meanwhile.
+        # Locking the home stops a daemon from starting a round during the checks.
         with claim(home):
             return asyncio.run(_examine_alone(home, examination))
     except DeskhandError as error:
@@ -83,6 +88,42 @@ def _examine(home: Home, examination: Examination) -> list[Finding]:
 async def _examine_alone(home: Home, examination: Examination) -> list[Finding]:
     clock = Clock()
     async with Database.open(home.database) as database, Phones.open(database, clock) as phones:
-        books = Books(database, clock, open_config(home))
-        await books.migrate()
-        return await examine_phone(examination, home, phones, books)
+        store = WhatsAppStore(database, clock, open_config(home))
+        await store.migrate()
+        return await examine_phone(examination, home, phones, store)
+
+
+def run_checkup(home: Home, *, asking: bool, now: bool = False) -> bool:
+    """Whether nothing is broken."""
+    return is_well(show(check_everything(home, now=now, hand_over=ask_for_phone if asking else None)))
+
+
+def is_well(findings: Iterable[Finding]) -> bool:
+    return all(each.status != "fail" for each in findings)
+
+
+def show(findings: Iterable[Finding]) -> list[Finding]:
+    """Print each as it comes, and return them all."""
+    shown, phone = [], None
+    for finding in findings:
+        if finding.phone != phone:
+            click.secho(printable(f"\nPhone {(phone := finding.phone)}"), bold=True)
+        mark, colour = _MARKS[finding.status]
+        click.echo(f"{click.style(mark, fg=colour)} {finding.check:<14}{printable(finding.detail)}")
+        if finding.remedy:
+            click.echo(f"{'':<16}→ {printable(finding.remedy)}")
+        shown.append(finding)
+    statuses = [each.status for each in shown]
+    if failed := statuses.count("fail"):
+        click.echo(f"\n{failed} to fix. Then run `deskhand doctor` again.")
+    else:
+        click.echo(
+            "\nNothing is broken. Have a look at the lines marked !"
+            if "warn" in statuses
+            else "\nAll is well."
+        )
+    return shown
+
+
+def ask_for_phone(finding: Finding) -> bool:
+    return click.confirm(f"{printable(finding.detail)}. Unlock it and put it down. Ready?", default=True)

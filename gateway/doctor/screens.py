@@ -5,32 +5,33 @@ import secrets
 from collections.abc import Sequence
 from contextlib import suppress
 
-from agent.home import Home
+from agent.system.home import Home
+from gateway.doctor.behaviour import REPORT_IT
 from gateway.doctor.findings import Finding, public_finding
-from gateway.doctor.habits import REPORT_IT
 from gateway.phone.dump import UnreadableDump, all_of, dotted, read_windows, short_id
-from gateway.phone.failure import PhoneFailure, Trouble
+from gateway.phone.failure import FailureCode, PhoneFailure
 from gateway.phone.notifications import Notification
 from gateway.text.marks import clean
-from gateway.whatsapp.books.books import Books
-from gateway.whatsapp.driver.app import BRIEF, App, can_scroll, drag_distance
-from gateway.whatsapp.driver.opening import OpenChat, Opener
-from gateway.whatsapp.driver.rows import abbreviates, listed, whole_rows
-from gateway.whatsapp.driver.sending import Sender
-from gateway.whatsapp.driver.trail import Trail
-from gateway.whatsapp.records import OrderedBy, SendState, Step
-from gateway.whatsapp.screens.ids import Ids
-from gateway.whatsapp.screens.model import ChatList, Row, Search
-from gateway.whatsapp.screens.own_ids import own_ids_path
+from gateway.whatsapp.android.app import BRIEF, App, can_scroll, drag_distance
+from gateway.whatsapp.android.matching import listed, whole_rows
+from gateway.whatsapp.android.opening import OpenChat, Opener
+from gateway.whatsapp.android.reading import ChatRecords
+from gateway.whatsapp.android.screens.ids import Ids
+from gateway.whatsapp.android.screens.model import ChatList, Row, Search
+from gateway.whatsapp.android.screens.read import own_ids_path
+from gateway.whatsapp.android.sending import ScreenSender, mark_sent
+from gateway.whatsapp.model import OrderedBy, SendState, SendStep, abbreviates
+from gateway.whatsapp.store.phones import ScanState
+from gateway.whatsapp.store.store import WhatsAppStore
 
-# The roles of each screen. Of two that are joined by a bar, a screen shows one.
+# The roles of the ids on each screen. "a|b" means that the screen shows one of the two.
 ON_CHAT_LIST = ("list", "row", "row_title", "row_time", "row_preview")
 IN_SEARCH = ("search_input", "toolbar")
 IN_CHAT = ("title", "list", "back", "compose_box|read_only", "voice_button|send_button|read_only", "time")
-# A round relies on these too, but they are only drawn when there is cause.
+# A round needs these too, but WhatsApp draws them only in certain situations.
 _OCCASIONAL = ("send_button", "row_badge", "row_muted", "unread_divider", "sender", "quote")
 
-_MOST_PAGES = 15
+_MAX_PAGES = 15
 _OWN_CHAT = re.compile(r"\((you|tú|você|eu)\)$", re.IGNORECASE)
 _TEST_LIFETIME_SECONDS = 120
 _WRITE_TO_YOURSELF = "In WhatsApp, start a new chat with yourself and send it a word. Then run this again."
@@ -43,19 +44,19 @@ def missing_roles(xml: str, package: str, ids: Ids, roles: Sequence[str]) -> lis
     return [names[0] for names in choices if not screen.has(*(getattr(ids, name) for name in names))]
 
 
-class Tour:
+class ScreenChecks:
     def __init__(
         self,
         app: App,
         home: Home,
-        books: Books,
+        store: WhatsAppStore,
         phone: str,
         notifications: Sequence[Notification],
         findings: list[Finding],
     ) -> None:
         self._app = app
         self._home = home
-        self._books = books
+        self._store = store
         self._phone = phone
         self._notifications = notifications
         self._findings = findings
@@ -67,7 +68,7 @@ class Tour:
         self._findings.append(await self._check_one_text(page))
         await self._check_search(page)
         page = await self._app.again(await self._app.to_list())
-        for pages_left in reversed(range(_MOST_PAGES)):
+        for pages_left in reversed(range(_MAX_PAGES)):
             read = [row for row in whole_rows(page.rows) if row.unread == 0 and not self._is_notified(row)]
             own = [row for row in read if _is_own_chat(row.title or "") and not row.group]
             # A tick means that the owner wrote last. That holds even if badges have lost their id.
@@ -93,7 +94,7 @@ class Tour:
             await app.launch()
             page = await app.to_top(await app.to_list())
         except PhoneFailure as failure:
-            if failure.trouble is not Trouble.UNREADABLE or not (
+            if failure.trouble is not FailureCode.UNREADABLE or not (
                 missing := await self._missing(ON_CHAT_LIST)
             ):
                 raise
@@ -110,7 +111,7 @@ class Tour:
         others = [node for node in titles if node.text != titles[0].text]
         if not others:
             return public_finding("single text", "skip", "Not checked: the list has fewer than two chats")
-        text = await self._app.loan.true_text(others[-1].resource_id, others[-1].instance)
+        text = await self._app.session.true_text(others[-1].resource_id, others[-1].instance)
         if text is not None and dotted(text) == others[-1].text:
             return public_finding("single text", "ok", "One name was read by its place (getText)")
         remedy = f"Run this again, in case the list moved. If it stays: {REPORT_IT}"
@@ -126,33 +127,32 @@ class Tour:
         if not self._report("search", missing):
             # The first may only close the keyboard.
             for _ in range(2):
-                await self._app.loan.back()
+                await self._app.session.back()
                 if await self._app.watch_for(ChatList, pauses=BRIEF):
                     break
 
     async def _check_chat(self, row: Row, page: ChatList, *, own: bool) -> OpenChat | None:
-        """Opened as a round opens it, so that a message which lands just now goes on record."""
-        app, books = self._app, self._books
-        trail = await Trail.load(books.database, self._phone)
-        opener = Opener(
-            app, trail, books.ledger, books.outbox, self._phone, self._notifications, lambda _: None
-        )
+        """Open the chat as a round does, so that a message that arrives right now is stored."""
+        app, store = self._app, self._store
+        scan_state = await ScanState.load(store.database, self._phone)
+        records = ChatRecords(self._phone, store.chats, store.outbox, mark_sent)
+        opener = Opener(app, scan_state, records, self._notifications)
         opened = await opener.tap(row, page)
         missing = await self._missing(IN_CHAT)
         if opened and (bubbles := opened.page.messages):
             missing += ["message_text"] if bubbles[-1].kind == "unknown" and bubbles[-1].text else []
             missing += await self._missing(["tick"]) if row.has_tick else []
         if not (opened or missing):
-            raise PhoneFailure(Trouble.UNREADABLE, "A chat did not open on a screen that can be read")
+            raise PhoneFailure(FailureCode.UNREADABLE, "A chat did not open on a screen that can be read")
         if self._report("chat", missing) and opened:
             if own:
                 self._findings.append(await self._send_test(opened, opener))
-                opened = await opener.catch_up(opened, await app.again(opened.page))
+                opened = await opener.read_again(opened, await app.again(opened.page))
             self._findings.append(await self._check_jump(opened, opener))
         return opened
 
     async def _check_jump(self, opened: OpenChat, opener: Opener) -> Finding:
-        """The button that leads to a chat's end is only drawn away from there."""
+        """The button that jumps to a chat's end is drawn only after scrolling up."""
         check, page = "jump to end", opened.page
         if page.viewport.scrollable:
             page = await self._app.scroll_back(page, drag_distance(page.viewport.bounds))
@@ -163,11 +163,11 @@ class Tour:
             # No drag back: past the end of a group it would start a voice chat.
             absent = f"No {self._app.ids.scroll_to_bottom[0]} button came up after one scroll"
             return public_finding(check, "warn", absent, REPORT_IT)
-        await opener.catch_up(opened, page)
+        await opener.read_again(opened, page)
         return public_finding(check, "ok", "The button is there")
 
     async def _send_test(self, opened: OpenChat, opener: Opener) -> Finding:
-        page, outbox = opened.page, self._books.outbox
+        page, outbox = opened.page, self._store.outbox
         # The list can move under a tap, and anyone can end a name with "(You)".
         if (
             not _is_own_chat(page.title)
@@ -186,9 +186,9 @@ class Tour:
             lifetime=_TEST_LIFETIME_SECONDS,
         )
         try:
-            await Sender(self._app, opener, outbox).send(send, opened)
+            await ScreenSender(self._app, opener, outbox).send(send, opened)
         finally:
-            if (send := await outbox.get(send.id)).step is Step.WAITING:
+            if (send := await outbox.get(send.id)).step is SendStep.WAITING:
                 await outbox.finish(send, SendState.EXPIRED)
         if self._app.renamed:
             return self._renamed("send test", [self._app.renamed])
@@ -209,11 +209,11 @@ class Tour:
         return any(abbreviates(listed(row, 0).title, each.title) for each in self._notifications)
 
     async def _missing(self, roles: Sequence[str]) -> list[str]:
-        xml = await self._app.loan.dump(checking_for_owner=True)
+        xml = await self._app.session.dump(checking_for_owner=True)
         with suppress(UnreadableDump):
             self._unseen = missing_roles(xml, self._app.package, self._app.ids, self._unseen)
             return missing_roles(xml, self._app.package, self._app.ids, roles)
-        raise PhoneFailure(Trouble.UNREADABLE, "The phone gave an empty or broken screen")
+        raise PhoneFailure(FailureCode.UNREADABLE, "The phone gave an empty or broken screen")
 
     def not_checked(self) -> Finding:
         detail = f"Not on these screens: {', '.join([*self._unseen, 'the ids of media and dialogs'])}"

@@ -1,20 +1,20 @@
-"""Checks of the models and of Telegram. The bot's updates are never asked for: they are the daemon's."""
+"""Checks of the models and of Telegram. They never fetch the bot's updates, which the daemon needs."""
 
 import asyncio
 import logging
 import time
 from typing import Any
 
-from agent.clock import Clock
-from agent.engines.base import EngineError, Failure, ModelChoice, Origin, Request
-from agent.engines.model_id import parse_model_id
+from agent.config.model_id import parse_model_id
+from agent.engine import EngineError, Failure, ModelChoice, Origin, Request
 from agent.engines.router import Router
 from agent.engines.routes import models_named_in
-from agent.home import Home
 from agent.messages import UserMessage
+from agent.system.clock import Clock
+from agent.system.home import Home
 from gateway.doctor.findings import Finding
 from gateway.settings import Settings
-from gateway.telegram.failure import TelegramFailure, Trouble
+from gateway.telegram.failure import BotError, TelegramFailure
 from gateway.telegram.settings import TelegramSettings
 
 # The router logs each failure, which a command with no log would print beside the finding.
@@ -31,9 +31,9 @@ MODEL_REMEDIES = {
     Failure.UNAVAILABLE: "Check the network, and that the model's server is up.",
 }
 _TELEGRAM_REMEDIES = {
-    Trouble.BAD_TOKEN: "Send /token to @BotFather, and give its answer to `deskhand setup telegram`.",
-    Trouble.CONFLICT: "Stop the other program, or make a new bot for `deskhand setup telegram`.",
-    Trouble.BLOCKED: "Open the bot's chat in Telegram, and unblock it.",
+    BotError.BAD_TOKEN: "Send /token to @BotFather, and give its answer to `deskhand setup telegram`.",
+    BotError.CONFLICT: "Stop the other program, or make a new bot for `deskhand setup telegram`.",
+    BotError.BLOCKED: "Open the bot's chat in Telegram, and unblock it.",
 }
 _NETWORK = "Check this machine's network, and telegram.base_url."
 
@@ -44,7 +44,10 @@ def models_in(settings: Settings) -> list[str]:
 
 
 async def check_model(home: Home, settings: Settings, model: str) -> Finding:
-    """One real call of a few tokens: a provider's free list proves neither the name nor the credit."""
+    """Make one small real call.
+
+    A provider's list of models does not prove that the name or credit is good.
+    """
 
     async def stay_quiet(key: str, line: str) -> None:
         """The finding says the same."""
@@ -78,7 +81,7 @@ async def bot_username(settings: TelegramSettings) -> str:
 
 
 async def check_telegram(settings: TelegramSettings, health: dict[str, Any] | None) -> Finding:
-    """`health` is the daemon's view of Telegram, which alone shows a rival or a blocked bot."""
+    """`health` is the daemon's report on Telegram. Only it shows a second poller or a blocked bot."""
     if not settings.token:
         return Finding("telegram", "fail", "No bot is set up", "Run `deskhand setup telegram`.")
     try:
@@ -87,6 +90,6 @@ async def check_telegram(settings: TelegramSettings, health: dict[str, Any] | No
         return Finding("telegram", "fail", str(failure), _TELEGRAM_REMEDIES.get(failure.trouble, _NETWORK))
     if not settings.owner_id:
         return Finding("telegram", "fail", f"@{username} has no owner yet", "Run `deskhand setup telegram`.")
-    if health and health.get("state") in (Trouble.CONFLICT, Trouble.BLOCKED):
+    if health and health.get("state") in (BotError.CONFLICT, BotError.BLOCKED):
         return Finding("telegram", "fail", health["detail"], _TELEGRAM_REMEDIES[health["state"]])
     return Finding("telegram", "ok", f"@{username}, owned by user {settings.owner_id}")

@@ -10,11 +10,11 @@ from pydantic import SecretStr
 
 from agent.store.database import Database
 from gateway.phone.dump import PIN_FIELDS, PIN_IDS, SYSTEM_PACKAGES, Names, Node, UnreadableDump, read_windows
-from gateway.phone.failure import NO_PIN_PAD, PhoneFailure, Trouble
+from gateway.phone.failure import NO_PIN_PAD, FailureCode, PhoneFailure
 from gateway.phone.state import PhoneState
 
 if TYPE_CHECKING:
-    from gateway.phone.loan import Loan
+    from gateway.phone.session import ScreenSession
 
 _KEYCODE_0, _KEYCODE_ENTER = 7, 66
 _LONGEST_PIN = 16
@@ -25,7 +25,7 @@ _REPEAT_AFTER = 0.2
 
 
 class Pin:
-    """One device's. The names that share the device share it."""
+    """The PIN of one device. All names of that device share it."""
 
     def __init__(self, serial: str, database: Database) -> None:
         self._serial = serial
@@ -34,7 +34,7 @@ class Pin:
         self.pad_ids: Names = PIN_IDS
         """What marks the PIN pad, with any ids that the owner has added."""
         self.opened = False
-        """The phone is unlocked by our doing, now or before a crash, and has to be locked again."""
+        """Deskhand unlocked the phone, now or before a crash, and has to lock it again."""
 
     def set(self, name: str, pin: SecretStr | None) -> None:
         self._by_name[name] = pin
@@ -44,7 +44,7 @@ class Pin:
         return bool(self._digits)
 
     async def may_unlock(self, state: PhoneState) -> bool:
-        """Whether the phone needs its PIN and one is set. Raises if that one has been tried in vain."""
+        """Whether the phone needs its PIN and one is set. Raises if that PIN has already failed."""
         row = await self._database.one("SELECT * FROM pin_attempts WHERE serial = ?", [self._serial])
         self.opened = bool(row and row["opened"]) and not state.needs_pin
         if not state.needs_pin:
@@ -56,8 +56,8 @@ class Pin:
             raise _refused("It is not tried again until you unlock the phone or change the setting")
         return self.is_set
 
-    async def enter(self, loan: "Loan") -> None:
-        """On a phone that was woken and asked to unlock."""
+    async def enter(self, loan: "ScreenSession") -> None:
+        """Type the PIN. The phone must already be awake and asked to unlock."""
         digits, digest = self._digits, await self._digest()
         await self._forget()
         pad = await self._raise_pad(loan)
@@ -94,7 +94,7 @@ class Pin:
             self.opened = False
             await self._forget()
 
-    async def _raise_pad(self, loan: "Loan") -> Node | None:
+    async def _raise_pad(self, loan: "ScreenSession") -> Node | None:
         """None if Extend Unlock opened the phone without it."""
         for pause in _PATIENT:
             if pad := await self._pad_after(loan, pause):
@@ -109,19 +109,19 @@ class Pin:
         # A face or a finger opened it.
         raise loan.yield_to_owner()
 
-    async def _check_pad(self, loan: "Loan") -> Node:
+    async def _check_pad(self, loan: "ScreenSession") -> Node:
         """A face or a finger can unlock the phone at any moment, and the next key would go to an app."""
         if pad := self._pad_in(await loan.dump(checking_for_owner=True)):
             return pad
         raise loan.yield_to_owner()
 
-    async def _pad_stays(self, loan: "Loan") -> bool:
+    async def _pad_stays(self, loan: "ScreenSession") -> bool:
         for pause in _BRIEF:
             if not await self._pad_after(loan, pause):
                 return False
         return True
 
-    async def _pad_after(self, loan: "Loan", pause: float) -> Node | None:
+    async def _pad_after(self, loan: "ScreenSession", pause: float) -> Node | None:
         await loan.clock.sleep(pause)
         xml = await loan.dump(checking_for_owner=False)
         # Waking and unlocking are stamped as activity when they finish.
@@ -149,13 +149,13 @@ class Pin:
 
 @lru_cache(maxsize=16)
 def _slow_digest(digits: str, serial: str) -> bytes:
-    """Enough to notice a change of PIN, and too short to single out one of six digits or more."""
+    """Long enough to notice a new PIN, but too short to identify a PIN of six digits or more."""
     return hashlib.pbkdf2_hmac("sha256", digits.encode(), serial.encode(), 50_000, 2)
 
 
 def _no_pad(detail: str) -> PhoneFailure:
-    return PhoneFailure(Trouble.PIN_FAILED, detail, NO_PIN_PAD)
+    return PhoneFailure(FailureCode.PIN_FAILED, detail, NO_PIN_PAD)
 
 
 def _refused(detail: str) -> PhoneFailure:
-    return PhoneFailure(Trouble.PIN_FAILED, detail)
+    return PhoneFailure(FailureCode.PIN_FAILED, detail)

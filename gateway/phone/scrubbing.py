@@ -5,8 +5,8 @@ import traceback
 from itertools import groupby
 from typing import Any
 
-from gateway.phone.failure import PhoneFailure, Trouble
-from gateway.phone.recording import SHELL, Call
+from gateway.phone.failure import FailureCode, PhoneFailure
+from gateway.phone.recording import SHELL, RecordedCall
 
 REPLACED = "[replaced]"
 RESOURCE_ID = r"[\w.]+:id/[\w.]+"
@@ -25,10 +25,10 @@ _KEYS = ("back", "home", "enter")
 _SELECTOR_IDS = re.compile(rf"{RESOURCE_ID}(?:\|{RESOURCE_ID})*", re.ASCII)
 _JAVA_EXCEPTION = re.compile(r"\b[A-Z][A-Za-z]+(?:Exception|Error)\b")
 _OUR_PACKAGES = ("gateway.", "agent.")
-_MOST_CAUSES = 5
+_MAX_CAUSES = 5
 
 
-def scrubbed_call(call: Call) -> dict[str, Any]:
+def scrubbed_call(call: RecordedCall) -> dict[str, Any]:
     if call.name == SHELL:
         arguments = [_command(str(each)) for each in call.arguments]
     else:
@@ -44,9 +44,9 @@ def scrubbed_call(call: Call) -> dict[str, Any]:
 
 
 def scrubbed_error(error: BaseException) -> dict[str, Any]:
-    """Its words are left out. The line of our code that raised it says as much."""
+    """The error's text is left out, as it may be private. The line that raised it explains enough."""
     chain = [error]
-    while len(chain) < _MOST_CAUSES and (cause := chain[-1].__cause__):
+    while len(chain) < _MAX_CAUSES and (cause := chain[-1].__cause__):
         chain.append(cause)
     places = [
         f"{module}.{frame.f_code.co_name}:{line}"
@@ -59,7 +59,7 @@ def scrubbed_error(error: BaseException) -> dict[str, Any]:
 
 def codes_of(failure: PhoneFailure) -> list[str]:
     codes = [str(failure.trouble), *re.findall(r"\A[a-z_]+\Z", failure.reason)]
-    if failure.trouble is Trouble.AUTOMATION_FAILED:
+    if failure.trouble is FailureCode.AUTOMATION_FAILED:
         codes += _JAVA_EXCEPTION.findall(failure.detail)
     return codes
 

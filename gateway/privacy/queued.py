@@ -1,24 +1,22 @@
-"""Retention for what has left a chat's own tables on its way to the owner: notices and their files."""
+"""Deleting old notices that still wait for Telegram, and their files."""
 
+import json
 from contextlib import suppress
 from pathlib import Path
 
-from agent.home import Home
-from agent.language import Language, Phrase
+from agent.language import Language, Text
 from agent.store.database import Database
-from gateway.notices import Notice, Notices
+from agent.system.home import Home
+from gateway.owner.notices import Notice, Notices
 from gateway.privacy.copies import has_table
-from gateway.whatsapp.reports.card_notices import CARD_TOPIC
+from gateway.whatsapp.reports.cards import CARD_TOPIC
 from gateway.whatsapp.reports.digest import CHAT_TOPIC
+from gateway.whatsapp.store.erasing import waiting_card_ids
 
 _KEY = "expired-notices:"
-_EXPIRED = Phrase(
+_EXPIRED = Text(
     "⚠️ Some notices could not reach you for longer than whatsapp.keep_days, so I deleted them. "
-    "Look at your WhatsApp chats: some may have messages that you have not seen.",
-    "⚠️ Algunos avisos no pudieron llegarte durante más de whatsapp.keep_days, así que los borré. "
-    "Revisa tus chats de WhatsApp: puede haber mensajes que no has visto.",
-    "⚠️ Alguns avisos não chegaram até você por mais tempo que whatsapp.keep_days, então eu os apaguei. "
-    "Veja suas conversas do WhatsApp: pode haver mensagens que você não viu.",
+    "Look at your WhatsApp chats: some may have messages that you have not seen."
 )
 
 # An open card keeps its messages whatever their age, and its notice is how the owner answers it.
@@ -26,7 +24,7 @@ _EXPIRE = f"""
 UPDATE telegram_notices SET body = NULL, has_buttons = 0, delivered_at = coalesce(delivered_at, queued_at)
 WHERE body IS NOT NULL AND outside AND queued_at < ?
 AND NOT (topic_kind IS '{CARD_TOPIC}'
-         AND topic_id IN (SELECT CAST(id AS TEXT) FROM cards WHERE state IN ('open', 'claimed')))"""
+         AND topic_id IN (SELECT CAST(value AS TEXT) FROM json_each(?)))"""
 
 
 async def expire_notices(database: Database, now: float, cutoff: float) -> int:
@@ -36,11 +34,11 @@ async def expire_notices(database: Database, now: float, cutoff: float) -> int:
     await database.run(
         "UPDATE telegram_notices SET queued_at = ? WHERE body IS NOT NULL AND queued_at IS NULL", [now]
     )
-    return await database.run(_EXPIRE, [cutoff])
+    return await database.run(_EXPIRE, [cutoff, json.dumps(await waiting_card_ids(database))])
 
 
 async def tell_of_expiry(database: Database, notices: Notices, language: Language, now: float) -> None:
-    """Once for a whole outage, however many sweeps it lasts."""
+    """Tell the owner only once, however long Telegram is unreachable."""
     waiting = "SELECT 1 FROM telegram_notices WHERE body IS NOT NULL AND key GLOB ?"
     if not await database.one(waiting, [f"{_KEY}*"]):
         await notices.post(Notice((_EXPIRED(language),), f"{_KEY}{now}", outside_text=False))

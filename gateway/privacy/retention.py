@@ -1,70 +1,54 @@
-"""Deleting what is older than whatsapp.keep_days, except what the work in hand still rests on."""
+"""Deleting what is older than whatsapp.keep_days, except what unfinished work still needs."""
 
 import logging
 from contextlib import AbstractAsyncContextManager
 
-from agent.background import alongside
-from agent.clock import DAY, HOUR
-from agent.home import Home
-from agent.store.believed_time import believed_time
-from gateway.notices import Notices
+from agent.store.database import Database
+from agent.store.retention import retention_now
+from agent.system.background import background_tasks
+from agent.system.clock import DAY, HOUR, Clock
+from agent.system.home import Home
+from gateway.owner.notices import Notices
 from gateway.privacy.copies import drop_old_turns, expire_reports, leave_no_trace
 from gateway.privacy.queued import expire_files, expire_notices, tell_of_expiry
-from gateway.whatsapp.books.books import Books
-from gateway.whatsapp.failed_round import drop_failed_rounds
+from gateway.whatsapp.android.failed_round import drop_failed_rounds
+from gateway.whatsapp.settings import SettingsFile
+from gateway.whatsapp.store.erasing import delete_older_than
 
 log = logging.getLogger(__name__)
 
-KEPT_TO_RECOGNISE = 3
-"""A chat is told from its namesakes by its last messages."""
 SWEEP_SECONDS = 6 * HOUR
-
-# In this order: what goes first no longer holds on to what follows.
-_DELETIONS = (
-    """DELETE FROM cards WHERE raised_at < :cutoff AND state NOT IN ('open', 'claimed') AND NOT changed
-       AND NOT EXISTS (SELECT 1 FROM sends WHERE id = send_id AND changed_at >= :cutoff)
-       AND NOT EXISTS (SELECT 1 FROM sends WHERE id = send_id AND step != 'done')""",
-    "DELETE FROM decisions WHERE decided_at < :cutoff AND reported_at IS NOT NULL",
-    """DELETE FROM sends WHERE changed_at < :cutoff AND step = 'done' AND id NOT IN unreported_sends
-       AND NOT EXISTS (SELECT 1 FROM cards WHERE send_id = sends.id OR holding_id = sends.id)
-       AND NOT EXISTS (SELECT 1 FROM decisions WHERE send_id = sends.id)""",
-    f"""DELETE FROM chat_messages AS old WHERE seen_at < :cutoff
-        AND id < (SELECT id FROM chat_messages WHERE chat_id = old.chat_id
-                  ORDER BY id DESC LIMIT 1 OFFSET {KEPT_TO_RECOGNISE - 1})
-        AND NOT (fresh AND id > (SELECT decided_through FROM chats WHERE id = old.chat_id))
-        AND NOT EXISTS (SELECT 1 FROM cards
-                        WHERE chat_id = old.chat_id AND old.id BETWEEN first_message AND last_message)
-        AND NOT EXISTS (SELECT 1 FROM decisions INDEXED BY unreported_decisions WHERE reported_at IS NULL
-                        AND chat_id = old.chat_id AND old.id BETWEEN first_message AND last_message)""",
-    "DELETE FROM glimpses WHERE seen_at < :cutoff AND state = 'told'",
-)
 
 
 class Retention:
-    def __init__(self, home: Home, books: Books, notices: Notices) -> None:
+    def __init__(
+        self, home: Home, database: Database, clock: Clock, config: SettingsFile, notices: Notices
+    ) -> None:
         self._notices = notices
         self._home = home
-        self._books = books
+        self._database = database
+        self._clock = clock
+        self._config = config
 
     def running(self) -> AbstractAsyncContextManager[None]:
-        return alongside(self._keep_sweeping())
+        return background_tasks(self._keep_sweeping())
 
     async def sweep(self) -> None:
-        books = self._books
-        now = await believed_time(books.database, books.clock)
-        if not (days := books.config().whatsapp.keep_days):
+        database = self._database
+        now = await retention_now(database, self._clock)
+        if not (days := self._config().whatsapp.keep_days):
             return
         cutoff = now - days * DAY
         drop_failed_rounds(self._home, before=cutoff)
-        async with books.database.transaction():
-            deleted = sum([await books.database.run(sql, {"cutoff": cutoff}) for sql in _DELETIONS])
-            deleted += await drop_old_turns(books.database, cutoff)
-            deleted += await expire_reports(books.database, cutoff)
-            if unsent := await expire_notices(books.database, now, cutoff):
-                await tell_of_expiry(books.database, self._notices, books.language, now)
-        await expire_files(self._home, books.database, cutoff)
+        async with database.transaction():
+            deleted = await delete_older_than(database, cutoff)
+            deleted += await drop_old_turns(database, cutoff)
+            deleted += await expire_reports(database, cutoff)
+            if unsent := await expire_notices(database, now, cutoff):
+                await tell_of_expiry(database, self._notices, self._config().user.language, now)
+        await expire_files(self._home, database, cutoff)
         if deleted or unsent:
-            await leave_no_trace(books.database)
+            await leave_no_trace(database)
 
     async def _keep_sweeping(self) -> None:
         while True:
@@ -72,4 +56,4 @@ class Retention:
                 await self.sweep()
             except Exception:
                 log.exception("Old WhatsApp messages could not be deleted")
-            await self._books.clock.sleep(SWEEP_SECONDS)
+            await self._clock.sleep(SWEEP_SECONDS)

@@ -8,13 +8,13 @@ from contextlib import suppress
 
 import aiosqlite
 
-from agent.errors import DeskhandError
-from agent.home import Home
+from agent.system.errors import DeskhandError
+from agent.system.home import Home
 from gateway.api.alerts import CHAT_PATH
 from gateway.api.listener import open_port
-from gateway.api.tokens import ONLY_PHONE, Tokens
-from gateway.cli.client import Client
-from gateway.cli.process import stop_daemon
+from gateway.client.daemon import Client
+from gateway.client.process import stop_daemon
+from gateway.client.tokens import ONLY_PHONE, Tokens
 from gateway.settings import open_config
 from gateway.setup.dialogue import Dialogue
 
@@ -33,7 +33,7 @@ Exempt the app from battery optimisation, then run the action once as a test."""
 
 
 def offer_bridge(dialogue: Dialogue, home: Home, may_restart: bool) -> None:
-    """A daemon that setup did not start may be systemd's or Docker's, and is not restarted behind them."""
+    """Restart only a daemon that setup started. Any other may be managed by systemd or Docker."""
     config = open_config(home)
     before = config().bridge.listen
     dialogue.say(_OFFER)

@@ -4,12 +4,12 @@ import asyncio
 import os
 from typing import Any
 
+from agent.config.model_id import parse_model_id
 from agent.config.models import EngineSettings
-from agent.engines.base import Failure
-from agent.engines.model_id import parse_model_id
-from agent.engines.providers import PROVIDERS
-from agent.errors import DeskhandError
-from agent.home import Home
+from agent.config.providers import PROVIDERS
+from agent.engine import Failure
+from agent.system.errors import DeskhandError
+from agent.system.home import Home
 from gateway.doctor.services import MODEL_REMEDIES, check_model
 from gateway.settings import open_config
 from gateway.setup.dialogue import SKIP, Dialogue
@@ -49,7 +49,7 @@ def _try_model(dialogue: Dialogue, home: Home, earlier: dict[str, str]) -> None:
     if finding.status == "fail":
         is_key = finding.remedy == MODEL_REMEDIES[Failure.BAD_KEY]
         raise DeskhandError(
-            f"{model.provider} turned down that key: copy it again" if is_key else finding.detail
+            f"{model.provider} rejected that key: copy it again" if is_key else finding.detail
         )
     access: dict[Any, str] = {("engines", model.provider, key): value for key, value in changes.items()}
     config.update({**access, "super_agent.model": str(model)})
@@ -65,6 +65,6 @@ def _ask_access(dialogue: Dialogue, name: str, saved: EngineSettings, address: s
         variable = provider.key_variable if provider else None
         # A key from the environment is saved too: a service does not inherit this shell.
         known = saved.api_key.get_secret_value() if saved.api_key else os.environ.get(variable or "", "")
-        hint = "Enter keeps the present one" if known else "hidden" if provider else "Enter for none"
+        hint = "Enter keeps the current one" if known else "hidden" if provider else "Enter for none"
         changes["api_key"] = dialogue.ask("api_key", f"API key ({hint})", known, secret=True)
     return {key: value for key, value in changes.items() if value}

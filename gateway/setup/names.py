@@ -1,12 +1,12 @@
 """Names, language and time zone."""
 
 from collections.abc import Callable, Mapping
-from typing import Any, get_args
+from typing import Any
 
 from agent.config.file import ConfigFile
-from agent.home import Home
 from agent.identity import Identity
-from agent.language import Language
+from agent.language import LANGUAGES
+from agent.system.home import Home
 from gateway.settings import open_config
 from gateway.setup.dialogue import Dialogue
 
@@ -18,12 +18,12 @@ def ask_names(dialogue: Dialogue, home: Home) -> None:
         dialogue.insist(lambda: save({key: ask()}))
 
     ask, now, user = dialogue.ask, identity(), config().user
-    languages = get_args(Language)
+    languages = LANGUAGES
     settle(identity.update, "owner_name", lambda: ask("owner_name", "Your name", now.owner_name))
     settle(identity.update, "agent_name", lambda: ask("agent_name", "The assistant's name", now.agent_name))
     settle(
         config.update, "user.language", lambda: ask("language", "Language", user.language, choices=languages)
     )
     settle(config.update, "user.timezone", lambda: ask("timezone", "Your time zone", str(user.zone)))
-    # As the zone spells itself, which is quicker to load than a name that has to be searched for.
+    # Save the zone's exact name. It loads faster than a name that has to be searched for.
     config.update({"user.timezone": str(config().user.zone)})

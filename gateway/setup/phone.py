@@ -1,13 +1,21 @@
-"""The risk, the mode, the phone and its lock, in that order: a running daemon minds a phone at once."""
+"""Setup's phone step. The risk and the mode come first, because a running daemon uses a new phone at once."""
 
 import asyncio
 
-from agent.errors import DeskhandError
-from agent.home import Home
-from gateway.phone import wire
-from gateway.phone.adding import ACCOUNT_RISK, FIRST_NAME, add_phone, checked_server, installed_apps, pair
+from agent.system.errors import DeskhandError
+from agent.system.home import Home
+from gateway.phone.transport import attached, dial
 from gateway.settings import open_config
-from gateway.setup.adb import CHANGED_OVER, use_adb_that_pairs
+from gateway.setup.add_phone import (
+    ACCOUNT_RISK,
+    ADB_REPLACED,
+    FIRST_NAME,
+    add_phone,
+    checked_server,
+    installed_apps,
+    pair,
+    use_adb_that_pairs,
+)
 from gateway.setup.dialogue import SKIP, Dialogue
 
 _MODES = """\
@@ -72,11 +80,11 @@ def _try_phone(dialogue: Dialogue, home: Home, name: str, server: str | None) ->
     if connection == SKIP:
         return False
     serial = _pair(dialogue, server) if connection == "wifi" else _choose_attached(dialogue, server)
-    if wire.attached(server).get(serial) == "unauthorized":
+    if attached(server).get(serial) == "unauthorized":
         dialogue.say(
             'The phone asks whether to allow debugging: unlock it, tick "Always allow", and allow it.'
         )
-        dialogue.wait_for("the phone", lambda: wire.attached(server).get(serial) != "unauthorized")
+        dialogue.wait_for("the phone", lambda: attached(server).get(serial) != "unauthorized")
     app = dialogue.flags.get("app") or _choose_app(dialogue, server, serial)
     _, phone = asyncio.run(add_phone(home, serial or None, name=name, adb_server=server, app=app))
     dialogue.done(f"{phone.package} on {phone.serial}")
@@ -84,7 +92,7 @@ def _try_phone(dialogue: Dialogue, home: Home, name: str, server: str | None) ->
 
 
 def _choose_attached(dialogue: Dialogue, server: str | None) -> str:
-    serials = list(wire.attached(server))
+    serials = list(attached(server))
     if len(serials) > 1 or "serial" in dialogue.flags:
         return dialogue.ask(
             "serial", "Which phone", serials[0] if dialogue.asking and serials else "", choices=serials
@@ -94,7 +102,7 @@ def _choose_attached(dialogue: Dialogue, server: str | None) -> str:
 
 def _pair(dialogue: Dialogue, server: str | None) -> str:
     if server is None and use_adb_that_pairs():
-        dialogue.say(CHANGED_OVER)
+        dialogue.say(ADB_REPLACED)
     dialogue.say('Under Wireless debugging, press "Pair device with pairing code".')
     if address := dialogue.ask("pair", "The IP address and port in that box (Enter if already paired)"):
         pair(server, address, dialogue.ask("pair_code", "Its six digits").replace(" ", ""))
@@ -102,20 +110,20 @@ def _pair(dialogue: Dialogue, server: str | None) -> str:
     serial = dialogue.ask("serial", "The IP address and port on the Wireless debugging page itself")
     if not serial:
         raise DeskhandError("The phone's address is needed, such as 192.168.1.20:41235 (--serial)")
-    if serial not in wire.attached(server):
-        wire.dial(server, serial)
+    if serial not in attached(server):
+        dial(server, serial)
     return serial
 
 
 def _choose_app(dialogue: Dialogue, server: str | None, serial: str) -> str | None:
-    if not dialogue.asking or wire.attached(server).get(serial) != "device":
+    if not dialogue.asking or attached(server).get(serial) != "device":
         return None
     apps = installed_apps(server, serial)
     return dialogue.ask("app", "Which WhatsApp", apps[0], choices=apps) if len(apps) > 1 else None
 
 
 def _ask_business_texts(dialogue: Dialogue, home: Home, name: str) -> None:
-    """They join those already known, so that running setup again loses none."""
+    """Add them to the saved ones, so that running setup again loses none."""
     config = open_config(home)
     known = config().whatsapp.business_texts
     texts = [text.strip() for text in dialogue.flags.get("business_text", ()) if text.strip()]
@@ -129,6 +137,6 @@ def _ask_business_texts(dialogue: Dialogue, home: Home, name: str) -> None:
 
 def _ask_pin(dialogue: Dialogue, home: Home, name: str) -> None:
     config = open_config(home)
-    hint = "Enter keeps the present one" if config().phones[name].pin else "hidden; Enter for none"
+    hint = "Enter keeps the current one" if config().phones[name].pin else "hidden; Enter for none"
     if pin := dialogue.ask("pin", f"PIN ({hint})", secret=True):
         config.update({("phones", name, "pin"): pin})

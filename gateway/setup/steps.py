@@ -3,10 +3,10 @@
 from collections.abc import Callable, Collection
 from functools import partial
 
-from agent.home import Home
-from gateway.cli.process import start_daemon, stop_daemon
-from gateway.daemon.lock import holder_of
-from gateway.doctor.terminal import run_checkup
+from agent.system.home import Home
+from gateway.client.lock import holder_of
+from gateway.client.process import start_daemon, stop_daemon
+from gateway.doctor.checkup import run_checkup
 from gateway.setup.bridge import offer_bridge
 from gateway.setup.dialogue import Dialogue
 from gateway.setup.model import choose_model
@@ -16,7 +16,7 @@ from gateway.setup.telegram import connect_telegram
 
 
 def run_setup(dialogue: Dialogue, home: Home, wanted: Collection[str]) -> bool:
-    """Whether all is well. With no step named, it takes them all and ends with the doctor's check."""
+    """Run the named steps, or all of them and then the doctor's checks. Return whether all is well."""
     home.create().root.chmod(0o700)
     was_running = holder_of(home) is not None
     steps: dict[str, tuple[str, Callable[[Dialogue, Home], None]]] = {

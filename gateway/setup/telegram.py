@@ -1,16 +1,16 @@
-"""The bot's token, and pairing its owner. The daemon hears the answer, so nothing else polls the bot."""
+"""Setup's Telegram step. The daemon receives the pairing message, so that only one program polls the bot."""
 
 import asyncio
 import sys
 
-from agent.clock import Clock
-from agent.errors import DeskhandError
-from agent.home import Home
-from gateway.cli.process import start_daemon
+from agent.system.clock import Clock
+from agent.system.errors import DeskhandError
+from agent.system.home import Home
+from gateway.client.process import start_daemon
 from gateway.doctor.services import bot_username
 from gateway.settings import open_config
 from gateway.setup.dialogue import SKIP, Dialogue
-from gateway.telegram.failure import TelegramFailure, Trouble
+from gateway.telegram.failure import BotError, TelegramFailure
 from gateway.telegram.pairing import VALID_MINUTES, Invitations
 from gateway.telegram.settings import TelegramSettings
 
@@ -39,7 +39,7 @@ def _try_token(dialogue: Dialogue, home: Home) -> str | None:
     config = open_config(home)
     saved = config().telegram
     known = saved.token.get_secret_value()
-    hint = "Enter keeps the present one" if known else "hidden; Enter skips"
+    hint = "Enter keeps the current one" if known else "hidden; Enter skips"
     token = dialogue.ask("telegram_token", f"Bot token ({hint})", known, secret=True)
     if token.lower() in ("", SKIP):
         return None
@@ -48,7 +48,7 @@ def _try_token(dialogue: Dialogue, home: Home) -> str | None:
     except ValueError:
         raise DeskhandError("That is not a bot's token, which looks like 123456:ABC-def…") from None
     except TelegramFailure as failure:
-        if failure.trouble is Trouble.BAD_TOKEN:
+        if failure.trouble is BotError.BAD_TOKEN:
             raise DeskhandError("Telegram rejects that token: copy all of it again from @BotFather") from None
         raise
     config.update({"telegram.token": token})

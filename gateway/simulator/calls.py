@@ -1,4 +1,4 @@
-"""The gate that every call to the phone passes."""
+"""Counts, delays and breaks the calls to the virtual phone."""
 
 import inspect
 from collections import deque
@@ -7,8 +7,8 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from agent.clock import Clock
-from gateway.simulator.faults import Latency, Mishap
+from agent.system.clock import Clock
+from gateway.simulator.faults import InjectedFault, Latency
 
 CallKind = Literal["shell", "rpc", "sync", "reverse"]
 LOG_LENGTH = 10_000
@@ -38,8 +38,8 @@ class Calls:
         self.before: list[Hook] = []
         self.after: list[Hook] = []
 
-    def fail(self, number: int, mishap: type[Mishap], *, after: bool = False) -> None:
-        """Spoil the call with this number, before or after it takes effect."""
+    def fail(self, number: int, mishap: type[InjectedFault], *, after: bool = False) -> None:
+        """Make the call with this number fail, before or after it takes effect."""
 
         def spoil(call: Call) -> None:
             if call.number == number:

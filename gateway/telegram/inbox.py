@@ -1,25 +1,26 @@
-"""Updates, from before Telegram is told that they arrived until they have been dealt with."""
+"""Stores each update before it is confirmed to Telegram, and keeps it until it has been handled."""
 
 from collections.abc import Sequence
 from functools import partial
 
 from agent.store.database import Database
-from gateway.notices import Notice
+from gateway.owner.notices import Notice
 from gateway.telegram.incoming import Incoming
-from gateway.telegram.outbox import Outbox
+from gateway.telegram.outbox import TelegramOutbox
 
-# Only the last batch, of at most a hundred, can be unconfirmed and come again. A count needs no clock.
+# Only the last batch, of at most 100 updates, can be unconfirmed and arrive again. Keeping a fixed number of
+# ids avoids any dependence on the clock.
 _REMEMBERED = 1000
 
 
 class Inbox:
-    def __init__(self, database: Database, outbox: Outbox) -> None:
+    def __init__(self, database: Database, outbox: TelegramOutbox) -> None:
         self._database = database
         self._outbox = outbox
 
     async def store(self, updates: Sequence[Incoming]) -> list[Incoming]:
         """Return those that had not been stored before. Until they can be stored, polling waits."""
-        return await self._database.patiently(partial(self._store, updates))
+        return await self._database.retry_while_disk_full(partial(self._store, updates))
 
     async def _store(self, updates: Sequence[Incoming]) -> list[Incoming]:
         sql = "INSERT OR IGNORE INTO telegram_updates (bot, id, body) VALUES (?, ?, ?)"
@@ -43,8 +44,8 @@ class Inbox:
         return [Incoming.model_validate_json(row["body"]) for row in rows]
 
     async def start(self, updates: Sequence[Incoming]) -> None:
-        """From here on they may have had an effect, so they are never run again."""
-        await self._database.patiently(partial(self._set, "started = 1", updates))
+        """Mark the updates as started. They may now have had an effect, so they are never run again."""
+        await self._database.retry_while_disk_full(partial(self._set, "started = 1", updates))
 
     async def finish(
         self,
@@ -61,7 +62,7 @@ class Inbox:
                 for number, notice in enumerate(notices):
                     await self._outbox.post(notice, guest=guest, markdown=None if number else markdown)
 
-        await self._database.patiently(close)
+        await self._database.retry_while_disk_full(close)
 
     async def _set(self, change: str, updates: Sequence[Incoming]) -> None:
         await self._database.run_many(

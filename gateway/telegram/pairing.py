@@ -5,9 +5,9 @@ import secrets
 from pathlib import Path
 from typing import Literal
 
-from agent.clock import Clock
-from agent.files import read_owner_file, write_private
-from agent.home import Home
+from agent.system.clock import Clock
+from agent.system.files import read_owner_file, write_private
+from agent.system.home import Home
 from gateway.telegram.settings import Config
 
 Role = Literal["owner", "guest"]
@@ -16,7 +16,10 @@ VALID_MINUTES: dict[Role, int] = {"owner": 15, "guest": 24 * 60}
 
 
 class Invitations:
-    """Files, so that the command which makes one needs no daemon. Only a code's hash is kept."""
+    """Invitations are files, so that a command can make one without the daemon.
+
+    Only a code's hash is kept.
+    """
 
     def __init__(self, home: Home, clock: Clock) -> None:
         self._folder = home.tokens / "telegram"

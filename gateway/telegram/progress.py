@@ -5,14 +5,14 @@ import secrets
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 
-from agent.background import alongside
-from agent.clock import Clock
 from agent.events import Event, ToolStarted
-from agent.text import brief
-from gateway.notices import Code, Notice, Span
+from agent.system.background import background_tasks
+from agent.system.clock import Clock
+from agent.system.text import brief
+from gateway.owner.notices import Code, Notice, Span
 from gateway.telegram.bot import Bot
 from gateway.telegram.failure import TelegramFailure
-from gateway.telegram.outbox import Outbox
+from gateway.telegram.outbox import TelegramOutbox
 
 # Telegram shows the indicator for five seconds, and takes about one message a second in a chat.
 _TYPING_SECONDS = 4.5
@@ -22,7 +22,7 @@ _ARGUMENT_CHARS = 80
 
 
 class Progress:
-    def __init__(self, outbox: Outbox, clock: Clock) -> None:
+    def __init__(self, outbox: TelegramOutbox, clock: Clock) -> None:
         self._outbox = outbox
         self._clock = clock
         self._key = f"progress:{secrets.token_hex(8)}"
@@ -39,9 +39,9 @@ class Progress:
 
     @asynccontextmanager
     async def showing(self, bot: Bot, chat: int, waiting: Callable[[], bool]) -> AsyncIterator[None]:
-        """`waiting` says that it is the owner's move, when typing would mislead."""
+        """`waiting` is true while the turn waits for the owner. The typing indicator would then mislead."""
         try:
-            async with alongside(self._type(bot, chat, waiting), self._follow()):
+            async with background_tasks(self._type(bot, chat, waiting), self._follow()):
                 yield
         finally:
             await self._show()

@@ -1,4 +1,4 @@
-"""Telegram, as the daemon sees it. Until a token is set, notices wait and the library stays unloaded."""
+"""The Telegram service. Until a token is set, notices stay queued and the library is not loaded."""
 
 import asyncio
 import importlib
@@ -9,24 +9,25 @@ from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from agent.background import alongside
-from agent.clock import Clock
-from agent.home import Home
 from agent.store.database import Database
-from gateway.notices import Command
-from gateway.telegram.asking import Requests, TelegramOwner
+from agent.system.background import background_tasks
+from agent.system.clock import Clock
+from agent.system.home import Home
+from gateway.owner.notices import Command
+from gateway.owner.questions import AskedIn, OpenQuestions
+from gateway.telegram.asking import QuestionNotices, TelegramOwner
 from gateway.telegram.failure import TelegramFailure
 from gateway.telegram.incoming import Transcribe
-from gateway.telegram.outbox import Outbox
+from gateway.telegram.outbox import TelegramOutbox
 from gateway.telegram.settings import Config
 
 if TYPE_CHECKING:
     from agent.assistant import Assistant
-    from gateway.telegram.connection import Connection
+    from gateway.telegram.connection import BotConnection
 
 log = logging.getLogger(__name__)
 
-# These pass in real time, whatever the clock: a person edits the file, and a socket is closing.
+# These are real time, even under a test's clock: they wait for a person or a socket.
 _SETTINGS_CHECK_SECONDS = 0.5
 _RESTART_SECONDS = 5
 _LAST_SENDS_SECONDS = 2
@@ -35,16 +36,21 @@ _FOR_PASSPORT = "cryptography.hazmat.backends"
 
 
 class Telegram:
-    def __init__(self, home: Home, database: Database, clock: Clock, config: Config) -> None:
-        self.notices = Outbox(database, clock)
-        self._requests = Requests(database, self.notices, clock, config)
-        self.owner = TelegramOwner(self._requests, home, config, in_chat=False)
+    def __init__(
+        self, home: Home, database: Database, clock: Clock, config: Config, questions: OpenQuestions
+    ) -> None:
+        self.notices = TelegramOutbox(database, clock)
+        self._questions = QuestionNotices(questions, database, self.notices, config)
+        self.owner = TelegramOwner(self._questions, home, config, AskedIn.BACKGROUND)
         self._home = home
         self._database = database
         self._clock = clock
         self._config = config
-        self._connection: Connection | None = None
+        self._connection: BotConnection | None = None
         self._fault: str | None = None
+
+    async def migrate(self) -> None:
+        await self._database.migrate("telegram", Path(__file__).with_name("migrations"))
 
     @asynccontextmanager
     async def running(
@@ -54,9 +60,8 @@ class Telegram:
         transcribe: Transcribe | None = None,
     ) -> AsyncIterator[None]:
         """A command named `status` does not replace /status: its notice is added below."""
-        await self._database.migrate("telegram", Path(__file__).with_name("migrations"))
-        await self._requests.close_leftovers()
-        async with alongside(self._stay_connected(assistant, commands, transcribe)):
+        await self._questions.close_leftovers()
+        async with background_tasks(self._stay_connected(assistant, commands, transcribe)):
             yield
             # A send that is cut off has to be made again, and may then show twice.
             if self._state()[0] == "connected":
@@ -64,17 +69,20 @@ class Telegram:
                     await asyncio.wait_for(self.notices.flushed(), _LAST_SENDS_SECONDS)
 
     async def tell_directly(self, line: str) -> bool:
-        """One try that leaves no record, for when none can be kept. Say whether it arrived."""
+        """Send one line without using the database, for when it cannot be written.
+
+        Return whether it arrived.
+        """
         settings = self._config().telegram
         if not (settings.token and settings.owner_id):
             return False
         await asyncio.to_thread(_load, "gateway.telegram.bot")
         from gateway.telegram.bot import Bot
-        from gateway.telegram.layout import Part
+        from gateway.telegram.layout import MessagePart
 
         bot = await asyncio.to_thread(Bot, settings)
         try:
-            await bot.send(settings.owner_id, Part(line), quiet=False)
+            await bot.send(settings.owner_id, MessagePart(line), quiet=False)
         except TelegramFailure:
             return False
         finally:
@@ -130,15 +138,15 @@ class Telegram:
         settings = self._config().telegram
         await asyncio.to_thread(_load, "gateway.telegram.connection")
         from gateway.telegram.bot import Bot
-        from gateway.telegram.connection import Connection
+        from gateway.telegram.connection import BotConnection
 
-        self._connection = connection = Connection(
+        self._connection = connection = BotConnection(
             self._home,
             self._database,
             self._clock,
             self._config,
             self.notices,
-            self._requests,
+            self._questions,
             assistant,
             commands,
             transcribe,

@@ -3,33 +3,25 @@
 import asyncio
 from collections import Counter
 
-from agent.assistant import Assistant, Order
+from agent.assistant import Assistant, TurnRequest
 from agent.channels import CHANNELS
-from agent.clock import Clock
-from agent.events import Event, FileShared
-from agent.language import Language, Phrase
+from agent.language import Language, Text, translate
 from agent.owner import Owner
 from agent.store.conversations import new_conversation_id
 from agent.store.database import Database
-from agent.text import brief
+from agent.system.clock import Clock
+from agent.system.text import brief
 from agent.turn import Ending, Outcome
-from gateway.notices import Notice, file_notice
-from gateway.telegram.asking import Requests
+from gateway.owner.notices import Notice, file_notice
+from gateway.telegram.asking import QuestionNotices
 from gateway.telegram.bot import Bot
-from gateway.telegram.outbox import Outbox
+from gateway.telegram.outbox import TelegramOutbox
 from gateway.telegram.progress import Progress
 from gateway.telegram.reading import Reading
 
-STOPPED = Phrase("Stopped.", "Detenido.", "Parei.")
-_NO_ANSWER = Phrase("The model gave no answer.", "El modelo no dio respuesta.", "O modelo não deu resposta.")
-_PASSED = Phrase(
-    "⚖️ Checked: done ({score:.0%})", "⚖️ Revisado: hecho ({score:.0%})", "⚖️ Conferido: feito ({score:.0%})"
-)
-_UNFINISHED = Phrase(
-    "⚖️ Checked: unfinished ({score:.0%}). {why}",
-    "⚖️ Revisado: sin terminar ({score:.0%}). {why}",
-    "⚖️ Conferido: inacabado ({score:.0%}). {why}",
-)
+STOPPED = Text("Stopped.")
+_PASSED = Text("⚖️ Checked: done ({score:.0%})")
+_UNFINISHED = Text("⚖️ Checked: unfinished ({score:.0%}). {why}")
 
 
 class Turns:
@@ -38,18 +30,18 @@ class Turns:
         assistant: Assistant,
         bot: Bot,
         database: Database,
-        outbox: Outbox,
-        requests: Requests,
+        outbox: TelegramOutbox,
+        questions: QuestionNotices,
         owner: Owner,
         clock: Clock,
     ) -> None:
         self.stops: Counter[int] = Counter()
-        """How often each user has said stop. A message that waited through one is not run."""
+        """How many times each user has sent /stop. A message that was queued before a /stop is not run."""
         self._assistant = assistant
         self._bot = bot
         self._database = database
         self._outbox = outbox
-        self._requests = requests
+        self._questions = questions
         self._owner = owner
         self._clock = clock
         self._running: dict[int, asyncio.Task[Outcome]] = {}
@@ -80,30 +72,24 @@ class Turns:
     async def _answer(self, user: int, reading: Reading, guest: bool) -> Outcome:
         channel = CHANNELS["guest" if guest else "telegram"]
         progress = Progress(self._outbox, self._clock)
-        files: list[FileShared] = []
-
-        def listen(event: Event) -> None:
-            progress.listen(event)
-            if isinstance(event, FileShared):
-                files.append(event)
-
-        async with progress.showing(self._bot, user, lambda: not guest and self._requests.chat_is_waiting):
-            order = Order(
+        async with progress.showing(self._bot, user, lambda: not guest and self._questions.chat_is_waiting):
+            order = TurnRequest(
                 "\n\n".join(reading.paragraphs),
                 channel,
                 await self._conversation(user, channel.name),
                 attachments=tuple(reading.attachments),
                 outside_text=reading.outside_text,
                 owner=None if guest else self._owner,
-                listener=None if guest else listen,
+                listener=None if guest else progress.listen,
             )
-            try:
-                return (await self._assistant.answer(order)).outcome
-            except Exception:
-                # There is no reply for them to go with, and the conversation says that they went.
-                for file in files:
+            outcome, error = await self._assistant.try_answer(order)
+            if error:
+                # The stored conversation says that these files were sent, so send them even if there is no
+                # reply.
+                for file in outcome.files:
                     await self._outbox.post(file_notice(file))
-                raise
+                raise error
+            return outcome
 
     async def _conversation(self, user: int, channel: str) -> str:
         await self._database.run(
@@ -130,7 +116,7 @@ def response_to(outcome: Outcome, language: Language, *, guest: bool) -> tuple[s
         # The plan's card has the question, and only a reply to that one resumes it.
         return "", [Notice(footer), *files]
     text = STOPPED(language) if outcome.ending is Ending.ABORTED else outcome.text.strip()
-    return text or ("" if files else _NO_ANSWER(language)), [
+    return text or ("" if files else translate(language, "The model gave no answer.")), [
         Notice(footer, outside_text=outcome.outside_text),
         *files,
     ]

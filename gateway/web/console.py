@@ -1,4 +1,4 @@
-"""The console's page, and the routes that nothing else needs."""
+"""The console's page, and the routes that only the console uses."""
 
 import asyncio
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from gateway.api.bodies import Body, body_of
 from gateway.settings import Settings
 from gateway.web.markdown import tree_of
 from gateway.web.pages import STATIC, page_routes
-from gateway.whatsapp.books.cards import Cards
+from gateway.whatsapp.store.decisions import Cards
 
 
 class _Texts(Body):

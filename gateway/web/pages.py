@@ -1,4 +1,4 @@
-"""Static files, under a content policy that lets nothing in from elsewhere and nothing run inline."""
+"""Serves static files. Their content policy forbids other origins and inline scripts."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -6,7 +6,7 @@ from pathlib import Path
 from aiohttp import web
 
 from gateway.api.access import open_to_all
-from gateway.web.origins import check_origin
+from gateway.web.sessions import check_origin
 
 STATIC = Path(__file__).with_name("static")
 

@@ -8,18 +8,20 @@ to every other port of the same host.
 import hmac
 import secrets
 from collections.abc import Callable
+from contextlib import suppress
+from ipaddress import ip_address
 from pathlib import Path
 
 from aiohttp import web
+from yarl import URL
 
-from agent.clock import DAY, Clock
-from agent.store.believed_time import believed_time
 from agent.store.database import Database
+from agent.store.retention import retention_now
+from agent.system.clock import DAY, Clock
 from gateway.api.access import open_to_all
 from gateway.api.bodies import Body, parse_body, read_body
 from gateway.api.errors import ApiError
-from gateway.api.tokens import Tokens
-from gateway.web.origins import check_origin
+from gateway.client.tokens import Tokens
 
 LINK_MINUTES = 10
 SESSION_SECONDS = 30 * DAY
@@ -41,7 +43,7 @@ class Sessions:
         self._tokens = tokens
         self._public_url = public_url
         self._links: dict[str, float] = {}
-        """When each expires, by its digest."""
+        """When each sign-in link expires, by the digest of its secret."""
 
     async def migrate(self) -> None:
         await self._database.migrate("console", Path(__file__).with_name("migrations"))
@@ -55,7 +57,7 @@ class Sessions:
         ]
 
     def new_link(self) -> str:
-        """A fragment, which a browser sends to no server, and so to no proxy's log."""
+        """The secret goes in the URL's fragment. Browsers never send that, so no proxy can log it."""
         now, secret = self._clock.now(), secrets.token_urlsafe(24)
         self._links = {digest: expiry for digest, expiry in self._links.items() if expiry > now}
         self._links[self._digest(secret)] = now + LINK_MINUTES * 60
@@ -88,7 +90,7 @@ class Sessions:
         if self._links.pop(self._digest(secret), 0) <= now:
             raise ApiError(401, "That link has been used, or has expired.")
         cookie, proof = secrets.token_urlsafe(24), secrets.token_urlsafe(24)
-        believed = await believed_time(self._database, self._clock)
+        believed = await retention_now(self._database, self._clock)
         await self._database.run("DELETE FROM console_sessions WHERE expires_at <= ?", [believed])
         await self._database.run(
             "INSERT INTO console_sessions VALUES (?, ?)", [self._digest(cookie, proof), now + SESSION_SECONDS]
@@ -106,14 +108,14 @@ class Sessions:
 
     async def _sign_out(self, request: web.Request) -> web.Response:
         await self._database.run("DELETE FROM console_sessions WHERE digest = ?", [self._session_of(request)])
-        return self._farewell()
+        return self._signed_out_response()
 
     async def _sign_out_everywhere(self, request: web.Request) -> web.Response:
         self._links.clear()
         await self._database.run("DELETE FROM console_sessions")
-        return self._farewell()
+        return self._signed_out_response()
 
-    def _farewell(self) -> web.Response:
+    def _signed_out_response(self) -> web.Response:
         response = web.json_response({})
         response.del_cookie(self._cookie_name)
         return response
@@ -123,10 +125,40 @@ class Sessions:
 
     @property
     def _cookie_name(self) -> str:
-        """Its own for each home, since two may be reached through ports of one host."""
+        """Each home has its own cookie name, because two homes may use different ports of one host."""
         return f"deskhand-{self._digest('cookie')[:8]}"
 
     def _digest(self, *parts: str) -> str:
         """Keyed by the owner's token, so that renewing it ends every session."""
         message = "\n".join(parts).encode(errors="replace")
         return hmac.new(self._tokens.owner().encode(), message, "sha256").hexdigest()
+
+
+def check_origin(request: web.Request, public_url: str) -> None:
+    """A tunnel may pick any port, and a proxy may rewrite Host."""
+    public = _parsed(public_url)
+    addressed = _parsed(f"http://{request.headers.get('Host', '')}")
+    if not addressed or not (_is_fixed(addressed.host or "") or (public and addressed.host == public.host)):
+        raise ApiError(403, "The console is not offered under this name: set server.public_url")
+    origin = request.headers.get("Origin")
+    if origin is None and request.method in ("GET", "HEAD"):
+        return
+    if not (sender := _parsed(origin or "")) or sender not in (addressed, public):
+        raise ApiError(
+            403, "The request did not come from the console. Behind a proxy, set server.public_url"
+        )
+
+
+def _is_fixed(host: str) -> bool:
+    """Whether the host is one that a stranger's DNS server cannot point at this machine."""
+    with suppress(ValueError):
+        return bool(ip_address(host))
+    return host == "localhost"
+
+
+def _parsed(address: str) -> URL | None:
+    with suppress(ValueError):
+        url = URL(address)
+        if url.host:
+            return URL.build(scheme=url.scheme, host=url.host, port=url.port)
+    return None

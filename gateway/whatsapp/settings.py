@@ -1,4 +1,4 @@
-"""The `whatsapp` section of config.json, and what else the desk reads from that file."""
+"""The `whatsapp` section of config.json, and the other sections that this package reads."""
 
 import re
 from collections.abc import Mapping
@@ -7,10 +7,11 @@ from typing import Annotated, Any, Literal, Protocol
 
 from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeInt
 
-from agent.config.models import ModelName, ModelSettings
+from agent.config.models import ModelName
 from agent.config.section import Section
-from agent.config.settings import User
+from agent.config.settings import SuperAgent, User
 from gateway.phone.settings import PhoneSettings
+from gateway.shop.amounts import currency_code
 
 _HOURS = re.compile(r"([01]?\d|2[0-3]):([0-5]\d) *[-–] *([01]?\d|2[0-3]):([0-5]\d)")
 
@@ -31,7 +32,7 @@ def _one_or_more(value: object) -> object:
 
 class WhatsAppSettings(Section):
     mode: Literal["auto", "draft", "watch"] = "draft"
-    """auto answers by itself, draft sends nothing without a press, watch opens no chat."""
+    """auto answers by itself, draft sends nothing until you tap Send, watch opens no chat."""
     paused: bool = False
     """While true, every chat is only watched."""
     settle_seconds: float = Field(2, ge=0, le=300)
@@ -52,6 +53,8 @@ class WhatsAppSettings(Section):
     """The greeting and away messages that WhatsApp Business sends, so they are not taken for the owner's."""
     keep_days: int = Field(90, ge=0, le=36500)
     """How long chats' messages are kept. 0 keeps them for ever."""
+    currency: Annotated[str, AfterValidator(currency_code)] = ""
+    """The ISO code of your prices, such as BRL. Empty means the mark that the price list uses."""
 
     def is_quiet_at(self, moment: time) -> bool:
         if not (found := _HOURS.fullmatch(self.quiet_hours)):
@@ -65,12 +68,12 @@ class BridgeSettings(Protocol):
     def address(self) -> tuple[str, int] | None: ...
 
 
-class DeskSettings(Protocol):
+class SettingsView(Protocol):
     @property
     def bridge(self) -> BridgeSettings: ...
 
     @property
-    def super_agent(self) -> ModelSettings: ...
+    def super_agent(self) -> SuperAgent: ...
 
     @property
     def user(self) -> User: ...
@@ -82,7 +85,7 @@ class DeskSettings(Protocol):
     def whatsapp(self) -> WhatsAppSettings: ...
 
 
-class DeskConfig(Protocol):
-    def __call__(self) -> DeskSettings: ...
+class SettingsFile(Protocol):
+    def __call__(self) -> SettingsView: ...
 
     def update(self, changes: Mapping[str | tuple[str, ...], Any]) -> None: ...

@@ -1,6 +1,6 @@
 import pytest
 
-from agent.tools.tool import tools_of
+from agent.tool import tools_of
 from tests.agent.probes import Probes
 from tests.support.core import Core
 
@@ -14,5 +14,5 @@ def probes():
 def core(home, database, probes):
     core = Core(home, database)
     core.config.update({"super_agent.judge.continue_unfinished": False})
-    core.assistant.catalog |= tools_of(probes)
+    core.catalog |= tools_of(probes)
     return core

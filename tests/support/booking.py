@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
-from agent.clock import Clock
+from agent.system.clock import Clock
 from gateway.booking.diary import Diary
 from gateway.booking.service import Bookings
 

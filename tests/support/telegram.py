@@ -11,7 +11,9 @@ from agent.identity import Identity
 from agent.loop import Loop
 from agent.projects.registry import Projects
 from agent.store.conversations import Conversations
-from agent.tools.tool import Context, Effect, Intent, tool, tools_of
+from agent.tool import Effect, Intent, tool, tools_of
+from agent.turn import Context
+from gateway.owner.questions import OpenQuestions
 from gateway.settings import Settings
 from gateway.simulator.clock import VirtualClock
 from gateway.simulator.telegram.server import TelegramStandIn
@@ -52,7 +54,9 @@ class Console:
         self.config.update({"telegram": server.settings(), "super_agent.judge.continue_unfinished": False})
         self.model = ScriptedEngine([])
         self.assistant = Assistant(
-            Loop(self.model, home, self.config),
+            Loop(self.model, home, self.config).run,
+            lambda: self.catalog,
+            None,
             home,
             self.config,
             ConfigFile(home.identity, Identity),
@@ -62,7 +66,7 @@ class Console:
             clock,
         )
         self.tools = Tools()
-        self.assistant.catalog |= tools_of(self.tools)
+        self.catalog = tools_of(self.tools)
         self.responses = []
         self.responder_says = None
         self._running = AsyncExitStack()
@@ -78,7 +82,8 @@ class Console:
                 yield console
 
     async def start(self, **options):
-        self.telegram = Telegram(self.home, self.database, self.clock, self.config)
+        self.telegram = Telegram(self.home, self.database, self.clock, self.config, OpenQuestions(self.clock))
+        await self.telegram.migrate()
         self.notices = self.telegram.notices
         self.notices.on_response("card", self._respond)
         await self._running.enter_async_context(self.telegram.running(self.assistant, **options))

@@ -16,7 +16,7 @@ import icalendar
 import recurring_ical_events
 from icalendar.timezone import tzp
 
-from agent.clock import DAY
+from agent.system.clock import DAY
 from gateway.booking.calendars.problems import CalendarProblem
 from gateway.booking.calendars.reading import MAX_SECONDS, Event
 from gateway.booking.records import UID_PREFIX

@@ -3,7 +3,7 @@
 from datetime import tzinfo
 from enum import StrEnum, auto
 
-from agent.language import Language, Phrase
+from agent.language import Language, Text
 from agent.store.database import Database
 from gateway.booking.calendars.problems import explain
 from gateway.booking.records import Booking
@@ -22,44 +22,22 @@ class News(StrEnum):
 
 
 _LINES = {
-    News.UNREADABLE: Phrase(
-        "⚠️ I cannot read calendar {calendar}: {detail}. I offer no times until I can.",
-        "⚠️ No puedo leer el calendario {calendar}: {detail}. Mientras tanto no ofrezco horarios.",
-        "⚠️ Não consigo ler o calendário {calendar}: {detail}. Enquanto isso não ofereço horários.",
+    News.UNREADABLE: Text("⚠️ I cannot read calendar {calendar}: {detail}. I offer no times until I can."),
+    News.READABLE: Text("✅ I can read calendar {calendar} again."),
+    News.UNWRITABLE: Text(
+        "⚠️ I cannot write to calendar {calendar}: {detail}. The bookings stand, and I keep trying."
     ),
-    News.READABLE: Phrase(
-        "✅ I can read calendar {calendar} again.",
-        "✅ Ya puedo leer el calendario {calendar}.",
-        "✅ Já consigo ler o calendário {calendar}.",
+    News.DELETED: Text(
+        "⚠️ Booking {booking} was deleted from your calendar. It stands until you cancel it with me."
     ),
-    News.UNWRITABLE: Phrase(
-        "⚠️ I cannot write to calendar {calendar}: {detail}. The bookings stand, and I keep trying.",
-        "⚠️ No puedo escribir en el calendario {calendar}: {detail}. Las reservas siguen en pie y reintento.",
-        "⚠️ Não consigo gravar no calendário {calendar}: {detail}. As reservas valem, e sigo tentando.",
-    ),
-    News.DELETED: Phrase(
-        "⚠️ Booking {booking} was deleted from your calendar. It stands until you cancel it with me.",
-        "⚠️ La reserva {booking} se borró de tu calendario. Sigue en pie hasta que la canceles conmigo.",
-        "⚠️ A reserva {booking} foi apagada do seu calendário. Ela vale até você cancelar comigo.",
-    ),
-    News.MOVED: Phrase(
+    News.MOVED: Text(
         "⚠️ Booking {booking} was moved in your calendar to {detail}. The customer has not been told, "
-        "so it keeps its time until you move it with me.",
-        "⚠️ La reserva {booking} se movió en tu calendario al {detail}. El cliente no lo sabe, "
-        "así que mantiene su horario hasta que la muevas conmigo.",
-        "⚠️ A reserva {booking} foi movida no seu calendário para {detail}. O cliente não sabe, "
-        "então ela mantém o horário até você mudar comigo.",
+        "so it keeps its time until you move it with me."
     ),
-    News.REPLACED: Phrase(
-        "⚠️ Booking {booking} changed while your calendar had it on {detail}. I have updated the calendar.",
-        "⚠️ La reserva {booking} cambió mientras tu calendario la tenía el {detail}. Actualicé el calendario.",
-        "⚠️ A reserva {booking} mudou enquanto seu calendário marcava {detail}. Atualizei o calendário.",
+    News.REPLACED: Text(
+        "⚠️ Booking {booking} changed while your calendar had it on {detail}. I have updated the calendar."
     ),
-    News.CLASH: Phrase(
-        "⚠️ An event in your calendar overlaps booking {booking}. The booking stands.",
-        "⚠️ Un evento de tu calendario coincide con la reserva {booking}. La reserva sigue en pie.",
-        "⚠️ Um evento do seu calendário coincide com a reserva {booking}. A reserva continua valendo.",
-    ),
+    News.CLASH: Text("⚠️ An event in your calendar overlaps booking {booking}. The booking stands."),
 }
 
 

@@ -10,8 +10,8 @@ from xml.etree import ElementTree
 import aiohttp
 from yarl import URL
 
-from agent.clock import DAY
-from agent.errors import DeskhandError
+from agent.system.clock import DAY
+from agent.system.errors import DeskhandError
 from agent.web.download import read_body
 from gateway.booking.calendars.problems import CalendarProblem
 from gateway.booking.calendars.reading import MAX_BYTES, too_large

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Literal
 from urllib.parse import urlsplit
 
-from agent.clock import Clock
-from agent.errors import DeskhandError
 from agent.store.database import Database
+from agent.system.clock import Clock
+from agent.system.errors import DeskhandError
 from gateway.booking.calendars import news
 from gateway.booking.calendars.news import News
 from gateway.booking.calendars.problems import explain

@@ -7,9 +7,9 @@ from collections.abc import Callable
 from datetime import date, timedelta, tzinfo
 from pathlib import Path
 
-from agent.clock import Clock
-from agent.errors import DeskhandError
 from agent.store.database import Database, Row
+from agent.system.clock import Clock
+from agent.system.errors import DeskhandError
 from gateway.booking.calendars import news
 from gateway.booking.calendars.copies import Copies
 from gateway.booking.calendars.news import News

@@ -4,18 +4,19 @@ from typing import Any
 
 import click
 
-from agent.errors import DeskhandError
-from gateway.cli.local import open_projects
-from gateway.cli.project_option import project_option
-from gateway.cli.terminal import printable
+from agent.system.errors import DeskhandError
+from gateway.cli.local import open_projects, project_option
+from gateway.client.terminal import printable
 
 _FIELDS = (
     click.option("--prompt", help="Its instructions."),
     click.option("--description", help="One line on what it is for."),
     click.option("--model", help="provider:model, or inherit for super_agent.model."),
-    click.option("--model-fallback/--no-model-fallback", default=None, help="Let other models stand in."),
-    click.option("--tools", help="Names with commas between, none, or inherit for the channel's set."),
-    click.option("--skills", help="Names with commas between, none, or inherit for all."),
+    click.option(
+        "--model-fallback/--no-model-fallback", default=None, help="Use other models if this one fails."
+    ),
+    click.option("--tools", help="Names separated by commas, none, or inherit for the channel's set."),
+    click.option("--skills", help="Names separated by commas, none, or inherit for all."),
 )
 
 

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, TypeVar
 
 import click
 
-from agent.errors import DeskhandError
+from agent.system.errors import DeskhandError
 from gateway.booking.times import parse_day
 from gateway.cli.local import open_settings, with_database
-from gateway.cli.terminal import printable, read_secret, remark
+from gateway.client.terminal import printable, read_secret, remark
 
 if TYPE_CHECKING:
     from agent.store.database import Database
@@ -32,7 +32,7 @@ def command() -> None:
 
 
 def _with_diary(phone: str | None, work: Callable[["Bookings", "Diary"], Awaitable[Result]]) -> Result:
-    from agent.clock import Clock
+    from agent.system.clock import Clock
     from gateway.booking.service import Bookings
 
     settings = open_settings()

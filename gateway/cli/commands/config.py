@@ -4,10 +4,10 @@ from pathlib import Path
 
 import click
 
-from agent.home import Home
+from agent.system.home import Home
 from gateway.cli.local import open_settings
-from gateway.cli.terminal import read_secret, remark
-from gateway.daemon.lock import holder_of
+from gateway.client.lock import holder_of
+from gateway.client.terminal import read_secret, remark
 
 # There is one config.json, so this changes nothing. It is taken so that APX's commands work as typed.
 _global = click.option("--global", is_flag=True, expose_value=False, hidden=True)
@@ -29,7 +29,7 @@ def command() -> None:
 @click.argument("key", shell_complete=_complete_key)
 @_global
 def get(key: str) -> None:
-    """Print the value in force. Secrets are starred."""
+    """Print a key's current value. Secrets are hidden."""
 
     value = open_settings().get(key)
     click.echo(value if isinstance(value, str) else json.dumps(value, indent=2, ensure_ascii=False))
@@ -39,7 +39,7 @@ def get(key: str) -> None:
 @_global
 @click.pass_context
 def show(context: click.Context) -> None:
-    """Print every value in force. Secrets are starred."""
+    """Print every current value. Secrets are hidden."""
     context.invoke(get, key="")
 
 

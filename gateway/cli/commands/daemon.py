@@ -6,10 +6,10 @@ from pathlib import Path
 
 import click
 
-from agent.errors import DeskhandError
-from agent.home import Home
-from gateway.cli.terminal import printable
-from gateway.daemon.lock import holder_of
+from agent.system.errors import DeskhandError
+from agent.system.home import Home
+from gateway.client.lock import holder_of
+from gateway.client.terminal import printable
 
 
 @click.group("daemon")
@@ -22,7 +22,8 @@ def command() -> None:
 @click.option("--verbose", is_flag=True, help="Log in more detail, which may include message text.")
 def run(quiet: bool, verbose: bool) -> None:
     """Run in the foreground, until SIGTERM or Ctrl-C."""
-    gc.disable()  # Until it is ready: imports make many objects and no garbage.
+    # Turn off garbage collection until the daemon is ready: imports make many objects and no garbage.
+    gc.disable()
     from gateway.daemon.foreground import run_in_foreground
 
     run_in_foreground(Home.locate().create(), to_stderr=not quiet, verbose=verbose)
@@ -31,7 +32,7 @@ def run(quiet: bool, verbose: bool) -> None:
 @command.command()
 def start() -> None:
     """Start in the background, and wait until it is ready."""
-    from gateway.cli.process import start_daemon
+    from gateway.client.process import start_daemon
 
     home = Home.locate()
     state = "Already running" if holder_of(home) else "Started"
@@ -41,8 +42,8 @@ def start() -> None:
 
 @command.command()
 def stop() -> None:
-    """Stop it, and wait until it has gone."""
-    from gateway.cli.process import stop_daemon
+    """Stop it, and wait until it has exited."""
+    from gateway.client.process import stop_daemon
 
     pid = stop_daemon(Home.locate())
     click.echo(f"Stopped (pid {pid})" if pid else "Not running")
@@ -59,8 +60,8 @@ def restart(context: click.Context) -> None:
 @command.command()
 @click.option("--json", "as_json", is_flag=True, help="Print the health report as JSON.")
 def status(as_json: bool) -> None:
-    """Say how it is. Exits with 3 if it is not running."""
-    from gateway.cli.client import Client
+    """Show its health. Exits with 3 if it is not running."""
+    from gateway.client.daemon import Client
 
     home = Home.locate()
     client = Client.running(home)

@@ -1,7 +1,7 @@
 import click
 
 from gateway.cli.local import open_identity, open_settings
-from gateway.cli.terminal import printable
+from gateway.client.terminal import printable
 
 _LABELS = {
     "agent_name": "Agent name",
@@ -13,7 +13,7 @@ _LABELS = {
 
 @click.group("identity")
 def command() -> None:
-    """Who the assistant is, and whose. Changes apply at once."""
+    """Set who the assistant and its owner are. Changes apply at once."""
 
 
 @command.command()
@@ -39,10 +39,9 @@ def set_field(field: str, value: tuple[str, ...]) -> None:
 @click.pass_context
 def wizard(context: click.Context) -> None:
     """Go through every field. Enter keeps what is there."""
-    from typing import get_args
 
-    from agent.errors import DeskhandError
-    from agent.language import Language
+    from agent.language import LANGUAGES
+    from agent.system.errors import DeskhandError
 
     identity, config = open_identity(), open_settings()
     for field, label in _LABELS.items():
@@ -54,6 +53,6 @@ def wizard(context: click.Context) -> None:
                 break
             except DeskhandError as error:
                 click.echo(error, err=True)
-    choices = click.Choice(get_args(Language), case_sensitive=False)
+    choices = click.Choice(LANGUAGES, case_sensitive=False)
     config.update({"user.language": click.prompt("Language", config().user.language, type=choices)})
     context.invoke(show)

@@ -3,31 +3,30 @@ from typing import TYPE_CHECKING
 
 import click
 
-from agent.errors import DeskhandError
-from agent.home import Home
-from gateway.cli.local import open_projects, open_settings, with_database
-from gateway.cli.project_option import project_option
-from gateway.cli.terminal import printable, remark
+from agent.system.errors import DeskhandError
+from agent.system.home import Home
+from gateway.cli.local import open_projects, open_settings, project_option, with_database
+from gateway.client.terminal import printable, remark
 
 if TYPE_CHECKING:
-    from agent.memory.broker import Broker
     from agent.memory.notebook import Notebook
+    from agent.memory.retriever import Retriever
     from agent.store.database import Database
 
 _agent_option = click.option("--agent", "-a", help="An agent of the project, in place of the assistant.")
 
 
-def _with_broker(work: Callable[["Broker"], Awaitable[None]]) -> None:
+def _with_broker(work: Callable[["Retriever"], Awaitable[None]]) -> None:
 
-    from agent.clock import Clock
-    from agent.memory.broker import Broker
+    from agent.memory.retriever import Retriever
+    from agent.system.clock import Clock
 
     async def run(database: "Database") -> None:
-        broker = Broker(Home.locate(), database, Clock(), open_settings())
+        retriever = Retriever(Home.locate(), database, Clock(), open_settings())
         try:
-            await work(broker)
+            await work(retriever)
         finally:
-            await broker.meanings.close()
+            await retriever.semantic.close()
 
     with_database(run)
 
@@ -60,14 +59,14 @@ def search(words: tuple[str, ...], project: str | None, agent: str | None) -> No
 
     asking = Conversation("", "cli", *_reader(project, agent), "", 0, 0)
 
-    async def work(broker: "Broker") -> None:
+    async def work(retriever: "Retriever") -> None:
         try:
-            await broker.meanings.open()
+            await retriever.semantic.open()
         except DeskhandError as error:
-            broker.meanings.rest(str(error))
-        found = await broker.search(printable(" ".join(words)), asking)
-        if broker.shelf.problems:
-            raise DeskhandError(broker.shelf.problems[0])
+            retriever.semantic.rest(str(error))
+        found = await retriever.search(printable(" ".join(words)), asking)
+        if retriever.note_index.problems:
+            raise DeskhandError(retriever.note_index.problems[0])
         click.echo(printable("\n".join([*found.notes, *found.exchanges])) or "Nothing found.")
 
     _with_broker(work)
@@ -88,8 +87,8 @@ def list_notes(project: str | None, agent: str | None) -> None:
 def reindex() -> None:
     """Build the word index again, and the embeddings if there is a model for them."""
 
-    async def work(broker: "Broker") -> None:
-        await broker.reindex()
+    async def work(retriever: "Retriever") -> None:
+        await retriever.reindex()
         click.echo("The index is rebuilt.")
 
     _with_broker(work)

@@ -3,15 +3,15 @@ from typing import TYPE_CHECKING
 
 import click
 
-from agent.errors import DeskhandError
-from agent.home import Home
+from agent.system.errors import DeskhandError
+from agent.system.home import Home
 from gateway.cli.local import open_router, open_settings
-from gateway.cli.terminal import read_secret
+from gateway.client.terminal import read_secret
 
 if TYPE_CHECKING:
     from agent.config.file import ConfigFile
-    from agent.engines.base import EngineError
-    from agent.engines.model_id import ModelId
+    from agent.config.model_id import ModelId
+    from agent.engine import EngineError
     from gateway.settings import Settings
 
 
@@ -86,11 +86,11 @@ def set_model(provider: str, model: str | None) -> None:
 @click.argument("key", default="-")
 def save_key(provider: str, key: str) -> None:
     """Save a provider's key. Without KEY, it is read from standard input or a hidden prompt."""
-    from agent.engines.providers import PROVIDERS
+    from agent.config.providers import PROVIDERS
 
     config = open_settings()
     if provider not in PROVIDERS and provider not in config().engines:
-        # Not quoted: it may be the key, typed in the provider's place.
+        # Do not repeat the value in the error: it may be the key, typed in the provider's place.
         raise DeskhandError(
             f"Unknown provider: use one of {', '.join(PROVIDERS)}, or set engines.NAME.base_url"
         )
@@ -103,7 +103,7 @@ def save_key(provider: str, key: str) -> None:
 
 @command.command()
 def enable() -> None:
-    """Let the fallback chain stand in for the primary model."""
+    """Use the fallback chain when the primary model fails."""
     open_settings().update({"super_agent.model_fallback.enabled": True})
     click.echo("fallback: on")
 
@@ -121,7 +121,7 @@ def _save_chain(config: "ConfigFile[Settings]", chain: list[str]) -> None:
 
 
 def _key_source(model: "ModelId", config: "ConfigFile[Settings]") -> str:
-    from agent.engines.providers import endpoint_of
+    from agent.config.providers import endpoint_of
 
     return endpoint_of(model.provider, config().engines).key_source or "none"
 
@@ -132,7 +132,7 @@ def _check(
     import asyncio
 
     async def check_all() -> dict["ModelId", "EngineError | None"]:
-        # One at a time: loading one SDK would eat into another provider's timeout.
+        # Check one at a time, because loading one SDK would use up another provider's timeout.
         async with open_router(Home.locate(), config) as router:
             return {model: await router.check(model) for model in models}
 

@@ -3,11 +3,11 @@ from pathlib import Path
 
 import click
 
-from agent.home import Home
-from gateway.cli.terminal import read_secret, remark
+from agent.system.home import Home
+from gateway.client.terminal import read_secret, remark
 
 _adb_server = click.option(
-    "--adb-server", metavar="HOST:PORT", help="Another adb server than this machine's."
+    "--adb-server", metavar="HOST:PORT", help="The adb server, if it is not this machine's."
 )
 
 
@@ -18,23 +18,23 @@ def command() -> None:
 
 @command.command()
 @click.argument("serial", required=False)
-@click.option("--name", help="What to call it. The first is main. A name in use passes to this phone.")
+@click.option("--name", help="What to call it. The first is main. This phone takes over a name in use.")
 @click.option("--app", type=click.Choice(["personal", "business"]), help="Which WhatsApp, if it has both.")
 @_adb_server
 def add(serial: str | None, name: str | None, app: str | None, adb_server: str | None) -> None:
-    """Have Deskhand mind WhatsApp on a phone.
+    """Add a phone, so that Deskhand looks after its WhatsApp.
 
-    SERIAL is the name that `adb devices` shows, or host:port for wireless adb. With one phone attached,
-    leave it out.
+    SERIAL is the name that `adb devices` shows, or host:port for wireless adb. With one phone attached, leave
+    it out.
     """
     import asyncio
 
-    from gateway.phone.adding import ACCOUNT_RISK, add_phone
     from gateway.settings import open_config
+    from gateway.setup.add_phone import ACCOUNT_RISK, add_phone
 
     home = Home.locate()
     name, phone = asyncio.run(add_phone(home, serial, name=name, adb_server=adb_server, app=app))
-    click.echo(f"Added {name}: {phone.package} on {phone.serial}. The daemon minds it whenever it runs.")
+    click.echo(f"Added {name}: {phone.package} on {phone.serial}. The daemon uses it whenever it runs.")
     remark(ACCOUNT_RISK)
     remark(f"The mode is {open_config(home)().whatsapp.mode}. To change it: deskhand whatsapp mode")
     if not phone.pin:
@@ -49,13 +49,13 @@ def pair(address: str, adb_server: str | None) -> None:
 
     ADDRESS and the code, which is asked for, are under Wireless debugging > Pair device with pairing code.
     """
-    from gateway.phone import adding
     from gateway.settings import open_config
-    from gateway.setup.adb import CHANGED_OVER, use_adb_that_pairs
+    from gateway.setup import add_phone as adding
+    from gateway.setup.add_phone import ADB_REPLACED, use_adb_that_pairs
 
     open_config(Home.locate().create())  # Its .env may name the adb.
     if adb_server is None and use_adb_that_pairs():
-        remark(CHANGED_OVER)
+        remark(ADB_REPLACED)
     adding.pair(adb_server, address, read_secret("Pairing code"))
     click.echo("Paired. Now run `deskhand phone add HOST:PORT`, with the address under Wireless debugging.")
 
@@ -67,10 +67,10 @@ def capture(file: Path, name: str | None) -> None:
     """Save the screen for a bug report, with personal text replaced. Nothing is tapped."""
     import asyncio
 
-    from agent.errors import DeskhandError
-    from agent.files import write_private
-    from gateway.whatsapp.screens.capture import without_personal_text
-    from gateway.whatsapp.screens.own_ids import read_own_ids
+    from agent.system.errors import DeskhandError
+    from agent.system.files import write_private
+    from gateway.whatsapp.android.screens.export import without_personal_text
+    from gateway.whatsapp.android.screens.read import read_own_ids
 
     if file.exists():
         raise DeskhandError(f"{file} exists: name another file")
@@ -87,9 +87,8 @@ def inspect(file: Path, as_json: bool) -> None:
     """Show what Deskhand reads in a saved screen dump, or in the output of `dumpsys notification`."""
     from gateway.phone import saved
     from gateway.phone.notifications import read_notifications
-    from gateway.whatsapp.screens import report
-    from gateway.whatsapp.screens.own_ids import read_own_ids
-    from gateway.whatsapp.screens.read import read_screen
+    from gateway.whatsapp.android.screens import export
+    from gateway.whatsapp.android.screens.read import read_own_ids, read_screen
 
     text = saved.read_dump_file(file)
     if saved.holds_notifications(text):
@@ -97,15 +96,15 @@ def inspect(file: Path, as_json: bool) -> None:
         fields, plain = saved.notifications_as_json(notifications), saved.notifications_as_text(notifications)
     else:
         screen = read_screen(text, read_own_ids(Home.locate()))
-        fields, plain = report.as_json(screen), report.as_text(screen)
+        fields, plain = export.as_json(screen), export.as_text(screen)
     click.echo(json.dumps(fields, ensure_ascii=False, indent=2) if as_json else plain)
 
 
 async def _screen_of(home: Home, name: str | None) -> str:
-    from agent.clock import Clock
     from agent.store.database import Database
-    from gateway.phone.naming import phone_named
+    from agent.system.clock import Clock
     from gateway.phone.phones import Phones
+    from gateway.phone.settings import phone_named
     from gateway.settings import open_config
 
     settings = open_config(home)().phones

@@ -4,9 +4,9 @@ from typing import TYPE_CHECKING
 
 import click
 
-from agent.errors import DeskhandError
-from agent.home import Home
-from gateway.cli.terminal import remark
+from agent.system.errors import DeskhandError
+from agent.system.home import Home
+from gateway.client.terminal import remark
 
 if TYPE_CHECKING:
     from gateway.daemon.unit import Unit
@@ -25,7 +25,7 @@ def command() -> None:
 @click.option("--print", "only_print", is_flag=True, help="Print the unit, and change nothing.")
 def install(system: bool, start: bool, only_print: bool) -> None:
     """Write the unit, check it, and start it now and at every boot."""
-    from gateway.cli.process import stop_daemon
+    from gateway.client.process import stop_daemon
     from gateway.daemon.unit import NAME
 
     unit = _unit(system)
@@ -83,8 +83,8 @@ def _unit(system: bool) -> "Unit":
 
 
 def _mention_unsaved_keys(home: Home) -> None:
-    from agent.engines.providers import keys_in_environment
-    from agent.files import read_owner_file
+    from agent.config.providers import keys_in_environment
+    from agent.system.files import read_owner_file
 
     saved = read_owner_file(home.config) + read_owner_file(home.dotenv)
     if any(key not in saved for key in keys_in_environment()):

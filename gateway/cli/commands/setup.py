@@ -3,14 +3,14 @@ from typing import Any
 
 import click
 
-from agent.home import Home
+from agent.system.home import Home
 
 _STEPS = ("names", "model", "telegram", "phone", "bridge")
 
 
 @click.command("setup")
 @click.argument("steps", nargs=-1, type=click.Choice(_STEPS), metavar=f"[{'|'.join(_STEPS)}]...")
-@click.option("--yes", "-y", is_flag=True, help="Ask nothing: take the flags, and else the defaults.")
+@click.option("--yes", "-y", is_flag=True, help="Ask nothing: use the flags, or else the defaults.")
 @click.option("--owner-name", help="Your name.")
 @click.option("--agent-name", help="The assistant's name.")
 @click.option("--language", help="en, es or pt.")
@@ -22,17 +22,17 @@ _STEPS = ("names", "model", "telegram", "phone", "bridge")
 @click.option("--telegram-owner", type=click.IntRange(1), help="Your Telegram user id, in place of pairing.")
 @click.option("--accept-risk", is_flag=True, default=None, help="Accept that WhatsApp may ban the number.")
 @click.option("--mode", type=click.Choice(["draft", "auto", "watch"]), help="At first, draft.")
-@click.option("--connection", type=click.Choice(["usb", "wifi", "skip"]), help="How the phone is reached.")
+@click.option("--connection", type=click.Choice(["usb", "wifi", "skip"]), help="How the phone is connected.")
 @click.option("--serial", help="The name that `adb devices` shows, or the phone's host:port.")
 @click.option("--pair", metavar="HOST:PORT", help="Pair over Wi-Fi at this address.")
-@click.option("--pair-code", help="The six digits for that.")
+@click.option("--pair-code", help="The six-digit code for pairing.")
 @click.option("--app", type=click.Choice(["personal", "business"]), help="Which WhatsApp, if it has both.")
 @click.option("--business-text", multiple=True, help="A greeting or away message of WhatsApp Business.")
-@click.option("--phone-name", help="What to call the phone. At first, main.")
-@click.option("--adb-server", metavar="HOST:PORT", help="Another adb server than this machine's.")
+@click.option("--phone-name", help="What to call the phone. The default is main.")
+@click.option("--adb-server", metavar="HOST:PORT", help="The adb server, if it is not this machine's.")
 @click.option("--pin", envvar="DESKHAND_SETUP_PIN", show_envvar=True, help="The lock screen's PIN.")
 @click.option("--bridge/--no-bridge", default=None, help="Whether to set up a bridge.")
-@click.option("--bridge-listen", metavar="HOST:PORT", help="Where it posts to. At first, 0.0.0.0:7431.")
+@click.option("--bridge-listen", metavar="HOST:PORT", help="Where it posts to. The default is 0.0.0.0:7431.")
 @click.option("--wait", type=click.IntRange(0), help="Seconds to wait for pairing, the phone and an alert.")
 @click.option("--now", is_flag=True, help="Check the phone even if it was used in the last minute.")
 @click.option("--start/--no-start", default=True, help="Whether to leave the daemon running.")

@@ -4,37 +4,36 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from agent.home import Home
-from gateway.cli.client import Client
-from gateway.cli.errand import errand_body
-from gateway.cli.local import open_projects, with_database
-from gateway.cli.project_option import project_option
-from gateway.cli.terminal import printable
+from agent.system.home import Home
+from gateway.cli.local import open_projects, project_option, with_database
+from gateway.cli.turn import handoff_body
+from gateway.client.daemon import Client
+from gateway.client.terminal import printable
 
 if TYPE_CHECKING:
     from agent.store.database import Database
-    from agent.tasks.board import Board, Task
+    from agent.tasks.board import Task, TaskBoard
 
 Result = TypeVar("Result")
 
 _STATES = ("open", "doing", "blocked", "done", "dropped")
-_details_option = click.option("--details", help="More than fits in the title.")
+_details_option = click.option("--details", help="Details that do not fit in the title.")
 _due_option = click.option("--due", metavar="YYYY-MM-DD", help="The day it is due.")
 
 
-def _on_board(work: Callable[["Board"], Awaitable[Result]]) -> Result:
+def _on_board(work: Callable[["TaskBoard"], Awaitable[Result]]) -> Result:
 
-    from agent.clock import Clock
-    from agent.tasks.board import Board
+    from agent.system.clock import Clock
+    from agent.tasks.board import TaskBoard
 
     async def run(database: "Database") -> Result:
-        return await work(await Board.open(database, Clock()))
+        return await work(await TaskBoard.open(database, Clock()))
 
     return with_database(run)
 
 
 def _print(*tasks: "Task") -> None:
-    from agent.tasks.wording import listing
+    from agent.tasks.board import listing
 
     click.echo(printable(listing(tasks, open_projects())))
 
@@ -56,7 +55,12 @@ def add(title: tuple[str, ...], details: str | None, due: str | None, project: s
 
 
 @command.command("list")
-@click.option("--state", type=click.Choice([*_STATES, "all"]), default="open", help="open is all not closed.")
+@click.option(
+    "--state",
+    type=click.Choice([*_STATES, "all"]),
+    default="open",
+    help="open means every task that is not closed.",
+)
 @project_option
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 def list_tasks(state: Any, project: str | None, as_json: bool) -> None:
@@ -73,9 +77,9 @@ def list_tasks(state: Any, project: str | None, as_json: bool) -> None:
 @click.argument("id", type=int)
 def show(id: int) -> None:
     """Show a task with its details and comments."""
-    from agent.tasks.wording import in_full
+    from agent.tasks.board import in_full
 
-    async def read(board: "Board") -> str:
+    async def read(board: "TaskBoard") -> str:
         task = await board.get(id)
         return in_full(task, await board.comments(task), open_projects())
 
@@ -107,7 +111,7 @@ def comment(id: int, text: tuple[str, ...]) -> None:
     """Add a comment to a task. Writing @agent hands the task to that agent."""
     if any("@" in word for word in text):
         path = f"/api/tasks/{id}/comments"
-        click.echo(printable(Client.started(Home.locate()).call("POST", path, errand_body(text))["text"]))
+        click.echo(printable(Client.started(Home.locate()).call("POST", path, handoff_body(text))["text"]))
         return
     _on_board(lambda board: board.comment(id, "Owner", " ".join(text)))
     click.echo(f"Added to #{id}.")

@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from agent.errors import DeskhandError
-from agent.home import Home
+from agent.system.errors import DeskhandError
+from agent.system.home import Home
 from gateway.cli.local import open_settings
 
 if TYPE_CHECKING:
@@ -14,13 +14,13 @@ if TYPE_CHECKING:
 
 @click.group("telegram")
 def command() -> None:
-    """Who may talk to the bot."""
+    """Choose who may talk to the bot."""
 
 
 @command.command()
 def pair() -> None:
     """Print a one-time link. Whoever opens it becomes the owner."""
-    from agent.clock import Clock
+    from agent.system.clock import Clock
     from gateway.telegram.pairing import Invitations
 
     code = _invite("owner", "It makes whoever opens it the owner, so show it to nobody.")
@@ -61,9 +61,9 @@ def remove(user: int) -> None:
 def _invite(role: "Role", warning: str) -> str:
     import asyncio
 
-    from agent.clock import Clock
-    from gateway.cli.process import start_daemon
-    from gateway.cli.terminal import read_secret
+    from agent.system.clock import Clock
+    from gateway.client.process import start_daemon
+    from gateway.client.terminal import read_secret
     from gateway.doctor.services import bot_username
     from gateway.telegram.pairing import VALID_MINUTES, Invitations
 
@@ -73,7 +73,7 @@ def _invite(role: "Role", warning: str) -> str:
     try:
         username = asyncio.run(bot_username(config().telegram))
     except DeskhandError:
-        # Kept, a mistyped token would never be asked for again.
+        # If a mistyped token were kept, this command would never ask for it again.
         if is_new:
             config.update({"telegram.token": None})
         raise

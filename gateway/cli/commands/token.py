@@ -1,9 +1,9 @@
 import click
 
-from agent.errors import DeskhandError
-from agent.home import Home
-from gateway.api.tokens import ONLY_PHONE, Tokens
+from agent.system.errors import DeskhandError
+from agent.system.home import Home
 from gateway.cli.local import open_settings
+from gateway.client.tokens import ONLY_PHONE, Tokens
 
 _renew = click.option("--renew", is_flag=True, help="Replace it. The old one stops working at once.")
 
@@ -16,7 +16,7 @@ def command() -> None:
 @command.command()
 @_renew
 def owner(renew: bool) -> None:
-    """The token that opens the whole API. Keep it off phones."""
+    """Print the token that opens the whole API. Do not put it on a phone."""
     click.echo(Tokens(Home.locate().create()).owner(renew))
 
 
@@ -24,7 +24,7 @@ def owner(renew: bool) -> None:
 @click.argument("phone", required=False)
 @_renew
 def bridge(phone: str | None, renew: bool) -> None:
-    """A token that can only post alerts for one phone."""
+    """Print a token that can only post alerts for one phone."""
 
     home = Home.locate().create()
     phones = list(open_settings()().phones)

@@ -2,18 +2,18 @@
 
 import click
 
-from agent.errors import DeskhandError
-from agent.home import Home
-from gateway.cli import whatsapp_archive, whatsapp_trial
-from gateway.cli.local import open_settings, with_books
+from agent.system.errors import DeskhandError
+from agent.system.home import Home
+from gateway.cli import whatsapp_archive, whatsapp_shop, whatsapp_trial
+from gateway.cli.local import open_settings, with_store
 
 
 @click.group("whatsapp")
 def command() -> None:
-    """See and steer what is done on WhatsApp."""
+    """See and control what Deskhand does on WhatsApp."""
 
 
-for subcommand in (*whatsapp_archive.COMMANDS, *whatsapp_trial.COMMANDS):
+for subcommand in (*whatsapp_archive.COMMANDS, *whatsapp_shop.COMMANDS, *whatsapp_trial.COMMANDS):
     command.add_command(subcommand)
 
 
@@ -74,33 +74,35 @@ def resume() -> None:
 def _pause_or_resume(name: str) -> None:
     """A broken settings file must not keep the owner from stopping the replies."""
     from gateway.settings_file import order_pause
-    from gateway.whatsapp.books.books import Books
-    from gateway.whatsapp.books.troubles import Subject
+    from gateway.whatsapp.store.phones import IncidentKind
+    from gateway.whatsapp.store.store import WhatsAppStore
 
-    async def catch_up(books: Books) -> None:
-        await books.desks.wake_all()
-        for trouble in await books.troubles.current() if name == "resume" else ():
-            await books.troubles.end(trouble.phone, Subject.ACCOUNT)
+    async def catch_up(store: WhatsAppStore) -> None:
+        await store.counters.wake_all()
+        for trouble in await store.incidents.current() if name == "resume" else ():
+            await store.incidents.end(trouble.phone, IncidentKind.ACCOUNT)
 
     try:
         open_settings()()
     except DeskhandError as error:
         order_pause(Home.locate().create(), name == "pause")
-        with_books(catch_up, needs_settings=False)
-        click.echo(f"{name.title()}d. The settings still need mending: {error}")
+        with_store(catch_up, needs_settings=False)
+        click.echo(f"{name.title()}d. The settings still need fixing: {error}")
     else:
         _order(name)
 
 
 def _order(name: str, *words: str) -> None:
-    from gateway.notices import plain_text
-    from gateway.whatsapp.books.books import Books
-    from gateway.whatsapp.orders.commands import commands
+    from gateway.owner.notices import plain_text
+    from gateway.whatsapp.commands.views import commands
+    from gateway.whatsapp.store.store import WhatsAppStore
 
-    async def answer(books: Books) -> str:
+    async def answer(store: WhatsAppStore) -> str:
         # The daemon's workers find the stored wake-up by themselves.
-        offered = commands(books, Home.locate(), wake=lambda phone: None)
+        offered = commands(
+            store, store.modes, store.clock, store.config, Home.locate(), wake=lambda phone: None
+        )
         notice = await next(each for each in offered if each.name == name).run(" ".join(words))
         return plain_text(notice.spans if notice else ())
 
-    click.echo(with_books(answer))
+    click.echo(with_store(answer))

@@ -1,4 +1,4 @@
-"""One phone in the assistant's hands. It is kept between steps, and given back when idle or overdue."""
+"""The assistant's use of one phone. It keeps the phone between steps, until it is idle or out of time."""
 
 import asyncio
 import logging
@@ -6,10 +6,10 @@ import math
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 
+from gateway.phone.device import Device
 from gateway.phone.dump import Bounds, UnreadableDump, dotted
-from gateway.phone.failure import PhoneFailure, Trouble
-from gateway.phone.link import Link
-from gateway.phone.loan import Loan, borrow
+from gateway.phone.failure import FailureCode, PhoneFailure
+from gateway.phone.session import ScreenSession, borrow
 from gateway.phone.tools.outline import Outline, TrueWords, outline_of
 
 log = logging.getLogger(__name__)
@@ -18,7 +18,7 @@ IDLE_SECONDS = 30.0
 LONGEST_HOLD_SECONDS = 90.0
 """After this, a round that waits for the phone goes before the next step."""
 ERRAND_SECONDS = 600.0
-"""A step that comes later than this is a new errand, and starts from what the phone shows."""
+"""A step that comes later than this starts a new task, from whatever the phone shows."""
 
 _PAUSES = (0, 0, 0, 0.1, 0.1, 0.2, 0.4, 0.6)
 _HOME_INTENT = "am start -a android.intent.action.MAIN -c android.intent.category.HOME"
@@ -26,22 +26,22 @@ _HAS_EMOJI = "(?s).*[\U00010000-\U0010ffff].*"
 
 
 class Session:
-    def __init__(self, link: Link) -> None:
+    def __init__(self, link: Device) -> None:
         self.link = link
         self.shown: Outline | None = None
         """The screen that the model saw last."""
         self.first_number = 1
-        """Numbers run on from screen to screen, so that an old one names nothing."""
+        """Numbering continues from screen to screen, so that an old number matches no control."""
         self._interrupted = False
         """The phone has been given back, and so sent Home, since that screen."""
         self._step = asyncio.Lock()
         self._held = AsyncExitStack()
-        self._loan: Loan | None = None
+        self._loan: ScreenSession | None = None
         self._taken_at = self._used_at = -math.inf
         self._watcher: asyncio.Task[None] | None = None
 
     @asynccontextmanager
-    async def step(self) -> AsyncIterator[Loan]:
+    async def step(self) -> AsyncIterator[ScreenSession]:
         clock = self.link.clock
         async with self._step:
             if clock.steady() - self._taken_at >= LONGEST_HOLD_SECONDS:
@@ -70,8 +70,13 @@ class Session:
         self.shown, self._interrupted = screen, False
         return screen.text(self.first_number)
 
-    async def look(self, loan: Loan, *, unlike: Outline | None = None, launching: bool = False) -> Outline:
-        """The screen once it stands still and, if it soon does, differs from an earlier one."""
+    async def look(
+        self, loan: ScreenSession, *, unlike: Outline | None = None, launching: bool = False
+    ) -> Outline:
+        """Wait until the screen stops changing.
+
+        If an earlier screen is given, wait briefly for a different one.
+        """
         screen, xml = None, ""
         for pause in _PAUSES:
             if pause:
@@ -85,7 +90,7 @@ class Session:
                 if screen and xml == earlier and screen != unlike:
                     break
         if screen is None:
-            raise PhoneFailure(Trouble.UNREADABLE, "The screen cannot be read")
+            raise PhoneFailure(FailureCode.UNREADABLE, "The screen cannot be read")
         return screen
 
     async def give_back(self) -> None:
@@ -102,7 +107,7 @@ class Session:
                 self._watcher.cancel()
             await self.give_back()
 
-    async def _take(self) -> Loan:
+    async def _take(self) -> ScreenSession:
         link = self.link
         await self._held.enter_async_context(link.lock)
         read_at = link.clock.now()
@@ -129,7 +134,7 @@ class Session:
             await clock.sleep(left)
 
     async def _true_words(self, xml: str) -> TrueWords:
-        from gateway.phone.wire import selector
+        from gateway.phone.transport import selector
 
         words = {}
         for condition, key in (("textMatches", "text"), ("descriptionMatches", "contentDescription")):

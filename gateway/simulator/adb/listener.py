@@ -1,4 +1,4 @@
-"""A loopback listener that takes its connections with it when it closes."""
+"""A loopback listener that closes its connections when it closes."""
 
 import asyncio
 from abc import ABC, abstractmethod
@@ -14,7 +14,7 @@ def block(text: str) -> bytes:
     return b"%04x%s" % (len(data), data)
 
 
-class Listener(ABC):
+class LoopbackListener(ABC):
     def __init__(self, port: int) -> None:
         self.port = port
         self._connections: set[asyncio.Task[None]] = set()

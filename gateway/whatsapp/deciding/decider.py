@@ -1,50 +1,59 @@
-"""The `Desk` that a round reports to: it says which chats to open, and decides on what was read."""
+"""Where a reply is decided. `Decider.consider` decides on one chat, and `DecisionTasks` runs it for each.
 
+A decision stores what should happen: a send in the outbox, a card, or only a line for the digest. The round
+does the sending, and the reporter tells the owner.
+"""
+
+import asyncio
 import logging
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
 from dataclasses import replace
+from datetime import datetime
+from typing import Protocol
 
-from agent.clock import DAY
-from agent.engines.base import EngineError, Failure
-from agent.engines.model_id import parse_model_id
+from agent.config.model_id import parse_model_id
+from agent.engine import EngineError, Failure
 from agent.engines.routes import models_named_in
-from agent.errors import DeskhandError
-from agent.home import Home
 from agent.identity import Identity
 from agent.loop import Loop
-from gateway.notices import Notices
-from gateway.phone.notifications import Notification
-from gateway.whatsapp.books.books import Books
-from gateway.whatsapp.books.decisions import Action, Decision
-from gateway.whatsapp.books.names import name_of
-from gateway.whatsapp.books.troubles import Subject
-from gateway.whatsapp.deciding import ages, policy, side_questions, thread_turn
-from gateway.whatsapp.deciding.facts import read_facts
-from gateway.whatsapp.deciding.guard import flaw_in_form
-from gateway.whatsapp.deciding.policy import Mode, Rule, Situation
-from gateway.whatsapp.deciding.signature import disclosed, holding_line
-from gateway.whatsapp.deciding.situation import (
-    Batch,
-    as_said,
-    has_gone,
-    has_written,
-    is_introduced,
-    read_batch,
-    situation_of,
-    was_stopped_today,
+from agent.system.background import Background, TaskBody
+from agent.system.clock import DAY, Clock
+from agent.system.errors import DeskhandError
+from agent.system.home import Home
+from gateway.whatsapp.deciding import policy, thread_turn
+from gateway.whatsapp.deciding.policy import Situation, holding_line, violation_of_form, with_signature
+from gateway.whatsapp.deciding.situation import Batch, Modes, read_batch, situation_of, thread_messages
+from gateway.whatsapp.deciding.thread_turn import (
+    AnswerContact,
+    AskOwner,
+    Leave,
+    TellOwner,
+    Thread,
+    ThreadChoice,
+    ThreadMessage,
+    read_facts,
 )
-from gateway.whatsapp.deciding.thread_turn import Answer, Ask, Leave, Said, Tell, Thread, Verdict
-from gateway.whatsapp.driver.app import App
-from gateway.whatsapp.driver.deliberations import Slots
-from gateway.whatsapp.media.camera import BubbleCamera
-from gateway.whatsapp.records import Author, Chat, Hindrance, ListedChat, Message, OrderedBy
-from gateway.whatsapp.reports.codes import CodeNotices
-from gateway.whatsapp.reports.quoting import lost_badge_notice
-from gateway.whatsapp.reports.unopened import unopened_notice
+from gateway.whatsapp.deciding.word_checks import are_about_something_else
+from gateway.whatsapp.model import (
+    Author,
+    Chat,
+    ChatMessage,
+    Mode,
+    NoReplyReason,
+    OrderedBy,
+)
+from gateway.whatsapp.settings import SettingsFile
+from gateway.whatsapp.store.chats import Chats
+from gateway.whatsapp.store.decisions import Action, Decision
+from gateway.whatsapp.store.outbox import Outbox
+from gateway.whatsapp.store.phones import IncidentKind
+from gateway.whatsapp.store.store import WhatsAppStore
 
 log = logging.getLogger(__name__)
 
-MOST_TURNS_AT_ONCE = 8
+MAX_TURNS_AT_ONCE = 8
 TURN_SECONDS = 45
 # A model on the owner's own machine has to be loaded first, and takes its calls one after another.
 LOCAL_TURN_SECONDS = 180
@@ -55,243 +64,232 @@ class Decider:
     def __init__(
         self,
         phone: str,
-        books: Books,
+        store: WhatsAppStore,
+        modes: Modes,
+        clock: Clock,
+        config: SettingsFile,
         home: Home,
         identity: Callable[[], Identity],
         loop: Loop,
-        notices: Notices,
+        post_codes: Callable[[Chat], Awaitable[None]],
+        report_lost_badge: Callable[[str, int], Awaitable[None]],
     ) -> None:
         self._phone = phone
-        self._books = books
+        self._store = store
+        self._modes = modes
+        self._clock = clock
+        self._config = config
         self._home = home
         self._identity = identity
         self._loop = loop
-        self._notices = notices
-        self._turns = Slots(MOST_TURNS_AT_ONCE, books.clock)
-        self._codes = CodeNotices(books, notices)
-
-    async def may_open(self, row: ListedChat, notification: Notification | None) -> bool:
-        books, phone = self._books, self._phone
-        if not (
-            await books.mode_of(phone, row.title, notification.jid if notification else None)
-        ).opens_chats:
-            return False
-        written_at = ages.row_written_at(row, notification, books.config().user.zone)
-        released = await books.backlog.is_released(phone, row)
-        if released is None and not await books.desks.is_surveyed(phone):
-            released = not policy.is_backlog(written_at, await books.ledger.met_at(phone) or row.seen_at)
-            if not released:
-                await books.backlog.add(phone, row)
-        if released is False:
-            return False
-        is_recent = written_at is not None and written_at > books.clock.now() - DAY
-        await books.backlog.note_opening(phone, row, dated=is_recent)
-        return True
-
-    async def awaits_owner(self, row: ListedChat) -> bool:
-        """Whether a chat with no badge is worth a look, because the owner may have answered in it."""
-        books, name = self._books, name_of(row.title)
-        chats = await books.ledger.chats({each.chat_id for each in await books.waiting_for_owner()})
-        is_waiting = any(chat.phone == self._phone and name_of(chat.title) == name for chat in chats.values())
-        return is_waiting and (await books.mode_of(self._phone, row.title)).opens_chats
-
-    async def own_up(self, row: ListedChat) -> None:
-        await self._notices.post(lost_badge_notice(row.title, None, self._books.language))
-
-    async def report_unopened(self, title: str, cause: Hindrance, *, has_badge: bool) -> None:
-        await self._notices.post(unopened_notice(title, cause, self._books.language, has_badge=has_badge))
-
-    async def note_read_only(self, chat: Chat, notice: str, *, had_box: bool) -> None:
-        if policy.shows_restriction(chat, notice, had_box=had_box):
-            await self._books.troubles.begin(self._phone, Subject.ACCOUNT)
-            await self._books.withdraw_sends(self._phone)
-
-    def camera(self, app: App) -> BubbleCamera:
-        return BubbleCamera(app, self._books.ledger)
+        self._post_codes = post_codes
+        self._post_lost_badge = report_lost_badge
+        self._turns = ModelCallLimit(MAX_TURNS_AT_ONCE, clock)
 
     async def consider(self, chat: Chat) -> None:
-        books = self._books
-        async with books.database.transaction():
-            batch = await read_batch(books, chat)
+        store = self._store
+        async with store.transaction():
+            batch = await read_batch(store, chat, self._config().whatsapp.business_texts)
             if batch is None:
                 return
-            if await books.mode_in(chat) is Mode.NEVER:
+            if await self._modes.mode_in(chat) is Mode.NEVER:
                 await self._report_lost_badge(batch)
                 return
-            await self._take_in(batch)
+            await self._prepare(batch)
             if not batch.waiting:
                 await self._close(batch, outdates_card=False)
                 return
-            situation = await situation_of(books, batch)
+            situation = await self._situation(batch)
         rule = policy.reason_to_only_report(situation)
-        ruling, thread = (rule, None) if rule else await self._ask_model(batch, situation)
-        async with books.database.transaction():
-            # The owner and the other chats' turns have had time to change things.
-            situation = await situation_of(books, batch)
-            decision = await self._carry_out(ruling, batch, situation, thread)
+        choice, thread = (rule, None) if rule else await self._ask_model(batch, situation)
+        async with store.transaction():
+            # While the model was working, the owner or another chat's decision may have changed things.
+            situation = await self._situation(batch)
+            decision = await self._carry_out(choice, batch, situation, thread)
             await self._record(batch, _with_attachments(decision, batch))
             keeps_card = policy.asks_nothing(situation) or await self._is_beside_card(batch, decision)
             await self._close(batch, outdates_card=not keeps_card)
 
+    async def _situation(self, batch: Batch) -> Situation:
+        mode = await self._modes.mode_in(batch.chat)
+        return await situation_of(self._store, batch, mode, self._config(), self._clock.now())
+
     async def _report_lost_badge(self, batch: Batch) -> None:
-        """A chat that is to stay closed came up all the same. Only the loss of its badge is reported."""
+        """A `never` chat opened by accident. The owner is only told that it has been marked as read."""
         if batch.news:
-            await self._notices.post(
-                lost_badge_notice(batch.chat.title, len(batch.news), self._books.language)
-            )
-        await self._books.ledger.mark_decided(batch.chat.id, batch.last_id)
+            await self._post_lost_badge(batch.chat.title, len(batch.news))
+        await self._store.chats.mark_decided(batch.chat.id, batch.last_id)
 
-    async def _take_in(self, batch: Batch) -> None:
-        """What follows from the messages whatever is decided. Doing it again after a crash does no harm."""
-        books, chat = self._books, batch.chat
+    async def _prepare(self, batch: Batch) -> None:
+        """Do what does not depend on the decision. It is safe to repeat after a crash."""
+        store, chat = self._store, batch.chat
         if batch.owners:
-            await books.cards.close_answered(chat.id, batch.owners[-1].id)
-        await books.cards.ask_again(chat.phone)
-        await self._codes.post_read(chat)
+            await store.cards.close_answered(chat.id, batch.owners[-1].id)
+        await store.cards.ask_again(chat.phone)
+        await self._post_codes(chat)
 
-    async def _ask_model(self, batch: Batch, situation: Situation) -> tuple[Verdict | Rule, Thread | None]:
-        """The model's verdict and what it was shown, or why there is none."""
-        books = self._books
+    async def _ask_model(
+        self, batch: Batch, situation: Situation
+    ) -> tuple[ThreadChoice | NoReplyReason, Thread | None]:
+        """The model's choice and the thread that it saw, or the reason why there is no choice."""
+        store = self._store
         try:
             thread = await self._thread(batch, situation)
             if not thread_turn.fits(thread.new):
-                return Rule.TOO_MUCH, None
+                return NoReplyReason.TOO_MUCH, None
             async with self._turns.take():
-                verdict = await self._decide_in_time(thread)
+                choice = await self._decide_in_time(thread)
         except DeskhandError as error:
             # The router announces its own pauses.
             if not (isinstance(error, EngineError) and error.failure is Failure.PAUSED):
-                await books.troubles.begin(self._phone, Subject.MODEL, detail=str(error))
-            return Rule.NO_MODEL, None
+                await store.incidents.begin(self._phone, IncidentKind.MODEL, detail=str(error))
+            return NoReplyReason.NO_MODEL, None
         except Exception:
-            # Left undecided, a chat that breaks its turn would break every round and never be reported.
+            # If it stayed undecided, this chat would break every round and never be reported.
             log.exception("A thread's turn failed")
-            return Rule.NO_DECISION, None
-        await books.troubles.end(self._phone, Subject.MODEL)
-        return verdict or Rule.NO_DECISION, thread
+            return NoReplyReason.NO_DECISION, None
+        await store.incidents.end(self._phone, IncidentKind.MODEL)
+        return choice or NoReplyReason.NO_DECISION, thread
 
-    async def _decide_in_time(self, thread: Thread) -> Verdict | None:
-        config = self._books.config()
+    async def _decide_in_time(self, thread: Thread) -> ThreadChoice | None:
+        config = self._config()
         pinned = config.whatsapp.model
         models = list(map(parse_model_id, filter(None, pinned))) or models_named_in(config.super_agent)
         is_local = any(model.provider == "ollama" for model in models)
         seconds = config.whatsapp.turn_seconds or (LOCAL_TURN_SECONDS if is_local else TURN_SECONDS)
         try:
-            return await self._books.clock.within(
-                seconds, thread_turn.decide(self._loop, thread, pinned, seconds)
-            )
+            return await self._clock.within(seconds, thread_turn.decide(self._loop, thread, pinned, seconds))
         except TimeoutError:
             raise DeskhandError(f"No model answered in {seconds:g} seconds (whatsapp.turn_seconds)") from None
 
     async def _thread(self, batch: Batch, situation: Situation) -> Thread:
-        books, chat = self._books, batch.chat
-        said = await as_said(books, batch)
+        store, chat = self._store, batch.chat
+        said = await thread_messages(store.outbox, batch)
         return Thread(
             new=[said[message.id] for message in batch.waiting],
             earlier=[said[message.id] for message in batch.messages if message.id < batch.waiting[0].id],
-            now=books.local_time(),
+            now=datetime.fromtimestamp(self._clock.now(), self._config().user.zone),
             identity=self._identity(),
-            language=books.language,
+            language=self._config().user.language,
             facts=await self._facts(),
-            note=await books.note_on(chat),
-            introduced=await has_written(books, chat),
+            note=await store.rules.note_on(chat),
+            introduced=await store.outbox.has_models_words(chat.id),
             on_card=[
-                Said(each.words, kind=each.kind, marks=each.marks) for each in await self._on_card(batch)
+                ThreadMessage(each.words, kind=each.kind, marks=each.marks)
+                for each in await self._on_card(batch)
             ],
             owner_was_asked=situation.owner_was_asked,
         )
 
-    async def _on_card(self, batch: Batch) -> list[Message]:
+    async def _on_card(self, batch: Batch) -> list[ChatMessage]:
         """The contact's earlier messages that a waiting card is about."""
-        card = await self._books.cards.waiting_in(batch.chat.id)
+        card = await self._store.cards.waiting_in(batch.chat.id)
         if not card:
             return []
-        return await self._books.decisions.written(card.chat_id, card.first_message, batch.waiting[0].id - 1)
+        return await self._store.decisions.written(card.chat_id, card.first_message, batch.waiting[0].id - 1)
 
     async def _is_beside_card(self, batch: Batch, decision: Decision) -> bool:
         """Whether both the model and the words say that the new messages are about something else."""
-        card = await self._books.cards.waiting_in(batch.chat.id)
+        card = await self._store.cards.waiting_in(batch.chat.id)
         if not card or decision.action not in (Action.REPLY, Action.LEAVE):
             return False
         asked = [message.text for message in await self._on_card(batch)]
-        return side_questions.are_beside(batch.waiting, "\n".join([*asked, card.proposal]))
+        return are_about_something_else(batch.waiting, "\n".join([*asked, card.proposal]))
 
     async def _carry_out(
-        self, ruling: Verdict | Rule, batch: Batch, situation: Situation, thread: Thread | None
+        self, choice: ThreadChoice | NoReplyReason, batch: Batch, situation: Situation, thread: Thread | None
     ) -> Decision:
         chat = batch.chat
         decision = Decision(chat.id, batch.waiting[0].id, batch.last_id, Action.REPORT)
-        read_only = Rule.READ_ONLY if chat.read_only else None
-        match ruling:
-            case Tell(summary, urgent):
+        read_only = NoReplyReason.READ_ONLY if chat.read_only else None
+        match choice:
+            case TellOwner(summary, urgent):
                 remark = summary[:_REMARK_LENGTH]
                 return replace(decision, action=Action.TELL, rule=read_only, remark=remark, urgent=urgent)
             case Leave(reason):
                 return replace(decision, action=Action.LEAVE, rule=read_only, remark=reason[:_REMARK_LENGTH])
-            case _ if read_only and not isinstance(ruling, Rule):
+            case _ if read_only and not isinstance(choice, NoReplyReason):
                 return replace(decision, rule=read_only)
-            case Answer(text) if thread:
+            case AnswerContact(text) if thread:
                 rule = await self._reason_to_withhold(situation, text, thread)
                 if rule is None:
                     return replace(decision, action=Action.REPLY, send_id=await self._queue(batch, text))
-                await self._raise_card(batch, Ask("", text), rule, await self._stop(batch, situation, rule))
+                await self._raise_card(
+                    batch, AskOwner("", text), rule, await self._send_stop_line(batch, situation, rule)
+                )
                 return replace(decision, action=Action.CARD, rule=rule)
-            case Ask() if thread:
-                rule, holding_id = await self._hold_the_line(batch, situation, ruling.holding_line, thread)
-                await self._raise_card(batch, ruling, rule, holding_id)
+            case AskOwner() if thread:
+                rule, holding_id = await self._send_holding_line(
+                    batch, situation, choice.holding_line, thread
+                )
+                await self._raise_card(batch, choice, rule, holding_id)
                 return replace(decision, action=Action.CARD, rule=rule)
-        return replace(decision, rule=ruling if isinstance(ruling, Rule) else Rule.NO_DECISION)
+        return replace(
+            decision, rule=choice if isinstance(choice, NoReplyReason) else NoReplyReason.NO_DECISION
+        )
 
-    async def _reason_to_withhold(self, situation: Situation, text: str, thread: Thread) -> Rule | None:
+    async def _reason_to_withhold(
+        self, situation: Situation, text: str, thread: Thread
+    ) -> NoReplyReason | None:
         facts = await self._facts()
         return policy.reason_to_withhold(situation, text, facts, thread.note, thread.known_words)
 
-    async def _hold_the_line(
+    async def _send_holding_line(
         self, batch: Batch, situation: Situation, line: str, thread: Thread
-    ) -> tuple[Rule | None, int | None]:
-        """Tell the contact that we are checking, once a question. Give the rule against it, and its send."""
-        card = await self._books.cards.waiting_in(batch.chat.id)
-        if not line or (card and await has_gone(self._books, card.holding_id)):
+    ) -> tuple[NoReplyReason | None, int | None]:
+        """Tell the contact once that we are checking. Return the reason against it, and the send's id."""
+        card = await self._store.cards.waiting_in(batch.chat.id)
+        if not line or (card and await self._store.outbox.may_have_gone(card.holding_id)):
             return None, None
         rule = await self._reason_to_withhold(situation, line, thread)
-        return rule, await (self._stop(batch, situation, rule) if rule else self._queue(batch, line))
+        return rule, await (
+            self._send_stop_line(batch, situation, rule) if rule else self._queue(batch, line)
+        )
 
-    async def _stop(self, batch: Batch, situation: Situation, rule: Rule) -> int | None:
-        """If the rule stops a loop, tell the contact once that a person will answer. Give that send."""
-        books = self._books
+    async def _send_stop_line(self, batch: Batch, situation: Situation, rule: NoReplyReason) -> int | None:
+        """If the rule stops a loop, tell the contact once that a person will answer. Return the send's id."""
+        store = self._store
         if rule not in policy.LOOP_RULES or policy.reason_to_send_nothing(situation):
             return None
-        if await was_stopped_today(books, batch.chat):
+        if await store.outbox.automatic_in_chat(batch.chat.id, self._clock.now() - DAY, key_prefix="stop:"):
             return None
         theirs = [message.text for message in batch.messages if message.author is Author.CONTACT]
         # The model answers in the contact's language, which a few short messages may not show.
         ours = [each.reply for each in situation.exchanges[-1:]]
-        return await self._queue(batch, holding_line("\n".join([*theirs, *ours]), books.language), "stop")
+        return await self._queue(
+            batch, holding_line("\n".join([*theirs, *ours]), self._config().user.language), "stop"
+        )
 
-    async def _raise_card(self, batch: Batch, ask: Ask, rule: Rule | None, holding_id: int | None) -> None:
-        await self._books.cards.add(
+    async def _raise_card(
+        self, batch: Batch, ask: AskOwner, rule: NoReplyReason | None, holding_id: int | None
+    ) -> None:
+        await self._store.cards.add(
             batch.chat.id,
             batch.waiting[0].id,
             batch.last_id,
             reason=ask.reason[:_REMARK_LENGTH],
             rule=rule,
-            proposal="" if flaw_in_form(ask.proposal) else ask.proposal,
-            hold=Rule.WANTS_PERSON if ask.wants_person else rule if rule in policy.LOOP_RULES else None,
+            proposal="" if violation_of_form(ask.proposal) else ask.proposal,
+            hold=NoReplyReason.WANTS_PERSON
+            if ask.wants_person
+            else rule
+            if rule in policy.LOOP_RULES
+            else None,
             holding_id=holding_id,
         )
 
     async def _queue(self, batch: Batch, text: str, purpose: str = "reply") -> int:
-        books, chat = self._books, batch.chat
-        if not await is_introduced(books, chat):
-            text = disclosed(text, books.language)
+        store, chat = self._store, batch.chat
+        if not await store.outbox.shows_automatic(chat.id):
+            text = with_signature(text, self._config().user.language)
         key = f"{purpose}:{chat.id}:{batch.last_id}"
-        send = await books.outbox.queue(
+        send = await store.outbox.queue(
             chat, text, key=key, ordered_by=OrderedBy.ASSISTANT, after_message=batch.last_id
         )
         return send.id
 
     async def _record(self, batch: Batch, decision: Decision) -> None:
-        decisions = self._books.decisions
+        decisions = self._store.decisions
         if batch.overtaken and batch.overtaken.reported_at is None:
             await decisions.remove(batch.overtaken)
         await decisions.add(decision)
@@ -300,26 +298,156 @@ class Decider:
         )
 
     async def _close(self, batch: Batch, outdates_card: bool) -> None:
-        books = self._books
-        if card := await books.cards.waiting_in(batch.chat.id):
-            await books.cards.follow(card, batch.last_id, outdates_card)
-        await books.backlog.note_read(batch.chat)
-        await books.ledger.mark_decided(batch.chat.id, batch.last_id)
+        store = self._store
+        if card := await store.cards.waiting_in(batch.chat.id):
+            await store.cards.follow(card, batch.last_id, outdates_card)
+        await store.backlog.note_read(batch.chat)
+        await store.chats.mark_decided(batch.chat.id, batch.last_id)
 
     async def _facts(self) -> str:
-        """As they are now. While the file cannot be read, nothing counts as published."""
+        """The public facts as they are now. While the file cannot be read, nothing counts as published."""
         try:
             facts = read_facts(self._home)
         except DeskhandError as error:
-            await self._books.troubles.begin(self._phone, Subject.FACTS, detail=str(error))
+            await self._store.incidents.begin(self._phone, IncidentKind.FACTS, detail=str(error))
             return ""
-        await self._books.troubles.end(self._phone, Subject.FACTS)
+        await self._store.incidents.end(self._phone, IncidentKind.FACTS)
         return facts
 
 
 def _with_attachments(decision: Decision, batch: Batch) -> Decision:
-    """Whatever became of the typed words, a voice note beside them still awaits the owner."""
+    """Whatever was decided about the typed messages, a voice note among them still waits for the owner."""
     if decision.rule or decision.action is Action.CARD or not policy.unread_by_model(batch.waiting):
         return decision
     action = Action.REPORT if decision.action is Action.LEAVE else decision.action
-    return replace(decision, action=action, rule=Rule.ATTACHMENT)
+    return replace(decision, action=action, rule=NoReplyReason.ATTACHMENT)
+
+
+LONGEST_WAIT_SECONDS = 2.5
+"""WhatsApp raises no notification while it is in front, so after this long the round looks at it again."""
+MAX_WAITS = 4
+"""How often a round waits for one decision. Then it ends, and gives the screen back to the owner."""
+SLOT_SECONDS = 5.0
+
+
+class ModelCallLimit:
+    """A limit on model calls at once. A slow call frees its slot, so that it does not block others.
+
+    At most twice the limit ever run, because more would overload a small server that is only busy.
+    """
+
+    def __init__(self, count: int, clock: Clock) -> None:
+        self._clock = clock
+        self._recent = asyncio.Semaphore(count)
+        self._all = asyncio.Semaphore(2 * count)
+
+    @asynccontextmanager
+    async def take(self) -> AsyncIterator[None]:
+        async with self._all:
+            await self._recent.acquire()
+            timer = asyncio.create_task(self._clock.wait(asyncio.Event(), SLOT_SECONDS))
+            timer.add_done_callback(lambda _: self._recent.release())
+            try:
+                yield
+            finally:
+                timer.cancel()
+
+
+class DecisionObserver(Protocol):
+    async def decided(self, chat: Chat) -> None:
+        """A decision has been stored."""
+
+    async def delayed(self, chat: Chat) -> None:
+        """More messages were read in a chat, and they have to wait for its decision in progress."""
+
+
+class DecisionTasks:
+    """The decisions in progress: one at a time in a chat, and all chats at once. They outlive a round."""
+
+    def __init__(
+        self,
+        chats: Chats,
+        outbox: Outbox,
+        consider: Callable[[Chat], Awaitable[None]],
+        observer: DecisionObserver | None = None,
+    ) -> None:
+        self._chats = chats
+        self._outbox = outbox
+        self._consider = consider
+        """Decides on a chat's undecided messages, marks them decided, and queues any reply."""
+        self._observer = observer
+        self._background = Background()
+        self._running = 0
+        self._deciding: set[int] = set()
+        self._have_news: set[int] = set()
+        self._waits: Counter[int] = Counter()
+        self._error: Exception | None = None
+        self.made = asyncio.Event()
+        """Set each time that a decision ends."""
+        self.idle = asyncio.Event()
+        self.idle.set()
+
+    def is_deciding(self, chat_id: int | None) -> bool:
+        """Whether the chat's decision is in progress, and no wait for a decision has run out since."""
+        return chat_id in self._deciding and not self._waits[chat_id]
+
+    def start(self, chat: Chat) -> None:
+        self._have_news.add(chat.id)
+        if chat.id not in self._deciding:
+            self._deciding.add(chat.id)
+            self._spawn(self._decide(chat.id))
+        elif self._observer:
+            self._spawn(self._observer.delayed(chat))
+
+    async def wait(self, clock: Clock) -> bool:
+        """Wait a moment for `made`. False, at once, if no decision is worth waiting for."""
+        awaited = {chat_id for chat_id in self._deciding if self._waits[chat_id] < MAX_WAITS}
+        if awaited and not await clock.wait(self.made, LONGEST_WAIT_SECONDS):
+            self._waits.update(awaited & self._deciding)
+        return bool(awaited)
+
+    async def wait_for_prompt_ones(self, clock: Clock) -> None:
+        """Wait for quick decisions, so that one digest has them all. Slow ones are reported later."""
+        self.made.clear()
+        while await self.wait(clock):
+            self.made.clear()
+
+    def raise_failure(self) -> None:
+        """Raise the first error since the last call. Its chat is still undecided."""
+        error, self._error = self._error, None
+        if error:
+            raise error
+
+    async def abandon(self) -> None:
+        await self._background.stop()
+        self.idle.set()
+
+    def _spawn(self, work: TaskBody) -> None:
+        self._running += 1
+        self.idle.clear()
+        self._background.start(work).add_done_callback(self._note_end)
+
+    def _note_end(self, task: asyncio.Task[None]) -> None:
+        if not task.cancelled() and isinstance(error := task.exception(), Exception):
+            self._error = self._error or error
+        self._running -= 1
+        if not self._running:
+            self.idle.set()
+
+    async def _decide(self, chat_id: int) -> None:
+        try:
+            while chat_id in self._have_news:
+                self._have_news.remove(chat_id)
+                if await self._chats.undecided(chat_id):
+                    chat = await self._chats.chat(chat_id)
+                    await self._outbox.retire_stale(chat.phone)
+                    await self._consider(chat)
+                    if self._observer:
+                        await self._observer.decided(chat)
+                del self._waits[chat_id]
+        except Exception as error:
+            # Store the error before `made` is set, so that the waiting round raises it.
+            self._error = self._error or error
+        finally:
+            self._deciding.remove(chat_id)
+            self.made.set()

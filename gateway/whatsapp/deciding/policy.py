@@ -1,20 +1,36 @@
-"""Every rule about whether a chat is opened, a model is asked, and a reply may go."""
+"""The rules for automatic replies, as pure functions.
+
+In order: whether a model is asked and its reply may go, how old a message is, the guard on what a reply may
+say, and the lines that code writes to a contact.
+"""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime, tzinfo
 from enum import StrEnum
 
-from agent.clock import DAY, HOUR
-from gateway.whatsapp.deciding.guard import Flaw, flaw_in
-from gateway.whatsapp.deciding.loops import Exchange, goes_in_circles
-from gateway.whatsapp.deciding.notes import repeats_note
-from gateway.whatsapp.records import Chat, ChatKind, Message, OrderedBy, Send
+from agent.language import Language
+from agent.system.clock import DAY, HOUR
+from gateway.phone.notifications import Notification
+from gateway.text.codes import MASK
+from gateway.whatsapp.deciding.word_checks import QuestionAndReply, is_looping, repeats_note
+from gateway.whatsapp.model import (
+    Chat,
+    ChatKind,
+    ChatMessage,
+    ListedChat,
+    Mode,
+    NoReplyReason,
+    OrderedBy,
+    Send,
+)
 
 BACKLOG_SECONDS = HOUR
-STAND_BACK_SECONDS = 30 * 60
-MOST_IN_A_CHAT_AN_HOUR = 12
-MOST_IN_A_CHAT_A_DAY = 20
+OWNER_ACTIVE_SECONDS = 30 * 60
+MAX_IN_A_CHAT_AN_HOUR = 12
+MAX_IN_A_CHAT_A_DAY = 20
 
 _ACKNOWLEDGEMENT = re.compile(
     r"(?:(?:ok(?:ay|ey|i)?|k|thanks?|thank you|thx|ty|great|cool|perfect[oa]?|perfeito|got it|vale|dale|listo"
@@ -27,54 +43,8 @@ _SAYS_RESTRICTED = re.compile(
 )
 
 
-class Mode(StrEnum):
-    AUTO = "auto"
-    DRAFT = "draft"
-    WATCH = "watch"
-    NEVER = "never"
-
-    @property
-    def opens_chats(self) -> bool:
-        return self in (Mode.AUTO, Mode.DRAFT)
-
-
-class Rule(StrEnum):
-    """Why no automatic reply went. The guard's flaws are among them, under the same names."""
-
-    WATCHING = "watching"
-    UNINVITED = "uninvited"
-    GROUP = "group"
-    OWNER_ANSWERED = "owner_answered"
-    OWNER_ACTIVE = "owner_active"
-    MAYBE_GREETING = "maybe_greeting"
-    OWNER_HANDLING = "owner_handling"
-    WANTS_PERSON = "wants_person"
-    TOO_OLD = "too_old"
-    ATTACHMENT = "attachment"
-    NO_QUESTION = "no_question"
-    TOO_MUCH = "too_much"
-    NO_MODEL = "no_model"
-    NO_DECISION = "no_decision"
-    READ_ONLY = "read_only"
-    RESTRICTED = "restricted"
-    NOT_DIRECT = "not_direct"
-    DRAFT = "draft"
-    IN_A_ROW = "in_a_row"
-    """Only in rows that 0.1.0 stored."""
-    REPETITION = "repetition"
-    CHAT_CAP = "chat_cap"
-    HOURLY_CAP = "hourly_cap"
-    NOT_SENT = "not_sent"
-    EMPTY = "empty"
-    MARKUP = "markup"
-    LENGTH = "length"
-    ADDRESS = "address"
-    FIGURE = "figure"
-    NOTE = "note"
-
-
-LOOP_RULES = (Rule.REPETITION, Rule.CHAT_CAP)
-"""They stop a chat: the contact gets one holding line, and the owner a card that holds the chat."""
+LOOP_RULES = (NoReplyReason.REPETITION, NoReplyReason.CHAT_CAP)
+"""These stop the replies in a chat. The contact gets one holding line, and the owner gets a card."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -82,15 +52,15 @@ class Situation:
     """All that the rules know of a chat in which a contact has written."""
 
     chat: Chat
-    waiting: Sequence[Message]
+    waiting: Sequence[ChatMessage]
     """The contact's messages that this decision is about."""
     mode: Mode
     age: float | None
-    """Seconds since the last of them. None if it is from some earlier day."""
+    """Seconds since the last of those messages. None if we only know that it is from an earlier day."""
     owner_answered: bool
     seconds_since_owner: float | None
     owner_was_asked: bool
-    hold: Rule | None
+    hold: NoReplyReason | None
     """Why an open card keeps the assistant out of the chat."""
     restricted: bool
     replies_left_this_hour: int
@@ -98,10 +68,10 @@ class Situation:
     sent_this_hour: int = 0
     sent_this_day: int = 0
     """Automatic messages in this chat, in the last 24 hours."""
-    exchanges: Sequence[Exchange] = ()
-    """Those of the last 24 hours, since the owner last answered."""
+    exchanges: Sequence[QuestionAndReply] = ()
+    """What was answered automatically in the last 24 hours, since the owner last answered."""
     may_be_greeting: bool = False
-    """What is taken for the owner's last message may have been sent by WhatsApp Business itself."""
+    """The owner's last message may really be an automatic greeting from WhatsApp Business."""
 
 
 def mode_in_force(overall: str, own: Mode | None, resting: bool) -> Mode:
@@ -121,63 +91,69 @@ def shows_restriction(chat: Chat, notice: str, *, had_box: bool) -> bool:
     return bool(_SAYS_RESTRICTED.search(notice)) or (had_box and chat.kind is ChatKind.DIRECT)
 
 
-def reason_to_only_report(situation: Situation) -> Rule | None:
+def reason_to_only_report(situation: Situation) -> NoReplyReason | None:
     """Why the messages go to the owner without a model being asked. The first that applies is given."""
     since_owner, age = situation.seconds_since_owner, situation.age
     applies = {
-        Rule.GROUP: situation.chat.kind is ChatKind.GROUP,
-        Rule.OWNER_ANSWERED: situation.owner_answered,
-        Rule.WATCHING: not situation.mode.opens_chats,
-        Rule.UNINVITED: situation.chat.uninvited,
-        Rule.OWNER_ACTIVE: since_owner is not None and since_owner < STAND_BACK_SECONDS,
+        NoReplyReason.GROUP: situation.chat.kind is ChatKind.GROUP,
+        NoReplyReason.OWNER_ANSWERED: situation.owner_answered,
+        NoReplyReason.WATCHING: not situation.mode.opens_chats,
+        NoReplyReason.UNINVITED: situation.chat.uninvited,
+        NoReplyReason.OWNER_ACTIVE: since_owner is not None and since_owner < OWNER_ACTIVE_SECONDS,
     }
     if situation.hold:
         applies[situation.hold] = True
     applies |= {
-        Rule.TOO_OLD: age is None or age > DAY,
-        Rule.NO_QUESTION: asks_nothing(situation),
-        Rule.ATTACHMENT: bool(unread_by_model(situation.waiting))
+        NoReplyReason.TOO_OLD: age is None or age > DAY,
+        NoReplyReason.NO_QUESTION: asks_nothing(situation),
+        NoReplyReason.ATTACHMENT: bool(unread_by_model(situation.waiting))
         and not any(_has_words(message) for message in situation.waiting),
     }
     rule = _first(applies)
-    stands_back = rule in (Rule.OWNER_ANSWERED, Rule.OWNER_ACTIVE)
-    return Rule.MAYBE_GREETING if stands_back and situation.may_be_greeting else rule
+    is_left_to_owner = rule in (NoReplyReason.OWNER_ANSWERED, NoReplyReason.OWNER_ACTIVE)
+    return NoReplyReason.MAYBE_GREETING if is_left_to_owner and situation.may_be_greeting else rule
 
 
 def reason_to_withhold(
     situation: Situation, text: str, facts: str, note: str = "", said: str = ""
-) -> Rule | None:
+) -> NoReplyReason | None:
     """Why the model's reply or holding line may not go by itself. `said` is what the chat holds already."""
-    flaw = flaw_in(text, facts)
+    violation = violation_in(text, facts)
     heard = "\n".join(message.text for message in situation.waiting)
     is_auto = situation.mode is Mode.AUTO
     applies = {
-        Rule.REPETITION: is_auto and goes_in_circles(situation.exchanges, heard, text),
-        Rule.CHAT_CAP: is_auto
+        NoReplyReason.REPETITION: is_auto
+        and bool(situation.exchanges)
+        and is_looping(situation.exchanges, heard, text),
+        NoReplyReason.CHAT_CAP: is_auto
         and (
-            situation.sent_this_hour >= MOST_IN_A_CHAT_AN_HOUR
-            or situation.sent_this_day >= MOST_IN_A_CHAT_A_DAY
+            situation.sent_this_hour >= MAX_IN_A_CHAT_AN_HOUR
+            or situation.sent_this_day >= MAX_IN_A_CHAT_A_DAY
         ),
-        Rule.NOTE: flaw is not Flaw.LENGTH and repeats_note(text, note, f"{facts}\n{said}"),
-        **({Rule(flaw): True} if flaw else {}),
+        NoReplyReason.NOTE: violation is not GuardViolation.LENGTH
+        and bool(note)
+        and repeats_note(text, note, f"{facts}\n{said}"),
+        **({NoReplyReason(violation): True} if violation else {}),
     }
     return reason_to_send_nothing(situation, applies)
 
 
-def reason_to_send_nothing(situation: Situation, about_text: dict[Rule, bool] | None = None) -> Rule | None:
+def reason_to_send_nothing(
+    situation: Situation, about_text: dict[NoReplyReason, bool] | None = None
+) -> NoReplyReason | None:
     """Why no automatic message may go, even one that code wrote."""
     applies = {
-        Rule.READ_ONLY: situation.chat.read_only,
-        Rule.RESTRICTED: situation.restricted,
-        Rule.NOT_DIRECT: situation.chat.kind is not ChatKind.DIRECT,
+        NoReplyReason.READ_ONLY: situation.chat.read_only,
+        NoReplyReason.RESTRICTED: situation.restricted,
+        NoReplyReason.NOT_DIRECT: situation.chat.kind is not ChatKind.DIRECT,
         **(about_text or {}),
-        Rule.DRAFT: situation.mode is Mode.DRAFT,
-        Rule.HOURLY_CAP: situation.replies_left_this_hour <= 0,
+        NoReplyReason.DRAFT: situation.mode is Mode.DRAFT,
+        NoReplyReason.HOURLY_CAP: situation.replies_left_this_hour <= 0,
     }
     return reason_to_only_report(situation) or _first(applies)
 
 
-def unread_by_model(messages: Sequence[Message]) -> list[Message]:
+def unread_by_model(messages: Sequence[ChatMessage]) -> list[ChatMessage]:
     """Voice notes, calls and attachments without words. They are the owner's to answer."""
     return [
         each for each in messages if each.kind not in ("text", "sticker", "deleted") and not _has_words(each)
@@ -190,7 +166,7 @@ def may_still_go(send: Send, mode: Mode, restricted: bool) -> bool:
 
 
 def asks_nothing(situation: Situation) -> bool:
-    """Only emoji and stickers or, while the owner is being asked, an ok or a thanks."""
+    """True for only emoji and stickers. While a card waits, it is also true for an ok or a thanks."""
     for message in situation.waiting:
         words = " ".join(re.findall(r"\w+|[?？؟]", message.text.lower()))
         is_thanks = situation.owner_was_asked and len(words) < 60 and _ACKNOWLEDGEMENT.fullmatch(words)
@@ -201,9 +177,250 @@ def asks_nothing(situation: Situation) -> bool:
     return True
 
 
-def _has_words(message: Message) -> bool:
+def _has_words(message: ChatMessage) -> bool:
     return message.kind in _KINDS_WITH_WORDS and bool(re.search(r"[\w?？؟]", message.text))
 
 
-def _first(applies: dict[Rule, bool]) -> Rule | None:
+def _first(applies: dict[NoReplyReason, bool]) -> NoReplyReason | None:
     return next((rule for rule, holds in applies.items() if holds), None)
+
+
+_TIME_OF_DAY = re.compile(r"(?<![\d./])(\d{1,2})[:.h](\d\d)(?![./]?\d)")
+_HALF_OF_DAY = re.compile(r"(?<![a-z])([ap])\.?\s?m\b", re.IGNORECASE)
+
+
+def seconds_into_day(label: str | None) -> int | None:
+    """The time of day that a row or a bubble shows. None for a day's name or a date."""
+    found = _TIME_OF_DAY.search(label or "")
+    if not found or int(found[1]) > 23 or int(found[2]) > 59:
+        return None
+    hour = int(found[1])
+    if half := _HALF_OF_DAY.search(found.string):
+        hour = hour % 12 + (12 if half[1].lower() == "p" else 0)
+    return hour * 3600 + int(found[2]) * 60
+
+
+def row_written_at(row: ListedChat, notification: Notification | None, zone: tzinfo) -> float | None:
+    """When the row's last message came. None if we only know that it was before today."""
+    if notification:
+        times = [message.time_ms for message in notification.incoming] or [notification.when_ms]
+        if latest := max(time or 0 for time in times):
+            return latest / 1000
+    seconds = seconds_into_day(row.time)
+    if seconds is None:
+        return None if row.time else row.seen_at
+    hour, minute = divmod(seconds // 60, 60)
+    moment = datetime.fromtimestamp(row.seen_at, zone).replace(hour=hour, minute=minute, second=59)
+    return min(moment.timestamp(), row.seen_at)
+
+
+def written_at(message: ChatMessage) -> float:
+    return message.written_at or message.seen_at
+
+
+def written_before(message: ChatMessage, later: ChatMessage) -> float:
+    """When a message was written. It is worked out from a later bubble's time, so no time zone is needed."""
+    times = seconds_into_day(message.time), seconds_into_day(later.time)
+    if times[0] is None or times[1] is None or later.position < message.position:
+        return message.seen_at
+    gap = times[1] - times[0]
+    if gap < 0 or (message.earlier_day and not later.earlier_day):
+        gap += DAY
+    return min(written_at(later) - gap, message.seen_at)
+
+
+# The guard: an automatic message may have no figure, link or address that the owner has not published.
+
+MAX_REPLY_LENGTH = 2000
+
+_MARKUP = re.compile(
+    r"</?[a-z_][\w:-]*(?:\s[^<>]{0,200})?/?>|<\||\|>|◁|\[/?(?:think|thought|inst|tool_calls?)\]|```|\{\s*\"",
+    re.IGNORECASE,
+)
+_ADDRESS = re.compile(
+    r"://|\w@\w|\w\.[^\W\d_]{2}|[a-z0-9]。[a-z]{2}|\b(?:mailto|tel|sms|geo):\S", re.IGNORECASE
+)
+_AROUND_ADDRESS = ".,;:!?¡¿()[]<>\"'“”‘’«»*_~`"
+_FIGURE = re.compile(r"[0-9]+(?:[.,:][0-9]+)*")
+_FIGURES_IN_A_ROW = re.compile(rf"{_FIGURE.pattern}(?:[\s/()–-]{{1,3}}{_FIGURE.pattern})*")
+_CLOCK_FIGURE = re.compile(r"0?([0-9]{1,2})(?::00|(:[0-9]{2}))")
+
+
+class GuardViolation(StrEnum):
+    EMPTY = "empty"
+    MARKUP = "markup"
+    LENGTH = "length"
+    ADDRESS = "address"
+    FIGURE = "figure"
+
+
+def violation_of_form(text: str) -> GuardViolation | None:
+    """Why the text cannot be sent as a message, even if the owner approves it."""
+    if len(text) > MAX_REPLY_LENGTH:
+        return GuardViolation.LENGTH
+    plain = _plain(text)
+    if not plain.strip():
+        return GuardViolation.EMPTY
+    return GuardViolation.MARKUP if _MARKUP.search(plain) or MASK in plain else None
+
+
+def violation_in(text: str, facts: str) -> GuardViolation | None:
+    if violation := violation_of_form(text):
+        return violation
+    addresses, rest = _split(_plain(text).split())
+    # The owner may write a link in Markdown's brackets. A reply's words are taken whole.
+    known_addresses, known_rest = _split(re.split(r"\s|\]\(", _plain(facts)))
+    if not addresses <= known_addresses:
+        return GuardViolation.ADDRESS
+    known_runs = _runs(known_rest)
+    known = {figure for run in known_runs for figure in run}
+    for run in _runs(rest):
+        # Two published figures may form a range. Three or more could spell a phone number or a code.
+        if not set(run) <= known or (len(run) > 2 and not any(_within(run, each) for each in known_runs)):
+            return GuardViolation.FIGURE
+    return None
+
+
+def _plain(text: str) -> str:
+    """The text with nothing invisible in it, and the numerals of every script as ASCII digits."""
+    return "".join(map(_plain_character, unicodedata.normalize("NFKC", text)))
+
+
+def _plain_character(character: str) -> str:
+    category = unicodedata.category(character)
+    if category in ("Cf", "Mn", "Me"):
+        return ""
+    return f"{unicodedata.numeric(character, 0):.0f}" if category.startswith("N") else character
+
+
+def _split(words: list[str]) -> tuple[set[str], str]:
+    """The links and email addresses among the words, and the text without them."""
+    addresses = {word: _canonical_address(word) for word in words if _ADDRESS.search(word)}
+    return set(addresses.values()), " ".join("link" if word in addresses else word for word in words)
+
+
+def _canonical_address(word: str) -> str:
+    bare = re.sub(r"^(?:https?://|mailto:)?(?:www\.)?", "", word.strip(_AROUND_ADDRESS), flags=re.IGNORECASE)
+    host, _, path = bare.partition("/")
+    return f"{host.lower()}/{path.rstrip('/')}"
+
+
+def _runs(text: str) -> list[list[str]]:
+    return [list(map(_canonical_figure, _FIGURE.findall(run))) for run in _FIGURES_IN_A_ROW.findall(text)]
+
+
+def _canonical_figure(figure: str) -> str:
+    """09:00 is 9, and 12,50 is 12.50, since a reply may be in another language than the facts."""
+    time = _CLOCK_FIGURE.fullmatch(figure)
+    return time[1] + (time[2] or "") if time else figure.replace(",", ".")
+
+
+def _within(part: list[str], whole: list[str]) -> bool:
+    return f" {' '.join(part)} " in f" {' '.join(whole)} "
+
+
+# The signature and the holding line, which code writes in the contact's language.
+
+# A mention is not enough: "our shop assistant will call you" reads as the owner's own words.
+_INTRODUCES_ITSELF = re.compile(
+    r"\b(?:i['’]m|i am|this is|soy|sou|je suis|ich bin|sono) (?:\w+, )?"
+    r"(?:(?:\w+['’]s|an|the|el|la|su|un|una|o|a|um|uma|der|die) |l['’])?(?:\w+['’]s )?ass?ist[ae]nt"
+    r"|\bassistant here[,.:!]",
+    re.IGNORECASE,
+)
+
+
+def _words(listed: str) -> str:
+    return rf"\b(?:{listed.replace(' ', '|')})\b"
+
+
+# Each language's signature, and the words or letters that identify the language.
+# If two languages share a script, the more common one is first.
+_LANGUAGES = {
+    "en": (
+        "Automated assistant",
+        _words("hi hello thanks the you your we is are it and with will can to for yes i"),
+    ),
+    "es": (
+        "Asistente automático",
+        _words("hola gracias buen[oa]s el los las y con sí tu su le lo un una hoy muy puedo del") + "|[¡¿ñ]",
+    ),
+    "pt": (
+        "Assistente automático",
+        _words("olá oi obrigad[oa] bom boa você o os e é com sim seu sua um uma hoje vou às") + "|[ãõ]",
+    ),
+    "fr": (
+        "Assistant automatique",
+        _words("bonjour bonsoir salut merci je nous vous votre le les est et avec oui pour un une"),
+    ),
+    "de": (
+        "Automatischer Assistent",
+        _words("hallo guten danke ich wir sie der die das ist und mit ja für nicht bis") + "|ß",
+    ),
+    "it": (
+        "Assistente automatico",
+        _words("ciao buongiorno buonasera grazie il che è e di con sì per un una sono siamo oggi alle"),
+    ),
+    "nl": (
+        "Automatische assistent",
+        _words("hallo hoi bedankt dank ik wij we je het een is en met ja voor niet zijn van"),
+    ),
+    "id": ("Asisten otomatis", _words("halo selamat terima kasih saya kami anda yang dan dengan untuk akan")),
+    "tr": ("Otomatik asistan", _words("merhaba teşekkürler evet bir ve için size") + "|[ğş]|(?-i:ı)"),
+    "ru": ("Автоматический помощник", "[а-яё]"),
+    "uk": ("Автоматичний помічник", "[а-яіїєґ]"),
+    "ar": ("مساعد آلي", "[\u0621-\u064a]"),
+    "fa": ("دستیار خودکار", "[\u0621-\u064aپچژگکی]"),
+    "ur": ("خودکار معاون", "[\u0621-\u064aپچژگکیٹڈڑںھہے]"),
+    "he": ("עוזר אוטומטי", "[\u05d0-\u05ea]"),
+    "hi": ("स्वचालित सहायक", "[\u0900-\u097f]"),
+    "th": ("ผู้ช่วยอัตโนมัติ", "[\u0e01-\u0e5b]"),
+    "zh": ("自动助手", "[\u4e00-\u9fff]"),
+    "ja": ("自動アシスタント", "[\u3041-\u30ff\u4e00-\u9fff]"),
+    "ko": ("자동 비서", "[\uac00-\ud7a3]"),
+}
+_HOLDING_LINES = {
+    "en": "I am passing this chat on to a person, who will answer you here.",
+    "es": "Paso esta conversación a una persona, que le responderá por aquí.",
+    "pt": "Vou passar esta conversa para uma pessoa, que vai responder por aqui.",
+    "fr": "Je transmets cette conversation à une personne, qui vous répondra ici.",
+    "de": "Ich gebe diesen Chat an eine Person weiter, die Ihnen hier antwortet.",
+    "it": "Passo questa conversazione a una persona, che le risponderà qui.",
+    "nl": "Ik geef dit gesprek door aan een persoon, die je hier antwoordt.",
+    "id": "Saya teruskan percakapan ini kepada seseorang yang akan membalas Anda di sini.",
+    "tr": "Bu sohbeti, size buradan yanıt verecek bir kişiye iletiyorum.",
+    "ru": "Передаю этот чат человеку, он ответит вам здесь.",
+    "uk": "Передаю цей чат людині, яка відповість вам тут.",
+    "ar": "سأحوّل هذه المحادثة إلى شخص سيرد عليك هنا.",
+    "fa": "این گفتگو را به یک نفر می‌سپارم که همین‌جا به شما پاسخ می‌دهد.",
+    "ur": "یہ گفتگو ایک فرد کو بھیجی جا رہی ہے جو آپ کو یہیں جواب دے گا۔",
+    "he": "השיחה מועברת לאדם שיענה לך כאן.",
+    "hi": "यह बातचीत एक व्यक्ति को भेजी जा रही है, जो आपको यहीं जवाब देंगे।",
+    "th": "ขอส่งต่อแชทนี้ให้เจ้าหน้าที่ ซึ่งจะตอบคุณที่นี่",
+    "zh": "我会把这段对话转给真人，对方会在这里回复您。",
+    "ja": "このチャットを担当者に引き継ぎます。こちらでお返事します。",
+    "ko": "이 대화를 담당자에게 전달합니다. 여기에서 답변드리겠습니다.",
+}
+_BEFORE_SIGNATURE = "\n\n🤖 "
+
+
+def holding_line(chat_text: str, owners_language: Language) -> str:
+    """For a chat that a loop rule has stopped."""
+    return _HOLDING_LINES[_language_of(chat_text, owners_language)]
+
+
+def without_signature(text: str) -> str:
+    return text.partition(_BEFORE_SIGNATURE)[0]
+
+
+def with_signature(text: str, owners_language: Language) -> str:
+    """Sign a chat's first automatic message, unless it already says that an assistant wrote it."""
+    if _INTRODUCES_ITSELF.search(text):
+        return text
+    language = _language_of(text, owners_language)
+    return f"{text}{_BEFORE_SIGNATURE}{_LANGUAGES[language][0]}"
+
+
+def _language_of(text: str, owners_language: Language) -> str:
+    signs = {name: len(re.findall(sign, text, re.IGNORECASE)) for name, (_, sign) in _LANGUAGES.items()}
+    return max(signs, key=lambda name: (signs[name], name == owners_language))

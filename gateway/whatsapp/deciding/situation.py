@@ -1,22 +1,169 @@
-"""Gathering, from the record, what the policy and the model need to know of one chat."""
+"""Reading from the store what the rules need to know about a chat.
 
+`Modes` gives the mode in force and what it allows. `read_batch` and `situation_of` give the undecided
+messages and the facts around them.
+"""
+
+from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
+from typing import TYPE_CHECKING
 
-from agent.clock import DAY, HOUR
-from gateway.whatsapp.books.books import Books
-from gateway.whatsapp.books.decisions import Decision
-from gateway.whatsapp.books.troubles import Subject
-from gateway.whatsapp.deciding import ages
-from gateway.whatsapp.deciding.loops import Exchange
-from gateway.whatsapp.deciding.policy import Situation
-from gateway.whatsapp.deciding.signature import undisclosed
-from gateway.whatsapp.deciding.thread_turn import Said, Source
-from gateway.whatsapp.records import Author, Chat, Message, SendState
-from gateway.whatsapp.text import comparable
+from agent.system.clock import DAY, HOUR, Clock
+from gateway.phone.notifications import Notification
+from gateway.phone.settings import PhoneSettings
+from gateway.whatsapp.deciding import policy
+from gateway.whatsapp.deciding.policy import (
+    Situation,
+    row_written_at,
+    seconds_into_day,
+    without_signature,
+    written_at,
+    written_before,
+)
+from gateway.whatsapp.deciding.thread_turn import OwnerTextSource, ThreadMessage
+from gateway.whatsapp.deciding.word_checks import QuestionAndReply
+from gateway.whatsapp.model import (
+    Author,
+    Chat,
+    ChatMessage,
+    ChatRule,
+    ListedChat,
+    Mode,
+    SendState,
+    SendStep,
+    comparable,
+    name_of,
+)
+from gateway.whatsapp.settings import SettingsFile, SettingsView
+from gateway.whatsapp.store.chats import Chats
+from gateway.whatsapp.store.decisions import Decision
+from gateway.whatsapp.store.old_rules import has_old_rules, move_old_rules
+from gateway.whatsapp.store.outbox import Outbox
+from gateway.whatsapp.store.phones import IncidentKind
+from gateway.whatsapp.store.previews import MessagePreview
+
+if TYPE_CHECKING:
+    from gateway.whatsapp.store.store import WhatsAppStore
+
+
+class Modes:
+    """Whether a chat may be opened, reported or written to, under the owner's modes."""
+
+    def __init__(self, store: "WhatsAppStore", clock: Clock, config: SettingsFile) -> None:
+        self._store = store
+        self._clock = clock
+        self._config = config
+
+    async def upgrade_old_rules(self) -> None:
+        if await has_old_rules(self._store.database):
+            await move_old_rules(self._store.chats, self._overall_mode)
+            await self._drop_unreported()
+
+    async def may_open(self, phone: str, row: ListedChat, notification: Notification | None) -> bool:
+        store = self._store
+        if not (await self.mode_of(phone, row.title, notification.jid if notification else None)).opens_chats:
+            return False
+        written_at = row_written_at(row, notification, self._config().user.zone)
+        released = await store.backlog.is_released(phone, row)
+        if released is None and not await store.counters.is_surveyed(phone):
+            released = not policy.is_backlog(written_at, await store.chats.met_at(phone) or row.seen_at)
+            if not released:
+                await store.backlog.add(phone, row)
+        if released is False:
+            return False
+        is_recent = written_at is not None and written_at > self._clock.now() - DAY
+        await store.backlog.note_opening(phone, row, dated=is_recent)
+        return True
+
+    async def awaits_owner(self, phone: str, row: ListedChat) -> bool:
+        """Whether a chat with no badge is worth a look, because the owner may have answered in it."""
+        store, name = self._store, name_of(row.title)
+        chats = await store.chats.by_id({each.chat_id for each in await store.waiting_for_owner()})
+        is_waiting = any(chat.phone == phone and name_of(chat.title) == name for chat in chats.values())
+        return is_waiting and (await self.mode_of(phone, row.title)).opens_chats
+
+    async def note_read_only(self, chat: Chat, notice: str, *, had_box: bool) -> None:
+        if policy.shows_restriction(chat, notice, had_box=had_box):
+            await self._store.incidents.begin(chat.phone, IncidentKind.ACCOUNT)
+            await self.withdraw_sends(chat.phone)
+
+    def is_quiet(self) -> bool:
+        settings = self._config().whatsapp
+        return bool(settings.quiet_hours) and settings.is_quiet_at(
+            datetime.fromtimestamp(self._clock.now(), self._config().user.zone).time()
+        )
+
+    async def mode_in(self, chat: Chat) -> Mode:
+        """The mode in force in a chat that is on record."""
+        return self._in_force(await self._store.rules.mode_in(chat, self._overall_mode))
+
+    async def mode_of(self, phone: str, title: str, jid: str | None = None) -> Mode:
+        """The mode in force for a row, a notification or an alert: the strictest that it may have.
+
+        This also stores a notification's jid, so that the chat can be recognised after a rename.
+        """
+        if jid:
+            await self._store.identities.hear(phone, title, jid)
+        return self._in_force(await self._store.rules.mode_of(phone, title, jid, self._overall_mode))
+
+    async def is_unreported(self, phone: str, preview: MessagePreview) -> bool:
+        """Whether a message that was seen from outside may be from a `never` chat."""
+        rules, title = self._store.rules, preview.title
+        if preview.written_at is not None:
+            # It is from a notification, which has the exact title. Its jid has been checked already.
+            return any(
+                each.mode is Mode.NEVER and each.may_cover(title, None)
+                for each in await rules.on_phone(phone)
+            )
+        return await rules.may_be_never(phone, title) or await rules.may_name_never(
+            phone, title, preview.text
+        )
+
+    async def is_watched(self, phone: str, title: str) -> bool:
+        """Whether the owner put this chat itself in `watch`."""
+        modes = {rule.mode for rule in await self._store.rules.possible(phone, title)}
+        return Mode.WATCH in modes and Mode.NEVER not in modes
+
+    async def set_rule(self, rule: ChatRule, *, mode_is_chosen: bool) -> None:
+        async with self._store.transaction():
+            await self._store.rules.put(rule)
+            if rule.chat_id and mode_is_chosen:
+                chat = await self._store.chats.chat(rule.chat_id)
+                await self._store.identities.settle(chat, await self._store.rules.of_chat(chat))
+            if rule.mode is Mode.NEVER:
+                await self._drop_unreported()
+
+    async def _drop_unreported(self) -> None:
+        """Erase the words of `never` chats that were seen from outside."""
+        for phone, title in await self._store.backlog.titles():
+            if await self._store.rules.may_be_never(phone, title):
+                await self._store.backlog.erase_words(phone, title)
+
+    @property
+    def _overall_mode(self) -> Mode:
+        return Mode(self._config().whatsapp.mode)
+
+    async def opens_any_chat(self) -> bool:
+        modes = [None, *(rule.mode for rule in await self._store.rules.all())]
+        return any(self._in_force(mode).opens_chats for mode in modes)
+
+    async def withdraw_sends(self, phone: str) -> None:
+        """Withdraw the waiting sends that the rules no longer allow."""
+        async with self._store.transaction():
+            restricted = await self._store.incidents.has(phone, IncidentKind.ACCOUNT)
+            for send in await self._store.outbox.unfinished(phone):
+                chat = await self._store.chats.chat(send.chat_id) if send.chat_id else None
+                mode = await self.mode_in(chat) if chat else self._in_force(None)
+                if send.step is SendStep.WAITING and not policy.may_still_go(send, mode, restricted):
+                    await self._store.outbox.finish(send, SendState.EXPIRED)
+
+    def _in_force(self, own: Mode | None) -> Mode:
+        settings = self._config().whatsapp
+        return policy.mode_in_force(settings.mode, own, resting=settings.paused or self.is_quiet())
+
 
 _CONTEXT_MESSAGES = 12
-_MAY_HAVE_GONE = "state IN ('queued', 'sent', 'pending', 'unknown')"
-_IS_APPROVED_DRAFT = "EXISTS (SELECT 1 FROM cards WHERE send_id = sends.id AND NOT owners_words)"
 # Bubbles show whole minutes.
 _BUBBLE_TIME_ERROR = 60
 
@@ -26,164 +173,111 @@ class Batch:
     """A chat's undecided messages, as they stood at one moment."""
 
     chat: Chat
-    messages: list[Message]
+    messages: list[ChatMessage]
     """The undecided messages, plus a few earlier ones from either side."""
-    news: list[Message]
-    """The contact's undecided ones."""
-    waiting: list[Message]
-    """The news, after any messages whose reply it overtook."""
-    owners: list[Message]
-    """Those that the owner typed."""
+    news: list[ChatMessage]
+    """The contact's undecided messages."""
+    waiting: list[ChatMessage]
+    """The messages to answer: `news`, plus earlier ones whose reply was dropped because of it."""
+    owners: list[ChatMessage]
+    """The messages that the owner typed."""
     overtaken: Decision | None
+    """The previous decision, if its reply was dropped because a newer message came."""
 
     @property
     def last_id(self) -> int:
         return self.messages[-1].id
 
 
-async def read_batch(books: Books, chat: Chat) -> Batch | None:
-    undecided = await books.ledger.undecided(chat.id)
+async def read_batch(store: "WhatsAppStore", chat: Chat, business_texts: Sequence[str]) -> Batch | None:
+    undecided = await store.chats.undecided(chat.id)
     if not undecided:
         return None
     waiting = news = [message for message in undecided if message.author is Author.CONTACT]
-    overtaken = await books.decisions.latest(chat.id)
-    if overtaken and overtaken.send_id and await _is_superseded(books, overtaken.send_id):
-        waiting = await books.decisions.written(chat.id, overtaken.first_message, undecided[-1].id)
+    overtaken = await store.decisions.latest(chat.id)
+    if (
+        overtaken
+        and overtaken.send_id
+        and (await store.outbox.get(overtaken.send_id)).state is SendState.SUPERSEDED
+    ):
+        waiting = await store.decisions.written(chat.id, overtaken.first_message, undecided[-1].id)
     else:
         overtaken = None
-    messages = await books.ledger.recent(chat.id, len(undecided) + len(waiting) + _CONTEXT_MESSAGES)
-    automatic = {comparable(text) for text in books.config().whatsapp.business_texts}
+    messages = await store.chats.recent(chat.id, len(undecided) + len(waiting) + _CONTEXT_MESSAGES)
+    automatic = {comparable(text) for text in business_texts}
     owners = [
         each for each in messages if each.author is Author.OWNER and comparable(each.text) not in automatic
     ]
     return Batch(chat, messages, news, waiting, owners, overtaken)
 
 
-async def situation_of(books: Books, batch: Batch) -> Situation:
-    chat, latest, now = batch.chat, batch.waiting[-1], books.clock.now()
-    card = await books.cards.waiting_in(chat.id)
-    owner_wrote_at = await _owner_wrote_at(books, batch)
-    undated = latest.written_at is None and await books.backlog.is_undated(chat)
-    this_hour = await _count_replies(books, "phone = ? AND changed_at > ?", chat.phone, now - HOUR)
-    here_since = "chat_id = ? AND changed_at > ?"
+async def situation_of(
+    store: "WhatsAppStore", batch: Batch, mode: Mode, settings: SettingsView, now: float
+) -> Situation:
+    chat, latest, outbox = batch.chat, batch.waiting[-1], store.outbox
+    card = await store.cards.waiting_in(chat.id)
+    owner_wrote_at = await _owner_wrote_at(store.chats, batch)
+    undated = latest.written_at is None and await store.backlog.is_undated(chat)
+    this_hour = await outbox.automatic_on_phone(chat.phone, now - HOUR)
+    answered = await outbox.answered_automatically(
+        chat.id, now - DAY, batch.owners[-1].id if batch.owners else 0
+    )
     return Situation(
         chat=chat,
         waiting=batch.waiting,
-        mode=await books.mode_in(chat),
-        age=None if undated else now - ages.written_at(latest),
+        mode=mode,
+        age=None if undated else now - written_at(latest),
         owner_answered=any(message.id > latest.id for message in batch.owners),
         seconds_since_owner=None if owner_wrote_at is None else now - owner_wrote_at,
         owner_was_asked=card is not None,
         hold=card.hold_at(now) if card else None,
-        restricted=await books.troubles.has(chat.phone, Subject.ACCOUNT),
-        sent_this_hour=await _count_replies(books, here_since, chat.id, now - HOUR),
-        sent_this_day=await _count_replies(books, here_since, chat.id, now - DAY),
-        exchanges=await _exchanges(books, batch),
-        replies_left_this_hour=books.config().whatsapp.replies_per_hour - this_hour,
-        may_be_greeting=_may_be_greeting(books, batch),
+        restricted=await store.incidents.has(chat.phone, IncidentKind.ACCOUNT),
+        sent_this_hour=await outbox.automatic_in_chat(chat.id, now - HOUR),
+        sent_this_day=await outbox.automatic_in_chat(chat.id, now - DAY),
+        exchanges=[QuestionAndReply(question, without_signature(reply)) for question, reply in answered],
+        replies_left_this_hour=settings.whatsapp.replies_per_hour - this_hour,
+        may_be_greeting=_may_be_greeting(settings.phones.get(chat.phone), batch),
     )
 
 
-async def is_introduced(books: Books, chat: Chat) -> bool:
-    return bool(await _count_replies(books, "chat_id = ? AND state IN ('sent', 'pending')", chat.id))
+async def thread_messages(outbox: Outbox, batch: Batch) -> dict[int, ThreadMessage]:
+    """The batch's messages by id, each with its true author.
 
+    The store marks all that the outbox sent as Deskhand's, even what the owner wrote or approved.
+    """
+    is_draft = await outbox.sent_for_owner(batch.chat.id, batch.messages[0].id)
 
-async def has_gone(books: Books, send_id: int | None) -> bool:
-    """Whether an automatic message has reached its chat, or still may."""
-    return bool(await _count_replies(books, "id = ?", send_id))
-
-
-async def was_stopped_today(books: Books, chat: Chat) -> bool:
-    """Whether the contact has had the line that says that the chat now waits for the owner."""
-    since = books.clock.now() - DAY
-    return bool(
-        await _count_replies(books, "chat_id = ? AND changed_at > ? AND key LIKE 'stop:%'", chat.id, since)
-    )
-
-
-async def has_written(books: Books, chat: Chat) -> bool:
-    """Whether any of the model's words may be in the chat, sent automatically or approved."""
-    found = await books.database.one(
-        f"""SELECT 1 FROM sends WHERE chat_id = ? AND {_MAY_HAVE_GONE}
-            AND (ordered_by = 'assistant' OR {_IS_APPROVED_DRAFT})""",
-        [chat.id],
-    )
-    return found is not None
-
-
-async def as_said(books: Books, batch: Batch) -> dict[int, Said]:
-    """The batch's messages by id, each with its true author. All that the outbox sent is stored as ours."""
-    rows = await books.database.all(
-        f"""SELECT message_id, {_IS_APPROVED_DRAFT} FROM sends
-            WHERE chat_id = ? AND ordered_by = 'owner' AND message_id >= ?""",
-        [batch.chat.id, batch.messages[0].id],
-    )
-    is_draft = {row[0]: bool(row[1]) for row in rows}
-
-    def said(message: Message) -> Said:
+    def said(message: ChatMessage) -> ThreadMessage:
         author, source = message.author, None
         if message.id in is_draft:
-            author, source = Author.OWNER, Source.DRAFT if is_draft[message.id] else None
+            author, source = Author.OWNER, OwnerTextSource.DRAFT if is_draft[message.id] else None
         elif author is Author.OWNER and message not in batch.owners:
-            source = Source.BUSINESS
-        return Said(message.words, author, message.kind, message.quoted, source, message.marks)
+            source = OwnerTextSource.BUSINESS
+        return ThreadMessage(message.words, author, message.kind, message.quoted, source, message.marks)
 
     return {message.id: said(message) for message in (*batch.waiting, *batch.messages)}
 
 
-async def _exchanges(books: Books, batch: Batch) -> list[Exchange]:
-    rows = await books.database.all(
-        f"""SELECT sends.text, (SELECT group_concat(text, char(10)) FROM chat_messages
-                                WHERE chat_id = :chat AND author = 'contact'
-                                AND id BETWEEN first_message AND last_message)
-            FROM sends JOIN decisions ON send_id = sends.id
-            WHERE sends.chat_id = :chat AND changed_at > :since AND {_MAY_HAVE_GONE}
-            AND last_message > :owners
-            AND sends.id > (SELECT coalesce(max(id), 0) FROM sends
-                            WHERE chat_id = :chat AND ordered_by = 'owner')
-            ORDER BY sends.id""",
-        {
-            "chat": batch.chat.id,
-            "since": books.clock.now() - DAY,
-            "owners": batch.owners[-1].id if batch.owners else 0,
-        },
-    )
-    return [Exchange(row[1] or "", undisclosed(row[0])) for row in rows]
-
-
-def _may_be_greeting(books: Books, batch: Batch) -> bool:
+def _may_be_greeting(phone: PhoneSettings | None, batch: Batch) -> bool:
     """Whether, on a Business phone, the owner's last bubble came at once after the contact's opening one."""
-    phone = books.config().phones.get(batch.chat.phone)
     if not (phone and phone.is_business and batch.owners):
         return False
     bubble = batch.owners[-1]
     before = [each for each in batch.messages if each.id < bubble.id and each.author is not Author.OWNER]
     if not before or before[-1] not in (batch.messages[0], batch.waiting[0]):
         return False
-    asked_at, answered_at = ages.seconds_into_day(before[-1].time), ages.seconds_into_day(bubble.time)
+    asked_at, answered_at = seconds_into_day(before[-1].time), seconds_into_day(bubble.time)
     return asked_at is None or answered_at is None or (answered_at - asked_at) % DAY <= _BUBBLE_TIME_ERROR
 
 
-async def _owner_wrote_at(books: Books, batch: Batch) -> float | None:
-    """When the owner last wrote in the chat, if that was since we met the phone."""
+async def _owner_wrote_at(chats: Chats, batch: Batch) -> float | None:
+    """When the owner last wrote in the chat, if that was after the phone was first connected."""
     latest = batch.waiting[-1]
     owners = [message for message in batch.owners if message.id < latest.id]
     if not owners:
         return None
     last = owners[-1]
-    moment = ages.written_before(last, latest)
-    met_at = await books.ledger.met_at(batch.chat.phone) or 0
+    moment = written_before(last, latest)
+    met_at = await chats.met_at(batch.chat.phone) or 0
     is_new = last.fresh or (last.time is not None and moment > met_at + _BUBBLE_TIME_ERROR)
     return moment if is_new else None
-
-
-async def _is_superseded(books: Books, send_id: int) -> bool:
-    return (await books.outbox.get(send_id)).state is SendState.SUPERSEDED
-
-
-async def _count_replies(books: Books, condition: str, *values: object) -> int:
-    row = await books.database.one(
-        f"SELECT count(*) FROM sends WHERE ordered_by = 'assistant' AND {_MAY_HAVE_GONE} AND {condition}",
-        values,
-    )
-    return int(row[0]) if row else 0

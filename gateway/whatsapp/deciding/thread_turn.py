@@ -1,4 +1,8 @@
-"""One thread, one turn. It needs a loop and nothing else: no phone and no database."""
+"""The model's turn on one thread: what it is shown, and the tools with which it chooses what to do.
+
+To add a tool, add a method to `_Choices` and a record to `ThreadChoice`, handle the record in
+`Decider._carry_out`, and describe it in prompts/channels/whatsapp.md. This module uses no phone and no store.
+"""
 
 import json
 import logging
@@ -9,33 +13,36 @@ from enum import StrEnum
 
 from agent.bundled import prompt
 from agent.channels import CHANNELS
-from agent.engines.base import ModelChoice, Origin
+from agent.engine import ModelChoice, Origin
 from agent.identity import Identity
-from agent.language import Language, Phrase
+from agent.language import Language, Text
 from agent.loop import Loop
 from agent.messages import UserMessage
-from agent.tools.tool import Context, Effect, Output, tool, tools_of
+from agent.system.errors import DeskhandError
+from agent.system.files import read_owner_file, write_private
+from agent.system.home import Home
+from agent.tool import Effect, Output, tool, tools_of
 from agent.transcript import Transcript
-from agent.turn import Ending, Turn
+from agent.turn import Context, Ending, Turn
 from gateway.text.codes import masked
 from gateway.text.markdown import in_whatsapp_marks
-from gateway.whatsapp.records import Author
+from gateway.whatsapp.model import Author
 
 log = logging.getLogger(__name__)
 
-MOST_NEW_MESSAGES = 30
-MOST_NEW_CHARACTERS = 6000
-MOST_EARLIER_MESSAGES = 8
+MAX_NEW_MESSAGES = 30
+MAX_NEW_CHARACTERS = 6000
+MAX_EARLIER_MESSAGES = 8
 _EARLIER_LENGTH = 300
-_MOST_ON_CARD = 4
+_MAX_ON_CARD = 4
 
 _CHANNEL = CHANNELS["whatsapp"]
 _SPEAKERS = {Author.CONTACT: "contact", Author.OWNER: "owner", Author.DESKHAND: "you"}
-_LANGUAGE = Phrase("English", "Spanish", "Portuguese")
+_LANGUAGE = Text("English", "this language's name, in English")
 _DONE = Output("Done.", ends_turn=True)
 
 
-class Source(StrEnum):
+class OwnerTextSource(StrEnum):
     """How a message in the owner's name came about, if they did not word it themselves."""
 
     DRAFT = "your draft, which they approved"
@@ -43,12 +50,12 @@ class Source(StrEnum):
 
 
 @dataclass(frozen=True)
-class Said:
+class ThreadMessage:
     text: str
     author: Author = Author.CONTACT
     kind: str = "text"
     quoted: str | None = None
-    source: Source | None = None
+    source: OwnerTextSource | None = None
     marks: tuple[str, ...] = ()
     """Whether it was forwarded or edited."""
 
@@ -57,17 +64,17 @@ class Said:
 class Thread:
     """All that the model may know. The chat's title is left out: it is the owner's private label."""
 
-    new: Sequence[Said]
+    new: Sequence[ThreadMessage]
     now: datetime
     identity: Identity
     language: Language = "en"
     facts: str = ""
     note: str = ""
-    earlier: Sequence[Said] = ()
+    earlier: Sequence[ThreadMessage] = ()
     introduced: bool = False
     """The model's words are in the chat already, as an automatic message or an approved draft."""
     owner_was_asked: bool = False
-    on_card: Sequence[Said] = ()
+    on_card: Sequence[ThreadMessage] = ()
     """The contact's messages that the owner has yet to answer."""
 
     @property
@@ -78,12 +85,12 @@ class Thread:
 
 
 @dataclass(frozen=True)
-class Answer:
+class AnswerContact:
     text: str
 
 
 @dataclass(frozen=True)
-class Ask:
+class AskOwner:
     reason: str
     proposal: str = ""
     holding_line: str = ""
@@ -91,7 +98,7 @@ class Ask:
 
 
 @dataclass(frozen=True)
-class Tell:
+class TellOwner:
     summary: str
     urgent: bool
 
@@ -101,19 +108,19 @@ class Leave:
     reason: str
 
 
-Verdict = Answer | Ask | Tell | Leave
+ThreadChoice = AnswerContact | AskOwner | TellOwner | Leave
 
 
 class _Choices:
     """The turn's tools. They only note what the model chose."""
 
     def __init__(self) -> None:
-        self.made: list[Verdict] = []
+        self.made: list[ThreadChoice] = []
 
     @tool(Effect.STEER)
     async def reply(self, context: Context, text: str) -> Output:
         """Answer the contact."""
-        return self._choose(Answer(_for_contact(text)))
+        return self._choose(AnswerContact(_for_contact(text)))
 
     @tool(Effect.STEER)
     async def ask_owner(
@@ -133,20 +140,20 @@ class _Choices:
             wants_person: They asked for a human.
         """
         proposal, holding = _for_contact(proposed_answer), _for_contact(holding_line)
-        return self._choose(Ask(reason, proposal, holding, bool(wants_person)))
+        return self._choose(AskOwner(reason, proposal, holding, bool(wants_person)))
 
     @tool(Effect.STEER)
     async def tell_owner(self, context: Context, summary: str, urgent: bool | None = None) -> Output:
         """Pass news to the owner in one line. The contact gets nothing."""
-        return self._choose(Tell(summary, bool(urgent)))
+        return self._choose(TellOwner(summary, bool(urgent)))
 
     @tool(Effect.STEER)
     async def leave(self, context: Context, reason: str | None = None) -> Output:
         """Do nothing."""
         return self._choose(Leave(reason or ""))
 
-    def _choose(self, verdict: Verdict) -> Output:
-        self.made.append(verdict)
+    def _choose(self, choice: ThreadChoice) -> Output:
+        self.made.append(choice)
         return _DONE
 
 
@@ -154,14 +161,14 @@ def _for_contact(text: str | None) -> str:
     return in_whatsapp_marks((text or "").strip())
 
 
-def fits(new: Sequence[Said]) -> bool:
+def fits(new: Sequence[ThreadMessage]) -> bool:
     """Whether the model can be shown all of the new messages. It is never shown just a part."""
-    return len(new) <= MOST_NEW_MESSAGES and sum(len(said.text) for said in new) <= MOST_NEW_CHARACTERS
+    return len(new) <= MAX_NEW_MESSAGES and sum(len(said.text) for said in new) <= MAX_NEW_CHARACTERS
 
 
 async def decide(
     loop: Loop, thread: Thread, models: tuple[str, ...] = (), seconds: float | None = None
-) -> Verdict | None:
+) -> ThreadChoice | None:
     """None unless the model made exactly one choice. Raises EngineError if no model answers."""
     if not fits(thread.new):
         return None
@@ -207,8 +214,8 @@ def _context(thread: Thread) -> str:
 
 
 def _messages(thread: Thread) -> str:
-    earlier = thread.earlier[-2 * MOST_EARLIER_MESSAGES :]
-    on_card = thread.on_card[:_MOST_ON_CARD]
+    earlier = thread.earlier[-2 * MAX_EARLIER_MESSAGES :]
+    on_card = thread.on_card[:_MAX_ON_CARD]
     old = [*on_card, *earlier]
     everything = [*old, *thread.new]
     # Masked before any is cut or left out, which could part a code from its word.
@@ -219,11 +226,11 @@ def _messages(thread: Thread) -> str:
         for index, (said, text, quote) in enumerate(zip(everything, texts, quotes, strict=True))
     ]
     waiting = ["Waiting for the owner:", *lines[: len(on_card)]] if on_card else []
-    before = ["Earlier:", *lines[len(on_card) : len(old)][-MOST_EARLIER_MESSAGES:]] if earlier else []
+    before = ["Earlier:", *lines[len(on_card) : len(old)][-MAX_EARLIER_MESSAGES:]] if earlier else []
     return "\n".join([*waiting, *before, "New:", *lines[len(old) :]])
 
 
-def _line(said: Said, text: str, quote: str) -> str:
+def _line(said: ThreadMessage, text: str, quote: str) -> str:
     attached = "".join(f" ({label})" for label in (*said.marks, said.kind) if label != "text")
     quoting = f" (quoting {_literal(quote)})" if quote else ""
     source = f" ({said.source})" if said.source else ""
@@ -237,3 +244,24 @@ def _literal(text: str) -> str:
 
 def _shortened(text: str) -> str:
     return text if len(text) <= _EARLIER_LENGTH else f"{text[:_EARLIER_LENGTH]}…"
+
+
+# The whole file is sent to the model with every thread.
+MAX_FACTS_BYTES = 64_000
+
+
+def read_facts(home: Home) -> str:
+    return read_owner_file(home.public_facts, MAX_FACTS_BYTES).strip()
+
+
+def write_facts(home: Home, text: str) -> None:
+    text = f"{text.strip()}\n".lstrip()
+    if len(text.encode()) > MAX_FACTS_BYTES:
+        raise DeskhandError(f"{home.public_facts} may hold at most {MAX_FACTS_BYTES:,} bytes")
+    write_private(home.public_facts, text)
+
+
+def add_fact(home: Home, fact: str) -> None:
+    facts = read_facts(home)
+    if f"\n{fact}\n" not in f"\n{facts}\n":
+        write_facts(home, f"{facts}\n{fact}")

@@ -8,11 +8,12 @@ from typing import Literal
 import pytest
 from PIL import Image
 
-from agent.engines.base import Completion, EngineError, Failure, Usage
+from agent.engine import Completion, EngineError, Failure, Usage
 from agent.engines.scripted import call
-from agent.home import Home
-from agent.messages import AssistantMessage, Attachment, ToolCall, ToolResult, UserMessage
-from agent.tools.tool import Context, Effect, tool, tools_of
+from agent.messages import AssistantMessage, AttachedFile, ToolCall, ToolResult, UserMessage
+from agent.system.home import Home
+from agent.tool import Effect, tool, tools_of
+from agent.turn import Context
 from tests.support.api import open_api
 from tests.support.model_server import HttpError, ModelServer
 from tests.support.routing import WEATHER
@@ -49,7 +50,7 @@ def picture(size=(8, 8), kind="PNG"):
 
 def attachment(tmp_path, name="photo.png", media_type="image/png", content=None):
     (tmp_path / name).write_bytes(content or picture())
-    return Attachment(str(tmp_path / name), media_type)
+    return AttachedFile(str(tmp_path / name), media_type)
 
 
 @every_protocol
@@ -152,7 +153,7 @@ async def test_an_untidy_history_is_accepted(bench, model):
 async def test_images_reach_the_model_from_the_owner_and_from_a_tool(bench, model, tmp_path):
     server = await serving(bench, model)
     photo, shot = attachment(tmp_path), attachment(tmp_path, "shot.png", content=picture((4, 9)))
-    gone = Attachment(str(tmp_path / "gone.png"), "image/png")
+    gone = AttachedFile(str(tmp_path / "gone.png"), "image/png")
     calls = (call("screenshot"), call("get_weather"))
     results = [
         ToolResult(calls[0].id, "screenshot", "", attachments=(shot,)),
@@ -275,7 +276,7 @@ async def test_effort_caching_and_the_output_limit_take_each_providers_form(benc
 
 async def test_gemini_and_llama_cpp_take_the_schema_of_every_tool(bench, tmp_path):
     async with open_api(Home(tmp_path / "daemon").create()) as api:
-        schemas = [each.signature.schema for each in api.daemon.assistant.catalog.values()]
+        schemas = [each.signature.schema for each in api.daemon.catalog.values()]
     server = await serving(bench, GEMINI)
     await bench.ask(tools=schemas)
     assert len(server.requests[0].tools) == len(schemas) > 40

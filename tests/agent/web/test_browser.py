@@ -6,9 +6,9 @@ import re
 import pytest
 
 from agent.engines.scripted import call
-from agent.errors import DeskhandError
+from agent.system.errors import DeskhandError
+from agent.tool import tools_of
 from agent.tools.owner import OwnerTools
-from agent.tools.tool import tools_of
 from agent.web.browser import IDLE_SECONDS, find_chromium
 
 FORM = """<title>Shop</title><h1>Order</h1><p id=made></p>
@@ -32,7 +32,7 @@ def on(label, tool, **arguments):
 
 
 async def test_filling_in_a_form_and_handing_over_a_picture(chromium, user, site, home):
-    user.assistant.catalog |= tools_of(OwnerTools(home, user.config, tell_owner=None))
+    user.catalog |= tools_of(OwnerTools(home, user.config, tell_owner=None))
     framed = site.serve("/map", "Map by others").replace("home.test", "other.test")
     site.serve("/done", "<h1>Thanks</h1>")
     opened, _, _, bought, stale, _, sent = await user.calls(

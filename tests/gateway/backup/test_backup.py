@@ -11,13 +11,13 @@ import pytest
 from click.testing import CliRunner
 
 from agent.engines.scripted import call
-from agent.errors import DeskhandError
-from agent.home import Home
-from agent.routines.book import MIGRATIONS
+from agent.routines.store import MIGRATIONS
 from agent.store.database import Database
+from agent.system.errors import DeskhandError
+from agent.system.home import Home
 from gateway.backup.packing import pack
 from gateway.cli.commands import backup, restore
-from gateway.daemon.lock import holder_of
+from gateway.client.lock import holder_of
 from gateway.settings import open_config
 from gateway.simulator.clock import VirtualClock
 from gateway.simulator.phone import VirtualPhone
@@ -55,7 +55,7 @@ async def test_a_running_homes_backup_has_everything_and_sends_nothing_again(hom
             world.app.receive("Ana", "Are you open?")
             await world.round()
             world.phone.link = "offline"
-            await world.daemon.whatsapp.books.outbox.queue_for_recipient("main", "Ana", "On my way", key="k")
+            await world.daemon.whatsapp.store.outbox.queue_for_recipient("main", "Ana", "On my way", key="k")
             archive = Path((await asyncio.to_thread(run, backup, home, tmp_path)).stdout.strip())
             expected = files_of(home) | {"public.md": b"Open daily"}
             world.phone.link = "device"
@@ -92,8 +92,8 @@ async def test_a_message_that_was_answered_after_the_backup_is_not_answered_twic
         world.home = elsewhere
         async with world.running():
             await world.round()
-            assert not await world.daemon.whatsapp.books.ledger.undecided_chats("main")
-            assert not await world.daemon.whatsapp.books.outbox.unfinished("main")
+            assert not await world.daemon.whatsapp.store.chats.undecided_chats("main")
+            assert not await world.daemon.whatsapp.store.outbox.unfinished("main")
         assert len(world.app.sent) == 1
 
 

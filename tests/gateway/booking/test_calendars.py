@@ -12,7 +12,7 @@ import pytest
 from aiohttp import web
 from aiohttp.test_utils import TestServer as Server
 
-from agent.errors import DeskhandError
+from agent.system.errors import DeskhandError
 from gateway.booking.calendars.store import STALE_SECONDS
 from gateway.booking.records import Reason, Refused
 from tests.support.booking import ics, open_salon

@@ -5,9 +5,9 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from agent.clock import DAY, HOUR
-from agent.errors import DeskhandError
-from gateway.backup.parking import park_unfinished
+from agent.system.clock import DAY, HOUR
+from agent.system.errors import DeskhandError
+from gateway.backup.unfinished import close_unfinished
 from gateway.booking.diary import HOLD_SECONDS
 from gateway.booking.records import Reason, Refused
 from gateway.booking.service import Bookings
@@ -174,7 +174,7 @@ async def test_a_restored_backup_does_not_repeat_a_reminder(salon, home, databas
     start = datetime.fromtimestamp(time.time() + 12 * HOUR, UTC)
     bookings = Bookings(database, salon.clock, lambda: UTC)
     await (await bookings.diary()).owner_add("Cut", f"{start:%Y-%m-%dT%H:%M}", anyway=True)
-    assert await park_unfinished(home.database) == [
+    assert await close_unfinished(home.database) == [
         "Bookings in the next 24 hours, for which no reminder is sent: 1"
     ]
 

@@ -1,6 +1,6 @@
 import pytest
 
-from agent.errors import DeskhandError
+from agent.system.errors import DeskhandError
 from gateway.booking.hours import hours_text, parse_hours
 
 SPLIT = "mon-fri 09:00-13:00 15:00-19:00"

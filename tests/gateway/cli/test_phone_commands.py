@@ -4,15 +4,15 @@ import re
 import pytest
 from click.testing import CliRunner
 
-from agent.errors import DeskhandError
+from agent.system.errors import DeskhandError
 from gateway.cli.main import deskhand
 from gateway.phone.dump import read_windows
 from gateway.settings import open_config
 from gateway.simulator.adb.server import AdbServer
 from gateway.simulator.phone import VirtualPhone
-from gateway.whatsapp.screens.capture import without_personal_text
-from gateway.whatsapp.screens.ids import DEFAULT_IDS
-from gateway.whatsapp.screens.read import read_screen
+from gateway.whatsapp.android.screens.export import without_personal_text
+from gateway.whatsapp.android.screens.ids import DEFAULT_IDS
+from gateway.whatsapp.android.screens.read import read_screen
 
 BOTH = ("com.whatsapp", "com.whatsapp.w4b")
 

@@ -6,7 +6,7 @@ import os
 import pytest
 from click.testing import CliRunner
 
-from agent.errors import DeskhandError
+from agent.system.errors import DeskhandError
 from gateway.cli.main import deskhand
 from gateway.settings import open_config
 from tests.support.api import open_api
@@ -44,7 +44,7 @@ async def test_each_broken_file_is_told_once_and_once_when_mended(home):
             path.write_text(f"{COMMA} and more")
             assert await told(api.daemon) == []
             path.write_text("")
-            assert await told(api.daemon) == [f"✅ {name} is mended."]
+            assert await told(api.daemon) == [f"✅ {name} is fixed."]
 
 
 @pytest.mark.parametrize("broken", [COMMA, '{"whatsapp": {"mode": "sometimes"}}'])
@@ -55,7 +55,7 @@ async def test_a_pause_works_on_a_broken_file_and_outlasts_its_repair(home, brok
         for paused in (True, False, True):
             status, body = await api.call("PATCH", "/api/whatsapp", json={"paused": paused})
             assert (status, body["paused"]) == (200, paused)
-        assert not await api.daemon.whatsapp.books.opens_any_chat()
+        assert not await api.daemon.whatsapp.store.modes.opens_any_chat()
         home.config.write_text(MENDED)
         assert "stays paused" in (await told(api.daemon))[-1]
     home.config.write_text(MENDED)

@@ -12,9 +12,9 @@ import aiohttp
 import pytest
 
 from agent.engines.scripted import call
-from agent.errors import DeskhandError
-from gateway.cli.process import stop_daemon
-from gateway.daemon.lock import holder_of
+from agent.system.errors import DeskhandError
+from gateway.client.lock import holder_of
+from gateway.client.process import stop_daemon
 from gateway.daemon.logs import MAX_LOG_BYTES, start_logging
 from gateway.daemon.wiring import running_daemon
 from gateway.settings import open_config
@@ -104,7 +104,7 @@ def test_a_daemon_with_no_model_phone_or_bot_loads_no_heavy_library(home):
     open_config(home).update({"server.port": 0})
     program = (
         "import asyncio, sys\n"
-        "from agent.home import Home\n"
+        "from agent.system.home import Home\n"
         "from gateway.daemon.wiring import running_daemon\n"
         "async def main():\n"
         "    async with running_daemon(Home.locate()) as daemon:\n"

@@ -13,11 +13,11 @@ from click.testing import CliRunner
 from prometheus_client.parser import text_string_to_metric_families
 
 from agent.engines.scripted import call
-from agent.errors import DeskhandError
-from agent.home import Home
-from gateway.api.tokens import Tokens
+from agent.system.errors import DeskhandError
+from agent.system.home import Home
 from gateway.cli.commands.service import command
-from gateway.daemon.systemd import Systemd
+from gateway.client.tokens import Tokens
+from gateway.daemon.foreground import Systemd
 from gateway.daemon.unit import Unit
 from gateway.simulator.stand_ins import post_alert
 from tests.support.api import until

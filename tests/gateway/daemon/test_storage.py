@@ -6,9 +6,9 @@ import itertools
 import pytest
 
 from agent.engines.scripted import call
-from agent.errors import DeskhandError
 from agent.routines.records import Draft
-from gateway.notices import Notice
+from agent.system.errors import DeskhandError
+from gateway.owner.notices import Notice
 from gateway.simulator.clock import VirtualClock
 from gateway.simulator.phone import VirtualPhone
 from gateway.simulator.stand_ins import PHONE_NAME
@@ -17,7 +17,7 @@ from tests.support.damage import damage
 from tests.support.world import running_world
 
 HELLO = "Hello, this is the assistant!"
-FAILED, RECOVERED = "I cannot keep records", "I can keep records again"
+FAILED, RECOVERED = "I cannot save data", "I can save data again"
 
 
 def answers(request):
@@ -91,12 +91,12 @@ async def test_a_routine_that_ends_while_nothing_can_be_written_is_closed_afterw
 
         api.engine.follow(fill)
         draft = Draft("news", "super_agent", "0 9 * * *", "Report", 0, None, None, None, False)
-        run = await routines.scheduler.run_now(await routines.book.add(routines.book.checked(draft)))
+        run = await routines.scheduler.run_now(await routines.store.add(routines.store.checked(draft)))
         await database.failed.wait()
         await routines.scheduler.wait_for(run.id, 0.2)
         await database.run("PRAGMA query_only = OFF")
         await routines.scheduler.wait_for(run.id, 60)
-        assert await routines.book.unfinished() == []
+        assert await routines.store.unfinished() == []
 
 
 @pytest.mark.soak

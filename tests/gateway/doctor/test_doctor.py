@@ -12,7 +12,7 @@ from gateway.doctor.screens import IN_CHAT, IN_SEARCH, ON_CHAT_LIST, missing_rol
 from gateway.settings import open_config
 from gateway.simulator.clock import VirtualClock
 from gateway.simulator.phone import VirtualPhone
-from gateway.whatsapp.screens.ids import DEFAULT_IDS
+from gateway.whatsapp.android.screens.ids import DEFAULT_IDS
 from tests.support.terminal import on_terminal
 from tests.support.world import running_world, surroundings
 
@@ -142,7 +142,7 @@ async def test_with_a_daemon_it_waits_its_turn_at_the_phone(home):
     phone = lived_in()
     phone.whatsapp.version = "2.31.1.5"
     async with watching(home, phone) as world:
-        link = await world.daemon.whatsapp.phones.link("main", world.daemon.config().phones["main"])
+        link = await world.daemon.phones.link("main", world.daemon.config().phones["main"])
         asked = asyncio.Event()
         phone.calls.after.append(lambda call: "persist.sys.locale" in call.name and asked.set())
         async with link.lock:

@@ -6,9 +6,9 @@ import os
 
 import pytest
 
-from agent.clock import DAY, HOUR
-from gateway.notices import Notice
-from gateway.whatsapp.archive.export import write_csv
+from agent.system.clock import DAY, HOUR
+from gateway.owner.notices import Notice
+from gateway.whatsapp.commands.export import write_csv
 from tests.support.api import open_api
 
 

@@ -11,12 +11,12 @@ from functools import partial
 import pytest
 from click.testing import CliRunner
 
-from agent.errors import DeskhandError
+from agent.system.errors import DeskhandError
 from gateway.cli.commands.setup import command
-from gateway.cli.process import stop_daemon
-from gateway.daemon.lock import holder_of
+from gateway.client.lock import holder_of
+from gateway.client.process import stop_daemon
 from gateway.settings import open_config
-from gateway.setup.adb import CHANGED_OVER, use_adb_that_pairs
+from gateway.setup.add_phone import ADB_REPLACED, use_adb_that_pairs
 from gateway.simulator.phone import VirtualPhone
 from gateway.simulator.stand_ins import post_alert, stand_ins
 from tests.support.model_server import model_server
@@ -55,7 +55,7 @@ async def test_a_newcomer_gets_through_with_every_slip_put_right_on_the_spot(hom
             await answer(("Your name", "Marta"), ("assistant's name", ""), ("Language", "ES"))
             await answer(("time zone", "Madrid"), ("such as Europe/Madrid", "europe/madrid"))
             await answer(("Model, or skip", "local:test"), ("address", model.url), ("API key", "a-wrong-key"))
-            await terminal.expect("turned down that key")
+            await terminal.expect("rejected that key")
             await answer(("[local:test]", ""), ("address", ""), ("API key", KEY))
             await answer(("Bot token", "123:wrong-token"))
             await terminal.expect("Telegram rejects that token")
@@ -157,7 +157,7 @@ async def test_an_adb_that_cannot_pair_gives_way_and_a_refused_code_is_one_line(
             done = await run([sys.executable, "-m", "gateway.cli", *pair], input="123456\n")
         finally:
             await run([BINARY, "kill-server"])
-    assert CHANGED_OVER in done.stderr
+    assert ADB_REPLACED in done.stderr
     assert done.stderr.splitlines()[-1].startswith("deskhand: The phone was not paired: Failed")
 
 

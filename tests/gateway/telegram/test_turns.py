@@ -2,13 +2,14 @@ from pathlib import Path
 
 import pytest
 
-from agent.engines.base import EngineError, Failure
+from agent.engine import EngineError, Failure
 from agent.engines.scripted import call
-from agent.errors import DeskhandError
 from agent.events import FileShared
-from agent.language import Phrase
-from agent.tools.tool import Context, Effect, tool, tools_of
-from gateway.notices import Button, Command, Notice, Reply, Topic
+from agent.language import Text
+from agent.system.errors import DeskhandError
+from agent.tool import Effect, tool, tools_of
+from agent.turn import Context
+from gateway.owner.notices import Button, Command, Notice, Reply, Topic
 from tests.support.api import until
 
 SLOW = call("read_file", path="slow")
@@ -69,7 +70,7 @@ def sharing(console, tmp_path):
             return "Shared"
 
     (tmp_path / "a.png").write_bytes(b"\x89PNG")
-    console.assistant.catalog |= tools_of(Sharing())
+    console.catalog |= tools_of(Sharing())
 
 
 async def test_a_file_is_delivered_although_the_model_then_fails(console, sharing):
@@ -108,7 +109,7 @@ async def test_commands_answer_during_a_turn_and_stop_ends_what_waits_too(stoppe
             raise DeskhandError(f"No such day: {argument}")
         return Notice(("3 calls",))
 
-    words = Phrase("Spending", "Gasto", "Gastos")
+    words = Text("Spending")
     console = await stopped.start(commands=[Command("usage", words, usage), Command("status", words, usage)])
     await begin_slow_turn(console, "Afresh")
     for text, expected in {

@@ -9,12 +9,12 @@ from aiohttp import web
 from aiohttp.test_utils import RawTestServer
 from PIL import Image
 
-from agent.engines.base import EngineError, Failure
+from agent.engine import EngineError, Failure
 from agent.engines.scripted import ScriptedEngine, call
 from agent.routines.records import Draft
-from agent.spend.ledger import Call, record, utc
+from agent.spend.ledger import ModelCall, record, utc
 from gateway.cli.demo import staged_daemon
-from gateway.simulator.stage.script import improvise
+from gateway.simulator.bakery import improvise
 from tests.support.api import open_api, until
 from tests.support.console import button, open_chromium, open_tab, say, visit
 from tests.support.plans import Held, Planner, todo, write_agents
@@ -87,7 +87,7 @@ async def test_the_inbox_and_telegram_close_each_others_cards(browser, home, rem
         await page.get_by_role("combobox").select_option("never")
         await button(page, "Save").click()
         await expect(page.get_by_role("status")).to_have_text("Saved")
-        assert await world.daemon.whatsapp.books.mode_of("main", name) == "never"
+        assert await world.daemon.whatsapp.store.modes.mode_of("main", name) == "never"
 
         await visit(page, "inbox/facts")
         await expect(page.get_by_label("may tell anyone")).to_have_value("We close at 5")
@@ -180,15 +180,15 @@ async def test_hand_offs_rooms_and_plans(browser, home):
         api.engine.follow(script)
         await visit(page, "chat")
         await say(page, "Ask now")
-        calls, crew = page.locator(".call summary"), page.get_by_role("list", name="Working for this chat")
+        calls, workers = page.locator(".call summary"), page.get_by_role("list", name="Working for this chat")
         await expect(calls).to_contain_text("Waiting")
-        await expect(crew).to_contain_text("scout")
+        await expect(workers).to_contain_text("scout")
         scout.release.set()
         await expect(calls).to_contain_text("Waited")
         scout.release.clear()
         await say(page, "Ask for later")
         await expect(calls.last).to_contain_text("Background")
-        await expect(crew).to_contain_text("Background")
+        await expect(workers).to_contain_text("Background")
         await visit(page, "work")
         await page.get_by_role("heading", name="Work").wait_for()
         await button(page, "Stop").click()
@@ -263,7 +263,7 @@ async def test_settings_routines_usage_and_signing_out_on_a_phone(browser, home)
         await expect(page.get_by_text("Key set")).to_be_visible()
         assert daemon.config().engines["groq"].api_key.get_secret_value() == "hidden-key"
 
-        book = daemon.routines.book
+        book = daemon.routines.store
         await book.add(Draft("tea", "super_agent", "every:1d", "Brew", 0, None, None, None, False))
         api.engine.follow(["Brewed"])
         await visit(page, "work/routines")
@@ -274,7 +274,7 @@ async def test_settings_routines_usage_and_signing_out_on_a_phone(browser, home)
         assert not (await book.named("tea")).enabled
 
         for cost in (1.25, 0.5):
-            record(home, Call(at=utc(api.clock.now()), model="mock:main", channel="web", cost_usd=cost))
+            record(home, ModelCall(at=utc(api.clock.now()), model="mock:main", channel="web", cost_usd=cost))
         await visit(page, "usage")
         await expect(page.locator(".figure").first).to_have_text("$1.75")
         assert await page.locator("main").evaluate("main => main.scrollWidth <= main.clientWidth")

@@ -15,7 +15,7 @@ from pathlib import Path
 from aiohttp import web_app
 
 from agent.engines.scripted import ScriptedEngine
-from agent.home import Home
+from agent.system.home import Home
 from gateway.daemon.wiring import running_daemon
 from gateway.settings import open_config
 from gateway.simulator.chats import BUSINESS, WHATSAPP
@@ -24,15 +24,14 @@ from gateway.simulator.faults import LinkDropped, ServerError
 from gateway.simulator.makes import MAKES
 from gateway.simulator.phone import VirtualPhone
 from gateway.simulator.stand_ins import PHONE_NAME, stand_ins
-from gateway.whatsapp.books.rules import ChatRule
-from gateway.whatsapp.deciding.policy import Mode
-from gateway.whatsapp.driver.deliberations import LONGEST_WAIT_SECONDS
+from gateway.whatsapp.deciding.decider import LONGEST_WAIT_SECONDS
+from gateway.whatsapp.model import ChatRule, Mode
 from tests.support.schedules import oracle
 from tests.support.schedules.people import NEVER, TAG, Contacts, Model, Owner, Truth
 from tests.support.world import World
 
 _WRITE = re.compile(r"\s*(COMMIT|INSERT|UPDATE|DELETE|REPLACE)")
-_MOST_CALLS = 4000
+_MAX_CALLS = 4000
 # How often the owner acts just as we type, which chance alone would hardly ever bring about.
 _TYPING_RACES = 0.05
 
@@ -124,7 +123,7 @@ class Schedule:
             # What a crash leaves is copied from the file, so nothing depends on its reaching the disk.
             await world.daemon.database.run("PRAGMA synchronous = OFF")
             if not self.crashes:
-                await world.daemon.whatsapp.books.rules.put(ChatRule(NEVER, Mode.NEVER))
+                await world.daemon.whatsapp.store.rules.put(ChatRule(NEVER, Mode.NEVER))
 
             def before_statement(sql):
                 if (write := _WRITE.match(sql)) and (write[1] == "COMMIT" or not connection.in_transaction):
@@ -223,7 +222,7 @@ class Schedule:
                 named = [chat for chat in self._contacts.chats if chat.title == title]
                 text = self.truth.answer("by order", named if len(named) == 1 else [])
                 self.story.append(f"ORDER {text} to {title}")
-                await whatsapp.books.outbox.queue_for_recipient(PHONE_NAME, title, text, key=text)
+                await whatsapp.store.outbox.queue_for_recipient(PHONE_NAME, title, text, key=text)
                 whatsapp.wake(PHONE_NAME)
             return
         card, count = dice.choice(cards), len(telegram.owner.received)
@@ -265,7 +264,7 @@ class Schedule:
         if not works_screen(device_call):
             return
         self._calls += 1
-        assert self._calls < _MOST_CALLS, "the rounds never end"
+        assert self._calls < _MAX_CALLS, "the rounds never end"
         await self._let_decisions_catch_up()
         self._clock._origin += 0.3
         self._owner.watch()

@@ -5,9 +5,10 @@ from PIL import Image
 
 from gateway.simulator.faults import ServerError
 from gateway.simulator.phone import VirtualPhone
-from gateway.simulator.screens.view import Node
-from gateway.whatsapp.media.framing import frame_of
-from gateway.whatsapp.screens.ids import DEFAULT_IDS
+from gateway.simulator.screens.view import ViewNode
+from gateway.whatsapp.android.camera import frame_of
+from gateway.whatsapp.android.screens.chat import is_whole
+from gateway.whatsapp.android.screens.ids import DEFAULT_IDS
 from tests.support.office import JumpingClock, text_of
 
 PHOTO_BLUE = (0x4F, 0x8F, 0xC0)
@@ -19,7 +20,9 @@ class PhoneWithBanner(VirtualPhone):
     def windows(self):
         if not self.banner:
             return super().windows()
-        window = Node("FrameLayout", "", self.banner, Node("TextView", "", self.banner, text="Bank: 482913"))
+        window = ViewNode(
+            "FrameLayout", "", self.banner, ViewNode("TextView", "", self.banner, text="Bank: 482913")
+        )
         window.place("com.android.systemui", {})
         return [*super().windows(), window]
 
@@ -92,8 +95,8 @@ async def test_a_doubtful_screenshot_is_dropped_and_the_photo_is_still_named(off
 
 
 async def test_a_photo_waits_for_its_digest(office):
-    books = office.service.books
-    while await books.desks.book_digest("main", 60 * 60, needs_owner=True):
+    store = office.service.store
+    while await store.counters.book_digest("main", 60 * 60, needs_owner=True):
         pass
     await office.hears("Ben", "👍")
     office.notices.shown.clear()
@@ -112,6 +115,6 @@ def test_real_status_bars_and_launchers_are_not_taken_for_covers(captures):
             xml, DEFAULT_IDS, "com.whatsapp.w4b" if "com.whatsapp.w4b" in xml else "com.whatsapp"
         )
         for bubble in frame.screen.messages:
-            assert not bubble.wholly_visible or frame.shows(frame.screen, bubble), path.name
-            clear += bubble.wholly_visible
+            assert not is_whole(bubble) or frame.shows(frame.screen, bubble), path.name
+            clear += is_whole(bubble)
     assert clear > 20

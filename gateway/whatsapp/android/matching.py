@@ -1,0 +1,331 @@
+"""Recognising an open chat: which stored chat it is, whether it is a group, and where its new messages begin.
+
+The screen shows no id, and two chats can share a title (we call them namesakes). So we compare the bubbles
+with the last stored messages of each candidate. For example, two stored chats are titled "Ana":
+
+    chat 1 ends with   "hi", "price?"
+    chat 2 ends with   "hello", "thanks"
+    the screen shows   "hi", "price?", [1 unread message], "still there?"
+
+This is chat 1. Its `stored_until` is 2 and its `fresh_from` is 2, so only "still there?" is new. If both
+chats ended with "hi", "price?", the match would be `ambiguous`, unless a notification gave the jid, which is
+WhatsApp's own id for a chat.
+"""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from gateway.phone.notifications import Notification
+from gateway.text.marks import clean
+from gateway.whatsapp.android.pages import JoinedPages, same_words, with_words
+from gateway.whatsapp.android.screens.chat import is_whole
+from gateway.whatsapp.android.screens.model import Bubble, Row
+from gateway.whatsapp.model import (
+    Chat,
+    ChatKind,
+    ChatMessage,
+    ListedChat,
+    abbreviates,
+    comparable,
+    fingerprint,
+)
+
+
+@dataclass(frozen=True)
+class Expectation:
+    """What was known about a chat before it was read."""
+
+    unread: int = 0
+    preview: str = ""
+    """The last of the unread messages, as its row showed it."""
+    time: str = ""
+    unbadged: bool = False
+    """New messages may have arrived with no badge or divider, as they do while the chat is open."""
+    interrupted: bool = False
+    """Some chat was opened and never stored, and it may have been this one."""
+    reopened: bool = False
+    """The count and preview are from an earlier opening, which broke off."""
+    just_opened: bool = True
+    """The chat was opened a moment ago, so any unread divider was drawn just now."""
+    chat: Chat | None = None
+    """The chat that has stayed open since we last read it."""
+    jid: str | None = None
+    """The jid that we used to open it."""
+    namesake_previews: tuple[str, ...] = ()
+    """The previews of other rows with the same title."""
+    listed: tuple[str, ...] | None = None
+    """The previews of its title's rows when they last had no badge. None if that is not known."""
+    just_sent: str | None = None
+
+
+@dataclass(frozen=True)
+class Candidate:
+    chat: Chat
+    last_messages: Sequence[ChatMessage]
+    answered: int = 0
+    """How many of these we must see again before a send, in case one was edited or deleted."""
+
+
+@dataclass(frozen=True)
+class Clues:
+    """Everything besides its bubbles that can identify an open chat."""
+
+    title: str
+    expected: Expectation
+    candidates: Sequence[Candidate]
+    notifications: Sequence[Notification] = ()
+    """Those with the chat's title."""
+
+
+@dataclass(frozen=True)
+class ChatMatch:
+    chat: Chat | None
+    """The stored chat. None if the chat is new, or if we cannot be sure which one it is."""
+    jid: str | None
+    notification: Notification | None
+    kind: ChatKind
+    stored_until: int | None
+    """How many of the bubbles are already stored. None if the last stored messages were not found."""
+    fresh_from: int
+    """The index of the first new bubble."""
+    ambiguous: bool
+    """It could be any of several stored chats."""
+
+
+def identify_chat(pages: JoinedPages, clues: Clues, *, at_start: bool) -> ChatMatch:
+    """`at_start` says that the pages reach back to the chat's first message."""
+    title, expected = clues.title, clues.expected
+    candidates = [
+        replace(each, last_messages=with_words(each.last_messages, pages)) for each in clues.candidates
+    ]
+    notification = _own_notification(pages, expected, clues.notifications)
+    jid = expected.jid or (notification.jid if notification else None)
+    matches = _matches(pages, title, expected, candidates, jid)
+    chat, stored_until = matches[0] if len(matches) == 1 else (None, None)
+    stored_count = matches[0][1] if matches else None
+    if any(each.chat.jid == jid and each.chat != chat for each in candidates):
+        # The screen does not fit the chat that is stored with this jid.
+        jid = None
+    jid = jid or (chat.jid if chat else None)
+    # A chat that was empty when we read it has no messages to compare, and all that it holds is new.
+    known = bool(matches) or any(not each.last_messages for each in candidates)
+    fresh_from = _fresh_from(pages, expected, stored_count, known=known, has_record=bool(candidates))
+    return ChatMatch(
+        chat=chat,
+        jid=jid,
+        notification=notification,
+        kind=_kind(pages, chat, jid, notification, at_start),
+        stored_until=stored_until,
+        fresh_from=max(fresh_from, stored_count or 0),
+        ambiguous=len(matches) > 1,
+    )
+
+
+def _own_notification(
+    pages: JoinedPages, expected: Expectation, titled: Sequence[Notification]
+) -> Notification | None:
+    """The notification that can only belong to this chat, among those with its title.
+
+    For example, two notifications from "Ana" say "price?" and "hello". If "price?" is unread in the open
+    chat, the first one is this chat's. If both say "price?", neither is used.
+    """
+    has_new_badge = expected.unread > 0 and not expected.reopened
+    if not (expected.just_opened and (has_new_badge or pages.divider is not None)):
+        # An earlier opening may have cleared this chat's notification, and left only a namesake's.
+        return None
+    unread = [bubble for bubble in pages.bubbles[pages.divider or 0 :] if bubble.direction == "in"]
+
+    def fits(notification: Notification) -> bool:
+        last = notification.incoming[-1].text if notification.incoming else None
+        if any(abbreviates(other, last) for other in expected.namesake_previews):
+            return False
+        if last and any(same_words(bubble.text, last) for bubble in unread):
+            return True
+        # A notification only describes a photo or a voice note, and may hide its text altogether.
+        badged = reversed(unread[: expected.unread])
+        pairs = zip(badged, reversed(notification.incoming), strict=False)
+        agrees = all(_may_describe(said.text, bubble) for bubble, said in pairs)
+        # If it has fewer unread messages than the row had, a namesake moved under the tap.
+        is_its_row = has_new_badge and (pages.unread_count or expected.unread) >= expected.unread
+        return (not last or agrees) and is_its_row and not expected.namesake_previews
+
+    fitting = [notification for notification in titled if fits(notification)]
+    return fitting[0] if len(fitting) == 1 else None
+
+
+def _may_describe(said: str | None, bubble: Bubble) -> bool:
+    """Whether a notification's line may be this bubble. An attachment's line starts with a symbol."""
+    first = clean(said or "")[:1]
+    is_description = not (first.isalpha() or first.isdecimal())
+    return same_words(bubble.text, said) or (bubble.kind != "text" and is_description)
+
+
+def _matches(
+    pages: JoinedPages,
+    title: str,
+    expected: Expectation,
+    candidates: Sequence[Candidate],
+    jid: str | None,
+) -> list[tuple[Chat, int | None]]:
+    # Messages below a new divider have never been read, so they cannot be stored ones.
+    just_drawn = pages.divider is not None and expected.just_opened
+    before = (pages.divider or 0) if just_drawn else len(pages.bubbles)
+    matches: list[tuple[Chat, int | None]] = []
+    for candidate in candidates:
+        chat = candidate.chat
+        same_jid = jid is not None and chat.jid == jid
+        still_open = expected.chat is not None and expected.chat.id == chat.id
+        end = pages.end_of(candidate.last_messages, before=before, certain=same_jid or still_open)
+        if still_open and not candidate.last_messages:
+            end = 0
+        # A jid that we used to open the chat came from our own record, so it does not prove that record.
+        is_proved_by_jid = same_jid and (expected.jid is None or not candidate.last_messages)
+        if (is_proved_by_jid and chat.title == title) or ((same_jid or still_open) and end is not None):
+            return [(chat, end)]
+        if end is None or (expected.namesake_previews and pages.begins_before(candidate.last_messages, end)):
+            continue
+        if expected.namesake_previews and pages.rests_on_changes(candidate.last_messages, end):
+            continue
+        if chat.title == title and None in (jid, chat.jid):
+            matches.append((chat, end))
+    # Namesakes may begin with the same messages. The record that explains the most bubbles wins.
+    furthest = max((end or 0 for _, end in matches), default=0)
+    return [(chat, end) for chat, end in matches if end == furthest]
+
+
+def _fresh_from(
+    pages: JoinedPages, expected: Expectation, stored_until: int | None, *, known: bool, has_record: bool
+) -> int:
+    bubbles, divider = pages.bubbles, pages.divider
+    if divider is not None and not expected.unbadged:
+        return (
+            stored_until if stored_until and _only_repeats(bubbles[stored_until - 1 : divider]) else divider
+        )
+    if expected.unbadged and stored_until is not None:
+        return stored_until
+    limit = len(bubbles) if divider is None else divider
+    if expected.unread and (divider is None or expected.reopened):
+        counted = _count_back(bubbles[:limit], expected, guess=not expected.reopened)
+        if counted < limit or any(abbreviates(expected.preview, each.text) for each in bubbles[limit:]):
+            return min(counted, limit)
+    has_past = has_record or expected.listed is not None
+    if expected.interrupted or (expected.unbadged and has_past):
+        return _after_owner(bubbles[:limit], expected.listed or ())
+    if divider is None and expected.just_opened:
+        return _since_opening(bubbles, expected, known=known)
+    return limit
+
+
+def _only_repeats(bubbles: Sequence[Bubble]) -> bool:
+    """Whether all are the same. A repeat that arrives as we leave does not change the row, so it is new."""
+    return len({(each.direction, each.text, each.time) for each in bubbles}) == 1
+
+
+def _since_opening(bubbles: Sequence[Bubble], expected: Expectation, *, known: bool) -> int:
+    """Where new messages begin in a chat that had no badge. They arrived between the tap and the look."""
+    shown = (expected.preview,) if expected.preview else expected.listed or ()
+    start = _after_owner(bubbles, shown)
+    if start and any(abbreviates(preview, bubbles[start - 1].text) for preview in shown):
+        return start
+    # A row only describes a photo or a voice note, so it may well have shown this one.
+    if not bubbles or (shown and not known and bubbles[-1].kind != "text"):
+        return len(bubbles)
+    earlier = (index + 1 for index, each in enumerate(bubbles) if each.time not in (None, bubbles[-1].time))
+    return max([start, *earlier])
+
+
+def _after_owner(bubbles: Sequence[Bubble], previews_read: Sequence[str]) -> int:
+    """The index after the owner's last message, or after a preview that had been read.
+
+    Without an unread count, it is safer to report everything that the owner may not have seen.
+    """
+    start = max((index + 1 for index, bubble in enumerate(bubbles) if bubble.direction == "out"), default=0)
+    for index, bubble in enumerate(bubbles[start:], start):
+        if any(abbreviates(preview, bubble.text) for preview in previews_read):
+            return index + 1
+    return start
+
+
+def _count_back(bubbles: Sequence[Bubble], expected: Expectation, *, guess: bool) -> int:
+    """Where the unread messages begin when the divider has gone, counted back from the row's preview.
+
+    For example, the row showed "c" with a badge of 2, and the chat shows "a", "b", "c", "d". The unread
+    messages begin at "b", and "d" arrived after the row was read.
+    """
+    incoming = [index for index, bubble in enumerate(bubbles) if bubble.direction == "in"]
+    previewed = [index for index in incoming if abbreviates(expected.preview, bubbles[index].text)]
+    if guess and not previewed:
+        previewed = [index for index in incoming if bubbles[index].kind != "text"]
+    if not previewed:
+        return len(bubbles)
+    previewed = [index for index in previewed if may_be_at(expected.time, bubbles[index].time)] or previewed
+    earliest, latest = (
+        [index for index in incoming if index <= last][-expected.unread :][0]
+        for last in (previewed[0], previewed[-1])
+    )
+    # The same words may have come again since, so the row may have shown any of them.
+    return min(latest, max(earliest, _after_owner(bubbles[: previewed[0]], expected.listed or ())))
+
+
+def _kind(
+    pages: JoinedPages,
+    chat: Chat | None,
+    jid: str | None,
+    notification: Notification | None,
+    at_start: bool,
+) -> ChatKind:
+    notified_group = notification is not None and notification.group
+    if pages.group or notified_group or (jid or "").endswith("@g.us"):
+        return ChatKind.GROUP
+    if chat and chat.kind is not ChatKind.UNKNOWN:
+        return chat.kind
+    if (notification and notification.direct) or _shows_unnamed_run(pages.bubbles, at_start):
+        return ChatKind.DIRECT
+    return ChatKind.UNKNOWN
+
+
+def _shows_unnamed_run(bubbles: Sequence[Bubble], at_start: bool) -> bool:
+    """Whether a run of incoming bubbles starts with no sender's name. In a group, every run has one."""
+    for previous, bubble in zip([None, *bubbles], bubbles, strict=False):
+        first = at_start if previous is None else previous.direction == "out" or _new_day(previous, bubble)
+        is_message = bubble.kind not in ("call", "unknown")
+        if first and is_message and bubble.direction == "in" and is_whole(bubble):
+            return True
+    return False
+
+
+def _new_day(previous: Bubble, bubble: Bubble) -> bool:
+    return bool(previous.day and bubble.day and clean(previous.day) != clean(bubble.day))
+
+
+_CLOCK_TIME = re.compile(r"\d{1,2}:\d\d")
+
+
+def whole_rows(rows: Iterable[Row]) -> list[Row]:
+    return [row for row in rows if row.title and row.tap and not row.clipped]
+
+
+def listed(row: Row, now: float) -> ListedChat:
+    title, preview, time = (comparable(text or "") for text in (row.title, row.preview, row.time))
+    return ListedChat(title, preview, time, row.unread or 0, bool(row.muted), now)
+
+
+def previews(row: ListedChat, message: ChatMessage) -> bool:
+    """Whether the row shows this message as its chat's last."""
+    is_fingerprinted = bool(row.preview) and fingerprint(row.preview) == message.text
+    return may_be_at(row.time, message.time) and (is_fingerprinted or abbreviates(row.preview, message.text))
+
+
+def may_be_at(row_time: str, bubble_time: str | None) -> bool:
+    """Whether the two times may be the same. A row shows a day instead once its message is old."""
+    one, other = (_CLOCK_TIME.search(time or "") for time in (row_time, bubble_time))
+    return not (one and other) or one[0] == other[0]
+
+
+def is_same_row(before: ListedChat, now: ListedChat) -> bool:
+    """Whether a row kept its last message under another title. Its time may have turned into a day."""
+    if before.title == now.title or not now.preview or now.unread > before.unread:
+        return False
+    has_aged = bool(_CLOCK_TIME.search(before.time)) and not _CLOCK_TIME.search(now.time)
+    return (before.time == now.time or has_aged) and before.preview in (now.preview, fingerprint(now.preview))

@@ -1,0 +1,385 @@
+"""Scanning the chat list for rows that have to be opened.
+
+A new message moves its chat to the top. So, below the pinned rows, a scan can stop at the first rows that are
+the same as last time.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from agent.system.clock import DAY, HOUR
+from gateway.phone.failure import FailureCode, PhoneFailure
+from gateway.phone.notifications import Notification
+from gateway.whatsapp.android.app import App, can_scroll, distance_to_top
+from gateway.whatsapp.android.hooks import RoundHooks
+from gateway.whatsapp.android.matching import listed, may_be_at, previews, whole_rows
+from gateway.whatsapp.android.renames import RenameTracker
+from gateway.whatsapp.android.screens.model import ChatList, Row
+from gateway.whatsapp.model import ListedChat, OpenFailure, Visit, abbreviates, comparable
+from gateway.whatsapp.store.chats import Chats
+from gateway.whatsapp.store.phones import ScanState
+
+# Limits for contacts who never stop writing. What is left waits for the next round.
+MAX_READS_OF_A_CHAT = 4
+MAX_PAGES = 2000
+# After this many, WhatsApp itself has changed, and opening more chats would only clear their badges.
+MAX_BADGES_LOST = 3
+
+
+FIRST_PAUSE_SECONDS = 300.0
+
+LONGEST_PAUSE_SECONDS = 6 * HOUR
+
+
+@dataclass
+class _Failure:
+    pause: float
+    retry_at: float
+    visit_id: int | None
+    """The visit that took the row's badge. It says how many messages are still to be read."""
+
+
+class UnopenedChats:
+    """The chats of one phone that could not be opened. After a restart, each is tried once more."""
+
+    def __init__(self) -> None:
+        self._failures: dict[tuple[str, str, str], _Failure] = {}
+        self._told: set[str] = set()
+        self.lost_in_a_row: set[str] = set()
+        """The titles that opened on an unknown screen and lost their badge, since a chat was last read."""
+
+    def is_paused(self, row: ListedChat, now: float) -> bool:
+        """Whether it is too soon to try this row again. A row that has changed is tried at once."""
+        failure = self._failures.get(_row_key(row))
+        return failure is not None and failure.retry_at - failure.pause <= now < failure.retry_at
+
+    def has_unread(self, row: ListedChat) -> bool:
+        """Whether the row lost its badge, and its messages were never read."""
+        failure = self._failures.get(_row_key(row))
+        return failure is not None and failure.visit_id is not None
+
+    @property
+    def visit_ids(self) -> set[int]:
+        return {each.visit_id for each in self._failures.values() if each.visit_id is not None}
+
+    def note_failure(self, row: ListedChat, cause: OpenFailure, now: float, *, lost_in: int | None) -> bool:
+        """Whether to tell the owner: once for a chat, and again only when more messages lose their badge."""
+        self._failures = {key: each for key, each in self._failures.items() if now < each.retry_at + DAY}
+        if lost_in is not None and cause is OpenFailure.UNKNOWN_SCREEN:
+            self.lost_in_a_row.add(row.title)
+        before = self._failures.get(_row_key(row))
+        pause = min(before.pause * 2, LONGEST_PAUSE_SECONDS) if before else FIRST_PAUSE_SECONDS
+        lost_before = before.visit_id if before else None
+        self._failures[_row_key(row)] = _Failure(pause, now + pause, lost_before or lost_in)
+        return self.is_first_report(row.title) or (lost_in is not None and lost_before is None)
+
+    def is_first_report(self, title: str) -> bool:
+        is_first = title not in self._told
+        self._told.add(title)
+        return is_first
+
+    def note_opened(self, row: ListedChat) -> None:
+        self.lost_in_a_row.clear()
+        self._failures = {
+            key: each
+            for key, each in self._failures.items()
+            if key != _row_key(row) and (key[0] != row.title or each.visit_id is None)
+        }
+        # If a namesake still cannot be opened, the owner is not told about it again.
+        if all(title != row.title for title, _, _ in self._failures):
+            self._told.discard(row.title)
+
+
+class Scan:
+    def __init__(
+        self,
+        app: App,
+        scan_state: ScanState,
+        chats: Chats,
+        notifications: Sequence[Notification],
+        hooks: RoundHooks,
+        unopened: UnopenedChats,
+        *,
+        full: bool,
+    ) -> None:
+        self._app = app
+        self._scan_state = scan_state
+        self._chats = chats
+        self._recognition = RenameTracker(app, scan_state, chats, notifications)
+        self._hooks = hooks
+        self._unopened = unopened
+        self._tried_twice: set[str] = set()
+        scan_state.unread_visit_ids = unopened.visit_ids
+        self.full = full
+        """The scan must go to the end of the list."""
+        self.reads: Counter[str] = Counter()
+        self.cut_short = False
+        self.left_closed: dict[ListedChat, None] = {}
+        self.walking = False
+        self.clean = False
+        """A scan from the top has ended, and no chat has been opened since it began."""
+        self._at_top = False
+        self._at_end = False
+        self._opened_since_top = False
+        self._seen: set[ListedChat] = set()
+        self._awaited: set[str] = set()
+        self._reported_lost: set[str] = set()
+        self._pages = 0
+
+    async def begin(self, page: ChatList) -> ChatList:
+        """Go to the top of the list and start a scan."""
+        if not self._at_top:
+            page = await self._app.to_top(page)
+        if _is_filtered(page):
+            # A filter that the owner left on would hide unread chats. The first one shows them all.
+            await self._app.tap(page.filters[0].bounds)
+            page = await self._app.wait_for(ChatList, lambda now: not _is_filtered(now))
+        self._at_top, self._at_end, self.walking, self.clean = True, False, True, False
+        self._seen = set()
+        self._recognition.begin()
+        self._awaited = {
+            row.title for row in self._scan_state.rows() if row.unread and await self._allowed(row)
+        }
+        return page
+
+    async def due_on(self, page: ChatList) -> list[Row]:
+        """The rows on this page that have to be opened."""
+        if self._at_top:
+            self._opened_since_top = False
+        await self._recognition.look_at(page)
+        rows = [(row, self._listed(row)) for row in whole_rows(page.rows)]
+        due: list[Row] = []
+        quiet: list[ListedChat] = []
+        for row, entry in rows:
+            self._awaited.discard(entry.title)
+            if self._recognition.must_wait(row):
+                continue
+            namesakes = sum(other.title == entry.title for _, other in rows)
+            if not await self._must_open(row, entry):
+                quiet.append(entry)
+            elif self.reads[entry.title] < MAX_READS_OF_A_CHAT * namesakes:
+                due.append(row)
+                # If the list moves under a tap, the loss of this badge shows where the tap landed.
+                quiet += [entry] if entry.unread else []
+            else:
+                self.cut_short = True
+        for entry in quiet:
+            self._seen.add(entry)
+            still_there = [each for each in self._scan_state.rows_titled(entry.title) if each in self._seen]
+            self._scan_state.set_rows(entry.title, [*still_there, entry])
+        return due
+
+    def note_opening(self, title: str | None = None) -> None:
+        """A chat is being opened, to read it if a title is given."""
+        self._opened_since_top, self.clean = True, False
+        if title is not None:
+            self.reads[title] += 1
+            self._resume_visits(title)
+
+    def _resume_visits(self, title: str) -> None:
+        """Make the next reading treat the messages that lost their badge in an earlier try as new."""
+        scan_state = self._scan_state
+        for index, visit in enumerate(scan_state.visits):
+            if visit.title == title and visit.id in scan_state.unread_visit_ids:
+                scan_state.visits[index] = replace(visit, missed=False)
+
+    def note_read(self, row: Row) -> None:
+        self._unopened.note_opened(listed(row, 0))
+        self._scan_state.unread_visit_ids = self._unopened.visit_ids
+
+    def suspect_any_row(self) -> None:
+        """Some chat may have lost its badge unseen, so each row that has changed is opened."""
+        scan_state = self._scan_state
+        scan_state.inherited += [
+            each for each in scan_state.visits if each.chat_id is None and not each.missed
+        ]
+
+    async def skip_unreadable(self, row: Row, page: ChatList, cause: OpenFailure) -> bool:
+        """Go back to the list from a row that could not be read. True if its messages lost their badge."""
+        entry, after = listed(row, 0), await self._app.to_list()
+        has_moved = _places(after) != _places(page)
+        if has_moved:
+            self.suspect_any_row()
+        # The tap may have landed on another row, or on nothing.
+        if (has_moved or cause is OpenFailure.NO_RESPONSE) and entry.title not in self._tried_twice:
+            self._tried_twice.add(entry.title)
+            return False
+        visits = self._unfinished_visits(entry.title)
+        for visit in visits:
+            await self._scan_state.record_missed(visit)
+        has_badge = bool(entry.unread) and any(listed(each, 0) == entry for each in whole_rows(after.rows))
+        lost_in = visits[0].id if visits and not has_badge else None
+        is_news = self._unopened.note_failure(entry, cause, self._app.session.clock.now(), lost_in=lost_in)
+        self._scan_state.unread_visit_ids = self._unopened.visit_ids
+        if is_news:
+            await self._hooks.report_unopened(row.title or "", cause, has_badge=has_badge)
+        is_lost = is_news and not has_badge
+        if is_lost and len(self._unopened.lost_in_a_row) >= MAX_BADGES_LOST:
+            raise self.unreadable_chats()
+        return is_lost
+
+    def unreadable_chats(self) -> PhoneFailure:
+        self._app.renamed = "screen"
+        return PhoneFailure(FailureCode.UNREADABLE, "Chats do not open on a screen that can be read")
+
+    async def skip_recipient(self, title: str, cause: OpenFailure) -> None:
+        """A chat could not be opened for a send. If that took a badge, the scan goes on to try its row."""
+        await self._app.to_list()
+        if self._unopened.is_first_report(comparable(title)):
+            await self._hooks.report_unopened(title, cause, has_badge=False)
+        for visit in self._unfinished_visits(comparable(title)):
+            if not visit.unread and visit not in self._scan_state.inherited:
+                await self._scan_state.cancel(visit)
+
+    def _unfinished_visits(self, title: str) -> list[Visit]:
+        return [
+            each for each in self._scan_state.visits_to(title) if each.chat_id is None and not each.missed
+        ]
+
+    def ends_on(self, page: ChatList) -> bool:
+        if self._at_end or not can_scroll(page) or self._pages >= MAX_PAGES:
+            return True
+        last = whole_rows(page.rows)[-2:]
+        as_before = all(not row.pinned and self._listed(row) in self._scan_state.settled for row in last)
+        return bool(last) and as_before and not (self.full or self._awaited or self._recognition.is_checking)
+
+    async def advance(self, page: ChatList) -> ChatList:
+        """Leave a page that has nothing due: scroll on, or end the scan."""
+        if not self.ends_on(page):
+            self._pages += 1
+            after = await self._next_page(page)
+            self._at_end = after.rows == page.rows
+            self._at_top &= self._at_end
+            return after
+        self.walking = False
+        if self._at_end:
+            await self._recognition.reach_end(page)
+        self.clean = not (self._opened_since_top or self._recognition.rescan)
+        self.cut_short |= self._pages >= MAX_PAGES
+        if not self.cut_short:
+            whole = self._at_end or not can_scroll(page)
+            now = self._app.session.clock.now()
+            await self._scan_state.settle(
+                self._seen, whole_list_at=now if whole else None, end_visits=self.clean
+            )
+            self.full = False
+        return page
+
+    async def _next_page(self, page: ChatList) -> ChatList:
+        """Scroll down. The next page begins with this page's last row, which proves that none was skipped."""
+        assert page.viewport
+        if not (rows := whole_rows(page.rows)):
+            return await self._app.scroll(page, down=True)
+        distance = distance_to_top(page.viewport.bounds, rows[-1].bounds)
+        after = await self._app.scroll(page, down=True, distance=distance)
+        if any(row.title == rows[-1].title for row in after.rows):
+            return after
+        return await self._app.scroll(after, down=False, distance=distance // 2)
+
+    def _listed(self, row: Row) -> ListedChat:
+        entry = listed(row, self._app.session.clock.now())
+        known = next((each for each in self._scan_state.rows_titled(entry.title) if each == entry), None)
+        return listed(row, known.seen_at) if known else entry
+
+    async def _allowed(self, entry: ListedChat, row: Row | None = None) -> bool:
+        title = self._recognition.title_of(row) if row else entry.title
+        notification = self._recognition.notification_of(title, entry)
+        return not entry.muted and await self._hooks.may_open(replace(entry, title=title), notification)
+
+    async def _must_open(self, row: Row, entry: ListedChat) -> bool:
+        if self._unopened.is_paused(entry, self._app.session.clock.now()):
+            return False
+        if self._unopened.has_unread(entry):
+            return await self._allowed(entry, row)
+        return await self._has_news(row, entry)
+
+    async def _has_news(self, row: Row, entry: ListedChat) -> bool:
+        if entry.unread:
+            # A badge with no number is the owner's own reminder.
+            if row.marked_unread and not self._recognition.notification_of(
+                self._recognition.title_of(row), entry
+            ):
+                return False
+            if await self._allowed(entry, row):
+                return True
+            if not entry.muted:
+                self.left_closed[entry] = None
+            if self._was_opened_unread(row, entry):
+                await self._report_lost_badge(entry)
+            return False
+        if entry in self._scan_state.rows_titled(entry.title):
+            return False
+        if self._recognition.visits_to(row):
+            return not await self._shows_what_was_read(entry)
+        before = self._scan_state.rows_titled(entry.title)
+        has_changed = before and all(each.preview != entry.preview for each in before)
+        if has_changed and (await self._hooks.awaits_owner(entry) or await self._is_revised(row, entry)):
+            return True
+        if row.has_tick or entry.muted or not self._may_have_been_tapped(entry):
+            return False
+        if await self._allowed(entry, row):
+            return True
+        await self._report_lost_badge(entry)
+        return False
+
+    async def _is_revised(self, row: Row, entry: ListedChat) -> bool:
+        """Whether the last message was edited or deleted.
+
+        The row then has new words, the old time and no badge.
+        """
+        if row.has_tick or row.preview_sender:
+            return False
+        return any(
+            abbreviates(entry.title, title) and may_be_at(entry.time, last.time) and not previews(entry, last)
+            for title, last in await self._chats.last_words_since(entry.seen_at - DAY)
+        ) and await self._allowed(entry, row)
+
+    def _was_opened_unread(self, row: Row, entry: ListedChat) -> bool:
+        """Whether the chat was opened before this badge came, so that the badge leaves out some messages."""
+        if any(not visit.missed for visit in self._recognition.visits_to(row)):
+            return True
+        before = self._scan_state.rows_titled(entry.title)
+        return self._is_interrupted() and len(before) == 1 and before[0].unread > entry.unread
+
+    async def _report_lost_badge(self, entry: ListedChat) -> None:
+        if entry.title not in self._reported_lost:
+            self._reported_lost.add(entry.title)
+            await self._hooks.report_lost_badge(entry)
+
+    def _is_interrupted(self) -> bool:
+        """Whether a tap's chat was never stored. If the list moved, that tap may have opened any row."""
+        return any(visit.chat_id is None and not visit.missed for visit in self._scan_state.inherited)
+
+    async def _shows_what_was_read(self, entry: ListedChat) -> bool:
+        """Whether the row shows the last message that we read. A message to an open chat gets no badge."""
+        for visit in self._scan_state.visits_to(entry.title):
+            # After an interrupted round, the chat may have stayed open and got the same words again.
+            if visit.chat_id is not None and visit not in self._scan_state.inherited:
+                last = await self._chats.shown(visit.chat_id, 1)
+                if (visit.preview, visit.time) == (entry.preview, entry.time) or any(
+                    previews(entry, message) for message in last
+                ):
+                    return True
+        return False
+
+    def _may_have_been_tapped(self, entry: ListedChat) -> bool:
+        # Before the first full scan, an unknown row further down is only one that we had not reached.
+        return self._is_interrupted() and (
+            self._scan_state.fully_scanned_at is not None
+            or self._at_top
+            or bool(self._scan_state.rows_titled(entry.title))
+        )
+
+
+def _is_filtered(page: ChatList) -> bool:
+    """Whether a filter is hiding chats. The first filter shows them all."""
+    return any(chip.selected or chip.highlighted for chip in page.filters[1:])
+
+
+def _places(page: ChatList) -> list[tuple[str | None, int]]:
+    return [(row.title, row.bounds.top) for row in page.rows]
+
+
+def _row_key(row: ListedChat) -> tuple[str, str, str]:
+    return row.title, row.preview, row.time

@@ -1,0 +1,206 @@
+"""The owner's commands that change how chats are handled: modes, notes, the pause and the public facts."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from agent.language import Language, Text, translate
+from agent.system.errors import DeskhandError
+from agent.system.home import Home
+from gateway.owner.notices import Bold, Code, Notice
+from gateway.phone.dump import emoji_of
+from gateway.text.marks import one_line
+from gateway.whatsapp.deciding.situation import Modes
+from gateway.whatsapp.deciding.thread_turn import add_fact, read_facts, write_facts
+from gateway.whatsapp.model import ChatRule, Mode, is_called, name_of
+from gateway.whatsapp.reports.wording import Line, spans_of
+from gateway.whatsapp.settings import SettingsFile
+from gateway.whatsapp.store.directory import MAX_NAMED, Entry, directory, is_id, listing, meant_by
+from gateway.whatsapp.store.phones import IncidentKind
+from gateway.whatsapp.store.store import WhatsAppStore
+
+MAX_NOTE_LENGTH = 1000
+
+_DEFAULT = "default"
+_MODES = {
+    Mode.AUTO: Text("I answer by myself"),
+    Mode.DRAFT: Text("nothing is sent until you tap Send"),
+    Mode.WATCH: Text("I open nothing and relay notifications"),
+    Mode.NEVER: Text("never opened or reported"),
+}
+_ALL_CHATS = Text("All chats")
+_MODE_USAGE = Text("The modes are auto, draft and watch. After a chat's name, also never and default.")
+_PAUSED = Text("⏸ Paused: I open no chat and only relay notifications, until /resume.")
+_RESUMED = Text("▶️ Resumed.")
+_SEVERAL = Text("Several chats match. Which one? Give its #number: {names}")
+_UNUSED_NOTE = Text("Not in use, since several chats have this name. If it is for this one: ")
+_UNSEEN = Text("I have not seen a chat of that name yet. This applies to the first with exactly that name.")
+_NO_NOTES = Text("No note. To set one: /note NAME: TEXT")
+_LONG_NOTE = Text("A note may have at most {most} characters.")
+_FACTS = Text("What I may tell anyone:")
+_NO_FACTS = Text("Nothing yet.")
+_FACTS_USAGE = Text("To change it: /facts add TEXT, /facts remove NUMBER or /facts set TEXT")
+
+
+async def entry_meant(store: WhatsAppStore, typed: str, language: Language) -> Entry | None:
+    """The one chat that the owner means. Several are listed with their #ids."""
+    found = meant_by(await directory(store.database), typed)
+    if is_id(typed) and not found:
+        raise DeskhandError(translate(language, "There is no chat {id}.", id=typed))
+    if len(found) > 1:
+        recorded = [await _recorded(store, entry, "") for entry in found[:MAX_NAMED]]
+        raise DeskhandError(_SEVERAL(language, names=listing([*recorded, *found[MAX_NAMED:]])))
+    return next(iter(found), None)
+
+
+async def _recorded(store: WhatsAppStore, entry: Entry, typed: str) -> Entry:
+    """Give the entry a record. Where its row shows dots for emoji, use the emoji that the owner typed."""
+    if entry.id:
+        return entry
+    emoji = iter(emoji_of(typed) if is_called(typed, entry.title) else "")
+    title = re.sub(r"\.\.", lambda dots: next(emoji, dots[0]), entry.title)
+    return replace(entry, title=title, id=(await store.identities.add_unopened(entry.phone, title)).id)
+
+
+async def _rule_meant(store: WhatsAppStore, typed: str, language: Language) -> ChatRule:
+    """A name that no chat has shown on the phone gets a rule that waits for one."""
+    entry, waiting = await entry_meant(store, typed, language), await store.rules.waiting_for(typed)
+    if entry is None and not waiting.id:
+        named = [Entry("", rule.title) for rule in await store.rules.all() if rule.chat_id is None]
+        if len(near := meant_by(named, typed)) > 1:
+            raise DeskhandError(_SEVERAL(language, names=listing(near)))
+        return await store.rules.waiting_for(near[0].title) if near else waiting
+    if entry is None or (waiting.id and not is_called(typed, entry.title)):
+        return waiting
+    if not entry.on_phone:
+        return await store.rules.waiting_for(entry.title)
+    chat = await store.chats.chat((await _recorded(store, entry, typed)).id or 0)
+    if waiting.id:
+        await store.rules.give_to(chat, waiting)
+    return await store.rules.of_chat(chat)
+
+
+class ChangeCommands:
+    """Each command takes what was typed after its name."""
+
+    def __init__(
+        self,
+        store: WhatsAppStore,
+        modes: Modes,
+        config: SettingsFile,
+        home: Home,
+        wake: Callable[[str], None],
+    ) -> None:
+        self._store = store
+        self._modes = modes
+        self._config = config
+        self._home = home
+        self._wake = wake
+
+    async def apply(self) -> None:
+        """After a change, withdraw the sends that it forbids, and start a round for what it allows."""
+        await self._store.counters.wake_all()
+        for phone in self._config().phones:
+            await self._modes.withdraw_sends(phone)
+            self._wake(phone)
+
+    async def mode(self, typed: str) -> Notice:
+        store, unseen = self._store, False
+        if typed.strip():
+            *name, word = typed.split()
+            chat, word = " ".join(name).rstrip(":"), word.lower()
+            if word not in ([*Mode, _DEFAULT] if chat else [Mode.AUTO, Mode.DRAFT, Mode.WATCH]):
+                raise DeskhandError(self._say(_MODE_USAGE))
+            if chat:
+                rule = replace(
+                    await _rule_meant(store, chat, self._config().user.language),
+                    mode=None if word == _DEFAULT else Mode(word),
+                )
+                await self._modes.set_rule(rule, mode_is_chosen=True)
+                unseen = rule.chat_id is None
+            else:
+                self._config.update({"whatsapp.mode": word})
+            await self.apply()
+        settings = self._config().whatsapp
+        modes = [(self._say(_ALL_CHATS), Mode(settings.mode))]
+        rules = await store.rules.all()
+        labels = await self._labels(rules)
+        modes += [(label, rule.mode) for label, rule in zip(labels, rules, strict=True) if rule.mode]
+        lines: list[Line] = [
+            [Bold(f"{one_line(title)}: "), f"{mode} ({self._say(_MODES[mode])})"] for title, mode in modes
+        ]
+        remarks = {_PAUSED: settings.paused, _UNSEEN: unseen, _MODE_USAGE: not typed.strip()}
+        return Notice(
+            spans_of(lines, [[self._say(remark)] for remark, applies in remarks.items() if applies])
+        )
+
+    async def note(self, typed: str) -> Notice:
+        """`NAME: TEXT` sets a chat's note, `NAME:` removes it, and `NAME` shows it."""
+        store = self._store
+        chat, is_setting, text = (part.strip() for part in typed.partition(":"))
+        if len(text) > MAX_NOTE_LENGTH:
+            raise DeskhandError(self._say(_LONG_NOTE, most=MAX_NOTE_LENGTH))
+        rules, unseen = await store.rules.all(), False
+        if chat:
+            rules = [await _rule_meant(store, chat, self._config().user.language)]
+            unseen = rules[0].chat_id is None and bool(text)
+            if is_setting:
+                rules = [replace(rules[0], note=text, unused_note="")]
+                await self._modes.set_rule(rules[0], mode_is_chosen=False)
+        lines: list[Line] = []
+        for label, rule in zip(await self._labels(rules), rules, strict=True):
+            if rule.note or rule.unused_note:
+                lines.append([Bold(f"{label}: "), rule.note or rule.unused_note])
+            if rule.unused_note and not rule.note:
+                lines.append([self._say(_UNUSED_NOTE), Code(f"/note #{rule.chat_id}: {rule.unused_note}")])
+        return Notice(spans_of(lines or [[self._say(_NO_NOTES)]], [[self._say(_UNSEEN)]] if unseen else []))
+
+    async def pause(self, _typed: str) -> Notice:
+        self._config.update({"whatsapp.paused": True})
+        await self.apply()
+        return Notice((self._say(_PAUSED),))
+
+    async def resume(self, _typed: str) -> Notice:
+        self._config.update({"whatsapp.paused": None})
+        for phone in self._config().phones:
+            await self._store.incidents.end(phone, IncidentKind.ACCOUNT)
+        await self.apply()
+        return Notice((self._say(_RESUMED),))
+
+    async def facts(self, typed: str) -> Notice:
+        verb, text = [*typed.strip().split(maxsplit=1), "", ""][:2]
+        match verb.lower():
+            case "add" if text:
+                add_fact(self._home, text)
+            case "set" if text:
+                write_facts(self._home, text)
+            case "remove" if text in (lines := self._numbered_facts()):
+                write_facts(self._home, "\n".join(line for number, line in lines.items() if number != text))
+            case "":
+                pass
+            case _:
+                raise DeskhandError(self._say(_FACTS_USAGE))
+        shown: list[Line] = [
+            [Code(number), f" {line}"] for number, line in self._numbered_facts().items() if line.strip()
+        ]
+        return Notice(
+            spans_of(
+                [[Bold(self._say(_FACTS))], *(shown or [[self._say(_NO_FACTS)]])], [[self._say(_FACTS_USAGE)]]
+            )
+        )
+
+    async def _labels(self, rules: Sequence[ChatRule]) -> list[str]:
+        """Each chat's title, with its #id if another chat has the same name."""
+        names = Counter(entry.name for entry in await directory(self._store.database)) if rules else Counter()
+        return [
+            one_line(rule.title)
+            + (f" (#{rule.chat_id})" if rule.chat_id and names[name_of(rule.title)] > 1 else "")
+            for rule in rules
+        ]
+
+    def _numbered_facts(self) -> dict[str, str]:
+        return {str(number): line for number, line in enumerate(read_facts(self._home).splitlines(), 1)}
+
+    def _say(self, phrase: Text, **values: object) -> str:
+        return phrase(self._config().user.language, **values)

@@ -1,0 +1,222 @@
+"""Messages on their way to a chat. Every step is written down first, so that none is taken twice."""
+
+import json
+from collections.abc import Iterable
+from typing import Any
+
+from agent.store.database import Database, Row
+from agent.system.clock import HOUR, Clock
+from agent.system.errors import DeskhandError
+from gateway.whatsapp.model import Chat, OrderedBy, Send, SendFailure, SendState, SendStep
+
+MAX_TEXT_LENGTH = 4096
+LIFETIME_SECONDS = HOUR
+
+_MAY_HAVE_GONE = "state IN ('queued', 'sent', 'pending', 'unknown')"
+_IS_APPROVED_DRAFT = "EXISTS (SELECT 1 FROM cards WHERE send_id = sends.id AND NOT owners_words)"
+
+
+def sendable(text: str) -> str:
+    """The text as it would go."""
+    text = text.replace("\r\n", "\n").strip()
+    if not 0 < len(text) <= MAX_TEXT_LENGTH:
+        raise DeskhandError(f"A WhatsApp message needs between 1 and {MAX_TEXT_LENGTH:,} characters")
+    return text
+
+
+class Outbox:
+    def __init__(self, database: Database, clock: Clock) -> None:
+        self._database = database
+        self._clock = clock
+
+    async def queue(
+        self,
+        chat: Chat,
+        text: str,
+        *,
+        key: str,
+        ordered_by: OrderedBy,
+        after_message: int | None,
+        lifetime: float = LIFETIME_SECONDS,
+    ) -> Send:
+        """Queue text for a chat that has been read. A key used before returns the earlier send."""
+        return await self._add(key, chat.phone, chat.id, None, text, ordered_by, after_message, lifetime)
+
+    async def queue_for_recipient(
+        self, phone: str, recipient: str, text: str, *, key: str, lifetime: float = LIFETIME_SECONDS
+    ) -> Send:
+        """Queue the owner's order to write to a number, or to the one chat with exactly this name."""
+        if not recipient.strip():
+            raise DeskhandError("A WhatsApp message needs a recipient: a name, or a number with its country")
+        return await self._add(key, phone, None, recipient.strip(), text, OrderedBy.OWNER, None, lifetime)
+
+    async def _add(
+        self,
+        key: str,
+        phone: str,
+        chat_id: int | None,
+        recipient: str | None,
+        text: str,
+        ordered_by: OrderedBy,
+        after_message: int | None,
+        lifetime: float,
+    ) -> Send:
+        text, now = sendable(text), self._clock.now()
+        await self._database.run(
+            """INSERT INTO sends (key, phone, chat_id, recipient, text, ordered_by, after_message,
+                                  queued_at, expires_at, changed_at)
+               VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (key) DO NOTHING""",
+            [key, phone, chat_id, recipient, text, ordered_by, after_message, now, now + lifetime, now],
+        )
+        return (await self._select("key = ?", key))[0]
+
+    async def get(self, send_id: int) -> Send:
+        return (await self._select("id = ?", send_id))[0]
+
+    async def get_each(self, send_ids: Iterable[int]) -> dict[int, Send]:
+        sends = await self._select("id IN (SELECT value FROM json_each(?))", json.dumps(list(send_ids)))
+        return {send.id: send for send in sends}
+
+    async def unfinished(self, phone: str) -> list[Send]:
+        """The sends that still need the phone, oldest first, once stale ones have been retired."""
+        await self.retire_stale(phone)
+        return await self._select("phone = ? AND step != 'done'", phone)
+
+    async def retire_stale(self, phone: str) -> None:
+        """Close sends that are too old or that a newer message overtook, unless they are half done."""
+        await self._database.run(
+            """UPDATE sends
+               SET state = iif(expires_at <= :now, 'expired', 'superseded'), step = 'done', changed_at = :now
+               WHERE phone = :phone AND step != 'done' AND step = 'waiting'
+                 AND (expires_at <= :now OR EXISTS (
+                      SELECT 1 FROM chat_messages
+                      WHERE chat_id = sends.chat_id AND id > after_message AND author != 'deskhand'))""",
+            {"phone": phone, "now": self._clock.now()},
+        )
+
+    async def advance(self, send: Send, step: SendStep, chat: Chat) -> bool:
+        """False if the send has been finished meanwhile.
+
+        From the moment that Send may be tapped, the outcome is unknown until the chat shows it.
+        """
+        state = SendState.UNKNOWN if step is SendStep.TAPPING else SendState.QUEUED
+        changed = await self._database.run(
+            """UPDATE sends SET step = ?, state = ?, chat_id = ?, changed_at = ?
+               WHERE id = ? AND step != 'done'""",
+            [step, state, chat.id, self._clock.now(), send.id],
+        )
+        return changed > 0
+
+    async def finish(
+        self,
+        send: Send,
+        state: SendState,
+        *,
+        obstacle: SendFailure | None = None,
+        message_id: int | None = None,
+    ) -> None:
+        await self._database.run(
+            """UPDATE sends SET step = 'done', state = ?, obstacle = ?, message_id = ?, changed_at = ?
+               WHERE id = ?""",
+            [state, obstacle, message_id, self._clock.now(), send.id],
+        )
+
+    async def unconfirmed(self, chat_id: int) -> list[Send]:
+        """The chat's sends whose bubble has not been seen, or was last seen waiting for the network."""
+        return await self._select(
+            "chat_id = ? AND (state IN ('unknown', 'pending') OR step = 'typing')", chat_id
+        )
+
+    async def count_answered(self, chat_id: int) -> int:
+        """How many of the chat's last bubbles it takes to show all that its waiting sends are answers to."""
+        [(count,)] = await self._database.all(
+            """SELECT count(*) FROM chat_messages, (
+                   SELECT min(coalesce(place, id)) AS first FROM chat_messages
+                   WHERE chat_id = :chat AND author = 'contact' AND id >= (
+                       SELECT min(coalesce(
+                           (SELECT min(first_message) FROM cards
+                            WHERE send_id = sends.id OR holding_id = sends.id),
+                           (SELECT min(first_message) FROM decisions WHERE send_id = sends.id),
+                           after_message))
+                       FROM sends WHERE chat_id = :chat AND step IN ('waiting', 'typing')))
+               WHERE chat_id = :chat AND id >= first AND coalesce(place, id) >= first""",
+            {"chat": chat_id},
+        )
+        return int(count)
+
+    async def automatic_on_phone(self, phone: str, since: float) -> int:
+        return await self._count_automatic("phone = ? AND changed_at > ?", phone, since)
+
+    async def automatic_in_chat(self, chat_id: int, since: float, key_prefix: str = "") -> int:
+        condition = "chat_id = ? AND changed_at > ? AND key LIKE ?"
+        return await self._count_automatic(condition, chat_id, since, f"{key_prefix}%")
+
+    async def shows_automatic(self, chat_id: int) -> bool:
+        """Whether an automatic message has been seen in the chat."""
+        return bool(await self._count_automatic("chat_id = ? AND state IN ('sent', 'pending')", chat_id))
+
+    async def may_have_gone(self, send_id: int | None) -> bool:
+        """Whether an automatic message has reached its chat, or still may."""
+        return bool(await self._count_automatic("id = ?", send_id))
+
+    async def has_models_words(self, chat_id: int) -> bool:
+        """Whether any of the model's words may be in the chat, sent automatically or approved."""
+        found = await self._database.one(
+            f"""SELECT 1 FROM sends WHERE chat_id = ? AND {_MAY_HAVE_GONE}
+                AND (ordered_by = 'assistant' OR {_IS_APPROVED_DRAFT})""",
+            [chat_id],
+        )
+        return found is not None
+
+    async def sent_for_owner(self, chat_id: int, first_message: int) -> dict[int, bool]:
+        """For each message that the owner had us send: its id, and whether it is a draft by the model."""
+        rows = await self._database.all(
+            f"""SELECT message_id, {_IS_APPROVED_DRAFT} FROM sends
+                WHERE chat_id = ? AND ordered_by = 'owner' AND message_id >= ?""",
+            [chat_id, first_message],
+        )
+        return {row[0]: bool(row[1]) for row in rows}
+
+    async def answered_automatically(
+        self, chat_id: int, since: float, after_message: int
+    ) -> list[tuple[str, str]]:
+        """The contact's words and our reply, oldest first, since the owner last had us send something."""
+        rows = await self._database.all(
+            f"""SELECT sends.text, (SELECT group_concat(text, char(10)) FROM chat_messages
+                                    WHERE chat_id = :chat AND author = 'contact'
+                                    AND id BETWEEN first_message AND last_message)
+                FROM sends JOIN decisions ON send_id = sends.id
+                WHERE sends.chat_id = :chat AND changed_at > :since AND {_MAY_HAVE_GONE}
+                AND last_message > :after
+                AND sends.id > (SELECT coalesce(max(id), 0) FROM sends
+                                WHERE chat_id = :chat AND ordered_by = 'owner')
+                ORDER BY sends.id""",
+            {"chat": chat_id, "since": since, "after": after_message},
+        )
+        return [(question or "", reply) for reply, question in rows]
+
+    async def count_by_state(self) -> dict[tuple[str, ...], float]:
+        """How many sends are stored for each phone and state."""
+        rows = await self._database.all("SELECT phone, state, count(*) FROM sends GROUP BY 1, 2")
+        return {(phone, state): count for phone, state, count in rows}
+
+    async def _count_automatic(self, condition: str, *values: object) -> int:
+        [(count,)] = await self._database.all(
+            f"SELECT count(*) FROM sends WHERE ordered_by = 'assistant' AND {_MAY_HAVE_GONE} AND {condition}",
+            values,
+        )
+        return int(count)
+
+    async def _select(self, condition: str, *values: object) -> list[Send]:
+        rows = await self._database.all(f"SELECT * FROM sends WHERE {condition} ORDER BY id", values)
+        return [_send(row) for row in rows]
+
+
+def _send(row: Row) -> Send:
+    typed: dict[str, Any] = {
+        "ordered_by": OrderedBy(row["ordered_by"]),
+        "state": SendState(row["state"]),
+        "step": SendStep(row["step"]),
+        "obstacle": row["obstacle"] and SendFailure(row["obstacle"]),
+    }
+    return Send(**dict(row) | typed)

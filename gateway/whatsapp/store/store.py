@@ -1,0 +1,69 @@
+"""All that the desk keeps, over one database. The daemon and the command line both work from it."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from agent.language import Language
+from agent.store.database import Database
+from agent.system.clock import Clock
+from gateway.whatsapp.deciding.situation import Modes
+from gateway.whatsapp.model import Chat, ChatMessage
+from gateway.whatsapp.settings import SettingsFile
+from gateway.whatsapp.store.chats import MIGRATIONS, ChatMedia, Chats
+from gateway.whatsapp.store.decisions import Card, Cards, Decision, Decisions
+from gateway.whatsapp.store.history import History
+from gateway.whatsapp.store.outbox import Outbox
+from gateway.whatsapp.store.phones import Incidents, PhoneCounters
+from gateway.whatsapp.store.previews import Backlog, Previews
+from gateway.whatsapp.store.rules import ChatRules, Identities
+
+
+class WhatsAppStore:
+    """`clock`, `config`, `modes`, `language` and `local_time` are leaving this class.
+
+    Give a part its own `Clock`, `SettingsFile` and `Modes`, and only the stores that it uses.
+    """
+
+    def __init__(self, database: Database, clock: Clock, config: SettingsFile) -> None:
+        self.database = database
+        self.transaction = database.transaction
+        self.clock = clock
+        self.config = config
+        self.chats = Chats(database, clock)
+        self.outbox = Outbox(database, clock)
+        self.counters = PhoneCounters(database, clock)
+        self.previews = Previews(database, clock)
+        self.decisions = Decisions(database, clock)
+        self.cards = Cards(database, clock, self.chats, self.outbox)
+        self.media = ChatMedia(database)
+        self.history = History(database)
+        self.rules = ChatRules(database)
+        self.identities = Identities(self.chats)
+        self.backlog = Backlog(database)
+        self.incidents = Incidents(database)
+        self.modes = Modes(self, clock, config)
+
+    async def migrate(self) -> None:
+        await self.database.migrate("whatsapp", MIGRATIONS)
+        await self.modes.upgrade_old_rules()
+
+    @property
+    def language(self) -> Language:
+        return self.config().user.language
+
+    def local_time(self, moment: float | None = None) -> datetime:
+        return datetime.fromtimestamp(moment or self.clock.now(), self.config().user.zone)
+
+    async def waiting_for_owner(self) -> list[Card | Decision]:
+        """The chats that have a card, and then the others that were left to the owner."""
+        cards = await self.cards.pending()
+        carded = {card.chat_id for card in cards}
+        return [*cards, *(each for each in await self.decisions.unanswered() if each.chat_id not in carded)]
+
+    async def threads(self, about: Sequence[Card | Decision]) -> list[tuple[Chat, list[ChatMessage]]]:
+        """The chat of each, and what the contact wrote, in two queries however many they are."""
+        chats = await self.chats.by_id({each.chat_id for each in about})
+        written = await self.decisions.written_in_each(
+            [(each.chat_id, each.first_message, each.last_message) for each in about]
+        )
+        return [(chats[each.chat_id], messages) for each, messages in zip(about, written, strict=True)]
