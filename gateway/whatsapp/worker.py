@@ -24,8 +24,9 @@ from gateway.whatsapp.android.app import App
 from gateway.whatsapp.android.camera import BubbleCamera
 from gateway.whatsapp.android.round import Rounds, run_recorded
 from gateway.whatsapp.android.screens.read import own_ids_path, read_own_ids
-from gateway.whatsapp.deciding.decider import Decider, DecisionTasks
+from gateway.whatsapp.deciding.decider import Decider
 from gateway.whatsapp.deciding.situation import Modes
+from gateway.whatsapp.deciding.tasks import DecisionTasks
 from gateway.whatsapp.intake.listener import Listener
 from gateway.whatsapp.model import Chat, ListedChat, OpenFailure, RoundReport
 from gateway.whatsapp.reports.chat_warnings import ChatWarnings

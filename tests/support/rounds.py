@@ -12,7 +12,7 @@ from gateway.simulator.clock import VirtualClock
 from gateway.simulator.faults import LinkDropped
 from gateway.simulator.phone import LAUNCHER, VirtualPhone
 from gateway.whatsapp.android.round import Rounds
-from gateway.whatsapp.deciding.decider import DecisionTasks
+from gateway.whatsapp.deciding.tasks import DecisionTasks
 from gateway.whatsapp.model import Author, ChatKind, OrderedBy
 from gateway.whatsapp.store.chats import MIGRATIONS, Chats
 from gateway.whatsapp.store.outbox import Outbox

@@ -24,7 +24,7 @@ from gateway.whatsapp.android.scan import Scan, UnopenedChats
 from gateway.whatsapp.android.screens.ids import DEFAULT_IDS, Ids
 from gateway.whatsapp.android.screens.model import ChatList, ChatScreen, Dialog, Other, Row
 from gateway.whatsapp.android.sending import Finder, ScreenSender, mark_sent
-from gateway.whatsapp.deciding.decider import DecisionTasks
+from gateway.whatsapp.deciding.tasks import DecisionTasks
 from gateway.whatsapp.model import (
     OpenFailure,
     RoundReport,
