@@ -24,7 +24,7 @@ from gateway.simulator.faults import LinkDropped, ServerError
 from gateway.simulator.makes import MAKES
 from gateway.simulator.phone import VirtualPhone
 from gateway.simulator.stand_ins import PHONE_NAME, stand_ins
-from gateway.whatsapp.deciding.decider import LONGEST_WAIT_SECONDS
+from gateway.whatsapp.deciding.tasks import LONGEST_WAIT_SECONDS
 from gateway.whatsapp.model import ChatRule, Mode
 from tests.support.schedules import oracle
 from tests.support.schedules.people import NEVER, TAG, Contacts, Model, Owner, Truth
