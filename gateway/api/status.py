@@ -58,10 +58,10 @@ class DoctorRoutes:
 
         asked, whatsapp = await body_of(request, _Asked), self._whatsapp
         examination = Examination(**dict(asked))
-        if examination.phone not in whatsapp.store.config().phones:
+        if not (settings := whatsapp.config().phones.get(examination.phone)):
             raise ApiError(404, f"There is no phone {examination.phone!r}")
         try:
-            findings = await examine_phone(examination, self._home, self._phones, whatsapp.store)
+            findings = await examine_phone(examination, settings, self._home, self._phones, whatsapp.store)
         finally:
             # WhatsApp raised no alerts while it was in front.
             whatsapp.wake(examination.phone)

@@ -73,13 +73,14 @@ def with_store(work: Callable[["WhatsAppStore"], Awaitable[Result]], needs_setti
     from agent.config.file import ConfigFile
     from agent.system.clock import Clock
     from gateway.settings import Settings
+    from gateway.whatsapp.deciding.situation import Modes
     from gateway.whatsapp.store.store import WhatsAppStore
 
     async def run(database: "Database") -> Result:
         # Opening them reads .env, which may be broken. A ConfigFile reads nothing until it is called.
         config = open_settings() if needs_settings else ConfigFile(Home.locate().config, Settings)
-        store = WhatsAppStore(database, Clock(), config)
-        await store.migrate()
+        store = WhatsAppStore(database, Clock())
+        await Modes(store, Clock(), config).migrate()
         return await work(store)
 
     return with_database(run)

@@ -188,7 +188,7 @@ class Daemon:
             self.jobs.dispatcher,
             self.routines.store,
             self.telegram,
-            self.whatsapp.store,
+            self.whatsapp.modes,
             self.sessions,
         ):
             await part.migrate()

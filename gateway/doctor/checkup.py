@@ -20,6 +20,7 @@ from gateway.doctor.phone import NEEDS_THE_OWNER, Examination, examine_phone
 from gateway.doctor.services import check_model, check_telegram, models_in
 from gateway.phone.phones import Phones
 from gateway.settings import open_config
+from gateway.whatsapp.deciding.situation import Modes
 from gateway.whatsapp.store.store import WhatsAppStore
 
 HandOver = Callable[[Finding], bool]
@@ -88,9 +89,9 @@ def _examine(home: Home, examination: Examination) -> list[Finding]:
 async def _examine_alone(home: Home, examination: Examination) -> list[Finding]:
     clock = Clock()
     async with Database.open(home.database) as database, Phones.open(database, clock) as phones:
-        store = WhatsAppStore(database, clock, open_config(home))
-        await store.migrate()
-        return await examine_phone(examination, home, phones, store)
+        store, config = WhatsAppStore(database, clock), open_config(home)
+        await Modes(store, clock, config).migrate()
+        return await examine_phone(examination, config().phones[examination.phone], home, phones, store)
 
 
 def run_checkup(home: Home, *, asking: bool, now: bool = False) -> bool:

@@ -69,10 +69,9 @@ class Examination:
 
 
 async def examine_phone(
-    examination: Examination, home: Home, phones: Phones, store: WhatsAppStore
+    examination: Examination, settings: PhoneSettings, home: Home, phones: Phones, store: WhatsAppStore
 ) -> list[Finding]:
     findings: list[Finding] = []
-    settings = store.config().phones[examination.phone]
     try:
         link = await phones.link(examination.phone, settings)
         findings += [
@@ -84,7 +83,7 @@ async def examine_phone(
         findings += await check_behaviour(link, settings.package)
         await _take_turn(link)
         try:
-            await _check_screens(examination, home, link, store, findings)
+            await _check_screens(examination, settings, home, link, store, findings)
         finally:
             link.lock.release()
     except PhoneFailure as failure:
@@ -126,16 +125,21 @@ async def _take_turn(link: Device) -> None:
 
 
 async def _check_screens(
-    examination: Examination, home: Home, link: Device, store: WhatsAppStore, findings: list[Finding]
+    examination: Examination,
+    settings: PhoneSettings,
+    home: Home,
+    link: Device,
+    store: WhatsAppStore,
+    findings: list[Finding],
 ) -> None:
-    settings, ids = store.config().phones[examination.phone], read_own_ids(home)
+    ids = read_own_ids(home)
     package, power = settings.package, await link.read("dumpsys power")
     keyboard = (await link.read("settings get secure default_input_method")).rpartition("/")[0]
-    read_at = store.clock.now()
+    read_at = link.clock.now()
     state, notifications = await link.survey(package)
     link.pin.pad_ids = ids.pin_entry
     if examination.now:
-        link.touched_at = store.clock.now()
+        link.touched_at = link.clock.now()
     with recording(package, most_screens=MAX_CALLS) as record:
         try:
             async with borrow(link, state, read_at, partial(_close_chats, link, package)) as loan:

@@ -21,6 +21,7 @@ from gateway.phone.phones import Phones
 from gateway.phone.settings import NO_PHONE_SET
 from gateway.whatsapp.commands.views import commands
 from gateway.whatsapp.deciding.decider import Decider
+from gateway.whatsapp.deciding.situation import Modes
 from gateway.whatsapp.intake.alerts import AlertMessage, read_alert
 from gateway.whatsapp.intake.listener import BridgeCheck, Listener, PhonePoller
 from gateway.whatsapp.intake.relay import Relay
@@ -60,8 +61,8 @@ class WhatsApp:
         notices: Notices,
     ) -> None:
         """Everything that uses a phone must be given the same `phones`, so that they share its lock."""
-        store = self.store = WhatsAppStore(database, clock, config)
-        self.modes = store.modes
+        store = self.store = WhatsAppStore(database, clock)
+        self.modes = Modes(store, clock, config)
         self.phones, self.clock, self.config = phones, clock, config
         self._home, self._identity, self._loop = home, identity, loop
         self._reporter = self._new_reporter(notices)

@@ -101,7 +101,7 @@ class Office:
                 loop=Loop(self.model, self.home, self.config),
                 notices=self.notices,
             )
-            await self.service.store.migrate()
+            await self.service.modes.migrate()
             async with self.service.running():
                 await self.service.idle()
                 yield self

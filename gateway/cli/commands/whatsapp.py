@@ -93,14 +93,17 @@ def _pause_or_resume(name: str) -> None:
 
 
 def _order(name: str, *words: str) -> None:
+    from agent.system.clock import Clock
     from gateway.owner.notices import plain_text
     from gateway.whatsapp.commands.views import commands
+    from gateway.whatsapp.deciding.situation import Modes
     from gateway.whatsapp.store.store import WhatsAppStore
 
     async def answer(store: WhatsAppStore) -> str:
         # The daemon's workers find the stored wake-up by themselves.
+        clock, config = Clock(), open_settings()
         offered = commands(
-            store, store.modes, store.clock, store.config, Home.locate(), wake=lambda phone: None
+            store, Modes(store, clock, config), clock, config, Home.locate(), wake=lambda phone: None
         )
         notice = await next(each for each in offered if each.name == name).run(" ".join(words))
         return plain_text(notice.spans if notice else ())

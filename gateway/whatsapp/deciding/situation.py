@@ -7,7 +7,6 @@ messages and the facts around them.
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import TYPE_CHECKING
 
 from agent.system.clock import DAY, HOUR, Clock
 from gateway.phone.notifications import Notification
@@ -42,20 +41,20 @@ from gateway.whatsapp.store.old_rules import has_old_rules, move_old_rules
 from gateway.whatsapp.store.outbox import Outbox
 from gateway.whatsapp.store.phones import IncidentKind
 from gateway.whatsapp.store.previews import MessagePreview
-
-if TYPE_CHECKING:
-    from gateway.whatsapp.store.store import WhatsAppStore
+from gateway.whatsapp.store.store import WhatsAppStore
 
 
 class Modes:
     """Whether a chat may be opened, reported or written to, under the owner's modes."""
 
-    def __init__(self, store: "WhatsAppStore", clock: Clock, config: SettingsFile) -> None:
+    def __init__(self, store: WhatsAppStore, clock: Clock, config: SettingsFile) -> None:
         self._store = store
         self._clock = clock
         self._config = config
 
-    async def upgrade_old_rules(self) -> None:
+    async def migrate(self) -> None:
+        """Bring the tables up to date. Moving the rules of 0.1.0 depends on the overall mode."""
+        await self._store.migrate()
         if await has_old_rules(self._store.database):
             await move_old_rules(self._store.chats, self._overall_mode)
             await self._drop_unreported()
@@ -189,7 +188,7 @@ class Batch:
         return self.messages[-1].id
 
 
-async def read_batch(store: "WhatsAppStore", chat: Chat, business_texts: Sequence[str]) -> Batch | None:
+async def read_batch(store: WhatsAppStore, chat: Chat, business_texts: Sequence[str]) -> Batch | None:
     undecided = await store.chats.undecided(chat.id)
     if not undecided:
         return None
@@ -212,7 +211,7 @@ async def read_batch(store: "WhatsAppStore", chat: Chat, business_texts: Sequenc
 
 
 async def situation_of(
-    store: "WhatsAppStore", batch: Batch, mode: Mode, settings: SettingsView, now: float
+    store: WhatsAppStore, batch: Batch, mode: Mode, settings: SettingsView, now: float
 ) -> Situation:
     chat, latest, outbox = batch.chat, batch.waiting[-1], store.outbox
     card = await store.cards.waiting_in(chat.id)

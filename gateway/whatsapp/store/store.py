@@ -1,14 +1,10 @@
-"""All that the desk keeps, over one database. The daemon and the command line both work from it."""
+"""All the WhatsApp stores, over one database. This package holds all SQL on the WhatsApp tables."""
 
 from collections.abc import Sequence
-from datetime import datetime
 
-from agent.language import Language
 from agent.store.database import Database
 from agent.system.clock import Clock
-from gateway.whatsapp.deciding.situation import Modes
 from gateway.whatsapp.model import Chat, ChatMessage
-from gateway.whatsapp.settings import SettingsFile
 from gateway.whatsapp.store.chats import MIGRATIONS, ChatMedia, Chats
 from gateway.whatsapp.store.decisions import Card, Cards, Decision, Decisions
 from gateway.whatsapp.store.history import History
@@ -19,16 +15,9 @@ from gateway.whatsapp.store.rules import ChatRules, Identities
 
 
 class WhatsAppStore:
-    """`clock`, `config`, `modes`, `language` and `local_time` are leaving this class.
-
-    Give a part its own `Clock`, `SettingsFile` and `Modes`, and only the stores that it uses.
-    """
-
-    def __init__(self, database: Database, clock: Clock, config: SettingsFile) -> None:
+    def __init__(self, database: Database, clock: Clock) -> None:
         self.database = database
         self.transaction = database.transaction
-        self.clock = clock
-        self.config = config
         self.chats = Chats(database, clock)
         self.outbox = Outbox(database, clock)
         self.counters = PhoneCounters(database, clock)
@@ -41,18 +30,9 @@ class WhatsAppStore:
         self.identities = Identities(self.chats)
         self.backlog = Backlog(database)
         self.incidents = Incidents(database)
-        self.modes = Modes(self, clock, config)
 
     async def migrate(self) -> None:
         await self.database.migrate("whatsapp", MIGRATIONS)
-        await self.modes.upgrade_old_rules()
-
-    @property
-    def language(self) -> Language:
-        return self.config().user.language
-
-    def local_time(self, moment: float | None = None) -> datetime:
-        return datetime.fromtimestamp(moment or self.clock.now(), self.config().user.zone)
 
     async def waiting_for_owner(self) -> list[Card | Decision]:
         """The chats that have a card, and then the others that were left to the owner."""

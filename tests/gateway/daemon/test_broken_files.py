@@ -55,7 +55,7 @@ async def test_a_pause_works_on_a_broken_file_and_outlasts_its_repair(home, brok
         for paused in (True, False, True):
             status, body = await api.call("PATCH", "/api/whatsapp", json={"paused": paused})
             assert (status, body["paused"]) == (200, paused)
-        assert not await api.daemon.whatsapp.store.modes.opens_any_chat()
+        assert not await api.daemon.whatsapp.modes.opens_any_chat()
         home.config.write_text(MENDED)
         assert "stays paused" in (await told(api.daemon))[-1]
     home.config.write_text(MENDED)

@@ -87,7 +87,7 @@ async def test_the_inbox_and_telegram_close_each_others_cards(browser, home, rem
         await page.get_by_role("combobox").select_option("never")
         await button(page, "Save").click()
         await expect(page.get_by_role("status")).to_have_text("Saved")
-        assert await world.daemon.whatsapp.store.modes.mode_of("main", name) == "never"
+        assert await world.daemon.whatsapp.modes.mode_of("main", name) == "never"
 
         await visit(page, "inbox/facts")
         await expect(page.get_by_label("may tell anyone")).to_have_value("We close at 5")

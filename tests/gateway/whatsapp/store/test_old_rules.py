@@ -9,6 +9,7 @@ from agent.system.home import Home
 from gateway.settings import open_config
 from gateway.simulator.clock import VirtualClock
 from gateway.whatsapp.commands.changes import ChangeCommands
+from gateway.whatsapp.deciding.situation import Modes
 from gateway.whatsapp.model import name_of
 from gateway.whatsapp.store.chats import MIGRATIONS
 from gateway.whatsapp.store.store import WhatsAppStore
@@ -16,19 +17,24 @@ from gateway.whatsapp.store.store import WhatsAppStore
 RELEASED_HOME = Path(__file__).parents[3] / "fixtures" / "homes" / "0.1.0.tar.gz"
 
 
-async def handling(store):
+def open_store(database, home):
+    store = WhatsAppStore(database, VirtualClock())
+    return store, Modes(store, VirtualClock(), open_config(home))
+
+
+async def handling(store, modes):
     ids = {row["id"] for row in await store.database.all("SELECT id FROM chats")}
     chats = (await store.chats.by_id(ids)).values()
-    return [(chat.title, await store.modes.mode_in(chat), await store.rules.note_on(chat)) for chat in chats]
+    return [(chat.title, await modes.mode_in(chat), await store.rules.note_on(chat)) for chat in chats]
 
 
 async def test_the_released_home_keeps_its_note(tmp_path, home):
     with tarfile.open(RELEASED_HOME) as archive:
         archive.extractall(tmp_path / "old", filter="data")
     async with Database.open(Home(tmp_path / "old" / "deskhand-home").database) as database:
-        store = WhatsAppStore(database, VirtualClock(), open_config(home))
-        await store.migrate()
-        assert [(title, note) for title, _, note in await handling(store) if note] == [
+        store, modes = open_store(database, home)
+        await modes.migrate()
+        assert [(title, note) for title, _, note in await handling(store, modes) if note] == [
             ("Sam Okafor", "be formal")
         ]
 
@@ -62,11 +68,11 @@ async def test_rules_go_to_the_chat_with_their_title_and_namesakes_share_only_th
         "INSERT INTO chat_rules VALUES (?, ?, ?, ?)", [(name_of(each[0]), *each) for each in rules]
     )
 
-    store = WhatsAppStore(database, VirtualClock(), open_config(home))
+    store, modes = open_store(database, home)
     for _ in range(2):
-        await store.migrate()
+        await modes.migrate()
 
-    assert await handling(store) == [
+    assert await handling(store, modes) == [
         ("Sofía 🌷", "auto", "gluten free"),
         ("Sofía 🎂", "draft", ""),
         ("Ana", "never", ""),
@@ -77,9 +83,9 @@ async def test_rules_go_to_the_chat_with_their_title_and_namesakes_share_only_th
         ("Dee 🎂", "never", ""),
         ("Doctor", "never", ""),
     ]
-    assert await store.modes.mode_of("main", "Not met yet") == "never"
-    assert await store.modes.mode_of("second", "Ana") == "draft"
-    changes = ChangeCommands(store, store.modes, store.config, home, lambda phone: None)
+    assert await modes.mode_of("main", "Not met yet") == "never"
+    assert await modes.mode_of("second", "Ana") == "draft"
+    changes = ChangeCommands(store, modes, open_config(home), home, lambda phone: None)
     assert "/note #6: owes 20" in repr(await changes.note(""))
     await changes.note("#6: owes 20")
-    assert (await handling(store))[4:6] == [("Bo", "watch", ""), ("Bo", "watch", "owes 20")]
+    assert (await handling(store, modes))[4:6] == [("Bo", "watch", ""), ("Bo", "watch", "owes 20")]
