@@ -30,14 +30,19 @@ async def profile_one_message(home: Home) -> cProfile.Profile:
 
         async def answer(contact: str) -> None:
             phone.whatsapp.receive(contact, "Are you open today?")
-            await office.later(minutes=0.1)
+            await phone.clock.jump(6)
+            # Asking the service whether it is idle would count as crossing its file.
+            async with asyncio.timeout(60):
+                while contact not in str(office.told):
+                    await asyncio.sleep(0.1)
+            await asyncio.sleep(1)
 
         # The first message makes Python import modules, so it is not measured.
         await answer("Ben")
         with cProfile.Profile() as profile:
             await answer("Ana")
-        if len(office.app.sent) != 2 or "Ana" not in office.told[-1]:
-            sys.exit("The message was not answered and reported")
+        if len(office.app.sent) != 2:
+            sys.exit("The message was not answered")
     return profile
 
 
