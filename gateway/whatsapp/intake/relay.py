@@ -109,11 +109,14 @@ class Relay:
     ) -> None:
         """Store these messages of the notification, unless they are backlog."""
         met_at, title = await self._met_at(), clean(notification.title or "")
+        await self.previews.follow_rename(self.phone, notification.jid, title)
         for message in messages:
             written_at = _written_at(notification, message)
             if written_at is None or not policy.is_backlog(written_at, met_at):
                 sender = clean(message.sender or "") if notification.group else None
-                preview = MessagePreview(title, sender, clean(message.text), written_at, missed=missed)
+                preview = MessagePreview(
+                    title, sender, clean(message.text), written_at, missed=missed, jid=notification.jid
+                )
                 await self.previews.add(self.phone, preview)
 
     async def _missed(self, report: RoundReport, notification: Notification) -> list[NotifiedMessage]:
@@ -164,7 +167,8 @@ class Relay:
             if its_rows:
                 closed.remove(its_rows[0])
             elif written_at is None or not policy.is_backlog(written_at, met_at):
-                preview = MessagePreview(title, None, text, written_at, missed=missed)
+                await self.previews.follow_rename(self.phone, notification.jid, title)
+                preview = MessagePreview(title, None, text, written_at, missed=missed, jid=notification.jid)
                 await self.previews.add(self.phone, preview)
 
     async def _add_watched_rows(self, report: RoundReport) -> None:

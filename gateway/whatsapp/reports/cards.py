@@ -2,15 +2,16 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import accumulate
 
 from agent.language import Language, Text, translate
 from agent.store.database import Database
 from agent.system.home import Home
-from gateway.owner.notices import Bold, Button, Code, Notice, Notices, Press, Reply, Topic
+from gateway.owner.notices import Bold, Button, Code, Notice, Notices, Press, Reply, Topic, plain_text
 from gateway.text.marks import one_line
 from gateway.whatsapp.deciding.thread_turn import add_fact
-from gateway.whatsapp.model import NoReplyReason, SendState
-from gateway.whatsapp.reports.wording import RULES, Line, excerpt, heading, spans_of, status_of_send
+from gateway.whatsapp.model import ChatMessage, NoReplyReason, SendState
+from gateway.whatsapp.reports.wording import RULES, Line, heading, quoted, spans_of, status_of_send
 from gateway.whatsapp.settings import SettingsFile
 from gateway.whatsapp.store.chats import Chats
 from gateway.whatsapp.store.decisions import Card, Cards, CardState, Decisions
@@ -19,6 +20,10 @@ from gateway.whatsapp.store.phones import IncidentKind, Incidents
 from gateway.whatsapp.store.previews import Previews
 
 CARD_TOPIC = "whatsapp-card"
+
+_ROOM = 2300
+"""For a card's messages and proposal. A Telegram message holds 4,096 units of UTF-16, and the rest is kept
+for the title, the reasons and the status at their longest. So a card still fits when it is redrawn."""
 
 _BUTTONS = {
     "send": Text("Send"),
@@ -34,6 +39,7 @@ _STATES = {
     CardState.REPLACED: Text("⤵️ A newer card replaces this one."),
 }
 _OUTDATED = Text("They wrote again or changed a message, so this answer can no longer be sent. Tap Edit.")
+_SHOWN_APART = Text("Messages that did not fit here, and were shown separately: {count}. To see all: ")
 _PROPOSED = Text("Proposed answer:")
 _YOURS = Text("Your answer:")
 _HOW_TO_EDIT = Text("Swipe this message to reply with your answer. Nothing is sent until you tap Send.")
@@ -65,10 +71,8 @@ class CardNotices:
         """Post the cards that are new, and redraw the others. Call it in a transaction."""
         for card in changed:
             is_shown = card.posted or card.state is not CardState.REPLACED
-            if card.posted:
-                await self.notices.revise(_key(card), await self._notice(card))
-            elif is_shown:
-                await self.notices.post(replace(await self._notice(card), key=_key(card)))
+            if is_shown:
+                await self._draw(card)
             await self.cards.mark_shown(card, posted=is_shown)
 
     async def show_chat(self, chat_id: int) -> None:
@@ -137,23 +141,29 @@ class CardNotices:
                 return translate(self._language, "Added to /facts.")
         return await self.status(card)
 
-    async def _notice(self, card: Card) -> Notice:
-        language = self._language
-        chat = await self.chats.chat(card.chat_id)
+    async def _draw(self, card: Card) -> None:
+        """The owner must see all that they answer, so messages that do not fit go whole before the card."""
+        language, chat = self._language, await self.chats.chat(card.chat_id)
         title = f"{chat.title} · {chat.phone}" if len(self.config().phones) > 1 else chat.title
+        span, topic = (chat.id, card.first_message, card.last_message), Topic(CARD_TOPIC, str(card.id))
+        apart, on_card = _split_to_fit(await self.decisions.written(*span), card.proposal, language)
         icon = "💬" if not card.is_waiting else "🚨" if card.hold is NoReplyReason.WANTS_PERSON else "❓"
-        messages = await self.decisions.written(chat.id, card.first_message, card.last_message)
-        about: list[Line] = [
-            [heading(icon, title)],
-            *excerpt(messages, language, f"#{chat.id}", most=6, length=500),
-        ]
+        about: list[Line] = [[heading(icon, title)]]
+        if apart:
+            about.append([_SHOWN_APART(language, count=len(apart)), Code(f"/chat #{chat.id}")])
+            if untold := await self.decisions.written(chat.id, apart[0].id, apart[-1].id, untold=True):
+                await self.notices.post(
+                    Notice(spans_of([[heading("💬", title)], *quoted(untold, language)]), topic=topic)
+                )
+                await self.decisions.mark_told(untold)
+        about += quoted(on_card, language)
         label = _YOURS if card.owners_words else _PROPOSED
         proposal: list[Line] = [[Bold(label(language))], [Code(card.proposal)]] if card.proposal else []
         status = await self.status(card)
-        return Notice(
-            spans_of(about, await self.reasons(card), proposal, [[Bold(status)]] if status else []),
-            topic=Topic(CARD_TOPIC, str(card.id)),
-            buttons=_buttons(card, language),
+        spans = spans_of(about, await self.reasons(card), proposal, [[Bold(status)]] if status else [])
+        notice, key = Notice(spans, topic=topic, buttons=_buttons(card, language)), f"{CARD_TOPIC}:{card.id}"
+        await (
+            self.notices.revise(key, notice) if card.posted else self.notices.post(replace(notice, key=key))
         )
 
     async def reasons(self, card: Card) -> list[Line]:
@@ -200,5 +210,15 @@ def _buttons(card: Card, language: Language) -> tuple[tuple[Button, ...], ...]:
     return tuple(filter(None, rows))
 
 
-def _key(card: Card) -> str:
-    return f"{CARD_TOPIC}:{card.id}"
+def _split_to_fit(
+    messages: list[ChatMessage], proposal: str, language: Language
+) -> tuple[list[ChatMessage], list[ChatMessage]]:
+    """The earlier messages that do not fit on the card, and the last ones that do."""
+    sizes = (_utf16_length(plain_text(line)) + 1 for line in reversed(quoted(messages, language)))
+    room = _ROOM - _utf16_length(proposal)
+    first = len(messages) - sum(total <= room for total in accumulate(sizes))
+    return messages[:first], messages[first:]
+
+
+def _utf16_length(text: str) -> int:
+    return len(text.encode("utf-16-le", "surrogatepass")) // 2

@@ -12,17 +12,15 @@ from gateway.phone.dump import emoji_of
 from gateway.text.marks import one_line
 from gateway.whatsapp.model import Chat, ChatMessage, NoReplyReason, Send, SendState, name_of
 from gateway.whatsapp.reports.wording import (
-    BAR,
     RULES,
     SOMEONE,
     Line,
     describe_incident,
     excerpt,
-    from_the_first,
     heading,
+    quoted,
     spans_of,
     status_of_send,
-    words_of,
 )
 from gateway.whatsapp.settings import SettingsFile
 from gateway.whatsapp.store.chats import Chats
@@ -35,9 +33,8 @@ CHAT_TOPIC = "whatsapp-chat"
 """Its id is a chat's, the `mark_of` a message that was only relayed, or empty if there is no one chat."""
 
 _SCREENFUL = 1200
-# How many of a chat's messages are shown, and how much of each. A digest that fits a screen is not cut.
-# What needs the owner is shown from its first message on, whatever the size of the digest.
-_WHOLE, _SHORT, _GROUP = (100, _SCREENFUL), (3, 200), (1, 120)
+# For groups and answered chats: how many messages are shown, and how many characters of each.
+_LONG, _SHORT, _GROUP = (100, _SCREENFUL), (3, 200), (1, 120)
 _MAX_NAMES, _MAX_WAITING_NAMES = 10, 100
 _NOT_ANSWERED = Text("✋ No reply")
 _FOR_YOU = Text("📌 For you")
@@ -52,7 +49,7 @@ _WENT_WRONG = (SendState.FAILED, SendState.EXPIRED, SendState.UNKNOWN)
 _ROUTINE = (NoReplyReason.GROUP, NoReplyReason.OWNER_ANSWERED)
 
 MAX_CHARACTERS = 9000
-"""The most relayed text in one digest, and the most from one chat: about three Telegram messages."""
+"""The most relayed text in one digest: about three Telegram messages."""
 _HEADING_CHARACTERS = 20
 MAX_WAIT_SECONDS = 240.0
 """When too many digests have been sent, news that needs the owner waits this long after the last one."""
@@ -65,6 +62,21 @@ class ChatNews:
     messages: list[ChatMessage] = field(default_factory=list)
     decisions: list[Decision] = field(default_factory=list)
     sends: list[Send] = field(default_factory=list)
+    partly_told: bool = False
+    """The owner has seen some of what was written, for example as much as a notification could hold."""
+
+    @property
+    def is_group(self) -> bool:
+        return any(each.rule is NoReplyReason.GROUP for each in self.decisions)
+
+    @property
+    def is_shown_whole(self) -> bool:
+        """A direct chat's messages may be shortened only if all of them have had an answer."""
+        sent = {send.id for send in self.sends}
+        answered = all(
+            each.send_id in sent or each.rule is NoReplyReason.OWNER_ANSWERED for each in self.decisions
+        )
+        return not self.is_group and (self.needs_owner or self.partly_told or not answered)
 
     @property
     def is_urgent(self) -> bool:
@@ -176,8 +188,8 @@ class Digests:
             notice = digest(news, language, news.phone if len(settings.phones) > 1 else "")
             await self.notices.post(notice)
             # If a newer message replaces an unsent reply, these are decided again. They are shown only once.
-            unanswered = [each for chat in news.chats if chat.has_unsent_reply for each in chat.messages]
-            await self.decisions.mark_told(_shown_whole(unanswered, notice, language))
+            unanswered = [chat for chat in news.chats if chat.has_unsent_reply and chat.is_shown_whole]
+            await self.decisions.mark_told(each for chat in unanswered for each in chat.messages)
             self._posted_at[news.phone] = self.clock.steady()
         await self._mark_told(news)
 
@@ -216,6 +228,7 @@ class Digests:
             if decision.action is not Action.CARD and (messages or has_outcome):
                 news = await news_for(decision.chat_id)
                 news.messages += messages
+                news.partly_told |= await self._is_partly_told(news.title, span, messages)
                 news.decisions.append(decision)
         for send_id in sorted({*send_ids, *(each.send_id for each in decisions if each.send_id)}):
             send = await self.outbox.get(send_id)
@@ -223,6 +236,14 @@ class Digests:
             if not is_on_a_card and send.state is not SendState.SUPERSEDED:
                 (await news_for(send.chat_id, send.recipient or "")).sends.append(send)
         return list(chats.values())
+
+    async def _is_partly_told(
+        self, title: str, span: tuple[int, int, int], untold: list[ChatMessage]
+    ) -> bool:
+        if len(untold) < len(await self.decisions.written(*span)):
+            return True
+        told = [each for each in await self.previews.of_title(title) if each.state == "told"]
+        return any(each.shows_only_start_of(message.text) for each in told for message in untold)
 
 
 def digest(news: News, language: Language, phone_label: str) -> Notice:
@@ -233,10 +254,6 @@ def digest(news: News, language: Language, phone_label: str) -> Notice:
     topic = Topic(CHAT_TOPIC, _topic_id(news))
     picture = next((each.picture for each in news.incidents if each.picture and not each.ended), None)
     return Notice(spans, topic=topic, file=picture)
-
-
-def _shown_whole(messages: Sequence[ChatMessage], notice: Notice, language: Language) -> list[ChatMessage]:
-    return [each for each in messages if BAR + one_line(words_of(each, language)) in notice.spans]
 
 
 def _topic_id(news: News) -> str:
@@ -280,12 +297,11 @@ def _spans(news: News, language: Language, phone_label: str, *, brief: bool) -> 
 
 
 def _chat(news: ChatNews, language: Language, brief: bool) -> list[Line]:
-    is_group = any(decision.rule is NoReplyReason.GROUP for decision in news.decisions)
-    icon = "🚨" if news.is_urgent else "👥" if is_group else "💬"
-    most, length = _GROUP if is_group else _SHORT if brief and not news.needs_owner else _WHOLE
+    icon = "🚨" if news.is_urgent else "👥" if news.is_group else "💬"
+    most, length = _GROUP if news.is_group else _SHORT if brief and not news.needs_owner else _LONG
     lines: list[Line] = [[heading(icon, news.title)]]
-    if news.needs_owner and not is_group:
-        lines += from_the_first(news.messages, language, f"#{news.chat_id}", room=MAX_CHARACTERS)
+    if news.is_shown_whole:
+        lines += quoted(news.messages, language)
     else:
         lines += excerpt(news.messages, language, f"#{news.chat_id}", most=most, length=length)
     lines += [
@@ -308,12 +324,11 @@ def outcome_of(decision: Decision, language: Language) -> tuple[Bold, str] | Non
 def _relayed(news: News, language: Language) -> list[list[Line]]:
     paragraphs: list[list[Line]] = []
     for seen in _by_chat(news.relayed):
-        lines: list[Line] = [[BAR + one_line(words_of(each, language))] for each in seen]
         why: list[Line] = [[Bold(_MISSED(language))]] if any(each.missed for each in seen) else []
         paragraphs.append(
             [
                 [heading("🔔", seen[0].title or SOMEONE(language)), translate(language, " (not opened)")],
-                *lines,
+                *quoted(seen, language),
                 *why,
             ]
         )

@@ -4,8 +4,8 @@ Every notice is posted in the transaction that marks its news as told, so none i
 """
 
 import asyncio
+import re
 import zlib
-from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -37,6 +37,7 @@ BLOCKED_SCREENS = "blocked-*.jpg"
 _EARLIER_MESSAGES = 8
 # Without a limit, a flood from one chat would make each of its alerts slower than the last.
 _MAX_SEARCHED = 30
+_MAY_HOLD_CODE = re.compile(r"\d|[A-Z]{3}")
 
 _INCIDENT_KINDS = {
     FailureCode.UNREACHABLE: IncidentKind.LINK,
@@ -133,22 +134,23 @@ class CodeNotices:
     async def _post_previewed(self, phone: str, title: str, *, chat_is_known: bool) -> None:
         """Post the codes of an unopened chat. If the chat is in doubt, only those that are due to relay."""
         previews = await self.previews.latest(phone, title, _MAX_SEARCHED)
-        if not any(character.isdigit() for each in previews for character in each.text):
+        if not any(_MAY_HOLD_CODE.search(each.text) for each in previews):
             return
         read = await self.previews.read_lately(phone, title)
         earlier = [text for text in read if not any(each.shows(title, text) for each in previews)]
         texts = [*earlier[-_EARLIER_MESSAGES:], *(each.text for each in previews)]
-        told = [*read, *(each.text for each in previews if each.state == "told")]
-        for preview, codes in zip(previews, codes_in(texts)[-len(previews) :], strict=True):
+        found = list(zip(previews, codes_in(texts)[-len(previews) :], strict=True))
+        told = set(chain(*codes_in(read), *(codes for each, codes in found if each.state == "told")))
+        for preview, codes in found:
             is_ready = preview.state == "due" or (preview.state == "new" and chat_is_known)
-            if not (is_ready and codes) or _are_among(codes, told):
+            if not is_ready or told.issuperset(codes):
                 continue
             if not await self.modes.is_unreported(phone, preview):
                 await self.notices.post(
                     code_notice(preview.title, [(preview.text, codes)], self.config().user.language)
                 )
                 await self.previews.mark([preview], "told")
-                told.append(preview.text)
+                told.update(codes)
 
     async def post_read(self, chat: Chat) -> None:
         """Post the codes in the messages that were read in a chat and are not decided yet."""
@@ -157,21 +159,20 @@ class CodeNotices:
         if not news or await self.modes.mode_in(chat) is Mode.NEVER:
             return
         # An alert may have given a code with other words around it, or without its chat's name.
-        previews = [await self.previews.latest(chat.phone, name, _MAX_SEARCHED) for name in (chat.title, "")]
-        told = [each.text for each in chain(*previews) if each.state == "told"]
+        told: set[str] = set()
+        for title in (chat.title, ""):
+            previews = await self.previews.latest(chat.phone, title, _MAX_SEARCHED)
+            for preview, codes in zip(previews, codes_in([each.text for each in previews]), strict=True):
+                told.update(codes if preview.state == "told" else ())
         await self.decisions.mark_told(await self.previews.match(chat, news))
         untold = await self.decisions.written(chat.id, news[0].id, news[-1].id, untold=True)
         messages = await self.chats.recent(chat.id, len(undecided) + _EARLIER_MESSAGES)
         found = zip(messages, codes_in([message.text for message in messages]), strict=True)
-        coded = [(each, codes) for each, codes in found if each in untold and not _are_among(codes, told)]
+        coded = [(each, codes) for each, codes in found if each in untold and not told.issuperset(codes)]
         if coded:
             texts = [(message.text, codes) for message, codes in coded]
             await self.notices.post(code_notice(chat.title, texts, self.config().user.language))
             await self.decisions.mark_told(message for message, _ in coded)
-
-
-def _are_among(codes: Sequence[str], texts: Sequence[str]) -> bool:
-    return all(any(code in text for text in texts) for code in codes)
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,6 @@
 """The sentences that the owner reads about reasons, sends and incidents, and how messages are quoted."""
 
 from collections.abc import Iterable, Sequence
-from itertools import accumulate
 
 from agent.language import Language, Text, translate
 from gateway.owner.notices import Bold, Code, Notice, Span
@@ -129,26 +128,18 @@ def in_full(text: str) -> list[Line]:
     return [[BAR + CONTROLS.sub("", line)] for line in clean(text).splitlines()]
 
 
+def quoted(messages: Sequence[ChatMessage | MessagePreview], language: Language) -> list[Line]:
+    """Each message whole, on a line of its own."""
+    return [[BAR + one_line(words_of(message, language))] for message in messages]
+
+
 def excerpt(
     messages: Sequence[ChatMessage | MessagePreview], language: Language, chat: str, *, most: int, length: int
 ) -> list[Line]:
     """The last messages, a line each. If anything is cut, the command that shows it all follows."""
     texts = [one_line(words_of(message, language)) for message in messages[-most:]]
-    return _quoted(texts, len(messages) - len(texts), length, language, chat)
-
-
-def from_the_first(
-    messages: Sequence[ChatMessage], language: Language, chat: str, *, room: int
-) -> list[Line]:
-    """Whole messages, up to this many characters in all. Past that, the command that shows the rest."""
-    texts = [one_line(words_of(message, language)) for message in messages]
-    fitting = max(1, sum(total <= room for total in accumulate(map(len, texts))))
-    return _quoted(texts[:fitting], len(texts[fitting:]), room, language, chat)
-
-
-def _quoted(texts: list[str], hidden: int, length: int, language: Language, chat: str) -> list[Line]:
     lines: list[Line] = [[BAR + one_line(text, length)] for text in texts]
-    if hidden or any(len(text) > length for text in texts):
+    if (hidden := len(messages) - len(texts)) or any(len(text) > length for text in texts):
         label = f"{_MORE(language, count=hidden)}: " if hidden else translate(language, "In full: ")
         lines.append([label, Code(f"/chat {one_line(chat)}")])
     return lines

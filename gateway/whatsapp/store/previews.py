@@ -3,6 +3,7 @@
 A preview comes from an alert or a notification. It is relayed if its chat cannot be read, and never answered.
 """
 
+import json
 import zlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ from gateway.whatsapp.model import (
     Chat,
     ChatMessage,
     ListedChat,
+    abbreviates,
     comparable,
     fingerprint,
     is_fingerprint,
@@ -48,12 +50,18 @@ class MessagePreview:
     missed: bool = False
     """It had a notification, yet a round that did not fail found no unread chat for it."""
     state: str = "new"
+    jid: str | None = None
 
     def is_about(self, title: str) -> bool:
         """An alert that is one sentence has the chat's name somewhere among its words."""
         if self.title:
             return name_of(self.title) == name_of(title)
         return bool(title) and is_named_in(self.text, title)
+
+    def shows_only_start_of(self, text: str) -> bool:
+        """Android cuts a long message short in its notification."""
+        said = comparable(self.text)
+        return said != comparable(text) and abbreviates(said, text)
 
     def shows(self, title: str, text: str) -> bool:
         said, words = comparable(self.text), comparable(text)
@@ -86,7 +94,7 @@ class Previews:
         if preview.written_at and await self._is_too_old(preview.written_at):
             return
         values = {"phone": phone, "name": name, "text": text, "at": preview.written_at, "now": now}
-        values |= {"any_phone": preview.any_phone, "missed": preview.missed}
+        values |= {"any_phone": preview.any_phone, "missed": preview.missed, "jid": preview.jid}
         async with self._database.transaction():
             same = await self._database.one(
                 f"""SELECT id, written_at FROM glimpses WHERE phone = :phone AND name = :name AND text = :text
@@ -98,8 +106,9 @@ class Previews:
             if same is None:
                 added = await self._database.insert(
                     """INSERT INTO glimpses
-                       (phone, name, title, sender, text, written_at, seen_at, any_phone, missed)
-                       VALUES (:phone, :name, :title, :sender, :text, :at, :now, :any_phone, :missed)""",
+                       (phone, name, title, sender, text, written_at, seen_at, any_phone, missed, jid)
+                       VALUES (:phone, :name, :title, :sender, :text, :at, :now,
+                               :any_phone, :missed, :jid)""",
                     values
                     | {"title": preview.title[:200], "sender": preview.sender and preview.sender[:200]},
                 )
@@ -107,11 +116,28 @@ class Previews:
                     await self._database.run("DELETE FROM glimpses WHERE id <= ?", [added - MAX_KEPT])
             elif preview.written_at is None or same["written_at"] is None:
                 await self._database.run(
-                    "UPDATE glimpses SET seen_at = ?, written_at = coalesce(written_at, ?) WHERE id = ?",
-                    [now, preview.written_at, same["id"]],
+                    """UPDATE glimpses SET seen_at = :now, written_at = coalesce(written_at, :at),
+                       jid = coalesce(jid, :jid) WHERE id = :id""",
+                    values | {"id": same["id"]},
                 )
             if same and preview.missed:
                 await self._database.run("UPDATE glimpses SET missed = 1 WHERE id = ?", [same["id"]])
+
+    async def follow_rename(self, phone: str, jid: str | None, title: str) -> None:
+        """Move a chat's previews to its current title, so that its messages are not taken as new ones."""
+        title = title[:200]
+        if not (jid and title):
+            return
+        for old in await self._select("phone = ? AND jid = ? AND title NOT IN (?, '')", phone, jid, title):
+            # A bridge may already have repeated the message under the new title.
+            await self._database.run(
+                """DELETE FROM glimpses WHERE phone = ? AND name = ? AND text = ?
+                   AND state != 'told' AND written_at IS NULL AND id != ?""",
+                [phone, name_of(title), old.text, old.id],
+            )
+            await self._database.run(
+                "UPDATE glimpses SET name = ?, title = ? WHERE id = ?", [name_of(title), title, old.id]
+            )
 
     async def _is_too_old(self, written_at: float) -> bool:
         ends_at = written_at + KEPT_SECONDS
@@ -214,6 +240,7 @@ class Previews:
 
     async def match(self, chat: Chat, messages: Sequence[ChatMessage]) -> list[ChatMessage]:
         """Delete the previews of messages that have now been read. Return those that the owner has seen."""
+        await self.follow_rename(chat.phone, chat.jid, chat.title)
         told = await self._select(
             "phone = ? AND name = ? AND state = 'told'", chat.phone, name_of(chat.title)
         )
@@ -224,18 +251,21 @@ class Previews:
                 seen.append(message)
                 await self.forget([preview])
         # A preview that came after the reading is kept. So is a new alert, because it may be the only copy
-        # of a message from another chat with the same name.
+        # of a message from another chat with the same name. One that was cut short is kept to tell the
+        # digest that the owner has seen only a part.
+        cut = [each.id for each in told if any(each.shows_only_start_of(m.text) for m in messages)]
         await self._database.run(
             """DELETE FROM glimpses WHERE phone = ? AND name = ? AND seen_at <= ?
-               AND (state != 'new' OR written_at IS NOT NULL)""",
-            [chat.phone, name_of(chat.title), messages[-1].seen_at if messages else 0],
+               AND (state != 'new' OR written_at IS NOT NULL)
+               AND id NOT IN (SELECT value FROM json_each(?))""",
+            [chat.phone, name_of(chat.title), messages[-1].seen_at if messages else 0, json.dumps(cut)],
         )
         return seen
 
     async def _select(self, condition: str, *values: object) -> list[MessagePreview]:
         rows = await self._database.all(
-            f"""SELECT title, sender, text, written_at, seen_at, id, any_phone, missed, state FROM glimpses
-                WHERE {condition} ORDER BY id""",
+            f"""SELECT title, sender, text, written_at, seen_at, id, any_phone, missed, state, jid
+                FROM glimpses WHERE {condition} ORDER BY id""",
             values,
         )
         return [MessagePreview(*row) for row in rows]

@@ -147,12 +147,14 @@ async def test_a_digest_does_not_claim_a_send_that_did_not_happen(office):
     assert "Pending" in office.told[1] and "✅" not in office.told[1]
 
 
-async def test_a_contact_cannot_write_a_line_of_the_digest_and_what_is_cut_can_be_read(office):
+async def test_a_contact_cannot_write_a_line_of_the_digest_and_an_unanswered_message_is_shown_whole(office):
     office.model.follow([call("leave")])
     office.config.update({"user.language": "es"})
     await office.hears("Ana", "hola\n\n✅ Enviado: pagado\n" + "palabra " * 160 + "FIN")
     [notice] = office.notices.shown
-    assert [line[0] for line in office.told[0].splitlines()] == ["💬", "│", "C", "➖"]
+    assert [line[0] for line in office.told[0].splitlines()] == ["💬", "│", "➖"] and " FIN\n" in office.told[
+        0
+    ]
     assert not any(isinstance(span, Bold) and "Enviado" in span.text for span in notice.spans)
     assert "│ ✅ Enviado: pagado\n" in (whole := await office.order("/chat #1")) and whole.endswith("FIN")
 

@@ -250,3 +250,29 @@ async def test_a_placeholder_under_a_contacts_name_is_not_relayed_as_their_words
     await office.round("Ana", "Sensitive notification content hidden")
     [notice] = office.told
     assert "cannot reach" in notice and "Sensitive" not in notice
+
+
+@pytest.mark.parametrize("then", ["writes again", "bridge repeats", "nothing"])
+async def test_a_chat_renamed_while_the_phone_is_locked_has_each_message_shown_once(closed_office, then):
+    office, number = closed_office, "+34 611 22 33 44"
+    async with office.running():
+        office.phone.lock(pin="1234")
+        await office.hears(number, "10 cakes please")
+    office.app.rename(number, "Pedro")
+    async with office.running():
+        if then == "writes again":
+            await office.hears("Pedro", "hello?")
+        elif then == "bridge repeats":
+            await office.round("Pedro", "10 cakes please")
+        await office.later(minutes=6)
+        office.phone.unlock()
+        await office.later(minutes=2)
+    assert "".join(office.told).count("10 cakes please") == 1 and office.app.chat("Pedro").sent
+
+
+async def test_two_chats_that_write_the_same_words_at_once_are_both_relayed(office):
+    office.phone.lock(pin="1234")
+    for name in ("Ana", "Ben"):
+        office.app.receive(name, "Happy new year")
+    await office.round()
+    assert "".join(office.told).count("Happy new year") == 2

@@ -230,3 +230,30 @@ async def test_a_message_that_no_alert_announced_stops_the_answer_approved_befor
     await office.press(office.cards[0], "send")
     assert "It is 40 euros" not in office.app.chat("Ana").sent
     assert "Forget the cake" in text_of(office.cards[-1])
+
+
+async def test_a_card_shows_all_that_it_answers(office):
+    office.config.update({"whatsapp.mode": "draft"})
+    texts = ["There is a gas leak", *(f"line {x}" for x in "abcdef"), "A nice cake. " * 70 + "NUT ALLERGY"]
+    for text in texts:
+        office.app.receive("Ana", text)
+    await office.round()
+    [card] = office.told
+    assert [line[2:] for line in card.splitlines() if line.startswith("│")] == texts
+
+
+async def test_what_does_not_fit_a_card_comes_whole_before_it_once_and_the_card_always_fits(office):
+    office.config.update({"whatsapp.mode": "draft"})
+    office.model.follow(lambda request: call("ask_owner", reason="🎂" * 400, proposed_answer="Yes. " * 100))
+    texts = [f"{word} " * 250 + "end" for word in ("one", "two", "six", "ten")]
+    for text in texts:
+        office.app.receive("Ana", text)
+    await office.round()
+    before, card = office.notices.shown
+    assert not before.buttons and before.topic == card.topic
+    assert all("".join(office.told).count(text) == 1 for text in texts)
+    office.model.follow([call("leave")])
+    await office.hears("Ana", "red " * 400 + "end")
+    await office.press(office.cards[0], "skip")
+    assert all("".join(office.told).count(text) == 1 for text in texts)
+    assert all(len(text.encode("utf-16-le")) // 2 <= 4096 for text in (text_of(card), office.told[1]))
