@@ -70,7 +70,7 @@ async def test_a_deletion_withdraws_the_proposal(office, asked, pressed, notify)
     await (office.press(office.cards[0], "send") if pressed else office.round())
     assert (office.app.sent, sendable(office), len(asked)) == ([], [], 1)
     [card] = office.cards
-    assert "│ [deleted message]\n" in text_of(card) and "withdrawn" in text_of(card)
+    assert "│ [deleted message]\n" in text_of(card) and "no longer be sent" in text_of(card)
     assert await stored(office) == ["This message was deleted"]
 
 
