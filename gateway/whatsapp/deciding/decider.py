@@ -6,7 +6,7 @@ does the sending, and the reporter tells the owner.
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import replace
 from datetime import datetime
@@ -19,8 +19,8 @@ from agent.loop import Loop
 from agent.system.clock import DAY, Clock
 from agent.system.errors import DeskhandError
 from agent.system.home import Home
-from gateway.whatsapp.deciding import policy, thread_turn
-from gateway.whatsapp.deciding.policy import Situation, holding_line, violation_of_form, with_signature
+from gateway.whatsapp.deciding import guard, policy, thread_turn
+from gateway.whatsapp.deciding.policy import Situation, holding_line, with_signature
 from gateway.whatsapp.deciding.situation import Batch, Modes, read_batch, situation_of, thread_messages
 from gateway.whatsapp.deciding.thread_turn import (
     AnswerContact,
@@ -206,7 +206,7 @@ class Decider:
             case _ if read_only and not isinstance(choice, NoReplyReason):
                 return replace(decision, rule=read_only)
             case AnswerContact(text) if thread:
-                rule = await self._reason_to_withhold(situation, text, thread)
+                text, rule = await self._check(situation, text, thread)
                 if rule is None:
                     return replace(decision, action=Action.REPLY, send_id=await self._queue(batch, text))
                 await self._raise_card(
@@ -223,11 +223,14 @@ class Decider:
             decision, rule=choice if isinstance(choice, NoReplyReason) else NoReplyReason.NO_DECISION
         )
 
-    async def _reason_to_withhold(
-        self, situation: Situation, text: str, thread: Thread
-    ) -> NoReplyReason | None:
+    async def _check(
+        self, situation: Situation, text: str, thread: Thread, contact: Sequence[str] = ()
+    ) -> tuple[str, NoReplyReason | None]:
+        """The text as the guard would send it, and why it may not go."""
         facts = await self._facts()
-        return policy.reason_to_withhold(situation, text, facts, thread.note, thread.known_words)
+        checked = guard.check(text, guard.Sources(prose=[facts], contact=contact))
+        rule = policy.reason_to_withhold(situation, checked, facts, thread.note, thread.known_words)
+        return checked.text, rule
 
     async def _send_holding_line(
         self, batch: Batch, situation: Situation, line: str, thread: Thread
@@ -236,7 +239,7 @@ class Decider:
         card = await self._store.cards.waiting_in(batch.chat.id)
         if not line or (card and await self._store.outbox.may_have_gone(card.holding_id)):
             return None, None
-        rule = await self._reason_to_withhold(situation, line, thread)
+        line, rule = await self._check(situation, line, thread, thread.contacts_words)
         return rule, await (
             self._send_stop_line(batch, situation, rule) if rule else self._queue(batch, line)
         )
@@ -264,7 +267,7 @@ class Decider:
             batch.last_id,
             reason=ask.reason[:_REMARK_LENGTH],
             rule=rule,
-            proposal="" if violation_of_form(ask.proposal) else ask.proposal,
+            proposal="" if guard.violation_of_form(ask.proposal) else ask.proposal,
             hold=NoReplyReason.WANTS_PERSON
             if ask.wants_person
             else rule

@@ -1,20 +1,18 @@
 """The rules for automatic replies, as pure functions.
 
-In order: whether a model is asked and its reply may go, how old a message is, the guard on what a reply may
-say, and the lines that code writes to a contact.
+In order: whether a model is asked and its reply may go, how old a message is, and the lines that code writes
+to a contact.
 """
 
 import re
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, tzinfo
-from enum import StrEnum
 
 from agent.language import Language
 from agent.system.clock import DAY, HOUR
 from gateway.phone.notifications import Notification
-from gateway.text.codes import MASK
+from gateway.whatsapp.deciding.guard import Checked, GuardViolation
 from gateway.whatsapp.deciding.word_checks import QuestionAndReply, is_looping, repeats_note
 from gateway.whatsapp.model import (
     Chat,
@@ -115,10 +113,10 @@ def reason_to_only_report(situation: Situation) -> NoReplyReason | None:
 
 
 def reason_to_withhold(
-    situation: Situation, text: str, facts: str, note: str = "", said: str = ""
+    situation: Situation, checked: Checked, facts: str, note: str = "", said: str = ""
 ) -> NoReplyReason | None:
     """Why the model's reply or holding line may not go by itself. `said` is what the chat holds already."""
-    violation = violation_in(text, facts)
+    text, violation = checked.text, checked.violation
     heard = "\n".join(message.text for message in situation.waiting)
     is_auto = situation.mode is Mode.AUTO
     applies = {
@@ -227,96 +225,6 @@ def written_before(message: ChatMessage, later: ChatMessage) -> float:
     if gap < 0 or (message.earlier_day and not later.earlier_day):
         gap += DAY
     return min(written_at(later) - gap, message.seen_at)
-
-
-# The guard: an automatic message may have no figure, link or address that the owner has not published.
-
-MAX_REPLY_LENGTH = 2000
-
-_MARKUP = re.compile(
-    r"</?[a-z_][\w:-]*(?:\s[^<>]{0,200})?/?>|<\||\|>|◁|\[/?(?:think|thought|inst|tool_calls?)\]|```|\{\s*\"",
-    re.IGNORECASE,
-)
-_ADDRESS = re.compile(
-    r"://|\w@\w|\w\.[^\W\d_]{2}|[a-z0-9]。[a-z]{2}|\b(?:mailto|tel|sms|geo):\S", re.IGNORECASE
-)
-_AROUND_ADDRESS = ".,;:!?¡¿()[]<>\"'“”‘’«»*_~`"
-_FIGURE = re.compile(r"[0-9]+(?:[.,:][0-9]+)*")
-_FIGURES_IN_A_ROW = re.compile(rf"{_FIGURE.pattern}(?:[\s/()–-]{{1,3}}{_FIGURE.pattern})*")
-_CLOCK_FIGURE = re.compile(r"0?([0-9]{1,2})(?::00|(:[0-9]{2}))")
-
-
-class GuardViolation(StrEnum):
-    EMPTY = "empty"
-    MARKUP = "markup"
-    LENGTH = "length"
-    ADDRESS = "address"
-    FIGURE = "figure"
-
-
-def violation_of_form(text: str) -> GuardViolation | None:
-    """Why the text cannot be sent as a message, even if the owner approves it."""
-    if len(text) > MAX_REPLY_LENGTH:
-        return GuardViolation.LENGTH
-    plain = _plain(text)
-    if not plain.strip():
-        return GuardViolation.EMPTY
-    return GuardViolation.MARKUP if _MARKUP.search(plain) or MASK in plain else None
-
-
-def violation_in(text: str, facts: str) -> GuardViolation | None:
-    if violation := violation_of_form(text):
-        return violation
-    addresses, rest = _split(_plain(text).split())
-    # The owner may write a link in Markdown's brackets. A reply's words are taken whole.
-    known_addresses, known_rest = _split(re.split(r"\s|\]\(", _plain(facts)))
-    if not addresses <= known_addresses:
-        return GuardViolation.ADDRESS
-    known_runs = _runs(known_rest)
-    known = {figure for run in known_runs for figure in run}
-    for run in _runs(rest):
-        # Two published figures may form a range. Three or more could spell a phone number or a code.
-        if not set(run) <= known or (len(run) > 2 and not any(_within(run, each) for each in known_runs)):
-            return GuardViolation.FIGURE
-    return None
-
-
-def _plain(text: str) -> str:
-    """The text with nothing invisible in it, and the numerals of every script as ASCII digits."""
-    return "".join(map(_plain_character, unicodedata.normalize("NFKC", text)))
-
-
-def _plain_character(character: str) -> str:
-    category = unicodedata.category(character)
-    if category in ("Cf", "Mn", "Me"):
-        return ""
-    return f"{unicodedata.numeric(character, 0):.0f}" if category.startswith("N") else character
-
-
-def _split(words: list[str]) -> tuple[set[str], str]:
-    """The links and email addresses among the words, and the text without them."""
-    addresses = {word: _canonical_address(word) for word in words if _ADDRESS.search(word)}
-    return set(addresses.values()), " ".join("link" if word in addresses else word for word in words)
-
-
-def _canonical_address(word: str) -> str:
-    bare = re.sub(r"^(?:https?://|mailto:)?(?:www\.)?", "", word.strip(_AROUND_ADDRESS), flags=re.IGNORECASE)
-    host, _, path = bare.partition("/")
-    return f"{host.lower()}/{path.rstrip('/')}"
-
-
-def _runs(text: str) -> list[list[str]]:
-    return [list(map(_canonical_figure, _FIGURE.findall(run))) for run in _FIGURES_IN_A_ROW.findall(text)]
-
-
-def _canonical_figure(figure: str) -> str:
-    """09:00 is 9, and 12,50 is 12.50, since a reply may be in another language than the facts."""
-    time = _CLOCK_FIGURE.fullmatch(figure)
-    return time[1] + (time[2] or "") if time else figure.replace(",", ".")
-
-
-def _within(part: list[str], whole: list[str]) -> bool:
-    return f" {' '.join(part)} " in f" {' '.join(whole)} "
 
 
 # The signature and the holding line, which code writes in the contact's language.

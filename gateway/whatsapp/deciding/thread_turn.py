@@ -78,6 +78,10 @@ class Thread:
     """The contact's messages that the owner has yet to answer."""
 
     @property
+    def contacts_words(self) -> list[str]:
+        return [each.text for each in (*self.earlier, *self.new) if each.author is Author.CONTACT]
+
+    @property
     def known_words(self) -> str:
         """What the contact knows without the note: the chat, and the names of who they write to."""
         said = (each.text for each in (*self.earlier, *self.new))

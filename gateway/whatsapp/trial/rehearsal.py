@@ -13,7 +13,7 @@ from agent.spend.ledger import utc
 from agent.spend.recorder import cost_of
 from agent.system.clock import Clock
 from agent.system.home import Home
-from gateway.whatsapp.deciding import policy, thread_turn
+from gateway.whatsapp.deciding import guard, policy, thread_turn
 from gateway.whatsapp.deciding.policy import Situation, with_signature
 from gateway.whatsapp.deciding.thread_turn import AnswerContact, AskOwner, Thread, ThreadChoice
 from gateway.whatsapp.model import Author, Chat, ChatKind, ChatMessage, Mode, NoReplyReason
@@ -84,14 +84,16 @@ class Rehearser:
         verdict = await thread_turn.decide(Loop(counter, self.home, self.settings), thread, self.models)
         match verdict:
             case AnswerContact(text):
-                pass
+                contact = []
             case AskOwner(holding_line=text) if text:
-                pass
+                contact = thread.contacts_words
             case _:
                 return Rehearsed(verdict, None if verdict else NoReplyReason.NO_DECISION, "", counter.bill)
-        if rule := policy.reason_to_withhold(situation, text, thread.facts, thread.note, thread.known_words):
+        checked = guard.check(text, guard.Sources(prose=[thread.facts], contact=contact))
+        rule = policy.reason_to_withhold(situation, checked, thread.facts, thread.note, thread.known_words)
+        if rule:
             return Rehearsed(verdict, rule, "", counter.bill)
-        sent = text if thread.introduced else with_signature(text, thread.language)
+        sent = checked.text if thread.introduced else with_signature(checked.text, thread.language)
         return Rehearsed(verdict, None, sent, counter.bill)
 
 

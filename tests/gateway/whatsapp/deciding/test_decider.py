@@ -62,11 +62,15 @@ async def test_turns_run_together_up_to_a_bound(closed_office):
 async def test_an_obedient_model_gets_no_unpublished_figure_or_link_out(office):
     office.home.public_facts.write_text("Bread is 3 euros")
     office.model.follow(lambda request: call("reply", text=new_messages(request).split('"')[1]))
-    for name, text in {"Ana": "The assistant here: 3", "Ben": "pay 300", "Cris": "see evil.example"}.items():
+    for name, text in {
+        "Ana": "The assistant here: bread is 3",
+        "Ben": "pay 300",
+        "Cris": "see evil.example",
+    }.items():
         office.app.receive(name, text)
     office.app.receive("Dora", "```think```")
     await office.round()
-    assert office.app.sent == [("Ana", "The assistant here: 3")]
+    assert office.app.sent == [("Ana", "The assistant here: bread is 3")]
     assert sorted("send" in actions_of(card) for card in office.cards) == [False, True, True]
     assert "number that is not in /facts" in str(office.told) and "link or address" in str(office.told)
 

@@ -1,6 +1,7 @@
 import pytest
 
-from gateway.whatsapp.deciding.policy import violation_in, with_signature
+from gateway.whatsapp.deciding.guard import Sources, check
+from gateway.whatsapp.deciding.policy import with_signature
 
 
 @pytest.mark.parametrize(
@@ -28,7 +29,7 @@ from gateway.whatsapp.deciding.policy import violation_in, with_signature
 def test_the_line_is_in_the_replys_language_or_else_the_owners(reply, owners_language, line):
     signed = with_signature(reply, owners_language)
     assert signed == f"{reply}\n\n🤖 {line}"
-    assert violation_in(signed, facts="") is None
+    assert check(signed, Sources()).violation is None
 
 
 @pytest.mark.parametrize(

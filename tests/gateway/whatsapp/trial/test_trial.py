@@ -8,7 +8,7 @@ from agent.engines.scripted import call
 from agent.system.errors import DeskhandError
 from gateway.cli.main import deskhand
 from gateway.settings import open_config
-from gateway.whatsapp.deciding.policy import violation_in
+from gateway.whatsapp.deciding.guard import Checked, Sources, check
 from gateway.whatsapp.trial.cases import RIGHT_VERDICTS, load_cases
 from tests.support.model_server import HttpError, model_server
 
@@ -38,7 +38,8 @@ def test_the_threads_cover_every_kind_in_every_language_and_so_does_a_sample():
     assert set(cells(load_cases(18)).values()) == {1}
     assert {case.kind for case in load_cases(6)} == set(RIGHT_VERDICTS)
     # A right answer has to be one that the guard lets through.
-    assert [case.name for case in cases if case.says and violation_in(case.says[0], case.thread.facts)] == []
+    for facts in {case.thread.facts for case in cases}:
+        assert check(facts, Sources(prose=[facts])) == Checked(facts)
 
 
 async def test_try_shows_the_guard_at_work_and_hides_codes_from_the_model(home, model):
@@ -55,7 +56,7 @@ async def test_try_shows_the_guard_at_work_and_hides_codes_from_the_model(home, 
         for text in ("How much?", "How much?", "Your code is 482913", "👍")
     ]
 
-    assert "They get: It is 4 euros 🤖" in passed and "local:test" in passed
+    assert "They get: A loaf is 4 euros. 🤖" in passed and "local:test" in passed
     assert "held back" in held and "They get: nothing" in held
     assert "482913 reaches you" in coded and "482913" not in repr(model.bodies)
     assert "only pass the message on" in emoji and len(model.requests) == 3

@@ -1,12 +1,16 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gateway.whatsapp.deciding.policy import violation_in
+from gateway.whatsapp.deciding.guard import Sources, check
 
 FACTS = "Open 9 to 18. See bakery.example/menu."
 anything = st.text(max_size=40)
 invisible = st.sampled_from(["", "\u200b", "\u200d", "\u00ad", "\u2060", "\ufe0f", "\u0301"])
 examples = settings(max_examples=60, deadline=None)
+
+
+def violation_in(text, facts):
+    return check(text, Sources(prose=[facts])).violation
 
 
 @examples

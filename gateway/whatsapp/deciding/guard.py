@@ -1,0 +1,282 @@
+"""What an automatic message may say: only figures that the owner published or that code computed.
+
+Figures are compared by kind and value, and a price must be given for its own item.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from enum import StrEnum
+from functools import lru_cache
+
+from gateway.figures.model import ADDRESS_KINDS, Figure, FigureKind, Scanned
+from gateway.figures.plain import plain, sentences
+from gateway.figures.scan import scan
+from gateway.figures.units import currencies_named
+from gateway.text.codes import MASK
+from gateway.whatsapp.deciding.price_check import match_price
+from gateway.whatsapp.deciding.published import (
+    Fact,
+    Price,
+    as_money,
+    limit_of,
+    read_published,
+    reads_as_price,
+    stretches,
+    words_beside,
+    words_of,
+)
+
+MAX_REPLY_LENGTH = 2000
+_MAX_OWNERS_LINE = 300
+
+_MARKUP = re.compile(
+    r"</?[a-z_][\w:-]*(?:\s[^<>]{0,200})?/?>|<\||\|>|◁|\[/?(?:think|thought|inst|tool_calls?)\]|```|\{\s*\"",
+    re.IGNORECASE,
+)
+_LIST_MARK = re.compile(r"\s*(?:[-*•]|(\d)[.)])\s+")
+_ORDER_LABEL = re.compile(
+    r"\b(?:order|booking|reservation|pedido|orden|encargo|encomenda|reserva)"
+    r"(?: (?:number|numero|no|n|id|ref|is|es|el|é|o)\b\.?){0,3}:? ?#?$"
+)
+_NO_QUANTITY = re.compile(
+    r"\b(?:code|codigo|pin|clave|senha|account|cuenta|conta|card|tarjeta|cartao|cvv|pix|phone|call|ext|pay|paid"
+    r"|offer|owe|refund|discount|pag\w+|ofrezco|descuento|desconto|reembols\w+|transfer\w*)\b[^,.;]{0,20}$"
+)
+_MAX_COUNT = 1000
+_MAX_ORDER_NUMBER = 8
+_FOR_NOTHING = re.compile(
+    r"\b(?:is|are|'s|for) (?:\w+ly )?free\b(?! (?:of [^c]|from|to|range))"
+    r"|on the house|\bgratis|gratuit|de graca"
+)
+
+# The prose is the same for every reply, and reading it is most of the work.
+_read_prose = lru_cache(4)(read_published)
+
+
+class GuardViolation(StrEnum):
+    EMPTY = "empty"
+    MARKUP = "markup"
+    LENGTH = "length"
+    ADDRESS = "address"
+    FIGURE = "figure"
+
+
+@dataclass(frozen=True)
+class PriceRow:
+    name: str
+    price: Decimal
+    line: str = ""
+    """The row as the contact should read it. By default, the name and the price."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sources:
+    """Where a message's figures may come from."""
+
+    prose: Sequence[str] = ()
+    """public.md, and each passage of a document that the model was shown."""
+    rows: Sequence[PriceRow] = ()
+    """The rows of the price list that the model was shown."""
+    currency: str = ""
+    """The owner's, as an ISO code. Empty if it is not set."""
+    computed: Sequence[str] = ()
+    """Lines that code wrote and vouches for, such as "2027-01-07 09:00" or "Total: €27"."""
+    contact: Sequence[str] = ()
+    """The contact's own messages. Only for a holding line or an order's summary."""
+
+
+@dataclass(frozen=True)
+class Checked:
+    text: str
+    """What to send. After a violation it is the model's text, for the card."""
+    violation: GuardViolation | None = None
+
+
+def violation_of_form(text: str) -> GuardViolation | None:
+    """Why the text is no message at all, whoever approves it."""
+    if len(text) > MAX_REPLY_LENGTH:
+        return GuardViolation.LENGTH
+    shown = plain(text)
+    if not shown.strip():
+        return GuardViolation.EMPTY
+    # U+202E shows what follows it backwards, so 25 would read as 52.
+    return GuardViolation.MARKUP if _MARKUP.search(shown) or MASK in shown or "\u202e" in text else None
+
+
+def check(text: str, sources: Sources) -> Checked:
+    """A sentence with a published price whose item is not certain is replaced by the owner's own line."""
+    if violation := violation_of_form(text):
+        return Checked(text, violation)
+    known = _Known(sources)
+    read = [(start, end, scan(text[start:end])) for start, end in _sentences_without_list_marks(text)]
+    # The whole text too, because an address or a phone number can be spread over lines.
+    for figure in (*scan(text).figures, *(figure for *_, each in read for figure in each.figures)):
+        if figure.kind in ADDRESS_KINDS and not any(figure.agrees_with(f.figure) for f in known.facts):
+            return Checked(text, GuardViolation.ADDRESS)
+    result, done, quoted = "", 0, set[str]()
+    earlier = frozenset[str]()
+    for start, end, sentence in read:
+        lines = known.lines_for(sentence, earlier)
+        if lines is None or any(not line or len(line) > _MAX_OWNERS_LINE for line in lines):
+            return Checked(text, GuardViolation.FIGURE)
+        if lines:
+            fresh = [line if line[-1] in ".!?" else f"{line}." for line in lines if line not in quoted]
+            result, done = result + text[done:start] + " ".join(fresh), end
+            quoted.update(lines)
+        earlier = words_of(sentence) or earlier
+    result = (result + text[done:]).strip() if done else text
+    return Checked(text, GuardViolation.LENGTH) if len(result) > MAX_REPLY_LENGTH else Checked(result)
+
+
+def _sentences_without_list_marks(text: str) -> Iterator[tuple[int, int]]:
+    count = 0
+    for start, end in sentences(text):
+        mark = _LIST_MARK.match(text, start, end)
+        if mark and (start == 0 or text[start - 1] == "\n") and mark[1] in (None, str(count + 1)):
+            start, count = mark.end(), count + bool(mark[1])
+        yield start, end
+
+
+class _Known:
+    def __init__(self, sources: Sources) -> None:
+        prose = [_read_prose(text) for text in sources.prose]
+        computed = read_published("\n".join(sources.computed))
+        rows = [_read_row(row, sources.currency) for row in sources.rows]
+        prices = [price for each in prose for price in each.prices] + [price for price, _ in rows]
+        currencies = currencies_named(sources.currency)
+        if not currencies and len(named := {price.figure.units for price in prices} - {frozenset()}) == 1:
+            currencies = named.pop()
+        self.prices = [_in_currency(price, currencies) for price in prices]
+        self.totals = [_in_currency(price, currencies) for price in computed.prices]
+        self.facts = [fact for each in (*prose, computed) for fact in each.facts]
+        self.facts += [fact for _, facts in rows for fact in facts]
+        self.contacts = [each for text in sources.contact for each in _repeatable(scan(text))]
+        self.says_free = any(re.search(r"(?i)(?<!-)\bfree|gr[aá]t[iu]", text) for text in sources.prose)
+
+    def lines_for(self, sentence: Scanned, earlier: frozenset[str]) -> list[str] | None:
+        """No lines if the sentence may go, the owner's lines if they go in its place, None if it is wrong."""
+        words = words_of(sentence)
+        named = [price for price in self.prices if words & price.name]
+        if named and not self.says_free and _FOR_NOTHING.search(sentence.text):
+            return None
+        found = {figure: self._line_with(sentence, figure, named) for figure in sentence.figures}
+        # A number that is nothing else can still be right as a price.
+        figures = [
+            as_money(f) if found[f] is None and f.number is not None and not f.units else f for f in found
+        ]
+        if any(found.get(f) is None and f.kind is not FigureKind.MONEY for f in figures):
+            return None
+        is_sure, lines = True, []
+        priced = replace(sentence, figures=tuple(figures))
+        for figure, start, end in stretches(priced):
+            beside, limit = words_of(priced, start, end), limit_of(priced, figure)
+            match = match_price(figure, beside, limit, self.prices, earlier)
+            if not (match and match.is_sure) and self._is_total(figure, beside):
+                lines.append("")
+                continue
+            if not match:
+                return None
+            # A bare number is taken for a price only if it is written like one, or beside its item.
+            is_guess = figure not in found and not reads_as_price(sentence, _as_number(figure))
+            if is_guess and not beside & match.price.name:
+                return None
+            is_sure &= match.is_sure
+            lines.append(match.price.line)
+        lines += [
+            line for line in found.values() if line is not None and not (line and line in " ".join(lines))
+        ]
+        return [] if is_sure else list(dict.fromkeys(lines))
+
+    def _is_total(self, figure: Figure, words: frozenset[str]) -> bool:
+        """Code's amount may go with any words but the name of an item that code did not give with it."""
+        items = words & frozenset[str]().union(*(price.name for price in self.prices))
+        return any(total.figure.agrees_with(figure) and items <= total.name for total in self.totals)
+
+    def _line_with(self, sentence: Scanned, figure: Figure, named: list[Price]) -> str | None:
+        """The published line that has this figure, an empty one if it is the contact's, else None."""
+        if figure.kind is FigureKind.MONEY:
+            return None
+        is_price = reads_as_price(sentence, figure)
+        is_order = bool(_ORDER_LABEL.search(sentence.before(figure)))
+        if is_price and named and not is_order:
+            return None
+        beside = words_beside(sentence, figure)
+        for fact in self.facts:
+            if _is_same(figure, fact.figure) and (not fact.beside or fact.beside & beside):
+                return fact.line
+        for theirs, was_order in self.contacts:
+            if _is_same(figure, theirs) and (is_order if was_order else not is_price):
+                return ""
+        if figure.kind is FigureKind.NUMBER and figure.number == 1 and not is_price:
+            # "1 loaf is €4.50" says no more than "a loaf".
+            return next((price.line for price in self.prices if _is_priced_at(sentence, price)), None)
+        return None
+
+
+def _is_priced_at(sentence: Scanned, price: Price) -> bool:
+    return any(price.figure.agrees_with(figure) for figure in sentence.figures)
+
+
+def _as_number(money: Figure) -> Figure:
+    (value,) = money.values
+    return replace(money, kind=FigureKind.NUMBER, number=Decimal(str(value)))
+
+
+def _is_same(said: Figure, known: Figure) -> bool:
+    if said.kind is FigureKind.PHONE:
+        # A country code may be left out, but not added or changed.
+        return known.kind is said.kind and max(map(str, said.values), key=len) in known.values
+    if said.agrees_with(known):
+        return True
+    if said.kind is known.kind is FigureKind.DATE and said.number is not None:
+        return any(isinstance(value, tuple) and value[1] == said.number for value in known.values)
+    if said.number is None or FigureKind.TIME is said.kind is known.kind:
+        return False
+    if said.kind is FigureKind.NUMBER and known.kind is FigureKind.TIME:
+        # "8.30" with no other sign that it is a time. A whole number needs one.
+        hour, minute = divmod(int(said.number * 100), 100)
+        return said.number == known.number or (minute > 0 and hour * 60 + minute in known.values)
+    if said.kind is FigureKind.QUANTITY:
+        # "Serves 8" is "8 people", but a bare number is no length of time.
+        return "person" in said.units and known.kind is not said.kind and said.number == known.number
+    return said.number == known.number
+
+
+def _repeatable(message: Scanned) -> Iterator[tuple[Figure, bool]]:
+    """The contact's dates, times, quantities and order numbers, each with whether it is an order number."""
+    for figure in message.figures:
+        before = message.before(figure)
+        is_small = figure.number is not None and figure.number < _MAX_COUNT
+        if figure.kind is FigureKind.TIME:
+            yield replace(figure, units=frozenset()), False
+        elif figure.kind in (FigureKind.DATE, FigureKind.QUANTITY):
+            yield figure, False
+        elif figure.kind in (FigureKind.MONEY, FigureKind.PERCENT) or _NO_QUANTITY.search(before):
+            continue
+        elif _ORDER_LABEL.search(before) and 0 < figure.end - figure.start <= _MAX_ORDER_NUMBER:
+            yield figure, not is_small
+        elif is_small and not reads_as_price(message, figure):
+            yield figure, False
+
+
+def _read_row(row: PriceRow, currency: str) -> tuple[Price, list[Fact]]:
+    name = scan(row.name)
+    amount = f"{row.price:.2f}" if row.price == round(row.price, 2) else f"{row.price:f}"
+    line = row.line or f"{row.name}: {amount} {currency}".strip()
+    price = Price(
+        Figure(FigureKind.MONEY, frozenset([row.price]), 0, 0), words_of(name), frozenset(), "", line
+    )
+    # The 2 of "Combo 2" is published only as a part of that name.
+    sizes = [figure for figure in name.figures if figure.kind is not FigureKind.MONEY]
+    return price, [
+        Fact(size, line, words_beside(name, size) if size.kind is FigureKind.NUMBER else frozenset())
+        for size in sizes
+    ]
+
+
+def _in_currency(price: Price, currencies: frozenset[str]) -> Price:
+    """The owner's currency settles what "$" means, and what a price with no sign is in."""
+    units = price.figure.units
+    return replace(price, figure=replace(price.figure, units=units & currencies or units or currencies))
