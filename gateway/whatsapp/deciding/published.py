@@ -31,10 +31,10 @@ def _stems(words: str) -> frozenset[str]:
 _FILLER = _stems(
     " ".join(SMALL_WORDS - {"no", "not", "nao", "t", "s", "m"})
     + """ é 1 one x cost costs price priced prices charge fee each only yes sure course currently now today
-    right assistant hi hello thanks come comes go goes sell offer get buy pay available total back set
+    right hi hello thanks come comes go goes sell offer get buy pay available total back set
     lovely fresh delicious start starts per apiece usual standard plus item piece unit flat
     cuesta cuestan vale valen sale salen precio precios coste costo tiene tienen tenemos cobramos cada uno
-    solo asistente assistente claro hola gracias nuestro nuestra nuestros nuestras queda quedan estan ahora hoy actualmente seria
+    solo claro hola gracias nuestro nuestra nuestros nuestras queda quedan estan ahora hoy actualmente seria
     serian unidad vendemos ofrecemos supuesto tarifa desde partir
     custa custam sai saem fica ficam preco valor temos so apenas sim ola oi nosso nossa nossos nossas estao
     agora hoje unidade taxa custo oferecemos"""
@@ -64,6 +64,10 @@ _LIMITS = {
     "under": r"under|below|less than|up to|(?:menos|abaixo) de|hasta|ate",
 }
 _SEPARATOR = re.compile(r"[,;|(!?]|\.(?!\d)| - | (?:and|but|or|while|y|pero|e|mas|ou) ")
+_GREETING = re.compile(
+    r"(?:\W*(?:(?:hi|hello|hey|hola|ola|oi|thanks|gracias|good|buen[oa]s|bo[am])(?: [a-z]+)?"
+    r"|[a-z' ]{0,30}ass?ist[ae]nte?(?: here| d[aeo] [a-z]+)?)(?:[,:!]| -)){1,2}"
+)
 _ITEM_FOLLOWS = re.compile(r" (?:for|por|para|el|la|los|las|o|a|os|as) ")
 
 
@@ -145,9 +149,11 @@ def limit_of(sentence: Scanned, price: Figure) -> str:
 
 
 def stretches(sentence: Scanned) -> Iterator[tuple[Figure, int, int]]:
-    """Each price with the part of the sentence that is about it. The parts cover the sentence."""
+    """Each price with the part of the sentence that is about it."""
     prices = [figure for figure in sentence.figures if figure.kind is FigureKind.MONEY]
-    start, names_follow = 0, bool(prices) and not words_of(sentence, 0, prices[0].start)
+    greeting = _GREETING.match(sentence.text)
+    start = greeting.end() if greeting else 0
+    names_follow = bool(prices) and not words_of(sentence, start, prices[0].start)
     for price, following in zip(prices, [*prices[1:], None], strict=False):
         end = len(sentence.text)
         if following:

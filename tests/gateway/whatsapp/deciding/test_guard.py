@@ -91,6 +91,7 @@ def test_a_published_number_does_not_pass_as_another_kind_or_for_another_item(te
     "text",
     [
         *("A croissant is €2.00", "The wedding cake is €1200", "We close at 6 pm", "8h00", "Sourdough: ٤٫٥٠"),
+        "Hi Ana, Marta's assistant here: sourdough is 4.50 euros.",
         *("612345678", "martas.example", "https://martas.example/order。", "https://martas.example/order😊"),
     ],
 )
