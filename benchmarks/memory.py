@@ -56,14 +56,20 @@ class Noise(Prose):
         return self.sentence(self.chance.randint(4, 26)), self.sentence(self.chance.randint(4, 66))
 
 
-async def store(database: Database, exchanges: list[tuple[str, str]]) -> None:
-    await database.run("INSERT OR IGNORE INTO conversations VALUES ('old', 'telegram', 0, NULL, '', 0, 0)")
-    [(last,)] = await database.all("SELECT coalesce(max(turn), 0) FROM messages WHERE conversation = 'old'")
+async def store(
+    database: Database, exchanges: list[tuple[str, str]], conversation: str = "old", at: float = 0
+) -> None:
+    await database.run(
+        "INSERT OR IGNORE INTO conversations VALUES (?, 'telegram', 0, NULL, '', 0, 0)", [conversation]
+    )
+    [(last,)] = await database.all(
+        "SELECT coalesce(max(turn), 0) FROM messages WHERE conversation = ?", [conversation]
+    )
     await database.run_many(
         "INSERT INTO messages (conversation, turn, role, text, body, outside, in_context, at)"
-        " VALUES ('old', ?, ?, ?, '{}', 0, 0, 0)",
+        " VALUES (?, ?, ?, ?, '{}', 0, 0, ?)",
         [
-            (turn, role, text)
+            (conversation, turn, role, text, at)
             for turn, exchange in enumerate(exchanges, last + 1)
             for role, text in zip(("user", "assistant"), exchange, strict=True)
         ],
@@ -72,12 +78,14 @@ async def store(database: Database, exchanges: list[tuple[str, str]]) -> None:
 
 async def measure(title: str, retriever: Retriever, database: Database, noise: Noise, kind: str) -> None:
     times: list[float] = []
+    cpu_times: list[float] = []
 
     async def recall(text: str) -> Recalled:
         await store(database, [noise.exchange()])
-        start = time.perf_counter()
+        start, cpu_start = time.perf_counter(), time.process_time()
         recalled = await retriever.recall(text, CHANNELS["cli"], ASKING, [])
         times.append(time.perf_counter() - start)
+        cpu_times.append(time.process_time() - cpu_start)
         return recalled
 
     found: Counter[str] = Counter()
@@ -88,7 +96,8 @@ async def measure(title: str, retriever: Retriever, database: Database, noise: N
     for _ in range(100):
         await recall(noise.sentence(40))
     by_language = ", ".join(f"{code} {count}" for code, count in found.items())
-    spreads = (f"{ms(median(part))}, {ms(percentile(part, 95))}" for part in (times[:asked], times[asked:]))
+    parts = (times[:asked], times[asked:], cpu_times[:asked], cpu_times[asked:])
+    spreads = (f"{ms(median(part))}, {ms(percentile(part, 95))}" for part in parts)
     row(title, f"{found.total()} of {asked} ({by_language})", *spreads)
 
 
@@ -122,7 +131,8 @@ async def run_set(name: str, noise: Noise, base_url: str, model: str, messages: 
 
 
 async def main(base_url: str = "", model: str = "", messages: str = "100000") -> None:
-    heading("The answer is in", "Recalled", "A question: median, p95", "40 words: median, p95")
+    spreads = ("A question: median, p95", "40 words: median, p95")
+    heading("The answer is in", "Recalled", *spreads, *(f"{each} (CPU)" for each in spreads))
     for title, name in SETS.items():
         await run_set(title, Noise(questions_in(name)), base_url, model, messages)
 

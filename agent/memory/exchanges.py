@@ -1,6 +1,5 @@
 """Past exchanges that may be recalled: what the owner asked in a turn, and what was answered."""
 
-import heapq
 import json
 import math
 from collections import defaultdict
@@ -8,24 +7,23 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from agent.channels import CHANNELS
+from agent.memory.ranking import Match, best_messages
 from agent.memory.stems import phrase_for
 from agent.store.conversations import Conversation
 from agent.store.database import Database, Row
+from agent.system.clock import HOUR
 
-_CANDIDATES = 24
+_CANDIDATES = 32
 _SHORTLIST = 200
 _MAX_SKIPPED = 2000
 """The search gives up after this many matches that may not be recalled."""
 _MAX_OCCURRENCES = 8000
 """The most word occurrences read for one question, shared among its words. It limits the work."""
 _SAMPLE = 100
-_USUAL_CHARS = 180
-_ANSWER_WEIGHT = 0.75
-"""Facts about the owner are more often in the owner's words than in the assistant's."""
 _COMMON_ONE_IN = 10
 """A word is too common to be useful if it is in one of every this many messages."""
 _MIN_SHARE = 0.2
-"""The share of the question's word weight that a message needs to match."""
+"""The share of the question's word weight that an exchange and its neighbours need to match."""
 
 # A few recent uses are enough to show that a word is common, so the rest are not read.
 _WITH_EACH_WORD = f"""
@@ -43,7 +41,13 @@ WHERE c.channel IN (SELECT value FROM json_each(:channels))
 AND c.agent IS :agent AND (:agent IS NULL OR c.project = :project)
 AND NOT (m.conversation = :id AND m.in_context) AND NOT m.outside"""
 _IDS = "SELECT key, value FROM json_each(:ids)"
-_SHORTLISTED = f"SELECT m.id, m.role, length(m.text) {_FOR_THE_ASKER.format(_IDS)} LIMIT {_SHORTLIST}"
+_SHORTLISTED = f"""
+SELECT m.id, m.conversation, m.turn, m.at, m.role = 'user' AS is_owners, length(m.text) AS chars,
+    m.text GLOB '*[?？]' AS ends_in_question, substr(m.text, 1, 400) GLOB '*[.!。] *' AS has_statement, (
+        SELECT max(id) FROM messages INDEXED BY messages_by_turn
+        WHERE conversation = m.conversation AND turn = m.turn + 1 AND text != '' AND at < m.at + {HOUR}
+    ) AS next_id
+{_FOR_THE_ASKER.format(_IDS)} LIMIT {_SHORTLIST}"""
 _IN_TURN = "FROM messages INDEXED BY messages_by_turn WHERE conversation = m.conversation AND turn = m.turn"
 _LAST = f"(SELECT {{}} {_IN_TURN} AND role = '{{}}' AND text != '' ORDER BY id DESC LIMIT 1)"
 # A turn that wrote a note is not recalled, so that deleting the note removes the fact.
@@ -77,9 +81,10 @@ class Exchange:
 
 
 async def messages_about(database: Database, stems: Sequence[str], asking: Conversation) -> list[int]:
-    """The ids of the messages that have most of these words, rare words counting most."""
+    """One message's id for each exchange that has most of these words, best first."""
     if not stems:
         return []
+    words: defaultdict[int, list[int]] = defaultdict(list)
     scores: defaultdict[int, float] = defaultdict(float)
     weights: list[float] = []
     most = _MAX_OCCURRENCES // len(stems)
@@ -89,25 +94,17 @@ async def messages_about(database: Database, stems: Sequence[str], asking: Conve
             continue
         ids = json.loads(found)
         span = last - min(ids) if len(ids) == most else last
-        weight = math.log(1 + (span + 1) / (len(ids) or 1))
+        word, weight = len(weights), math.log(1 + (span + 1) / (len(ids) or 1))
         weights.append(weight if ids else 0)
         for id in ids:
             scores[id] += weight
+            words[id].append(word)
     # A word that was never used suggests a new subject, but it may only be new wording.
     least = _MIN_SHARE * sum(weight or max(weights) / 2 for weight in weights)
-    best = sorted(((score, id) for id, score in scores.items() if score >= least), reverse=True)
+    best = sorted(((score, id) for id, score in scores.items() if score >= least / 2), reverse=True)
     rows = await _among(database, _SHORTLISTED, [id for _, id in best[:_MAX_SKIPPED]], asking)
-    # As in BM25, long messages score less, because they contain a word by chance more often.
-    ranked = [
-        (
-            scores[id]
-            * (1 if role == "user" else _ANSWER_WEIGHT)
-            / (1.3 + 0.9 * min(chars / _USUAL_CHARS, 3)),
-            id,
-        )
-        for id, role, chars in rows
-    ]
-    return [id for _, id in heapq.nlargest(_CANDIDATES, ranked)]
+    matches = [Match(words[row["id"]], *row) for row in rows]
+    return best_messages(matches, weights, least)[:_CANDIDATES]
 
 
 async def exchanges_of(database: Database, ids: Sequence[int], asking: Conversation) -> list[Exchange]:

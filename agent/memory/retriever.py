@@ -26,7 +26,6 @@ from agent.system.text import brief, ends
 _BUSY_SEARCHES = 20
 _STEMS = 24
 _NOTES = 8
-_EXCHANGES = 3
 _NOTES_SHARE = 2 / 3
 _EXCERPT_CHARS = 240
 _THREADS = 3
@@ -69,7 +68,7 @@ class Retriever:
         }
         threads = await self._recent_exchanges(channel, conversation)
         lately = [_line(each, each.channel, lambda said: brief(said, _THREAD_CHARS)) for each in threads]
-        room = self._settings().memory.budget_tokens * CHARS_PER_TOKEN
+        room = self._room
         found = await self.search(text, conversation) if room else Found()
         notes = found.notes
         if sum(each.chars for each in note_files) <= room * _NOTES_SHARE:
@@ -103,7 +102,10 @@ class Retriever:
         ids = _fused(await messages_about(self._database, stems, conversation), near.messages)
         lines: dict[str, str] = {}
         for each in await exchanges_of(self._database, ids, conversation):
-            if len(lines) < _EXCHANGES and self._is_recallable(each) and each.asked != text:
+            # More than fits is kept, because the conversation may hold some of these already.
+            if sum(map(_cost, lines.values())) > 2 * self._room:
+                break
+            if self._is_recallable(each) and each.asked != text:
                 day = datetime.fromtimestamp(each.at, self._settings().user.zone).date()
                 line = _line(each, f"{day} {each.channel}", lambda said: excerpt(said, query, _EXCERPT_CHARS))
                 lines.setdefault(line.partition("] ")[2], line)
@@ -115,6 +117,10 @@ class Retriever:
             raise DeskhandError(problem)
         await self._database.run("DELETE FROM memory_vectors")
         await self.semantic.catch_up()
+
+    @property
+    def _room(self) -> int:
+        return self._settings().memory.budget_tokens * CHARS_PER_TOKEN
 
     def _should_index(self) -> bool:
         """Indexing writes to the disk. When searches come very fast, only some of them index."""

@@ -1,5 +1,8 @@
 """Reduces a text to word stems, so that different forms of a word compare equal."""
 
+import re
+from functools import lru_cache
+
 from agent.store.words import indexed_words
 
 STEM_CHARS = 5
@@ -11,6 +14,7 @@ get give go going got had has have he hello her here hi him his how if in into i
 ll me much my need no not now of ok okay on or our out owner please re remind say she should so some tell
 than thank thanks that the their them then there these they this to told up us ve want was we were what when
 where which who why will with would yes you your
+according being doing during kind many mention mentioned said sort those type while whom whose
 """
 _SPANISH = """
 al algo como con cual cuales cuando cuanta cuantas cuanto cuantos de del dije dime donde el ella en era eres
@@ -25,6 +29,23 @@ quantos quem quero sao sem seu sim sou sua tem tenho um uma voce
 """
 _COMMON = frozenset(f"{_ENGLISH} {_SPANISH} {_PORTUGUESE}".split())
 
+_IRREGULAR_FORMS = """
+become:became begin:began,begun break:broke,broken bring:brought build:built buy:bought catch:caught
+child:children choose:chose,chosen draw:drew,drawn drink:drank drive:drove eat:ate,eaten feed:fed feel:felt
+find:found fly:flew,flown forget:forgot grow:grew,grown hear:heard hold:held keep:kept lend:lent lose:lost
+make:made meet:met pay:paid ride:rode run:ran see:saw,seen sell:sold send:sent sing:sang sleep:slept
+speak:spoke,spoken spend:spent steal:stole,stolen swim:swam take:took,taken teach:taught think:thought
+wear:wore,worn win:won write:wrote,written
+"""
+_IRREGULAR = {
+    base: forms.split(",") for base, forms in (entry.split(":") for entry in _IRREGULAR_FORMS.split())
+}
+_BASE_OF = {form: base for base, forms in _IRREGULAR.items() for form in forms}
+_AFTER_E_OR_Y = ("ing", "ings", "ies", "ied")
+_VERB_ENDING = re.compile(r"(.*[aeiouy].*?)(?:ing|(?<!e)ed)")
+_LOST_AN_E = re.compile(r"[^aeiou]*[aeiou][^aeiouwxy]|.*(?:[cuv]|[aeiou][sz]|[dr]g)")
+_DOUBLED = re.compile(r"(?<=..([bdgmnprt]))\1$")
+
 
 def stems_of(text: str) -> list[str]:
     """Each once, in the text's order."""
@@ -32,12 +53,34 @@ def stems_of(text: str) -> list[str]:
     return list(dict.fromkeys(_stem(word) for word in words if len(word) > 1 or not word.isascii()))
 
 
+@lru_cache(maxsize=4096)
 def _stem(word: str) -> str:
-    if not word.isalpha():
-        return word
-    return (word.removesuffix("s") if len(word) > 3 else word)[:STEM_CHARS]
+    """The first letters serve for long words in any language. Short English words need their base form."""
+    return _base(word)[:STEM_CHARS] if word.isalpha() else word
 
 
+def _base(word: str) -> str:
+    """Much like the first step of Porter's stemmer: cities is city, baked is bake, and running is run."""
+    if len(word) > 4 and word.endswith(("ies", "ied")) and len(word) - 3 < STEM_CHARS:
+        return word[:-3] + "y"
+    if len(word) > 4 and word.endswith(("xes", "shes", "sses")):
+        return word[:-2]
+    if len(word) > 3 and not word.endswith("ss"):
+        word = word.removesuffix("s")
+    if verb := _VERB_ENDING.fullmatch(word):
+        return verb[1] + "e" if _LOST_AN_E.fullmatch(verb[1]) else _DOUBLED.sub("", verb[1])
+    return _BASE_OF.get(word, word)
+
+
+@lru_cache(maxsize=1024)
 def phrase_for(stem: str) -> str:
     """The full-text query that finds the words with this stem."""
-    return f'"{stem}"*' if len(stem) == STEM_CHARS and stem.isalpha() else f'"{stem}" OR "{stem}s"'
+    if not stem.isalpha():
+        return f'"{stem}" OR "{stem}s"'
+    endings = ("", "s", "es", "ed", "ing", "ings", f"{stem[-1]}ed", f"{stem[-1]}ing")
+    spellings = [stem + ending for ending in endings] + [stem[:-1] + each for each in _AFTER_E_OR_Y]
+    spellings += (form for form, base in _BASE_OF.items() if base[:STEM_CHARS] == stem)
+    forms = [form for form in dict.fromkeys(spellings) if _stem(form) == stem and form not in _COMMON]
+    if len(stem) == STEM_CHARS:
+        return " OR ".join([f'"{stem}"*', *(f'"{form}"' for form in forms if not form.startswith(stem))])
+    return " OR ".join(f'"{form}"' for form in dict.fromkeys([stem, *forms]))
