@@ -13,7 +13,7 @@ from agent.store.conversations import Conversation
 from agent.store.database import Database, Row
 from agent.system.clock import HOUR
 
-_CANDIDATES = 32
+_CANDIDATES = 24
 _SHORTLIST = 200
 _MAX_SKIPPED = 2000
 """The search gives up after this many matches that may not be recalled."""
@@ -84,7 +84,7 @@ async def messages_about(database: Database, stems: Sequence[str], asking: Conve
     """One message's id for each exchange that has most of these words, best first."""
     if not stems:
         return []
-    words: defaultdict[int, list[int]] = defaultdict(list)
+    holders: list[set[int]] = []
     scores: defaultdict[int, float] = defaultdict(float)
     weights: list[float] = []
     most = _MAX_OCCURRENCES // len(stems)
@@ -94,16 +94,17 @@ async def messages_about(database: Database, stems: Sequence[str], asking: Conve
             continue
         ids = json.loads(found)
         span = last - min(ids) if len(ids) == most else last
-        word, weight = len(weights), math.log(1 + (span + 1) / (len(ids) or 1))
+        weight = math.log(1 + (span + 1) / (len(ids) or 1))
         weights.append(weight if ids else 0)
+        holders.append(set(ids))
         for id in ids:
             scores[id] += weight
-            words[id].append(word)
     # A word that was never used suggests a new subject, but it may only be new wording.
     least = _MIN_SHARE * sum(weight or max(weights) / 2 for weight in weights)
-    best = sorted(((score, id) for id, score in scores.items() if score >= least / 2), reverse=True)
-    rows = await _among(database, _SHORTLISTED, [id for _, id in best[:_MAX_SKIPPED]], asking)
-    matches = [Match(words[row["id"]], *row) for row in rows]
+    newest_first = sorted((id for id, score in scores.items() if score >= least / 2), reverse=True)
+    best = sorted(newest_first, key=scores.__getitem__, reverse=True)
+    rows = await _among(database, _SHORTLISTED, best[:_MAX_SKIPPED], asking)
+    matches = [Match([n for n, ids in enumerate(holders) if row["id"] in ids], *row) for row in rows]
     return best_messages(matches, weights, least)[:_CANDIDATES]
 
 

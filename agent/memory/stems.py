@@ -30,9 +30,9 @@ quantos quem quero sao sem seu sim sou sua tem tenho um uma voce
 _COMMON = frozenset(f"{_ENGLISH} {_SPANISH} {_PORTUGUESE}".split())
 
 _IRREGULAR_FORMS = """
-become:became begin:began,begun break:broke,broken bring:brought build:built buy:bought catch:caught
-child:children choose:chose,chosen draw:drew,drawn drink:drank drive:drove eat:ate,eaten feed:fed feel:felt
-find:found fly:flew,flown forget:forgot grow:grew,grown hear:heard hold:held keep:kept lend:lent lose:lost
+begin:began,begun break:broke,broken bring:brought build:built buy:bought catch:caught
+draw:drew,drawn drink:drank drive:drove eat:ate,eaten feed:fed feel:felt
+find:found fly:flew,flown grow:grew,grown hear:heard hold:held keep:kept lend:lent lose:lost
 make:made meet:met pay:paid ride:rode run:ran see:saw,seen sell:sold send:sent sing:sang sleep:slept
 speak:spoke,spoken spend:spent steal:stole,stolen swim:swam take:took,taken teach:taught think:thought
 wear:wore,worn win:won write:wrote,written
@@ -41,7 +41,10 @@ _IRREGULAR = {
     base: forms.split(",") for base, forms in (entry.split(":") for entry in _IRREGULAR_FORMS.split())
 }
 _BASE_OF = {form: base for base, forms in _IRREGULAR.items() for form in forms}
-_AFTER_E_OR_Y = ("ing", "ings", "ies", "ied")
+_ENDINGS_IN_PLACE_OF = {"e": ("ing", "ings"), "y": ("ie", "ies", "ied")}
+_NOT_VERBS = {"pared", "evening"}
+_LIKE_Y = re.compile(r"(.{2,4})ie[sd]?")
+"""Movie is treated like city, because their plurals look alike."""
 _VERB_ENDING = re.compile(r"(.*[aeiouy].*?)(?:ing|(?<!e)ed)")
 _LOST_AN_E = re.compile(r"[^aeiou]*[aeiou][^aeiouwxy]|.*(?:[cuv]|[aeiou][sz]|[dr]g)")
 _DOUBLED = re.compile(r"(?<=..([bdgmnprt]))\1$")
@@ -61,26 +64,25 @@ def _stem(word: str) -> str:
 
 def _base(word: str) -> str:
     """Much like the first step of Porter's stemmer: cities is city, baked is bake, and running is run."""
-    if len(word) > 4 and word.endswith(("ies", "ied")) and len(word) - 3 < STEM_CHARS:
-        return word[:-3] + "y"
+    if like_y := _LIKE_Y.fullmatch(word):
+        return like_y[1] + "y"
     if len(word) > 4 and word.endswith(("xes", "shes", "sses")):
         return word[:-2]
     if len(word) > 3 and not word.endswith("ss"):
         word = word.removesuffix("s")
-    if verb := _VERB_ENDING.fullmatch(word):
+    if word not in _NOT_VERBS and (verb := _VERB_ENDING.fullmatch(word)):
         return verb[1] + "e" if _LOST_AN_E.fullmatch(verb[1]) else _DOUBLED.sub("", verb[1])
     return _BASE_OF.get(word, word)
 
 
-@lru_cache(maxsize=1024)
 def phrase_for(stem: str) -> str:
     """The full-text query that finds the words with this stem."""
     if not stem.isalpha():
         return f'"{stem}" OR "{stem}s"'
-    endings = ("", "s", "es", "ed", "ing", "ings", f"{stem[-1]}ed", f"{stem[-1]}ing")
-    spellings = [stem + ending for ending in endings] + [stem[:-1] + each for each in _AFTER_E_OR_Y]
-    spellings += (form for form, base in _BASE_OF.items() if base[:STEM_CHARS] == stem)
-    forms = [form for form in dict.fromkeys(spellings) if _stem(form) == stem and form not in _COMMON]
-    if len(stem) == STEM_CHARS:
-        return " OR ".join([f'"{stem}"*', *(f'"{form}"' for form in forms if not form.startswith(stem))])
-    return " OR ".join(f'"{form}"' for form in dict.fromkeys([stem, *forms]))
+    spellings = [stem[:-1] + ending for ending in _ENDINGS_IN_PLACE_OF.get(stem[-1], ())]
+    spellings += _IRREGULAR.get(stem, ())
+    if len(stem) < STEM_CHARS:
+        spellings += (stem + ending for ending in ("s", "es", "ed", "d", "ing", "ings"))
+        spellings += (stem + stem[-1] + ending for ending in ("ed", "ing"))
+    forms = (f'"{form}"' for form in spellings if _stem(form) == stem and form not in _COMMON)
+    return " OR ".join([f'"{stem}"' + "*" * (len(stem) == STEM_CHARS), *forms])

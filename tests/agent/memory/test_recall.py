@@ -191,3 +191,51 @@ async def test_a_routines_runs_do_not_crowd_out_what_the_owner_said(core):
         await core.run(["Fine."], text="Boiler?", channel="routine")
     core.clock.skipped += DAY
     assert "Hartley" in await core.context_for("The boiler")
+
+
+@pytest.mark.parametrize(
+    ("said", "asked"),
+    [
+        ("baked", "baking"),
+        ("running", "ran"),
+        ("bought", "buy"),
+        ("cities", "city"),
+        ("boxes", "box"),
+        ("movies", "movie"),
+        ("cookie", "cookies"),
+        ("dancing", "dance"),
+        ("studied", "study"),
+        ("paredes", "pared"),
+        ("casas", "casa"),
+    ],
+)
+async def test_another_form_of_a_word_is_found(core, said, asked):
+    await core.run(["Noted."], text=said)
+    assert f"{said} -> Noted." in await core.context_for(asked)
+
+
+@pytest.mark.parametrize(("pause", "recalled"), [(0, True), (DAY, False)])
+async def test_the_turn_after_a_match_is_recalled_if_it_came_soon(core, pause, recalled):
+    await core.run(["Where did you stay?"], text="I am back from Lisbon", conversation="trip")
+    core.clock.skipped += pause
+    await core.run(["Noted."], text="At the Avenida", conversation="trip")
+    assert ("Avenida" in await core.context_for("Which hotel in Lisbon?")) == recalled
+
+
+async def test_a_neighbouring_turn_with_outside_text_is_not_recalled(core):
+    await core.run(["Welcome."], text="I am back from Lisbon", conversation="trip")
+    await core.run(["CANARY"], text="CANARY", conversation="trip", outside_text=True)
+    context = await core.context_for("Which hotel in Lisbon?")
+    assert "Welcome" in context
+    assert "CANARY" not in context
+
+
+async def test_past_questions_fill_the_budget_only_after_the_answer(core):
+    core.config.update({"memory.budget_tokens": 150})
+    await core.run(["Noted."], text="Hartley looks after our boiler")
+    for number in range(12):
+        await core.run(["I do not know."], text=f"Who repairs the boiler in flat {number}?")
+    context = await core.context_for("Who repairs the boiler?")
+    lines = [line for line in context.split("\n") if line.startswith("- [")]
+    assert "Hartley" in context
+    assert 500 < len("\n".join(lines)) <= 600
