@@ -11,8 +11,13 @@ from agent.messages import AssistantMessage, UserMessage
 from agent.stuck import stuck_on
 from agent.system.home import Home
 from agent.turn import Ending, Outcome, Turn
+from agent.written_calls import has_written_call, is_only_a_call
 
 _USE_A_TOOL = "Nobody reads plain text here. End the turn by calling one of your tools."
+_MAKE_A_REAL_CALL = (
+    "You wrote a tool call as text, so nothing was run. If you meant to use the tool, make a real tool call now. "
+    "If you only meant to show or quote it, answer again and say so in words."
+)
 _SAY_SOMETHING = "Your answer was empty. Go on with the request, or say why you cannot."
 _CHANGE_COURSE = (
     "You keep making the same call with the same outcome. Try another way, or say what blocks you."
@@ -25,6 +30,7 @@ _NOT_DONE = (
     "without mentioning the check. Still open: {}"
 )
 
+_WRITTEN_CALL = "The model wrote a tool call as text. It was not run."
 _NOTES = {
     Ending.CUT_OFF: "The answer was cut off at the model's output limit.",
     Ending.REFUSED: "The model declined to answer.",
@@ -70,6 +76,10 @@ class Loop:
                     return Ending.BY_TOOL
                 if await self._keeps_looping(turn, nudges):
                     return await self._wrap_up(turn, Ending.STUCK)
+            elif has_written_call(message.text, turn.tools):
+                if not await _nudge(turn, _MAKE_A_REAL_CALL, nudges):
+                    turn.note(_WRITTEN_CALL)
+                    return Ending.ANSWERED if turn.outcome.text else Ending.EMPTY
             elif turn.outcome.text and not turn.channel.ends_by_tool:
                 return Ending.ANSWERED
             elif not await _nudge(turn, _USE_A_TOOL if turn.channel.ends_by_tool else _SAY_SOMETHING, nudges):
@@ -103,6 +113,8 @@ class Loop:
             message = AssistantMessage(message.text)
         if outcome.text or message.calls:
             await turn.transcript.append(message)
+        if is_only_a_call(outcome.text, turn.tools):
+            outcome.text = ""
         return completion
 
     async def _complete(self, turn: Turn, may_call_tools: bool) -> Completion:

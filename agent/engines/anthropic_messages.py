@@ -8,6 +8,8 @@ from agent.config.model_id import ModelId
 from agent.engine import Completion, EngineError, Failure, Request, Stop, TextSink, Usage
 from agent.engines.adapter import Adapter, built
 from agent.engines.attachments import EncodedFile, load
+from agent.engines.history import read_call
+from agent.engines.quirks import Adjustable
 from agent.engines.transport import Json
 from agent.messages import AssistantMessage, Replay, ToolCall, ToolResult, UserMessage
 
@@ -40,7 +42,7 @@ class AnthropicMessages(Adapter):
             return await self._exchange(model, request, on_text, afresh=False)
         except EngineError as error:
             thought = any(message.role == "assistant" and message.replay for message in request.messages)
-            if error.failure is not Failure.BAD_REQUEST or not thought:
+            if error.failure is not Failure.BAD_REQUEST or isinstance(error, Adjustable) or not thought:
                 raise
         # The server may reject old thinking blocks for reasons unknown to us. Retry without them.
         messages = [replace(m, replay=None) if m.role == "assistant" else m for m in request.messages]
@@ -59,18 +61,16 @@ class AnthropicMessages(Adapter):
         stop = _STOPS.get(answer["stop_reason"], "done")
         blocks = answer["content"]
         calls = tuple(
-            ToolCall(
-                b["id"], b["name"], b.pop("partial_json", "") or json.dumps(b["input"], ensure_ascii=False)
-            )
+            read_call(b.get("id"), b.get("name"), b.pop("partial_json", "") or b.get("input"))
             for b in blocks
             if b["type"] == "tool_use"
         )
         replay = None
         if stop == "done" and (afresh or any(block["type"] in _THINKING for block in blocks)):
-            kept = _replayable(blocks, calls)
-            replay = Replay(self.author(model), {"after": digest, "blocks": kept, "afresh": afresh})
+            replay = Replay(self.author(model), {"after": digest, "blocks": blocks, "afresh": afresh})
         text = "".join(block["text"] for block in blocks if block["type"] == "text")
-        return Completion(AssistantMessage(text, calls, replay), model.plain, _usage(answer["usage"]), stop)
+        usage = _usage(answer.get("usage") or {})
+        return Completion(AssistantMessage(text, calls, replay), model.plain, usage, stop)
 
 
 def _body(model: ModelId, request: Request) -> tuple[Json, str]:
@@ -101,7 +101,7 @@ def _history(request: Request, preamble: str) -> tuple[list[Json], str]:
         if not isinstance(message, AssistantMessage):
             blocks = _user_blocks(message)
         elif index >= first_usable and index in replays and replays[index]["after"] == digest.hexdigest():
-            blocks = replays[index]["blocks"]
+            blocks = _replayable(replays[index]["blocks"], message.calls)
         else:
             blocks = [*_text_blocks(message.text), *map(_tool_use, message.calls)]
         digest.update(repr(blocks).encode())
@@ -144,6 +144,7 @@ def _tool_use(call: ToolCall) -> Json:
 
 
 def _replayable(blocks: list[Json], calls: tuple[ToolCall, ...]) -> list[Json]:
+    """The model's own blocks, but with the calls as the history has them, since those are valid."""
     uses = map(_tool_use, calls)
     kept: list[Json] = []
     for block in blocks:
@@ -156,7 +157,8 @@ def _replayable(blocks: list[Json], calls: tuple[ToolCall, ...]) -> list[Json]:
 
 def _usage(usage: Json) -> Usage:
     read, written = usage.get("cache_read_input_tokens") or 0, usage.get("cache_creation_input_tokens") or 0
-    return Usage(usage["input_tokens"] + read + written, usage["output_tokens"], read, written)
+    fresh, output = usage.get("input_tokens") or 0, usage.get("output_tokens") or 0
+    return Usage(fresh + read + written, output, read, written)
 
 
 class _Stream:
@@ -169,7 +171,7 @@ class _Stream:
     def add(self, event: Json) -> None:
         match event["type"]:
             case "message_start":
-                self.answer["usage"] = event["message"]["usage"]
+                self.answer["usage"] = event["message"].get("usage") or {}
             case "content_block_start":
                 self.answer["content"].append(event["content_block"])
             case "content_block_delta":
@@ -179,5 +181,8 @@ class _Stream:
                 if delta.get("text"):
                     self._on_text(delta["text"])
             case "message_delta":
-                self.answer["stop_reason"] = event["delta"]["stop_reason"]
-                self.answer["usage"] |= {key: n for key, n in event["usage"].items() if n is not None}
+                self.answer["stop_reason"] = event["delta"].get("stop_reason")
+                usage = event.get("usage") or {}
+                self.answer["usage"] |= {key: n for key, n in usage.items() if n is not None}
+            case "message_stop":
+                self.answer.setdefault("stop_reason", None)

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import TypeVar
 from uuid import uuid4
@@ -15,6 +16,8 @@ from agent.messages import AssistantMessage, Message, ToolCall, ToolResult, User
 Part = TypeVar("Part")
 
 _ID_THAT_ALL_TAKE = re.compile(r"[A-Za-z0-9_-]{1,40}")
+_NOT_IN_A_NAME = re.compile(r"[^A-Za-z0-9_-]|^[^A-Za-z_]")
+_MAX_NAME_LENGTH = 64
 
 
 def converted(
@@ -25,7 +28,7 @@ def converted(
 
 
 def portable(request: Request, author: str) -> list[Message]:
-    """The history without other models' replays, with unique call ids and JSON objects as arguments."""
+    """The history without other models' replays, and with ids, names and arguments that all accept."""
     return _extended(request, author, lambda done, new: _made_portable(done, new, author))
 
 
@@ -57,23 +60,44 @@ def _made_portable(done: list[Message], new: Sequence[Message], author: str) -> 
             for index, call in enumerate(message.calls):
                 if not replay and (call.id in taken or not _ID_THAT_ALL_TAKE.fullmatch(call.id)):
                     renamed[call.id] = f"call_{len(result)}_{index}"
-                calls.append(ToolCall(renamed.get(call.id, call.id), call.name, _as_object(call.arguments)))
+                call_id = renamed.get(call.id, call.id)
+                calls.append(ToolCall(call_id, _valid_name(call.name), _as_object(call.arguments)))
                 taken.add(calls[-1].id)
             message = AssistantMessage(message.text, tuple(calls), replay)
-        elif isinstance(message, ToolResult) and message.call_id in renamed:
-            message = replace(message, call_id=renamed[message.call_id])
+        elif isinstance(message, ToolResult):
+            call_id = renamed.get(message.call_id, message.call_id)
+            message = replace(message, call_id=call_id, name=_valid_name(message.name))
         result.append(message)
     return result
 
 
-def with_own_ids(calls: Iterable[ToolCall]) -> tuple[ToolCall, ...]:
-    """Some servers give calls no id, or all the same one."""
+def _valid_name(name: str) -> str:
+    """Models make up names such as `multi_tool_use.parallel`, and providers refuse a history with one."""
+    return _NOT_IN_A_NAME.sub("_", name or "")[:_MAX_NAME_LENGTH] or "unnamed"
+
+
+def read_call(call_id: object, name: object, arguments: object) -> ToolCall:
+    """A call from the fields that a server gave. Any may be missing, and the arguments may be an object."""
+    text = arguments if isinstance(arguments, str) else json.dumps(arguments or {}, ensure_ascii=False)
+    return ToolCall(str(call_id or ""), str(name or "").strip(), text)
+
+
+def tidied(calls: Iterable[ToolCall]) -> tuple[ToolCall, ...]:
+    """Some servers give calls no id, or all the same one, or encode the arguments twice."""
     named: dict[str, ToolCall] = {}
     for call in calls:
-        if not call.id or call.id in named:
-            call = replace(call, id=new_call_id())
-        named[call.id] = call
+        call_id = call.id if call.id and call.id not in named else new_call_id()
+        named[call_id] = ToolCall(call_id, call.name, _encoded_once(call.arguments))
     return tuple(named.values())
+
+
+def _encoded_once(arguments: str) -> str:
+    if arguments.strip() in ("", "null", '""', "[]"):
+        return "{}"
+    with suppress(ValueError, TypeError):
+        if isinstance(inner := from_json(arguments), str) and isinstance(from_json(inner), dict):
+            return inner
+    return arguments
 
 
 def new_call_id() -> str:

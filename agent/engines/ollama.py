@@ -3,12 +3,13 @@
 import json
 
 from agent.config.model_id import ModelId
-from agent.engine import Completion, EngineError, Failure, Request, TextSink, Usage
+from agent.engine import Completion, EngineError, Failure, Request, Stop, TextSink, Usage
 from agent.engines.adapter import Adapter, built
 from agent.engines.attachments import EncodedFile, load
-from agent.engines.chat_completions import function_tools, media_after_results, read_calls, without_thoughts
+from agent.engines.chat_completions import function_tools, media_after_results, read_calls
 from agent.engines.failures import unknown_model
 from agent.engines.history import converted
+from agent.engines.thoughts import ThoughtFilter, without_thoughts
 from agent.engines.transport import Json, Transport
 from agent.messages import AssistantMessage, Message, Replay, ToolResult
 
@@ -21,8 +22,6 @@ class Ollama(Adapter):
         super().__init__(transport)
         self._widened: set[str] = set()
         """Models that needed our larger context window. They keep it, because a change reloads the model."""
-        self._effortless: set[str] = set()
-        """Models that accept no effort level. Those that can think do so by default."""
 
     def takes_pdfs(self) -> bool:
         return False
@@ -35,36 +34,15 @@ class Ollama(Adapter):
 
     async def ask(self, model: ModelId, request: Request, on_text: TextSink | None) -> Completion:
         body = await built(_body, model, request)
-        has_effort = bool(body.get("think"))
-        answer = await self._with_the_effort_it_takes(body, on_text)
-        went_without = has_effort and model.name in self._effortless
+        answer = await self._in_a_window_that_fits(body, on_text)
         said = answer["message"]
         message = AssistantMessage(
             without_thoughts(said.get("content") or ""),
             read_calls(said.get("tool_calls") or ()),
             Replay(self.author(model), said["thinking"]) if said.get("thinking") else None,
         )
-        return Completion(
-            message,
-            model.plain,
-            _usage(answer),
-            "cut_off" if answer.get("done_reason") == "length" else "done",
-            notes=(f"{model.plain} takes no effort, so none was sent.",) if went_without else (),
-        )
-
-    async def _with_the_effort_it_takes(self, body: Json, on_text: TextSink | None) -> Json:
-        if not body.get("think"):
-            return await self._in_a_window_that_fits(body, on_text)
-        if body["model"] not in self._effortless:
-            try:
-                return await self._in_a_window_that_fits(body, on_text)
-            except EngineError as error:
-                if error.failure is not Failure.BAD_REQUEST:
-                    raise
-        del body["think"]
-        answer = await self._in_a_window_that_fits(body, on_text)
-        self._effortless.add(body["model"])
-        return answer
+        stop: Stop = "cut_off" if answer.get("done_reason") == "length" else "done"
+        return Completion(message, model.plain, _usage(answer), stop)
 
     async def _in_a_window_that_fits(self, body: Json, on_text: TextSink | None) -> Json:
         name = body["model"]
@@ -103,13 +81,14 @@ class Ollama(Adapter):
             return await self.transport.post(_PATH, body | {"stream": False})
         said: Json = {"content": "", "thinking": "", "tool_calls": []}
         finished: list[Json] = []
+        show = ThoughtFilter(on_text)
 
         def add(line: Json) -> None:
             piece = line.get("message") or {}
             for field in said.keys() & piece.keys():
-                said[field] += piece[field]
+                said[field] += piece[field] or ""
             if piece.get("content"):
-                on_text(piece["content"])
+                show(piece["content"])
             if line.get("done"):
                 finished.append(line)
 

@@ -6,13 +6,13 @@ from agent.config.model_id import ModelId
 from agent.engine import Completion, Request, Stop, TextSink, Usage
 from agent.engines.adapter import Adapter, built
 from agent.engines.attachments import EncodedFile, load
-from agent.engines.history import converted
+from agent.engines.history import converted, read_call
+from agent.engines.thoughts import ThoughtFilter, without_thoughts
 from agent.engines.transport import Json
-from agent.messages import AssistantMessage, AttachedFile, Message, Replay, ToolCall, ToolResult, UserMessage
+from agent.messages import AssistantMessage, AttachedFile, Message, Replay, ToolResult, UserMessage
 
 _PATH = "/responses"
 _MIN_OUTPUT_TOKENS = 16
-_LAST_EVENTS = ("response.completed", "response.incomplete", "response.failed")
 
 
 class OpenAIResponses(Adapter):
@@ -23,9 +23,12 @@ class OpenAIResponses(Adapter):
         body = await built(_body, model, request)
         answer = await (self._streamed(body, on_text) if on_text else self.transport.post(_PATH, body))
         items = answer["output"]
-        parts = [part for item in items if item["type"] == "message" for part in item["content"]]
+        said = [item for item in items if item["type"] == "message" and item.get("content")]
+        # Commentary is what the model says while it works. It is used only where there is no answer yet.
+        final = [item for item in said if not _is_commentary(item)]
+        parts = [part for item in said for part in item["content"]]
         calls = tuple(
-            ToolCall(item["call_id"], item["name"], item["arguments"])
+            read_call(item.get("call_id"), item.get("name"), item.get("arguments"))
             for item in items
             if item["type"] == "function_call"
         )
@@ -33,24 +36,46 @@ class OpenAIResponses(Adapter):
         # OpenAI accepts reasoning back only if it is encrypted and is followed by the item it led to.
         sealed = all(item.get("encrypted_content") for item in items if item["type"] == "reasoning")
         replay = Replay(self.author(model), items) if stop == "done" and sealed else None
-        text = "".join(part.get("text") or part.get("refusal") or "" for part in parts)
+        text = without_thoughts("\n\n".join(map(_text_of, final or said)))
+        if on_text and text and not final:
+            on_text(text)
         return Completion(
             AssistantMessage(text, calls, replay), model.plain, _usage(answer.get("usage") or {}), stop
         )
 
     async def _streamed(self, body: Json, on_text: TextSink) -> Json:
         finished: list[Json] = []
+        started: list[Json] = []
+        done: list[Json] = []
+        show = ThoughtFilter(on_text)
 
         def add(event: Json) -> None:
-            if event["type"] in ("response.output_text.delta", "response.refusal.delta"):
-                on_text(event["delta"])
-            elif event["type"] in _LAST_EVENTS:
-                finished.append(event["response"])
-            elif event["type"] == "error":
-                finished.append({"error": event})
+            match event:
+                case {"type": "response.output_item.added", "item": {"type": "message"} as item}:
+                    if not _is_commentary(item) and not all(map(_is_commentary, started)):
+                        show("\n\n")
+                    started.append(item)
+                case {"type": "response.output_text.delta" | "response.refusal.delta"}:
+                    if not (started and _is_commentary(started[-1])):
+                        show(event["delta"])
+                case {"type": "response.output_item.done"}:
+                    done.append(event["item"])
+                case {"type": "response.completed" | "response.incomplete" | "response.failed"}:
+                    # Some servers do not repeat the items at the end.
+                    finished.append(event["response"] | {"output": event["response"].get("output") or done})
+                case {"type": "error"}:
+                    finished.append({"error": event})
 
         await self.transport.stream_events(_PATH, body, add)
         return self.transport.checked(finished[0], body["model"])
+
+
+def _is_commentary(item: Json) -> bool:
+    return item.get("phase") == "commentary"
+
+
+def _text_of(item: Json) -> str:
+    return "".join(part.get("text") or part.get("refusal") or "" for part in item["content"])
 
 
 def _reasons(model: ModelId) -> bool:
@@ -89,13 +114,17 @@ def _items(message: Message) -> list[Json]:
     if isinstance(message, ToolResult):
         output = _content(message.text, message.attachments)
         return [{"type": "function_call_output", "call_id": message.call_id, "output": output}]
-    if message.replay:
-        return list(message.replay.data)
-    said = [{"role": "assistant", "content": message.text}] if message.text else []
-    return said + [
+    calls = (
         {"type": "function_call", "call_id": call.id, "name": call.name, "arguments": call.arguments}
         for call in message.calls
-    ]
+    )
+    if message.replay:
+        # The calls go back as the history has them, since those are valid.
+        return [
+            item | next(calls) if item["type"] == "function_call" else item for item in message.replay.data
+        ]
+    said = [{"role": "assistant", "content": message.text}] if message.text else []
+    return [*said, *calls]
 
 
 def _content(text: str, attachments: tuple[AttachedFile, ...]) -> str | list[Json]:

@@ -13,6 +13,7 @@ from agent.engine import Completion, EngineError, Failure, Request, TextSink
 from agent.engines.attachments import attachments_in, leave_out
 from agent.engines.availability import Availability
 from agent.engines.connections import Connections
+from agent.engines.failures import OverPlanLimit
 from agent.engines.routes import ASSISTANTS_TURN, Route, route_for
 from agent.spend.breaker import Notify
 from agent.spend.meter import Meter
@@ -50,6 +51,8 @@ class Router:
                 if seconds and any(other not in failures for other in route.models if other != model):
                     asking = self._within((started + seconds - began) / 2, model, asking)
                 completion = await asking
+            except OverPlanLimit as error:
+                failures[model] = error
             except EngineError as error:
                 if error.failure in (Failure.PAUSED, Failure.OVERFLOW):
                     raise
@@ -196,7 +199,10 @@ class Router:
             note = f"{completion.model} did not take the attachments, and answered without them."
             return replace(completion, notes=(*completion.notes, note))
         errors = list(failures.values())
-        raise EngineError(errors[0].failure, ". ".join(dict.fromkeys(map(str, errors))))
+        # After an overflow the loop shortens the conversation, which a small plan may then take.
+        is_too_long = any(error.failure is Failure.OVERFLOW for error in errors)
+        failure = Failure.OVERFLOW if is_too_long else errors[0].failure
+        raise EngineError(failure, ". ".join(dict.fromkeys(map(str, errors))))
 
     def _endpoint(self, model: ModelId) -> Endpoint:
         """Raises EngineError if the model is not set up, or is cooling down."""

@@ -10,8 +10,8 @@ import json
 import logging
 import ssl
 from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import asynccontextmanager, contextmanager
-from typing import Any
+from contextlib import aclosing, asynccontextmanager, contextmanager
+from typing import Any, TypeVar
 
 from pydantic_core import PydanticSerializationError, to_json
 
@@ -23,6 +23,7 @@ log = logging.getLogger(__name__)
 
 Json = dict[str, Any]
 
+_Event = TypeVar("_Event")
 _CONNECT_SECONDS = 5
 
 
@@ -38,6 +39,7 @@ class Transport:
         self._proxy_failure = (aiohttp.ClientProxyConnectionError, aiohttp.ClientHttpProxyError)
         is_anthropic = endpoint.api == "messages"
         self._sdk = importlib.import_module("anthropic" if is_anthropic else "openai")
+        self._event_stream = _noting_the_end(self._sdk.AsyncStream)[object]
         # At debug level the SDKs log whole requests.
         logging.getLogger(self._sdk.__name__).setLevel(logging.INFO)
         try:
@@ -71,17 +73,24 @@ class Transport:
                 answer = await self._client.post(path, cast_to=object, content=_encoded(body))
         return self.checked(_storable(answer), body["model"])
 
-    async def stream_events(self, path: str, body: Json, on_event: Callable[[Json], None]) -> None:
+    async def stream_events(self, path: str, body: Json, on_event: Callable[[Json], None]) -> bool:
+        """Return whether the server marked the end with [DONE]."""
         with self._translated(body["model"]):
-            content, events = _encoded(body | {"stream": True}), self._sdk.AsyncStream[object]
+            content = _encoded(body | {"stream": True})
             stream = await self._client.post(
-                path, cast_to=object, content=content, stream=True, stream_cls=events
+                path, cast_to=object, content=content, stream=True, stream_cls=self._event_stream
             )
             async with stream, self._unless_stalled() as progressed:
+                # Some servers answer a request for a stream with one JSON object, often an error.
+                is_json = "json" in stream.response.headers.get("content-type", "")
+                if is_json and (whole := await stream.response.aread()).lstrip().startswith(b"{"):
+                    on_event(self.checked(_storable(json.loads(whole)), body["model"]))
+                    return True
                 async for event in stream:
                     if event.get("type") != "keepalive":
                         progressed()
-                    on_event(_storable(event))
+                    on_event(self.checked(_storable(event), body["model"]))
+            return bool(stream.marked_done)
 
     async def stream_lines(self, path: str, body: Json, on_line: Callable[[Json], None]) -> None:
         with self._translated(body["model"]):
@@ -100,7 +109,7 @@ class Transport:
 
     def checked(self, answer: Json, model: str) -> Json:
         """Raise the error that an answer carries in spite of its status 200."""
-        if answer.get("error"):
+        if answer.get("error") or answer.get("object") == "error":
             raise self._refused(Refusal.read(200, answer), model)
         return answer
 
@@ -147,6 +156,21 @@ class Transport:
             refusal.wording.replace(key, "…") if key else refusal.wording,
         )
         return refusal.as_error(self.endpoint, model)
+
+
+def _noting_the_end(sdk_stream: Any) -> Any:
+    """The SDK hides [DONE]. Where a server gives no finish reason, only that shows an answer to be whole."""
+
+    class EventStream(sdk_stream[_Event]):  # type: ignore[misc]
+        marked_done = False
+
+        async def _iter_events(self) -> AsyncIterator[Any]:
+            async with aclosing(super()._iter_events()) as events:
+                async for event in events:
+                    self.marked_done |= event.data.startswith("[DONE]")
+                    yield event
+
+    return EventStream
 
 
 def _comes_from(error: BaseException | None, kind: type | tuple[type, ...]) -> bool:

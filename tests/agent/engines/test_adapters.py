@@ -346,7 +346,7 @@ async def test_an_ollama_model_that_takes_no_effort_goes_without_and_a_note_says
 
 async def test_another_refusal_by_ollama_does_not_cost_a_model_its_effort(bench):
     refusal = HttpError(400, {"error": "llama3.2 does not support tools"})
-    server = await serving(bench, f"{LLAMA}@low", [refusal, refusal, "one"])
+    server = await serving(bench, f"{LLAMA}@low", [refusal, "one"])
     with pytest.raises(EngineError, match="turned down"):
         await bench.ask()
     assert ((await bench.ask()).notes, server.bodies[-1]["think"]) == ((), "low")
