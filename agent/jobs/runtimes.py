@@ -1,7 +1,9 @@
 """Runs external coding programs, such as Claude Code, and reads their output."""
 
+import asyncio
 import json
 import os
+import re
 import shutil
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -20,6 +22,8 @@ from agent.turn import Turn, environment_under
 
 _MAX_ARGUMENT_BYTES = 100_000
 _ERROR_CHARS = 2000
+# The first rejection can be an expired login, which the program then renews by itself.
+_MAX_KEY_REJECTIONS = 2
 
 
 class PlainOutput:
@@ -28,6 +32,9 @@ class PlainOutput:
     answer: str | None = None
     """None until the program marks some of its output as the answer."""
     error: str | None = None
+    key_rejections = 0
+    """How often in a row its provider has rejected its key or login."""
+    key_remedy = ""
 
     def shown(self, line: str) -> list[str]:
         return [line]
@@ -48,9 +55,18 @@ class _EventOutput(PlainOutput):
 
 
 class ClaudeOutput(_EventOutput):
+    key_remedy = "run `claude auth login`, or set CLAUDE_CODE_OAUTH_TOKEN"
+
     def _read(self, event: Any) -> Iterator[str]:
         match event:
+            case {"type": "system", "subtype": "api_retry"}:
+                status, kind = event.get("error_status"), event.get("error")
+                self.key_rejections += status == 401 or kind == "authentication_failed"
+                cause = f"HTTP {status} {kind}" if status else "no connection"
+                count = f"{event.get('attempt')} of {event.get('max_retries')}"
+                yield f"The model call failed ({cause}). Retry {count}."
             case {"type": "assistant", "message": {"content": list(blocks)}}:
+                self.key_rejections = 0
                 for block in blocks:
                     match block:
                         case {"type": "text", "text": str(text)}:
@@ -66,14 +82,19 @@ class ClaudeOutput(_EventOutput):
 
 
 class CodexOutput(_EventOutput):
+    key_remedy = "run `codex login`, or set CODEX_API_KEY"
+
     def _read(self, event: Any) -> Iterator[str]:
+        if event.get("type") == "item.started":
+            self.key_rejections = 0
         match event:
             case {"type": "item.completed", "item": {"type": "agent_message", "text": str(text)}}:
                 self.answer = text
                 yield text
             case {"type": "item.started", "item": {"type": "command_execution", "command": command}}:
                 yield brief(f"→ {command}", 200)
-            case {"type": "error", "message": str(text)}:
+            case {"type": "error", "message": str(text)} | {"item": {"type": "error", "message": str(text)}}:
+                self.key_rejections += bool(re.search(r"\b401 Unauthorized", text))
                 yield text
             case {"type": "turn.failed", "error": {"message": str(text)}}:
                 self.error = text
@@ -148,20 +169,29 @@ class Runtimes:
         # It can read the web, and we cannot see whether it did.
         turn.taint.outside_text = True
 
+        # These programs would retry a bad key for minutes.
+        stop = asyncio.timeout(None)
+
         def show(line: str) -> None:
             for text in output.shown(line):
                 turn.emit(RuntimeOutput(name, text))
+            if output.key_rejections >= _MAX_KEY_REJECTIONS and stop.when() is None:
+                stop.reschedule(0)
 
-        finished = await run_program(
-            [_as_argument(prompt) if word == PROMPT else word for word in runtime.command],
-            turn.directory,
-            environment_under(turn.authority)
-            | {key: os.environ[key] for key in runtime.env if key in os.environ},
-            self._clock,
-            None,
-            b"" if PROMPT in runtime.command else prompt.encode(errors="replace"),
-            show,
-        )
+        try:
+            async with stop:
+                finished = await run_program(
+                    [_as_argument(prompt) if word == PROMPT else word for word in runtime.command],
+                    turn.directory,
+                    environment_under(turn.authority)
+                    | {key: os.environ[key] for key in runtime.env if key in os.environ},
+                    self._clock,
+                    None,
+                    b"" if PROMPT in runtime.command else prompt.encode(errors="replace"),
+                    show,
+                )
+        except TimeoutError:
+            raise DeskhandError(f"The key or login of {name} was rejected: {output.key_remedy}") from None
         if finished.code or output.error:
             why = storable(output.error or finished.output.strip())[-_ERROR_CHARS:]
             raise DeskhandError(f"{name} exited with code {finished.code}. {why}".strip())

@@ -3,26 +3,22 @@
 import asyncio
 import os
 import shutil
-import signal
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+import sys
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from subprocess import DEVNULL, PIPE, Popen
+from subprocess import PIPE, STDOUT
 from typing import IO, cast
 
+from agent.system import supervisor
 from agent.system.clock import Clock
 
 KEPT_BYTES = 500_000
 """Of the output's start, and as many of its end."""
 
-_GRACE_SECONDS = 1
 _MAX_LINE_BYTES = 10_000_000
 
-# The new process reports its group id before it runs the program, so it can always be killed.
-# A shell may print a warning of its own first.
-_REPORTING_TO_REAPER = ("/bin/sh", "-c", 'echo $$ >&2; exec "$@" 2>&1', "sh")
-_REAPER = ("/bin/sh", "-c", 'while read -r line; do group=$line; done; kill -s KILL -- "-$group"')
+_SUPERVISOR = (sys.executable, "-I", "-S", supervisor.__file__)
 
 # Only listed variables are passed on, because a secret can have any name.
 _PASSED = {
@@ -110,27 +106,30 @@ async def run_program(
     stdin: bytes = b"",
     on_line: Callable[[str], None] | None = None,
 ) -> Finished:
-    """Its whole process group is ended when it exits or its time runs out, on cancellation, and if we die."""
-    with _reaper() as reaper:
+    """All that it started is ended when it exits or its time runs out, on cancellation, and if we die."""
+    theirs, ours = os.pipe()
+    with os.fdopen(theirs, "rb"), os.fdopen(ours, "wb") as pipe:
         starting = asyncio.create_task(
             asyncio.get_running_loop().subprocess_exec(
                 lambda: _Watcher(on_line),
-                *_REPORTING_TO_REAPER,
+                *_SUPERVISOR,
+                str(theirs),
                 *argv,
                 cwd=directory,
                 env=environment,
                 stdin=PIPE,
-                stderr=reaper,
+                stderr=STDOUT,
+                pass_fds=[theirs],
                 start_new_session=True,
             )
         )
         try:
-            # If cancelled during start-up, asyncio would kill only the program and leave its children.
+            # If cancelled during start-up, asyncio would kill only the supervisor and leave its children.
             transport, watcher = await asyncio.shield(starting)
         except asyncio.CancelledError:
             await asyncio.wait([starting])
             if not starting.exception():
-                await _end(*starting.result())
+                await _end(pipe, *starting.result())
             raise
         try:
             feed = cast(asyncio.WriteTransport, transport.get_pipe_transport(0))
@@ -139,35 +138,21 @@ async def run_program(
             exited = watcher.exited
             in_time = await (exited.wait() if seconds is None else clock.wait(exited, seconds))
         finally:
-            await _end(transport, watcher)
+            await _end(pipe, transport, watcher)
     return Finished(watcher.output, transport.get_returncode() if in_time else None)
 
 
-@contextmanager
-def _reaper() -> Iterator[IO[bytes] | None]:
-    """A shell that kills the process group if the daemon dies. It waits for the daemon's pipe to close."""
-    with Popen(_REAPER, stdin=PIPE, stdout=DEVNULL, stderr=DEVNULL, env={}, start_new_session=True) as reaper:
-        try:
-            yield reaper.stdin
-        finally:
-            reaper.kill()
-
-
-async def _end(transport: asyncio.SubprocessTransport, watcher: _Watcher) -> None:
+async def _end(pipe: IO[bytes], transport: asyncio.SubprocessTransport, watcher: _Watcher) -> None:
+    """Closing the pipe tells the supervisor to end everything."""
+    pipe.close()
     # This waits for the operating system, so it uses real time even in tests.
-    real = Clock()
+    real, patience = Clock(), 5 * supervisor.GRACE_SECONDS
     try:
-        _signal_group(transport.get_pid(), signal.SIGTERM)
-        await real.wait(watcher.drained, _GRACE_SECONDS)
-        _signal_group(transport.get_pid(), signal.SIGKILL)
-        await real.wait(watcher.exited, _GRACE_SECONDS)
+        await real.wait(watcher.exited, patience)
+        await real.wait(watcher.drained, supervisor.GRACE_SECONDS)
     except asyncio.CancelledError:
-        _signal_group(transport.get_pid(), signal.SIGKILL)
+        # Closing the transport would kill the supervisor before it has finished.
+        await real.wait(watcher.exited, patience)
         raise
     finally:
         transport.close()
-
-
-def _signal_group(group: int, number: signal.Signals) -> None:
-    with suppress(ProcessLookupError, PermissionError):
-        os.killpg(group, number)

@@ -1,7 +1,7 @@
 """A program that runs another program, and ends everything that the other one started.
 
 Its arguments are a pipe's file descriptor and then the command. It stops when the command exits or the pipe
-closes. The pipe also closes when the daemon is killed. It imports little, because it starts for every command.
+closes. The pipe also closes when the daemon is killed. It imports little, so that it starts quickly.
 """
 
 import os
@@ -79,7 +79,7 @@ def main(pipe: int, command: list[str]) -> None:
     if sys.platform == "linux":
         import ctypes
 
-        # A process whose parent has exited becomes our child, so a group or session of its own cannot hide it.
+        # A process whose parent has exited becomes our child, so a session of its own cannot hide it.
         ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     os.set_inheritable(pipe, False)
     signals, wakeup = os.pipe()

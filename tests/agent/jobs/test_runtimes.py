@@ -95,6 +95,25 @@ async def test_failures_are_named(crew, install):
         assert step.is_error and words in step.result
 
 
+@pytest.mark.parametrize(
+    ("name", "event", "shown"),
+    [
+        (
+            "claude",
+            {"type": "system", "subtype": "api_retry", "attempt": 1, "max_retries": 10, "error_status": 401},
+            "Retry 1 of 10",
+        ),
+        ("codex", {"type": "error", "message": "Reconnecting... 1/5 (status 401 Unauthorized)"}, "1/5"),
+    ],
+)
+async def test_retries_are_shown_and_a_bad_key_fails_fast(crew, install, name, event, shown):
+    install(name, "sleep 600", [event] * 3)
+    heard = []
+    [step] = (await crew.ask(run(name), listener=heard.append)).trace
+    assert step.is_error and "was rejected: run `" in step.result
+    assert shown in next(each.text for each in heard if each.type == "runtime_output")
+
+
 def is_alive(pid):
     try:
         os.kill(pid, 0)

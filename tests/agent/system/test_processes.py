@@ -30,7 +30,10 @@ _PARENT = """
 import asyncio, sys, time
 from agent.system.clock import Clock
 from agent.system.processes import plain_environment, run_program
-command = ["sh", "-c", "exec 3>held; sleep 100 & echo started >&3; echo started; wait"]
+# One child is an orphan with a session of its own and no environment, and it ignores SIGTERM.
+hidden = "import os, time; os.setsid(); os.fork() and os._exit(0); time.sleep(100)"
+script = f"exec 3>held; sleep 100 & (trap '' TERM; env -i {sys.executable} -S -c '{hidden}'); "
+command = ["sh", "-c", script + "echo started >&3; echo started; wait"]
 async def main():
     spoke = asyncio.Event()
     work = run_program(command, sys.argv[1], plain_environment(), Clock(), None, b"", lambda _: spoke.set())
