@@ -4,6 +4,7 @@ import asyncio
 
 from mcp import Client, StdioServerParameters
 
+from gateway.simulator.stand_ins import PHONE_NAME
 from tests.support.api import until
 from tests.support.daemon_process import COMMAND
 from tests.support.errands import running_errands
@@ -57,6 +58,25 @@ async def test_another_assistant_reads_freely_and_sends_only_on_a_press(home):
         await errands.chat.press(card, "Once")
         assert await sending == (False, "✅ Sent.")
         assert errands.app.sent == [("Ana", "Yes, at one")]
+
+        progress = asyncio.Event()
+
+        async def on_progress(*_):
+            progress.set()
+
+        late = {"to": "Ana", "text": "Late"}
+        sending = asyncio.create_task(client.call_tool("whatsapp_send", late, progress_callback=on_progress))
+        card = await errands.chat.wait_for(lambda shown: shown.buttons and "Late" in shown.text, seconds=60)
+        await asyncio.wait_for(progress.wait(), 30)
+        await errands.chat.press(card, "Once")
+        while not await errands.daemon.whatsapp.store.outbox.unfinished(PHONE_NAME):
+            await asyncio.sleep(0.005)
+        sending.cancel()
+        await until(lambda: ("Ana", "Late") in errands.app.sent)
+        await errands.daemon.whatsapp.idle()
+        is_error, text = await use("whatsapp_send", to="ana", text="Late")
+        assert not is_error and text.startswith("Not sent a second time") and text.endswith("Sent.")
+        assert errands.app.sent.count(("Ana", "Late")) == 1
 
         errands.daemon.config.update({"whatsapp.model": "ollama:small"})
         assert "from another assistant" in (await use("whatsapp_read", chat="Ana"))[1]
