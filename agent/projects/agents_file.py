@@ -18,6 +18,10 @@ MAX_BYTES = 256_000
 MAX_VALUES = 20_000
 """Counted with aliases expanded, because aliases let a small file describe a huge one."""
 
+# A file may also have a name and a description of its own.
+_AGENT_KEYS = Agent.model_fields.keys() - {"name", "description"}
+_INDENTATION = "Indent each agent's name by two spaces under `agents:`, and its keys by four"
+
 
 class _Fault(Exception):
     def __init__(self, line: int, message: str) -> None:
@@ -115,11 +119,18 @@ def _agent_entries(root: Node | None) -> list[tuple[Node, Node]]:
     found = [(key, value) for key, value in top if key.value == "agents"]
     if len(found) > 1:
         raise _Fault(found[1][0].start_mark.line, "`agents:` appears twice")
+    entries = _entries(found[0][1], "`agents` must hold each agent under its name") if found else []
+    # Otherwise a line that lost its indentation would be ignored, or taken for an agent, without an error.
     for key, value in top:
-        # Otherwise an agent that lost its indentation would be ignored without an error.
-        if key.value != "agents" and not value.anchor and (not found or not isinstance(value, ScalarNode)):
-            raise _Fault(key.start_mark.line, unknown_key([key.value], ["agents"]))
-    return _entries(found[0][1], "`agents` must hold each agent under its name") if found else []
+        if key.value == "agents" or value.anchor:
+            continue
+        if not entries or not isinstance(value, ScalarNode) or not value.value or key.value in _AGENT_KEYS:
+            hint = _INDENTATION if found else "The file must start with `agents:`"
+            raise _Fault(key.start_mark.line, f"{unknown_key([key.value], ['agents']).rstrip('.')}. {hint}")
+    for key, value in entries:
+        if key.value in _AGENT_KEYS and value.value and not isinstance(value, MappingNode):
+            raise _Fault(key.start_mark.line, f"{key.value} is not under an agent. {_INDENTATION}")
+    return entries
 
 
 def _agent(key: Node, body: Node, known: set[str]) -> Agent:

@@ -106,7 +106,10 @@ class Projects:
         path = project.agents_file
         version = version_of(path)
         if version is None:
-            return Roster(path)
+            misnamed = path.with_suffix(".yml")
+            return Roster(
+                path, unreadable=f"Rename {misnamed} to {path.name}" if version_of(misnamed) else None
+            )
         if path not in self._rosters or self._rosters[path][0] != version:
             from agent.projects.agents_file import read_roster
 

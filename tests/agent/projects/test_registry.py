@@ -86,17 +86,27 @@ def test_a_broken_agent_names_its_line_and_leaves_the_others(projects, bad, prob
             "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(60)),
             "20,000 values",
         ),
+        ("agents:\ngood:\nprompt: x\n", "line 2: good is not a known key.* Indent"),
+        ("agents:\n\xa0\xa0good:\n\xa0\xa0\xa0\xa0prompt: x\n", "line 2: .* Indent"),
+        ("agents:\n  good:\n  tools: [grep]\n", "line 3: tools is not under an agent"),
+        (GOOD + "tools: grep\n", "line 4: tools is not a known key.* Indent"),
         ("agents: &a {x: *a}", "20,000 values"),
         ("- " * 2000, "nested too deeply"),
         ("#" * 300_000, "larger than the limit"),
     ],
-    ids=range(7),
+    ids=range(11),
 )
 def test_a_broken_file_says_why(projects, text, problem):
     read = roster(projects, text)
     assert not read.agents
     with pytest.raises(DeskhandError, match=problem):
         read.agent("good")
+
+
+def test_a_file_with_the_other_extension_is_pointed_out(projects):
+    workspace = projects.find(None)
+    workspace.agents_file.with_suffix(".yml").write_text(GOOD)
+    assert "Rename" in projects.roster(workspace).problems[0]
 
 
 def test_an_agent_sought_in_the_wrong_project_is_pointed_to(projects, tmp_path):
