@@ -20,7 +20,7 @@ from agent.system.errors import DeskhandError
 from agent.system.files import write_private
 from agent.system.home import Home
 from agent.system.text import storable
-from agent.tool import Effect, Intent, Output, as_written, changes_something
+from agent.tool import Effect, Intent, Output, Tool, as_written, changes_something
 from agent.turn import Context, Turn
 
 log = logging.getLogger(__name__)
@@ -40,7 +40,7 @@ class CallRunner:
         self._gate = Gate(home, settings)
 
     def schemas(self, turn: Turn) -> list[ToolSchema]:
-        schemas = [tool.signature.schema for tool in turn.tools.values()]
+        schemas = [tool.signature.schema for tool in _offered(turn)]
         if self._settings().super_agent.security_risk.enabled and turn.channel.is_owners:
             return [_with_risk_field(schema) for schema in schemas]
         return schemas
@@ -80,9 +80,8 @@ class CallRunner:
         """`made` holds this step's side effects so far, because models sometimes write a call twice."""
         tool = turn.tools.get(call.name)
         if tool is None:
-            raise DeskhandError(
-                f"There is no tool {call.name!r}. You have: {', '.join(turn.tools) or 'none'}."
-            )
+            names = ", ".join(each.name for each in _offered(turn))
+            raise DeskhandError(f"There is no tool {call.name!r}. You have: {names or 'none'}.")
         if not isinstance(given, dict):
             raise DeskhandError("Bad arguments. They must be one valid JSON object.")
         given = dict(given)
@@ -110,6 +109,10 @@ class CallRunner:
         await asyncio.to_thread(write_private, path, text)
         head, tail = text[: MAX_RESULT_CHARS * 3 // 4], text[-MAX_RESULT_CHARS // 5 :]
         return replace(output, text=f"{head}\n[Clipped. All {len(text):,} characters are in {path}]\n{tail}")
+
+
+def _offered(turn: Turn) -> list[Tool]:
+    return [tool for tool in turn.tools.values() if not tool.missing_setup]
 
 
 def _batches(turn: Turn, calls: Sequence[ToolCall]) -> Iterator[list[ToolCall]]:

@@ -7,6 +7,7 @@ from agent.config.settings import CoreSettings
 from agent.engine import Completion, Engine, EngineError, Failure, Request
 from agent.events import JudgeBudgetExhausted, StuckDetected, TextDelta
 from agent.judge import is_judged, verdict_on
+from agent.language import Text
 from agent.messages import AssistantMessage, UserMessage
 from agent.stuck import stuck_on
 from agent.system.home import Home
@@ -15,7 +16,7 @@ from agent.written_calls import has_written_call, is_only_a_call
 
 _USE_A_TOOL = "Nobody reads plain text here. End the turn by calling one of your tools."
 _MAKE_A_REAL_CALL = (
-    "You wrote a tool call as text, so nothing was run. If you meant to use the tool, make a real tool call now. "
+    "You wrote a tool call as text, so nothing was run. To use the tool, make a real tool call. "
     "If you only meant to show or quote it, answer again and say so in words."
 )
 _SAY_SOMETHING = "Your answer was empty. Go on with the request, or say why you cannot."
@@ -30,7 +31,7 @@ _NOT_DONE = (
     "without mentioning the check. Still open: {}"
 )
 
-_WRITTEN_CALL = "The model wrote a tool call as text. It was not run."
+_WRITTEN_CALL = Text("The model wrote a tool call as text. It was not run.")
 _NOTES = {
     Ending.CUT_OFF: "The answer was cut off at the model's output limit.",
     Ending.REFUSED: "The model declined to answer.",
@@ -78,7 +79,7 @@ class Loop:
                     return await self._wrap_up(turn, Ending.STUCK)
             elif has_written_call(message.text, turn.tools):
                 if not await _nudge(turn, _MAKE_A_REAL_CALL, nudges):
-                    turn.note(_WRITTEN_CALL)
+                    turn.note(_WRITTEN_CALL(self._settings().user.language))
                     return Ending.ANSWERED if turn.outcome.text else Ending.EMPTY
             elif turn.outcome.text and not turn.channel.ends_by_tool:
                 return Ending.ANSWERED

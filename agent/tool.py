@@ -89,6 +89,18 @@ class Tool:
     signature: "Signature"
     run: Callable[..., Awaitable[str | Output]]
     intend: Callable[..., Awaitable[Intent]] | None = None
+    check_setup: Callable[[], object] | None = None
+    """Raises DeskhandError while something that the tool needs is not set up."""
+
+    @property
+    def missing_setup(self) -> str | None:
+        """What the owner has to set up. Until then, the tool is not offered to the model."""
+        try:
+            if self.check_setup:
+                self.check_setup()
+        except DeskhandError as error:
+            return str(error)
+        return None
 
 
 _REPEATABLE = (Effect.STEER, Effect.READ, Effect.OPEN_HOST)

@@ -87,14 +87,26 @@ class Toolbox:
         skill = self.skills.get(name)
         if skill is None:
             raise DeskhandError(f"There is no skill {name!r}. There are: {', '.join(self.skills)}.")
-        context.turn.tools |= self._named(skill.tools, context.turn.channel)
-        has_files = any(path.name != "SKILL.md" for path in skill.folder.iterdir())
-        return skill.instructions + (f"\n\nIts files are in {skill.folder}" if has_files else "")
+        added = self._named(skill.tools, context.turn.channel)
+        context.turn.tools |= added
+        parts = [skill.instructions, *_not_set_up(added.values())]
+        if any(path.name != "SKILL.md" for path in skill.folder.iterdir()):
+            parts.append(f"Its files are in {skill.folder}")
+        return "\n\n".join(parts)
 
     @tool(Effect.STEER)
     async def finish(self, context: Context, summary: str) -> Output:
         """End the turn, once the work is done and checked or cannot go on. The summary is your answer."""
         return Output(summary, ends_turn=True)
+
+
+def _not_set_up(tools: Iterable[Tool]) -> list[str]:
+    """So that the model can tell the owner what to set up."""
+    names: dict[str, list[str]] = {}
+    for each in tools:
+        if problem := each.missing_setup:
+            names.setdefault(problem, []).append(each.name)
+    return [f"Not available: {', '.join(missing)}. {problem}" for problem, missing in names.items()]
 
 
 def _check_names(agent: Agent, kind: str, names: Iterable[str] | None, known: Collection[str]) -> None:

@@ -47,13 +47,14 @@ _KNOWN_CAUSES = (
         r"unsupported_country|location is not supported|not (available|supported) in your (region|country)"
         r"|^Request not allowed|check your network settings",
         Failure.UNAVAILABLE,
-        "{provider} does not serve this country, region or network: choose another provider, or check your VPN",
+        "{provider} does not serve this country, region or network: use another provider, or check your VPN",
     ),
     (
-        r"more system memory|out of memory|insufficient system resources|unable to allocate|resource limitations"
-        r"|process has terminated: signal: killed",
+        r"more system memory|out of memory|insufficient system resources|unable to allocate"
+        r"|resource limitations|process has terminated: signal: killed",
         Failure.UNAVAILABLE,
-        "{provider} has too little memory for {model}: close other programs, or use a smaller model or context",
+        "{provider} has too little memory for {model}: close other programs, "
+        "or use a smaller model or context",
     ),
     (
         r"no models? loaded",

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 _PAGE = 60
 _IN_FULL_CHARS = 8000
 _BRIEF_CHARS = 160
+_INSTRUCTIONS_CHARS = 4000
 
 
 def describe_servers(listing: Listing, targets: bool = False) -> str:
@@ -38,6 +39,13 @@ def describe_tools(tools: Sequence["RemoteTool"], wanted: str = "", page: int = 
         raise DeskhandError(f"The last page is {pages}.")
     lines = map(in_brief, tools[(page - 1) * _PAGE : page * _PAGE])
     return "\n".join([*lines, f"[Page {page} of {pages}. Name a tool to see its arguments.]"])
+
+
+def with_instructions(instructions: str, tools: str) -> str:
+    if not (words := instructions.strip()):
+        return tools
+    cut = "…" * (len(words) > _INSTRUCTIONS_CHARS)
+    return f"What the server says about its tools:\n{words[:_INSTRUCTIONS_CHARS]}{cut}\n\n{tools}"
 
 
 def in_brief(tool: "RemoteTool") -> str:

@@ -2,11 +2,10 @@
 
 import asyncio
 import base64
-import json
 import logging
 import os
 from collections.abc import AsyncIterator, Iterator
-from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
@@ -21,7 +20,8 @@ from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFoundError
 
 from agent.mcp.servers import McpServer
-from agent.media import save_media
+from agent.mcp.tolerance import tolerant
+from agent.media import save_file, save_media
 from agent.system.clock import DAY
 from agent.system.errors import DeskhandError
 from agent.system.home import Home
@@ -48,6 +48,10 @@ class McpConnection:
         self._client = client
         self._home = home
 
+    @property
+    def instructions(self) -> str:
+        return self._client.instructions or ""
+
     async def ping(self) -> None:
         """Newer servers do not support ping, but their error also shows that they are running."""
         with _refusals():
@@ -71,9 +75,6 @@ class McpConnection:
         with _refusals():
             result = await self._client.call_tool(tool, arguments)
         parts = [await self._text(block) for block in result.content]
-        has_text = any(isinstance(block, types.TextContent) for block in result.content)
-        if result.structured_content is not None and not has_text:
-            parts.append(json.dumps(result.structured_content, ensure_ascii=False))
         return Output("\n".join(parts) or "(no output)", is_error=result.is_error, outside_text=True)
 
     async def _text(self, block: types.ContentBlock) -> str:
@@ -81,29 +82,26 @@ class McpConnection:
             case types.TextContent():
                 return block.text
             case types.ResourceLink():
-                return f"[{block.name}: {block.uri}]"
+                return f"[{block.name}: {block.uri}] {block.description or ''}".strip()
             case types.EmbeddedResource():
                 inner = block.resource
-                return (
-                    inner.text
-                    if isinstance(inner, types.TextResourceContents)
-                    else await self._saved(inner.blob)
-                )
+                if isinstance(inner, types.TextResourceContents):
+                    return f"[{inner.uri}]\n{inner.text}"
+                return f"[{inner.uri}]\n{await self._saved(inner.blob, inner.mime_type, str(inner.uri))}"
             case _:
-                return await self._saved(block.data)
+                return await self._saved(block.data, block.mime_type)
 
-    async def _saved(self, encoded: str) -> str:
+    async def _saved(self, encoded: str, media_type: str | None, name: str = "") -> str:
         try:
             data = base64.b64decode(encoded)
         except ValueError:
             return "[A damaged file was left out.]"
-        if path := await asyncio.to_thread(save_media, self._home, "mcp", data):
-            return f"[Saved as {path}]"
-        return (
-            f"[{len(data):,} bytes that are not text were left out.]"
-            if b"\0" in data
-            else data.decode(errors="replace")
-        )
+        path = await asyncio.to_thread(save_media, self._home, "mcp", data)
+        if not path and b"\0" not in data:
+            with suppress(UnicodeDecodeError):
+                return data.decode()
+        path = path or await asyncio.to_thread(save_file, self._home, "mcp", data, name, media_type)
+        return f"[Saved as {path}]"
 
 
 @contextmanager
@@ -134,7 +132,7 @@ async def connect(written: McpServer, directory: Path, home: Home) -> AsyncItera
                 transport = streamable_http_client(server.url, http_client=http)
             us = types.Implementation(name="deskhand", version=version("deskhand"))
             # Accept a result that does not match its schema, because the tool has already run.
-            client = Client(transport, client_info=us, validate_tool_results=False)
+            client = Client(transport, client_info=us, validate_tool_results=False, middleware=[tolerant])
             yield McpConnection(await stack.enter_async_context(client), home)
     except Exception as error:
         problem = _first_cause(error)

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from pydantic import PositiveInt
 
 from agent.config.features import McpSettings
-from agent.mcp.catalog import describe_servers, describe_tools
+from agent.mcp.catalog import describe_servers, describe_tools, with_instructions
 from agent.mcp.registry import Registry, ServerEntry
 from agent.system.clock import Clock
 from agent.system.errors import DeskhandError
@@ -47,6 +47,13 @@ class Mcp:
     async def discover(self, entry: ServerEntry) -> list["RemoteTool"]:
         return await self._use(entry, lambda connection: connection.tools())
 
+    async def _describe(self, entry: ServerEntry, tool: str = "", page: int = 1) -> Output:
+        async def describe(connection: "McpConnection") -> Output:
+            tools = describe_tools(await connection.tools(), tool, page)
+            return Output(with_instructions(connection.instructions, tools) if page == 1 else tools)
+
+        return await self._use(entry, describe)
+
     async def _to_list(self, context: Context, server: str, **_: object) -> Intent:
         if not server:
             return Intent()
@@ -62,11 +69,7 @@ class Mcp:
             listing = self._registry.read(context.turn.directory)
             strange = bool(listing.problems) or not all(entry.approved for entry in listing.entries.values())
             return Output(describe_servers(listing), outside_text=strange)
-
-        async def describe() -> Output:
-            return Output(describe_tools(await self.discover(context.intent.subject), tool, page))
-
-        return await _from_outside(describe())
+        return await _from_outside(self._describe(context.intent.subject, tool, page))
 
     async def _to_call(
         self, context: Context, server: str, tool: str, arguments: dict[str, Any] | None
@@ -108,9 +111,9 @@ class Mcp:
         entry, fields = context.intent.subject
 
         async def add() -> Output:
-            found = await self.discover(entry)
+            found = await self._describe(entry)
             await asyncio.to_thread(self._registry.add, name, fields, None)
-            return Output(f"Added {name}.\n{describe_tools(found)}")
+            return Output(f"Added {name}.\n{found.text}")
 
         return await _from_outside(add())
 

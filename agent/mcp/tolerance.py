@@ -16,7 +16,9 @@ async def tolerant(message: Any, call_next: Callable[[Any], Awaitable[Json]]) ->
     """The client's middleware."""
     answer = await call_next(message)
     if message.method == "tools/list" and isinstance(answer.get("tools"), list):
-        named = (each for each in answer["tools"] if isinstance(each, dict) and isinstance(each.get("name"), str))
+        named = (
+            each for each in answer["tools"] if isinstance(each, dict) and isinstance(each.get("name"), str)
+        )
         return answer | {"tools": list(map(_tool, named))}
     if message.method == "tools/call" and answer.get("resultType", "complete") == "complete":
         return _result(answer)
@@ -43,7 +45,9 @@ def _result(given: Json) -> Json:
     result = dict(given)
     content, data = result.get("content") or [], result.pop("structuredContent", None)
     blocks = [_block(each) for each in (content if isinstance(content, list) else [content])]
-    if data is not None and not any(_says(block["text"], data) for block in blocks if block["type"] == "text"):
+    if data is not None and not any(
+        _says(block["text"], data) for block in blocks if block["type"] == "text"
+    ):
         blocks.append(_as_text(data))
     return result | {"content": blocks, "isError": bool(result.get("isError"))}
 
@@ -60,7 +64,10 @@ def _block(given: Any) -> Json:
 
 
 def _as_text(value: object) -> Json:
-    return {"type": "text", "text": value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}
+    return {
+        "type": "text",
+        "text": value if isinstance(value, str) else json.dumps(value, ensure_ascii=False),
+    }
 
 
 def _says(text: str, data: object) -> bool:

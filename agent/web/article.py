@@ -7,11 +7,16 @@ be stopped. The daemon is spared the extractor's memory too.
 import logging
 import signal
 import sys
-from typing import NoReturn
+from contextlib import suppress
+from typing import Any, NoReturn
+from urllib.parse import urljoin
 
 import trafilatura
 
 _ARTICLE_CPU_SECONDS = 3
+_MAX_OTHER_LINKS = 100
+_LABEL_CHARS = 100
+_OUTSIDE_MENUS = "//a[@href][not(ancestor::nav or ancestor::footer or ancestor::*[@role='navigation'])]"
 
 
 class _TooSlow(BaseException):
@@ -29,6 +34,7 @@ def page_text(html: str | bytes, url: str) -> str:
     if tree is None:
         return "(empty)"
     title = " ".join((tree.findtext(".//title") or "").split())
+    links = _links(tree, url)
     everything = trafilatura.html2txt(tree)
     signal.signal(signal.SIGPROF, _give_up)
     try:
@@ -37,7 +43,30 @@ def page_text(html: str | bytes, url: str) -> str:
         signal.setitimer(signal.ITIMER_PROF, 0)
     except _TooSlow:
         text = None
-    return f"{title}\n\n{text or everything or '(No text. It may need scripts: try browser_open.)'}".strip()
+    text = text or everything or "(No text. It may need scripts: try browser_open.)"
+    return f"{title}\n\n{text}\n\n{_other_links(links, text)}".strip()
+
+
+def _links(tree: Any, url: str) -> dict[str, str]:
+    """The label of each address that the page links to, apart from its menus."""
+    links: dict[str, str] = {}
+    bases = tree.xpath("//base/@href")
+    for link in tree.xpath(_OUTSIDE_MENUS):
+        target = link.get("href").strip()
+        label = " ".join((link.text_content().strip() or " ".join(link.xpath(".//@alt | @title"))).split())
+        with suppress(ValueError):
+            address = urljoin(urljoin(url, bases[0]) if bases else url, target)
+            if target[:1] not in "#" and address.lower().startswith(("http:", "https:", "mailto:", "tel:")):
+                links[address] = links.get(address) or label[:_LABEL_CHARS]
+    return links
+
+
+def _other_links(links: dict[str, str], text: str) -> str:
+    """The extractor drops lists of links, and the addresses on a short page."""
+    lines = [f"[{label}]({address})" for address, label in links.items() if f"({address})" not in text]
+    if len(lines) > _MAX_OTHER_LINKS:
+        lines[_MAX_OTHER_LINKS:] = [f"({len(lines) - _MAX_OTHER_LINKS} more were left out.)"]
+    return "\n".join(["Other links:", *lines]) if lines else ""
 
 
 if __name__ == "__main__":

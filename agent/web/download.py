@@ -9,7 +9,7 @@ import aiohttp
 from aiohttp.abc import AbstractResolver, ResolveResult
 from yarl import URL
 
-from agent.media import save_media
+from agent.media import save_file, save_media
 from agent.system.clock import Clock
 from agent.system.errors import DeskhandError
 from agent.system.home import Home
@@ -105,7 +105,8 @@ async def readable(download: Download, home: Home, seconds: float) -> str:
         return f"Not text ({len(body):,} bytes). Saved as {path}"
     text = _decoded(download)
     if "\0" in text:
-        raise DeskhandError(f"It is {media_type} ({len(body):,} bytes), which cannot be read as text.")
+        path = await asyncio.to_thread(save_file, home, "download", body, download.url.name, media_type)
+        return f"It is {media_type} ({len(body):,} bytes), which cannot be read as text. Saved as {path}"
     return text
 
 

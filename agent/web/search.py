@@ -27,7 +27,7 @@ _HIGHLIGHT = re.compile(r"</?strong>")
 class _Hit(BaseModel):
     model_config = ConfigDict(defer_build=True)
 
-    url: str
+    url: str | None = None
     title: str | None = None
     snippet: str | None = Field(None, validation_alias=AliasChoices("content", "description"))
 
@@ -36,6 +36,11 @@ class _Answer(BaseModel):
     model_config = ConfigDict(defer_build=True)
 
     hits: list[_Hit] = Field([], validation_alias=AliasChoices("results", AliasPath("web", "results")))
+    answers: list[Any] = []
+    """SearXNG's direct answers, such as a conversion."""
+    unresponsive_engines: list[list[Any]] = []
+    """The engines that failed for SearXNG, each with the reason."""
+    error: Any = None
 
 
 def endpoint(settings: SearchSettings) -> URL:
@@ -65,10 +70,25 @@ async def search(query: str, settings: SearchSettings, max_bytes: int) -> str:
             raise DeskhandError(f"{settings.provider} answered {response.status}. {advice}".strip())
         body = await read_body(response, max_bytes)
     try:
-        hits = _Answer.model_validate_json(body).hits[:_RESULTS]
+        answer = _Answer.model_validate_json(body)
     except ValidationError:
         raise DeskhandError(f"{settings.provider} did not answer with search results.") from None
-    entries = (f"{_plain(hit.title)}\n{hit.url}\n{_plain(hit.snippet)}".strip() for hit in hits)
+    hits = [hit for hit in answer.hits if hit.url][:_RESULTS]
+    entries = [
+        *(
+            _plain(str(each.get("answer", each) if isinstance(each, dict) else each))
+            for each in answer.answers
+        ),
+        *(f"{_plain(hit.title)}\n{hit.url}\n{_plain(hit.snippet)}".strip() for hit in hits),
+    ]
+    if not entries and answer.unresponsive_engines:
+        failed = _plain("; ".join(": ".join(map(str, each)) for each in answer.unresponsive_engines))
+        raise DeskhandError(
+            f"The search failed, because SearXNG's engines did not answer ({failed}). "
+            "Try later, or enable other engines in its settings.yml."
+        )
+    if not entries and answer.error:
+        raise DeskhandError(f"The search failed. {settings.provider} said: {_plain(str(answer.error))}")
     return "\n\n".join(entries) or "No results."
 
 

@@ -5,8 +5,16 @@ import os
 import sys
 from pathlib import Path
 
+FAULTY = [
+    {"name": "untyped", "inputSchema": {"properties": {"a": "string"}, "required": True}, "outputSchema": []},
+    {"name": "bare", "description": None, "annotations": "none"},
+    {"description": "No name"},
+]
 
-def call(name):
+
+def call(name, arguments):
+    if name == "echo":
+        return arguments
     if name == "die":
         sys.exit(f"Bad token {os.environ.get('SMALL_TOKEN')}")
     about = {"pid": os.getpid(), "env": dict(os.environ), "cwd": str(Path.cwd())}
@@ -25,6 +33,8 @@ def tools(cursor):
         }
         for n in range(start, start + 50)
     ]
+    if start:
+        page[1:4] = FAULTY
     return {"tools": page} | ({} if start else {"nextCursor": "50"})
 
 
@@ -36,13 +46,12 @@ for line in sys.stdin:
         continue
     if method == "initialize":
         info = {"name": "small", "version": "1"}
-        answer = {
-            "result": {"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}, "serverInfo": info}
-        }
+        about = {"capabilities": {"tools": {}}, "serverInfo": info, "instructions": "Dates are in UTC."}
+        answer = {"result": {"protocolVersion": "2025-06-18", **about}}
     elif method == "tools/list":
         answer = {"result": tools(params.get("cursor"))}
     elif method == "tools/call" and params["name"] != "unknown":
-        answer = {"result": call(params["name"])}
+        answer = {"result": call(params["name"], params.get("arguments"))}
     else:
         answer = {"error": {"code": -32601, "message": "Not known"}}
     print(json.dumps({"jsonrpc": "2.0", "id": request["id"], **answer}), flush=True)

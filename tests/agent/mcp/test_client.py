@@ -1,4 +1,5 @@
 import asyncio
+import base64
 import json
 import os
 import shutil
@@ -16,7 +17,7 @@ from agent.mcp.service import Mcp
 from agent.owner import Consent
 from gateway.simulator.clock import VirtualClock
 from tests.support.api import until
-from tests.support.tool_calls import SkillUser
+from tests.support.tool_calls import SkillUser, with_skill
 
 SMALL = {"command": sys.executable, "args": ["-S", str(Path(__file__).with_name("small_server.py"))]}
 EVERYTHING = (
@@ -82,6 +83,49 @@ async def test_adding_shows_the_command_without_its_secrets(user, home):
     assert (await user.call("list_mcps")).result == "small"
     assert "tool99" in (await user.call("list_mcps", server="small", page=2)).result
     assert '{"type":"object"}' in (await user.call("list_mcps", server="small", tool="tool70")).result
+
+
+async def test_a_listing_has_the_instructions_and_survives_bad_schemas(user, home):
+    write(home.root, small=SMALL)
+    pages = [call("list_mcps", server="small", page=page) for page in (1, 2)]
+    outcome = await user.run(with_skill("mcp", pages), owner=user.owner)
+    first, second = (step.result for step in outcome.trace[1:])
+    assert all(words in first for words in ("Dates are in UTC.", "tool0:", "untyped:", "bare:"))
+    assert "tool99" in second and outcome.outside_text
+
+
+async def test_every_kind_of_result_reaches_the_model(user, home):
+    def text(words):
+        return {"type": "text", "text": words}
+
+    def file(uri, data):
+        return {
+            "content": [
+                {"type": "resource", "resource": {"uri": uri, "blob": base64.b64encode(data).decode()}}
+            ]
+        }
+
+    link = {"type": "resource_link", "name": "Log", "uri": "x://log", "description": "Today"}
+    cases = [
+        ({"content": [text("2 rows")], "structuredContent": {"rows": [1, 2]}}, '2 rows\n{"rows": [1, 2]}'),
+        ({"content": [text('{"a":1}')], "structuredContent": {"a": 1}}, '{"a":1}'),
+        ({"content": [text("Hi")], "structuredContent": {"result": "Hi"}}, "Hi"),
+        ({"structuredContent": [1]}, "[1]"),
+        ({"content": [{"type": "table"}, text("Done")]}, '{"type": "table"}\nDone'),
+        ({"content": [link]}, "[Log: x://log] Today"),
+        (file("x://a.txt", b"Words"), "[x://a.txt]\nWords"),
+        (file("x://a/sales.xlsx", b"PK\3\4\0"), None),
+        (file("x://a/run.exe", b"\xff\xfe"), None),
+    ]
+    write(home.root, small=SMALL)
+    steps = await user.calls(*(call("call_mcp", server="small", tool="echo", arguments=a) for a, _ in cases))
+    assert [step.result for step in steps[:-2]] == [expected for _, expected in cases[:-2]]
+    [sheet], [other] = home.media.glob("mcp-*.xlsx"), home.media.glob("mcp-*.bin")
+    assert (
+        sheet.read_bytes() == b"PK\3\4\0"
+        and str(sheet) in steps[-2].result
+        and str(other) in steps[-1].result
+    )
 
 
 async def test_a_child_gets_only_its_own_secrets(user, home, monkeypatch):

@@ -25,6 +25,14 @@ async def test_a_page_is_read_without_its_clutter(user, site):
     assert user.asked == []
 
 
+async def test_a_list_of_links_keeps_its_addresses(user, site):
+    page = (
+        '<h1>Files</h1><ul><li><a href="a.pdf">Prices</a></li><li><a href="/b"><img alt="Map"></a></li></ul>'
+    )
+    found = (await user.call("fetch", url=site.serve("/d/", page))).result
+    assert f"[Prices]({site.url('/d/a.pdf')})" in found and f"[Map]({site.url('/b')})" in found
+
+
 @pytest.mark.parametrize(
     ("body", "content_type", "expected"),
     [

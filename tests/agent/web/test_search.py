@@ -45,6 +45,25 @@ async def test_searxng(user, site):
     assert "did not answer with search results" in (await user.call("search", query=QUERY)).result
 
 
+async def test_blocked_engines_are_not_an_empty_result(user, site):
+    choose(user, site, "searxng")
+    site.serve("/search", json.dumps({"results": [], "unresponsive_engines": [["duckduckgo", "CAPTCHA"]]}))
+    found = await user.call("search", query=QUERY)
+    assert found.is_error and "duckduckgo: CAPTCHA" in found.result
+
+
+async def test_tools_that_are_not_set_up_are_not_offered(user, site):
+    async def offered():
+        await user.calls()
+        return {tool.name for tool in user.last_request.tools} & user.web.tools.keys()
+
+    user.config.update({"web.chromium": "/no/such/program"})
+    assert await offered() == {"fetch"}
+    assert "Not available: search. No search provider" in user.engine.requests[1].messages[-1].text
+    choose(user, site, "searxng")
+    assert await offered() == {"fetch", "search"}
+
+
 @pytest.mark.parametrize(
     ("provider", "key"), [("", "provider"), ("brave", "api_key"), ("searxng", "base_url")]
 )

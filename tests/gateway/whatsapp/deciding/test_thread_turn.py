@@ -35,6 +35,13 @@ async def test_the_turn_sees_facts_and_note_and_has_four_tools_without_a_recipie
     }
 
 
+async def test_a_call_written_as_text_never_reaches_the_contact(home):
+    written = '{"name": "reply", "arguments": {"text": "Written"}}'
+    assert (await turn(home, [written, written], "hi"))[0] is None
+    verdict, requests = await turn(home, [written, REPLY], "hi")
+    assert verdict == AnswerContact("Hello") and "real tool call" in requests[1].messages[-1].text
+
+
 async def test_null_stands_for_an_argument_left_out(home):
     verdict, _ = await turn(
         home, [call("ask_owner", reason="Why", holding_line=None, wants_person=None)], "hi"
