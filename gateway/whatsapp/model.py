@@ -370,10 +370,20 @@ class PossibleTitle:
     chat_id: int
     title: str
     state: Literal["checking", "held", "told", "notified"]
-    """While `checking`, the chat's own row is being looked for. If that is gone, the title is `held`
-    closed, and then the owner is `told`. A `notified` one came with the chat's jid."""
+    """While `checking`, the chat's own row is being looked for. If that is gone, the title is `held` under
+    the chat's mode, and then the owner is `told`. A `notified` one came with the chat's jid."""
     matches: bool = False
     """Its row, its number or its likely jid is the chat's, so it is a rename if the old title is gone."""
+    remind_at: float | None = None
+
+    @property
+    def needs_owner(self) -> bool:
+        return self.state in ("held", "told")
+
+    def is_due_for_asking(self, now: float) -> bool:
+        return self.state == "held" or (
+            self.needs_owner and self.remind_at is not None and self.remind_at <= now
+        )
 
 
 class NoReplyReason(StrEnum):

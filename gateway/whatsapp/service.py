@@ -19,6 +19,7 @@ from agent.transcription.transcriber import Transcriber
 from gateway.owner.notices import Command, Notices
 from gateway.phone.phones import Phones
 from gateway.phone.settings import NO_PHONE_SET
+from gateway.whatsapp.commands.changes import ChangeCommands
 from gateway.whatsapp.commands.views import commands
 from gateway.whatsapp.deciding.decider import Decider
 from gateway.whatsapp.deciding.situation import Modes
@@ -26,7 +27,7 @@ from gateway.whatsapp.intake.alerts import AlertMessage, read_alert
 from gateway.whatsapp.intake.listener import BridgeCheck, Listener, PhonePoller
 from gateway.whatsapp.intake.relay import Relay
 from gateway.whatsapp.reports.cards import CARD_TOPIC, CardNotices
-from gateway.whatsapp.reports.chat_warnings import ChatWarnings
+from gateway.whatsapp.reports.chat_warnings import RENAME_TOPIC, ChatWarnings
 from gateway.whatsapp.reports.digest import CHAT_TOPIC, Digests
 from gateway.whatsapp.reports.media import FollowUps
 from gateway.whatsapp.reports.reporter import CodeNotices, FailureLog, Reporter
@@ -75,6 +76,9 @@ class WhatsApp:
         self._bridge_port = port if host in _REACHED_BY_REVERSE else None
         for topic in (CARD_TOPIC, CHAT_TOPIC):
             notices.on_response(topic, self.cards.respond)
+        notices.on_response(
+            RENAME_TOPIC, ChangeCommands(store, self.modes, config, home, self.wake).answer_rename
+        )
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
@@ -297,6 +301,7 @@ class WhatsApp:
         )
         return Reporter(
             database=store.database,
+            clock=self.clock,
             modes=self.modes,
             decisions=store.decisions,
             identities=store.identities,
@@ -306,5 +311,5 @@ class WhatsApp:
             card_notices=card_notices,
             follow_ups=FollowUps(store.database, config, notices, self.modes, store.chats, store.media),
             media=store.media,
-            warnings=ChatWarnings(config, notices, store.chats, store.rules, store.identities),
+            warnings=ChatWarnings(self.clock, config, notices, store.chats, store.rules, store.identities),
         )

@@ -5,7 +5,10 @@ has been found, unless a jid shows that it is another chat. Say "Ana" is `never`
 
 - The row "Ana" is found. "Ana Ruiz" is another chat, and is handled as usual.
 - "Ana" is gone, and "Ana Ruiz" has her preview and time, her number or her jid. It takes over her record.
-- "Ana" is gone, and nothing links the two. "Ana Ruiz" is held closed, and the owner is asked.
+- "Ana" is gone, and a search finds her row among the archived chats. "Ana Ruiz" is another chat.
+- "Ana" is gone, and nothing links the two. "Ana Ruiz" is held under her mode, and the owner is asked.
+- There is a row "Ana", but another chat may have taken that title: "Ana Ruiz" shows her old row, or her row
+  changed without a badge while her jid is unknown. Both are held under her mode, and the owner is asked.
 """
 
 from collections import Counter
@@ -18,6 +21,7 @@ from gateway.text.marks import clean
 from gateway.whatsapp.android.app import App, can_scroll
 from gateway.whatsapp.android.matching import is_same_row, listed, whole_rows
 from gateway.whatsapp.android.screens.model import ChatList, Row
+from gateway.whatsapp.android.sending import search_for
 from gateway.whatsapp.model import (
     ChatRule,
     ListedChat,
@@ -25,6 +29,7 @@ from gateway.whatsapp.model import (
     Visit,
     abbreviates,
     comparable,
+    fingerprint,
     is_called,
     is_number_of,
     jids_differ,
@@ -57,6 +62,10 @@ class RenameTracker:
         self._failed_searches = 0
         self._has_heard = False
         self._passed_by = False
+        self._has_seen_all = False
+        self._questioned: set[tuple[str, ListedChat]] = set()
+        self._is_page_stale = False
+        """The list changed during a search, so a tap on one of the page's rows could open another chat."""
 
     @property
     def rescan(self) -> bool:
@@ -65,8 +74,8 @@ class RenameTracker:
 
     @property
     def is_checking(self) -> bool:
-        """The scan has to go on, since a new title waits for a row that has not come into sight."""
-        return any(each.state == "checking" for each in self._possible)
+        """The scan has to go on, because a row that has not come into sight may show a rename."""
+        return any(each.state == "checking" for each in self._possible) or bool(self._unproved())
 
     def begin(self) -> None:
         self._seen, self._rows_seen, self._passed_by = {}, set(), False
@@ -78,6 +87,13 @@ class RenameTracker:
     def must_wait(self, row: Row) -> bool:
         checking = (each for each in self._possible if each.state == "checking")
         waits = any(may_be_titled(self.title_of(row), each.title) for each in checking)
+        # Opening this row would tie the rule to its chat, which may only have taken the title.
+        waits |= any(
+            may_be_titled(self.title_of(row), rule.title)
+            for rule in self._unproved()
+            if not rule.keeps_closed
+        )
+        waits |= self._is_page_stale and bool(row.unread)
         self._passed_by |= waits
         return waits
 
@@ -118,21 +134,22 @@ class RenameTracker:
             await self._follow(title, entry)
         await self._note_present()
         for title, entry in rows:
-            if await self._is_new(title, entry):
+            if await self._is_new(title, entry) or self._has_taken_a_row(title, entry):
                 await self._question(title, entry)
-        if rows and not can_scroll(page):
-            await self._note_gone()
+        self._is_page_stale = False
+        if (rows or not page.rows) and not can_scroll(page) and await self._note_gone():
+            self._is_page_stale = (await self._app.to_list()).rows != page.rows
 
     async def reach_end(self, page: ChatList) -> None:
         """The scan has gone from the top of the list to its end."""
         if not can_scroll(page):
             return
-        if self.is_checking and not self._failed_searches:
+        if any(each.state == "checking" for each in self._possible) and not self._failed_searches:
             # A message may have lifted the row to the top behind us.
             self._failed_searches, self._passed_by = 1, True
         else:
             self._failed_searches = 0
-            await self._note_gone()
+            self._passed_by |= await self._note_gone()
 
     async def _hear(self) -> None:
         for each in () if self._has_heard else self._notifications:
@@ -179,9 +196,13 @@ class RenameTracker:
             if rule.chat_id and rule.presence != "listed" and self._is_present(rule.title):
                 await self._identities.set_presence(rule, "listed")
         for each in self._possible:
-            if each.state != "notified" and self._is_present((await self._chats.chat(each.chat_id)).title):
+            chat = await self._chats.chat(each.chat_id)
+            if each.state != "checking" or not self._is_present(chat.title):
+                continue
+            if self._may_have_lost_its_title(await self._rule_store.of_chat(chat), each.title):
+                await self._identities.put_possible(replace(each, state="held"))
+            else:
                 await self._identities.drop_possible(each)
-                self._passed_by |= each.state != "checking"
         if self._rules or self._possible:
             await self._reload()
 
@@ -213,32 +234,74 @@ class RenameTracker:
         }
         matching = dict.fromkeys(same_row, True)
         for rule in self._rules:
-            if not rule.chat_id or self._is_present(rule.title) or jids_differ(jid, rule.jid):
+            if not rule.chat_id or jids_differ(jid, rule.jid):
                 continue
-            if is_number_of(title, rule.jid) or (jid and jid == rule.likely_jid):
+            if self._is_present(rule.title):
+                if self._may_have_lost_its_title(rule, title):
+                    matching.setdefault(rule.chat_id, False)
+            elif is_number_of(title, rule.jid) or (jid and jid == rule.likely_jid):
                 matching[rule.chat_id] = True
-            elif self._was_listed(rule) or (rule.presence == "missing" and rule.keeps_closed and not jid):
+            elif self._was_listed(rule) or not all(map(self._is_present, rule.other_titles)):
                 matching.setdefault(rule.chat_id, False)
         for chat_id, matches in matching.items():
             if not any((each.chat_id, each.title) == (chat_id, title) for each in self._possible):
                 await self._identities.put_possible(PossibleTitle(chat_id, title, "checking", matches))
         if matching:
             await self._reload()
+            await self._note_present()
+
+    def _rows_at_start(self, rule: ChatRule) -> list[ListedChat]:
+        return [row for row in self._scan_state.rows_at_start if may_be_titled(row.title, rule.title)]
+
+    def _changed_rows(self, rule: ChatRule) -> list[ListedChat]:
+        """The rows with the title of a chat that is known only by its row, if none shows its last message."""
+        before, now = self._rows_at_start(rule), self._rows_titled(rule.title)
+        is_known_by_row = rule.unopened or rule.keeps_closed
+        is_unchanged = any(_shows_same_words(old, new) for old in before for new in now)
+        return now if is_known_by_row and before and not is_unchanged else []
+
+    def _unproved(self) -> list[ChatRule]:
+        """The rules whose row has changed while no jid shows that it is still the same chat.
+
+        The rest of the list may have the old row under a new title, so the scan has to see it all.
+        """
+        rules = () if self._has_seen_all else (rule for rule in self._rules if not rule.jid)
+        return [rule for rule in rules if any(not row.muted for row in self._changed_rows(rule))]
+
+    def _may_have_lost_its_title(self, rule: ChatRule, title: str) -> bool:
+        """Whether the chat may now be called `title`, although a row still has its old title."""
+        if not (changed := self._changed_rows(rule)) or may_be_titled(title, rule.title):
+            return False
+        if any(
+            is_same_row(old, new) for old in self._rows_at_start(rule) for new in self._rows_titled(title)
+        ):
+            return True
+        # A badge is taken to be the chat's own. Otherwise, each new customer who wrote with it would wait.
+        return not (rule.jid or rule.likely_jid or any(row.unread or row.muted for row in changed))
+
+    def _has_taken_a_row(self, title: str, entry: ListedChat) -> bool:
+        """Whether a known title shows the old row of a chat with a rule, as when two chats swap names."""
+        if (title, entry) in self._questioned or entry in self._scan_state.rows_at_start:
+            return False
+        self._questioned.add((title, entry))
+        rules = (rule for rule in self._rules if not rule.jid and (rule.unopened or rule.keeps_closed))
+        return any(is_same_row(row, entry) for rule in rules for row in self._rows_at_start(rule))
 
     def _was_listed(self, rule: ChatRule) -> bool:
         had_row = any(may_be_titled(row.title, rule.title) for row in self._scan_state.rows_at_start)
         return rule.presence == "listed" or (rule.presence is None and had_row)
 
-    async def _note_gone(self) -> None:
-        """Every row of the list has been seen."""
+    async def _note_gone(self) -> bool:
+        """Every row of the list has been seen. Return True if a search has taken the screen off the list."""
+        self._has_seen_all = True
         self._scan_state.whole_list = {comparable(title) for title in self._seen}
         for rule in self._rules:
             if rule.chat_id:
                 await self._check_alone(rule)
-        for chat_id in {each.chat_id for each in self._possible}:
-            await self._conclude(chat_id)
+        searched = [await self._conclude(chat_id) for chat_id in {each.chat_id for each in self._possible}]
         if self._rules or self._possible:
             await self._reload()
+        return any(searched)
 
     async def _check_alone(self, rule: ChatRule) -> None:
         assert rule.chat_id
@@ -249,14 +312,14 @@ class RenameTracker:
         elif len(titles) == 1 and self._seen[titles[0]] == len(self._rows_titled(rule.title)) == 1:
             if emoji_of(titles[0]) and not emoji_of(rule.title):
                 await self._identities.rename(await self._chats.chat(rule.chat_id), titles[0])
-            if rule.likely_jid and not rule.jid:
+            if rule.likely_jid and not rule.jid and not rule.other_titles:
                 await self._identities.confirm_jid(rule)
 
-    async def _conclude(self, chat_id: int) -> None:
-        """Say what became of a chat whose row is gone, from the titles that have come in its place."""
+    async def _conclude(self, chat_id: int) -> bool:
+        """Find out what became of a chat whose row is gone. Return True if that took a search."""
         chat = await self._chats.chat(chat_id)
         if self._is_present(chat.title):
-            return
+            return False
         possible = [each for each in self._possible if each.chat_id == chat_id]
         matching = [each for each in possible if each.matches and self._is_present(each.title)]
         claims = [
@@ -264,15 +327,31 @@ class RenameTracker:
         ]
         if len(matching) == 1 and claims == matching:
             await self._identities.rename(chat, matching[0].title)
-            return
+            return False
         rule = await self._rule_store.of_chat(chat)
         if rule.id and rule.presence is None:
             await self._identities.set_presence(rule, "missing")
-        for each in possible:
-            if each.state == "checking" and rule.keeps_closed:
+        checking = [each for each in possible if each.state == "checking"]
+        needs_search = bool(checking) and rule.is_set
+        is_held = needs_search and not await self._is_archived(rule)
+        for each in checking:
+            if is_held:
                 await self._identities.put_possible(replace(each, state="held"))
-            elif each.state == "checking":
+            else:
                 await self._identities.drop_possible(each)
+        return needs_search
+
+    async def _is_archived(self, rule: ChatRule) -> bool:
+        """A search also finds archived chats, and opens none. A namesake would have another last message."""
+        return any(
+            may_be_titled(result.title, rule.title) and _shows_same_words(row, result.row)
+            for result in await search_for(self._app, rule.title)
+            for row in self._rows_at_start(rule)
+        )
+
+
+def _shows_same_words(before: ListedChat, now: ListedChat) -> bool:
+    return before.preview in (now.preview, fingerprint(now.preview))
 
 
 def _is_previewed(notification: Notification, entry: ListedChat) -> bool:

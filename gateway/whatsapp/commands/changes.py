@@ -8,7 +8,7 @@ from dataclasses import replace
 from agent.language import Language, Text, translate
 from agent.system.errors import DeskhandError
 from agent.system.home import Home
-from gateway.owner.notices import Bold, Code, Notice
+from gateway.owner.notices import Bold, Code, Notice, Press, Reply
 from gateway.phone.dump import emoji_of
 from gateway.text.marks import one_line
 from gateway.whatsapp.deciding.situation import Modes
@@ -36,6 +36,9 @@ _RESUMED = Text("▶️ Resumed.")
 _SEVERAL = Text("Several chats match. Which one? Give its #number: {names}")
 _UNUSED_NOTE = Text("Not in use, since several chats have this name. If it is for this one: ")
 _UNSEEN = Text("I have not seen a chat of that name yet. This applies to the first with exactly that name.")
+_SAME_CHAT = Text("The chat keeps its mode and note under the new name.")
+_ANOTHER_CHAT = Text("I will treat it as another chat.")
+_ANSWERED_ALREADY = Text("That has been settled already.")
 _NO_NOTES = Text("No note. To set one: /note NAME: TEXT")
 _LONG_NOTE = Text("A note may have at most {most} characters.")
 _FACTS = Text("What I may tell anyone:")
@@ -134,6 +137,17 @@ class ChangeCommands:
         return Notice(
             spans_of(lines, [[self._say(remark)] for remark, applies in remarks.items() if applies])
         )
+
+    async def answer_rename(self, response: Press | Reply) -> str | None:
+        """The owner tapped a button under the question whether a new name is an old chat."""
+        if not isinstance(response, Press):
+            return None
+        old, new = [await self._store.chats.find(int(each)) for each in response.topic.id.split(":")]
+        is_same = response.action == "same"
+        if not (old and new and await self._store.identities.answer_doubt(old, new, is_same=is_same)):
+            return self._say(_ANSWERED_ALREADY)
+        await self.apply()
+        return self._say(_SAME_CHAT if is_same else _ANOTHER_CHAT)
 
     async def note(self, typed: str) -> Notice:
         """`NAME: TEXT` sets a chat's note, `NAME:` removes it, and `NAME` shows it."""

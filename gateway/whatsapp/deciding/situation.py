@@ -32,7 +32,10 @@ from gateway.whatsapp.model import (
     SendState,
     SendStep,
     comparable,
+    is_called,
+    is_named_in,
     name_of,
+    names_within,
 )
 from gateway.whatsapp.settings import SettingsFile, SettingsView
 from gateway.whatsapp.store.chats import Chats
@@ -118,6 +121,23 @@ class Modes:
         return await rules.may_be_never(phone, title) or await rules.may_name_never(
             phone, title, preview.text
         )
+
+    async def may_be_renamed_never(self, phone: str, preview: MessagePreview) -> bool:
+        """Whether a preview has a new title, and nothing shows that it is not a renamed `never` chat's."""
+        rules, title = self._store.rules, preview.title
+        if not await rules.may_be_renamed_never(phone, title, preview.jid):
+            return False
+        if preview.jid:
+            return True
+        # An alert has no jid, but a notification with the same title may have had one.
+        for jid in {each.jid for each in await self._store.previews.of_title(title) if each.jid}:
+            if not await rules.may_be_renamed_never(phone, title, jid):
+                return False
+        # A bridge may write a known title in its own way, or put it in one sentence with the message.
+        known = await rules.known_titles(phone)
+        if not title:
+            return not any(is_named_in(preview.text, each) for each in known)
+        return not any(is_called(name, each) for name in names_within(title) for each in known)
 
     async def is_watched(self, phone: str, title: str) -> bool:
         """Whether the owner put this chat itself in `watch`."""

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import takewhile
 
-from agent.language import translate
+from agent.language import Text, translate
 from agent.store.database import Database
 from agent.system.clock import Clock
 from gateway.phone.notifications import Notification, NotifiedMessage
@@ -22,6 +22,7 @@ from gateway.whatsapp.store.previews import Backlog, MessagePreview, Previews
 _REACTION = re.compile(
     r"(?:Reacted|Reaccionó con|Reagiu com|A réagi par|Ha reagito con) [^\w\s]{1,12} (?:to|a|à):? [\"“«]"
 )
+_HIDDEN = Text("[a message that I am not showing: this name is new, and may be a chat in never mode]")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,6 +79,26 @@ class Relay:
                     await self._pass_to_unreachable_phone(preview)
         await self.previews.mark(due, "due")
         await self.previews.forget(unneeded)
+        # A round that finished has settled which titles are renamed chats.
+        if not (report and report.began_at is not None and all_read and saw_whole_list):
+            await self._hide_doubtful_words(due)
+
+    async def _hide_doubtful_words(self, due: Sequence[MessagePreview]) -> None:
+        """Where a new title may be a renamed `never` chat, the owner is only told that it wrote."""
+        text = _HIDDEN(self.config().user.language)
+        doubtful = [
+            each
+            for each in due
+            if each.text != text and await self.modes.may_be_renamed_never(self.phone, each)
+        ]
+        if not doubtful:
+            return
+        await self.previews.forget(doubtful)
+        for preview in doubtful:
+            await self.previews.add(self.phone, replace(preview, sender=None, text=text))
+        await self.previews.mark(
+            [each for each in await self.previews.untold(self.phone) if each.text == text], "due"
+        )
 
     async def _needs_no_relay(self, preview: MessagePreview) -> bool:
         phone, previews = self.phone, self.previews

@@ -3,14 +3,18 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from agent.language import Text, translate
-from gateway.owner.notices import Bold, Code, Notice, Notices
+from agent.language import Language, Text, translate
+from agent.system.clock import Clock
+from gateway.owner.notices import Bold, Button, Code, Notice, Notices, Topic
 from gateway.text.marks import one_line
-from gateway.whatsapp.model import OpenFailure, PossibleTitle
+from gateway.whatsapp.model import Chat, ChatRule, OpenFailure, PossibleTitle
 from gateway.whatsapp.reports.wording import Line, heading, spans_of
 from gateway.whatsapp.settings import SettingsFile
 from gateway.whatsapp.store.chats import Chats
+from gateway.whatsapp.store.decisions import REMIND_AFTER_SECONDS
 from gateway.whatsapp.store.rules import ChatRules, Identities
+
+RENAME_TOPIC = "whatsapp-rename"
 
 _LOST_BADGE = Text(
     "This chat opened on the phone, so it no longer shows as unread. Its mode is never, so I am not "
@@ -24,8 +28,10 @@ _LEFT_TYPED = Text(
     "another chat, delete it there: "
 )
 _MAYBE_RENAMED = Text(
-    "This name is new, and “{old}” ({mode}) is no longer in the chat list. It may be the same chat "
-    "with a new name, so I am not opening it."
+    "This may be “{old}” ({mode}) with a new name, so I am not opening it until you tell me."
+)
+_MAYBE_RENAMED_OPEN = Text(
+    "This may be “{old}” with a new name. Until you tell me, I use the stricter mode and no note."
 )
 _CAUSES = {
     OpenFailure.NO_RESPONSE: Text("I cannot open this chat: nothing happens when I tap it."),
@@ -41,6 +47,7 @@ _MAY_BE_MARKED_READ = Text(
 
 @dataclass(frozen=True)
 class ChatWarnings:
+    clock: Clock
     config: SettingsFile
     notices: Notices
     chats: Chats
@@ -62,24 +69,35 @@ class ChatWarnings:
         await self._post("✍️", title, [Bold(_LEFT_TYPED(self.config().user.language)), one_line(text, 200)])
 
     async def post_held_titles(self, phone: str, held_titles: Sequence[PossibleTitle]) -> None:
-        """Ask about each new name that may be a renamed chat. Call it in a transaction."""
-        identities, language = self.identities, self.config().user.language
-        told: set[str] = set()
+        """Ask about each new name that may be a renamed chat, or remind once. Call it in a transaction."""
+        language = self.config().user.language
         for held in held_titles:
-            if held.title not in told:
-                told.add(held.title)
-                missing = await self.rules.of_chat(await self.chats.chat(held.chat_id))
-                titled = await identities.titled(phone, held.title)
-                chat = titled[0] if titled else await identities.add_unopened(phone, held.title)
-                command = f"/mode #{chat.id}"
-                await self._post(
-                    "🙈",
-                    held.title,
-                    [_MAYBE_RENAMED(language, old=one_line(missing.title, 60), mode=missing.mode)],
-                    [translate(language, "If it is the same chat: "), Code(f"{command} {missing.mode}")],
-                    [translate(language, "If it is another: "), Code(f"{command} default")],
+            rule = await self.rules.of_chat(await self.chats.chat(held.chat_id))
+            chat = await self.identities.record_of(phone, held.title)
+            same, other = translate(language, "Same chat"), translate(language, "Another chat")
+            await self.notices.post(
+                Notice(
+                    spans_of(rename_question(chat, rule, language)),
+                    topic=Topic(RENAME_TOPIC, f"{held.chat_id}:{chat.id}"),
+                    buttons=((Button(same, "same"), Button(other, "other")),),
                 )
-            await identities.put_possible(replace(held, state="told"))
+            )
+            will_remind = held.state == "held" and rule.keeps_closed
+            remind_at = self.clock.now() + REMIND_AFTER_SECONDS if will_remind else None
+            await self.identities.put_possible(replace(held, state="told", remind_at=remind_at))
 
     async def _post(self, icon: str, title: str, *lines: Line) -> None:
         await self.notices.post(Notice(spans_of([[heading(icon, title)], *lines])))
+
+
+def rename_question(chat: Chat, rule: ChatRule, language: Language) -> list[Line]:
+    """The commands do what the buttons do, for /pending and the command line."""
+    old, command = one_line(rule.title, 60), f"/mode #{chat.id}"
+    if not rule.keeps_closed:
+        return [[heading("🏷", chat.title)], [_MAYBE_RENAMED_OPEN(language, old=old)]]
+    return [
+        [heading("🙈", chat.title)],
+        [_MAYBE_RENAMED(language, old=old, mode=rule.mode)],
+        [translate(language, "If it is the same chat: "), Code(f"{command} {rule.mode}")],
+        [translate(language, "If it is another: "), Code(f"{command} default")],
+    ]

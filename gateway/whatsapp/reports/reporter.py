@@ -11,6 +11,7 @@ from itertools import chain
 from pathlib import Path
 
 from agent.store.database import Database
+from agent.system.clock import Clock
 from agent.system.home import Home
 from gateway.owner.notices import Notice, Notices
 from gateway.phone.failure import FailureCode, PhoneFailure
@@ -54,6 +55,7 @@ _INCIDENT_KINDS = {
 @dataclass(frozen=True, kw_only=True)
 class Reporter:
     database: Database
+    clock: Clock
     modes: Modes
     decisions: Decisions
     identities: Identities
@@ -72,7 +74,7 @@ class Reporter:
             is_quiet = self.modes.is_quiet()
             if at_once or not is_quiet:
                 titles = await self.identities.possible_titles(phone)
-                if held := [each for each in titles if each.state == "held"]:
+                if held := [each for each in titles if each.is_due_for_asking(self.clock.now())]:
                     await self.warnings.post_held_titles(phone, held)
                 await self.digests.post(await self.digests.gather(phone), at_once=at_once)
             if changed := await self.cards.to_show(phone):

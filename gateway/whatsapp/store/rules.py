@@ -102,12 +102,7 @@ class ChatRules:
 
     async def possible(self, phone: str, title: str, jid: str | None = None) -> list[ChatRule]:
         """The rules of all the chats that this may be."""
-        rules = [rule for rule in await self.on_phone(phone) if rule.is_set]
-        found = [rule for rule in rules if rule.may_cover(title, jid)]
-        missing = [rule for rule in rules if rule.keeps_closed and rule.presence == "missing"]
-        if missing and title and not jid and not await self.is_known(phone, title):
-            return found + missing
-        return found
+        return [rule for rule in await self.on_phone(phone) if rule.is_set and rule.may_cover(title, jid)]
 
     async def mode_of(self, phone: str, title: str, jid: str | None, overall: Mode) -> Mode:
         """The strictest mode among all the chats that this may be."""
@@ -137,8 +132,11 @@ class ChatRules:
     async def may_be_renamed_never(self, phone: str, title: str, jid: str | None) -> bool:
         """Whether only a look at the list can show that a new title is not a `never` chat's."""
         never = [rule for rule in await self.on_phone(phone) if rule.mode is Mode.NEVER and rule.chat_id]
-        is_open = any(rule.presence != "missing" and not jids_differ(jid, rule.jid) for rule in never)
-        return is_open and not await self.is_known(phone, title)
+        return any(
+            (rule.presence != "missing" or rule.other_titles)
+            and not jids_differ(jid, rule.jid or rule.likely_jid)
+            for rule in never
+        ) and not await self.is_known(phone, title)
 
     async def may_name_never(self, phone: str, title: str, text: str) -> bool:
         """A bridge may write a title in its own way, or put it in one sentence with the message."""
@@ -150,16 +148,21 @@ class ChatRules:
         return is_named and not await self.is_known(phone, title)
 
     async def is_known(self, phone: str, title: str) -> bool:
-        """Whether a record or a row of the list has this title."""
+        return any(may_be_titled(each, title) for each in await self.known_titles(phone))
+
+    async def known_titles(self, phone: str) -> list[str]:
+        """The titles of the records, and of the rows of the list."""
         rows = await self._database.all(
             """SELECT title FROM chats WHERE phone = :phone
                UNION SELECT title FROM listed_chats WHERE phone = :phone""",
             {"phone": phone},
         )
-        return any(may_be_titled(row["title"], title) for row in rows)
+        return [row["title"] for row in rows]
 
     async def _is_ruled(self, phone: str, title: str, jid: str | None, rules: list[ChatRule]) -> bool:
         """Whether every chat on record that this may be has one of these rules."""
+        # A title that only may be the chat's never gets a looser mode from its rule.
+        rules = [rule for rule in rules if replace(rule, other_titles=()).may_cover(title, jid)]
         if not any(rule.chat_id or rule.waits_for(title, jid) for rule in rules):
             return False
         ruled = {rule.chat_id for rule in rules}
@@ -222,6 +225,10 @@ class Identities:
             chat = await self._chats.add_chat(phone, title, ChatKind.UNKNOWN, jid)
             await self._database.run("INSERT INTO chat_rules (chat_id, unopened) VALUES (?, 1)", [chat.id])
         return chat
+
+    async def record_of(self, phone: str, title: str) -> Chat:
+        """The first record with this title, or a new one, so that the owner can name it by its #id."""
+        return next(iter(await self.titled(phone, title)), None) or await self.add_unopened(phone, title)
 
     async def bind_waiting(
         self, phone: str, title: str, jid: str | None = None, chat: Chat | None = None
@@ -292,7 +299,12 @@ class Identities:
         sure = [rule for rule in unopened if jid and jid == rule.jid]
         sure = sure or [rule for rule in unopened if not rule.jid and is_number_of(rule.title, jid)]
         if not (sure or has_rivals):
-            sure = [rule for rule in titled if not jids_differ(jid, rule.jid or rule.likely_jid)]
+            # If the unopened chat may have been renamed, another chat may have taken its title.
+            sure = [
+                rule
+                for rule in titled
+                if not (rule.other_titles or jids_differ(jid, rule.jid or rule.likely_jid))
+            ]
         if len(sure) == 1:
             assert sure[0].chat_id
             await self._database.run("UPDATE chat_rules SET unopened = 0 WHERE id = ?", [sure[0].id])
@@ -312,7 +324,7 @@ class Identities:
 
     async def settle(self, chat: Chat, rule: ChatRule) -> Chat:
         """The owner has given this chat a mode, which ends any doubt about it. Return its record."""
-        doubts = [each for each in await self.possible_titles(chat.phone) if each.state in ("held", "told")]
+        doubts = [each for each in await self.possible_titles(chat.phone) if each.needs_owner]
         own = [each for each in doubts if may_be_titled(each.title, chat.title)]
         for doubt in own:
             await self._drop_doubts(doubt.chat_id, doubt.title)
@@ -322,14 +334,41 @@ class Identities:
             missing = await self._chats.chat(own[0].chat_id)
             has_sends = await self._database.one("SELECT 1 FROM sends WHERE chat_id = ?", [chat.id])
             if (await self._rules.of_chat(missing)).mode is rule.mode and not has_sends:
-                await self._rules.give_to(missing, rule)
-                await self._database.run("DELETE FROM chats WHERE id = ?", [chat.id])
                 # The other new titles stay held, in case the owner meant only to close this one.
                 others = [each for each in doubts if each.chat_id == missing.id and each not in own]
-                chat = await self.rename(missing, chat.title)
+                chat = await self._merge_renamed(missing, chat)
                 for other in others:
                     await self.put_possible(replace(other, state="notified"))
         return chat
+
+    async def answer_doubt(self, old: Chat, new: Chat, *, is_same: bool) -> bool:
+        """The owner says whether `new` is `old` renamed. Return False if that is no longer in doubt."""
+        async with self._database.transaction():
+            doubts = [each for each in await self.possible_titles(old.phone) if each.needs_owner]
+            doubts = [each for each in doubts if may_be_titled(each.title, new.title)]
+            if not any(each.chat_id == old.id for each in doubts):
+                return False
+            for each in doubts:
+                if is_same or each.chat_id == old.id:
+                    await self.drop_possible(each)
+            if not is_same:
+                return True
+            has_sends = await self._database.one("SELECT 1 FROM sends WHERE chat_id = ?", [new.id])
+            if (await self._rules.of_chat(new)).unopened and not has_sends:
+                await self._merge_renamed(old, new)
+            else:
+                # It has been read under its new title meanwhile, so only the rule moves.
+                await self._rules.give_to(new, await self._rules.of_chat(old))
+                await self._database.run("DELETE FROM possible_titles WHERE chat_id = ?", [old.id])
+        return True
+
+    async def _merge_renamed(self, old: Chat, unopened: Chat) -> Chat:
+        """Give the old record the new title and its rule, and delete the new title's own empty record."""
+        await self._rules.give_to(old, await self._rules.of_chat(unopened))
+        await self._database.run("DELETE FROM chats WHERE id = ?", [unopened.id])
+        # It may have come from another chat that took the old title.
+        await self._database.run("UPDATE chat_rules SET likely_jid = NULL WHERE chat_id = ?", [old.id])
+        return await self.rename(old, unopened.title)
 
     async def set_presence(self, rule: ChatRule, presence: Literal["listed", "missing"] | None) -> None:
         await self._database.run(
@@ -338,18 +377,19 @@ class Identities:
 
     async def possible_titles(self, phone: str) -> list[PossibleTitle]:
         rows = await self._database.all(
-            """SELECT chat_id, possible_titles.title, state, matches
+            """SELECT chat_id, possible_titles.title, state, matches, remind_at
                FROM possible_titles JOIN chats ON chats.id = chat_id WHERE phone = ?""",
             [phone],
         )
         return [
-            PossibleTitle(chat_id, title, state, bool(matches)) for chat_id, title, state, matches in rows
+            PossibleTitle(chat_id, title, state, bool(matches), remind_at)
+            for chat_id, title, state, matches, remind_at in rows
         ]
 
     async def put_possible(self, possible: PossibleTitle) -> None:
         await self._database.run(
-            "REPLACE INTO possible_titles VALUES (?, ?, ?, ?)",
-            [possible.chat_id, possible.title, possible.state, possible.matches],
+            "REPLACE INTO possible_titles VALUES (?, ?, ?, ?, ?)",
+            [possible.chat_id, possible.title, possible.state, possible.matches, possible.remind_at],
         )
 
     async def drop_possible(self, possible: PossibleTitle) -> None:

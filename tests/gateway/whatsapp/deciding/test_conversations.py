@@ -80,7 +80,9 @@ async def test_a_question_beside_a_voice_note_is_answered_and_the_note_still_wai
     assert (
         office.app.sent == [("Ana", HELLO)] and "cannot hear" in office.model.requests[0].messages[0].content
     )
-    assert "left to you" in office.told[0] and "✋ Ana" in await office.order("/pending")
+    assert "left to you" in office.told[0]
+    pending = await office.order("/pending")
+    assert "✋ Ana" in pending and "0:12" in pending and "are you open?" not in pending
 
 
 @pytest.mark.parametrize(("text", "goes"), [("where are you?", True), ("Sunday is better", False)])

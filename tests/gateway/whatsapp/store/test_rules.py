@@ -5,7 +5,7 @@ import re
 import pytest
 
 from agent.system.errors import DeskhandError
-from tests.support.office import HELLO
+from tests.support.office import HELLO, actions_of
 
 SECRET = "your results came back, and your code is 482913"
 
@@ -164,6 +164,7 @@ async def test_writing_to_a_never_chat_keeps_none_of_its_words(office):
 )
 async def test_a_bridges_own_title_for_a_never_chat_is_not_relayed(office, title):
     await old_chat(office, "Family", group=True)
+    await old_chat(office, "Family Dental")
     await office.order("/mode Family never")
     office.phone.link = "absent"
     await office.round(title, SECRET)
@@ -180,3 +181,130 @@ async def test_a_pause_relays_a_namesake_but_not_a_renamed_never_chat(office):
     await office.hears("Laura", SECRET)
     await writes(office, "LAURA", "are you open?")
     assert SECRET not in await everything_kept(office) and "are you open?" in str(office.told)
+
+
+async def pad_the_list(office, count):
+    """Push the chats that exist off the first page."""
+    for number in range(count):
+        office.app.receive(f"Friend {number}", f"bye {number}", read=True)
+    await office.round()
+
+
+async def test_a_note_goes_to_neither_chat_when_another_takes_its_title(office):
+    chat = await old_chat(office, "Ana")
+    await office.order("/note Ana: be formal")
+    await pad_the_list(office, 14)
+    office.app.rename(chat, "Ana Ruiz")
+    await writes(office, office.app.add_chat("Ana"), "hello, I am new")
+    assert notes_shown(office) == [False]
+    await office.press(office.cards[0], "same")
+    await writes(office, chat, "are you open?")
+    await writes(office, "Ana", "and tomorrow?")
+    assert notes_shown(office) == [False, True, False]
+
+
+@pytest.mark.parametrize(("answer", "is_kept"), [("same", True), ("other", False)])
+async def test_a_title_that_may_be_an_unopened_draft_chat_gets_drafts_until_the_owner_says(
+    office, answer, is_kept
+):
+    chat = await old_chat(office, "Boss")
+    await office.order("/mode Boss draft")
+    await office.order("/note Boss: be formal")
+    office.app.rename(chat, "Mr Gil")
+    await writes(office, chat, "hi")
+    assert office.app.sent == []
+    [question] = [each for each in office.cards if "same" in actions_of(each)]
+    await office.press(question, answer)
+    await writes(office, chat, "are you open?")
+    assert notes_shown(office) == [False, is_kept] and bool(office.app.sent) != is_kept
+
+
+async def test_a_title_that_may_be_an_auto_chat_is_not_opened_in_watch_mode(office):
+    chat = await old_chat(office, "Ana")
+    await office.order("/mode Ana auto")
+    await office.order("/mode watch")
+    office.app.chats.remove(chat)
+    await writes(office, "Ben", "hi")
+    assert office.app.opened == []
+
+
+@pytest.mark.parametrize("successor", ["writes", "was read", "is renamed", "swaps names", "comes later"])
+async def test_a_never_chat_stays_never_when_another_takes_its_title(office, successor):
+    other = await old_chat(office, "Laura" if successor == "swaps names" else "Clinic")
+    chat = await old_chat(office, "Doctor")
+    await office.order("/mode Doctor never")
+    office.app.rename(chat, "Laura")
+    if successor in ("is renamed", "swaps names"):
+        office.app.rename(other, "Doctor")
+    else:
+        if successor != "writes":
+            office.app.receive(chat, SECRET)
+        if successor == "comes later":
+            await office.round()
+        office.app.receive(office.app.add_chat("Doctor"), "welcome", read=successor == "was read")
+    await office.round()
+    await writes(office, chat, SECRET)
+    assert chat not in office.app.opened and SECRET not in await everything_kept(office)
+
+
+@pytest.mark.parametrize("phone", ["locked", "absent"])
+async def test_a_new_title_is_relayed_without_its_words_while_it_may_be_a_never_chat(office, phone):
+    await old_chat(office, "Ben")
+    chat = await old_chat(office, "Doctor")
+    await office.order("/mode Doctor never")
+    if phone == "locked":
+        office.phone.lock(pin="1234")
+    else:
+        await writes(office, chat, "hello")
+        office.phone.link = "absent"
+    office.app.rename(chat, "Laura")
+    await office.hears("Laura", SECRET)
+    await office.hears("Ben", "are you open?")
+    await office.later(minutes=2)
+    assert "482913" not in await everything_kept(office) and "are you open?" in str(office.told)
+    assert str(office.told).count("Laura") == 1
+
+
+async def test_a_title_that_a_jid_has_cleared_is_relayed_from_a_bridge(office):
+    chat = await old_chat(office, "Doctor")
+    await office.order("/mode Doctor never")
+    await writes(office, chat, "hello")
+    office.phone.lock(pin="1234")
+    await office.hears("Ben", "are you open?")
+    office.phone.link = "absent"
+    await office.hears("Ben", "and tomorrow?")
+    assert "are you open?" in str(office.told) and "and tomorrow?" in str(office.told)
+
+
+@pytest.mark.parametrize("others", [0, 14])
+@pytest.mark.parametrize("fate", ["archived", "deleted earlier", "writes too"])
+async def test_new_customers_do_not_wait_for_a_never_chat_without_a_jid(office, fate, others):
+    chat = await old_chat(office, "Ex")
+    await office.order("/mode Ex never")
+    await pad_the_list(office, others)
+    if fate == "archived":
+        chat.archived = True
+    elif fate == "writes too":
+        office.app.receive(chat, SECRET)
+    else:
+        office.app.chats.remove(chat)
+        await office.later(hours=25)
+    office.app.receive("Ben", "hi")
+    await writes(office, "Cris", "hello", notify=False)
+    assert sorted(office.app.sent) == [("Ben", HELLO), ("Cris", HELLO)] and chat not in office.app.opened
+
+
+@pytest.mark.parametrize(("answer", "sent"), [("same", []), ("other", [("Ben", HELLO)])])
+async def test_a_held_chat_is_pending_gets_one_reminder_and_is_settled_with_a_tap(office, answer, sent):
+    chat = await old_chat(office, "Ex")
+    await office.order("/mode Ex never")
+    office.app.chats.remove(chat)
+    await writes(office, "Ben", "hi")
+    assert len(office.cards) == 1 and "🙈 Ben" in await office.order("/pending")
+    for _ in range(2):
+        await office.later(hours=3)
+    first, reminder = office.cards
+    await office.press(reminder, answer)
+    assert await office.press(first, "other") == "That has been settled already."
+    assert office.app.sent == sent and "Ben" not in await office.order("/pending")
+    assert ("Ben: never" in await office.order("/mode")) == (answer == "same")

@@ -1,0 +1,2 @@
+-- When to remind the owner of a title that is held closed. NULL if no reminder is due.
+ALTER TABLE possible_titles ADD COLUMN remind_at REAL;
