@@ -87,7 +87,7 @@ async def test_three_hundred_old_chats_stay_closed_and_make_one_message(closed_o
     async with office.running():
         await office.later(hours=24)
         assert office.app.opened == office.model.requests == []
-        assert len(office.told) == 1 and "left closed: 300" in office.told[0]
+        assert len(office.told) == 1 and "did not open: 300" in office.told[0]
         await office.hears("Old 7", "still there?")
         assert office.app.sent == [("Old 7", HELLO)]
         assert (await office.order("/backlog")).count("🗂") == 299
