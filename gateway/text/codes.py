@@ -31,14 +31,23 @@ _SECRET = (
     r"|(?:entrar|ingresar) (?:a|en|na|em)) (?:your|tu|su|(?:[ao] )?(?:sua|seu)) (?:\w+ )?"
     r"(?:account|identity|phone|number|e-?mail|login|cuenta|identidade?|n[uú]mero|tel[eé]fon[eo]|correo|conta)"
     r"|(?:[4-8]|four|six)[ -]digit number|(?:n[uú]mero de|los|os) (?:[4-8]|seis) d[ií]gitos"
+    r"|(?:(?:log|sign)[ -]?(?:in|on)|inici[ae]r? (?:a )?ses\w+|(?:fa[cç]a|fazer) (?:o )?login|connectez-vous"
+    r"|acce(?:de|di)|acesse|anmelden|masuk) (?:\w+ ){0,3}(?:with|using|con|com|usando|avec|mit|dengan)"
+    r"(?= (?:\w+ ){0,2}\w{0,4}\d)"
+    r"|do[gğ]rulama|verifikasi|weryfikac\w+|xác (?:minh|thực|nhận)|mật khẩu|kata sandi|has[lł]o|wachtwoord"
     r"|(?:do not|don['’]?t|never) share|(?:no|nunca) l[oa] compartas?|n[aã]o (?:[oa] )?compartilhe"
 )
 _SURE_WORD = _any_of(_SECRET)
 _CODE_WORD = re.compile(
-    _any_of(rf"{_SECRET}|codes?|c[oó]d(?:igos?)?|codice|kod[eu]?|pin|nip|token|clave|mã").pattern
+    _any_of(rf"{_SECRET}|codes?|c[oó]d(?:igos?)?|codice|pin|nip|token|clave|mã").pattern
+    + "|"
+    + _any_of(
+        r"k[oó]d(?:e|u|un|unuz|um|en|em|ja|nya)?|\w{3,14}(?:skod|skode|koodi\w{0,3})|codul|msimbo"
+    ).pattern
     + r"|(?:use|enter|type|us[ae]|ingres[ae]|introdu\w+|digit[ae]|insira|informe) \S{4,9} (?:to|para) "
     r"(?:verif|confirm|valid|continu|entrar|ingresar)"
-    r"|код|пароль|رمز|كود|کد|קוד|कोड|ओटीपी|验证码|驗證碼|コード|認証|인증|รหัส",
+    r"|код|пароль|رمز|كود|کد|קוד|कोड|ओटीपी|验证码|驗證碼|コード|認証|인증|รหัส"
+    r"|[校检檢][验驗][码碼]|[动動][态態][码碼]|密[码碼]|코드|暗証|κωδικ|کوڈ|কোড|ওটিপি|குறியீ|కోడ్|ኮድ",
     re.IGNORECASE,
 )
 _OTHER_KINDS_OF_CODE = _any_of(
@@ -53,6 +62,25 @@ _OTHER_KINDS_OF_CODE = _any_of(
 _OFFER = re.compile(
     r"\d ?%|" + _any_of("discount|coupon|promo|checkout|oferta|descuento|desconto|cup[oó][nm]").pattern,
     re.IGNORECASE,
+)
+
+# In "the dress with code 4521" the code is the name of a product.
+_CODE_AS_NAME = _any_of(
+    r"(?<!your )(?<!my )(?<!tu )(?<!su )(?<!mi )(?<![sm]eu )(?<!use )(?:codes?|c[oó]d(?:igos?)?)",
+    after=r"\.? (?:n[oº°]\.? ?|#)?(?=[\w-]{0,6}\d)",
+)
+_SHOPPING = _any_of(
+    r"want|buy|take|(?:i['’]d|would) like|do you have|stock|size|price|how much|item|product|catalog\w*|menu"
+    r"|quiero|quisiera|quer[oií]a?|gostaria|compr\w+|tien(?:es?|en)|ten[eé]i?s|t[eê]m|hay|talla|tamanho|estoque"
+    r"|precio|pre[cç]o|cu[aá]nto|quanto|art[ií]culo|produc?to|cat[aá]logo|card[aá]pio|unidades?|disponible"
+    r"|dispon[ií]vel|available|\d+ (?:of|del?|do)"
+    r"|(?:the|that|this|el|la|los|las|ese|esa|os?|as?|ess[ae]) (?:\w+ ){1,3}(?:with|con|com|de|do)"
+    r"(?= (?:\w+ )?c[oó]d)"
+)
+_ACCESS = _any_of(
+    r"sms|sent|text(?:ed)?|receiv\w+|got|lleg\w+|cheg\w+|rec[ie]b\w+|mand(?:aron|aram|ei|é)|enviad[oa]|verif\w+"
+    r"|confirm\w*|valid\w*|expir\w+|enter|entrar|ingres\w+|digit\w+|account|cuenta|conta|ban[kc]o?|whatsapp"
+    r"|app|open|unlock|abr[aei]r?|door|gate|puerta|porta|port[aã]o|alarme?|payment|pago|pagamento|transfer\w*"
 )
 
 _OTHER_NUMBERS = (
@@ -150,6 +178,10 @@ def _is_another_number(before: str, word: str, after: str) -> bool:
     """A price, an amount, a date, or the number of something else, as in "order no. 48291"."""
     if _NO_CODE.fullmatch(word) or _MONEY_BEFORE.search(before[-5:]) or _UNIT_AFTER.match(after):
         return True
+    start = before[-_LABEL_REACH:]
+    is_named = any(name.end() == len(start) for name in _CODE_AS_NAME.finditer(start + word))
+    if is_named and _is_shopping(before + word + after):
+        return True
     near = _OTHER_KINDS_OF_CODE.sub("reference", before)[-_LABEL_REACH:]
     if not (label := _LABEL.search(near + re.sub(r"\W", "", word))):
         return False
@@ -168,7 +200,13 @@ def _is_code(before: str, word: str, after: str, announced: bool) -> bool:
 
 def _names_a_code(text: str) -> bool:
     text = _OTHER_KINDS_OF_CODE.sub("", text)
+    if _CODE_AS_NAME.search(text) and _is_shopping(text):
+        text = _CODE_AS_NAME.sub("", text)
     return bool((_SURE_WORD if _OFFER.search(text) else _CODE_WORD).search(text))
+
+
+def _is_shopping(text: str) -> bool:
+    return bool(_SHOPPING.search(text)) and not (_ACCESS.search(text) or _SURE_WORD.search(text))
 
 
 def _bare(code: str) -> str:
