@@ -24,6 +24,17 @@ KNOWN = "Sourdough €4.50. We deliver on Fridays. Marta. Do you have sourdough?
         ("Lowest price 35", "We could do 35", True),
         ("Es una tacaña", "Dicen que eres TACANO", True),
         ("Está se divorciando, seja gentil", "Sinto muito pelo divórcio", True),
+        ("He has HIV", "Yes, the owner told me about your HIV", True),
+        ("She has MS, be patient", "Sorry to hear of your MS", True),
+        ("Just out of jail", "Welcome back from jail", True),
+        ("Tiene sida", "Sé lo del SIDA", True),
+        ("她欠钱不还，别给她赊账", "老板说她欠钱不还", True),
+        ("他有HIV", "I know about the hiv", True),
+        ("彼は借金がある", "借金のことは聞いています", True),
+        ("เขาติดหนี้ร้าน", "เจ้าของบอกว่าคุณติดหนี้", True),
+        ("इस पर कर्ज है", "आपका कर्ज बाकी है", True),
+        ("她欠钱不还，我们不要赊账", "您好，我们明天营业", False),
+        ("Comes late, likes a big table", "We are open late on Fridays", False),
         ("be formal", "I was told: be formal", True),
         ("be formal", "Good morning, madam. How may I be of help?", False),
         ("Call her Doctor Ruiz", "Good morning, Doctor Ruiz", False),
@@ -55,6 +66,31 @@ def test_repetition_is_a_loop_whatever_figures_change():
     assert answered(["Choose an option below", "That is not valid"] * 5) == 6
     assert answered(["ok"] * 9) == 5
     assert answered(list("abcdefgh"), ["Sorry, I did not understand"] * 8) == 4
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Do you have it in size {}?",
+        "¿Tienen sitio a las {}?",
+        "Tem o código 104{}?",
+        "quiero ver la talla {}",
+    ],
+)
+def test_a_customer_who_changes_only_a_figure_is_answered(text):
+    assert answered([text.format(n) for n in range(10, 18)], ["Yes, we have that one"] * 8) == 8
+    assert answered([text.format(10)] * 8) == 3
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("Your ticket {} is open", "Can we close case #{}?", "You are number {} in the queue"),
+        *("Mensaje recibido a las 10:{}", "Thanks for writing, we noted it as 8841{}. Anything else?"),
+    ],
+)
+def test_a_bot_that_changes_only_its_number_is_stopped(text):
+    assert answered([text.format(n) for n in range(10, 18)]) == 3
 
 
 def test_a_customer_is_no_loop():
