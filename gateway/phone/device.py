@@ -103,6 +103,10 @@ class Device:
                     raise
             await self.clock.sleep(pause)
 
+    async def click_if(self, target: dict[str, Any], condition: dict[str, Any]) -> bool:
+        selectors = (target, condition)
+        return await recorded("click", selectors, self._in_turn(self._transport.click_if, *selectors))
+
     async def all_notifications(self) -> Notifications:
         return _read_both_dumps(await self.read(_both_dumps_command(None)))
 

@@ -46,6 +46,8 @@ class ScreenSession:
     def __init__(self, device: Device) -> None:
         self.clock = device.clock
         self.taken_over = False
+        self.resumed_app = False
+        """The app that was last started came back where it was left."""
         self._device = device
         self._checked_at = 0.0
         # A check made during one of our own touches would take it for the owner's.
@@ -147,6 +149,10 @@ class ScreenSession:
         text = await self._device.call("getText", _selector(resourceId=resource_id, instance=instance))
         return None if text is None else str(text)
 
+    async def time_of_day(self) -> str:
+        """On the phone's own clock."""
+        return (await self._device.read("date '+%H:%M'")).strip()
+
     async def activity_in_front(self) -> str:
         return await self._device.activity_in_front()
 
@@ -163,6 +169,7 @@ class ScreenSession:
 
     async def start_activity(self, *arguments: str) -> bool:
         output = await self._touch(self._device.shell, shlex.join(["am", "start", *arguments]))
+        self.resumed_app = "Activity not started" in output
         # `am` exits with 0 on many Android versions even when nothing was started.
         return not any(
             line.startswith(("Error", "Exception", "Security", "java.")) for line in output.splitlines()
@@ -178,6 +185,11 @@ class ScreenSession:
     async def tap_id(self, resource_id: str) -> bool:
         """Tap a node wherever it is now. False, with no tap, if it is gone or covered."""
         return await self._touch(self._device.call, "click", _selector(resourceId=resource_id)) is not None
+
+    async def tap_id_if(self, resource_id: str, field_ids: Collection[str], shows: str) -> None:
+        """Tap a node wherever it is now, but only if a field still shows what it did in a dump."""
+        field = _with_ids(field_ids, **_showing(shows))
+        await self._touch(self._device.click_if, _selector(resourceId=resource_id), field)
 
     async def press(self, key: str) -> None:
         await self._touch(self._device.call, "pressKey", key)
@@ -216,11 +228,8 @@ class ScreenSession:
 
         An empty field shows its placeholder.
         """
-        # A dump has dots for emoji and control characters, where the phone compares the true text.
-        start = re.split(r"[.\r\n]", if_shows)[0]
-        holding = {"text" if start == if_shows else "textStartsWith": start} if start else {}
         # Given an instance, the server does not tap the field first, so no keyboard rises.
-        return await self._fill(_with_ids(resource_ids, instance=0, **holding), text) is not None
+        return await self._fill(_with_ids(resource_ids, instance=0, **_showing(if_shows)), text) is not None
 
     async def fill_focused(self, text: str) -> None:
         await self._fill(_selector(focused=True), text)
@@ -365,6 +374,12 @@ def _spare_seconds(state: PhoneState) -> float:
     """How long the screen stays on without a touch, less a margin for a slow call."""
     timeout = state.timeout_seconds or _SHORTEST_TIMEOUT
     return timeout - min(timeout / 2, _SHORTEST_TIMEOUT) - (state.idle_seconds or 0)
+
+
+def _showing(dumped: str) -> dict[str, str]:
+    """A selector's condition for this text. A dump has dots for emoji, but the phone has the true text."""
+    longest = max(re.split(r"[.\r\n]", dumped), key=len)
+    return {"text" if longest == dumped else "textContains": longest} if longest else {}
 
 
 def _with_ids(resource_ids: Collection[str], **conditions: str | int) -> dict[str, Any]:

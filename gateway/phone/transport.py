@@ -29,6 +29,7 @@ CALL_TIMEOUT = 20.0
 _START_TIMEOUT = 30.0
 # The server drops a socket that has been idle for five seconds, and a call lost that way cannot be repeated.
 _REUSE_SECONDS = 3.0
+_WATCHER = "deskhand"
 _JAR = "assets/u2.jar"
 _JAR_ON_PHONE = "/data/local/tmp/u2.jar"
 _EXCEPTION = re.compile(r"\b(?:[a-z]\w{0,40}\.){1,8}[A-Z][\w$]{0,80}(?:Exception|Error)\b")
@@ -216,24 +217,38 @@ class AdbTransport:
 
     def call(self, method: str, params: tuple[Any, ...]) -> Any:
         """Make one JSON-RPC call, exactly once. It gives None when its selector finds nothing."""
-        request = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
+        return self._call_each((method, params))[0]
+
+    def click_if(self, target: dict[str, Any], condition: dict[str, Any]) -> bool:
+        """Tap a node, but only if another node is on screen. The phone checks and taps in one step.
+
+        A selector cannot climb from one node to a distant one, so this uses a watcher. The watcher is
+        removed in the same request, so that it cannot tap later.
+        """
+        results = self._call_each(
+            ("resetWatcherTriggers", ()),
+            ("registerClickUiObjectWatcher", (_WATCHER, [target, condition], target)),
+            ("runWatchers", ()),
+            ("removeWatcher", (_WATCHER,)),
+            ("hasWatcherTriggered", (_WATCHER,)),
+        )
+        return bool(results[-1])
+
+    def _call_each(self, *calls: tuple[str, tuple[Any, ...]]) -> list[Any]:
+        """Several calls go as one JSON-RPC batch, which the server runs in order."""
+        requests = [
+            {"jsonrpc": "2.0", "id": number, "method": method, "params": params}
+            for number, (method, params) in enumerate(calls, 1)
+        ]
+        body = json.dumps(requests if len(calls) > 1 else requests[0]).encode()
         with _as_unreachable():
-            status, body = self._request("POST", "/jsonrpc/0", json.dumps(request).encode())
+            status, body = self._request("POST", "/jsonrpc/0", body)
         try:
             answer = json.loads(body.decode(errors="replace")) if status == 200 else {}
         except ValueError:
             answer = {}
-        if "result" in answer:
-            return answer["result"]
-        if "UiObjectNotFoundException" in str(answer.get("error")):
-            return None
-        check_input_allowed(str(answer.get("error")))
-        # The exception's name alone is kept, because its message may quote the screen.
-        thrown = _EXCEPTION.search(str(answer.get("error")))
-        cause = thrown[0] if thrown else f"HTTP {status}"
-        raise PhoneFailure(
-            FailureCode.AUTOMATION_FAILED, f"The uiautomator2 server failed at {method}: {cause}", CALL_THREW
-        )
+        answers = answer if isinstance(answer, list) else [answer] * len(calls)
+        return [_result(method, each, status) for (method, _), each in zip(calls, answers, strict=True)]
 
     def _request(self, verb: str, path: str, body: bytes | None = None) -> tuple[int, bytes]:
         if time.monotonic() - self._last_call > _REUSE_SECONDS:
@@ -247,3 +262,17 @@ class AdbTransport:
             raise
         finally:
             self._last_call = time.monotonic()
+
+
+def _result(method: str, answer: dict[str, Any], status: int) -> Any:
+    if "result" in answer:
+        return answer["result"]
+    if "UiObjectNotFoundException" in str(answer.get("error")):
+        return None
+    check_input_allowed(str(answer.get("error")))
+    # The exception's name alone is kept, because its message may quote the screen.
+    thrown = _EXCEPTION.search(str(answer.get("error")))
+    cause = thrown[0] if thrown else f"HTTP {status}"
+    raise PhoneFailure(
+        FailureCode.AUTOMATION_FAILED, f"The uiautomator2 server failed at {method}: {cause}", CALL_THREW
+    )

@@ -50,6 +50,9 @@ class Input:
 class U2Process:
     port: int
     pid: int
+    watchers: dict[str, tuple[list[dict[str, Any]], dict[str, Any]]] = field(default_factory=dict)
+    """For each name, the selectors that must match and the one to tap."""
+    triggered: set[str] = field(default_factory=set)
     streams: set[asyncio.StreamWriter] = field(default_factory=set)
 
 

@@ -439,6 +439,7 @@ class RoundReport:
     """As they were before any chat was opened. They can be read on a locked or busy phone too."""
     left_closed: tuple[ListedChat, ...] = ()
     """The unread rows that may not be opened."""
+    opened_chats: bool = False
     more: bool = False
     """The round stopped at one of its limits, and another should follow."""
     renamed: str | None = None

@@ -46,6 +46,9 @@ TICK_SECONDS = 15.0
 RETRY_SECONDS = 15.0
 _MAX_RETRY_SECONDS = 900.0
 _SWEEP_CHECK_SECONDS = 60.0
+FOLLOW_UP_SECONDS = 120.0
+"""A message that arrives just before a round leaves WhatsApp raises no notification. That is most likely
+while a contact is writing, so the sweep after a round that opened a chat comes this soon."""
 _MAX_SETTLING_TIMES = 5
 """Alerts that never stop must not delay the round for ever."""
 _LONG_ROUND_SECONDS = 45.0
@@ -176,7 +179,7 @@ class PhoneWork:
         self.tasks = DecisionTasks(chats, outbox, self.decider.consider, self)
         self.retries = Retries(self.clock)
         self._rounds = Rounds(self.phone, self.phones, chats, outbox, self.tasks, hooks, self.clock, self)
-        self._is_in_round = False
+        self._is_in_round = self._needs_follow_up = False
         self._worked_at = self._sweep_check_at = 0.0
         self._settings_used: tuple[object, ...] = ()
         self._newest_preview = 0
@@ -255,7 +258,9 @@ class PhoneWork:
         return self.config().phones.get(self.phone)
 
     def _sweep_time_has_passed(self) -> bool:
-        return self.clock.steady() >= self._worked_at + self.config().whatsapp.sweep_minutes * 60
+        waited = self.clock.steady() - self._worked_at
+        is_follow_up = self._needs_follow_up and waited >= FOLLOW_UP_SECONDS
+        return is_follow_up or waited >= self.config().whatsapp.sweep_minutes * 60
 
     def _settings_fingerprint(self) -> tuple[object, ...]:
         """All that a round's outcome depends on. A change, such as the end of quiet hours, starts a round."""
@@ -293,6 +298,8 @@ class PhoneWork:
             await self.listener.bridge.run()
             await self.reporter.report(phone)
         self._worked_at = self.clock.steady()
+        if report and not failure:
+            self._needs_follow_up = report.opened_chats
         self.retries.end_round(failure)
         self.listener.poller.start_again(reachable=self.retries.status is not PhoneStatus.UNREACHABLE)
         if report and report.more and not failure:

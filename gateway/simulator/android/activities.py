@@ -76,7 +76,9 @@ def am(shell: Shell, args: list[str]) -> str:
         case ["start", *rest]:
             intent = AndroidIntent.parse(rest)
             starting, task = lines(f"Starting: {intent}"), shell.phone.tasks.get(intent.package)
-            resumes = task and task.stack and intent.activity.endswith(".Main") and not intent.clears_task
+            resumes = (
+                bool(task and task.stack) and intent.activity.endswith(".Main") and not intent.clears_task
+            )
             try:
                 _start(shell.phone, intent)
             except Exit as failure:

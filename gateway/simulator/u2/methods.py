@@ -3,15 +3,16 @@
 import asyncio
 import base64
 import math
+from contextlib import suppress
 from itertools import pairwise
 
 from gateway.simulator.android import touch
 from gateway.simulator.faults import Unsupported
-from gateway.simulator.phone import VirtualPhone
+from gateway.simulator.phone import U2Process, VirtualPhone
 from gateway.simulator.screens.conversation import ConversationScreen
 from gateway.simulator.screens.picture import screenshot
 from gateway.simulator.screens.view import HEIGHT, WIDTH, ViewNode, to_xml
-from gateway.simulator.u2.selector import Selector, describe, select
+from gateway.simulator.u2.selector import BITS, Selector, describe, select
 
 STEP_SECONDS, POLL_SECONDS = 0.005, 0.1
 # How long calls take on a paced phone. The counts come from the real server, and the two times are estimates.
@@ -153,6 +154,39 @@ class U2Methods:
         point = (await self._first(target)).centre if isinstance(target, dict) else (target, y)
         touch.tap(self._phone, *point)
         return True
+
+    @property
+    def _process(self) -> U2Process:
+        assert self._phone.u2
+        return self._phone.u2
+
+    async def registerClickUiObjectWatcher(
+        self, name: str, conditions: list[Selector], target: Selector
+    ) -> None:
+        self._process.watchers[name] = (conditions, target)
+
+    async def removeWatcher(self, name: str) -> None:
+        self._process.watchers.pop(name, None)
+
+    async def resetWatcherTriggers(self) -> None:
+        self._process.triggered.clear()
+
+    async def hasWatcherTriggered(self, name: str) -> bool:
+        return name in self._process.triggered
+
+    async def runWatchers(self) -> None:
+        """Each selector is a search of its own, through the older interface. The server logs any error."""
+
+        async def find(selector: Selector) -> ViewNode:
+            return await self._first(selector | {"instance": 0, "mask": selector["mask"] | BITS["instance"]})
+
+        process = self._process
+        for name, (conditions, target) in process.watchers.items():
+            with suppress(NotFound):
+                for condition in conditions:
+                    await find(condition)
+                process.triggered.add(name)
+                touch.tap(self._phone, *(await find(target)).centre)
 
     async def swipe(self, x1: float, y1: float, x2: float, y2: float, steps: int) -> bool:
         return await self._drag([(x1, y1), (x2, y2)], steps)

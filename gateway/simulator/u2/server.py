@@ -46,12 +46,22 @@ async def _answer(phone: VirtualPhone, route: str, body: bytes) -> tuple[HTTPSta
     if route != "POST /jsonrpc/0":
         phone.errors.append(f"unknown route {route}")
         return HTTPStatus.NOT_FOUND, b"Not Found"
-    request, server = json.loads(body), phone.u2
-    async with phone.calls.one("rpc", request["method"], request.get("params")):
+    sent, server = json.loads(body), phone.u2
+    requests = sent if isinstance(sent, list) else [sent]
+    name, params = requests[0]["method"], requests[0].get("params")
+    # A batch is one round trip. One that has a watcher tap something is logged as the tap that it is.
+    for request in requests:
+        if request["method"] == "registerClickUiObjectWatcher":
+            name, params = "click", request["params"][::-1]
+    async with phone.calls.one("rpc", name, params):
         if phone.u2 is not server:
             raise ConnectionResetError
-        outcome = await _invoke(phone, request["method"], request.get("params") or [])
-    return HTTPStatus.OK, json.dumps({"jsonrpc": "2.0", "id": request.get("id"), **outcome}).encode()
+        answers = [
+            {"jsonrpc": "2.0", "id": each.get("id")}
+            | await _invoke(phone, each["method"], each.get("params") or [])
+            for each in requests
+        ]
+    return HTTPStatus.OK, json.dumps(answers if isinstance(sent, list) else answers[0]).encode()
 
 
 async def _invoke(phone: VirtualPhone, name: str, params: list[Any]) -> dict[str, object]:

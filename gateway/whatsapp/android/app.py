@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TypeVar
 
-from gateway.phone.dump import Bounds, Names, UnreadableDump, emoji_of, short_id
+from gateway.phone.dump import Bounds, Names, UnreadableDump, dotted, emoji_of, short_id
 from gateway.phone.failure import FailureCode, PhoneFailure
 from gateway.phone.session import Point, ScreenSession
 from gateway.whatsapp.android.pages import has_moved
@@ -190,15 +190,26 @@ class App:
 
     async def tap_control(self, names: Names) -> bool:
         """Tap a control of the last look where it is now. False, with no tap, if it is gone or covered."""
-        ids = (f"{self.package}:id/{name}" for name in names)
-        shown = next((each for each in ids if f'resource-id="{each}"' in self._xml), None)
+        shown = self._shown_id(names)
         return shown is not None and await self.session.tap_id(shown)
+
+    async def tap_send(self, typed: ChatScreen) -> None:
+        """Tap Send only if the box still holds this page's text. The owner may have opened another chat."""
+        if button := self._shown_id(self.ids.send_button):
+            await self.session.tap_id_if(
+                button, self._full_ids(self.ids.compose_box), dotted(typed.draft or "")
+            )
 
     async def set_text(self, names: Names, text: str, *, as_on: Screen | None = None) -> bool:
         """Fill a box. False if it is gone, or no longer holds what it held on the screen `as_on`."""
         shown = (node.text for node in (as_on.texts if as_on else ()) if short_id(node.resource_id) in names)
-        ids = [f"{self.package}:id/{name}" for name in names]
-        return await self.session.set_text(ids, text, if_shows=next(shown, ""))
+        return await self.session.set_text(self._full_ids(names), text, if_shows=next(shown, ""))
+
+    def _full_ids(self, names: Names) -> list[str]:
+        return [f"{self.package}:id/{name}" for name in names]
+
+    def _shown_id(self, names: Names) -> str | None:
+        return next((each for each in self._full_ids(names) if f'resource-id="{each}"' in self._xml), None)
 
     async def scroll(self, page: Listing, *, down: bool, distance: int | None = None) -> Listing:
         """Show what lies below or above. The page comes back the same at the end of its list."""

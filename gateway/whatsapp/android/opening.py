@@ -49,8 +49,11 @@ class Opener:
         self._camera: BubbleCamera | None = None
         self._doubted: set[tuple[str, str, str]] = set()
 
-    async def tap(self, row: Row, page: ChatList | Search) -> OpenChat | None:
-        """Open a chat by tapping its row. None if the tap opened nothing."""
+    async def tap(self, row: Row, page: ChatList | Search, *, was_left_open: bool = False) -> OpenChat | None:
+        """Open a chat by tapping its row. None if the tap opened nothing.
+
+        With `was_left_open`, new messages have no badge. The owner may have read them, so they get no reply.
+        """
         assert row.tap
         now = self._app.session.clock.now()
         entry = listed(row, now)
@@ -62,7 +65,8 @@ class Opener:
         above = [listed(other, now) for other in whole_rows(page.rows) if other.bounds.top < row.bounds.top]
         visit = await self._scan_state.begin_visit(entry.title, entry)
         await self._app.tap(row.tap)
-        return await self._read_when_open(visit, others + known, title_above=above[-1].title if above else "")
+        title_above = above[-1].title if above else ""
+        return await self._read_when_open(visit, others + known, title_above, was_left_open=was_left_open)
 
     async def start(self, *intent: str, title: str = "", jid: str | None = None) -> OpenChat | None:
         """Open a chat by an intent. None if WhatsApp does not act on it."""
@@ -119,14 +123,19 @@ class Opener:
         return True
 
     async def _read_when_open(
-        self, visit: Visit, others: Sequence[ListedChat], *, title_above: str | None = None
+        self,
+        visit: Visit,
+        others: Sequence[ListedChat],
+        title_above: str | None = None,
+        *,
+        was_left_open: bool = False,
     ) -> OpenChat | None:
         """Wait for the chat, and read it. A new message would push `title_above` under a tap."""
         page = await self._app.watch_for(ChatScreen)
         if page is None:
             # The chat may still open, so the visit is kept until a scan has ended.
             return None
-        on_purpose = True
+        on_purpose = not was_left_open
         if not abbreviates(visit.title, page.title):
             # The list moved under the tap, or the title was not known beforehand.
             page = page if is_drawn(page) else await self._app.watch_chat(page, is_drawn)
@@ -144,7 +153,9 @@ class Opener:
             else:
                 # The owner may have come here from whichever chat the tap did open.
                 self._scan_state.inherited.append(intended)
-        return await self._read_to_end(page, visit, self._expectation(visit, others), on_purpose=on_purpose)
+        expected = self._expectation(visit, others)
+        expected = replace(expected, unbadged=expected.unbadged or was_left_open)
+        return await self._read_to_end(page, visit, expected, on_purpose=on_purpose)
 
     def _expectation(self, visit: Visit, others: Sequence[ListedChat]) -> Expectation:
         earlier = [
@@ -207,8 +218,9 @@ class Opener:
             visit = await self._scan_state.record_stored(visit, chat.id)
         if match.notification:
             self._unclaimed.remove(match.notification)
-        if stored and page.draft:
-            self._scan_state.hidden_by_draft.add(visit.title)
+        # The row would not show one more message of this minute: it shows the draft, or only "Photo" again.
+        if stored and (page.draft or (_ends_with_attachment(pages) and on_purpose and not is_never)):
+            self._scan_state.to_open_again.add(visit.title)
         if stored:
             records.on_stored(chat)
         if expected.chat and chat.id != expected.chat.id:
@@ -247,6 +259,10 @@ class Opener:
         is_first_doubt = row not in self._doubted
         self._doubted.add(row)
         return has_news or is_first_doubt
+
+
+def _ends_with_attachment(pages: JoinedPages) -> bool:
+    return any(last.direction == "in" and last.kind != "text" for last in pages.bubbles[-1:])
 
 
 def _may_have_shown(visit: Visit, expected: Expectation, pages: JoinedPages) -> bool:

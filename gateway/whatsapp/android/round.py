@@ -109,6 +109,8 @@ class Rounds:
                 app, full = App(session, settings.package, self.ids), read_at >= self._full_scan_due
                 hooks, records = self._hooks, self._records
                 scan = Scan(app, scan_state, self._chats, notifications, hooks, self._unopened, full=full)
+                if state.idle_seconds is not None and not state.only_woken:
+                    scan.last_used_at = read_at - state.idle_seconds
                 opener = Opener(app, scan_state, records, notifications, hooks)
                 screen_pass = ScreenPass(app, scan, opener, records, self.tasks)
                 try:
@@ -121,6 +123,7 @@ class Rounds:
                     if full and not scan.full:
                         self._full_scan_due = read_at + FULL_SCAN_SECONDS
                 report.more = screen_pass.cut_short
+                report.opened_chats |= scan.has_opened_a_chat
             if wordless := [each for each in report.notifications if is_wordless(each)]:
                 still_there = await device.notifications(settings.package)
                 report.unopened = tuple(each for each in wordless if each in still_there)
@@ -155,7 +158,7 @@ class ScreenPass:
         self._opener = opener
         self._phone, self._chats, self._outbox = records.phone, records.chats, records.outbox
         self._tasks = tasks
-        self._finder = Finder(app, opener, records.chats)
+        self._finder = Finder(app, opener, records.chats, scan.state)
         self._sender = ScreenSender(app, opener, records.outbox)
         self._attempts: Counter[int | str | None] = Counter()
         self._scans = 0
@@ -171,6 +174,7 @@ class ScreenPass:
             self._scan.suspect_any_row()
         else:
             await self._opener.note_no_chat_open()
+            self._scan.was_stopped = not self._app.session.resumed_app
         while await self._step(await self._app.to_list()):
             pass
         if self._has_lost_a_chat_screen and not self._has_read_a_chat:
@@ -221,10 +225,13 @@ class ScreenPass:
     async def _read(self, row: Row, page: ChatList, *, is_last: bool) -> None:
         opened = None
         with self._skipping_unreadable_chat():
-            if opened := await self._opener.tap(row, page):
+            if opened := await self._opener.tap(
+                row, page, was_left_open=listed(row, 0) in self._scan.left_open
+            ):
                 self._has_read_a_chat = True
                 self._scan.note_read(row)
-                await self._send_in_open_chat(opened, wait=is_last)
+                if row.unread or not await self._finder.may_be_renamed(opened.chat):
+                    await self._send_in_open_chat(opened, wait=is_last)
         if opened is None:
             cause = self._app.open_failure
             note_fault(PhoneFailure(FailureCode.UNREADABLE, "A chat did not open", cause))

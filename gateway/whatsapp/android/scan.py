@@ -4,6 +4,7 @@ A new message moves its chat to the top. So, below the pinned rows, a scan can s
 the same as last time.
 """
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -16,9 +17,11 @@ from gateway.whatsapp.android.hooks import RoundHooks
 from gateway.whatsapp.android.matching import listed, may_be_at, previews, whole_rows
 from gateway.whatsapp.android.renames import RenameTracker
 from gateway.whatsapp.android.screens.model import ChatList, Row
+from gateway.whatsapp.deciding.policy import seconds_into_day
 from gateway.whatsapp.model import ListedChat, OpenFailure, Visit, abbreviates, comparable
 from gateway.whatsapp.store.chats import Chats
 from gateway.whatsapp.store.phones import ScanState
+from gateway.whatsapp.store.previews import Previews
 
 # Limits for contacts who never stop writing. What is left waits for the next round.
 MAX_READS_OF_A_CHAT = 4
@@ -104,7 +107,7 @@ class Scan:
         full: bool,
     ) -> None:
         self._app = app
-        self._scan_state = scan_state
+        self.state = scan_state
         self._chats = chats
         self._recognition = RenameTracker(app, scan_state, chats, notifications)
         self._hooks = hooks
@@ -116,6 +119,13 @@ class Scan:
         self.reads: Counter[str] = Counter()
         self.cut_short = False
         self.left_closed: dict[ListedChat, None] = {}
+        self.was_stopped = False
+        """WhatsApp had been stopped, so a chat that the owner left open is no longer showing."""
+        self.last_used_at = -math.inf
+        """When the phone was last touched before this round."""
+        self.left_open: set[ListedChat] = set()
+        """The rows whose last message may have arrived in that chat, where nobody saw it."""
+        self.has_opened_a_chat = False
         self.walking = False
         self.clean = False
         """A scan from the top has ended, and no chat has been opened since it began."""
@@ -138,9 +148,7 @@ class Scan:
         self._at_top, self._at_end, self.walking, self.clean = True, False, True, False
         self._seen = set()
         self._recognition.begin()
-        self._awaited = {
-            row.title for row in self._scan_state.rows() if row.unread and await self._allowed(row)
-        }
+        self._awaited = {row.title for row in self.state.rows() if row.unread and await self._allowed(row)}
         return page
 
     async def due_on(self, page: ChatList) -> list[Row]:
@@ -166,31 +174,31 @@ class Scan:
                 self.cut_short = True
         for entry in quiet:
             self._seen.add(entry)
-            still_there = [each for each in self._scan_state.rows_titled(entry.title) if each in self._seen]
-            self._scan_state.set_rows(entry.title, [*still_there, entry])
+            still_there = [each for each in self.state.rows_titled(entry.title) if each in self._seen]
+            self.state.set_rows(entry.title, [*still_there, entry])
         return due
 
     def note_opening(self, title: str | None = None) -> None:
         """A chat is being opened, to read it if a title is given."""
-        self._opened_since_top, self.clean = True, False
+        self.has_opened_a_chat, self._opened_since_top, self.clean = True, True, False
         if title is not None:
             self.reads[title] += 1
             self._resume_visits(title)
 
     def _resume_visits(self, title: str) -> None:
         """Make the next reading treat the messages that lost their badge in an earlier try as new."""
-        scan_state = self._scan_state
+        scan_state = self.state
         for index, visit in enumerate(scan_state.visits):
             if visit.title == title and visit.id in scan_state.unread_visit_ids:
                 scan_state.visits[index] = replace(visit, missed=False)
 
     def note_read(self, row: Row) -> None:
         self._unopened.note_opened(listed(row, 0))
-        self._scan_state.unread_visit_ids = self._unopened.visit_ids
+        self.state.unread_visit_ids = self._unopened.visit_ids
 
     def suspect_any_row(self) -> None:
         """Some chat may have lost its badge unseen, so each row that has changed is opened."""
-        scan_state = self._scan_state
+        scan_state = self.state
         scan_state.inherited += [
             each for each in scan_state.visits if each.chat_id is None and not each.missed
         ]
@@ -207,11 +215,11 @@ class Scan:
             return False
         visits = self._unfinished_visits(entry.title)
         for visit in visits:
-            await self._scan_state.record_missed(visit)
+            await self.state.record_missed(visit)
         has_badge = bool(entry.unread) and any(listed(each, 0) == entry for each in whole_rows(after.rows))
         lost_in = visits[0].id if visits and not has_badge else None
         is_news = self._unopened.note_failure(entry, cause, self._app.session.clock.now(), lost_in=lost_in)
-        self._scan_state.unread_visit_ids = self._unopened.visit_ids
+        self.state.unread_visit_ids = self._unopened.visit_ids
         if is_news:
             await self._hooks.report_unopened(row.title or "", cause, has_badge=has_badge)
         is_lost = is_news and not has_badge
@@ -229,19 +237,17 @@ class Scan:
         if self._unopened.is_first_report(comparable(title)):
             await self._hooks.report_unopened(title, cause, has_badge=False)
         for visit in self._unfinished_visits(comparable(title)):
-            if not visit.unread and visit not in self._scan_state.inherited:
-                await self._scan_state.cancel(visit)
+            if not visit.unread and visit not in self.state.inherited:
+                await self.state.cancel(visit)
 
     def _unfinished_visits(self, title: str) -> list[Visit]:
-        return [
-            each for each in self._scan_state.visits_to(title) if each.chat_id is None and not each.missed
-        ]
+        return [each for each in self.state.visits_to(title) if each.chat_id is None and not each.missed]
 
     def ends_on(self, page: ChatList) -> bool:
         if self._at_end or not can_scroll(page) or self._pages >= MAX_PAGES:
             return True
         last = whole_rows(page.rows)[-2:]
-        as_before = all(not row.pinned and self._listed(row) in self._scan_state.settled for row in last)
+        as_before = all(not row.pinned and self._listed(row) in self.state.settled for row in last)
         return bool(last) and as_before and not (self.full or self._awaited or self._recognition.is_checking)
 
     async def advance(self, page: ChatList) -> ChatList:
@@ -260,9 +266,7 @@ class Scan:
         if not self.cut_short:
             whole = self._at_end or not can_scroll(page)
             now = self._app.session.clock.now()
-            await self._scan_state.settle(
-                self._seen, whole_list_at=now if whole else None, end_visits=self.clean
-            )
+            await self.state.settle(self._seen, whole_list_at=now if whole else None, end_visits=self.clean)
             self.full = False
         return page
 
@@ -279,7 +283,7 @@ class Scan:
 
     def _listed(self, row: Row) -> ListedChat:
         entry = listed(row, self._app.session.clock.now())
-        known = next((each for each in self._scan_state.rows_titled(entry.title) if each == entry), None)
+        known = next((each for each in self.state.rows_titled(entry.title) if each == entry), None)
         return listed(row, known.seen_at) if known else entry
 
     async def _allowed(self, entry: ListedChat, row: Row | None = None) -> bool:
@@ -308,20 +312,44 @@ class Scan:
             if self._was_opened_unread(row, entry):
                 await self._report_lost_badge(entry)
             return False
-        if entry in self._scan_state.rows_titled(entry.title):
+        return await self._has_news_without_badge(row, entry)
+
+    async def _has_news_without_badge(self, row: Row, entry: ListedChat) -> bool:
+        if entry in self.state.rows_titled(entry.title):
             return False
         if self._recognition.visits_to(row):
             return not await self._shows_what_was_read(entry)
-        before = self._scan_state.rows_titled(entry.title)
+        before = self.state.rows_titled(entry.title)
         has_changed = before and all(each.preview != entry.preview for each in before)
         if has_changed and (await self._hooks.awaits_owner(entry) or await self._is_revised(row, entry)):
             return True
-        if row.has_tick or entry.muted or not self._may_have_been_tapped(entry):
+        if row.has_tick or entry.muted:
             return False
+        if not self._may_have_been_tapped(entry):
+            if await self._may_have_been_left_open(entry) and await self._allowed(entry, row):
+                self.left_open.add(entry)
+            return entry in self.left_open
         if await self._allowed(entry, row):
             return True
         await self._report_lost_badge(entry)
         return False
+
+    async def _may_have_been_left_open(self, entry: ListedChat) -> bool:
+        """Whether a message came after the last touch, with no badge or notification, as in an open chat."""
+        if not self.was_stopped or self.state.fully_scanned_at is None:
+            return False
+        before, written = self.state.rows_titled(entry.title), seconds_into_day(entry.time)
+        if written is None or any(
+            each.preview == entry.preview and may_be_at(entry.time, each.time) for each in before
+        ):
+            return False
+        session = self._app.session
+        notified = await Previews(self._chats.database, session.clock).of_title(entry.title)
+        if any(abbreviates(entry.preview, each.text) for each in notified):
+            return False
+        age = ((seconds_into_day(await session.time_of_day()) or 0) - written) % DAY
+        # Both times are in whole minutes.
+        return age < session.clock.now() - self.last_used_at + 60
 
     async def _is_revised(self, row: Row, entry: ListedChat) -> bool:
         """Whether the last message was edited or deleted.
@@ -339,7 +367,7 @@ class Scan:
         """Whether the chat was opened before this badge came, so that the badge leaves out some messages."""
         if any(not visit.missed for visit in self._recognition.visits_to(row)):
             return True
-        before = self._scan_state.rows_titled(entry.title)
+        before = self.state.rows_titled(entry.title)
         return self._is_interrupted() and len(before) == 1 and before[0].unread > entry.unread
 
     async def _report_lost_badge(self, entry: ListedChat) -> None:
@@ -349,13 +377,13 @@ class Scan:
 
     def _is_interrupted(self) -> bool:
         """Whether a tap's chat was never stored. If the list moved, that tap may have opened any row."""
-        return any(visit.chat_id is None and not visit.missed for visit in self._scan_state.inherited)
+        return any(visit.chat_id is None and not visit.missed for visit in self.state.inherited)
 
     async def _shows_what_was_read(self, entry: ListedChat) -> bool:
         """Whether the row shows the last message that we read. A message to an open chat gets no badge."""
-        for visit in self._scan_state.visits_to(entry.title):
+        for visit in self.state.visits_to(entry.title):
             # After an interrupted round, the chat may have stayed open and got the same words again.
-            if visit.chat_id is not None and visit not in self._scan_state.inherited:
+            if visit.chat_id is not None and visit not in self.state.inherited:
                 last = await self._chats.shown(visit.chat_id, 1)
                 if (visit.preview, visit.time) == (entry.preview, entry.time) or any(
                     previews(entry, message) for message in last
@@ -366,9 +394,9 @@ class Scan:
     def _may_have_been_tapped(self, entry: ListedChat) -> bool:
         # Before the first full scan, an unknown row further down is only one that we had not reached.
         return self._is_interrupted() and (
-            self._scan_state.fully_scanned_at is not None
+            self.state.fully_scanned_at is not None
             or self._at_top
-            or bool(self._scan_state.rows_titled(entry.title))
+            or bool(self.state.rows_titled(entry.title))
         )
 
 

@@ -30,6 +30,8 @@ from gateway.whatsapp.model import (
 )
 from gateway.whatsapp.store.chats import Chats
 from gateway.whatsapp.store.outbox import Outbox
+from gateway.whatsapp.store.phones import ScanState
+from gateway.whatsapp.store.rules import Identities
 
 
 async def mark_sent(outbox: Outbox, found: OwnBubble) -> None:
@@ -123,7 +125,7 @@ class ScreenSender:
         if not await self._outbox.advance(send, SendStep.TAPPING, opened.chat):
             return await self._opener.read_again(opened, await self._clear(page))
         # By its id, since a keyboard that rises late moves it and puts a key in its place.
-        await self._app.tap_control(self._app.ids.send_button)
+        await self._app.tap_send(page)
         return await self._confirm(send, opened, page)
 
     async def _start_over(self, send: Send, opened: OpenChat, page: ChatScreen) -> OpenChat | None:
@@ -205,8 +207,9 @@ _MAX_NAMESAKES_TRIED = 4
 
 
 class Finder:
-    def __init__(self, app: App, opener: Opener, chats: Chats) -> None:
+    def __init__(self, app: App, opener: Opener, chats: Chats, scan_state: ScanState) -> None:
         self._app = app
+        self._scan_state = scan_state
         self._opener = opener
         self._chats = chats
         self._jids_work = True
@@ -223,6 +226,21 @@ class Finder:
             last = await self._chats.shown(chat.id, 1)
             rows = [row for row in rows if any(previews(listed(row, 0), message) for message in last)]
         return rows[0] if len(rows) == 1 else None
+
+    async def may_be_renamed(self, chat: Chat) -> bool:
+        """Whether the chat's row has come to look the same as one with a title that we have never read.
+
+        That one may be this chat renamed, and the row with the old title a namesake's with the same words.
+        """
+        own = {(row.preview, row.time) for row in self._scan_state.rows_titled(comparable(chat.title))}
+        for row in self._scan_state.rows():
+            if row.unread or (row.preview, row.time) not in own or abbreviates(row.title, chat.title):
+                continue
+            last = await self._chats.shown(chat.id, 1)
+            is_since = any(previews(row, message) and row.seen_at >= message.seen_at for message in last)
+            if is_since and not await Identities(self._chats).titled(chat.phone, row.title):
+                return True
+        return False
 
     def _can_open_by_jid(self, chat: Chat) -> bool:
         return self._jids_work and chat.jid is not None
@@ -250,6 +268,9 @@ class Finder:
         return await self._by_name(send.recipient)
 
     async def _known_chat(self, send: Send, chat: Chat) -> OpenChat | SendFailure:
+        if await self.may_be_renamed(chat):
+            opened = await self._by_jid(chat) if self._can_open_by_jid(chat) else None
+            return opened if opened and opened.chat.id == chat.id else SendFailure.AMBIGUOUS
         page = await self._app.to_list()
         has_namesakes = len(await self._chats.chats_titled(chat.phone, chat.title)) > 1
         row = None if has_namesakes and self._can_open_by_jid(chat) else await self.row_for(send, page)

@@ -193,8 +193,8 @@ class ScanState:
         self.visits: list[Visit] = []
         self.inherited: list[Visit] = []
         """The visits of an interrupted round, and of taps that may have opened any chat."""
-        self.hidden_by_draft: set[str] = set()
-        """Titles with news whose rows show a draft, which would hide a message of the same minute.
+        self.to_open_again: set[str] = set()
+        """Titles with news whose rows show a draft or "Photo", and could hide a message of the same minute.
 
         Their visits are kept and their rows are not, so that the next round opens them once more.
         """
@@ -349,7 +349,7 @@ class ScanState:
                     "UPDATE phones SET fully_scanned_at = ? WHERE name = ?", [whole_list_at, self.phone]
                 )
             if end_visits and self.visits:
-                kept = [each for each in self.visits if each.chat_id and each.title in self.hidden_by_draft]
+                kept = [each for each in self.visits if each.chat_id and each.title in self.to_open_again]
                 kept += [each for each in self.visits if each.id in self.unread_visit_ids]
                 ended = [(visit.id,) for visit in self.visits if visit not in kept]
                 self.visits, self.inherited = kept, []
@@ -388,6 +388,6 @@ class ScanState:
                 )
                 for title in titles
                 for row in self.rows_titled(title)
-                if row.unread or title not in self.hidden_by_draft
+                if row.unread or title not in self.to_open_again
             ],
         )

@@ -106,7 +106,7 @@ class Contacts:
             chat = self._app.open_chat
         burst = self._burst(chat)
         if chat is self._app.open_chat and not before_look and self._repeats_row(chat, burst[-1]):
-            # Landing between the last look and the tap that leaves, it would change nothing that can be seen.
+            # The same words in the same minute, as we leave the chat, change nothing that can be seen.
             return
         for fields in burst:
             sender = dice.choice(GROUP_MEMBERS) if chat.group else None
@@ -142,8 +142,9 @@ class Contacts:
             self._app.rename(chat, title)
 
     def _repeats_row(self, chat, fields):
-        last = [(each.text, each.kind, each.direction) for each in chat.messages[-1:]]
-        return last == [(fields.get("text", ""), fields.get("kind", "text"), "in")]
+        minute = self._app.moment().timestamp() // 60
+        last = [(each.text, each.direction, each.at // 60) for each in chat.messages[-1:]]
+        return last == [(fields.get("text"), "in", minute)]
 
     def _burst(self, chat):
         dice = self._dice
@@ -207,32 +208,38 @@ class Owner:
     def __init__(self, phone, chats, dice, truth, note):
         self._phone, self._chats, self._dice, self._truth, self._note = phone, chats, dice, truth, note
         self.has_phone = False
-        self._reading = None
+        self._reading = self._left_open = None
 
     def act(self, *, may_open_chat=True):
         phone, dice = self._phone, self._dice
         self.watch()
         chat = dice.choice(self._chats)
-        duplicate_key = dice.choice(
-            ["touches", "browses", "writes from a computer", "reads", "drafts", "writes"]
-        )
-        if duplicate_key in ("touches", "browses") or not may_open_chat:
-            duplicate_key = "touches" if duplicate_key == "touches" else "browses"
-        self._note(f"OWNER {duplicate_key} {chat.title} {chat.jid[8:12]}")
-        if duplicate_key == "touches":
+        action = dice.choice(["touches", "browses", "writes from a computer", "reads", "drafts", "writes"])
+        if action in ("touches", "browses") or not may_open_chat:
+            action = "touches" if action == "touches" else "browses"
+        if action != "writes from a computer":
+            self._see_chat_left_open()
+        self._note(f"OWNER {action} {chat.title} {chat.jid[8:12]}")
+        if action == "touches":
             phone.owner_touches()
-        elif duplicate_key == "browses":
+        elif action == "browses":
             phone.owner_uses(BROWSER)
-        elif duplicate_key != "writes from a computer":
+        elif action != "writes from a computer":
             phone.owner_opens(chat)
             self._reading = chat
-        if duplicate_key == "drafts":
+        if action == "drafts":
             chat.draft = self._truth.drafts[chat] = f"half a thought {self._truth.word()}"
-        elif duplicate_key.startswith("writes"):
+        elif action.startswith("writes"):
             phone.whatsapp.owner_writes(chat, f"typed by hand {self._truth.word()}")
             self._truth.seen_by_owner.update(chat.messages)
-        self.has_phone |= duplicate_key != "writes from a computer"
+        self.has_phone |= action != "writes from a computer"
         self.watch()
+
+    def _see_chat_left_open(self):
+        """They pick the phone up, and the chat that they left on its lit screen is still there."""
+        app = self._phone.whatsapp
+        if app.open_chat and self._left_open == (app.open_chat, len(app.opened)) and not self._phone.u2:
+            self._truth.seen_by_owner.update(app.open_chat.messages)
 
     def watch(self):
         """While they hold the phone they keep touching it, and they see the chat that they opened."""
@@ -247,4 +254,5 @@ class Owner:
             way = self._dice.choice([self._phone.owner_leaves, self._phone.sleep, self._phone.owner_touches])
             self._note(f"OWNER is done: {way.__name__}")
             way()
+            self._left_open = self._reading, len(self._phone.whatsapp.opened)
         self.has_phone, self._reading = False, None

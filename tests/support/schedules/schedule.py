@@ -249,12 +249,24 @@ class Schedule:
         self.phone.link = "device"
         self._clock._origin += 65
         await world.round()
+        await self._answer_rename_questions()
         # Long enough for a digest that waits to be merged.
         self._clock._origin += 41 * 60
         await self._clock.jump(0)
         await world.settled()
         self.story += world.told
         return await oracle.faults(self.truth, world, world.settled)
+
+    async def _answer_rename_questions(self):
+        """A new name that may be the `never` chat's is held closed until the owner says which it is."""
+        world, owner = self._world, self._world.telegram.owner
+        for text in list(world.told):
+            asked = re.match(r"🙈 (.+)\n.*\n.*: (/mode \S+ never)\n.*: (/mode \S+ default)", text)
+            if asked:
+                count = len(owner.received)
+                owner.write(asked[2 if self.truth.first_title(asked[1]) == NEVER else 3])
+                await world.telegram.until(lambda count=count: len(owner.received) > count)
+                await world.settled()
 
     # The phone and the model
 

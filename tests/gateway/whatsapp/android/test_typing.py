@@ -46,3 +46,18 @@ async def test_the_draft_in_the_other_chat_is_left_as_it_was(bench, moment, titl
     bench.at(moment, lambda: bench.phone.owner_opens(other))
     await bench.round()
     assert (other.draft, bench.app.sent) == ("Message me later", [])
+
+
+@pytest.mark.parametrize("stale_reads", [0, 2])
+@pytest.mark.parametrize("title", ["Bo", "Ana"])
+async def test_a_draft_that_comes_under_the_tap_on_send_is_not_sent(bench, title, stale_reads):
+    bench.phone.faults.stale_reads = stale_reads
+    meant, other = bench.app.add_chat("Ana"), bench.app.add_chat(title)
+    bench.app.receive(meant, "open?")
+    other.draft = "half a thought"
+    bench.once(lambda call: call.name == "click" and meant.draft, lambda: bench.phone.owner_opens(other))
+    await bench.round()
+    assert (bench.app.sent, other.draft) == ([], "half a thought")
+    bench.clock.skip(61)
+    await bench.round()
+    assert (meant.sent, other.sent) == (["re: open?"], [])

@@ -1,0 +1,71 @@
+"""Changes that raise no badge and no notification."""
+
+import pytest
+
+from gateway.whatsapp.model import OrderedBy
+
+
+@pytest.mark.parametrize("has_jid_route", [True, False])
+@pytest.mark.parametrize("is_awaited", [True, False])
+async def test_an_answer_never_goes_to_a_namesake_that_took_a_renamed_chats_place(
+    bench, has_jid_route, is_awaited
+):
+    bench.phone.faults.no_jid_route = not has_jid_route
+    bench.awaited_titles = {"Ana"} if is_awaited else set()
+    bench.app.receive("Ana", "price")
+    await bench.clean_round()
+    chat = await bench.chat("Ana")
+    renamed = bench.app.rename("Ana", "Ana Ruiz")
+    bench.app.receive(namesake := bench.app.add_chat("Ana"), "price", read=True)
+    await bench.outbox.queue(chat, "ten", key="card", ordered_by=OrderedBy.OWNER, after_message=None)
+    await bench.clean_round()
+    assert (renamed.sent, namesake.sent) == (["ten"] if has_jid_route else [], [])
+
+
+async def test_a_second_photo_that_arrives_as_the_chat_is_left_is_found_by_the_next_round(bench):
+    chat = bench.app.add_chat("Ana")
+    bench.app.receive(chat, kind="photo")
+    bench.once(
+        lambda call: call.name == "click" and bench.app.open_chat,
+        lambda: bench.app.receive(chat, kind="photo"),
+    )
+    for _ in range(4):
+        await bench.clean_round()
+    assert (len(await bench.heard()), len(bench.app.opened)) == (2, 3)
+
+
+@pytest.mark.parametrize("title", ["Ana", "New"])
+@pytest.mark.parametrize("owner_was_there", [False, True])
+async def test_a_message_to_a_chat_left_open_is_found_after_whatsapp_is_stopped(
+    bench, title, owner_was_there
+):
+    bench.app.receive("Ana", "old", read=True, ago=600)
+    await bench.clean_round()
+    bench.clock.skip(300)
+    bench.phone.owner_opens(title)
+    bench.clock.skip(90)
+    bench.app.receive(title, "anyone there")
+    bench.clock.skip(180)
+    if owner_was_there:
+        bench.phone.owner_touches()
+    bench.phone.force_stop(bench.app.package)
+    bench.clock.skip(61)
+    await bench.clean_round()
+    assert await bench.heard() == ([] if owner_was_there else ["anyone there"])
+    assert owner_was_there or (await bench.chat(title)).uninvited
+
+
+async def test_a_message_that_arrives_as_the_round_leaves_whatsapp_is_found_within_minutes(office):
+    def arrive(call):
+        if "KEYCODE_HOME" in call.name and len(office.app.chats) == 1:
+            office.app.receive("Bo", "just too late")
+
+    office.phone.calls.before.append(arrive)
+    await office.hears("Ana", "hello")
+    assert (office.app.chat("Bo").unread, office.app.chat("Bo").notified) == (1, [])
+    await office.later(minutes=2.5)
+    assert office.app.chat("Bo").unread == 0
+    await office.later(minutes=2.5)
+    touches = len(office.phone.inputs)
+    await office.later(minutes=20)
+    assert len(office.phone.inputs) == touches
