@@ -106,7 +106,7 @@ async def test_two_apps_on_one_phone_take_turns(home):
     async with open_bench(home.database, packages=packages) as bench:
         for package in packages:
             bench.phone.apps[package].receive("Ana", f"{package}?")
-        shop = Rounds("shop", bench.phones, bench.chats, bench.outbox, bench, bench.clock)
+        shop = Rounds("shop", bench.phones, bench.chats, bench.outbox, bench.rounds.tasks, bench, bench.clock)
         business = PhoneSettings(adb_server=bench.adb.address, package=packages[1])
         reports = await asyncio.gather(bench.round(), shop.run(business))
         assert [report.failure for report in reports] == [None, None]

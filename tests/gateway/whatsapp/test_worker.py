@@ -56,7 +56,7 @@ async def test_a_pin_opens_the_phone_which_is_then_locked_again(closed_office, c
         assert PIN not in commands + caplog.text + repr(office.config()) + office.told[0]
         assert PIN.encode() not in stored and "keyevent KEYCODE_7" not in commands
         phone.wake()
-        await office.later(minutes=2)
+        await office.later(minutes=1.5)
         await office.hears("Ben", "hi")
         assert (len(office.app.sent), phone.pin_attempts, phone.locked) == (2, [PIN, PIN], True)
 
