@@ -1,6 +1,7 @@
 """Setup's phone step. The risk and the mode come first, because a running daemon uses a new phone at once."""
 
 import asyncio
+from typing import Protocol
 
 from agent.system.errors import DeskhandError
 from agent.system.home import Home
@@ -9,6 +10,7 @@ from gateway.settings import open_config
 from gateway.setup.add_phone import (
     ACCOUNT_RISK,
     ADB_REPLACED,
+    APPS,
     FIRST_NAME,
     add_phone,
     checked_server,
@@ -26,17 +28,29 @@ _DEVELOPER_OPTIONS = """\
 On the phone, tap Settings > About phone > Build number seven times. Then, in Developer options, \
 turn on USB debugging and plug it in, or turn on Wireless debugging (Android 11 and later)."""
 _LOCK = """\
-While the phone is locked, Deskhand can pass its notifications on to you, but cannot read a chat or reply. \
+While the phone is locked, Deskhand cannot read a chat, and replies only through the link. \
 With the PIN it unlocks the phone for a round and locks it again. The PIN is kept in config.json, \
 unencrypted. It cannot enter a pattern or a password. A phone with no lock, or a swipe lock, needs nothing."""
 _BUSINESS_TEXTS = """\
 WhatsApp Business can send a greeting or an away message by itself. Unless Deskhand knows their words, it \
 takes them for your own answer, and leaves that customer to you. Give each exactly, on one line."""
-_NAMING_FLAGS = {"connection", "serial", "pair", "phone_name", "app"}
+_PLACES = """\
+  carried  It is locked or in use most of the day. Deskhand answers from its notifications, through the link.
+  desk     It stays on a desk. Deskhand uses its screen, over adb."""
+_KDE_CONNECT = """\
+On the phone, install KDE Connect 1.35.8 or newer, from Google Play or F-Droid. Give it notification \
+access, exempt it from battery optimisation, and open it. Away from home, the link needs a VPN."""
+_ADB_FLAGS = {"connection", "serial", "pair"}
+_NAMING_FLAGS = {*_ADB_FLAGS, "link", "phone_name", "app"}
 _LATER = "Skipped. Later: deskhand setup phone"
 
 
-def connect_phone(dialogue: Dialogue, home: Home) -> None:
+class LinkPhone(Protocol):
+    def __call__(self, home: Home, address: str, *, name: str, app: str | None, yes: bool) -> str:
+        """Pair with KDE Connect, as `deskhand phone link` does."""
+
+
+def connect_phone(dialogue: Dialogue, home: Home, link_phone: LinkPhone) -> None:
     config = open_config(home)
     phones, is_named = config().phones, bool(_NAMING_FLAGS & dialogue.flags.keys())
     name = dialogue.flags.get("phone_name") or next(iter(phones), FIRST_NAME)
@@ -53,17 +67,44 @@ def connect_phone(dialogue: Dialogue, home: Home) -> None:
     dialogue.say(f"Write what it may tell anyone, such as hours and prices, in\n  {home.public_facts}")
     is_known = name in phones and not is_named
     keeps = is_known and dialogue.confirm("keep", f"Keep the phone {phones[name].serial or name}?", True)
-    if not keeps and not _add_phone(dialogue, home, name):
+    if not keeps and not _connect(dialogue, home, name, link_phone):
         dialogue.say(_LATER)
         return
     _ask_business_texts(dialogue, home, name)
-    dialogue.say(_LOCK)
-    dialogue.insist(lambda: _ask_pin(dialogue, home, name))
+    if config().phones[name].adb:
+        dialogue.say(_LOCK)
+        dialogue.insist(lambda: _ask_pin(dialogue, home, name))
 
 
 def _save_mode(mode: str | None, home: Home) -> None:
     if mode:
         open_config(home).update({"whatsapp.mode": mode})
+
+
+def _connect(dialogue: Dialogue, home: Home, name: str, link_phone: LinkPhone) -> bool:
+    """Connect it by adb, by the link, or by both if the flags ask for both."""
+    wants_adb, wants_link = bool(_ADB_FLAGS & dialogue.flags.keys()), "link" in dialogue.flags
+    if not (wants_adb or wants_link):
+        dialogue.say(_PLACES)
+        question = "Is the phone carried, or does it stay on a desk"
+        wants_link = dialogue.ask("place", question, "desk", choices=("carried", "desk")) == "carried"
+        wants_adb = not wants_link
+    is_added = wants_adb and _add_phone(dialogue, home, name)
+    if wants_link:
+        dialogue.say(_KDE_CONNECT)
+        is_added |= dialogue.insist(lambda: _try_link(dialogue, home, name, link_phone))
+    return is_added
+
+
+def _try_link(dialogue: Dialogue, home: Home, name: str, link_phone: LinkPhone) -> bool:
+    address = dialogue.ask("link", "The phone's IP address, such as 192.168.1.20 (Enter skips)")
+    if not address:
+        return False
+    app = dialogue.flags.get("app")
+    if not app and name not in open_config(home)().phones:
+        app = dialogue.ask("app", "Which WhatsApp", "personal", choices=tuple(APPS))
+    link_phone(home, address, name=name, app=app, yes=not dialogue.asking)
+    return True
 
 
 def _add_phone(dialogue: Dialogue, home: Home, name: str) -> bool:

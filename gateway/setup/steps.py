@@ -11,11 +11,11 @@ from gateway.setup.bridge import offer_bridge
 from gateway.setup.dialogue import Dialogue
 from gateway.setup.model import choose_model
 from gateway.setup.names import ask_names
-from gateway.setup.phone import connect_phone
+from gateway.setup.phone import LinkPhone, connect_phone
 from gateway.setup.telegram import connect_telegram
 
 
-def run_setup(dialogue: Dialogue, home: Home, wanted: Collection[str]) -> bool:
+def run_setup(dialogue: Dialogue, home: Home, wanted: Collection[str], link_phone: LinkPhone) -> bool:
     """Run the named steps, or all of them and then the doctor's checks. Return whether all is well."""
     home.create().root.chmod(0o700)
     was_running = holder_of(home) is not None
@@ -23,7 +23,7 @@ def run_setup(dialogue: Dialogue, home: Home, wanted: Collection[str]) -> bool:
         "names": ("You", ask_names),
         "model": ("A model", choose_model),
         "telegram": ("Telegram", connect_telegram),
-        "phone": ("Your phone", connect_phone),
+        "phone": ("Your phone", partial(connect_phone, link_phone=link_phone)),
         "bridge": ("A bridge (optional)", partial(offer_bridge, may_restart=not was_running)),
     }
     if dialogue.asking:

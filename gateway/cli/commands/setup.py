@@ -22,6 +22,7 @@ _STEPS = ("names", "model", "telegram", "phone", "bridge")
 @click.option("--telegram-owner", type=click.IntRange(1), help="Your Telegram user id, in place of pairing.")
 @click.option("--accept-risk", is_flag=True, default=None, help="Accept that WhatsApp may ban the number.")
 @click.option("--mode", type=click.Choice(["draft", "auto", "watch"]), help="At first, draft.")
+@click.option("--link", metavar="HOST[:PORT]", help="Pair a carried phone's KDE Connect at this address.")
 @click.option("--connection", type=click.Choice(["usb", "wifi", "skip"]), help="How the phone is connected.")
 @click.option("--serial", help="The name that `adb devices` shows, or the phone's host:port.")
 @click.option("--pair", metavar="HOST:PORT", help="Pair over Wi-Fi at this address.")
@@ -41,8 +42,9 @@ def command(steps: tuple[str, ...], yes: bool, **flags: Any) -> None:
 
     Name steps to take only those. With no terminal it asks nothing, as with --yes.
     """
+    from gateway.cli.phone_link import link_phone
     from gateway.setup.dialogue import Dialogue
     from gateway.setup.steps import run_setup
 
     dialogue = Dialogue(flags, asking=sys.stdin.isatty() and not yes)
-    sys.exit(0 if run_setup(dialogue, Home.locate(), steps) else 1)
+    sys.exit(0 if run_setup(dialogue, Home.locate(), steps, link_phone) else 1)

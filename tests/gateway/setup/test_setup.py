@@ -17,6 +17,7 @@ from gateway.client.lock import holder_of
 from gateway.client.process import stop_daemon
 from gateway.settings import open_config
 from gateway.setup.add_phone import ADB_REPLACED, use_adb_that_pairs
+from gateway.simulator.kdeconnect import KdeConnect
 from gateway.simulator.phone import VirtualPhone
 from gateway.simulator.stand_ins import post_alert, stand_ins
 from tests.support.model_server import model_server
@@ -64,7 +65,7 @@ async def test_a_newcomer_gets_through_with_every_slip_put_right_on_the_spot(hom
             assert "▀" in terminal.screen
             outside.telegram.owner.write("/start " + re.search(r"\?start=(\S+)", terminal.screen)[1])
             await terminal.expect("ban a number")
-            await answer(("Go on", "y"), ("[draft]", ""), ("Connected by", ""))
+            await answer(("Go on", "y"), ("[draft]", ""), ("carried", ""), ("Connected by", ""))
             await terminal.expect("Waiting for the phone")
             phone.link = "device"
             await terminal.expect("cannot read a chat")
@@ -189,3 +190,14 @@ async def test_a_business_phones_automatic_texts_are_asked_for_or_given_by_flag(
             await terminal.expect("PIN (")
     texts = open_config(home)().whatsapp.business_texts
     assert texts == ("Hello, and welcome!", "We are closed", "Back on Monday")
+
+
+async def test_a_carried_phone_is_led_to_the_link_and_is_asked_for_no_pin(home):
+    async with KdeConnect(VirtualPhone()) as app:
+        done = await setup("phone", "--accept-risk", "--link", app.address, "--app", "business")
+    assert done.exit_code == 0, done.output
+    phone = open_config(home)().phones["main"]
+    assert (phone.adb, phone.is_business, phone.link.device_id) == (False, True, app.device_id)
+    assert "KDE Connect" in done.output
+    assert "PIN" not in done.output
+    assert "Developer options" not in done.output
