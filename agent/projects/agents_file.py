@@ -100,6 +100,8 @@ def _compose(text: str) -> Node | None:
 def _not_yaml(error: Exception, line: int) -> _Fault:
     mark, began = getattr(error, "problem_mark", None), getattr(error, "context_mark", None)
     problem = getattr(error, "problem", None) or str(error).partition("\n")[0]
+    if "'\\t'" in problem:
+        problem = "a tab: indent with spaces"
     if began and mark and began.line != mark.line:
         problem += f", in what starts on line {began.line + 1}"
     return _Fault(mark.line if mark else line, f"not valid YAML ({' '.join(problem.split())[:200]})")

@@ -79,7 +79,7 @@ def test_a_broken_agent_names_its_line_and_leaves_the_others(projects, bad, prob
 @pytest.mark.parametrize(
     ("text", "problem"),
     [
-        (GOOD + "\tmodel: x\n", "line 4: not valid YAML"),
+        (GOOD + "\tmodel: x\n", "line 4: not valid YAML .*indent with spaces"),
         (GOOD + "    model: \x01\n", "line 4: not valid YAML"),
         (GOOD + "stray:\n  prompt: x\n", "line 4: stray is not a known key"),
         (
