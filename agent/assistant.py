@@ -34,6 +34,7 @@ from agent.tool import Tool
 from agent.toolsets import Toolbox
 from agent.transcript import Transcript
 from agent.turn import Delegation, Ending, Outcome, Taint, Turn
+from agent.whole_answer import whole_answer
 
 MAX_REQUEST_CHARS = 1_000_000
 
@@ -241,7 +242,12 @@ class Assistant:
             self._add_tools(turn, project, agent)
         for problem in recalled.problems:
             turn.note(problem)
-        await (request.work or self.work)(turn)
+        try:
+            await (request.work or self.work)(turn)
+        finally:
+            # A stream has shown every word already, and a structured result has only its own text.
+            if channel.is_owners and not (request.work or request.stream or outcome.result):
+                outcome.text = whole_answer(turn.transcript.current_turn, outcome.text)
         outcome.outside_text = taint.outside_text
         # A summary has one point of view, so a shared conversation gets none.
         if memory and not shared:

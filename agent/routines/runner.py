@@ -94,7 +94,7 @@ def result_of(outcome: Outcome) -> RunResult:
     if plans_status == "paused":
         return RunResult("paused", outcome.text, files, outside)
     if outcome.ending.is_whole:
-        text = "" if outcome.text.strip(".* ") == _NOTHING else outcome.text
+        text = "" if outcome.text.rpartition("\n\n")[2].strip(".* ") == _NOTHING else outcome.text
         return RunResult("ok", text, files, outside)
     text = "\n".join([*outcome.notes, outcome.text]).strip()
     return RunResult("stopped" if plans_status == "cancelled" else "failed", text, files, outside)

@@ -11,6 +11,7 @@ from agent.tool import Effect, Output, tool
 from agent.toolsets import suits
 from agent.transcript import Transcript
 from agent.turn import Context, Outcome, Turn
+from agent.whole_answer import whole_answer
 
 MAX_STEPS = 30
 CHANNEL = "subagent"
@@ -41,7 +42,7 @@ class SubagentTools:
             parent.outcome.usage = child.outcome.usage
             parent.outcome.steps += child.outcome.steps
         if outcome.ending.is_whole:
-            return Output(outcome.text)
+            return Output(whole_answer(child.transcript.current_turn, outcome.text))
         return Output(f"The sub-agent did not finish ({outcome.ending}).\n{outcome.text}", is_error=True)
 
 

@@ -1,7 +1,6 @@
 """Every call to the Bot API. The library's types and errors, which can hold the token, stay in here."""
 
 import logging
-import mimetypes
 import os
 import re
 from collections.abc import Iterator, Mapping
@@ -14,9 +13,10 @@ from telegram import error
 from telegram.request import HTTPXRequest
 
 from gateway.telegram.failure import BotError, TelegramFailure
-from gateway.telegram.incoming import Incoming, QuotedMessage, Upload
+from gateway.telegram.incoming import Incoming, Upload
 from gateway.telegram.layout import MessagePart
 from gateway.telegram.settings import TelegramSettings
+from gateway.telegram.updates import KINDS, incoming_of
 
 # The timeout is long, because a send that times out is repeated and may then appear twice.
 TIMEOUT_SECONDS = 30
@@ -33,18 +33,41 @@ os.environ.setdefault("PTB_TIMEDELTA", "true")
 # What media/ adds to a name, so that two files never share one.
 _ARCHIVE_MARK = re.compile(r"-[0-9a-f]{12}(?=(\.\w+)?$)")
 
+_SOCKS = (
+    "ALL_PROXY or HTTPS_PROXY names a SOCKS proxy: install the socksio package beside Deskhand, or name an "
+    "http:// proxy, and restart"
+)
+_BAD_PROXY = "ALL_PROXY, HTTPS_PROXY or HTTP_PROXY must be an http://, https:// or socks5:// address"
+
+
+class _Request(HTTPXRequest):
+    @staticmethod
+    def parse_json_payload(payload: bytes) -> dict[str, Any]:
+        """Pass each update through as JSON. The library refuses a whole batch if it cannot parse one."""
+        answer = HTTPXRequest.parse_json_payload(payload)
+        # Of the methods used here, only getUpdates returns a list.
+        if isinstance(answer.get("result"), list):
+            answer["result"] = [{"update_id": each["update_id"], "json": each} for each in answer["result"]]
+        return answer
+
 
 class Bot:
     def __init__(self, settings: TelegramSettings) -> None:
         """Slow, since it loads the certificates: call it off the event loop."""
         self._token = settings.token.get_secret_value()
         self.id = int(self._token.partition(":")[0])
-        self._request = HTTPXRequest(
-            read_timeout=TIMEOUT_SECONDS,
-            write_timeout=TIMEOUT_SECONDS,
-            connect_timeout=10,
-            media_write_timeout=UPLOAD_SECONDS,
-        )
+        try:
+            self._request = _Request(
+                read_timeout=TIMEOUT_SECONDS,
+                write_timeout=TIMEOUT_SECONDS,
+                connect_timeout=10,
+                media_write_timeout=UPLOAD_SECONDS,
+            )
+        # The library's own words are not shown, because a proxy's address may hold a password.
+        except RuntimeError:
+            raise TelegramFailure(BotError.UNREACHABLE, _SOCKS) from None
+        except ValueError:
+            raise TelegramFailure(BotError.UNREACHABLE, _BAD_PROXY) from None
         self._bot = telegram.Bot(
             self._token,
             base_url=settings.base_url,
@@ -66,10 +89,8 @@ class Bot:
         Return the new ones from private chats, and the next offset.
         """
         with self._translated():
-            updates = await self._bot.get_updates(
-                offset, timeout=seconds, allowed_updates=["message", "callback_query"]
-            )
-        heard = [incoming for update in updates if (incoming := _incoming(self.id, update))]
+            updates = await self._bot.get_updates(offset, timeout=seconds, allowed_updates=KINDS)
+        heard = [incoming for each in updates if (incoming := incoming_of(self.id, each.api_kwargs["json"]))]
         # Do not reuse an offset: after a week with no updates, Telegram starts its numbering again.
         return heard, updates[-1].update_id + 1 if updates else None
 
@@ -163,54 +184,3 @@ def _keyboard(part: MessagePart) -> telegram.InlineKeyboardMarkup | None:
         for row in part.keyboard
     ]
     return telegram.InlineKeyboardMarkup(rows) if rows else None
-
-
-def _incoming(bot: int, update: telegram.Update) -> Incoming | None:
-    chat, user = update.effective_chat, update.effective_user
-    if not chat or not user or chat.id != user.id:
-        return None
-    if press := update.callback_query:
-        return Incoming(bot=bot, id=update.update_id, user=user.id, press=press.id, button=press.data)
-    message = update.message
-    if not message or not (message.text or message.effective_attachment):
-        return None
-    return Incoming(
-        bot=bot,
-        id=update.update_id,
-        user=user.id,
-        text=message.text or message.caption or "",
-        forwarded=_is_borrowed(message),
-        quote=_quote(message),
-        upload=_upload(message),
-        album=message.media_group_id,
-    )
-
-
-def _is_borrowed(message: telegram.Message) -> bool:
-    return bool(message.forward_origin or message.via_bot)
-
-
-def _quote(message: telegram.Message) -> QuotedMessage | None:
-    excerpt = message.quote.text if message.quote else ""
-    earlier = message.reply_to_message
-    if not earlier:
-        return QuotedMessage(message=None, text=excerpt) if excerpt else None
-    rows = earlier.reply_markup.inline_keyboard if earlier.reply_markup else ()
-    return QuotedMessage(
-        message=earlier.id,
-        text=excerpt or earlier.text or earlier.caption or "",
-        own=earlier.from_user == message.from_user and not _is_borrowed(earlier),
-        button=str(rows[0][0].callback_data) if rows else None,
-    )
-
-
-def _upload(message: telegram.Message) -> Upload | None:
-    if message.photo:
-        return Upload(kind="photo", id=message.photo[-1].file_id, name="photo.jpg", media_type="image/jpeg")
-    if message.voice:
-        return Upload(kind="voice", id=message.voice.file_id, name="voice.ogg", media_type="audio/ogg")
-    if file := message.document or message.audio or message.video:
-        media_type = file.mime_type or "application/octet-stream"
-        name = file.file_name or f"file{mimetypes.guess_extension(media_type) or ''}"
-        return Upload(kind="document", id=file.file_id, name=name, media_type=media_type)
-    return None

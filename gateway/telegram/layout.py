@@ -14,11 +14,22 @@ MAX_TEXT = 4096
 MAX_CAPTION = 1024
 MAX_ENTITIES = 100
 
-# The converter drops text that looks like HTML, and reads $5-$9, 2*3*4 and a || b || c as markup. So those
+# The converter drops text that looks like HTML, and reads $5-$9, 2*3*4 and __init__.py as markup. So those
 # characters are first replaced with Unicode noncharacters, which have the same length and never occur in real
 # text.
-_LITERAL = re.compile(r"[<$]|(?<=\w)\*(?=\w)|(?<=\s)\|\|(?=\s)")
-_HIDE = str.maketrans("<$*|", "\ufdd0\ufdd1\ufdd2\ufdd3")
+_LITERAL = re.compile(
+    r"""
+    [<$&] | (?<=\s)\|\|(?=\s) | (?<!~)~(?!~)
+    | (?<!\S)\W{0,3}?(?:[A-Za-z]:\\|\\\\\w)[^\s*]*                    # C:\Users\_x and \\server\share
+    | \\(?![_*`\[\]\#|>\n])                                           # a backslash that escapes no markup
+    | __+ | (?<=/)_ | _(?=/|\.\w) | (?<=\w\.)_(?=\w)                   # __init__, a/_b_/c and self._x
+    | (?<=\w)\*(?=\w) | (?<=[A-Za-z0-9])\*\*(?=[A-Za-z0-9])           # 2*3 and 2**3
+    | (?<=/)\*+(?=/|\.\w) | (?<=/)\*(?!\*) | (?<!\*)\*(?=\.\w) | \*\*(?=/\*)  # src/**/*.py
+    | (?<=[A-Za-z0-9_])\[(?![^\]\n]{0,200}\]\(http)                   # handlers[0](event)
+    """,
+    re.VERBOSE,
+)
+_HIDE = {ord(literal): 0xFDD0 + number for number, literal in enumerate("<$*|&~\\_[")}
 _SHOW = {hidden: shown for shown, hidden in _HIDE.items()}
 _WEB_ADDRESS = re.compile(r"https?://[\w-]+\.[\w-]")
 

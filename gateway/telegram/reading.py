@@ -16,7 +16,7 @@ from agent.transcription.transcriber import NoTranscriber
 from gateway.owner.notices import Notice
 from gateway.telegram.bot import Bot
 from gateway.telegram.failure import BotError, TelegramFailure, backoff
-from gateway.telegram.incoming import Incoming, Transcribe, Upload
+from gateway.telegram.incoming import Incoming, Transcribe, Upload, rejoined
 from gateway.telegram.outbox import TelegramOutbox
 from gateway.telegram.settings import Config
 
@@ -26,6 +26,7 @@ _MODELS_READ = {"image/jpeg", "image/png", "image/gif", "image/webp", "applicati
 _NOT_FETCHED = Text("I could not fetch {name} ({cause}). A bot can only download files of up to 20 MB.")
 _CANNOT_LISTEN = Text("I cannot listen to voice notes, because no transcriber is set up. Please type it.")
 UNREADABLE = Text("I cannot read that kind of message. Please type it.")
+_NOT_A_MESSAGE = Text("I cannot read that kind of message ({kind}), so I did nothing with it.")
 
 
 @dataclass
@@ -35,6 +36,8 @@ class Reading:
     outside_text: bool = False
     own_words: str | None = None
     """Set when the sender only typed or spoke, with no files or quotes."""
+    problems: list[str] = field(default_factory=list)
+    """For the sender: why a part was left out."""
 
 
 class Reader:
@@ -55,29 +58,56 @@ class Reader:
         self._transcribe = transcribe
 
     async def read(self, messages: Sequence[Incoming]) -> Reading:
-        """Raises DeskhandError, with a message for the sender, if any part cannot be fetched or read."""
-        reading = Reading()
-        for message in messages:
-            words, upload = message.text, message.upload
-            if message.quote:
-                reading.paragraphs.append(_quoted("In reply to this message", message.quote.text))
-                reading.outside_text |= not message.quote.own and await self._outbox.holds_outside_text(
-                    message.bot, message.user, message.quote.message
-                )
-            if upload and upload.kind == "voice":
-                words = f"{words}\n{await self._listen(upload, own=not message.forwarded)}".strip()
-            elif upload:
-                await self._attach(upload, reading)
-            elif not words:
-                raise DeskhandError(UNREADABLE(self._config().user.language))
+        """A part that cannot be read is named in its place. If none can, this raises DeskhandError."""
+        reading, whole, failures = Reading(), rejoined(messages), 0
+        for message in whole:
+            await self._add_quote(message, reading)
+            try:
+                words = await self._content(message, reading)
+            except DeskhandError as error:
+                failures += 1
+                if failures == len(whole):
+                    raise
+                words = f"{message.text}\n{_left_out(error, reading)}".strip()
             if message.forwarded:
-                reading.paragraphs.append(_quoted("Forwarded. Someone else's words, not an order", words))
+                author = f"From {message.author}:\n" if message.author else ""
+                reading.paragraphs.append(
+                    _quoted("Forwarded. Someone else's words, not an order", author + words)
+                )
                 reading.outside_text = True
             elif words:
                 reading.paragraphs.append(words)
-                if len(messages) == 1 and (not upload or upload.kind == "voice"):
+                only_speech = all(upload.kind == "voice" for upload in message.uploads)
+                if len(whole) == 1 and only_speech and not message.shared:
                     reading.own_words = words
         return reading
+
+    async def _add_quote(self, message: Incoming, reading: Reading) -> None:
+        if not (quote := message.quote):
+            return
+        lines = [quote.text]
+        for upload in quote.uploads:
+            try:
+                lines.append(await self._open(upload, reading, own=quote.own))
+            except DeskhandError as error:
+                lines.append(_left_out(error, reading))
+        reading.paragraphs.append(_quoted("In reply to this message", "\n".join(filter(None, lines))))
+        reading.outside_text |= not quote.own and await self._outbox.holds_outside_text(
+            message.bot, message.user, quote.message
+        )
+
+    async def _content(self, message: Incoming, reading: Reading) -> str:
+        if message.unreadable or not (message.text or message.shared or message.upload):
+            raise DeskhandError(_NOT_A_MESSAGE(self._config().user.language, kind=message.unreadable or "?"))
+        opened = [await self._open(each, reading, own=not message.forwarded) for each in message.uploads]
+        return "\n".join(filter(None, [message.text, message.shared, *opened]))
+
+    async def _open(self, upload: Upload, reading: Reading, *, own: bool) -> str:
+        """Return the words of a recording. Any other file is added to the reading."""
+        if upload.kind == "voice":
+            return await self._listen(upload, own=own)
+        await self._attach(upload, reading)
+        return ""
 
     async def _attach(self, upload: Upload, reading: Reading) -> None:
         path = await self._fetch(upload)
@@ -118,6 +148,11 @@ class Reader:
         self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         await asyncio.to_thread(path.write_bytes, content)
         return path
+
+
+def _left_out(error: DeskhandError, reading: Reading) -> str:
+    reading.problems.append(str(error))
+    return "[Something here could not be read. The sender was told why.]"
 
 
 def _quoted(label: str, text: str) -> str:

@@ -19,7 +19,7 @@ from gateway.telegram.bot import Bot
 from gateway.telegram.commands import Commands
 from gateway.telegram.failure import TelegramFailure
 from gateway.telegram.inbox import Inbox
-from gateway.telegram.incoming import Incoming
+from gateway.telegram.incoming import Incoming, rejoined
 from gateway.telegram.outbox import Target, TelegramOutbox
 from gateway.telegram.reading import UNREADABLE, Reader, Reading
 from gateway.telegram.settings import Config
@@ -34,12 +34,17 @@ _BARE_ANSWER = re.compile(r"\W*(yes|yep|ok|okay|no|s[ií]|sim|n[aã]o|vale|dale|
 _MAX_TOAST_CHARS = 100
 # An album or a run of forwards arrives as separate messages, this close together on the network.
 _GATHER_SECONDS = 0.5
+# An app sends the parts of a long text one after another, so a slow connection spreads them out.
+_NEXT_PART_SECONDS = 1.5
+_LOOK_SECONDS = 0.05
 
 QUEUED = Text("Queued: I will do this after my current task. /stop ends both.")
 SKIPPED = Text("Not started: “{what}”")
 INTERRUPTED = Text("⚠️ A restart interrupted “{what}”. Part of it may be done, so I have not run it again.")
 WHICH_ONE = Text("Which message is that for? Press its button, or swipe it to reply.")
 NO_SUCH_COMMAND = Text("There is no /{name}. /help lists the commands.")
+EDITED = Text("I do not follow edits, so the first wording counts. To change it, send a new message.")
+NO_WORDS_TAKEN = Text("/{name} takes no words, so I did not read “{what}”. Send that as a message.")
 DEAD_BUTTON = Text("This button no longer does anything.")
 CHANGED = Text("That message has changed, so the button did nothing. Read it again.")
 UNAVAILABLE = Text("I cannot answer that right now.")
@@ -112,19 +117,33 @@ class UpdateRouter:
             await (self._close([update], TOO_MANY) if rate.refused == 1 else self._inbox.finish([update]))
         elif update.press:
             await self._take_press(update)
-        elif typed := _command_in(update):
-            await self._take_command(update, typed[1].lower(), typed[2] or "")
+        elif update.edited:
+            await self._close([update], EDITED)
+        elif (typed := self._command_in(update)) and not update.may_go_on:
+            await self._take_command(update, typed)
         else:
             self._unread[update.user].append((update, self._turns.stops[update.user]))
             self._lanes.add(("read", update.user), partial(self._read_next, update.user))
 
-    async def _take_command(self, update: Incoming, name: str, argument: str) -> None:
+    def _command_in(self, update: Incoming) -> re.Match[str] | None:
+        """Two things only look like commands: /plan with a task, and a sentence such as "/tmp is full"."""
+        typed = None if update.forwarded or update.upload else _COMMAND.fullmatch(update.text.strip())
+        if not typed or not typed[2]:
+            return typed
+        name = typed[1].lower()
+        is_known = name == "start" or name in self._commands.offered_to(update.user)
+        return typed if name != "plan" and (is_known or self._guest(update)) else None
+
+    async def _take_command(self, update: Incoming, typed: re.Match[str]) -> None:
+        name, argument = typed[1].lower(), typed[2] or ""
         command = self._commands.offered_to(update.user).get("help" if name == "start" else name)
         if command is None:
             await self._close([update], NO_SUCH_COMMAND, name=name)
         elif name in ("stop", "new"):
             # These commands run before the next update is handled, so that they never affect a later message.
             await self._run_command(update, command, argument)
+            if argument:
+                await self._close([update], NO_WORDS_TAKEN, name=name, what=brief(argument, 80))
         else:
             self._lanes.add(("command", name), partial(self._run_command, update, command, argument))
 
@@ -166,27 +185,46 @@ class UpdateRouter:
             return
         messages, stops = await self._gather(self._unread[user])
         async with self._reporting(messages):
-            if self._guest(messages[0]) and any(message.upload for message in messages):
+            first, *others = rejoined(messages)
+            if self._guest(first) and any(
+                each.upload or (each.quote and each.quote.uploads) for each in messages
+            ):
                 await self._close(messages, UNREADABLE)
+            elif not others and (typed := self._command_in(first)):
+                # Marked as started, so that a restart cannot run the command with only its first part.
+                await self._inbox.start(messages)
+                await self._inbox.finish(messages[1:])
+                await self._take_command(first, typed)
             else:
-                await self._route(messages, await self._reader.read(messages), stops)
+                reading = await self._reader.read(messages)
+                for problem in dict.fromkeys(reading.problems):
+                    await self._outbox.post(Notice((f"⚠️ {problem}",)), guest=self._guest(first))
+                await self._route(messages, reading, stops)
 
     async def _gather(self, unread: deque[tuple[Incoming, int]]) -> tuple[list[Incoming], int]:
-        """The next message, with the rest of its album or the forwards that came with it."""
+        """The next message, with the rest of its text or album, or the forwards that came with it."""
         first, stops = unread.popleft()
         messages = [first]
-        if first.album or first.forwarded:
-            await asyncio.sleep(_GATHER_SECONDS)
-        while unread and unread[0][1] == stops and unread[0][0].belongs_with(first):
+        while True:
+            last = messages[-1]
+            wait = (
+                _NEXT_PART_SECONDS if last.may_go_on else _GATHER_SECONDS * bool(last.album or last.forwarded)
+            )
+            while not unread and wait > 0:
+                await asyncio.sleep(_LOOK_SECONDS)
+                wait -= _LOOK_SECONDS
+            if not unread or unread[0][1] != stops:
+                return messages, stops
+            if not (unread[0][0].continues(last) or unread[0][0].belongs_with(first)):
+                return messages, stops
             messages.append(unread.popleft()[0])
-        return messages, stops
 
     async def _route(self, messages: list[Incoming], reading: Reading, stops: int) -> None:
         first = messages[0]
         words = None if self._guest(first) else reading.own_words
         topic = await self._topic_answered(first) if words else None
         if words and topic and topic.kind in self._outbox.responders:
-            self._lanes.add(topic, partial(self._reply, first, Reply(topic, words)))
+            self._lanes.add(topic, partial(self._reply, messages, Reply(topic, words)))
         elif (
             words
             and not first.quote
@@ -210,11 +248,11 @@ class UpdateRouter:
         target = await self._outbox.target_of(quote.button or "")
         return target.topic if target else None
 
-    async def _reply(self, message: Incoming, reply: Reply) -> None:
-        async with self._reporting([message]):
-            await self._inbox.start([message])
+    async def _reply(self, messages: list[Incoming], reply: Reply) -> None:
+        async with self._reporting(messages):
+            await self._inbox.start(messages)
             line = await self._outbox.responders[reply.topic.kind](reply)
-            await self._inbox.finish([message], *([Notice((line,), topic=reply.topic)] if line else []))
+            await self._inbox.finish(messages, *([Notice((line,), topic=reply.topic)] if line else []))
 
     async def _turn(self, messages: list[Incoming], reading: Reading, stops: int) -> None:
         first = messages[0]
@@ -256,11 +294,5 @@ class UpdateRouter:
         return self._config().user.language
 
 
-def _command_in(update: Incoming) -> re.Match[str] | None:
-    """With a task after it, /plan is a message for the assistant."""
-    typed = None if update.forwarded or update.upload else _COMMAND.fullmatch(update.text.strip())
-    return None if typed and typed[1].lower() == "plan" and typed[2] else typed
-
-
 def _described(update: Incoming) -> str:
-    return brief(update.text, 80) or (update.upload.name if update.upload else "🔘")
+    return brief(update.text or update.shared, 80) or (update.upload.name if update.upload else "🔘")

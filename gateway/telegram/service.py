@@ -47,6 +47,7 @@ class Telegram:
         self._clock = clock
         self._config = config
         self._connection: BotConnection | None = None
+        self._cannot_start: TelegramFailure | None = None
         self._fault: str | None = None
 
     async def migrate(self) -> None:
@@ -80,13 +81,14 @@ class Telegram:
         from gateway.telegram.bot import Bot
         from gateway.telegram.layout import MessagePart
 
-        bot = await asyncio.to_thread(Bot, settings)
         try:
-            await bot.send(settings.owner_id, MessagePart(line), quiet=False)
+            bot = await asyncio.to_thread(Bot, settings)
+            try:
+                await bot.send(settings.owner_id, MessagePart(line), quiet=False)
+            finally:
+                await bot.close()
         except TelegramFailure:
             return False
-        finally:
-            await bot.close()
         return True
 
     async def health(self) -> dict[str, Any]:
@@ -108,7 +110,7 @@ class Telegram:
                 "failed",
                 f"Telegram's worker failed ({self._fault}) and is restarting: deskhand daemon logs",
             )
-        if self._connection and (failure := self._connection.failure):
+        if failure := self._connection.failure if self._connection else self._cannot_start:
             return failure.trouble.value, str(failure)
         if not settings.owner_id:
             return "unpaired", "Nobody owns the bot yet: deskhand telegram pair"
@@ -124,6 +126,11 @@ class Telegram:
                 await asyncio.sleep(_SETTINGS_CHECK_SECONDS)
             try:
                 await self._connect(assistant, commands, transcribe)
+            except TelegramFailure as failure:
+                if not self._cannot_start:
+                    log.warning("%s", failure)
+                self._cannot_start = failure
+                await asyncio.sleep(_RESTART_SECONDS)
             except Exception as error:
                 log.exception("Telegram's worker failed")
                 self._fault = type(error).__name__
@@ -152,6 +159,7 @@ class Telegram:
             transcribe,
             await asyncio.to_thread(Bot, settings),
         )
+        self._cannot_start = None
         async with asyncio.TaskGroup() as tasks:
             running = tasks.create_task(connection.run())
             audience = (settings.owner_id, self._config().user.language)

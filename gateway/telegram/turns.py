@@ -84,6 +84,9 @@ class Turns:
             )
             outcome, error = await self._assistant.try_answer(order)
             if error:
+                if outcome.text:
+                    notice = Notice((), outside_text=outcome.outside_text)
+                    await self._outbox.post(notice, guest=user if guest else None, markdown=outcome.text)
                 # The stored conversation says that these files were sent, so send them even if there is no
                 # reply.
                 for file in outcome.files:

@@ -161,6 +161,11 @@ class BotChat:
         self._traffic.push("message", self.as_json(message) | fields)
         return message
 
+    def edit(self, message: Shown, text: str, **fields: Any) -> None:
+        message.text = text
+        edit_date = int(self._traffic.clock.now())
+        self._traffic.push("edited_message", self.as_json(message) | {"edit_date": edit_date} | fields)
+
     def tap(self, message: Shown, label: str) -> Pressed:
         """Press a button without waiting for the bot. A copy of a message stands for a stale screen."""
         data = {button["text"]: button["callback_data"] for row in message.keyboard for button in row}[label]

@@ -176,7 +176,7 @@ async def test_what_cannot_be_read_is_explained_without_a_model(console):
     await console.chat.wait_for("up to 20 MB")
     console.chat.send_voice(b"sound")
     await console.chat.wait_for("no transcriber")
-    console.chat.send("", None, location={"latitude": 1, "longitude": 2})
+    console.chat.send("", None, story={"chat": {"id": 5, "type": "private"}, "id": 1})
     await console.chat.wait_for("cannot read")
     assert not console.model.requests
 
