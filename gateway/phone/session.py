@@ -310,7 +310,7 @@ async def borrow(
     await device.stop_server()
     await device.recall_touch()
     unlocks = await device.pin.may_unlock(state)
-    _refuse_unless_free(device, state, read_at)
+    refuse_unless_free(device, state, read_at)
     session = ScreenSession(device)
     try:
         await device.start_server()
@@ -320,7 +320,7 @@ async def borrow(
             # The screen has timed out or lit up since then.
             read_at, state = device.clock.now(), await device.state()
             unlocks = await device.pin.may_unlock(state)
-            _refuse_unless_free(device, state, read_at)
+            refuse_unless_free(device, state, read_at)
     except BaseException:
         with suppress(PhoneFailure):
             await device.stop_server()
@@ -346,7 +346,7 @@ async def borrow(
         await device.remember_touch()
 
 
-def _refuse_unless_free(device: Device, state: PhoneState, read_at: float) -> None:
+def refuse_unless_free(device: Device, state: PhoneState, read_at: float) -> None:
     if state.in_call:
         raise PhoneFailure(FailureCode.IN_USE, "The phone is in a call")
     if state.sim_locked and state.keyguard_showing:

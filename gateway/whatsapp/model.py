@@ -145,7 +145,14 @@ class SendStep(StrEnum):
     WAITING = "waiting"
     TYPING = "typing"
     TAPPING = "tapping"
+    REPLYING = "replying"
+    """The link's only step: its packet may have been written, and the reply has not come back yet."""
     DONE = "done"
+
+
+class SendRoute(StrEnum):
+    SCREEN = "screen"
+    LINK = "link"
 
 
 class OpenFailure(StrEnum):
@@ -193,6 +200,10 @@ class Send:
     queued_at: float
     expires_at: float
     changed_at: float
+    route: SendRoute | None = None
+    """Unset until it is first tried. It is never tried by the other route."""
+    handle: str | None = None
+    """The notification's reply handle, for a send by the link."""
 
 
 _FINGERPRINT = re.compile("🙈 [0-9a-f]{4}")
@@ -413,6 +424,7 @@ class NoReplyReason(StrEnum):
     CHAT_CAP = "chat_cap"
     HOURLY_CAP = "hourly_cap"
     NOT_SENT = "not_sent"
+    MAYBE_ANSWERED = "maybe_answered"
     EMPTY = "empty"
     MARKUP = "markup"
     LENGTH = "length"

@@ -357,6 +357,7 @@ class ChatRecords:
         if chat != before:
             await chats.update_chat(chat)
         await self.identities.bind_waiting(phone, title, chat.jid, chat)
+        await self.outbox.note_screen_read(chat.id)
         return chat
 
     async def store_bubbles(self, chat: Chat, pages: JoinedPages, match: ChatMatch) -> int:

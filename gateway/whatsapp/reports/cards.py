@@ -174,7 +174,7 @@ class CardNotices:
         ]
         if any(reasons):
             lines.append([Bold(translate(language, "Why: ")), "; ".join(filter(None, reasons))])
-        if card.rule and card.rule is not NoReplyReason.NOT_SENT:
+        if card.rule and card.rule not in (NoReplyReason.NOT_SENT, NoReplyReason.MAYBE_ANSWERED):
             lines.append([Bold(translate(language, "No automatic reply: ")), RULES[card.rule](language)])
         if (
             card.holding_id
@@ -188,6 +188,8 @@ class CardNotices:
             return _STATES[card.state](self._language)
         if card.is_waiting and card.outdated and card.proposal:
             return _OUTDATED(self._language)
+        if card.is_waiting and card.rule is NoReplyReason.MAYBE_ANSWERED:
+            return RULES[card.rule](self._language)
         return status_of_send(await self.outbox.get(card.send_id), self._language) if card.send_id else None
 
 

@@ -42,6 +42,10 @@ RULES = {
     NoReplyReason.NOTE: Text("the reply seemed to repeat your private note on this chat"),
     NoReplyReason.HOURLY_CAP: Text("the limit of replies for this hour was reached"),
     NoReplyReason.NOT_SENT: Text("your answer was not sent"),
+    NoReplyReason.MAYBE_ANSWERED: Text(
+        "⚠️ Not sent yet. This chat's notification has gone, so you may have answered on the phone. "
+        "Tap Send to send this anyway."
+    ),
     NoReplyReason.EMPTY: Text("the model's text was empty"),
     NoReplyReason.MARKUP: Text("the model's text contained internal markup"),
     NoReplyReason.LENGTH: Text("the model's text was too long"),
@@ -197,6 +201,18 @@ _BEGAN = {
     IncidentKind.WORKER: Text(
         "⚠️ A WhatsApp round failed. I will keep trying. For details, run: deskhand daemon logs"
     ),
+    IncidentKind.KDE_CONNECT: Text(
+        "📵 The link to the phone is down, so I cannot answer while it is locked. Open KDE Connect on the "
+        "phone, and check the Wi-Fi or VPN."
+    ),
+    IncidentKind.OLD_KDE_CONNECT: Text(
+        "🔕 KDE Connect on the phone does not forward whole messages, so I cannot answer through the link. "
+        "Update it to version 1.35.8 or newer."
+    ),
+    IncidentKind.LINK_REPLIES: Text(
+        "⚠️ WhatsApp did not confirm my last replies through the link, so I have stopped replying that way. "
+        "To test it and turn it on again, run: deskhand doctor --link-test CHAT"
+    ),
 }
 _BLOCKED = Text(
     "📵 WhatsApp is showing something that needs you. Until you deal with it, I can only relay notifications."
@@ -212,6 +228,15 @@ _BY_CODE = {
     NO_PIN_PAD: Text(
         "🔒 I did not find the PIN pad on the lock screen, so I typed nothing, and a locked phone cannot "
         "reply. I will try again. If this continues, put the pad's id as pin_entry in whatsapp-ids.json."
+    ),
+    "offline": _BEGAN[IncidentKind.KDE_CONNECT],
+    "unpaired": Text(
+        "📵 The phone is no longer paired with me, so the link is down. To pair it again, run: "
+        "deskhand phone link ADDRESS"
+    ),
+    "certificate_changed": Text(
+        "📵 The device at the phone's address has another certificate, so I refused the link. If you reset "
+        "KDE Connect on the phone, run: deskhand phone link ADDRESS"
     ),
     "not_registered": Text("📵 WhatsApp is logged out, so no messages arrive. Log in again on the phone."),
     "update_required": Text(
@@ -231,6 +256,8 @@ _ENDED = {
     IncidentKind.LOCK: Text("🟢 The phone is unlocked."),
     IncidentKind.MODEL: Text("🟢 The model is back."),
     IncidentKind.BRIDGE: Text("🟢 The bridge app is sending alerts again."),
+    IncidentKind.KDE_CONNECT: Text("🟢 The link to the phone is back."),
+    IncidentKind.LINK_REPLIES: Text("🟢 Replies through the link are on again."),
     IncidentKind.APP: _ROUNDS_WORK,
     IncidentKind.WORKER: _ROUNDS_WORK,
 }

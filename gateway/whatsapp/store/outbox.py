@@ -1,16 +1,18 @@
 """Messages on their way to a chat. Every step is written down first, so that none is taken twice."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from agent.store.database import Database, Row
 from agent.system.clock import HOUR, Clock
 from agent.system.errors import DeskhandError
-from gateway.whatsapp.model import Chat, OrderedBy, Send, SendFailure, SendState, SendStep
+from gateway.whatsapp.model import Chat, OrderedBy, Send, SendFailure, SendRoute, SendState, SendStep
 
 MAX_TEXT_LENGTH = 4096
 LIFETIME_SECONDS = HOUR
+REPOST_SECONDS = 10.0
+"""How long a reply by the link has to come back in its chat's notification."""
 
 _MAY_HAVE_GONE = "state IN ('queued', 'sent', 'pending', 'unknown')"
 _IS_APPROVED_DRAFT = "EXISTS (SELECT 1 FROM cards WHERE send_id = sends.id AND NOT owners_words)"
@@ -28,6 +30,8 @@ class Outbox:
     def __init__(self, database: Database, clock: Clock) -> None:
         self._database = database
         self._clock = clock
+        self.on_queued: list[Callable[[str], None]] = []
+        """Each is called with the phone's name, perhaps before the transaction has committed."""
 
     async def queue(
         self,
@@ -68,6 +72,8 @@ class Outbox:
                VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (key) DO NOTHING""",
             [key, phone, chat_id, recipient, text, ordered_by, after_message, now, now + lifetime, now],
         )
+        for tell in self.on_queued:
+            tell(phone)
         return (await self._select("key = ?", key))[0]
 
     async def get(self, send_id: int) -> Send:
@@ -80,32 +86,67 @@ class Outbox:
     async def unfinished(self, phone: str) -> list[Send]:
         """The sends that still need the phone, oldest first, once stale ones have been retired."""
         await self.retire_stale(phone)
-        return await self._select("phone = ? AND step != 'done'", phone)
+        return await self._select("phone = ? AND step != 'done' AND step != 'replying'", phone)
 
     async def retire_stale(self, phone: str) -> None:
-        """Close sends that are too old or that a newer message overtook, unless they are half done."""
+        """Close sends that are too old or that a newer message overtook, unless they are half done.
+
+        A reply by the link that has not come back in time becomes unknown. This also covers a crash.
+        """
         await self._database.run(
             """UPDATE sends
-               SET state = iif(expires_at <= :now, 'expired', 'superseded'), step = 'done', changed_at = :now
-               WHERE phone = :phone AND step != 'done' AND step = 'waiting'
-                 AND (expires_at <= :now OR EXISTS (
+               SET state = CASE WHEN step = 'replying' THEN 'unknown'
+                                WHEN expires_at <= :now THEN 'expired' ELSE 'superseded' END,
+                   step = 'done', changed_at = :now
+               WHERE phone = :phone AND step != 'done'
+                 AND (step = 'replying' AND abs(:now - changed_at) >= :repost
+                      OR step = 'waiting' AND (expires_at <= :now OR EXISTS (
                       SELECT 1 FROM chat_messages
-                      WHERE chat_id = sends.chat_id AND id > after_message AND author != 'deskhand'))""",
-            {"phone": phone, "now": self._clock.now()},
+                      WHERE chat_id = sends.chat_id AND id > after_message AND author != 'deskhand')))""",
+            {"phone": phone, "now": self._clock.now(), "repost": REPOST_SECONDS},
         )
 
     async def advance(self, send: Send, step: SendStep, chat: Chat) -> bool:
-        """False if the send has been finished meanwhile.
+        """Take a step on the screen. False if the send has been finished, or the link has it.
 
         From the moment that Send may be tapped, the outcome is unknown until the chat shows it.
         """
         state = SendState.UNKNOWN if step is SendStep.TAPPING else SendState.QUEUED
         changed = await self._database.run(
-            """UPDATE sends SET step = ?, state = ?, chat_id = ?, changed_at = ?
-               WHERE id = ? AND step != 'done'""",
+            """UPDATE sends SET step = ?, state = ?, chat_id = ?, changed_at = ?, route = 'screen'
+               WHERE id = ? AND step != 'done' AND route IS NOT 'link'""",
             [step, state, chat.id, self._clock.now(), send.id],
         )
         return changed > 0
+
+    async def claim_for_link(self, send: Send, chat_id: int, handle: str) -> bool:
+        """Call this before the packet is written. False if the send is finished, or has had a route."""
+        changed = await self._database.run(
+            """UPDATE sends SET step = 'replying', route = 'link', handle = ?, chat_id = ?, changed_at = ?
+               WHERE id = ? AND step = 'waiting' AND route IS NULL""",
+            [handle, chat_id, self._clock.now(), send.id],
+        )
+        return changed > 0
+
+    async def release_unwritten(self, send: Send) -> None:
+        """Queue a claimed send again. Call this only if its packet was certainly not written."""
+        await self._database.run(
+            """UPDATE sends SET step = 'waiting', route = NULL, handle = NULL
+               WHERE id = ? AND step = 'replying'""",
+            [send.id],
+        )
+
+    async def mark_unconfirmed(self, send: Send) -> None:
+        """A reply by the link has not come back. Nothing changes if its bubble has been seen."""
+        await self._database.run(
+            """UPDATE sends SET step = 'done', state = 'unknown', changed_at = ?
+               WHERE id = ? AND step = 'replying'""",
+            [self._clock.now(), send.id],
+        )
+
+    async def note_screen_read(self, chat_id: int) -> None:
+        """The screen shows whatever the owner wrote, so the link need hold no reply to this chat."""
+        await self._database.run("DELETE FROM linked_chats WHERE chat_id = ?", [chat_id])
 
     async def finish(
         self,
@@ -115,16 +156,17 @@ class Outbox:
         obstacle: SendFailure | None = None,
         message_id: int | None = None,
     ) -> None:
+        """Once the link has a send, only the sight of its message can change its state here."""
         await self._database.run(
             """UPDATE sends SET step = 'done', state = ?, obstacle = ?, message_id = ?, changed_at = ?
-               WHERE id = ?""",
-            [state, obstacle, message_id, self._clock.now(), send.id],
+               WHERE id = ? AND (route IS NOT 'link' OR ? IN ('sent', 'pending'))""",
+            [state, obstacle, message_id, self._clock.now(), send.id, state],
         )
 
     async def unconfirmed(self, chat_id: int) -> list[Send]:
         """The chat's sends whose bubble has not been seen, or was last seen waiting for the network."""
         return await self._select(
-            "chat_id = ? AND (state IN ('unknown', 'pending') OR step = 'typing')", chat_id
+            "chat_id = ? AND (state IN ('unknown', 'pending') OR step IN ('typing', 'replying'))", chat_id
         )
 
     async def count_answered(self, chat_id: int) -> int:
@@ -217,6 +259,7 @@ def _send(row: Row) -> Send:
         "ordered_by": OrderedBy(row["ordered_by"]),
         "state": SendState(row["state"]),
         "step": SendStep(row["step"]),
+        "route": row["route"] and SendRoute(row["route"]),
         "obstacle": row["obstacle"] and SendFailure(row["obstacle"]),
     }
     return Send(**dict(row) | typed)

@@ -97,6 +97,11 @@ class IncidentKind(StrEnum):
     FACTS = "facts"
     ACCOUNT = "account"
     WORKER = "worker"
+    KDE_CONNECT = "kde_connect"
+    """The link is down. `LINK` is the connection over adb."""
+    OLD_KDE_CONNECT = "old_kde_connect"
+    LINK_REPLIES = "link_replies"
+    """While it lasts, no reply goes by the link."""
 
 
 # The owner is not told when these end.
@@ -108,6 +113,7 @@ _ENDS_SILENTLY = (
         IncidentKind.PIN,
         IncidentKind.FACTS,
         IncidentKind.NOTIFICATIONS,
+        IncidentKind.OLD_KDE_CONNECT,
     ),
 )
 # These are normal for any phone. They are mentioned only to explain why something waits.

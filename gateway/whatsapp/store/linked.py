@@ -1,0 +1,99 @@
+"""What the link knows of each chat's notification, and whether its replies come back on each phone."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from agent.store.database import Database
+from gateway.whatsapp.model import NoReplyReason, OrderedBy, Send
+from gateway.whatsapp.store.chats import Chats
+from gateway.whatsapp.store.decisions import Cards, CardState
+
+
+@dataclass(frozen=True)
+class LinkedChat:
+    entries: Sequence[int] = ()
+    """A checksum of each entry that its notification last had."""
+    showing: bool = False
+    unlisted: bool = False
+    """It was showing, and the phone has not listed it since we asked."""
+    held: bool = False
+    """It went without our doing. Reading the screen ends this, and so does Send on the warning's card."""
+
+    @property
+    def may_be_answered(self) -> bool:
+        """The link cannot see what the owner writes in an open chat."""
+        return self.held or self.unlisted
+
+
+class LinkedChats:
+    def __init__(self, database: Database, chats: Chats, cards: Cards) -> None:
+        self._database = database
+        self._chats = chats
+        self._cards = cards
+
+    async def get(self, chat_id: int) -> LinkedChat:
+        row = await self._database.one(
+            "SELECT entries, showing, unlisted, held FROM linked_chats WHERE chat_id = ?", [chat_id]
+        )
+        return LinkedChat(json.loads(row[0]), *map(bool, row[1:])) if row else LinkedChat()
+
+    async def put(self, chat_id: int, state: LinkedChat) -> None:
+        """It does nothing if the chat has been forgotten."""
+        await self._database.run(
+            "REPLACE INTO linked_chats SELECT id, ?, ?, ?, ? FROM chats WHERE id = ?",
+            [json.dumps(state.entries), state.showing, state.unlisted, state.held, chat_id],
+        )
+
+    async def doubt_all(self, phone: str) -> None:
+        """Any notification may have gone while the link was down."""
+        await self._database.run(
+            """UPDATE linked_chats SET unlisted = 1
+               WHERE showing AND chat_id IN (SELECT id FROM chats WHERE phone = ?)""",
+            [phone],
+        )
+
+    async def warn_about(self, send: Send, chat_id: int) -> None:
+        """Put a held send on a card. It stays queued, so a reading of the screen can still let it go."""
+        async with self._database.transaction():
+            recent = await self._chats.recent(chat_id, 1)
+            if not recent or await self._cards.waiting_in(chat_id):
+                return
+            shown = await self._cards.showing(send.id)
+            old = next((each for each in shown if each.state is CardState.APPROVED), None)
+            decided = await self._database.one(
+                "SELECT first_message FROM decisions WHERE send_id = ?", [send.id]
+            )
+            card = await self._cards.add(
+                chat_id,
+                old.first_message if old else decided[0] if decided else recent[0].id,
+                recent[0].id,
+                rule=NoReplyReason.MAYBE_ANSWERED,
+                proposal=send.text,
+                owners_words=old.owners_words if old else send.ordered_by is OrderedBy.OWNER,
+            )
+            await self._database.run(
+                "UPDATE cards SET state = 'replaced', changed = 1 WHERE send_id = ? AND state = 'approved'",
+                [send.id],
+            )
+            await self._database.run("UPDATE cards SET send_id = ? WHERE id = ?", [send.id, card.id])
+            await self._database.run("UPDATE sends SET chat_id = ? WHERE id = ?", [chat_id, send.id])
+
+    async def own_label(self, phone: str) -> str | None:
+        row = await self._database.one("SELECT own_label FROM linked_phones WHERE phone = ?", [phone])
+        return row[0] if row else None
+
+    async def note_confirmed(self, phone: str, own_label: str) -> None:
+        await self._database.run("REPLACE INTO linked_phones VALUES (?, ?, 0)", [phone, own_label])
+
+    async def note_unconfirmed(self, phone: str) -> int:
+        """Return how many replies in a row have not come back."""
+        [(count,)] = await self._database.all(
+            """INSERT INTO linked_phones VALUES (?, NULL, 1)
+               ON CONFLICT DO UPDATE SET unconfirmed = unconfirmed + 1 RETURNING unconfirmed""",
+            [phone],
+        )
+        return int(count)
+
+    async def forget_unconfirmed(self, phone: str) -> None:
+        await self._database.run("UPDATE linked_phones SET unconfirmed = 0 WHERE phone = ?", [phone])
