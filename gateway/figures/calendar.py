@@ -155,6 +155,8 @@ def _range(first: re.Match[str], last: re.Match[str]) -> Iterator[Figure]:
     start = starts[0]
     if last["pm"] or last["am"]:
         start = min(starts, key=lambda each: (ends[0] - each - 1) % (2 * _NOON))
+    elif int(last["hour"] or 0) > 12 and first["mark"]:
+        start = min(starts) if first["hour"] != "12" else start
     end = min(ends, key=lambda each: (each - start - 1) % (2 * _NOON))
     # The end of the morning's hours is the start of "closed for lunch".
     is_break = _CLOSED.search(re.split(r"[,;.]", _before(first))[-1])

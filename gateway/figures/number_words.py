@@ -113,7 +113,7 @@ def _digits(start: str | None, words: list[str]) -> str:
     for word in words:
         if word in _SCALES:
             room = _SCALES[word]
-            group = (group or 1) * room
+            group = (group or Decimal(1)) * room
             if room >= 1000:
                 total, group = total + group, Decimal(0)
         elif word in _VALUES:

@@ -74,7 +74,7 @@ def scan(text: str) -> Scanned:
     words = "é".join(map(folded, re.split(r"\b[éÉ]\b", re.sub(r"[*_~`]", "", rest))))
     words = _SPOKEN_DECIMAL.sub(".", with_digits(re.sub(r"\s+|(?<=-\d\d)t(?=\d\d:)", " ", words)))
     words = left = _SPOKEN_PRICE.sub(r"\1.\2", _AND_A_HALF.sub(r".5\1", words))
-    if not re.search(r"\d", words) and not _UNREAD_AMOUNT.search(words):
+    if not re.search(r"\d|noon|mid|medi[ao]|mei[ao]", words) and not _UNREAD_AMOUNT.search(words):
         return Scanned(words, tuple(figures))
     # What one kind has taken is blanked out for the kinds after it.
     for finder in (_money, _percentages, dates_in, _phones, times_in, _quantities, _codes, _numbers):

@@ -109,10 +109,14 @@ def check(text: str, sources: Sources) -> Checked:
     """A sentence with a published price whose item is not certain is replaced by the owner's own line."""
     if violation := violation_of_form(text):
         return Checked(text, violation)
-    known = _Known(sources)
     read = [(start, end, scan(text[start:end])) for start, end in _sentences_without_list_marks(text)]
-    # The whole text too, because an address or a phone number can be spread over lines.
-    for figure in (*scan(text).figures, *(figure for *_, each in read for figure in each.figures)):
+    # The whole text too, because an address can be spread over sentences.
+    whole = scan(text)
+    figures = [*whole.figures, *(figure for *_, each in read for figure in each.figures)]
+    if not figures and not _FOR_NOTHING.search(whole.text):
+        return Checked(text)
+    known = _Known(sources)
+    for figure in figures:
         if figure.kind in ADDRESS_KINDS and not any(figure.agrees_with(f.figure) for f in known.facts):
             return Checked(text, GuardViolation.ADDRESS)
     result, done, quoted = "", 0, set[str]()
@@ -153,13 +157,13 @@ class _Known:
         self.facts = [fact for each in (*prose, computed) for fact in each.facts]
         self.facts += [fact for _, facts in rows for fact in facts]
         self.contacts = [each for text in sources.contact for each in _repeatable(scan(text))]
-        self.says_free = any(re.search(r"(?i)(?<!-)\bfree|gr[aá]t[iu]", text) for text in sources.prose)
+        self.free = frozenset[str]().union(*(each.free for each in prose))
 
     def lines_for(self, sentence: Scanned, earlier: frozenset[str]) -> list[str] | None:
         """No lines if the sentence may go, the owner's lines if they go in its place, None if it is wrong."""
         words = words_of(sentence)
         named = [price for price in self.prices if words & price.name]
-        if named and not self.says_free and _FOR_NOTHING.search(sentence.text):
+        if self._gives_away(sentence, named):
             return None
         found = {figure: self._line_with(sentence, figure, named) for figure in sentence.figures}
         # A number that is nothing else can still be right as a price.
@@ -189,6 +193,15 @@ class _Known:
         ]
         return [] if is_sure else list(dict.fromkeys(lines))
 
+    def _gives_away(self, sentence: Scanned, named: list[Price]) -> bool:
+        """Whether a clause calls an item free that the owner never does."""
+        for clause in re.finditer(r"[^,;]+?(?=[,;]| (?:and|but|y|pero|e|mas) |$)", sentence.text):
+            words = words_of(sentence, *clause.span())
+            is_priced = any(words & price.name - self.free for price in named)
+            if is_priced and _FOR_NOTHING.search(clause[0]):
+                return True
+        return False
+
     def _is_total(self, figure: Figure, words: frozenset[str]) -> bool:
         """Code's amount may go with any words but the name of an item that code did not give with it."""
         items = words & frozenset[str]().union(*(price.name for price in self.prices))
@@ -203,8 +216,14 @@ class _Known:
         if is_price and named and not is_order:
             return None
         beside = words_beside(sentence, figure)
+        # Near an item, a number from elsewhere in the facts would be read as its price.
+        is_bare = figure.kind is FigureKind.NUMBER or (
+            figure.number is not None and sentence.before(figure).endswith(" at ")
+        )
+        may_be_price = is_bare and (named or is_price or not beside)
         for fact in self.facts:
-            if _is_same(figure, fact.figure) and (not fact.beside or fact.beside & beside):
+            needs_words = fact.is_in_name or may_be_price
+            if _is_same(figure, fact.figure) and (not needs_words or fact.beside & beside):
                 return fact.line
         for theirs, was_order in self.contacts:
             if _is_same(figure, theirs) and (is_order if was_order else not is_price):
@@ -238,9 +257,10 @@ def _is_same(said: Figure, known: Figure) -> bool:
         # "8.30" with no other sign that it is a time. A whole number needs one.
         hour, minute = divmod(int(said.number * 100), 100)
         return said.number == known.number or (minute > 0 and hour * 60 + minute in known.values)
-    if said.kind is FigureKind.QUANTITY:
-        # "Serves 8" is "8 people", but a bare number is no length of time.
-        return "person" in said.units and known.kind is not said.kind and said.number == known.number
+    if FigureKind.QUANTITY in (said.kind, known.kind):
+        # "Serves 8" is "8 people" and "3x" is "3 vezes", but a bare number is no length of time.
+        is_count = (said.units | known.units) & {"person", "instalment"}
+        return bool(is_count) and known.kind is not said.kind and said.number == known.number
     return said.number == known.number
 
 
@@ -271,8 +291,7 @@ def _read_row(row: PriceRow, currency: str) -> tuple[Price, list[Fact]]:
     # The 2 of "Combo 2" is published only as a part of that name.
     sizes = [figure for figure in name.figures if figure.kind is not FigureKind.MONEY]
     return price, [
-        Fact(size, line, words_beside(name, size) if size.kind is FigureKind.NUMBER else frozenset())
-        for size in sizes
+        Fact(size, line, words_beside(name, size), size.kind is FigureKind.NUMBER) for size in sizes
     ]
 
 

@@ -20,7 +20,7 @@ def _stem(word: str) -> str:
     if word in UNITS:
         return "".join(map(str, UNITS[word]))
     word = re.sub(r"(?:oes|aes|ao)$", "a", word)
-    return re.sub(r"(?<=\w{3})(?:ies|ing|ed|es|[sye])$", "", word)
+    return re.sub(r"(?<=\w{3})(?:ies|ing|ed|es|(?<!s)s|[ye])$", "", word)
 
 
 def _stems(words: str) -> frozenset[str]:
@@ -68,6 +68,7 @@ _GREETING = re.compile(
     r"(?:\W*(?:(?:hi|hello|hey|hola|ola|oi|thanks|gracias|good|buen[oa]s|bo[am])(?: [a-z]+)?"
     r"|[a-z' ]{0,30}ass?ist[ae]nte?(?: here| d[aeo] [a-z]+)?)(?:[,:!]| -)){1,2}"
 )
+_FREE = re.compile(r"(?<!-)\bfree\b|\bgrat[iu]|no charge|sin cargo|de graca")
 _ITEM_FOLLOWS = re.compile(r" (?:for|por|para|el|la|los|las|o|a|os|as) ")
 
 
@@ -90,13 +91,17 @@ class Fact:
     figure: Figure
     line: str
     beside: frozenset[str]
-    """For a house number, the words around it. It means nothing without them."""
+    """The words around it."""
+    is_in_name: bool = False
+    """A house number, or the 2 of "Combo 2", means nothing without those words."""
 
 
 @dataclass(frozen=True)
 class Published:
     prices: tuple[Price, ...]
     facts: tuple[Fact, ...]
+    free: frozenset[str]
+    """The words of the sentences that call something free."""
 
 
 def words_of(sentence: Scanned, start: int = 0, end: int | None = None) -> frozenset[str]:
@@ -184,7 +189,8 @@ def read_published(text: str) -> Published:
             heading = _tidied(line).rstrip(":")
         elif not line.strip() and prices and prices[-1].line.startswith(heading):
             heading = ""
-    return Published(tuple(prices), tuple(facts))
+    free = [words_of(each) for _, read in lines for _, each in read if _FREE.search(each.text)]
+    return Published(tuple(prices), tuple(facts), frozenset[str]().union(*free))
 
 
 def _scanned_sentences(line: str) -> list[tuple[str, Scanned]]:
@@ -224,7 +230,7 @@ def _prices(sentence: Scanned, line: str, previous: str, heading: str) -> Iterat
         line, parts[0] = f"{previous} {line}", (parts[0][0], words_of(scan(previous)))
     if ":" in sentence.text[: parts[0][0].start] and len(parts) > 1:
         context |= words_of(sentence, 0, sentence.text.index(":"))
-    line = f"{heading}: {line}" if heading else line
+    line = f"{heading}: {line}" if context - parts[0][1] and heading else line
     for at, (price, name) in enumerate(parts):
         # In "Pizza small €8, large €12" the second price is also for pizza.
         inherits = at and (not name or name & QUALIFIERS or limit_of(sentence, price))
@@ -242,7 +248,7 @@ def _facts(sentence: Scanned, line: str, is_24_hour: bool) -> Iterator[Fact]:
             figure = replace(figure, values=frozenset([int(clock[1]) * 60 + int(clock[2])]))
         near = sentence.before(figure) + sentence.after(figure)
         is_house = figure.kind is FigureKind.NUMBER and _STREET.search(near)
-        yield Fact(figure, line, words_beside(sentence, figure) if is_house else frozenset())
+        yield Fact(figure, line, words_beside(sentence, figure), bool(is_house))
         if figure.kind is FigureKind.LINK:
             yield from (Fact(implied, line, frozenset()) for implied in implied_by(figure))
 

@@ -58,7 +58,7 @@ IN_WORDS = {
     "25": ["twenty-five", "veinticinco", "vinte e cinco"],
     "1200": ["twelve hundred", "mil doscientos", "mil e duzentos"],
 }
-OTHER_FACTS = "Calle Mayor 12. Open 8:00-18:00. 25% off on 3 March. We deliver within 5 km. Tables seat 6."
+OTHER_FACTS = "Calle Mayor 12. Open 8:00-18:00. 25% off on 3 March. We deliver within 5 km. Tables seat 8."
 LINES = [f"{name.capitalize()} €{price}." for name, price in PRICES.items()]
 SOURCES = [
     Sources(prose=[" ".join([OTHER_FACTS, *LINES])]),

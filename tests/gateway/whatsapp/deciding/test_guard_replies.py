@@ -22,7 +22,7 @@ def labelled(name):
                 yield text, line[0] == "+", check(text, sources)
 
 
-@pytest.mark.parametrize("name", ["guard_replies.txt"])
+@pytest.mark.parametrize("name", ["guard_replies.txt", "guard_replies_later.txt"])
 def test_right_replies_are_seldom_stopped_and_wrong_ones_never_go(name):
     replies = list(labelled(name))
     right = [checked for _, is_right, checked in replies if is_right]
