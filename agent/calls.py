@@ -96,7 +96,8 @@ class CallRunner:
             made |= marks
         if not intent.summary:
             intent = replace(intent, summary=json.dumps(given, ensure_ascii=False))
-        await self._gate.admit(turn, tool, intent, next((risk for risk in RISKS if risk == grade), None))
+        risk = next((risk for risk in RISKS if risk == grade), None)
+        intent = await self._gate.admit(turn, tool, intent, risk)
         output = await tool.run(Context(turn, intent), **arguments)
         return Output(output) if isinstance(output, str) else output
 

@@ -8,9 +8,11 @@ from pathlib import Path
 from agent.channels import HandOff
 from agent.config.settings import CoreSettings, Risk, SuperAgent
 from agent.credentials import defines_agents, is_credential, names_credential
-from agent.owner import Approval, Consent, Unanswered
+from agent.language import translate
+from agent.owner import Approval, Consent, NamedApproval, NamedQuestion, Unanswered
 from agent.system.errors import DeskhandError
 from agent.system.home import Home
+from agent.system.text import exact
 from agent.tool import Effect, Intent, Tool
 from agent.turn import Delegation, Turn
 
@@ -18,6 +20,7 @@ RISKS: tuple[Risk, ...] = ("LOW", "MEDIUM", "HIGH")
 
 _HARMLESS = {Effect.STEER, Effect.TELL_OWNER}
 _DANGEROUS = {Effect.RUN_PROGRAM, Effect.SEND_WHATSAPP, Effect.WORK_PHONE}
+_APPROVED_ONE_BY_ONE = {Effect.SEND_WHATSAPP, Effect.CHANGE_DESK}
 
 
 class Reason(StrEnum):
@@ -26,6 +29,8 @@ class Reason(StrEnum):
     NOT_ALLOWED = "not_allowed"
     RISK = "risk"
     DANGEROUS = "dangerous"
+    REACHES_CONTACTS = "reaches_contacts"
+    GUESS = "guess"
 
 
 @dataclass(frozen=True)
@@ -40,6 +45,7 @@ class Facts:
     outside_text: bool = False
     known_host: bool = False
     made_up_address: bool = False
+    is_guess: bool = False
 
 
 def reason_to_refuse(turn: Turn, tool: Tool, intent: Intent) -> str | None:
@@ -66,6 +72,9 @@ def reason_to_ask(facts: Facts, settings: SuperAgent) -> Reason | None:
         return Reason.CREDENTIALS
     if facts.effect in _HARMLESS:
         return None
+    if facts.effect is Effect.CHANGE_DESK or facts.is_guess:
+        always = Reason.GUESS if facts.is_guess else Reason.REACHES_CONTACTS
+        return Reason.OUTSIDE_TEXT if facts.outside_text else always
     if mode == "total":
         return Reason.RISK if graded and facts.risk == "HIGH" else None
     if facts.outside_text and not only_reads:
@@ -106,10 +115,12 @@ class Gate:
         self._home = home
         self._settings = settings
 
-    async def admit(self, turn: Turn, tool: Tool, intent: Intent, risk: Risk | None) -> None:
-        """Return once the call may run, or raise Refused."""
+    async def admit(self, turn: Turn, tool: Tool, intent: Intent, risk: Risk | None) -> Intent:
+        """Return what may run, once it may, or raise Refused."""
         if refusal := reason_to_refuse(turn, tool, intent):
             raise Refused(refusal)
+        if intent.options:
+            return await _pick(turn, intent, translate(self._settings().user.language, "No"))
         facts = self._facts(turn, tool, intent, risk)
         reason = reason_to_ask(facts, self._settings().super_agent)
         # Approval to follow a link does not approve sending data to the host that it leads to.
@@ -118,13 +129,15 @@ class Gate:
         )
         if reason and (covered, reason) not in turn.consents:
             # Each message and each credential needs its own approval, so that the owner sees every one.
-            one_by_one = reason is Reason.CREDENTIALS or facts.effect is Effect.SEND_WHATSAPP
+            one_by_one = reason is Reason.CREDENTIALS or facts.effect in _APPROVED_ONE_BY_ONE
             choices = (Consent.ONCE, Consent.NO) if one_by_one else tuple(Consent)
-            consent = await _ask(turn, Approval(facts.tool, intent.summary, reason, choices))
+            shown = facts.tool, intent.summary, reason, choices
+            consent = await _ask(turn, NamedApproval(*shown, intent.key) if intent.key else Approval(*shown))
             if consent is Consent.THIS_TURN and not one_by_one:
                 turn.consents.add((covered, reason))
         if intent.host:
             turn.taint.hosts.add(intent.host)
+        return intent
 
     def _facts(self, turn: Turn, tool: Tool, intent: Intent, risk: Risk | None) -> Facts:
         effect, home = intent.effect or tool.effect, self._home
@@ -144,12 +157,27 @@ class Gate:
             outside_text=turn.taint.outside_text,
             known_host=effect is Effect.OPEN_HOST and intent.host in turn.taint.hosts,
             made_up_address=intent.made_up,
+            is_guess=intent.is_guess,
         )
 
 
 def _grants_tools(path: Path, turn: Turn) -> bool:
     """Whether writing this file could give an agent more tools. A skill's file lists tools too."""
     return defines_agents(path) or (path.name.lower() == "skill.md" and turn.delegation.tools is not None)
+
+
+async def _pick(turn: Turn, intent: Intent, no: str) -> Intent:
+    if turn.owner is None:
+        raise Refused("Not run: the owner has to say which is meant, and nobody can be asked here.")
+    try:
+        [answer] = await turn.owner.ask(
+            [NamedQuestion(exact(intent.summary), (*intent.options, no), intent.key)]
+        )
+    except Unanswered as error:
+        raise Refused(f"Not run: the owner has to say which is meant. {error}") from None
+    if answer not in intent.options:
+        raise Refused(f"Not run. Asked which is meant, the owner answered: {answer}")
+    return intent.options[answer]
 
 
 async def _ask(turn: Turn, approval: Approval) -> Consent:

@@ -30,6 +30,17 @@ class Question:
     options: tuple[str, ...] = ()
 
 
+@dataclass(frozen=True)
+class NamedApproval(Approval):
+    key: str
+    """See `Intent.key`."""
+
+
+@dataclass(frozen=True)
+class NamedQuestion(Question):
+    key: str = ""
+
+
 class Unanswered(DeskhandError):
     """The owner could not be reached, or let the time run out."""
 

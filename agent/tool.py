@@ -16,7 +16,7 @@ to give the model an error that it can act on.
 import inspect
 import json
 from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cached_property, partial
 from pathlib import Path
@@ -46,6 +46,8 @@ class Effect(Enum):
     RUN_PROGRAM = auto()
     SEND_WHATSAPP = auto()
     WORK_PHONE = auto()
+    CHANGE_DESK = auto()
+    """Changes what contacts get: facts, prices, modes, bookings. The owner is always asked."""
 
 
 @dataclass(frozen=True)
@@ -70,6 +72,12 @@ class Intent:
     """Whatever was looked up to write the summary, so that the tool acts on just what was approved."""
     duplicate_key: tuple[object, ...] = ()
     """A key that is equal for calls that do the same thing, even if their arguments differ."""
+    is_guess: bool = False
+    """Code had to guess what was meant, so the owner is always asked."""
+    options: Mapping[str, "Intent"] = field(default_factory=dict)
+    """What may be meant, by its label. The owner picks one, and that is also the approval."""
+    key: str = ""
+    """Names the approval, so that the tool can put its outcome there. The summary's first line is a heading."""
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,11 @@ FULL = (
     *("get_task", "update_task", "complete_task", "comment_task", "set_identity"),
     *("call_agent", "send_to_agent", "check_jobs", "call_runtime"),
 )
+# The assistant starts with these too, once a phone is set up.
+WITH_A_PHONE = (
+    *("whatsapp_send", "whatsapp_waiting", "whatsapp_chats", "whatsapp_read", "whatsapp_draft"),
+    *("whatsapp_set", "whatsapp_withdraw", "desk_list", "change_facts", "set_price", "publish_file"),
+)
 
 
 def suits(found: Tool, channel: Channel) -> bool:
@@ -49,16 +54,21 @@ class Toolbox:
         self._names = agent.tools if agent else None
         self._skills_may_widen = self._names is None or (agent is not None and agent.skills is not None)
         chosen = agent.skills if agent else None
-        self.skills = {
+        self._is_assistant = agent is None
+        self._loadable = {
             name: skill
             for name, skill in skills.items()
             if (name in chosen if chosen is not None else self._skills_may_widen or not skill.tools)
             and (not skill.tools or any(map(delegation.allows, skill.tools)))
         }
+        self.skills = {
+            name: skill for name, skill in self._loadable.items() if not self._needs_setup(skill.tools)
+        }
+        """The skills that the prompt lists."""
         self.delegation = delegation
         """The given delegation, narrowed to the tools that the agent's own list and skills allow."""
         if self._names is not None:
-            reach = {*self._names, *(name for skill in self.skills.values() for name in skill.tools)}
+            reach = {*self._names, *(name for skill in self._loadable.values() for name in skill.tools)}
             self.delegation = replace(delegation, tools=sorted(filter(delegation.allows, reach)))
 
     def starting_tools(self, history: Iterable[Message]) -> dict[str, Tool]:
@@ -66,16 +76,22 @@ class Toolbox:
         channel_set: tuple[str, ...] = FULL if self._channel.tools is ToolSet.FULL else CORE
         if self._channel.name != "telegram":  # On Telegram the answer itself is the message.
             channel_set = (*channel_set, "send_telegram")
+        if self._is_assistant:
+            channel_set = (*channel_set, *(name for name in WITH_A_PHONE if not self._needs_setup([name])))
         tools = self._named(channel_set if self._names is None else self._names, self._channel)
         own = tools_of(self)
-        if self.skills:
+        if self._loadable:
             tools["load_skill"] = own["load_skill"]
         if self._channel.ends_by_tool:
             tools["finish"] = own["finish"]
         for call, _ in skill_loads(history):
-            if skill := self.skills.get(json.loads(call.arguments)["name"]):
+            if skill := self._loadable.get(json.loads(call.arguments)["name"]):
                 tools |= self._named(skill.tools, self._channel)
         return tools
+
+    def _needs_setup(self, names: Iterable[str]) -> bool:
+        known = [self._catalog[name] for name in names if name in self._catalog]
+        return bool(known) and all(found.missing_setup for found in known)
 
     def _named(self, names: Iterable[str], channel: Channel) -> dict[str, Tool]:
         known = (self._catalog[name] for name in names if name in self._catalog)
@@ -84,7 +100,7 @@ class Toolbox:
     @tool(Effect.STEER)
     async def load_skill(self, context: Context, name: str) -> str:
         """Get a skill's instructions and tools."""
-        skill = self.skills.get(name)
+        skill = self._loadable.get(name)
         if skill is None:
             raise DeskhandError(f"There is no skill {name!r}. There are: {', '.join(self.skills)}.")
         added = self._named(skill.tools, context.turn.channel)

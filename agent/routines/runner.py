@@ -93,6 +93,10 @@ def result_of(outcome: Outcome) -> RunResult:
     files, outside = tuple(outcome.files), outcome.outside_text
     if plans_status == "paused":
         return RunResult("paused", outcome.text, files, outside)
+    sends = [each for each in outcome.trace if each.tool == "whatsapp_send"]
+    if sends and (unsent := sends[-1]).is_error:
+        # The model's own account may say that all is well.
+        return RunResult("failed", f"WhatsApp: {unsent.result}\n{outcome.text}".strip(), files, outside)
     if outcome.ending.is_whole:
         text = "" if outcome.text.rpartition("\n\n")[2].strip(".* ") == _NOTHING else outcome.text
         return RunResult("ok", text, files, outside)

@@ -11,9 +11,9 @@ from gateway.api.bodies import Body, body_of
 from gateway.api.errors import ApiError
 from gateway.api.inbox import before_in, shown_message
 from gateway.whatsapp.commands.changes import MAX_NOTE_LENGTH, ChangeCommands
-from gateway.whatsapp.deciding.thread_turn import read_facts, write_facts
 from gateway.whatsapp.model import Chat, ChatRule, Mode
 from gateway.whatsapp.service import WhatsApp
+from gateway.whatsapp.store.facts import read_facts, write_facts
 
 PAGE_MESSAGES = 100
 

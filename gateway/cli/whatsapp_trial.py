@@ -30,8 +30,9 @@ def try_message(messages: tuple[str, ...], model: str | None) -> None:
     import asyncio
     from datetime import datetime
 
-    from gateway.whatsapp.deciding.thread_turn import Thread, ThreadMessage, read_facts
+    from gateway.whatsapp.deciding.thread_turn import Thread, ThreadMessage
     from gateway.whatsapp.model import Mode
+    from gateway.whatsapp.store.facts import facts_at
     from gateway.whatsapp.trial.report import explain
 
     if not all(text.strip() for text in messages):
@@ -39,12 +40,13 @@ def try_message(messages: tuple[str, ...], model: str | None) -> None:
 
     async def rehearse() -> str:
         async with _stage(model) as (stage, settings):
+            now = datetime.fromtimestamp(stage.clock.now(), settings.user.zone)
             thread = Thread(
                 new=[ThreadMessage(storable(text)) for text in messages],
-                now=datetime.fromtimestamp(stage.clock.now(), settings.user.zone),
+                now=now,
                 identity=open_identity()(),
                 language=settings.user.language,
-                facts=read_facts(stage.home),
+                facts=facts_at(stage.home, now),
             )
             return explain(thread, await stage.rehearse(thread, Mode(settings.whatsapp.mode)))
 

@@ -88,6 +88,10 @@ class Command:
     description: Text
     run: Callable[[str], Awaitable[Notice | None]]
     """Takes the text after the name. A DeskhandError is shown to the owner."""
+    run_on_file: Callable[[str, bytes], Awaitable[Notice]] | None = None
+    """Takes a file's name and bytes, when the command is its caption or a reply to it."""
+    is_listed: Callable[[], bool] = lambda: True
+    """Whether /help and the menu show it."""
 
 
 class NoticeSettings(Protocol):

@@ -12,6 +12,12 @@ from agent.system.clock import Clock
 
 _MAX_ENDINGS_KEPT = 1000
 
+QUESTION_TOPIC = "request"
+
+
+def notice_key(question_id: str) -> str:
+    return f"{QUESTION_TOPIC}:{question_id}"
+
 
 class AskedIn(Enum):
     API_STREAM = auto()

@@ -6,17 +6,16 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from agent.language import Language, Text, translate
-from agent.owner import Approval, Consent, Question, Unanswered
+from agent.owner import Approval, Consent, NamedApproval, NamedQuestion, Question, Unanswered
 from agent.store.database import Database
 from agent.system.files import write_private
 from agent.system.home import Home
 from agent.system.text import exact
 from gateway.owner.notices import Bold, Button, Code, Notice, Press, Reply, Topic
-from gateway.owner.questions import AskedIn, OpenQuestion, OpenQuestions
+from gateway.owner.questions import QUESTION_TOPIC, AskedIn, OpenQuestion, OpenQuestions, notice_key
 from gateway.telegram.outbox import TelegramOutbox
 from gateway.telegram.settings import Config
 
-TOPIC = "request"
 MAX_INLINE_CHARS = 12_000
 _MAX_LABEL_CHARS = 30
 
@@ -48,7 +47,7 @@ class QuestionNotices:
         self._database = database
         self._outbox = outbox
         self._config = config
-        outbox.on_response(TOPIC, self._respond)
+        outbox.on_response(QUESTION_TOPIC, self._respond)
 
     @property
     def chat_is_waiting(self) -> bool:
@@ -58,7 +57,7 @@ class QuestionNotices:
         """The question that the chat's own turn waits for. A plain message answers it, with no swipe."""
         for id, question in self._questions.asked_in(AskedIn.TELEGRAM_CHAT).items():
             if not isinstance(question.content, Approval):
-                return Topic(TOPIC, id)
+                return Topic(QUESTION_TOPIC, id)
         return None
 
     async def close_leftovers(self) -> None:
@@ -79,7 +78,9 @@ class QuestionNotices:
                     await self._database.run(
                         "INSERT INTO telegram_requests VALUES (?, ?, ?, NULL)", [key, heading, detail]
                     )
-                    await self._outbox.post(replace(notice, key=f"{TOPIC}:{key}", topic=Topic(TOPIC, key)))
+                    await self._outbox.post(
+                        replace(notice, key=notice_key(key), topic=Topic(QUESTION_TOPIC, key))
+                    )
                 if await self._questions.wait(question, 60 * settings.approval_minutes):
                     return question.answers[0]
             ending = translate(language, "The time to answer ran out.")
@@ -114,7 +115,7 @@ class QuestionNotices:
                     [ending, key],
                 )
                 spans = (*_opening(row["heading"], row["detail"]), f"\n{ending}")
-                await self._outbox.revise(f"{TOPIC}:{key}", Notice(spans))
+                await self._outbox.revise(notice_key(key), Notice(spans))
 
 
 class TelegramOwner:
@@ -131,6 +132,9 @@ class TelegramOwner:
             exact(approval.summary),
             None,
         )
+        waiting = OpenQuestion(approval, self._asked_in)
+        if isinstance(approval, NamedApproval):
+            waiting.id, (heading, _, detail) = approval.key, detail.partition("\n")
         remarks = [_REASONS[approval.reason](language)] if approval.reason in _REASONS else []
         if len(detail) > MAX_INLINE_CHARS:
             file = self._home.outside_results / f"approval-{secrets.token_hex(4)}.txt"
@@ -145,7 +149,6 @@ class TelegramOwner:
             buttons=(tuple(Button(label, action) for action, label in labels.items()),),
             file=file,
         )
-        waiting = OpenQuestion(approval, self._asked_in)
         return Consent(await self._notices.ask(waiting, heading, detail, notice))
 
     async def ask(self, questions: Sequence[Question]) -> list[str]:
@@ -164,6 +167,8 @@ class TelegramOwner:
             ),
         )
         waiting = OpenQuestion((question,), self._asked_in)
+        if isinstance(question, NamedQuestion):
+            waiting.id = question.key
         return await self._notices.ask(waiting, exact(question.question), "", notice)
 
 

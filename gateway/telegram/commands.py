@@ -41,9 +41,12 @@ class Commands:
         commands.append(Command("help", _HELP, partial(self._help, user)))
         return {command.name: command for command in commands}
 
+    def listed_for(self, user: int) -> dict[str, Command]:
+        return {name: command for name, command in self.offered_to(user).items() if command.is_listed()}
+
     async def _help(self, user: int, _: str) -> Notice:
         language = self._config().user.language
-        lines = [f"\n/{name} – {each.description(language)}" for name, each in self.offered_to(user).items()]
+        lines = [f"\n/{name} – {each.description(language)}" for name, each in self.listed_for(user).items()]
         return Notice(
             (translate(language, "Write what you need, in your own words, or use a command:"), *lines)
         )

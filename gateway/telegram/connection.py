@@ -129,7 +129,7 @@ class BotConnection:
             owner, language = self._config().telegram.owner_id, self._config().user.language
             try:
                 if owner:
-                    offered = self._commands.offered_to(owner).items()
+                    offered = self._commands.listed_for(owner).items()
                     await self._bot.set_menu(
                         owner, {name: each.description(language) for name, each in offered}
                     )

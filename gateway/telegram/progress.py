@@ -19,6 +19,11 @@ _TYPING_SECONDS = 4.5
 _EDIT_SECONDS = 1.5
 _LINES_A_MESSAGE = 30
 _ARGUMENT_CHARS = 80
+# Each of these shows itself in a notice of its own.
+_SELF_SHOWING = (
+    *("whatsapp_send", "whatsapp_draft", "whatsapp_set", "whatsapp_withdraw"),
+    *("change_facts", "set_price", "publish_file"),
+)
 
 
 class Progress:
@@ -31,7 +36,7 @@ class Progress:
         self._changed = asyncio.Event()
 
     def listen(self, event: Event) -> None:
-        if isinstance(event, ToolStarted):
+        if isinstance(event, ToolStarted) and event.tool not in _SELF_SHOWING:
             values = event.args.values() if isinstance(event.args, dict) else [event.args]
             arguments = brief(", ".join(map(str, values)), _ARGUMENT_CHARS)
             self._lines.append((f"→ {brief(event.tool, 40)} ", Code(arguments), "\n"))

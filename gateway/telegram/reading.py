@@ -120,7 +120,7 @@ class Reader:
         if not self._transcribe:
             raise DeskhandError(_CANNOT_LISTEN(language))
         try:
-            words = await self._transcribe(await self._download(upload), language if own else None)
+            words = await self._transcribe(await self.download(upload), language if own else None)
         except NoTranscriber:
             raise DeskhandError(_CANNOT_LISTEN(language)) from None
         if not words:
@@ -128,7 +128,7 @@ class Reader:
         await self._outbox.post(Notice((f"🎤 {words}",), quiet=True))
         return words
 
-    async def _download(self, upload: Upload) -> bytes:
+    async def download(self, upload: Upload) -> bytes:
         attempt = 0
         while True:
             attempt += 1
@@ -141,7 +141,7 @@ class Reader:
                 await self._clock.sleep(failure.retry_after or backoff(attempt))
 
     async def _fetch(self, upload: Upload) -> Path:
-        content = await self._download(upload)
+        content = await self.download(upload)
         # The sender chose the name. Its end is kept, since that holds the extension.
         name = re.sub(r"[^\w.-]+", "_", upload.name)[-50:]
         path = self._folder / f"{secrets.token_hex(4)}-{name}"

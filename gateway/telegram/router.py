@@ -19,7 +19,7 @@ from gateway.telegram.bot import Bot
 from gateway.telegram.commands import Commands
 from gateway.telegram.failure import TelegramFailure
 from gateway.telegram.inbox import Inbox
-from gateway.telegram.incoming import Incoming, rejoined
+from gateway.telegram.incoming import Incoming, Upload, rejoined
 from gateway.telegram.outbox import Target, TelegramOutbox
 from gateway.telegram.reading import UNREADABLE, Reader, Reading
 from gateway.telegram.settings import Config
@@ -30,6 +30,8 @@ log = logging.getLogger(__name__)
 MAX_GUEST_MESSAGES_AN_HOUR = 60
 
 _COMMAND = re.compile(r"/([a-z0-9_]{1,32})(?:@\w+)?(?:\s+(.*))?", re.IGNORECASE | re.DOTALL)
+_ASKS_TO_PUBLISH = re.compile(r"\W*(please\W+|por favor\W+)?(publish|publ[ií](ca|que)\w*)\b", re.IGNORECASE)
+_SPREADSHEETS = (".csv", ".tsv", ".xlsx", ".xls", ".ods")
 _BARE_ANSWER = re.compile(r"\W*(yes|yep|ok|okay|no|s[ií]|sim|n[aã]o|vale|dale|send|👍)\W*", re.IGNORECASE)
 _MAX_TOAST_CHARS = 100
 # An album or a run of forwards arrives as separate messages, this close together on the network.
@@ -139,6 +141,8 @@ class UpdateRouter:
         command = self._commands.offered_to(update.user).get("help" if name == "start" else name)
         if command is None:
             await self._close([update], NO_SUCH_COMMAND, name=name)
+        elif command.run_on_file and update.quote and update.quote.uploads:
+            self._lanes.add(("command", name), partial(self._run_on_files, [update], command))
         elif name in ("stop", "new"):
             # These commands run before the next update is handled, so that they never affect a later message.
             await self._run_command(update, command, argument)
@@ -152,6 +156,30 @@ class UpdateRouter:
             await self._inbox.start([update])
             notice = await command.run(argument)
             await self._inbox.finish([update], *([notice] if notice else []), guest=self._guest(update))
+
+    async def _run_on_files(self, messages: list[Incoming], command: Command) -> None:
+        """The files go to the command alone: they are not saved, and no model hears of them."""
+        assert command.run_on_file
+        async with self._reporting(messages):
+            await self._inbox.start(messages)
+            for upload in _files_in(messages):
+                try:
+                    notice = await command.run_on_file(upload.name, await self._reader.download(upload))
+                except DeskhandError as error:
+                    notice = Notice((f"⚠️ {upload.name}: {error}",))
+                await self._outbox.post(notice)
+            await self._inbox.finish(messages)
+
+    def _command_for_files(self, messages: list[Incoming]) -> Command | None:
+        """The command in a caption. Plain words count for a spreadsheet, which may have private columns."""
+        files, offered = _files_in(messages), self._commands.offered_to(messages[0].user)
+        for words in (each.text.strip() for each in messages if files and not each.forwarded):
+            name = typed[1].lower() if (typed := _COMMAND.fullmatch(words)) else ""
+            if _ASKS_TO_PUBLISH.match(words) and any(f.name.lower().endswith(_SPREADSHEETS) for f in files):
+                name = "publish"
+            if name in offered and offered[name].run_on_file:
+                return offered[name]
+        return None
 
     async def _take_press(self, update: Incoming) -> None:
         target = None if self._guest(update) else await self._outbox.target_of(update.button or "")
@@ -190,6 +218,8 @@ class UpdateRouter:
                 each.upload or (each.quote and each.quote.uploads) for each in messages
             ):
                 await self._close(messages, UNREADABLE)
+            elif command := self._command_for_files(messages):
+                await self._run_on_files(messages, command)
             elif not others and (typed := self._command_in(first)):
                 # Marked as started, so that a restart cannot run the command with only its first part.
                 await self._inbox.start(messages)
@@ -292,6 +322,12 @@ class UpdateRouter:
     @property
     def _language(self) -> Language:
         return self._config().user.language
+
+
+def _files_in(messages: Sequence[Incoming]) -> list[Upload]:
+    """The files that were sent, or else those that were replied to."""
+    sent = [upload for each in messages for upload in each.uploads]
+    return sent or [upload for each in messages if each.quote for upload in each.quote.uploads]
 
 
 def _described(update: Incoming) -> str:

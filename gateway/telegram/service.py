@@ -162,15 +162,20 @@ class Telegram:
         self._cannot_start = None
         async with asyncio.TaskGroup() as tasks:
             running = tasks.create_task(connection.run())
-            audience = (settings.owner_id, self._config().user.language)
+            audience = self._audience(commands)
             while (
                 now := self._config().telegram
             ).token == settings.token and now.base_url == settings.base_url:
-                if audience != (audience := (now.owner_id, self._config().user.language)):
+                if audience != (audience := self._audience(commands)):
                     self.notices.wake()
                     connection.menu_is_stale.set()
                 await asyncio.sleep(_SETTINGS_CHECK_SECONDS)
             running.cancel()
+
+    def _audience(self, commands: Sequence[Command]) -> object:
+        """All that the menu depends on."""
+        settings = self._config()
+        return settings.telegram.owner_id, settings.user.language, [each.is_listed() for each in commands]
 
 
 def _load(module: str) -> None:

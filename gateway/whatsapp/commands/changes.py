@@ -12,11 +12,11 @@ from gateway.owner.notices import Bold, Code, Notice, Press, Reply
 from gateway.phone.dump import emoji_of
 from gateway.text.marks import one_line
 from gateway.whatsapp.deciding.situation import Modes
-from gateway.whatsapp.deciding.thread_turn import add_fact, read_facts, write_facts
 from gateway.whatsapp.model import ChatRule, Mode, is_called, name_of
 from gateway.whatsapp.reports.wording import Line, spans_of
 from gateway.whatsapp.settings import SettingsFile
 from gateway.whatsapp.store.directory import MAX_NAMED, Entry, directory, is_id, listing, meant_by
+from gateway.whatsapp.store.facts import add_fact, read_facts, write_facts
 from gateway.whatsapp.store.phones import IncidentKind
 from gateway.whatsapp.store.store import WhatsAppStore
 
@@ -187,6 +187,7 @@ class ChangeCommands:
         match verb.lower():
             case "add" if text:
                 add_fact(self._home, text)
+                return Notice((translate(self._config().user.language, "Added to /facts."),))
             case "set" if text:
                 write_facts(self._home, text)
             case "remove" if text in (lines := self._numbered_facts()):

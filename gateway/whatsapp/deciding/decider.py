@@ -30,7 +30,6 @@ from gateway.whatsapp.deciding.thread_turn import (
     Thread,
     ThreadChoice,
     ThreadMessage,
-    read_facts,
 )
 from gateway.whatsapp.deciding.word_checks import are_about_something_else
 from gateway.whatsapp.model import (
@@ -43,6 +42,7 @@ from gateway.whatsapp.model import (
 )
 from gateway.whatsapp.settings import SettingsFile
 from gateway.whatsapp.store.decisions import Action, Decision
+from gateway.whatsapp.store.facts import facts_at
 from gateway.whatsapp.store.phones import IncidentKind
 from gateway.whatsapp.store.store import WhatsAppStore
 
@@ -305,7 +305,7 @@ class Decider:
     async def _facts(self) -> str:
         """The public facts as they are now. While the file cannot be read, nothing counts as published."""
         try:
-            facts = read_facts(self._home)
+            facts = facts_at(self._home, datetime.fromtimestamp(self._clock.now(), self._config().user.zone))
         except DeskhandError as error:
             await self._store.incidents.begin(self._phone, IncidentKind.FACTS, detail=str(error))
             return ""

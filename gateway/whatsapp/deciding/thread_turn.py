@@ -18,9 +18,6 @@ from agent.identity import Identity
 from agent.language import Language, Text
 from agent.loop import Loop
 from agent.messages import UserMessage
-from agent.system.errors import DeskhandError
-from agent.system.files import read_owner_file, write_private
-from agent.system.home import Home
 from agent.tool import Effect, Output, tool, tools_of
 from agent.transcript import Transcript
 from agent.turn import Context, Ending, Turn
@@ -248,24 +245,3 @@ def _literal(text: str) -> str:
 
 def _shortened(text: str) -> str:
     return text if len(text) <= _EARLIER_LENGTH else f"{text[:_EARLIER_LENGTH]}…"
-
-
-# The whole file is sent to the model with every thread.
-MAX_FACTS_BYTES = 64_000
-
-
-def read_facts(home: Home) -> str:
-    return read_owner_file(home.public_facts, MAX_FACTS_BYTES).strip()
-
-
-def write_facts(home: Home, text: str) -> None:
-    text = f"{text.strip()}\n".lstrip()
-    if len(text.encode()) > MAX_FACTS_BYTES:
-        raise DeskhandError(f"{home.public_facts} may hold at most {MAX_FACTS_BYTES:,} bytes")
-    write_private(home.public_facts, text)
-
-
-def add_fact(home: Home, fact: str) -> None:
-    facts = read_facts(home)
-    if f"\n{fact}\n" not in f"\n{facts}\n":
-        write_facts(home, f"{facts}\n{fact}")

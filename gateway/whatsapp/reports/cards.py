@@ -9,12 +9,12 @@ from agent.store.database import Database
 from agent.system.home import Home
 from gateway.owner.notices import Bold, Button, Code, Notice, Notices, Press, Reply, Topic, plain_text
 from gateway.text.marks import one_line
-from gateway.whatsapp.deciding.thread_turn import add_fact
 from gateway.whatsapp.model import ChatMessage, NoReplyReason, SendState
 from gateway.whatsapp.reports.wording import RULES, Line, heading, quoted, spans_of, status_of_send
 from gateway.whatsapp.settings import SettingsFile
 from gateway.whatsapp.store.chats import Chats
 from gateway.whatsapp.store.decisions import Card, Cards, CardState, Decisions
+from gateway.whatsapp.store.facts import add_fact
 from gateway.whatsapp.store.outbox import Outbox
 from gateway.whatsapp.store.phones import IncidentKind, Incidents
 from gateway.whatsapp.store.previews import Previews

@@ -4,7 +4,7 @@ import aiohttp
 import pytest
 
 from agent.engines.scripted import call
-from gateway.whatsapp.deciding.thread_turn import add_fact
+from gateway.whatsapp.store.facts import add_fact
 from gateway.whatsapp.store.phones import IncidentKind
 from tests.support.api import Api, open_api
 from tests.support.world import running_world
