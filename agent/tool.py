@@ -77,7 +77,7 @@ class Intent:
     options: Mapping[str, "Intent"] = field(default_factory=dict)
     """What may be meant, by its label. The owner picks one, and that is also the approval."""
     key: str = ""
-    """Names the approval, so that the tool can put its outcome there. The summary's first line is a heading."""
+    """Names the approval, so that the tool can show its outcome there. The summary starts with a heading."""
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,8 @@ from gateway.client.terminal import printable
 _REASONS = {
     "credentials": "it touches a file that holds credentials",
     "outside_text": "this conversation has read text from outside",
+    "reaches_contacts": "it changes what your contacts get",
+    "guess": "the name is not an exact match",
     "not_allowed": "it is not among the allowed tools",
     "risk": "the model graded it as risky, or did not grade it",
     "dangerous": "it always asks in this permission mode",

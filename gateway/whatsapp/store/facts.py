@@ -1,4 +1,4 @@
-"""public.md: what any contact may be told. A line such as `[until 2027-01-02] We close at 15:00` ends itself."""
+"""public.md: what any contact may be told. A line may have an end: `[until 2027-01-02] We close at 15:00`"""
 
 import re
 from collections import defaultdict
