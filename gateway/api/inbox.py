@@ -10,12 +10,14 @@ from agent.language import Language
 from gateway.api.bodies import Body, body_of, whole_number
 from gateway.api.errors import ApiError
 from gateway.owner.notices import plain_text
-from gateway.whatsapp.model import Chat, ChatMessage, Send
+from gateway.whatsapp.commands.answering import NotWaiting
+from gateway.whatsapp.model import Author, Chat, ChatMessage, Send
 from gateway.whatsapp.reports.cards import actions_on
 from gateway.whatsapp.reports.digest import outcome_of
-from gateway.whatsapp.reports.wording import status_of_send, words_of
+from gateway.whatsapp.reports.wording import RULES, status_of_send, words_of
 from gateway.whatsapp.service import WhatsApp
 from gateway.whatsapp.store.decisions import Card, CardState, Decision
+from gateway.whatsapp.store.waiting import Waiting
 
 PAGE_DECISIONS = 50
 
@@ -28,12 +30,37 @@ class _Proposal(Body):
     text: str
 
 
+class _Answer(Body):
+    text: str
+
+
 def before_in(request: web.Request) -> int:
     if "before" not in request.query:
         return _LAST_ID
     if (before := whole_number(request.query["before"])) is None:
         raise ApiError(400, "before must be an id")
     return before
+
+
+def shown_entry(entry: Waiting, language: Language) -> dict[str, Any]:
+    """An entry of the waiting list, for the API and for `deskhand whatsapp pending --json`."""
+    previews = [
+        {"id": None, "author": Author.CONTACT, "text": each.text, "quoted": None, "time": None}
+        | {"seen_at": each.seen_at}
+        for each in entry.previews
+    ]
+    send = entry.send
+    return {
+        "id": entry.id,
+        "chat": {"id": entry.chat and entry.chat.id, "title": entry.title, "phone": entry.phone},
+        "since": entry.since,
+        "state": entry.state,
+        "why": RULES[entry.rule](language) if entry.rule in RULES else None,
+        "messages": [*(shown_message(each, language) for each in entry.messages), *previews],
+        "card": entry.card and {"id": entry.card.id, "proposal": entry.card.proposal},
+        "send": send and {"text": send.text, "state": send.state, "status": status_of_send(send, language)},
+        "actions": ["answer", "draft", "dismiss"] if entry.chat else ["dismiss"],
+    }
 
 
 def shown_message(message: ChatMessage, language: Language) -> dict[str, Any]:
@@ -53,14 +80,42 @@ class InboxRoutes:
         self._clock = whatsapp.clock
         self._config = whatsapp.config
         self._cards = whatsapp.cards
+        self._waiting = whatsapp.waiting
+        self._answering = whatsapp.answering
 
     def routes(self) -> list[web.RouteDef]:
         return [
+            web.get("/api/whatsapp/waiting", self._list_waiting),
+            web.post("/api/whatsapp/waiting/{id}/{action:answer|draft|dismiss}", self._act),
             web.get("/api/whatsapp/cards", self._list),
             web.post("/api/whatsapp/cards", self._propose),
             web.post(r"/api/whatsapp/cards/{id:\d{1,18}}/{action:send|skip|claim|publish}", self._press),
             web.get("/api/whatsapp/rounds", self._rounds),
         ]
+
+    async def _list_waiting(self, request: web.Request) -> web.Response:
+        entries, language = await self._waiting.all(), self._config().user.language
+        cards = await self._shown_cards([each.card for each in entries if each.card])
+        by_id = {card["id"]: card for card in cards}
+        shown = [
+            shown_entry(each, language) | {"card": each.card and by_id[each.card.id]} for each in entries
+        ]
+        return web.json_response({"waiting": shown})
+
+    async def _act(self, request: web.Request) -> web.Response:
+        entry_id, action = request.match_info["id"], request.match_info["action"]
+        try:
+            if action == "dismiss":
+                await self._answering.dismiss(entry_id)
+                return web.json_response({"dismissed": entry_id})
+            if action == "draft":
+                card = await self._answering.draft(entry_id)
+            else:
+                card = await self._answering.answer(entry_id, (await body_of(request, _Answer)).text)
+        except NotWaiting as gone:
+            raise ApiError(409, str(gone)) from None
+        [shown] = await self._shown_cards([card])
+        return web.json_response(shown, status=201)
 
     async def _list(self, request: web.Request) -> web.Response:
         store = self._store

@@ -253,7 +253,7 @@ class Daemon:
             *WhatsAppChatRoutes(self.whatsapp, self.home).routes(),
             *UsageRoutes(self.home, self.config, self.clock).routes(),
             *SettingsRoutes(self.config, self.identity).routes(),
-            *Console(self.config, self.identity, self.projects, self.whatsapp.store.cards).routes(),
+            *Console(self.config, self.identity, self.projects, self.whatsapp.waiting).routes(),
             *self.sessions.routes(),
             *more_routes,
         ]

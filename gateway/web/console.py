@@ -12,7 +12,7 @@ from gateway.api.bodies import Body, body_of
 from gateway.settings import Settings
 from gateway.web.markdown import tree_of
 from gateway.web.pages import STATIC, page_routes
-from gateway.whatsapp.store.decisions import Cards
+from gateway.whatsapp.store.waiting import WaitingList
 
 
 class _Texts(Body):
@@ -24,7 +24,7 @@ class Console:
     config: ConfigFile[Settings]
     identity: ConfigFile[Identity]
     projects: Projects
-    cards: Cards
+    waiting: WaitingList
 
     def routes(self) -> list[web.RouteDef]:
         return [
@@ -39,7 +39,7 @@ class Console:
             {
                 "name": self.identity().agent_name,
                 "icon": self.config().super_agent.icon,
-                "waiting": sum(card.is_waiting for card in await self.cards.pending()),
+                "waiting": len(await self.waiting.all()),
                 "projects": [
                     {"id": each.id, "name": each.name, "agents": list(self.projects.agents(each))}
                     for each in self.projects.all()

@@ -19,7 +19,9 @@ from agent.transcription.transcriber import Transcriber
 from gateway.owner.notices import Command, Notices
 from gateway.phone.phones import Phones
 from gateway.phone.settings import NO_PHONE_SET
+from gateway.whatsapp.commands.answering import Answering
 from gateway.whatsapp.commands.changes import ChangeCommands
+from gateway.whatsapp.commands.pending import WAITING_TOPIC, PendingPages, PendingPresses
 from gateway.whatsapp.commands.views import commands
 from gateway.whatsapp.deciding.decider import Decider
 from gateway.whatsapp.deciding.situation import Modes
@@ -69,6 +71,19 @@ class WhatsApp:
         self._reporter = self._new_reporter(notices)
         self._failures = FailureLog(home, store.database, config, notices, store.incidents)
         self.cards = self._reporter.card_notices
+        self.waiting = self.modes.waiting
+        self.answering = Answering(
+            home=home,
+            clock=clock,
+            config=config,
+            identity=identity,
+            loop=loop,
+            store=store,
+            waiting=self.waiting,
+            cards=self.cards,
+        )
+        pages = PendingPages(store, self.waiting, clock, config)
+        notices.on_response(WAITING_TOPIC, PendingPresses(pages, self.answering, notices).respond)
         self._work: dict[str, PhoneWork] = {}
         self._unstored: deque[Callable[[], Awaitable[None]]] = deque()
         self._background = Background()
@@ -178,7 +193,7 @@ class WhatsApp:
             "ok": all(each.subject in (*EVERYDAY, IncidentKind.BRIDGE) for each in ongoing),
             "mode": settings.whatsapp.mode,
             "paused": settings.whatsapp.paused,
-            "pending": len(await self.store.waiting_for_owner()),
+            "pending": len(await self.waiting.all()),
             "troubles": unset + incidents,
             "phones": {
                 name: {

@@ -1,5 +1,7 @@
 """The owner's WhatsApp commands. They work on the home's files, which a running daemon follows."""
 
+import json
+
 import click
 
 from agent.system.errors import DeskhandError
@@ -18,9 +20,22 @@ for subcommand in (*whatsapp_archive.COMMANDS, *whatsapp_shop.COMMANDS, *whatsap
 
 
 @command.command()
-def pending() -> None:
-    """List who is waiting for you."""
-    _order("pending")
+@click.option("--json", "as_json", is_flag=True, help="Print the list as JSON.")
+def pending(as_json: bool) -> None:
+    """List who is waiting for you, the longest wait first."""
+    if not as_json:
+        _order("pending", "all")
+        return
+    from gateway.api.inbox import shown_entry
+    from gateway.whatsapp.store.store import WhatsAppStore
+    from gateway.whatsapp.store.waiting import WaitingList
+
+    async def entries(store: WhatsAppStore) -> list[dict[str, object]]:
+        settings = open_settings()()
+        waiting = await WaitingList(store, lambda: settings.whatsapp.business_texts).all()
+        return [shown_entry(each, settings.user.language) for each in waiting]
+
+    click.echo(json.dumps({"waiting": with_store(entries)}, ensure_ascii=False, indent=2))
 
 
 @command.command()

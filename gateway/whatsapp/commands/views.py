@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable
-from datetime import datetime
 
 from agent.language import Language, Text, translate
 from agent.system.clock import Clock
@@ -11,14 +10,21 @@ from agent.system.home import Home
 from gateway.owner.notices import Bold, Code, Command, Notice, Topic
 from gateway.text.marks import one_line
 from gateway.whatsapp.commands.changes import ChangeCommands, entry_meant
-from gateway.whatsapp.deciding.policy import unread_by_model
+from gateway.whatsapp.commands.pending import PendingPages
 from gateway.whatsapp.deciding.situation import Modes
-from gateway.whatsapp.model import Author, NoReplyReason
-from gateway.whatsapp.reports.chat_warnings import rename_question
+from gateway.whatsapp.model import Author
 from gateway.whatsapp.reports.digest import CHAT_TOPIC
-from gateway.whatsapp.reports.wording import BAR, SOMEONE, Line, excerpt, heading, in_full, spans_of, words_of
+from gateway.whatsapp.reports.wording import (
+    BAR,
+    SOMEONE,
+    Line,
+    heading,
+    in_full,
+    spans_of,
+    time_of,
+    words_of,
+)
 from gateway.whatsapp.settings import SettingsFile
-from gateway.whatsapp.store.decisions import Card, Decision
 from gateway.whatsapp.store.directory import directory, meant_by
 from gateway.whatsapp.store.store import WhatsAppStore
 
@@ -49,34 +55,6 @@ class ViewCommands:
     @property
     def _language(self) -> Language:
         return self._config().user.language
-
-    async def pending(self, _typed: str) -> Notice:
-        store, paragraphs = self._store, list[list[Line]]()
-        waiting = await store.waiting_for_owner()
-        for about, (chat, messages) in zip(waiting, await store.threads(waiting), strict=True):
-            icon, raised_at = ("❓", about.raised_at) if isinstance(about, Card) else ("✋", about.decided_at)
-            since = self._time(messages[0].seen_at if messages else raised_at or 0)
-            if isinstance(about, Decision) and about.rule is NoReplyReason.ATTACHMENT:
-                # The typed messages beside a voice note have been dealt with.
-                messages = unread_by_model(messages) or messages
-            lines = excerpt(messages, self._language, f"#{chat.id}", most=1, length=120)
-            paragraphs.append([[heading(icon, chat.title), f" · {since}"], *lines])
-        for phone in self._config().phones:
-            paragraphs += await self._held(phone)
-        return Notice(
-            spans_of(*paragraphs) or (translate(self._language, "Nobody is waiting for you."),),
-            topic=_NO_ONE_CHAT,
-        )
-
-    async def _held(self, phone: str) -> list[list[Line]]:
-        """The chats that stay closed until the owner says whether they are renamed ones."""
-        store, paragraphs = self._store, {}
-        for held in await store.identities.possible_titles(phone):
-            rule = await store.rules.of_chat(await store.chats.chat(held.chat_id))
-            if held.needs_owner and rule.keeps_closed:
-                chat = await store.identities.record_of(phone, held.title)
-                paragraphs[held.title] = rename_question(chat, rule, self._language)
-        return list(paragraphs.values())
 
     async def backlog(self, typed: str) -> Notice:
         store = self._store
@@ -147,12 +125,7 @@ class ViewCommands:
         return [[Bold(translate(self._language, "From notifications:"))], *lines] if lines else []
 
     def _time(self, moment: float) -> str:
-        zone, moment_now = self._config().user.zone, self._clock.now()
-        then, now = (
-            datetime.fromtimestamp(moment or moment_now, zone),
-            datetime.fromtimestamp(moment_now, zone),
-        )
-        return f"{then:%H:%M}" if then.date() == now.date() else f"{then:%Y-%m-%d %H:%M}"
+        return time_of(moment, self._clock.now(), self._config().user.zone)
 
 
 def commands(
@@ -167,7 +140,11 @@ def commands(
     changes = ChangeCommands(store, modes, config, home, wake)
     views = ViewCommands(store, clock, config, changes)
     return [
-        Command("pending", Text("Who is waiting for you"), views.pending),
+        Command(
+            "pending",
+            Text("Who is waiting for you"),
+            PendingPages(store, modes.waiting, clock, config).command,
+        ),
         Command("chat", Text("Read a chat's messages"), views.chat),
         Command("mode", Text("Show or set how chats are handled"), changes.mode),
         Command("note", Text("A chat's note for the assistant"), changes.note),

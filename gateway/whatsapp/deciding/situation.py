@@ -45,6 +45,7 @@ from gateway.whatsapp.store.outbox import Outbox
 from gateway.whatsapp.store.phones import IncidentKind
 from gateway.whatsapp.store.previews import MessagePreview
 from gateway.whatsapp.store.store import WhatsAppStore
+from gateway.whatsapp.store.waiting import WaitingList
 
 
 class Modes:
@@ -54,6 +55,7 @@ class Modes:
         self._store = store
         self._clock = clock
         self._config = config
+        self.waiting = WaitingList(store, lambda: config().whatsapp.business_texts)
 
     async def migrate(self) -> None:
         """Bring the tables up to date. Moving the rules of 0.1.0 depends on the overall mode."""
@@ -80,9 +82,8 @@ class Modes:
 
     async def awaits_owner(self, phone: str, row: ListedChat) -> bool:
         """Whether a chat with no badge is worth a look, because the owner may have answered in it."""
-        store, name = self._store, name_of(row.title)
-        chats = await store.chats.by_id({each.chat_id for each in await store.waiting_for_owner()})
-        is_waiting = any(chat.phone == phone and name_of(chat.title) == name for chat in chats.values())
+        read = [each for each in await self.waiting.all() if each.phone == phone and each.messages]
+        is_waiting = any(name_of(each.title) == name_of(row.title) for each in read)
         return is_waiting and (await self.mode_of(phone, row.title)).opens_chats
 
     async def note_read_only(self, chat: Chat, notice: str, *, had_box: bool) -> None:

@@ -1,6 +1,7 @@
 """The sentences that the owner reads about reasons, sends and incidents, and how messages are quoted."""
 
 from collections.abc import Iterable, Sequence
+from datetime import datetime, tzinfo
 
 from agent.language import Language, Text, translate
 from gateway.owner.notices import Bold, Code, Notice, Span
@@ -111,6 +112,12 @@ _MORE = Text("+{count} more")
 
 def heading(icon: str, title: str) -> Bold:
     return Bold(f"{icon} {one_line(title, _TITLE_LENGTH)}")
+
+
+def time_of(moment: float, now: float, zone: tzinfo) -> str:
+    """The time of day, with the date unless it is today's."""
+    then, today = datetime.fromtimestamp(moment or now, zone), datetime.fromtimestamp(now, zone).date()
+    return f"{then:%H:%M}" if then.date() == today else f"{then:%Y-%m-%d %H:%M}"
 
 
 def words_of(message: ChatMessage | MessagePreview, language: Language) -> str:

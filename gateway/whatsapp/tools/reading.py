@@ -23,6 +23,7 @@ from gateway.whatsapp.store.directory import Entry, UnclearChat, directory, one_
 from gateway.whatsapp.store.phones import IncidentKind, Incidents
 from gateway.whatsapp.store.previews import MessagePreview
 from gateway.whatsapp.store.store import WhatsAppStore
+from gateway.whatsapp.store.waiting import WaitingList
 
 OTHER_ASSISTANT = "mcp"
 """The channel of calls that come from a model that is not ours."""
@@ -37,6 +38,7 @@ class ReadingTools:
         self._store = store
         self._clock = clock
         self._config = config
+        self._waiting = WaitingList(store, lambda: config().whatsapp.business_texts)
 
     @property
     def _zone(self) -> tzinfo:
@@ -57,6 +59,24 @@ class ReadingTools:
             *lines,
             f"{len(news) - len(lines)} more did not fit." if len(lines) < len(news) else "",
             *(f"This may be incomplete: {line}" for line in await current_problems(store.incidents)),
+        )
+
+    @tool(Effect.READ)
+    async def whatsapp_waiting(self, context: Context) -> Output:
+        """Who is owed an answer on WhatsApp, the longest wait first."""
+        self._require_allowed_models(context.turn)
+        entries, lines = await self._waiting.all(), []
+        for each in entries:
+            chat = Entry(each.phone, each.title, each.chat.id if each.chat else None, each.jid)
+            since = datetime.fromtimestamp(each.since, self._zone)
+            last = lines_of(self._zone, each.written[-_NEIGHBOURS:], 200)[-1]
+            lines.append(f"{chat}: since {since:%Y-%m-%d %H:%M}, {each.state}. Last, {last}")
+        lines = within_room(lines)
+        return from_contacts(
+            f"Waiting for an answer, longest first: {len(entries)}",
+            *lines,
+            f"{len(entries) - len(lines)} more did not fit." if len(lines) < len(entries) else "",
+            *(f"This may be incomplete: {line}" for line in await current_problems(self._store.incidents)),
         )
 
     @tool(Effect.READ)
@@ -131,10 +151,10 @@ class ReadingTools:
         store, by_id, news = self._store, {entry.id: entry for entry in entries}, []
         counts = await store.history.received_since(start)
         lasts = {message.chat_id: message for message in await store.history.last_of_each_chat()}
-        carded = {card.chat_id for card in await store.cards.pending() if card.is_waiting}
+        owed = {each.chat.id for each in await self._waiting.all() if each.chat}
         for chat_id, count, latest in counts:
             if chat_id in by_id and (last := lasts.get(chat_id)):
-                waiting = ", waiting for the owner" if chat_id in carded else ""
+                waiting = ", waiting for the owner" if chat_id in owed else ""
                 around, place = await self._with_neighbours(last)
                 line = lines_of(self._zone, around, 120)[place]
                 news.append((latest, f"{by_id[chat_id]}: {count} in{waiting}. Last, {line}"))

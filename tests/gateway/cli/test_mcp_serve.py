@@ -29,6 +29,7 @@ async def test_another_assistant_reads_freely_and_sends_only_on_a_press(home):
         await errands.hears("Ana", "Lunch? The door code is 4821")
         tools = {tool.name: tool for tool in (await client.list_tools()).tools}
         assert {name.removeprefix("whatsapp_") for name in tools} == {
+            "waiting",
             "chats",
             "read",
             "search",

@@ -141,7 +141,7 @@ async def test_ill_handle_it_keeps_the_assistant_out(office, card):
     assert "Ana" in await office.order("/pending")
 
 
-async def test_pending_lists_who_was_read_and_left_to_the_owner_for_a_day(office):
+async def test_pending_lists_who_was_read_and_left_to_the_owner_until_they_are_answered(office):
     office.model.follow(lambda request: "I make no call.")
     await office.hears("Ana", "are you open?")
     await office.hears("Ben", "", kind="voice", seconds=5)
@@ -152,7 +152,7 @@ async def test_pending_lists_who_was_read_and_left_to_the_owner_for_a_day(office
     await office.press(office.cards[0], "send")
     assert "Ana" not in await office.order("/pending")
     await office.later(hours=25)
-    assert "Nobody" in await office.order("/pending")
+    assert "Ben" in await office.order("/pending")
 
 
 async def test_a_reply_to_a_relay_goes_to_its_chat_once_that_is_read_and_never_to_a_namesake(office):

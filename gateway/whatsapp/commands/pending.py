@@ -1,0 +1,143 @@
+"""/pending: the waiting list as a notice with pages, and the presses on it."""
+
+import secrets
+from dataclasses import dataclass, replace
+
+from agent.language import Language, Text, translate
+from agent.system.clock import Clock
+from gateway.owner.notices import Bold, Button, Code, Notice, Notices, Press, Reply, Topic
+from gateway.text.marks import one_line
+from gateway.whatsapp.commands.answering import Answering, NotWaiting
+from gateway.whatsapp.reports.cards import CARD_TOPIC
+from gateway.whatsapp.reports.chat_warnings import rename_question
+from gateway.whatsapp.reports.digest import CHAT_TOPIC
+from gateway.whatsapp.reports.wording import Line, excerpt, heading, quoted, spans_of, status_of_send, time_of
+from gateway.whatsapp.settings import SettingsFile
+from gateway.whatsapp.store.store import WhatsAppStore
+from gateway.whatsapp.store.waiting import Waiting, WaitingList, WaitState
+
+WAITING_TOPIC = "whatsapp-waiting"
+PAGE_ENTRIES = 6
+
+_ICONS = {
+    WaitState.UNOPENED: "🔔",
+    WaitState.UNANSWERED: "✋",
+    WaitState.CARD: "❓",
+    WaitState.CLAIMED: "🙋",
+    WaitState.SENDING: "⏳",
+    WaitState.UNSENT: "✋",
+}
+_NOBODY = Text("Nobody is waiting for you.")
+_HOW_TO_ANSWER = Text("Swipe this message to reply with your answer. Nothing is sent until you tap Send.")
+_WHICH_ONE = Text("Nothing was sent. Tap the name of the person that you want to answer.")
+
+
+@dataclass(frozen=True)
+class PendingPages:
+    store: WhatsAppStore
+    waiting: WaitingList
+    clock: Clock
+    config: SettingsFile
+
+    async def command(self, typed: str) -> Notice:
+        """`/pending`, `/pending PAGE`, or `/pending all` for a list with no pages and no buttons."""
+        typed = typed.strip()
+        if typed == "all":
+            paragraphs = [*map(self._paragraph, await self.waiting.all()), *await self._held()]
+            return Notice(spans_of(*paragraphs) or (_NOBODY(self.language),), topic=Topic(CHAT_TOPIC, ""))
+        page = int(typed) - 1 if typed.isdecimal() and len(typed) < 6 else 0
+        return await self.page(Topic(WAITING_TOPIC, secrets.token_hex(8)), page)
+
+    @property
+    def language(self) -> Language:
+        return self.config().user.language
+
+    async def page(self, topic: Topic, page: int) -> Notice:
+        entries, language = await self.waiting.all(), self.language
+        last = max(len(entries) - 1, 0) // PAGE_ENTRIES
+        page = min(max(page, 0), last)
+        start = page * PAGE_ENTRIES
+        shown = entries[start : start + PAGE_ENTRIES]
+        count = translate(
+            language,
+            "Waiting: {count}. Page {page} of {pages}.",
+            count=len(entries),
+            page=page + 1,
+            pages=last + 1,
+        )
+        top: list[Line] = [[Bold(count)]] if last else []
+        spans = spans_of(top, *map(self._paragraph, shown), *(await self._held() if page == last else ()))
+        rows: list[tuple[Button, ...]] = [
+            (
+                Button(f"✏️ {one_line(each.title, 20)}", f"answer {page} {each.id}"),
+                Button(translate(language, "Draft"), f"draft {page} {each.id}"),
+                Button(translate(language, "Dismiss"), f"dismiss {page} {each.id}"),
+            )
+            for each in shown
+        ]
+        turns = (("◀️", page - 1), ("▶️", page + 1))
+        rows.append(tuple(Button(label, f"page {to} -") for label, to in turns if 0 <= to <= last))
+        key = f"{topic.kind}:{topic.id}"
+        return Notice(spans or (_NOBODY(language),), key, topic, tuple(filter(None, rows)))
+
+    def _paragraph(self, entry: Waiting) -> list[Line]:
+        settings = self.config()
+        title = f"{entry.title} · {entry.phone}" if len(settings.phones) > 1 else entry.title
+        since = time_of(entry.since, self.clock.now(), settings.user.zone)
+        chat = f"#{entry.chat.id}" if entry.chat else entry.title
+        lines: list[Line] = [[heading(_ICONS[entry.state], title), f" · {since}"]]
+        lines += excerpt(entry.written, self.language, chat, most=1, length=120)
+        return [*lines, [status_of_send(entry.send, self.language)]] if entry.send else lines
+
+    async def _held(self) -> list[list[Line]]:
+        """The chats that stay closed until the owner says whether they are renamed ones."""
+        store, paragraphs = self.store, {}
+        for phone in self.config().phones:
+            for held in await store.identities.possible_titles(phone):
+                rule = await store.rules.of_chat(await store.chats.chat(held.chat_id))
+                if held.needs_owner and rule.keeps_closed:
+                    chat = await store.identities.record_of(phone, held.title)
+                    paragraphs[phone, held.title] = rename_question(chat, rule, self.language)
+        return list(paragraphs.values())
+
+
+@dataclass(frozen=True)
+class PendingPresses:
+    pages: PendingPages
+    answering: Answering
+    notices: Notices
+
+    async def respond(self, response: Press | Reply) -> str | None:
+        if isinstance(response, Reply):
+            return _WHICH_ONE(self.pages.language)
+        action, page, entry_id = response.action.split()
+        line = None
+        try:
+            match action:
+                case "answer":
+                    await self.notices.post(self._prompt(await self.answering.entry(entry_id)))
+                case "draft":
+                    await self.answering.draft(entry_id)
+                case "dismiss":
+                    await self.answering.dismiss(entry_id)
+        except NotWaiting as gone:
+            line = str(gone)
+        notice = await self.pages.page(response.topic, int(page))
+        await self.notices.revise(notice.key or "", notice)
+        return line
+
+    def _prompt(self, entry: Waiting) -> Notice:
+        """All that they wrote, as a notice to reply to. A proposal that can still go comes with its Send."""
+        language, chat, card = self.pages.language, self.answering.chat_of(entry), entry.card
+        about: list[Line] = [[heading("✏️", entry.title)], *quoted(entry.written, language)]
+        how: list[Line] = [[_HOW_TO_ANSWER(language)]]
+        notice = Notice(spans_of(about, how), topic=Topic(CHAT_TOPIC, str(chat.id)))
+        if not (card and card.can_be_sent):
+            return notice
+        proposal: list[Line] = [[Bold(translate(language, "Proposed answer:"))], [Code(card.proposal)]]
+        return replace(
+            notice,
+            spans=spans_of(about, proposal, how),
+            topic=Topic(CARD_TOPIC, str(card.id)),
+            buttons=((Button(translate(language, "Send"), "send"),),),
+        )

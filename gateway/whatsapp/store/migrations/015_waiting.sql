@@ -1,0 +1,44 @@
+-- For each chat, the last message that has had an answer. Later ones may still be owed one.
+CREATE TABLE answered_chats (
+    chat_id INTEGER PRIMARY KEY REFERENCES chats ON DELETE CASCADE,
+    by_person INTEGER NOT NULL DEFAULT 0,    -- Or a person dismissed it.
+    by_assistant INTEGER NOT NULL DEFAULT 0
+);
+ALTER TABLE glimpses ADD COLUMN dismissed INTEGER NOT NULL DEFAULT 0;
+CREATE INDEX owners_messages ON chat_messages (chat_id, id) WHERE author = 'owner';
+CREATE INDEX decisions_by_message ON decisions (chat_id, last_message);
+
+-- Of automatic messages only a reply is an answer, and it does not answer a voice note beside the text.
+CREATE VIEW answers AS
+SELECT id AS send_id, chat_id,
+       iif(ordered_by = 'assistant', 0, coalesce(after_message, message_id, 0)) AS by_person,
+       iif(ordered_by = 'assistant', coalesce(after_message, message_id, 0), 0) AS by_assistant
+FROM sends WHERE state IN ('sent', 'pending') AND chat_id IS NOT NULL AND (
+    ordered_by != 'assistant'
+    OR EXISTS (SELECT 1 FROM decisions WHERE send_id = sends.id AND action = 'reply' AND rule IS NULL));
+
+-- Triggers, so that every way to answer a chat takes it off the list.
+CREATE TRIGGER send_answers AFTER UPDATE OF state, message_id ON sends
+WHEN new.state IN ('sent', 'pending') AND (new.state != old.state OR new.message_id IS NOT NULL) BEGIN
+    INSERT INTO answered_chats SELECT chat_id, by_person, by_assistant FROM answers WHERE send_id = new.id
+    ON CONFLICT DO UPDATE SET by_person = max(by_person, excluded.by_person),
+                              by_assistant = max(by_assistant, excluded.by_assistant);
+END;
+CREATE TRIGGER card_dismisses AFTER UPDATE OF state ON cards WHEN new.state = 'skipped' BEGIN
+    INSERT INTO answered_chats VALUES (new.chat_id, new.last_message, 0)
+    ON CONFLICT DO UPDATE SET by_person = max(by_person, excluded.by_person);
+END;
+-- A preview is deleted when its chat is read. If it was dismissed, so is the message that it showed.
+CREATE TRIGGER preview_dismisses AFTER DELETE ON glimpses WHEN old.dismissed BEGIN
+    INSERT INTO answered_chats
+    SELECT chat_id, min(said.id), 0 FROM chats JOIN chat_messages AS said ON chat_id = chats.id
+    WHERE phone = old.phone AND coalesce(jid = old.jid, title = old.title)
+      AND author = 'contact' AND text = old.text AND seen_at >= old.seen_at GROUP BY chat_id
+    ON CONFLICT DO UPDATE SET by_person = max(by_person, excluded.by_person);
+END;
+
+INSERT INTO answered_chats
+SELECT chat_id, max(by_person), max(by_assistant) FROM (
+    SELECT chat_id, by_person, by_assistant FROM answers
+    UNION ALL SELECT chat_id, last_message, 0 FROM cards WHERE state = 'skipped')
+GROUP BY chat_id;

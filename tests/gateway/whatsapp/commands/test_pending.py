@@ -1,0 +1,126 @@
+import pytest
+
+from agent.engines.scripted import call
+from gateway.owner.notices import Press
+from tests.support.office import actions_of, asks_owner, text_of
+
+
+async def waiting(office):
+    return {entry.title: entry.state for entry in await office.service.waiting.all()}
+
+
+async def pending(office, typed=""):
+    notice = await next(each for each in office.service.commands() if each.name == "pending").run(typed)
+    await office.notices.post(notice)
+    return len(office.notices.shown) - 1
+
+
+async def tap(office, place, verb, index=0):
+    notice = office.notices.shown[place]
+    return await office.press(notice, [each for each in actions_of(notice) if each.startswith(verb)][index])
+
+
+def no_call(request):
+    return "Yes, until six"
+
+
+async def test_only_an_answer_or_a_message_that_needs_none_keeps_a_chat_off_the_list(office):
+    await office.hears("Answered", "are you open?")
+    for title, choice in {
+        "Left": lambda request: call("leave"),
+        "Told": lambda request: call("tell_owner", summary="Smoke"),
+        "Held": asks_owner,
+        "Undecided": no_call,
+    }.items():
+        office.model.follow(choice)
+        await office.hears(title, "something happened")
+        await office.later(minutes=1)
+    await office.hears("Emoji", "👍")
+    await office.hears("Undecided", "👍")
+    assert list((await waiting(office)).items()) == [
+        ("Told", "unanswered"),
+        ("Held", "card"),
+        ("Undecided", "unanswered"),
+    ]
+
+
+@pytest.mark.parametrize("cause", ["locked", "/pause", "/mode Ana watch"])
+async def test_someone_who_was_only_notified_waits_until_dismissed_and_returns_by_writing(office, cause):
+    await office.hears("Ana", "hello")
+    await office.later(minutes=2)
+    office.model.follow(no_call)
+    office.phone.lock(pin="1234") if cause == "locked" else await office.order(cause)
+    await office.hears("Ana", "are you open?")
+    place = await pending(office)
+    assert "are you open?" in office.told[place]
+    await tap(office, place, "dismiss")
+    assert "Nobody" in office.told[place]
+    office.phone.unlock()
+    await office.order("/resume")
+    await office.later(minutes=5)
+    assert await waiting(office) == {}
+    await office.hears("Ana", "hello?")
+    assert list(await waiting(office)) == ["Ana"]
+
+
+async def test_someone_who_writes_just_after_the_owner_waits_until_the_owner_writes_again(office):
+    await office.hears("Ana", "hello")
+    office.app.owner_writes("Ana", "See you at six")
+    await office.hears("Ana", "where?")
+    assert await waiting(office) == {"Ana": "unanswered"}
+    office.app.owner_writes("Ana", "At home")
+    await office.round()
+    assert await waiting(office) == {}
+
+
+async def test_a_dismissal_does_not_cover_what_came_after_the_list_was_shown(office):
+    office.model.follow(no_call)
+    await office.hears("Ana", "are you open?")
+    place = await pending(office)
+    await office.hears("Ana", "it is urgent")
+    await tap(office, place, "dismiss")
+    [entry] = await office.service.waiting.all()
+    assert [each.text for each in entry.written] == ["it is urgent"]
+
+
+async def test_groups_and_chats_that_become_never_or_muted_are_left_out(office):
+    office.model.follow(no_call)
+    office.app.add_chat("Family", group=True)
+    await office.hears("Family", "who is coming?", sender="Bob")
+    for title in ("Ana", "Ben", "Cleo"):
+        await office.hears(title, "are you open?")
+    await office.order("/mode Ana never")
+    office.app.chat("Ben").muted = True
+    await office.hears("Ben", "hello?")
+    assert list(await waiting(office)) == ["Cleo"]
+
+
+async def test_an_entry_is_answered_or_drafted_from_the_list_and_stays_until_the_answer_arrives(office):
+    office.model.follow(no_call)
+    for title in ("Ana", "Ben"):
+        await office.hears(title, "are you open?")
+        await office.later(minutes=1)
+    place = await pending(office)
+    old = office.notices.shown[place]
+    await tap(office, place, "draft", 1)
+    assert "Yes, until six" in office.told[-1] and office.app.sent == []
+    await office.press(office.notices.shown[-1], "send")
+    await tap(office, place, "answer")
+    await office.swipe(office.notices.shown[-1], "No")
+    office.phone.faults.swallow_text = True
+    await office.press(office.notices.shown[-1], "send")
+    assert office.app.chat("Ben").sent == ["Yes, until six"] and list(await waiting(office)) == ["Ana"]
+    assert "no longer waiting" in await office.respond(Press(old.topic, actions_of(old)[-1]))
+
+
+async def test_a_long_list_has_pages(office):
+    office.model.follow(no_call)
+    for number in range(8):
+        office.app.receive(f"Guest {number}", "are you open?")
+    await office.round()
+    place = await pending(office)
+    first = office.told[place]
+    await tap(office, place, "page")
+    second = text_of(office.notices.shown[place])
+    assert "Waiting: 8. Page 1 of 2" in first and "Page 2 of 2" in second
+    assert all((first + second).count(f"Guest {number}") == 1 for number in range(8))
