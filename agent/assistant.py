@@ -18,6 +18,7 @@ from agent.owner import Owner
 from agent.projects.agents import Agent
 from agent.projects.registry import Project, Projects
 from agent.prompt import Recalled, guest_prompt, message_context, system_prompt
+from agent.reasons import source_of_message
 from agent.skills import find_skills
 from agent.store.conversations import (
     Authorship,
@@ -288,8 +289,14 @@ class Assistant:
 def _taint(request: TurnRequest, past: Sequence[StoredTurn]) -> Taint:
     """The taint that the turn starts with. It comes from the request and from the earlier turns."""
     taint = request.taint or Taint(hosts=set(past[-1].hosts if past else ()))
-    marked = request.outside_text or request.delegation.outside or not request.channel.is_owners
-    taint.outside_text |= marked or any(turn.outside for turn in past)
+    if earlier := [turn for turn in past if turn.outside]:
+        taint.only_from_earlier_turns |= not taint.outside_text
+        taint.outside_text = True
+        taint.source = taint.source or next((turn.source for turn in earlier if turn.source), None)
+    if request.outside_text and request.channel.conversational and not request.internal:
+        taint.mark(source_of_message(request.text))
+    elif request.outside_text or request.delegation.outside or not request.channel.is_owners:
+        taint.mark()
     return taint
 
 

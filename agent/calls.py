@@ -16,6 +16,7 @@ from agent.engine import ToolSchema
 from agent.events import ToolFinished, ToolStarted
 from agent.gate import RISKS, Gate
 from agent.messages import ToolCall, ToolResult
+from agent.reasons import source_of_call
 from agent.system.errors import DeskhandError
 from agent.system.files import write_private
 from agent.system.home import Home
@@ -65,7 +66,8 @@ class CallRunner:
         turn.emit(ToolStarted(call.id, call.name, arguments))
         try:
             output = await self._execute(turn, call, arguments, made)
-            turn.taint.outside_text |= output.outside_text
+            if output.outside_text:
+                turn.taint.mark(source_of_call(call.name, arguments))
             output = await self._clipped(turn, output)
         except (DeskhandError, OSError) as error:
             output = Output(str(error) or type(error).__name__, is_error=True)

@@ -1,8 +1,9 @@
 """The one place that says whether a tool call runs, waits for the owner, or is refused."""
 
+import json
+import shlex
 from collections.abc import Callable
-from dataclasses import dataclass
-from enum import StrEnum
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from agent.channels import HandOff
@@ -10,6 +11,7 @@ from agent.config.settings import CoreSettings, Risk, SuperAgent
 from agent.credentials import defines_agents, is_credential, names_credential
 from agent.language import translate
 from agent.owner import Approval, Consent, NamedApproval, NamedQuestion, Unanswered
+from agent.reasons import Reason
 from agent.system.errors import DeskhandError
 from agent.system.home import Home
 from agent.system.text import exact
@@ -23,14 +25,15 @@ _DANGEROUS = {Effect.RUN_PROGRAM, Effect.SEND_WHATSAPP, Effect.WORK_PHONE}
 _APPROVED_ONE_BY_ONE = {Effect.SEND_WHATSAPP, Effect.CHANGE_DESK}
 
 
-class Reason(StrEnum):
-    CREDENTIALS = "credentials"
-    OUTSIDE_TEXT = "outside_text"
-    NOT_ALLOWED = "not_allowed"
-    RISK = "risk"
-    DANGEROUS = "dangerous"
-    REACHES_CONTACTS = "reaches_contacts"
-    GUESS = "guess"
+_ASK_LESS = "deskhand permission set total"
+_WAYS_TO_ALLOW = {
+    Reason.OUTSIDE_TEXT: f"The owner can start a new conversation, or be asked less: {_ASK_LESS}",
+    Reason.NOT_ALLOWED: "The owner can allow it with: deskhand config set super_agent.allowed_tools {tools}",
+    Reason.RISK: (
+        "The owner can turn risk grades off: deskhand config set super_agent.security_risk.enabled false"
+    ),
+    Reason.DANGEROUS: f"The owner can run it from a terminal, or stop these questions: {_ASK_LESS}",
+}
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,7 @@ class Facts:
     known_host: bool = False
     made_up_address: bool = False
     is_guess: bool = False
+    only_reminds: bool = False
 
 
 def reason_to_refuse(turn: Turn, tool: Tool, intent: Intent) -> str | None:
@@ -77,7 +81,7 @@ def reason_to_ask(facts: Facts, settings: SuperAgent) -> Reason | None:
         return Reason.OUTSIDE_TEXT if facts.outside_text else always
     if mode == "total":
         return Reason.RISK if graded and facts.risk == "HIGH" else None
-    if facts.outside_text and not only_reads:
+    if facts.outside_text and not (only_reads or facts.only_reminds):
         return Reason.OUTSIDE_TEXT
     if mode == "permiso" and facts.tool not in settings.allowed_tools:
         return Reason.NOT_ALLOWED
@@ -122,7 +126,8 @@ class Gate:
         if intent.options:
             return await _pick(turn, intent, translate(self._settings().user.language, "No"))
         facts = self._facts(turn, tool, intent, risk)
-        reason = reason_to_ask(facts, self._settings().super_agent)
+        settings = self._settings().super_agent
+        reason = reason_to_ask(facts, settings)
         # Approval to follow a link does not approve sending data to the host that it leads to.
         covered = (
             f"{facts.tool} {intent.host}" if facts.made_up_address and facts.outside_text else facts.tool
@@ -132,7 +137,12 @@ class Gate:
             one_by_one = reason is Reason.CREDENTIALS or facts.effect in _APPROVED_ONE_BY_ONE
             choices = (Consent.ONCE, Consent.NO) if one_by_one else tuple(Consent)
             shown = facts.tool, intent.summary, reason, choices
-            consent = await _ask(turn, NamedApproval(*shown, intent.key) if intent.key else Approval(*shown))
+            approval = NamedApproval(*shown, intent.key) if intent.key else Approval(*shown)
+            if reason is Reason.OUTSIDE_TEXT:
+                asks_anyway = reason_to_ask(replace(facts, outside_text=False), settings)
+                helps = turn.taint.only_from_earlier_turns and not asks_anyway
+                approval = replace(approval, source=turn.taint.source, new_conversation_helps=helps)
+            consent = await _ask(turn, approval, settings)
             if consent is Consent.THIS_TURN and not one_by_one:
                 turn.consents.add((covered, reason))
         if intent.host:
@@ -158,6 +168,7 @@ class Gate:
             known_host=effect is Effect.OPEN_HOST and intent.host in turn.taint.hosts,
             made_up_address=intent.made_up,
             is_guess=intent.is_guess,
+            only_reminds=intent.only_reminds,
         )
 
 
@@ -180,9 +191,12 @@ async def _pick(turn: Turn, intent: Intent, no: str) -> Intent:
     return intent.options[answer]
 
 
-async def _ask(turn: Turn, approval: Approval) -> Consent:
+async def _ask(turn: Turn, approval: Approval, settings: SuperAgent) -> Consent:
     if turn.owner is None:
-        raise Refused(f"Not run: {approval.tool} needs the owner's approval, and nobody can be asked here.")
+        tools = shlex.quote(json.dumps([*settings.allowed_tools, approval.tool]))
+        way = _WAYS_TO_ALLOW.get(Reason(approval.reason), "").format(tools=tools)
+        refusal = f"Not run: {approval.tool} needs the owner's approval, and nobody can be asked here."
+        raise Refused(f"{refusal} {way}".rstrip())
     try:
         consent = await turn.owner.approve(approval)
     except Unanswered as error:

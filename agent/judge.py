@@ -11,12 +11,14 @@ from agent.config.settings import SuperAgent
 from agent.engine import Engine, EngineError, ModelChoice, Request
 from agent.events import JudgeVerdict
 from agent.messages import UserMessage
+from agent.tool import Effect
 from agent.turn import Ending, Turn
 
 log = logging.getLogger(__name__)
 
 _SHOWN_CALLS = 30
 _SHOWN_CHARS = 4000
+_REACHING_OWNER = (Effect.TELL_OWNER, Effect.SEND_WHATSAPP, Effect.CHANGE_DESK)
 _ENDS_IN_QUESTION = re.compile(r"[?？؟]\W{0,12}$")
 
 
@@ -32,15 +34,22 @@ def is_judged(turn: Turn, settings: SuperAgent) -> bool:
         return False
     if outcome.ending is Ending.BY_TOOL:
         return judge.enabled and turn.channel.ends_by_tool and turn.origin.agent is None
-    asked = any(call.tool == "ask_questions" for call in outcome.trace[-1:])
     return (
         judge.continue_unfinished
         and outcome.ending is Ending.ANSWERED
         and (turn.channel.conversational or turn.origin.agent is not None)
         and bool(outcome.trace)
-        and not asked
+        and not _tool_showed_result(turn)
         and not _ENDS_IN_QUESTION.search(outcome.text[-20:])
     )
+
+
+def _tool_showed_result(turn: Turn) -> bool:
+    """Whether the last call reached the owner by itself. Sending the turn back could make it happen twice."""
+    call = turn.outcome.trace[-1]
+    tool = turn.tools.get(call.tool)
+    reaches_owner = tool is not None and tool.effect in _REACHING_OWNER
+    return call.tool == "ask_questions" or (reaches_owner and not call.is_error)
 
 
 async def verdict_on(turn: Turn, engine: Engine, settings: SuperAgent) -> JudgeVerdict | None:

@@ -1,7 +1,7 @@
 """The two things that a turn may ask the owner for: an approval, and answers to questions."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Protocol
 
@@ -15,13 +15,25 @@ class Consent(StrEnum):
 
 
 @dataclass(frozen=True)
+class Source:
+    """Where outside text came from, such as a page and its address."""
+
+    kind: str
+    name: str
+
+
+@dataclass(frozen=True)
 class Approval:
     tool: str
     summary: str
     """Exactly what will run. Show all of it, as literal text."""
     reason: str
-    """The name of a gate.Reason."""
+    """The name of a reasons.Reason."""
     choices: tuple[Consent, ...]
+    source: Source | None = field(default=None, kw_only=True)
+    """Set if outside text is the reason, and its source is known."""
+    new_conversation_helps: bool = field(default=False, kw_only=True)
+    """The same call would run unasked in a new conversation."""
 
 
 @dataclass(frozen=True)

@@ -64,6 +64,8 @@ class Intent:
     host: str = ""
     made_up: bool = False
     """The model invented the address. Neither the owner nor a page gave it."""
+    only_reminds: bool = False
+    """It only schedules a fixed text for the owner, so outside text is no reason to ask."""
     judged_as: str = ""
     """The name of another tool, if the gate should treat this call as that tool."""
     hands_to: tuple[int, ...] = ()

@@ -19,7 +19,7 @@ from agent.events import (
     ToolFinished,
     ToolStarted,
 )
-from agent.owner import Owner
+from agent.owner import Owner, Source
 from agent.projects.agents import Agent
 from agent.system.processes import plain_environment
 from agent.tool import Intent, Tool
@@ -36,6 +36,14 @@ class Taint:
     outside_text: bool = False
     hosts: set[str] = field(default_factory=set)
     """The hosts that have already been opened."""
+    source: Source | None = None
+    """Where the first outside text came from, if that is known."""
+    only_from_earlier_turns: bool = False
+
+    def mark(self, source: Source | None = None) -> None:
+        """Record that the current turn has read outside text."""
+        self.outside_text, self.only_from_earlier_turns = True, False
+        self.source = self.source or source
 
 
 @dataclass(frozen=True)

@@ -25,6 +25,8 @@ _ERROR_CHARS = 2000
 # The first rejection can be an expired login, which the program then renews by itself.
 _MAX_KEY_REJECTIONS = 2
 
+_EXAMPLE = """'["PROGRAM", "ARGUMENT"]'"""
+
 
 class PlainOutput:
     """Any program: all that it prints is shown, and is its answer."""
@@ -152,12 +154,14 @@ class Runtimes:
         runtime, own = _BUILT_IN.get(name, Runtime(())), self._settings().runtimes.get(name)
         command = (own and own.command) or runtime.command
         if not command:
-            raise DeskhandError(f"The runtime {name} has no program: set runtimes.{name}.command")
+            raise DeskhandError(
+                f"The runtime {name} has no program: deskhand config set runtimes.{name}.command {_EXAMPLE}"
+            )
         program = shutil.which(folder / Path(command[0]).expanduser() if "/" in command[0] else command[0])
         if program is None:
             raise DeskhandError(
                 f"{command[0]} is not installed, or not on the daemon's PATH. "
-                f"Install it, or give its path in runtimes.{name}.command"
+                f"Install it, or run: deskhand config set runtimes.{name}.command {_EXAMPLE}"
             )
         return Runtime((program, *command[1:]), (*runtime.env, *(own.env if own else ())), runtime.output)
 
@@ -167,7 +171,7 @@ class Runtimes:
         runtime = self.installed(name, turn.directory)
         output = runtime.output()
         # It can read the web, and we cannot see whether it did.
-        turn.taint.outside_text = True
+        turn.taint.mark()
 
         # These programs would retry a bad key for minutes.
         stop = asyncio.timeout(None)

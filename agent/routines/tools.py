@@ -1,4 +1,5 @@
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Literal
 
 from agent.projects.registry import Projects
@@ -33,7 +34,8 @@ class RoutineTools:
             kind, agent = "exec_agent", origin.agent
         outside, zone = context.turn.taint.outside_text, given["timezone"] or None
         draft = Draft(name, kind, schedule, prompt, origin.project, agent, None, zone, outside)
-        return self._to_schedule("Schedule", self._store.checked(draft))
+        intent = self._to_schedule("Schedule", self._store.checked(draft))
+        return replace(intent, only_reminds=kind == "telegram")
 
     @tool(Effect.WRITE_RECORD, _to_add)
     async def add_routine(

@@ -11,6 +11,7 @@ from pydantic import Field, TypeAdapter
 
 from agent.engine import message_chars
 from agent.messages import AssistantMessage, Message, UserMessage
+from agent.owner import Source
 from agent.store.database import Database, Row
 from agent.system.clock import HOUR, Clock
 from agent.transcript import Transcript, starts_turn
@@ -63,6 +64,7 @@ class StoredTurn:
     messages: tuple[Message, ...]
     authorship: Authorship = _NOT_SHARED
     hosts: tuple[str, ...] = ()
+    source: Source | None = None
 
 
 def new_conversation_id() -> str:
@@ -120,8 +122,8 @@ class Conversations:
 
     async def held_turns(self, conversation: str) -> list[StoredTurn]:
         rows = await self._database.all(
-            "SELECT id, turn, outside, hosts, is_summary, speaker, is_note, body FROM messages"
-            " INDEXED BY messages_by_conversation WHERE conversation = ? AND in_context = 1"
+            "SELECT id, turn, outside, outside_source, hosts, is_summary, speaker, is_note, body"
+            " FROM messages INDEXED BY messages_by_conversation WHERE conversation = ? AND in_context = 1"
             " ORDER BY turn, id",
             [conversation],
         )
@@ -192,12 +194,20 @@ class Conversations:
         self, conversation: str, turn: int, messages: Sequence[Message], taint: Taint, authorship: Authorship
     ) -> None:
         hosts = " ".join(sorted(taint.hosts))
-        common = [taint.outside_text, hosts, self._clock.now(), authorship.speaker, authorship.is_note]
+        source = f"{taint.source.kind} {taint.source.name}" if taint.source else ""
+        common = [
+            taint.outside_text,
+            source,
+            hosts,
+            self._clock.now(),
+            authorship.speaker,
+            authorship.is_note,
+        ]
         rows = [[conversation, turn, item.role, _said(item), _body(item), *common] for item in messages]
         sql = (
             "INSERT INTO messages"
-            " (conversation, turn, role, text, body, outside, hosts, at, speaker, is_note)"
-            " VALUES (?,?,?,?,?,?,?,?,?,?)"
+            " (conversation, turn, role, text, body, outside, outside_source, hosts, at, speaker, is_note)"
+            " VALUES (?,?,?,?,?,?,?,?,?,?,?)"
         )
         if len(rows) == 1:
             await self._database.run(sql, rows[0], synced=False)
@@ -218,6 +228,7 @@ def _authorship(row: Row) -> Authorship:
 
 
 def _stored_turn(rows: Sequence[Row]) -> StoredTurn:
+    kind, _, name = rows[-1]["outside_source"].partition(" ")
     return StoredTurn(
         rows[0]["turn"],
         any(row["outside"] for row in rows),
@@ -226,6 +237,7 @@ def _stored_turn(rows: Sequence[Row]) -> StoredTurn:
         tuple(_codec().validate_json(row["body"]) for row in rows),
         _authorship(rows[0]),
         tuple(rows[-1]["hosts"].split()),
+        Source(kind, name) if kind else None,
     )
 
 

@@ -60,7 +60,7 @@ class Transcriber:
     ) -> str:
         """With no language given, the model works it out. Empty if nothing was said."""
         if not self.is_available(pinned):
-            raise NoTranscriber("No model may transcribe this: see transcription.model")
+            raise NoTranscriber("No model may transcribe this: deskhand config set transcription.model MODEL")
         model = parse_model_id(self._settings().model)
         if model.provider == LOCAL:
             async with self._one_at_a_time:

@@ -1,7 +1,9 @@
 """Which addresses the web tools may connect to, and which hosts count as new."""
 
 import asyncio
+import json
 import re
+import shlex
 import socket
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
@@ -87,9 +89,11 @@ class Addresses:
                 raise DeskhandError(f"The host {host} was not found.") from None
         private = [address for address in found if not is_public(ip_address(address))]
         if private and not self._listed(host, port):
+            site = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+            hosts = shlex.quote(json.dumps([*self._settings().private_hosts, site]))
             raise DeskhandError(
                 f"Refused: {host} is not on the public internet ({private[0]}). "
-                "The owner can allow it in the setting web.private_hosts."
+                f"The owner can allow it with: deskhand config set web.private_hosts {hosts}"
             )
         return found
 

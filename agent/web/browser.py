@@ -47,7 +47,7 @@ def find_chromium(setting: str) -> str:
             return program
     if setting:
         raise DeskhandError(f"web.chromium is {setting}, which is not a program.")
-    raise DeskhandError("Chromium was not found. Install it, or give its path in the setting web.chromium.")
+    raise DeskhandError("Chromium was not found. Install it, or run: deskhand config set web.chromium PATH")
 
 
 class BrowserTools:

@@ -78,7 +78,10 @@ async def download(url: URL, addresses: Addresses, taint: Taint, max_bytes: int)
 
 async def read_body(response: aiohttp.ClientResponse, max_bytes: int) -> bytes:
     """aiohttp decompresses a piece at a time, so this bounds a small body that unpacks to a huge one."""
-    too_large = DeskhandError(f"The answer is larger than the limit of {max_bytes:,} bytes (web.max_mb).")
+    too_large = DeskhandError(
+        f"The answer is larger than the limit of {max_bytes:,} bytes. "
+        "The owner can raise it with: deskhand config set web.max_mb NUMBER"
+    )
     if (response.content_length or 0) > max_bytes:
         raise too_large
     body = bytearray()

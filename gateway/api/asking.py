@@ -9,6 +9,7 @@ from pydantic import Field
 
 from agent.feed import Frame
 from agent.owner import Approval, Consent, Question, Unanswered
+from agent.reasons import why_asked
 from gateway.api.bodies import Body, body_of
 from gateway.api.errors import ApiError
 from gateway.owner.questions import AskedIn, OpenQuestion, OpenQuestions, QuestionEnding
@@ -36,7 +37,14 @@ class AnswerRoutes:
         self._questions = questions
 
     def routes(self) -> list[web.RouteDef]:
-        return [web.post("/api/approvals/{id}", self._choose), web.post("/api/questions/{id}", self._answer)]
+        return [
+            web.get("/api/approvals", self._list),
+            web.post("/api/approvals/{id}", self._choose),
+            web.post("/api/questions/{id}", self._answer),
+        ]
+
+    async def _list(self, request: web.Request) -> web.Response:
+        return web.json_response({"approvals": background_approvals(self._questions)})
 
     async def _choose(self, request: web.Request) -> web.Response:
         choice = (await body_of(request, _Choice)).choice
@@ -45,6 +53,7 @@ class AnswerRoutes:
             raise ApiError(404, _UNKNOWN)
         if choice not in question.content.choices:
             raise ApiError(400, f"choice must be one of {', '.join(question.content.choices)}")
+        question.answered_in_api = True
         self._questions.answer(question, [choice])
         return web.json_response({"accepted": True})
 
@@ -64,7 +73,22 @@ class AnswerRoutes:
             raise ApiError(410, f"This answer changed nothing: {_TOO_LATE[ending]}")
         if question := self._questions.asked_in(AskedIn.API_STREAM).get(id):
             return question
+        question = self._questions.asked_in(AskedIn.BACKGROUND).get(id)
+        if question and isinstance(question.content, Approval):
+            return question
         raise ApiError(404, _UNKNOWN)
+
+
+def background_approvals(questions: OpenQuestions) -> list[Frame]:
+    """The approvals that jobs and routines wait for, oldest first."""
+    return [
+        {**_described(approval), "id": id, "new_conversation_helps": False}
+        for id, approval in questions.background_approvals().items()
+    ]
+
+
+def _described(approval: Approval) -> Frame:
+    return {**asdict(approval), "why": why_asked(approval, "en")}
 
 
 @dataclass(frozen=True)
@@ -75,7 +99,7 @@ class StreamingOwner:
     send: Callable[[Frame], None]
 
     async def approve(self, approval: Approval) -> Consent:
-        [choice] = await self._ask(approval, {"type": "approval", **asdict(approval)})
+        [choice] = await self._ask(approval, {"type": "approval", **_described(approval)})
         return Consent(choice)
 
     async def ask(self, questions: Sequence[Question]) -> list[str]:

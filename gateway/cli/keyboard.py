@@ -12,21 +12,17 @@ import click
 from agent.system.text import exact
 from gateway.client.terminal import printable
 
-_REASONS = {
-    "credentials": "it touches a file that holds credentials",
-    "outside_text": "this conversation has read text from outside",
-    "reaches_contacts": "it changes what your contacts get",
-    "guess": "the name is not an exact match",
-    "not_allowed": "it is not among the allowed tools",
-    "risk": "the model graded it as risky, or did not grade it",
-    "dangerous": "it always asks in this permission mode",
-}
-_KEYS = {"once": "[y] once", "turn": "[t] for this turn", "no": "[N] no"}
+_KEYS = {"once": "[y] once", "turn": "[t] for this turn", "no": "[N] no", "fresh": "[f] fresh conversation"}
 _TYPED = {
     **dict.fromkeys(("y", "yes", "once"), "once"),
     **dict.fromkeys(("t", "turn"), "turn"),
+    **dict.fromkeys(("f", "fresh"), "fresh"),
     **dict.fromkeys(("", "n", "no"), "no"),
 }
+
+
+class NewConversation(Exception):
+    """The owner wants to stop the turn and leave its conversation."""
 
 
 class Keyboard:
@@ -49,15 +45,19 @@ class Keyboard:
         ):
             yield cls(keys, screen)
 
-    def approve(self, approval: dict[str, Any]) -> str:
-        reason = _REASONS.get(approval["reason"], approval["reason"])
-        click.secho(f"{exact(approval['tool'])} needs your approval: {reason}", self._screen, fg="yellow")
+    def approve(self, approval: dict[str, Any], may_start_anew: bool = False) -> str:
+        """Return one of the approval's choices, or raise NewConversation."""
+        reason = printable(approval["why"])
+        choices = [*approval["choices"], *["fresh"] * (may_start_anew and approval["new_conversation_helps"])]
+        click.secho(f"{exact(approval['tool'])} needs your approval. {reason}", self._screen, fg="yellow")
         # The bar marks the summary's lines, so that they cannot be mistaken for Deskhand's own.
         for line in exact(approval["summary"]).split("\n"):
             click.echo(f"  │ {line}", self._screen)
-        prompt = f"Allow? {', '.join(_KEYS[choice] for choice in approval['choices'])}: "
-        while (choice := _TYPED.get(self._read(prompt).lower())) not in approval["choices"]:
+        prompt = f"Allow? {', '.join(_KEYS[choice] for choice in choices)}: "
+        while (choice := _TYPED.get(self._read(prompt).lower())) not in choices:
             pass
+        if choice == "fresh":
+            raise NewConversation
         return str(choice)
 
     def answer(self, question: dict[str, Any]) -> str:

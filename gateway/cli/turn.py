@@ -45,7 +45,8 @@ def inherited_delegation() -> str | None:
 
 
 class TerminalTurn:
-    def __init__(self, client: Client, as_json: bool = False) -> None:
+    def __init__(self, client: Client, as_json: bool = False, *, may_start_anew: bool = False) -> None:
+        self._may_start_anew = may_start_anew
         self._client = client
         self._as_json = as_json
         self._previewed = ""
@@ -102,7 +103,8 @@ class TerminalTurn:
             case "reply":
                 click.echo(printable(f"{frame['name']}: {frame['text']}"))
             case "approval" if keyboard:
-                self._reply(f"/api/approvals/{frame['id']}", {"choice": keyboard.approve(frame)})
+                choice = keyboard.approve(frame, self._may_start_anew)
+                self._reply(f"/api/approvals/{frame['id']}", {"choice": choice})
             case "questions" if keyboard:
                 answers = [keyboard.answer(question) for question in frame["questions"]]
                 self._reply(f"/api/questions/{frame['id']}", {"answers": answers})

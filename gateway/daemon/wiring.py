@@ -253,7 +253,9 @@ class Daemon:
             *WhatsAppChatRoutes(self.whatsapp, self.home).routes(),
             *UsageRoutes(self.home, self.config, self.clock).routes(),
             *SettingsRoutes(self.config, self.identity).routes(),
-            *Console(self.config, self.identity, self.projects, self.whatsapp.waiting).routes(),
+            *Console(
+                self.config, self.identity, self.projects, self.whatsapp.waiting, self.questions
+            ).routes(),
             *self.sessions.routes(),
             *more_routes,
         ]

@@ -11,6 +11,7 @@ from agent.owner import Approval, Question
 from agent.system.clock import Clock
 
 _MAX_ENDINGS_KEPT = 1000
+_WATCHED_SECONDS = 60
 
 QUESTION_TOPIC = "request"
 
@@ -23,7 +24,7 @@ class AskedIn(Enum):
     API_STREAM = auto()
     TELEGRAM_CHAT = auto()
     BACKGROUND = auto()
-    """A job or a routine asks. These are shown on Telegram."""
+    """A job or a routine asks. These are shown on Telegram, and the approvals also in the console."""
 
 
 class QuestionEnding(Enum):
@@ -40,6 +41,8 @@ class OpenQuestion:
     answers: list[str] = field(default_factory=list)
     """One answer for each question. For an approval, the value of the chosen Consent."""
     answered: asyncio.Event = field(default_factory=asyncio.Event)
+    answered_in_api: bool = False
+    """The answer did not come from Telegram, so a notice there still has to be closed."""
 
 
 class OpenQuestions:
@@ -49,6 +52,17 @@ class OpenQuestions:
         self._clock = clock
         self._open: dict[str, OpenQuestion] = {}
         self._endings: dict[str, QuestionEnding] = {}
+        self._listed_at = float("-inf")
+
+    @property
+    def console_is_open(self) -> bool:
+        """A console or another client has just listed the background approvals, so it can answer one."""
+        return self._clock.now() - self._listed_at < _WATCHED_SECONDS
+
+    def background_approvals(self) -> dict[str, Approval]:
+        self._listed_at = self._clock.now()
+        waiting = self.asked_in(AskedIn.BACKGROUND).items()
+        return {id: each.content for id, each in waiting if isinstance(each.content, Approval)}
 
     def asked_in(self, *places: AskedIn) -> dict[str, OpenQuestion]:
         """The open questions of these places, by id, oldest first."""

@@ -32,7 +32,8 @@ async def fetch(link: str, web: WebSettings, clock: Clock) -> bytes:
     try:
         answer = await clock.within(web.timeout_seconds, work)
     except DeskhandError as error:
-        raise Refusal("download", cause=str(error).replace(" (web.max_mb)", "").rstrip(".")) from None
+        # The limit here is the shop's own, so the advice on the web tools' settings does not apply.
+        raise Refusal("download", cause=str(error).partition(" The owner can ")[0].rstrip(".")) from None
     except (aiohttp.ClientError, OSError) as error:
         # aiohttp's messages can quote the address.
         raise Refusal("download", cause=type(error).__name__) from None

@@ -2,11 +2,12 @@
 
 import asyncio
 import secrets
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 
 from agent.language import Language, Text, translate
 from agent.owner import Approval, Consent, NamedApproval, NamedQuestion, Question, Unanswered
+from agent.reasons import why_asked
 from agent.store.database import Database
 from agent.system.files import write_private
 from agent.system.home import Home
@@ -19,19 +20,15 @@ from gateway.telegram.settings import Config
 MAX_INLINE_CHARS = 12_000
 _MAX_LABEL_CHARS = 30
 
-_REASONS = {
-    "credentials": Text("It touches a file that holds credentials."),
-    "outside_text": Text(
-        "This conversation holds someone else's text: check that this is what you asked for."
-    ),
-    "risk": Text("It may be risky."),
-}
+_NEW_CONVERSATION = "new"
+
 _CHOICES = {
     Consent.ONCE: Text("Once"),
     Consent.THIS_TURN: Text("For this turn"),
     Consent.NO: Text("No"),
 }
 _HOW_TO_ANSWER = Text("You can reply to this message in your own words.")
+_STARTED_ANEW = Text("Not done. This is a new conversation: send your request again.")
 
 
 class QuestionNotices:
@@ -47,6 +44,8 @@ class QuestionNotices:
         self._database = database
         self._outbox = outbox
         self._config = config
+        self.start_new_conversation: Callable[[int], Awaitable[None]] | None = None
+        """Set by the part that runs the chat's turns, which is made later."""
         outbox.on_response(QUESTION_TOPIC, self._respond)
 
     @property
@@ -69,25 +68,31 @@ class QuestionNotices:
     async def ask(self, question: OpenQuestion, heading: str, detail: str, notice: Notice) -> str:
         """Post the notice and return the owner's answer, or raise Unanswered."""
         settings, language = self._config().telegram, self._config().user.language
-        if not settings.token or not settings.owner_id:
-            raise Unanswered("The owner cannot be asked: Telegram is not paired.")
+        is_paired = settings.token and settings.owner_id
+        if not is_paired and not (isinstance(question.content, Approval) and self._questions.console_is_open):
+            raise Unanswered("The owner cannot be asked: Telegram is not paired. Run: deskhand telegram pair")
         key, ending = question.id, translate(language, "The work was stopped before you answered.")
         try:
             with self._questions.opened(question):
-                async with self._database.transaction():
-                    await self._database.run(
-                        "INSERT INTO telegram_requests VALUES (?, ?, ?, NULL)", [key, heading, detail]
-                    )
-                    await self._outbox.post(
-                        replace(notice, key=notice_key(key), topic=Topic(QUESTION_TOPIC, key))
-                    )
+                if is_paired:
+                    await self._post(key, heading, detail, notice)
                 if await self._questions.wait(question, 60 * settings.approval_minutes):
                     return question.answers[0]
             ending = translate(language, "The time to answer ran out.")
             raise Unanswered(f"The owner did not answer in {settings.approval_minutes} minutes.")
         finally:
-            if not question.answered.is_set():
+            if question.answered_in_api:
+                choice = _CHOICES[Consent(question.answers[0])](language)
+                ending = translate(language, "You answered in the console: {answer}", answer=choice)
+            if question.answered_in_api or not question.answered.is_set():
                 await self._close(key, ending)
+
+    async def _post(self, key: str, heading: str, detail: str, notice: Notice) -> None:
+        async with self._database.transaction():
+            await self._database.run(
+                "INSERT INTO telegram_requests VALUES (?, ?, ?, NULL)", [key, heading, detail]
+            )
+            await self._outbox.post(replace(notice, key=notice_key(key), topic=Topic(QUESTION_TOPIC, key)))
 
     async def _respond(self, response: Press | Reply) -> str | None:
         key, language = response.topic.id, self._config().user.language
@@ -98,6 +103,12 @@ class QuestionNotices:
         if not isinstance(question.content, Approval):
             options = _options(question.content[0])
             answer = shown = options[response.action] if isinstance(response, Press) else response.text
+        elif isinstance(response, Press) and response.action == _NEW_CONVERSATION:
+            self._questions.answer(question, [Consent.NO])
+            if self.start_new_conversation and (owner := self._config().telegram.owner_id):
+                await self.start_new_conversation(owner)
+            await self._close(key, _STARTED_ANEW(language))
+            return None
         elif isinstance(response, Press):
             answer, shown = response.action, _labels(question.content, language)[response.action]
         else:
@@ -135,7 +146,7 @@ class TelegramOwner:
         waiting = OpenQuestion(approval, self._asked_in)
         if isinstance(approval, NamedApproval):
             waiting.id, (heading, _, detail) = approval.key, detail.partition("\n")
-        remarks = [_REASONS[approval.reason](language)] if approval.reason in _REASONS else []
+        remarks = [why] if (why := why_asked(approval, language)) else []
         if len(detail) > MAX_INLINE_CHARS:
             file = self._home.outside_results / f"approval-{secrets.token_hex(4)}.txt"
             await asyncio.to_thread(write_private, file, detail)
@@ -143,10 +154,12 @@ class TelegramOwner:
                 "",
                 [translate(language, "It is too long for a message: all of it is in this file."), *remarks],
             )
-        labels = _labels(approval, language)
+        buttons = [tuple(Button(label, action) for action, label in _labels(approval, language).items())]
+        if approval.new_conversation_helps and self._asked_in is AskedIn.TELEGRAM_CHAT:
+            buttons.append((Button(translate(language, "Start a new conversation"), _NEW_CONVERSATION),))
         notice = Notice(
             (*_opening(heading, detail), *(f"\n{remark}" for remark in remarks)),
-            buttons=(tuple(Button(label, action) for action, label in labels.items()),),
+            buttons=tuple(buttons),
             file=file,
         )
         return Consent(await self._notices.ask(waiting, heading, detail, notice))

@@ -20,7 +20,6 @@ from gateway.telegram.progress import Progress
 from gateway.telegram.reading import Reading
 
 STOPPED = Text("Stopped.")
-_PASSED = Text("⚖️ Checked: done ({score:.0%})")
 _UNFINISHED = Text("⚖️ Checked: unfinished ({score:.0%}). {why}")
 
 
@@ -45,6 +44,7 @@ class Turns:
         self._owner = owner
         self._clock = clock
         self._running: dict[int, asyncio.Task[Outcome]] = {}
+        questions.start_new_conversation = self.start_new_conversation
 
     def is_running(self, user: int) -> bool:
         return user in self._running
@@ -56,6 +56,10 @@ class Turns:
 
     async def forget(self, user: int) -> None:
         await self._database.run("DELETE FROM telegram_conversations WHERE user = ?", [user])
+
+    async def start_new_conversation(self, user: int) -> None:
+        self.stop(user)
+        await self.forget(user)
 
     async def run(self, user: int, reading: Reading, *, guest: bool) -> Outcome:
         # A task of its own, so that a stop also catches a turn that has not reached the assistant yet.
@@ -108,10 +112,11 @@ class Turns:
 def response_to(outcome: Outcome, language: Language, *, guest: bool) -> tuple[str, list[Notice]]:
     """The answer's Markdown, and the notices to send: what stands under the answer, then the files."""
     remarks = [f"ℹ️ {note}" for note in dict.fromkeys(outcome.notes)] + [
-        (_PASSED if verdict.passed else _UNFINISHED)(
+        _UNFINISHED(
             language, score=verdict.score, why=brief("; ".join(verdict.missing) or verdict.reasoning, 160)
         )
-        for verdict in outcome.verdicts
+        for verdict in outcome.verdicts[-1:]
+        if not verdict.passed
     ]
     footer = ("\n\n" + "\n".join(remarks),) if remarks and not guest else ()
     files = [file_notice(file) for file in outcome.files]

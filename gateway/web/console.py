@@ -8,7 +8,9 @@ from aiohttp import web
 from agent.config.file import ConfigFile
 from agent.identity import Identity
 from agent.projects.registry import Projects
+from gateway.api.asking import background_approvals
 from gateway.api.bodies import Body, body_of
+from gateway.owner.questions import OpenQuestions
 from gateway.settings import Settings
 from gateway.web.markdown import tree_of
 from gateway.web.pages import STATIC, page_routes
@@ -25,6 +27,7 @@ class Console:
     identity: ConfigFile[Identity]
     projects: Projects
     waiting: WaitingList
+    questions: OpenQuestions
 
     def routes(self) -> list[web.RouteDef]:
         return [
@@ -40,6 +43,7 @@ class Console:
                 "name": self.identity().agent_name,
                 "icon": self.config().super_agent.icon,
                 "waiting": len(await self.waiting.all()),
+                "approvals": background_approvals(self.questions),
                 "projects": [
                     {"id": each.id, "name": each.name, "agents": list(self.projects.agents(each))}
                     for each in self.projects.all()

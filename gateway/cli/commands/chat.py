@@ -9,6 +9,7 @@ import click
 
 from agent.system.errors import DeskhandError
 from agent.system.home import Home
+from gateway.cli.keyboard import NewConversation
 from gateway.cli.turn import TerminalTurn, turn_options
 from gateway.client.daemon import Client
 from gateway.client.terminal import remark
@@ -42,9 +43,12 @@ def command(project: str | None, conversation: str | None, **options: Any) -> No
                 # Choose the id here, so that the conversation can continue even if its first turn fails or is
                 # stopped.
                 conversation = conversation or token_hex(6)
-                failed |= not _take_turn(
-                    home, project, {"prompt": line, "conversation": conversation, **options}
-                )
+                body = {"prompt": line, "conversation": conversation, **options}
+                try:
+                    failed |= not _take_turn(home, project, body)
+                except NewConversation:
+                    conversation = None
+                    remark("Not done. This is a new conversation: send your request again.")
     if conversation:
         remark(f"To go on: deskhand chat --conversation {conversation}")
     if failed and not sys.stdin.isatty():
@@ -53,7 +57,7 @@ def command(project: str | None, conversation: str | None, **options: Any) -> No
 
 def _take_turn(home: Home, project: str | None, body: dict[str, Any]) -> bool:
     try:
-        if TerminalTurn(Client.started(home)).run(project, body)["ending"] != "aborted":
+        if TerminalTurn(Client.started(home), may_start_anew=True).run(project, body)["ending"] != "aborted":
             return True
         remark("Stopped.")
     except KeyboardInterrupt:

@@ -1,6 +1,7 @@
 // Signing in, the navigation, and showing the view that the address names.
 
 import { connection, hasSession, signIn, signOut, watch } from "./api.js";
+import { backgroundApprovals, showApprovals } from "./approvals.js";
 import { fill, h } from "./dom.js";
 import { overview } from "./overview.js";
 import { button, empty, toasts } from "./parts.js";
@@ -83,12 +84,13 @@ async function open(views) {
   connection.addEventListener("found", () => (offline.hidden = true));
   overview.refresh = await watch("/console/overview", new AbortController().signal, (latest) => {
     Object.assign(overview, latest);
+    showApprovals(latest.approvals);
     fill(brand, avatar(latest.icon), h("bdi", latest.name));
     fill(waiting, latest.waiting && [String(latest.waiting), h("span.unseen", " waiting")]);
     setTitle();
   });
   const leave = button([icon("out"), "Sign out"], signOut, "quiet");
-  fill(document.body, h("div.shell", h("aside.rail", brand, h("nav", { "aria-label": "Main" }, links), leave), main), offline, toasts);
+  fill(document.body, h("div.shell", h("aside.rail", brand, h("nav", { "aria-label": "Main" }, links), leave), main), backgroundApprovals, offline, toasts);
   addEventListener("hashchange", navigate);
   await navigate();
 }

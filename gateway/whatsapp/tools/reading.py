@@ -144,7 +144,7 @@ class ReadingTools:
         if others:
             raise DeskhandError(
                 f"whatsapp.model keeps contacts' text from {others}. "
-                "The owner can change that setting, or read a chat with /chat NAME."
+                "The owner can read a chat with /chat NAME, or run: deskhand config unset whatsapp.model"
             )
 
     async def _opened(self, entries: Sequence[Entry], start: float) -> list[tuple[float, str]]:

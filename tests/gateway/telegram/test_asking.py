@@ -99,3 +99,34 @@ async def test_a_question_from_elsewhere_takes_only_a_swipe_reply(console):
     await console.chat.wait_for("Hello")
     console.chat.write("At home", reply_to=question)
     assert await asking == ["At home"]
+
+
+@pytest.mark.parametrize("later", [True, False])
+async def test_a_new_conversation_is_offered_only_where_it_ends_the_asking(console, later):
+    console.config.update(
+        {"super_agent.permission_mode": "permiso", "super_agent.allowed_tools": ["create_task"]}
+    )
+    console.model.follow(["Read"] if later else [call("create_task", title="a")])
+    console.chat.write("Buy gold", forwarded=True)
+    if not later:
+        card = await console.chat.wait_for(lambda shown: shown.buttons)
+        assert card.buttons == ["Once", "For this turn", "No"]
+        return
+    await console.chat.wait_for("Read")
+    card = await approval_of(console, "a")
+    assert "The text came with the message" in card.text and "Buy gold" in card.text
+    await console.chat.press(card, "Start a new conversation")
+    await console.chat.wait_for("Stopped")
+    assert console.tools.ran == [] and "send your request again" in card.text and not card.buttons
+
+    console.model.follow([call("create_task", title="b"), "Made"])
+    console.chat.write("Do it")
+    await console.chat.wait_for("Made")
+    assert console.tools.ran == ["b"]
+
+
+async def test_an_approval_that_would_be_asked_anyway_offers_no_new_conversation(console):
+    console.model.follow(["Read"])
+    console.chat.write("Buy gold", forwarded=True)
+    await console.chat.wait_for("Read")
+    assert (await approval_of(console, "a")).buttons == ["Once", "For this turn", "No"]

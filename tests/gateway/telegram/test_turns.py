@@ -87,7 +87,7 @@ async def test_files_notes_and_verdicts_come_with_the_answer(console, sharing):
     )
     console.chat.write("Screenshot")
     answer = await console.chat.wait_for("Here it is")
-    assert answer.text == "Here it is.\n\nℹ️ Used the second model.\n⚖️ Checked: done (90%)"
+    assert answer.text == "Here it is.\n\nℹ️ Used the second model."
     assert (await console.chat.wait_for("Your screen")).file.kind == "photo"
 
 

@@ -9,11 +9,6 @@ const CHOICES = {
   turn: ["Allow for this turn", "Allowed for this turn"],
   no: ["Refuse", "Refused"],
 };
-const REASONS = {
-  credentials: "It touches a file that holds credentials.",
-  outside_text: "This conversation holds someone else’s text: check that this is what you asked for.",
-  risk: "It may be risky.",
-};
 
 /** Characters that hide text or reorder it are spelt out, so that what is read is what runs. */
 const visible = (text) =>
@@ -24,7 +19,7 @@ export function closeQuestion(node, outcome) {
   node.lastChild.replaceWith(h("p.status.literal", outcome));
 }
 
-export function approval({ id, tool, summary, reason, choices }) {
+export function approval({ id, tool, summary, why, choices, new_conversation_helps }, startAnew) {
   const choose = (choice) => button(CHOICES[choice][0], async () => {
     await call("POST", `/api/approvals/${id}`, { choice });
     closeQuestion(node, CHOICES[choice][1]);
@@ -32,8 +27,8 @@ export function approval({ id, tool, summary, reason, choices }) {
   const node = h("section.ask.open", { "aria-label": "Approval", "data-ask": id },
     h("h2", "Allow ", h("code", tool), "?"),
     h("pre", visible(summary)),
-    REASONS[reason] && h("p", REASONS[reason]),
-    h("div.row", choices.map(choose)),
+    why && h("p", why),
+    h("div.row", choices.map(choose), new_conversation_helps && startAnew && button("Start a new conversation", startAnew)),
   );
   return node;
 }

@@ -132,6 +132,7 @@ export class Thread {
 
   async #run(turn) {
     const transcript = this.#transcript;
+    transcript.startAnew = !this.about.room && (() => this.#startAnew());
     try {
       for await (const frame of turn) {
         if (frame.type === "started") this.onChange();
@@ -144,6 +145,14 @@ export class Thread {
     }
     transcript.settle();
     await this.#keepOnShow();
+  }
+
+  /** Stopping the turn also refuses the call that it waits with. */
+  async #startAnew() {
+    await call("POST", `${this.#path}/abort`);
+    history.pushState(null, "", "#/chat");
+    dispatchEvent(new HashChangeEvent("hashchange"));
+    toast("Not done. This is a new conversation: send your request again.");
   }
 
   /** What the turn showed is richer than its record, which has no approvals, notes or errors. */

@@ -72,7 +72,7 @@ export class Transcript {
       case "tool_finished":
         return this.#finish(frame.id, frame.result, frame.is_error);
       case "approval":
-        return this.node.append(approval(frame));
+        return this.node.append(approval(frame, this.startAnew));
       case "questions":
         return this.node.append(questions(frame));
       case "expired":

@@ -1,0 +1,14 @@
+// Approvals that jobs and routines wait for. They are shown on every page, and on Telegram.
+
+import { approval } from "./chat/questions.js";
+import { h } from "./dom.js";
+
+export const backgroundApprovals = h("div.approvals.stack", { role: "region", "aria-label": "Waiting for your approval", hidden: true });
+
+/** Those that still wait are left alone, so that a button never moves or loses the focus for no reason. */
+export function showApprovals(waiting) {
+  const shown = new Map([...backgroundApprovals.children].map((node) => [node.dataset.ask, node]));
+  for (const each of waiting) if (!shown.delete(each.id)) backgroundApprovals.append(approval(each));
+  for (const node of shown.values()) node.remove();
+  backgroundApprovals.hidden = !waiting.length;
+}
