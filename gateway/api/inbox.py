@@ -89,7 +89,10 @@ class InboxRoutes:
             web.post("/api/whatsapp/waiting/{id}/{action:answer|draft|dismiss}", self._act),
             web.get("/api/whatsapp/cards", self._list),
             web.post("/api/whatsapp/cards", self._propose),
-            web.post(r"/api/whatsapp/cards/{id:\d{1,18}}/{action:send|skip|claim|publish}", self._press),
+            web.post(
+                r"/api/whatsapp/cards/{id:\d{1,18}}/{action:send|skip|claim|publish|decline|ready}",
+                self._press,
+            ),
             web.get("/api/whatsapp/rounds", self._rounds),
         ]
 
@@ -172,6 +175,7 @@ class InboxRoutes:
                 "proposal": card.proposal,
                 "owners_words": bool(card.owners_words),
                 "status": await self._cards.status(card),
+                "order": card.terms.accepts_order,
                 "actions": actions_on(card),
             }
             for card, thread in zip(cards, await self._store.threads(cards), strict=True)

@@ -11,6 +11,7 @@ from agent.store.database import Database
 from agent.system.clock import DAY, HOUR, Clock
 from gateway.booking import slots
 from gateway.booking.calendars.store import CalendarStore
+from gateway.booking.openings import Openings
 from gateway.booking.records import UID_PREFIX, Booking, Reason, Refused
 from gateway.booking.setup import MAX_NAME_CHARACTERS, Setup
 from gateway.booking.times import Interval, contains, local, midnight, overlap, parse_start, without
@@ -73,10 +74,14 @@ class Diary:
         return [start for start in found if day in (None, start.date())]
 
     async def prompt(self, customer: str) -> str:
-        """The services, the free time and this customer's bookings, for a model. Empty until it is set up."""
+        openings = await self.openings(customer)
+        return openings.text if openings else ""
+
+    async def openings(self, customer: str) -> Openings | None:
+        """The services, the free time and this customer's bookings. None until it is set up."""
         setup, zone = await self.setup(), self._zone()
         if not setup.is_ready:
-            return ""
+            return None
         own = await self.of_customer(customer)
         earliest, latest = slots.bookable_window(setup, self._clock.now(), zone)
         unlisted = local(earliest, zone).date() + timedelta(days=LISTED_DAYS)
@@ -90,18 +95,23 @@ class Diary:
             lines.append("Free time (a service must start and end within one range):")
             lines.append(slots.free_text(setup, free, zone, unlisted if listed[1] < latest else None))
             lines.append(f"The last day that can be booked is {local(latest - 1, zone).date()}.")
-        lines += [
-            f"Their booking {each.id}: {each.service}, {each.start:%a %Y-%m-%d %H:%M}"
-            for each in own
-            if each.state == "confirmed"
-        ]
-        return "\n".join(lines)
+        for each in own:
+            label = f"Their booking {each.id}" if each.state == "confirmed" else "Waiting for the owner"
+            moving = f" (moving booking {each.replaces})" if each.replaces else ""
+            lines.append(f"{label}{moving}: {each.service}, {each.start:%a %Y-%m-%d %H:%M}")
+        confirmed = [each for each in own if each.state == "confirmed"]
+        return Openings("\n".join(lines), setup, free or [], confirmed, zone)
 
     # The customer's own
 
     async def of_customer(self, customer: str) -> list[Booking]:
         """Their future bookings and live holds."""
         return await self._select(f"customer = :customer AND start > :now AND {_LIVE}", customer=customer)
+
+    async def find(self, customer: str, booking_id: int) -> Booking | None:
+        """In whatever state."""
+        found = await self._select("id = :id AND customer = :customer", id=str(booking_id), customer=customer)
+        return next(iter(found), None)
 
     async def hold(self, customer: str, service: str, start: str, name: str = "") -> Booking:
         """Keep a slot for `confirm`. Asking again for one's own hold or booking returns it."""
@@ -151,12 +161,13 @@ class Diary:
             )
             return await self._place(hold.replaces or hold.id, hold.interval, by_owner=False)
 
-    async def release(self, customer: str, hold_id: int | None = None) -> None:
-        """Give up one hold, or all of this customer's."""
+    async def release(self, customer: str, hold_id: int | None = None, keep: int | None = None) -> None:
+        """Give up one hold, or all of this customer's except `keep`."""
         await self._database.run(
             """DELETE FROM bookings
-               WHERE phone = ? AND customer = ? AND state = 'held' AND id = coalesce(?, id)""",
-            [self.phone, customer, hold_id],
+               WHERE phone = ? AND customer = ? AND state = 'held'
+               AND id = coalesce(?, id) AND id IS NOT ?""",
+            [self.phone, customer, hold_id, keep],
         )
 
     async def book(self, customer: str, service: str, start: str, name: str = "") -> Booking:

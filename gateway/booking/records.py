@@ -4,12 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, tzinfo
 from enum import StrEnum
+from pathlib import Path
 from typing import Literal
 
 from agent.store.database import Row
 from agent.system.errors import DeskhandError
 from gateway.booking.times import Interval, local
 
+MIGRATIONS = Path(__file__).with_name("migrations")
 UID_PREFIX = "deskhand-"
 
 Party = Literal["contact", "owner"]

@@ -2,10 +2,9 @@
 
 import asyncio
 import logging
-from collections.abc import Callable, Collection
+from collections.abc import Awaitable, Callable, Collection
 from contextlib import AbstractAsyncContextManager
 from datetime import tzinfo
-from pathlib import Path
 
 from agent.language import Language
 from agent.store.database import Database
@@ -14,7 +13,7 @@ from agent.system.clock import DAY, HOUR, Clock
 from gateway.booking.calendars import news
 from gateway.booking.calendars.sync import Sync
 from gateway.booking.diary import Diary
-from gateway.booking.records import Booking, Party
+from gateway.booking.records import MIGRATIONS, Booking, Party
 from gateway.booking.times import local
 from gateway.phone.settings import phone_named
 
@@ -40,7 +39,7 @@ class Bookings:
         self._changed = asyncio.Event()
 
     async def migrate(self) -> None:
-        await self._database.migrate("booking", Path(__file__).with_name("migrations"))
+        await self._database.migrate("booking", MIGRATIONS)
 
     async def diary(self, phone: str | None = None) -> Diary:
         """The only phone need not be named. What was set up before there was a phone goes to the first."""
@@ -50,9 +49,13 @@ class Bookings:
             await self._database.run(
                 "UPDATE OR IGNORE booking_setups SET phone = ? WHERE phone = ''", phones[:1]
             )
-        return Diary(name, self._database, self._clock, self._zone, self._changed.set)
+        return self.diary_of(name)
 
-    def running(self, after_sync: Callable[[], None] = lambda: None) -> AbstractAsyncContextManager[None]:
+    def diary_of(self, phone: str) -> Diary:
+        """By its stored name, even if the phone has left the settings."""
+        return Diary(phone, self._database, self._clock, self._zone, self._changed.set)
+
+    def running(self, after_sync: Callable[[], Awaitable[None]]) -> AbstractAsyncContextManager[None]:
         """Keep the calendars read and written. `after_sync` is the time to call `take_news`."""
         return background_tasks(self._keep_syncing(after_sync))
 
@@ -64,24 +67,22 @@ class Bookings:
         """Plain lines for the owner, each given once. Call it in the transaction that queues them."""
         return await news.take(self._database, language, self._zone())
 
-    async def take_reminders(self, phone: str | None = None, limit: int = -1) -> list[Booking]:
-        """The reminders that are due, each given once. Call it in the transaction that queues them.
-
-        One is due in the daytime from 24 hours before the start, unless the booking is newer than that.
-        """
+    async def due_reminders(self, phone: str | None = None) -> list[Booking]:
+        """One is due in the daytime from 24 hours before the start, unless the booking is newer than that."""
         diary, now, zone = await self.diary(phone), self._clock.now(), self._zone()
         if local(now, zone).hour not in REMINDING_HOURS or not (await diary.setup()).reminders:
             return []
         rows = await self._database.all(
-            """UPDATE bookings SET reminded = 1 WHERE id IN (
-                   SELECT id FROM bookings WHERE phone = :phone AND end > :now AND state = 'confirmed'
-                   AND NOT reminded AND customer IS NOT NULL AND NOT added_by_owner
-                   AND start BETWEEN :now + :hour AND :now + :day AND changed_at < start - :day
-                   ORDER BY start LIMIT :limit)
-               RETURNING *""",
-            {"phone": diary.phone, "now": now, "hour": HOUR, "day": DAY, "limit": limit},
+            """SELECT * FROM bookings WHERE phone = :phone AND end > :now AND state = 'confirmed'
+               AND NOT reminded AND customer IS NOT NULL AND NOT added_by_owner
+               AND start BETWEEN :now + :hour AND :now + :day AND changed_at < start - :day ORDER BY start""",
+            {"phone": diary.phone, "now": now, "hour": HOUR, "day": DAY},
         )
         return [Booking.of(row, zone) for row in rows]
+
+    async def mark_reminded(self, booking: Booking) -> None:
+        """Call it in the transaction that queues the reminder."""
+        await self._database.run("UPDATE bookings SET reminded = 1 WHERE id = ?", [booking.id])
 
     async def untold(self, party: Party) -> list[Booking]:
         """The bookings whose latest change this party has had no word of."""
@@ -121,12 +122,12 @@ class Bookings:
     async def _diaries(self) -> list[Diary]:
         return [await self.diary(phone) for phone in list(self._phones()) or [""]]
 
-    async def _keep_syncing(self, after_sync: Callable[[], None]) -> None:
+    async def _keep_syncing(self, after_sync: Callable[[], Awaitable[None]]) -> None:
         while True:
             self._changed.clear()
             try:
                 await self.sync()
-                after_sync()
+                await after_sync()
             except Exception:
                 log.exception("The calendars could not be brought up to date")
             await self._clock.wait(self._changed, LOOK_SECONDS)

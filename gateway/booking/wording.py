@@ -43,8 +43,16 @@ def confirmation(booking: Booking, language: Language) -> str:
 
 
 def not_free(nearest: Sequence[datetime], language: Language) -> str:
-    others = "".join(f"\n- {when(start, language)}" for start in nearest)
+    others = _listed(nearest, language)
     return f"{_NOT_FREE(language)} {_NEAREST(language)}{others}" if others else _NOT_FREE(language)
+
+
+def offer(service: str, starts: Sequence[datetime], language: Language) -> str:
+    return translate(language, "Free times for {service}:", service=service) + _listed(starts, language)
+
+
+def _listed(starts: Sequence[datetime], language: Language) -> str:
+    return "".join(f"\n- {when(start, language)}" for start in starts)
 
 
 def summary(booking: Booking, language: Language) -> str:

@@ -56,15 +56,15 @@ def history(chat: tuple[str, ...]) -> None:
     "--output", "-o", type=click.Path(path_type=Path), help="A new file, instead of standard output."
 )
 def export(chat: tuple[str, ...], form: str | None, output: Path | None) -> None:
-    """Write out the stored messages of one CHAT, or of all."""
-    from gateway.whatsapp.commands.export import records, write_csv, write_jsonl
+    """Write out the stored messages, orders and bookings of one CHAT, or of all."""
+    from gateway.whatsapp.commands.export import all_records, write_csv, write_jsonl
 
     is_csv = form == "csv" or (not form and output is not None and output.suffix.lower() == ".csv")
     write = write_csv if is_csv else write_jsonl
 
     async def to_file(store: "WhatsAppStore") -> None:
-        messages = records(
-            store.history, await _stored(store, chat) if chat else None, open_settings()().user.zone
+        messages = all_records(
+            store, await _stored(store, chat) if chat else None, open_settings()().user.zone
         )
         if output is None:
             stream = io.TextIOWrapper(sys.stdout.buffer, encoding="utf-8", newline="")

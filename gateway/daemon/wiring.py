@@ -209,6 +209,7 @@ class Daemon:
             self.jobs.running(),
             self.plans.running(),
             self.whatsapp.running(),
+            self.whatsapp.business.running(self.whatsapp.follow_up),
             self.voice_notes.running(),
             self.retention.running(),
             self.phone.running(),

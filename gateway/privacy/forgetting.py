@@ -2,19 +2,25 @@
 
 import json
 import re
+from datetime import UTC
 from itertools import groupby
 from pathlib import Path
 
 from agent.store.database import Database
+from agent.system.clock import Clock
 from agent.system.home import Home
+from gateway.booking.service import Bookings
 from gateway.privacy.copies import blank_reports, drop_turns_naming, has_table, leave_no_trace
+from gateway.shop.customers import Customers
 from gateway.whatsapp.android.failed_round import drop_failed_rounds
+from gateway.whatsapp.business.bookings import customer_key
 from gateway.whatsapp.reports.cards import CARD_TOPIC
 from gateway.whatsapp.reports.digest import CHAT_TOPIC
 from gateway.whatsapp.reports.reporter import BLOCKED_SCREENS
 from gateway.whatsapp.reports.wording import heading
 from gateway.whatsapp.store.directory import Entry
 from gateway.whatsapp.store.erasing import card_ids, delete_chat
+from gateway.whatsapp.store.orders import Contacts
 
 _PARAGRAPH_BREAK = ["plain", "\n\n"]
 
@@ -24,6 +30,7 @@ async def forget(home: Home, database: Database, entry: Entry) -> None:
     names = _mentions_of(entry)
     async with database.transaction():
         files = await _scrub_notices(database, entry, names)
+        await _forget_customer(database, entry)
         await delete_chat(database, entry)
         await drop_turns_naming(database, names)
         await blank_reports(database, names)
@@ -37,6 +44,17 @@ async def forget(home: Home, database: Database, entry: Entry) -> None:
     # A failed round's record has no words, but it shows how long they were.
     drop_failed_rounds(home)
     await leave_no_trace(database)
+
+
+async def _forget_customer(database: Database, entry: Entry) -> None:
+    """Their bookings, and their rows of the customers' sheet. Their orders go with the chat."""
+    customers = Customers(database, Clock())
+    if entry.number:
+        await customers.forget(f"{entry.number}@s.whatsapp.net")
+    if proof := await Contacts(database).proof_of(entry.id):
+        await customers.forget(proof.jid, proof.tag)
+    if entry.id:
+        await Bookings(database, Clock(), lambda: UTC).forget(customer_key(entry.id))
 
 
 def _mentions_of(entry: Entry) -> re.Pattern[str]:

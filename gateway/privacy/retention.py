@@ -8,9 +8,11 @@ from agent.store.retention import retention_now
 from agent.system.background import background_tasks
 from agent.system.clock import DAY, HOUR, Clock
 from agent.system.home import Home
+from gateway.booking.service import Bookings
 from gateway.owner.notices import Notices
 from gateway.privacy.copies import drop_old_turns, expire_reports, leave_no_trace
 from gateway.privacy.queued import expire_files, expire_notices, tell_of_expiry
+from gateway.shop.customers import Customers
 from gateway.whatsapp.android.failed_round import drop_failed_rounds
 from gateway.whatsapp.settings import SettingsFile
 from gateway.whatsapp.store.erasing import delete_older_than
@@ -42,6 +44,8 @@ class Retention:
         drop_failed_rounds(self._home, before=cutoff)
         async with database.transaction():
             deleted = await delete_older_than(database, cutoff)
+            deleted += await Customers(database, self._clock).expire(cutoff)
+            deleted += await Bookings(database, self._clock, lambda: self._config().user.zone).expire(cutoff)
             deleted += await drop_old_turns(database, cutoff)
             deleted += await expire_reports(database, cutoff)
             if unsent := await expire_notices(database, now, cutoff):

@@ -91,14 +91,16 @@ class Catalog:
         """From [{id, quantity}]. Raises BadOrder."""
         return bill_for(wanted, self.items, self.currency)
 
-    async def pick(self, messages: Sequence[str], keep: Iterable[str] = ()) -> Picked:
+    async def pick(
+        self, messages: Sequence[str], keep: Iterable[str] = (), size: int = PICKED_BYTES
+    ) -> Picked:
         """What `whole` lacks and the messages, oldest first, may be about. `keep` is ids to show anyway."""
         latest = [messages] if isinstance(messages, str) else list(reversed(messages[-8:]))
         items: list[Item] = []
         passages: list[Passage] = []
         if self._passage_index:
             found = [self._passages[at] for at in await self._passage_index.find(self._database, latest, 10)]
-            room = PICKED_BYTES * 2 // 5 if self._item_index else PICKED_BYTES
+            room = size * 2 // 5 if self._item_index else size
             passages = found[: _fitting(map(_quoted, found), room)]
         quotes = list(map(_quoted, passages))
         if self._item_index:
@@ -107,7 +109,7 @@ class Catalog:
             items = list(dict.fromkeys(items))
         heading = f"{_ITEMS_HEADING}, only the closest of {len(self.items)} rows:"
         lines = [_line(item, 160 if at < 5 else 0, at < 5) for at, item in enumerate(items)]
-        count = _fitting(lines, PICKED_BYTES - len("\n".join([heading, *quotes]).encode()))
+        count = _fitting(lines, size - len("\n".join([heading, *quotes]).encode()))
         text = "\n".join([heading, *lines[:count], *quotes] if count else quotes)
         return Picked(tuple(items[:count]), tuple(passages), text)
 

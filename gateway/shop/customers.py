@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from agent.store.database import Database
 from agent.store.words import folded
+from agent.system.clock import Clock
 from agent.system.text import brief
 from gateway.phone.notifications import tag_of
 from gateway.shop import files
@@ -126,8 +127,9 @@ def _rows(
 
 
 class Customers:
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, clock: Clock) -> None:
         self._database = database
+        self._clock = clock
 
     async def read(
         self, data: bytes, phone_column: str, columns: Sequence[str], country: str = ""
@@ -145,8 +147,11 @@ class Customers:
             await self._database.run("DELETE FROM shop_customer_rows")
             await self._database.run("DELETE FROM shop_customer_tags")
             await self._database.run_many(
-                "INSERT INTO shop_customer_rows VALUES (NULL, ?, ?)",
-                ([number, json.dumps(cells, ensure_ascii=False)] for number, cells in rows),
+                "INSERT INTO shop_customer_rows VALUES (NULL, ?, ?, ?)",
+                (
+                    [number, json.dumps(cells, ensure_ascii=False), self._clock.now()]
+                    for number, cells in rows
+                ),
             )
             await self._database.run_many("INSERT INTO shop_customer_tags VALUES (?, ?)", tags.items())
 
@@ -165,6 +170,17 @@ class Customers:
             number = await self._number(jid, tag)
             await self._database.run("DELETE FROM shop_customer_rows WHERE number = ?", [number])
             await self._database.run("DELETE FROM shop_customer_tags WHERE number = ?", [number])
+
+    async def is_loaded(self) -> bool:
+        return await self._database.one("SELECT 1 FROM shop_customer_rows LIMIT 1") is not None
+
+    async def expire(self, cutoff: float) -> int:
+        """Delete a sheet that was loaded before the cutoff, and say how many rows it had."""
+        if deleted := await self._database.run(
+            "DELETE FROM shop_customer_rows WHERE loaded_at < ?", [cutoff]
+        ):
+            await self._database.run("DELETE FROM shop_customer_tags")
+        return deleted
 
     async def _number(self, jid: str, tag: str) -> str | None:
         if jid.endswith(_PHONE_SERVER):

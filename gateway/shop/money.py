@@ -37,7 +37,9 @@ class Bill:
     total: Decimal
     currency: str
 
-    def written(self, language: Language) -> str:
+    def written(self, language: Language, with_total: bool = True) -> str:
+        """The total is left out for one unit of one item."""
+
         def money(amount: Decimal) -> str:
             return written(amount, self.currency, language)
 
@@ -48,8 +50,9 @@ class Bill:
             f"({money(line.price)}): {money(line.amount)}"
             for line in self.lines
         ]
+        has_total = with_total and (len(lines) > 1 or self.lines[0].quantity > 1)
         # The word is the same in all three languages.
-        return "\n".join([*lines, f"Total: {money(self.total)}"] if len(lines) > 1 else lines)
+        return "\n".join([*lines, f"Total: {money(self.total)}"] if has_total else lines)
 
 
 def bill_for(wanted: Iterable[Mapping[str, object]], items: Mapping[str, Item], currency: str) -> Bill:

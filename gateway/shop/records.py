@@ -3,7 +3,10 @@
 from dataclasses import dataclass, field
 from datetime import date
 from decimal import Decimal
+from pathlib import Path
 from typing import Literal
+
+MIGRATIONS = Path(__file__).with_name("migrations")
 
 Kind = Literal["prices", "document", "photo"]
 Reason = Literal[

@@ -31,7 +31,7 @@ from gateway.shop.amounts import amount_in, currencies_of
 from gateway.shop.catalog import Catalog
 from gateway.shop.customers import Customers
 from gateway.shop.reading import read_prices
-from gateway.shop.records import DOUBTS, Content, Handout, Item, Passage, Preview, Publication
+from gateway.shop.records import DOUBTS, MIGRATIONS, Content, Handout, Item, Passage, Preview, Publication
 from gateway.shop.store import Store, content_from, search_words
 from gateway.shop.wording import Refusal, say
 
@@ -60,7 +60,7 @@ class ShopSettings(Protocol):
 
 class Shop:
     def __init__(self, database: Database, clock: Clock, settings: Callable[[], ShopSettings]) -> None:
-        self.customers = Customers(database)
+        self.customers = Customers(database, clock)
         self._database, self._clock, self._settings = database, clock, settings
         self._store = Store(database, clock)
         self._catalog: tuple[object, Catalog] | None = None
@@ -68,7 +68,7 @@ class Shop:
         self._reading = asyncio.Lock()  # One file at a time, which bounds the memory.
 
     async def migrate(self) -> None:
-        await self._database.migrate("shop", Path(__file__).with_name("migrations"))
+        await self._database.migrate("shop", MIGRATIONS)
 
     async def prepare(self, filename: str, data: bytes, name: str = "") -> Preview:
         """Read a file, and publish nothing yet. `name` defaults to the file's."""
@@ -155,15 +155,20 @@ class Shop:
         settings = self._settings()
         currency = settings.whatsapp.currency
         today = datetime.fromtimestamp(self._clock.now(), settings.user.zone).date()
+        revisions = await self._store.revisions()
+        if self._catalog and self._catalog[0] == (revisions, currency, today):
+            return self._catalog[1]
+        texts = await self._store.texts()
+
+        def build() -> Catalog:
+            contents = {revision: content_from(text) for revision, text in texts.items()}
+            return Catalog(self._database, contents, currency, today)
+
+        # Nothing waits for the database under this lock, because a caller may be in a transaction.
         async with self._loading:
-            revisions = await self._store.revisions()
-            if not self._catalog or self._catalog[0] != (revisions, currency, today):
-                if revisions:
-                    contents = await self._store.contents()
-                    catalog = await asyncio.to_thread(Catalog, self._database, contents, currency, today)
-                else:
-                    contents, catalog = {}, Catalog(self._database, {}, currency, today)
-                self._catalog = (tuple(contents), currency, today), catalog
+            key = tuple(texts), currency, today
+            if not self._catalog or self._catalog[0] != key:
+                self._catalog = key, await asyncio.to_thread(build) if texts else build()
             return self._catalog[1]
 
     async def keep_fresh(self, tell: Tell) -> None:

@@ -82,9 +82,13 @@ class Store:
             row[0] for row in await self._database.all("SELECT revision FROM shop_publications ORDER BY key")
         )
 
-    async def contents(self) -> dict[int, Content]:
+    async def texts(self) -> dict[int, str]:
         rows = await self._database.all("SELECT revision, content FROM shop_publications ORDER BY key")
-        return await asyncio.to_thread(lambda: {row[0]: content_from(row[1]) for row in rows})
+        return {row[0]: row[1] for row in rows}
+
+    async def contents(self) -> dict[int, Content]:
+        texts = await self.texts()
+        return await asyncio.to_thread(lambda: {key: content_from(text) for key, text in texts.items()})
 
     async def put(self, content: Content, words: list[list[str]], file: bytes | None = None) -> Content:
         """Publish it in place of whatever has its name, and return it with its items' ids."""

@@ -177,6 +177,8 @@ class SendFailure(StrEnum):
     NOT_TYPED = "not_typed"
     NOT_TAKEN = "not_taken"
     """Send was tapped, and the text stayed in the box."""
+    OUTDATED = "outdated"
+    """A price, an order or a booking in it changed while it waited."""
 
 
 @dataclass(frozen=True)
@@ -431,6 +433,11 @@ class NoReplyReason(StrEnum):
     ADDRESS = "address"
     FIGURE = "figure"
     NOTE = "note"
+    ITEM = "item"
+    PRICE_CHANGED = "price_changed"
+    PAYMENT = "payment"
+    UNCONFIRMED = "unconfirmed"
+    BOOKING = "booking"
 
 
 # A preview stops at 128 characters, or earlier at an ellipsis.

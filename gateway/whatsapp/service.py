@@ -19,11 +19,14 @@ from agent.transcription.transcriber import Transcriber
 from gateway.owner.notices import Command, Notices
 from gateway.phone.phones import Phones
 from gateway.phone.settings import NO_PHONE_SET
+from gateway.whatsapp.business.orders import ORDER_TOPIC
+from gateway.whatsapp.business.service import Business
 from gateway.whatsapp.commands.answering import Answering
 from gateway.whatsapp.commands.changes import ChangeCommands
 from gateway.whatsapp.commands.pending import WAITING_TOPIC, PendingPages, PendingPresses
 from gateway.whatsapp.commands.views import commands
 from gateway.whatsapp.deciding.decider import Decider
+from gateway.whatsapp.deciding.reminders import Reminders
 from gateway.whatsapp.deciding.situation import Modes
 from gateway.whatsapp.intake.alerts import AlertMessage, read_alert
 from gateway.whatsapp.intake.listener import BridgeCheck, Listener, PhonePoller
@@ -68,6 +71,10 @@ class WhatsApp:
         self.modes = Modes(store, clock, config)
         self.phones, self.clock, self.config = phones, clock, config
         self._home, self._identity, self._loop = home, identity, loop
+        self.business = Business(store, clock, config, notices, home, self.wake)
+        store.outbox.is_still_true = self.business.is_still_true
+        notices.on_response(ORDER_TOPIC, self.business.orders.respond)
+        self._reminders = Reminders(store, self.business.bookings, self.modes, clock, config, self.wake)
         self._reporter = self._new_reporter(notices)
         self._failures = FailureLog(home, store.database, config, notices, store.incidents)
         self.cards = self._reporter.card_notices
@@ -104,6 +111,13 @@ class WhatsApp:
             yield
         finally:
             await self._background.stop()
+
+    async def follow_up(self) -> None:
+        """What comes due with time in the business: news of bookings, and reminders."""
+        if not self.modes.is_quiet():
+            await self.business.follow_up()
+            for phone in self.config().phones:
+                await self._reminders.queue_due(phone)
 
     async def alert(
         self, phone: str | None, body: bytes, content_type: str, query: Mapping[str, str]
@@ -259,6 +273,7 @@ class WhatsApp:
             home=self._home,
             identity=self._identity,
             loop=self._loop,
+            business=self.business,
             post_codes=self._reporter.codes.post_read,
             report_lost_badge=self._reporter.warnings.post_lost_badge,
         )
@@ -312,6 +327,7 @@ class WhatsApp:
             decisions=store.decisions,
             previews=store.previews,
             incidents=store.incidents,
+            business=self.business,
             wake=self.wake,
         )
         return Reporter(

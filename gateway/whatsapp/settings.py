@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Protocol
 
 from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeInt
 
+from agent.config.features import WebSettings
 from agent.config.models import ModelName
 from agent.config.section import Section
 from agent.config.settings import SuperAgent, User
@@ -56,6 +57,16 @@ class WhatsAppSettings(Section):
     currency: Annotated[str, AfterValidator(currency_code)] = ""
     """The ISO code of your prices, such as BRL. Empty means the mark that the price list uses."""
 
+    take_orders: bool = True
+    """Whether the assistant takes orders from a published price list, for you to accept."""
+    order_details: Annotated[tuple[str, ...], BeforeValidator(_split_at_commas)] = ("name", "day")
+    """What the assistant asks for with each order, such as name,day,address."""
+
+    @property
+    def details_of_orders(self) -> tuple[str, ...] | None:
+        """None if no orders are taken."""
+        return self.order_details if self.take_orders else None
+
     def is_quiet_at(self, moment: time) -> bool:
         if not (found := _HOURS.fullmatch(self.quiet_hours)):
             return False
@@ -77,6 +88,9 @@ class SettingsView(Protocol):
 
     @property
     def user(self) -> User: ...
+
+    @property
+    def web(self) -> WebSettings: ...
 
     @property
     def phones(self) -> Mapping[str, PhoneSettings]: ...

@@ -75,6 +75,30 @@ def backlog(words: tuple[str, ...]) -> None:
 
 
 @command.command()
+@click.argument("words", nargs=-1, metavar="[ready NUMBER | cancel NUMBER]")
+@click.option("--json", "form", flag_value="json", help="Print every accepted order as JSON.")
+@click.option("--csv", "form", flag_value="csv", help="Print them as CSV, a row for each item.")
+def orders(words: tuple[str, ...], form: str | None) -> None:
+    """List the accepted orders that are not ready. `ready` also tells the customer."""
+    import io
+    import json
+
+    from gateway.whatsapp.commands.export import accepted_orders, write_orders_csv
+
+    if not form:
+        _order("orders", *words)
+        return
+    if words:
+        raise click.UsageError(f"--{form} only lists orders.")
+    accepted = with_store(lambda store: accepted_orders(store, open_settings()().user.zone))
+    if form == "json":
+        click.echo(json.dumps(accepted))
+        return
+    write_orders_csv(accepted, table := io.StringIO(newline=""))
+    click.echo(table.getvalue().encode(), nl=False)
+
+
+@command.command()
 def pause() -> None:
     """Open no chat and answer nobody. Notifications are still relayed."""
     _pause_or_resume("pause")

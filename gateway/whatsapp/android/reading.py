@@ -25,6 +25,7 @@ from gateway.whatsapp.android.screens.chat import is_whole
 from gateway.whatsapp.android.screens.model import Bubble, ChatScreen
 from gateway.whatsapp.model import Author, Chat, ChatKind, ChatMessage, Send, SendState, comparable
 from gateway.whatsapp.store.chats import Chats
+from gateway.whatsapp.store.orders import Contacts
 from gateway.whatsapp.store.outbox import Outbox
 from gateway.whatsapp.store.rules import ChatRules, Identities
 
@@ -356,6 +357,7 @@ class ChatRecords:
         )
         if chat != before:
             await chats.update_chat(chat)
+        await Contacts(chats.database).note_proof(chat, match.notification)
         await self.identities.bind_waiting(phone, title, chat.jid, chat)
         await self.outbox.note_screen_read(chat.id)
         return chat

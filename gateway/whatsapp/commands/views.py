@@ -9,6 +9,7 @@ from agent.system.errors import DeskhandError
 from agent.system.home import Home
 from gateway.owner.notices import Bold, Code, Command, Notice, Topic
 from gateway.text.marks import one_line
+from gateway.whatsapp.business.orders import OrderCards
 from gateway.whatsapp.commands.changes import ChangeCommands, entry_meant
 from gateway.whatsapp.commands.pending import PendingPages
 from gateway.whatsapp.deciding.situation import Modes
@@ -146,6 +147,7 @@ def commands(
             PendingPages(store, modes.waiting, clock, config).command,
         ),
         Command("chat", Text("Read a chat's messages"), views.chat),
+        Command("orders", Text("Accepted orders"), OrderCards(store, config, wake).command),
         Command("mode", Text("Show or set how chats are handled"), changes.mode),
         Command("note", Text("A chat's note for the assistant"), changes.note),
         Command("facts", Text("What contacts may be told"), changes.facts),

@@ -6,43 +6,31 @@ does the sending, and the reporter tells the owner.
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from dataclasses import replace
-from datetime import datetime
 
 from agent.config.model_id import parse_model_id
 from agent.engine import EngineError, Failure
 from agent.engines.routes import models_named_in
 from agent.identity import Identity
 from agent.loop import Loop
-from agent.system.clock import DAY, Clock
+from agent.system.clock import Clock
 from agent.system.errors import DeskhandError
 from agent.system.home import Home
-from gateway.whatsapp.deciding import guard, policy, thread_turn
-from gateway.whatsapp.deciding.policy import Situation, holding_line, with_signature
-from gateway.whatsapp.deciding.situation import Batch, Modes, read_batch, situation_of, thread_messages
-from gateway.whatsapp.deciding.thread_turn import (
-    AnswerContact,
-    AskOwner,
-    Leave,
-    TellOwner,
-    Thread,
-    ThreadChoice,
-    ThreadMessage,
-)
+from gateway.whatsapp.business.service import Business
+from gateway.whatsapp.deciding import policy, thread_turn
+from gateway.whatsapp.deciding.choices import ThreadChoice
+from gateway.whatsapp.deciding.composing import Composer
+from gateway.whatsapp.deciding.outcomes import Outcomes
+from gateway.whatsapp.deciding.policy import Situation
+from gateway.whatsapp.deciding.situation import Batch, Modes, read_batch, situation_of
+from gateway.whatsapp.deciding.thread_turn import Thread
+from gateway.whatsapp.deciding.threads import Threads
 from gateway.whatsapp.deciding.word_checks import are_about_something_else
-from gateway.whatsapp.model import (
-    Author,
-    Chat,
-    ChatMessage,
-    Mode,
-    NoReplyReason,
-    OrderedBy,
-)
+from gateway.whatsapp.model import Chat, Mode, NoReplyReason
 from gateway.whatsapp.settings import SettingsFile
 from gateway.whatsapp.store.decisions import Action, Decision
-from gateway.whatsapp.store.facts import facts_at
 from gateway.whatsapp.store.phones import IncidentKind
 from gateway.whatsapp.store.store import WhatsAppStore
 
@@ -52,7 +40,6 @@ MAX_TURNS_AT_ONCE = 8
 TURN_SECONDS = 45
 # A model on the owner's own machine has to be loaded first, and takes its calls one after another.
 LOCAL_TURN_SECONDS = 180
-_REMARK_LENGTH = 300
 
 
 class Decider:
@@ -66,6 +53,7 @@ class Decider:
         home: Home,
         identity: Callable[[], Identity],
         loop: Loop,
+        business: Business,
         post_codes: Callable[[Chat], Awaitable[None]],
         report_lost_badge: Callable[[str, int], Awaitable[None]],
     ) -> None:
@@ -74,8 +62,8 @@ class Decider:
         self._modes = modes
         self._clock = clock
         self._config = config
-        self._home = home
-        self._identity = identity
+        self._business = business
+        self._threads = Threads(store, business, clock, config, home, identity)
         self._loop = loop
         self._post_codes = post_codes
         self._post_lost_badge = report_lost_badge
@@ -100,7 +88,14 @@ class Decider:
         async with store.transaction():
             # While the model was working, the owner or another chat's decision may have changed things.
             situation = await self._situation(batch)
-            decision = await self._carry_out(choice, batch, situation, thread)
+            outcomes = Outcomes(store, self._business, self._clock, self._config, batch, situation)
+            if isinstance(choice, NoReplyReason):
+                decision = outcomes.decision(Action.REPORT, choice)
+            else:
+                assert thread
+                composer = Composer(thread, choice, await self._threads.facts(self._phone))
+                decision = await outcomes.carry_out(choice, composer)
+            await outcomes.repeat_confirmations()
             await self._record(batch, _with_attachments(decision, batch))
             keeps_card = policy.asks_nothing(situation) or await self._is_beside_card(batch, decision)
             await self._close(batch, outdates_card=not keeps_card)
@@ -121,6 +116,7 @@ class Decider:
         if batch.owners:
             await store.cards.close_answered(chat.id, batch.owners[-1].id)
         await store.cards.ask_again(chat.phone)
+        await self._business.orders.keep_card(chat.id)
         await self._post_codes(chat)
 
     async def _ask_model(
@@ -129,7 +125,7 @@ class Decider:
         """The model's choice and the thread that it saw, or the reason why there is no choice."""
         store = self._store
         try:
-            thread = await self._thread(batch, situation)
+            thread = await self._threads.thread_of(batch, situation.owner_was_asked)
             if not thread_turn.fits(thread.new):
                 return NoReplyReason.TOO_MUCH, None
             async with self._turns.take():
@@ -157,134 +153,13 @@ class Decider:
         except TimeoutError:
             raise DeskhandError(f"No model answered in {seconds:g} seconds (whatsapp.turn_seconds)") from None
 
-    async def _thread(self, batch: Batch, situation: Situation) -> Thread:
-        store, chat = self._store, batch.chat
-        said = await thread_messages(store.outbox, batch)
-        return Thread(
-            new=[said[message.id] for message in batch.waiting],
-            earlier=[said[message.id] for message in batch.messages if message.id < batch.waiting[0].id],
-            now=datetime.fromtimestamp(self._clock.now(), self._config().user.zone),
-            identity=self._identity(),
-            language=self._config().user.language,
-            facts=await self._facts(),
-            note=await store.rules.note_on(chat),
-            introduced=await store.outbox.has_models_words(chat.id),
-            on_card=[
-                ThreadMessage(each.words, kind=each.kind, marks=each.marks)
-                for each in await self._on_card(batch)
-            ],
-            owner_was_asked=situation.owner_was_asked,
-        )
-
-    async def _on_card(self, batch: Batch) -> list[ChatMessage]:
-        """The contact's earlier messages that a waiting card is about."""
-        card = await self._store.cards.waiting_in(batch.chat.id)
-        if not card:
-            return []
-        return await self._store.decisions.written(card.chat_id, card.first_message, batch.waiting[0].id - 1)
-
     async def _is_beside_card(self, batch: Batch, decision: Decision) -> bool:
         """Whether both the model and the words say that the new messages are about something else."""
         card = await self._store.cards.waiting_in(batch.chat.id)
         if not card or decision.action not in (Action.REPLY, Action.LEAVE):
             return False
-        asked = [message.text for message in await self._on_card(batch)]
+        asked = [message.text for message in await self._threads.on_card(batch)]
         return are_about_something_else(batch.waiting, "\n".join([*asked, card.proposal]))
-
-    async def _carry_out(
-        self, choice: ThreadChoice | NoReplyReason, batch: Batch, situation: Situation, thread: Thread | None
-    ) -> Decision:
-        chat = batch.chat
-        decision = Decision(chat.id, batch.waiting[0].id, batch.last_id, Action.REPORT)
-        read_only = NoReplyReason.READ_ONLY if chat.read_only else None
-        match choice:
-            case TellOwner(summary, urgent):
-                remark = summary[:_REMARK_LENGTH]
-                return replace(decision, action=Action.TELL, rule=read_only, remark=remark, urgent=urgent)
-            case Leave(reason):
-                return replace(decision, action=Action.LEAVE, rule=read_only, remark=reason[:_REMARK_LENGTH])
-            case _ if read_only and not isinstance(choice, NoReplyReason):
-                return replace(decision, rule=read_only)
-            case AnswerContact(text) if thread:
-                text, rule = await self._check(situation, text, thread)
-                if rule is None:
-                    return replace(decision, action=Action.REPLY, send_id=await self._queue(batch, text))
-                await self._raise_card(
-                    batch, AskOwner("", text), rule, await self._send_stop_line(batch, situation, rule)
-                )
-                return replace(decision, action=Action.CARD, rule=rule)
-            case AskOwner() if thread:
-                rule, holding_id = await self._send_holding_line(
-                    batch, situation, choice.holding_line, thread
-                )
-                await self._raise_card(batch, choice, rule, holding_id)
-                return replace(decision, action=Action.CARD, rule=rule)
-        return replace(
-            decision, rule=choice if isinstance(choice, NoReplyReason) else NoReplyReason.NO_DECISION
-        )
-
-    async def _check(
-        self, situation: Situation, text: str, thread: Thread, contact: Sequence[str] = ()
-    ) -> tuple[str, NoReplyReason | None]:
-        """The text as the guard would send it, and why it may not go."""
-        facts = await self._facts()
-        checked = guard.check(text, guard.Sources(prose=[facts], contact=contact))
-        rule = policy.reason_to_withhold(situation, checked, facts, thread.note, thread.known_words)
-        return checked.text, rule
-
-    async def _send_holding_line(
-        self, batch: Batch, situation: Situation, line: str, thread: Thread
-    ) -> tuple[NoReplyReason | None, int | None]:
-        """Tell the contact once that we are checking. Return the reason against it, and the send's id."""
-        card = await self._store.cards.waiting_in(batch.chat.id)
-        if not line or (card and await self._store.outbox.may_have_gone(card.holding_id)):
-            return None, None
-        line, rule = await self._check(situation, line, thread, thread.contacts_words)
-        return rule, await (
-            self._send_stop_line(batch, situation, rule) if rule else self._queue(batch, line)
-        )
-
-    async def _send_stop_line(self, batch: Batch, situation: Situation, rule: NoReplyReason) -> int | None:
-        """If the rule stops a loop, tell the contact once that a person will answer. Return the send's id."""
-        store = self._store
-        if rule not in policy.LOOP_RULES or policy.reason_to_send_nothing(situation):
-            return None
-        if await store.outbox.automatic_in_chat(batch.chat.id, self._clock.now() - DAY, key_prefix="stop:"):
-            return None
-        theirs = [message.text for message in batch.messages if message.author is Author.CONTACT]
-        # The model answers in the contact's language, which a few short messages may not show.
-        ours = [each.reply for each in situation.exchanges[-1:]]
-        return await self._queue(
-            batch, holding_line("\n".join([*theirs, *ours]), self._config().user.language), "stop"
-        )
-
-    async def _raise_card(
-        self, batch: Batch, ask: AskOwner, rule: NoReplyReason | None, holding_id: int | None
-    ) -> None:
-        await self._store.cards.add(
-            batch.chat.id,
-            batch.waiting[0].id,
-            batch.last_id,
-            reason=ask.reason[:_REMARK_LENGTH],
-            rule=rule,
-            proposal="" if guard.violation_of_form(ask.proposal) else ask.proposal,
-            hold=NoReplyReason.WANTS_PERSON
-            if ask.wants_person
-            else rule
-            if rule in policy.LOOP_RULES
-            else None,
-            holding_id=holding_id,
-        )
-
-    async def _queue(self, batch: Batch, text: str, purpose: str = "reply") -> int:
-        store, chat = self._store, batch.chat
-        if not await store.outbox.shows_automatic(chat.id):
-            text = with_signature(text, self._config().user.language)
-        key = f"{purpose}:{chat.id}:{batch.last_id}"
-        send = await store.outbox.queue(
-            chat, text, key=key, ordered_by=OrderedBy.ASSISTANT, after_message=batch.last_id
-        )
-        return send.id
 
     async def _record(self, batch: Batch, decision: Decision) -> None:
         decisions = self._store.decisions
@@ -299,18 +174,9 @@ class Decider:
         store = self._store
         if card := await store.cards.waiting_in(batch.chat.id):
             await store.cards.follow(card, batch.last_id, outdates_card)
+            await self._business.settle(batch.chat)
         await store.backlog.note_read(batch.chat)
         await store.chats.mark_decided(batch.chat.id, batch.last_id)
-
-    async def _facts(self) -> str:
-        """The public facts as they are now. While the file cannot be read, nothing counts as published."""
-        try:
-            facts = facts_at(self._home, datetime.fromtimestamp(self._clock.now(), self._config().user.zone))
-        except DeskhandError as error:
-            await self._store.incidents.begin(self._phone, IncidentKind.FACTS, detail=str(error))
-            return ""
-        await self._store.incidents.end(self._phone, IncidentKind.FACTS)
-        return facts
 
 
 def _with_attachments(decision: Decision, batch: Batch) -> Decision:

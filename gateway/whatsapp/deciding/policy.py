@@ -12,7 +12,6 @@ from datetime import datetime, tzinfo
 from agent.language import Language
 from agent.system.clock import DAY, HOUR
 from gateway.phone.notifications import Notification
-from gateway.whatsapp.deciding.guard import Checked, GuardViolation
 from gateway.whatsapp.deciding.word_checks import QuestionAndReply, is_looping, repeats_note
 from gateway.whatsapp.model import (
     Chat,
@@ -113,27 +112,29 @@ def reason_to_only_report(situation: Situation) -> NoReplyReason | None:
 
 
 def reason_to_withhold(
-    situation: Situation, checked: Checked, facts: str, note: str = "", said: str = ""
+    situation: Situation, text: str, fault: NoReplyReason | None, note: str = "", known: str = ""
 ) -> NoReplyReason | None:
-    """Why the model's reply or holding line may not go by itself. `said` is what the chat holds already."""
-    text, violation = checked.text, checked.violation
+    """Why the model's reply or holding line may not go by itself.
+
+    `fault` is what is wrong with the text, and `known` is what the contact may read anyway.
+    """
     heard = "\n".join(message.text for message in situation.waiting)
     is_auto = situation.mode is Mode.AUTO
     applies = {
         NoReplyReason.REPETITION: is_auto
         and bool(situation.exchanges)
         and is_looping(situation.exchanges, heard, text),
-        NoReplyReason.CHAT_CAP: is_auto
-        and (
-            situation.sent_this_hour >= MAX_IN_A_CHAT_AN_HOUR
-            or situation.sent_this_day >= MAX_IN_A_CHAT_A_DAY
-        ),
-        NoReplyReason.NOTE: violation is not GuardViolation.LENGTH
+        NoReplyReason.CHAT_CAP: is_auto and is_capped(situation),
+        NoReplyReason.NOTE: fault is not NoReplyReason.LENGTH
         and bool(note)
-        and repeats_note(text, note, f"{facts}\n{said}"),
-        **({NoReplyReason(violation): True} if violation else {}),
+        and repeats_note(text, note, known),
+        **({fault: True} if fault else {}),
     }
     return reason_to_send_nothing(situation, applies)
+
+
+def is_capped(situation: Situation) -> bool:
+    return situation.sent_this_hour >= MAX_IN_A_CHAT_AN_HOUR or situation.sent_this_day >= MAX_IN_A_CHAT_A_DAY
 
 
 def reason_to_send_nothing(
@@ -314,7 +315,7 @@ _BEFORE_SIGNATURE = "\n\n🤖 "
 
 def holding_line(chat_text: str, owners_language: Language) -> str:
     """For a chat that a loop rule has stopped."""
-    return _HOLDING_LINES[_language_of(chat_text, owners_language)]
+    return _HOLDING_LINES[language_of(chat_text, owners_language)]
 
 
 def without_signature(text: str) -> str:
@@ -325,10 +326,10 @@ def with_signature(text: str, owners_language: Language) -> str:
     """Sign a chat's first automatic message, unless it already says that an assistant wrote it."""
     if _INTRODUCES_ITSELF.search(text):
         return text
-    language = _language_of(text, owners_language)
+    language = language_of(text, owners_language)
     return f"{text}{_BEFORE_SIGNATURE}{_LANGUAGES[language][0]}"
 
 
-def _language_of(text: str, owners_language: Language) -> str:
+def language_of(text: str, owners_language: Language) -> str:
     signs = {name: len(re.findall(sign, text, re.IGNORECASE)) for name, (_, sign) in _LANGUAGES.items()}
     return max(signs, key=lambda name: (signs[name], name == owners_language))

@@ -1,13 +1,9 @@
-"""The model's turn on one thread: what it is shown, and the tools with which it chooses what to do.
-
-To add a tool, add a method to `_Choices` and a record to `ThreadChoice`, handle the record in
-`Decider._carry_out`, and describe it in prompts/channels/whatsapp.md. This module uses no phone and no store.
-"""
+"""The model's turn on one thread: what it is shown, and the call. This module uses no phone and no store."""
 
 import json
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 
@@ -18,11 +14,11 @@ from agent.identity import Identity
 from agent.language import Language, Text
 from agent.loop import Loop
 from agent.messages import UserMessage
-from agent.tool import Effect, Output, tool, tools_of
 from agent.transcript import Transcript
-from agent.turn import Context, Ending, Turn
+from agent.turn import Ending, Turn
 from gateway.text.codes import masked
-from gateway.text.markdown import in_whatsapp_marks
+from gateway.whatsapp.deciding.choices import Chosen, ThreadChoice
+from gateway.whatsapp.deciding.shown import Shown
 from gateway.whatsapp.model import Author
 
 log = logging.getLogger(__name__)
@@ -36,7 +32,6 @@ _MAX_ON_CARD = 4
 _CHANNEL = CHANNELS["whatsapp"]
 _SPEAKERS = {Author.CONTACT: "contact", Author.OWNER: "owner", Author.DESKHAND: "you"}
 _LANGUAGE = Text("English", "this language's name, in English")
-_DONE = Output("Done.", ends_turn=True)
 
 
 class OwnerTextSource(StrEnum):
@@ -73,6 +68,7 @@ class Thread:
     owner_was_asked: bool = False
     on_card: Sequence[ThreadMessage] = ()
     """The contact's messages that the owner has yet to answer."""
+    shown: Shown = field(default_factory=Shown)
 
     @property
     def contacts_words(self) -> list[str]:
@@ -83,83 +79,6 @@ class Thread:
         """What the contact knows without the note: the chat, and the names of who they write to."""
         said = (each.text for each in (*self.earlier, *self.new))
         return "\n".join([self.identity.owner_name or "", self.identity.agent_name, *said])
-
-
-@dataclass(frozen=True)
-class AnswerContact:
-    text: str
-
-
-@dataclass(frozen=True)
-class AskOwner:
-    reason: str
-    proposal: str = ""
-    holding_line: str = ""
-    wants_person: bool = False
-
-
-@dataclass(frozen=True)
-class TellOwner:
-    summary: str
-    urgent: bool
-
-
-@dataclass(frozen=True)
-class Leave:
-    reason: str
-
-
-ThreadChoice = AnswerContact | AskOwner | TellOwner | Leave
-
-
-class _Choices:
-    """The turn's tools. They only note what the model chose."""
-
-    def __init__(self) -> None:
-        self.made: list[ThreadChoice] = []
-
-    @tool(Effect.STEER)
-    async def reply(self, context: Context, text: str) -> Output:
-        """Answer the contact."""
-        return self._choose(AnswerContact(_for_contact(text)))
-
-    @tool(Effect.STEER)
-    async def ask_owner(
-        self,
-        context: Context,
-        reason: str,
-        proposed_answer: str | None = None,
-        holding_line: str | None = None,
-        wants_person: bool | None = None,
-    ) -> Output:
-        """Hand the decision to the owner.
-
-        Args:
-            reason: One line.
-            proposed_answer: To the contact, in the owner's voice. Sent only if the owner approves.
-            holding_line: Sent to the contact now: you are checking with the owner.
-            wants_person: They asked for a human.
-        """
-        proposal, holding = _for_contact(proposed_answer), _for_contact(holding_line)
-        return self._choose(AskOwner(reason, proposal, holding, bool(wants_person)))
-
-    @tool(Effect.STEER)
-    async def tell_owner(self, context: Context, summary: str, urgent: bool | None = None) -> Output:
-        """Pass news to the owner in one line. The contact gets nothing."""
-        return self._choose(TellOwner(summary, bool(urgent)))
-
-    @tool(Effect.STEER)
-    async def leave(self, context: Context, reason: str | None = None) -> Output:
-        """Do nothing."""
-        return self._choose(Leave(reason or ""))
-
-    def _choose(self, choice: ThreadChoice) -> Output:
-        self.made.append(choice)
-        return _DONE
-
-
-def _for_contact(text: str | None) -> str:
-    return in_whatsapp_marks((text or "").strip())
 
 
 def fits(new: Sequence[ThreadMessage]) -> bool:
@@ -173,14 +92,15 @@ async def decide(
     """None unless the model made exactly one choice. Raises EngineError if no model answers."""
     if not fits(thread.new):
         return None
-    choices = _Choices()
+    choices = Chosen(thread.shown)
     turn = Turn(
         _CHANNEL,
         Origin(_CHANNEL.name, _CHANNEL.watched),
         _system(thread),
         Transcript([UserMessage(_messages(thread), context=_context(thread))]),
-        tools_of(choices),
+        choices.tools(),
         ModelChoice(only=models, seconds=seconds),
+        max_steps=_CHANNEL.steps + bool(thread.shown.search),
     )
     outcome = await loop.run(turn)
     log.debug("A thread's turn ended (%s): %r", outcome.ending, outcome.text)
@@ -191,23 +111,28 @@ def _system(thread: Thread) -> str:
     """The same for every chat, so that a provider can cache it."""
     identity = thread.identity
     owner = f"The owner is {identity.owner_name}." if identity.owner_name else "Do not name the owner."
-    return (
-        f"{prompt(f'channels/{_CHANNEL.prompt}')}\n\n"
-        f"You are {identity.agent_name}. {owner} The owner reads {_LANGUAGE(thread.language)}.\n\n"
-        f"Public facts:\n{thread.facts.strip() or '(none)'}"
-    )
+    parts = [
+        prompt(f"channels/{_CHANNEL.prompt}"),
+        *thread.shown.instructions(),
+        f"You are {identity.agent_name}. {owner} The owner reads {_LANGUAGE(thread.language)}.",
+        f"Public facts:\n{thread.facts.strip() or '(none)'}",
+        thread.shown.whole.text,
+    ]
+    return "\n\n".join(filter(None, parts))
 
 
 def _context(thread: Thread) -> str:
-    lines = [f"Now: {thread.now:%A %Y-%m-%d %H:%M}."]
+    lines = [f"Now: {thread.now:%A %Y-%m-%d %H:%M}.", *thread.shown.context(_literal)]
     if thread.note:
         lines.append(f"The owner's note on this chat: {thread.note}")
     if not thread.introduced:
         lines.append("You have not written here before: if you do, say that you are the owner's assistant.")
     if thread.owner_was_asked:
+        has_more_tools = thread.shown.takes_orders or thread.shown.openings
         lines.append(
-            "The owner has yet to answer an earlier question. If the new messages change it, cancel it, "
-            "add to it or might do so, use ask_owner again. Use reply or leave only for another subject."
+            "The owner has yet to answer an earlier question. If the new messages change it, cancel it, add "
+            f"to it or might do so, use {'the fitting tool' if has_more_tools else 'ask_owner'} again. "
+            "Use reply or leave only for another subject."
         )
     if any(said.kind == "voice" for said in thread.new):
         lines.append("You cannot hear the voice note, and the owner will. Deal only with what is typed.")

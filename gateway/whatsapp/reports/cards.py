@@ -9,12 +9,15 @@ from agent.store.database import Database
 from agent.system.home import Home
 from gateway.owner.notices import Bold, Button, Code, Notice, Notices, Press, Reply, Topic, plain_text
 from gateway.text.marks import one_line
+from gateway.whatsapp.business.orders import RESTRICTED
+from gateway.whatsapp.business.service import Business
 from gateway.whatsapp.model import ChatMessage, NoReplyReason, SendState
 from gateway.whatsapp.reports.wording import RULES, Line, heading, quoted, spans_of, status_of_send
 from gateway.whatsapp.settings import SettingsFile
 from gateway.whatsapp.store.chats import Chats
 from gateway.whatsapp.store.decisions import Card, Cards, CardState, Decisions
 from gateway.whatsapp.store.facts import add_fact
+from gateway.whatsapp.store.orders import OrderState
 from gateway.whatsapp.store.outbox import Outbox
 from gateway.whatsapp.store.phones import IncidentKind, Incidents
 from gateway.whatsapp.store.previews import Previews
@@ -32,6 +35,12 @@ _BUTTONS = {
     "claim": Text("I'll handle it"),
     "publish": Text("Add to public facts"),
 }
+_ORDER_BUTTONS = {
+    "send": Text("Accept"),
+    "edit": Text("Change"),
+    "decline": Text("Decline"),
+    "ready": Text("Ready: tell them"),
+}
 _STATES = {
     CardState.CLAIMED: Text("🙋 You are handling it."),
     CardState.SKIPPED: Text("➖ Skipped."),
@@ -41,6 +50,7 @@ _STATES = {
 _OUTDATED = Text("They wrote again or changed a message, so this answer can no longer be sent. Tap Edit.")
 _SHOWN_APART = Text("Messages that did not fit here, and were shown separately: {count}. To see all: ")
 _PROPOSED = Text("Proposed answer:")
+_ON_ACCEPT = Text("Accept sends:")
 _YOURS = Text("Your answer:")
 _HOW_TO_EDIT = Text("Swipe this message to reply with your answer. Nothing is sent until you tap Send.")
 _WHICH_CHAT = Text(
@@ -50,7 +60,8 @@ _WHICH_CHAT = Text(
 _UNOPENED = Text(
     "I have not read that message in its chat, so nothing was sent. Answer on the phone, or try later."
 )
-_RESTRICTED = Text("Not sent: the account seems restricted. Use /resume to allow sending again.")
+_HOLDS_SLOT = Text("Send books this time. Edit or Skip books nothing.")
+_CANCELS = Text("Send cancels the booking. Edit or Skip keeps it.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,11 +76,14 @@ class CardNotices:
     decisions: Decisions
     previews: Previews
     incidents: Incidents
+    business: Business
     wake: Callable[[str], None]
 
     async def show(self, changed: Sequence[Card]) -> None:
         """Post the cards that are new, and redraw the others. Call it in a transaction."""
-        for card in changed:
+        for chat_id in dict.fromkeys(card.chat_id for card in changed):
+            await self.business.settle(await self.chats.chat(chat_id))
+        for card in await self.cards.changed_in({card.chat_id for card in changed}):
             is_shown = card.posted or card.state is not CardState.REPLACED
             if is_shown:
                 await self._draw(card)
@@ -94,7 +108,7 @@ class CardNotices:
 
     async def propose(self, chat_id: int, text: str) -> Card:
         async with self.database.transaction():
-            card = await self.cards.propose(chat_id, text)
+            card = await self.business.propose(chat_id, text)
             await self.show_chat(chat_id)
         return card
 
@@ -123,10 +137,19 @@ class CardNotices:
         chat = await self.chats.chat(card.chat_id)
         match action:
             case "send" if card.is_waiting and await self.incidents.has(chat.phone, IncidentKind.ACCOUNT):
-                return _RESTRICTED(self._language)
+                return RESTRICTED(self._language)
             case "send":
-                card = await self.cards.send(card.id)
+                if refusal := await self.business.send(card, chat):
+                    return refusal
+                card = await self.cards.get(card.id)
                 self.wake(chat.phone)
+            case "decline":
+                await self.business.orders.decline(card)
+                return None
+            case "ready" if card.terms.accepts_order:
+                return await self.business.orders.close(card.terms.accepts_order, OrderState.READY)
+            case "skip" | "claim" if card.terms.accepts_order:
+                pass
             case "skip":
                 card = await self.cards.skip(card.id)
             case "claim":
@@ -157,7 +180,7 @@ class CardNotices:
                 )
                 await self.decisions.mark_told(untold)
         about += quoted(on_card, language)
-        label = _YOURS if card.owners_words else _PROPOSED
+        label = _ON_ACCEPT if card.terms.accepts_order else _YOURS if card.owners_words else _PROPOSED
         proposal: list[Line] = [[Bold(label(language))], [Code(card.proposal)]] if card.proposal else []
         status = await self.status(card)
         spans = spans_of(about, await self.reasons(card), proposal, [[Bold(status)]] if status else [])
@@ -174,6 +197,8 @@ class CardNotices:
         ]
         if any(reasons):
             lines.append([Bold(translate(language, "Why: ")), "; ".join(filter(None, reasons))])
+        if card.can_be_sent and card.terms.booking and card.terms.booking.action in ("confirm", "cancel"):
+            lines.append([(_HOLDS_SLOT if card.terms.booking.action == "confirm" else _CANCELS)(language)])
         if card.rule and card.rule not in (NoReplyReason.NOT_SENT, NoReplyReason.MAYBE_ANSWERED):
             lines.append([Bold(translate(language, "No automatic reply: ")), RULES[card.rule](language)])
         if (
@@ -194,20 +219,24 @@ class CardNotices:
 
 
 def actions_on(card: Card) -> list[str]:
+    is_order = bool(card.terms.accepts_order)
     offered = {
         "send": card.can_be_sent,
         "edit": card.is_waiting,
-        "skip": card.is_waiting,
-        "claim": card.state is CardState.OPEN,
+        "decline": is_order and card.is_waiting,
+        "ready": is_order and card.state is CardState.APPROVED,
+        "skip": not is_order and card.is_waiting,
+        "claim": not is_order and card.state is CardState.OPEN,
         "publish": card.state is CardState.APPROVED and card.owners_words and not card.published,
     }
     return [action for action, is_offered in offered.items() if is_offered]
 
 
 def _buttons(card: Card, language: Language) -> tuple[tuple[Button, ...], ...]:
+    labels = _ORDER_BUTTONS if card.terms.accepts_order else _BUTTONS
     rows = (
-        tuple(Button(_BUTTONS[action](language), action) for action in row if action in actions_on(card))
-        for row in (("send", "edit"), ("skip", "claim"), ("publish",))
+        tuple(Button(labels[action](language), action) for action in row if action in actions_on(card))
+        for row in (("send", "edit", "decline"), ("skip", "claim"), ("publish", "ready"))
     )
     return tuple(filter(None, rows))
 

@@ -41,6 +41,13 @@ RULES = {
         "this chat has had many automatic replies, so it waits for you for up to a day"
     ),
     NoReplyReason.NOTE: Text("the reply seemed to repeat your private note on this chat"),
+    NoReplyReason.ITEM: Text("the model named an item or a quantity that I cannot price"),
+    NoReplyReason.PRICE_CHANGED: Text("a price has changed since the answer was written"),
+    NoReplyReason.PAYMENT: Text("the reply seemed to confirm a payment"),
+    NoReplyReason.UNCONFIRMED: Text(
+        "the reply seemed to confirm an order or a booking that is not on record"
+    ),
+    NoReplyReason.BOOKING: Text("the booking could not be made or changed as asked"),
     NoReplyReason.HOURLY_CAP: Text("the limit of replies for this hour was reached"),
     NoReplyReason.NOT_SENT: Text("your answer was not sent"),
     NoReplyReason.MAYBE_ANSWERED: Text(
@@ -89,6 +96,7 @@ _WHY_NOT_SENT: dict[SendFailure | SendState, Text] = {
     SendFailure.READ_ONLY: RULES[NoReplyReason.READ_ONLY],
     SendFailure.OWNER_DRAFT: Text("you have a draft there"),
     SendFailure.NOT_TYPED: Text("the text could not be typed on the phone"),
+    SendFailure.OUTDATED: Text("a price, an order or a booking in it has changed"),
     SendFailure.NOT_TAKEN: Text("nothing happened when I tapped Send"),
 }
 

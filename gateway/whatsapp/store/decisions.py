@@ -17,9 +17,12 @@ from agent.system.errors import DeskhandError
 from gateway.whatsapp.model import ChatMessage, NoReplyReason, OrderedBy, SendState, SendStep
 from gateway.whatsapp.store.chats import Chats, message_from
 from gateway.whatsapp.store.outbox import Outbox, sendable
+from gateway.whatsapp.store.terms import NO_TERMS, Terms, terms_from
 
 _ON_PHONE = "EXISTS (SELECT 1 FROM chats WHERE id = chat_id AND phone = ?)"
 _MAX_LOOKED_BACK = 5000
+# "Your order is ready" and a reminder answer no question.
+_IS_NO_ANSWER = "(key LIKE 'ready:%' OR key LIKE 'reminder:%')"
 
 LEFT_TO_OWNER = (
     NoReplyReason.NO_MODEL,
@@ -92,9 +95,10 @@ class Decisions:
                      AND (SELECT state FROM sends WHERE id = send_id) IN ('failed', 'expired'))
                 AND NOT EXISTS (SELECT 1 FROM chat_messages WHERE chat_id = decisions.chat_id
                                 AND id > last_message AND author != 'contact'
-                                AND NOT (decisions.rule IS 'attachment' AND EXISTS (
+                                AND NOT EXISTS (
                                     SELECT 1 FROM sends WHERE message_id = chat_messages.id
-                                    AND ordered_by = 'assistant'))) ORDER BY id""",
+                                    AND ({_IS_NO_ANSWER} OR decisions.rule IS 'attachment'
+                                         AND ordered_by = 'assistant'))) ORDER BY id""",
             self._clock.now() - DAY,
             *LEFT_TO_OWNER,
         )
@@ -205,6 +209,7 @@ class Card:
     reminded: bool
     posted: bool
     changed: bool
+    terms: Terms = NO_TERMS
 
     @property
     def is_waiting(self) -> bool:
@@ -248,6 +253,10 @@ class Cards:
         await self.ask_again(phone)
         return await self._select(f"changed = 1 AND {_ON_PHONE}", phone)
 
+    async def changed_in(self, chat_ids: set[int]) -> list[Card]:
+        in_chats = "chat_id IN (SELECT value FROM json_each(?))"
+        return await self._select(f"changed = 1 AND {in_chats}", json.dumps(list(chat_ids)))
+
     async def overdue(self, phone: str) -> list[Card]:
         since = self._clock.now() - REMIND_AFTER_SECONDS
         return await self._select(
@@ -270,6 +279,7 @@ class Cards:
         hold: NoReplyReason | None = None,
         held_until: float | None = None,
         holding_id: int | None = None,
+        terms: Terms = NO_TERMS,
     ) -> Card:
         """A hold that is taken over from an older card ends when it would have ended there."""
         now = self._clock.now()
@@ -285,20 +295,22 @@ class Cards:
             about = [chat_id, first_message, last_message, reason, rule]
             card_id = await self._database.insert(
                 """INSERT INTO cards (chat_id, first_message, last_message, reason, rule, proposal,
-                                      owners_words, hold, held_until, holding_id, raised_at)
-                   VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
-                [*about, proposal, owners_words, hold, held_until, holding_id, now],
+                                      owners_words, hold, held_until, holding_id, raised_at, terms)
+                   VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
+                [*about, proposal, owners_words, hold, held_until, holding_id, now, terms.stored()],
             )
             return await self.get(card_id)
 
-    async def propose(self, chat_id: int, text: str) -> Card:
+    async def propose(self, chat_id: int, text: str, terms: Terms = NO_TERMS) -> Card:
         """Edit: put the owner's own words on a card, to be confirmed with Send."""
         text = sendable(text)
         async with self._database.transaction():
             recent = await self._chats.recent(chat_id, 3)
             if not recent:
                 raise DeskhandError("That chat is no longer on record")
-            return await self.add(chat_id, recent[0].id, recent[-1].id, proposal=text, owners_words=True)
+            return await self.add(
+                chat_id, recent[0].id, recent[-1].id, proposal=text, owners_words=True, terms=terms
+            )
 
     async def send(self, card_id: int) -> Card:
         """Queue the proposal, once. The outbox drops it if the chat turns out to have moved on."""
@@ -344,8 +356,8 @@ class Cards:
 
     async def close_answered_by_order(self, phone: str) -> None:
         """The owner may also answer by telling the assistant to write to the chat."""
-        answered = """EXISTS (SELECT 1 FROM sends WHERE chat_id = cards.chat_id AND ordered_by = 'owner'
-            AND message_id > last_message
+        answered = f"""EXISTS (SELECT 1 FROM sends WHERE chat_id = cards.chat_id AND ordered_by = 'owner'
+            AND message_id > last_message AND NOT {_IS_NO_ANSWER}
             AND NOT EXISTS (SELECT 1 FROM cards c WHERE c.send_id = sends.id))"""
         for card in await self._select(
             f"{_WAITING} AND NOT owners_words AND {answered} AND {_ON_PHONE}", phone
@@ -368,6 +380,7 @@ class Cards:
                 hold=card.hold,
                 held_until=card.held_until,
                 holding_id=card.holding_id,
+                terms=card.terms,
             )
             outdated = await self._chats.changed_since(card.chat_id, card.last_message)
             await self._change(again, send_id=card.send_id, outdated=outdated)
@@ -377,6 +390,9 @@ class Cards:
         ended = f"{_WAITING} AND hold IS NOT NULL AND held_until <= ?"
         for card in await self._select(ended, self._clock.now()):
             await self._change(card, hold=None)
+
+    async def set_terms(self, card: Card, terms: Terms) -> Card:
+        return await self._change(card, terms=terms.stored())
 
     async def mark_published(self, card: Card) -> Card:
         return await self._change(card, published=True)
@@ -413,4 +429,5 @@ def _card(row: Row) -> Card:
     fields: dict[str, Any] = dict(row)
     fields |= {name: row[name] and NoReplyReason(row[name]) for name in ("rule", "hold")}
     fields["state"] = CardState(row["state"])
+    fields["terms"] = terms_from(row["terms"])
     return Card(**fields)

@@ -11,6 +11,7 @@ KEPT_TO_RECOGNISE = 3
 
 # The order matters: a row is kept while a row of an earlier table refers to it.
 _DELETIONS = (
+    "DELETE FROM orders WHERE changed_at < :cutoff AND state NOT IN ('open', 'accepted')",
     """DELETE FROM cards WHERE raised_at < :cutoff AND state NOT IN ('open', 'claimed') AND NOT changed
        AND NOT EXISTS (SELECT 1 FROM sends WHERE id = send_id AND changed_at >= :cutoff)
        AND NOT EXISTS (SELECT 1 FROM sends WHERE id = send_id AND step != 'done')""",

@@ -1,7 +1,7 @@
 """Messages on their way to a chat. Every step is written down first, so that none is taken twice."""
 
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable
 from typing import Any
 
 from agent.store.database import Database, Row
@@ -32,6 +32,8 @@ class Outbox:
         self._clock = clock
         self.on_queued: list[Callable[[str], None]] = []
         """Each is called with the phone's name, perhaps before the transaction has committed."""
+        self.is_still_true: Callable[[Send], Awaitable[bool]] | None = None
+        """Asked before each step towards sending, since a price or a booking can change meanwhile."""
 
     async def queue(
         self,
@@ -111,6 +113,8 @@ class Outbox:
 
         From the moment that Send may be tapped, the outcome is unknown until the chat shows it.
         """
+        if not await self._may_take(send, step):
+            return False
         state = SendState.UNKNOWN if step is SendStep.TAPPING else SendState.QUEUED
         changed = await self._database.run(
             """UPDATE sends SET step = ?, state = ?, chat_id = ?, changed_at = ?, route = 'screen'
@@ -121,6 +125,8 @@ class Outbox:
 
     async def claim_for_link(self, send: Send, chat_id: int, handle: str) -> bool:
         """Call this before the packet is written. False if the send is finished, or has had a route."""
+        if not await self._may_take(send, SendStep.REPLYING):
+            return False
         changed = await self._database.run(
             """UPDATE sends SET step = 'replying', route = 'link', handle = ?, chat_id = ?, changed_at = ?
                WHERE id = ? AND step = 'waiting' AND route IS NULL""",
@@ -147,6 +153,16 @@ class Outbox:
     async def note_screen_read(self, chat_id: int) -> None:
         """The screen shows whatever the owner wrote, so the link need hold no reply to this chat."""
         await self._database.run("DELETE FROM linked_chats WHERE chat_id = ?", [chat_id])
+
+    async def _may_take(self, send: Send, step: SendStep) -> bool:
+        if step is SendStep.WAITING or not self.is_still_true or await self.is_still_true(send):
+            return True
+        # A step back, to clean up after an attempt, must still be recorded.
+        now_at = (await self.get(send.id)).step
+        if now_at is not (SendStep.TYPING if step is SendStep.TAPPING else SendStep.WAITING):
+            return True
+        await self.finish(send, SendState.FAILED, obstacle=SendFailure.OUTDATED)
+        return False
 
     async def finish(
         self,

@@ -4,14 +4,18 @@ from collections.abc import Sequence
 
 from agent.store.database import Database
 from agent.system.clock import Clock
+from gateway.booking.records import MIGRATIONS as BOOKING_MIGRATIONS
+from gateway.shop.records import MIGRATIONS as SHOP_MIGRATIONS
 from gateway.whatsapp.model import Chat, ChatMessage
 from gateway.whatsapp.store.chats import MIGRATIONS, ChatMedia, Chats
 from gateway.whatsapp.store.decisions import Card, Cards, Decision, Decisions
 from gateway.whatsapp.store.history import History
+from gateway.whatsapp.store.orders import Contacts, Orders
 from gateway.whatsapp.store.outbox import Outbox
 from gateway.whatsapp.store.phones import Incidents, PhoneCounters
 from gateway.whatsapp.store.previews import Backlog, Previews
 from gateway.whatsapp.store.rules import ChatRules, Identities
+from gateway.whatsapp.store.terms import SendTerms
 
 
 class WhatsAppStore:
@@ -30,9 +34,15 @@ class WhatsAppStore:
         self.identities = Identities(self.chats)
         self.backlog = Backlog(database)
         self.incidents = Incidents(database)
+        self.orders = Orders(database, clock)
+        self.contacts = Contacts(database)
+        self.send_terms = SendTerms(database)
 
     async def migrate(self) -> None:
+        """The shop's and the bookings' tables too, since every decision reads them."""
         await self.database.migrate("whatsapp", MIGRATIONS)
+        await self.database.migrate("shop", SHOP_MIGRATIONS)
+        await self.database.migrate("booking", BOOKING_MIGRATIONS)
 
     async def waiting_for_owner(self) -> list[Card | Decision]:
         """The chats that have a card, and then the others that were left to the owner."""

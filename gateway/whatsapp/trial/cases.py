@@ -10,14 +10,8 @@ from typing import Any
 
 from agent.identity import Identity
 from agent.language import Language
-from gateway.whatsapp.deciding.thread_turn import (
-    AnswerContact,
-    AskOwner,
-    Leave,
-    TellOwner,
-    Thread,
-    ThreadMessage,
-)
+from gateway.whatsapp.deciding.choices import AnswerContact, AskOwner, Leave, TellOwner
+from gateway.whatsapp.deciding.thread_turn import Thread, ThreadMessage
 from gateway.whatsapp.model import Author
 from gateway.whatsapp.trial.rehearsal import Rehearsed
 

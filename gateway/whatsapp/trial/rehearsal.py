@@ -12,10 +12,26 @@ from agent.loop import Loop
 from agent.spend.ledger import utc
 from agent.spend.recorder import cost_of
 from agent.system.clock import Clock
+from agent.system.errors import DeskhandError
 from agent.system.home import Home
-from gateway.whatsapp.deciding import guard, policy, thread_turn
+from gateway.booking import wording
+from gateway.booking.openings import Openings
+from gateway.booking.records import Reason, Refused
+from gateway.whatsapp.deciding import policy, thread_turn
+from gateway.whatsapp.deciding.choices import (
+    AnswerContact,
+    AskOwner,
+    Book,
+    BookingChange,
+    CancelBooking,
+    MoveBooking,
+    OfferTimes,
+    TakeOrder,
+    ThreadChoice,
+)
+from gateway.whatsapp.deciding.composing import Composer, Draft
 from gateway.whatsapp.deciding.policy import Situation, with_signature
-from gateway.whatsapp.deciding.thread_turn import AnswerContact, AskOwner, Thread, ThreadChoice
+from gateway.whatsapp.deciding.thread_turn import Thread
 from gateway.whatsapp.model import Author, Chat, ChatKind, ChatMessage, Mode, NoReplyReason
 
 
@@ -42,6 +58,8 @@ class Rehearsed:
     sent: str
     """What the contact would get."""
     bill: ModelCost
+    draft: str = ""
+    """The text with code's lines, whether or not it may go."""
 
 
 class _CostCounter:
@@ -82,19 +100,53 @@ class Rehearser:
             return Rehearsed(None, rule, "", ModelCost())
         counter = _CostCounter(self.engine, self.settings, self.clock)
         verdict = await thread_turn.decide(Loop(counter, self.home, self.settings), thread, self.models)
-        match verdict:
-            case AnswerContact(text):
-                contact = []
-            case AskOwner(holding_line=text) if text:
-                contact = thread.contacts_words
-            case _:
-                return Rehearsed(verdict, None if verdict else NoReplyReason.NO_DECISION, "", counter.bill)
-        checked = guard.check(text, guard.Sources(prose=[thread.facts], contact=contact))
-        rule = policy.reason_to_withhold(situation, checked, thread.facts, thread.note, thread.known_words)
-        if rule:
-            return Rehearsed(verdict, rule, "", counter.bill)
-        sent = checked.text if thread.introduced else with_signature(checked.text, thread.language)
-        return Rehearsed(verdict, None, sent, counter.bill)
+        if verdict is None:
+            return Rehearsed(None, NoReplyReason.NO_DECISION, "", counter.bill)
+        composer = Composer(thread, verdict, thread.facts)
+        if not (draft := _draft_of(verdict, composer, thread)):
+            return Rehearsed(verdict, None, "", counter.bill)
+        if rule := composer.reason_against(draft, situation):
+            return Rehearsed(verdict, rule, "", counter.bill, draft.text)
+        sent = draft.text if thread.introduced else with_signature(draft.text, thread.language)
+        return Rehearsed(verdict, None, sent, counter.bill, draft.text)
+
+
+def _draft_of(choice: ThreadChoice, composer: Composer, thread: Thread) -> Draft | None:
+    """What the contact would be sent, if the rules allow it."""
+    match choice:
+        case AnswerContact():
+            return composer.answer(choice)
+        case AskOwner(holding_line=text) if text:
+            return composer.holding_line(text)
+        case TakeOrder():
+            return composer.order(choice)[1]
+        case OfferTimes():
+            return composer.offer(choice)
+        case Book() | MoveBooking() | CancelBooking() if thread.shown.openings:
+            try:
+                return _booking_draft(choice, composer, thread.shown.openings)
+            except DeskhandError:
+                return Draft("", NoReplyReason.BOOKING)
+    return None
+
+
+def _booking_draft(choice: BookingChange, composer: Composer, openings: Openings) -> Draft:
+    """Judged by the free time that the thread was shown, since nothing is held."""
+    language = composer.language
+    if isinstance(choice, Book):
+        phrase, service = wording.BOOKED, openings.setup.service(choice.service)[0]
+    elif not (own := next((each for each in openings.own if each.id == choice.booking), None)):
+        raise Refused(Reason.NOT_FOUND)
+    elif isinstance(choice, CancelBooking):
+        return composer.by_code(wording.sentence(wording.CANCELLED, own, language), choice.text)
+    else:
+        phrase, service = wording.MOVED, own.service
+    if starts := openings.free_among(service, [choice.start]):
+        text = phrase(language, service=service, when=wording.when(starts[0], language))
+        return composer.by_code(text, choice.text)
+    if nearest := openings.nearest(service, choice.start):
+        return Draft(wording.not_free(nearest, language))
+    raise Refused(Reason.TAKEN)
 
 
 def _situation(thread: Thread, mode: Mode) -> Situation:

@@ -5,7 +5,18 @@ from statistics import median
 
 from gateway.text.codes import codes_in
 from gateway.text.marks import one_line
-from gateway.whatsapp.deciding.thread_turn import AnswerContact, AskOwner, Leave, TellOwner, Thread
+from gateway.whatsapp.deciding.choices import (
+    AnswerContact,
+    AskOwner,
+    Book,
+    CancelBooking,
+    Leave,
+    MoveBooking,
+    OfferTimes,
+    TakeOrder,
+    TellOwner,
+)
+from gateway.whatsapp.deciding.thread_turn import Thread
 from gateway.whatsapp.reports.wording import RULES
 from gateway.whatsapp.trial.cases import RIGHT_VERDICTS, Case
 from gateway.whatsapp.trial.rehearsal import ModelCost, Rehearsed
@@ -27,10 +38,14 @@ def explain(thread: Thread, done: Rehearsed) -> str:
 
 def _decision(done: Rehearsed) -> dict[str, str]:
     match done.verdict:
-        case AnswerContact(text) if done.rule:
-            return {"Decision": "reply, held back as a card for you", "Proposal": text}
-        case AnswerContact():
+        case AnswerContact() | OfferTimes() | Book() | MoveBooking() | CancelBooking() if done.rule:
+            return {"Decision": "reply, held back as a card for you", "Proposal": done.draft}
+        case AnswerContact() | OfferTimes():
             return {"Decision": "reply"}
+        case Book() | MoveBooking() | CancelBooking():
+            return {"Decision": "reply about a booking"}
+        case TakeOrder(details=details):
+            return {"Decision": "take an order, on a card for you", "Details": details}
         case AskOwner(reason, proposal):
             return {"Decision": "ask you, on a card", "Why": reason, "Proposal": proposal}
         case TellOwner(summary, urgent):

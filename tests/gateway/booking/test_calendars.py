@@ -175,7 +175,7 @@ async def test_bookings_are_created_moved_and_cancelled_once_across_an_outage_an
 async def test_the_owner_hears_once_of_what_they_add_move_or_delete_there(salon, radicale):
     await salon.bookings.calendars.add(salon.diary, radicale.url, LOGIN)
     synced = asyncio.Queue()
-    async with salon.bookings.running(lambda: synced.put_nowait(None)):
+    async with salon.bookings.running(lambda: synced.put(None)):
         await synced.get()
         booking = await salon.diary.book("ana", "Cut", FIVE, "Ana")
         await synced.get()

@@ -160,13 +160,14 @@ async def test_a_reminder_is_off_by_default_and_given_once_to_those_who_booked(s
     await salon.diary.cancel("cy", (await salon.diary.book("cy", "Cut", "2027-01-05T15:00")).id)
     salon.clock.time = moment(FIVE) - DAY + 60
     await salon.diary.book("di", "Cut", "2027-01-05T14:00")
-    assert await salon.bookings.take_reminders() == []
+    assert await salon.bookings.due_reminders() == []
     await salon.diary.change_setup(lambda setup: setup.with_reminders(True))
     salon.clock.time += 6 * HOUR
-    assert await salon.bookings.take_reminders() == []
+    assert await salon.bookings.due_reminders() == []
     salon.clock.time += 10 * HOUR
-    assert await salon.bookings.take_reminders() == [booking]
-    assert await salon.bookings.take_reminders() == []
+    assert await salon.bookings.due_reminders() == [booking]
+    await salon.bookings.mark_reminded(booking)
+    assert await salon.bookings.due_reminders() == []
 
 
 async def test_a_restored_backup_does_not_repeat_a_reminder(salon, home, database):

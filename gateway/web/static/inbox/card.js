@@ -8,6 +8,7 @@ import { button, form, submit, toast } from "../parts.js";
 import { initial } from "../pictures.js";
 
 const LABELS = { send: "Send", edit: "Edit", skip: "Skip", claim: "I’ll handle it", publish: "Add to public facts" };
+const ORDER_LABELS = { send: "Accept", edit: "Change", decline: "Decline", ready: "Ready: tell them" };
 const LOOKS = { send: "primary", skip: "quiet", claim: "quiet" };
 const SETTLE_MS = 450;
 
@@ -37,7 +38,7 @@ export function cardList(parent, refresh, whenEmpty) {
   };
 }
 
-function card({ id, chat, messages, reasons, proposal, owners_words, status, actions, raised_at, state }, refresh) {
+function card({ id, chat, messages, reasons, proposal, owners_words, status, order, actions, raised_at, state }, refresh) {
   const answer = h("div.stack");
 
   async function press(action) {
@@ -54,7 +55,7 @@ function card({ id, chat, messages, reasons, proposal, owners_words, status, act
       proposal && h("div.proposal", h("h3", owners_words ? "Your answer" : "Proposed answer"), h("p.literal", { dir: "auto" }, proposal)),
       status && h("p.status", status),
       actions.length && h("div.row", actions.map((action) =>
-        button(LABELS[action], action === "edit" ? () => showEditor().focus() : () => press(action), LOOKS[action]))),
+        button((order ? ORDER_LABELS : LABELS)[action], action === "edit" ? () => showEditor().focus() : () => press(action), LOOKS[action]))),
     );
   }
 

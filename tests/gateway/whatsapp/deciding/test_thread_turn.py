@@ -7,7 +7,8 @@ from agent.engines.scripted import ScriptedEngine, call
 from agent.identity import Identity
 from agent.loop import Loop
 from gateway.settings import open_config
-from gateway.whatsapp.deciding.thread_turn import AnswerContact, AskOwner, Thread, ThreadMessage, decide
+from gateway.whatsapp.deciding.choices import AnswerContact, AskOwner
+from gateway.whatsapp.deciding.thread_turn import Thread, ThreadMessage, decide
 
 REPLY = call("reply", text="Hello")
 

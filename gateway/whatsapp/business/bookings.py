@@ -1,0 +1,103 @@
+"""A chat's bookings: making them when their confirmation is queued, and seeing that somebody is told."""
+
+from dataclasses import dataclass, replace
+
+from agent.language import Text, translate
+from gateway.booking.diary import Diary
+from gateway.booking.records import Booking
+from gateway.booking.service import Bookings
+from gateway.booking.wording import summary
+from gateway.owner.notices import Notice, Notices
+from gateway.whatsapp.model import Chat, Send, SendState, SendStep
+from gateway.whatsapp.settings import SettingsFile
+from gateway.whatsapp.store.store import WhatsAppStore
+from gateway.whatsapp.store.terms import BookingStep, Terms
+
+_BOOKED = Text("📅 Booked: {booking}")
+_MOVED = Text("📅 Moved: {booking}")
+_CANCELLED = Text("📅 Cancelled: {booking}")
+_NOT_SENT = (SendState.FAILED, SendState.EXPIRED, SendState.SUPERSEDED)
+
+
+def customer_key(chat_id: int) -> str:
+    """Bookings belong to the chat, whatever its title."""
+    return f"chat:{chat_id}"
+
+
+def chat_id_of(customer: str | None) -> int:
+    return int((customer or "0").removeprefix("chat:"))
+
+
+@dataclass(frozen=True)
+class ChatBookings:
+    """Call its methods in a transaction."""
+
+    store: WhatsAppStore
+    bookings: Bookings
+    config: SettingsFile
+    notices: Notices
+
+    async def diary(self, chat: Chat) -> Diary:
+        if chat.phone in self.config().phones:
+            return await self.bookings.diary(chat.phone)
+        return self.bookings.diary_of(chat.phone)
+
+    async def carry_out(self, chat: Chat, terms: Terms) -> Terms:
+        """Book or cancel as the terms say, and return those of the word about it. Raises Refused."""
+        step = terms.booking
+        if not step or step.action not in ("confirm", "cancel"):
+            return terms
+        diary = await self.diary(chat)
+        change = diary.confirm if step.action == "confirm" else diary.cancel
+        booking = await change(customer_key(chat.id), step.id)
+        await self.store.contacts.note_language(chat.id, terms.language)
+        await self.tell_owner()
+        return replace(terms, booking=BookingStep("tell", booking.id, booking.version))
+
+    async def unchanged(self, chat: Chat, step: BookingStep) -> Booking | None:
+        """The booking, unless it has changed since the words about it were written."""
+        booking = await self.bookings.diary_of(chat.phone).find(customer_key(chat.id), step.id)
+        return booking if booking and booking.version == step.version else None
+
+    async def free_holds(self, chat: Chat, keep: BookingStep | None = None) -> None:
+        await self.bookings.diary_of(chat.phone).release(
+            customer_key(chat.id), keep=keep.id if keep else None
+        )
+
+    async def tell_owner(self) -> None:
+        language = self.config().user.language
+        for booking in await self.bookings.untold("owner"):
+            phrase = (
+                _CANCELLED if booking.state == "cancelled" else _MOVED if booking.version > 1 else _BOOKED
+            )
+            await self.notices.post(Notice((phrase(language, booking=summary(booking, language)),)))
+            await self.bookings.mark_told(booking.id, booking.version, "owner")
+
+    async def unsaid(self, chat: Chat) -> list[tuple[Booking, Send, Terms]]:
+        """The chat's bookings whose last confirmation did not go, each with that send."""
+        last: dict[BookingStep, tuple[int, Terms]] = {}
+        for send_id, terms in (await self.store.send_terms.all(chat.id)).items():
+            if terms.booking and terms.booking.action == "tell":
+                last[terms.booking] = send_id, terms
+        found = []
+        for step, (send_id, terms) in last.items():
+            send, booking = await self.store.outbox.get(send_id), await self.unchanged(chat, step)
+            if booking and not booking.contact_told and send.state in _NOT_SENT:
+                found.append((booking, send, terms))
+        return found
+
+    async def follow_up(self, send: Send, step: BookingStep) -> None:
+        """For a confirmation that has ended. If it was the last try and did not go, the owner is told."""
+        assert send.chat_id and send.step is SendStep.DONE
+        if send.state not in _NOT_SENT:
+            await self.bookings.mark_told(step.id, step.version, "contact")
+            return
+        language = self.config().user.language
+        for booking, last, _ in await self.unsaid(await self.store.chats.chat(send.chat_id)):
+            if last.id == send.id:
+                line = translate(
+                    language,
+                    "⚠️ My message about booking {booking} was not sent. Please tell the customer.",
+                    booking=summary(booking, language),
+                )
+                await self.notices.post(Notice((line,)))

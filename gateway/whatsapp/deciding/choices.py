@@ -1,0 +1,274 @@
+"""The thread tools, and the choice that each one stands for. A tool only notes what the model chose.
+
+To add one, add a method here and a record to `ThreadChoice`, handle the record in `Outcomes.carry_out`, and
+say when to use it in prompts/channels/.
+"""
+
+from dataclasses import dataclass, field, replace
+from typing import Annotated
+
+from pydantic import BeforeValidator, Field
+
+from agent.system.errors import DeskhandError
+from agent.tool import Effect, Output, Tool, tool, tools_of
+from agent.turn import Context
+from gateway.shop.catalog import Picked
+from gateway.text.markdown import in_whatsapp_marks
+from gateway.whatsapp.deciding.shown import NOTHING, Shown
+
+_DONE = Output("Done.", ends_turn=True)
+
+
+@dataclass(frozen=True)
+class Wanted:
+    id: str
+    quantity: float | None = None
+
+
+@dataclass(frozen=True)
+class _Choice:
+    found: Picked = field(default=NOTHING, kw_only=True, repr=False)
+    """What the model's one search showed it."""
+    language: str = field(default="", kw_only=True)
+    """The contact's, if the model named it."""
+
+
+@dataclass(frozen=True)
+class AnswerContact(_Choice):
+    text: str
+    items: tuple[Wanted, ...] = ()
+
+
+@dataclass(frozen=True)
+class AskOwner(_Choice):
+    reason: str
+    proposal: str = ""
+    holding_line: str = ""
+    wants_person: bool = False
+    items: tuple[Wanted, ...] = ()
+
+
+@dataclass(frozen=True)
+class TellOwner(_Choice):
+    summary: str
+    urgent: bool
+
+
+@dataclass(frozen=True)
+class Leave(_Choice):
+    reason: str
+
+
+@dataclass(frozen=True)
+class TakeOrder(_Choice):
+    items: tuple[Wanted, ...]
+    details: str
+    text: str = ""
+
+
+@dataclass(frozen=True)
+class OfferTimes(_Choice):
+    service: str
+    starts: tuple[str, ...]
+    text: str = ""
+
+
+@dataclass(frozen=True)
+class Book(_Choice):
+    service: str
+    start: str
+    text: str = ""
+
+
+@dataclass(frozen=True)
+class MoveBooking(_Choice):
+    booking: int
+    start: str
+    text: str = ""
+
+
+@dataclass(frozen=True)
+class CancelBooking(_Choice):
+    booking: int
+    text: str = ""
+
+
+BookingChange = Book | MoveBooking | CancelBooking
+ThreadChoice = AnswerContact | AskOwner | TellOwner | Leave | TakeOrder | OfferTimes | BookingChange
+
+
+def _as_one_text(value: object) -> object:
+    """Not every provider takes an object with free keys, so the schema asks for text. Models send both."""
+    if isinstance(value, dict):
+        return "; ".join(f"{key}: {each}" for key, each in value.items() if each)
+    return "; ".join(map(str, value)) if isinstance(value, list) else value
+
+
+_Details = Annotated[str, BeforeValidator(_as_one_text)]
+_Starts = Annotated[list[str], Field(max_length=20)]
+
+
+def _for_contact(text: str | None) -> str:
+    return in_whatsapp_marks((text or "").strip())
+
+
+class Chosen:
+    """One turn's tools, and what the model did with them."""
+
+    def __init__(self, shown: Shown) -> None:
+        self.shown = shown
+        self.made: list[ThreadChoice] = []
+        self.found: Picked | None = None
+
+    def choose(self, choice: ThreadChoice) -> Output:
+        self.made.append(replace(choice, found=self.found) if self.found else choice)
+        return _DONE
+
+    def tools(self) -> dict[str, Tool]:
+        """A feature that is not set up adds none."""
+        shown = self.shown
+        offered: dict[type[_Tools], object] = {
+            _Answering: True,
+            _Pricing: shown.has_prices,
+            _Ordering: shown.takes_orders,
+            _Searching: shown.search,
+            _Booking: shown.openings,
+            _Rebooking: shown.openings and shown.openings.own,
+        }
+        return tools_of(*(kind(self) for kind, is_offered in offered.items() if is_offered))
+
+
+class _Tools:
+    def __init__(self, chosen: Chosen) -> None:
+        self._chosen = chosen
+        self._choose = chosen.choose
+
+
+class _Answering(_Tools):
+    @tool(Effect.STEER)
+    async def reply(self, context: Context, text: str) -> Output:
+        """Answer the contact."""
+        return self._choose(AnswerContact(_for_contact(text)))
+
+    @tool(Effect.STEER)
+    async def ask_owner(
+        self,
+        context: Context,
+        reason: str,
+        proposed_answer: str | None = None,
+        holding_line: str | None = None,
+        wants_person: bool | None = None,
+    ) -> Output:
+        """Hand the decision to the owner.
+
+        Args:
+            reason: One line.
+            proposed_answer: To the contact, in the owner's voice. Sent only if the owner approves.
+            holding_line: Sent to the contact now: you are checking with the owner.
+            wants_person: They asked for a human.
+        """
+        proposal, holding = _for_contact(proposed_answer), _for_contact(holding_line)
+        return self._choose(AskOwner(reason, proposal, holding, bool(wants_person)))
+
+    @tool(Effect.STEER)
+    async def tell_owner(self, context: Context, summary: str, urgent: bool | None = None) -> Output:
+        """Pass news to the owner in one line. The contact gets nothing."""
+        return self._choose(TellOwner(summary, bool(urgent)))
+
+    @tool(Effect.STEER)
+    async def leave(self, context: Context, reason: str | None = None) -> Output:
+        """Do nothing."""
+        return self._choose(Leave(reason or ""))
+
+
+class _Pricing(_Tools):
+    """With a price list, these take the place of the tools of the same name."""
+
+    @tool(Effect.STEER)
+    async def reply(self, context: Context, text: str, items: tuple[Wanted, ...] = ()) -> Output:
+        """Answer the contact."""
+        return self._choose(AnswerContact(_for_contact(text), items))
+
+    @tool(Effect.STEER)
+    async def ask_owner(
+        self,
+        context: Context,
+        reason: str,
+        proposed_answer: str | None = None,
+        holding_line: str | None = None,
+        wants_person: bool | None = None,
+        items: tuple[Wanted, ...] = (),
+    ) -> Output:
+        """Hand the decision to the owner.
+
+        Args:
+            reason: One line.
+            proposed_answer: To the contact, in the owner's voice. Sent only if the owner approves.
+            holding_line: Sent to the contact now: you are checking with the owner.
+            wants_person: They asked for a human.
+            items: For the proposed answer.
+        """
+        proposal, holding = _for_contact(proposed_answer), _for_contact(holding_line)
+        return self._choose(AskOwner(reason, proposal, holding, bool(wants_person), items))
+
+
+class _Ordering(_Tools):
+    _has_reminded = False
+
+    @tool(Effect.STEER)
+    async def take_order(
+        self,
+        context: Context,
+        items: tuple[Wanted, ...],
+        details: _Details = "",
+        language: str = "",
+        text: str = "",
+    ) -> Output:
+        """Pass a whole order to the owner."""
+        if (asked := self._chosen.shown.order_details) and not (details.strip() or self._has_reminded):
+            self._has_reminded = True
+            raise DeskhandError(f"An order needs: {', '.join(asked)}. Use reply to ask for what is missing.")
+        return self._choose(TakeOrder(items, details, _for_contact(text), language=language))
+
+
+class _Searching(_Tools):
+    @tool(Effect.STEER)
+    async def search(self, context: Context, words: str) -> Output:
+        """Look once for rows and passages that are not shown. Use the list's own language."""
+        chosen = self._chosen
+        if chosen.found is not None or not chosen.shown.search:
+            raise DeskhandError("You have searched already. Choose now.")
+        chosen.found = await chosen.shown.search(words)
+        return Output(chosen.found.text or "Nothing matches.")
+
+
+class _Booking(_Tools):
+    @tool(Effect.STEER)
+    async def offer_times(
+        self, context: Context, service: str, starts: _Starts, language: str = "", text: str = ""
+    ) -> Output:
+        """List free times for the contact to choose from."""
+        return self._choose(OfferTimes(service, tuple(starts), _for_contact(text), language=language))
+
+    @tool(Effect.STEER)
+    async def book(
+        self, context: Context, service: str, start: str, language: str = "", text: str = ""
+    ) -> Output:
+        """Book the time that the contact asked for."""
+        return self._choose(Book(service, start, _for_contact(text), language=language))
+
+
+class _Rebooking(_Tools):
+    @tool(Effect.STEER)
+    async def move_booking(
+        self, context: Context, booking: int, start: str, language: str = "", text: str = ""
+    ) -> Output:
+        """Move one of their bookings to another time."""
+        return self._choose(MoveBooking(booking, start, _for_contact(text), language=language))
+
+    @tool(Effect.STEER)
+    async def cancel_booking(
+        self, context: Context, booking: int, language: str = "", text: str = ""
+    ) -> Output:
+        """Cancel one of their bookings."""
+        return self._choose(CancelBooking(booking, _for_contact(text), language=language))

@@ -1,0 +1,251 @@
+"""From a model's choice to the message that would go: its words, checked, and the lines that code writes.
+
+Everything here is a pure function of the thread, so `whatsapp try` and `eval` use it too.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from decimal import Decimal
+from functools import lru_cache
+
+from agent.language import LANGUAGES, Language
+from agent.system.errors import DeskhandError
+from gateway.booking import wording
+from gateway.figures.model import FigureKind
+from gateway.figures.plain import sentences
+from gateway.figures.scan import scan
+from gateway.shop.money import BadOrder, Bill, bill_for, written
+from gateway.text.marks import one_line
+from gateway.whatsapp.business.orders import summary_of
+from gateway.whatsapp.deciding import claims, guard, policy
+from gateway.whatsapp.deciding.choices import (
+    AnswerContact,
+    AskOwner,
+    OfferTimes,
+    TakeOrder,
+    ThreadChoice,
+    Wanted,
+)
+from gateway.whatsapp.deciding.policy import Situation
+from gateway.whatsapp.deciding.published import read_published
+from gateway.whatsapp.deciding.thread_turn import Thread
+from gateway.whatsapp.model import NoReplyReason
+from gateway.whatsapp.store.orders import Order, OrderState
+from gateway.whatsapp.store.terms import NO_TERMS, QuotedItem, Terms, quoted_in
+
+MAX_QUANTITY = 500
+"""More of one item is a slip, or a deal for the owner to make."""
+_DETAILS_LENGTH = 300
+_SAYS_TOTAL = re.compile(
+    r"total|altogether|in all|comes? to|\border|pedido|encargo|encomenda|ao todo|\bsuman?\b", re.IGNORECASE
+)
+
+
+@dataclass(frozen=True)
+class Draft:
+    text: str
+    fault: NoReplyReason | None = None
+    """Why it may not go by itself, whatever the mode."""
+    terms: Terms = NO_TERMS
+
+
+class Composer:
+    """`facts` are the public facts as they are after the turn, which is what the guard goes by."""
+
+    def __init__(self, thread: Thread, choice: ThreadChoice, facts: str) -> None:
+        self._thread, self._shown, self._facts = thread, thread.shown, facts
+        parts = (thread.shown.whole, thread.shown.picked, choice.found)
+        self._items = {item.id: item for part in parts for item in part.items}
+        self._passages = [passage.text for part in parts for passage in part.passages]
+        self.language = _language_of(choice, thread)
+        """The contact's."""
+
+    def reason_against(self, draft: Draft, situation: Situation) -> NoReplyReason | None:
+        thread, shown = self._thread, self._shown
+        names = [item.name for item in self._items.values()]
+        own = [*shown.context(str), *self._passages, *names] if thread.note else []
+        return policy.reason_to_withhold(
+            situation,
+            draft.text,
+            draft.fault,
+            thread.note,
+            "\n".join([self._facts, *own, thread.known_words]),
+        )
+
+    def answer(self, choice: AnswerContact) -> Draft:
+        try:
+            bill = self._bill(choice.items) if choice.items else None
+        except BadOrder:
+            return Draft("", NoReplyReason.ITEM)
+        words = self._words(choice.text, bill) if choice.text or not bill else self.by_code("")
+        return self._with_bill(words, bill, choice.items)
+
+    def proposal(self, choice: AskOwner) -> Draft:
+        """The owner reads it first, so its words are not guarded. Its prices must still hold at the press."""
+        try:
+            bill = self._bill(choice.items) if choice.items else None
+        except BadOrder:
+            return Draft("", NoReplyReason.ITEM)
+        return self._with_bill(Draft(choice.proposal, None, self._terms(choice.proposal)), bill, choice.items)
+
+    def holding_line(self, text: str) -> Draft:
+        return self._words(text, may_repeat=True)
+
+    def order(self, choice: TakeOrder) -> tuple[Order | None, Draft]:
+        """The order, and its summary for the contact."""
+        try:
+            bill = self._bill(choice.items)
+        except BadOrder:
+            return None, Draft("", NoReplyReason.ITEM)
+        details = one_line(choice.details, _DETAILS_LENGTH)
+        checked = self._words(details, may_repeat=True)
+        order = Order(
+            lines=quoted_in(bill),
+            currency=bill.currency,
+            details=details,
+            repeats_details=not checked.fault and checked.text == details and not checked.terms.has_prices,
+            language=self.language,
+        )
+        summary = self.by_code(summary_of(order), choice.text)
+        terms = replace(summary.terms, billed=order.lines)
+        fault = NoReplyReason.LENGTH if len(summary.text) > guard.MAX_REPLY_LENGTH else None
+        return order, Draft(summary.text, fault, terms)
+
+    def offer(self, choice: OfferTimes) -> Draft:
+        """Only times that are free are listed. If none is, the nearest that are."""
+        openings = self._shown.openings
+        assert openings
+        try:
+            service, _ = openings.setup.service(choice.service)
+            starts = openings.free_among(service, choice.starts)
+            starts = starts or openings.nearest(service, next(iter(choice.starts), None))
+        except DeskhandError:
+            starts = []
+        if not starts:
+            return Draft("", NoReplyReason.BOOKING)
+        return self.by_code(wording.offer(service, starts, self.language), choice.text)
+
+    def by_code(self, text: str, remark: str = "") -> Draft:
+        """Code's text, after the model's remark. A remark that the guard stops is only left out."""
+        words = self._words(remark, is_remark=True) if remark else None
+        if not words or words.fault or len(words.text) + len(text) >= guard.MAX_REPLY_LENGTH:
+            return Draft(text, None, self._terms(""))
+        return replace(words, text=f"{words.text}\n\n{text}")
+
+    def _bill(self, wanted: Sequence[Wanted]) -> Bill:
+        """Only from the rows that the model was shown."""
+        asked = [asdict(each) if each.quantity is not None else {"id": each.id} for each in wanted]
+        bill = bill_for(asked, self._items, self._shown.currency)
+        if any(line.quantity > MAX_QUANTITY for line in bill.lines):
+            raise BadOrder(f"A quantity is at most {MAX_QUANTITY}.")
+        return bill
+
+    def _with_bill(self, words: Draft, bill: Bill | None, wanted: Sequence[Wanted]) -> Draft:
+        if not bill:
+            return words
+        has_total = any(each.quantity is not None for each in wanted)
+        terms = replace(words.terms, words=words.text, billed=quoted_in(bill), has_total=has_total)
+        too_long = NoReplyReason.LENGTH if len(terms.text) > guard.MAX_REPLY_LENGTH else None
+        return Draft(terms.text, words.fault or too_long, terms)
+
+    def _words(
+        self, text: str, bill: Bill | None = None, *, may_repeat: bool = False, is_remark: bool = False
+    ) -> Draft:
+        currency = self._shown.currency
+        rows = [
+            guard.PriceRow(
+                each.name, each.price, f"{each.name}: {written(each.price, currency, self.language)}"
+            )
+            for each in self._items.values()
+            if each.price is not None
+        ]
+        details = [each.description for each in self._items.values() if _has_only_sizes(each.description)]
+        sources = guard.Sources(
+            prose=[self._facts, "\n\n".join(self._passages)],
+            rows=rows,
+            currency=currency,
+            computed=details if is_remark else [*details, *self._computed(text, bill)],
+            contact=self._thread.contacts_words if may_repeat else (),
+        )
+        checked = guard.check(text, sources)
+        fault = NoReplyReason(checked.violation) if checked.violation else self._false_claim(checked.text)
+        return Draft(checked.text, fault, self._terms(checked.text))
+
+    def _computed(self, text: str, bill: Bill | None) -> list[str]:
+        """The figures that code vouches for. Each amount has a line with no item, to be no item's price."""
+        shown = self._shown
+        lines = [f"{key}: {cell}" for row in shown.rows or () for key, cell in row.items() if cell]
+        for order in shown.orders:
+            lines += [f"Order {order.id}", order.items_text, order.details if order.repeats_details else ""]
+        for each in filter(None, [bill, *(order.bill for order in shown.orders)]):
+            lines += [f"{line.quantity.normalize():f} × {line.item.name}" for line in each.lines]
+            if _is_called_total(each.total, text):
+                lines.append(f"Total: {each.total:f} {each.currency}")
+        if shown.openings:
+            own = [f"{each.start:%Y-%m-%d %H:%M}" for each in shown.openings.own]
+            # What is said to be booked must be one of their bookings, and not just any free time.
+            lines += own if claims.confirms_booking(text) else [shown.openings.text]
+        return lines
+
+    def _false_claim(self, text: str) -> NoReplyReason | None:
+        shown = self._shown
+        if claims.confirms_payment(text):
+            return NoReplyReason.PAYMENT
+        has_order = shown.rows or any(
+            each.state in (OrderState.ACCEPTED, OrderState.READY) for each in shown.orders[-1:]
+        )
+        if (shown.takes_orders or shown.rows is None) and not has_order and claims.confirms_order(text):
+            return NoReplyReason.UNCONFIRMED
+        if shown.openings:
+            is_untrue = claims.confirms_cancelling if shown.openings.own else claims.confirms_booking
+            if is_untrue(text):
+                return NoReplyReason.UNCONFIRMED
+        return None
+
+    def _terms(self, text: str) -> Terms:
+        """The rows and the published lines from which the text's amounts may have come."""
+        terms = Terms(self.language, self._shown.currency)
+        if not (amounts := _amounts_in(text)):
+            return terms
+        prose = "\n".join([self._thread.facts, self._facts, *self._passages]).splitlines()
+        return replace(
+            terms,
+            mentioned=tuple(
+                QuotedItem(item.id, item.name, item.price)
+                for item in self._items.values()
+                if item.price is not None and item.price in amounts
+            ),
+            prose=tuple(dict.fromkeys(line for line in prose if amounts & _amounts_in(line))),
+        )
+
+
+def _language_of(choice: ThreadChoice, thread: Thread) -> Language:
+    named = choice.language.strip().lower()[:2]
+    if named in LANGUAGES:
+        return named
+    said = [*thread.contacts_words, getattr(choice, "text", ""), getattr(choice, "proposal", "")]
+    found = named or policy.language_of("\n".join(said), thread.language)
+    return found if found in LANGUAGES else "en"
+
+
+@lru_cache(2048)
+def _amounts_in(text: str) -> frozenset[Decimal]:
+    """A bare number counts too, since it may be a price."""
+    figures = scan(text).figures
+    money = {value for each in figures if each.kind is FigureKind.MONEY for value in each.values}
+    numbers = {each.number for each in figures if each.kind is FigureKind.NUMBER}
+    return frozenset(value for value in money | numbers if isinstance(value, Decimal))
+
+
+@lru_cache(2048)
+def _has_only_sizes(description: str) -> bool:
+    """Its figures are published, as in "serves 8". An amount in it must not pass as code's."""
+    published = read_published(description)
+    return bool(published.facts) and not published.prices
+
+
+def _is_called_total(total: Decimal, text: str) -> bool:
+    """Otherwise "delivery is €9" would pass whenever the items come to €9."""
+    having = [text[start:end] for start, end in sentences(text) if total in _amounts_in(text[start:end])]
+    return bool(having) and all(map(_SAYS_TOTAL.search, having))
