@@ -189,7 +189,7 @@ async def test_a_newcomers_friend_says_hi_and_is_answered_with_no_bridge_and_no_
     assert (state["foreground"], state["automation_running"], state["errors"]) == (LAUNCHER, False, [])
 
 
-async def test_the_demo_answers_three_and_leaves_the_owners_home_and_settings_alone(home, monkeypatch):
+async def test_the_demo_answers_four_and_leaves_the_owners_home_and_settings_alone(home, monkeypatch):
     monkeypatch.setenv("DESKHAND_WHATSAPP__MODE", "watch")
     files = sorted(home.root.rglob("*"))
     demo = await run_deskhand("demo")
@@ -197,9 +197,10 @@ async def test_the_demo_answers_three_and_leaves_the_owners_home_and_settings_al
     assert (demo.returncode, demo.stderr) == (0, "")
     assert "decisions come from a script" in demo.stdout
     assert "HTTP 202" in demo.stdout
-    assert demo.stdout.count("sends the reply to") == 3
-    assert "5 model calls" in demo.stdout
-    assert all(thread.title in demo.stdout.partition("Telegram\n")[2] for thread in bakery.THREADS)
+    assert demo.stdout.count("sends the reply to") == 4
+    assert "6 model calls" in demo.stdout
+    assert "Total: €18.20" in demo.stdout and "[Accept]" in demo.stdout
+    assert all(thread.title in demo.stdout.partition("Telegram\n")[2] for thread in bakery.DEMO_THREADS)
     assert sorted(home.root.rglob("*")) == files
 
 
@@ -209,8 +210,8 @@ async def test_the_demo_reaches_a_real_model_through_the_owners_engines(home):
         demo = await run_deskhand("demo", "--model", "local:chosen")
 
     assert (demo.returncode, demo.stderr) == (0, "")
-    assert [body["model"] for body in model.bodies] == ["chosen"] * 5
-    assert demo.stdout.count("sends the reply to") == 3
+    assert [body["model"] for body in model.bodies] == ["chosen"] * 6
+    assert demo.stdout.count("sends the reply to") == 4
 
 
 async def test_with_nothing_set_up_but_a_phone_new_messages_get_no_answer_either(home):

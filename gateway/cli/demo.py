@@ -73,7 +73,13 @@ async def _bakery(home: Home, model: str | None) -> AsyncIterator[StandIns]:
         open_config(home).update(
             {**outside.settings, "whatsapp.settle_seconds": 0.2, "whatsapp.model": model}
         )
+        open_config(home).update({"whatsapp.currency": bakery.CURRENCY})
         yield outside
+
+
+async def _publish_prices(daemon: Daemon) -> None:
+    shop = daemon.whatsapp.business.shop
+    await shop.confirm((await shop.prepare("prices.csv", bakery.PRICE_LIST.encode())).id)
 
 
 @asynccontextmanager
@@ -85,8 +91,9 @@ async def staged_daemon(home: Home, engine: Engine, model: str | None) -> AsyncI
         async with running_daemon(home, engine=engine, more_routes=stage.routes()) as daemon:
             stage.post_alert = partial(post_alert, daemon.url, daemon.tokens.bridge(PHONE_NAME))
             await daemon.whatsapp.idle()
-            bakery.deliver_messages(outside.phone.whatsapp)
-            await stage.post_alert(bakery.THREADS[-1].title, bakery.THREADS[-1].texts[-1])
+            await _publish_prices(daemon)
+            bakery.deliver_messages(outside.phone.whatsapp, bakery.DEMO_THREADS)
+            await stage.post_alert(bakery.ORDER.title, bakery.ORDER.texts[-1])
             yield daemon
 
 
@@ -108,10 +115,11 @@ async def _play(home: Home, engine: Engine, model: str | None) -> None:
         _introduce(narrator, model)
         async with running_daemon(home, engine=narrator) as daemon:
             await daemon.whatsapp.idle()
-            bakery.deliver_messages(phone.whatsapp)
+            await _publish_prices(daemon)
+            bakery.deliver_messages(phone.whatsapp, bakery.DEMO_THREADS)
             narrator.unread_chats()
             narrator.round_begins()
-            last = bakery.THREADS[-1]
+            last = bakery.ORDER
             status = await post_alert(
                 daemon.url, daemon.tokens.bridge(PHONE_NAME), last.title, last.texts[-1]
             )
@@ -138,3 +146,5 @@ def _introduce(narrator: Narrator, model: str | None) -> None:
     )
     narrator.heading("What it may tell customers (public.md)")
     narrator.paragraph(bakery.PUBLIC_FACTS.strip(), "  ")
+    narrator.heading("Its price list (prices.csv)")
+    narrator.paragraph(" · ".join(bakery.PRICE_LIST.replace(",", " ").splitlines()[1:]), "  ")

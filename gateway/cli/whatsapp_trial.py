@@ -13,7 +13,6 @@ from gateway.cli.local import open_identity, open_router, open_settings
 from gateway.client.terminal import printable, remark
 
 if TYPE_CHECKING:
-    from agent.store.database import Database
     from gateway.settings import Settings
     from gateway.whatsapp.deciding.shown import Shown
     from gateway.whatsapp.trial.rehearsal import Rehearser
@@ -32,7 +31,6 @@ def try_message(messages: tuple[str, ...], model: str | None) -> None:
     import asyncio
     from datetime import datetime
 
-    from agent.store.database import Database
     from gateway.whatsapp.deciding.thread_turn import Thread, ThreadMessage
     from gateway.whatsapp.model import Mode
     from gateway.whatsapp.store.facts import facts_at
@@ -42,7 +40,7 @@ def try_message(messages: tuple[str, ...], model: str | None) -> None:
         raise DeskhandError("A message is empty")
 
     async def rehearse() -> str:
-        async with _stage(model) as (stage, settings), Database.open(stage.home.database) as database:
+        async with _stage(model) as (stage, settings):
             now = datetime.fromtimestamp(stage.clock.now(), settings.user.zone)
             thread = Thread(
                 new=[ThreadMessage(storable(text)) for text in messages],
@@ -50,28 +48,34 @@ def try_message(messages: tuple[str, ...], model: str | None) -> None:
                 identity=open_identity()(),
                 language=settings.user.language,
                 facts=facts_at(stage.home, now),
-                shown=await _shown_to_anyone(database, stage, messages),
+                shown=await _shown_to_anyone(stage, messages),
             )
             return explain(thread, await stage.rehearse(thread, Mode(settings.whatsapp.mode)))
 
     click.echo(printable(asyncio.run(rehearse())))
 
 
-async def _shown_to_anyone(database: "Database", stage: "Rehearser", messages: tuple[str, ...]) -> "Shown":
+async def _shown_to_anyone(stage: "Rehearser", messages: tuple[str, ...]) -> "Shown":
     """What is published, and the first phone's free time."""
     from dataclasses import replace
 
+    from agent.store.database import Database
     from gateway.booking.service import Bookings
     from gateway.shop.service import Shop
     from gateway.whatsapp.deciding.shown import Shown
 
-    config = open_settings()
-    shop = Shop(database, stage.clock, config)
-    bookings = Bookings(database, stage.clock, lambda: config().user.zone, lambda: list(config().phones)[:1])
-    await shop.migrate()
-    await bookings.migrate()
-    shown = await Shown.of(await shop.catalog(), messages, config().whatsapp.details_of_orders)
-    return replace(shown, openings=await (await bookings.diary()).openings(customer=""))
+    if not stage.home.database.exists():
+        return Shown()
+    async with Database.open(stage.home.database) as database:
+        config = open_settings()
+        shop = Shop(database, stage.clock, config)
+        bookings = Bookings(
+            database, stage.clock, lambda: config().user.zone, lambda: list(config().phones)[:1]
+        )
+        await shop.migrate()
+        await bookings.migrate()
+        shown = await Shown.of(await shop.catalog(), messages, config().whatsapp.details_of_orders)
+        return replace(shown, openings=await (await bookings.diary()).openings(customer=""))
 
 
 @click.command("eval")

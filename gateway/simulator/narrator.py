@@ -61,8 +61,8 @@ class Narrator:
         self.paragraph(what, f"  {elapsed}  {click.style(who.ljust(7), fg=COLOURS[who])}")
 
     def unread_chats(self) -> None:
-        self.heading("Five people write to the shop's WhatsApp")
-        for thread in bakery.THREADS:
+        self.heading("Six people write to the shop's WhatsApp")
+        for thread in bakery.DEMO_THREADS:
             self.paragraph(" / ".join(thread.texts), self._name(thread.title))
 
     def round_begins(self) -> None:
@@ -71,7 +71,7 @@ class Narrator:
 
     def replies(self) -> None:
         self.heading("The replies, as the phone holds them")
-        for thread in bakery.THREADS:
+        for thread in bakery.DEMO_THREADS:
             sent = self._phone.whatsapp.chat(thread.title).sent
             self.paragraph("\n".join(sent) or "(nothing sent)", self._name(thread.title))
 
