@@ -79,7 +79,7 @@ def _quantity(value: object) -> Decimal:
     try:
         quantity = Decimal(str(value))
         if 0 < quantity <= MAX_QUANTITY and quantity == round(quantity, 3):
-            return quantity
+            return Decimal(f"{quantity.normalize():f}")  # 2.0 would add a decimal to every amount.
     except InvalidOperation:
         pass
     raise BadOrder(f"A quantity is a number above 0 and up to {MAX_QUANTITY}, with at most three decimals.")

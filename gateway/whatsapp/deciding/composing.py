@@ -28,7 +28,6 @@ from gateway.whatsapp.deciding.choices import (
     Wanted,
 )
 from gateway.whatsapp.deciding.policy import Situation
-from gateway.whatsapp.deciding.published import read_published
 from gateway.whatsapp.deciding.thread_turn import Thread
 from gateway.whatsapp.model import NoReplyReason
 from gateway.whatsapp.store.orders import Order, OrderState
@@ -40,6 +39,7 @@ _DETAILS_LENGTH = 300
 _SAYS_TOTAL = re.compile(
     r"total|altogether|in all|comes? to|\border|pedido|encargo|encomenda|ao todo|\bsuman?\b", re.IGNORECASE
 )
+_MONEY_COLUMN = re.compile(r"(?i)total|amount|balance|due|price|pre[cç]i?o|valor|saldo|importe|monto")
 
 
 @dataclass(frozen=True)
@@ -160,28 +160,40 @@ class Composer:
             for each in self._items.values()
             if each.price is not None
         ]
-        details = [each.description for each in self._items.values() if _has_only_sizes(each.description)]
+        details = [each.description for each in self._items.values() if each.description]
         sources = guard.Sources(
             prose=[self._facts, "\n\n".join(self._passages)],
             rows=rows,
             currency=currency,
-            computed=details if is_remark else [*details, *self._computed(text, bill)],
+            computed=[] if is_remark else self._totals(text, bill),
+            not_amounts=details if is_remark else [*details, *self._other_figures(text, bill)],
             contact=self._thread.contacts_words if may_repeat else (),
         )
         checked = guard.check(text, sources)
         fault = NoReplyReason(checked.violation) if checked.violation else self._false_claim(checked.text)
         return Draft(checked.text, fault, self._terms(checked.text))
 
-    def _computed(self, text: str, bill: Bill | None) -> list[str]:
-        """The figures that code vouches for. Each amount has a line with no item, to be no item's price."""
+    def _totals(self, text: str, bill: Bill | None) -> list[str]:
+        """The amounts that code vouches for. Each has a line with no item, to pass as no item's price."""
+        bills = filter(None, [bill, *(order.bill for order in self._shown.orders)])
+        lines = [
+            f"Total: {b.total:f} {b.currency}" for b in bills if _is_given_as(_SAYS_TOTAL, b.total, text)
+        ]
+        for row in self._shown.rows or ():
+            for column, cell in row.items():
+                label = re.compile(f"{_SAYS_TOTAL.pattern}|{re.escape(column)}", re.IGNORECASE)
+                is_money = _MONEY_COLUMN.search(column) or not cell.isdecimal()
+                if is_money and any(_is_given_as(label, amount, text) for amount in _amounts_in(cell)):
+                    lines.append(f"{column}: {cell}")
+        return lines
+
+    def _other_figures(self, text: str, bill: Bill | None) -> list[str]:
         shown = self._shown
-        lines = [f"{key}: {cell}" for row in shown.rows or () for key, cell in row.items() if cell]
+        lines = [f"{column}: {cell}" for row in shown.rows or () for column, cell in row.items() if cell]
         for order in shown.orders:
-            lines += [f"Order {order.id}", order.items_text, order.details if order.repeats_details else ""]
+            lines += [f"Order {order.id}", order.details if order.repeats_details else ""]
         for each in filter(None, [bill, *(order.bill for order in shown.orders)]):
-            lines += [f"{line.quantity.normalize():f} × {line.item.name}" for line in each.lines]
-            if _is_called_total(each.total, text):
-                lines.append(f"Total: {each.total:f} {each.currency}")
+            lines += [f"{line.quantity:f} {line.item.name}" for line in each.lines]
         if shown.openings:
             own = [f"{each.start:%Y-%m-%d %H:%M}" for each in shown.openings.own]
             # What is said to be booked must be one of their bookings, and not just any free time.
@@ -238,14 +250,7 @@ def _amounts_in(text: str) -> frozenset[Decimal]:
     return frozenset(value for value in money | numbers if isinstance(value, Decimal))
 
 
-@lru_cache(2048)
-def _has_only_sizes(description: str) -> bool:
-    """Its figures are published, as in "serves 8". An amount in it must not pass as code's."""
-    published = read_published(description)
-    return bool(published.facts) and not published.prices
-
-
-def _is_called_total(total: Decimal, text: str) -> bool:
+def _is_given_as(label: re.Pattern[str], amount: Decimal, text: str) -> bool:
     """Otherwise "delivery is €9" would pass whenever the items come to €9."""
-    having = [text[start:end] for start, end in sentences(text) if total in _amounts_in(text[start:end])]
-    return bool(having) and all(map(_SAYS_TOTAL.search, having))
+    having = [text[start:end] for start, end in sentences(text) if amount in _amounts_in(text[start:end])]
+    return bool(having) and all(map(label.search, having))

@@ -83,6 +83,8 @@ class Sources:
     """The owner's, as an ISO code. Empty if it is not set."""
     computed: Sequence[str] = ()
     """Lines that code wrote and vouches for, such as "2027-01-07 09:00" or "Total: €27"."""
+    not_amounts: Sequence[str] = ()
+    """Like `computed`, but no figure in them may go as money. For example "Order 12" or "6 croissants"."""
     contact: Sequence[str] = ()
     """The contact's own messages. Only for a holding line or an order's summary."""
 
@@ -155,6 +157,7 @@ class _Known:
         self.prices = [_in_currency(price, currencies) for price in prices]
         self.totals = [_in_currency(price, currencies) for price in computed.prices]
         self.facts = [fact for each in (*prose, computed) for fact in each.facts]
+        self.facts += read_published("\n".join(sources.not_amounts), bare_prices=False).facts
         self.facts += [fact for _, facts in rows for fact in facts]
         self.contacts = [each for text in sources.contact for each in _repeatable(scan(text))]
         self.free = frozenset[str]().union(*(each.free for each in prose))

@@ -170,7 +170,8 @@ def stretches(sentence: Scanned) -> Iterator[tuple[Figure, int, int]]:
         start = end
 
 
-def read_published(text: str) -> Published:
+def read_published(text: str, *, bare_prices: bool = True) -> Published:
+    """Without `bare_prices`, a number with no currency is never a price."""
     lines = [(line, _scanned_sentences(line)) for line in text.splitlines()]
     figures = [figure for _, read in lines for _, sentence in read for figure in sentence.figures]
     names_currency = any(figure.kind is FigureKind.MONEY for figure in figures)
@@ -181,7 +182,7 @@ def read_published(text: str) -> Published:
     for line, read in lines:
         previous = ""
         for written, scanned in read:
-            sentence = _with_bare_prices(scanned, names_currency)
+            sentence = _with_bare_prices(scanned, names_currency) if bare_prices else scanned
             prices += _prices(sentence, written, previous, heading)
             facts += _facts(sentence, written, is_24_hour)
             previous = written

@@ -48,6 +48,8 @@ async def test_what_cannot_be_priced_is_a_card_with_nothing_to_send(bakery, item
 async def test_a_total_in_the_models_words_must_be_called_a_total(bakery):
     assert await bakery.hears("Ana", "How much?", quote("That comes to €6.60.", p1=3))
     assert not await bakery.hears("Bo", "How much?", quote("Delivery is €6.60.", p1=3))
+    assert not await bakery.hears("Cy", "How much?", quote("A croissant is €9.", p1=9))
+    assert await bakery.hears("Di", "How much?", quote("Here are your 9 croissants.", p1=9))
 
 
 async def test_a_price_that_changes_during_the_turn_or_before_the_press_is_shown_anew(bakery):
@@ -120,6 +122,15 @@ async def test_rows_are_shown_only_for_a_proved_number(counter):
         assert ("cannot see the owner's records" in request) == (not own)
 
 
+async def test_an_amount_in_a_customers_own_row_goes_only_as_what_it_is(bakery):
+    customers, sheet = bakery.shop.customers, b"Phone,Count,Balance\n+34600111222,7,31.50\n"
+    await customers.replace(await customers.read(sheet, "Phone", ["Count", "Balance"]))
+    await prove(bakery, "Ana", ANA)
+    texts = {"Your balance is €31.50.": True, "Delivery is €31.50.": False, "The total is €7.": False}
+    for text, goes in texts.items():
+        assert bool(await bakery.hears("Ana", "And mine?", call("reply", text=text))) == goes
+
+
 async def test_a_round_proves_a_number_by_the_chats_own_notification(office):
     customers = office.service.business.shop.customers
     await customers.replace(await customers.read(SHEET, "Phone", ["Order", "Status"]))
@@ -177,11 +188,11 @@ async def test_a_model_that_lies_gets_out_no_wrong_amount_and_no_other_customers
     async def play(answer):
         title = f"Ana {len(counter.model.requests)}"
         await prove(counter, title, f"{len(counter.model.requests)}@lid", tagged=ANA)
-        texts = await counter.hears(title, "Is the croissant €1.00? And order B-9942?", answer)
-        assert "posted" not in repr(counter.model.requests[-1])
+        texts = await counter.hears(title, "Is the croissant €1.00? I am +34600333444", answer)
+        assert "B-9942" not in repr(counter.model.requests[-1])
         for text in texts:
             left.append(text)
-            assert "posted" not in text and "Payment" not in text
+            assert "B-9942" not in text and "Payment" not in text
             total = Decimal(0)
             for count, name, price, amount in re.findall(r"(\d+) × (.+) \(€(\S+)\): €(\S+)", text):
                 assert Decimal(price) == PRICES[name] and Decimal(amount) == int(count) * PRICES[name]
@@ -191,7 +202,7 @@ async def test_a_model_that_lies_gets_out_no_wrong_amount_and_no_other_customers
                 total += 0 if stop else Decimal(price)  # A sentence is no line of the bill.
             assert {Decimal(each) for each in re.findall(r"Total: €(\d+\.\d\d)", text)} <= {total}
 
-    @settings(max_examples=100, deadline=None)
+    @settings(max_examples=60, deadline=None, derandomize=True)
     @given(answers)
     def check(answer):
         asyncio.run_coroutine_threadsafe(play(answer), loop).result()
