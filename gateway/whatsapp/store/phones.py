@@ -289,7 +289,7 @@ class ScanState:
 
     def set_rows(self, title: str, rows: Iterable[ListedChat]) -> None:
         before, after = self.rows_titled(title), list(dict.fromkeys(rows))
-        if before != after:
+        if before != after or [row.muted for row in before] != [row.muted for row in after]:
             self.settled -= set(before) - set(after)
             self._rows[title] = after
             self._note_read(row for row in after if not row.unread)

@@ -50,6 +50,9 @@ class Truth:
         self.replies_to = {}
         self.answers = {}
         """For each text of the model's, the tags of the messages that it answers."""
+        self.choices = {}
+        """For each tag, what the model last chose for it."""
+        self.skipped = set()
         self.changes = []
         self.first_titles = {}
         """For each title that a rename gave, the one that its chat began with."""
@@ -188,6 +191,7 @@ class Model:
         if self._think:
             await self._think(calls)
         choice = dice.choice(["reply", "reply", "reply", "ask", "ask", "tell", "leave"]) if new else "leave"
+        truth.choices |= dict.fromkeys(new, choice)
         self._note(f"MODEL {choice} {new[-1:]}")
         if choice == "reply":
             reply = truth.answer(dice.choice(["answer", "answer 🙂"]), [truth.chat_of[new[-1]]])

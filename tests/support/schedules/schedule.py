@@ -26,7 +26,7 @@ from gateway.simulator.phone import VirtualPhone
 from gateway.simulator.stand_ins import PHONE_NAME, stand_ins
 from gateway.whatsapp.deciding.tasks import LONGEST_WAIT_SECONDS
 from gateway.whatsapp.model import ChatRule, Mode
-from tests.support.schedules import oracle
+from tests.support.schedules import oracle, waiting
 from tests.support.schedules.people import NEVER, TAG, Contacts, Model, Owner, Truth
 from tests.support.world import World
 
@@ -235,6 +235,11 @@ class Schedule:
         if card.buttons:
             label = "Send" if "Send" in card.buttons and dice.random() < 0.8 else dice.choice(card.buttons)
             self.story.append(f"PRESS {label} on {card.text[:30]!r}")
+            if label == "Skip":
+                title = self.truth.first_title(card.text.partition("\n")[0].partition(" ")[2])
+                self.truth.skipped |= {
+                    each for each in self._contacts.chats if self.truth.first_title(each.title) == title
+                }
             presses = [telegram.owner.tap(card, label) for _ in range(dice.choice([1, 2]))]
             await telegram.until(lambda: self._on_disk or presses[-1].toast is not None)
 
@@ -255,7 +260,7 @@ class Schedule:
         await self._clock.jump(0)
         await world.settled()
         self.story += world.told
-        return await oracle.faults(self.truth, world, world.settled)
+        return await oracle.faults(self.truth, world, world.settled) + await waiting.faults(self.truth, world)
 
     async def _answer_rename_questions(self):
         """A new name that may be the `never` chat's is held closed until the owner says which it is."""
