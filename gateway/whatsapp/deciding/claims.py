@@ -26,9 +26,12 @@ _PAYMENT = re.compile(
     r"|\b(?:estan?|queda|quedo|foi|ficou|consta como) (?:ya |ja |todo |tudo )?"
     r"(?:pagad|pag|quitad|abonad)[oa]s?\b"
 )
+_AN_ORDER = rf"\b(?:order|pedido|encargo|encomenda|orden){_NEAR}"
+_READY = re.compile(
+    rf"{_AN_ORDER}(?:ready|shipped|on its way|(?:list|pront|enviad)[oa]|en camino|a caminho)\b"
+)
 _ORDER = re.compile(
-    rf"\b(?:order|pedido|encargo|encomenda|orden){_NEAR}(?:confirmed|accepted|placed|ready|shipped|on its way"
-    r"|(?:confirmad|aceptad|aceit|list|pront|enviad)[oa]|en camino|a caminho)\b"
+    rf"{_AN_ORDER}(?:confirmed|accepted|placed|(?:confirmad|aceptad|aceit)[oa])\b"
     r"|\b(?:confirm(?:ed|o|amos|ado)?|accepted|placed|acepto|aceptamos|aceitamos)"
     r" (?:your|the|tu|su|el|o|a|(?:o |a )?(?:seu|sua)) (?:order|pedido|encargo|encomenda)\b"
 )
@@ -69,9 +72,10 @@ def confirms_order(text: str) -> bool:
     return _says(_ORDER, text)
 
 
+def says_order_is_ready(text: str) -> bool:
+    return _says(_READY, text)
+
+
 def confirms_booking(text: str) -> bool:
-    return _says(_BOOKING, text)
-
-
-def confirms_cancelling(text: str) -> bool:
-    return _says(_CANCELLED, text)
+    """Or its move, or its cancellation."""
+    return _says(_BOOKING, text) or _says(_CANCELLED, text)

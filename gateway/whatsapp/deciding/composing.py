@@ -166,7 +166,7 @@ class Composer:
             rows=rows,
             currency=currency,
             computed=[] if is_remark else self._totals(text, bill),
-            not_amounts=details if is_remark else [*details, *self._other_figures(text, bill)],
+            not_amounts=details if is_remark else [*details, *self._other_figures(bill)],
             contact=self._thread.contacts_words if may_repeat else (),
         )
         checked = guard.check(text, sources)
@@ -187,7 +187,7 @@ class Composer:
                     lines.append(f"{column}: {cell}")
         return lines
 
-    def _other_figures(self, text: str, bill: Bill | None) -> list[str]:
+    def _other_figures(self, bill: Bill | None) -> list[str]:
         shown = self._shown
         lines = [f"{column}: {cell}" for row in shown.rows or () for column, cell in row.items() if cell]
         for order in shown.orders:
@@ -195,25 +195,21 @@ class Composer:
         for each in filter(None, [bill, *(order.bill for order in shown.orders)]):
             lines += [f"{line.quantity:f} {line.item.name}" for line in each.lines]
         if shown.openings:
-            own = [f"{each.start:%Y-%m-%d %H:%M}" for each in shown.openings.own]
-            # What is said to be booked must be one of their bookings, and not just any free time.
-            lines += own if claims.confirms_booking(text) else [shown.openings.text]
+            lines.append(shown.openings.text)
         return lines
 
     def _false_claim(self, text: str) -> NoReplyReason | None:
         shown = self._shown
         if claims.confirms_payment(text):
             return NoReplyReason.PAYMENT
-        has_order = shown.rows or any(
-            each.state in (OrderState.ACCEPTED, OrderState.READY) for each in shown.orders[-1:]
-        )
-        if (shown.takes_orders or shown.rows is None) and not has_order and claims.confirms_order(text):
-            return NoReplyReason.UNCONFIRMED
-        if shown.openings:
-            is_untrue = claims.confirms_cancelling if shown.openings.own else claims.confirms_booking
-            if is_untrue(text):
+        state = shown.orders[-1].state if shown.orders else None
+        # The owner's own rows may say anything of an order, so with those the words rest on the model.
+        if (shown.takes_orders or shown.rows is None) and not shown.rows and state is not OrderState.READY:
+            if claims.says_order_is_ready(text):
                 return NoReplyReason.UNCONFIRMED
-        return None
+            if state is not OrderState.ACCEPTED and claims.confirms_order(text):
+                return NoReplyReason.UNCONFIRMED
+        return NoReplyReason.UNCONFIRMED if shown.openings and claims.confirms_booking(text) else None
 
     def _terms(self, text: str) -> Terms:
         """The rows and the published lines from which the text's amounts may have come."""

@@ -60,6 +60,14 @@ async def test_a_contact_moves_and_cancels_only_their_own(salon):
 @pytest.mark.parametrize("text", ["You are booked for Tuesday.", "Listo, quedó agendado.", BOOKED])
 async def test_the_model_cannot_confirm_in_its_own_words(salon, text):
     assert await salon.hears("Ana", "Tuesday at 5?", call("reply", text=text)) == []
+    await salon.hears("Bo", "Wednesday?", book("2027-01-06T17:00"))
+    assert await salon.hears("Bo", "And Tuesday?", call("reply", text=text)) == []
+
+
+async def test_booking_ones_own_time_again_only_says_it_again(salon):
+    await salon.hears("Ana", "Tuesday at 5?", book())
+    assert await salon.hears("Ana", "When was it?", book()) == [BOOKED]
+    assert len(await states(salon)) == len(salon.told) == 1
 
 
 async def test_in_draft_the_slot_is_held_until_the_card_is_sent_skipped_or_replaced(salon):

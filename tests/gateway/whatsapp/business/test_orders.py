@@ -44,6 +44,8 @@ async def test_an_order_is_summed_up_accepted_once_and_marked_ready_once(bakery)
     assert await bakery.hears(
         "Ana", "Where is it?", call("reply", text="Order 1 is accepted. The total is €4.40.")
     )
+    assert await bakery.hears("Ana", "Is it done?", call("reply", text="Your order is not ready yet."))
+    assert not await bakery.hears("Ana", "Really?", call("reply", text="Your order is ready!"))
     assert not await bakery.hears("Ana", "And now?", call("reply", text="A croissant is €2.20."))
     assert not await bakery.hears("Bo", "Where is mine?", call("reply", text="Your order is confirmed."))
     assert "Their order" not in repr(bakery.model.requests[-1])
