@@ -26,13 +26,15 @@ from gateway.whatsapp.android.round import Rounds, run_recorded
 from gateway.whatsapp.android.screens.read import own_ids_path, read_own_ids
 from gateway.whatsapp.deciding.decider import Decider
 from gateway.whatsapp.deciding.situation import Modes
-from gateway.whatsapp.deciding.tasks import DecisionTasks
+from gateway.whatsapp.deciding.tasks import LONGEST_STAY_SECONDS, MAX_SETTLING_TIMES, DecisionTasks
 from gateway.whatsapp.intake.listener import Listener
+from gateway.whatsapp.intake.messages import MessageIntake
 from gateway.whatsapp.model import Chat, ListedChat, OpenFailure, RoundReport
 from gateway.whatsapp.reports.chat_warnings import ChatWarnings
 from gateway.whatsapp.reports.reporter import FailureLog, Reporter, incident_kind_of
 from gateway.whatsapp.settings import SettingsFile
 from gateway.whatsapp.store.chats import Chats
+from gateway.whatsapp.store.notified import NotifiedChats
 from gateway.whatsapp.store.phones import IncidentKind
 from gateway.whatsapp.store.store import WhatsAppStore
 
@@ -49,8 +51,6 @@ _SWEEP_CHECK_SECONDS = 60.0
 FOLLOW_UP_SECONDS = 120.0
 """A message that arrives just before a round leaves WhatsApp raises no notification. That is most likely
 while a contact is writing, so the sweep after a round that opened a chat comes this soon."""
-_MAX_SETTLING_TIMES = 5
-"""Alerts that never stop must not delay the round for ever."""
 _LONG_ROUND_SECONDS = 45.0
 """In a round that lasts longer, what needs the owner is reported this often."""
 
@@ -134,7 +134,7 @@ class Worker:
 
     async def _settle(self) -> State:
         request, seconds = self._request, self._config().whatsapp.settle_seconds
-        latest = self._clock.steady() + seconds * _MAX_SETTLING_TIMES
+        latest = self._clock.steady() + seconds * MAX_SETTLING_TIMES
         request.made.clear()
         while not request.at_once and (left := min(seconds, latest - self._clock.steady())) > 0:
             if not await self._clock.wait(request.made, left):
@@ -176,10 +176,20 @@ class PhoneWork:
     def __post_init__(self) -> None:
         chats, outbox = self.store.chats, self.store.outbox
         hooks = PhoneHooks(self.phone, self.modes, chats, self.reporter.warnings)
-        self.tasks = DecisionTasks(chats, outbox, self.decider.consider, self)
+        self.tasks = DecisionTasks(
+            chats,
+            outbox,
+            self.decider.consider,
+            self.clock,
+            self,
+            lambda: self.config().whatsapp.settle_seconds,
+        )
+        self.listener.messages = MessageIntake(self.phone, self.store, self.modes, self.clock, self.tasks)
+        self.listener.on_news = self._decide_on_notified
         self.retries = Retries(self.clock)
         self._rounds = Rounds(self.phone, self.phones, chats, outbox, self.tasks, hooks, self.clock, self)
-        self._is_in_round = self._needs_follow_up = False
+        self._rounds._records._observer = self.tasks
+        self._is_in_round = self._is_surveying = self._needs_follow_up = False
         self._worked_at = self._sweep_check_at = 0.0
         self._settings_used: tuple[object, ...] = ()
         self._newest_preview = 0
@@ -272,12 +282,15 @@ class PhoneWork:
     async def run_and_report(self) -> None:
         """Use the phone. Then record the outcome and tell the owner, in one transaction."""
         store, phone, relay = self.store, self.phone, self.listener.relay
-        self.request.at_once = False
+        self.request.at_once = self.listener.has_polled = False
         self.retries.begin_round(settings_changed=await self._load_changed_settings())
         await store.counters.open(phone)
         wakeups, self._newest_preview = await store.counters.wakeups(phone), await store.previews.last_id()
         settings, rounds_before = self._phone_settings(), self.rounds_run
-        report = await self._use_phone(settings) if settings else None
+        try:
+            report = await self._use_phone(settings) if settings else None
+        finally:
+            self.tasks.stop_waiting_for_screen()
         failure = report.failure if report else None
         screenshot = await self.failures.keep_screenshot(phone, failure) if report else None
         async with store.database.transaction():
@@ -347,7 +360,7 @@ class PhoneWork:
                 self._is_in_round = False
         self.last_round_at = self.clock.now()
         # A decision may have ended just after the round's last look at the outbox.
-        if not (report.failure or report.more) and await self.store.outbox.unfinished(self.phone):
+        if not (report.failure or report.more) and await self.tasks.ready_sends(self.phone):
             self.request.make(settle=False)
         return report
 
@@ -358,8 +371,21 @@ class PhoneWork:
     # Called by the round and by the decisions
 
     async def notified(self, notifications: Notifications) -> None:
-        await self.listener.hear_in_round(notifications)
+        self._is_surveying = True
+        try:
+            await self.listener.hear_in_round(notifications)
+        finally:
+            self._is_surveying = False
         self._newest_preview = await self.store.previews.last_id()
+
+    async def _decide_on_notified(self, chat: Chat) -> None:
+        """The turn starts now, unless a free phone is about to show the chat's earlier messages."""
+        settings = self._phone_settings()
+        may_be_free = bool(settings and settings.adb) and self.retries.status is PhoneStatus.READY
+        after_screen = may_be_free and await self.listener.messages.notified.has_unseen_past(chat)
+        self.tasks.start(chat, after_screen=after_screen)
+        if not self._is_surveying:
+            self.request.make(settle=self.config().whatsapp.settle_seconds > LONGEST_STAY_SECONDS)
 
     async def decided(self, chat: Chat) -> None:
         await self.reporter.report_urgent(chat)
@@ -399,6 +425,16 @@ class PhoneHooks:
 
     async def note_read_only(self, chat: Chat, notice: str, *, had_box: bool) -> None:
         await self.modes.note_read_only(chat, notice, had_box=had_box)
+
+    async def to_look_at(self) -> list[Chat]:
+        chats = await NotifiedChats(self.chats).to_look_at(self.phone)
+        # A search may open a namesake on the way, so no chat with the title may be closed.
+        return [
+            chat
+            for chat in chats
+            if (await self.modes.mode_in(chat)).opens_chats
+            and (await self.modes.mode_of(self.phone, chat.title)).opens_chats
+        ]
 
     def camera(self, app: App) -> BubbleCamera:
         return BubbleCamera(app, self.chats)

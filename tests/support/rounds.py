@@ -49,7 +49,7 @@ class Bench:
         await self.database.migrate("whatsapp", MIGRATIONS)
         self.phones = await self._process.enter_async_context(Phones.open(self.database, self.clock))
         self.chats, self.outbox = Chats(self.database, self.clock), Outbox(self.database, self.clock)
-        tasks = DecisionTasks(self.chats, self.outbox, self.consider)
+        tasks = DecisionTasks(self.chats, self.outbox, self.consider, self.clock)
         self.rounds = Rounds("main", self.phones, self.chats, self.outbox, tasks, self, self.clock)
 
     async def stop(self):
@@ -144,6 +144,9 @@ class Bench:
 
     async def note_read_only(self, chat, notice, *, had_box):
         pass
+
+    async def to_look_at(self):
+        return []
 
     def camera(self, app):
         return None

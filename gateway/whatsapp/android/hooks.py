@@ -24,5 +24,8 @@ class RoundHooks(Protocol):
     async def note_read_only(self, chat: Chat, notice: str, *, had_box: bool) -> None:
         """A chat shows this notice in place of its box. Called before the chat is decided on."""
 
+    async def to_look_at(self) -> list[Chat]:
+        """The chats to read even with no badge, because some messages are known only from a notification."""
+
     def camera(self, app: App) -> BubbleCamera:
         """Photographs the pictures that one spell on the screen comes across."""

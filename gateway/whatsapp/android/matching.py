@@ -30,6 +30,7 @@ from gateway.whatsapp.model import (
     comparable,
     fingerprint,
 )
+from gateway.whatsapp.store.notified import UnseenMessages
 
 
 @dataclass(frozen=True)
@@ -76,6 +77,8 @@ class Clues:
     candidates: Sequence[Candidate]
     notifications: Sequence[Notification] = ()
     """Those with the chat's title."""
+    notified: Sequence[UnseenMessages] = ()
+    """The messages from notifications that may be this chat's. They do not count as stored ones."""
 
 
 @dataclass(frozen=True)
@@ -91,6 +94,7 @@ class ChatMatch:
     """The index of the first new bubble."""
     ambiguous: bool
     """It could be any of several stored chats."""
+    notified: UnseenMessages | None = None
 
 
 def identify_chat(pages: JoinedPages, clues: Clues, *, at_start: bool) -> ChatMatch:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 from gateway.phone.notifications import Notification
 from gateway.text.marks import clean
+from gateway.whatsapp.android.adopting import with_notified
 from gateway.whatsapp.android.app import App, is_drawn
 from gateway.whatsapp.android.camera import BubbleCamera
 from gateway.whatsapp.android.hooks import RoundHooks
@@ -192,15 +193,15 @@ class Opener:
             title = clean(page.title)
         notifications = [each for each in self._unclaimed if clean(each.title or "") == title]
         records = self._records
-        candidates = await records.candidates(title, [expected.jid, *(each.jid for each in notifications)])
-        clues = Clues(title, expected, candidates, notifications)
+        clues = await records.clues(title, expected, notifications)
         reader = ChatReader(self._app, page, clues, self._take_photos)
         match = await reader.run()
         pages, page = reader.pages, reader.pages.page
-        if not candidates:
+        if not clues.candidates:
             match = await self._as_renamed(pages, clues, match)
+        match = with_notified(pages, clues, match)
         # Without a record or a badge we only guess what is new, and a reply might not find the chat again.
-        on_purpose &= bool(match.chat or expected.unread or pages.unread_count)
+        on_purpose &= bool(match.chat or match.notified or expected.unread or pages.unread_count)
         async with records.chats.database.transaction():
             read_only = page.read_only_notice is not None
             chat = await records.store_chat(match, clues, read_only=read_only, by_accident=not on_purpose)

@@ -2,29 +2,31 @@
 
 from collections import Counter
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from itertools import takewhile
+from typing import Protocol
 
 from gateway.phone.failure import FailureCode, PhoneFailure
 from gateway.phone.notifications import Notification
 from gateway.text.marks import clean
+from gateway.whatsapp.android.adopting import misses_notified
 from gateway.whatsapp.android.app import App, drag_distance
-from gateway.whatsapp.android.matching import Candidate, ChatMatch, Clues, identify_chat
+from gateway.whatsapp.android.bubble_writer import BubbleWriter, OwnBubble, shows_send
+from gateway.whatsapp.android.matching import Candidate, ChatMatch, Clues, Expectation, identify_chat
 from gateway.whatsapp.android.pages import (
     CONVINCING_RUN,
     JoinedPages,
     has_moved,
     is_revised,
     is_stored_as,
-    same_words,
     short_step,
     without_words,
 )
-from gateway.whatsapp.android.screens.chat import is_whole
 from gateway.whatsapp.android.screens.model import Bubble, ChatScreen
-from gateway.whatsapp.model import Author, Chat, ChatKind, ChatMessage, Send, SendState, comparable
+from gateway.whatsapp.model import Author, Chat, ChatKind, ChatMessage, SendState, comparable
 from gateway.whatsapp.store.chats import Chats
+from gateway.whatsapp.store.notified import NotifiedChats, UnseenMessages
 from gateway.whatsapp.store.orders import Contacts
 from gateway.whatsapp.store.outbox import Outbox
 from gateway.whatsapp.store.rules import ChatRules, Identities
@@ -109,7 +111,7 @@ class ChatReader:
         while not self._at_start and (pages := self._pages_turned - began) < MAX_PAGES:
             may_search = pages < _MAX_PAGES_UNBADGED
             is_needed = self._misses_unread() or (
-                may_search and (self._misses_unbadged() or self._misses_answered())
+                may_search and (self._misses_unbadged() or self._misses_answered() or self._misses_notified())
             )
             has_spare = self._pages_turned - needed_until < _MAX_PAGES_OF_CONTEXT
             if not is_needed and not (has_spare and self._wants_context()):
@@ -140,6 +142,9 @@ class ChatReader:
         return bool(answered and match.stored_until) and not self.pages.reaches(
             answered, match.stored_until or 0
         )
+
+    def _misses_notified(self) -> bool:
+        return bool(self._clues.notified) and misses_notified(self.pages, self._clues, self._match())
 
     def _may_end_earlier(self) -> bool:
         chat = self._match().chat
@@ -271,13 +276,12 @@ def _has_dots(bubble: Bubble) -> bool:
     return any(".." in (text or "") for text in texts)
 
 
-@dataclass(frozen=True)
-class OwnBubble:
-    """The bubble of one of our sends, with the id under which it is stored."""
+class ReadingObserver(Protocol):
+    def note_message(self, chat_id: int) -> None:
+        """Inside the transaction: the contact has written, or changed a message."""
 
-    send: Send
-    bubble: Bubble
-    message_id: int | None
+    def note_read(self, chat_id: int, *, has_surprise: bool) -> None:
+        """Inside the transaction. A surprise is something above a notified message that was not on record."""
 
 
 class ChatRecords:
@@ -290,17 +294,27 @@ class ChatRecords:
         outbox: Outbox,
         mark_sent: Callable[[Outbox, OwnBubble], Awaitable[None]],
         on_stored: Callable[[Chat], None] = lambda _: None,
+        observer: ReadingObserver | None = None,
     ) -> None:
         self.phone = phone
         self.chats = chats
         self.outbox = outbox
         self.identities = Identities(chats)
+        self.notified = NotifiedChats(chats)
+        self._observer = observer
         self.on_stored = on_stored
         """Called once a chat's new messages have been committed."""
         self._rules = ChatRules(chats.database)
-        self._mark_sent = mark_sent
+        self._mark_sent = partial(mark_sent, outbox)
 
-    async def candidates(self, title: str, jids: Sequence[str | None]) -> list[Candidate]:
+    async def clues(self, title: str, expected: Expectation, notifications: Sequence[Notification]) -> Clues:
+        jids = [expected.jid, *(each.jid for each in notifications)]
+        notified = await self.notified.with_unseen(self.phone, title, jids)
+        never_seen = {each.chat.id for each in notified if each.is_only_notified}
+        candidates = [each for each in await self._candidates(title, jids) if each.chat.id not in never_seen]
+        return Clues(title, expected, candidates, notifications, notified)
+
+    async def _candidates(self, title: str, jids: Sequence[str | None]) -> list[Candidate]:
         chats = await self.chats.chats_titled(self.phone, title)
         for jid in filter(None, jids):
             if (renamed := await self.chats.chat_with_jid(self.phone, jid)) and renamed not in chats:
@@ -326,6 +340,8 @@ class ChatRecords:
         chat = match.chat or await identities.record_to_fill(
             self.phone, title, match.jid, has_rivals=has_rivals
         )
+        if match.notified and (chat is None or chat.id != match.notified.chat.id):
+            chat, match = await self._join_notified(match, match.notified, chat)
         if chat is None:
             return match
         if match.jid and match.jid != chat.jid:
@@ -333,6 +349,20 @@ class ChatRecords:
         if chat.title != title:
             chat = await identities.rename(chat, title)
         return replace(match, chat=chat, jid=match.jid or chat.jid)
+
+    async def _join_notified(
+        self, match: ChatMatch, notified: UnseenMessages, chat: Chat | None
+    ) -> tuple[Chat, ChatMatch]:
+        """The screen has shown that a record made from a notification is this chat's."""
+        if chat is None:
+            return notified.chat, match
+        if not await self.notified.can_merge(notified, chat):
+            return chat, replace(match, jid=chat.jid)
+        await self.notified.merge(notified.chat, into=chat)
+        if self._observer:
+            self._observer.note_read(notified.chat.id, has_surprise=True)
+        await self.notified.decide_again(chat)
+        return await self.chats.chat(chat.id), match
 
     async def without_words(self, chat: Chat, pages: JoinedPages) -> JoinedPages:
         stored = (await self.candidate(chat)).last_messages
@@ -367,31 +397,33 @@ class ChatRecords:
         unconfirmed = await self.outbox.unconfirmed(chat.id)
         start = match.stored_until or 0
         for send in unconfirmed:
-            bubble = next((each for each in reversed(pages.bubbles[:start]) if _shows_send(each, send)), None)
+            bubble = next((each for each in reversed(pages.bubbles[:start]) if shows_send(each, send)), None)
             if send.state is SendState.PENDING and bubble and bubble.delivery == "sent":
-                await self._mark_sent(self.outbox, OwnBubble(send, bubble, send.message_id))
-        awaited = [send for send in unconfirmed if send.message_id is None]
-        stored = await _store_changes(self.chats, chat, pages.bubbles[:start])
-        last_day_from = _start_of_last_day(pages.bubbles)
-        for index, bubble in enumerate(pages.bubbles[start:], start):
-            fresh = index >= match.fresh_from or (
-                bubble.direction == "out" and match.stored_until is not None
-            )
-            if not (fresh or is_whole(bubble) or (bubble.text and bubble.time)):
-                continue
-            stored += 1
-            ours = next((send for send in awaited if _shows_send(bubble, send)), None)
-            if ours is None:
-                await _store_bubble(
-                    self.chats, chat, bubble, match.notification, fresh, index < last_day_from
-                )
-                continue
-            awaited.remove(ours)
-            message_id = await self.chats.add_message(
-                chat.id, Author.DESKHAND, ours.text, fresh=False, time=bubble.time
-            )
-            await self._mark_sent(self.outbox, OwnBubble(ours, bubble, message_id))
-        return stored
+                await self._mark_sent(OwnBubble(send, bubble, send.message_id))
+        unseen = await self.notified.unseen(chat.id)
+        # A message that was notified during the reading may be missing only because the look is older.
+        known = {each.position for each in match.notified.messages} if match.notified else set()
+        writer = BubbleWriter(self.chats, self._mark_sent, chat, pages, match, unconfirmed)
+        has_changes = await _store_changes(self.chats, chat, pages.bubbles[:start])
+        await writer.write(unseen, known)
+        if unseen:
+            await self._withdraw_outdated(chat, writer)
+        await self.notified.note_read(chat)
+        if self._observer and (has_changes or writer.has_contacts_news):
+            self._observer.note_message(chat.id)
+        if self._observer:
+            self._observer.note_read(chat.id, has_surprise=writer.has_surprise)
+        return has_changes + writer.count
+
+    async def _withdraw_outdated(self, chat: Chat, writer: BubbleWriter) -> None:
+        """A reply that was decided from a notification stands only if the screen adds nothing to it."""
+        state = await self.notified.state(chat.id)
+        if state and state.was_withdrawn and not writer.was_unread and not writer.has_owners_answer:
+            await self.notified.cancel_automatic(chat, SendState.EXPIRED)
+        elif writer.has_surprise or chat.read_only:
+            await self.notified.decide_again(chat)
+            if writer.owner_wrote_above:
+                await self.notified.cancel_automatic(chat, SendState.SUPERSEDED)
 
 
 async def _store_changes(chats: Chats, chat: Chat, on_record: Sequence[Bubble]) -> int:
@@ -408,46 +440,3 @@ async def _store_changes(chats: Chats, chat: Chat, on_record: Sequence[Bubble]) 
             message, "deleted" if bubble.kind == "deleted" else message.kind, clean(bubble.text or "")
         )
     return sum(message.author is Author.CONTACT for _, message in changed)
-
-
-def _start_of_last_day(bubbles: Sequence[Bubble]) -> int:
-    """The index of the first bubble of the last day. A bubble has a day only if its divider was in sight."""
-    days = [bubble.day for bubble in bubbles]
-    last = next(filter(None, reversed(days)), None)
-    return days.index(last) if last else 0
-
-
-def _shows_send(bubble: Bubble, send: Send) -> bool:
-    return bubble.direction == "out" and bool(bubble.text) and same_words(bubble.text, send.text)
-
-
-async def _store_bubble(
-    chats: Chats,
-    chat: Chat,
-    bubble: Bubble,
-    notification: Notification | None,
-    fresh: bool,
-    earlier_day: bool,
-) -> None:
-    incoming = bubble.direction == "in"
-    notified = notification.incoming if notification and incoming and fresh and bubble.text else ()
-    time_ms = next((each.time_ms for each in notified if same_words(each.text, bubble.text)), None)
-    await chats.add_message(
-        chat.id,
-        Author.CONTACT if incoming else Author.OWNER,
-        clean(bubble.text or ""),
-        fresh=fresh,
-        kind=bubble.kind,
-        detail=_cleaned(bubble.duration or bubble.filename or " / ".join(bubble.details)),
-        sender=_cleaned(bubble.sender) if incoming and chat.kind is ChatKind.GROUP else None,
-        quoted=_cleaned(bubble.quoted.text if bubble.quoted else None),
-        time=_cleaned(bubble.time),
-        written_at=time_ms / 1000 if time_ms else None,
-        earlier_day=earlier_day,
-        edited=bubble.edited,
-        forwarded=bubble.forwarded,
-    )
-
-
-def _cleaned(text: str | None) -> str | None:
-    return clean(text) if text else None

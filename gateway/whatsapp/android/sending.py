@@ -12,10 +12,10 @@ from gateway.phone.dump import dotted
 from gateway.phone.failure import PhoneFailure
 from gateway.text.marks import clean
 from gateway.whatsapp.android.app import BRIEF, App, can_scroll
+from gateway.whatsapp.android.bubble_writer import OwnBubble
 from gateway.whatsapp.android.matching import listed, previews, whole_rows
 from gateway.whatsapp.android.opening import OpenChat, Opener
 from gateway.whatsapp.android.pages import JoinedPages, shows_the_same
-from gateway.whatsapp.android.reading import OwnBubble
 from gateway.whatsapp.android.screens.model import Bubble, ChatList, ChatScreen, Row, Search
 from gateway.whatsapp.model import (
     Chat,

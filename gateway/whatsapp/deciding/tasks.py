@@ -1,13 +1,14 @@
 """When each chat is decided on: the decisions in progress, which run beside the round and the listener."""
 
 import asyncio
-from collections import Counter
+import math
 from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
 from typing import Protocol
 
-from agent.system.background import Background, TaskBody
+from agent.system.background import Background, TaskBody, stop_tasks
 from agent.system.clock import Clock
-from gateway.whatsapp.model import Chat
+from gateway.whatsapp.model import Chat, OrderedBy, Send, SendStep
 from gateway.whatsapp.store.chats import Chats
 from gateway.whatsapp.store.outbox import Outbox
 
@@ -15,6 +16,13 @@ LONGEST_WAIT_SECONDS = 2.5
 """WhatsApp raises no notification while it is in front, so after this long the round looks at it again."""
 MAX_WAITS = 4
 """How often a round waits for one decision. Then it ends, and gives the screen back to the owner."""
+MAX_SETTLING_TIMES = 5
+"""Messages that never stop delay a round or a decision for at most this many times `settle_seconds`."""
+LONGEST_STAY_SECONDS = MAX_WAITS * LONGEST_WAIT_SECONDS
+_CLOCK_ERROR_SECONDS = 15.0
+"""A message's time comes from the phone, whose clock may be behind ours."""
+_LOOK_SECONDS = 0.4
+_LONGEST_SCREEN_WAIT_SECONDS = 3.0
 
 
 class DecisionObserver(Protocol):
@@ -25,50 +33,126 @@ class DecisionObserver(Protocol):
         """More messages were read in a chat, and they have to wait for its decision in progress."""
 
 
+@dataclass
+class _ChatInProgress:
+    """One chat, from its first new message until it has been decided on and is quiet."""
+
+    has_news: bool = False
+    quiet_at: float = -math.inf
+    """When the contact will have written nothing for `settle_seconds`."""
+    is_burst: bool = False
+    """More than one message has come, so the next turn waits until the chat is quiet."""
+    turn: asyncio.Task[None] | None = None
+    may_stop_turn: bool = True
+    """Only a first turn is stopped for a new message, or a contact who never pauses would get no decision."""
+    screen_read: asyncio.Event | None = None
+    """If set, the first turn waits for it."""
+    changed: asyncio.Event = field(default_factory=asyncio.Event)
+    waits: int = 0
+    """How often a round's wait for it has run out."""
+    is_running: bool = False
+
+
 class DecisionTasks:
-    """The decisions in progress: one at a time in a chat, and all chats at once. They outlive a round."""
+    """The decisions in progress: one at a time in a chat, and all chats at once. They outlive a round.
+
+    The turn for a chat's first new message starts at once, while the chat settles and the phone opens it.
+    """
 
     def __init__(
         self,
         chats: Chats,
         outbox: Outbox,
         consider: Callable[[Chat], Awaitable[None]],
+        clock: Clock,
         observer: DecisionObserver | None = None,
+        settle_seconds: Callable[[], float] = lambda: 0,
     ) -> None:
         self._chats = chats
         self._outbox = outbox
         self._consider = consider
         """Decides on a chat's undecided messages, marks them decided, and queues any reply."""
+        self._clock = clock
         self._observer = observer
+        self._settle_seconds = settle_seconds
         self._background = Background()
         self._running = 0
-        self._deciding: set[int] = set()
-        self._have_news: set[int] = set()
-        self._waits: Counter[int] = Counter()
+        self._in_progress: dict[int, _ChatInProgress] = {}
         self._error: Exception | None = None
         self.made = asyncio.Event()
         """Set each time that a decision ends."""
         self.idle = asyncio.Event()
         self.idle.set()
 
-    def is_deciding(self, chat_id: int | None) -> bool:
+    def is_deciding(self, chat_id: int) -> bool:
         """Whether the chat's decision is in progress, and no wait for a decision has run out since."""
-        return chat_id in self._deciding and not self._waits[chat_id]
+        state = self._in_progress.get(chat_id)
+        return state is not None and state.is_running and not state.waits
 
-    def start(self, chat: Chat) -> None:
-        self._have_news.add(chat.id)
-        if chat.id not in self._deciding:
-            self._deciding.add(chat.id)
-            self._spawn(self._decide(chat.id))
+    async def ready_sends(self, phone: str) -> list[Send]:
+        """The unfinished sends, except automatic ones to a contact who may still be writing."""
+        return [send for send in await self._outbox.unfinished(phone) if not self._must_wait(send)]
+
+    def _must_wait(self, send: Send) -> bool:
+        state = self._in_progress.get(send.chat_id or 0)
+        is_automatic = send.ordered_by is OrderedBy.ASSISTANT and send.step is SendStep.WAITING
+        return is_automatic and state is not None and state.is_running and self._is_settling(state)
+
+    def _is_settling(self, state: _ChatInProgress) -> bool:
+        return self._clock.steady() < state.quiet_at
+
+    # The next two are called inside the transaction that stores the news. So the turn is not inside its own.
+
+    def note_message(self, chat_id: int, written_at: float | None = None) -> None:
+        state = self._in_progress.setdefault(chat_id, _ChatInProgress())
+        state.is_burst |= state.is_running
+        age = self._clock.now() - written_at - _CLOCK_ERROR_SECONDS if written_at else 0
+        state.quiet_at = self._clock.steady() - max(age, 0) + self._settle_seconds()
+        if state.turn and state.may_stop_turn:
+            state.may_stop_turn = False
+            self._stop_turn(state)
+
+    def note_read(self, chat_id: int, *, has_surprise: bool) -> None:
+        if state := self._in_progress.get(chat_id):
+            if state.screen_read:
+                state.screen_read.set()
+            if has_surprise:
+                self._stop_turn(state)
+
+    def _stop_turn(self, state: _ChatInProgress) -> None:
+        if state.turn:
+            state.has_news = True
+            state.turn.cancel()
+
+    def start(self, chat: Chat, *, after_screen: bool = False) -> None:
+        """With `after_screen`, a round is about to read the chat, and will find more than is on record."""
+        state = self._in_progress.setdefault(chat.id, _ChatInProgress())
+        state.has_news = True
+        state.changed.set()
+        if not state.is_running:
+            state.is_running, state.screen_read = True, asyncio.Event() if after_screen else None
+            self._spawn(self._decide(chat.id, state))
         elif self._observer:
             self._spawn(self._observer.delayed(chat))
 
+    def stop_waiting_for_screen(self) -> None:
+        for state in self._in_progress.values():
+            if state.screen_read:
+                state.screen_read.set()
+
     async def wait(self, clock: Clock) -> bool:
         """Wait a moment for `made`. False, at once, if no decision is worth waiting for."""
-        awaited = {chat_id for chat_id in self._deciding if self._waits[chat_id] < MAX_WAITS}
-        if awaited and not await clock.wait(self.made, LONGEST_WAIT_SECONDS):
-            self._waits.update(awaited & self._deciding)
-        return bool(awaited)
+        self.stop_waiting_for_screen()
+        awaited = [each for each in self._in_progress.values() if each.is_running and each.waits < MAX_WAITS]
+        if not awaited:
+            return False
+        # The rest of a burst arrives in the open chat, and only a look finds it.
+        is_brief = any(each.is_burst and self._is_settling(each) for each in awaited)
+        is_brief &= self._settle_seconds() <= LONGEST_STAY_SECONDS
+        if not await clock.wait(self.made, _LOOK_SECONDS if is_brief else LONGEST_WAIT_SECONDS):
+            for each in awaited:
+                each.waits += not is_brief
+        return True
 
     async def wait_for_prompt_ones(self, clock: Clock) -> None:
         """Wait for quick decisions, so that one digest has them all. Slow ones are reported later."""
@@ -98,20 +182,65 @@ class DecisionTasks:
         if not self._running:
             self.idle.set()
 
-    async def _decide(self, chat_id: int) -> None:
+    async def _decide(self, chat_id: int, state: _ChatInProgress) -> None:
         try:
-            while chat_id in self._have_news:
-                self._have_news.remove(chat_id)
-                if await self._chats.undecided(chat_id):
-                    chat = await self._chats.chat(chat_id)
-                    await self._outbox.retire_stale(chat.phone)
-                    await self._consider(chat)
-                    if self._observer:
-                        await self._observer.decided(chat)
-                del self._waits[chat_id]
+            while state.has_news:
+                chat = await self._decide_until_quiet(chat_id, state)
+                if chat and self._observer:
+                    # The round may send the reply now, while the owner is being told.
+                    self.made.set()
+                    await self._observer.decided(chat)
         except Exception as error:
             # Store the error before `made` is set, so that the waiting round raises it.
             self._error = self._error or error
         finally:
-            self._deciding.remove(chat_id)
+            del self._in_progress[chat_id]
             self.made.set()
+
+    async def _decide_until_quiet(self, chat_id: int, state: _ChatInProgress) -> Chat | None:
+        """Return the chat, unless it had nothing to decide on."""
+        decided, latest = None, self._clock.steady() + self._settle_seconds() * MAX_SETTLING_TIMES
+        while state.has_news:
+            await self._wait_to_begin(chat_id, state, latest)
+            state.has_news = False
+            if await self._chats.undecided(chat_id) and (chat := await self._chats.find(chat_id)):
+                await self._outbox.retire_stale(chat.phone)
+                decided = chat if await self._take_turn(chat, state) else decided
+            state.waits = 0
+            if decided and self._clock.steady() >= latest and state.has_news:
+                break
+            while not state.has_news and self._is_settling(state):
+                await self._wait_for_change(state, state.quiet_at)
+        return decided and await self._chats.find(chat_id)
+
+    async def _wait_to_begin(self, chat_id: int, state: _ChatInProgress, latest: float) -> None:
+        if state.screen_read and not state.screen_read.is_set():
+            if self._observer and (chat := await self._chats.find(chat_id)):
+                await self._observer.delayed(chat)
+            await self._clock.wait(state.screen_read, _LONGEST_SCREEN_WAIT_SECONDS)
+        state.screen_read = None
+        while state.is_burst and self._clock.steady() < (until := min(state.quiet_at, latest)):
+            await self._wait_for_change(state, until)
+
+    async def _wait_for_change(self, state: _ChatInProgress, until: float) -> None:
+        state.changed.clear()
+        await self._clock.wait(state.changed, until - self._clock.steady())
+
+    async def _take_turn(self, chat: Chat, state: _ChatInProgress) -> bool:
+        """False if it was stopped, and left the chat undecided."""
+
+        async def consider() -> None:
+            await self._consider(chat)
+
+        turn = state.turn = asyncio.create_task(consider())
+        try:
+            await asyncio.wait([turn])
+        finally:
+            state.turn = None
+            if not turn.done():
+                await stop_tasks(turn)
+        if turn.cancelled():
+            # It may have been stopped just after it had stored its decision.
+            return not await self._chats.undecided(chat.id)
+        turn.result()
+        return True

@@ -5,25 +5,29 @@ import logging
 import math
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from agent.store.database import Database
 from agent.system.clock import DAY, Clock
 from gateway.phone.device import Device
 from gateway.phone.failure import PhoneFailure
-from gateway.phone.notifications import Notification, Notifications
+from gateway.phone.notifications import Notification, Notifications, NotifiedMessage
 from gateway.phone.phones import Phones
 from gateway.phone.settings import PhoneSettings
 from gateway.phone.state import PhoneState
 from gateway.phone.wireless import is_wireless
-from gateway.whatsapp.intake.relay import Relay, is_reaction
+from gateway.whatsapp.intake.entries import NotifiedChat, from_dump, is_reaction
+from gateway.whatsapp.intake.messages import MessageIntake, Outcome
+from gateway.whatsapp.intake.relay import Relay
+from gateway.whatsapp.model import Chat
 from gateway.whatsapp.settings import SettingsFile
 from gateway.whatsapp.store.phones import IncidentKind, Incidents, PhoneCounters
 from gateway.whatsapp.store.previews import ALERT_DELAY_SECONDS
 
 log = logging.getLogger(__name__)
 
-CABLE_SECONDS = 3.0
+CABLE_SECONDS = 0.75
+_SETTINGS_CHECK_SECONDS = 3.0
 WIRELESS_SECONDS = 7.0
 """Each poll wakes the Wi-Fi of a phone that may be on battery, but a code must arrive within 10 seconds."""
 GRACE_SECONDS = 60.0
@@ -46,11 +50,18 @@ class Listener:
     relay: Relay
     post_codes: Callable[[Notification], Awaitable[None]]
     wake: Callable[[], None]
+    messages: MessageIntake = field(init=False)
+    on_news: Callable[[Chat], Awaitable[None]] = field(init=False)
+    """Called once a chat's messages have been stored from its notification. `PhoneWork` sets these two."""
 
     def __post_init__(self) -> None:
         self._known: set[object] = set()
         self._unreadable: set[object] = set()
         self._incident_ends_at = 0.0
+        self._relayed: dict[str, NotifiedChat] = {}
+        self._heard_in_round = 0
+        self.has_polled = False
+        """A poll has brought a list since this was reset, so a round's list may be the older one."""
         self.idle = asyncio.Event()
         self.idle.set()
 
@@ -58,7 +69,7 @@ class Listener:
         never = asyncio.Event()
         try:
             while True:
-                await self.clock.wait(never, min(self.poller.seconds_to_next_look, CABLE_SECONDS))
+                await self.clock.wait(never, min(self.poller.seconds_to_next_look, _SETTINGS_CHECK_SECONDS))
                 self.idle.clear()
                 try:
                     await self._poll()
@@ -80,33 +91,79 @@ class Listener:
             await self.incidents.begin(self.phone, IncidentKind.NOTIFICATIONS, detail=problem)
         elif notifications and now >= self._incident_ends_at:
             await self.incidents.end(self.phone, IncidentKind.NOTIFICATIONS)
-        await self._hear(notifications, wake=False)
+        self._heard_in_round += 1
+        await self._hear(notifications, wake=False, may_be_late=self.has_polled)
+
+    async def hear_chat(self, record: NotifiedChat) -> Outcome:
+        """Take in one chat's notification from the link: store and decide on it, or else have it relayed."""
+        before, needs_round = self._relayed.pop(record.key, None), False
+        async with self.database.transaction():
+            outcome = await self.messages.take(record)
+            if not outcome.is_whole:
+                self._relayed[record.key] = record
+                if not before or (before.title, before.entries) != (record.title, record.entries):
+                    needs_round = await self._relay(_to_relay(record, before))
+        if outcome.chat and outcome.has_news:
+            await self.on_news(outcome.chat)
+        if needs_round:
+            self.wake()
+        return outcome
+
+    async def hear_withdrawal(self, key: str) -> None:
+        self._relayed.pop(key, None)
+        async with self.database.transaction():
+            await self.messages.note_withdrawn(key)
 
     async def _poll(self) -> None:
         if self.poller.seconds_to_next_look > 0:
             return
+        heard_before = self._heard_in_round
         if (notifications := await self.poller.look()) is not None:
-            self.bridge.note_arrivals(await self._hear(notifications, wake=True))
+            self.has_polled, may_be_late = True, self._heard_in_round > heard_before
+            self.bridge.note_arrivals(await self._hear(notifications, wake=True, may_be_late=may_be_late))
         elif self.poller.has_lost_the_phone:
             self.wake()
 
-    async def _hear(self, notifications: Notifications, *, wake: bool) -> int:
+    async def _hear(self, notifications: Notifications, *, wake: bool, may_be_late: bool) -> int:
         """Take in all the notifications that the app shows now. Return how many messages are new."""
         known = self._known
         self._known = {key for each in notifications for key in _message_keys(each)}
         new = [each for each in notifications if not known.issuperset(_message_keys(each))]
         count, needs_round = len(self._known - known), self._has_new_unreadable(notifications)
-        if not (new or needs_round):
-            return 0
-        async with self.database.transaction(synced=False):
-            for notification in new:
-                if await self.relay.take_in(notification):
-                    needs_round = True
-                    if not notification.redacted:
-                        await self.post_codes(notification)
+        outcomes = await self._store_messages(notifications, may_be_late=may_be_late)
+        if unstored := [each for each in new if not outcomes.get(each.tag, Outcome()).is_whole]:
+            async with self.database.transaction(synced=False):
+                for notification in unstored:
+                    needs_round |= await self._relay(notification)
         if wake and needs_round:
             self.wake()
         return count
+
+    async def _store_messages(
+        self, notifications: Notifications, *, may_be_late: bool
+    ) -> dict[str | None, Outcome]:
+        records = {record.key: record for record in map(from_dump, notifications) if record}
+        is_complete = not (may_be_late or notifications.problem)
+        gone = set(await self.messages.notified.showing(self.phone)) - set(records) if is_complete else set()
+        outcomes: dict[str | None, Outcome] = {}
+        if records or gone:
+            # If a power cut loses this, the chat is still unread on the phone.
+            async with self.database.transaction(synced=False):
+                for key in gone:
+                    await self.messages.note_withdrawn(key)
+                for key, record in records.items():
+                    outcomes[key] = await self.messages.take(record, may_be_late=may_be_late)
+        for outcome in outcomes.values():
+            if outcome.chat and outcome.has_news:
+                await self.on_news(outcome.chat)
+        return outcomes
+
+    async def _relay(self, notification: Notification) -> bool:
+        """Keep its previews. Return False if it is from a `never` chat."""
+        is_wanted = await self.relay.take_in(notification)
+        if is_wanted and not notification.redacted:
+            await self.post_codes(notification)
+        return is_wanted
 
     def _has_new_unreadable(self, notifications: Notifications) -> bool:
         """Only a round can find the message behind such a notification. The round also tells the owner."""
@@ -114,6 +171,24 @@ class Listener:
         if not notifications.whole:
             self._unreadable.add("the rest of the list")
         return not known.issuperset(self._unreadable)
+
+
+def _to_relay(record: NotifiedChat, before: NotifiedChat | None) -> Notification:
+    """The entries that the last post did not have, in the form that the relay reads."""
+    entries = [each for each in record.entries if not (before and each in before.entries)]
+    return Notification(
+        package=None,
+        user=0,
+        jid=record.jid,
+        title=record.title,
+        group=not record.is_direct and any(each.sender not in (None, record.title) for each in entries),
+        summary=False,
+        redacted=False,
+        count=record.unread,
+        when_ms=None,
+        messages=tuple(NotifiedMessage(each.sender, each.text, None, own=each.is_ours) for each in entries),
+        tag=record.key,
+    )
 
 
 def _message_keys(notification: Notification) -> list[object]:

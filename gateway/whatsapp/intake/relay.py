@@ -1,6 +1,5 @@
 """Relaying: passing a message on to the owner from its preview, because no round could read its chat."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import takewhile
@@ -12,16 +11,14 @@ from gateway.phone.notifications import Notification, NotifiedMessage
 from gateway.text.marks import clean
 from gateway.whatsapp.deciding import policy
 from gateway.whatsapp.deciding.situation import Modes
+from gateway.whatsapp.intake.entries import is_reaction
 from gateway.whatsapp.model import ListedChat, Mode, RoundReport, abbreviates, is_wordless, name_of
 from gateway.whatsapp.settings import SettingsFile
 from gateway.whatsapp.store.chats import Chats
+from gateway.whatsapp.store.notified import NotifiedChats
 from gateway.whatsapp.store.phones import IncidentKind, Incidents, ScanState
 from gateway.whatsapp.store.previews import Backlog, MessagePreview, Previews
 
-# Only its words show that a notification is a reaction. An unknown wording starts a round, and is relayed.
-_REACTION = re.compile(
-    r"(?:Reacted|Reaccionó con|Reagiu com|A réagi par|Ha reagito con) [^\w\s]{1,12} (?:to|a|à):? [\"“«]"
-)
 _HIDDEN = Text("[a message that I am not showing: this name is new, and may be a chat in never mode]")
 
 
@@ -131,8 +128,11 @@ class Relay:
         """Store these messages of the notification, unless they are backlog."""
         met_at, title = await self._met_at(), clean(notification.title or "")
         await self.previews.follow_rename(self.phone, notification.jid, title)
+        notified = NotifiedChats(self.chats)
         for message in messages:
             written_at = _written_at(notification, message)
+            if await notified.was_stored(self.phone, notification.jid, clean(message.text), written_at):
+                continue
             if written_at is None or not policy.is_backlog(written_at, met_at):
                 sender = clean(message.sender or "") if notification.group else None
                 preview = MessagePreview(
@@ -214,7 +214,3 @@ class Relay:
 def _written_at(notification: Notification, message: NotifiedMessage) -> float | None:
     time_ms = message.time_ms or notification.when_ms
     return time_ms / 1000 if time_ms else None
-
-
-def is_reaction(text: str) -> bool:
-    return bool(_REACTION.match(clean(text)))

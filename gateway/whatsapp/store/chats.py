@@ -114,13 +114,14 @@ class Chats:
         earlier_day: bool = False,
         edited: bool = False,
         forwarded: bool = False,
+        message_id: int | None = None,
     ) -> int:
-        rest = [time, self._clock.now(), written_at, earlier_day, edited, forwarded]
+        rest = [time, self._clock.now(), written_at, earlier_day, edited, forwarded, message_id]
         return await self.database.insert(
             """INSERT INTO chat_messages
                (chat_id, author, kind, text, detail, folded, sender, quoted, fresh,
-                time, seen_at, written_at, earlier_day, edited, forwarded)
-               VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
+                time, seen_at, written_at, earlier_day, edited, forwarded, id)
+               VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
             [chat_id, author, kind, text, detail, searchable(text, detail), sender, quoted, fresh, *rest],
         )
 
@@ -144,8 +145,9 @@ class Chats:
     async def _renumber(self, old: ChatMessage, *, keeps_photo: bool) -> int:
         new_id = await self.database.insert(
             """INSERT INTO chat_messages (chat_id, author, kind, text, sender, time, written_at, earlier_day,
-                                          forwarded, fresh, seen_at, place)
-               SELECT chat_id, author, kind, text, sender, time, written_at, earlier_day, forwarded, 1, ?, ?
+                                          forwarded, fresh, seen_at, place, unseen)
+               SELECT chat_id, author, kind, text, sender, time, written_at, earlier_day, forwarded, 1, ?, ?,
+                      unseen
                FROM chat_messages WHERE id = ?""",
             [self._clock.now(), old.position, old.id],
         )
@@ -166,13 +168,13 @@ class Chats:
         """The chat's last messages as its screen has them, from the top down."""
         rows = await self.database.all(
             """SELECT * FROM (SELECT * FROM chat_messages WHERE chat_id = :chat AND place IS NULL
-                              ORDER BY id DESC LIMIT :limit)
+                              AND NOT unseen ORDER BY id DESC LIMIT :limit)
                UNION ALL
                SELECT * FROM (SELECT * FROM chat_messages WHERE chat_id = :chat AND place IS NOT NULL
-                              ORDER BY place DESC LIMIT :limit)""",
+                              AND NOT unseen ORDER BY place DESC LIMIT :limit)""",
             {"chat": chat_id, "limit": limit},
         )
-        return sorted(map(message_from, rows), key=lambda message: message.position)[-limit:]
+        return sorted(map(message_from, rows), key=lambda each: (each.position, each.id))[-limit:]
 
     async def last_words_since(self, moment: float) -> list[tuple[str, ChatMessage]]:
         """The title and last message of each chat whose contact wrote last, at that time or later."""

@@ -232,7 +232,7 @@ class Previews:
         """Contacts' new messages, from among the last 500 that were stored."""
         return await self._database.all(
             """SELECT chat_id, title, jid, text FROM chat_messages JOIN chats ON chats.id = chat_id
-               WHERE chat_messages.id > (SELECT max(id) FROM chat_messages) - 500
+               WHERE chat_messages.id IN (SELECT id FROM chat_messages ORDER BY id DESC LIMIT 500)
                  AND phone = ? AND author = 'contact' AND fresh AND seen_at >= ?
                ORDER BY chat_messages.id""",
             [phone, since],

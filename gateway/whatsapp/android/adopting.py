@@ -1,0 +1,134 @@
+"""Finding, among a chat's new bubbles, the messages that were stored from its notification.
+
+    notified        "price?"           "for ten"
+    on the screen   "price?"   photo   "for ten"
+
+Both texts are adopted: each keeps its id, so it is not decided on or told again. The photo is stored as new,
+in its place. A notified message that has no bubble was deleted.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from gateway.whatsapp.android.matching import ChatMatch, Clues
+from gateway.whatsapp.android.pages import JoinedPages, is_revised, same_words
+from gateway.whatsapp.android.screens.model import Bubble
+from gateway.whatsapp.deciding.policy import seconds_into_day
+from gateway.whatsapp.model import Author, ChatMessage, fingerprint, jids_differ
+from gateway.whatsapp.store.notified import UnseenMessages
+
+# Every time zone is a whole number of these away from UTC.
+_ZONE_STEP_MINUTES = 15
+_MINUTES_APART = 2
+_MAX_BUBBLES_BETWEEN = 100
+
+
+@dataclass(frozen=True)
+class Alignment:
+    """The keys are indexes of bubbles."""
+
+    same: dict[int, ChatMessage]
+    changed: dict[int, ChatMessage]
+    """The bubble in the message's place was edited or deleted, or is not a text."""
+    missing: list[ChatMessage]
+
+
+def align(bubbles: Sequence[Bubble], start: int, messages: Sequence[ChatMessage]) -> Alignment:
+    """Pair as many as can be, in order, from `start` on. Among equal texts, the lower bubble is chosen."""
+    if not messages:
+        return Alignment({}, {}, [])
+    # best[m][b] is the score of the first m messages against the first b bubbles.
+    rest = bubbles[start:]
+    best = [[0] * (len(rest) + 1)]
+    for message in messages:
+        above, row = best[-1], [0]
+        for at, bubble in enumerate(rest):
+            row.append(max(row[-1], above[at + 1], above[at] + _score(bubble, message)))
+        best.append(row)
+    found = Alignment({}, {}, [])
+    m, b = len(messages), len(rest)
+    while m:
+        score = _score(rest[b - 1], messages[m - 1]) if b else 0
+        if score and best[m][b] == best[m - 1][b - 1] + score:
+            m, b = m - 1, b - 1
+            (found.same if _shows(rest[b], messages[m]) else found.changed)[start + b] = messages[m]
+        elif b and best[m][b] == best[m][b - 1]:
+            b -= 1
+        else:
+            m -= 1
+            found.missing.insert(0, messages[m])
+    return found
+
+
+def _score(bubble: Bubble, message: ChatMessage) -> int:
+    if (bubble.direction == "in") != (message.author is Author.CONTACT):
+        return 0
+    if _shows(bubble, message):
+        return 4 if _may_be_at(bubble, message) else 3
+    if bubble.direction == "out" or not (bubble.time and _may_be_at(bubble, message)):
+        return 0
+    return 2 if bubble.edited or bubble.kind == "deleted" or same_words(bubble.text, message.text) else 0
+
+
+def _shows(bubble: Bubble, message: ChatMessage) -> bool:
+    if "deleted" in (bubble.kind, message.kind):
+        return bubble.kind == message.kind
+    if bubble.text == fingerprint(message.text):
+        return True
+    if bubble.kind != "text" or not same_words(bubble.text, message.text):
+        return False
+    return bubble.direction == "out" or not is_revised(replace(bubble, edited=True), message)
+
+
+def _may_be_at(bubble: Bubble, message: ChatMessage) -> bool:
+    """The phone's time zone is not known, so only the minutes are compared."""
+    shown = seconds_into_day(bubble.time)
+    if shown is None or message.written_at is None:
+        return True
+    return (message.written_at // 60 - shown // 60 + 1) % _ZONE_STEP_MINUTES <= _MINUTES_APART + 1
+
+
+def misses_notified(pages: JoinedPages, clues: Clues, match: ChatMatch) -> bool:
+    """Whether a notified message may be further up than the chat has been read."""
+    if match.stored_until is not None:
+        return False
+    bubbles = pages.bubbles
+    return any(
+        len(bubbles) < len(each.messages) + _MAX_BUBBLES_BETWEEN and align(bubbles, 0, each.messages).missing
+        for each in clues.notified
+        if not jids_differ(match.jid, each.chat.jid) or len(clues.notified) == 1
+    )
+
+
+def with_notified(pages: JoinedPages, clues: Clues, match: ChatMatch) -> ChatMatch:
+    """The match with the unseen messages that are this chat's, and with their record if it had none."""
+    own = [each for each in clues.notified if match.chat and each.chat.id == match.chat.id]
+    others = [each for each in clues.notified if each.is_only_notified or not match.chat]
+    found = own or [each for each in others if _is_proved(each, pages, clues, match)]
+    if len(found) != 1:
+        return match
+    chat = found[0].chat
+    if match.chat is None and not found[0].is_only_notified:
+        match = replace(match, chat=chat, ambiguous=False)
+    kind = match.kind if pages.group else chat.kind
+    return replace(match, notified=found[0], jid=match.jid or chat.jid, kind=kind)
+
+
+def _is_proved(notified: UnseenMessages, pages: JoinedPages, clues: Clues, match: ChatMatch) -> bool:
+    chat, notification, expected = notified.chat, match.notification, clues.expected
+    if notification:
+        return notification.tag == notified.key or notification.jid == chat.jid
+    if pages.group or match.ambiguous or jids_differ(expected.jid or match.jid, chat.jid):
+        return False
+    found = align(pages.bubbles, match.stored_until or 0, notified.messages)
+    timed = [_may_be_at(pages.bubbles[index], message) for index, message in found.same.items()]
+    if expected.jid and expected.jid == chat.jid:
+        return notified.is_only_notified or bool(timed)
+    # A namesake may have said the same at the same time.
+    has_twin = any(
+        same_words(preview, message.text)
+        for preview in expected.namesake_previews
+        for message in notified.messages[-1:]
+    )
+    is_alone = not (expected.namesake_previews or len(clues.notified) > 1)
+    return not (has_twin or found.missing) and all(timed) and (bool(timed) or is_alone)

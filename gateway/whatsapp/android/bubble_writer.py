@@ -1,0 +1,172 @@
+"""Storing a chat's new bubbles, in their places among the messages that its notification gave."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+
+from gateway.text.marks import clean
+from gateway.whatsapp.android.adopting import align
+from gateway.whatsapp.android.matching import ChatMatch
+from gateway.whatsapp.android.pages import (
+    JoinedPages,
+    same_words,
+)
+from gateway.whatsapp.android.screens.chat import is_whole
+from gateway.whatsapp.android.screens.model import Bubble
+from gateway.whatsapp.model import Author, Chat, ChatKind, ChatMessage, Send
+from gateway.whatsapp.store.chats import Chats
+from gateway.whatsapp.store.notified import NotifiedChats
+
+
+@dataclass(frozen=True)
+class OwnBubble:
+    """The bubble of one of our sends, with the id under which it is stored."""
+
+    send: Send
+    bubble: Bubble
+    message_id: int | None
+
+
+class BubbleWriter:
+    """Stores one reading's new bubbles. Those that a notification has given already are adopted."""
+
+    def __init__(
+        self,
+        chats: Chats,
+        mark_sent: Callable[[OwnBubble], Awaitable[None]],
+        chat: Chat,
+        pages: JoinedPages,
+        match: ChatMatch,
+        unconfirmed: list[Send],
+    ) -> None:
+        self._chats = chats
+        self._mark_sent = mark_sent
+        self._notified = NotifiedChats(chats)
+        self._chat = chat
+        self._bubbles = pages.bubbles
+        self._match = match
+        self._unconfirmed = unconfirmed
+        self._awaited = [send for send in unconfirmed if send.message_id is None]
+        self._last_day_from = _start_of_last_day(pages.bubbles)
+        self._fresh_from = match.fresh_from
+        self._has_badge = pages.divider is not None
+        self.count = 0
+        self.has_contacts_news = self.has_surprise = self.owner_wrote_above = self.has_owners_answer = False
+        self.was_unread = False
+
+    async def write(self, unseen: list[ChatMessage], known: set[int]) -> None:
+        start = self._match.stored_until or 0
+        found = align(self._bubbles, start, unseen)
+        paired = found.same | found.changed
+        late = [each for each in found.missing if each.position not in known]
+        self.was_unread = self._has_badge and any(index >= self._fresh_from for index in paired)
+        # Our reply from the notification, or the owner's look, has cleared the badge of what came meanwhile.
+        self._fresh_from = min([self._fresh_from, *paired])
+        for index in sorted(paired):
+            await self._write_above(paired[index], range(start, index))
+            await (self._adopt if index in found.same else self._replace)(index, paired[index])
+            start = index + 1
+        rest = range(start, len(self._bubbles))
+        if late and late[0].position > max([0, *(each.position for each in paired.values())]):
+            await self._write_above(late[0], rest)
+        else:
+            for index in filter(self._is_worth_storing, rest):
+                self.has_owners_answer |= (await self._add(index))[1] is Author.OWNER
+        for message in found.missing:
+            if message not in late:
+                await self._notified.mark_absent(message)
+                self.count, self.has_contacts_news = self.count + 1, True
+
+    def _is_fresh(self, index: int) -> bool:
+        is_outgoing = self._bubbles[index].direction == "out"
+        return index >= self._fresh_from or (is_outgoing and self._match.stored_until is not None)
+
+    def _is_worth_storing(self, index: int) -> bool:
+        bubble = self._bubbles[index]
+        return bool(self._is_fresh(index) or is_whole(bubble) or (bubble.text and bubble.time))
+
+    async def _write_above(self, message: ChatMessage, indexes: range) -> None:
+        """Store the bubbles above a notified message. If there are too many, only the last are kept."""
+        if not (wanted := list(filter(self._is_worth_storing, indexes))):
+            return
+        free = await self._notified.free_ids_before(message)
+        first_placed = max(len(wanted) - len(free), 0)
+        for place, index in enumerate(wanted):
+            position = free.start + max(place - first_placed, 0)
+            if self._is_fresh(index) and self._bubbles[index].direction == "in":
+                await self._notified.move_up((await self._add(index))[0], position - (place < first_placed))
+            elif place >= first_placed:
+                _, author = await self._add(index, message_id=position)
+                self.has_surprise |= author is not Author.DESKHAND
+                self.owner_wrote_above |= author is Author.OWNER and self._is_fresh(index)
+
+    async def _adopt(self, index: int, message: ChatMessage) -> None:
+        bubble = self._bubbles[index]
+        self.count += 1
+        self.has_surprise |= bubble.direction == "in" and bool(bubble.quoted or bubble.forwarded)
+        await self._notified.adopt(
+            message,
+            time=_cleaned(bubble.time),
+            quoted=_cleaned(bubble.quoted.text if bubble.quoted else None),
+            earlier_day=index < self._last_day_from,
+            edited=bubble.edited,
+            forwarded=bubble.forwarded,
+        )
+        for send in self._unconfirmed:
+            if send.message_id == message.id:
+                await self._mark_sent(OwnBubble(send, bubble, message.id))
+
+    async def _replace(self, index: int, message: ChatMessage) -> None:
+        await self._notified.replace_by(message, (await self._add(index))[0])
+
+    async def _add(self, index: int, message_id: int | None = None) -> tuple[int, Author]:
+        bubble, chats, chat, fresh = (
+            self._bubbles[index],
+            self._chats,
+            self._chat,
+            self._is_fresh(index),
+        )
+        self.count += 1
+        if ours := next((send for send in self._awaited if shows_send(bubble, send)), None):
+            self._awaited.remove(ours)
+            message_id = await chats.add_message(
+                chat.id, Author.DESKHAND, ours.text, fresh=False, time=bubble.time, message_id=message_id
+            )
+            await self._mark_sent(OwnBubble(ours, bubble, message_id))
+            return message_id, Author.DESKHAND
+        incoming, notification = bubble.direction == "in", self._match.notification
+        author = Author.CONTACT if incoming else Author.OWNER
+        self.has_contacts_news |= incoming and fresh
+        notified = notification.incoming if notification and incoming and fresh and bubble.text else ()
+        time_ms = next((each.time_ms for each in notified if same_words(each.text, bubble.text)), None)
+        message_id = await chats.add_message(
+            chat.id,
+            author,
+            clean(bubble.text or ""),
+            fresh=fresh,
+            kind=bubble.kind,
+            detail=_cleaned(bubble.duration or bubble.filename or " / ".join(bubble.details)),
+            sender=_cleaned(bubble.sender) if incoming and chat.kind is ChatKind.GROUP else None,
+            quoted=_cleaned(bubble.quoted.text if bubble.quoted else None),
+            time=_cleaned(bubble.time),
+            written_at=time_ms / 1000 if time_ms else None,
+            earlier_day=index < self._last_day_from,
+            edited=bubble.edited,
+            forwarded=bubble.forwarded,
+            message_id=message_id,
+        )
+        return message_id, author
+
+
+def _start_of_last_day(bubbles: Sequence[Bubble]) -> int:
+    """The index of the first bubble of the last day. A bubble has a day only if its divider was in sight."""
+    days = [bubble.day for bubble in bubbles]
+    last = next(filter(None, reversed(days)), None)
+    return days.index(last) if last else 0
+
+
+def shows_send(bubble: Bubble, send: Send) -> bool:
+    return bubble.direction == "out" and bool(bubble.text) and same_words(bubble.text, send.text)
+
+
+def _cleaned(text: str | None) -> str | None:
+    return clean(text) if text else None

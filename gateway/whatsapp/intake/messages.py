@@ -1,0 +1,257 @@
+"""A whole notification is a message. `MessageIntake.take` stores it once, over adb or the link.
+
+What is not whole is not stored. It waits for the screen, and the listener has it relayed meanwhile.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from agent.system.clock import Clock
+from gateway.phone.notifications import tag_of
+from gateway.text.marks import clean
+from gateway.whatsapp.deciding import policy
+from gateway.whatsapp.deciding.situation import Modes
+from gateway.whatsapp.deciding.tasks import DecisionTasks
+from gateway.whatsapp.intake.entries import FULL_LIST, Difference, Entry, NotifiedChat, compare
+from gateway.whatsapp.model import (
+    Author,
+    Chat,
+    ChatKind,
+    ChatMessage,
+    ChatRule,
+    Mode,
+    SendState,
+    is_number_of,
+    jids_differ,
+    name_of,
+)
+from gateway.whatsapp.store.notified import ListedEntry, NotifiedChats, NotifiedState
+from gateway.whatsapp.store.store import WhatsAppStore
+
+_LAG_SECONDS = 10.0
+"""How far one source may be behind the other, or behind the screen."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    chat: Chat | None = None
+    is_whole: bool = False
+    """Every entry is on record as a message, so nothing has to be relayed."""
+    has_news: bool = False
+    """Something was stored just now, and the chat has to be decided on."""
+
+
+class MessageIntake:
+    """One phone's. Call each method in a transaction."""
+
+    def __init__(
+        self, phone: str, store: WhatsAppStore, modes: Modes, clock: Clock, tasks: DecisionTasks
+    ) -> None:
+        self._phone = phone
+        self._store = store
+        self._modes = modes
+        self._clock = clock
+        self.notified = NotifiedChats(store.chats)
+        self._tasks = tasks
+        self._last_change: dict[str, tuple[str, float]] = {}
+        """For each key: the source that last changed its list, and when."""
+
+    async def take(self, record: NotifiedChat, *, may_be_late: bool = False) -> Outcome:
+        """Store what is new. With `may_be_late`, a newer list may have been taken already."""
+        chat = await self._find(record)
+        if not (record.is_direct and record.title and await self._may_decide(record, chat)):
+            return await self._leave_to_screen(record, chat)
+        state = (await self.notified.state(chat.id) if chat else None) or NotifiedState(record.key)
+        listed = [each.listed for each in record.entries]
+        is_gap = record.after_gap or not state.is_showing
+        difference = compare(state.entries, listed, after_gap=is_gap)
+        is_continued = not state.entries or bool(difference.kept and not difference.changed)
+        if (difference.vanished or not is_continued) and (may_be_late or self._lags(record)):
+            return Outcome(chat, is_whole=may_be_late or bool(difference.new_from))
+        if not state.is_showing and not _proves_same(difference, listed):
+            # The chat was read, or only its notification dismissed. The same words again may be new.
+            if difference.kept and difference.new_from == len(listed):
+                return await self._leave_to_screen(record, chat)
+            difference = Difference(kept=difference.kept)
+        if not await self._is_whole(record, chat, difference):
+            return await self._leave_to_screen(record, chat)
+        chat = await self._record_for(record, chat)
+        return await self._store_entries(record, chat, state, difference)
+
+    async def note_withdrawn(self, key: str) -> None:
+        """A notification has gone. Unless we caused that, the owner may have read or answered the chat."""
+        chat = await self.notified.chat_with_key(self._phone, key, None)
+        state = await self.notified.state(chat.id) if chat else None
+        if chat and state and state.is_showing:
+            is_ours = await self._ends_with_our_reply(chat) or await self.notified.is_being_opened(chat)
+            was_withdrawn = state.was_withdrawn or not is_ours
+            await self.notified.put(chat, replace(state, is_showing=False, was_withdrawn=was_withdrawn))
+
+    async def _ends_with_our_reply(self, chat: Chat) -> bool:
+        return any(each.author is Author.DESKHAND for each in await self._store.chats.recent(chat.id, 1))
+
+    def _lags(self, record: NotifiedChat) -> bool:
+        source, moment = self._last_change.get(record.key, (record.source, -math.inf))
+        return source != record.source and self._clock.steady() < moment + _LAG_SECONDS
+
+    # Which chat it is
+
+    async def _find(self, record: NotifiedChat) -> Chat | None:
+        """By its key or jid. A title joins a record to them only if it is the number, or nothing was read."""
+        store = self._store
+        if record.jid:
+            await store.identities.hear(self._phone, record.title, record.jid)
+        else:
+            await store.identities.bind_waiting(self._phone, record.title)
+        if chat := await self.notified.chat_with_key(self._phone, record.key, record.jid):
+            return chat
+        titled = await store.chats.chats_titled(self._phone, record.title)
+        if len(titled) != 1 or titled[0].jid or await self.notified.state(titled[0].id):
+            return None
+        is_its_number = is_number_of(record.title, record.jid) or record.key == tag_of(
+            f"{name_of(record.title)}@s.whatsapp.net"
+        )
+        rule = await store.rules.of_chat(titled[0])
+        # The owner typed this name, and this is the first chat that has been seen to have it.
+        is_first = rule.unopened and rule.presence is None and rule.likely_jid in (None, record.jid)
+        return titled[0] if is_its_number or is_first else None
+
+    async def _may_decide(self, record: NotifiedChat, chat: Chat | None) -> bool:
+        mode = await self._modes.mode_of(self._phone, record.title, record.jid or (chat and chat.jid) or None)
+        if chat:
+            return mode.opens_chats and (await self._modes.mode_in(chat)).opens_chats
+        if not mode.opens_chats or await self._store.rules.is_known(self._phone, record.title):
+            return mode.opens_chats
+        # Only the chat list can show that a new title is not a stricter chat's, after a rename.
+        for rule in await self._store.rules.on_phone(self._phone):
+            if rule.mode not in (None, Mode.AUTO, mode) and await self._may_be_renamed(rule, record):
+                return False
+        return True
+
+    async def _may_be_renamed(self, rule: ChatRule, record: NotifiedChat) -> bool:
+        if rule.chat_id is None or await self.notified.state(rule.chat_id):
+            return False
+        jid = rule.jid or rule.likely_jid
+        if jid and not record.jid:
+            return jid.endswith("@lid") or tag_of(jid) == record.key
+        return not jids_differ(record.jid, jid)
+
+    async def _record_for(self, record: NotifiedChat, chat: Chat | None) -> Chat:
+        chats = self._store.chats
+        if chat is None:
+            return await chats.add_chat(self._phone, record.title, ChatKind.DIRECT, record.jid)
+        # After a reply, the title may be the owner's own label.
+        if chat.title != record.title and not record.entries[-1].is_ours:
+            chat = await self._store.identities.rename(chat, record.title)
+        is_free = record.jid and not chat.jid and not await chats.chat_with_jid(self._phone, record.jid)
+        known = replace(chat, kind=ChatKind.DIRECT, jid=record.jid if is_free else chat.jid)
+        if known != chat:
+            await chats.update_chat(known)
+        return known
+
+    # Whether it is whole
+
+    async def _is_whole(self, record: NotifiedChat, chat: Chat | None, difference: Difference) -> bool:
+        entries = record.entries
+        new = entries[difference.new_from :]
+        edited = [entries[index] for index in difference.changed if not entries[index].is_deleted]
+        if not entries or not all(each.is_whole or each.is_ours for each in (*new, *edited)):
+            return False
+        if not difference.new_from and (len(entries) >= FULL_LIST or (record.unread or 0) > len(entries)):
+            return False
+        met_at = await self._store.chats.met_at(self._phone) or self._clock.now()
+        if any(policy.is_backlog(each.time or record.posted_at or met_at, met_at) for each in new):
+            return False
+        if chat is None:
+            return not all(each.is_ours for each in entries)
+        return bool(difference.new_from) or not await self._may_have_been_read(record, chat)
+
+    async def _may_have_been_read(self, record: NotifiedChat, chat: Chat) -> bool:
+        """A notification may reach us just after a round has stored its messages from the screen."""
+        first, shown = record.entries[0], await self._store.chats.shown(chat.id, 2 * FULL_LIST)
+
+        def may_be_first(message: ChatMessage) -> bool:
+            if message.text != clean(first.text) or first.is_ours == (message.author is Author.CONTACT):
+                return False
+            # The link gives only the time of the post, which is a little after the message's.
+            if first.time and message.written_at:
+                return first.time <= message.written_at
+            return (first.time or self._clock.now()) < message.seen_at + _LAG_SECONDS
+
+        return any(map(may_be_first, shown))
+
+    async def _leave_to_screen(self, record: NotifiedChat, chat: Chat | None) -> Outcome:
+        if chat:
+            state = await self.notified.state(chat.id) or NotifiedState(record.key)
+            if not state.is_partial:
+                await self.notified.put(chat, replace(state, is_partial=True))
+        return Outcome(chat)
+
+    # Storing
+
+    async def _store_entries(
+        self, record: NotifiedChat, chat: Chat, state: NotifiedState, difference: Difference
+    ) -> Outcome:
+        entries, chats = record.entries, self._store.chats
+        new = entries[difference.new_from :]
+        revised = [(was, entries[index]) for index, was in difference.changed.items()]
+        await self._revise(chat, [*revised, *((was, None) for was in difference.vanished)])
+        known = difference.kept | difference.changed
+        listed = [
+            replace(entries[index].listed, time=entries[index].time or was.time, position=was.position)
+            for index, was in sorted(known.items())
+        ]
+        for entry in new:
+            listed.append(replace(entry.listed, position=await self._add(chat, entry, record)))
+        has_news = bool(new or revised or difference.vanished)
+        if revised or difference.vanished or not all(each.is_ours for each in new):
+            self._tasks.note_message(chat.id, None if revised or difference.vanished else new[-1].time)
+        if has_news:
+            self._last_change[record.key] = record.source, self._clock.steady()
+            if chat.uninvited:
+                await chats.update_chat(chat := replace(chat, uninvited=False))
+            await self._store.outbox.retire_stale(self._phone)
+        # A list that does not continue the last one shows that the last one went while we were not looking.
+        was_replaced = bool(state.entries) and not known and not (state.entries[-1].is_ours or new[0].is_ours)
+        after = replace(
+            state,
+            entries=tuple(listed),
+            is_showing=True,
+            is_partial=False,
+            was_withdrawn=state.was_withdrawn or was_replaced,
+            needs_look=state.needs_look or has_news,
+        )
+        if after != state:
+            await self.notified.put(chat, after)
+        return Outcome(chat, is_whole=True, has_news=has_news)
+
+    async def _revise(self, chat: Chat, changes: Sequence[tuple[ListedEntry, Entry | None]]) -> None:
+        unseen = {each.position: each for each in await self.notified.unseen(chat.id)} if changes else {}
+        for was, now in changes:
+            if (message := unseen.get(was.position)) and message.kind != "deleted":
+                kind, text = ("text", clean(now.text)) if now and not now.is_deleted else ("deleted", "")
+                await self._store.chats.revise(message, kind, text)
+
+    async def _add(self, chat: Chat, entry: Entry, record: NotifiedChat) -> int:
+        text, written_at = clean(entry.text), entry.time or record.posted_at
+        if not entry.is_ours:
+            return await self.notified.add_message(chat, Author.CONTACT, text, written_at)
+        for send in await self._store.outbox.unconfirmed(chat.id):
+            if send.state is SendState.UNKNOWN and send.message_id is None and _shows(entry, send.text):
+                message_id = await self.notified.add_message(chat, Author.DESKHAND, send.text, written_at)
+                # It proves that WhatsApp has stored the reply, not that it has left the phone.
+                await self._store.outbox.finish(send, SendState.PENDING, message_id=message_id)
+                return message_id
+        return await self.notified.add_message(chat, Author.OWNER, text, written_at)
+
+
+def _shows(entry: Entry, text: str) -> bool:
+    shown = clean(entry.text)
+    return shown == clean(text) or (not entry.is_whole and len(shown) > 100 and text.startswith(shown[:-1]))
+
+
+def _proves_same(difference: Difference, listed: Sequence[ListedEntry]) -> bool:
+    """Whether times show that the entries which two lists share are the same messages."""
+    known = difference.kept | difference.changed
+    return all(was.time and listed[index].time for index, was in known.items())
