@@ -379,13 +379,20 @@ class PhoneWork:
         self._newest_preview = await self.store.previews.last_id()
 
     async def _decide_on_notified(self, chat: Chat) -> None:
-        """The turn starts now, unless a free phone is about to show the chat's earlier messages."""
+        """The turn starts now, for a first message. Not if a free phone is about to show more of the chat."""
         settings = self._phone_settings()
         may_be_free = bool(settings and settings.adb) and self.retries.status is PhoneStatus.READY
-        after_screen = may_be_free and await self.listener.messages.notified.has_unseen_past(chat)
+        after_screen = may_be_free and (
+            len(await self.store.chats.undecided(chat.id)) > 1
+            or await self.listener.messages.notified.has_unseen_past(chat)
+        )
         self.tasks.start(chat, after_screen=after_screen)
         if not self._is_surveying:
-            self.request.make(settle=self.config().whatsapp.settle_seconds > LONGEST_STAY_SECONDS)
+            self.request.make(settle=self._settles_long())
+
+    def _settles_long(self) -> bool:
+        """A round cannot stay in a chat for so long, so it starts only when the messages have stopped."""
+        return self.config().whatsapp.settle_seconds > LONGEST_STAY_SECONDS
 
     async def decided(self, chat: Chat) -> None:
         await self.reporter.report_urgent(chat)
@@ -393,7 +400,8 @@ class PhoneWork:
             # The round sends and reports whatever is decided while it runs.
             return
         if any(send.chat_id == chat.id for send in await self.store.outbox.unfinished(self.phone)):
-            self.request.make(settle=False)
+            if self.request.idle.is_set() or not self._settles_long():
+                self.request.make(settle=False)
         else:
             await self.reporter.report(self.phone)
 

@@ -65,9 +65,12 @@ def _score(bubble: Bubble, message: ChatMessage) -> int:
         return 0
     if _shows(bubble, message):
         return 4 if _may_be_at(bubble, message) else 3
-    if bubble.direction == "out" or not (bubble.time and _may_be_at(bubble, message)):
+    if bubble.direction == "out" or not _may_be_at(bubble, message):
         return 0
-    return 2 if bubble.edited or bubble.kind == "deleted" or same_words(bubble.text, message.text) else 0
+    if bubble.edited or bubble.kind == "deleted" or same_words(bubble.text, message.text):
+        return 2
+    # A notification may describe an attachment in words that we took for a typed text.
+    return int(bubble.kind != "text")
 
 
 def _shows(bubble: Bubble, message: ChatMessage) -> bool:

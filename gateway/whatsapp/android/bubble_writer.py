@@ -49,12 +49,15 @@ class BubbleWriter:
         self._last_day_from = _start_of_last_day(pages.bubbles)
         self._fresh_from = match.fresh_from
         self._has_badge = pages.divider is not None
+        self._decided_through = 0
         self.count = 0
         self.has_contacts_news = self.has_surprise = self.owner_wrote_above = self.has_owners_answer = False
         self.was_unread = False
 
     async def write(self, unseen: list[ChatMessage], known: set[int]) -> None:
         start = self._match.stored_until or 0
+        if unseen:
+            self._decided_through = (await self._chats.chat(self._chat.id)).decided_through
         found = align(self._bubbles, start, unseen)
         paired = found.same | found.changed
         late = [each for each in found.missing if each.position not in known]
@@ -92,7 +95,8 @@ class BubbleWriter:
         first_placed = max(len(wanted) - len(free), 0)
         for place, index in enumerate(wanted):
             position = free.start + max(place - first_placed, 0)
-            if self._is_fresh(index) and self._bubbles[index].direction == "in":
+            is_news = self._is_fresh(index) and self._bubbles[index].direction == "in"
+            if is_news and (position <= self._decided_through or place < first_placed):
                 await self._notified.move_up((await self._add(index))[0], position - (place < first_placed))
             elif place >= first_placed:
                 _, author = await self._add(index, message_id=position)
@@ -116,7 +120,12 @@ class BubbleWriter:
                 await self._mark_sent(OwnBubble(send, bubble, message.id))
 
     async def _replace(self, index: int, message: ChatMessage) -> None:
-        await self._notified.replace_by(message, (await self._add(index))[0])
+        await self._notified.remove(message)
+        is_undecided = message.id > self._decided_through
+        self.has_surprise |= is_undecided
+        new_id, _ = await self._add(index, message.id if is_undecided else None)
+        if new_id != message.position:
+            await self._notified.move_up(new_id, message.position)
 
     async def _add(self, index: int, message_id: int | None = None) -> tuple[int, Author]:
         bubble, chats, chat, fresh = (

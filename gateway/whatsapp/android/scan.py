@@ -18,8 +18,9 @@ from gateway.whatsapp.android.matching import listed, may_be_at, previews, whole
 from gateway.whatsapp.android.renames import RenameTracker
 from gateway.whatsapp.android.screens.model import ChatList, Row
 from gateway.whatsapp.deciding.policy import seconds_into_day
-from gateway.whatsapp.model import ListedChat, OpenFailure, Visit, abbreviates, comparable
+from gateway.whatsapp.model import Chat, ListedChat, OpenFailure, Visit, abbreviates, comparable
 from gateway.whatsapp.store.chats import Chats
+from gateway.whatsapp.store.notified import NotifiedChats
 from gateway.whatsapp.store.phones import ScanState
 from gateway.whatsapp.store.previews import Previews
 
@@ -136,6 +137,8 @@ class Scan:
         self._awaited: set[str] = set()
         self._reported_lost: set[str] = set()
         self._pages = 0
+        self._to_look_at: list[Chat] = []
+        self._looked_at: set[ListedChat] = set()
 
     async def begin(self, page: ChatList) -> ChatList:
         """Go to the top of the list and start a scan."""
@@ -149,6 +152,8 @@ class Scan:
         self._seen = set()
         self._recognition.begin()
         self._awaited = {row.title for row in self.state.rows() if row.unread and await self._allowed(row)}
+        self._to_look_at = await self._hooks.to_look_at()
+        self._awaited |= {comparable(chat.title) for chat in self._to_look_at}
         return page
 
     async def due_on(self, page: ChatList) -> list[Row]:
@@ -193,6 +198,7 @@ class Scan:
                 scan_state.visits[index] = replace(visit, missed=False)
 
     def note_read(self, row: Row) -> None:
+        self._looked_at.add(replace(listed(row, 0), unread=0))
         self._unopened.note_opened(listed(row, 0))
         self.state.unread_visit_ids = self._unopened.visit_ids
 
@@ -268,6 +274,9 @@ class Scan:
             now = self._app.session.clock.now()
             await self.state.settle(self._seen, whole_list_at=now if whole else None, end_visits=self.clean)
             self.full = False
+            for chat in self._to_look_at if self.clean else ():
+                # Its row was not found, or did not show its messages. Later rounds would look in vain.
+                await NotifiedChats(self._chats).set_needs_look(chat.id, False)
         return page
 
     async def _next_page(self, page: ChatList) -> ChatList:
@@ -315,6 +324,8 @@ class Scan:
         return await self._has_news_without_badge(row, entry)
 
     async def _has_news_without_badge(self, row: Row, entry: ListedChat) -> bool:
+        if await self._has_unseen_messages(entry):
+            return True
         if entry in self.state.rows_titled(entry.title):
             return False
         if self._recognition.visits_to(row):
@@ -333,6 +344,13 @@ class Scan:
             return True
         await self._report_lost_badge(entry)
         return False
+
+    async def _has_unseen_messages(self, entry: ListedChat) -> bool:
+        """Whether it may be a notified chat whose badge the owner, or a reply by the link, has cleared."""
+        namesakes = [chat.id for chat in self._to_look_at if abbreviates(entry.title, chat.title)]
+        if not namesakes or entry.muted or entry in self._looked_at:
+            return False
+        return any(chat.id in namesakes for chat in await self._hooks.to_look_at())
 
     async def _may_have_been_left_open(self, entry: ListedChat) -> bool:
         """Whether a message came after the last touch, with no badge or notification, as in an open chat."""

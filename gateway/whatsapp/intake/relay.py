@@ -17,7 +17,7 @@ from gateway.whatsapp.settings import SettingsFile
 from gateway.whatsapp.store.chats import Chats
 from gateway.whatsapp.store.notified import NotifiedChats
 from gateway.whatsapp.store.phones import IncidentKind, Incidents, ScanState
-from gateway.whatsapp.store.previews import Backlog, MessagePreview, Previews
+from gateway.whatsapp.store.previews import SAME_MESSAGE_SECONDS, Backlog, MessagePreview, Previews
 
 _HIDDEN = Text("[a message that I am not showing: this name is new, and may be a chat in never mode]")
 
@@ -49,7 +49,11 @@ class Relay:
 
     async def note_blank_alert(self) -> None:
         """A message often raises a blank alert as well as a full one. That is not worth reporting."""
-        if not await self.previews.any_lately(self.phone):
+        since = self.clock.now() - SAME_MESSAGE_SECONDS
+        if not (
+            await self.previews.any_lately(self.phone)
+            or await NotifiedChats(self.chats).any_since(self.phone, since)
+        ):
             await self.incidents.begin(self.phone, IncidentKind.BLANK_ALERT)
 
     async def sort_previews(self, report: RoundReport | None, newest_before: int) -> None:

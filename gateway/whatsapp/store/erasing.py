@@ -21,7 +21,7 @@ _DELETIONS = (
        AND NOT EXISTS (SELECT 1 FROM decisions WHERE send_id = sends.id)""",
     f"""DELETE FROM chat_messages AS old WHERE seen_at < :cutoff
         AND id < (SELECT id FROM chat_messages WHERE chat_id = old.chat_id
-                  ORDER BY id DESC LIMIT 1 OFFSET {KEPT_TO_RECOGNISE - 1})
+                  AND unseen IN (0, old.unseen) ORDER BY id DESC LIMIT 1 OFFSET {KEPT_TO_RECOGNISE - 1})
         AND NOT (fresh AND id > (SELECT decided_through FROM chats WHERE id = old.chat_id))
         AND NOT EXISTS (SELECT 1 FROM cards
                         WHERE chat_id = old.chat_id AND old.id BETWEEN first_message AND last_message)

@@ -157,6 +157,11 @@ class NotifiedChats:
         )
         return found is not None
 
+    async def any_since(self, phone: str, moment: float) -> bool:
+        query = """SELECT 1 FROM chat_messages JOIN chats ON chats.id = chat_id
+                   WHERE unseen = 1 AND phone = ? AND seen_at > ?"""
+        return await self._database.one(query, [phone, moment]) is not None
+
     async def to_look_at(self, phone: str) -> list[Chat]:
         query = "SELECT chat_id FROM notified_chats WHERE phone = ? AND needs_look"
         found = await self._chats.by_id({row["chat_id"] for row in await self._database.all(query, [phone])})
@@ -197,9 +202,8 @@ class NotifiedChats:
         if message.author is Author.CONTACT and message.kind != "deleted":
             await self._chats.revise(message, "deleted", "")
 
-    async def replace_by(self, message: ChatMessage, new_id: int) -> None:
+    async def remove(self, message: ChatMessage) -> None:
         await self._database.run("DELETE FROM chat_messages WHERE id = ?", [message.id])
-        await self.move_up(new_id, message.position)
 
     async def move_up(self, message_id: int, position: int) -> None:
         """A message keeps its new id, so that it is decided on, and takes an earlier place in the chat."""

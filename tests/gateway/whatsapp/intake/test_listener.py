@@ -151,6 +151,7 @@ async def use_up_digests(office):
 
 async def test_after_the_burst_a_split_code_goes_at_once_and_a_call_for_help_within_five_minutes(office):
     office.phone.lock(pin="1234")
+    await office.order("/mode watch")
     await use_up_digests(office)
     await office.hears("Bank", "Your code is:")
     await office.hears("Bank", "482913")
@@ -191,7 +192,8 @@ async def test_a_never_chats_code_is_not_passed_on(office, bridge):
 async def test_a_relayed_chat_is_shown_from_its_first_message_and_the_models_word_follows(office):
     office.phone.lock(pin="1234")
     for name in ("Ben", "Cris", "Dora"):
-        office.app.receive(name, f"from {name} " + "and so on " * 50)
+        office.app.receive(name, f"from {name} " + "and so on " * 50, kind="photo")
+    office.app.receive("Ana", kind="photo")
     lines = ["There is a gas leak", *(f"line {number}" for number in range(4))]
     for line in lines:
         office.app.receive("Ana", line)

@@ -12,12 +12,12 @@ async def rounds(office):
 @pytest.mark.parametrize("bridge", [True, False])
 @pytest.mark.parametrize("hidden", ["chat", "badge"])
 async def test_a_chat_that_the_list_does_not_give_away_is_relayed_once(office, hidden, bridge):
-    office.app.receive("Ana", "are you there?")
+    office.app.receive("Ana", "are you there?", kind="photo")
     if hidden == "chat":
         office.app.chat("Ana").archived = True
     else:
         office.app.chat("Ana").unread = 0
-    await (office.round("Ana", "are you there?") if bridge else office.later(minutes=0.1))
+    await (office.round("Ana", "📷 are you there?") if bridge else office.later(minutes=0.1))
     [digest] = office.told
     assert "Ana" in digest and digest.count("are you there?") == 1 and NOT_FOUND in digest
     before = await rounds(office)
@@ -85,9 +85,9 @@ async def test_a_notification_that_cannot_be_read_is_relayed_when_no_chat_can_be
 
 async def test_chats_whose_names_differ_only_by_emoji_are_relayed_apart(office):
     office.phone.lock()
-    office.app.receive("Cy 🎂", "from the cake")
-    office.app.receive("Cy 🌷", "from the tulip")
+    office.app.receive("Cy 🎂", "from the cake", kind="photo")
+    office.app.receive("Cy 🌷", "from the tulip", kind="photo")
     await office.round()
     [digest] = office.told
-    assert "Cy 🎂 (not opened)\n│ from the cake" in digest
-    assert "Cy 🌷 (not opened)\n│ from the tulip" in digest
+    assert "Cy 🎂 (not opened)\n│ 📷 from the cake" in digest
+    assert "Cy 🌷 (not opened)\n│ 📷 from the tulip" in digest
