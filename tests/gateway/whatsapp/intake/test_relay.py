@@ -213,10 +213,10 @@ async def test_an_alert_that_names_no_phone_is_relayed_once_for_whichever_is_dow
 
 
 async def test_a_relayed_message_that_the_round_then_leaves_unanswered_is_owned_up_to(office):
-    office.phone.lock(pin="1234")
+    office.phone.link = "absent"
     await office.hears("Ana", "are you open?")
     office.model.follow(lambda request: "I make no call.")
-    office.phone.unlock()
+    office.phone.link = "device"
     await office.later(minutes=5)
     assert "Ana\n✋ No reply" in office.told[-1] and "".join(office.told).count("are you open?") == 1
 
