@@ -13,14 +13,13 @@ from gateway.booking.service import Bookings
 from gateway.privacy.copies import blank_reports, drop_turns_naming, has_table, leave_no_trace
 from gateway.shop.customers import Customers
 from gateway.whatsapp.android.failed_round import drop_failed_rounds
-from gateway.whatsapp.business.bookings import customer_key
 from gateway.whatsapp.reports.cards import CARD_TOPIC
 from gateway.whatsapp.reports.digest import CHAT_TOPIC
 from gateway.whatsapp.reports.reporter import BLOCKED_SCREENS
 from gateway.whatsapp.reports.wording import heading
 from gateway.whatsapp.store.directory import Entry
 from gateway.whatsapp.store.erasing import card_ids, delete_chat
-from gateway.whatsapp.store.orders import Contacts
+from gateway.whatsapp.store.orders import Contacts, customer_key
 
 _PARAGRAPH_BREAK = ["plain", "\n\n"]
 

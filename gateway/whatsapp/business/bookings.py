@@ -10,6 +10,7 @@ from gateway.booking.wording import summary
 from gateway.owner.notices import Notice, Notices
 from gateway.whatsapp.model import Chat, Send, SendState, SendStep
 from gateway.whatsapp.settings import SettingsFile
+from gateway.whatsapp.store.orders import customer_key
 from gateway.whatsapp.store.store import WhatsAppStore
 from gateway.whatsapp.store.terms import BookingStep, Terms
 
@@ -17,15 +18,6 @@ _BOOKED = Text("📅 Booked: {booking}")
 _MOVED = Text("📅 Moved: {booking}")
 _CANCELLED = Text("📅 Cancelled: {booking}")
 _NOT_SENT = (SendState.FAILED, SendState.EXPIRED, SendState.SUPERSEDED)
-
-
-def customer_key(chat_id: int) -> str:
-    """Bookings belong to the chat, whatever its title."""
-    return f"chat:{chat_id}"
-
-
-def chat_id_of(customer: str | None) -> int:
-    return int((customer or "0").removeprefix("chat:"))
 
 
 @dataclass(frozen=True)

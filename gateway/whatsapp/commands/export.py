@@ -10,8 +10,8 @@ from typing import Any, TextIO
 from agent.system.clock import Clock
 from gateway.booking.service import Bookings
 from gateway.shop.customers import Customers
-from gateway.whatsapp.business.bookings import customer_key
 from gateway.whatsapp.store.history import EXPORT_COLUMNS, History
+from gateway.whatsapp.store.orders import customer_key
 from gateway.whatsapp.store.store import WhatsAppStore
 
 _ORDER_COLUMNS = (

@@ -10,7 +10,6 @@ from agent.system.clock import DAY, Clock
 from agent.system.errors import DeskhandError
 from gateway.booking import wording
 from gateway.booking.records import Booking, Reason, Refused
-from gateway.whatsapp.business.bookings import customer_key
 from gateway.whatsapp.business.service import Business
 from gateway.whatsapp.deciding import guard, policy
 from gateway.whatsapp.deciding.choices import (
@@ -32,6 +31,7 @@ from gateway.whatsapp.deciding.situation import Batch
 from gateway.whatsapp.model import Author, NoReplyReason, OrderedBy, SendState
 from gateway.whatsapp.settings import SettingsFile
 from gateway.whatsapp.store.decisions import Action, Decision
+from gateway.whatsapp.store.orders import customer_key
 from gateway.whatsapp.store.store import WhatsAppStore
 from gateway.whatsapp.store.terms import NO_TERMS, BookingStep
 

@@ -8,11 +8,11 @@ from agent.system.clock import DAY, HOUR, Clock
 from gateway.booking import wording
 from gateway.booking.records import Booking
 from gateway.booking.service import Bookings
-from gateway.whatsapp.business.bookings import chat_id_of
 from gateway.whatsapp.deciding import policy
 from gateway.whatsapp.deciding.situation import Modes
 from gateway.whatsapp.model import Chat, ChatKind, Mode, NoReplyReason, OrderedBy
 from gateway.whatsapp.settings import SettingsFile
+from gateway.whatsapp.store.orders import chat_id_of
 from gateway.whatsapp.store.phones import IncidentKind
 from gateway.whatsapp.store.store import WhatsAppStore
 from gateway.whatsapp.store.terms import BookingStep, Terms

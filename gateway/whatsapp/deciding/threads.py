@@ -8,7 +8,6 @@ from agent.identity import Identity
 from agent.system.clock import Clock
 from agent.system.errors import DeskhandError
 from agent.system.home import Home
-from gateway.whatsapp.business.bookings import customer_key
 from gateway.whatsapp.business.service import Business
 from gateway.whatsapp.deciding.shown import Shown
 from gateway.whatsapp.deciding.situation import Batch, thread_messages
@@ -16,6 +15,7 @@ from gateway.whatsapp.deciding.thread_turn import Thread, ThreadMessage
 from gateway.whatsapp.model import Chat, ChatMessage
 from gateway.whatsapp.settings import SettingsFile
 from gateway.whatsapp.store.facts import facts_at
+from gateway.whatsapp.store.orders import customer_key
 from gateway.whatsapp.store.phones import IncidentKind
 from gateway.whatsapp.store.store import WhatsAppStore
 

@@ -13,6 +13,7 @@ from agent.store.database import Database, Row
 from gateway.phone.notifications import tag_of
 from gateway.whatsapp.model import Author, Chat, ChatMessage
 from gateway.whatsapp.store.chats import Chats, message_from
+from gateway.whatsapp.store.orders import customer_key
 from gateway.whatsapp.store.rules import ChatRules
 
 FREE_IDS = 63
@@ -259,7 +260,9 @@ class NotifiedChats:
                AND EXISTS (SELECT 1 FROM cards WHERE chat_id = :old AND state IN ('open', 'claimed'))""",
             ids,
         )
-        # Other parts, such as bookings, also refer to chats.
+        keys = [customer_key(into.id), customer_key(old.id)]
+        await database.run("UPDATE bookings SET customer = ? WHERE customer = ?", keys)
+        # Other parts, such as orders, also refer to chats.
         tables = await database.all(
             """SELECT name FROM sqlite_master WHERE type = 'table' AND name != 'chat_rules' AND EXISTS (
                SELECT 1 FROM pragma_foreign_key_list(name) WHERE "table" = 'chats' AND "from" = 'chat_id')"""

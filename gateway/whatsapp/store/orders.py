@@ -10,7 +10,7 @@ from typing import Any
 from agent.language import Language
 from agent.store.database import Database, Row
 from agent.system.clock import Clock
-from gateway.phone.notifications import Notification
+from gateway.phone.notifications import Notification, tag_of
 from gateway.shop.money import Bill
 from gateway.whatsapp.model import Chat
 from gateway.whatsapp.store.terms import QuotedItem, bill_of
@@ -119,6 +119,15 @@ class Proof:
     tag: str
 
 
+def customer_key(chat_id: int) -> str:
+    """Bookings belong to the chat, whatever its title."""
+    return f"chat:{chat_id}"
+
+
+def chat_id_of(customer: str | None) -> int:
+    return int((customer or "0").removeprefix("chat:"))
+
+
 class Contacts:
     def __init__(self, database: Database) -> None:
         self._database = database
@@ -138,7 +147,18 @@ class Contacts:
                WHERE chat_id = ?""",
             [chat_id],
         )
-        return Proof(*row) if row else None
+        return Proof(*row) if row else await self._proof_by_key(chat_id)
+
+    async def _proof_by_key(self, chat_id: int | None) -> Proof | None:
+        """A chat whose messages are stored from its notifications is known by their tag."""
+        row = await self._database.one(
+            "SELECT coalesce(jid, ''), key FROM notified_chats JOIN chats ON id = chat_id WHERE chat_id = ?",
+            [chat_id],
+        )
+        if not row:
+            return None
+        jid, tag = row
+        return Proof(jid, tag) if not jid or jid.endswith("@lid") or tag_of(jid) == tag else None
 
     async def note_language(self, chat_id: int, language: Language) -> None:
         await self._database.run(

@@ -10,6 +10,7 @@ from agent.engines.scripted import call
 from agent.system.clock import DAY, HOUR
 from gateway.booking.wording import confirmation
 from gateway.whatsapp.model import SendState
+from gateway.whatsapp.store.notified import NotifiedChats
 from tests.support.counter import Counter
 from tests.support.office import text_of
 
@@ -62,6 +63,14 @@ async def test_the_model_cannot_confirm_in_its_own_words(salon, text):
     assert await salon.hears("Ana", "Tuesday at 5?", call("reply", text=text)) == []
     await salon.hears("Bo", "Wednesday?", book("2027-01-06T17:00"))
     assert await salon.hears("Bo", "And Tuesday?", call("reply", text=text)) == []
+
+
+async def test_a_booking_follows_its_chat_when_two_records_turn_out_to_be_one(salon):
+    known = await salon.chat("Ana Ruiz")
+    await salon.hears("Ana", "Tuesday at 5?", book())
+    await NotifiedChats(salon.store.chats).merge(await salon.chat("Ana"), into=known)
+    assert await salon.hears("Ana Ruiz", "Cancel it", call("cancel_booking", booking=1))
+    assert await states(salon) == []
 
 
 async def test_booking_ones_own_time_again_only_says_it_again(salon):
