@@ -12,6 +12,7 @@ NAMES = (
     "endurance",
     "features",
     "round",
+    "link",
     "engines",
     "memory",
     "search",

@@ -42,6 +42,7 @@ class _Asked(Body):
     phone: str
     send_test: bool = False
     now: bool = False
+    link_test: str = ""
 
 
 class DoctorRoutes:
@@ -54,12 +55,16 @@ class DoctorRoutes:
         return [web.post("/api/doctor", self._examine)]
 
     async def _examine(self, request: web.Request) -> web.Response:
+        from gateway.doctor.link import try_reply
         from gateway.doctor.phone import Examination, examine_phone
 
         asked, whatsapp = await body_of(request, _Asked), self._whatsapp
-        examination = Examination(**dict(asked))
+        examination = Examination(asked.phone, asked.send_test, asked.now)
         if not (settings := whatsapp.config().phones.get(examination.phone)):
             raise ApiError(404, f"There is no phone {examination.phone!r}")
+        if asked.link_test:
+            findings = await try_reply(whatsapp, asked.phone, asked.link_test)
+            return web.json_response([asdict(each) for each in findings])
         try:
             findings = await examine_phone(examination, settings, self._home, self._phones, whatsapp.store)
         finally:

@@ -24,18 +24,22 @@ from gateway.cli.commands.web import tunnel_hint
 from gateway.cli.local import open_router, open_settings
 from gateway.client.terminal import remark
 from gateway.daemon.wiring import Daemon, running_daemon
+from gateway.link.identity import LinkIdentity
 from gateway.settings import open_config
 from gateway.simulator import bakery
 from gateway.simulator.bakery import improvise
 from gateway.simulator.demo_page.routes import PAGE, DemoRoutes
 from gateway.simulator.faults import Latency
+from gateway.simulator.kdeconnect import KdeConnect
 from gateway.simulator.narrator import Narrator
 from gateway.simulator.phone import VirtualPhone
 from gateway.simulator.stand_ins import PHONE_NAME, StandIns, post_alert, stand_ins
+from gateway.whatsapp.store.phones import EVERYDAY
 
 # Slow enough to follow, and quicker than a real phone or model.
 PHONE_LATENCY = Latency(call=0.015, screen=0.05)
 SCRIPT_SECONDS = 0.4
+_LINK_SECONDS = 30
 
 
 async def run_demo(model: str | None, web: bool = False) -> None:
@@ -116,7 +120,7 @@ async def _play(home: Home, engine: Engine, model: str | None) -> None:
         async with running_daemon(home, engine=narrator) as daemon:
             await daemon.whatsapp.idle()
             await _publish_prices(daemon)
-            bakery.deliver_messages(phone.whatsapp, bakery.DEMO_THREADS)
+            bakery.deliver_messages(phone.whatsapp, bakery.IN_THE_ROUND)
             narrator.unread_chats()
             narrator.round_begins()
             last = bakery.ORDER
@@ -125,15 +129,36 @@ async def _play(home: Home, engine: Engine, model: str | None) -> None:
             )
             narrator.event("bridge", f"posts an alert to {daemon.url}: HTTP {status}")
             await daemon.whatsapp.idle()
+            await _answer_while_locked(daemon, phone, narrator)
             await daemon.telegram.notices.flushed()
             narrator.replies()
             narrator.telegram(outside.telegram.owner.received)
             narrator.totals(scripted=not model)
-            troubles = (await daemon.whatsapp.health())["troubles"]
+            health = await daemon.whatsapp.health()
+            troubles = [each for each in health["troubles"] if each["subject"] not in EVERYDAY]
     if narrator.failure:
         raise DeskhandError(f"The model failed: {narrator.failure}")
     if troubles:
         raise DeskhandError(f"The round did not finish: {troubles[0]['subject']} ({troubles[0]['detail']})")
+
+
+async def _answer_while_locked(daemon: Daemon, phone: VirtualPhone, narrator: Narrator) -> None:
+    """The link is paired only now, so that the round before it shows what the screen does alone."""
+    whatsapp, thread = daemon.whatsapp, bakery.WHILE_LOCKED
+    phone.lock()
+    async with KdeConnect(phone) as app:
+        own = LinkIdentity.load_or_create(daemon.home, daemon.clock.now())
+        daemon.config.update({("phones", PHONE_NAME, "link"): app.pair_with(own.device_id, own.certificate)})
+        await whatsapp.follow_links()
+        async with asyncio.timeout(_LINK_SECONDS):
+            while not app.received:
+                await asyncio.sleep(0.02)
+            narrator.locked_scene_begins()
+            bakery.deliver_messages(phone.whatsapp, (thread,))
+            while not await whatsapp.store.chats.chats_titled(PHONE_NAME, thread.title):
+                await asyncio.sleep(0.02)
+        await whatsapp.idle()
+        narrator.locked_scene_ends()
 
 
 def _introduce(narrator: Narrator, model: str | None) -> None:

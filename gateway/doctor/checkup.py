@@ -15,10 +15,12 @@ from gateway.client.daemon import Client
 from gateway.client.lock import claim
 from gateway.client.terminal import printable
 from gateway.doctor.findings import Finding
+from gateway.doctor.link import BADGE, LOCKED, badge_finding, link_finding, locked_finding, probe_link
 from gateway.doctor.local import check_config, check_database, check_modes
 from gateway.doctor.phone import NEEDS_THE_OWNER, Examination, examine_phone
 from gateway.doctor.services import check_model, check_telegram, models_in
 from gateway.phone.phones import Phones
+from gateway.phone.settings import phone_named
 from gateway.settings import open_config
 from gateway.whatsapp.deciding.situation import Modes
 from gateway.whatsapp.store.store import WhatsAppStore
@@ -50,7 +52,11 @@ def check_everything(
         yield Finding("phone", "fail", "No phone is set up", "Run `deskhand setup phone`.")
     if "fail" in (files[2].status, daemon.status):
         return
-    for name in settings.phones:
+    for name, phone in settings.phones.items():
+        if phone.link:
+            yield replace(_check_link(home, name, parts), phone=name)
+        if not phone.adb:
+            continue
         examination = Examination(name, send_test, now)
         findings = _examine(home, examination)
         while hand_over and findings[-1].check in NEEDS_THE_OWNER and hand_over(findings[-1]):
@@ -72,6 +78,40 @@ def _check_daemon(home: Home) -> tuple[Finding, dict[str, Any]]:
     ]:
         return Finding("daemon", "warn", "; ".join(unhealthy), "See `deskhand daemon status`."), parts
     return Finding("daemon", "ok", f"Version {health['version']} on {health['url']}"), parts
+
+
+def _check_link(home: Home, phone: str, parts: dict[str, Any]) -> Finding:
+    if parts:
+        link = parts["whatsapp"].get("phones", {}).get(phone, {}).get("link")
+        starting = Finding("link", "warn", "The daemon has not started it yet", "Run this again.")
+        return link_finding(**link) if link else starting
+    try:
+        with claim(home):
+            return asyncio.run(probe_link(home, phone))
+    except DeskhandError as error:
+        return Finding("link", "fail", str(error), _DAEMON_REMEDY)
+
+
+def check_link_reply(home: Home, chat: str, phone: str | None, *, asking: bool) -> list[Finding]:
+    """The live check. The owner is asked what the phone cannot tell us."""
+    linked = [name for name, each in open_config(home)().phones.items() if each.link]
+    if not linked:
+        raise DeskhandError("No phone has a link. Run: deskhand phone link")
+    phone = phone_named(linked, phone)
+    if not (client := Client.running(home)):
+        raise DeskhandError("This test needs the daemon. Run: deskhand daemon start")
+    if asking:
+        click.confirm(
+            f"Lock the phone. Is it locked, and may I send a test to {printable(chat)}?", abort=True
+        )
+    answer = client.call("POST", "/api/doctor", {"phone": phone, "linkTest": chat})
+    findings = {each["check"]: Finding(**each) for each in answer}
+    if asking and BADGE in findings:
+        if findings[LOCKED].status == "skip":
+            findings[LOCKED] = locked_finding(True)
+        question = "Unlock the phone, and look at WhatsApp's chat list. Is that chat still unread?"
+        findings[BADGE] = badge_finding(not click.confirm(question))
+    return [replace(each, phone=phone) for each in findings.values()]
 
 
 def _examine(home: Home, examination: Examination) -> list[Finding]:

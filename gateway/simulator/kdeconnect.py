@@ -1,6 +1,7 @@
 """KDE Connect's Android app on the virtual phone, on loopback. It shares no code with Deskhand's link."""
 
 import asyncio
+import base64
 import hashlib
 import json
 import socket
@@ -76,6 +77,12 @@ class KdeConnect:
         return self._computer is not None
 
     # What a test does to it
+
+    def pair_with(self, device_id: str, certificate: bytes) -> Body:
+        """Trust a computer as pairing would. Return the link's settings for that computer."""
+        self.trusted[device_id] = certificate
+        own = base64.b64encode(self.credentials.certificate).decode()
+        return {"address": self.address, "device_id": self.device_id, "certificate": own}
 
     def drop_link(self) -> None:
         if self._computer:

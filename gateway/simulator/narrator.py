@@ -12,7 +12,7 @@ from gateway.simulator.phone import VirtualPhone
 from gateway.simulator.telegram.chat import Shown
 
 WIDEST, NAME_WIDTH = 110, 17
-COLOURS = {"bridge": "yellow", "phone": "green", "model": "magenta"}
+COLOURS = {"bridge": "yellow", "link": "blue", "phone": "green", "model": "magenta"}
 
 
 class Narrator:
@@ -61,13 +61,24 @@ class Narrator:
         self.paragraph(what, f"  {elapsed}  {click.style(who.ljust(7), fg=COLOURS[who])}")
 
     def unread_chats(self) -> None:
-        self.heading("Six people write to the shop's WhatsApp")
-        for thread in bakery.DEMO_THREADS:
+        self.heading("Five people write to the shop's WhatsApp")
+        for thread in bakery.IN_THE_ROUND:
             self.paragraph(" / ".join(thread.texts), self._name(thread.title))
 
     def round_begins(self) -> None:
         self.heading("The round")
         self._began, self._calls_before = self._phone.clock.now(), self._phone.calls.count
+
+    def locked_scene_begins(self) -> None:
+        thread = bakery.WHILE_LOCKED
+        self.heading(f"{bakery.OWNER} locks the phone, and one more person writes")
+        self.paragraph(" / ".join(thread.texts), self._name(thread.title))
+
+    def locked_scene_ends(self) -> None:
+        state = "still locked" if self._phone.locked else "unlocked"
+        for title, _text in self._phone.whatsapp.sent[self._sent :]:
+            self.event("link", f"sends the reply to {title} from the notification. The phone is {state}")
+        self._sent = len(self._phone.whatsapp.sent)
 
     def replies(self) -> None:
         self.heading("The replies, as the phone holds them")
@@ -100,6 +111,8 @@ class Narrator:
 
     def _notice_phone(self, _: Call) -> None:
         app = self._phone.whatsapp
+        if self._phone.locked:
+            return
         for place in range(self._opened, len(app.opened)):
             # A chat is opened again to send, and the send is what is worth telling.
             if app.opened[place] not in app.opened[:place]:

@@ -6,13 +6,13 @@ from collections import deque
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from agent.identity import Identity
 from agent.loop import Loop
 from agent.store.database import Database
 from agent.store.failure import StorageFailure
-from agent.system.background import Background
+from agent.system.background import Background, stop_tasks
 from agent.system.clock import Clock
 from agent.system.home import Home
 from agent.transcription.transcriber import Transcriber
@@ -43,6 +43,9 @@ from gateway.whatsapp.store.previews import MessagePreview
 from gateway.whatsapp.store.store import WhatsAppStore
 from gateway.whatsapp.voice_notes import VoiceNotes
 from gateway.whatsapp.worker import NO_PHONE, PhoneWork, RoundRequest, Worker
+
+if TYPE_CHECKING:
+    from gateway.whatsapp.link_route.service import LinkRoute
 
 log = logging.getLogger(__name__)
 
@@ -92,6 +95,8 @@ class WhatsApp:
         pages = PendingPages(store, self.waiting, clock, config)
         notices.on_response(WAITING_TOPIC, PendingPresses(pages, self.answering, notices).respond)
         self._work: dict[str, PhoneWork] = {}
+        self.link: LinkRoute | None = None
+        """None until a phone has a link."""
         self._unstored: deque[Callable[[], Awaitable[None]]] = deque()
         self._background = Background()
         host, port = config().bridge.address or ("", None)
@@ -106,10 +111,15 @@ class WhatsApp:
     async def running(self) -> AsyncIterator[None]:
         if self._start_workers() == [NO_PHONE]:
             log.warning(NO_PHONE_SET)
-        self._background.start(self._follow_settings())
+        following = self._background.start(self._follow_settings())
         try:
+            await self.follow_links()
             yield
         finally:
+            # The link hands its messages to the workers, so it stops first.
+            await stop_tasks(following)
+            if self.link:
+                await self.link.stop()
             await self._background.stop()
 
     async def follow_up(self) -> None:
@@ -118,6 +128,26 @@ class WhatsApp:
             await self.business.follow_up()
             for phone in self.config().phones:
                 await self._reminders.queue_due(phone)
+
+    async def follow_links(self) -> None:
+        """Start and stop the links as the settings say."""
+        self._start_workers()
+        if self.link is None and any(phone.link for phone in self.config().phones.values()):
+            from gateway.whatsapp.link_route.service import LinkRoute
+
+            self.link = LinkRoute(
+                home=self._home,
+                clock=self.clock,
+                config=self.config,
+                store=self.store,
+                modes=self.modes,
+                phones=self.phones,
+                intake_of=lambda phone: self._work[phone].listener,
+                ready_sends=lambda phone: self._work[phone].tasks.ready_sends(phone),
+                report=self._reporter.report,
+            )
+        if self.link:
+            await self.link.follow_settings()
 
     async def alert(
         self, phone: str | None, body: bytes, content_type: str, query: Mapping[str, str]
@@ -158,6 +188,13 @@ class WhatsApp:
     def wake(self, phone: str, *, settle: bool = False) -> None:
         if work := self._work.get(phone):
             work.request.make(settle=settle)
+        self._wake_link(phone)
+
+    def _wake_link(self, phone: str) -> Sequence[asyncio.Event]:
+        if self.link is None:
+            return ()
+        self.link.wake(phone)
+        return self.link.idle_events(phone)
 
     def commands(self) -> list[Command]:
         return commands(self.store, self.modes, self.clock, self.config, self._home, self.wake)
@@ -183,7 +220,12 @@ class WhatsApp:
         await self._until_all_set(lambda work: [work.request.idle])
 
     async def _until_all_set(self, events_of: Callable[[PhoneWork], Sequence[asyncio.Event]]) -> None:
-        while busy := [each for work in self._work.values() for each in events_of(work) if not each.is_set()]:
+        while busy := [
+            each
+            for name, work in self._work.items()
+            for each in (*events_of(work), *(self.link.idle_events(name) if self.link else ()))
+            if not each.is_set()
+        ]:
             await busy[0].wait()
 
     async def health(self) -> dict[str, Any]:
@@ -194,6 +236,7 @@ class WhatsApp:
             [] if settings.phones else [{"phone": "", "subject": IncidentKind.SETUP, "detail": NO_PHONE_SET}]
         )
         language = settings.user.language
+        links = {name: await self.link.health(name) for name in list(self._work)} if self.link else {}
         incidents = [
             {
                 "phone": each.phone,
@@ -214,6 +257,7 @@ class WhatsApp:
                     "rounds": work.rounds_run,
                     "working": not all(each.is_set() for each in work.idle_events),
                     "last_round_at": work.last_round_at,
+                    **({"link": links[name]} if links.get(name) else {}),
                 }
                 for name, work in self._work.items()
                 if name != NO_PHONE
@@ -238,7 +282,10 @@ class WhatsApp:
     async def _follow_settings(self) -> None:
         while True:
             await asyncio.sleep(_SETTINGS_CHECK_SECONDS)
-            self._start_workers()
+            try:
+                await self.follow_links()
+            except Exception:
+                log.exception("The links could not follow the settings")
 
     def _new_work(self, phone: str) -> PhoneWork:
         store, clock, config, request = self.store, self.clock, self.config, RoundRequest()
@@ -290,6 +337,7 @@ class WhatsApp:
             decider=decider,
             reporter=self._reporter,
             failures=self._failures,
+            wake_link=partial(self._wake_link, phone),
         )
 
     def _new_reporter(self, notices: Notices) -> Reporter:

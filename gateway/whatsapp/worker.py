@@ -6,8 +6,8 @@ The phone's listener and its decisions run beside the worker, and wake it when t
 import asyncio
 import logging
 import math
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
@@ -51,6 +51,8 @@ _SWEEP_CHECK_SECONDS = 60.0
 FOLLOW_UP_SECONDS = 120.0
 """A message that arrives just before a round leaves WhatsApp raises no notification. That is most likely
 while a contact is writing, so the sweep after a round that opened a chat comes this soon."""
+_LINK_SECONDS = 1.0
+"""Real time even under a virtual clock, because it is spent on the network."""
 _LONG_ROUND_SECONDS = 45.0
 """In a round that lasts longer, what needs the owner is reported this often."""
 
@@ -170,6 +172,8 @@ class PhoneWork:
     decider: Decider
     reporter: Reporter
     failures: FailureLog
+    wake_link: Callable[[], Sequence[asyncio.Event]] = lambda: ()
+    """Has the link send what the screen cannot. The events are set when it has nothing more to do."""
     rounds_run: int = 0
     last_round_at: float | None = None
 
@@ -247,9 +251,10 @@ class PhoneWork:
     async def do_upkeep(self) -> None:
         """The things that come due with time and need no screen."""
         status = self.retries.status
-        if status is not PhoneStatus.UNREACHABLE and (settings := self._phone_settings()):
+        settings = self._phone_settings()
+        if status is not PhoneStatus.UNREACHABLE and settings:
             await self.listener.poller.keep_bridge_route(settings)
-        if status is not PhoneStatus.READY:
+        if status is not PhoneStatus.READY or (settings and settings.link):
             await self.store.outbox.retire_stale(self.phone)
         await self.store.cards.release_claims()
         await self.listener.bridge.run()
@@ -288,16 +293,20 @@ class PhoneWork:
         wakeups, self._newest_preview = await store.counters.wakeups(phone), await store.previews.last_id()
         settings, rounds_before = self._phone_settings(), self.rounds_run
         try:
-            report = await self._use_phone(settings) if settings else None
+            report = await self._use_phone(settings) if settings and settings.adb else None
         finally:
             self.tasks.stop_waiting_for_screen()
         failure = report.failure if report else None
+        if failure or report is None:
+            await self._let_link_send()
         screenshot = await self.failures.keep_screenshot(phone, failure) if report else None
         async with store.database.transaction():
             if failure:
                 await self.failures.note_failure(phone, failure, screenshot)
             elif report:
                 await self.failures.note_success(phone, used_screen=self.rounds_run > rounds_before)
+            elif settings:
+                await self._work_without_screen()
             elif wakeups.blank or await store.previews.untold(phone):
                 await store.incidents.begin(phone, IncidentKind.SETUP)
             if report and report.left_typed:
@@ -314,9 +323,26 @@ class PhoneWork:
         if report and not failure:
             self._needs_follow_up = report.opened_chats
         self.retries.end_round(failure)
-        self.listener.poller.start_again(reachable=self.retries.status is not PhoneStatus.UNREACHABLE)
+        is_link_only = settings is not None and not settings.adb
+        is_reachable = self.retries.status is not PhoneStatus.UNREACHABLE and not is_link_only
+        self.listener.poller.start_again(reachable=is_reachable)
         if report and report.more and not failure:
             self.request.make(settle=True)
+
+    async def _let_link_send(self) -> None:
+        """Wait a moment, so that the digest does not call a reply queued just as it goes."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_LINK_SECONDS):
+                for done in self.wake_link():
+                    await done.wait()
+
+    async def _work_without_screen(self) -> None:
+        """What is left of a round on a phone that has only a link."""
+        await self.modes.withdraw_sends(self.phone)
+        await self.failures.note_success(self.phone, used_screen=False)
+        for chat in await self.store.chats.undecided_chats(self.phone):
+            if not self.tasks.is_deciding(chat.id):
+                self.tasks.start(chat)
 
     async def _load_changed_settings(self) -> bool:
         """Return whether they have changed since the last round."""
@@ -395,6 +421,7 @@ class PhoneWork:
         return self.config().whatsapp.settle_seconds > LONGEST_STAY_SECONDS
 
     async def decided(self, chat: Chat) -> None:
+        self.wake_link()
         await self.reporter.report_urgent(chat)
         if self._is_in_round:
             # The round sends and reports whatever is decided while it runs.

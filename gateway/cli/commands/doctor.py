@@ -11,6 +11,8 @@ from agent.system.home import Home
 @click.command("doctor")
 @click.option("--json", "as_json", is_flag=True, help="Print the findings as JSON, and ask nothing.")
 @click.option("--send-test", is_flag=True, help='Write to your "Message yourself" chat, and read it back.')
+@click.option("--link-test", metavar="CHAT", help="Only test the link: reply to this chat's notification.")
+@click.option("--phone", help="Which phone --link-test is for, if several have a link.")
 @click.option("--now", is_flag=True, help="Take the phone's screen even if it was used in the last minute.")
 @click.option(
     "--report",
@@ -18,19 +20,25 @@ from agent.system.home import Home
     type=click.Path(dir_okay=False, path_type=Path),
     help="Also write an archive for a bug report (.zip or .tar.gz), with personal text replaced.",
 )
-def command(as_json: bool, send_test: bool, now: bool, report: Path | None) -> None:
+def command(
+    as_json: bool, send_test: bool, link_test: str | None, phone: str | None, now: bool, report: Path | None
+) -> None:
     """Check the settings, models, Telegram and phones. Exits with 1 if something is broken.
 
-    It opens no unread chat, and sends nothing without --send-test.
+    It opens no unread chat, and sends nothing without --send-test or --link-test.
     """
-    from gateway.doctor.checkup import ask_for_phone, check_everything, is_well, show
+    from gateway.doctor.checkup import ask_for_phone, check_everything, check_link_reply, is_well, show
     from gateway.doctor.report import check_target, write_report
 
     if report:
         check_target(report)
     home = Home.locate().create()
     hand_over = ask_for_phone if sys.stdin.isatty() and not as_json else None
-    checking = check_everything(home, send_test=send_test, now=now, hand_over=hand_over)
+    checking = (
+        check_link_reply(home, link_test, phone, asking=hand_over is not None)
+        if link_test
+        else check_everything(home, send_test=send_test, now=now, hand_over=hand_over)
+    )
     findings = list(checking) if as_json else show(checking)
     if as_json:
         checks = [{key: value for key, value in asdict(each).items() if key != "public"} for each in findings]

@@ -389,7 +389,6 @@ class ChatRecords:
             await chats.update_chat(chat)
         await Contacts(chats.database).note_proof(chat, match.notification)
         await self.identities.bind_waiting(phone, title, chat.jid, chat)
-        await self.outbox.note_screen_read(chat.id)
         return chat
 
     async def store_bubbles(self, chat: Chat, pages: JoinedPages, match: ChatMatch) -> int:

@@ -96,13 +96,14 @@ class Listener:
 
     async def hear_chat(self, record: NotifiedChat) -> Outcome:
         """Take in one chat's notification from the link: store and decide on it, or else have it relayed."""
-        before, needs_round = self._relayed.pop(record.key, None), False
+        before, needs_round = self._relayed.get(record.key), False
         async with self.database.transaction():
             outcome = await self.messages.take(record)
-            if not outcome.is_whole:
-                self._relayed[record.key] = record
-                if not before or (before.title, before.entries) != (record.title, record.entries):
-                    needs_round = await self._relay(_to_relay(record, before))
+            if before and before.title != record.title:
+                await self.relay.previews.follow_rename(self.phone, record.jid, record.title, record.key)
+            if not outcome.is_whole and not (before and before.entries == record.entries):
+                needs_round = await self._relay(_to_relay(record, before))
+        self._relayed[record.key] = record
         if outcome.chat and outcome.has_news:
             await self.on_news(outcome.chat)
         if needs_round:

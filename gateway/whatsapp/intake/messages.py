@@ -22,6 +22,7 @@ from gateway.whatsapp.model import (
     ChatRule,
     Mode,
     SendState,
+    SendStep,
     is_number_of,
     jids_differ,
     name_of,
@@ -29,6 +30,7 @@ from gateway.whatsapp.model import (
 from gateway.whatsapp.store.notified import ListedEntry, NotifiedChats, NotifiedState
 from gateway.whatsapp.store.store import WhatsAppStore
 
+_CLEARING_SECONDS = 1.0
 _LAG_SECONDS = 10.0
 """How far one source may be behind the other, or behind the screen."""
 
@@ -84,12 +86,16 @@ class MessageIntake:
         chat = await self.notified.chat_with_key(self._phone, key, None)
         state = await self.notified.state(chat.id) if chat else None
         if chat and state and state.is_showing:
-            is_ours = await self._ends_with_our_reply(chat) or await self.notified.is_being_opened(chat)
+            is_ours = await self._has_just_replied(chat) or await self.notified.is_being_opened(chat)
             was_withdrawn = state.was_withdrawn or not is_ours
             await self.notified.put(chat, replace(state, is_showing=False, was_withdrawn=was_withdrawn))
 
-    async def _ends_with_our_reply(self, chat: Chat) -> bool:
-        return any(each.author is Author.DESKHAND for each in await self._store.chats.recent(chat.id, 1))
+    async def _has_just_replied(self, chat: Chat) -> bool:
+        """A reply by the link may clear the notification. If it only goes later, we did not cause that."""
+        if any(send.step is SendStep.REPLYING for send in await self._store.outbox.unconfirmed(chat.id)):
+            return True
+        since, last = self._clock.now() - _CLEARING_SECONDS, await self._store.chats.recent(chat.id, 1)
+        return any(each.author is Author.DESKHAND and each.seen_at > since for each in last)
 
     def _lags(self, record: NotifiedChat) -> bool:
         source, moment = self._last_change.get(record.key, (record.source, -math.inf))
@@ -213,7 +219,11 @@ class MessageIntake:
                 await chats.update_chat(chat := replace(chat, uninvited=False))
             await self._store.outbox.retire_stale(self._phone)
         # A list that does not continue the last one shows that the last one went while we were not looking.
-        was_replaced = bool(state.entries) and not known and not (state.entries[-1].is_ours or new[0].is_ours)
+        # Our reply also starts a new list, but after a gap that cannot be told from the owner's reading.
+        was_replaced = bool(state.entries) and not known and not new[0].is_ours
+        was_replaced = was_replaced and (
+            not state.entries[-1].is_ours or (record.after_gap and state.is_showing)
+        )
         after = replace(
             state,
             entries=tuple(listed),
@@ -238,7 +248,11 @@ class MessageIntake:
         if not entry.is_ours:
             return await self.notified.add_message(chat, Author.CONTACT, text, written_at)
         for send in await self._store.outbox.unconfirmed(chat.id):
-            if send.state is SendState.UNKNOWN and send.message_id is None and _shows(entry, send.text):
+            may_have_gone = send.state is SendState.UNKNOWN or send.step is SendStep.REPLYING
+            if may_have_gone and send.message_id is None and _shows(entry, send.text):
+                if text != clean(send.text):
+                    # Its start is not the owner's message, but does not prove ours. The screen settles it.
+                    return 0
                 message_id = await self.notified.add_message(chat, Author.DESKHAND, send.text, written_at)
                 # It proves that WhatsApp has stored the reply, not that it has left the phone.
                 await self._store.outbox.finish(send, SendState.PENDING, message_id=message_id)

@@ -131,7 +131,7 @@ class Relay:
     ) -> None:
         """Store these messages of the notification, unless they are backlog."""
         met_at, title = await self._met_at(), clean(notification.title or "")
-        await self.previews.follow_rename(self.phone, notification.jid, title)
+        await self.previews.follow_rename(self.phone, notification.jid, title, notification.tag)
         notified = NotifiedChats(self.chats)
         for message in messages:
             written_at = _written_at(notification, message)
@@ -142,7 +142,7 @@ class Relay:
                 preview = MessagePreview(
                     title, sender, clean(message.text), written_at, missed=missed, jid=notification.jid
                 )
-                await self.previews.add(self.phone, preview)
+                await self.previews.add(self.phone, preview, notification.tag)
 
     async def _missed(self, report: RoundReport, notification: Notification) -> list[NotifiedMessage]:
         """Its messages, if the round did not find their chat: it is locked, archived or has an odd badge."""

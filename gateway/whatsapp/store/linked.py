@@ -1,8 +1,4 @@
-"""What the link knows of each chat's notification, and whether its replies come back on each phone."""
-
-import json
-from collections.abc import Sequence
-from dataclasses import dataclass
+"""What the link stores: the warning about a held reply, and whether replies come back on each phone."""
 
 from agent.store.database import Database
 from gateway.whatsapp.model import NoReplyReason, OrderedBy, Send
@@ -10,48 +6,11 @@ from gateway.whatsapp.store.chats import Chats
 from gateway.whatsapp.store.decisions import Cards, CardState
 
 
-@dataclass(frozen=True)
-class LinkedChat:
-    entries: Sequence[int] = ()
-    """A checksum of each entry that its notification last had."""
-    showing: bool = False
-    unlisted: bool = False
-    """It was showing, and the phone has not listed it since we asked."""
-    held: bool = False
-    """It went without our doing. Reading the screen ends this, and so does Send on the warning's card."""
-
-    @property
-    def may_be_answered(self) -> bool:
-        """The link cannot see what the owner writes in an open chat."""
-        return self.held or self.unlisted
-
-
-class LinkedChats:
+class LinkRecords:
     def __init__(self, database: Database, chats: Chats, cards: Cards) -> None:
         self._database = database
         self._chats = chats
         self._cards = cards
-
-    async def get(self, chat_id: int) -> LinkedChat:
-        row = await self._database.one(
-            "SELECT entries, showing, unlisted, held FROM linked_chats WHERE chat_id = ?", [chat_id]
-        )
-        return LinkedChat(json.loads(row[0]), *map(bool, row[1:])) if row else LinkedChat()
-
-    async def put(self, chat_id: int, state: LinkedChat) -> None:
-        """It does nothing if the chat has been forgotten."""
-        await self._database.run(
-            "REPLACE INTO linked_chats SELECT id, ?, ?, ?, ? FROM chats WHERE id = ?",
-            [json.dumps(state.entries), state.showing, state.unlisted, state.held, chat_id],
-        )
-
-    async def doubt_all(self, phone: str) -> None:
-        """Any notification may have gone while the link was down."""
-        await self._database.run(
-            """UPDATE linked_chats SET unlisted = 1
-               WHERE showing AND chat_id IN (SELECT id FROM chats WHERE phone = ?)""",
-            [phone],
-        )
 
     async def warn_about(self, send: Send, chat_id: int) -> None:
         """Put a held send on a card. It stays queued, so a reading of the screen can still let it go."""

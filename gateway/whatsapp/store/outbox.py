@@ -30,8 +30,6 @@ class Outbox:
     def __init__(self, database: Database, clock: Clock) -> None:
         self._database = database
         self._clock = clock
-        self.on_queued: list[Callable[[str], None]] = []
-        """Each is called with the phone's name, perhaps before the transaction has committed."""
         self.is_still_true: Callable[[Send], Awaitable[bool]] | None = None
         """Asked before each step towards sending, since a price or a booking can change meanwhile."""
 
@@ -74,8 +72,6 @@ class Outbox:
                VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (key) DO NOTHING""",
             [key, phone, chat_id, recipient, text, ordered_by, after_message, now, now + lifetime, now],
         )
-        for tell in self.on_queued:
-            tell(phone)
         return (await self._select("key = ?", key))[0]
 
     async def get(self, send_id: int) -> Send:
@@ -150,10 +146,6 @@ class Outbox:
             [self._clock.now(), send.id],
         )
 
-    async def note_screen_read(self, chat_id: int) -> None:
-        """The screen shows whatever the owner wrote, so the link need hold no reply to this chat."""
-        await self._database.run("DELETE FROM linked_chats WHERE chat_id = ?", [chat_id])
-
     async def _may_take(self, send: Send, step: SendStep) -> bool:
         if step is SendStep.WAITING or not self.is_still_true or await self.is_still_true(send):
             return True
@@ -201,6 +193,13 @@ class Outbox:
             {"chat": chat_id},
         )
         return int(count)
+
+    async def answers_what_was_read(self, chat_id: int) -> bool:
+        """Whether its waiting sends answer a message that the screen has shown."""
+        count = await self.count_answered(chat_id)
+        query = "SELECT count(*) FROM chat_messages WHERE chat_id = ? AND unseen"
+        [(notified,)] = await self._database.all(query, [chat_id])
+        return bool(count > notified)
 
     async def automatic_on_phone(self, phone: str, since: float) -> int:
         return await self._count_automatic("phone = ? AND changed_at > ?", phone, since)

@@ -12,6 +12,7 @@ from agent.store.database import Database, Row
 from agent.store.retention import retention_now
 from agent.system.clock import DAY, Clock
 from gateway.phone.dump import emoji_of
+from gateway.phone.notifications import tag_of
 from gateway.whatsapp.model import (
     Chat,
     ChatMessage,
@@ -89,12 +90,12 @@ class Previews:
         self._database = database
         self._clock = clock
 
-    async def add(self, phone: str, preview: MessagePreview) -> None:
+    async def add(self, phone: str, preview: MessagePreview, tag: str | None = None) -> None:
         now, name, text = self._clock.now(), name_of(preview.title[:200]), preview.text[:MAX_TEXT_LENGTH]
         if preview.written_at and await self._is_too_old(preview.written_at):
             return
         values = {"phone": phone, "name": name, "text": text, "at": preview.written_at, "now": now}
-        values |= {"any_phone": preview.any_phone, "missed": preview.missed, "jid": preview.jid}
+        values |= {"any_phone": preview.any_phone, "missed": preview.missed, "jid": preview.jid, "tag": tag}
         async with self._database.transaction():
             same = await self._database.one(
                 f"""SELECT id, written_at FROM glimpses WHERE phone = :phone AND name = :name AND text = :text
@@ -106,9 +107,9 @@ class Previews:
             if same is None:
                 added = await self._database.insert(
                     """INSERT INTO glimpses
-                       (phone, name, title, sender, text, written_at, seen_at, any_phone, missed, jid)
+                       (phone, name, title, sender, text, written_at, seen_at, any_phone, missed, jid, tag)
                        VALUES (:phone, :name, :title, :sender, :text, :at, :now,
-                               :any_phone, :missed, :jid)""",
+                               :any_phone, :missed, :jid, :tag)""",
                     values
                     | {"title": preview.title[:200], "sender": preview.sender and preview.sender[:200]},
                 )
@@ -123,12 +124,13 @@ class Previews:
             if same and preview.missed:
                 await self._database.run("UPDATE glimpses SET missed = 1 WHERE id = ?", [same["id"]])
 
-    async def follow_rename(self, phone: str, jid: str | None, title: str) -> None:
+    async def follow_rename(self, phone: str, jid: str | None, title: str, tag: str | None = None) -> None:
         """Move a chat's previews to its current title, so that its messages are not taken as new ones."""
         title = title[:200]
-        if not (jid and title):
+        if not ((jid or tag) and title):
             return
-        for old in await self._select("phone = ? AND jid = ? AND title NOT IN (?, '')", phone, jid, title):
+        is_renamed = "phone = ? AND (jid = ? OR tag = ?) AND title NOT IN (?, '')"
+        for old in await self._select(is_renamed, phone, jid, tag or tag_of(jid or ""), title):
             # A bridge may already have repeated the message under the new title.
             await self._database.run(
                 """DELETE FROM glimpses WHERE phone = ? AND name = ? AND text = ?

@@ -2,14 +2,8 @@
 ALTER TABLE sends ADD COLUMN route TEXT;
 ALTER TABLE sends ADD COLUMN handle TEXT;
 
--- What the link last knew of each direct chat's notification.
-CREATE TABLE linked_chats (
-    chat_id INTEGER PRIMARY KEY REFERENCES chats ON DELETE CASCADE,
-    entries TEXT NOT NULL,        -- A checksum of each entry, as a JSON list.
-    showing INTEGER NOT NULL,
-    unlisted INTEGER NOT NULL,    -- It was showing, and the phone has not listed it since we asked.
-    held INTEGER NOT NULL         -- It went without our doing, so the owner may have answered.
-);
+-- The link gives no jid. Its hash, Android's tag, lets a preview follow a rename.
+ALTER TABLE glimpses ADD COLUMN tag TEXT;
 
 CREATE TABLE linked_phones (
     phone TEXT PRIMARY KEY,
@@ -27,8 +21,7 @@ END;
 CREATE TRIGGER warning_approved AFTER UPDATE OF state ON cards
 WHEN new.rule = 'maybe_answered' AND old.state != 'approved' AND new.state = 'approved' BEGIN
     UPDATE sends SET ordered_by = 'owner' WHERE id = new.send_id AND step = 'waiting';
-    UPDATE linked_chats SET held = 0, showing = showing AND NOT unlisted, unlisted = 0
-    WHERE chat_id = new.chat_id;
+    UPDATE notified_chats SET was_withdrawn = 0 WHERE chat_id = new.chat_id;
 END;
 
 CREATE TRIGGER held_send_begun AFTER UPDATE OF step ON sends

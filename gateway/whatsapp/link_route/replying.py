@@ -1,0 +1,322 @@
+"""Sending by the link: choose the route, refresh the notification, claim the send, and write it once.
+
+The listener marks the send as pending when WhatsApp posts its text back.
+"""
+
+import asyncio
+import logging
+import math
+import secrets
+from collections import defaultdict
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from agent.language import translate
+from agent.system.background import Background
+from agent.system.clock import Clock
+from agent.system.errors import DeskhandError
+from gateway.link.events import ConnectionState
+from gateway.link.links import Links
+from gateway.phone.failure import PhoneFailure
+from gateway.phone.notifications import tag_of
+from gateway.phone.phones import Phones
+from gateway.phone.session import refuse_unless_free
+from gateway.whatsapp.deciding.situation import Modes
+from gateway.whatsapp.intake.entries import Entry
+from gateway.whatsapp.model import OrderedBy, Send, SendState, SendStep, may_be_titled
+from gateway.whatsapp.settings import SettingsFile
+from gateway.whatsapp.store.directory import directory, exactly
+from gateway.whatsapp.store.linked import LinkRecords
+from gateway.whatsapp.store.notified import NotifiedChats, NotifiedState
+from gateway.whatsapp.store.outbox import REPOST_SECONDS
+from gateway.whatsapp.store.phones import IncidentKind, Incidents
+from gateway.whatsapp.store.store import WhatsAppStore
+
+log = logging.getLogger(__name__)
+
+LIST_SECONDS = 3.0
+"""A notification that the phone has not listed by then has probably gone."""
+MAX_UNCONFIRMED = 2
+"""After this many replies in a row that do not come back, the link is no longer used for replies."""
+_RECHECK_SECONDS = 3.0
+_SCREEN_CHECK_SECONDS = 0.4
+_SCREEN_FAULTS = (IncidentKind.APP, IncidentKind.CONTROL, IncidentKind.WORKER)
+
+
+@dataclass
+class LiveChat:
+    """What is kept in memory of a direct chat's notification."""
+
+    key: str = ""
+    """Empty until it has been posted on the present connection."""
+    tag: str = ""
+    handle: str | None = None
+    """The latest one that is unused. It outlives the notification, but not the link."""
+    is_stored: bool = False
+    """All that its last post showed is stored as messages. Nothing is answered unseen."""
+    changes: int = 0
+    """Goes up as soon as a change arrives, before it is stored."""
+    listed: asyncio.Event = field(default_factory=asyncio.Event)
+    reply_settled: asyncio.Event = field(default_factory=asyncio.Event)
+    """Set when our reply comes back, or can no longer be seen to."""
+
+    def disconnect(self) -> None:
+        self.key, self.handle = "", None
+        self.changes += 1
+        self.reply_settled.set()
+
+
+class ScreenCheck:
+    """Whether a round could send now. It is asked while the model decides, so that no reply waits for it."""
+
+    def __init__(
+        self, phone: str, phones: Phones, config: SettingsFile, incidents: Incidents, clock: Clock
+    ) -> None:
+        self._phone = phone
+        self._phones = phones
+        self._config = config
+        self._incidents = incidents
+        self._clock = clock
+        self._tasks = Background()
+        self._answered = asyncio.Event()
+        self._answered.set()
+        self._answered_at = -math.inf
+        self._is_free = False
+
+    def start(self) -> None:
+        if self._answered.is_set():
+            self._answered.clear()
+            self._tasks.start(self._ask()).add_done_callback(lambda _: self._answered.set())
+
+    async def is_free(self) -> bool:
+        """A phone that is slow to say keeps its last answer."""
+        if self._clock.steady() - self._answered_at >= _RECHECK_SECONDS:
+            self.start()
+        await self._clock.wait(self._answered, _SCREEN_CHECK_SECONDS)
+        return self._is_free
+
+    async def stop(self) -> None:
+        await self._tasks.stop()
+
+    async def _ask(self) -> None:
+        settings, is_free = self._config().phones.get(self._phone), False
+        faults = [each for each in await self._incidents.current() if each.subject in _SCREEN_FAULTS]
+        if settings and settings.adb and not any(each.phone == self._phone for each in faults):
+            with suppress(PhoneFailure):
+                device, read_at = await self._phones.link(self._phone, settings), self._clock.now()
+                state = await device.state()
+                refuse_unless_free(device, state, read_at)
+                # Even if we have the PIN, a reply is no reason to unlock a phone in a pocket.
+                is_free = not state.needs_pin
+        self._is_free, self._answered_at = is_free, self._clock.steady()
+
+
+@dataclass(kw_only=True)
+class LinkSender:
+    phone: str
+    clock: Clock
+    config: SettingsFile
+    store: WhatsAppStore
+    records: LinkRecords
+    modes: Modes
+    links: Links
+    screen: ScreenCheck
+    live: defaultdict[int, LiveChat]
+    ready_sends: Callable[[], Awaitable[list[Send]]]
+    note_withdrawn: Callable[[str], Awaitable[None]]
+    report: Callable[[], Awaitable[None]]
+
+    def __post_init__(self) -> None:
+        self.idle = asyncio.Event()
+        self._notified = NotifiedChats(self.store.chats)
+        self._wanted = asyncio.Event()
+        self._tasks = Background()
+        self._busy: set[int] = set()
+        """The chats that have a send under way. Each has only one at a time."""
+
+    def wake(self) -> None:
+        self._wanted.set()
+        self.idle.clear()
+
+    async def run(self) -> None:
+        try:
+            while True:
+                self._wanted.clear()
+                any_waits = True
+                try:
+                    any_waits = await self._start_sends()
+                except Exception:
+                    log.exception("The link could not look at the outbox")
+                if not (self._busy or self._wanted.is_set()):
+                    self.idle.set()
+                await (self.clock.wait(self._wanted, _RECHECK_SECONDS) if any_waits else self._wanted.wait())
+        finally:
+            await self._tasks.stop()
+            await self.screen.stop()
+            self.idle.set()
+
+    async def _start_sends(self) -> bool:
+        """Return whether any send waits."""
+        sends = await self.ready_sends()
+        if not sends or await self.store.incidents.has(self.phone, IncidentKind.LINK_REPLIES):
+            return bool(sends)
+        first: dict[int, Send] = {}
+        for send in sends:
+            if chat_id := await self._chat_of(send):
+                first.setdefault(chat_id, send)
+        ready = {
+            chat_id: send for chat_id, send in first.items() if await self._is_worth_trying(send, chat_id)
+        }
+        if ready and not await self.screen.is_free():
+            for chat_id in ready:
+                self.live[chat_id].listed.clear()
+            if self.links.request_list(self.phone):
+                for chat_id, send in ready.items():
+                    self._busy.add(chat_id)
+                    self._tasks.start(self._send(send, chat_id))
+        return True
+
+    async def _chat_of(self, send: Send) -> int | None:
+        """An order to a name or a number goes by the link only if exactly one chat that we know has it."""
+        if send.chat_id or not send.recipient:
+            return send.chat_id
+        if send.recipient.startswith("+"):
+            tag = tag_of(f"{send.recipient[1:]}@s.whatsapp.net")
+            if proved := [chat_id for chat_id, live in self.live.items() if live.tag == tag]:
+                return proved[0]
+        entries = [each for each in await directory(self.store.database) if each.phone == self.phone]
+        found = exactly(entries, send.recipient)
+        if len(found) != 1:
+            return None
+        # Namesakes that were never opened have a row each, and only one entry.
+        rows = [
+            row
+            for row in await self.store.chats.listed(self.phone)
+            if may_be_titled(row.title, found[0].title)
+        ]
+        return found[0].id if len(rows) < 2 else None
+
+    async def _state(self, chat_id: int) -> NotifiedState:
+        return await self._notified.state(chat_id) or NotifiedState("")
+
+    async def _is_worth_trying(self, send: Send, chat_id: int) -> bool:
+        if chat_id in self._busy or send.route is not None:
+            return False
+        state = await self._state(chat_id)
+        if state.was_withdrawn:
+            return await self.store.cards.waiting_in(chat_id) is None
+        # If a notification should be showing and has given no handle, the list will show what became of it.
+        is_unheard = state.is_showing and not self.live[chat_id].key
+        return is_unheard or await self._handle_for(send, chat_id) is not None
+
+    async def _handle_for(self, send: Send, chat_id: int) -> str | None:
+        """An order needs only a handle. A reply also needs a notification that showed all that it answers."""
+        live, chat = self.live[chat_id], await self.store.chats.find(chat_id)
+        if chat is None or chat.read_only:
+            return None
+        if send.after_message is None:
+            return live.handle
+        state = await self._state(chat_id)
+        # Once a round has opened the chat, no edit of what it read would reach the link.
+        if not state.entries or await self.store.outbox.answers_what_was_read(chat_id):
+            return None
+        may_go = state.is_showing or send.ordered_by is OrderedBy.OWNER
+        return live.handle if may_go and live.is_stored and not state.is_partial else None
+
+    async def _send(self, send: Send, chat_id: int) -> None:
+        live = self.live[chat_id]
+        try:
+            # The listener stores any newer message before it sets `listed`.
+            is_showing = (await self._state(chat_id)).is_showing
+            if is_showing and not await self.clock.wait(live.listed, LIST_SECONDS):
+                if not self._is_connected():
+                    return
+                await self.note_withdrawn((await self._state(chat_id)).key)
+            changes = live.changes
+            if handle := await self._claim(send, chat_id):
+                if live.changes == changes and self._write(send, live, handle):
+                    await self._await_repost(send, live)
+                else:
+                    await self.store.outbox.release_unwritten(send)
+            await self.report()
+        except Exception:
+            log.exception("A reply by the link failed")
+            await self.clock.wait(asyncio.Event(), _RECHECK_SECONDS)
+        finally:
+            self._busy.discard(chat_id)
+            self.wake()
+
+    async def _claim(self, send: Send, chat_id: int) -> str | None:
+        """The handle to write with. None if the send has to wait, or is no longer wanted."""
+        async with self.store.transaction():
+            await self.modes.withdraw_sends(self.phone)
+            send = await self.store.outbox.get(send.id)
+            if send.step is not SendStep.WAITING or not self._is_connected():
+                return None
+            if (await self._state(chat_id)).was_withdrawn:
+                await self.records.warn_about(send, chat_id)
+                return None
+            handle = await self._handle_for(send, chat_id)
+            return (
+                handle if handle and await self.store.outbox.claim_for_link(send, chat_id, handle) else None
+            )
+
+    def _is_connected(self) -> bool:
+        status = self.links.status(self.phone)
+        return status is not None and status.state is ConnectionState.CONNECTED
+
+    def _write(self, send: Send, live: LiveChat, handle: str) -> bool:
+        """False means that nothing was written."""
+        live.reply_settled.clear()
+        if live.handle == handle:
+            live.handle = None
+        return self.links.reply(self.phone, handle, send.text)
+
+    async def _await_repost(self, send: Send, live: LiveChat) -> None:
+        is_settled = await self.clock.wait(live.reply_settled, REPOST_SECONDS)
+        store, settings = self.store, self.config().phones.get(self.phone)
+        async with store.transaction():
+            await store.outbox.mark_unconfirmed(send)
+            # A lost link, or a text too long for a notification, says nothing about this phone.
+            if is_settled or not Entry(send.text).is_whole or not (settings and settings.link):
+                return
+            if await self.records.note_unconfirmed(self.phone) >= MAX_UNCONFIRMED:
+                # The code names the pairing, so that pairing again turns replies on.
+                await store.incidents.begin(
+                    self.phone, IncidentKind.LINK_REPLIES, str(settings.link.paired_at)
+                )
+
+    async def try_reply(self, typed: str) -> str | None:
+        """Send the doctor's test, even if replies are off. Return the label that it came back with."""
+        store = self.store
+        entries = [each for each in await directory(store.database) if each.phone == self.phone]
+        chat_ids = [each.id for each in exactly(entries, typed)]
+        if len(chat_ids) > 1:
+            raise DeskhandError("Several chats have that name. Give its #id")
+        chat_id = next(iter(chat_ids), None)
+        async with store.transaction():
+            if await store.incidents.has(self.phone, IncidentKind.ACCOUNT):
+                raise DeskhandError("The account seems restricted, so nothing is sent")
+            if not (chat_id and (handle := self.live[chat_id].handle)) or chat_id in self._busy:
+                raise DeskhandError("The link has no notification of that chat to reply to")
+            send = await store.outbox.queue(
+                await store.chats.chat(chat_id),
+                translate(self.config().user.language, "This is a test. Please ignore it."),
+                key=f"link-test:{secrets.token_hex(12)}",
+                ordered_by=OrderedBy.OWNER,
+                after_message=None,
+                # If it cannot be written now, it must not go later.
+                lifetime=0,
+            )
+            await store.outbox.claim_for_link(send, chat_id, handle)
+        if not self._write(send, self.live[chat_id], handle):
+            await store.outbox.release_unwritten(send)
+            raise DeskhandError("The link is down")
+        await self._await_repost(send, self.live[chat_id])
+        if (await store.outbox.get(send.id)).state is not SendState.PENDING:
+            return None
+        await store.incidents.end(self.phone, IncidentKind.LINK_REPLIES)
+        await self.report()
+        self.wake()
+        return await self.records.own_label(self.phone)

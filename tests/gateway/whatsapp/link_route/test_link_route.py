@@ -1,0 +1,195 @@
+"""The link through the real daemon, against the virtual phone's KDE Connect."""
+
+import asyncio
+import json
+
+import pytest
+from click.testing import CliRunner
+
+from agent.engines.scripted import call
+from gateway.cli.main import deskhand
+from gateway.simulator.kdeconnect_shade import Habits
+from gateway.whatsapp.link_route.service import GRACE_SECONDS
+from gateway.whatsapp.store.outbox import REPOST_SECONDS
+from tests.support.api import until
+from tests.support.link import linked_world
+
+DRAFT = {"whatsapp.mode": "draft"}
+WARNING = "you may have answered on the phone"
+
+
+def replies(request):
+    return call("reply", text="We are open")
+
+
+async def doctor(*arguments):
+    done = await asyncio.to_thread(CliRunner().invoke, deskhand, ["doctor", "--json", *arguments])
+    return {each["check"]: each["status"] for each in json.loads(done.stdout)["checks"]}
+
+
+async def card_after_withdrawal(world):
+    """The owner taps Send on a card whose notification has gone."""
+    owner = world.telegram.owner
+    world.app.receive("Ana", "Are you open?")
+    card = await owner.wait_for("❓ Ana")
+    world.kde.shade.dismiss("Ana")
+    await owner.press(card, "Send")
+    await world.after_a_while(lambda: WARNING in "".join(world.told))
+    assert world.replies == []
+    assert len(await world.daemon.whatsapp.waiting.all()) == 1
+    return await owner.wait_for(WARNING)
+
+
+@pytest.mark.parametrize("habits", [Habits(), Habits(labels_reply=True, owner_as_title=True)])
+async def test_a_phone_with_only_a_link_answers_while_locked_and_is_healthy(home, habits):
+    async with linked_world(home, replies, habits=habits) as world, world.running():
+        world.app.receive("Ana", "Are you open?")
+        await world.until_sends(("link", "pending"))
+        world.app.receive("Ana", "And tomorrow, at what time?")
+        await world.until_sends(("link", "pending"), ("link", "pending"))
+        await world.phone.clock.advance(120)
+        await world.settled()
+        assert [title for title, _ in world.app.sent] == ["Ana", "Ana"]
+        assert len(world.model.requests) == 2
+        assert [chat.title for chat in await world.daemon.whatsapp.store.chats.all()] == ["Ana"]
+        assert "Pending in WhatsApp" in "".join(world.told)
+        assert not any(word in "".join(world.told) for word in ("✅", "📵", "Unconfirmed"))
+        assert (await world.daemon.whatsapp.health())["ok"]
+        assert world.phone.calls.count == 0
+
+
+async def test_a_free_screen_sends_and_a_later_round_settles_what_the_link_could_not_prove(home):
+    async with linked_world(home, replies, adb=True, habits=Habits(reposts_reply=False)) as world:
+        async with world.running():
+            world.app.receive("Ana", "Are you open?")
+            await until(lambda: world.app.sent)
+        # The daemon stopped while it waited for the reply to come back.
+        await world.phone.clock.advance(REPOST_SECONDS)
+        async with world.running():
+            await world.until_sends(("link", "unknown"))
+            world.phone.remove_lock()
+            await world.phone.clock.advance(70)
+            await world.round()
+            world.app.receive("Bo", "Are you open?")
+            await world.after_a_while(lambda: len(world.app.sent) == 2)
+            await world.until_sends(("link", "sent"), ("screen", "sent"))
+            authors = await world.daemon.database.all("SELECT author FROM chat_messages ORDER BY chat_id, id")
+        assert [row[0] for row in authors] == ["contact", "deskhand"] * 2
+        assert len(world.replies) == 1
+
+
+async def test_after_a_withdrawal_a_reply_goes_only_when_the_owner_taps_again(home):
+    async with linked_world(home, replies, settings=DRAFT) as world, world.running():
+        await world.telegram.owner.press(await card_after_withdrawal(world), "Send")
+        await world.until_sends(("link", "pending"))
+        assert world.app.sent == [("Ana", "We are open")]
+
+
+async def test_skipping_the_warning_drops_the_held_reply(home):
+    async with linked_world(home, replies, settings=DRAFT) as world, world.running():
+        await world.telegram.owner.press(await card_after_withdrawal(world), "Skip")
+        await world.until_sends((None, "superseded"))
+
+
+@pytest.mark.parametrize("has_answered", [False, True])
+async def test_reading_the_screen_settles_a_held_reply_and_closes_its_card(home, has_answered):
+    async with linked_world(home, replies, adb=True, settings=DRAFT) as world, world.running():
+        await card_after_withdrawal(world)
+        if has_answered:
+            world.app.owner_writes("Ana", "Yes, come")
+        world.phone.remove_lock()
+        await world.phone.clock.advance(70)
+        await world.round()
+        assert await world.sends() == [(None, "superseded") if has_answered else ("screen", "sent")]
+        assert await world.daemon.whatsapp.waiting.all() == []
+
+
+async def test_a_withdrawal_that_was_missed_holds_the_next_automatic_reply(home):
+    async with linked_world(home, replies) as world, world.running():
+        world.app.receive("Ana", "Are you open?")
+        await world.until_sends(("link", "pending"))
+        world.kde.drop_link()
+        world.app.owner_writes("Ana", "I will call you")
+        world.app.receive("Ana", "At what time?")
+        await world.after_a_while(lambda: WARNING in "".join(world.told))
+        assert len(world.replies) == 1
+
+
+async def test_a_reply_waits_out_a_dropped_link_and_an_order_uses_the_handle(home):
+    async with linked_world(home, replies, settings=DRAFT) as world, world.running():
+        world.app.receive("Ana", "Are you open?")
+        card = await world.telegram.owner.wait_for("❓ Ana")
+        world.kde.set_reachable(False)
+        await world.telegram.owner.press(card, "Send")
+        await world.until_sends((None, "queued"))
+        world.kde.set_reachable(True)
+        await world.connected()
+        await world.until_sends(("link", "pending"))
+        await world.daemon.whatsapp.store.outbox.queue_for_recipient("main", "ana", "Late", key="order")
+        world.daemon.whatsapp.wake("main")
+        await world.until_sends(("link", "pending"), ("link", "pending"))
+        assert world.app.sent == [("Ana", "We are open"), ("Ana", "Late")]
+        assert WARNING not in "".join(world.told)
+
+
+async def test_what_is_not_whole_or_not_direct_is_relayed_and_never_answered(home):
+    async with linked_world(home, replies) as world, world.running():
+        world.app.receive("Ana", kind="photo")
+        world.app.receive("Bo", "long " * 300)
+        world.app.receive("Cy", "Your code is 123456")
+        world.app.receive("Club", "Are you open?", sender="Lu")
+        await world.after_a_while(
+            lambda: all(name in "".join(world.told) for name in ("Ana", "Bo", "Cy", "Club"))
+        )
+        assert (world.model.requests, world.replies) == ([], [])
+        assert {each.title for each in await world.daemon.whatsapp.waiting.all()} == {"Ana", "Bo", "Cy"}
+        world.app.receive(world.app.rename("Ana", "Anna"), "See it?")
+        await world.after_a_while(lambda: "See it?" in "".join(world.told))
+        assert {each.title for each in await world.daemon.whatsapp.waiting.all()} == {"Anna", "Bo", "Cy"}
+
+
+async def test_an_old_apps_notifications_are_only_relayed(home):
+    async with linked_world(home, replies, habits=Habits(old_app=True)) as world, world.running():
+        for text in ("Are you open?", "Hello?"):
+            world.app.receive("Ana", text)
+            await world.after_a_while(lambda text=text: text in "".join(world.told))
+        told = "".join(world.told)
+        assert (told.count("Are you open?"), told.count("1.35.8")) == (1, 1)
+        assert (world.model.requests, world.replies) == ([], [])
+
+
+async def test_unconfirmed_replies_stop_the_link_until_the_doctors_test_passes(home):
+    habits = Habits(loses_replies=True)
+    async with linked_world(home, replies, habits=habits) as world, world.running():
+        for count, name in enumerate(("Ana", "Bo"), 1):
+            world.app.receive(name, "Are you open?")
+            await until(lambda count=count: len(world.replies) == count)
+            await world.phone.clock.advance(REPOST_SECONDS)
+        await world.telegram.owner.wait_for("--link-test")
+        world.app.receive("Cy", "Are you open?")
+        await world.until_sends(("link", "unknown"), ("link", "unknown"), (None, "queued"))
+        await world.phone.clock.advance(30)
+        assert (len(world.replies), "".join(world.told).count("--link-test")) == (2, 1)
+        assert (await doctor())["link"] == "warn"
+
+        habits.loses_replies = False
+        assert await doctor("--link-test", "Nobody") == {"link reply": "fail"}
+        checks = await doctor("--link-test", "Bo")
+        assert checks == {"while locked": "skip", "repost": "ok", "own label": "ok", "badge": "skip"}
+        await until(lambda: len(world.app.sent) == 2)
+        assert [title for title, _ in world.app.sent] == ["Bo", "Cy"]
+
+
+async def test_the_owner_hears_of_a_link_that_stays_down_and_of_unpairing(home):
+    async with linked_world(home, settings={"user.language": "es"}) as world, world.running():
+        owner = world.telegram.owner
+        world.kde.set_reachable(False)
+        await world.phone.clock.advance(GRACE_SECONDS / 3)
+        assert world.told == []
+        await world.after_a_while(lambda: "Abre KDE Connect" in "".join(world.told), step=60)
+        assert not (await world.daemon.whatsapp.health())["ok"]
+        world.kde.set_reachable(True)
+        await world.connected()
+        await owner.wait_for("ha vuelto")
+        world.kde.unpair()
+        await owner.wait_for("ya no está emparejado")
