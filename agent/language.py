@@ -34,6 +34,11 @@ def translate(language: Language, english: str, /, **values: object) -> str:
     return Text(english)(language, **values)
 
 
+def sentences(language: Language) -> dict[str, str]:
+    """The translations by their English, for a page that translates in the browser."""
+    return {text.english: words for text, words in _catalogue(language).items() if text.context is None}
+
+
 @cache
 def _catalogue(language: Language) -> dict[Text, str]:
     if language == "en":

@@ -7,13 +7,16 @@ from aiohttp import web
 
 from agent.config.file import ConfigFile
 from agent.identity import Identity
+from agent.language import sentences
 from agent.projects.registry import Projects
+from gateway.api.access import open_to_all
 from gateway.api.asking import background_approvals
 from gateway.api.bodies import Body, body_of
 from gateway.owner.questions import OpenQuestions
 from gateway.settings import Settings
 from gateway.web.markdown import tree_of
 from gateway.web.pages import STATIC, page_routes
+from gateway.web.sessions import check_origin
 from gateway.whatsapp.store.waiting import WaitingList
 
 
@@ -33,6 +36,7 @@ class Console:
         return [
             *page_routes(STATIC, "/", "/static", lambda: self.config().server.public_url),
             web.get("/console/overview", self._overview),
+            web.get("/console/language", self._language),
             web.post("/console/markdown", self._markdown),
         ]
 
@@ -42,6 +46,7 @@ class Console:
             {
                 "name": self.identity().agent_name,
                 "icon": self.config().super_agent.icon,
+                "language": self.config().user.language,
                 "waiting": len(await self.waiting.all()),
                 "approvals": background_approvals(self.questions),
                 "projects": [
@@ -50,6 +55,13 @@ class Console:
                 ],
             }
         )
+
+    @open_to_all
+    async def _language(self, request: web.Request) -> web.Response:
+        """Open to all, because the sign-in page is translated too."""
+        check_origin(request, self.config().server.public_url)
+        language = self.config().user.language
+        return web.json_response({"language": language, "sentences": sentences(language)})
 
     async def _markdown(self, request: web.Request) -> web.Response:
         texts = (await body_of(request, _Texts)).texts

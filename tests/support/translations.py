@@ -4,6 +4,8 @@ python -m tests.support.translations [NEW_LANGUAGE]
 """
 
 import ast
+import json
+import re
 import sys
 from pathlib import Path
 
@@ -20,7 +22,18 @@ def texts_in_source():
         source = path.read_text(encoding="utf-8")
         if "agent.language" in source and path != LOCALES.with_name("language.py"):
             found.update(filter(None, map(_text_of, ast.walk(ast.parse(source)))))
+    for path in ROOT.glob("gateway/web/static/**/*.js"):
+        found.update(_texts_in_script(path))
     return found
+
+
+def _texts_in_script(path):
+    for literal in re.findall(
+        r'(?<![\w.$])(?<!function )t\(\s*("(?:[^"\\]|\\.)*"(?=\s*[,)]))?', path.read_text("utf-8")
+    ):
+        if not literal:
+            raise ValueError(f"{path}: t() needs one double-quoted literal")
+        yield Text(json.loads(literal))
 
 
 def _text_of(node):

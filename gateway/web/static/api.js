@@ -1,5 +1,7 @@
 // Every request carries the session's two halves: the cookie, and the proof that only this origin holds.
 
+import { t } from "./language.js";
+
 const PROOF = "deskhand-proof";
 const POLL_MS = 2500;
 
@@ -14,13 +16,13 @@ async function request(method, path, body) {
     response = await fetch(path, { method, headers, body: body && JSON.stringify(body), cache: "no-store" });
   } catch {
     connection.dispatchEvent(new Event("lost"));
-    throw new Error("Deskhand cannot be reached.");
+    throw new Error(t("Deskhand cannot be reached."));
   }
   connection.dispatchEvent(new Event("found"));
   if (response.ok) return response;
   // Another tab may have signed in anew meanwhile.
   if (response.status === 401 && path !== "/console/session" && proof === localStorage.getItem(PROOF)) forgetSession();
-  const failure = await response.json().catch(() => ({ error: `The server answered ${response.status}.` }));
+  const failure = await response.json().catch(() => ({ error: t("The server answered {status}.", { status: response.status }) }));
   throw new Error(failure.error);
 }
 

@@ -1,6 +1,8 @@
-const DAY = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric" });
-const TIME = new Intl.DateTimeFormat(undefined, { timeStyle: "short" });
-const COMPACT = new Intl.NumberFormat(undefined, { notation: "compact", maximumFractionDigits: 1 });
+import { locale } from "./language.js";
+
+const DAY = new Intl.DateTimeFormat(locale, { month: "short", day: "numeric" });
+const TIME = new Intl.DateTimeFormat(locale, { timeStyle: "short" });
+const COMPACT = new Intl.NumberFormat(locale, { notation: "compact", maximumFractionDigits: 1 });
 
 export function moment(seconds) {
   const then = new Date(seconds * 1000);

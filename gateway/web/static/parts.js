@@ -1,6 +1,7 @@
 // The pieces that views are made of.
 
 import { fill, h } from "./dom.js";
+import { t } from "./language.js";
 import { icon } from "./pictures.js";
 
 export const toasts = h("div.toasts", { role: "status" });
@@ -74,7 +75,7 @@ export function select(options, value, attributes = {}) {
 export const tick = (label, box) => h("label.tick", box, label);
 
 /** A message box. Enter sends, except on a touch screen, whose keyboard has no other way to start a line. */
-export function composer(label, send, sendLabel = "Send") {
+export function composer(label, send, sendLabel = t("Send")) {
   const box = h("textarea", { rows: 1, placeholder: label, "aria-label": label, dir: "auto" });
   const go = h("button.square.primary", { type: "submit", "aria-label": sendLabel, title: sendLabel }, icon("up"));
   const node = h("form.composer", box, go);

@@ -3,6 +3,7 @@
 import { connection, hasSession, signIn, signOut, watch } from "./api.js";
 import { backgroundApprovals, showApprovals } from "./approvals.js";
 import { fill, h } from "./dom.js";
+import { language, t } from "./language.js";
 import { overview } from "./overview.js";
 import { button, empty, toasts } from "./parts.js";
 import { avatar, icon } from "./pictures.js";
@@ -38,9 +39,9 @@ export async function start(views) {
 function showSignIn(problem) {
   fill(document.body, h("main.sign-in",
     avatar("pebble"),
-    h("h1", "Sign in to Deskhand"),
+    h("h1", t("Sign in to Deskhand")),
     problem && h("p.notice.bad", { role: "alert" }, problem),
-    h("p", "Run this where Deskhand runs, and open the link that it prints."),
+    h("p", t("Run this where Deskhand runs, and open the link that it prints.")),
     h("pre", "deskhand web"),
   ));
 }
@@ -49,7 +50,7 @@ async function open(views) {
   const brand = h("div.brand");
   const waiting = h("span.count");
   const main = h("main", { tabindex: -1 });
-  const offline = h("p.offline", { role: "alert", hidden: true }, "Deskhand cannot be reached. Trying again…");
+  const offline = h("p.offline", { role: "alert", hidden: true }, t("Deskhand cannot be reached. Trying again…"));
   const links = views.map((view) =>
     h("a", { href: `#/${view.id}` }, icon(view.icon), h("span", view.title), view === inbox && waiting));
   let current = views[0];
@@ -70,7 +71,7 @@ async function open(views) {
     try {
       drawn = await current.draw(parts.filter(Boolean).map(decodeURIComponent), signal);
     } catch (error) {
-      drawn = h("div.page", empty("close", "This could not be shown", error.message), button("Try again", navigate));
+      drawn = h("div.page", empty("close", t("This could not be shown"), error.message), button(t("Try again"), navigate));
     }
     if (signal.aborted) return;
     fill(main, drawn).scrollTop = 0;
@@ -84,13 +85,15 @@ async function open(views) {
   connection.addEventListener("found", () => (offline.hidden = true));
   overview.refresh = await watch("/console/overview", new AbortController().signal, (latest) => {
     Object.assign(overview, latest);
+    // Elsewhere it waits for the next change of view, because a reload stops a running turn.
+    if (latest.language !== language && current === settings) location.reload();
     showApprovals(latest.approvals);
     fill(brand, avatar(latest.icon), h("bdi", latest.name));
-    fill(waiting, latest.waiting && [String(latest.waiting), h("span.unseen", " waiting")]);
+    fill(waiting, latest.waiting && [String(latest.waiting), h("span.unseen", ` ${t("waiting")}`)]);
     setTitle();
   });
-  const leave = button([icon("out"), "Sign out"], signOut, "quiet");
-  fill(document.body, h("div.shell", h("aside.rail", brand, h("nav", { "aria-label": "Main" }, links), leave), main), backgroundApprovals, offline, toasts);
-  addEventListener("hashchange", navigate);
+  const leave = button([icon("out"), t("Sign out")], signOut, "quiet");
+  fill(document.body, h("div.shell", h("aside.rail", brand, h("nav", { "aria-label": t("Main menu") }, links), leave), main), backgroundApprovals, offline, toasts);
+  addEventListener("hashchange", () => (overview.language === language ? navigate() : location.reload()));
   await navigate();
 }

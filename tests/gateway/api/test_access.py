@@ -20,6 +20,7 @@ OPEN = {
     ("GET", "/api/health"): (200, 200, 200),
     ("POST", "/console/session"): (403, 403, 403),
     ("GET", "/"): (200, 200, 200),
+    ("GET", "/console/language"): (200, 200, 200),
     ("GET", "/static/{name}"): (404, 404, 404),
 }
 
