@@ -12,6 +12,8 @@ services:
     init: true
     # Wireless adb finds phones by mDNS, and the API stays on the host's loopback.
     network_mode: host
+    # These are passed on if they are set where compose runs.
+    environment: [HTTPS_PROXY, HTTP_PROXY, ALL_PROXY, NO_PROXY, https_proxy, http_proxy, all_proxy, no_proxy]
     stop_grace_period: 90s
     cap_drop: [ALL]
     security_opt: ["no-new-privileges:true"]

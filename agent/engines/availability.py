@@ -1,4 +1,4 @@
-"""Tracks which models are working. Real calls update this, so a healthy model is checked only once."""
+"""Tracks which models are working. Real calls update this, so turns check a healthy model only once."""
 
 import asyncio
 from collections import defaultdict
@@ -9,7 +9,7 @@ from agent.config.model_id import ModelId
 from agent.config.providers import Endpoint
 from agent.engine import Completion, EngineError, Failure
 from agent.engines.connections import Connections
-from agent.engines.failures import too_slow
+from agent.engines.failures import Unreachable, too_slow
 from agent.system.background import Background, stop_tasks
 from agent.system.clock import Clock
 
@@ -19,6 +19,14 @@ _CHECK_TIMEOUT_MS = 10_000
 _CHECKS_A_TIMEOUT = 10
 _REST_PER_WASTED_SECOND = 3
 
+_REPORT_TIMEOUT_MS = 5000
+_HOSTED_FRESH_SECONDS = 120
+_LOCAL_FRESH_SECONDS = 30
+_PROBLEM_FRESH_SECONDS = 10
+# A provider can pass its check while calls fail. A report shows such a failure for this long.
+_PASSING_FAILURE_SECONDS = 60
+_PASSING = (Failure.UNAVAILABLE, Failure.RATE_LIMITED)
+
 
 @dataclass
 class _ModelHealth:
@@ -27,6 +35,15 @@ class _ModelHealth:
     rest_seconds: float = 0
     rests_until: float = 0
     checking: asyncio.Lock = field(default_factory=asyncio.Lock)
+    failed_at: float = 0
+    check_shows_error: bool = False
+    """The error is of a kind that a free check sees, so a check that passes ends it."""
+    found: EngineError | None = None
+    """What the latest check for a report found."""
+    fresh_until: float = 0
+    key_may_not_check: bool = False
+    """A restricted key can make calls, though it may not list models."""
+    reporting: asyncio.Lock = field(default_factory=asyncio.Lock)
 
 
 class Availability:
@@ -48,6 +65,27 @@ class Availability:
                 if not (await asyncio.wait([check], timeout=timeout_ms / 1000))[0]:
                     self.failed(endpoint, model, too_slow(endpoint, timeout_ms))
         return health.error
+
+    async def problem(self, endpoint: Endpoint, model: ModelId) -> EngineError | None:
+        """What is wrong now, for a health report. It makes a free check, unless recent news is at hand."""
+        health = self._health[endpoint, model.name]
+        async with health.reporting:
+            if self._clock.now() >= health.fresh_until:
+                await self._check_for_report(endpoint, model, health)
+        error, is_old = health.error, self._clock.now() - health.failed_at >= _PASSING_FAILURE_SECONDS
+        return health.found or (None if error and error.failure in _PASSING and is_old else error)
+
+    async def _check_for_report(self, endpoint: Endpoint, model: ModelId, health: _ModelHealth) -> None:
+        found = await self._connections.check(endpoint, model, _REPORT_TIMEOUT_MS)
+        if found and found.failure is Failure.BAD_KEY and health.key_may_not_check:
+            found = None
+        if not found and (health.found or health.check_shows_error):
+            health.error, health.check_shows_error, health.rests_until = None, False, 0
+        health.found = found and EngineError(found.failure, str(found))
+        is_waiting = found or health.check_shows_error
+        health.fresh_until = self._clock.now() + (
+            _PROBLEM_FRESH_SECONDS if is_waiting else _fresh_for(endpoint)
+        )
 
     async def unless_down(
         self, exchange: Coroutine[None, None, Completion], endpoint: Endpoint, model: ModelId
@@ -92,12 +130,17 @@ class Availability:
     def answered(self, endpoint: Endpoint, model: ModelId) -> None:
         health = self._health[endpoint, model.name]
         health.up, health.error, health.rest_seconds, health.rests_until = True, None, 0, 0
+        health.key_may_not_check |= bool(health.found and health.found.failure is Failure.BAD_KEY)
+        health.found, health.fresh_until = None, self._clock.now() + _fresh_for(endpoint)
 
     def failed(self, endpoint: Endpoint, model: ModelId, error: EngineError, wasted: float = 0) -> None:
         """`wasted` is how many seconds the failure took. A provider that hangs is costly to retry."""
         health, now = self._health[endpoint, model.name], self._clock.now()
         # A copy, since the traceback would keep the whole request in memory.
         health.up, health.error = False, EngineError(error.failure, str(error))
+        health.failed_at, health.fresh_until = now, 0
+        is_not_pulled = endpoint.api == "ollama" and error.failure is Failure.UNKNOWN_MODEL
+        health.check_shows_error = isinstance(error, Unreachable) or is_not_pulled
         if now >= health.rests_until:
             health.rest_seconds = min(
                 max(health.rest_seconds * 2, _FIRST_REST_SECONDS, wasted * _REST_PER_WASTED_SECOND),
@@ -105,3 +148,7 @@ class Availability:
             )
             told = error.retry_after if error.failure is Failure.RATE_LIMITED else None
             health.rests_until = now + min(told or health.rest_seconds, _LONGEST_REST_SECONDS)
+
+
+def _fresh_for(endpoint: Endpoint) -> int:
+    return _HOSTED_FRESH_SECONDS if endpoint.is_hosted else _LOCAL_FRESH_SECONDS

@@ -91,6 +91,10 @@ class NoSuchRoute(EngineError):
     """The server is there, and does not speak this protocol."""
 
 
+class Unreachable(EngineError):
+    """No connection was made. A free check fails in the same way, so it can tell when this is over."""
+
+
 class OverPlanLimit(EngineError):
     """The request is larger than the plan allows in a minute. Another model may take it as it is."""
 

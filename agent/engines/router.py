@@ -9,7 +9,7 @@ from typing import Any
 from agent.config.model_id import ModelId
 from agent.config.providers import Endpoint, endpoint_of
 from agent.config.settings import CoreSettings
-from agent.engine import Completion, EngineError, Failure, Request, TextSink
+from agent.engine import Completion, EngineError, Failure, ModelChoice, Request, TextSink
 from agent.engines.attachments import attachments_in, leave_out
 from agent.engines.availability import Availability
 from agent.engines.connections import Connections
@@ -75,20 +75,29 @@ class Router:
             await self._connections.prepare(endpoint)
             await self.meter.recorder.prices.load_for(endpoint)
 
-    async def health(self) -> dict[str, Any]:
-        """What is known from earlier calls. It makes no request."""
+    async def health(self, only: tuple[str, ...] = ()) -> dict[str, Any]:
+        """The state of the assistant's models, or of the given ones. It makes only free requests.
+
+        A fallback is checked only if the models before it fail, so an unused provider gets no traffic.
+        """
         try:
-            route = route_for(ASSISTANTS_TURN, self._settings().super_agent)
+            request = replace(ASSISTANTS_TURN, choice=ModelChoice(only=only))
+            route = route_for(request, self._settings().super_agent)
         except EngineError as error:
-            return {"ok": False, "problem": str(error)}
-        problems = {model.plain: self._known_problem(model) for model in route.models}
-        active = next((model for model, problem in problems.items() if not problem), None)
+            return {"ok": False, "problem": str(error), "failure": error.failure}
+        problems: dict[str, EngineError | None] = {}
+        active = None
+        for model in route.models:
+            problems[model.plain] = problem = await self._problem(model, check=active is None)
+            active = active or (None if problem else model.plain)
+        first, paused = next(iter(problems.values())), await self.meter.breaker.pauses_in_force()
         return {
-            "ok": active is not None,
+            "ok": not first and not paused,
             "active": active,
-            "problem": None if active else next(iter(problems.values())),
-            "models": {model: problem or "ok" for model, problem in problems.items()},
-            "paused": await self.meter.breaker.pauses_in_force(),
+            "problem": str(first) if first else None,
+            "failure": first.failure if first else None,
+            "models": {model: str(problem or "ok") for model, problem in problems.items()},
+            "paused": paused,
         }
 
     async def check(self, model: ModelId) -> EngineError | None:
@@ -210,13 +219,14 @@ class Router:
         self.meter.refuse_if_spent(model, endpoint)
         return endpoint
 
-    def _known_problem(self, model: ModelId) -> str | None:
+    async def _problem(self, model: ModelId, check: bool) -> EngineError | None:
         try:
             endpoint = self._endpoint(model)
+            if check:
+                return await self._availability.problem(endpoint, model)
         except EngineError as error:
-            return str(error)
-        failure = self._availability.last_failure(endpoint, model)
-        return str(failure) if failure else None
+            return error
+        return self._availability.last_failure(endpoint, model)
 
 
 class _RetryStream:

@@ -17,7 +17,7 @@ from pydantic_core import PydanticSerializationError, to_json
 
 from agent.config.providers import Endpoint
 from agent.engine import EngineError, Failure
-from agent.engines.failures import Refusal
+from agent.engines.failures import Refusal, Unreachable
 
 log = logging.getLogger(__name__)
 
@@ -141,7 +141,7 @@ class Transport:
             else:
                 remedy = f"check the connection and engines.{provider}.base_url"
             message = f"Cannot reach {provider} at {host}: {remedy}"
-            raise EngineError(Failure.UNAVAILABLE, message, retry_after=0) from None
+            raise Unreachable(Failure.UNAVAILABLE, message, retry_after=0) from None
         except self._sdk.APIStatusError as error:
             refusal = Refusal.read(error.status_code, error.body, error.response.headers.get("retry-after"))
             raise self._refused(refusal, model) from None

@@ -3,8 +3,9 @@
 import asyncio
 import importlib
 import json
+import shutil
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
+from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -14,6 +15,7 @@ from pydantic import PositiveInt
 from agent.config.features import McpSettings
 from agent.mcp.catalog import describe_servers, describe_tools, with_instructions
 from agent.mcp.registry import Registry, ServerEntry
+from agent.system.background import Background
 from agent.system.clock import Clock
 from agent.system.errors import DeskhandError
 from agent.system.home import Home
@@ -26,6 +28,8 @@ if TYPE_CHECKING:
 
 _MAX_CONNECTIONS = 16
 _PING_SECONDS = 10
+_RETRY_SECONDS = 60
+_REPORT_WAIT_SECONDS = 3
 
 
 class Mcp:
@@ -33,16 +37,44 @@ class Mcp:
         self.tools = tools_of(self)
         self._home = home
         self._settings = settings
+        self._clock = clock
         self._registry = Registry(home)
+        self._failures: dict[str, tuple[ServerEntry, str]] = {}
+        self._retries = Background()
+        self._retry_at = 0.0
         self._connections: Pool[McpConnection] = Pool(
             clock, lambda: settings().idle_seconds, _MAX_CONNECTIONS
         )
 
-    def running(self) -> AbstractAsyncContextManager[None]:
-        return self._connections.running()
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        async with self._connections.running():
+            try:
+                yield
+            finally:
+                await self._retries.stop()
 
     async def health(self) -> dict[str, object]:
-        return {"ok": True, "connections": len(self._connections)}
+        """Servers start on first use, so only those that have failed are tried again for a report."""
+        self._failures = {key: each for key, each in self._failures.items() if self._is_in_use(each[0])}
+        if self._failures and self._clock.now() >= self._retry_at:
+            self._retry_at = self._clock.now() + _RETRY_SECONDS
+            retries = [self._retries.start(self._retry(entry)) for entry, _ in self._failures.values()]
+            await asyncio.wait(retries, timeout=_REPORT_WAIT_SECONDS)
+        entries = [each for each in self._registry.read(None).entries.values() if not each.server.disabled]
+        problems = {each.fingerprint: _cannot_start(each) for each in entries}
+        problems |= {key: why for key, (_, why) in self._failures.items()}
+        detail = "; ".join(filter(None, problems.values()))
+        return {"ok": not detail, "detail": detail, "connections": len(self._connections)}
+
+    def _is_in_use(self, entry: ServerEntry) -> bool:
+        folder = None if entry.file.parent == self._home.root else entry.directory
+        found = self._registry.read(folder).entries.get(entry.name)
+        return found is not None and found.approved and found.fingerprint == entry.fingerprint
+
+    async def _retry(self, entry: ServerEntry) -> None:
+        with suppress(DeskhandError):
+            await self._use(entry, lambda it: it.ping())
 
     async def discover(self, entry: ServerEntry) -> list["RemoteTool"]:
         return await self._use(entry, lambda connection: connection.tools())
@@ -127,14 +159,21 @@ class Mcp:
             with suppress(DeskhandError, TimeoutError):
                 await self._connections.run(key, opening, lambda it: it.ping(), _PING_SECONDS)
         try:
-            return await self._connections.run(key, opening, work, seconds)
+            result = await self._connections.run(key, opening, work, seconds)
         except TimeoutError:
-            raise DeskhandError(
-                f"{entry.name} did not answer in {seconds:g} s (mcp.timeout_seconds), and was closed. "
-                "The call may still have had its effect."
-            ) from None
+            problem = f"{entry.name} did not answer in {seconds:g} s (mcp.timeout_seconds), and was closed."
+            self._failures[key] = entry, problem
+            raise DeskhandError(f"{problem} The call may still have had its effect.") from None
         except DeskhandError as error:
+            # If the connection is still open, only this call failed.
+            if self._connections.peek(key):
+                self._failures.pop(key, None)
+            else:
+                # The server's own words are outside text, so they stay out of the report.
+                self._failures[key] = entry, f"{entry.name} could not be started or reached"
             raise DeskhandError(f"{entry.name}: {error}") from None
+        self._failures.pop(key, None)
+        return result
 
     @asynccontextmanager
     async def _connect(self, entry: ServerEntry) -> AsyncIterator["McpConnection"]:
@@ -143,6 +182,20 @@ class Mcp:
 
         async with connect(entry.server, entry.directory, self._home) as connection:
             yield connection
+
+
+def _cannot_start(entry: ServerEntry) -> str:
+    """What can be told without running the server: a variable or a program that is missing."""
+    try:
+        server = entry.server.expanded()
+    except DeskhandError as error:
+        return f"{entry.name}: {error}"
+    program = server.argv[0] if server.command.strip() else ""
+    # A relative path depends on the folder where the server starts.
+    is_findable = program and (program.startswith("/") or "/" not in program)
+    if is_findable and not shutil.which(program, path=server.env.get("PATH")):
+        return f"{entry.name}: its program is not installed, or not on the daemon's PATH"
+    return ""
 
 
 def _once_approved(entry: ServerEntry, intent: Intent) -> Intent:

@@ -8,7 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from agent.memory.notebook import MAX_NOTE_CHARS, Notebook
+from agent.memory.notebook import MAX_NOTE_CHARS, MemoryNote, Notebook
 from agent.memory.stems import stems_of
 from agent.store.database import Database
 from agent.system.errors import DeskhandError
@@ -54,6 +54,12 @@ class NoteIndex:
     @property
     def problems(self) -> list[str]:
         return [notes.problem for notes in self._read.values() if notes.problem]
+
+    async def replace(self, notebook: Notebook, note: MemoryNote, text: str | None) -> None:
+        """Change or remove a note. It is indexed before and after, so that recall knows what is gone."""
+        await self.notes(notebook)
+        notebook.replace(note, text)
+        await self.notes(notebook)
 
     async def notes(self, notebook: Notebook) -> Notes:
         if not self._is_current(notebook.path):

@@ -72,6 +72,4 @@ class MemoryTools:
 
     async def _replace(self, context: Context, fact: str | None) -> None:
         notebook, note = context.intent.subject
-        await self._retriever.note_index.notes(notebook)
-        notebook.replace(note, fact)
-        await self._retriever.note_index.notes(notebook)
+        await self._retriever.note_index.replace(notebook, note, fact)

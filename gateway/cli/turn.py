@@ -11,6 +11,7 @@ from urllib.parse import quote
 
 import click
 
+from agent.plan.listing import PLANNING_TOOL, step_list
 from agent.system.errors import DeskhandError
 from agent.system.home import Home
 from gateway.cli.keyboard import Keyboard
@@ -91,6 +92,8 @@ class TerminalTurn:
 
     def _show(self, frame: dict[str, Any], keyboard: Keyboard | None) -> None:
         match frame["type"]:
+            case "tool_started" if frame["tool"] == PLANNING_TOOL and (steps := step_list(frame["args"])):
+                remark(steps)
             case "tool_started":
                 arguments = json.dumps(frame["args"], ensure_ascii=False)
                 remark(one_line(f"→ {frame['tool']} {arguments}", _LINE_WIDTH))

@@ -12,6 +12,7 @@ from agent.identity import Identity
 from agent.language import Text, translate
 from agent.mcp.registry import Registry
 from agent.projects.registry import Projects
+from agent.skills import skill_problems
 from agent.system.background import background_tasks
 from agent.system.errors import DeskhandError
 from agent.system.files import version_of
@@ -47,14 +48,20 @@ class BrokenFiles:
     def running(self) -> AbstractAsyncContextManager[None]:
         return background_tasks(self._watch())
 
+    async def health(self) -> dict[str, object]:
+        # Every project has the owner's skills too, so one problem can be found several times.
+        skills = [
+            each for project in self._projects.all() for each in skill_problems(self._home, project.folder)
+        ]
+        problems = dict.fromkeys(filter(None, [*(_found_by(check) for _, check in self._checks()), *skills]))
+        detail = "; ".join(problems).replace("\n", "; ")
+        return {"ok": not problems, "detail": detail or str(self._config.path)}
+
     async def look(self) -> None:
         for path, check in self._checks():
             if (version := version_of(path)) == self._versions.get(path):
                 continue
-            try:
-                problem = check()
-            except DeskhandError as error:
-                problem = str(error)
+            problem = _found_by(check)
             if problem and path not in self._told:
                 await self._tell(_BROKEN(self._config().user.language, name=path.name, problem=problem))
                 self._told.add(path)
@@ -90,6 +97,13 @@ class BrokenFiles:
 
     def _dotenv_problem(self) -> None:
         read_dotenv(self._home, Settings)
+
+
+def _found_by(check: Check) -> str | None:
+    try:
+        return check()
+    except DeskhandError as error:
+        return str(error)
 
 
 def _problem_of(file: "ConfigFile[Settings] | ConfigFile[Identity]") -> str | None:

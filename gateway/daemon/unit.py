@@ -1,5 +1,6 @@
 """The systemd unit: its text, its place, and the tools that check and start it."""
 
+import io
 import os
 import pwd
 import shutil
@@ -9,11 +10,15 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+from dotenv import dotenv_values
+
 from agent.system.errors import DeskhandError
+from agent.system.files import read_owner_file
 from agent.system.home import Home
 
 NAME = "deskhand.service"
 _MARK = "# Written by `deskhand service install`. Make changes with `systemctl edit`."
+_PROXY_VARIABLES = ("HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY", "NO_PROXY")
 
 _TEXT = """\
 {mark}
@@ -26,11 +31,13 @@ Type=notify
 ExecStart={python} -P -m gateway.cli daemon run
 Environment={home}
 Environment={path}
-{account}UMask=0077
+{proxies}{account}UMask=0077
 SyslogIdentifier=deskhand
 WatchdogSec=60
 Restart=on-failure
 RestartSec=10
+# If the kernel kills a browser or a command for using too much memory, the daemon goes on.
+OOMPolicy=continue
 # SIGTERM goes to the daemon alone: it needs the adb server to put the phone back.
 KillMode=mixed
 TimeoutStopSec=90
@@ -64,9 +71,24 @@ class Unit:
             python=_quoted(sys.executable),
             home=self._home_setting(),
             path=_quoted(f"PATH={os.environ.get('PATH', os.defpath)}"),
+            proxies="".join(
+                f"Environment={_quoted(f'{name}={value}')}\n"
+                for name, value in self._proxies().items()
+                if not _has_password(value)
+            ),
             account=f"User={self._account()}\n" if self.system else "",
             target="multi-user.target" if self.system else "default.target",
         )
+
+    def proxies_left_out(self) -> list[str]:
+        """Every account can read a unit, so a proxy's password must not go in it."""
+        return [name for name, value in self._proxies().items() if _has_password(value)]
+
+    def _proxies(self) -> dict[str, str]:
+        """This shell's proxy variables, except those that the daemon will find in the home's .env."""
+        saved = dotenv_values(stream=io.StringIO(read_owner_file(self.home.dotenv)))
+        names = (name for upper in _PROXY_VARIABLES for name in (upper, upper.lower()))
+        return {name: os.environ[name] for name in names if os.environ.get(name) and name not in saved}
 
     def verify(self) -> None:
         with tempfile.TemporaryDirectory() as folder:
@@ -102,6 +124,10 @@ def run_tool(*command: str, environment: dict[str, str] | None = None) -> None:
     done = subprocess.run(command, capture_output=True, text=True, errors="replace", env=environment)
     if done.returncode:
         raise DeskhandError(f"`{' '.join(command)}` failed: {' '.join(done.stderr.split())}")
+
+
+def _has_password(proxy: str) -> bool:
+    return "@" in proxy
 
 
 def _quoted(text: str) -> str:

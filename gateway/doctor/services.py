@@ -13,8 +13,9 @@ from agent.messages import UserMessage
 from agent.system.clock import Clock
 from agent.system.home import Home
 from gateway.doctor.findings import Finding
+from gateway.doctor.remedies import CHECK_TELEGRAMS_NETWORK, FOR_MODELS, FOR_TELEGRAM
 from gateway.settings import Settings
-from gateway.telegram.failure import BotError, TelegramFailure
+from gateway.telegram.failure import TelegramFailure
 from gateway.telegram.settings import TelegramSettings
 
 # The router logs each failure, which a command with no log would print beside the finding.
@@ -22,20 +23,7 @@ logging.getLogger("agent.engines").addHandler(logging.NullHandler())
 
 # A local model may have to be loaded first.
 _ANSWER_SECONDS = 120
-MODEL_REMEDIES = {
-    Failure.NOT_CONFIGURED: "Run `deskhand setup model`.",
-    Failure.BAD_KEY: "Copy the key again from the provider's site, for `deskhand setup model`.",
-    Failure.UNKNOWN_MODEL: "Check the model's name in the provider's list, for `deskhand setup model`.",
-    Failure.SPENT: "Add credit with the provider, or choose another: `deskhand setup model`.",
-    Failure.RATE_LIMITED: "Wait a minute, and try again.",
-    Failure.UNAVAILABLE: "Check the network, and that the model's server is up.",
-}
-_TELEGRAM_REMEDIES = {
-    BotError.BAD_TOKEN: "Send /token to @BotFather, and give its answer to `deskhand setup telegram`.",
-    BotError.CONFLICT: "Stop the other program, or make a new bot for `deskhand setup telegram`.",
-    BotError.BLOCKED: "Open the bot's chat in Telegram, and unblock it.",
-}
-_NETWORK = "Check this machine's network, and telegram.base_url."
+MODEL_REMEDIES = {failure: remedy.english for failure, remedy in FOR_MODELS.items()}
 
 
 def models_in(settings: Settings) -> list[str]:
@@ -70,6 +58,15 @@ async def check_model(home: Home, settings: Settings, model: str) -> Finding:
     return Finding("model", "ok", f"{model} answered in {time.monotonic() - started:.1f} s")
 
 
+def findings_in_report(parts: dict[str, Any]) -> list[Finding]:
+    """The problems in the daemon's report. Telegram's have a check of their own."""
+    return [
+        Finding(name, "warn", part["detail"], part.get("remedy", ""))
+        for name, part in parts.items()
+        if not part["ok"] and name != "telegram"
+    ]
+
+
 async def bot_username(settings: TelegramSettings) -> str:
     from gateway.telegram.bot import Bot
 
@@ -87,9 +84,14 @@ async def check_telegram(settings: TelegramSettings, health: dict[str, Any] | No
     try:
         username = await bot_username(settings)
     except TelegramFailure as failure:
-        return Finding("telegram", "fail", str(failure), _TELEGRAM_REMEDIES.get(failure.trouble, _NETWORK))
+        return Finding(
+            "telegram",
+            "fail",
+            str(failure),
+            FOR_TELEGRAM.get(failure.trouble, CHECK_TELEGRAMS_NETWORK).english,
+        )
     if not settings.owner_id:
         return Finding("telegram", "fail", f"@{username} has no owner yet", "Run `deskhand setup telegram`.")
-    if health and health.get("state") in (BotError.CONFLICT, BotError.BLOCKED):
-        return Finding("telegram", "fail", health["detail"], _TELEGRAM_REMEDIES[health["state"]])
+    if health and not health["ok"] and health["state"] not in ("no_token", "unpaired"):
+        return Finding("telegram", "fail", health["detail"], health["remedy"])
     return Finding("telegram", "ok", f"@{username}, owned by user {settings.owner_id}")

@@ -10,6 +10,7 @@ from agent.jobs.runner import JobRunner
 from agent.jobs.store import Job
 from agent.language import Text, translate
 from agent.owner import Owner
+from agent.plan.listing import step_list
 from agent.plan.result import Result
 from agent.system.errors import DeskhandError
 from agent.system.text import brief
@@ -46,7 +47,10 @@ class PlanNotices:
 
     def pause_notice(self, job: Job) -> Notice:
         language, pause = self._config().user.language, _pause_of(job)
-        body = f" · {job.recipient}\n{brief(job.message, 200)}\n\n{job.result}\n\n{_REPLY(language)}"
+        plan = Dispatch.of(job).plan
+        steps = step_list(plan.summary()) if plan else ""
+        about = "\n".join(filter(None, (brief(job.message, 200), steps)))
+        body = f" · {job.recipient}\n{about}\n\n{job.result}\n\n{_REPLY(language)}"
         buttons = (
             Button(translate(language, "Resume"), "resume"),
             Button(translate(language, "Cancel"), "cancel"),

@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 
 from agent.events import Event, ToolStarted
+from agent.plan.listing import PLANNING_TOOL, step_list
 from agent.system.background import background_tasks
 from agent.system.clock import Clock
 from agent.system.text import brief
@@ -36,11 +37,15 @@ class Progress:
         self._changed = asyncio.Event()
 
     def listen(self, event: Event) -> None:
-        if isinstance(event, ToolStarted) and event.tool not in _SELF_SHOWING:
+        if not isinstance(event, ToolStarted) or event.tool in _SELF_SHOWING:
+            return
+        if event.tool == PLANNING_TOOL and (steps := step_list(event.args)):
+            self._lines.append((f"{steps}\n",))
+        else:
             values = event.args.values() if isinstance(event.args, dict) else [event.args]
             arguments = brief(", ".join(map(str, values)), _ARGUMENT_CHARS)
             self._lines.append((f"→ {brief(event.tool, 40)} ", Code(arguments), "\n"))
-            self._changed.set()
+        self._changed.set()
 
     @asynccontextmanager
     async def showing(self, bot: Bot, chat: int, waiting: Callable[[], bool]) -> AsyncIterator[None]:

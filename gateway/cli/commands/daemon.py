@@ -60,7 +60,7 @@ def restart(context: click.Context) -> None:
 @command.command()
 @click.option("--json", "as_json", is_flag=True, help="Print the health report as JSON.")
 def status(as_json: bool) -> None:
-    """Show its health. Exits with 3 if it is not running."""
+    """Show its health. Exits with 1 if Telegram or storage is failing, and 3 if it is not running."""
     from gateway.client.daemon import Client
 
     home = Home.locate()
@@ -72,10 +72,14 @@ def status(as_json: bool) -> None:
     health = client.call("GET", "/api/health")
     if as_json:
         click.echo(json.dumps(health, indent=2))
-        return
-    click.echo(f"Running on {health['url']} (pid {health['pid']}, version {health['version']})")
-    for name, part in health["parts"].items():
-        click.echo(printable(f"{'✓' if part['ok'] else '✗'} {name:<9} {part['detail']}"))
+    else:
+        click.echo(f"Running on {health['url']} (pid {health['pid']}, version {health['version']})")
+        for name, part in health["parts"].items():
+            click.echo(printable(f"{'✓' if part['ok'] else '✗'} {name:<9} {part['detail']}"))
+            if part.get("remedy"):
+                click.echo(printable(f"{'':<12}→ {part['remedy']}"))
+    if health.get("deaf"):
+        sys.exit(1)
 
 
 @command.command()

@@ -31,6 +31,10 @@ def install(system: bool, start: bool, only_print: bool) -> None:
     unit = _unit(system)
     if not unit.home.root.is_dir():
         raise DeskhandError(f"There is no home at {unit.home.root}: run `deskhand setup` first")
+    if names := ", ".join(unit.proxies_left_out()):
+        remark(
+            f"A unit must not hold a password, so it lacks {names}. Add it to {unit.home.dotenv}", "yellow"
+        )
     if only_print:
         click.echo(unit.text(), nl=False)
         return

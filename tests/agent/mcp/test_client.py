@@ -12,9 +12,12 @@ import pytest
 from aiohttp import web
 from aiohttp.test_utils import TestServer
 
+from agent.config.features import McpSettings
 from agent.engines.scripted import call
+from agent.mcp.registry import Registry
 from agent.mcp.service import Mcp
 from agent.owner import Consent
+from agent.system.errors import DeskhandError
 from gateway.simulator.clock import VirtualClock
 from tests.support.api import until
 from tests.support.tool_calls import SkillUser, with_skill
@@ -245,3 +248,21 @@ async def test_a_server_that_died_while_idle_is_started_again_for_the_next_call(
     os.kill(pid, signal.SIGKILL)
     await until(lambda: not is_running(pid))
     assert (await about(user))["pid"] != pid
+
+
+async def test_health_names_a_server_that_failed_until_it_answers_again(home, tmp_path):
+    script, clock = tmp_path / "server.py", VirtualClock()
+    server = {"command": sys.executable, "args": ["-S", str(script)]}
+    (home.root / "mcps.json").write_text(json.dumps({"mcpServers": {"late": server}}))
+    mcp = Mcp(home, clock, McpSettings)
+    async with mcp.running():
+        with pytest.raises(DeskhandError):
+            await mcp.discover(Registry(home).read(None).find("late"))
+        assert (await mcp.health())["detail"] == "late could not be started or reached"
+        shutil.copy(SMALL["args"][1], script)
+
+        async def recovered():
+            await clock.advance(60)
+            return (await mcp.health())["ok"]
+
+        await until(recovered)

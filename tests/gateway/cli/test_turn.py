@@ -130,3 +130,18 @@ async def test_chat_keeps_its_thread_through_ctrl_c_and_can_be_resumed(api, home
     )
     assert (resumed, fresh) == (["one", "two", "two"], ["three"])
     assert (home.root / "chat_history").stat().st_mode & 0o777 == 0o600
+
+
+async def test_chat_offers_a_fresh_conversation_where_that_ends_the_asking(api, home):
+    home.outside_results.mkdir(parents=True, exist_ok=True)
+    (saved := home.outside_results / "page.txt").write_text("Someone's words")
+    task = call("create_task", title="A")
+    api.engine.follow([call("read_file", path=str(saved)), "Read it", task, task, "Made it"])
+    with on_terminal("chat") as terminal:
+        for prompt, keys in (("> ", "Read"), ("Read it", "Add"), ("[f] fresh conversation", "f")):
+            await terminal.expect(prompt)
+            terminal.type(f"{keys}\n")
+        await terminal.expect("send your request again")
+        terminal.type("Add\n")
+        await terminal.expect("Made it")
+    assert len(await api.daemon.board.matching(None, "all")) == 1

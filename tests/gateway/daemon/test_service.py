@@ -165,3 +165,15 @@ async def test_metrics_need_the_owners_token_and_count_a_round(home):
     assert values["deskhand_model_calls_total", "whatsapp", "local:test", "ok"] == 1
     assert values["deskhand_healthy", "telegram"] == 1
     assert values["deskhand_rounds_total", "main"] >= 2
+
+
+def test_the_unit_carries_proxies_but_never_a_password_and_outlives_a_killed_child(home, monkeypatch):
+    monkeypatch.setenv("HTTPS_PROXY", "http://proxy.example:3128")
+    monkeypatch.setenv("ALL_PROXY", "http://me:secret@proxy.example")
+    monkeypatch.setenv("NO_PROXY", "stale")
+    home.dotenv.write_text("NO_PROXY=localhost\n")
+    done = CliRunner().invoke(command, ["install", "--print"], catch_exceptions=False)
+    assert {'Environment="HTTPS_PROXY=http://proxy.example:3128"', "OOMPolicy=continue"} <= set(
+        done.stdout.splitlines()
+    )
+    assert "ALL_PROXY" in done.stderr and "secret" not in done.output and "stale" not in done.output

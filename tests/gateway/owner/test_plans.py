@@ -117,6 +117,7 @@ async def test_telegram_resumes_by_reply_and_an_old_button_answers_nothing(home)
         studio.script(step=[PAUSE, call("pause", reason="Which day?"), "Ordered"])
         chat.write("/plan Order flour")
         first = await shown("May I order?")
+        assert "\n1. " in first.text and any(m.quiet and m.text.startswith("📋") for m in chat.messages)
         chat.write("Two sacks", reply_to=first)
         second = await shown("Which day?")
         assert await chat.press(first, "Resume") == "That plan is no longer waiting for this answer."

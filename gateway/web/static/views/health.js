@@ -7,7 +7,7 @@ import { icon } from "../pictures.js";
 const NAMES = { whatsapp: "WhatsApp", mcp: "MCP servers", config: "Configuration", web: "Web tools" };
 const TROUBLES = {
   link: ["Unreachable", "bad"],
-  app: ["WhatsApp cannot be worked", "bad"],
+  app: ["WhatsApp cannot be controlled", "bad"],
   account: ["Account restricted", "bad"],
   worker: ["A round broke", "bad"],
   model: ["No model answers", "bad"],
@@ -43,13 +43,18 @@ function phone(name, { rounds, working, last_round_at }, troubles) {
   return h("li.entry", h("span.picture", icon("phone")), h("div.grow",
     h("div.row.spread", h("h3", name), h("div.row", states.map((state) => badge(...state)))),
     h("p.muted", last_round_at ? `Last round: ${moment(last_round_at)} · ${counted(rounds, "round")} since the start` : "No round yet"),
-    troubles.map(({ detail }) => detail && h("p", detail)),
+    troubles.map(({ detail, remedy }) => [detail && h("p", detail), advice(remedy)]),
   ));
 }
 
-function part([name, { ok, detail }]) {
+function part([name, { ok, detail, remedy }]) {
   return h("li",
     h("div.row.spread", h("h3", NAMES[name] ?? sentence(name)), ok ? badge("OK", "good") : badge("Problem", "bad")),
     detail !== "ok" && h("p.muted", detail),
+    advice(remedy),
   );
 }
+
+/** Commands come between backticks. */
+const advice = (remedy) =>
+  remedy && h("p", h("strong", "What to do: "), remedy.split("`").map((text, place) => (place % 2 ? h("code", text) : text)));
