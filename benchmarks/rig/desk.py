@@ -130,7 +130,7 @@ async def running_desk(home, *, phone=False, bot=False):
             desk.telegram = await stack.enter_async_context(TelegramStandIn.serve())
             settings["telegram"] = desk.telegram.settings()
         if phone:
-            adb_server, desk.phone_url = stack.enter_context(_virtual_phone())
+            adb_server, desk.phone_url = stack.enter_context(virtual_phone())
             settings[f"phones.{PHONE}"] = {"serial": "virtual", "adb_server": adb_server}
             settings["whatsapp.mode"] = "auto"
         open_config(home).update(settings)
@@ -143,7 +143,7 @@ async def running_desk(home, *, phone=False, bot=False):
 
 
 @contextmanager
-def _virtual_phone():
+def virtual_phone():
     """In a process of its own, so that drawing its screens does not hold up a timed request."""
     command = [*COMMAND, "simulate", "--adb-port", "0", "--control-port", "0"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:

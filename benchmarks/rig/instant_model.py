@@ -1,5 +1,6 @@
 """A model that answers at once. The tests' strict server would be most of what was measured."""
 
+import asyncio
 import json
 import time
 from contextlib import asynccontextmanager
@@ -19,6 +20,8 @@ _IN_OTHER_PROTOCOLS = {
 
 class InstantModel:
     url = ""
+    seconds = 0
+    """How long it takes to answer, if not at once."""
 
     def __init__(self):
         self.script = []
@@ -41,6 +44,8 @@ class InstantModel:
             self.gaps.append(time.perf_counter() - self._called_at)
         body = await request.content.read()
         self.requests += 1
+        if self.seconds:
+            await asyncio.sleep(self.seconds)
         self._called_at = time.perf_counter() if self.script else None
         call = self.script.pop(0) if self.script else None
         if b'"name":"leave"' in body:

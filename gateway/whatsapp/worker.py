@@ -289,6 +289,7 @@ class PhoneWork:
         store, phone, relay = self.store, self.phone, self.listener.relay
         self.request.at_once = self.listener.has_polled = False
         self.retries.begin_round(settings_changed=await self._load_changed_settings())
+        self.listener.messages.only_relays = self.retries.relay_only is not None
         await store.counters.open(phone)
         wakeups, self._newest_preview = await store.counters.wakeups(phone), await store.previews.last_id()
         settings, rounds_before = self._phone_settings(), self.rounds_run
@@ -323,6 +324,7 @@ class PhoneWork:
         if report and not failure:
             self._needs_follow_up = report.opened_chats
         self.retries.end_round(failure)
+        self.listener.messages.only_relays = self.retries.relay_only is not None
         is_link_only = settings is not None and not settings.adb
         is_reachable = self.retries.status is not PhoneStatus.UNREACHABLE and not is_link_only
         self.listener.poller.start_again(reachable=is_reachable)

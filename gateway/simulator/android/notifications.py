@@ -133,7 +133,7 @@ def _bundle(app: InstalledWhatsApp, chat: AppChat, message: Message) -> str:
 def _print(phone: VirtualPhone, record: NotificationRecord, redact: bool) -> str:
     key = f"0|{record.package}|1|{record.tag}|10290"
     # Android makes a new record each time that a notification is updated.
-    identity = zlib.crc32(f"{key}{record.count}{record.updated}".encode()) >> 4
+    identity = zlib.crc32(f"{key}{record.count}{record.updated}{record.extras}".encode()) >> 4
     group = " groupKey=group_key_messages" if record.shortcut != "null" else ""
     shown_key = "hidden" if record.shortcut in phone.faults.odd_headers and record.tag != "null" else key
     flags = _flags(record.flags, phone.make.android)

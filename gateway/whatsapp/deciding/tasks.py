@@ -21,7 +21,7 @@ MAX_SETTLING_TIMES = 5
 LONGEST_STAY_SECONDS = MAX_WAITS * LONGEST_WAIT_SECONDS
 _CLOCK_ERROR_SECONDS = 15.0
 """A message's time comes from the phone, whose clock may be behind ours."""
-_LOOK_SECONDS = 0.4
+_LOOK_SECONDS = 0.5
 _LONGEST_SCREEN_WAIT_SECONDS = 3.0
 
 
@@ -37,6 +37,7 @@ class DecisionObserver(Protocol):
 class _ChatInProgress:
     """One chat, from its first new message until it has been decided on and is quiet."""
 
+    began_at: float
     has_news: bool = False
     quiet_at: float = -math.inf
     """When the contact will have written nothing for `settle_seconds`."""
@@ -78,6 +79,7 @@ class DecisionTasks:
         self._background = Background()
         self._running = 0
         self._in_progress: dict[int, _ChatInProgress] = {}
+        self._burst_until: dict[int, float] = {}
         self._error: Exception | None = None
         self.made = asyncio.Event()
         """Set each time that a decision ends."""
@@ -98,14 +100,22 @@ class DecisionTasks:
         is_automatic = send.ordered_by is OrderedBy.ASSISTANT and send.step is SendStep.WAITING
         return is_automatic and state is not None and state.is_running and self._is_settling(state)
 
+    def _state_of(self, chat_id: int) -> _ChatInProgress:
+        return self._in_progress.setdefault(chat_id, _ChatInProgress(self._clock.steady()))
+
+    def _is_worth_watching(self, state: _ChatInProgress) -> bool:
+        """The rest of a burst arrives in the open chat, where only a look finds it."""
+        return self._is_settling(state) and state.quiet_at <= state.began_at + LONGEST_STAY_SECONDS
+
     def _is_settling(self, state: _ChatInProgress) -> bool:
         return self._clock.steady() < state.quiet_at
 
     # The next two are called inside the transaction that stores the news. So the turn is not inside its own.
 
     def note_message(self, chat_id: int, written_at: float | None = None) -> None:
-        state = self._in_progress.setdefault(chat_id, _ChatInProgress())
-        state.is_burst |= state.is_running
+        state = self._state_of(chat_id)
+        # The look just before a send may find the rest of a burst.
+        state.is_burst |= state.is_running or self._clock.steady() < self._burst_until.pop(chat_id, 0)
         age = self._clock.now() - written_at - _CLOCK_ERROR_SECONDS if written_at else 0
         state.quiet_at = self._clock.steady() - max(age, 0) + self._settle_seconds()
         if state.turn and state.may_stop_turn:
@@ -126,7 +136,7 @@ class DecisionTasks:
 
     def start(self, chat: Chat, *, after_screen: bool = False) -> None:
         """With `after_screen`, a round is about to read the chat, and will find more than is on record."""
-        state = self._in_progress.setdefault(chat.id, _ChatInProgress())
+        state = self._state_of(chat.id)
         state.has_news = True
         state.changed.set()
         if not state.is_running:
@@ -146,9 +156,7 @@ class DecisionTasks:
         awaited = [each for each in self._in_progress.values() if each.is_running and each.waits < MAX_WAITS]
         if not awaited:
             return False
-        # The rest of a burst arrives in the open chat, and only a look finds it.
-        is_brief = any(each.is_burst and self._is_settling(each) for each in awaited)
-        is_brief &= self._settle_seconds() <= LONGEST_STAY_SECONDS
+        is_brief = any(map(self._is_worth_watching, awaited))
         if not await clock.wait(self.made, _LOOK_SECONDS if is_brief else LONGEST_WAIT_SECONDS):
             for each in awaited:
                 each.waits += not is_brief
@@ -195,6 +203,7 @@ class DecisionTasks:
             self._error = self._error or error
         finally:
             del self._in_progress[chat_id]
+            self._burst_until[chat_id] = self._clock.steady() + self._settle_seconds()
             self.made.set()
 
     async def _decide_until_quiet(self, chat_id: int, state: _ChatInProgress) -> Chat | None:

@@ -56,13 +56,17 @@ class MessageIntake:
         self._clock = clock
         self.notified = NotifiedChats(store.chats)
         self._tasks = tasks
+        self.only_relays = False
+        """WhatsApp's screen has changed, so a reply could not be sent. Trying would only clear badges."""
         self._last_change: dict[str, tuple[str, float]] = {}
         """For each key: the source that last changed its list, and when."""
 
     async def take(self, record: NotifiedChat, *, may_be_late: bool = False) -> Outcome:
         """Store what is new. With `may_be_late`, a newer list may have been taken already."""
         chat = await self._find(record)
-        if not (record.is_direct and record.title and await self._may_decide(record, chat)):
+        if self.only_relays or not (
+            record.is_direct and record.title and await self._may_decide(record, chat)
+        ):
             return await self._leave_to_screen(record, chat)
         state = (await self.notified.state(chat.id) if chat else None) or NotifiedState(record.key)
         listed = [each.listed for each in record.entries]
