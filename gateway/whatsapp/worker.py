@@ -413,6 +413,7 @@ class PhoneWork:
         after_screen = may_be_free and (
             len(await self.store.chats.undecided(chat.id)) > 1
             or await self.listener.messages.notified.has_unseen_past(chat)
+            or await self.store.cards.waiting_in(chat.id) is not None
         )
         self.tasks.start(chat, after_screen=after_screen)
         if not self._is_surveying:

@@ -101,7 +101,10 @@ class BubbleWriter:
             elif place >= first_placed:
                 _, author = await self._add(index, message_id=position)
                 self.has_surprise |= author is not Author.DESKHAND
-                self.owner_wrote_above |= author is Author.OWNER and self._is_fresh(index)
+                if author is Author.OWNER and self._is_fresh(index):
+                    self.owner_wrote_above = True
+                    if message.id <= self._decided_through:
+                        await self._notified.note_owner_above(self._chat, message)
 
     async def _adopt(self, index: int, message: ChatMessage) -> None:
         bubble = self._bubbles[index]

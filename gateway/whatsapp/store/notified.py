@@ -237,6 +237,30 @@ class NotifiedChats:
                 [waiting["first_message"] - 1, chat.id],
             )
 
+    async def note_owner_above(self, chat: Chat, message: ChatMessage) -> None:
+        """The owner wrote just above this notified message, and so may have answered an older card."""
+        database, before = self._database, message.position - FREE_IDS - 1
+        values = {"chat": chat.id, "before": before, "at": message.seen_at, "id": message.id}
+        older = "chat_id = :chat AND state IN ('open', 'claimed') AND raised_at < :at AND first_message < :id"
+        if not await database.run(
+            f"UPDATE cards SET last_message = min(last_message, :before) WHERE {older}", values
+        ):
+            return
+        later = "FROM decisions WHERE chat_id = :chat AND last_message > :before"
+        if await database.one(f"SELECT 1 {later} AND action != 'report'", values):
+            await database.run(f"UPDATE cards SET state = 'answered', changed = 1 WHERE {older}", values)
+            return
+        # The card may be why the later messages were only reported, so they are decided again.
+        await database.run(
+            f"""INSERT OR IGNORE INTO told_messages SELECT id FROM chat_messages WHERE chat_id = :chat
+                AND id > :before AND id <= (SELECT max(last_message) {later} AND reported_at NOT NULL)""",
+            values,
+        )
+        await database.run(f"DELETE {later} AND first_message > :before AND reported_at IS NULL", values)
+        await database.run(
+            "UPDATE chats SET decided_through = min(decided_through, :before) WHERE id = :chat", values
+        )
+
     async def cancel_automatic(self, chat: Chat, state: str) -> None:
         await self._database.run(
             """UPDATE sends SET state = ?, step = 'done'

@@ -74,6 +74,17 @@ async def test_the_owners_answer_is_found_without_a_badge(office, mode):
     assert (office.app.sent, office.cards, await stored(office)) == ([], [], [OPEN, "Until six"])
 
 
+async def test_an_answer_of_the_owners_above_a_notified_message_ends_the_hold(office):
+    office.model.follow([call("ask_owner", reason="Complaint", wants_person=True), call("reply", text=HELLO)])
+    await office.hears("Ana", "I want a person")
+    office.phone.lock(pin="1234")
+    office.app.owner_writes("Ana", "I am here")
+    await office.later(hours=1)
+    await office.hears("Ana", OPEN)
+    await unlock(office)
+    assert (office.app.sent, office.cards) == ([("Ana", HELLO)], [])
+
+
 async def test_no_automatic_reply_goes_to_what_the_owner_has_read(office):
     office.phone.lock(pin="1234")
     await office.hears("Ana", OPEN)
