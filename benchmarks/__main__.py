@@ -12,6 +12,7 @@ NAMES = (
     "endurance",
     "features",
     "round",
+    "reply",
     "link",
     "engines",
     "memory",

@@ -25,11 +25,12 @@ from gateway.whatsapp.android.camera import BubbleCamera
 from gateway.whatsapp.android.round import Rounds, run_recorded
 from gateway.whatsapp.android.screens.read import own_ids_path, read_own_ids
 from gateway.whatsapp.deciding.decider import Decider
+from gateway.whatsapp.deciding.policy import OWNER_ACTIVE_SECONDS
 from gateway.whatsapp.deciding.situation import Modes
 from gateway.whatsapp.deciding.tasks import LONGEST_STAY_SECONDS, MAX_SETTLING_TIMES, DecisionTasks
 from gateway.whatsapp.intake.listener import Listener
 from gateway.whatsapp.intake.messages import MessageIntake
-from gateway.whatsapp.model import Chat, ListedChat, OpenFailure, RoundReport
+from gateway.whatsapp.model import Author, Chat, ListedChat, OpenFailure, RoundReport
 from gateway.whatsapp.reports.chat_warnings import ChatWarnings
 from gateway.whatsapp.reports.reporter import FailureLog, Reporter, incident_kind_of
 from gateway.whatsapp.settings import SettingsFile
@@ -53,6 +54,7 @@ FOLLOW_UP_SECONDS = 120.0
 while a contact is writing, so the sweep after a round that opened a chat comes this soon."""
 _LINK_SECONDS = 1.0
 """Real time even under a virtual clock, because it is spent on the network."""
+_RECENT_MESSAGES = 12
 _LONG_ROUND_SECONDS = 45.0
 """In a round that lasts longer, what needs the owner is reported this often."""
 
@@ -410,14 +412,21 @@ class PhoneWork:
         """The turn starts now, for a first message. Not if a free phone is about to show more of the chat."""
         settings = self._phone_settings()
         may_be_free = bool(settings and settings.adb) and self.retries.status is PhoneStatus.READY
-        after_screen = may_be_free and (
-            len(await self.store.chats.undecided(chat.id)) > 1
-            or await self.listener.messages.notified.has_unseen_past(chat)
-            or await self.store.cards.waiting_in(chat.id) is not None
-        )
-        self.tasks.start(chat, after_screen=after_screen)
+        self.tasks.start(chat, after_screen=may_be_free and await self._needs_screen_first(chat))
         if not self._is_surveying:
             self.request.make(settle=self._settles_long())
+
+    async def _needs_screen_first(self, chat: Chat) -> bool:
+        """Whether the screen is likely to change the decision, so that an early turn would be wasted."""
+        store, since = self.store, self.clock.now() - OWNER_ACTIVE_SECONDS
+        recent = await store.chats.recent(chat.id, _RECENT_MESSAGES)
+        return (
+            len(await store.chats.undecided(chat.id)) > 1
+            # Only the bubbles' times show how long ago the owner wrote.
+            or any(each.author is Author.OWNER and each.seen_at > since for each in recent)
+            or await store.cards.waiting_in(chat.id) is not None
+            or await self.listener.messages.notified.has_unseen_past(chat)
+        )
 
     def _settles_long(self) -> bool:
         """A round cannot stay in a chat for so long, so it starts only when the messages have stopped."""

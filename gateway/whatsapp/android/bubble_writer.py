@@ -56,14 +56,17 @@ class BubbleWriter:
 
     async def write(self, unseen: list[ChatMessage], known: set[int]) -> None:
         start = self._match.stored_until or 0
-        if unseen:
-            self._decided_through = (await self._chats.chat(self._chat.id)).decided_through
         found = align(self._bubbles, start, unseen)
         paired = found.same | found.changed
         late = [each for each in found.missing if each.position not in known]
         self.was_unread = self._has_badge and any(index >= self._fresh_from for index in paired)
         # Our reply from the notification, or the owner's look, has cleared the badge of what came meanwhile.
         self._fresh_from = min([self._fresh_from, *paired])
+        above = (at for at in range(start, max(paired, default=0)) if at not in paired and self._is_fresh(at))
+        if any(self._bubbles[at].direction == "in" for at in above):
+            await self._notified.decide_again(self._chat)
+        if unseen:
+            self._decided_through = (await self._chats.chat(self._chat.id)).decided_through
         for index in sorted(paired):
             await self._write_above(paired[index], range(start, index))
             await (self._adopt if index in found.same else self._replace)(index, paired[index])

@@ -419,7 +419,10 @@ class ChatRecords:
         state = await self.notified.state(chat.id)
         if state and state.was_withdrawn and not writer.was_unread and not writer.has_owners_answer:
             await self.notified.cancel_automatic(chat, SendState.EXPIRED)
-        elif writer.has_surprise or chat.read_only:
+            return
+        if writer.was_unread:
+            await self.notified.decide_again(chat, if_expired=True)
+        if writer.has_surprise or chat.read_only:
             await self.notified.decide_again(chat)
             if writer.owner_wrote_above:
                 await self.notified.cancel_automatic(chat, SendState.SUPERSEDED)

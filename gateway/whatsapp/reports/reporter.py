@@ -76,7 +76,11 @@ class Reporter:
                 titles = await self.identities.possible_titles(phone)
                 if held := [each for each in titles if each.is_due_for_asking(self.clock.now())]:
                     await self.warnings.post_held_titles(phone, held)
-                await self.digests.post(await self.digests.gather(phone), at_once=at_once)
+                news = await self.digests.gather(phone)
+                if any(chat.has_unsent_reply for chat in news.chats):
+                    # A locked or busy phone explains why a reply waits.
+                    news.incidents = await self.digests.incidents.untold(phone)
+                await self.digests.post(news, at_once=at_once)
             if changed := await self.cards.to_show(phone):
                 await self.card_notices.show(changed)
             if not is_quiet and (

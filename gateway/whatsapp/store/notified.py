@@ -18,6 +18,13 @@ from gateway.whatsapp.store.rules import ChatRules
 
 FREE_IDS = 63
 _IS_SEEN = "EXISTS (SELECT 1 FROM chat_messages WHERE chat_id = chats.id AND NOT unseen)"
+_DECIDING_AGAIN = (
+    # The next reply to these messages needs the same key.
+    "UPDATE sends SET state = 'superseded', step = 'done', key = key || ':' || id WHERE id = :send_id",
+    "UPDATE chats SET decided_through = min(decided_through, :before) WHERE id = :chat_id",
+    # The screen may add messages in the free ids.
+    "UPDATE decisions SET first_message = :before + 1 WHERE id = :decision",
+)
 
 
 @dataclass(frozen=True)
@@ -219,23 +226,23 @@ class NotifiedChats:
         )
         return range(max(first, (used or 0) + 1), message.position)
 
-    async def decide_again(self, chat: Chat) -> None:
-        """Withdraw an automatic reply that has not gone, and make the messages that it answers undecided."""
-        waiting = await self._database.one(
-            """SELECT send_id, first_message FROM decisions JOIN sends ON sends.id = send_id
-               WHERE decisions.chat_id = ? AND step = 'waiting'""",
-            [chat.id],
+    async def decide_again(self, chat: Chat, *, if_expired: bool = False) -> None:
+        """Withdraw an automatic reply that has not gone, and make the messages that it answers undecided.
+
+        With `if_expired`, only a reply that has waited too long for the phone.
+        """
+        condition = "state = 'expired' AND changed_at >= expires_at" if if_expired else "step = 'waiting'"
+        found = await self._database.one(
+            f"""SELECT decisions.id AS decision, send_id, chat_id,
+                       (SELECT coalesce(max(id), 0) FROM chat_messages
+                        WHERE chat_id = :chat AND id < first_message) AS before
+                FROM decisions JOIN sends USING (chat_id) WHERE sends.id = send_id AND {condition}
+                AND decisions.id = (SELECT max(id) FROM decisions WHERE chat_id = :chat)""",
+            {"chat": chat.id},
         )
-        if waiting:
-            # The next reply to these messages needs the same key.
-            await self._database.run(
-                "UPDATE sends SET state = 'superseded', step = 'done', key = key || ':' || id WHERE id = ?",
-                [waiting["send_id"]],
-            )
-            await self._database.run(
-                "UPDATE chats SET decided_through = min(decided_through, ?) WHERE id = ?",
-                [waiting["first_message"] - 1, chat.id],
-            )
+        if found:
+            for change in _DECIDING_AGAIN:
+                await self._database.run(change, dict(found))
 
     async def note_owner_above(self, chat: Chat, message: ChatMessage) -> None:
         """The owner wrote just above this notified message, and so may have answered an older card."""

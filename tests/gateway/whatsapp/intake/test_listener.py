@@ -118,7 +118,7 @@ async def test_other_chats_are_answered_while_a_call_hangs_and_its_reply_goes_wh
     model = Model(office)
     office.config.update({"whatsapp.mode": "auto"})
     office.app.receive("Ana", "a slow one")
-    assert await seconds_until(office, lambda: model.hung and office.phone.foreground == LAUNCHER) < 30
+    assert await seconds_until(office, lambda: office.app.opened and office.phone.foreground == LAUNCHER) < 30
     office.app.receive("Ben", "hi")
     assert await seconds_until(office, lambda: office.told) <= 10
     assert office.app.sent == [("Ben", HELLO)]

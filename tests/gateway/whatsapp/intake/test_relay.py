@@ -149,7 +149,7 @@ async def test_a_locked_phone_with_nothing_waiting_is_no_news(closed_office):
     closed_office.phone.lock(pin="1234")
     async with closed_office.running() as office:
         assert office.told == []
-        await office.hears("Ana", "hi", kind="photo")
+        await office.hears("Ana", "hi")
         assert "a locked phone cannot reply" in office.told[0]
 
 
