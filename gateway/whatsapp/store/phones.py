@@ -288,7 +288,9 @@ class ScanState:
             self._found_read.setdefault(row.title, set()).update([] if row.unread else [row.preview])
 
     def set_rows(self, title: str, rows: Iterable[ListedChat]) -> None:
-        before, after = self.rows_titled(title), list(dict.fromkeys(rows))
+        # Of equal rows, the first says when it was seen, and the last whether it is muted now.
+        muted = {row: row.muted for row in rows}
+        before, after = self.rows_titled(title), [replace(row, muted=now) for row, now in muted.items()]
         if before != after or [row.muted for row in before] != [row.muted for row in after]:
             self.settled -= set(before) - set(after)
             self._rows[title] = after
