@@ -9,11 +9,12 @@ CREATE INDEX owners_messages ON chat_messages (chat_id, id) WHERE author = 'owne
 CREATE INDEX decisions_by_message ON decisions (chat_id, last_message);
 
 -- Of automatic messages only a reply is an answer, and it does not answer a voice note beside the text.
+-- "Your order is ready" answers nothing either.
 CREATE VIEW answers AS
 SELECT id AS send_id, chat_id,
        iif(ordered_by = 'assistant', 0, coalesce(after_message, message_id, 0)) AS by_person,
        iif(ordered_by = 'assistant', coalesce(after_message, message_id, 0), 0) AS by_assistant
-FROM sends WHERE state IN ('sent', 'pending') AND chat_id IS NOT NULL AND (
+FROM sends WHERE state IN ('sent', 'pending') AND chat_id IS NOT NULL AND key NOT LIKE 'ready:%' AND (
     ordered_by != 'assistant'
     OR EXISTS (SELECT 1 FROM decisions WHERE send_id = sends.id AND action = 'reply' AND rule IS NULL));
 
