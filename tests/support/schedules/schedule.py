@@ -10,6 +10,7 @@ import sqlite3
 import sys
 import tempfile
 from contextlib import asynccontextmanager, closing
+from functools import partial
 from pathlib import Path
 
 from aiohttp import web_app
@@ -27,6 +28,7 @@ from gateway.simulator.stand_ins import PHONE_NAME, stand_ins
 from gateway.whatsapp.deciding.tasks import LONGEST_WAIT_SECONDS
 from gateway.whatsapp.model import ChatRule, Mode
 from tests.support.schedules import oracle, waiting
+from tests.support.schedules.link import Link
 from tests.support.schedules.people import NEVER, TAG, Contacts, Model, Owner, Truth
 from tests.support.world import World
 
@@ -81,6 +83,7 @@ class Schedule:
         self.truth = Truth()
         self._contacts = Contacts(phone.whatsapp, dice, self.truth, self.story.append)
         self._owner = Owner(phone, self._contacts.chats, dice, self.truth, self.story.append)
+        self._link = Link(seed, phone, self.story.append)
         self._alerts, self._thoughts, self._events = [], [], {}
         if dice.random() < 0.7:
             phone.whatsapp.on_notification.append(lambda *shown: self._alerts.append(shown))
@@ -96,8 +99,10 @@ class Schedule:
             open_config(home).update(outside.settings | settings)
             model = ScriptedEngine(Model(self.seed, self.truth, self.story.append, self._think).decide)
             self._world = World(home, self.phone, outside.adb, outside.telegram, model)
-            while (faults := await self._live()) is None:
-                await self._lie_dead()
+            step = partial(self._step, asyncio.get_running_loop())
+            async with self._link.paired(home, lambda: self._on_disk, step):
+                while (faults := await self._live()) is None:
+                    await self._lie_dead()
         # It would keep a thousand daemons alive, with their phones.
         web_app._cached_build_middleware.cache_clear()
         return faults + self.phone.errors
@@ -130,7 +135,8 @@ class Schedule:
                     self._step(loop)
 
             await connection.set_trace_callback(before_statement)
-            yield
+            async with self._link.timed(world.daemon, lambda: (self.steps, len(self.story))):
+                yield
 
     def _step(self, loop):
         """After a crash, nothing that the daemon does reaches the disk, the phone or Telegram."""
@@ -156,11 +162,12 @@ class Schedule:
     # What happens
 
     async def _play(self):
-        dice, world = self._dice, self._world
-        await world.settled()
+        dice = self._dice
+        await self._settled()
         while self._episodes:
             self._episodes -= 1
             await self._interval()
+            has_no_screen = self._link.begin_episode()
             for _ in range(dice.choice([1, 2, 4])):
                 self._contacts.write()
             events = [self._contacts.write] * dice.choice([0, 1, 2, 4])
@@ -169,14 +176,30 @@ class Schedule:
             self._events = {self._calls + dice.randrange(1, 45): event for event in events}
             if dice.random() < 0.5 and (step := dice.randrange(1, 90)) and self._draws_crashes:
                 self._crash_at = self.steps + step
+            if has_no_screen:
+                await self._play_without_screen()
             await self._round()
             if dice.random() < 0.3:
                 self._contacts.change()
             if dice.random() < 0.6:
                 await self._use_telegram()
-                await world.settled()
+                await self._settled()
         self._crash_at, self._events, self._typing_races = None, {}, 0
         return await self._judge()
+
+    async def _play_without_screen(self):
+        """No device call brings the events about, so they come while the link is at work."""
+        events, self._events, link = self._events, {}, self._link
+        for _, event in sorted(events.items()):
+            await asyncio.sleep(link.dice.choice([0, 0.002, 0.01, 0.05]))
+            if event in (LinkDropped, ServerError):
+                link.drop()
+            elif work := event():
+                await work
+        await self._settled()
+
+    async def _settled(self):
+        await self._link.settled(self._world)
 
     def _mishaps(self):
         return self._owner.act, self._use_telegram, LinkDropped, ServerError, self._unplug
@@ -184,6 +207,7 @@ class Schedule:
     async def _interval(self):
         """Time passes between rounds, or while the daemon is down."""
         dice, phone = self._dice, self.phone
+        self._link.end_episode()
         self._owner.put_phone_down()
         contacts = self._contacts
         chances = {contacts.write: 0.3, contacts.change: 0.2, contacts.rename: 0.15}
@@ -204,6 +228,7 @@ class Schedule:
         self._alerts.clear()
         carried = (chat.title, message.text) if chat and message.text and not chat.group else ()
         await self._world.round(*carried)
+        await self._settled()
 
     def _unplug(self):
         self.story.append("UNPLUGGED")
@@ -250,15 +275,17 @@ class Schedule:
     async def _judge(self):
         world = self._world
         self.story.append("CALM")
+        self._link.calm_down(world.home)
         self._owner.put_phone_down()
         self.phone.link = "device"
         self._clock._origin += 65
         await world.round()
+        await self._settled()
         await self._answer_rename_questions()
         # Long enough for a digest that waits to be merged.
         self._clock._origin += 41 * 60
         await self._clock.jump(0)
-        await world.settled()
+        await self._settled()
         self.story += world.told
         return await oracle.faults(self.truth, world, world.settled) + await waiting.faults(self.truth, world)
 
