@@ -150,7 +150,9 @@ class Links:
                 self.udp_port = udp.getsockname()[1]
                 self._listening.start(self._hear_announcements(udp))
         except (OSError, DeskhandError) as error:
-            log.warning("The link cannot listen, so it will not notice a phone's new address: %s", error)
+            # A phone on this machine keeps its address.
+            level = logging.INFO if _is_loopback(host) else logging.WARNING
+            log.log(level, "The link cannot listen, so it will not notice a phone's new address: %s", error)
 
     async def _hear_announcements(self, udp: socket.socket) -> None:
         while True:
