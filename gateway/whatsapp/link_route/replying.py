@@ -213,7 +213,8 @@ class LinkSender:
     async def _handle_for(self, send: Send, chat_id: int) -> str | None:
         """An order needs only a handle. A reply also needs a notification that showed all that it answers."""
         live, chat = self.live[chat_id], await self.store.chats.find(chat_id)
-        if chat is None or chat.read_only:
+        # A reply would clear the badge of a `never` chat, whose messages the owner has not been shown.
+        if chat is None or chat.read_only or await self.store.rules.is_never(chat):
             return None
         if send.after_message is None:
             return live.handle

@@ -27,6 +27,7 @@ from gateway.simulator.phone import VirtualPhone
 from gateway.simulator.stand_ins import PHONE_NAME, stand_ins
 from gateway.whatsapp.deciding.tasks import LONGEST_WAIT_SECONDS
 from gateway.whatsapp.model import ChatRule, Mode
+from gateway.whatsapp.store.phones import DIGESTS_IN_RESERVE
 from tests.support.schedules import oracle, waiting
 from tests.support.schedules.link import Link
 from tests.support.schedules.people import NEVER, TAG, Contacts, Model, Owner, Truth
@@ -282,8 +283,8 @@ class Schedule:
         await world.round()
         await self._settled()
         await self._answer_rename_questions()
-        # Long enough for a digest that waits to be merged.
-        self._clock._origin += 41 * 60
+        # Long enough for a digest that waits to be merged. The link's many digests can use up the reserve.
+        self._clock._origin += (41 + 40 * DIGESTS_IN_RESERVE * bool(self._link.kind)) * 60
         await self._clock.jump(0)
         await self._settled()
         self.story += world.told
