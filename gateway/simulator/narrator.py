@@ -77,7 +77,8 @@ class Narrator:
     def locked_scene_ends(self) -> None:
         state = "still locked" if self._phone.locked else "unlocked"
         for title, _text in self._phone.whatsapp.sent[self._sent :]:
-            self.event("link", f"sends the reply to {title} from the notification. The phone is {state}")
+            self.event("link", f"sends the reply to {title}")
+        self.event("phone", f"is {state}")
         self._sent = len(self._phone.whatsapp.sent)
 
     def replies(self) -> None:
