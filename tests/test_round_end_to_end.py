@@ -198,7 +198,7 @@ async def test_the_demo_answers_four_and_leaves_the_owners_home_and_settings_alo
     assert "decisions come from a script" in demo.stdout
     assert "HTTP 202" in demo.stdout
     assert demo.stdout.count("sends the reply to") == 4
-    assert "link   sends the reply to Sam Okafor" in demo.stdout and "is still locked" in demo.stdout
+    assert "link   sends the reply to Priya Nair" in demo.stdout and "is still locked" in demo.stdout
     assert "6 model calls" in demo.stdout
     assert "Total: €18.20" in demo.stdout and "[Accept]" in demo.stdout
     assert all(thread.title in demo.stdout.partition("Telegram\n")[2] for thread in bakery.DEMO_THREADS)

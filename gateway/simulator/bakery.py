@@ -93,7 +93,7 @@ ORDER = DemoThread(
 )
 """It needs the price list."""
 DEMO_THREADS = (*THREADS, ORDER)
-WHILE_LOCKED = THREADS[-1]
+WHILE_LOCKED = THREADS[0]
 """In the terminal's demo, this one comes last, once the phone is locked."""
 IN_THE_ROUND = tuple(each for each in DEMO_THREADS if each is not WHILE_LOCKED)
 
