@@ -99,7 +99,7 @@ def misses_notified(pages: JoinedPages, clues: Clues, match: ChatMatch) -> bool:
     return any(
         len(bubbles) < len(each.messages) + _MAX_BUBBLES_BETWEEN and align(bubbles, 0, each.messages).missing
         for each in clues.notified
-        if not jids_differ(match.jid, each.chat.jid) or len(clues.notified) == 1
+        if each.chat.title == clues.title or (match.jid and match.jid == each.chat.jid)
     )
 
 
@@ -133,5 +133,8 @@ def _is_proved(notified: UnseenMessages, pages: JoinedPages, clues: Clues, match
         for preview in expected.namesake_previews
         for message in notified.messages[-1:]
     )
-    is_alone = not (expected.namesake_previews or len(clues.notified) > 1)
+    titled = [each for each in clues.notified if each.chat.title == clues.title]
+    if notified not in titled and (match.chat or titled):
+        return False
+    is_alone = not expected.namesake_previews and titled == [notified]
     return not (has_twin or found.missing) and all(timed) and (bool(timed) or is_alone)

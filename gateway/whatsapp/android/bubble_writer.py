@@ -82,9 +82,19 @@ class BubbleWriter:
                 await self._notified.mark_absent(message)
                 self.count, self.has_contacts_news = self.count + 1, True
 
+    @property
+    def last_written_at(self) -> float | None:
+        """When the contact last wrote, if their notification accounts for all that was new."""
+        notified = self._match.notification.incoming if self._match.notification else ()
+        time_ms = notified[-1].time_ms if 0 < self._count_unread() <= len(notified) else None
+        return time_ms / 1000 if time_ms else None
+
     def _is_fresh(self, index: int) -> bool:
         is_outgoing = self._bubbles[index].direction == "out"
         return index >= self._fresh_from or (is_outgoing and self._match.stored_until is not None)
+
+    def _count_unread(self) -> int:
+        return sum(each.direction == "in" for each in self._bubbles[self._fresh_from :])
 
     def _is_worth_storing(self, index: int) -> bool:
         bubble = self._bubbles[index]

@@ -277,7 +277,7 @@ def _has_dots(bubble: Bubble) -> bool:
 
 
 class ReadingObserver(Protocol):
-    def note_message(self, chat_id: int) -> None:
+    def note_message(self, chat_id: int, written_at: float | None) -> None:
         """Inside the transaction: the contact has written, or changed a message."""
 
     def note_read(self, chat_id: int, *, has_surprise: bool) -> None:
@@ -409,7 +409,7 @@ class ChatRecords:
             await self._withdraw_outdated(chat, writer)
         await self.notified.note_read(chat)
         if self._observer and (has_changes or writer.has_contacts_news):
-            self._observer.note_message(chat.id)
+            self._observer.note_message(chat.id, None if has_changes else writer.last_written_at)
         if self._observer:
             self._observer.note_read(chat.id, has_surprise=writer.has_surprise)
         return has_changes + writer.count

@@ -131,11 +131,16 @@ class NotifiedChats:
         return [message_from(row) for row in rows]
 
     async def with_unseen(self, phone: str, title: str, jids: Sequence[str | None]) -> list[UnseenMessages]:
-        """The chats with this title, or one of these jids, that have unseen messages."""
+        """The chats that have unseen messages, and this title or one of these jids.
+
+        Also those that may have been renamed before their first reading: their row and notification are gone.
+        """
         rows = await self._database.all(
             f"""SELECT id, key, NOT {_IS_SEEN} FROM chats LEFT JOIN notified_chats ON chat_id = id
                 WHERE id IN (SELECT chat_id FROM chat_messages WHERE unseen = 1) AND chats.phone = ?
-                AND (title = ? OR jid IN (SELECT value FROM json_each(?)))""",
+                AND (title = ? OR jid IN (SELECT value FROM json_each(?))
+                     OR NOT is_showing AND NOT {_IS_SEEN} AND title NOT IN (
+                         SELECT title FROM listed_chats WHERE phone = chats.phone))""",
             [phone, title, json.dumps(jids)],
         )
         return [

@@ -193,8 +193,7 @@ async def test_a_relayed_chat_is_shown_from_its_first_message_and_the_models_wor
     office.phone.lock(pin="1234")
     for name in ("Ben", "Cris", "Dora"):
         office.app.receive(name, f"from {name} " + "and so on " * 50, kind="photo")
-    office.app.receive("Ana", kind="photo")
-    lines = ["There is a gas leak", *(f"line {number}" for number in range(4))]
+    lines = ["There is a gas leak", *(f"line {number}" for number in range(6))]
     for line in lines:
         office.app.receive("Ana", line)
     await office.round()

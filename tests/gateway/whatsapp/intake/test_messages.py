@@ -85,6 +85,15 @@ async def test_an_answer_of_the_owners_above_a_notified_message_ends_the_hold(of
     assert (office.app.sent, office.cards) == ([("Ana", HELLO)], [])
 
 
+async def test_a_chat_renamed_and_read_before_its_first_reading_keeps_its_record(office):
+    office.phone.lock(pin="1234")
+    await office.hears("+34 611 22 33 44", OPEN)
+    office.app.mark_read(office.app.rename("+34 611 22 33 44", "Pedro"))
+    office.app.receive("Pedro", "hello?", notify=False)
+    await unlock(office)
+    assert (await stored(office))[:2] == [OPEN, "hello?"] and "".join(office.told).count(OPEN) == 1
+
+
 async def test_no_automatic_reply_goes_to_what_the_owner_has_read(office):
     office.phone.lock(pin="1234")
     await office.hears("Ana", OPEN)
@@ -199,3 +208,13 @@ async def test_a_freelancers_texts_are_decided_in_five_seconds_and_the_screen_st
         assert timed.clock.now() - began <= 5
         await pass_seconds(timed, 3)
         assert is_free or len(phone.inputs) == touches
+
+
+@pytest.mark.parametrize("bursts", [1, pytest.param(8, marks=[pytest.mark.soak, pytest.mark.timeout(900)])])
+async def test_with_a_third_of_the_messages_in_bursts_a_thread_costs_at_most_1_2_calls(timed, bursts):
+    threads = [1, 1, 1, 3, 1, 1, 1] * bursts
+    for number, count in enumerate(threads):
+        await fragments(timed, f"Customer {number}", count)
+        await seconds_until(timed, lambda number=number: len(timed.app.sent) > number)
+        await timed.clock.jump(100)
+    assert len(timed.app.sent) == len(threads) and timed.calls <= 1.2 * len(threads)
