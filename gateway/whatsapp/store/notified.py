@@ -140,7 +140,8 @@ class NotifiedChats:
                 WHERE id IN (SELECT chat_id FROM chat_messages WHERE unseen = 1) AND chats.phone = ?
                 AND (title = ? OR jid IN (SELECT value FROM json_each(?))
                      OR NOT is_showing AND NOT {_IS_SEEN} AND title NOT IN (
-                         SELECT title FROM listed_chats WHERE phone = chats.phone))""",
+                         SELECT title FROM listed_chats WHERE phone = chats.phone
+                         EXCEPT SELECT title FROM visits WHERE phone = chats.phone AND chat_id IS NULL))""",
             [phone, title, json.dumps(jids)],
         )
         return [
