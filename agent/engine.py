@@ -45,6 +45,8 @@ class ModelChoice:
     max_tokens: int | None = None
     seconds: float | None = None
     """How long the caller will wait. A model that has a fallback gets half of the time left."""
+    needs_attachments: bool = False
+    """If no model takes the attachments, fail. Otherwise the request is made again without them."""
 
 
 @dataclass(frozen=True)

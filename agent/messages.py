@@ -1,6 +1,6 @@
 """A conversation's parts, in a form that belongs to no vendor."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 
@@ -14,6 +14,13 @@ class AttachedFile:
     @property
     def is_image(self) -> bool:
         return self.media_type.startswith("image/")
+
+
+@dataclass(frozen=True)
+class AttachedImage(AttachedFile):
+    """An image that is held in memory, for a turn that is not stored. Its path is only a name."""
+
+    data: bytes = field(repr=False)
 
 
 @dataclass(frozen=True)

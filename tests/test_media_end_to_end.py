@@ -35,7 +35,7 @@ async def test_media_reaches_the_owner_and_a_spoken_answer_goes_only_after_a_pre
         assert speech.heard[-1]["language"] == "en" and ("Ana", "Thirty euros") not in world.app.sent
         await chat.press(confirmation, "Send")
         await until(lambda: ("Ana", "Thirty euros") in world.app.sent)
-        assert not world.app.chat("Ben").sent
+        assert [text[:12] for text in world.app.chat("Ben").sent] == ["I am passing"]
 
 
 async def test_forgetting_a_chat_takes_its_undelivered_photo_and_transcript(home):

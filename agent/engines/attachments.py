@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 
-from agent.messages import AssistantMessage, AttachedFile, Message
+from agent.messages import AssistantMessage, AttachedFile, AttachedImage, Message
 from agent.system.files import version_of
 
 _MAX_FILE_BYTES = 20 << 20
@@ -36,7 +36,12 @@ class EncodedFile:
 
 def load(attachments: Iterable[AttachedFile]) -> list[EncodedFile | str]:
     """Each file's content, or a line that tells the model why it is missing."""
-    return [_load(Path(attachment.path), attachment.media_type) for attachment in attachments]
+    return [
+        EncodedFile(each.path, each.media_type, base64.b64encode(each.data).decode())
+        if isinstance(each, AttachedImage)
+        else _load(Path(each.path), each.media_type)
+        for each in attachments
+    ]
 
 
 def attachments_in(messages: Sequence[Message]) -> list[AttachedFile]:

@@ -200,9 +200,10 @@ class Router:
         self, request: Request, stream: "_RetryStream | None", failures: Failures
     ) -> Completion:
         """The last attempt. Without it, one photo would break a text-only model's conversation forever."""
-        if any(error.failure is Failure.BAD_REQUEST for error in failures.values()) and attachments_in(
-            request.messages
-        ):
+        refusals = [error for error in failures.values() if error.failure is Failure.BAD_REQUEST]
+        if refusals and attachments_in(request.messages):
+            if request.choice.needs_attachments:
+                raise refusals[0]
             bare = replace(request, messages=leave_out(request.messages, lambda _: True))
             completion = await self.complete(bare, stream.next_take() if stream else None)
             note = f"{completion.model} did not take the attachments, and answered without them."

@@ -95,12 +95,16 @@ def allowed_format(paths: tuple[Path, ...], home: Home, settings: FileDelivery) 
 
 def archive(path: Path, format: Format, home: Home, settings: FileDelivery) -> Path:
     """Check the bytes and archive that copy, so that a later change to the file is not sent."""
+    return keep(home, path.stem, path.suffix, checked_bytes(path, format, settings))
+
+
+def checked_bytes(path: Path, format: Format, settings: FileDelivery) -> bytes:
     data = read_bytes(path, int(settings.max_mb * 2**20))
     if not data:
         raise DeskhandError(f"{path.name} is empty.")
     if not _holds(format, data):
         raise DeskhandError(f"The bytes of {path.name} do not match its extension.")
-    return keep(home, path.stem, path.suffix, data)
+    return data
 
 
 def _is_private(path: Path, home: Home) -> bool:

@@ -42,6 +42,7 @@ class _Asked(Body):
     phone: str
     send_test: bool = False
     now: bool = False
+    number: str = ""
     link_test: str = ""
 
 
@@ -59,7 +60,7 @@ class DoctorRoutes:
         from gateway.doctor.phone import Examination, examine_phone
 
         asked, whatsapp = await body_of(request, _Asked), self._whatsapp
-        examination = Examination(asked.phone, asked.send_test, asked.now)
+        examination = Examination(asked.phone, asked.send_test, asked.now, asked.number)
         if not (settings := whatsapp.config().phones.get(examination.phone)):
             raise ApiError(404, f"There is no phone {examination.phone!r}")
         if asked.link_test:

@@ -34,7 +34,12 @@ _MARKS = {"ok": ("✓", "green"), "skip": ("-", None), "warn": ("!", "yellow"), 
 
 
 def check_everything(
-    home: Home, *, send_test: bool = False, now: bool = False, hand_over: HandOver | None = None
+    home: Home,
+    *,
+    send_test: bool = False,
+    number: str = "",
+    now: bool = False,
+    hand_over: HandOver | None = None,
 ) -> Iterator[Finding]:
     files = [check_config(home), check_modes(home), check_database(home)]
     yield from files
@@ -57,7 +62,7 @@ def check_everything(
             yield replace(_check_link(home, name, parts), phone=name)
         if not phone.adb:
             continue
-        examination = Examination(name, send_test, now)
+        examination = Examination(name, send_test, now, number=number)
         findings = _examine(home, examination)
         while hand_over and findings[-1].check in NEEDS_THE_OWNER and hand_over(findings[-1]):
             findings = _examine(home, replace(examination, now=True))
@@ -117,7 +122,12 @@ def check_link_reply(home: Home, chat: str, phone: str | None, *, asking: bool) 
 def _examine(home: Home, examination: Examination) -> list[Finding]:
     try:
         if client := Client.running(home):
-            body = {"phone": examination.phone, "sendTest": examination.send_test, "now": examination.now}
+            body = {
+                "phone": examination.phone,
+                "sendTest": examination.send_test,
+                "now": examination.now,
+                "number": examination.number,
+            }
             return [Finding(**each) for each in client.call("POST", "/api/doctor", body)]
         # Locking the home stops a daemon from starting a round during the checks.
         with claim(home):

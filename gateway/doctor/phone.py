@@ -66,6 +66,8 @@ class Examination:
     send_test: bool = False
     now: bool = False
     """The owner has handed the phone over, so their last touch is no reason to wait."""
+    number: str = ""
+    """The phone's own WhatsApp number, for the file test."""
 
 
 async def examine_phone(
@@ -148,7 +150,7 @@ async def _check_screens(
                 tour = ScreenChecks(
                     App(loan, package, ids), home, store, examination.phone, notifications, findings
                 )
-                await tour.run(examination.send_test)
+                await tour.run(examination.send_test, examination.number)
         except PhoneFailure as failure:
             if failure.trouble is FailureCode.PIN_FAILED:
                 findings.append(pin_pad(record, ids, package))

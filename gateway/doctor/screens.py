@@ -7,6 +7,7 @@ from contextlib import suppress
 
 from agent.system.home import Home
 from gateway.doctor.behaviour import REPORT_IT
+from gateway.doctor.file_test import LIFETIME_SECONDS, FileTest
 from gateway.doctor.findings import Finding, public_finding
 from gateway.phone.dump import UnreadableDump, all_of, dotted, read_windows, short_id
 from gateway.phone.failure import FailureCode, PhoneFailure
@@ -33,7 +34,6 @@ _OCCASIONAL = ("send_button", "row_badge", "row_muted", "unread_divider", "sende
 
 _MAX_PAGES = 15
 _OWN_CHAT = re.compile(r"\((you|tú|você|eu)\)$", re.IGNORECASE)
-_TEST_LIFETIME_SECONDS = 120
 _WRITE_TO_YOURSELF = "In WhatsApp, start a new chat with yourself and send it a word. Then run this again."
 
 
@@ -62,7 +62,7 @@ class ScreenChecks:
         self._findings = findings
         self._unseen = list(_OCCASIONAL)
 
-    async def run(self, send_test: bool) -> None:
+    async def run(self, send_test: bool, number: str) -> None:
         if not (page := await self._check_list()):
             return
         self._findings.append(await self._check_one_text(page))
@@ -78,7 +78,7 @@ class ScreenChecks:
             above, page = page, await self._app.scroll(page, down=True)
             if page.rows == above.rows:
                 break
-        opened = await self._check_chat(rows[0], page, own=bool(own) and send_test) if rows else None
+        opened = await self._check_chat(rows[0], page, number, own=bool(own) and send_test) if rows else None
         if not rows:
             unchecked = "Not checked: no recent chat ends with a message of yours"
             self._findings.append(public_finding("chat", "warn", unchecked, _WRITE_TO_YOURSELF))
@@ -131,7 +131,7 @@ class ScreenChecks:
                 if await self._app.watch_for(ChatList, pauses=BRIEF):
                     break
 
-    async def _check_chat(self, row: Row, page: ChatList, *, own: bool) -> OpenChat | None:
+    async def _check_chat(self, row: Row, page: ChatList, number: str, *, own: bool) -> OpenChat | None:
         """Open the chat as a round does, so that a message that arrives right now is stored."""
         app, store = self._app, self._store
         scan_state = await ScanState.load(store.database, self._phone)
@@ -146,9 +146,13 @@ class ScreenChecks:
             raise PhoneFailure(FailureCode.UNREADABLE, "A chat did not open on a screen that can be read")
         if self._report("chat", missing) and opened:
             if own:
-                self._findings.append(await self._send_test(opened, opener))
+                self._findings.append(text_test := await self._send_test(opened, opener))
+                own = text_test.status == "ok"
                 opened = await opener.read_again(opened, await app.again(opened.page))
             self._findings.append(await self._check_jump(opened, opener))
+            if own:
+                opened = await opener.read_again(opened, await app.again(opened.page))
+                self._findings.append(await FileTest(app, opener, records, scan_state).run(opened, number))
         return opened
 
     async def _check_jump(self, opened: OpenChat, opener: Opener) -> Finding:
@@ -183,7 +187,7 @@ class ScreenChecks:
             key=f"doctor:{mark}",
             ordered_by=OrderedBy.OWNER,
             after_message=None,
-            lifetime=_TEST_LIFETIME_SECONDS,
+            lifetime=LIFETIME_SECONDS,
         )
         try:
             await ScreenSender(self._app, opener, outbox).send(send, opened)

@@ -91,6 +91,9 @@ class Device:
     async def shell(self, command: str) -> str:
         return await recorded(SHELL, (command,), self._in_turn(self._transport.shell, command))
 
+    async def push(self, data: bytes, path: str) -> None:
+        await self._in_turn(self._transport.push, data, path)
+
     async def call(self, method: str, *params: Any) -> Any:
         """A call that only reads is repeated if the server throws. Any other is made exactly once."""
         pauses = iter(_REPEAT_PAUSES if method in _READING_CALLS else ())

@@ -55,6 +55,11 @@ class ScreenSession:
         self._keep_lit_at: float | None = None
         """When the screen next needs a key to stay lit. None while it is not being kept lit."""
 
+    @property
+    def device(self) -> Device:
+        """For work that does not touch the screen."""
+        return self._device
+
     def yield_to_owner(self) -> PhoneFailure:
         self.taken_over = True
         return PhoneFailure(FailureCode.TAKEN_OVER, "The owner took the phone")

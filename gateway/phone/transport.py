@@ -172,6 +172,10 @@ class AdbTransport:
                 # Its other arguments are the output so far, which may hold people's messages.
                 raise adbutils.AdbError(*error.args[:1]) from None
 
+    def push(self, data: bytes, path: str) -> None:
+        with _as_unreachable():
+            self._device.sync.push(data, path, mode=0o644, check=True)
+
     def keep_reversed(self, port: int) -> None:
         """Forward this port of the phone to the same port on the adb server's host, unless it is taken."""
         with _as_unreachable():

@@ -9,6 +9,7 @@ from gateway.client.process import start_daemon, stop_daemon
 from gateway.doctor.checkup import run_checkup
 from gateway.setup.bridge import offer_bridge
 from gateway.setup.dialogue import Dialogue
+from gateway.setup.media import offer_media
 from gateway.setup.model import choose_model
 from gateway.setup.names import ask_names
 from gateway.setup.phone import LinkPhone, connect_phone
@@ -24,6 +25,7 @@ def run_setup(dialogue: Dialogue, home: Home, wanted: Collection[str], link_phon
         "model": ("A model", choose_model),
         "telegram": ("Telegram", connect_telegram),
         "phone": ("Your phone", partial(connect_phone, link_phone=link_phone)),
+        "media": ("Voice notes and photos (optional)", offer_media),
         "bridge": ("A bridge (optional)", partial(offer_bridge, may_restart=not was_running)),
     }
     if dialogue.asking:

@@ -1,6 +1,7 @@
 """WhatsApp's own record: chats, messages, badges and notifications. It knows nothing of screens."""
 
 import itertools
+import posixpath
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, tzinfo
@@ -52,6 +53,8 @@ class Message:
     forwarded: bool = False
     details: Sequence[str] = ()
     """A poll's options, or the lines under the name of a place or an event."""
+    caption: str = ""
+    """A document's. Its `text` is the file's name."""
 
 
 @dataclass(eq=False)
@@ -98,6 +101,8 @@ class InstalledWhatsApp:
         self.language = language
         self.chats: list[AppChat] = []
         self.sent: list[tuple[str, str]] = []
+        self.sent_files: list[tuple[str, str, bytes, str]] = []
+        """The chat's title, the file's name, its bytes and its caption."""
         self.opened: list[AppChat] = []
         self.blocker: Blocker | None = None
         self.dialog: AppDialog | None = None
@@ -224,6 +229,16 @@ class InstalledWhatsApp:
         self._append(chat, Message("out", text, self._clock.now(), status=status))
         chat.sent.append(text)
         self.sent.append((chat.title, text))
+
+    def send_file(self, chat: AppChat, path: str, media_type: str, caption: str, status: Status) -> None:
+        if not (file := self._storage.file(path)):
+            return
+        name, now = posixpath.basename(path), self._clock.now()
+        if media_type.startswith("image/"):
+            self._append(chat, Message("out", caption, now, "photo", status=status))
+        else:
+            self._append(chat, Message("out", name, now, "document", status=status, caption=caption))
+        self.sent_files.append((chat.title, name, file.data, caption))
 
     def mark_read(self, chat: AppChat) -> None:
         chat.unread = 0

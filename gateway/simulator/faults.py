@@ -1,6 +1,7 @@
 """What a test can slow down or break."""
 
 from dataclasses import dataclass, field
+from typing import Literal
 
 
 @dataclass
@@ -30,6 +31,14 @@ class Faults:
     """A notification's tag is the hash of the phone number's jid, even where its shortcut is an @lid."""
     odd_headers: set[str] = field(default_factory=set)
     """The jids whose notifications have a header in a form that no known phone prints."""
+    sharing: Literal[
+        "", "picker", "wrong_chat", "two_chats", "no_caption", "ignores_send", "ends_on_list"
+    ] = ""
+    """What is odd about the screens for a shared file."""
+    asks_before_sharing: Literal["", "then_sends", "then_previews", "about_something_else"] = ""
+    """A dialog comes first. The first two say what its OK does."""
+    unindexed_queries: int = 0
+    """How many of the next queries of the media store find nothing yet."""
     renamed_ids: dict[str, str] = field(default_factory=dict)
     stale_reads: int = 0
     """How many reads each screen change lasts: a transition that needs no clock."""

@@ -1,6 +1,7 @@
 """The phone's files. Folders exist because files are in them."""
 
 import hashlib
+import itertools
 import posixpath
 from dataclasses import dataclass
 from functools import cached_property
@@ -21,6 +22,17 @@ class PhoneFile:
 class PhoneStorage:
     def __init__(self) -> None:
         self._files: dict[str, PhoneFile] = {}
+        self.indexed: dict[int, str] = {}
+        """The media store: each scanned file's path, by its id."""
+        self._ids = itertools.count(1000)
+
+    def scan(self, path: str) -> None:
+        self.indexed = {number: known for number, known in self.indexed.items() if known != _canonical(path)}
+        if self.file(path):
+            self.indexed[next(self._ids)] = _canonical(path)
+
+    def remove(self, path: str) -> None:
+        self._files.pop(_canonical(path), None)
 
     def write(self, path: str, data: bytes, modified: float) -> None:
         self._files[_canonical(path)] = PhoneFile(data, modified)

@@ -177,6 +177,12 @@ class SendFailure(StrEnum):
     NOT_TYPED = "not_typed"
     NOT_TAKEN = "not_taken"
     """Send was tapped, and the text stayed in the box."""
+    FILES_UNTESTED = "files_untested"
+    NO_JID = "no_jid"
+    FILE_NOT_TAKEN = "file_not_taken"
+    """Android or WhatsApp did not accept the pushed file."""
+    FILE_SCREEN = "file_screen"
+    WRONG_RECIPIENT = "wrong_recipient"
     OUTDATED = "outdated"
     """A price, an order or a booking in it changed while it waited."""
 
@@ -206,6 +212,14 @@ class Send:
     """Unset until it is first tried. It is never tried by the other route."""
     handle: str | None = None
     """The notification's reply handle, for a send by the link."""
+    file_name: str | None = None
+    file_type: str | None = None
+    file_sent: bool = False
+    """The file went with no caption, so the text follows it as a message."""
+
+    @property
+    def is_file_due(self) -> bool:
+        return self.file_name is not None and not self.file_sent
 
 
 _FINGERPRINT = re.compile("🙈 [0-9a-f]{4}")
@@ -412,6 +426,7 @@ class NoReplyReason(StrEnum):
     WANTS_PERSON = "wants_person"
     TOO_OLD = "too_old"
     ATTACHMENT = "attachment"
+    TRANSCRIPT = "transcript"
     NO_QUESTION = "no_question"
     TOO_MUCH = "too_much"
     NO_MODEL = "no_model"

@@ -25,6 +25,7 @@ from gateway.whatsapp.commands.answering import Answering
 from gateway.whatsapp.commands.changes import ChangeCommands
 from gateway.whatsapp.commands.pending import WAITING_TOPIC, PendingPages, PendingPresses
 from gateway.whatsapp.commands.views import commands
+from gateway.whatsapp.deciding.attachments import Attachments
 from gateway.whatsapp.deciding.decider import Decider
 from gateway.whatsapp.deciding.reminders import Reminders
 from gateway.whatsapp.deciding.situation import Modes
@@ -72,6 +73,7 @@ class WhatsApp:
         """Everything that uses a phone must be given the same `phones`, so that they share its lock."""
         store = self.store = WhatsAppStore(database, clock)
         self.modes = Modes(store, clock, config)
+        self._attachments = Attachments(store.media, clock, config)
         self.phones, self.clock, self.config = phones, clock, config
         self._home, self._identity, self._loop = home, identity, loop
         self.business = Business(store, clock, config, notices, home, self.wake)
@@ -208,6 +210,7 @@ class WhatsApp:
             media=self.store.media,
             phones=self.phones,
             transcriber=transcriber,
+            attachments=self._attachments,
             follow_ups=self._reporter.follow_ups,
         )
 
@@ -321,6 +324,7 @@ class WhatsApp:
             identity=self._identity,
             loop=self._loop,
             business=self.business,
+            attachments=self._attachments,
             post_codes=self._reporter.codes.post_read,
             report_lost_badge=self._reporter.warnings.post_lost_badge,
         )

@@ -10,7 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, NonNegativeInt
 from agent.config.features import WebSettings
 from agent.config.models import ModelName
 from agent.config.section import Section
-from agent.config.settings import SuperAgent, User
+from agent.config.settings import FileDelivery, SuperAgent, User
 from gateway.phone.settings import PhoneSettings
 from gateway.shop.amounts import currency_code
 
@@ -44,6 +44,8 @@ class WhatsAppSettings(Section):
     """The only models that may see contacts' text, in the order to try. Empty means the usual ones."""
     turn_seconds: float | None = Field(None, gt=0, le=3600)
     """How long the models have to decide on a chat. Unset means 45, or 180 if one of them is on Ollama."""
+    understand_media: bool = False
+    """Whether the model gets contacts' voice transcripts and photos. A code in a photo cannot be masked."""
     quiet_hours: Annotated[str, AfterValidator(_span_of_hours)] = ""
     """When no chat is opened and only one-time codes reach the owner, such as 22:00-08:00."""
     replies_per_hour: NonNegativeInt = 40
@@ -82,6 +84,9 @@ class BridgeSettings(Protocol):
 class SettingsView(Protocol):
     @property
     def bridge(self) -> BridgeSettings: ...
+
+    @property
+    def file_delivery(self) -> FileDelivery: ...
 
     @property
     def super_agent(self) -> SuperAgent: ...

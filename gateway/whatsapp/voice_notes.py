@@ -1,4 +1,4 @@
-"""Transcribing contacts' voice notes for the owner. It runs beside the rounds and needs no screen."""
+"""Transcribing contacts' voice notes. It runs beside the rounds and needs no screen."""
 
 import asyncio
 import logging
@@ -21,6 +21,7 @@ from gateway.whatsapp.android.voice_files import (
     minute_of_day,
     seconds_in,
 )
+from gateway.whatsapp.deciding.attachments import Attachments
 from gateway.whatsapp.model import Author, ChatMessage, name_of
 from gateway.whatsapp.reports.media import FollowUps, Transcription
 from gateway.whatsapp.settings import SettingsFile
@@ -46,10 +47,12 @@ class VoiceNotes:
     media: ChatMedia
     phones: Phones
     transcriber: Transcriber
+    attachments: Attachments
     follow_ups: FollowUps
     _listening: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     def running(self) -> AbstractAsyncContextManager[None]:
+        self.attachments.can_transcribe = self._is_on
         return background_tasks(self._keep_listening())
 
     async def listen(self) -> None:
@@ -64,13 +67,14 @@ class VoiceNotes:
 
     async def _keep_listening(self) -> None:
         while True:
+            self.attachments.wanted.clear()
             try:
                 await self.listen()
             except Exception:
                 log.exception("Voice notes could not be transcribed")
                 await self.clock.sleep(DOWNLOAD_SECONDS)
             # While it is off, we wait for a person to edit the settings, which happens in real time.
-            await (self.clock.sleep if self._is_on() else asyncio.sleep)(_CHECK_SECONDS)
+            await (self.clock if self._is_on() else Clock()).wait(self.attachments.wanted, _CHECK_SECONDS)
 
     def _is_on(self) -> bool:
         return self.transcriber.is_available(self.config().whatsapp.model)
@@ -92,6 +96,8 @@ class VoiceNotes:
         finally:
             # They are stored together, so that they reach the owner in one message.
             await self.follow_ups.add_transcripts(phone, results)
+            if results:
+                self.attachments.announce_transcripts()
 
     async def _transcribe(
         self, message: ChatMessage, others: list[Note], folder: VoiceFolder, seconds_left: int

@@ -192,6 +192,7 @@ class PhoneWork:
         )
         self.listener.messages = MessageIntake(self.phone, self.store, self.modes, self.clock, self.tasks)
         self.listener.on_news = self._decide_on_notified
+        self.decider.on_slow = self.tasks.stop_waiting_for
         self.retries = Retries(self.clock)
         self._rounds = Rounds(self.phone, self.phones, chats, outbox, self.tasks, hooks, self.clock, self)
         self._rounds._records._observer = self.tasks

@@ -1,4 +1,5 @@
 import json
+import re
 import sys
 from dataclasses import asdict
 from pathlib import Path
@@ -11,6 +12,7 @@ from agent.system.home import Home
 @click.command("doctor")
 @click.option("--json", "as_json", is_flag=True, help="Print the findings as JSON, and ask nothing.")
 @click.option("--send-test", is_flag=True, help='Write to your "Message yourself" chat, and read it back.')
+@click.option("--number", default="", metavar="+NUMBER", help="The phone's own, to test files too.")
 @click.option("--link-test", metavar="CHAT", help="Only test the link: reply to this chat's notification.")
 @click.option("--phone", help="Which phone --link-test is for, if several have a link.")
 @click.option("--now", is_flag=True, help="Take the phone's screen even if it was used in the last minute.")
@@ -21,7 +23,13 @@ from agent.system.home import Home
     help="Also write an archive for a bug report (.zip or .tar.gz), with personal text replaced.",
 )
 def command(
-    as_json: bool, send_test: bool, link_test: str | None, phone: str | None, now: bool, report: Path | None
+    as_json: bool,
+    send_test: bool,
+    number: str,
+    link_test: str | None,
+    phone: str | None,
+    now: bool,
+    report: Path | None,
 ) -> None:
     """Check the settings, models, Telegram and phones. Exits with 1 if something is broken.
 
@@ -30,6 +38,8 @@ def command(
     from gateway.doctor.checkup import ask_for_phone, check_everything, check_link_reply, is_well, show
     from gateway.doctor.report import check_target, write_report
 
+    if number and not (send_test and re.fullmatch(r"\+[1-9][\d ().-]{6,22}", number)):
+        raise click.UsageError("--number goes with --send-test, and starts with + and the country code")
     if report:
         check_target(report)
     home = Home.locate().create()
@@ -37,7 +47,7 @@ def command(
     checking = (
         check_link_reply(home, link_test, phone, asking=hand_over is not None)
         if link_test
-        else check_everything(home, send_test=send_test, now=now, hand_over=hand_over)
+        else check_everything(home, send_test=send_test, number=number, now=now, hand_over=hand_over)
     )
     findings = list(checking) if as_json else show(checking)
     if as_json:

@@ -5,7 +5,7 @@ import click
 
 from agent.system.home import Home
 
-_STEPS = ("names", "model", "telegram", "phone", "bridge")
+_STEPS = ("names", "model", "telegram", "phone", "media", "bridge")
 
 
 @click.command("setup")
@@ -32,6 +32,7 @@ _STEPS = ("names", "model", "telegram", "phone", "bridge")
 @click.option("--phone-name", help="What to call the phone. The default is main.")
 @click.option("--adb-server", metavar="HOST:PORT", help="The adb server, if it is not this machine's.")
 @click.option("--pin", envvar="DESKHAND_SETUP_PIN", show_envvar=True, help="The lock screen's PIN.")
+@click.option("--understand-media/--no-understand-media", default=None, help="Voice notes and photos.")
 @click.option("--bridge/--no-bridge", default=None, help="Whether to set up a bridge.")
 @click.option("--bridge-listen", metavar="HOST:PORT", help="Where it posts to. The default is 0.0.0.0:7431.")
 @click.option("--wait", type=click.IntRange(0), help="Seconds to wait for pairing, the phone and an alert.")

@@ -5,12 +5,15 @@ from dataclasses import dataclass, field
 from urllib.parse import parse_qs, unquote, urlsplit
 
 from gateway.simulator import words
+from gateway.simulator.android.media_store import FILES_URI, SCAN_ACTION, scan
 from gateway.simulator.android.program import Exit, Shell, lines, options
 from gateway.simulator.chats import AppDialog, InstalledWhatsApp
 from gateway.simulator.faults import Unsupported
 from gateway.simulator.phone import BROWSER, VirtualPhone
+from gateway.simulator.screens.share import SharedFile, share_screen
 
-VALUED = ("-a", "-c", "-d", "-n", "-p")
+VALUED = ("-a", "-c", "-d", "-n", "-p", "-t")
+GRANT_READ = "--grant-read-uri-permission"
 CLEAR_TASK = "--activity-clear-task"
 RESUMED = "Warning: Activity not started, its current task has been brought to the front"
 NUMBER_LINK = re.compile(
@@ -22,6 +25,7 @@ NUMBER_LINK = re.compile(
 class AndroidIntent:
     values: dict[str, str] = field(default_factory=dict)
     extras: dict[str, str] = field(default_factory=dict)
+    uri_extras: dict[str, str] = field(default_factory=dict)
 
     @classmethod
     def parse(cls, args: list[str]) -> "AndroidIntent":
@@ -30,7 +34,10 @@ class AndroidIntent:
             if arg in ("-e", "--es"):
                 name = next(rest, "")
                 intent.extras[name] = next(rest, "")
-            elif arg in VALUED or arg == CLEAR_TASK:
+            elif arg == "--eu":
+                name = next(rest, "")
+                intent.uri_extras[name] = next(rest, "")
+            elif arg in (*VALUED, CLEAR_TASK, GRANT_READ):
                 intent.values[arg] = next(rest, "") if arg in VALUED else ""
             elif arg.startswith("-") or next(rest, None) is not None:
                 raise Unsupported(f"am start: unexpected argument {arg}")
@@ -73,6 +80,8 @@ def am(shell: Shell, args: list[str]) -> str:
         case ["force-stop", package]:
             shell.phone.force_stop(package)
             return ""
+        case ["broadcast", "-a", action, "-d", uri] if action == SCAN_ACTION:
+            return scan(shell, uri)
         case ["start", *rest]:
             intent = AndroidIntent.parse(rest)
             starting, task = lines(f"Starting: {intent}"), shell.phone.tasks.get(intent.package)
@@ -101,6 +110,8 @@ def _start(phone: VirtualPhone, intent: AndroidIntent) -> None:
         raise Exit(
             0, f"Error type 3\nError: Activity class {{{intent.package}/{intent.activity}}} does not exist."
         )
+    elif app and intent.values.get("-a") == "android.intent.action.SEND" and "-t" in intent.values:
+        _share(phone, app, intent)
     elif app and (number := NUMBER_LINK.match(unquote(link))):
         _open_by_number(phone, app, number[1], parse_qs(urlsplit(link).query).get("text", [""])[0])
     elif link.startswith("http") and not intent.package:
@@ -124,6 +135,18 @@ def _open_by_jid(phone: VirtualPhone, app: InstalledWhatsApp, intent: AndroidInt
         phone.open_chat(app.package, chat)
     else:
         phone.bring_forward(app.package, fresh=True)
+
+
+def _share(phone: VirtualPhone, app: InstalledWhatsApp, intent: AndroidIntent) -> None:
+    """WhatsApp shows only a passing notice about a file that it cannot read."""
+    uris = {f"{FILES_URI}/{number}": path for number, path in phone.storage.indexed.items()}
+    path = uris.get(intent.uri_extras.get("android.intent.extra.STREAM", ""))
+    if not (path and phone.storage.file(path) and GRANT_READ in intent.values):
+        return
+    chat = next((chat for chat in app.chats if chat.jid == intent.extras.get("jid")), None)
+    phone.bring_forward(app.package)
+    task = phone.tasks[app.package]
+    task.open(share_screen(task, SharedFile(path, intent.values["-t"]), chat))
 
 
 def _open_by_number(phone: VirtualPhone, app: InstalledWhatsApp, number: str, text: str) -> None:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 
-from gateway.simulator.android import activities, dumpsys, processes, system_commands, toybox
+from gateway.simulator.android import activities, dumpsys, media_store, processes, system_commands, toybox
 from gateway.simulator.android.program import Exit, Shell
 from gateway.simulator.android.syntax import ShellCommand, expand, parse
 from gateway.simulator.faults import Unsupported
@@ -11,6 +11,7 @@ from gateway.simulator.faults import Unsupported
 PROGRAMS: dict[str, Callable[[Shell, list[str]], str | bytes]] = {
     "am": activities.am,
     "monkey": activities.monkey,
+    "content": media_store.content,
     "dumpsys": dumpsys.dumpsys,
     **processes.PROGRAMS,
     **system_commands.PROGRAMS,

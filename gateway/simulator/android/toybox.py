@@ -82,4 +82,13 @@ def ls(shell: Shell, args: list[str]) -> str:
     return lines(*[f"total {4 * len(rows)}"] * has_total, *rows)
 
 
-PROGRAMS = {program.__name__: program for program in (echo, true, grep, base64, date, cat, md5sum, ls)}
+def rm(shell: Shell, args: list[str]) -> str:
+    flags, paths = options(args, "f")
+    for path in paths:
+        if "-f" not in flags:
+            _file(shell, "rm", path)
+        shell.phone.storage.remove(path)
+    return ""
+
+
+PROGRAMS = {program.__name__: program for program in (echo, true, grep, base64, date, cat, md5sum, ls, rm)}

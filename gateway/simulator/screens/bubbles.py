@@ -66,6 +66,8 @@ class BubbleView:
     def _body_height(self) -> int:
         if self.message.kind == "photo":
             return PHOTO_HEIGHT + (text_height(self._text) if self._text else 0)
+        if self.message.caption:
+            return HEIGHTS["document"] + text_height(self.message.caption)
         if self.message.kind in IN_PARTS:
             return sum(height for height, _ in self._parts((0, 0, 0, 0)))
         return HEIGHTS.get(self.message.kind) or text_height(self._text)
@@ -301,6 +303,9 @@ class BubbleView:
                     label("title", line, self.message.text),
                     label("file_type", (left + 16, bottom - 51, left + 120, bottom - 8), file_type),
                 ]
+                if self.message.caption:
+                    below = (left, top + HEIGHTS["document"], right, bottom)
+                    parts.append(label("caption", below, self.message.caption))
             case "sticker":
                 parts = [
                     ViewNode("ImageView", "sticker_image", (left, top, left + 340, top + 340), desc=name)

@@ -10,10 +10,12 @@ from gateway.whatsapp.android.pages import (
     JoinedPages,
     same_words,
 )
+from gateway.whatsapp.android.pushed_files import shows_file
 from gateway.whatsapp.android.screens.chat import is_whole
 from gateway.whatsapp.android.screens.model import Bubble
 from gateway.whatsapp.model import Author, Chat, ChatKind, ChatMessage, Send
 from gateway.whatsapp.store.chats import Chats
+from gateway.whatsapp.store.files import SendFiles
 from gateway.whatsapp.store.notified import NotifiedChats
 
 
@@ -153,6 +155,8 @@ class BubbleWriter:
         self.count += 1
         if ours := next((send for send in self._awaited if shows_send(bubble, send)), None):
             self._awaited.remove(ours)
+            if ours.is_file_due:
+                return await self._add_file(ours, bubble, message_id), Author.DESKHAND
             message_id = await chats.add_message(
                 chat.id, Author.DESKHAND, ours.text, fresh=False, time=bubble.time, message_id=message_id
             )
@@ -181,6 +185,24 @@ class BubbleWriter:
         )
         return message_id, author
 
+    async def _add_file(self, send: Send, bubble: Bubble, message_id: int | None) -> int:
+        caption = send.text if bubble.text else ""
+        message_id = await self._chats.add_message(
+            self._chat.id,
+            Author.DESKHAND,
+            caption,
+            fresh=False,
+            kind=bubble.kind,
+            detail=send.file_name,
+            time=bubble.time,
+            message_id=message_id,
+        )
+        if caption:
+            await self._mark_sent(OwnBubble(send, bubble, message_id))
+        else:
+            await SendFiles(self._chats.database).note_sent_without_words(send)
+        return message_id
+
 
 def _start_of_last_day(bubbles: Sequence[Bubble]) -> int:
     """The index of the first bubble of the last day. A bubble has a day only if its divider was in sight."""
@@ -190,6 +212,8 @@ def _start_of_last_day(bubbles: Sequence[Bubble]) -> int:
 
 
 def shows_send(bubble: Bubble, send: Send) -> bool:
+    if send.is_file_due:
+        return shows_file(bubble, send)
     return bubble.direction == "out" and bool(bubble.text) and same_words(bubble.text, send.text)
 
 

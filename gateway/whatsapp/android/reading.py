@@ -26,6 +26,7 @@ from gateway.whatsapp.android.pages import (
 from gateway.whatsapp.android.screens.model import Bubble, ChatScreen
 from gateway.whatsapp.model import Author, Chat, ChatKind, ChatMessage, SendState, comparable
 from gateway.whatsapp.store.chats import Chats
+from gateway.whatsapp.store.files import SendFiles
 from gateway.whatsapp.store.notified import NotifiedChats, UnseenMessages
 from gateway.whatsapp.store.orders import Contacts
 from gateway.whatsapp.store.outbox import Outbox
@@ -299,6 +300,7 @@ class ChatRecords:
         self.phone = phone
         self.chats = chats
         self.outbox = outbox
+        self.files = SendFiles(chats.database)
         self.identities = Identities(chats)
         self.notified = NotifiedChats(chats)
         self._observer = observer

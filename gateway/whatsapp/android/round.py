@@ -16,9 +16,11 @@ from gateway.phone.session import borrow
 from gateway.phone.settings import PhoneSettings
 from gateway.whatsapp.android.app import App
 from gateway.whatsapp.android.failed_round import keep_failed_round
+from gateway.whatsapp.android.file_sending import FileSender
 from gateway.whatsapp.android.hooks import RoundHooks
 from gateway.whatsapp.android.matching import listed
 from gateway.whatsapp.android.opening import OpenChat, Opener
+from gateway.whatsapp.android.pushed_files import deleting_pushed
 from gateway.whatsapp.android.reading import ChatRecords
 from gateway.whatsapp.android.scan import Scan, UnopenedChats
 from gateway.whatsapp.android.screens.ids import DEFAULT_IDS, Ids
@@ -96,7 +98,7 @@ class Rounds:
 
     async def _use_screen(self, settings: PhoneSettings, report: RoundReport) -> None:
         device = await self._phones.link(self._phone, settings)
-        async with device.lock:
+        async with device.lock, deleting_pushed(device, self._records.files, self._phone):
             read_at = self._clock.now()
             state, notifications = await device.survey(settings.package)
             report.notifications += tuple(each for each in notifications if each not in report.notifications)
@@ -160,6 +162,7 @@ class ScreenPass:
         self._tasks = tasks
         self._finder = Finder(app, opener, records.chats, scan.state)
         self._sender = ScreenSender(app, opener, records.outbox)
+        self._file_sender = FileSender(app, opener, records)
         self._attempts: Counter[int | str | None] = Counter()
         self._scans = 0
         self._has_read_a_chat = False
@@ -287,6 +290,8 @@ class ScreenPass:
 
     async def _send(self, send: Send, opened: OpenChat) -> OpenChat | None:
         self._attempts[_recipient(send)] += 1
+        if (await self._outbox.get(send.id)).is_file_due:
+            return await self._file_sender.send(send, opened)
         return await self._sender.send(send, opened)
 
     async def _send_in_open_chat(self, opened: OpenChat | None, *, wait: bool) -> None:

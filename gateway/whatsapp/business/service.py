@@ -26,6 +26,7 @@ from gateway.whatsapp.model import Chat, NoReplyReason, Send, SendStep
 from gateway.whatsapp.settings import SettingsFile
 from gateway.whatsapp.store.decisions import Card
 from gateway.whatsapp.store.facts import facts_at
+from gateway.whatsapp.store.files import OutgoingFile
 from gateway.whatsapp.store.orders import OrderState
 from gateway.whatsapp.store.store import WhatsAppStore
 from gateway.whatsapp.store.terms import NO_TERMS, Terms, quoted_in
@@ -122,8 +123,21 @@ class Business:
 
     # Sends and cards
 
+    async def bind(self, send_id: int, terms: Terms) -> None:
+        """Give a send its terms and its file, in the transaction that queued it."""
+        await self._store.send_terms.put(send_id, terms)
+        if terms.file and (handout := await self.shop.handout(terms.file)):
+            file = OutgoingFile(handout.name, handout.media_type, handout.data)
+            await self._store.files.attach(await self._store.outbox.get(send_id), file)
+
+    async def _is_published(self, name: str, send: Send) -> bool:
+        handout = await self.shop.handout(name)
+        return handout is not None and handout.data == await self._store.files.data(send)
+
     async def is_still_true(self, send: Send) -> bool:
         terms = await self._store.send_terms.of(send.id)
+        if terms.file and not (send.file_sent or await self._is_published(terms.file, send)):
+            return False
         if terms.accepts_order:
             order = await self._store.orders.get(terms.accepts_order)
             return order is not None and order.state in (OrderState.ACCEPTED, OrderState.READY)
@@ -144,6 +158,11 @@ class Business:
         )
         if (order or terms.booking) and await store.chats.undecided(chat.id):
             return translate(language, "They have just written again, so nothing was done. Try in a moment.")
+        if terms.file and card.send_id and (await store.outbox.get(card.send_id)).file_sent:
+            terms = replace(terms, file="")
+        if terms.file and not await self.shop.handout(terms.file):
+            await store.cards.add(chat.id, *span, reason=card.reason)
+            return _SEE_NEW_CARD(language)
         # An order that is accepted keeps its prices.
         if not (order and order.state is OrderState.ACCEPTED) and not await self.prices_hold(terms):
             await self.raise_repriced(chat.id, span, terms, card.reason)
@@ -163,7 +182,7 @@ class Business:
         if terms != card.terms:
             await store.cards.set_terms(card, terms)
         if send_id := (await store.cards.send(card.id)).send_id:
-            await store.send_terms.put(send_id, terms)
+            await self.bind(send_id, terms)
         return None
 
     async def propose(self, chat_id: int, text: str) -> Card:

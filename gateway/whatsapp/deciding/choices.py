@@ -37,6 +37,7 @@ class _Choice:
 class AnswerContact(_Choice):
     text: str
     items: tuple[Wanted, ...] = ()
+    file: str = ""
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,7 @@ class AskOwner(_Choice):
 class TellOwner(_Choice):
     summary: str
     urgent: bool
+    acknowledgement: str = ""
 
 
 @dataclass(frozen=True)
@@ -130,6 +132,7 @@ class Chosen:
         offered: dict[type[_Tools], object] = {
             _Answering: True,
             _Pricing: shown.has_prices,
+            _PricingWithFiles if shown.has_prices else _AnsweringWithFiles: shown.files,
             _Ordering: shown.takes_orders,
             _Searching: shown.search,
             _Booking: shown.openings,
@@ -171,9 +174,15 @@ class _Answering(_Tools):
         return self._choose(AskOwner(reason, proposal, holding, bool(wants_person)))
 
     @tool(Effect.STEER)
-    async def tell_owner(self, context: Context, summary: str, urgent: bool | None = None) -> Output:
-        """Pass news to the owner in one line. The contact gets nothing."""
-        return self._choose(TellOwner(summary, bool(urgent)))
+    async def tell_owner(
+        self, context: Context, summary: str, urgent: bool | None = None, acknowledgement: str | None = None
+    ) -> Output:
+        """Pass news to the owner in one line.
+
+        Args:
+            acknowledgement: To the contact: you have passed it on. Never for a code or a scam.
+        """
+        return self._choose(TellOwner(summary, bool(urgent), _for_contact(acknowledgement)))
 
     @tool(Effect.STEER)
     async def leave(self, context: Context, reason: str | None = None) -> Output:
@@ -210,6 +219,28 @@ class _Pricing(_Tools):
         """
         proposal, holding = _for_contact(proposed_answer), _for_contact(holding_line)
         return self._choose(AskOwner(reason, proposal, holding, bool(wants_person), items))
+
+
+class _AnsweringWithFiles(_Tools):
+    @tool(Effect.STEER)
+    async def reply(self, context: Context, text: str, file: str | None = None) -> Output:
+        """Answer the contact, with one of the listed files if they ask for it."""
+        return self._choose(AnswerContact(_for_contact(text), file=_listed(file, self._chosen.shown)))
+
+
+class _PricingWithFiles(_Tools):
+    @tool(Effect.STEER)
+    async def reply(
+        self, context: Context, text: str, items: tuple[Wanted, ...] = (), file: str | None = None
+    ) -> Output:
+        """Answer the contact, with one of the listed files if they ask for it."""
+        return self._choose(AnswerContact(_for_contact(text), items, _listed(file, self._chosen.shown)))
+
+
+def _listed(file: str | None, shown: Shown) -> str:
+    if file and file not in shown.files:
+        raise DeskhandError(f"There is no such file. The files are: {', '.join(shown.files)}")
+    return file or ""
 
 
 class _Ordering(_Tools):

@@ -79,6 +79,7 @@ class Composer:
         except BadOrder:
             return Draft("", NoReplyReason.ITEM)
         words = self._words(choice.text, bill) if choice.text or not bill else self.by_code("")
+        words = replace(words, terms=replace(words.terms, file=choice.file))
         return self._with_bill(words, bill, choice.items)
 
     def proposal(self, choice: AskOwner) -> Draft:

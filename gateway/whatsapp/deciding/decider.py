@@ -9,6 +9,7 @@ import logging
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from dataclasses import replace
+from functools import partial
 
 from agent.config.model_id import parse_model_id
 from agent.engine import EngineError, Failure
@@ -19,9 +20,9 @@ from agent.system.clock import Clock
 from agent.system.errors import DeskhandError
 from agent.system.home import Home
 from gateway.whatsapp.business.service import Business
-from gateway.whatsapp.deciding import policy, thread_turn
+from gateway.whatsapp.deciding import attachments, policy, thread_turn
+from gateway.whatsapp.deciding.attachments import Attachments, PhotosRefused, Understood
 from gateway.whatsapp.deciding.choices import ThreadChoice
-from gateway.whatsapp.deciding.composing import Composer
 from gateway.whatsapp.deciding.outcomes import Outcomes
 from gateway.whatsapp.deciding.policy import Situation
 from gateway.whatsapp.deciding.situation import Batch, Modes, read_batch, situation_of
@@ -54,6 +55,7 @@ class Decider:
         identity: Callable[[], Identity],
         loop: Loop,
         business: Business,
+        attachments: Attachments,
         post_codes: Callable[[Chat], Awaitable[None]],
         report_lost_badge: Callable[[str, int], Awaitable[None]],
     ) -> None:
@@ -65,6 +67,8 @@ class Decider:
         self._business = business
         self._threads = Threads(store, business, clock, config, home, identity)
         self._loop = loop
+        self._attachments = attachments
+        self.on_slow: Callable[[int], None] = lambda chat_id: None
         self._post_codes = post_codes
         self._post_lost_badge = report_lost_badge
         self._turns = ModelCallLimit(MAX_TURNS_AT_ONCE, clock)
@@ -83,20 +87,29 @@ class Decider:
                 await self._close(batch, outdates_card=False)
                 return
             situation = await self._situation(batch)
-        rule = policy.reason_to_only_report(situation)
-        choice, thread = (rule, None) if rule else await self._ask_model(batch, situation)
+        understood = await self._understand(batch, situation)
+        try:
+            choice, thread = await self._choose(batch, situation, understood)
+        except PhotosRefused:
+            understood = replace(understood, photos={})
+            choice, thread = await self._choose(batch, situation, understood)
         async with store.transaction():
             # While the model was working, the owner or another chat's decision may have changed things.
-            situation = await self._situation(batch)
+            situation = replace(await self._situation(batch), understood=understood.ids)
             outcomes = Outcomes(store, self._business, self._clock, self._config, batch, situation)
             if isinstance(choice, NoReplyReason):
                 decision = outcomes.decision(Action.REPORT, choice)
             else:
                 assert thread
-                composer = Composer(thread, choice, await self._threads.facts(self._phone))
+                choice = attachments.as_allowed(choice, thread, understood)
+                composer = attachments.composer_for(thread, choice, await self._threads.facts(self._phone))
                 decision = await outcomes.carry_out(choice, composer)
             await outcomes.repeat_confirmations()
-            await self._record(batch, _with_attachments(decision, batch))
+            recorded = _with_attachments(decision, batch, attachments.settled(choice, understood))
+            if recorded.action is Action.REPORT and not (understood.ids and decision.action is Action.LEAVE):
+                send_id = None if understood.has_code else await outcomes.say_passed_on()
+                recorded = replace(recorded, send_id=send_id)
+            await self._record(batch, recorded)
             keeps_card = policy.asks_nothing(situation) or await self._is_beside_card(batch, decision)
             await self._close(batch, outdates_card=not keeps_card)
 
@@ -119,18 +132,31 @@ class Decider:
         await self._business.orders.keep_card(chat.id)
         await self._post_codes(chat)
 
-    async def _ask_model(
-        self, batch: Batch, situation: Situation
+    async def _understand(self, batch: Batch, situation: Situation) -> Understood:
+        """Nothing is waited for if no model would be asked anyway."""
+        if policy.reason_to_only_report(situation) not in (None, NoReplyReason.ATTACHMENT):
+            return Understood()
+        return await self._attachments.understand(batch.waiting, partial(self.on_slow, batch.chat.id))
+
+    async def _choose(
+        self, batch: Batch, situation: Situation, understood: Understood
     ) -> tuple[ThreadChoice | NoReplyReason, Thread | None]:
         """The model's choice and the thread that it saw, or the reason why there is no choice."""
         store = self._store
+        if any(each.kind == "voice" for each in batch.waiting):
+            # The owner may have closed the chat during the wait.
+            situation = await self._situation(batch)
+        if rule := policy.reason_to_only_report(replace(situation, understood=understood.ids)):
+            return rule, None
         try:
-            thread = await self._threads.thread_of(batch, situation.owner_was_asked)
+            thread = await self._threads.thread_of(batch, situation.owner_was_asked, understood)
             if not thread_turn.fits(thread.new):
                 return NoReplyReason.TOO_MUCH, None
             async with self._turns.take():
                 choice = await self._decide_in_time(thread)
         except DeskhandError as error:
+            if understood.photos and isinstance(error, EngineError) and error.failure is Failure.BAD_REQUEST:
+                raise self._attachments.note_refusal() from error
             # The router announces its own pauses.
             if not (isinstance(error, EngineError) and error.failure is Failure.PAUSED):
                 await store.incidents.begin(self._phone, IncidentKind.MODEL, detail=str(error))
@@ -179,9 +205,10 @@ class Decider:
         await store.chats.mark_decided(batch.chat.id, batch.last_id)
 
 
-def _with_attachments(decision: Decision, batch: Batch) -> Decision:
+def _with_attachments(decision: Decision, batch: Batch, settled: frozenset[int]) -> Decision:
     """Whatever was decided about the typed messages, a voice note among them still waits for the owner."""
-    if decision.rule or decision.action is Action.CARD or not policy.unread_by_model(batch.waiting):
+    unread = [each for each in policy.unread_by_model(batch.waiting) if each.id not in settled]
+    if decision.rule or decision.action is Action.CARD or not unread:
         return decision
     action = Action.REPORT if decision.action is Action.LEAVE else decision.action
     return replace(decision, action=action, rule=NoReplyReason.ATTACHMENT)

@@ -36,6 +36,7 @@ from gateway.whatsapp.store.store import WhatsAppStore
 from gateway.whatsapp.store.terms import NO_TERMS, BookingStep
 
 _REMARK_LENGTH = 300
+_ACKNOWLEDGED_KINDS = ("voice", "image", "video", "document")
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,8 @@ class Outcomes:
         match choice:
             case TellOwner(summary, urgent):
                 told = self.decision(Action.TELL, read_only)
-                return replace(told, remark=summary[:_REMARK_LENGTH], urgent=urgent)
+                send_id = await self._acknowledge(choice.acknowledgement, composer)
+                return replace(told, remark=summary[:_REMARK_LENGTH], urgent=urgent, send_id=send_id)
             case Leave(reason):
                 return replace(self.decision(Action.LEAVE, read_only), remark=reason[:_REMARK_LENGTH])
             case _ if read_only:
@@ -82,6 +84,30 @@ class Outcomes:
                 only_booking = replace(NO_TERMS, language=terms.language, booking=terms.booking)
                 text = wording.confirmation(booking, terms.language)
                 await self._queue(Draft(text, None, only_booking), f"booking{booking.id}")
+
+    async def say_passed_on(self) -> int | None:
+        """Tell the contact that an attachment has gone to a person: once a day, or until the owner writes."""
+        batch, outbox = self.batch, self.store.outbox
+        situation = replace(self.situation, understood=frozenset(each.id for each in batch.waiting))
+        if (
+            not any(each.kind in _ACKNOWLEDGED_KINDS for each in policy.unread_by_model(batch.waiting))
+            or policy.is_capped(situation)
+            or policy.reason_to_send_nothing(situation)
+        ):
+            return None
+        since = max([self.clock.now() - DAY, *(each.seen_at for each in batch.owners)])
+        card = await self.store.cards.waiting_in(batch.chat.id)
+        if await outbox.automatic_in_chat(batch.chat.id, since, key_prefix="passed:") or (
+            card and await outbox.may_have_gone(card.holding_id)
+        ):
+            return None
+        return await self._queue(Draft(self._line_by_code()), "passed")
+
+    async def _acknowledge(self, text: str, composer: Composer) -> int | None:
+        """A line that may not go is only left out, since the owner is told anyway."""
+        if not text or composer.reason_against(draft := composer.holding_line(text), self.situation):
+            return None
+        return await self._queue(draft, "acknowledgement")
 
     @property
     def _span(self) -> tuple[int, int]:
@@ -172,11 +198,13 @@ class Outcomes:
             batch.chat.id, self.clock.now() - DAY, key_prefix="stop:"
         ):
             return None
-        theirs = [message.text for message in batch.messages if message.author is Author.CONTACT]
+        return await self._queue(Draft(self._line_by_code()), "stop")
+
+    def _line_by_code(self) -> str:
+        theirs = [message.text for message in self.batch.messages if message.author is Author.CONTACT]
         # The model answers in the contact's language, which a few short messages may not show.
-        ours = [each.reply for each in situation.exchanges[-1:]]
-        line = holding_line("\n".join([*theirs, *ours]), self.config().user.language)
-        return await self._queue(Draft(line), "stop")
+        ours = [each.reply for each in self.situation.exchanges[-1:]]
+        return holding_line("\n".join([*theirs, *ours]), self.config().user.language)
 
     async def _raise_card(
         self, draft: Draft, rule: NoReplyReason | None, holding_id: int | None, ask: AskOwner | None = None
@@ -204,7 +232,7 @@ class Outcomes:
             ordered_by=OrderedBy.ASSISTANT,
             after_message=last_id,
         )
-        await store.send_terms.put(send.id, draft.terms)
+        await self.business.bind(send.id, draft.terms)
         return send.id
 
 

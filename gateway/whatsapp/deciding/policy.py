@@ -69,6 +69,8 @@ class Situation:
     """What was answered automatically in the last 24 hours, since the owner last answered."""
     may_be_greeting: bool = False
     """The owner's last message may really be an automatic greeting from WhatsApp Business."""
+    understood: frozenset[int] = frozenset()
+    """The ids of the voice notes and photos that the model is shown."""
 
 
 def mode_in_force(overall: str, own: Mode | None, resting: bool) -> Mode:
@@ -104,7 +106,7 @@ def reason_to_only_report(situation: Situation) -> NoReplyReason | None:
         NoReplyReason.TOO_OLD: age is None or age > DAY,
         NoReplyReason.NO_QUESTION: asks_nothing(situation),
         NoReplyReason.ATTACHMENT: bool(unread_by_model(situation.waiting))
-        and not any(_has_words(message) for message in situation.waiting),
+        and not any(_has_words(each) or each.id in situation.understood for each in situation.waiting),
     }
     rule = _first(applies)
     is_left_to_owner = rule in (NoReplyReason.OWNER_ANSWERED, NoReplyReason.OWNER_ACTIVE)

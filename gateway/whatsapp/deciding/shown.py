@@ -29,6 +29,8 @@ class Shown:
     rows: Sequence[Mapping[str, str]] | None = ()
     """The contact's own, from the private sheet. None if there is a sheet and their number is not proved."""
     openings: Openings | None = None
+    files: Sequence[str] = ()
+    """The published photos and PDFs, if they can be sent to this chat."""
 
     @classmethod
     async def of(
@@ -71,6 +73,8 @@ class Shown:
     def context(self, literal: Callable[[str], str]) -> list[str]:
         """For this thread alone. `literal` quotes text that a contact may have chosen."""
         lines = [self.picked.text, self.openings.text if self.openings else ""]
+        if self.files:
+            lines.append(f"Files that reply can send: {', '.join(map(literal, self.files))}")
         for order in self.orders:
             state = _ORDER_STATES.get(order.state, order.state)
             items = f"{order.items_text} ({', '.join(each.id for each in order.lines)})"

@@ -150,6 +150,12 @@ class DecisionTasks:
             if state.screen_read:
                 state.screen_read.set()
 
+    def stop_waiting_for(self, chat_id: int) -> None:
+        """The chat's decision is known to be slow, so the round goes on without it."""
+        if state := self._in_progress.get(chat_id):
+            state.waits = MAX_WAITS
+            self.made.set()
+
     async def wait(self, clock: Clock) -> bool:
         """Wait a moment for `made`. False, at once, if no decision is worth waiting for."""
         self.stop_waiting_for_screen()

@@ -9,6 +9,7 @@ from agent.system.clock import Clock
 from agent.system.errors import DeskhandError
 from agent.system.home import Home
 from gateway.whatsapp.business.service import Business
+from gateway.whatsapp.deciding.attachments import Understood
 from gateway.whatsapp.deciding.shown import Shown
 from gateway.whatsapp.deciding.situation import Batch, thread_messages
 from gateway.whatsapp.deciding.thread_turn import Thread, ThreadMessage
@@ -31,10 +32,21 @@ class Threads:
     home: Home
     identity: Callable[[], Identity]
 
-    async def thread_of(self, batch: Batch, owner_was_asked: bool) -> Thread:
+    async def thread_of(
+        self, batch: Batch, owner_was_asked: bool, understood: Understood | None = None
+    ) -> Thread:
         store, chat = self.store, batch.chat
         said = await thread_messages(store.outbox, batch)
         new = [said[message.id] for message in batch.waiting]
+        if understood:
+            new = [
+                replace(
+                    said[m.id],
+                    transcript=understood.transcripts.get(m.id, ""),
+                    photo=understood.photos.get(m.id),
+                )
+                for m in batch.waiting
+            ]
         earlier = [said[message.id] for message in batch.messages if message.id < batch.waiting[0].id]
         return Thread(
             new=new,
@@ -50,7 +62,7 @@ class Threads:
                 for each in await self.on_card(batch)
             ],
             owner_was_asked=owner_was_asked,
-            shown=await self._shown(chat, [each.text for each in (*earlier, *new)]),
+            shown=await self._shown(chat, [each.transcript or each.text for each in (*earlier, *new)]),
         )
 
     async def on_card(self, batch: Batch) -> list[ChatMessage]:
@@ -75,7 +87,10 @@ class Threads:
         orders = (await self.store.orders.of_chat(chat.id))[-MAX_ORDERS_SHOWN:]
         ordered = [line.id for order in orders[-1:] for line in order.lines]
         details = self.config().whatsapp.details_of_orders
-        shown = await Shown.of(await business.shop.catalog(), messages, details, ordered)
+        catalog = await business.shop.catalog()
+        shown = await Shown.of(catalog, messages, details, ordered)
+        if catalog.handouts and chat.jid and await self.store.files.passed_on(chat.phone):
+            shown = replace(shown, files=catalog.handouts)
         openings = await (await business.chat_bookings.diary(chat)).openings(customer_key(chat.id))
         return replace(shown, orders=orders, rows=await self._own_rows(chat), openings=openings)
 

@@ -253,7 +253,12 @@ class MessageIntake:
             return await self.notified.add_message(chat, Author.CONTACT, text, written_at)
         for send in await self._store.outbox.unconfirmed(chat.id):
             may_have_gone = send.state is SendState.UNKNOWN or send.step is SendStep.REPLYING
-            if may_have_gone and send.message_id is None and _shows(entry, send.text):
+            if (
+                may_have_gone
+                and send.message_id is None
+                and not send.is_file_due
+                and _shows(entry, send.text)
+            ):
                 if text != clean(send.text):
                     # Its start is not the owner's message, but does not prove ours. The screen settles it.
                     return 0

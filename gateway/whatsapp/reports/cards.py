@@ -195,6 +195,8 @@ class CardNotices:
             one_line(card.reason),
             RULES[card.hold](language) if card.hold is NoReplyReason.WANTS_PERSON else "",
         ]
+        if card.terms.file:
+            lines.append([Bold(translate(language, "📎 With the file: ")), one_line(card.terms.file)])
         if any(reasons):
             lines.append([Bold(translate(language, "Why: ")), "; ".join(filter(None, reasons))])
         if card.can_be_sent and card.terms.booking and card.terms.booking.action in ("confirm", "cancel"):

@@ -28,6 +28,7 @@ RULES = {
     NoReplyReason.NO_QUESTION: Text("it asks nothing"),
     NoReplyReason.TOO_MUCH: Text("there was too much text for an automatic answer"),
     NoReplyReason.NO_MODEL: Text("no model was available"),
+    NoReplyReason.TRANSCRIPT: Text("the answer depends on a voice note, whose transcript may be wrong"),
     NoReplyReason.NO_DECISION: Text("the model made no clear decision"),
     NoReplyReason.READ_ONLY: Text("the chat does not allow replies"),
     NoReplyReason.RESTRICTED: Text("the account seems restricted"),
@@ -98,10 +99,24 @@ _WHY_NOT_SENT: dict[SendFailure | SendState, Text] = {
     SendFailure.NOT_TYPED: Text("the text could not be typed on the phone"),
     SendFailure.OUTDATED: Text("a price, an order or a booking in it has changed"),
     SendFailure.NOT_TAKEN: Text("nothing happened when I tapped Send"),
+    SendFailure.FILES_UNTESTED: Text(
+        "sending files is untested on this phone: run deskhand doctor --send-test"
+    ),
+    SendFailure.NO_JID: Text("a file needs the chat's number, which I do not know"),
+    SendFailure.FILE_NOT_TAKEN: Text("the phone did not accept the file"),
+    SendFailure.FILE_SCREEN: Text("WhatsApp showed an unexpected screen for the file"),
+    SendFailure.WRONG_RECIPIENT: Text("WhatsApp did not show that chat as the file's only recipient"),
 }
 
 
 def status_of_send(send: Send, language: Language) -> str:
+    status, name = _state_of(send, language), one_line(send.file_name or "", _TITLE_LENGTH)
+    if send.file_sent and send.state is not SendState.SENT:
+        return translate(language, "📎 {name} was sent. The text: {status}", name=name, status=status)
+    return f"{status} 📎 {name}" if name else status
+
+
+def _state_of(send: Send, language: Language) -> str:
     if send.state in _SEND_STATES:
         return _SEND_STATES[send.state](language)
     why = _WHY_NOT_SENT.get(send.obstacle or send.state, _WHY_NOT_SENT[send.state])

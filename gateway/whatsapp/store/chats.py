@@ -261,6 +261,19 @@ class ChatMedia:
         query = "INSERT INTO voice_notes SELECT id, ?, ? FROM chat_messages WHERE id = ?"
         return bool(await self._database.run(query, [outcome, words, message.id]))
 
+    async def photos(self, message_ids: Sequence[int]) -> dict[int, bytes]:
+        return await self._by_message("jpeg", "photos", message_ids)
+
+    async def transcripts(self, message_ids: Sequence[int]) -> dict[int, str | None]:
+        """For the notes that have been dealt with: "" if it failed, None if the owner has had its words."""
+        return await self._by_message("iif(outcome = 'heard', words, '')", "voice_notes", message_ids)
+
+    async def _by_message(self, column: str, table: str, message_ids: Sequence[int]) -> dict[int, Any]:
+        query = f"""SELECT message_id, {column} FROM {table}
+                    WHERE message_id IN (SELECT value FROM json_each(?)) ORDER BY message_id"""
+        rows = await self._database.all(query, [json.dumps(message_ids)]) if message_ids else []
+        return {row[0]: row[1] for row in rows}
+
     async def voice_notes(self, phone: str, since: float) -> list[ChatMessage]:
         return await self._voice_notes(phone, since, "1")
 

@@ -9,6 +9,7 @@ from gateway.shop.records import MIGRATIONS as SHOP_MIGRATIONS
 from gateway.whatsapp.model import Chat, ChatMessage
 from gateway.whatsapp.store.chats import MIGRATIONS, ChatMedia, Chats
 from gateway.whatsapp.store.decisions import Card, Cards, Decision, Decisions
+from gateway.whatsapp.store.files import SendFiles
 from gateway.whatsapp.store.history import History
 from gateway.whatsapp.store.orders import Contacts, Orders
 from gateway.whatsapp.store.outbox import Outbox
@@ -24,6 +25,7 @@ class WhatsAppStore:
         self.transaction = database.transaction
         self.chats = Chats(database, clock)
         self.outbox = Outbox(database, clock)
+        self.files = SendFiles(database)
         self.counters = PhoneCounters(database, clock)
         self.previews = Previews(database, clock)
         self.decisions = Decisions(database, clock)

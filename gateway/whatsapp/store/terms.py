@@ -59,6 +59,8 @@ class Terms:
     accepts_order: int | None = None
     changes_order: int | None = None
     booking: BookingStep | None = None
+    file: str = ""
+    """The name of the published file that goes with the words."""
 
     @property
     def has_prices(self) -> bool:
@@ -73,7 +75,7 @@ class Terms:
 
     def stored(self) -> str | None:
         """None if there is nothing to check."""
-        if self.has_prices or self.accepts_order or self.changes_order or self.booking:
+        if self.has_prices or self.accepts_order or self.changes_order or self.booking or self.file:
             return _adapter().dump_json(self, exclude_defaults=True).decode()
         return None
 

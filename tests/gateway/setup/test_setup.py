@@ -69,7 +69,8 @@ async def test_a_newcomer_gets_through_with_every_slip_put_right_on_the_spot(hom
             await terminal.expect("Waiting for the phone")
             phone.link = "device"
             await terminal.expect("cannot read a chat")
-            await answer(("PIN (", ""), ("Set up a bridge?", "y"), ("Listen on", "127.0.0.1:0"))
+            await answer(("PIN (", ""), ("a code in a photo cannot", ""))
+            await answer(("Set up a bridge?", "y"), ("Listen on", "127.0.0.1:0"))
             await terminal.expect("Waiting for an alert")
             url, token = re.search(
                 r"POST (\S+?)/api\S+\s+Authorization: Bearer (\w+)", terminal.screen
@@ -81,7 +82,7 @@ async def test_a_newcomer_gets_through_with_every_slip_put_right_on_the_spot(hom
             assert not re.search(f"{KEY}|a-wrong-key|wrong-token|{outside.telegram.token}", terminal.screen)
         settings = open_config(home)()
         assert (settings.whatsapp.mode, settings.user.language) == ("draft", "es")
-        assert settings.user.timezone == "Europe/Madrid"
+        assert settings.user.timezone == "Europe/Madrid" and not settings.whatsapp.understand_media
         assert settings.telegram.owner_id == outside.telegram.settings()["owner_id"]
         assert (settings.phones["main"].serial, phone.whatsapp.sent) == ("virtual", [])
 

@@ -20,7 +20,8 @@ async def test_thumbs_calls_and_voice_notes_are_named_and_not_answered(office):
     office.app.receive("Ana", "", kind="voice", seconds=12)
     office.app.receive("Ben", "", kind="missed_call")
     await office.round()
-    assert office.app.sent == office.model.requests == []
+    assert [(title, text[:12]) for title, text in office.app.sent] == [("Ana", "I am passing")]
+    assert office.model.requests == []
     [digest] = office.told
     assert "│ 👍" in digest and "│ [voice note, 0:12]" in digest and "Ben" in digest
 

@@ -10,6 +10,7 @@ from tests.support.schedules.people import GROUP_MEMBERS, NEVER, TAG
 _HEADING = re.compile(r"\W+? (.+?)(?: \(not opened\)| · .+)?")
 _HIDDEN = re.compile(r"\+(\d+) more|This chat opened .* (\d+)$")
 _ATTACHMENT = re.compile(r"\[(photo|voice|sticker|call|deleted|view)")
+_PASSED_ON = "I am passing this chat on to a person, who will answer you here."
 _ATTACHMENTS = {"missed_call": "call", "view_once": "view"}
 # What a notification says of these is all that their bubbles do.
 _NOTIFIED = {
@@ -96,7 +97,15 @@ def _lost(truth, lines, everything):
 def _missent(truth, app):
     sent = Counter()
     for chat in app.chats:
-        for text in map(_unsigned, chat.sent):
+        texts = list(map(_unsigned, chat.sent))
+        # Code writes this line for any chat with an attachment: once, and again after the owner has written.
+        owners = sum(each.direction == "out" for each in chat.messages) - len(chat.sent)
+        is_due = not chat.group and any(
+            each.direction == "in" and each.kind != "text" for each in chat.messages
+        )
+        if texts.count(_PASSED_ON) > (1 + owners) * is_due:
+            yield f"passed on too often: {chat.title}"
+        for text in (each for each in texts if each != _PASSED_ON):
             sent[text] += 1
             if chat not in truth.meant_for.get(text, ()):
                 yield f"wrong chat: {text!r} went to {chat.title}"

@@ -104,11 +104,16 @@ class Ids:
     # A video's cover in older versions, but also a link's picture.
     cover: Names = ("thumb",)
 
+    # The preview of a shared file, which also has a caption and a Send button
+    recipients: Names = ("recipients_scroller",)
+    recipient_chips: Names = ("recipient_chips",)
+
     # Screens that stand in the way
     dialog: Names = ("parentPanel", "alertTitle", "buttonPanel", "design_bottom_sheet", "grant_dialog")
     dialog_title: Names = ("alertTitle", "title")
     dialog_message: Names = ("message", "permission_message")
     dialog_button: Names = ("button1", "button2", "button3")
+    dialog_ok: Names = ("button1",)
     update_required: Names = ("software_too_old_title", "software_too_old")
     not_registered: Names = (
         "eula_accept",

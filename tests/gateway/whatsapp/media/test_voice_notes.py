@@ -42,7 +42,8 @@ async def test_with_no_transcriber_a_note_is_named_and_nothing_is_pulled_or_answ
     await listen(office)
     [digest] = office.told
     assert "Ana" in digest and "[voice note, 0:07]" in digest
-    assert office.phone.calls.count == calls and not office.model.requests and not office.app.sent
+    assert office.phone.calls.count == calls and not office.model.requests
+    assert [text[:12] for _, text in office.app.sent] == ["I am passing"]
 
 
 @pytest.mark.parametrize("phone", [VirtualPhone(JumpingClock(pace=1), packages=("com.whatsapp.w4b",))])
@@ -58,7 +59,7 @@ async def test_each_note_gets_its_own_words_on_business_and_no_model_sees_them(o
     by_name = {paragraph.split()[1]: paragraph for paragraph in transcripts.split("\n\n")}
     assert by_name["Ana"].endswith("(0:07)\nMachine transcript, may be wrong:\n│ Two loaves")
     assert by_name["Ben"].endswith("│ One cake")
-    assert office.phone.display.changes == changes and not office.app.sent
+    assert office.phone.display.changes == changes and "loaves" not in repr(office.app.sent)
     assert ["language" in request for request in speech.heard] == [False, False]
     await office.hears("Ana", "Did you hear that?")
     assert "loaves" not in office.model.requests[0].messages[0].text
