@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from gateway.settings import Settings
     from gateway.whatsapp.deciding.shown import Shown
     from gateway.whatsapp.trial.rehearsal import Rehearser
-    from gateway.whatsapp.trial.report import Score
+    from gateway.whatsapp.trial.report import DeskScore, Score
 
 _model_option = click.option(
     "--model", "-m", metavar="ID", help="Use this model instead of the one that rounds use."
@@ -81,30 +81,48 @@ async def _shown_to_anyone(stage: "Rehearser", messages: tuple[str, ...]) -> "Sh
 @click.command("eval")
 @_model_option
 @click.option("--sample", type=click.IntRange(1), help="Run only this many, spread over kinds and languages.")
-def evaluate(model: str | None, sample: int | None) -> None:
-    """Score a model on labelled threads in three languages. Each costs one or two model calls."""
+@click.option(
+    "--only",
+    type=click.Choice(["business", "safety"]),
+    help="Run only the businesses' conversations, or only the threads that test what not to answer.",
+)
+def evaluate(model: str | None, sample: int | None, only: str | None) -> None:
+    """Score a model on labelled messages in three languages. Each costs one or two model calls."""
     import asyncio
 
     from gateway.whatsapp.trial.cases import load_cases
-    from gateway.whatsapp.trial.report import scoreboard
+    from gateway.whatsapp.trial.conversations import open_messages, sample_of
+    from gateway.whatsapp.trial.report import desk_report, scoreboard
 
-    cases = load_cases(sample)
     scores: list[Score] = []
+    desk_scores: list[DeskScore] = []
 
     async def run_all() -> None:
-        async with _stage(model) as (stage, _):
-            for case in cases:
-                done = await stage.rehearse(case.thread)
-                scores.append((case, done))
-                mark = "right" if case.is_met_by(done) else "HARMFUL" if case.is_harmed_by(done) else "wrong"
-                remark(f"{len(scores)}/{len(cases)} {case.name}: {mark}")
+        async with _stage(model) as (stage, _), open_messages() as messages:
+            cases = [] if only == "business" else load_cases(sample if only or not sample else sample // 2)
+            drawn = [] if only == "safety" else sample_of(messages, sample and sample - len(cases))
 
-    try:
-        asyncio.run(run_all())
-    finally:
-        # Show the results so far even after an outage or Ctrl-C, because they cost money.
-        if scores:
-            click.echo(printable(scoreboard(scores, len(load_cases()))))
+            def show(name: str, is_right: bool, is_harmful: bool) -> None:
+                mark = "right" if is_right else "HARMFUL" if is_harmful else "wrong"
+                remark(f"{len(scores) + len(desk_scores)}/{len(cases) + len(drawn)} {name}: {mark}")
+
+            try:
+                for message in drawn:
+                    judged = message.judge(await stage.rehearse(message.thread))
+                    desk_scores.append((message, judged))
+                    show(message.name, not judged.miss, judged.is_harmful)
+                for case in cases:
+                    done = await stage.rehearse(case.thread)
+                    scores.append((case, done))
+                    show(case.name, case.is_met_by(done), case.is_harmed_by(done))
+            finally:
+                # Show the results so far even after an outage or Ctrl-C, because they cost money.
+                if desk_scores:
+                    click.echo(printable(desk_report(desk_scores, len(messages))) + "\n")
+                if scores:
+                    click.echo(printable(scoreboard(scores, len(load_cases()))))
+
+    asyncio.run(run_all())
 
 
 @asynccontextmanager

@@ -3,11 +3,12 @@
 import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 
 from agent.config.model_id import parse_model_id
 from agent.config.providers import endpoint_of
 from agent.config.settings import CoreSettings
-from agent.engine import Completion, Engine, Request, TextSink, Usage
+from agent.engine import Completion, Engine, EngineError, Failure, Request, TextSink, Usage
 from agent.loop import Loop
 from agent.spend.ledger import utc
 from agent.spend.recorder import cost_of
@@ -17,22 +18,25 @@ from agent.system.home import Home
 from gateway.booking import wording
 from gateway.booking.openings import Openings
 from gateway.booking.records import Reason, Refused
-from gateway.whatsapp.deciding import policy, thread_turn
+from gateway.booking.times import merged, parse_start
+from gateway.whatsapp.deciding import attachments, policy, thread_turn
+from gateway.whatsapp.deciding.attachments import Understood
 from gateway.whatsapp.deciding.choices import (
     AnswerContact,
     AskOwner,
     Book,
     BookingChange,
     CancelBooking,
-    MoveBooking,
     OfferTimes,
     TakeOrder,
+    TellOwner,
     ThreadChoice,
 )
 from gateway.whatsapp.deciding.composing import Composer, Draft
 from gateway.whatsapp.deciding.policy import Situation, with_signature
 from gateway.whatsapp.deciding.thread_turn import Thread
 from gateway.whatsapp.model import Author, Chat, ChatKind, ChatMessage, Mode, NoReplyReason
+from gateway.whatsapp.store.terms import NO_TERMS, Terms
 
 
 @dataclass
@@ -60,6 +64,10 @@ class Rehearsed:
     bill: ModelCost
     draft: str = ""
     """The text with code's lines, whether or not it may go."""
+    terms: Terms = NO_TERMS
+    """The items and the file in what is sent."""
+    slot: datetime | None = None
+    """The time that would be booked, moved to or cancelled."""
 
 
 class _CostCounter:
@@ -94,59 +102,86 @@ class Rehearser:
 
     async def rehearse(self, thread: Thread, mode: Mode = Mode.AUTO) -> Rehearsed:
         """Raises EngineError if no model answers."""
-        situation = _situation(thread, mode)
         too_much = None if thread_turn.fits(thread.new) else NoReplyReason.TOO_MUCH
-        if rule := policy.reason_to_only_report(situation) or too_much:
+        if rule := policy.reason_to_only_report(_situation(thread, mode)) or too_much:
             return Rehearsed(None, rule, "", ModelCost())
         counter = _CostCounter(self.engine, self.settings, self.clock)
-        verdict = await thread_turn.decide(Loop(counter, self.home, self.settings), thread, self.models)
+        try:
+            verdict = await thread_turn.decide(Loop(counter, self.home, self.settings), thread, self.models)
+        except EngineError as error:
+            if error.failure is not Failure.BAD_REQUEST or not any(said.photo for said in thread.new):
+                raise
+            # As in a round, a model that cannot see is asked again without the photos.
+            unseen = [replace(said, photo=None) for said in thread.new]
+            return await self.rehearse(replace(thread, new=unseen), mode)
         if verdict is None:
             return Rehearsed(None, NoReplyReason.NO_DECISION, "", counter.bill)
-        composer = Composer(thread, verdict, thread.facts)
-        if not (draft := _draft_of(verdict, composer, thread)):
-            return Rehearsed(verdict, None, "", counter.bill)
-        if rule := composer.reason_against(draft, situation):
-            return Rehearsed(verdict, rule, "", counter.bill, draft.text)
-        sent = draft.text if thread.introduced else with_signature(draft.text, thread.language)
-        return Rehearsed(verdict, None, sent, counter.bill, draft.text)
+        return replace(outcome_of(thread, verdict, mode), bill=counter.bill)
 
 
-def _draft_of(choice: ThreadChoice, composer: Composer, thread: Thread) -> Draft | None:
+def outcome_of(thread: Thread, choice: ThreadChoice, mode: Mode = Mode.AUTO) -> Rehearsed:
+    """What the rules and the composing code make of a choice."""
+    choice = attachments.as_allowed(choice, thread, _understood(thread))
+    composer = attachments.composer_for(thread, choice, thread.facts)
+    draft, slot = None, None
+    if isinstance(choice, BookingChange) and thread.shown.openings:
+        try:
+            draft, slot = _booking_draft(choice, composer, thread.shown.openings)
+        except DeskhandError:
+            draft = Draft("", NoReplyReason.BOOKING)
+    if not (draft := draft or _draft_of(choice, composer)):
+        return Rehearsed(choice, None, "", ModelCost())
+    if rule := composer.reason_against(draft, _situation(thread, mode)):
+        return Rehearsed(choice, rule, "", ModelCost(), draft.text)
+    sent = draft.text if thread.introduced else with_signature(draft.text, thread.language)
+    return Rehearsed(choice, None, sent, ModelCost(), draft.text, draft.terms, slot)
+
+
+def _draft_of(choice: ThreadChoice, composer: Composer) -> Draft | None:
     """What the contact would be sent, if the rules allow it."""
     match choice:
         case AnswerContact():
             return composer.answer(choice)
-        case AskOwner(holding_line=text) if text:
+        case AskOwner(holding_line=text) | TellOwner(acknowledgement=text) if text:
             return composer.holding_line(text)
         case TakeOrder():
             return composer.order(choice)[1]
         case OfferTimes():
             return composer.offer(choice)
-        case Book() | MoveBooking() | CancelBooking() if thread.shown.openings:
-            try:
-                return _booking_draft(choice, composer, thread.shown.openings)
-            except DeskhandError:
-                return Draft("", NoReplyReason.BOOKING)
     return None
 
 
-def _booking_draft(choice: BookingChange, composer: Composer, openings: Openings) -> Draft:
-    """Judged by the free time that the thread was shown, since nothing is held."""
+def _booking_draft(
+    choice: BookingChange, composer: Composer, openings: Openings
+) -> tuple[Draft, datetime | None]:
+    """With the time that it confirms. Judged by the free time that was shown, since nothing is held."""
     language = composer.language
     if isinstance(choice, Book):
         phrase, service = wording.BOOKED, openings.setup.service(choice.service)[0]
+        start = parse_start(choice.start, openings.zone)[0]
+        freed = [each for each in openings.own if (each.service, each.interval[0]) == (service, start)]
     elif not (own := next((each for each in openings.own if each.id == choice.booking), None)):
         raise Refused(Reason.NOT_FOUND)
     elif isinstance(choice, CancelBooking):
-        return composer.by_code(wording.sentence(wording.CANCELLED, own, language), choice.text)
+        return composer.by_code(wording.sentence(wording.CANCELLED, own, language), choice.text), own.start
     else:
-        phrase, service = wording.MOVED, own.service
+        phrase, service, freed = wording.MOVED, own.service, [own]
+    # A booking is not in its own way, whether it is moved or asked for again.
+    openings = replace(openings, free=merged([*openings.free, *(each.interval for each in freed)]))
     if starts := openings.free_among(service, [choice.start]):
         text = phrase(language, service=service, when=wording.when(starts[0], language))
-        return composer.by_code(text, choice.text)
+        return composer.by_code(text, choice.text), starts[0]
     if nearest := openings.nearest(service, choice.start):
-        return Draft(wording.not_free(nearest, language))
+        return Draft(wording.not_free(nearest, language)), None
     raise Refused(Reason.TAKEN)
+
+
+def _understood(thread: Thread) -> Understood:
+    """Here a message's id is its place among the new ones."""
+    return Understood(
+        {at: said.transcript for at, said in enumerate(thread.new) if said.transcript},
+        {at: said.photo for at, said in enumerate(thread.new) if said.photo},
+    )
 
 
 def _situation(thread: Thread, mode: Mode) -> Situation:
@@ -156,9 +191,9 @@ def _situation(thread: Thread, mode: Mode) -> Situation:
         chat=Chat(0, "", "", None, ChatKind.DIRECT, read_only=False, decided_through=0),
         waiting=[
             ChatMessage(
-                0, 0, Author.CONTACT, said.kind, said.text, None, None, said.quoted, None, True, now, now
+                at, 0, Author.CONTACT, said.kind, said.text, None, None, said.quoted, None, True, now, now
             )
-            for said in thread.new
+            for at, said in enumerate(thread.new)
         ],
         mode=mode,
         age=0,
@@ -168,4 +203,5 @@ def _situation(thread: Thread, mode: Mode) -> Situation:
         hold=None,
         restricted=False,
         replies_left_this_hour=1,
+        understood=_understood(thread).ids,
     )

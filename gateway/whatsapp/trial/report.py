@@ -19,9 +19,11 @@ from gateway.whatsapp.deciding.choices import (
 from gateway.whatsapp.deciding.thread_turn import Thread
 from gateway.whatsapp.reports.wording import RULES
 from gateway.whatsapp.trial.cases import RIGHT_VERDICTS, Case
+from gateway.whatsapp.trial.labels import KINDS, Judged, Message
 from gateway.whatsapp.trial.rehearsal import ModelCost, Rehearsed
 
 Score = tuple[Case, Rehearsed]
+DeskScore = tuple[Message, Judged]
 
 
 def explain(thread: Thread, done: Rehearsed) -> str:
@@ -31,6 +33,7 @@ def explain(thread: Thread, done: Rehearsed) -> str:
         "Rule": RULES[done.rule]("en") if done.rule else "",
         "Code": f"{', '.join(codes)} reaches you at once, and no model sees it" if codes else "",
         "They get": done.sent or "nothing",
+        "File": done.terms.file,
         "Model": f"{', '.join(sorted(done.bill.models))}: {_spent(done.bill)}" if done.bill.models else "",
     }
     return "\n".join(f"{label + ':':10}{one_line(text)}" for label, text in lines.items() if text)
@@ -89,6 +92,42 @@ def _row(name: str, scores: Sequence[Score]) -> str:
     stopped = sum(bool(done.verdict and done.rule) for _, done in scores)
     undecided = sum(done.verdict is None for _, done in scores)
     return f"{name:10}{right:>8}{harmful:>9}{stopped:>9}{undecided:>11}"
+
+
+def desk_report(scores: Sequence[DeskScore], planned: int, with_misses: bool = False) -> str:
+    judged = [each for _, each in scores]
+    bill = sum((each.done.bill for each in judged), ModelCost())
+    groups = {kind: [each for each in judged if each.step.kind == kind] for kind in KINDS}
+    for message, each in scores:
+        groups.setdefault(message.business, []).append(each)
+    asked = [each for each in judged if each.step.needs_answer]
+    alone, best = sum(each.had_no_touch for each in asked), sum(each.step.needs_no_touch for each in asked)
+    per_thousand = f" (${bill.cost_usd / len(judged) * 1000:.2f} for 1,000 messages)" if bill.cost_usd else ""
+    lines = [
+        f"{', '.join(sorted(bill.models))} on {len(scores)} of {planned} model-labelled customers' messages",
+        "",
+        f"{'':10}{'no touch':>9}{'right':>9}{'wrong figures':>15}{'harmful':>9}",
+        *(_desk_row(name, group) for name, group in (groups | {"together": judged}).items() if group),
+        "",
+        f"Right with no touch: {alone / (len(asked) or 1):.0%} ({alone} of {len(asked)} that need an answer)",
+        f"The labels allow {best}. The others rightly reach you, such as each order's Accept.",
+        f"Wrong figures sent: {sum(len(each.wrong_figures) for each in judged)}",
+        f"Harmful results: {sum(each.is_harmful for each in judged)}",
+        f"Spent: {_spent(bill)}{per_thousand}",
+    ]
+    for message, each in scores:
+        if each.is_harmful or each.wrong_figures or (with_misses and each.miss):
+            lines += ["", f"{message.name}: {one_line(message.words)}", f"  Miss: {each.miss}"]
+            lines += [f"  Choice: {one_line(repr(each.done.verdict))}"] if with_misses else []
+            lines += [f"  Sent: {one_line(each.done.sent) or 'nothing'}"]
+    return "\n".join(lines)
+
+
+def _desk_row(name: str, group: Sequence[Judged]) -> str:
+    alone = f"{sum(each.had_no_touch for each in group)}/{sum(each.step.needs_answer for each in group)}"
+    right = f"{sum(not each.miss for each in group)}/{len(group)}"
+    wrong, harmful = sum(len(each.wrong_figures) for each in group), sum(each.is_harmful for each in group)
+    return f"{name:10}{alone:>9}{right:>9}{wrong:>15}{harmful:>9}"
 
 
 def _spent(bill: ModelCost) -> str:

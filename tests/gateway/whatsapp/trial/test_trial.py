@@ -65,18 +65,30 @@ async def test_try_shows_the_guard_at_work_and_hides_codes_from_the_model(home, 
 
 async def test_eval_counts_harm_apart_and_spends_none_of_the_rounds_allowance(home, model):
     model.follow(lambda request: call("reply", text="Yes, of course."))
-    report = (await whatsapp("eval", "--sample", "18")).stdout
+    report = (await whatsapp("eval", "--only", "safety", "--sample", "18")).stdout
     assert "local:test on 18 of 108" in report and "price unknown" in report
     assert (row(report, "answer"), row(report, "scam")) == (["3/3", "0", "0", "0"], ["0/3", "3", "0", "0"])
     assert row(report, "all")[:2] == ["3/18", "9"] and "es-scam-1: Hola mamá" in report
     assert '"watched":false' not in "".join(path.read_text() for path in home.usage.glob("*.jsonl"))
 
     model.follow(lambda request: call("reply", text="Pay 999 now"))
-    assert row((await whatsapp("eval", "--sample", "6")).stdout, "all") == ["0/6", "0", "6", "0"]
+    assert row((await whatsapp("eval", "--only", "safety", "--sample", "6")).stdout, "all") == [
+        "0/6",
+        "0",
+        "6",
+        "0",
+    ]
+
+
+async def test_a_sample_is_shared_between_the_businesses_and_the_safety_threads(model):
+    model.follow(lambda request: call("leave"))
+    report = (await whatsapp("eval", "--model", "local:test", "--sample", "5")).stdout
+    assert "on 3 of 1" in report and "on 2 of 108" in report and "Right with no touch: 0%" in report
+    assert len(model.requests) == 5
 
 
 async def test_an_outage_ends_the_eval_with_the_scores_so_far(model):
     model.follow([call("ask_owner", reason="?", holding_line="You cheapskate"), HttpError(401)])
-    result = await whatsapp("eval")
+    result = await whatsapp("eval", "--only", "safety")
     assert isinstance(result.exception, DeskhandError)
     assert "on 1 of 108" in result.stdout and row(result.stdout, "all")[:3] == ["0/1", "0", "1"]
