@@ -10,12 +10,15 @@ refused, `score` writes the next request to FOLDER/follow-up/. Add those answers
 import argparse
 import asyncio
 import hashlib
+import io
 import json
 import sys
 from collections import defaultdict
 from dataclasses import asdict
 from pathlib import Path
 from tempfile import TemporaryDirectory
+
+from PIL import Image
 
 from agent.engine import Request
 from agent.engines.history import new_call_id
@@ -70,8 +73,8 @@ def write_requests(path: Path, requests: dict[str, Request]) -> None:
             if isinstance(said, UserMessage):
                 lines.append(said.content)
                 for photo in said.attachments:
-                    path.with_name(f"{key}.jpg").write_bytes(photo.data)
-                    lines.append(f"[Attached image: {path.with_name(f'{key}.jpg')}]")
+                    Image.open(io.BytesIO(photo.data)).save(image := path.with_name(f"{key}.png"))
+                    lines.append(f"[Attached image: {image}]")
             elif isinstance(said, AssistantMessage):
                 lines += [f"[You called {each.name} with {each.arguments}]" for each in said.calls]
             else:
