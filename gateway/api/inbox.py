@@ -174,6 +174,7 @@ class InboxRoutes:
                 "reasons": [plain_text(line) for line in await self._cards.reasons(card)],
                 "proposal": card.proposal,
                 "owners_words": bool(card.owners_words),
+                "written_by": card.written_by,
                 "status": await self._cards.status(card),
                 "order": card.terms.accepts_order,
                 "actions": actions_on(card),

@@ -76,6 +76,7 @@ from gateway.phone.phones import Phones
 from gateway.phone.tools.service import PhoneSkill
 from gateway.privacy.retention import Retention
 from gateway.settings import Settings, open_config
+from gateway.staff.desk import attach_staff
 from gateway.telegram.service import Telegram
 from gateway.web.console import Console
 from gateway.web.sessions import Sessions
@@ -139,6 +140,7 @@ class Daemon:
             loop=self.loop,
             notices=self.telegram.notices,
         )
+        self.staff_command = attach_staff(self.whatsapp, self.telegram, config)
         self.whatsapp_tools = tools_of(
             ReadingTools(self.whatsapp.store, clock, config),
             SendingTools(self.whatsapp.store, self.whatsapp.modes, clock, config, self.whatsapp),
@@ -196,7 +198,12 @@ class Daemon:
     async def start(self, stack: AsyncExitStack) -> None:
         """Start the parts. Closing the stack stops them in the opposite order."""
         stack.push_async_callback(self.router.close)
-        commands = [*self.health_reports.commands(), *self.whatsapp.commands(), *self.plans.commands()]
+        commands = [
+            *self.health_reports.commands(),
+            *self.whatsapp.commands(),
+            self.staff_command,
+            *self.plans.commands(),
+        ]
         transcribe_owner = partial(self.transcriber.transcribe, origin=Origin("telegram", watched=True))
         for running in (
             self.memory.running(),

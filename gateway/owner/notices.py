@@ -58,6 +58,8 @@ class Notice:
     """Arrives without a sound."""
     outside_text: bool = True
     """It may hold somebody else's words, so a reply that quotes it marks the conversation."""
+    about: tuple[str, ...] = ()
+    """The ids of the chats that it shows. Staff get it only while all of those are shared with them."""
 
 
 def file_notice(file: FileShared, key: str | None = None) -> Notice:

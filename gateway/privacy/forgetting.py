@@ -13,6 +13,7 @@ from gateway.booking.service import Bookings
 from gateway.privacy.copies import blank_reports, drop_turns_naming, has_table, leave_no_trace
 from gateway.shop.customers import Customers
 from gateway.whatsapp.android.failed_round import drop_failed_rounds
+from gateway.whatsapp.commands.pending import WAITING_TOPIC
 from gateway.whatsapp.reports.cards import CARD_TOPIC
 from gateway.whatsapp.reports.digest import CHAT_TOPIC
 from gateway.whatsapp.reports.reporter import BLOCKED_SCREENS
@@ -78,7 +79,10 @@ async def _scrub_notices(database: Database, entry: Entry, names: re.Pattern[str
             files.append(Path(notice["file"]))
         if notice["body"]:
             pieces, keyboard = json.loads(notice["body"])
-            if _is_laid_out_by_chat(notice["topic_kind"], pieces):
+            if notice["topic_kind"] == WAITING_TOPIC:
+                # Its buttons have names too, and /pending makes a new one.
+                kept = []
+            elif _is_laid_out_by_chat(notice["topic_kind"], pieces):
                 kept = [] if is_its_own else _without(pieces, entry)
             else:
                 kept = [] if any(names.search(text) for _, text in pieces) else pieces

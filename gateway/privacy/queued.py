@@ -9,6 +9,7 @@ from agent.store.database import Database
 from agent.system.home import Home
 from gateway.owner.notices import Notice, Notices
 from gateway.privacy.copies import has_table
+from gateway.whatsapp.commands.pending import WAITING_TOPIC
 from gateway.whatsapp.reports.cards import CARD_TOPIC
 from gateway.whatsapp.reports.digest import CHAT_TOPIC
 from gateway.whatsapp.store.erasing import waiting_card_ids
@@ -33,6 +34,11 @@ async def expire_notices(database: Database, now: float, cutoff: float) -> int:
         return 0
     await database.run(
         "UPDATE telegram_notices SET queued_at = ? WHERE body IS NOT NULL AND queued_at IS NULL", [now]
+    )
+    # Nothing else closes a waiting list, and a notice with open buttons is never deleted.
+    await database.run(
+        "UPDATE telegram_notices SET has_buttons = 0 WHERE topic_kind = ? AND delivered_at < ?",
+        [WAITING_TOPIC, cutoff],
     )
     return await database.run(_EXPIRE, [cutoff, json.dumps(await waiting_card_ids(database))])
 

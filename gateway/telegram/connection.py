@@ -111,6 +111,8 @@ class BotConnection:
         language = self._config().user.language
         if role == "owner":
             await self._outbox.post(Notice((_PAIRED(language),)))
+        elif role == "staff" and self._outbox.staff:
+            await self._outbox.staff.applied(update.user, update.name, update.username)
         elif role == "guest":
             await self._outbox.post(
                 Notice((translate(language, "Welcome. You can chat with me here."),)), guest=update.user

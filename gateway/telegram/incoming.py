@@ -44,6 +44,9 @@ class Incoming(_StoredModel):
     id: int
     user: int
     """This is also the chat's id, because only private chats are accepted."""
+    name: str = ""
+    username: str = ""
+    """The sender's, and only on /start."""
     text: str = ""
     date: int = 0
     shared: str = ""

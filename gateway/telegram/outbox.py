@@ -9,12 +9,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Protocol
 
 from agent.store.database import Database, Row
 from agent.store.retention import retention_now
 from agent.system.clock import DAY, Clock
-from gateway.owner.notices import Bold, Notice, Responder, Span, Topic
+from gateway.owner.notices import Bold, Command, Notice, Press, Reply, Responder, Span, Topic
 
 Piece = tuple[Literal["plain", "bold", "code", "markdown", "photo"], str]
 Keyboard = Sequence[Sequence[tuple[str, str]]]
@@ -28,6 +28,7 @@ KEPT_SECONDS = 90 * DAY
 class Due:
     id: int
     guest: int | None
+    """A guest or a member of staff. None is the owner."""
     pieces: Sequence[Piece]
     keyboard: Keyboard
     file: Path | None
@@ -46,6 +47,20 @@ class Target:
     """The notice has changed since the owner saw this button."""
 
 
+class Staff(Protocol):
+    """All that the bot can do for staff."""
+
+    def commands(self, user: int) -> dict[str, Command]: ...
+
+    async def respond(self, user: int, response: Press | Reply) -> str | None: ...
+
+    async def may_be_shown(self, user: int, about: Sequence[str]) -> bool:
+        """Whether the chats of a notice are still shared with them."""
+
+    async def applied(self, user: int, name: str, username: str) -> None:
+        """Someone has opened a staff invitation."""
+
+
 def fingerprint(content: object) -> str:
     return hashlib.sha256(repr(content).encode()).hexdigest()[:24]
 
@@ -53,6 +68,7 @@ def fingerprint(content: object) -> str:
 class TelegramOutbox:
     def __init__(self, database: Database, clock: Clock) -> None:
         self.responders: dict[str, Responder] = {}
+        self.staff: Staff | None = None
         self.for_owner = asyncio.Event()
         self.for_guests = asyncio.Event()
         self.sending = asyncio.Lock()
@@ -83,7 +99,7 @@ class TelegramOutbox:
             if added:
                 await self._write(added["id"], pieces, notice)
 
-    async def revise(self, key: str, notice: Notice) -> None:
+    async def revise(self, key: str, notice: Notice, *, guest: int | None = None) -> None:
         """Change a notice, or post it if its key is new.
 
         It keeps its file, and its topic if none is given.
@@ -92,9 +108,44 @@ class TelegramOutbox:
             row = await self._database.one("SELECT id, version FROM telegram_notices WHERE key = ?", [key])
             pieces = [_piece(span) for span in notice.spans]
             if row is None:
-                await self.post(replace(notice, key=key))
+                await self.post(replace(notice, key=key), guest=guest)
             elif row["version"] != fingerprint((pieces, notice.buttons)):
                 await self._write(row["id"], pieces, notice)
+
+    async def has(self, key: str, *, with_buttons: bool = False) -> bool:
+        query = "SELECT 1 FROM telegram_notices WHERE key = ? AND has_buttons >= ?"
+        return await self._database.one(query, [key, with_buttons]) is not None
+
+    async def withdraw(self, key: str, sign: str) -> None:
+        """Leave only a sign in a notice's place. Its key can then be posted again."""
+        if row := await self._database.one("SELECT id FROM telegram_notices WHERE key = ?", [key]):
+            await self._withdraw(row["id"], sign)
+
+    async def withdraw_unshared(self) -> None:
+        """Take back what staff may no longer see, if it is still queued or has buttons."""
+        for row in await self._database.all(
+            "SELECT id FROM telegram_notices WHERE about IS NOT NULL AND (has_buttons OR body IS NOT NULL)"
+        ):
+            await self.withdraw_if_unshared(row["id"])
+
+    async def withdraw_if_unshared(self, notice_id: int) -> bool:
+        row = await self._database.one(
+            "SELECT guest, about FROM telegram_notices WHERE id = ? AND about IS NOT NULL", [notice_id]
+        )
+        if not row or (self.staff and await self.staff.may_be_shown(row["guest"], json.loads(row["about"]))):
+            return False
+        await self._withdraw(notice_id, "🔒")
+        return True
+
+    async def _withdraw(self, notice_id: int, sign: str) -> None:
+        async with self._database.transaction():
+            await self._write(notice_id, [("plain", sign)], Notice(()))
+            await self._database.run(
+                "UPDATE telegram_notices SET key = NULL, delivered_at = ?2, body = iif("
+                " EXISTS (SELECT 1 FROM telegram_messages WHERE notice = ?1), body, NULL) WHERE id = ?1",
+                [notice_id, self._clock.now()],
+            )
+        self._settled.set()
 
     async def _write(self, notice_id: int, pieces: list[Piece], notice: Notice) -> None:
         version = fingerprint((pieces, notice.buttons))
@@ -106,12 +157,14 @@ class TelegramOutbox:
             [(data, notice_id, version, button.action) for row in rows for button, data in row],
         )
         body = json.dumps([pieces, [[(button.label, data) for button, data in row] for row in rows]])
+        now, about = self._clock.now(), json.dumps(notice.about) if notice.about else None
         kind, topic = (notice.topic.kind, notice.topic.id) if notice.topic else (None, None)
         await self._database.run(
             "UPDATE telegram_notices SET body = ?, version = ?, has_buttons = ?, outside = ?,"
             " queued_at = iif(body IS NULL, ?, queued_at),"
-            " topic_kind = coalesce(?, topic_kind), topic_id = coalesce(?, topic_id) WHERE id = ?",
-            [body, version, bool(rows), notice.outside_text, self._clock.now(), kind, topic, notice_id],
+            " topic_kind = coalesce(?, topic_kind), topic_id = coalesce(?, topic_id),"
+            " about = iif(guest IS NULL, NULL, ?) WHERE id = ?",
+            [body, version, bool(rows), notice.outside_text, now, kind, topic, about, notice_id],
         )
         self.wake()
 
@@ -181,9 +234,11 @@ class TelegramOutbox:
             "DELETE FROM telegram_messages WHERE bot = ? AND chat = ? AND id = ?", [bot, chat, message]
         )
 
-    async def topic_of(self, bot: int, chat: int, message: int) -> Topic | None:
+    async def topic_of(self, bot: int, chat: int, message: int, *, guest: int | None = None) -> Topic | None:
         row = await self._notice_in(bot, chat, message)
-        return Topic(row["topic_kind"], row["topic_id"]) if row and row["topic_kind"] else None
+        if not (row and row["topic_kind"] and row["guest"] == guest):
+            return None
+        return Topic(row["topic_kind"], row["topic_id"])
 
     async def holds_outside_text(self, bot: int, chat: int, message: int | None) -> bool:
         """Whether the message may hold someone else's words. For an unknown message, assume that it does."""
@@ -193,17 +248,18 @@ class TelegramOutbox:
     async def _notice_in(self, bot: int, chat: int, message: int | None) -> Row | None:
         async with self.sending:
             return await self._database.one(
-                "SELECT topic_kind, topic_id, outside FROM telegram_messages m JOIN telegram_notices n"
+                "SELECT topic_kind, topic_id, outside, guest FROM telegram_messages m JOIN telegram_notices n"
                 " ON n.id = m.notice WHERE bot = ? AND chat = ? AND m.id = ?",
                 [bot, chat, message],
             )
 
-    async def target_of(self, button: str) -> Target | None:
+    async def target_of(self, button: str, *, guest: int | None = None) -> Target | None:
+        """A button works only for the person whose notice it is on."""
         row = await self._database.one(
             "SELECT topic_kind, topic_id, action, has_buttons AND b.version != n.version"
             " FROM telegram_buttons b JOIN telegram_notices n ON n.id = b.notice"
-            " WHERE data = ? AND topic_kind IS NOT NULL",
-            [button],
+            " WHERE data = ? AND topic_kind IS NOT NULL AND guest IS ?",
+            [button, guest],
         )
         return Target(Topic(row[0], row[1]), row[2], bool(row[3])) if row else None
 

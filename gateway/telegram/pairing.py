@@ -1,4 +1,4 @@
-"""One-time links that make whoever opens them the owner, or a guest."""
+"""One-time links that make whoever opens them the owner or a guest, or let them ask to join the staff."""
 
 import hashlib
 import secrets
@@ -10,9 +10,9 @@ from agent.system.files import read_owner_file, write_private
 from agent.system.home import Home
 from gateway.telegram.settings import Config
 
-Role = Literal["owner", "guest"]
+Role = Literal["owner", "guest", "staff"]
 
-VALID_MINUTES: dict[Role, int] = {"owner": 15, "guest": 24 * 60}
+VALID_MINUTES: dict[Role, int] = {"owner": 15, "guest": 24 * 60, "staff": 24 * 60}
 
 
 class Invitations:
@@ -46,7 +46,14 @@ class Invitations:
         if self.is_open("owner", code):
             role = "owner"
             config.update({"telegram.owner_id": user, "telegram.guests": others or None})
-        elif self.is_open("guest", code) and user != settings.owner_id:
+            if user in settings.staff:
+                config.update({f"telegram.staff.{user}": None})
+        elif user == settings.owner_id or user in settings.staff:
+            return None
+        elif self.is_open("staff", code):
+            # Nothing changes until the owner confirms them.
+            role = "staff"
+        elif self.is_open("guest", code):
             role = "guest"
             config.update({"telegram.guests": [*others, user]})
         else:

@@ -23,6 +23,7 @@ from gateway.telegram.incoming import Incoming, Upload, rejoined
 from gateway.telegram.outbox import Target, TelegramOutbox
 from gateway.telegram.reading import UNREADABLE, Reader, Reading
 from gateway.telegram.settings import Config
+from gateway.telegram.staff import CHANGED, DEAD_BUTTON, MAX_TOAST_CHARS, UNAVAILABLE, StaffUpdates
 from gateway.telegram.turns import Turns, response_to
 
 log = logging.getLogger(__name__)
@@ -33,7 +34,6 @@ _COMMAND = re.compile(r"/([a-z0-9_]{1,32})(?:@\w+)?(?:\s+(.*))?", re.IGNORECASE 
 _ASKS_TO_PUBLISH = re.compile(r"\W*(please\W+|por favor\W+)?(publish|publ[ií](ca|que)\w*)\b", re.IGNORECASE)
 _SPREADSHEETS = (".csv", ".tsv", ".xlsx", ".xls", ".ods")
 _BARE_ANSWER = re.compile(r"\W*(yes|yep|ok|okay|no|s[ií]|sim|n[aã]o|vale|dale|send|👍)\W*", re.IGNORECASE)
-_MAX_TOAST_CHARS = 100
 # An album or a run of forwards arrives as separate messages, this close together on the network.
 _GATHER_SECONDS = 0.5
 # An app sends the parts of a long text one after another, so a slow connection spreads them out.
@@ -47,9 +47,6 @@ WHICH_ONE = Text("Which message is that for? Press its button, or swipe it to re
 NO_SUCH_COMMAND = Text("There is no /{name}. /help lists the commands.")
 EDITED = Text("I do not follow edits, so the first wording counts. To change it, send a new message.")
 NO_WORDS_TAKEN = Text("/{name} takes no words, so I did not read “{what}”. Send that as a message.")
-DEAD_BUTTON = Text("This button no longer does anything.")
-CHANGED = Text("That message has changed, so the button did nothing. Read it again.")
-UNAVAILABLE = Text("I cannot answer that right now.")
 TOO_MANY = Text("That is too many messages, so I am skipping some. Write again in a few minutes.")
 FAULT = Text("⚠️ That failed inside Deskhand ({kind}). See: deskhand daemon logs")
 
@@ -97,6 +94,7 @@ class UpdateRouter:
         self._commands = commands
         self._config = config
         self._lanes = lanes
+        self._staff = StaffUpdates(bot, inbox, outbox, config)
         self._guest_rates: defaultdict[int, Rate] = defaultdict(
             partial(Rate, MAX_GUEST_MESSAGES_AN_HOUR, HOUR, clock)
         )
@@ -113,6 +111,8 @@ class UpdateRouter:
         """Start on an update. Nothing here waits for a turn, a responder or the network."""
         if not self._config().telegram.hears(update.user):
             await self._inbox.finish([update])
+        elif self._config().telegram.staff_member(update.user):
+            self._lanes.add(("staff", update.user), partial(self._staff.handle, update))
         elif self._guest(update) and not (rate := self._guest_rates[update.user]).allows():
             # Tell the guest only once. Answering each message would use up the rate limit that the owner's
             # notices need.
@@ -196,7 +196,7 @@ class UpdateRouter:
             else:
                 await self._inbox.start([update])
                 line = await responder(Press(target.topic, target.action))
-        fits = len(line or "") <= _MAX_TOAST_CHARS
+        fits = len(line or "") <= MAX_TOAST_CHARS
         flashed = await self._flash(update, line if fits else None) and fits
         notices = [Notice((line,))] if line and not flashed else []
         await self._inbox.finish([update], *notices, guest=self._guest(update))

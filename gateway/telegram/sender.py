@@ -27,7 +27,7 @@ _REFUSED = Text("⚠️ Telegram refused a message for you ({cause}). Its text i
 
 
 class Sender:
-    """There is one sender for the owner and one for guests, so that a guest never delays the owner."""
+    """There is one sender for the owner and one for guests and staff, who so never delay the owner."""
 
     def __init__(
         self, bot: Bot, outbox: TelegramOutbox, home: Home, clock: Clock, config: Config, *, guests: bool
@@ -51,6 +51,8 @@ class Sender:
             chat = due and (due.guest or self._config().telegram.owner_id)
             if not due or not chat:
                 await wake.wait()
+                continue
+            if due.guest and await self._outbox.withdraw_if_unshared(due.id):
                 continue
             try:
                 async with nullcontext() if self._guests else self._outbox.sending:

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from agent.store.database import Database
 from agent.system.background import background_tasks
 from agent.system.clock import Clock
+from agent.system.errors import DeskhandError
 from agent.system.home import Home
 from gateway.owner.notices import Command
 from gateway.owner.questions import AskedIn, OpenQuestions
@@ -19,6 +20,7 @@ from gateway.telegram.asking import QuestionNotices, TelegramOwner
 from gateway.telegram.failure import TelegramFailure
 from gateway.telegram.incoming import Transcribe
 from gateway.telegram.outbox import TelegramOutbox
+from gateway.telegram.pairing import Invitations, Role
 from gateway.telegram.settings import Config
 
 if TYPE_CHECKING:
@@ -91,6 +93,13 @@ class Telegram:
             return False
         return True
 
+    async def invitation(self, role: Role) -> str:
+        """A one-time link."""
+        username = self._connection.poller.username if self._connection else None
+        if not username:
+            raise DeskhandError(self._state()[1])
+        return f"https://t.me/{username}?start={Invitations(self._home, self._clock).create(role)}"
+
     async def health(self) -> dict[str, Any]:
         state, detail = self._state()
         return {
@@ -162,13 +171,15 @@ class Telegram:
         self._cannot_start = None
         async with asyncio.TaskGroup() as tasks:
             running = tasks.create_task(connection.run())
-            audience = self._audience(commands)
+            audience, staff = self._audience(commands), settings.staff
             while (
                 now := self._config().telegram
             ).token == settings.token and now.base_url == settings.base_url:
                 if audience != (audience := self._audience(commands)):
                     self.notices.wake()
                     connection.menu_is_stale.set()
+                if staff != (staff := now.staff):
+                    await self.notices.withdraw_unshared()
                 await asyncio.sleep(_SETTINGS_CHECK_SECONDS)
             running.cancel()
 

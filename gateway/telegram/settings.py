@@ -25,6 +25,13 @@ def _bot_url(url: str) -> str:
     return url
 
 
+class StaffMember(Section):
+    name: str = Field(min_length=1, max_length=100)
+    """How cards name this person."""
+    phones: tuple[str, ...] = ()
+    """The phones whose chats they read and answer, except private ones."""
+
+
 class TelegramSettings(Section):
     token: Annotated[SecretStr, AfterValidator(_bot_token)] = SecretStr("")
     """The bot's token, from @BotFather."""
@@ -32,13 +39,18 @@ class TelegramSettings(Section):
     """The owner's Telegram user id. `deskhand telegram pair` sets it."""
     guests: tuple[PositiveInt, ...] = ()
     """User ids that may chat with the assistant, with no tools, memory or WhatsApp."""
+    staff: dict[PositiveInt, StaffMember] = Field(default_factory=dict)
+    """People who answer chats with you, by user id. `/staff` changes it."""
     base_url: Annotated[str, AfterValidator(_bot_url)] = "https://api.telegram.org/bot"
     """The Bot API's address, ending in /bot."""
     approval_minutes: PositiveInt = Field(30, le=24 * 60)
     """How long an approval or a question waits for the owner."""
 
     def hears(self, user: int) -> bool:
-        return user == self.owner_id or user in self.guests
+        return user == self.owner_id or user in self.guests or user in self.staff
+
+    def staff_member(self, user: int) -> StaffMember | None:
+        return None if user == self.owner_id else self.staff.get(user)
 
 
 class Configured(Protocol):

@@ -53,7 +53,10 @@ def _incoming(bot: int, user: int, update: Json) -> Incoming | None:
         )
     message = update["message"]
     text, shared, uploads = words_of(message), shared_in(message), uploads_in(message)
+    sender = message.get("from", {}) if text.startswith("/start ") else {}
     return make(
+        name=" ".join(filter(None, [sender.get("first_name"), sender.get("last_name")])),
+        username=sender.get("username") or "",
         date=message.get("date", 0),
         text=text,
         shared=shared,

@@ -361,10 +361,12 @@ class ChatRule:
     presence: Literal["listed", "missing"] | None = None
     other_titles: tuple[str, ...] = ()
     """Titles that the chat may have been renamed to."""
+    private: bool = False
+    """It is kept from staff."""
 
     @property
     def is_set(self) -> bool:
-        return bool(self.mode or self.note or self.unused_note)
+        return bool(self.mode or self.note or self.unused_note or self.private)
 
     @property
     def keeps_closed(self) -> bool:

@@ -356,6 +356,7 @@ class WhatsApp:
             rules=store.rules,
         )
         digests = Digests(
+            identity=self._identity,
             clock=self.clock,
             config=config,
             notices=notices,

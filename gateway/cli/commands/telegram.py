@@ -6,7 +6,7 @@ import click
 
 from agent.system.errors import DeskhandError
 from agent.system.home import Home
-from gateway.cli.local import open_settings
+from gateway.cli.local import open_settings, with_store
 
 if TYPE_CHECKING:
     from gateway.telegram.pairing import Role
@@ -38,6 +38,25 @@ def pair() -> None:
 def invite() -> None:
     """Print a one-time link for a guest, who can chat but has no tools, memory or WhatsApp."""
     _invite("guest", "It lets one guest chat with the assistant, at your cost.")
+
+
+@command.command()
+@click.argument(
+    "words", nargs=-1, metavar="[invite | phones ID PHONE... | remove ID | private CHAT | share CHAT]"
+)
+def staff(words: tuple[str, ...]) -> None:
+    """Show or change who answers chats with you, and which chats stay private."""
+    if words == ("invite",):
+        _invite("staff", "You then confirm that person on Telegram.")
+        return
+    from gateway.owner.notices import plain_text
+    from gateway.staff.people import StaffList
+    from gateway.whatsapp.store.store import WhatsAppStore
+
+    async def change(store: WhatsAppStore) -> str:
+        return plain_text((await StaffList(store, open_settings()).change(" ".join(words))).spans)
+
+    click.echo(with_store(change))
 
 
 @command.command()

@@ -22,8 +22,8 @@ from gateway.whatsapp.store.facts import facts_at
 from gateway.whatsapp.store.store import WhatsAppStore
 from gateway.whatsapp.store.waiting import Waiting, WaitingList
 
-_GONE = Text("They are no longer waiting.")
-_UNOPENED = Text("I have not been able to read that chat yet. Answer on the phone, or try later.")
+GONE = Text("They are no longer waiting.")
+UNOPENED = Text("I have not been able to read that chat yet. Answer on the phone, or try later.")
 _NO_DRAFT = Text("The model gave no draft that could be sent. Try again, or write the answer yourself.")
 
 
@@ -47,12 +47,12 @@ class Answering:
     async def entry(self, entry_id: str) -> Waiting:
         if entry := await self.waiting.find(entry_id):
             return entry
-        raise NotWaiting(_GONE(self.config().user.language))
+        raise NotWaiting(GONE(self.config().user.language))
 
     def chat_of(self, entry: Waiting) -> Chat:
         """A name alone may be a namesake's, so an answer needs the chat's own record."""
         if entry.chat is None:
-            raise DeskhandError(_UNOPENED(self.config().user.language))
+            raise DeskhandError(UNOPENED(self.config().user.language))
         return entry.chat
 
     async def answer(self, entry_id: str, text: str) -> Card:
@@ -70,7 +70,7 @@ class Answering:
         chat = self.chat_of(entry)
         stored = await self.store.chats.recent(chat.id, len(entry.messages) + MAX_EARLIER_MESSAGES)
         if not stored:
-            raise DeskhandError(_UNOPENED(settings.user.language))
+            raise DeskhandError(UNOPENED(settings.user.language))
         now = datetime.fromtimestamp(self.clock.now(), settings.user.zone)
         thread = Thread(
             new=[

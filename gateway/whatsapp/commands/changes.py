@@ -66,7 +66,7 @@ async def _recorded(store: WhatsAppStore, entry: Entry, typed: str) -> Entry:
     return replace(entry, title=title, id=(await store.identities.add_unopened(entry.phone, title)).id)
 
 
-async def _rule_meant(store: WhatsAppStore, typed: str, language: Language) -> ChatRule:
+async def rule_meant(store: WhatsAppStore, typed: str, language: Language) -> ChatRule:
     """A name that no chat has shown on the phone gets a rule that waits for one."""
     entry, waiting = await entry_meant(store, typed, language), await store.rules.waiting_for(typed)
     if entry is None and not waiting.id:
@@ -117,7 +117,7 @@ class ChangeCommands:
                 raise DeskhandError(self._say(_MODE_USAGE))
             if chat:
                 rule = replace(
-                    await _rule_meant(store, chat, self._config().user.language),
+                    await rule_meant(store, chat, self._config().user.language),
                     mode=None if word == _DEFAULT else Mode(word),
                 )
                 await self._modes.set_rule(rule, mode_is_chosen=True)
@@ -157,7 +157,7 @@ class ChangeCommands:
             raise DeskhandError(self._say(_LONG_NOTE, most=MAX_NOTE_LENGTH))
         rules, unseen = await store.rules.all(), False
         if chat:
-            rules = [await _rule_meant(store, chat, self._config().user.language)]
+            rules = [await rule_meant(store, chat, self._config().user.language)]
             unseen = rules[0].chat_id is None and bool(text)
             if is_setting:
                 rules = [replace(rules[0], note=text, unused_note="")]

@@ -1,6 +1,7 @@
 """/pending: the waiting list as a notice with pages, and the presses on it."""
 
 import secrets
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
 
 from agent.language import Language, Text, translate
@@ -27,9 +28,57 @@ _ICONS = {
     WaitState.SENDING: "⏳",
     WaitState.UNSENT: "✋",
 }
+_PAGES = Text("Waiting: {count}. Page {page} of {pages}.")
+_DRAFT, _DISMISS = Text("Draft"), Text("Dismiss")
 _NOBODY = Text("Nobody is waiting for you.")
-_HOW_TO_ANSWER = Text("Swipe this message to reply with your answer. Nothing is sent until you tap Send.")
+HOW_TO_ANSWER = Text("Swipe this message to reply with your answer. Nothing is sent until you tap Send.")
 _WHICH_ONE = Text("Nothing was sent. Tap the name of the person that you want to answer.")
+
+
+def heading_of(entry: Waiting, clock: Clock, config: SettingsFile) -> Line:
+    settings = config()
+    title = f"{entry.title} · {entry.phone}" if len(settings.phones) > 1 else entry.title
+    return [
+        heading(_ICONS[entry.state], title),
+        f" · {time_of(entry.since, clock.now(), settings.user.zone)}",
+    ]
+
+
+async def page_of(
+    entries: Sequence[Waiting],
+    topic: Topic,
+    page: int,
+    language: Language,
+    paragraph_of: Callable[[Waiting], Awaitable[list[Line]]],
+    verbs: Sequence[str],
+    ending: Sequence[list[Line]] = (),
+) -> Notice:
+    """One page, with a row of buttons for each entry. `ending` follows the last page's entries."""
+    last = max(len(entries) - 1, 0) // PAGE_ENTRIES
+    page = min(max(page, 0), last)
+    shown = entries[page * PAGE_ENTRIES : (page + 1) * PAGE_ENTRIES]
+    top: list[Line] = [[Bold(_PAGES(language, count=len(entries), page=page + 1, pages=last + 1))]]
+    paragraphs = [await paragraph_of(each) for each in shown]
+    spans = spans_of(top if last else [], *paragraphs, *(ending if page == last else ()))
+    rows = []
+    for each in shown:
+        labels = {
+            "answer": f"✏️ {one_line(each.title, 20)}",
+            "draft": _DRAFT(language),
+            "dismiss": _DISMISS(language),
+        }
+        rows.append(
+            tuple(Button(labels[verb], f"{verb} {page} {each.id}") for verb in labels if verb in verbs)
+        )
+    turns = (("◀️", page - 1), ("▶️", page + 1))
+    rows.append(tuple(Button(label, f"page {to} -") for label, to in turns if 0 <= to <= last))
+    return Notice(
+        spans or (_NOBODY(language),),
+        f"{topic.kind}:{topic.id}",
+        topic,
+        tuple(filter(None, rows)),
+        about=tuple(each.id for each in shown),
+    )
 
 
 @dataclass(frozen=True)
@@ -43,7 +92,8 @@ class PendingPages:
         """`/pending`, `/pending PAGE`, or `/pending all` for a list with no pages and no buttons."""
         typed = typed.strip()
         if typed == "all":
-            paragraphs = [*map(self._paragraph, await self.waiting.all()), *await self._held()]
+            paragraphs = [await self._paragraph(each) for each in await self.waiting.all()]
+            paragraphs += await self._held()
             return Notice(spans_of(*paragraphs) or (_NOBODY(self.language),), topic=Topic(CHAT_TOPIC, ""))
         page = int(typed) - 1 if typed.isdecimal() and len(typed) < 6 else 0
         return await self.page(Topic(WAITING_TOPIC, secrets.token_hex(8)), page)
@@ -53,39 +103,12 @@ class PendingPages:
         return self.config().user.language
 
     async def page(self, topic: Topic, page: int) -> Notice:
-        entries, language = await self.waiting.all(), self.language
-        last = max(len(entries) - 1, 0) // PAGE_ENTRIES
-        page = min(max(page, 0), last)
-        start = page * PAGE_ENTRIES
-        shown = entries[start : start + PAGE_ENTRIES]
-        count = translate(
-            language,
-            "Waiting: {count}. Page {page} of {pages}.",
-            count=len(entries),
-            page=page + 1,
-            pages=last + 1,
-        )
-        top: list[Line] = [[Bold(count)]] if last else []
-        spans = spans_of(top, *map(self._paragraph, shown), *(await self._held() if page == last else ()))
-        rows: list[tuple[Button, ...]] = [
-            (
-                Button(f"✏️ {one_line(each.title, 20)}", f"answer {page} {each.id}"),
-                Button(translate(language, "Draft"), f"draft {page} {each.id}"),
-                Button(translate(language, "Dismiss"), f"dismiss {page} {each.id}"),
-            )
-            for each in shown
-        ]
-        turns = (("◀️", page - 1), ("▶️", page + 1))
-        rows.append(tuple(Button(label, f"page {to} -") for label, to in turns if 0 <= to <= last))
-        key = f"{topic.kind}:{topic.id}"
-        return Notice(spans or (_NOBODY(language),), key, topic, tuple(filter(None, rows)))
+        entries, verbs = await self.waiting.all(), ("answer", "draft", "dismiss")
+        return await page_of(entries, topic, page, self.language, self._paragraph, verbs, await self._held())
 
-    def _paragraph(self, entry: Waiting) -> list[Line]:
-        settings = self.config()
-        title = f"{entry.title} · {entry.phone}" if len(settings.phones) > 1 else entry.title
-        since = time_of(entry.since, self.clock.now(), settings.user.zone)
+    async def _paragraph(self, entry: Waiting) -> list[Line]:
         chat = f"#{entry.chat.id}" if entry.chat else entry.title
-        lines: list[Line] = [[heading(_ICONS[entry.state], title), f" · {since}"]]
+        lines = [heading_of(entry, self.clock, self.config)]
         lines += excerpt(entry.written, self.language, chat, most=1, length=120)
         return [*lines, [status_of_send(entry.send, self.language)]] if entry.send else lines
 
@@ -130,7 +153,7 @@ class PendingPresses:
         """All that they wrote, as a notice to reply to. A proposal that can still go comes with its Send."""
         language, chat, card = self.pages.language, self.answering.chat_of(entry), entry.card
         about: list[Line] = [[heading("✏️", entry.title)], *quoted(entry.written, language)]
-        how: list[Line] = [[_HOW_TO_ANSWER(language)]]
+        how: list[Line] = [[HOW_TO_ANSWER(language)]]
         notice = Notice(spans_of(about, how), topic=Topic(CHAT_TOPIC, str(chat.id)))
         if not (card and card.can_be_sent):
             return notice

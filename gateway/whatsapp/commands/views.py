@@ -111,10 +111,11 @@ class ViewCommands:
         lines: list[Line] = [[heading("💬", chat.title)]]
         if len(found) > PAGE_MESSAGES:
             lines.append([translate(language, "Earlier: "), Code(f"/chat #{chat_id} {messages[0].id}")])
+        staff = await store.history.staff_authors(messages)
         for message in messages:
             time = one_line(message.time or self._time(message.seen_at))
             lines += [
-                [Bold(_AUTHORS[message.author](language)), f" · {time}"],
+                [Bold(staff.get(message.id) or _AUTHORS[message.author](language)), f" · {time}"],
                 *in_full(words_of(message, language)),
             ]
         previews = [] if before else await self._previews(chat.title)

@@ -1,7 +1,7 @@
 """Cards as notices with buttons, and the owner's presses and replies on them."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import accumulate
 
 from agent.language import Language, Text, translate
@@ -78,6 +78,8 @@ class CardNotices:
     incidents: Incidents
     business: Business
     wake: Callable[[str], None]
+    on_drawn: list[Callable[[Card], Awaitable[None]]] = field(default_factory=list)
+    """Each is called in the transaction in which a card is posted or redrawn."""
 
     async def show(self, changed: Sequence[Card]) -> None:
         """Post the cards that are new, and redraw the others. Call it in a transaction."""
@@ -87,6 +89,8 @@ class CardNotices:
             is_shown = card.posted or card.state is not CardState.REPLACED
             if is_shown:
                 await self._draw(card)
+                for draw in self.on_drawn:
+                    await draw(card)
             await self.cards.mark_shown(card, posted=is_shown)
 
     async def show_chat(self, chat_id: int) -> None:
@@ -181,10 +185,16 @@ class CardNotices:
                 await self.decisions.mark_told(untold)
         about += quoted(on_card, language)
         label = _ON_ACCEPT if card.terms.accepts_order else _YOURS if card.owners_words else _PROPOSED
-        proposal: list[Line] = [[Bold(label(language))], [Code(card.proposal)]] if card.proposal else []
+        named = translate(language, "{name}'s answer:", name=card.written_by) if card.written_by else None
+        proposal: list[Line] = (
+            [[Bold(named or label(language))], [Code(card.proposal)]] if card.proposal else []
+        )
         status = await self.status(card)
         spans = spans_of(about, await self.reasons(card), proposal, [[Bold(status)]] if status else [])
-        notice, key = Notice(spans, topic=topic, buttons=_buttons(card, language)), f"{CARD_TOPIC}:{card.id}"
+        notice, key = (
+            Notice(spans, topic=topic, buttons=buttons_of(card, actions_on(card), language)),
+            f"{CARD_TOPIC}:{card.id}",
+        )
         await (
             self.notices.revise(key, notice) if card.posted else self.notices.post(replace(notice, key=key))
         )
@@ -211,6 +221,12 @@ class CardNotices:
         return lines
 
     async def status(self, card: Card) -> str | None:
+        if card.pressed_by and card.state is CardState.CLAIMED:
+            return translate(self._language, "🙋 {name} is handling it.", name=card.pressed_by)
+        status = await self._state(card)
+        return f"{status} · {card.pressed_by}" if status and card.pressed_by else status
+
+    async def _state(self, card: Card) -> str | None:
         if card.state in _STATES:
             return _STATES[card.state](self._language)
         if card.is_waiting and card.outdated and card.proposal:
@@ -234,10 +250,10 @@ def actions_on(card: Card) -> list[str]:
     return [action for action, is_offered in offered.items() if is_offered]
 
 
-def _buttons(card: Card, language: Language) -> tuple[tuple[Button, ...], ...]:
+def buttons_of(card: Card, actions: Sequence[str], language: Language) -> tuple[tuple[Button, ...], ...]:
     labels = _ORDER_BUTTONS if card.terms.accepts_order else _BUTTONS
     rows = (
-        tuple(Button(labels[action](language), action) for action in row if action in actions_on(card))
+        tuple(Button(labels[action](language), action) for action in row if action in actions)
         for row in (("send", "edit", "decline"), ("skip", "claim"), ("publish", "ready"))
     )
     return tuple(filter(None, rows))

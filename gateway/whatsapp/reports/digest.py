@@ -1,15 +1,18 @@
 """The digest: incidents first, then the chats that need the owner, then the rest."""
 
 import math
+import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
+from agent.identity import Identity
 from agent.language import Language, Text, translate
+from agent.store.words import folded
 from agent.system.clock import Clock
 from gateway.owner.notices import Bold, Notice, Notices, Span, Topic
 from gateway.phone.dump import emoji_of
-from gateway.text.marks import one_line
+from gateway.text.marks import clean, one_line
 from gateway.whatsapp.model import Chat, ChatMessage, NoReplyReason, Send, SendState, name_of
 from gateway.whatsapp.reports.wording import (
     RULES,
@@ -35,6 +38,9 @@ CHAT_TOPIC = "whatsapp-chat"
 _SCREENFUL = 1200
 # For groups and answered chats: how many messages are shown, and how many characters of each.
 _LONG, _SHORT, _GROUP = (100, _SCREENFUL), (3, 200), (1, 120)
+_MAX_MENTIONS = 10
+# WhatsApp writes a mention of everyone, or of the reader, in the phone's language.
+_ANYONE_OR_YOU = "all|everyone|todos|you|tu|voce"
 _MAX_NAMES, _MAX_WAITING_NAMES = 10, 100
 _NOT_ANSWERED = Text("✋ No reply")
 _FOR_YOU = Text("📌 For you")
@@ -64,6 +70,8 @@ class ChatNews:
     sends: list[Send] = field(default_factory=list)
     partly_told: bool = False
     """The owner has seen some of what was written, for example as much as a notification could hold."""
+    mentions: list[ChatMessage] = field(default_factory=list)
+    """In a group, the messages that mention the owner."""
 
     @property
     def is_group(self) -> bool:
@@ -98,7 +106,7 @@ class ChatNews:
 
     @property
     def needs_owner(self) -> bool:
-        return self.is_urgent or self.is_left_to_owner or self.has_unsent_reply
+        return self.is_urgent or self.is_left_to_owner or self.has_unsent_reply or bool(self.mentions)
 
 
 @dataclass
@@ -146,6 +154,7 @@ class Digests:
 
     clock: Clock
     config: SettingsFile
+    identity: Callable[[], Identity]
     notices: Notices
     chats: Chats
     outbox: Outbox
@@ -230,6 +239,9 @@ class Digests:
                 news.messages += messages
                 news.partly_told |= await self._is_partly_told(news.title, span, messages)
                 news.decisions.append(decision)
+                if news.is_group:
+                    name = self.identity().owner_name or ""
+                    news.mentions += [each for each in messages if mentions_owner(each.words, name)]
         for send_id in sorted({*send_ids, *(each.send_id for each in decisions if each.send_id)}):
             send = await self.outbox.get(send_id)
             is_on_a_card = send.state is not SendState.UNKNOWN and await self.cards.showing(send_id)
@@ -244,6 +256,14 @@ class Digests:
             return True
         told = [each for each in await self.previews.of_title(title) if each.state == "told"]
         return any(each.shows_only_start_of(message.text) for each in told for message in untold)
+
+
+def mentions_owner(text: str, owner_name: str) -> bool:
+    """By their first name, or by @ and any part of their name. With no name known, any @name counts."""
+    text, names = folded(clean(text)), re.findall(r"\w{2,}", folded(owner_name))
+    if not names:
+        return bool(re.search(r"(?<!\w)@~? ?\w", text))
+    return bool(re.search(rf"(?<!\w)(?:@~? ?(?:{'|'.join(names)}|{_ANYONE_OR_YOU})|{names[0]})(?!\w)", text))
 
 
 def digest(news: News, language: Language, phone_label: str) -> Notice:
@@ -303,7 +323,9 @@ def _chat(news: ChatNews, language: Language, brief: bool) -> list[Line]:
     if news.is_shown_whole:
         lines += quoted(news.messages, language)
     else:
-        lines += excerpt(news.messages, language, f"#{news.chat_id}", most=most, length=length)
+        lines += excerpt(news.mentions, language, f"#{news.chat_id}", most=_MAX_MENTIONS, length=_SCREENFUL)
+        others = [each for each in news.messages if each not in news.mentions]
+        lines += excerpt(others, language, f"#{news.chat_id}", most=most, length=length)
     lines += [
         [Bold(f"{status_of_send(send, language)}: "), one_line(send.text, length)] for send in news.sends
     ]

@@ -20,7 +20,6 @@ from gateway.whatsapp.store.outbox import Outbox, sendable
 from gateway.whatsapp.store.terms import NO_TERMS, Terms, terms_from
 
 _ON_PHONE = "EXISTS (SELECT 1 FROM chats WHERE id = chat_id AND phone = ?)"
-_MAX_LOOKED_BACK = 5000
 # "Your order is ready" and a reminder answer no question.
 _IS_NO_ANSWER = "(key LIKE 'ready:%' OR key LIKE 'reminder:%')"
 
@@ -82,27 +81,6 @@ class Decisions:
 
     async def unreported(self, phone: str) -> list[Decision]:
         return await self._select(f"reported_at IS NULL AND {_ON_PHONE} ORDER BY id", phone)
-
-    async def unanswered(self) -> list[Decision]:
-        """For each chat, the last day's latest decision that was left to the owner or whose reply failed.
-
-        It is left out once somebody has answered. An automatic reply does not answer a voice note.
-        """
-        left = await self._select(
-            f"""id > (SELECT max(id) FROM decisions) - {_MAX_LOOKED_BACK} AND decided_at > ?
-                AND (rule IN ({", ".join("?" * len(LEFT_TO_OWNER))})
-                     OR action = 'reply'
-                     AND (SELECT state FROM sends WHERE id = send_id) IN ('failed', 'expired'))
-                AND NOT EXISTS (SELECT 1 FROM chat_messages WHERE chat_id = decisions.chat_id
-                                AND id > last_message AND author != 'contact'
-                                AND NOT EXISTS (
-                                    SELECT 1 FROM sends WHERE message_id = chat_messages.id
-                                    AND ({_IS_NO_ANSWER} OR decisions.rule IS 'attachment'
-                                         AND ordered_by = 'assistant'))) ORDER BY id""",
-            self._clock.now() - DAY,
-            *LEFT_TO_OWNER,
-        )
-        return list({decision.chat_id: decision for decision in left}.values())
 
     async def mark_reported(self, decisions: Iterable[Decision]) -> None:
         # They all get the same time, which later shows that they belong to one round.
@@ -210,6 +188,9 @@ class Card:
     posted: bool
     changed: bool
     terms: Terms = NO_TERMS
+    written_by: str | None = None
+    pressed_by: str | None = None
+    """The members of staff who wrote its proposal, and who sent, skipped or claimed it."""
 
     @property
     def is_waiting(self) -> bool:
@@ -237,6 +218,11 @@ class Cards:
 
     async def waiting_in(self, chat_id: int) -> Card | None:
         return next(iter(await self._select(f"chat_id = ? AND {_WAITING}", chat_id)), None)
+
+    async def latest_in(self, chat_id: int) -> Card | None:
+        return next(
+            iter(await self._select("id = (SELECT max(id) FROM cards WHERE chat_id = ?)", chat_id)), None
+        )
 
     async def pending(self) -> list[Card]:
         """The cards whose contact has had no answer yet, oldest first."""
@@ -383,7 +369,7 @@ class Cards:
                 terms=card.terms,
             )
             outdated = await self._chats.changed_since(card.chat_id, card.last_message)
-            await self._change(again, send_id=card.send_id, outdated=outdated)
+            await self._change(again, send_id=card.send_id, outdated=outdated, written_by=card.written_by)
 
     async def release_claims(self) -> None:
         """Take ended holds off their cards, so that the cards no longer show them."""
@@ -393,6 +379,10 @@ class Cards:
 
     async def set_terms(self, card: Card, terms: Terms) -> Card:
         return await self._change(card, terms=terms.stored())
+
+    async def sign(self, card: Card, **names: str) -> Card:
+        """Set `written_by` or `pressed_by`."""
+        return await self._change(card, **names)
 
     async def mark_published(self, card: Card) -> Card:
         return await self._change(card, published=True)

@@ -1,6 +1,7 @@
 """Looking things up for the owner: a chat's messages, a search, who wrote lately, and the export."""
 
 import asyncio
+import json
 import re
 from collections.abc import AsyncIterator, Sequence
 from typing import Any
@@ -12,6 +13,9 @@ from gateway.whatsapp.store.chats import message_from
 _SCANNED_AT_ONCE = 40_000
 _FOUND_AT_ONCE = 50
 
+# The member of staff who wrote a message, or else who had it sent.
+_STAFF = """(SELECT coalesce(written_by, pressed_by) FROM sends JOIN cards ON send_id = sends.id
+             WHERE message_id = said.id AND cards.state = 'approved')"""
 _SOURCES = {
     "phone": "phone",
     "chat_id": "CAST(chat_id AS TEXT)",
@@ -19,7 +23,7 @@ _SOURCES = {
     "at": "coalesce(written_at, seen_at)",
     "shown_time": "coalesce(time, '')",
     "author": "author",
-    "sender": "coalesce(sender, '')",
+    "sender": f"coalesce(sender, {_STAFF}, '')",
     "kind": "said.kind",
     "detail": "coalesce(detail, '')",
     "quoted": "coalesce(quoted, '')",
@@ -47,6 +51,14 @@ class History:
         return await self._select(
             "chat_id = ? AND id > ? ORDER BY id LIMIT ?", message.chat_id, message.id, limit
         )
+
+    async def staff_authors(self, messages: Sequence[ChatMessage]) -> dict[int, str]:
+        """By id, the messages that a member of staff wrote or had sent, each with that person's name."""
+        rows = await self._database.all(
+            f"SELECT id, {_STAFF} FROM (SELECT value AS id FROM json_each(?)) AS said",
+            [json.dumps([each.id for each in messages])],
+        )
+        return {message_id: name for message_id, name in rows if name}
 
     async def last_of_each_chat(self) -> list[ChatMessage]:
         """Latest first."""

@@ -59,11 +59,12 @@ class ChatRules:
         """Store what the owner has set. What is known of the chat stays as it is."""
         typed_name = None if rule.chat_id else rule.title
         await self._database.run(
-            """INSERT INTO chat_rules (id, chat_id, typed_name, mode, note, unused_note)
-               VALUES (:id, :chat, :name, :mode, :note, :unused)
-               ON CONFLICT DO UPDATE SET mode = :mode, note = :note, unused_note = :unused""",
+            """INSERT INTO chat_rules (id, chat_id, typed_name, mode, note, unused_note, private)
+               VALUES (:id, :chat, :name, :mode, :note, :unused, :private)
+               ON CONFLICT DO UPDATE
+               SET mode = :mode, note = :note, unused_note = :unused, private = :private""",
             {"id": rule.id, "chat": rule.chat_id, "name": typed_name}
-            | {"mode": rule.mode, "note": rule.note, "unused": rule.unused_note},
+            | {"mode": rule.mode, "note": rule.note, "unused": rule.unused_note, "private": rule.private},
         )
 
     async def give_to(self, chat: Chat, rule: ChatRule) -> None:
@@ -77,17 +78,18 @@ class ChatRules:
                 mode=strictest(modes) if modes else None,
                 note=own.note or rule.note,
                 unused_note=own.unused_note or rule.unused_note,
+                private=own.private or rule.private,
             )
         )
 
     async def forget(self, title: str, chat_id: int | None) -> None:
-        """Delete a chat's record and note. Its mode stays on an empty record, or it would be opened."""
+        """Delete a chat's record and note. Its mode and privacy stay on an empty record."""
         if (waiting := await self.waiting_for(title)).id:
             await self.put(replace(waiting, note="", unused_note=""))
         await self._database.run(
-            "DELETE FROM chat_rules WHERE chat_id IS NULL AND mode IS NULL AND note = ''"
+            "DELETE FROM chat_rules WHERE chat_id IS NULL AND mode IS NULL AND note = '' AND NOT private"
         )
-        kept = await self._select("chat_id = ? AND mode IS NOT NULL", chat_id)
+        kept = await self._select("chat_id = ? AND (mode IS NOT NULL OR private)", chat_id)
         await self._database.run("DELETE FROM chats WHERE id = ?", [chat_id])
         for rule in kept:
             await self._database.run(
@@ -96,8 +98,8 @@ class ChatRules:
                 [chat_id, rule.phone, rule.title, rule.jid],
             )
             await self._database.run(
-                "INSERT INTO chat_rules (chat_id, mode, unopened, presence) VALUES (?, ?, 1, ?)",
-                [chat_id, rule.mode, rule.presence],
+                "INSERT INTO chat_rules (chat_id, mode, unopened, presence, private) VALUES (?, ?, 1, ?, ?)",
+                [chat_id, rule.mode, rule.presence, rule.private],
             )
 
     async def possible(self, phone: str, title: str, jid: str | None = None) -> list[ChatRule]:
@@ -122,6 +124,12 @@ class ChatRules:
     async def note_on(self, chat: Chat) -> str:
         note = (await self.of_chat(chat)).note
         return note if note and await self._is_certain(chat) else ""
+
+    async def had_note(self, chat_id: int, message_id: int) -> bool:
+        """Whether the chat has a note, or had one at any time since this message was stored."""
+        query = """SELECT 1 FROM chat_rules WHERE chat_id = ?1 AND note != ''
+                   UNION SELECT 1 FROM past_notes WHERE chat_id = ?1 AND last_message >= ?2"""
+        return await self._database.one(query, [chat_id, message_id]) is not None
 
     async def is_never(self, chat: Chat) -> bool:
         return await self.mode_in(chat, Mode.AUTO) is Mode.NEVER
@@ -189,6 +197,7 @@ def _rule_from(row: Row) -> ChatRule:
         **{name: row[name] for name in plain},
         mode=row["mode"] and Mode(row["mode"]),
         unopened=bool(row["unopened"]),
+        private=bool(row["private"]),
         other_titles=tuple(json.loads(row["other_titles"])),
     )
 

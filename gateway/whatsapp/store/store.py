@@ -46,12 +46,6 @@ class WhatsAppStore:
         await self.database.migrate("shop", SHOP_MIGRATIONS)
         await self.database.migrate("booking", BOOKING_MIGRATIONS)
 
-    async def waiting_for_owner(self) -> list[Card | Decision]:
-        """The chats that have a card, and then the others that were left to the owner."""
-        cards = await self.cards.pending()
-        carded = {card.chat_id for card in cards}
-        return [*cards, *(each for each in await self.decisions.unanswered() if each.chat_id not in carded)]
-
     async def threads(self, about: Sequence[Card | Decision]) -> list[tuple[Chat, list[ChatMessage]]]:
         """The chat of each, and what the contact wrote, in two queries however many they are."""
         chats = await self.chats.by_id({each.chat_id for each in about})

@@ -291,6 +291,16 @@ class WaitingList:
         ]
 
 
+def id_of_chat(chat_id: int) -> str:
+    """An entry's id that names only its chat."""
+    return f"{chat_id}-0-0"
+
+
+def chat_in(entry_id: str) -> int:
+    """Zero if the entry had no chat on record."""
+    return _parts(entry_id)[0]
+
+
 def _parts(entry_id: str) -> tuple[int, int, int]:
     if not (found := _ENTRY_ID.fullmatch(entry_id)):
         raise DeskhandError("That is not the id of an entry in the waiting list, such as 12-345-0")

@@ -43,3 +43,29 @@ SELECT chat_id, max(by_person), max(by_assistant) FROM (
     SELECT chat_id, by_person, by_assistant FROM answers
     UNION ALL SELECT chat_id, last_message, 0 FROM cards WHERE state = 'skipped')
 GROUP BY chat_id;
+
+-- Staff. A name is NULL where it was the owner or the model.
+ALTER TABLE chat_rules ADD COLUMN private INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE cards ADD COLUMN written_by TEXT;
+ALTER TABLE cards ADD COLUMN pressed_by TEXT;
+CREATE TRIGGER card_pressed_again AFTER UPDATE OF state ON cards
+WHEN new.state NOT IN (old.state, 'unsent') AND new.pressed_by IS NOT NULL BEGIN
+    UPDATE cards SET pressed_by = NULL WHERE id = new.id;
+END;
+
+-- A chat's last message at the time that its note was removed. Cards up to there may have used the note.
+CREATE TABLE past_notes (
+    chat_id INTEGER PRIMARY KEY REFERENCES chats ON DELETE CASCADE,
+    last_message INTEGER NOT NULL
+);
+CREATE TRIGGER note_changed AFTER UPDATE OF note ON chat_rules WHEN old.note NOT IN ('', new.note) BEGIN
+    DELETE FROM past_notes WHERE chat_id = old.chat_id;
+    INSERT INTO past_notes SELECT chat_id, max(id) FROM chat_messages WHERE chat_id = old.chat_id GROUP BY 1;
+END;
+CREATE TRIGGER note_moved AFTER DELETE ON chat_rules
+WHEN old.note != '' AND EXISTS (SELECT 1 FROM chats WHERE id = old.chat_id) BEGIN
+    DELETE FROM past_notes WHERE chat_id = old.chat_id;
+    INSERT INTO past_notes SELECT chat_id, max(id) FROM chat_messages WHERE chat_id = old.chat_id GROUP BY 1;
+END;
+-- Nothing says which of the older cards were made with a note.
+INSERT INTO past_notes SELECT chat_id, max(last_message) FROM cards GROUP BY chat_id;

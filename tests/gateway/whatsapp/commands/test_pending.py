@@ -1,7 +1,9 @@
+import aiohttp
 import pytest
 
 from agent.engines.scripted import call
 from gateway.owner.notices import Press
+from tests.support.errands import running_errands
 from tests.support.office import actions_of, asks_owner, text_of
 
 
@@ -91,7 +93,7 @@ async def test_groups_and_chats_that_become_never_or_muted_are_left_out(office):
         await office.hears(title, "are you open?")
     await office.order("/mode Ana never")
     office.app.chat("Ben").muted = True
-    await office.hears("Ben", "hello?")
+    await office.round()
     assert list(await waiting(office)) == ["Cleo"]
 
 
@@ -124,3 +126,27 @@ async def test_a_long_list_has_pages(office):
     second = text_of(office.notices.shown[place])
     assert "Waiting: 8. Page 1 of 2" in first and "Page 2 of 2" in second
     assert all((first + second).count(f"Guest {number}") == 1 for number in range(8))
+
+
+async def test_the_api_lists_drafts_answers_and_dismisses(home):
+    async with running_errands(home) as errands:
+        errands.on_thread = "Yes, until six"
+        await errands.hears("Ana", "are you open?")
+        headers = {"Authorization": f"Bearer {errands.daemon.tokens.owner()}"}
+        async with aiohttp.ClientSession(errands.daemon.url, headers=headers) as http:
+            [entry] = (await (await http.get("/api/whatsapp/waiting")).json())["waiting"]
+            path = f"/api/whatsapp/waiting/{entry['id']}"
+            assert (await (await http.post(f"{path}/draft")).json())["proposal"] == "Yes, until six"
+            assert (await (await http.post(f"{path}/answer", json={"text": "No"})).json())["owners_words"]
+            assert (await http.post("/api/whatsapp/waiting/Ana/dismiss")).status == 400
+            assert [(await http.post(f"{path}/dismiss")).status for _ in range(2)] == [200, 409]
+            assert (await (await http.get("/api/whatsapp/cards")).json())["cards"] == []
+
+
+async def test_a_groups_digest_shows_the_messages_that_mention_the_owner(office):
+    office.home.identity.write_text('{"owner_name": "Sam Lee"}')
+    office.app.add_chat("School", group=True)
+    for text in ("@Sam can you do the pickup", "@Bob and you?", "same here", "ok", "👍"):
+        office.app.receive("School", text, sender="Eve")
+    await office.round()
+    assert "@Sam can you do the pickup" in office.told[-1] and "+3 more" in office.told[-1]
