@@ -19,6 +19,8 @@ log = logging.getLogger(__name__)
 _SHOWN_CALLS = 30
 _SHOWN_CHARS = 4000
 _REACHING_OWNER = (Effect.TELL_OWNER, Effect.SEND_WHATSAPP, Effect.CHANGE_DESK)
+# "Who is waiting?" is asked many times a day, and this one call answers it.
+_WHOLE_ANSWER = "whatsapp_waiting"
 _ENDS_IN_QUESTION = re.compile(r"[?？؟]\W{0,12}$")
 
 
@@ -40,6 +42,7 @@ def is_judged(turn: Turn, settings: SuperAgent) -> bool:
         and (turn.channel.conversational or turn.origin.agent is not None)
         and bool(outcome.trace)
         and not _tool_showed_result(turn)
+        and [call.tool for call in outcome.trace] != [_WHOLE_ANSWER]
         and not _ENDS_IN_QUESTION.search(outcome.text[-20:])
     )
 

@@ -81,8 +81,7 @@ from gateway.telegram.service import Telegram
 from gateway.web.console import Console
 from gateway.web.sessions import Sessions
 from gateway.whatsapp.service import WhatsApp
-from gateway.whatsapp.tools.reading import ReadingTools
-from gateway.whatsapp.tools.sending import SendingTools
+from gateway.whatsapp.tools.desk import OwnersDesk
 
 
 class Daemon:
@@ -141,10 +140,7 @@ class Daemon:
             notices=self.telegram.notices,
         )
         self.staff_command = attach_staff(self.whatsapp, self.telegram, config)
-        self.whatsapp_tools = tools_of(
-            ReadingTools(self.whatsapp.store, clock, config),
-            SendingTools(self.whatsapp.store, self.whatsapp.modes, clock, config, self.whatsapp),
-        )
+        self.desk = OwnersDesk(self.whatsapp, home, self.telegram.notices, lambda: config().has_bot)
         self.phone = PhoneSkill(home, lambda: config().phones, phones, self.whatsapp.wake)
         self.transcriber = Transcriber(
             lambda: config().transcription, lambda: config().engines, clock, self.router.meter
@@ -200,7 +196,7 @@ class Daemon:
         stack.push_async_callback(self.router.close)
         commands = [
             *self.health_reports.commands(),
-            *self.whatsapp.commands(),
+            *self.desk.commands(),
             self.staff_command,
             *self.plans.commands(),
         ]
@@ -216,6 +212,7 @@ class Daemon:
             self.jobs.running(),
             self.plans.running(),
             self.whatsapp.running(),
+            self.desk.running(),
             self.whatsapp.business.running(self.whatsapp.follow_up),
             self.voice_notes.running(),
             self.retention.running(),
@@ -233,7 +230,7 @@ class Daemon:
         chat = ChatRoutes(self.assistant, self.projects, alerts, streams)
         status = StatusRoutes(self.health, self.feed)
         whatsapp_tools = WhatsAppToolRoutes(
-            self.whatsapp_tools, CallRunner(self.home, self.config), self.telegram.owner
+            self.desk.shared_tools, CallRunner(self.home, self.config), self.telegram.owner
         )
         routes = [
             *status.routes(),
@@ -326,7 +323,7 @@ class Daemon:
         team = TeamTools(
             self.jobs.handoffs, self.jobs.store, self.peers, self.runtimes, self.comments, self.projects
         )
-        return tools | tools_of(team) | self.whatsapp_tools
+        return tools | tools_of(team) | self.desk.tools
 
     def _wake_phones(self) -> None:
         for phone in self.config().phones:

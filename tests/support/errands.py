@@ -1,6 +1,6 @@
 """The real daemon on a virtual phone, with a model that makes the calls that a test lists."""
 
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 
 from agent.assistant import TurnRequest
 from agent.channels import CHANNELS
@@ -11,7 +11,7 @@ from gateway.simulator.clock import VirtualClock
 from gateway.simulator.phone import VirtualPhone
 from gateway.simulator.stand_ins import PHONE_NAME, stand_ins
 from tests.support.core import ScriptedOwner
-from tests.support.tool_calls import with_skill
+from tests.support.tool_calls import in_order, with_skill
 
 
 class Errands:
@@ -27,6 +27,15 @@ class Errands:
     def plan(self, *steps):
         """What the model does in the owner's next turn."""
         self._for_owner = with_skill(self.skill, steps)
+
+    def follow(self, *steps):
+        """Like `plan`, with no skill loaded first."""
+        self._for_owner = in_order(steps)
+
+    async def restart(self):
+        await self.running.aclose()
+        self.daemon = await self.running.enter_async_context(self.start())
+        await self.daemon.whatsapp.idle()
 
     def _answer(self, request):
         return self.on_thread if request.origin.channel == "whatsapp" else self._for_owner(request)
@@ -63,7 +72,8 @@ async def running_errands(home, skill="whatsapp-send", phone=None):
     async with stand_ins(phone) as outside:
         open_config(home).update({**outside.settings, "user.timezone": "UTC", "whatsapp.merge_minutes": 0})
         errands = Errands(outside, skill)
-        async with running_daemon(home, phone.clock, errands.model) as errands.daemon:
-            await errands.daemon.whatsapp.idle()
+        errands.start = lambda: running_daemon(home, phone.clock, errands.model)
+        async with AsyncExitStack() as errands.running:
+            await errands.restart()
             yield errands
     assert phone.errors == []

@@ -5,8 +5,12 @@ from tests.support.core import Core, ScriptedOwner
 
 
 def with_skill(skill, steps):
-    """A script that loads the skill and takes the steps. A function gets the last result's text."""
-    left = iter([call("load_skill", name=skill), *steps])
+    return in_order([call("load_skill", name=skill), *steps])
+
+
+def in_order(steps):
+    """A script that takes the steps. A function gets the last message's text."""
+    left = iter(steps)
 
     def script(request):
         step = next(left, "Anything else?")

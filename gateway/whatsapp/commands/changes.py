@@ -32,10 +32,12 @@ _MODES = {
 _ALL_CHATS = Text("All chats")
 _MODE_USAGE = Text("The modes are auto, draft and watch. After a chat's name, also never and default.")
 _PAUSED = Text("⏸ Paused: I open no chat and only relay notifications, until /resume.")
+_PAUSE = Text("Stop answering on WhatsApp")
+_RESUME = Text("Answer on WhatsApp again")
 _RESUMED = Text("▶️ Resumed.")
 _SEVERAL = Text("Several chats match. Which one? Give its #number: {names}")
 _UNUSED_NOTE = Text("Not in use, since several chats have this name. If it is for this one: ")
-_UNSEEN = Text("I have not seen a chat of that name yet. This applies to the first with exactly that name.")
+UNSEEN = Text("I have not seen a chat of that name yet. This applies to the first with exactly that name.")
 _SAME_CHAT = Text("The chat keeps its mode and note under the new name.")
 _ANOTHER_CHAT = Text("I will treat it as another chat.")
 _ANSWERED_ALREADY = Text("That has been settled already.")
@@ -108,6 +110,39 @@ class ChangeCommands:
             await self._modes.withdraw_sends(phone)
             self._wake(phone)
 
+    async def set_mode(self, chat: str, word: str) -> bool:
+        """With no chat, it is the mode of all. Return whether the rule waits for a chat of that name."""
+        is_unseen = False
+        if chat:
+            rule = await rule_meant(self._store, chat, self._config().user.language)
+            await self._modes.set_rule(
+                replace(rule, mode=None if word == _DEFAULT else Mode(word)), mode_is_chosen=True
+            )
+            is_unseen = rule.chat_id is None
+        else:
+            self._config.update({"whatsapp.mode": word})
+        await self.apply()
+        return is_unseen
+
+    async def set_note(self, chat: str, text: str) -> ChatRule:
+        rule = await rule_meant(self._store, chat, self._config().user.language)
+        rule = replace(rule, note=text, unused_note="")
+        await self._modes.set_rule(rule, mode_is_chosen=False)
+        return rule
+
+    async def open_backlog(self, title: str | None) -> Notice:
+        count = await self._store.backlog.release(title)
+        await self.apply()
+        language = self._config().user.language
+        return Notice((translate(language, "Chats to open in the next round: {count}", count=count),))
+
+    def meaning_of(self, word: str) -> str:
+        """A mode, `default`, `pause` or `resume`, in words for the owner."""
+        if word in ("pause", "resume"):
+            return self._say(_PAUSE if word == "pause" else _RESUME)
+        mode = Mode(self._config().whatsapp.mode if word == _DEFAULT else word)
+        return f"{word} ({self._say(_MODES[mode])})"
+
     async def mode(self, typed: str) -> Notice:
         store, unseen = self._store, False
         if typed.strip():
@@ -115,16 +150,7 @@ class ChangeCommands:
             chat, word = " ".join(name).rstrip(":"), word.lower()
             if word not in ([*Mode, _DEFAULT] if chat else [Mode.AUTO, Mode.DRAFT, Mode.WATCH]):
                 raise DeskhandError(self._say(_MODE_USAGE))
-            if chat:
-                rule = replace(
-                    await rule_meant(store, chat, self._config().user.language),
-                    mode=None if word == _DEFAULT else Mode(word),
-                )
-                await self._modes.set_rule(rule, mode_is_chosen=True)
-                unseen = rule.chat_id is None
-            else:
-                self._config.update({"whatsapp.mode": word})
-            await self.apply()
+            unseen = await self.set_mode(chat, word)
         settings = self._config().whatsapp
         modes = [(self._say(_ALL_CHATS), Mode(settings.mode))]
         rules = await store.rules.all()
@@ -133,7 +159,7 @@ class ChangeCommands:
         lines: list[Line] = [
             [Bold(f"{one_line(title)}: "), f"{mode} ({self._say(_MODES[mode])})"] for title, mode in modes
         ]
-        remarks = {_PAUSED: settings.paused, _UNSEEN: unseen, _MODE_USAGE: not typed.strip()}
+        remarks = {_PAUSED: settings.paused, UNSEEN: unseen, _MODE_USAGE: not typed.strip()}
         return Notice(
             spans_of(lines, [[self._say(remark)] for remark, applies in remarks.items() if applies])
         )
@@ -157,18 +183,16 @@ class ChangeCommands:
             raise DeskhandError(self._say(_LONG_NOTE, most=MAX_NOTE_LENGTH))
         rules, unseen = await store.rules.all(), False
         if chat:
-            rules = [await rule_meant(store, chat, self._config().user.language)]
+            language = self._config().user.language
+            rules = [await (self.set_note(chat, text) if is_setting else rule_meant(store, chat, language))]
             unseen = rules[0].chat_id is None and bool(text)
-            if is_setting:
-                rules = [replace(rules[0], note=text, unused_note="")]
-                await self._modes.set_rule(rules[0], mode_is_chosen=False)
         lines: list[Line] = []
         for label, rule in zip(await self._labels(rules), rules, strict=True):
             if rule.note or rule.unused_note:
                 lines.append([Bold(f"{label}: "), rule.note or rule.unused_note])
             if rule.unused_note and not rule.note:
                 lines.append([self._say(_UNUSED_NOTE), Code(f"/note #{rule.chat_id}: {rule.unused_note}")])
-        return Notice(spans_of(lines or [[self._say(_NO_NOTES)]], [[self._say(_UNSEEN)]] if unseen else []))
+        return Notice(spans_of(lines or [[self._say(_NO_NOTES)]], [[self._say(UNSEEN)]] if unseen else []))
 
     async def pause(self, _typed: str) -> Notice:
         self._config.update({"whatsapp.paused": True})

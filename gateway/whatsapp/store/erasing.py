@@ -3,6 +3,7 @@
 from agent.store.database import Database
 from agent.system.errors import DeskhandError
 from gateway.whatsapp.model import name_of
+from gateway.whatsapp.store.dictated import DictatedMessages
 from gateway.whatsapp.store.directory import Entry
 from gateway.whatsapp.store.rules import ChatRules
 
@@ -47,6 +48,7 @@ async def waiting_card_ids(database: Database) -> list[int]:
 async def delete_chat(database: Database, entry: Entry) -> None:
     """Delete all that the WhatsApp tables keep of a chat. Call it in a transaction."""
     await _drop_sends(database, entry)
+    await DictatedMessages(database).forget(entry)
     await ChatRules(database).forget(entry.title, entry.id)
     for table in ("glimpses", "undated_chats"):
         await database.run(f"DELETE FROM {table} WHERE phone = ? AND name = ?", [entry.phone, entry.name])

@@ -4,28 +4,38 @@ import asyncio
 import re
 import secrets
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
+from pathlib import Path
 from typing import Annotated, Protocol
 
 from pydantic import Field
 
+from agent.language import translate
 from agent.messages import UserMessage
 from agent.store.database import Database
-from agent.system.clock import Clock
+from agent.system.clock import DAY, Clock
 from agent.system.errors import DeskhandError
+from agent.system.files import locate
+from agent.system.home import Home
 from agent.tool import Effect, Intent, Output, tool
+from agent.tools.delivery import allowed_format, checked_bytes
 from agent.turn import Context
+from gateway.booking.times import parse_start
 from gateway.phone.settings import PhoneSettings, phone_named
 from gateway.text.markdown import in_whatsapp_marks
 from gateway.text.marks import clean
+from gateway.whatsapp.commands.queue import Queue
 from gateway.whatsapp.deciding.situation import Modes
 from gateway.whatsapp.model import OrderedBy, Send, SendState, name_of
 from gateway.whatsapp.reports.wording import status_of_send
 from gateway.whatsapp.settings import SettingsFile
+from gateway.whatsapp.store.dictated import SHOWN_KEY, Dictated
 from gateway.whatsapp.store.directory import Entry, UnclearChat, directory, exactly, listing, resembling
+from gateway.whatsapp.store.files import OutgoingFile
 from gateway.whatsapp.store.outbox import MAX_TEXT_LENGTH
 from gateway.whatsapp.store.store import WhatsAppStore
+from gateway.whatsapp.tools.approved import by_label, choice, new_key, notice_of
 from gateway.whatsapp.tools.reading import current_problems, from_contacts
 
 ROUND_WAIT_SECONDS = 60.0
@@ -46,29 +56,36 @@ class Recipient:
     address: str | None
     """The number or name that the phone is to look up. None for a chat chosen by its #id."""
     entry: Entry | None
+    is_guess: bool = False
+    """The owner gave less than its exact name."""
 
     @property
     def has_prior_chat(self) -> bool:
         return self.entry is not None and self.entry.on_phone
-
-    def __str__(self) -> str:
-        return str(self.entry) if self.entry else f"“{self.address}” (no chat on record)"
 
 
 @dataclass(frozen=True)
 class _Outgoing:
     recipient: Recipient
     text: str
+    due_at: float | None
+    file: OutgoingFile | None = None
+
+    def dictated(self, notice: str | None) -> Dictated:
+        to, entry = self.recipient, self.recipient.entry
+        name = entry.title if entry and entry.id else to.address or ""
+        text = f"📎 {self.file.name}\n{self.text}" if self.file else self.text
+        return Dictated(to.phone, entry.id if entry else None, name, text, notice, self.due_at)
 
     @property
     def duplicate_key(self) -> tuple[object, ...]:
         """The same whether the chat was given by its name, its number or its #id."""
         to, entry = self.recipient, self.recipient.entry
         chat = (entry and (entry.number or entry.id)) or name_of(to.address or "")
-        return to.phone, chat, self.text
+        return to.phone, chat, self.text, self.due_at, self.file and self.file.name
 
 
-def _text_to_send(context: Context, text: str) -> str:
+def text_to_send(context: Context, text: str) -> str:
     """Words that the owner dictated stay as typed. A model's Markdown becomes WhatsApp's marks."""
     text = text.replace("\r\n", "\n").strip()
     typed = (each.text for each in context.turn.transcript.messages if isinstance(each, UserMessage))
@@ -83,34 +100,97 @@ class RoundStarter(Protocol):
 
 class SendingTools:
     def __init__(
-        self, store: WhatsAppStore, modes: Modes, clock: Clock, config: SettingsFile, rounds: RoundStarter
+        self,
+        store: WhatsAppStore,
+        modes: Modes,
+        clock: Clock,
+        config: SettingsFile,
+        rounds: RoundStarter,
+        queue: Queue,
+        home: Home,
     ) -> None:
         self._store = store
         self._modes = modes
         self._clock = clock
         self._config = config
         self._rounds = rounds
+        self._queue = queue
+        self._home = home
 
-    async def _intend_send(self, context: Context, to: str, text: str, phone: str | None) -> Intent:
+    async def _intend_send(
+        self, context: Context, to: str, text: str, at: str, phone: str | None, file: str | None
+    ) -> Intent:
         """The owner is not asked to approve a call that can add nothing to the outbox."""
-        try:
-            recipient = await find_recipient(self._store.database, self._config().phones, to, phone)
-        except UnclearChat as unclear:
-            return Intent(effect=Effect.STEER, subject=unclear)
-        turn, outgoing = context.turn, _Outgoing(recipient, _text_to_send(context, text))
-        if not (turn.origin.watched or recipient.has_prior_chat):
+        settings, text, due_at = self._config(), text_to_send(context, text), self._due_at(at)
+        if file and due_at:
+            raise DeskhandError("Not sent: a file can only be sent now.")
+        paths = locate(file, context.turn.directory or self._home.workspace) if file else ()
+        found = await find_recipients(self._store.database, settings.phones, to, phone)
+        if len(found) == 1:
+            return await self._intent_for(context, _Outgoing(found[0], text, due_at), paths)
+        recipients = {each.entry: each for each in found if each.entry}
+        # A file's path has to pass the gate, which a pick among buttons does not ask about.
+        if paths or not (context.turn.origin.watched and (labelled := by_label(list(recipients)))):
+            return Intent(effect=Effect.STEER, subject=_question(list(recipients)))
+        options = {
+            label: await self._intent_for(context, _Outgoing(recipients[entry], text, due_at))
+            for label, entry in labelled.items()
+        }
+        question = translate(settings.user.language, "Who should get this WhatsApp message?")
+        return choice(f"{question}{self._timing(due_at)}\n{text}", options)
+
+    async def _intent_for(
+        self, context: Context, outgoing: _Outgoing, paths: tuple[Path, ...] = ()
+    ) -> Intent:
+        origin, recipient, language = context.turn.origin, outgoing.recipient, self._config().user.language
+        if not (origin.watched or recipient.has_prior_chat):
             raise DeskhandError(
                 "Not sent: work that nobody watches may write only to chats that exist already."
             )
-        if same := await self._same_in_outbox(outgoing):
+        if paths:
+            outgoing = replace(outgoing, file=await self._read_file(paths, recipient.phone))
+        if not outgoing.due_at and (same := await self._same_in_outbox(outgoing)):
             return Intent(effect=Effect.STEER, subject=same, duplicate_key=outgoing.duplicate_key)
-        source = f" from {recipient.phone}" if len(self._config().phones) > 1 else ""
-        asker = "" if turn.origin.watched else f", asked for by {turn.origin.channel}"
+        heading = translate(language, "WhatsApp to {name}", name=recipient.entry or f"“{recipient.address}”")
+        if not recipient.entry:
+            heading += translate(language, " (no chat on record)")
+        if len(self._config().phones) > 1:
+            heading += translate(language, ", from {phone}", phone=recipient.phone)
+        if not origin.watched:
+            heading += translate(language, ", asked for by {channel}", channel=origin.channel)
+        if paths:
+            heading += translate(language, ", with the file {path}", path=paths[0])
         return Intent(
-            f"WhatsApp{source} to {recipient}{asker}:\n{outgoing.text}",
+            f"{heading}{self._timing(outgoing.due_at)}:\n{outgoing.text}",
+            paths=paths,
             subject=outgoing,
             duplicate_key=outgoing.duplicate_key,
+            is_guess=recipient.is_guess,
+            key=new_key(),
         )
+
+    async def _read_file(self, paths: tuple[Path, ...], phone: str) -> OutgoingFile:
+        """It is read before the owner is asked, so a later change to the file is not sent."""
+        settings = self._config().file_delivery
+        format = allowed_format(paths, self._home, settings)
+        if not await self._store.files.passed_on(phone):
+            raise DeskhandError(
+                "Not sent: sending files is untested on this phone. The owner must first run "
+                "`deskhand doctor --send-test`."
+            )
+        data = await asyncio.to_thread(checked_bytes, paths[0], format, settings)
+        return OutgoingFile(paths[0].name, format.media_type, data)
+
+    def _due_at(self, at: str) -> float | None:
+        if not at.strip():
+            return None
+        due_at, _ = parse_start(at.strip().replace(" ", "T"), self._config().user.zone)
+        if not 0 < due_at - self._clock.now() <= 365 * DAY:
+            raise DeskhandError("Not sent: at must be within the coming year. To send now, leave it out.")
+        return due_at
+
+    def _timing(self, due_at: float | None) -> str:
+        return f" · 🕓 {self._queue.time_of(due_at)}" if due_at else ""
 
     @tool(Effect.SEND_WHATSAPP, _intend_send)
     async def whatsapp_send(
@@ -118,19 +198,27 @@ class SendingTools:
         context: Context,
         to: Annotated[str, Field(pattern=r"\S", max_length=200)],
         text: Annotated[str, Field(pattern=r"\S", max_length=MAX_TEXT_LENGTH)],
+        at: str = "",
         phone: str | None = None,
+        file: str | None = None,
     ) -> str | Output:
-        """Send a WhatsApp message as the owner, and learn what became of it.
+        """Send a WhatsApp message, worded as the owner would. They see who and what: do not ask first.
 
         Args:
-            to: An exact name, a number with + and its country code, or an #id.
+            to: The name as the owner gave it, a number with + and country code, or an #id.
+            at: To send later, instead of a routine: local YYYY-MM-DDTHH:MM.
             phone: Only if the owner has several.
+            file: A path. The text is its caption.
         """
-        subject = context.intent.subject
+        subject, notice = context.intent.subject, notice_of(context)
         if isinstance(subject, UnclearChat):
             return from_contacts(str(subject), is_error=True)
-        send = subject if isinstance(subject, Send) else await self._queue(subject)
+        if isinstance(subject, _Outgoing) and subject.due_at:
+            kept = await self._queue.add(subject.dictated(notice))
+            return f"L{kept.id} will go then, with no new approval. It is held if they write before."
+        send = subject if isinstance(subject, Send) else await self._add_send(subject, notice)
         await self._round(send.phone)
+        await self._queue.follow()
         send = await self._store.outbox.get(send.id)
         lines = [f"{status_of_send(send, 'en')}."]
         if isinstance(subject, Send):
@@ -143,7 +231,13 @@ class SendingTools:
             )
         if send.state in (SendState.QUEUED, SendState.EXPIRED):
             lines += await current_problems(self._store.incidents, send.phone)
-        return Output(" ".join(lines), is_error=send.state not in (SendState.SENT, *_WHAT_FOLLOWS))
+        if send.state is SendState.QUEUED and (earlier := await self._queued_before(send)):
+            lines.append(f"These go to that chat first, unless withdrawn: {', '.join(earlier)}.")
+        # A routine's history must not say ok while nothing has gone.
+        is_unsent = send.state is SendState.QUEUED and context.turn.channel.name == "routine"
+        return Output(
+            " ".join(lines), is_error=is_unsent or send.state not in (SendState.SENT, *_WHAT_FOLLOWS)
+        )
 
     # It does only what the next alert would do, under the same rules.
     @tool(Effect.READ)
@@ -159,19 +253,30 @@ class SendingTools:
             lines.append("Watch mode, a pause or quiet hours keep the chats closed.")
         return " ".join(lines if finished else [*lines, "The round is still running."])
 
-    async def _queue(self, outgoing: _Outgoing) -> Send:
-        store, to, key = self._store, outgoing.recipient, f"order:{secrets.token_hex(12)}"
+    async def _add_send(self, outgoing: _Outgoing, notice: str | None) -> Send:
+        store, to = self._store, outgoing.recipient
+        key = f"{SHOWN_KEY if notice else 'order:'}{secrets.token_hex(12)}"
         async with store.transaction():
             if same := await self._same_in_outbox(outgoing):
                 return same
             if to.address:
-                return await store.outbox.queue_for_recipient(to.phone, to.address, outgoing.text, key=key)
-            assert to.entry and to.entry.id
-            if not (chat := await store.chats.find(to.entry.id)):
+                send = await store.outbox.queue_for_recipient(to.phone, to.address, outgoing.text, key=key)
+            elif to.entry and to.entry.id and (chat := await store.chats.find(to.entry.id)):
+                send = await store.outbox.queue(
+                    chat, outgoing.text, key=key, ordered_by=OrderedBy.OWNER, after_message=None
+                )
+            else:
                 raise DeskhandError("Not sent: that chat has been forgotten meanwhile.")
-            return await store.outbox.queue(
-                chat, outgoing.text, key=key, ordered_by=OrderedBy.OWNER, after_message=None
-            )
+            if outgoing.file:
+                await store.files.attach(send, outgoing.file)
+            if notice:
+                await self._queue.add(replace(outgoing.dictated(notice), send_id=send.id))
+        return send
+
+    async def _queued_before(self, send: Send) -> list[str]:
+        queued = await self._queue.all()
+        place = next((at for at, each in enumerate(queued) if each.id == f"S{send.id}"), 0)
+        return [each.id for each in queued[:place] if name_of(each.title) == name_of(queued[place].title)]
 
     async def _same_in_outbox(self, outgoing: _Outgoing) -> Send | None:
         """The same words still on their way to the same chat, however it was named."""
@@ -179,7 +284,8 @@ class SendingTools:
         names = {to.address and name_of(to.address), *((entry.name, entry.number) if entry else ())} - {None}
         for send in await self._store.outbox.unfinished(to.phone):
             by_id = entry is not None and entry.id is not None and entry.id == send.chat_id
-            if send.text == outgoing.text and (by_id or name_of(send.recipient or "") in names):
+            is_same = (send.text, send.file_name) == (outgoing.text, outgoing.file and outgoing.file.name)
+            if is_same and (by_id or name_of(send.recipient or "") in names):
                 return send
         return None
 
@@ -200,9 +306,10 @@ _NUMBER = re.compile(r"\+?[\d ().\u2011-]{7,}")
 _INTERNATIONAL = re.compile(r"(?:\+|00)([1-9][0-9]{6,14})")
 
 
-async def find_recipient(
+async def find_recipients(
     database: Database, phones: Mapping[str, PhoneSettings], typed: str, phone: str | None
-) -> Recipient:
+) -> list[Recipient]:
+    """Everyone who may be meant. There is at least one."""
     typed = clean(typed)
     allowed = [phone_named(phones, phone)] if phone or not phones else list(phones)
     entries = [entry for entry in await directory(database) if entry.phone in allowed]
@@ -214,16 +321,20 @@ async def find_recipient(
     elif typed.startswith("#") and typed[1:].isdecimal():
         if not found:
             raise DeskhandError(f"There is no chat {typed}")
-        return Recipient(found[0].phone, None, found[0])
-    elif found and not all(_is_called(entry, typed) for entry in found):
-        raise _question(found)
+        return [Recipient(found[0].phone, None, found[0])]
     elif not found and (near := resembling(entries, typed)):
-        raise _question(near)
+        return list(map(_guess, near))
+    elif not all(_is_called(entry, typed) for entry in found):
+        return list(map(_guess, found))
     if len(found) > 1:
-        raise _question(found)
+        return list(map(_guess, found))
     if found:
-        return Recipient(found[0].phone, address, found[0])
-    return Recipient(phone_named(phones, phone), address, None)
+        return [Recipient(found[0].phone, address, found[0])]
+    return [Recipient(phone_named(phones, phone), address, None)]
+
+
+def _guess(entry: Entry) -> Recipient:
+    return Recipient(entry.phone, None if entry.id else entry.title, entry, is_guess=True)
 
 
 def _number(typed: str) -> str:

@@ -17,15 +17,19 @@ async def test_tell_ana_from_telegram_shows_who_and_what_and_sends_on_the_press(
     assert errands.app.sent == [("Ana", LATE)]
 
 
-async def test_less_than_one_exact_name_is_a_question_and_an_id_settles_it(errands):
+async def test_less_than_one_exact_name_needs_the_owner_and_an_id_settles_it(errands):
     first, second = errands.app.add_chat("Ana"), errands.app.add_chat("Ana")
     for chat, text in ((first, "the baker"), (second, "the plumber"), ("José Ruiz", "hola"), ("Bo 🌸", "hi")):
         await errands.hears(chat, text)
 
-    for name, offered in (("Ana", "#2"), ("jose", "José Ruiz"), ("Bo 🚲", "Bo 🌸")):
-        unsent = await errands.call("whatsapp_send", to=name, text=LATE)
-        assert unsent.is_error and "Ask the owner" in unsent.result and offered in unsent.result
-    assert (errands.owner.approvals, errands.app.sent) == ([], [])
+    errands.daemon.config.update({"super_agent.permission_mode": "total"})
+    errands.owner.consent = Consent.NO
+    for name, offered in (("jose", "José Ruiz"), ("Bo 🚲", "Bo 🌸")):
+        assert (await errands.call("whatsapp_send", to=name, text=LATE)).is_error
+        assert offered in errands.owner.approvals[-1].summary
+    [unsent] = await errands.calls(call("whatsapp_send", to="Ana", text=LATE), channel="routine")
+    assert unsent.is_error and "Ask the owner" in unsent.result and "#2" in unsent.result
+    assert errands.app.sent == []
 
     assert "Sent" in await errands.result("whatsapp_send", to="#2", text=LATE)
     assert (first.sent, second.sent) == ([], [LATE])

@@ -1,0 +1,134 @@
+"""Publishing from Telegram. No model takes part, because a preview quotes columns that may stay private."""
+
+import secrets
+from collections.abc import Awaitable
+
+from agent.language import Language, Text, translate
+from agent.system.errors import DeskhandError
+from gateway.owner.notices import Bold, Button, Command, Notice, Notices, Press, Reply, Span, Topic
+from gateway.shop.previews import describe
+from gateway.shop.records import Preview
+from gateway.shop.service import Shop
+from gateway.shop.wording import Refusal
+from gateway.text.marks import one_line
+from gateway.whatsapp.settings import SettingsFile
+
+PUBLISH_TOPIC = "publish"
+_MAX_LABEL_CHARS = 30
+_LISTED = 50
+
+UNPUBLISHED = Text("➖ No longer published: {name}")
+_USAGE = Text(
+    "Send a price list, document or photo with the caption /publish, or reply /publish to one. "
+    "For a published sheet: /publish LINK"
+)
+
+
+class Publishing:
+    """A notice's topic holds its key, and each button holds the id of the very preview that it is under."""
+
+    def __init__(self, shop: Shop, config: SettingsFile, notices: Notices) -> None:
+        self._shop = shop
+        self._config = config
+        self._notices = notices
+        notices.on_response(PUBLISH_TOPIC, self._respond)
+
+    @property
+    def _language(self) -> Language:
+        return self._config().user.language
+
+    def commands(self) -> list[Command]:
+        return [
+            Command("publish", Text("Publish a price list, document or photo"), self.link, self.file),
+            Command("published", Text("List or remove published files"), self._published),
+        ]
+
+    async def file(self, name: str, data: bytes) -> Notice:
+        return await self._first_notice(self._shop.prepare(name, data))
+
+    async def link(self, typed: str) -> Notice:
+        if not typed.strip().lower().startswith(("http://", "https://")):
+            raise DeskhandError(_USAGE(self._language))
+        return await self._first_notice(self._shop.prepare_link(typed.strip()))
+
+    async def _first_notice(self, reading: Awaitable[Preview]) -> Notice:
+        try:
+            return self._preview(secrets.token_hex(8), await reading)
+        except Refusal as refusal:
+            raise DeskhandError(refusal.said(self._language)) from None
+
+    async def _published(self, _typed: str) -> Notice:
+        return await self._listing(secrets.token_hex(8))
+
+    async def _listing(self, key: str) -> Notice:
+        language, published = self._language, await self._shop.publications()
+        spans: list[Span] = []
+        for each in published:
+            count = f" ({each.count})" if each.kind == "prices" else ""
+            spans += [
+                Bold(each.name),
+                count,
+                " 🔗" * each.is_linked,
+                f" ⚠️ {each.failure}" if each.failure else "",
+            ]
+            spans.append("\n")
+        buttons = [
+            Button(
+                translate(language, "Unpublish {name}", name=one_line(each.name, 40)), f"remove {each.name}"
+            )
+            for each in published[:_LISTED]
+        ]
+        nothing: list[Span] = [translate(language, "Nothing yet."), "\n", _USAGE(language)]
+        return _notice(key, spans or nothing, buttons)
+
+    def _preview(self, key: str, preview: Preview) -> Notice:
+        language = self._language
+        spans: list[Span] = [self._described(preview)]
+        buttons = [Button(translate(language, "Publish"), f"confirm {preview.id}")]
+        if question := preview.question:
+            labels = [choice.label for choice in question.choices]
+            spans += ["\n\n", Bold(question.text)]
+            if any(len(label) > _MAX_LABEL_CHARS for label in labels):
+                spans += [f"\n{number}. {label}" for number, label in enumerate(labels, 1)]
+                labels = [one_line(f"{n}. {label}", _MAX_LABEL_CHARS) for n, label in enumerate(labels, 1)]
+            buttons = [Button(label, f"{index} {preview.id}") for index, label in enumerate(labels)]
+        return _notice(key, spans, [*buttons, Button(translate(language, "Cancel"), f"cancel {preview.id}")])
+
+    def _described(self, preview: Preview) -> str:
+        return describe(preview, self._config().whatsapp.currency, self._language)
+
+    async def _respond(self, response: Press | Reply) -> str | None:
+        if not isinstance(response, Press):
+            return translate(
+                self._language, "This needs one of its buttons. For anything else, write a new message."
+            )
+        verb, _, subject = response.action.partition(" ")
+        try:
+            notice = await self._press(response.topic.id, verb, subject)
+        except Refusal as refusal:
+            return refusal.said(self._language)
+        await self._notices.revise(notice.key or "", notice)
+        return UNPUBLISHED(self._language, name=subject) if verb == "remove" else None
+
+    async def _press(self, key: str, verb: str, subject: str) -> Notice:
+        shop, language = self._shop, self._language
+        if verb == "remove":
+            await shop.unpublish(subject)
+            return await self._listing(key)
+        if verb.isdecimal():
+            return self._preview(key, await shop.answer(subject, int(verb)))
+        preview = await shop.preview(subject)
+        if verb == "cancel":
+            await shop.cancel(subject)
+            return _notice(
+                key, [preview.content.name, "\n", Bold(translate(language, "➖ Not published."))], []
+            )
+        await shop.confirm(subject)
+        return _notice(
+            key, [self._described(preview), "\n\n", Bold(translate(language, "✅ Published."))], []
+        )
+
+
+def _notice(key: str, spans: list[Span], buttons: list[Button]) -> Notice:
+    rows = tuple((button,) for button in buttons)
+    return Notice(tuple(filter(None, spans)), f"{PUBLISH_TOPIC}:{key}", Topic(PUBLISH_TOPIC, key), rows)

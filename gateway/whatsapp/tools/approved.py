@@ -1,0 +1,71 @@
+"""A change that the owner approves exactly as shown. On Telegram, its approval then shows the outcome."""
+
+import secrets
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import replace
+
+from agent.language import translate
+from agent.system.errors import DeskhandError
+from agent.system.text import exact
+from agent.tool import Effect, Intent, Output
+from agent.turn import Context
+from gateway.owner.notices import Bold, Code, Notice, Notices
+from gateway.owner.questions import notice_key
+from gateway.whatsapp.settings import SettingsFile
+from gateway.whatsapp.store.directory import Entry, listing
+
+Apply = Callable[[], Awaitable[str | None]]
+"""Makes the change. It may return a line for the owner, which the model reads too."""
+
+MAX_OPTIONS = 8
+
+
+def new_key() -> str:
+    return secrets.token_hex(8)
+
+
+def notice_of(context: Context) -> str | None:
+    """The key of the notice that is to show this call's outcome."""
+    return notice_key(context.intent.key) if context.turn.channel.name == "telegram" else None
+
+
+def change(heading: str, lines: Sequence[str], apply: Apply) -> Intent:
+    return Intent("\n".join([heading, *lines]), Effect.CHANGE_DESK, subject=apply, key=new_key())
+
+
+def choice(summary: str, options: Mapping[str, Intent]) -> Intent:
+    key = new_key()
+    return Intent(
+        summary, options={label: replace(each, key=key) for label, each in options.items()}, key=key
+    )
+
+
+def by_label(entries: Sequence[Entry]) -> dict[str, Entry] | None:
+    """None if the chats are too many for buttons, or if two would have the same label."""
+    several_phones = len({entry.phone for entry in entries}) > 1
+    labelled = {listing([entry]) + f" · {entry.phone}" * several_phones: entry for entry in entries}
+    return labelled if len(labelled) == len(entries) <= MAX_OPTIONS else None
+
+
+class Changes:
+    def __init__(self, config: SettingsFile, notices: Notices) -> None:
+        self._config = config
+        self._notices = notices
+
+    async def carry_out(self, context: Context) -> Output:
+        if isinstance(problem := context.intent.subject, Output):
+            return problem
+        try:
+            remark = await context.intent.subject()
+        except DeskhandError as error:
+            await self._show(context, f"⚠️ {error}")
+            raise
+        outcome = "\n".join(filter(None, [translate(self._config().user.language, "✅ Done."), remark]))
+        await self._show(context, outcome)
+        return Output(outcome)
+
+    async def _show(self, context: Context, outcome: str) -> None:
+        if key := notice_of(context):
+            heading, _, detail = exact(context.intent.summary).partition("\n")
+            shown = (Code(detail), "\n") if detail else ()
+            await self._notices.revise(key, Notice((Bold(heading), "\n", *shown, outcome)))

@@ -1,0 +1,83 @@
+"""Everything with which the owner runs the desk, by words or by command, put together."""
+
+from collections.abc import Callable, Sequence
+from contextlib import AbstractAsyncContextManager
+from dataclasses import replace
+from typing import Protocol
+
+from agent.system.background import background_tasks
+from agent.system.clock import Clock
+from agent.system.errors import DeskhandError
+from agent.system.home import Home
+from agent.tool import Tool, tools_of
+from gateway.owner.notices import Command, Notices
+from gateway.phone.settings import NO_PHONE_SET
+from gateway.whatsapp.business.service import Business
+from gateway.whatsapp.commands.changes import ChangeCommands
+from gateway.whatsapp.commands.publishing import Publishing
+from gateway.whatsapp.commands.queue import Queue
+from gateway.whatsapp.deciding.situation import Modes
+from gateway.whatsapp.reports.cards import CardNotices
+from gateway.whatsapp.settings import SettingsFile
+from gateway.whatsapp.store.store import WhatsAppStore
+from gateway.whatsapp.tools.bookings import BookingTools
+from gateway.whatsapp.tools.handling import HandlingTools
+from gateway.whatsapp.tools.listing import ListingTool
+from gateway.whatsapp.tools.orders import OrderTools
+from gateway.whatsapp.tools.published import PublishedTools
+from gateway.whatsapp.tools.reading import ReadingTools
+from gateway.whatsapp.tools.sending import RoundStarter, SendingTools
+
+
+class WhatsAppParts(RoundStarter, Protocol):
+    store: WhatsAppStore
+    modes: Modes
+    cards: CardNotices
+    business: Business
+    clock: Clock
+    config: SettingsFile
+
+    def commands(self) -> Sequence[Command]: ...
+
+
+class OwnersDesk:
+    def __init__(
+        self, whatsapp: WhatsAppParts, home: Home, notices: Notices, has_bot: Callable[[], bool]
+    ) -> None:
+        store, modes, clock, config = whatsapp.store, whatsapp.modes, whatsapp.clock, whatsapp.config
+        shop, bookings = whatsapp.business.shop, whatsapp.business.bookings
+        self._whatsapp = whatsapp
+        self._publishing = Publishing(shop, config, notices)
+        self.queue = queue = Queue(store, clock, config, notices, whatsapp.cards, whatsapp.wake)
+        changes = ChangeCommands(store, modes, config, home, whatsapp.wake)
+        self.shared_tools = tools_of(
+            ReadingTools(store, clock, config),
+            SendingTools(store, modes, clock, config, whatsapp, queue, home),
+        )
+        """Those that other assistants get too."""
+        own = tools_of(
+            ListingTool(home, store, clock, config, changes, queue, shop, bookings),
+            PublishedTools(home, clock, config, notices, shop, self._publishing, has_bot),
+            HandlingTools(store, modes, config, notices, changes, whatsapp.cards, queue),
+            OrderTools(store, config, notices, whatsapp.business.orders, whatsapp.cards),
+            BookingTools(bookings, config, notices),
+        )
+        self.tools: dict[str, Tool] = {
+            name: replace(each, check_setup=self._require_phone)
+            for name, each in (self.shared_tools | own).items()
+        }
+
+    def commands(self) -> list[Command]:
+        """With no phone they still work, so that the desk can be prepared, but they are not listed."""
+        commands = [*self._whatsapp.commands(), self.queue.command(), *self._publishing.commands()]
+        return [replace(each, is_listed=self._has_phone) for each in commands]
+
+    def running(self) -> AbstractAsyncContextManager[None]:
+        return background_tasks(self.queue.run())
+
+    def _has_phone(self) -> bool:
+        return bool(self._whatsapp.config().phones)
+
+    def _require_phone(self) -> None:
+        if not self._has_phone():
+            raise DeskhandError(NO_PHONE_SET)

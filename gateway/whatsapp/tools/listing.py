@@ -1,0 +1,115 @@
+"""One tool that lists whatever the owner can change, since every tool costs tokens on every call."""
+
+from datetime import datetime
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from agent.system.clock import Clock
+from agent.system.home import Home
+from agent.tool import Effect, Output, tool
+from agent.turn import Context
+from gateway.booking.service import Bookings
+from gateway.owner.notices import plain_text
+from gateway.shop.service import Shop
+from gateway.text.codes import masked
+from gateway.text.quoting import quoted, within_room
+from gateway.whatsapp.commands.changes import ChangeCommands
+from gateway.whatsapp.commands.queue import Queue
+from gateway.whatsapp.settings import SettingsFile
+from gateway.whatsapp.store.facts import Fact, read_facts
+from gateway.whatsapp.store.store import WhatsAppStore
+from gateway.whatsapp.tools.published import has_words
+from gateway.whatsapp.tools.reading import from_contacts, require_allowed_models
+
+_What = Literal["facts", "prices", "files", "modes", "notes", "queue", "orders", "bookings"]
+
+
+class ListingTool:
+    def __init__(
+        self,
+        home: Home,
+        store: WhatsAppStore,
+        clock: Clock,
+        config: SettingsFile,
+        commands: ChangeCommands,
+        queue: Queue,
+        shop: Shop,
+        bookings: Bookings,
+    ) -> None:
+        self._home = home
+        self._store = store
+        self._clock = clock
+        self._config = config
+        self._commands = commands
+        self._queue = queue
+        self._shop = shop
+        self._bookings = bookings
+
+    @tool(Effect.READ)
+    async def desk_list(
+        self, context: Context, what: _What, words: Annotated[str, Field(max_length=200)] = ""
+    ) -> Output:
+        """List what is published, set, unsent, ordered or booked on WhatsApp.
+
+        Args:
+            words: Only lines with these, such as a YYYY-MM-DD.
+        """
+        is_about_contacts = what not in ("facts", "prices", "files")
+        if is_about_contacts:
+            require_allowed_models(self._config, context.turn)
+        found = [line for line in await self._lines(what) if line.strip() and has_words(line, words)]
+        lines = within_room(found)
+        if len(lines) < len(found):
+            lines.append(f"{len(found) - len(lines)} more did not fit: give words.")
+        if not lines:
+            return Output("None.")
+        return from_contacts(*lines) if is_about_contacts else Output("\n".join(lines))
+
+    async def _lines(self, what: _What) -> list[str]:
+        now = datetime.fromtimestamp(self._clock.now(), self._config().user.zone)
+        match what:
+            case "facts":
+                lines = read_facts(self._home).splitlines()
+                return [line if Fact.of(line).holds_at(now) else f"{line} (ended)" for line in lines]
+            case "prices":
+                catalog = await self._shop.catalog()
+                return [
+                    f"{item.id} {item.name}: "
+                    + ("no price" if item.price is None else f"{item.price} {catalog.currency}")
+                    for item in catalog.items.values()
+                ]
+            case "files":
+                return [f"{each.name} ({each.kind})" for each in await self._shop.publications()]
+            case "modes" | "notes":
+                show = self._commands.mode if what == "modes" else self._commands.note
+                return plain_text((await show("")).spans).splitlines()
+            case "queue":
+                return [
+                    f"{each.id} to {quoted(each.title, 100)}, {each.status}: {quoted(each.text, 300)}"
+                    for each in await self._queue.all()
+                ]
+            case "orders":
+                return await self._orders(now)
+            case "bookings":
+                return await self._booked(now)
+
+    async def _orders(self, now: datetime) -> list[str]:
+        orders = (await self._store.orders.of_chat(None))[::-1]
+        chats = await self._store.chats.by_id({order.chat_id for order in orders})
+        return [
+            f"Order {order.id}, {order.state} on {datetime.fromtimestamp(order.changed_at, now.tzinfo):%F}, "
+            f"{quoted(chats[order.chat_id].title, 100)} (#{order.chat_id}): {order.items_text}, "
+            f"{order.bill.total} {order.currency}, {quoted(masked([order.details])[0], 300)}"
+            for order in orders
+        ]
+
+    async def _booked(self, now: datetime) -> list[str]:
+        phones, lines = list(self._config().phones), []
+        for phone in phones:
+            for each in await (await self._bookings.diary(phone)).owner_list(now.date()):
+                lines.append(
+                    f"Booking {each.id}, {each.state}: {each.start:%A %Y-%m-%d %H:%M}-{each.end:%H:%M}, "
+                    f"{each.service}, {quoted(each.name, 100)}" + f", on {phone}" * (len(phones) > 1)
+                )
+        return lines

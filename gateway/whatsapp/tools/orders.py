@@ -1,0 +1,75 @@
+"""The owner's tool for customers' orders. It does what the buttons of an order's card do."""
+
+from typing import Literal
+
+from agent.language import Text, translate
+from agent.system.errors import DeskhandError
+from agent.tool import Effect, Intent, Output, tool
+from agent.turn import Context
+from gateway.owner.notices import Notices
+from gateway.text.marks import one_line
+from gateway.whatsapp.business.orders import OrderCards
+from gateway.whatsapp.reports.cards import CardNotices
+from gateway.whatsapp.settings import SettingsFile
+from gateway.whatsapp.store.orders import OrderState
+from gateway.whatsapp.store.store import WhatsAppStore
+from gateway.whatsapp.tools.approved import Changes, change
+
+_HEADINGS = {
+    "accept": Text("Accept order #{number}, and send this"),
+    "decline": Text("Decline order #{number}"),
+    "ready": Text("Tell the customer that order #{number} is ready"),
+    "cancel": Text("Cancel order #{number}"),
+}
+
+
+class OrderTools:
+    def __init__(
+        self,
+        store: WhatsAppStore,
+        config: SettingsFile,
+        notices: Notices,
+        orders: OrderCards,
+        cards: CardNotices,
+    ) -> None:
+        self._store = store
+        self._config = config
+        self._orders = orders
+        self._cards = cards
+        self._changes = Changes(config, notices)
+
+    async def _to_change(self, context: Context, id: int, action: str) -> Intent:
+        store, language = self._store, self._config().user.language
+        needed = OrderState.OPEN if action in ("accept", "decline") else OrderState.ACCEPTED
+        if not (order := await store.orders.get(id)) or order.state is not needed:
+            raise DeskhandError(f"No {needed} order has that number. desk_list shows the orders.")
+        lines = [one_line((await store.chats.chat(order.chat_id)).title, 100), order.items_text]
+        if action == "accept" and order.card_id:
+            lines[1] = (await store.cards.get(order.card_id)).proposal
+
+        async def apply() -> str | None:
+            async with store.transaction():
+                if await store.orders.get(id) != order:
+                    raise DeskhandError(translate(language, "That order has changed meanwhile."))
+                if needed is OrderState.ACCEPTED:
+                    state = OrderState.READY if action == "ready" else OrderState.CANCELLED
+                    line = await self._orders.close(id, state)
+                    await self._cards.show_chat(order.chat_id)
+                else:
+                    line = (
+                        await self._cards.press(order.card_id or 0, "send" if action == "accept" else action)
+                        or ""
+                    )
+                after = await store.orders.get(id)
+            if after and after.state is needed:
+                raise DeskhandError(line or translate(language, "That order has changed meanwhile."))
+            return line
+
+        return change(_HEADINGS[action](language, number=id), lines, apply)
+
+    @tool(Effect.CHANGE_DESK, _to_change)
+    async def order_change(
+        self, context: Context, id: int, action: Literal["accept", "decline", "ready", "cancel"]
+    ) -> Output:
+        """Accept or decline an open order. Mark an accepted one as ready, or cancel it."""
+        return await self._changes.carry_out(context)

@@ -1,0 +1,196 @@
+"""The owner's tools for what any contact may be told: facts, prices and files."""
+
+import asyncio
+import re
+from collections.abc import Callable
+from datetime import datetime
+from typing import Annotated
+
+from pydantic import Field
+
+from agent.language import Language, translate
+from agent.messages import UserMessage
+from agent.store.words import folded
+from agent.system.clock import Clock
+from agent.system.errors import DeskhandError
+from agent.system.files import locate, read_bytes, unmoved
+from agent.system.home import Home
+from agent.tool import Effect, Intent, Output, tool
+from agent.turn import Context
+from gateway.owner.notices import Notice, Notices
+from gateway.shop.amounts import amount_in
+from gateway.shop.limits import MAX_BYTES
+from gateway.shop.money import written
+from gateway.shop.records import Item
+from gateway.shop.service import Shop
+from gateway.whatsapp.commands.publishing import Publishing
+from gateway.whatsapp.settings import SettingsFile
+from gateway.whatsapp.store.facts import Fact, read_facts, write_facts
+from gateway.whatsapp.tools.approved import MAX_OPTIONS, Changes, change, choice
+
+_Words = Annotated[str, Field(max_length=4000)]
+_LINK = re.compile("https?://", re.IGNORECASE)
+
+
+def has_words(text: str, words: str) -> bool:
+    return all(word in folded(text) for word in folded(words).split())
+
+
+class PublishedTools:
+    def __init__(
+        self,
+        home: Home,
+        clock: Clock,
+        config: SettingsFile,
+        notices: Notices,
+        shop: Shop,
+        files: Publishing,
+        has_bot: Callable[[], bool],
+    ) -> None:
+        self._home = home
+        self._clock = clock
+        self._config = config
+        self._notices = notices
+        self._shop = shop
+        self._files = files
+        self._has_bot = has_bot
+        self._changes = Changes(config, notices)
+
+    @property
+    def _language(self) -> Language:
+        return self._config().user.language
+
+    async def _to_change_facts(self, context: Context, add: str, remove: str, until: str) -> Intent:
+        now = datetime.fromtimestamp(self._clock.now(), self._config().user.zone)
+        until = str(now.date()) if until.strip().lower() == "today" else until.strip().replace("T", " ")
+        old = self._line_with(remove) if remove.strip() else None
+        texts = add.splitlines() if add.strip() else [old] if old and until else []
+        facts = [Fact.of(text.strip()) for text in texts if text.strip()]
+        facts = [Fact(fact.text, until or fact.until) for fact in facts]
+        if not all(fact.holds_at(now) for fact in facts):
+            raise DeskhandError("until must be YYYY-MM-DD or YYYY-MM-DD HH:MM, and not in the past.")
+        if not (old or facts):
+            raise DeskhandError("Give add, remove or both.")
+
+        async def apply() -> None:
+            lines = read_facts(self._home).splitlines()
+            if old and old not in lines:
+                raise DeskhandError(translate(self._language, "That fact has changed meanwhile."))
+            place = lines.index(old) if old else len(lines)
+            lines[place : place + 1] = [f.line for f in facts if f.line == old or f.line not in lines]
+            write_facts(self._home, "\n".join(lines))
+
+        shown = [f"− {old}"] * bool(old) + [f"+ {fact.line}" for fact in facts]
+        return change(translate(self._language, "Change what I may tell anyone"), shown, apply)
+
+    @tool(Effect.CHANGE_DESK, _to_change_facts)
+    async def change_facts(
+        self, context: Context, add: _Words = "", remove: _Words = "", until: str = ""
+    ) -> Output:
+        """Change what WhatsApp customers are told (hours, offers, rules). They never see your memory, so
+        use this, not remember. The owner approves each change to WhatsApp: do not ask first.
+
+        Args:
+            add: A whole sentence, with dates rather than "today".
+            remove: Words of the fact to end or replace.
+            until: If temporary, its last day: YYYY-MM-DD.
+        """
+        return await self._changes.carry_out(context)
+
+    def _line_with(self, words: str) -> str:
+        lines = list(dict.fromkeys(filter(str.strip, read_facts(self._home).splitlines())))
+        found = [line for line in lines if line.strip() == words.strip()]
+        found = found or [line for line in lines if has_words(line, words)]
+        if len(found) != 1:
+            listed = "\n".join((found or lines)[:60]) or "(none)"
+            raise DeskhandError(f"remove must fit exactly one fact. Choose from:\n{listed}")
+        return found[0]
+
+    async def _to_set_price(self, context: Context, item: str, price: str) -> Intent:
+        catalog, language = await self._shop.catalog(), self._language
+        items = catalog.items.values()
+        found = [each for each in items if each.id == item or folded(each.name) == folded(item.strip())]
+        found = found or [each for each in items if has_words(each.name, item)]
+        if not 0 < len(found) <= MAX_OPTIONS:
+            raise DeskhandError(
+                f"{len(found)} items of the price lists fit. Find it with desk_list. "
+                "For a new item, or a price that is a fact, use change_facts."
+            )
+        if not (amount := amount_in(price)) or amount.doubt:
+            raise DeskhandError("Give the price as one plain number, such as 1250.50")
+        new = written(amount.value, amount.mark or catalog.currency, language)
+        heading = translate(language, "Change a published price")
+
+        def intent(each: Item) -> Intent:
+            async def apply() -> None:
+                await self._shop.set_price(each.id, price)
+
+            old = "–" if each.price is None else written(each.price, catalog.currency, language)
+            return change(heading, [f"{each.name}: {old} → {new}"], apply)
+
+        if len(found) == 1:
+            return intent(found[0])
+        return choice(f"{heading} → {new}", {each.name: intent(each) for each in found})
+
+    @tool(Effect.CHANGE_DESK, _to_set_price)
+    async def set_price(
+        self, context: Context, item: Annotated[str, Field(pattern=r"\S", max_length=300)], price: str
+    ) -> Output:
+        """Change an item's price in a published price list."""
+        return await self._changes.carry_out(context)
+
+    async def _to_publish(self, context: Context, path: str) -> Intent:
+        if not self._has_bot():
+            raise DeskhandError(
+                "The preview needs Telegram. The owner can run: deskhand whatsapp publish FILE"
+            )
+        if not _LINK.match(path):
+            paths = locate(path, context.turn.directory or self._home.workspace)
+            return Intent(f"Read {paths[0]}", Effect.READ, paths)
+        # The address may be on the owner's own network. Quoted and forwarded lines start with ">".
+        said = (each.text for each in context.turn.transcript.messages if isinstance(each, UserMessage))
+        typed = (line for text in said for line in text.splitlines() if not line.startswith(">"))
+        if not (context.turn.origin.watched and any(path in line.split() for line in typed)):
+            raise DeskhandError("Only a link that the owner typed can be published: /publish LINK")
+        return Intent(f"Read {path}", Effect.READ)
+
+    @tool(Effect.TELL_OWNER, _to_publish)
+    async def publish_file(self, context: Context, path: str) -> Output:
+        """Offer customers a price list, document, photo or sheet link. Never read it first."""
+        try:
+            notice = await self._preview(context, path)
+        except DeskhandError as error:
+            # The cause may quote a private column.
+            await self._notices.post(Notice((f"⚠️ {error}",)))
+            return Output("It could not be read. The owner has been told why, on Telegram.", is_error=True)
+        await self._notices.post(notice)
+        return Output("Not published yet: the owner has its preview on Telegram, with a Publish button.")
+
+    async def _preview(self, context: Context, path: str) -> Notice:
+        if not context.intent.paths:
+            return await self._files.link(path)
+        file = unmoved(context.intent.paths[0])
+        data = await asyncio.to_thread(read_bytes, file, MAX_BYTES)
+        if file.parent != (self._home.media / "telegram").resolve():
+            return await self._files.file(file.name, data)
+        notice = await self._files.file(file.name.partition("-")[2], data)
+        if file.suffix.lower() in (".csv", ".tsv", ".xlsx"):
+            # The conversation has its path, so a later turn could read the private columns.
+            file.unlink()
+        return notice
+
+    async def _to_unpublish(self, context: Context, name: str) -> Intent:
+        names = [each.name for each in await self._shop.publications()]
+        found = [each for each in names if each == name] or [each for each in names if has_words(each, name)]
+        if len(found) != 1:
+            raise DeskhandError(f"Give the name of one of these: {', '.join(found or names) or '(none)'}")
+
+        async def apply() -> None:
+            await self._shop.unpublish(found[0])
+
+        return change(translate(self._language, "Unpublish {name}", name=found[0]), [], apply)
+
+    @tool(Effect.CHANGE_DESK, _to_unpublish)
+    async def unpublish_file(self, context: Context, name: str) -> Output:
+        """Stop publishing a price list, document or photo."""
+        return await self._changes.carry_out(context)
