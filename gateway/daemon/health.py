@@ -6,23 +6,19 @@ import os
 from collections.abc import Awaitable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache
-from typing import Any, Protocol, cast
+from typing import Any, Protocol
 
 from agent.config.file import ConfigFile
 from agent.engine import Failure
 from agent.engines.router import Router
 from agent.language import Language, Text, translate
-from agent.projects.registry import Projects
 from agent.system.clock import Clock
 from agent.system.home import Home
-from gateway.daemon.broken_files import BrokenFiles
 from gateway.doctor import remedies
 from gateway.owner.notices import Bold, Command, Notice, Span
 from gateway.settings import Settings
 from gateway.telegram.failure import BotError
-from gateway.telegram.service import Telegram
 from gateway.whatsapp.reports.wording import describe_incident
-from gateway.whatsapp.service import WhatsApp
 from gateway.whatsapp.store.phones import EVERYDAY, Incident, IncidentKind, Incidents
 
 log = logging.getLogger(__name__)
@@ -47,18 +43,14 @@ class HealthSource(Protocol):
 class HealthReports:
     home: Home
     config: ConfigFile[Settings]
-    projects: Projects
     clock: Clock
+    router: Router
+    incidents: Incidents
     parts: Mapping[str, HealthSource]
     started_at: float = field(init=False)
 
     def __post_init__(self) -> None:
         self.started_at = self.clock.now()
-        given = dict(self.parts)
-        self.router = cast(Router, given.pop("models"))
-        self.incidents: Incidents = cast(WhatsApp, given["whatsapp"]).store.incidents
-        notices = cast(Telegram, given["telegram"]).notices
-        self.parts = given | {"config": BrokenFiles(self.home, self.config, self.projects, notices)}
 
     async def health(self) -> dict[str, Any]:
         """`deaf` means that the owner's messages do not get through, so the bot cannot report the fault."""

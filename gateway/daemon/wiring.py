@@ -68,6 +68,7 @@ from gateway.daemon.broken_files import BrokenFiles
 from gateway.daemon.health import HealthReports, HealthSource
 from gateway.daemon.storage import StorageWatch
 from gateway.owner.job_reports import JobReports
+from gateway.owner.lists import Lists
 from gateway.owner.notices import Notice
 from gateway.owner.plans import PLAN_TOPIC, PlanNotices, Plans
 from gateway.owner.questions import OpenQuestions
@@ -159,6 +160,7 @@ class Daemon:
         self.jobs: JobRunner = self._job_runner(plan_notices)
         self.plans = Plans(self.jobs, self.assistant, config, plan_notices, owner)
         notices.on_response(PLAN_TOPIC, self.plans.respond)
+        self.lists = Lists(home, config, self.projects, routine_store, self.board, self.memory, notices)
         self.comments = Comments(self.board, self.jobs.handoffs, self.peers, self.projects)
         self.rooms = Rooms(database, self.assistant, self.conversations, self.peers)
         self.catalog: dict[str, Tool] = self._tools()
@@ -166,7 +168,6 @@ class Daemon:
             database, self.telegram, lambda: config().user.language, self._wake_phones, clock
         )
         reporting: dict[str, HealthSource] = {
-            "models": self.router,
             "telegram": self.telegram,
             "whatsapp": self.whatsapp,
             "memory": self.memory,
@@ -175,8 +176,11 @@ class Daemon:
             "web": self.web,
             "mcp": self.mcp,
             "storage": self.storage,
+            "config": self.broken_files,
         }
-        self.health_reports = HealthReports(home, config, self.projects, clock, reporting)
+        self.health_reports = HealthReports(
+            home, config, clock, self.router, self.whatsapp.store.incidents, reporting
+        )
 
     async def migrate(self) -> None:
         """Bring all tables up to date. The core's and the phones' were migrated when those were opened."""
@@ -199,6 +203,7 @@ class Daemon:
             *self.desk.commands(),
             self.staff_command,
             *self.plans.commands(),
+            *self.lists.commands(),
         ]
         transcribe_owner = partial(self.transcriber.transcribe, origin=Origin("telegram", watched=True))
         for running in (

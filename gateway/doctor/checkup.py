@@ -18,7 +18,7 @@ from gateway.doctor.findings import Finding
 from gateway.doctor.link import BADGE, LOCKED, badge_finding, link_finding, locked_finding, probe_link
 from gateway.doctor.local import check_config, check_database, check_modes
 from gateway.doctor.phone import NEEDS_THE_OWNER, Examination, examine_phone
-from gateway.doctor.services import check_model, check_telegram, models_in
+from gateway.doctor.services import check_model, check_telegram, findings_in_report, models_in
 from gateway.phone.phones import Phones
 from gateway.phone.settings import phone_named
 from gateway.settings import open_config
@@ -48,6 +48,7 @@ def check_everything(
     settings = open_config(home)()
     daemon, parts = _check_daemon(home)
     yield daemon
+    yield from findings_in_report(parts)
     if not models_in(settings):
         yield Finding("model", "fail", "No model is set", "Run `deskhand setup model`.")
     for model in models_in(settings):
@@ -77,11 +78,6 @@ def _check_daemon(home: Home) -> tuple[Finding, dict[str, Any]]:
     except DeskhandError as error:
         return Finding("daemon", "fail", str(error), _DAEMON_REMEDY), {}
     parts = health["parts"]
-    checked_here = ("models", "telegram", "whatsapp")
-    if unhealthy := [
-        part["detail"] for name, part in parts.items() if not part["ok"] and name not in checked_here
-    ]:
-        return Finding("daemon", "warn", "; ".join(unhealthy), "See `deskhand daemon status`."), parts
     return Finding("daemon", "ok", f"Version {health['version']} on {health['url']}"), parts
 
 
