@@ -26,7 +26,8 @@ def test_modes_notes_and_the_pause_are_set_with_no_daemon(home):
 
 def test_facts_are_added_and_removed_by_line(home):
     home.public_facts.write_bytes("\ufeffWe open at 9\r\n".encode())
-    assert "2 - Bread is 3" in run("facts", "add", "- Bread is 3")
+    assert run("facts", "add", "- Bread is 3") == "Added to /facts.\n"
+    assert "2 - Bread is 3" in run("facts")
     run("facts", "remove", "1")
     assert home.public_facts.read_text() == "- Bread is 3\n"
 

@@ -245,6 +245,7 @@ async def test_many_turns_queue_and_never_hold_up_a_reminder(desk):
 
 
 async def test_allowing_reminders_for_a_turn_does_not_allow_a_command(desk):
+    desk.config.update({"super_agent.permission_mode": "permiso"})
     owner = ScriptedOwner(Consent.THIS_TURN)
     await desk.order(
         call("read_file", path="chat"),
@@ -252,7 +253,7 @@ async def test_allowing_reminders_for_a_turn_does_not_allow_a_command(desk):
         call("add_routine", name="job", schedule="every:1m", prompt="touch it", kind="shell"),
         owner=owner,
     )
-    reminder, command = owner.approvals
+    _reading, reminder, command = owner.approvals
     assert "10:30, UTC)" in reminder.summary and "touch it" in command.summary
 
     desk.config.update({"super_agent": {"permission_mode": "permiso", "allowed_tools": ["change_routine"]}})

@@ -36,10 +36,13 @@ async def test_a_burst_of_alerts_during_a_round_makes_one_more_round(office):
 async def test_a_round_waits_for_the_burst_to_end(office):
     office.config.update({"whatsapp.settle_seconds": 100})
     for name in ("Ana", "Ben", "Cris"):
-        office.app.receive(name, "hi")
+        # A notification would be heard in real time, and could start the wait again.
+        office.app.receive(name, "hi", notify=False)
         await office.alert()
         await office.clock.advance(60)
     assert (await office.service.health())["phones"]["main"]["rounds"] == 1
+    # The wait that has begun still ends by itself. A later one would pass in real time.
+    office.config.update({"whatsapp.settle_seconds": 0})
     await office.later(minutes=1)
     assert len(office.app.sent) == 3 and len(office.told) == 1
 
