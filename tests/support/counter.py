@@ -9,6 +9,7 @@ from agent.store.database import Database
 from gateway.owner.notices import Press, Reply
 from gateway.phone.notifications import Notification, tag_of
 from gateway.settings import open_config
+from gateway.whatsapp.deciding.attachments import Attachments
 from gateway.whatsapp.deciding.decider import Decider
 from gateway.whatsapp.deciding.policy import without_signature
 from gateway.whatsapp.model import Author, ChatKind, SendState, SendStep
@@ -80,6 +81,7 @@ class Counter:
                 identity=Identity,
                 loop=loop,
                 business=service.business,
+                attachments=Attachments(service.store.media, self.clock, self.config),
                 post_codes=_nothing,
                 report_lost_badge=_nothing,
             )

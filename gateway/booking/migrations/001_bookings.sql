@@ -50,6 +50,7 @@ CREATE TABLE bookings (
 CREATE INDEX bookings_by_time ON bookings (phone, end);
 CREATE INDEX bookings_by_customer ON bookings (customer);
 CREATE INDEX bookings_by_replaced ON bookings (replaces) WHERE replaces IS NOT NULL;
+CREATE INDEX bookings_by_calendar ON bookings (copied_to) WHERE copied_to IS NOT NULL;
 
 CREATE TABLE booking_busy (
     calendar_id INTEGER NOT NULL REFERENCES booking_calendars ON DELETE CASCADE,
@@ -68,3 +69,5 @@ CREATE TABLE booking_news (
     booking_id INTEGER REFERENCES bookings ON DELETE CASCADE,
     detail TEXT NOT NULL
 );
+CREATE INDEX booking_news_by_calendar ON booking_news (calendar_id);
+CREATE INDEX booking_news_by_booking ON booking_news (booking_id);
