@@ -6,17 +6,24 @@ from typing import Any, Literal
 from aiohttp import web
 from pydantic import Field
 
+from agent.language import translate
 from agent.system.home import Home
 from gateway.api.bodies import Body, body_of
+from gateway.api.bookings import BookingRoutes
 from gateway.api.errors import ApiError
+from gateway.api.first_messages import FirstMessageRoutes
 from gateway.api.inbox import before_in, shown_message
+from gateway.api.shop import ShopRoutes
 from gateway.whatsapp.commands.changes import MAX_NOTE_LENGTH, ChangeCommands
-from gateway.whatsapp.model import Chat, ChatRule, Mode
+from gateway.whatsapp.model import Author, Chat, ChatKind, ChatMessage, ChatRule, Mode
 from gateway.whatsapp.service import WhatsApp
+from gateway.whatsapp.store.directory import Entry, directory, search_words, searched
 from gateway.whatsapp.store.facts import read_facts, write_facts
 
 PAGE_MESSAGES = 100
+MAX_SEARCH_LENGTH = 200
 
+_MOST_HITS = 500
 _CHAT = r"/api/whatsapp/chats/{id:\d{1,18}}"
 
 
@@ -42,6 +49,7 @@ class WhatsAppChatRoutes:
         self._modes = whatsapp.modes
         self._config = whatsapp.config
         self._home = home
+        self._parts = FirstMessageRoutes(whatsapp), ShopRoutes(whatsapp), BookingRoutes(whatsapp)
         self._changes = ChangeCommands(whatsapp.store, whatsapp.modes, whatsapp.config, home, whatsapp.wake)
 
     def routes(self) -> list[web.RouteDef]:
@@ -52,6 +60,7 @@ class WhatsAppChatRoutes:
             web.patch(_CHAT, self._set_rule),
             web.get("/api/whatsapp/facts", self._facts),
             web.put("/api/whatsapp/facts", self._set_facts),
+            *(route for part in self._parts for route in part.routes()),
         ]
 
     async def _set_handling(self, request: web.Request) -> web.Response:
@@ -67,20 +76,47 @@ class WhatsAppChatRoutes:
         store, language = self._store, self._config().user.language
         rules = {rule.chat_id: rule for rule in await store.rules.all()}
         chats = {chat.id: chat for chat in await store.chats.all()}
+        shown = {message.chat_id: message for message in await store.history.last_of_each_chat()}
+        unread: list[Entry] = []
+        if typed := request.query.get("q", "").strip():
+            if len(typed) > MAX_SEARCH_LENGTH:
+                raise ApiError(400, f"A search may have at most {MAX_SEARCH_LENGTH} characters")
+            named = searched(await directory(store.database), typed)
+            unread = [each for each in named if each.on_phone and each.id not in shown]
+            ids = {each.id for each in named}
+            shown = {chat_id: message for chat_id, message in shown.items() if chat_id in ids}
+            for chat_id, message in (await self._with_words(typed)).items():
+                shown.setdefault(chat_id, message)
         listed = [
             _described(chat, rules.get(chat.id, ChatRule(""))) | {"last": shown_message(message, language)}
-            for message in await store.history.last_of_each_chat()
+            for message in shown.values()
             if (chat := chats.get(message.chat_id))
         ]
-        return web.json_response({"chats": listed})
+        only_named = [{"title": each.title, "phone": each.phone} for each in unread]
+        return web.json_response({"chats": listed, "only_named": only_named})
+
+    async def _with_words(self, typed: str) -> dict[int, ChatMessage]:
+        """Each chat's latest message that has these words."""
+        found, count = dict[int, ChatMessage](), 0
+        if words := search_words(typed):
+            async for message in self._store.history.containing(words):
+                found.setdefault(message.chat_id, message)
+                if (count := count + 1) == _MOST_HITS:
+                    break
+        return found
 
     async def _read(self, request: web.Request) -> web.Response:
         store, chat = self._store, await self._find(request)
         messages = await store.history.before(chat.id, before_in(request), PAGE_MESSAGES)
+        for_owner = await store.outbox.sent_for_owner(chat.id, messages[0].id) if messages else {}
         language = self._config().user.language
         page = {
-            "messages": [shown_message(message, language) for message in messages],
+            "messages": [
+                shown_message(message, language) | _origin(message, for_owner.get(message.id))
+                for message in messages
+            ],
             "before": messages[0].id if len(messages) == PAGE_MESSAGES else None,
+            "number": Entry(chat.phone, chat.title, chat.id, chat.jid, chat.kind is ChatKind.GROUP).number,
         }
         return web.json_response(_described(chat, await self._store.rules.of_chat(chat)) | page)
 
@@ -101,7 +137,8 @@ class WhatsAppChatRoutes:
     async def _set_facts(self, request: web.Request) -> web.Response:
         body = await body_of(request, _Facts)
         if body.was not in (None, read_facts(self._home)):
-            raise ApiError(409, "The facts were changed elsewhere meanwhile. Copy your edit, and reload")
+            language = self._config().user.language
+            raise ApiError(409, translate(language, "Not saved: the facts were changed elsewhere meanwhile."))
         write_facts(self._home, body.text)
         return await self._facts(request)
 
@@ -116,4 +153,16 @@ def _described(chat: Chat, rule: ChatRule) -> dict[str, Any]:
     return {key: getattr(chat, key) for key in ("id", "title", "phone", "kind")} | {
         "mode": rule.mode,
         "note": rule.note,
+    }
+
+
+def _origin(message: ChatMessage, is_approved_draft: bool | None) -> dict[str, Any]:
+    """Whose words they are, and when they were written. `is_approved_draft` is None unless a person had
+    Deskhand send them."""
+    words_by = {None: message.author, True: "approved", False: Author.OWNER}[is_approved_draft]
+    return {
+        "words_by": words_by,
+        "position": message.position,
+        "written_at": message.written_at,
+        "earlier_day": bool(message.earlier_day),
     }

@@ -37,6 +37,7 @@ class Console:
             *page_routes(STATIC, "/", "/static", lambda: self.config().server.public_url),
             web.get("/console/overview", self._overview),
             web.get("/console/language", self._language),
+            web.get("/console/manifest", self._manifest),
             web.post("/console/markdown", self._markdown),
         ]
 
@@ -62,6 +63,22 @@ class Console:
         check_origin(request, self.config().server.public_url)
         language = self.config().user.language
         return web.json_response({"language": language, "sentences": sentences(language)})
+
+    @open_to_all
+    async def _manifest(self, request: web.Request) -> web.Response:
+        """What a browser needs to install the console. It asks for this without the session."""
+        settings = self.config()
+        check_origin(request, settings.server.public_url)
+        icon = {"src": f"/static/icons/{settings.super_agent.icon}.png", "sizes": "512x512"}
+        manifest = {
+            "name": "Deskhand",
+            "start_url": "/",
+            "display": "standalone",
+            "background_color": "#f7f6f3",
+            "theme_color": "#efede8",
+            "icons": [icon | {"type": "image/png", "purpose": "any maskable"}],
+        }
+        return web.json_response(manifest, content_type="application/manifest+json")
 
     async def _markdown(self, request: web.Request) -> web.Response:
         texts = (await body_of(request, _Texts)).texts

@@ -12,7 +12,7 @@ STATIC = Path(__file__).with_name("static")
 
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src 'self' blob:; "
-    "media-src blob:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
+    "media-src blob:; manifest-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
     "require-trusted-types-for 'script'; trusted-types 'none'"
 )
 _HEADERS = {
@@ -24,7 +24,13 @@ _HEADERS = {
     "Cache-Control": "no-cache",
 }
 # Browsers refuse a module of the wrong type, and a machine's own table of types may be wrong.
-_TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
+_TYPES = {
+    ".html": "text/html; charset=utf-8",
+    ".js": "text/javascript; charset=utf-8",
+    ".css": "text/css; charset=utf-8",
+    ".svg": "image/svg+xml",
+    ".png": "image/png",
+}
 
 
 def page_routes(folder: Path, page: str, prefix: str, public_url: Callable[[], str]) -> list[web.RouteDef]:
@@ -37,8 +43,6 @@ def page_routes(folder: Path, page: str, prefix: str, public_url: Callable[[], s
         path = files.get(request.match_info.get("name", "index.html"))
         if path is None:
             raise web.HTTPNotFound
-        return web.FileResponse(
-            path, headers=_HEADERS | {"Content-Type": f"{_TYPES[path.suffix]}; charset=utf-8"}
-        )
+        return web.FileResponse(path, headers=_HEADERS | {"Content-Type": _TYPES[path.suffix]})
 
     return [web.get(page, serve), web.get(f"{prefix}/{{name:.+}}", serve)]

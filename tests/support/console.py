@@ -28,11 +28,12 @@ async def open_chromium():
 
 @asynccontextmanager
 async def open_tab(browser, daemon, path="/", refused=(), **options):
-    """Signed in. `refused` lists the HTTP statuses that the test provokes, which Chromium logs."""
+    """Signed in. `refused` lists the HTTP statuses and network errors that the test provokes."""
     faults = []
+    expected = [f"status of {each}" if isinstance(each, int) else each for each in refused]
 
     def logged(message):
-        if message.type == "error" and not any(f"status of {status}" in message.text for status in refused):
+        if message.type == "error" and not any(each in message.text for each in expected):
             faults.append(message.text)
 
     def requested(request):

@@ -1,6 +1,7 @@
 // Every request carries the session's two halves: the cookie, and the proof that only this origin holds.
 
 import { t } from "./language.js";
+import { forgetTyping } from "./typing.js";
 
 const PROOF = "deskhand-proof";
 const POLL_MS = 2500;
@@ -13,7 +14,7 @@ async function request(method, path, body) {
   const headers = { "X-CSRF-Token": proof ?? "" };
   let response;
   try {
-    response = await fetch(path, { method, headers, body: body && JSON.stringify(body), cache: "no-store" });
+    response = await fetch(path, { method, headers, body: body instanceof Blob ? body : body && JSON.stringify(body), cache: "no-store" });
   } catch {
     connection.dispatchEvent(new Event("lost"));
     throw new Error(t("Deskhand cannot be reached."));
@@ -41,6 +42,7 @@ export async function signIn(secret) {
 
 export async function signOut() {
   await call("DELETE", "/console/session");
+  forgetTyping();
   forgetSession();
 }
 
@@ -56,14 +58,14 @@ export async function* frames(path, body) {
 }
 
 /**
- * Show what a route says, and again whenever that changes, until `signal` aborts. Gives a function that looks at once.
+ * Show what a route says (or a function that asks several), and again whenever that changes, until `signal` aborts. Gives a function that looks at once.
  * It polls, because a browser has six connections to a host for all of its tabs, and a stream keeps one.
  */
 export async function watch(path, signal, show, every = POLL_MS) {
   let shown, asked = 0, answered = 0;
   async function refresh() {
     const number = ++asked;
-    const data = await get(path);
+    const data = await (typeof path === "string" ? get(path) : path());
     if (number < answered || signal.aborted) return;
     answered = number;
     const text = JSON.stringify(data);

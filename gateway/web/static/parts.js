@@ -3,6 +3,7 @@
 import { fill, h } from "./dom.js";
 import { t } from "./language.js";
 import { icon } from "./pictures.js";
+import { kept, setTyped } from "./typing.js";
 
 export const toasts = h("div.toasts", { role: "status" });
 
@@ -74,14 +75,19 @@ export function select(options, value, attributes = {}) {
 
 export const tick = (label, box) => h("label.tick", box, label);
 
-/** A message box. Enter sends, except on a touch screen, whose keyboard has no other way to start a line. */
-export function composer(label, send, sendLabel = t("Send")) {
+/** A message box. Enter sends, except on a touch screen, whose keyboard has no other way to start a line.
+ * With a `key`, its text is kept until it is sent. */
+export function composer(label, send, sendLabel = t("Send"), key = null) {
   const box = h("textarea", { rows: 1, placeholder: label, "aria-label": label, dir: "auto" });
+  if (key) kept(key, box);
   const go = h("button.square.primary", { type: "submit", "aria-label": sendLabel, title: sendLabel }, icon("up"));
   const node = h("form.composer", box, go);
   node.addEventListener("submit", guarded(async () => {
     const text = box.value.trim();
-    if (text && (await send(text)) !== false && box.value.trim() === text) box.value = "";
+    if (!text || (await send(text)) === false) return;
+    // They may have gone on typing meanwhile.
+    if (box.value.trim().startsWith(text)) box.value = box.value.trimStart().slice(text.length).trimStart();
+    if (key) setTyped(key, box.value || null);
   }));
   box.addEventListener("keydown", (event) => {
     if (event.key !== "Enter" || event.shiftKey || event.isComposing || matchMedia("(pointer: coarse)").matches) return;

@@ -3,6 +3,7 @@ import { h, svg } from "./dom.js";
 const ICONS = {
   inbox: "M3 13l3-8h12l3 8v6H3zM3 13h5l1.5 2.5h5L16 13h5",
   chat: "M4 5h16v11h-9l-4.5 4v-4H4z",
+  shop: "M5 8h14l1 12H4zM9 11V7a3 3 0 016 0v4",
   work: "M12 3a9 9 0 100 18 9 9 0 000-18zM12 7v5l3.5 2",
   usage: "M5 20v-8M12 20V4M19 20V9",
   health: "M3 12h4l3-7 4 14 3-7h4",
@@ -12,6 +13,7 @@ const ICONS = {
   up: "M12 19V5M6 11l6-6 6 6",
   down: "M12 5v14M6 13l6 6 6-6",
   back: "M15 5l-7 7 7 7",
+  next: "M9 5l7 7-7 7",
   close: "M6 6l12 12M18 6L6 18",
   plus: "M12 5v14M5 12h14",
   stop: "M6 6h12v12H6z",
@@ -19,6 +21,7 @@ const ICONS = {
   bin: "M4 7h16M10 4h4M6.5 7l1 13h9l1-13",
 };
 
+// icons/ has each as the installed app's icon.
 export const AVATARS = {
   pebble: ["#5bb8a0", "M24 6c12 0 20 8 20 20 0 10-8 16-20 16S4 37 4 26C4 15 11 6 24 6z"],
   sprout: ["#9cc45c", "M24 12c0-5 3-8 9-9 0 4-2 7-5 9 8 1 14 7 14 16 0 10-8 15-18 15S6 38 6 28s8-16 18-16z"],

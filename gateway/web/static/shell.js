@@ -11,11 +11,13 @@ import { chat } from "./views/chat.js";
 import { health } from "./views/health.js";
 import { inbox } from "./views/inbox.js";
 import { settings } from "./views/settings.js";
+import { shop } from "./views/shop.js";
 import { usage } from "./views/usage.js";
 import { work } from "./views/work.js";
 
-/** Each is {id, title, icon, draw(parts of the address, a signal that aborts on leaving)}. */
-export const VIEWS = [inbox, chat, work, usage, health, settings];
+/** Each is {id, title, icon, draw(parts of the address, a signal that aborts on leaving)}.
+ * If what it draws has follow(parts), an address within the view goes there, and the view is not drawn anew. */
+export const VIEWS = [inbox, shop, chat, work, usage, health, settings];
 
 const SIGN_IN = "#sign-in=";
 
@@ -53,7 +55,9 @@ async function open(views) {
   const offline = h("p.offline", { role: "alert", hidden: true }, t("Deskhand cannot be reached. Trying again…"));
   const links = views.map((view) =>
     h("a", { href: `#/${view.id}` }, icon(view.icon), h("span", view.title), view === inbox && waiting));
+  const appIcon = document.head.appendChild(h("link", { rel: "apple-touch-icon" }));
   let current = views[0];
+  let follow;
   let visit = new AbortController();
 
   function setTitle() {
@@ -61,19 +65,23 @@ async function open(views) {
   }
 
   async function navigate() {
+    const [id, ...encoded] = location.hash.slice(2).split("/");
+    const parts = encoded.filter(Boolean).map(decodeURIComponent);
+    const wanted = views.find((view) => view.id === id) ?? views[0];
+    if (wanted === current && follow) return follow(parts);
     visit.abort();
     const { signal } = (visit = new AbortController());
-    const [id, ...parts] = location.hash.slice(2).split("/");
-    current = views.find((view) => view.id === id) ?? views[0];
+    [current, follow] = [wanted, null];
     links.forEach((link, place) => (link.ariaCurrent = views[place] === current ? "page" : null));
     setTitle();
     let drawn;
     try {
-      drawn = await current.draw(parts.filter(Boolean).map(decodeURIComponent), signal);
+      drawn = await current.draw(parts, signal);
     } catch (error) {
       drawn = h("div.page", empty("close", t("This could not be shown"), error.message), button(t("Try again"), navigate));
     }
     if (signal.aborted) return;
+    follow = drawn.follow;
     fill(main, drawn).scrollTop = 0;
     for (const log of main.querySelectorAll(".log")) log.scrollTop = log.scrollHeight;
     const start = matchMedia("(pointer: fine)").matches && main.querySelector("[autofocus]");
@@ -88,6 +96,7 @@ async function open(views) {
     // Elsewhere it waits for the next change of view, because a reload stops a running turn.
     if (latest.language !== language && current === settings) location.reload();
     showApprovals(latest.approvals);
+    appIcon.href = `/static/icons/${latest.icon}.png`;
     fill(brand, avatar(latest.icon), h("bdi", latest.name));
     fill(waiting, latest.waiting && [String(latest.waiting), h("span.unseen", ` ${t("waiting")}`)]);
     setTitle();

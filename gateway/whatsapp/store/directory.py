@@ -89,6 +89,25 @@ def resembling(entries: list[Entry], typed: str) -> list[Entry]:
     return [entry for entry in entries if wanted and wanted <= _words(entry.title)]
 
 
+def search_words(typed: str) -> list[str]:
+    """Punctuation only separates them, so O'Neil finds O’Neil."""
+    return re.findall(r"[^\s'’‘`´\"“”.,;:!?¿¡()-]+", folded(typed))
+
+
+def searched(entries: list[Entry], typed: str) -> list[Entry]:
+    """For a search box: a part of the number, or parts of the title in any order."""
+    words = search_words(typed)
+    # A number may be typed with 00 before its country, or with the 0 that is dialled within one.
+    digits = re.sub(r"\D", "", typed).lstrip("0") if re.fullmatch(r"[+\d\s().-]+", typed) else ""
+
+    def fits(entry: Entry) -> bool:
+        title = "".join(search_words(entry.title))
+        has_words = bool(words) and all(word in title for word in words)
+        return has_words or (len(digits) > 2 and digits in (entry.number or ""))
+
+    return list(filter(fits, entries))
+
+
 def meant_by(entries: list[Entry], typed: str) -> list[Entry]:
     """The closest matches for what the owner typed."""
     found = exactly(entries, typed)

@@ -21,6 +21,7 @@ OPEN = {
     ("POST", "/console/session"): (403, 403, 403),
     ("GET", "/"): (200, 200, 200),
     ("GET", "/console/language"): (200, 200, 200),
+    ("GET", "/console/manifest"): (200, 200, 200),
     ("GET", "/static/{name}"): (404, 404, 404),
 }
 

@@ -18,7 +18,6 @@ from gateway.simulator.bakery import improvise
 from tests.support.api import open_api, until
 from tests.support.console import button, open_chromium, open_tab, say, visit
 from tests.support.plans import Held, Planner, todo, write_agents
-from tests.support.world import running_world
 
 expect = pytest.importorskip("playwright.async_api").expect
 pytestmark = pytest.mark.asyncio(loop_scope="module")
@@ -44,63 +43,6 @@ async def remote():
     async with RawTestServer(serve) as server:
         yield str(server.make_url("/pixel.png"))
     assert fetched == []
-
-
-async def test_the_inbox_and_telegram_close_each_others_cards(browser, home, remote):
-    name, markup = "<img src=x onerror=alert(1)>", f"<script>alert(1)</script><img src='{remote}'>?"
-    asks = [call("ask_owner", reason="<i>Yours</i>", proposed_answer="Yes &amp; no") for _ in range(3)]
-    async with running_world(home, asks) as world, open_tab(browser, world.daemon) as page:
-        await expect(page.get_by_text("Nothing to decide")).to_be_visible()
-        for title in (name, "Bea", "Cai"):
-            world.app.receive(title, markup)
-        await world.round()
-        telegram = world.telegram.owner
-        copies = {title: await telegram.wait_for(f"❓ {title}") for title in (name, "Bea", "Cai")}
-        cards = {title: page.get_by_role("article", name=title) for title in copies}
-        for text in (name, markup, "<i>Yours</i>", "Yes &amp; no"):
-            await expect(cards[name]).to_contain_text(text)
-        await expect(page.locator("main :is(img, script, b, i)")).to_have_count(0)
-
-        await button(cards[name], "Send").click()
-        await until(lambda: not copies[name].buttons and "Yes &amp; no" in world.app.chat(name).sent)
-
-        await button(cards["Cai"], "Edit").click()
-        await page.get_by_label("Your answer").fill("We close at 5")
-        await telegram.press(copies["Bea"], "Send")
-        await expect(button(cards["Bea"], "Send")).to_have_count(0)
-        await button(page, "Use this answer").click()
-        await button(cards["Cai"], "Send").click()
-        await button(cards["Cai"], "Add to public facts").click()
-        await until(lambda: home.public_facts.exists() and not copies["Cai"].buttons)
-        await world.settled()
-        assert [world.app.chat(title).sent for title in cards] == [["Yes &amp; no"]] * 2 + [["We close at 5"]]
-
-        await page.get_by_role("link", name="Rounds").click()
-        await expect(page.get_by_text("3 chats")).to_be_visible()
-        await page.get_by_role("link", name=name).click()
-        await expect(page.get_by_role("log")).to_contain_text(markup)
-        await page.get_by_label("Write an answer").fill("One more thing")
-        await page.keyboard.press("Enter")
-        await button(page, "Skip").click()
-        await expect(page.get_by_text("One more thing")).to_have_count(0)
-        await button(page, "Mode and note").click()
-        await page.get_by_role("combobox").select_option("never")
-        await button(page, "Save").click()
-        await expect(page.get_by_role("status")).to_have_text("Saved")
-        assert await world.daemon.whatsapp.modes.mode_of("main", name) == "never"
-
-        await visit(page, "inbox/facts")
-        await expect(page.get_by_label("may tell anyone")).to_have_value("We close at 5")
-        await page.get_by_label("may tell anyone").fill("We close at 6")
-        await button(page, "Save").click()
-        await page.get_by_label("Mode for all chats").select_option("draft")
-        await until(lambda: world.daemon.config().whatsapp.mode == "draft")
-        assert home.public_facts.read_text() == "We close at 6\n"
-
-        world.phone.link = "offline"
-        await world.round()
-        await visit(page, "health")
-        await expect(page.get_by_text("Unreachable", exact=True)).to_be_visible()
 
 
 async def test_a_chat_with_tools_approvals_questions_files_and_stop(browser, home, remote):

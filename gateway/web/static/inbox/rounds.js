@@ -1,50 +1,60 @@
 import { get, watch } from "../api.js";
 import { fill, h, keyedList } from "../dom.js";
-import { counted, moment } from "../formats.js";
+import { moment } from "../formats.js";
+import { t } from "../language.js";
 import { badge, button, empty } from "../parts.js";
 import { initial } from "../pictures.js";
 import { chatLink } from "./card.js";
 
-const REPLIES = { sent: ["Answered", "good"], failed: ["Not sent", "bad"], expired: ["Not sent", "bad"] };
+const REPLIES = { sent: [t("Answered"), "good"], failed: [t("Not sent"), "bad"], expired: [t("Not sent"), "bad"] };
 const ACTIONS = {
-  card: ["Asked you", "warn"],
-  tell: ["For you", "warn"],
-  leave: ["Left alone"],
-  report: ["Passed on"],
+  card: [t("Asked you"), "warn"],
+  tell: [t("For you"), "warn"],
+  leave: [t("Left alone")],
+  report: [t("Passed on")],
 };
 
 export async function rounds(signal) {
-  const list = h("div.stack.roomy");
-  const more = h("div.row");
-  const show = keyedList(list, round, () => empty("work", "No rounds yet", "Each time new messages are read, what was done about them is kept here."));
-  let isPaging = false;
+  const [list, more] = [h("div.stack.roomy"), h("div.row")];
+  const show = keyedList(list, round, () => empty("work", t("No rounds yet"), t("Each time new messages are read, what was done about them is kept here.")));
+  let pages = 1;
 
-  function showPages(all, before) {
-    show(all);
-    fill(more, before && button("Earlier rounds", async () => {
-      isPaging = true;
-      const page = await get(`/api/whatsapp/rounds?before=${before}`);
-      showPages([...all, ...page.rounds], page.before);
-    }));
+  /** Every page is read again, so that none is stale and no decision falls between two. */
+  async function read() {
+    const all = await get("/api/whatsapp/rounds");
+    for (let count = 1; count < pages && all.before; count++) {
+      const { rounds, before } = await get(`/api/whatsapp/rounds?before=${all.before}`);
+      if (rounds[0]?.reported_at === all.rounds.at(-1).reported_at) all.rounds.at(-1).decisions.push(...rounds.shift().decisions);
+      all.rounds.push(...rounds);
+      all.before = before;
+    }
+    return all;
   }
 
-  await watch("/api/whatsapp/rounds", signal, (page) => isPaging || showPages(page.rounds, page.before));
+  const earlier = button(t("Earlier rounds"), () => {
+    pages++;
+    return refresh();
+  });
+  const refresh = await watch(read, signal, (all) => {
+    show(all.rounds);
+    fill(more, all.before && earlier);
+  });
   return [list, more];
 }
 
 function round({ decisions }) {
-  const chats = new Set(decisions.map((each) => each.chat.id));
+  const count = new Set(decisions.map((each) => each.chat.id)).size;
   return h("section",
-    h("h2.caption", `${moment(decisions.at(-1).at)} · ${counted(chats.size, "chat")}`),
+    h("h2.caption", `${moment(decisions.at(-1).at)} · ${count === 1 ? t("1 chat") : t("{count} chats", { count })}`),
     h("ul.panel.rows", decisions.toReversed().map(decision)),
   );
 }
 
 function decision({ chat, messages, action, urgent, outcome, send }) {
-  const replied = REPLIES[send?.state] ?? ["Reply not confirmed", "warn"];
-  const label = urgent ? ["Urgent", "bad"] : (ACTIONS[action] ?? replied);
+  const replied = REPLIES[send?.state] ?? [t("Reply not confirmed"), "warn"];
+  const label = urgent ? [t("Urgent"), "bad"] : (ACTIONS[action] ?? replied);
   return h("li.entry", initial(chat.title), h("div.grow",
-    h("div.row.spread", h("h3", chatLink(chat)), badge(...label)),
+    h("div.row.spread", h("h3", chatLink(chat, "rounds")), badge(...label)),
     messages.map(({ text }) => h("p.literal", { dir: "auto" }, text)),
     send && h("p.outcome.literal", `${send.status}: `, h("bdi", send.text)),
     outcome && h("p.outcome", outcome),
