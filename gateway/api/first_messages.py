@@ -5,6 +5,7 @@ from hashlib import sha256
 from aiohttp import web
 from pydantic import Field
 
+from agent.language import Text
 from agent.system.errors import DeskhandError
 from gateway.api.bodies import Body, body_of
 from gateway.api.errors import or_not_found
@@ -13,7 +14,9 @@ from gateway.whatsapp.model import Send
 from gateway.whatsapp.reports.wording import status_of_send
 from gateway.whatsapp.service import WhatsApp
 from gateway.whatsapp.store.phones import IncidentKind
-from gateway.whatsapp.tools.sending import Recipient, find_recipient
+from gateway.whatsapp.tools.sending import Recipient, find_recipients
+
+_UNCLEAR = Text("That name may mean another chat. Search for their number instead.")
 
 
 class _Message(Body):
@@ -38,13 +41,17 @@ class FirstMessageRoutes:
         ]
 
     async def _find(self, to: str, phone: str) -> Recipient:
-        return await find_recipient(self._store.database, self._config().phones, to, phone)
+        settings = self._config()
+        first, *others = await find_recipients(self._store.database, settings.phones, to, phone)
+        if others or first.is_guess or not first.address:
+            raise DeskhandError(_UNCLEAR(settings.user.language))
+        return first
 
     async def _recipient(self, request: web.Request) -> web.Response:
         phones = [phone] if (phone := request.query.get("phone")) else list(self._config().phones)
         to = await self._find(request.query.get("to", ""), next(iter(phones), ""))
         title = to.entry.title if to.entry else to.address
-        return web.json_response({"title": title, "address": to.address or "", "phones": phones})
+        return web.json_response({"title": title, "address": to.address, "phones": phones})
 
     async def _send(self, request: web.Request) -> web.Response:
         store, body = self._store, await body_of(request, _Message)

@@ -108,11 +108,15 @@ class WhatsAppChatRoutes:
     async def _read(self, request: web.Request) -> web.Response:
         store, chat = self._store, await self._find(request)
         messages = await store.history.before(chat.id, before_in(request), PAGE_MESSAGES)
-        for_owner = await store.outbox.sent_for_owner(chat.id, messages[0].id) if messages else {}
+        first = messages[0].id if messages else 0
+        for_owner = await store.outbox.sent_for_owner(chat.id, first)
+        staff = await store.history.staff_authors(messages)
         language = self._config().user.language
         page = {
             "messages": [
-                shown_message(message, language) | _origin(message, for_owner.get(message.id))
+                shown_message(message, language)
+                | _origin(message, for_owner.get(message.id))
+                | {"staff": staff.get(message.id)}
                 for message in messages
             ],
             "before": messages[0].id if len(messages) == PAGE_MESSAGES else None,

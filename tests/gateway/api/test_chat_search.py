@@ -47,6 +47,8 @@ async def test_words_find_their_message_and_a_first_message_is_sent_once(home):
             found = await (await http.get("/api/whatsapp/chats", params={"q": "PINATA i'd"})).json()
             assert [each["last"]["text"] for each in found["chats"]] == ["I’d like the piñata cake"]
             for _ in range(2):
-                await http.post("/console/sends", json={"to": "Ana", "phone": "main", "text": "Hi", "id": "1"})
+                await http.post(
+                    "/console/sends", json={"to": "Ana", "phone": "main", "text": "Hi", "id": "1"}
+                )
                 await world.settled()
         assert world.app.chat("Ana").sent.count("Hi") == 1

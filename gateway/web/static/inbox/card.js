@@ -59,6 +59,11 @@ export function cardList(parent, refresh, whenEmpty) {
   };
 }
 
+function whose({ written_by, owners_words }) {
+  if (written_by) return t("{name}'s answer:", { name: written_by });
+  return owners_words ? t("Your answer:") : t("Proposed answer:");
+}
+
 function drawItem(item, refresh, editing) {
   const { chat, card, entry, isOpen } = item;
   const key = editKey(item);
@@ -100,7 +105,7 @@ function drawItem(item, refresh, editing) {
   function showProposal() {
     const send = entry?.send;
     fill(answer,
-      card?.proposal && h("div.proposal", h("h3", card.owners_words ? t("Your answer") : t("Proposed answer")), h("p.literal", { dir: "auto" }, card.proposal)),
+      card?.proposal && h("div.proposal", h("h3", whose(card)), h("p.literal", { dir: "auto" }, card.proposal)),
       card?.status ? h("p.status", card.status) : send && h("p.status.literal", `${send.status}: `, h("bdi", send.text)),
       !chat.id && h("p.status", t("Only its notification has been seen. Answer on the phone.")),
       h("div.row", buttons()),

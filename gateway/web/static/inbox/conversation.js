@@ -56,7 +56,7 @@ export async function conversation(id, tab, waiting, signal) {
   async function write(text) {
     // A chat has one open card, so a second message joins the first instead of replacing it.
     await waiting.refresh();
-    const first = own().find(({ card }) => card?.owners_words && card.actions.includes("edit"));
+    const first = own().find(({ card }) => card?.owners_words && !card.written_by && card.actions.includes("edit"));
     await propose(id, first ? `${first.card.proposal}\n${text}` : text);
     await waiting.refresh().catch(() => {});
     log.scrollTop = log.scrollHeight;
@@ -88,9 +88,11 @@ function withDates(messages) {
   });
 }
 
-function bubble({ date, words_by, text, quoted, time, written_at, seen_at }) {
+function bubble({ date, words_by, staff, text, quoted, time, written_at, seen_at }) {
   if (date) return h("p.date", date);
-  const by = { owner: t("You"), deskhand: overview.name, approved: t("{name}, approved by you", overview) }[words_by];
+  const { name } = overview;
+  const approved = staff ? t("{name}, approved by {staff}", { name, staff }) : t("{name}, approved by you", { name });
+  const by = { owner: staff ?? t("You"), deskhand: name, approved }[words_by];
   return h(words_by === "contact" ? "div.bubble" : "div.bubble.own",
     quoted && h("blockquote", quoted),
     h("p", { dir: "auto" }, text),
