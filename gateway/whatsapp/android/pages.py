@@ -327,10 +327,12 @@ def _merged(old: Bubble, new: Bubble) -> Bubble:
     known = [each for each in (new, old) if each.kind != "unknown" and each.text]
     worded = max(known or (new, old), key=lambda each: (len(dotted(each.text or "")), -len(each.text or "")))
     same_length = len(dotted(old.text or "")) == len(dotted(new.text or ""))
+    # A text that has grown may still be cut short, with its button now out of sight.
+    may_be_cut = same_length or _CUT_END.search(worded.text or "")
     return replace(
         fuller,
         text=worded.text,
-        read_more=(new.read_more or old.read_more) if same_length else worded.read_more,
+        read_more=(new.read_more or old.read_more) if may_be_cut else worded.read_more,
         sender=min(filter(None, (fuller.sender, other.sender)), key=len, default=None),
         names_sender=old.names_sender or new.names_sender,
         quoted=old.quoted if old.quoted and old.quoted.text else new.quoted or old.quoted,

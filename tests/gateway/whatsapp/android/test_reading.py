@@ -65,6 +65,16 @@ async def test_long_messages_are_read_through_read_more(bench):
     assert await bench.heard() == [*texts, "that is all"]
 
 
+@pytest.mark.parametrize("letters", ["abc", "aaa"])
+async def test_several_messages_that_each_need_two_taps_are_read_whole(bench, letters):
+    texts = [f"{letter}{number} " + f"{letter}xyz " * 799 + "ended" for number, letter in enumerate(letters)]
+    for text in texts:
+        bench.app.receive("Ana", text)
+    await bench.clean_round()
+    heard = await bench.heard()
+    assert list(map(len, heard)) == [4003] * 3 and heard == texts
+
+
 async def test_emoji_are_kept_and_fetched_only_when_a_text_has_dots(bench):
     bench.app.receive("Bo", "plain")
     await bench.clean_round()
