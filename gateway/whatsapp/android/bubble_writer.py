@@ -1,11 +1,11 @@
 """Storing a chat's new bubbles, in their places among the messages that its notification gave."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
 from gateway.text.marks import clean
 from gateway.whatsapp.android.adopting import align
-from gateway.whatsapp.android.matching import ChatMatch
+from gateway.whatsapp.android.matching import ChatMatch, start_of_last_day
 from gateway.whatsapp.android.pages import (
     JoinedPages,
     same_words,
@@ -48,7 +48,7 @@ class BubbleWriter:
         self._match = match
         self._unconfirmed = unconfirmed
         self._awaited = [send for send in unconfirmed if send.message_id is None]
-        self._last_day_from = _start_of_last_day(pages.bubbles)
+        self._last_day_from = start_of_last_day(pages.bubbles)
         self._fresh_from = match.fresh_from
         self._has_badge = pages.divider is not None
         self._decided_through = 0
@@ -139,9 +139,15 @@ class BubbleWriter:
 
     async def _replace(self, index: int, message: ChatMessage) -> None:
         await self._notified.remove(message)
-        is_undecided = message.id > self._decided_through
+        bubble, is_undecided = self._bubbles[index], message.id > self._decided_through
         self.has_surprise |= is_undecided
-        new_id, _ = await self._add(index, message.id if is_undecided else None)
+        # A poll's notification may look like a text. If we have answered those words, they are not new.
+        is_answered = (
+            not bubble.edited
+            and same_words((bubble.text or "").partition("\n")[0], message.text)
+            and await self._notified.is_answered(message)
+        )
+        new_id, _ = await self._add(index, message.id if is_undecided or is_answered else None)
         if new_id != message.position:
             await self._notified.move_up(new_id, message.position)
 
@@ -202,13 +208,6 @@ class BubbleWriter:
         else:
             await SendFiles(self._chats.database).note_sent_without_words(send)
         return message_id
-
-
-def _start_of_last_day(bubbles: Sequence[Bubble]) -> int:
-    """The index of the first bubble of the last day. A bubble has a day only if its divider was in sight."""
-    days = [bubble.day for bubble in bubbles]
-    last = next(filter(None, reversed(days)), None)
-    return days.index(last) if last else 0
 
 
 def shows_send(bubble: Bubble, send: Send) -> bool:

@@ -79,6 +79,8 @@ class Clues:
     """Those with the chat's title."""
     notified: Sequence[UnseenMessages] = ()
     """The messages from notifications that may be this chat's. They do not count as stored ones."""
+    link_replies: Sequence[str] = ()
+    """What we may have sent to this chat by the link since it was last read."""
 
 
 @dataclass(frozen=True)
@@ -115,6 +117,8 @@ def identify_chat(pages: JoinedPages, clues: Clues, *, at_start: bool) -> ChatMa
     # A chat that was empty when we read it has no messages to compare, and all that it holds is new.
     known = bool(matches) or any(not each.last_messages for each in candidates)
     fresh_from = _fresh_from(pages, expected, stored_count, known=known, has_record=bool(candidates))
+    if (cleared := cleared_from(pages, clues, stored_count)) is not None:
+        fresh_from = min(fresh_from, cleared)
     return ChatMatch(
         chat=chat,
         jid=jid,
@@ -219,6 +223,39 @@ def _fresh_from(
     if divider is None and expected.just_opened:
         return _since_opening(bubbles, expected, known=known)
     return limit
+
+
+def cleared_from(pages: JoinedPages, clues: Clues, stored_until: int | None) -> int | None:
+    """Where the messages begin whose badge a reply by the link has cleared. None if it is not in sight.
+
+    Its notification may not have carried them all. So all count as new, back to what is stored or to the
+    owner's last message. In a chat with no record, they also end at the start of the day.
+    """
+    bubbles, expected = pages.bubbles, clues.expected
+    replies = (
+        index
+        for index, bubble in enumerate(bubbles)
+        if index >= (stored_until or 0)
+        and bubble.direction == "out"
+        and any(same_words(bubble.text, text) for text in clues.link_replies)
+    )
+    if (reply := next(replies, None)) is None:
+        return None
+    if pages.divider is not None and pages.divider < reply:
+        return pages.divider
+    above = bubbles[:reply]
+    if stored_until is not None:
+        return max(stored_until, _after_owner(above, ()))
+    listed = expected.listed or ()
+    is_its_own = len(listed) == 1 and not expected.namesake_previews
+    return max(start_of_last_day(above), _after_owner(above, listed if is_its_own else ()))
+
+
+def start_of_last_day(bubbles: Sequence[Bubble]) -> int:
+    """The index of the first bubble of the last day. A bubble has a day only if its divider was in sight."""
+    days = [bubble.day for bubble in bubbles]
+    last = next(filter(None, reversed(days)), None)
+    return days.index(last) if last else 0
 
 
 def _only_repeats(bubbles: Sequence[Bubble]) -> bool:

@@ -13,7 +13,14 @@ from gateway.text.marks import clean
 from gateway.whatsapp.android.adopting import misses_notified
 from gateway.whatsapp.android.app import App, drag_distance
 from gateway.whatsapp.android.bubble_writer import BubbleWriter, OwnBubble, shows_send
-from gateway.whatsapp.android.matching import Candidate, ChatMatch, Clues, Expectation, identify_chat
+from gateway.whatsapp.android.matching import (
+    Candidate,
+    ChatMatch,
+    Clues,
+    Expectation,
+    cleared_from,
+    identify_chat,
+)
 from gateway.whatsapp.android.pages import (
     CONVINCING_RUN,
     JoinedPages,
@@ -111,9 +118,13 @@ class ChatReader:
         began = needed_until = self._pages_turned
         while not self._at_start and (pages := self._pages_turned - began) < MAX_PAGES:
             may_search = pages < _MAX_PAGES_UNBADGED
-            is_needed = self._misses_unread() or (
-                may_search and (self._misses_unbadged() or self._misses_answered() or self._misses_notified())
+            searches = (
+                self._misses_unbadged,
+                self._misses_answered,
+                self._misses_notified,
+                self._misses_cleared,
             )
+            is_needed = self._misses_unread() or (may_search and any(misses() for misses in searches))
             has_spare = self._pages_turned - needed_until < _MAX_PAGES_OF_CONTEXT
             if not is_needed and not (has_spare and self._wants_context()):
                 return
@@ -146,6 +157,12 @@ class ChatReader:
 
     def _misses_notified(self) -> bool:
         return bool(self._clues.notified) and misses_notified(self.pages, self._clues, self._match())
+
+    def _misses_cleared(self) -> bool:
+        """Whether a message whose badge a reply by the link has cleared may be further up."""
+        if not self._clues.link_replies or self._match().stored_until is not None:
+            return False
+        return not cleared_from(self.pages, self._clues, None)
 
     def _may_end_earlier(self) -> bool:
         chat = self._match().chat
@@ -192,7 +209,7 @@ class ChatReader:
         return bubble.read_more is not None and bubble.direction == "in" and is_worth_a_tap
 
     def _first_new(self) -> int:
-        if self.pages.divider is None and not self._surely_stored():
+        if (self.pages.divider is None and not self._surely_stored()) or self._misses_cleared():
             return 0
         return self._match().fresh_from
 
@@ -314,7 +331,9 @@ class ChatRecords:
         notified = await self.notified.with_unseen(self.phone, title, jids)
         never_seen = {each.chat.id for each in notified if each.is_only_notified}
         candidates = [each for each in await self._candidates(title, jids) if each.chat.id not in never_seen]
-        return Clues(title, expected, candidates, notifications, notified)
+        chat_ids = [*(each.chat.id for each in candidates), *(each.chat.id for each in notified)]
+        replies = await self.notified.unseen_link_replies(chat_ids)
+        return Clues(title, expected, candidates, notifications, notified, replies)
 
     async def _candidates(self, title: str, jids: Sequence[str | None]) -> list[Candidate]:
         chats = await self.chats.chats_titled(self.phone, title)

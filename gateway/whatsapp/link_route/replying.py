@@ -259,9 +259,11 @@ class LinkSender:
                 await self.records.warn_about(send, chat_id)
                 return None
             handle = await self._handle_for(send, chat_id)
-            return (
-                handle if handle and await self.store.outbox.claim_for_link(send, chat_id, handle) else None
-            )
+            if not (handle and await self.store.outbox.claim_for_link(send, chat_id, handle)):
+                return None
+            # The reply may clear the badge of a message that raised no notification.
+            await self._notified.set_needs_look(chat_id, True)
+            return handle
 
     def _is_connected(self) -> bool:
         status = self.links.status(self.phone)

@@ -18,6 +18,8 @@ from gateway.whatsapp.store.rules import ChatRules
 
 FREE_IDS = 63
 _IS_SEEN = "EXISTS (SELECT 1 FROM chat_messages WHERE chat_id = chats.id AND NOT unseen)"
+_MARKS = {"answered_chats": ("by_person", "by_assistant"), "past_notes": ("last_message",)}
+"""Tables with one row for a chat, and their columns that hold the last message of some kind."""
 _DECIDING_AGAIN = (
     # The next reply to these messages needs the same key.
     "UPDATE sends SET state = 'superseded', step = 'done', key = key || ':' || id WHERE id = :send_id",
@@ -148,6 +150,21 @@ class NotifiedChats:
             UnseenMessages(await self._chats.chat(chat_id), await self.unseen(chat_id), key, bool(is_only))
             for chat_id, key, is_only in rows
         ]
+
+    async def unseen_link_replies(self, chat_ids: Sequence[int]) -> list[str]:
+        rows = await self._database.all(
+            """SELECT sends.text FROM sends LEFT JOIN chat_messages ON chat_messages.id = message_id
+               WHERE sends.chat_id IN (SELECT value FROM json_each(?)) AND route = 'link'
+               AND (step = 'replying' OR state IN ('unknown', 'pending')) AND coalesce(unseen, 1) = 1""",
+            [json.dumps(chat_ids)],
+        )
+        return [row["text"] for row in rows]
+
+    async def is_answered(self, message: ChatMessage) -> bool:
+        """Whether something that was decided after this message has gone, or may have."""
+        query = """SELECT 1 FROM sends WHERE chat_id = ? AND after_message >= ?
+                   AND (step = 'replying' OR state IN ('sent', 'pending', 'unknown'))"""
+        return await self._database.one(query, [message.chat_id, message.id]) is not None
 
     async def has_unseen_past(self, chat: Chat) -> bool:
         """Whether the chat was probably on the phone before its record, which has never been compared."""
@@ -299,6 +316,13 @@ class NotifiedChats:
         )
         keys = [customer_key(into.id), customer_key(old.id)]
         await database.run("UPDATE bookings SET customer = ? WHERE customer = ?", keys)
+        for table, marks in _MARKS.items():
+            for mark in marks:
+                await database.run(
+                    f"""UPDATE {table} SET {mark} = (SELECT max({mark}) FROM {table}
+                        WHERE chat_id IN (:old, :new)) WHERE chat_id = :old""",
+                    ids,
+                )
         # Other parts, such as orders, also refer to chats.
         tables = await database.all(
             """SELECT name FROM sqlite_master WHERE type = 'table' AND name != 'chat_rules' AND EXISTS (
