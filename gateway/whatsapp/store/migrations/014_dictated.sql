@@ -12,6 +12,8 @@ CREATE TABLE dictated (
     ordered_at REAL NOT NULL,
     after_message INTEGER NOT NULL  -- The newest message of any chat when it was ordered.
 );
+CREATE INDEX dictated_by_chat ON dictated (chat_id);
+CREATE INDEX dictated_by_send ON dictated (send_id);
 
 -- A send whose key starts with "shown:" has its outcome shown in its approval. If it goes within a minute, the
 -- owner is still watching, so it is kept out of the digest.
