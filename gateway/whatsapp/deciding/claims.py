@@ -35,7 +35,24 @@ _ORDER = re.compile(
     r"|\b(?:confirm(?:ed|o|amos|ado)?|accepted|placed|acepto|aceptamos|aceitamos)"
     r" (?:your|the|tu|su|el|o|a|(?:o |a )?(?:seu|sua)) (?:order|pedido|encargo|encomenda)\b"
 )
+_ORDER_CHANGED = re.compile(
+    rf"\b(?:added|changed|updated|anadid[oa]|agregad[oa]|cambiad[oa]|anadi|agregue|adicionei|alterei){_NEAR}"
+    r"(?:order|pedido|encargo|encomenda)\b"
+    rf"|{_AN_ORDER}(?:changed|updated|(?:cambiad|actualizad|modificad|alterad|atualizad)[oa])\b"
+)
+_A_TIME = (
+    r"(?:(?:mon|tues|wednes|thurs|fri|satur|sun)day|tomorrow|today|lunes|martes|miercoles|jueves|viernes"
+    r"|sabado|domingo|manana|hoy|segunda|terca|quarta|quinta|sexta|amanha|hoje|\d+)\b"
+)
+_EXPECTED = re.compile(
+    rf"\b(?:see you|(?:te|le|lo|la|os) (?:espero|esperamos|aguardo|aguardamos)|nos vemos){_NEAR}{_A_TIME}"
+)
 _BOOKING = re.compile(
+    r"(?<!can )(?<!could )(?<!to )\b(?:put|got|have|pencill?ed|moved|fitted) you (?:down|in|to)\b"
+    r"|\byou(?:'re| are) (?:in|down) for\b"
+    r"|\b(?:te|le) (?:apunto|anoto|reservo|agendo|(?:he|hemos) (?:anotado|cambiado|movido|pasado|puesto))\b"
+    rf"|\b(?:confirmed|all set|confirmad[oa]|anotad[oa]|combinado|remarquei){_NEAR}{_A_TIME}"
+    rf"|\b{_A_TIME}{_NEAR}(?:is yours|confirmed|confirmad[oa]|es tuy[oa])\b|"
     r"(?<!fully )(?<!be )\b(?:booked|rebooked|rescheduled|reserved)\b|\byou're (?:all set|down) for\b"
     r"|\b(?:reservad|agendad|marcad|remarcad|reagendad|apuntad)[oa]\b|\b(?:agendei|marquei|reservei)\b"
     rf"|\b(?:booking|appointment|slot|cita|reserva|turno|horario|agendamento|consulta){_NEAR}"
@@ -70,6 +87,15 @@ def confirms_payment(text: str) -> bool:
 
 def confirms_order(text: str) -> bool:
     return _says(_ORDER, text)
+
+
+def changes_order(text: str) -> bool:
+    return _says(_ORDER_CHANGED, text)
+
+
+def expects_them(text: str) -> bool:
+    """ "See you on Tuesday" reads as a booking."""
+    return _says(_EXPECTED, text)
 
 
 def says_order_is_ready(text: str) -> bool:

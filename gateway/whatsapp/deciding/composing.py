@@ -28,6 +28,7 @@ from gateway.whatsapp.deciding.choices import (
     Wanted,
 )
 from gateway.whatsapp.deciding.policy import Situation
+from gateway.whatsapp.deciding.published import ORDER_WORDS, words_of
 from gateway.whatsapp.deciding.thread_turn import Thread
 from gateway.whatsapp.model import NoReplyReason
 from gateway.whatsapp.store.orders import Order, OrderState
@@ -83,12 +84,22 @@ class Composer:
         return self._with_bill(words, bill, choice.items)
 
     def proposal(self, choice: AskOwner) -> Draft:
-        """The owner reads it first, so its words are not guarded. Its prices must still hold at the press."""
+        """The owner reads it first, so its words stay as they are. Its prices must still hold at the press.
+
+        The card warns of what an owner would take for code's work: a price, or a booking that was not made.
+        """
         try:
             bill = self._bill(choice.items) if choice.items else None
         except BadOrder:
             return Draft("", NoReplyReason.ITEM)
-        return self._with_bill(Draft(choice.proposal, None, self._terms(choice.proposal)), bill, choice.items)
+        text, warning = choice.proposal, None
+        has_money = any(each.kind is FigureKind.MONEY for each in scan(text).figures)
+        if self._misstates_booking(text):
+            warning = NoReplyReason.UNCONFIRMED
+        elif has_money and self._shown.has_prices:
+            is_wrong = self._words(text, bill, may_repeat=True).fault is NoReplyReason.FIGURE
+            warning = NoReplyReason.FIGURE if is_wrong else None
+        return self._with_bill(Draft(text, warning, self._terms(text)), bill, choice.items)
 
     def holding_line(self, text: str) -> Draft:
         return self._words(text, may_repeat=True)
@@ -200,17 +211,31 @@ class Composer:
         return lines
 
     def _false_claim(self, text: str) -> NoReplyReason | None:
-        shown = self._shown
         if claims.confirms_payment(text):
             return NoReplyReason.PAYMENT
-        state = shown.orders[-1].state if shown.orders else None
+        is_false = self._misstates_order(text) or self._misstates_booking(text)
+        return NoReplyReason.UNCONFIRMED if is_false else None
+
+    def _misstates_order(self, text: str) -> bool:
+        shown = self._shown
         # The owner's own rows may say anything of an order, so with those the words rest on the model.
-        if (shown.takes_orders or shown.rows is None) and not shown.rows and state is not OrderState.READY:
-            if claims.says_order_is_ready(text):
-                return NoReplyReason.UNCONFIRMED
-            if state is not OrderState.ACCEPTED and claims.confirms_order(text):
-                return NoReplyReason.UNCONFIRMED
-        return NoReplyReason.UNCONFIRMED if shown.openings and claims.confirms_booking(text) else None
+        if shown.rows or not (shown.takes_orders or shown.rows is None):
+            return False
+        state = shown.orders[-1].state if shown.orders else None
+        if claims.says_order_is_ready(text):
+            return state is not OrderState.READY
+        if state is not OrderState.ACCEPTED:
+            return claims.confirms_order(text)
+        ordered = words_of(scan(shown.orders[-1].items_text))
+        others = words_of(scan(" ".join(item.name for item in self._items.values()))) - ordered - ORDER_WORDS
+        adds_item = claims.confirms_order(text) and any(map(str.isalpha, others & words_of(scan(text))))
+        return adds_item or claims.changes_order(text)
+
+    def _misstates_booking(self, text: str) -> bool:
+        if not (openings := self._shown.openings):
+            return False
+        is_expected = openings.own or self._shown.rows or self._shown.orders
+        return claims.confirms_booking(text) or (claims.expects_them(text) and not is_expected)
 
     def _terms(self, text: str) -> Terms:
         """The rows and the published lines from which the text's amounts may have come."""

@@ -17,6 +17,7 @@ from gateway.figures.units import currencies_named
 from gateway.text.codes import MASK
 from gateway.whatsapp.deciding.price_check import match_price
 from gateway.whatsapp.deciding.published import (
+    ORDER_WORDS,
     Fact,
     Price,
     as_money,
@@ -180,7 +181,7 @@ class _Known:
         for figure, start, end in stretches(priced):
             beside, limit = words_of(priced, start, end), limit_of(priced, figure)
             match = match_price(figure, beside, limit, self.prices, earlier)
-            if not (match and match.is_sure) and self._is_total(figure, beside):
+            if not (match and match.is_sure) and not limit and self._is_total(figure, beside):
                 lines.append("")
                 continue
             if not match:
@@ -207,7 +208,7 @@ class _Known:
 
     def _is_total(self, figure: Figure, words: frozenset[str]) -> bool:
         """Code's amount may go with any words but the name of an item that code did not give with it."""
-        items = words & frozenset[str]().union(*(price.name for price in self.prices))
+        items = (words - ORDER_WORDS) & frozenset[str]().union(*(price.name for price in self.prices))
         return any(total.figure.agrees_with(figure) and items <= total.name for total in self.totals)
 
     def _line_with(self, sentence: Scanned, figure: Figure, named: list[Price]) -> str | None:

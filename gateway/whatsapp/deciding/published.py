@@ -261,3 +261,6 @@ QUALIFIERS = _stems(
     doble gratis descuento meia meio inteiro inteira fatia crianca sinal duplo adicional desconto"""
 )
 """A price that is published with one of these is wrong without it."""
+
+ORDER_WORDS = _stems("order purchase pedido orden encargo encomenda compra")
+"""A total is given with these. They are also in "Minimum order €15", but alone they name no item."""
