@@ -185,6 +185,8 @@ class SendFailure(StrEnum):
     WRONG_RECIPIENT = "wrong_recipient"
     OUTDATED = "outdated"
     """A price, an order or a booking in it changed while it waited."""
+    WITHDRAWN = "withdrawn"
+    """The owner took it back."""
 
 
 @dataclass(frozen=True)

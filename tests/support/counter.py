@@ -9,6 +9,7 @@ from agent.store.database import Database
 from gateway.owner.notices import Press, Reply
 from gateway.phone.notifications import Notification, tag_of
 from gateway.settings import open_config
+from gateway.whatsapp.commands.queue import Queue
 from gateway.whatsapp.deciding.attachments import Attachments
 from gateway.whatsapp.deciding.decider import Decider
 from gateway.whatsapp.deciding.policy import without_signature
@@ -33,6 +34,13 @@ async def prove(counter, title, jid, tagged=None):
         **blank, user=0, jid=jid, summary=False, redacted=False, messages=(), tag=tag_of(tagged or jid)
     )
     await counter.store.contacts.note_proof(await counter.chat(title, jid), notification)
+
+
+async def withdraw(counter):
+    """Take back the one message that is queued."""
+    queue = Queue(counter.store, counter.clock, counter.config, counter.notices, counter.service.cards, print)
+    [queued] = await queue.all()
+    assert await queue.withdraw(queued.id)
 
 
 async def _nothing(*_):

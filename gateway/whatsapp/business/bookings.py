@@ -2,21 +2,23 @@
 
 from dataclasses import dataclass, replace
 
-from agent.language import Text, translate
+from agent.language import Language, Text, translate
 from gateway.booking.diary import Diary
 from gateway.booking.records import Booking
 from gateway.booking.service import Bookings
 from gateway.booking.wording import summary
 from gateway.owner.notices import Notice, Notices
-from gateway.whatsapp.model import Chat, Send, SendState, SendStep
+from gateway.whatsapp.model import Chat, OrderedBy, Send, SendState, SendStep
 from gateway.whatsapp.settings import SettingsFile
-from gateway.whatsapp.store.orders import customer_key
+from gateway.whatsapp.store.orders import chat_id_of, customer_key
+from gateway.whatsapp.store.phones import IncidentKind
 from gateway.whatsapp.store.store import WhatsAppStore
 from gateway.whatsapp.store.terms import BookingStep, Terms
 
 _BOOKED = Text("📅 Booked: {booking}")
 _MOVED = Text("📅 Moved: {booking}")
 _CANCELLED = Text("📅 Cancelled: {booking}")
+_NOT_HELD = Text("⚠️ Not booked, because a newer card replaced the request: {booking}")
 _NOT_SENT = (SendState.FAILED, SendState.EXPIRED, SendState.SUPERSEDED)
 
 
@@ -56,6 +58,13 @@ class ChatBookings:
             customer_key(chat.id), keep=keep.id if keep else None
         )
 
+    async def tell_of_holds(self, chat: Chat) -> None:
+        """A card about something else has replaced the one for a booking, which is easy to overlook."""
+        language = self.config().user.language
+        for each in await self.bookings.diary_of(chat.phone).of_customer(customer_key(chat.id)):
+            if each.state == "held":
+                await self.notices.post(Notice((_NOT_HELD(language, booking=summary(each, language)),)))
+
     async def tell_owner(self) -> None:
         language = self.config().user.language
         for booking in await self.bookings.untold("owner"):
@@ -64,6 +73,25 @@ class ChatBookings:
             )
             await self.notices.post(Notice((phrase(language, booking=summary(booking, language)),)))
             await self.bookings.mark_told(booking.id, booking.version, "owner")
+
+    async def reach(self, booking: Booking) -> tuple[Chat, Language] | None:
+        """The customer's chat and language, if a message can go there."""
+        chat = await self.store.chats.find(chat_id_of(booking.customer))
+        if not chat or chat.read_only or await self.store.incidents.has(chat.phone, IncidentKind.ACCOUNT):
+            return None
+        return chat, await self.store.contacts.language_of(chat.id) or self.config().user.language
+
+    async def tell_contact(self, booking: Booking, text: str) -> bool:
+        """Queue the words that the owner approved with their own change. False if they cannot go."""
+        if not (reach := await self.reach(booking)):
+            return False
+        (chat, language), key = reach, f"booking:{booking.id}:{booking.version}"
+        send = await self.store.outbox.queue(
+            chat, text, key=key, ordered_by=OrderedBy.OWNER, after_message=None
+        )
+        step = BookingStep("tell", booking.id, booking.version)
+        await self.store.send_terms.put(send.id, Terms(language, booking=step))
+        return True
 
     async def unsaid(self, chat: Chat) -> list[tuple[Booking, Send, Terms]]:
         """The chat's bookings whose last confirmation did not go, each with that send."""

@@ -11,7 +11,7 @@ from agent.system.errors import DeskhandError
 from gateway.owner.notices import Bold, Button, Code, Notice, Press, Reply, Span, Topic
 from gateway.shop.money import written
 from gateway.text.marks import one_line
-from gateway.whatsapp.model import NoReplyReason, OrderedBy, SendState
+from gateway.whatsapp.model import NoReplyReason, OrderedBy, SendFailure, SendState
 from gateway.whatsapp.settings import SettingsFile
 from gateway.whatsapp.store.decisions import Card, CardState
 from gateway.whatsapp.store.orders import Order, OrderState
@@ -24,6 +24,7 @@ MAX_LISTED = 30
 
 RESTRICTED = Text("Not sent: the account seems restricted. Use /resume to allow sending again.")
 _WROTE_AGAIN = Text("They wrote again after ordering. Read it before you accept.")
+_ALSO_ACCEPTED = Text("Their order #{number} stands too. If this replaces it: /orders cancel {number}")
 _USAGE = Text("Use /orders, /orders ready NUMBER or /orders cancel NUMBER.")
 
 
@@ -67,6 +68,12 @@ class OrderCards:
         """`span` is the first and the last message that the card is about."""
         title = translate(self._language, "Order #{number}", number=order.id)
         about = [remark, title, "" if can_be_accepted else one_line(order.items_text, 200), order.details]
+        # The contact may have meant to change that one, and the owner would make both.
+        about += [
+            _ALSO_ACCEPTED(self._language, number=each.id)
+            for each in await self.store.orders.of_chat(order.chat_id)
+            if each.state is OrderState.ACCEPTED and each.id != order.id
+        ][-1:]
         card = await self.store.cards.add(
             order.chat_id,
             *span,
@@ -85,6 +92,7 @@ class OrderCards:
         card = await cards.waiting_in(chat_id)
         if card:
             await self._reopen_if_overtaken(card)
+            await self._replace_if_cancelled(card)
         order = await orders.unsettled_in(chat_id)
         if not order or order.state is not OrderState.OPEN:
             return
@@ -100,28 +108,38 @@ class OrderCards:
             await self.raise_card(order, (old.first_message if old else latest[0].id, latest[0].id))
 
     async def _reopen_if_overtaken(self, card: Card) -> None:
-        """The contact wrote before the confirmation went, perhaps to change the order."""
+        """The owner withdrew the confirmation, or the contact wrote first, perhaps to change the order."""
         if not (card.terms.accepts_order and card.send_id):
             return
         order = await self.store.orders.get(card.terms.accepts_order)
-        is_overtaken = (await self.store.outbox.get(card.send_id)).state is SendState.SUPERSEDED
+        send = await self.store.outbox.get(card.send_id)
+        is_overtaken = send.state is SendState.SUPERSEDED or send.obstacle is SendFailure.WITHDRAWN
         if order and order.state is OrderState.ACCEPTED:
             await self.store.orders.set_card(order, card.id)
             if is_overtaken:
                 await self.store.orders.set_state(order, OrderState.OPEN)
+
+    async def _replace_if_cancelled(self, card: Card) -> None:
+        """A confirmation that was not sent comes back as a card, though its order may be cancelled by now."""
+        for order in await self.store.orders.of_chat(card.chat_id) if card.send_id else ():
+            if order.state is OrderState.CANCELLED and card.proposal == confirmation_of(order):
+                await self._propose_refusal(card, order)
 
     async def decline(self, card: Card) -> None:
         """The words go on a card of their own, to be sent, edited or skipped."""
         order = await self.store.orders.get(card.terms.accepts_order or 0)
         if order and card.is_waiting:
             await self.store.orders.set_state(order, OrderState.DECLINED)
-            await self.store.cards.add(
-                card.chat_id,
-                card.first_message,
-                card.last_message,
-                reason=translate(self._language, "You declined order #{number}", number=order.id),
-                proposal=translate(order.language, "Sorry, we cannot take your order this time."),
-            )
+            await self._propose_refusal(card, order)
+
+    async def _propose_refusal(self, card: Card, order: Order) -> None:
+        await self.store.cards.add(
+            card.chat_id,
+            card.first_message,
+            card.last_message,
+            reason=translate(self._language, "You declined order #{number}", number=order.id),
+            proposal=translate(order.language, "Sorry, we cannot take your order this time."),
+        )
 
     async def close(self, order_id: int, state: OrderState) -> str:
         """Mark an accepted order as ready and tell the customer, or cancel it. Return the owner's line."""

@@ -195,5 +195,8 @@ class Business:
         """After a chat's card has changed: a slot is held only for a card that can be sent, and an open
         order has a card."""
         card = await self._store.cards.waiting_in(chat.id)
-        await self.chat_bookings.free_holds(chat, card.terms.booking if card and card.can_be_sent else None)
+        keep = card.terms.booking if card and card.can_be_sent else None
+        if card and not (card.owners_words or card.terms.booking):
+            await self.chat_bookings.tell_of_holds(chat)
+        await self.chat_bookings.free_holds(chat, keep)
         await self.orders.keep_card(chat.id)

@@ -12,7 +12,7 @@ from agent.system.clock import HOUR, Clock
 from gateway.booking.wording import when
 from gateway.owner.notices import Bold, Button, Code, Command, Notice, Notices, Press, Reply, Topic
 from gateway.text.marks import one_line
-from gateway.whatsapp.model import OrderedBy, Send, SendState, SendStep
+from gateway.whatsapp.model import OrderedBy, Send, SendFailure, SendState, SendStep
 from gateway.whatsapp.reports.cards import CardNotices
 from gateway.whatsapp.reports.wording import Line, heading, spans_of, status_of_send
 from gateway.whatsapp.settings import SettingsFile
@@ -139,7 +139,9 @@ class Queue:
             send_id = message.send_id if message else int(queued_id[1:])
             if send_id:
                 send = await store.outbox.get(send_id)
-                await store.outbox.finish(send, SendState.SUPERSEDED)
+                # Not as superseded: what a newer message overtakes is said again.
+                await store.outbox.finish(send, SendState.EXPIRED, obstacle=SendFailure.WITHDRAWN)
+                await store.decisions.mark_sends_reported([send.id])
                 if send.chat_id:
                     await self._cards.show_chat(send.chat_id)
             if message:

@@ -98,6 +98,7 @@ _WHY_NOT_SENT: dict[SendFailure | SendState, Text] = {
     SendFailure.OWNER_DRAFT: Text("you have a draft there"),
     SendFailure.NOT_TYPED: Text("the text could not be typed on the phone"),
     SendFailure.OUTDATED: Text("a price, an order or a booking in it has changed"),
+    SendFailure.WITHDRAWN: Text("you withdrew it"),
     SendFailure.NOT_TAKEN: Text("nothing happened when I tapped Send"),
     SendFailure.FILES_UNTESTED: Text(
         "sending files is untested on this phone: run deskhand doctor --send-test"

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from datetime import datetime
 from typing import Annotated, Literal
 
@@ -13,11 +14,11 @@ from agent.tool import Effect, Intent, Output, tool
 from agent.turn import Context
 from gateway.booking.diary import Diary
 from gateway.booking.hours import hours_text
-from gateway.booking.service import Bookings
 from gateway.booking.setup import MAX_NAME_CHARACTERS, Setup
 from gateway.booking.times import parse_start
-from gateway.booking.wording import summary, when
+from gateway.booking.wording import confirmation, summary, when
 from gateway.owner.notices import Notices
+from gateway.whatsapp.business.bookings import ChatBookings
 from gateway.whatsapp.settings import SettingsFile
 from gateway.whatsapp.tools.approved import Changes, change
 
@@ -37,8 +38,12 @@ class Service(BaseModel):
 
 
 class BookingTools:
-    def __init__(self, bookings: Bookings, config: SettingsFile, notices: Notices) -> None:
-        self._bookings = bookings
+    def __init__(
+        self, chats: ChatBookings, config: SettingsFile, notices: Notices, wake: Callable[[str], None]
+    ) -> None:
+        self._chats = chats
+        self._bookings = chats.bookings
+        self._wake = wake
         self._config = config
         self._changes = Changes(config, notices)
 
@@ -126,6 +131,7 @@ class BookingTools:
         service: str,
         name: str,
         anyway: bool,
+        tell: bool,
         phone: str | None,
     ) -> Intent:
         diary, language = await self._bookings.diary(phone), self._language
@@ -139,22 +145,32 @@ class BookingTools:
             return change(self._heading(translate(language, "Add a booking"), diary), [line], add)
         if not (booking := next((each for each in await diary.owner_list() if each.id == id), None)):
             raise DeskhandError("No coming booking has that id. desk_list shows them.")
+        lines, after = [summary(booking, language)], replace(booking, state="cancelled")
+        if action == "move":
+            lines.append(f"→ {self._time(start, anyway)}")
+            after = replace(booking, start=self._moment(start), version=booking.version + 1)
+        # Someone whose request is only held has not been told of a booking.
+        reach = await self._chats.reach(booking) if tell and booking.state == "confirmed" else None
+        text = confirmation(after, reach[1]) if reach else ""
+        lines += [translate(language, "The customer is told:"), text] if reach else []
 
         async def apply() -> str | None:
-            if booking.version not in [each.version for each in await diary.owner_list() if each.id == id]:
-                raise DeskhandError(translate(language, "That booking has changed meanwhile."))
-            await (
-                diary.owner_move(booking.id, start, anyway)
-                if action == "move"
-                else diary.owner_cancel(booking.id)
-            )
+            async with self._chats.store.transaction():
+                if booking.version not in [e.version for e in await diary.owner_list() if e.id == id]:
+                    raise DeskhandError(translate(language, "That booking has changed meanwhile."))
+                changed = await (
+                    diary.owner_move(booking.id, start, anyway)
+                    if action == "move"
+                    else diary.owner_cancel(booking.id)
+                )
+                is_told = bool(text) and await self._chats.tell_contact(changed, text)
+            if is_told:
+                self._wake(diary.phone)
+                return translate(language, "I am telling the customer.")
             return translate(language, "The customer has not been told.") if booking.customer else None
 
-        lines = [summary(booking, language)]
-        if action == "cancel":
-            return change(self._heading(translate(language, "Cancel a booking"), diary), lines, apply)
-        lines.append(f"→ {self._time(start, anyway)}")
-        return change(self._heading(translate(language, "Move a booking"), diary), lines, apply)
+        title = Text("Move a booking") if action == "move" else Text("Cancel a booking")
+        return change(self._heading(title(language), diary), lines, apply)
 
     @tool(Effect.CHANGE_DESK, _to_change)
     async def booking_change(
@@ -166,6 +182,7 @@ class BookingTools:
         service: str = "",
         name: Annotated[str, Field(max_length=MAX_NAME_CHARACTERS)] = "",
         anyway: bool = False,
+        tell: bool = True,
         phone: str | None = None,
     ) -> Output:
         """Add, move or cancel a booking.
@@ -175,13 +192,18 @@ class BookingTools:
             start: The owner's local YYYY-MM-DDTHH:MM.
             name: Who a new booking is for.
             anyway: Only if the owner wants it outside the hours, or over a calendar's event.
+            tell: False only if the owner does not want the customer told.
             phone: Only if the owner has several.
         """
         return await self._changes.carry_out(context)
 
+    def _moment(self, start: str) -> datetime:
+        zone = self._config().user.zone
+        return datetime.fromtimestamp(parse_start(start, zone)[0], zone)
+
     def _time(self, start: str, anyway: bool) -> str:
-        zone, language = self._config().user.zone, self._language
-        time = when(datetime.fromtimestamp(parse_start(start, zone)[0], zone), language)
+        language = self._language
+        time = when(self._moment(start), language)
         return translate(language, "{time}, even if closed or busy", time=time) if anyway else time
 
     def _heading(self, title: str, diary: Diary) -> str:

@@ -60,7 +60,7 @@ class OwnersDesk:
             PublishedTools(home, clock, config, notices, shop, self._publishing, has_bot),
             HandlingTools(store, modes, config, notices, changes, whatsapp.cards, queue),
             OrderTools(store, config, notices, whatsapp.business.orders, whatsapp.cards),
-            BookingTools(bookings, config, notices),
+            BookingTools(whatsapp.business.chat_bookings, config, notices, whatsapp.wake),
         )
         self.tools: dict[str, Tool] = {
             name: replace(each, check_setup=self._require_phone)

@@ -11,7 +11,7 @@ from agent.system.clock import DAY, HOUR
 from gateway.booking.wording import confirmation
 from gateway.whatsapp.model import SendState
 from gateway.whatsapp.store.notified import NotifiedChats
-from tests.support.counter import Counter
+from tests.support.counter import Counter, withdraw
 from tests.support.office import text_of
 
 FIVE = "2027-01-05T17:00"
@@ -63,6 +63,38 @@ async def test_the_model_cannot_confirm_in_its_own_words(salon, text):
     assert await salon.hears("Ana", "Tuesday at 5?", call("reply", text=text)) == []
     await salon.hears("Bo", "Wednesday?", book("2027-01-06T17:00"))
     assert await salon.hears("Bo", "And Tuesday?", call("reply", text=text)) == []
+
+
+async def test_nor_can_it_hint_at_a_booking(salon):
+    hints = [
+        "I have put you down for Tuesday.",
+        "Confirmado para el martes.",
+        "All set for Tuesday.",
+        "I've moved you to Wednesday.",
+        "Te espero el martes.",
+        "Combinado, te aguardo amanhã.",
+    ]
+    for text in hints:
+        assert await salon.hears(text, "Tuesday at 5?", call("reply", text=text)) == [], text
+    for text in ("Shall I put you down for Tuesday?", "See you soon!", "I can put you down for Tuesday."):
+        assert await salon.hears(text, "Tuesday?", call("reply", text=text)) == [text]
+    await salon.hears("Ana", "Tuesday at 5?", book())
+    assert await salon.hears("Ana", "Anything to bring?", call("reply", text="No. See you on Tuesday!"))
+    await salon.hears("Bo", "Tuesday?", call("ask_owner", reason="A cut", proposed_answer=BOOKED))
+    assert "not on record" in text_of(salon.cards[-1])
+
+
+async def test_a_withdrawn_confirmation_is_not_said_again(salon):
+    await salon.hears("Ana", "Tuesday at 5?", book(), deliver=False)
+    await withdraw(salon)
+    assert await salon.hears("Ana", "It's Ana", call("leave")) == []
+
+
+async def test_the_owner_hears_of_a_request_that_another_card_replaces(salon):
+    salon.config.update({"whatsapp.mode": "draft"})
+    await salon.hears("Ana", "Tuesday at 5?", book())
+    await salon.hears("Ana", "Any parking?", call("ask_owner", reason="Parking", proposed_answer="Yes."))
+    assert sum("Not booked" in line and "17:00" in line for line in salon.told) == 1
 
 
 async def test_a_booking_follows_its_chat_when_two_records_turn_out_to_be_one(salon):

@@ -4,6 +4,8 @@ import csv
 import io
 import json
 
+import pytest
+
 from agent.engines.scripted import call
 from agent.system.clock import DAY
 from gateway.privacy.forgetting import forget
@@ -12,7 +14,7 @@ from gateway.whatsapp.commands.export import accepted_orders, all_records, write
 from gateway.whatsapp.model import Author
 from gateway.whatsapp.store.directory import directory
 from tests.support.booking import MADRID
-from tests.support.counter import ANA, load_sheet, prove
+from tests.support.counter import ANA, load_sheet, prove, withdraw
 from tests.support.daemon_process import run_deskhand
 from tests.support.office import actions_of, text_of
 
@@ -118,6 +120,54 @@ async def test_the_owner_sees_the_words_of_a_change_or_a_refusal_first(bakery):
     assert actions_of(bakery.cards[0])[:3] == ["send", "edit", "skip"]
     assert await bakery.press(bakery.cards[0], "send") == ["Sorry, we cannot take your order this time."]
     assert not bakery.cards and await accepted(bakery) == []
+
+
+async def test_a_cancelled_orders_unsent_confirmation_is_not_offered_again(bakery):
+    await bakery.hears("Ana", "Two croissants", order())
+    await bakery.press(bakery.cards[0], "send", deliver=False)
+    await bakery.service.business.orders.command("cancel 1")
+    assert await bakery.deliver() == []
+    assert await bakery.press(bakery.cards[0], "send") == ["Sorry, we cannot take your order this time."]
+
+
+async def test_a_withdrawn_confirmation_says_so_and_opens_its_order_again(bakery):
+    await bakery.hears("Ana", "Two croissants", order())
+    await bakery.press(bakery.cards[0], "send", deliver=False)
+    await withdraw(bakery)
+    assert "you withdrew it" in text_of(bakery.cards[0]) and await accepted(bakery) == []
+
+
+async def test_an_accepted_order_is_not_changed_in_words_and_a_second_one_names_it(bakery):
+    await bakery.hears("Ana", "Two croissants", order())
+    await bakery.press(bakery.cards[0], "send")
+    assert await bakery.hears("Ana", "Is it on?", call("reply", text="Your croissant order is confirmed."))
+    for text in ("Your order is confirmed, with the cake.", "I have added one to your order."):
+        assert not await bakery.hears("Ana", f"More, please: {len(text)}", call("reply", text=text))
+    await bakery.hears("Ana", "Make it three", order(3))
+    assert "/orders cancel 1" in text_of(bakery.cards[0])
+
+
+@pytest.mark.parametrize(
+    ("text", "goes"),
+    [
+        ("El total del pedido es 4,40 €.", True),
+        ("Your order comes to €4.40.", True),
+        ("El pedido mínimo es 4,40 €.", False),
+        ("Orders over €4.40.", False),
+    ],
+)
+async def test_their_own_total_is_not_taken_for_the_minimum_order(bakery, text, goes):
+    bakery.home.public_facts.write_text("Pedido mínimo 15 €.\nOrders over €30 are delivered.")
+    await bakery.hears("Ana", "Two croissants", order())
+    await bakery.press(bakery.cards[0], "send")
+    assert await bakery.hears("Ana", "How much was it?", call("reply", text=text)) == [text] * goes
+
+
+async def test_a_proposal_with_a_wrong_price_is_marked(bakery):
+    for name, price in (("Ana", "4.50"), ("Bo", "18")):
+        ask = call("ask_owner", reason="Cake", proposed_answer=f"The carrot cake is €{price}.")
+        await bakery.hears(name, "Cake?", ask)
+    assert ["not in /facts" in text_of(card) for card in bakery.cards] == [True, False]
 
 
 async def test_details_that_the_guard_stops_reach_only_the_owner(bakery):
