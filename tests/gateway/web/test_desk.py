@@ -27,9 +27,10 @@ async def browser():
         yield opened
 
 
-async def test_the_inbox_and_telegram_close_each_others_cards(browser, home):
+async def test_the_inbox_and_telegram_close_each_others_cards(browser, home, monkeypatch):
+    monkeypatch.setattr("gateway.api.inbox.PAGE_DECISIONS", 2)
     name, markup = "<img src=x onerror=alert(1)>", "<script>alert(1)</script><img src='/none.png'>?"
-    asks = [call("ask_owner", reason="<i>Yours</i>", proposed_answer="Yes &amp; no") for _ in range(3)]
+    asks = [call("ask_owner", reason="<i>Yours</i>", proposed_answer="Yes &amp; no") for _ in range(4)]
     async with running_world(home, asks) as world, open_tab(browser, world.daemon) as page:
         await expect(page.get_by_text("Nobody is waiting")).to_be_visible()
         for title in (name, "Bea", "Cai"):
@@ -57,7 +58,11 @@ async def test_the_inbox_and_telegram_close_each_others_cards(browser, home):
         assert [world.app.chat(title).sent for title in cards] == [["Yes &amp; no"]] * 2 + [["We close at 5"]]
 
         await page.get_by_role("link", name="Rounds").click()
+        await button(page, "Earlier rounds").click()
         await expect(page.get_by_text("3 chats")).to_be_visible()
+        world.app.receive("Dan", "Is there rye?")
+        await world.round()
+        await expect(page.get_by_text("Is there rye?")).to_be_visible()
         await page.get_by_role("link", name=name).click()
         await expect(page.get_by_role("log")).to_contain_text(markup)
         await page.get_by_label("Write an answer").fill("One more thing")
@@ -164,9 +169,12 @@ async def test_a_shop_publishes_takes_an_order_and_books(browser, home):
         business = world.daemon.whatsapp.business
         page.on("dialog", lambda dialog: dialog.accept())
         await visit(page, "shop")
-        menu = {"name": "menu.csv", "mimeType": "text/csv", "buffer": b"Name,Price\n<i>Rye</i> loaf,4.50\n"}
+        menu = {"name": "menu.csv", "mimeType": "text/csv", "buffer": b"Name,A,B\n<i>Rye</i> loaf,4.50,2\n"}
         await page.get_by_label("Add a file").set_input_files(menu)
-        await expect(page.get_by_role("region", name="Not published yet")).to_contain_text("4.50")
+        reading = page.get_by_role("region", name="Not published yet")
+        await reading.get_by_role("button", name=re.compile(r"^A\b")).click()
+        await button(page, "Publish").wait_for()
+        await expect(reading).to_contain_text("4.50")
         assert await business.shop.publications() == []
         await button(page, "Publish").click()
         await page.get_by_label("New price").fill("5.25")
@@ -194,6 +202,11 @@ async def test_a_shop_publishes_takes_an_order_and_books(browser, home):
         await services.get_by_label("Minutes").fill("30")
         await button(services, "Add").click()
         await expect(services).to_contain_text("30 min")
+        calendar = home.public_facts.with_name("mine.ics")
+        calendar.write_text("BEGIN:VCALENDAR\nVERSION:2.0\nEND:VCALENDAR\n")
+        await page.get_by_label("Address").fill(str(calendar))
+        await page.keyboard.press("Enter")
+        await expect(page.get_by_text("mine.ics")).to_be_visible()
         await visit(page, "shop/bookings")
         day = date.fromisoformat(await page.get_by_label("Day", exact=True).input_value()) + timedelta(days=2)
         for time in ("15:00", "10:00"):

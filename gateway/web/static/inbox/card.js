@@ -115,15 +115,19 @@ function drawItem(item, refresh, editing) {
   function showEditor() {
     editing.add(key);
     const box = kept(key, h("textarea", { rows: 3, required: true, dir: "auto", "aria-label": t("Your answer") }), () => card?.proposal ?? "");
-    const close = () => {
+    const forget = () => {
       editing.delete(key);
       setTyped(key, null);
+    };
+    const close = () => {
+      forget();
       showProposal();
       node.focus({ preventScroll: true });
     };
     const save = async () => {
       await propose(chat.id, box.value);
-      close();
+      forget();
+      // The editor stays until the new card replaces it, or the old words would be offered to send.
       await refresh();
     };
     fill(answer, form(save, box, h("div.row", submit(t("Use this answer")), button(t("Cancel"), close, "quiet"), h("small", t("It is sent when you press Send.")))));

@@ -46,9 +46,14 @@ export async function conversation(id, tab, waiting, signal) {
       h("div.row", button(t("Use this answer"), () => write(typed(key)).then(finish)), button(t("Discard"), finish, "quiet")));
   });
 
+  /** A card that was sent adds nothing to its bubble, unless it still has a button. */
+  const isOnlyABubble = ({ card, entry }) =>
+    !entry && !card.actions.length &&
+    [...messages.values()].some(({ author, text, seen_at }) => author === "deskhand" && text === card.proposal && seen_at >= card.raised_at);
+
   function showWaiting() {
     keepScrolledToEnd(log, () => {
-      showCards(own());
+      showCards(own().filter((item) => !isOnlyABubble(item)).sort((one, other) => one.isOpen - other.isOpen));
       showStranded(strandedEdits(id, waiting.items));
     });
   }
@@ -65,10 +70,10 @@ export async function conversation(id, tab, waiting, signal) {
   await watch(path, signal, (page) => {
     keepScrolledToEnd(log, () => take(page, !chat));
     chat = page;
+    showWaiting();
   });
   if (!messages.size && !own().length) return firstMessage(chat.title, chat.phone, tab, signal);
   waiting.addEventListener("changed", showWaiting, { signal });
-  showWaiting();
   const number = chat.number && !chat.title.replace(/\D/g, "").includes(chat.number) && `+${chat.number}`;
   const node = h("section.thread",
     heading(tab, chat.title, number, button(t("Mode and note"), () => openChatSettings(path, node))),
