@@ -195,7 +195,6 @@ class PhoneWork:
         self.decider.on_slow = self.tasks.stop_waiting_for
         self.retries = Retries(self.clock)
         self._rounds = Rounds(self.phone, self.phones, chats, outbox, self.tasks, hooks, self.clock, self)
-        self._rounds._records._observer = self.tasks
         self._is_in_round = self._is_surveying = self._needs_follow_up = False
         self._worked_at = self._sweep_check_at = 0.0
         self._settings_used: tuple[object, ...] = ()

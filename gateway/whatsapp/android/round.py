@@ -70,7 +70,7 @@ class Rounds:
         self._phones = phones
         self._chats = chats
         self._outbox = outbox
-        self._records = ChatRecords(phone, chats, outbox, mark_sent, tasks.start)
+        self._records = ChatRecords(phone, chats, outbox, mark_sent, tasks.start, tasks)
         self._hooks = hooks
         self._clock = clock
         self._observer = observer
@@ -91,7 +91,7 @@ class Rounds:
                 report.failure = failure
             await tasks.wait_for_prompt_ones(self._clock)
             tasks.raise_failure()
-            if not await self._outbox.unfinished(self._phone) or report.failure or report.more:
+            if not await tasks.ready_sends(self._phone) or report.failure or report.more:
                 return report
         report.more = True
         return report
@@ -189,12 +189,12 @@ class ScreenPass:
         scan = self._scan
         if not self._scans:
             return await self._begin_scan(page)
-        if due := await scan.due_on(page):
+        due, sends = await scan.due_on(page), await self._ready_sends()
+        if due := await self._replies_first(due, sends, page):
             is_last = len(due) == 1 and (not scan.walking or scan.ends_on(page))
             scan.note_opening(listed(due[0], 0).title)
             await self._read(due[0], page, is_last=is_last)
             return True
-        sends = await self._ready_sends()
         if send := await self._next_send(sends, page):
             await self._deliver(send)
         elif scan.walking:
@@ -207,6 +207,13 @@ class ScreenPass:
         else:
             return bool(await self._ready_sends())
         return True
+
+    async def _replies_first(self, due: list[Row], sends: list[Send], page: ChatList) -> list[Row]:
+        """The rows to read now. None, while a reply is ready for a chat in sight that has no news."""
+        for send in sends if due else ():
+            if row := await self._finder.row_for(send, page):
+                return [row, *(each for each in due if each != row)] if row in due else []
+        return due
 
     @contextmanager
     def _skipping_unreadable_chat(self) -> Iterator[None]:
@@ -252,7 +259,7 @@ class ScreenPass:
 
     async def _ready_sends(self) -> list[Send]:
         self._tasks.made.clear()
-        sends = await self._outbox.unfinished(self._phone)
+        sends = await self._tasks.ready_sends(self._phone)
         allowed = [send for send in sends if self._attempts[_recipient(send)] < MAX_ATTEMPTS_IN_A_CHAT]
         self.cut_short |= len(allowed) < len(sends)
         return allowed
@@ -280,6 +287,9 @@ class ScreenPass:
             with self._skipping_unreadable_chat():
                 await self._send_in_open_chat(await self._send(send, found), wait=False)
                 return
+        if send.chat_id and not await self._chats.find(send.chat_id):
+            # The chat has turned out to have an older record, and the send has moved to it.
+            return
         obstacle = found if isinstance(found, SendFailure) else SendFailure.NOT_OPENED
         if obstacle is SendFailure.NOT_OPENED:
             note_fault(PhoneFailure(FailureCode.UNREADABLE, "A chat did not open for a send", obstacle))
