@@ -8,7 +8,7 @@ import pytest
 from agent.engines.scripted import call
 from gateway.phone.notifications import tag_of
 from gateway.simulator.adb.server import AdbServer
-from gateway.simulator.phone import VirtualPhone
+from gateway.simulator.phone import LAUNCHER, VirtualPhone
 from gateway.whatsapp.intake.entries import Entry, NotifiedChat
 from tests.gateway.whatsapp.intake.test_listener import SteppedClock, seconds_until
 from tests.support.office import HELLO, Office, asks_owner, new_messages
@@ -178,10 +178,10 @@ async def test_a_reply_needs_one_visit_and_five_fragments_get_one_reply(timed):
     timed.app.receive("Ana", OPEN)
     assert 2 <= await seconds_until(timed, lambda: timed.app.sent) <= 5
     assert (timed.calls, len(timed.app.opened)) == (1, 1)
-    await pass_seconds(timed, 3)
+    await seconds_until(timed, lambda: timed.phone.foreground == LAUNCHER)
     await fragments(timed, "Ben", 5)
     assert len(timed.app.sent) == 1
-    await pass_seconds(timed, 8)
+    await seconds_until(timed, lambda: timed.app.sent[1:] and timed.phone.foreground == LAUNCHER)
     assert timed.app.sent[1:] == [("Ben", HELLO)] and timed.calls <= 3
     assert [text.count("part") for text in timed.decided if "part" in text] == [5]
 
@@ -216,5 +216,6 @@ async def test_with_a_third_of_the_messages_in_bursts_a_thread_costs_at_most_1_2
     for number, count in enumerate(threads):
         await fragments(timed, f"Customer {number}", count)
         await seconds_until(timed, lambda number=number: len(timed.app.sent) > number)
+        await seconds_until(timed, lambda: timed.phone.foreground == LAUNCHER)
         await timed.clock.jump(100)
     assert len(timed.app.sent) == len(threads) and timed.calls <= 1.2 * len(threads)
