@@ -1,4 +1,4 @@
-"""How large an upload may be. docs/shop.md states these."""
+"""How large an upload may be. docs/limits.md states these."""
 
 MAX_BYTES = 10_000_000
 MAX_UNPACKED_BYTES = 40_000_000
