@@ -235,18 +235,23 @@ class Opener:
             await self._camera.shoot(pages, first_new)
 
     async def _as_renamed(self, pages: JoinedPages, clues: Clues, match: ChatMatch) -> ChatMatch:
-        """Recognise a renamed chat: it shows the last messages of a chat whose title has left the list."""
+        """Recognise a renamed chat: it shows the last messages of a chat whose title has left the list.
+
+        A chat that was left open is read before the list. Then the contact's own words have to prove it.
+        """
         times = [time for each in pages.bubbles if each.time for time in (each.time, clean(each.time))]
-        gone = {
-            chat.id: chat
-            for chat in await self._records.identities.last_written_at(self._records.phone, times)
-            if self._scan_state.has_left(chat.title) and not jids_differ(match.jid, chat.jid)
-        }
-        candidates = [
-            await self._records.candidate(replace(chat, title=clues.title)) for chat in gone.values()
-        ]
+        records, scan_state = self._records, self._scan_state
+        written = await records.identities.last_written_at(records.phone, times)
+        chats = {chat.id: chat for chat in written if not jids_differ(match.jid, chat.jid)}
+        is_unlisted = not (clues.expected.just_opened or scan_state.rows_titled(comparable(clues.title)))
+        candidates = []
+        for chat in chats.values():
+            if (has_left := scan_state.has_left(chat.title)) or is_unlisted:
+                candidate = await records.candidate(replace(chat, title=clues.title))
+                if has_left or pages.shares_words_with(candidate.last_messages):
+                    candidates.append(candidate)
         renamed = identify_chat(pages, replace(clues, candidates=candidates), at_start=False)
-        return replace(renamed, chat=gone[renamed.chat.id]) if renamed.chat else match
+        return replace(renamed, chat=chats[renamed.chat.id]) if renamed.chat else match
 
     def _disproves_row(
         self, visit: Visit, expected: Expectation, pages: JoinedPages, *, has_news: bool

@@ -14,6 +14,7 @@ from gateway.phone.phones import Phones
 from gateway.phone.recording import note_fault, recording
 from gateway.phone.session import borrow
 from gateway.phone.settings import PhoneSettings
+from gateway.text.marks import clean
 from gateway.whatsapp.android.app import App
 from gateway.whatsapp.android.failed_round import keep_failed_round
 from gateway.whatsapp.android.file_sending import FileSender
@@ -38,6 +39,7 @@ from gateway.whatsapp.model import (
 from gateway.whatsapp.store.chats import Chats
 from gateway.whatsapp.store.outbox import Outbox
 from gateway.whatsapp.store.phones import ScanState
+from gateway.whatsapp.store.rules import ChatRules
 
 log = logging.getLogger(__name__)
 
@@ -229,6 +231,10 @@ class ScreenPass:
 
     async def _read_open_chat(self, page: ChatScreen) -> None:
         """If the reading fails, its visit stays stored, and the scan opens its row."""
+        if await ChatRules(self._chats.database).may_be_renamed_never(self._phone, clean(page.title), None):
+            # Only the list can show that this is not a `never` chat. If it is not, the scan opens its row.
+            self._scan.suspect_any_row()
+            return
         with self._skipping_unreadable_chat():
             await self._opener.read_chat_left_open(page)
 

@@ -42,6 +42,8 @@ class Outcome:
     """Every entry is on record as a message, so nothing has to be relayed."""
     has_news: bool = False
     """Something was stored just now, and the chat has to be decided on."""
+    differs: bool = False
+    """It was set aside as an older list. It may be a newer one with an edit, so it allows no reply."""
 
 
 class MessageIntake:
@@ -74,7 +76,7 @@ class MessageIntake:
         difference = compare(state.entries, listed, after_gap=is_gap)
         is_continued = not state.entries or bool(difference.kept and not difference.changed)
         if (difference.vanished or not is_continued) and (may_be_late or self._lags(record)):
-            return Outcome(chat, is_whole=may_be_late or bool(difference.new_from))
+            return Outcome(chat, is_whole=may_be_late or bool(difference.new_from), differs=True)
         if not state.is_showing and not _proves_same(difference, listed):
             # The chat was read, or only its notification dismissed. The same words again may be new.
             if difference.kept and difference.new_from == len(listed):

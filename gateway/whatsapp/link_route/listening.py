@@ -86,7 +86,7 @@ class LinkListener:
         if outcome.chat is None:
             return
         live = self.live[outcome.chat.id]
-        live.key, live.tag, live.is_stored = posted.key, tag, outcome.is_whole
+        live.key, live.tag, live.is_stored = posted.key, tag, outcome.is_whole and not outcome.differs
         live.handle = posted.handle if record.is_direct else None
         if await self._note_confirmed(awaited, record) or not outcome.is_whole:
             live.reply_settled.set()

@@ -222,8 +222,8 @@ class Identities:
         """The chats whose last stored message shows one of these times."""
         rows = await self._database.all(
             """SELECT id FROM chats WHERE phone = ?
-               AND (SELECT time FROM chat_messages WHERE chat_id = chats.id ORDER BY id DESC LIMIT 1)
-                   IN (SELECT value FROM json_each(?))""",
+               AND (SELECT time FROM chat_messages WHERE chat_id = chats.id AND NOT unseen
+                    ORDER BY id DESC LIMIT 1) IN (SELECT value FROM json_each(?))""",
             [phone, json.dumps(times)],
         )
         return list((await self._chats.by_id({row["id"] for row in rows})).values())

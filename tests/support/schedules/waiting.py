@@ -79,7 +79,10 @@ def _needless(truth, chats, entry):
         if any(text.startswith(_BY_HAND) for text in later):
             yield f"waiting: {title} is listed for {tag}, which was answered on the phone"
         elif not (entry["card"] or is_repeated) and chat.messages[places[0]].kind == "text":
-            is_beside_attachment = any(not TAG.search(each["text"]) for each in entry["messages"])
+            named = {tag for each in chat.messages if each.kind != "text" for tag in TAG.findall(each.text)}
+            is_beside_attachment = named.intersection(_tags(entry)) or any(
+                not TAG.search(each["text"]) for each in entry["messages"]
+            )
             if tag in answered or (truth.choices.get(tag) == "leave" and not is_beside_attachment):
                 yield f"waiting: {title} is listed for {tag}, which needs no answer"
 

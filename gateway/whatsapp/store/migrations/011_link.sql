@@ -29,3 +29,12 @@ WHEN old.step = 'waiting' AND new.step IN ('typing', 'replying') BEGIN
     UPDATE cards SET state = 'approved', changed = 1
     WHERE send_id = new.id AND state = 'open' AND rule = 'maybe_answered';
 END;
+
+-- The messages of an overtaken reply are decided again, so its card must not be able to answer them too.
+CREATE TRIGGER held_reply_overtaken AFTER UPDATE OF state ON sends
+WHEN new.state = 'superseded' AND new.ordered_by = 'assistant' AND NOT EXISTS (
+    SELECT 1 FROM chat_messages WHERE chat_id = new.chat_id AND id > new.after_message AND author = 'owner')
+BEGIN
+    UPDATE cards SET state = 'replaced', changed = 1
+    WHERE send_id = new.id AND state = 'open' AND rule = 'maybe_answered';
+END;

@@ -75,6 +75,20 @@ async def test_several_messages_that_each_need_two_taps_are_read_whole(bench, le
     assert list(map(len, heard)) == [4003] * 3 and heard == texts
 
 
+async def test_a_chat_that_is_renamed_while_left_open_keeps_its_record(bench):
+    texts = ["one", "two", "three"]
+    for text in texts:
+        bench.app.receive("Ana", text, notify=False)
+    await bench.clean_round()
+    bench.phone.owner_opens(bench.app.rename("Ana", "Anna"))
+    bench.phone.sleep()
+    await bench.phone.clock.advance(120)
+    bench.app.receive("Anna", "four")
+    await bench.clean_round()
+    assert await bench.heard("Anna") == [*texts, "four"]
+    assert [chat.title for chat in await bench.chats.all()] == ["Anna"]
+
+
 async def test_emoji_are_kept_and_fetched_only_when_a_text_has_dots(bench):
     bench.app.receive("Bo", "plain")
     await bench.clean_round()

@@ -115,6 +115,38 @@ async def test_a_withdrawal_that_was_missed_holds_the_next_automatic_reply(home)
         assert len(world.replies) == 1
 
 
+async def test_the_warning_about_an_overtaken_reply_can_no_longer_send_it(home):
+    async with linked_world(home, replies) as world, world.running():
+        world.app.receive("Ana", "Are you open?")
+        await world.until_sends(("link", "pending"))
+        world.kde.drop_link()
+        world.kde.shade.dismiss("Ana")
+        world.app.receive("Ana", "At what time?")
+        await world.after_a_while(lambda: WARNING in "".join(world.told))
+        [first] = await world.daemon.whatsapp.store.cards.pending()
+        world.app.receive("Ana", "hello")
+        await world.after_a_while(lambda: len(world.model.requests) == 3)
+        assert (await world.daemon.whatsapp.store.cards.get(first.id)).state == "replaced"
+
+
+async def test_a_deletion_that_only_the_link_has_seen_stops_the_reply(home):
+    async with linked_world(home, replies, adb=True, settings=DRAFT) as world, world.running():
+        listener, post = (
+            world.daemon.whatsapp._work["main"].listener,
+            world.app.receive("Ana", "Are you open?"),
+        )
+        card = await world.telegram.owner.wait_for("❓ Ana")
+        # As if adb had brought the message first, and then lost the phone.
+        [key] = listener.messages._last_change
+        listener.messages._last_change[key] = "adb", world.phone.clock.steady()
+        world.phone.link, chats = "offline", world.daemon.whatsapp.link._phones["main"].sender.live
+        world.app.edit("Ana", post, "")
+        await until(lambda: not any(live.is_stored for live in chats.values()))
+        await world.telegram.owner.press(card, "Send")
+        await world.settled()
+        assert world.replies == []
+
+
 async def test_a_reply_waits_out_a_dropped_link_and_an_order_uses_the_handle(home):
     async with linked_world(home, replies, settings=DRAFT) as world, world.running():
         world.app.receive("Ana", "Are you open?")
