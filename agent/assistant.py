@@ -14,7 +14,7 @@ from agent.feed import Feed
 from agent.identity import ASSISTANT, Identity
 from agent.memory.service import Memory
 from agent.messages import AttachedFile, Message, UserMessage
-from agent.owner import Owner
+from agent.owner import Awaited, AwaitedOwner, Owner
 from agent.projects.agents import Agent
 from agent.projects.registry import Project, Projects
 from agent.prompt import Recalled, guest_prompt, message_context, system_prompt
@@ -114,10 +114,16 @@ class Assistant:
         self._clock = clock
         self._queues: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self._running: dict[str, asyncio.Task[None]] = {}
+        self._owners: dict[str, AwaitedOwner] = {}
 
     @property
     def busy_conversations(self) -> list[str]:
         return list(self._running)
+
+    def waits_for(self, conversation: str) -> Awaited | None:
+        """What the conversation's running turn needs from the owner right now."""
+        owner = self._owners.get(conversation)
+        return owner.awaited[0] if owner and owner.awaited else None
 
     def abort(self, conversation: str) -> bool:
         """Stop the turn that is running in this conversation. Return whether there was one."""
@@ -146,6 +152,9 @@ class Assistant:
             name = agent.name if agent else self._identity().agent_name
             about = {"conversation": request.conversation, "channel": request.channel.name, "name": name}
             self._feed.publish({"type": "turn_started", **about})
+            if request.owner:
+                owner = self._owners[request.conversation] = AwaitedOwner(request.owner)
+                request = replace(request, owner=owner)
             task = asyncio.create_task(self._run(request, conversation, past, project, agent, outcome))
             self._running[request.conversation] = task
             try:
@@ -157,6 +166,7 @@ class Assistant:
                 outcome.text, outcome.ending = "", Ending.ABORTED
             finally:
                 del self._running[request.conversation]
+                self._owners.pop(request.conversation, None)
                 self._feed.publish({"type": "turn_finished", **about})
             return TurnResult(request.conversation, name, outcome)
 

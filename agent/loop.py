@@ -1,5 +1,6 @@
 """The tool loop that every channel shares: ask the model, run its calls, repeat."""
 
+import asyncio
 from collections.abc import Callable
 
 from agent.calls import CallRunner
@@ -11,6 +12,8 @@ from agent.language import Text
 from agent.messages import AssistantMessage, UserMessage
 from agent.stuck import stuck_on
 from agent.system.home import Home
+from agent.system.text import storable
+from agent.transcript import STOPPED_HERE
 from agent.turn import Ending, Outcome, Turn
 from agent.written_calls import has_written_call, is_only_a_call
 
@@ -119,7 +122,12 @@ class Loop:
         return completion
 
     async def _complete(self, turn: Turn, may_call_tools: bool) -> Completion:
-        on_text = (lambda text: turn.emit(TextDelta(text))) if turn.stream else None
+        streamed: list[str] = []
+
+        def on_text(text: str) -> None:
+            streamed.append(text)
+            turn.emit(TextDelta(text))
+
         schemas = self._calls.schemas(turn)
         while True:
             messages = tuple(turn.transcript.messages)
@@ -127,7 +135,12 @@ class Loop:
                 turn.origin, turn.system, messages, schemas, may_call_tools, turn.choice, turn.scratch
             )
             try:
-                return await self._engine.complete(request, on_text)
+                return await self._engine.complete(request, on_text if turn.stream else None)
+            except asyncio.CancelledError:
+                # The owner has read these words, so they stay in the conversation.
+                if said := storable("".join(streamed)).strip():
+                    await turn.transcript.append(AssistantMessage(said), STOPPED_HERE)
+                raise
             except EngineError as error:
                 if error.failure is not Failure.OVERFLOW or not turn.transcript.shrink():
                     raise

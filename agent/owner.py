@@ -1,9 +1,10 @@
 """The two things that a turn may ask the owner for: an approval, and answers to questions."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Protocol
+from typing import Literal, Protocol
 
 from agent.system.errors import DeskhandError
 
@@ -63,3 +64,30 @@ class Owner(Protocol):
 
     async def ask(self, questions: Sequence[Question]) -> list[str]:
         """Wait for one answer to each question, or raise Unanswered."""
+
+
+Awaited = Literal["approval", "answer"]
+
+
+@dataclass
+class AwaitedOwner:
+    """Asks the owner, and remembers meanwhile what the turn waits for."""
+
+    owner: Owner
+    awaited: list[Awaited] = field(default_factory=list)
+
+    async def approve(self, approval: Approval) -> Consent:
+        with self._waiting_for("approval"):
+            return await self.owner.approve(approval)
+
+    async def ask(self, questions: Sequence[Question]) -> list[str]:
+        with self._waiting_for("answer"):
+            return await self.owner.ask(questions)
+
+    @contextmanager
+    def _waiting_for(self, what: Awaited) -> Iterator[None]:
+        self.awaited.append(what)
+        try:
+            yield
+        finally:
+            self.awaited.remove(what)

@@ -10,6 +10,8 @@ Recorder = Callable[[Sequence[Message]], Awaitable[None]]
 _INTERRUPTED = (
     "The turn was interrupted. This call may or may not have taken effect: check before repeating it."
 )
+STOPPED_HERE = UserMessage("[The answer above was stopped before its end.]", internal=True)
+"""Follows the part of an answer that had been streamed when its turn was stopped."""
 _DROPPED = "[Dropped to make room. Call the tool again if you need it.]"
 
 

@@ -227,10 +227,11 @@ class Handoffs:
         return await self._jobs.move(job.id, status, result, caller.taint.outside_text) or job
 
     async def _end(self, job: Job, outcome: Outcome, outside: bool) -> Job | None:
-        if outcome.files:
-            files = [*job.state.get("files", ()), *map(vars, outcome.files)]
-            await self._jobs.checkpoint(job.id, {**job.state, "files": files})
         status, result = _ending_of(outcome)
+        is_partial = status == "done" and not outcome.ending.is_whole
+        if outcome.files or is_partial:
+            files = [*job.state.get("files", ()), *map(vars, outcome.files)]
+            await self._jobs.checkpoint(job.id, {**job.state, "files": files, "partial": is_partial})
         if status == "paused" and not await self._jobs.answering(job.id):
             status, result = (
                 "failed",

@@ -68,6 +68,7 @@ class Job(JobSpec):
             "id": self.id,
             "kind": self.kind,
             "status": self.status,
+            "partial": self.status == "done" and self.state.get("partial", False),
             "project_id": self.project,
             "from": self.sender,
             "to": self.recipient,

@@ -85,10 +85,13 @@ class Conversations:
         row = await self._database.one("SELECT * FROM conversations WHERE id = ?", [conversation])
         return Conversation(**row) if row else None
 
-    async def latest(self, limit: int = 50, before: float = float("inf")) -> list[Conversation]:
+    async def latest(
+        self, limit: int = 50, before: float = float("inf"), channel: str | None = None
+    ) -> list[Conversation]:
         rows = await self._database.all(
-            "SELECT * FROM conversations WHERE updated_at < ? ORDER BY updated_at DESC LIMIT ?",
-            [before, limit],
+            "SELECT * FROM conversations WHERE updated_at < ? AND channel = coalesce(?, channel)"
+            " ORDER BY updated_at DESC LIMIT ?",
+            [before, channel, limit],
         )
         return [Conversation(**row) for row in rows]
 

@@ -12,7 +12,7 @@ from agent.jobs.handoffs import Caller, HandoffRequest
 from agent.jobs.peers import Peer, Peers
 from agent.jobs.runner import JobRunner
 from agent.jobs.runtimes import Runtimes
-from agent.jobs.store import OPEN, OWNER, Status
+from agent.jobs.store import OPEN, OWNER, Job, Status
 from agent.owner import Owner
 from agent.projects.registry import Projects
 from agent.team.comments import Comments
@@ -76,7 +76,7 @@ class JobRoutes:
             if statuses
             else []
         )
-        return web.json_response({"jobs": [job.described() for job in jobs]})
+        return web.json_response({"jobs": [self._shown(job) for job in jobs]})
 
     async def _read(self, request: web.Request) -> web.Response:
         given = request.match_info["id"]
@@ -84,7 +84,14 @@ class JobRoutes:
         job = await self.jobs.store.get(id) if id else None
         if job is None:
             raise ApiError(404, f"There is no job {given[:40]}")
-        return web.json_response(job.described())
+        return web.json_response(self._shown(job))
+
+    def _shown(self, job: Job) -> dict[str, Any]:
+        is_running = job.status == "running"
+        return job.described() | {
+            "waits_for": self.assistant.waits_for(job.conversation) if is_running else None,
+            "stopping": is_running and self.jobs.dispatcher.is_stopping(job),
+        }
 
     async def _send(self, request: web.Request) -> web.StreamResponse:
         body = await body_of(request, _Send)

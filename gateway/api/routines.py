@@ -68,6 +68,7 @@ class RoutineRoutes:
         fields = ("name", "kind", "schedule", "prompt", "project", "agent", "model", "next_at")
         return {
             **{field: getattr(routine, field) for field in fields},
+            "zone": str(self._store.zone_of(routine)),
             "enabled": bool(routine.enabled),
             "runs": [vars(run) for run in await self._store.history(routine, _SHOWN_RUNS)],
         }

@@ -262,7 +262,7 @@ class Daemon:
             *InboxRoutes(self.whatsapp).routes(),
             *WhatsAppChatRoutes(self.whatsapp, self.home).routes(),
             *UsageRoutes(self.home, self.config, self.clock).routes(),
-            *SettingsRoutes(self.config, self.identity).routes(),
+            *SettingsRoutes(self.config, self.identity, self.catalog).routes(),
             *Console(
                 self.config, self.identity, self.projects, self.whatsapp.waiting, self.questions
             ).routes(),

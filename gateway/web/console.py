@@ -48,6 +48,7 @@ class Console:
                 "name": self.identity().agent_name,
                 "icon": self.config().super_agent.icon,
                 "language": self.config().user.language,
+                "zone": str(self.config().user.zone),
                 "waiting": len(await self.waiting.all()),
                 "approvals": background_approvals(self.questions),
                 "projects": [

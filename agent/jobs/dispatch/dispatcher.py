@@ -116,6 +116,10 @@ class Dispatcher:
                 self._assistant.abort(job.conversation)
         return job.status in OPEN
 
+    def is_stopping(self, job: Job) -> bool:
+        """It has been cancelled, and is finishing the calls that it had begun."""
+        return job.id in self._cancels and self._cancels[job.id].is_set()
+
     def _request_for(self, job: Job) -> TurnRequest:
         dispatch = Dispatch.of(job)
         return TurnRequest(
@@ -219,6 +223,8 @@ class Dispatcher:
         async with self._database.transaction():
             opened = [await self._forwarder.open_job(job, dispatch, turn, result, each) for each in targets]
             status = UNANSWERED.get(result.status, "done")
+            if result.status == "partial":
+                await self._jobs.checkpoint(job.id, dispatch.saved() | {"partial": True})
             text = result.why if status == "paused" else result.text
             await self._jobs.move(job.id, status, text, turn.taint.outside_text)
         return list(filter(None, opened))

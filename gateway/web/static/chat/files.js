@@ -1,5 +1,6 @@
 import { download } from "../api.js";
 import { h } from "../dom.js";
+import { t } from "../language.js";
 import { button } from "../parts.js";
 import { icon } from "../pictures.js";
 
@@ -16,7 +17,7 @@ export function sharedFile({ url, name, caption }) {
   const [tag] = PLAYERS.find(([, ending]) => ending.test(name)) ?? [];
   let address;
   const save = async () => h("a", { href: (address ??= await addressOf(url)), download: name }).click();
-  const figure = h("figure.file", h("figcaption.row", h("span.grow", caption || name), button([icon("down"), "Download"], save)));
+  const figure = h("figure.file", h("figcaption.row", h("span.grow", caption || name), button([icon("down"), t("Download")], save)));
   if (tag) {
     addressOf(url).then(
       (src) => figure.prepend(h(tag, { src: (address = src), ...(tag === "img" ? { alt: caption || name } : { controls: true }) })),

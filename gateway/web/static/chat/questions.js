@@ -2,12 +2,13 @@
 
 import { call } from "../api.js";
 import { h } from "../dom.js";
+import { t } from "../language.js";
 import { button, field, form, submit } from "../parts.js";
 
 const CHOICES = {
-  once: ["Allow once", "Allowed once", "primary"],
-  turn: ["Allow for this turn", "Allowed for this turn"],
-  no: ["Refuse", "Refused"],
+  once: [t("Allow once"), t("Allowed once"), "primary"],
+  turn: [t("Allow for this turn"), t("Allowed for this turn")],
+  no: [t("Refuse"), t("Refused")],
 };
 
 /** Characters that hide text or reorder it are spelt out, so that what is read is what runs. */
@@ -24,18 +25,18 @@ export function approval({ id, tool, summary, why, choices, new_conversation_hel
     await call("POST", `/api/approvals/${id}`, { choice });
     closeQuestion(node, CHOICES[choice][1]);
   }, CHOICES[choice][2]);
-  const node = h("section.ask.open", { "aria-label": "Approval", "data-ask": id },
-    h("h2", "Allow ", h("code", tool), "?"),
+  const node = h("section.ask.open", { "aria-label": t("Approval"), "data-ask": id },
+    h("h2", t("Allow {tool}?", { tool })),
     h("pre", visible(summary)),
     why && h("p", why),
-    h("div.row", choices.map(choose), new_conversation_helps && startAnew && button("Start a new conversation", startAnew)),
+    h("div.row", choices.map(choose), new_conversation_helps && startAnew && button(t("Start a new conversation"), startAnew)),
   );
   return node;
 }
 
 export function questions({ id, questions }) {
   const boxes = questions.map(({ options }) =>
-    h("input", { required: true, maxlength: 10000, placeholder: options.length > 0 && "Write an answer, or pick one" }));
+    h("input", { required: true, maxlength: 10000, placeholder: options.length > 0 && t("Write an answer, or pick one") }));
   const answer = async () => {
     const answers = boxes.map((box) => box.value);
     await call("POST", `/api/questions/${id}`, { answers });
@@ -45,12 +46,12 @@ export function questions({ id, questions }) {
     boxes[place].value = option;
     if (questions.length === 1) return answer();
   };
-  const node = h("section.ask.open", { "aria-label": "Questions", "data-ask": id }, form(answer,
+  const node = h("section.ask.open", { "aria-label": t("Questions"), "data-ask": id }, form(answer,
     questions.map(({ question, options }, place) => h("div.stack",
       field(question, boxes[place]),
       options.length && h("div.row", options.map((option) => button(option, pick(place, option)))),
     )),
-    h("div.row", submit("Answer")),
+    h("div.row", submit(t("Answer"))),
   ));
   return node;
 }

@@ -1,5 +1,6 @@
 import { call } from "../api.js";
 import { fill, h } from "../dom.js";
+import { t } from "../language.js";
 import { nameOf, overview } from "../overview.js";
 import { button, field, form, select, submit, tick } from "../parts.js";
 
@@ -25,13 +26,13 @@ export function newRoom() {
   }
 
   const problem = h("div", { role: "alert" });
-  const dialog = h("dialog", { "aria-label": "New room" }, form(create,
-    h("h2", "New room"),
-    h("div.halves", field("Name", name), field("Project", project)),
-    h("fieldset", h("legend", "Members"), members, h("small", "The first member answers messages that mention nobody.")),
+  const dialog = h("dialog", { "aria-label": t("New room") }, form(create,
+    h("h2", t("New room")),
+    h("div.halves", field(t("Name"), name), field(t("Project"), project)),
+    h("fieldset", h("legend", t("Members")), members, h("small", t("The first member answers messages that mention nobody."))),
     problem,
-    h("div.row", submit("Create"), button("Cancel", () => dialog.close(), "quiet")),
+    h("div.row", submit(t("Create")), button(t("Cancel"), () => dialog.close(), "quiet")),
   ));
   offerMembers();
-  return [button("New room", () => dialog.showModal()), dialog];
+  return [button(t("New room"), () => dialog.showModal()), dialog];
 }

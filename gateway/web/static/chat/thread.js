@@ -1,7 +1,9 @@
 // One conversation or room: its transcript, its message box, and the turn that runs in it.
 
 import { call, frames, get } from "../api.js";
-import { fill, h } from "../dom.js";
+import { fill, h, keyedList } from "../dom.js";
+import { t } from "../language.js";
+import { nameOf } from "../overview.js";
 import { button, composer, iconButton, toast } from "../parts.js";
 import { showWorkers } from "./workers.js";
 import { Transcript } from "./transcript.js";
@@ -13,28 +15,42 @@ export const running = new Map();
 addEventListener("beforeunload", (event) => running.size && event.preventDefault());
 
 const PAGE_TURNS = 50;
+const DOUBLE_TAP_MS = 500;
+
+const pathOf = (conversation) => `/api/conversations/${encodeURIComponent(conversation)}`;
+export const progressPath = (conversation) => `/console/conversations/${encodeURIComponent(conversation)}`;
+
+/** The paused plans that run in a conversation, or that it handed to an agent. */
+export const pausedPlans = (jobs, conversation) =>
+  jobs.filter((job) => job.kind === "dispatch" && job.status === "paused" && [job.conversation, job.asked_in].includes(conversation));
 
 export class Thread {
   #column = h("div.column");
-  #workers = h("ul.workers", { "aria-label": "Working for this chat" });
-  #stop = iconButton("stop", "Stop", () => call("POST", `${this.#path}/abort`), "primary");
+  #workers = h("ul.workers", { "aria-label": t("Working for this chat") });
+  #stop = iconButton("stop", t("Stop"), () => this.#abort(), "primary");
   #paused = h("div.stack");
+  #showPaused = keyedList(this.#paused, (job) => this.#pause(job));
   #composer;
   #transcript;
   #shownVersion;
+  #lastMessage = 0;
+  #openPlans = [];
+  /** A plan that was handed off resumes in the agent's conversation. */
+  #turnRunsIn = null;
   #turns = PAGE_TURNS;
-  #earlier = button("Show earlier messages", () => this.#showEarlier());
+  #earlier = button(t("Show earlier messages"), () => this.#showEarlier());
   #followsEnd = true;
 
   /** `about` is {id, project, agent, room, isReadOnly}. `onChange` hears when a turn starts or ends. */
   constructor(about, welcome) {
     this.about = about;
-    this.onChange = () => {};
-    this.log = h("div.log", { tabindex: 0, role: "log", "aria-label": "Conversation" }, fill(this.#column, welcome));
-    this.#composer = composer(about.room ? "Message the room. @name picks who answers" : "Message", (text) => this.#say(text, () => this.#order(text)));
-    this.#composer.firstChild.autofocus = true;
-    this.#composer.append(this.#stop);
-    this.foot = h("div.column.foot", this.#paused, this.#workers, !about.isReadOnly && this.#composer);
+    this.onChange = async () => {};
+    this.log = h("div.log", { tabindex: 0, role: "log", "aria-label": t("Conversation") }, fill(this.#column, welcome));
+    const label = about.room ? t("Message the room. @name picks who answers") : t("Message");
+    this.#composer = composer(label, (text) => this.#send(text), undefined, `thread:${about.id}`);
+    this.#box.autofocus = true;
+    if (!about.isReadOnly) this.#composer.append(this.#stop);
+    this.foot = h("div.column.foot", this.#paused, this.#workers, about.isReadOnly ? h("div.row", this.#stop) : this.#composer);
     this.#earlier.hidden = true;
     this.#setBusy(false);
     // Text and pictures arrive after their nodes do. Only a scroll upwards lets go of the end.
@@ -47,8 +63,8 @@ export class Thread {
     new ResizeObserver(() => this.#followsEnd && (this.log.scrollTop = this.log.scrollHeight)).observe(this.#column);
   }
 
-  get #path() {
-    return `/api/conversations/${encodeURIComponent(this.about.id)}`;
+  get #box() {
+    return this.#composer.firstChild;
   }
 
   /** Catch up with the stored conversation, as its summary describes it: others write to it too. */
@@ -63,42 +79,66 @@ export class Thread {
     return this.#load();
   }
 
+  #read() {
+    return get(`${pathOf(this.about.id)}?turns=${this.#turns}`);
+  }
+
   async #load() {
-    const [stored, { jobs }] = await Promise.all([get(`${this.#path}?turns=${this.#turns}`), get("/api/jobs")]);
-    const transcript = new Transcript(stored.agent);
-    await transcript.replay(stored.messages, jobs.filter((job) => job.conversation === stored.id));
+    const stored = await this.#read();
+    const transcript = await replayed(stored);
     if (running.has(stored.id)) return;
-    if (!stored.busy) transcript.settle();
-    this.#shownVersion = versionOf(stored);
-    this.#earlier.hidden = !stored.earlier;
     this.#show(transcript);
+    this.#caughtUpWith(stored);
     this.#setBusy(stored.busy);
   }
 
-  showJobs(openJobs) {
-    showWorkers(this.#workers, openJobs, this.about.id);
-    const own = openJobs.filter((job) => job.conversation === this.about.id);
-    for (const job of own) this.#transcript?.plan(job);
-    fill(this.#paused, own.filter((job) => job.kind === "dispatch" && job.status === "paused").map((job) => this.#pause(job)));
+  #caughtUpWith(stored) {
+    this.#shownVersion = versionOf(stored);
+    this.#lastMessage = stored.messages.at(-1)?.id ?? 0;
+    this.#earlier.hidden = !stored.earlier;
   }
 
-  #pause({ id, result }) {
-    const box = this.#composer.firstChild;
-    const resume = () => {
-      const message = box.value.trim();
-      const turn = () => frames(`/api/plans/${id}/resume`, { message, stream: true, canAnswer: true });
-      if (this.#say(message || "Resume the plan", turn)) box.value = "";
-    };
-    return h("section.ask.open", { "aria-label": "Paused plan" }, h("p.literal.clamped", h("strong", "The plan is paused. "), result), h("div.row",
-      button("Resume", resume, "primary"),
-      button("Cancel the plan", () => call("POST", `/api/plans/${id}/cancel`)),
-      !this.about.isReadOnly && h("small", "What you type below goes with Resume."),
+  async showJobs(openJobs) {
+    showWorkers(this.#workers, openJobs, this.about.id);
+    this.#showPaused(pausedPlans(openJobs, this.about.id));
+    const own = openJobs.filter((job) => job.conversation === this.about.id && job.plan);
+    for (const job of own) this.#transcript?.plan(job);
+    const ended = this.#openPlans.filter(({ id }) => !own.some((job) => job.id === id));
+    this.#openPlans = own;
+    for (const { id } of ended) this.#transcript?.plan(await get(`/api/jobs/${id}`));
+  }
+
+  /** A plan that runs elsewhere has a box of its own, so that a message for this chat never goes to it. */
+  #pause(job) {
+    const isHere = job.conversation === this.about.id && !this.about.isReadOnly;
+    const own = !isHere && composer(t("Your answer"), (text) => this.#resume(job, text), t("Answer"), `plan:${job.id}`);
+    const box = own ? own.firstChild : this.#box;
+    const resume = () => this.#resume(job, box.value.trim()) && type(box, "");
+    const heading = isHere ? t("The plan is paused.") : t("{name} paused a plan.", { name: nameOf(job.to) });
+    return h("section.ask.open", { "aria-label": t("Paused plan") }, h("p.literal.question", { tabindex: 0 }, h("strong", heading), " ", job.result), own, h("div.row",
+      button(t("Resume"), resume, "primary"),
+      button(t("Cancel the plan"), () => call("POST", `/api/plans/${job.id}/cancel`).then(this.onChange)),
+      isHere && h("small", t("What you send below answers the plan.")),
     ));
+  }
+
+  #resume({ id, conversation }, message) {
+    return this.#say(message, conversation, () => frames(`/api/plans/${id}/resume`, { message, stream: true, canAnswer: true }));
+  }
+
+  /** It asks for the jobs anew, because a plan may have paused since the last look. If that fails, the text stays in its box. */
+  async #send(text) {
+    if (!this.#stop.hidden) return false;
+    const { id } = this.about;
+    const [paused, ...others] = pausedPlans((await get("/api/jobs?open=1")).jobs, id).filter((job) => job.conversation === id);
+    if (!paused) return this.#say(text, id, () => this.#order(text));
+    if (others.length || /^\/plan(\s|$)/i.test(text)) throw new Error(t("A plan is paused here. Resume it or cancel it first."));
+    return this.#resume(paused, text);
   }
 
   #show(transcript) {
     this.#transcript = transcript;
-    fill(this.#column, this.#earlier, transcript.node, h("p.thinking", h("span.unseen", "Working")));
+    fill(this.#column, this.#earlier, transcript.node, h("p.thinking", h("span.unseen", t("Working"))));
   }
 
   #setBusy(isBusy) {
@@ -108,15 +148,19 @@ export class Thread {
   }
 
   /** False while a turn runs. */
-  #say(prompt, turn) {
+  #say(prompt, conversation, turn) {
     if (!this.#stop.hidden) return false;
     if (!this.#transcript) this.#show(new Transcript(this.about.agent));
     this.#followsEnd = true;
-    this.#transcript.said(prompt);
+    this.#turnRunsIn = conversation;
     running.set(this.about.id, this);
     this.#setBusy(true);
-    this.#run(turn()).finally(() => {
+    // Stop takes the place of Send, and some touch screens do not report a double tap as one.
+    this.#stop.disabled = true;
+    setTimeout(() => (this.#stop.disabled = false), DOUBLE_TAP_MS);
+    this.#run(prompt, turn()).finally(() => {
       running.delete(this.about.id);
+      this.#turnRunsIn = null;
       this.#setBusy(false);
       this.onChange();
     });
@@ -130,37 +174,72 @@ export class Thread {
       : frames(`/api/projects/${project}/super-agent/chat/stream`, { prompt, canAnswer: true, channel: "web", conversation: id, agent });
   }
 
-  async #run(turn) {
+  async #run(prompt, turn) {
     const transcript = this.#transcript;
+    const bubble = transcript.said(prompt || t("Resume the plan"));
     transcript.startAnew = !this.about.room && (() => this.#startAnew());
+    let problem = null;
+    let hasWorked = false;
     try {
       for await (const frame of turn) {
         if (frame.type === "started") this.onChange();
+        else if (frame.type === "error") problem = frame.error;
+        else if (frame.type !== "ping") hasWorked = true;
         if (frame.result?.result?._job) transcript.plan(await get(`/api/jobs/${frame.result.result._job}`));
-        if (["approval", "questions"].includes(frame.type) && !this.log.isConnected) toast("A chat is waiting for your answer");
+        if (["approval", "questions"].includes(frame.type) && !this.log.isConnected) toast(t("A chat is waiting for your answer"));
         transcript.take(frame);
       }
     } catch (error) {
-      transcript.remark(error instanceof TypeError ? "The connection was lost, which stops the turn." : error.message, "notice.bad");
+      problem = error instanceof TypeError ? t("The connection was lost, which stops the turn.") : error.message;
     }
     transcript.settle();
-    await this.#keepOnShow();
+    const added = await this.#catchUp().catch(() => []);
+    if (!problem) return;
+    this.#transcript.remark(problem, "notice.bad");
+    if (hasWorked || added.some(({ role }) => role === "user")) return;
+    // Nothing shows that the message arrived, so it goes back to be sent again.
+    bubble.remove();
+    const box = this.#turnRunsIn === this.about.id && !this.about.isReadOnly ? this.#box : this.#paused.querySelector("textarea");
+    if (box) type(box, [prompt, box.value].filter(Boolean).join("\n"));
+  }
+
+  #abort() {
+    return call("POST", `${pathOf(this.#turnRunsIn ?? this.about.id)}/abort`);
   }
 
   /** Stopping the turn also refuses the call that it waits with. */
   async #startAnew() {
-    await call("POST", `${this.#path}/abort`);
+    await this.#abort();
     history.pushState(null, "", "#/chat");
     dispatchEvent(new HashChangeEvent("hashchange"));
-    toast("Not done. This is a new conversation: send your request again.");
+    toast(t("Not done. This is a new conversation: send your request again."));
   }
 
-  /** What the turn showed is richer than its record, which has no approvals, notes or errors. */
-  async #keepOnShow() {
-    const { conversations } = await get("/api/conversations").catch(() => ({ conversations: [] }));
-    const stored = conversations.find((each) => each.id === this.about.id);
-    if (stored) this.#shownVersion = versionOf(stored);
+  /**
+   * What the turn showed is richer than its record, which has no approvals or notes. So it stays, unless the record
+   * has an answer that it lacks, such as a job's result. Gives the messages stored since the last look.
+   */
+  async #catchUp() {
+    if (!(await get(progressPath(this.about.id)))) return [];
+    const stored = await this.#read();
+    const added = stored.messages.filter(({ id }) => id > this.#lastMessage);
+    if (added.some(({ role, text }) => role === "assistant" && !this.#transcript.shows(text))) this.#show(await replayed(stored));
+    this.#caughtUpWith(stored);
+    return added;
   }
 }
 
-const versionOf = ({ updated_at, busy }) => `${updated_at} ${busy}`;
+async function replayed(stored) {
+  const { jobs } = await get("/api/jobs");
+  const transcript = new Transcript(stored.agent, stored.channel === "a2a");
+  await transcript.replay(stored.messages, jobs.filter((job) => job.conversation === stored.id));
+  if (!stored.busy) transcript.endReplay(stored.messages.at(-1));
+  return transcript;
+}
+
+function type(box, text) {
+  box.value = text;
+  box.dispatchEvent(new Event("input"));
+}
+
+const versionOf = ({ updated_at, last_turn, busy }) => `${updated_at} ${last_turn} ${busy}`;

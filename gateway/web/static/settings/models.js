@@ -1,11 +1,21 @@
 import { h } from "../dom.js";
-import { sentence } from "../formats.js";
+import { t } from "../language.js";
 import { button, iconButton, select, tick } from "../parts.js";
 import { icon } from "../pictures.js";
 import { settingsForm } from "./saving.js";
 
+const EFFORTS = {
+  none: t("No reasoning"),
+  minimal: t("Minimal effort"),
+  low: t("Low effort"),
+  medium: t("Medium effort"),
+  high: t("High effort"),
+  xhigh: t("Very high effort"),
+  max: t("Highest effort"),
+};
+
 export function models({ config, efforts, engines }) {
-  const effortNames = { "": "Default effort", ...Object.fromEntries(efforts.map((each) => [each, `${sentence(each)} effort`])), none: "No reasoning" };
+  const effortNames = { "": t("Default effort"), ...Object.fromEntries(efforts.map((each) => [each, EFFORTS[each] ?? each])) };
 
   /** Effort is a setting of a model, and is stored after its id. */
   function picker(label, id, placeholder = "provider:model") {
@@ -13,7 +23,7 @@ export function models({ config, efforts, engines }) {
     const value = effort ? id.slice(0, id.lastIndexOf("@")) : id;
     return h("div.picker",
       h("input", { list: "providers", "aria-label": label, placeholder, spellcheck: "false", autocapitalize: "off", value }),
-      select(effortNames, effort, { "aria-label": `Effort of ${label.toLowerCase()}` }),
+      select(effortNames, effort, { "aria-label": t("Effort of {model}", { model: label.toLowerCase() }) }),
     );
   }
 
@@ -23,13 +33,13 @@ export function models({ config, efforts, engines }) {
       else row.nextSibling?.after(row);
       currentTarget.focus();
     };
-    const row = h("li", picker("Fallback model", id), h("div.row.tight",
-      iconButton("up", "Move up", move(-1)), iconButton("down", "Move down", move(1)), iconButton("close", "Remove", () => row.remove())));
+    const row = h("li", picker(t("Fallback model"), id), h("div.row.tight",
+      iconButton("up", t("Move up"), move(-1)), iconButton("down", t("Move down"), move(1)), iconButton("close", t("Remove"), () => row.remove())));
     return row;
   }
 
-  const main = picker("Main model", config["super_agent.model"]);
-  const own = picker("Own model", config["super_agent.self_model"], "Same as the main model");
+  const main = picker(t("Main model"), config["super_agent.model"]);
+  const own = picker(t("Own model"), config["super_agent.self_model"], t("Same as the main model"));
   const ownFallsBack = h("input", { type: "checkbox", checked: config["super_agent.self_model_fallback"] });
   const fallsBack = h("input", { type: "checkbox", checked: config["super_agent.model_fallback.enabled"] });
   const chain = h("ol.chain", config["super_agent.model_fallback.models"].map(fallbackPicker));
@@ -43,14 +53,18 @@ export function models({ config, efforts, engines }) {
       "super_agent.model_fallback.models": [...chain.children].map(chosen).filter(Boolean),
     },
   });
-  return settingsForm(read,
-    h("fieldset", h("legend", "Main model"), main, h("small", "It is used for all work that has no model of its own.")),
-    h("fieldset", h("legend", "Fallback order"), chain,
-      h("div.row", button([icon("plus"), "Add a fallback"], add)),
-      tick("Try these in turn when the main model fails", fallsBack)),
-    h("fieldset", h("legend", "The assistant’s own model"), own,
-      h("small", "Project agents do not inherit it."),
-      tick("Fall back when it fails", ownFallsBack)),
+  // With no main model before either, nothing would be sent for the daemon to refuse.
+  const check = () => {
+    if (!chosen(main)) throw new Error(t("The main model is empty. Write it as provider:model."));
+  };
+  return settingsForm({ read, check },
+    h("fieldset", h("legend", t("Main model")), main, h("small", t("It is used for all work that has no model of its own."))),
+    h("fieldset", h("legend", t("Fallback order")), chain,
+      h("div.row", button([icon("plus"), t("Add a fallback")], add)),
+      tick(t("Try these in turn when the main model fails"), fallsBack)),
+    h("fieldset", h("legend", t("The assistant’s own model")), own,
+      h("small", t("Project agents do not inherit it.")),
+      tick(t("Fall back when it fails"), ownFallsBack)),
     h("datalist", { id: "providers" }, engines.map(({ name }) => h("option", { value: `${name}:` }))),
   );
 }

@@ -1,11 +1,12 @@
 import { h } from "../dom.js";
+import { t } from "../language.js";
 import { field } from "../parts.js";
 import { settingsForm } from "./saving.js";
 
 const MODES = {
-  permiso: ["Ask first", "Only the tools listed below run without asking."],
-  automatico: ["Ask when it matters", "Asks before shell commands, WhatsApp sends, controlling the phone, and writes outside a project."],
-  total: ["Never ask", "Tools run without asking, even after the assistant has read a stranger’s message or a web page."],
+  permiso: [t("Ask first"), t("Only the tools listed below run without asking.")],
+  automatico: [t("Ask when it matters"), t("Asks before shell commands, WhatsApp sends, controlling the phone, and writes outside a project.")],
+  total: [t("Never ask"), t("Tools run without asking, even after the assistant has read a stranger’s message or a web page.")],
 };
 
 export function permissions({ config }) {
@@ -20,5 +21,5 @@ export function permissions({ config }) {
       "super_agent.allowed_tools": allowed.value.split(/[\s,]+/).filter(Boolean),
     },
   });
-  return settingsForm(read, h("fieldset", h("legend", "Permission mode"), modes), field("Allowed tools", allowed, "These apply to “Ask first”."));
+  return settingsForm({ read }, h("fieldset", h("legend", t("Permission mode")), modes), field(t("Allowed tools"), allowed, t("These apply to “Ask first”.")));
 }

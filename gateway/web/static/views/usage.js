@@ -1,23 +1,32 @@
 import { get } from "../api.js";
 import { h } from "../dom.js";
-import { compact, counted, day, dollars } from "../formats.js";
-import { overview } from "../overview.js";
+import { channelName, compact, day, dollars } from "../formats.js";
+import { t } from "../language.js";
+import { nameOf } from "../overview.js";
 import { bar, empty, page, tabs } from "../parts.js";
 
-const PERIODS = { 7: "7 days", 30: "30 days", 90: "90 days" };
-const COST = { title: "Cost", of: (sum) => sum.cost_usd, format: dollars };
-const TOKENS = { title: "Tokens", of: (sum) => sum.input_tokens + sum.output_tokens, format: compact };
+const PERIODS = Object.fromEntries([7, 30, 90].map((count) => [count, t("{count} days", { count })]));
+const COST = { title: t("Cost by day"), of: (sum) => sum.cost_usd, text: cost };
+const TOKENS = { title: t("Tokens by day"), of: (sum) => sum.input_tokens + sum.output_tokens, text: (sum) => compact(TOKENS.of(sum)) };
+
+const calls = (n) => (n === 1 ? t("1 call") : t("{n} calls", { n: n.toLocaleString() }));
+
+/** A call with no known price is not a free one. */
+function cost({ cost_usd, unpriced }) {
+  if (!unpriced) return dollars(cost_usd);
+  return cost_usd ? t("At least {amount}", { amount: dollars(cost_usd) }) : t("Unknown");
+}
 
 export const usage = {
   id: "usage",
-  title: "Usage",
+  title: t("Usage"),
   icon: "usage",
   async draw([days = "30"]) {
     const report = await get(`/api/usage?days=${encodeURIComponent(days)}`);
-    return page("Usage", "Model calls by UTC day, in US dollars.", null,
+    return page(t("Usage"), t("Model calls by UTC day, in US dollars."), null,
       report.pauses.map((line) => h("p.notice.warn", line)),
-      tabs("Period", "usage", PERIODS, days),
-      report.total.calls ? figures(report) : empty("usage", "No model calls", "Tokens and cost appear here once the assistant has used a model."),
+      tabs(t("Period"), "usage", PERIODS, days),
+      report.total.calls ? figures(report) : empty("usage", t("No model calls"), t("Tokens and cost appear here once the assistant has used a model.")),
     );
   },
 };
@@ -27,32 +36,32 @@ function figures({ total, days, models, channels, agents }) {
   const tile = (name, figure, note) => h("div.panel.padded", h("dt", name), h("dd.figure", figure), h("dd.muted", note));
   return [
     h("dl.tiles",
-      tile("Cost", dollars(total.cost_usd), total.unpriced ? `${counted(total.unpriced, "call")} with no known price` : `${dollars(days.at(-1).cost_usd)} today`),
-      tile("Calls", compact(total.calls), `${total.failed.toLocaleString()} failed`),
-      tile("Tokens in", compact(total.input_tokens), `${compact(total.cached_tokens)} cached`),
-      tile("Tokens out", compact(total.output_tokens), `${compact(total.output_tokens / total.calls)} a call`),
+      tile(t("Cost"), cost(total), total.unpriced ? t("{calls} with no known price", { calls: calls(total.unpriced) }) : t("{amount} today", { amount: cost(days.at(-1)) })),
+      tile(t("Calls"), compact(total.calls), t("{count} failed", { count: total.failed.toLocaleString() })),
+      tile(t("Tokens in"), compact(total.input_tokens), t("{count} cached", { count: compact(total.cached_tokens) })),
+      tile(t("Tokens out"), compact(total.output_tokens), t("{count} a call", { count: compact(total.output_tokens / total.calls) })),
     ),
     total.cost_usd && chart(days, COST),
     chart(days, TOKENS),
-    h("div.thirds", shares("By model", models, measure), shares("By channel", channels, measure), shares("By agent", agents, measure)),
+    h("div.thirds", shares(t("By model"), models, measure, String), shares(t("By channel"), channels, measure, channelName), shares(t("By agent"), agents, measure, nameOf)),
   ];
 }
 
-function chart(days, { title, of, format }) {
+function chart(days, { title, of, text }) {
   const most = Math.max(...days.map(of));
   const column = (sum) => {
-    const text = `${day(sum.name)}: ${format(of(sum))}, ${counted(sum.calls, "call")}`;
-    return h("li", { title: text }, bar(of(sum) / most), h("span.unseen", text));
+    const label = `${day(sum.name)}: ${text(sum)}, ${calls(sum.calls)}`;
+    return h("li", { title: label }, bar(of(sum) / most), h("span.unseen", label));
   };
   return h("section.panel.padded",
-    h("div.row.spread", h("h2", `${title} by day`), h("small", `Highest: ${format(most)}`)),
+    h("div.row.spread", h("h2", title), h("small", t("Highest: {figure}", { figure: text(days.find((sum) => of(sum) === most)) }))),
     h("ol.columns", days.map(column)),
     h("div.row.spread", { "aria-hidden": "true" }, [0, days.length >> 1, -1].map((place) => h("small", day(days.at(place).name)))),
   );
 }
 
-function shares(title, sums, { of, format }) {
+function shares(title, sums, { of, text }, named) {
   const most = Math.max(...sums.map(of));
-  const line = (sum) => h("li", h("span", sum.name ?? overview.name), h("span.muted", format(of(sum))), bar(of(sum) / most));
+  const line = (sum) => h("li", h("span", named(sum.name)), h("span.muted", text(sum)), bar(of(sum) / most));
   return h("section.panel.padded", h("h2", title), h("ul.shares", sums.toSorted((one, other) => of(other) - of(one)).map(line)));
 }
