@@ -12,7 +12,7 @@ from gateway.booking.diary import Diary
 from gateway.booking.records import Booking, Reason, Refused
 from gateway.booking.setup import Setup
 from gateway.booking.times import local, parse_day
-from gateway.booking.wording import summary, when
+from gateway.booking.wording import confirmation, summary, when
 from gateway.whatsapp.service import WhatsApp
 from gateway.whatsapp.store.orders import chat_id_of
 
@@ -84,6 +84,8 @@ class _Calendar(Body):
 class BookingRoutes:
     def __init__(self, whatsapp: WhatsApp) -> None:
         self._bookings = whatsapp.business.bookings
+        self._chats = whatsapp.business.chat_bookings
+        self._wake = whatsapp.wake
         self._config = whatsapp.config
         self._clock = whatsapp.clock
 
@@ -132,19 +134,28 @@ class BookingRoutes:
 
     async def _move(self, request: web.Request) -> web.Response:
         to, diary = await body_of(request, _Time), await self._diary(request)
-        return await self._done(diary.owner_move(int(request.match_info["id"]), to.start, to.anyway))
+        change = diary.owner_move(int(request.match_info["id"]), to.start, to.anyway)
+        return await self._done(change, tell=request.query.get("tell") == "true")
 
     async def _cancel(self, request: web.Request) -> web.Response:
-        return await self._done((await self._diary(request)).owner_cancel(int(request.match_info["id"])))
+        change = (await self._diary(request)).owner_cancel(int(request.match_info["id"]))
+        return await self._done(change, tell=request.query.get("tell") == "true")
 
-    async def _done(self, change: Awaitable[Booking]) -> web.Response:
+    async def _done(self, change: Awaitable[Booking], tell: bool = False) -> web.Response:
         language = self._config().user.language
         try:
-            return web.json_response((await change).shown())
+            async with self._chats.store.transaction():
+                booking = await change
+                reach = await self._chats.reach(booking) if tell and booking.state != "held" else None
+                if reach:
+                    await self._chats.tell_contact(booking, confirmation(booking, reach[1]))
         except Refused as refused:
             words = _REFUSALS[refused.reason](language) if refused.reason in _REFUSALS else refused.reason
             others = "; ".join(when(start, language) for start in refused.nearest)
             raise ApiError(409, f"{words} {_NEAREST(language)} {others}" if others else words) from None
+        if reach:
+            self._wake(reach[0].phone)
+        return web.json_response(booking.shown() | {"told": bool(reach)})
 
     async def _add_calendar(self, request: web.Request) -> web.Response:
         new, diary = await body_of(request, _Calendar), await self._diary(request)

@@ -23,9 +23,10 @@ export async function bookings(signal, phone) {
     return refresh();
   };
   const day = h("input.day", { type: "date", "aria-label": t("Day"), onchange: () => day.value && refresh().catch((error) => toast(error.message, "bad")) });
-  const change = async (method, path, body) => {
-    const { start } = await call(method, ofPhone(path, phone), body);
+  const change = async (method, path, body, tell = false) => {
+    const { start, told } = await call(method, ofPhone(path, phone, { tell }), body);
     await showDay(start.slice(0, 10));
+    return told;
   };
   const show = keyedList(list, (each) => booking(each, change), () => h("li.muted", t("No bookings on this day.")));
   let diary;
@@ -65,9 +66,10 @@ function newBooking(services, change) {
 
 function booking({ id, start, end, service, name, state, chat }, change) {
   const moving = h("div.stack");
+  const tell = h("input", { type: "checkbox", checked: true });
   const apply = async (method, body) => {
-    await change(method, `bookings/${id}`, body);
-    toast(chat ? t("Saved. The customer has not been told.") : t("Saved"));
+    const told = await change(method, `bookings/${id}`, body, tell.checked);
+    toast(told ? t("I am telling the customer.") : chat ? t("Saved. The customer has not been told.") : t("Saved"));
   };
   const move = () => {
     const [box, anyway, time] = timeBoxes(start.slice(0, 16));
@@ -79,5 +81,6 @@ function booking({ id, start, end, service, name, state, chat }, change) {
     h("div.row",
       h("div.grow", h("h3", `${start.slice(11, 16)}–${end.slice(11, 16)} `, who), h("p.muted", service)),
       state === "held" ? badge(t("Asked you"), "warn") : [button(t("Move"), move), button(t("Cancel booking"), cancel, "quiet")]),
+    Boolean(chat) && state !== "held" && tick(t("Tell the customer if I move or cancel it"), tell),
     moving);
 }

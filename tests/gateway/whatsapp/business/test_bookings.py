@@ -5,9 +5,12 @@ import random
 from itertools import pairwise
 
 import pytest
+from aiohttp import web
+from aiohttp.test_utils import TestClient, TestServer
 
 from agent.engines.scripted import call
 from agent.system.clock import DAY, HOUR
+from gateway.api.bookings import BookingRoutes
 from gateway.booking.wording import confirmation
 from gateway.whatsapp.model import SendState
 from gateway.whatsapp.store.notified import NotifiedChats
@@ -155,6 +158,18 @@ async def test_a_confirmation_does_not_go_once_the_owner_has_cancelled(salon):
     await salon.hears("Ana", "Tuesday at 5?", book(), deliver=False)
     await salon.diary.owner_cancel(1)
     assert await salon.deliver() == []
+
+
+async def test_the_console_tells_the_customer_of_a_change_only_if_asked(salon):
+    await salon.hears("Ana", "Tuesday at 5?", book())
+    app, salon.service.wake = web.Application(), print
+    app.add_routes(BookingRoutes(salon.service).routes())
+    async with TestClient(TestServer(app)) as client:
+        await client.patch("/console/bookings/1?tell=false", json={"start": "2027-01-05T10:00"})
+        assert await salon.deliver() == []
+        await client.patch("/console/bookings/1?tell=true", json={"start": "2027-01-05T11:00"})
+        assert (await (await client.delete("/console/bookings/1?tell=true")).json())["told"]
+    assert await salon.deliver() == ["Cancelled: Cut, Tuesday 5 January at 11:00."]
 
 
 async def test_reminders_obey_the_setting_the_modes_and_the_caps(salon):
