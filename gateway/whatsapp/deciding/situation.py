@@ -40,6 +40,7 @@ from gateway.whatsapp.model import (
 from gateway.whatsapp.settings import SettingsFile, SettingsView
 from gateway.whatsapp.store.chats import Chats
 from gateway.whatsapp.store.decisions import Decision
+from gateway.whatsapp.store.notified import NotifiedChats, NotifiedState
 from gateway.whatsapp.store.old_rules import has_old_rules, move_old_rules
 from gateway.whatsapp.store.outbox import Outbox
 from gateway.whatsapp.store.phones import IncidentKind
@@ -55,6 +56,7 @@ class Modes:
         self._store = store
         self._clock = clock
         self._config = config
+        self._notified = NotifiedChats(store.chats)
         self.waiting = WaitingList(store, lambda: config().whatsapp.business_texts)
 
     async def migrate(self) -> None:
@@ -130,6 +132,9 @@ class Modes:
             return False
         if preview.jid:
             return True
+        if preview.tag:
+            never = [each for each in await rules.on_phone(phone) if each.mode is Mode.NEVER and each.chat_id]
+            return any([await self._notified.may_have_key(each, preview.tag) for each in never])
         # An alert has no jid, but a notification with the same title may have had one.
         for jid in {each.jid for each in await self._store.previews.of_title(title) if each.jid}:
             if not await rules.may_be_renamed_never(phone, title, jid):
@@ -148,11 +153,25 @@ class Modes:
     async def set_rule(self, rule: ChatRule, *, mode_is_chosen: bool) -> None:
         async with self._store.transaction():
             await self._store.rules.put(rule)
-            if rule.chat_id and mode_is_chosen:
+            if rule.chat_id is None:
+                await self._bind_to_relayed(rule)
+            elif mode_is_chosen:
                 chat = await self._store.chats.chat(rule.chat_id)
                 await self._store.identities.settle(chat, await self._store.rules.of_chat(chat))
             if rule.mode is Mode.NEVER:
                 await self._drop_unreported()
+
+    async def _bind_to_relayed(self, rule: ChatRule) -> None:
+        """If the link has relayed one chat of that name, the rule is that chat's, and follows a rename."""
+        tags = await self._store.previews.link_tags(rule.title)
+        if len(tags) != 1:
+            return
+        [(phone, tag)] = tags
+        if not await self._notified.chat_with_key(phone, tag, None):
+            title = (await self._store.previews.of_tag(phone, tag))[-1].title
+            chat = await self._store.identities.add_unopened(phone, title)
+            await self._store.identities.bind_waiting(phone, title, chat=chat)
+            await self._notified.put(chat, NotifiedState(tag))
 
     async def _drop_unreported(self) -> None:
         """Erase the words of `never` chats that were seen from outside."""

@@ -16,13 +16,14 @@ from gateway.phone.phones import Phones
 from gateway.phone.settings import PhoneSettings
 from gateway.phone.state import PhoneState
 from gateway.phone.wireless import is_wireless
-from gateway.whatsapp.intake.entries import NotifiedChat, from_dump, is_reaction
+from gateway.text.marks import clean
+from gateway.whatsapp.intake.entries import Entry, NotifiedChat, compare, from_dump, is_reaction
 from gateway.whatsapp.intake.messages import MessageIntake, Outcome
 from gateway.whatsapp.intake.relay import Relay
 from gateway.whatsapp.model import Chat
 from gateway.whatsapp.settings import SettingsFile
 from gateway.whatsapp.store.phones import IncidentKind, Incidents, PhoneCounters
-from gateway.whatsapp.store.previews import ALERT_DELAY_SECONDS
+from gateway.whatsapp.store.previews import ALERT_DELAY_SECONDS, SAME_MESSAGE_SECONDS
 
 log = logging.getLogger(__name__)
 
@@ -102,13 +103,26 @@ class Listener:
             if before and before.title != record.title:
                 await self.relay.previews.follow_rename(self.phone, record.jid, record.title, record.key)
             if not outcome.is_whole and not (before and before.entries == record.entries):
-                needs_round = await self._relay(_to_relay(record, before))
+                needs_round = await self._relay(_to_relay(record, await self._unheard(record, before)))
         self._relayed[record.key] = record
         if outcome.chat and outcome.has_news:
             await self.on_news(outcome.chat)
         if needs_round:
             self.wake()
         return outcome
+
+    async def _unheard(self, record: NotifiedChat, before: NotifiedChat | None) -> list[Entry]:
+        """The entries that the last post did not have. A second photo has the same words as the first."""
+        if before:
+            old, new = ([each.listed for each in post.entries] for post in (before, record))
+            kept = compare(old, new, after_gap=record.after_gap).kept
+            return [each for index, each in enumerate(record.entries) if index not in kept]
+        # After a restart, the phone lists posts that have been relayed already.
+        stored = await self.relay.previews.of_tag(self.phone, record.key)
+        posted_at = record.posted_at or self.clock.now() - SAME_MESSAGE_SECONDS
+        is_old = any(each.seen_at >= posted_at for each in stored)
+        told = {each.text for each in stored} if is_old and (record.after_gap or not record.posted_at) else ()
+        return [each for each in record.entries if clean(each.text) not in told]
 
     async def hear_withdrawal(self, key: str) -> None:
         self._relayed.pop(key, None)
@@ -174,9 +188,8 @@ class Listener:
         return not known.issuperset(self._unreadable)
 
 
-def _to_relay(record: NotifiedChat, before: NotifiedChat | None) -> Notification:
-    """The entries that the last post did not have, in the form that the relay reads."""
-    entries = [each for each in record.entries if not (before and each in before.entries)]
+def _to_relay(record: NotifiedChat, entries: list[Entry]) -> Notification:
+    """These entries of a post, in the form that the relay reads."""
     return Notification(
         package=None,
         user=0,

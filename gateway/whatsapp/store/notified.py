@@ -11,7 +11,7 @@ from dataclasses import astuple, dataclass
 
 from agent.store.database import Database, Row
 from gateway.phone.notifications import tag_of
-from gateway.whatsapp.model import Author, Chat, ChatMessage
+from gateway.whatsapp.model import Author, Chat, ChatMessage, ChatRule
 from gateway.whatsapp.store.chats import Chats, message_from
 from gateway.whatsapp.store.orders import customer_key
 from gateway.whatsapp.store.rules import ChatRules
@@ -88,6 +88,14 @@ class NotifiedChats:
     async def state(self, chat_id: int) -> NotifiedState | None:
         row = await self._database.one("SELECT * FROM notified_chats WHERE chat_id = ?", [chat_id])
         return _state_from(row) if row else None
+
+    async def may_have_key(self, rule: ChatRule, key: str) -> bool:
+        """Whether a notification with this key may be from the rule's chat."""
+        if rule.chat_id and (state := await self.state(rule.chat_id)):
+            return state.key == key
+        jid = rule.jid or rule.likely_jid
+        # The key of an @lid chat may be the hash of its number instead.
+        return not jid or jid.endswith("@lid") or tag_of(jid) == key
 
     async def put(self, chat: Chat, state: NotifiedState) -> None:
         entries = json.dumps([astuple(each) for each in state.entries])

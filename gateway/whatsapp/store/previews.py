@@ -20,6 +20,7 @@ from gateway.whatsapp.model import (
     abbreviates,
     comparable,
     fingerprint,
+    is_called,
     is_fingerprint,
     is_named_in,
     may_be_titled,
@@ -52,6 +53,8 @@ class MessagePreview:
     """It had a notification, yet a round that did not fail found no unread chat for it."""
     state: str = "new"
     jid: str | None = None
+    tag: str | None = None
+    """Its notification's. The link gives this, and no jid."""
 
     def is_about(self, title: str) -> bool:
         """An alert that is one sentence has the chat's name somewhere among its words."""
@@ -97,10 +100,12 @@ class Previews:
         values = {"phone": phone, "name": name, "text": text, "at": preview.written_at, "now": now}
         values |= {"any_phone": preview.any_phone, "missed": preview.missed, "jid": preview.jid, "tag": tag}
         async with self._database.transaction():
+            # The link gives no times, but brings each message once. So the same words again are another one.
             same = await self._database.one(
                 f"""SELECT id, written_at FROM glimpses WHERE phone = :phone AND name = :name AND text = :text
                     AND iif(:at IS NULL OR written_at IS NULL,
                             coalesce(:at, :now) < seen_at + {SAME_MESSAGE_SECONDS}, written_at = :at)
+                    AND NOT (:at IS NULL AND written_at IS NULL AND :tag NOT NULL AND tag NOT NULL)
                     ORDER BY written_at IS NULL""",
                 values,
             )
@@ -155,6 +160,15 @@ class Previews:
 
     async def of_chat(self, title: str) -> list[MessagePreview]:
         return await self._select("name = ?", name_of(title))
+
+    async def of_tag(self, phone: str, tag: str) -> list[MessagePreview]:
+        return await self._select("phone = ? AND tag = ?", phone, tag)
+
+    async def link_tags(self, title: str) -> set[tuple[str, str]]:
+        """The phone and tag of each chat with this title that only the link has shown."""
+        query = "SELECT phone, tag, title FROM glimpses WHERE name = ? AND tag NOT NULL AND jid IS NULL"
+        rows = await self._database.all(query, [name_of(title)])
+        return {(phone, tag) for phone, tag, shown in rows if is_called(title, shown)}
 
     async def of_title(self, title: str) -> list[MessagePreview]:
         """Previews are stored under a folded name, so those of a title that only looks alike are left out."""
@@ -266,7 +280,7 @@ class Previews:
 
     async def _select(self, condition: str, *values: object) -> list[MessagePreview]:
         rows = await self._database.all(
-            f"""SELECT title, sender, text, written_at, seen_at, id, any_phone, missed, state, jid
+            f"""SELECT title, sender, text, written_at, seen_at, id, any_phone, missed, state, jid, tag
                 FROM glimpses WHERE {condition} ORDER BY id""",
             values,
         )
