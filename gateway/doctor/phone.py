@@ -170,5 +170,8 @@ def _lock(state: PhoneState, settings: PhoneSettings) -> Finding:
         return public_finding("lock", "ok", "No PIN is in the way")
     if settings.pin:
         return public_finding("lock", "ok", "Deskhand has a PIN for it")
-    detail = "While it is locked, messages are relayed to you but not answered"
-    return public_finding("lock", "warn", detail, "To give Deskhand the PIN: deskhand setup phone")
+    if settings.link:
+        return public_finding("lock", "ok", "While it is locked, replies go by the link")
+    detail = "While it is locked, messages reach you, but replies wait"
+    remedy = "If you carry it: deskhand phone link ADDRESS. To give Deskhand the PIN: deskhand setup phone"
+    return public_finding("lock", "warn", detail, remedy)

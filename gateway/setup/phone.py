@@ -28,7 +28,7 @@ _DEVELOPER_OPTIONS = """\
 On the phone, tap Settings > About phone > Build number seven times. Then, in Developer options, \
 turn on USB debugging and plug it in, or turn on Wireless debugging (Android 11 and later)."""
 _LOCK = """\
-While the phone is locked, Deskhand cannot read a chat, and replies only through the link. \
+While the phone is locked, Deskhand reads only its notifications, and replies only through the link. \
 With the PIN it unlocks the phone for a round and locks it again. The PIN is kept in config.json, \
 unencrypted. It cannot enter a pattern or a password. A phone with no lock, or a swipe lock, needs nothing."""
 _BUSINESS_TEXTS = """\

@@ -42,8 +42,11 @@ def add(serial: str | None, name: str | None, app: str | None, adb_server: str |
     click.echo(f"Added {name}: {phone.package} on {phone.serial}. The daemon uses it whenever it runs.")
     remark(ACCOUNT_RISK)
     remark(f"The mode is {open_config(home)().whatsapp.mode}. To change it: deskhand whatsapp mode")
-    if not phone.pin:
-        remark(f"A locked phone cannot reply. If it has a PIN: deskhand config set phones.{name}.pin")
+    if not (phone.pin or phone.link):
+        remark(
+            "A locked phone cannot reply. If you carry it: deskhand phone link ADDRESS. "
+            f"If it stays on a desk and has a PIN: deskhand config set phones.{name}.pin"
+        )
 
 
 @command.command()

@@ -30,6 +30,7 @@ _ICONS = {
 }
 _PAGES = Text("Waiting: {count}. Page {page} of {pages}.")
 _DRAFT, _DISMISS = Text("Draft"), Text("Dismiss")
+_HELD = Text("⚠️ Not sent: you may have answered on the phone. Its card asks you.")
 _NOBODY = Text("Nobody is waiting for you.")
 HOW_TO_ANSWER = Text("Swipe this message to reply with your answer. Nothing is sent until you tap Send.")
 _WHICH_ONE = Text("Nothing was sent. Tap the name of the person that you want to answer.")
@@ -110,6 +111,8 @@ class PendingPages:
         chat = f"#{entry.chat.id}" if entry.chat else entry.title
         lines = [heading_of(entry, self.clock, self.config)]
         lines += excerpt(entry.written, self.language, chat, most=1, length=120)
+        if entry.is_held:
+            return [*lines, [_HELD(self.language)]]
         return [*lines, [status_of_send(entry.send, self.language)]] if entry.send else lines
 
     async def _held(self) -> list[list[Line]]:

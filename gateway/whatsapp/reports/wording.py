@@ -218,7 +218,8 @@ _BEGAN = {
         "I will not try again until you unlock it or change the setting."
     ),
     IncidentKind.LOCK: Text(
-        "🔒 The phone is locked, and a locked phone cannot reply. I will continue when it is unlocked."
+        "🔒 The phone is locked, and a locked phone cannot reply. I still read its notifications. "
+        "Replies and the rest wait until it is unlocked."
     ),
     IncidentKind.USE: Text("📱 You are using the phone. I will continue when it is free."),
     IncidentKind.BLANK_ALERT: Text(
@@ -281,6 +282,22 @@ _BY_CODE = {
         "To save the screen for a bug report, run: deskhand phone capture"
     ),
 }
+_BESIDE_LINK: dict[str, Text] = {
+    FailureCode.UNAUTHORISED: Text("📵 The phone is asking to allow USB debugging."),
+    NO_PIN_PAD: Text(
+        "🔒 I did not find the PIN pad on the lock screen, so I typed nothing. I will try again. "
+        "If this continues, put the pad's id as pin_entry in whatsapp-ids.json."
+    ),
+    IncidentKind.LINK: Text("📵 I cannot reach the phone over adb."),
+    IncidentKind.PIN: Text(
+        "🔒 I could not unlock the phone with the PIN. "
+        "I will not try again until you unlock it or change the setting."
+    ),
+    IncidentKind.LOCK: Text("🔒 The phone is locked."),
+    IncidentKind.USE: Text("📱 You are using the phone."),
+}
+"""By code or kind: the faults that stop only the screen, for a phone whose link works."""
+_LINK_ANSWERS = Text("I still answer through the link. What needs the screen waits.")
 _ROUNDS_WORK = Text("🟢 WhatsApp rounds work again.")
 _ENDED = {
     IncidentKind.LINK: Text("🟢 The phone is back."),
@@ -297,6 +314,9 @@ _ENDED = {
 def describe_incident(incident: Incident, language: Language) -> str:
     if incident.ended:
         return _ENDED[incident.subject](language)
+    if incident.link_replies and incident.subject in _BESIDE_LINK:
+        fault = _BESIDE_LINK.get(incident.code, _BESIDE_LINK[incident.subject])
+        return f"{fault(language)} {_LINK_ANSWERS(language)}"
     # The detail is not translated, so it is added only when the sentence does not give the cause.
     if incident.code in _BY_CODE:
         return _BY_CODE[incident.code](language)

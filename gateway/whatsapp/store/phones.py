@@ -1,6 +1,6 @@
 """What is stored about each phone: its counters, its incidents, and the state of its chat list's scan."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from pathlib import Path
@@ -128,11 +128,15 @@ class Incident:
     detail: str
     ended: bool
     picture: Path | None = None
+    link_replies: bool = False
+    """The phone has a link with no fault, so replies still go without the screen."""
 
 
 class Incidents:
     def __init__(self, database: Database) -> None:
         self._database = database
+        self.is_link_up: Callable[[str], bool] = lambda _: False
+        """Whether this phone's link is connected. The link's service sets it."""
 
     async def begin(
         self, phone: str, subject: IncidentKind, code: str = "", detail: str = "", picture: Path | None = None
@@ -182,9 +186,15 @@ class Incidents:
                 row["detail"],
                 bool(row["ended"]),
                 Path(row["picture"]) if row["picture"] else None,
+                await self._link_replies(row["phone"]),
             )
             for row in rows
         ]
+
+    async def _link_replies(self, phone: str) -> bool:
+        query = "SELECT 1 FROM troubles WHERE phone = ? AND NOT ended AND subject IN (?, ?)"
+        faults = IncidentKind.OLD_KDE_CONNECT, IncidentKind.LINK_REPLIES
+        return self.is_link_up(phone) and not await self._database.one(query, [phone, *faults])
 
 
 class ScanState:

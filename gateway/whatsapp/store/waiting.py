@@ -132,8 +132,13 @@ class Waiting:
         return min(each.written_at or each.seen_at for each in self.written)
 
     @property
+    def is_held(self) -> bool:
+        """Its answer is queued, but waits for the owner to tap Send on a warning."""
+        return bool(self.card and self.card.is_waiting and self.card.rule is NoReplyReason.MAYBE_ANSWERED)
+
+    @property
     def state(self) -> WaitState:
-        if self.send and self.send.state is SendState.QUEUED:
+        if self.send and self.send.state is SendState.QUEUED and not self.is_held:
             return WaitState.SENDING
         if self.card and self.card.is_waiting:
             return WaitState.CLAIMED if self.card.state is CardState.CLAIMED else WaitState.CARD

@@ -68,7 +68,7 @@ async def test_a_newcomer_gets_through_with_every_slip_put_right_on_the_spot(hom
             await answer(("Go on", "y"), ("[draft]", ""), ("carried", ""), ("Connected by", ""))
             await terminal.expect("Waiting for the phone")
             phone.link = "device"
-            await terminal.expect("cannot read a chat")
+            await terminal.expect("reads only its notifications")
             await answer(("PIN (", ""), ("a code in a photo cannot", ""))
             await answer(("Set up a bridge?", "y"), ("Listen on", "127.0.0.1:0"))
             await terminal.expect("Waiting for an alert")

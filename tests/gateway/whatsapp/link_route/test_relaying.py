@@ -1,0 +1,73 @@
+"""What the owner is told of a carried phone, when the link cannot answer."""
+
+from tests.gateway.whatsapp.link_route.test_link_route import card_after_withdrawal, doctor, replies
+from tests.support.link import linked_world
+
+
+async def hears(world, words, count=1):
+    await world.after_a_while(lambda: "".join(world.told).count(words) >= count)
+
+
+async def never(world, name):
+    world.telegram.owner.write(f"/mode {name} never")
+    await hears(world, f"{name}: never")
+
+
+async def test_never_chats_follow_a_rename_and_hide_nobody_else(home):
+    async with linked_world(home, replies) as world, world.running():
+        world.app.receive("Family", "Lunch?", sender="Lu")
+        await hears(world, "Lunch?")
+        await never(world, "Family")
+        await never(world, "Mum")
+        world.app.receive(world.app.rename("Family", "Cousins"), "secret", sender="Lu")
+        world.app.receive("Mum", "secret")
+        world.app.receive("Ana", kind="photo")
+        await hears(world, "Photo")
+        world.app.receive(world.app.rename("Mum", "Mother"), "secret")
+        world.app.receive("Club", "Who plays?", sender="Lu")
+        await hears(world, "Who plays?")
+        assert not any(word in "".join(world.told) for word in ("secret", "Cousins", "Mother", "not showing"))
+        assert [each.title for each in await world.daemon.whatsapp.waiting.all()] == ["Ana"]
+
+
+async def test_each_photo_is_relayed_once_across_a_restart(home):
+    async with linked_world(home, replies) as world:
+        async with world.running():
+            for count in (1, 2):
+                world.app.receive("Ana", kind="photo")
+                await hears(world, "Photo", count)
+        await world.phone.clock.advance(3600)
+        async with world.running():
+            world.app.receive("Club", "Who plays?", sender="Lu")
+            await hears(world, "Who plays?")
+        assert "".join(world.told).count("Photo") == 2
+
+
+async def test_a_locked_phone_is_said_to_answer_only_while_its_link_does(home):
+    async with linked_world(home, replies, adb=True) as world, world.running():
+        world.app.receive("Ana", kind="photo")
+        await hears(world, "The phone is locked. I still answer through the link")
+        world.kde.set_reachable(False)
+
+        async def status_says_it_cannot():
+            return "cannot reply" in str((await world.daemon.whatsapp.health())["troubles"])
+
+        await world.after_a_while(status_says_it_cannot)
+
+
+async def test_the_waiting_list_does_not_call_a_held_reply_queued(home):
+    async with linked_world(home, replies, settings={"whatsapp.mode": "draft"}) as world, world.running():
+        await card_after_withdrawal(world)
+        world.telegram.owner.write("/pending")
+        page = await world.telegram.owner.wait_for("❓ Ana ·")
+        assert "Not sent" in page.text and "Queued" not in page.text
+
+
+async def test_doctor_tries_the_link_itself_when_no_daemon_runs(home):
+    async with linked_world(home, replies) as world:
+        world.app.receive("Ana", "Are you open?")
+        assert (await doctor())["link"] == "ok"
+        async with world.running():
+            await world.until_sends(("link", "pending"))
+        world.kde.unpair()
+        assert (await doctor())["link"] == "fail"
