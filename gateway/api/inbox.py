@@ -1,6 +1,7 @@
 """Who waits for the owner, and what each round did. Cards act exactly as they do on Telegram."""
 
 from collections.abc import Sequence
+from dataclasses import asdict
 from itertools import groupby
 from typing import Any
 
@@ -12,7 +13,7 @@ from gateway.api.errors import ApiError
 from gateway.owner.notices import plain_text
 from gateway.whatsapp.commands.answering import NotWaiting
 from gateway.whatsapp.model import Author, Chat, ChatMessage, Send
-from gateway.whatsapp.reports.cards import actions_on
+from gateway.whatsapp.reports.cards import actions_on, buttons_of, offer_on
 from gateway.whatsapp.reports.digest import outcome_of
 from gateway.whatsapp.reports.wording import RULES, status_of_send, words_of
 from gateway.whatsapp.service import WhatsApp
@@ -90,7 +91,7 @@ class InboxRoutes:
             web.get("/api/whatsapp/cards", self._list),
             web.post("/api/whatsapp/cards", self._propose),
             web.post(
-                r"/api/whatsapp/cards/{id:\d{1,18}}/{action:send|skip|claim|publish|decline|ready}",
+                r"/api/whatsapp/cards/{id:\d{1,18}}/{action:send|other|skip|claim|publish|decline|ready}",
                 self._press,
             ),
             web.get("/api/whatsapp/rounds", self._rounds),
@@ -141,7 +142,7 @@ class InboxRoutes:
         card_id, action = int(request.match_info["id"]), request.match_info["action"]
         remark = await self._cards.press(card_id, action)
         card = await self._store.cards.get(card_id)
-        if action == "send" and card.state is not CardState.APPROVED:
+        if action in ("send", "other") and card.state is not CardState.APPROVED:
             raise ApiError(409, remark or "That card has no answer to send")
         [shown] = await self._shown_cards([card])
         return web.json_response(shown | {"remark": remark})
@@ -177,7 +178,13 @@ class InboxRoutes:
                 "written_by": card.written_by,
                 "status": await self._cards.status(card),
                 "order": card.terms.accepts_order,
+                "offer": asdict(offer) if (offer := offer_on(card, language)) else None,
                 "actions": actions_on(card),
+                "labels": {
+                    button.action: button.label
+                    for row in buttons_of(card, actions_on(card), language)
+                    for button in row
+                },
             }
             for card, thread in zip(cards, await self._store.threads(cards), strict=True)
         ]

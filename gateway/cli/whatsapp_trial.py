@@ -48,6 +48,7 @@ def try_message(messages: tuple[str, ...], model: str | None) -> None:
                 identity=open_identity()(),
                 language=settings.user.language,
                 facts=facts_at(stage.home, now),
+                style=settings.whatsapp.style,
                 shown=await _shown_to_anyone(stage, messages),
             )
             return explain(thread, await stage.rehearse(thread, Mode(settings.whatsapp.mode)))

@@ -95,6 +95,8 @@ class Access:
         return [action for action in allowed if may_send or action != "send"]
 
     async def proposal_of(self, card: Card) -> str:
+        if card.owners_words and not (card.written_by or card.send_id):
+            return ""  # Until the owner sends them, their words may be an instruction about the answer.
         return card.proposal if card.written_by else await self._unless_noted(card, card.proposal)
 
     async def reason_of(self, card: Card) -> str:

@@ -27,8 +27,10 @@ from gateway.whatsapp.commands.pending import WAITING_TOPIC, PendingPages, Pendi
 from gateway.whatsapp.commands.views import commands
 from gateway.whatsapp.deciding.attachments import Attachments
 from gateway.whatsapp.deciding.decider import Decider
+from gateway.whatsapp.deciding.drafts import Drafter
 from gateway.whatsapp.deciding.reminders import Reminders
 from gateway.whatsapp.deciding.situation import Modes
+from gateway.whatsapp.deciding.threads import Threads
 from gateway.whatsapp.intake.alerts import AlertMessage, read_alert
 from gateway.whatsapp.intake.listener import BridgeCheck, Listener, PhonePoller
 from gateway.whatsapp.intake.relay import Relay
@@ -84,16 +86,7 @@ class WhatsApp:
         self._failures = FailureLog(home, store.database, config, notices, store.incidents)
         self.cards = self._reporter.card_notices
         self.waiting = self.modes.waiting
-        self.answering = Answering(
-            home=home,
-            clock=clock,
-            config=config,
-            identity=identity,
-            loop=loop,
-            store=store,
-            waiting=self.waiting,
-            cards=self.cards,
-        )
+        self.answering = Answering(config=config, store=store, waiting=self.waiting, cards=self.cards)
         pages = PendingPages(store, self.waiting, clock, config)
         notices.on_response(WAITING_TOPIC, PendingPresses(pages, self.answering, notices).respond)
         self._work: dict[str, PhoneWork] = {}
@@ -369,6 +362,7 @@ class WhatsApp:
             counters=store.counters,
             incidents=store.incidents,
         )
+        threads = Threads(store, self.business, self.clock, config, self._home, self._identity)
         card_notices = CardNotices(
             home=self._home,
             database=store.database,
@@ -381,6 +375,7 @@ class WhatsApp:
             previews=store.previews,
             incidents=store.incidents,
             business=self.business,
+            drafter=Drafter(self._loop, threads),
             wake=self.wake,
         )
         return Reporter(

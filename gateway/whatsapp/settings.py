@@ -14,6 +14,8 @@ from agent.config.settings import FileDelivery, SuperAgent, User
 from gateway.phone.settings import PhoneSettings
 from gateway.shop.amounts import currency_code
 
+MAX_STYLE_LENGTH = 500
+
 _HOURS = re.compile(r"([01]?\d|2[0-3]):([0-5]\d) *[-–] *([01]?\d|2[0-3]):([0-5]\d)")
 
 
@@ -34,6 +36,8 @@ def _one_or_more(value: object) -> object:
 class WhatsAppSettings(Section):
     mode: Literal["auto", "draft", "watch"] = "draft"
     """auto answers by itself, draft sends nothing until you tap Send, watch opens no chat."""
+    style: str = Field("", max_length=MAX_STYLE_LENGTH)
+    """How you write, for drafts in your voice, such as: short and warm, no emoji."""
     paused: bool = False
     """While true, every chat is only watched."""
     settle_seconds: float = Field(2, ge=0, le=300)
@@ -52,6 +56,8 @@ class WhatsAppSettings(Section):
     """The most automatic replies that one phone sends in an hour."""
     merge_minutes: float = Field(60, ge=0, le=1440)
     """On a busy day, the time between routine digests. 0 sends each at once."""
+    weekly_note: bool = True
+    """Whether you get a note each Monday on the past week's answers."""
     business_texts: Annotated[tuple[str, ...], BeforeValidator(_one_or_more)] = ()
     """The greeting and away messages that WhatsApp Business sends, so they are not taken for the owner's."""
     keep_days: int = Field(90, ge=0, le=36500)

@@ -68,6 +68,13 @@ def facts(words: tuple[str, ...]) -> None:
 
 
 @command.command()
+@click.argument("words", nargs=-1, metavar="[TEXT]")
+def style(words: tuple[str, ...]) -> None:
+    """Show or set how drafts in your voice should sound. A dash removes it."""
+    _order("style", *words)
+
+
+@command.command()
 @click.argument("words", nargs=-1, metavar="[open [CHAT]]")
 def backlog(words: tuple[str, ...]) -> None:
     """List the old unread chats that were left closed, or have them opened."""

@@ -1,30 +1,19 @@
 """What a person can do with an entry of the waiting list: answer it, have it drafted, or dismiss it."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import datetime
 
-from agent.identity import Identity
 from agent.language import Text
-from agent.loop import Loop
-from agent.system.clock import Clock
 from agent.system.errors import DeskhandError
-from agent.system.home import Home
-from gateway.whatsapp.deciding import guard
-from gateway.whatsapp.deciding.decider import LOCAL_TURN_SECONDS
-from gateway.whatsapp.deciding.drafts import draft_answer
-from gateway.whatsapp.deciding.thread_turn import MAX_EARLIER_MESSAGES, Thread, ThreadMessage
 from gateway.whatsapp.model import Chat
 from gateway.whatsapp.reports.cards import CardNotices
 from gateway.whatsapp.settings import SettingsFile
 from gateway.whatsapp.store.decisions import Card
-from gateway.whatsapp.store.facts import facts_at
 from gateway.whatsapp.store.store import WhatsAppStore
 from gateway.whatsapp.store.waiting import Waiting, WaitingList
 
 GONE = Text("They are no longer waiting.")
 UNOPENED = Text("I have not been able to read that chat yet. Answer on the phone, or try later.")
-_NO_DRAFT = Text("The model gave no draft that could be sent. Try again, or write the answer yourself.")
+NO_DRAFT = Text("The model gave no draft that could be sent. Try again, or write the answer yourself.")
 
 
 class NotWaiting(DeskhandError):
@@ -35,11 +24,7 @@ class NotWaiting(DeskhandError):
 class Answering:
     """Each method takes an entry's id. Words go on a card, and nothing is sent until its Send is pressed."""
 
-    home: Home
-    clock: Clock
     config: SettingsFile
-    identity: Callable[[], Identity]
-    loop: Loop
     store: WhatsAppStore
     waiting: WaitingList
     cards: CardNotices
@@ -66,30 +51,16 @@ class Answering:
                 await self.cards.show_chat(entry.chat.id)
 
     async def draft(self, entry_id: str) -> Card:
-        entry, settings = await self.entry(entry_id), self.config()
+        entry, language = await self.entry(entry_id), self.config().user.language
         chat = self.chat_of(entry)
-        stored = await self.store.chats.recent(chat.id, len(entry.messages) + MAX_EARLIER_MESSAGES)
-        if not stored:
-            raise DeskhandError(UNOPENED(settings.user.language))
-        now = datetime.fromtimestamp(self.clock.now(), settings.user.zone)
-        thread = Thread(
-            new=[
-                *(ThreadMessage(each.words, each.author, each.kind) for each in stored),
-                *(ThreadMessage(each.text) for each in entry.previews),
-            ],
-            now=now,
-            identity=self.identity(),
-            facts=facts_at(self.home, now),
-            note=await self.store.rules.note_on(chat),
-        )
-        seconds = settings.whatsapp.turn_seconds or LOCAL_TURN_SECONDS
-        text = await draft_answer(self.loop, thread, settings.whatsapp.model, seconds)
-        if guard.violation_of_form(text):
-            raise DeskhandError(_NO_DRAFT(settings.user.language))
+        if not (latest := await self.store.chats.recent(chat.id, 1)):
+            raise DeskhandError(UNOPENED(language))
+        if not (draft := await self.cards.drafter.draft(chat, entry.previews)):
+            raise DeskhandError(NO_DRAFT(language))
         async with self.store.transaction():
             # Somebody may have answered while the model worked.
             await self.entry(entry_id)
-            first = (entry.messages or stored)[0].id
-            card = await self.store.cards.add(chat.id, first, stored[-1].id, proposal=text)
+            span = (entry.messages or latest)[0].id, latest[0].id
+            card = await self.store.cards.add(chat.id, *span, proposal=draft.text, terms=draft.terms)
             await self.cards.show_chat(chat.id)
         return card

@@ -14,7 +14,7 @@ from gateway.text.marks import one_line
 from gateway.whatsapp.deciding.situation import Modes
 from gateway.whatsapp.model import ChatRule, Mode, is_called, name_of
 from gateway.whatsapp.reports.wording import Line, spans_of
-from gateway.whatsapp.settings import SettingsFile
+from gateway.whatsapp.settings import MAX_STYLE_LENGTH, SettingsFile
 from gateway.whatsapp.store.directory import MAX_NAMED, Entry, directory, is_id, listing, meant_by
 from gateway.whatsapp.store.facts import add_fact, read_facts, write_facts
 from gateway.whatsapp.store.phones import IncidentKind
@@ -43,6 +43,8 @@ _ANOTHER_CHAT = Text("I will treat it as another chat.")
 _ANSWERED_ALREADY = Text("That has been settled already.")
 _NO_NOTES = Text("No note. To set one: /note NAME: TEXT")
 _LONG_NOTE = Text("A note may have at most {most} characters.")
+_LONG_STYLE = Text("A style may have at most {most} characters.")
+_STYLE_USAGE = Text("To set it: /style short and warm, no emoji. To remove it: /style -")
 _FACTS = Text("What I may tell anyone:")
 _NO_FACTS = Text("Nothing yet.")
 _FACTS_USAGE = Text("To change it: /facts add TEXT, /facts remove NUMBER or /facts set TEXT")
@@ -193,6 +195,16 @@ class ChangeCommands:
             if rule.unused_note and not rule.note:
                 lines.append([self._say(_UNUSED_NOTE), Code(f"/note #{rule.chat_id}: {rule.unused_note}")])
         return Notice(spans_of(lines or [[self._say(_NO_NOTES)]], [[self._say(UNSEEN)]] if unseen else []))
+
+    async def style(self, typed: str) -> Notice:
+        """`TEXT` sets the style, and `-` removes it."""
+        language, typed = self._config().user.language, typed.strip()
+        if len(typed) > MAX_STYLE_LENGTH:
+            raise DeskhandError(self._say(_LONG_STYLE, most=MAX_STYLE_LENGTH))
+        if typed:
+            self._config.update({"whatsapp.style": None if typed == "-" else typed})
+        shown = translate(language, "Your style: {style}", style=self._config().whatsapp.style or "–")
+        return Notice(spans_of([[shown]], [] if typed else [[self._say(_STYLE_USAGE)]]))
 
     async def pause(self, _typed: str) -> Notice:
         self._config.update({"whatsapp.paused": True})

@@ -151,6 +151,7 @@ def commands(
         Command("orders", Text("Accepted orders"), OrderCards(store, config, wake).command),
         Command("mode", Text("Show or set how chats are handled"), changes.mode),
         Command("note", Text("A chat's note for the assistant"), changes.note),
+        Command("style", Text("How drafts in your voice should sound"), changes.style),
         Command("facts", Text("What contacts may be told"), changes.facts),
         Command("backlog", Text("Old unread chats"), views.backlog),
         Command("pause", Text("Stop answering on WhatsApp"), changes.pause),

@@ -47,6 +47,7 @@ class AskOwner(_Choice):
     holding_line: str = ""
     wants_person: bool = False
     items: tuple[Wanted, ...] = ()
+    proposal_if_no: str = ""
 
 
 @dataclass(frozen=True)
@@ -159,6 +160,7 @@ class _Answering(_Tools):
         context: Context,
         reason: str,
         proposed_answer: str | None = None,
+        answer_if_no: str | None = None,
         holding_line: str | None = None,
         wants_person: bool | None = None,
     ) -> Output:
@@ -167,11 +169,13 @@ class _Answering(_Tools):
         Args:
             reason: One line.
             proposed_answer: To the contact, in the owner's voice. Sent only if the owner approves.
+            answer_if_no: For a yes-or-no question. proposed_answer is then the yes.
             holding_line: Sent to the contact now: you are checking with the owner.
             wants_person: They asked for a human.
         """
         proposal, holding = _for_contact(proposed_answer), _for_contact(holding_line)
-        return self._choose(AskOwner(reason, proposal, holding, bool(wants_person)))
+        if_no = _for_contact(answer_if_no)
+        return self._choose(AskOwner(reason, proposal, holding, bool(wants_person), (), if_no))
 
     @tool(Effect.STEER)
     async def tell_owner(
@@ -204,6 +208,7 @@ class _Pricing(_Tools):
         context: Context,
         reason: str,
         proposed_answer: str | None = None,
+        answer_if_no: str | None = None,
         holding_line: str | None = None,
         wants_person: bool | None = None,
         items: tuple[Wanted, ...] = (),
@@ -213,12 +218,14 @@ class _Pricing(_Tools):
         Args:
             reason: One line.
             proposed_answer: To the contact, in the owner's voice. Sent only if the owner approves.
+            answer_if_no: For a yes-or-no question. proposed_answer is then the yes.
             holding_line: Sent to the contact now: you are checking with the owner.
             wants_person: They asked for a human.
             items: For the proposed answer.
         """
         proposal, holding = _for_contact(proposed_answer), _for_contact(holding_line)
-        return self._choose(AskOwner(reason, proposal, holding, bool(wants_person), items))
+        if_no = _for_contact(answer_if_no)
+        return self._choose(AskOwner(reason, proposal, holding, bool(wants_person), items, if_no))
 
 
 class _AnsweringWithFiles(_Tools):

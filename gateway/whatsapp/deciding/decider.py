@@ -7,7 +7,7 @@ does the sending, and the reporter tells the owner.
 import asyncio
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from functools import partial
 
@@ -22,7 +22,8 @@ from agent.system.home import Home
 from gateway.whatsapp.business.service import Business
 from gateway.whatsapp.deciding import attachments, policy, thread_turn
 from gateway.whatsapp.deciding.attachments import Attachments, PhotosRefused, Understood
-from gateway.whatsapp.deciding.choices import ThreadChoice
+from gateway.whatsapp.deciding.choices import AskOwner, ThreadChoice
+from gateway.whatsapp.deciding.drafts import LOCAL_TURN_SECONDS, draft_answer, in_owners_voice
 from gateway.whatsapp.deciding.outcomes import Outcomes
 from gateway.whatsapp.deciding.policy import Situation
 from gateway.whatsapp.deciding.situation import Batch, Modes, read_batch, situation_of
@@ -39,8 +40,6 @@ log = logging.getLogger(__name__)
 
 MAX_TURNS_AT_ONCE = 8
 TURN_SECONDS = 45
-# A model on the owner's own machine has to be loaded first, and takes its calls one after another.
-LOCAL_TURN_SECONDS = 180
 
 
 class Decider:
@@ -96,12 +95,16 @@ class Decider:
         async with store.transaction():
             # While the model was working, the owner or another chat's decision may have changed things.
             situation = replace(await self._situation(batch), understood=understood.ids)
+            if thread and thread.as_owner and situation.mode is Mode.AUTO:
+                situation = replace(situation, mode=Mode.DRAFT)
             outcomes = Outcomes(store, self._business, self._clock, self._config, batch, situation)
             if isinstance(choice, NoReplyReason):
                 decision = outcomes.decision(Action.REPORT, choice)
             else:
                 assert thread
                 choice = attachments.as_allowed(choice, thread, understood)
+                if situation.mode is Mode.DRAFT:
+                    choice = in_owners_voice(choice)
                 composer = attachments.composer_for(thread, choice, await self._threads.facts(self._phone))
                 decision = await outcomes.carry_out(choice, composer)
             await outcomes.repeat_confirmations()
@@ -152,8 +155,10 @@ class Decider:
             thread = await self._threads.thread_of(batch, situation.owner_was_asked, understood)
             if not thread_turn.fits(thread.new):
                 return NoReplyReason.TOO_MUCH, None
+            if situation.mode is Mode.DRAFT:
+                thread = await self._threads.in_owners_voice(thread, batch.chat)
             async with self._turns.take():
-                choice = await self._decide_in_time(thread)
+                choice = await self._with_draft(await self._decide_in_time(thread), thread)
         except DeskhandError as error:
             if understood.photos and isinstance(error, EngineError) and error.failure is Failure.BAD_REQUEST:
                 raise self._attachments.note_refusal() from error
@@ -178,6 +183,14 @@ class Decider:
             return await self._clock.within(seconds, thread_turn.decide(self._loop, thread, pinned, seconds))
         except TimeoutError:
             raise DeskhandError(f"No model answered in {seconds:g} seconds (whatsapp.turn_seconds)") from None
+
+    async def _with_draft(self, choice: ThreadChoice | None, thread: Thread) -> ThreadChoice | None:
+        """In draft mode a card has a draft, even if the model first gave only a reason."""
+        if thread.as_owner and isinstance(choice, AskOwner) and not (choice.proposal or choice.items):
+            with suppress(DeskhandError, TimeoutError):
+                drafting = draft_answer(self._loop, self._config().whatsapp, thread)
+                return replace(choice, proposal=await self._clock.within(TURN_SECONDS, drafting))
+        return choice
 
     async def _is_beside_card(self, batch: Batch, decision: Decision) -> bool:
         """Whether both the model and the words say that the new messages are about something else."""

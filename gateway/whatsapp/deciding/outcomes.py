@@ -30,7 +30,7 @@ from gateway.whatsapp.deciding.policy import Situation, holding_line, with_signa
 from gateway.whatsapp.deciding.situation import Batch
 from gateway.whatsapp.model import Author, NoReplyReason, OrderedBy, SendState
 from gateway.whatsapp.settings import SettingsFile
-from gateway.whatsapp.store.decisions import Action, Decision
+from gateway.whatsapp.store.decisions import Action, Card, Decision, OtherAnswer
 from gateway.whatsapp.store.orders import customer_key
 from gateway.whatsapp.store.store import WhatsAppStore
 from gateway.whatsapp.store.terms import NO_TERMS, BookingStep
@@ -135,7 +135,10 @@ class Outcomes:
                 composer.holding_line(choice.holding_line), composer
             )
         proposal = composer.proposal(choice)
-        await self._raise_card(proposal, proposal.fault or rule, holding_id, choice)
+        card = await self._raise_card(proposal, proposal.fault or rule, holding_id, choice)
+        no = composer.proposal(AskOwner(choice.reason, choice.proposal_if_no))
+        if card.proposal and no.text != card.proposal and not guard.violation_of_form(no.text):
+            await self.store.cards.offer(card.id, OtherAnswer.NO, no.text, no.terms)
         return self.decision(Action.CARD, rule)
 
     async def _take_order(self, choice: TakeOrder, composer: Composer) -> Decision:
@@ -208,9 +211,9 @@ class Outcomes:
 
     async def _raise_card(
         self, draft: Draft, rule: NoReplyReason | None, holding_id: int | None, ask: AskOwner | None = None
-    ) -> None:
+    ) -> Card:
         is_sendable = not guard.violation_of_form(draft.text)
-        await self.store.cards.add(
+        return await self.store.cards.add(
             self.batch.chat.id,
             *self._span,
             reason=ask.reason[:_REMARK_LENGTH] if ask else "",

@@ -98,7 +98,10 @@ def reason_to_only_report(situation: Situation) -> NoReplyReason | None:
         NoReplyReason.OWNER_ANSWERED: situation.owner_answered,
         NoReplyReason.WATCHING: not situation.mode.opens_chats,
         NoReplyReason.UNINVITED: situation.chat.uninvited,
-        NoReplyReason.OWNER_ACTIVE: since_owner is not None and since_owner < OWNER_ACTIVE_SECONDS,
+        # Only automatic replies could talk over the owner. A draft is still of use to them.
+        NoReplyReason.OWNER_ACTIVE: situation.mode is not Mode.DRAFT
+        and since_owner is not None
+        and since_owner < OWNER_ACTIVE_SECONDS,
     }
     if situation.hold:
         applies[situation.hold] = True

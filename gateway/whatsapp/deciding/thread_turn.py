@@ -72,6 +72,12 @@ class Thread:
     on_card: Sequence[ThreadMessage] = ()
     """The contact's messages that the owner has yet to answer."""
     shown: Shown = field(default_factory=Shown)
+    as_owner: bool = False
+    """The model writes as the owner, so nothing from this turn may go without a press."""
+    style: str = ""
+    """How the owner says that they write. It is the same for every chat."""
+    samples: Sequence[str] = ()
+    """Messages that the owner typed in this chat."""
 
     @property
     def contacts_words(self) -> list[str]:
@@ -123,6 +129,7 @@ def _system(thread: Thread) -> str:
         prompt(f"channels/{_CHANNEL.prompt}"),
         *thread.shown.instructions(),
         f"You are {identity.agent_name}. {owner} The owner reads {_LANGUAGE(thread.language)}.",
+        thread.style and f"The owner's style, for words in their voice: {thread.style}",
         f"Public facts:\n{thread.facts.strip() or '(none)'}",
         thread.shown.whole.text,
     ]
@@ -130,10 +137,17 @@ def _system(thread: Thread) -> str:
 
 
 def _context(thread: Thread) -> str:
-    lines = [f"Now: {thread.now:%A %Y-%m-%d %H:%M}.", *thread.shown.context(_literal)]
+    lines = [f"Now: {thread.now:%A %Y-%m-%d %H:%M}.", *thread.shown.context(literal)]
     if thread.note:
         lines.append(f"The owner's note on this chat: {thread.note}")
-    if not thread.introduced:
+    if thread.as_owner:
+        lines.append(
+            "Draft mode: the owner approves each message and sends it as their own. So write what they would "
+            "say, in the first person. Mention no assistant, and do not offer to take a message. "
+            "With ask_owner, always give proposed_answer, and no holding_line."
+        )
+        lines += voice_lines(thread)
+    elif not thread.introduced:
         lines.append("You have not written here before: if you do, say that you are the owner's assistant.")
     if thread.owner_was_asked:
         has_more_tools = thread.shown.takes_orders or thread.shown.openings
@@ -157,6 +171,11 @@ def _context(thread: Thread) -> str:
     return "\n".join(lines)
 
 
+def voice_lines(thread: Thread) -> list[str]:
+    samples = ", ".join(literal(_shortened(text)) for text in thread.samples)
+    return [f"Match the tone of the owner's own messages here: {samples}"] if samples else []
+
+
 def _messages(thread: Thread) -> str:
     earlier = thread.earlier[-2 * MAX_EARLIER_MESSAGES :]
     on_card = thread.on_card[:_MAX_ON_CARD]
@@ -178,12 +197,12 @@ def _messages(thread: Thread) -> str:
 
 def _line(said: ThreadMessage, text: str, quote: str) -> str:
     attached = "".join(f" ({label})" for label in (*said.marks, said.kind) if label != "text")
-    quoting = f" (quoting {_literal(quote)})" if quote else ""
+    quoting = f" (quoting {literal(quote)})" if quote else ""
     source = f" ({said.source})" if said.source else ""
-    return f"{_SPEAKERS[said.author]}{source}{attached}{quoting}: {_literal(text)}"
+    return f"{_SPEAKERS[said.author]}{source}{attached}{quoting}: {literal(text)}"
 
 
-def _literal(text: str) -> str:
+def literal(text: str) -> str:
     """One line whatever the text holds, and with no bracket that could open a chat template's token."""
     return json.dumps("\n".join(text.splitlines()), ensure_ascii=False).replace("<", "\\u003c")
 

@@ -8,19 +8,24 @@ from agent.identity import Identity
 from agent.system.clock import Clock
 from agent.system.errors import DeskhandError
 from agent.system.home import Home
+from gateway.text.codes import masked
 from gateway.whatsapp.business.service import Business
 from gateway.whatsapp.deciding.attachments import Understood
 from gateway.whatsapp.deciding.shown import Shown
 from gateway.whatsapp.deciding.situation import Batch, thread_messages
 from gateway.whatsapp.deciding.thread_turn import Thread, ThreadMessage
-from gateway.whatsapp.model import Chat, ChatMessage
+from gateway.whatsapp.model import Author, Chat, ChatMessage, comparable
 from gateway.whatsapp.settings import SettingsFile
 from gateway.whatsapp.store.facts import facts_at
 from gateway.whatsapp.store.orders import customer_key
 from gateway.whatsapp.store.phones import IncidentKind
+from gateway.whatsapp.store.previews import MessagePreview
 from gateway.whatsapp.store.store import WhatsAppStore
 
 MAX_ORDERS_SHOWN = 3
+MAX_SAMPLES = 4
+_SAMPLED_MESSAGES = 60
+_DRAFTED_MESSAGES = 16
 
 
 @dataclass(frozen=True)
@@ -56,6 +61,7 @@ class Threads:
             language=self.config().user.language,
             facts=await self.facts(chat.phone),
             note=await store.rules.note_on(chat),
+            style=self.config().whatsapp.style,
             introduced=await store.outbox.has_models_words(chat.id),
             on_card=[
                 ThreadMessage(each.words, kind=each.kind, marks=each.marks)
@@ -64,6 +70,40 @@ class Threads:
             owner_was_asked=owner_was_asked,
             shown=await self._shown(chat, [each.transcript or each.text for each in (*earlier, *new)]),
         )
+
+    async def in_owners_voice(self, thread: Thread, chat: Chat) -> Thread:
+        """The samples have no figures, which could be a code or an old price."""
+        said = await self.store.chats.recent(chat.id, _SAMPLED_MESSAGES)
+        is_draft = await self.store.outbox.sent_for_owner(chat.id, said[0].id) if said else {}
+        automatic = {comparable(text) for text in self.config().whatsapp.business_texts}
+        samples = [
+            text
+            for each, text in zip(said, masked([each.text for each in said]), strict=True)
+            if (each.author is Author.OWNER or is_draft.get(each.id) is False)
+            and each.kind == "text"
+            and comparable(text) not in automatic
+            and not any(map(str.isdigit, text))
+        ]
+        return replace(thread, as_owner=True, samples=samples[-MAX_SAMPLES:])
+
+    async def for_draft(self, chat: Chat, previews: Sequence[MessagePreview]) -> Thread:
+        """The chat's last messages, whether or not they have been decided on."""
+        stored = await self.store.chats.recent(chat.id, _DRAFTED_MESSAGES)
+        said = [
+            *(ThreadMessage(each.words, each.author, each.kind) for each in stored),
+            *(ThreadMessage(each.text) for each in previews),
+        ]
+        thread = Thread(
+            new=said,
+            now=datetime.fromtimestamp(self.clock.now(), self.config().user.zone),
+            identity=self.identity(),
+            language=self.config().user.language,
+            facts=await self.facts(chat.phone),
+            note=await self.store.rules.note_on(chat),
+            style=self.config().whatsapp.style,
+            shown=await Shown.of(await self.business.shop.catalog(), [each.text for each in said], None),
+        )
+        return await self.in_owners_voice(thread, chat)
 
     async def on_card(self, batch: Batch) -> list[ChatMessage]:
         """The contact's earlier messages that a waiting card is about."""

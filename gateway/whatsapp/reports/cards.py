@@ -1,21 +1,24 @@
 """Cards as notices with buttons, and the owner's presses and replies on them."""
 
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import accumulate
 
 from agent.language import Language, Text, translate
 from agent.store.database import Database
+from agent.system.errors import DeskhandError
 from agent.system.home import Home
 from gateway.owner.notices import Bold, Button, Code, Notice, Notices, Press, Reply, Topic, plain_text
 from gateway.text.marks import one_line
 from gateway.whatsapp.business.orders import RESTRICTED
 from gateway.whatsapp.business.service import Business
+from gateway.whatsapp.deciding.drafts import Drafter
 from gateway.whatsapp.model import ChatMessage, NoReplyReason, SendState
 from gateway.whatsapp.reports.wording import RULES, Line, heading, quoted, spans_of, status_of_send
 from gateway.whatsapp.settings import SettingsFile
 from gateway.whatsapp.store.chats import Chats
-from gateway.whatsapp.store.decisions import Card, Cards, CardState, Decisions
+from gateway.whatsapp.store.decisions import Card, Cards, CardState, Decisions, OtherAnswer
 from gateway.whatsapp.store.facts import add_fact
 from gateway.whatsapp.store.orders import OrderState
 from gateway.whatsapp.store.outbox import Outbox
@@ -41,6 +44,11 @@ _ORDER_BUTTONS = {
     "decline": Text("Decline"),
     "ready": Text("Ready: tell them"),
 }
+_TWO_ANSWER_BUTTONS = {
+    OtherAnswer.REDRAFT: {"send": Text("Send my exact words"), "other": Text("Send the redraft")},
+    OtherAnswer.NO: {"send": Text("Send the yes"), "other": Text("Send the no")},
+}
+_OTHER_HEADINGS = {OtherAnswer.REDRAFT: Text("Or this redraft:"), OtherAnswer.NO: Text("Or, if it is no:")}
 _STATES = {
     CardState.CLAIMED: Text("🙋 You are handling it."),
     CardState.SKIPPED: Text("➖ Skipped."),
@@ -77,6 +85,7 @@ class CardNotices:
     previews: Previews
     incidents: Incidents
     business: Business
+    drafter: Drafter
     wake: Callable[[str], None]
     on_drawn: list[Callable[[Card], Awaitable[None]]] = field(default_factory=list)
     """Each is called in the transaction in which a card is posted or redrawn."""
@@ -124,10 +133,27 @@ class CardNotices:
             return await self._reply_to_relay(topic.id, response.text)
         card = await self.cards.get(int(topic.id)) if topic.kind == CARD_TOPIC else None
         if isinstance(response, Reply):
-            await self.propose(card.chat_id if card else int(topic.id), response.text)
+            words = await self.propose(card.chat_id if card else int(topic.id), response.text)
+            if card:
+                await self._offer_redraft(card, words)
         elif card:
             return await self.press(card.id, response.action)
         return None
+
+    async def _offer_redraft(self, old: Card, words: Card) -> None:
+        """The words may be an instruction. Their card is there already, so a slow model holds nothing up."""
+        # A redraft would promise an order, a booking or a file that its press does not bring about.
+        if old.terms.does_more_than_answer or words.terms.does_more_than_answer:
+            return
+        draft = None
+        previous = old.other if old.other_kind is OtherAnswer.REDRAFT and old.other else old.proposal
+        with suppress(DeskhandError):
+            chat = await self.chats.chat(old.chat_id)
+            draft = await self.drafter.draft(chat, previous=previous, remark=words.proposal)
+        if draft and draft.text != words.proposal and _utf16_length(draft.text + words.proposal) <= _ROOM:
+            async with self.database.transaction():
+                await self.cards.offer(words.id, OtherAnswer.REDRAFT, draft.text, draft.terms)
+                await self.show_chat(words.chat_id)
 
     async def _reply_to_relay(self, mark: str, text: str) -> str | None:
         """Two chats can have the same name, so the relayed message must first have been read in its chat."""
@@ -139,9 +165,12 @@ class CardNotices:
 
     async def _press(self, card: Card, action: str) -> str | None:
         chat = await self.chats.chat(card.chat_id)
+        is_restricted = await self.incidents.has(chat.phone, IncidentKind.ACCOUNT)
         match action:
-            case "send" if card.is_waiting and await self.incidents.has(chat.phone, IncidentKind.ACCOUNT):
+            case "send" | "other" if card.is_waiting and is_restricted:
                 return RESTRICTED(self._language)
+            case "other" if action in actions_on(card):
+                return await self._press(await self.cards.take_other(card), "send")
             case "send":
                 if refusal := await self.business.send(card, chat):
                     return refusal
@@ -173,7 +202,9 @@ class CardNotices:
         language, chat = self._language, await self.chats.chat(card.chat_id)
         title = f"{chat.title} · {chat.phone}" if len(self.config().phones) > 1 else chat.title
         span, topic = (chat.id, card.first_message, card.last_message), Topic(CARD_TOPIC, str(card.id))
-        apart, on_card = _split_to_fit(await self.decisions.written(*span), card.proposal, language)
+        offer = offer_on(card, language)
+        answers = card.proposal + (offer.text if offer else "")
+        apart, on_card = _split_to_fit(await self.decisions.written(*span), answers, language)
         icon = "💬" if not card.is_waiting else "🚨" if card.hold is NoReplyReason.WANTS_PERSON else "❓"
         about: list[Line] = [[heading(icon, title)]]
         if apart:
@@ -189,8 +220,11 @@ class CardNotices:
         proposal: list[Line] = (
             [[Bold(named or label(language))], [Code(card.proposal)]] if card.proposal else []
         )
+        offered: list[Line] = [[Bold(offer.heading)], [Code(offer.text)]] if offer else []
         status = await self.status(card)
-        spans = spans_of(about, await self.reasons(card), proposal, [[Bold(status)]] if status else [])
+        ending: list[Line] = [[Bold(status)]] if status else []
+        last = (offered, ending) if card.is_waiting else (ending, offered)
+        spans = spans_of(about, await self.reasons(card), proposal, *last)
         notice, key = (
             Notice(spans, topic=topic, buttons=buttons_of(card, actions_on(card), language)),
             f"{CARD_TOPIC}:{card.id}",
@@ -240,6 +274,7 @@ def actions_on(card: Card) -> list[str]:
     is_order = bool(card.terms.accepts_order)
     offered = {
         "send": card.can_be_sent,
+        "other": card.can_be_sent and bool(card.other),
         "edit": card.is_waiting,
         "decline": is_order and card.is_waiting,
         "ready": is_order and card.state is CardState.APPROVED,
@@ -250,11 +285,28 @@ def actions_on(card: Card) -> list[str]:
     return [action for action, is_offered in offered.items() if is_offered]
 
 
+@dataclass(frozen=True)
+class Offer:
+    """Words beside the proposal that have a button of their own."""
+
+    heading: str
+    text: str
+
+
+def offer_on(card: Card, language: Language) -> Offer | None:
+    if card.other_kind and "other" in actions_on(card):
+        return Offer(_OTHER_HEADINGS[card.other_kind](language), card.other)
+    return None
+
+
 def buttons_of(card: Card, actions: Sequence[str], language: Language) -> tuple[tuple[Button, ...], ...]:
     labels = _ORDER_BUTTONS if card.terms.accepts_order else _BUTTONS
+    first: list[tuple[str, ...]] = [("send", "edit", "decline")]
+    if card.other_kind and "other" in actions:
+        labels, first = labels | _TWO_ANSWER_BUTTONS[card.other_kind], [("send", "other"), ("edit",)]
     rows = (
         tuple(Button(labels[action](language), action) for action in row if action in actions)
-        for row in (("send", "edit", "decline"), ("skip", "claim"), ("publish", "ready"))
+        for row in (*first, ("skip", "claim"), ("publish", "ready"))
     )
     return tuple(filter(None, rows))
 

@@ -1,7 +1,8 @@
 """What was decided about each batch of messages, and the cards that ask the owner for an answer.
 
 A card's proposal never changes, so a tap can only send the words that were shown with its button.
-New words make a new card, which replaces the chat's open one.
+New words make a new card, which replaces the chat's open one. A card may also show one other answer, which
+takes the proposal's place only in the transaction that sends it.
 """
 
 import json
@@ -162,6 +163,12 @@ class CardState(StrEnum):
     REPLACED = "replaced"
 
 
+class OtherAnswer(StrEnum):
+    REDRAFT = "redraft"
+    """The owner's words, taken as an instruction."""
+    NO = "no"
+
+
 @dataclass(frozen=True)
 class Card:
     id: int
@@ -191,6 +198,11 @@ class Card:
     written_by: str | None = None
     pressed_by: str | None = None
     """The members of staff who wrote its proposal, and who sent, skipped or claimed it."""
+    other: str = ""
+    other_kind: OtherAnswer | None = None
+    other_terms: Terms = NO_TERMS
+    fact: str | None = None
+    """What its answer could be published as. None until a model has been asked."""
 
     @property
     def is_waiting(self) -> bool:
@@ -317,6 +329,18 @@ class Cards:
             await self._withdraw_holding_line(card)
             return await self._change(card, state=CardState.APPROVED, send_id=send.id)
 
+    async def offer(self, card_id: int, kind: OtherAnswer, text: str, terms: Terms) -> None:
+        """Show another answer on the card, unless the card has been closed meanwhile."""
+        await self._close(card_id, other=text, other_kind=kind, other_terms=terms.stored())
+
+    async def take_other(self, card: Card) -> Card:
+        """Make the other answer the proposal. Send it in the same transaction."""
+        terms = card.other_terms.stored()
+        return await self._change(card, proposal=card.other, terms=terms, owners_words=False, other="")
+
+    async def set_fact(self, card: Card, fact: str) -> Card:
+        return await self._change(card, fact=fact)
+
     async def skip(self, card_id: int) -> Card:
         return await self._close(card_id, state=CardState.SKIPPED)
 
@@ -419,5 +443,6 @@ def _card(row: Row) -> Card:
     fields: dict[str, Any] = dict(row)
     fields |= {name: row[name] and NoReplyReason(row[name]) for name in ("rule", "hold")}
     fields["state"] = CardState(row["state"])
-    fields["terms"] = terms_from(row["terms"])
+    fields["other_kind"] = row["other_kind"] and OtherAnswer(row["other_kind"])
+    fields |= {name: terms_from(row[name]) for name in ("terms", "other_terms")}
     return Card(**fields)

@@ -67,6 +67,11 @@ class Terms:
         return bool(self.billed or self.mentioned or self.prose)
 
     @property
+    def does_more_than_answer(self) -> bool:
+        """Sending the words also settles an order or a booking, or sends a file."""
+        return bool(self.accepts_order or self.changes_order or self.booking or self.file)
+
+    @property
     def text(self) -> str:
         """The words, with the lines below them."""
         bill = bill_of(self.billed, self.currency)
@@ -75,7 +80,7 @@ class Terms:
 
     def stored(self) -> str | None:
         """None if there is nothing to check."""
-        if self.has_prices or self.accepts_order or self.changes_order or self.booking or self.file:
+        if self.has_prices or self.does_more_than_answer:
             return _adapter().dump_json(self, exclude_defaults=True).decode()
         return None
 

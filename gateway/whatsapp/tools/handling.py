@@ -11,11 +11,13 @@ from agent.tool import Effect, Intent, Output, tool
 from agent.turn import Context
 from gateway.owner.notices import Notices, plain_text
 from gateway.text.marks import one_line
+from gateway.whatsapp.commands.answering import NO_DRAFT
 from gateway.whatsapp.commands.changes import MAX_NOTE_LENGTH, UNSEEN, ChangeCommands
 from gateway.whatsapp.commands.queue import TOO_LATE, Queue, Queued
+from gateway.whatsapp.deciding.composing import Draft
 from gateway.whatsapp.deciding.situation import Modes
 from gateway.whatsapp.reports.cards import CardNotices
-from gateway.whatsapp.settings import SettingsFile
+from gateway.whatsapp.settings import MAX_STYLE_LENGTH, SettingsFile
 from gateway.whatsapp.store.directory import Entry, UnclearChat, directory, is_id, listing, meant_by, one_of
 from gateway.whatsapp.store.outbox import MAX_TEXT_LENGTH, sendable
 from gateway.whatsapp.store.store import WhatsAppStore
@@ -26,6 +28,7 @@ from gateway.whatsapp.tools.sending import text_to_send
 
 _ON_A_CARD = "Not sent yet: the owner has the card, with a Send button."
 _Name = Annotated[str, Field(max_length=200)]
+_Words = Annotated[str, Field(max_length=MAX_TEXT_LENGTH)]
 _Mode = Literal["auto", "draft", "watch", "never", "default", "pause", "resume"]
 
 
@@ -52,9 +55,15 @@ class HandlingTools:
     def _language(self) -> Language:
         return self._config().user.language
 
-    async def _to_set(self, context: Context, mode: str | None, chat: str, note: str | None) -> Intent:
+    async def _to_set(
+        self, context: Context, mode: str | None, chat: str, note: str | None, style: str | None
+    ) -> Intent:
         commands, language, chat = self._commands, self._language, chat.strip()
         heading = translate(language, "Change how I handle WhatsApp")
+        if style is not None:
+            if mode or chat or note:
+                raise DeskhandError("Give style alone. It is for all chats; one chat takes a note.")
+            return self._to_set_style(heading, style.strip())
         if not chat:
             if note or mode in (None, "never", "default"):
                 raise DeskhandError("Give a chat. With none, mode is auto, draft, watch, pause or resume.")
@@ -82,6 +91,12 @@ class HandlingTools:
         rules = [Entry("", rule.title) for rule in await self._store.rules.all() if rule.chat_id is None]
         return _for_one_of(found or meant_by(rules, chat) or [Entry("", chat)], [heading, *lines], intent)
 
+    def _to_set_style(self, heading: str, style: str) -> Intent:
+        async def apply() -> None:
+            await self._commands.style(style or "-")
+
+        return change(heading, [translate(self._language, "Your style: {style}", style=style or "–")], apply)
+
     def _to_set_all(self, heading: str, mode: str) -> Intent:
         commands = self._commands
 
@@ -101,11 +116,13 @@ class HandlingTools:
         mode: _Mode | None = None,
         chat: _Name = "",
         note: Annotated[str | None, Field(max_length=MAX_NOTE_LENGTH)] = None,
+        style: Annotated[str | None, Field(max_length=MAX_STYLE_LENGTH)] = None,
     ) -> Output:
         """Set how one WhatsApp chat, or all, are answered.
 
         Args:
             note: Replaces the chat's standing instructions.
+            style: Of all drafts.
         """
         return await self._changes.carry_out(context)
 
@@ -136,25 +153,37 @@ class HandlingTools:
     # The card is the approval: nothing goes until the owner taps Send on it.
     @tool(Effect.TELL_OWNER)
     async def whatsapp_draft(
-        self, context: Context, chat: _Name, text: Annotated[str, Field(max_length=MAX_TEXT_LENGTH)]
+        self, context: Context, chat: _Name, how: _Words = "", text: _Words = ""
     ) -> str | Output:
-        """Put a new draft answer on a chat's card, for the owner to send."""
-        store, text = self._store, sendable(text_to_send(context, text))
+        """Redraft a chat's card as `how` says, or put exact `text` on it. The owner sends it."""
+        store = self._store
         try:
             entry = one_of(await directory(store.database), chat)
         except UnclearChat as unclear:
             return from_contacts(str(unclear), is_error=True)
+        if not entry.id or not (recent := await store.chats.recent(entry.id, 3)):
+            raise DeskhandError("That chat has not been read, so it can have no card. Use whatsapp_send.")
+        draft = Draft(sendable(text_to_send(context, text))) if text else await self._redraft(entry.id, how)
         async with store.transaction():
-            if not entry.id or not (recent := await store.chats.recent(entry.id, 3)):
-                raise DeskhandError("That chat has not been read, so it can have no card. Use whatsapp_send.")
+            if await store.chats.recent(entry.id, 3) != recent:
+                raise DeskhandError("The chat changed meanwhile. Try again.")
             old = await store.cards.waiting_in(entry.id)
             if await store.orders.unsettled_in(entry.id):
-                await self._cards.propose(entry.id, text)
+                await self._cards.propose(entry.id, draft.text)
                 return _ON_A_CARD
             first, reason = (old.first_message, old.reason) if old else (recent[0].id, "")
-            await store.cards.add(entry.id, first, recent[-1].id, reason=reason, proposal=text)
+            span = first, recent[-1].id
+            await store.cards.add(entry.id, *span, reason=reason, proposal=draft.text, terms=draft.terms)
             await self._cards.show_chat(entry.id)
         return _ON_A_CARD
+
+    async def _redraft(self, chat_id: int, how: str) -> Draft:
+        chat, old = await self._store.chats.chat(chat_id), await self._store.cards.waiting_in(chat_id)
+        if old and old.terms.does_more_than_answer:
+            raise DeskhandError("That card is about an order, a booking or a file. Give the exact text.")
+        if draft := await self._cards.drafter.draft(chat, previous=old.proposal if old else "", remark=how):
+            return draft
+        raise DeskhandError(NO_DRAFT(self._language))
 
     async def _to_dismiss(self, context: Context, chat: str) -> Intent:
         waiting = {

@@ -33,6 +33,7 @@ from gateway.whatsapp.deciding.choices import (
     ThreadChoice,
 )
 from gateway.whatsapp.deciding.composing import Composer, Draft
+from gateway.whatsapp.deciding.drafts import in_owners_voice
 from gateway.whatsapp.deciding.policy import Situation, with_signature
 from gateway.whatsapp.deciding.thread_turn import Thread
 from gateway.whatsapp.model import Author, Chat, ChatKind, ChatMessage, Mode, NoReplyReason
@@ -105,6 +106,7 @@ class Rehearser:
         too_much = None if thread_turn.fits(thread.new) else NoReplyReason.TOO_MUCH
         if rule := policy.reason_to_only_report(_situation(thread, mode)) or too_much:
             return Rehearsed(None, rule, "", ModelCost())
+        thread = replace(thread, as_owner=mode is Mode.DRAFT)
         counter = _CostCounter(self.engine, self.settings, self.clock)
         try:
             verdict = await thread_turn.decide(Loop(counter, self.home, self.settings), thread, self.models)
@@ -122,6 +124,8 @@ class Rehearser:
 def outcome_of(thread: Thread, choice: ThreadChoice, mode: Mode = Mode.AUTO) -> Rehearsed:
     """What the rules and the composing code make of a choice."""
     choice = attachments.as_allowed(choice, thread, _understood(thread))
+    if mode is Mode.DRAFT:
+        choice = in_owners_voice(choice)
     composer = attachments.composer_for(thread, choice, thread.facts)
     draft, slot = None, None
     if isinstance(choice, BookingChange) and thread.shown.openings:

@@ -30,7 +30,7 @@ async def test_the_turn_sees_facts_and_note_and_has_four_tools_without_a_recipie
     assert request.choice.only == ("a:b",)
     assert {tool.name: list(tool.parameters["properties"]) for tool in request.tools} == {
         "reply": ["text"],
-        "ask_owner": ["reason", "proposed_answer", "holding_line", "wants_person"],
+        "ask_owner": ["reason", "proposed_answer", "answer_if_no", "holding_line", "wants_person"],
         "tell_owner": ["summary", "urgent", "acknowledgement"],
         "leave": ["reason"],
     }

@@ -307,3 +307,15 @@ async def test_an_unclear_list_asks_with_buttons_and_a_bad_file_says_why(errands
     await talk.sees("⚠️ menu.xlsx")
     assert "Not published" in question.text and errands.model.requests == []
     assert await errands.daemon.whatsapp.business.shop.publications() == []
+
+
+async def test_the_owner_sets_a_style_and_asks_for_a_redraft_by_talking(errands):
+    errands.on_thread = call("ask_owner", reason="A favour", proposed_answer="No.")
+    await errands.hears("Ana Silva", "Can you help me move?")
+    errands.on_thread = "So sorry, I cannot!"
+    await errands.calls(
+        call("whatsapp_set", style="Warm"), call("whatsapp_draft", chat="ana", how="make it friendlier")
+    )
+    card = await errands.chat.wait_for("So sorry, I cannot!", seconds=60)
+    assert "Send" in card.buttons and errands.app.sent == []
+    assert errands.daemon.config().whatsapp.style == "Warm"
