@@ -67,7 +67,7 @@ class Thread:
     note: str = ""
     earlier: Sequence[ThreadMessage] = ()
     introduced: bool = False
-    """The model's words are in the chat already, as an automatic message or an approved draft."""
+    """The assistant has written here as itself. An approved draft is in the owner's voice."""
     owner_was_asked: bool = False
     on_card: Sequence[ThreadMessage] = ()
     """The contact's messages that the owner has yet to answer."""

@@ -62,7 +62,7 @@ class Threads:
             facts=await self.facts(chat.phone),
             note=await store.rules.note_on(chat),
             style=self.config().whatsapp.style,
-            introduced=await store.outbox.has_models_words(chat.id),
+            introduced=await store.outbox.may_show_automatic(chat.id),
             on_card=[
                 ThreadMessage(each.words, kind=each.kind, marks=each.marks)
                 for each in await self.on_card(batch)

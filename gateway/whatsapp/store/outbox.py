@@ -216,14 +216,9 @@ class Outbox:
         """Whether an automatic message has reached its chat, or still may."""
         return bool(await self._count_automatic("id = ?", send_id))
 
-    async def has_models_words(self, chat_id: int) -> bool:
-        """Whether any of the model's words may be in the chat, sent automatically or approved."""
-        found = await self._database.one(
-            f"""SELECT 1 FROM sends WHERE chat_id = ? AND {_MAY_HAVE_GONE}
-                AND (ordered_by = 'assistant' OR {_IS_APPROVED_DRAFT})""",
-            [chat_id],
-        )
-        return found is not None
+    async def may_show_automatic(self, chat_id: int) -> bool:
+        """Whether any automatic message has reached the chat, or still may."""
+        return bool(await self._count_automatic("chat_id = ?", chat_id))
 
     async def sent_for_owner(self, chat_id: int, first_message: int) -> dict[int, bool]:
         """For each message that the owner had us send: its id, and whether it is a draft by the model."""

@@ -10,7 +10,7 @@ import { kept, setTyped, typed, typedKeys } from "../typing.js";
 
 const LABELS = { send: t("Send"), edit: t("Edit"), skip: t("Skip"), claim: t("I'll handle it"), publish: t("Add to public facts") };
 const ORDER_LABELS = { send: t("Accept"), edit: t("Change"), decline: t("Decline"), ready: t("Ready: tell them") };
-const LOOKS = { send: "primary", skip: "quiet", claim: "quiet" };
+const LOOKS = { send: "primary", other: "primary", skip: "quiet", claim: "quiet" };
 const SETTLE_MS = 450;
 
 export const propose = (chat, text) => call("POST", "/api/whatsapp/cards", { chat, text });
@@ -79,7 +79,7 @@ function drawItem(item, refresh, editing) {
 
   async function press(action) {
     const { remark } = await post(`cards/${card.id}/${action}`);
-    if (remark && action !== "send") toast(remark);
+    if (remark && action !== "send" && action !== "other") toast(remark);
   }
 
   async function draft({ currentTarget }) {
@@ -89,7 +89,7 @@ function drawItem(item, refresh, editing) {
 
   function buttons() {
     const edit = () => showEditor().focus();
-    const labels = card?.order ? ORDER_LABELS : { ...LABELS, edit: card?.proposal ? LABELS.edit : t("Answer") };
+    const labels = card?.order ? ORDER_LABELS : { ...LABELS, ...card?.labels, edit: card?.proposal ? LABELS.edit : t("Answer") };
     const onCard = (card?.actions ?? []).map((action) => labels[action] && button(labels[action], action === "edit" ? edit : () => press(action), LOOKS[action]));
     const offered = entry && isOpen ? entry.actions : [];
     const hasOpenCard = card?.actions.includes("edit");
@@ -106,6 +106,7 @@ function drawItem(item, refresh, editing) {
     const send = entry?.send;
     fill(answer,
       card?.proposal && h("div.proposal", h("h3", whose(card)), h("p.literal", { dir: "auto" }, card.proposal)),
+      card?.offer && h("div.proposal", h("h3", card.offer.heading), h("p.literal", { dir: "auto" }, card.offer.text)),
       card?.status ? h("p.status", card.status) : send && h("p.status.literal", `${send.status}: `, h("bdi", send.text)),
       !chat.id && h("p.status", t("Only its notification has been seen. Answer on the phone.")),
       h("div.row", buttons()),

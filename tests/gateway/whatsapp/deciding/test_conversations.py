@@ -116,8 +116,8 @@ async def test_the_model_is_told_who_wrote_what(office):
     await office.press(office.cards[-1], "send")
     office.config.update({"whatsapp.mode": "auto"})
     await office.hears("Ana", "good")
-    seen = [request.messages[0].content for request in office.model.requests]
-    assert ["not written here" in each for each in seen] == [True, True, False]
+    seen = [request.messages[0].content for request in office.model.requests if len(request.tools) > 1]
+    assert ["not written here" in each for each in seen] == [False, False, True]
     assert 'owner: "My **own** words"' in seen[2] and 'which they approved): "Hello!"' in seen[2]
     assert office.app.chat("Ana").sent[-1] == "Hello!\n\n🤖 Automated assistant"
 
