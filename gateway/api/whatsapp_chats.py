@@ -9,11 +9,8 @@ from pydantic import Field
 from agent.language import translate
 from agent.system.home import Home
 from gateway.api.bodies import Body, body_of
-from gateway.api.bookings import BookingRoutes
 from gateway.api.errors import ApiError
-from gateway.api.first_messages import FirstMessageRoutes
 from gateway.api.inbox import before_in, shown_message
-from gateway.api.shop import ShopRoutes
 from gateway.whatsapp.commands.changes import MAX_NOTE_LENGTH, ChangeCommands
 from gateway.whatsapp.model import Author, Chat, ChatKind, ChatMessage, ChatRule, Mode
 from gateway.whatsapp.service import WhatsApp
@@ -49,7 +46,6 @@ class WhatsAppChatRoutes:
         self._modes = whatsapp.modes
         self._config = whatsapp.config
         self._home = home
-        self._parts = FirstMessageRoutes(whatsapp), ShopRoutes(whatsapp), BookingRoutes(whatsapp)
         self._changes = ChangeCommands(whatsapp.store, whatsapp.modes, whatsapp.config, home, whatsapp.wake)
 
     def routes(self) -> list[web.RouteDef]:
@@ -60,7 +56,6 @@ class WhatsAppChatRoutes:
             web.patch(_CHAT, self._set_rule),
             web.get("/api/whatsapp/facts", self._facts),
             web.put("/api/whatsapp/facts", self._set_facts),
-            *(route for part in self._parts for route in part.routes()),
         ]
 
     async def _set_handling(self, request: web.Request) -> web.Response:

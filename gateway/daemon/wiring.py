@@ -46,9 +46,11 @@ from agent.transcription.transcriber import Transcriber
 from agent.web.service import Web
 from gateway.api.alerts import Alerts
 from gateway.api.asking import AnswerRoutes
+from gateway.api.bookings import BookingRoutes
 from gateway.api.chat import ChatRoutes
 from gateway.api.conversations import ConversationRoutes
 from gateway.api.dispatch import DispatchRoutes
+from gateway.api.first_messages import FirstMessageRoutes
 from gateway.api.inbox import InboxRoutes
 from gateway.api.jobs import JobRoutes
 from gateway.api.listener import address_of, open_port, serving
@@ -57,6 +59,7 @@ from gateway.api.metrics import Metrics
 from gateway.api.rooms import RoomRoutes
 from gateway.api.routines import RoutineRoutes
 from gateway.api.settings import SettingsRoutes
+from gateway.api.shop import ShopRoutes
 from gateway.api.status import DoctorRoutes, StatusRoutes
 from gateway.api.streams import Streams
 from gateway.api.usage import UsageRoutes
@@ -261,6 +264,9 @@ class Daemon:
             *RoutineRoutes(self.routines.store, self.routines.scheduler).routes(),
             *InboxRoutes(self.whatsapp).routes(),
             *WhatsAppChatRoutes(self.whatsapp, self.home).routes(),
+            *FirstMessageRoutes(self.whatsapp).routes(),
+            *ShopRoutes(self.whatsapp).routes(),
+            *BookingRoutes(self.whatsapp).routes(),
             *UsageRoutes(self.home, self.config, self.clock).routes(),
             *SettingsRoutes(self.config, self.identity, self.catalog).routes(),
             *Console(
