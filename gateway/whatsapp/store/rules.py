@@ -140,8 +140,11 @@ class ChatRules:
     async def may_be_renamed_never(self, phone: str, title: str, jid: str | None) -> bool:
         """Whether only a look at the list can show that a new title is not a `never` chat's."""
         never = [rule for rule in await self.on_phone(phone) if rule.mode is Mode.NEVER and rule.chat_id]
+        # A row is noted as missing before its search has ended, and a round may break off in between.
+        rows = await self._database.all("SELECT chat_id FROM possible_titles")
+        in_doubt = {row["chat_id"] for row in rows}
         return any(
-            (rule.presence != "missing" or rule.other_titles)
+            (rule.presence != "missing" or rule.chat_id in in_doubt)
             and not jids_differ(jid, rule.jid or rule.likely_jid)
             for rule in never
         ) and not await self.is_known(phone, title)
@@ -335,8 +338,10 @@ class Identities:
         """The owner has given this chat a mode, which ends any doubt about it. Return its record."""
         doubts = [each for each in await self.possible_titles(chat.phone) if each.needs_owner]
         own = [each for each in doubts if may_be_titled(each.title, chat.title)]
-        for doubt in own:
-            await self._drop_doubts(doubt.chat_id, doubt.title)
+        for each in await self.possible_titles(chat.phone):
+            is_left_over = each.state == "notified" and not each.matches
+            if (each.needs_owner or is_left_over) and may_be_titled(each.title, chat.title):
+                await self.drop_possible(each)
         if rule.presence == "missing":
             await self.set_presence(rule, None)
         if len(own) == 1 and rule.unopened:
@@ -347,7 +352,7 @@ class Identities:
                 others = [each for each in doubts if each.chat_id == missing.id and each not in own]
                 chat = await self._merge_renamed(missing, chat)
                 for other in others:
-                    await self.put_possible(replace(other, state="notified"))
+                    await self.put_possible(replace(other, state="notified", matches=False))
         return chat
 
     async def answer_doubt(self, old: Chat, new: Chat, *, is_same: bool) -> bool:

@@ -1,7 +1,10 @@
 """A new title may be a renamed `never` chat's, so its words wait until the chat list has been seen."""
 
+import re
+
 import pytest
 
+from gateway.simulator.faults import LinkDropped
 from gateway.whatsapp.model import ChatRule, Mode
 
 SECRET = "Your results are in"
@@ -27,3 +30,30 @@ async def test_a_renamed_chat_that_was_left_open_is_read_only_if_it_is_not_never
     await office.round()
     assert "Lee" in "".join(office.told)
     assert (SECRET in "".join(office.told)) == (renamed == "Ana")
+
+
+async def test_a_round_that_breaks_off_in_its_search_relays_no_words(office_with_doctor):
+    office = office_with_doctor
+
+    async def unplug(call):
+        if call.name == "setText":
+            office.phone.link = "offline"
+            raise LinkDropped
+
+    office.phone.calls.before.append(unplug)
+    office.app.rename("Doctor", "Lee")
+    await office.hears("Lee", SECRET)
+    assert office.phone.link == "offline"
+    assert "Lee" in "".join(office.told) and SECRET not in "".join(office.told)
+
+
+async def test_a_second_new_title_opens_when_the_owner_says_that_it_is_another_chat(office_with_doctor):
+    office = office_with_doctor
+    office.app.receive(office.app.rename("Doctor", "Lee"), SECRET)
+    office.app.rename("Ana", "Anna")
+    await office.hears("Anna", "Are you open?")
+    ids = dict(re.findall(r"🙈 (\w+)\n.*\n.*/mode (#\d+) never", "\n".join(office.told)))
+    await office.order(f"/mode {ids['Lee']} never")
+    await office.order(f"/mode {ids['Anna']} default")
+    await office.round()
+    assert [title for title, _ in office.app.sent] == ["Anna"] and SECRET not in "".join(office.told)
