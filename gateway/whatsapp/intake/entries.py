@@ -87,6 +87,8 @@ class NotifiedChat:
     unread: int | None = None
     posted_at: float | None = None
     source: str = "adb"
+    call_key: str | None = None
+    """Set for a missed call, whose notification stands beside that of the chat's messages."""
     after_gap: bool = False
     """We may have missed earlier posts, as when the link has just come back."""
 

@@ -97,14 +97,15 @@ class Listener:
 
     async def hear_chat(self, record: NotifiedChat) -> Outcome:
         """Take in one chat's notification from the link: store and decide on it, or else have it relayed."""
-        before, needs_round = self._relayed.get(record.key), False
+        key = record.call_key or record.key
+        before, needs_round = self._relayed.get(key), False
         async with self.database.transaction():
             outcome = await self.messages.take(record)
             if before and before.title != record.title:
                 await self.relay.previews.follow_rename(self.phone, record.jid, record.title, record.key)
             if not outcome.is_whole and not (before and before.entries == record.entries):
                 needs_round = await self._relay(_to_relay(record, await self._unheard(record, before)))
-        self._relayed[record.key] = record
+        self._relayed[key] = record
         if outcome.chat and outcome.has_news:
             await self.on_news(outcome.chat)
         if needs_round:

@@ -144,10 +144,9 @@ class MessageIntake:
     async def _may_be_renamed(self, rule: ChatRule, record: NotifiedChat) -> bool:
         if rule.chat_id is None or await self.notified.state(rule.chat_id):
             return False
-        jid = rule.jid or rule.likely_jid
-        if jid and not record.jid:
-            return jid.endswith("@lid") or tag_of(jid) == record.key
-        return not jids_differ(record.jid, jid)
+        if record.jid:
+            return not jids_differ(record.jid, rule.jid or rule.likely_jid)
+        return await self.notified.may_have_key(rule, record.key)
 
     async def _record_for(self, record: NotifiedChat, chat: Chat | None) -> Chat:
         chats = self._store.chats

@@ -123,7 +123,9 @@ class LinkListener:
         elif title in OWN_LABELS:
             return
         record = NotifiedChat(
-            key=posted.tag if is_chat else posted.key,
+            # A chat that is first seen by a call must still be known by its tag, or its mode would be lost.
+            key=posted.key if known and not is_chat else posted.tag,
+            call_key=None if is_chat else posted.key,
             jid=known.jid if known else None,
             title=title,
             is_direct=False,

@@ -20,7 +20,7 @@ async def test_never_chats_follow_a_rename_and_hide_nobody_else(home):
         await never(world, "Family")
         await never(world, "Mum")
         world.app.receive(world.app.rename("Family", "Cousins"), "secret", sender="Lu")
-        world.app.receive("Mum", "secret")
+        world.app.receive("Mum", kind="missed_call")
         world.app.receive("Ana", kind="photo")
         await hears(world, "Photo")
         world.app.receive(world.app.rename("Mum", "Mother"), "secret")
