@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from decimal import Decimal, InvalidOperation, localcontext
+from decimal import ROUND_HALF_UP, Decimal, InvalidOperation, localcontext
 
 from agent.language import Language
 from agent.system.errors import DeskhandError
@@ -30,6 +30,15 @@ class Line:
     price: Decimal
     amount: Decimal
 
+    @classmethod
+    def of(cls, item: Item, quantity: Decimal, price: Decimal) -> "Line":
+        """0.75 kg at 12.90 is 9.68, since nobody can pay 9.675. A price with more decimals keeps them."""
+        amount = price * quantity
+        if quantity % 1:
+            places = max(2, len(f"{price.normalize():f}".partition(".")[2]))
+            amount = amount.quantize(Decimal(10) ** -places, ROUND_HALF_UP)
+        return cls(item, quantity, price, amount)
+
 
 @dataclass(frozen=True)
 class Bill:
@@ -56,7 +65,7 @@ class Bill:
 
 
 def bill_for(wanted: Iterable[Mapping[str, object]], items: Mapping[str, Item], currency: str) -> Bill:
-    """From [{id, quantity}]. The same id twice is one line. Nothing is rounded."""
+    """From [{id, quantity}]. The same id twice is one line. The total is the sum of the lines."""
     quantities: dict[str, Decimal] = {}
     for each in wanted:
         key = str(each.get("id"))
@@ -71,7 +80,7 @@ def bill_for(wanted: Iterable[Mapping[str, object]], items: Mapping[str, Item], 
             if item.price is None or not item.is_available:
                 lack = "has no published price" if item.is_available else "is not available"
                 raise BadOrder(f"Item {key} {lack}.")
-            lines.append(Line(item, quantity, item.price, item.price * quantity))
+            lines.append(Line.of(item, quantity, item.price))
         return Bill(tuple(lines), sum((line.amount for line in lines), Decimal(0)), currency)
 
 

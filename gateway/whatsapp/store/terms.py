@@ -28,8 +28,7 @@ def quoted_in(bill: Bill) -> tuple[QuotedItem, ...]:
 
 def bill_of(items: Sequence[QuotedItem], currency: str) -> Bill:
     lines = tuple(
-        Line(Item(each.name, each.price, id=each.id), each.quantity, each.price, each.price * each.quantity)
-        for each in items
+        Line.of(Item(each.name, each.price, id=each.id), each.quantity, each.price) for each in items
     )
     return Bill(lines, sum((line.amount for line in lines), Decimal(0)), currency)
 

@@ -138,8 +138,8 @@ async def test_code_writes_the_lines_and_the_total(shop):
     bill = catalog.bill([{"id": "p1", "quantity": 2}, {"id": "p2", "quantity": 0.5}, {"id": "p1"}])
     assert bill.written("pt").splitlines() == [
         "3 × Tea (R$ 0,10): R$ 0,30",
-        "0,5 × Ham (R$ 1.234,55): R$ 617,275",
-        "Total: R$ 617,575",
+        "0,5 × Ham (R$ 1.234,55): R$ 617,28",
+        "Total: R$ 617,58",
     ]
     bad_quantities = [{"id": "p1", "quantity": each} for each in (0, -1, "NaN", "inf", True, 1e9, None)]
     for wanted in ({"id": "p3"}, {"id": "p4"}, {"id": "p9"}, *bad_quantities):

@@ -163,6 +163,13 @@ async def test_their_own_total_is_not_taken_for_the_minimum_order(bakery, text, 
     assert await bakery.hears("Ana", "How much was it?", call("reply", text=text)) == [text] * goes
 
 
+async def test_a_part_of_a_unit_costs_whole_cents(bakery):
+    items = [{"id": "p2", "quantity": 0.75}, {"id": "p1", "quantity": 0.333}]
+    await bakery.hears("Ana", "By weight", call("take_order", items=items, details="name: Ana"))
+    [text] = await bakery.press(bakery.cards[0], "send")
+    assert "€3.38\n" in text and "€0.73\nTotal: €4.11\n" in text
+
+
 async def test_a_proposal_with_a_wrong_price_is_marked(bakery):
     for name, price in (("Ana", "4.50"), ("Bo", "18")):
         ask = call("ask_owner", reason="Cake", proposed_answer=f"The carrot cake is €{price}.")
