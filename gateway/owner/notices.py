@@ -90,8 +90,10 @@ class Command:
     description: Text
     run: Callable[[str], Awaitable[Notice | None]]
     """Takes the text after the name. A DeskhandError is shown to the owner."""
-    run_on_file: Callable[[str, bytes], Awaitable[Notice]] | None = None
-    """Takes a file's name and bytes, when the command is its caption or a reply to it."""
+    run_on_file: Callable[[str, bytes, str], Awaitable[Notice]] | None = None
+    """Takes a file's name, its bytes and the text after the name, when it is a caption or a reply."""
+    hold_spreadsheet: Callable[[str, bytes], Awaitable[Notice | None]] | None = None
+    """Is shown each spreadsheet that the owner sends. If it returns a notice, no model gets the message."""
     is_listed: Callable[[], bool] = lambda: True
     """Whether /help and the menu show it."""
 

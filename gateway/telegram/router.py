@@ -162,13 +162,31 @@ class UpdateRouter:
         assert command.run_on_file
         async with self._reporting(messages):
             await self._inbox.start(messages)
-            for upload in _files_in(messages):
+            files, typed = _files_in(messages), _COMMAND.fullmatch(messages[0].text.strip())
+            words = (typed and len(files) == 1 and typed[2]) or ""
+            for upload in files:
                 try:
-                    notice = await command.run_on_file(upload.name, await self._reader.download(upload))
+                    data = await self._reader.download(upload)
+                    notice = await command.run_on_file(upload.name, data, words)
                 except DeskhandError as error:
                     notice = Notice((f"⚠️ {upload.name}: {error}",))
                 await self._outbox.post(notice)
             await self._inbox.finish(messages)
+
+    async def _holds_spreadsheet(self, messages: list[Incoming]) -> bool:
+        """Only files that were just sent are held, so a reply to one lets a model read it."""
+        commands = self._commands.listed_for(messages[0].user).values()
+        holds = [each.hold_spreadsheet for each in commands if each.hold_spreadsheet]
+        sheets = [f for each in messages for f in each.uploads if f.name.lower().endswith(_SPREADSHEETS)]
+        notices = [
+            notice
+            for hold in holds
+            for sheet in sheets
+            if (notice := await hold(sheet.name, await self._reader.download(sheet)))
+        ]
+        if notices:
+            await self._inbox.finish(messages, *notices)
+        return bool(notices)
 
     def _command_for_files(self, messages: list[Incoming]) -> Command | None:
         """The command in a caption. Plain words count for a spreadsheet, which may have private columns."""
@@ -225,7 +243,7 @@ class UpdateRouter:
                 await self._inbox.start(messages)
                 await self._inbox.finish(messages[1:])
                 await self._take_command(first, typed)
-            else:
+            elif not await self._holds_spreadsheet(messages):
                 reading = await self._reader.read(messages)
                 for problem in dict.fromkeys(reading.problems):
                     await self._outbox.post(Notice((f"⚠️ {problem}",)), guest=self._guest(first))

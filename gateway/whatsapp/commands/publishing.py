@@ -1,7 +1,9 @@
 """Publishing from Telegram. No model takes part, because a preview quotes columns that may stay private."""
 
+import hashlib
 import secrets
 from collections.abc import Awaitable
+from dataclasses import replace
 
 from agent.language import Language, Text, translate
 from agent.system.errors import DeskhandError
@@ -16,8 +18,13 @@ from gateway.whatsapp.settings import SettingsFile
 PUBLISH_TOPIC = "publish"
 _MAX_LABEL_CHARS = 30
 _LISTED = 50
+_PHOTO = "photo.jpg"
 
 UNPUBLISHED = Text("➖ No longer published: {name}")
+_HELD = Text(
+    "This may be a price list with private columns, so no model has seen it or your message. "
+    "To let me read all of it, reply to your file with what you need. Or publish it:"
+)
 _USAGE = Text(
     "Send a price list, document or photo with the caption /publish, or reply /publish to one. "
     "For a published sheet: /publish LINK"
@@ -38,13 +45,31 @@ class Publishing:
         return self._config().user.language
 
     def commands(self) -> list[Command]:
+        about = Text("Publish a price list, document or photo")
         return [
-            Command("publish", Text("Publish a price list, document or photo"), self.link, self.file),
+            Command("publish", about, self.link, self.file, self._hold_if_private),
             Command("published", Text("List or remove published files"), self._published),
         ]
 
-    async def file(self, name: str, data: bytes) -> Notice:
+    async def file(self, name: str, data: bytes, title: str = "") -> Notice:
+        """Telegram gives every photo one name, so each gets its title or a name of its own."""
+        if name == _PHOTO:
+            name = f"{title.strip() or f'photo-{hashlib.sha256(data).hexdigest()[:6]}'}.jpg"
+            return await self._first_notice(self._shop.prepare(_PHOTO, data, name))
         return await self._first_notice(self._shop.prepare(name, data))
+
+    async def _hold_if_private(self, name: str, data: bytes) -> Notice | None:
+        """A price list that may have columns which are not to be published gets its preview first."""
+        try:
+            preview = await self._shop.prepare(name, data)
+        except Refusal:
+            return None
+        reading = preview.content.reading
+        if not (reading.question or reading.skipped_sheets or any(each.private for each in reading.columns)):
+            await self._shop.cancel(preview.id)
+            return None
+        notice = self._preview(secrets.token_hex(8), preview)
+        return replace(notice, spans=(_HELD(self._language), "\n\n", *notice.spans))
 
     async def link(self, typed: str) -> Notice:
         if not typed.strip().lower().startswith(("http://", "https://")):

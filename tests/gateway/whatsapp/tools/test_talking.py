@@ -1,8 +1,10 @@
 """The owner runs the desk from Telegram. Each test counts what it costs them."""
 
+import io
 from datetime import UTC, datetime, timedelta
 
 import pytest
+from PIL import Image
 
 from agent.engines.scripted import call
 from agent.owner import Consent
@@ -209,6 +211,20 @@ async def test_bookings_are_set_up_and_changed_by_words(errands):
     assert results[-1].result == "None."
 
 
+async def test_one_approval_moves_or_cancels_a_booking_and_tells_the_customer(errands):
+    errands.skill, day = "bookings", f"{after(errands, days=3):%F}"
+    errands.daemon.config.update({"whatsapp.mode": "auto"})
+    await errands.call("booking_setup", hours="mon-sun 9am-6pm", services=[{"name": "Cut", "minutes": 30}])
+    errands.on_thread = call("book", service="Cut", start=f"{day}T10:00", language="es")
+    await errands.hears("Ana", "Una cita, por favor")
+    for change in ({"start": f"{day}T11:00", "tell": False}, {"start": f"{day}T12:00"}, {"action": "cancel"}):
+        await errands.call("booking_change", **{"action": "move", "id": 1, **change})
+        await errands.round()
+    _, moved, cancelled = (text for _, text in errands.app.sent)
+    assert "a las 12:00" in moved and moved in errands.owner.approvals[2].summary
+    assert cancelled.startswith("Cancel") and cancelled in errands.owner.approvals[3].summary
+
+
 async def test_a_message_for_later_goes_after_a_restart_unless_they_wrote_or_it_is_very_late(errands):
     talk = Talk(errands)
     for name in ("Tom", "Bea", "Cy"):
@@ -270,29 +286,46 @@ async def test_a_routine_is_not_ok_when_its_message_did_not_go(errands):
     assert statuses == ["failed", "ok", "failed"]
 
 
-@pytest.mark.parametrize("way", ["/publish", "Please publish this price list", "reply", "tool"])
+@pytest.mark.parametrize(
+    "way", ["/publish", "Please publish this price list", "reply", "Our new prices", "tool"]
+)
 async def test_a_price_list_is_published_on_a_press_and_no_model_sees_it(errands, talk, home, way):
     shop = errands.daemon.whatsapp.business.shop
     await talk.begin(lambda said: call("publish_file", path=said.partition("saved as ")[2].partition("]")[0]))
-    if way == "reply":
-        errands.follow("All done.")
+    if way in ("reply", "tool"):
         sent = errands.chat.send_document("prices.csv", PRICES)
-        await talk.cost()
-        errands.chat.write("/publish", reply_to=sent)
+        await talk.sees("no model has seen")
+        await talk.press("Cancel")
+        await talk.sees("Not published.")
+        errands.chat.write("/publish" if way == "reply" else "These are for customers", reply_to=sent)
     else:
-        errands.chat.send_document("prices.csv", PRICES, "Our new prices" if way == "tool" else way)
+        errands.chat.send_document("prices.csv", PRICES, way)
     preview = await talk.sees("Publish")
     assert "Croissant: 2.50" in preview.text and await shop.publications() == []
     await talk.press("Publish")
     await talk.sees("✅ Published.")
     assert [each.name for each in await shop.publications()] == ["prices.csv"]
     assert "0.77" not in errands.shown_to_models and "Cost" not in errands.shown_to_models
-    assert bool(errands.model.requests) == (way in ("reply", "tool"))
-    assert bool(list(home.media.rglob("*.csv"))) == (way == "reply")
+    assert bool(errands.model.requests) == (way == "tool")
+    assert list(home.media.rglob("*.csv")) == []
 
     await talk.say("/published")
     await talk.press("Unpublish prices.csv")
     assert await shop.publications() == []
+
+
+async def test_photos_do_not_replace_each_other_and_another_spreadsheet_reaches_the_model(errands, talk):
+    for colour, caption in (("red", "/publish Carrot cake"), ("blue", "/publish"), ("green", "/publish")):
+        Image.new("RGB", (8, 8), colour).save(photo := io.BytesIO(), "JPEG")
+        await talk.begin()
+        errands.chat.send_photo(photo.getvalue(), caption)
+        await talk.press("Publish")
+        await talk.sees("✅ Published.")
+    names = [each.name for each in await errands.daemon.whatsapp.business.shop.publications()]
+    assert len(names) == 3 and "Carrot cake.jpg" in names
+    errands.chat.send_document("guests.csv", b"Guest,Town\nAna,Vigo\nBo,Lugo\n", "Who is from Vigo?")
+    await talk.sees("All done.")
+    assert "guests.csv" in errands.shown_to_models
 
 
 async def test_an_unclear_list_asks_with_buttons_and_a_bad_file_says_why(errands, talk):
