@@ -120,7 +120,7 @@ class ChangeCommands:
             await self._modes.set_rule(
                 replace(rule, mode=None if word == _DEFAULT else Mode(word)), mode_is_chosen=True
             )
-            is_unseen = rule.chat_id is None
+            is_unseen = rule.chat_id is None and bool((await self._store.rules.waiting_for(rule.title)).id)
         else:
             self._config.update({"whatsapp.mode": word})
         await self.apply()

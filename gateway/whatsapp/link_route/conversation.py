@@ -9,7 +9,7 @@ from gateway.link.events import Posted
 from gateway.phone.counters import without_counter
 from gateway.phone.notifications import SELF_NAMES
 from gateway.text.marks import clean
-from gateway.whatsapp.intake.entries import Entry, NotifiedChat
+from gateway.whatsapp.intake.entries import FULL_LIST, Entry, NotifiedChat, is_reaction
 
 OWN_LABELS = frozenset(
     (
@@ -27,6 +27,9 @@ def read_conversation(
 ) -> NotifiedChat:
     """`known_title` is that of the chat with this tag, and `awaited` are our replies that may come back."""
     listed = [(clean(each.sender), each.text) for each in posted.entries or ()]
+    if len(listed) < FULL_LIST:
+        # A reaction is no message, and would make the chat wait for the screen. A full list stays full.
+        listed = [each for each in listed if not is_reaction(each[1])] or listed
     labels = {*OWN_LABELS, own_label or ""}
     if known_title:
         labels |= {sender for sender, text in listed if text in awaited and sender != known_title}

@@ -18,7 +18,7 @@ from gateway.whatsapp.deciding.situation import Modes
 from gateway.whatsapp.intake.listener import Listener
 from gateway.whatsapp.link_route.listening import LinkListener
 from gateway.whatsapp.link_route.replying import LinkSender, LiveChat, ScreenCheck
-from gateway.whatsapp.model import Send
+from gateway.whatsapp.model import Mode, Send
 from gateway.whatsapp.settings import SettingsFile
 from gateway.whatsapp.store.linked import LinkRecords
 from gateway.whatsapp.store.phones import IncidentKind
@@ -44,6 +44,7 @@ class _LinkedPhone:
     sender: LinkSender
     tasks: Background
     state_changed: asyncio.Event
+    was_resting: bool
 
 
 @dataclass(kw_only=True)
@@ -92,7 +93,15 @@ class LinkRoute:
 
     def wake(self, phone: str) -> None:
         if linked := self._phones.get(phone):
+            was_resting, linked.was_resting = linked.was_resting, self._is_resting()
+            if was_resting and not linked.was_resting:
+                # What came meanwhile was only relayed. Listed again, it is decided on.
+                self._links.request_list(phone)
             linked.sender.wake()
+
+    def _is_resting(self) -> bool:
+        whatsapp = self.config().whatsapp
+        return whatsapp.paused or whatsapp.mode == Mode.WATCH or self.modes.is_quiet()
 
     def idle_events(self, phone: str) -> list[asyncio.Event]:
         return [self._idle, self._phones[phone].sender.idle] if phone in self._phones else []
@@ -137,7 +146,7 @@ class LinkRoute:
             intake=partial(self.intake_of, phone),
             on_message=sender.screen.start,
         )
-        started = _LinkedPhone(listener, sender, Background(), asyncio.Event())
+        started = _LinkedPhone(listener, sender, Background(), asyncio.Event(), self._is_resting())
         started.tasks.start(sender.run())
         started.tasks.start(self._watch(phone, listener, started.state_changed))
         return started

@@ -90,6 +90,7 @@ class ChatRules:
             "DELETE FROM chat_rules WHERE chat_id IS NULL AND mode IS NULL AND note = '' AND NOT private"
         )
         kept = await self._select("chat_id = ? AND (mode IS NOT NULL OR private)", chat_id)
+        key = await self._database.one("SELECT phone, key FROM notified_chats WHERE chat_id = ?", [chat_id])
         await self._database.run("DELETE FROM chats WHERE id = ?", [chat_id])
         for rule in kept:
             await self._database.run(
@@ -101,6 +102,11 @@ class ChatRules:
                 "INSERT INTO chat_rules (chat_id, mode, unopened, presence, private) VALUES (?, ?, 1, ?, ?)",
                 [chat_id, rule.mode, rule.presence, rule.private],
             )
+            if key:
+                # By the link, only this tells the chat from every new name.
+                await self._database.run(
+                    "INSERT INTO notified_chats (chat_id, phone, key) VALUES (?, ?, ?)", [chat_id, *key]
+                )
 
     async def possible(self, phone: str, title: str, jid: str | None = None) -> list[ChatRule]:
         """The rules of all the chats that this may be."""

@@ -1,5 +1,7 @@
 """What the owner is told of a carried phone, when the link cannot answer."""
 
+from gateway.whatsapp.store.directory import directory, exactly
+from gateway.whatsapp.store.erasing import delete_chat
 from tests.gateway.whatsapp.link_route.test_link_route import card_after_withdrawal, doctor, replies
 from tests.support.link import linked_world
 
@@ -10,19 +12,22 @@ async def hears(world, words, count=1):
 
 async def never(world, name):
     world.telegram.owner.write(f"/mode {name} never")
-    await hears(world, f"{name}: never")
+    return (await world.telegram.owner.wait_for(f"{name}: never")).text
 
 
 async def test_never_chats_follow_a_rename_and_hide_nobody_else(home):
     async with linked_world(home, replies) as world, world.running():
         world.app.receive("Family", "Lunch?", sender="Lu")
         await hears(world, "Lunch?")
-        await never(world, "Family")
+        assert "not seen" not in await never(world, "Family")
         await never(world, "Mum")
         world.app.receive(world.app.rename("Family", "Cousins"), "secret", sender="Lu")
         world.app.receive("Mum", kind="missed_call")
         world.app.receive("Ana", kind="photo")
         await hears(world, "Photo")
+        async with world.daemon.database.transaction():
+            [mum] = exactly(await directory(world.daemon.database), "Mum")
+            await delete_chat(world.daemon.database, mum)
         world.app.receive(world.app.rename("Mum", "Mother"), "secret")
         world.app.receive("Club", "Who plays?", sender="Lu")
         await hears(world, "Who plays?")
@@ -71,3 +76,17 @@ async def test_doctor_tries_the_link_itself_when_no_daemon_runs(home):
             await world.until_sends(("link", "pending"))
         world.kde.unpair()
         assert (await doctor())["link"] == "fail"
+
+
+async def test_neither_a_pause_nor_a_reaction_leaves_a_text_unanswered(home):
+    async with linked_world(home, replies) as world, world.running():
+        owner = world.telegram.owner
+        owner.write("/pause")
+        await owner.wait_for("Paused")
+        world.app.receive("Ana", "Are you open?")
+        await hears(world, "Are you open?")
+        owner.write("/resume")
+        await world.until_sends(("link", "pending"))
+        world.app.react("Ana", "👍")
+        world.app.receive("Ana", "And tomorrow, at what time?")
+        await world.until_sends(("link", "pending"), ("link", "pending"))
