@@ -41,6 +41,7 @@ def _with_shop(work: Callable[["Shop"], Awaitable[Result]]) -> Result:
 @click.option("--yes", is_flag=True, help="Ask nothing. It fails if a column is in doubt.")
 def publish(source: str, name: str, yes: bool) -> None:
     """Publish a price list, a link to one, a document or a photo. Any contact may be told what is in it."""
+    from agent.language import translate
     from gateway.shop.files import read_upload
     from gateway.shop.previews import describe
     from gateway.shop.service import Shop
@@ -56,7 +57,7 @@ def publish(source: str, name: str, yes: bool) -> None:
         settings = open_settings()()
         click.echo(printable(describe(preview, settings.whatsapp.currency, settings.user.language)))
         if not yes:
-            click.confirm("Publish it?", abort=True)
+            click.confirm(translate(settings.user.language, "Publish it?"), abort=True)
         _with_shop(lambda shop: shop.confirm(preview.id))
     except BaseException:
         _with_shop(lambda shop: shop.cancel(preview.id))

@@ -6,6 +6,7 @@ from contextlib import suppress
 
 import adbutils
 
+from agent.language import Text
 from agent.store.database import Database
 from agent.system.clock import Clock
 from agent.system.errors import DeskhandError
@@ -21,12 +22,13 @@ from gateway.settings import open_config
 
 APPS = {"personal": "com.whatsapp", "business": "com.whatsapp.w4b"}
 FIRST_NAME = "main"
-ACCOUNT_RISK = """\
+RISK = Text("""\
 Deskhand taps the real WhatsApp app for you. WhatsApp's terms forbid automated messaging, and it can \
 restrict or ban a number for it. Deskhand limits how much it sends, but cannot rule that out. A number \
-that you could afford to lose is safest."""
+that you could afford to lose is safest.""")
 
-ADB_REPLACED = "The adb server that was running cannot pair, so a newer one takes its place."
+REPLACED = Text("The adb server that was running cannot pair, so a newer one takes its place.")
+ACCOUNT_RISK, ADB_REPLACED = RISK.english, REPLACED.english
 _TO_INSTALL = (
     "No adb here can pair over Wi-Fi. Install version 30 or later (the adb package of Debian 13, "
     "Ubuntu 24.04 or Debian 12's backports, or Android's platform-tools), or use a cable"

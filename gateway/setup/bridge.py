@@ -8,6 +8,7 @@ from contextlib import suppress
 
 import aiosqlite
 
+from agent.language import Text
 from agent.system.errors import DeskhandError
 from agent.system.home import Home
 from gateway.api.alerts import CHAT_PATH
@@ -18,18 +19,18 @@ from gateway.client.tokens import ONLY_PHONE, Tokens
 from gateway.settings import open_config
 from gateway.setup.dialogue import Dialogue
 
-_OFFER = """\
+_OFFER = Text("""\
 Deskhand sees new messages over adb. An app on the phone, such as Tasker or MacroDroid, can post them \
 as well, so that you still hear of them when adb is down. It uses plain HTTP, so keep it to a \
-network that you trust."""
+network that you trust.""")
+_BEFORE_RECIPE = Text("Have the app make this HTTP request on each WhatsApp notification:")
 _RECIPE = """\
-Have the app make this HTTP request on each WhatsApp notification:
   POST {url}
   Authorization: Bearer {token}
   Content-Type: application/json
   Tasker's body:      {{"app": "%evtprm1", "title": "%evtprm2", "text": "%evtprm3"}}
-  MacroDroid's body:  {{"title": "{{not_title}}", "text": "{{notification}}"}}
-Exempt the app from battery optimisation, then run the action once as a test."""
+  MacroDroid's body:  {{"title": "{{not_title}}", "text": "{{notification}}"}}"""
+_AFTER_RECIPE = Text("Exempt the app from battery optimisation, then run the action once as a test.")
 
 
 def offer_bridge(dialogue: Dialogue, home: Home, may_restart: bool) -> None:
@@ -37,7 +38,7 @@ def offer_bridge(dialogue: Dialogue, home: Home, may_restart: bool) -> None:
     config = open_config(home)
     before = config().bridge.listen
     dialogue.say(_OFFER)
-    question = "Show the bridge's recipe again?" if before else "Set up a bridge?"
+    question = Text("Show the bridge's recipe again?") if before else Text("Set up a bridge?")
     if not dialogue.confirm("bridge", question, "bridge_listen" in dialogue.flags):
         return
     dialogue.insist(lambda: _choose_port(dialogue, home, before))
@@ -46,21 +47,24 @@ def offer_bridge(dialogue: Dialogue, home: Home, may_restart: bool) -> None:
     url = Client.started(home).call("GET", "/api/health")["bridge_url"]
     host, port = config().bridge.address or ("", 0)
     if not url or (config().bridge.listen != before and not may_restart):
-        dialogue.say("To open that port, restart Deskhand now: its service, or `deskhand daemon restart`.")
+        dialogue.say(
+            Text("To open that port, restart Deskhand now: its service, or `deskhand daemon restart`.")
+        )
     port = port or int((url or ":0").rpartition(":")[2])
     tokens, phone = Tokens(home), dialogue.flags.get("phone_name") or next(iter(config().phones), ONLY_PHONE)
     address = f"http://{_as_the_phone_sees(host)}:{port}{CHAT_PATH.format(project=0)}"
     since = time.time()
-    dialogue.say(_RECIPE.format(url=address, token=tokens.bridge(phone)))
-    if dialogue.wait_for("an alert", lambda: asyncio.run(_last_alert(home)) >= since):
-        dialogue.done("An alert arrived")
+    for part in (_BEFORE_RECIPE, _RECIPE.format(url=address, token=tokens.bridge(phone)), _AFTER_RECIPE):
+        dialogue.say(part)
+    if dialogue.wait_for(Text("Waiting for an alert…"), lambda: asyncio.run(_last_alert(home)) >= since):
+        dialogue.done(Text("An alert arrived"))
     else:
-        dialogue.say("No alert yet. To test it again: deskhand setup bridge")
+        dialogue.say(Text("No alert yet. To test it again: deskhand setup bridge"))
 
 
 def _choose_port(dialogue: Dialogue, home: Home, before: str) -> None:
     config = open_config(home)
-    listen = dialogue.ask("bridge_listen", "Listen on", before or "0.0.0.0:7431")
+    listen = dialogue.ask("bridge_listen", Text("Listen on"), before or "0.0.0.0:7431")
     config.update({"bridge.listen": listen})
     if listen != before and (address := config().bridge.address):
         try:

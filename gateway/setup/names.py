@@ -5,7 +5,7 @@ from typing import Any
 
 from agent.config.file import ConfigFile
 from agent.identity import Identity
-from agent.language import LANGUAGES
+from agent.language import LANGUAGES, Text
 from agent.system.home import Home
 from gateway.settings import open_config
 from gateway.setup.dialogue import Dialogue
@@ -19,11 +19,15 @@ def ask_names(dialogue: Dialogue, home: Home) -> None:
 
     ask, now, user = dialogue.ask, identity(), config().user
     languages = LANGUAGES
-    settle(identity.update, "owner_name", lambda: ask("owner_name", "Your name", now.owner_name))
-    settle(identity.update, "agent_name", lambda: ask("agent_name", "The assistant's name", now.agent_name))
+    settle(identity.update, "owner_name", lambda: ask("owner_name", Text("Your name"), now.owner_name))
     settle(
-        config.update, "user.language", lambda: ask("language", "Language", user.language, choices=languages)
+        identity.update, "agent_name", lambda: ask("agent_name", Text("The assistant's name"), now.agent_name)
     )
-    settle(config.update, "user.timezone", lambda: ask("timezone", "Your time zone", str(user.zone)))
+    settle(
+        config.update,
+        "user.language",
+        lambda: ask("language", Text("Language"), user.language, choices=languages),
+    )
+    settle(config.update, "user.timezone", lambda: ask("timezone", Text("Your time zone"), str(user.zone)))
     # Save the zone's exact name. It loads faster than a name that has to be searched for.
     config.update({"user.timezone": str(config().user.zone)})

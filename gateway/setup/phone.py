@@ -3,46 +3,48 @@
 import asyncio
 from typing import Protocol
 
+from agent.language import Text, translate
 from agent.system.errors import DeskhandError
 from agent.system.home import Home
 from gateway.phone.transport import attached, dial
 from gateway.settings import open_config
 from gateway.setup.add_phone import (
-    ACCOUNT_RISK,
-    ADB_REPLACED,
     APPS,
     FIRST_NAME,
+    REPLACED,
+    RISK,
     add_phone,
     checked_server,
     installed_apps,
     pair,
     use_adb_that_pairs,
 )
-from gateway.setup.dialogue import SKIP, Dialogue
+from gateway.setup.dialogue import KEEPS, SKIP, Dialogue
 
-_MODES = """\
+_MODES = Text("""\
   draft  Proposes replies, and you press Send. Best for your everyday phone.
   auto   Answers by itself from facts you publish, and asks you about the rest.
-  watch  Opens no chat, and tells you what arrives."""
-_DEVELOPER_OPTIONS = """\
+  watch  Opens no chat, and tells you what arrives.""")
+_DEVELOPER_OPTIONS = Text("""\
 On the phone, tap Settings > About phone > Build number seven times. Then, in Developer options, \
-turn on USB debugging and plug it in, or turn on Wireless debugging (Android 11 and later)."""
-_LOCK = """\
+turn on USB debugging and plug it in, or turn on Wireless debugging (Android 11 and later).""")
+_LOCK = Text("""\
 While the phone is locked, Deskhand reads only its notifications, and replies only through the link. \
 With the PIN it unlocks the phone for a round and locks it again. The PIN is kept in config.json, \
-unencrypted. It cannot enter a pattern or a password. A phone with no lock, or a swipe lock, needs nothing."""
-_BUSINESS_TEXTS = """\
+unencrypted. It cannot enter a pattern or a password. A phone with no lock, or a swipe lock, \
+needs nothing.""")
+_BUSINESS_TEXTS = Text("""\
 WhatsApp Business can send a greeting or an away message by itself. Unless Deskhand knows their words, it \
-takes them for your own answer, and leaves that customer to you. Give each exactly, on one line."""
-_PLACES = """\
+takes them for your own answer, and leaves that customer to you. Give each exactly, on one line.""")
+_PLACES = Text("""\
   carried  It is locked or in use most of the day. Deskhand answers from its notifications, through the link.
-  desk     It stays on a desk. Deskhand uses its screen, over adb."""
-_KDE_CONNECT = """\
+  desk     It stays on a desk. Deskhand uses its screen, over adb.""")
+_KDE_CONNECT = Text("""\
 On the phone, install KDE Connect 1.35.8 or newer, from Google Play or F-Droid. Give it notification \
-access, exempt it from battery optimisation, and open it. Away from home, the link needs a VPN."""
+access, exempt it from battery optimisation, and open it. Away from home, the link needs a VPN.""")
 _ADB_FLAGS = {"connection", "serial", "pair"}
 _NAMING_FLAGS = {*_ADB_FLAGS, "link", "phone_name", "app"}
-_LATER = "Skipped. Later: deskhand setup phone"
+_LATER = Text("Skipped. Later: deskhand setup phone")
 
 
 class LinkPhone(Protocol):
@@ -54,19 +56,20 @@ def connect_phone(dialogue: Dialogue, home: Home, link_phone: LinkPhone) -> None
     config = open_config(home)
     phones, is_named = config().phones, bool(_NAMING_FLAGS & dialogue.flags.keys())
     name = dialogue.flags.get("phone_name") or next(iter(phones), FIRST_NAME)
-    dialogue.say(ACCOUNT_RISK)
-    if not phones and not dialogue.confirm("accept_risk", "Go on, knowing that?", False):
+    dialogue.say(RISK)
+    if not phones and not dialogue.confirm("accept_risk", Text("Go on, knowing that?"), False):
         if is_named and not dialogue.asking:
-            raise DeskhandError("No phone is added without --accept-risk")
-        dialogue.say(_LATER if dialogue.asking else f"{_LATER} --accept-risk")
+            raise DeskhandError(translate(dialogue.language, "No phone is added without --accept-risk"))
+        dialogue.say(_LATER if dialogue.asking else f"{_LATER(dialogue.language)} --accept-risk")
         _save_mode(dialogue.flags.get("mode"), home)
         return
     dialogue.say(_MODES)
     usual = config().whatsapp.mode
-    _save_mode(dialogue.ask("mode", "Mode", usual, choices=("draft", "auto", "watch")), home)
-    dialogue.say(f"Write what it may tell anyone, such as hours and prices, in\n  {home.public_facts}")
+    _save_mode(dialogue.ask("mode", Text("Mode"), usual, choices=("draft", "auto", "watch")), home)
     is_known = name in phones and not is_named
-    keeps = is_known and dialogue.confirm("keep", f"Keep the phone {phones[name].serial or name}?", True)
+    keeps = is_known and dialogue.confirm(
+        "keep", translate(dialogue.language, "Keep the phone {name}?", name=phones[name].serial or name), True
+    )
     if not keeps and not _connect(dialogue, home, name, link_phone):
         dialogue.say(_LATER)
         return
@@ -86,7 +89,7 @@ def _connect(dialogue: Dialogue, home: Home, name: str, link_phone: LinkPhone) -
     wants_adb, wants_link = bool(_ADB_FLAGS & dialogue.flags.keys()), "link" in dialogue.flags
     if not (wants_adb or wants_link):
         dialogue.say(_PLACES)
-        question = "Is the phone carried, or does it stay on a desk"
+        question = Text("Is the phone carried, or does it stay on a desk")
         wants_link = dialogue.ask("place", question, "desk", choices=("carried", "desk")) == "carried"
         wants_adb = not wants_link
     is_added = wants_adb and _add_phone(dialogue, home, name)
@@ -97,12 +100,12 @@ def _connect(dialogue: Dialogue, home: Home, name: str, link_phone: LinkPhone) -
 
 
 def _try_link(dialogue: Dialogue, home: Home, name: str, link_phone: LinkPhone) -> bool:
-    address = dialogue.ask("link", "The phone's IP address, such as 192.168.1.20 (Enter skips)")
+    address = dialogue.ask("link", Text("The phone's IP address, such as 192.168.1.20 (Enter skips)"))
     if not address:
         return False
     app = dialogue.flags.get("app")
     if not app and name not in open_config(home)().phones:
-        app = dialogue.ask("app", "Which WhatsApp", "personal", choices=tuple(APPS))
+        app = dialogue.ask("app", Text("Which WhatsApp"), "personal", choices=tuple(APPS))
     link_phone(home, address, name=name, app=app, yes=not dialogue.asking)
     return True
 
@@ -117,18 +120,20 @@ def _add_phone(dialogue: Dialogue, home: Home, name: str) -> bool:
 
 
 def _try_phone(dialogue: Dialogue, home: Home, name: str, server: str | None) -> bool:
-    connection = dialogue.ask("connection", "Connected by", "usb", choices=("usb", "wifi", SKIP))
+    connection = dialogue.ask("connection", Text("Connected by"), "usb", choices=("usb", "wifi", SKIP))
     if connection == SKIP:
         return False
     serial = _pair(dialogue, server) if connection == "wifi" else _choose_attached(dialogue, server)
     if attached(server).get(serial) == "unauthorized":
         dialogue.say(
-            'The phone asks whether to allow debugging: unlock it, tick "Always allow", and allow it.'
+            Text('The phone asks whether to allow debugging: unlock it, tick "Always allow", and allow it.')
         )
-        dialogue.wait_for("the phone", lambda: attached(server).get(serial) != "unauthorized")
+        dialogue.wait_for(
+            Text("Waiting for the phone…"), lambda: attached(server).get(serial) != "unauthorized"
+        )
     app = dialogue.flags.get("app") or _choose_app(dialogue, server, serial)
     _, phone = asyncio.run(add_phone(home, serial or None, name=name, adb_server=server, app=app))
-    dialogue.done(f"{phone.package} on {phone.serial}")
+    dialogue.done(f"{phone.package} · {phone.serial}")
     return True
 
 
@@ -136,21 +141,25 @@ def _choose_attached(dialogue: Dialogue, server: str | None) -> str:
     serials = list(attached(server))
     if len(serials) > 1 or "serial" in dialogue.flags:
         return dialogue.ask(
-            "serial", "Which phone", serials[0] if dialogue.asking and serials else "", choices=serials
+            "serial", Text("Which phone"), serials[0] if dialogue.asking and serials else "", choices=serials
         )
     return next(iter(serials), "")
 
 
 def _pair(dialogue: Dialogue, server: str | None) -> str:
     if server is None and use_adb_that_pairs():
-        dialogue.say(ADB_REPLACED)
-    dialogue.say('Under Wireless debugging, press "Pair device with pairing code".')
-    if address := dialogue.ask("pair", "The IP address and port in that box (Enter if already paired)"):
-        pair(server, address, dialogue.ask("pair_code", "Its six digits").replace(" ", ""))
-        dialogue.done("Paired")
-    serial = dialogue.ask("serial", "The IP address and port on the Wireless debugging page itself")
+        dialogue.say(REPLACED)
+    dialogue.say(Text('Under Wireless debugging, press "Pair device with pairing code".'))
+    if address := dialogue.ask("pair", Text("The IP address and port in that box (Enter if already paired)")):
+        pair(server, address, dialogue.ask("pair_code", Text("Its six digits")).replace(" ", ""))
+        dialogue.done(Text("Paired"))
+    serial = dialogue.ask("serial", Text("The IP address and port on the Wireless debugging page itself"))
     if not serial:
-        raise DeskhandError("The phone's address is needed, such as 192.168.1.20:41235 (--serial)")
+        raise DeskhandError(
+            translate(
+                dialogue.language, "The phone's address is needed, such as 192.168.1.20:41235 (--serial)"
+            )
+        )
     if serial not in attached(server):
         dial(server, serial)
     return serial
@@ -160,7 +169,7 @@ def _choose_app(dialogue: Dialogue, server: str | None, serial: str) -> str | No
     if not dialogue.asking or attached(server).get(serial) != "device":
         return None
     apps = installed_apps(server, serial)
-    return dialogue.ask("app", "Which WhatsApp", apps[0], choices=apps) if len(apps) > 1 else None
+    return dialogue.ask("app", Text("Which WhatsApp"), apps[0], choices=apps) if len(apps) > 1 else None
 
 
 def _ask_business_texts(dialogue: Dialogue, home: Home, name: str) -> None:
@@ -169,8 +178,12 @@ def _ask_business_texts(dialogue: Dialogue, home: Home, name: str) -> None:
     known = config().whatsapp.business_texts
     texts = [text.strip() for text in dialogue.flags.get("business_text", ()) if text.strip()]
     if not texts and config().phones[name].is_business:
-        dialogue.say("\n  ".join((_BUSINESS_TEXTS, *(f"Known: {text}" for text in known))))
-        while text := dialogue.ask("next_business_text", "Greeting or away message (Enter for no more)"):
+        dialogue.say(_BUSINESS_TEXTS)
+        for text in known:
+            dialogue.done(text)
+        while text := dialogue.ask(
+            "next_business_text", Text("Greeting or away message (Enter for no more)")
+        ):
             texts.append(text)
     if texts:
         config.update({"whatsapp.business_texts": list(dict.fromkeys((*known, *texts)))})
@@ -178,6 +191,6 @@ def _ask_business_texts(dialogue: Dialogue, home: Home, name: str) -> None:
 
 def _ask_pin(dialogue: Dialogue, home: Home, name: str) -> None:
     config = open_config(home)
-    hint = "Enter keeps the current one" if config().phones[name].pin else "hidden; Enter for none"
-    if pin := dialogue.ask("pin", f"PIN ({hint})", secret=True):
+    hint = KEEPS if config().phones[name].pin else Text("hidden; Enter for none")
+    if pin := dialogue.ask("pin", f"PIN ({hint(dialogue.language)})", secret=True):
         config.update({("phones", name, "pin"): pin})

@@ -3,12 +3,14 @@
 from collections.abc import Callable, Collection
 from functools import partial
 
+from agent.language import Text
 from agent.system.home import Home
 from gateway.client.lock import holder_of
 from gateway.client.process import start_daemon, stop_daemon
 from gateway.doctor.checkup import run_checkup
 from gateway.setup.bridge import offer_bridge
 from gateway.setup.dialogue import Dialogue
+from gateway.setup.facts import Publish, ask_facts
 from gateway.setup.media import offer_media
 from gateway.setup.model import choose_model
 from gateway.setup.names import ask_names
@@ -16,35 +18,38 @@ from gateway.setup.phone import LinkPhone, connect_phone
 from gateway.setup.telegram import connect_telegram
 
 
-def run_setup(dialogue: Dialogue, home: Home, wanted: Collection[str], link_phone: LinkPhone) -> bool:
+def run_setup(
+    dialogue: Dialogue, home: Home, wanted: Collection[str], link_phone: LinkPhone, publish: Publish
+) -> bool:
     """Run the named steps, or all of them and then the doctor's checks. Return whether all is well."""
     home.create().root.chmod(0o700)
     was_running = holder_of(home) is not None
-    steps: dict[str, tuple[str, Callable[[Dialogue, Home], None]]] = {
-        "names": ("You", ask_names),
-        "model": ("A model", choose_model),
-        "telegram": ("Telegram", connect_telegram),
-        "phone": ("Your phone", partial(connect_phone, link_phone=link_phone)),
-        "media": ("Voice notes and photos (optional)", offer_media),
-        "bridge": ("A bridge (optional)", partial(offer_bridge, may_restart=not was_running)),
+    steps: dict[str, tuple[Text, Callable[[Dialogue, Home], None]]] = {
+        "names": (Text("About you"), ask_names),
+        "model": (Text("A model"), choose_model),
+        "telegram": (Text("Telegram"), connect_telegram),
+        "phone": (Text("Your phone"), partial(connect_phone, link_phone=link_phone)),
+        "media": (Text("Voice notes and photos (optional)"), offer_media),
+        "bridge": (Text("A bridge (optional)"), partial(offer_bridge, may_restart=not was_running)),
+        "facts": (Text("Hours and prices (optional)"), partial(ask_facts, publish=publish)),
     }
     if dialogue.asking:
-        dialogue.say("Enter takes the answer in brackets. Ctrl-C stops, and keeps what is done.")
+        dialogue.say(Text("Enter takes the answer in brackets. Ctrl-C stops, and keeps what is done."))
     keep_running = was_running or dialogue.flags.get("start", True)
     try:
         for number, (name, (title, step)) in enumerate(steps.items(), 1):
             if not wanted or name in wanted:
-                dialogue.heading(title if wanted else f"{number}/{len(steps)} {title}")
+                dialogue.heading(title if wanted else f"{number}/{len(steps)} {title(dialogue.language)}")
                 step(dialogue, home)
         if wanted:
             return True
         if keep_running:
             start_daemon(home)
-        dialogue.heading("A check, which sends nothing on WhatsApp")
+        dialogue.heading(Text("A check, which sends nothing on WhatsApp"))
         is_well = run_checkup(home, asking=dialogue.asking, now=dialogue.flags.get("now", False))
     finally:
         if not keep_running:
             stop_daemon(home)
     if keep_running and not was_running:
-        dialogue.say("Deskhand is running. To have it start at every boot: deskhand service install")
+        dialogue.say(Text("Deskhand is running. To have it start at every boot: deskhand service install"))
     return is_well

@@ -1,11 +1,12 @@
 import sys
+from pathlib import Path
 from typing import Any
 
 import click
 
 from agent.system.home import Home
 
-_STEPS = ("names", "model", "telegram", "phone", "media", "bridge")
+_STEPS = ("names", "model", "telegram", "phone", "media", "bridge", "facts")
 
 
 @click.command("setup")
@@ -35,6 +36,9 @@ _STEPS = ("names", "model", "telegram", "phone", "media", "bridge")
 @click.option("--understand-media/--no-understand-media", default=None, help="Voice notes and photos.")
 @click.option("--bridge/--no-bridge", default=None, help="Whether to set up a bridge.")
 @click.option("--bridge-listen", metavar="HOST:PORT", help="Where it posts to. The default is 0.0.0.0:7431.")
+@click.option("--hours", help="Your opening hours, which any contact may be told.")
+@click.option("--prices", help="Your main prices, which any contact may be told.")
+@click.option("--publish", metavar="FILE_OR_URL", help="A price list to publish.")
 @click.option("--wait", type=click.IntRange(0), help="Seconds to wait for pairing, the phone and an alert.")
 @click.option("--now", is_flag=True, help="Check the phone even if it was used in the last minute.")
 @click.option("--start/--no-start", default=True, help="Whether to leave the daemon running.")
@@ -44,8 +48,16 @@ def command(steps: tuple[str, ...], yes: bool, **flags: Any) -> None:
     Name steps to take only those. With no terminal it asks nothing, as with --yes.
     """
     from gateway.cli.phone_link import link_phone
+    from gateway.cli.whatsapp_shop import publish
+    from gateway.settings import open_config
     from gateway.setup.dialogue import Dialogue
     from gateway.setup.steps import run_setup
 
-    dialogue = Dialogue(flags, asking=sys.stdin.isatty() and not yes)
-    sys.exit(0 if run_setup(dialogue, Home.locate(), steps, link_phone) else 1)
+    def publish_source(source: str, yes: bool) -> None:
+        source = str(Path(source).expanduser()) if source.startswith("~/") else source
+        click.get_current_context().invoke(publish, source=source, name="", yes=yes)
+
+    home = Home.locate()
+    config = open_config(home)
+    dialogue = Dialogue(flags, sys.stdin.isatty() and not yes, lambda: config().user.language)
+    sys.exit(0 if run_setup(dialogue, home, steps, link_phone, publish_source) else 1)

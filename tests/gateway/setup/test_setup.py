@@ -54,34 +54,38 @@ async def test_a_newcomer_gets_through_with_every_slip_put_right_on_the_spot(hom
                     terminal.type(f"{typed}\n")
 
             await answer(("Your name", "Marta"), ("assistant's name", ""), ("Language", "ES"))
-            await answer(("time zone", "Madrid"), ("such as Europe/Madrid", "europe/madrid"))
-            await answer(("Model, or skip", "local:test"), ("address", model.url), ("API key", "a-wrong-key"))
-            await terminal.expect("rejected that key")
-            await answer(("[local:test]", ""), ("address", ""), ("API key", KEY))
-            await answer(("Bot token", "123:wrong-token"))
-            await terminal.expect("Telegram rejects that token")
-            await answer(("Bot token", outside.telegram.token))
-            await terminal.expect("Waiting for you")
+            await answer(("zona horaria", "Madrid"), ("such as Europe/Madrid", "europe/madrid"))
+            await answer(
+                ("Modelo, o skip", "local:test"), ("dirección", model.url), ("Clave de API", "a-wrong-key")
+            )
+            await terminal.expect("rechazó esa clave")
+            await answer(("[local:test]", ""), ("dirección", ""), ("Clave de API", KEY))
+            await answer(("Token del bot", "123:wrong-token"))
+            await terminal.expect("Telegram rechaza ese token")
+            await answer(("Token del bot", outside.telegram.token))
+            await terminal.expect("Te espero")
             assert "▀" in terminal.screen
             outside.telegram.owner.write("/start " + re.search(r"\?start=(\S+)", terminal.screen)[1])
-            await terminal.expect("ban a number")
-            await answer(("Go on", "y"), ("[draft]", ""), ("carried", ""), ("Connected by", ""))
-            await terminal.expect("Waiting for the phone")
+            await terminal.expect("prohíben")
+            await answer(("Seguimos", "sí"), ("[draft]", ""), ("carried", ""), ("Conectado por", ""))
+            await terminal.expect("Esperando al teléfono")
             phone.link = "device"
-            await terminal.expect("reads only its notifications")
-            await answer(("PIN (", ""), ("a code in a photo cannot", ""))
-            await answer(("Set up a bridge?", "y"), ("Listen on", "127.0.0.1:0"))
-            await terminal.expect("Waiting for an alert")
+            await terminal.expect("solo lee sus notificaciones")
+            await answer(("PIN (", ""), ("el modelo los entienda", ""))
+            await answer(("Configurar un puente?", "s"), ("Escuchar en", "127.0.0.1:0"))
+            await terminal.expect("Esperando una alerta")
             url, token = re.search(
                 r"POST (\S+?)/api\S+\s+Authorization: Bearer (\w+)", terminal.screen
             ).groups()
             assert await post_alert(url, token) == 202
-            await terminal.expect("An alert arrived")
+            await terminal.expect("Llegó una alerta")
+            await answer(("Tu horario", "de 9 a 20"), ("precios principales", ""), ("lista de precios", ""))
             await terminal.expect("All is well")
             assert await terminal.finished() == 0
             assert not re.search(f"{KEY}|a-wrong-key|wrong-token|{outside.telegram.token}", terminal.screen)
         settings = open_config(home)()
         assert (settings.whatsapp.mode, settings.user.language) == ("draft", "es")
+        assert home.public_facts.read_text() == "Horario: de 9 a 20\n"
         assert settings.user.timezone == "Europe/Madrid" and not settings.whatsapp.understand_media
         assert settings.telegram.owner_id == outside.telegram.settings()["owner_id"]
         assert (settings.phones["main"].serial, phone.whatsapp.sent) == ("virtual", [])
@@ -202,3 +206,13 @@ async def test_a_carried_phone_is_led_to_the_link_and_is_asked_for_no_pin(home):
     assert "KDE Connect" in done.output
     assert "PIN" not in done.output
     assert "Developer options" not in done.output
+
+
+async def test_hours_and_prices_are_published_and_a_second_run_replaces_them(home, tmp_path):
+    (prices := tmp_path / "prices.csv").write_text("name,price\nBread,2.50\nCake,30.00\n")
+    done = await setup("facts", "--hours", "9 to 5", "--prices", "Bread 2.50", "--publish", str(prices))
+    assert "Published prices.csv" in done.output
+    await setup("facts", "--hours", "9 to 8")
+    assert home.public_facts.read_text() == "Opening hours: 9 to 8\nPrices: Bread 2.50\n"
+    with pytest.raises(DeskhandError, match="missing"):
+        await setup("facts", "--publish", str(tmp_path / "missing.csv"))
