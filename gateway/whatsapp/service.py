@@ -37,8 +37,10 @@ from gateway.whatsapp.intake.relay import Relay
 from gateway.whatsapp.reports.cards import CARD_TOPIC, CardNotices
 from gateway.whatsapp.reports.chat_warnings import RENAME_TOPIC, ChatWarnings
 from gateway.whatsapp.reports.digest import CHAT_TOPIC, Digests
+from gateway.whatsapp.reports.fact_offers import FactOffers
 from gateway.whatsapp.reports.media import FollowUps
 from gateway.whatsapp.reports.reporter import CodeNotices, FailureLog, Reporter
+from gateway.whatsapp.reports.weekly import WEEK_TOPIC, WeeklyNote
 from gateway.whatsapp.reports.wording import describe_incident
 from gateway.whatsapp.settings import SettingsFile
 from gateway.whatsapp.store.phones import EVERYDAY, IncidentKind
@@ -89,6 +91,10 @@ class WhatsApp:
         self.answering = Answering(config=config, store=store, waiting=self.waiting, cards=self.cards)
         pages = PendingPages(store, self.waiting, clock, config)
         notices.on_response(WAITING_TOPIC, PendingPresses(pages, self.answering, notices).respond)
+        self._fact_offers = FactOffers(store, config, loop, self.cards)
+        changes = ChangeCommands(store, self.modes, config, home, self.wake)
+        self._weekly_note = WeeklyNote(home, store, clock, config, notices, partial(changes.set_mode, ""))
+        notices.on_response(WEEK_TOPIC, self._weekly_note.respond)
         self._work: dict[str, PhoneWork] = {}
         self.link: LinkRoute | None = None
         """None until a phone has a link."""
@@ -98,14 +104,13 @@ class WhatsApp:
         self._bridge_port = port if host in _REACHED_BY_REVERSE else None
         for topic in (CARD_TOPIC, CHAT_TOPIC):
             notices.on_response(topic, self.cards.respond)
-        notices.on_response(
-            RENAME_TOPIC, ChangeCommands(store, self.modes, config, home, self.wake).answer_rename
-        )
+        notices.on_response(RENAME_TOPIC, changes.answer_rename)
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         if self._start_workers() == [NO_PHONE]:
             log.warning(NO_PHONE_SET)
+        self._background.start(self._fact_offers.run())
         following = self._background.start(self._follow_settings())
         try:
             await self.follow_links()
@@ -118,11 +123,12 @@ class WhatsApp:
             await self._background.stop()
 
     async def follow_up(self) -> None:
-        """What comes due with time in the business: news of bookings, and reminders."""
+        """What comes due with time in the business: news of bookings, reminders and the weekly note."""
         if not self.modes.is_quiet():
             await self.business.follow_up()
             for phone in self.config().phones:
                 await self._reminders.queue_due(phone)
+            await self._weekly_note.post_if_due()
 
     async def follow_links(self) -> None:
         """Start and stop the links as the settings say."""
@@ -209,7 +215,7 @@ class WhatsApp:
 
     async def idle(self) -> None:
         """Wait until no round or decision runs or is wanted, and the owner's notices are queued."""
-        await self._until_all_set(lambda work: work.idle_events)
+        await self._until_all_set(lambda work: [*work.idle_events, self._fact_offers.idle])
 
     async def rounds_ended(self) -> None:
         """Like `idle`, but it does not wait for slow decisions."""

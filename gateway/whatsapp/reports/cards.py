@@ -68,6 +68,8 @@ _WHICH_CHAT = Text(
 _UNOPENED = Text(
     "I have not read that message in its chat, so nothing was sent. Answer on the phone, or try later."
 )
+_FACT = Text("May I tell this to anyone who asks?")
+_NO_FACT = Text("This card offers no fact, so nothing was published. Use /facts add TEXT.")
 _HOLDS_SLOT = Text("Send books this time. Edit or Skip books nothing.")
 _CANCELS = Text("Send cancels the booking. Edit or Skip keeps it.")
 
@@ -191,11 +193,17 @@ class CardNotices:
                 lines: list[Line] = [[heading("✏️", chat.title)], [_HOW_TO_EDIT(self._language)]]
                 await self.notices.post(Notice(spans_of(lines), topic=Topic(CARD_TOPIC, str(card.id))))
                 return None
-            case "publish" if card.owners_words:
-                add_fact(self.home, card.proposal)
-                await self.cards.mark_published(card)
-                return translate(self._language, "Added to /facts.")
+            case "publish":
+                return await self._publish(card)
         return await self.status(card)
+
+    async def _publish(self, card: Card) -> str:
+        """Only the worded fact, which the card shows beside the button."""
+        if not card.fact:
+            return _NO_FACT(self._language)
+        add_fact(self.home, card.fact)
+        await self.cards.mark_published(card)
+        return translate(self._language, "Added to /facts.")
 
     async def _draw(self, card: Card) -> None:
         """The owner must see all that they answer, so messages that do not fit go whole before the card."""
@@ -280,7 +288,7 @@ def actions_on(card: Card) -> list[str]:
         "ready": is_order and card.state is CardState.APPROVED,
         "skip": not is_order and card.is_waiting,
         "claim": not is_order and card.state is CardState.OPEN,
-        "publish": card.state is CardState.APPROVED and card.owners_words and not card.published,
+        "publish": card.state is CardState.APPROVED and bool(card.fact) and not card.published,
     }
     return [action for action, is_offered in offered.items() if is_offered]
 
@@ -296,6 +304,8 @@ class Offer:
 def offer_on(card: Card, language: Language) -> Offer | None:
     if card.other_kind and "other" in actions_on(card):
         return Offer(_OTHER_HEADINGS[card.other_kind](language), card.other)
+    if card.fact and "publish" in actions_on(card):
+        return Offer(_FACT(language), card.fact)
     return None
 
 

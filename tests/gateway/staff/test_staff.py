@@ -264,3 +264,19 @@ async def test_nothing_that_staff_hold_opens_any_route(home, monkeypatch):
             for token in ("501", code):
                 answer = await http.request(route.method, path, headers={"Authorization": f"Bearer {token}"})
                 assert answer.status == 401, route
+
+
+async def test_staff_get_no_instruction_redraft_or_fact(shop):
+    maria = shop.hire(501, "Maria")
+    await shop.hears("Ana", "Do you invoice?")
+    shop.errands.on_thread = "Of course we do!"
+    shop.owner.write("say yes warmly", reply_to=await shop.owner.wait_for("Do you invoice?"))
+    card = await shop.owner.wait_for("Of course we do!")
+    await shop.settled()
+    assert "warmly" not in seen_by(maria) and "Of course" not in seen_by(maria)
+    assert "Send" not in maria.received[-1].buttons
+    shop.errands.on_thread = call("state_fact", text="We issue invoices.")
+    await shop.press(shop.owner, card, "Send the redraft")
+    assert "We issue invoices." in card.text and card.buttons == ["Add to public facts"]
+    assert shop.app.sent == [("Ana", "Of course we do!")]
+    assert "issue invoices" not in seen_by(maria) and "public facts" not in seen_by(maria)

@@ -31,6 +31,7 @@ async def test_the_inbox_and_telegram_close_each_others_cards(browser, home, mon
     monkeypatch.setattr("gateway.api.inbox.PAGE_DECISIONS", 2)
     name, markup = "<img src=x onerror=alert(1)>", "<script>alert(1)</script><img src='/none.png'>?"
     asks = [call("ask_owner", reason="<i>Yours</i>", proposed_answer="Yes &amp; no") for _ in range(4)]
+    asks.insert(3, call("state_fact", text="We close at 5."))
     async with running_world(home, asks) as world, open_tab(browser, world.daemon) as page:
         await expect(page.get_by_text("Nobody is waiting")).to_be_visible()
         for title in (name, "Bea", "Cai"):
@@ -52,6 +53,7 @@ async def test_the_inbox_and_telegram_close_each_others_cards(browser, home, mon
         await expect(button(cards["Bea"], "Send")).to_have_count(0)
         await button(page, "Use this answer").click()
         await button(cards["Cai"], "Send").click()
+        await expect(cards["Cai"]).to_contain_text("We close at 5.")
         await button(cards["Cai"], "Add to public facts").click()
         await until(lambda: home.public_facts.exists() and not copies["Cai"].buttons)
         await world.settled()

@@ -41,8 +41,6 @@ async def test_a_swipe_reply_goes_to_its_own_chat_exactly_and_only_after_a_press
     assert words in office.told[-1] and len(office.app.sent) == 2
     await office.press(office.cards[1], "send")
     assert office.app.sent[2:] == [("Ben", words)]
-    await office.press(office.cards[1], "publish")
-    assert office.home.public_facts.read_text() == f"{words}\n"
     assert office.cards == [card]
 
 
