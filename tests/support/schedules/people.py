@@ -185,6 +185,8 @@ class Model:
         chats = {truth.chat_of[tag] for tag in TAG.findall(text)}
         if len(chats) > 1 or any(map(truth.is_never, chats)):
             truth.leaks.append(f"leak: the model was shown {TAG.findall(text)}")
+        if "New:\n" not in text:  # A redraft or a fact, which decides nothing.
+            return call("leave")
         new = TAG.findall(text.rpartition("New:\n")[2])
         dice = random.Random(f"{self._seed} {new}")
         calls = dice.choice([1, 1, 4, 12, 40])
