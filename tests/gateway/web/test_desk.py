@@ -78,7 +78,7 @@ async def test_the_inbox_and_telegram_close_each_others_cards(browser, home, mon
         assert await world.daemon.whatsapp.modes.mode_of("main", name) == "never"
 
         await visit(page, "shop/facts")
-        await expect(page.get_by_label("may tell anyone")).to_have_value("We close at 5")
+        await expect(page.get_by_label("may tell anyone")).to_have_value("We close at 5.")
         await page.get_by_label("may tell anyone").fill("We close at 6")
         await button(page, "Save").click()
         await expect(page.get_by_text("Not saved yet")).to_have_count(0)
