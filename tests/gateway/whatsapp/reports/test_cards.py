@@ -158,6 +158,8 @@ async def test_a_reply_to_a_relay_goes_to_its_chat_once_that_is_read_and_never_t
     await office.later(minutes=2)
     other = office.app.add_chat("Ana")
     office.phone.lock(pin="1234")
+    # With a photo among them, the notification is not whole, and is only relayed.
+    office.app.receive(other, kind="photo")
     office.app.receive(other, "are you coming?")
     await office.round()
     relay = office.notices.shown[-1]
@@ -167,6 +169,20 @@ async def test_a_reply_to_a_relay_goes_to_its_chat_once_that_is_read_and_never_t
     await office.swipe(relay, "At six")
     await office.press(office.cards[0], "send")
     assert other.sent[-1] == "At six" and "At six" not in office.app.chat("Ana").sent
+
+
+async def test_a_reply_to_a_whole_notification_waits_for_its_own_chat_and_not_its_namesake(office):
+    await office.hears("Ana", "are you coming?")
+    await office.later(minutes=2)
+    other = office.app.add_chat("Ana")
+    office.phone.lock(pin="1234")
+    office.app.receive(other, "are you coming?")
+    await office.round()
+    await office.swipe(office.notices.shown[-1], "At six")
+    await office.press(office.cards[0], "send")
+    office.phone.unlock()
+    await office.later(minutes=5)
+    assert other.sent.count("At six") == 1 and "At six" not in office.app.chat("Ana").sent
 
 
 async def test_an_answer_that_the_owner_orders_closes_the_card(office, card):
