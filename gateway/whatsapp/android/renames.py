@@ -53,7 +53,8 @@ class RenameTracker:
         self._rule_store = ChatRules(chats.database)
         self._rules: list[ChatRule] = []
         self._possible: list[PossibleTitle] = []
-        self._known = {each.title for each in scan_state.rows()} | {each.title for each in scan_state.visits}
+        self._known = {each.title for each in scan_state.rows()}
+        self._known |= {each.title for each in scan_state.visits if not is_put_off(each)}
         self._true_titles: dict[Row, str] = {}
         """The titles of the page's rows, with their emoji."""
         self._seen: dict[str, int] = {}
@@ -76,6 +77,9 @@ class RenameTracker:
     def is_checking(self) -> bool:
         """The scan has to go on, because a row that has not come into sight may show a rename."""
         return any(each.state == "checking" for each in self._possible) or bool(self._unproved())
+
+    def is_in_doubt(self, title: str) -> bool:
+        return any(may_be_titled(title, each.title) for each in self._possible)
 
     def begin(self) -> None:
         self._seen, self._rows_seen, self._passed_by = {}, set(), False
@@ -348,6 +352,11 @@ class RenameTracker:
             for result in await search_for(self._app, rule.title)
             for row in self._rows_at_start(rule)
         )
+
+
+def is_put_off(visit: Visit) -> bool:
+    """Whether its chat was found open and was not read. Such a visit had no row."""
+    return bool(visit.missed and visit.title) and not (visit.preview or visit.time or visit.unread)
 
 
 def _shows_same_words(before: ListedChat, now: ListedChat) -> bool:

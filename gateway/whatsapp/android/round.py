@@ -233,7 +233,7 @@ class ScreenPass:
         """If the reading fails, its visit stays stored, and the scan opens its row."""
         if await ChatRules(self._chats.database).may_be_renamed_never(self._phone, clean(page.title), None):
             # Only the list can show that this is not a `never` chat. If it is not, the scan opens its row.
-            self._scan.suspect_any_row()
+            await self._scan.read_later(page.title)
             return
         with self._skipping_unreadable_chat():
             await self._opener.read_chat_left_open(page)

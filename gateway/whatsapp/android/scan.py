@@ -15,7 +15,7 @@ from gateway.phone.notifications import Notification
 from gateway.whatsapp.android.app import App, can_scroll, distance_to_top
 from gateway.whatsapp.android.hooks import RoundHooks
 from gateway.whatsapp.android.matching import listed, may_be_at, previews, whole_rows
-from gateway.whatsapp.android.renames import RenameTracker
+from gateway.whatsapp.android.renames import RenameTracker, is_put_off
 from gateway.whatsapp.android.screens.model import ChatList, Row
 from gateway.whatsapp.deciding.policy import seconds_into_day
 from gateway.whatsapp.model import Chat, ListedChat, OpenFailure, Visit, abbreviates, comparable
@@ -114,7 +114,7 @@ class Scan:
         self._hooks = hooks
         self._unopened = unopened
         self._tried_twice: set[str] = set()
-        scan_state.unread_visit_ids = unopened.visit_ids
+        self._keep_unread_visits()
         self.full = full
         """The scan must go to the end of the list."""
         self.reads: Counter[str] = Counter()
@@ -154,6 +154,7 @@ class Scan:
         self._awaited = {row.title for row in self.state.rows() if row.unread and await self._allowed(row)}
         self._to_look_at = await self._hooks.to_look_at()
         self._awaited |= {comparable(chat.title) for chat in self._to_look_at}
+        self._awaited |= {visit.title for visit in self._put_off()}
         return page
 
     async def due_on(self, page: ChatList) -> list[Row]:
@@ -170,7 +171,8 @@ class Scan:
                 continue
             namesakes = sum(other.title == entry.title for _, other in rows)
             if not await self._must_open(row, entry):
-                quiet.append(entry)
+                # A stored row with no badge would count as read.
+                quiet += [entry] if entry.unread or not self._put_off(entry.title) else []
             elif self.reads[entry.title] < MAX_READS_OF_A_CHAT * namesakes:
                 due.append(row)
                 # If the list moves under a tap, the loss of this badge shows where the tap landed.
@@ -200,7 +202,28 @@ class Scan:
     def note_read(self, row: Row) -> None:
         self._looked_at.add(replace(listed(row, 0), unread=0))
         self._unopened.note_opened(listed(row, 0))
-        self.state.unread_visit_ids = self._unopened.visit_ids
+        self._keep_unread_visits()
+
+    async def read_later(self, title: str) -> None:
+        """A chat that was left open has not been read. Its row is opened once the rules allow that."""
+        if not self._put_off(comparable(title)):
+            await self.state.record_missed(await self.state.begin_visit(comparable(title)))
+        await self.state.end_launch()
+        self._keep_unread_visits()
+
+    def _put_off(self, title: str | None = None) -> list[Visit]:
+        visits = self.state.visits if title is None else self.state.visits_to(title)
+        return [each for each in visits if is_put_off(each) and each.id not in self._unopened.visit_ids]
+
+    def _keep_unread_visits(self) -> None:
+        self.state.unread_visit_ids = self._unopened.visit_ids | {each.id for each in self._put_off()}
+
+    async def _give_up_put_off(self) -> None:
+        """Such a chat has turned out to be closed, or has no row. One that is still in doubt waits."""
+        for visit in self._put_off():
+            if not self._recognition.is_in_doubt(visit.title):
+                await self._report_lost_badge(ListedChat(visit.title, "", "", 0, False, 0))
+                await self.state.cancel(visit)
 
     def suspect_any_row(self) -> None:
         """Some chat may have lost its badge unseen, so each row that has changed is opened."""
@@ -225,7 +248,7 @@ class Scan:
         has_badge = bool(entry.unread) and any(listed(each, 0) == entry for each in whole_rows(after.rows))
         lost_in = visits[0].id if visits and not has_badge else None
         is_news = self._unopened.note_failure(entry, cause, self._app.session.clock.now(), lost_in=lost_in)
-        self.state.unread_visit_ids = self._unopened.visit_ids
+        self._keep_unread_visits()
         if is_news:
             await self._hooks.report_unopened(row.title or "", cause, has_badge=has_badge)
         is_lost = is_news and not has_badge
@@ -272,6 +295,8 @@ class Scan:
         if not self.cut_short:
             whole = self._at_end or not can_scroll(page)
             now = self._app.session.clock.now()
+            if self.clean:
+                await self._give_up_put_off()
             await self.state.settle(self._seen, whole_list_at=now if whole else None, end_visits=self.clean)
             self.full = False
             for chat in self._to_look_at if self.clean else ():
@@ -304,6 +329,9 @@ class Scan:
         if self._unopened.is_paused(entry, self._app.session.clock.now()):
             return False
         if self._unopened.has_unread(entry):
+            return await self._allowed(entry, row)
+        if self._put_off(entry.title) and not entry.unread:
+            self.left_open.add(entry)
             return await self._allowed(entry, row)
         return await self._has_news(row, entry)
 

@@ -32,6 +32,23 @@ async def test_a_renamed_chat_that_was_left_open_is_read_only_if_it_is_not_never
     assert (SECRET in "".join(office.told)) == (renamed == "Ana")
 
 
+async def test_a_held_chat_that_was_left_open_is_read_when_the_owner_frees_it(office_with_doctor):
+    office = office_with_doctor
+    office.app.receive(office.app.rename("Doctor", "Lee"), SECRET)
+    chat = office.app.rename("Ana", "Anna")
+    office.phone.owner_opens(chat)
+    await office.clock.jump(200)
+    for text in ("First thing", "Second thing"):
+        office.app.receive(chat, text)
+        await office.clock.jump(100)
+    await office.round()
+    await office.round()
+    assert "thing" not in "".join(office.told)
+    await office.order(re.search(r"🙈 Anna\n.*\n.*\n.*: (/mode .+)", "\n".join(office.told))[1])
+    await office.round()
+    assert all(text in "".join(office.told) for text in ("First thing", "Second thing"))
+
+
 async def test_a_round_that_breaks_off_in_its_search_relays_no_words(office_with_doctor):
     office = office_with_doctor
 
