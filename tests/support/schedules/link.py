@@ -66,8 +66,15 @@ class Link:
         while True:
             await self._until_quiet()
             is_waiting = not all(each.is_set() for each in self._daemon.whatsapp.link.idle_events(PHONE_NAME))
-            if (is_waiting or self._is_connecting()) and not (self._phone.u2 or self._phone.clock.stopped):
+            if (is_waiting or self._is_connecting()) and not (
+                self._is_in_round() or self._phone.clock.stopped
+            ):
                 await self._phone.clock.jump(2)
+
+    def _is_in_round(self):
+        """A round that lost the phone has left its server running there."""
+        work = self._daemon.whatsapp._work.get(PHONE_NAME)
+        return self._phone.u2 and not (work and work.request.idle.is_set())
 
     def _is_connecting(self):
         return self.app._is_reachable and not self.app.is_connected
