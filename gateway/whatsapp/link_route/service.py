@@ -18,7 +18,7 @@ from gateway.whatsapp.deciding.situation import Modes
 from gateway.whatsapp.intake.listener import Listener
 from gateway.whatsapp.link_route.listening import LinkListener
 from gateway.whatsapp.link_route.replying import LinkSender, LiveChat, ScreenCheck
-from gateway.whatsapp.model import Mode, Send
+from gateway.whatsapp.model import Send
 from gateway.whatsapp.settings import SettingsFile
 from gateway.whatsapp.store.linked import LinkRecords
 from gateway.whatsapp.store.phones import IncidentKind
@@ -101,7 +101,7 @@ class LinkRoute:
 
     def _is_resting(self) -> bool:
         whatsapp = self.config().whatsapp
-        return whatsapp.paused or whatsapp.mode == Mode.WATCH or self.modes.is_quiet()
+        return whatsapp.paused or whatsapp.mode == "watch" or self.modes.is_quiet()
 
     def idle_events(self, phone: str) -> list[asyncio.Event]:
         return [self._idle, self._phones[phone].sender.idle] if phone in self._phones else []
