@@ -135,7 +135,7 @@ def compare(old: Sequence[ListedEntry], new: Sequence[ListedEntry], *, after_gap
     for dropped in range(len(old)):
         rest = old[dropped:]
         if len(rest) <= len(new) and all(map(ListedEntry.is_same, rest, new)):
-            if not dropped or len(new) >= FULL_LIST or any(each.is_ours for each in rest):
+            if not dropped or len(new) >= FULL_LIST or any(each.is_ours for each in new):
                 return Difference(kept=dict(enumerate(rest)))
             break
     difference, index = Difference(), 0

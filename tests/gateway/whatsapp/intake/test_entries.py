@@ -19,6 +19,7 @@ def listed(letters, times=None):
         ("aba", "abab", "b", "", 0),
         ("abcdefg", "cdefggh", "gh", "", 0),
         ("a", "aR", "R", "", 0),
+        ("aaa", "aaR", "R", "", 0),
         ("aR", "Rb", "b", "", 0),
         ("aR", "b", "b", "", 0),
         ("a", "x", "", "x", 0),
