@@ -357,9 +357,9 @@ class ChatRecords:
 
     async def _with_record(self, match: ChatMatch, title: str, *, has_rivals: bool) -> ChatMatch:
         """The match with the stored chat that its messages belong in, renamed if its title has changed."""
-        identities = self.identities
+        identities, notified = self.identities, match.notified.chat if match.notified else None
         chat = match.chat or await identities.record_to_fill(
-            self.phone, title, match.jid, has_rivals=has_rivals
+            self.phone, title, match.jid, has_rivals=has_rivals, notified=notified
         )
         if match.notified and (chat is None or chat.id != match.notified.chat.id):
             chat, match = await self._join_notified(match, match.notified, chat)

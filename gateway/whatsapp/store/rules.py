@@ -309,7 +309,7 @@ class Identities:
         return replace(chat, title=title)
 
     async def record_to_fill(
-        self, phone: str, title: str, jid: str | None, *, has_rivals: bool
+        self, phone: str, title: str, jid: str | None, *, has_rivals: bool, notified: Chat | None
     ) -> Chat | None:
         """The record for a chat that is read for the first time. None if it cannot be an unopened one."""
         unopened = [rule for rule in await self._rules.on_phone(phone) if rule.unopened]
@@ -328,7 +328,7 @@ class Identities:
             await self._database.run("UPDATE chat_rules SET unopened = 0 WHERE id = ?", [sure[0].id])
             return await self._chats.chat(sure[0].chat_id)
         # The unopened record may be a namesake's. It stays, so its stricter mode holds for both.
-        return await self._chats.add_chat(phone, title, ChatKind.UNKNOWN) if titled else None
+        return (notified or await self._chats.add_chat(phone, title, ChatKind.UNKNOWN)) if titled else None
 
     async def absorb_unopened(self, chat: Chat, jid: str) -> None:
         """This chat has turned out to have the jid of an unopened record, so the two become one."""

@@ -200,7 +200,9 @@ async def test_a_note_goes_to_neither_chat_when_another_takes_its_title(office):
     await office.press(office.cards[0], "same")
     await writes(office, chat, "are you open?")
     await writes(office, "Ana", "and tomorrow?")
-    assert notes_shown(office) == [False, True, False]
+    # Her first notification cannot show whose it is. The screen does, and she is decided again with the note.
+    assert notes_shown(office) == [False, False, True, False]
+    assert [title for title, _ in office.app.sent] == ["Ana", "Ana Ruiz", "Ana"]
 
 
 @pytest.mark.parametrize(("answer", "is_kept"), [("same", True), ("other", False)])
