@@ -34,6 +34,7 @@ from gateway.whatsapp.model import (
     Send,
     SendFailure,
     SendStep,
+    comparable,
     is_wordless,
 )
 from gateway.whatsapp.store.chats import Chats
@@ -231,7 +232,9 @@ class ScreenPass:
 
     async def _read_open_chat(self, page: ChatScreen) -> None:
         """If the reading fails, its visit stays stored, and the scan opens its row."""
-        if await ChatRules(self._chats.database).may_be_renamed_never(self._phone, clean(page.title), None):
+        rules, title = ChatRules(self._chats.database), clean(page.title)
+        was_tapped = any(visit.unread for visit in self._scan.state.visits_to(comparable(title)))
+        if not was_tapped and await rules.may_be_renamed_never(self._phone, title, None):
             # Only the list can show that this is not a `never` chat. If it is not, the scan opens its row.
             await self._scan.read_later(page.title)
             return
