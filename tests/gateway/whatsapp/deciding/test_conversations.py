@@ -68,7 +68,7 @@ def test_holds_that_were_stored_without_an_end_get_one():
         """CREATE TABLE cards (hold, state, raised_at);
            INSERT INTO cards VALUES ('in_a_row', 'open', 0), ('wants_person', 'claimed', 0),
                                     ('wants_person', 'open', 0), (NULL, 'open', 0);"""
-        + (MIGRATIONS / "007_holds.sql").read_text()
+        + (MIGRATIONS / "006_holds.sql").read_text()
     )
     assert [row[0] for row in database.execute("SELECT held_until FROM cards")] == [DAY, DAY, None, None]
     database.close()
