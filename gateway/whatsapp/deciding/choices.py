@@ -1,7 +1,6 @@
 """The thread tools, and the choice that each one stands for. A tool only notes what the model chose.
 
-To add one, add a method here and a record to `ThreadChoice`, handle the record in `Outcomes.carry_out`, and
-say when to use it in prompts/channels/.
+docs/architecture.md lists the steps to add one.
 """
 
 from dataclasses import dataclass, field, replace
