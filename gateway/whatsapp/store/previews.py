@@ -123,7 +123,7 @@ class Previews:
             elif preview.written_at is None or same["written_at"] is None:
                 await self._database.run(
                     """UPDATE glimpses SET seen_at = :now, written_at = coalesce(written_at, :at),
-                       jid = coalesce(jid, :jid) WHERE id = :id""",
+                       jid = coalesce(jid, :jid), tag = coalesce(tag, :tag) WHERE id = :id""",
                     values | {"id": same["id"]},
                 )
             if same and preview.missed:
@@ -142,8 +142,11 @@ class Previews:
                    AND state != 'told' AND written_at IS NULL AND id != ?""",
                 [phone, name_of(title), old.text, old.id],
             )
+            # A bridge's copy of the message has no id, and goes with it.
             await self._database.run(
-                "UPDATE glimpses SET name = ?, title = ? WHERE id = ?", [name_of(title), title, old.id]
+                """UPDATE glimpses SET name = ?, title = ? WHERE id = ?
+                   OR (phone = ? AND title = ? AND text = ? AND jid IS NULL AND tag IS NULL)""",
+                [name_of(title), title, old.id, phone, old.title, old.text],
             )
 
     async def _is_too_old(self, written_at: float) -> bool:

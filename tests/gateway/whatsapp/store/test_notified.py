@@ -1,5 +1,10 @@
+from dataclasses import replace
+
+import pytest
+
 from gateway.whatsapp.model import ChatKind
 from gateway.whatsapp.store.notified import NotifiedChats
+from gateway.whatsapp.store.previews import MessagePreview
 
 
 async def test_joined_records_keep_the_later_of_their_marks(office):
@@ -10,3 +15,14 @@ async def test_joined_records_keep_the_later_of_their_marks(office):
     await NotifiedChats(store.chats).merge(old, into=kept)
     rows = await database.all("SELECT * FROM answered_chats JOIN past_notes USING (chat_id)")
     assert list(map(tuple, rows)) == [(kept.id, 5, 9, 7)]
+
+
+@pytest.mark.parametrize("seconds_apart", [0, 600])
+async def test_an_alerts_preview_follows_a_rename_with_the_notification_of_its_message(office, seconds_apart):
+    previews, asked = office.service.store.previews, MessagePreview("Ana", None, "Are you open?", None)
+    await previews.add("main", asked)
+    await previews.add("main", replace(asked, text="I am another Ana"))
+    await office.clock.jump(seconds_apart)
+    await previews.add("main", asked, "tag")
+    await previews.follow_rename("main", None, "Anna", "tag")
+    assert [each.text for each in await previews.of_chat("Ana")] == ["I am another Ana"]
