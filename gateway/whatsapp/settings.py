@@ -41,7 +41,7 @@ class WhatsAppSettings(Section):
     paused: bool = False
     """While true, every chat is only watched."""
     settle_seconds: float = Field(2, ge=0, le=300)
-    """How long alerts must stop for before a round starts."""
+    """How long alerts must stop before a round starts, and a chat must be quiet before a reply goes."""
     sweep_minutes: float = Field(30, ge=0, le=1440)
     """After this long with no round, one runs to find what raised no notification. 0 means never."""
     model: Annotated[tuple[ModelName, ...], BeforeValidator(_split_at_commas)] = ()

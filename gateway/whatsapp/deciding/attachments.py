@@ -16,9 +16,8 @@ from gateway.whatsapp.deciding.choices import (
     AnswerContact,
     AskOwner,
     Book,
-    CancelBooking,
+    Leave,
     MoveBooking,
-    OfferTimes,
     TakeOrder,
     TellOwner,
     ThreadChoice,
@@ -137,10 +136,10 @@ def as_allowed(choice: ThreadChoice, thread: Thread, understood: Understood) -> 
             ask = AskOwner(f"{choice.service}, {choice.start}")
         case MoveBooking():
             ask = AskOwner(choice.start)
-        case OfferTimes() | CancelBooking():
-            ask = AskOwner("")
-        case _:
+        case AnswerContact() | AskOwner() | Leave():
             return choice
+        case _:
+            ask = AskOwner("")
     return replace(ask, holding_line=_passed_on(thread), language=choice.language)
 
 

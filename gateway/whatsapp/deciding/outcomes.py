@@ -72,7 +72,7 @@ class Outcomes:
                 return await self._ask_owner(choice, composer)
             case TakeOrder():
                 return await self._take_order(choice, composer)
-            case _:
+            case Book() | MoveBooking() | CancelBooking():
                 return await self._change_booking(choice, composer)
 
     async def repeat_confirmations(self) -> None:
