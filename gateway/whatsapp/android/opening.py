@@ -243,7 +243,7 @@ class Opener:
         records, scan_state = self._records, self._scan_state
         written = await records.identities.last_written_at(records.phone, times)
         chats = {chat.id: chat for chat in written if not jids_differ(match.jid, chat.jid)}
-        is_unlisted = not (clues.expected.just_opened or scan_state.rows_titled(comparable(clues.title)))
+        is_unlisted = not clues.expected.just_opened and scan_state.is_new(comparable(clues.title))
         candidates = []
         for chat in chats.values():
             if (has_left := scan_state.has_left(chat.title)) or is_unlisted:

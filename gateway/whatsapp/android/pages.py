@@ -103,8 +103,9 @@ class JoinedPages:
         return max(runs, key=lambda end: (runs[end], self._unchanged(stored, end, runs[end])), default=None)
 
     def shares_words_with(self, stored: Sequence[ChatMessage]) -> bool:
-        """Whether several different texts of the contact's are here, each with its stored time."""
-        said = {(each.text, each.time) for each in stored if each.author is Author.CONTACT and each.text}
+        """Whether several different texts that came as the contact's news are here, each with its time."""
+        news = (each for each in stored if each.author is Author.CONTACT and each.fresh)
+        said = {(each.text, each.time) for each in news if each.text}
         shown = {(clean(each.text or ""), clean(each.time or "")) for each in self.bubbles}
         return len({text for text, _ in said & shown}) >= CONVINCING_RUN
 

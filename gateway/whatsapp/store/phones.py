@@ -271,6 +271,11 @@ class ScanState:
             return title not in self.whole_list
         return self.fully_scanned_at is not None and not (self.rows_titled(title) or self.visits_to(title))
 
+    def is_new(self, title: str) -> bool:
+        """Whether the list is known to have had no row with this title. A visit takes its row away."""
+        was_visited = any(visit.title == title for visit in self.inherited)
+        return self.fully_scanned_at is not None and not (self.rows_titled(title) or was_visited)
+
     def recognise(self, rows: Iterable[ListedChat]) -> None:
         """A `never` chat's row is saved with a fingerprint. Put its real preview back, in memory only."""
         for row in rows:

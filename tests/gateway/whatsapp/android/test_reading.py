@@ -6,6 +6,7 @@ import pytest
 
 from gateway.phone.failure import FailureCode
 from gateway.whatsapp.model import Author, ChatKind
+from gateway.whatsapp.store.phones import ScanState
 from tests.support.rounds import add_read_chats, failures, open_bench
 
 
@@ -87,6 +88,22 @@ async def test_a_chat_that_is_renamed_while_left_open_keeps_its_record(bench):
     await bench.clean_round()
     assert await bench.heard("Anna") == [*texts, "four"]
     assert [chat.title for chat in await bench.chats.all()] == ["Anna"]
+
+
+async def test_an_interrupted_chat_is_not_taken_for_another_that_said_the_same(bench):
+    texts = ["one", "two", "three"]
+    for text in texts:
+        bench.app.receive("Ana", text, notify=False)
+        bench.app.receive("Bo", text, read=True)
+    await bench.clean_round()
+    scan_state = await ScanState.load(bench.chats.database, "main")
+    [row] = scan_state.rows_titled("Bo")
+    await scan_state.begin_visit("Bo", row)
+    bench.phone.owner_opens(bench.app.chat("Bo"))
+    bench.phone.sleep()
+    await bench.phone.clock.advance(120)
+    await bench.clean_round()
+    assert [chat.title for chat in await bench.chats.all()] == ["Ana", "Bo"]
 
 
 async def test_emoji_are_kept_and_fetched_only_when_a_text_has_dots(bench):
