@@ -7,8 +7,9 @@ demo: .venv/installed
 	@$(BIN)/deskhand demo $(ARGS)
 
 # More workers than a small machine has cores, since many tests wait on a server.
+# Many tests start the command line, which would compile the source each time if no bytecode were kept.
 test: .venv/installed-dev
-	$(BIN)/pytest -q -n 4 $(ARGS)
+	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -q -n 4 $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

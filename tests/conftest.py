@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 from pathlib import Path
@@ -10,6 +11,12 @@ from agent.system.home import Home
 # With no adb server listening, adbutils would start a real one and reach whatever phone is plugged in.
 os.environ["ADBUTILS_ADB_PATH"] = shutil.which("false") or "false"
 os.environ["ANDROID_ADB_SERVER_PORT"] = "1"
+
+
+def pytest_collection_finish():
+    """Each garbage collection would otherwise walk every imported module and collected test again."""
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 def variables_to_hide():
