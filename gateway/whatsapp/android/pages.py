@@ -135,6 +135,10 @@ class JoinedPages:
         runs = self._runs(stored, len(self.bubbles))
         if sum(run == end for end, run in runs.items()) > 1:
             return True
+        # A changed bubble fits any message of its minute, and the true one may be further up.
+        only_changed = runs and not any(self._unchanged(stored, end, run) for end, run in runs.items())
+        if only_changed and not _differ(self.bubbles[0].time, stored[-1].time):
+            return True
         return 0 < max(runs.values(), default=0) < min(len(stored), CONVINCING_RUN)
 
     def _runs(self, stored: Sequence[ChatMessage], before: int) -> dict[int, int]:

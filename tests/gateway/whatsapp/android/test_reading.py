@@ -106,6 +106,23 @@ async def test_an_interrupted_chat_is_not_taken_for_another_that_said_the_same(b
     assert [chat.title for chat in await bench.chats.all()] == ["Ana", "Bo"]
 
 
+@pytest.mark.parametrize("below", [3, 13])
+async def test_a_deleted_bubble_is_not_taken_for_the_stored_message_further_up(bench, below):
+    bench.app.receive("Ana", "first", notify=False)
+    await bench.clean_round()
+    minute = bench.app.chat("Ana").messages[0].at
+    bench.phone.owner_opens(bench.app.chat("Ana"))
+    bench.phone.sleep()
+    await bench.phone.clock.advance(120)
+    above = [f"above {number}" for number in range(16)]
+    for text in (*above, "oops", *(f"below {number}" for number in range(below))):
+        bench.app.receive("Ana", text, ago=bench.phone.clock.now() - minute, notify=False)
+    bench.app.edit("Ana", "oops", "")
+    await ScanState(bench.chats.database, "main").begin_visit("Ana")
+    await bench.clean_round()
+    assert (await bench.heard())[:17] == ["first", *above]
+
+
 async def test_emoji_are_kept_and_fetched_only_when_a_text_has_dots(bench):
     bench.app.receive("Bo", "plain")
     await bench.clean_round()
