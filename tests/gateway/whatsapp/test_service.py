@@ -32,6 +32,7 @@ async def test_a_card_is_answered_from_telegram_and_the_command_line_steers_the_
         await asyncio.to_thread(CliRunner().invoke, deskhand, ["whatsapp", "resume"])
         await clock.jump(20)
         card = await owner.wait_for("Proposed answer")
+        await world.settled()  # Or the holding line could still be queued, and would be withdrawn.
         owner.write("It is 35", reply_to=card)
         mine = await owner.wait_for("Your answer")
         await owner.press(mine, "Send")
