@@ -116,10 +116,6 @@ class MessageIntake:
             await store.identities.hear(self._phone, record.title, record.jid)
         else:
             await store.identities.bind_waiting(self._phone, record.title)
-            # The link gives no jid to follow. But the chat has a row, so its loss has to be questioned.
-            for each in await store.rules.possible(self._phone, record.title):
-                if each.chat_id and each.keeps_closed and each.presence is None:
-                    await store.identities.set_presence(each, "listed")
         if chat := await self.notified.chat_with_key(self._phone, record.key, record.jid):
             return chat
         titled = await store.chats.chats_titled(self._phone, record.title)
