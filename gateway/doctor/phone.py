@@ -10,6 +10,7 @@ from agent.system.errors import DeskhandError
 from agent.system.home import Home
 from gateway.doctor.behaviour import check_behaviour, check_device, check_wake, dump_cost, pin_pad, typing
 from gateway.doctor.findings import Finding, public_finding
+from gateway.doctor.remedies import FOR_PHONES
 from gateway.doctor.screens import ScreenChecks
 from gateway.phone.device import LAUNCHER_INTENT, Device
 from gateway.phone.failure import INPUT_REFUSED, NO_PIN_PAD, FailureCode, PhoneFailure
@@ -31,13 +32,10 @@ _CAPTURED_LANGUAGES = ("en", "pt")
 _ROUND_PATIENCE_SECONDS = 40
 
 _REMEDIES: dict[str, tuple[str, str]] = {
-    FailureCode.UNREACHABLE: (
-        "adb",
-        "Check the cable or Wi-Fi, and that debugging is on in Developer options. Then: deskhand setup phone",
-    ),
-    FailureCode.UNAUTHORISED: ("authorisation", 'Unlock the phone, tick "Always allow" and press Allow.'),
-    FailureCode.SEVERAL_PHONES: ("adb", "Choose one with `deskhand setup phone`."),
-    FailureCode.AUTOMATION_FAILED: ("automation", "Stop Appium or any tool like it, or restart the phone."),
+    FailureCode.UNREACHABLE: ("adb", FOR_PHONES[FailureCode.UNREACHABLE].english),
+    FailureCode.UNAUTHORISED: ("authorisation", FOR_PHONES[FailureCode.UNAUTHORISED].english),
+    FailureCode.SEVERAL_PHONES: ("adb", FOR_PHONES[FailureCode.SEVERAL_PHONES].english),
+    FailureCode.AUTOMATION_FAILED: ("automation", FOR_PHONES[FailureCode.AUTOMATION_FAILED].english),
     INPUT_REFUSED: ("automation", "Turn that switch on, and run `deskhand doctor --now`."),
     FailureCode.APP_MISSING: ("whatsapp", "Install it, or choose the other app with `deskhand setup phone`."),
     FailureCode.LOCKED: (

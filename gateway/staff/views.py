@@ -43,7 +43,8 @@ class StaffViews:
         about: list[Line] = [[heading("❓" if card.is_waiting else "💬", title)]]
         about += await self._quoted(chat, written)
         reason, proposal = await access.reason_of(card), await access.proposal_of(card)
-        why: list[Line] = [[Bold(translate(language, "Why: ")), one_line(reason)]] if reason else []
+        # Staff are told what else Send does, such as a file or a booking, but not the owner's rules.
+        why = await self.cards.reasons(replace(card, reason=reason, rule=None, holding_id=None))
         label = translate(language, "Proposed answer:")
         if card.written_by:
             label = translate(language, "{name}'s answer:", name=card.written_by)

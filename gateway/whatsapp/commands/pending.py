@@ -14,6 +14,7 @@ from gateway.whatsapp.reports.chat_warnings import rename_question
 from gateway.whatsapp.reports.digest import CHAT_TOPIC
 from gateway.whatsapp.reports.wording import Line, excerpt, heading, quoted, spans_of, status_of_send, time_of
 from gateway.whatsapp.settings import SettingsFile
+from gateway.whatsapp.store.dictated import DictatedMessages
 from gateway.whatsapp.store.store import WhatsAppStore
 from gateway.whatsapp.store.waiting import Waiting, WaitingList, WaitState
 
@@ -31,6 +32,7 @@ _ICONS = {
 _PAGES = Text("Waiting: {count}. Page {page} of {pages}.")
 _DRAFT, _DISMISS = Text("Draft"), Text("Dismiss")
 _HELD = Text("⚠️ Not sent: you may have answered on the phone. Its card asks you.")
+_UNSENT = Text("Your message for later was not sent. To send or withdraw it: /queue")
 _NOBODY = Text("Nobody is waiting for you.")
 HOW_TO_ANSWER = Text("Swipe this message to reply with your answer. Nothing is sent until you tap Send.")
 _WHICH_ONE = Text("Nothing was sent. Tap the name of the person that you want to answer.")
@@ -116,7 +118,7 @@ class PendingPages:
         return [*lines, [status_of_send(entry.send, self.language)]] if entry.send else lines
 
     async def _held(self) -> list[list[Line]]:
-        """The chats that stay closed until the owner says whether they are renamed ones."""
+        """What waits for the owner's word: chats that may be renamed ones, and held messages for later."""
         store, paragraphs = self.store, {}
         for phone in self.config().phones:
             for held in await store.identities.possible_titles(phone):
@@ -124,7 +126,12 @@ class PendingPages:
                 if held.needs_owner and rule.keeps_closed:
                     chat = await store.identities.record_of(phone, held.title)
                     paragraphs[phone, held.title] = rename_question(chat, rule, self.language)
-        return list(paragraphs.values())
+        unsent: list[list[Line]] = [
+            [[heading("✋", each.recipient)], [Code(one_line(each.text, 100))], [_UNSENT(self.language)]]
+            for each in await DictatedMessages(store.database).all()
+            if each.is_held
+        ]
+        return [*paragraphs.values(), *unsent]
 
 
 @dataclass(frozen=True)

@@ -33,7 +33,7 @@ _LISTED = 20
 
 WITHDRAWN = Text("➖ Withdrawn. It was not sent.")
 TOO_LATE = Text("Too late: that message is no longer waiting.")
-_WITHDRAW = Text("Withdraw")
+_SEND, _WITHDRAW = Text("Send"), Text("Withdraw")
 _HELD = Text("✋ Held for you")
 _NEWS = Text("Not sent: the chat has new messages since you approved this. Send it all the same?")
 _LATE = Text("Not sent: I could not send this in time. Send it now?")
@@ -47,6 +47,7 @@ class Queued:
     title: str
     text: str
     status: str
+    is_held: bool = False
 
 
 class Queue:
@@ -127,7 +128,19 @@ class Queue:
                     status = status_of_send(send, self._language)
                     found.append(Queued(f"S{send.id}", title or "", send.text, status))
         later = [each for each in await self._dictated.all() if not each.send_id]
-        return found + [Queued(_id(each), each.recipient, each.text, self._status(each)) for each in later]
+        return found + [
+            Queued(_id(each), each.recipient, each.text, self._status(each), each.is_held) for each in later
+        ]
+
+    async def later_in_chat_of(self, message: Dictated) -> list[Dictated]:
+        """The other messages that will go to its chat by themselves, the soonest first."""
+        return [
+            each
+            for each in await self._dictated.all()
+            if not (each.send_id or each.is_held)
+            and _chat(each) == _chat(message)
+            and _order(each) != _order(message)
+        ]
 
     async def withdraw(self, queued_id: str) -> bool:
         """False if it has gone, or the phone is sending it."""
@@ -159,7 +172,7 @@ class Queue:
         language, queued = self._language, await self.all()
         shown = list(enumerate(queued[:_LISTED], 1))
         paragraphs: list[list[Line]] = [
-            [[heading(f"{number}.", each.title), f" · {each.status}"], [Code(one_line(each.text, 100))]]
+            [[heading(f"{number}.", each.title), f" · {each.status}"], [Code(_shown_text(each))]]
             for number, each in shown
         ]
         if len(queued) > _LISTED:
@@ -169,7 +182,12 @@ class Queue:
             key=f"{QUEUE_TOPIC}:{key}",
             topic=Topic(QUEUE_TOPIC, key),
             buttons=tuple(
-                (Button(f"{_WITHDRAW(language)} {number}", f"withdraw {each.id}"),) for number, each in shown
+                tuple(
+                    Button(f"{label(language)} {number}", f"{verb} {each.id}")
+                    for verb, label in (("send", _SEND), ("withdraw", _WITHDRAW))
+                    if each.is_held or verb != "send"
+                )
+                for number, each in shown
             ),
         )
 
@@ -257,7 +275,7 @@ class Queue:
         buttons = [Button(_WITHDRAW(self._language), f"withdraw {_id(message)}")] * can_withdraw
         lines: list[Line] = [[heading("💬", message.recipient)], [Code(message.text)], [Bold(status)]]
         if message.is_held and can_withdraw:
-            buttons.insert(0, Button(translate(self._language, "Send"), f"send {_id(message)}"))
+            buttons.insert(0, Button(_SEND(self._language), f"send {_id(message)}"))
             lines += [[Code(f"/chat #{message.chat_id}")]] if message.chat_id else []
         rows = (tuple(buttons),) if buttons else ()
         await self._notices.revise(
@@ -269,5 +287,14 @@ def _id(message: Dictated) -> str:
     return f"L{message.id}"
 
 
+def _shown_text(queued: Queued) -> str:
+    """Words that have a Send button are shown whole."""
+    return queued.text if queued.is_held else one_line(queued.text, 100)
+
+
+def _chat(message: Dictated) -> object:
+    return message.phone, message.chat_id or message.recipient
+
+
 def _order(message: Dictated) -> object:
-    return message.phone, message.chat_id or message.recipient, message.text, message.due_at
+    return _chat(message), message.text, message.due_at

@@ -62,11 +62,7 @@ class ViewCommands:
         verb, _, chat = typed.strip().partition(" ")
         if verb.lower() == "open":
             entry = await entry_meant(store, chat, self._language) if chat else None
-            count = await store.backlog.release(entry.title if entry else chat or None)
-            await self._changes.apply()
-            return Notice(
-                (translate(self._language, "Chats to open in the next round: {count}", count=count),)
-            )
+            return await self._changes.open_backlog(entry.title if entry else chat or None)
         if verb:
             raise DeskhandError(_BACKLOG_USAGE(self._language))
         lines: list[Line] = [

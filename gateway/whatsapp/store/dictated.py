@@ -49,10 +49,16 @@ class DictatedMessages:
         return [Dictated(**dict(row)) for row in rows]
 
     async def has_news(self, message: Dictated, chat_id: int | None, title: str) -> bool:
-        """Whether either side has written in its chat since it was ordered."""
+        """Whether either side has written in its chat since it was ordered, or its words have gone."""
         found = await self._database.one(
             """SELECT 1 FROM chat_messages WHERE chat_id = ? AND id > ? AND fresh AND author != 'deskhand'
-               UNION ALL SELECT 1 FROM glimpses WHERE phone = ? AND name = ? AND seen_at > ?""",
-            [chat_id, message.after_message, message.phone, name_of(title), message.ordered_at],
+               UNION ALL SELECT 1 FROM glimpses WHERE phone = ? AND name = ? AND seen_at > ?
+               UNION ALL SELECT 1 FROM sends WHERE chat_id = ? AND text = ? AND queued_at >= ?
+                   AND key NOT GLOB 'later:*' AND state IN ('queued', 'sent', 'pending', 'unknown')""",
+            [
+                *(chat_id, message.after_message),
+                *(message.phone, name_of(title), message.ordered_at),
+                *(chat_id, message.text, message.ordered_at),
+            ],
         )
         return found is not None

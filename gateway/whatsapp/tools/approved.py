@@ -29,8 +29,10 @@ def notice_of(context: Context) -> str | None:
     return notice_key(context.intent.key) if context.turn.channel.name == "telegram" else None
 
 
-def change(heading: str, lines: Sequence[str], apply: Apply) -> Intent:
-    return Intent("\n".join([heading, *lines]), Effect.CHANGE_DESK, subject=apply, key=new_key())
+def change(heading: str, lines: Sequence[str], apply: Apply, caution: str = "") -> Intent:
+    """The owner reads the caution before the press. `apply` returns it, so that the model reads it too."""
+    summary = "\n".join([heading, *lines, *filter(None, [caution])])
+    return Intent(summary, Effect.CHANGE_DESK, subject=apply, key=new_key())
 
 
 def choice(summary: str, options: Mapping[str, Intent]) -> Intent:
@@ -60,8 +62,9 @@ class Changes:
         except DeskhandError as error:
             await self._show(context, f"⚠️ {error}")
             raise
-        outcome = "\n".join(filter(None, [translate(self._config().user.language, "✅ Done."), remark]))
-        await self._show(context, outcome)
+        done = translate(self._config().user.language, "✅ Done.")
+        outcome = f"{done}\n{remark}" if remark else done
+        await self._show(context, done if remark and context.intent.summary.endswith(remark) else outcome)
         return Output(outcome)
 
     async def _show(self, context: Context, outcome: str) -> None:

@@ -1,6 +1,6 @@
 """The owner's tools for how chats are handled: modes, notes, drafts, and what waits to be read or sent."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -16,6 +16,7 @@ from gateway.whatsapp.commands.changes import MAX_NOTE_LENGTH, UNSEEN, ChangeCom
 from gateway.whatsapp.commands.queue import TOO_LATE, Queue, Queued
 from gateway.whatsapp.deciding.composing import Draft
 from gateway.whatsapp.deciding.situation import Modes
+from gateway.whatsapp.model import ChatRule
 from gateway.whatsapp.reports.cards import CardNotices
 from gateway.whatsapp.settings import MAX_STYLE_LENGTH, SettingsFile
 from gateway.whatsapp.store.directory import Entry, UnclearChat, directory, is_id, listing, meant_by, one_of
@@ -74,21 +75,25 @@ class HandlingTools:
         if note is not None:
             lines.append(translate(language, "Note: {note}", note=note.strip() or "–"))
 
+        all_rules = await self._store.rules.all()
+
         def intent(entry: Entry) -> Intent:
-            async def apply() -> None:
+            caution = _caution_for(entry, all_rules, note, language)
+
+            async def apply() -> str:
                 name = f"#{entry.id}" if entry.id else entry.title
                 if note is not None:
                     await commands.set_note(name, note.strip())
                 if mode:
                     await commands.set_mode(name, mode)
+                return caution
 
-            unseen = [] if entry.phone else [UNSEEN(language)]
-            return change(heading, [str(entry), *lines, *unseen], apply)
+            return change(heading, [str(entry), *lines], apply, caution)
 
         found = meant_by(await directory(self._store.database), chat)
         if is_id(chat) and not found:
             raise DeskhandError(f"There is no chat {chat}")
-        rules = [Entry("", rule.title) for rule in await self._store.rules.all() if rule.chat_id is None]
+        rules = [Entry("", rule.title) for rule in all_rules if rule.chat_id is None]
         return _for_one_of(found or meant_by(rules, chat) or [Entry("", chat)], [heading, *lines], intent)
 
     def _to_set_style(self, heading: str, style: str) -> Intent:
@@ -130,6 +135,8 @@ class HandlingTools:
         queued, heading = await self._queue.all(), translate(self._language, "Withdraw")
         found = [each for each in queued if each.id == which.strip().upper()]
         found = found or [each for each in queued if has_words(f"{each.title} {each.text}", which)]
+        if not queued:
+            raise DeskhandError("Nothing is queued. A sent message can be deleted only on the phone.")
         if not 0 < len(found) <= MAX_OPTIONS:
             raise DeskhandError(f"{len(found)} queued messages fit. desk_list shows the queue.")
 
@@ -230,6 +237,13 @@ class HandlingTools:
     async def whatsapp_open_backlog(self, context: Context, chat: _Name = "") -> Output:
         """Open one or all of the chats that were unread before Deskhand was set up."""
         return await self._changes.carry_out(context)
+
+
+def _caution_for(entry: Entry, rules: Sequence[ChatRule], note: str | None, language: Language) -> str:
+    own = (each for each in rules if each.chat_id == entry.id and (entry.id or each.title == entry.title))
+    if note is not None and (old := next((each.note for each in own), "")) not in note:
+        return translate(language, "It replaces this note: {note}", note=old)
+    return "" if entry.phone else UNSEEN(language)
 
 
 def _for_one_of(found: list[Entry], lines: list[str], intent: Callable[[Entry], Intent]) -> Intent:

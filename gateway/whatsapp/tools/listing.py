@@ -58,12 +58,13 @@ class ListingTool:
         is_about_contacts = what not in ("facts", "prices", "files")
         if is_about_contacts:
             require_allowed_models(self._config, context.turn)
-        found = [line for line in await self._lines(what) if line.strip() and has_words(line, words)]
+        every = [line for line in await self._lines(what) if line.strip()]
+        found = [line for line in every if has_words(line, words)]
         lines = within_room(found)
         if len(lines) < len(found):
             lines.append(f"{len(found) - len(lines)} more did not fit: give words.")
         if not lines:
-            return Output("None.")
+            return Output(f"None has those words. Without them there are {len(every)}." if every else "None.")
         return from_contacts(*lines) if is_about_contacts else Output("\n".join(lines))
 
     async def _lines(self, what: _What) -> list[str]:

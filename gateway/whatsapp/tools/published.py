@@ -2,13 +2,14 @@
 
 import asyncio
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Sequence
 from datetime import datetime
 from typing import Annotated
 
 from pydantic import Field
 
 from agent.language import Language, translate
+from agent.memory.stems import stems_of
 from agent.messages import UserMessage
 from agent.store.words import folded
 from agent.system.clock import Clock
@@ -22,18 +23,35 @@ from gateway.shop.amounts import amount_in
 from gateway.shop.limits import MAX_BYTES
 from gateway.shop.money import written
 from gateway.shop.records import Item
+from gateway.shop.search import terms_of
 from gateway.shop.service import Shop
+from gateway.text.marks import one_line
 from gateway.whatsapp.commands.publishing import Publishing
 from gateway.whatsapp.settings import SettingsFile
 from gateway.whatsapp.store.facts import Fact, read_facts, write_facts
 from gateway.whatsapp.tools.approved import MAX_OPTIONS, Changes, change, choice
 
 _Words = Annotated[str, Field(max_length=4000)]
+_MOST_RELATED = 3
 _LINK = re.compile("https?://", re.IGNORECASE)
 
 
 def has_words(text: str, words: str) -> bool:
-    return all(word in folded(text) for word in folded(words).split())
+    """Each may be part of a word, or the plural of one."""
+    plain = folded(text)
+    return all(
+        word in plain or (word.isalpha() and word.endswith("s") and _has_singular(text, word))
+        for word in folded(words).split()
+    )
+
+
+def _has_singular(text: str, plural: str) -> bool:
+    return not {plural[:-1], *terms_of(plural)}.isdisjoint(terms_of(text))
+
+
+def _subject_of(text: str) -> set[str]:
+    """The words that say what a line is about."""
+    return {stem for stem in stems_of(text) if stem.isalpha()}
 
 
 class PublishedTools:
@@ -60,8 +78,12 @@ class PublishedTools:
     def _language(self) -> Language:
         return self._config().user.language
 
+    @property
+    def _now(self) -> datetime:
+        return datetime.fromtimestamp(self._clock.now(), self._config().user.zone)
+
     async def _to_change_facts(self, context: Context, add: str, remove: str, until: str) -> Intent:
-        now = datetime.fromtimestamp(self._clock.now(), self._config().user.zone)
+        now = self._now
         until = str(now.date()) if until.strip().lower() == "today" else until.strip().replace("T", " ")
         old = self._line_with(remove) if remove.strip() else None
         texts = add.splitlines() if add.strip() else [old] if old and until else []
@@ -72,16 +94,49 @@ class PublishedTools:
         if not (old or facts):
             raise DeskhandError("Give add, remove or both.")
 
-        async def apply() -> None:
+        # A temporary fact comes before the lasting ones, but no fact changes a price list.
+        new = "\n".join(fact.text for fact in facts)
+        related = self._facts_about(new, (old, *(fact.line for fact in facts)))
+        is_temporary = all(fact.until for fact in facts)
+        related = [line for line in related if Fact.of(line).until or not is_temporary]
+        still = self._still_published([*await self._prices_named_in(new), *related])
+
+        async def apply() -> str:
             lines = read_facts(self._home).splitlines()
             if old and old not in lines:
                 raise DeskhandError(translate(self._language, "That fact has changed meanwhile."))
             place = lines.index(old) if old else len(lines)
             lines[place : place + 1] = [f.line for f in facts if f.line == old or f.line not in lines]
             write_facts(self._home, "\n".join(lines))
+            return still
 
         shown = [f"− {old}"] * bool(old) + [f"+ {fact.line}" for fact in facts]
-        return change(translate(self._language, "Change what I may tell anyone"), shown, apply)
+        return change(translate(self._language, "Change what I may tell anyone"), shown, apply, still)
+
+    def _facts_about(self, text: str, besides: Collection[str | None] = ()) -> list[str]:
+        """The facts in force that seem to be about the same thing, the closest first."""
+        subjects, likeness, now = list(map(_subject_of, text.splitlines())), dict[str, float](), self._now
+        for line in read_facts(self._home).splitlines():
+            if line not in besides and (fact := Fact.of(line)).holds_at(now):
+                own = _subject_of(fact.text)
+                shares = (len(own & each) / min(len(own), len(each)) for each in subjects if own & each)
+                likeness[line] = max(shares, default=0)
+        return sorted((line for line in likeness if likeness[line] >= 0.5), key=lambda line: -likeness[line])
+
+    async def _prices_named_in(self, text: str) -> list[str]:
+        if not any(map(str.isdecimal, text)):
+            return []
+        catalog, words = await self._shop.catalog(), set(terms_of(text))
+        return [
+            f"{item.name}: {written(item.price, catalog.currency, self._language)}"
+            for item in catalog.items.values()
+            if item.price is not None and (name := terms_of(item.name)) and words.issuperset(name)
+        ]
+
+    def _still_published(self, lines: Sequence[str]) -> str:
+        """The model does not see what is published, so its change may leave two versions of one thing."""
+        quotes = ", ".join(f"“{one_line(line, 200)}”" for line in lines[:_MOST_RELATED])
+        return quotes and translate(self._language, "This stays published too: {lines}", lines=quotes)
 
     @tool(Effect.CHANGE_DESK, _to_change_facts)
     async def change_facts(
@@ -111,6 +166,9 @@ class PublishedTools:
         items = catalog.items.values()
         found = [each for each in items if each.id == item or folded(each.name) == folded(item.strip())]
         found = found or [each for each in items if has_words(each.name, item)]
+        if not found and (facts := self._facts_about(item)):
+            listed = "\n".join(facts[:MAX_OPTIONS])
+            raise DeskhandError(f"No price list has it. Use change_facts if it is one of these:\n{listed}")
         if not 0 < len(found) <= MAX_OPTIONS:
             raise DeskhandError(
                 f"{len(found)} items of the price lists fit. Find it with desk_list. "
@@ -122,11 +180,15 @@ class PublishedTools:
         heading = translate(language, "Change a published price")
 
         def intent(each: Item) -> Intent:
-            async def apply() -> None:
+            facts = self._facts_about(each.name)
+            still = self._still_published([line for line in facts if any(map(str.isdecimal, line))])
+
+            async def apply() -> str:
                 await self._shop.set_price(each.id, price)
+                return still
 
             old = "–" if each.price is None else written(each.price, catalog.currency, language)
-            return change(heading, [f"{each.name}: {old} → {new}"], apply)
+            return change(heading, [f"{each.name}: {old} → {new}"], apply, still)
 
         if len(found) == 1:
             return intent(found[0])

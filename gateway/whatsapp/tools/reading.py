@@ -19,6 +19,7 @@ from gateway.whatsapp.deciding.policy import row_written_at, written_at
 from gateway.whatsapp.model import Author, ChatMessage, Mode, comparable, is_fingerprint
 from gateway.whatsapp.reports.wording import describe_incident, words_of
 from gateway.whatsapp.settings import SettingsFile
+from gateway.whatsapp.store.dictated import DictatedMessages
 from gateway.whatsapp.store.directory import Entry, UnclearChat, directory, one_of
 from gateway.whatsapp.store.phones import IncidentKind, Incidents
 from gateway.whatsapp.store.previews import MessagePreview
@@ -72,10 +73,12 @@ class ReadingTools:
             last = lines_of(self._zone, each.written[-_NEIGHBOURS:], 200)[-1]
             lines.append(f"{chat}: since {since:%Y-%m-%d %H:%M}, {each.state}. Last, {last}")
         lines = within_room(lines)
+        held = sum(each.is_held for each in await DictatedMessages(self._store.database).all())
         return from_contacts(
             f"Waiting for an answer, longest first: {len(entries)}",
             *lines,
             f"{len(entries) - len(lines)} more did not fit." if len(lines) < len(entries) else "",
+            f"Scheduled messages that are held until the owner decides in /queue: {held}" if held else "",
             *(f"This may be incomplete: {line}" for line in await current_problems(self._store.incidents)),
         )
 

@@ -160,8 +160,12 @@ class SendingTools:
             heading += translate(language, ", asked for by {channel}", channel=origin.channel)
         if paths:
             heading += translate(language, ", with the file {path}", path=paths[0])
+        heading += self._timing(outgoing.due_at)
+        if others := await self._queue.later_in_chat_of(outgoing.dictated(None)):
+            time = self._queue.time_of(others[0].due_at or 0)
+            heading += translate(language, " (another message goes there on {time})", time=time)
         return Intent(
-            f"{heading}{self._timing(outgoing.due_at)}:\n{outgoing.text}",
+            f"{heading}:\n{outgoing.text}",
             paths=paths,
             subject=outgoing,
             duplicate_key=outgoing.duplicate_key,
@@ -215,7 +219,8 @@ class SendingTools:
             return from_contacts(str(subject), is_error=True)
         if isinstance(subject, _Outgoing) and subject.due_at:
             kept = await self._queue.add(subject.dictated(notice))
-            return f"L{kept.id} will go then, with no new approval. It is held if they write before."
+            line = f"L{kept.id} will go then, with no new approval. It is held if they write before."
+            return " ".join([line, *await self._also_for_later(kept)])
         send = subject if isinstance(subject, Send) else await self._add_send(subject, notice)
         await self._round(send.phone)
         await self._queue.follow()
@@ -233,6 +238,8 @@ class SendingTools:
             lines += await current_problems(self._store.incidents, send.phone)
         if send.state is SendState.QUEUED and (earlier := await self._queued_before(send)):
             lines.append(f"These go to that chat first, unless withdrawn: {', '.join(earlier)}.")
+        if isinstance(subject, _Outgoing):
+            lines += await self._also_for_later(subject.dictated(None))
         # A routine's history must not say ok while nothing has gone.
         is_unsent = send.state is SendState.QUEUED and context.turn.channel.name == "routine"
         return Output(
@@ -272,6 +279,14 @@ class SendingTools:
             if notice:
                 await self._queue.add(replace(outgoing.dictated(notice), send_id=send.id))
         return send
+
+    async def _also_for_later(self, message: Dictated) -> list[str]:
+        """After "make it 10" or "send it now", the first order would still go."""
+        return [
+            f"L{each.id} still goes to that chat, on {self._queue.time_of(each.due_at or 0)}. "
+            "If this replaces it, withdraw it."
+            for each in await self._queue.later_in_chat_of(message)
+        ]
 
     async def _queued_before(self, send: Send) -> list[str]:
         queued = await self._queue.all()
