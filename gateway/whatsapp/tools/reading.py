@@ -24,7 +24,7 @@ from gateway.whatsapp.store.directory import Entry, UnclearChat, directory, one_
 from gateway.whatsapp.store.phones import IncidentKind, Incidents
 from gateway.whatsapp.store.previews import MessagePreview
 from gateway.whatsapp.store.store import WhatsAppStore
-from gateway.whatsapp.store.waiting import WaitingList
+from gateway.whatsapp.store.waiting import Waiting, WaitingList
 
 OTHER_ASSISTANT = "mcp"
 """The channel of calls that come from a model that is not ours."""
@@ -32,6 +32,7 @@ OTHER_ASSISTANT = "mcp"
 _PAGE = 40
 _MAX_HITS = 20
 _NEIGHBOURS = 12
+_DRAFT_CHARS = 400
 
 
 class ReadingTools:
@@ -71,7 +72,7 @@ class ReadingTools:
             chat = Entry(each.phone, each.title, each.chat.id if each.chat else None, each.jid)
             since = datetime.fromtimestamp(each.since, self._zone)
             last = lines_of(self._zone, each.written[-_NEIGHBOURS:], 200)[-1]
-            lines.append(f"{chat}: since {since:%Y-%m-%d %H:%M}, {each.state}. Last, {last}")
+            lines.append(f"{chat}: since {since:%Y-%m-%d %H:%M}, {each.state}. Last, {last}{_on_card(each)}")
         lines = within_room(lines)
         held = sum(each.is_held for each in await DictatedMessages(self._store.database).all())
         return from_contacts(
@@ -223,6 +224,19 @@ async def current_problems(incidents: Incidents, phone: str | None = None) -> li
         if incident.subject not in (IncidentKind.MODEL, IncidentKind.BLANK_ALERT, IncidentKind.NOTIFICATIONS)
         and phone in (None, incident.phone)
     ]
+
+
+def _on_card(entry: Waiting) -> str:
+    """So that "send Ben the draft" has words to send, and "yes" to an order is not sent as a message."""
+    if not (card := entry.card) or not card.can_be_sent:
+        return ""
+    if card.terms.accepts_order:
+        return f". Order {card.terms.accepts_order} is open: use order_change"
+    if card.terms.does_more_than_answer:
+        return ". Its card has a booking, a changed order or a file: only the card's Send does that"
+    *_, proposal = masked([*(words_of(each, "en") for each in entry.written[-_NEIGHBOURS:]), card.proposal])
+    # A part of a draft could be sent as the whole.
+    return f". Draft: {quoted(proposal, _DRAFT_CHARS)}" if len(proposal) <= _DRAFT_CHARS else ""
 
 
 def _heading(zone: tzinfo, message: ChatMessage | MessagePreview) -> str:

@@ -40,6 +40,10 @@ from gateway.whatsapp.tools.reading import current_problems, from_contacts
 
 ROUND_WAIT_SECONDS = 60.0
 
+_UNSETTLED = (
+    "Their card was about an order or a booking, and a message accepts, books or cancels nothing. "
+    "Tell the owner so, or use order_change or booking_change."
+)
 _WHAT_FOLLOWS = {
     SendState.PENDING: "It is in the chat, and goes once the phone is online. Do not send it again.",
     SendState.UNKNOWN: "It may have gone. Do not send it again: the owner should look at the chat.",
@@ -164,6 +168,8 @@ class SendingTools:
         if others := await self._queue.later_in_chat_of(outgoing.dictated(None)):
             time = self._queue.time_of(others[0].due_at or 0)
             heading += translate(language, " (another message goes there on {time})", time=time)
+        if await self._leaves_unsettled(outgoing):
+            heading += translate(language, " (this does not settle the order or booking on their card)")
         return Intent(
             f"{heading}:\n{outgoing.text}",
             paths=paths,
@@ -172,6 +178,12 @@ class SendingTools:
             is_guess=recipient.is_guess,
             key=new_key(),
         )
+
+    async def _leaves_unsettled(self, outgoing: _Outgoing) -> bool:
+        """A plain "Yes" would tell a customer that an order or a booking stands, and neither would."""
+        entry = outgoing.recipient.entry
+        card = await self._store.cards.waiting_in(entry.id) if entry and entry.id else None
+        return bool(card and not outgoing.due_at and (card.terms.accepts_order or card.terms.booking))
 
     async def _read_file(self, paths: tuple[Path, ...], phone: str) -> OutgoingFile:
         """It is read before the owner is asked, so a later change to the file is not sent."""
@@ -221,6 +233,7 @@ class SendingTools:
             kept = await self._queue.add(subject.dictated(notice))
             line = f"L{kept.id} will go then, with no new approval. It is held if they write before."
             return " ".join([line, *await self._also_for_later(kept)])
+        is_unsettled = isinstance(subject, _Outgoing) and await self._leaves_unsettled(subject)
         send = subject if isinstance(subject, Send) else await self._add_send(subject, notice)
         await self._round(send.phone)
         await self._queue.follow()
@@ -238,6 +251,8 @@ class SendingTools:
             lines += await current_problems(self._store.incidents, send.phone)
         if send.state is SendState.QUEUED and (earlier := await self._queued_before(send)):
             lines.append(f"These go to that chat first, unless withdrawn: {', '.join(earlier)}.")
+        if is_unsettled:
+            lines.append(_UNSETTLED)
         if isinstance(subject, _Outgoing):
             lines += await self._also_for_later(subject.dictated(None))
         # A routine's history must not say ok while nothing has gone.

@@ -2,6 +2,7 @@ import asyncio
 import copy
 import json
 import re
+from dataclasses import replace
 
 import aiohttp
 import pytest
@@ -14,8 +15,10 @@ from gateway.owner.notices import Button, Notice, Topic
 from gateway.privacy.forgetting import forget
 from gateway.settings import open_config
 from gateway.staff import access
+from gateway.whatsapp.model import NoReplyReason
 from gateway.whatsapp.reports.cards import CARD_TOPIC
 from gateway.whatsapp.store.directory import directory
+from gateway.whatsapp.store.terms import BookingStep, Terms
 from tests.support.counter import PRICES
 from tests.support.errands import running_errands
 
@@ -132,6 +135,20 @@ async def test_staff_accept_an_order_but_do_not_decline_it(shop):
     assert card.buttons == ["Accept", "Change"]
     await shop.press(maria, card, "Accept")
     assert "confirmed" in shop.app.chat("Ana").sent[-1] and card.text.endswith("Maria") and not card.buttons
+
+
+async def test_staff_are_shown_what_else_send_does_but_not_the_owners_rules(shop):
+    maria = shop.hire(501, "Maria")
+    await shop.hears("Ana", "Your menu, please")
+    card = await shop.store.cards.waiting_in(1)
+    for terms, shown in (
+        (Terms(file="menu.pdf"), "With the file: menu.pdf"),
+        (Terms(booking=BookingStep("cancel", 1, 1)), "Send cancels the booking"),
+    ):
+        changed = replace(card, terms=terms, rule=NoReplyReason.PRICE_CHANGED)
+        await shop.outbox.staff.show(changed)
+        await shop.settled()
+        assert shown in maria.received[-1].text and "No automatic reply" not in maria.received[-1].text
 
 
 async def test_staff_see_no_code_and_nothing_that_was_made_with_a_note(shop):

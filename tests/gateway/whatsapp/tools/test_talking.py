@@ -260,6 +260,21 @@ async def test_an_order_is_accepted_and_marked_ready_by_words(errands):
     assert confirmation in errands.owner.approvals[0].summary and "is ready" in ready
 
 
+async def test_a_plain_yes_is_not_taken_for_accepting_an_order(errands):
+    shop = errands.daemon.whatsapp.business.shop
+    await shop.confirm((await shop.prepare("prices.csv", PRICES)).id)
+    errands.on_thread = call("take_order", items=[{"id": "p1", "quantity": 2}], details="For Ana")
+    await errands.hears("Ana", "Two croissants please, for Ana")
+    errands.on_thread = call("ask_owner", reason="A favour", proposed_answer="Happily")
+    await errands.hears("Ben", "Can you help?")
+    waiting, order, plain = await errands.calls(
+        call("whatsapp_waiting"), *(call("whatsapp_send", to=to, text="Yes") for to in ("Ana", "Ben"))
+    )
+    assert "Order 1 is open" in waiting.result and 'Draft: "Happily"' in waiting.result
+    assert ["does not settle" in each.summary for each in errands.owner.approvals] == [True, False]
+    assert "order_change" in order.result and plain.result == "✅ Sent."
+
+
 async def test_bookings_are_set_up_and_changed_by_words(errands):
     errands.skill, day = "bookings", f"{after(errands, days=3):%F}"
     results = await errands.calls(
