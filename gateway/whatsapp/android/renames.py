@@ -36,6 +36,7 @@ from gateway.whatsapp.model import (
     may_be_titled,
 )
 from gateway.whatsapp.store.chats import Chats
+from gateway.whatsapp.store.notified import NotifiedChats
 from gateway.whatsapp.store.phones import ScanState
 from gateway.whatsapp.store.rules import ChatRules, Identities
 
@@ -53,6 +54,8 @@ class RenameTracker:
         self._rule_store = ChatRules(chats.database)
         self._rules: list[ChatRule] = []
         self._possible: list[PossibleTitle] = []
+        self._heard_closed: set[int] = set()
+        """The closed chats whose notification's tag is on record."""
         self._known = {each.title for each in scan_state.rows()}
         self._known |= {each.title for each in scan_state.visits if not is_put_off(each)}
         self._true_titles: dict[Row, str] = {}
@@ -164,6 +167,8 @@ class RenameTracker:
     async def _reload(self) -> None:
         self._rules = [rule for rule in await self._rule_store.on_phone(self._phone) if rule.is_set]
         self._possible = await self._identities.possible_titles(self._phone)
+        closed = [rule.chat_id for rule in self._rules if rule.chat_id and rule.keeps_closed]
+        self._heard_closed = {each for each in closed if await NotifiedChats(self._chats).state(each)}
 
     async def _fetch_titles(self, page: ChatList) -> None:
         titles = [each for rule in self._rules for each in (rule.title, *rule.other_titles)]
@@ -293,7 +298,9 @@ class RenameTracker:
 
     def _was_listed(self, rule: ChatRule) -> bool:
         had_row = any(may_be_titled(row.title, rule.title) for row in self._scan_state.rows_at_start)
-        return rule.presence == "listed" or (rule.presence is None and had_row)
+        # A chat that has raised a notification had a row, even if no scan saw it.
+        was_heard = rule.chat_id in self._heard_closed
+        return rule.presence == "listed" or (rule.presence is None and (had_row or was_heard))
 
     async def _note_gone(self) -> bool:
         """Every row of the list has been seen. Return True if a search has taken the screen off the list."""

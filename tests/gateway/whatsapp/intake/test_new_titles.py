@@ -4,7 +4,9 @@ import re
 
 import pytest
 
+from gateway.phone.notifications import tag_of
 from gateway.simulator.faults import LinkDropped
+from gateway.whatsapp.intake.entries import Entry, NotifiedChat
 from gateway.whatsapp.model import ChatRule, Mode
 
 SECRET = "Your results are in"
@@ -74,3 +76,13 @@ async def test_a_second_new_title_opens_when_the_owner_says_that_it_is_another_c
     await office.order(f"/mode {ids['Anna']} default")
     await office.round()
     assert [title for title, _ in office.app.sent] == ["Anna"] and SECRET not in "".join(office.told)
+
+
+async def test_a_never_chat_that_only_the_link_has_heard_stays_closed_after_a_rename(office):
+    await office.service.store.rules.put(ChatRule("Doctor", Mode.NEVER))
+    office.app.receive("Doctor", SECRET, notify=False)
+    tag = tag_of(office.app.rename("Doctor", "Lee").jid)
+    record = NotifiedChat(key=tag, title="Doctor", is_direct=True, entries=(Entry(SECRET),), source="link")
+    await office.service._work["main"].listener.hear_chat(record)
+    await office.round()
+    assert office.app.opened == [] and SECRET not in "".join(office.told)
