@@ -172,6 +172,7 @@ class SendFailure(StrEnum):
     NOT_FOUND = "not_found"
     NOT_OPENED = "not_opened"
     AMBIGUOUS = "ambiguous"
+    NAME_NEEDS_ADB = "name_needs_adb"
     READ_ONLY = "read_only"
     OWNER_DRAFT = "owner_draft"
     NOT_TYPED = "not_typed"

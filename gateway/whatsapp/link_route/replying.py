@@ -24,7 +24,7 @@ from gateway.phone.phones import Phones
 from gateway.phone.session import refuse_unless_free
 from gateway.whatsapp.deciding.situation import Modes
 from gateway.whatsapp.intake.entries import Entry
-from gateway.whatsapp.model import OrderedBy, Send, SendState, SendStep, may_be_titled
+from gateway.whatsapp.model import OrderedBy, Send, SendFailure, SendState, SendStep, may_be_titled
 from gateway.whatsapp.settings import SettingsFile
 from gateway.whatsapp.store.directory import directory, exactly
 from gateway.whatsapp.store.linked import LinkRecords
@@ -158,7 +158,7 @@ class LinkSender:
 
     async def _start_sends(self) -> bool:
         """Return whether any send waits."""
-        sends = await self.ready_sends()
+        sends = await self._fail_names_without_adb(await self.ready_sends())
         if not sends or await self.store.incidents.has(self.phone, IncidentKind.LINK_REPLIES):
             return bool(sends)
         first: dict[int, Send] = {}
@@ -177,14 +177,25 @@ class LinkSender:
                     self._tasks.start(self._send(send, chat_id))
         return True
 
+    async def _fail_names_without_adb(self, sends: list[Send]) -> list[Send]:
+        """An order to a name would wait for a screen that never comes. Return the other sends."""
+        settings = self.config().phones.get(self.phone)
+        if not settings or settings.adb or not any(map(_is_to_name, sends)):
+            return sends
+        for send in filter(_is_to_name, sends):
+            await self.store.outbox.finish(send, SendState.FAILED, obstacle=SendFailure.NAME_NEEDS_ADB)
+        await self.report()
+        return [send for send in sends if not _is_to_name(send)]
+
     async def _chat_of(self, send: Send) -> int | None:
-        """An order to a name or a number goes by the link only if exactly one chat that we know has it."""
+        """An order to a name waits for the screen. Only a search there shows that no other chat has it."""
         if send.chat_id or not send.recipient:
             return send.chat_id
-        if send.recipient.startswith("+"):
-            tag = tag_of(f"{send.recipient[1:]}@s.whatsapp.net")
-            if proved := [chat_id for chat_id, live in self.live.items() if live.tag == tag]:
-                return proved[0]
+        if _is_to_name(send):
+            return None
+        tag = tag_of(f"{send.recipient[1:]}@s.whatsapp.net")
+        if proved := [chat_id for chat_id, live in self.live.items() if live.tag == tag]:
+            return proved[0]
         entries = [each for each in await directory(self.store.database) if each.phone == self.phone]
         found = exactly(entries, send.recipient)
         if len(found) != 1:
@@ -323,3 +334,8 @@ class LinkSender:
         await self.report()
         self.wake()
         return await self.records.own_label(self.phone)
+
+
+def _is_to_name(send: Send) -> bool:
+    recipient = send.recipient or ""
+    return not (send.chat_id or (recipient.startswith("+") and recipient[1:].isdecimal()))

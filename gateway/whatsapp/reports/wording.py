@@ -94,6 +94,9 @@ _WHY_NOT_SENT: dict[SendFailure | SendState, Text] = {
     SendFailure.NOT_FOUND: Text("the chat was not found"),
     SendFailure.NOT_OPENED: Text("the chat could not be opened"),
     SendFailure.AMBIGUOUS: Text("several chats have that name"),
+    SendFailure.NAME_NEEDS_ADB: Text(
+        "without adb I cannot check that only one chat has that name: give its number or #id"
+    ),
     SendFailure.READ_ONLY: RULES[NoReplyReason.READ_ONLY],
     SendFailure.OWNER_DRAFT: Text("you have a draft there"),
     SendFailure.NOT_TYPED: Text("the text could not be typed on the phone"),

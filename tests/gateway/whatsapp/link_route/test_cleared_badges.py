@@ -3,7 +3,7 @@
 import pytest
 
 from gateway.simulator.kdeconnect_shade import Habits
-from tests.gateway.whatsapp.link_route.test_link_route import replies
+from tests.gateway.whatsapp.link_route.test_link_route import order_to_the_only_chat, replies
 from tests.support.link import linked_world
 
 OPEN = "Are you open?"
@@ -46,8 +46,7 @@ async def test_an_order_that_is_not_posted_back_hides_nothing(home):
         await world.phone.clock.advance(70)
         habits.reposts_reply = False
         world.app.receive("Ana", "On Sunday", notify=False)
-        await world.daemon.whatsapp.store.outbox.queue_for_recipient("main", "Ana", "Late", key="order")
-        world.daemon.whatsapp.wake("main")
+        await order_to_the_only_chat(world, "Late")
         await world.after_a_while(lambda: len(world.replies) == 2)
         assert await read_the_screen(world) == [OPEN, "On Sunday"]
 

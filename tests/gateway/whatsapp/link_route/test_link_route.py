@@ -10,6 +10,7 @@ from agent.engines.scripted import call
 from gateway.cli.main import deskhand
 from gateway.simulator.kdeconnect_shade import Habits
 from gateway.whatsapp.link_route.service import GRACE_SECONDS
+from gateway.whatsapp.model import OrderedBy
 from gateway.whatsapp.store.outbox import REPOST_SECONDS
 from tests.support.api import until
 from tests.support.link import linked_world
@@ -25,6 +26,13 @@ def replies(request):
 async def doctor(*arguments):
     done = await asyncio.to_thread(CliRunner().invoke, deskhand, ["doctor", "--json", *arguments])
     return {each["check"]: each["status"] for each in json.loads(done.stdout)["checks"]}
+
+
+async def order_to_the_only_chat(world, text):
+    store = world.daemon.whatsapp.store
+    [chat] = await store.chats.all()
+    await store.outbox.queue(chat, text, key="order", ordered_by=OrderedBy.OWNER, after_message=None)
+    world.daemon.whatsapp.wake("main")
 
 
 async def card_after_withdrawal(world):
@@ -157,11 +165,24 @@ async def test_a_reply_waits_out_a_dropped_link_and_an_order_uses_the_handle(hom
         world.kde.set_reachable(True)
         await world.connected()
         await world.until_sends(("link", "pending"))
-        await world.daemon.whatsapp.store.outbox.queue_for_recipient("main", "ana", "Late", key="order")
-        world.daemon.whatsapp.wake("main")
+        await order_to_the_only_chat(world, "Late")
         await world.until_sends(("link", "pending"), ("link", "pending"))
         assert world.app.sent == [("Ana", "We are open"), ("Ana", "Late")]
         assert WARNING not in "".join(world.told)
+
+
+@pytest.mark.parametrize("adb", [False, True])
+async def test_an_order_to_a_name_never_goes_by_the_link(home, adb):
+    async with linked_world(home, replies, adb=adb) as world, world.running():
+        world.app.receive("Ana", "Are you open?")
+        await world.until_sends(("link", "pending"))
+        await world.daemon.whatsapp.store.outbox.queue_for_recipient("main", "Ana", "Which?", key="name")
+        await order_to_the_only_chat(world, "Late")
+        by_name = (None, "queued" if adb else "failed")
+        await world.until_sends(("link", "pending"), by_name, ("link", "pending"))
+        assert world.app.sent[1:] == [("Ana", "Late")]
+        if not adb:
+            await world.telegram.owner.wait_for("give its number")
 
 
 async def test_what_is_not_whole_or_not_direct_is_relayed_and_never_answered(home):
