@@ -47,7 +47,9 @@ from gateway.whatsapp.store.phones import EVERYDAY, IncidentKind
 from gateway.whatsapp.store.previews import MessagePreview
 from gateway.whatsapp.store.store import WhatsAppStore
 from gateway.whatsapp.voice_notes import VoiceNotes
-from gateway.whatsapp.worker import NO_PHONE, PhoneWork, RoundRequest, Worker
+from gateway.whatsapp.worker.next_round import RoundRequest
+from gateway.whatsapp.worker.phone_work import PhoneWork
+from gateway.whatsapp.worker.states import NO_PHONE, Worker
 
 if TYPE_CHECKING:
     from gateway.whatsapp.link_route.service import LinkRoute

@@ -1,53 +1,41 @@
-"""One phone's worker: when a round runs (`Worker`), and what is done in and around it (`PhoneWork`).
+"""What is done in and around one phone's rounds.
 
 The phone's listener and its decisions run beside the worker, and wake it when they need the screen.
 """
 
 import asyncio
 import logging
-import math
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
-from dataclasses import dataclass, field
-from enum import Enum, auto
+from dataclasses import dataclass
 
 from agent.system.background import background_tasks
-from agent.system.clock import DAY, Clock
+from agent.system.clock import Clock
 from agent.system.errors import DeskhandError
 from agent.system.files import version_of
 from agent.system.home import Home
-from gateway.phone.failure import FailureCode, PhoneFailure
-from gateway.phone.notifications import Notification, Notifications
+from gateway.phone.failure import PhoneFailure
+from gateway.phone.notifications import Notifications
 from gateway.phone.phones import Phones
 from gateway.phone.settings import PhoneSettings
-from gateway.whatsapp.android.app import App
-from gateway.whatsapp.android.camera import BubbleCamera
+from gateway.whatsapp.android.hooks import RoundHooks
 from gateway.whatsapp.android.round import Rounds, run_recorded
 from gateway.whatsapp.android.screens.read import own_ids_path, read_own_ids
 from gateway.whatsapp.deciding.decider import Decider
 from gateway.whatsapp.deciding.policy import OWNER_ACTIVE_SECONDS
 from gateway.whatsapp.deciding.situation import Modes
-from gateway.whatsapp.deciding.tasks import LONGEST_STAY_SECONDS, MAX_SETTLING_TIMES, DecisionTasks
+from gateway.whatsapp.deciding.tasks import LONGEST_STAY_SECONDS, DecisionTasks
 from gateway.whatsapp.intake.listener import Listener
 from gateway.whatsapp.intake.messages import MessageIntake
-from gateway.whatsapp.model import Author, Chat, ListedChat, OpenFailure, RoundReport
-from gateway.whatsapp.reports.chat_warnings import ChatWarnings
-from gateway.whatsapp.reports.reporter import FailureLog, Reporter, incident_kind_of
+from gateway.whatsapp.model import Author, Chat, RoundReport
+from gateway.whatsapp.reports.reporter import FailureLog, Reporter
 from gateway.whatsapp.settings import SettingsFile
-from gateway.whatsapp.store.chats import Chats
-from gateway.whatsapp.store.notified import NotifiedChats
 from gateway.whatsapp.store.phones import IncidentKind
 from gateway.whatsapp.store.store import WhatsAppStore
+from gateway.whatsapp.worker.next_round import PhoneStatus, Retries, RoundRequest
 
 log = logging.getLogger(__name__)
 
-NO_PHONE = ""
-"""The name under which alerts are relayed while no phone is set up."""
-
-TICK_SECONDS = 15.0
-"""How often the worker checks for work that has come due, or that another process has stored."""
-RETRY_SECONDS = 15.0
-_MAX_RETRY_SECONDS = 900.0
 _SWEEP_CHECK_SECONDS = 60.0
 FOLLOW_UP_SECONDS = 120.0
 """A message that arrives just before a round leaves WhatsApp raises no notification. That is most likely
@@ -57,105 +45,6 @@ _LINK_SECONDS = 1.0
 _RECENT_MESSAGES = 12
 _LONG_ROUND_SECONDS = 45.0
 """In a round that lasts longer, what needs the owner is reported this often."""
-
-
-class State(Enum):
-    RESTING = auto()
-    CHECKING = auto()
-    """Finding out whether there is anything to do."""
-    SETTLING = auto()
-    """A round is wanted, and starts once alerts have stopped for a moment."""
-    WORKING = auto()
-    SWEEPING = auto()
-    """In a round that nobody asked for, to find messages that raised no notification."""
-    STOPPED = auto()
-    """The phone is no longer in the settings."""
-
-
-@dataclass
-class RoundRequest:
-    """Wake-ups merge into one request, so one round runs and at most one waits."""
-
-    made: asyncio.Event = field(default_factory=asyncio.Event)
-    at_once: bool = False
-    idle: asyncio.Event = field(default_factory=asyncio.Event)
-    """Set while no round runs or is wanted."""
-
-    def make(self, *, settle: bool) -> None:
-        self.at_once |= not settle
-        self.made.set()
-        self.idle.clear()
-
-
-class Worker:
-    """Each state has a method, which returns the next state."""
-
-    def __init__(self, work: "PhoneWork", clock: Clock, config: SettingsFile) -> None:
-        self.work = work
-        self._request = work.request
-        self._clock = clock
-        self._config = config
-        self._tick_at = 0.0
-
-    async def run(self) -> None:
-        steps = {
-            State.RESTING: self._rest,
-            State.CHECKING: self._check,
-            State.SETTLING: self._settle,
-            State.WORKING: self._work,
-            State.SWEEPING: self._sweep,
-        }
-        state = State.CHECKING
-        async with self.work.running():
-            while state is not State.STOPPED:
-                try:
-                    state = await steps[state]()
-                except Exception as error:
-                    log.exception("The WhatsApp worker failed")
-                    state, self._tick_at = State.RESTING, self._clock.steady() + TICK_SECONDS
-                    await self.work.recover(error)
-
-    async def _rest(self) -> State:
-        if not self._request.made.is_set() and (left := self._seconds_to_next_check()) > 0:
-            self._request.idle.set()
-            await self._clock.wait(self._request.made, min(left, TICK_SECONDS))
-            self._request.idle.clear()
-        return State.CHECKING if self.work.phone in (self._config().phones or [NO_PHONE]) else State.STOPPED
-
-    async def _check(self) -> State:
-        self.work.tasks.raise_failure()
-        if self._request.made.is_set():
-            return State.SETTLING
-        if self._seconds_to_next_check() > 0:
-            return State.RESTING
-        self._tick_at = self._clock.steady() + TICK_SECONDS
-        if await self.work.is_round_due():
-            return State.WORKING
-        if await self.work.is_sweep_due():
-            return State.SWEEPING
-        await self.work.do_upkeep()
-        return State.RESTING
-
-    async def _settle(self) -> State:
-        request, seconds = self._request, self._config().whatsapp.settle_seconds
-        latest = self._clock.steady() + seconds * MAX_SETTLING_TIMES
-        request.made.clear()
-        while not request.at_once and (left := min(seconds, latest - self._clock.steady())) > 0:
-            if not await self._clock.wait(request.made, left):
-                break
-            request.made.clear()
-        return State.WORKING
-
-    async def _work(self) -> State:
-        await self.work.run_and_report()
-        return State.RESTING
-
-    async def _sweep(self) -> State:
-        await self.work.sweep()
-        return State.RESTING
-
-    def _seconds_to_next_check(self) -> float:
-        return min(self._tick_at, self.work.retries.due_at) - self._clock.steady()
 
 
 @dataclass(kw_only=True)
@@ -181,7 +70,7 @@ class PhoneWork:
 
     def __post_init__(self) -> None:
         chats, outbox = self.store.chats, self.store.outbox
-        hooks = PhoneHooks(self.phone, self.modes, chats, self.reporter.warnings)
+        hooks = RoundHooks(self.phone, self.modes, chats, self.reporter.warnings)
         self.tasks = DecisionTasks(
             chats,
             outbox,
@@ -447,114 +336,3 @@ class PhoneWork:
     async def delayed(self, chat: Chat) -> None:
         async with self.store.database.transaction():
             await self.reporter.codes.post_read(chat)
-
-
-@dataclass(frozen=True)
-class PhoneHooks:
-    """The `RoundHooks` of one phone."""
-
-    phone: str
-    modes: Modes
-    chats: Chats
-    warnings: ChatWarnings
-
-    async def may_open(self, row: ListedChat, notification: Notification | None) -> bool:
-        return await self.modes.may_open(self.phone, row, notification)
-
-    async def awaits_owner(self, row: ListedChat) -> bool:
-        return await self.modes.awaits_owner(self.phone, row)
-
-    async def report_lost_badge(self, row: ListedChat) -> None:
-        await self.warnings.post_lost_badge(row.title)
-
-    async def report_unopened(self, title: str, cause: OpenFailure, *, has_badge: bool) -> None:
-        await self.warnings.post_unopened(title, cause, has_badge=has_badge)
-
-    async def note_read_only(self, chat: Chat, notice: str, *, had_box: bool) -> None:
-        await self.modes.note_read_only(chat, notice, had_box=had_box)
-
-    async def to_look_at(self) -> list[Chat]:
-        chats = await NotifiedChats(self.chats).to_look_at(self.phone)
-        # A search may open a namesake on the way, so no chat with the title may be closed.
-        return [
-            chat
-            for chat in chats
-            if (await self.modes.mode_in(chat)).opens_chats
-            and (await self.modes.mode_of(self.phone, chat.title)).opens_chats
-        ]
-
-    def camera(self, app: App) -> BubbleCamera:
-        return BubbleCamera(app, self.chats)
-
-
-class PhoneStatus(Enum):
-    """How the last round ended."""
-
-    READY = auto()
-    UNREACHABLE = auto()
-    LOCKED = auto()
-    NOT_FREE = auto()
-    """The owner is using it, or its PIN failed."""
-    APP_FAILED = auto()
-    CRASHED = auto()
-    """Our own code raised an error."""
-
-
-_STATUSES = {
-    IncidentKind.LINK: PhoneStatus.UNREACHABLE,
-    IncidentKind.LOCK: PhoneStatus.LOCKED,
-    IncidentKind.PIN: PhoneStatus.NOT_FREE,
-    IncidentKind.USE: PhoneStatus.NOT_FREE,
-}
-
-
-class Retries:
-    """When to try again after a failed round.
-
-    Asking whether a phone is back or free is cheap, so that is done often. Trying a broken app again uses
-    the screen, so the wait doubles each time.
-    """
-
-    def __init__(self, clock: Clock) -> None:
-        self._clock = clock
-        self._tries = 0
-        self._relay_only_until = 0.0
-        self.status = PhoneStatus.READY
-        self.due_at = 0.0
-        self.relay_only: PhoneFailure | None = None
-        """Why no chat is opened. Opening one that cannot be read or answered would only clear its badge."""
-
-    def begin_round(self, *, settings_changed: bool) -> None:
-        self.due_at = math.inf
-        if settings_changed or self._clock.steady() >= self._relay_only_until:
-            self.relay_only = None
-
-    def check_ids(self, report: RoundReport) -> None:
-        """If WhatsApp has renamed a control, the round counts as failed, and the next ones only relay."""
-        if report.renamed not in (None, "screen"):
-            self.relay_only = PhoneFailure(FailureCode.RENAMED, str(report.renamed))
-            self._relay_only_until = self._clock.steady() + DAY
-            report.failure = report.failure or self.relay_only
-        elif report.renamed and report.failure and report.failure.trouble is FailureCode.UNREADABLE:
-            # It may only be a passing screen, so it is soon tried again.
-            self.relay_only, self._relay_only_until = report.failure, self._after_backoff()
-
-    def end_round(self, failure: PhoneFailure | None) -> None:
-        if failure is None:
-            self.status, self._tries, self.relay_only = PhoneStatus.READY, 0, None
-            return
-        self.status = _STATUSES.get(incident_kind_of(failure), PhoneStatus.APP_FAILED)
-        if self.status is PhoneStatus.APP_FAILED:
-            self.due_at = self._relay_only_until if self.relay_only else self._after_backoff()
-        else:
-            self.try_soon()
-
-    def try_soon(self) -> None:
-        self.due_at = self._clock.steady() + RETRY_SECONDS
-
-    def note_crash(self) -> None:
-        self.status, self.due_at = PhoneStatus.CRASHED, self._after_backoff()
-
-    def _after_backoff(self) -> float:
-        self._tries = min(self._tries + 1, 10)
-        return self._clock.steady() + min(RETRY_SECONDS * 2.0 ** (self._tries - 1), _MAX_RETRY_SECONDS)
