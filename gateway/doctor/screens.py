@@ -21,7 +21,8 @@ from gateway.whatsapp.android.screens.ids import Ids
 from gateway.whatsapp.android.screens.model import ChatList, Row, Search
 from gateway.whatsapp.android.screens.read import own_ids_path
 from gateway.whatsapp.android.sending import ScreenSender, mark_sent
-from gateway.whatsapp.model import OrderedBy, SendState, SendStep, abbreviates
+from gateway.whatsapp.comparing import abbreviates
+from gateway.whatsapp.model import OrderedBy, SendState, SendStep
 from gateway.whatsapp.store.phones import ScanState
 from gateway.whatsapp.store.store import WhatsAppStore
 

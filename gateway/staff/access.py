@@ -10,7 +10,8 @@ from gateway.telegram.settings import Config, StaffMember
 from gateway.text.codes import masked
 from gateway.text.marks import clean
 from gateway.whatsapp.commands.pending import WAITING_TOPIC
-from gateway.whatsapp.model import Chat, ChatMessage, ChatRule, comparable, jids_differ, may_be_titled
+from gateway.whatsapp.comparing import comparable, jids_differ, may_be_titled
+from gateway.whatsapp.model import Chat, ChatMessage, ChatRule
 from gateway.whatsapp.reports.cards import CARD_TOPIC, actions_on
 from gateway.whatsapp.reports.digest import CHAT_TOPIC
 from gateway.whatsapp.store.decisions import Card, CardState

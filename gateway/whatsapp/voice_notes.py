@@ -21,8 +21,9 @@ from gateway.whatsapp.android.voice_files import (
     minute_of_day,
     seconds_in,
 )
+from gateway.whatsapp.comparing import name_of
 from gateway.whatsapp.deciding.attachments import Attachments
-from gateway.whatsapp.model import Author, ChatMessage, name_of
+from gateway.whatsapp.model import Author, ChatMessage
 from gateway.whatsapp.reports.media import FollowUps, Transcription
 from gateway.whatsapp.settings import SettingsFile
 from gateway.whatsapp.store.chats import ChatMedia, Chats

@@ -13,8 +13,9 @@ from dataclasses import dataclass, replace
 from gateway.whatsapp.android.matching import ChatMatch, Clues
 from gateway.whatsapp.android.pages import JoinedPages, is_revised, same_words
 from gateway.whatsapp.android.screens.model import Bubble
+from gateway.whatsapp.comparing import fingerprint, jids_differ
 from gateway.whatsapp.deciding.policy import seconds_into_day
-from gateway.whatsapp.model import Author, ChatMessage, fingerprint, jids_differ
+from gateway.whatsapp.model import Author, ChatMessage
 from gateway.whatsapp.store.notified import UnseenMessages
 
 # Every time zone is a whole number of these away from UTC.

@@ -24,7 +24,8 @@ from gateway.whatsapp.android.screens.model import (
     TextNode,
 )
 from gateway.whatsapp.android.screens.read import dotted_nodes, read_screen, shows_banner
-from gateway.whatsapp.model import OpenFailure, comparable
+from gateway.whatsapp.comparing import comparable
+from gateway.whatsapp.model import OpenFailure
 
 S = TypeVar("S", bound=Screen)
 Listing = TypeVar("Listing", ChatList, Search)

@@ -16,7 +16,8 @@ from gateway.whatsapp.android.pushed_files import push, tested_setup
 from gateway.whatsapp.android.reading import ChatRecords
 from gateway.whatsapp.android.screens.model import ChatList, ChatScreen, Dialog, Other
 from gateway.whatsapp.android.screens.share import FilePreview, ShareQuestion, read_share
-from gateway.whatsapp.model import Send, SendFailure, SendState, SendStep, comparable, may_be_titled
+from gateway.whatsapp.comparing import comparable, may_be_titled
+from gateway.whatsapp.model import Send, SendFailure, SendState, SendStep
 
 # WhatsApp cuts a longer caption. It counts in UTF-16 units, as a dump does.
 _LONGEST_CAPTION = 1024

@@ -21,15 +21,8 @@ from gateway.text.marks import clean
 from gateway.whatsapp.android.pages import JoinedPages, same_words, with_words
 from gateway.whatsapp.android.screens.chat import is_whole
 from gateway.whatsapp.android.screens.model import Bubble, Row
-from gateway.whatsapp.model import (
-    Chat,
-    ChatKind,
-    ChatMessage,
-    ListedChat,
-    abbreviates,
-    comparable,
-    fingerprint,
-)
+from gateway.whatsapp.comparing import abbreviates, comparable, fingerprint
+from gateway.whatsapp.model import Chat, ChatKind, ChatMessage, ListedChat
 from gateway.whatsapp.store.notified import UnseenMessages
 
 

@@ -16,7 +16,8 @@ from gateway.whatsapp.android.matching import ChatMatch, Clues, Expectation, ide
 from gateway.whatsapp.android.pages import JoinedPages, has_moved
 from gateway.whatsapp.android.reading import ChatReader, ChatRecords
 from gateway.whatsapp.android.screens.model import ChatList, ChatScreen, Row, Search
-from gateway.whatsapp.model import Chat, ListedChat, Visit, abbreviates, comparable, jids_differ
+from gateway.whatsapp.comparing import abbreviates, comparable, jids_differ
+from gateway.whatsapp.model import Chat, ListedChat, Visit
 from gateway.whatsapp.store.phones import ScanState
 
 _MAX_READINGS = 4

@@ -21,13 +21,8 @@ from gateway.phone.dump import dotted, emoji_of
 from gateway.text.marks import clean
 from gateway.whatsapp.android.screens.chat import is_whole
 from gateway.whatsapp.android.screens.model import Bubble, ChatScreen
-from gateway.whatsapp.model import (
-    Author,
-    ChatMessage,
-    comparable,
-    fingerprint,
-    is_fingerprint,
-)
+from gateway.whatsapp.comparing import comparable, fingerprint, is_fingerprint
+from gateway.whatsapp.model import Author, ChatMessage
 
 # A long text is shown cut short until "Read more" is tapped, so only its start can be compared.
 _COMPARED_LENGTH = 200

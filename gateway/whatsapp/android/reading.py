@@ -31,7 +31,8 @@ from gateway.whatsapp.android.pages import (
     without_words,
 )
 from gateway.whatsapp.android.screens.model import Bubble, ChatScreen
-from gateway.whatsapp.model import Author, Chat, ChatKind, ChatMessage, SendState, comparable
+from gateway.whatsapp.comparing import comparable
+from gateway.whatsapp.model import Author, Chat, ChatKind, ChatMessage, SendState
 from gateway.whatsapp.store.chats import Chats
 from gateway.whatsapp.store.files import SendFiles
 from gateway.whatsapp.store.notified import NotifiedChats, UnseenMessages

@@ -22,11 +22,7 @@ from gateway.whatsapp.android.app import App, can_scroll
 from gateway.whatsapp.android.matching import is_same_row, listed, whole_rows
 from gateway.whatsapp.android.screens.model import ChatList, Row
 from gateway.whatsapp.android.sending import search_for
-from gateway.whatsapp.model import (
-    ChatRule,
-    ListedChat,
-    PossibleTitle,
-    Visit,
+from gateway.whatsapp.comparing import (
     abbreviates,
     comparable,
     fingerprint,
@@ -35,6 +31,7 @@ from gateway.whatsapp.model import (
     jids_differ,
     may_be_titled,
 )
+from gateway.whatsapp.model import ChatRule, ListedChat, PossibleTitle, Visit
 from gateway.whatsapp.store.chats import Chats
 from gateway.whatsapp.store.notified import NotifiedChats
 from gateway.whatsapp.store.phones import ScanState

@@ -27,16 +27,9 @@ from gateway.whatsapp.android.scan import Scan, UnopenedChats
 from gateway.whatsapp.android.screens.ids import DEFAULT_IDS, Ids
 from gateway.whatsapp.android.screens.model import ChatList, ChatScreen, Dialog, Other, Row
 from gateway.whatsapp.android.sending import Finder, ScreenSender, mark_sent
+from gateway.whatsapp.comparing import comparable
 from gateway.whatsapp.deciding.tasks import DecisionTasks
-from gateway.whatsapp.model import (
-    OpenFailure,
-    RoundReport,
-    Send,
-    SendFailure,
-    SendStep,
-    comparable,
-    is_wordless,
-)
+from gateway.whatsapp.model import OpenFailure, RoundReport, Send, SendFailure, SendStep, is_wordless
 from gateway.whatsapp.store.chats import Chats
 from gateway.whatsapp.store.outbox import Outbox
 from gateway.whatsapp.store.phones import ScanState

@@ -17,8 +17,9 @@ from gateway.whatsapp.android.hooks import RoundHooks
 from gateway.whatsapp.android.matching import listed, may_be_at, previews, whole_rows
 from gateway.whatsapp.android.renames import RenameTracker, is_put_off
 from gateway.whatsapp.android.screens.model import ChatList, Row
+from gateway.whatsapp.comparing import abbreviates, comparable
 from gateway.whatsapp.deciding.policy import seconds_into_day
-from gateway.whatsapp.model import Chat, ListedChat, OpenFailure, Visit, abbreviates, comparable
+from gateway.whatsapp.model import Chat, ListedChat, OpenFailure, Visit
 from gateway.whatsapp.store.chats import Chats
 from gateway.whatsapp.store.notified import NotifiedChats
 from gateway.whatsapp.store.phones import ScanState

@@ -17,17 +17,8 @@ from gateway.whatsapp.android.matching import listed, previews, whole_rows
 from gateway.whatsapp.android.opening import OpenChat, Opener
 from gateway.whatsapp.android.pages import JoinedPages, shows_the_same
 from gateway.whatsapp.android.screens.model import Bubble, ChatList, ChatScreen, Row, Search
-from gateway.whatsapp.model import (
-    Chat,
-    ListedChat,
-    OpenFailure,
-    Send,
-    SendFailure,
-    SendState,
-    SendStep,
-    abbreviates,
-    comparable,
-)
+from gateway.whatsapp.comparing import abbreviates, comparable
+from gateway.whatsapp.model import Chat, ListedChat, OpenFailure, Send, SendFailure, SendState, SendStep
 from gateway.whatsapp.store.chats import Chats
 from gateway.whatsapp.store.outbox import Outbox
 from gateway.whatsapp.store.phones import ScanState

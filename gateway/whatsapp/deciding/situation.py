@@ -11,6 +11,7 @@ from datetime import datetime
 from agent.system.clock import DAY, HOUR, Clock
 from gateway.phone.notifications import Notification
 from gateway.phone.settings import PhoneSettings
+from gateway.whatsapp.comparing import comparable, is_called, is_named_in, name_of, names_within
 from gateway.whatsapp.deciding import policy
 from gateway.whatsapp.deciding.policy import (
     Situation,
@@ -22,21 +23,7 @@ from gateway.whatsapp.deciding.policy import (
 )
 from gateway.whatsapp.deciding.thread_turn import OwnerTextSource, ThreadMessage
 from gateway.whatsapp.deciding.word_checks import QuestionAndReply
-from gateway.whatsapp.model import (
-    Author,
-    Chat,
-    ChatMessage,
-    ChatRule,
-    ListedChat,
-    Mode,
-    SendState,
-    SendStep,
-    comparable,
-    is_called,
-    is_named_in,
-    name_of,
-    names_within,
-)
+from gateway.whatsapp.model import Author, Chat, ChatMessage, ChatRule, ListedChat, Mode, SendState, SendStep
 from gateway.whatsapp.settings import SettingsFile, SettingsView
 from gateway.whatsapp.store.chats import Chats
 from gateway.whatsapp.store.decisions import Decision

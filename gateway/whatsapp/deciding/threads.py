@@ -10,11 +10,12 @@ from agent.system.errors import DeskhandError
 from agent.system.home import Home
 from gateway.text.codes import masked
 from gateway.whatsapp.business.service import Business
+from gateway.whatsapp.comparing import comparable
 from gateway.whatsapp.deciding.attachments import Understood
 from gateway.whatsapp.deciding.shown import Shown
 from gateway.whatsapp.deciding.situation import Batch, thread_messages
 from gateway.whatsapp.deciding.thread_turn import Thread, ThreadMessage
-from gateway.whatsapp.model import Author, Chat, ChatMessage, comparable
+from gateway.whatsapp.model import Author, Chat, ChatMessage
 from gateway.whatsapp.settings import SettingsFile
 from gateway.whatsapp.store.facts import facts_at
 from gateway.whatsapp.store.orders import customer_key

@@ -10,23 +10,12 @@ from dataclasses import dataclass, replace
 from agent.system.clock import Clock
 from gateway.phone.notifications import tag_of
 from gateway.text.marks import clean
+from gateway.whatsapp.comparing import is_number_of, jids_differ, name_of
 from gateway.whatsapp.deciding import policy
 from gateway.whatsapp.deciding.situation import Modes
 from gateway.whatsapp.deciding.tasks import DecisionTasks
 from gateway.whatsapp.intake.entries import FULL_LIST, Difference, Entry, NotifiedChat, compare
-from gateway.whatsapp.model import (
-    Author,
-    Chat,
-    ChatKind,
-    ChatMessage,
-    ChatRule,
-    Mode,
-    SendState,
-    SendStep,
-    is_number_of,
-    jids_differ,
-    name_of,
-)
+from gateway.whatsapp.model import Author, Chat, ChatKind, ChatMessage, ChatRule, Mode, SendState, SendStep
 from gateway.whatsapp.store.notified import ListedEntry, NotifiedChats, NotifiedState
 from gateway.whatsapp.store.store import WhatsAppStore
 

@@ -9,10 +9,11 @@ from agent.store.database import Database
 from agent.system.clock import Clock
 from gateway.phone.notifications import Notification, NotifiedMessage
 from gateway.text.marks import clean
+from gateway.whatsapp.comparing import abbreviates, name_of
 from gateway.whatsapp.deciding import policy
 from gateway.whatsapp.deciding.situation import Modes
 from gateway.whatsapp.intake.entries import is_reaction
-from gateway.whatsapp.model import ListedChat, Mode, RoundReport, abbreviates, is_wordless, name_of
+from gateway.whatsapp.model import ListedChat, Mode, RoundReport, is_wordless
 from gateway.whatsapp.settings import SettingsFile
 from gateway.whatsapp.store.chats import Chats
 from gateway.whatsapp.store.notified import NotifiedChats

@@ -22,9 +22,10 @@ from gateway.phone.failure import PhoneFailure
 from gateway.phone.notifications import tag_of
 from gateway.phone.phones import Phones
 from gateway.phone.session import refuse_unless_free
+from gateway.whatsapp.comparing import may_be_titled
 from gateway.whatsapp.deciding.situation import Modes
 from gateway.whatsapp.intake.entries import Entry
-from gateway.whatsapp.model import OrderedBy, Send, SendFailure, SendState, SendStep, may_be_titled
+from gateway.whatsapp.model import OrderedBy, Send, SendFailure, SendState, SendStep
 from gateway.whatsapp.settings import SettingsFile
 from gateway.whatsapp.store.directory import directory, exactly
 from gateway.whatsapp.store.linked import LinkRecords

@@ -13,7 +13,8 @@ from agent.system.clock import Clock
 from gateway.owner.notices import Bold, Notice, Notices, Span, Topic
 from gateway.phone.dump import emoji_of
 from gateway.text.marks import clean, one_line
-from gateway.whatsapp.model import Chat, ChatMessage, NoReplyReason, Send, SendState, name_of
+from gateway.whatsapp.comparing import name_of
+from gateway.whatsapp.model import Chat, ChatMessage, NoReplyReason, Send, SendState
 from gateway.whatsapp.reports.wording import (
     RULES,
     SOMEONE,

@@ -8,14 +8,8 @@ from typing import Any
 
 from agent.store.database import Database, Row
 from agent.system.clock import Clock
-from gateway.whatsapp.model import (
-    Author,
-    Chat,
-    ChatKind,
-    ChatMessage,
-    ListedChat,
-    searchable,
-)
+from gateway.whatsapp.comparing import searchable
+from gateway.whatsapp.model import Author, Chat, ChatKind, ChatMessage, ListedChat
 
 MIGRATIONS = Path(__file__).with_name("migrations")
 

@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass, replace
 
 from agent.store.database import Database
-from gateway.whatsapp.model import name_of
+from gateway.whatsapp.comparing import name_of
 from gateway.whatsapp.store.directory import Entry
 
 SHOWN_KEY = "shown:"

@@ -10,7 +10,8 @@ from agent.store.words import folded
 from agent.system.errors import DeskhandError
 from gateway.phone.dump import emoji_of
 from gateway.text.marks import clean, one_line
-from gateway.whatsapp.model import ChatKind, is_called, is_spelled, may_be_titled, name_of
+from gateway.whatsapp.comparing import is_called, is_spelled, may_be_titled, name_of
+from gateway.whatsapp.model import ChatKind
 
 MAX_NAMED = 10
 _TITLE_LENGTH = 100

@@ -2,7 +2,7 @@
 
 from agent.store.database import Database
 from agent.system.errors import DeskhandError
-from gateway.whatsapp.model import name_of
+from gateway.whatsapp.comparing import name_of
 from gateway.whatsapp.store.dictated import DictatedMessages
 from gateway.whatsapp.store.directory import Entry
 from gateway.whatsapp.store.rules import ChatRules

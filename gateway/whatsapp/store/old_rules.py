@@ -4,7 +4,8 @@ from collections import Counter
 from dataclasses import replace
 
 from agent.store.database import Database
-from gateway.whatsapp.model import Chat, ChatRule, Mode, is_called, may_be_titled
+from gateway.whatsapp.comparing import is_called, may_be_titled
+from gateway.whatsapp.model import Chat, ChatRule, Mode
 from gateway.whatsapp.store.chats import Chats
 from gateway.whatsapp.store.rules import ChatRules, Identities
 

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from agent.store.database import Database
 from agent.system.clock import Clock
-from gateway.whatsapp.model import ListedChat, Mode, Visit, comparable, fingerprint
+from gateway.whatsapp.comparing import comparable, fingerprint
+from gateway.whatsapp.model import ListedChat, Mode, Visit
 from gateway.whatsapp.store.rules import ChatRules
 
 DIGESTS_IN_A_BURST = 6

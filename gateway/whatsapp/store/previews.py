@@ -13,10 +13,7 @@ from agent.store.retention import retention_now
 from agent.system.clock import DAY, Clock
 from gateway.phone.dump import emoji_of
 from gateway.phone.notifications import tag_of
-from gateway.whatsapp.model import (
-    Chat,
-    ChatMessage,
-    ListedChat,
+from gateway.whatsapp.comparing import (
     abbreviates,
     comparable,
     fingerprint,
@@ -26,6 +23,7 @@ from gateway.whatsapp.model import (
     may_be_titled,
     name_of,
 )
+from gateway.whatsapp.model import Chat, ChatMessage, ListedChat
 
 MAX_KEPT = 2000
 _ADDED_BETWEEN_TRIMS = 200

@@ -11,12 +11,7 @@ from typing import Literal
 
 from agent.store.database import Database, Row
 from gateway.phone.dump import emoji_of
-from gateway.whatsapp.model import (
-    Chat,
-    ChatKind,
-    ChatRule,
-    Mode,
-    PossibleTitle,
+from gateway.whatsapp.comparing import (
     comparable,
     is_called,
     is_named_in,
@@ -25,8 +20,8 @@ from gateway.whatsapp.model import (
     may_be_titled,
     name_of,
     names_within,
-    strictest,
 )
+from gateway.whatsapp.model import Chat, ChatKind, ChatRule, Mode, PossibleTitle, strictest
 from gateway.whatsapp.store.chats import Chats
 
 _SELECT = """

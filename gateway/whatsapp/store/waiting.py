@@ -15,6 +15,7 @@ from enum import StrEnum
 
 from agent.system.errors import DeskhandError
 from gateway.text.marks import clean
+from gateway.whatsapp.comparing import abbreviates, comparable, is_called, jids_differ, name_of
 from gateway.whatsapp.model import (
     Chat,
     ChatKind,
@@ -24,11 +25,6 @@ from gateway.whatsapp.model import (
     NoReplyReason,
     Send,
     SendState,
-    abbreviates,
-    comparable,
-    is_called,
-    jids_differ,
-    name_of,
 )
 from gateway.whatsapp.store.chats import message_from
 from gateway.whatsapp.store.decisions import Card, CardState

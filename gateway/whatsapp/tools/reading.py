@@ -15,8 +15,9 @@ from agent.tool import Effect, Output, tool
 from agent.turn import Context, Turn
 from gateway.text.codes import masked
 from gateway.text.quoting import quoted, within_room
+from gateway.whatsapp.comparing import comparable, is_fingerprint
 from gateway.whatsapp.deciding.policy import row_written_at, written_at
-from gateway.whatsapp.model import Author, ChatMessage, Mode, comparable, is_fingerprint
+from gateway.whatsapp.model import Author, ChatMessage, Mode
 from gateway.whatsapp.reports.wording import describe_incident, words_of
 from gateway.whatsapp.settings import SettingsFile
 from gateway.whatsapp.store.dictated import DictatedMessages

@@ -26,8 +26,9 @@ from gateway.phone.settings import PhoneSettings, phone_named
 from gateway.text.markdown import in_whatsapp_marks
 from gateway.text.marks import clean
 from gateway.whatsapp.commands.queue import Queue
+from gateway.whatsapp.comparing import name_of
 from gateway.whatsapp.deciding.situation import Modes
-from gateway.whatsapp.model import OrderedBy, Send, SendState, name_of
+from gateway.whatsapp.model import OrderedBy, Send, SendState
 from gateway.whatsapp.reports.wording import status_of_send
 from gateway.whatsapp.settings import SettingsFile
 from gateway.whatsapp.store.dictated import SHOWN_KEY, Dictated

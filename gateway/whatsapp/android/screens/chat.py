@@ -16,7 +16,7 @@ from gateway.whatsapp.android.screens.model import (
     UnreadDivider,
     Viewport,
 )
-from gateway.whatsapp.model import first_number
+from gateway.whatsapp.comparing import first_number
 
 # A share of the list's width. Blank rows lower than this are padding.
 SPACER_HEIGHT = 0.05

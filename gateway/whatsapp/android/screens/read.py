@@ -35,7 +35,7 @@ from gateway.whatsapp.android.screens.model import (
     TextNode,
     Viewport,
 )
-from gateway.whatsapp.model import first_number
+from gateway.whatsapp.comparing import first_number
 
 
 def own_ids_path(home: Home) -> Path:

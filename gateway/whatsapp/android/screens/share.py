@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from gateway.phone.dump import Node, NodeGroup, all_of, read_windows
 from gateway.whatsapp.android.screens.ids import Ids
-from gateway.whatsapp.model import comparable, first_number
+from gateway.whatsapp.comparing import comparable, first_number
 
 # The whole question must fit, because a dialog that merely names the person may ask anything.
 _QUESTION = re.compile(

@@ -3,7 +3,8 @@ import pytest
 from gateway.phone.notifications import Notification, NotifiedMessage
 from gateway.whatsapp.android.matching import Candidate, Clues, Expectation, identify_chat
 from gateway.whatsapp.android.pages import JoinedPages
-from gateway.whatsapp.model import Chat, ChatKind, abbreviates
+from gateway.whatsapp.comparing import abbreviates
+from gateway.whatsapp.model import Chat, ChatKind
 from tests.support.bubbles import page, stored
 
 ONE, TWO = "15550100001@s.whatsapp.net", "15550100002@s.whatsapp.net"

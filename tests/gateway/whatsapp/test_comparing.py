@@ -1,5 +1,5 @@
 from gateway.text.marks import clean
-from gateway.whatsapp.model import comparable, first_number
+from gateway.whatsapp.comparing import comparable, first_number
 
 
 def test_clean_drops_marks_but_keeps_the_joiners_that_spelling_needs():
