@@ -12,13 +12,14 @@ from gateway.api.bodies import Body, body_of, whole_number
 from gateway.api.errors import ApiError
 from gateway.owner.notices import plain_text
 from gateway.whatsapp.commands.answering import NotWaiting
+from gateway.whatsapp.commands.queue import TOO_LATE, Queue
 from gateway.whatsapp.model import Author, Chat, ChatMessage, Send
 from gateway.whatsapp.reports.cards import actions_on, buttons_of, offer_on
 from gateway.whatsapp.reports.digest import outcome_of
 from gateway.whatsapp.reports.wording import RULES, status_of_send, words_of
 from gateway.whatsapp.service import WhatsApp
 from gateway.whatsapp.store.decisions import Card, CardState, Decision
-from gateway.whatsapp.store.waiting import Waiting
+from gateway.whatsapp.store.waiting import Waiting, WaitingList
 
 PAGE_DECISIONS = 50
 
@@ -43,8 +44,23 @@ def before_in(request: web.Request) -> int:
     return before
 
 
-def shown_entry(entry: Waiting, language: Language) -> dict[str, Any]:
-    """An entry of the waiting list, for the API and for `deskhand whatsapp pending --json`."""
+async def shown_list(waiting: WaitingList, language: Language) -> dict[str, list[dict[str, Any]]]:
+    """The waiting list, for the API and for `deskhand whatsapp pending --json`."""
+    return {
+        "waiting": [_shown_entry(each, language) for each in await waiting.all()],
+        "held": [
+            {
+                "id": each.queued_id,
+                "chat": {"id": each.chat_id, "title": each.recipient, "phone": each.phone},
+                "text": each.text,
+                "due_at": each.due_at,
+            }
+            for each in await waiting.held()
+        ],
+    }
+
+
+def _shown_entry(entry: Waiting, language: Language) -> dict[str, Any]:
     previews = [
         {"id": None, "author": Author.CONTACT, "text": each.text, "quoted": None, "time": None}
         | {"seen_at": each.seen_at}
@@ -76,7 +92,8 @@ def shown_message(message: ChatMessage, language: Language) -> dict[str, Any]:
 
 
 class InboxRoutes:
-    def __init__(self, whatsapp: WhatsApp) -> None:
+    def __init__(self, whatsapp: WhatsApp, queue: Queue) -> None:
+        self._queue = queue
         self._store = whatsapp.store
         self._clock = whatsapp.clock
         self._config = whatsapp.config
@@ -88,6 +105,8 @@ class InboxRoutes:
         return [
             web.get("/api/whatsapp/waiting", self._list_waiting),
             web.post("/api/whatsapp/waiting/{id}/{action:answer|draft|dismiss}", self._act),
+            web.get("/api/whatsapp/queue", self._list_queue),
+            web.post("/api/whatsapp/queue/{id}/{action:send|withdraw}", self._change_queue),
             web.get("/api/whatsapp/cards", self._list),
             web.post("/api/whatsapp/cards", self._propose),
             web.post(
@@ -98,13 +117,22 @@ class InboxRoutes:
         ]
 
     async def _list_waiting(self, request: web.Request) -> web.Response:
-        entries, language = await self._waiting.all(), self._config().user.language
-        cards = await self._shown_cards([each.card for each in entries if each.card])
-        by_id = {card["id"]: card for card in cards}
-        shown = [
-            shown_entry(each, language) | {"card": each.card and by_id[each.card.id]} for each in entries
-        ]
-        return web.json_response({"waiting": shown})
+        async with self._store.transaction():
+            shown = await shown_list(self._waiting, self._config().user.language)
+            with_card = [each for each in shown["waiting"] if each["card"]]
+            cards = [await self._store.cards.get(each["card"]["id"]) for each in with_card]
+        for entry, card in zip(with_card, await self._shown_cards(cards), strict=True):
+            entry["card"] = card
+        return web.json_response(shown)
+
+    async def _list_queue(self, request: web.Request) -> web.Response:
+        return web.json_response({"queue": [asdict(each) for each in await self._queue.all()]})
+
+    async def _change_queue(self, request: web.Request) -> web.Response:
+        change = self._queue.send_held if request.match_info["action"] == "send" else self._queue.withdraw
+        if not await change(request.match_info["id"]):
+            raise ApiError(409, TOO_LATE(self._config().user.language))
+        return await self._list_queue(request)
 
     async def _act(self, request: web.Request) -> web.Response:
         entry_id, action = request.match_info["id"], request.match_info["action"]

@@ -262,7 +262,7 @@ class Daemon:
             *DispatchRoutes(self.jobs, self.projects, chat).routes(),
             *RoomRoutes(self.rooms, self.projects, streams).routes(),
             *RoutineRoutes(self.routines.store, self.routines.scheduler).routes(),
-            *InboxRoutes(self.whatsapp).routes(),
+            *InboxRoutes(self.whatsapp, self.desk.queue).routes(),
             *WhatsAppChatRoutes(self.whatsapp, self.home).routes(),
             *FirstMessageRoutes(self.whatsapp).routes(),
             *ShopRoutes(self.whatsapp).routes(),

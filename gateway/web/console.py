@@ -49,7 +49,7 @@ class Console:
                 "icon": self.config().super_agent.icon,
                 "language": self.config().user.language,
                 "zone": str(self.config().user.zone),
-                "waiting": len(await self.waiting.all()),
+                "waiting": len(await self.waiting.all()) + len(await self.waiting.held()),
                 "approvals": background_approvals(self.questions),
                 "projects": [
                     {"id": each.id, "name": each.name, "agents": list(self.projects.agents(each))}

@@ -26,16 +26,16 @@ def pending(as_json: bool) -> None:
     if not as_json:
         _order("pending", "all")
         return
-    from gateway.api.inbox import shown_entry
+    from gateway.api.inbox import shown_list
     from gateway.whatsapp.store.store import WhatsAppStore
     from gateway.whatsapp.store.waiting import WaitingList
 
-    async def entries(store: WhatsAppStore) -> list[dict[str, object]]:
+    async def listed(store: WhatsAppStore) -> object:
         settings = open_settings()()
-        waiting = await WaitingList(store, lambda: settings.whatsapp.business_texts).all()
-        return [shown_entry(each, settings.user.language) for each in waiting]
+        waiting = WaitingList(store, lambda: settings.whatsapp.business_texts)
+        return await shown_list(waiting, settings.user.language)
 
-    click.echo(json.dumps({"waiting": with_store(entries)}, ensure_ascii=False, indent=2))
+    click.echo(json.dumps(with_store(listed), ensure_ascii=False, indent=2))
 
 
 @command.command()

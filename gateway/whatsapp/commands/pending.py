@@ -14,7 +14,6 @@ from gateway.whatsapp.reports.chat_warnings import rename_question
 from gateway.whatsapp.reports.digest import CHAT_TOPIC
 from gateway.whatsapp.reports.wording import Line, excerpt, heading, quoted, spans_of, status_of_send, time_of
 from gateway.whatsapp.settings import SettingsFile
-from gateway.whatsapp.store.dictated import DictatedMessages
 from gateway.whatsapp.store.store import WhatsAppStore
 from gateway.whatsapp.store.waiting import Waiting, WaitingList, WaitState
 
@@ -128,8 +127,7 @@ class PendingPages:
                     paragraphs[phone, held.title] = rename_question(chat, rule, self.language)
         unsent: list[list[Line]] = [
             [[heading("✋", each.recipient)], [Code(one_line(each.text, 100))], [_UNSENT(self.language)]]
-            for each in await DictatedMessages(store.database).all()
-            if each.is_held
+            for each in await self.waiting.held()
         ]
         return [*paragraphs.values(), *unsent]
 

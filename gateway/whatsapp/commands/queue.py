@@ -129,7 +129,8 @@ class Queue:
                     found.append(Queued(f"S{send.id}", title or "", send.text, status))
         later = [each for each in await self._dictated.all() if not each.send_id]
         return found + [
-            Queued(_id(each), each.recipient, each.text, self._status(each), each.is_held) for each in later
+            Queued(each.queued_id, each.recipient, each.text, self._status(each), each.is_held)
+            for each in later
         ]
 
     async def later_in_chat_of(self, message: Dictated) -> list[Dictated]:
@@ -195,7 +196,7 @@ class Queue:
         if not isinstance(response, Press):
             return _USE_A_BUTTON(self._language)
         verb, queued_id = response.action.split()
-        is_done = await (self._send_held if verb == "send" else self.withdraw)(queued_id)
+        is_done = await (self.send_held if verb == "send" else self.withdraw)(queued_id)
         if key := response.topic.id:
             await self._notices.revise(f"{QUEUE_TOPIC}:{key}", await self._listing(key))
         if not is_done:
@@ -206,13 +207,14 @@ class Queue:
         """A message for later keeps its id once it is in the outbox."""
         followed = [each for each in await self._dictated.all() if each.send_id]
         sends = await self._store.outbox.get_each(each.send_id or 0 for each in followed)
-        return [_id(each) for each in followed if sends[each.send_id or 0].step is SendStep.WAITING]
+        return [each.queued_id for each in followed if sends[each.send_id or 0].step is SendStep.WAITING]
 
     async def _find(self, queued_id: str) -> Dictated | None:
         kept = await self._dictated.all()
-        return next((each for each in kept if queued_id in (_id(each), f"S{each.send_id}")), None)
+        return next((each for each in kept if queued_id in (each.queued_id, f"S{each.send_id}")), None)
 
-    async def _send_held(self, queued_id: str) -> bool:
+    async def send_held(self, queued_id: str) -> bool:
+        """False if it is no longer held."""
         async with self._store.transaction():
             if not (message := await self._find(queued_id)) or not message.is_held:
                 return False
@@ -272,19 +274,15 @@ class Queue:
     async def _draw(self, message: Dictated, status: str, can_withdraw: bool = False) -> None:
         if not message.notice:
             return
-        buttons = [Button(_WITHDRAW(self._language), f"withdraw {_id(message)}")] * can_withdraw
+        buttons = [Button(_WITHDRAW(self._language), f"withdraw {message.queued_id}")] * can_withdraw
         lines: list[Line] = [[heading("💬", message.recipient)], [Code(message.text)], [Bold(status)]]
         if message.is_held and can_withdraw:
-            buttons.insert(0, Button(_SEND(self._language), f"send {_id(message)}"))
+            buttons.insert(0, Button(_SEND(self._language), f"send {message.queued_id}"))
             lines += [[Code(f"/chat #{message.chat_id}")]] if message.chat_id else []
         rows = (tuple(buttons),) if buttons else ()
         await self._notices.revise(
             message.notice, Notice(spans_of(lines), topic=Topic(QUEUE_TOPIC, ""), buttons=rows)
         )
-
-
-def _id(message: Dictated) -> str:
-    return f"L{message.id}"
 
 
 def _shown_text(queued: Queued) -> str:

@@ -24,6 +24,10 @@ class Dictated:
     after_message: int = 0
     id: int | None = None
 
+    @property
+    def queued_id(self) -> str:
+        return f"L{self.id}"
+
 
 class DictatedMessages:
     def __init__(self, database: Database) -> None:

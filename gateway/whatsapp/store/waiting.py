@@ -28,6 +28,7 @@ from gateway.whatsapp.model import (
 )
 from gateway.whatsapp.store.chats import message_from
 from gateway.whatsapp.store.decisions import Card, CardState
+from gateway.whatsapp.store.dictated import Dictated, DictatedMessages
 from gateway.whatsapp.store.previews import ALERT_DELAY_SECONDS, MessagePreview
 from gateway.whatsapp.store.store import WhatsAppStore
 
@@ -167,6 +168,10 @@ class WaitingList:
             )
         ]
         return sorted(shown, key=lambda each: each.since)
+
+    async def held(self) -> list[Dictated]:
+        """The owner's messages for later that did not go, and wait for Send or Withdraw. Not for staff."""
+        return [each for each in await DictatedMessages(self._database).all() if each.is_held]
 
     async def find(self, entry_id: str) -> Waiting | None:
         """The entry that had this id, even if they have written again since. None if they no longer wait."""

@@ -20,7 +20,6 @@ from gateway.whatsapp.deciding.policy import row_written_at, written_at
 from gateway.whatsapp.model import Author, ChatMessage, Mode
 from gateway.whatsapp.reports.wording import describe_incident, words_of
 from gateway.whatsapp.settings import SettingsFile
-from gateway.whatsapp.store.dictated import DictatedMessages
 from gateway.whatsapp.store.directory import Entry, UnclearChat, directory, one_of
 from gateway.whatsapp.store.phones import IncidentKind, Incidents
 from gateway.whatsapp.store.previews import MessagePreview
@@ -75,7 +74,7 @@ class ReadingTools:
             last = lines_of(self._zone, each.written[-_NEIGHBOURS:], 200)[-1]
             lines.append(f"{chat}: since {since:%Y-%m-%d %H:%M}, {each.state}. Last, {last}{_on_card(each)}")
         lines = within_room(lines)
-        held = sum(each.is_held for each in await DictatedMessages(self._store.database).all())
+        held = len(await self._waiting.held())
         return from_contacts(
             f"Waiting for an answer, longest first: {len(entries)}",
             *lines,

@@ -1,9 +1,11 @@
 """`deskhand mcp serve` as a process, driven by the SDK's client."""
 
 import asyncio
+import re
 
 from mcp import Client, StdioServerParameters
 
+from agent.engines.scripted import call
 from gateway.simulator.stand_ins import PHONE_NAME
 from tests.support.api import until
 from tests.support.daemon_process import COMMAND
@@ -39,6 +41,13 @@ async def test_another_assistant_reads_freely_and_sends_only_on_a_press(home):
         assert tools["whatsapp_send"].input_schema["required"] == ["to", "text"]
         assert "Ana" in (await use("whatsapp_chats"))[1]
         assert "Lunch? The door code is [code]" in (await use("whatsapp_read", chat="Ana"))[1]
+        errands.on_thread = call("ask_owner", reason="Yours")
+        await errands.hears("Ben", "Can you help?")
+        errands.phone.lock(pin="1234")
+        await errands.hears("Cy", "Are you there?")
+        assert re.findall("“(.+?)”", (await use("whatsapp_waiting"))[1]) == ["Ben", "Cy"]
+        errands.phone.unlock()
+        await errands.round()
         for problem, name, arguments in (
             ("no tool", "run_shell", {"command": "true"}),
             ("Bad arguments", "whatsapp_send", {"to": "Ana"}),

@@ -259,7 +259,7 @@ def test_the_command_line_changes_staff_with_no_daemon(home):
     assert "Maria · 501 · shop" in run("telegram", "staff", "phones", "501", "shop")
     assert "Private chats: Mum" in run("telegram", "staff", "private", "Mum")
     assert "no staff" in run("telegram", "staff", "remove", "501")
-    assert json.loads(run("whatsapp", "pending", "--json")) == {"waiting": []}
+    assert json.loads(run("whatsapp", "pending", "--json")) == {"waiting": [], "held": []}
 
 
 async def test_nothing_that_staff_hold_opens_any_route(home, monkeypatch):

@@ -7,6 +7,7 @@ import { t } from "../language.js";
 import { badge, button, form, submit, toast } from "../parts.js";
 import { initial } from "../pictures.js";
 import { kept, setTyped, typed, typedKeys } from "../typing.js";
+import { unsent } from "./queue.js";
 
 const LABELS = { send: t("Send"), edit: t("Edit"), skip: t("Skip"), claim: t("I'll handle it"), publish: t("Add to public facts") };
 const ORDER_LABELS = { send: t("Accept"), edit: t("Change"), decline: t("Decline"), ready: t("Ready: tell them") };
@@ -19,13 +20,14 @@ export const chatLink = (chat, tab) => (chat.id ? h("a", { href: `#/inbox/${tab}
 
 /**
  * The waiting list, then the cards that it does not hold: those of groups, the owner's own, and those just sent.
- * Each item is {chat, card, entry, isOpen}, with a card, an entry or both.
+ * Each item is {chat, card, entry, isOpen}, with a card, an entry or both. A held message is {chat, held, isOpen}.
  */
 export async function waitingItems() {
-  const [{ waiting }, { cards }] = await Promise.all([get("/api/whatsapp/waiting"), get("/api/whatsapp/cards")]);
+  const [{ waiting, held }, { cards }] = await Promise.all([get("/api/whatsapp/waiting"), get("/api/whatsapp/cards")]);
   const listed = new Set(waiting.map(({ card }) => card?.id));
   return [
     ...waiting.map(({ card, ...entry }) => ({ chat: entry.chat, card, entry, isOpen: entry.state !== "sending" })),
+    ...held.map((message) => ({ chat: message.chat, held: { ...message, is_held: true }, isOpen: true })),
     ...cards.filter(({ id }) => !listed.has(id)).map((card) => ({ chat: card.chat, card, isOpen: card.state !== "approved" })),
   ];
 }
@@ -35,12 +37,12 @@ export const editKey = ({ chat, card, entry }) => `edit:${chat.id}:${card ? card
 
 /** The keys of a chat's edits whose cards have closed. */
 export const strandedEdits = (chatId, items) =>
-  typedKeys(`edit:${chatId}:`).filter((key) => !items.some((item) => item.isOpen && editKey(item) === key));
+  typedKeys(`edit:${chatId}:`).filter((key) => !items.some((item) => item.isOpen && !item.held && editKey(item) === key));
 
 /** Shows items in `parent`. `refresh` fetches them again. */
 export function cardList(parent, refresh, whenEmpty) {
   const editing = new Set();
-  const show = keyedList(parent, (item) => drawItem(item, refresh, editing), whenEmpty);
+  const show = keyedList(parent, (item) => (item.held ? unsent(item.held, refresh) : drawItem(item, refresh, editing)), whenEmpty);
   let timer;
   return (items) => {
     const [focused, before] = [document.activeElement, [...parent.children]];

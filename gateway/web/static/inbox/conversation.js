@@ -48,7 +48,7 @@ export async function conversation(id, tab, waiting, signal) {
 
   /** A card that was sent adds nothing to its bubble, unless it still has a button. */
   const isOnlyABubble = ({ card, entry }) =>
-    !entry && !card.actions.length &&
+    !entry && card?.actions.length === 0 &&
     [...messages.values()].some(({ author, text, seen_at }) => author === "deskhand" && text === card.proposal && seen_at >= card.raised_at);
 
   function showWaiting() {

@@ -6,12 +6,13 @@ import { cardList, waitingItems } from "../inbox/card.js";
 import { chats, search } from "../inbox/chats.js";
 import { conversation, firstMessage } from "../inbox/conversation.js";
 import { overallMode } from "../inbox/modes.js";
+import { queue } from "../inbox/queue.js";
 import { rounds } from "../inbox/rounds.js";
 import { t } from "../language.js";
 import { overview } from "../overview.js";
 import { button, empty, tabs } from "../parts.js";
 
-const TABS = { waiting: t("Waiting"), chats: t("Chats"), rounds: t("Rounds") };
+const TABS = { waiting: t("Waiting"), chats: t("Chats"), queue: t("Queue"), rounds: t("Rounds") };
 
 export const inbox = {
   id: "inbox",
@@ -43,7 +44,7 @@ export const inbox = {
       fill(menu, tabs(t("Inbox"), "inbox", TABS, tab));
       markChosen();
       await Promise.all([
-        showList(tab, (signal) => ({ chats, rounds, waiting: waitingList })[tab](signal, waiting)),
+        showList(tab, (signal) => ({ chats, queue, rounds, waiting: waitingList })[tab](signal, waiting)),
         showBeside(JSON.stringify([tab, chat, rest]), (signal) => {
           if (chat === "new") return firstMessage(rest[0], rest[1], tab, signal);
           return chat ? conversation(Number(chat), tab, waiting, signal) : empty("chat", t("Choose a chat"), t("Or search for anyone, to read or write."));

@@ -1,8 +1,14 @@
+import asyncio
+import json
+
 import aiohttp
 import pytest
+from click.testing import CliRunner
 
 from agent.engines.scripted import call
+from gateway.cli.commands.whatsapp import command
 from gateway.owner.notices import Press
+from gateway.whatsapp.store.dictated import Dictated
 from tests.support.errands import running_errands
 from tests.support.office import actions_of, asks_owner, text_of
 
@@ -141,6 +147,33 @@ async def test_the_api_lists_drafts_answers_and_dismisses(home):
             assert (await http.post("/api/whatsapp/waiting/Ana/dismiss")).status == 400
             assert [(await http.post(f"{path}/dismiss")).status for _ in range(2)] == [200, 409]
             assert (await (await http.get("/api/whatsapp/cards")).json())["cards"] == []
+
+
+async def test_json_the_api_and_the_badge_agree_and_hold_the_messages_that_did_not_go(home):
+    async with running_errands(home) as errands:
+        errands.on_thread, queue = call("ask_owner", reason="Yours"), errands.daemon.desk.queue
+        await errands.hears("Ana", "are you open?")
+        for text, due_in in (("Too late", -7200), ("Also late", -7200), ("Tomorrow", 86400)):
+            await queue.add(Dictated("main", 1, "Ana", text, due_at=errands.clock.now() + due_in))
+        await queue.follow()
+        errands.daemon.config.update({"whatsapp.paused": True})
+        await errands.hears("Ben", "hello?")
+        headers = {"Authorization": f"Bearer {errands.daemon.tokens.owner()}"}
+        async with aiohttp.ClientSession(errands.daemon.url, headers=headers) as http:
+            printed = await asyncio.to_thread(CliRunner().invoke, command, ["pending", "--json"])
+            served = await (await http.get("/api/whatsapp/waiting")).json()
+            for listed in (json.loads(printed.output), served):
+                states = [(each["chat"]["title"], each["state"]) for each in listed["waiting"]]
+                assert states == [("Ana", "card"), ("Ben", "unopened")]
+                assert [each["text"] for each in listed["held"]] == ["Too late", "Also late"]
+            assert (await (await http.get("/console/overview")).json())["waiting"] == 4
+
+            presses = ("L1/send", "L1/send", "L2/withdraw", "L3/send", "X/withdraw")
+            statuses = [(await http.post(f"/api/whatsapp/queue/{each}")).status for each in presses]
+            assert statuses == [200, 409, 200, 409, 409]
+            left = (await (await http.get("/api/whatsapp/queue")).json())["queue"]
+            assert [each["text"] for each in left] == ["Too late", "Tomorrow"]
+            assert await errands.daemon.whatsapp.waiting.held() == []
 
 
 async def test_a_groups_digest_shows_the_messages_that_mention_the_owner(office):
