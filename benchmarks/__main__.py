@@ -12,6 +12,7 @@ NAMES = (
     "endurance",
     "features",
     "round",
+    "round_beside_release",
     "reply",
     "link",
     "engines",

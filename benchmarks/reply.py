@@ -4,13 +4,10 @@ Run from the repository: python -m benchmarks.reply [MESSAGES]
 """
 
 import asyncio
-import os
 import random
-import subprocess
 import sys
 import tempfile
 import time
-from contextlib import contextmanager
 from pathlib import Path
 from statistics import mean, median
 
@@ -20,35 +17,13 @@ from agent.system.home import Home
 from benchmarks.rig.desk import PHONE, virtual_phone
 from benchmarks.rig.figures import cpu_seconds_of, heading, row
 from benchmarks.rig.instant_model import instant_model
+from benchmarks.rig.release import REPOSITORY, daemon_from, release_in
 from benchmarks.round import CALL, MODEL, QUESTION, SCREEN
 from gateway.settings import open_config
-from tests.support.daemon_process import COMMAND
 
-RELEASE = "f6e5d34"
-REPOSITORY = Path(__file__).parent.parent
 IDLE_SECONDS = 20
 # The round has ended after the first. The second is a whole period of the release's polling.
 REST_SECONDS, RANDOM_SECONDS = 3, 3
-
-
-@contextmanager
-def release_in(folder):
-    subprocess.run(["git", "worktree", "add", "-q", "--detach", folder, RELEASE], cwd=REPOSITORY, check=True)
-    try:
-        yield folder
-    finally:
-        subprocess.run(["git", "worktree", "remove", "--force", folder], cwd=REPOSITORY, check=True)
-
-
-@contextmanager
-def daemon_from(source, home):
-    environment = os.environ | {"PYTHONPATH": str(source), "DESKHAND_HOME": str(home.root)}
-    command = [*COMMAND, "daemon", "run"]
-    with subprocess.Popen(command, env=environment, cwd=home.root, stderr=subprocess.DEVNULL) as process:
-        try:
-            yield process
-        finally:
-            process.terminate()
 
 
 async def seconds_to_reply(phone, chat):

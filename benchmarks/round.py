@@ -66,6 +66,10 @@ LARGE = [
 ]
 
 
+def cases(names: list[str]) -> list[Case]:
+    return [case for name in names for case in (LARGE if name == "large" else [Case(name, int(name))])]
+
+
 async def measure(home: Home, case: Case) -> str:
     write_private(home.public_facts, bakery.PUBLIC_FACTS)
     async with surroundings(home, decide, settings={"whatsapp.settle_seconds": 0}) as world:
@@ -103,8 +107,8 @@ def prepare(world: World, case: Case) -> tuple[float, ...]:
     return counters(world)
 
 
-def row(world: World, case: Case, before: tuple[float, ...]) -> str:
-    calls, tokens, trips, seconds = (now - then for now, then in zip(counters(world), before, strict=True))
+def check_done(world: World, case: Case) -> int:
+    """Return the number of replies."""
     replies = len(world.app.sent)
     # So many messages go to the owner without a model being asked.
     wanted = (
@@ -112,6 +116,12 @@ def row(world: World, case: Case, before: tuple[float, ...]) -> str:
     )
     if replies != wanted or any(chat.unread for chat in world.app.chats):
         sys.exit(f"The round left work undone: {replies} of {wanted} replies. {world.told[-1:]}")
+    return replies
+
+
+def row(world: World, case: Case, before: tuple[float, ...]) -> str:
+    calls, tokens, trips, seconds = (now - then for now, then in zip(counters(world), before, strict=True))
+    replies = check_done(world, case)
     # A drag can move a screenful, less one row to join by: 8 chats, or 19 short messages.
     pages = case.read_chats // 8 * case.after_restart + case.unread_in_one // 19
     least = floor(case.threads, replies) + pages * PAGE
@@ -127,10 +137,9 @@ async def main(names: list[str]) -> None:
         "| Threads | Replies | Model calls | Input tokens | Device round trips | Wall time | Floor | Ratio |"
     )
     print("|---:" * 8 + "|")
-    for name in names:
-        for case in LARGE if name == "large" else [Case(name, int(name))]:
-            with tempfile.TemporaryDirectory() as folder:
-                print(await measure(Home(Path(folder)).create(), case), flush=True)
+    for case in cases(names):
+        with tempfile.TemporaryDirectory() as folder:
+            print(await measure(Home(Path(folder)).create(), case), flush=True)
 
 
 if __name__ == "__main__":
