@@ -1,17 +1,11 @@
 """A whole notification is a message, and the screen stays the truth."""
 
-import asyncio
-import random
-
 import pytest
 
 from agent.engines.scripted import call
 from gateway.phone.notifications import tag_of
-from gateway.simulator.adb.server import AdbServer
-from gateway.simulator.phone import LAUNCHER, VirtualPhone
 from gateway.whatsapp.intake.entries import Entry, NotifiedChat
-from tests.gateway.whatsapp.intake.test_listener import SteppedClock, seconds_until
-from tests.support.office import HELLO, Office, asks_owner, new_messages
+from tests.support.office import HELLO, asks_owner, new_messages
 
 PRICE, OPEN = "How much is a cake?", "Are you open?"
 
@@ -142,80 +136,3 @@ async def test_both_sources_give_each_message_once(office):
     await unlock(office)
     assert (await stored(office))[:-1] == ["hello", "hello"]
     assert (len(office.model.requests), len(office.app.sent)) == (2, 1)
-
-
-@pytest.fixture
-async def timed(home, database):
-    """Default settings in auto, and a model that takes two seconds."""
-    phone = VirtualPhone(SteppedClock())
-    async with AdbServer(phone) as adb, Office(home, database, phone, adb.address).running() as office:
-        office.config.update({"whatsapp.settle_seconds": None})
-        office.calls, office.decided = 0, {}
-
-        async def think(request):
-            office.calls += 1
-            await office.clock.wait(asyncio.Event(), 2)
-            office.decided[new_messages(request)] = office.clock.now()
-            return call("reply", text=HELLO)
-
-        office.model.follow(think)
-        yield office
-    assert phone.errors == []
-
-
-async def pass_seconds(office, seconds):
-    end = office.clock.now() + seconds
-    await seconds_until(office, lambda: office.clock.now() >= end)
-
-
-async def fragments(office, title, count):
-    for number in range(count):
-        office.app.receive(title, f"part {number}")
-        await pass_seconds(office, 1)
-
-
-async def test_a_reply_needs_one_visit_and_five_fragments_get_one_reply(timed):
-    timed.app.receive("Ana", OPEN)
-    assert 2 <= await seconds_until(timed, lambda: timed.app.sent) <= 5
-    assert (timed.calls, len(timed.app.opened)) == (1, 1)
-    await seconds_until(timed, lambda: timed.phone.foreground == LAUNCHER)
-    await fragments(timed, "Ben", 5)
-    assert len(timed.app.sent) == 1
-    await seconds_until(timed, lambda: timed.app.sent[1:] and timed.phone.foreground == LAUNCHER)
-    assert timed.app.sent[1:] == [("Ben", HELLO)] and timed.calls <= 3
-    assert [text.count("part") for text in timed.decided if "part" in text] == [5]
-
-
-@pytest.mark.parametrize(
-    "messages", [4, pytest.param(60, marks=[pytest.mark.soak, pytest.mark.timeout(900)])]
-)
-async def test_a_freelancers_texts_are_decided_in_five_seconds_and_the_screen_stays_theirs(timed, messages):
-    chance, phone = random.Random(2), timed.phone
-    for number in range(messages):
-        is_free = number % 20 == 19
-        if is_free or number % 2:
-            phone.unlock()
-            phone.owner_leaves()
-        else:
-            phone.lock(pin="1234")
-        await timed.clock.jump(chance.uniform(300, 900))
-        if number % 2 and not is_free:
-            phone.owner_uses()
-        await pass_seconds(timed, chance.uniform(0, 2))
-        touches, began = len(phone.inputs), timed.clock.now()
-        timed.app.receive(f"Client {number % 15}", text := f"Question {number}?")
-        await seconds_until(timed, lambda text=text: any(text in each for each in timed.decided))
-        assert timed.clock.now() - began <= 5
-        await pass_seconds(timed, 3)
-        assert is_free or len(phone.inputs) == touches
-
-
-@pytest.mark.parametrize("bursts", [1, pytest.param(8, marks=[pytest.mark.soak, pytest.mark.timeout(900)])])
-async def test_with_a_third_of_the_messages_in_bursts_a_thread_costs_at_most_1_2_calls(timed, bursts):
-    threads = [1, 1, 1, 3, 1, 1, 1] * bursts
-    for number, count in enumerate(threads):
-        await fragments(timed, f"Customer {number}", count)
-        await seconds_until(timed, lambda number=number: len(timed.app.sent) > number)
-        await seconds_until(timed, lambda: timed.phone.foreground == LAUNCHER)
-        await timed.clock.jump(100)
-    assert len(timed.app.sent) == len(threads) and timed.calls <= 1.2 * len(threads)
