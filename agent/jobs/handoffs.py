@@ -15,7 +15,7 @@ from agent.events import Event, Listener, RuntimeOutput, ToolStarted
 from agent.identity import ASSISTANT
 from agent.jobs.peers import Peer, agent_named
 from agent.jobs.runtimes import Runtimes
-from agent.jobs.store import OPEN, OWNER, Job, JobSpec, JobStore, Status, addressed, job_line
+from agent.jobs.store import OPEN, OWNER, Job, JobSpec, JobStore, Status, job_line
 from agent.jobs.wakeups import Wakeups
 from agent.owner import Owner
 from agent.store.conversations import Authorship
@@ -132,10 +132,15 @@ class Handoffs:
         await self._assistant.file(self._request(self._as_spec(handoff, background=False)))
 
     async def conclude(self, id: int, outcome: Outcome, outside: bool) -> None:
-        """End a hand-off that was paused, now that its plan has ended."""
+        """End a hand-off whose paused plan has ended, unless it still waits for a plan."""
         job = await self._jobs.get(id)
-        if job and job.status == "paused" and (ended := await self._end(job, outcome, outside)):
-            self._finish_in_background(ended)
+        if job is None or (job.status == "running" and id in self._callers):
+            return
+        if not await self._jobs.answering(id):
+            if ended := await self._end(job, outcome, outside):
+                self._finish_in_background(ended)
+        elif not self._jobs.is_stopping:
+            await self._jobs.move(id, "paused", outcome.text, outside)
 
     def abort(self, id: int) -> bool:
         """Stop this job and no other in its thread. Say whether it was running."""
@@ -231,7 +236,10 @@ class Handoffs:
         is_partial = status == "done" and not outcome.ending.is_whole
         if outcome.files or is_partial:
             files = [*job.state.get("files", ()), *map(vars, outcome.files)]
-            await self._jobs.checkpoint(job.id, {**job.state, "files": files, "partial": is_partial})
+            await self._jobs.checkpoint(job.id, {"files": files, "partial": is_partial})
+        if status == "paused" and outcome.result and outcome.result["_job"] == job.id:
+            # The dispatcher has stored this pause, and the owner may have answered it already.
+            return replace(job, status=status, result=result, outside=job.outside or outside)
         if status == "paused" and not await self._jobs.answering(job.id):
             status, result = (
                 "failed",
@@ -250,7 +258,7 @@ class Handoffs:
 
         request = replace(
             self._request(job),
-            delegation=job.delegation.handed_on(job.id),
+            delegation=job.turn_delegation,
             taint=caller.taint,
             owner=caller.owner,
             watched=caller.watched,
@@ -267,9 +275,8 @@ class Handoffs:
         return turn.result().outcome
 
     def _request(self, work: JobSpec) -> TurnRequest:
-        text = addressed(work.sender, work.recipient, work.message)
         request = TurnRequest(
-            text, CHANNELS["a2a"], work.conversation, work.project, delegation=work.delegation
+            work.turn_text, CHANNELS["a2a"], work.conversation, work.project, delegation=work.delegation
         )
         if work.kind == "runtime":
             run = partial(self._runtimes.work, work.recipient, work.message)

@@ -6,8 +6,8 @@ There are three kinds, all kept in `store.py`:
 - `runtime`: a hand-off to an external coding program (`runtimes.py`).
 - `dispatch`: an agent's turn that has a plan, yields or forwarding rules (`dispatch/`).
 
-A hand-off to an agent that plans has two jobs: the hand-off, and the dispatch that answers it. The API lists
-both, and one hand-off can be answered by a chain of dispatches.
+A hand-off to such an agent is still one job: the dispatch is kept in the hand-off's state. Each agent
+that the result is forwarded to gets a `dispatch` job of its own.
 """
 
 from collections.abc import AsyncIterator

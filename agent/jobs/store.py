@@ -43,6 +43,12 @@ class JobSpec:
     owed: Owed | None = None
     """What to do when it ends, unless a caller takes the answer: "wake" the sender, or only "report"."""
 
+    @property
+    def turn_text(self) -> str:
+        """The message as its recipient reads it."""
+        is_handoff = self.kind != "dispatch"
+        return addressed(self.sender, self.recipient, self.message) if is_handoff else self.message
+
 
 @dataclass(frozen=True, kw_only=True)
 class Job(JobSpec):
@@ -59,6 +65,21 @@ class Job(JobSpec):
         return self.delegation.depth + 1
 
     @property
+    def turn_delegation(self) -> Delegation:
+        """The limits of the recipient's turn."""
+        return self.delegation if self.kind == "dispatch" else self.delegation.handed_on(self.id)
+
+    @property
+    def has_open_dispatch(self) -> bool:
+        """Its recipient's plan or turn is running or paused, under the dispatcher."""
+        return self.status in OPEN and "flow" in self.state and not self.state.get("dispatch_ended")
+
+    @property
+    def is_resumable(self) -> bool:
+        """A hand-off that is paused only because it waits for another job is not."""
+        return self.status == "paused" and self.has_open_dispatch
+
+    @property
     def is_reported(self) -> bool:
         """Whether the owner is told how it ends."""
         return bool(self.delegation.asked_in) or self.sender == OWNER
@@ -69,6 +90,7 @@ class Job(JobSpec):
             "kind": self.kind,
             "status": self.status,
             "partial": self.status == "done" and self.state.get("partial", False),
+            "resumable": self.is_resumable,
             "project_id": self.project,
             "from": self.sender,
             "to": self.recipient,
@@ -101,10 +123,11 @@ class JobStore:
         Returns the hand-offs that it paused.
         """
         for job in await self.matching("running"):
-            if job.kind == "dispatch":
+            if job.has_open_dispatch and job.state["answers"] and not job.state["plan"]:
                 # Without a plan it cannot be resumed, so it is lost and its sender is told at once.
-                is_kept = job.state["plan"] or not job.state["answers"]
-                await self.move(job.id, "paused" if is_kept else "lost", _RESTARTED)
+                await self.move(job.id, "lost", _RESTARTED)
+            elif job.kind == "dispatch":
+                await self.move(job.id, "paused", _RESTARTED)
         paused = []
         for job in await self.matching(*OPEN):
             if job.kind == "dispatch":
@@ -126,9 +149,21 @@ class JobStore:
             await self.owe(id, None)
             await self.move(id, "cancelled", "stopped")
 
+    async def dispatches(self, project: int | None = None) -> list[Job]:
+        """The jobs that have an open dispatch."""
+        return [job for job in await self.matching(*OPEN, project=project) if job.has_open_dispatch]
+
     async def answering(self, handoff: int) -> list[Job]:
-        """The open dispatches that have yet to give the hand-off its answer."""
-        return [job for job in await self.matching(*OPEN) if job.state.get("answers") == handoff]
+        """The jobs whose dispatch has yet to give the hand-off its answer. It may be one of them itself."""
+        return [job for job in await self.dispatches() if job.state["answers"] == handoff]
+
+    async def end_dispatch(self, job: Job, status: Status, result: str, outside: bool = False) -> None:
+        """A hand-off stays open, because its answer may come from a later job. `Handoffs` ends it."""
+        if job.kind == "dispatch" or status == "paused":
+            await self.move(job.id, status, result, outside)
+        else:
+            write = partial(self.checkpoint, job.id, {"dispatch_ended": True}, outside)
+            await self._database.retry_while_disk_full(write)
 
     async def open(self, spec: JobSpec) -> Job:
         values = vars(spec) | {
@@ -160,10 +195,14 @@ class JobStore:
         )
         return list(map(_job, rows))
 
-    async def checkpoint(self, id: int, state: Mapping[str, Any], outside: bool = False) -> None:
-        await self._database.run(
-            "UPDATE jobs SET state = ?, outside = outside OR ? WHERE id = ?", [json.dumps(state), outside, id]
-        )
+    async def checkpoint(self, id: int, changes: Mapping[str, Any], outside: bool = False) -> None:
+        """Set these keys of the job's state, and keep the others."""
+        async with self._database.transaction():
+            if job := await self.get(id):
+                await self._database.run(
+                    "UPDATE jobs SET state = ?, outside = outside OR ? WHERE id = ?",
+                    [json.dumps({**job.state, **changes}), outside, id],
+                )
 
     async def move(self, id: int, status: Status, result: str = "", outside: bool = False) -> Job | None:
         """Set the status. Return None if the job has ended or has it already, so only one resume wins."""

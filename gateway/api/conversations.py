@@ -86,7 +86,7 @@ class ConversationRoutes:
         # Deleted first, so that the report of a cancelled job finds no conversation to be filed in.
         deleted = await self._conversations.delete(conversation.id)
         for job in await self._jobs.store.matching("paused"):
-            if job.kind == "dispatch" and conversation.id in (job.conversation, job.delegation.asked_in):
+            if job.is_resumable and conversation.id in (job.conversation, job.delegation.asked_in):
                 await self._jobs.cancel(job)
         return web.json_response({"deleted": deleted})
 

@@ -9,7 +9,7 @@ from pydantic import ConfigDict, Field, JsonValue
 from agent.assistant import TurnRequest
 from agent.jobs.dispatch.record import Dispatch
 from agent.jobs.runner import JobRunner
-from agent.jobs.store import OPEN, Job
+from agent.jobs.store import Job
 from agent.projects.agents import Agent
 from agent.projects.registry import Projects
 from agent.store.conversations import new_conversation_id
@@ -75,7 +75,7 @@ class DispatchRoutes:
 
     async def _resume_in_session(self, request: web.Request) -> web.StreamResponse:
         body = await body_of(request, _ResumeInSession)
-        paused = [job for job in await self._in_session(request, body) if job.status == "paused"]
+        paused = [job for job in await self._in_session(request, body) if job.is_resumable]
         if len(paused) != 1:
             ids = ", ".join(str(job.id) for job in paused)
             several = f"Several jobs are paused in that session ({ids}): resume one at /api/plans/ID/resume"
@@ -84,20 +84,24 @@ class DispatchRoutes:
 
     async def _cancel_in_session(self, request: web.Request) -> web.Response:
         jobs = await self._in_session(request, await body_of(request, _Session))
-        return web.json_response({"cancelled": [job.id for job in jobs if await self._jobs.cancel(job)]})
+        return web.json_response(
+            {"cancelled": [job.id for job in jobs if await self._dispatcher.cancel(job)]}
+        )
 
     async def _list(self, request: web.Request) -> web.Response:
-        return web.json_response({"plans": [job.described() for job in await self._open()]})
+        return web.json_response({"plans": [job.described() for job in await self._jobs.store.dispatches()]})
 
     async def _resume(self, request: web.Request) -> web.StreamResponse:
         job, body = await self._numbered(request), await body_of(request, _Resume)
         if job.status != "paused":
             raise ApiError(409, f"Plan {job.id} is not paused: it is {job.status}")
+        if not job.is_resumable:
+            raise ApiError(409, f"Job {job.id} waits for another plan: see `deskhand plan list`")
         return await self._answer(request, self._dispatcher.resumption(job, body.message), body)
 
     async def _cancel(self, request: web.Request) -> web.Response:
         job = await self._numbered(request)
-        if not await self._jobs.cancel(job):
+        if not await (self._dispatcher.cancel(job) if job.has_open_dispatch else self._jobs.cancel(job)):
             raise ApiError(409, f"Plan {job.id} has ended already: it is {job.status}")
         return web.json_response({"cancelled": [job.id]})
 
@@ -119,16 +123,12 @@ class DispatchRoutes:
         with or_not_found():
             return await self._dispatcher.find(int(request.match_info["id"]))
 
-    async def _open(self, project: int | None = None) -> list[Job]:
-        jobs = await self._jobs.store.matching(*OPEN, project=project)
-        return [job for job in jobs if job.kind == "dispatch"]
-
     async def _in_session(self, request: web.Request, body: _Session) -> list[Job]:
         """The agent's own open jobs, and those that its result has been passed on to."""
         project, agent = self._addressed(request)
         return [
             job
-            for job in await self._open(project)
+            for job in await self._jobs.store.dispatches(project)
             if (each := Dispatch.of(job)).session == body.session_id
             and agent.name in (job.recipient, *each.trail)
         ]

@@ -30,7 +30,7 @@ _PARKING = (
     ),
     (
         "jobs",
-        """SET status = iif(status = 'running', 'cancelled', status), owed = NULL,
+        """SET status = iif(ended_at IS NULL, 'cancelled', status), owed = NULL,
                ended_at = coalesce(ended_at, :now)
            WHERE kind != 'dispatch' AND (status = 'running' OR owed IS NOT NULL)""",
         "Hand-offs that were under way, and are not restarted",

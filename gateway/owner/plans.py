@@ -99,7 +99,7 @@ class Plans:
         return [Command("plan", _ABOUT, self._list)]
 
     async def _paused(self) -> list[Job]:
-        return [job for job in await self._jobs.store.matching("paused") if job.kind == "dispatch"]
+        return [job for job in await self._jobs.store.matching("paused") if job.is_resumable]
 
     async def _list(self, _: str) -> Notice:
         paused = await self._paused()
@@ -111,7 +111,7 @@ class Plans:
         language = self._config().user.language
         job = await self._jobs.dispatcher.find(int(response.topic.id.partition(":")[0]))
         # An old button must not answer a later question.
-        if job.status != "paused" or _pause_of(job) != response.topic.id:
+        if not job.is_resumable or _pause_of(job) != response.topic.id:
             return translate(language, "That plan is no longer waiting for this answer.")
         if isinstance(response, Press) and response.action == "cancel":
             await self._jobs.cancel(job)

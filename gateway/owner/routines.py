@@ -61,7 +61,7 @@ class Routines:
 
         The owner gets the result where they resumed the plan.
         """
-        began_in = job.delegation.asked_in if job.delegation.depth == 0 else None
+        began_in = job.delegation.asked_in if job.turn_delegation.depth == 0 else None
         if began_in and (run := await self.store.left_waiting(began_in)):
             await self.store.end(run, result_of(outcome))
 

@@ -106,7 +106,7 @@ class AgentRunner:
 
         *history, latest = turn.transcript.messages
         context = latest.context if isinstance(latest, UserMessage) else ""
-        request = UserMessage(job.message, context, dispatch.attachments)
+        request = UserMessage(job.turn_text, context, dispatch.attachments)
         phases = Phases(self.loop_factory, turn, request, plan, limits, budget, PlanTools(plan), save)
         return await PlanRun(phases, history).run(job.id)
 

@@ -1,4 +1,4 @@
-"""Runs each turn that has a plan, yields or forwarding rules as a job of the kind `dispatch`."""
+"""Runs each turn that has a plan, yields or forwarding rules as a job, or within its hand-off's job."""
 
 import asyncio
 import json
@@ -19,7 +19,7 @@ from agent.jobs.dispatch.forwarding import Forwarder, answer_for_caller
 from agent.jobs.dispatch.record import Dispatch, conversation_of
 from agent.jobs.handoffs import UNANSWERED, Handoffs
 from agent.jobs.peers import agent_named
-from agent.jobs.store import OPEN, OWNER, Job, JobSpec
+from agent.jobs.store import OWNER, Job, JobSpec
 from agent.messages import AssistantMessage, UserMessage
 from agent.owner import Owner
 from agent.plan.phases import inner_channel
@@ -91,7 +91,7 @@ class Dispatcher:
 
     async def find(self, id: int) -> Job:
         job = await self._jobs.get(id)
-        if job is None or job.kind != "dispatch":
+        if job is None or (job.kind != "dispatch" and "flow" not in job.state):
             raise DeskhandError(f"There is no plan {id}: see `deskhand plan list`")
         return job
 
@@ -100,21 +100,21 @@ class Dispatcher:
         text = message.strip() or _RESUMED
         if not Dispatch.of(job).plan:
             # A restart may have come before the first turn began, so repeat the original message.
-            text = f"{job.message}\n\n{text}"
+            text = f"{job.turn_text}\n\n{text}"
         return replace(self._request_for(job), text=text, work=partial(self._resume, job))
 
     async def cancel(self, job: Job) -> bool:
         """Cancel the job and return whether it was open. A plan first finishes the calls it has begun."""
         job = await self.find(job.id)
-        if job.status == "paused":
-            await self._jobs.move(job.id, "cancelled", CANCELLED)
+        if job.is_resumable:
+            await self._jobs.end_dispatch(job, "cancelled", CANCELLED)
             await self._forwarder.end_flow(Dispatch.of(job).flow)
             await self._report_after_pause(job, Outcome(ending=Ending.ABORTED), job.outside)
-        elif job.status == "running":
+        elif job.has_open_dispatch:
             self._cancels[job.id].set()
             if job.id in self._answering_now and not Dispatch.of(job).plan:
                 self._assistant.abort(job.conversation)
-        return job.status in OPEN
+        return job.has_open_dispatch
 
     def is_stopping(self, job: Job) -> bool:
         """It has been cancelled, and is finishing the calls that it had begun."""
@@ -123,13 +123,13 @@ class Dispatcher:
     def _request_for(self, job: Job) -> TurnRequest:
         dispatch = Dispatch.of(job)
         return TurnRequest(
-            job.message,
+            job.turn_text,
             CHANNELS[dispatch.channel],
             job.conversation,
             job.project,
             agent_named(job.recipient),
             dispatch.choice,
-            delegation=replace(job.delegation, outside=job.outside),
+            delegation=replace(job.turn_delegation, outside=job.outside),
         )
 
     async def _begin(
@@ -137,7 +137,8 @@ class Dispatcher:
     ) -> None:
         agent, request = turn.agent, turn.transcript.messages[-1]
         cause = await self._jobs.get(turn.delegation.job) if turn.delegation.job else None
-        handoff = cause if cause and cause.conversation == turn.conversation else None
+        is_its_turn = cause and cause.conversation == turn.conversation and cause.status == "running"
+        handoff = cause if cause and is_its_turn and "flow" not in cause.state else None
         dispatch = Dispatch(
             session=session,
             input_data=input_data,
@@ -147,14 +148,19 @@ class Dispatcher:
             plan=Plan() if planned or (agent and agent.super_agent.enabled) else None,
             answers=handoff.id if handoff else None,
         )
-        names = (handoff.sender if handoff else OWNER, agent.name if agent else ASSISTANT)
+        if handoff:
+            await self._jobs.checkpoint(handoff.id, dispatch.saved(), turn.taint.outside_text)
+            await self._run(handoff, dispatch, turn)
+            return
+        name, conversation = agent.name if agent else ASSISTANT, turn.conversation or ""
         delegation = replace(turn.authority, tools=turn.callers_tools)
-        work = JobSpec("dispatch", turn.origin.project, *names, text, turn.conversation or "", delegation)
+        work = JobSpec("dispatch", turn.origin.project, OWNER, name, text, conversation, delegation)
         await self._run(await self._jobs.open(replace(work, state=dispatch.saved())), dispatch, turn)
 
     async def _resume(self, paused: Job, turn: Turn) -> None:
         # If another resume ran first and the job paused again, this answer is for the old question.
-        is_same_pause = Dispatch.of(await self.find(paused.id)).resumes == Dispatch.of(paused).resumes
+        latest = await self.find(paused.id)
+        is_same_pause = latest.is_resumable and Dispatch.of(latest).resumes == Dispatch.of(paused).resumes
         job = await self._jobs.move(paused.id, "running") if is_same_pause else None
         if job is None:
             raise DeskhandError(f"Job {paused.id} has been resumed or cancelled meanwhile")
@@ -177,8 +183,7 @@ class Dispatcher:
         """Report how a paused job ended, and end its hand-off unless that waits for another job."""
         if not self._jobs.is_stopping:
             await self._after_pause(job, replace(outcome, outside_text=outside))
-        handoff = Dispatch.of(job).answers
-        if handoff and not await self._jobs.answering(handoff):
+        if handoff := Dispatch.of(job).answers:
             await self._handoffs.conclude(handoff, outcome, outside)
 
     async def _run(self, job: Job, dispatch: Dispatch, turn: Turn, is_awaited: bool = False) -> Result:
@@ -208,10 +213,11 @@ class Dispatcher:
             # again.
             stopped = Result(job.id, "paused" if self._jobs.is_stopping else "cancelled", ["stopped"])
             outcome.result = stopped.as_data()
-            await self._jobs.abandon(job.id)
+            if not self._jobs.is_stopping:
+                await self._jobs.end_dispatch(job, "cancelled", "stopped")
             raise
         except Exception as error:
-            await self._jobs.move(job.id, "failed", str(error) or type(error).__name__)
+            await self._jobs.end_dispatch(job, "failed", str(error) or type(error).__name__)
             raise
         finally:
             self._answering_now.discard(job.id)
@@ -224,9 +230,9 @@ class Dispatcher:
             opened = [await self._forwarder.open_job(job, dispatch, turn, result, each) for each in targets]
             status = UNANSWERED.get(result.status, "done")
             if result.status == "partial":
-                await self._jobs.checkpoint(job.id, dispatch.saved() | {"partial": True})
+                await self._jobs.checkpoint(job.id, {"partial": True})
             text = result.why if status == "paused" else result.text
-            await self._jobs.move(job.id, status, text, turn.taint.outside_text)
+            await self._jobs.end_dispatch(job, status, text, turn.taint.outside_text)
         return list(filter(None, opened))
 
     async def _pass_on(self, job: Job, turn: Turn, result: Result, next_jobs: list[Job]) -> Result:

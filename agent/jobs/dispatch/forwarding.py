@@ -8,7 +8,7 @@ from pathlib import Path
 
 from agent.assistant import Assistant
 from agent.jobs.dispatch.record import Dispatch, conversation_of
-from agent.jobs.store import OPEN, Job, JobSpec, JobStore
+from agent.jobs.store import Job, JobSpec, JobStore
 from agent.plan.record import Plan
 from agent.plan.result import Result
 from agent.plan.yields import Yields
@@ -78,15 +78,13 @@ class Forwarder:
             dispatch.model_dump(include={"input_data", "upstream_yields"}), ensure_ascii=False
         )
         # The owner wrote the rule, so the caller's limits apply, not the forwarding agent's tool list.
-        delegation = replace(job.delegation.handed_on(), job=job.id, outside=collected.outside)
+        delegation = replace(job.turn_delegation.handed_on(), job=job.id, outside=collected.outside)
         work = JobSpec("dispatch", job.project, job.recipient, target.name, message, conversation, delegation)
         return await self._jobs.open(replace(work, background=how == "execute", state=dispatch.saved()))
 
     async def end_flow(self, flow: str) -> list[str]:
         """End the flow if it has no open job. Return a line for each agent that never got all its inputs."""
-        if any(
-            job.kind == "dispatch" and job.state["flow"] == flow for job in await self._jobs.matching(*OPEN)
-        ):
+        if any(job.state["flow"] == flow for job in await self._jobs.dispatches()):
             return []
         del self._passes[flow]
         waiting = await self.pending_inputs.give_up(flow)

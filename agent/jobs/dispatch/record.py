@@ -1,4 +1,4 @@
-"""The state that is stored with a job of the kind `dispatch`."""
+"""The state that is stored with a job that the dispatcher runs."""
 
 import hashlib
 import secrets
@@ -26,7 +26,7 @@ class Dispatch(Record):
     plan: Plan | None = None
     resumes: int = 0
     answers: int | None = None
-    """The id of the hand-off that this dispatch answers."""
+    """The id of the hand-off that this dispatch answers: its own job, or the first one in its chain."""
 
     @classmethod
     def of(cls, job: Job) -> "Dispatch":

@@ -80,10 +80,7 @@ async def test_a_hand_off_whose_plan_errors_has_failed(studio):
         step=EngineError(Failure.BAD_KEY, "Bad key"),
     )
     await studio.api.chat("Ask r", agent="boss")
-    assert [(job["kind"], job["status"]) for job in await studio.jobs()] == [
-        ("handoff", "failed"),
-        ("dispatch", "failed"),
-    ]
+    assert [(job["kind"], job["status"]) for job in await studio.jobs()] == [("handoff", "failed")]
 
 
 async def test_a_plan_that_paused_in_a_hand_off_is_resumed_within_its_senders_limits(studio):

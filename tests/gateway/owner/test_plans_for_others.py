@@ -34,23 +34,23 @@ async def statuses(studio):
 async def test_a_hand_off_pauses_with_its_plan_and_its_sender_gets_the_result(studio, background):
     studio.script(AGENTS, plain=asking(background), step=[PAUSE, "Ordered"])
     await studio.api.chat("Ask r", agent="boss", conversation="c")
-    assert await statuses(studio) == ["paused", "paused"] and not wake_ups(studio)
+    assert await statuses(studio) == ["paused"] and not wake_ups(studio)
     _, again = await studio.api.chat("Ask r", agent="boss")
-    assert "paused" in again["trace"][0]["result"] and len(await studio.jobs()) == 2
-    await studio.api.call("POST", "/api/plans/2/resume")
-    assert await statuses(studio) == ["done", "done"]
+    assert "paused" in again["trace"][0]["result"] and len(await studio.jobs()) == 1
+    await studio.api.call("POST", "/api/plans/1/resume")
+    assert await statuses(studio) == ["done"]
     [woken] = wake_ups(studio)
     assert "The answer" in woken
     said = [stored.message.text for stored in await studio.daemon.conversations.messages("c")]
     assert "May I order?" in "".join(said) and said[-1].endswith("Noted")
 
 
-@pytest.mark.parametrize("path", ["/api/plans/2/cancel", "/api/conversations/a2a:0:boss:r/abort?job=1"])
-async def test_cancelling_either_half_of_a_paused_hand_off_ends_both(studio, path):
+@pytest.mark.parametrize("path", ["/api/plans/1/cancel", "/api/conversations/a2a:0:boss:r/abort?job=1"])
+async def test_a_paused_hand_off_is_cancelled_as_a_plan_or_as_a_job(studio, path):
     studio.script(AGENTS, plain=asking(), step=PAUSE)
     await studio.api.chat("Ask r", agent="boss")
     await studio.api.call("POST", path)
-    assert await statuses(studio) == ["cancelled", "cancelled"]
+    assert await statuses(studio) == ["cancelled"]
     assert ["Do not report it as done" in text for text in wake_ups(studio)] == [True]
 
 
@@ -60,9 +60,35 @@ async def test_the_end_of_a_chain_that_paused_answers_the_hand_off(studio):
     )
     studio.script(agents, plain=asking(), step=[PAUSE, "Ordered"])
     await studio.api.chat("Ask r", agent="boss")
-    await studio.api.call("POST", "/api/plans/3/resume")
-    assert await statuses(studio) == ["done"] * 3
+    await studio.api.call("POST", "/api/plans/2/resume")
+    assert await statuses(studio) == ["done"] * 2
     assert ["The answer" in text for text in wake_ups(studio)] == [True]
+
+
+@pytest.mark.parametrize(("last", "status"), [("2/resume", "done"), ("1/cancel", "cancelled")])
+async def test_a_resumed_hand_off_pauses_again_for_the_next_plan_in_its_chain(studio, last, status):
+    agents = (
+        "boss: {tools: send_to_agent}\nz: {super_agent: true}\n"
+        "r: {super_agent: true, can_call: z, communication_type: chain}"
+    )
+    studio.script(agents, plain=asking(), step=[PAUSE, "Found", PAUSE, "Ordered"])
+    await studio.api.chat("Ask r", agent="boss")
+    await studio.api.call("POST", "/api/plans/1/resume")
+    jobs = await studio.jobs()
+    assert [(job["status"], job["resumable"]) for job in jobs] == [("paused", False), ("paused", True)]
+    assert (await studio.api.call("POST", "/api/plans/1/resume"))[0] == 409
+    await studio.api.call("POST", f"/api/plans/{last}")
+    assert await statuses(studio) == [status] * 2 and len(wake_ups(studio)) == 1
+
+
+async def test_a_hand_off_whose_plan_runs_out_of_time_wakes_its_sender(studio):
+    studio.script(AGENTS, plain=asking(background=True), step=(held := Held()))
+    studio.daemon.config.update({"super_agent.job_minutes": 0.1})
+    await studio.api.chat("Ask r", agent="boss")
+    await held.reached.wait()
+    await studio.api.clock.advance(7)
+    assert await statuses(studio) == ["timed_out"]
+    assert ["ran past its time" in text for text in wake_ups(studio)] == [True]
 
 
 @pytest.mark.parametrize("background", [False, True])
@@ -74,9 +100,9 @@ async def test_a_plan_that_a_restart_paused_is_not_called_lost(home, background)
     await asyncio.gather(chat, return_exceptions=True)
     async with open_studio(home) as studio:
         studio.script(AGENTS)
-        assert await statuses(studio) == ["paused", "paused"]
-        await studio.api.call("POST", "/api/plans/2/resume")
-        assert await statuses(studio) == ["done", "done"]
+        assert await statuses(studio) == ["paused"]
+        await studio.api.call("POST", "/api/plans/1/resume")
+        assert await statuses(studio) == ["done"]
         assert ["The answer" in text for text in wake_ups(studio)] == [True]
 
 

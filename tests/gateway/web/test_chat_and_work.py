@@ -57,7 +57,7 @@ async def new_chat(page):
 
 async def plans(api):
     """Newest first."""
-    return [job for job in await api.daemon.jobs.store.matching() if job.kind == "dispatch"]
+    return [job for job in await api.daemon.jobs.store.matching() if job.state.get("plan")]
 
 
 def latest_job(page):

@@ -22,7 +22,7 @@ export const progressPath = (conversation) => `/console/conversations/${encodeUR
 
 /** The paused plans that run in a conversation, or that it handed to an agent. */
 export const pausedPlans = (jobs, conversation) =>
-  jobs.filter((job) => job.kind === "dispatch" && job.status === "paused" && [job.conversation, job.asked_in].includes(conversation));
+  jobs.filter((job) => job.resumable && [job.conversation, job.asked_in].includes(conversation));
 
 export class Thread {
   #column = h("div.column");

@@ -38,7 +38,7 @@ function job(record, refresh) {
   };
   const facts = [
     t("Job {id}", { id }),
-    kind === "dispatch" && t("Plan"),
+    (kind === "dispatch" || plan) && t("Plan"),
     background && t("Background"),
     moment(started_at),
     ended_at && t("took {time}", { time: duration(ended_at - started_at) }),
