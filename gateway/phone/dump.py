@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import NamedTuple
 from xml.parsers import expat
 
@@ -22,6 +23,7 @@ PIN_IDS = (*PIN_FIELDS, "pin_pad_grid", "pinColorNumericKeyboard", "vivo_pin_key
 
 _ASTRAL = re.compile("[\U00010000-\U0010ffff]")
 _BOUNDS = re.compile(r"\[(-?\d{1,10}),(-?\d{1,10})\]\[(-?\d{1,10}),(-?\d{1,10})\]")
+_LONGEST_BOUNDS = 50
 _EMPTY = "the screen dump is empty"
 
 Names = tuple[str, ...]
@@ -153,6 +155,13 @@ def emoji_of(text: str) -> str:
     return "".join(_ASTRAL.findall(text))
 
 
+@lru_cache(4096)
+def _read_bounds(text: str) -> Bounds | None:
+    """Most views stay in place from one dump to the next."""
+    corners = _BOUNDS.fullmatch(text)
+    return Bounds(*map(int, corners.groups())) if corners else None
+
+
 class _Tree:
     def __init__(self, true_texts: TrueTexts) -> None:
         self.windows: list[Node] = []
@@ -168,9 +177,10 @@ class _Tree:
                 f"the screen dump is past the limit of {MAX_DEPTH} levels or {MAX_NODES:,} nodes"
             )
         parent = self._open[-1] if self._open else None
-        corners = _BOUNDS.fullmatch(attributes.get("bounds", ""))
+        corners = attributes.get("bounds", "")
+        bounds = _read_bounds(corners) if len(corners) <= _LONGEST_BOUNDS else None
         hidden = "false" in (attributes.get("visible-to-user"), attributes.get("displayed"))
-        if hidden or not corners:
+        if hidden or not bounds:
             self._open.append(parent)
             return
         resource_id = attributes.get("resource-id", "")
@@ -184,7 +194,7 @@ class _Tree:
             widget=attributes.get("class", tag).rpartition(".")[2],
             text=self._true_text(resource_id, instance, attributes.get("text", "")),
             description=attributes.get("content-desc", ""),
-            bounds=Bounds(*map(int, corners.groups())),
+            bounds=bounds,
             attributes=attributes,
             parent=parent,
         )

@@ -4,7 +4,7 @@ A "look" is one dump of the screen, and a "page" is the part of a list or chat t
 """
 
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import lru_cache, partial
 from typing import TypeVar
 
 from gateway.phone.dump import Bounds, Names, UnreadableDump, dotted, emoji_of, short_id
@@ -37,6 +37,7 @@ BRIEF = LONG_WAIT[:12]
 _MAX_STEPS_TO_LIST = 6
 _LONGEST_BLIND_WAIT = 0.4
 _MAX_FLINGS = 200
+_SCREENS_KEPT = 8
 _DRAG_SHARE = 0.7
 # A dialog that only shows progress goes by itself, and Back would cancel what it waits for.
 _DIALOG_GRACE_SECONDS = 0.5
@@ -60,6 +61,8 @@ class App:
         self._has_seen_list = False
         self._has_closed_dialog = False
         self._xml = ""
+        # About half of a round's looks show a screen that it has just seen.
+        self._read = lru_cache(_SCREENS_KEPT)(partial(read_screen, ids=ids, package=package))
         self._quickest_change: float | None = None
         """The shortest time from a touch to a look that showed the new screen."""
 
@@ -156,7 +159,7 @@ class App:
         if not dotted_nodes(screen):
             return screen
         xml = self._xml
-        nodes = dotted_nodes(read_screen(xml, self.ids, package=self.package))
+        nodes = dotted_nodes(self._read(xml))
         for _ in range(2):
             true_texts = await self._true_texts(nodes)
             restored = read_screen(xml, self.ids, package=self.package, true_texts=true_texts)
@@ -378,7 +381,7 @@ class App:
         self.screen = None
         self._xml = await self.session.dump(checking_for_owner=checking_for_owner)
         try:
-            self.screen = read_screen(self._xml, self.ids, package=self.package)
+            self.screen = self._read(self._xml)
         except UnreadableDump:
             return
 
