@@ -16,6 +16,7 @@ import click
 
 from agent.system.home import Home
 from tests.conftest import variables_to_hide
+from tests.support.machine import folder_for_homes, tune_process
 from tests.support.schedules.schedule import Schedule
 
 # A new process then takes over, so that whatever a library keeps cannot add up.
@@ -37,8 +38,7 @@ def faults_of(seed, folder):
 def serve(pipe, folder, run_seed):
     # Schedules break things on purpose, and each would log its traceback.
     logging.disable()
-    gc.freeze()
-    gc.set_threshold(100_000)
+    tune_process()
     while True:
         pipe.send(run_seed(pipe.recv(), folder))
         gc.collect()
@@ -81,7 +81,7 @@ class Worker:
 def results(seeds, jobs, timeout, run_seed=faults_of):
     """Each seed with its faults, in the order that they end."""
     waiting, busy, idle = list(reversed(seeds)), [], []
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory(dir=folder_for_homes()) as folder:
         try:
             while waiting or busy:
                 while waiting and len(busy) < jobs:
