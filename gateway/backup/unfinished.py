@@ -17,6 +17,11 @@ _PARKING = (
         "WhatsApp messages that were queued, and are not sent again",
     ),
     (
+        "dictated",
+        "SET is_held = 1 WHERE send_id IS NULL AND NOT is_held AND due_at <= :now",
+        "Messages for later that have come due since, and go only if you tap Send in /queue",
+    ),
+    (
         "telegram_updates",
         "SET started = 1 WHERE body IS NOT NULL AND NOT started",
         "Orders on Telegram that were waiting, and are not run again",

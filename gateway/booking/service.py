@@ -104,9 +104,15 @@ class Bookings:
         )
         return [Booking.of(row, self._zone()) for row in rows]
 
-    async def forget(self, customer: str) -> None:
+    async def forget(self, customer: str, is_their_name: Callable[[str], bool]) -> None:
         """A coming booking keeps its time, with no name, since the person may still come."""
         async with self._database.transaction():
+            # Those that the owner added have only a name.
+            named = await self._database.all("SELECT id, name FROM bookings WHERE customer IS NULL")
+            await self._database.run_many(
+                "UPDATE bookings SET customer = ? WHERE id = ?",
+                [[customer, booking_id] for booking_id, name in named if name and is_their_name(name)],
+            )
             await self._database.run(
                 "DELETE FROM bookings WHERE customer = ? AND (state = 'held' OR end < ?)",
                 [customer, self._clock.now()],

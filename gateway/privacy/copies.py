@@ -7,9 +7,13 @@ from collections.abc import Iterable
 from agent.store.database import Database
 from agent.system.errors import DeskhandError
 
-_USES_WHATSAPP = """(role = 'tool' AND json_extract(body, '$.name') GLOB 'whatsapp_*')"""
+_TOOL = "json_extract(body, '$.name')"
+# desk_list gives outside text only when it lists what is about contacts, and not prices or facts.
+_USES_WHATSAPP = f"""(role = 'tool' AND (
+    {_TOOL} GLOB 'whatsapp_*' OR {_TOOL} IN ('booking_change', 'order_change')
+    OR {_TOOL} = 'desk_list' AND outside))"""
 
-_JOB_MAY_QUOTE = "(outside OR instr(state, 'whatsapp_'))"
+_JOB_MAY_QUOTE = "(outside OR instr(state, 'whatsapp_') OR instr(state, 'booking_change'))"
 # A search of past conversations quotes them without saying whose words they were.
 _QUOTING_PAST_TURNS = """
 SELECT DISTINCT later.conversation, later.turn FROM messages AS search JOIN messages AS later

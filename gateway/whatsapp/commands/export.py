@@ -10,6 +10,7 @@ from typing import Any, TextIO
 from agent.system.clock import Clock
 from gateway.booking.service import Bookings
 from gateway.shop.customers import Customers
+from gateway.whatsapp.store.dictated import DictatedMessages
 from gateway.whatsapp.store.history import EXPORT_COLUMNS, History
 from gateway.whatsapp.store.orders import customer_key
 from gateway.whatsapp.store.store import WhatsAppStore
@@ -41,11 +42,12 @@ async def records(history: History, chat_id: int | None, zone: tzinfo) -> AsyncI
 async def all_records(
     store: WhatsAppStore, chat_id: int | None, zone: tzinfo
 ) -> AsyncIterator[dict[str, str]]:
-    """The messages, and then in the same columns each chat's orders, bookings and rows of the sheet."""
+    """The messages, and then in the same columns all else that is kept of each chat."""
     async for record in records(store.history, chat_id, zone):
         yield record
     clock = Clock()
     bookings, customers = Bookings(store.database, clock, lambda: zone), Customers(store.database, clock)
+    dictated = await DictatedMessages(store.database).all()
     for chat in filter(None, [await store.chats.find(chat_id)]) if chat_id else await store.chats.all():
         kept = [
             (
@@ -60,6 +62,15 @@ async def all_records(
             ("booking", each.start.timestamp(), f"#{each.id} {each.state}", each.service)
             for each in await bookings.history(customer_key(chat.id))
         ]
+        kept += [
+            ("scheduled", each.due_at, "", each.text)
+            for each in dictated
+            if each.chat_id == chat.id and each.due_at and not each.send_id
+        ]
+        if card := await store.cards.waiting_in(chat.id):
+            kept += [("draft", card.raised_at, "", text) for text in (card.proposal, card.other) if text]
+        if note := (await store.rules.of_chat(chat)).note:
+            kept.append(("note", clock.now(), "", note))
         if proof := await store.contacts.proof_of(chat.id):
             rows = await customers.rows_for(proof.jid, proof.tag, most=-1)
             kept += [("customer_row", clock.now(), "", json.dumps(row, ensure_ascii=False)) for row in rows]

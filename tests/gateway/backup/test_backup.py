@@ -21,6 +21,8 @@ from gateway.client.lock import holder_of
 from gateway.settings import open_config
 from gateway.simulator.clock import VirtualClock
 from gateway.simulator.phone import VirtualPhone
+from gateway.whatsapp.store.dictated import Dictated, DictatedMessages
+from tests.support.counter import Counter
 from tests.support.daemon_process import DaemonProcess
 from tests.support.damage import damage
 from tests.support.world import surroundings
@@ -185,3 +187,15 @@ async def test_a_damaged_database_gives_no_backup(home, tmp_path):
     with pytest.raises(DeskhandError, match="no backup was made"):
         await asyncio.to_thread(pack, home, tmp_path / "backup.tar.gz")
     assert not list(tmp_path.glob("*backup*"))
+
+
+async def test_a_message_for_later_that_came_due_after_the_backup_is_held(home, tmp_path):
+    async with Counter(home).open() as counter:
+        chat, dictated = await counter.chat("Ana"), DictatedMessages(counter.store.database)
+        for seconds in (-60, 3600):
+            await dictated.put(Dictated("main", chat.id, "Ana", "Hello", due_at=time.time() + seconds))
+    archive, elsewhere = tmp_path / "b.tgz", Home(tmp_path / "elsewhere")
+    await asyncio.to_thread(run, backup, home, archive)
+    assert "/queue: 1" in (await asyncio.to_thread(run, restore, elsewhere, archive)).stdout
+    async with Counter(elsewhere).open() as counter:
+        assert [each.is_held for each in await DictatedMessages(counter.store.database).all()] == [1, 0]

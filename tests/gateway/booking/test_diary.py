@@ -192,7 +192,7 @@ async def test_word_of_a_booking_does_not_count_for_its_move(salon):
 
 async def test_forgetting_keeps_the_time_and_retention_removes_it(salon):
     await salon.diary.book("ana", "Cut", FIVE, "Ana")
-    await salon.bookings.forget("ana")
+    await salon.bookings.forget("ana", "Ana".__eq__)
     assert await salon.bookings.history("ana") == []
     assert [(each.name, each.customer) for each in await salon.diary.owner_list()] == [("", None)]
     assert await salon.bookings.expire(moment(FIVE) + DAY) == 1
