@@ -7,6 +7,7 @@ from itertools import groupby
 from agent.store.words import folded
 from agent.system.errors import DeskhandError
 from gateway.booking.times import Interval, merged, overlap, without
+from gateway.figures.days import DAY_RANGES, TO, WEEKDAYS, weekdays_from
 
 Week = tuple[tuple[Interval, ...], ...]
 """From Monday, each day's open times in minutes after midnight. An end may lie in the next day."""
@@ -16,33 +17,19 @@ DAY_NAMES = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
 
 _NOON, _MIDNIGHT = 12 * 60, 24 * 60
 _EXAMPLE = 'such as "mon-fri 09:00-13:00 15:00-19:00, sat 09:00-13:00"'
-_SPELLINGS = (
-    "monday mon mo lunes lun lu segunda seg",
-    "tuesday tues tue tu martes mar ma terca ter",
-    "wednesday weds wed we miercoles mier mie mi quarta qua",
-    "thursday thurs thur thu th jueves jue ju quinta qui",
-    "friday fri fr viernes vie vi sexta sex",
-    "saturday sat sa sabado sab",
-    "sunday sun su domingo dom",
-)
-_DAYS = {name: day for day, names in enumerate(_SPELLINGS) for name in names.split()}
 _REWRITES = {
     r"[\u2010-\u2015\u2212]": "-",
-    r"[- ]feiras?\b": "",
     r"(?<![a-z])([ap])\.? ?m\b\.?": r"\1m",
-    r"\b(every ?day|daily|todos l?os dias|todo dia|diariamente)\b": "mon-sun",
-    r"\b(weekdays|entre semana|dias (uteis|de semana|habiles|laborables))\b": "mon-fri",
-    r"\b(weekends?|(fin|fines|fim|fins|finais) de semana)\b": "sat-sun",
+    **DAY_RANGES,
     r"\b(12 ?)?(noon|mediodia|meio[- ]dia)\b": "12pm",
     r"\b(12 ?)?(midnight|medianoche|meia[- ]noite)\b": "12am",
     r"\bd[ea] (la )?(tarde|noche|noite)\b": "pm",
     r"\bd[ea] (la )?(manana|manha)\b": "am",
 }
-_DAY = rf"({'|'.join(_DAYS)})s?\b\.?"
-_TO = r"\s*(?:-|(?:to|through|thru|until|till|hasta|ate|a|al|as|ao)\b(?: (?:las?|el|as|o)\b)?)\s*"
+_DAY = rf"({'|'.join(WEEKDAYS)})s?\b\.?"
 _TIME = r"(\d{1,2})(?:[:.h](\d\d))?(?!\d) ?(?:(am|pm)\b|(?:horas|hrs|hs|h)\b)?"
-_DAY_RANGE = re.compile(rf"{_DAY}(?:{_TO}{_DAY})?")
-_TIME_RANGE = re.compile(rf"{_TIME}{_TO}{_TIME}")
+_DAY_RANGE = re.compile(rf"{_DAY}(?:{TO}{_DAY})?")
+_TIME_RANGE = re.compile(rf"{_TIME}{TO}{_TIME}")
 _CLOSED = re.compile(r"(closed|cerrados?|fechados?|except|excepto|exceto|menos|salvo)\b")
 _BREAK = re.compile(r"(lunch|break|almuerzo|comida|descanso|siesta|pausa|almoco|intervalo)\b")
 _FILLER = re.compile(
@@ -140,11 +127,11 @@ def _groups(kinds: str, parts: list[re.Match[str]]) -> tuple[list[_Group], set[i
     return groups, closed
 
 
-def _days(found: re.Match[str]) -> set[int]:
-    first, last = _DAYS[found[1]], _DAYS[found[2] or found[1]]
+def _days(found: re.Match[str]) -> frozenset[int]:
+    first, last = WEEKDAYS[found[1]], WEEKDAYS[found[2] or found[1]]
     if found[2] and first == last:
         raise DeskhandError(f"{found[0]!r} may be one day or all seven. Write mon-sun for every day")
-    return {(first + step) % 7 for step in range((last - first) % 7 + 1)}
+    return weekdays_from(first, last)
 
 
 def _times(found: re.Match[str]) -> Interval:

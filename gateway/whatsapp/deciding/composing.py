@@ -180,6 +180,8 @@ class Composer:
             computed=[] if is_remark else self._totals(text, bill),
             not_amounts=details if is_remark else [*details, *self._other_figures(bill)],
             contact=self._thread.contacts_words if may_repeat else (),
+            question="\n".join(each.transcript or each.text for each in self._thread.new),
+            today=self._thread.now.date(),
         )
         checked = guard.check(text, sources)
         fault = NoReplyReason(checked.violation) if checked.violation else self._false_claim(checked.text)

@@ -1,20 +1,23 @@
 """What an automatic message may say: only figures that the owner published or that code computed.
 
-Figures are compared by kind and value, and a price must be given for its own item.
+Figures are compared by kind and value. A price must be given for its own item, and a time for its own day.
 """
 
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from datetime import date
 from decimal import Decimal
 from enum import StrEnum
 from functools import lru_cache
 
+from gateway.figures.days import NO_DAYS, Days, clauses_in, days_in
 from gateway.figures.model import ADDRESS_KINDS, Figure, FigureKind, Scanned
 from gateway.figures.plain import plain, sentences
 from gateway.figures.scan import scan
 from gateway.figures.units import currencies_named
 from gateway.text.codes import MASK
+from gateway.whatsapp.deciding.day_check import Timetable
 from gateway.whatsapp.deciding.price_check import match_price
 from gateway.whatsapp.deciding.published import (
     ORDER_WORDS,
@@ -88,6 +91,9 @@ class Sources:
     """Like `computed`, but no figure in them may go as money. For example "Order 12" or "6 croissants"."""
     contact: Sequence[str] = ()
     """The contact's own messages. Only for a holding line or an order's summary."""
+    question: str = ""
+    """What the message answers. If it names no day itself, its times are for the day that was asked about."""
+    today: date = date.min
 
 
 @dataclass(frozen=True)
@@ -124,8 +130,9 @@ def check(text: str, sources: Sources) -> Checked:
             return Checked(text, GuardViolation.ADDRESS)
     result, done, quoted = "", 0, set[str]()
     earlier = frozenset[str]()
-    for start, end, sentence in read:
-        lines = known.lines_for(sentence, earlier)
+    days = _days_of_times([sentence for *_, sentence in read], sources.question)
+    for (start, end, sentence), days_of_time in zip(read, days, strict=True):
+        lines = known.lines_for(sentence, earlier, days_of_time)
         if lines is None or any(not line or len(line) > _MAX_OWNERS_LINE for line in lines):
             return Checked(text, GuardViolation.FIGURE)
         if lines:
@@ -135,6 +142,13 @@ def check(text: str, sources: Sources) -> Checked:
         earlier = words_of(sentence) or earlier
     result = (result + text[done:]).strip() if done else text
     return Checked(text, GuardViolation.LENGTH) if len(result) > MAX_REPLY_LENGTH else Checked(result)
+
+
+def _days_of_times(read: list[Scanned], question: str) -> Iterator[dict[Figure, Days]]:
+    has_times = any(figure.kind is FigureKind.TIME for each in read for figure in each.figures)
+    asked = days_in([scan(question)]) if has_times and not days_in(read) else NO_DAYS
+    for clauses in clauses_in(read, one_subject=True):
+        yield {time: clause.days or asked for clause in clauses for time in clause.times}
 
 
 def _sentences_without_list_marks(text: str) -> Iterator[tuple[int, int]]:
@@ -162,14 +176,17 @@ class _Known:
         self.facts += [fact for _, facts in rows for fact in facts]
         self.contacts = [each for text in sources.contact for each in _repeatable(scan(text))]
         self.free = frozenset[str]().union(*(each.free for each in prose))
+        self.timetable = Timetable(prose, sources.today)
 
-    def lines_for(self, sentence: Scanned, earlier: frozenset[str]) -> list[str] | None:
+    def lines_for(
+        self, sentence: Scanned, earlier: frozenset[str], days: dict[Figure, Days]
+    ) -> list[str] | None:
         """No lines if the sentence may go, the owner's lines if they go in its place, None if it is wrong."""
         words = words_of(sentence)
         named = [price for price in self.prices if words & price.name]
         if self._gives_away(sentence, named):
             return None
-        found = {figure: self._line_with(sentence, figure, named) for figure in sentence.figures}
+        found = {f: self._line_with(sentence, f, named, days.get(f, NO_DAYS)) for f in sentence.figures}
         # A number that is nothing else can still be right as a price.
         figures = [
             as_money(f) if found[f] is None and f.number is not None and not f.units else f for f in found
@@ -211,7 +228,7 @@ class _Known:
         items = (words - ORDER_WORDS) & frozenset[str]().union(*(price.name for price in self.prices))
         return any(total.figure.agrees_with(figure) and items <= total.name for total in self.totals)
 
-    def _line_with(self, sentence: Scanned, figure: Figure, named: list[Price]) -> str | None:
+    def _line_with(self, sentence: Scanned, figure: Figure, named: list[Price], days: Days) -> str | None:
         """The published line that has this figure, an empty one if it is the contact's, else None."""
         if figure.kind is FigureKind.MONEY:
             return None
@@ -225,10 +242,14 @@ class _Known:
             figure.number is not None and sentence.before(figure).endswith(" at ")
         )
         may_be_price = is_bare and (named or is_price or not beside)
-        for fact in self.facts:
-            needs_words = fact.is_in_name or may_be_price
-            if _is_same(figure, fact.figure) and (not needs_words or fact.beside & beside):
-                return fact.line
+        same = [
+            fact
+            for fact in self.facts
+            if _is_same(figure, fact.figure)
+            and (fact.beside & beside or not (fact.is_in_name or may_be_price))
+        ]
+        if fact := self.timetable.one_that_holds(same, days):
+            return fact.line
         for theirs, was_order in self.contacts:
             if _is_same(figure, theirs) and (is_order if was_order else not is_price):
                 return ""

@@ -6,11 +6,13 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 
 from gateway.figures.addresses import implied_by
+from gateway.figures.days import NO_DAYS, Clause, Days, clauses_in
 from gateway.figures.model import Figure, FigureKind, Scanned
 from gateway.figures.plain import sentences
 from gateway.figures.scan import scan
 from gateway.figures.units import CURRENCIES, UNITS
 from gateway.text.words import SMALL_WORDS
+from gateway.whatsapp.store.facts import TEMPORARY
 
 _TOKEN = re.compile(r"\d+(?:[.,]\d+)*|[^\W\d_]+")
 
@@ -85,6 +87,16 @@ class Price:
 
 
 @dataclass(frozen=True)
+class When:
+    """The days on which a published time or closure holds."""
+
+    days: Days = NO_DAYS
+    """Empty if the owner named none."""
+    is_opening_hours: bool = False
+    is_temporary: bool = False
+
+
+@dataclass(frozen=True)
 class Fact:
     """A published figure other than a price."""
 
@@ -94,6 +106,7 @@ class Fact:
     """The words around it."""
     is_in_name: bool = False
     """A house number, or the 2 of "Combo 2", means nothing without those words."""
+    when: When = When()
 
 
 @dataclass(frozen=True)
@@ -102,6 +115,7 @@ class Published:
     facts: tuple[Fact, ...]
     free: frozenset[str]
     """The words of the sentences that call something free."""
+    closures: tuple[When, ...]
 
 
 def words_of(sentence: Scanned, start: int = 0, end: int | None = None) -> frozenset[str]:
@@ -178,20 +192,29 @@ def read_published(text: str, *, bare_prices: bool = True) -> Published:
     is_24_hour = not re.search(r"(?i)\d ?[ap]\.?m\b", text)
     prices: list[Price] = []
     facts: list[Fact] = []
-    heading = ""
+    closures: list[When] = []
+    heading, is_temporary = "", False
+    clauses_of_each = clauses_in(sentence for _, read in lines for _, sentence in read)
     for line, read in lines:
         previous = ""
+        is_temporary |= line.startswith(TEMPORARY)
         for written, scanned in read:
             sentence = _with_bare_prices(scanned, names_currency) if bare_prices else scanned
             prices += _prices(sentence, written, previous, heading)
-            facts += _facts(sentence, written, is_24_hour)
+            clauses = next(clauses_of_each)
+            closures += [When(each.days, True, is_temporary) for each in clauses if each.is_closure]
+            facts += _facts(sentence, written, is_24_hour, _when_of_times(clauses, is_temporary))
             previous = written
         if line.startswith("##") or line.rstrip("* ").endswith(":"):
             heading = _tidied(line).rstrip(":")
         elif not line.strip() and prices and prices[-1].line.startswith(heading):
             heading = ""
     free = [words_of(each) for _, read in lines for _, each in read if _FREE.search(each.text)]
-    return Published(tuple(prices), tuple(facts), frozenset[str]().union(*free))
+    return Published(tuple(prices), tuple(facts), frozenset[str]().union(*free), tuple(closures))
+
+
+def _when_of_times(clauses: list[Clause], is_temporary: bool) -> dict[Figure, When]:
+    return {time: When(each.days, each.gives_hours, is_temporary) for each in clauses for time in each.times}
 
 
 def _scanned_sentences(line: str) -> list[tuple[str, Scanned]]:
@@ -240,16 +263,17 @@ def _prices(sentence: Scanned, line: str, previous: str, heading: str) -> Iterat
         yield Price(price, name, shared - name, limit_of(sentence, price), line)
 
 
-def _facts(sentence: Scanned, line: str, is_24_hour: bool) -> Iterator[Fact]:
+def _facts(sentence: Scanned, line: str, is_24_hour: bool, times: dict[Figure, When]) -> Iterator[Fact]:
     for figure in sentence.figures:
         if figure.kind is FigureKind.MONEY:
             continue
+        when = times.get(figure, When())
         clock = re.fullmatch(r"(\d+):(\d\d)", sentence.text[figure.start : figure.end])
         if is_24_hour and clock and len(figure.values) > 1 and int(clock[1]) > 6:
             figure = replace(figure, values=frozenset([int(clock[1]) * 60 + int(clock[2])]))
         near = sentence.before(figure) + sentence.after(figure)
         is_house = figure.kind is FigureKind.NUMBER and _STREET.search(near)
-        yield Fact(figure, line, words_beside(sentence, figure), bool(is_house))
+        yield Fact(figure, line, words_beside(sentence, figure), bool(is_house), when)
         if figure.kind is FigureKind.LINK:
             yield from (Fact(implied, line, frozenset()) for implied in implied_by(figure))
 

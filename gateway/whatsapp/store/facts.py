@@ -11,6 +11,8 @@ from agent.system.home import Home
 
 # The whole file is sent to the model with every thread.
 MAX_FACTS_BYTES = 64_000
+TEMPORARY = "Temporary, ending on"
+"""`facts_at` puts the facts that have an end after a line that starts with this."""
 
 _END_MARK = re.compile(r"\s*\[(?:until|hasta|até) +([^\]]*)\](?!\()\s*", re.IGNORECASE)
 _END = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}([ T][0-9]{2}:[0-9]{2})?")
@@ -59,7 +61,7 @@ def facts_at(home: Home, now: datetime) -> str:
             (temporary[fact.until] if fact.until else lines).append(fact.text)
     for until, texts in sorted(temporary.items()):
         day = f"{datetime.fromisoformat(until):%A} {until[:10]}"
-        lines += ["", f"Temporary, ending on {day}. Where it differs from the above, this is right:", *texts]
+        lines += ["", f"{TEMPORARY} {day}. Where it differs from the above, this is right:", *texts]
     return "\n".join(lines).strip()
 
 

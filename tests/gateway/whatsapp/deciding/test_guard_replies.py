@@ -1,9 +1,12 @@
+from datetime import date
 from decimal import Decimal
 from pathlib import Path
 
 import pytest
 
 from gateway.whatsapp.deciding.guard import PriceRow, Sources, check
+
+SATURDAY = date(2027, 1, 2)
 
 
 def labelled(name):
@@ -15,6 +18,7 @@ def labelled(name):
             prose=["\n".join(line[2:] for line in lines if line.startswith(":"))],
             rows=[PriceRow(item.strip(), Decimal(price)) for item, price in rows],
             currency=title.partition(" ")[2],
+            today=SATURDAY,
         )
         for line in lines:
             if line.startswith(("+", "-")):
