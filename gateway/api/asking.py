@@ -8,6 +8,7 @@ from aiohttp import web
 from pydantic import Field
 
 from agent.feed import Frame
+from agent.language import Sentence
 from agent.owner import Approval, Consent, Question, Unanswered
 from agent.reasons import why_asked
 from gateway.api.bodies import Body, body_of
@@ -16,11 +17,11 @@ from gateway.owner.questions import AskedIn, OpenQuestion, OpenQuestions, Questi
 
 ANSWER_SECONDS = 30 * 60
 
-_UNKNOWN = "This answer changed nothing: the id is unknown, or from before a restart"
+_UNKNOWN = Sentence("This answer changed nothing: the id is unknown, or from before a restart")
 _TOO_LATE = {
-    QuestionEnding.ANSWERED: "it was answered already",
-    QuestionEnding.TIMED_OUT: "the time to answer ran out",
-    QuestionEnding.STOPPED: "its turn has ended",
+    QuestionEnding.ANSWERED: Sentence("it was answered already"),
+    QuestionEnding.TIMED_OUT: Sentence("the time to answer ran out"),
+    QuestionEnding.STOPPED: Sentence("its turn has ended"),
 }
 
 
@@ -70,7 +71,7 @@ class AnswerRoutes:
     def _find(self, request: web.Request) -> OpenQuestion:
         id = request.match_info["id"]
         if ending := self._questions.ending_of(id):
-            raise ApiError(410, f"This answer changed nothing: {_TOO_LATE[ending]}")
+            raise ApiError(410, Sentence("This answer changed nothing: {cause}", cause=_TOO_LATE[ending]))
         if question := self._questions.asked_in(AskedIn.API_STREAM).get(id):
             return question
         question = self._questions.asked_in(AskedIn.BACKGROUND).get(id)

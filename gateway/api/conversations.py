@@ -9,6 +9,7 @@ from aiohttp import web
 from agent.assistant import Assistant
 from agent.channels import CHANNELS
 from agent.jobs.runner import JobRunner
+from agent.language import Sentence
 from agent.messages import AssistantMessage, ToolResult, UserMessage
 from agent.store.conversations import Conversation, Conversations, StoredMessage
 from agent.transcript import STOPPED_HERE
@@ -82,7 +83,7 @@ class ConversationRoutes:
     async def _delete(self, request: web.Request) -> web.Response:
         conversation = await self._find(request)
         if conversation.id in self._assistant.busy_conversations:
-            raise ApiError(409, "A turn is running in that conversation: abort it first")
+            raise ApiError(409, Sentence("A turn is running in that conversation: abort it first"))
         # Deleted first, so that the report of a cancelled job finds no conversation to be filed in.
         deleted = await self._conversations.delete(conversation.id)
         for job in await self._jobs.store.matching("paused"):

@@ -5,6 +5,7 @@ from typing import Any
 
 from aiohttp import web
 
+from agent.language import Sentence
 from agent.routines.records import Routine
 from agent.routines.scheduler import Scheduler
 from agent.routines.store import RoutineStore
@@ -61,7 +62,7 @@ class RoutineRoutes:
         await self._scheduler.wait_for(id, _WAIT_SECONDS)
         run = await self._store.run_numbered(id)
         if run is None:
-            raise ApiError(404, f"There is no run {id}: its routine may have been removed")
+            raise ApiError(404, Sentence("There is no run {id}: its routine may have been removed", id=id))
         return web.json_response({"id": id, "state": run.state, "result": run.result})
 
     async def _shown(self, routine: Routine) -> dict[str, Any]:

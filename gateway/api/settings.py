@@ -17,7 +17,7 @@ from agent.config.providers import PROVIDERS, Provider
 from agent.engine import EngineError
 from agent.engines.routes import models_named_in
 from agent.identity import Identity
-from agent.language import translate
+from agent.language import Sentence, translate
 from gateway.api.bodies import Body, body_of
 from gateway.api.errors import ApiError
 from gateway.settings import Settings
@@ -135,7 +135,8 @@ class SettingsRoutes:
         if body.base_url is not None:
             if self._engine(name)["key_source"] and not key:
                 raise ApiError(
-                    400, "Enter the key again with a new address: a stored one is never sent elsewhere"
+                    400,
+                    Sentence("Enter the key again with a new address: a stored one is never sent elsewhere"),
                 )
             given["base_url"] = body.base_url.strip()
         return await self._update_engine(request, given)
@@ -184,4 +185,7 @@ def _refuse_if_overridden(*key: str) -> None:
     names = {f"DESKHAND_{'__'.join(key[:depth])}".upper() for depth in range(1, len(key) + 1)}
     for variable in os.environ:
         if variable.upper() in names:
-            raise ApiError(409, f"{variable} decides this: change it where Deskhand is started")
+            raise ApiError(
+                409,
+                Sentence("{variable} decides this: change it where Deskhand is started", variable=variable),
+            )

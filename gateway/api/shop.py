@@ -8,6 +8,7 @@ from typing import Any
 
 from aiohttp import web
 
+from agent.language import Sentence
 from agent.store.words import folded
 from gateway.api.bodies import Body, Text, body_of, read_body
 from gateway.api.errors import ApiError
@@ -95,7 +96,7 @@ class ShopRoutes:
         data = await read_body(request, MAX_BYTES)
         # Half of a price list could be read as a whole one.
         if len(data) <= MAX_BYTES and not request.content.at_eof():
-            raise ApiError(400, "The file did not arrive whole. Try again")
+            raise ApiError(400, Sentence("The file did not arrive whole. Try again"))
         return self._shown(await self._shop.prepare(request.query.get("name", ""), data))
 
     async def _link(self, request: web.Request) -> dict[str, Any]:

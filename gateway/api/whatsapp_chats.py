@@ -6,7 +6,7 @@ from typing import Any, Literal
 from aiohttp import web
 from pydantic import Field
 
-from agent.language import translate
+from agent.language import Sentence, translate
 from agent.system.home import Home
 from gateway.api.bodies import Body, body_of
 from gateway.api.errors import ApiError
@@ -145,7 +145,7 @@ class WhatsAppChatRoutes:
         chat_id = int(request.match_info["id"])
         if chat := await self._store.chats.find(chat_id):
             return chat
-        raise ApiError(404, f"There is no chat {chat_id} on record")
+        raise ApiError(404, Sentence("There is no chat {chat_id} on record", chat_id=chat_id))
 
 
 def _described(chat: Chat, rule: ChatRule) -> dict[str, Any]:

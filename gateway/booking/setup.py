@@ -4,6 +4,7 @@ import json
 from dataclasses import asdict, dataclass, field, replace
 from datetime import date
 
+from agent.language import Sentence
 from agent.store.words import folded
 from agent.system.errors import DeskhandError
 from gateway.booking.hours import Week, hours_text, parse_hours
@@ -33,8 +34,14 @@ class Setup:
         for known, minutes in self.services.items():
             if _key(known) == _key(name):
                 return known, minutes
-        choice = f"Choose from: {', '.join(self.services)}" if self.services else "None has been added"
-        raise DeskhandError(f"There is no service {name[:MAX_NAME_CHARACTERS]!r}. {choice}")
+        choice = (
+            Sentence("Choose from: {names}", names=", ".join(self.services))
+            if self.services
+            else Sentence("None has been added")
+        )
+        raise DeskhandError(
+            Sentence("There is no service {name!r}. {choice}", name=name[:MAX_NAME_CHARACTERS], choice=choice)
+        )
 
     def with_hours(self, text: str) -> "Setup":
         return replace(self, hours=parse_hours(text))
@@ -42,11 +49,17 @@ class Setup:
     def with_service(self, name: str, minutes: int) -> "Setup":
         name = " ".join(name.split())
         if not 0 < len(name) <= MAX_NAME_CHARACTERS or not name.isprintable():
-            raise DeskhandError(f"A service's name is plain text of 1 to {MAX_NAME_CHARACTERS} characters")
+            raise DeskhandError(
+                Sentence(
+                    "A service's name is plain text of 1 to {limit} characters", limit=MAX_NAME_CHARACTERS
+                )
+            )
         others = {known: length for known, length in self.services.items() if _key(known) != _key(name)}
         if len(others) >= MAX_SERVICES:
-            raise DeskhandError(f"There can be at most {MAX_SERVICES} services")
-        return replace(self, services=others | {name: _within(minutes, 5, 24 * 60, "A service's minutes")})
+            raise DeskhandError(Sentence("There can be at most {limit} services", limit=MAX_SERVICES))
+        return replace(
+            self, services=others | {name: _within(minutes, 5, 24 * 60, Sentence("A service's minutes"))}
+        )
 
     def without_service(self, name: str) -> "Setup":
         gone, _ = self.service(name)
@@ -58,15 +71,17 @@ class Setup:
         """Close these days, or open them again. The last is included."""
         start, end = parse_day(first).toordinal(), parse_day(last or first).toordinal()
         if not 0 <= end - start <= MAX_DAYS_AHEAD:
-            raise DeskhandError("The last day must be within a year after the first")
+            raise DeskhandError(Sentence("The last day must be within a year after the first"))
         days = set(map(date.fromordinal, range(start, end + 1)))
         return replace(self, closed=self.closed | days if is_closed else self.closed - days)
 
     def with_notice(self, minutes: int) -> "Setup":
-        return replace(self, notice_minutes=_within(minutes, 0, 30 * 24 * 60, "The minutes of notice"))
+        return replace(
+            self, notice_minutes=_within(minutes, 0, 30 * 24 * 60, Sentence("The minutes of notice"))
+        )
 
     def with_days_ahead(self, days: int) -> "Setup":
-        return replace(self, days_ahead=_within(days, 1, MAX_DAYS_AHEAD, "The days ahead"))
+        return replace(self, days_ahead=_within(days, 1, MAX_DAYS_AHEAD, Sentence("The days ahead")))
 
     def with_reminders(self, are_on: bool) -> "Setup":
         return replace(self, reminders=are_on)
@@ -91,5 +106,7 @@ def _key(name: str) -> str:
 
 def _within(number: int, least: int, most: int, what: str) -> int:
     if not least <= number <= most:
-        raise DeskhandError(f"{what} must be from {least} to {most:,}")
+        raise DeskhandError(
+            Sentence("{what} must be from {least} to {most:,}", what=what, least=least, most=most)
+        )
     return number

@@ -9,6 +9,7 @@ from bisect import bisect_left
 from collections.abc import Iterable
 from datetime import date, datetime, time, timedelta, tzinfo
 
+from agent.language import Sentence
 from agent.system.clock import DAY
 from agent.system.errors import DeskhandError
 
@@ -86,12 +87,16 @@ def parse_day(text: str) -> date:
             return date.fromisoformat(text.strip())
     except ValueError:
         pass
-    raise DeskhandError(f"{text[:40]!r} is not a date. Write it as YYYY-MM-DD, such as 2027-12-25")
+    raise DeskhandError(
+        Sentence("{text!r} is not a date. Write it as YYYY-MM-DD, such as 2027-12-25", text=text[:40])
+    )
 
 
 def parse_start(text: str, zone: tzinfo) -> tuple[int, int]:
     """The `readings` of a local YYYY-MM-DDTHH:MM."""
     found = re.fullmatch(r"(\d{4}-\d\d-\d\d)[T ]([01]\d|2[0-3]):([0-5]\d)(?::00)?", text.strip())
     if not found:
-        raise DeskhandError(f"{text[:40]!r} is not a start. Write it as YYYY-MM-DDTHH:MM, in local time")
+        raise DeskhandError(
+            Sentence("{text!r} is not a start. Write it as YYYY-MM-DDTHH:MM, in local time", text=text[:40])
+        )
     return readings(parse_day(found[1]), int(found[2]) * 60 + int(found[3]), zone)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from agent.language import Sentence, Text, translate
 from agent.system.errors import DeskhandError
 from agent.system.home import Home
 from gateway.client.terminal import one_line, remark
@@ -13,6 +14,13 @@ from gateway.client.terminal import one_line, remark
 if TYPE_CHECKING:
     from gateway.phone.link_settings import LinkSettings
     from gateway.phone.settings import PhoneSettings
+
+_LOOKING = Text("Looking for KDE Connect at {address}. Keep the app open on the phone.")
+_ACCEPT = Text("Accept the request on {device} within 25 seconds, if it shows the same code.")
+_SAME_CODE = Text("Did the phone show the same code?")
+_LINKED = Text("Linked {name}: {package} at {address}. The daemon connects to it whenever it runs.")
+_ONLY_WHATSAPP = Text("In KDE Connect's notification settings, leave only WhatsApp on, and block images.")
+_MODE = Text("The mode is {mode}. To change it: deskhand whatsapp mode")
 
 
 @click.command()
@@ -43,7 +51,7 @@ def unlink(name: str | None) -> None:
     config = open_config(home)
     links = {each: phone.link for each, phone in config().phones.items() if phone.link}
     if not links:
-        raise DeskhandError("No phone has a link")
+        raise DeskhandError(Sentence("No phone has a link"))
     name = phone_named(links, name)
     old = links.pop(name)
     with pairing_lock(home):
@@ -64,20 +72,20 @@ def link_phone(
     from gateway.link.pairing import Pairing, pairing_lock
     from gateway.phone.link_settings import Address
     from gateway.settings import open_config
-    from gateway.setup.add_phone import ACCOUNT_RISK, APPS
+    from gateway.setup.add_phone import APPS, RISK
 
     try:
         target = Address.parse(address)
     except ValueError as error:
-        raise DeskhandError(f"The phone's address {error}") from None
+        raise DeskhandError(Sentence("The phone's address {error}", error=error)) from None
     if name is not None and not re.fullmatch(r"[\w-]{1,40}", name):
-        raise DeskhandError("A phone's name is up to 40 letters, digits, - and _")
+        raise DeskhandError(Sentence("A phone's name is up to 40 letters, digits, - and _"))
     config = open_config(home.create())
-    phones = config().phones
+    phones, language = config().phones, config().user.language
     # One step at a time, so that the question is asked outside the event loop, where Ctrl-C ends it.
     with pairing_lock(home), asyncio.Runner() as runner:
         pairing = Pairing(home, target, Clock())
-        remark(f"Looking for KDE Connect at {target}. Keep the app open on the phone.")
+        remark(_LOOKING(language, address=target))
         runner.run(pairing.connect())
         try:
             found = pairing.settings()
@@ -87,20 +95,20 @@ def link_phone(
                 for each in phones.values()
             )
             if not (is_pinned and runner.run(pairing.is_still_paired())):
-                click.echo(f"Pairing code: {pairing.request()}")
-                device = one_line(pairing.connection.peer.name, 32) or "the phone"
-                remark(f"Accept the request on {device} within 25 seconds, if it shows the same code.")
+                click.echo(translate(language, "Pairing code: {code}", code=pairing.request()))
+                device = one_line(pairing.connection.peer.name, 32) or translate(language, "the phone")
+                remark(_ACCEPT(language, device=device))
                 runner.run(pairing.wait_for_owner())
-                if not yes and not click.confirm("Did the phone show the same code?", err=True):
-                    raise DeskhandError("Nothing was paired. Another code means another device")
+                if not yes and not click.confirm(_SAME_CODE(language), err=True):
+                    raise DeskhandError(Sentence("Nothing was paired. Another code means another device"))
             config.update(_changes(config().phones, name, package, found))
             pairing.keep()
         finally:
             runner.run(pairing.close())
-    click.echo(f"Linked {name}: {package} at {target}. The daemon connects to it whenever it runs.")
-    remark("In KDE Connect's notification settings, leave only WhatsApp on, and block images.")
-    remark(ACCOUNT_RISK)
-    remark(f"The mode is {config().whatsapp.mode}. To change it: deskhand whatsapp mode")
+    click.echo(_LINKED(language, name=name, package=package, address=target))
+    remark(_ONLY_WHATSAPP(language))
+    remark(RISK(language))
+    remark(_MODE(language, mode=config().whatsapp.mode))
     return name
 
 
@@ -126,15 +134,21 @@ def _choose(
                 and (not phone.link or found.address in (phone.link.address, phone.link.last_address))
             ]
         if not fitting:
-            raise DeskhandError(f"Already set: {', '.join(phones)}. Give --name: one of these, or a new one")
+            raise DeskhandError(
+                Sentence(
+                    "Already set: {names}. Give --name: one of these, or a new one", names=", ".join(phones)
+                )
+            )
         name = fitting[0]
     name = name or FIRST_NAME
     if name in phones and package not in (None, phones[name].package):
-        raise DeskhandError(f"{name} is set to the other WhatsApp. Give this one its own --name")
+        raise DeskhandError(
+            Sentence("{name} is set to the other WhatsApp. Give this one its own --name", name=name)
+        )
     package = phones[name].package if name in phones else package or APPS["personal"]
     for other, phone in on_device.items():
         if other != name and phone.package == package:
-            raise DeskhandError(f"That WhatsApp is already linked, as {other}")
+            raise DeskhandError(Sentence("That WhatsApp is already linked, as {other}", other=other))
     return name, package
 
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 import click
 
+from agent.language import Sentence, translate
 from agent.system.errors import DeskhandError
 from gateway.cli.local import open_settings, with_database
 from gateway.client.terminal import one_line, printable
@@ -41,7 +42,6 @@ def _with_shop(work: Callable[["Shop"], Awaitable[Result]]) -> Result:
 @click.option("--yes", is_flag=True, help="Ask nothing. It fails if a column is in doubt.")
 def publish(source: str, name: str, yes: bool) -> None:
     """Publish a price list, a link to one, a document or a photo. Any contact may be told what is in it."""
-    from agent.language import translate
     from gateway.shop.files import read_upload
     from gateway.shop.previews import describe
     from gateway.shop.service import Shop
@@ -62,7 +62,7 @@ def publish(source: str, name: str, yes: bool) -> None:
     except BaseException:
         _with_shop(lambda shop: shop.cancel(preview.id))
         raise
-    click.echo(f"Published {printable(preview.content.name)}.")
+    click.echo(printable(translate(settings.user.language, "Published {name}.", name=preview.content.name)))
 
 
 def _choice(question: "Question", yes: bool) -> int:
@@ -72,8 +72,11 @@ def _choice(question: "Question", yes: bool) -> int:
     for number, choice in enumerate(question.choices, 1):
         click.echo(f"  {number}. {printable(choice.label)}")
     if yes:
-        raise DeskhandError("A column is in doubt, so nothing was published. Run it without --yes to answer.")
-    return int(click.prompt("Your choice", type=click.IntRange(1, len(question.choices)))) - 1
+        raise DeskhandError(
+            Sentence("A column is in doubt, so nothing was published. Run it without --yes to answer.")
+        )
+    prompt = translate(open_settings()().user.language, "Your choice")
+    return int(click.prompt(prompt, type=click.IntRange(1, len(question.choices)))) - 1
 
 
 @click.command()

@@ -3,10 +3,12 @@
 import asyncio
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import click
 
+from agent.language import Language, Sentence, translate
 from agent.store.database import Database
 from agent.system.clock import Clock
 from agent.system.errors import DeskhandError
@@ -28,7 +30,7 @@ from gateway.whatsapp.store.store import WhatsAppStore
 HandOver = Callable[[Finding], bool]
 """Asks the owner to unlock the phone and put it down, and says whether they did."""
 
-_DAEMON_REMEDY = "See `deskhand daemon logs`, and restart it."
+_DAEMON_REMEDY = Sentence("See `deskhand daemon logs`, and restart it.")
 
 _MARKS = {"ok": ("✓", "green"), "skip": ("-", None), "warn": ("!", "yellow"), "fail": ("✗", "red")}
 
@@ -50,12 +52,14 @@ def check_everything(
     yield daemon
     yield from findings_in_report(parts)
     if not models_in(settings):
-        yield Finding("model", "fail", "No model is set", "Run `deskhand setup model`.")
+        yield Finding("model", "fail", Sentence("No model is set"), Sentence("Run `deskhand setup model`."))
     for model in models_in(settings):
         yield asyncio.run(check_model(home, settings, model))
     yield asyncio.run(check_telegram(settings.telegram, parts.get("telegram")))
     if not settings.phones:
-        yield Finding("phone", "fail", "No phone is set up", "Run `deskhand setup phone`.")
+        yield Finding(
+            "phone", "fail", Sentence("No phone is set up"), Sentence("Run `deskhand setup phone`.")
+        )
     if "fail" in (files[2].status, daemon.status):
         return
     for name, phone in settings.phones.items():
@@ -72,19 +76,25 @@ def check_everything(
 
 def _check_daemon(home: Home) -> tuple[Finding, dict[str, Any]]:
     if not (client := Client.running(home)):
-        return Finding("daemon", "warn", "Not running", "deskhand service install (or: daemon start)"), {}
+        return Finding(
+            "daemon", "warn", Sentence("Not running"), Sentence("deskhand service install (or: daemon start)")
+        ), {}
     try:
         health = client.call("GET", "/api/health")
     except DeskhandError as error:
         return Finding("daemon", "fail", str(error), _DAEMON_REMEDY), {}
     parts = health["parts"]
-    return Finding("daemon", "ok", f"Version {health['version']} on {health['url']}"), parts
+    return Finding(
+        "daemon", "ok", Sentence("Version {version} on {url}", version=health["version"], url=health["url"])
+    ), parts
 
 
 def _check_link(home: Home, phone: str, parts: dict[str, Any]) -> Finding:
     if parts:
         link = parts["whatsapp"].get("phones", {}).get(phone, {}).get("link")
-        starting = Finding("link", "warn", "The daemon has not started it yet", "Run this again.")
+        starting = Finding(
+            "link", "warn", Sentence("The daemon has not started it yet"), Sentence("Run this again.")
+        )
         return link_finding(**link) if link else starting
     try:
         with claim(home):
@@ -97,20 +107,23 @@ def check_link_reply(home: Home, chat: str, phone: str | None, *, asking: bool) 
     """The live check. The owner is asked what the phone cannot tell us."""
     linked = [name for name, each in open_config(home)().phones.items() if each.link]
     if not linked:
-        raise DeskhandError("No phone has a link. Run: deskhand phone link")
-    phone = phone_named(linked, phone)
+        raise DeskhandError(Sentence("No phone has a link. Run: deskhand phone link"))
+    phone, language = phone_named(linked, phone), language_of(home)
     if not (client := Client.running(home)):
-        raise DeskhandError("This test needs the daemon. Run: deskhand daemon start")
+        raise DeskhandError(Sentence("This test needs the daemon. Run: deskhand daemon start"))
     if asking:
-        click.confirm(
-            f"Lock the phone. Is it locked, and may I send a test to {printable(chat)}?", abort=True
+        question = translate(
+            language, "Lock the phone. Is it locked, and may I send a test to {chat}?", chat=chat
         )
+        click.confirm(printable(question), abort=True)
     answer = client.call("POST", "/api/doctor", {"phone": phone, "linkTest": chat})
     findings = {each["check"]: Finding(**each) for each in answer}
     if asking and BADGE in findings:
         if findings[LOCKED].status == "skip":
             findings[LOCKED] = locked_finding(True)
-        question = "Unlock the phone, and look at WhatsApp's chat list. Is that chat still unread?"
+        question = translate(
+            language, "Unlock the phone, and look at WhatsApp's chat list. Is that chat still unread?"
+        )
         findings[BADGE] = badge_finding(not click.confirm(question))
     return [replace(each, phone=phone) for each in findings.values()]
 
@@ -142,19 +155,30 @@ async def _examine_alone(home: Home, examination: Examination) -> list[Finding]:
 
 def run_checkup(home: Home, *, asking: bool, now: bool = False) -> bool:
     """Whether nothing is broken."""
-    return is_well(show(check_everything(home, now=now, hand_over=ask_for_phone if asking else None)))
+    language = language_of(home)
+    hand_over = partial(ask_for_phone, language) if asking else None
+    return is_well(show(check_everything(home, now=now, hand_over=hand_over), language))
+
+
+def language_of(home: Home) -> Language:
+    """The checks must run with broken settings too."""
+    try:
+        return open_config(home)().user.language
+    except DeskhandError:
+        return "en"
 
 
 def is_well(findings: Iterable[Finding]) -> bool:
     return all(each.status != "fail" for each in findings)
 
 
-def show(findings: Iterable[Finding]) -> list[Finding]:
+def show(findings: Iterable[Finding], language: Language) -> list[Finding]:
     """Print each as it comes, and return them all."""
     shown, phone = [], None
-    for finding in findings:
+    for finding in (each.said(language) for each in findings):
         if finding.phone != phone:
-            click.secho(printable(f"\nPhone {(phone := finding.phone)}"), bold=True)
+            phone = finding.phone
+            click.secho("\n" + printable(translate(language, "Phone {name}", name=phone)), bold=True)
         mark, colour = _MARKS[finding.status]
         click.echo(f"{click.style(mark, fg=colour)} {finding.check:<14}{printable(finding.detail)}")
         if finding.remedy:
@@ -162,15 +186,15 @@ def show(findings: Iterable[Finding]) -> list[Finding]:
         shown.append(finding)
     statuses = [each.status for each in shown]
     if failed := statuses.count("fail"):
-        click.echo(f"\n{failed} to fix. Then run `deskhand doctor` again.")
+        verdict = translate(language, "{count} to fix. Then run `deskhand doctor` again.", count=failed)
+    elif "warn" in statuses:
+        verdict = translate(language, "Nothing is broken. Have a look at the lines marked !")
     else:
-        click.echo(
-            "\nNothing is broken. Have a look at the lines marked !"
-            if "warn" in statuses
-            else "\nAll is well."
-        )
+        verdict = translate(language, "All is well.")
+    click.echo(f"\n{verdict}")
     return shown
 
 
-def ask_for_phone(finding: Finding) -> bool:
-    return click.confirm(f"{printable(finding.detail)}. Unlock it and put it down. Ready?", default=True)
+def ask_for_phone(language: Language, finding: Finding) -> bool:
+    question = translate(language, "Unlock it and put it down. Ready?")
+    return click.confirm(f"{printable(finding.said(language).detail)}. {question}", default=True)

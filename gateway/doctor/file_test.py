@@ -5,6 +5,7 @@ import re
 import secrets
 from typing import Literal
 
+from agent.language import Sentence
 from gateway.doctor.behaviour import REPORT_IT
 from gateway.doctor.findings import Finding, public_finding
 from gateway.text.marks import clean
@@ -20,7 +21,7 @@ from gateway.whatsapp.store.phones import ScanState
 
 CHECK = "file test"
 LIFETIME_SECONDS = 120
-_GIVE_NUMBER = "Give this phone's number: deskhand doctor --send-test --number +COUNTRY_AND_NUMBER"
+_GIVE_NUMBER = Sentence("Give this phone's number: deskhand doctor --send-test --number +COUNTRY_AND_NUMBER")
 
 
 class FileTest:
@@ -39,7 +40,7 @@ class FileTest:
         name, _, you = title.removesuffix(")").rpartition("(")
         digits = re.sub(r"\D", "", number or (name if name.startswith("+") else ""))
         if not (jid := f"{digits}@s.whatsapp.net" if digits else await files.own_jid(phone)):
-            return public_finding(CHECK, "skip", "Not checked, so no files are sent", _GIVE_NUMBER)
+            return public_finding(CHECK, "skip", Sentence("Not checked, so no files are sent"), _GIVE_NUMBER)
         await files.withdraw_pass(phone)
         opened: OpenChat | None = own_chat
         async with deleting_pushed(self._app.session.device, files, phone):
@@ -52,7 +53,9 @@ class FileTest:
                 if send.state is not SendState.SENT:
                     return _failure(kind, send)
         await files.record_pass(phone, jid, await self._sender.setup())
-        return public_finding(CHECK, "ok", "A photo and a PDF went to your own chat. Files can now be sent")
+        return public_finding(
+            CHECK, "ok", Sentence("A photo and a PDF went to your own chat. Files can now be sent")
+        )
 
     async def _queue(self, own_chat: OpenChat, file: OutgoingFile) -> Send:
         records, mark = self._records, secrets.token_hex(3)
@@ -93,10 +96,14 @@ class FileTest:
 def _failure(kind: str, send: Send) -> Finding:
     remedy = REPORT_IT
     if send.obstacle is SendFailure.WRONG_RECIPIENT:
-        remedy = f"WhatsApp did not name your own chat. {_GIVE_NUMBER}"
+        remedy = Sentence("WhatsApp did not name your own chat. {give_number}", give_number=_GIVE_NUMBER)
     elif send.state is SendState.PENDING:
-        remedy = "Check the phone's network, and run this again."
-    detail = f"The {kind} was not read back ({send.obstacle or send.state}), so no files are sent"
+        remedy = Sentence("Check the phone's network, and run this again.")
+    detail = Sentence(
+        "The {kind} was not read back ({cause}), so no files are sent",
+        kind=kind,
+        cause=send.obstacle or send.state,
+    )
     return public_finding(CHECK, "warn", detail, remedy)
 
 

@@ -1,5 +1,7 @@
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
+
+from agent.language import Language, in_language
 
 Status = Literal["ok", "skip", "warn", "fail"]
 
@@ -13,6 +15,10 @@ class Finding:
     phone: str | None = None
     public: str = ""
     """What a bug report says in place of the detail, which may hold a name, an address or a path."""
+
+    def said(self, language: Language) -> "Finding":
+        detail, remedy = (in_language(language, each) for each in (self.detail, self.remedy))
+        return replace(self, detail=detail, remedy=remedy)
 
 
 def public_finding(check: str, status: Status, detail: str, remedy: str = "") -> Finding:

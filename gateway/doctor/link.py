@@ -3,6 +3,7 @@
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from agent.language import Sentence
 from agent.system.clock import Clock
 from agent.system.errors import DeskhandError
 from agent.system.home import Home
@@ -23,10 +24,18 @@ _UNPAIR_SECONDS = 1.0
 
 def link_finding(state: str, remedy: str, problem: str = "") -> Finding:
     if state != "connected":
-        return Finding("link", "fail", f"Not connected ({state.replace('_', ' ')})", remedy, public=state)
+        return Finding(
+            "link",
+            "fail",
+            Sentence("Not connected ({state})", state=state.replace("_", " ")),
+            remedy,
+            public=state,
+        )
     if problem:
-        return public_finding("link", "warn", "Connected, but it cannot reply", problem)
-    return public_finding("link", "ok", "Connected. To try a reply: deskhand doctor --link-test CHAT")
+        return public_finding("link", "warn", Sentence("Connected, but it cannot reply"), problem)
+    return public_finding(
+        "link", "ok", Sentence("Connected. To try a reply: deskhand doctor --link-test CHAT")
+    )
 
 
 async def probe_link(home: Home, phone: str) -> Finding:
@@ -55,38 +64,46 @@ async def try_reply(whatsapp: "WhatsApp", phone: str, chat: str) -> list[Finding
     is_locked = await _is_locked(whatsapp, phone)
     try:
         if whatsapp.link is None:
-            raise DeskhandError("The daemon has not started the link yet")
+            raise DeskhandError(Sentence("The daemon has not started the link yet"))
         label = await whatsapp.link.try_reply(phone, chat)
     except DeskhandError as error:
-        remedy = "Have that chat write to this phone, leave it unread, lock the phone, and run this again."
+        remedy = Sentence(
+            "Have that chat write to this phone, leave it unread, lock the phone, and run this again."
+        )
         return [Finding("link reply", "fail", str(error), remedy)]
     if label is None:
-        remedy = "Look at the chat. If the test is not there, check KDE Connect's notification access."
-        return [public_finding("repost", "fail", "WhatsApp did not post the reply back", remedy)]
+        remedy = Sentence(
+            "Look at the chat. If the test is not there, check KDE Connect's notification access."
+        )
+        return [public_finding("repost", "fail", Sentence("WhatsApp did not post the reply back"), remedy)]
     return [
         locked_finding(is_locked),
-        public_finding("repost", "ok", "The reply came back with its exact text"),
-        Finding("own label", "ok", f"Our replies come back from “{label}”"),
+        public_finding("repost", "ok", Sentence("The reply came back with its exact text")),
+        Finding("own label", "ok", Sentence("Our replies come back from “{label}”", label=label)),
         badge_finding(None),
     ]
 
 
 def locked_finding(was_locked: bool | None) -> Finding:
     if was_locked:
-        return public_finding(LOCKED, "ok", "WhatsApp took the reply while the phone was locked")
+        return public_finding(LOCKED, "ok", Sentence("WhatsApp took the reply while the phone was locked"))
     if was_locked is None:
-        return public_finding(LOCKED, "skip", "Not proved: only you can see whether the phone was locked")
-    return public_finding(LOCKED, "warn", "The phone was not locked", "Lock it, and run this again.")
+        return public_finding(
+            LOCKED, "skip", Sentence("Not proved: only you can see whether the phone was locked")
+        )
+    return public_finding(
+        LOCKED, "warn", Sentence("The phone was not locked"), Sentence("Lock it, and run this again.")
+    )
 
 
 def badge_finding(is_cleared: bool | None) -> Finding:
     if is_cleared is None:
         return public_finding(
-            BADGE, "skip", "Not checked: see whether the chat list still shows it as unread"
+            BADGE, "skip", Sentence("Not checked: see whether the chat list still shows it as unread")
         )
-    return public_finding(
-        BADGE, "ok", f"A reply {'marks' if is_cleared else 'does not mark'} its chat as read"
-    )
+    if is_cleared:
+        return public_finding(BADGE, "ok", Sentence("A reply marks its chat as read"))
+    return public_finding(BADGE, "ok", Sentence("A reply does not mark its chat as read"))
 
 
 async def _is_locked(whatsapp: "WhatsApp", phone: str) -> bool | None:

@@ -8,6 +8,7 @@ import aiosqlite
 
 from agent.config.file import ConfigFile
 from agent.identity import Identity
+from agent.language import Sentence
 from agent.store.failure import check_for_damage
 from agent.system.errors import DeskhandError
 from agent.system.home import Home
@@ -20,7 +21,7 @@ def check_config(home: Home) -> Finding:
         open_config(home)()
         ConfigFile(home.identity, Identity)()
     except DeskhandError as error:
-        return Finding("config", "fail", str(error), "Fix that file. The other checks wait for it.")
+        return Finding("config", "fail", str(error), Sentence("Fix that file. The other checks wait for it."))
     return Finding("config", "ok", str(home.config))
 
 
@@ -28,21 +29,27 @@ def check_modes(home: Home) -> Finding:
     secret = [home.config, home.dotenv, home.database, home.log, *home.tokens.rglob("*")]
     remedy = f"chmod -R go-rwx {shlex.quote(str(home.root))}"
     if exposed := [path.name for path in secret if path.is_file() and path.stat().st_mode & 0o077]:
-        return Finding("file modes", "fail", f"Not private: {', '.join(exposed)}", remedy)
+        return Finding(
+            "file modes", "fail", Sentence("Not private: {names}", names=", ".join(exposed)), remedy
+        )
     if home.root.stat().st_mode & 0o077:
-        return Finding("file modes", "warn", "Other accounts can look into the home", remedy)
-    return Finding("file modes", "ok", "Private")
+        return Finding("file modes", "warn", Sentence("Other accounts can look into the home"), remedy)
+    return Finding("file modes", "ok", Sentence("Private"))
 
 
 def check_database(home: Home) -> Finding:
     if not home.database.exists():
-        return Finding("database", "ok", "Made at first use")
+        return Finding("database", "ok", Sentence("Made at first use"))
     try:
         asyncio.run(_read_every_page(home))
     except sqlite3.DatabaseError as error:
         detail = f"{home.database}: {' '.join(str(error).split())}"
-        return Finding("database", "fail", detail, "Restore a backup: deskhand restore --replace FILE")
-    return Finding("database", "ok", f"Sound, {home.database.stat().st_size / 1e6:.1f} MB")
+        return Finding(
+            "database", "fail", detail, Sentence("Restore a backup: deskhand restore --replace FILE")
+        )
+    return Finding(
+        "database", "ok", Sentence("Sound, {size:.1f} MB", size=home.database.stat().st_size / 1000000.0)
+    )
 
 
 async def _read_every_page(home: Home) -> None:

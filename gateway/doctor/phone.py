@@ -6,6 +6,7 @@ import shlex
 from dataclasses import dataclass
 from functools import partial
 
+from agent.language import Sentence
 from agent.system.errors import DeskhandError
 from agent.system.home import Home
 from gateway.doctor.behaviour import check_behaviour, check_device, check_wake, dump_cost, pin_pad, typing
@@ -32,30 +33,35 @@ _CAPTURED_LANGUAGES = ("en", "pt")
 _ROUND_PATIENCE_SECONDS = 40
 
 _REMEDIES: dict[str, tuple[str, str]] = {
-    FailureCode.UNREACHABLE: ("adb", FOR_PHONES[FailureCode.UNREACHABLE].english),
-    FailureCode.UNAUTHORISED: ("authorisation", FOR_PHONES[FailureCode.UNAUTHORISED].english),
-    FailureCode.SEVERAL_PHONES: ("adb", FOR_PHONES[FailureCode.SEVERAL_PHONES].english),
-    FailureCode.AUTOMATION_FAILED: ("automation", FOR_PHONES[FailureCode.AUTOMATION_FAILED].english),
-    INPUT_REFUSED: ("automation", "Turn that switch on, and run `deskhand doctor --now`."),
-    FailureCode.APP_MISSING: ("whatsapp", "Install it, or choose the other app with `deskhand setup phone`."),
+    FailureCode.UNREACHABLE: ("adb", Sentence(FOR_PHONES[FailureCode.UNREACHABLE])),
+    FailureCode.UNAUTHORISED: ("authorisation", Sentence(FOR_PHONES[FailureCode.UNAUTHORISED])),
+    FailureCode.SEVERAL_PHONES: ("adb", Sentence(FOR_PHONES[FailureCode.SEVERAL_PHONES])),
+    FailureCode.AUTOMATION_FAILED: ("automation", Sentence(FOR_PHONES[FailureCode.AUTOMATION_FAILED])),
+    INPUT_REFUSED: ("automation", Sentence("Turn that switch on, and run `deskhand doctor --now`.")),
+    FailureCode.APP_MISSING: (
+        "whatsapp",
+        Sentence("Install it, or choose the other app with `deskhand setup phone`."),
+    ),
     FailureCode.LOCKED: (
         "lock",
-        "Unlock it, and run `deskhand doctor --now`. See also: deskhand setup phone",
+        Sentence("Unlock it, and run `deskhand doctor --now`. See also: deskhand setup phone"),
     ),
     NO_PIN_PAD: (
         "lock",
-        "Unlock it by hand, and give the id of its PIN pad as pin_entry in whatsapp-ids.json.",
+        Sentence("Unlock it by hand, and give the id of its PIN pad as pin_entry in whatsapp-ids.json."),
     ),
-    FailureCode.PIN_FAILED: ("lock", "Unlock it by hand. To correct the PIN: deskhand setup phone"),
+    FailureCode.PIN_FAILED: ("lock", Sentence("Unlock it by hand. To correct the PIN: deskhand setup phone")),
     FailureCode.IN_USE: (
         "in use",
-        "Its screens were not checked. Put it down, and run `deskhand doctor --now`.",
+        Sentence("Its screens were not checked. Put it down, and run `deskhand doctor --now`."),
     ),
-    FailureCode.TAKEN_OVER: ("in use", "Leave it alone while `deskhand doctor --now` runs."),
-    FailureCode.BLOCKED: ("whatsapp", "Open WhatsApp on the phone, and deal with what it shows."),
+    FailureCode.TAKEN_OVER: ("in use", Sentence("Leave it alone while `deskhand doctor --now` runs.")),
+    FailureCode.BLOCKED: ("whatsapp", Sentence("Open WhatsApp on the phone, and deal with what it shows.")),
 }
-_OTHERWISE = ("screens", "Open WhatsApp's chat list, and report a `deskhand phone capture` of it.")
-_NEVER_TRIED = "The disappearing-messages sheet and banners, which need someone to write at the right moment"
+_OTHERWISE = ("screens", Sentence("Open WhatsApp's chat list, and report a `deskhand phone capture` of it."))
+_NEVER_TRIED = Sentence(
+    "The disappearing-messages sheet and banners, which need someone to write at the right moment"
+)
 
 
 @dataclass(frozen=True)
@@ -75,8 +81,8 @@ async def examine_phone(
     try:
         link = await phones.link(examination.phone, settings)
         findings += [
-            Finding("adb", "ok", f"Connected to {link.address}"),
-            public_finding("authorisation", "ok", "The phone trusts this computer"),
+            Finding("adb", "ok", Sentence("Connected to {address}", address=link.address)),
+            public_finding("authorisation", "ok", Sentence("The phone trusts this computer")),
             await check_device(link),
         ]
         findings += await _check_app(link, settings.package)
@@ -92,26 +98,36 @@ async def examine_phone(
         codes = ", ".join(codes_of(failure))
         findings.append(Finding(check, "warn" if only_busy else "fail", failure.detail, remedy, public=codes))
     except DeskhandError as error:
-        findings.append(Finding("config", "fail", str(error), "Fix that file, or delete it."))
+        findings.append(Finding("config", "fail", str(error), Sentence("Fix that file, or delete it.")))
     return findings
 
 
 async def _check_app(link: Device, package: str) -> list[Finding]:
     version = re.search(r"versionName=((\d+)\.(\d+)[\d.]*)", await link.read(f"dumpsys package {package}"))
     if not version:
-        raise PhoneFailure(FailureCode.APP_MISSING, f"{package} is not installed on the phone")
+        raise PhoneFailure(
+            FailureCode.APP_MISSING, Sentence("{package} is not installed on the phone", package=package)
+        )
     locales = await link.read("getprop persist.sys.locale; getprop ro.product.locale")
     locale = next(iter(locales.split()), "unknown")
     app, language = f"{package} {version[1]}", public_finding("language", "ok", locale)
     if locale.partition("-")[0] not in _CAPTURED_LANGUAGES:
-        untested = f"{locale}: untested on real screens. They are read by id, not by their words"
+        untested = Sentence(
+            "{locale}: untested on real screens. They are read by id, not by their words", locale=locale
+        )
         language = public_finding(
-            "language", "warn", untested, "Make sure with `deskhand doctor --send-test`."
+            "language", "warn", untested, Sentence("Make sure with `deskhand doctor --send-test`.")
         )
     if (int(version[2]), int(version[3])) > _NEWEST_VERSION:
-        untested = f"{app} is untested: it is newer than {'.'.join(map(str, _NEWEST_VERSION))}"
+        untested = Sentence(
+            "{app} is untested: it is newer than {version}",
+            app=app,
+            version=".".join(map(str, _NEWEST_VERSION)),
+        )
         return [
-            public_finding("whatsapp", "warn", untested, "Make sure with `deskhand doctor --send-test`."),
+            public_finding(
+                "whatsapp", "warn", untested, Sentence("Make sure with `deskhand doctor --send-test`.")
+            ),
             language,
         ]
     return [public_finding("whatsapp", "ok", app), language]
@@ -121,7 +137,7 @@ async def _take_turn(link: Device) -> None:
     try:
         await asyncio.wait_for(link.lock.acquire(), _ROUND_PATIENCE_SECONDS)
     except TimeoutError:
-        raise PhoneFailure(FailureCode.IN_USE, "Deskhand is still at work on the phone") from None
+        raise PhoneFailure(FailureCode.IN_USE, Sentence("Deskhand is still at work on the phone")) from None
 
 
 async def _check_screens(
@@ -165,11 +181,13 @@ async def _close_chats(link: Device, package: str) -> None:
 
 def _lock(state: PhoneState, settings: PhoneSettings) -> Finding:
     if not state.secure:
-        return public_finding("lock", "ok", "No PIN is in the way")
+        return public_finding("lock", "ok", Sentence("No PIN is in the way"))
     if settings.pin:
-        return public_finding("lock", "ok", "Deskhand has a PIN for it")
+        return public_finding("lock", "ok", Sentence("Deskhand has a PIN for it"))
     if settings.link:
-        return public_finding("lock", "ok", "While it is locked, replies go by the link")
-    detail = "While it is locked, messages reach you, but replies wait"
-    remedy = "If you carry it: deskhand phone link ADDRESS. To give Deskhand the PIN: deskhand setup phone"
+        return public_finding("lock", "ok", Sentence("While it is locked, replies go by the link"))
+    detail = Sentence("While it is locked, messages reach you, but replies wait")
+    remedy = Sentence(
+        "If you carry it: deskhand phone link ADDRESS. To give Deskhand the PIN: deskhand setup phone"
+    )
     return public_finding("lock", "warn", detail, remedy)

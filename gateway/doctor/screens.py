@@ -5,6 +5,7 @@ import secrets
 from collections.abc import Sequence
 from contextlib import suppress
 
+from agent.language import Sentence
 from agent.system.home import Home
 from gateway.doctor.behaviour import REPORT_IT
 from gateway.doctor.file_test import LIFETIME_SECONDS, FileTest
@@ -35,7 +36,9 @@ _OCCASIONAL = ("send_button", "row_badge", "row_muted", "unread_divider", "sende
 
 _MAX_PAGES = 15
 _OWN_CHAT = re.compile(r"\((you|tú|você|eu)\)$", re.IGNORECASE)
-_WRITE_TO_YOURSELF = "In WhatsApp, start a new chat with yourself and send it a word. Then run this again."
+_WRITE_TO_YOURSELF = Sentence(
+    "In WhatsApp, start a new chat with yourself and send it a word. Then run this again."
+)
 
 
 def missing_roles(xml: str, package: str, ids: Ids, roles: Sequence[str]) -> list[str]:
@@ -81,10 +84,10 @@ class ScreenChecks:
                 break
         opened = await self._check_chat(rows[0], page, number, own=bool(own) and send_test) if rows else None
         if not rows:
-            unchecked = "Not checked: no recent chat ends with a message of yours"
+            unchecked = Sentence("Not checked: no recent chat ends with a message of yours")
             self._findings.append(public_finding("chat", "warn", unchecked, _WRITE_TO_YOURSELF))
         if send_test and not own:
-            absent = 'Nothing was sent: your "Message yourself" chat was not found in the list'
+            absent = Sentence('Nothing was sent: your "Message yourself" chat was not found in the list')
             self._findings.append(public_finding("send test", "fail", absent, _WRITE_TO_YOURSELF))
         if opened:
             await self._app.to_list()
@@ -111,12 +114,18 @@ class ScreenChecks:
         titles = [node for node in page.texts if short_id(node.resource_id) in self._app.ids.row_title]
         others = [node for node in titles if node.text != titles[0].text]
         if not others:
-            return public_finding("single text", "skip", "Not checked: the list has fewer than two chats")
+            return public_finding(
+                "single text", "skip", Sentence("Not checked: the list has fewer than two chats")
+            )
         text = await self._app.session.true_text(others[-1].resource_id, others[-1].instance)
         if text is not None and dotted(text) == others[-1].text:
-            return public_finding("single text", "ok", "One name was read by its place (getText)")
-        remedy = f"Run this again, in case the list moved. If it stays: {REPORT_IT}"
-        return public_finding("single text", "warn", "A name was not found by its place (getText)", remedy)
+            return public_finding("single text", "ok", Sentence("One name was read by its place (getText)"))
+        remedy = Sentence(
+            "Run this again, in case the list moved. If it stays: {report_it}", report_it=REPORT_IT
+        )
+        return public_finding(
+            "single text", "warn", Sentence("A name was not found by its place (getText)"), remedy
+        )
 
     async def _check_search(self, page: ChatList) -> None:
         if not page.search_bar:
@@ -144,7 +153,9 @@ class ScreenChecks:
             missing += ["message_text"] if bubbles[-1].kind == "unknown" and bubbles[-1].text else []
             missing += await self._missing(["tick"]) if row.has_tick else []
         if not (opened or missing):
-            raise PhoneFailure(FailureCode.UNREADABLE, "A chat did not open on a screen that can be read")
+            raise PhoneFailure(
+                FailureCode.UNREADABLE, Sentence("A chat did not open on a screen that can be read")
+            )
         if self._report("chat", missing) and opened:
             if own:
                 self._findings.append(text_test := await self._send_test(opened, opener))
@@ -162,14 +173,16 @@ class ScreenChecks:
         if page.viewport.scrollable:
             page = await self._app.scroll_back(page, drag_distance(page.viewport.bounds))
         if page.messages == opened.page.messages:
-            return public_finding(check, "skip", "Not checked: the chat that was opened fits on the screen")
+            return public_finding(
+                check, "skip", Sentence("Not checked: the chat that was opened fits on the screen")
+            )
         page = await self._app.watch_chat(page, lambda now: now.scroll_to_bottom)
         if not page.scroll_to_bottom:
             # No drag back: past the end of a group it would start a voice chat.
-            absent = f"No {self._app.ids.scroll_to_bottom[0]} button came up after one scroll"
+            absent = Sentence("No {id} button came up after one scroll", id=self._app.ids.scroll_to_bottom[0])
             return public_finding(check, "warn", absent, REPORT_IT)
         await opener.read_again(opened, page)
-        return public_finding(check, "ok", "The button is there")
+        return public_finding(check, "ok", Sentence("The button is there"))
 
     async def _send_test(self, opened: OpenChat, opener: Opener) -> Finding:
         page, outbox = opened.page, self._store.outbox
@@ -179,7 +192,7 @@ class ScreenChecks:
             or page.group
             or any(each.direction == "in" for each in page.messages)
         ):
-            other = "Nothing was sent: the chat that opened is not your own"
+            other = Sentence("Nothing was sent: the chat that opened is not your own")
             return public_finding("send test", "fail", other, _WRITE_TO_YOURSELF)
         mark = secrets.token_hex(3)
         send = await outbox.queue(
@@ -200,14 +213,19 @@ class ScreenChecks:
         if send.state in (SendState.SENT, SendState.PENDING):
             self._unseen = [role for role in self._unseen if role != "send_button"]
         if send.state is SendState.SENT:
-            return Finding("send test", "ok", f"Sent to your own chat, and read back: {send.text}")
+            return Finding(
+                "send test", "ok", Sentence("Sent to your own chat, and read back: {text}", text=send.text)
+            )
         if send.state is SendState.PENDING:
             return public_finding(
-                "send test", "warn", "It is in the chat, with no tick", "Check the phone's network."
+                "send test",
+                "warn",
+                Sentence("It is in the chat, with no tick"),
+                Sentence("Check the phone's network."),
             )
-        outcome = f"Not read back: {send.obstacle or send.state}"
+        outcome = Sentence("Not read back: {cause}", cause=send.obstacle or send.state)
         return public_finding(
-            "send test", "fail", outcome, "Look at that chat, clear any draft, and run this again."
+            "send test", "fail", outcome, Sentence("Look at that chat, clear any draft, and run this again.")
         )
 
     def _is_notified(self, row: Row) -> bool:
@@ -218,29 +236,32 @@ class ScreenChecks:
         with suppress(UnreadableDump):
             self._unseen = missing_roles(xml, self._app.package, self._app.ids, self._unseen)
             return missing_roles(xml, self._app.package, self._app.ids, roles)
-        raise PhoneFailure(FailureCode.UNREADABLE, "The phone gave an empty or broken screen")
+        raise PhoneFailure(FailureCode.UNREADABLE, Sentence("The phone gave an empty or broken screen"))
 
     def not_checked(self) -> Finding:
-        detail = f"Not on these screens: {', '.join([*self._unseen, 'the ids of media and dialogs'])}"
+        unseen = "".join(f"{role}, " for role in self._unseen)
+        detail = Sentence("Not on these screens: {unseen}the ids of media and dialogs", unseen=unseen)
         if "send_button" in self._unseen:
             return public_finding(
-                "not checked", "skip", detail, "To prove sending: deskhand doctor --send-test"
+                "not checked", "skip", detail, Sentence("To prove sending: deskhand doctor --send-test")
             )
         return public_finding("not checked", "skip", detail)
 
     def _report(self, screen: str, missing: list[str]) -> bool:
         self._findings.append(
-            self._renamed(screen, missing) if missing else public_finding(screen, "ok", "Ids found")
+            self._renamed(screen, missing) if missing else public_finding(screen, "ok", Sentence("Ids found"))
         )
         return not missing
 
     def _renamed(self, check: str, roles: list[str]) -> Finding:
         ids = ", ".join(f"{role} ({getattr(self._app.ids, role)[0]})" for role in roles)
-        remedy = (
-            "Upgrade Deskhand, or find the new ids in a `deskhand phone capture` "
-            f'and put {{"{roles[0]}": "NEW_ID"}} in {own_ids_path(self._home)}'
+        remedy = Sentence(
+            "Upgrade Deskhand, or find the new ids in a `deskhand phone capture` and put "
+            '{{"{role}": "NEW_ID"}} in {path}',
+            role=roles[0],
+            path=own_ids_path(self._home),
         )
-        return public_finding(check, "fail", f"Ids not found: {ids}", remedy)
+        return public_finding(check, "fail", Sentence("Ids not found: {ids}", ids=ids), remedy)
 
 
 def _is_own_chat(title: str) -> bool:

@@ -9,6 +9,7 @@ from agent.config.model_id import parse_model_id
 from agent.engine import EngineError, Failure, ModelChoice, Origin, Request
 from agent.engines.router import Router
 from agent.engines.routes import models_named_in
+from agent.language import Sentence
 from agent.messages import UserMessage
 from agent.system.clock import Clock
 from agent.system.home import Home
@@ -23,7 +24,7 @@ logging.getLogger("agent.engines").addHandler(logging.NullHandler())
 
 # A local model may have to be loaded first.
 _ANSWER_SECONDS = 120
-MODEL_REMEDIES = {failure: remedy.english for failure, remedy in FOR_MODELS.items()}
+MODEL_REMEDIES = {failure: Sentence(remedy) for failure, remedy in FOR_MODELS.items()}
 
 
 def models_in(settings: Settings) -> list[str]:
@@ -41,21 +42,30 @@ async def check_model(home: Home, settings: Settings, model: str) -> Finding:
         """The finding says the same."""
 
     if parse_model_id(model).provider == "mock":
-        return Finding("model", "warn", "The mock model decides nothing", "Run `deskhand setup model`.")
+        return Finding(
+            "model",
+            "warn",
+            Sentence("The mock model decides nothing"),
+            Sentence("Run `deskhand setup model`."),
+        )
     router, started = Router(home, lambda: settings, Clock(), stay_quiet), time.monotonic()
     question = [UserMessage("Say OK.")]
     request = Request(Origin("cli", watched=True), "Be brief.", question, choice=ModelChoice(only=(model,)))
     try:
         await asyncio.wait_for(router.complete(request), _ANSWER_SECONDS)
     except TimeoutError:
-        silent = f"{model} gave no answer in {_ANSWER_SECONDS} s"
+        silent = Sentence("{model} gave no answer in {seconds} s", model=model, seconds=_ANSWER_SECONDS)
         return Finding("model", "fail", silent, MODEL_REMEDIES[Failure.UNAVAILABLE])
     except EngineError as error:
         remedy = MODEL_REMEDIES.get(error.failure, MODEL_REMEDIES[Failure.NOT_CONFIGURED])
         return Finding("model", "fail", str(error), remedy)
     finally:
         await router.close()
-    return Finding("model", "ok", f"{model} answered in {time.monotonic() - started:.1f} s")
+    return Finding(
+        "model",
+        "ok",
+        Sentence("{model} answered in {seconds:.1f} s", model=model, seconds=time.monotonic() - started),
+    )
 
 
 def findings_in_report(parts: dict[str, Any]) -> list[Finding]:
@@ -80,7 +90,9 @@ async def bot_username(settings: TelegramSettings) -> str:
 async def check_telegram(settings: TelegramSettings, health: dict[str, Any] | None) -> Finding:
     """`health` is the daemon's report on Telegram. Only it shows a second poller or a blocked bot."""
     if not settings.token:
-        return Finding("telegram", "fail", "No bot is set up", "Run `deskhand setup telegram`.")
+        return Finding(
+            "telegram", "fail", Sentence("No bot is set up"), Sentence("Run `deskhand setup telegram`.")
+        )
     try:
         username = await bot_username(settings)
     except TelegramFailure as failure:
@@ -88,10 +100,19 @@ async def check_telegram(settings: TelegramSettings, health: dict[str, Any] | No
             "telegram",
             "fail",
             str(failure),
-            FOR_TELEGRAM.get(failure.trouble, CHECK_TELEGRAMS_NETWORK).english,
+            Sentence(FOR_TELEGRAM.get(failure.trouble, CHECK_TELEGRAMS_NETWORK)),
         )
     if not settings.owner_id:
-        return Finding("telegram", "fail", f"@{username} has no owner yet", "Run `deskhand setup telegram`.")
+        return Finding(
+            "telegram",
+            "fail",
+            Sentence("@{username} has no owner yet", username=username),
+            Sentence("Run `deskhand setup telegram`."),
+        )
     if health and not health["ok"] and health["state"] not in ("no_token", "unpaired"):
         return Finding("telegram", "fail", health["detail"], health["remedy"])
-    return Finding("telegram", "ok", f"@{username}, owned by user {settings.owner_id}")
+    return Finding(
+        "telegram",
+        "ok",
+        Sentence("@{username}, owned by user {owner_id}", username=username, owner_id=settings.owner_id),
+    )

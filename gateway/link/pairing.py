@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 
 from filelock import FileLock, Timeout
 
+from agent.language import Sentence
 from agent.system.background import background_tasks
 from agent.system.clock import Clock
 from agent.system.errors import DeskhandError
@@ -36,7 +37,9 @@ def pairing_lock(home: Home) -> Iterator[None]:
     try:
         held = _lock(home).acquire(timeout=1)
     except Timeout:
-        raise DeskhandError("Another `deskhand phone link` is running. Let it finish first") from None
+        raise DeskhandError(
+            Sentence("Another `deskhand phone link` is running. Let it finish first")
+        ) from None
     with held:
         yield
 
@@ -78,11 +81,16 @@ class Pairing:
                     self.connection = await self._clock.within(SEARCH_SECONDS, self._accept(listener, hosts))
         except TimeoutError:
             raise DeskhandError(
-                f"KDE Connect did not answer at {self._address}. Open it on the phone. Both must be on one "
-                "network or VPN, and this computer's firewall must let in TCP ports 1716 to 1764"
+                Sentence(
+                    "KDE Connect did not answer at {address}. Open it on the phone. Both must be on one "
+                    "network or VPN, and this computer's firewall must let in TCP ports 1716 to 1764",
+                    address=self._address,
+                )
             ) from None
         except OSError as error:
-            raise DeskhandError(f"{self._address} cannot be reached: {error.strerror}") from None
+            raise DeskhandError(
+                Sentence("{address} cannot be reached: {cause}", address=self._address, cause=error.strerror)
+            ) from None
         await self._clock.sleep(wire.SETTLE_SECONDS)
 
     async def is_still_paired(self) -> bool:
@@ -103,7 +111,7 @@ class Pairing:
         try:
             code = pairing_code(self._own.certificate, self.connection.certificate, timestamp)
         except ValueError:
-            raise DeskhandError("The phone's certificate cannot be read") from None
+            raise DeskhandError(Sentence("The phone's certificate cannot be read")) from None
         self._must_undo = True
         self.connection.send(Packet(PAIR, {"pair": True, "timestamp": timestamp}))
         return code
@@ -112,10 +120,12 @@ class Pairing:
         try:
             packet = await self._clock.within(ACCEPT_SECONDS, self._next(PAIR))
         except TimeoutError:
-            raise DeskhandError("The pairing was not accepted on the phone in time. Try again") from None
+            raise DeskhandError(
+                Sentence("The pairing was not accepted on the phone in time. Try again")
+            ) from None
         if packet.body.get("pair") is not True:
             raise DeskhandError(
-                "The phone refused the pairing. Check that both clocks are right, and try again"
+                Sentence("The phone refused the pairing. Check that both clocks are right, and try again")
             )
 
     def settings(self) -> LinkSettings:
@@ -160,14 +170,14 @@ class Pairing:
     async def _answer(self, sock: socket.socket) -> Connection:
         caller = await wire.read_caller(sock)
         if caller.protocol < PROTOCOL:
-            raise DeskhandError("KDE Connect on the phone is too old. Update it, and try again")
+            raise DeskhandError(Sentence("KDE Connect on the phone is too old. Update it, and try again"))
         return await wire.answer(sock, caller, self._own, None, self._clock)
 
     async def _next(self, *types: str) -> Packet:
         while packet := await self.connection.receive():
             if packet.type in types:
                 return packet
-        raise DeskhandError("The phone closed the connection before it was paired. Try again")
+        raise DeskhandError(Sentence("The phone closed the connection before it was paired. Try again"))
 
 
 async def unpair(home: Home, link: LinkSettings, clock: Clock) -> bool:

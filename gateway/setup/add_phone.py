@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import adbutils
 
-from agent.language import Text
+from agent.language import Sentence, Text
 from agent.store.database import Database
 from agent.system.clock import Clock
 from agent.system.errors import DeskhandError
@@ -29,9 +29,10 @@ that you could afford to lose is safest.""")
 
 REPLACED = Text("The adb server that was running cannot pair, so a newer one takes its place.")
 ACCOUNT_RISK, ADB_REPLACED = RISK.english, REPLACED.english
-_TO_INSTALL = (
-    "No adb here can pair over Wi-Fi. Install version 30 or later (the adb package of Debian 13, "
-    "Ubuntu 24.04 or Debian 12's backports, or Android's platform-tools), or use a cable"
+_TO_INSTALL = Sentence(
+    "No adb here can pair over Wi-Fi. Install version 30 or later (the adb package of "
+    "Debian 13, Ubuntu 24.04 or Debian 12's backports, or Android's platform-tools), or use"
+    " a cable"
 )
 
 
@@ -45,16 +46,18 @@ async def add_phone(
 ) -> tuple[str, PhoneSettings]:
     """Put a phone in the settings. The options are not needed for a single phone with one WhatsApp."""
     if name is not None and not re.fullmatch(r"[\w-]{1,40}", name):
-        raise DeskhandError("A phone's name is up to 40 letters, digits, - and _")
+        raise DeskhandError(Sentence("A phone's name is up to 40 letters, digits, - and _"))
     config = open_config(home.create())
     serial = await asyncio.to_thread(_attached_phone, checked_server(adb_server), serial)
     package = await asyncio.to_thread(_whatsapp_on, adb_server, serial, app)
     chosen, phones = {"serial": serial, "adb_server": adb_server, "package": package}, config().phones
     same = [each for each, old in phones.items() if old.model_dump(include=set(chosen)) == chosen]
     if same and name and name not in same:
-        raise DeskhandError(f"That WhatsApp is already set, as {same[0]}")
+        raise DeskhandError(Sentence("That WhatsApp is already set, as {name}", name=same[0]))
     if not (name or same) and phones:
-        raise DeskhandError(f"Already set: {', '.join(phones)}. Give this one its own --name")
+        raise DeskhandError(
+            Sentence("Already set: {names}. Give this one its own --name", names=", ".join(phones))
+        )
     name = name or next(iter(same), FIRST_NAME)
     if not same:
         # Replace the whole section, so that one phone's PIN is never tried on another.
@@ -71,17 +74,17 @@ async def add_phone(
 def pair(adb_server: str | None, address: str, code: str) -> None:
     """With the address and code of Android's "Pair device with pairing code". It blocks."""
     if not re.fullmatch(r"\S+:\d{1,5}", address) or not re.fullmatch(r"[0-9]{6}", code):
-        raise DeskhandError("Pairing takes the host:port and the six digits that the phone shows")
+        raise DeskhandError(Sentence("Pairing takes the host:port and the six digits that the phone shows"))
     answer = wire.pair(checked_server(adb_server), address, code)
     if not answer.startswith("Successfully"):
-        raise DeskhandError(f"The phone was not paired: {answer.strip()}")
+        raise DeskhandError(Sentence("The phone was not paired: {cause}", cause=answer.strip()))
 
 
 def checked_server(adb_server: str | None) -> str | None:
     try:
         return PhoneSettings(adb_server=adb_server).adb_server
     except ValueError:
-        raise DeskhandError("The adb server must be host:port") from None
+        raise DeskhandError(Sentence("The adb server must be host:port")) from None
 
 
 def _attached_phone(adb_server: str | None, serial: str | None) -> str:
@@ -90,9 +93,13 @@ def _attached_phone(adb_server: str | None, serial: str | None) -> str:
         wire.dial(adb_server, serial)
         states = wire.attached(adb_server)
     if not serial and not states:
-        raise DeskhandError("No phone is attached. Turn on USB debugging on it, plug it in, and try again")
+        raise DeskhandError(
+            Sentence("No phone is attached. Turn on USB debugging on it, plug it in, and try again")
+        )
     if not serial and len(states) > 1:
-        raise DeskhandError(f"Several phones are attached. Name one of: {', '.join(states)}")
+        raise DeskhandError(
+            Sentence("Several phones are attached. Name one of: {names}", names=", ".join(states))
+        )
     serial = serial or next(iter(states))
     if states.get(serial) != "device":
         raise not_there(serial, states)
@@ -107,9 +114,17 @@ def installed_apps(adb_server: str | None, serial: str) -> list[str]:
 def _whatsapp_on(adb_server: str | None, serial: str, app: str | None) -> str:
     wanted = [each for each in installed_apps(adb_server, serial) if app in (None, each)]
     if not wanted:
-        raise DeskhandError(f"WhatsApp{' Business' * (app == 'business')} is not installed on {serial}")
+        raise DeskhandError(
+            Sentence(
+                "WhatsApp{business} is not installed on {serial}",
+                business=" Business" * (app == "business"),
+                serial=serial,
+            )
+        )
     if len(wanted) > 1:
-        raise DeskhandError("This phone has both WhatsApps. Choose with --app personal or --app business")
+        raise DeskhandError(
+            Sentence("This phone has both WhatsApps. Choose with --app personal or --app business")
+        )
     return APPS[wanted[0]]
 
 

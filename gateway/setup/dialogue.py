@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 import click
 
-from agent.language import LANGUAGES, Language, Text, translate
+from agent.language import LANGUAGES, Language, Text, in_language, translate
 from agent.store.words import folded
 from agent.system.errors import DeskhandError
 from gateway.client.terminal import printable
@@ -37,7 +37,7 @@ class Dialogue:
         return chosen if chosen in LANGUAGES else self._language()
 
     def _said(self, text: Text | str) -> str:
-        return text(self.language) if isinstance(text, Text) else text
+        return text(self.language) if isinstance(text, Text) else in_language(self.language, text)
 
     def heading(self, text: Text | str) -> None:
         click.secho(f"\n{self._said(text)}", bold=True)
@@ -88,7 +88,7 @@ class Dialogue:
             except DeskhandError as error:
                 if not self.asking:
                     raise
-                click.echo(f"{click.style('✗', fg='red')} {printable(str(error))}")
+                click.echo(f"{click.style('✗', fg='red')} {printable(in_language(self.language, error))}")
 
     def wait_for(self, waiting: Text, condition: Callable[[], object]) -> bool:
         """Wait until the condition is true, Enter is pressed or --wait runs out.

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import click
 
-from agent.language import Text
+from agent.language import LANGUAGES, Text
 from agent.system.errors import DeskhandError
 from agent.system.home import Home
 from gateway.setup.dialogue import Dialogue
@@ -27,10 +27,9 @@ def ask_facts(dialogue: Dialogue, home: Home, publish: Publish) -> None:
     for flag, (question, label) in _FACTS.items():
         # A new answer takes the place of the last one, so that running setup again leaves no contradiction.
         start, lines = f"{label(dialogue.language)} ", read_facts(home).splitlines()
-        old = next((line for line in lines if line.startswith(start)), "")
-        if (typed := " ".join(dialogue.ask(flag, question, old.removeprefix(start)).split())) and (
-            new := start + typed
-        ) != old:
+        old = next((line for line in lines if line.startswith(tuple(map(label, LANGUAGES)))), "")
+        typed = " ".join(dialogue.ask(flag, question, old.partition(":")[2].strip()).split())
+        if typed and (new := start + typed) != old:
             lines = [new if line == old else line for line in lines] if old else [*lines, new]
             write_facts(home, "\n".join(lines))
             dialogue.done(new)

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Collection
 from functools import partial
 
-from agent.language import Text
+from agent.language import Text, in_language
+from agent.system.errors import DeskhandError
 from agent.system.home import Home
 from gateway.client.lock import holder_of
 from gateway.client.process import start_daemon, stop_daemon
@@ -47,6 +48,8 @@ def run_setup(
             start_daemon(home)
         dialogue.heading(Text("A check, which sends nothing on WhatsApp"))
         is_well = run_checkup(home, asking=dialogue.asking, now=dialogue.flags.get("now", False))
+    except DeskhandError as error:
+        raise DeskhandError(in_language(dialogue.language, error)) from None
     finally:
         if not keep_running:
             stop_daemon(home)

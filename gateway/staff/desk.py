@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 from agent.config.file import ConfigFile
-from agent.language import Text
+from agent.language import Text, in_language
 from agent.system.errors import DeskhandError
 from gateway.owner.notices import Command, Notice, Press, Reply, Topic
 from gateway.settings import Settings
@@ -142,7 +142,7 @@ class StaffDesk:
         try:
             text = sendable(text)
         except DeskhandError as error:
-            return f"⚠️ {error}"
+            return f"⚠️ {in_language(self._views.language, error)}"
         await store.cards.sign(await self._whatsapp.cards.propose(chat.id, text), written_by=member.name)
         await self._whatsapp.cards.show_chat(chat.id)
         return None

@@ -8,7 +8,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Hashable, Sequen
 from contextlib import asynccontextmanager
 from functools import partial
 
-from agent.language import Language, Text
+from agent.language import Language, Text, in_language
 from agent.system.clock import HOUR, Clock
 from agent.system.errors import DeskhandError
 from agent.system.text import brief
@@ -169,7 +169,7 @@ class UpdateRouter:
                     data = await self._reader.download(upload)
                     notice = await command.run_on_file(upload.name, data, words)
                 except DeskhandError as error:
-                    notice = Notice((f"⚠️ {upload.name}: {error}",))
+                    notice = Notice((f"⚠️ {upload.name}: {in_language(self._language, error)}",))
                 await self._outbox.post(notice)
             await self._inbox.finish(messages)
 
@@ -326,7 +326,7 @@ class UpdateRouter:
             if self._guest(updates[0]):
                 await self._close(updates, UNAVAILABLE)
             elif isinstance(error, DeskhandError):
-                await self._inbox.finish(updates, Notice((f"⚠️ {error}",)))
+                await self._inbox.finish(updates, Notice((f"⚠️ {in_language(self._language, error)}",)))
             else:
                 await self._close(updates, FAULT, kind=type(error).__name__)
 

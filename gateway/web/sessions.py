@@ -15,6 +15,7 @@ from pathlib import Path
 from aiohttp import web
 from yarl import URL
 
+from agent.language import Sentence
 from agent.store.database import Database
 from agent.store.retention import retention_now
 from agent.system.clock import DAY, Clock
@@ -88,7 +89,7 @@ class Sessions:
             self._clock.now(),
         )
         if self._links.pop(self._digest(secret), 0) <= now:
-            raise ApiError(401, "That link has been used, or has expired.")
+            raise ApiError(401, Sentence("That link has been used, or has expired."))
         cookie, proof = secrets.token_urlsafe(24), secrets.token_urlsafe(24)
         believed = await retention_now(self._database, self._clock)
         await self._database.run("DELETE FROM console_sessions WHERE expires_at <= ?", [believed])
@@ -139,7 +140,7 @@ def check_origin(request: web.Request, public_url: str) -> None:
     public = _parsed(public_url)
     addressed = _parsed(f"http://{request.headers.get('Host', '')}")
     if not addressed or not (_is_fixed(addressed.host or "") or (public and addressed.host == public.host)):
-        raise ApiError(403, "The console is not offered under this name: set server.public_url")
+        raise ApiError(403, Sentence("The console is not offered under this name: set server.public_url"))
     origin = request.headers.get("Origin")
     if origin is None and request.method in ("GET", "HEAD"):
         return

@@ -1,8 +1,11 @@
+from dataclasses import asdict
 from string import Formatter
 
 import pytest
 
-from agent.language import LANGUAGES, Text, translate
+from agent.language import LANGUAGES, Sentence, Text, in_language, translate
+from agent.system.errors import DeskhandError
+from gateway.doctor.findings import Finding
 from tests.support import translations
 
 
@@ -30,3 +33,12 @@ def test_a_translation_has_the_placeholders_of_its_english(language):
 def test_a_sentence_comes_in_the_language_asked_for_or_else_in_english():
     assert [Text("Stopped.")(each) for each in ("en", "es", "pt")] == ["Stopped.", "Detenido.", "Parei."]
     assert translate("es", "Not in any catalogue: {count}", count=2) == "Not in any catalogue: 2"
+
+
+def test_an_error_is_english_for_a_model_and_translated_for_the_owner():
+    choice = Sentence("Choose from: {names}", names="{a}")
+    error = DeskhandError(Sentence("There is no service {name!r}. {choice}", name="b", choice=choice))
+    assert str(error) == "There is no service 'b'. Choose from: {a}"
+    assert in_language("es", error) == "No existe el servicio 'b'. Elige entre: {a}"
+    assert in_language("es", DeskhandError("Plain {text}")) == "Plain {text}"
+    assert asdict(Finding("check", "ok", choice))["detail"] == "Choose from: {a}"

@@ -41,6 +41,8 @@ def _text_of(node):
     match node:
         case ast.Call(func=ast.Name("translate"), args=[_, english]):
             return Text(ast.literal_eval(english))
+        case ast.Call(func=ast.Name("Sentence"), args=[ast.Constant() | ast.JoinedStr() as english]):
+            return Text(ast.literal_eval(english))
         case ast.Call(func=ast.Name("Text"), args=arguments):
             return Text(*map(ast.literal_eval, arguments))
     return None

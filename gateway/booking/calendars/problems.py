@@ -1,6 +1,6 @@
 """Why a calendar cannot be used. No cause holds an address, a password or anything from an event's title."""
 
-from agent.language import Language, Text
+from agent.language import Language, Sentence, Text
 from agent.system.errors import DeskhandError
 
 _CAUSES = {
@@ -25,7 +25,8 @@ class CalendarProblem(DeskhandError):
     def __init__(self, cause: str, detail: object = "") -> None:
         self.code = f"{cause} {detail}".strip()
         """What is stored, for `explain` to put in the owner's language."""
-        super().__init__(f"The calendar cannot be read: {explain(self.code, 'en')}")
+        why = Sentence(_CAUSES[cause], detail=detail)
+        super().__init__(Sentence("The calendar cannot be read: {why}", why=why))
 
 
 def explain(code: str, language: Language) -> str:

@@ -10,6 +10,7 @@ from xml.etree import ElementTree
 import aiohttp
 from yarl import URL
 
+from agent.language import Sentence
 from agent.system.clock import DAY
 from agent.system.errors import DeskhandError
 from agent.web.download import read_body
@@ -182,6 +183,8 @@ async def _discover(answer: Answer, login: str, name: str) -> URL:
     if len(chosen) == 1:
         return chosen[0]
     if not found:
-        raise DeskhandError("That CalDAV account has no calendar")
+        raise DeskhandError(Sentence("That CalDAV account has no calendar"))
     titles = ", ".join(repr(title) for title, _ in found)
-    raise DeskhandError(f"Choose one of the account's calendars with --name: {titles}")
+    raise DeskhandError(
+        Sentence("Choose one of the account's calendars with --name: {titles}", titles=titles)
+    )

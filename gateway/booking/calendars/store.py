@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal
 from urllib.parse import urlsplit
 
+from agent.language import Sentence
 from agent.store.database import Database
 from agent.system.clock import Clock
 from agent.system.errors import DeskhandError
@@ -71,7 +72,7 @@ class CalendarStore:
         """Saving a known address again changes its login."""
         async with self._database.transaction():
             if sum(each.source.address != source.address for each in await self.all()) >= MAX_CALENDARS:
-                raise DeskhandError(f"There can be at most {MAX_CALENDARS} calendars")
+                raise DeskhandError(Sentence("There can be at most {limit} calendars", limit=MAX_CALENDARS))
             await self._database.run("INSERT OR IGNORE INTO booking_setups (phone) VALUES (?)", [self._phone])
             await self._database.run(
                 """INSERT INTO booking_calendars (phone, kind, address, login, added_at)
@@ -83,7 +84,12 @@ class CalendarStore:
 
     async def remove(self, calendar_id: int) -> None:
         if calendar_id not in [each.id for each in await self.all()]:
-            raise DeskhandError(f"There is no calendar {calendar_id}. See: deskhand booking calendar list")
+            raise DeskhandError(
+                Sentence(
+                    "There is no calendar {calendar_id}. See: deskhand booking calendar list",
+                    calendar_id=calendar_id,
+                )
+            )
         await self._database.run("DELETE FROM booking_calendars WHERE id = ?", [calendar_id])
 
     async def known_until(self) -> int | None:

@@ -2,6 +2,7 @@ import json
 import re
 import sys
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 
 import click
@@ -35,7 +36,14 @@ def command(
 
     It opens no unread chat, and sends nothing without --send-test or --link-test.
     """
-    from gateway.doctor.checkup import ask_for_phone, check_everything, check_link_reply, is_well, show
+    from gateway.doctor.checkup import (
+        ask_for_phone,
+        check_everything,
+        check_link_reply,
+        is_well,
+        language_of,
+        show,
+    )
     from gateway.doctor.report import check_target, write_report
 
     if number and not (send_test and re.fullmatch(r"\+[1-9][\d ().-]{6,22}", number)):
@@ -43,13 +51,14 @@ def command(
     if report:
         check_target(report)
     home = Home.locate().create()
-    hand_over = ask_for_phone if sys.stdin.isatty() and not as_json else None
+    language = language_of(home)
+    hand_over = partial(ask_for_phone, language) if sys.stdin.isatty() and not as_json else None
     checking = (
         check_link_reply(home, link_test, phone, asking=hand_over is not None)
         if link_test
         else check_everything(home, send_test=send_test, number=number, now=now, hand_over=hand_over)
     )
-    findings = list(checking) if as_json else show(checking)
+    findings = [each.said(language) for each in checking] if as_json else show(checking, language)
     if as_json:
         checks = [{key: value for key, value in asdict(each).items() if key != "public"} for each in findings]
         click.echo(json.dumps({"ok": is_well(findings), "checks": checks}, indent=2))

@@ -2,11 +2,12 @@
 
 import { approval } from "./chat/questions.js";
 import { h } from "./dom.js";
+import { t } from "./language.js";
 
 const SETTLE_MS = 700;
 let settling;
 
-export const backgroundApprovals = h("div.approvals.stack", { role: "region", "aria-label": "Waiting for your approval", hidden: true });
+export const backgroundApprovals = h("div.approvals.stack", { role: "region", "aria-label": t("Waiting for your approval"), hidden: true });
 
 /** Those that still wait are left alone, so that a button never moves or loses the focus for no reason. */
 export function showApprovals(waiting) {

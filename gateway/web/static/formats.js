@@ -51,5 +51,4 @@ export const channelName = (channel) => CHANNELS[channel] ?? sentence(channel);
 export const day = (isoDate) => DAY.format(new Date(`${isoDate}T12:00`));
 export const compact = (number) => COMPACT.format(number);
 export const dollars = (amount) => `$${amount.toFixed(amount > 0 && amount < 0.1 ? 4 : 2)}`;
-export const counted = (number, noun) => `${number.toLocaleString()} ${noun}${number === 1 ? "" : "s"}`;
 export const sentence = (code) => code.charAt(0).toUpperCase() + code.slice(1).replaceAll("_", " ");

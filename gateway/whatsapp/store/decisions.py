@@ -12,6 +12,7 @@ from dataclasses import asdict, dataclass
 from enum import StrEnum
 from typing import Any
 
+from agent.language import Sentence
 from agent.store.database import Database, Row
 from agent.system.clock import DAY, HOUR, Clock
 from agent.system.errors import DeskhandError
@@ -305,7 +306,7 @@ class Cards:
         async with self._database.transaction():
             recent = await self._chats.recent(chat_id, 3)
             if not recent:
-                raise DeskhandError("That chat is no longer on record")
+                raise DeskhandError(Sentence("That chat is no longer on record"))
             return await self.add(
                 chat_id, recent[0].id, recent[-1].id, proposal=text, owners_words=True, terms=terms
             )

@@ -5,6 +5,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 
+from agent.language import Sentence
 from agent.store.database import Database
 from agent.store.words import folded
 from agent.system.errors import DeskhandError
@@ -127,9 +128,15 @@ def is_id(typed: str) -> bool:
 def one_of(entries: list[Entry], typed: str) -> Entry:
     found = meant_by(entries, typed)
     if not found:
-        raise UnclearChat(f"No chat on record is called {one_line(typed, _TITLE_LENGTH)!r}")
+        raise UnclearChat(
+            Sentence("No chat on record is called {name!r}", name=one_line(typed, _TITLE_LENGTH))
+        )
     if len(found) > 1:
-        raise UnclearChat(f"Several chats fit. Give the whole name or the #id of one: {listing(found)}")
+        raise UnclearChat(
+            Sentence(
+                "Several chats fit. Give the whole name or the #id of one: {names}", names=listing(found)
+            )
+        )
     return found[0]
 
 

@@ -4,6 +4,7 @@ import json
 from collections.abc import Awaitable, Callable, Iterable
 from typing import Any
 
+from agent.language import Sentence
 from agent.store.database import Database, Row
 from agent.system.clock import HOUR, Clock
 from agent.system.errors import DeskhandError
@@ -22,7 +23,9 @@ def sendable(text: str) -> str:
     """The text as it would go."""
     text = text.replace("\r\n", "\n").strip()
     if not 0 < len(text) <= MAX_TEXT_LENGTH:
-        raise DeskhandError(f"A WhatsApp message needs between 1 and {MAX_TEXT_LENGTH:,} characters")
+        raise DeskhandError(
+            Sentence("A WhatsApp message needs between 1 and {limit:,} characters", limit=MAX_TEXT_LENGTH)
+        )
     return text
 
 

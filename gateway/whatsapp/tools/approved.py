@@ -4,7 +4,7 @@ import secrets
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import replace
 
-from agent.language import translate
+from agent.language import in_language, translate
 from agent.system.errors import DeskhandError
 from agent.system.text import exact
 from agent.tool import Effect, Intent, Output
@@ -60,7 +60,7 @@ class Changes:
         try:
             remark = await context.intent.subject()
         except DeskhandError as error:
-            await self._show(context, f"⚠️ {error}")
+            await self._show(context, f"⚠️ {in_language(self._config().user.language, error)}")
             raise
         done = translate(self._config().user.language, "✅ Done.")
         outcome = f"{done}\n{remark}" if remark else done

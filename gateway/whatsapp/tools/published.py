@@ -8,7 +8,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from agent.language import Language, translate
+from agent.language import Language, in_language, translate
 from agent.memory.stems import stems_of
 from agent.messages import UserMessage
 from agent.store.words import folded
@@ -223,7 +223,7 @@ class PublishedTools:
             notice = await self._preview(context, path)
         except DeskhandError as error:
             # The cause may quote a private column.
-            await self._notices.post(Notice((f"⚠️ {error}",)))
+            await self._notices.post(Notice((f"⚠️ {in_language(self._language, error)}",)))
             return Output("It could not be read. The owner has been told why, on Telegram.", is_error=True)
         await self._notices.post(notice)
         return Output("Not published yet: the owner has its preview on Telegram, with a Publish button.")

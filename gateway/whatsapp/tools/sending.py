@@ -11,7 +11,7 @@ from typing import Annotated, Protocol
 
 from pydantic import Field
 
-from agent.language import translate
+from agent.language import Sentence, translate
 from agent.messages import UserMessage
 from agent.store.database import Database
 from agent.system.clock import DAY, Clock
@@ -372,7 +372,7 @@ def _number(typed: str) -> str:
     found = _INTERNATIONAL.fullmatch(re.sub(r"[ ().\u2011-]", "", typed))
     if not found or "(0)" in typed:
         raise DeskhandError(
-            "Not sent: give the number with + and its country code. Do not guess the country."
+            Sentence("Not sent: give the number with + and its country code. Do not guess the country.")
         )
     return f"+{found[1]}"
 

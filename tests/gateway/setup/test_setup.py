@@ -80,7 +80,7 @@ async def test_a_newcomer_gets_through_with_every_slip_put_right_on_the_spot(hom
             assert await post_alert(url, token) == 202
             await terminal.expect("Llegó una alerta")
             await answer(("Tu horario", "de 9 a 20"), ("precios principales", ""), ("lista de precios", ""))
-            await terminal.expect("All is well")
+            await terminal.expect("Todo va bien")
             assert await terminal.finished() == 0
             assert not re.search(f"{KEY}|a-wrong-key|wrong-token|{outside.telegram.token}", terminal.screen)
         settings = open_config(home)()
