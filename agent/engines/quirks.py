@@ -14,11 +14,13 @@ from agent.engine import EngineError
 
 _MIN_OUTPUT_TOKENS = 512
 _STATED_LIMIT = re.compile(
-    r"(?:can only afford|max_tokens: \d+ >|tokens\W+must be less than or \w+ to)\W+(\d+)"
+    r"(?:can only afford|max_tokens: \d+ >|tokens\W+must be less than or \w+ to"
+    r"|supports at most(?= \d+ completion)|valid range of max_tokens is \[1,)\W+(\d+)"
 )
 _SHARED_WINDOW = re.compile(
     r"context length is (\d+) .*requested (?:about )?(\d+) .*?(\d+) in the (?:output|completion)"
 )
+_ROOM_LEFT = re.compile(r"is too large: \d+\..*\(\d+ > (\d+) - (\d+)\)")
 _SHORT_ID = re.compile(r"[A-Za-z0-9]{9}")
 
 
@@ -63,6 +65,8 @@ def output_tokens_in(wording: str) -> int | None:
     elif shared:
         context, requested, output = map(int, shared.groups())
         room = context - (requested - output)
+    elif left := _ROOM_LEFT.search(wording):
+        room = int(left[1]) - int(left[2])
     return room if room >= _MIN_OUTPUT_TOKENS else None
 
 

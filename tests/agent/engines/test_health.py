@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 from agent.engine import EngineError
-from tests.support.model_server import HttpError
+from tests.support.model_server import HttpError, model_server
 
 
 @pytest.fixture
@@ -41,3 +41,25 @@ async def test_a_failure_that_the_check_cannot_see_stays_unless_it_is_of_a_passi
     assert not (await bench.router.health())["ok"]
     bench.clock.time += 60
     assert (await bench.router.health())["ok"] is passes
+
+
+@pytest.mark.parametrize("failure", ["bad_key", "spent"])
+async def test_a_problem_still_shows_after_a_restart_with_no_paid_call(bench, pair, failure):
+    pair[0].key = "other" if failure == "bad_key" else None
+    pair[0].follow([HttpError(402)])
+    assert (await bench.ask()).model == "second:m"
+    calls = len(bench.ledger())
+    bench.restart()
+    health = await bench.router.health()
+    assert (health["ok"], health["failure"], health["active"]) == (False, failure, "second:m")
+    assert len(bench.ledger()) == calls
+
+
+async def test_a_model_that_is_down_shows_at_once_after_a_restart(bench):
+    async with model_server(lambda request: "ok") as server:
+        bench.config.update({"engines.first.base_url": server.url})
+        bench.use("first:m")
+        assert (await bench.router.health())["ok"]
+    bench.restart()
+    health = await bench.router.health()
+    assert (health["ok"], health["failure"], health["active"]) == (False, "unavailable", None)

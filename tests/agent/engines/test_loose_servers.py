@@ -221,6 +221,15 @@ async def test_a_passing_fault_is_retried(bench, model, answer):
             "tokens (1000 of text input, 16000 in the output).",
             7192,
         ),
+        (400, "`max_tokens` must be less than or equal to `8192`, the maximum value", 8192),
+        (400, "max_tokens is too large: 16000. This model supports at most 4096 completion tokens", 4096),
+        (400, "Invalid max_tokens value, the valid range of max_tokens is [1, 8192]", 8192),
+        (
+            400,
+            "'max_tokens' or 'max_completion_tokens' is too large: 16000. This model's maximum context "
+            "length is 4096 tokens and your request has 2778 input tokens (16000 > 4096 - 2778).",
+            1318,
+        ),
     ],
 )
 async def test_openrouter_gets_an_output_limit_that_fits(bench, status, words, limit):
