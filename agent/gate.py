@@ -50,6 +50,7 @@ class Facts:
     made_up_address: bool = False
     is_guess: bool = False
     only_reminds: bool = False
+    may_repeat: bool = False
 
 
 def reason_to_refuse(turn: Turn, tool: Tool, intent: Intent) -> str | None:
@@ -83,6 +84,8 @@ def reason_to_ask(facts: Facts, settings: SuperAgent) -> Reason | None:
         return Reason.RISK if graded and facts.risk == "HIGH" else None
     if facts.outside_text and not (only_reads or facts.only_reminds):
         return Reason.OUTSIDE_TEXT
+    if facts.may_repeat:
+        return Reason.REPEAT
     if mode == "permiso" and facts.tool not in settings.allowed_tools:
         return Reason.NOT_ALLOWED
     if graded and _too_risky(facts.risk, settings):
@@ -169,6 +172,7 @@ class Gate:
             made_up_address=intent.made_up,
             is_guess=intent.is_guess,
             only_reminds=intent.only_reminds,
+            may_repeat=intent.may_repeat,
         )
 
 

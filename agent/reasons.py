@@ -20,6 +20,7 @@ class Reason(StrEnum):
     DANGEROUS = "dangerous"
     REACHES_CONTACTS = "reaches_contacts"
     GUESS = "guess"
+    REPEAT = "repeat"
 
 
 _REASONS: dict[str, Text] = {
@@ -29,6 +30,7 @@ _REASONS: dict[str, Text] = {
     ),
     Reason.REACHES_CONTACTS: Text("I ask because it changes what your contacts get."),
     Reason.GUESS: Text("I ask because the name is not an exact match."),
+    Reason.REPEAT: Text("The plan has already done something like this: check that it is not done twice."),
     Reason.NOT_ALLOWED: Text("This tool is not on your list of allowed tools."),
     Reason.RISK: Text("The model graded it as risky, or did not grade it."),
     Reason.DANGEROUS: Text(

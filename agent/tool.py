@@ -76,6 +76,8 @@ class Intent:
     """A key that is equal for calls that do the same thing, even if their arguments differ."""
     is_guess: bool = False
     """Code had to guess what was meant, so the owner is always asked."""
+    may_repeat: bool = False
+    """An earlier try made a call like this one, and only the owner can tell whether this one is new."""
     options: Mapping[str, "Intent"] = field(default_factory=dict)
     """What may be meant, by its label. The owner picks one, and that is also the approval."""
     key: str = ""

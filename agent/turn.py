@@ -59,6 +59,8 @@ class Delegation:
     """The owner's conversation where the chain began. Background results are reported there."""
     job: int | None = None
     """The job that this turn works for."""
+    withheld: Sequence[str] = ()
+    """Tools that the turn may not have, even if `tools` allows them."""
 
     def handed_on(self, job: int | None = None) -> "Delegation":
         """The limits for the agent that takes work from this one. A job adds one level of depth."""
@@ -66,7 +68,7 @@ class Delegation:
         return replace(self, depth=self.depth + (job is not None), tools=tools, job=job or self.job)
 
     def allows(self, tool: str) -> bool:
-        return self.tools is None or tool in self.tools
+        return tool not in self.withheld and (self.tools is None or tool in self.tools)
 
 
 class Ending(StrEnum):

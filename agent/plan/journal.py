@@ -2,7 +2,8 @@
 
 Attempts word the same act differently, so comparing calls is not enough: in each round, only the first
 attempt that changes something may change anything. A later round is told what was done. It may add to that
-once it has been reminded, but never with a second message, which nobody could take back.
+once it has been reminded and the owner agrees. It never sends a second message, which nobody could take back,
+and it cannot have another agent send one.
 """
 
 import asyncio
@@ -89,18 +90,32 @@ class SideEffectGuard:
             if effect in _ADDING:
                 return _replay(same)
             return (
-                intent
+                _as_repeat(intent, [] if effect is Effect.WRITE_FILE else [same])
                 if self._repeats_after_refusal(context, (same.tool, same.arguments))
                 else _replay(same, _HOW_TO_REPEAT)
             )
         alike = [each for each in standing if each.tool == tool.name]
-        if tool.name in _MESSAGES and not all(each.precedes_pause for each in alike):
-            _block(alike, "A retry sends no more messages. Say in your result what is wrong or unsent.")
+        if sent := self._may_have_sent(tool.name):
+            _block(sent, "A retry sends no more messages. Say in your result what is wrong or unsent.")
         if effect in _ADDING:
             alike += (c for c in journal.while_planning if c.tool == tool.name and c.state != "failed")
-        if alike and effect is not Effect.WRITE_FILE and not self._repeats_after_refusal(context, tool.name):
+        if not alike or effect is Effect.WRITE_FILE:
+            return intent
+        if not self._repeats_after_refusal(context, tool.name):
             _block(alike, "Call again only for something new.")
-        return intent
+        return _as_repeat(intent, alike)
+
+    def _may_have_sent(self, tool: str) -> list[Change]:
+        """The earlier calls that may have sent what this tool would, if it sends messages."""
+        if tool not in _MESSAGES:
+            return []
+        retried = (each for each in self._earlier if not each.precedes_pause)
+        # A WhatsApp message may have been sent even though its call failed.
+        return [
+            each
+            for each in retried
+            if each.hands_off or (each.tool == tool and (each.state != "failed" or tool == "whatsapp_send"))
+        ]
 
     def _repeats_after_refusal(self, context: Context, on: object) -> bool:
         """Whether the model has read that this call was blocked. A parallel call has not read it yet."""
@@ -122,7 +137,11 @@ class SideEffectGuard:
         return output
 
     async def _change(self, tool: Tool, context: Context, arguments: dict[str, Any]) -> Output:
-        change = Change(tool=tool.name, arguments=as_written(arguments))
+        turn, hands_off = context.turn, bool(context.intent.hands_to)
+        # Whoever gets work from this call, directly or through a command, gets this delegation.
+        withheld = {*turn.delegation.withheld, *filter(self._may_have_sent, _MESSAGES)}
+        turn.delegation = replace(turn.delegation, withheld=sorted(withheld))
+        change = Change(tool=tool.name, arguments=as_written(arguments), hands_off=hands_off)
         self._journal.changes.append(change)
         await self._journal.save()
         try:
@@ -145,6 +164,10 @@ class SideEffectGuard:
 def _same(changes: list[Change], tool: Tool, arguments: dict[str, Any]) -> Change | None:
     call = (tool.name, as_written(arguments))
     return next((each for each in reversed(changes) if (each.tool, each.arguments) == call), None)
+
+
+def _as_repeat(intent: Intent, alike: list[Change]) -> Intent:
+    return replace(intent, may_repeat=not all(each.precedes_pause for each in alike))
 
 
 def _replay(same: Change, closing: str = "") -> Intent:

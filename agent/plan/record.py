@@ -26,6 +26,8 @@ class Change(Record):
     arguments: str
     state: Literal["unknown", "done", "failed"] = "unknown"
     result: str = ""
+    hands_off: bool = False
+    """It gave work to another agent, which may have sent any message."""
     precedes_pause: bool = False
     """The step paused for the owner after this call, so later calls are new work and not retries."""
 

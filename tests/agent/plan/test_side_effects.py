@@ -62,10 +62,13 @@ async def test_attempts_that_word_it_differently_still_act_once(studio):
     assert len(await studio.tasks()) == 1
 
 
-async def test_a_retry_that_insists_may_add_something_new(studio):
-    eggs = call("create_task", title="Buy eggs")
-    await studio.run(step=[BUY, "Done", eggs, eggs, "Done"], verify=["0.5\nNo eggs", "1"])
-    assert await studio.tasks() == ["Buy milk", "Buy eggs"]
+@pytest.mark.parametrize(("title", "consent"), [("Buy eggs", Consent.ONCE), ("Get milk", Consent.NO)])
+async def test_a_retry_that_insists_may_add_only_what_the_owner_agrees_to(studio, title, consent):
+    again, owner = call("create_task", title=title), ScriptedOwner(consent)
+    studio.script(step=[BUY, "Done", again, again, "Done"], verify=["0.5\nNo eggs", "1"])
+    await studio.daemon.assistant.answer(TurnRequest("Go", CHANNELS["api"], agent="r", owner=owner))
+    assert [each.reason for each in owner.approvals] == ["repeat"]
+    assert await studio.tasks() == ["Buy milk", *[title] * (consent is Consent.ONCE)]
 
 
 async def test_calls_made_side_by_side_are_not_insisting(studio):
@@ -88,6 +91,19 @@ async def test_a_retry_sends_no_second_message_however_it_insists(studio, fails)
     agents = "r: {super_agent: true, tools: whatsapp_send}"
     result = await studio.run(agents, step=[first, "Done", *again, "Done"], verify="0.1")
     assert (errands.sent, result["_status"]) == (["At 5"], "partial")
+
+
+SEND, ASK = call("whatsapp_send", text="At 5"), call("call_agent", agent="clerk", message="Tell Ana")
+
+
+@pytest.mark.parametrize(("first", "retry"), [(SEND, ASK), (ASK, SEND), (ASK, ASK)])
+async def test_a_retry_sends_no_second_message_through_another_agent(studio, first, retry):
+    errands = Errands(studio)
+    studio.daemon.config.update({"super_agent.permission_mode": "total"})
+    agents = "r: {super_agent: true, tools: [whatsapp_send, call_agent]}\nclerk: {tools: whatsapp_send}"
+    await studio.run(agents, step=[first, "Done", retry, retry, "Done"], plain=using(SEND), verify="0.1")
+    assert errands.sent == ["At 5"]
+    assert bool(studio.model.asked("plain")) and len(studio.model.asked("verify")) == 2
 
 
 async def test_a_step_that_has_asked_the_owner_may_send_its_next_message(studio):
