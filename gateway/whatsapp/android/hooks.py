@@ -1,5 +1,6 @@
 """What a round asks and tells the rest of Deskhand while it has the screen."""
 
+from collections.abc import Container
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -45,14 +46,15 @@ class RoundHooks:
         """A chat shows this notice in place of its box. Called before the chat is decided on."""
         await self.modes.note_read_only(chat, notice, had_box=had_box)
 
-    async def to_look_at(self) -> list[Chat]:
+    async def to_look_at(self, among: Container[int] | None = None) -> list[Chat]:
         """The chats to read even with no badge, because some messages are known only from a notification."""
         chats = await NotifiedChats(self.chats).to_look_at(self.phone)
         # A search may open a namesake on the way, so no chat with the title may be closed.
         return [
             chat
             for chat in chats
-            if (await self.modes.mode_in(chat)).opens_chats
+            if (among is None or chat.id in among)
+            and (await self.modes.mode_in(chat)).opens_chats
             and (await self.modes.mode_of(self.phone, chat.title)).opens_chats
         ]
 

@@ -27,7 +27,7 @@ from gateway.whatsapp.android.scan import Scan, UnopenedChats
 from gateway.whatsapp.android.screens.ids import DEFAULT_IDS, Ids
 from gateway.whatsapp.android.screens.model import ChatList, ChatScreen, Dialog, Other, Row
 from gateway.whatsapp.android.sending import Finder, ScreenSender, mark_sent
-from gateway.whatsapp.comparing import comparable
+from gateway.whatsapp.comparing import abbreviates, comparable
 from gateway.whatsapp.deciding.tasks import DecisionTasks
 from gateway.whatsapp.model import OpenFailure, RoundReport, Send, SendFailure, SendStep, is_wordless
 from gateway.whatsapp.store.chats import Chats
@@ -209,7 +209,13 @@ class ScreenPass:
         for send in sends if due else ():
             if row := await self._finder.row_for(send, page):
                 return [row, *(each for each in due if each != row)] if row in due else []
-        return due
+        return sorted(due, key=self._may_soon_have_reply)
+
+    def _may_soon_have_reply(self, row: Row) -> bool:
+        """Whether the model is at work on a question in this row. Reading it later saves a second visit."""
+        entry = listed(row, 0)
+        is_question = any(mark in entry.preview for mark in "?？؟")
+        return is_question and any(abbreviates(entry.title, title) for title in self._tasks.titles_in_turn)
 
     @contextmanager
     def _skipping_unreadable_chat(self) -> Iterator[None]:
@@ -311,6 +317,9 @@ class ScreenPass:
 
         With `wait`, wait for its decision, to save opening it again.
         """
+        if opened and (send := _first_for(opened, await self._ready_sends())):
+            # The chat was read a moment ago, and the sender looks at it again before it taps Send.
+            opened = await self._send(send, opened)
         while opened:
             sends = await self._ready_sends()
             wait = wait and not sends and self._tasks.is_deciding(opened.chat.id)

@@ -376,10 +376,10 @@ class Scan:
 
     async def _has_unseen_messages(self, entry: ListedChat) -> bool:
         """Whether it may be a notified chat whose badge the owner, or a reply by the link, has cleared."""
-        namesakes = [chat.id for chat in self._to_look_at if abbreviates(entry.title, chat.title)]
+        namesakes = [chat for chat in self._to_look_at if abbreviates(entry.title, chat.title)]
         if not namesakes or entry.muted or entry in self._looked_at:
             return False
-        return any(chat.id in namesakes for chat in await self._hooks.to_look_at())
+        return bool(await self._hooks.to_look_at(among={chat.id for chat in namesakes}))
 
     async def _may_have_been_left_open(self, entry: ListedChat) -> bool:
         """Whether a message came after the last touch, with no badge or notification, as in an open chat."""

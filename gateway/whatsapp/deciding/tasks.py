@@ -38,6 +38,7 @@ class _ChatInProgress:
     """One chat, from its first new message until it has been decided on and is quiet."""
 
     began_at: float
+    title: str = ""
     has_news: bool = False
     quiet_at: float = -math.inf
     """When the contact will have written nothing for `settle_seconds`."""
@@ -91,6 +92,11 @@ class DecisionTasks:
         state = self._in_progress.get(chat_id)
         return state is not None and state.is_running and not state.waits
 
+    @property
+    def titles_in_turn(self) -> list[str]:
+        """The chats that are being decided on right now, and so are not waiting for the screen."""
+        return [each.title for each in self._in_progress.values() if each.turn]
+
     async def ready_sends(self, phone: str) -> list[Send]:
         """The unfinished sends, except automatic ones to a contact who may still be writing."""
         return [send for send in await self._outbox.unfinished(phone) if not self._must_wait(send)]
@@ -137,7 +143,7 @@ class DecisionTasks:
     def start(self, chat: Chat, *, after_screen: bool = False) -> None:
         """With `after_screen`, a round is about to read the chat, and will find more than is on record."""
         state = self._state_of(chat.id)
-        state.has_news = True
+        state.has_news, state.title = True, chat.title
         state.changed.set()
         if not state.is_running:
             state.is_running, state.screen_read = True, asyncio.Event() if after_screen else None
