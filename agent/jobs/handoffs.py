@@ -81,28 +81,20 @@ class AlreadyRunning(DeskhandError):
         self.job = job
 
 
+@dataclass
 class Handoffs:
-    def __init__(
-        self,
-        jobs: JobStore,
-        assistant: Assistant,
-        runtimes: Runtimes,
-        wakeups: Wakeups,
-        owner: Owner,
-        settings: Callable[[], CoreSettings],
-        clock: Clock,
-        background: Background,
-    ) -> None:
-        self._jobs = jobs
-        self._assistant = assistant
-        self._runtimes = runtimes
-        self._wakeups = wakeups
-        self._owner = owner
-        self._settings = settings
-        self._clock = clock
+    jobs: JobStore
+    assistant: Assistant
+    runtimes: Runtimes
+    wakeups: Wakeups
+    owner: Owner
+    settings: Callable[[], CoreSettings]
+    clock: Clock
+    background: Background
+
+    def __post_init__(self) -> None:
         self._opening = asyncio.Lock()
         self._callers: dict[int, Caller] = {}
-        self._background = background
 
     async def wait_for(self, handoff: HandoffRequest, caller: Caller) -> Job:
         """Run the job and return it once it has ended or paused. Cancelling the wait stops the job."""
@@ -110,12 +102,12 @@ class Handoffs:
         try:
             job = await self._work(await asyncio.shield(opening), caller)
             if job.status != "paused":
-                await self._jobs.owe(job.id, None)
+                await self.jobs.owe(job.id, None)
             return job
         except asyncio.CancelledError:
             await asyncio.wait([opening])
             if not opening.exception():
-                await self._jobs.abandon(opening.result().id)
+                await self.jobs.abandon(opening.result().id)
             raise
 
     async def leave_running(self, handoff: HandoffRequest) -> Job:
@@ -129,18 +121,18 @@ class Handoffs:
 
     async def file(self, handoff: HandoffRequest) -> None:
         """Leave the message in the thread, for the peer's next turn there."""
-        await self._assistant.file(self._request(self._as_spec(handoff, background=False)))
+        await self.assistant.file(self._request(self._as_spec(handoff, background=False)))
 
     async def conclude(self, id: int, outcome: Outcome, outside: bool) -> None:
         """End a hand-off whose paused plan has ended, unless it still waits for a plan."""
-        job = await self._jobs.get(id)
+        job = await self.jobs.get(id)
         if job is None or (job.status == "running" and id in self._callers):
             return
-        if not await self._jobs.answering(id):
+        if not await self.jobs.answering(id):
             if ended := await self._end(job, outcome, outside):
                 self._finish_in_background(ended)
-        elif not self._jobs.is_stopping:
-            await self._jobs.move(id, "paused", outcome.text, outside)
+        elif not self.jobs.is_stopping:
+            await self.jobs.move(id, "paused", outcome.text, outside)
 
     def abort(self, id: int) -> bool:
         """Stop this job and no other in its thread. Say whether it was running."""
@@ -151,23 +143,23 @@ class Handoffs:
     async def resume(self) -> None:
         """Recover the jobs after a restart, and send the wake-ups and reports that are still due."""
         async with self._opening:
-            for job in (*await self._jobs.recover(), *await self._jobs.owing()):
+            for job in (*await self.jobs.recover(), *await self.jobs.owing()):
                 self._finish_in_background(job)
 
     def progress(self, job: Job) -> tuple[str, bool]:
         """A line on the job, and whether that may hold outside text."""
         caller = self._callers.get(job.id) or Caller(None)
-        return job_line(job, self._clock.now(), caller.doing), job.outside or caller.taint.outside_text
+        return job_line(job, self.clock.now(), caller.doing), job.outside or caller.taint.outside_text
 
     async def _open(self, handoff: HandoffRequest, background: bool) -> Job:
         work = self._as_spec(handoff, background)
         if handoff.peer.kind == "runtime":
-            self._runtimes.installed(work.recipient, handoff.peer.project.folder)
+            self.runtimes.installed(work.recipient, handoff.peer.project.folder)
         async with self._opening:
             if work.sender != OWNER:
                 await self._check_open_jobs(work, handoff.followup)
             check_depth(work.delegation)
-            return await self._jobs.open(work)
+            return await self.jobs.open(work)
 
     def _as_spec(self, handoff: HandoffRequest, background: bool) -> JobSpec:
         sender, peer = handoff.sender, handoff.peer
@@ -191,7 +183,7 @@ class Handoffs:
 
     async def _check_open_jobs(self, work: JobSpec, followup: bool) -> None:
         project = None if work.sender == ASSISTANT else work.project
-        running = await self._jobs.matching(*OPEN, project=project, sender=work.sender)
+        running = await self.jobs.matching(*OPEN, project=project, sender=work.sender)
         running = [job for job in running if job.kind != "dispatch"]
         for job in running:
             if job.conversation == work.conversation and not followup:
@@ -206,16 +198,16 @@ class Handoffs:
     def _finish_in_background(self, job: Job) -> None:
         async def work_and_report() -> None:
             try:
-                ended = await self._work(job, Caller(self._owner)) if job.status == "running" else job
-                await self._wakeups.settle(ended)
+                ended = await self._work(job, Caller(self.owner)) if job.status == "running" else job
+                await self.wakeups.settle(ended)
             except Exception:
                 log.exception("Job %d could not be seen to its end", job.id)
 
-        self._background.start(work_and_report())
+        self.background.start(work_and_report())
 
     async def _work(self, job: Job, caller: Caller) -> Job:
         self._callers[job.id] = caller
-        minutes = self._settings().super_agent.job_minutes
+        minutes = self.settings().super_agent.job_minutes
         status: Status = "timed_out"
         result = f"The limit is {minutes:g} minutes."
         try:
@@ -229,23 +221,23 @@ class Handoffs:
             status, result = "failed", f"{type(error).__name__}: see `deskhand daemon logs`"
         finally:
             del self._callers[job.id]
-        return await self._jobs.move(job.id, status, result, caller.taint.outside_text) or job
+        return await self.jobs.move(job.id, status, result, caller.taint.outside_text) or job
 
     async def _end(self, job: Job, outcome: Outcome, outside: bool) -> Job | None:
         status, result = _ending_of(outcome)
         is_partial = status == "done" and not outcome.ending.is_whole
         if outcome.files or is_partial:
             files = [*job.state.get("files", ()), *map(vars, outcome.files)]
-            await self._jobs.checkpoint(job.id, {"files": files, "partial": is_partial})
+            await self.jobs.checkpoint(job.id, {"files": files, "partial": is_partial})
         if status == "paused" and outcome.result and outcome.result["_job"] == job.id:
             # The dispatcher has stored this pause, and the owner may have answered it already.
             return replace(job, status=status, result=result, outside=job.outside or outside)
-        if status == "paused" and not await self._jobs.answering(job.id):
+        if status == "paused" and not await self.jobs.answering(job.id):
             status, result = (
                 "failed",
                 "Its plan was resumed or cancelled before this job had heard of the pause.",
             )
-        return await self._jobs.move(job.id, status, result, outside)
+        return await self.jobs.move(job.id, status, result, outside)
 
     async def _answer(self, job: Job, caller: Caller, seconds: float) -> Outcome | None:
         """None if the time ran out."""
@@ -264,10 +256,10 @@ class Handoffs:
             watched=caller.watched,
             listener=listen,
         )
-        turn = asyncio.create_task(self._assistant.answer(request))
+        turn = asyncio.create_task(self.assistant.answer(request))
         turn.add_done_callback(lambda _: caller.over.set())
         try:
-            in_time = await self._clock.wait(caller.over, seconds)
+            in_time = await self.clock.wait(caller.over, seconds)
         finally:
             await stop_tasks(turn)
         if turn.cancelled():
@@ -279,7 +271,7 @@ class Handoffs:
             work.turn_text, CHANNELS["a2a"], work.conversation, work.project, delegation=work.delegation
         )
         if work.kind == "runtime":
-            run = partial(self._runtimes.work, work.recipient, work.message)
+            run = partial(self.runtimes.work, work.recipient, work.message)
             return replace(request, authorship=Authorship(work.recipient), work=run)
         return replace(request, agent=agent_named(work.recipient))
 

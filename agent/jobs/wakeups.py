@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from agent.assistant import Assistant, TurnRequest
 from agent.channels import CHANNELS
@@ -23,26 +23,16 @@ Report = Callable[[Job, str, Sequence[FileShared]], Awaitable[str]]
 """Tells the owner how the job ended, and returns that text. Repeated calls send nothing new."""
 
 
+@dataclass(frozen=True)
 class Wakeups:
-    def __init__(
-        self,
-        jobs: JobStore,
-        assistant: Assistant,
-        loop: Loop,
-        conversations: Conversations,
-        board: TaskBoard,
-        peers: Peers,
-        owner: Owner,
-        report: Report,
-    ) -> None:
-        self._jobs = jobs
-        self._assistant = assistant
-        self._loop = loop
-        self._conversations = conversations
-        self._board = board
-        self._peers = peers
-        self._owner = owner
-        self._report = report
+    jobs: JobStore
+    assistant: Assistant
+    loop: Loop
+    conversations: Conversations
+    board: TaskBoard
+    peers: Peers
+    owner: Owner
+    report: Report
 
     async def settle(self, job: Job) -> None:
         taint = Taint(job.outside)
@@ -53,18 +43,18 @@ class Wakeups:
         note = await self._wake(job, taint) if job.owed == "wake" else Outcome()
         if job.is_reported:
             files = [*(FileShared(**file) for file in job.state.get("files", ())), *note.files]
-            told = await self._report(job, note.text or shortened(job.result), files)
+            told = await self.report(job, note.text or shortened(job.result), files)
             await self._file_where_asked(job, told, taint)
         if task := job.state.get("task"):
-            author = self._peers.shown(job.recipient)
-            await self._board.comment(task, author, outcome_text(job)[:MAX_TEXT_CHARS], job.outside)
-        await self._jobs.owe(job.id, None)
+            author = self.peers.shown(job.recipient)
+            await self.board.comment(task, author, outcome_text(job)[:MAX_TEXT_CHARS], job.outside)
+        await self.jobs.owe(job.id, None)
 
     async def _wake(self, job: Job, taint: Taint) -> Outcome:
         async def once(turn: Turn) -> None:
             # From here on the turn may act, so a restart must not run it again.
-            await self._jobs.owe(job.id, "report")
-            await self._loop.run(turn)
+            await self.jobs.owe(job.id, "report")
+            await self.loop.run(turn)
 
         request = TurnRequest(
             wake_up(job),
@@ -72,21 +62,21 @@ class Wakeups:
             job.conversation,
             job.project,
             agent_named(job.sender),
-            owner=self._owner,
+            owner=self.owner,
             delegation=replace(job.delegation, depth=job.depth, job=job.id),
             taint=taint,
             authorship=Authorship(is_note=True),
             work=once,
         )
         try:
-            return (await self._assistant.answer(request)).outcome
+            return (await self.assistant.answer(request)).outcome
         except DeskhandError as error:
             log.warning("The sender of job %d could not be woken. %s", job.id, error)
             return Outcome()
 
     async def _file_where_asked(self, job: Job, told: str, taint: Taint) -> None:
         """Add the result to the conversation that started the job, so the owner finds it without a bot."""
-        asked_in = await self._conversations.find(job.delegation.asked_in or "")
+        asked_in = await self.conversations.find(job.delegation.asked_in or "")
         if asked_in is None:
             return
         request = TurnRequest(
@@ -98,6 +88,6 @@ class Wakeups:
             internal=True,
         )
         try:
-            await self._assistant.file(request, AssistantMessage(told))
+            await self.assistant.file(request, AssistantMessage(told))
         except DeskhandError as error:
             log.warning("The result of job %d could not be filed. %s", job.id, error)

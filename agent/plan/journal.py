@@ -8,7 +8,7 @@ and it cannot have another agent send one.
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NoReturn
 
@@ -35,20 +35,16 @@ def describe_changes(changes: Iterable[Change]) -> list[str]:
     return [f"{c.tool} {brief(c.arguments, 500)} [{c.state}] {brief(c.result, 300)}" for c in changes]
 
 
+@dataclass
 class Journal:
     """The side effects of one round of attempts."""
 
-    def __init__(
-        self,
-        changes: list[Change],
-        save: Callable[[], Awaitable[None]],
-        budget: Budget,
-        while_planning: Sequence[Change] = (),
-    ) -> None:
-        self.changes = changes
-        self.while_planning = while_planning
-        self.save = save
-        self.budget = budget
+    changes: list[Change]
+    save: Callable[[], Awaitable[None]]
+    budget: Budget
+    while_planning: Sequence[Change] = ()
+
+    def __post_init__(self) -> None:
         self.actor: SideEffectGuard | None = None
 
 

@@ -1,5 +1,5 @@
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from agent.projects.registry import Projects
@@ -15,14 +15,12 @@ _SHOWN_RUNS = 10
 Action = Literal["run", "enable", "disable", "remove"]
 
 
+@dataclass(frozen=True)
 class RoutineTools:
-    def __init__(
-        self, store: RoutineStore, scheduler: Scheduler, projects: Projects, reaches_owner: Callable[[], bool]
-    ) -> None:
-        self._store = store
-        self._scheduler = scheduler
-        self._projects = projects
-        self._reaches_owner = reaches_owner
+    store: RoutineStore
+    scheduler: Scheduler
+    projects: Projects
+    reaches_owner: Callable[[], bool]
 
     async def _to_add(
         self, context: Context, name: str, schedule: str, prompt: str, kind: Kind, **given: str | None
@@ -34,7 +32,7 @@ class RoutineTools:
             kind, agent = "exec_agent", origin.agent
         outside, zone = context.turn.taint.outside_text, given["timezone"] or None
         draft = Draft(name, kind, schedule, prompt, origin.project, agent, None, zone, outside)
-        intent = self._to_schedule("Schedule", self._store.checked(draft))
+        intent = self._to_schedule("Schedule", self.store.checked(draft))
         return replace(intent, only_reminds=kind == "telegram")
 
     @tool(Effect.WRITE_RECORD, _to_add)
@@ -55,29 +53,29 @@ class RoutineTools:
             prompt: The order to carry out; for kind telegram, the message; for shell, the command.
             timezone: Only if it is not the owner's.
         """
-        line = self._line(await self._store.add(context.intent.subject))
-        return f"Scheduled: {line}" + ("" if self._reaches_owner() else f"\n{NO_TELEGRAM}")
+        line = self._line(await self.store.add(context.intent.subject))
+        return f"Scheduled: {line}" + ("" if self.reaches_owner() else f"\n{NO_TELEGRAM}")
 
     @tool(Effect.READ)
     async def list_routines(self, context: Context, name: str = "") -> Output:
         """List the routines or, by its name, show one in full with its latest runs."""
         if not name:
-            routines = [routine for routine in await self._store.all() if not routine.is_over]
+            routines = [routine for routine in await self.store.all() if not routine.is_over]
             text = "\n".join(map(self._line, routines)) or "No routines."
             return Output(text, outside_text=any(routine.outside for routine in routines))
-        routine = await self._store.named(name)
-        runs = await self._store.history(routine, _SHOWN_RUNS)
+        routine = await self.store.named(name)
+        runs = await self.store.history(routine, _SHOWN_RUNS)
         lines = [
             self._line(routine),
             routine.prompt,
-            *(run_line(run, self._store.owners_zone) for run in runs),
+            *(run_line(run, self.store.owners_zone) for run in runs),
         ]
         return Output(
             "\n".join(lines), outside_text=bool(routine.outside) or any(run.outside for run in runs)
         )
 
     async def _to_change(self, context: Context, name: str, action: Action) -> Intent:
-        routine = await self._store.named(name)
+        routine = await self.store.named(name)
         if action in ("disable", "remove"):
             return Intent(f"{action.title()} the routine {routine.name}", subject=routine)
         return self._to_schedule(action.title(), routine)
@@ -87,20 +85,20 @@ class RoutineTools:
         """Run a routine now, or enable, disable or remove it."""
         routine: Routine = context.intent.subject
         if action == "run":
-            await self._scheduler.run_now(routine)
+            await self.scheduler.run_now(routine)
             return "Started. Its result goes to the owner by itself."
         if action == "remove":
-            await self._store.remove(routine)
+            await self.store.remove(routine)
             return "Removed."
-        await self._store.enable(routine, action == "enable")
+        await self.store.enable(routine, action == "enable")
         return f"{action.title()}d."
 
     def _to_schedule(self, verb: str, draft: Draft) -> Intent:
         """A command is approved once, when it is scheduled, because nobody is asked when it runs."""
-        zone = self._store.zone_of(draft)
+        zone = self.store.zone_of(draft)
         about = f"{verb} the routine {draft.name} ({spelled(draft.schedule, zone)}, {zone})"
         if draft.kind == "shell":
-            summary = f"{about}. In {self._projects.find(draft.project).folder}, it runs:\n{draft.prompt}"
+            summary = f"{about}. In {self.projects.find(draft.project).folder}, it runs:\n{draft.prompt}"
             return Intent(
                 summary, Effect.RUN_PROGRAM, command=draft.prompt, judged_as="run_shell", subject=draft
             )
@@ -108,4 +106,4 @@ class RoutineTools:
         return Intent(f"{about}. {does}:\n{draft.prompt}", subject=draft)
 
     def _line(self, routine: Routine) -> str:
-        return routine_line(routine, self._store.zone_of(routine))
+        return routine_line(routine, self.store.zone_of(routine))

@@ -1,7 +1,7 @@
 """The tools that hand work to others. The calling turn decides the limits and who waits."""
 
 import shlex
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from agent.channels import HandOff
 from agent.gate import admit_runtime
@@ -19,46 +19,38 @@ from agent.turn import Context, Turn
 _LISTED_JOBS = 10
 
 
+@dataclass
 class TeamTools:
-    def __init__(
-        self,
-        handoffs: Handoffs,
-        jobs: JobStore,
-        peers: Peers,
-        runtimes: Runtimes,
-        comments: Comments,
-        projects: Projects,
-    ) -> None:
-        self._handoffs = handoffs
-        self._jobs = jobs
-        self._peers = peers
-        self._runtimes = runtimes
-        self._comments = comments
-        self._projects = projects
+    handoffs: Handoffs
+    jobs: JobStore
+    peers: Peers
+    runtimes: Runtimes
+    comments: Comments
+    projects: Projects
 
     async def _to_agent(
         self, context: Context, agent: str, message: str, project: str, **_: object
     ) -> Intent:
         turn = context.turn
         if project or turn.origin.agent:
-            peer = self._peers.find(self._projects.find(project or turn.origin.project), agent)
+            peer = self.peers.find(self.projects.find(project or turn.origin.project), agent)
         else:
-            peer = self._peers.anywhere(agent, self._projects.find(turn.origin.project))
+            peer = self.peers.anywhere(agent, self.projects.find(turn.origin.project))
         return self._to_hand_on(turn, peer, message)
 
     async def _to_runtime(
         self, context: Context, runtime: str, prompt: str, project: str, **_: object
     ) -> Intent:
-        found = self._projects.find(project or context.turn.origin.project)
-        return self._to_hand_on(context.turn, Peer("runtime", self._runtimes.named(runtime), found), prompt)
+        found = self.projects.find(project or context.turn.origin.project)
+        return self._to_hand_on(context.turn, Peer("runtime", self.runtimes.named(runtime), found), prompt)
 
     def _to_hand_on(self, turn: Turn, peer: Peer, message: str) -> Intent:
         handoff, hands_to = HandoffRequest(_sender(turn), peer, message), (peer.project.id,)
         if peer.kind != "runtime":
-            whom = f"{self._peers.shown(peer.name)} ({peer.project.name})"
+            whom = f"{self.peers.shown(peer.name)} ({peer.project.name})"
             return Intent(f"Hand this to {whom}:\n{message}", hands_to=hands_to, subject=handoff)
         admit_runtime(turn.delegation, peer.name)
-        command = shlex.join(self._runtimes.installed(peer.name, peer.project.folder).command)
+        command = shlex.join(self.runtimes.installed(peer.name, peer.project.folder).command)
         summary = f"In {peer.project.folder}, run:\n{command}\nwith the prompt:\n{message}"
         return Intent(
             summary,
@@ -116,21 +108,21 @@ class TeamTools:
         origin = context.turn.origin
         if job_id is None:
             project = origin.project if origin.agent else None
-            jobs = await self._jobs.matching(project=project, sender=origin.agent, limit=_LISTED_JOBS)
-            running = await self._jobs.matching(*OPEN, project=project, sender=origin.agent)
-            lines = [self._handoffs.progress(job) for job in {job.id: job for job in running + jobs}.values()]
+            jobs = await self.jobs.matching(project=project, sender=origin.agent, limit=_LISTED_JOBS)
+            running = await self.jobs.matching(*OPEN, project=project, sender=origin.agent)
+            lines = [self.handoffs.progress(job) for job in {job.id: job for job in running + jobs}.values()]
             text = "\n".join(line for line, _ in lines) or "No jobs."
             return Output(text, outside_text=any(outside for _, outside in lines))
-        job = await self._jobs.get(job_id)
+        job = await self.jobs.get(job_id)
         if job is None or (origin.agent and (job.project, job.sender) != (origin.project, origin.agent)):
             raise DeskhandError(f"You have no job {job_id}.")
-        line, outside = self._handoffs.progress(job)
+        line, outside = self.handoffs.progress(job)
         return Output(
             f"{line}\n{outcome_text(job)}" if job.status != "running" else line, outside_text=outside
         )
 
     async def _to_comment(self, context: Context, id: int, text: str) -> Intent:
-        peers = await self._comments.mentioned(id, _sender(context.turn), text)
+        peers = await self.comments.mentioned(id, _sender(context.turn), text)
         hands_to = tuple(peer.project.id for peer in peers)
         handing = f", and hand it to {', '.join(peer.name for peer in peers)}" if peers else ""
         return Intent(f"Comment on task #{id}{handing}:\n{text}", hands_to=hands_to, subject=peers)
@@ -140,7 +132,7 @@ class TeamTools:
         """Comment on a task. Writing @agent hands it to that agent."""
         turn, peers = context.turn, context.intent.subject
         turn.outcome.left_running |= bool(peers)
-        return await self._comments.add(id, _sender(turn), text, turn.authority, peers)
+        return await self.comments.add(id, _sender(turn), text, turn.authority, peers)
 
     async def _hand_on(self, context: Context, background: bool, followup: bool, wake: bool = True) -> Output:
         turn = context.turn
@@ -151,17 +143,17 @@ class TeamTools:
         try:
             # A turn in the same thread cannot wait: the peer's turn starts only after this one ends.
             if forced or turn.conversation == handoff.thread:
-                job = await self._handoffs.leave_running(handoff)
+                job = await self.handoffs.leave_running(handoff)
                 turn.outcome.left_running = True
                 after = "You will be woken with the answer, so do not wait or poll." if wake else ""
                 return Output(
                     f"job_id {job.id}: {job.recipient} is working in the background. {after}".strip()
                 )
             caller = Caller(turn.owner, turn.origin.watched, turn.relay, turn.taint)
-            job = await self._handoffs.wait_for(handoff, caller)
+            job = await self.handoffs.wait_for(handoff, caller)
         except AlreadyRunning as running:
             turn.outcome.left_running = True
-            line, outside = self._handoffs.progress(running.job)
+            line, outside = self.handoffs.progress(running.job)
             # A turn that must wait for the answer gets an error, so that a plan's step can retry.
             unanswered = turn.channel.hands_off is HandOff.WAITING
             return Output(f"{running}\n{line}", is_error=unanswered, outside_text=outside)

@@ -6,6 +6,7 @@ import json
 import os
 import sys
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from agent.config.features import TranscriptionSettings
@@ -29,24 +30,20 @@ class NoTranscriber(DeskhandError):
     """No transcription model is set, or none is allowed to receive this audio."""
 
 
+@dataclass
 class Transcriber:
-    def __init__(
-        self,
-        settings: Callable[[], TranscriptionSettings],
-        engines: Callable[[], Mapping[str, EngineSettings]],
-        clock: Clock,
-        meter: Meter,
-    ) -> None:
-        self._meter = meter
-        self._settings = settings
-        self._engines = engines
-        self._clock = clock
+    settings: Callable[[], TranscriptionSettings]
+    engines: Callable[[], Mapping[str, EngineSettings]]
+    clock: Clock
+    meter: Meter
+
+    def __post_init__(self) -> None:
         # Each local run loads its own copy of the model.
         self._one_at_a_time = asyncio.Lock()
 
     def is_available(self, pinned: Sequence[str] = ()) -> bool:
         """With models pinned, audio goes only to one of their providers, or stays on this machine."""
-        if not (name := self._settings().model):
+        if not (name := self.settings().model):
             return False
         allowed = {LOCAL, *(parse_model_id(each).provider for each in pinned)}
         return not pinned or parse_model_id(name).provider in allowed
@@ -61,13 +58,13 @@ class Transcriber:
         """With no language given, the model works it out. Empty if nothing was said."""
         if not self.is_available(pinned):
             raise NoTranscriber("No model may transcribe this: deskhand config set transcription.model MODEL")
-        model = parse_model_id(self._settings().model)
+        model = parse_model_id(self.settings().model)
         if model.provider == LOCAL:
             async with self._one_at_a_time:
-                words = await transcribe_here(model.name, audio, language, self._clock)
+                words = await transcribe_here(model.name, audio, language, self.clock)
         else:
-            endpoint = endpoint_of(model.provider, self._engines())
-            async with self._meter.counting(origin, model, endpoint):
+            endpoint = endpoint_of(model.provider, self.engines())
+            async with self.meter.counting(origin, model, endpoint):
                 words = await transcribe_at(endpoint, model.name, audio, language)
         return words.strip()
 

@@ -5,6 +5,7 @@ Every check comes before the first write, so a refusal leaves the caller's trans
 
 import uuid
 from collections.abc import Callable, Collection
+from dataclasses import dataclass
 from datetime import date, datetime, timedelta, tzinfo
 
 from agent.store.database import Database
@@ -25,40 +26,35 @@ _LIVE = "(state = 'confirmed' OR state = 'held' AND held_until > :now)"
 _NEW_VERSION = "version = version + 1, changed_at = :now, contact_told = 0, owner_told = :by_owner"
 
 
+@dataclass
 class Diary:
     """`start` is always the owner's local YYYY-MM-DDTHH:MM. A method that takes a `customer` key reaches
     only that customer's bookings. Those named `owner_...` reach any."""
 
-    def __init__(
-        self,
-        phone: str,
-        database: Database,
-        clock: Clock,
-        zone: Callable[[], tzinfo],
-        changed: Callable[[], None],
-    ) -> None:
-        self.phone = phone
-        self.calendars = CalendarStore(phone, database, clock, zone)
-        self._database = database
-        self._clock = clock
-        self._zone = zone
-        self._changed = changed
+    phone: str
+    database: Database
+    clock: Clock
+    zone: Callable[[], tzinfo]
+    changed: Callable[[], None]
+
+    def __post_init__(self) -> None:
+        self.calendars = CalendarStore(self.phone, self.database, self.clock, self.zone)
 
     async def setup(self) -> Setup:
-        row = await self._database.one("SELECT setup FROM booking_setups WHERE phone = ?", [self.phone])
+        row = await self.database.one("SELECT setup FROM booking_setups WHERE phone = ?", [self.phone])
         return Setup.from_json(row["setup"]) if row else Setup()
 
     async def change_setup(self, change: Callable[[Setup], Setup]) -> list[Booking]:
         """Returns the bookings that the change leaves outside the hours. They stand: tell the owner."""
-        async with self._database.transaction():
+        async with self.database.transaction():
             before = await self.setup()
             after = change(before)
-            await self._database.run(
+            await self.database.run(
                 "INSERT INTO booking_setups VALUES (?1, ?2) ON CONFLICT DO UPDATE SET setup = ?2",
                 [self.phone, after.to_json()],
             )
             coming = await self._select("state = 'confirmed' AND start > :now")
-        self._changed()
+        self.changed()
         return [
             booking
             for booking in coming
@@ -68,7 +64,7 @@ class Diary:
     # Free time
 
     async def slots(self, service: str, day: date | None = None) -> list[datetime]:
-        setup, zone = await self.setup(), self._zone()
+        setup, zone = await self.setup(), self.zone()
         _, minutes = setup.service(service)
         found = (local(start, zone) for start in slots.starts(await self._free(setup) or [], minutes))
         return [start for start in found if day in (None, start.date())]
@@ -79,16 +75,16 @@ class Diary:
 
     async def openings(self, customer: str) -> Openings | None:
         """The services, the free time and this customer's bookings. None until it is set up."""
-        setup, zone = await self.setup(), self._zone()
+        setup, zone = await self.setup(), self.zone()
         if not setup.is_ready:
             return None
         own = await self.of_customer(customer)
-        earliest, latest = slots.bookable_window(setup, self._clock.now(), zone)
+        earliest, latest = slots.bookable_window(setup, self.clock.now(), zone)
         unlisted = local(earliest, zone).date() + timedelta(days=LISTED_DAYS)
         listed = earliest, min(latest, midnight(unlisted, zone))
         free = await self._free(setup, [booking.id for booking in own if booking.state == "held"], listed)
         services = "; ".join(f"{name} ({minutes} min)" for name, minutes in setup.services.items())
-        lines = [f"Now: {local(self._clock.now(), zone):%a %Y-%m-%d %H:%M}", f"Services: {services}"]
+        lines = [f"Now: {local(self.clock.now(), zone):%a %Y-%m-%d %H:%M}", f"Services: {services}"]
         if free is None:
             lines.append("The free time is not known now. Offer no time and book nothing.")
         else:
@@ -115,7 +111,7 @@ class Diary:
 
     async def hold(self, customer: str, service: str, start: str, name: str = "") -> Booking:
         """Keep a slot for `confirm`. Asking again for one's own hold or booking returns it."""
-        async with self._database.transaction():
+        async with self.database.transaction():
             setup = await self.setup()
             if not setup.is_ready:
                 raise Refused(Reason.NOT_SET_UP)
@@ -133,7 +129,7 @@ class Diary:
 
     async def hold_move(self, customer: str, booking_id: int, start: str) -> Booking:
         """Keep a new slot for a booking, which stays where it is until `confirm`."""
-        async with self._database.transaction():
+        async with self.database.transaction():
             booking = await self._own(customer, booking_id, "state = 'confirmed' AND start > :now")
             interval = await self._interval(start, booking.minutes)
             own = await self.of_customer(customer)
@@ -147,7 +143,7 @@ class Diary:
 
         The hold of a move is used up, and the moved booking is returned under its own id.
         """
-        async with self._database.transaction():
+        async with self.database.transaction():
             hold = await self._own(customer, hold_id, "state != 'cancelled'")
             if hold.state == "confirmed":
                 return hold
@@ -163,7 +159,7 @@ class Diary:
 
     async def release(self, customer: str, hold_id: int | None = None, keep: int | None = None) -> None:
         """Give up one hold, or all of this customer's except `keep`."""
-        await self._database.run(
+        await self.database.run(
             """DELETE FROM bookings
                WHERE phone = ? AND customer = ? AND state = 'held'
                AND id = coalesce(?, id) AND id IS NOT ?""",
@@ -171,15 +167,15 @@ class Diary:
         )
 
     async def book(self, customer: str, service: str, start: str, name: str = "") -> Booking:
-        async with self._database.transaction():
+        async with self.database.transaction():
             return await self.confirm(customer, (await self.hold(customer, service, start, name)).id)
 
     async def move(self, customer: str, booking_id: int, start: str) -> Booking:
-        async with self._database.transaction():
+        async with self.database.transaction():
             return await self.confirm(customer, (await self.hold_move(customer, booking_id, start)).id)
 
     async def cancel(self, customer: str, booking_id: int) -> Booking:
-        async with self._database.transaction():
+        async with self.database.transaction():
             booking = await self._own(customer, booking_id, "state = 'confirmed' AND start > :now")
             return await self._cancel(booking.id, by_owner=False)
 
@@ -187,15 +183,15 @@ class Diary:
 
     async def owner_list(self, first: date | None = None, until: date | None = None) -> list[Booking]:
         """Bookings and live holds from the first day, or from now. `until` is not included."""
-        start = midnight(first, self._zone()) if first else self._clock.now()
-        end = midnight(until, self._zone()) if until else float("inf")
+        start = midnight(first, self.zone()) if first else self.clock.now()
+        end = midnight(until, self.zone()) if until else float("inf")
         return await self._select(f"end > :start AND start < :end AND {_LIVE}", start=start, end=end)
 
     async def owner_add(
         self, service: str, start: str, name: str = "", customer: str | None = None, anyway: bool = False
     ) -> Booking:
         """`anyway` allows a time that is past, closed or busy in a calendar, but never another booking's."""
-        async with self._database.transaction():
+        async with self.database.transaction():
             service, minutes = (await self.setup()).service(service)
             interval = await self._interval(start, minutes)
             await self._make_room(interval, None, anyway)
@@ -203,7 +199,7 @@ class Diary:
             return await self._place(booking.id, interval, by_owner=True)
 
     async def owner_move(self, booking_id: int, start: str, anyway: bool = False) -> Booking:
-        async with self._database.transaction():
+        async with self.database.transaction():
             booking = await self._one(booking_id, "state = 'confirmed'")
             interval = await self._interval(start, booking.minutes)
             await self._make_room(interval, booking.id, anyway)
@@ -211,7 +207,7 @@ class Diary:
 
     async def owner_cancel(self, booking_id: int) -> Booking:
         """A booking or a hold."""
-        async with self._database.transaction():
+        async with self.database.transaction():
             booking = await self._one(booking_id, "state != 'cancelled'")
             if booking.state == "held":
                 await self._delete_holds([booking.id])
@@ -221,13 +217,13 @@ class Diary:
     # Checks
 
     def _is_open(self, setup: Setup, interval: Interval) -> bool:
-        return contains(slots.open_times(setup, interval, self._zone()), interval)
+        return contains(slots.open_times(setup, interval, self.zone()), interval)
 
     async def _taken(self, window: Interval, ignored: Collection[int]) -> list[Interval]:
-        rows = await self._database.all(
+        rows = await self.database.all(
             f"SELECT id, start, end FROM bookings WHERE phone = :phone AND end > :start AND start < :end "
             f"AND {_LIVE}",
-            {"phone": self.phone, "now": self._clock.now(), "start": window[0], "end": window[1]},
+            {"phone": self.phone, "now": self.clock.now(), "start": window[0], "end": window[1]},
         )
         return [(start, end) for booking_id, start, end in rows if booking_id not in ignored]
 
@@ -237,12 +233,12 @@ class Diary:
         """None while a calendar cannot be trusted."""
         if (known_until := await self.calendars.known_until()) is None:
             return None
-        start, end = slots.bookable_window(setup, self._clock.now(), self._zone())
+        start, end = slots.bookable_window(setup, self.clock.now(), self.zone())
         window = slots.next_step(start + 1), min(end, known_until)
         if within:
             window = max(window[0], slots.next_step(within[0])), min(window[1], slots.next_step(within[1]))
         taken = await self._taken(window, ignored) + await self.calendars.busy(window, ignored)
-        return without(slots.open_times(setup, window, self._zone()), taken)
+        return without(slots.open_times(setup, window, self.zone()), taken)
 
     async def _refusal(self, reason: Reason, interval: Interval, ignored: Collection[int] = ()) -> Refused:
         setup, (wanted, end) = await self.setup(), interval
@@ -252,10 +248,10 @@ class Diary:
             )
             if len(others) == slots.NEAREST:
                 break
-        return Refused(reason, [local(start, self._zone()) for start in others])
+        return Refused(reason, [local(start, self.zone()) for start in others])
 
     async def _interval(self, start: str, minutes: int) -> Interval:
-        moment, other = parse_start(start, self._zone())
+        moment, other = parse_start(start, self.zone())
         interval = moment, moment + minutes * 60
         if moment != other:
             raise await self._refusal(Reason.REPEATED if moment < other else Reason.SKIPPED, interval)
@@ -269,8 +265,8 @@ class Diary:
     async def _check(self, interval: Interval, ignored: Collection[int], needs_notice: bool = True) -> None:
         if (known_until := await self.calendars.known_until()) is None:
             raise Refused(Reason.NO_CALENDAR)
-        setup, now = await self.setup(), self._clock.now()
-        earliest, latest = slots.bookable_window(setup, now, self._zone())
+        setup, now = await self.setup(), self.clock.now()
+        earliest, latest = slots.bookable_window(setup, now, self.zone())
         faults = {
             Reason.PAST: interval[0] <= now,
             Reason.TOO_SOON: needs_notice and interval[0] < earliest,
@@ -294,25 +290,25 @@ class Diary:
         )
         faults = {
             Reason.TAKEN: any(each.state == "confirmed" for each in others),
-            Reason.PAST: not anyway and interval[1] <= self._clock.now(),
+            Reason.PAST: not anyway and interval[1] <= self.clock.now(),
             Reason.CLOSED: not anyway and not self._is_open(await self.setup(), interval),
             Reason.BUSY: not anyway and bool(await self.calendars.busy(interval, ignored)),
         }
         for reason, applies in faults.items():
             if applies:
                 raise await self._refusal(reason, interval, ignored)
-        await self._database.run_many(
+        await self.database.run_many(
             "UPDATE bookings SET held_until = 0 WHERE id = ?", [[each.id] for each in others]
         )
 
     # Rows
 
     async def _select(self, condition: str, **values: object) -> list[Booking]:
-        rows = await self._database.all(
+        rows = await self.database.all(
             f"SELECT * FROM bookings WHERE phone = :phone AND {condition} ORDER BY start, id",
-            {"phone": self.phone, "now": self._clock.now(), **values},
+            {"phone": self.phone, "now": self.clock.now(), **values},
         )
-        zone = self._zone()
+        zone = self.zone()
         return [Booking.of(row, zone) for row in rows]
 
     async def _one(self, booking_id: int, condition: str = "1", **values: object) -> Booking:
@@ -334,10 +330,10 @@ class Diary:
         replaces: int | None = None,
         by_owner: bool = False,
     ) -> Booking:
-        now = self._clock.now()
+        now = self.clock.now()
         label = "".join(filter(str.isprintable, " ".join(name.split())))[:MAX_NAME_CHARACTERS]
         who = [UID_PREFIX + uuid.uuid4().hex, self.phone, customer, label, by_owner]
-        booking_id = await self._database.insert(
+        booking_id = await self.database.insert(
             """INSERT INTO bookings (uid, phone, customer, name, added_by_owner, service, start, end,
                                      replaces, held_until, changed_at, state)
                VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 'held')""",
@@ -346,7 +342,7 @@ class Diary:
         return await self._one(booking_id)
 
     async def _delete_holds(self, ids: Collection[int]) -> None:
-        await self._database.run_many("DELETE FROM bookings WHERE id = ?", [[each] for each in ids])
+        await self.database.run_many("DELETE FROM bookings WHERE id = ?", [[each] for each in ids])
 
     async def _place(self, booking_id: int, interval: Interval, by_owner: bool) -> Booking:
         change = "state = 'confirmed', start = :start, end = :end, held_until = NULL, reminded = 0"
@@ -356,12 +352,12 @@ class Diary:
         return await self._update(booking_id, "state = 'cancelled'", by_owner)
 
     async def _update(self, booking_id: int, change: str, by_owner: bool, **values: object) -> Booking:
-        await self._database.run(
+        await self.database.run(
             f"UPDATE bookings SET {change}, clash_told = 0, {_NEW_VERSION} WHERE id = :id",
-            {"id": booking_id, "now": self._clock.now(), "by_owner": by_owner, **values},
+            {"id": booking_id, "now": self.clock.now(), "by_owner": by_owner, **values},
         )
-        await self._database.run("DELETE FROM bookings WHERE replaces = ?", [booking_id])
-        self._changed()
+        await self.database.run("DELETE FROM bookings WHERE replaces = ?", [booking_id])
+        self.changed()
         return await self._one(booking_id)
 
 

@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager, suppress
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -23,46 +24,42 @@ _LOOK = Text("Look at your latest chats: one may have been opened and not report
 _LONGEST_WAIT_SECONDS = 30
 
 
+@dataclass
 class StorageWatch:
-    def __init__(
-        self,
-        database: Database,
-        telegram: Telegram,
-        language: Callable[[], Language],
-        catch_up: Callable[[], None],
-        clock: Clock,
-    ) -> None:
-        self._warning_limit = Rate(3, HOUR, clock)  # A failing disk may work now and then.
-        self._database = database
-        self._telegram = telegram
-        self._language = language
-        self._catch_up = catch_up
+    database: Database
+    telegram: Telegram
+    language: Callable[[], Language]
+    catch_up: Callable[[], None]
+    clock: Clock
+
+    def __post_init__(self) -> None:
+        self._warning_limit = Rate(3, HOUR, self.clock)  # A failing disk may work now and then.
 
     def running(self) -> AbstractAsyncContextManager[None]:
         return background_tasks(self._watch())
 
     async def health(self) -> dict[str, Any]:
-        failure = self._database.failure
+        failure = self.database.failure
         return {"ok": not failure, "detail": str(failure or "ok")}
 
     async def _watch(self) -> None:
         wait = RETRY_SECONDS
-        while await self._database.failed.wait():
-            log.error("%s", self._database.failure)
+        while await self.database.failed.wait():
+            log.error("%s", self.database.failure)
             told, is_news = False, self._warning_limit.allows()
-            while failure := self._database.failure:
+            while failure := self.database.failure:
                 if is_news and not told:
                     # The outbox is in the database, so this line is sent directly.
-                    line = _FAILED(self._language(), cause=failure)
-                    look = f"\n{_LOOK(self._language())}" if failure.is_damage else ""
-                    told = await self._telegram.tell_directly(line + look)
+                    line = _FAILED(self.language(), cause=failure)
+                    look = f"\n{_LOOK(self.language())}" if failure.is_damage else ""
+                    told = await self.telegram.tell_directly(line + look)
                 await asyncio.sleep(wait := min(wait * 1.5, _LONGEST_WAIT_SECONDS))
                 with suppress(StorageFailure):
-                    await self._database.try_again()
+                    await self.database.try_again()
             log.info("The database can be written again")
             if told:
                 recovered = Notice(
-                    (translate(self._language(), "✅ I can save data again, and am catching up."),)
+                    (translate(self.language(), "✅ I can save data again, and am catching up."),)
                 )
-                await self._database.retry_while_disk_full(partial(self._telegram.notices.post, recovered))
-            self._catch_up()
+                await self.database.retry_while_disk_full(partial(self.telegram.notices.post, recovered))
+            self.catch_up()

@@ -4,6 +4,7 @@ import re
 import secrets
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 
 from agent.language import Sentence
 from agent.system.home import Home
@@ -48,30 +49,24 @@ def missing_roles(xml: str, package: str, ids: Ids, roles: Sequence[str]) -> lis
     return [names[0] for names in choices if not screen.has(*(getattr(ids, name) for name in names))]
 
 
+@dataclass
 class ScreenChecks:
-    def __init__(
-        self,
-        app: App,
-        home: Home,
-        store: WhatsAppStore,
-        phone: str,
-        notifications: Sequence[Notification],
-        findings: list[Finding],
-    ) -> None:
-        self._app = app
-        self._home = home
-        self._store = store
-        self._phone = phone
-        self._notifications = notifications
-        self._findings = findings
+    app: App
+    home: Home
+    store: WhatsAppStore
+    phone: str
+    notifications: Sequence[Notification]
+    findings: list[Finding]
+
+    def __post_init__(self) -> None:
         self._unseen = list(_OCCASIONAL)
 
     async def run(self, send_test: bool, number: str) -> None:
         if not (page := await self._check_list()):
             return
-        self._findings.append(await self._check_one_text(page))
+        self.findings.append(await self._check_one_text(page))
         await self._check_search(page)
-        page = await self._app.again(await self._app.to_list())
+        page = await self.app.again(await self.app.to_list())
         for pages_left in reversed(range(_MAX_PAGES)):
             read = [row for row in whole_rows(page.rows) if row.unread == 0 and not self._is_notified(row)]
             own = [row for row in read if _is_own_chat(row.title or "") and not row.group]
@@ -79,21 +74,21 @@ class ScreenChecks:
             rows = [*own, *(row for row in read if row.has_tick)]
             if (own if send_test else rows) or not (pages_left and can_scroll(page)):
                 break
-            above, page = page, await self._app.scroll(page, down=True)
+            above, page = page, await self.app.scroll(page, down=True)
             if page.rows == above.rows:
                 break
         opened = await self._check_chat(rows[0], page, number, own=bool(own) and send_test) if rows else None
         if not rows:
             unchecked = Sentence("Not checked: no recent chat ends with a message of yours")
-            self._findings.append(public_finding("chat", "warn", unchecked, _WRITE_TO_YOURSELF))
+            self.findings.append(public_finding("chat", "warn", unchecked, _WRITE_TO_YOURSELF))
         if send_test and not own:
             absent = Sentence('Nothing was sent: your "Message yourself" chat was not found in the list')
-            self._findings.append(public_finding("send test", "fail", absent, _WRITE_TO_YOURSELF))
+            self.findings.append(public_finding("send test", "fail", absent, _WRITE_TO_YOURSELF))
         if opened:
-            await self._app.to_list()
+            await self.app.to_list()
 
     async def _check_list(self) -> ChatList | None:
-        app = self._app
+        app = self.app
         try:
             await app.launch()
             page = await app.to_top(await app.to_list())
@@ -111,13 +106,13 @@ class ScreenChecks:
 
     async def _check_one_text(self, page: ChatList) -> Finding:
         """A dump has dots for emoji, so a round asks for such a text by its id and its place."""
-        titles = [node for node in page.texts if short_id(node.resource_id) in self._app.ids.row_title]
+        titles = [node for node in page.texts if short_id(node.resource_id) in self.app.ids.row_title]
         others = [node for node in titles if node.text != titles[0].text]
         if not others:
             return public_finding(
                 "single text", "skip", Sentence("Not checked: the list has fewer than two chats")
             )
-        text = await self._app.session.true_text(others[-1].resource_id, others[-1].instance)
+        text = await self.app.session.true_text(others[-1].resource_id, others[-1].instance)
         if text is not None and dotted(text) == others[-1].text:
             return public_finding("single text", "ok", Sentence("One name was read by its place (getText)"))
         remedy = Sentence(
@@ -131,22 +126,22 @@ class ScreenChecks:
         if not page.search_bar:
             self._report("search", ["search_bar"])
             return
-        await self._app.tap(page.search_bar)
-        is_known = await self._app.watch_for(Search, pauses=BRIEF)
+        await self.app.tap(page.search_bar)
+        is_known = await self.app.watch_for(Search, pauses=BRIEF)
         missing = await self._missing(IN_SEARCH) or ([] if is_known else ["search_results"])
         if not self._report("search", missing):
             # The first may only close the keyboard.
             for _ in range(2):
-                await self._app.session.back()
-                if await self._app.watch_for(ChatList, pauses=BRIEF):
+                await self.app.session.back()
+                if await self.app.watch_for(ChatList, pauses=BRIEF):
                     break
 
     async def _check_chat(self, row: Row, page: ChatList, number: str, *, own: bool) -> OpenChat | None:
         """Open the chat as a round does, so that a message that arrives right now is stored."""
-        app, store = self._app, self._store
-        scan_state = await ScanState.load(store.database, self._phone)
-        records = ChatRecords(self._phone, store.chats, store.outbox, mark_sent)
-        opener = Opener(app, scan_state, records, self._notifications)
+        app, store = self.app, self.store
+        scan_state = await ScanState.load(store.database, self.phone)
+        records = ChatRecords(self.phone, store.chats, store.outbox, mark_sent)
+        opener = Opener(app, scan_state, records, self.notifications)
         opened = await opener.tap(row, page)
         missing = await self._missing(IN_CHAT)
         if opened and (bubbles := opened.page.messages):
@@ -158,34 +153,34 @@ class ScreenChecks:
             )
         if self._report("chat", missing) and opened:
             if own:
-                self._findings.append(text_test := await self._send_test(opened, opener))
+                self.findings.append(text_test := await self._send_test(opened, opener))
                 own = text_test.status == "ok"
                 opened = await opener.read_again(opened, await app.again(opened.page))
-            self._findings.append(await self._check_jump(opened, opener))
+            self.findings.append(await self._check_jump(opened, opener))
             if own:
                 opened = await opener.read_again(opened, await app.again(opened.page))
-                self._findings.append(await FileTest(app, opener, records, scan_state).run(opened, number))
+                self.findings.append(await FileTest(app, opener, records, scan_state).run(opened, number))
         return opened
 
     async def _check_jump(self, opened: OpenChat, opener: Opener) -> Finding:
         """The button that jumps to a chat's end is drawn only after scrolling up."""
         check, page = "jump to end", opened.page
         if page.viewport.scrollable:
-            page = await self._app.scroll_back(page, drag_distance(page.viewport.bounds))
+            page = await self.app.scroll_back(page, drag_distance(page.viewport.bounds))
         if page.messages == opened.page.messages:
             return public_finding(
                 check, "skip", Sentence("Not checked: the chat that was opened fits on the screen")
             )
-        page = await self._app.watch_chat(page, lambda now: now.scroll_to_bottom)
+        page = await self.app.watch_chat(page, lambda now: now.scroll_to_bottom)
         if not page.scroll_to_bottom:
             # No drag back: past the end of a group it would start a voice chat.
-            absent = Sentence("No {id} button came up after one scroll", id=self._app.ids.scroll_to_bottom[0])
+            absent = Sentence("No {id} button came up after one scroll", id=self.app.ids.scroll_to_bottom[0])
             return public_finding(check, "warn", absent, REPORT_IT)
         await opener.read_again(opened, page)
         return public_finding(check, "ok", Sentence("The button is there"))
 
     async def _send_test(self, opened: OpenChat, opener: Opener) -> Finding:
-        page, outbox = opened.page, self._store.outbox
+        page, outbox = opened.page, self.store.outbox
         # The list can move under a tap, and anyone can end a name with "(You)".
         if (
             not _is_own_chat(page.title)
@@ -204,12 +199,12 @@ class ScreenChecks:
             lifetime=LIFETIME_SECONDS,
         )
         try:
-            await ScreenSender(self._app, opener, outbox).send(send, opened)
+            await ScreenSender(self.app, opener, outbox).send(send, opened)
         finally:
             if (send := await outbox.get(send.id)).step is SendStep.WAITING:
                 await outbox.finish(send, SendState.EXPIRED)
-        if self._app.renamed:
-            return self._renamed("send test", [self._app.renamed])
+        if self.app.renamed:
+            return self._renamed("send test", [self.app.renamed])
         if send.state in (SendState.SENT, SendState.PENDING):
             self._unseen = [role for role in self._unseen if role != "send_button"]
         if send.state is SendState.SENT:
@@ -229,13 +224,13 @@ class ScreenChecks:
         )
 
     def _is_notified(self, row: Row) -> bool:
-        return any(abbreviates(listed(row, 0).title, each.title) for each in self._notifications)
+        return any(abbreviates(listed(row, 0).title, each.title) for each in self.notifications)
 
     async def _missing(self, roles: Sequence[str]) -> list[str]:
-        xml = await self._app.session.dump(checking_for_owner=True)
+        xml = await self.app.session.dump(checking_for_owner=True)
         with suppress(UnreadableDump):
-            self._unseen = missing_roles(xml, self._app.package, self._app.ids, self._unseen)
-            return missing_roles(xml, self._app.package, self._app.ids, roles)
+            self._unseen = missing_roles(xml, self.app.package, self.app.ids, self._unseen)
+            return missing_roles(xml, self.app.package, self.app.ids, roles)
         raise PhoneFailure(FailureCode.UNREADABLE, Sentence("The phone gave an empty or broken screen"))
 
     def not_checked(self) -> Finding:
@@ -248,18 +243,18 @@ class ScreenChecks:
         return public_finding("not checked", "skip", detail)
 
     def _report(self, screen: str, missing: list[str]) -> bool:
-        self._findings.append(
+        self.findings.append(
             self._renamed(screen, missing) if missing else public_finding(screen, "ok", Sentence("Ids found"))
         )
         return not missing
 
     def _renamed(self, check: str, roles: list[str]) -> Finding:
-        ids = ", ".join(f"{role} ({getattr(self._app.ids, role)[0]})" for role in roles)
+        ids = ", ".join(f"{role} ({getattr(self.app.ids, role)[0]})" for role in roles)
         remedy = Sentence(
             "Upgrade Deskhand, or find the new ids in a `deskhand phone capture` and put "
             '{{"{role}": "NEW_ID"}} in {path}',
             role=roles[0],
-            path=own_ids_path(self._home),
+            path=own_ids_path(self.home),
         )
         return public_finding(check, "fail", Sentence("Ids not found: {ids}", ids=ids), remedy)
 

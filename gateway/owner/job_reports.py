@@ -1,6 +1,7 @@
 """Tells the owner how a background job ended."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import partial
 
 from agent.events import FileShared
@@ -19,19 +20,17 @@ _ENDINGS = {
 }
 
 
+@dataclass(frozen=True)
 class JobReports:
-    def __init__(
-        self, database: Database, config: Callable[[], NoticeSettings], peers: Peers, notices: Notices
-    ) -> None:
-        self._database = database
-        self._config = config
-        self._peers = peers
-        self._notices = notices
+    database: Database
+    config: Callable[[], NoticeSettings]
+    peers: Peers
+    notices: Notices
 
     async def report(self, job: Job, text: str, files: Sequence[FileShared]) -> str:
         """Code writes the heading, so that a model cannot present a failed job as done."""
-        config = self._config()
-        heading = _ENDINGS[job.status](config.user.language, who=self._peers.shown(job.recipient), id=job.id)
+        config = self.config()
+        heading = _ENDINGS[job.status](config.user.language, who=self.peers.shown(job.recipient), id=job.id)
         # Otherwise old results would all arrive on the day that a bot is set up.
         if config.has_bot:
             sign = "" if job.status == "done" else "⚠️ "
@@ -39,5 +38,5 @@ class JobReports:
                 Notice((sign, Bold(heading), f"\n{text}".rstrip()), f"job:{job.id}"),
                 *(file_notice(file, f"job:{job.id}:{file.path}") for file in files),
             ):
-                await self._database.retry_while_disk_full(partial(self._notices.post, notice))
+                await self.database.retry_while_disk_full(partial(self.notices.post, notice))
         return "\n".join([heading, text, *(file.path for file in files)]).strip()

@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from agent.assistant import Assistant, TurnRequest
 from agent.jobs.dispatch.record import Dispatch
@@ -71,70 +71,63 @@ class PlanNotices:
             await self._notices.post(notice)
 
 
+@dataclass(frozen=True)
 class Plans:
     """The /plan command, and the owner's answers to a paused plan."""
 
-    def __init__(
-        self,
-        jobs: JobRunner,
-        assistant: Assistant,
-        config: Callable[[], NoticeSettings],
-        notices: PlanNotices,
-        owner: Owner,
-    ) -> None:
-        self._jobs = jobs
-        self._assistant = assistant
-        self._config = config
-        self._notices = notices
-        self._owner = owner
+    jobs: JobRunner
+    assistant: Assistant
+    config: Callable[[], NoticeSettings]
+    notices: PlanNotices
+    owner: Owner
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         """Start this after the job runner, so that the owner hears of the plans that a restart paused."""
         for job in await self._paused():
-            await self._notices.post(self._notices.pause_notice(job))
+            await self.notices.post(self.notices.pause_notice(job))
         yield
 
     def commands(self) -> list[Command]:
         return [Command("plan", _ABOUT, self._list)]
 
     async def _paused(self) -> list[Job]:
-        return [job for job in await self._jobs.store.matching("paused") if job.is_resumable]
+        return [job for job in await self.jobs.store.matching("paused") if job.is_resumable]
 
     async def _list(self, _: str) -> Notice:
         paused = await self._paused()
         for job in reversed(paused[:10]):
-            await self._notices.post(replace(self._notices.pause_notice(job), key=None))
-        return Notice((_USAGE(self._config().user.language, count=len(paused)),))
+            await self.notices.post(replace(self.notices.pause_notice(job), key=None))
+        return Notice((_USAGE(self.config().user.language, count=len(paused)),))
 
     async def respond(self, response: Press | Reply) -> str:
-        language = self._config().user.language
-        job = await self._jobs.dispatcher.find(int(response.topic.id.partition(":")[0]))
+        language = self.config().user.language
+        job = await self.jobs.dispatcher.find(int(response.topic.id.partition(":")[0]))
         # An old button must not answer a later question.
         if not job.is_resumable or _pause_of(job) != response.topic.id:
             return translate(language, "That plan is no longer waiting for this answer.")
         if isinstance(response, Press) and response.action == "cancel":
-            await self._jobs.cancel(job)
+            await self.jobs.cancel(job)
             return translate(language, "Cancelled.")
-        request = self._jobs.dispatcher.resumption(job, response.text if isinstance(response, Reply) else "")
-        self._jobs.background.start(self._resume(job, replace(request, owner=self._owner, watched=True)))
+        request = self.jobs.dispatcher.resumption(job, response.text if isinstance(response, Reply) else "")
+        self.jobs.background.start(self._resume(job, replace(request, owner=self.owner, watched=True)))
         return translate(language, "Resuming.")
 
     async def _resume(self, job: Job, request: TurnRequest) -> None:
         answers = Dispatch.of(job).answers
-        handoff = await self._jobs.store.get(answers) if answers else None
+        handoff = await self.jobs.store.get(answers) if answers else None
         try:
-            outcome = (await self._assistant.answer(request)).outcome
+            outcome = (await self.assistant.answer(request)).outcome
         except DeskhandError as error:
-            await self._notices.post(self._notices.outcome_notice(job, str(error)))
+            await self.notices.post(self.notices.outcome_notice(job, str(error)))
             return
         # The result comes with the hand-off's own report.
         if handoff and handoff.status == "paused" and handoff.is_reported:
             return
         if outcome.text and outcome.result and outcome.result["_status"] != "paused":
-            await self._notices.post(self._notices.outcome_notice(job, outcome.text))
+            await self.notices.post(self.notices.outcome_notice(job, outcome.text))
         for file in outcome.files:
-            await self._notices.post(file_notice(file))
+            await self.notices.post(file_notice(file))
 
 
 def _pause_of(job: Job) -> str:

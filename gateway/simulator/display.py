@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 
 from agent.system.clock import Clock
 from gateway.simulator.faults import Faults, Latency
@@ -12,23 +13,18 @@ from gateway.simulator.screens.view import KEYBOARD_TOP, NAVIGATION_BAR_TOP, Vie
 HALF_DRAWN_SHARE = 0.3
 
 
+@dataclass
 class Display:
-    def __init__(
-        self,
-        clock: Clock,
-        latency: Latency,
-        faults: Faults,
-        draw: Callable[[], list[ViewNode]],
-        changed: Callable[[], None],
-    ) -> None:
+    clock: Clock
+    latency: Latency
+    faults: Faults
+    draw: Callable[[], list[ViewNode]]
+    changed: Callable[[], None]
+
+    def __post_init__(self) -> None:
         self.keyboard_delay = 0.0
         self._keyboard_at = math.inf
         self.changes = 0
-        self._clock = clock
-        self._latency = latency
-        self._faults = faults
-        self._draw = draw
-        self._changed = changed
         self._changing = False
         self._old: list[ViewNode] = []
         self._new_screen = False
@@ -37,7 +33,7 @@ class Display:
 
     @property
     def keyboard(self) -> bool:
-        return self._clock.now() >= self._keyboard_at
+        return self.clock.now() >= self._keyboard_at
 
     @keyboard.setter
     def keyboard(self, shown: bool) -> None:
@@ -54,11 +50,11 @@ class Display:
         if self._changing:
             yield
             return
-        if self._latency.screen or self._faults.stale_reads:
-            self._old = self._draw()
+        if self.latency.screen or self.faults.stale_reads:
+            self._old = self.draw()
             self._new_screen = new_screen
-            self._ends = self._clock.now() + self._latency.screen
-            self._stale_reads = self._faults.stale_reads
+            self._ends = self.clock.now() + self.latency.screen
+            self._stale_reads = self.faults.stale_reads
         self.changes += 1
         self._changing = True
         try:
@@ -67,27 +63,27 @@ class Display:
             yield
         finally:
             self._changing = False
-            self._changed()
+            self.changed()
 
     def show_keyboard(self, shown: bool = True) -> None:
         if shown and self.keyboard_delay:
-            self._keyboard_at = min(self._keyboard_at, self._clock.now() + self.keyboard_delay)
+            self._keyboard_at = min(self._keyboard_at, self.clock.now() + self.keyboard_delay)
         elif self.keyboard != shown:
             with self.change(new_screen=False):
                 self.keyboard = shown
 
     def read(self) -> list[ViewNode]:
         """The windows as accessibility reports them now."""
-        if self._faults.empty_hierarchy:
+        if self.faults.empty_hierarchy:
             return []
-        left = self._ends - self._clock.now()
+        left = self._ends - self.clock.now()
         if self._stale_reads:
             self._stale_reads -= 1
-            nearly_done = not self._stale_reads and self._faults.stale_reads > 1
+            nearly_done = not self._stale_reads and self.faults.stale_reads > 1
         elif left > 0:
-            nearly_done = left < self._latency.screen * HALF_DRAWN_SHARE
+            nearly_done = left < self.latency.screen * HALF_DRAWN_SHARE
         else:
-            return self._draw()
+            return self.draw()
         return self._half_drawn() if nearly_done and self._new_screen else self._old
 
     @property
@@ -95,7 +91,7 @@ class Display:
         return self._stale_reads > 0
 
     def _half_drawn(self) -> list[ViewNode]:
-        windows = self._draw()
+        windows = self.draw()
         for node in windows[0].walk():
             if node.widget in ("ListView", "RecyclerView"):
                 node.children = []

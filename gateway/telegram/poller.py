@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
 
 from agent.language import Text
 from agent.system.clock import Clock
@@ -24,56 +25,51 @@ _CONFLICT = Text(
 )
 
 
+@dataclass
 class Poller:
-    def __init__(
-        self,
-        bot: Bot,
-        outbox: TelegramOutbox,
-        clock: Clock,
-        config: Config,
-        receive: Callable[[list[Incoming]], Awaitable[None]],
-    ) -> None:
+    bot: Bot
+    outbox: TelegramOutbox
+    clock: Clock
+    config: Config
+    receive: Callable[[list[Incoming]], Awaitable[None]]
+
+    def __post_init__(self) -> None:
         self.username: str | None = None
-        self._bot = bot
-        self._outbox = outbox
-        self._clock = clock
-        self._config = config
-        self._receive = receive
         self._failure: TelegramFailure | None = None
         self._conflicts = 0
         self._conflict_ends = 0.0
 
     @property
     def failure(self) -> TelegramFailure | None:
-        contested = self._conflicts > 1 and self._clock.now() < self._conflict_ends
+        contested = self._conflicts > 1 and self.clock.now() < self._conflict_ends
         return self._failure or (TelegramFailure(BotError.CONFLICT) if contested else None)
 
     async def run(self) -> None:
         offset, failures = None, 0
         while True:
             try:
-                self.username = self.username or await self._bot.username()
+                self.username = self.username or await self.bot.username()
                 # After a failure, ask without waiting, so that the recovery shows at once.
-                updates, offset = await self._bot.poll(offset, 0 if failures else POLL_SECONDS)
+                updates, offset = await self.bot.poll(offset, 0 if failures else POLL_SECONDS)
             except TelegramFailure as failure:
                 failures += 1
                 await self._note(failure)
-                await self._clock.sleep(failure.retry_after or backoff(failures))
+                await self.clock.sleep(failure.retry_after or backoff(failures))
                 continue
             if failures or updates:
-                self._outbox.wake()
+                self.outbox.wake()
             self._failure, failures = None, 0
             if updates:
-                await self._receive(updates)
+                await self.receive(updates)
 
     async def _note(self, failure: TelegramFailure) -> None:
         if not self.failure or self.failure.trouble is not failure.trouble:
             log.warning("%s", failure)
         self._failure = failure
         if failure.trouble is BotError.CONFLICT:
-            now = self._clock.now()
+            now = self.clock.now()
             self._conflicts = self._conflicts + 1 if now < self._conflict_ends else 1
             self._conflict_ends = now + CONFLICT_OVER_SECONDS
             # A single conflict may only be someone calling the Bot API once by hand.
             if self._conflicts == 2:
-                await self._outbox.post(Notice((_CONFLICT(self._config().user.language),)))
+                await self.outbox.post(Notice((_CONFLICT(self.config().user.language),)))

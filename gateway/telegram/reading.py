@@ -40,22 +40,17 @@ class Reading:
     """For the sender: why a part was left out."""
 
 
+@dataclass
 class Reader:
-    def __init__(
-        self,
-        bot: Bot,
-        outbox: TelegramOutbox,
-        home: Home,
-        clock: Clock,
-        config: Config,
-        transcribe: Transcribe | None,
-    ) -> None:
-        self._bot = bot
-        self._outbox = outbox
-        self._folder = home.media / "telegram"
-        self._clock = clock
-        self._config = config
-        self._transcribe = transcribe
+    bot: Bot
+    outbox: TelegramOutbox
+    home: Home
+    clock: Clock
+    config: Config
+    transcribe: Transcribe | None
+
+    def __post_init__(self) -> None:
+        self._folder = self.home.media / "telegram"
 
     async def read(self, messages: Sequence[Incoming]) -> Reading:
         """A part that cannot be read is named in its place. If none can, this raises DeskhandError."""
@@ -92,13 +87,13 @@ class Reader:
             except DeskhandError as error:
                 lines.append(_left_out(error, reading))
         reading.paragraphs.append(_quoted("In reply to this message", "\n".join(filter(None, lines))))
-        reading.outside_text |= not quote.own and await self._outbox.holds_outside_text(
+        reading.outside_text |= not quote.own and await self.outbox.holds_outside_text(
             message.bot, message.user, quote.message
         )
 
     async def _content(self, message: Incoming, reading: Reading) -> str:
         if message.unreadable or not (message.text or message.shared or message.upload):
-            raise DeskhandError(_NOT_A_MESSAGE(self._config().user.language, kind=message.unreadable or "?"))
+            raise DeskhandError(_NOT_A_MESSAGE(self.config().user.language, kind=message.unreadable or "?"))
         opened = [await self._open(each, reading, own=not message.forwarded) for each in message.uploads]
         return "\n".join(filter(None, [message.text, message.shared, *opened]))
 
@@ -116,16 +111,16 @@ class Reader:
             reading.attachments.append(AttachedFile(str(path), upload.media_type))
 
     async def _listen(self, upload: Upload, *, own: bool) -> str:
-        language = self._config().user.language
-        if not self._transcribe:
+        language = self.config().user.language
+        if not self.transcribe:
             raise DeskhandError(_CANNOT_LISTEN(language))
         try:
-            words = await self._transcribe(await self.download(upload), language if own else None)
+            words = await self.transcribe(await self.download(upload), language if own else None)
         except NoTranscriber:
             raise DeskhandError(_CANNOT_LISTEN(language)) from None
         if not words:
             raise DeskhandError(translate(language, "I heard no words in that voice note."))
-        await self._outbox.post(Notice((f"🎤 {words}",), quiet=True))
+        await self.outbox.post(Notice((f"🎤 {words}",), quiet=True))
         return words
 
     async def download(self, upload: Upload) -> bytes:
@@ -133,12 +128,12 @@ class Reader:
         while True:
             attempt += 1
             try:
-                return bytes(await self._bot.download(upload))
+                return bytes(await self.bot.download(upload))
             except TelegramFailure as failure:
                 if failure.trouble is BotError.REFUSED or attempt == _ATTEMPTS:
-                    line = _NOT_FETCHED(self._config().user.language, name=upload.name, cause=failure.cause)
+                    line = _NOT_FETCHED(self.config().user.language, name=upload.name, cause=failure.cause)
                     raise DeskhandError(line) from None
-                await self._clock.sleep(failure.retry_after or backoff(attempt))
+                await self.clock.sleep(failure.retry_after or backoff(attempt))
 
     async def _fetch(self, upload: Upload) -> Path:
         content = await self.download(upload)

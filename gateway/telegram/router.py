@@ -6,6 +6,7 @@ import re
 from collections import defaultdict, deque
 from collections.abc import AsyncIterator, Awaitable, Callable, Hashable, Sequence
 from contextlib import asynccontextmanager
+from dataclasses import dataclass
 from functools import partial
 
 from agent.language import Language, Text, in_language
@@ -71,52 +72,43 @@ class KeyedQueue:
                 del self._last[queue_key]
 
 
+@dataclass
 class UpdateRouter:
-    def __init__(
-        self,
-        bot: Bot,
-        inbox: Inbox,
-        outbox: TelegramOutbox,
-        questions: QuestionNotices,
-        reader: Reader,
-        turns: Turns,
-        commands: Commands,
-        config: Config,
-        lanes: KeyedQueue,
-        clock: Clock,
-    ) -> None:
-        self._bot = bot
-        self._inbox = inbox
-        self._outbox = outbox
-        self._questions = questions
-        self._reader = reader
-        self._turns = turns
-        self._commands = commands
-        self._config = config
-        self._lanes = lanes
-        self._staff = StaffUpdates(bot, inbox, outbox, config)
+    bot: Bot
+    inbox: Inbox
+    outbox: TelegramOutbox
+    questions: QuestionNotices
+    reader: Reader
+    turns: Turns
+    commands: Commands
+    config: Config
+    lanes: KeyedQueue
+    clock: Clock
+
+    def __post_init__(self) -> None:
+        self._staff = StaffUpdates(self.bot, self.inbox, self.outbox, self.config)
         self._guest_rates: defaultdict[int, Rate] = defaultdict(
-            partial(Rate, MAX_GUEST_MESSAGES_AN_HOUR, HOUR, clock)
+            partial(Rate, MAX_GUEST_MESSAGES_AN_HOUR, HOUR, self.clock)
         )
         self._unread: defaultdict[int, deque[tuple[Incoming, int]]] = defaultdict(deque)
 
     async def resume(self) -> None:
         """Report the updates that a restart interrupted, and handle those that had not started."""
-        for update in await self._inbox.unfinished(started=True):
+        for update in await self.inbox.unfinished(started=True):
             await self._close([update], INTERRUPTED, what=_described(update))
-        for update in await self._inbox.unfinished(started=False):
+        for update in await self.inbox.unfinished(started=False):
             await self.take(update)
 
     async def take(self, update: Incoming) -> None:
         """Start on an update. Nothing here waits for a turn, a responder or the network."""
-        if not self._config().telegram.hears(update.user):
-            await self._inbox.finish([update])
-        elif self._config().telegram.staff_member(update.user):
-            self._lanes.add(("staff", update.user), partial(self._staff.handle, update))
+        if not self.config().telegram.hears(update.user):
+            await self.inbox.finish([update])
+        elif self.config().telegram.staff_member(update.user):
+            self.lanes.add(("staff", update.user), partial(self._staff.handle, update))
         elif self._guest(update) and not (rate := self._guest_rates[update.user]).allows():
             # Tell the guest only once. Answering each message would use up the rate limit that the owner's
             # notices need.
-            await (self._close([update], TOO_MANY) if rate.refused == 1 else self._inbox.finish([update]))
+            await (self._close([update], TOO_MANY) if rate.refused == 1 else self.inbox.finish([update]))
         elif update.press:
             await self._take_press(update)
         elif update.edited:
@@ -124,8 +116,8 @@ class UpdateRouter:
         elif (typed := self._command_in(update)) and not update.may_go_on:
             await self._take_command(update, typed)
         else:
-            self._unread[update.user].append((update, self._turns.stops[update.user]))
-            self._lanes.add(("read", update.user), partial(self._read_next, update.user))
+            self._unread[update.user].append((update, self.turns.stops[update.user]))
+            self.lanes.add(("read", update.user), partial(self._read_next, update.user))
 
     def _command_in(self, update: Incoming) -> re.Match[str] | None:
         """Two things only look like commands: /plan with a task, and a sentence such as "/tmp is full"."""
@@ -133,64 +125,64 @@ class UpdateRouter:
         if not typed or not typed[2]:
             return typed
         name = typed[1].lower()
-        is_known = name == "start" or name in self._commands.offered_to(update.user)
+        is_known = name == "start" or name in self.commands.offered_to(update.user)
         return typed if name != "plan" and (is_known or self._guest(update)) else None
 
     async def _take_command(self, update: Incoming, typed: re.Match[str]) -> None:
         name, argument = typed[1].lower(), typed[2] or ""
-        command = self._commands.offered_to(update.user).get("help" if name == "start" else name)
+        command = self.commands.offered_to(update.user).get("help" if name == "start" else name)
         if command is None:
             await self._close([update], NO_SUCH_COMMAND, name=name)
         elif command.run_on_file and update.quote and update.quote.uploads:
-            self._lanes.add(("command", name), partial(self._run_on_files, [update], command))
+            self.lanes.add(("command", name), partial(self._run_on_files, [update], command))
         elif name in ("stop", "new"):
             # These commands run before the next update is handled, so that they never affect a later message.
             await self._run_command(update, command, argument)
             if argument:
                 await self._close([update], NO_WORDS_TAKEN, name=name, what=brief(argument, 80))
         else:
-            self._lanes.add(("command", name), partial(self._run_command, update, command, argument))
+            self.lanes.add(("command", name), partial(self._run_command, update, command, argument))
 
     async def _run_command(self, update: Incoming, command: Command, argument: str) -> None:
         async with self._reporting([update]):
-            await self._inbox.start([update])
+            await self.inbox.start([update])
             notice = await command.run(argument)
-            await self._inbox.finish([update], *([notice] if notice else []), guest=self._guest(update))
+            await self.inbox.finish([update], *([notice] if notice else []), guest=self._guest(update))
 
     async def _run_on_files(self, messages: list[Incoming], command: Command) -> None:
         """The files go to the command alone: they are not saved, and no model hears of them."""
         assert command.run_on_file
         async with self._reporting(messages):
-            await self._inbox.start(messages)
+            await self.inbox.start(messages)
             files, typed = _files_in(messages), _COMMAND.fullmatch(messages[0].text.strip())
             words = (typed and len(files) == 1 and typed[2]) or ""
             for upload in files:
                 try:
-                    data = await self._reader.download(upload)
+                    data = await self.reader.download(upload)
                     notice = await command.run_on_file(upload.name, data, words)
                 except DeskhandError as error:
                     notice = Notice((f"⚠️ {upload.name}: {in_language(self._language, error)}",))
-                await self._outbox.post(notice)
-            await self._inbox.finish(messages)
+                await self.outbox.post(notice)
+            await self.inbox.finish(messages)
 
     async def _holds_spreadsheet(self, messages: list[Incoming]) -> bool:
         """Only files that were just sent are held, so a reply to one lets a model read it."""
-        commands = self._commands.listed_for(messages[0].user).values()
+        commands = self.commands.listed_for(messages[0].user).values()
         holds = [each.hold_spreadsheet for each in commands if each.hold_spreadsheet]
         sheets = [f for each in messages for f in each.uploads if f.name.lower().endswith(_SPREADSHEETS)]
         notices = [
             notice
             for hold in holds
             for sheet in sheets
-            if (notice := await hold(sheet.name, await self._reader.download(sheet)))
+            if (notice := await hold(sheet.name, await self.reader.download(sheet)))
         ]
         if notices:
-            await self._inbox.finish(messages, *notices)
+            await self.inbox.finish(messages, *notices)
         return bool(notices)
 
     def _command_for_files(self, messages: list[Incoming]) -> Command | None:
         """The command in a caption. Plain words count for a spreadsheet, which may have private columns."""
-        files, offered = _files_in(messages), self._commands.offered_to(messages[0].user)
+        files, offered = _files_in(messages), self.commands.offered_to(messages[0].user)
         for words in (each.text.strip() for each in messages if files and not each.forwarded):
             name = typed[1].lower() if (typed := _COMMAND.fullmatch(words)) else ""
             if _ASKS_TO_PUBLISH.match(words) and any(f.name.lower().endswith(_SPREADSHEETS) for f in files):
@@ -200,28 +192,28 @@ class UpdateRouter:
         return None
 
     async def _take_press(self, update: Incoming) -> None:
-        target = None if self._guest(update) else await self._outbox.target_of(update.button or "")
-        self._lanes.add(target and target.topic, partial(self._press, update, target))
+        target = None if self._guest(update) else await self.outbox.target_of(update.button or "")
+        self.lanes.add(target and target.topic, partial(self._press, update, target))
 
     async def _press(self, update: Incoming, target: Target | None) -> None:
         line: str | None = None
         async with self._reporting([update]):
-            responder = target and self._outbox.responders.get(target.topic.kind)
+            responder = target and self.outbox.responders.get(target.topic.kind)
             if not target or not responder:
                 line = DEAD_BUTTON(self._language)
             elif target.outdated:
                 line = CHANGED(self._language)
             else:
-                await self._inbox.start([update])
+                await self.inbox.start([update])
                 line = await responder(Press(target.topic, target.action))
         fits = len(line or "") <= MAX_TOAST_CHARS
         flashed = await self._flash(update, line if fits else None) and fits
         notices = [Notice((line,))] if line and not flashed else []
-        await self._inbox.finish([update], *notices, guest=self._guest(update))
+        await self.inbox.finish([update], *notices, guest=self._guest(update))
 
     async def _flash(self, update: Incoming, line: str | None) -> bool:
         try:
-            await self._bot.answer_press(update.press or "", line)
+            await self.bot.answer_press(update.press or "", line)
         except TelegramFailure:  # Telegram takes an answer only for a few seconds after the press.
             return False
         return True
@@ -240,13 +232,13 @@ class UpdateRouter:
                 await self._run_on_files(messages, command)
             elif not others and (typed := self._command_in(first)):
                 # Marked as started, so that a restart cannot run the command with only its first part.
-                await self._inbox.start(messages)
-                await self._inbox.finish(messages[1:])
+                await self.inbox.start(messages)
+                await self.inbox.finish(messages[1:])
                 await self._take_command(first, typed)
             elif not await self._holds_spreadsheet(messages):
-                reading = await self._reader.read(messages)
+                reading = await self.reader.read(messages)
                 for problem in dict.fromkeys(reading.problems):
-                    await self._outbox.post(Notice((f"⚠️ {problem}",)), guest=self._guest(first))
+                    await self.outbox.post(Notice((f"⚠️ {problem}",)), guest=self._guest(first))
                 await self._route(messages, reading, stops)
 
     async def _gather(self, unread: deque[tuple[Incoming, int]]) -> tuple[list[Incoming], int]:
@@ -271,48 +263,48 @@ class UpdateRouter:
         first = messages[0]
         words = None if self._guest(first) else reading.own_words
         topic = await self._topic_answered(first) if words else None
-        if words and topic and topic.kind in self._outbox.responders:
-            self._lanes.add(topic, partial(self._reply, messages, Reply(topic, words)))
+        if words and topic and topic.kind in self.outbox.responders:
+            self.lanes.add(topic, partial(self._reply, messages, Reply(topic, words)))
         elif (
             words
             and not first.quote
             and _BARE_ANSWER.fullmatch(words)
-            and await self._outbox.buttons_came_last()
+            and await self.outbox.buttons_came_last()
         ):
             await self._close(messages, WHICH_ONE)
         else:
-            if self._turns.is_running(first.user):
+            if self.turns.is_running(first.user):
                 queued = Notice((QUEUED(self._language),), quiet=True)
-                await self._outbox.post(queued, guest=self._guest(first))
-            self._lanes.add(("turn", first.user), partial(self._turn, messages, reading, stops))
+                await self.outbox.post(queued, guest=self._guest(first))
+            self.lanes.add(("turn", first.user), partial(self._turn, messages, reading, stops))
 
     async def _topic_answered(self, message: Incoming) -> Topic | None:
         quote = message.quote
         if not quote:
-            return self._questions.question_in_chat()
-        if quote.message and (topic := await self._outbox.topic_of(message.bot, message.user, quote.message)):
+            return self.questions.question_in_chat()
+        if quote.message and (topic := await self.outbox.topic_of(message.bot, message.user, quote.message)):
             return topic
         # If Telegram never confirmed a message, we have no id for it. Only its buttons show its topic.
-        target = await self._outbox.target_of(quote.button or "")
+        target = await self.outbox.target_of(quote.button or "")
         return target.topic if target else None
 
     async def _reply(self, messages: list[Incoming], reply: Reply) -> None:
         async with self._reporting(messages):
-            await self._inbox.start(messages)
-            line = await self._outbox.responders[reply.topic.kind](reply)
-            await self._inbox.finish(messages, *([Notice((line,), topic=reply.topic)] if line else []))
+            await self.inbox.start(messages)
+            line = await self.outbox.responders[reply.topic.kind](reply)
+            await self.inbox.finish(messages, *([Notice((line,), topic=reply.topic)] if line else []))
 
     async def _turn(self, messages: list[Incoming], reading: Reading, stops: int) -> None:
         first = messages[0]
         async with self._reporting(messages):
-            await self._inbox.start(messages)
-            if stops != self._turns.stops[first.user] or not self._config().telegram.hears(first.user):
+            await self.inbox.start(messages)
+            if stops != self.turns.stops[first.user] or not self.config().telegram.hears(first.user):
                 await self._close(messages, SKIPPED, what=_described(first))
                 return
             guest = self._guest(first)
-            outcome = await self._turns.run(first.user, reading, guest=bool(guest))
+            outcome = await self.turns.run(first.user, reading, guest=bool(guest))
             markdown, notices = response_to(outcome, self._language, guest=bool(guest))
-            await self._inbox.finish(messages, *notices, guest=guest, markdown=markdown)
+            await self.inbox.finish(messages, *notices, guest=guest, markdown=markdown)
 
     @asynccontextmanager
     async def _reporting(self, updates: Sequence[Incoming]) -> AsyncIterator[None]:
@@ -326,20 +318,20 @@ class UpdateRouter:
             if self._guest(updates[0]):
                 await self._close(updates, UNAVAILABLE)
             elif isinstance(error, DeskhandError):
-                await self._inbox.finish(updates, Notice((f"⚠️ {in_language(self._language, error)}",)))
+                await self.inbox.finish(updates, Notice((f"⚠️ {in_language(self._language, error)}",)))
             else:
                 await self._close(updates, FAULT, kind=type(error).__name__)
 
     async def _close(self, updates: Sequence[Incoming], phrase: Text, **values: str) -> None:
         notice = Notice((phrase(self._language, **values),))
-        await self._inbox.finish(updates, notice, guest=self._guest(updates[0]))
+        await self.inbox.finish(updates, notice, guest=self._guest(updates[0]))
 
     def _guest(self, update: Incoming) -> int | None:
-        return None if update.user == self._config().telegram.owner_id else update.user
+        return None if update.user == self.config().telegram.owner_id else update.user
 
     @property
     def _language(self) -> Language:
-        return self._config().user.language
+        return self.config().user.language
 
 
 def _files_in(messages: Sequence[Incoming]) -> list[Upload]:

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections import Counter
+from dataclasses import dataclass
 
 from agent.assistant import Assistant, TurnRequest
 from agent.channels import CHANNELS
@@ -23,28 +24,21 @@ STOPPED = Text("Stopped.")
 _UNFINISHED = Text("⚖️ Checked: unfinished ({score:.0%}). {why}")
 
 
+@dataclass
 class Turns:
-    def __init__(
-        self,
-        assistant: Assistant,
-        bot: Bot,
-        database: Database,
-        outbox: TelegramOutbox,
-        questions: QuestionNotices,
-        owner: Owner,
-        clock: Clock,
-    ) -> None:
+    assistant: Assistant
+    bot: Bot
+    database: Database
+    outbox: TelegramOutbox
+    questions: QuestionNotices
+    owner: Owner
+    clock: Clock
+
+    def __post_init__(self) -> None:
         self.stops: Counter[int] = Counter()
         """How many times each user has sent /stop. A message that was queued before a /stop is not run."""
-        self._assistant = assistant
-        self._bot = bot
-        self._database = database
-        self._outbox = outbox
-        self._questions = questions
-        self._owner = owner
-        self._clock = clock
         self._running: dict[int, asyncio.Task[Outcome]] = {}
-        questions.start_new_conversation = self.start_new_conversation
+        self.questions.start_new_conversation = self.start_new_conversation
 
     def is_running(self, user: int) -> bool:
         return user in self._running
@@ -55,7 +49,7 @@ class Turns:
         return user in self._running and self._running[user].cancel()
 
     async def forget(self, user: int) -> None:
-        await self._database.run("DELETE FROM telegram_conversations WHERE user = ?", [user])
+        await self.database.run("DELETE FROM telegram_conversations WHERE user = ?", [user])
 
     async def start_new_conversation(self, user: int) -> None:
         self.stop(user)
@@ -75,35 +69,35 @@ class Turns:
 
     async def _answer(self, user: int, reading: Reading, guest: bool) -> Outcome:
         channel = CHANNELS["guest" if guest else "telegram"]
-        progress = Progress(self._outbox, self._clock)
-        async with progress.showing(self._bot, user, lambda: not guest and self._questions.chat_is_waiting):
+        progress = Progress(self.outbox, self.clock)
+        async with progress.showing(self.bot, user, lambda: not guest and self.questions.chat_is_waiting):
             order = TurnRequest(
                 "\n\n".join(reading.paragraphs),
                 channel,
                 await self._conversation(user, channel.name),
                 attachments=tuple(reading.attachments),
                 outside_text=reading.outside_text,
-                owner=None if guest else self._owner,
+                owner=None if guest else self.owner,
                 listener=None if guest else progress.listen,
             )
-            outcome, error = await self._assistant.try_answer(order)
+            outcome, error = await self.assistant.try_answer(order)
             if error:
                 if outcome.text:
                     notice = Notice((), outside_text=outcome.outside_text)
-                    await self._outbox.post(notice, guest=user if guest else None, markdown=outcome.text)
+                    await self.outbox.post(notice, guest=user if guest else None, markdown=outcome.text)
                 # The stored conversation says that these files were sent, so send them even if there is no
                 # reply.
                 for file in outcome.files:
-                    await self._outbox.post(file_notice(file))
+                    await self.outbox.post(file_notice(file))
                 raise error
             return outcome
 
     async def _conversation(self, user: int, channel: str) -> str:
-        await self._database.run(
+        await self.database.run(
             "INSERT OR IGNORE INTO telegram_conversations VALUES (?, ?, ?)",
             [user, channel, new_conversation_id()],
         )
-        rows = await self._database.all(
+        rows = await self.database.all(
             "SELECT conversation FROM telegram_conversations WHERE user = ? AND channel = ?", [user, channel]
         )
         return str(rows[0]["conversation"])

@@ -6,7 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -41,34 +41,25 @@ AfterPause = Callable[[Job, Outcome], Awaitable[None]]
 """Is told how a paused job ended after it was resumed or cancelled. Its first caller has left by then."""
 
 
+@dataclass
 class Dispatcher:
-    def __init__(
-        self,
-        assistant: Assistant,
-        agent_runner: AgentRunner,
-        forwarder: Forwarder,
-        handoffs: Handoffs,
-        database: Database,
-        owner: Owner,
-        background: Background,
-        report: Report,
-        after_pause: AfterPause,
-    ) -> None:
-        self._jobs = agent_runner.jobs
-        self._background = background
-        self._after_pause = after_pause
-        self._assistant = assistant
-        self._agent_runner = agent_runner
-        self._forwarder = forwarder
-        self._handoffs = handoffs
-        self._database = database
-        self._owner = owner
-        self._report = report
+    assistant: Assistant
+    agent_runner: AgentRunner
+    forwarder: Forwarder
+    handoffs: Handoffs
+    database: Database
+    owner: Owner
+    background: Background
+    report: Report
+    after_pause: AfterPause
+
+    def __post_init__(self) -> None:
+        self._jobs = self.agent_runner.jobs
         self._cancels: defaultdict[int, asyncio.Event] = defaultdict(asyncio.Event)
         self._answering_now: set[int] = set()
 
     async def migrate(self) -> None:
-        await self._forwarder.pending_inputs.migrate()
+        await self.forwarder.pending_inputs.migrate()
 
     async def work(self, turn: Turn) -> None:
         """Run the turn as a job if it needs a plan, yields or forwarding. Otherwise run the plain loop."""
@@ -81,7 +72,7 @@ class Dispatcher:
         ):
             await self._begin(turn.conversation or "", {"message": text}, text, bool(asked), turn)
         else:
-            await self._agent_runner.plain_work(turn)
+            await self.agent_runner.plain_work(turn)
 
     def request(self, project: int, agent: Agent, input_data: dict[str, Any], session: str) -> TurnRequest:
         text = json.dumps(input_data, ensure_ascii=False)
@@ -108,12 +99,12 @@ class Dispatcher:
         job = await self.find(job.id)
         if job.is_resumable:
             await self._jobs.end_dispatch(job, "cancelled", CANCELLED)
-            await self._forwarder.end_flow(Dispatch.of(job).flow)
+            await self.forwarder.end_flow(Dispatch.of(job).flow)
             await self._report_after_pause(job, Outcome(ending=Ending.ABORTED), job.outside)
         elif job.has_open_dispatch:
             self._cancels[job.id].set()
             if job.id in self._answering_now and not Dispatch.of(job).plan:
-                self._assistant.abort(job.conversation)
+                self.assistant.abort(job.conversation)
         return job.has_open_dispatch
 
     def is_stopping(self, job: Job) -> bool:
@@ -182,23 +173,23 @@ class Dispatcher:
     async def _report_after_pause(self, job: Job, outcome: Outcome, outside: bool) -> None:
         """Report how a paused job ended, and end its hand-off unless that waits for another job."""
         if not self._jobs.is_stopping:
-            await self._after_pause(job, replace(outcome, outside_text=outside))
+            await self.after_pause(job, replace(outcome, outside_text=outside))
         if handoff := Dispatch.of(job).answers:
-            await self._handoffs.conclude(handoff, outcome, outside)
+            await self.handoffs.conclude(handoff, outcome, outside)
 
     async def _run(self, job: Job, dispatch: Dispatch, turn: Turn, is_awaited: bool = False) -> Result:
         async with self._ending_on_failure(job, turn.outcome):
             self._answering_now.add(job.id)
             cancelled = self._cancels[job.id]
-            result = await self._agent_runner.answer(job, dispatch, turn, cancelled)
+            result = await self.agent_runner.answer(job, dispatch, turn, cancelled)
             if cancelled.is_set() and result.status != "cancelled":
                 result.status, result.reasons = "cancelled", [CANCELLED]
             result.envelope |= {"_agent": job.recipient, "_session_id": dispatch.session}
             next_jobs = await self._end_and_open_next(job, dispatch, turn, result)
         if result.status == "paused":
-            await self._report(await self.find(job.id), result)
+            await self.report(await self.find(job.id), result)
         result = await self._pass_on(job, turn, result, next_jobs)
-        if not is_awaited and (unmet := await self._forwarder.end_flow(dispatch.flow)):
+        if not is_awaited and (unmet := await self.forwarder.end_flow(dispatch.flow)):
             result.fall_short(*unmet)
         await _answer_with(result, turn)
         return result
@@ -225,9 +216,9 @@ class Dispatcher:
 
     async def _end_and_open_next(self, job: Job, dispatch: Dispatch, turn: Turn, result: Result) -> list[Job]:
         """End the job and open the next ones in one transaction, so a crash cannot lose or repeat them."""
-        targets = self._forwarder.targets(job, turn.agent, result) if turn.agent and result.is_usable else []
-        async with self._database.transaction():
-            opened = [await self._forwarder.open_job(job, dispatch, turn, result, each) for each in targets]
+        targets = self.forwarder.targets(job, turn.agent, result) if turn.agent and result.is_usable else []
+        async with self.database.transaction():
+            opened = [await self.forwarder.open_job(job, dispatch, turn, result, each) for each in targets]
             status = UNANSWERED.get(result.status, "done")
             if result.status == "partial":
                 await self._jobs.checkpoint(job.id, {"partial": True})
@@ -240,7 +231,7 @@ class Dispatcher:
             return result
         if turn.agent.communication_type == "execute":
             for each in next_jobs:
-                self._background.start(self._run_in_background(each))
+                self.background.start(self._run_in_background(each))
             result.envelope["_passed_to"] = {
                 each.recipient: {"_status": "running", "_job": each.id} for each in next_jobs
             }
@@ -254,7 +245,7 @@ class Dispatcher:
     async def _run_in_background(self, job: Job) -> None:
         result = await self._run_forwarded(job, None, streams=False)
         if result.status in ("partial", "errored"):
-            await self._report(job, result)
+            await self.report(job, result)
 
     async def _run_forwarded(self, job: Job, caller: Turn | None, streams: bool) -> Result:
         result = Result(job.id, "cancelled", [CANCELLED])
@@ -263,7 +254,7 @@ class Dispatcher:
             nonlocal result
             result = await self._run(job, Dispatch.of(job), turn, is_awaited=caller is not None)
 
-        request = replace(self._request_for(job), work=work, owner=self._owner, watched=False)
+        request = replace(self._request_for(job), work=work, owner=self.owner, watched=False)
         if caller:
             request = replace(
                 request,
@@ -276,7 +267,7 @@ class Dispatcher:
             )
         try:
             async with self._ending_on_failure(job, caller.outcome if caller else Outcome()):
-                outcome = (await self._assistant.answer(request)).outcome
+                outcome = (await self.assistant.answer(request)).outcome
         except DeskhandError as error:
             return Result(job.id, "errored", [str(error)])
         if caller:

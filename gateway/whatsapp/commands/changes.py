@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from agent.language import Language, Text, translate
 from agent.system.errors import DeskhandError
@@ -89,72 +89,65 @@ async def rule_meant(store: WhatsAppStore, typed: str, language: Language) -> Ch
     return await store.rules.of_chat(chat)
 
 
+@dataclass(frozen=True)
 class ChangeCommands:
     """Each command takes what was typed after its name."""
 
-    def __init__(
-        self,
-        store: WhatsAppStore,
-        modes: Modes,
-        config: SettingsFile,
-        home: Home,
-        wake: Callable[[str], None],
-    ) -> None:
-        self._store = store
-        self._modes = modes
-        self._config = config
-        self._home = home
-        self._wake = wake
+    store: WhatsAppStore
+    modes: Modes
+    config: SettingsFile
+    home: Home
+    wake: Callable[[str], None]
 
     async def apply(self) -> None:
         """After a change, withdraw the sends that it forbids, and start a round for what it allows."""
-        await self._store.counters.wake_all()
-        for phone in self._config().phones:
-            await self._modes.withdraw_sends(phone)
-            self._wake(phone)
+        await self.store.counters.wake_all()
+        for phone in self.config().phones:
+            await self.modes.withdraw_sends(phone)
+            self.wake(phone)
 
     async def set_mode(self, chat: str, word: str) -> bool:
         """With no chat, it is the mode of all. Return whether the rule waits for a chat of that name."""
         is_unseen = False
         if chat:
-            rule = await rule_meant(self._store, chat, self._config().user.language)
-            await self._modes.set_rule(
+            rule = await rule_meant(self.store, chat, self.config().user.language)
+            await self.modes.set_rule(
                 replace(rule, mode=None if word == _DEFAULT else Mode(word)), mode_is_chosen=True
             )
-            is_unseen = rule.chat_id is None and bool((await self._store.rules.waiting_for(rule.title)).id)
+            is_unseen = rule.chat_id is None and bool((await self.store.rules.waiting_for(rule.title)).id)
         else:
-            self._config.update({"whatsapp.mode": word})
+            self.config.update({"whatsapp.mode": word})
         await self.apply()
         return is_unseen
 
     async def set_note(self, chat: str, text: str) -> ChatRule:
-        rule = await rule_meant(self._store, chat, self._config().user.language)
+        rule = await rule_meant(self.store, chat, self.config().user.language)
         rule = replace(rule, note=text, unused_note="")
-        await self._modes.set_rule(rule, mode_is_chosen=False)
+        await self.modes.set_rule(rule, mode_is_chosen=False)
         return rule
 
     async def open_backlog(self, title: str | None) -> Notice:
-        count = await self._store.backlog.release(title)
+        count = await self.store.backlog.release(title)
         await self.apply()
-        language = self._config().user.language
+        language = self.config().user.language
         return Notice((translate(language, "Chats to open in the next round: {count}", count=count),))
 
     def meaning_of(self, word: str) -> str:
         """A mode, `default`, `pause` or `resume`, in words for the owner."""
         if word in ("pause", "resume"):
             return self._say(_PAUSE if word == "pause" else _RESUME)
-        mode = Mode(self._config().whatsapp.mode if word == _DEFAULT else word)
+        mode = Mode(self.config().whatsapp.mode if word == _DEFAULT else word)
         return f"{word} ({self._say(_MODES[mode])})"
 
     async def mode(self, typed: str) -> Notice:
-        store, unseen = self._store, False
+        store, unseen = self.store, False
         if typed.strip():
             *name, word = typed.split()
             chat, word = " ".join(name).rstrip(":"), word.lower()
             if word not in ([*Mode, _DEFAULT] if chat else [Mode.AUTO, Mode.DRAFT, Mode.WATCH]):
                 raise DeskhandError(self._say(_MODE_USAGE))
             unseen = await self.set_mode(chat, word)
-        settings = self._config().whatsapp
+        settings = self.config().whatsapp
         modes = [(self._say(_ALL_CHATS), Mode(settings.mode))]
         rules = await store.rules.all()
         labels = await self._labels(rules)
@@ -171,22 +164,22 @@ class ChangeCommands:
         """The owner tapped a button under the question whether a new name is an old chat."""
         if not isinstance(response, Press):
             return None
-        old, new = [await self._store.chats.find(int(each)) for each in response.topic.id.split(":")]
+        old, new = [await self.store.chats.find(int(each)) for each in response.topic.id.split(":")]
         is_same = response.action == "same"
-        if not (old and new and await self._store.identities.answer_doubt(old, new, is_same=is_same)):
+        if not (old and new and await self.store.identities.answer_doubt(old, new, is_same=is_same)):
             return self._say(_ANSWERED_ALREADY)
         await self.apply()
         return self._say(_SAME_CHAT if is_same else _ANOTHER_CHAT)
 
     async def note(self, typed: str) -> Notice:
         """`NAME: TEXT` sets a chat's note, `NAME:` removes it, and `NAME` shows it."""
-        store = self._store
+        store = self.store
         chat, is_setting, text = (part.strip() for part in typed.partition(":"))
         if len(text) > MAX_NOTE_LENGTH:
             raise DeskhandError(self._say(_LONG_NOTE, most=MAX_NOTE_LENGTH))
         rules, unseen = await store.rules.all(), False
         if chat:
-            language = self._config().user.language
+            language = self.config().user.language
             rules = [await (self.set_note(chat, text) if is_setting else rule_meant(store, chat, language))]
             unseen = rules[0].chat_id is None and bool(text)
         lines: list[Line] = []
@@ -199,23 +192,23 @@ class ChangeCommands:
 
     async def style(self, typed: str) -> Notice:
         """`TEXT` sets the style, and `-` removes it."""
-        language, typed = self._config().user.language, typed.strip()
+        language, typed = self.config().user.language, typed.strip()
         if len(typed) > MAX_STYLE_LENGTH:
             raise DeskhandError(self._say(_LONG_STYLE, most=MAX_STYLE_LENGTH))
         if typed:
-            self._config.update({"whatsapp.style": None if typed == "-" else typed})
-        shown = translate(language, "Your style: {style}", style=self._config().whatsapp.style or "–")
+            self.config.update({"whatsapp.style": None if typed == "-" else typed})
+        shown = translate(language, "Your style: {style}", style=self.config().whatsapp.style or "–")
         return Notice(spans_of([[shown]], [] if typed else [[self._say(_STYLE_USAGE)]]))
 
     async def pause(self, _typed: str) -> Notice:
-        self._config.update({"whatsapp.paused": True})
+        self.config.update({"whatsapp.paused": True})
         await self.apply()
         return Notice((self._say(_PAUSED),))
 
     async def resume(self, _typed: str) -> Notice:
-        self._config.update({"whatsapp.paused": None})
-        for phone in self._config().phones:
-            await self._store.incidents.end(phone, IncidentKind.ACCOUNT)
+        self.config.update({"whatsapp.paused": None})
+        for phone in self.config().phones:
+            await self.store.incidents.end(phone, IncidentKind.ACCOUNT)
         await self.apply()
         return Notice((self._say(_RESUMED),))
 
@@ -223,12 +216,12 @@ class ChangeCommands:
         verb, text = [*typed.strip().split(maxsplit=1), "", ""][:2]
         match verb.lower():
             case "add" if text:
-                add_fact(self._home, text)
-                return Notice((translate(self._config().user.language, "Added to /facts."),))
+                add_fact(self.home, text)
+                return Notice((translate(self.config().user.language, "Added to /facts."),))
             case "set" if text:
-                write_facts(self._home, text)
+                write_facts(self.home, text)
             case "remove" if text in (lines := self._numbered_facts()):
-                write_facts(self._home, "\n".join(line for number, line in lines.items() if number != text))
+                write_facts(self.home, "\n".join(line for number, line in lines.items() if number != text))
             case "":
                 pass
             case _:
@@ -244,7 +237,7 @@ class ChangeCommands:
 
     async def _labels(self, rules: Sequence[ChatRule]) -> list[str]:
         """Each chat's title, with its #id if another chat has the same name."""
-        names = Counter(entry.name for entry in await directory(self._store.database)) if rules else Counter()
+        names = Counter(entry.name for entry in await directory(self.store.database)) if rules else Counter()
         return [
             one_line(rule.title)
             + (f" (#{rule.chat_id})" if rule.chat_id and names[name_of(rule.title)] > 1 else "")
@@ -252,7 +245,7 @@ class ChangeCommands:
         ]
 
     def _numbered_facts(self) -> dict[str, str]:
-        return {str(number): line for number, line in enumerate(read_facts(self._home).splitlines(), 1)}
+        return {str(number): line for number, line in enumerate(read_facts(self.home).splitlines(), 1)}
 
     def _say(self, phrase: Text, **values: object) -> str:
-        return phrase(self._config().user.language, **values)
+        return phrase(self.config().user.language, **values)

@@ -50,41 +50,35 @@ class Queued:
     is_held: bool = False
 
 
+@dataclass
 class Queue:
-    def __init__(
-        self,
-        store: WhatsAppStore,
-        clock: Clock,
-        config: SettingsFile,
-        notices: Notices,
-        cards: CardNotices,
-        wake: Callable[[str], None],
-    ) -> None:
-        self._store = store
-        self._dictated = DictatedMessages(store.database)
-        self._clock = clock
-        self._config = config
-        self._notices = notices
-        self._cards = cards
-        self._wake = wake
+    store: WhatsAppStore
+    clock: Clock
+    config: SettingsFile
+    notices: Notices
+    cards: CardNotices
+    wake: Callable[[str], None]
+
+    def __post_init__(self) -> None:
+        self._dictated = DictatedMessages(self.store.database)
         self._changed = asyncio.Event()
-        notices.on_response(QUEUE_TOPIC, self._respond)
+        self.notices.on_response(QUEUE_TOPIC, self._respond)
 
     @property
     def _language(self) -> Language:
-        return self._config().user.language
+        return self.config().user.language
 
     def time_of(self, moment: float) -> str:
-        return when(datetime.fromtimestamp(moment, self._config().user.zone), self._language)
+        return when(datetime.fromtimestamp(moment, self.config().user.zone), self._language)
 
     async def add(self, message: Dictated) -> Dictated:
         """Keep a message for later, or follow a send in its notice. The same one is kept only once."""
-        async with self._store.transaction():
+        async with self.store.transaction():
             for kept in await self._dictated.all():
                 if message.due_at and _order(kept) == _order(message):
                     return kept
-            newest = await self._store.history.newest_id()
-            message = replace(message, ordered_at=self._clock.now(), after_message=newest)
+            newest = await self.store.history.newest_id()
+            message = replace(message, ordered_at=self.clock.now(), after_message=newest)
             message = await self._dictated.put(message)
             if not message.send_id:
                 await self._draw(message, self._status(message), can_withdraw=True)
@@ -100,14 +94,14 @@ class Queue:
             except Exception:
                 log.exception("The dictated messages could not be followed")
                 seconds = _FOLLOW_SECONDS
-            await (self._changed.wait() if seconds is None else self._clock.wait(self._changed, seconds))
+            await (self._changed.wait() if seconds is None else self.clock.wait(self._changed, seconds))
 
     async def follow(self) -> float | None:
         """Queue what is due, and show what has changed. Return the seconds until the next look, if any."""
         waits = list[float]()
-        async with self._store.transaction():
+        async with self.store.transaction():
             for message in await self._dictated.all():
-                left = (message.due_at or 0) - self._clock.now()
+                left = (message.due_at or 0) - self.clock.now()
                 if message.is_held:
                     continue
                 if message.send_id:
@@ -120,8 +114,8 @@ class Queue:
 
     async def all(self) -> list[Queued]:
         """Everything that can still be withdrawn, in the order in which it would go."""
-        store, found = self._store, []
-        for phone in self._config().phones:
+        store, found = self.store, []
+        for phone in self.config().phones:
             for send in await store.outbox.unfinished(phone):
                 if send.step is SendStep.WAITING:
                     title = (await store.chats.chat(send.chat_id)).title if send.chat_id else send.recipient
@@ -145,7 +139,7 @@ class Queue:
 
     async def withdraw(self, queued_id: str) -> bool:
         """False if it has gone, or the phone is sending it."""
-        store = self._store
+        store = self.store
         async with store.transaction():
             if queued_id not in [each.id for each in await self.all()] + await self._ids_of_waiting_sends():
                 return False
@@ -157,7 +151,7 @@ class Queue:
                 await store.outbox.finish(send, SendState.EXPIRED, obstacle=SendFailure.WITHDRAWN)
                 await store.decisions.mark_sends_reported([send.id])
                 if send.chat_id:
-                    await self._cards.show_chat(send.chat_id)
+                    await self.cards.show_chat(send.chat_id)
             if message:
                 await self._dictated.remove(message)
                 await self._draw(message, WITHDRAWN(self._language))
@@ -198,7 +192,7 @@ class Queue:
         verb, queued_id = response.action.split()
         is_done = await (self.send_held if verb == "send" else self.withdraw)(queued_id)
         if key := response.topic.id:
-            await self._notices.revise(f"{QUEUE_TOPIC}:{key}", await self._listing(key))
+            await self.notices.revise(f"{QUEUE_TOPIC}:{key}", await self._listing(key))
         if not is_done:
             return TOO_LATE(self._language)
         return None if verb == "send" else WITHDRAWN(self._language)
@@ -206,7 +200,7 @@ class Queue:
     async def _ids_of_waiting_sends(self) -> list[str]:
         """A message for later keeps its id once it is in the outbox."""
         followed = [each for each in await self._dictated.all() if each.send_id]
-        sends = await self._store.outbox.get_each(each.send_id or 0 for each in followed)
+        sends = await self.store.outbox.get_each(each.send_id or 0 for each in followed)
         return [each.queued_id for each in followed if sends[each.send_id or 0].step is SendStep.WAITING]
 
     async def _find(self, queued_id: str) -> Dictated | None:
@@ -215,7 +209,7 @@ class Queue:
 
     async def send_held(self, queued_id: str) -> bool:
         """False if it is no longer held."""
-        async with self._store.transaction():
+        async with self.store.transaction():
             if not (message := await self._find(queued_id)) or not message.is_held:
                 return False
             await self._queue(replace(message, is_held=False, due_at=None), after_message=None)
@@ -223,7 +217,7 @@ class Queue:
         return True
 
     async def _fall_due(self, message: Dictated, late_by: float) -> None:
-        entries = [each for each in await directory(self._store.database) if each.phone == message.phone]
+        entries = [each for each in await directory(self.store.database) if each.phone == message.phone]
         # A chat that was not on record may be by now.
         chats = exactly(entries, f"#{message.chat_id}" if message.chat_id else message.recipient)
         if any([await self._dictated.has_news(message, each.id, each.title) for each in chats]):
@@ -232,30 +226,30 @@ class Queue:
             await self._hold(message, _LATE)
         else:
             # The round reads the chat first, and drops the send if it finds a message that we have not seen.
-            await self._queue(message, after_message=await self._store.history.newest_id())
+            await self._queue(message, after_message=await self.store.history.newest_id())
 
     async def _queue(self, message: Dictated, after_message: int | None) -> None:
-        outbox, key = self._store.outbox, f"later:{secrets.token_hex(12)}"
+        outbox, key = self.store.outbox, f"later:{secrets.token_hex(12)}"
         if message.chat_id:
-            chat = await self._store.chats.chat(message.chat_id)
+            chat = await self.store.chats.chat(message.chat_id)
             send = await outbox.queue(
                 chat, message.text, key=key, ordered_by=OrderedBy.OWNER, after_message=after_message
             )
         else:
             send = await outbox.queue_for_recipient(message.phone, message.recipient, message.text, key=key)
         await self._draw_send(await self._dictated.put(replace(message, send_id=send.id)), send)
-        self._wake(message.phone)
+        self.wake(message.phone)
 
     async def _follow_send(self, message: Dictated, send_id: int) -> None:
-        await self._store.outbox.retire_stale(message.phone)
-        send = await self._store.outbox.get(send_id)
+        await self.store.outbox.retire_stale(message.phone)
+        send = await self.store.outbox.get(send_id)
         if message.due_at and send.state in (SendState.SUPERSEDED, SendState.EXPIRED):
-            await self._store.decisions.mark_sends_reported([send.id])
+            await self.store.decisions.mark_sends_reported([send.id])
             await self._hold(message, _NEWS if send.state is SendState.SUPERSEDED else _LATE)
             return
         await self._draw_send(message, send)
         is_unsettled = send.state in (SendState.PENDING, SendState.UNKNOWN)
-        if send.step is SendStep.DONE and not (is_unsettled and self._clock.now() < send.expires_at):
+        if send.step is SendStep.DONE and not (is_unsettled and self.clock.now() < send.expires_at):
             await self._dictated.remove(message)
 
     async def _hold(self, message: Dictated, question: Text) -> None:
@@ -280,7 +274,7 @@ class Queue:
             buttons.insert(0, Button(_SEND(self._language), f"send {message.queued_id}"))
             lines += [[Code(f"/chat #{message.chat_id}")]] if message.chat_id else []
         rows = (tuple(buttons),) if buttons else ()
-        await self._notices.revise(
+        await self.notices.revise(
             message.notice, Notice(spans_of(lines), topic=Topic(QUEUE_TOPIC, ""), buttons=rows)
         )
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from dataclasses import dataclass
 
 from agent.language import Language, Text, translate
 from agent.system.clock import Clock
@@ -42,27 +43,25 @@ _AUTHORS = {
 _NO_ONE_CHAT = Topic(CHAT_TOPIC, "")
 
 
+@dataclass(frozen=True)
 class ViewCommands:
     """Each command takes what was typed after its name."""
 
-    def __init__(
-        self, store: WhatsAppStore, clock: Clock, config: SettingsFile, changes: ChangeCommands
-    ) -> None:
-        self._store = store
-        self._clock = clock
-        self._config = config
-        self._changes = changes
+    store: WhatsAppStore
+    clock: Clock
+    config: SettingsFile
+    changes: ChangeCommands
 
     @property
     def _language(self) -> Language:
-        return self._config().user.language
+        return self.config().user.language
 
     async def backlog(self, typed: str) -> Notice:
-        store = self._store
+        store = self.store
         verb, _, chat = typed.strip().partition(" ")
         if verb.lower() == "open":
             entry = await entry_meant(store, chat, self._language) if chat else None
-            return await self._changes.open_backlog(entry.title if entry else chat or None)
+            return await self.changes.open_backlog(entry.title if entry else chat or None)
         if verb:
             raise DeskhandError(_BACKLOG_USAGE(self._language))
         lines: list[Line] = [
@@ -78,7 +77,7 @@ class ViewCommands:
 
     async def chat(self, typed: str) -> Notice:
         """`NAME` or `#NUMBER` shows a chat's last messages. `#NUMBER MESSAGE` shows those before one."""
-        store, typed = self._store, typed.strip()
+        store, typed = self.store, typed.strip()
         if numbered := _BY_NUMBER.fullmatch(typed):
             if not await store.chats.find(int(numbered[1])):
                 raise DeskhandError(_NO_SUCH_CHAT(self._language))
@@ -100,7 +99,7 @@ class ViewCommands:
         return Notice(spans_of(top, previews), topic=_NO_ONE_CHAT)
 
     async def _page(self, chat_id: int, before: int) -> Notice:
-        store, language = self._store, self._language
+        store, language = self.store, self._language
         chat = await store.chats.chat(chat_id)
         found = await store.history.before(chat_id, before or None, PAGE_MESSAGES + 1)
         messages = found[-PAGE_MESSAGES:]
@@ -118,12 +117,12 @@ class ViewCommands:
         return Notice(spans_of(lines, previews), topic=Topic(CHAT_TOPIC, str(chat_id)))
 
     async def _previews(self, title: str) -> list[Line]:
-        previews = await self._store.previews.of_title(title)
+        previews = await self.store.previews.of_title(title)
         lines = [line for preview in previews for line in in_full(words_of(preview, self._language))]
         return [[Bold(translate(self._language, "From notifications:"))], *lines] if lines else []
 
     def _time(self, moment: float) -> str:
-        return time_of(moment, self._clock.now(), self._config().user.zone)
+        return time_of(moment, self.clock.now(), self.config().user.zone)
 
 
 def commands(

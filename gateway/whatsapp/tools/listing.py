@@ -1,5 +1,6 @@
 """One tool that lists whatever the owner can change, since every tool costs tokens on every call."""
 
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Annotated, Literal
 
@@ -25,26 +26,16 @@ from gateway.whatsapp.tools.reading import from_contacts, require_allowed_models
 _What = Literal["facts", "prices", "files", "modes", "notes", "queue", "orders", "bookings"]
 
 
+@dataclass(frozen=True)
 class ListingTool:
-    def __init__(
-        self,
-        home: Home,
-        store: WhatsAppStore,
-        clock: Clock,
-        config: SettingsFile,
-        commands: ChangeCommands,
-        queue: Queue,
-        shop: Shop,
-        bookings: Bookings,
-    ) -> None:
-        self._home = home
-        self._store = store
-        self._clock = clock
-        self._config = config
-        self._commands = commands
-        self._queue = queue
-        self._shop = shop
-        self._bookings = bookings
+    home: Home
+    store: WhatsAppStore
+    clock: Clock
+    config: SettingsFile
+    commands: ChangeCommands
+    queue: Queue
+    shop: Shop
+    bookings: Bookings
 
     @tool(Effect.READ)
     async def desk_list(
@@ -57,7 +48,7 @@ class ListingTool:
         """
         is_about_contacts = what not in ("facts", "prices", "files")
         if is_about_contacts:
-            require_allowed_models(self._config, context.turn)
+            require_allowed_models(self.config, context.turn)
         every = [line for line in await self._lines(what) if line.strip()]
         found = [line for line in every if has_words(line, words)]
         lines = within_room(found)
@@ -68,27 +59,27 @@ class ListingTool:
         return from_contacts(*lines) if is_about_contacts else Output("\n".join(lines))
 
     async def _lines(self, what: _What) -> list[str]:
-        now = datetime.fromtimestamp(self._clock.now(), self._config().user.zone)
+        now = datetime.fromtimestamp(self.clock.now(), self.config().user.zone)
         match what:
             case "facts":
-                lines = read_facts(self._home).splitlines()
+                lines = read_facts(self.home).splitlines()
                 return [line if Fact.of(line).holds_at(now) else f"{line} (ended)" for line in lines]
             case "prices":
-                catalog = await self._shop.catalog()
+                catalog = await self.shop.catalog()
                 return [
                     f"{item.id} {item.name}: "
                     + ("no price" if item.price is None else f"{item.price} {catalog.currency}")
                     for item in catalog.items.values()
                 ]
             case "files":
-                return [f"{each.name} ({each.kind})" for each in await self._shop.publications()]
+                return [f"{each.name} ({each.kind})" for each in await self.shop.publications()]
             case "modes" | "notes":
-                show = self._commands.mode if what == "modes" else self._commands.note
+                show = self.commands.mode if what == "modes" else self.commands.note
                 return plain_text((await show("")).spans).splitlines()
             case "queue":
                 return [
                     f"{each.id} to {quoted(each.title, 100)}, {each.status}: {quoted(each.text, 300)}"
-                    for each in await self._queue.all()
+                    for each in await self.queue.all()
                 ]
             case "orders":
                 return await self._orders(now)
@@ -96,8 +87,8 @@ class ListingTool:
                 return await self._booked(now)
 
     async def _orders(self, now: datetime) -> list[str]:
-        orders = (await self._store.orders.of_chat(None))[::-1]
-        chats = await self._store.chats.by_id({order.chat_id for order in orders})
+        orders = (await self.store.orders.of_chat(None))[::-1]
+        chats = await self.store.chats.by_id({order.chat_id for order in orders})
         return [
             f"Order {order.id}, {order.state} on {datetime.fromtimestamp(order.changed_at, now.tzinfo):%F}, "
             f"{quoted(chats[order.chat_id].title, 100)} (#{order.chat_id}): {order.items_text}, "
@@ -106,9 +97,9 @@ class ListingTool:
         ]
 
     async def _booked(self, now: datetime) -> list[str]:
-        phones, lines = list(self._config().phones), []
+        phones, lines = list(self.config().phones), []
         for phone in phones:
-            for each in await (await self._bookings.diary(phone)).owner_list(now.date()):
+            for each in await (await self.bookings.diary(phone)).owner_list(now.date()):
                 lines.append(
                     f"Booking {each.id}, {each.state}: {each.start:%A %Y-%m-%d %H:%M}-{each.end:%H:%M}, "
                     f"{each.service}, {quoted(each.name, 100)}" + f", on {phone}" * (len(phones) > 1)

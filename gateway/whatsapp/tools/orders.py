@@ -1,5 +1,6 @@
 """The owner's tool for customers' orders. It does what the buttons of an order's card do."""
 
+from dataclasses import dataclass
 from typing import Literal
 
 from agent.language import Text, translate
@@ -23,23 +24,19 @@ _HEADINGS = {
 }
 
 
+@dataclass
 class OrderTools:
-    def __init__(
-        self,
-        store: WhatsAppStore,
-        config: SettingsFile,
-        notices: Notices,
-        orders: OrderCards,
-        cards: CardNotices,
-    ) -> None:
-        self._store = store
-        self._config = config
-        self._orders = orders
-        self._cards = cards
-        self._changes = Changes(config, notices)
+    store: WhatsAppStore
+    config: SettingsFile
+    notices: Notices
+    orders: OrderCards
+    cards: CardNotices
+
+    def __post_init__(self) -> None:
+        self._changes = Changes(self.config, self.notices)
 
     async def _to_change(self, context: Context, id: int, action: str) -> Intent:
-        store, language = self._store, self._config().user.language
+        store, language = self.store, self.config().user.language
         needed = OrderState.OPEN if action in ("accept", "decline") else OrderState.ACCEPTED
         if not (order := await store.orders.get(id)) or order.state is not needed:
             raise DeskhandError(f"No {needed} order has that number. desk_list shows the orders.")
@@ -53,11 +50,11 @@ class OrderTools:
                     raise DeskhandError(translate(language, "That order has changed meanwhile."))
                 if needed is OrderState.ACCEPTED:
                     state = OrderState.READY if action == "ready" else OrderState.CANCELLED
-                    line = await self._orders.close(id, state)
-                    await self._cards.show_chat(order.chat_id)
+                    line = await self.orders.close(id, state)
+                    await self.cards.show_chat(order.chat_id)
                 else:
                     line = (
-                        await self._cards.press(order.card_id or 0, "send" if action == "accept" else action)
+                        await self.cards.press(order.card_id or 0, "send" if action == "accept" else action)
                         or ""
                     )
                 after = await store.orders.get(id)

@@ -3,6 +3,7 @@
 import asyncio
 import re
 from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Annotated
 
@@ -54,33 +55,26 @@ def _subject_of(text: str) -> set[str]:
     return {stem for stem in stems_of(text) if stem.isalpha()}
 
 
+@dataclass
 class PublishedTools:
-    def __init__(
-        self,
-        home: Home,
-        clock: Clock,
-        config: SettingsFile,
-        notices: Notices,
-        shop: Shop,
-        files: Publishing,
-        has_bot: Callable[[], bool],
-    ) -> None:
-        self._home = home
-        self._clock = clock
-        self._config = config
-        self._notices = notices
-        self._shop = shop
-        self._files = files
-        self._has_bot = has_bot
-        self._changes = Changes(config, notices)
+    home: Home
+    clock: Clock
+    config: SettingsFile
+    notices: Notices
+    shop: Shop
+    files: Publishing
+    has_bot: Callable[[], bool]
+
+    def __post_init__(self) -> None:
+        self._changes = Changes(self.config, self.notices)
 
     @property
     def _language(self) -> Language:
-        return self._config().user.language
+        return self.config().user.language
 
     @property
     def _now(self) -> datetime:
-        return datetime.fromtimestamp(self._clock.now(), self._config().user.zone)
+        return datetime.fromtimestamp(self.clock.now(), self.config().user.zone)
 
     async def _to_change_facts(self, context: Context, add: str, remove: str, until: str) -> Intent:
         now = self._now
@@ -102,12 +96,12 @@ class PublishedTools:
         still = self._still_published([*await self._prices_named_in(new), *related])
 
         async def apply() -> str:
-            lines = read_facts(self._home).splitlines()
+            lines = read_facts(self.home).splitlines()
             if old and old not in lines:
                 raise DeskhandError(translate(self._language, "That fact has changed meanwhile."))
             place = lines.index(old) if old else len(lines)
             lines[place : place + 1] = [f.line for f in facts if f.line == old or f.line not in lines]
-            write_facts(self._home, "\n".join(lines))
+            write_facts(self.home, "\n".join(lines))
             return still
 
         shown = [f"− {old}"] * bool(old) + [f"+ {fact.line}" for fact in facts]
@@ -116,7 +110,7 @@ class PublishedTools:
     def _facts_about(self, text: str, besides: Collection[str | None] = ()) -> list[str]:
         """The facts in force that seem to be about the same thing, the closest first."""
         subjects, likeness, now = list(map(_subject_of, text.splitlines())), dict[str, float](), self._now
-        for line in read_facts(self._home).splitlines():
+        for line in read_facts(self.home).splitlines():
             if line not in besides and (fact := Fact.of(line)).holds_at(now):
                 own = _subject_of(fact.text)
                 shares = (len(own & each) / min(len(own), len(each)) for each in subjects if own & each)
@@ -126,7 +120,7 @@ class PublishedTools:
     async def _prices_named_in(self, text: str) -> list[str]:
         if not any(map(str.isdecimal, text)):
             return []
-        catalog, words = await self._shop.catalog(), set(terms_of(text))
+        catalog, words = await self.shop.catalog(), set(terms_of(text))
         return [
             f"{item.name}: {written(item.price, catalog.currency, self._language)}"
             for item in catalog.items.values()
@@ -153,7 +147,7 @@ class PublishedTools:
         return await self._changes.carry_out(context)
 
     def _line_with(self, words: str) -> str:
-        lines = list(dict.fromkeys(filter(str.strip, read_facts(self._home).splitlines())))
+        lines = list(dict.fromkeys(filter(str.strip, read_facts(self.home).splitlines())))
         found = [line for line in lines if line.strip() == words.strip()]
         found = found or [line for line in lines if has_words(line, words)]
         if len(found) != 1:
@@ -162,7 +156,7 @@ class PublishedTools:
         return found[0]
 
     async def _to_set_price(self, context: Context, item: str, price: str) -> Intent:
-        catalog, language = await self._shop.catalog(), self._language
+        catalog, language = await self.shop.catalog(), self._language
         items = catalog.items.values()
         found = [each for each in items if each.id == item or folded(each.name) == folded(item.strip())]
         found = found or [each for each in items if has_words(each.name, item)]
@@ -184,7 +178,7 @@ class PublishedTools:
             still = self._still_published([line for line in facts if any(map(str.isdecimal, line))])
 
             async def apply() -> str:
-                await self._shop.set_price(each.id, price)
+                await self.shop.set_price(each.id, price)
                 return still
 
             old = "–" if each.price is None else written(each.price, catalog.currency, language)
@@ -202,12 +196,12 @@ class PublishedTools:
         return await self._changes.carry_out(context)
 
     async def _to_publish(self, context: Context, path: str) -> Intent:
-        if not self._has_bot():
+        if not self.has_bot():
             raise DeskhandError(
                 "The preview needs Telegram. The owner can run: deskhand whatsapp publish FILE"
             )
         if not _LINK.match(path):
-            paths = locate(path, context.turn.directory or self._home.workspace)
+            paths = locate(path, context.turn.directory or self.home.workspace)
             return Intent(f"Read {paths[0]}", Effect.READ, paths)
         # The address may be on the owner's own network. Quoted and forwarded lines start with ">".
         said = (each.text for each in context.turn.transcript.messages if isinstance(each, UserMessage))
@@ -223,32 +217,32 @@ class PublishedTools:
             notice = await self._preview(context, path)
         except DeskhandError as error:
             # The cause may quote a private column.
-            await self._notices.post(Notice((f"⚠️ {in_language(self._language, error)}",)))
+            await self.notices.post(Notice((f"⚠️ {in_language(self._language, error)}",)))
             return Output("It could not be read. The owner has been told why, on Telegram.", is_error=True)
-        await self._notices.post(notice)
+        await self.notices.post(notice)
         return Output("Not published yet: the owner has its preview on Telegram, with a Publish button.")
 
     async def _preview(self, context: Context, path: str) -> Notice:
         if not context.intent.paths:
-            return await self._files.link(path)
+            return await self.files.link(path)
         file = unmoved(context.intent.paths[0])
         data = await asyncio.to_thread(read_bytes, file, MAX_BYTES)
-        if file.parent != (self._home.media / "telegram").resolve():
-            return await self._files.file(file.name, data)
-        notice = await self._files.file(file.name.partition("-")[2], data)
+        if file.parent != (self.home.media / "telegram").resolve():
+            return await self.files.file(file.name, data)
+        notice = await self.files.file(file.name.partition("-")[2], data)
         if file.suffix.lower() in (".csv", ".tsv", ".xlsx"):
             # The conversation has its path, so a later turn could read the private columns.
             file.unlink()
         return notice
 
     async def _to_unpublish(self, context: Context, name: str) -> Intent:
-        names = [each.name for each in await self._shop.publications()]
+        names = [each.name for each in await self.shop.publications()]
         found = [each for each in names if each == name] or [each for each in names if has_words(each, name)]
         if len(found) != 1:
             raise DeskhandError(f"Give the name of one of these: {', '.join(found or names) or '(none)'}")
 
         async def apply() -> None:
-            await self._shop.unpublish(found[0])
+            await self.shop.unpublish(found[0])
 
         return change(translate(self._language, "Unpublish {name}", name=found[0]), [], apply)
 
