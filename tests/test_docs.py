@@ -146,7 +146,8 @@ def test_agents_and_skills_load(home):
 
 async def test_the_api_and_the_tools_are_as_documented(home):
     async def served(request):
-        routes = request.app.router.routes()
+        await daemon.loader.load()
+        routes = [*request.app.router.routes(), *daemon.loader.loaded_routes()]
         return web.json_response([f"{route.method} {route.resource.canonical}" for route in routes])
 
     def shape(route):

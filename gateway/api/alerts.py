@@ -12,7 +12,7 @@ from gateway.api.bodies import read_body
 from gateway.api.errors import ApiError
 from gateway.client.tokens import ONLY_PHONE
 from gateway.rate import Rate
-from gateway.whatsapp.intake.alerts import MAX_ALERT_BYTES
+from gateway.whatsapp.settings import MAX_ALERT_BYTES
 
 CHAT_PATH = "/api/projects/{project}/super-agent/chat"
 MAX_ALERTS_A_MINUTE = 1200

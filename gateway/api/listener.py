@@ -4,12 +4,13 @@ import asyncio
 import errno
 import logging
 import socket
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from contextlib import asynccontextmanager, closing
 from functools import partial
 
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
+from aiohttp.typedefs import Handler
 
 from agent.system.clock import Clock
 from agent.system.errors import DeskhandError
@@ -55,11 +56,19 @@ async def serving(
     tokens: Tokens,
     clock: Clock,
     signed_in: SignedIn | None = None,
+    before_each: Callable[[], Awaitable[None]] | None = None,
 ) -> AsyncIterator[str]:
     """Serve the routes while the context is open, and yield the server's URL."""
+
+    @web.middleware
+    async def prepare(request: web.Request, handler: Handler) -> web.StreamResponse:
+        if before_each:
+            await before_each()
+        return await handler(request)
+
     connections = ConnectionLimit(clock)
     app = web.Application(
-        middlewares=[connections.watch, errors_as_json, checking_tokens(tokens, clock, signed_in)]
+        middlewares=[connections.watch, errors_as_json, checking_tokens(tokens, clock, signed_in), prepare]
     )
     app.add_routes(routes)
     runner = web.AppRunner(

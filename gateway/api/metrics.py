@@ -12,7 +12,7 @@ from agent.spend.ledger import calls_on, utc
 from agent.store.database import Database
 from agent.system.clock import Clock
 from agent.system.home import Home
-from gateway.whatsapp.store.outbox import Outbox
+from gateway.privacy.copies import has_whatsapp_tables
 
 Samples = Mapping[tuple[str, ...], float]
 """Values by their labels."""
@@ -33,9 +33,13 @@ class Metrics:
         return [web.get("/metrics", self._scrape)]
 
     async def _scrape(self, request: web.Request) -> web.Response:
-        sends = await Outbox(self._database, self._clock).count_by_state()
+        from gateway.whatsapp.store.outbox import Outbox
+
+        # The health check comes first, because it brings WhatsApp's tables up to date.
+        health, outbox = await self._health(), Outbox(self._database, self._clock)
+        sends = await outbox.count_by_state() if await has_whatsapp_tables(self._database) else {}
         families: list[Family] = [
-            *_of_health(await self._health()),
+            *_of_health(health),
             ("whatsapp_sends", "WhatsApp messages on record, by outcome.", ("phone", "state"), sends),
             *await asyncio.to_thread(_of_usage, self._home, utc(self._clock.now()).date()),
         ]

@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import asdict
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from aiohttp import web
 
@@ -12,8 +12,10 @@ from gateway.api.access import CALLER, open_to_all
 from gateway.api.bodies import Body, body_of
 from gateway.api.errors import ApiError
 from gateway.api.streams import stream_frames
-from gateway.phone.phones import Phones
-from gateway.whatsapp.service import WhatsApp
+
+if TYPE_CHECKING:
+    from gateway.phone.phones import Phones
+    from gateway.whatsapp.service import WhatsApp
 
 
 class StatusRoutes:
@@ -47,7 +49,7 @@ class _Asked(Body):
 
 
 class DoctorRoutes:
-    def __init__(self, home: Home, phones: Phones, whatsapp: WhatsApp) -> None:
+    def __init__(self, home: Home, phones: "Phones", whatsapp: "WhatsApp") -> None:
         self._home = home
         self._phones = phones
         self._whatsapp = whatsapp

@@ -3,19 +3,21 @@
 import asyncio
 import logging
 import os
-from collections.abc import Awaitable, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, replace
 from functools import cache
-from typing import Any, Protocol
+from typing import Any
 
 from agent.config.file import ConfigFile
 from agent.engine import Failure
 from agent.engines.router import Router
 from agent.language import Language, Text, translate
+from agent.store.database import Database
 from agent.system.clock import Clock
 from agent.system.home import Home
 from gateway.doctor import remedies
 from gateway.owner.notices import Bold, Command, Notice, Span
+from gateway.privacy.copies import has_whatsapp_tables
 from gateway.settings import Settings
 from gateway.telegram.failure import BotError
 from gateway.whatsapp.reports.wording import describe_incident
@@ -35,29 +37,20 @@ Part = dict[str, Any]
 """In the report, each has `ok`, `detail` and `remedy`."""
 
 
-class HealthSource(Protocol):
-    async def health(self) -> Part: ...
-
-
 @dataclass
 class HealthReports:
     home: Home
     config: ConfigFile[Settings]
     clock: Clock
     router: Router
-    incidents: Incidents
-    parts: Mapping[str, HealthSource]
-    started_at: float = field(init=False)
-
-    def __post_init__(self) -> None:
-        self.started_at = self.clock.now()
+    database: Database
+    checks: Mapping[str, Callable[[], Awaitable[Part]]]
+    started_at: float
 
     async def health(self) -> dict[str, Any]:
         """`deaf` means that the owner's messages do not get through, so the bot cannot report the fault."""
         language = self.config().user.language
-        checks = {"models": self._models(language)} | {
-            name: each.health() for name, each in self.parts.items()
-        }
+        checks = {"models": self._models(language)} | {name: check() for name, check in self.checks.items()}
         parts = dict(zip(checks, await asyncio.gather(*map(_checked, checks, checks.values())), strict=True))
         if "troubles" in parts["whatsapp"]:
             explaining = self._explained(parts["whatsapp"], parts["models"]["ok"], language)
@@ -98,10 +91,10 @@ class HealthReports:
 
     async def _explained(self, whatsapp: Part, models_work: bool, language: Language) -> Part:
         """WhatsApp's part, with its line of text and a remedy for each trouble."""
-        advice = {
-            (each.phone, each.subject): _phone_remedy(each, language)
-            for each in await self.incidents.current()
-        }
+        incidents = (
+            await Incidents(self.database).current() if await has_whatsapp_tables(self.database) else []
+        )
+        advice = {(each.phone, each.subject): _phone_remedy(each, language) for each in incidents}
         # A round records that no model answered, and only the next message would end that record.
         troubles = [
             each | {"remedy": advice.get((each["phone"], each["subject"]), "")}

@@ -1,10 +1,14 @@
-"""The one place where the core and the gateway are put together."""
+"""The one place where the core and the gateway are put together.
 
-from collections.abc import AsyncIterator, Sequence
+WhatsApp and the phone are joined in `_start_whatsapp`, which runs only once they are used.
+"""
+
+import asyncio
+from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from functools import partial
 from socket import socket
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from aiohttp.web import RouteDef
 
@@ -46,12 +50,9 @@ from agent.transcription.transcriber import Transcriber
 from agent.web.service import Web
 from gateway.api.alerts import Alerts
 from gateway.api.asking import AnswerRoutes
-from gateway.api.bookings import BookingRoutes
 from gateway.api.chat import ChatRoutes
 from gateway.api.conversations import ConversationRoutes
 from gateway.api.dispatch import DispatchRoutes
-from gateway.api.first_messages import FirstMessageRoutes
-from gateway.api.inbox import InboxRoutes
 from gateway.api.jobs import JobRoutes
 from gateway.api.listener import address_of, open_port, serving
 from gateway.api.media import MediaRoutes
@@ -59,33 +60,28 @@ from gateway.api.metrics import Metrics
 from gateway.api.rooms import RoomRoutes
 from gateway.api.routines import RoutineRoutes
 from gateway.api.settings import SettingsRoutes
-from gateway.api.shop import ShopRoutes
 from gateway.api.status import DoctorRoutes, StatusRoutes
 from gateway.api.streams import Streams
 from gateway.api.usage import UsageRoutes
-from gateway.api.whatsapp_chats import WhatsAppChatRoutes
-from gateway.api.whatsapp_tools import WhatsAppToolRoutes
 from gateway.client.lock import claim
 from gateway.client.tokens import Tokens
 from gateway.daemon.broken_files import BrokenFiles
-from gateway.daemon.health import HealthReports, HealthSource
+from gateway.daemon.on_demand import WhatsAppLoader, unloaded_health, unloaded_tools
 from gateway.daemon.storage import StorageWatch
 from gateway.owner.job_reports import JobReports
 from gateway.owner.lists import Lists
-from gateway.owner.notices import Notice
+from gateway.owner.notices import Command, Notice
 from gateway.owner.plans import PLAN_TOPIC, PlanNotices, Plans
 from gateway.owner.questions import OpenQuestions
 from gateway.owner.routines import Routines
-from gateway.phone.phones import Phones
-from gateway.phone.tools.service import PhoneSkill
 from gateway.privacy.retention import Retention
 from gateway.settings import Settings, open_config
-from gateway.staff.desk import attach_staff
 from gateway.telegram.service import Telegram
 from gateway.web.console import Console
 from gateway.web.sessions import Sessions
-from gateway.whatsapp.service import WhatsApp
-from gateway.whatsapp.tools.desk import OwnersDesk
+
+if TYPE_CHECKING:
+    from gateway.daemon.health import HealthReports
 
 
 class Daemon:
@@ -99,12 +95,11 @@ class Daemon:
         home: Home,
         config: ConfigFile[Settings],
         database: Database,
-        phones: Phones,
         clock: Clock,
         engine: Engine | None,
     ) -> None:
         self.home, self.config, self.database, self.clock = home, config, database, clock
-        self.phones = phones
+        self.started_at = clock.now()
         self.identity = ConfigFile(home.identity, Identity)
         self.tokens = Tokens(home)
         self.sessions = Sessions(database, clock, self.tokens, lambda: config().server.public_url)
@@ -133,23 +128,10 @@ class Daemon:
         self.mcp = Mcp(home, clock, lambda: config().mcp)
         self.questions = OpenQuestions(clock)
         self.telegram = Telegram(home, database, clock, config, self.questions)
-        self.whatsapp = WhatsApp(
-            home=home,
-            database=database,
-            clock=clock,
-            config=config,
-            identity=self.identity,
-            phones=phones,
-            loop=self.loop,
-            notices=self.telegram.notices,
-        )
-        self.staff_command = attach_staff(self.whatsapp, self.telegram, config)
-        self.desk = OwnersDesk(self.whatsapp, home, self.telegram.notices, lambda: config().has_bot)
-        self.phone = PhoneSkill(home, lambda: config().phones, phones, self.whatsapp.wake)
         self.transcriber = Transcriber(
             lambda: config().transcription, lambda: config().engines, clock, self.router.meter
         )
-        self.voice_notes = self.whatsapp.voice_notes(self.transcriber)
+        self.loader = WhatsAppLoader(self._start_whatsapp, config, database)
         self.retention = Retention(home, database, clock, config, self.telegram.notices)
         self.broken_files = BrokenFiles(home, config, self.projects, self.telegram.notices)
         notices, owner = self.telegram.notices, self.telegram.owner
@@ -170,30 +152,15 @@ class Daemon:
         self.storage = StorageWatch(
             database, self.telegram, lambda: config().user.language, self._wake_phones, clock
         )
-        reporting: dict[str, HealthSource] = {
-            "telegram": self.telegram,
-            "whatsapp": self.whatsapp,
-            "memory": self.memory,
-            "team": self.jobs,
-            "routines": self.routines,
-            "web": self.web,
-            "mcp": self.mcp,
-            "storage": self.storage,
-            "config": self.broken_files,
-        }
-        self.health_reports = HealthReports(
-            home, config, clock, self.router, self.whatsapp.store.incidents, reporting
-        )
 
     async def migrate(self) -> None:
-        """Bring all tables up to date. The core's and the phones' were migrated when those were opened."""
+        """Bring all tables up to date. The core's were migrated when the database was opened."""
         for part in (
             self.board,
             self.jobs.store,
             self.jobs.dispatcher,
             self.routines.store,
             self.telegram,
-            self.whatsapp.modes,
             self.sessions,
         ):
             await part.migrate()
@@ -201,30 +168,19 @@ class Daemon:
     async def start(self, stack: AsyncExitStack) -> None:
         """Start the parts. Closing the stack stops them in the opposite order."""
         stack.push_async_callback(self.router.close)
-        commands = [
-            *self.health_reports.commands(),
-            *self.desk.commands(),
-            self.staff_command,
-            *self.plans.commands(),
-            *self.lists.commands(),
-        ]
         transcribe_owner = partial(self.transcriber.transcribe, origin=Origin("telegram", watched=True))
         for running in (
             self.memory.running(),
             self.web.running(),
             self.mcp.running(),
             # Telegram delivers the notices of all the parts below, so it must stop after them.
-            self.telegram.running(self.assistant, commands, transcribe_owner),
+            self.telegram.running(self.assistant, self._commands, transcribe_owner),
+            self.loader.running(),
             self.storage.running(),
             self.broken_files.running(),
             self.jobs.running(),
             self.plans.running(),
-            self.whatsapp.running(),
-            self.desk.running(),
-            self.whatsapp.business.running(self.whatsapp.follow_up),
-            self.voice_notes.running(),
             self.retention.running(),
-            self.phone.running(),
             self.routines.running(),
         ):
             await stack.enter_async_context(running)
@@ -233,21 +189,16 @@ class Daemon:
         self, stack: AsyncExitStack, port: socket, bridge_port: socket | None, more_routes: Sequence[RouteDef]
     ) -> None:
         media = MediaRoutes(self.home.media)
-        alerts = Alerts(self.whatsapp.alert, lambda: self.config().phones, self.clock)
+        alerts = Alerts(self._store_alert, lambda: self.config().phones, self.clock)
         streams = Streams(self.questions, media)
         chat = ChatRoutes(self.assistant, self.projects, alerts, streams)
         status = StatusRoutes(self.health, self.feed)
-        whatsapp_tools = WhatsAppToolRoutes(
-            self.desk.shared_tools, CallRunner(self.home, self.config), self.telegram.owner
-        )
         routes = [
             *status.routes(),
             *Metrics(self.health, self.home, self.database, self.clock).routes(),
-            *DoctorRoutes(self.home, self.phones, self.whatsapp).routes(),
             *chat.routes(),
             *AnswerRoutes(self.questions).routes(),
             *media.routes(),
-            *whatsapp_tools.routes(),
             *ConversationRoutes(self.conversations, self.assistant, self.jobs).routes(),
             *JobRoutes(
                 self.jobs,
@@ -262,21 +213,17 @@ class Daemon:
             *DispatchRoutes(self.jobs, self.projects, chat).routes(),
             *RoomRoutes(self.rooms, self.projects, streams).routes(),
             *RoutineRoutes(self.routines.store, self.routines.scheduler).routes(),
-            *InboxRoutes(self.whatsapp, self.desk.queue).routes(),
-            *WhatsAppChatRoutes(self.whatsapp, self.home).routes(),
-            *FirstMessageRoutes(self.whatsapp).routes(),
-            *ShopRoutes(self.whatsapp).routes(),
-            *BookingRoutes(self.whatsapp).routes(),
             *UsageRoutes(self.home, self.config, self.clock).routes(),
             *SettingsRoutes(self.config, self.identity, self.catalog).routes(),
-            *Console(
-                self.config, self.identity, self.projects, self.whatsapp.waiting, self.questions
-            ).routes(),
+            *Console(self.config, self.identity, self.projects, self._count_waiting, self.questions).routes(),
             *self.sessions.routes(),
             *more_routes,
+            *self.loader.routes(),
         ]
         self.url = await stack.enter_async_context(
-            serving(port, routes, self.tokens, self.clock, self.sessions.is_signed_in)
+            serving(
+                port, routes, self.tokens, self.clock, self.sessions.is_signed_in, self.loader.follow_settings
+            )
         )
         if bridge_port:
             self.bridge_url = await stack.enter_async_context(
@@ -284,11 +231,108 @@ class Daemon:
             )
         stack.callback(status.end_feeds)
         stack.callback(chat.abort_all)
-        stack.callback(whatsapp_tools.abort_all)
+        stack.callback(lambda: self.loader.is_loaded and self._tool_routes.abort_all())
         stack.callback(self.jobs.store.prepare_to_stop)
 
     async def health(self) -> dict[str, Any]:
-        return {"url": self.url, "bridge_url": self.bridge_url, **await self.health_reports.health()}
+        return {"url": self.url, "bridge_url": self.bridge_url, **await self._health_reports().health()}
+
+    async def _start_whatsapp(self, stack: AsyncExitStack) -> list[RouteDef]:
+        """Join and start all that needs WhatsApp or a phone, and return its routes."""
+        from gateway.api.bookings import BookingRoutes
+        from gateway.api.first_messages import FirstMessageRoutes
+        from gateway.api.inbox import InboxRoutes
+        from gateway.api.shop import ShopRoutes
+        from gateway.api.whatsapp_chats import WhatsAppChatRoutes
+        from gateway.api.whatsapp_tools import WhatsAppToolRoutes
+        from gateway.phone.phones import Phones
+        from gateway.phone.tools.service import PhoneSkill
+        from gateway.staff.desk import attach_staff
+        from gateway.whatsapp.service import WhatsApp
+        from gateway.whatsapp.tools.desk import OwnersDesk
+
+        home, database, clock, config = self.home, self.database, self.clock, self.config
+        notices = self.telegram.notices
+        self.phones = phones = await stack.enter_async_context(Phones.open(database, clock))
+        self.whatsapp = whatsapp = WhatsApp(
+            home=home,
+            database=database,
+            clock=clock,
+            config=config,
+            identity=self.identity,
+            phones=phones,
+            loop=self.loop,
+            notices=notices,
+        )
+        await whatsapp.modes.migrate()
+        self._staff_command = attach_staff(whatsapp, self.telegram, config)
+        self.desk = OwnersDesk(whatsapp, home, notices, lambda: config().has_bot)
+        phone = PhoneSkill(home, lambda: config().phones, phones, whatsapp.wake)
+        self.voice_notes = whatsapp.voice_notes(self.transcriber)
+        for running in (
+            whatsapp.running(),
+            self.desk.running(),
+            whatsapp.business.running(whatsapp.follow_up),
+            self.voice_notes.running(),
+            phone.running(),
+        ):
+            await stack.enter_async_context(running)
+        self.catalog.update(phone.tools | self.desk.tools)
+        self._tool_routes = WhatsAppToolRoutes(
+            self.desk.shared_tools, CallRunner(home, config), self.telegram.owner
+        )
+        return [
+            *DoctorRoutes(home, phones, whatsapp).routes(),
+            *self._tool_routes.routes(),
+            *InboxRoutes(whatsapp, self.desk.queue).routes(),
+            *WhatsAppChatRoutes(whatsapp, home).routes(),
+            *FirstMessageRoutes(whatsapp).routes(),
+            *ShopRoutes(whatsapp).routes(),
+            *BookingRoutes(whatsapp).routes(),
+        ]
+
+    async def _commands(self) -> list[Command]:
+        await self.loader.load()
+        return [
+            *self._health_reports().commands(),
+            *self.desk.commands(),
+            self._staff_command,
+            *self.plans.commands(),
+            *self.lists.commands(),
+        ]
+
+    def _health_reports(self) -> "HealthReports":
+        from gateway.daemon.health import HealthReports
+
+        checks = {
+            "telegram": self.telegram.health,
+            "whatsapp": self._whatsapp_health,
+            "memory": self.memory.health,
+            "team": self.jobs.health,
+            "routines": self.routines.health,
+            "web": self.web.health,
+            "mcp": self.mcp.health,
+            "storage": self.storage.health,
+            "config": self.broken_files.health,
+        }
+        return HealthReports(
+            self.home, self.config, self.clock, self.router, self.database, checks, self.started_at
+        )
+
+    async def _whatsapp_health(self) -> dict[str, Any]:
+        is_used = await self.loader.load_if_used()
+        return await self.whatsapp.health() if is_used else unloaded_health(self.config())
+
+    async def _count_waiting(self) -> int:
+        if not await self.loader.load_if_used():
+            return 0
+        return len(await self.whatsapp.waiting.all()) + len(await self.whatsapp.waiting.held())
+
+    async def _store_alert(
+        self, phone: str | None, body: bytes, content_type: str, query: Mapping[str, str]
+    ) -> None:
+        await self.loader.load()
+        await self.whatsapp.alert(phone, body, content_type, query)
 
     def _job_runner(self, plan_notices: PlanNotices) -> JobRunner:
         assistant, owner, database, config, clock = (
@@ -329,15 +373,15 @@ class Daemon:
             loop=self.loop,
             tell_owner=self._tell_owner,
         )
-        for part in (self.memory, self.routines, self.web, self.mcp, self.phone):
+        for part in (self.memory, self.routines, self.web, self.mcp):
             tools |= part.tools
         team = TeamTools(
             self.jobs.handoffs, self.jobs.store, self.peers, self.runtimes, self.comments, self.projects
         )
-        return tools | tools_of(team) | self.desk.tools
+        return tools | tools_of(team) | unloaded_tools()
 
     def _wake_phones(self) -> None:
-        for phone in self.config().phones:
+        for phone in self.config().phones if self.loader.is_loaded else ():
             self.whatsapp.wake(phone)
 
     async def _notify(self, key: str, line: str) -> None:
@@ -348,6 +392,12 @@ class Daemon:
         if not (telegram.token and telegram.owner_id):
             raise DeskhandError("Not sent: Telegram has no bot token or no paired owner")
         await self.telegram.notices.post(Notice((text,)))
+
+
+async def _warm_up(router: Router) -> None:
+    # Loading an SDK slows the event loop, so first answer the clients that waited for the start.
+    await asyncio.sleep(0.1)
+    await router.warm_up()
 
 
 @asynccontextmanager
@@ -369,14 +419,13 @@ async def running_daemon(
         database = await stack.enter_async_context(Database.open(home.database))
         await database.check()
         clock = clock or Clock()
-        phones = await stack.enter_async_context(Phones.open(database, clock))
 
-        daemon = Daemon(home, config, database, phones, clock, engine)
+        daemon = Daemon(home, config, database, clock, engine)
         await daemon.migrate()
         await daemon.start(stack)
         await daemon.serve(stack, port, bridge_port, more_routes)
         announce(address_of(port))
         stack.callback(announce, None)
         if engine is None:
-            await stack.enter_async_context(background_tasks(daemon.router.warm_up()))
+            await stack.enter_async_context(background_tasks(_warm_up(daemon.router)))
         yield daemon

@@ -90,6 +90,12 @@ async def has_table(database: Database, name: str) -> bool:
     return bool(await database.one("SELECT 1 FROM sqlite_master WHERE name = ?", [name]))
 
 
+async def has_whatsapp_tables(database: Database) -> bool:
+    """They do not exist until WhatsApp, the shop or the bookings are first used."""
+    parts = "SELECT 1 FROM schema_versions WHERE part IN ('whatsapp', 'shop', 'booking')"
+    return bool(await database.one(parts))
+
+
 async def leave_no_trace(database: Database) -> None:
     """Deleted rows live on in the search index until it is merged, and in the log until it is emptied."""
     await database.run("INSERT INTO message_words (message_words) VALUES ('optimize')")

@@ -8,14 +8,10 @@ from agent.store.retention import retention_now
 from agent.system.background import background_tasks
 from agent.system.clock import DAY, HOUR, Clock
 from agent.system.home import Home
-from gateway.booking.service import Bookings
 from gateway.owner.notices import Notices
-from gateway.privacy.copies import drop_old_turns, expire_reports, leave_no_trace
-from gateway.privacy.queued import expire_files, expire_notices, tell_of_expiry
-from gateway.shop.customers import Customers
-from gateway.whatsapp.android.failed_round import drop_failed_rounds
+from gateway.privacy.copies import drop_old_turns, expire_reports, has_whatsapp_tables, leave_no_trace
+from gateway.privacy.queued import expire_notices, expire_saved_texts, tell_of_expiry
 from gateway.whatsapp.settings import SettingsFile
-from gateway.whatsapp.store.erasing import delete_older_than
 
 log = logging.getLogger(__name__)
 
@@ -41,16 +37,21 @@ class Retention:
         if not (days := self._config().whatsapp.keep_days):
             return
         cutoff = now - days * DAY
-        drop_failed_rounds(self._home, before=cutoff)
+        chats = None
+        if await has_whatsapp_tables(database):
+            from gateway.privacy.old_chats import OldChats
+
+            chats = OldChats(self._home, database, self._clock, lambda: self._config().user.zone)
         async with database.transaction():
-            deleted = await delete_older_than(database, cutoff)
-            deleted += await Customers(database, self._clock).expire(cutoff)
-            deleted += await Bookings(database, self._clock, lambda: self._config().user.zone).expire(cutoff)
+            deleted = await chats.delete_rows(cutoff) if chats else 0
             deleted += await drop_old_turns(database, cutoff)
             deleted += await expire_reports(database, cutoff)
-            if unsent := await expire_notices(database, now, cutoff):
+            kept = await chats.open_topics() if chats else []
+            if unsent := await expire_notices(database, now, cutoff, kept):
                 await tell_of_expiry(database, self._notices, self._config().user.language, now)
-        await expire_files(self._home, database, cutoff)
+        if chats:
+            await chats.delete_files(cutoff)
+        expire_saved_texts(self._home, cutoff)
         if deleted or unsent:
             await leave_no_trace(database)
 

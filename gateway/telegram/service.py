@@ -4,7 +4,7 @@ import asyncio
 import importlib
 import logging
 import sys
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -36,6 +36,9 @@ _LAST_SENDS_SECONDS = 2
 
 _FOR_PASSPORT = "cryptography.hazmat.backends"
 
+Commands = Callable[[], Awaitable[Sequence[Command]]]
+"""Called before the bot connects, so that the parts that answer can be loaded only then."""
+
 
 class Telegram:
     def __init__(
@@ -59,7 +62,7 @@ class Telegram:
     async def running(
         self,
         assistant: "Assistant",
-        commands: Sequence[Command] = (),
+        commands: Commands | None = None,
         transcribe: Transcribe | None = None,
     ) -> AsyncIterator[None]:
         """A command named `status` does not replace /status: its notice is added below."""
@@ -128,13 +131,13 @@ class Telegram:
         return "connecting", "Connecting"
 
     async def _stay_connected(
-        self, assistant: "Assistant", commands: Sequence[Command], transcribe: Transcribe | None
+        self, assistant: "Assistant", commands: Commands | None, transcribe: Transcribe | None
     ) -> None:
         while True:
             while not self._config().telegram.token:
                 await asyncio.sleep(_SETTINGS_CHECK_SECONDS)
             try:
-                await self._connect(assistant, commands, transcribe)
+                await self._connect(assistant, await commands() if commands else (), transcribe)
             except TelegramFailure as failure:
                 if not self._cannot_start:
                     log.warning("%s", failure)

@@ -1,6 +1,7 @@
 """The console's page, and the routes that only the console uses."""
 
 import asyncio
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
 from aiohttp import web
@@ -17,7 +18,6 @@ from gateway.settings import Settings
 from gateway.web.markdown import tree_of
 from gateway.web.pages import STATIC, page_routes
 from gateway.web.sessions import check_origin
-from gateway.whatsapp.store.waiting import WaitingList
 
 
 class _Texts(Body):
@@ -29,7 +29,7 @@ class Console:
     config: ConfigFile[Settings]
     identity: ConfigFile[Identity]
     projects: Projects
-    waiting: WaitingList
+    count_waiting: Callable[[], Awaitable[int]]
     questions: OpenQuestions
 
     def routes(self) -> list[web.RouteDef]:
@@ -49,7 +49,7 @@ class Console:
                 "icon": self.config().super_agent.icon,
                 "language": self.config().user.language,
                 "zone": str(self.config().user.zone),
-                "waiting": len(await self.waiting.all()) + len(await self.waiting.held()),
+                "waiting": await self.count_waiting(),
                 "approvals": background_approvals(self.questions),
                 "projects": [
                     {"id": each.id, "name": each.name, "agents": list(self.projects.agents(each))}

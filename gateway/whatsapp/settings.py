@@ -15,6 +15,8 @@ from gateway.phone.settings import PhoneSettings
 from gateway.shop.amounts import currency_code
 
 MAX_STYLE_LENGTH = 500
+# Android cuts a notification's text at a few thousand characters.
+MAX_ALERT_BYTES = 256_000
 
 _HOURS = re.compile(r"([01]?\d|2[0-3]):([0-5]\d) *[-–] *([01]?\d|2[0-3]):([0-5]\d)")
 

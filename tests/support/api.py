@@ -55,11 +55,14 @@ class Api:
 
 
 @asynccontextmanager
-async def open_api(home, settings=(), more_routes=()):
+async def open_api(home, settings=(), more_routes=(), *, bare=False):
+    """Unless it is `bare`, WhatsApp's tables and tools are there, as in a daemon that has used them."""
     open_config(home).update({"server.port": 0, **dict(settings)})
     engine, clock = ScriptedEngine([]), VirtualClock()
     async with (
         running_daemon(home, clock, engine, more_routes=more_routes) as daemon,
         aiohttp.ClientSession() as http,
     ):
+        if not bare:
+            await daemon.loader.load()
         yield Api(daemon, engine, clock, http)

@@ -9,9 +9,7 @@ from urllib.parse import unquote_plus
 from agent.system.text import storable
 from gateway.phone.counters import is_counter, without_counter
 from gateway.text.marks import clean
-
-# Android cuts a notification's text at a few thousand characters.
-MAX_ALERT_BYTES = 256_000
+from gateway.whatsapp.settings import MAX_ALERT_BYTES
 
 # Field names, in lower case and without "_" or ".", the best first.
 _TEXT = (

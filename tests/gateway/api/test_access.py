@@ -32,8 +32,10 @@ def basic(credentials):
 
 async def test_every_route_is_closed_to_strangers_and_bridges_on_both_ports(home):
     async def list_routes(request):
+        # The routes for any method only pass a request on to the loaded ones.
+        routes = [*request.app.router.routes(), *api.daemon.loader.loaded_routes()]
         return web.json_response(
-            [(each.method, each.resource.canonical) for each in request.app.router.routes()]
+            [(each.method, each.resource.canonical) for each in routes if each.method != "*"]
         )
 
     async with open_api(home, {"bridge.listen": "127.0.0.1:0"}, [web.get("/routes", list_routes)]) as api:

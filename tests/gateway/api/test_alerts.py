@@ -12,7 +12,7 @@ from gateway.api.listener import address_of, open_port, serving
 from gateway.client.tokens import Tokens
 from gateway.simulator.clock import VirtualClock
 from gateway.simulator.telegram.server import TelegramStandIn
-from gateway.whatsapp.intake.alerts import MAX_ALERT_BYTES
+from gateway.whatsapp.settings import MAX_ALERT_BYTES
 from tests.support.api import CHAT
 
 ACCEPTED = (202, {"accepted": True, "replies": []})

@@ -110,7 +110,11 @@ async def test_commands_answer_during_a_turn_and_stop_ends_what_waits_too(stoppe
         return Notice(("3 calls",))
 
     words = Text("Spending")
-    console = await stopped.start(commands=[Command("usage", words, usage), Command("status", words, usage)])
+
+    async def commands():
+        return [Command("usage", words, usage), Command("status", words, usage)]
+
+    console = await stopped.start(commands=commands)
     await begin_slow_turn(console, "Afresh")
     for text, expected in {
         "/status": "working on your message",

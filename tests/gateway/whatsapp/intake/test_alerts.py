@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gateway.whatsapp.intake.alerts import MAX_ALERT_BYTES, AlertMessage, read_alert
+from gateway.whatsapp.intake.alerts import AlertMessage, read_alert
+from gateway.whatsapp.settings import MAX_ALERT_BYTES
 
 
 def read(**fields):
