@@ -9,12 +9,12 @@ import aiohttp
 from agent.engines.scripted import call
 from gateway.settings import open_config
 from gateway.simulator import bakery
-from gateway.simulator.adb.device import WirelessDevice
 from gateway.simulator.phone import LAUNCHER, VirtualPhone
 from gateway.simulator.telegram.server import TelegramStandIn
 from tests.support.daemon_process import COMMAND, DaemonProcess, run_deskhand
 from tests.support.model_server import HttpError, model_server
 from tests.support.real_adb import real_adb_server
+from tests.support.wireless_device import WirelessDevice
 from tests.support.world import running_world, surroundings
 
 HELLO = "Hello! I'm the assistant, how can I help?"

@@ -73,7 +73,7 @@ class Router:
             model = route_for(ASSISTANTS_TURN, self._settings().super_agent).models[0]
             endpoint = endpoint_of(model.provider, self._settings().engines)
             await self._connections.prepare(endpoint)
-            await self.meter.recorder.prices.load_for(endpoint)
+            await self.meter.recorder.load_prices(endpoint)
 
     async def health(self, only: tuple[str, ...] = ()) -> dict[str, Any]:
         """The state of the assistant's models, or of the given ones. It makes only free requests.
@@ -162,30 +162,20 @@ class Router:
         }
         while True:
             try:
-                return await self._ask(model, endpoint, request, stream, is_last)
+                async with self.meter.counting(request.origin, model, endpoint) as entry:
+                    on_text = stream.next_take() if stream else None
+                    exchange = self._connections.complete(endpoint, model, request, on_text)
+                    completion = await (
+                        exchange if is_last else self._availability.unless_down(exchange, endpoint, model)
+                    )
+                    entry.usage = completion.usage
+                self._availability.answered(endpoint, model)
+                return completion
             except EngineError as error:
                 wait = next(waits[error.failure], None) if error.failure in waits else None
                 if wait is None or error.retry_after is None or error.retry_after > _LONGEST_WAIT_SECONDS:
                     raise
                 await self._clock.sleep(error.retry_after or wait)
-
-    async def _ask(
-        self,
-        model: ModelId,
-        endpoint: Endpoint,
-        request: Request,
-        stream: "_RetryStream | None",
-        is_last: bool,
-    ) -> Completion:
-        async with self.meter.counting(request.origin, model, endpoint) as entry:
-            on_text = stream.next_take() if stream else None
-            exchange = self._connections.complete(endpoint, model, request, on_text)
-            completion = await (
-                exchange if is_last else self._availability.unless_down(exchange, endpoint, model)
-            )
-            entry.usage = completion.usage
-        self._availability.answered(endpoint, model)
-        return completion
 
     async def _learn_from(
         self, error: EngineError, model: ModelId, endpoint: Endpoint, wasted: float

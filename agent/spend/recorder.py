@@ -14,6 +14,8 @@ from agent.spend.ledger import ModelCall, record, utc
 from agent.system.clock import Clock
 from agent.system.home import Home
 
+_FREE = ("ollama", "mock")
+
 
 @dataclass
 class CallInProgress:
@@ -24,16 +26,16 @@ class CallInProgress:
 
 class Recorder:
     def __init__(self, home: Home, clock: Clock) -> None:
-        self.prices = Prices()
         self._home = home
         self._clock = clock
+        self._loading: asyncio.Task[object] | None = None
 
     @asynccontextmanager
     async def entry(
         self, origin: Origin, model: ModelId, endpoint: Endpoint
     ) -> AsyncIterator[CallInProgress]:
         started, entry = self._clock.now(), CallInProgress()
-        prices_loaded = self.prices.load_for(endpoint)  # Load the prices while the model is answering.
+        prices_loaded = self.load_prices(endpoint)  # Load the prices while the model is answering.
         line = {"at": utc(started), "model": model.plain, **vars(origin), "error": "aborted"}
         try:
             yield entry
@@ -49,15 +51,7 @@ class Recorder:
             line["duration_ms"] = round((self._clock.now() - started) * 1000)
             record(self._home, ModelCall.model_validate(line))
 
-
-_FREE = ("ollama", "mock")
-
-
-class Prices:
-    def __init__(self) -> None:
-        self._loading: asyncio.Task[object] | None = None
-
-    def load_for(self, endpoint: Endpoint) -> "asyncio.Future[object]":
+    def load_prices(self, endpoint: Endpoint) -> "asyncio.Future[object]":
         """Start loading the table, unless this endpoint cannot be in it. The result can be awaited."""
         if not _may_be_listed(endpoint):
             done: asyncio.Future[object] = asyncio.Future()

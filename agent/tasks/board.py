@@ -44,12 +44,6 @@ class TaskBoard:
         self._database = database
         self._clock = clock
 
-    @classmethod
-    async def open(cls, database: Database, clock: Clock) -> "TaskBoard":
-        board = cls(database, clock)
-        await board.migrate()
-        return board
-
     async def migrate(self) -> None:
         await self._database.migrate("tasks", Path(__file__).with_name("migrations"))
 

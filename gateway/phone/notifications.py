@@ -95,12 +95,6 @@ class Notification:
         """The jid holds the contact's phone number. The digits of an @lid are not one."""
         return self.tag is not None and bool(_PHONE_JID.fullmatch(self.jid or ""))
 
-    def proves(self, phone_jid: str) -> bool:
-        """Whether this is the chat with that phone number, even if its shortcut is an @lid."""
-        if self.has_proved_number:
-            return self.jid == phone_jid
-        return self.direct and bool(_PHONE_JID.fullmatch(phone_jid)) and self.tag == tag_of(phone_jid)
-
     @property
     def direct(self) -> bool:
         return self.jid is not None and self.jid.endswith(PERSON_DOMAINS)

@@ -1,6 +1,6 @@
 """The HTTP API through which a person or a test plays the contacts and the owner."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 
 from aiohttp import web
@@ -55,25 +55,14 @@ class Control:
     def __init__(self, phone: VirtualPhone) -> None:
         self._phone = phone
 
-    async def receive(self, request: web.Request) -> web.Response:
-        body = Received.model_validate_json(await request.read())
-        self._phone.whatsapp.receive(**body.model_dump())
-        return await self.state(request)
+    def acting(self, schema: type[ControlBody], act: Callable[..., object]) -> Handler:
+        """A route that calls `act` with the body's fields, and answers with the new state."""
 
-    async def edit(self, request: web.Request) -> web.Response:
-        body = Edited.model_validate_json(await request.read())
-        self._phone.whatsapp.edit(body.chat, body.old, body.text)
-        return await self.state(request)
+        async def handle(request: web.Request) -> web.Response:
+            act(**schema.model_validate_json(await request.read()).model_dump())
+            return await self.state(request)
 
-    async def rename(self, request: web.Request) -> web.Response:
-        body = Renamed.model_validate_json(await request.read())
-        self._phone.whatsapp.rename(body.chat, body.title)
-        return await self.state(request)
-
-    async def write(self, request: web.Request) -> web.Response:
-        body = Written.model_validate_json(await request.read())
-        self._phone.whatsapp.owner_writes(body.chat, body.text)
-        return await self.state(request)
+        return handle
 
     async def set(self, request: web.Request) -> web.Response:
         switches, phone = Switches.model_validate_json(await request.read()), self._phone
@@ -117,10 +106,10 @@ async def serve_control(phone: VirtualPhone, port: int = 0) -> AsyncIterator[str
     control, app = Control(phone), web.Application(middlewares=[_name_bad_input])
     app.add_routes(
         [
-            web.post("/receive", control.receive),
-            web.post("/edit", control.edit),
-            web.post("/rename", control.rename),
-            web.post("/write", control.write),
+            web.post("/receive", control.acting(Received, phone.whatsapp.receive)),
+            web.post("/edit", control.acting(Edited, phone.whatsapp.edit)),
+            web.post("/rename", control.acting(Renamed, phone.whatsapp.rename)),
+            web.post("/write", control.acting(Written, phone.whatsapp.owner_writes)),
             web.post("/set", control.set),
             web.get("/state", control.state),
             web.get("/screen.xml", control.hierarchy),

@@ -27,7 +27,9 @@ def _on_board(work: Callable[["TaskBoard"], Awaitable[Result]]) -> Result:
     from agent.tasks.board import TaskBoard
 
     async def run(database: "Database") -> Result:
-        return await work(await TaskBoard.open(database, Clock()))
+        board = TaskBoard(database, Clock())
+        await board.migrate()
+        return await work(board)
 
     return with_database(run)
 

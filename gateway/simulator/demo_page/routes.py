@@ -7,7 +7,7 @@ from typing import Any
 from aiohttp import web
 from pydantic import Field
 
-from gateway.api.bodies import Body, parse_body, read_body
+from gateway.api.bodies import Body, body_of
 from gateway.api.errors import ApiError
 from gateway.simulator.stand_ins import StandIns
 from gateway.simulator.telegram.chat import Shown
@@ -58,18 +58,18 @@ class DemoRoutes:
         )
 
     async def _write(self, request: web.Request) -> web.Response:
-        body = parse_body(await read_body(request), _Written)
+        body = await body_of(request, _Written)
         self._phone.whatsapp.receive(body.chat, body.text)
         await self.post_alert(body.chat, body.text)
         return web.json_response({})
 
     async def _say(self, request: web.Request) -> web.Response:
-        body = parse_body(await read_body(request), _Said)
+        body = await body_of(request, _Said)
         self._telegram.write(body.text, reply_to=self._message(body.reply_to) if body.reply_to else None)
         return web.json_response({})
 
     async def _press(self, request: web.Request) -> web.Response:
-        body = parse_body(await read_body(request), _Pressed)
+        body = await body_of(request, _Pressed)
         message = self._message(body.message)
         if body.label not in message.buttons:
             raise ApiError(409, "That button is gone")

@@ -64,7 +64,7 @@ class U2Methods:
     async def _drag(self, points: list[touch.Point], steps: int) -> bool:
         """Each stretch has one move fewer than it has steps, and each move waits for the app's next frame."""
         moves = max(1, steps - 1)
-        await self._spend(max(STEP_SECONDS, FRAME_SECONDS) * moves * (len(points) - 1))
+        await self._spend(FRAME_SECONDS * moves * (len(points) - 1))
         lengths = [math.dist(*stretch) for stretch in pairwise(points)]
         rests = next((count for count, length in enumerate(reversed(lengths)) if length), len(lengths))
         # The quickest phone decides whether the rest was long enough to stop the list.

@@ -55,28 +55,22 @@ class _ChatInProgress:
     is_running: bool = False
 
 
+@dataclass
 class DecisionTasks:
     """The decisions in progress: one at a time in a chat, and all chats at once. They outlive a round.
 
     The turn for a chat's first new message starts at once, while the chat settles and the phone opens it.
     """
 
-    def __init__(
-        self,
-        chats: Chats,
-        outbox: Outbox,
-        consider: Callable[[Chat], Awaitable[None]],
-        clock: Clock,
-        observer: DecisionObserver | None = None,
-        settle_seconds: Callable[[], float] = lambda: 0,
-    ) -> None:
-        self._chats = chats
-        self._outbox = outbox
-        self._consider = consider
-        """Decides on a chat's undecided messages, marks them decided, and queues any reply."""
-        self._clock = clock
-        self._observer = observer
-        self._settle_seconds = settle_seconds
+    chats: Chats
+    outbox: Outbox
+    consider: Callable[[Chat], Awaitable[None]]
+    """Decides on a chat's undecided messages, marks them decided, and queues any reply."""
+    clock: Clock
+    observer: DecisionObserver | None = None
+    settle_seconds: Callable[[], float] = lambda: 0
+
+    def __post_init__(self) -> None:
         self._background = Background()
         self._running = 0
         self._in_progress: dict[int, _ChatInProgress] = {}
@@ -99,7 +93,7 @@ class DecisionTasks:
 
     async def ready_sends(self, phone: str) -> list[Send]:
         """The unfinished sends, except automatic ones to a contact who may still be writing."""
-        return [send for send in await self._outbox.unfinished(phone) if not self._must_wait(send)]
+        return [send for send in await self.outbox.unfinished(phone) if not self._must_wait(send)]
 
     def _must_wait(self, send: Send) -> bool:
         state = self._in_progress.get(send.chat_id or 0)
@@ -107,23 +101,23 @@ class DecisionTasks:
         return is_automatic and state is not None and state.is_running and self._is_settling(state)
 
     def _state_of(self, chat_id: int) -> _ChatInProgress:
-        return self._in_progress.setdefault(chat_id, _ChatInProgress(self._clock.steady()))
+        return self._in_progress.setdefault(chat_id, _ChatInProgress(self.clock.steady()))
 
     def _is_worth_watching(self, state: _ChatInProgress) -> bool:
         """The rest of a burst arrives in the open chat, where only a look finds it."""
         return self._is_settling(state) and state.quiet_at <= state.began_at + LONGEST_STAY_SECONDS
 
     def _is_settling(self, state: _ChatInProgress) -> bool:
-        return self._clock.steady() < state.quiet_at
+        return self.clock.steady() < state.quiet_at
 
     # The next two are called inside the transaction that stores the news. So the turn is not inside its own.
 
     def note_message(self, chat_id: int, written_at: float | None = None) -> None:
         state = self._state_of(chat_id)
         # The look just before a send may find the rest of a burst.
-        state.is_burst |= state.is_running or self._clock.steady() < self._burst_until.pop(chat_id, 0)
-        age = self._clock.now() - written_at - _CLOCK_ERROR_SECONDS if written_at else 0
-        state.quiet_at = self._clock.steady() - max(age, 0) + self._settle_seconds()
+        state.is_burst |= state.is_running or self.clock.steady() < self._burst_until.pop(chat_id, 0)
+        age = self.clock.now() - written_at - _CLOCK_ERROR_SECONDS if written_at else 0
+        state.quiet_at = self.clock.steady() - max(age, 0) + self.settle_seconds()
         if state.turn and state.may_stop_turn:
             state.may_stop_turn = False
             self._stop_turn(state)
@@ -148,8 +142,8 @@ class DecisionTasks:
         if not state.is_running:
             state.is_running, state.screen_read = True, asyncio.Event() if after_screen else None
             self._spawn(self._decide(chat.id, state))
-        elif self._observer:
-            self._spawn(self._observer.delayed(chat))
+        elif self.observer:
+            self._spawn(self.observer.delayed(chat))
 
     def stop_waiting_for_screen(self) -> None:
         for state in self._in_progress.values():
@@ -206,52 +200,52 @@ class DecisionTasks:
         try:
             while state.has_news:
                 chat = await self._decide_until_quiet(chat_id, state)
-                if chat and self._observer:
+                if chat and self.observer:
                     # The round may send the reply now, while the owner is being told.
                     self.made.set()
-                    await self._observer.decided(chat)
+                    await self.observer.decided(chat)
         except Exception as error:
             # Store the error before `made` is set, so that the waiting round raises it.
             self._error = self._error or error
         finally:
             del self._in_progress[chat_id]
-            self._burst_until[chat_id] = self._clock.steady() + self._settle_seconds()
+            self._burst_until[chat_id] = self.clock.steady() + self.settle_seconds()
             self.made.set()
 
     async def _decide_until_quiet(self, chat_id: int, state: _ChatInProgress) -> Chat | None:
         """Return the chat, unless it had nothing to decide on."""
-        decided, latest = None, self._clock.steady() + self._settle_seconds() * MAX_SETTLING_TIMES
+        decided, latest = None, self.clock.steady() + self.settle_seconds() * MAX_SETTLING_TIMES
         while state.has_news:
             await self._wait_to_begin(chat_id, state, latest)
             state.has_news = False
-            if await self._chats.undecided(chat_id) and (chat := await self._chats.find(chat_id)):
-                await self._outbox.retire_stale(chat.phone)
+            if await self.chats.undecided(chat_id) and (chat := await self.chats.find(chat_id)):
+                await self.outbox.retire_stale(chat.phone)
                 decided = chat if await self._take_turn(chat, state) else decided
             state.waits = 0
-            if decided and self._clock.steady() >= latest and state.has_news:
+            if decided and self.clock.steady() >= latest and state.has_news:
                 break
             while not state.has_news and self._is_settling(state):
                 await self._wait_for_change(state, state.quiet_at)
-        return decided and await self._chats.find(chat_id)
+        return decided and await self.chats.find(chat_id)
 
     async def _wait_to_begin(self, chat_id: int, state: _ChatInProgress, latest: float) -> None:
         if state.screen_read and not state.screen_read.is_set():
-            if self._observer and (chat := await self._chats.find(chat_id)):
-                await self._observer.delayed(chat)
-            await self._clock.wait(state.screen_read, _LONGEST_SCREEN_WAIT_SECONDS)
+            if self.observer and (chat := await self.chats.find(chat_id)):
+                await self.observer.delayed(chat)
+            await self.clock.wait(state.screen_read, _LONGEST_SCREEN_WAIT_SECONDS)
         state.screen_read = None
-        while state.is_burst and self._clock.steady() < (until := min(state.quiet_at, latest)):
+        while state.is_burst and self.clock.steady() < (until := min(state.quiet_at, latest)):
             await self._wait_for_change(state, until)
 
     async def _wait_for_change(self, state: _ChatInProgress, until: float) -> None:
         state.changed.clear()
-        await self._clock.wait(state.changed, until - self._clock.steady())
+        await self.clock.wait(state.changed, until - self.clock.steady())
 
     async def _take_turn(self, chat: Chat, state: _ChatInProgress) -> bool:
         """False if it was stopped, and left the chat undecided."""
 
         async def consider() -> None:
-            await self._consider(chat)
+            await self.consider(chat)
 
         turn = state.turn = asyncio.create_task(consider())
         try:
@@ -262,6 +256,6 @@ class DecisionTasks:
                 await stop_tasks(turn)
         if turn.cancelled():
             # It may have been stopped just after it had stored its decision.
-            return not await self._chats.undecided(chat.id)
+            return not await self.chats.undecided(chat.id)
         turn.result()
         return True

@@ -11,6 +11,8 @@ class Bench(Core):
 
     async def equip(self):
         self.owner, self.told = ScriptedOwner(), []
+        board = TaskBoard(self.database, self.clock)
+        await board.migrate()
         self.catalog |= core_tools(
             home=self.home,
             database=self.database,
@@ -18,7 +20,7 @@ class Bench(Core):
             settings=self.config,
             identity=self.identity,
             projects=self.projects,
-            board=await TaskBoard.open(self.database, self.clock),
+            board=board,
             loop=self.loop,
             tell_owner=self._tell,
         )

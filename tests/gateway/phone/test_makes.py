@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 
 from gateway.phone.failure import FailureCode
+from gateway.phone.notifications import tag_of
 from gateway.phone.session import borrow
 from gateway.phone.settings import PhoneSettings
 from gateway.simulator.android.notifications import number_behind
@@ -199,7 +200,7 @@ async def test_an_lid_chat_keeps_its_jid_when_the_tag_hashes_the_number(home):
         bench.app.receive(chat, "open?")
         (found,) = (await bench.clean_round()).notifications
         assert (found.jid, found.tag_hashes, found.has_proved_number) == (chat.jid, "neither", False)
-        assert found.proves(number_behind(chat.jid)) and bench.app.sent == ANSWERED
+        assert found.tag == tag_of(number_behind(chat.jid)) and bench.app.sent == ANSWERED
 
 
 async def test_android_is_asked_which_app_is_home(home):

@@ -190,19 +190,19 @@ def test_a_body_of_several_lines_is_read_whole():
 
 
 @pytest.mark.parametrize(
-    ("jid", "tagged", "hashes", "has_number", "is_noor"),
+    ("jid", "tagged", "hashes", "has_number"),
     [
-        (NOOR, NOOR, "jid", True, True),
-        (DARA, NOOR, "neither", True, False),
-        ("447700900001@lid", "447700900001@lid", "lid", False, False),
-        ("100000000000001@lid", NOOR, "neither", False, True),
-        ("447700900001@g.us", NOOR, "neither", False, False),
+        (NOOR, NOOR, "jid", True),
+        (DARA, NOOR, "neither", True),
+        ("447700900001@lid", "447700900001@lid", "lid", False),
+        ("100000000000001@lid", NOOR, "neither", False),
+        ("447700900001@g.us", NOOR, "neither", False),
     ],
 )
-def test_only_a_phone_number_jid_or_its_hash_proves_a_number(jid, tagged, hashes, has_number, is_noor):
+def test_only_a_phone_number_jid_proves_a_number(jid, tagged, hashes, has_number):
     (found,) = read_notifications(record(jid, "Noor", "Hi", tagged=tagged))
     assert (found.jid, found.tag_hashes) == (jid, hashes)
-    assert (found.has_proved_number, found.proves(NOOR)) == (has_number, is_noor)
+    assert found.has_proved_number == has_number
 
 
 def test_a_xiaomi_dump_is_read(captures):

@@ -6,10 +6,10 @@ import pytest
 
 from gateway.phone.failure import FailureCode
 from gateway.phone.settings import PhoneSettings
-from gateway.simulator.adb.device import WirelessDevice
 from gateway.simulator.phone import VirtualPhone
 from tests.support.real_adb import real_adb_server
 from tests.support.rounds import open_bench
+from tests.support.wireless_device import WirelessDevice
 
 FIRST, MOVED, OTHER = "192.0.2.7:40001", "192.0.2.9:40002", "192.0.2.8:40003"
 

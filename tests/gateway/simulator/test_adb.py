@@ -9,10 +9,10 @@ import pytest
 import uiautomator2
 from uiautomator2 import exceptions
 
-from gateway.simulator.adb.device import WirelessDevice
 from gateway.simulator.faults import Hang, LinkDropped, ServerError
 from gateway.simulator.phone import LAUNCHER, VirtualPhone
 from tests.support.real_adb import real_adb_server, until
+from tests.support.wireless_device import WirelessDevice
 
 ENTRY, SEND = "com.whatsapp:id/entry", "com.whatsapp:id/send"
 REPLY = '¿Mañana? 😀\n<b> & "more"'
