@@ -74,8 +74,7 @@ class FileSender:
         uri = await push(self._app.session.device, self._files, send, data)
         # That took a while, and the share screens will hide the chat.
         opened = await self._opener.read_again(opened, await self._app.again(opened.page))
-        await self._outbox.retire_stale(send.phone)
-        if not await self._outbox.advance(send, SendStep.TYPING, opened.chat):
+        if not await self._is_still_wanted(send, opened):
             return opened
         if uri is None or not await self._start(send, uri, to):
             await self._fail(send, SendFailure.FILE_NOT_TAKEN)
@@ -90,6 +89,19 @@ class FileSender:
         await self._leave()
         return None
 
+    async def _is_still_wanted(self, send: Send, opened: OpenChat) -> bool:
+        """Only a send that is waiting can be overtaken by a newer message, so it takes that step again."""
+        await self._outbox.advance(send, SendStep.WAITING, opened.chat)
+        await self._outbox.retire_stale(send.phone)
+        return await self._outbox.advance(send, SendStep.TYPING, opened.chat)
+
+    async def _may_tap(self, send: Send, opened: OpenChat) -> bool:
+        """The share screens hide the chat, but a notification may have brought a message meanwhile."""
+        may_have_gone = (await self._outbox.get(send.id)).step is SendStep.TAPPING
+        if not (may_have_gone or await self._is_still_wanted(send, opened)):
+            return False
+        return await self._outbox.advance(send, SendStep.TAPPING, opened.chat)
+
     async def _start(self, send: Send, uri: str, to: Addressee) -> bool:
         await self._app.session.renew_check()
         return await self._app.session.start_activity(
@@ -102,7 +114,7 @@ class FileSender:
         """Return whether Send was tapped, and the share screens have gone."""
         screen = await self._watch(lambda now: now or self._is_dead_end())
         if isinstance(screen, ShareQuestion) and to.is_shown_on(screen):
-            if not await self._outbox.advance(send, SendStep.TAPPING, opened.chat):
+            if not await self._may_tap(send, opened):
                 return False
             message = screen.message
             await self._app.session.tap_id_if(
@@ -117,7 +129,7 @@ class FileSender:
             is_for_another = screen is not None and not to.is_shown_on(screen)
             await self._fail(send, SendFailure.WRONG_RECIPIENT if is_for_another else SendFailure.FILE_SCREEN)
             return False
-        if not await self._outbox.advance(send, SendStep.TAPPING, opened.chat):
+        if not await self._may_tap(send, opened):
             return False
         # A chat's own Send button has the same id, so the phone checks that this is still the preview.
         await self._app.session.tap_id_if(screen.send_button.resource_id, [screen.recipients_id], "")

@@ -1,7 +1,10 @@
+import asyncio
+
 import pytest
 
-from gateway.whatsapp.model import OrderedBy
+from gateway.whatsapp.model import Author, OrderedBy
 from gateway.whatsapp.store.files import OutgoingFile, SendFiles
+from gateway.whatsapp.store.notified import NotifiedChats
 
 PHOTO = OutgoingFile("cake.jpg", "image/jpeg", b"a photo")
 MENU = OutgoingFile("Menú'; $(reboot) `x`\n.pdf", "application/pdf", b"a menu")
@@ -108,6 +111,21 @@ async def test_a_message_that_comes_during_the_push_stops_the_send(bench):
     bench.at("SEND", lambda: bench.app.receive("Ana", "Never mind"))
     await bench.clean_round()
     assert (delivered(bench), await bench.outcomes()) == ([], ["superseded"])
+
+
+async def test_a_message_that_is_notified_during_the_preview_stops_the_send(bench):
+    await queue_file(bench)
+    chat, loop, storing = await bench.chat("Ana"), asyncio.get_running_loop(), []
+
+    def notified():
+        bench.app.receive("Ana", "Never mind")
+        store = NotifiedChats(bench.chats).add_message(chat, Author.CONTACT, "Never mind", bench.clock.now())
+        storing.append(asyncio.run_coroutine_threadsafe(store, loop))
+
+    bench.at("setText", notified)
+    await bench.clean_round()
+    assert storing and (delivered(bench), await bench.outcomes()) == ([], ["superseded"])
+    await assert_nothing_left(bench)
 
 
 @pytest.mark.parametrize(
