@@ -12,8 +12,12 @@ from agent.engines.scripted import call
 from agent.system.clock import DAY, HOUR
 from gateway.api.bookings import BookingRoutes
 from gateway.booking.wording import confirmation
+from gateway.daemon.wiring import running_daemon
+from gateway.simulator.clock import VirtualClock
 from gateway.whatsapp.model import SendState
 from gateway.whatsapp.store.notified import NotifiedChats
+from tests.support.api import until
+from tests.support.booking import moment
 from tests.support.counter import Counter, withdraw
 from tests.support.office import text_of
 
@@ -236,3 +240,25 @@ async def test_contacts_who_race_for_slots_never_share_one_across_restarts(home,
                 any(f"#{each.id} Cut, {each.name}" in line for line in counter.told) for each in booked
             )
     assert any("📅" in line for line in counter.told)
+
+
+async def test_the_daemons_timer_queues_a_reminder_once(home):
+    counter = Counter(home)
+    async with counter.open() as salon:
+        await salon.take_bookings()
+        await salon.diary.change_setup(lambda setup: setup.with_reminders(True))
+        await salon.hears("Bo", "Wednesday?", book("2027-01-06T10:30"))
+    counter.config.update({"server.port": 0, "phones.main.adb": False})
+    clock = VirtualClock(moment("2027-01-05T10:28"))
+    async with running_daemon(home, clock, counter.model) as daemon:
+
+        async def reminders():
+            return await daemon.database.all("SELECT text FROM sends WHERE key LIKE 'reminder:%'")
+
+        await clock.advance(60)
+        assert await reminders() == []
+        for _ in range(4):
+            await clock.advance(60)
+        await until(reminders)
+        [(text,)] = await reminders()
+    assert text == "A reminder of your booking: Cut, Wednesday 6 January at 10:30."
