@@ -79,7 +79,13 @@ def test_the_labelled_chats_are_masked_as_labelled():
     assert mistakes_in("code_examples.txt") == []
 
 
-@pytest.mark.parametrize("piece", ["code 1234 ", "1", "A1-", "order no ", "1 ", "use "])
+def test_few_of_the_hard_chats_are_masked_wrongly():
+    mistakes = mistakes_in("code_examples_hard.txt")
+    missed = [line for line in mistakes if "«" in line]
+    assert len(missed) <= 4 and len(mistakes) - len(missed) <= 6, mistakes
+
+
+@pytest.mark.parametrize("piece", ["code 1234 ", "sms 482913 ", "1", "A1-", "order no ", "1 ", "use "])
 def test_a_long_text_takes_little_time(piece):
     started = time.process_time()
     masked(["code " + piece * (20_000 // len(piece))])
