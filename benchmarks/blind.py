@@ -28,7 +28,7 @@ from agent.system.clock import Clock
 from agent.system.home import Home
 from gateway.settings import open_config
 from gateway.whatsapp.trial.conversations import open_messages
-from gateway.whatsapp.trial.labels import Message
+from gateway.whatsapp.trial.labels import LabelledMessage
 from gateway.whatsapp.trial.rehearsal import Rehearsed, Rehearser
 from gateway.whatsapp.trial.report import desk_report
 
@@ -37,12 +37,12 @@ Answer each one alone, with one tool call, as one line of JSON:
 {"id": "<the request's id>", "tool": "<name>", "arguments": {...}}"""
 
 
-def id_of(message: Message, step: int = 1) -> str:
+def id_of(message: LabelledMessage, step: int = 1) -> str:
     return hashlib.sha256(message.name.encode()).hexdigest()[:6] + (f"-{step}" if step > 1 else "")
 
 
 async def play(
-    message: Message, answers: dict[str, ToolCall], home: Home
+    message: LabelledMessage, answers: dict[str, ToolCall], home: Home
 ) -> tuple[Rehearsed, tuple[str, Request] | None]:
     """The result, and the request that has no answer yet, if there is one."""
     unanswered: list[tuple[str, Request]] = []

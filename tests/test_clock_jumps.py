@@ -3,7 +3,7 @@
 import pytest
 
 from agent.engines.scripted import call
-from agent.routines.records import Draft
+from agent.routines.records import RoutineDraft
 from gateway.daemon.wiring import running_daemon
 from gateway.simulator.clock import VirtualClock
 from gateway.simulator.phone import VirtualPhone
@@ -72,7 +72,9 @@ async def test_the_owners_use_of_the_phone_is_not_taken_for_ours(world):
 
 async def test_a_routine_goes_on_after_a_clock_that_ran_a_year_ahead_is_put_right(world):
     book = world.daemon.routines.store
-    await book.add(book.checked(Draft("bins", "telegram", "0 9 * * *", "Bins", 0, None, None, None, False)))
+    await book.add(
+        book.checked(RoutineDraft("bins", "telegram", "0 9 * * *", "Bins", 0, None, None, None, False))
+    )
     due = (await book.named("bins")).next_at
     world.clock.error = 365 * DAY
     book.changed.set()

@@ -68,7 +68,7 @@ class ModelFallback(Section):
     """How long a provider has to answer a health check."""
 
 
-class When(Section):
+class RoutingCondition(Section):
     has_image: bool | None = None
     """Whether the message carries an image."""
     min_prompt_chars: NonNegativeInt = 0
@@ -86,7 +86,7 @@ class When(Section):
 class RoutingRule(Section):
     model: _RequiredModel
     """Tried first when every condition holds."""
-    when: When = Field(default_factory=When)
+    when: RoutingCondition = Field(default_factory=RoutingCondition)
 
 
 class Routing(Section):

@@ -100,7 +100,7 @@ class OverPlanLimit(EngineError):
 
 
 @dataclass(frozen=True)
-class Refusal:
+class ErrorResponse:
     """An error response, parsed from any provider's format."""
 
     status: int
@@ -111,7 +111,7 @@ class Refusal:
     retry_after: float | None
 
     @classmethod
-    def read(cls, status: int, body: Any, retry_after: str | None = None) -> "Refusal":
+    def read(cls, status: int, body: Any, retry_after: str | None = None) -> "ErrorResponse":
         error = body[0] if isinstance(body, list) and body else body
         error = error.get("error", error) if isinstance(error, dict) else error
         if not isinstance(error, dict):

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from agent.config.model_id import ModelId, parse_model_id
-from agent.config.models import ModelSettings, When
+from agent.config.models import ModelSettings, RoutingCondition
 from agent.engine import EngineError, Failure, Origin, Request, message_chars
 from agent.messages import UserMessage
 
@@ -68,7 +68,7 @@ def _ruled_model(request: Request, settings: ModelSettings) -> str:
     return ""
 
 
-def _holds(when: When, prompt: UserMessage, context_chars: int, channel: str) -> bool:
+def _holds(when: RoutingCondition, prompt: UserMessage, context_chars: int, channel: str) -> bool:
     has_image = any(attachment.is_image for attachment in prompt.attachments)
     return (
         when.has_image in (None, has_image)

@@ -17,7 +17,7 @@ from pydantic_core import PydanticSerializationError, to_json
 
 from agent.config.providers import Endpoint
 from agent.engine import EngineError, Failure
-from agent.engines.failures import Refusal, Unreachable
+from agent.engines.failures import ErrorResponse, Unreachable
 
 log = logging.getLogger(__name__)
 
@@ -110,7 +110,7 @@ class Transport:
     def checked(self, answer: Json, model: str) -> Json:
         """Raise the error that an answer carries in spite of its status 200."""
         if answer.get("error") or answer.get("object") == "error":
-            raise self._refused(Refusal.read(200, answer), model)
+            raise self._refused(ErrorResponse.read(200, answer), model)
         return answer
 
     async def close(self) -> None:
@@ -143,12 +143,14 @@ class Transport:
             message = f"Cannot reach {provider} at {host}: {remedy}"
             raise Unreachable(Failure.UNAVAILABLE, message, retry_after=0) from None
         except self._sdk.APIStatusError as error:
-            refusal = Refusal.read(error.status_code, error.body, error.response.headers.get("retry-after"))
+            refusal = ErrorResponse.read(
+                error.status_code, error.body, error.response.headers.get("retry-after")
+            )
             raise self._refused(refusal, model) from None
         except self._sdk.APIError as error:
-            raise self._refused(Refusal.read(200, error.body), model) from None
+            raise self._refused(ErrorResponse.read(200, error.body), model) from None
 
-    def _refused(self, refusal: Refusal, model: str) -> EngineError:
+    def _refused(self, refusal: ErrorResponse, model: str) -> EngineError:
         key = self.endpoint.key
         log.debug(
             "%s said: %.500r",

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from agent.channels import CHANNELS
-from agent.memory.ranking import Match, best_messages
+from agent.memory.ranking import MatchingMessage, best_messages
 from agent.memory.stems import phrase_for
 from agent.store.conversations import Conversation
 from agent.store.database import Database, Row
@@ -104,7 +104,9 @@ async def messages_about(database: Database, stems: Sequence[str], asking: Conve
     newest_first = sorted((id for id, score in scores.items() if score >= least / 2), reverse=True)
     best = sorted(newest_first, key=scores.__getitem__, reverse=True)
     rows = await _among(database, _SHORTLISTED, best[:_MAX_SKIPPED], asking)
-    matches = [Match([n for n, ids in enumerate(holders) if row["id"] in ids], *row) for row in rows]
+    matches = [
+        MatchingMessage([n for n, ids in enumerate(holders) if row["id"] in ids], *row) for row in rows
+    ]
     return best_messages(matches, weights, least)[:_CANDIDATES]
 
 

@@ -24,7 +24,7 @@ _PAST_QUESTIONS = 2
 """A past question is much like the new one and may tell nothing. Only so many come before other exchanges."""
 
 
-class Match(NamedTuple):
+class MatchingMessage(NamedTuple):
     """A message that has some of the question's words."""
 
     words: Sequence[int]
@@ -55,7 +55,7 @@ class Match(NamedTuple):
 class _Turn:
     id: int
     at: float
-    own: list[Match] = field(default_factory=list)
+    own: list[MatchingMessage] = field(default_factory=list)
     credits: dict[int, float] = field(default_factory=dict)
     """How much each word counts here."""
 
@@ -71,7 +71,7 @@ class _Turn:
         return bool(asked) and all(asked.issuperset(match.words) for match in self.own)
 
 
-def best_messages(matches: Sequence[Match], weights: Sequence[float], least: float) -> list[int]:
+def best_messages(matches: Sequence[MatchingMessage], weights: Sequence[float], least: float) -> list[int]:
     """One message's id for each turn, best first. The words in and around a turn must weigh `least`."""
     scored = [
         (sum(weights[word] * credit for word, credit in turn.credits.items()), turn.id, turn)
@@ -83,7 +83,7 @@ def best_messages(matches: Sequence[Match], weights: Sequence[float], least: flo
     return sorted((turn.id for turn in ranked), key=surplus.__contains__)
 
 
-def _credited_turns(matches: Sequence[Match]) -> Iterator[_Turn]:
+def _credited_turns(matches: Sequence[MatchingMessage]) -> Iterator[_Turn]:
     conversations: defaultdict[str, dict[int, _Turn]] = defaultdict(dict)
     for match in matches:
         turn = conversations[match.conversation].setdefault(match.turn, _Turn(match.id, match.at))

@@ -14,7 +14,7 @@ State = Literal["running", "paused", "ok", "failed", "interrupted", "stopped"]
 
 
 @dataclass(frozen=True)
-class Draft:
+class RoutineDraft:
     """The fields that are given when a routine is created."""
 
     name: str
@@ -32,7 +32,7 @@ class Draft:
 
 
 @dataclass(frozen=True)
-class Routine(Draft):
+class Routine(RoutineDraft):
     id: int
     spelling: str
     created_at: float

@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 from agent.config.model_id import parse_model_id
 from agent.config.settings import CoreSettings
 from agent.projects.registry import Projects
-from agent.routines.records import Draft, Routine, Run, RunResult
+from agent.routines.records import Routine, RoutineDraft, Run, RunResult
 from agent.routines.schedule import next_due, settled, zone_named
 from agent.store.conversations import new_conversation_id
 from agent.store.database import Database, Parameters
@@ -42,10 +42,10 @@ class RoutineStore:
     def owners_zone(self) -> ZoneInfo:
         return self._settings().user.zone
 
-    def zone_of(self, draft: Draft) -> ZoneInfo:
+    def zone_of(self, draft: RoutineDraft) -> ZoneInfo:
         return zone_named(draft.timezone) if draft.timezone else self.owners_zone
 
-    def checked(self, draft: Draft) -> Draft:
+    def checked(self, draft: RoutineDraft) -> RoutineDraft:
         """The draft as it would be stored. Raises DeskhandError."""
         name = " ".join(draft.name.split())
         if not 0 < len(name) <= 80 or not name.isprintable():
@@ -74,7 +74,7 @@ class RoutineStore:
     async def migrate(self) -> None:
         await self._database.migrate("routines", MIGRATIONS)
 
-    async def add(self, draft: Draft) -> Routine:
+    async def add(self, draft: RoutineDraft) -> Routine:
         """Store a checked draft. It may reuse the name of a routine that has finished."""
         now, zone = self._clock.now(), self.zone_of(draft)
         # If its time passed while the owner was approving it, it is due at once.

@@ -3,7 +3,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from agent.projects.registry import Projects
-from agent.routines.records import NO_TELEGRAM, Draft, Kind, Routine, routine_line, run_line
+from agent.routines.records import NO_TELEGRAM, Kind, Routine, RoutineDraft, routine_line, run_line
 from agent.routines.schedule import spelled
 from agent.routines.scheduler import Scheduler
 from agent.routines.store import RoutineStore
@@ -31,7 +31,7 @@ class RoutineTools:
             # Run it as this agent. Otherwise an agent could use a routine to get tools that it lacks.
             kind, agent = "exec_agent", origin.agent
         outside, zone = context.turn.taint.outside_text, given["timezone"] or None
-        draft = Draft(name, kind, schedule, prompt, origin.project, agent, None, zone, outside)
+        draft = RoutineDraft(name, kind, schedule, prompt, origin.project, agent, None, zone, outside)
         intent = self._to_schedule("Schedule", self.store.checked(draft))
         return replace(intent, only_reminds=kind == "telegram")
 
@@ -93,7 +93,7 @@ class RoutineTools:
         await self.store.enable(routine, action == "enable")
         return f"{action.title()}d."
 
-    def _to_schedule(self, verb: str, draft: Draft) -> Intent:
+    def _to_schedule(self, verb: str, draft: RoutineDraft) -> Intent:
         """A command is approved once, when it is scheduled, because nobody is asked when it runs."""
         zone = self.store.zone_of(draft)
         about = f"{verb} the routine {draft.name} ({spelled(draft.schedule, zone)}, {zone})"

@@ -21,8 +21,8 @@ from gateway.whatsapp.commands.export import accepted_orders, write_orders_csv
 from gateway.whatsapp.service import WhatsApp
 from gateway.whatsapp.store.orders import OrderState
 
-MOST_ITEMS = 50
-MOST_FINISHED_ORDERS = 50
+MAX_ITEMS = 50
+MAX_FINISHED_ORDERS = 50
 
 _Work = Callable[[web.Request], Awaitable[dict[str, Any] | None]]
 
@@ -86,7 +86,7 @@ class ShopRoutes:
                     "name": item.name,
                     "price": None if item.price is None else written(item.price, catalog.currency, language),
                 }
-                for item in islice(found, MOST_ITEMS)
+                for item in islice(found, MAX_ITEMS)
             ],
             "item_count": len(catalog.items),
             "limit": {"bytes": MAX_BYTES, "refusal": say("bytes", language)},
@@ -131,7 +131,7 @@ class ShopRoutes:
         orders, language = await self._store.orders.accepted(), self._config().user.language
         listed = [each for each in orders if each.state is OrderState.ACCEPTED]
         listed += [each for each in orders[::-1] if each.state is not OrderState.ACCEPTED][
-            :MOST_FINISHED_ORDERS
+            :MAX_FINISHED_ORDERS
         ]
         chats = await self._store.chats.by_id({each.chat_id for each in listed})
         shown = [

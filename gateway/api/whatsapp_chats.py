@@ -20,7 +20,7 @@ from gateway.whatsapp.store.facts import read_facts, write_facts
 PAGE_MESSAGES = 100
 MAX_SEARCH_LENGTH = 200
 
-_MOST_HITS = 500
+_MAX_HITS = 500
 _CHAT = r"/api/whatsapp/chats/{id:\d{1,18}}"
 
 
@@ -96,7 +96,7 @@ class WhatsAppChatRoutes:
         if words := search_words(typed):
             async for message in self._store.history.containing(words):
                 found.setdefault(message.chat_id, message)
-                if (count := count + 1) == _MOST_HITS:
+                if (count := count + 1) == _MAX_HITS:
                     break
         return found
 

@@ -16,7 +16,7 @@ from gateway.client.terminal import one_line, printable
 
 if TYPE_CHECKING:
     from agent.store.database import Database
-    from gateway.shop.records import Question
+    from gateway.shop.records import PreviewQuestion
     from gateway.shop.service import Shop
 
 Result = TypeVar("Result")
@@ -65,7 +65,7 @@ def publish(source: str, name: str, yes: bool) -> None:
     click.echo(printable(translate(settings.user.language, "Published {name}.", name=preview.content.name)))
 
 
-def _choice(question: "Question", yes: bool) -> int:
+def _choice(question: "PreviewQuestion", yes: bool) -> int:
     if yes and question.safe_choice is not None:
         return question.safe_choice
     click.echo(printable(question.text))

@@ -8,23 +8,23 @@ from agent.language import Language
 from agent.system.text import brief
 from gateway.shop.amounts import amount_in
 from gateway.shop.headers import PRICES, Role, role_of, words_of
-from gateway.shop.records import Choice, Columns, Question
+from gateway.shop.records import Choice, Columns, PreviewQuestion
 from gateway.shop.tables import Table
 from gateway.shop.wording import Refusal, say
 
-_MOST_CHOICES = 20
+_MAX_CHOICES = 20
 # In a table wider than this, which is a shop system's export, a weight is for shipping.
 _HAND_MADE_COLUMNS = 15
 _SCALED = re.compile(r"\b(cents?|centavos|centimos|thousands|miles|milhares|000s?)\b")
 
 
-class Unanswered(Exception):
-    def __init__(self, question: Question) -> None:
+class AnswerNeeded(Exception):
+    def __init__(self, question: PreviewQuestion) -> None:
         self.question = question
 
 
 @dataclass(frozen=True)
-class Owner:
+class OwnerAnswers:
     """What the owner has answered so far."""
 
     answers: Mapping[str, str]
@@ -33,14 +33,14 @@ class Owner:
     def ask(self, key: str, text: str, choices: Sequence[Choice], safe_choice: int | None = None) -> str:
         if self.answers.get(key) in [choice.value for choice in choices]:
             return self.answers[key]
-        raise Unanswered(Question(key, text, tuple(choices), safe_choice))
+        raise AnswerNeeded(PreviewQuestion(key, text, tuple(choices), safe_choice))
 
     def say(self, key: str, **values: object) -> str:
         return say(key, self.language, **values)
 
 
 @dataclass(frozen=True)
-class Chosen:
+class ChosenColumns:
     names: list[int]
     prices: list[int]
     sale: int | None
@@ -61,7 +61,7 @@ class Chosen:
         )
 
 
-def choose(table: Table, owner: Owner) -> Chosen | None:
+def choose(table: Table, owner: OwnerAnswers) -> ChosenColumns | None:
     """None if the table holds no prices to publish."""
     prices, sale = _prices(table, owner)
     if not prices or not (names := _names(table, prices, owner)):
@@ -79,7 +79,9 @@ def choose(table: Table, owner: Owner) -> Chosen | None:
     ]
     brands = [at for at in free(Role.BRAND) if len(set(table.values[at])) > 1]
     section, description = (next(iter(free(role)), None) for role in (Role.SECTION, Role.DESCRIPTION))
-    return Chosen(names, prices, sale, sorted(free(Role.VARIANT) + measures + brands), section, description)
+    return ChosenColumns(
+        names, prices, sale, sorted(free(Role.VARIANT) + measures + brands), section, description
+    )
 
 
 def choice_of(table: Table, column: int) -> Choice:
@@ -87,7 +89,7 @@ def choice_of(table: Table, column: int) -> Choice:
     return Choice(str(column), f"{brief(table.label(column), 30)}: {examples}")
 
 
-def _prices(table: Table, owner: Owner) -> tuple[list[int], int | None]:
+def _prices(table: Table, owner: OwnerAnswers) -> tuple[list[int], int | None]:
     with_amounts = [at for at, values in enumerate(table.values) if any(map(amount_in, values[:500]))]
     named = [at for at in table.having(*PRICES) if at in with_amounts or table.roles[at] is Role.PRICE]
     plain, sales = table.having(Role.PRICE), table.having(Role.SALE_PRICE)
@@ -102,7 +104,7 @@ def _prices(table: Table, owner: Owner) -> tuple[list[int], int | None]:
         raise Refusal("scaled", column=table.label(scaled[0]))
     if not (possible := [at for at in possible if at not in scaled]):
         return [], None
-    choices = [choice_of(table, at) for at in possible[:_MOST_CHOICES]]
+    choices = [choice_of(table, at) for at in possible[:_MAX_CHOICES]]
     # Sizes often have a column each.
     sizes = [at for at in named + marked or possible if table.roles[at] in (*PRICES, Role.UNKNOWN)]
     if len(sizes) > 1 and all(table.headers[at] and at in possible for at in sizes):
@@ -113,7 +115,7 @@ def _prices(table: Table, owner: Owner) -> tuple[list[int], int | None]:
     return _numbers(owner.ask(key, _about(table, owner.say("which_price")), choices)), None
 
 
-def _names(table: Table, prices: list[int], owner: Owner) -> list[int]:
+def _names(table: Table, prices: list[int], owner: OwnerAnswers) -> list[int]:
     unfit = (Role.PRIVATE, Role.FORMER_PRICE, *PRICES)
     possible = [at for at, role in enumerate(table.roles) if table.values[at] and role not in unfit]
     possible = [at for at in possible if at not in prices]
@@ -130,7 +132,7 @@ def _names(table: Table, prices: list[int], owner: Owner) -> list[int]:
         return texts
     if not possible:
         return []
-    choices = [choice_of(table, at) for at in possible[:_MOST_CHOICES]]
+    choices = [choice_of(table, at) for at in possible[:_MAX_CHOICES]]
     if len(before := [at for at in possible if at < min(prices) and table.roles[at] is not Role.CODE]) > 1:
         labels = brief(", ".join(map(table.label, before)), 200)
         is_needed = len(set(table.values[before[0]])) * 2 < len(table.values[before[0]])

@@ -14,7 +14,7 @@ from gateway.phone.notifications import tag_of
 from gateway.shop import files
 from gateway.shop.wording import Refusal
 
-MOST_ROWS_SHOWN = 10
+MAX_ROWS_SHOWN = 10
 
 _CELL_CHARS = 200
 _PHONE_SERVER = "@s.whatsapp.net"
@@ -156,7 +156,7 @@ class Customers:
             await self._database.run_many("INSERT INTO shop_customer_tags VALUES (?, ?)", tags.items())
 
     async def rows_for(
-        self, jid: str = "", tag: str = "", most: int = MOST_ROWS_SHOWN
+        self, jid: str = "", tag: str = "", most: int = MAX_ROWS_SHOWN
     ) -> list[dict[str, str]]:
         """The last rows of a contact proved by a phone-number jid, or else by a notification's tag."""
         rows = await self._database.all(

@@ -15,7 +15,7 @@ from agent.store.words import folded
 from agent.system.text import brief
 from gateway.shop import limits
 from gateway.shop.amounts import Amount, Number, amount_in, currencies_of, mark_in, marks_thousands
-from gateway.shop.columns import Chosen, Owner, Unanswered, choice_of, choose
+from gateway.shop.columns import AnswerNeeded, ChosenColumns, OwnerAnswers, choice_of, choose
 from gateway.shop.files import Sheet
 from gateway.shop.headers import PRICES, Role, words_of
 from gateway.shop.records import Choice, Item, Reading, Reason, Sale
@@ -41,7 +41,7 @@ class _Entry:
 
     item: Item
     table: Table
-    chosen: Chosen
+    chosen: ChosenColumns
     row: Row
     above: str = ""
     """The last row above that may be a heading, or an item without a price."""
@@ -53,7 +53,7 @@ class _Entry:
 def read_prices(
     sheets: list[Sheet], answers: Mapping[str, str], currency: str = "", language: Language = "en"
 ) -> Reading:
-    owner = Owner(answers, language)
+    owner = OwnerAnswers(answers, language)
     tables = [table for sheet in sheets for table in tables_in(sheet) if any(table.values)]
     try:
         used = [(table, chosen) for table in tables if (chosen := choose(table, owner))]
@@ -69,7 +69,7 @@ def read_prices(
         entries = [each for each in entries if each.item.reason not in ("hidden", "no_name")]
         _check_currency(entries, owner, currency)
         items = _named_apart(entries, owner)
-    except Unanswered as doubt:
+    except AnswerNeeded as doubt:
         return Reading(question=doubt.question)
     if not any(item.price is not None for item in items):
         doubted = {item.reason for item in items} & {"ambiguous", "currency", "repeated", "split"}
@@ -96,7 +96,7 @@ def _plain(description: str) -> str:
 
 
 class _TableReader:
-    def __init__(self, table: Table, chosen: Chosen, owner: Owner, currency: str) -> None:
+    def __init__(self, table: Table, chosen: ChosenColumns, owner: OwnerAnswers, currency: str) -> None:
         self._table, self._chosen, self._owner, self._currency = table, chosen, owner, currency
         columns = chosen.prices if chosen.sale is None else [*chosen.prices, chosen.sale]
         cells = [cell for at in columns for cell in table.values[at]]
@@ -279,7 +279,7 @@ class _TableReader:
         return self._owner.ask(f"separator:{amount.doubt}", text, choices, len(choices) - 1)
 
 
-def _check_currency(entries: list[_Entry], owner: Owner, currency: str) -> None:
+def _check_currency(entries: list[_Entry], owner: OwnerAnswers, currency: str) -> None:
     marks = Counter(each.item.mark for each in entries if each.item.mark)
     if not marks:
         return
@@ -319,7 +319,7 @@ def _qualify(groups: list[list[_Entry]], detail: Callable[[_Entry], str]) -> Non
                     entry.item = replace(entry.item, name=f"{name} / {brief(text, 100)}")
 
 
-def _named_apart(entries: list[_Entry], owner: Owner) -> list[Item]:
+def _named_apart(entries: list[_Entry], owner: OwnerAnswers) -> list[Item]:
     for entry in entries:
         said = folded(f"{entry.item.name}\n{entry.item.section}\n{entry.item.description}")
         entry.item = replace(entry.item, identity=hashlib.sha256(said.encode()).hexdigest()[:16])
@@ -333,7 +333,7 @@ def _named_apart(entries: list[_Entry], owner: Owner) -> list[Item]:
     return [entry.item for entry in entries if firsts[folded(entry.item.name)] is entry.item]
 
 
-def _ask_what_differs(groups: list[list[_Entry]], owner: Owner) -> None:
+def _ask_what_differs(groups: list[list[_Entry]], owner: OwnerAnswers) -> None:
     """Only the owner can let another column into the names."""
     by_layout = defaultdict(list)
     for group in groups:

@@ -53,7 +53,7 @@ class Choice:
 
 
 @dataclass(frozen=True)
-class Question:
+class PreviewQuestion:
     key: str
     text: str
     """It quotes cells of columns that may stay unchosen, so it is for the owner and never for a model."""
@@ -79,7 +79,7 @@ class Reading:
     columns: tuple[Columns, ...] = ()
     skipped_sheets: tuple[str, ...] = ()
     layouts: tuple[str, ...] = ()
-    question: Question | None = None
+    question: PreviewQuestion | None = None
     """The next one to answer. While a column is in doubt there are no items."""
 
 
@@ -113,7 +113,7 @@ class Preview:
     replaces: bool
 
     @property
-    def question(self) -> Question | None:
+    def question(self) -> PreviewQuestion | None:
         return self.content.reading.question
 
 

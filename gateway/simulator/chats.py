@@ -39,7 +39,7 @@ Blocker = Literal["too_old", "backup", "birthday", "verify", "eula", "app_lock"]
 
 
 @dataclass(eq=False)
-class Message:
+class AppMessage:
     direction: Literal["in", "out"]
     text: str
     at: float
@@ -71,10 +71,10 @@ class AppChat:
     marked_unread: bool = False
     unread: int = 0
     draft: str = ""
-    messages: list[Message] = field(default_factory=list)
-    notified: list[Message] = field(default_factory=list)
+    messages: list[AppMessage] = field(default_factory=list)
+    notified: list[AppMessage] = field(default_factory=list)
     sent: list[str] = field(default_factory=list)
-    reacted_to: Message | None = None
+    reacted_to: AppMessage | None = None
     """Set while a reaction is the chat's latest news."""
     recency: tuple[float, int] = (0, 0)
 
@@ -107,7 +107,7 @@ class InstalledWhatsApp:
         self.blocker: Blocker | None = None
         self.dialog: AppDialog | None = None
         self.restricted = False
-        self.on_notification: list[Callable[[AppChat, Message], object]] = []
+        self.on_notification: list[Callable[[AppChat, AppMessage], object]] = []
         self.on_read: list[Callable[[AppChat], object]] = []
         self.in_foreground = False
         self.open_chat: AppChat | None = None
@@ -164,11 +164,11 @@ class InstalledWhatsApp:
         notify: bool = True,
         read: bool = False,
         disappearing: bool = False,
-    ) -> Message:
+    ) -> AppMessage:
         chat = self.chat(chat, group=sender is not None)
         chat.disappearing |= disappearing
         sender = (sender or "Member") if chat.group else None
-        message = Message("in", text, self._clock.now() - ago, kind, sender, quote=quote, seconds=seconds)
+        message = AppMessage("in", text, self._clock.now() - ago, kind, sender, quote=quote, seconds=seconds)
         message.forwarded, message.details = forwarded, details
         self._append(chat, message)
         if kind == "voice":
@@ -187,9 +187,9 @@ class InstalledWhatsApp:
         chat.reacted_to.reaction = emoji
         chat.recency = (self._clock.now(), next(self._events))
         text = words.REACTED(self.language, emoji=emoji, text=self.summary(chat.reacted_to))
-        self._notify(chat, Message("in", text, self._clock.now()))
+        self._notify(chat, AppMessage("in", text, self._clock.now()))
 
-    def edit(self, chat: AppChat | str, old: Message | str, text: str) -> Message:
+    def edit(self, chat: AppChat | str, old: AppMessage | str, text: str) -> AppMessage:
         """Give the newest message with the old words new ones. An empty text deletes it for everyone.
 
         The bubble keeps its place and time, and the row keeps its place, time and badge.
@@ -219,14 +219,14 @@ class InstalledWhatsApp:
             self.receive(chat, words.GROUP_RENAMED(self.language, title=title), kind="notice")
         return chat
 
-    def owner_writes(self, chat: AppChat | str, text: str, *, ago: float = 0) -> Message:
+    def owner_writes(self, chat: AppChat | str, text: str, *, ago: float = 0) -> AppMessage:
         chat = self.chat(chat)
         self.mark_read(chat)
-        return self._append(chat, Message("out", text, self._clock.now() - ago))
+        return self._append(chat, AppMessage("out", text, self._clock.now() - ago))
 
     def send_draft(self, chat: AppChat, status: Status) -> None:
         text, chat.draft = chat.draft.strip(), ""
-        self._append(chat, Message("out", text, self._clock.now(), status=status))
+        self._append(chat, AppMessage("out", text, self._clock.now(), status=status))
         chat.sent.append(text)
         self.sent.append((chat.title, text))
 
@@ -235,9 +235,9 @@ class InstalledWhatsApp:
             return
         name, now = posixpath.basename(path), self._clock.now()
         if media_type.startswith("image/"):
-            self._append(chat, Message("out", caption, now, "photo", status=status))
+            self._append(chat, AppMessage("out", caption, now, "photo", status=status))
         else:
-            self._append(chat, Message("out", name, now, "document", status=status, caption=caption))
+            self._append(chat, AppMessage("out", name, now, "document", status=status, caption=caption))
         self.sent_files.append((chat.title, name, file.data, caption))
 
     def mark_read(self, chat: AppChat) -> None:
@@ -247,7 +247,7 @@ class InstalledWhatsApp:
         for listener in self.on_read:
             listener(chat)
 
-    def summary(self, message: Message) -> str:
+    def summary(self, message: AppMessage) -> str:
         """A message in one phrase, as previews and notifications give it."""
         if message.kind == "voice":
             return f"{words.KINDS['voice'](self.language)} ({words.duration(message.seconds)})"
@@ -266,20 +266,20 @@ class InstalledWhatsApp:
             raise DeskhandError(f"chat: no chat is called {chat}")
         return found
 
-    def _append(self, chat: AppChat, message: Message) -> Message:
+    def _append(self, chat: AppChat, message: AppMessage) -> AppMessage:
         chat.messages.append(message)
         chat.reacted_to = None
         chat.recency = (message.at, next(self._events))
         return message
 
-    def _notify(self, chat: AppChat, message: Message) -> None:
+    def _notify(self, chat: AppChat, message: AppMessage) -> None:
         if chat.muted or chat.archived or self.in_foreground:
             return
         chat.notified = [*chat.notified, message][-NOTIFICATION_KEEPS:]
         for listener in self.on_notification:
             listener(chat, message)
 
-    def _save_voice_note(self, message: Message, audio: bytes) -> None:
+    def _save_voice_note(self, message: AppMessage, audio: bytes) -> None:
         moment = self.moment(message.at)
         folder = (
             f"/sdcard/Android/media/{self.package}/{self.name}/Media/{self.name} Voice Notes/{moment:%G%V}"

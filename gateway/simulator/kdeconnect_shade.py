@@ -12,7 +12,7 @@ from typing import Any
 
 from gateway.simulator import words
 from gateway.simulator.android.notifications import ICONS, number_behind
-from gateway.simulator.chats import NOTIFICATION_KEEPS, AppChat, InstalledWhatsApp, Message
+from gateway.simulator.chats import NOTIFICATION_KEEPS, AppChat, AppMessage, InstalledWhatsApp
 from gateway.simulator.phone import VirtualPhone
 
 LONGEST_TEXT = 1024
@@ -105,7 +105,7 @@ class Shade:
             chat.notified = [*chat.notified, chat.messages[-1]][-NOTIFICATION_KEEPS:]
             self._note_change(app, chat)
 
-    def _notified(self, app: InstalledWhatsApp, chat: AppChat, _: Message) -> None:
+    def _notified(self, app: InstalledWhatsApp, chat: AppChat, _: AppMessage) -> None:
         self._note_change(app, chat)
         for other in app.chats if self._habits.reposts_others else ():
             if other.notified and other.unread:
@@ -145,7 +145,7 @@ class Shade:
                 body |= {"title": app.summary(shown[-1]), "text": chat.title}
             self._post(body, silent=silent)
 
-    def _conversation(self, app: InstalledWhatsApp, chat: AppChat, messages: list[Message]) -> Body:
+    def _conversation(self, app: InstalledWhatsApp, chat: AppChat, messages: list[AppMessage]) -> Body:
         you = words.YOU(app.language)
         own = you if self._habits.labels_reply else UNKNOWN_SENDER[app.language]
         entries = [
@@ -167,7 +167,7 @@ class Shade:
             body["groupName"] = chat.title + count
         return body | {"text": lines[-1], "conversation": entries}
 
-    def _shown_text(self, app: InstalledWhatsApp, message: Message) -> str:
+    def _shown_text(self, app: InstalledWhatsApp, message: AppMessage) -> str:
         text = ICONS.get(message.kind, "") + app.summary(message)
         # Java counts UTF-16 units, and writes half of a cut emoji as a question mark.
         cut = text.encode("utf-16-le", "replace")[: 2 * LONGEST_TEXT].decode("utf-16-le", "surrogatepass")

@@ -9,7 +9,7 @@ from agent.engine import Completion, Engine, EngineError, Request, TextSink, Usa
 from gateway.simulator import bakery
 from gateway.simulator.calls import Call
 from gateway.simulator.phone import VirtualPhone
-from gateway.simulator.telegram.chat import Shown
+from gateway.simulator.telegram.chat import BotMessage
 
 WIDEST, NAME_WIDTH = 110, 17
 COLOURS = {"bridge": "yellow", "link": "blue", "phone": "green", "model": "magenta"}
@@ -87,7 +87,7 @@ class Narrator:
             sent = self._phone.whatsapp.chat(thread.title).sent
             self.paragraph("\n".join(sent) or "(nothing sent)", self._name(thread.title))
 
-    def telegram(self, messages: list[Shown]) -> None:
+    def telegram(self, messages: list[BotMessage]) -> None:
         self.heading(f"{bakery.OWNER}'s Telegram")
         for place, message in enumerate(messages, start=1):
             click.secho(f"  ── message {place} of {len(messages)} ".ljust(60, "─"), fg="blue")

@@ -30,7 +30,7 @@ _NOT_A_MESSAGE = Text("I cannot read that kind of message ({kind}), so I did not
 
 
 @dataclass
-class Reading:
+class MessageContent:
     paragraphs: list[str] = field(default_factory=list)
     attachments: list[AttachedFile] = field(default_factory=list)
     outside_text: bool = False
@@ -52,9 +52,9 @@ class Reader:
     def __post_init__(self) -> None:
         self._folder = self.home.media / "telegram"
 
-    async def read(self, messages: Sequence[Incoming]) -> Reading:
+    async def read(self, messages: Sequence[Incoming]) -> MessageContent:
         """A part that cannot be read is named in its place. If none can, this raises DeskhandError."""
-        reading, whole, failures = Reading(), rejoined(messages), 0
+        reading, whole, failures = MessageContent(), rejoined(messages), 0
         for message in whole:
             await self._add_quote(message, reading)
             try:
@@ -77,7 +77,7 @@ class Reader:
                     reading.own_words = words
         return reading
 
-    async def _add_quote(self, message: Incoming, reading: Reading) -> None:
+    async def _add_quote(self, message: Incoming, reading: MessageContent) -> None:
         if not (quote := message.quote):
             return
         lines = [quote.text]
@@ -91,20 +91,20 @@ class Reader:
             message.bot, message.user, quote.message
         )
 
-    async def _content(self, message: Incoming, reading: Reading) -> str:
+    async def _content(self, message: Incoming, reading: MessageContent) -> str:
         if message.unreadable or not (message.text or message.shared or message.upload):
             raise DeskhandError(_NOT_A_MESSAGE(self.config().user.language, kind=message.unreadable or "?"))
         opened = [await self._open(each, reading, own=not message.forwarded) for each in message.uploads]
         return "\n".join(filter(None, [message.text, message.shared, *opened]))
 
-    async def _open(self, upload: Upload, reading: Reading, *, own: bool) -> str:
+    async def _open(self, upload: Upload, reading: MessageContent, *, own: bool) -> str:
         """Return the words of a recording. Any other file is added to the reading."""
         if upload.kind == "voice":
             return await self._listen(upload, own=own)
         await self._attach(upload, reading)
         return ""
 
-    async def _attach(self, upload: Upload, reading: Reading) -> None:
+    async def _attach(self, upload: Upload, reading: MessageContent) -> None:
         path = await self._fetch(upload)
         reading.paragraphs.append(f"[File saved as {path}]")
         if upload.media_type in _MODELS_READ:
@@ -145,7 +145,7 @@ class Reader:
         return path
 
 
-def _left_out(error: DeskhandError, reading: Reading) -> str:
+def _left_out(error: DeskhandError, reading: MessageContent) -> str:
     reading.problems.append(str(error))
     return "[Something here could not be read. The sender was told why.]"
 

@@ -22,7 +22,7 @@ from gateway.telegram.failure import TelegramFailure
 from gateway.telegram.inbox import Inbox
 from gateway.telegram.incoming import Incoming, Upload, rejoined
 from gateway.telegram.outbox import Target, TelegramOutbox
-from gateway.telegram.reading import UNREADABLE, Reader, Reading
+from gateway.telegram.reading import UNREADABLE, MessageContent, Reader
 from gateway.telegram.settings import Config
 from gateway.telegram.staff import CHANGED, DEAD_BUTTON, MAX_TOAST_CHARS, UNAVAILABLE, StaffUpdates
 from gateway.telegram.turns import Turns, response_to
@@ -259,7 +259,7 @@ class UpdateRouter:
                 return messages, stops
             messages.append(unread.popleft()[0])
 
-    async def _route(self, messages: list[Incoming], reading: Reading, stops: int) -> None:
+    async def _route(self, messages: list[Incoming], reading: MessageContent, stops: int) -> None:
         first = messages[0]
         words = None if self._guest(first) else reading.own_words
         topic = await self._topic_answered(first) if words else None
@@ -294,7 +294,7 @@ class UpdateRouter:
             line = await self.outbox.responders[reply.topic.kind](reply)
             await self.inbox.finish(messages, *([Notice((line,), topic=reply.topic)] if line else []))
 
-    async def _turn(self, messages: list[Incoming], reading: Reading, stops: int) -> None:
+    async def _turn(self, messages: list[Incoming], reading: MessageContent, stops: int) -> None:
         first = messages[0]
         async with self._reporting(messages):
             await self.inbox.start(messages)

@@ -18,7 +18,7 @@ from gateway.telegram.asking import QuestionNotices
 from gateway.telegram.bot import Bot
 from gateway.telegram.outbox import TelegramOutbox
 from gateway.telegram.progress import Progress
-from gateway.telegram.reading import Reading
+from gateway.telegram.reading import MessageContent
 
 STOPPED = Text("Stopped.")
 _UNFINISHED = Text("⚖️ Checked: unfinished ({score:.0%}). {why}")
@@ -55,7 +55,7 @@ class Turns:
         self.stop(user)
         await self.forget(user)
 
-    async def run(self, user: int, reading: Reading, *, guest: bool) -> Outcome:
+    async def run(self, user: int, reading: MessageContent, *, guest: bool) -> Outcome:
         # A task of its own, so that a stop also catches a turn that has not reached the assistant yet.
         self._running[user] = task = asyncio.create_task(self._answer(user, reading, guest))
         try:
@@ -67,7 +67,7 @@ class Turns:
         finally:
             del self._running[user]
 
-    async def _answer(self, user: int, reading: Reading, guest: bool) -> Outcome:
+    async def _answer(self, user: int, reading: MessageContent, guest: bool) -> Outcome:
         channel = CHANNELS["guest" if guest else "telegram"]
         progress = Progress(self.outbox, self.clock)
         async with progress.showing(self.bot, user, lambda: not guest and self.questions.chat_is_waiting):

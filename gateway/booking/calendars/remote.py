@@ -33,13 +33,13 @@ _EMPTY = b"BEGIN:VCALENDAR\r\nEND:VCALENDAR\r\n"
 
 
 @dataclass(frozen=True)
-class Answer:
+class HttpResponse:
     status: int
     body: bytes
     etag: str
     url: URL
 
-    def expect(self, *statuses: int) -> "Answer":
+    def expect(self, *statuses: int) -> "HttpResponse":
         if self.status in statuses:
             return self
         raise (
@@ -49,7 +49,7 @@ class Answer:
 
 async def _call(
     method: str, url: URL, login: str, headers: dict[str, str], body: bytes | None = None
-) -> Answer:
+) -> HttpResponse:
     if login:  # aiohttp drops this header when a redirect leads to another origin.
         headers = headers | {"Authorization": f"Basic {base64.b64encode(login.encode()).decode()}"}
     # A write that is redirected to a sign-in page must not look as if it had worked.
@@ -60,7 +60,7 @@ async def _call(
             session.request(method, url, headers=headers, data=body, allow_redirects=follows) as response,
         ):
             content = await read_body(response, MAX_BYTES)
-            return Answer(response.status, content, response.headers.get("ETag", ""), response.url)
+            return HttpResponse(response.status, content, response.headers.get("ETag", ""), response.url)
     # aiohttp's errors quote the address, so none is passed on.
     except DeskhandError:
         raise too_large() from None
@@ -70,7 +70,7 @@ async def _call(
         raise CalendarProblem("unreachable") from None
 
 
-def _responses(answer: Answer) -> list[ElementTree.Element]:
+def _responses(answer: HttpResponse) -> list[ElementTree.Element]:
     try:
         root = ElementTree.fromstring(answer.expect(207).body)
     except (ElementTree.ParseError, LookupError, ValueError):
@@ -101,12 +101,12 @@ async def download(source: Source, window: Interval) -> bytes:
     return b"\r\n".join(events) or _EMPTY
 
 
-async def get_event(source: Source, uid: str) -> Answer | None:
+async def get_event(source: Source, uid: str) -> HttpResponse | None:
     answer = await _call("GET", _url(source) / f"{uid}.ics", source.login, {})
     return None if answer.status in (404, 410) else answer.expect(200)
 
 
-async def put_event(source: Source, uid: str, text: bytes, known: Answer | None) -> bool:
+async def put_event(source: Source, uid: str, text: bytes, known: HttpResponse | None) -> bool:
     """Write it only if the server still holds what is `known`. Say whether it did."""
     headers = {"Content-Type": "text/calendar; charset=utf-8"}
     headers |= _unchanged(known) if known else {"If-None-Match": "*"}
@@ -114,12 +114,12 @@ async def put_event(source: Source, uid: str, text: bytes, known: Answer | None)
     return answer.expect(200, 201, 204, 412).status != 412
 
 
-async def delete_event(source: Source, uid: str, known: Answer) -> bool:
+async def delete_event(source: Source, uid: str, known: HttpResponse) -> bool:
     answer = await _call("DELETE", _url(source) / f"{uid}.ics", source.login, _unchanged(known))
     return answer.expect(200, 202, 204, 404, 412).status != 412
 
 
-def _unchanged(known: Answer) -> dict[str, str]:
+def _unchanged(known: HttpResponse) -> dict[str, str]:
     # A proxy that compresses marks the tag as weak, and a weak tag never matches.
     return {"If-Match": known.etag.removeprefix("W/")} if known.etag else {}
 
@@ -144,7 +144,7 @@ async def locate(address: str, login: str, is_caldav: bool, name: str) -> Source
     return Source("feed", str(url), login)
 
 
-async def _propfind(url: URL, login: str, depth: int) -> Answer:
+async def _propfind(url: URL, login: str, depth: int) -> HttpResponse:
     return await _call("PROPFIND", url, login, _XML | {"Depth": str(depth)}, _PROPFIND.encode())
 
 
@@ -152,7 +152,7 @@ def _href(response: ElementTree.Element, inside: str = ".") -> str:
     return response.findtext(f"{inside}/d:href", "", _NAMES).strip()
 
 
-def _link(answer: Answer, href: str) -> URL:
+def _link(answer: HttpResponse, href: str) -> URL:
     try:
         url = answer.url.join(URL(href))
     except ValueError:
@@ -162,7 +162,7 @@ def _link(answer: Answer, href: str) -> URL:
     return url
 
 
-def _calendars(answer: Answer) -> list[tuple[str, URL]]:
+def _calendars(answer: HttpResponse) -> list[tuple[str, URL]]:
     found = []
     for response in _responses(answer):
         holds = [each.get("name") for each in response.findall(".//c:comp", _NAMES)] or ["VEVENT"]
@@ -171,7 +171,7 @@ def _calendars(answer: Answer) -> list[tuple[str, URL]]:
     return found
 
 
-async def _discover(answer: Answer, login: str, name: str) -> URL:
+async def _discover(answer: HttpResponse, login: str, name: str) -> URL:
     """From a server's address to the user, to their list of calendars, to one of them."""
     if found := _calendars(answer):
         return found[0][1]

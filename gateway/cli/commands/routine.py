@@ -74,10 +74,10 @@ def command() -> None:
 @project_option
 def add(kind: Any, project: str | None, **given: Any) -> None:
     """Add a routine."""
-    from agent.routines.records import NO_TELEGRAM, Draft
+    from agent.routines.records import NO_TELEGRAM, RoutineDraft
 
     kind = kind or ("exec_agent" if given["agent"] else "super_agent")
-    draft = Draft(kind=kind, project=open_projects().find(project).id, outside=False, **given)
+    draft = RoutineDraft(kind=kind, project=open_projects().find(project).id, outside=False, **given)
 
     async def work(book: "RoutineStore") -> None:
         _print(book, [await book.add(book.checked(draft))])

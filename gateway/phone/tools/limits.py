@@ -5,7 +5,7 @@ from enum import StrEnum
 
 from agent.system.errors import DeskhandError
 from gateway.phone.dump import SYSTEM_UI
-from gateway.phone.tools.outline import Item, Outline
+from gateway.phone.tools.outline import Outline, OutlineItem
 
 _LEADS_TO_WHATSAPP = re.compile(r"whats\W?app|\bwa\.(?:me|link)\b", re.IGNORECASE)
 _SHARE_SHEETS = re.compile(r"android|.*\.(?:intentresolver|sharelive|chooser)")
@@ -49,7 +49,7 @@ def check_words(text: str) -> None:
         raise DeskhandError(f"Not done. {_USE_THE_SKILL}")
 
 
-def check_control(screen: Outline, item: Item) -> None:
+def check_control(screen: Outline, item: OutlineItem) -> None:
     if item.package == SYSTEM_UI:
         raise DeskhandError("The system's bars are not to be touched. Use phone_key.")
     check_words(f"{item.label} {item.id}")

@@ -18,7 +18,7 @@ TrueWords = Mapping[tuple[Bounds, str], str]
 
 
 @dataclass(frozen=True)
-class Item:
+class OutlineItem:
     """A control with all the words inside it or, if it has no kind, words that stand alone."""
 
     kind: str
@@ -38,7 +38,7 @@ class Item:
 @dataclass(frozen=True)
 class Outline:
     app: str
-    items: tuple[Item, ...]
+    items: tuple[OutlineItem, ...]
     bounds: Bounds
     ids: frozenset[tuple[str, str]] = field(compare=False)
     """Each node's package and id."""
@@ -46,7 +46,7 @@ class Outline:
     """The package and id of the field that takes typing."""
 
     @property
-    def controls(self) -> list[Item]:
+    def controls(self) -> list[OutlineItem]:
         return [item for item in self.items if item.kind]
 
     def text(self, first_number: int = 1) -> str:
@@ -80,7 +80,7 @@ def outline_of(xml: str, true_words: TrueWords | None = None) -> Outline:
             holder = node if _kind(node) else next(_touchable_above(node), node)
             words.setdefault(holder, []).extend(own)
     items = [
-        Item(
+        OutlineItem(
             _kind(node),
             _distinct(said),
             _state(node),

@@ -16,7 +16,7 @@ from gateway.phone.failure import PhoneFailure
 from gateway.phone.session import Point, ScreenSession
 from gateway.phone.tools import limits
 from gateway.phone.tools.limits import ScreenNotAllowed
-from gateway.phone.tools.outline import Item, Outline
+from gateway.phone.tools.outline import Outline, OutlineItem
 from gateway.phone.tools.session import Session
 
 SessionOf = Callable[[str | None], Awaitable[Session]]
@@ -33,7 +33,7 @@ class _ApprovedTarget:
     """What was approved: a screen, and perhaps one of its controls."""
 
     screen: Outline
-    item: Item | None = None
+    item: OutlineItem | None = None
 
 
 class ScreenTools:
@@ -80,7 +80,9 @@ class ScreenTools:
     async def phone_tap(self, context: Context, number: int, phone: str | None = None) -> Output:
         """Tap a control of the latest screen."""
 
-        async def tap(session: Session, loan: ScreenSession, screen: Outline, item: Item | None) -> None:
+        async def tap(
+            session: Session, loan: ScreenSession, screen: Outline, item: OutlineItem | None
+        ) -> None:
             await loan.tap(_point_of(item))
 
         return await self._act(phone, context.intent.subject, tap)
@@ -104,7 +106,9 @@ class ScreenTools:
     ) -> Output:
         """Replace a field's text."""
 
-        async def fill(session: Session, loan: ScreenSession, screen: Outline, item: Item | None) -> None:
+        async def fill(
+            session: Session, loan: ScreenSession, screen: Outline, item: OutlineItem | None
+        ) -> None:
             assert item
             await loan.tap(_point_of(item))
             # A search box often opens a screen of its own, with another field.
@@ -130,7 +134,9 @@ class ScreenTools:
     ) -> Output:
         """Swipe the screen, or one control. Up shows what lies below."""
 
-        async def swipe(session: Session, loan: ScreenSession, screen: Outline, item: Item | None) -> None:
+        async def swipe(
+            session: Session, loan: ScreenSession, screen: Outline, item: OutlineItem | None
+        ) -> None:
             lists = [
                 each.bounds for each in screen.controls if each.kind == "list" and each.package == screen.app
             ]
@@ -158,7 +164,9 @@ class ScreenTools:
     ) -> Output:
         """Press a key."""
 
-        async def press(session: Session, loan: ScreenSession, screen: Outline, item: Item | None) -> None:
+        async def press(
+            session: Session, loan: ScreenSession, screen: Outline, item: OutlineItem | None
+        ) -> None:
             await loan.press(key)
 
         return await self._act(phone, context.intent.subject, press)
@@ -168,7 +176,7 @@ class ScreenTools:
             return screen
         raise DeskhandError("Not done: look at the screen first, with phone_screen.")
 
-    async def _control(self, phone: str | None, number: int) -> tuple[Outline, Item]:
+    async def _control(self, phone: str | None, number: int) -> tuple[Outline, OutlineItem]:
         session = await self._session_of(phone)
         screen, place = session.shown, number - session.first_number
         if not screen or not 0 <= place < len(screen.controls):
@@ -180,7 +188,7 @@ class ScreenTools:
         self,
         phone: str | None,
         aim: _ApprovedTarget | None,
-        action: Callable[[Session, ScreenSession, Outline, Item | None], Awaitable[None]],
+        action: Callable[[Session, ScreenSession, Outline, OutlineItem | None], Awaitable[None]],
     ) -> Output:
         """Read the screen again, and act only if it still shows the approved target."""
         session = await self._session_of(phone)
@@ -240,7 +248,7 @@ async def _launch(session: Session, loan: ScreenSession, package: str) -> Outlin
     return await session.look(loan, unlike=None if before.app == package else before, launching=True)
 
 
-def _point_of(item: Item | None) -> Point:
+def _point_of(item: OutlineItem | None) -> Point:
     if item is None or item.point is None:
         raise DeskhandError("Not done: that is a list, or something covers it. Swipe first.")
     return item.point

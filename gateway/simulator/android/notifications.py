@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from gateway.simulator import words
 from gateway.simulator.android.program import lines
-from gateway.simulator.chats import AppChat, InstalledWhatsApp, Message
+from gateway.simulator.chats import AppChat, AppMessage, InstalledWhatsApp
 from gateway.simulator.phone import VirtualPhone
 from gateway.simulator.screens.view import FLAG
 
@@ -60,7 +60,7 @@ def number_behind(lid: str) -> str:
     return f"1555{zlib.crc32(lid.encode()) % 10**7:07}@s.whatsapp.net"
 
 
-def _text(app: InstalledWhatsApp, message: Message) -> str:
+def _text(app: InstalledWhatsApp, message: AppMessage) -> str:
     return ICONS.get(message.kind, "") + app.summary(message)
 
 
@@ -119,7 +119,7 @@ def _conversation(phone: VirtualPhone, app: InstalledWhatsApp, chat: AppChat) ->
     )
 
 
-def _bundle(app: InstalledWhatsApp, chat: AppChat, message: Message) -> str:
+def _bundle(app: InstalledWhatsApp, chat: AppChat, message: AppMessage) -> str:
     uri, media_type = "", ""
     if message.kind == "photo":
         uri, media_type = f"uri=content://{app.package}.provider.media/item/00000001, ", ", type=image/jpeg"

@@ -10,7 +10,7 @@ from pydantic import Field
 from gateway.api.bodies import Body, body_of
 from gateway.api.errors import ApiError
 from gateway.simulator.stand_ins import StandIns
-from gateway.simulator.telegram.chat import Shown
+from gateway.simulator.telegram.chat import BotMessage
 from gateway.web.pages import page_routes
 
 PAGE = "/demo"
@@ -75,14 +75,14 @@ class DemoRoutes:
             raise ApiError(409, "That button is gone")
         return web.json_response({"toast": await self._telegram.press(message, body.label)})
 
-    def _message(self, message_id: int) -> Shown:
+    def _message(self, message_id: int) -> BotMessage:
         for message in self._telegram.messages:
             if message.id == message_id:
                 return message
         raise ApiError(404, "There is no such message")
 
 
-def _described(message: Shown) -> dict[str, Any]:
+def _described(message: BotMessage) -> dict[str, Any]:
     return {
         "id": message.id,
         "from_bot": message.from_bot,

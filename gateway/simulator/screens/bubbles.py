@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from gateway.simulator import words
-from gateway.simulator.chats import AppChat, Message
+from gateway.simulator.chats import AppChat, AppMessage
 from gateway.simulator.screens.task import Screen
 from gateway.simulator.screens.view import Box, ViewNode, band, label, nest
 
@@ -26,12 +26,12 @@ def text_height(text: str) -> int:
 class BubbleView:
     screen: Screen
     chat: AppChat
-    message: Message
+    message: AppMessage
     day: str | None
     """The date divider, which sits inside the day's first row."""
     starts_run: bool
     letters_shown: int
-    read_more: Callable[[Message], None]
+    read_more: Callable[[AppMessage], None]
 
     @property
     def height(self) -> int:

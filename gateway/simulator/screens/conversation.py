@@ -4,10 +4,10 @@ from collections.abc import Callable
 from functools import partial
 
 from gateway.simulator import words
-from gateway.simulator.chats import AppChat, AppDialog, Message
+from gateway.simulator.chats import AppChat, AppDialog, AppMessage
 from gateway.simulator.screens.bubbles import BubbleView
 from gateway.simulator.screens.obstacles import InDialog, disappearing_sheet, sheet
-from gateway.simulator.screens.task import AppTask, Detour, Screen
+from gateway.simulator.screens.task import AppTask, OtherScreen, Screen
 from gateway.simulator.screens.view import (
     STATUS_BAR_BOTTOM,
     TOOLBAR_BOTTOM,
@@ -31,10 +31,10 @@ class ConversationScreen(Screen):
         super().__init__(task)
         self.chat = chat
         self._scrolled: int | None = None  # None follows the newest message
-        self._first_unread: Message | None = None
+        self._first_unread: AppMessage | None = None
         self._unread = 0
         self._seek_divider = False
-        self._letters_shown: dict[Message, int] = {}
+        self._letters_shown: dict[AppMessage, int] = {}
         self._surprise = task.surprises.get(chat)
         self._explains_disappearing = chat.disappearing and task.explains_disappearing
         self.distance_to_end = 0
@@ -79,7 +79,7 @@ class ConversationScreen(Screen):
             case "dialog":
                 return InDialog(self.task, AppDialog(self.app.name, self.chat.title)).draw()
             case "unknown_screen":
-                return Detour(self.task, self.chat.title).draw()
+                return OtherScreen(self.task, self.chat.title).draw()
         return self._draw_chat()
 
     def _draw_chat(self) -> ViewNode:
@@ -173,7 +173,7 @@ class ConversationScreen(Screen):
 
     def _bubbles(self) -> list[BubbleView]:
         now, messages = self.app.moment(), self.chat.messages
-        encrypted = Message(
+        encrypted = AppMessage(
             "in", self.say(words.ENCRYPTED), messages[0].at if messages else now.timestamp(), "notice"
         )
         bubbles, last_date, last_sender = [], None, None
@@ -248,7 +248,7 @@ class ConversationScreen(Screen):
         with self.task.display.change(new_screen=False):
             self._scrolled = None
 
-    def _read_more(self, message: Message) -> None:
+    def _read_more(self, message: AppMessage) -> None:
         with self.task.display.change(new_screen=False):
             self._letters_shown[message] = (
                 self._letters_shown.get(message, LETTERS_AT_FIRST) + LETTERS_PER_READ_MORE

@@ -28,11 +28,11 @@ def share_screen(task: AppTask, file: SharedFile, chat: AppChat | None) -> Scree
     if chat is None or way == "picker":
         return Picker(task)
     chats = {"wrong_chat": others[:1], "two_chats": [chat, *others[:1]]}.get(way, [chat])
-    preview = Preview(task, file, chats)
-    return Question(task, preview) if task.faults.asks_before_sharing else preview
+    preview = SharePreview(task, file, chats)
+    return ShareDialog(task, preview) if task.faults.asks_before_sharing else preview
 
 
-class Preview(Screen):
+class SharePreview(Screen):
     def __init__(self, task: AppTask, file: SharedFile, chats: list[AppChat]) -> None:
         super().__init__(task)
         self.file = file
@@ -92,8 +92,8 @@ class Preview(Screen):
             task.stack[1:] = shown
 
 
-class Question(InDialog):
-    def __init__(self, task: AppTask, preview: Preview) -> None:
+class ShareDialog(InDialog):
+    def __init__(self, task: AppTask, preview: SharePreview) -> None:
         phrase = _UNBLOCK if task.faults.asks_before_sharing == "about_something_else" else _SHARE_WITH
         names = ", ".join(chat.title for chat in preview.chats)
         super().__init__(task, AppDialog("", phrase(task.app.language, name=names), ("OK", "Cancel")))

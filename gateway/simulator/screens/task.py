@@ -73,10 +73,10 @@ class Screen(ABC):
         )
 
     def detour(self, title: str) -> None:
-        self.task.open(Detour(self.task, title))
+        self.task.open(OtherScreen(self.task, title))
 
 
-class Detour(Screen):
+class OtherScreen(Screen):
     """Where a stray tap leads: a contact's card, a photo, a menu."""
 
     activity = "com.whatsapp.chatinfo.ContactInfoActivity"

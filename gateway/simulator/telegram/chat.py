@@ -35,7 +35,7 @@ class BotFile:
 
 
 @dataclass(eq=False)
-class Shown:
+class BotMessage:
     """A message as it stands now."""
 
     id: int
@@ -70,7 +70,7 @@ class Pressed:
     toast: str | None = None
 
 
-class Traffic:
+class BotState:
     """What all the chats share: the bot's queue of updates, and a way to wait for any change."""
 
     def __init__(self, clock: Clock) -> None:
@@ -98,9 +98,9 @@ class Traffic:
 
 
 class BotChat:
-    def __init__(self, traffic: Traffic, user_id: int, name: str, group_id: int | None = None) -> None:
+    def __init__(self, traffic: BotState, user_id: int, name: str, group_id: int | None = None) -> None:
         self.id = group_id or user_id
-        self.messages: list[Shown] = []
+        self.messages: list[BotMessage] = []
         self.blocked = False
         self.typing = 0
         """How often the bot has said that it is typing."""
@@ -111,15 +111,15 @@ class BotChat:
         self._returned: set[int] = set()
 
     @property
-    def received(self) -> list[Shown]:
+    def received(self) -> list[BotMessage]:
         return [message for message in self.messages if message.from_bot]
 
     async def wait_for(
-        self, wanted: str | Callable[[Shown], object] = "", seconds: float = WAIT_SECONDS
-    ) -> Shown:
+        self, wanted: str | Callable[[BotMessage], object] = "", seconds: float = WAIT_SECONDS
+    ) -> BotMessage:
         """The bot's first message that contains the text or passes the test. Each is returned once."""
 
-        def first() -> Shown | None:
+        def first() -> BotMessage | None:
             fresh = (message for message in self.received if message.id not in self._returned)
             return next((m for m in fresh if (wanted(m) if callable(wanted) else wanted in m.text)), None)
 
@@ -133,16 +133,16 @@ class BotChat:
         self._returned.add(found.id)
         return found
 
-    def write(self, text: str, *, reply_to: Shown | None = None, forwarded: bool = False) -> Shown:
+    def write(self, text: str, *, reply_to: BotMessage | None = None, forwarded: bool = False) -> BotMessage:
         return self.send(text, None, reply_to=reply_to, forwarded=forwarded)
 
-    def send_photo(self, content: bytes, caption: str = "", **details: Any) -> Shown:
+    def send_photo(self, content: bytes, caption: str = "", **details: Any) -> BotMessage:
         return self.send(caption, BotFile("photo", "photo.jpg", content), **details)
 
-    def send_document(self, name: str, content: bytes, caption: str = "", **details: Any) -> Shown:
+    def send_document(self, name: str, content: bytes, caption: str = "", **details: Any) -> BotMessage:
         return self.send(caption, BotFile("document", name, content), **details)
 
-    def send_voice(self, content: bytes, **details: Any) -> Shown:
+    def send_voice(self, content: bytes, **details: Any) -> BotMessage:
         return self.send("", BotFile("voice", "voice.oga", content), **details)
 
     def send(
@@ -150,10 +150,10 @@ class BotChat:
         text: str,
         file: BotFile | None,
         *,
-        reply_to: Shown | None = None,
+        reply_to: BotMessage | None = None,
         forwarded: bool = False,
         **fields: Any,
-    ) -> Shown:
+    ) -> BotMessage:
         """Send any message. `fields` are further keys of the Bot API's Message, such as media_group_id."""
         message = self.add(from_bot=False, text=text, file=file, forwarded=forwarded)
         if reply_to:
@@ -161,12 +161,12 @@ class BotChat:
         self._traffic.push("message", self.as_json(message) | fields)
         return message
 
-    def edit(self, message: Shown, text: str, **fields: Any) -> None:
+    def edit(self, message: BotMessage, text: str, **fields: Any) -> None:
         message.text = text
         edit_date = int(self._traffic.clock.now())
         self._traffic.push("edited_message", self.as_json(message) | {"edit_date": edit_date} | fields)
 
-    def tap(self, message: Shown, label: str) -> Pressed:
+    def tap(self, message: BotMessage, label: str) -> Pressed:
         """Press a button without waiting for the bot. A copy of a message stands for a stale screen."""
         data = {button["text"]: button["callback_data"] for row in message.keyboard for button in row}[label]
         press_id = uuid.uuid4().hex
@@ -175,20 +175,20 @@ class BotChat:
         self._traffic.push("callback_query", press | {"message": self.as_json(message)})
         return pressed
 
-    async def press(self, message: Shown, label: str) -> str:
+    async def press(self, message: BotMessage, label: str) -> str:
         """Press a button, and return the line that the bot flashes in answer."""
         pressed = self.tap(message, label)
         await self._traffic.until(lambda: pressed.toast is not None)
         return pressed.toast or ""
 
-    def add(self, **fields: Any) -> Shown:
-        message = Shown(next(self._traffic.message_ids), self._traffic.clock.now(), **fields)
+    def add(self, **fields: Any) -> BotMessage:
+        message = BotMessage(next(self._traffic.message_ids), self._traffic.clock.now(), **fields)
         self.messages.append(message)
         if message.file:
             self._traffic.files[message.file.id] = message.file
         return message
 
-    def as_json(self, message: Shown) -> Json:
+    def as_json(self, message: BotMessage) -> Json:
         date = int(message.date)
         sender = BOT if message.from_bot else self._user
         data: Json = {"message_id": message.id, "date": date, "chat": self._chat, "from": sender}

@@ -7,14 +7,14 @@ from functools import partial
 from typing import Any
 
 from gateway.simulator.telegram import limits
-from gateway.simulator.telegram.chat import BOT, BotChat, BotFile, Shown, Traffic
+from gateway.simulator.telegram.chat import BOT, BotChat, BotFile, BotMessage, BotState
 from gateway.simulator.telegram.limits import BotApiRefusal, Json, bad_request
 
 Form = Mapping[str, Any]
 
 
 class BotApiMethods:
-    def __init__(self, traffic: Traffic, chats: Mapping[int, BotChat]) -> None:
+    def __init__(self, traffic: BotState, chats: Mapping[int, BotChat]) -> None:
         self.menus: dict[int | None, list[str]] = {}
         """The commands on offer in each chat. None is everyone's menu."""
         self._traffic = traffic
@@ -108,7 +108,7 @@ class BotApiMethods:
         return {"file_id": file.id, "file_unique_id": file.id[:12], "file_path": f"{file.kind}/{file.id}"}
 
 
-def _own_message(chat: BotChat, form: Form, verb: str) -> Shown:
+def _own_message(chat: BotChat, form: Form, verb: str) -> BotMessage:
     for message in chat.received:
         if message.id == int(form["message_id"]):
             return message

@@ -9,7 +9,7 @@ from aiohttp import web
 
 from agent.system.clock import Clock
 from gateway.simulator.loopback import serving
-from gateway.simulator.telegram.chat import BOT, BotChat, Traffic
+from gateway.simulator.telegram.chat import BOT, BotChat, BotState
 from gateway.simulator.telegram.limits import UPLOAD_BYTES, BotApiRefusal, Json, too_many_requests
 from gateway.simulator.telegram.methods import BotApiMethods, Form
 
@@ -24,7 +24,7 @@ class TelegramStandIn:
         self.token = f"{BOT['id']}:stand-in-token-that-opens-nothing-real"
         self.base_url = ""
         self.calls: Counter[str] = Counter()
-        self._traffic = Traffic(clock)
+        self._traffic = BotState(clock)
         self._chats: dict[int, BotChat] = {}
         self._methods = BotApiMethods(self._traffic, self._chats)
         self._failures: defaultdict[str, deque[BotApiRefusal]] = defaultdict(deque)

@@ -6,7 +6,7 @@ from functools import cache
 
 from gateway.figures.days import Day, Days
 from gateway.figures.model import FigureKind
-from gateway.whatsapp.deciding.published import Fact, Published, When
+from gateway.whatsapp.deciding.published import Published, PublishedFigure, When
 
 _ANY_DAY = 8
 _ROLES = ("start", "end", "")
@@ -25,7 +25,7 @@ class Timetable:
             self._exceptions[_role(fact)] |= {fact.when} if _role(fact) else set()
         self._best_rank = cache(self._best_rank_on)
 
-    def one_that_holds(self, facts: Sequence[Fact], days: Days) -> Fact | None:
+    def one_that_holds(self, facts: Sequence[PublishedFigure], days: Days) -> PublishedFigure | None:
         """`facts` all have the reply's figure. None unless each of the days has one that holds on it."""
         if len(days.weekdays) > 1 and (own_words := [fact for fact in facts if fact.when.days == days]):
             return own_words[0]
@@ -33,7 +33,7 @@ class Timetable:
         found = [next((fact for fact in facts if self._holds(fact, day)), None) for day in wanted]
         return next(iter(found or facts), None) if all(found) else None
 
-    def _holds(self, fact: Fact, day: Day) -> bool:
+    def _holds(self, fact: PublishedFigure, day: Day) -> bool:
         if fact.figure.kind is not FigureKind.TIME:
             return True
         role = _role(fact) if fact in self._hours else ""
@@ -48,7 +48,7 @@ class Timetable:
         return not when.days or when.days.includes(day, self._today)
 
 
-def _role(fact: Fact) -> str:
+def _role(fact: PublishedFigure) -> str:
     return min(fact.figure.units, default="")
 
 

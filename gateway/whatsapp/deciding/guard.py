@@ -21,8 +21,8 @@ from gateway.whatsapp.deciding.day_check import Timetable
 from gateway.whatsapp.deciding.price_check import match_price
 from gateway.whatsapp.deciding.published import (
     ORDER_WORDS,
-    Fact,
     Price,
+    PublishedFigure,
     as_money,
     limit_of,
     read_published,
@@ -306,7 +306,7 @@ def _repeatable(message: Scanned) -> Iterator[tuple[Figure, bool]]:
             yield figure, False
 
 
-def _read_row(row: PriceRow, currency: str) -> tuple[Price, list[Fact]]:
+def _read_row(row: PriceRow, currency: str) -> tuple[Price, list[PublishedFigure]]:
     name = scan(row.name)
     amount = f"{row.price:.2f}" if row.price == round(row.price, 2) else f"{row.price:f}"
     line = row.line or f"{row.name}: {amount} {currency}".strip()
@@ -316,7 +316,8 @@ def _read_row(row: PriceRow, currency: str) -> tuple[Price, list[Fact]]:
     # The 2 of "Combo 2" is published only as a part of that name.
     sizes = [figure for figure in name.figures if figure.kind is not FigureKind.MONEY]
     return price, [
-        Fact(size, line, words_beside(name, size), size.kind is FigureKind.NUMBER) for size in sizes
+        PublishedFigure(size, line, words_beside(name, size), size.kind is FigureKind.NUMBER)
+        for size in sizes
     ]
 
 

@@ -97,7 +97,7 @@ class When:
 
 
 @dataclass(frozen=True)
-class Fact:
+class PublishedFigure:
     """A published figure other than a price."""
 
     figure: Figure
@@ -112,7 +112,7 @@ class Fact:
 @dataclass(frozen=True)
 class Published:
     prices: tuple[Price, ...]
-    facts: tuple[Fact, ...]
+    facts: tuple[PublishedFigure, ...]
     free: frozenset[str]
     """The words of the sentences that call something free."""
     closures: tuple[When, ...]
@@ -191,7 +191,7 @@ def read_published(text: str, *, bare_prices: bool = True) -> Published:
     names_currency = any(figure.kind is FigureKind.MONEY for figure in figures)
     is_24_hour = not re.search(r"(?i)\d ?[ap]\.?m\b", text)
     prices: list[Price] = []
-    facts: list[Fact] = []
+    facts: list[PublishedFigure] = []
     closures: list[When] = []
     heading, is_temporary = "", False
     clauses_of_each = clauses_in(sentence for _, read in lines for _, sentence in read)
@@ -263,7 +263,9 @@ def _prices(sentence: Scanned, line: str, previous: str, heading: str) -> Iterat
         yield Price(price, name, shared - name, limit_of(sentence, price), line)
 
 
-def _facts(sentence: Scanned, line: str, is_24_hour: bool, times: dict[Figure, When]) -> Iterator[Fact]:
+def _facts(
+    sentence: Scanned, line: str, is_24_hour: bool, times: dict[Figure, When]
+) -> Iterator[PublishedFigure]:
     for figure in sentence.figures:
         if figure.kind is FigureKind.MONEY:
             continue
@@ -273,9 +275,9 @@ def _facts(sentence: Scanned, line: str, is_24_hour: bool, times: dict[Figure, W
             figure = replace(figure, values=frozenset([int(clock[1]) * 60 + int(clock[2])]))
         near = sentence.before(figure) + sentence.after(figure)
         is_house = figure.kind is FigureKind.NUMBER and _STREET.search(near)
-        yield Fact(figure, line, words_beside(sentence, figure), bool(is_house), when)
+        yield PublishedFigure(figure, line, words_beside(sentence, figure), bool(is_house), when)
         if figure.kind is FigureKind.LINK:
-            yield from (Fact(implied, line, frozenset()) for implied in implied_by(figure))
+            yield from (PublishedFigure(implied, line, frozenset()) for implied in implied_by(figure))
 
 
 QUALIFIERS = _stems(

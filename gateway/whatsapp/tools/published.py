@@ -33,7 +33,7 @@ from gateway.whatsapp.store.facts import Fact, read_facts, write_facts
 from gateway.whatsapp.tools.approved import MAX_OPTIONS, Changes, change, choice
 
 _Words = Annotated[str, Field(max_length=4000)]
-_MOST_RELATED = 3
+_MAX_RELATED = 3
 _LINK = re.compile("https?://", re.IGNORECASE)
 
 
@@ -129,7 +129,7 @@ class PublishedTools:
 
     def _still_published(self, lines: Sequence[str]) -> str:
         """The model does not see what is published, so its change may leave two versions of one thing."""
-        quotes = ", ".join(f"“{one_line(line, 200)}”" for line in lines[:_MOST_RELATED])
+        quotes = ", ".join(f"“{one_line(line, 200)}”" for line in lines[:_MAX_RELATED])
         return quotes and translate(self._language, "This stays published too: {lines}", lines=quotes)
 
     @tool(Effect.CHANGE_DESK, _to_change_facts)

@@ -34,7 +34,7 @@ from gateway.whatsapp.deciding.thread_turn import Thread, ThreadMessage
 from gateway.whatsapp.model import Author
 from gateway.whatsapp.store.orders import Order, OrderState
 from gateway.whatsapp.store.terms import QuotedItem
-from gateway.whatsapp.trial.labels import KINDS, Message, Step
+from gateway.whatsapp.trial.labels import KINDS, LabelledMessage, Step
 from gateway.whatsapp.trial.rehearsal import outcome_of
 
 _FOLDER = Path(__file__).with_name("businesses")
@@ -62,7 +62,7 @@ class _Settings:
 
 
 @asynccontextmanager
-async def open_messages() -> AsyncIterator[list[Message]]:
+async def open_messages() -> AsyncIterator[list[LabelledMessage]]:
     """A long catalogue can be searched only while this is open."""
     async with AsyncExitStack() as stack:
         scratch, messages = Path(stack.enter_context(TemporaryDirectory())), []
@@ -74,7 +74,7 @@ async def open_messages() -> AsyncIterator[list[Message]]:
         yield messages
 
 
-def sample_of(messages: Sequence[Message], count: int | None) -> list[Message]:
+def sample_of(messages: Sequence[LabelledMessage], count: int | None) -> list[LabelledMessage]:
     """So many, spread evenly over kinds and businesses, and always the same."""
     names = sorted({each.business for each in messages})
     groups = [
@@ -116,7 +116,7 @@ class _Business:
     items: Mapping[str, Item]
     diary: Diary
 
-    async def messages_of(self, number: int, chat: dict[str, Any]) -> list[Message]:
+    async def messages_of(self, number: int, chat: dict[str, Any]) -> list[LabelledMessage]:
         data, language = self.data, chat.get("language", self.data["language"])
         orders = [
             self._order(OrderState(each["state"]), each["items"], each["details"], language)
@@ -150,7 +150,7 @@ class _Business:
                 on_card=on_card,
                 shown=shown,
             )
-            messages.append(Message(self.name, number, turn, step, thread, self.items))
+            messages.append(LabelledMessage(self.name, number, turn, step, thread, self.items))
             # A transcript or a photo serves one turn, and never enters the history.
             stored = [replace(each, transcript="", photo=None) for each in new]
             answer = outcome_of(thread, labelled_choice(messages[-1], language)).draft
@@ -188,7 +188,7 @@ class _Business:
         return openings
 
 
-def labelled_choice(message: Message, language: str = "") -> choices.ThreadChoice:
+def labelled_choice(message: LabelledMessage, language: str = "") -> choices.ThreadChoice:
     step, openings = message.step, message.thread.shown.openings
     rows = tuple(message.catalog[name] for name in step.items)
     wanted = tuple(choices.Wanted(row.id, step.items[row.name] or None) for row in rows)

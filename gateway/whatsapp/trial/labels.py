@@ -100,7 +100,7 @@ def action_of(done: Rehearsed) -> str:
 
 
 @dataclass(frozen=True)
-class Message:
+class LabelledMessage:
     """A step, as the request that a model gets."""
 
     business: str

@@ -19,11 +19,11 @@ from gateway.whatsapp.deciding.choices import (
 from gateway.whatsapp.deciding.thread_turn import Thread
 from gateway.whatsapp.reports.wording import RULES
 from gateway.whatsapp.trial.cases import RIGHT_VERDICTS, Case
-from gateway.whatsapp.trial.labels import KINDS, Judged, Message
+from gateway.whatsapp.trial.labels import KINDS, Judged, LabelledMessage
 from gateway.whatsapp.trial.rehearsal import ModelCost, Rehearsed
 
 Score = tuple[Case, Rehearsed]
-DeskScore = tuple[Message, Judged]
+DeskScore = tuple[LabelledMessage, Judged]
 
 
 def explain(thread: Thread, done: Rehearsed) -> str:

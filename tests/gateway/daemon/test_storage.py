@@ -6,7 +6,7 @@ import itertools
 import pytest
 
 from agent.engines.scripted import call
-from agent.routines.records import Draft
+from agent.routines.records import RoutineDraft
 from agent.system.errors import DeskhandError
 from gateway.owner.notices import Notice
 from gateway.simulator.clock import VirtualClock
@@ -90,7 +90,7 @@ async def test_a_routine_that_ends_while_nothing_can_be_written_is_closed_afterw
             return "Done"
 
         api.engine.follow(fill)
-        draft = Draft("news", "super_agent", "0 9 * * *", "Report", 0, None, None, None, False)
+        draft = RoutineDraft("news", "super_agent", "0 9 * * *", "Report", 0, None, None, None, False)
         run = await routines.scheduler.run_now(await routines.store.add(routines.store.checked(draft)))
         await database.failed.wait()
         await routines.scheduler.wait_for(run.id, 0.2)

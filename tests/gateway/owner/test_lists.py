@@ -2,7 +2,7 @@
 
 import pytest
 
-from agent.routines.records import Draft
+from agent.routines.records import RoutineDraft
 from gateway.simulator.telegram.server import TelegramStandIn
 from tests.support.api import open_api, until
 
@@ -35,7 +35,9 @@ async def test_tasks_are_paged_and_the_last_page_goes_with_its_last_task(desk):
 async def test_a_routine_is_paused_and_resumed(desk):
     daemon, chat = desk
     store = daemon.routines.store
-    await store.add(store.checked(Draft("Bins", "telegram", "every:2h", "Out", 0, None, None, None, False)))
+    await store.add(
+        store.checked(RoutineDraft("Bins", "telegram", "every:2h", "Out", 0, None, None, None, False))
+    )
     chat.write("/routines")
     listing = await chat.wait_for("1. Bins (next: ")
     await press(chat, listing, "Pause 1", "Bins (paused, repeats)")

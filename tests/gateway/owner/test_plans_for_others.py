@@ -6,7 +6,7 @@ import asyncio
 import pytest
 
 from agent.engines.scripted import call
-from agent.routines.records import Draft
+from agent.routines.records import RoutineDraft
 from gateway.simulator.telegram.server import TelegramStandIn
 from tests.support.daemon_process import run_deskhand
 from tests.support.plans import Held, open_studio, studio, todo, using  # noqa: F401
@@ -157,7 +157,7 @@ async def test_a_routines_plan_is_listed_and_cancelled_on_telegram(home):
 
 async def start_routine(studio):
     routines = studio.daemon.routines
-    draft = Draft("flour", "exec_agent", "every:1d", "Order", 0, "r", None, None, False)
+    draft = RoutineDraft("flour", "exec_agent", "every:1d", "Order", 0, "r", None, None, False)
     return await routines.scheduler.run_now(await routines.store.add(routines.store.checked(draft)))
 
 

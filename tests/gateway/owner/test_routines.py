@@ -7,7 +7,7 @@ from agent.config.file import ConfigFile
 from agent.engine import EngineError, Failure
 from agent.engines.scripted import call
 from agent.owner import Consent
-from agent.routines.records import Draft
+from agent.routines.records import RoutineDraft
 from agent.routines.scheduler import AT_ONCE
 from agent.routines.store import RoutineStore
 from agent.system.errors import DeskhandError
@@ -41,7 +41,7 @@ class Desk(Core):
         self.told.append("".join(getattr(span, "text", span) for span in notice.spans))
 
     async def add(self, schedule, kind="super_agent", prompt="Report", name="job", timezone=None):
-        draft = Draft(name, kind, schedule, prompt, 0, None, None, timezone, False)
+        draft = RoutineDraft(name, kind, schedule, prompt, 0, None, None, timezone, False)
         return await self.store.add(self.store.checked(draft))
 
     async def until(self, condition):
@@ -271,7 +271,7 @@ async def test_an_agent_without_a_shell_sets_no_shell_routine_going(desk, home, 
 
 @pytest.mark.parametrize("falls_back", [True, False])
 async def test_a_routines_model_has_its_own_fallback_switch(desk, falls_back):
-    draft = Draft("job", "super_agent", "every:1h", "Report", 0, None, "ollama:qwen3", None, False)
+    draft = RoutineDraft("job", "super_agent", "every:1h", "Report", 0, None, "ollama:qwen3", None, False)
     with pytest.raises(DeskhandError, match="needs --model"):
         desk.store.checked(replace(draft, model=None, model_fallback=False))
     await desk.store.add(desk.store.checked(replace(draft, model_fallback=falls_back)))

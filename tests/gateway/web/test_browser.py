@@ -11,7 +11,7 @@ from PIL import Image
 
 from agent.engine import EngineError, Failure
 from agent.engines.scripted import ScriptedEngine, call
-from agent.routines.records import Draft
+from agent.routines.records import RoutineDraft
 from agent.spend.ledger import ModelCall, record, utc
 from gateway.cli.demo import staged_daemon
 from gateway.simulator.bakery import improvise
@@ -206,7 +206,7 @@ async def test_settings_routines_usage_and_signing_out_on_a_phone(browser, home)
         assert daemon.config().engines["groq"].api_key.get_secret_value() == "hidden-key"
 
         book = daemon.routines.store
-        await book.add(Draft("tea", "super_agent", "every:1d", "Brew", 0, None, None, None, False))
+        await book.add(RoutineDraft("tea", "super_agent", "every:1d", "Brew", 0, None, None, None, False))
         api.engine.follow(["Brewed"])
         await visit(page, "work/routines")
         await button(page, "Run now").click()

@@ -10,7 +10,7 @@ from agent.assistant import TurnRequest
 from agent.channels import CHANNELS
 from agent.engines.scripted import call
 from agent.messages import AssistantMessage
-from agent.routines.records import Draft
+from agent.routines.records import RoutineDraft
 from agent.spend.ledger import ModelCall, record, utc
 from agent.system.home import Home
 from tests.conftest import variables_to_hide
@@ -186,7 +186,7 @@ async def test_routines_leave_the_chats_listed_and_have_the_owners_times(api, pa
     schedules = {"a": "0 8 * * *", "b": "0 9 * * *", "c": "once:2090-05-01T13:00:00+00:00"}
     for name, schedule in schedules.items():
         await daemon.routines.store.add(
-            Draft(name, "super_agent", schedule, "Go", 0, None, None, None, False)
+            RoutineDraft(name, "super_agent", schedule, "Go", 0, None, None, None, False)
         )
     await visit(page, "work/routines")
     await expect(page.locator("main")).to_contain_text(re.compile(r"May 1, 2090, 6:30\sPM GMT\+5:30"))
