@@ -10,11 +10,10 @@ function formatsIn(timeZone) {
   const format = (parts) => new Intl.DateTimeFormat(locale, { ...parts, timeZone });
   const time = { hour: "numeric", minute: "2-digit", timeZoneName: "short" };
   const dated = { ...time, month: "short", day: "numeric" };
-  return { day: format({}), year: format({ year: "numeric" }), today: format(time), thisYear: format(dated), whole: format({ ...dated, year: "numeric" }) };
+  return { day: format({}), date: format({ dateStyle: "full" }), clock: format({ timeStyle: "short" }), year: format({ year: "numeric" }), today: format(time), thisYear: format(dated), whole: format({ ...dated, year: "numeric" }) };
 }
 
-/** A time in the owner's zone, which may not be the browser's. The zone is named. */
-export function moment(seconds, zone = overview.zone) {
+function formatsFor(zone) {
   if (!formatsByZone.has(zone)) {
     try {
       formatsByZone.set(zone, formatsIn(zone));
@@ -23,7 +22,15 @@ export function moment(seconds, zone = overview.zone) {
       formatsByZone.set(zone, formatsIn(undefined));
     }
   }
-  const { day, year, today, thisYear, whole } = formatsByZone.get(zone);
+  return formatsByZone.get(zone);
+}
+
+export const fullDate = (seconds) => formatsFor(overview.zone).date.format(seconds * 1000);
+export const timeOfDay = (seconds) => formatsFor(overview.zone).clock.format(seconds * 1000);
+
+/** A time in the owner's zone, which may not be the browser's. The zone is named. */
+export function moment(seconds, zone = overview.zone) {
+  const { day, year, today, thisYear, whole } = formatsFor(zone);
   const then = new Date(seconds * 1000);
   const isNow = (format) => format.format(then) === format.format(new Date());
   return (isNow(day) ? today : isNow(year) ? thisYear : whole).format(then);

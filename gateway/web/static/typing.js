@@ -25,6 +25,21 @@ export function kept(key, box, stored = () => "") {
   return box;
 }
 
+/** Keep each of a form's `boxes`, by name. What they hold now counts as saved. */
+export function keptTogether(key, boxes) {
+  const entries = Object.entries(boxes).map(([name, box]) => ({ key: `${key}:${name}`, box, saved: box.value }));
+  for (const entry of entries) kept(entry.key, entry.box, () => entry.saved);
+  const finish = (settle) => () => entries.forEach((entry) => {
+    settle(entry);
+    setTyped(entry.key, null);
+  });
+  return {
+    isEdited: () => entries.some(({ box, saved }) => box.value !== saved),
+    markSaved: finish((entry) => (entry.saved = entry.box.value)),
+    reset: finish((entry) => (entry.box.value = entry.saved)),
+  };
+}
+
 // Otherwise another tab's older copy would overwrite the text at its next key press.
 addEventListener("storage", ({ key }) => {
   for (const box of document.querySelectorAll("[data-typed]")) {

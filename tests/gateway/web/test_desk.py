@@ -11,6 +11,7 @@ import pytest_asyncio
 
 from agent.engines.scripted import call
 from gateway.whatsapp.model import Mode
+from gateway.whatsapp.store.dictated import Dictated
 from tests.support.api import until
 from tests.support.console import button, open_chromium, open_tab, visit
 from tests.support.world import running_world, surroundings
@@ -58,6 +59,15 @@ async def test_the_inbox_and_telegram_close_each_others_cards(browser, home, mon
         await until(lambda: home.public_facts.exists() and not copies["Cai"].buttons)
         await world.settled()
         assert [world.app.chat(title).sent for title in cards] == [["Yes &amp; no"]] * 2 + [["We close at 5"]]
+
+        for text, due_in in (("Too late", -7200), ("For later", 7200)):
+            due_at = world.phone.clock.now() + due_in
+            await world.daemon.desk.queue.add(Dictated("main", None, "Bea", text, due_at=due_at))
+        await button(page.get_by_role("article").filter(has_text="Too late"), "Withdraw").click()
+        await page.get_by_role("link", name="Queue").click()
+        await expect(page.get_by_role("article")).to_have_text([re.compile("For later")])
+        await button(page, "Withdraw").click()
+        await expect(page.get_by_text("Nothing is waiting to be sent")).to_be_visible()
 
         await page.get_by_role("link", name="Rounds").click()
         await button(page, "Earlier rounds").click()
@@ -107,7 +117,7 @@ async def test_on_a_phone_a_restart_loses_no_text_and_shows_no_false_mode(browse
             await expect(cards).to_have_count(5)
             first, second, _, fourth, last = await cards.locator("h2").all_inner_texts()
             card = {name: page.get_by_role("article", name=name) for name in (first, second, fourth, last)}
-            await button(card[fourth], "Dismiss").click()
+            await button(card[fourth], "Skip").click()
             await expect(cards).to_have_count(4)
             await expect(card[last]).to_be_in_viewport()
             assert await side.evaluate("side => side.scrollTop") > 0
@@ -166,7 +176,7 @@ async def test_a_shop_publishes_takes_an_order_and_books(browser, home):
     order = call("take_order", items=[{"id": "p1", "quantity": 2}], details="<b>Ana</b>", language="en")
     async with (
         running_world(home, [order]) as world,
-        open_tab(browser, world.daemon, refused=[409], **PHONE) as page,
+        open_tab(browser, world.daemon, refused=[400, 409], **PHONE) as page,
     ):
         business = world.daemon.whatsapp.business
         page.on("dialog", lambda dialog: dialog.accept())
@@ -202,6 +212,7 @@ async def test_a_shop_publishes_takes_an_order_and_books(browser, home):
         services = page.get_by_role("region", name="Services")
         await services.get_by_label("Name").fill("Tasting")
         await services.get_by_label("Minutes").fill("30")
+        await page.reload()
         await button(services, "Add").click()
         await expect(services).to_contain_text("30 min")
         calendar = home.public_facts.with_name("mine.ics")
@@ -224,6 +235,14 @@ async def test_a_shop_publishes_takes_an_order_and_books(browser, home):
         await expect(page.get_by_text("No bookings")).to_be_visible()
         assert await (await business.bookings.diary()).owner_list() == []
 
+        await visit(page, "settings")
+        await page.get_by_label("About you").fill("I bake")
+        await page.reload()
+        await expect(page.get_by_text("Not saved yet")).to_be_visible()
+        await button(page, "Save").click()
+        await expect(page.get_by_text("Not saved yet")).to_have_count(0)
+        assert world.daemon.identity().owner_context == "I bake"
+
         await visit(page, "shop/facts")
         await page.get_by_label("may tell anyone").fill("We close at 6")
         home.public_facts.write_text("We close at 5")
@@ -233,6 +252,11 @@ async def test_a_shop_publishes_takes_an_order_and_books(browser, home):
         await expect(page.locator("pre")).to_have_text("We close at 5")
         await button(page, "Sustituirlos por mi texto").click()
         await until(lambda: home.public_facts.read_text() == "We close at 6\n")
+
+        await visit(page, "shop/hours")
+        await page.get_by_label("Horario de apertura").fill("lun 9-5")
+        await button(page, "Guardar").click()
+        await expect(page.get_by_role("status")).to_contain_text("no está claro")
 
         [icon] = (await (await page.request.get(f"{world.daemon.url}/console/manifest")).json())["icons"]
         assert "plum" in icon["src"] and (await page.request.get(world.daemon.url + icon["src"])).ok

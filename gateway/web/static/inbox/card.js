@@ -61,7 +61,8 @@ export function cardList(parent, refresh, whenEmpty) {
   };
 }
 
-function whose({ written_by, owners_words }) {
+function whose({ order, written_by, owners_words }) {
+  if (order) return t("Accept sends:");
   if (written_by) return t("{name}'s answer:", { name: written_by });
   return owners_words ? t("Your answer:") : t("Proposed answer:");
 }
@@ -100,7 +101,8 @@ function drawItem(item, refresh, editing) {
       ...onCard,
       !hasOpenCard && offered.includes("answer") && button(t("Answer"), edit),
       !(hasOpenCard && (card.proposal || card.order)) && offered.includes("draft") && button(t("Draft"), draft),
-      !card?.order && offered.includes("dismiss") && button(t("Dismiss"), () => post(`waiting/${entry.id}/dismiss`), "quiet"),
+      // Skip takes them off the list too.
+      !card?.order && !card?.actions.includes("skip") && offered.includes("dismiss") && button(t("Dismiss"), () => post(`waiting/${entry.id}/dismiss`), "quiet"),
     ].filter(Boolean).sort((one, other) => isQuiet(one) - isQuiet(other));
   }
 

@@ -2,16 +2,14 @@
 
 import { call, get, watch } from "../api.js";
 import { fill, h, keepScrolledToEnd, keyedList } from "../dom.js";
-import { locale, t } from "../language.js";
+import { fullDate, timeOfDay } from "../formats.js";
+import { t } from "../language.js";
 import { overview } from "../overview.js";
 import { button, composer, field, form, select, submit } from "../parts.js";
 import { icon, initial } from "../pictures.js";
 import { kept, setTyped, typed } from "../typing.js";
 import { cardList, propose, strandedEdits } from "./card.js";
 import { openChatSettings } from "./modes.js";
-
-const DATE = new Intl.DateTimeFormat(locale, { dateStyle: "full" });
-const TIME = new Intl.DateTimeFormat(locale, { timeStyle: "short" });
 
 function heading(tab, title, subtitle, ...tools) {
   const back = h("a.button.square.quiet", { href: `#/inbox/${tab}`, "aria-label": t("Back to the list") }, icon("back"));
@@ -87,7 +85,7 @@ export async function conversation(id, tab, waiting, signal) {
 function withDates(messages) {
   let shown;
   return messages.flatMap((message) => {
-    const date = DATE.format((message.written_at ?? message.seen_at) * 1000);
+    const date = fullDate(message.written_at ?? message.seen_at);
     const label = message.earlier_day && !message.written_at ? t("Before {date}", { date }) : date;
     return label === shown ? [message] : [{ date: (shown = label), above: message.position }, message];
   });
@@ -101,7 +99,7 @@ function bubble({ date, words_by, staff, text, quoted, time, written_at, seen_at
   return h(words_by === "contact" ? "div.bubble" : "div.bubble.own",
     quoted && h("blockquote", quoted),
     h("p", { dir: "auto" }, text),
-    h("small", by && `${by} · `, time ?? TIME.format((written_at ?? seen_at) * 1000)),
+    h("small", by && `${by} · `, time ?? timeOfDay(written_at ?? seen_at)),
   );
 }
 

@@ -26,7 +26,7 @@ export function identity({ identity, config }) {
       "user.timezone": zone.value.trim(),
     },
   });
-  return settingsForm({ read },
+  return settingsForm({ read, texts: { ...boxes, zone } },
     h("fieldset", h("legend", t("Avatar")), avatars),
     h("div.halves", field(t("Assistant’s name"), boxes.agent_name), field(t("Your name"), boxes.owner_name, t("Contacts may be told."))),
     field(t("Personality"), boxes.personality, t("How it talks to you.")),

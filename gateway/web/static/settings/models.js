@@ -57,7 +57,7 @@ export function models({ config, efforts, engines }) {
   const check = () => {
     if (!chosen(main)) throw new Error(t("The main model is empty. Write it as provider:model."));
   };
-  return settingsForm({ read, check },
+  return settingsForm({ read, check, texts: { main: main.querySelector("input"), own: own.querySelector("input") } },
     h("fieldset", h("legend", t("Main model")), main, h("small", t("It is used for all work that has no model of its own."))),
     h("fieldset", h("legend", t("Fallback order")), chain,
       h("div.row", button([icon("plus"), t("Add a fallback")], add)),

@@ -21,5 +21,5 @@ export function permissions({ config }) {
       "super_agent.allowed_tools": allowed.value.split(/[\s,]+/).filter(Boolean),
     },
   });
-  return settingsForm({ read }, h("fieldset", h("legend", t("Permission mode")), modes), field(t("Allowed tools"), allowed, t("These apply to “Ask first”.")));
+  return settingsForm({ read, texts: { allowed } }, h("fieldset", h("legend", t("Permission mode")), modes), field(t("Allowed tools"), allowed, t("These apply to “Ask first”.")));
 }

@@ -1,12 +1,20 @@
 import { call } from "../api.js";
-import { h } from "../dom.js";
+import { fill, h } from "../dom.js";
 import { t } from "../language.js";
 import { overview } from "../overview.js";
-import { form, submit, toast } from "../parts.js";
+import { button, form, submit, toast } from "../parts.js";
+import { keptTogether } from "../typing.js";
 
-/** A form that saves what `read` gives, as {identity, config}. Only edits are sent, so it undoes nobody else's. */
-export function settingsForm({ read, check }, ...fields) {
+/** A form that saves what `read` gives, as {identity, config}. Only edits are sent, so it undoes nobody else's.
+ * What is typed in `texts`, its boxes by name, is kept until it is saved. */
+export function settingsForm({ read, check, texts }, ...fields) {
   let saved = read();
+  const [typing, unsaved] = [keptTogether("settings", texts), h("div.row")];
+  const discard = () => {
+    typing.reset();
+    showUnsaved();
+  };
+  const showUnsaved = () => fill(unsaved, typing.isEdited() && [button(t("Discard"), discard, "quiet"), h("small", t("Not saved yet."))]);
   const edited = (now, before) =>
     Object.fromEntries(Object.entries(now ?? {}).filter(([key, value]) => JSON.stringify(value) !== JSON.stringify(before[key])));
   const save = async () => {
@@ -14,8 +22,11 @@ export function settingsForm({ read, check }, ...fields) {
     const now = read();
     await call("PATCH", "/api/settings", { identity: edited(now.identity, saved.identity), config: edited(now.config, saved.config) });
     saved = now;
+    if (JSON.stringify(read()) === JSON.stringify(now)) typing.markSaved();
+    showUnsaved();
     await overview.refresh();
     toast(t("Saved"));
   };
-  return h("div.panel.padded", form(save, fields, h("div.row", submit(t("Save")))));
+  showUnsaved();
+  return h("div.panel.padded", { oninput: showUnsaved }, form(save, fields, h("div.row", submit(t("Save")), unsaved)));
 }

@@ -2,9 +2,10 @@
 
 import { call, get, watch } from "../api.js";
 import { fill, h, keyedList } from "../dom.js";
+import { day as dayName } from "../formats.js";
 import { t } from "../language.js";
 import { badge, button, empty, field, form, iconButton, select, submit, tick, toast } from "../parts.js";
-import { kept, setTyped } from "../typing.js";
+import { keptTogether, typed } from "../typing.js";
 
 export const ofPhone = (path, phone = "", more = {}) => `/console/${path}?${new URLSearchParams({ phone, ...more })}`;
 
@@ -17,7 +18,7 @@ export const phoneMenu = (phones, phone, tab) => phones.length > 1 && h("div.row
 export const daysAfter = (day, count) => new Date(Date.parse(day) + count * 86_400_000).toISOString().slice(0, 10);
 
 export async function bookings(signal, phone) {
-  const list = h("ul.panel.rows");
+  const [list, next] = [h("ul.panel.rows"), h("div.row")];
   const showDay = (value) => {
     day.value = value;
     return refresh();
@@ -34,6 +35,7 @@ export async function bookings(signal, phone) {
     diary = latest;
     day.value ||= diary.day;
     show(diary.bookings);
+    fill(next, diary.next_day && button(t("Next booking: {day}", { day: dayName(diary.next_day) }), () => showDay(diary.next_day)));
   });
   const services = Object.keys(diary.setup.services);
   return [
@@ -42,6 +44,7 @@ export async function bookings(signal, phone) {
       iconButton("back", t("The day before"), () => showDay(daysAfter(diary.day, -1)), "plain"), day,
       iconButton("next", t("The day after"), () => showDay(daysAfter(diary.day, 1)), "plain")),
     list,
+    next,
     services.length ? newBooking(services, change) : empty("work", t("Nothing can be booked yet"), t("Add your hours and a service under Hours.")),
   ];
 }
@@ -53,12 +56,12 @@ function timeBoxes(value) {
 
 function newBooking(services, change) {
   const service = select(Object.fromEntries(services.map((name) => [name, name])), services[0]);
-  const name = kept("booking:name", h("input", { maxlength: 60 }));
+  const name = h("input", { maxlength: 60 });
   const [start, anyway, time] = timeBoxes();
+  const typing = keptTogether("booking", { name, start: start.querySelector("input") });
   const add = async () => {
     await change("POST", "bookings", { service: service.value, name: name.value, ...time() });
-    setTyped("booking:name", null);
-    name.value = "";
+    typing.reset();
   };
   return h("section.panel.padded", { "aria-label": t("Add a booking") }, form(add,
     h("h2", t("Add a booking")), h("div.thirds", field(t("Name"), name), field(t("Service"), service), start), anyway, h("div.row", submit(t("Add")))));
@@ -73,8 +76,14 @@ function booking({ id, start, end, service, name, state, chat }, change) {
   };
   const move = () => {
     const [box, anyway, time] = timeBoxes(start.slice(0, 16));
-    fill(moving, form(() => apply("PATCH", time()), box, anyway, h("div.row", submit(t("Save")), button(t("Cancel"), () => fill(moving), "quiet"))));
+    const typing = keptTogether(`move:${id}`, { start: box.querySelector("input") });
+    const close = () => {
+      typing.reset();
+      fill(moving);
+    };
+    fill(moving, form(() => apply("PATCH", time()).then(close), box, anyway, h("div.row", submit(t("Save")), button(t("Cancel"), close, "quiet"))));
   };
+  if (![null, start.slice(0, 16)].includes(typed(`move:${id}:start`))) move();
   const cancel = () => confirm(t("Cancel this booking?")) && apply("DELETE");
   const who = chat ? h("a", { href: `#/inbox/chats/${chat}` }, h("bdi", name || t("Chat"))) : h("bdi", name);
   return h("li.stack",

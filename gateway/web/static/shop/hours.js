@@ -4,7 +4,7 @@ import { call, watch } from "../api.js";
 import { fill, h, keyedList } from "../dom.js";
 import { locale, t } from "../language.js";
 import { button, field, form, guarded, submit, tick, toast } from "../parts.js";
-import { kept, setTyped, typed } from "../typing.js";
+import { kept, keptTogether, setTyped, typed } from "../typing.js";
 import { daysAfter, ofPhone, phoneMenu } from "./bookings.js";
 
 const DATE = new Intl.DateTimeFormat(locale, { dateStyle: "medium", timeZone: "UTC" });
@@ -58,12 +58,13 @@ function week(change, phone, setup) {
   return { node, show };
 }
 
-/** A list with a form to add to it. `rows` gives {text, detail, id} for each, and `remove` takes that id. */
-function listPanel(title, rows, add, remove, fields) {
+/** A list with a form to add to it. `rows` gives {text, detail, id} for each, and `remove` takes that id.
+ * `typing` keeps the form's text. */
+function listPanel(title, rows, add, remove, fields, typing) {
   const list = h("ul.stack");
   const show = keyedList(list, ({ text, detail, id }) =>
     h("li.row", h("p.grow", h("bdi", text), " ", h("small", detail)), button(t("Remove"), () => remove(id), "quiet")));
-  const adding = h("form.inline", { onsubmit: guarded(() => add().then(() => adding.reset())) }, fields, h("button", t("Add")));
+  const adding = h("form.inline", { onsubmit: guarded(() => add().then(() => adding.reset()).then(typing.reset)) }, fields, h("button", t("Add")));
   return { node: h("section.panel.padded.stack", { "aria-label": title }, h("h2", title), list, adding), show: (diary) => show(rows(diary)) };
 }
 
@@ -73,7 +74,8 @@ function services(change) {
     ({ setup }) => Object.entries(setup.services).map(([text, length]) => ({ text, detail: `${length} min`, id: text })),
     () => change({ service: { name: name.value, minutes: minutes.valueAsNumber } }),
     (remove) => change({ remove }),
-    [field(t("Name"), name), field(t("Minutes"), minutes)]);
+    [field(t("Name"), name), field(t("Minutes"), minutes)],
+    keptTogether("service", { name, minutes }));
 }
 
 function closedDays(change) {
@@ -89,7 +91,8 @@ function closedDays(change) {
   return listPanel(t("Closed days"), rows,
     () => change({ close: [first.value, last.value] }),
     (reopen) => change({ reopen }),
-    [field(t("First day"), first), field(t("Last day"), last)]);
+    [field(t("First day"), first), field(t("Last day"), last)],
+    keptTogether("closed", { first, last }));
 }
 
 function calendars(send) {
@@ -99,5 +102,7 @@ function calendars(send) {
     (diary) => diary.calendars.map(({ id, label, status }) => ({ id, text: label, detail: status !== "ok" && status })),
     () => send("POST", "calendars", Object.fromEntries(Object.entries(boxes).map(([name, box]) => [name, box.value]))),
     (id) => confirm(t("Stop using this calendar?")) && send("DELETE", `calendars/${id}`),
-    [field(t("Address"), boxes.address), field(t("CalDAV user"), boxes.user), field(t("Password"), boxes.password), field(t("Calendar"), boxes.name)]);
+    [field(t("Address"), boxes.address), field(t("CalDAV user"), boxes.user), field(t("Password"), boxes.password), field(t("Calendar"), boxes.name)],
+    // The address and the password are secrets, so the browser does not keep them.
+    keptTogether("calendar", { user: boxes.user, name: boxes.name }));
 }

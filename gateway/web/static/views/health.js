@@ -54,11 +54,11 @@ function phone(name, { rounds, working, last_round_at }, troubles) {
 function part([name, { ok, detail, remedy }]) {
   return h("li",
     h("div.row.spread", h("h3", NAMES[name] ?? sentence(name)), ok ? badge(t("OK"), "good") : badge(t("Problem"), "bad")),
-    detail !== "ok" && h("p.muted", detail),
+    detail !== "ok" && h("p.muted", withCommands(detail)),
     advice(remedy),
   );
 }
 
 /** Commands come between backticks. */
-const advice = (remedy) =>
-  remedy && h("p", h("strong", t("What to do:")), " ", remedy.split("`").map((text, place) => (place % 2 ? h("code", text) : text)));
+const withCommands = (words) => words.split("`").map((text, place) => (place % 2 ? h("code", text) : text));
+const advice = (remedy) => remedy && h("p", h("strong", t("What to do:")), " ", withCommands(remedy));
