@@ -36,6 +36,7 @@ promises only from the public facts, the chat and the owner's remark. The contac
 to you. Never repeat the owner's note. A remark that says how or what to write is an instruction: follow it,
 and do not quote it. If the remark is already a message for the contact, give it back unchanged."""
 
+_IN_QUOTES = re.compile(r'["“]([^"“”]+)["”]')
 # "I'm Sam's assistant" or "soy el asistente de Sam", as a whole clause.
 _INTRODUCTION = re.compile(
     r"(?P<comma>, *)?\b(?:(?:i['’]m|i am|this is|it['’]s) (?:\w+, )?\w+['’]s (?:\w+ )?assistant"
@@ -84,6 +85,8 @@ async def draft_answer(
     ]
     message = UserMessage("\n".join(lines).replace("<", "\\u003c"), context="\n".join(filter(None, context)))
     text = await ask_once(loop, settings, "\n\n".join(filter(None, system)), message, {})
+    # The model is shown texts in quotation marks, and a small one gives them back so.
+    text = whole[1] if (whole := _IN_QUOTES.fullmatch(text)) else text
     text = without_introduction(in_whatsapp_marks(text))
     return "" if guard.violation_of_form(text) else text
 

@@ -6,7 +6,7 @@ from agent.engines.scripted import call
 from agent.spend.ledger import ModelCall, record, utc
 from gateway.owner.notices import Press
 from gateway.whatsapp.reports.fact_offers import may_be_general, may_be_offered
-from gateway.whatsapp.store.facts import read_facts
+from gateway.whatsapp.store.facts import read_facts, write_facts
 from tests.support.office import actions_of, text_of
 
 ASK = call("ask_owner", reason="Unknown", proposed_answer="Let me see")
@@ -18,12 +18,13 @@ async def answered(office, question, answer, fact):
         return call("state_fact", text=fact) if tools == ["state_fact"] else ASK if tools else answer
 
     office.model.follow(model)
+    facts = read_facts(office.home)
     await office.hears("Ana", question)
     await office.swipe(office.cards[0], answer)
     card = office.cards[0]
     await office.respond(Press(card.topic, "publish"))
     await office.press(card, "send")
-    assert office.app.sent == [("Ana", answer)] and read_facts(office.home) == ""
+    assert office.app.sent == [("Ana", answer)] and read_facts(office.home) == facts
     return card
 
 
@@ -33,6 +34,12 @@ async def test_an_answer_becomes_a_worded_fact_that_is_shown_before_it_is_publis
     assert "We issue invoices." in text_of(offer) and actions_of(offer) == ["publish"]
     await office.press(offer, "publish")
     assert read_facts(office.home) == "We issue invoices." and office.cards == []
+
+
+async def test_a_fact_that_is_published_already_is_not_offered_again(office):
+    write_facts(office.home, "We issue invoices")
+    await answered(office, "Do you invoice?", "Yes", "We issue invoices.")
+    assert office.cards == [] and "We issue invoices" in office.model.requests[-1].system
 
 
 async def test_a_private_answer_is_not_offered_though_the_model_would_and_no_press_publishes_it(office):
