@@ -12,7 +12,7 @@ from gateway.booking.diary import Diary
 from gateway.booking.records import Booking, Reason, Refused
 from gateway.booking.setup import Setup
 from gateway.booking.times import local, parse_day
-from gateway.booking.wording import confirmation, summary, when
+from gateway.booking.wording import summary, when
 from gateway.whatsapp.service import WhatsApp
 from gateway.whatsapp.store.orders import chat_id_of
 
@@ -109,11 +109,13 @@ class BookingRoutes:
         today = local(self._clock.now(), settings.user.zone).date()
         day = parse_day(request.query["day"]) if request.query.get("day") else today
         bookings = await diary.owner_list(day, day + timedelta(days=1))
+        later = await diary.owner_list(day + timedelta(days=1))
         return web.json_response(
             {
                 "phones": list(settings.phones),
                 "today": str(today),
                 "day": str(day),
+                "next_day": str(later[0].start.date()) if later else None,
                 "bookings": [each.shown() | {"chat": chat_id_of(each.customer)} for each in bookings],
                 "setup": (await diary.setup()).shown(),
                 "calendars": [
@@ -146,16 +148,14 @@ class BookingRoutes:
         try:
             async with self._chats.store.transaction():
                 booking = await change
-                reach = await self._chats.reach(booking) if tell and booking.state != "held" else None
-                if reach:
-                    await self._chats.tell_contact(booking, confirmation(booking, reach[1]))
+                told = tell and await self._chats.tell_of(booking)
         except Refused as refused:
             words = _REFUSALS[refused.reason](language) if refused.reason in _REFUSALS else refused.reason
             others = "; ".join(when(start, language) for start in refused.nearest)
             raise ApiError(409, f"{words} {_NEAREST(language)} {others}" if others else words) from None
-        if reach:
-            self._wake(reach[0].phone)
-        return web.json_response(booking.shown() | {"told": bool(reach)})
+        if told:
+            self._wake(booking.phone)
+        return web.json_response(booking.shown() | {"told": bool(told)})
 
     async def _add_calendar(self, request: web.Request) -> web.Response:
         new, diary = await body_of(request, _Calendar), await self._diary(request)

@@ -9,7 +9,7 @@ import click
 
 from agent.system.errors import DeskhandError
 from gateway.booking.times import parse_day
-from gateway.cli.local import open_settings, with_database
+from gateway.cli.local import open_settings, with_database, with_store
 from gateway.client.terminal import printable, read_secret, remark
 
 if TYPE_CHECKING:
@@ -18,12 +18,16 @@ if TYPE_CHECKING:
     from gateway.booking.records import Booking
     from gateway.booking.service import Bookings
     from gateway.booking.setup import Setup
+    from gateway.whatsapp.store.store import WhatsAppStore
 
 Result = TypeVar("Result")
 
 _phone = click.option("--phone", help="Which phone's bookings, if there are several.")
 _json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 _anyway = click.option("--anyway", is_flag=True, help="Also outside the hours, or over a calendar's event.")
+_tell = click.option(
+    "--tell/--no-tell", default=True, help="Whether to tell a customer who booked in a chat."
+)
 
 
 @click.group("booking")
@@ -267,7 +271,9 @@ def list_bookings(first: str | None, until: str | None, phone: str | None, as_js
     _echo([json.dumps([each.shown() for each in found])] if as_json else map(_line, found), "No bookings.")
 
 
-def _edit(phone: str | None, done: str, work: Callable[["Diary"], Awaitable["Booking"]]) -> None:
+def _edit(
+    phone: str | None, done: str, work: Callable[["Diary"], Awaitable["Booking"]], tell: bool = False
+) -> None:
     from gateway.booking.records import Reason, Refused
 
     try:
@@ -278,7 +284,16 @@ def _edit(phone: str | None, done: str, work: Callable[["Diary"], Awaitable["Boo
         raise
     _echo([f"{done}: {_line(booking)}"])
     if booking.customer:
-        remark("The customer has not been told.")
+        text = tell and with_store(lambda store: _tell_customer(store, booking))
+        remark(printable(f"Queued for the customer: {text}") if text else "The customer has not been told.")
+
+
+async def _tell_customer(store: "WhatsAppStore", booking: "Booking") -> str:
+    from gateway.whatsapp.business.bookings import OwnersChanges
+
+    async with store.transaction():
+        await store.counters.wake_all()
+        return await OwnersChanges(store, open_settings()).tell_of(booking)
 
 
 @command.command()
@@ -296,15 +311,17 @@ def add(service: str, start: str, name: str, anyway: bool, phone: str | None) ->
 @click.argument("number", type=int)
 @click.argument("start")
 @_anyway
+@_tell
 @_phone
-def move(number: int, start: str, anyway: bool, phone: str | None) -> None:
+def move(number: int, start: str, anyway: bool, tell: bool, phone: str | None) -> None:
     """Move a booking to START."""
-    _edit(phone, "Moved", lambda diary: diary.owner_move(number, start, anyway))
+    _edit(phone, "Moved", lambda diary: diary.owner_move(number, start, anyway), tell)
 
 
 @command.command()
 @click.argument("number", type=int)
+@_tell
 @_phone
-def cancel(number: int, phone: str | None) -> None:
+def cancel(number: int, tell: bool, phone: str | None) -> None:
     """Cancel a booking or a hold."""
-    _edit(phone, "Cancelled", lambda diary: diary.owner_cancel(number))
+    _edit(phone, "Cancelled", lambda diary: diary.owner_cancel(number), tell)

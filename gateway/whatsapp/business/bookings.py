@@ -6,7 +6,7 @@ from agent.language import Language, Text, translate
 from gateway.booking.diary import Diary
 from gateway.booking.records import Booking
 from gateway.booking.service import Bookings
-from gateway.booking.wording import summary
+from gateway.booking.wording import confirmation, summary
 from gateway.owner.notices import Notice, Notices
 from gateway.whatsapp.model import Chat, OrderedBy, Send, SendState, SendStep
 from gateway.whatsapp.settings import SettingsFile
@@ -23,12 +23,43 @@ _NOT_SENT = (SendState.FAILED, SendState.EXPIRED, SendState.SUPERSEDED)
 
 
 @dataclass(frozen=True)
-class ChatBookings:
-    """Call its methods in a transaction."""
+class OwnersChanges:
+    """Tells a customer that the owner moved or cancelled their booking. Call it in a transaction."""
 
     store: WhatsAppStore
-    bookings: Bookings
     config: SettingsFile
+
+    async def reach(self, booking: Booking) -> tuple[Chat, Language] | None:
+        """The customer's chat and language, if a message can go there."""
+        chat = await self.store.chats.find(chat_id_of(booking.customer))
+        if not chat or chat.read_only or await self.store.incidents.has(chat.phone, IncidentKind.ACCOUNT):
+            return None
+        return chat, await self.store.contacts.language_of(chat.id) or self.config().user.language
+
+    async def tell_contact(self, booking: Booking, text: str) -> bool:
+        """Queue the words that the owner approved with their own change. False if they cannot go."""
+        if not (reach := await self.reach(booking)):
+            return False
+        (chat, language), key = reach, f"booking:{booking.id}:{booking.version}"
+        send = await self.store.outbox.queue(
+            chat, text, key=key, ordered_by=OrderedBy.OWNER, after_message=None
+        )
+        step = BookingStep("tell", booking.id, booking.version)
+        await self.store.send_terms.put(send.id, Terms(language, booking=step))
+        return True
+
+    async def tell_of(self, changed: Booking) -> str:
+        """Return the words that were queued, if any. Someone whose request was only held is not told."""
+        reach = await self.reach(changed) if changed.state != "held" else None
+        text = confirmation(changed, reach[1]) if reach else ""
+        return text if text and await self.tell_contact(changed, text) else ""
+
+
+@dataclass(frozen=True)
+class ChatBookings(OwnersChanges):
+    """Call its methods in a transaction."""
+
+    bookings: Bookings
     notices: Notices
 
     async def diary(self, chat: Chat) -> Diary:
@@ -73,25 +104,6 @@ class ChatBookings:
             )
             await self.notices.post(Notice((phrase(language, booking=summary(booking, language)),)))
             await self.bookings.mark_told(booking.id, booking.version, "owner")
-
-    async def reach(self, booking: Booking) -> tuple[Chat, Language] | None:
-        """The customer's chat and language, if a message can go there."""
-        chat = await self.store.chats.find(chat_id_of(booking.customer))
-        if not chat or chat.read_only or await self.store.incidents.has(chat.phone, IncidentKind.ACCOUNT):
-            return None
-        return chat, await self.store.contacts.language_of(chat.id) or self.config().user.language
-
-    async def tell_contact(self, booking: Booking, text: str) -> bool:
-        """Queue the words that the owner approved with their own change. False if they cannot go."""
-        if not (reach := await self.reach(booking)):
-            return False
-        (chat, language), key = reach, f"booking:{booking.id}:{booking.version}"
-        send = await self.store.outbox.queue(
-            chat, text, key=key, ordered_by=OrderedBy.OWNER, after_message=None
-        )
-        step = BookingStep("tell", booking.id, booking.version)
-        await self.store.send_terms.put(send.id, Terms(language, booking=step))
-        return True
 
     async def unsaid(self, chat: Chat) -> list[tuple[Booking, Send, Terms]]:
         """The chat's bookings whose last confirmation did not go, each with that send."""

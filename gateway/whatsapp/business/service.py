@@ -47,7 +47,7 @@ class Business:
         self.shop = Shop(store.database, clock, config)
         self.bookings = Bookings(store.database, clock, lambda: config().user.zone, lambda: config().phones)
         self.orders = OrderCards(store, config, wake)
-        self.chat_bookings = ChatBookings(store, self.bookings, config, notices)
+        self.chat_bookings = ChatBookings(store, config, self.bookings, notices)
         self._store, self._config, self._notices, self._home = store, config, notices, home
         self._clock = clock
 
