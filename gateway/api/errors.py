@@ -1,14 +1,15 @@
 """Turns every failure into a JSON response {error} with a fitting status."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from aiohttp import web
-from aiohttp.typedefs import Handler
+from aiohttp.typedefs import Handler, Middleware
 
 from agent.engine import EngineError, Failure
 from agent.gate import Refused
+from agent.language import Language, Sentence, in_language
 from agent.store.failure import StorageFailure
 from agent.system.errors import DeskhandError
 
@@ -54,19 +55,25 @@ def as_api_error(error: Exception) -> ApiError:
         case web.HTTPException():
             return ApiError(error.status, error.reason)
     log.error("A request failed", exc_info=error)
-    return ApiError(500, f"Deskhand failed with {type(error).__name__}: see `deskhand daemon logs`")
+    return ApiError(
+        500, Sentence("Deskhand failed with {kind}: see `deskhand daemon logs`", kind=type(error).__name__)
+    )
 
 
-@web.middleware
-async def errors_as_json(request: web.Request, handler: Handler) -> web.StreamResponse:
-    try:
-        return await handler(request)
-    except web.HTTPRedirection:
-        raise
-    except Exception as error:
-        failure = as_api_error(error)
-        # A Basic challenge would make a browser keep the token, and send it for any page that asked.
-        headers = {"WWW-Authenticate": "Bearer"} if failure.status == 401 else {}
-        if isinstance(error, web.HTTPMethodNotAllowed):
-            headers["Allow"] = error.headers["Allow"]
-        return web.json_response({"error": str(failure)}, status=failure.status, headers=headers)
+def errors_as_json(language: Callable[[], Language]) -> Middleware:
+    @web.middleware
+    async def answer(request: web.Request, handler: Handler) -> web.StreamResponse:
+        try:
+            return await handler(request)
+        except web.HTTPRedirection:
+            raise
+        except Exception as error:
+            failure = as_api_error(error)
+            # A Basic challenge would make a browser keep the token, and send it for any page that asked.
+            headers = {"WWW-Authenticate": "Bearer"} if failure.status == 401 else {}
+            if isinstance(error, web.HTTPMethodNotAllowed):
+                headers["Allow"] = error.headers["Allow"]
+            message = in_language(language(), error if isinstance(error, DeskhandError) else failure)
+            return web.json_response({"error": message}, status=failure.status, headers=headers)
+
+    return answer

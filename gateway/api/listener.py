@@ -12,6 +12,7 @@ from aiohttp import web
 from aiohttp.http import HttpProcessingError
 from aiohttp.typedefs import Handler
 
+from agent.language import Language
 from agent.system.clock import Clock
 from agent.system.errors import DeskhandError
 from gateway.api.access import SignedIn, checking_tokens
@@ -57,6 +58,7 @@ async def serving(
     clock: Clock,
     signed_in: SignedIn | None = None,
     before_each: Callable[[], Awaitable[None]] | None = None,
+    language: Callable[[], Language] = lambda: "en",
 ) -> AsyncIterator[str]:
     """Serve the routes while the context is open, and yield the server's URL."""
 
@@ -68,7 +70,12 @@ async def serving(
 
     connections = ConnectionLimit(clock)
     app = web.Application(
-        middlewares=[connections.watch, errors_as_json, checking_tokens(tokens, clock, signed_in), prepare]
+        middlewares=[
+            connections.watch,
+            errors_as_json(language),
+            checking_tokens(tokens, clock, signed_in),
+            prepare,
+        ]
     )
     app.add_routes(routes)
     runner = web.AppRunner(

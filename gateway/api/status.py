@@ -65,12 +65,13 @@ class DoctorRoutes:
         examination = Examination(asked.phone, asked.send_test, asked.now, asked.number)
         if not (settings := whatsapp.config().phones.get(examination.phone)):
             raise ApiError(404, f"There is no phone {examination.phone!r}")
+        language = whatsapp.config().user.language
         if asked.link_test:
             findings = await try_reply(whatsapp, asked.phone, asked.link_test)
-            return web.json_response([asdict(each) for each in findings])
+            return web.json_response([asdict(each.said(language)) for each in findings])
         try:
             findings = await examine_phone(examination, settings, self._home, self._phones, whatsapp.store)
         finally:
             # WhatsApp raised no alerts while it was in front.
             whatsapp.wake(examination.phone)
-        return web.json_response([asdict(each) for each in findings])
+        return web.json_response([asdict(each.said(language)) for each in findings])

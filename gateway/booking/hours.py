@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, field
 from itertools import groupby
 
+from agent.language import Sentence
 from agent.store.words import folded
 from agent.system.errors import DeskhandError
 from gateway.booking.times import Interval, merged, overlap, without
@@ -16,7 +17,7 @@ MAX_CHARACTERS = 1000
 DAY_NAMES = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
 
 _NOON, _MIDNIGHT = 12 * 60, 24 * 60
-_EXAMPLE = 'such as "mon-fri 09:00-13:00 15:00-19:00, sat 09:00-13:00"'
+_EXAMPLE = Sentence('"mon-fri 09:00-13:00 15:00-19:00, sat 09:00-13:00"')
 _REWRITES = {
     r"[\u2010-\u2015\u2212]": "-",
     r"(?<![a-z])([ap])\.? ?m\b\.?": r"\1m",
@@ -49,22 +50,30 @@ class _Group:
 
 def parse_hours(text: str) -> Week:
     if len(text) > MAX_CHARACTERS:
-        raise DeskhandError(f"The hours are longer than the limit of {MAX_CHARACTERS:,} characters")
+        raise DeskhandError(
+            Sentence("The hours are longer than the limit of {limit:,} characters", limit=MAX_CHARACTERS)
+        )
     groups, closed = _groups(*_tokens(text))
     *earlier, last = groups
     for group in earlier:
         if not group.breaks and any(overlap(one, other) for one in last.breaks for other in group.times):
-            raise DeskhandError("It is not clear which days have the break. Write each day's open times")
+            raise DeskhandError(
+                Sentence("It is not clear which days have the break. Write each day's open times")
+            )
     week: list[list[Interval]] = [[] for _ in DAY_NAMES]
     for group in groups:
         if group.days <= closed:
-            raise DeskhandError(f"{DAY_NAMES[min(group.days)]} is given as both open and closed")
+            raise DeskhandError(
+                Sentence("{day} is given as both open and closed", day=DAY_NAMES[min(group.days)])
+            )
         opens, closes = min(group.times)[0], max(group.times)[1]
         if not all(opens < start and end < closes for start, end in group.breaks):
-            raise DeskhandError("A break must lie between opening and closing")
+            raise DeskhandError(Sentence("A break must lie between opening and closing"))
         for day in group.days - closed:
             if any(overlap(one, other) for one in week[day] for other in group.times):
-                raise DeskhandError(f"{DAY_NAMES[day]} is given two different hours. Name each day once")
+                raise DeskhandError(
+                    Sentence("{day} is given two different hours. Name each day once", day=DAY_NAMES[day])
+                )
             week[day] += without(group.times, group.breaks)
     return tuple(tuple(merged(day)) for day in week)
 
@@ -99,7 +108,13 @@ def _tokens(text: str) -> tuple[str, list[re.Match[str]]]:
                 parts += [found] if kind else []
                 break
         else:
-            raise DeskhandError(f"I cannot read {text[at : at + 20]!r} in the hours. Write them {_EXAMPLE}")
+            raise DeskhandError(
+                Sentence(
+                    "I cannot read {text!r} in the hours. Write them like {example}",
+                    text=text[at : at + 20],
+                    example=_EXAMPLE,
+                )
+            )
     return kinds, parts
 
 
@@ -112,7 +127,9 @@ def _groups(kinds: str, parts: list[re.Match[str]]) -> tuple[list[_Group], set[i
     at = 0
     while at < len(kinds) or not groups:
         if not (found := clause.match(kinds, at)):
-            raise DeskhandError(f"Give the days and then their hours, {_EXAMPLE}")
+            raise DeskhandError(
+                Sentence("Give the days and then their hours, such as {example}", example=_EXAMPLE)
+            )
         group = _Group()
         for index in range(at, at := found.end()):
             if kinds[index] == "D":
@@ -130,7 +147,9 @@ def _groups(kinds: str, parts: list[re.Match[str]]) -> tuple[list[_Group], set[i
 def _days(found: re.Match[str]) -> frozenset[int]:
     first, last = WEEKDAYS[found[1]], WEEKDAYS[found[2] or found[1]]
     if found[2] and first == last:
-        raise DeskhandError(f"{found[0]!r} may be one day or all seven. Write mon-sun for every day")
+        raise DeskhandError(
+            Sentence("{text!r} may be one day or all seven. Write mon-sun for every day", text=found[0])
+        )
     return weekdays_from(first, last)
 
 
@@ -154,11 +173,17 @@ def _times(found: re.Match[str]) -> Interval:
 
 
 def _unclear(found: re.Match[str]) -> DeskhandError:
-    return DeskhandError(f"{found[0].strip()!r} is not clear. Write it as 09:00-17:00, or as 9am-5pm")
+    return DeskhandError(
+        Sentence("{text!r} is not clear. Write it as 09:00-17:00, or as 9am-5pm", text=found[0].strip())
+    )
 
 
 def _minute(hours: str, minutes: str | None, half: str | None) -> int:
     hour, minute = int(hours), int(minutes or 0)
     if minute > 59 or hour * 60 + minute > _MIDNIGHT or (half and not 1 <= hour <= 12):
-        raise DeskhandError(f"{hours}:{minute:02}{half or ''} is not a time of day")
+        raise DeskhandError(
+            Sentence(
+                "{hours}:{minute:02}{half} is not a time of day", hours=hours, minute=minute, half=half or ""
+            )
+        )
     return (hour % 12 + 12 * (half == "pm") if half else hour) * 60 + minute

@@ -32,7 +32,7 @@ _TOOLS = (
     *("whatsapp_chats", "whatsapp_waiting", "whatsapp_read", "whatsapp_search", "whatsapp_send"),
     *("whatsapp_round", "whatsapp_set", "whatsapp_withdraw", "whatsapp_draft", "whatsapp_dismiss"),
     *("whatsapp_open_backlog", "desk_list", "change_facts", "set_price", "publish_file", "unpublish_file"),
-    *("order_change", "booking_setup", "booking_change"),
+    *("order_change", "booking_setup", "booking_change", "whatsapp_card", "staff_change"),
 )
 
 

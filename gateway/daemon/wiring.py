@@ -222,7 +222,13 @@ class Daemon:
         ]
         self.url = await stack.enter_async_context(
             serving(
-                port, routes, self.tokens, self.clock, self.sessions.is_signed_in, self.loader.follow_settings
+                port,
+                routes,
+                self.tokens,
+                self.clock,
+                self.sessions.is_signed_in,
+                self.loader.follow_settings,
+                lambda: self.config().user.language,
             )
         )
         if bridge_port:
@@ -248,6 +254,7 @@ class Daemon:
         from gateway.phone.phones import Phones
         from gateway.phone.tools.service import PhoneSkill
         from gateway.staff.desk import attach_staff
+        from gateway.staff.tools import StaffTools
         from gateway.whatsapp.service import WhatsApp
         from gateway.whatsapp.tools.desk import OwnersDesk
 
@@ -265,8 +272,10 @@ class Daemon:
             notices=notices,
         )
         await whatsapp.modes.migrate()
-        self._staff_command = attach_staff(whatsapp, self.telegram, config)
+        people = attach_staff(whatsapp, self.telegram, config)
+        self._staff_command = people.command()
         self.desk = OwnersDesk(whatsapp, home, notices, lambda: config().has_bot)
+        self.desk.add_tools(tools_of(StaffTools(people)))
         phone = PhoneSkill(home, lambda: config().phones, phones, whatsapp.wake)
         self.voice_notes = whatsapp.voice_notes(self.transcriber)
         for running in (

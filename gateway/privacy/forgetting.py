@@ -15,7 +15,7 @@ from gateway.shop.customers import Customers
 from gateway.text.marks import one_line
 from gateway.whatsapp.android.failed_round import drop_failed_rounds
 from gateway.whatsapp.commands.pending import WAITING_TOPIC
-from gateway.whatsapp.model import name_of
+from gateway.whatsapp.comparing import name_of
 from gateway.whatsapp.reports.cards import CARD_TOPIC
 from gateway.whatsapp.reports.digest import CHAT_TOPIC
 from gateway.whatsapp.reports.reporter import BLOCKED_SCREENS

@@ -166,12 +166,12 @@ def _key_of(user: int, card: Card) -> str:
     return f"{CARD_TOPIC}:{card.id}:{user}"
 
 
-def attach_staff(whatsapp: WhatsApp, telegram: Telegram, config: ConfigFile[Settings]) -> Command:
-    """Join staff to the cards and to the bot. Return the owner's /staff command."""
+def attach_staff(whatsapp: WhatsApp, telegram: Telegram, config: ConfigFile[Settings]) -> StaffCommands:
+    """Join staff to the cards and to the bot. Return the owner's side of it."""
     outbox = telegram.notices
     people = StaffCommands(whatsapp.store, config, outbox, partial(telegram.invitation, "staff"))
     desk = StaffDesk(whatsapp, outbox, Access(whatsapp.store, whatsapp.waiting, config), people)
     outbox.staff = desk
     outbox.on_response(APPLICANT_TOPIC, people.respond)
     whatsapp.cards.on_drawn.append(desk.show)
-    return people.command()
+    return people

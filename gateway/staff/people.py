@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from agent.config.file import ConfigFile
 from agent.language import Language, Text, translate
 from agent.system.errors import DeskhandError
-from gateway.owner.notices import Bold, Button, Code, Command, Notice, Press, Reply, Topic
+from gateway.owner.notices import Bold, Button, Code, Command, Notice, Press, Reply, Span, Topic
 from gateway.settings import Settings
 from gateway.telegram.outbox import TelegramOutbox
 from gateway.text.marks import one_line
@@ -52,7 +52,7 @@ class StaffList:
     async def change(self, typed: str) -> Notice:
         match typed.split():
             case ["phones", user, *phones]:
-                self.config.update({f"telegram.staff.{self._user(user)}.phones": self._known(phones)})
+                self.config.update({f"telegram.staff.{self._user(user)}.phones": self.known(phones)})
             case ["remove", user]:
                 self.config.update({f"telegram.staff.{self._user(user)}": None})
             case [("private" | "share") as verb, *name] if name:
@@ -61,20 +61,17 @@ class StaffList:
                     await self.store.rules.put(replace(rule, private=verb == "private"))
             case [_, *_]:
                 raise DeskhandError(_USAGE(self._language))
-        return await self._listing()
+        return Notice((*await self.overview(), "\n\n", _USAGE(self._language)))
 
-    async def _listing(self) -> Notice:
+    async def overview(self) -> Sequence[Span]:
         people: list[Line] = [
             [Bold(member.name), " · ", Code(str(user)), f" · {', '.join(member.phones) or '–'}"]
             for user, member in self.config().telegram.staff.items()
         ]
         private = ", ".join(one_line(rule.title, 60) for rule in await self.store.rules.all() if rule.private)
-        return Notice(
-            spans_of(
-                people or [[_NOBODY(self._language)]],
-                [[Bold(_PRIVATE(self._language)), private]] if private else [],
-                [[_USAGE(self._language)]],
-            )
+        return spans_of(
+            people or [[_NOBODY(self._language)]],
+            [[Bold(_PRIVATE(self._language)), private]] if private else [],
         )
 
     def _user(self, typed: str) -> str:
@@ -84,7 +81,7 @@ class StaffList:
             )
         return typed
 
-    def _known(self, phones: Sequence[str]) -> list[str]:
+    def known(self, phones: Sequence[str]) -> list[str]:
         for phone in phones:
             if phone not in self.config().phones:
                 raise DeskhandError(
@@ -101,9 +98,9 @@ class StaffCommands(StaffList):
 
     def command(self) -> Command:
         description = Text("People who answer with you")
-        return Command("staff", description, self._run, is_listed=lambda: bool(self.config().phones))
+        return Command("staff", description, self.run, is_listed=lambda: bool(self.config().phones))
 
-    async def _run(self, typed: str) -> Notice:
+    async def run(self, typed: str) -> Notice:
         if typed.strip() == "invite":
             return Notice(spans_of([[_INVITATION(self._language)], [Code(await self.invite())]]))
         listing = await self.change(typed)
@@ -139,7 +136,7 @@ class StaffCommands(StaffList):
                 name = f"{name} ({user})"
             self.config.update(
                 {
-                    f"telegram.staff.{user}": {"name": name, "phones": self._known(phones)},
+                    f"telegram.staff.{user}": {"name": name, "phones": self.known(phones)},
                     "telegram.guests": [each for each in settings.guests if each != user] or None,
                 }
             )

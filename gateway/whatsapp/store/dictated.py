@@ -41,6 +41,13 @@ class DictatedMessages:
     async def remove(self, message: Dictated) -> None:
         await self._database.run("DELETE FROM dictated WHERE id = ?", [message.id])
 
+    async def stop_watching(self, send_id: int) -> None:
+        """Its turn no longer waits for the outcome, so the digest must tell of it."""
+        await self._database.run(
+            "UPDATE sends SET key = replace(key, ?, 'order:') WHERE id = ? AND state = 'queued'",
+            [SHOWN_KEY, send_id],
+        )
+
     async def forget(self, entry: Entry) -> None:
         """Those that name the chat. The others are deleted with its record."""
         for each in await self.all():

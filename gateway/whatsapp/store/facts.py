@@ -5,6 +5,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
+from agent.language import Sentence
 from agent.system.errors import DeskhandError
 from agent.system.files import read_owner_file, write_private
 from agent.system.home import Home
@@ -68,7 +69,9 @@ def facts_at(home: Home, now: datetime) -> str:
 def write_facts(home: Home, text: str) -> None:
     text = f"{text.strip()}\n".lstrip()
     if len(text.encode()) > MAX_FACTS_BYTES:
-        raise DeskhandError(f"{home.public_facts} may hold at most {MAX_FACTS_BYTES:,} bytes")
+        raise DeskhandError(
+            Sentence("{path} may hold at most {limit:,} bytes", path=home.public_facts, limit=MAX_FACTS_BYTES)
+        )
     write_private(home.public_facts, text)
 
 

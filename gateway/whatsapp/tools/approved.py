@@ -13,6 +13,7 @@ from gateway.owner.notices import Bold, Code, Notice, Notices
 from gateway.owner.questions import notice_key
 from gateway.whatsapp.settings import SettingsFile
 from gateway.whatsapp.store.directory import Entry, listing
+from gateway.whatsapp.tools.reading import from_contacts
 
 Apply = Callable[[], Awaitable[str | None]]
 """Makes the change. It may return a line for the owner, which the model reads too."""
@@ -47,6 +48,15 @@ def by_label(entries: Sequence[Entry]) -> dict[str, Entry] | None:
     several_phones = len({entry.phone for entry in entries}) > 1
     labelled = {listing([entry]) + f" · {entry.phone}" * several_phones: entry for entry in entries}
     return labelled if len(labelled) == len(entries) <= MAX_OPTIONS else None
+
+
+def for_one_of(found: list[Entry], lines: list[str], intent: Callable[[Entry], Intent]) -> Intent:
+    if len(found) == 1:
+        return intent(found[0])
+    if labelled := by_label(found):
+        return choice("\n".join(lines), {label: intent(entry) for label, entry in labelled.items()})
+    unclear = from_contacts(f"Several chats fit. Ask which: {listing(found)}", is_error=True)
+    return Intent(effect=Effect.STEER, subject=unclear)
 
 
 class Changes:

@@ -1,6 +1,6 @@
 """Everything with which the owner runs the desk, by words or by command, put together."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import replace
 from typing import Protocol
@@ -20,6 +20,7 @@ from gateway.whatsapp.deciding.situation import Modes
 from gateway.whatsapp.reports.cards import CardNotices
 from gateway.whatsapp.settings import SettingsFile
 from gateway.whatsapp.store.store import WhatsAppStore
+from gateway.whatsapp.tools.answering import AnsweringTools
 from gateway.whatsapp.tools.bookings import BookingTools
 from gateway.whatsapp.tools.handling import HandlingTools
 from gateway.whatsapp.tools.listing import ListingTool
@@ -58,14 +59,17 @@ class OwnersDesk:
         own = tools_of(
             ListingTool(home, store, clock, config, changes, queue, shop, bookings),
             PublishedTools(home, clock, config, notices, shop, self._publishing, has_bot),
-            HandlingTools(store, modes, config, notices, changes, whatsapp.cards, queue),
+            HandlingTools(store, config, notices, changes, queue),
+            AnsweringTools(store, modes.waiting, config, notices, whatsapp.cards),
             OrderTools(store, config, notices, whatsapp.business.orders, whatsapp.cards),
             BookingTools(whatsapp.business.chat_bookings, config, notices, whatsapp.wake),
         )
-        self.tools: dict[str, Tool] = {
-            name: replace(each, check_setup=self._require_phone)
-            for name, each in (self.shared_tools | own).items()
-        }
+        self.tools: dict[str, Tool] = {}
+        self.add_tools(self.shared_tools | own)
+
+    def add_tools(self, tools: Mapping[str, Tool]) -> None:
+        """They are offered only while a phone is set up."""
+        self.tools |= {name: replace(each, check_setup=self._require_phone) for name, each in tools.items()}
 
     def commands(self) -> list[Command]:
         """With no phone they still work, so that the desk can be prepared, but they are not listed."""

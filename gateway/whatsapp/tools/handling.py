@@ -1,6 +1,6 @@
-"""The owner's tools for how chats are handled: modes, notes, drafts, and what waits to be read or sent."""
+"""The owner's tools for how chats are handled: modes, notes, style, the backlog and the queue."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -11,25 +11,16 @@ from agent.tool import Effect, Intent, Output, tool
 from agent.turn import Context
 from gateway.owner.notices import Notices, plain_text
 from gateway.text.marks import one_line
-from gateway.whatsapp.commands.answering import NO_DRAFT
 from gateway.whatsapp.commands.changes import MAX_NOTE_LENGTH, UNSEEN, ChangeCommands
 from gateway.whatsapp.commands.queue import TOO_LATE, Queue, Queued
-from gateway.whatsapp.deciding.composing import Draft
-from gateway.whatsapp.deciding.situation import Modes
 from gateway.whatsapp.model import ChatRule
-from gateway.whatsapp.reports.cards import CardNotices
 from gateway.whatsapp.settings import MAX_STYLE_LENGTH, SettingsFile
-from gateway.whatsapp.store.directory import Entry, UnclearChat, directory, is_id, listing, meant_by, one_of
-from gateway.whatsapp.store.outbox import MAX_TEXT_LENGTH, sendable
+from gateway.whatsapp.store.directory import Entry, directory, is_id, meant_by
 from gateway.whatsapp.store.store import WhatsAppStore
-from gateway.whatsapp.tools.approved import MAX_OPTIONS, Changes, by_label, change, choice
+from gateway.whatsapp.tools.approved import MAX_OPTIONS, Changes, change, choice, for_one_of
 from gateway.whatsapp.tools.published import has_words
-from gateway.whatsapp.tools.reading import from_contacts
-from gateway.whatsapp.tools.sending import text_to_send
 
-_ON_A_CARD = "Not sent yet: the owner has the card, with a Send button."
 _Name = Annotated[str, Field(max_length=200)]
-_Words = Annotated[str, Field(max_length=MAX_TEXT_LENGTH)]
 _Mode = Literal["auto", "draft", "watch", "never", "default", "pause", "resume"]
 
 
@@ -37,18 +28,14 @@ class HandlingTools:
     def __init__(
         self,
         store: WhatsAppStore,
-        modes: Modes,
         config: SettingsFile,
         notices: Notices,
         commands: ChangeCommands,
-        cards: CardNotices,
         queue: Queue,
     ) -> None:
         self._store = store
-        self._modes = modes
         self._config = config
         self._commands = commands
-        self._cards = cards
         self._queue = queue
         self._changes = Changes(config, notices)
 
@@ -94,7 +81,7 @@ class HandlingTools:
         if is_id(chat) and not found:
             raise DeskhandError(f"There is no chat {chat}")
         rules = [Entry("", rule.title) for rule in all_rules if rule.chat_id is None]
-        return _for_one_of(found or meant_by(rules, chat) or [Entry("", chat)], [heading, *lines], intent)
+        return for_one_of(found or meant_by(rules, chat) or [Entry("", chat)], [heading, *lines], intent)
 
     def _to_set_style(self, heading: str, style: str) -> Intent:
         async def apply() -> None:
@@ -157,65 +144,6 @@ class HandlingTools:
         """Withdraw an unsent WhatsApp message, by its id, recipient or words."""
         return await self._changes.carry_out(context)
 
-    # The card is the approval: nothing goes until the owner taps Send on it.
-    @tool(Effect.TELL_OWNER)
-    async def whatsapp_draft(
-        self, context: Context, chat: _Name, how: _Words = "", text: _Words = ""
-    ) -> str | Output:
-        """Redraft a chat's card as `how` says, or put exact `text` on it. The owner sends it."""
-        store = self._store
-        try:
-            entry = one_of(await directory(store.database), chat)
-        except UnclearChat as unclear:
-            return from_contacts(str(unclear), is_error=True)
-        if not entry.id or not (recent := await store.chats.recent(entry.id, 3)):
-            raise DeskhandError("That chat has not been read, so it can have no card. Use whatsapp_send.")
-        draft = Draft(sendable(text_to_send(context, text))) if text else await self._redraft(entry.id, how)
-        async with store.transaction():
-            if await store.chats.recent(entry.id, 3) != recent:
-                raise DeskhandError("The chat changed meanwhile. Try again.")
-            old = await store.cards.waiting_in(entry.id)
-            if await store.orders.unsettled_in(entry.id):
-                await self._cards.propose(entry.id, draft.text)
-                return _ON_A_CARD
-            first, reason = (old.first_message, old.reason) if old else (recent[0].id, "")
-            span = first, recent[-1].id
-            await store.cards.add(entry.id, *span, reason=reason, proposal=draft.text, terms=draft.terms)
-            await self._cards.show_chat(entry.id)
-        return _ON_A_CARD
-
-    async def _redraft(self, chat_id: int, how: str) -> Draft:
-        chat, old = await self._store.chats.chat(chat_id), await self._store.cards.waiting_in(chat_id)
-        if old and old.terms.does_more_than_answer:
-            raise DeskhandError("That card is about an order, a booking or a file. Give the exact text.")
-        if draft := await self._cards.drafter.draft(chat, previous=old.proposal if old else "", remark=how):
-            return draft
-        raise DeskhandError(NO_DRAFT(self._language))
-
-    async def _to_dismiss(self, context: Context, chat: str) -> Intent:
-        waiting = {
-            Entry(each.phone, each.title, each.chat.id if each.chat else None, each.jid): each
-            for each in await self._modes.waiting.all()
-        }
-        if not (found := meant_by(list(waiting), chat)):
-            raise DeskhandError("Nobody of that name is waiting.")
-        heading = translate(self._language, "Take off the waiting list, with no answer")
-
-        def intent(entry: Entry) -> Intent:
-            async def apply() -> None:
-                await self._modes.waiting.dismiss(waiting[entry], waiting[entry].id)
-                if entry.id:
-                    await self._cards.show_chat(entry.id)
-
-            return change(heading, [str(entry)], apply)
-
-        return _for_one_of(found, [heading], intent)
-
-    @tool(Effect.CHANGE_DESK, _to_dismiss)
-    async def whatsapp_dismiss(self, context: Context, chat: _Name) -> Output:
-        """Take a chat off the waiting list without answering it."""
-        return await self._changes.carry_out(context)
-
     async def _to_open_backlog(self, context: Context, chat: str) -> Intent:
         heading = translate(self._language, "Read and report old unread chats")
 
@@ -231,7 +159,7 @@ class HandlingTools:
             found := meant_by([Entry("", old.title) for old in await self._store.backlog.closed()], chat)
         ):
             raise DeskhandError("The backlog has no chat of that name.")
-        return _for_one_of(found, [heading], intent)
+        return for_one_of(found, [heading], intent)
 
     @tool(Effect.CHANGE_DESK, _to_open_backlog)
     async def whatsapp_open_backlog(self, context: Context, chat: _Name = "") -> Output:
@@ -244,12 +172,3 @@ def _caution_for(entry: Entry, rules: Sequence[ChatRule], note: str | None, lang
     if note is not None and (old := next((each.note for each in own), "")) not in note:
         return translate(language, "It replaces this note: {note}", note=old)
     return "" if entry.phone else UNSEEN(language)
-
-
-def _for_one_of(found: list[Entry], lines: list[str], intent: Callable[[Entry], Intent]) -> Intent:
-    if len(found) == 1:
-        return intent(found[0])
-    if labelled := by_label(found):
-        return choice("\n".join(lines), {label: intent(entry) for label, entry in labelled.items()})
-    unclear = from_contacts(f"Several chats fit. Ask which: {listing(found)}", is_error=True)
-    return Intent(effect=Effect.STEER, subject=unclear)

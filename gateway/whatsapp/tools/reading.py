@@ -233,7 +233,7 @@ def _on_card(entry: Waiting) -> str:
     if card.terms.accepts_order:
         return f". Order {card.terms.accepts_order} is open: use order_change"
     if card.terms.does_more_than_answer:
-        return ". Its card has a booking, a changed order or a file: only the card's Send does that"
+        return ". Its card has a booking, a changed order or a file: use whatsapp_card"
     *_, proposal = masked([*(words_of(each, "en") for each in entry.written[-_NEIGHBOURS:]), card.proposal])
     # A part of a draft could be sent as the whole.
     return f". Draft: {quoted(proposal, _DRAFT_CHARS)}" if len(proposal) <= _DRAFT_CHARS else ""

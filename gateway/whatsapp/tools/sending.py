@@ -31,7 +31,7 @@ from gateway.whatsapp.deciding.situation import Modes
 from gateway.whatsapp.model import OrderedBy, Send, SendState
 from gateway.whatsapp.reports.wording import status_of_send
 from gateway.whatsapp.settings import SettingsFile
-from gateway.whatsapp.store.dictated import SHOWN_KEY, Dictated
+from gateway.whatsapp.store.dictated import SHOWN_KEY, Dictated, DictatedMessages
 from gateway.whatsapp.store.directory import Entry, UnclearChat, directory, exactly, listing, resembling
 from gateway.whatsapp.store.files import OutgoingFile
 from gateway.whatsapp.store.outbox import MAX_TEXT_LENGTH
@@ -236,7 +236,10 @@ class SendingTools:
             return " ".join([line, *await self._also_for_later(kept)])
         is_unsettled = isinstance(subject, _Outgoing) and await self._leaves_unsettled(subject)
         send = subject if isinstance(subject, Send) else await self._add_send(subject, notice)
-        await self._round(send.phone)
+        try:
+            await self._round(send.phone)
+        finally:
+            await DictatedMessages(self._store.database).stop_watching(send.id)
         await self._queue.follow()
         send = await self._store.outbox.get(send.id)
         lines = [f"{status_of_send(send, 'en')}."]

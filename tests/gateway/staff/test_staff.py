@@ -6,9 +6,11 @@ from dataclasses import replace
 
 import aiohttp
 import pytest
+from aiohttp import web
 from click.testing import CliRunner
 
 from agent.engines.scripted import call
+from agent.owner import Consent
 from gateway.api import listener
 from gateway.cli.main import deskhand
 from gateway.owner.notices import Button, Notice, Topic
@@ -251,6 +253,30 @@ async def test_every_command_topic_and_button_of_the_owners_is_closed_to_staff_a
     assert (len(shop.errands.model.requests), shop.daemon.config.path.read_text()) == (asked, settings)
 
 
+async def test_words_do_what_the_command_does_after_a_press_and_no_model_sees_the_link(shop):
+    errands = shop.errands
+    errands.daemon.config.update({"super_agent.permission_mode": "total"})
+    shop.hire(501, "Maria Lopez")
+    await shop.hears("Ana Silva", "How much?")
+    errands.owner.consent = Consent.NO
+    assert (await errands.call("staff_change", action="remove", who="maria")).is_error
+    errands.owner.consent = Consent.ONCE
+    *changes, listed, unknown = await errands.calls(
+        call("staff_change", action="invite"),
+        call("staff_change", action="private", who="ana"),
+        call("staff_change", action="phones", who="maria"),
+        call("staff_change", action="list"),
+        call("staff_change", action="phones", who="501", phones=["other"]),
+    )
+    assert [each.result for each in changes] == ["✅ Done."] * 3 and unknown.is_error
+    assert "Maria Lopez · 501 · –" in listed.result and "Private chats: Ana Silva" in listed.result
+    assert len(errands.owner.approvals) == 4 and "Ana Silva" in errands.owner.approvals[2].summary
+    await shop.owner.wait_for("?start=", seconds=60)
+    assert "?start=" not in errands.shown_to_models
+    await errands.call("staff_change", action="remove", who="maria")
+    assert errands.daemon.config().telegram.staff == {}
+
+
 def test_the_command_line_changes_staff_with_no_daemon(home):
     def run(*words):
         return CliRunner().invoke(deskhand, words, catch_exceptions=False).output
@@ -274,6 +300,10 @@ async def test_nothing_that_staff_hold_opens_any_route(home, monkeypatch):
         shop = Shop(errands)
         shop.hire(501, "Maria")
         code = (await shop.says(shop.owner, "/staff invite")).text.rpartition("start=")[2]
+        # The routes for any method only pass a request on to the loaded ones.
+        routes = [route for route in routes if route.method != "*"]
+        for each in errands.daemon.loader.loaded_routes():
+            routes.append(web.route(each.method, each.resource.canonical, each.handler))
         closed = [route for route in routes if not hasattr(route.handler, "open_to_all")]
         assert len(closed) > 50
         for route in closed:

@@ -15,11 +15,11 @@ CREATE TABLE dictated (
 CREATE INDEX dictated_by_chat ON dictated (chat_id);
 CREATE INDEX dictated_by_send ON dictated (send_id);
 
--- A send whose key starts with "shown:" has its outcome shown in its approval. If it goes within a minute, the
+-- A send whose key starts with "shown:" has its outcome shown in its approval. If it ends within a minute, the
 -- owner is still watching, so it is kept out of the digest.
-CREATE TRIGGER shown_send_went BEFORE INSERT ON unreported_sends
+CREATE TRIGGER shown_send_ended BEFORE INSERT ON unreported_sends
 WHEN EXISTS (SELECT 1 FROM sends WHERE id = new.send_id AND key GLOB 'shown:*'
-             AND state IN ('sent', 'pending') AND changed_at - queued_at < 60)
+             AND state IN ('sent', 'pending', 'failed') AND changed_at - queued_at < 60)
 BEGIN
     DELETE FROM unreported_sends WHERE send_id = new.send_id;
     SELECT RAISE(IGNORE);

@@ -1,17 +1,22 @@
 """The owner runs the desk from Telegram. Each test counts what it costs them."""
 
+import asyncio
 import io
 from datetime import UTC, datetime, timedelta
 
 import pytest
+from click.testing import CliRunner
 from PIL import Image
 
 from agent.engines.scripted import call
 from agent.owner import Consent
 from agent.routines.runner import result_of
 from agent.turn import Outcome
+from gateway.cli.commands import booking
+from gateway.simulator.phone import VirtualPhone
 from gateway.whatsapp.store.facts import facts_at, read_facts, write_facts
 from tests.support.api import until
+from tests.support.errands import running_errands
 
 WAIT = 12
 LATE = "I'm late"
@@ -304,6 +309,72 @@ async def test_one_approval_moves_or_cancels_a_booking_and_tells_the_customer(er
     _, moved, cancelled = (text for _, text in errands.app.sent)
     assert "a las 12:00" in moved and moved in errands.owner.approvals[2].summary
     assert cancelled.startswith("Cancel") and cancelled in errands.owner.approvals[3].summary
+
+
+async def test_words_press_a_booking_cards_send_and_only_for_the_card_that_was_shown(errands):
+    errands.skill, day = "bookings", f"{after(errands, days=3):%F}"
+    errands.daemon.config.update({"whatsapp.mode": "draft", "super_agent.permission_mode": "total"})
+    await errands.call("booking_setup", hours="mon-sun 9am-6pm", services=[{"name": "Cut", "minutes": 30}])
+    for name, hour in (("Ana Silva", 10), ("Ana Ruiz", 11)):
+        errands.on_thread = call("book", service="Cut", start=f"{day}T{hour}:00")
+        await errands.hears(name, "A cut, please")
+    unclear, sent, skipped, booked = await errands.calls(
+        call("whatsapp_card", chat="Ana", button="send"),
+        call("whatsapp_card", chat="Silva", button="send"),
+        call("whatsapp_card", chat="Ruiz", button="skip"),
+        call("desk_list", what="bookings"),
+    )
+    await errands.round()
+    [(to, text)], approval = errands.app.sent, errands.owner.approvals[1].summary
+    assert (unclear.is_error, sent.is_error, skipped.is_error) == (True, False, False)
+    assert to == "Ana Silva" and text in approval and "Send books this time" in approval
+    assert "confirmed" in booked.result and "Ruiz" not in booked.result
+
+    errands.on_thread = call("ask_owner", reason="A favour", proposed_answer="Happily")
+    await errands.hears("Ben", "Can you help?")
+    talk = Talk(errands)
+    await talk.say(
+        "Send it", call("load_skill", name="bookings"), call("whatsapp_card", chat="Ben", button="send")
+    )
+    await talk.sees("Once")
+    await errands.daemon.whatsapp.cards.propose(3, "Other words")
+    await talk.press("Once")
+    await talk.sees("That card has changed")
+    assert len(errands.app.sent) == 1
+
+
+async def test_the_terminal_tells_the_customer_of_a_change_unless_told_not_to(home):
+    # The command uses the real clock.
+    async with running_errands(home, "bookings", VirtualPhone()) as errands:
+        day = f"{after(errands, days=3):%F}"
+        errands.daemon.config.update({"whatsapp.mode": "auto"})
+        await errands.call(
+            "booking_setup", hours="mon-sun 9am-6pm", services=[{"name": "Cut", "minutes": 30}]
+        )
+        errands.on_thread = call("book", service="Cut", start=f"{day}T10:00", language="es")
+        await errands.hears("Ana", "Una cita, por favor")
+        for words in (f"move 1 {day}T11:00 --anyway --no-tell", f"move 1 {day}T12:00 --anyway", "cancel 1"):
+            done = await asyncio.to_thread(CliRunner().invoke, booking.command, words)
+            assert ("not been told" if "no-tell" in words else "Queued for the customer") in done.output
+            await errands.round()
+        _, moved, cancelled = (text for _, text in errands.app.sent)
+        assert "a las 12:00" in moved and cancelled.startswith("Cancel")
+
+
+async def test_a_failed_send_costs_no_third_message_unless_it_fails_after_its_turn(errands, talk):
+    await errands.hears("Ana Silva", "Where are you?")
+    errands.app.chat("Ana Silva").draft = "Half a thought"
+    await talk.say("Tell Ana I'm late", call("whatsapp_send", to="Ana", text=LATE))
+    approval = await talk.press("Once")
+    assert (await talk.cost())[1] == 2 and "you have a draft there" in approval.text
+
+    errands.phone.link = "offline"
+    await talk.say("Tell Ana I'm here", call("whatsapp_send", to="Ana Silva", text="I'm here"))
+    await talk.cost()
+    await talk.begin()
+    errands.phone.link = "device"
+    await errands.round()
+    await talk.sees("you have a draft there")
 
 
 async def test_a_message_for_later_goes_after_a_restart_unless_they_wrote_or_it_is_very_late(errands):

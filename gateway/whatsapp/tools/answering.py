@@ -1,0 +1,154 @@
+"""The owner's tools for those who wait: redrafting a card, pressing its buttons, and dismissing."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from agent.language import Language, Sentence, translate
+from agent.system.errors import DeskhandError
+from agent.tool import Effect, Intent, Output, tool
+from agent.turn import Context
+from gateway.owner.notices import Notices, plain_text
+from gateway.whatsapp.commands.answering import NO_DRAFT
+from gateway.whatsapp.deciding.composing import Draft
+from gateway.whatsapp.reports.cards import CardNotices, actions_on, buttons_of
+from gateway.whatsapp.settings import SettingsFile
+from gateway.whatsapp.store.decisions import CardState
+from gateway.whatsapp.store.directory import Entry, UnclearChat, directory, listing, meant_by, one_of
+from gateway.whatsapp.store.outbox import MAX_TEXT_LENGTH, sendable
+from gateway.whatsapp.store.store import WhatsAppStore
+from gateway.whatsapp.store.waiting import WaitingList
+from gateway.whatsapp.tools.approved import Changes, change, for_one_of
+from gateway.whatsapp.tools.reading import from_contacts
+from gateway.whatsapp.tools.sending import text_to_send
+
+_ON_A_CARD = "Not sent yet: the owner has the card, with a Send button."
+_AFTER_PRESS = {"send": CardState.APPROVED, "skip": CardState.SKIPPED, "claim": CardState.CLAIMED}
+_Name = Annotated[str, Field(max_length=200)]
+_Words = Annotated[str, Field(max_length=MAX_TEXT_LENGTH)]
+
+
+class AnsweringTools:
+    def __init__(
+        self,
+        store: WhatsAppStore,
+        waiting: WaitingList,
+        config: SettingsFile,
+        notices: Notices,
+        cards: CardNotices,
+    ) -> None:
+        self._store = store
+        self._waiting = waiting
+        self._config = config
+        self._cards = cards
+        self._changes = Changes(config, notices)
+
+    @property
+    def _language(self) -> Language:
+        return self._config().user.language
+
+    # The card is the approval: nothing goes until the owner taps Send on it.
+    @tool(Effect.TELL_OWNER)
+    async def whatsapp_draft(
+        self, context: Context, chat: _Name, how: _Words = "", text: _Words = ""
+    ) -> str | Output:
+        """Redraft a chat's card as `how` says, or put exact `text` on it. The owner sends it."""
+        store = self._store
+        try:
+            entry = one_of(await directory(store.database), chat)
+        except UnclearChat as unclear:
+            return from_contacts(str(unclear), is_error=True)
+        if not entry.id or not (recent := await store.chats.recent(entry.id, 3)):
+            raise DeskhandError("That chat has not been read, so it can have no card. Use whatsapp_send.")
+        draft = Draft(sendable(text_to_send(context, text))) if text else await self._redraft(entry.id, how)
+        async with store.transaction():
+            if await store.chats.recent(entry.id, 3) != recent:
+                raise DeskhandError("The chat changed meanwhile. Try again.")
+            old = await store.cards.waiting_in(entry.id)
+            if await store.orders.unsettled_in(entry.id):
+                await self._cards.propose(entry.id, draft.text)
+                return _ON_A_CARD
+            first, reason = (old.first_message, old.reason) if old else (recent[0].id, "")
+            span = first, recent[-1].id
+            await store.cards.add(entry.id, *span, reason=reason, proposal=draft.text, terms=draft.terms)
+            await self._cards.show_chat(entry.id)
+        return _ON_A_CARD
+
+    async def _redraft(self, chat_id: int, how: str) -> Draft:
+        chat, old = await self._store.chats.chat(chat_id), await self._store.cards.waiting_in(chat_id)
+        if old and old.terms.does_more_than_answer:
+            raise DeskhandError("That card is about an order, a booking or a file. Give the exact text.")
+        if draft := await self._cards.drafter.draft(chat, previous=old.proposal if old else "", remark=how):
+            return draft
+        raise DeskhandError(NO_DRAFT(self._language))
+
+    async def _to_press(self, context: Context, chat: str, button: str) -> Intent:
+        store, language = self._store, self._language
+        waiting = {card.chat_id: card for card in await store.cards.pending() if card.is_waiting}
+        chats = await store.chats.by_id(set(waiting))
+        cards = {
+            Entry(each.phone, each.title, each.id, each.jid): waiting[each.id]
+            for each in chats.values()
+            if button in actions_on(waiting[each.id]) and not await store.rules.is_never(each)
+        }
+        if not (found := meant_by(list(cards), chat)):
+            raise DeskhandError("No card of that chat has that button. whatsapp_waiting shows who waits.")
+        reasons = {entry: await self._cards.reasons(cards[entry]) for entry in found}
+        # A pick among several is the approval, but its buttons do not show each card's words.
+        if button == "send" and len(found) > 1:
+            unclear = from_contacts(f"Several cards fit. Ask which: {listing(found)}", is_error=True)
+            return Intent(effect=Effect.STEER, subject=unclear)
+
+        def intent(entry: Entry) -> Intent:
+            card = cards[entry]
+
+            async def apply() -> str | None:
+                async with store.transaction():
+                    if (now := await store.cards.get(card.id)).last_message != card.last_message or (
+                        button not in actions_on(now)
+                    ):
+                        raise DeskhandError(Sentence("That card has changed meanwhile."))
+                    line = await self._cards.press(card.id, button)
+                    after = await store.cards.get(card.id)
+                if after.state is not _AFTER_PRESS[button]:
+                    raise DeskhandError(line or Sentence("That card has changed meanwhile."))
+                return line
+
+            shown = [*map(plain_text, reasons[entry]), card.proposal] if button == "send" else []
+            return change(f"{label}: {entry}", shown, apply)
+
+        [[shown_button]] = buttons_of(cards[found[0]], [button], language)
+        label = shown_button.label
+        return for_one_of(found, [label], intent)
+
+    @tool(Effect.CHANGE_DESK, _to_press)
+    async def whatsapp_card(
+        self, context: Context, chat: _Name, button: Literal["send", "skip", "claim"]
+    ) -> Output:
+        """Press a button of a chat's card. `send` sends its proposal, and makes its booking or cancellation.
+        `skip` refuses it. `claim` is "I'll handle it"."""
+        return await self._changes.carry_out(context)
+
+    async def _to_dismiss(self, context: Context, chat: str) -> Intent:
+        waiting = {
+            Entry(each.phone, each.title, each.chat.id if each.chat else None, each.jid): each
+            for each in await self._waiting.all()
+        }
+        if not (found := meant_by(list(waiting), chat)):
+            raise DeskhandError("Nobody of that name is waiting.")
+        heading = translate(self._language, "Take off the waiting list, with no answer")
+
+        def intent(entry: Entry) -> Intent:
+            async def apply() -> None:
+                await self._waiting.dismiss(waiting[entry], waiting[entry].id)
+                if entry.id:
+                    await self._cards.show_chat(entry.id)
+
+            return change(heading, [str(entry)], apply)
+
+        return for_one_of(found, [heading], intent)
+
+    @tool(Effect.CHANGE_DESK, _to_dismiss)
+    async def whatsapp_dismiss(self, context: Context, chat: _Name) -> Output:
+        """Take a chat off the waiting list without answering it."""
+        return await self._changes.carry_out(context)
