@@ -25,6 +25,7 @@ from gateway.text.marks import clean
 Format = Literal["csv", "xlsx", "pdf", "text", "photo"]
 
 _PASSAGE_CHARS = 600
+_LINE_ENDS = "\r\n"
 
 
 @dataclass(frozen=True)
@@ -99,17 +100,21 @@ def pages_of(form: Format, data: bytes) -> list[str]:
 def passages_of(page: str) -> list[str]:
     """Pieces that end at a line or a sentence. Each repeats the Markdown heading that it stands under."""
     passages: list[str] = []
-    heading, lines = "", list[str]()
+    heading, lines, size = "", list[str](), 0
     for whole in filter(None, map(str.strip, page.splitlines())):
         # Wide gaps part the columns of a PDF.
         line = re.sub(r"\s{3,}", " | ", whole)
         is_heading = bool(re.match(r"#{1,6} ", line))
         for piece in _pieces(line):
-            is_full = sum(map(len, lines)) + len(lines) + len(piece) > _PASSAGE_CHARS
+            is_full = size + len(piece) > _PASSAGE_CHARS
             if lines and (is_full or (is_heading and not lines[-1].startswith("#"))):
                 passages.append("\n".join(lines))
                 lines = [heading] if heading and not is_heading else []
+                size = sum(len(each) + 1 for each in lines)
+                if len(passages) >= limits.MAX_PASSAGES:
+                    raise Refusal("passages")
             lines.append(piece)
+            size += len(piece) + 1
         heading = line[:100] if is_heading else heading
     return [*passages, "\n".join(lines)] if lines else passages
 
@@ -166,7 +171,7 @@ def _csv_rows(text: str) -> list[list[str]]:
     rows: list[list[str]] = []
     cells = 0
     # A last line of our own shows a quote that never closes, which would swallow the rows after it.
-    reader = _reader(f"{text}\n\0", delimiter)
+    reader = _reader(f"{text.rstrip(_LINE_ENDS)}\n\0", delimiter)
     try:
         for row in reader:
             cells += len(row)

@@ -34,6 +34,8 @@ async def fetch(link: str, web: WebSettings, clock: Clock) -> bytes:
     except DeskhandError as error:
         # The limit here is the shop's own, so the advice on the web tools' settings does not apply.
         raise Refusal("download", cause=str(error).partition(" The owner can ")[0].rstrip(".")) from None
+    except TimeoutError:
+        raise Refusal("download_slow", seconds=f"{web.timeout_seconds:g}") from None
     except (aiohttp.ClientError, OSError) as error:
         # aiohttp's messages can quote the address.
         raise Refusal("download", cause=type(error).__name__) from None

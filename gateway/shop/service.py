@@ -94,8 +94,8 @@ class Shop:
         answers = {**preview.content.answers, question.key: question.choices[choice].value}
         return await self._prepare(replace(preview.content, answers=answers), _table_format(upload), upload)
 
-    async def confirm(self, preview_id: str) -> Content:
-        """Publish exactly that preview, once."""
+    async def confirm(self, preview_id: str, tell: Callable[[], Awaitable[object]] | None = None) -> Content:
+        """Publish exactly that preview, once. `tell` runs in the same transaction."""
         preview, file, _ = await self._store.preview(preview_id)
         if preview.question:
             raise Refusal("unanswered", question=preview.question.text)
@@ -103,7 +103,10 @@ class Shop:
         async with self._database.transaction():
             if not await self._store.drop_preview(preview_id):
                 raise Refusal("no_preview")
-            return await self._store.put(preview.content, words, file)
+            content = await self._store.put(preview.content, words, file)
+            if tell:
+                await tell()
+        return content
 
     async def cancel(self, preview_id: str) -> None:
         await self._store.drop_preview(preview_id)
@@ -181,7 +184,7 @@ class Shop:
             await self._clock.sleep(REFRESH_SECONDS)
 
     async def refresh(self, tell: Tell) -> None:
-        """Read every link again. `tell` gets one line when a link starts to fail."""
+        """Read every link again. `tell` gets one line, in a transaction, when a link starts to fail."""
         await self._store.drop_old_previews()
         query = "SELECT revision, content, failure FROM shop_publications WHERE is_linked"
         for revision, text, failure in await self._database.all(query):
@@ -191,10 +194,10 @@ class Shop:
                 new = await self._read_again(old)
             except Refusal as refusal:
                 cause = refusal.said(language)
-                if failure is None:
-                    await tell(say("refresh_failed", language, name=old.name, cause=cause))
                 change = "UPDATE shop_publications SET failure = ? WHERE revision = ?"
-                await self._database.run(change, [cause, revision])
+                async with self._database.transaction():
+                    if await self._database.run(change, [cause, revision]) and failure is None:
+                        await tell(say("refresh_failed", language, name=old.name, cause=cause))
                 continue
             if new.reading.items == tuple(replace(item, id="") for item in old.reading.items):
                 change = "UPDATE shop_publications SET failure = NULL, read_at = ? WHERE revision = ?"

@@ -80,6 +80,8 @@ def tables_in(sheet: Sheet) -> list[Table]:
         if sum(any(map(amount_in, row.cells)) for row in above) > 2:
             tables.append(Table(sheet.name, [""] * width, above))
     for start, end in pairwise([*starts, len(rows)]):
+        # One wide row must not make every table of the sheet as wide.
+        width = max(map(len, rows[start:end]))
         headers = rows[start] + [""] * (width - len(rows[start]))
         for left, right in pairwise([*_left_edges(headers), width]):
             found = _rows(sheet, start + 1, end, left, right, width if sheet.name else len(rows[start]))

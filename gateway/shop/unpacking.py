@@ -73,7 +73,7 @@ def _shown(cell: Any) -> str | list[str]:
         return str(value)
     number = Decimal(f"{value:.15g}")
     pattern = (cell.number_format or "").split(";")[0]
-    unit = "".join("".join(parts) for parts in _FORMAT_WORDS.findall(pattern)).strip(" ()-\u00a0")
+    unit = "".join("".join(parts) for parts in _FORMAT_WORDS.findall(pattern)).strip(" ()-\u00a0")[:40]
     digits = _FORMAT_WORDS.sub("", pattern).strip()
     if "%" in digits:
         return f"{(number * 100).normalize():f}%"
@@ -107,9 +107,19 @@ def _pdf(data: bytes) -> list[str]:
     return pages
 
 
+def _is_out_of_memory(error: BaseException | None) -> bool:
+    """openpyxl catches MemoryError, and raises TypeError or ValueError in its place."""
+    return error is not None and (isinstance(error, MemoryError) or _is_out_of_memory(error.__context__))
+
+
 def main() -> None:
-    with suppress(ValueError, OSError):  # macOS does not take this limit.
-        resource.setrlimit(resource.RLIMIT_AS, (limits.READER_MEMORY_BYTES,) * 2)
+    # The limit on time ends this process even if the daemon has been killed.
+    for limit, most in (
+        (resource.RLIMIT_AS, limits.READER_MEMORY_BYTES),
+        (resource.RLIMIT_CPU, limits.READER_SECONDS),
+    ):
+        with suppress(ValueError, OSError):  # macOS does not take the first.
+            resource.setrlimit(limit, (most, most))
     warnings.simplefilter("ignore")
     logging.disable()
     # openpyxl would load numpy if it is installed, which reserves more memory than the limit.
@@ -119,10 +129,8 @@ def main() -> None:
         answer = {"content": (_pdf if sys.argv[1] == "pdf" else _workbook)(sys.stdin.buffer.read())}
     except Refused as refusal:
         answer = {"refused": str(refusal)}
-    except MemoryError:
-        answer = {"refused": "unpacked"}
-    except Exception:  # A damaged file can raise anything in these libraries.
-        answer = {"refused": "damaged"}
+    except Exception as error:  # A damaged file can raise anything in these libraries.
+        answer = {"refused": "unpacked" if _is_out_of_memory(error) else "damaged"}
     sys.stdout.write(json.dumps(answer))
 
 

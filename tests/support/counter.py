@@ -1,14 +1,17 @@
 """The real decider, cards and outbox with no phone: a test stores the messages and plays the sends."""
 
 from contextlib import asynccontextmanager
+from pathlib import Path
 
 from agent.engines.scripted import ScriptedEngine
 from agent.identity import Identity
 from agent.loop import Loop
 from agent.store.database import Database
+from gateway import telegram
 from gateway.owner.notices import Press, Reply
 from gateway.phone.notifications import Notification, tag_of
 from gateway.settings import open_config
+from gateway.telegram.outbox import TelegramOutbox
 from gateway.whatsapp.commands.queue import Queue
 from gateway.whatsapp.deciding.attachments import Attachments
 from gateway.whatsapp.deciding.decider import Decider
@@ -48,7 +51,8 @@ async def _nothing(*_):
 
 
 class Counter:
-    def __init__(self, home, mode="auto"):
+    def __init__(self, home, mode="auto", stores_notices=False):
+        self._stores_notices = stores_notices
         self.home, self.config = home, open_config(home)
         self.config.update(
             {
@@ -65,6 +69,9 @@ class Counter:
     async def open(self):
         """Enter it again to restart."""
         async with Database.open(self.home.database) as database:
+            if self._stores_notices:
+                await database.migrate("telegram", Path(telegram.__file__).with_name("migrations"))
+                self.notices = TelegramOutbox(database, self.clock)
             loop = Loop(self.model, self.home, self.config)
             self.service = service = WhatsApp(
                 home=self.home,

@@ -75,7 +75,7 @@ def busy_events(text: str, window: Interval, zone: tzinfo) -> list[Event]:
 
 def _needed_lines(text: str) -> Iterator[str]:
     """The library would pass over an event that is inside the wrong part, so the nesting is checked here."""
-    lines = _NEEDED.findall(re.sub(r"\n+[ \t]", "", re.sub(r"\r\n?", "\n", text)).lstrip())
+    lines = _NEEDED.findall(re.sub(r"(?<!\n)\n+[ \t]", "", re.sub(r"\r\n?", "\n", text)).lstrip())
     if not lines or lines[0].rstrip().upper() != "BEGIN:VCALENDAR":
         raise CalendarProblem("not_calendar")
     inside = [""]

@@ -21,6 +21,8 @@ from gateway.booking.times import Interval, local, merged, midnight
 
 # Google has answered frequent reads of an iCalendar address with a captcha.
 READ_EVERY_SECONDS = {"file": 60, "caldav": 60, "feed": 300}
+# Such a calendar keeps the parser busy until its time is up, and the other calendars wait meanwhile.
+RETRY_TOO_MUCH_SECONDS = 900
 
 
 class Sync:
@@ -104,7 +106,12 @@ class Sync:
         age = abs(self._clock.now() - calendar.tried_at)
         is_outdated = calendar.read_until < window[1] or calendar.read_zone != str(self._zone())
         is_wanted_now = not calendar.problem and (is_outdated or bool(waiting))
-        if not (force or is_wanted_now or age >= READ_EVERY_SECONDS[calendar.source.kind]):
+        every = (
+            RETRY_TOO_MUCH_SECONDS
+            if calendar.problem == "too_much"
+            else READ_EVERY_SECONDS[calendar.source.kind]
+        )
+        if not (force or is_wanted_now or age >= every):
             return
         try:
             events = await self._read(diary, calendar, window, copies)

@@ -29,7 +29,7 @@ from gateway.whatsapp.store.facts import facts_at
 from gateway.whatsapp.store.files import OutgoingFile
 from gateway.whatsapp.store.orders import OrderState
 from gateway.whatsapp.store.store import WhatsAppStore
-from gateway.whatsapp.store.terms import NO_TERMS, Terms, quoted_in
+from gateway.whatsapp.store.terms import NO_TERMS, BookingStep, Terms, quoted_in
 
 _SEE_NEW_CARD = Text("Not sent, because something has changed. See the new card.")
 
@@ -134,6 +134,12 @@ class Business:
         handout = await self.shop.handout(name)
         return handout is not None and handout.data == await self._store.files.data(send)
 
+    async def _booking_holds(self, chat: Chat, step: BookingStep) -> bool:
+        """A confirmation or a reminder must not arrive after its booking has ended."""
+        if not (booking := await self.chat_bookings.unchanged(chat, step)):
+            return False
+        return booking.state != "confirmed" or booking.end.timestamp() > self._clock.now()
+
     async def is_still_true(self, send: Send) -> bool:
         terms = await self._store.send_terms.of(send.id)
         if terms.file and not (send.file_sent or await self._is_published(terms.file, send)):
@@ -143,7 +149,7 @@ class Business:
             return order is not None and order.state in (OrderState.ACCEPTED, OrderState.READY)
         if terms.booking and send.chat_id:
             chat = await self._store.chats.chat(send.chat_id)
-            if not await self.chat_bookings.unchanged(chat, terms.booking):
+            if not await self._booking_holds(chat, terms.booking):
                 return False
         return await self.prices_hold(terms)
 
@@ -168,7 +174,7 @@ class Business:
             await self.raise_repriced(chat.id, span, terms, card.reason)
             return _SEE_NEW_CARD(language)
         try:
-            if terms.booking and not await self.chat_bookings.unchanged(chat, terms.booking):
+            if terms.booking and not await self._booking_holds(chat, terms.booking):
                 raise Refused(Reason.NOT_FOUND)
             terms = await self.chat_bookings.carry_out(chat, terms)
         except Refused as refused:

@@ -148,10 +148,12 @@ class Publishing:
             return _notice(
                 key, [preview.content.name, "\n", Bold(translate(language, "➖ Not published."))], []
             )
-        await shop.confirm(subject)
-        return _notice(
+        done = _notice(
             key, [self._described(preview), "\n\n", Bold(translate(language, "✅ Published."))], []
         )
+        # Otherwise a crash could leave the Publish button under what is already published.
+        await shop.confirm(subject, lambda: self._notices.revise(done.key or "", done))
+        return done
 
 
 def _notice(key: str, spans: list[Span], buttons: list[Button]) -> Notice:

@@ -214,3 +214,14 @@ async def test_the_owner_hears_once_of_what_they_add_move_or_delete_there(salon,
     assert "deleted" in await only_line()
     assert "17:00" not in await salon.starts()
     assert await radicale.events() == {}
+
+
+async def test_a_calendar_that_used_up_the_parsers_time_is_not_tried_every_minute(database, tmp_path):
+    salon, path = await open_salon(database), tmp_path / "work.ics"
+    path.write_text(ics(AT_FIVE))
+    calendar = await salon.bookings.calendars.add(salon.diary, str(path))
+    await salon.diary.calendars.set_problem(calendar.id, "too_much")
+    for seconds, problem in ((120, "too_much"), (900, "")):
+        salon.clock.time += seconds
+        await salon.bookings.sync()
+        assert (await salon.diary.calendars.all())[0].problem == problem

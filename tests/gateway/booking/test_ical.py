@@ -83,6 +83,11 @@ def test_what_cannot_be_read_is_refused_with_the_cause(text, cause):
         busy_events(text, WEEK, MADRID)
 
 
+@pytest.mark.timeout(20)
+def test_many_empty_lines_are_read_quickly():
+    assert len(busy_events(ics(TEN) + "\n" * 1_000_000, WEEK, MADRID)) == 1
+
+
 async def test_a_rule_that_never_ends_is_stopped():
     text = ics(f"{TEN} RRULE:FREQ=HOURLY;BYSETPOS=2")
     with pytest.raises(CalendarProblem, match="without end"):

@@ -12,6 +12,7 @@ import pytest
 from gateway.shop import files, limits
 from gateway.shop.headers import words_of
 from gateway.shop.reading import read_prices
+from gateway.shop.tables import tables_in
 from gateway.shop.wording import Refusal
 
 
@@ -176,6 +177,26 @@ def test_what_is_past_a_limit_or_broken_is_refused(make, cause):
     with pytest.raises(Refusal) as refusal:
         files.pages_of("pdf", data) if data.startswith(b"%PDF") else read(data)
     assert refusal.value.key == cause
+
+
+def test_a_document_of_countless_headings_is_refused():
+    with pytest.raises(Refusal, match="20,000 sections"):
+        files.passages_of("# a\nb\n" * 300_000)
+
+
+def test_one_wide_row_does_not_widen_the_sheets_other_tables():
+    sheet = files.Sheet(
+        "", [["Name", "Price", *[""] * 197, "x"], ["Tea", "2"], ["Name", "Price"], ["Bun", "3"]]
+    )
+    assert [len(table.headers) for table in tables_in(sheet)] == [200, 2]
+
+
+def test_a_long_unit_is_not_copied_into_every_cell():
+    def with_unit(sheet):
+        sheet["A1"].number_format = f'0"{"u" * 5000}"'
+
+    [sheet] = files.sheets_of("xlsx", workbook([[2]], with_unit))
+    assert len(sheet.rows[0][0]) < 50
 
 
 def test_a_pdf_gives_its_text():
