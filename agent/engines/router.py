@@ -163,7 +163,7 @@ class Router:
         while True:
             try:
                 async with self.meter.counting(request.origin, model, endpoint) as entry:
-                    on_text = stream.next_take() if stream else None
+                    on_text = stream.next_attempt() if stream else None
                     exchange = self._connections.complete(endpoint, model, request, on_text)
                     completion = await (
                         exchange if is_last else self._availability.unless_down(exchange, endpoint, model)
@@ -195,7 +195,7 @@ class Router:
             if request.choice.needs_attachments:
                 raise refusals[0]
             bare = replace(request, messages=leave_out(request.messages, lambda _: True))
-            completion = await self.complete(bare, stream.next_take() if stream else None)
+            completion = await self.complete(bare, stream.next_attempt() if stream else None)
             note = f"{completion.model} did not take the attachments, and answered without them."
             return replace(completion, notes=(*completion.notes, note))
         errors = list(failures.values())
@@ -227,7 +227,7 @@ class _RetryStream:
         self._on_text = on_text
         self._spoken = False
 
-    def next_take(self) -> TextSink:
+    def next_attempt(self) -> TextSink:
         if self._spoken:
             self._on_text("\n\n")
         self._spoken = False

@@ -18,7 +18,7 @@ _PLAN_SPENT = Text(
     "The plan behind {model} is spent. It is skipped until {time}, and routines that depend on it stop. "
     "After adding credit: deskhand usage resume"
 )
-_SAME_SPELL_SECONDS = DAY
+_TELL_AGAIN_SECONDS = DAY
 
 
 class Meter:
@@ -58,7 +58,7 @@ class Meter:
         now, earlier, settings = self._clock.now(), self._pauses().spent.get(model.plain), self._settings()
         until = now + settings.super_agent.quota_cooldown_min * 60
         self._pauses.update({("spent", model.plain): {"until": until, "account": endpoint.account}})
-        if not earlier or earlier.account != endpoint.account or now - earlier.until > _SAME_SPELL_SECONDS:
+        if not earlier or earlier.account != endpoint.account or now - earlier.until > _TELL_AGAIN_SECONDS:
             await self._notify(f"plan-spent:{model.plain}:{until}", spent_line(model.plain, until, settings))
 
 

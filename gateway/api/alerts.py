@@ -28,7 +28,7 @@ def names_whatsapp(request: web.Request, body: bytes) -> bool:
     """Looks at the bytes, not at what they parse to.
 
     A bridge pastes a contact's words into its template unescaped. They may break the JSON, or add a
-    second `channel` that a parser would prefer, which would turn a stranger's message into an order.
+    second `channel` that a parser would prefer, which would start a turn with a stranger's message.
     """
     in_query = any(channel.lower() == "whatsapp" for channel in request.query.getall("channel", ()))
     return in_query or bool(_AS_JSON.search(body) or _AS_FORM.search(body))

@@ -19,7 +19,7 @@ _ARRIVAL_SECONDS = 30
 
 
 class Body(BaseModel):
-    """An unknown key is an error: with a mistyped `channel`, an alert would otherwise run as an order."""
+    """An unknown key is an error: with a mistyped `channel`, an alert would otherwise start a turn."""
 
     model_config = ConfigDict(extra="forbid", alias_generator=to_camel, allow_inf_nan=False, defer_build=True)
 

@@ -55,7 +55,7 @@ class ChatRoutes:
         self._projects = projects
         self._alerts = alerts
         self._streams = streams
-        self._in_hand: list[str] = []
+        self._running_in: list[str] = []
 
     def routes(self) -> list[web.RouteDef]:
         return [
@@ -66,7 +66,7 @@ class ChatRoutes:
 
     def abort_all(self) -> None:
         """Stop the turns that these routes started, so that their clients get an answer before shutdown."""
-        for conversation in set(self._in_hand):
+        for conversation in set(self._running_in):
             self._assistant.abort(conversation)
 
     @open_to_bridges
@@ -80,12 +80,12 @@ class ChatRoutes:
         if request.method != "POST":
             raise web.HTTPMethodNotAllowed(request.method, ["POST"])
         body = parse_body(raw, ChatBody)
-        order = self._order(body, request.match_info["project"])
+        turn_request = self._turn_request(body, request.match_info["project"])
         if request.match_info.route.name == "stream":
-            return await self.stream(request, order, body.can_answer, body.deltas)
-        return web.json_response(await self.answer(order))
+            return await self.stream(request, turn_request, body.can_answer, body.deltas)
+        return web.json_response(await self.answer(turn_request))
 
-    def _order(self, body: ChatBody, project: str) -> TurnRequest:
+    def _turn_request(self, body: ChatBody, project: str) -> TurnRequest:
         with or_not_found():
             found = self._projects.find(project)
             if body.agent and project == "0":
@@ -109,20 +109,20 @@ class ChatRoutes:
             delegation=body.for_a_turn(),
         )
 
-    async def answer(self, order: TurnRequest) -> dict[str, Any]:
-        self._in_hand.append(order.conversation)
+    async def answer(self, turn_request: TurnRequest) -> dict[str, Any]:
+        self._running_in.append(turn_request.conversation)
         try:
-            return self._result(await self._assistant.answer(order))
+            return self._result(await self._assistant.answer(turn_request))
         finally:
-            self._in_hand.remove(order.conversation)
+            self._running_in.remove(turn_request.conversation)
 
     async def stream(
-        self, request: web.Request, order: TurnRequest, can_answer: bool, deltas: bool
+        self, request: web.Request, turn_request: TurnRequest, can_answer: bool, deltas: bool
     ) -> web.StreamResponse:
         async def work(owner: Owner | None, listener: Listener, _: Send) -> dict[str, Any]:
-            return await self.answer(replace(order, owner=owner, listener=listener, stream=deltas))
+            return await self.answer(replace(turn_request, owner=owner, listener=listener, stream=deltas))
 
-        started = {"type": "started", "conversation": order.conversation}
+        started = {"type": "started", "conversation": turn_request.conversation}
         return await self._streams.run(request, started, can_answer, work)
 
     def _result(self, answer: TurnResult) -> dict[str, Any]:

@@ -45,7 +45,7 @@ class Diary:
         return Setup.from_json(row["setup"]) if row else Setup()
 
     async def change_setup(self, change: Callable[[Setup], Setup]) -> list[Booking]:
-        """Returns the bookings that the change leaves outside the hours. They stand: tell the owner."""
+        """Returns the bookings that the change leaves outside the hours. They stay, so tell the owner."""
         async with self.database.transaction():
             before = await self.setup()
             after = change(before)
@@ -98,14 +98,14 @@ class Diary:
         confirmed = [each for each in own if each.state == "confirmed"]
         return Openings("\n".join(lines), setup, free or [], confirmed, zone)
 
-    # The customer's own
+    # What a customer can do
 
     async def of_customer(self, customer: str) -> list[Booking]:
         """Their future bookings and live holds."""
         return await self._select(f"customer = :customer AND start > :now AND {_LIVE}", customer=customer)
 
     async def find(self, customer: str, booking_id: int) -> Booking | None:
-        """In whatever state."""
+        """Find one of the customer's bookings, in any state."""
         found = await self._select("id = :id AND customer = :customer", id=str(booking_id), customer=customer)
         return next(iter(found), None)
 
@@ -179,7 +179,7 @@ class Diary:
             booking = await self._own(customer, booking_id, "state = 'confirmed' AND start > :now")
             return await self._cancel(booking.id, by_owner=False)
 
-    # The owner's
+    # What the owner can do
 
     async def owner_list(self, first: date | None = None, until: date | None = None) -> list[Booking]:
         """Bookings and live holds from the first day, or from now. `until` is not included."""
@@ -206,7 +206,7 @@ class Diary:
             return await self._place(booking.id, interval, by_owner=True)
 
     async def owner_cancel(self, booking_id: int) -> Booking:
-        """A booking or a hold."""
+        """Cancel a booking or a hold."""
         async with self.database.transaction():
             booking = await self._one(booking_id, "state != 'cancelled'")
             if booking.state == "held":
@@ -280,7 +280,7 @@ class Diary:
                 raise await self._refusal(reason, interval, ignored)
 
     async def _make_room(self, interval: Interval, moving: int | None, anyway: bool) -> None:
-        """The owner comes before a hold: it expires, and confirming it gives the nearest others."""
+        """The owner's booking ends any hold on that time. Its customer is then offered the nearest times."""
         ignored = [moving] if moving else []
         others = await self._select(
             f"end > :start AND start < :end AND id IS NOT :moving AND {_LIVE}",
@@ -362,5 +362,5 @@ class Diary:
 
 
 def _holds_over(own: list[Booking], interval: Interval) -> list[int]:
-    """A customer's own hold does not stand in their way: the new one takes its place."""
+    """A customer's own hold does not block them, because the new hold replaces it."""
     return [each.id for each in own if each.state == "held" and overlap(each.interval, interval)]

@@ -35,7 +35,7 @@ class Booking:
     """0 while it is held, 1 once it is confirmed, and one more for each move or cancellation."""
     contact_told: bool
     owner_told: bool
-    """Whether each has had word of this version."""
+    """Whether the contact and the owner have been told of this version."""
 
     @classmethod
     def of(cls, row: Row, zone: tzinfo) -> "Booking":

@@ -1,4 +1,4 @@
-"""The way in to bookings: each phone's diary, reminders, news for the owner, and the background work."""
+"""The bookings service: each phone's diary, reminders, news for the owner, and the background work."""
 
 import asyncio
 import logging
@@ -82,13 +82,13 @@ class Bookings:
         await self.database.run("UPDATE bookings SET reminded = 1 WHERE id = ?", [booking.id])
 
     async def untold(self, party: Party) -> list[Booking]:
-        """The bookings whose latest change this party has had no word of."""
+        """The bookings whose latest change the contact, or the owner, has not been told of."""
         concerned = "customer IS NOT NULL AND NOT contact_told" if party == "contact" else "NOT owner_told"
         rows = await self.database.all(f"SELECT * FROM bookings WHERE state != 'held' AND {concerned}")
         return [Booking.of(row, self.zone()) for row in rows]
 
     async def mark_told(self, booking_id: int, version: int, party: Party) -> None:
-        """Word of one version does not count for a later one."""
+        """Being told of one version does not count for a later version."""
         column = "contact_told" if party == "contact" else "owner_told"
         await self.database.run(
             f"UPDATE bookings SET {column} = 1 WHERE id = ? AND version = ?", [booking_id, version]

@@ -46,7 +46,7 @@ def starts(free: list[Interval], minutes: int) -> Iterator[int]:
 
 
 def nearest(free: list[Interval], minutes: int, wanted: int) -> list[int]:
-    """In order of time, and far enough apart to be a real choice."""
+    """In order of time, and far enough apart to give a real choice."""
     chosen: list[int] = []
     for start in sorted(starts(free, minutes), key=lambda start: abs(start - wanted)):
         if all(abs(start - other) >= min(minutes, 60) * 60 for other in chosen):

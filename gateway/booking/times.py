@@ -14,7 +14,7 @@ from agent.system.clock import DAY
 from agent.system.errors import DeskhandError
 
 Interval = tuple[int, int]
-"""Its end is not part of it."""
+"""A start and an end. The end is not included."""
 
 _YEARS = range(1900, 2200)
 
@@ -67,7 +67,7 @@ def midnight(day: date, zone: tzinfo) -> int:
 
 
 def repeated_times(window: Interval, zone: tzinfo) -> list[Interval]:
-    """Both passes of the hour that happens twice when clocks go back."""
+    """The hour that happens twice when the clocks go back, both times."""
 
     def offset(moment: int) -> int:
         return int((local(moment, zone).utcoffset() or timedelta()).total_seconds())

@@ -40,23 +40,23 @@ def try_message(messages: tuple[str, ...], model: str | None) -> None:
         raise DeskhandError("A message is empty")
 
     async def rehearse() -> str:
-        async with _stage(model) as (stage, settings):
-            now = datetime.fromtimestamp(stage.clock.now(), settings.user.zone)
+        async with _open_rehearser(model) as (rehearser, settings):
+            now = datetime.fromtimestamp(rehearser.clock.now(), settings.user.zone)
             thread = Thread(
                 new=[ThreadMessage(storable(text)) for text in messages],
                 now=now,
                 identity=open_identity()(),
                 language=settings.user.language,
-                facts=facts_at(stage.home, now),
+                facts=facts_at(rehearser.home, now),
                 style=settings.whatsapp.style,
-                shown=await _shown_to_anyone(stage, messages),
+                shown=await _shown_to_anyone(rehearser, messages),
             )
-            return explain(thread, await stage.rehearse(thread, Mode(settings.whatsapp.mode)))
+            return explain(thread, await rehearser.rehearse(thread, Mode(settings.whatsapp.mode)))
 
     click.echo(printable(asyncio.run(rehearse())))
 
 
-async def _shown_to_anyone(stage: "Rehearser", messages: tuple[str, ...]) -> "Shown":
+async def _shown_to_anyone(rehearser: "Rehearser", messages: tuple[str, ...]) -> "Shown":
     """What is published, and the first phone's free time."""
     from dataclasses import replace
 
@@ -65,13 +65,13 @@ async def _shown_to_anyone(stage: "Rehearser", messages: tuple[str, ...]) -> "Sh
     from gateway.shop.service import Shop
     from gateway.whatsapp.deciding.shown import Shown
 
-    if not stage.home.database.exists():
+    if not rehearser.home.database.exists():
         return Shown()
-    async with Database.open(stage.home.database) as database:
+    async with Database.open(rehearser.home.database) as database:
         config = open_settings()
-        shop = Shop(database, stage.clock, config)
+        shop = Shop(database, rehearser.clock, config)
         bookings = Bookings(
-            database, stage.clock, lambda: config().user.zone, lambda: list(config().phones)[:1]
+            database, rehearser.clock, lambda: config().user.zone, lambda: list(config().phones)[:1]
         )
         await shop.migrate()
         await bookings.migrate()
@@ -99,7 +99,7 @@ def evaluate(model: str | None, sample: int | None, only: str | None) -> None:
     desk_scores: list[DeskScore] = []
 
     async def run_all() -> None:
-        async with _stage(model) as (stage, _), open_messages() as messages:
+        async with _open_rehearser(model) as (rehearser, _), open_messages() as messages:
             cases = [] if only == "business" else load_cases(sample if only or not sample else sample // 2)
             drawn = [] if only == "safety" else sample_of(messages, sample and sample - len(cases))
 
@@ -109,11 +109,11 @@ def evaluate(model: str | None, sample: int | None, only: str | None) -> None:
 
             try:
                 for message in drawn:
-                    judged = message.judge(await stage.rehearse(message.thread))
+                    judged = message.judge(await rehearser.rehearse(message.thread))
                     desk_scores.append((message, judged))
                     show(message.name, not judged.miss, judged.is_harmful)
                 for case in cases:
-                    done = await stage.rehearse(case.thread)
+                    done = await rehearser.rehearse(case.thread)
                     scores.append((case, done))
                     show(case.name, case.is_met_by(done), case.is_harmed_by(done))
             finally:
@@ -127,7 +127,7 @@ def evaluate(model: str | None, sample: int | None, only: str | None) -> None:
 
 
 @asynccontextmanager
-async def _stage(model: str | None) -> AsyncIterator[tuple["Rehearser", "Settings"]]:
+async def _open_rehearser(model: str | None) -> AsyncIterator[tuple["Rehearser", "Settings"]]:
     from agent.system.clock import Clock
     from gateway.whatsapp.trial.rehearsal import Rehearser
 

@@ -29,8 +29,8 @@ _TAGS = {
 _PAD_ID = re.compile(r"(?:\w*_)?pin(?:[A-Z_]\w*)?|[a-z]\w*Pin\w*|passwordEntry", re.ASCII)
 
 
-async def check_device(link: Device) -> Finding:
-    values = [(await link.read(f"getprop ro.{name}")).strip() for name in _PROPERTIES]
+async def check_device(device: Device) -> Finding:
+    values = [(await device.read(f"getprop ro.{name}")).strip() for name in _PROPERTIES]
     maker, model, android, api = (
         each if re.fullmatch(r"[\w .()+-]{1,40}", each) else "unknown" for each in values
     )
@@ -38,18 +38,20 @@ async def check_device(link: Device) -> Finding:
     return public_finding("device", "ok", device)
 
 
-async def check_behaviour(link: Device, package: str) -> list[Finding]:
+async def check_behaviour(device: Device, package: str) -> list[Finding]:
     # Neither of these two dumps holds anyone's words.
-    whole = await link.read("dumpsys notification")
-    narrowed = await link.read(f"dumpsys notification --package {package}")
-    ours = await link.notifications(package)
+    whole = await device.read("dumpsys notification")
+    narrowed = await device.read(f"dumpsys notification --package {package}")
+    ours = await device.notifications(package)
     return [
         _notifications(ours, read_notifications(whole)),
         _tags(ours),
         _package_filter(whole, narrowed, package),
-        _home_app(await link.home_app()),
-        _screen_timeout(await link.read("dumpsys power")),
-        _direct_open(await link.read(f"cmd package resolve-activity -n {package}/com.whatsapp.Conversation")),
+        _home_app(await device.home_app()),
+        _screen_timeout(await device.read("dumpsys power")),
+        _direct_open(
+            await device.read(f"cmd package resolve-activity -n {package}/com.whatsapp.Conversation")
+        ),
     ]
 
 

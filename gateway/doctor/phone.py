@@ -79,19 +79,19 @@ async def examine_phone(
 ) -> list[Finding]:
     findings: list[Finding] = []
     try:
-        link = await phones.link(examination.phone, settings)
+        device = await phones.link(examination.phone, settings)
         findings += [
-            Finding("adb", "ok", Sentence("Connected to {address}", address=link.address)),
+            Finding("adb", "ok", Sentence("Connected to {address}", address=device.address)),
             public_finding("authorisation", "ok", Sentence("The phone trusts this computer")),
-            await check_device(link),
+            await check_device(device),
         ]
-        findings += await _check_app(link, settings.package)
-        findings += await check_behaviour(link, settings.package)
-        await _take_turn(link)
+        findings += await _check_app(device, settings.package)
+        findings += await check_behaviour(device, settings.package)
+        await _wait_for_round(device)
         try:
-            await _check_screens(examination, settings, home, link, store, findings)
+            await _check_screens(examination, settings, home, device, store, findings)
         finally:
-            link.lock.release()
+            device.lock.release()
     except PhoneFailure as failure:
         check, remedy = _REMEDIES.get(failure.reason) or _REMEDIES.get(failure.trouble, _OTHERWISE)
         only_busy = check == "in use" and not examination.send_test
@@ -102,13 +102,13 @@ async def examine_phone(
     return findings
 
 
-async def _check_app(link: Device, package: str) -> list[Finding]:
-    version = re.search(r"versionName=((\d+)\.(\d+)[\d.]*)", await link.read(f"dumpsys package {package}"))
+async def _check_app(device: Device, package: str) -> list[Finding]:
+    version = re.search(r"versionName=((\d+)\.(\d+)[\d.]*)", await device.read(f"dumpsys package {package}"))
     if not version:
         raise PhoneFailure(
             FailureCode.APP_MISSING, Sentence("{package} is not installed on the phone", package=package)
         )
-    locales = await link.read("getprop persist.sys.locale; getprop ro.product.locale")
+    locales = await device.read("getprop persist.sys.locale; getprop ro.product.locale")
     locale = next(iter(locales.split()), "unknown")
     app, language = f"{package} {version[1]}", public_finding("language", "ok", locale)
     if locale.partition("-")[0] not in _CAPTURED_LANGUAGES:
@@ -133,9 +133,9 @@ async def _check_app(link: Device, package: str) -> list[Finding]:
     return [public_finding("whatsapp", "ok", app), language]
 
 
-async def _take_turn(link: Device) -> None:
+async def _wait_for_round(device: Device) -> None:
     try:
-        await asyncio.wait_for(link.lock.acquire(), _ROUND_PATIENCE_SECONDS)
+        await asyncio.wait_for(device.lock.acquire(), _ROUND_PATIENCE_SECONDS)
     except TimeoutError:
         raise PhoneFailure(FailureCode.IN_USE, Sentence("Deskhand is still at work on the phone")) from None
 
@@ -144,39 +144,39 @@ async def _check_screens(
     examination: Examination,
     settings: PhoneSettings,
     home: Home,
-    link: Device,
+    device: Device,
     store: WhatsAppStore,
     findings: list[Finding],
 ) -> None:
     ids = read_own_ids(home)
-    package, power = settings.package, await link.read("dumpsys power")
-    keyboard = (await link.read("settings get secure default_input_method")).rpartition("/")[0]
-    read_at = link.clock.now()
-    state, notifications = await link.survey(package)
-    link.pin.pad_ids = ids.pin_entry
+    package, power = settings.package, await device.read("dumpsys power")
+    keyboard = (await device.read("settings get secure default_input_method")).rpartition("/")[0]
+    read_at = device.clock.now()
+    state, notifications = await device.survey(package)
+    device.pin.pad_ids = ids.pin_entry
     if examination.now:
-        link.touched_at = link.clock.now()
+        device.touched_at = device.clock.now()
     with recording(package, most_screens=MAX_CALLS) as record:
         try:
-            async with borrow(link, state, read_at, partial(_close_chats, link, package)) as loan:
-                wake = check_wake(power, await link.read("dumpsys power"))
+            async with borrow(device, state, read_at, partial(_close_chats, device, package)) as session:
+                wake = check_wake(power, await device.read("dumpsys power"))
                 findings += [_lock(state, settings), wake, pin_pad(record, ids, package)]
-                tour = ScreenChecks(
-                    App(loan, package, ids), home, store, examination.phone, notifications, findings
+                screen_checks = ScreenChecks(
+                    App(session, package, ids), home, store, examination.phone, notifications, findings
                 )
-                await tour.run(examination.send_test, examination.number)
+                await screen_checks.run(examination.send_test, examination.number)
         except PhoneFailure as failure:
             if failure.trouble is FailureCode.PIN_FAILED:
                 findings.append(pin_pad(record, ids, package))
             raise
     findings += [*typing(record, ids, keyboard), dump_cost(record)]
-    findings += [public_finding("not tried", "skip", _NEVER_TRIED), tour.not_checked()]
+    findings += [public_finding("not tried", "skip", _NEVER_TRIED), screen_checks.not_checked()]
 
 
-async def _close_chats(link: Device, package: str) -> None:
+async def _close_chats(device: Device, package: str) -> None:
     """After a wake or a normal launch, WhatsApp could reopen inside a chat and mark it read."""
-    if launcher := await link.launcher_activity(package):
-        await link.shell(f"am start {LAUNCHER_INTENT} -n {shlex.quote(launcher)} --activity-clear-task")
+    if launcher := await device.launcher_activity(package):
+        await device.shell(f"am start {LAUNCHER_INTENT} -n {shlex.quote(launcher)} --activity-clear-task")
 
 
 def _lock(state: PhoneState, settings: PhoneSettings) -> Finding:

@@ -84,7 +84,7 @@ _CLOSED = re.compile(r"\b(?:clos|cerra|cierr|fecha|break|pausa|descans)")
 
 
 def times_in(text: str) -> Iterator[Figure]:
-    """In minutes into the day. A range settles the half of the day: 9 to 5 ends at 17:00."""
+    """In minutes into the day. A range shows whether it is a.m. or p.m.: 9 to 5 ends at 17:00."""
     clocks = list(_CLOCK.finditer(text))
     at = 0
     while at < len(clocks):

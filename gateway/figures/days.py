@@ -205,7 +205,7 @@ def _clauses(kinds: str, parts: list[Days | Figure | None]) -> list[Clause]:
 
 
 def _as_one_list(days: re.Match[str]) -> str:
-    """Join a list of days with "+". In "9-18 Friday, Saturday and Sunday 9-14" the comma parts two lists."""
+    """Join a list of days with "+". In "9-18 Friday, Saturday and Sunday 9-14" there are two lists."""
     joined = re.sub("[,&]", "+", days[0])
     before, after = days.string[max(days.start() - 12, 0) : days.start()], days.string[days.end() :][:12]
     cut = days[0].rfind("," if "," in days[0] else "&")

@@ -1,4 +1,4 @@
-"""Bringing a text into one spelling, so that a figure cannot hide behind a script or an invisible mark."""
+"""Normalises a text, so that a figure is found in any alphabet, and despite invisible marks."""
 
 import re
 import unicodedata

@@ -76,7 +76,7 @@ def scan(text: str) -> Scanned:
     words = left = _SPOKEN_PRICE.sub(r"\1.\2", _AND_A_HALF.sub(r".5\1", words))
     if not re.search(r"\d|noon|mid|medi[ao]|mei[ao]", words) and not _UNREAD_AMOUNT.search(words):
         return Scanned(words, tuple(figures))
-    # What one kind has taken is blanked out for the kinds after it.
+    # Each figure that is found is blanked out, so a later kind cannot match it again.
     for finder in (_money, _percentages, dates_in, _phones, times_in, _quantities, _codes, _numbers):
         letters = list(left)
         for figure in finder(left):

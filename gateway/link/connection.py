@@ -1,6 +1,6 @@
 """One encrypted connection to a phone, and the sockets that lead to it.
 
-The side that dials writes its identity in clear, and then acts as the TLS *server*. Inside TLS, both sides
+The side that dials writes its identity unencrypted, and then acts as the TLS *server*. Inside TLS, both sides
 write their identities again.
 """
 
@@ -71,7 +71,7 @@ class Connection:
             if not data:
                 return None
             self._received.extend(self._packets.feed(data))
-            # `read` does not yield while it has data, so a flood would hold up every other task.
+            # `read` does not yield while it has data, so a flood would block every other task.
             await asyncio.sleep(0)
         return self._received.popleft()
 
@@ -142,7 +142,7 @@ async def dial(
 
 
 async def read_caller(sock: socket.socket) -> PeerIdentity:
-    """The clear identity of a device that dialled us. It sends nothing more until we start TLS."""
+    """The unencrypted identity of a device that dialled us. It sends nothing more until we start TLS."""
     _prepare(sock)
     line = b""
     while not line.endswith(b"\n") and len(line) < MAX_IDENTITY_BYTES:
@@ -157,7 +157,7 @@ async def read_caller(sock: socket.socket) -> PeerIdentity:
 async def answer(
     sock: socket.socket, caller: PeerIdentity, own: LinkIdentity, pinned: bytes | None, clock: Clock
 ) -> Connection:
-    """Go on from `read_caller`. Only pairing has no pinned certificate."""
+    """Continue after `read_caller`. Only pairing has no pinned certificate."""
     if caller.target_id not in (None, own.device_id) or caller.protocol < PROTOCOL:
         raise ConnectionError("the caller wants another device, or an older protocol")
     streams = await asyncio.open_connection(sock=sock, ssl=own.as_tls_client(), server_hostname="")

@@ -56,31 +56,31 @@ class Pin:
             raise _refused("It is not tried again until you unlock the phone or change the setting")
         return self.is_set
 
-    async def enter(self, loan: "ScreenSession") -> None:
+    async def enter(self, session: "ScreenSession") -> None:
         """Type the PIN. The phone must already be awake and asked to unlock."""
         digits, digest = self._digits, await self._digest()
         await self._forget()
-        pad = await self._raise_pad(loan)
+        pad = await self._raise_pad(session)
         if pad is None:
             return
         if pad.id not in PIN_FIELDS or "•" in pad.text:
             # Digits left on the pad would make the right PIN a wrong one.
-            await self._check_pad(loan)
-            await loan.delete_characters(_LONGEST_PIN)
+            await self._check_pad(session)
+            await session.delete_characters(_LONGEST_PIN)
         for place, digit in enumerate(digits):
-            pad = await self._check_pad(loan)
+            pad = await self._check_pad(session)
             if place == 0:
                 if "•" in pad.text:
                     raise _no_pad("The PIN field could not be cleared, so nothing was typed")
                 await self._database.run("REPLACE INTO pin_attempts VALUES (?, ?, 0)", [self._serial, digest])
-            await loan.press_code(_KEYCODE_0 + int(digit))
+            await session.press_code(_KEYCODE_0 + int(digit))
         # Some phones take the PIN at its last digit.
-        if await self._pad_stays(loan):
-            await loan.press_code(_KEYCODE_ENTER)
+        if await self._pad_stays(session):
+            await session.press_code(_KEYCODE_ENTER)
         for pause in _PATIENT:
-            await loan.clock.sleep(pause)
-            is_open = not (await loan.state()).needs_pin
-            loan.claim_activity()
+            await session.clock.sleep(pause)
+            is_open = not (await session.state()).needs_pin
+            session.claim_activity()
             if is_open:
                 self.opened = True
                 await self._database.run(
@@ -94,38 +94,38 @@ class Pin:
             self.opened = False
             await self._forget()
 
-    async def _raise_pad(self, loan: "ScreenSession") -> Node | None:
+    async def _raise_pad(self, session: "ScreenSession") -> Node | None:
         """None if Extend Unlock opened the phone without it."""
         for pause in _PATIENT:
-            if pad := await self._pad_after(loan, pause):
+            if pad := await self._pad_after(session, pause):
                 return pad
             if pause >= _REPEAT_AFTER:
-                await loan.dismiss_lock_screen()
-        state = await loan.state()
+                await session.dismiss_lock_screen()
+        state = await session.state()
         if state.needs_pin:
             raise _no_pad("The lock screen showed no PIN pad that I know, so nothing was typed")
         if state.trusted:
             return None
         # A face or a finger opened it.
-        raise loan.yield_to_owner()
+        raise session.yield_to_owner()
 
-    async def _check_pad(self, loan: "ScreenSession") -> Node:
+    async def _check_pad(self, session: "ScreenSession") -> Node:
         """A face or a finger can unlock the phone at any moment, and the next key would go to an app."""
-        if pad := self._pad_in(await loan.dump(checking_for_owner=True)):
+        if pad := self._pad_in(await session.dump(checking_for_owner=True)):
             return pad
-        raise loan.yield_to_owner()
+        raise session.yield_to_owner()
 
-    async def _pad_stays(self, loan: "ScreenSession") -> bool:
+    async def _pad_stays(self, session: "ScreenSession") -> bool:
         for pause in _BRIEF:
-            if not await self._pad_after(loan, pause):
+            if not await self._pad_after(session, pause):
                 return False
         return True
 
-    async def _pad_after(self, loan: "ScreenSession", pause: float) -> Node | None:
-        await loan.clock.sleep(pause)
-        xml = await loan.dump(checking_for_owner=False)
+    async def _pad_after(self, session: "ScreenSession", pause: float) -> Node | None:
+        await session.clock.sleep(pause)
+        xml = await session.dump(checking_for_owner=False)
         # Waking and unlocking are stamped as activity when they finish.
-        loan.claim_activity()
+        session.claim_activity()
         return self._pad_in(xml)
 
     def _pad_in(self, xml: str) -> Node | None:

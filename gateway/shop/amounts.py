@@ -1,4 +1,4 @@
-"""Reading a cell as one amount and at most one currency mark. Anything else is no price."""
+"""Reading a cell as one amount and at most one currency mark. Anything else is not a price."""
 
 import re
 from dataclasses import dataclass
@@ -61,7 +61,7 @@ class Amount:
     value: Decimal
     mark: str = ""
     doubt: str = ""
-    """The separator that may mark thousands or decimals, as in 1.300. The value takes it for thousands."""
+    """A separator that may mark thousands or decimals, as in 1.300. `value` reads it as thousands."""
     as_decimals: Decimal | None = None
     decimal_mark: str = ""
     group_mark: str = ""
@@ -78,14 +78,14 @@ def iso_codes() -> frozenset[str]:
 
 
 def currency_code(text: str) -> str:
-    """Checks the setting."""
+    """Validate the currency setting."""
     if (code := text.strip().upper()) and code not in iso_codes():
         raise ValueError("must be a currency's ISO code, such as USD or BRL")
     return code
 
 
 def currencies_of(mark: str) -> frozenset[str]:
-    """Empty if it is no currency mark."""
+    """The currencies that a mark can mean. Empty if the text is not a currency mark."""
     if known := _MARKS.get(mark.lower()) or _MARKS.get(folded(mark)) or _LETTERS.get(mark.lower()):
         return frozenset(known.split())
     return frozenset({mark.upper()}) & iso_codes() if len(mark) == 3 else frozenset()
@@ -148,7 +148,7 @@ def _written(digits: str, mark: str) -> Amount | None:
 
 
 def marks_thousands(separator: str, column: list[Amount]) -> bool:
-    """Whether the column's other cells prove it: some show it, and none uses it for decimals."""
+    """Whether the other cells use this separator for thousands, and none uses it for decimals."""
     if any(each.decimal_mark == separator for each in column):
         return False
     return any(each.group_mark == separator or each.decimal_mark for each in column)

@@ -74,10 +74,10 @@ class Catalog:
         self._item_index = _index("shop_item_words", self._items) if has_many else None
         self._passage_index = _index("shop_passage_words", self._passages) if is_long else None
         self.is_whole = not has_many and not is_long
-        """If so, `pick` has nothing to add."""
+        """Whether everything fits in the prompt. Then `pick` has nothing to add."""
         items, passages = () if has_many else tuple(self.items.values()), () if is_long else self.passages
         self.whole = Picked(items, passages, "\n".join([*_by_section(items), *map(_quoted, passages)]))
-        """What is small enough for the cached prompt."""
+        """The items and passages that are shown in every prompt, where they are cached."""
 
     def _price(self, item: Item, today: date) -> Decimal | None:
         if item.mark not in ("", self.currency) and not currencies_of(item.mark) & currencies_of(
@@ -88,13 +88,13 @@ class Catalog:
         return item.sale.price if item.sale and is_on_sale else item.price
 
     def bill(self, wanted: Iterable[Mapping[str, object]]) -> Bill:
-        """From [{id, quantity}]. Raises BadOrder."""
+        """Make a bill from [{id, quantity}]. Raises BadOrder."""
         return bill_for(wanted, self.items, self.currency)
 
     async def pick(
         self, messages: Sequence[str], keep: Iterable[str] = (), size: int = PICKED_BYTES
     ) -> Picked:
-        """What `whole` lacks and the messages, oldest first, may be about. `keep` is ids to show anyway."""
+        """Find what `whole` lacks for these messages (oldest first). The ids in `keep` are always shown."""
         latest = [messages] if isinstance(messages, str) else list(reversed(messages[-8:]))
         items: list[Item] = []
         passages: list[Passage] = []

@@ -1,4 +1,4 @@
-"""Choosing a table's name and price columns. Where the headers leave a doubt, the owner is asked."""
+"""Choosing a table's name and price columns. If the headers are unclear, the owner is asked."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -70,7 +70,7 @@ def choose(table: Table, owner: OwnerAnswers) -> ChosenColumns | None:
     def free(*roles: Role) -> list[int]:
         return [at for at in table.having(*roles) if at not in names and at not in prices]
 
-    # A bare number under "Quantity" may be the stock. Under "Weight (g)" it is what the price buys.
+    # A bare number under "Quantity" may be the stock. Under "Weight (g)" it is the amount sold.
     measures = [
         at
         for at in free(Role.MEASURE)

@@ -24,9 +24,9 @@ _PHONE_SERVER = "@s.whatsapp.net"
 class CustomerSheet:
     columns: tuple[str, ...]
     rows: tuple[tuple[str, dict[str, str]], ...]
-    """Each with its canonical number."""
+    """Each row, with its phone number in canonical form."""
     unusable: tuple[str, ...]
-    """Where the rows without a whole number are."""
+    """The positions of the rows that have no complete phone number."""
 
 
 def canonical(digits: str) -> str:
@@ -67,7 +67,7 @@ def number_in(cell: str, country: str) -> str | None:
             parsed = phonenumbers.parse(f"+{number}")
         except phonenumbers.NumberParseException:
             continue
-        # The library does not know every range, so where the country is certain the right length will do.
+        # The library does not know every range, so where the country is certain the right length is enough.
         is_certain = "+" in text or (parsed.country_code == 1 and bool(country))
         length = phonenumbers.is_possible_number_with_reason(parsed)
         if phonenumbers.is_valid_number(parsed) or (
@@ -91,7 +91,7 @@ def _read(data: bytes, phone_column: str, columns: Sequence[str], country: str) 
         raise Refusal("no_column", name=phone_column, columns=brief(", ".join(widest), 300))
     numbers = [number_in(phone, country) if phone else None for _, phone, _ in found]
     bare = {at for at, (_, phone, _) in enumerate(found) if re.fullmatch(r"(?!00)(?:[ ().-]*\d){10,}", phone)}
-    # A national number can pass for another country's by chance, but most of a sheet's cannot.
+    # One national number can look like another country's by chance, but most of a sheet cannot.
     if not country and sum(numbers[at] is not None for at in bare) < 0.8 * len(bare):
         numbers = [None if at in bare else number for at, number in enumerate(numbers)]
     if not any(numbers):

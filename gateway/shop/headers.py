@@ -16,7 +16,7 @@ class Role(Enum):
     SALE_PRICE = auto()
     PRICE = auto()
     OTHER_PRICE = auto()
-    """A price with a condition, such as "wholesale price". Only the owner knows whether it holds."""
+    """A price with a condition, such as "wholesale price". Only the owner knows if it applies."""
     CURRENCY = auto()
     SHOWN = auto()
     ARCHIVED = auto()

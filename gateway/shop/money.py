@@ -65,7 +65,7 @@ class Bill:
 
 
 def bill_for(wanted: Iterable[Mapping[str, object]], items: Mapping[str, Item], currency: str) -> Bill:
-    """From [{id, quantity}]. The same id twice is one line. The total is the sum of the lines."""
+    """Make a bill from [{id, quantity}]. An id that is given twice becomes one line."""
     quantities: dict[str, Decimal] = {}
     for each in wanted:
         key = str(each.get("id"))

@@ -1,4 +1,4 @@
-"""Sheets as items with prices. It is pure: the same sheets and answers always give the same reading."""
+"""Reads items and prices from sheets. The same sheets and answers always give the same result."""
 
 import hashlib
 import html
@@ -132,7 +132,7 @@ class _TableReader:
                 continue
             elif parent and before and not any(before.cells) and not (row[0] and row[0] == parent[0]):
                 parent = None
-            # A variant's row may leave the name, and what goes with it, to the row above.
+            # A variant's row may have no name or details. It then takes them from the row above.
             item = self._item(row, parent or row, heading, repeats)
             if _TOTAL.fullmatch(words_of(item.name)):
                 continue
@@ -334,7 +334,7 @@ def _named_apart(entries: list[_Entry], owner: OwnerAnswers) -> list[Item]:
 
 
 def _ask_what_differs(groups: list[list[_Entry]], owner: OwnerAnswers) -> None:
-    """Only the owner can let another column into the names."""
+    """Only the owner can allow another column to be added to the items' names."""
     by_layout = defaultdict(list)
     for group in groups:
         if len({entry.table.layout for entry in group}) == 1:

@@ -27,7 +27,7 @@ class Sale:
 @dataclass(frozen=True)
 class Item:
     name: str
-    """With its variant, and with whatever tells it from others of that name."""
+    """It includes the variant, and anything else that separates items with the same name."""
     price: Decimal | None
     section: str = ""
     description: str = ""
@@ -41,9 +41,9 @@ class Item:
     where: str = ""
     """The row's number, after its sheet's name."""
     identity: str = ""
-    """A hash of what the row says apart from its price, which keeps its id when its name is qualified."""
+    """A hash of the row without its price. With it, an item keeps its id when its name gets longer."""
     id: str = ""
-    """Given on publishing."""
+    """Set when the item is published."""
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,7 @@ class Reading:
     skipped_sheets: tuple[str, ...] = ()
     layouts: tuple[str, ...] = ()
     question: PreviewQuestion | None = None
-    """The next one to answer. While a column is in doubt there are no items."""
+    """The next question for the owner. There are no items while a column is unclear."""
 
 
 @dataclass(frozen=True)
@@ -108,7 +108,7 @@ class Content:
 @dataclass(frozen=True)
 class Preview:
     id: str
-    """New after each answer, so that a press means exactly what was shown."""
+    """It changes after each answer, so a tap on Publish applies only to what was shown."""
     content: Content
     replaces: bool
 
@@ -122,7 +122,7 @@ class Publication:
     name: str
     kind: Kind
     count: int
-    """Of items or passages."""
+    """The number of items or passages."""
     is_linked: bool
     read_at: float
     failure: str | None

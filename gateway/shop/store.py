@@ -55,7 +55,7 @@ class Store:
         return Preview(str(values[0]), content, await self.revision_of(content.name) is not None)
 
     async def preview(self, preview_id: str) -> tuple[Preview, bytes | None, bytes | None]:
-        """With the file to hand out, and the upload if a question is open."""
+        """The preview, with the file to send to contacts, and the upload if a question is open."""
         row = await self._database.one(
             "SELECT * FROM shop_previews WHERE id = ? AND made_at > ?",
             [preview_id, self._clock.now() - PREVIEW_SECONDS],

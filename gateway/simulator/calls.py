@@ -38,14 +38,14 @@ class Calls:
         self.before: list[Hook] = []
         self.after: list[Hook] = []
 
-    def fail(self, number: int, mishap: type[InjectedFault], *, after: bool = False) -> None:
+    def fail(self, number: int, fault: type[InjectedFault], *, after: bool = False) -> None:
         """Make the call with this number fail, before or after it takes effect."""
 
-        def spoil(call: Call) -> None:
+        def raise_fault(call: Call) -> None:
             if call.number == number:
-                raise mishap
+                raise fault
 
-        (self.after if after else self.before).append(spoil)
+        (self.after if after else self.before).append(raise_fault)
 
     @asynccontextmanager
     async def one(self, kind: CallKind, name: str, params: object = None) -> AsyncIterator[None]:

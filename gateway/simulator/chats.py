@@ -75,7 +75,7 @@ class AppChat:
     notified: list[AppMessage] = field(default_factory=list)
     sent: list[str] = field(default_factory=list)
     reacted_to: AppMessage | None = None
-    """Set while a reaction is the chat's latest news."""
+    """Set while a reaction is the latest thing that happened in the chat."""
     recency: tuple[float, int] = (0, 0)
 
     @property

@@ -11,7 +11,7 @@ from agent.system.clock import Clock
 MONDAY_MORNING = 1_799_056_800.0  # 4 January 2027, 10:00 UTC
 # Enough turns of the event loop for a woken task to reach its next wait, unless it does real I/O.
 SETTLING_TURNS = 20
-# In real time, for a task that never leaves the database alone.
+# In real time, for a task that uses the database without a break.
 _LONGEST_SETTLING_SECONDS = 2
 
 
@@ -22,7 +22,7 @@ class _Waiter:
 
 
 class VirtualClock(Clock):
-    """Stands still until advanced. With a `pace` it also runs, that many seconds to a real one."""
+    """It moves only when advanced. With a `pace`, it also runs that many seconds per real second."""
 
     def __init__(self, start: float = MONDAY_MORNING, pace: float = 0) -> None:
         self._pace = pace
@@ -58,7 +58,7 @@ class VirtualClock(Clock):
             self._waiters.remove(waiter)
 
     async def advance(self, seconds: float) -> None:
-        """Move on, stopping at each waiter's moment to let it run."""
+        """Move the time forward. Stop whenever a waiting task is due, and let it run."""
         end = self.now() + seconds
         await self._settle()
         while (due := self.next_due) is not None and due <= end:

@@ -1,4 +1,4 @@
-"""What a reader of the screen gets, which lags behind the truth while the screen changes."""
+"""What a screen dump shows. While the screen changes, that is older than the real screen."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -46,7 +46,7 @@ class Display:
 
     @contextmanager
     def change(self, *, new_screen: bool = True) -> Iterator[None]:
-        """Wraps whatever changes the screen. The change is true at once, and visible later."""
+        """Wrap each change of the screen in this. Taps see the change at once, and dumps see it later."""
         if self._changing:
             yield
             return

@@ -34,14 +34,14 @@ class Faults:
     sharing: Literal[
         "", "picker", "wrong_chat", "two_chats", "no_caption", "ignores_send", "ends_on_list"
     ] = ""
-    """What is odd about the screens for a shared file."""
+    """What is unusual about the screens for a shared file."""
     asks_before_sharing: Literal["", "then_sends", "then_previews", "about_something_else"] = ""
     """A dialog comes first. The first two say what its OK does."""
     unindexed_queries: int = 0
     """How many of the next queries of the media store find nothing yet."""
     renamed_ids: dict[str, str] = field(default_factory=dict)
     stale_reads: int = 0
-    """How many reads each screen change lasts: a transition that needs no clock."""
+    """How many dumps still miss each change of the screen. This needs no clock."""
 
 
 class InjectedFault(Exception):

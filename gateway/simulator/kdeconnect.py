@@ -45,7 +45,7 @@ class KdeConnect:
         self.trusted: dict[str, bytes] = {}
         """The certificate of each paired computer, by its id."""
         self.owner_accepts: Callable[[str], bool] = lambda code: True
-        """Is shown the pairing code, and decides."""
+        """Takes the pairing code, and returns whether the owner accepts it."""
         self.received: list[Body] = []
         """Every packet that came inside TLS, after the identity."""
         self.ignored_contacts = 0
@@ -59,7 +59,7 @@ class KdeConnect:
         self._tcp, self._udp = _bind_both(self.host, self.port)
         self.port = self._tcp.getsockname()[1]
         self._tasks.start(self._accept())
-        self._tasks.start(self._hear())
+        self._tasks.start(self._listen_for_announcements())
         return self
 
     async def __aexit__(self, *_: object) -> None:
@@ -122,15 +122,15 @@ class KdeConnect:
             sock, _ = await asyncio.get_running_loop().sock_accept(self._tcp)
             self._tasks.start(self._serve(sock, None))
 
-    async def _hear(self) -> None:
+    async def _listen_for_announcements(self) -> None:
         while True:
             with suppress(*_BAD_INPUT):
                 data, _ = await asyncio.get_running_loop().sock_recvfrom(self._udp, 65536)
                 identity = json.loads(data)["body"]
-                if identity["tcpPort"] in range(1716, 1765) and self._takes_contact(identity):
+                if identity["tcpPort"] in range(1716, 1765) and self._accepts_contact(identity):
                     self._tasks.start(self._serve(socket.socket(), identity))
 
-    def _takes_contact(self, identity: Body) -> bool:
+    def _accepts_contact(self, identity: Body) -> bool:
         """The app ignores a second contact from one address within a second. Here all share one."""
         now = self._clock.now()
         if not self._is_reachable or identity["protocolVersion"] != 8:
@@ -147,41 +147,50 @@ class KdeConnect:
             with suppress(*_BAD_INPUT):
                 sock.setblocking(False)
                 sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-                clear, reader, writer = await (
+                first_identity, reader, writer = await (
                     self._dial(sock, announced) if announced else self._answer(sock)
                 )
-                await self._talk(clear, reader, writer)
+                await self._talk(first_identity, reader, writer)
         finally:
             if self._computer and self._computer.writer is writer:
                 self.drop_link()
             writer.transport.abort() if writer else sock.close()
 
-    async def _dial(self, sock: socket.socket, clear: Body) -> tuple[Body, asyncio.StreamReader, Any]:
+    async def _dial(
+        self, sock: socket.socket, first_identity: Body
+    ) -> tuple[Body, asyncio.StreamReader, Any]:
         loop, reader = asyncio.get_running_loop(), asyncio.StreamReader(limit=2**20)
-        await loop.sock_connect(sock, (HOST, clear["tcpPort"]))
+        await loop.sock_connect(sock, (HOST, first_identity["tcpPort"]))
         # Some versions write the target's protocol as a string.
-        own = self._identity(targetDeviceId=clear["deviceId"], targetProtocolVersion="8")
+        own = self._identity(targetDeviceId=first_identity["deviceId"], targetProtocolVersion="8")
         await loop.sock_sendall(sock, self._line("kdeconnect.identity", own))
         protocol, context = asyncio.StreamReaderProtocol(reader), self.credentials.context(server=True)
         transport, _ = await loop.connect_accepted_socket(lambda: protocol, sock, ssl=context)
-        return clear, reader, asyncio.StreamWriter(transport, protocol, reader, loop)
+        return first_identity, reader, asyncio.StreamWriter(transport, protocol, reader, loop)
 
     async def _answer(self, sock: socket.socket) -> tuple[Body, asyncio.StreamReader, Any]:
-        clear = json.loads(await _first_line(sock))["body"]
-        if not self._takes_contact(clear) or clear.get("targetDeviceId", self.device_id) != self.device_id:
+        first_identity = json.loads(await _first_line(sock))["body"]
+        if (
+            not self._accepts_contact(first_identity)
+            or first_identity.get("targetDeviceId", self.device_id) != self.device_id
+        ):
             raise ConnectionRefusedError
         context = self.credentials.context(server=False)
-        return clear, *await asyncio.open_connection(sock=sock, ssl=context, server_hostname="", limit=2**20)
+        return first_identity, *await asyncio.open_connection(
+            sock=sock, ssl=context, server_hostname="", limit=2**20
+        )
 
-    async def _talk(self, clear: Body, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+    async def _talk(
+        self, first_identity: Body, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
+    ) -> None:
         if writer.is_closing():
             return
         certificate = writer.get_extra_info("ssl_object").getpeercert(binary_form=True)
-        if self.trusted.get(clear["deviceId"], certificate) != certificate:
+        if self.trusted.get(first_identity["deviceId"], certificate) != certificate:
             return
         writer.write(self._line("kdeconnect.identity", self._identity()))
         identity = json.loads(await reader.readline())["body"]
-        if any(identity[field] != clear[field] for field in ("deviceId", "protocolVersion")):
+        if any(identity[field] != first_identity[field] for field in ("deviceId", "protocolVersion")):
             return
         # A new connection replaces the old one. The link was never down, so the handles stay.
         if self._computer:

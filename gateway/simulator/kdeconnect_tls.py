@@ -54,7 +54,7 @@ class _ServerSession(ssl.SSLObject):
 class _ServerContext(ssl.SSLContext):
     """Python's TLS server refuses an unknown client certificate, and the app has to accept one.
 
-    TLS 1.2 sends that certificate in clear. So it is read and trusted just before OpenSSL checks it.
+    TLS 1.2 sends that certificate unencrypted. So it is read and trusted just before OpenSSL checks it.
     """
 
     sslobject_class = _ServerSession

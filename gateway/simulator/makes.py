@@ -1,4 +1,4 @@
-"""How the makes of phone differ. `stock` has no habit that gets in a driver's way.
+"""How the makes of phone differ. `stock` does nothing that makes it hard to drive.
 
 The header forms come from real dumps, and the PIN pads' ids from other people's scripts. The times are
 plausible, and were not measured.

@@ -115,7 +115,7 @@ class Narrator:
         if self._phone.locked:
             return
         for place in range(self._opened, len(app.opened)):
-            # A chat is opened again to send, and the send is what is worth telling.
+            # A chat is opened again to send, and only the send is printed.
             if app.opened[place] not in app.opened[:place]:
                 self.event("phone", f"reads {app.opened[place].title}")
         for title, _text in app.sent[self._sent :]:

@@ -204,7 +204,7 @@ class VirtualPhone:
         self.slept_at += seconds
 
     def lock(self, pin: str | None = "739104") -> None:
-        """Set a lock, which a swipe opens if it has no PIN, and engage it."""
+        """Set up a lock screen, and lock the phone. With no PIN, a swipe unlocks it."""
         with self.display.change():
             self.has_lock, self.locked, self.pin, self.pin_typed = True, True, pin, None
 
@@ -336,7 +336,7 @@ class VirtualPhone:
         return self.foreground if self.screen_on and not self.locked else SYSTEM_UI
 
     def notice_what_is_seen(self) -> None:
-        """Tell each WhatsApp whether it is in sight; the chat that is, becomes read."""
+        """Tell each WhatsApp whether it is visible. A visible chat is marked as read."""
         if self.foreground in self.tasks and not self.screen:
             self.foreground = self.make.launcher
         for package, app in self.apps.items():
@@ -347,7 +347,7 @@ class VirtualPhone:
             app.open_chat = chat
 
     def windows(self) -> list[ViewNode]:
-        """The true screen, from back to front."""
+        """The current screen's windows, from back to front."""
         time = f"{self.whatsapp.moment():%H:%M}"
         layers = [(self.package_in_sight, self._main_window(time))]
         if self.display.keyboard:

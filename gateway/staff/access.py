@@ -1,7 +1,7 @@
 """All the rules for what staff may see and press. What is not allowed here is denied.
 
-Staff have no API token and never reach the assistant or the owner's commands. Every rule is asked again at
-each press and before each delivery, so a change holds at once.
+Staff have no API token and never reach the assistant or the owner's commands. Every rule is checked again at
+each press and before each delivery, so a change applies at once.
 """
 
 from collections.abc import Sequence
@@ -51,7 +51,7 @@ class Access:
         return not any([await self._may_be(rule, chat, record) for rule in private])
 
     async def _may_be(self, rule: ChatRule, chat: Chat | Waiting, record: Chat | None) -> bool:
-        """Whether this may be the rule's chat: itself, a namesake with no id, or itself after a rename."""
+        """Whether this may be the rule's chat: itself, renamed or not, or one with its name and no id."""
         if (record and record.id == rule.chat_id) or rule.may_cover(chat.title, chat.jid):
             return True
         if rule.chat_id is None or jids_differ(chat.jid, rule.jid):
@@ -79,7 +79,7 @@ class Access:
         return [entry for entry in await self._waiting.all() if await self.may_see(user, entry)]
 
     def may_answer(self, user: int, card: Card | None, entry: Waiting | None = None) -> bool:
-        """The first press wins: not once an answer is on its way, or somebody else is handling the chat."""
+        """False once an answer is on its way, or while somebody else is handling the chat."""
         member = self.member(user)
         if not member or (entry and entry.state is WaitState.SENDING):
             return False
@@ -88,7 +88,7 @@ class Access:
         return entry is not None or bool(card and card.is_waiting)
 
     async def presses_on(self, user: int, card: Card) -> list[str]:
-        """Nobody sends words that they may not read in full."""
+        """The buttons that they get. They cannot send a text that they may not read in full."""
         if not self.may_answer(user, card):
             return []
         may_send = await self.proposal_of(card) == card.proposal

@@ -82,7 +82,7 @@ class UpdateRouter:
     turns: Turns
     commands: Commands
     config: Config
-    lanes: KeyedQueue
+    queues: KeyedQueue
     clock: Clock
 
     def __post_init__(self) -> None:
@@ -104,7 +104,7 @@ class UpdateRouter:
         if not self.config().telegram.hears(update.user):
             await self.inbox.finish([update])
         elif self.config().telegram.staff_member(update.user):
-            self.lanes.add(("staff", update.user), partial(self._staff.handle, update))
+            self.queues.add(("staff", update.user), partial(self._staff.handle, update))
         elif self._guest(update) and not (rate := self._guest_rates[update.user]).allows():
             # Tell the guest only once. Answering each message would use up the rate limit that the owner's
             # notices need.
@@ -117,7 +117,7 @@ class UpdateRouter:
             await self._take_command(update, typed)
         else:
             self._unread[update.user].append((update, self.turns.stops[update.user]))
-            self.lanes.add(("read", update.user), partial(self._read_next, update.user))
+            self.queues.add(("read", update.user), partial(self._read_next, update.user))
 
     def _command_in(self, update: Incoming) -> re.Match[str] | None:
         """Two things only look like commands: /plan with a task, and a sentence such as "/tmp is full"."""
@@ -134,14 +134,14 @@ class UpdateRouter:
         if command is None:
             await self._close([update], NO_SUCH_COMMAND, name=name)
         elif command.run_on_file and update.quote and update.quote.uploads:
-            self.lanes.add(("command", name), partial(self._run_on_files, [update], command))
+            self.queues.add(("command", name), partial(self._run_on_files, [update], command))
         elif name in ("stop", "new"):
             # These commands run before the next update is handled, so that they never affect a later message.
             await self._run_command(update, command, argument)
             if argument:
                 await self._close([update], NO_WORDS_TAKEN, name=name, what=brief(argument, 80))
         else:
-            self.lanes.add(("command", name), partial(self._run_command, update, command, argument))
+            self.queues.add(("command", name), partial(self._run_command, update, command, argument))
 
     async def _run_command(self, update: Incoming, command: Command, argument: str) -> None:
         async with self._reporting([update]):
@@ -193,7 +193,7 @@ class UpdateRouter:
 
     async def _take_press(self, update: Incoming) -> None:
         target = None if self._guest(update) else await self.outbox.target_of(update.button or "")
-        self.lanes.add(target and target.topic, partial(self._press, update, target))
+        self.queues.add(target and target.topic, partial(self._press, update, target))
 
     async def _press(self, update: Incoming, target: Target | None) -> None:
         line: str | None = None
@@ -264,7 +264,7 @@ class UpdateRouter:
         words = None if self._guest(first) else reading.own_words
         topic = await self._topic_answered(first) if words else None
         if words and topic and topic.kind in self.outbox.responders:
-            self.lanes.add(topic, partial(self._reply, messages, Reply(topic, words)))
+            self.queues.add(topic, partial(self._reply, messages, Reply(topic, words)))
         elif (
             words
             and not first.quote
@@ -276,7 +276,7 @@ class UpdateRouter:
             if self.turns.is_running(first.user):
                 queued = Notice((QUEUED(self._language),), quiet=True)
                 await self.outbox.post(queued, guest=self._guest(first))
-            self.lanes.add(("turn", first.user), partial(self._turn, messages, reading, stops))
+            self.queues.add(("turn", first.user), partial(self._turn, messages, reading, stops))
 
     async def _topic_answered(self, message: Incoming) -> Topic | None:
         quote = message.quote

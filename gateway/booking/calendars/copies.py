@@ -1,6 +1,6 @@
 """Bookings as events in the owner's CalDAV calendar.
 
-A booking's row is its place in the queue, so no crash can part the two. Its event has a fixed name, and each
+The queue is a mark in the booking's row, so a crash cannot lose it. Its event has a fixed name, and each
 try first looks at what the server holds, so a try that is repeated changes nothing.
 """
 

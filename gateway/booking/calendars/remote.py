@@ -107,7 +107,7 @@ async def get_event(source: Source, uid: str) -> HttpResponse | None:
 
 
 async def put_event(source: Source, uid: str, text: bytes, known: HttpResponse | None) -> bool:
-    """Write it only if the server still holds what is `known`. Say whether it did."""
+    """Write the event only if the server still has the `known` version. Return whether it was written."""
     headers = {"Content-Type": "text/calendar; charset=utf-8"}
     headers |= _unchanged(known) if known else {"If-None-Match": "*"}
     answer = await _call("PUT", _url(source) / f"{uid}.ics", source.login, headers, text)
@@ -157,7 +157,7 @@ def _link(answer: HttpResponse, href: str) -> URL:
         url = answer.url.join(URL(href))
     except ValueError:
         raise CalendarProblem("address") from None
-    if url.scheme not in ("https", answer.url.scheme):  # The password would travel in the clear.
+    if url.scheme not in ("https", answer.url.scheme):  # The password would be sent unencrypted.
         raise CalendarProblem("address")
     return url
 
@@ -172,7 +172,7 @@ def _calendars(answer: HttpResponse) -> list[tuple[str, URL]]:
 
 
 async def _discover(answer: HttpResponse, login: str, name: str) -> URL:
-    """From a server's address to the user, to their list of calendars, to one of them."""
+    """Start at the server's address. Find the user, then their calendars, and choose one."""
     if found := _calendars(answer):
         return found[0][1]
     for step, depth in ((".//d:current-user-principal", 0), (".//c:calendar-home-set", 1)):

@@ -96,7 +96,7 @@ class CalendarStore:
         """How far ahead every calendar has been read. None if one is unreadable or stale."""
         calendars = await self.all()
         for calendar in calendars:
-            # All-day events were placed in the zone of the time.
+            # All-day events were placed in the time zone that was set when they were read.
             if calendar.problem or calendar.read_zone != str(self._zone()):
                 return None
             if abs(self._clock.now() - calendar.read_at) > STALE_SECONDS:
@@ -114,7 +114,7 @@ class CalendarStore:
         return [(start, end) for start, end, booking_id in rows if booking_id not in ignored]
 
     async def set_problem(self, calendar_id: int, code: str, in_writing: bool = False) -> None:
-        """The owner hears when a problem begins, and when reading works again. An empty code ends it."""
+        """The owner is told when a problem begins, and when reading works again. An empty code ends it."""
         column = "write_problem" if in_writing else "problem"
         async with self._database.transaction(synced=False):
             row = await self._database.one(

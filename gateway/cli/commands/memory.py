@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 _agent_option = click.option("--agent", "-a", help="An agent of the project, in place of the assistant.")
 
 
-def _with_broker(work: Callable[["Retriever"], Awaitable[None]]) -> None:
+def _with_retriever(work: Callable[["Retriever"], Awaitable[None]]) -> None:
 
     from agent.memory.retriever import Retriever
     from agent.system.clock import Clock
@@ -69,7 +69,7 @@ def search(words: tuple[str, ...], project: str | None, agent: str | None) -> No
             raise DeskhandError(retriever.note_index.problems[0])
         click.echo(printable("\n".join([*found.notes, *found.exchanges])) or "Nothing found.")
 
-    _with_broker(work)
+    _with_retriever(work)
 
 
 @command.command("list")
@@ -91,4 +91,4 @@ def reindex() -> None:
         await retriever.reindex()
         click.echo("The index is rebuilt.")
 
-    _with_broker(work)
+    _with_retriever(work)

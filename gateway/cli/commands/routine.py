@@ -34,10 +34,10 @@ def _with_store(work: Callable[["RoutineStore"], Awaitable[Result]]) -> Result:
     return with_database(run)
 
 
-def _print(book: "RoutineStore", routines: Sequence["Routine"]) -> None:
+def _print(store: "RoutineStore", routines: Sequence["Routine"]) -> None:
     from agent.routines.records import routine_line
 
-    lines = (routine_line(routine, book.zone_of(routine)) for routine in routines)
+    lines = (routine_line(routine, store.zone_of(routine)) for routine in routines)
     click.echo(printable("\n".join(lines)) or "No routines.")
 
 
@@ -49,8 +49,8 @@ def _wake_daemon() -> None:
 
 
 def _switch(name: str, enabled: bool) -> None:
-    async def work(book: "RoutineStore") -> None:
-        _print(book, [await book.enable(await book.named(name), enabled)])
+    async def work(store: "RoutineStore") -> None:
+        _print(store, [await store.enable(await store.named(name), enabled)])
 
     _with_store(work)
 
@@ -79,8 +79,8 @@ def add(kind: Any, project: str | None, **given: Any) -> None:
     kind = kind or ("exec_agent" if given["agent"] else "super_agent")
     draft = RoutineDraft(kind=kind, project=open_projects().find(project).id, outside=False, **given)
 
-    async def work(book: "RoutineStore") -> None:
-        _print(book, [await book.add(book.checked(draft))])
+    async def work(store: "RoutineStore") -> None:
+        _print(store, [await store.add(store.checked(draft))])
 
     _with_store(work)
     if not open_settings()().telegram.token:
@@ -93,8 +93,8 @@ def add(kind: Any, project: str | None, **given: Any) -> None:
 def list_routines(as_json: bool) -> None:
     """Show the routines, soonest first."""
 
-    async def work(book: "RoutineStore") -> None:
-        routines = await book.all()
+    async def work(store: "RoutineStore") -> None:
+        routines = await store.all()
         if as_json:
             shown = ("name", "kind", "schedule", "prompt", "project", "agent", "model", "timezone", "next_at")
             rows = [
@@ -103,7 +103,7 @@ def list_routines(as_json: bool) -> None:
             ]
             click.echo(json.dumps(rows, ensure_ascii=False))
         else:
-            _print(book, routines)
+            _print(store, routines)
 
     _with_store(work)
 
@@ -141,8 +141,8 @@ def disable(name: str) -> None:
 def remove(name: str) -> None:
     """Delete a routine and its history."""
 
-    async def work(book: "RoutineStore") -> None:
-        await book.remove(await book.named(name))
+    async def work(store: "RoutineStore") -> None:
+        await store.remove(await store.named(name))
 
     _with_store(work)
     click.echo(f"Removed {printable(name)}.")
@@ -155,15 +155,15 @@ def history(name: str, as_json: bool) -> None:
     """Show a routine's latest runs, newest first."""
     from agent.routines.records import run_line
 
-    async def work(book: "RoutineStore") -> str:
-        runs = await book.history(await book.named(name))
+    async def work(store: "RoutineStore") -> str:
+        runs = await store.history(await store.named(name))
         if as_json:
             shown = ("started_at", "state", "result")
             return json.dumps(
                 [{key: getattr(each, key) for key in shown} for each in runs], ensure_ascii=False
             )
         return (
-            printable("\n".join(run_line(each, book.owners_zone) for each in runs)) or "It has not run yet."
+            printable("\n".join(run_line(each, store.owners_zone) for each in runs)) or "It has not run yet."
         )
 
     click.echo(_with_store(work))

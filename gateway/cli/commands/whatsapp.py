@@ -24,7 +24,7 @@ for subcommand in (*whatsapp_archive.COMMANDS, *whatsapp_shop.COMMANDS, *whatsap
 def pending(as_json: bool) -> None:
     """List who is waiting for you, the longest wait first."""
     if not as_json:
-        _order("pending", "all")
+        _run_command("pending", "all")
         return
     from gateway.api.inbox import shown_list
     from gateway.whatsapp.store.store import WhatsAppStore
@@ -42,14 +42,14 @@ def pending(as_json: bool) -> None:
 @click.argument("name", nargs=-1, required=True)
 def chat(name: tuple[str, ...]) -> None:
     """Show a chat's stored messages, by its NAME or its number, such as '#12'."""
-    _order("chat", *name)
+    _run_command("chat", *name)
 
 
 @command.command()
 @click.argument("words", nargs=-1, metavar="[[CHAT] MODE]")
 def mode(words: tuple[str, ...]) -> None:
     """Show the modes, or set one: auto, draft or watch. For a CHAT, also never or default."""
-    _order("mode", *words)
+    _run_command("mode", *words)
 
 
 @command.command()
@@ -57,28 +57,28 @@ def mode(words: tuple[str, ...]) -> None:
 @click.argument("text", required=False)
 def note(chat: str, text: str | None) -> None:
     """Show or set what the assistant is told about one CHAT. An empty TEXT removes the note."""
-    _order("note", chat if text is None else f"{chat}: {text}")
+    _run_command("note", chat if text is None else f"{chat}: {text}")
 
 
 @command.command(context_settings={"ignore_unknown_options": True})
 @click.argument("words", nargs=-1, metavar="[add TEXT | remove NUMBER | set TEXT]")
 def facts(words: tuple[str, ...]) -> None:
     """Show or edit public.md: what any contact may be told."""
-    _order("facts", *words)
+    _run_command("facts", *words)
 
 
 @command.command()
 @click.argument("words", nargs=-1, metavar="[TEXT]")
 def style(words: tuple[str, ...]) -> None:
     """Show or set how drafts in your voice should sound. A dash removes it."""
-    _order("style", *words)
+    _run_command("style", *words)
 
 
 @command.command()
 @click.argument("words", nargs=-1, metavar="[open [CHAT]]")
 def backlog(words: tuple[str, ...]) -> None:
     """List the old unread chats that were left closed, or have them opened."""
-    _order("backlog", *words)
+    _run_command("backlog", *words)
 
 
 @command.command()
@@ -93,7 +93,7 @@ def orders(words: tuple[str, ...], form: str | None) -> None:
     from gateway.whatsapp.commands.export import accepted_orders, write_orders_csv
 
     if not form:
-        _order("orders", *words)
+        _run_command("orders", *words)
         return
     if words:
         raise click.UsageError(f"--{form} only lists orders.")
@@ -125,8 +125,8 @@ def _pause_or_resume(name: str) -> None:
 
     async def catch_up(store: WhatsAppStore) -> None:
         await store.counters.wake_all()
-        for trouble in await store.incidents.current() if name == "resume" else ():
-            await store.incidents.end(trouble.phone, IncidentKind.ACCOUNT)
+        for incident in await store.incidents.current() if name == "resume" else ():
+            await store.incidents.end(incident.phone, IncidentKind.ACCOUNT)
 
     try:
         open_settings()()
@@ -135,10 +135,10 @@ def _pause_or_resume(name: str) -> None:
         with_store(catch_up, needs_settings=False)
         click.echo(f"{name.title()}d. The settings still need fixing: {error}")
     else:
-        _order(name)
+        _run_command(name)
 
 
-def _order(name: str, *words: str) -> None:
+def _run_command(name: str, *words: str) -> None:
     from agent.system.clock import Clock
     from gateway.owner.notices import plain_text
     from gateway.whatsapp.commands.views import commands

@@ -33,9 +33,9 @@ class PhoneInfoTools:
         """Save a picture of the screen, for send_file."""
         session = await self._session_of(phone)
         async with AsyncExitStack() as stack:
-            if (await session.link.state()).awake is False:
+            if (await session.device.state()).awake is False:
                 await stack.enter_async_context(session.step())
-            encoded = await session.link.read("screencap -p 2>/dev/null | base64")
+            encoded = await session.device.read("screencap -p 2>/dev/null | base64")
         try:
             path = await asyncio.to_thread(save_media, self._home, "phone", base64.b64decode(encoded))
         except (binascii.Error, ValueError):
@@ -48,7 +48,7 @@ class PhoneInfoTools:
     @tool(Effect.READ)
     async def phone_notifications(self, context: Context, phone: str | None = None) -> Output:
         """The phone's notifications."""
-        found = await (await self._session_of(phone)).link.all_notifications()
+        found = await (await self._session_of(phone)).device.all_notifications()
         others = [each for each in found if not is_whatsapp(each.package or "")]
         lines = within_room([_line(each) for each in others])
         if len(lines) < len(others):
@@ -62,7 +62,7 @@ class PhoneInfoTools:
     @tool(Effect.READ)
     async def phone_battery(self, context: Context, phone: str | None = None) -> str:
         """The phone's battery."""
-        output = await (await self._session_of(phone)).link.read("dumpsys battery")
+        output = await (await self._session_of(phone)).device.read("dumpsys battery")
         readings = dict(re.findall(r"^ *(level|scale|status): (\d{1,9})\s*$", output, re.MULTILINE)[::-1])
         if "level" not in readings:
             raise DeskhandError("The phone does not report its battery")

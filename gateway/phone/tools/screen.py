@@ -48,8 +48,8 @@ class ScreenTools:
     async def phone_screen(self, context: Context, phone: str | None = None) -> Output:
         """What the phone shows, with a number on each control."""
         session = await self._session_of(phone)
-        async with session.step() as loan:
-            return await self._result(session, await self._resume(session, loan))
+        async with session.step() as screen_session:
+            return await self._result(session, await self._resume(session, screen_session))
 
     async def _intend_open(self, context: Context, app: str, phone: str | None) -> Intent:
         limits.check_words(app)
@@ -69,8 +69,8 @@ class ScreenTools:
             app: Its package, or a part of that, such as chrome.
         """
         session = await self._session_of(phone)
-        async with session.step() as loan:
-            return await self._result(session, await _launch(session, loan, context.intent.subject))
+        async with session.step() as screen_session:
+            return await self._result(session, await _launch(session, screen_session, context.intent.subject))
 
     async def _intend_tap(self, context: Context, number: int, phone: str | None) -> Intent:
         screen, item = await self._control(phone, number)
@@ -81,9 +81,9 @@ class ScreenTools:
         """Tap a control of the latest screen."""
 
         async def tap(
-            session: Session, loan: ScreenSession, screen: Outline, item: OutlineItem | None
+            session: Session, screen_session: ScreenSession, screen: Outline, item: OutlineItem | None
         ) -> None:
-            await loan.tap(_point_of(item))
+            await screen_session.tap(_point_of(item))
 
         return await self._act(phone, context.intent.subject, tap)
 
@@ -107,15 +107,15 @@ class ScreenTools:
         """Replace a field's text."""
 
         async def fill(
-            session: Session, loan: ScreenSession, screen: Outline, item: OutlineItem | None
+            session: Session, screen_session: ScreenSession, screen: Outline, item: OutlineItem | None
         ) -> None:
             assert item
-            await loan.tap(_point_of(item))
+            await screen_session.tap(_point_of(item))
             # A search box often opens a screen of its own, with another field.
-            screen = await session.look(loan, unlike=None if screen.focus else screen)
+            screen = await session.look(screen_session, unlike=None if screen.focus else screen)
             if limits.why_not_allowed(screen) or not screen.focus or screen.focus[0] != item.package:
                 raise DeskhandError("Tapped, but nothing was typed: no field of that app took the focus.")
-            await loan.fill_focused(text)
+            await screen_session.fill_focused(text)
 
         return await self._act(phone, context.intent.subject, fill)
 
@@ -135,13 +135,13 @@ class ScreenTools:
         """Swipe the screen, or one control. Up shows what lies below."""
 
         async def swipe(
-            session: Session, loan: ScreenSession, screen: Outline, item: OutlineItem | None
+            session: Session, screen_session: ScreenSession, screen: Outline, item: OutlineItem | None
         ) -> None:
             lists = [
                 each.bounds for each in screen.controls if each.kind == "list" and each.package == screen.app
             ]
             largest = max(lists, key=lambda area: area.width * area.height, default=screen.bounds)
-            await loan.drag(*_stroke(item.bounds if item else largest, way))
+            await screen_session.drag(*_stroke(item.bounds if item else largest, way))
 
         return await self._act(phone, context.intent.subject, swipe)
 
@@ -165,9 +165,9 @@ class ScreenTools:
         """Press a key."""
 
         async def press(
-            session: Session, loan: ScreenSession, screen: Outline, item: OutlineItem | None
+            session: Session, screen_session: ScreenSession, screen: Outline, item: OutlineItem | None
         ) -> None:
-            await loan.press(key)
+            await screen_session.press(key)
 
         return await self._act(phone, context.intent.subject, press)
 
@@ -192,28 +192,28 @@ class ScreenTools:
     ) -> Output:
         """Read the screen again, and act only if it still shows the approved target."""
         session = await self._session_of(phone)
-        async with session.step() as loan:
-            screen = await self._resume(session, loan)
+        async with session.step() as screen_session:
+            screen = await self._resume(session, screen_session)
             why_barred = limits.why_not_allowed(screen)
             item = next((each for each in screen.controls if aim and each == aim.item), None)
             moved = aim and (why_barred or not screen.is_like(aim.screen) or item != aim.item)
             if moved or why_barred is ScreenNotAllowed.WHATSAPP:
                 return await self._result(session, screen, _STALE)
             try:
-                await action(session, loan, screen, item)
+                await action(session, screen_session, screen, item)
             except PhoneFailure as failure:
                 raise PhoneFailure(failure.trouble, f"{failure}. The action may have taken effect.") from None
             except DeskhandError as error:
-                return await self._result(session, await session.look(loan), str(error))
-            return await self._result(session, await session.look(loan, unlike=screen))
+                return await self._result(session, await session.look(screen_session), str(error))
+            return await self._result(session, await session.look(screen_session, unlike=screen))
 
-    async def _resume(self, session: Session, loan: ScreenSession) -> Outline:
+    async def _resume(self, session: Session, screen_session: ScreenSession) -> Outline:
         """The screen, back in the app that was left when the phone was last given back."""
-        screen, left = await session.look(loan), session.app_to_return_to
+        screen, left = await session.look(screen_session), session.app_to_return_to
         if not left or left == screen.app or limits.why_not_allowed(screen):
             return screen
-        can_return = await session.link.launcher_activity(left)
-        return await _launch(session, loan, left) if can_return else screen
+        can_return = await session.device.launcher_activity(left)
+        return await _launch(session, screen_session, left) if can_return else screen
 
     async def _result(self, session: Session, screen: Outline, problem: str = "") -> Output:
         why_barred = limits.why_not_allowed(screen)
@@ -228,13 +228,13 @@ class ScreenTools:
 
 
 async def _package_of(session: Session, app: str) -> str:
-    installed = re.findall(r"^package:([\w.]+)", await session.link.read(PACKAGES_COMMAND), re.MULTILINE)
+    installed = re.findall(r"^package:([\w.]+)", await session.device.read(PACKAGES_COMMAND), re.MULTILINE)
     installed = [package for package in installed if not limits.is_whatsapp(package)]
     wanted = "".join(app.lower().split())
     fitting = [each for each in installed if each.lower() == wanted] or [
         each for each in installed if wanted in each.lower()
     ]
-    launchable = [package for package in fitting[:20] if await session.link.launcher_activity(package)]
+    launchable = [package for package in fitting[:20] if await session.device.launcher_activity(package)]
     if len(launchable) > 1:
         raise DeskhandError(f"Several apps fit: {', '.join(launchable)}")
     if not launchable:
@@ -242,10 +242,12 @@ async def _package_of(session: Session, app: str) -> str:
     return str(launchable[0])
 
 
-async def _launch(session: Session, loan: ScreenSession, package: str) -> Outline:
-    before = await session.look(loan)
-    await loan.start_app(package)
-    return await session.look(loan, unlike=None if before.app == package else before, launching=True)
+async def _launch(session: Session, screen_session: ScreenSession, package: str) -> Outline:
+    before = await session.look(screen_session)
+    await screen_session.start_app(package)
+    return await session.look(
+        screen_session, unlike=None if before.app == package else before, launching=True
+    )
 
 
 def _point_of(item: OutlineItem | None) -> Point:

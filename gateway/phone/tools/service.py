@@ -41,10 +41,10 @@ class PhoneSkill:
     async def _session_of(self, name: str | None) -> Session:
         settings = self._settings()
         name = phone_named(settings, name)
-        link = await self._phones.link(name, settings[name])
-        if link not in self._sessions:
-            self._sessions[link] = Session(link)
-        return self._sessions[link]
+        device = await self._phones.link(name, settings[name])
+        if device not in self._sessions:
+            self._sessions[device] = Session(device)
+        return self._sessions[device]
 
     def _wake_rounds(self) -> None:
         for name in self._settings():

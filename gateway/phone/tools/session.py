@@ -17,7 +17,7 @@ log = logging.getLogger(__name__)
 IDLE_SECONDS = 30.0
 LONGEST_HOLD_SECONDS = 90.0
 """After this, a round that waits for the phone goes before the next step."""
-ERRAND_SECONDS = 600.0
+TASK_SECONDS = 600.0
 """A step that comes later than this starts a new task, from whatever the phone shows."""
 
 _PAUSES = (0, 0, 0, 0.1, 0.1, 0.2, 0.4, 0.6)
@@ -26,8 +26,8 @@ _HAS_EMOJI = "(?s).*[\U00010000-\U0010ffff].*"
 
 
 class Session:
-    def __init__(self, link: Device) -> None:
-        self.link = link
+    def __init__(self, device: Device) -> None:
+        self.device = device
         self.shown: Outline | None = None
         """The screen that the model saw last."""
         self.first_number = 1
@@ -42,7 +42,7 @@ class Session:
 
     @asynccontextmanager
     async def step(self) -> AsyncIterator[ScreenSession]:
-        clock = self.link.clock
+        clock = self.device.clock
         async with self._step:
             if clock.steady() - self._taken_at >= LONGEST_HOLD_SECONDS:
                 await self.give_back()
@@ -56,8 +56,8 @@ class Session:
 
     @property
     def app_to_return_to(self) -> str | None:
-        is_same_errand = self.link.clock.steady() - self._used_at < ERRAND_SECONDS
-        return self.shown.app if self.shown and self._interrupted and is_same_errand else None
+        is_same_task = self.device.clock.steady() - self._used_at < TASK_SECONDS
+        return self.shown.app if self.shown and self._interrupted and is_same_task else None
 
     async def leave(self) -> None:
         """Give the phone back, and do not come back to this app."""
@@ -71,7 +71,7 @@ class Session:
         return screen.text(self.first_number)
 
     async def look(
-        self, loan: ScreenSession, *, unlike: Outline | None = None, launching: bool = False
+        self, screen_session: ScreenSession, *, unlike: Outline | None = None, launching: bool = False
     ) -> Outline:
         """Wait until the screen stops changing.
 
@@ -80,11 +80,11 @@ class Session:
         screen, xml = None, ""
         for pause in _PAUSES:
             if pause:
-                await loan.clock.sleep(pause)
-            earlier, xml = xml, await loan.dump(checking_for_owner=not launching)
+                await screen_session.clock.sleep(pause)
+            earlier, xml = xml, await screen_session.dump(checking_for_owner=not launching)
             if launching:
                 # A launch is stamped as activity when it finishes, not when it is asked for.
-                loan.claim_activity()
+                screen_session.claim_activity()
             with suppress(UnreadableDump):
                 screen = outline_of(xml, await self._true_words(xml)) if xml != earlier else screen
                 if screen and xml == earlier and screen != unlike:
@@ -108,16 +108,16 @@ class Session:
             await self.give_back()
 
     async def _take(self) -> ScreenSession:
-        link = self.link
-        await self._held.enter_async_context(link.lock)
-        read_at = link.clock.now()
-        state = await link.state()
+        device = self.device
+        await self._held.enter_async_context(device.lock)
+        read_at = device.clock.now()
+        state = await device.state()
         hidden = state.awake is False or state.keyguard_showing
-        if hidden and not state.in_call and (not state.device_locked or link.pin.is_set):
+        if hidden and not state.in_call and (not state.device_locked or device.pin.is_set):
             # A chat left open behind the dark screen would lose its badge on waking.
-            await link.shell(_HOME_INTENT)
-        self._loan = await self._held.enter_async_context(borrow(link, state, read_at))
-        self._taken_at = link.clock.steady()
+            await device.shell(_HOME_INTENT)
+        self._loan = await self._held.enter_async_context(borrow(device, state, read_at))
+        self._taken_at = device.clock.steady()
         if hidden:
             await self.look(self._loan, launching=True)
         if self._watcher is None or self._watcher.done():
@@ -125,7 +125,7 @@ class Session:
         return self._loan
 
     async def _give_back_when_idle(self) -> None:
-        clock = self.link.clock
+        clock = self.device.clock
         while True:
             async with self._step:
                 left = self._used_at + IDLE_SECONDS - clock.steady()
@@ -139,7 +139,7 @@ class Session:
         words = {}
         for condition, key in (("textMatches", "text"), ("descriptionMatches", "contentDescription")):
             nodes = (
-                await self.link.call("objInfoOfAllInstances", selector(**{condition: _HAS_EMOJI}))
+                await self.device.call("objInfoOfAllInstances", selector(**{condition: _HAS_EMOJI}))
                 if ".." in xml
                 else ()
             )

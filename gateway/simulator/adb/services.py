@@ -1,4 +1,4 @@
-"""What adbd offers on a stream, whichever way the stream arrived."""
+"""The services that adbd offers on a stream, over USB or Wi-Fi."""
 
 import asyncio
 from collections.abc import Awaitable, Callable

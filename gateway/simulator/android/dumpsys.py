@@ -1,4 +1,4 @@
-"""`dumpsys`, in Android 14's layout, with the lines that mislead a careless reader left in."""
+"""`dumpsys`, in Android 14's layout, including the lines that can mislead a parser."""
 
 from gateway.simulator.android.activities import component
 from gateway.simulator.android.notifications import notifications

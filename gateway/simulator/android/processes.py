@@ -1,4 +1,4 @@
-"""Starting, listing and killing processes, of which the uiautomator2 server is the one that matters."""
+"""Starting, listing and killing processes, mainly the uiautomator2 server."""
 
 import re
 from dataclasses import dataclass

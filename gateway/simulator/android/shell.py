@@ -25,7 +25,7 @@ def run(shell: Shell) -> bytes:
     try:
         commands = parse(shell.line)
     except Unsupported as error:
-        return _complain(shell, error)
+        return _report_unsupported(shell, error)
     output, piped, status, skipping = b"", b"", 0, False
     for command, following in zip(commands, [*commands[1:], ShellCommand(";")], strict=False):
         if command.joint != "|":
@@ -53,7 +53,7 @@ def _execute(shell: Shell, command: ShellCommand, last_status: int) -> tuple[int
             failure.stderr.encode(),
         )
     except (Unsupported, ValueError, re.error) as error:
-        status, stderr = 127, _complain(shell, error)
+        status, stderr = 127, _report_unsupported(shell, error)
     if "2>&1" in command.redirects:
         stdout, stderr = stdout + stderr, b""
     if "2>/dev/null" in command.redirects:
@@ -73,6 +73,6 @@ def _call(shell: Shell, words: list[str]) -> str | bytes:
     return PROGRAMS[words[0]](shell, words[1:])
 
 
-def _complain(shell: Shell, error: Exception) -> bytes:
+def _report_unsupported(shell: Shell, error: Exception) -> bytes:
     shell.phone.errors.append(f"{error} (in: {shell.line})")
     return f"/system/bin/sh: {error}\n".encode()

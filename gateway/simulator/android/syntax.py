@@ -1,4 +1,4 @@
-"""Splits a command line as sh does, so that text left unquoted goes as wrong as it would on a phone."""
+"""Splits a command line as sh does, so that unquoted text fails as it would on a real phone."""
 
 import re
 from dataclasses import dataclass, field

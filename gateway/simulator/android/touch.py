@@ -46,7 +46,7 @@ def press(phone: VirtualPhone, key: str | int) -> None:
     if name is None or name not in KEY_CODES.values():
         raise Unsupported(f"unknown key {key}")
     phone.inputs.append(Input("key", name, phone.package_in_sight))
-    # Android keeps the wake key from the apps, so on a lit screen it is no activity.
+    # Android keeps the wake key from the apps, so it is not user activity while the screen is on.
     if phone.screen_on and name != "WAKEUP":
         phone.last_activity = phone.clock.now()
     field = focused_field(phone) if name in ("ENTER", "DEL") else None
@@ -78,7 +78,7 @@ def focused_field(phone: VirtualPhone) -> ViewNode | None:
 
 
 def _touch(phone: VirtualPhone, point: Point, wanted: Callable[[ViewNode], object]) -> ViewNode | None:
-    """A touch lands on the true screen, whatever a reader was last shown."""
+    """A touch goes to the current screen, even if the last dump showed an older one."""
     if not phone.screen_on:
         return None
     phone.last_activity = phone.clock.now()
@@ -86,7 +86,7 @@ def _touch(phone: VirtualPhone, point: Point, wanted: Callable[[ViewNode], objec
 
 
 def _fling(speed: float) -> float:
-    """How far a list coasts: OverScroller's spline, at 420 dpi with the default friction."""
+    """How far a list moves after a fling: OverScroller's spline, at 420 dpi with the default friction."""
     if speed < SLOWEST_FLING:
         return 0
     friction = 0.015 * 9.80665 * 39.37 * 420 * 0.84

@@ -203,7 +203,7 @@ class SearchScreen(RowsScreen):
             self.query, self.scrolled = text.removeprefix(ZERO_WIDTH_SPACE), 0
 
     def _results(self) -> list[Item]:
-        """Hits come by recency, so the exact name need not be first."""
+        """The most recent chats come first, so an exact match may not be at the top."""
         query = self.query.strip().casefold()
         hits = [
             chat

@@ -19,7 +19,7 @@ from gateway.simulator.screens.view import (
 )
 
 FOOTER_HEIGHT, DIVIDER_HEIGHT = 147, 121
-# A chat opens with a sliver of the last read message above the divider.
+# A chat opens with a small part of the last read message above the divider.
 ABOVE_DIVIDER = 40
 LETTERS_AT_FIRST, LETTERS_PER_READ_MORE = 768, 3072
 

@@ -1,4 +1,4 @@
-"""One app's stack of screens, which outlives a press of Home."""
+"""One app's stack of screens, which stays after Home is pressed."""
 
 from abc import ABC, abstractmethod
 from typing import Literal
@@ -53,7 +53,7 @@ class Screen(ABC):
     def draw(self) -> ViewNode: ...
 
     def resume(self) -> AppChat | None:
-        """Called while the screen is in sight. Gives the chat that is being read, if any."""
+        """Called while the screen is visible. Returns the chat that is being read, if any."""
         return None
 
     def back(self) -> None:
@@ -77,7 +77,7 @@ class Screen(ABC):
 
 
 class OtherScreen(Screen):
-    """Where a stray tap leads: a contact's card, a photo, a menu."""
+    """A screen that a wrong tap opens: a contact's card, a photo, a menu."""
 
     activity = "com.whatsapp.chatinfo.ContactInfoActivity"
 

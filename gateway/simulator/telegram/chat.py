@@ -36,7 +36,7 @@ class BotFile:
 
 @dataclass(eq=False)
 class BotMessage:
-    """A message as it stands now."""
+    """A message in its current state."""
 
     id: int
     date: float
@@ -167,7 +167,7 @@ class BotChat:
         self._traffic.push("edited_message", self.as_json(message) | {"edit_date": edit_date} | fields)
 
     def tap(self, message: BotMessage, label: str) -> Pressed:
-        """Press a button without waiting for the bot. A copy of a message stands for a stale screen."""
+        """Press a button without waiting for the bot. For an old button, pass a copy of its message."""
         data = {button["text"]: button["callback_data"] for row in message.keyboard for button in row}[label]
         press_id = uuid.uuid4().hex
         self._traffic.presses[press_id] = pressed = Pressed(self._traffic.clock.now())
@@ -176,7 +176,7 @@ class BotChat:
         return pressed
 
     async def press(self, message: BotMessage, label: str) -> str:
-        """Press a button, and return the line that the bot flashes in answer."""
+        """Press a button, and return the toast that the bot answers with."""
         pressed = self.tap(message, label)
         await self._traffic.until(lambda: pressed.toast is not None)
         return pressed.toast or ""

@@ -54,7 +54,7 @@ def checked_text(text: str, entities: list[Json], *, caption: bool) -> tuple[str
     encoded = text.encode("utf-16-le")
     for entity in entities:
         _check_entity(entity, encoded)
-    # Telegram drops further entities without a word, and trims the text.
+    # Telegram silently drops further entities, and trims the text.
     lead = units(text) - units(text.lstrip())
     return text.strip(), [
         entity | {"offset": max(0, entity["offset"] - lead)} for entity in entities[:ENTITIES]

@@ -62,12 +62,12 @@ class U2Methods:
                 await clock.sleep(min(POLL_SECONDS, left))
 
     async def _drag(self, points: list[touch.Point], steps: int) -> bool:
-        """Each stretch has one move fewer than it has steps, and each move waits for the app's next frame."""
+        """Each segment has one move fewer than it has steps, and each move waits for the app's next frame."""
         moves = max(1, steps - 1)
         await self._spend(FRAME_SECONDS * moves * (len(points) - 1))
-        lengths = [math.dist(*stretch) for stretch in pairwise(points)]
+        lengths = [math.dist(*segment) for segment in pairwise(points)]
         rests = next((count for count, length in enumerate(reversed(lengths)) if length), len(lengths))
-        # The quickest phone decides whether the rest was long enough to stop the list.
+        # The finger must rest long enough to stop the list even on the quickest phone.
         has_stopped = rests == len(lengths) or rests * moves * STEP_SECONDS >= SPEED_WINDOW_SECONDS
         if rests:
             self._hold(points[0][1] - points[-1][1])
@@ -76,7 +76,7 @@ class U2Methods:
         return True
 
     def _hold(self, upwards: float) -> None:
-        """On a phone that stalls, any rest may last long enough."""
+        """On a slow phone, any rest of the finger may count as a long press."""
         screen = self._phone.screen
         if isinstance(screen, ConversationScreen) and screen.chat.group:
             screen.draw()

@@ -1,4 +1,4 @@
-// Every request carries the session's two halves: the cookie, and the proof that only this origin holds.
+// Every request sends both parts of the session: the cookie, and a proof that only this origin has.
 
 import { t } from "./language.js";
 import { forgetTyping } from "./typing.js";
@@ -21,7 +21,7 @@ async function request(method, path, body) {
   }
   connection.dispatchEvent(new Event("found"));
   if (response.ok) return response;
-  // Another tab may have signed in anew meanwhile.
+  // Another tab may have signed in again meanwhile.
   if (response.status === 401 && path !== "/console/session" && proof === localStorage.getItem(PROOF)) forgetSession();
   const failure = await response.json().catch(() => ({ error: t("The server answered {status}.", { status: response.status }) }));
   throw new Error(failure.error);
@@ -58,7 +58,7 @@ export async function* frames(path, body) {
 }
 
 /**
- * Show what a route says (or a function that asks several), and again whenever that changes, until `signal` aborts. Gives a function that looks at once.
+ * Show what a route says (or a function that asks several), and again whenever that changes, until `signal` aborts. Returns a function that refreshes at once.
  * It polls, because a browser has six connections to a host for all of its tabs, and a stream keeps one.
  */
 export async function watch(path, signal, show, every = POLL_MS) {
@@ -78,7 +78,7 @@ export async function watch(path, signal, show, every = POLL_MS) {
     for (;;) {
       await new Promise((resolve) => setTimeout(resolve, every));
       if (signal.aborted) return;
-      // The banner tells of a lost connection, and the next look may work.
+      // The banner shows that the connection is lost, and the next poll may work.
       if (!document.hidden) await refresh().catch(() => {});
     }
   })();

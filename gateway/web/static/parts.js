@@ -13,7 +13,7 @@ export function toast(text, tone = "plain") {
   setTimeout(() => node.remove(), tone === "bad" ? 9000 : 3000);
 }
 
-/** A listener that runs one at a time, and tells of its failure. */
+/** Wrap a listener, so that it never runs twice at once and its error is shown. */
 export function guarded(work) {
   let isBusy = false;
   return async (event) => {

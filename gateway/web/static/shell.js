@@ -16,7 +16,7 @@ import { usage } from "./views/usage.js";
 import { work } from "./views/work.js";
 
 /** Each is {id, title, icon, draw(parts of the address, a signal that aborts on leaving)}.
- * If what it draws has follow(parts), an address within the view goes there, and the view is not drawn anew. */
+ * If what it draws has follow(parts), an address within the view goes there, and the view is not drawn again. */
 export const VIEWS = [inbox, shop, chat, work, usage, health, settings];
 
 const SIGN_IN = "#sign-in=";

@@ -1,4 +1,4 @@
-"""What a good assistant does with one message of a business's conversation, and how a result is judged."""
+"""What a good assistant does with one message of a business's conversation, and how a result is scored."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence

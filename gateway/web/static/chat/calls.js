@@ -7,7 +7,7 @@ import { badge } from "../parts.js";
 
 const HAND_OFFS = ["call_agent", "send_to_agent", "call_runtime"];
 
-/** The record has only the text of an error. These are the daemon's own openings for a call that did not fail. */
+/** The record has only the text of an error. A text that starts like this comes from the daemon, and the call did not fail. */
 const NOT_FAILED = [
   ["Not run: the owner said no", t("Refused")],
   ["Not run", t("Not run")],

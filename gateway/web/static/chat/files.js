@@ -10,7 +10,7 @@ const PLAYERS = [
   ["audio", /\.(mp3|m4a|aac|ogg|opus|wav|flac)$/i],
 ];
 
-/** Fetched by script, as only that can prove the session. Untyped, so that it never opens as a page of ours. */
+/** A script fetches the file, because a plain link cannot send the session's proof. It gets no media type, so it never opens as one of our pages. */
 const addressOf = async (url) => URL.createObjectURL(new Blob([await download(url)], { type: "application/octet-stream" }));
 
 export function sharedFile({ url, name, caption }) {

@@ -8,7 +8,7 @@ import { button, composer, iconButton, toast } from "../parts.js";
 import { showWorkers } from "./workers.js";
 import { Transcript } from "./transcript.js";
 
-/** The threads with a turn of this page's. They go on while another view is shown. */
+/** The threads in which this page started a turn. The turn continues while another view is shown. */
 export const running = new Map();
 
 // The daemon stops a turn whose page has gone.
@@ -41,7 +41,7 @@ export class Thread {
   #earlier = button(t("Show earlier messages"), () => this.#showEarlier());
   #followsEnd = true;
 
-  /** `about` is {id, project, agent, room, isReadOnly}. `onChange` hears when a turn starts or ends. */
+  /** `about` is {id, project, agent, room, isReadOnly}. `onChange` is called when a turn starts or ends. */
   constructor(about, welcome) {
     this.about = about;
     this.onChange = async () => {};
@@ -53,7 +53,7 @@ export class Thread {
     this.foot = h("div.column.foot", this.#paused, this.#workers, about.isReadOnly ? h("div.row", this.#stop) : this.#composer);
     this.#earlier.hidden = true;
     this.#setBusy(false);
-    // Text and pictures arrive after their nodes do. Only a scroll upwards lets go of the end.
+    // Text and pictures arrive after their nodes do. So the view follows the end until the reader scrolls up.
     let top = 0;
     this.log.addEventListener("scroll", () => {
       const { scrollTop, scrollHeight, clientHeight } = this.log;
@@ -67,7 +67,7 @@ export class Thread {
     return this.#composer.firstChild;
   }
 
-  /** Catch up with the stored conversation, as its summary describes it: others write to it too. */
+  /** Show what is new in the stored conversation, if its summary has changed. Others write to it too. */
   async follow(summary) {
     if (running.has(this.about.id) || versionOf(summary) === this.#shownVersion) return;
     await this.#load();
@@ -126,7 +126,7 @@ export class Thread {
     return this.#say(message, conversation, () => frames(`/api/plans/${id}/resume`, { message, stream: true, canAnswer: true }));
   }
 
-  /** It asks for the jobs anew, because a plan may have paused since the last look. If that fails, the text stays in its box. */
+  /** It fetches the jobs again, because a plan may have paused since the last poll. If that fails, the text stays in its box. */
   async #send(text) {
     if (!this.#stop.hidden) return false;
     const { id } = this.about;
@@ -197,7 +197,7 @@ export class Thread {
     if (!problem) return;
     this.#transcript.remark(problem, "notice.bad");
     if (hasWorked || added.some(({ role }) => role === "user")) return;
-    // Nothing shows that the message arrived, so it goes back to be sent again.
+    // Nothing shows that the message arrived, so it is put back in the box.
     bubble.remove();
     const box = this.#turnRunsIn === this.about.id && !this.about.isReadOnly ? this.#box : this.#paused.querySelector("textarea");
     if (box) type(box, [prompt, box.value].filter(Boolean).join("\n"));
@@ -207,7 +207,7 @@ export class Thread {
     return call("POST", `${pathOf(this.#turnRunsIn ?? this.about.id)}/abort`);
   }
 
-  /** Stopping the turn also refuses the call that it waits with. */
+  /** Stopping the turn also refuses the call that waits for approval. */
   async #startAnew() {
     await this.#abort();
     history.pushState(null, "", "#/chat");
@@ -216,8 +216,8 @@ export class Thread {
   }
 
   /**
-   * What the turn showed is richer than its record, which has no approvals or notes. So it stays, unless the record
-   * has an answer that it lacks, such as a job's result. Gives the messages stored since the last look.
+   * The live turn showed approvals and notes, which are not stored. So it stays on screen, unless the stored turn
+   * has an answer that it lacks, such as a job's result. Returns the messages stored since the last poll.
    */
   async #catchUp() {
     if (!(await get(progressPath(this.about.id)))) return [];

@@ -40,7 +40,7 @@ export class Transcript {
     return !text.trim() || this.#answers.some((answer) => answer.text.trim() === text.trim());
   }
 
-  /** Stored messages, with each plan after the order that started it. Resolves once all is drawn. */
+  /** Stored messages, with each plan after the request that started it. Resolves once all is drawn. */
   async replay(messages, planJobs) {
     const drawn = [];
     const jobs = planJobs.toSorted((one, other) => one.started_at - other.started_at);
@@ -59,7 +59,7 @@ export class Transcript {
     await Promise.all(drawn);
   }
 
-  /** The record is whole: no turn is running. */
+  /** Call this when no turn is running, so the stored messages are complete. */
   endReplay(lastMessage) {
     this.settle();
     this.#remarkIfUnanswered(lastMessage);

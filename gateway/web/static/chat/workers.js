@@ -1,4 +1,4 @@
-// Who works for a conversation right now, with the chain below each.
+// The agents that are working for a conversation, each with the jobs that it has handed on.
 
 import { fill, h } from "../dom.js";
 import { t } from "../language.js";

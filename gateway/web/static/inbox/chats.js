@@ -8,14 +8,14 @@ import { badge, empty, toast } from "../parts.js";
 import { initial } from "../pictures.js";
 import { MODES } from "./modes.js";
 
-const MOST_LISTED = 200;
+const MAX_LISTED = 200;
 const TYPING_MS = 200;
 const WHOLE_NUMBER = /^(\+|00)[\d ().-]{7,}$/;
 
 export async function chats(signal) {
   const list = h("ul.panel.rows");
   const show = keyedList(list, row, () => h("li", empty("chat", t("No chats"), t("A chat is listed once a round has read it."))));
-  await watch("/api/whatsapp/chats", signal, (all) => show(all.chats.slice(0, MOST_LISTED)));
+  await watch("/api/whatsapp/chats", signal, (all) => show(all.chats.slice(0, MAX_LISTED)));
   return list;
 }
 
@@ -30,7 +30,7 @@ export function search() {
     const found = wanted ? await get(`/api/whatsapp/chats?q=${encodeURIComponent(wanted)}`) : { chats: [], only_named: [] };
     if (wanted !== box.value.trim()) return;
     const number = WHOLE_NUMBER.test(wanted) ? [{ title: wanted }] : [];
-    show([...[...found.chats, ...found.only_named].slice(0, MOST_LISTED), ...number]);
+    show([...[...found.chats, ...found.only_named].slice(0, MAX_LISTED), ...number]);
     list.hidden = !wanted;
   }
   box.addEventListener("input", () => {

@@ -1,4 +1,4 @@
-// How all chats are handled, and one chat. A menu only ever shows what Deskhand has confirmed.
+// The mode of all chats, and the settings of one chat. A menu only ever shows what Deskhand has confirmed.
 
 import { call, get, watch } from "../api.js";
 import { fill, h } from "../dom.js";

@@ -19,7 +19,7 @@ export async function rounds(signal) {
   const show = keyedList(list, round, () => empty("work", t("No rounds yet"), t("Each time new messages are read, what was done about them is kept here.")));
   let pages = 1;
 
-  /** Every page is read again, so that none is stale and no decision falls between two. */
+  /** Every page is read again, so that none is outdated and no decision is missed between two pages. */
   async function read() {
     const all = await get("/api/whatsapp/rounds");
     for (let count = 1; count < pages && all.before; count++) {

@@ -1,4 +1,4 @@
-// Price lists, documents and photos. A file is read first, and is published only by a press on that reading.
+// Price lists, documents and photos. A file is read first, and is published only when the owner confirms what was read.
 
 import { call, get, watch } from "../api.js";
 import { fill, h, keyedList } from "../dom.js";

@@ -55,7 +55,7 @@ export const chat = {
         if (!own) return;
         if (!room) fill(title, own.channel === "a2a" ? withNames(own.title) : own.title);
         bin.hidden = false;
-        // By the address itself: it changes a moment before this view hears that it has been left.
+        // Check the address, because it changes a moment before this view is told that it has closed.
         if (location.hash === "#/chat") history.replaceState(null, "", addressOf(own.id));
         await thread.follow(own);
       }, JOBS_MS),
@@ -74,7 +74,7 @@ export const chat = {
   },
 };
 
-/** Also where the address is the present one, as it is for a new chat with nothing stored yet. */
+/** Open the address even if it is the current one, as it is for a new chat with nothing stored yet. */
 function go(hash) {
   history.pushState(null, "", hash);
   dispatchEvent(new Event("hashchange"));

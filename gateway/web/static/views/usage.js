@@ -11,7 +11,7 @@ const TOKENS = { title: t("Tokens by day"), of: (sum) => sum.input_tokens + sum.
 
 const calls = (n) => (n === 1 ? t("1 call") : t("{n} calls", { n: n.toLocaleString() }));
 
-/** A call with no known price is not a free one. */
+/** A call with no known price must not be shown as free. */
 function cost({ cost_usd, unpriced }) {
   if (!unpriced) return dollars(cost_usd);
   return cost_usd ? t("At least {amount}", { amount: dollars(cost_usd) }) : t("Unknown");

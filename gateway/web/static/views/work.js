@@ -63,7 +63,7 @@ async function routines(signal) {
   const withWaits = (run) => ({ ...run, state: (run.state === "running" && waiting[run.conversation]) || run.state });
   const draw = () => show(all.map((each) => ({ ...each, runs: each.runs.map(withWaits) })));
   const refresh = await watch("/api/routines", signal, (latest) => {
-    // By name, so that turning one off does not move another under the pointer.
+    // Sorted by name, so that turning one off does not move another under the pointer.
     all = latest.routines.toSorted((one, other) => one.name.localeCompare(other.name));
     draw();
   });

@@ -4,7 +4,7 @@ import re
 import pytest
 
 from agent.engines.scripted import call
-from gateway.phone.tools.session import ERRAND_SECONDS, IDLE_SECONDS, LONGEST_HOLD_SECONDS
+from gateway.phone.tools.session import IDLE_SECONDS, LONGEST_HOLD_SECONDS, TASK_SECONDS
 from gateway.simulator.clock import VirtualClock
 from gateway.simulator.phone import BROWSER, LAUNCHER, VirtualPhone
 from gateway.simulator.screens.view import ViewNode, activity_window, band, label
@@ -102,7 +102,7 @@ async def test_each_action_gives_the_next_screen_even_after_the_phone_was_given_
 
 async def test_a_later_errand_starts_from_what_the_phone_shows(errands):
     await errands.call("phone_open", app="chrome")
-    await errands.clock.advance(ERRAND_SECONDS)
+    await errands.clock.advance(TASK_SECONDS)
     await until(lambda: errands.phone.foreground == LAUNCHER)
     assert f"App: {LAUNCHER}" in await errands.result("phone_screen")
 
