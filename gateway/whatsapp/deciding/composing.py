@@ -6,6 +6,7 @@ Everything here is a pure function of the thread, so `whatsapp try` and `eval` u
 import re
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
+from datetime import datetime, timedelta
 from decimal import Decimal
 from functools import lru_cache
 
@@ -27,8 +28,9 @@ from gateway.whatsapp.deciding.choices import (
     ThreadChoice,
     Wanted,
 )
+from gateway.whatsapp.deciding.day_check import Timetable
 from gateway.whatsapp.deciding.policy import Situation
-from gateway.whatsapp.deciding.published import ORDER_WORDS, words_of
+from gateway.whatsapp.deciding.published import ORDER_WORDS, read_prose, words_of
 from gateway.whatsapp.deciding.thread_turn import Thread
 from gateway.whatsapp.model import NoReplyReason
 from gateway.whatsapp.store.orders import Order, OrderState
@@ -129,14 +131,20 @@ class Composer:
         openings = self._shown.openings
         assert openings
         try:
-            service, _ = openings.setup.service(choice.service)
-            starts = openings.free_among(service, choice.starts)
-            starts = starts or openings.nearest(service, next(iter(choice.starts), None))
+            service, minutes = openings.setup.service(choice.service)
+            wanted = next(iter(choice.starts), None)
+            starts = self.when_open(openings.free_among(service, choice.starts), minutes)
+            starts = starts or self.when_open(openings.nearest(service, wanted), minutes)
         except DeskhandError:
             starts = []
         if not starts:
             return Draft("", NoReplyReason.BOOKING)
         return self.by_code(wording.offer(service, starts, self.language), choice.text)
+
+    def when_open(self, starts: Sequence[datetime], minutes: int) -> list[datetime]:
+        """The diary does not know of a fact such as "We close at 15:00 today"."""
+        timetable = Timetable([read_prose(self._facts)], self._thread.now.date())
+        return [start for start in starts if timetable.allows(start, timedelta(minutes=minutes))]
 
     def by_code(self, text: str, remark: str = "") -> Draft:
         """Code's text, after the model's remark. A remark that the guard stops is only left out."""

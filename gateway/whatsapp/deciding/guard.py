@@ -9,7 +9,6 @@ from dataclasses import dataclass, replace
 from datetime import date
 from decimal import Decimal
 from enum import StrEnum
-from functools import lru_cache
 
 from gateway.figures.days import NO_DAYS, Days, clauses_in, days_in
 from gateway.figures.model import ADDRESS_KINDS, Figure, FigureKind, Scanned
@@ -25,6 +24,7 @@ from gateway.whatsapp.deciding.published import (
     PublishedFigure,
     as_money,
     limit_of,
+    read_prose,
     read_published,
     reads_as_price,
     stretches,
@@ -54,9 +54,6 @@ _FOR_NOTHING = re.compile(
     r"\b(?:is|are|'s|for) (?:\w+ly )?free\b(?! (?:of [^c]|from|to|range))"
     r"|on the house|\bgratis|gratuit|de graca"
 )
-
-# The prose is the same for every reply, and reading it is most of the work.
-_read_prose = lru_cache(4)(read_published)
 
 
 class GuardViolation(StrEnum):
@@ -162,7 +159,7 @@ def _sentences_without_list_marks(text: str) -> Iterator[tuple[int, int]]:
 
 class _Known:
     def __init__(self, sources: Sources) -> None:
-        prose = [_read_prose(text) for text in sources.prose]
+        prose = [read_prose(text) for text in sources.prose]
         computed = read_published("\n".join(sources.computed))
         rows = [_read_row(row, sources.currency) for row in sources.rows]
         prices = [price for each in prose for price in each.prices] + [price for price, _ in rows]

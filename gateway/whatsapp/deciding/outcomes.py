@@ -162,11 +162,14 @@ class Outcomes:
         await self.business.chat_bookings.free_holds(self.batch.chat)
         try:
             booking, step = await self._hold(choice)
+            if booking.state == "held" and not composer.when_open([booking.start], booking.minutes):
+                await self.business.chat_bookings.free_holds(self.batch.chat)
+                raise Refused(Reason.CLOSED)
             draft = composer.by_code(wording.confirmation(booking, composer.language), choice.text)
             return await self._answer(replace(draft, terms=replace(draft.terms, booking=step)), composer)
         except DeskhandError as error:
-            if isinstance(error, Refused) and error.nearest:
-                return await self._answer(Draft(wording.not_free(error.nearest, composer.language)), composer)
+            if isinstance(error, Refused) and (nearest := composer.when_open(error.nearest, 0)):
+                return await self._answer(Draft(wording.not_free(nearest, composer.language)), composer)
             return await self._answer(Draft("", NoReplyReason.BOOKING), composer)
 
     async def _hold(self, choice: BookingChange) -> tuple[Booking, BookingStep]:

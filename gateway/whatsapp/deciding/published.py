@@ -3,16 +3,18 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from datetime import date
 from decimal import Decimal
+from functools import lru_cache
 
 from gateway.figures.addresses import implied_by
-from gateway.figures.days import NO_DAYS, Clause, Days, clauses_in
+from gateway.figures.days import NO_DAYS, Clause, Days, clauses_in, days_in
 from gateway.figures.model import Figure, FigureKind, Scanned
 from gateway.figures.plain import sentences
 from gateway.figures.scan import scan
 from gateway.figures.units import CURRENCIES, UNITS
 from gateway.text.words import SMALL_WORDS
-from gateway.whatsapp.store.facts import TEMPORARY
+from gateway.whatsapp.store.facts import last_day_in
 
 _TOKEN = re.compile(r"\d+(?:[.,]\d+)*|[^\W\d_]+")
 
@@ -71,6 +73,7 @@ _GREETING = re.compile(
     r"|[a-z' ]{0,30}ass?ist[ae]nte?(?: here| d[aeo] [a-z]+)?)(?:[,:!]| -)){1,2}"
 )
 _FREE = re.compile(r"(?<!-)\bfree\b|\bgrat[iu]|no charge|sin cargo|de graca")
+_CLOSED_THROUGHOUT = re.compile(r"(?:we're |we are |estamos )?(?:closed|cerrad|fechad)")
 _ITEM_FOLLOWS = re.compile(r" (?:for|por|para|el|la|los|las|o|a|os|as) ")
 
 
@@ -93,7 +96,8 @@ class When:
     days: Days = NO_DAYS
     """Empty if the owner named none."""
     is_opening_hours: bool = False
-    is_temporary: bool = False
+    until: date | None = None
+    """The last day of a temporary fact."""
 
 
 @dataclass(frozen=True)
@@ -193,17 +197,24 @@ def read_published(text: str, *, bare_prices: bool = True) -> Published:
     prices: list[Price] = []
     facts: list[PublishedFigure] = []
     closures: list[When] = []
-    heading, is_temporary = "", False
+    heading, until = "", None
     clauses_of_each = clauses_in(sentence for _, read in lines for _, sentence in read)
     for line, read in lines:
         previous = ""
-        is_temporary |= line.startswith(TEMPORARY)
+        until = last_day_in(line) or until
         for written, scanned in read:
             sentence = _with_bare_prices(scanned, names_currency) if bare_prices else scanned
             prices += _prices(sentence, written, previous, heading)
             clauses = next(clauses_of_each)
-            closures += [When(each.days, True, is_temporary) for each in clauses if each.is_closure]
-            facts += _facts(sentence, written, is_24_hour, _when_of_times(clauses, is_temporary))
+            closures += [When(each.days, True, until) for each in clauses if each.is_closure]
+            if (
+                until
+                and _CLOSED_THROUGHOUT.match(scanned.text)
+                and not days_in([scanned])
+                and not scanned.figures
+            ):
+                closures.append(When(NO_DAYS, True, until))
+            facts += _facts(sentence, written, is_24_hour, _when_of_times(clauses, until))
             previous = written
         if line.startswith("##") or line.rstrip("* ").endswith(":"):
             heading = _tidied(line).rstrip(":")
@@ -213,8 +224,12 @@ def read_published(text: str, *, bare_prices: bool = True) -> Published:
     return Published(tuple(prices), tuple(facts), frozenset[str]().union(*free), tuple(closures))
 
 
-def _when_of_times(clauses: list[Clause], is_temporary: bool) -> dict[Figure, When]:
-    return {time: When(each.days, each.gives_hours, is_temporary) for each in clauses for time in each.times}
+# The prose is the same for every reply, and reading it is most of the work.
+read_prose = lru_cache(4)(read_published)
+
+
+def _when_of_times(clauses: list[Clause], until: date | None) -> dict[Figure, When]:
+    return {time: When(each.days, each.gives_hours, until) for each in clauses for time in each.times}
 
 
 def _scanned_sentences(line: str) -> list[tuple[str, Scanned]]:

@@ -2,8 +2,9 @@
 
 import re
 from collections import defaultdict
+from contextlib import suppress
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 
 from agent.language import Sentence
 from agent.system.errors import DeskhandError
@@ -12,8 +13,7 @@ from agent.system.home import Home
 
 # The whole file is sent to the model with every thread.
 MAX_FACTS_BYTES = 64_000
-TEMPORARY = "Temporary, ending on"
-"""`facts_at` puts the facts that have an end after a line that starts with this."""
+_TEMPORARY = "Temporary, ending on"
 
 _END_MARK = re.compile(r"\s*\[(?:until|hasta|até) +([^\]]*)\](?!\()\s*", re.IGNORECASE)
 _END = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}([ T][0-9]{2}:[0-9]{2})?")
@@ -62,8 +62,16 @@ def facts_at(home: Home, now: datetime) -> str:
             (temporary[fact.until] if fact.until else lines).append(fact.text)
     for until, texts in sorted(temporary.items()):
         day = f"{datetime.fromisoformat(until):%A} {until[:10]}"
-        lines += ["", f"{TEMPORARY} {day}. Where it differs from the above, this is right:", *texts]
+        lines += ["", f"{_TEMPORARY} {day}. Where it differs from the above, this is right:", *texts]
     return "\n".join(lines).strip()
+
+
+def last_day_in(line: str) -> date | None:
+    """The day on which the facts below this line end, if it is one of the headings that `facts_at` adds."""
+    with suppress(ValueError):
+        if found := re.match(rf"{_TEMPORARY} \w+ (\S+)\.", line):
+            return date.fromisoformat(found[1])
+    return None
 
 
 def write_facts(home: Home, text: str) -> None:

@@ -173,9 +173,11 @@ def _booking_draft(
     # A booking is not in its own way, whether it is moved or asked for again.
     openings = replace(openings, free=merged([*openings.free, *(each.interval for each in freed)]))
     if starts := openings.free_among(service, [choice.start]):
+        if not composer.when_open(starts, openings.setup.service(service)[1]):
+            raise Refused(Reason.CLOSED)
         text = phrase(language, service=service, when=wording.when(starts[0], language))
         return composer.by_code(text, choice.text), starts[0]
-    if nearest := openings.nearest(service, choice.start):
+    if nearest := composer.when_open(openings.nearest(service, choice.start), 0):
         return Draft(wording.not_free(nearest, language)), None
     raise Refused(Reason.TAKEN)
 

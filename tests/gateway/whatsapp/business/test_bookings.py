@@ -48,6 +48,16 @@ async def test_only_free_times_are_offered(salon):
     ]
 
 
+async def test_a_time_that_a_temporary_fact_closes_is_neither_offered_nor_booked(salon):
+    salon.home.public_facts.write_text("[until 2027-01-05] On 5 January we close at 15:00.")
+    offer = call("offer_times", service="Cut", starts=["2027-01-05T14:30", FIVE])
+    assert await salon.hears("Ana", "Tuesday?", offer) == [
+        "Free times for Cut:\n- Tuesday 5 January at 14:30"
+    ]
+    assert await salon.hears("Bo", "Tuesday at 5?", book()) == []
+    assert await states(salon) == [] and "could not be made" in text_of(salon.cards[0])
+
+
 async def test_a_contact_moves_and_cancels_only_their_own(salon):
     await salon.hears("Ana", "Tuesday at 5?", book())
     await salon.hears("Bo", "Tuesday at 10?", book("2027-01-05T10:00"))
