@@ -34,8 +34,8 @@ async def check_device(device: Device) -> Finding:
     maker, model, android, api = (
         each if re.fullmatch(r"[\w .()+-]{1,40}", each) else "unknown" for each in values
     )
-    device = f"{maker} {model}, Android {android} (API {api})"
-    return public_finding("device", "ok", device)
+    detail = f"{maker} {model}, Android {android} (API {api})"
+    return public_finding("device", "ok", detail)
 
 
 async def check_behaviour(device: Device, package: str) -> list[Finding]:
