@@ -10,7 +10,8 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from difflib import SequenceMatcher
-from itertools import pairwise
+from functools import lru_cache
+from itertools import chain, pairwise
 
 from agent.memory.stems import stems_of
 from agent.store.database import Database
@@ -19,6 +20,7 @@ from agent.store.words import indexed_words
 _MOST_WORDS = 24
 _MOST_TERMS = 60
 _DETAIL_WEIGHT = 0.6
+_LEAST_LIKENESS = 0.74
 # Spellings that sound alike in Spanish or Portuguese.
 _SOUNDS = [
     (r"(.)\1", r"\1"),
@@ -28,6 +30,9 @@ _SOUNDS = [
     ("y", "i"),
     ("(?<!c)h", ""),
 ]
+
+AskedBy = Mapping[str, list[tuple[str, float]]]
+"""For each published term, the words of the question that may mean it, and what it is worth to them."""
 
 
 def terms_of(text: str) -> list[str]:
@@ -56,6 +61,26 @@ def _pairs(word: str) -> set[str]:
     return {padded[at : at + 2] for at in range(len(padded) - 1)}
 
 
+def _cover(name: frozenset[str], details: frozenset[str], asked_by: AskedBy) -> dict[str, float]:
+    """How well a text with these terms serves each word of the question."""
+    cover: dict[str, float] = {}
+    for term in (each for each in asked_by if each in name or each in details):
+        for word, worth in asked_by[term]:
+            cover[word] = max(cover.get(word, 0), worth * (1 if term in name else _DETAIL_WEIGHT))
+    return cover
+
+
+def _likeness(sound: str, other: str) -> float:
+    """From 0 to 1. A low figure may be only an upper bound, which takes much less time."""
+    if sound == other:
+        return 1.0
+    is_start = min(len(sound), len(other)) > 3 and (other.startswith(sound) or sound.startswith(other))
+    ratio = 2 * sum(map(other.__contains__, sound)) / (len(sound) + len(other))
+    if ratio >= _LEAST_LIKENESS:
+        ratio = SequenceMatcher(None, sound, other, autojunk=False).ratio()
+    return max(ratio, 0.8) if is_start else ratio
+
+
 class Index:
     """The words of one FTS5 table. `texts` gives each rowid's name and details."""
 
@@ -73,6 +98,8 @@ class Index:
         for sound in self._by_sound:
             for pair in _pairs(sound):
                 self._by_pair[pair].append(sound)
+        # Each turn of a chat searches its earlier messages again.
+        self._alike = lru_cache(maxsize=1024)(self._find_alike)
 
     async def find(self, database: Database, messages: Iterable[str], most: int) -> list[int]:
         """Rowids, the best first. Give the newest message first: older ones count for less."""
@@ -96,30 +123,31 @@ class Index:
         found = [row[0] for row in rows if row[0] in self._texts]
         return self._ranked(found, asked_by, most)
 
-    def _ranked(
-        self, found: list[int], asked_by: Mapping[str, list[tuple[str, float]]], most: int
-    ) -> list[int]:
-        covers: dict[int, dict[str, float]] = {}
-        for rowid in found:
-            name, details = self._texts[rowid]
-            cover = covers[rowid] = {}
-            for term in (each for each in asked_by if each in name or each in details):
-                for word, worth in asked_by[term]:
-                    cover[word] = max(cover.get(word, 0), worth * (1 if term in name else _DETAIL_WEIGHT))
+    def _ranked(self, found: list[int], asked_by: AskedBy, most: int) -> list[int]:
+        # Many texts have the same terms of the question. Those share one cover and one score.
+        asked, kinds = frozenset(asked_by), dict[tuple[frozenset[str], ...], int]()
+        kind_at = [
+            kinds.setdefault((name & asked, details & asked), len(kinds))
+            for name, details in map(self._texts.__getitem__, found)
+        ]
+        covers = [_cover(name, details, asked_by) for name, details in kinds]
         # A word counts for less each time that it is served, so an order of several things finds each.
         ranked: list[int] = []
         served: dict[str, float] = defaultdict(lambda: 1.0)
         # Scores only fall, so only the one on top needs to be worked out again.
-        heap = [(-sum(covers[rowid].values()), at, rowid) for at, rowid in enumerate(found)]
+        scores = {kind: sum(cover.values()) for kind, cover in enumerate(covers)}
+        heap = [(-scores[kind], at) for at, kind in enumerate(kind_at)]
         heapq.heapify(heap)
         while heap and len(ranked) < most:
-            _, at, rowid = heapq.heappop(heap)
-            entry = (-sum(worth * served[word] for word, worth in covers[rowid].items()), at, rowid)
-            if heap and entry[0] > heap[0][0] * 0.85:
-                heapq.heappush(heap, entry)
+            _, at = heapq.heappop(heap)
+            if (kind := kind_at[at]) not in scores:
+                scores[kind] = sum([worth * served[word] for word, worth in covers[kind].items()])
+            if heap and -scores[kind] > heap[0][0] * 0.85:
+                heapq.heappush(heap, (-scores[kind], at))
                 continue
-            ranked.append(rowid)
-            for word in covers[rowid]:
+            ranked.append(found[at])
+            scores.clear()
+            for word in covers[kind]:
                 served[word] *= 0.9
         return ranked
 
@@ -130,20 +158,15 @@ class Index:
         joined = [a + b for a, b in pairwise(terms) if a + b in self._counts]
         return terms + [word for word in joined if word.isalpha()]
 
-    def _alike(self, word: str) -> dict[str, float]:
+    def _find_alike(self, word: str) -> dict[str, float]:
         """Published words, each with its likeness times its rarity."""
         likeness = {word: 1.0} if word in self._counts else {}
         if word.isalpha() and 2 < len(word) < 30:
             sound = _sound(word)
-            shared = Counter[str]()
-            for pair in _pairs(sound):
-                shared.update(self._by_pair.get(pair, ()))
+            shared = Counter(chain.from_iterable(self._by_pair.get(pair, ()) for pair in _pairs(sound)))
             near = sorted(shared.most_common(60), key=lambda each: -each[1] / (len(each[0]) + len(sound) + 2))
             for other in (each for each, pairs in near[:6] if pairs * 5 >= len(each) + len(sound)):
-                ratio = SequenceMatcher(None, sound, other, autojunk=False).ratio()
-                if min(len(sound), len(other)) > 3 and (other.startswith(sound) or sound.startswith(other)):
-                    ratio = max(ratio, 0.8)
-                if ratio >= 0.74:
+                if (ratio := _likeness(sound, other)) >= _LEAST_LIKENESS:
                     for each in self._by_sound[other]:
                         likeness.setdefault(each, ratio**2 * (0.6 if word in self._counts else 0.95))
         best = sorted(likeness, key=lambda each: -likeness[each])[:4]
