@@ -9,6 +9,7 @@ import sys
 NAMES = (
     "daemon",
     "phone",
+    "idle",
     "endurance",
     "features",
     "round",

@@ -8,10 +8,13 @@ from agent.routines.store import KEPT_RUNS
 from agent.spend.ledger import ModelCall, record, utc
 from agent.store.database import Database
 from agent.store.search import index_new_messages
+from agent.system.clock import DAY
 from benchmarks.rig.desk import PHONE
 from benchmarks.rig.prose import Prose
+from gateway.booking.setup import Setup
+from gateway.whatsapp.store.orders import customer_key
 
-YEAR = 365 * 86_400
+YEAR = 365 * DAY
 LONG_CONVERSATION = "long"
 
 
@@ -27,6 +30,12 @@ class Past:
     tasks: int
     notes: int
     calls: int
+    items: int
+    """Rows of the published price list."""
+    orders: int
+    """One in fifty is still to be made."""
+    bookings: int
+    """Over the past year and the next month."""
 
 
 async def fill(home, past):
@@ -39,11 +48,16 @@ async def fill(home, past):
             ModelCall(at=utc(at), model="groq:llama", channel="whatsapp", input_tokens=700, cost_usd=1e-4),
         )
     async with Database.open(home.database) as database, database.transaction():
-        for tables in (_whatsapp(past, prose), _conversations(past, prose), _work(past, prose)):
+        for tables in (
+            _whatsapp(past, prose),
+            _business(past, prose),
+            _conversations(past, prose),
+            _work(past, prose),
+        ):
             for table, rows in tables.items():
                 names = list(rows[0])
                 await database.run_many(
-                    f"INSERT INTO {table} ({', '.join(names)}) VALUES (:{', :'.join(names)})", rows
+                    f"REPLACE INTO {table} ({', '.join(names)}) VALUES (:{', :'.join(names)})", rows
                 )
         await index_new_messages(database)
 
@@ -93,6 +107,48 @@ def _whatsapp(past, prose):
         for n in range(1, past.chats + 1)
     ]
     return {"chats": chats, "chat_messages": messages, "sends": sends, "decisions": decisions, "cards": cards}
+
+
+def price_list(past):
+    prose = Prose()
+    rows = (f"{prose.sentence(3)} {number},{number % 90 + 1}.50" for number in range(past.items))
+    return "\n".join(["Name,Price", *rows])
+
+
+def _business(past, prose):
+    line = {"id": "1", "name": "Rye bread", "price": "4.50", "quantity": "2"}
+    orders = [
+        {
+            "chat_id": number % past.chats + 1,
+            "state": "accepted" if number >= past.orders * 0.98 else "ready",
+            "lines": json.dumps([line] * 3),
+            "currency": "EUR",
+            "details": prose.sentence(6),
+            "repeats_details": 0,
+            "language": "en",
+            "changed_at": at,
+            "accepted_at": at,
+        }
+        for number, at in enumerate(_over_the_year(past.orders))
+    ]
+    setup = Setup().with_hours("mon-sun 8-20").with_service("Cut", 15)
+    bookings = [
+        {
+            "uid": f"past-{number}",
+            "phone": PHONE,
+            "customer": customer_key(number % past.chats + 1),
+            "name": f"Customer {number}",
+            "service": "Cut",
+            "start": (start := int(at + 30 * DAY) // 900 * 900),
+            "end": start + 900,
+            "state": "confirmed",
+            "changed_at": at,
+        }
+        | dict.fromkeys(("contact_told", "owner_told", "reminded"), 1)
+        for number, at in enumerate(_over_the_year(past.bookings))
+    ]
+    setups = [{"phone": PHONE, "setup": setup.to_json()}]
+    return {"orders": orders, "booking_setups": setups, "bookings": bookings}
 
 
 def _conversations(past, prose):
