@@ -3,6 +3,7 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass
 from datetime import date
 from typing import Any
 
@@ -20,14 +21,12 @@ Family = tuple[str, str, tuple[str, ...], Samples]
 """A name, its meaning, its labels' names, and its samples. A name that ends in _total is a counter's."""
 
 
+@dataclass(frozen=True)
 class Metrics:
-    def __init__(
-        self, health: Callable[[], Awaitable[dict[str, Any]]], home: Home, database: Database, clock: Clock
-    ) -> None:
-        self._health = health
-        self._home = home
-        self._database = database
-        self._clock = clock
+    health: Callable[[], Awaitable[dict[str, Any]]]
+    home: Home
+    database: Database
+    clock: Clock
 
     def routes(self) -> list[web.RouteDef]:
         return [web.get("/metrics", self._scrape)]
@@ -36,12 +35,12 @@ class Metrics:
         from gateway.whatsapp.store.outbox import Outbox
 
         # The health check comes first, because it brings WhatsApp's tables up to date.
-        health, outbox = await self._health(), Outbox(self._database, self._clock)
-        sends = await outbox.count_by_state() if await has_whatsapp_tables(self._database) else {}
+        health, outbox = await self.health(), Outbox(self.database, self.clock)
+        sends = await outbox.count_by_state() if await has_whatsapp_tables(self.database) else {}
         families: list[Family] = [
             *_of_health(health),
             ("whatsapp_sends", "WhatsApp messages on record, by outcome.", ("phone", "state"), sends),
-            *await asyncio.to_thread(_of_usage, self._home, utc(self._clock.now()).date()),
+            *await asyncio.to_thread(_of_usage, self.home, utc(self.clock.now()).date()),
         ]
         body = await asyncio.to_thread(_exposition, families)
         return web.Response(body=body, headers={"Content-Type": "text/plain; version=0.0.4; charset=utf-8"})

@@ -2,6 +2,7 @@
 
 import logging
 from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass
 
 from agent.store.database import Database
 from agent.store.retention import retention_now
@@ -18,40 +19,38 @@ log = logging.getLogger(__name__)
 SWEEP_SECONDS = 6 * HOUR
 
 
+@dataclass(frozen=True)
 class Retention:
-    def __init__(
-        self, home: Home, database: Database, clock: Clock, config: SettingsFile, notices: Notices
-    ) -> None:
-        self._notices = notices
-        self._home = home
-        self._database = database
-        self._clock = clock
-        self._config = config
+    home: Home
+    database: Database
+    clock: Clock
+    config: SettingsFile
+    notices: Notices
 
     def running(self) -> AbstractAsyncContextManager[None]:
         return background_tasks(self._keep_sweeping())
 
     async def sweep(self) -> None:
-        database = self._database
-        now = await retention_now(database, self._clock)
-        if not (days := self._config().whatsapp.keep_days):
+        database = self.database
+        now = await retention_now(database, self.clock)
+        if not (days := self.config().whatsapp.keep_days):
             return
         cutoff = now - days * DAY
         chats = None
         if await has_whatsapp_tables(database):
             from gateway.privacy.old_chats import OldChats
 
-            chats = OldChats(self._home, database, self._clock, lambda: self._config().user.zone)
+            chats = OldChats(self.home, database, self.clock, lambda: self.config().user.zone)
         async with database.transaction():
             deleted = await chats.delete_rows(cutoff) if chats else 0
             deleted += await drop_old_turns(database, cutoff)
             deleted += await expire_reports(database, cutoff)
             kept = await chats.open_topics() if chats else []
             if unsent := await expire_notices(database, now, cutoff, kept):
-                await tell_of_expiry(database, self._notices, self._config().user.language, now)
+                await tell_of_expiry(database, self.notices, self.config().user.language, now)
         if chats:
             await chats.delete_files(cutoff)
-        expire_saved_texts(self._home, cutoff)
+        expire_saved_texts(self.home, cutoff)
         if deleted or unsent:
             await leave_no_trace(database)
 
@@ -61,4 +60,4 @@ class Retention:
                 await self.sweep()
             except Exception:
                 log.exception("Old WhatsApp messages could not be deleted")
-            await self._clock.sleep(SWEEP_SECONDS)
+            await self.clock.sleep(SWEEP_SECONDS)

@@ -1,5 +1,6 @@
 """The owner's tools for those who wait: redrafting a card, pressing its buttons, and dismissing."""
 
+from dataclasses import dataclass
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -28,24 +29,20 @@ _Name = Annotated[str, Field(max_length=200)]
 _Words = Annotated[str, Field(max_length=MAX_TEXT_LENGTH)]
 
 
+@dataclass
 class AnsweringTools:
-    def __init__(
-        self,
-        store: WhatsAppStore,
-        waiting: WaitingList,
-        config: SettingsFile,
-        notices: Notices,
-        cards: CardNotices,
-    ) -> None:
-        self._store = store
-        self._waiting = waiting
-        self._config = config
-        self._cards = cards
-        self._changes = Changes(config, notices)
+    store: WhatsAppStore
+    waiting: WaitingList
+    config: SettingsFile
+    notices: Notices
+    cards: CardNotices
+
+    def __post_init__(self) -> None:
+        self._changes = Changes(self.config, self.notices)
 
     @property
     def _language(self) -> Language:
-        return self._config().user.language
+        return self.config().user.language
 
     # The card is the approval: nothing goes until the owner taps Send on it.
     @tool(Effect.TELL_OWNER)
@@ -53,7 +50,7 @@ class AnsweringTools:
         self, context: Context, chat: _Name, how: _Words = "", text: _Words = ""
     ) -> str | Output:
         """Redraft a chat's card as `how` says, or put exact `text` on it. The owner sends it."""
-        store = self._store
+        store = self.store
         try:
             entry = one_of(await directory(store.database), chat)
         except UnclearChat as unclear:
@@ -66,24 +63,24 @@ class AnsweringTools:
                 raise DeskhandError("The chat changed meanwhile. Try again.")
             old = await store.cards.waiting_in(entry.id)
             if await store.orders.unsettled_in(entry.id):
-                await self._cards.propose(entry.id, draft.text)
+                await self.cards.propose(entry.id, draft.text)
                 return _ON_A_CARD
             first, reason = (old.first_message, old.reason) if old else (recent[0].id, "")
             span = first, recent[-1].id
             await store.cards.add(entry.id, *span, reason=reason, proposal=draft.text, terms=draft.terms)
-            await self._cards.show_chat(entry.id)
+            await self.cards.show_chat(entry.id)
         return _ON_A_CARD
 
     async def _redraft(self, chat_id: int, how: str) -> Draft:
-        chat, old = await self._store.chats.chat(chat_id), await self._store.cards.waiting_in(chat_id)
+        chat, old = await self.store.chats.chat(chat_id), await self.store.cards.waiting_in(chat_id)
         if old and old.terms.does_more_than_answer:
             raise DeskhandError("That card is about an order, a booking or a file. Give the exact text.")
-        if draft := await self._cards.drafter.draft(chat, previous=old.proposal if old else "", remark=how):
+        if draft := await self.cards.drafter.draft(chat, previous=old.proposal if old else "", remark=how):
             return draft
         raise DeskhandError(NO_DRAFT(self._language))
 
     async def _to_press(self, context: Context, chat: str, button: str) -> Intent:
-        store, language = self._store, self._language
+        store, language = self.store, self._language
         waiting = {card.chat_id: card for card in await store.cards.pending() if card.is_waiting}
         chats = await store.chats.by_id(set(waiting))
         cards = {
@@ -93,7 +90,7 @@ class AnsweringTools:
         }
         if not (found := meant_by(list(cards), chat)):
             raise DeskhandError("No card of that chat has that button. whatsapp_waiting shows who waits.")
-        reasons = {entry: await self._cards.reasons(cards[entry]) for entry in found}
+        reasons = {entry: await self.cards.reasons(cards[entry]) for entry in found}
         # A pick among several is the approval, but its buttons do not show each card's words.
         if button == "send" and len(found) > 1:
             unclear = from_contacts(f"Several cards fit. Ask which: {listing(found)}", is_error=True)
@@ -108,7 +105,7 @@ class AnsweringTools:
                         button not in actions_on(now)
                     ):
                         raise DeskhandError(Sentence("That card has changed meanwhile."))
-                    line = await self._cards.press(card.id, button)
+                    line = await self.cards.press(card.id, button)
                     after = await store.cards.get(card.id)
                 if after.state is not _AFTER_PRESS[button]:
                     raise DeskhandError(line or Sentence("That card has changed meanwhile."))
@@ -132,7 +129,7 @@ class AnsweringTools:
     async def _to_dismiss(self, context: Context, chat: str) -> Intent:
         waiting = {
             Entry(each.phone, each.title, each.chat.id if each.chat else None, each.jid): each
-            for each in await self._waiting.all()
+            for each in await self.waiting.all()
         }
         if not (found := meant_by(list(waiting), chat)):
             raise DeskhandError("Nobody of that name is waiting.")
@@ -140,9 +137,9 @@ class AnsweringTools:
 
         def intent(entry: Entry) -> Intent:
             async def apply() -> None:
-                await self._waiting.dismiss(waiting[entry], waiting[entry].id)
+                await self.waiting.dismiss(waiting[entry], waiting[entry].id)
                 if entry.id:
-                    await self._cards.show_chat(entry.id)
+                    await self.cards.show_chat(entry.id)
 
             return change(heading, [str(entry)], apply)
 

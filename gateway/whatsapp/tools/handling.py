@@ -1,6 +1,7 @@
 """The owner's tools for how chats are handled: modes, notes, style, the backlog and the queue."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -24,29 +25,25 @@ _Name = Annotated[str, Field(max_length=200)]
 _Mode = Literal["auto", "draft", "watch", "never", "default", "pause", "resume"]
 
 
+@dataclass
 class HandlingTools:
-    def __init__(
-        self,
-        store: WhatsAppStore,
-        config: SettingsFile,
-        notices: Notices,
-        commands: ChangeCommands,
-        queue: Queue,
-    ) -> None:
-        self._store = store
-        self._config = config
-        self._commands = commands
-        self._queue = queue
-        self._changes = Changes(config, notices)
+    store: WhatsAppStore
+    config: SettingsFile
+    notices: Notices
+    commands: ChangeCommands
+    queue: Queue
+
+    def __post_init__(self) -> None:
+        self._changes = Changes(self.config, self.notices)
 
     @property
     def _language(self) -> Language:
-        return self._config().user.language
+        return self.config().user.language
 
     async def _to_set(
         self, context: Context, mode: str | None, chat: str, note: str | None, style: str | None
     ) -> Intent:
-        commands, language, chat = self._commands, self._language, chat.strip()
+        commands, language, chat = self.commands, self._language, chat.strip()
         heading = translate(language, "Change how I handle WhatsApp")
         if style is not None:
             if mode or chat or note:
@@ -62,7 +59,7 @@ class HandlingTools:
         if note is not None:
             lines.append(translate(language, "Note: {note}", note=note.strip() or "–"))
 
-        all_rules = await self._store.rules.all()
+        all_rules = await self.store.rules.all()
 
         def intent(entry: Entry) -> Intent:
             caution = _caution_for(entry, all_rules, note, language)
@@ -77,7 +74,7 @@ class HandlingTools:
 
             return change(heading, [str(entry), *lines], apply, caution)
 
-        found = meant_by(await directory(self._store.database), chat)
+        found = meant_by(await directory(self.store.database), chat)
         if is_id(chat) and not found:
             raise DeskhandError(f"There is no chat {chat}")
         rules = [Entry("", rule.title) for rule in all_rules if rule.chat_id is None]
@@ -85,12 +82,12 @@ class HandlingTools:
 
     def _to_set_style(self, heading: str, style: str) -> Intent:
         async def apply() -> None:
-            await self._commands.style(style or "-")
+            await self.commands.style(style or "-")
 
         return change(heading, [translate(self._language, "Your style: {style}", style=style or "–")], apply)
 
     def _to_set_all(self, heading: str, mode: str) -> Intent:
-        commands = self._commands
+        commands = self.commands
 
         async def apply() -> None:
             if mode in ("pause", "resume"):
@@ -119,7 +116,7 @@ class HandlingTools:
         return await self._changes.carry_out(context)
 
     async def _to_withdraw(self, context: Context, which: str) -> Intent:
-        queued, heading = await self._queue.all(), translate(self._language, "Withdraw")
+        queued, heading = await self.queue.all(), translate(self._language, "Withdraw")
         found = [each for each in queued if each.id == which.strip().upper()]
         found = found or [each for each in queued if has_words(f"{each.title} {each.text}", which)]
         if not queued:
@@ -129,7 +126,7 @@ class HandlingTools:
 
         def intent(each: Queued) -> Intent:
             async def apply() -> None:
-                if not await self._queue.withdraw(each.id):
+                if not await self.queue.withdraw(each.id):
                     raise DeskhandError(TOO_LATE(self._language))
 
             return change(f"{heading}: {one_line(each.title, 100)} · {each.status}", [each.text], apply)
@@ -149,15 +146,13 @@ class HandlingTools:
 
         def intent(entry: Entry | None) -> Intent:
             async def apply() -> str:
-                return plain_text((await self._commands.open_backlog(entry.title if entry else None)).spans)
+                return plain_text((await self.commands.open_backlog(entry.title if entry else None)).spans)
 
             return change(heading, [str(entry or translate(self._language, "All chats"))], apply)
 
         if not chat.strip():
             return intent(None)
-        if not (
-            found := meant_by([Entry("", old.title) for old in await self._store.backlog.closed()], chat)
-        ):
+        if not (found := meant_by([Entry("", old.title) for old in await self.store.backlog.closed()], chat)):
             raise DeskhandError("The backlog has no chat of that name.")
         return for_one_of(found, [heading], intent)
 

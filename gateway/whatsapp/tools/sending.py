@@ -103,34 +103,25 @@ class RoundStarter(Protocol):
     async def rounds_ended(self) -> None: ...
 
 
+@dataclass(frozen=True)
 class SendingTools:
-    def __init__(
-        self,
-        store: WhatsAppStore,
-        modes: Modes,
-        clock: Clock,
-        config: SettingsFile,
-        rounds: RoundStarter,
-        queue: Queue,
-        home: Home,
-    ) -> None:
-        self._store = store
-        self._modes = modes
-        self._clock = clock
-        self._config = config
-        self._rounds = rounds
-        self._queue = queue
-        self._home = home
+    store: WhatsAppStore
+    modes: Modes
+    clock: Clock
+    config: SettingsFile
+    rounds: RoundStarter
+    queue: Queue
+    home: Home
 
     async def _intend_send(
         self, context: Context, to: str, text: str, at: str, phone: str | None, file: str | None
     ) -> Intent:
         """The owner is not asked to approve a call that can add nothing to the outbox."""
-        settings, text, due_at = self._config(), text_to_send(context, text), self._due_at(at)
+        settings, text, due_at = self.config(), text_to_send(context, text), self._due_at(at)
         if file and due_at:
             raise DeskhandError("Not sent: a file can only be sent now.")
-        paths = locate(file, context.turn.directory or self._home.workspace) if file else ()
-        found = await find_recipients(self._store.database, settings.phones, to, phone)
+        paths = locate(file, context.turn.directory or self.home.workspace) if file else ()
+        found = await find_recipients(self.store.database, settings.phones, to, phone)
         if len(found) == 1:
             return await self._intent_for(context, _Outgoing(found[0], text, due_at), paths)
         recipients = {each.entry: each for each in found if each.entry}
@@ -147,7 +138,7 @@ class SendingTools:
     async def _intent_for(
         self, context: Context, outgoing: _Outgoing, paths: tuple[Path, ...] = ()
     ) -> Intent:
-        origin, recipient, language = context.turn.origin, outgoing.recipient, self._config().user.language
+        origin, recipient, language = context.turn.origin, outgoing.recipient, self.config().user.language
         if not (origin.watched or recipient.has_prior_chat):
             raise DeskhandError(
                 "Not sent: work that nobody watches may write only to chats that exist already."
@@ -159,15 +150,15 @@ class SendingTools:
         heading = translate(language, "WhatsApp to {name}", name=recipient.entry or f"“{recipient.address}”")
         if not recipient.entry:
             heading += translate(language, " (no chat on record)")
-        if len(self._config().phones) > 1:
+        if len(self.config().phones) > 1:
             heading += translate(language, ", from {phone}", phone=recipient.phone)
         if not origin.watched:
             heading += translate(language, ", asked for by {channel}", channel=origin.channel)
         if paths:
             heading += translate(language, ", with the file {path}", path=paths[0])
         heading += self._timing(outgoing.due_at)
-        if others := await self._queue.later_in_chat_of(outgoing.dictated(None)):
-            time = self._queue.time_of(others[0].due_at or 0)
+        if others := await self.queue.later_in_chat_of(outgoing.dictated(None)):
+            time = self.queue.time_of(others[0].due_at or 0)
             heading += translate(language, " (another message goes there on {time})", time=time)
         if await self._leaves_unsettled(outgoing):
             heading += translate(language, " (this does not settle the order or booking on their card)")
@@ -183,14 +174,14 @@ class SendingTools:
     async def _leaves_unsettled(self, outgoing: _Outgoing) -> bool:
         """A plain "Yes" would tell a customer that an order or a booking stands, and neither would."""
         entry = outgoing.recipient.entry
-        card = await self._store.cards.waiting_in(entry.id) if entry and entry.id else None
+        card = await self.store.cards.waiting_in(entry.id) if entry and entry.id else None
         return bool(card and not outgoing.due_at and (card.terms.accepts_order or card.terms.booking))
 
     async def _read_file(self, paths: tuple[Path, ...], phone: str) -> OutgoingFile:
         """It is read before the owner is asked, so a later change to the file is not sent."""
-        settings = self._config().file_delivery
-        format = allowed_format(paths, self._home, settings)
-        if not await self._store.files.passed_on(phone):
+        settings = self.config().file_delivery
+        format = allowed_format(paths, self.home, settings)
+        if not await self.store.files.passed_on(phone):
             raise DeskhandError(
                 "Not sent: sending files is untested on this phone. The owner must first run "
                 "`deskhand doctor --send-test`."
@@ -201,13 +192,13 @@ class SendingTools:
     def _due_at(self, at: str) -> float | None:
         if not at.strip():
             return None
-        due_at, _ = parse_start(at.strip().replace(" ", "T"), self._config().user.zone)
-        if not 0 < due_at - self._clock.now() <= 365 * DAY:
+        due_at, _ = parse_start(at.strip().replace(" ", "T"), self.config().user.zone)
+        if not 0 < due_at - self.clock.now() <= 365 * DAY:
             raise DeskhandError("Not sent: at must be within the coming year. To send now, leave it out.")
         return due_at
 
     def _timing(self, due_at: float | None) -> str:
-        return f" · 🕓 {self._queue.time_of(due_at)}" if due_at else ""
+        return f" · 🕓 {self.queue.time_of(due_at)}" if due_at else ""
 
     @tool(Effect.SEND_WHATSAPP, _intend_send)
     async def whatsapp_send(
@@ -231,7 +222,7 @@ class SendingTools:
         if isinstance(subject, UnclearChat):
             return from_contacts(str(subject), is_error=True)
         if isinstance(subject, _Outgoing) and subject.due_at:
-            kept = await self._queue.add(subject.dictated(notice))
+            kept = await self.queue.add(subject.dictated(notice))
             line = f"L{kept.id} will go then, with no new approval. It is held if they write before."
             return " ".join([line, *await self._also_for_later(kept)])
         is_unsettled = isinstance(subject, _Outgoing) and await self._leaves_unsettled(subject)
@@ -239,20 +230,20 @@ class SendingTools:
         try:
             await self._round(send.phone)
         finally:
-            await DictatedMessages(self._store.database).stop_watching(send.id)
-        await self._queue.follow()
-        send = await self._store.outbox.get(send.id)
+            await DictatedMessages(self.store.database).stop_watching(send.id)
+        await self.queue.follow()
+        send = await self.store.outbox.get(send.id)
         lines = [f"{status_of_send(send, 'en')}."]
         if isinstance(subject, Send):
             lines.insert(0, "The same message was waiting already, so no second one was added.")
         if send.state in _WHAT_FOLLOWS:
             lines.append(
                 _WHAT_FOLLOWS[send.state].format(
-                    expiry=datetime.fromtimestamp(send.expires_at, self._config().user.zone)
+                    expiry=datetime.fromtimestamp(send.expires_at, self.config().user.zone)
                 )
             )
         if send.state in (SendState.QUEUED, SendState.EXPIRED):
-            lines += await current_problems(self._store.incidents, send.phone)
+            lines += await current_problems(self.store.incidents, send.phone)
         if send.state is SendState.QUEUED and (earlier := await self._queued_before(send)):
             lines.append(f"These go to that chat first, unless withdrawn: {', '.join(earlier)}.")
         if is_unsettled:
@@ -269,18 +260,18 @@ class SendingTools:
     @tool(Effect.READ)
     async def whatsapp_round(self, context: Context) -> str:
         """Check the phone for new WhatsApp messages now, and handle them as usual."""
-        store = self._store
-        phones = list(self._config().phones) or [phone_named((), None)]
+        store = self.store
+        phones = list(self.config().phones) or [phone_named((), None)]
         newest = await store.history.newest_id()
         finished = await self._round(*phones)
         messages, chats = await store.history.count_received_after(newest)
         lines = [f"Read {messages} new messages in {chats} chats.", *await current_problems(store.incidents)]
-        if not await self._modes.opens_any_chat():
+        if not await self.modes.opens_any_chat():
             lines.append("Watch mode, a pause or quiet hours keep the chats closed.")
         return " ".join(lines if finished else [*lines, "The round is still running."])
 
     async def _add_send(self, outgoing: _Outgoing, notice: str | None) -> Send:
-        store, to = self._store, outgoing.recipient
+        store, to = self.store, outgoing.recipient
         key = f"{SHOWN_KEY if notice else 'order:'}{secrets.token_hex(12)}"
         async with store.transaction():
             if same := await self._same_in_outbox(outgoing):
@@ -296,19 +287,19 @@ class SendingTools:
             if outgoing.file:
                 await store.files.attach(send, outgoing.file)
             if notice:
-                await self._queue.add(replace(outgoing.dictated(notice), send_id=send.id))
+                await self.queue.add(replace(outgoing.dictated(notice), send_id=send.id))
         return send
 
     async def _also_for_later(self, message: Dictated) -> list[str]:
         """After "make it 10" or "send it now", the first order would still go."""
         return [
-            f"L{each.id} still goes to that chat, on {self._queue.time_of(each.due_at or 0)}. "
+            f"L{each.id} still goes to that chat, on {self.queue.time_of(each.due_at or 0)}. "
             "If this replaces it, withdraw it."
-            for each in await self._queue.later_in_chat_of(message)
+            for each in await self.queue.later_in_chat_of(message)
         ]
 
     async def _queued_before(self, send: Send) -> list[str]:
-        queued = await self._queue.all()
+        queued = await self.queue.all()
         place = next((at for at, each in enumerate(queued) if each.id == f"S{send.id}"), 0)
         return [each.id for each in queued[:place] if name_of(each.title) == name_of(queued[place].title)]
 
@@ -316,7 +307,7 @@ class SendingTools:
         """The same words still on their way to the same chat, however it was named."""
         to, entry = outgoing.recipient, outgoing.recipient.entry
         names = {to.address and name_of(to.address), *((entry.name, entry.number) if entry else ())} - {None}
-        for send in await self._store.outbox.unfinished(to.phone):
+        for send in await self.store.outbox.unfinished(to.phone):
             by_id = entry is not None and entry.id is not None and entry.id == send.chat_id
             is_same = (send.text, send.file_name) == (outgoing.text, outgoing.file and outgoing.file.name)
             if is_same and (by_id or name_of(send.recipient or "") in names):
@@ -326,11 +317,11 @@ class SendingTools:
     async def _round(self, *phones: str) -> bool:
         """Start a round. Return whether it ended while we waited."""
         for phone in phones:
-            self._rounds.wake(phone)
-        ended, idle = asyncio.Event(), asyncio.create_task(self._rounds.rounds_ended())
+            self.rounds.wake(phone)
+        ended, idle = asyncio.Event(), asyncio.create_task(self.rounds.rounds_ended())
         idle.add_done_callback(lambda _: ended.set())
         try:
-            return await self._clock.wait(ended, ROUND_WAIT_SECONDS)
+            return await self.clock.wait(ended, ROUND_WAIT_SECONDS)
         finally:
             idle.cancel()
 
