@@ -116,6 +116,7 @@ class JobStore:
 
     async def migrate(self) -> None:
         await self._database.migrate("team", Path(__file__).with_name("migrations"))
+        await self._database.migrate("dispatch", Path(__file__).parent / "dispatch" / "migrations")
 
     async def recover(self) -> list[Job]:
         """Call once, at start. What can be resumed is paused, and the rest is lost.

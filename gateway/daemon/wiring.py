@@ -45,7 +45,13 @@ from agent.team.comments import Comments
 from agent.team.rooms import Rooms
 from agent.team.tools import TeamTools
 from agent.tool import Tool, tools_of
-from agent.tools.core import core_tools
+from agent.tools.files import FileTools
+from agent.tools.folders import FolderTools
+from agent.tools.owner import IdentityTools, OwnerTools
+from agent.tools.sessions import SessionTools
+from agent.tools.shell import ShellTools
+from agent.tools.subagent import SubagentTools
+from agent.tools.tasks import TaskTools
 from agent.transcription.transcriber import Transcriber
 from agent.web.service import Web
 from gateway.api.alerts import Alerts
@@ -155,14 +161,7 @@ class Daemon:
 
     async def migrate(self) -> None:
         """Bring all tables up to date. The core's were migrated when the database was opened."""
-        for part in (
-            self.board,
-            self.jobs.store,
-            self.jobs.dispatcher,
-            self.routines.store,
-            self.telegram,
-            self.sessions,
-        ):
+        for part in (self.board, self.jobs.store, self.routines.store, self.telegram, self.sessions):
             await part.migrate()
 
     async def start(self, stack: AsyncExitStack) -> None:
@@ -371,16 +370,16 @@ class Daemon:
         return JobRunner(store, handoffs, dispatcher, background)
 
     def _tools(self) -> dict[str, Tool]:
-        tools = core_tools(
-            home=self.home,
-            database=self.database,
-            clock=self.clock,
-            settings=self.config,
-            identity=self.identity,
-            projects=self.projects,
-            board=self.board,
-            loop=self.loop,
-            tell_owner=self._tell_owner,
+        home, clock = self.home, self.clock
+        tools = tools_of(
+            FileTools(home),
+            FolderTools(home, clock),
+            ShellTools(home, clock),
+            TaskTools(self.board, self.projects),
+            OwnerTools(home, self.config, self._tell_owner),
+            IdentityTools(self.identity),
+            SessionTools(self.database, self.config),
+            SubagentTools(self.loop),
         )
         for part in (self.memory, self.routines, self.web, self.mcp):
             tools |= part.tools

@@ -58,9 +58,6 @@ class Dispatcher:
         self._cancels: defaultdict[int, asyncio.Event] = defaultdict(asyncio.Event)
         self._answering_now: set[int] = set()
 
-    async def migrate(self) -> None:
-        await self.forwarder.pending_inputs.migrate()
-
     async def work(self, turn: Turn) -> None:
         """Run the turn as a job if it needs a plan, yields or forwarding. Otherwise run the plain loop."""
         agent, text = turn.agent, turn.transcript.messages[-1].text

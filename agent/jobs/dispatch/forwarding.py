@@ -4,7 +4,6 @@ import json
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 from agent.assistant import Assistant
 from agent.jobs.dispatch.record import Dispatch, conversation_of
@@ -28,7 +27,7 @@ MAX_PASSES = 25
 
 class Forwarder:
     def __init__(self, assistant: Assistant, projects: Projects, jobs: JobStore, database: Database) -> None:
-        self.pending_inputs = PendingInputs(database)
+        self._pending_inputs = PendingInputs(database)
         self._assistant = assistant
         self._projects = projects
         self._jobs = jobs
@@ -57,7 +56,7 @@ class Forwarder:
             return None
         self._passes[source.flow] += 1
         outside, how = turn.taint.outside_text, turn.agent and turn.agent.communication_type
-        collected = await self.pending_inputs.add(source.flow, target, job.recipient, result.yields, outside)
+        collected = await self._pending_inputs.add(source.flow, target, job.recipient, result.yields, outside)
         if collected is None:
             return None
         dispatch = Dispatch(
@@ -87,7 +86,7 @@ class Forwarder:
         if any(job.state["flow"] == flow for job in await self._jobs.dispatches()):
             return []
         del self._passes[flow]
-        waiting = await self.pending_inputs.give_up(flow)
+        waiting = await self._pending_inputs.give_up(flow)
         return [f"{name} did not run: not all of its wait_for passed to it" for name in sorted(waiting)]
 
 
@@ -115,9 +114,6 @@ class CollectedInputs:
 class PendingInputs:
     def __init__(self, database: Database) -> None:
         self._database = database
-
-    async def migrate(self) -> None:
-        await self._database.migrate("dispatch", Path(__file__).with_name("migrations"))
 
     async def add(
         self, flow: str, target: Agent, source: str, yields: Yields, outside: bool

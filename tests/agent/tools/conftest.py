@@ -2,7 +2,14 @@ import pytest
 
 from agent.engines.scripted import call
 from agent.tasks.board import TaskBoard
-from agent.tools.core import core_tools
+from agent.tool import tools_of
+from agent.tools.files import FileTools
+from agent.tools.folders import FolderTools
+from agent.tools.owner import IdentityTools, OwnerTools
+from agent.tools.sessions import SessionTools
+from agent.tools.shell import ShellTools
+from agent.tools.subagent import SubagentTools
+from agent.tools.tasks import TaskTools
 from tests.support.core import Core, ScriptedOwner
 
 
@@ -13,16 +20,15 @@ class Bench(Core):
         self.owner, self.told = ScriptedOwner(), []
         board = TaskBoard(self.database, self.clock)
         await board.migrate()
-        self.catalog |= core_tools(
-            home=self.home,
-            database=self.database,
-            clock=self.clock,
-            settings=self.config,
-            identity=self.identity,
-            projects=self.projects,
-            board=board,
-            loop=self.loop,
-            tell_owner=self._tell,
+        self.catalog |= tools_of(
+            FileTools(self.home),
+            FolderTools(self.home, self.clock),
+            ShellTools(self.home, self.clock),
+            TaskTools(board, self.projects),
+            OwnerTools(self.home, self.config, self._tell),
+            IdentityTools(self.identity),
+            SessionTools(self.database, self.config),
+            SubagentTools(self.loop),
         )
         return self
 
