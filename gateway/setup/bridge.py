@@ -4,11 +4,12 @@ import asyncio
 import socket
 import subprocess
 import time
+from collections.abc import Iterable
 from contextlib import suppress
 
-import aiosqlite
-
 from agent.language import Text
+from agent.store.database import Database
+from agent.system.clock import Clock
 from agent.system.errors import DeskhandError
 from agent.system.home import Home
 from gateway.api.alerts import CHAT_PATH
@@ -18,6 +19,8 @@ from gateway.client.process import stop_daemon
 from gateway.client.tokens import ONLY_PHONE, Tokens
 from gateway.settings import open_config
 from gateway.setup.dialogue import Dialogue
+from gateway.whatsapp.store.phones import PhoneCounters
+from gateway.whatsapp.worker.states import NO_PHONE
 
 _OFFER = Text("""\
 Deskhand sees new messages over adb. An app on the phone, such as Tasker or MacroDroid, can post them \
@@ -56,7 +59,9 @@ def offer_bridge(dialogue: Dialogue, home: Home, may_restart: bool) -> None:
     since = time.time()
     for part in (_BEFORE_RECIPE, _RECIPE.format(url=address, token=tokens.bridge(phone)), _AFTER_RECIPE):
         dialogue.say(part)
-    if dialogue.wait_for(Text("Waiting for an alert…"), lambda: asyncio.run(_last_alert(home)) >= since):
+    phones = list(config().phones) or [NO_PHONE]
+    waiting = Text("Waiting for an alert…")
+    if dialogue.wait_for(waiting, lambda: asyncio.run(_last_alert(home, phones)) >= since):
         dialogue.done(Text("An alert arrived"))
     else:
         dialogue.say(Text("No alert yet. To test it again: deskhand setup bridge"))
@@ -83,7 +88,7 @@ def _as_the_phone_sees(host: str) -> str:
     return socket.gethostname()
 
 
-async def _last_alert(home: Home) -> float:
-    async with aiosqlite.connect(home.database) as database:
-        [[latest]] = await database.execute_fetchall("SELECT max(last_alert_at) FROM desks")
-    return float(latest or 0)
+async def _last_alert(home: Home, phones: Iterable[str]) -> float:
+    async with Database.open(home.database) as database:
+        counters = PhoneCounters(database, Clock())
+        return max([await counters.last_alert_at(phone) or 0 for phone in phones])

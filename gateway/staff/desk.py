@@ -37,7 +37,9 @@ class StaffDesk:
         self._store = whatsapp.store
         self._outbox = outbox
         self._access = access
-        self._views = StaffViews(whatsapp.store, whatsapp.cards, access, whatsapp.clock, whatsapp.config)
+        self._views = StaffViews(
+            whatsapp.store.decisions, whatsapp.cards, access, whatsapp.clock, whatsapp.config
+        )
         self._people = people
 
     async def may_be_shown(self, user: int, about: Sequence[str]) -> bool:

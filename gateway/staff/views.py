@@ -14,9 +14,8 @@ from gateway.whatsapp.reports.cards import CARD_TOPIC, CardNotices, buttons_of
 from gateway.whatsapp.reports.digest import CHAT_TOPIC
 from gateway.whatsapp.reports.wording import BAR, Line, heading, spans_of, words_of
 from gateway.whatsapp.settings import SettingsFile
-from gateway.whatsapp.store.decisions import Card, CardState
+from gateway.whatsapp.store.decisions import Card, CardState, Decisions
 from gateway.whatsapp.store.previews import MessagePreview
-from gateway.whatsapp.store.store import WhatsAppStore
 from gateway.whatsapp.store.waiting import Waiting, id_of_chat
 
 _MAX_MESSAGES = 30
@@ -26,7 +25,7 @@ _ANSWERED_ON_PHONE = Text("✔️ This was answered in the chat.")
 
 @dataclass(frozen=True)
 class StaffViews:
-    store: WhatsAppStore
+    decisions: Decisions
     cards: CardNotices
     access: Access
     clock: Clock
@@ -38,7 +37,7 @@ class StaffViews:
 
     async def card(self, user: int, card: Card, chat: Chat) -> Notice:
         language, access = self.language, self.access
-        written = await self.store.decisions.written(chat.id, card.first_message, card.last_message)
+        written = await self.decisions.written(chat.id, card.first_message, card.last_message)
         title = f"{chat.title} · {chat.phone}" if len(self.config().phones) > 1 else chat.title
         about: list[Line] = [[heading("❓" if card.is_waiting else "💬", title)]]
         about += await self._quoted(chat, written)

@@ -57,7 +57,7 @@ class OwnersDesk:
         )
         """Those that other assistants get too."""
         own = tools_of(
-            ListingTool(home, store, clock, config, changes, queue, shop, bookings),
+            ListingTool(home, store.chats, store.orders, clock, config, changes, queue, shop, bookings),
             PublishedTools(home, clock, config, notices, shop, self._publishing, has_bot),
             HandlingTools(store, config, notices, changes, queue),
             AnsweringTools(store, modes.waiting, config, notices, whatsapp.cards),

@@ -18,8 +18,9 @@ from gateway.text.quoting import quoted, within_room
 from gateway.whatsapp.commands.changes import ChangeCommands
 from gateway.whatsapp.commands.queue import Queue
 from gateway.whatsapp.settings import SettingsFile
+from gateway.whatsapp.store.chats import Chats
 from gateway.whatsapp.store.facts import Fact, read_facts
-from gateway.whatsapp.store.store import WhatsAppStore
+from gateway.whatsapp.store.orders import Orders
 from gateway.whatsapp.tools.published import has_words
 from gateway.whatsapp.tools.reading import from_contacts, require_allowed_models
 
@@ -29,7 +30,8 @@ _What = Literal["facts", "prices", "files", "modes", "notes", "queue", "orders",
 @dataclass(frozen=True)
 class ListingTool:
     home: Home
-    store: WhatsAppStore
+    chats: Chats
+    orders: Orders
     clock: Clock
     config: SettingsFile
     commands: ChangeCommands
@@ -82,13 +84,13 @@ class ListingTool:
                     for each in await self.queue.all()
                 ]
             case "orders":
-                return await self._orders(now)
+                return await self._order_lines(now)
             case "bookings":
                 return await self._booked(now)
 
-    async def _orders(self, now: datetime) -> list[str]:
-        orders = (await self.store.orders.of_chat(None))[::-1]
-        chats = await self.store.chats.by_id({order.chat_id for order in orders})
+    async def _order_lines(self, now: datetime) -> list[str]:
+        orders = (await self.orders.of_chat(None))[::-1]
+        chats = await self.chats.by_id({order.chat_id for order in orders})
         return [
             f"Order {order.id}, {order.state} on {datetime.fromtimestamp(order.changed_at, now.tzinfo):%F}, "
             f"{quoted(chats[order.chat_id].title, 100)} (#{order.chat_id}): {order.items_text}, "
