@@ -12,7 +12,7 @@ from agent.store.database import Database
 from agent.system.background import background_tasks
 from agent.system.clock import DAY, HOUR, Clock
 from gateway.booking.calendars import news
-from gateway.booking.calendars.sync import Sync
+from gateway.booking.calendars.sync import CalendarSync
 from gateway.booking.diary import Diary
 from gateway.booking.records import MIGRATIONS, Booking, Party
 from gateway.booking.times import local
@@ -32,7 +32,7 @@ class Bookings:
     phones: Callable[[], Collection[str]] = tuple
 
     def __post_init__(self) -> None:
-        self.calendars = Sync(self.database, self.clock, self.zone)
+        self.calendars = CalendarSync(self.database, self.clock, self.zone)
         self._changed = asyncio.Event()
 
     async def migrate(self) -> None:

@@ -1,4 +1,4 @@
-"""An upload's bytes as sheets or pages, within the limits. All of it blocks, so call it in a thread."""
+"""Reads an upload as sheets or pages, within the limits. These functions block, so call them in a thread."""
 
 import codecs
 import csv
@@ -102,7 +102,7 @@ def passages_of(page: str) -> list[str]:
     passages: list[str] = []
     heading, lines, size = "", list[str](), 0
     for whole in filter(None, map(str.strip, page.splitlines())):
-        # Wide gaps part the columns of a PDF.
+        # Wide gaps separate the columns of a PDF.
         line = re.sub(r"\s{3,}", " | ", whole)
         is_heading = bool(re.match(r"#{1,6} ", line))
         for piece in _pieces(line):
@@ -170,7 +170,7 @@ def _csv_rows(text: str) -> list[list[str]]:
     delimiter = declared[1] if declared else max("\t;|,", key=lambda each: _fit(text, each))
     rows: list[list[str]] = []
     cells = 0
-    # A last line of our own shows a quote that never closes, which would swallow the rows after it.
+    # We add a last line to detect a quote that never closes, which would hide the rows after it.
     reader = _reader(f"{text.rstrip(_LINE_ENDS)}\n\0", delimiter)
     try:
         for row in reader:

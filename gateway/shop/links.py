@@ -16,7 +16,7 @@ from gateway.shop.wording import Refusal
 
 
 def name_for(link: str) -> str:
-    """Many sheets' addresses end alike, and the rest may be a secret, so a short hash tells them apart."""
+    """Many sheets' addresses have the same ending, and the rest may be secret, so a short hash is added."""
     url = parse_url(link)
     if PurePath(url.name).suffix and not url.query_string:
         return url.name
@@ -24,7 +24,7 @@ def name_for(link: str) -> str:
 
 
 async def fetch(link: str, web: WebSettings, clock: Clock) -> bytes:
-    """The owner typed this address, so it may be a private one. Where it redirects to may not."""
+    """The owner typed this address, so it may be a private one. A redirect may not lead to one."""
     url = parse_url(link)
     typed = f"http://{url.host_subcomponent}:{url.port}"
     rules = web.model_copy(update={"private_hosts": (*web.private_hosts, typed)})

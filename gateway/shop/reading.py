@@ -19,7 +19,7 @@ from gateway.shop.columns import AnswerNeeded, ChosenColumns, OwnerAnswers, choi
 from gateway.shop.files import Sheet
 from gateway.shop.headers import PRICES, Role, words_of
 from gateway.shop.records import Choice, Item, Reading, Reason, Sale
-from gateway.shop.tables import Row, Table, tables_in
+from gateway.shop.tables import Table, TableRow, tables_in
 from gateway.shop.wording import Refusal
 
 _NAME_CHARS = 200
@@ -42,7 +42,7 @@ class _Entry:
     item: Item
     table: Table
     chosen: ChosenColumns
-    row: Row
+    row: TableRow
     above: str = ""
     """The last row above that may be a heading, or an item without a price."""
 
@@ -83,7 +83,7 @@ def read_prices(
     )
 
 
-def _text(table: Table, row: Row, column: int) -> str:
+def _text(table: Table, row: TableRow, column: int) -> str:
     """A bare number says little, so it follows its header: "Lot 12"."""
     cell, header = row[column], table.headers[column]
     is_bare = header and re.fullmatch(r"[\d.,+]+", cell) and table.roles[column] is not Role.NAME
@@ -109,7 +109,7 @@ class _TableReader:
     def entries(self, has_sections: bool) -> Iterator[_Entry]:
         table, chosen = self._table, self._chosen
         heading = table.sheet if has_sections else ""
-        parent: Row | None = None
+        parent: TableRow | None = None
         hidden_parents: set[str] = set()
         repeats = Counter(row[chosen.names[0]] for row in table.rows)
         # A list with headings starts with one.
@@ -146,10 +146,10 @@ class _TableReader:
             for column in [at for at in chosen.prices if row[at]] or chosen.prices[:1]:
                 yield _Entry(self._priced(item, row, column), table, chosen, row, above)
 
-    def _where(self, row: Row) -> str:
+    def _where(self, row: TableRow) -> str:
         return f"{self._table.sheet} {row.number}".strip()
 
-    def _heading(self, row: Row, before: Row | None) -> str:
+    def _heading(self, row: TableRow, before: TableRow | None) -> str:
         """A cell alone on its row is a heading, unless it looks like an item that lacks a price."""
         filled = [at for at, cell in enumerate(row.cells) if cell]
         if len(filled) != 1 or filled[0] > self._chosen.names[0] or filled[0] in self._chosen.prices:
@@ -165,7 +165,7 @@ class _TableReader:
         is_apart = before is not None and not any(before.cells)
         return brief(text.rstrip(":"), 80) if stands_out or is_apart else ""
 
-    def _item(self, row: Row, parent: Row, heading: str, repeats: Counter[str]) -> Item:
+    def _item(self, row: TableRow, parent: TableRow, heading: str, repeats: Counter[str]) -> Item:
         table, chosen = self._table, self._chosen
         parts = [_text(table, parent, at) for at in chosen.names]
         for at in chosen.variants:
@@ -194,7 +194,7 @@ class _TableReader:
             where=self._where(row),
         )
 
-    def _is_hidden(self, row: Row, by_cells_only: bool = False) -> bool:
+    def _is_hidden(self, row: TableRow, by_cells_only: bool = False) -> bool:
         shown = [row[at] for at in self._having[Role.SHOWN]]
         return (
             (row.is_hidden and not by_cells_only)
@@ -202,7 +202,7 @@ class _TableReader:
             or any(_YES.fullmatch(words_of(row[at])) for at in self._having[Role.ARCHIVED])
         )
 
-    def _priced(self, item: Item, row: Row, column: int) -> Item:
+    def _priced(self, item: Item, row: TableRow, column: int) -> Item:
         table, chosen = self._table, self._chosen
         header = table.headers[column]
         if row[column] and (len(chosen.prices) > 1 or _PER_UNIT.search(words_of(header))):
@@ -223,7 +223,7 @@ class _TableReader:
         item = replace(item, price=price, mark=brief(mark, 10))
         return item if chosen.sale is None else self._on_sale(item, price, row, row[chosen.sale])
 
-    def _on_sale(self, item: Item, regular: Decimal, row: Row, cell: str) -> Item:
+    def _on_sale(self, item: Item, regular: Decimal, row: TableRow, cell: str) -> Item:
         price = self._value(cell)
         if price in ("empty", "zero"):
             return item

@@ -130,7 +130,7 @@ class Publication:
 
 
 @dataclass(frozen=True)
-class Handout:
+class PublishedFile:
     name: str
     media_type: str
     data: bytes

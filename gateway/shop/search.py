@@ -17,8 +17,8 @@ from agent.memory.stems import stems_of
 from agent.store.database import Database
 from agent.store.words import indexed_words
 
-_MOST_WORDS = 24
-_MOST_TERMS = 60
+_MAX_WORDS = 24
+_MAX_TERMS = 60
 _DETAIL_WEIGHT = 0.6
 _LEAST_LIKENESS = 0.74
 # Spellings that sound alike in Spanish or Portuguese.
@@ -106,10 +106,10 @@ class Index:
         wanted: dict[str, dict[str, float]] = {}
         for age, message in enumerate(messages):
             for word in self._telling_words(message[:2000]):
-                if word not in wanted and len(wanted) < _MOST_WORDS:
+                if word not in wanted and len(wanted) < _MAX_WORDS:
                     wanted[word] = {each: worth * 0.6**age for each, worth in self._alike(word).items()}
         worths = {term: worth for alike in wanted.values() for term, worth in alike.items()}
-        if not (terms := sorted(worths, key=lambda term: -worths[term])[:_MOST_TERMS]):
+        if not (terms := sorted(worths, key=lambda term: -worths[term])[:_MAX_TERMS]):
             return []
         rows = await database.all(
             f"SELECT rowid FROM {self._table} WHERE {self._table} MATCH ? "
@@ -131,7 +131,7 @@ class Index:
             for name, details in map(self._texts.__getitem__, found)
         ]
         covers = [_cover(name, details, asked_by) for name, details in kinds]
-        # A word counts for less each time that it is served, so an order of several things finds each.
+        # A word counts for less after each match, so an order of several things finds them all.
         ranked: list[int] = []
         served: dict[str, float] = defaultdict(lambda: 1.0)
         # Scores only fall, so only the one on top needs to be worked out again.
@@ -170,7 +170,7 @@ class Index:
                     for each in self._by_sound[other]:
                         likeness.setdefault(each, ratio**2 * (0.6 if word in self._counts else 0.95))
         best = sorted(likeness, key=lambda each: -likeness[each])[:4]
-        # A rare look-alike must not outrank the word that was written.
+        # A rare, similar word must not score higher than the word that was written.
         floor = self._counts.get(word, 0)
         return {
             each: likeness[each] * math.log(1 + len(self._texts) / max(self._counts[each], floor))

@@ -31,8 +31,17 @@ from gateway.shop.amounts import amount_in, currencies_of
 from gateway.shop.catalog import Catalog
 from gateway.shop.customers import Customers
 from gateway.shop.reading import read_prices
-from gateway.shop.records import DOUBTS, MIGRATIONS, Content, Handout, Item, Passage, Preview, Publication
-from gateway.shop.store import Store, content_from, search_words
+from gateway.shop.records import (
+    DOUBTS,
+    MIGRATIONS,
+    Content,
+    Item,
+    Passage,
+    Preview,
+    Publication,
+    PublishedFile,
+)
+from gateway.shop.store import ShopStore, content_from, search_words
 from gateway.shop.wording import Refusal, say
 
 log = logging.getLogger(__name__)
@@ -62,10 +71,10 @@ class Shop:
     def __init__(self, database: Database, clock: Clock, settings: Callable[[], ShopSettings]) -> None:
         self.customers = Customers(database, clock)
         self._database, self._clock, self._settings = database, clock, settings
-        self._store = Store(database, clock)
+        self._store = ShopStore(database, clock)
         self._catalog: tuple[object, Catalog] | None = None
         self._loading = asyncio.Lock()
-        self._reading = asyncio.Lock()  # One file at a time, which bounds the memory.
+        self._reading = asyncio.Lock()  # Read one file at a time, to limit the memory used.
 
     async def migrate(self) -> None:
         await self._database.migrate("shop", MIGRATIONS)
@@ -116,7 +125,7 @@ class Shop:
             raise Refusal("unknown", name=_name(name))
 
     async def set_price(self, item_id: str, text: str) -> Item:
-        """It holds until the list is published again."""
+        """The new price applies until the list is published again."""
         amount, currency = amount_in(files.tidy(text)), (await self.catalog()).currency
         is_foreign = (
             amount and amount.mark and currency and not currencies_of(amount.mark) & currencies_of(currency)
@@ -146,12 +155,12 @@ class Shop:
             for c, row in zip(contents, rows, strict=True)
         ]
 
-    async def handout(self, name: str) -> Handout | None:
+    async def handout(self, name: str) -> PublishedFile | None:
         query = "SELECT content, file FROM shop_publications WHERE key = ? AND file IS NOT NULL"
         if not (row := await self._database.one(query, [folded(_name(name))])):
             return None
         content = content_from(row[0])
-        return Handout(content.name, content.media_type, row[1])
+        return PublishedFile(content.name, content.media_type, row[1])
 
     async def catalog(self) -> Catalog:
         """One small query unless something has changed, in this process or another."""
@@ -222,7 +231,7 @@ class Shop:
         return new
 
     async def _update(self, revision: int, content: Content) -> bool:
-        """Unless it was replaced or unpublished meanwhile."""
+        """Update the publication, unless it was replaced or unpublished meanwhile."""
         words = await asyncio.to_thread(search_words, content)
         async with self._database.transaction():
             if is_current := await self._store.revision_of(content.name) == revision:

@@ -40,7 +40,7 @@ def search_words(content: Content) -> list[list[str]]:
     return [[" ".join(terms_of(text)) for text in searched_text(each)] for each in entries]
 
 
-class Store:
+class ShopStore:
     def __init__(self, database: Database, clock: Clock) -> None:
         self._database, self._clock = database, clock
 

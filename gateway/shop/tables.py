@@ -14,7 +14,7 @@ _HEADER_WITHIN = 30
 
 
 @dataclass(frozen=True)
-class Row:
+class TableRow:
     number: int
     cells: list[str]
     is_hidden: bool = False
@@ -30,7 +30,7 @@ class Table:
     sheet: str
     headers: list[str]
     """All empty if the table has none."""
-    rows: list[Row] = field(default_factory=list)
+    rows: list[TableRow] = field(default_factory=list)
     title: str = ""
 
     @cached_property
@@ -44,7 +44,7 @@ class Table:
 
     @cached_property
     def layout(self) -> str:
-        """The same for tables that one answer can serve."""
+        """A key that is equal for tables to which the same answer applies."""
         if not any(self.headers):
             return f"{self.sheet}:{len(self.headers)}"
         return "|".join(f"{words_of(each)}{mark_in(each)}" for each in self.headers).rstrip("|")
@@ -75,7 +75,7 @@ def tables_in(sheet: Sheet) -> list[Table]:
     title = " ".join(cell for row in rows[:first] for cell in row if cell)
     tables = []
     if any(sum(map(bool, row)) > 1 and any(map(amount_in, row)) for row in rows[max(first - 3, 0) : first]):
-        # Prices above the first header are asked about, not lost.
+        # The owner is asked about prices above the first header, so they are not lost.
         above = _rows(sheet, 0, first, 0, width, width)
         if sum(any(map(amount_in, row.cells)) for row in above) > 2:
             tables.append(Table(sheet.name, [""] * width, above))
@@ -93,12 +93,12 @@ def _kind(table: Table, column: int) -> str:
     return " " if not table.values[column] else "a" if table.share_of_amounts(column) > 0.5 else "t"
 
 
-def _rows(sheet: Sheet, start: int, end: int, left: int, right: int, width: int) -> list[Row]:
+def _rows(sheet: Sheet, start: int, end: int, left: int, right: int, width: int) -> list[TableRow]:
     rows = sheet.rows[start:end]
     # Some programs end every row, but not the header, with a delimiter.
     is_padded = all(len(row) > width and not row[-1] for row in rows if any(row))
     return [
-        Row(n, row[left:right], n in sheet.hidden, any(row[width:]) or (len(row) > width + is_padded))
+        TableRow(n, row[left:right], n in sheet.hidden, any(row[width:]) or (len(row) > width + is_padded))
         for n, row in enumerate(rows, start + 1)
     ]
 

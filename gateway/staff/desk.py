@@ -69,7 +69,7 @@ class StaffDesk:
                 await self._outbox.revise(key, await self._views.card(user, card, chat), guest=user)
 
     async def respond(self, user: int, response: Press | Reply) -> str | None:
-        """The check and the act are one transaction, so that of two presses only the first counts."""
+        """The check and the action are one transaction, so only the first of two presses counts."""
         topic = response.topic
         async with self._store.transaction():
             if isinstance(response, Reply):
@@ -121,7 +121,7 @@ class StaffDesk:
         if not entry.chat:
             return UNOPENED(self._views.language)
         if card and card.is_waiting and not entry.previews:
-            # The card moves down to where they are looking, so that there is only one copy to keep right.
+            # The card moves down to where they are looking, so that only one copy has to be updated.
             await self._outbox.withdraw(_key_of(user, card), "⤵️")
             notice = replace(await self._views.card(user, card, entry.chat), key=_key_of(user, card))
         else:

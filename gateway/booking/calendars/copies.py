@@ -10,7 +10,7 @@ from typing import Any
 
 from agent.store.database import Database, Row
 from gateway.booking.calendars import news
-from gateway.booking.calendars.news import News
+from gateway.booking.calendars.news import CalendarNews
 from gateway.booking.calendars.problems import CalendarProblem
 from gateway.booking.calendars.reading import Event, events_in
 from gateway.booking.calendars.store import Calendar
@@ -65,7 +65,7 @@ class Copies:
             async with self._database.transaction():
                 if row["copied_to"] == self._calendar.id and _places(found) not in ours:
                     await news.add(
-                        self._database, News.REPLACED, self._calendar.id, row["id"], found[0].start
+                        self._database, CalendarNews.REPLACED, self._calendar.id, row["id"], found[0].start
                     )
                 await self._database.run(
                     """UPDATE bookings SET copied_version = ?, copy_seen = ?,
@@ -99,9 +99,11 @@ class Copies:
                 [_places(found), row["id"], row["version"], row["copy_seen"]],
             )
             if is_current and not found:
-                await news.add(self._database, News.DELETED, self._calendar.id, row["id"])
+                await news.add(self._database, CalendarNews.DELETED, self._calendar.id, row["id"])
             elif is_current and found[0].interval != (row["start"], row["end"]):
-                await news.add(self._database, News.MOVED, self._calendar.id, row["id"], found[0].start)
+                await news.add(
+                    self._database, CalendarNews.MOVED, self._calendar.id, row["id"], found[0].start
+                )
 
 
 def _is_outside(place: str, window: Interval) -> bool:

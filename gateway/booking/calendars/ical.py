@@ -56,7 +56,7 @@ _PLACES = {
 
 
 def busy_events(text: str, window: Interval, zone: tzinfo) -> list[Event]:
-    """Those that touch the window, whole and not merged."""
+    """The events that overlap the window. They are not cut or merged."""
     found: list[Event] = []
     # All-day events have no zone, so ask for more and cut afterwards.
     first, last = local(window[0] - 2 * DAY, UTC), local(window[1] + 2 * DAY, UTC)
@@ -74,7 +74,7 @@ def busy_events(text: str, window: Interval, zone: tzinfo) -> list[Event]:
 
 
 def _needed_lines(text: str) -> Iterator[str]:
-    """The library would pass over an event that is inside the wrong part, so the nesting is checked here."""
+    """The library would skip an event that is inside the wrong part, so the nesting is checked here."""
     lines = _NEEDED.findall(re.sub(r"(?<!\n)\n+[ \t]", "", re.sub(r"\r\n?", "\n", text)).lstrip())
     if not lines or lines[0].rstrip().upper() != "BEGIN:VCALENDAR":
         raise CalendarProblem("not_calendar")
@@ -134,11 +134,11 @@ def _listed(event: Any, name: str) -> list[Any]:
 
 
 def _repair(calendar: Any, zone: tzinfo) -> None:
-    """Refuse, or put right, what the libraries would silently read wrongly."""
+    """Refuse or correct what the libraries would silently read wrongly."""
     default_zone = None
     for name in _listed(calendar, "X-WR-TIMEZONE")[:1]:
         default_zone = tzp.timezone(str(name))
-    # The library would move a series that is written in UTC into that zone, an hour out for half the year.
+    # The library would move a series that is written in UTC into that zone, an hour wrong for half the year.
     calendar.pop("X-WR-TIMEZONE", None)
     seen = set()
     for number, event in enumerate(calendar.walk("VEVENT")):

@@ -11,7 +11,7 @@ from gateway.booking.times import local
 from gateway.booking.wording import summary, when
 
 
-class News(StrEnum):
+class CalendarNews(StrEnum):
     UNREADABLE = auto()
     READABLE = auto()
     UNWRITABLE = auto()
@@ -22,27 +22,33 @@ class News(StrEnum):
 
 
 _LINES = {
-    News.UNREADABLE: Text("⚠️ I cannot read calendar {calendar}: {detail}. I offer no times until I can."),
-    News.READABLE: Text("✅ I can read calendar {calendar} again."),
-    News.UNWRITABLE: Text(
+    CalendarNews.UNREADABLE: Text(
+        "⚠️ I cannot read calendar {calendar}: {detail}. I offer no times until I can."
+    ),
+    CalendarNews.READABLE: Text("✅ I can read calendar {calendar} again."),
+    CalendarNews.UNWRITABLE: Text(
         "⚠️ I cannot write to calendar {calendar}: {detail}. The bookings stand, and I keep trying."
     ),
-    News.DELETED: Text(
+    CalendarNews.DELETED: Text(
         "⚠️ Booking {booking} was deleted from your calendar. It stands until you cancel it with me."
     ),
-    News.MOVED: Text(
+    CalendarNews.MOVED: Text(
         "⚠️ Booking {booking} was moved in your calendar to {detail}. The customer has not been told, "
         "so it keeps its time until you move it with me."
     ),
-    News.REPLACED: Text(
+    CalendarNews.REPLACED: Text(
         "⚠️ Booking {booking} changed while your calendar had it on {detail}. I have updated the calendar."
     ),
-    News.CLASH: Text("⚠️ An event in your calendar overlaps booking {booking}. The booking stands."),
+    CalendarNews.CLASH: Text("⚠️ An event in your calendar overlaps booking {booking}. The booking stands."),
 }
 
 
 async def add(
-    database: Database, kind: News, calendar_id: int, booking_id: int | None = None, detail: object = ""
+    database: Database,
+    kind: CalendarNews,
+    calendar_id: int,
+    booking_id: int | None = None,
+    detail: object = "",
 ) -> None:
     await database.run(
         """INSERT INTO booking_news (kind, calendar_id, booking_id, detail)
@@ -59,8 +65,8 @@ async def take(database: Database, language: Language, zone: tzinfo) -> list[str
     lines = []
     async with database.transaction():
         for row in await database.all(query):
-            kind, detail = News(row["kind"]), row["detail"]
-            if kind in (News.MOVED, News.REPLACED):
+            kind, detail = CalendarNews(row["kind"]), row["detail"]
+            if kind in (CalendarNews.MOVED, CalendarNews.REPLACED):
                 detail = when(local(int(detail), zone), language)
             elif detail:
                 detail = explain(detail, language)

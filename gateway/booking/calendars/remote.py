@@ -16,7 +16,7 @@ from agent.system.errors import DeskhandError
 from agent.web.download import read_body
 from gateway.booking.calendars.problems import CalendarProblem
 from gateway.booking.calendars.reading import MAX_BYTES, too_large
-from gateway.booking.calendars.store import Source
+from gateway.booking.calendars.store import CalendarSource
 from gateway.booking.times import Interval, local
 
 TIMEOUT_SECONDS = 30
@@ -80,11 +80,11 @@ def _responses(answer: HttpResponse) -> list[ElementTree.Element]:
     return root.findall("d:response", _NAMES)
 
 
-def _url(source: Source) -> URL:
+def _url(source: CalendarSource) -> URL:
     return URL(source.address, encoded=True)
 
 
-async def download(source: Source, window: Interval) -> bytes:
+async def download(source: CalendarSource, window: Interval) -> bytes:
     if source.kind == "feed":
         return (await _call("GET", _url(source), source.login, {})).expect(200).body
     # The server places all-day events in a zone of its own choice.
@@ -101,12 +101,12 @@ async def download(source: Source, window: Interval) -> bytes:
     return b"\r\n".join(events) or _EMPTY
 
 
-async def get_event(source: Source, uid: str) -> HttpResponse | None:
+async def get_event(source: CalendarSource, uid: str) -> HttpResponse | None:
     answer = await _call("GET", _url(source) / f"{uid}.ics", source.login, {})
     return None if answer.status in (404, 410) else answer.expect(200)
 
 
-async def put_event(source: Source, uid: str, text: bytes, known: HttpResponse | None) -> bool:
+async def put_event(source: CalendarSource, uid: str, text: bytes, known: HttpResponse | None) -> bool:
     """Write the event only if the server still has the `known` version. Return whether it was written."""
     headers = {"Content-Type": "text/calendar; charset=utf-8"}
     headers |= _unchanged(known) if known else {"If-None-Match": "*"}
@@ -114,7 +114,7 @@ async def put_event(source: Source, uid: str, text: bytes, known: HttpResponse |
     return answer.expect(200, 201, 204, 412).status != 412
 
 
-async def delete_event(source: Source, uid: str, known: HttpResponse) -> bool:
+async def delete_event(source: CalendarSource, uid: str, known: HttpResponse) -> bool:
     answer = await _call("DELETE", _url(source) / f"{uid}.ics", source.login, _unchanged(known))
     return answer.expect(200, 202, 204, 404, 412).status != 412
 
@@ -124,7 +124,7 @@ def _unchanged(known: HttpResponse) -> dict[str, str]:
     return {"If-Match": known.etag.removeprefix("W/")} if known.etag else {}
 
 
-async def locate(address: str, login: str, is_caldav: bool, name: str) -> Source:
+async def locate(address: str, login: str, is_caldav: bool, name: str) -> CalendarSource:
     """With a login, CalDAV is tried first. `name` chooses among an account's calendars."""
     try:
         address = re.sub(r"(?i)^webcals?://", "https://", address)
@@ -140,8 +140,8 @@ async def locate(address: str, login: str, is_caldav: bool, name: str) -> Source
         if answer.status != 207 and url.path == "/":
             answer = await _propfind(url.with_path("/.well-known/caldav"), login, depth=0)
         if is_caldav or answer.status == 207:
-            return Source("caldav", str(await _discover(answer, login, name)), login)
-    return Source("feed", str(url), login)
+            return CalendarSource("caldav", str(await _discover(answer, login, name)), login)
+    return CalendarSource("feed", str(url), login)
 
 
 async def _propfind(url: URL, login: str, depth: int) -> HttpResponse:

@@ -12,7 +12,7 @@ from agent.store.database import Database
 from agent.system.clock import Clock
 from agent.system.errors import DeskhandError
 from gateway.booking.calendars import news
-from gateway.booking.calendars.news import News
+from gateway.booking.calendars.news import CalendarNews
 from gateway.booking.calendars.problems import explain
 from gateway.booking.times import Interval
 
@@ -22,7 +22,7 @@ _FOR_EVER = 2**62
 
 
 @dataclass(frozen=True)
-class Source:
+class CalendarSource:
     kind: Literal["file", "feed", "caldav"]
     address: str = field(repr=False)
     login: str = field(default="", repr=False)
@@ -37,7 +37,7 @@ class Source:
 @dataclass(frozen=True)
 class Calendar:
     id: int
-    source: Source
+    source: CalendarSource
     added_at: float
     tried_at: float
     read_at: float
@@ -66,9 +66,9 @@ class CalendarStore:
                       write_problem FROM booking_calendars WHERE phone = ? ORDER BY id""",
             [self._phone],
         )
-        return [Calendar(row[0], Source(*row[1:4]), *row[4:]) for row in rows]
+        return [Calendar(row[0], CalendarSource(*row[1:4]), *row[4:]) for row in rows]
 
-    async def save(self, source: Source) -> Calendar:
+    async def save(self, source: CalendarSource) -> Calendar:
         """Saving a known address again changes its login."""
         async with self._database.transaction():
             if sum(each.source.address != source.address for each in await self.all()) >= MAX_CALENDARS:
@@ -126,7 +126,7 @@ class CalendarStore:
                 f"UPDATE booking_calendars SET {column} = ? WHERE id = ?", [code, calendar_id]
             )
             if not row[0]:
-                kind = News.UNWRITABLE if in_writing else News.UNREADABLE
+                kind = CalendarNews.UNWRITABLE if in_writing else CalendarNews.UNREADABLE
                 await news.add(self._database, kind, calendar_id, detail=code)
             elif not code and not in_writing:
-                await news.add(self._database, News.READABLE, calendar_id)
+                await news.add(self._database, CalendarNews.READABLE, calendar_id)

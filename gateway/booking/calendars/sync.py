@@ -12,10 +12,10 @@ from agent.system.clock import Clock
 from agent.system.errors import DeskhandError
 from gateway.booking.calendars import news
 from gateway.booking.calendars.copies import Copies
-from gateway.booking.calendars.news import News
+from gateway.booking.calendars.news import CalendarNews
 from gateway.booking.calendars.problems import CalendarProblem, explain
 from gateway.booking.calendars.reading import Event, events_in, read_file
-from gateway.booking.calendars.store import Calendar, Source
+from gateway.booking.calendars.store import Calendar, CalendarSource
 from gateway.booking.diary import Diary
 from gateway.booking.times import Interval, local, merged, midnight
 
@@ -25,12 +25,12 @@ READ_EVERY_SECONDS = {"file": 60, "caldav": 60, "feed": 300}
 RETRY_TOO_MUCH_SECONDS = 900
 
 
-class Sync:
+class CalendarSync:
     def __init__(self, database: Database, clock: Clock, zone: Callable[[], tzinfo]) -> None:
         self._database = database
         self._clock = clock
         self._zone = zone
-        self._parsed: dict[Source, tuple[object, list[Event]]] = {}
+        self._parsed: dict[CalendarSource, tuple[object, list[Event]]] = {}
         self._one_parser = asyncio.Lock()
 
     async def add(
@@ -42,7 +42,7 @@ class Sync:
 
             source = await remote.locate(where.strip(), login, is_caldav, name)
         else:
-            source = Source("file", str(Path(where).expanduser().absolute()))
+            source = CalendarSource("file", str(Path(where).expanduser().absolute()))
         await self._events(source, await self._window(diary))
         calendar = await diary.calendars.save(source)
         await self.sync(diary, force=True)
@@ -56,7 +56,7 @@ class Sync:
         await asyncio.gather(*(self._sync(diary, each, window, each is written, force) for each in calendars))
 
     async def busy(self, diary: Diary, first: date, until: date) -> list[dict[str, object]]:
-        """Every event and booking in these days, read afresh. `until` is not included."""
+        """Every event and booking in these days, read again now. `until` is not included."""
         if until <= first:
             raise DeskhandError("The last date must be after the first, and is not included")
         zone = self._zone()
@@ -85,7 +85,7 @@ class Sync:
         furthest = max((booking.end.date() for booking in await diary.owner_list()), default=last)
         return midnight(today, zone), midnight(max(last, furthest + timedelta(days=1)), zone)
 
-    async def _events(self, source: Source, window: Interval) -> list[Event]:
+    async def _events(self, source: CalendarSource, window: Interval) -> list[Event]:
         if source.kind == "file":
             data = await asyncio.to_thread(read_file, Path(source.address))
         else:
@@ -127,7 +127,7 @@ class Sync:
             try:
                 await copies.write(row, events)
             except CalendarProblem as problem:
-                # One event that the server refuses must not hold up the rest.
+                # One event that the server refuses must not delay the others.
                 if (code := problem.code) == "unreachable":
                     break
         await diary.calendars.set_problem(calendar.id, code, in_writing=True)
@@ -196,7 +196,7 @@ class Sync:
                     "UPDATE bookings SET clash_told = ? WHERE id = ?", [clashes, booking_id]
                 )
                 if clashes:
-                    await news.add(self._database, News.CLASH, calendar.id, booking_id)
+                    await news.add(self._database, CalendarNews.CLASH, calendar.id, booking_id)
 
 
 def written_to(calendars: list[Calendar]) -> Calendar | None:

@@ -1,4 +1,4 @@
-// Unsent text stays in this browser, so that it outlasts a reload, a change of view and a restart of Deskhand.
+// Unsent text stays in this browser, so that it survives a reload, a change of view and a restart of Deskhand.
 
 const PREFIX = "deskhand-typed:";
 

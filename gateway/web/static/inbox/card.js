@@ -1,4 +1,4 @@
-// Somebody who waits, or a card. New words make a new card, so Send only ever sends what is shown above it.
+// One item of the inbox: a waiting chat, or a card. New words make a new card, so Send only ever sends what is shown above it.
 
 import { call, get } from "../api.js";
 import { fill, h, keyedList } from "../dom.js";
@@ -32,7 +32,7 @@ export async function waitingItems() {
   ];
 }
 
-/** An edit belongs to its card. Without a card, it belongs to this wait. */
+/** An edit belongs to its card. Without a card, it belongs to this entry of the waiting list. */
 export const editKey = ({ chat, card, entry }) => `edit:${chat.id}:${card ? card.id : `since-${entry.since}`}`;
 
 /** The keys of a chat's edits whose cards have closed. */
