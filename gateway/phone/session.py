@@ -27,9 +27,9 @@ _ACTIVITY_COMMAND = "dumpsys power | grep -i time"
 _DEEPEST_NODE = 50
 # A step of a gesture lasts 5 ms, and also waits for the app to take it, so few are used.
 _FLING_STEPS = 6
-_DRAG_STEPS = 8
+_DRAG_STEPS = 4
 # Android works out a finger's speed from its last 100 ms. This many rests fill that time.
-_RESTS = 3
+_RESTS = 7
 _DISMISS = "wm dismiss-keyguard"
 _DISMISS_PAUSES = (0, 0.3, 0.6, 1.2)
 # Android counts this key as activity, and no app does anything with it.
