@@ -12,7 +12,7 @@ from gateway.text.marks import clean
 from gateway.whatsapp.android.app import App
 from gateway.whatsapp.android.file_sending import Addressee, FileSender
 from gateway.whatsapp.android.opening import OpenChat, Opener
-from gateway.whatsapp.android.pushed_files import deleting_pushed
+from gateway.whatsapp.android.pushed_files import delete_pushed
 from gateway.whatsapp.android.reading import ChatRecords
 from gateway.whatsapp.android.sending import Finder, ScreenSender
 from gateway.whatsapp.model import OrderedBy, Send, SendFailure, SendState, SendStep
@@ -43,7 +43,7 @@ class FileTest:
             return public_finding(CHECK, "skip", Sentence("Not checked, so no files are sent"), _GIVE_NUMBER)
         await files.withdraw_pass(phone)
         opened: OpenChat | None = own_chat
-        async with deleting_pushed(self._app.session.device, files, phone):
+        try:
             for kind in ("JPEG", "PDF"):
                 send = await self._queue(own_chat, _sample(kind))
                 try:
@@ -52,6 +52,8 @@ class FileTest:
                     send = await self._end(send)
                 if send.state is not SendState.SENT:
                     return _failure(kind, send)
+        finally:
+            await delete_pushed(self._app.session.device, files, phone)
         await files.record_pass(phone, jid, await self._sender.setup())
         return public_finding(
             CHECK, "ok", Sentence("A photo and a PDF went to your own chat. Files can now be sent")

@@ -36,7 +36,7 @@ class Addressee:
 
 
 class FileSender:
-    """Use it inside `deleting_pushed`."""
+    """Call `delete_pushed` afterwards."""
 
     def __init__(self, app: App, opener: Opener, records: ChatRecords) -> None:
         self._app = app

@@ -5,8 +5,6 @@ import logging
 import mimetypes
 import re
 import shlex
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
 from pathlib import PurePosixPath
 
 from agent.store.words import folded
@@ -66,17 +64,11 @@ async def push(device: Device, files: SendFiles, send: Send, data: bytes) -> str
     return None
 
 
-@asynccontextmanager
-async def deleting_pushed(device: Device, files: SendFiles, phone: str) -> AsyncIterator[None]:
-    """Copies are kept until the block ends, since WhatsApp may still be reading one after Send."""
-    try:
-        yield
-    finally:
-        await _delete_pushed(device, files, phone)
+async def delete_pushed(device: Device, files: SendFiles, phone: str) -> None:
+    """Delete every copy, also those that a crash left. What cannot be deleted now stays on record.
 
-
-async def _delete_pushed(device: Device, files: SendFiles, phone: str) -> None:
-    """Delete every copy, also those that a crash left. What cannot be deleted now stays on record."""
+    Call it when all sending is over, since WhatsApp may still be reading a copy after Send.
+    """
     for path in await files.pushed(phone):
         try:
             output = await device.shell(f"rm -f {shlex.quote(path)} && echo deleted; {_scan_command(path)}")

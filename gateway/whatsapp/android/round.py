@@ -3,11 +3,12 @@
 import logging
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AsyncExitStack, contextmanager
 from typing import Protocol
 
 from agent.system.clock import DAY, Clock
 from agent.system.home import Home
+from gateway.phone.device import Device
 from gateway.phone.failure import FailureCode, PhoneFailure
 from gateway.phone.notifications import Notifications
 from gateway.phone.phones import Phones
@@ -21,7 +22,7 @@ from gateway.whatsapp.android.file_sending import FileSender
 from gateway.whatsapp.android.hooks import RoundHooks
 from gateway.whatsapp.android.matching import listed
 from gateway.whatsapp.android.opening import OpenChat, Opener
-from gateway.whatsapp.android.pushed_files import deleting_pushed
+from gateway.whatsapp.android.pushed_files import delete_pushed
 from gateway.whatsapp.android.reading import ChatRecords
 from gateway.whatsapp.android.scan import Scan, UnopenedChats
 from gateway.whatsapp.android.screens.ids import DEFAULT_IDS, Ids
@@ -94,7 +95,8 @@ class Rounds:
 
     async def _use_screen(self, settings: PhoneSettings, report: RoundReport) -> None:
         device = await self._phones.link(self._phone, settings)
-        async with device.lock, deleting_pushed(device, self._records.files, self._phone):
+        async with device.lock, AsyncExitStack() as afterwards:
+            afterwards.push_async_callback(self._delete_sent_files, device)
             read_at = self._clock.now()
             state, notifications = await device.survey(settings.package)
             report.notifications += tuple(each for each in notifications if each not in report.notifications)
@@ -125,6 +127,10 @@ class Rounds:
             if wordless := [each for each in report.notifications if is_wordless(each)]:
                 still_there = await device.notifications(settings.package)
                 report.unopened = tuple(each for each in wordless if each in still_there)
+
+    async def _delete_sent_files(self, device: Device) -> None:
+        if await self._records.files.pushed(self._phone):
+            await delete_pushed(device, self._records.files, self._phone)
 
 
 async def run_recorded(
@@ -158,7 +164,7 @@ class ScreenPass:
         self._tasks = tasks
         self._finder = Finder(app, opener, records.chats, scan.state)
         self._sender = ScreenSender(app, opener, records.outbox)
-        self._file_sender = FileSender(app, opener, records)
+        self._records = records
         self._attempts: Counter[int | str | None] = Counter()
         self._scans = 0
         self._has_read_a_chat = False
@@ -309,7 +315,7 @@ class ScreenPass:
     async def _send(self, send: Send, opened: OpenChat) -> OpenChat | None:
         self._attempts[_recipient(send)] += 1
         if (await self._outbox.get(send.id)).is_file_due:
-            return await self._file_sender.send(send, opened)
+            return await FileSender(self._app, self._opener, self._records).send(send, opened)
         return await self._sender.send(send, opened)
 
     async def _send_in_open_chat(self, opened: OpenChat | None, *, wait: bool) -> None:

@@ -132,7 +132,8 @@ class Decider:
         if batch.owners:
             await store.cards.close_answered(chat.id, batch.owners[-1].id)
         await store.cards.ask_again(chat.phone)
-        await self._business.orders.keep_card(chat.id)
+        if await store.orders.of_chat(chat.id):
+            await self._business.orders.keep_card(chat.id)
         await self._post_codes(chat)
 
     async def _understand(self, batch: Batch, situation: Situation) -> Understood:
