@@ -17,6 +17,7 @@ from gateway.api.listener import open_port
 from gateway.client.daemon import Client
 from gateway.client.process import stop_daemon
 from gateway.client.tokens import ONLY_PHONE, Tokens
+from gateway.privacy.copies import has_whatsapp_tables
 from gateway.settings import open_config
 from gateway.setup.dialogue import Dialogue
 from gateway.whatsapp.store.phones import PhoneCounters
@@ -61,7 +62,7 @@ def offer_bridge(dialogue: Dialogue, home: Home, may_restart: bool) -> None:
         dialogue.say(part)
     phones = list(config().phones) or [NO_PHONE]
     waiting = Text("Waiting for an alert…")
-    if dialogue.wait_for(waiting, lambda: asyncio.run(_last_alert(home, phones)) >= since):
+    if dialogue.wait_for(waiting, lambda: asyncio.run(last_alert_at(home, phones)) >= since):
         dialogue.done(Text("An alert arrived"))
     else:
         dialogue.say(Text("No alert yet. To test it again: deskhand setup bridge"))
@@ -88,7 +89,9 @@ def _as_the_phone_sees(host: str) -> str:
     return socket.gethostname()
 
 
-async def _last_alert(home: Home, phones: Iterable[str]) -> float:
+async def last_alert_at(home: Home, phones: Iterable[str]) -> float:
     async with Database.open(home.database) as database:
+        if not await has_whatsapp_tables(database):
+            return 0
         counters = PhoneCounters(database, Clock())
         return max([await counters.last_alert_at(phone) or 0 for phone in phones])

@@ -6,7 +6,9 @@ import asyncio
 import pytest
 
 from agent.engines.scripted import call
+from agent.jobs.store import JobSpec
 from agent.routines.records import RoutineDraft
+from gateway.backup.unfinished import close_unfinished
 from gateway.simulator.telegram.server import TelegramStandIn
 from tests.support.daemon_process import run_deskhand
 from tests.support.plans import Held, open_studio, studio, todo, using  # noqa: F401
@@ -104,6 +106,30 @@ async def test_a_plan_that_a_restart_paused_is_not_called_lost(home, background)
         await studio.api.call("POST", "/api/plans/1/resume")
         assert await statuses(studio) == ["done"]
         assert ["The answer" in text for text in wake_ups(studio)] == [True]
+
+
+async def test_a_restore_cancels_a_paused_hand_off_with_its_plan(home):
+    async with open_studio(home) as studio:
+        studio.script(AGENTS, plain=asking(), step=PAUSE)
+        await studio.api.chat("Ask r", agent="boss")
+    await close_unfinished(home.database)
+    async with open_studio(home) as studio:
+        assert await statuses(studio) == ["cancelled"]
+
+
+async def test_a_hand_off_and_plan_that_were_stored_as_two_jobs_still_resume(studio):
+    """That is how 0.1.0 stored them."""
+    studio.script(AGENTS, plain=asking(), step=[PAUSE, "Ordered"])
+    await studio.api.chat("Ask r", agent="boss")
+    jobs = studio.daemon.jobs.store
+    one = await jobs.get(1)
+    about = one.project, "boss", "r", one.turn_text, one.conversation, one.turn_delegation
+    plan = await jobs.open(JobSpec("dispatch", *about, state=one.state))
+    await jobs.move(plan.id, "paused")
+    await studio.daemon.database.run("UPDATE jobs SET state = '{}' WHERE id = 1")
+    await studio.api.call("POST", "/api/plans/2/resume")
+    assert await statuses(studio) == ["done", "done"]
+    assert ["The answer" in text for text in wake_ups(studio)] == [True]
 
 
 async def test_a_step_that_found_its_agent_busy_may_ask_again(studio):
