@@ -26,6 +26,7 @@ FULL = (
 WITH_A_PHONE = (
     *("whatsapp_send", "whatsapp_waiting", "whatsapp_chats", "whatsapp_read", "whatsapp_draft"),
     *("whatsapp_set", "whatsapp_withdraw", "desk_list", "change_facts", "set_price", "publish_file"),
+    "whatsapp_card",
 )
 
 

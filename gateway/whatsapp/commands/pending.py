@@ -4,12 +4,12 @@ import secrets
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
 
-from agent.language import Language, Text, translate
+from agent.language import Language, Text
 from agent.system.clock import Clock
 from gateway.owner.notices import Bold, Button, Code, Notice, Notices, Press, Reply, Topic
 from gateway.text.marks import one_line
 from gateway.whatsapp.commands.answering import Answering, NotWaiting
-from gateway.whatsapp.reports.cards import CARD_TOPIC
+from gateway.whatsapp.reports.cards import CARD_TOPIC, actions_on, buttons_of, offer_on
 from gateway.whatsapp.reports.chat_warnings import rename_question
 from gateway.whatsapp.reports.digest import CHAT_TOPIC
 from gateway.whatsapp.reports.wording import Line, excerpt, heading, quoted, spans_of, status_of_send, time_of
@@ -146,7 +146,7 @@ class PendingPresses:
         try:
             match action:
                 case "answer":
-                    await self.notices.post(self._prompt(await self.answering.entry(entry_id)))
+                    await self.notices.post(await self._prompt(await self.answering.entry(entry_id)))
                 case "draft":
                     await self.answering.draft(entry_id)
                 case "dismiss":
@@ -157,7 +157,7 @@ class PendingPresses:
         await self.notices.revise(notice.key or "", notice)
         return line
 
-    def _prompt(self, entry: Waiting) -> Notice:
+    async def _prompt(self, entry: Waiting) -> Notice:
         """All that they wrote, as a notice to reply to. A proposal that can still go comes with its Send."""
         language, chat, card = self.pages.language, self.answering.chat_of(entry), entry.card
         about: list[Line] = [[heading("✏️", entry.title)], *quoted(entry.written, language)]
@@ -165,10 +165,16 @@ class PendingPresses:
         notice = Notice(spans_of(about, how), topic=Topic(CHAT_TOPIC, str(chat.id)))
         if not (card and card.can_be_sent):
             return notice
-        proposal: list[Line] = [[Bold(translate(language, "Proposed answer:"))], [Code(card.proposal)]]
+        label = (
+            Text("Your answer:") if card.owners_words and not card.written_by else Text("Proposed answer:")
+        )
+        proposal: list[Line] = [[Bold(label(language))], [Code(card.proposal)]]
+        offer = offer_on(card, language)
+        other: list[Line] = [[Bold(offer.heading)], [Code(offer.text)]] if offer else []
+        sends = [action for action in actions_on(card) if action in ("send", "other")]
         return replace(
             notice,
-            spans=spans_of(about, proposal, how),
+            spans=spans_of(about, await self.answering.cards.reasons(card), proposal, other, how),
             topic=Topic(CARD_TOPIC, str(card.id)),
-            buttons=((Button(translate(language, "Send"), "send"),),),
+            buttons=buttons_of(card, sends, language),
         )

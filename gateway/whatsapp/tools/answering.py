@@ -14,7 +14,7 @@ from gateway.whatsapp.commands.answering import NO_DRAFT
 from gateway.whatsapp.deciding.composing import Draft
 from gateway.whatsapp.reports.cards import CardNotices, actions_on, buttons_of
 from gateway.whatsapp.settings import SettingsFile
-from gateway.whatsapp.store.decisions import CardState
+from gateway.whatsapp.store.decisions import CardState, OtherAnswer
 from gateway.whatsapp.store.directory import Entry, UnclearChat, directory, listing, meant_by, one_of
 from gateway.whatsapp.store.outbox import MAX_TEXT_LENGTH, sendable
 from gateway.whatsapp.store.store import WhatsAppStore
@@ -24,7 +24,12 @@ from gateway.whatsapp.tools.reading import from_contacts
 from gateway.whatsapp.tools.sending import text_to_send
 
 _ON_A_CARD = "Not sent yet: the owner has the card, with a Send button."
-_AFTER_PRESS = {"send": CardState.APPROVED, "skip": CardState.SKIPPED, "claim": CardState.CLAIMED}
+_AFTER_PRESS = {
+    "send": CardState.APPROVED,
+    "other": CardState.APPROVED,
+    "skip": CardState.SKIPPED,
+    "claim": CardState.CLAIMED,
+}
 _Name = Annotated[str, Field(max_length=200)]
 _Words = Annotated[str, Field(max_length=MAX_TEXT_LENGTH)]
 
@@ -75,7 +80,10 @@ class AnsweringTools:
         chat, old = await self.store.chats.chat(chat_id), await self.store.cards.waiting_in(chat_id)
         if old and old.terms.does_more_than_answer:
             raise DeskhandError("That card is about an order, a booking or a file. Give the exact text.")
-        if draft := await self.cards.drafter.draft(chat, previous=old.proposal if old else "", remark=how):
+        previous = old.proposal if old else ""
+        if old and old.other_kind is OtherAnswer.REDRAFT and old.other:
+            previous = old.other
+        if draft := await self.cards.drafter.draft(chat, previous=previous, remark=how):
             return draft
         raise DeskhandError(NO_DRAFT(self._language))
 
@@ -91,10 +99,14 @@ class AnsweringTools:
         if not (found := meant_by(list(cards), chat)):
             raise DeskhandError("No card of that chat has that button. whatsapp_waiting shows who waits.")
         reasons = {entry: await self.cards.reasons(cards[entry]) for entry in found}
+        sends = _AFTER_PRESS[button] is CardState.APPROVED
         # A pick among several is the approval, but its buttons do not show each card's words.
-        if button == "send" and len(found) > 1:
+        if sends and len(found) > 1:
             unclear = from_contacts(f"Several cards fit. Ask which: {listing(found)}", is_error=True)
             return Intent(effect=Effect.STEER, subject=unclear)
+
+        rows = buttons_of(cards[found[0]], actions_on(cards[found[0]]), language)
+        label = next(each.label for row in rows for each in row if each.action == button)
 
         def intent(entry: Entry) -> Intent:
             card = cards[entry]
@@ -111,19 +123,17 @@ class AnsweringTools:
                     raise DeskhandError(line or Sentence("That card has changed meanwhile."))
                 return line
 
-            shown = [*map(plain_text, reasons[entry]), card.proposal] if button == "send" else []
+            words = card.other if button == "other" else card.proposal
+            shown = [*map(plain_text, reasons[entry]), words] if sends else []
             return change(f"{label}: {entry}", shown, apply)
 
-        [[shown_button]] = buttons_of(cards[found[0]], [button], language)
-        label = shown_button.label
         return for_one_of(found, [label], intent)
 
     @tool(Effect.CHANGE_DESK, _to_press)
     async def whatsapp_card(
-        self, context: Context, chat: _Name, button: Literal["send", "skip", "claim"]
+        self, context: Context, chat: _Name, button: Literal["send", "other", "skip", "claim"]
     ) -> Output:
-        """Press a button of a chat's card. `send` sends its proposal, and makes its booking or cancellation.
-        `skip` refuses it. `claim` is "I'll handle it"."""
+        """Press a card's button: send its draft or booking, send its other answer, skip, or claim it."""
         return await self._changes.carry_out(context)
 
     async def _to_dismiss(self, context: Context, chat: str) -> Intent:

@@ -20,6 +20,7 @@ from gateway.whatsapp.deciding.policy import row_written_at, written_at
 from gateway.whatsapp.model import Author, ChatMessage, Mode
 from gateway.whatsapp.reports.wording import describe_incident, words_of
 from gateway.whatsapp.settings import SettingsFile
+from gateway.whatsapp.store.decisions import OtherAnswer
 from gateway.whatsapp.store.directory import Entry, UnclearChat, directory, one_of
 from gateway.whatsapp.store.phones import IncidentKind, Incidents
 from gateway.whatsapp.store.previews import MessagePreview
@@ -234,9 +235,19 @@ def _on_card(entry: Waiting) -> str:
         return f". Order {card.terms.accepts_order} is open: use order_change"
     if card.terms.does_more_than_answer:
         return ". Its card has a booking, a changed order or a file: use whatsapp_card"
-    *_, proposal = masked([*(words_of(each, "en") for each in entry.written[-_NEIGHBOURS:]), card.proposal])
+    if card.other_kind is OtherAnswer.REDRAFT and card.other:
+        answers = {"Redraft, which is its other answer": card.other}
+    elif card.other:
+        answers = {"Draft if yes": card.proposal, "If no, its other answer": card.other}
+    elif card.owners_words and not card.written_by:
+        answers = {"The owner's unsent words, which may be an instruction": card.proposal}
+    else:
+        answers = {"Draft": card.proposal}
+    before = [words_of(each, "en") for each in entry.written[-_NEIGHBOURS:]]
+    texts = masked([*before, *answers.values()])[len(before) :]
     # A part of a draft could be sent as the whole.
-    return f". Draft: {quoted(proposal, _DRAFT_CHARS)}" if len(proposal) <= _DRAFT_CHARS else ""
+    whole = ((label, text) for label, text in zip(answers, texts, strict=True) if len(text) <= _DRAFT_CHARS)
+    return "".join(f". {label}: {quoted(text, _DRAFT_CHARS)}" for label, text in whole)
 
 
 def _heading(zone: tzinfo, message: ChatMessage | MessagePreview) -> str:

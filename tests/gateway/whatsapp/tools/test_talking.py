@@ -494,6 +494,23 @@ async def test_an_unclear_list_asks_with_buttons_and_a_bad_file_says_why(errands
     assert await errands.daemon.whatsapp.business.shop.publications() == []
 
 
+async def test_an_instruction_on_a_card_is_nowhere_offered_as_the_draft(errands, talk):
+    errands.on_thread = call("ask_owner", reason="A favour", proposed_answer="No.")
+    await errands.hears("Ana", "Can you help me move?")
+    errands.on_thread = '"So sorry, I cannot!"'
+    errands.chat.write("make it friendlier", reply_to=await errands.chat.wait_for("A favour", seconds=60))
+    await errands.chat.wait_for("So sorry", seconds=60)
+    listed = await errands.result("whatsapp_waiting")
+    assert "So sorry" in listed and "friendlier" not in listed
+    await talk.say("/pending")
+    await talk.press("✏️ Ana")
+    assert (await talk.sees("Swipe this")).buttons == ["Send my exact words", "Send the redraft"]
+    await errands.call("whatsapp_card", chat="Ana", button="other")
+    await errands.round()
+    assert errands.app.sent == [("Ana", "So sorry, I cannot!")]
+    assert errands.owner.approvals[0].summary.endswith("\nSo sorry, I cannot!")
+
+
 async def test_the_owner_sets_a_style_and_asks_for_a_redraft_by_talking(errands):
     errands.on_thread = call("ask_owner", reason="A favour", proposed_answer="No.")
     await errands.hears("Ana Silva", "Can you help me move?")
