@@ -86,6 +86,7 @@ class WhatsApp:
         store.outbox.is_still_true = self.business.is_still_true
         notices.on_response(ORDER_TOPIC, self.business.orders.respond)
         self._reminders = Reminders(store, self.business.bookings, self.modes, clock, config, self.wake)
+        self._threads = Threads(store, self.business, clock, config, home, identity)
         self._reporter = self._new_reporter(notices)
         self._failures = FailureLog(home, store.database, config, notices, store.incidents)
         self.cards = self._reporter.card_notices
@@ -321,8 +322,7 @@ class WhatsApp:
             modes=self.modes,
             clock=clock,
             config=config,
-            home=self._home,
-            identity=self._identity,
+            threads=self._threads,
             loop=self._loop,
             business=self.business,
             attachments=self._attachments,
@@ -370,7 +370,6 @@ class WhatsApp:
             counters=store.counters,
             incidents=store.incidents,
         )
-        threads = Threads(store, self.business, self.clock, config, self._home, self._identity)
         card_notices = CardNotices(
             home=self._home,
             database=store.database,
@@ -383,7 +382,7 @@ class WhatsApp:
             previews=store.previews,
             incidents=store.incidents,
             business=self.business,
-            drafter=Drafter(self._loop, threads),
+            drafter=Drafter(self._loop, self._threads),
             wake=self.wake,
         )
         return Reporter(

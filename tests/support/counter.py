@@ -16,6 +16,7 @@ from gateway.whatsapp.commands.queue import Queue
 from gateway.whatsapp.deciding.attachments import Attachments
 from gateway.whatsapp.deciding.decider import Decider
 from gateway.whatsapp.deciding.policy import without_signature
+from gateway.whatsapp.deciding.threads import Threads
 from gateway.whatsapp.model import Author, ChatKind, SendState, SendStep
 from gateway.whatsapp.service import WhatsApp
 from tests.support.booking import MONDAY, SetClock, moment
@@ -92,8 +93,9 @@ class Counter:
                 modes=service.modes,
                 clock=self.clock,
                 config=self.config,
-                home=self.home,
-                identity=Identity,
+                threads=Threads(
+                    service.store, service.business, self.clock, self.config, self.home, Identity
+                ),
                 loop=loop,
                 business=service.business,
                 attachments=Attachments(service.store.media, self.clock, self.config),

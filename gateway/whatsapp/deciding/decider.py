@@ -14,11 +14,9 @@ from functools import partial
 from agent.config.model_id import parse_model_id
 from agent.engine import EngineError, Failure
 from agent.engines.routes import models_named_in
-from agent.identity import Identity
 from agent.loop import Loop
 from agent.system.clock import Clock
 from agent.system.errors import DeskhandError
-from agent.system.home import Home
 from gateway.whatsapp.business.service import Business
 from gateway.whatsapp.deciding import attachments, policy, thread_turn
 from gateway.whatsapp.deciding.attachments import Attachments, PhotosRefused, Understood
@@ -50,8 +48,7 @@ class Decider:
         modes: Modes,
         clock: Clock,
         config: SettingsFile,
-        home: Home,
-        identity: Callable[[], Identity],
+        threads: Threads,
         loop: Loop,
         business: Business,
         attachments: Attachments,
@@ -64,7 +61,7 @@ class Decider:
         self._clock = clock
         self._config = config
         self._business = business
-        self._threads = Threads(store, business, clock, config, home, identity)
+        self._threads = threads
         self._loop = loop
         self._attachments = attachments
         self.on_slow: Callable[[int], None] = lambda chat_id: None
