@@ -8,7 +8,7 @@ import asyncio
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 
 from agent.config.model_id import parse_model_id
@@ -40,42 +40,31 @@ MAX_TURNS_AT_ONCE = 8
 TURN_SECONDS = 45
 
 
+@dataclass
 class Decider:
-    def __init__(
-        self,
-        phone: str,
-        store: WhatsAppStore,
-        modes: Modes,
-        clock: Clock,
-        config: SettingsFile,
-        threads: Threads,
-        loop: Loop,
-        business: Business,
-        attachments: Attachments,
-        post_codes: Callable[[Chat], Awaitable[None]],
-        report_lost_badge: Callable[[str, int], Awaitable[None]],
-    ) -> None:
-        self._phone = phone
-        self._store = store
-        self._modes = modes
-        self._clock = clock
-        self._config = config
-        self._business = business
-        self._threads = threads
-        self._loop = loop
-        self._attachments = attachments
+    phone: str
+    store: WhatsAppStore
+    modes: Modes
+    clock: Clock
+    config: SettingsFile
+    threads: Threads
+    loop: Loop
+    business: Business
+    attachments: Attachments
+    post_codes: Callable[[Chat], Awaitable[None]]
+    report_lost_badge: Callable[[str, int], Awaitable[None]]
+
+    def __post_init__(self) -> None:
         self.on_slow: Callable[[int], None] = lambda chat_id: None
-        self._post_codes = post_codes
-        self._post_lost_badge = report_lost_badge
-        self._turns = ModelCallLimit(MAX_TURNS_AT_ONCE, clock)
+        self._turns = ModelCallLimit(MAX_TURNS_AT_ONCE, self.clock)
 
     async def consider(self, chat: Chat) -> None:
-        store = self._store
+        store = self.store
         async with store.transaction():
-            batch = await read_batch(store, chat, self._config().whatsapp.business_texts)
+            batch = await read_batch(store, chat, self.config().whatsapp.business_texts)
             if batch is None:
                 return
-            if await self._modes.mode_in(chat) is Mode.NEVER:
+            if await self.modes.mode_in(chat) is Mode.NEVER:
                 await self._report_lost_badge(batch)
                 return
             await self._prepare(batch)
@@ -94,7 +83,7 @@ class Decider:
             situation = replace(await self._situation(batch), understood=understood.ids)
             if thread and thread.as_owner and situation.mode is Mode.AUTO:
                 situation = replace(situation, mode=Mode.DRAFT)
-            outcomes = Outcomes(store, self._business, self._clock, self._config, batch, situation)
+            outcomes = Outcomes(store, self.business, self.clock, self.config, batch, situation)
             if isinstance(choice, NoReplyReason):
                 decision = outcomes.decision(Action.REPORT, choice)
             else:
@@ -102,7 +91,7 @@ class Decider:
                 choice = attachments.as_allowed(choice, thread, understood)
                 if situation.mode is Mode.DRAFT:
                     choice = in_owners_voice(choice)
-                composer = attachments.composer_for(thread, choice, await self._threads.facts(self._phone))
+                composer = attachments.composer_for(thread, choice, await self.threads.facts(self.phone))
                 decision = await outcomes.carry_out(choice, composer)
             await outcomes.repeat_confirmations()
             recorded = _with_attachments(decision, batch, attachments.settled(choice, understood))
@@ -114,71 +103,71 @@ class Decider:
             await self._close(batch, outdates_card=not keeps_card)
 
     async def _situation(self, batch: Batch) -> Situation:
-        mode = await self._modes.mode_in(batch.chat)
-        return await situation_of(self._store, batch, mode, self._config(), self._clock.now())
+        mode = await self.modes.mode_in(batch.chat)
+        return await situation_of(self.store, batch, mode, self.config(), self.clock.now())
 
     async def _report_lost_badge(self, batch: Batch) -> None:
         """A `never` chat opened by accident. The owner is only told that it has been marked as read."""
         if batch.news:
-            await self._post_lost_badge(batch.chat.title, len(batch.news))
-        await self._store.chats.mark_decided(batch.chat.id, batch.last_id)
+            await self.report_lost_badge(batch.chat.title, len(batch.news))
+        await self.store.chats.mark_decided(batch.chat.id, batch.last_id)
 
     async def _prepare(self, batch: Batch) -> None:
         """Do what does not depend on the decision. It is safe to repeat after a crash."""
-        store, chat = self._store, batch.chat
+        store, chat = self.store, batch.chat
         if batch.owners:
             await store.cards.close_answered(chat.id, batch.owners[-1].id)
         await store.cards.ask_again(chat.phone)
         if await store.orders.of_chat(chat.id):
-            await self._business.orders.keep_card(chat.id)
-        await self._post_codes(chat)
+            await self.business.orders.keep_card(chat.id)
+        await self.post_codes(chat)
 
     async def _understand(self, batch: Batch, situation: Situation) -> Understood:
         """Nothing is waited for if no model would be asked anyway."""
         if policy.reason_to_only_report(situation) not in (None, NoReplyReason.ATTACHMENT):
             return Understood()
-        return await self._attachments.understand(batch.waiting, partial(self.on_slow, batch.chat.id))
+        return await self.attachments.understand(batch.waiting, partial(self.on_slow, batch.chat.id))
 
     async def _choose(
         self, batch: Batch, situation: Situation, understood: Understood
     ) -> tuple[ThreadChoice | NoReplyReason, Thread | None]:
         """The model's choice and the thread that it saw, or the reason why there is no choice."""
-        store = self._store
+        store = self.store
         if any(each.kind == "voice" for each in batch.waiting):
             # The owner may have closed the chat during the wait.
             situation = await self._situation(batch)
         if rule := policy.reason_to_only_report(replace(situation, understood=understood.ids)):
             return rule, None
         try:
-            thread = await self._threads.thread_of(batch, situation.owner_was_asked, understood)
+            thread = await self.threads.thread_of(batch, situation.owner_was_asked, understood)
             if not thread_turn.fits(thread.new):
                 return NoReplyReason.TOO_MUCH, None
             if situation.mode is Mode.DRAFT:
-                thread = await self._threads.in_owners_voice(thread, batch.chat)
+                thread = await self.threads.in_owners_voice(thread, batch.chat)
             async with self._turns.take():
                 choice = await self._with_draft(await self._decide_in_time(thread), thread)
         except DeskhandError as error:
             if understood.photos and isinstance(error, EngineError) and error.failure is Failure.BAD_REQUEST:
-                raise self._attachments.note_refusal() from error
+                raise self.attachments.note_refusal() from error
             # The router announces its own pauses.
             if not (isinstance(error, EngineError) and error.failure is Failure.PAUSED):
-                await store.incidents.begin(self._phone, IncidentKind.MODEL, detail=str(error))
+                await store.incidents.begin(self.phone, IncidentKind.MODEL, detail=str(error))
             return NoReplyReason.NO_MODEL, None
         except Exception:
             # If it stayed undecided, this chat would break every round and never be reported.
             log.exception("A thread's turn failed")
             return NoReplyReason.NO_DECISION, None
-        await store.incidents.end(self._phone, IncidentKind.MODEL)
+        await store.incidents.end(self.phone, IncidentKind.MODEL)
         return choice or NoReplyReason.NO_DECISION, thread
 
     async def _decide_in_time(self, thread: Thread) -> ThreadChoice | None:
-        config = self._config()
+        config = self.config()
         pinned = config.whatsapp.model
         models = list(map(parse_model_id, filter(None, pinned))) or models_named_in(config.super_agent)
         is_local = any(model.provider == "ollama" for model in models)
         seconds = config.whatsapp.turn_seconds or (LOCAL_TURN_SECONDS if is_local else TURN_SECONDS)
         try:
-            return await self._clock.within(seconds, thread_turn.decide(self._loop, thread, pinned, seconds))
+            return await self.clock.within(seconds, thread_turn.decide(self.loop, thread, pinned, seconds))
         except TimeoutError:
             raise DeskhandError(f"No model answered in {seconds:g} seconds (whatsapp.turn_seconds)") from None
 
@@ -186,20 +175,20 @@ class Decider:
         """In draft mode a card has a draft, even if the model first gave only a reason."""
         if thread.as_owner and isinstance(choice, AskOwner) and not (choice.proposal or choice.items):
             with suppress(DeskhandError, TimeoutError):
-                drafting = draft_answer(self._loop, self._config().whatsapp, thread)
-                return replace(choice, proposal=await self._clock.within(TURN_SECONDS, drafting))
+                drafting = draft_answer(self.loop, self.config().whatsapp, thread)
+                return replace(choice, proposal=await self.clock.within(TURN_SECONDS, drafting))
         return choice
 
     async def _is_beside_card(self, batch: Batch, decision: Decision) -> bool:
         """Whether both the model and the words say that the new messages are about something else."""
-        card = await self._store.cards.waiting_in(batch.chat.id)
+        card = await self.store.cards.waiting_in(batch.chat.id)
         if not card or decision.action not in (Action.REPLY, Action.LEAVE):
             return False
-        asked = [message.text for message in await self._threads.on_card(batch)]
+        asked = [message.text for message in await self.threads.on_card(batch)]
         return are_about_something_else(batch.waiting, "\n".join([*asked, card.proposal]))
 
     async def _record(self, batch: Batch, decision: Decision) -> None:
-        decisions = self._store.decisions
+        decisions = self.store.decisions
         if batch.overtaken and batch.overtaken.reported_at is None:
             await decisions.remove(batch.overtaken)
         await decisions.add(decision)
@@ -208,10 +197,10 @@ class Decider:
         )
 
     async def _close(self, batch: Batch, outdates_card: bool) -> None:
-        store = self._store
+        store = self.store
         if card := await store.cards.waiting_in(batch.chat.id):
             await store.cards.follow(card, batch.last_id, outdates_card)
-            await self._business.settle(batch.chat)
+            await self.business.settle(batch.chat)
         await store.backlog.note_read(batch.chat)
         await store.chats.mark_decided(batch.chat.id, batch.last_id)
 
