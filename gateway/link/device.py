@@ -7,6 +7,7 @@ import socket
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 
 from agent.system.background import Background
 from agent.system.clock import Clock
@@ -59,6 +60,7 @@ class PairedDevice:
         self._announced: asyncio.Queue[Address] = asyncio.Queue(maxsize=4)
         self._next_contact = 0.0
         self._has_listed = False
+        self._requests = 0
         self._icons: deque[float] = deque(maxlen=_ICONS_NEAR_LIMIT)
         self._icons_ran_out = asyncio.Event()
 
@@ -94,8 +96,11 @@ class PairedDevice:
                 self._events.put_nowait(Connected(name))
             self.request_list()
 
-    def request_list(self) -> bool:
-        return self._connection is not None and self._connection.send(LIST_REQUEST)
+    def request_list(self) -> int:
+        if self._connection is None or not self._connection.send(LIST_REQUEST):
+            return 0
+        self._requests += 1
+        return self._requests
 
     def reply(self, phone: str, handle: str, text: str) -> bool:
         if self._connection is None or self._handles.get(handle) != phone or not text.strip():
@@ -172,7 +177,7 @@ class PairedDevice:
     async def _answers(self) -> bool:
         """The phone announces itself when its screen lights, but also after a restart that we missed."""
         self._heard.clear()
-        return self.request_list() and await self._clock.wait(self._heard, ALIVE_CHECK_SECONDS)
+        return bool(self.request_list()) and await self._clock.wait(self._heard, ALIVE_CHECK_SECONDS)
 
     async def _dial(self, address: Address) -> None:
         dialling = wire.dial(address, self._own, self.settings.device_id, self.settings.pinned, self._clock)
@@ -248,6 +253,8 @@ class PairedDevice:
                 self._icons_ran_out.set()
         if (event := read_notification(packet.body, self.phones)) is None:
             return
+        if isinstance(event, Posted):
+            event = replace(event, after_request=self._requests)
         if isinstance(event, Posted) and event.handle:
             self._handles[event.handle] = event.phone
             if len(self._handles) > MAX_HANDLES:

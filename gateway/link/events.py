@@ -85,6 +85,8 @@ class Posted:
     """When it was posted, in seconds since the epoch by the phone's clock."""
     silent: bool
     """It was sent because the list was asked for."""
+    after_request: int = 0
+    """The number of the last request for the list that we had made when it arrived."""
 
 
 @dataclass(frozen=True)

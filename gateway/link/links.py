@@ -90,13 +90,14 @@ class Links:
         device = self._device_of(phone)
         return device.status(phone) if device else None
 
-    def request_list(self, phone: str) -> bool:
-        """Have each notification that is showing posted again, with a new handle. False if the link is down.
+    def request_list(self, phone: str) -> int:
+        """Have each notification that is showing posted again, with a new handle.
 
+        Return the request's number, or 0 if the link is down.
         Nothing marks the end of the list, and a phone with no notifications does not answer.
         """
         device = self._device_of(phone)
-        return device is not None and device.request_list()
+        return device.request_list() if device else 0
 
     def reply(self, phone: str, handle: str, text: str) -> bool:
         """False means that this call certainly wrote nothing, so another route is safe.

@@ -90,7 +90,7 @@ class LinkListener:
         live.handle = posted.handle if record.is_direct else None
         if await self._note_confirmed(awaited, record) or not outcome.is_whole:
             live.reply_settled.set()
-        if posted.silent:
+        if posted.silent and posted.after_request >= live.awaited_request:
             live.listed.set()
 
     async def _awaited(self, chat_id: int) -> list[Send]:

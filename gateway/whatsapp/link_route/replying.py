@@ -58,12 +58,14 @@ class LiveChat:
     """All that its last post showed is stored as messages. Nothing is answered unseen."""
     changes: int = 0
     """Goes up as soon as a change arrives, before it is stored."""
+    awaited_request: int = 0
+    """The request for the list that a send waits for. An answer to an earlier one may lack an edit."""
     listed: asyncio.Event = field(default_factory=asyncio.Event)
     reply_settled: asyncio.Event = field(default_factory=asyncio.Event)
     """Set when our reply comes back, or can no longer be seen to."""
 
     def disconnect(self) -> None:
-        self.key, self.handle = "", None
+        self.key, self.handle, self.awaited_request = "", None, 0
         self.changes += 1
         self.reply_settled.set()
 
@@ -169,13 +171,12 @@ class LinkSender:
         ready = {
             chat_id: send for chat_id, send in first.items() if await self._is_worth_trying(send, chat_id)
         }
-        if ready and not await self.screen.is_free():
-            for chat_id in ready:
+        if ready and not await self.screen.is_free() and (request := self.links.request_list(self.phone)):
+            for chat_id, send in ready.items():
                 self.live[chat_id].listed.clear()
-            if self.links.request_list(self.phone):
-                for chat_id, send in ready.items():
-                    self._busy.add(chat_id)
-                    self._tasks.start(self._send(send, chat_id))
+                self.live[chat_id].awaited_request = request
+                self._busy.add(chat_id)
+                self._tasks.start(self._send(send, chat_id))
         return True
 
     async def _fail_names_without_adb(self, sends: list[Send]) -> list[Send]:

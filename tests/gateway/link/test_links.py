@@ -54,6 +54,12 @@ async def test_a_locked_phone_is_heard_and_answered_once(rig):
     assert (chat.sent, chat.unread) == (["Sí\n👍"], 0)
 
 
+async def test_a_listed_notification_says_which_request_it_came_after(rig):
+    before = await hears(rig)
+    request = rig.links.request_list("main")
+    assert before.after_request < request == (await rig.next()).after_request
+
+
 async def test_a_handle_outlives_its_notification_but_not_the_link(rig):
     first, second = await hears(rig), await hears(rig, text="there")
     rig.app.shade.dismiss("Ana")
