@@ -207,7 +207,9 @@ class Outcomes:
         return await self._queue(Draft(self._line_by_code()), "stop")
 
     def _line_by_code(self) -> str:
-        theirs = [message.text for message in self.batch.messages if message.author is Author.CONTACT]
+        # WhatsApp words a missed call or a deletion itself, in the phone's language.
+        typed = [each for each in self.batch.messages if each.kind != "call"]
+        theirs = [each.words for each in typed if each.author is Author.CONTACT]
         # The model answers in the contact's language, which a few short messages may not show.
         ours = [each.reply for each in self.situation.exchanges[-1:]]
         return holding_line("\n".join([*theirs, *ours]), self.config().user.language)

@@ -164,3 +164,11 @@ async def test_a_typed_code_is_never_acknowledged(office):
     await office.hears("Bank", "Your verification code is 482913")
     await office.hears("Ben", "There is smoke next door")
     assert [title for title, _ in office.app.sent] == ["Ben"] and "Ben" in await waiting(office)
+
+
+async def test_whatsapps_own_words_do_not_choose_the_language_of_our_line(office):
+    office.phone.language = office.app.language = "pt"
+    office.app.receive("Ana", kind="deleted")
+    office.app.receive("Ana", kind="missed_call")
+    await office.hears("Ana", "", kind="voice", seconds=3)
+    assert office.app.chat("Ana").sent[0].startswith(PASSED_ON)
