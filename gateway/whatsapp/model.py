@@ -77,6 +77,10 @@ class ChatMessage:
         """A message that is lower in the chat has a higher position."""
         return self.place or self.id
 
+    def is_answered_by(self, answer: "ChatMessage") -> bool:
+        """Whether the answer came after it. A message may be found late, above one that is stored already."""
+        return answer.position > (self.id if self.edited else self.position)
+
     @property
     def words(self) -> str:
         """The text, unless it is only WhatsApp's notice of a deletion."""

@@ -253,7 +253,7 @@ async def situation_of(
         waiting=batch.waiting,
         mode=mode,
         age=None if undated else now - written_at(latest),
-        owner_answered=any(message.id > latest.id for message in batch.owners),
+        owner_answered=all(any(map(each.is_answered_by, batch.owners)) for each in batch.waiting),
         seconds_since_owner=None if owner_wrote_at is None else now - owner_wrote_at,
         owner_was_asked=card is not None,
         hold=card.hold_at(now) if card else None,

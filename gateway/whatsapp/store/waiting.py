@@ -61,11 +61,13 @@ WITH marks AS MATERIALIZED (
 )
 SELECT said.*, card FROM starts CROSS JOIN chat_messages AS said INDEXED BY fresh_messages
 ON chat_id = chat AND said.id > max(person, min(settled, coalesce(asked - 1, settled)))
-WHERE fresh AND author = 'contact' AND kind != 'deleted' AND (said.id >= asked OR NOT EXISTS (
+WHERE fresh AND author = 'contact' AND kind != 'deleted' AND (edited OR coalesce(place, said.id) > person)
+  AND (said.id >= asked OR NOT EXISTS (
     SELECT 1 FROM decisions INDEXED BY decisions_by_message
     WHERE chat_id = chat AND last_message >= said.id AND first_message <= said.id
       AND (action = 'leave' OR rule IN ('no_question', 'owner_answered')
-           OR (rule = 'attachment' AND action = 'reply' AND said.kind = 'text'))))
+           OR (rule = 'attachment' AND action = 'reply' AND said.kind = 'text' AND EXISTS (
+               SELECT 1 FROM sends WHERE id = send_id AND state IN ('sent', 'pending'))))))
 ORDER BY said.id"""
 
 _NOTIFIED = """

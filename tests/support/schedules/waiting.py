@@ -76,6 +76,8 @@ def _needless(truth, chats, entry):
         later = [each.text for each in chat.messages[places[-1] :] if _is_answer(each)]
         answered = {each for text in later for each in truth.answers.get(text.split("\n")[0], ())}
         is_repeated = len(places) > 1
+        if "greeting" in (entry["why"] or ""):
+            continue  # An answer within a minute looks the same as Business's greeting. The owner is told.
         if any(text.startswith(_BY_HAND) for text in later):
             yield f"waiting: {title} is listed for {tag}, which was answered on the phone"
         elif not (entry["card"] or is_repeated) and chat.messages[places[0]].kind == "text":

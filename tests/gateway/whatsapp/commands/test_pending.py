@@ -81,6 +81,28 @@ async def test_someone_who_writes_just_after_the_owner_waits_until_the_owner_wri
     assert await waiting(office) == {}
 
 
+async def test_a_text_beside_an_attachment_waits_if_its_reply_did_not_go(office):
+    office.app.receive("Ana", kind="location")
+    office.app.chat("Ana").draft = "half a thought"
+    await office.hears("Ana", "are you open?")
+    [entry] = await office.service.waiting.all()
+    assert [each.kind for each in entry.messages] == ["location", "text"]
+
+
+async def test_a_message_that_is_found_late_above_the_owners_answer_does_not_wait(office):
+    office.model.follow(lambda _: call("tell_owner", summary="News"))
+    office.phone.lock()
+    office.app.receive("Ana", "hello")
+    office.app.receive("Ana", "with no notification", notify=False)
+    await office.hears("Ana", "are you open?")
+    office.app.owner_writes(office.app.chat("Ana"), "Yes")
+    office.phone.remove_lock()
+    await office.later(minutes=2)
+    await office.round()
+    assert "with no notification" in "".join(office.told)
+    assert await waiting(office) == {}
+
+
 async def test_a_dismissal_does_not_cover_what_came_after_the_list_was_shown(office):
     office.model.follow(no_call)
     await office.hears("Ana", "are you open?")
