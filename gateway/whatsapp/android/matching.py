@@ -146,7 +146,7 @@ def _own_notification(
         # A notification only describes a photo or a voice note, and may hide its text altogether.
         badged = reversed(unread[: expected.unread])
         pairs = zip(badged, reversed(notification.incoming), strict=False)
-        agrees = all(_may_describe(said.text, bubble) for bubble, said in pairs)
+        agrees = all(may_describe(said.text, bubble) for bubble, said in pairs)
         # If it has fewer unread messages than the row had, a namesake moved under the tap.
         is_its_row = has_new_badge and (pages.unread_count or expected.unread) >= expected.unread
         return (not last or agrees) and is_its_row and not expected.namesake_previews
@@ -155,7 +155,7 @@ def _own_notification(
     return fitting[0] if len(fitting) == 1 else None
 
 
-def _may_describe(said: str | None, bubble: Bubble) -> bool:
+def may_describe(said: str | None, bubble: Bubble) -> bool:
     """Whether a notification's line may be this bubble. An attachment's line starts with a symbol."""
     first = clean(said or "")[:1]
     is_description = not (first.isalpha() or first.isdecimal())

@@ -13,7 +13,8 @@ from gateway.whatsapp.android.app import App, is_drawn
 from gateway.whatsapp.android.camera import BubbleCamera
 from gateway.whatsapp.android.hooks import RoundHooks
 from gateway.whatsapp.android.matching import ChatMatch, Clues, Expectation, identify_chat, listed, whole_rows
-from gateway.whatsapp.android.pages import JoinedPages, has_moved
+from gateway.whatsapp.android.missing_chats import MissingChats
+from gateway.whatsapp.android.pages import JoinedPages, has_moved, with_words
 from gateway.whatsapp.android.reading import ChatReader, ChatRecords
 from gateway.whatsapp.android.screens.model import ChatList, ChatScreen, Row, Search
 from gateway.whatsapp.comparing import abbreviates, comparable, jids_differ
@@ -21,6 +22,10 @@ from gateway.whatsapp.model import Chat, ListedChat, Visit
 from gateway.whatsapp.store.phones import ScanState
 
 _MAX_READINGS = 4
+
+
+class _MayBeRenamed(Exception):
+    """A chat with a new title shows another's messages, and the list has not been seen yet."""
 
 
 @dataclass(frozen=True)
@@ -48,6 +53,7 @@ class Opener:
         self._unclaimed = list(notifications)
         """The notifications that no chat has been matched with yet."""
         self._hooks = hooks
+        self._missing = MissingChats(app, scan_state, records.chats)
         self._camera: BubbleCamera | None = None
         self._doubted: set[tuple[str, str, str]] = set()
 
@@ -63,7 +69,9 @@ class Opener:
         before = self._scan_state.rows_titled(entry.title)
         # An edit or a deletion changes only a row's preview. The old row must not count as a namesake.
         is_reworded = [(each.time, each.unread) for each in before] == [(entry.time, 0)] and not entry.unread
-        known = [other for other in before if other != entry and not is_reworded]
+        known = [other for other in before if other not in (entry, *others) and not is_reworded]
+        if isinstance(page, ChatList):
+            known = await self._missing.without_outdated(known, page)
         above = [listed(other, now) for other in whole_rows(page.rows) if other.bounds.top < row.bounds.top]
         visit = await self._scan_state.begin_visit(entry.title, entry)
         await self._app.tap(row.tap)
@@ -78,16 +86,31 @@ class Opener:
         await self._scan_state.cancel(visit)
         return None
 
-    async def read_chat_left_open(self, page: ChatScreen) -> OpenChat:
-        """Read the chat that was showing when WhatsApp came to the front. That has marked it as read."""
+    async def read_chat_left_open(self, page: ChatScreen) -> bool:
+        """Read the chat that was showing when WhatsApp came to the front. That has marked it as read.
+
+        False if it may be a renamed chat. Only the list can tell, so it has to be read from there.
+        """
+        if await self._may_be_never(page):
+            return False
         scan_state, title = self._scan_state, comparable(page.title)
         rows, was_scanned = scan_state.rows_titled(title), scan_state.fully_scanned_at is not None
         on_purpose = was_scanned and await self._would_open(rows)
         visit = await scan_state.begin_visit(title)
         await scan_state.end_launch()
-        # In a chat that was left on screen, messages arrive without a badge.
-        expected = replace(self._expectation(visit, []), unbadged=True, just_opened=False)
-        return await self._read_to_end(page, visit, expected, on_purpose=on_purpose)
+        expected = replace(self._as_left_open(self._expectation(visit, [])), just_opened=False)
+        try:
+            await self._read_to_end(page, visit, expected, on_purpose=on_purpose)
+        except _MayBeRenamed:
+            await scan_state.record_missed(visit)
+            return False
+        return True
+
+    async def _may_be_never(self, page: ChatScreen) -> bool:
+        """Whether a chat that came up by itself may be a renamed `never` chat."""
+        title, records = clean(page.title), self._records
+        was_tapped = any(visit.unread for visit in self._scan_state.visits_to(comparable(title)))
+        return not was_tapped and await records.rules.may_be_renamed_never(records.phone, title, None)
 
     async def note_no_chat_open(self) -> None:
         await self._scan_state.end_launch()
@@ -142,6 +165,10 @@ class Opener:
             # The list moved under the tap, or the title was not known beforehand.
             page = page if is_drawn(page) else await self._app.watch_chat(page, is_drawn)
             title = comparable(page.title)
+            if title_above is not None and await self._may_be_never(page):
+                await self._scan_state.put_off(title)
+                await self._scan_state.record_missed(visit)
+                return None
             others = [row for row in others if row.title == title]
             rows = others or self._scan_state.rows_titled(title)
             # With no row and no badge it is archived, or has never written.
@@ -156,8 +183,14 @@ class Opener:
                 # The owner may have come here from whichever chat the tap did open.
                 self._scan_state.inherited.append(intended)
         expected = self._expectation(visit, others)
-        expected = replace(expected, unbadged=expected.unbadged or was_left_open)
+        expected = self._as_left_open(expected) if was_left_open else expected
         return await self._read_to_end(page, visit, expected, on_purpose=on_purpose)
+
+    def _as_left_open(self, expected: Expectation) -> Expectation:
+        """In a chat that was left on screen, messages arrive without a badge. Any of them may be new."""
+        if self._scan_state.is_first_meeting:
+            return replace(expected, unbadged=True)
+        return replace(expected, unbadged=True, listed=expected.listed or ())
 
     def _expectation(self, visit: Visit, others: Sequence[ListedChat]) -> Expectation:
         earlier = [
@@ -236,22 +269,23 @@ class Opener:
             await self._camera.shoot(pages, first_new)
 
     async def _as_renamed(self, pages: JoinedPages, clues: Clues, match: ChatMatch) -> ChatMatch:
-        """Recognise a renamed chat: it shows the last messages of a chat whose title has left the list.
-
-        A chat that was left open is read before the list. Then the contact's own words have to prove it.
-        """
+        """Recognise a renamed chat: it shows the last messages of a chat whose title has left the list."""
         times = [time for each in pages.bubbles if each.time for time in (each.time, clean(each.time))]
-        records, scan_state = self._records, self._scan_state
+        records, missing = self._records, self._missing
         written = await records.identities.last_written_at(records.phone, times)
         chats = {chat.id: chat for chat in written if not jids_differ(match.jid, chat.jid)}
-        is_unlisted = not clues.expected.just_opened and scan_state.is_new(comparable(clues.title))
-        candidates = []
-        for chat in chats.values():
-            if (has_left := scan_state.has_left(chat.title)) or is_unlisted:
-                candidate = await records.candidate(replace(chat, title=clues.title))
-                if has_left or pages.shares_words_with(candidate.last_messages):
-                    candidates.append(candidate)
-        renamed = identify_chat(pages, replace(clues, candidates=candidates), at_start=False)
+        alike = [
+            each
+            for each in [await records.candidate(replace(chat, title=clues.title)) for chat in chats.values()]
+            if pages.end_of(with_words(each.last_messages, pages), before=len(pages.bubbles)) is not None
+        ]
+        previews = await missing.previews_shown(clues.title, match.jid, pages.bubbles)
+        if (alike or previews) and not (clues.expected.just_opened or self._scan_state.rows_passed):
+            raise _MayBeRenamed
+        await missing.follow_rename(previews, clues.title)
+        old = {chat.id: chat.title for chat in written}
+        gone = [each for each in alike if await missing.has_left(old[each.chat.id], each.last_messages[-1])]
+        renamed = identify_chat(pages, replace(clues, candidates=gone), at_start=False)
         return replace(renamed, chat=chats[renamed.chat.id]) if renamed.chat else match
 
     def _disproves_row(

@@ -18,7 +18,6 @@ from functools import lru_cache
 from itertools import combinations
 
 from gateway.phone.dump import dotted, emoji_of
-from gateway.text.marks import clean
 from gateway.whatsapp.android.screens.chat import is_whole
 from gateway.whatsapp.android.screens.model import Bubble, ChatScreen
 from gateway.whatsapp.comparing import comparable, fingerprint, is_fingerprint
@@ -96,13 +95,6 @@ class JoinedPages:
             if certain or run == min(end, len(stored)) or run >= CONVINCING_RUN
         }
         return max(runs, key=lambda end: (runs[end], self._unchanged(stored, end, runs[end])), default=None)
-
-    def shares_words_with(self, stored: Sequence[ChatMessage]) -> bool:
-        """Whether several different texts that came as the contact's news are here, each with its time."""
-        news = (each for each in stored if each.author is Author.CONTACT and each.fresh)
-        said = {(each.text, each.time) for each in news if each.text}
-        shown = {(clean(each.text or ""), clean(each.time or "")) for each in self.bubbles}
-        return len({text for text, _ in said & shown}) >= CONVINCING_RUN
 
     def rests_on_changes(self, stored: Sequence[ChatMessage], end: int) -> bool:
         """Whether the match depends on edited or deleted bubbles, which fit any message of their minute."""

@@ -324,7 +324,7 @@ class ChatRecords:
         self._observer = observer
         self.on_stored = on_stored
         """Called once a chat's new messages have been committed."""
-        self._rules = ChatRules(chats.database)
+        self.rules = ChatRules(chats.database)
         self._mark_sent = partial(mark_sent, outbox)
 
     async def clues(self, title: str, expected: Expectation, notifications: Sequence[Notification]) -> Clues:
@@ -341,7 +341,7 @@ class ChatRecords:
         for jid in filter(None, jids):
             if (renamed := await self.chats.chat_with_jid(self.phone, jid)) and renamed not in chats:
                 chats.append(renamed)
-        unopened = {rule.chat_id for rule in await self._rules.on_phone(self.phone) if rule.unopened}
+        unopened = {rule.chat_id for rule in await self.rules.on_phone(self.phone) if rule.unopened}
         return [await self.candidate(chat) for chat in chats if chat.id not in unopened]
 
     async def candidate(self, chat: Chat) -> Candidate:
@@ -393,7 +393,7 @@ class ChatRecords:
         return without_words(pages, ours=ours)
 
     async def is_never(self, chat: Chat) -> bool:
-        return await self._rules.is_never(chat)
+        return await self.rules.is_never(chat)
 
     async def store_chat(self, match: ChatMatch, clues: Clues, *, read_only: bool, by_accident: bool) -> Chat:
         chats, phone, title = self.chats, self.phone, clues.title

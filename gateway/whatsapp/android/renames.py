@@ -34,7 +34,7 @@ from gateway.whatsapp.comparing import (
 from gateway.whatsapp.model import ChatRule, ListedChat, PossibleTitle, Visit
 from gateway.whatsapp.store.chats import Chats
 from gateway.whatsapp.store.notified import NotifiedChats
-from gateway.whatsapp.store.phones import ScanState
+from gateway.whatsapp.store.phones import PassedRow, ScanState
 from gateway.whatsapp.store.rules import ChatRules, Identities
 
 
@@ -63,7 +63,6 @@ class RenameTracker:
         self._failed_searches = 0
         self._has_heard = False
         self._passed_by = False
-        self._has_seen_all = False
         self._questioned: set[tuple[str, ListedChat]] = set()
         self._is_page_stale = False
         """The list changed during a search, so a tap on one of the page's rows could open another chat."""
@@ -132,6 +131,11 @@ class RenameTracker:
         rows = [(self.title_of(row), listed(row, 0)) for row in whole_rows(page.rows)]
         self._scan_state.recognise(entry for _, entry in rows)
         self._rows_seen.update(rows)
+        self._scan_state.rows_passed.update(
+            PassedRow(row.title, row.preview or "", row.time or "", bool(row.pinned))
+            for row in page.rows
+            if row.title
+        )
         for title, count in Counter(self.title_of(row) for row in page.rows if row.title).items():
             self._seen[title] = max(count, self._seen.get(title, 0))
         for title, entry in rows:
@@ -271,7 +275,7 @@ class RenameTracker:
 
         The rest of the list may have the old row under a new title, so the scan has to see it all.
         """
-        rules = () if self._has_seen_all else (rule for rule in self._rules if not rule.jid)
+        rules = () if self._scan_state.has_seen_all else (rule for rule in self._rules if not rule.jid)
         return [rule for rule in rules if any(not row.muted for row in self._changed_rows(rule))]
 
     def _may_have_lost_its_title(self, rule: ChatRule, title: str) -> bool:
@@ -301,8 +305,7 @@ class RenameTracker:
 
     async def _note_gone(self) -> bool:
         """Every row of the list has been seen. Return True if a search has taken the screen off the list."""
-        self._has_seen_all = True
-        self._scan_state.whole_list = {comparable(title) for title in self._seen}
+        self._scan_state.has_seen_all = True
         for rule in self._rules:
             if rule.chat_id:
                 await self._check_alone(rule)

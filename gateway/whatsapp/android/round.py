@@ -15,7 +15,6 @@ from gateway.phone.phones import Phones
 from gateway.phone.recording import note_fault, recording
 from gateway.phone.session import borrow
 from gateway.phone.settings import PhoneSettings
-from gateway.text.marks import clean
 from gateway.whatsapp.android.app import App
 from gateway.whatsapp.android.failed_round import keep_failed_round
 from gateway.whatsapp.android.file_sending import FileSender
@@ -28,13 +27,12 @@ from gateway.whatsapp.android.scan import Scan, UnopenedChats
 from gateway.whatsapp.android.screens.ids import DEFAULT_IDS, Ids
 from gateway.whatsapp.android.screens.model import ChatList, ChatScreen, Dialog, Other, Row
 from gateway.whatsapp.android.sending import Finder, ScreenSender, mark_sent
-from gateway.whatsapp.comparing import abbreviates, comparable
+from gateway.whatsapp.comparing import abbreviates
 from gateway.whatsapp.deciding.tasks import DecisionTasks
 from gateway.whatsapp.model import OpenFailure, RoundReport, Send, SendFailure, SendStep, is_wordless
 from gateway.whatsapp.store.chats import Chats
 from gateway.whatsapp.store.outbox import Outbox
 from gateway.whatsapp.store.phones import ScanState
-from gateway.whatsapp.store.rules import ChatRules
 
 log = logging.getLogger(__name__)
 
@@ -100,10 +98,11 @@ class Rounds:
             read_at = self._clock.now()
             state, notifications = await device.survey(settings.package)
             report.notifications += tuple(each for each in notifications if each not in report.notifications)
-            await self._chats.meet(self._phone)
+            is_first_meeting = await self._chats.meet(self._phone)
             if self._observer:
                 await self._observer.notified(notifications)
             scan_state = await ScanState.load(self._chats.database, self._phone)
+            scan_state.is_first_meeting = is_first_meeting
             device.pin.pad_ids = self.ids.pin_entry
             async with borrow(device, state, read_at, before_waking=scan_state.begin_launch) as session:
                 app, full = App(session, settings.package, self.ids), read_at >= self._full_scan_due
@@ -237,14 +236,9 @@ class ScreenPass:
 
     async def _read_open_chat(self, page: ChatScreen) -> None:
         """If the reading fails, its visit stays stored, and the scan opens its row."""
-        rules, title = ChatRules(self._chats.database), clean(page.title)
-        was_tapped = any(visit.unread for visit in self._scan.state.visits_to(comparable(title)))
-        if not was_tapped and await rules.may_be_renamed_never(self._phone, title, None):
-            # Only the list can show that this is not a `never` chat. If it is not, the scan opens its row.
-            await self._scan.read_later(page.title)
-            return
         with self._skipping_unreadable_chat():
-            await self._opener.read_chat_left_open(page)
+            if not await self._opener.read_chat_left_open(page):
+                await self._scan.read_later(page.title)
 
     async def _read(self, row: Row, page: ChatList, *, is_last: bool) -> None:
         opened = None
@@ -286,7 +280,12 @@ class ScreenPass:
         for send in sends:
             if await self._finder.row_for(send, page):
                 return send
-        return sends[0] if sends and not self._scan.walking else None
+        if not (sends and self._scan.is_over):
+            return None
+        if not self._scan.state.has_seen_all and await self._finder.may_lead_to_never(sends[0]):
+            self._scan.full, self._scan.clean = True, False
+            return None
+        return sends[0]
 
     async def _await_decision(self) -> bool:
         """Wait for a decision, and return whether there was one. The screen may have changed meanwhile."""

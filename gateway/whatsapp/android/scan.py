@@ -15,6 +15,7 @@ from gateway.phone.notifications import Notification
 from gateway.whatsapp.android.app import App, can_scroll, distance_to_top
 from gateway.whatsapp.android.hooks import RoundHooks
 from gateway.whatsapp.android.matching import listed, may_be_at, previews, whole_rows
+from gateway.whatsapp.android.missing_chats import MissingChats
 from gateway.whatsapp.android.renames import RenameTracker, is_put_off
 from gateway.whatsapp.android.screens.model import ChatList, Row
 from gateway.whatsapp.comparing import abbreviates, comparable
@@ -112,6 +113,9 @@ class Scan:
         self.state = scan_state
         self._chats = chats
         self._recognition = RenameTracker(app, scan_state, chats, notifications)
+        self._missing = MissingChats(app, scan_state, chats)
+        self._new_rows: set[ListedChat] = set()
+        """Rows of today with a new title and no badge, which this scan has passed by."""
         self._hooks = hooks
         self._unopened = unopened
         self._tried_twice: set[str] = set()
@@ -150,8 +154,7 @@ class Scan:
             await self._app.tap(page.filters[0].bounds)
             page = await self._app.wait_for(ChatList, lambda now: not _is_filtered(now))
         self._at_top, self._at_end, self.walking, self.clean = True, False, True, False
-        self._seen = set()
-        self._recognition.begin()
+        self._seen, self._new_rows = set(), set()
         self._awaited = {row.title for row in self.state.rows() if row.unread and await self._allowed(row)}
         self._to_look_at = await self._hooks.to_look_at()
         self._awaited |= {comparable(chat.title) for chat in self._to_look_at}
@@ -162,6 +165,8 @@ class Scan:
         """The rows on this page that have to be opened."""
         if self._at_top:
             self._opened_since_top = False
+            # A chat may have been renamed since the last look, so its old title must not count as present.
+            self._recognition.begin()
         await self._recognition.look_at(page)
         rows = [(row, self._listed(row)) for row in whole_rows(page.rows)]
         due: list[Row] = []
@@ -186,6 +191,11 @@ class Scan:
             self.state.set_rows(entry.title, [*still_there, entry])
         return due
 
+    @property
+    def is_over(self) -> bool:
+        """It has ended, and no title is still in doubt. Until then, a search could open a `never` chat."""
+        return not (self.walking or self._recognition.rescan)
+
     def note_opening(self, title: str | None = None) -> None:
         """A chat is being opened, to read it if a title is given."""
         self.has_opened_a_chat, self._opened_since_top, self.clean = True, True, False
@@ -208,7 +218,7 @@ class Scan:
     async def read_later(self, title: str) -> None:
         """A chat that was left open has not been read. Its row is opened once the rules allow that."""
         if not self._put_off(comparable(title)):
-            await self.state.record_missed(await self.state.begin_visit(comparable(title)))
+            await self.state.put_off(comparable(title))
         await self.state.end_launch()
         self._keep_unread_visits()
 
@@ -291,7 +301,8 @@ class Scan:
         self.walking = False
         if self._at_end:
             await self._recognition.reach_end(page)
-        self.clean = not (self._opened_since_top or self._recognition.rescan)
+        may_have_passed_one = bool(self._new_rows) and await self._missing.any_has_left()
+        self.clean = not (self._opened_since_top or self._recognition.rescan or may_have_passed_one)
         self.cut_short |= self._pages >= MAX_PAGES
         if not self.cut_short:
             whole = self._at_end or not can_scroll(page)
@@ -353,7 +364,7 @@ class Scan:
         return await self._has_news_without_badge(row, entry)
 
     async def _has_news_without_badge(self, row: Row, entry: ListedChat) -> bool:
-        if await self._has_unseen_messages(entry):
+        if await self._has_unseen_messages(entry) or await self._may_be_renamed(row, entry):
             return True
         if entry in self.state.rows_titled(entry.title):
             return False
@@ -366,9 +377,9 @@ class Scan:
         if row.has_tick or entry.muted:
             return False
         if not self._may_have_been_tapped(entry):
-            if await self._may_have_been_left_open(entry) and await self._allowed(entry, row):
-                self.left_open.add(entry)
-            return entry in self.left_open
+            if not await self._may_have_been_left_open(entry):
+                return entry in self.left_open
+            self.left_open.add(entry)
         if await self._allowed(entry, row):
             return True
         await self._report_lost_badge(entry)
@@ -381,9 +392,20 @@ class Scan:
             return False
         return bool(await self._hooks.to_look_at(among={chat.id for chat in namesakes}))
 
+    async def _may_be_renamed(self, row: Row, entry: ListedChat) -> bool:
+        """Whether it may be a chat that wrote lately, under a new title. Only its messages can tell."""
+        if self.reads[entry.title] or not await self._missing.is_new_today(entry):
+            return False
+        if not await self._allowed(entry, row):
+            return False
+        if await self._missing.any_has_left():
+            return True
+        self._new_rows.add(entry)
+        return False
+
     async def _may_have_been_left_open(self, entry: ListedChat) -> bool:
         """Whether a message came after the last touch, with no badge or notification, as in an open chat."""
-        if not self.was_stopped or self.state.fully_scanned_at is None:
+        if not self.was_stopped:
             return False
         before, written = self.state.rows_titled(entry.title), seconds_into_day(entry.time)
         if written is None or any(
@@ -395,8 +417,9 @@ class Scan:
         if any(abbreviates(entry.preview, each.text) for each in notified):
             return False
         age = ((seconds_into_day(await session.time_of_day()) or 0) - written) % DAY
+        now, met_at = session.clock.now(), await self._chats.met_at(self.state.phone) or math.inf
         # Both times are in whole minutes.
-        return age < session.clock.now() - self.last_used_at + 60
+        return age < min(now - self.last_used_at + 60, math.inf if before else now - met_at)
 
     async def _is_revised(self, row: Row, entry: ListedChat) -> bool:
         """Whether the last message was edited or deleted.

@@ -22,7 +22,7 @@ from gateway.whatsapp.model import Chat, ListedChat, OpenFailure, Send, SendFail
 from gateway.whatsapp.store.chats import Chats
 from gateway.whatsapp.store.outbox import Outbox
 from gateway.whatsapp.store.phones import ScanState
-from gateway.whatsapp.store.rules import Identities
+from gateway.whatsapp.store.rules import ChatRules, Identities
 
 
 async def mark_sent(outbox: Outbox, found: OwnBubble) -> None:
@@ -232,6 +232,12 @@ class Finder:
             if is_since and not await Identities(self._chats).titled(chat.phone, row.title):
                 return True
         return False
+
+    async def may_lead_to_never(self, send: Send) -> bool:
+        """Whether it is an order to a name that we have not seen, which may be a renamed `never` chat's."""
+        if send.recipient is None or _digits(send.recipient):
+            return False
+        return await ChatRules(self._chats.database).may_be_renamed_never(send.phone, send.recipient, None)
 
     def _can_open_by_jid(self, chat: Chat) -> bool:
         return self._jids_work and chat.jid is not None

@@ -21,10 +21,10 @@ class Chats:
         self.database = database
         self._clock = clock
 
-    async def meet(self, phone: str) -> None:
-        await self.database.run(
-            "INSERT OR IGNORE INTO phones (name, met_at) VALUES (?, ?)", [phone, self._clock.now()]
-        )
+    async def meet(self, phone: str) -> bool:
+        """Note that the phone has answered. Return whether that was the first time."""
+        query = "INSERT OR IGNORE INTO phones (name, met_at) VALUES (?, ?)"
+        return bool(await self.database.run(query, [phone, self._clock.now()]))
 
     async def met_at(self, phone: str) -> float | None:
         """When this phone first answered."""
@@ -182,6 +182,18 @@ class Chats:
         )
         chats = await self.by_id({row["chat_id"] for row in rows})
         return [(chats[row["chat_id"]].title, message_from(row)) for row in rows]
+
+    async def last_written_since(self, phone: str, moment: float) -> dict[str, ChatMessage]:
+        """For each title, the last new message of its contact, if that came at this time or later."""
+        rows = await self.database.all(
+            """SELECT said.*, title, max(coalesce(place, said.id))
+               FROM chat_messages AS said INDEXED BY contacts_messages_by_time
+               JOIN chats ON chats.id = chat_id
+               WHERE fresh AND author = 'contact' AND coalesce(written_at, seen_at) >= ? AND phone = ?
+               GROUP BY title""",
+            [moment, phone],
+        )
+        return {row["title"]: message_from(row) for row in rows}
 
     async def recent(self, chat_id: int, limit: int) -> list[ChatMessage]:
         """The chat's last messages, oldest first. An edit or a deletion makes a message the newest."""

@@ -149,10 +149,11 @@ class NotifiedChats:
             f"""SELECT id, key, NOT {_IS_SEEN} FROM chats LEFT JOIN notified_chats ON chat_id = id
                 WHERE id IN (SELECT chat_id FROM chat_messages WHERE unseen = 1) AND chats.phone = ?
                 AND (title = ? OR jid IN (SELECT value FROM json_each(?))
+                     OR key IN (SELECT value FROM json_each(?))
                      OR NOT is_showing AND NOT {_IS_SEEN} AND title NOT IN (
                          SELECT title FROM listed_chats WHERE phone = chats.phone
                          EXCEPT SELECT title FROM visits WHERE phone = chats.phone AND chat_id IS NULL))""",
-            [phone, title, json.dumps(jids)],
+            [phone, title, json.dumps(jids), json.dumps([tag_of(jid) for jid in jids if jid])],
         )
         return [
             UnseenMessages(await self._chats.chat(chat_id), await self.unseen(chat_id), key, bool(is_only))

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from agent.store.database import Database
 from agent.system.clock import Clock
-from gateway.whatsapp.comparing import comparable, fingerprint
+from gateway.whatsapp.comparing import fingerprint
 from gateway.whatsapp.model import ListedChat, Mode, Visit
 from gateway.whatsapp.store.rules import ChatRules
 
@@ -198,6 +198,14 @@ class Incidents:
         return self.is_link_up(phone) and not await self._database.one(query, [phone, *faults])
 
 
+@dataclass(frozen=True)
+class PassedRow:
+    title: str
+    preview: str
+    time: str
+    pinned: bool
+
+
 class ScanState:
     """The rows that scans have seen, and the visits in progress. It is kept in memory and in the database.
 
@@ -225,8 +233,12 @@ class ScanState:
         self._rows: dict[str, list[ListedChat]] = {}
         self._unsaved: set[str] = set()
         self.rows_at_start: list[ListedChat] = []
-        self.whole_list: set[str] | None = None
-        """Every title of the list, if this round has seen it all."""
+        self.is_first_meeting = False
+        """The phone has just answered for the first time, so all that it has read is from before us."""
+        self.rows_passed: set[PassedRow] = set()
+        """Every row that this round's scans have had in sight."""
+        self.has_seen_all = False
+        """A scan of this round has reached the end of the list."""
 
     @classmethod
     async def load(cls, database: Database, phone: str) -> "ScanState":
@@ -266,16 +278,10 @@ class ScanState:
         return self._rows.get(title, [])
 
     def has_left(self, title: str) -> bool:
-        """Whether the list is known to have no row with this title."""
-        title = comparable(title)
-        if self.whole_list is not None:
-            return title not in self.whole_list
+        """For a title that no scan of this round has passed: whether it cannot be further down either."""
+        if self.has_seen_all:
+            return True
         return self.fully_scanned_at is not None and not (self.rows_titled(title) or self.visits_to(title))
-
-    def is_new(self, title: str) -> bool:
-        """Whether the list is known to have had no row with this title. A visit takes its row away."""
-        was_visited = any(visit.title == title for visit in self.inherited)
-        return self.fully_scanned_at is not None and not (self.rows_titled(title) or was_visited)
 
     def recognise(self, rows: Iterable[ListedChat]) -> None:
         """A `never` chat's row is saved with a fingerprint. Put its real preview back, in memory only."""
@@ -335,6 +341,7 @@ class ScanState:
     async def end_launch(self) -> None:
         if self._launch:
             await self.cancel(self._launch)
+        self._launch = None
 
     async def record_stored(self, visit: Visit, chat_id: int) -> Visit:
         """The chat's messages are stored. This visit replaces all earlier visits to the chat."""
@@ -351,6 +358,10 @@ class ScanState:
     async def record_missed(self, visit: Visit) -> None:
         await self._database.run("UPDATE visits SET missed = 1 WHERE id = ?", [visit.id])
         self.visits[self.visits.index(visit)] = replace(visit, missed=True)
+
+    async def put_off(self, title: str) -> None:
+        """This chat has been open and was not read. Its row has to be opened later."""
+        await self.record_missed(await self.begin_visit(title))
 
     async def cancel(self, visit: Visit) -> None:
         """Its chat turned out not to have been opened."""

@@ -147,6 +147,14 @@ class Previews:
                 [name_of(title), title, old.id, phone, old.title, old.text],
             )
 
+    async def move(self, phone: str, preview: MessagePreview, title: str) -> None:
+        """Give a new title to this preview, and to the others that may be from its chat."""
+        await self._database.run(
+            """UPDATE glimpses SET name = ?, title = ? WHERE phone = ? AND title = ?
+               AND coalesce(jid = ?, 1) AND coalesce(tag = ?, 1)""",
+            [name_of(title[:200]), title[:200], phone, preview.title, preview.jid, preview.tag],
+        )
+
     async def _is_too_old(self, written_at: float) -> bool:
         ends_at = written_at + KEPT_SECONDS
         return ends_at < self._clock.now() and ends_at < await retention_now(self._database, self._clock)
@@ -158,6 +166,9 @@ class Previews:
     async def any_lately(self, phone: str) -> bool:
         since = self._clock.now() - SAME_MESSAGE_SECONDS
         return bool(await self._select("phone = ? AND seen_at > ?", phone, since))
+
+    async def named_since(self, phone: str, moment: float) -> list[MessagePreview]:
+        return await self._select("phone = ? AND name != '' AND seen_at >= ?", phone, moment)
 
     async def of_chat(self, title: str) -> list[MessagePreview]:
         return await self._select("name = ?", name_of(title))
@@ -233,8 +244,7 @@ class Previews:
         if preview.title:
             return False
         since = preview.seen_at - SAME_MESSAGE_SECONDS
-        named = await self._select("phone = ? AND name != '' AND seen_at > ?", phone, since)
-        return any(preview.shows(each.title, each.text) for each in named)
+        return any(preview.shows(each.title, each.text) for each in await self.named_since(phone, since))
 
     async def chats_read_since(self, phone: str, moment: float) -> set[int]:
         return {row["chat_id"] for row in await self._read(phone, moment)}

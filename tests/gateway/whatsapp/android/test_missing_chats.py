@@ -1,0 +1,140 @@
+"""A chat keeps one record and one place on the waiting list, whatever becomes of its row."""
+
+import pytest
+
+from agent.engines.scripted import call
+from gateway.whatsapp.model import ChatRule, Mode
+
+
+@pytest.fixture(params=[0, 14], ids=["short list", "long list"])
+async def shop(request, office):
+    for number in range(request.param):
+        office.app.receive(f"Friend {number}", "old news", read=True, ago=90_000 + number)
+    office.model.follow(lambda _: call("tell_owner", summary="News."))
+    await office.round()
+    await office.later(minutes=1)
+    return office
+
+
+async def waiting(office):
+    return [(each.title, len(each.written)) for each in await office.service.modes.waiting.all()]
+
+
+async def titles(office):
+    return [chat.title for chat in await office.service.store.chats.all()]
+
+
+@pytest.mark.parametrize("is_left_open", [False, True])
+async def test_a_chat_that_is_renamed_before_its_row_was_stored_keeps_its_record(shop, is_left_open):
+    shop.app.receive("Ana", kind="location", notify=False)
+    await shop.round()
+    chat = shop.app.rename("Ana", "Ana Ruiz")
+    if is_left_open:
+        shop.phone.owner_opens(chat)
+        await shop.clock.jump(70)
+    await shop.round()
+    assert await titles(shop) == ["Ana Ruiz"]
+    assert await waiting(shop) == [("Ana Ruiz", 1)]
+
+
+async def test_a_renamed_chat_that_was_answered_on_the_phone_stops_waiting(shop):
+    shop.app.receive("Ana", "price?", notify=False)
+    await shop.round()
+    assert await waiting(shop) == [("Ana", 1)]
+    shop.app.owner_writes(shop.app.rename("Ana", "Ana Ruiz"), "Ten")
+    await shop.round()
+    assert (await titles(shop), await waiting(shop)) == (["Ana Ruiz"], [])
+
+
+async def test_a_relayed_chat_that_is_renamed_and_answered_stops_waiting(shop):
+    shop.phone.lock()
+    shop.app.receive("Ana", "this one", kind="photo")
+    await shop.round()
+    assert await waiting(shop) == [("Ana", 1)]
+    shop.app.owner_writes(shop.app.rename("Ana", "Ana Ruiz"), "Ten")
+    shop.phone.remove_lock()
+    await shop.later(minutes=2)
+    await shop.round()
+    assert await waiting(shop) == []
+
+
+async def test_a_new_chat_with_the_same_words_does_not_take_over_one_that_is_still_listed(shop):
+    shop.app.receive("Ana", "Happy new year", notify=False)
+    await shop.round()
+    shop.app.receive("Bo", "Happy new year", read=True)
+    shop.app.receive("Bo", "Are you open?", notify=False)
+    await shop.round()
+    assert await titles(shop) == ["Ana", "Bo"]
+
+
+async def test_a_chat_that_the_owner_began_is_not_opened_while_no_row_is_missing(shop):
+    shop.app.receive("Ana", "price?", notify=False)
+    await shop.round()
+    shop.app.owner_writes(shop.app.add_chat("Bo"), "Lunch?")
+    await shop.round()
+    assert await titles(shop) == ["Ana"]
+
+
+async def test_a_chats_own_earlier_row_is_not_taken_for_a_namesake(shop):
+    def write_again(device_call):
+        if shop.app.open_chat is bo and len(ana.messages) == 1:
+            shop.app.receive(ana, "for ten")
+
+    ana, bo = shop.app.add_chat("Ana"), shop.app.add_chat("Bo")
+    shop.phone.calls.before.append(write_again)
+    shop.app.receive(ana, "price?")
+    shop.app.receive(bo, "hello")
+    await shop.round()
+    assert sorted(await waiting(shop)) == [("Ana", 2), ("Bo", 1)]
+
+
+async def test_an_order_to_a_renamed_never_chat_shows_none_of_its_words(shop):
+    store = shop.service.store
+    shop.app.receive("Doctor", "See you", read=True)
+    await store.rules.put(ChatRule("Doctor", Mode.NEVER))
+    await shop.round()
+    shop.app.receive(chat := shop.app.rename("Doctor", "Lee"), "Your results", notify=False)
+    await store.outbox.queue_for_recipient("main", "Lee", "I am late", key="order")
+    await shop.round()
+    assert chat.sent == ["I am late"]
+    assert "results" not in "".join(shop.told) and not shop.model.requests
+
+
+async def test_a_renamed_never_chat_that_moves_under_a_tap_is_not_read(shop):
+    def move(device_call):
+        if device_call.name == "click" and len(doctor.messages) == 1:
+            shop.app.receive(shop.app.rename(doctor, "Lee"), "Your results")
+
+    shop.app.receive(doctor := shop.app.add_chat("Doctor"), "See you", read=True)
+    await shop.service.store.rules.put(ChatRule("Doctor", Mode.NEVER))
+    await shop.round()
+    shop.phone.calls.before.append(move)
+    shop.app.receive("Ana", "price?", notify=False)
+    await shop.round()
+    assert doctor in shop.app.opened
+    assert "price?" in "".join(shop.told) and "Lee" in "".join(shop.told)
+    assert "results" not in "".join(shop.told)
+
+
+async def test_a_message_to_a_chat_left_open_is_found_when_only_a_namesake_had_a_row(shop):
+    await shop.service.store.rules.put(ChatRule("Cy 🌷", Mode.WATCH))
+    shop.app.receive("Cy 🌷", "hello")
+    await shop.round()
+    shop.phone.owner_opens(chat := shop.app.add_chat("Cy 🎂"))
+    shop.app.owner_writes(chat, "Hi")
+    await shop.clock.jump(70)
+    shop.app.receive(chat, "are you there?")
+    await shop.round()
+    assert "are you there?" in "".join(shop.told)
+
+
+async def test_the_owner_is_told_when_a_never_chat_that_was_left_open_lost_its_badge(shop):
+    shop.app.receive("Doctor", "See you", read=True, ago=600)
+    await shop.service.store.rules.put(ChatRule("Doctor", Mode.NEVER))
+    await shop.round()
+    shop.phone.owner_opens("Doctor")
+    await shop.clock.jump(70)
+    shop.app.receive("Doctor", "Your results")
+    shop.phone.force_stop(shop.app.package)
+    await shop.round()
+    assert "Doctor" in shop.told[-1] and "results" not in "".join(shop.told)
