@@ -108,8 +108,10 @@ def _pdf(data: bytes) -> list[str]:
 
 
 def _is_out_of_memory(error: BaseException | None) -> bool:
-    """openpyxl catches MemoryError, and raises TypeError or ValueError in its place."""
-    return error is not None and (isinstance(error, MemoryError) or _is_out_of_memory(error.__context__))
+    """lxml reports it as a syntax error with the code 2, and openpyxl wraps errors in its own."""
+    if isinstance(error, MemoryError) or getattr(error, "code", None) == 2:
+        return True
+    return error is not None and _is_out_of_memory(error.__context__)
 
 
 def main() -> None:
