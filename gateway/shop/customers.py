@@ -88,7 +88,8 @@ def _read(data: bytes, phone_column: str, columns: Sequence[str], country: str) 
         widest = max(
             (row for sheet in sheets for row in sheet.rows[:5]), key=lambda r: sum(map(bool, r)), default=[]
         )
-        raise Refusal("no_column", name=phone_column, columns=brief(", ".join(widest), 300))
+        if folded(files.tidy(phone_column)) not in map(folded, widest):
+            raise Refusal("no_column", name=phone_column, columns=brief(", ".join(widest), 300))
     numbers = [number_in(phone, country) if phone else None for _, phone, _ in found]
     bare = {at for at, (_, phone, _) in enumerate(found) if re.fullmatch(r"(?!00)(?:[ ().-]*\d){10,}", phone)}
     # One national number can look like another country's by chance, but most of a sheet cannot.
@@ -112,7 +113,9 @@ def _rows(
     wanted = [folded(files.tidy(name)) for name in (phone_column, *columns)]
     for number, row in enumerate(sheet.rows, 1):
         names = [folded(cell) for cell in row]
-        if wanted[0] in names and sum(map(bool, row)) > 1 and (not header or set(wanted) <= set(names)):
+        # A later table with other columns must not be read as more rows: its cells may be private.
+        is_header = not header or set(wanted) <= set(names) or wanted[0] in names[places[0] : places[0] + 1]
+        if wanted[0] in names and sum(map(bool, row)) > 1 and is_header:
             for name, key in zip((phone_column, *columns), wanted, strict=True):
                 if names.count(key) != 1:
                     raise Refusal("no_column", name=name, columns=brief(", ".join(row), 300))

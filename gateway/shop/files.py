@@ -8,6 +8,7 @@ import re
 import subprocess
 import sys
 import unicodedata
+import warnings
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass
@@ -132,6 +133,8 @@ def _pieces(line: str) -> list[str]:
 def check_photo(data: bytes) -> None:
     from PIL import Image
 
+    # Our own limit is lower, and has its own message.
+    warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
     try:
         with Image.open(io.BytesIO(data)) as image:
             if image.width * image.height > limits.MAX_PIXELS:

@@ -32,6 +32,8 @@ _SOLD_OUT = re.compile(
     r"|no disponible|indisponivel"
 )
 _TOTAL = re.compile(r"(?:sub ?|grand )?total(?: general| geral)?")
+# Shop systems export "Fish &amp; chips". Only with the semicolon, or "Fish&notes" would change too.
+_ENTITY = re.compile(r"&(?:amp|nbsp|quot|#\d{2,5});")
 _PER_UNIT = re.compile(r"\b(?:per|por|x|kg|kilo|lb|m2|docena|dozen|duzia|from|desde|partir)\b")
 
 
@@ -87,7 +89,7 @@ def _text(table: Table, row: TableRow, column: int) -> str:
     """A bare number says little, so it follows its header: "Lot 12"."""
     cell, header = row[column], table.headers[column]
     is_bare = header and re.fullmatch(r"[\d.,+]+", cell) and table.roles[column] is not Role.NAME
-    return f"{header} {cell}" if is_bare else str(cell)
+    return f"{header} {cell}" if is_bare else _ENTITY.sub(lambda found: html.unescape(found[0]), cell)
 
 
 def _plain(description: str) -> str:

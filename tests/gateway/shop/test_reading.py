@@ -199,6 +199,10 @@ def test_a_long_unit_is_not_copied_into_every_cell():
     assert len(sheet.rows[0][0]) < 50
 
 
+def test_entities_in_names_become_their_characters():
+    assert prices("Name,Price\nFish &amp; chips,5\nTea&notes,2") == {"Fish & chips": "5", "Tea&notes": "2"}
+
+
 def test_a_pdf_gives_its_text():
     (page,) = files.pages_of("pdf", pdf(b"BT /F 12 Tf 10 100 Td (Tea 2.50) Tj ET"))
     assert files.passages_of(page) == ["Tea 2.50"]

@@ -228,3 +228,12 @@ def test_the_commands(tmp_path):
     options = ("--phone-column", "Phone", "--columns", "Item", "--yes")
     assert "+442079460000 Item: Tea" in run("customers", file, *options).output
     assert "must be a file" in str(run("customers", "http://127.0.0.1/a.csv", *options).exception)
+
+
+@pytest.mark.parametrize(
+    ("rows", "cause"),
+    [("", "No row has"), ("+447911123456,ready\n\nPhone,Debt\n+447911123456,900", "named Status")],
+)
+async def test_a_sheet_with_no_rows_or_a_second_table_of_other_columns_is_refused(shop, rows, cause):
+    with pytest.raises(Refusal, match=cause):
+        await shop.customers.read(f"Phone,Status\n{rows}".encode(), "Phone", ["Status"])
