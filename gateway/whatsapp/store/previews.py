@@ -99,10 +99,12 @@ class Previews:
         values |= {"any_phone": preview.any_phone, "missed": preview.missed, "jid": preview.jid, "tag": tag}
         async with self._database.transaction():
             # The link gives no times, but brings each message once. So the same words again are another one.
+            # A time that is still to come shows only that the phone's clock is ahead of ours.
             same = await self._database.one(
                 f"""SELECT id, written_at FROM glimpses WHERE phone = :phone AND name = :name AND text = :text
                     AND iif(:at IS NULL OR written_at IS NULL,
-                            coalesce(:at, :now) < seen_at + {SAME_MESSAGE_SECONDS}, written_at = :at)
+                            min(coalesce(:at, :now), :now) < seen_at + {SAME_MESSAGE_SECONDS},
+                            written_at = :at)
                     AND NOT (:at IS NULL AND written_at IS NULL AND :tag NOT NULL AND tag NOT NULL)
                     ORDER BY written_at IS NULL""",
                 values,

@@ -279,3 +279,13 @@ async def test_two_chats_that_write_the_same_words_at_once_are_both_relayed(offi
         office.app.receive(name, "Happy new year")
     await office.round()
     assert "".join(office.told).count("Happy new year") == 2
+
+
+async def test_a_phone_whose_clock_is_ahead_has_a_line_relayed_once(office):
+    office.phone.lock(pin="1234")
+    office.phone.link = "absent"
+    await office.hears("Ana", "is this the one?", sender="Cris", ago=-3600)
+    office.phone.link = "device"
+    await office.later(minutes=5)
+    await office.later(minutes=5)
+    assert "".join(office.told).count("is this the one?") == 1
