@@ -92,6 +92,17 @@ class Chats:
             [chat.title, chat.jid, chat.kind, chat.read_only, chat.uninvited, chat.id],
         )
 
+    async def merge(self, old_id: int, into_id: int) -> None:
+        """Move all that refers to one record to another, and delete it. The caller moves its rule."""
+        tables = await self.database.all(
+            """SELECT name FROM sqlite_master WHERE type = 'table' AND name != 'chat_rules' AND EXISTS (
+               SELECT 1 FROM pragma_foreign_key_list(name) WHERE "table" = 'chats' AND "from" = 'chat_id')"""
+        )
+        for (table,) in tables:
+            query = f"UPDATE OR REPLACE {table} SET chat_id = ? WHERE chat_id = ?"
+            await self.database.run(query, [into_id, old_id])
+        await self.database.run("DELETE FROM chats WHERE id = ?", [old_id])
+
     async def add_message(
         self,
         chat_id: int,

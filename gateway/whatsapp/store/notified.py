@@ -332,20 +332,14 @@ class NotifiedChats:
                         WHERE chat_id IN (:old, :new)) WHERE chat_id = :old""",
                     ids,
                 )
-        # Other parts, such as orders, also refer to chats.
-        tables = await database.all(
-            """SELECT name FROM sqlite_master WHERE type = 'table' AND name != 'chat_rules' AND EXISTS (
-               SELECT 1 FROM pragma_foreign_key_list(name) WHERE "table" = 'chats' AND "from" = 'chat_id')"""
-        )
-        for (table,) in tables:
-            await database.run(f"UPDATE OR REPLACE {table} SET chat_id = :new WHERE chat_id = :old", ids)
+        ids["through"] = (await self._chats.chat(old.id)).decided_through
+        await self._chats.merge(old.id, into.id)
         await database.run(
             """UPDATE chats SET decided_through = max(decided_through, :through) WHERE id = :new
                AND NOT EXISTS (SELECT 1 FROM chat_messages
                                WHERE chat_id = :new AND fresh AND NOT unseen AND id > decided_through)""",
-            ids | {"through": (await self._chats.chat(old.id)).decided_through},
+            ids,
         )
-        await database.run("DELETE FROM chats WHERE id = ?", [old.id])
 
 
 def _state_from(row: Row) -> NotifiedState:

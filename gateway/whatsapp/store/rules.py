@@ -328,12 +328,9 @@ class Identities:
     async def absorb_unopened(self, chat: Chat, jid: str) -> None:
         """This chat has turned out to have the jid of an unopened record, so the two become one."""
         for rule in await self._rules.on_phone(chat.phone):
-            if rule.unopened and rule.jid == jid and rule.chat_id != chat.id:
+            if rule.unopened and rule.jid == jid and rule.chat_id and rule.chat_id != chat.id:
                 await self._rules.give_to(chat, rule)
-                await self._database.run(
-                    "UPDATE sends SET chat_id = ? WHERE chat_id = ?", [chat.id, rule.chat_id]
-                )
-                await self._database.run("DELETE FROM chats WHERE id = ?", [rule.chat_id])
+                await self._chats.merge(rule.chat_id, chat.id)
 
     async def settle(self, chat: Chat, rule: ChatRule) -> Chat:
         """The owner has given this chat a mode, which ends any doubt about it. Return its record."""
@@ -378,9 +375,9 @@ class Identities:
         return True
 
     async def _merge_renamed(self, old: Chat, unopened: Chat) -> Chat:
-        """Give the old record the new title and its rule, and delete the new title's own empty record."""
+        """Give the old record the new title, with its rule and all else that its own empty record has."""
         await self._rules.give_to(old, await self._rules.of_chat(unopened))
-        await self._database.run("DELETE FROM chats WHERE id = ?", [unopened.id])
+        await self._chats.merge(unopened.id, old.id)
         # It may have come from another chat that took the old title.
         await self._database.run("UPDATE chat_rules SET likely_jid = NULL WHERE chat_id = ?", [old.id])
         return await self.rename(old, unopened.title)

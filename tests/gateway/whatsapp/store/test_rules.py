@@ -5,6 +5,7 @@ import re
 import pytest
 
 from agent.system.errors import DeskhandError
+from gateway.whatsapp.store.dictated import Dictated, DictatedMessages
 from tests.support.office import HELLO, actions_of
 
 SECRET = "your results came back, and your code is 482913"
@@ -312,3 +313,16 @@ async def test_a_held_chat_is_pending_gets_one_reminder_and_is_settled_with_a_ta
     assert await office.press(first, "other") == "That has been settled already."
     assert office.app.sent == sent and "Ben" not in await office.order("/pending")
     assert ("Ben: never" in await office.order("/mode")) == (answer == "same")
+
+
+async def test_a_scheduled_message_stays_when_its_chat_turns_out_to_be_a_renamed_one(office):
+    chat = await old_chat(office, "Ex")
+    await office.order("/mode Ex never")
+    office.app.chats.remove(chat)
+    await writes(office, "Ben", "hi")
+    [held] = await office.service.store.chats.chats_titled("main", "Ben")
+    later = Dictated("main", held.id, "Ben", "Call me", due_at=office.clock.now() + 3600)
+    await DictatedMessages(office.database).put(later)
+    await office.press(office.cards[0], "same")
+    query = "SELECT title, text FROM dictated JOIN chats ON chats.id = chat_id"
+    assert [tuple(row) for row in await office.database.all(query)] == [("Ben", "Call me")]
