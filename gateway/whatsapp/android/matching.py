@@ -40,6 +40,8 @@ class Expectation:
     """Some chat was opened and never stored, and it may have been this one."""
     reopened: bool = False
     """The count and preview are from an earlier opening, which broke off."""
+    has_unstored: bool = False
+    """That opening took the badge of the only row with this title, and nothing has been stored since."""
     just_opened: bool = True
     """The chat was opened a moment ago, so any unread divider was drawn just now."""
     chat: Chat | None = None
@@ -172,6 +174,8 @@ def _matches(
     # Messages below a new divider have never been read, so they cannot be stored ones.
     just_drawn = pages.divider is not None and expected.just_opened
     before = (pages.divider or 0) if just_drawn else len(pages.bubbles)
+    if expected.has_unstored and any(abbreviates(expected.preview, each.text) for each in pages.bubbles[-1:]):
+        before = min(before, len(pages.bubbles) - 1)
     matches: list[tuple[Chat, int | None]] = []
     for candidate in candidates:
         chat = candidate.chat

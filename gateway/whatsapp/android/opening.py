@@ -210,6 +210,9 @@ class Opener:
             interrupted=bool(taps),
             listed=self._scan_state.previews_read(visit.title),
             reopened=first is not visit,
+            has_unstored=first is not visit
+            and not self._scan_state.rows_titled(visit.title)
+            and not any(each.chat_id and each.id > first.id for each in same_title),
             jid=visit.jid,
             namesake_previews=tuple(row.preview for row in others if row.title == visit.title),
         )

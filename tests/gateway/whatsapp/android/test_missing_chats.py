@@ -3,6 +3,7 @@
 import pytest
 
 from agent.engines.scripted import call
+from gateway.simulator.faults import LinkDropped
 from gateway.whatsapp.model import ChatRule, Mode
 
 
@@ -138,3 +139,19 @@ async def test_the_owner_is_told_when_a_never_chat_that_was_left_open_lost_its_b
     shop.phone.force_stop(shop.app.package)
     await shop.round()
     assert "Doctor" in shop.told[-1] and "results" not in "".join(shop.told)
+
+
+async def test_a_badge_that_a_broken_round_took_is_not_explained_by_a_renamed_namesakes_words(shop):
+    def unplug(device_call):
+        if shop.app.open_chat is namesake:
+            raise LinkDropped
+
+    await shop.hears("Ana", "hello", notify=False)
+    shop.app.rename("Ana", "Ana Ruiz")
+    shop.app.receive(namesake := shop.app.add_chat("Ana"), "hello", notify=False)
+    shop.phone.calls.before.append(unplug)
+    await shop.round()
+    shop.phone.calls.before.remove(unplug)
+    await shop.later(minutes=2)
+    await shop.round()
+    assert "\n".join(shop.told).count("hello") == 2
