@@ -25,6 +25,7 @@ log = logging.getLogger(__name__)
 
 MAX_RETRY_SECONDS = 30
 ALIVE_CHECK_SECONDS = 2
+_ASK_AGAIN_SECONDS = (1, 9)
 MAX_HANDLES = 5000
 MAX_WAITING_EVENTS = 200
 """While more than this wait to be taken, nothing more is read from the phone."""
@@ -198,7 +199,8 @@ class PairedDevice:
             connection.abort()
             return
         if self._connection:
-            self._go_down(ConnectionState.OFFLINE)
+            # A phone that had lost the old connection would have reset it from the same address.
+            self._go_down(ConnectionState.OFFLINE, keeps_handles=address == self._connected_at)
         self._connection, self._connected_at, self.state = connection, address, ConnectionState.CONNECTED
         self._tasks.start(self._read(connection))
         for name in self.phones.values():
@@ -212,19 +214,21 @@ class PairedDevice:
             self._on_moved(self, address)
 
     async def _ask_again_if_unanswered(self, connection: Connection) -> None:
-        """The first request for the list may have come too early."""
-        await self._clock.sleep(2 * wire.SETTLE_SECONDS)
-        if connection is self._connection and not self._has_listed:
+        """The app ignores the request until its notification service has started."""
+        for seconds in _ASK_AGAIN_SECONDS:
+            await self._clock.wait(asyncio.Event(), seconds)
+            if connection is not self._connection or self._has_listed:
+                return
             self.request_list()
 
-    def _go_down(self, state: ConnectionState) -> None:
+    def _go_down(self, state: ConnectionState, *, keeps_handles: bool = False) -> None:
         if self._connection:
             self._connection.abort()
             self._went_down.set()
-        self._connection, self._handles, self.state = None, {}, state
+        self._connection, self._handles, self.state = None, self._handles if keeps_handles else {}, state
         for name in self.phones.values():
             log.info("The link to %s is down: %s", name, state)
-            self._events.put_nowait(Lost(name, self.status(name)))
+            self._events.put_nowait(Lost(name, self.status(name), keeps_handles))
 
     # Reading
 

@@ -51,10 +51,12 @@ class Connected:
 
 @dataclass(frozen=True)
 class Lost:
-    """Every handle is now useless. It comes again if the reason changes while the link is down."""
+    """The connection has ended. It comes again if the reason changes while the link is down."""
 
     phone: str
     status: LinkStatus
+    keeps_handles: bool = False
+    """A new connection has replaced a live one. Otherwise the phone has forgotten every handle."""
 
 
 @dataclass(frozen=True)

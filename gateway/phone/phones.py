@@ -73,6 +73,18 @@ class Phones:
             )
         return found
 
+    async def is_same_device(self, name: str, old: PhoneSettings, server: str | None, address: str) -> bool:
+        """Whether the device at this address is the one that the name stands for, by its hardware serial."""
+        if wireless.is_wireless(address):
+            found = await asyncio.to_thread(wireless.find, server, [address], None)
+            address = found[1] if found else address
+        rows = await self._database.all(
+            """SELECT serial FROM remembered_phones WHERE name = ?1 AND ?2 IS NULL
+               UNION SELECT serial FROM wireless_phones WHERE name = ?1 AND first_address = ?2""",
+            [name, old.serial],
+        )
+        return address in (old.serial, *(row["serial"] for row in rows))
+
     async def forget(self, name: str) -> None:
         """Let this name stand for another device."""
         for table in ("remembered_phones", "wireless_phones"):

@@ -59,13 +59,22 @@ async def add_phone(
             Sentence("Already set: {names}. Give this one its own --name", names=", ".join(phones))
         )
     name = name or next(iter(same), FIRST_NAME)
-    if not same:
-        # Replace the whole section, so that one phone's PIN is never tried on another.
-        section: dict[str, object] = {key: value for key, value in chosen.items() if value}
-        if (old := phones.get(name)) and old.link and not old.adb and old.package == package:
-            section["link"] = old.link.model_dump(exclude_none=True)  # A linked phone gains adb.
-        config.update({("phones", name): section})
     async with Database.open(home.database) as database, Phones.open(database, Clock()) as known:
+        if not same:
+            # Replace the whole section, so that one phone's PIN is never tried on another.
+            section: dict[str, object] = {key: value for key, value in chosen.items() if value}
+            if (old := phones.get(name)) and old.link:
+                is_same = not old.adb or await known.is_same_device(name, old, adb_server, serial)
+                if not is_same or old.package != package:
+                    raise DeskhandError(
+                        Sentence(
+                            "{name} is linked to another phone or WhatsApp. Give this one its own --name, "
+                            "or first run: deskhand phone unlink --name {name}",
+                            name=name,
+                        )
+                    )
+                section["link"] = old.link.model_dump(exclude_none=True)
+            config.update({("phones", name): section})
         await known.forget(name)
         await known.link(name, config().phones[name])
     return name, config().phones[name]

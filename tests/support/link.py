@@ -8,10 +8,10 @@ from gateway.link.events import Connected
 from gateway.link.identity import LinkIdentity
 from gateway.link.links import Links
 from gateway.settings import open_config
-from gateway.simulator.clock import VirtualClock
 from gateway.simulator.kdeconnect import KdeConnect
 from gateway.simulator.phone import VirtualPhone
 from tests.support.api import until
+from tests.support.office import JumpingClock
 from tests.support.world import World, surroundings
 
 
@@ -58,7 +58,7 @@ async def linked(home, phone):
 @asynccontextmanager
 async def linked_world(home, script=(), *, adb=False, habits=None, settings=None, phone=None):
     """A locked phone, and a daemon that is not started. Time stands still unless the test moves it."""
-    phone = phone or VirtualPhone(VirtualClock())
+    phone = phone or VirtualPhone(JumpingClock())
     settings = {"whatsapp.settle_seconds": 0, "whatsapp.merge_minutes": 0, **(settings or {})}
     async with (
         surroundings(home, script, phone=phone, settings=settings) as world,
@@ -91,7 +91,7 @@ class LinkedWorld(World):
 
     async def after_a_while(self, condition, step=0.5):
         """Let time pass until the condition holds. It may be a coroutine function."""
-        async with asyncio.timeout(60):
+        async with asyncio.timeout(20):
             while not (await result if asyncio.iscoroutine(result := condition()) else result):
                 await asyncio.sleep(0.03)
                 await self.phone.clock.advance(step)
@@ -105,6 +105,6 @@ class LinkedWorld(World):
             return await self.sends() == list(wanted)
 
         try:
-            await until(are_as_wanted, 40)
+            await until(are_as_wanted, 15)
         except TimeoutError:
             assert await self.sends() == list(wanted), self.told

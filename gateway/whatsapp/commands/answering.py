@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 from agent.language import Text
 from agent.system.errors import DeskhandError
-from gateway.whatsapp.model import Chat
+from gateway.whatsapp.model import Chat, ChatKind
 from gateway.whatsapp.reports.cards import CardNotices
+from gateway.whatsapp.reports.wording import NOT_BY_LINK
 from gateway.whatsapp.settings import SettingsFile
 from gateway.whatsapp.store.decisions import Card
 from gateway.whatsapp.store.store import WhatsAppStore
@@ -37,7 +38,9 @@ class Answering:
     def chat_of(self, entry: Waiting) -> Chat:
         """A name alone may be a namesake's, so an answer needs the chat's own record."""
         if entry.chat is None:
-            raise DeskhandError(UNOPENED(self.config().user.language))
+            phone = self.config().phones.get(entry.phone)
+            why = NOT_BY_LINK if phone and not phone.adb else UNOPENED
+            raise DeskhandError(why(self.config().user.language))
         return entry.chat
 
     async def answer(self, entry_id: str, text: str) -> Card:
@@ -53,14 +56,16 @@ class Answering:
     async def draft(self, entry_id: str) -> Card:
         entry, language = await self.entry(entry_id), self.config().user.language
         chat = self.chat_of(entry)
-        if not (latest := await self.store.chats.recent(chat.id, 1)):
+        latest = [each.id for each in await self.store.chats.recent(chat.id, 1)]
+        if not (latest or chat.kind is ChatKind.DIRECT):
             raise DeskhandError(UNOPENED(language))
         if not (draft := await self.cards.drafter.draft(chat, entry.previews)):
             raise DeskhandError(NO_DRAFT(language))
         async with self.store.transaction():
             # Somebody may have answered while the model worked.
             await self.entry(entry_id)
-            span = (entry.messages or latest)[0].id, latest[0].id
+            last = max(latest, default=0)
+            span = entry.messages[0].id if entry.messages else last, last
             card = await self.store.cards.add(chat.id, *span, proposal=draft.text, terms=draft.terms)
             await self.cards.show_chat(chat.id)
         return card

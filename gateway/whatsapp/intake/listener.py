@@ -103,7 +103,8 @@ class Listener:
             outcome = await self.messages.take(record)
             if before and before.title != record.title:
                 await self.relay.previews.follow_rename(self.phone, record.jid, record.title, record.key)
-            if not outcome.is_whole and not (before and before.entries == record.entries):
+            is_stored = outcome.is_whole and not outcome.has_unstored
+            if not is_stored and not (before and before.entries == record.entries):
                 needs_round = await self._relay(_to_relay(record, await self._unheard(record, before)))
         self._relayed[key] = record
         if outcome.chat and outcome.has_news:
@@ -166,7 +167,7 @@ class Listener:
             # If a power cut loses this, the chat is still unread on the phone.
             async with self.database.transaction(synced=False):
                 for key in gone:
-                    await self.messages.note_withdrawn(key)
+                    await self.messages.note_not_in_dump(key)
                 for key, record in records.items():
                     outcomes[key] = await self.messages.take(record, may_be_late=may_be_late)
         for outcome in outcomes.values():

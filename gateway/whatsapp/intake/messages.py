@@ -1,10 +1,11 @@
 """A whole notification is a message. `MessageIntake.take` stores it once, over adb or the link.
 
-What is not whole is not stored. It waits for the screen, and the listener has it relayed meanwhile.
+What is not whole is not stored. It waits for the screen, and the listener has it relayed meanwhile. On a
+phone that has only a link, it waits for the owner's answer instead.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from agent.system.clock import Clock
@@ -33,13 +34,21 @@ class Outcome:
     """Something was stored just now, and the chat has to be decided on."""
     differs: bool = False
     """It was set aside as an older list. It may be a newer one with an edit, so it allows no reply."""
+    has_unstored: bool = False
+    """Entries above an answer were passed over. They are relayed, unless they have been."""
 
 
 class MessageIntake:
     """One phone's. Call each method in a transaction."""
 
     def __init__(
-        self, phone: str, store: WhatsAppStore, modes: Modes, clock: Clock, tasks: DecisionTasks
+        self,
+        phone: str,
+        store: WhatsAppStore,
+        modes: Modes,
+        clock: Clock,
+        tasks: DecisionTasks,
+        has_screen: Callable[[], bool],
     ) -> None:
         self._phone = phone
         self._store = store
@@ -47,34 +56,42 @@ class MessageIntake:
         self._clock = clock
         self.notified = NotifiedChats(store.chats)
         self._tasks = tasks
+        self._has_screen = has_screen
         self.only_relays = False
-        """WhatsApp's screen has changed, so a reply could not be sent. Trying would only clear badges."""
+        """WhatsApp's screen has changed, so only the link can reply. A round would only clear badges."""
+        self._began_at = clock.steady()
+        self._withdrawn_at: dict[int, float] = {}
         self._last_change: dict[str, tuple[str, float]] = {}
         """For each key: the source that last changed its list, and when."""
 
     async def take(self, record: NotifiedChat, *, may_be_late: bool = False) -> Outcome:
         """Store what is new. With `may_be_late`, a newer list may have been taken already."""
         chat = await self._find(record)
-        if self.only_relays or not (
-            record.is_direct and record.title and await self._may_decide(record, chat)
-        ):
+        has_route = not self.only_relays or self._store.incidents.is_link_up(self._phone)
+        if not (has_route and record.is_direct and record.title and await self._may_decide(record, chat)):
             return await self._leave_to_screen(record, chat)
+        if chat:
+            await self.end_old_hold(chat)
         state = (await self.notified.state(chat.id) if chat else None) or NotifiedState(record.key)
         listed = [each.listed for each in record.entries]
         is_gap = record.after_gap or not state.is_showing
         difference = compare(state.entries, listed, after_gap=is_gap)
         is_continued = not state.entries or bool(difference.kept and not difference.changed)
-        if (difference.vanished or not is_continued) and (may_be_late or self._lags(record)):
+        if (difference.vanished or not is_continued) and (
+            may_be_late or self._lags(record.key, record.source)
+        ):
             return Outcome(chat, is_whole=may_be_late or bool(difference.new_from), differs=True)
         if not state.is_showing and not _proves_same(difference, listed):
             # The chat was read, or only its notification dismissed. The same words again may be new.
             if difference.kept and difference.new_from == len(listed):
                 return await self._leave_to_screen(record, chat)
             difference = Difference(kept=difference.kept)
-        if not await self._is_whole(record, chat, difference):
+        if await self._is_whole(record, chat, difference):
+            return await self._store_entries(record, await self._record_for(record, chat), state, difference)
+        if self._has_screen() or all(each.is_ours for each in record.entries):
             return await self._leave_to_screen(record, chat)
-        chat = await self._record_for(record, chat)
-        return await self._store_entries(record, chat, state, difference)
+        chat = chat or await self._store.identities.add_unopened(self._phone, record.title)
+        return await self._leave_to_owner(record, await self._record_for(record, chat), state, difference)
 
     async def note_withdrawn(self, key: str) -> None:
         """A notification has gone. Unless we caused that, the owner may have read or answered the chat."""
@@ -84,17 +101,39 @@ class MessageIntake:
             is_ours = await self._has_just_replied(chat) or await self.notified.is_being_opened(chat)
             was_withdrawn = state.was_withdrawn or not is_ours
             await self.notified.put(chat, replace(state, is_showing=False, was_withdrawn=was_withdrawn))
+            self._withdrawn_at[chat.id] = self._clock.steady()
+
+    async def note_not_in_dump(self, key: str) -> None:
+        """The dump may be older than what the link has just posted. The link reports withdrawals itself."""
+        if not (self._lags(key, "adb") and self._store.incidents.is_link_up(self._phone)):
+            await self.note_withdrawn(key)
+
+    async def end_old_hold(self, chat: Chat) -> None:
+        """The owner opened a chat that was owed no answer. It is held only while they may be in it."""
+        state = await self.notified.state(chat.id)
+        if not state or state.is_showing or not state.was_withdrawn:
+            return
+        if (
+            self._clock.steady()
+            < self._withdrawn_at.get(chat.id, self._began_at) + policy.OWNER_ACTIVE_SECONDS
+        ):
+            return
+        is_owed = any(each.chat and each.chat.id == chat.id for each in await self._modes.waiting.all())
+        if not (is_owed or await self._store.cards.waiting_in(chat.id)):
+            await self.notified.put(chat, replace(state, was_withdrawn=False))
 
     async def _has_just_replied(self, chat: Chat) -> bool:
         """A reply by the link may clear the notification. If it only goes later, we did not cause that."""
         if any(send.step is SendStep.REPLYING for send in await self._store.outbox.unconfirmed(chat.id)):
             return True
-        since, last = self._clock.now() - _CLEARING_SECONDS, await self._store.chats.recent(chat.id, 1)
-        return any(each.author is Author.DESKHAND and each.seen_at > since for each in last)
+        now, last = self._clock.now(), await self._store.chats.recent(chat.id, 1)
+        return any(
+            each.author is Author.DESKHAND and abs(now - each.seen_at) < _CLEARING_SECONDS for each in last
+        )
 
-    def _lags(self, record: NotifiedChat) -> bool:
-        source, moment = self._last_change.get(record.key, (record.source, -math.inf))
-        return source != record.source and self._clock.steady() < moment + _LAG_SECONDS
+    def _lags(self, key: str, source: str) -> bool:
+        last_source, moment = self._last_change.get(key, (source, -math.inf))
+        return last_source != source and self._clock.steady() < moment + _LAG_SECONDS
 
     # Which chat it is
 
@@ -183,19 +222,48 @@ class MessageIntake:
 
     async def _leave_to_screen(self, record: NotifiedChat, chat: Chat | None) -> Outcome:
         if chat:
-            state = await self.notified.state(chat.id) or NotifiedState(record.key)
-            if not state.is_partial:
-                await self.notified.put(chat, replace(state, is_partial=True))
+            state = await self.notified.state(chat.id)
+            # A missed call has a notification of its own, which says nothing about that of the messages.
+            if not (state and (state.is_partial or record.call_key)):
+                await self.notified.put(chat, replace(state or NotifiedState(record.key), is_partial=True))
+        return Outcome(chat)
+
+    async def _leave_to_owner(
+        self, record: NotifiedChat, chat: Chat, state: NotifiedState, difference: Difference
+    ) -> Outcome:
+        """No screen will show the rest. The chat is only relayed until the owner's answer is in its list."""
+        new = range(difference.new_from, len(record.entries))
+        if ours := [index for index in new if record.entries[index].is_ours]:
+            answered = replace(record, entries=record.entries[: ours[-1] + 1])
+            await self._store_entries(answered, chat, state, difference, only_ours=True)
+            return replace(
+                await self.take(replace(record, after_gap=False)), has_news=True, has_unstored=True
+            )
+        after = replace(
+            state,
+            entries=state.entries if difference.new_from else (),
+            is_showing=True,
+            is_partial=True,
+            was_withdrawn=state.was_withdrawn or _was_replaced(record, state, difference),
+        )
+        if after != state:
+            await self.notified.put(chat, after)
         return Outcome(chat)
 
     # Storing
 
     async def _store_entries(
-        self, record: NotifiedChat, chat: Chat, state: NotifiedState, difference: Difference
+        self,
+        record: NotifiedChat,
+        chat: Chat,
+        state: NotifiedState,
+        difference: Difference,
+        *,
+        only_ours: bool = False,
     ) -> Outcome:
         entries, chats = record.entries, self._store.chats
         new = entries[difference.new_from :]
-        revised = [(was, entries[index]) for index, was in difference.changed.items()]
+        revised = [(was, entries[index]) for index, was in difference.changed.items() if not only_ours]
         await self._revise(chat, [*revised, *((was, None) for was in difference.vanished)])
         known = difference.kept | difference.changed
         listed = [
@@ -203,7 +271,8 @@ class MessageIntake:
             for index, was in sorted(known.items())
         ]
         for entry in new:
-            listed.append(replace(entry.listed, position=await self._add(chat, entry, record)))
+            position = await self._add(chat, entry, record) if entry.is_ours or not only_ours else 0
+            listed.append(replace(entry.listed, position=position))
         has_news = bool(new or revised or difference.vanished)
         if revised or difference.vanished or not all(each.is_ours for each in new):
             self._tasks.note_message(chat.id, None if revised or difference.vanished else new[-1].time)
@@ -212,18 +281,12 @@ class MessageIntake:
             if chat.uninvited:
                 await chats.update_chat(chat := replace(chat, uninvited=False))
             await self._store.outbox.retire_stale(self._phone)
-        # A list that does not continue the last one shows that the last one went while we were not looking.
-        # Our reply also starts a new list, but after a gap that cannot be told from the owner's reading.
-        was_replaced = bool(state.entries) and not known and not new[0].is_ours
-        was_replaced = was_replaced and (
-            not state.entries[-1].is_ours or (record.after_gap and state.is_showing)
-        )
         after = replace(
             state,
             entries=tuple(listed),
             is_showing=True,
             is_partial=False,
-            was_withdrawn=state.was_withdrawn or was_replaced,
+            was_withdrawn=state.was_withdrawn or _was_replaced(record, state, difference),
             needs_look=state.needs_look or has_news,
         )
         if after != state:
@@ -257,6 +320,14 @@ class MessageIntake:
                 await self._store.outbox.finish(send, SendState.PENDING, message_id=message_id)
                 return message_id
         return await self.notified.add_message(chat, Author.OWNER, text, written_at)
+
+
+def _was_replaced(record: NotifiedChat, state: NotifiedState, difference: Difference) -> bool:
+    """A list that does not continue the last one shows that the last one went while we were not looking."""
+    if not (state.is_showing and state.entries) or difference.new_from or record.entries[0].is_ours:
+        return False
+    # Our reply also starts a new list, but after a gap that cannot be told from the owner's reading.
+    return record.after_gap or not state.entries[-1].is_ours
 
 
 def _shows(entry: Entry, text: str) -> bool:

@@ -40,10 +40,10 @@ class LinkListener:
         match event:
             case Connected():
                 await self.store.chats.meet(self.phone)
-            case Lost():
+            case Lost(keeps_handles=keeps_handles):
                 self._heard.clear()
                 for live in self.live.values():
-                    live.disconnect()
+                    live.disconnect(keeps_handle=keeps_handles)
             case Withdrawn(key=key, tag=tag):
                 last = self._posts.pop(key, None)
                 self._note_change(key)
@@ -62,15 +62,26 @@ class LinkListener:
 
     async def _hear_post(self, posted: Posted) -> None:
         last = self._posts.get(posted.key)
-        if not last or (last.entries, last.text) != (posted.entries, posted.text):
+        if last and self._only_renews_handle(posted, last):
+            return
+        if is_changed := not last or (last.entries, last.text) != (posted.entries, posted.text):
             self._note_change(posted.key)
         if posted.entries:
-            await self._hear_conversation(posted, posted.tag or posted.key)
+            await self._hear_conversation(posted, posted.tag or posted.key, is_changed=is_changed)
         elif not last or last.text != posted.text:
             await self._hear_alert(posted, last)
         self._posts[posted.key] = posted
 
-    async def _hear_conversation(self, posted: Posted, tag: str) -> None:
+    def _only_renews_handle(self, posted: Posted, last: Posted) -> bool:
+        """Before each reply, the phone lists every chat again. Most of them need no look at the store."""
+        live = next((each for each in self.live.values() if each.key == posted.key), None)
+        is_same = posted == replace(last, handle=posted.handle, time=posted.time, silent=posted.silent)
+        if not (is_same and live and live.is_stored and not live.is_sending):
+            return False
+        live.handle = posted.handle
+        return True
+
+    async def _hear_conversation(self, posted: Posted, tag: str, *, is_changed: bool) -> None:
         known = await self._notified.chat_with_key(self.phone, tag, None)
         if known and await self.store.rules.is_never(known):
             return
@@ -88,7 +99,7 @@ class LinkListener:
         live = self.live[outcome.chat.id]
         live.key, live.tag, live.is_stored = posted.key, tag, outcome.is_whole and not outcome.differs
         live.handle = posted.handle if record.is_direct else None
-        if await self._note_confirmed(awaited, record) or not outcome.is_whole:
+        if await self._note_confirmed(awaited, record) or (is_changed and not outcome.is_whole):
             live.reply_settled.set()
         if posted.silent and posted.after_request >= live.awaited_request:
             live.listed.set()
@@ -111,7 +122,8 @@ class LinkListener:
         if posted.tag is None:
             return  # Not a chat's, such as the progress of a backup.
         is_chat = _lists_messages(posted.key, None)
-        if is_chat and posted.handle:
+        # With "Block contents" on, the app sends neither a title nor a text.
+        if is_chat and (posted.handle or not (posted.title or posted.text)):
             await self.store.incidents.begin(self.phone, IncidentKind.OLD_KDE_CONNECT)
         known = await self._notified.chat_with_key(self.phone, posted.tag, None)
         if known and await self.store.rules.is_never(known):
@@ -124,7 +136,7 @@ class LinkListener:
             return
         record = NotifiedChat(
             # A chat that is first seen by a call must still be known by its tag, or its mode would be lost.
-            key=posted.key if known and not is_chat else posted.tag,
+            key=posted.tag,
             call_key=None if is_chat else posted.key,
             jid=known.jid if known else None,
             title=title,

@@ -25,6 +25,7 @@ from gateway.phone.session import refuse_unless_free
 from gateway.whatsapp.comparing import may_be_titled
 from gateway.whatsapp.deciding.situation import Modes
 from gateway.whatsapp.intake.entries import Entry
+from gateway.whatsapp.intake.listener import Listener
 from gateway.whatsapp.model import OrderedBy, Send, SendFailure, SendState, SendStep
 from gateway.whatsapp.settings import SettingsFile
 from gateway.whatsapp.store.directory import directory, exactly
@@ -60,12 +61,14 @@ class LiveChat:
     """Goes up as soon as a change arrives, before it is stored."""
     awaited_request: int = 0
     """The request for the list that a send waits for. An answer to an earlier one may lack an edit."""
+    is_sending: bool = False
+    """A send is under way in it. Each chat has only one at a time."""
     listed: asyncio.Event = field(default_factory=asyncio.Event)
     reply_settled: asyncio.Event = field(default_factory=asyncio.Event)
     """Set when our reply comes back, or can no longer be seen to."""
 
-    def disconnect(self) -> None:
-        self.key, self.handle, self.awaited_request = "", None, 0
+    def disconnect(self, *, keeps_handle: bool) -> None:
+        self.key, self.handle, self.awaited_request = "", self.handle if keeps_handle else None, 0
         self.changes += 1
         self.reply_settled.set()
 
@@ -127,7 +130,9 @@ class LinkSender:
     screen: ScreenCheck
     live: defaultdict[int, LiveChat]
     ready_sends: Callable[[], Awaitable[list[Send]]]
-    note_withdrawn: Callable[[str], Awaitable[None]]
+    intake: Callable[[], Listener]
+    has_heard_all: asyncio.Event
+    """Set while no event from a phone is being stored."""
     report: Callable[[], Awaitable[None]]
 
     def __post_init__(self) -> None:
@@ -135,8 +140,6 @@ class LinkSender:
         self._notified = NotifiedChats(self.store.chats)
         self._wanted = asyncio.Event()
         self._tasks = Background()
-        self._busy: set[int] = set()
-        """The chats that have a send under way. Each has only one at a time."""
 
     def wake(self) -> None:
         self._wanted.set()
@@ -151,7 +154,7 @@ class LinkSender:
                     any_waits = await self._start_sends()
                 except Exception:
                     log.exception("The link could not look at the outbox")
-                if not (self._busy or self._wanted.is_set()):
+                if not (self._wanted.is_set() or any(each.is_sending for each in self.live.values())):
                     self.idle.set()
                 await (self.clock.wait(self._wanted, _RECHECK_SECONDS) if any_waits else self._wanted.wait())
         finally:
@@ -161,7 +164,10 @@ class LinkSender:
 
     async def _start_sends(self) -> bool:
         """Return whether any send waits."""
-        sends = await self._fail_names_without_adb(await self.ready_sends())
+        sends = await self.ready_sends()
+        if sends and await self._end_those_that_need_screen():
+            await self.report()
+            sends = await self.ready_sends()
         if not sends or await self.store.incidents.has(self.phone, IncidentKind.LINK_REPLIES):
             return bool(sends)
         first: dict[int, Send] = {}
@@ -175,19 +181,30 @@ class LinkSender:
             for chat_id, send in ready.items():
                 self.live[chat_id].listed.clear()
                 self.live[chat_id].awaited_request = request
-                self._busy.add(chat_id)
+                self.live[chat_id].is_sending = True
                 self._tasks.start(self._send(send, chat_id))
         return True
 
-    async def _fail_names_without_adb(self, sends: list[Send]) -> list[Send]:
-        """An order to a name would wait for a screen that never comes. Return the other sends."""
+    @property
+    def _has_screen(self) -> bool:
         settings = self.config().phones.get(self.phone)
-        if not settings or settings.adb or not any(map(_is_to_name, sends)):
-            return sends
-        for send in filter(_is_to_name, sends):
-            await self.store.outbox.finish(send, SendState.FAILED, obstacle=SendFailure.NAME_NEEDS_ADB)
-        await self.report()
-        return [send for send in sends if not _is_to_name(send)]
+        return settings is None or settings.adb
+
+    async def _end_those_that_need_screen(self) -> bool:
+        """With no adb, they would wait for a screen that never comes. Return whether there were any."""
+        if self._has_screen:
+            return False
+        outbox = self.store.outbox
+        async with self.store.transaction():
+            to_names = list(filter(_is_to_name, await outbox.unfinished(self.phone)))
+            for send in to_names:
+                await outbox.finish(send, SendState.FAILED, obstacle=SendFailure.NAME_NEEDS_ADB)
+            overtaken = await outbox.get_each(await self.records.overtaken_by_relayed(self.phone))
+            for send in overtaken.values():
+                # The owner's is offered again. An automatic one must not be decided again after their answer.
+                is_owners = send.ordered_by is OrderedBy.OWNER
+                await outbox.finish(send, SendState.SUPERSEDED if is_owners else SendState.EXPIRED)
+        return bool(to_names or overtaken)
 
     async def _chat_of(self, send: Send) -> int | None:
         """An order to a name waits for the screen. Only a search there shows that no other chat has it."""
@@ -214,7 +231,7 @@ class LinkSender:
         return await self._notified.state(chat_id) or NotifiedState("")
 
     async def _is_worth_trying(self, send: Send, chat_id: int) -> bool:
-        if chat_id in self._busy or send.route is not None:
+        if self.live[chat_id].is_sending or send.route is not None:
             return False
         state = await self._state(chat_id)
         if state.was_withdrawn:
@@ -229,7 +246,8 @@ class LinkSender:
         # A reply would clear the badge of a `never` chat, whose messages the owner has not been shown.
         if chat is None or chat.read_only or await self.store.rules.is_never(chat):
             return None
-        if send.after_message is None:
+        # With no screen, the owner answers what they were shown, even if it was not whole.
+        if send.after_message is None or (send.ordered_by is OrderedBy.OWNER and not self._has_screen):
             return live.handle
         state = await self._state(chat_id)
         # Once a round has opened the chat, no edit of what it read would reach the link.
@@ -243,10 +261,10 @@ class LinkSender:
         try:
             # The listener stores any newer message before it sets `listed`.
             is_showing = (await self._state(chat_id)).is_showing
-            if is_showing and not await self.clock.wait(live.listed, LIST_SECONDS):
+            if is_showing and not await self._is_listed(live):
                 if not self._is_connected():
                     return
-                await self.note_withdrawn((await self._state(chat_id)).key)
+                await self.intake().hear_withdrawal((await self._state(chat_id)).key)
             changes = live.changes
             if handle := await self._claim(send, chat_id):
                 if live.changes == changes and self._write(send, live, handle):
@@ -258,16 +276,25 @@ class LinkSender:
             log.exception("A reply by the link failed")
             await self.clock.wait(asyncio.Event(), _RECHECK_SECONDS)
         finally:
-            self._busy.discard(chat_id)
+            live.is_sending = False
             self.wake()
+
+    async def _is_listed(self, live: LiveChat) -> bool:
+        """Time that we spend on storing the rest of a long list does not count against the phone."""
+        while not await self.clock.wait(live.listed, LIST_SECONDS):
+            if self.has_heard_all.is_set():
+                return False
+        return True
 
     async def _claim(self, send: Send, chat_id: int) -> str | None:
         """The handle to write with. None if the send has to wait, or is no longer wanted."""
         async with self.store.transaction():
             await self.modes.withdraw_sends(self.phone)
+            await self._end_those_that_need_screen()
             send = await self.store.outbox.get(send.id)
             if send.step is not SendStep.WAITING or not self._is_connected():
                 return None
+            await self.intake().messages.end_old_hold(await self.store.chats.chat(chat_id))
             if (await self._state(chat_id)).was_withdrawn:
                 await self.records.warn_about(send, chat_id)
                 return None
@@ -314,7 +341,7 @@ class LinkSender:
         async with store.transaction():
             if await store.incidents.has(self.phone, IncidentKind.ACCOUNT):
                 raise DeskhandError("The account seems restricted, so nothing is sent")
-            if not (chat_id and (handle := self.live[chat_id].handle)) or chat_id in self._busy:
+            if not (chat_id and (handle := self.live[chat_id].handle)) or self.live[chat_id].is_sending:
                 raise DeskhandError("The link has no notification of that chat to reply to")
             send = await store.outbox.queue(
                 await store.chats.chat(chat_id),

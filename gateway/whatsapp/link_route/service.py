@@ -33,7 +33,7 @@ _WHOLE_LIST_SECONDS = 15.0
 """Icons can keep a part of a long list back for ten seconds."""
 _INCIDENTS = (IncidentKind.KDE_CONNECT, IncidentKind.OLD_KDE_CONNECT, IncidentKind.LINK_REPLIES)
 _REMEDIES = {
-    IncidentKind.OLD_KDE_CONNECT: "Update KDE Connect on the phone to version 1.35.8 or newer.",
+    IncidentKind.OLD_KDE_CONNECT: "Use KDE Connect 1.35.8 or newer, and do not block WhatsApp's contents.",
     IncidentKind.LINK_REPLIES: "Its replies were not confirmed. Run: deskhand doctor --link-test CHAT",
 }
 
@@ -134,7 +134,8 @@ class LinkRoute:
             links=self._links,
             screen=ScreenCheck(phone, self.phones, self.config, store.incidents, self.clock),
             live=live,
-            note_withdrawn=lambda key: self.intake_of(phone).hear_withdrawal(key),
+            intake=partial(self.intake_of, phone),
+            has_heard_all=self._idle,
             ready_sends=partial(self.ready_sends, phone),
             report=partial(self.report, phone),
         )

@@ -15,11 +15,20 @@ from gateway.whatsapp.business.orders import RESTRICTED
 from gateway.whatsapp.business.service import Business
 from gateway.whatsapp.deciding.drafts import Drafter
 from gateway.whatsapp.model import ChatMessage, NoReplyReason, SendState
-from gateway.whatsapp.reports.wording import RULES, Line, heading, quoted, spans_of, status_of_send
+from gateway.whatsapp.reports.wording import (
+    NOT_BY_LINK,
+    RULES,
+    Line,
+    heading,
+    quoted,
+    spans_of,
+    status_of_send,
+)
 from gateway.whatsapp.settings import SettingsFile
 from gateway.whatsapp.store.chats import Chats
 from gateway.whatsapp.store.decisions import Card, Cards, CardState, Decisions, OtherAnswer
 from gateway.whatsapp.store.facts import add_fact
+from gateway.whatsapp.store.notified import NotifiedChats
 from gateway.whatsapp.store.orders import OrderState
 from gateway.whatsapp.store.outbox import Outbox
 from gateway.whatsapp.store.phones import IncidentKind, Incidents
@@ -158,11 +167,17 @@ class CardNotices:
                 await self.show_chat(words.chat_id)
 
     async def _reply_to_relay(self, mark: str, text: str) -> str | None:
-        """Two chats can have the same name, so the relayed message must first have been read in its chat."""
-        chats = await self.previews.chats_marked(mark)
-        if len(chats) != 1:
-            return (_WHICH_CHAT if chats else _UNOPENED)(self._language)
-        await self.propose(chats.pop(), text)
+        """Two chats can have the same name, so only a reading or the link's tag shows which one wrote."""
+        phone = self.config().phones.get(mark.split("@", 2)[2])
+        has_screen = phone is None or phone.adb
+        chats: set[int | None] = {*await self.previews.chats_marked(mark)}
+        if not (chats or has_screen):
+            chats = await NotifiedChats(self.chats).chats_relayed_as(mark)
+        if len(chats) > 1:
+            return _WHICH_CHAT(self._language)
+        if not (chat_id := next(iter(chats), None)):
+            return (_UNOPENED if has_screen else NOT_BY_LINK)(self._language)
+        await self.propose(chat_id, text)
         return None
 
     async def _press(self, card: Card, action: str) -> str | None:

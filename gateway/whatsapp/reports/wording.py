@@ -131,6 +131,7 @@ Line = Sequence[Span]
 
 BAR = "│ "
 SOMEONE = Text("Someone")
+NOT_BY_LINK = Text("The link cannot answer in that chat, so nothing is sent. Answer on the phone.")
 
 
 _TITLE_LENGTH = 60
@@ -242,7 +243,7 @@ _BEGAN = {
     ),
     IncidentKind.OLD_KDE_CONNECT: Text(
         "🔕 KDE Connect on the phone does not forward whole messages, so I cannot answer through the link. "
-        "Update it to version 1.35.8 or newer."
+        "Update it to version 1.35.8 or newer, and do not block WhatsApp's contents in its settings."
     ),
     IncidentKind.LINK_REPLIES: Text(
         "⚠️ WhatsApp did not confirm my last replies through the link, so I have stopped replying that way. "
@@ -292,6 +293,14 @@ _BESIDE_LINK: dict[str, Text] = {
         "If this continues, put the pad's id as pin_entry in whatsapp-ids.json."
     ),
     IncidentKind.LINK: Text("📵 I cannot reach the phone over adb."),
+    IncidentKind.CONTROL: Text(
+        "📵 WhatsApp has renamed a part of its screen that I need. "
+        "Update Deskhand, or put the new id in whatsapp-ids.json."
+    ),
+    FailureCode.UNREADABLE: Text(
+        "📵 I cannot read WhatsApp's screen. An update may have changed it. "
+        "To save the screen for a bug report, run: deskhand phone capture"
+    ),
     IncidentKind.PIN: Text(
         "🔒 I could not unlock the phone with the PIN. "
         "I will not try again until you unlock it or change the setting."
@@ -317,8 +326,9 @@ _ENDED = {
 def describe_incident(incident: Incident, language: Language) -> str:
     if incident.ended:
         return _ENDED[incident.subject](language)
-    if incident.link_replies and incident.subject in _BESIDE_LINK:
-        fault = _BESIDE_LINK.get(incident.code, _BESIDE_LINK[incident.subject])
+    if incident.link_replies and (
+        fault := _BESIDE_LINK.get(incident.code, _BESIDE_LINK.get(incident.subject))
+    ):
         return f"{fault(language)} {_LINK_ANSWERS(language)}"
     # The detail is not translated, so it is added only when the sentence does not give the cause.
     if incident.code in _BY_CODE:

@@ -16,7 +16,7 @@ from agent.language import Sentence
 from agent.store.database import Database, Row
 from agent.system.clock import DAY, HOUR, Clock
 from agent.system.errors import DeskhandError
-from gateway.whatsapp.model import ChatMessage, NoReplyReason, OrderedBy, SendState, SendStep
+from gateway.whatsapp.model import ChatKind, ChatMessage, NoReplyReason, OrderedBy, SendState, SendStep
 from gateway.whatsapp.store.chats import Chats, message_from
 from gateway.whatsapp.store.outbox import Outbox, sendable
 from gateway.whatsapp.store.terms import NO_TERMS, Terms, terms_from
@@ -304,12 +304,12 @@ class Cards:
         """Edit: put the owner's own words on a card, to be confirmed with Send."""
         text = sendable(text)
         async with self._database.transaction():
-            recent = await self._chats.recent(chat_id, 3)
-            if not recent:
+            chat, recent = await self._chats.find(chat_id), await self._chats.recent(chat_id, 3)
+            # All that a direct chat has written may have been only relayed by the link.
+            if not (recent or (chat and chat.kind is ChatKind.DIRECT)):
                 raise DeskhandError(Sentence("That chat is no longer on record"))
-            return await self.add(
-                chat_id, recent[0].id, recent[-1].id, proposal=text, owners_words=True, terms=terms
-            )
+            first, last = (recent[0].id, recent[-1].id) if recent else (0, 0)
+            return await self.add(chat_id, first, last, proposal=text, owners_words=True, terms=terms)
 
     async def send(self, card_id: int) -> Card:
         """Queue the proposal, once. The outbox drops it if the chat turns out to have moved on."""

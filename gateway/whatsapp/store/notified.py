@@ -14,6 +14,7 @@ from gateway.phone.notifications import tag_of
 from gateway.whatsapp.model import Author, Chat, ChatMessage, ChatRule
 from gateway.whatsapp.store.chats import Chats, message_from
 from gateway.whatsapp.store.orders import customer_key
+from gateway.whatsapp.store.previews import MessagePreview, mark_of
 from gateway.whatsapp.store.rules import ChatRules
 
 FREE_IDS = 63
@@ -84,6 +85,22 @@ class NotifiedChats:
         rows = await self._database.all("SELECT id, jid FROM chats WHERE phone = ? AND jid NOT NULL", [phone])
         found = next((row["id"] for row in rows if tag_of(row["jid"]) == key), None)
         return await self._chats.chat(found) if found else None
+
+    async def chats_relayed_as(self, mark: str) -> set[int | None]:
+        """The direct chats that the link has relayed under the name of the message with this `mark_of`.
+
+        None stands for a group, or a chat with no record.
+        """
+        phone = mark.split("@", 2)[2]
+        rows = await self._database.all(
+            """SELECT glimpses.title, sender, text, written_at, seen_at, name, chats.id FROM glimpses
+               LEFT JOIN notified_chats AS known ON known.phone = glimpses.phone AND key = tag
+               LEFT JOIN chats ON chats.id = chat_id AND kind = 'direct'
+               WHERE glimpses.phone = ? AND tag NOT NULL""",
+            [phone],
+        )
+        names = {row["name"] for row in rows if mark_of(phone, MessagePreview(*row[:5])) == mark}
+        return {row["id"] for row in rows if row["name"] in names}
 
     async def state(self, chat_id: int) -> NotifiedState | None:
         row = await self._database.one("SELECT * FROM notified_chats WHERE chat_id = ?", [chat_id])

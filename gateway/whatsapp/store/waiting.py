@@ -71,7 +71,7 @@ WHERE fresh AND author = 'contact' AND kind != 'deleted' AND (edited OR coalesce
 ORDER BY said.id"""
 
 _NOTIFIED = """
-SELECT title, sender, text, written_at, seen_at, id, any_phone, missed, state, jid, phone FROM glimpses
+SELECT title, sender, text, written_at, seen_at, id, any_phone, missed, state, jid, tag, phone FROM glimpses
 WHERE NOT dismissed AND sender IS NULL AND title != '' AND coalesce(jid, '') NOT LIKE '%@g.us' ORDER BY id"""
 
 _LATEST = """
@@ -121,6 +121,11 @@ class Waiting:
     @property
     def jid(self) -> str | None:
         return self.chat.jid if self.chat else next((each.jid for each in self.previews if each.jid), None)
+
+    @property
+    def tag(self) -> str | None:
+        """Where the link gave no jid, this tells the chat from its namesakes."""
+        return None if self.jid else next((each.tag for each in self.previews if each.tag), None)
 
     @property
     def written(self) -> list[ChatMessage | MessagePreview]:
@@ -241,19 +246,23 @@ class WaitingList:
         self, entries: list[Waiting], rows: defaultdict[tuple[str, str], list[ListedChat]]
     ) -> list[Waiting]:
         """Add previews to the entries of their chats. Return new entries for the others."""
-        notified = await self._notified()
+        if not (notified := await self._notified()):
+            return []
+        keys = {row[0]: row[1] for row in await self._database.all("SELECT chat_id, key FROM notified_chats")}
         chats = defaultdict[tuple[str, str], list[Chat]](list)
-        for each in await self._chats.all() if notified else ():
-            for key in filter(None, (name_of(each.title), each.jid)):
+        for each in await self._chats.all():
+            for key in filter(None, (name_of(each.title), each.jid, keys.get(each.id))):
                 chats[each.phone, key].append(each)
         by_chat, added = {each.chat.id: each for each in entries if each.chat}, []
         for entry in notified:
             named = [
                 each
                 for each in chats[entry.phone, name_of(entry.title)]
-                if is_called(entry.title, each.title) and not jids_differ(entry.jid, each.jid)
+                if is_called(entry.title, each.title)
+                and not jids_differ(entry.jid, each.jid)
+                and not (entry.tag and each.id in keys)
             ]
-            possible = chats[entry.phone, entry.jid or ""] or named
+            possible = chats[entry.phone, entry.jid or entry.tag or ""] or named
             if possible and all(each.kind is ChatKind.GROUP for each in possible):
                 continue
             chat = possible[0] if len(possible) == 1 else None
@@ -276,7 +285,9 @@ class WaitingList:
             same = (
                 each
                 for each in namesakes
-                if is_called(preview.title, each.title) and not jids_differ(preview.jid, each.jid)
+                if is_called(preview.title, each.title)
+                and not jids_differ(preview.jid, each.jid)
+                and (preview.jid or not (preview.tag and each.tag) or preview.tag == each.tag)
             )
             if (entry := next(same, None)) is None:
                 namesakes.append(entry := Waiting(phone, preview.title, None))

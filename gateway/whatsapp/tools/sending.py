@@ -24,11 +24,11 @@ from agent.turn import Context
 from gateway.booking.times import parse_start
 from gateway.phone.settings import PhoneSettings, phone_named
 from gateway.text.markdown import in_whatsapp_marks
-from gateway.text.marks import clean
+from gateway.text.marks import clean, one_line
 from gateway.whatsapp.commands.queue import Queue
 from gateway.whatsapp.comparing import name_of
 from gateway.whatsapp.deciding.situation import Modes
-from gateway.whatsapp.model import OrderedBy, Send, SendState
+from gateway.whatsapp.model import Author, OrderedBy, Send, SendState
 from gateway.whatsapp.reports.wording import status_of_send
 from gateway.whatsapp.settings import SettingsFile
 from gateway.whatsapp.store.dictated import SHOWN_KEY, Dictated, DictatedMessages
@@ -44,6 +44,16 @@ ROUND_WAIT_SECONDS = 60.0
 _UNSETTLED = (
     "Their card was about an order or a booking, and a message accepts, books or cancels nothing. "
     "Tell the owner so, or use order_change or booking_change."
+)
+_RECENT_MESSAGES = 10
+_NOT_BY_LINK = (
+    "Not sent: this phone has only the link, which sends texts to people who have written since it was "
+    "set up. The owner must send this on the phone, or add adb with `deskhand phone add`."
+)
+_WAITS_FOR_LINK = (
+    "NOT sent yet. Unless a card is asking the owner, the link needs a notification from that chat to "
+    "reply to. It expires at {expiry:%H:%M}. If it cannot wait, the owner should withdraw it and write on "
+    "the phone. Do not send it again."
 )
 _WHAT_FOLLOWS = {
     SendState.PENDING: "It is in the chat, and goes once the phone is online. Do not send it again.",
@@ -63,6 +73,10 @@ class Recipient:
     entry: Entry | None
     is_guess: bool = False
     """The owner gave less than its exact name."""
+
+    @property
+    def is_by_name(self) -> bool:
+        return self.address is not None and not self.address.startswith("+")
 
     @property
     def has_prior_chat(self) -> bool:
@@ -122,7 +136,10 @@ class SendingTools:
             raise DeskhandError("Not sent: a file can only be sent now.")
         paths = locate(file, context.turn.directory or self.home.workspace) if file else ()
         found = await find_recipients(self.store.database, settings.phones, to, phone)
+        found = list(map(self._without_search, found))
         if len(found) == 1:
+            if not self._has_screen(found[0].phone) and (paths or found[0].is_by_name):
+                raise DeskhandError(_NOT_BY_LINK)
             return await self._intent_for(context, _Outgoing(found[0], text, due_at), paths)
         recipients = {each.entry: each for each in found if each.entry}
         # A file's path has to pass the gate, which a pick among buttons does not ask about.
@@ -134,6 +151,22 @@ class SendingTools:
         }
         question = translate(settings.user.language, "Who should get this WhatsApp message?")
         return choice(f"{question}{self._timing(due_at)}\n{text}", options)
+
+    def _has_screen(self, phone: str) -> bool:
+        settings = self.config().phones.get(phone)
+        return settings is None or settings.adb
+
+    def _without_search(self, to: Recipient) -> Recipient:
+        """With no adb, nothing shows that only one chat has a name. So the owner confirms the very chat."""
+        if to.is_by_name and to.entry and to.entry.id and not self._has_screen(to.phone):
+            return _guess(to.entry)
+        return to
+
+    async def _last_words(self, to: Recipient) -> str:
+        """They let the owner tell the chat from a namesake that has never been seen."""
+        chat_id = to.entry.id if to.entry and not self._has_screen(to.phone) else None
+        recent = await self.store.chats.recent(chat_id, _RECENT_MESSAGES) if chat_id else []
+        return next((each.words for each in reversed(recent) if each.author is Author.CONTACT), "")
 
     async def _intent_for(
         self, context: Context, outgoing: _Outgoing, paths: tuple[Path, ...] = ()
@@ -150,6 +183,8 @@ class SendingTools:
         heading = translate(language, "WhatsApp to {name}", name=recipient.entry or f"“{recipient.address}”")
         if not recipient.entry:
             heading += translate(language, " (no chat on record)")
+        if words := await self._last_words(recipient):
+            heading += translate(language, ", who last wrote “{words}”", words=one_line(words, 60))
         if len(self.config().phones) > 1:
             heading += translate(language, ", from {phone}", phone=recipient.phone)
         if not origin.watched:
@@ -236,11 +271,11 @@ class SendingTools:
         lines = [f"{status_of_send(send, 'en')}."]
         if isinstance(subject, Send):
             lines.insert(0, "The same message was waiting already, so no second one was added.")
-        if send.state in _WHAT_FOLLOWS:
+        if follows := _WHAT_FOLLOWS.get(send.state):
+            if send.state is SendState.QUEUED and not self._has_screen(send.phone):
+                follows = _WAITS_FOR_LINK
             lines.append(
-                _WHAT_FOLLOWS[send.state].format(
-                    expiry=datetime.fromtimestamp(send.expires_at, self.config().user.zone)
-                )
+                follows.format(expiry=datetime.fromtimestamp(send.expires_at, self.config().user.zone))
             )
         if send.state in (SendState.QUEUED, SendState.EXPIRED):
             lines += await current_problems(self.store.incidents, send.phone)

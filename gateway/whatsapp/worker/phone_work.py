@@ -79,7 +79,9 @@ class PhoneWork:
             self,
             lambda: self.config().whatsapp.settle_seconds,
         )
-        self.listener.messages = MessageIntake(self.phone, self.store, self.modes, self.clock, self.tasks)
+        self.listener.messages = MessageIntake(
+            self.phone, self.store, self.modes, self.clock, self.tasks, self._has_screen
+        )
         self.listener.on_news = self._decide_on_notified
         self.decider.on_slow = self.tasks.stop_waiting_for
         self.retries = Retries(self.clock)
@@ -163,6 +165,10 @@ class PhoneWork:
     def _phone_settings(self) -> PhoneSettings | None:
         return self.config().phones.get(self.phone)
 
+    def _has_screen(self) -> bool:
+        settings = self._phone_settings()
+        return settings is not None and settings.adb
+
     def _sweep_time_has_passed(self) -> bool:
         waited = self.clock.steady() - self._worked_at
         is_follow_up = self._needs_follow_up and waited >= FOLLOW_UP_SECONDS
@@ -233,6 +239,9 @@ class PhoneWork:
         """What is left of a round on a phone that has only a link."""
         await self.modes.withdraw_sends(self.phone)
         await self.failures.note_success(self.phone, used_screen=False)
+        await self._start_undecided()
+
+    async def _start_undecided(self) -> None:
         for chat in await self.store.chats.undecided_chats(self.phone):
             if not self.tasks.is_deciding(chat.id):
                 self.tasks.start(chat)
@@ -254,12 +263,13 @@ class PhoneWork:
         store, phone = self.store, self.phone
         await self.modes.withdraw_sends(phone)
         opens_chats = not self.retries.relay_only and await self.modes.opens_any_chat()
-        if opens_chats or await store.outbox.unfinished(phone) or await store.chats.undecided_chats(phone):
+        if opens_chats or await self._has_work_for_screen():
             report = await self._run_round(settings)
             if opens_chats and not (report.failure or report.more):
                 await store.counters.mark_surveyed(phone)
             self.retries.check_ids(report)
             return report
+        await self._start_undecided()
         try:
             device = await self.phones.link(phone, settings)
             notifications = await device.notifications(settings.package)
@@ -268,6 +278,14 @@ class PhoneWork:
         await store.chats.meet(phone)
         await self.notified(notifications)
         return RoundReport(self.retries.relay_only, tuple(notifications))
+
+    async def _has_work_for_screen(self) -> bool:
+        store = self.store
+        sends = await store.outbox.unfinished(self.phone)
+        if self.retries.relay_only and store.incidents.is_link_up(self.phone):
+            # Replies are left to the link, since a round that cannot read or send would only clear badges.
+            return any(send.after_message is None or send.route for send in sends)
+        return bool(sends or await store.chats.undecided_chats(self.phone))
 
     async def _run_round(self, settings: PhoneSettings) -> RoundReport:
         self.rounds_run += 1
@@ -299,8 +317,7 @@ class PhoneWork:
 
     async def _decide_on_notified(self, chat: Chat) -> None:
         """The turn starts now, for a first message. Not if a free phone is about to show more of the chat."""
-        settings = self._phone_settings()
-        may_be_free = bool(settings and settings.adb) and self.retries.status is PhoneStatus.READY
+        may_be_free = self._has_screen() and self.retries.status is PhoneStatus.READY
         self.tasks.start(chat, after_screen=may_be_free and await self._needs_screen_first(chat))
         if not self._is_surveying:
             self.request.make(settle=self._settles_long())

@@ -75,6 +75,18 @@ async def test_a_linked_phone_that_gains_adb_keeps_its_link(app, home):
     assert (phone.adb, phone.serial, phone.link.device_id) == (True, "virtual", app.device_id)
 
 
+async def test_a_new_address_for_adb_keeps_the_link_and_another_phone_cannot_take_it(app, home):
+    phone, wireless = VirtualPhone(), "127.0.0.1:5555"
+    pair(home, app, adb=True, serial=phone.serial)
+    async with AdbServer(VirtualPhone(serial="other")) as adb:
+        adb.phones[wireless] = phone
+        refused = await run("add", "other", "--name", "main", "--adb-server", adb.address)
+        assert "phone unlink --name main" in str(refused.exception)
+        assert (await run("add", wireless, "--name", "main", "--adb-server", adb.address)).exit_code == 0
+    settings = open_config(home)().phones["main"]
+    assert (settings.serial, settings.link.device_id) == (wireless, app.device_id)
+
+
 @pytest.mark.parametrize(("accepts", "error"), [(False, "refused"), (True, "Nothing was paired")])
 async def test_a_no_on_either_side_leaves_nothing_paired(app, home, accepts, error):
     app.owner_accepts = lambda code: accepts

@@ -116,7 +116,7 @@ async def test_with_a_third_of_the_messages_in_bursts_a_thread_costs_at_most_1_2
         for number, count in enumerate(threads):
             await fragments(office, f"Customer {number % 80}", count, TOPICS[number // 80])
             await seconds_until(office, lambda number=number: len(office.app.sent) > number)
-            assert len(office.app.sent) == number + 1
+            assert len(office.app.sent) == number + 1, office.told[-2:]
             await seconds_until(office, lambda: office.phone.foreground == LAUNCHER or route == "both")
             await office.clock.jump(135)
         print(f"{route}: {len(threads)} threads, {office.calls / len(threads):.3f} calls a thread")

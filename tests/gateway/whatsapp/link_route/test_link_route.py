@@ -155,6 +155,18 @@ async def test_a_deletion_that_only_the_link_has_seen_stops_the_reply(home):
         assert world.replies == []
 
 
+async def test_a_dump_from_before_the_links_post_is_no_withdrawal(home):
+    async with linked_world(home, replies, adb=True, settings=DRAFT) as world, world.running():
+        whatsapp, settings = world.daemon.whatsapp, world.daemon.config().phones["main"]
+        old = await (await whatsapp.phones.link("main", settings)).notifications(settings.package)
+        world.phone.link = "offline"
+        world.app.receive("Ana", "Are you open?")
+        card = await world.telegram.owner.wait_for("❓ Ana")
+        await whatsapp._work["main"].listener.hear_in_round(old)
+        await world.telegram.owner.press(card, "Send")
+        await world.until_sends(("link", "pending"))
+
+
 async def test_a_reply_waits_out_a_dropped_link_and_an_order_uses_the_handle(home):
     async with linked_world(home, replies, settings=DRAFT) as world, world.running():
         world.app.receive("Ana", "Are you open?")

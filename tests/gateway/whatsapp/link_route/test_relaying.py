@@ -1,5 +1,7 @@
 """What the owner is told of a carried phone, when the link cannot answer."""
 
+from contextlib import suppress
+
 from gateway.whatsapp.store.directory import directory, exactly
 from gateway.whatsapp.store.erasing import delete_chat
 from tests.gateway.whatsapp.link_route.test_link_route import card_after_withdrawal, doctor, replies
@@ -7,7 +9,9 @@ from tests.support.link import linked_world
 
 
 async def hears(world, words, count=1):
-    await world.after_a_while(lambda: "".join(world.told).count(words) >= count)
+    with suppress(TimeoutError):
+        await world.after_a_while(lambda: "".join(world.told).count(words) >= count)
+    assert "".join(world.told).count(words) >= count, (world.told, await world.sends())
 
 
 async def never(world, name):
