@@ -75,7 +75,11 @@ class LinkListener:
     def _only_renews_handle(self, posted: Posted, last: Posted) -> bool:
         """Before each reply, the phone lists every chat again. Most of them need no look at the store."""
         live = next((each for each in self.live.values() if each.key == posted.key), None)
-        is_same = posted == replace(last, handle=posted.handle, time=posted.time, silent=posted.silent)
+        is_same = (posted.title, posted.group_name, posted.entries) == (
+            last.title,
+            last.group_name,
+            last.entries,
+        )
         if not (is_same and live and live.is_stored and not live.is_sending):
             return False
         live.handle = posted.handle
