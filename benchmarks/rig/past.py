@@ -59,6 +59,11 @@ async def fill(home, past):
                 await database.run_many(
                     f"REPLACE INTO {table} ({', '.join(names)}) VALUES (:{', :'.join(names)})", rows
                 )
+        # A trigger does this when a send is marked as sent, and these were written as sent already.
+        await database.run(
+            """REPLACE INTO answered_chats
+               SELECT chat_id, max(by_person), max(by_assistant) FROM answers GROUP BY chat_id"""
+        )
         await index_new_messages(database)
 
 

@@ -1,5 +1,6 @@
 """The console's routes for what is published, and for orders."""
 
+import asyncio
 import io
 from collections.abc import Awaitable, Callable
 from dataclasses import asdict
@@ -128,11 +129,8 @@ class ShopRoutes:
 
     async def _list_orders(self, request: web.Request) -> dict[str, Any]:
         """Those still to be made, oldest first, and then the latest of the others."""
-        orders, language = await self._store.orders.accepted(), self._config().user.language
-        listed = [each for each in orders if each.state is OrderState.ACCEPTED]
-        listed += [each for each in orders[::-1] if each.state is not OrderState.ACCEPTED][
-            :MAX_FINISHED_ORDERS
-        ]
+        orders, language = self._store.orders, self._config().user.language
+        listed = await orders.to_make() + await orders.latest_finished(MAX_FINISHED_ORDERS)
         chats = await self._store.chats.by_id({each.chat_id for each in listed})
         shown = [
             {key: getattr(order, key) for key in ("id", "state", "accepted_at", "items_text", "details")}
@@ -149,5 +147,5 @@ class ShopRoutes:
 
     async def _export(self, request: web.Request) -> web.Response:
         orders = await accepted_orders(self._store, self._config().user.zone)
-        write_orders_csv(orders, table := io.StringIO(newline=""))
+        await asyncio.to_thread(write_orders_csv, orders, table := io.StringIO(newline=""))
         return web.Response(text=table.getvalue(), content_type="text/csv")

@@ -184,7 +184,7 @@ class OrderCards:
 
     async def _list(self) -> Notice:
         language = self._language
-        waiting = [each for each in await self.store.orders.accepted() if each.state is OrderState.ACCEPTED]
+        waiting = await self.store.orders.to_make()
         if not waiting:
             return Notice((translate(language, "No accepted order is waiting."),))
         listed = waiting[:MAX_LISTED]

@@ -74,6 +74,15 @@ class Orders:
         """Oldest first, whatever has become of them since."""
         return await self._select("accepted_at IS NOT NULL")
 
+    async def to_make(self) -> list[Order]:
+        """Those that are accepted and not ready, oldest first."""
+        return await self._select("accepted_at IS NOT NULL AND state = 'accepted'")
+
+    async def latest_finished(self, most: int) -> list[Order]:
+        """Those that were accepted and are no longer to be made, newest first."""
+        finished = "SELECT id FROM orders WHERE accepted_at IS NOT NULL AND state != 'accepted'"
+        return (await self._select(f"id IN ({finished} ORDER BY id DESC LIMIT ?)", most))[::-1]
+
     async def put(self, order: Order) -> Order:
         """It takes the place, and the number, of its chat's unsettled order."""
         old = await self.unsettled_in(order.chat_id)
