@@ -81,19 +81,29 @@ class Database:
     async def migrate(self, part: str, folder: Path) -> None:
         """Apply the folder's new NNN_name.sql files for this part. Each runs in one transaction."""
         scripts = {int(script.name.split("_")[0]): script for script in sorted(folder.glob("*.sql"))}
-        row = await self.one("SELECT version FROM schema_versions WHERE part = ?", [part])
-        applied = row["version"] if row else 0
+        applied = await self._version_of(part)
         if applied > max(scripts, default=0):
             raise DeskhandError(f"The database's {part} tables come from a newer Deskhand: upgrade this one")
         for version, script in scripts.items():
             if version > applied:
                 await self._apply(part, version, script.read_text(encoding="utf-8"))
 
+    async def _version_of(self, part: str) -> int:
+        row = await self.one("SELECT version FROM schema_versions WHERE part = ?", [part])
+        return int(row["version"]) if row else 0
+
     async def _apply(self, part: str, version: int, script: str) -> None:
-        # executescript commits any open transaction first, so the script has to open its own.
-        async with self._exclusive(), self._all_or_nothing():
-            await self._connection.executescript(f"BEGIN IMMEDIATE; {script}")
-            await self.run("REPLACE INTO schema_versions VALUES (?, ?)", [part, version])
+        # A command and the daemon may migrate at once. For the second, this breaks the primary key.
+        stop_if_applied = f"""INSERT INTO schema_versions SELECT * FROM schema_versions
+                              WHERE part = '{part}' AND version >= {version}"""
+        try:
+            # executescript commits any open transaction first, so the script has to open its own.
+            async with self._exclusive(), self._all_or_nothing():
+                await self._connection.executescript(f"BEGIN IMMEDIATE; {stop_if_applied}; {script}")
+                await self.run("REPLACE INTO schema_versions VALUES (?, ?)", [part, version])
+        except sqlite3.IntegrityError:
+            if await self._version_of(part) < version:
+                raise
 
     async def all(self, sql: str, parameters: Parameters = ()) -> list[Row]:
         async with self._exclusive(synced=None if sql.lstrip().startswith("SELECT") else True):

@@ -34,6 +34,14 @@ async def test_a_later_migration_keeps_what_was_stored_and_runs_once(database, m
     assert await jottings(database) == [("kept", "red")]
 
 
+async def test_two_programs_that_migrate_at_once_apply_each_script_once(database, migrations, home):
+    (migrations / "002_first.sql").write_text("INSERT INTO jottings VALUES ('once');")
+    (migrations / "003_colour.sql").write_text("ALTER TABLE jottings ADD colour DEFAULT 'red';")
+    async with Database.open(home.database) as other:
+        await asyncio.gather(*(each.migrate("jottings", migrations) for each in (database, other)))
+    assert [tuple(row) for row in await database.all("SELECT * FROM jottings")] == [("once", "red")]
+
+
 async def test_a_migration_that_fails_changes_nothing(database, migrations):
     (migrations / "002_bad.sql").write_text("INSERT INTO jottings VALUES ('half'); NONSENSE;")
     with pytest.raises(sqlite3.Error):
