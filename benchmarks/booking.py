@@ -10,7 +10,7 @@ from agent.store.database import Database
 from agent.system.clock import DAY, Clock
 from benchmarks.rig.desk import scratch_home
 from benchmarks.rig.figures import heading, median_seconds, ms, row, seconds_for
-from gateway.booking.records import Refused
+from gateway.booking.records import BookingRefused
 from gateway.booking.service import Bookings
 
 EVENTS = 5000
@@ -29,7 +29,7 @@ def calendar(now, days):
 
 
 async def refuse(diary):
-    with suppress(Refused):
+    with suppress(BookingRefused):
         await diary.hold("late", "Cut", f"{datetime.now(UTC) + timedelta(days=10):%Y-%m-%d}T20:00")
 
 

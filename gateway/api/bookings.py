@@ -9,7 +9,7 @@ from agent.language import Text
 from gateway.api.bodies import Body, body_of
 from gateway.api.errors import ApiError
 from gateway.booking.diary import Diary
-from gateway.booking.records import Booking, Reason, Refused
+from gateway.booking.records import Booking, BookingRefused, RefusalReason
 from gateway.booking.setup import Setup
 from gateway.booking.times import local, parse_day
 from gateway.booking.wording import summary, when
@@ -17,13 +17,13 @@ from gateway.whatsapp.service import WhatsApp
 from gateway.whatsapp.store.orders import chat_id_of
 
 _REFUSALS = {
-    Reason.NOT_FOUND: Text("There is no such booking."),
-    Reason.PAST: Text("That time has passed."),
-    Reason.CLOSED: Text("That time is outside the opening hours."),
-    Reason.TAKEN: Text("That time is taken by another booking."),
-    Reason.BUSY: Text("That time is busy in the calendar."),
-    Reason.SKIPPED: Text("The clocks change at that time."),
-    Reason.REPEATED: Text("The clocks change at that time."),
+    RefusalReason.NOT_FOUND: Text("There is no such booking."),
+    RefusalReason.PAST: Text("That time has passed."),
+    RefusalReason.CLOSED: Text("That time is outside the opening hours."),
+    RefusalReason.TAKEN: Text("That time is taken by another booking."),
+    RefusalReason.BUSY: Text("That time is busy in the calendar."),
+    RefusalReason.SKIPPED: Text("The clocks change at that time."),
+    RefusalReason.REPEATED: Text("The clocks change at that time."),
 }
 _NEAREST = Text("The nearest are:")
 _ID = r"{id:\d{1,18}}"
@@ -149,7 +149,7 @@ class BookingRoutes:
             async with self._chats.store.transaction():
                 booking = await change
                 told = tell and await self._chats.tell_of(booking)
-        except Refused as refused:
+        except BookingRefused as refused:
             words = _REFUSALS[refused.reason](language) if refused.reason in _REFUSALS else refused.reason
             others = "; ".join(when(start, language) for start in refused.nearest)
             raise ApiError(409, f"{words} {_NEAREST(language)} {others}" if others else words) from None

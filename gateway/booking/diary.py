@@ -13,7 +13,7 @@ from agent.system.clock import DAY, HOUR, Clock
 from gateway.booking import slots
 from gateway.booking.calendars.store import CalendarStore
 from gateway.booking.openings import Openings
-from gateway.booking.records import UID_PREFIX, Booking, Reason, Refused
+from gateway.booking.records import UID_PREFIX, Booking, BookingRefused, RefusalReason
 from gateway.booking.setup import MAX_NAME_CHARACTERS, Setup
 from gateway.booking.times import Interval, contains, local, midnight, overlap, parse_start, without
 
@@ -114,7 +114,7 @@ class Diary:
         async with self.database.transaction():
             setup = await self.setup()
             if not setup.is_ready:
-                raise Refused(Reason.NOT_SET_UP)
+                raise BookingRefused(RefusalReason.NOT_SET_UP)
             service, minutes = setup.service(service)
             interval = await self._interval(start, minutes)
             own = await self.of_customer(customer)
@@ -240,7 +240,9 @@ class Diary:
         taken = await self._taken(window, ignored) + await self.calendars.busy(window, ignored)
         return without(slots.open_times(setup, window, self.zone()), taken)
 
-    async def _refusal(self, reason: Reason, interval: Interval, ignored: Collection[int] = ()) -> Refused:
+    async def _refusal(
+        self, reason: RefusalReason, interval: Interval, ignored: Collection[int] = ()
+    ) -> BookingRefused:
         setup, (wanted, end) = await self.setup(), interval
         for within in ((wanted - 7 * DAY, end + 7 * DAY), None):
             others = slots.nearest(
@@ -248,32 +250,34 @@ class Diary:
             )
             if len(others) == slots.NEAREST:
                 break
-        return Refused(reason, [local(start, self.zone()) for start in others])
+        return BookingRefused(reason, [local(start, self.zone()) for start in others])
 
     async def _interval(self, start: str, minutes: int) -> Interval:
         moment, other = parse_start(start, self.zone())
         interval = moment, moment + minutes * 60
         if moment != other:
-            raise await self._refusal(Reason.REPEATED if moment < other else Reason.SKIPPED, interval)
+            raise await self._refusal(
+                RefusalReason.REPEATED if moment < other else RefusalReason.SKIPPED, interval
+            )
         return interval
 
     def _check_count(self, own: list[Booking], ignored: Collection[int]) -> None:
         # The hold of a move does not count, or someone with two bookings could move neither.
         if sum(not each.replaces and each.id not in ignored for each in own) >= MAX_FOR_A_CUSTOMER:
-            raise Refused(Reason.TOO_MANY)
+            raise BookingRefused(RefusalReason.TOO_MANY)
 
     async def _check(self, interval: Interval, ignored: Collection[int], needs_notice: bool = True) -> None:
         if (known_until := await self.calendars.known_until()) is None:
-            raise Refused(Reason.NO_CALENDAR)
+            raise BookingRefused(RefusalReason.NO_CALENDAR)
         setup, now = await self.setup(), self.clock.now()
         earliest, latest = slots.bookable_window(setup, now, self.zone())
         faults = {
-            Reason.PAST: interval[0] <= now,
-            Reason.TOO_SOON: needs_notice and interval[0] < earliest,
-            Reason.TOO_FAR: interval[1] > min(latest, known_until),
-            Reason.CLOSED: not self._is_open(setup, interval),
-            Reason.TAKEN: bool(await self._taken(interval, ignored)),
-            Reason.BUSY: bool(await self.calendars.busy(interval, ignored)),
+            RefusalReason.PAST: interval[0] <= now,
+            RefusalReason.TOO_SOON: needs_notice and interval[0] < earliest,
+            RefusalReason.TOO_FAR: interval[1] > min(latest, known_until),
+            RefusalReason.CLOSED: not self._is_open(setup, interval),
+            RefusalReason.TAKEN: bool(await self._taken(interval, ignored)),
+            RefusalReason.BUSY: bool(await self.calendars.busy(interval, ignored)),
         }
         for reason, applies in faults.items():
             if applies:
@@ -289,10 +293,10 @@ class Diary:
             moving=moving,
         )
         faults = {
-            Reason.TAKEN: any(each.state == "confirmed" for each in others),
-            Reason.PAST: not anyway and interval[1] <= self.clock.now(),
-            Reason.CLOSED: not anyway and not self._is_open(await self.setup(), interval),
-            Reason.BUSY: not anyway and bool(await self.calendars.busy(interval, ignored)),
+            RefusalReason.TAKEN: any(each.state == "confirmed" for each in others),
+            RefusalReason.PAST: not anyway and interval[1] <= self.clock.now(),
+            RefusalReason.CLOSED: not anyway and not self._is_open(await self.setup(), interval),
+            RefusalReason.BUSY: not anyway and bool(await self.calendars.busy(interval, ignored)),
         }
         for reason, applies in faults.items():
             if applies:
@@ -315,7 +319,7 @@ class Diary:
         # As text, since SQLite cannot take a number of more than 64 bits.
         found = await self._select(f"id = :id AND {condition}", id=str(booking_id), **values)
         if not found:
-            raise Refused(Reason.NOT_FOUND)
+            raise BookingRefused(RefusalReason.NOT_FOUND)
         return found[0]
 
     async def _own(self, customer: str, booking_id: int, condition: str) -> Booking:

@@ -62,7 +62,7 @@ class Booking:
         return times | {"id": self.id, "service": self.service, "name": self.name, "state": self.state}
 
 
-class Reason(StrEnum):
+class RefusalReason(StrEnum):
     """Each value is a sentence for a model or the terminal."""
 
     NOT_SET_UP = "Bookings need hours and a service first"
@@ -79,10 +79,10 @@ class Reason(StrEnum):
     REPEATED = "That time happens twice, because the clocks go back"
 
 
-class Refused(DeskhandError):
+class BookingRefused(DeskhandError):
     """Nothing was changed, so the caller's transaction can go on."""
 
-    def __init__(self, reason: Reason, nearest: Sequence[datetime] = ()) -> None:
+    def __init__(self, reason: RefusalReason, nearest: Sequence[datetime] = ()) -> None:
         others = ", ".join(f"{start:%Y-%m-%dT%H:%M}" for start in nearest)
         super().__init__(f"{reason}. The nearest free: {others}" if others else reason.value)
         self.reason = reason

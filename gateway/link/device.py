@@ -28,7 +28,7 @@ ALIVE_CHECK_SECONDS = 2
 _ASK_AGAIN_SECONDS = (1, 9)
 MAX_HANDLES = 5000
 MAX_WAITING_EVENTS = 200
-"""While more than this wait to be taken, nothing more is read from the phone."""
+"""Reading from the phone stops while more events than this are waiting."""
 # An icon that we do not fetch holds one of the phone's 25 ports for 10 seconds.
 _ICONS_NEAR_LIMIT, _ICON_SECONDS = 20, 10
 

@@ -68,7 +68,7 @@ class ConversationEntry:
 
 @dataclass(frozen=True)
 class Posted:
-    """A notification as it now stands. The same one can be posted many times."""
+    """A notification in its current state. The same one can be posted many times."""
 
     phone: str
     key: str
@@ -82,7 +82,7 @@ class Posted:
     entries: tuple[ConversationEntry, ...] | None
     """None if the app is old, or if this is not a list of messages."""
     handle: str | None
-    """Good for one reply, until the link is lost."""
+    """Valid for one reply, until the link is lost."""
     time: float | None
     """When it was posted, in seconds since the epoch by the phone's clock."""
     silent: bool
@@ -133,7 +133,7 @@ def _text(value: object) -> str:
 
 
 def _entries(conversation: object) -> tuple[ConversationEntry, ...] | None:
-    """One unreadable entry spoils the list, or a part of a conversation would pass for all of it."""
+    """Reject the whole list if one entry is unreadable. Otherwise a part would look like all of it."""
     entries = []
     for each in conversation if isinstance(conversation, list) else ():
         if not isinstance(each, dict) or not isinstance(each.get("content"), str):

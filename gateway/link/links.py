@@ -138,7 +138,7 @@ class Links:
             device.own_port = self.tcp_port
 
     def _listen(self, host: str, taken: set[int]) -> None:
-        """Dialling works without either port, so one that cannot be had is only logged."""
+        """Dialling works without either port, so a port that cannot be opened is only logged."""
         try:
             self._sockets.append(tcp := wire.listen(host, taken))
             self.tcp_port = tcp.getsockname()[1]

@@ -24,7 +24,7 @@ _HIDDEN_ROW = re.compile(rb'<(?:\w+:)?row\b(?=[^<>]{0,400}\bhidden="(?:1|true)")
 _FORMAT_WORDS = re.compile(r'\[\$([^\]-]*)[^\]]*\]|"([^"]*)"|\\(.)|[_*].|\[[^\]]*\]|([$€£¥]|R(?=\$))')
 
 
-class Refused(Exception):
+class FileRefused(Exception):
     pass
 
 
@@ -33,12 +33,12 @@ def _workbook(data: bytes) -> list[dict[str, Any]]:
     if sum(entry.file_size for entry in zipfile.ZipFile(io.BytesIO(data)).infolist()) > (
         limits.MAX_UNPACKED_BYTES
     ):
-        raise Refused("unpacked")
+        raise FileRefused("unpacked")
     import openpyxl
 
     book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True, keep_links=False)
     if len(book.worksheets) > limits.MAX_SHEETS:
-        raise Refused("sheets")
+        raise FileRefused("sheets")
     sheets, rows_left, cells_left = [], limits.MAX_ROWS, limits.MAX_CELLS
     for sheet in (each for each in book.worksheets if each.sheet_state == "visible"):
         sheet.reset_dimensions()  # The range that a sheet claims is often wrong, and may be huge.
@@ -48,9 +48,9 @@ def _workbook(data: bytes) -> list[dict[str, Any]]:
             width = max(filled, default=-1) + 1
             cells_left -= width + (len(row) - width) // 20  # Empty cells with a style take time too.
             if number > 2**20 or (filled and number > rows_left):
-                raise Refused("rows")
+                raise FileRefused("rows")
             if width > limits.MAX_COLUMNS or cells_left < 0:
-                raise Refused("columns")
+                raise FileRefused("columns")
             if filled:
                 rows += [[]] * (number - 1 - len(rows)) + [[filled.get(at, "") for at in range(width)]]
         rows_left -= len(rows)
@@ -60,7 +60,7 @@ def _workbook(data: bytes) -> list[dict[str, Any]]:
         sheets.append({"name": sheet.title, "rows": rows, "hidden": hidden})
     # A shared string is stored once, however many cells show it.
     if sum(len(cell) for each in sheets for row in each["rows"] for cell in row) > limits.MAX_BYTES:
-        raise Refused("unpacked")
+        raise FileRefused("unpacked")
     return sheets
 
 
@@ -87,23 +87,23 @@ def _pdf(data: bytes) -> list[str]:
 
     reader = pypdf.PdfReader(io.BytesIO(data))
     if len(reader.pages) > limits.MAX_PAGES:
-        raise Refused("pages")
+        raise FileRefused("pages")
     sizes: list[int] = []
     for page in reader.pages:
         try:
             contents = page.get_contents()
             sizes.append(0 if contents is None else len(contents.get_data()))
         except pypdf.errors.LimitReachedError:
-            raise Refused("unpacked") from None
+            raise FileRefused("unpacked") from None
         if sizes[-1] > limits.MAX_PAGE_BYTES or sum(sizes) > limits.MAX_UNPACKED_BYTES:
-            raise Refused("unpacked")
+            raise FileRefused("unpacked")
     pages: list[str] = []
     for page, size in zip(reader.pages, sizes, strict=True):
-        # The plain mode parts a menu's names from their prices.
+        # The plain mode would separate a menu's names from their prices.
         text = page.extract_text(extraction_mode="layout") if size else ""
         pages.append(re.sub(" {3,}", "   ", text))
         if sum(map(len, pages)) > limits.MAX_CHARACTERS:
-            raise Refused("characters")
+            raise FileRefused("characters")
     return pages
 
 
@@ -129,7 +129,7 @@ def main() -> None:
     answer: dict[str, Any]
     try:
         answer = {"content": (_pdf if sys.argv[1] == "pdf" else _workbook)(sys.stdin.buffer.read())}
-    except Refused as refusal:
+    except FileRefused as refusal:
         answer = {"refused": str(refusal)}
     except Exception as error:  # A damaged file can raise anything in these libraries.
         answer = {"refused": "unpacked" if _is_out_of_memory(error) else "damaged"}

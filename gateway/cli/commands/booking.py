@@ -274,12 +274,12 @@ def list_bookings(first: str | None, until: str | None, phone: str | None, as_js
 def _edit(
     phone: str | None, done: str, work: Callable[["Diary"], Awaitable["Booking"]], tell: bool = False
 ) -> None:
-    from gateway.booking.records import Reason, Refused
+    from gateway.booking.records import BookingRefused, RefusalReason
 
     try:
         booking = _with_calendars(phone, work)
-    except Refused as refusal:
-        if refusal.reason in (Reason.PAST, Reason.CLOSED, Reason.BUSY):
+    except BookingRefused as refusal:
+        if refusal.reason in (RefusalReason.PAST, RefusalReason.CLOSED, RefusalReason.BUSY):
             raise DeskhandError(f"{refusal}. To take it all the same, add --anyway") from None
         raise
     _echo([f"{done}: {_line(booking)}"])

@@ -68,7 +68,7 @@ class ChatBookings(OwnersChanges):
         return self.bookings.diary_of(chat.phone)
 
     async def carry_out(self, chat: Chat, terms: Terms) -> Terms:
-        """Book or cancel as the terms say, and return those of the word about it. Raises Refused."""
+        """Book or cancel as the terms say, and return the confirmation's terms. Raises BookingRefused."""
         step = terms.booking
         if not step or step.action not in ("confirm", "cancel"):
             return terms

@@ -14,7 +14,7 @@ from agent.system.background import background_tasks
 from agent.system.clock import Clock
 from agent.system.errors import DeskhandError
 from agent.system.home import Home
-from gateway.booking.records import Reason, Refused
+from gateway.booking.records import BookingRefused, RefusalReason
 from gateway.booking.service import Bookings
 from gateway.booking.wording import not_free
 from gateway.owner.notices import Notice, Notices
@@ -175,9 +175,9 @@ class Business:
             return _SEE_NEW_CARD(language)
         try:
             if terms.booking and not await self._booking_holds(chat, terms.booking):
-                raise Refused(Reason.NOT_FOUND)
+                raise BookingRefused(RefusalReason.NOT_FOUND)
             terms = await self.chat_bookings.carry_out(chat, terms)
-        except Refused as refused:
+        except BookingRefused as refused:
             others = not_free(refused.nearest, terms.language) if refused.nearest else ""
             await store.cards.add(chat.id, *span, rule=NoReplyReason.BOOKING, proposal=others)
             return _SEE_NEW_CARD(language)

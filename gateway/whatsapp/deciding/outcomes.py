@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from agent.system.clock import DAY, Clock
 from agent.system.errors import DeskhandError
 from gateway.booking import wording
-from gateway.booking.records import Booking, Reason, Refused
+from gateway.booking.records import Booking, BookingRefused, RefusalReason
 from gateway.whatsapp.business.service import Business
 from gateway.whatsapp.deciding import guard, policy
 from gateway.whatsapp.deciding.choices import (
@@ -164,11 +164,11 @@ class Outcomes:
             booking, step = await self._hold(choice)
             if booking.state == "held" and not composer.when_open([booking.start], booking.minutes):
                 await self.business.chat_bookings.free_holds(self.batch.chat)
-                raise Refused(Reason.CLOSED)
+                raise BookingRefused(RefusalReason.CLOSED)
             draft = composer.by_code(wording.confirmation(booking, composer.language), choice.text)
             return await self._answer(replace(draft, terms=replace(draft.terms, booking=step)), composer)
         except DeskhandError as error:
-            if isinstance(error, Refused) and (nearest := composer.when_open(error.nearest, 0)):
+            if isinstance(error, BookingRefused) and (nearest := composer.when_open(error.nearest, 0)):
                 return await self._answer(Draft(wording.not_free(nearest, composer.language)), composer)
             return await self._answer(Draft("", NoReplyReason.BOOKING), composer)
 
@@ -185,7 +185,7 @@ class Outcomes:
                 for own in await diary.of_customer(customer):
                     if own.id == booking_id:
                         return replace(own, state="cancelled"), BookingStep("cancel", own.id, own.version)
-                raise Refused(Reason.NOT_FOUND)
+                raise BookingRefused(RefusalReason.NOT_FOUND)
         return booking, BookingStep("confirm", booking.id, booking.version)
 
     async def _send_beside_card(

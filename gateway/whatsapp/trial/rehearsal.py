@@ -17,7 +17,7 @@ from agent.system.errors import DeskhandError
 from agent.system.home import Home
 from gateway.booking import wording
 from gateway.booking.openings import Openings
-from gateway.booking.records import Reason, Refused
+from gateway.booking.records import BookingRefused, RefusalReason
 from gateway.booking.times import merged, parse_start
 from gateway.whatsapp.deciding import attachments, policy, thread_turn
 from gateway.whatsapp.deciding.attachments import Understood
@@ -165,7 +165,7 @@ def _booking_draft(
         start = parse_start(choice.start, openings.zone)[0]
         freed = [each for each in openings.own if (each.service, each.interval[0]) == (service, start)]
     elif not (own := next((each for each in openings.own if each.id == choice.booking), None)):
-        raise Refused(Reason.NOT_FOUND)
+        raise BookingRefused(RefusalReason.NOT_FOUND)
     elif isinstance(choice, CancelBooking):
         return composer.by_code(wording.sentence(wording.CANCELLED, own, language), choice.text), own.start
     else:
@@ -174,12 +174,12 @@ def _booking_draft(
     openings = replace(openings, free=merged([*openings.free, *(each.interval for each in freed)]))
     if starts := openings.free_among(service, [choice.start]):
         if not composer.when_open(starts, openings.setup.service(service)[1]):
-            raise Refused(Reason.CLOSED)
+            raise BookingRefused(RefusalReason.CLOSED)
         text = phrase(language, service=service, when=wording.when(starts[0], language))
         return composer.by_code(text, choice.text), starts[0]
     if nearest := composer.when_open(openings.nearest(service, choice.start), 0):
         return Draft(wording.not_free(nearest, language)), None
-    raise Refused(Reason.TAKEN)
+    raise BookingRefused(RefusalReason.TAKEN)
 
 
 def _understood(thread: Thread) -> Understood:

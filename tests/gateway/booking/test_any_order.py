@@ -13,7 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from agent.store.database import Database
-from gateway.booking.records import Refused
+from gateway.booking.records import BookingRefused
 from gateway.booking.service import Bookings
 from tests.support.booking import MADRID, Salon, moment, open_salon
 
@@ -61,7 +61,7 @@ async def act(salon, known, first_day, step):
     if name == "wait":
         salon.clock.time += quarter * 1800
     else:
-        with suppress(Refused):
+        with suppress(BookingRefused):
             if name not in ("hours", "close"):
                 known.append(await acts[name]())
                 assert (

@@ -14,7 +14,7 @@ from aiohttp.test_utils import TestServer as Server
 
 from agent.system.errors import DeskhandError
 from gateway.booking.calendars.store import STALE_SECONDS
-from gateway.booking.records import Reason, Refused
+from gateway.booking.records import BookingRefused, RefusalReason
 from tests.support.booking import ics, open_salon
 
 FIVE = "2027-01-05T17:00"
@@ -89,9 +89,9 @@ async def test_a_file_blocks_time_and_offers_nothing_while_it_is_broken_or_stale
     assert "the file is missing" in line
     assert (await salon.starts(), await salon.news()) == ([], [])
     assert "not known" in await salon.diary.prompt("ana")
-    with pytest.raises(Refused) as raised:
+    with pytest.raises(BookingRefused) as raised:
         await salon.diary.confirm("ana", hold.id)
-    assert raised.value.reason is Reason.NO_CALENDAR
+    assert raised.value.reason is RefusalReason.NO_CALENDAR
 
     (tmp_path / "away").rename(path)
     assert await salon.news() == ["✅ I can read calendar 1 again."]

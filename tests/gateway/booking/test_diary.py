@@ -9,7 +9,7 @@ from agent.system.clock import DAY, HOUR
 from agent.system.errors import DeskhandError
 from gateway.backup.unfinished import close_unfinished
 from gateway.booking.diary import HOLD_SECONDS
-from gateway.booking.records import Reason, Refused
+from gateway.booking.records import BookingRefused, RefusalReason
 from gateway.booking.service import Bookings
 from gateway.booking.wording import confirmation
 from tests.support.booking import MADRID, moment, open_salon
@@ -23,7 +23,7 @@ async def salon(database):
 
 
 async def refusal(work):
-    with pytest.raises(Refused) as raised:
+    with pytest.raises(BookingRefused) as raised:
         await work
     return raised.value
 
@@ -33,19 +33,19 @@ async def test_of_many_at_once_one_gets_the_slot_and_the_rest_the_nearest(salon)
     won, *lost = await asyncio.gather(*tries, return_exceptions=True)
     assert won.start.isoformat() == "2027-01-05T17:00:00+01:00"
     for each in lost:
-        assert each.reason is Reason.TAKEN
+        assert each.reason is RefusalReason.TAKEN
         assert [f"{start:%H:%M}" for start in each.nearest] == ["16:00", "16:30", "17:30"]
 
 
 @pytest.mark.parametrize(
     ("start", "reason"),
     [
-        ("2027-01-01T10:00", Reason.PAST),
-        ("2027-01-04T09:45", Reason.TOO_SOON),
-        ("2027-02-04T10:00", Reason.TOO_FAR),
-        ("2027-01-05T17:45", Reason.CLOSED),
-        ("2027-01-09T10:00", Reason.CLOSED),
-        ("2027-01-06T10:00", Reason.CLOSED),
+        ("2027-01-01T10:00", RefusalReason.PAST),
+        ("2027-01-04T09:45", RefusalReason.TOO_SOON),
+        ("2027-02-04T10:00", RefusalReason.TOO_FAR),
+        ("2027-01-05T17:45", RefusalReason.CLOSED),
+        ("2027-01-09T10:00", RefusalReason.CLOSED),
+        ("2027-01-06T10:00", RefusalReason.CLOSED),
     ],
 )
 async def test_the_limits_of_the_set_up_hold(salon, start, reason):
@@ -72,7 +72,7 @@ async def test_a_customer_reaches_only_their_own(salon):
         diary.confirm("bo", hold.id),
         diary.cancel("ana", 10**30),
     ):
-        assert (await refusal(work)).reason is Reason.NOT_FOUND
+        assert (await refusal(work)).reason is RefusalReason.NOT_FOUND
     await diary.release("bo", hold.id)
     assert await diary.of_customer("ana") == [booking, hold]
     theirs, others = await diary.prompt("ana"), await diary.prompt("bo")
@@ -92,7 +92,9 @@ async def test_a_model_is_told_where_the_list_ends(salon):
 async def test_two_at_most_and_they_can_still_be_moved(salon):
     first = await salon.diary.book("ana", "Cut", FIVE)
     await salon.diary.hold("ana", "Cut", "2027-01-06T10:00")
-    assert (await refusal(salon.diary.hold("ana", "Cut", "2027-01-07T10:00"))).reason is Reason.TOO_MANY
+    assert (
+        await refusal(salon.diary.hold("ana", "Cut", "2027-01-07T10:00"))
+    ).reason is RefusalReason.TOO_MANY
     assert await salon.diary.book("ana", "Cut", FIVE) == first
     hold = await salon.diary.hold_move("ana", first.id, "2027-01-05T17:15")
     assert {"17:00", "17:30"}.isdisjoint(await salon.starts())
@@ -106,7 +108,7 @@ async def test_a_hold_expires_and_is_checked_again(salon):
     kept = await salon.diary.hold("bo", "Cut", "2027-01-06T10:00")
     salon.clock.time += HOLD_SECONDS
     await salon.diary.book("cy", "Cut", FIVE)
-    assert (await refusal(salon.diary.confirm("ana", lost.id))).reason is Reason.TAKEN
+    assert (await refusal(salon.diary.confirm("ana", lost.id))).reason is RefusalReason.TAKEN
     assert (await salon.diary.confirm("bo", kept.id)).state == "confirmed"
 
 
@@ -121,20 +123,22 @@ async def test_a_booking_is_undone_with_the_transaction_that_it_joined(salon, da
 async def test_the_owner_comes_before_a_hold_but_not_before_a_booking(salon):
     hold = await salon.diary.hold("ana", "Cut", FIVE)
     booking = await salon.diary.owner_add("Cut", FIVE)
-    assert (await refusal(salon.diary.confirm("ana", hold.id))).reason is Reason.TAKEN
-    assert (await refusal(salon.diary.owner_add("Cut", FIVE, anyway=True))).reason is Reason.TAKEN
+    assert (await refusal(salon.diary.confirm("ana", hold.id))).reason is RefusalReason.TAKEN
+    assert (await refusal(salon.diary.owner_add("Cut", FIVE, anyway=True))).reason is RefusalReason.TAKEN
     assert await salon.diary.change_setup(lambda setup: setup.with_closed("2027-01-05")) == [booking]
-    assert (await refusal(salon.diary.owner_move(booking.id, "2027-01-05T20:00"))).reason is Reason.CLOSED
+    assert (
+        await refusal(salon.diary.owner_move(booking.id, "2027-01-05T20:00"))
+    ).reason is RefusalReason.CLOSED
     assert (await salon.diary.owner_move(booking.id, "2027-01-05T20:00", anyway=True)).start.hour == 20
 
 
 @pytest.mark.parametrize(
     ("zone", "day", "hour", "reason"),
     [
-        ("Europe/Madrid", "2027-03-28", "02", Reason.SKIPPED),
-        ("Europe/Madrid", "2027-10-31", "02", Reason.REPEATED),
-        ("America/Santiago", "2027-09-05", "00", Reason.SKIPPED),
-        ("America/Santiago", "2027-04-03", "23", Reason.REPEATED),
+        ("Europe/Madrid", "2027-03-28", "02", RefusalReason.SKIPPED),
+        ("Europe/Madrid", "2027-10-31", "02", RefusalReason.REPEATED),
+        ("America/Santiago", "2027-09-05", "00", RefusalReason.SKIPPED),
+        ("America/Santiago", "2027-04-03", "23", RefusalReason.REPEATED),
     ],
 )
 async def test_the_hour_of_a_clock_change_is_neither_offered_nor_booked(database, zone, day, hour, reason):
