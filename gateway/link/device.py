@@ -7,7 +7,7 @@ import socket
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from agent.system.background import Background
 from agent.system.clock import Clock
@@ -33,25 +33,20 @@ MAX_WAITING_EVENTS = 200
 _ICONS_NEAR_LIMIT, _ICON_SECONDS = 20, 10
 
 
+@dataclass
 class PairedDevice:
-    def __init__(
-        self,
-        home: Home,
-        clock: Clock,
-        settings: LinkSettings,
-        events: asyncio.Queue[Event],
-        on_moved: Callable[["PairedDevice", Address], None],
-    ) -> None:
-        self.settings = settings
+    home: Home
+    clock: Clock
+    settings: LinkSettings
+    events: asyncio.Queue[Event]
+    on_moved: Callable[["PairedDevice", Address], None]
+
+    def __post_init__(self) -> None:
         self.phones: dict[str, str] = {}
         """The name in the settings for each package that is wanted."""
         self.own_port: int | None = None
         """Where the device can dial us."""
         self.state = ConnectionState.OFFLINE
-        self._home = home
-        self._clock = clock
-        self._events = events
-        self._on_moved = on_moved
         self._tasks = Background()
         self._connection: Connection | None = None
         self._connected_at: Address | None = None
@@ -67,7 +62,7 @@ class PairedDevice:
 
     def start(self) -> None:
         try:
-            self._own = LinkIdentity.load(self._home)
+            self._own = LinkIdentity.load(self.home)
         except DeskhandError as error:
             log.error("%s", error)
             self._go_down(ConnectionState.UNPAIRED)
@@ -94,7 +89,7 @@ class PairedDevice:
         self.phones = phones
         if added and self._connection:
             for name in added:
-                self._events.put_nowait(Connected(name))
+                self.events.put_nowait(Connected(name))
             self.request_list()
 
     def request_list(self) -> int:
@@ -118,7 +113,7 @@ class PairedDevice:
             raise ConnectionRefusedError
         address = Address(host, self.addresses[0].port)
         try:
-            connection = await wire.answer(sock, caller, self._own, self.settings.pinned, self._clock)
+            connection = await wire.answer(sock, caller, self._own, self.settings.pinned, self.clock)
         except WrongCertificate:
             self._note_wrong_certificate(address)
             raise
@@ -127,7 +122,7 @@ class PairedDevice:
     # Connecting
 
     def _may_connect(self) -> bool:
-        return self.state is not ConnectionState.UNPAIRED and not is_pairing(self._home)
+        return self.state is not ConnectionState.UNPAIRED and not is_pairing(self.home)
 
     async def _redial(self) -> None:
         while self.state is not ConnectionState.UNPAIRED:
@@ -149,8 +144,8 @@ class PairedDevice:
                 # If the app now listens on another TCP port, it can still dial us.
                 with suppress(OSError):
                     address = Address(self.addresses[0].host, self.addresses[-1].port)
-                    await wire.announce(address, self._own, self.own_port, self._clock)
-            if await self._clock.wait(self._went_down, min(2 ** min(attempt, 10), MAX_RETRY_SECONDS)):
+                    await wire.announce(address, self._own, self.own_port, self.clock)
+            if await self.clock.wait(self._went_down, min(2 ** min(attempt, 10), MAX_RETRY_SECONDS)):
                 return
 
     async def _is_still_down_after_gap(self) -> bool:
@@ -160,9 +155,9 @@ class PairedDevice:
 
     async def _wait_for_gap(self) -> None:
         """Wait until the phone will take another contact, and no pairing is under way."""
-        while (left := self._next_contact - self._clock.steady()) > 0 or is_pairing(self._home):
-            await self._clock.sleep(left if left > 0 else CONTACT_GAP_SECONDS)
-        self._next_contact = self._clock.steady() + CONTACT_GAP_SECONDS
+        while (left := self._next_contact - self.clock.steady()) > 0 or is_pairing(self.home):
+            await self.clock.sleep(left if left > 0 else CONTACT_GAP_SECONDS)
+        self._next_contact = self.clock.steady() + CONTACT_GAP_SECONDS
 
     async def _follow_announcements(self) -> None:
         """Anyone can send an announcement, so the present connection stays until a new one is proved."""
@@ -178,12 +173,12 @@ class PairedDevice:
     async def _answers(self) -> bool:
         """The phone announces itself when its screen lights, but also after a restart that we missed."""
         self._heard.clear()
-        return bool(self.request_list()) and await self._clock.wait(self._heard, ALIVE_CHECK_SECONDS)
+        return bool(self.request_list()) and await self.clock.wait(self._heard, ALIVE_CHECK_SECONDS)
 
     async def _dial(self, address: Address) -> None:
-        dialling = wire.dial(address, self._own, self.settings.device_id, self.settings.pinned, self._clock)
+        dialling = wire.dial(address, self._own, self.settings.device_id, self.settings.pinned, self.clock)
         try:
-            self._adopt(await self._clock.within(HANDSHAKE_SECONDS, dialling), address)
+            self._adopt(await self.clock.within(HANDSHAKE_SECONDS, dialling), address)
         except WrongCertificate:
             self._note_wrong_certificate(address)
         except OSError as error:
@@ -205,18 +200,18 @@ class PairedDevice:
         self._tasks.start(self._read(connection))
         for name in self.phones.values():
             log.info("The link to %s is connected", name)
-            self._events.put_nowait(Connected(name))
+            self.events.put_nowait(Connected(name))
         # This also finds out whether the phone unpaired us while the link was down.
         self._has_listed = False
         self.request_list()
         self._tasks.start(self._ask_again_if_unanswered(connection))
         if address != self.addresses[0]:
-            self._on_moved(self, address)
+            self.on_moved(self, address)
 
     async def _ask_again_if_unanswered(self, connection: Connection) -> None:
         """The app ignores the request until its notification service has started."""
         for seconds in _ASK_AGAIN_SECONDS:
-            await self._clock.wait(asyncio.Event(), seconds)
+            await self.clock.wait(asyncio.Event(), seconds)
             if connection is not self._connection or self._has_listed:
                 return
             self.request_list()
@@ -228,7 +223,7 @@ class PairedDevice:
         self._connection, self._handles, self.state = None, self._handles if keeps_handles else {}, state
         for name in self.phones.values():
             log.info("The link to %s is down: %s", name, state)
-            self._events.put_nowait(Lost(name, self.status(name), keeps_handles))
+            self.events.put_nowait(Lost(name, self.status(name), keeps_handles))
 
     # Reading
 
@@ -243,8 +238,8 @@ class PairedDevice:
                     break
                 if packet.type == NOTIFICATION:
                     self._take(packet)
-                while self._events.qsize() > MAX_WAITING_EVENTS:
-                    await self._clock.sleep(0.05)
+                while self.events.qsize() > MAX_WAITING_EVENTS:
+                    await self.clock.sleep(0.05)
         finally:
             if connection is self._connection:
                 self._go_down(state)
@@ -252,7 +247,7 @@ class PairedDevice:
     def _take(self, packet: Packet) -> None:
         self._has_listed |= packet.body.get("silent") is True
         if packet.offers_payload:
-            self._icons.append(now := self._clock.steady())
+            self._icons.append(now := self.clock.steady())
             if len(self._icons) == _ICONS_NEAR_LIMIT and now - self._icons[0] < _ICON_SECONDS:
                 self._icons_ran_out.set()
         if (event := read_notification(packet.body, self.phones)) is None:
@@ -263,7 +258,7 @@ class PairedDevice:
             self._handles[event.handle] = event.phone
             if len(self._handles) > MAX_HANDLES:
                 del self._handles[next(iter(self._handles))]
-        self._events.put_nowait(event)
+        self.events.put_nowait(event)
 
     async def _list_what_icons_kept_back(self) -> None:
         """With no port free for its icon, the phone drops a notification. It offers no icon a second time."""
@@ -271,5 +266,5 @@ class PairedDevice:
             await self._icons_ran_out.wait()
             self._icons_ran_out.clear()
             for seconds in (1, _ICON_SECONDS):
-                await self._clock.sleep(seconds)
+                await self.clock.sleep(seconds)
                 self.request_list()
