@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import accumulate
+from textwrap import shorten
 
 from agent.language import Language, Text, translate
 from agent.store.database import Database
@@ -157,10 +158,9 @@ class CardNotices:
         if old.terms.does_more_than_answer or words.terms.does_more_than_answer:
             return
         draft = None
-        previous = old.other if old.other_kind is OtherAnswer.REDRAFT and old.other else old.proposal
         with suppress(DeskhandError):
             chat = await self.chats.chat(old.chat_id)
-            draft = await self.drafter.draft(chat, previous=previous, remark=words.proposal)
+            draft = await self.drafter.draft(chat, previous=old.latest_draft, remark=words.proposal)
         if draft and draft.text != words.proposal and _utf16_length(draft.text + words.proposal) <= _ROOM:
             async with self.database.transaction():
                 await self.cards.offer(words.id, OtherAnswer.REDRAFT, draft.text, draft.terms)
@@ -274,7 +274,11 @@ class CardNotices:
             card.holding_id
             and (send := await self.outbox.get(card.holding_id)).state is not SendState.SUPERSEDED
         ):
-            lines.append([Bold(f"{status_of_send(send, language)}: "), one_line(send.text, 200)])
+            words = one_line(send.text, 200)
+            if card.terms.accepts_order:
+                # Its summary has the same lines as the card.
+                words = shorten(words, 44, placeholder="…")
+            lines.append([Bold(f"{status_of_send(send, language)}: "), words])
         return lines
 
     async def status(self, card: Card) -> str | None:

@@ -213,6 +213,11 @@ class Card:
         return self.hold if self.held_until is None or moment < self.held_until else None
 
     @property
+    def latest_draft(self) -> str:
+        """With a redraft beside it, the proposal may be only an instruction."""
+        return self.other if self.other_kind is OtherAnswer.REDRAFT and self.other else self.proposal
+
+    @property
     def can_be_sent(self) -> bool:
         return self.is_waiting and bool(self.proposal) and not self.outdated
 

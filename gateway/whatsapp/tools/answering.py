@@ -14,7 +14,7 @@ from gateway.whatsapp.commands.answering import NO_DRAFT
 from gateway.whatsapp.deciding.composing import Draft
 from gateway.whatsapp.reports.cards import CardNotices, actions_on, buttons_of
 from gateway.whatsapp.settings import SettingsFile
-from gateway.whatsapp.store.decisions import CardState, OtherAnswer
+from gateway.whatsapp.store.decisions import CardState
 from gateway.whatsapp.store.directory import Entry, UnclearChat, directory, listing, meant_by, one_of
 from gateway.whatsapp.store.outbox import MAX_TEXT_LENGTH, sendable
 from gateway.whatsapp.store.store import WhatsAppStore
@@ -80,9 +80,7 @@ class AnsweringTools:
         chat, old = await self.store.chats.chat(chat_id), await self.store.cards.waiting_in(chat_id)
         if old and old.terms.does_more_than_answer:
             raise DeskhandError("That card is about an order, a booking or a file. Give the exact text.")
-        previous = old.proposal if old else ""
-        if old and old.other_kind is OtherAnswer.REDRAFT and old.other:
-            previous = old.other
+        previous = old.latest_draft if old else ""
         if draft := await self.cards.drafter.draft(chat, previous=previous, remark=how):
             return draft
         raise DeskhandError(NO_DRAFT(self._language))
