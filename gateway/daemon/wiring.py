@@ -236,7 +236,7 @@ class Daemon:
             )
         stack.callback(status.end_feeds)
         stack.callback(chat.abort_all)
-        stack.callback(lambda: self.loader.is_loaded and self._tool_routes.abort_all())
+        stack.callback(lambda: self._tool_routes.abort_all() if self.loader.is_loaded else None)
         stack.callback(self.jobs.store.prepare_to_stop)
 
     async def health(self) -> dict[str, Any]:
