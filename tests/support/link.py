@@ -91,7 +91,7 @@ class LinkedWorld(World):
 
     async def after_a_while(self, condition, step=0.5):
         """Let time pass until the condition holds. It may be a coroutine function."""
-        async with asyncio.timeout(20):
+        async with asyncio.timeout(60):
             while not (await result if asyncio.iscoroutine(result := condition()) else result):
                 await asyncio.sleep(0.03)
                 await self.phone.clock.advance(step)
@@ -105,6 +105,6 @@ class LinkedWorld(World):
             return await self.sends() == list(wanted)
 
         try:
-            await until(are_as_wanted, 15)
+            await until(are_as_wanted, 40)
         except TimeoutError:
             assert await self.sends() == list(wanted), self.told

@@ -261,7 +261,7 @@ class LinkSender:
         try:
             # The listener stores any newer message before it sets `listed`.
             is_showing = (await self._state(chat_id)).is_showing
-            if is_showing and not await self._is_listed(live):
+            if is_showing and not await self._wait_for_phone(live.listed, LIST_SECONDS):
                 if not self._is_connected():
                     return
                 await self.intake().hear_withdrawal((await self._state(chat_id)).key)
@@ -279,9 +279,9 @@ class LinkSender:
             live.is_sending = False
             self.wake()
 
-    async def _is_listed(self, live: LiveChat) -> bool:
-        """Time that we spend on storing the rest of a long list does not count against the phone."""
-        while not await self.clock.wait(live.listed, LIST_SECONDS):
+    async def _wait_for_phone(self, answered: asyncio.Event, seconds: float) -> bool:
+        """Time that we spend on storing what it has sent does not count against the phone."""
+        while not await self.clock.wait(answered, seconds):
             if self.has_heard_all.is_set():
                 return False
         return True
@@ -317,10 +317,11 @@ class LinkSender:
         return self.links.reply(self.phone, handle, send.text)
 
     async def _await_repost(self, send: Send, live: LiveChat) -> None:
-        is_settled = await self.clock.wait(live.reply_settled, REPOST_SECONDS)
+        is_settled = await self._wait_for_phone(live.reply_settled, REPOST_SECONDS)
         store, settings = self.store, self.config().phones.get(self.phone)
         async with store.transaction():
             await store.outbox.mark_unconfirmed(send)
+            is_settled |= live.reply_settled.is_set()
             # A lost link, or a text too long for a notification, says nothing about this phone.
             if is_settled or not Entry(send.text).is_whole or not (settings and settings.link):
                 return

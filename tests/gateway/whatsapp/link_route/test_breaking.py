@@ -93,6 +93,26 @@ async def test_a_full_disk(home, moment):
         assert len(await world.daemon.whatsapp.waiting.all()) == (moment == "lost")
 
 
+async def test_a_repost_that_we_are_slow_to_store_does_not_count_as_unconfirmed(home):
+    async with linked_world(home, replies) as world, world.running():
+        database, holding, may_end = world.daemon.database, [], asyncio.Event()
+
+        async def hold_database():
+            async with database.transaction():
+                await may_end.wait()
+
+        has_happened = at_moment(
+            world, "replying", lambda: holding.append(asyncio.create_task(hold_database()))
+        )
+        world.app.receive("Ana", OPEN)
+        await until(has_happened)
+        await world.phone.clock.jump(REPOST_SECONDS)
+        may_end.set()
+        await world.until_sends(("link", "pending"))
+        await world.settled()
+        assert await database.all("SELECT 1 FROM linked_phones WHERE unconfirmed") == []
+
+
 class MovableClock(Clock):
     """The computer's. As in life, moving it moves neither its timers nor the phone's clock."""
 

@@ -1,5 +1,6 @@
 """What the owner is told of a carried phone, when the link cannot answer."""
 
+import json
 from contextlib import suppress
 
 from gateway.whatsapp.store.directory import directory, exactly
@@ -94,3 +95,12 @@ async def test_neither_a_pause_nor_a_reaction_leaves_a_text_unanswered(home):
         world.app.react("Ana", "👍")
         world.app.receive("Ana", "And tomorrow, at what time?")
         await world.until_sends(("link", "pending"), ("link", "pending"))
+
+
+async def test_the_owner_is_told_if_the_app_blocks_the_contents(home):
+    async with linked_world(home, replies) as world, world.running():
+        body = {"id": "0|com.whatsapp|1|dGFn\n|10290", "appName": "WhatsApp", "time": "1799056800000"}
+        world.kde.write(
+            json.dumps({"id": 1, "type": "kdeconnect.notification", "body": body}).encode() + b"\n"
+        )
+        await hears(world, "do not block WhatsApp's contents")
