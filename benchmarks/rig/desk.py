@@ -3,6 +3,7 @@
 import asyncio
 import os
 import re
+import shutil
 import subprocess
 import tempfile
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
@@ -37,6 +38,8 @@ def scratch_home():
         os.environ["DESKHAND_HOME"] = str(Path(folder, "home"))
         # An installed Deskhand has its byte code.
         os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+        # If the virtual phone stops first, adbutils would otherwise start a real adb server.
+        os.environ["ADBUTILS_ADB_PATH"] = shutil.which("false") or "false"
         yield Home.locate().create()
 
 
