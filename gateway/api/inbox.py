@@ -120,7 +120,8 @@ class InboxRoutes:
         async with self._store.transaction():
             shown = await shown_list(self._waiting, self._config().user.language)
             with_card = [each for each in shown["waiting"] if each["card"]]
-            cards = [await self._store.cards.get(each["card"]["id"]) for each in with_card]
+            by_id = await self._store.cards.get_each(each["card"]["id"] for each in with_card)
+        cards = [by_id[each["card"]["id"]] for each in with_card]
         for entry, card in zip(with_card, await self._shown_cards(cards), strict=True):
             entry["card"] = card
         return web.json_response(shown)

@@ -234,6 +234,10 @@ class Cards:
             return found[0]
         raise DeskhandError(f"There is no card {card_id}")
 
+    async def get_each(self, card_ids: Iterable[int]) -> dict[int, Card]:
+        cards = await self._select("id IN (SELECT value FROM json_each(?))", json.dumps(list(card_ids)))
+        return {card.id: card for card in cards}
+
     async def waiting_in(self, chat_id: int) -> Card | None:
         return next(iter(await self._select(f"chat_id = ? AND {_WAITING}", chat_id)), None)
 

@@ -217,8 +217,8 @@ class WaitingList:
         for row in rows:
             if row["chat_id"] in entries:
                 entries[row["chat_id"]].messages.append(message_from(row))
-        for card_id in {row["card"] for row in rows if row["card"] and row["chat_id"] in entries}:
-            card = await self._cards.get(card_id)
+        card_ids = {row["card"] for row in rows if row["card"] and row["chat_id"] in entries}
+        for card in (await self._cards.get_each(card_ids)).values():
             entry = entries[card.chat_id]
             is_approved = card.state is CardState.APPROVED and card.last_message >= entry.messages[0].id
             entry.card = card if card.is_waiting or is_approved else None
