@@ -10,6 +10,7 @@ The row "Ana" would be above "Bo", so it has gone. "Ana Ruiz" is then opened, to
 """
 
 from collections.abc import Sequence
+from functools import partial
 
 from agent.system.clock import DAY
 from gateway.text.marks import clean
@@ -20,12 +21,14 @@ from gateway.whatsapp.comparing import abbreviates, comparable, jids_differ, nam
 from gateway.whatsapp.deciding.policy import seconds_into_day
 from gateway.whatsapp.model import ChatMessage, ListedChat
 from gateway.whatsapp.store.chats import Chats
-from gateway.whatsapp.store.phones import ScanState
+from gateway.whatsapp.store.phones import PassedRow, ScanState
 from gateway.whatsapp.store.previews import MessagePreview, Previews
 from gateway.whatsapp.store.rules import Identities
 
 # Rows, bubbles and the phone's clock all show whole minutes.
 _ROUNDING_SECONDS = 120
+# A row may have been passed before its chat's latest messages came.
+_MESSAGES_IN_A_ROUND = 10
 
 
 class MissingChats:
@@ -44,10 +47,13 @@ class MissingChats:
             return True
         if not last or not scan_state.rows_passed:
             return False
-        if any(abbreviates(comparable(row.preview), last.text) for row in titled):
+        if any(_previews(row, last.text) for row in titled):
             return False
         written = await self._seconds_into_today(last)
-        # A namesake's row is no sign of this chat if it is too old for it.
+        if titled and isinstance(last, ChatMessage):
+            theirs = await self._namesakes_words(title, last.chat_id)
+            titled = [row for row in titled if not any(map(partial(_previews, row), theirs))]
+        # A row that is too old for this chat is a namesake's too.
         return all(_is_before(row.time, written) for row in titled) and (
             scan_state.has_seen_all
             or any(_is_before(row.time, written) for row in scan_state.rows_passed if not row.pinned)
@@ -106,6 +112,15 @@ class MissingChats:
             or not any(_is_before(time, seconds_into_day(row.time)) for time in times)
         ]
 
+    async def _namesakes_words(self, title: str, chat_id: int) -> list[str]:
+        namesakes = await Identities(self._chats).titled(self._scan_state.phone, title)
+        return [
+            message.text
+            for chat in namesakes
+            if chat.id != chat_id
+            for message in await self._chats.recent(chat.id, _MESSAGES_IN_A_ROUND)
+        ]
+
     async def _seconds_into_today(self, message: ChatMessage | MessagePreview) -> int | None:
         """The earliest that it can have been written, by the phone's clock. None if that may not be today."""
         seen = (message.written_at or message.seen_at) - await self._last_midnight()
@@ -117,6 +132,10 @@ class MissingChats:
             session = self._app.session
             self._midnight = session.clock.now() - (seconds_into_day(await session.time_of_day()) or 0)
         return self._midnight
+
+
+def _previews(row: PassedRow, text: str) -> bool:
+    return abbreviates(comparable(row.preview), text)
 
 
 def _is_before(row_time: str | None, seconds: int | None) -> bool:

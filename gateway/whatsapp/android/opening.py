@@ -236,7 +236,7 @@ class Opener:
         pages, page = reader.pages, reader.pages.page
         if not clues.candidates:
             match = await self._as_renamed(pages, clues, match)
-        match = with_notified(pages, clues, match)
+        match = await records.without_lookalike(with_notified(pages, clues, match), pages)
         # Without a record or a badge we only guess what is new, and a reply might not find the chat again.
         on_purpose &= bool(match.chat or match.notified or expected.unread or pages.unread_count)
         async with records.chats.database.transaction():

@@ -10,7 +10,7 @@ from typing import Protocol
 from gateway.phone.failure import FailureCode, PhoneFailure
 from gateway.phone.notifications import Notification
 from gateway.text.marks import clean
-from gateway.whatsapp.android.adopting import misses_notified
+from gateway.whatsapp.android.adopting import align, misses_notified
 from gateway.whatsapp.android.app import App, drag_distance
 from gateway.whatsapp.android.bubble_writer import BubbleWriter, OwnBubble, shows_send
 from gateway.whatsapp.android.matching import (
@@ -385,6 +385,16 @@ class ChatRecords:
             self._observer.note_read(notified.chat.id, has_surprise=True)
         await self.notified.decide_again(chat)
         return await self.chats.chat(chat.id), match
+
+    async def without_lookalike(self, match: ChatMatch, pages: JoinedPages) -> ChatMatch:
+        """A record that was read after a notification came, and lacks its messages, is a namesake's."""
+        chat, notified = match.chat, match.notified
+        if not (chat and notified) or chat.id == notified.chat.id:
+            return match
+        is_lacking = align(pages.bubbles, match.stored_until or 0, notified.messages).same
+        if not is_lacking or await self.notified.can_merge(notified, chat):
+            return match
+        return replace(match, chat=None, stored_until=None, jid=notified.chat.jid or match.jid)
 
     async def without_words(self, chat: Chat, pages: JoinedPages) -> JoinedPages:
         stored = (await self.candidate(chat)).last_messages

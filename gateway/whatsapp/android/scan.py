@@ -396,10 +396,8 @@ class Scan:
         """Whether it may be a chat that wrote lately, under a new title. Only its messages can tell."""
         if self.reads[entry.title] or not await self._missing.is_new_today(entry):
             return False
-        if not await self._allowed(entry, row):
-            return False
         if await self._missing.any_has_left():
-            return True
+            return await self._allowed(entry, row)
         self._new_rows.add(entry)
         return False
 

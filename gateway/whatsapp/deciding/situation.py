@@ -61,7 +61,7 @@ class Modes:
         released = await store.backlog.is_released(phone, row)
         if released is None and not await store.counters.is_surveyed(phone):
             released = not policy.is_backlog(written_at, await store.chats.met_at(phone) or row.seen_at)
-            if not released:
+            if row.unread and not released:
                 await store.backlog.add(phone, row)
         if released is False:
             return False

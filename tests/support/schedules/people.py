@@ -135,8 +135,10 @@ class Contacts:
         self._note(f"{chat.title} {chat.jid[8:12]} changes {message.text[:20]!r} to {text[:20]!r}")
         app.edit(chat, message, text)
 
-    def rename(self):
-        truth, listed = self._truth, [chat for chat in self.chats if chat.messages]
+    def rename(self, *, is_never_known):
+        """A mode on a name that Deskhand has never met is on no chat yet, so it has nothing to follow."""
+        truth = self._truth
+        listed = [chat for chat in self.chats if chat.messages and (is_never_known or chat.title != NEVER)]
         # An order to a name that two chats share would have one right chat afterwards.
         if listed and all(truth.meant_for.values()):
             chat, title = self._dice.choice(listed), f"Renamed {truth.word()}"

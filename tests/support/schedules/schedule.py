@@ -211,7 +211,7 @@ class Schedule:
         self._link.end_episode()
         self._owner.put_phone_down()
         contacts = self._contacts
-        chances = {contacts.write: 0.3, contacts.change: 0.2, contacts.rename: 0.15}
+        chances = {contacts.write: 0.3, contacts.change: 0.2, self._rename: 0.15}
         for event, chance in (chances | {self._owner.act: 0.15, phone.sleep: 0.15}).items():
             if dice.random() < chance:
                 event()
@@ -222,6 +222,11 @@ class Schedule:
         phone.link = "device"
         # Nobody is woken yet, so that no round races with what comes next.
         self._clock._origin += dice.choice([2, 65, 65, 700])
+
+    def _rename(self):
+        with closing(sqlite3.connect(self._world.home.database)) as database:
+            known = database.execute("SELECT 1 FROM chat_rules WHERE mode = 'never' AND chat_id").fetchone()
+        self._contacts.rename(is_never_known=bool(known))
 
     async def _round(self):
         self.story.append("ROUND")

@@ -155,3 +155,17 @@ async def test_a_badge_that_a_broken_round_took_is_not_explained_by_a_renamed_na
     await shop.later(minutes=2)
     await shop.round()
     assert "\n".join(shop.told).count("hello") == 2
+
+
+async def test_a_renamed_chat_keeps_its_record_beside_a_namesake_that_wrote_later(shop):
+    await shop.hears("Cy 🌷", "price?", notify=False)
+    await shop.later(minutes=2)
+    await shop.hears("Cy 🎂", "hello", notify=False)
+    await shop.hears(shop.app.rename("Cy 🌷", "Cyril").title, "for ten", notify=False)
+    assert await titles(shop) == ["Cyril", "Cy 🎂"]
+
+
+async def test_chats_that_were_read_before_the_first_round_are_not_called_unread(closed_office):
+    closed_office.app.receive("Ana", "old news", read=True, ago=7200)
+    async with closed_office.running():
+        assert closed_office.told == []
