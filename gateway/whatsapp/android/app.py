@@ -36,6 +36,8 @@ BRIEF = LONG_WAIT[:12]
 
 _MAX_STEPS_TO_LIST = 6
 _LONGEST_BLIND_WAIT = 0.4
+# A look that takes this many times as long as the quickest was held up.
+_SLOW_LOOK = 1.3
 _MAX_FLINGS = 200
 _SCREENS_KEPT = 8
 _DRAG_SHARE = 0.7
@@ -65,6 +67,7 @@ class App:
         self._read = lru_cache(_SCREENS_KEPT)(partial(read_screen, ids=ids, package=package))
         self._quickest_change: float | None = None
         """The shortest time from a touch to a look that showed the new screen."""
+        self._look_seconds: list[float] = []
 
     @property
     def shows_text_field(self) -> bool:
@@ -331,7 +334,7 @@ class App:
             if (screen := self.screen) is None:
                 continue
             if wanted(screen):
-                if changing and is_drawn(screen):
+                if changing and is_drawn(screen) and _were_prompt(self._look_seconds):
                     known = _LONGEST_BLIND_WAIT if self._quickest_change is None else self._quickest_change
                     self._quickest_change = min(began, known)
                 return True
@@ -376,10 +379,12 @@ class App:
             await self._look_once(wait, checking_for_owner=True)
 
     async def _look_once(self, pause: float, *, checking_for_owner: bool) -> None:
+        due_at = self.session.clock.steady() + pause
         if pause:
             await self.session.clock.sleep(pause)
         self.screen = None
         self._xml = await self.session.dump(checking_for_owner=checking_for_owner)
+        self._look_seconds.append(self.session.clock.steady() - due_at)
         try:
             self.screen = self._read(self._xml)
         except UnreadableDump:
@@ -393,6 +398,11 @@ class App:
 def is_drawn(screen: Screen) -> bool:
     """Whether the screen is complete. A chat's frame is drawn before its messages."""
     return not isinstance(screen, ChatScreen) or bool(screen.messages or screen.system_notices)
+
+
+def _were_prompt(look_seconds: Sequence[float]) -> bool:
+    """Whether the last two looks can time a change. A wrong time would slow every later step of the round."""
+    return max(look_seconds[-2:]) <= min(look_seconds) * _SLOW_LOOK
 
 
 def _is_as_drawn(now: Screen, before: Screen) -> bool:
