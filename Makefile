@@ -7,9 +7,10 @@ demo: .venv/installed
 	@$(BIN)/deskhand demo $(ARGS)
 
 # More workers than a small machine has cores, since many tests wait on a server.
+# Each takes a run of neighbouring files, so that only one starts a given browser or loads a given SDK.
 # Many tests start the command line, which would compile the source each time if no bytecode were kept.
 test: .venv/installed-dev
-	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -q -n 4 $(ARGS)
+	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -q -n 4 --dist worksteal $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
