@@ -127,8 +127,9 @@ async def test_a_round_gets_the_phone_though_the_steps_never_stop(errands):
         assert errands.app.opened == []
         await errands.clock.advance(20)
         assert "Shopping" in await errands.result("phone_screen")
-    await waiting
     assert errands.app.chat("Ana").unread == 0
+    await errands.clock.advance(IDLE_SECONDS)
+    await waiting
 
 
 async def test_whatsapp_cannot_be_worked_and_a_badge_lost_by_accident_is_recorded(errands):
