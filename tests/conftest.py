@@ -1,22 +1,25 @@
-import gc
 import os
 import shutil
+import signal
 from pathlib import Path
 
 import pytest
 
 from agent.store.database import Database
 from agent.system.home import Home
+from tests.support.machine import folder_for_homes, tune_process
+from tests.support.migrated import copy_tables
 
 # With no adb server listening, adbutils would start a real one and reach whatever phone is plugged in.
 os.environ["ADBUTILS_ADB_PATH"] = shutil.which("false") or "false"
 os.environ["ANDROID_ADB_SERVER_PORT"] = "1"
+os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", folder_for_homes())
 
 
 def pytest_collection_finish():
-    """Each garbage collection would otherwise walk every imported module and collected test again."""
-    gc.freeze()
-    gc.set_threshold(50_000)
+    tune_process()
+    # A shell's background job ignores Ctrl-C, and so would each command that a test starts.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def variables_to_hide():
@@ -39,6 +42,7 @@ def home(tmp_path, monkeypatch):
 
 @pytest.fixture
 async def database(home):
+    await copy_tables(home.database, parts=())
     async with Database.open(home.database) as opened:
         yield opened
 

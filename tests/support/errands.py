@@ -11,6 +11,7 @@ from gateway.simulator.clock import VirtualClock
 from gateway.simulator.phone import VirtualPhone
 from gateway.simulator.stand_ins import PHONE_NAME, stand_ins
 from tests.support.core import ScriptedOwner
+from tests.support.migrated import copy_tables
 from tests.support.tool_calls import in_order, with_skill
 
 
@@ -69,6 +70,7 @@ class Errands:
 @asynccontextmanager
 async def running_errands(home, skill="whatsapp-send", phone=None):
     phone = phone or VirtualPhone(VirtualClock(pace=1))
+    await copy_tables(home.database)
     async with stand_ins(phone) as outside:
         open_config(home).update({**outside.settings, "user.timezone": "UTC", "whatsapp.merge_minutes": 0})
         errands = Errands(outside, skill)

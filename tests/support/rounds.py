@@ -16,6 +16,7 @@ from gateway.whatsapp.deciding.tasks import DecisionTasks
 from gateway.whatsapp.model import Author, ChatKind, OrderedBy
 from gateway.whatsapp.store.chats import MIGRATIONS, Chats
 from gateway.whatsapp.store.outbox import Outbox
+from tests.support.migrated import copy_tables
 
 
 class HurriedClock(VirtualClock):
@@ -44,6 +45,7 @@ class Bench:
         self._process = AsyncExitStack()
 
     async def start(self):
+        await copy_tables(self.path, ("whatsapp", "phone"))
         self.database = await self._process.enter_async_context(Database.open(self.path))
         await self.database.run("PRAGMA synchronous = OFF")
         await self.database.migrate("whatsapp", MIGRATIONS)

@@ -7,6 +7,7 @@ from gateway.daemon.wiring import running_daemon
 from gateway.settings import open_config
 from gateway.simulator.phone import VirtualPhone
 from gateway.simulator.stand_ins import PHONE_NAME, post_alert, stand_ins
+from tests.support.migrated import copy_tables
 from tests.support.model_server import model_server
 
 
@@ -31,6 +32,7 @@ class World:
     @asynccontextmanager
     async def running(self):
         """Start the daemon, and wait out the round that it starts with. Enter it again to restart."""
+        await copy_tables(self.home.database)
         async with running_daemon(self.home, clock=self.phone.clock) as self.daemon:
             await self.daemon.whatsapp.idle()
             yield self

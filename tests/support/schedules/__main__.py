@@ -17,6 +17,7 @@ import click
 from agent.system.home import Home
 from tests.conftest import variables_to_hide
 from tests.support.machine import folder_for_homes, tune_process
+from tests.support.migrated import copy_tables
 from tests.support.schedules.schedule import Schedule
 
 # A new process then takes over, so that whatever a library keeps cannot add up.
@@ -25,10 +26,15 @@ SEEDS_A_PROCESS = 200
 DEFAULT_JOBS = 2 * (os.cpu_count() or 1)
 
 
+async def run_schedule(seed, home):
+    await copy_tables(home.database)
+    return await Schedule(seed).run(home)
+
+
 def faults_of(seed, folder):
     home = Home(Path(folder, str(seed)))
     try:
-        return [str(fault) for fault in asyncio.run(Schedule(seed).run(home.create()))]
+        return [str(fault) for fault in asyncio.run(run_schedule(seed, home.create()))]
     except Exception:
         return [traceback.format_exc(limit=-3).rstrip()]
     finally:
