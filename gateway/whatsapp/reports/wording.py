@@ -52,8 +52,8 @@ RULES = {
     NoReplyReason.HOURLY_CAP: Text("the limit of replies for this hour was reached"),
     NoReplyReason.NOT_SENT: Text("your answer was not sent"),
     NoReplyReason.MAYBE_ANSWERED: Text(
-        "⚠️ Not sent yet. This chat's notification has gone, so you may have answered on the phone. "
-        "Tap Send to send this anyway."
+        "⚠️ Not sent yet. This chat's notification has gone, so you may have answered on the phone, "
+        "or they may have changed a message. Tap Send to send this anyway."
     ),
     NoReplyReason.EMPTY: Text("the model's text was empty"),
     NoReplyReason.MARKUP: Text("the model's text contained internal markup"),

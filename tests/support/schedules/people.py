@@ -53,6 +53,8 @@ class Truth:
         self.choices = {}
         """For each tag, what the model last chose for it."""
         self.skipped = set()
+        self.warnings_overruled = []
+        """The cards that the owner sent, although they said that a message may have changed."""
         self.changes = []
         self.first_titles = {}
         """For each title that a rename gave, the one that its chat began with."""
