@@ -253,6 +253,9 @@ class ScreenSession:
     async def wake(self, state: PhoneState) -> None:
         # A lit lock screen goes dark within seconds, and the key does no harm if it has not.
         commands = ["input keyevent KEYCODE_WAKEUP"] if state.awake is False or state.keyguard_showing else []
+        if state.awake and state.keyguard_showing:
+            # The wake key does not put off a lit screen's timeout, which could come before the first digit.
+            commands.append(f"input keyevent {_KEYCODE_UNKNOWN}")
         commands += [_DISMISS] if state.keyguard_showing else []
         if commands:
             check_input_allowed(await self._touch(self._device.shell, "; ".join(commands)))

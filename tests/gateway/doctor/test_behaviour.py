@@ -13,7 +13,8 @@ from tests.support.world import surroundings
 
 
 def phone_of(make):
-    phone = VirtualPhone(VirtualClock(pace=5), make=make)
+    # The doctor keeps real time. On a faster clock, a make's screen would go dark before it expects.
+    phone = VirtualPhone(VirtualClock(pace=1), make=make)
     for number in range(30):
         phone.whatsapp.owner_writes("Marta (You)", f"note {number}", ago=900 - number)
     phone.whatsapp.owner_writes("Ben", "See you", ago=1000)

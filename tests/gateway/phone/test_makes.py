@@ -75,6 +75,14 @@ async def test_a_lit_lock_screen_that_goes_dark_as_the_round_starts_is_woken(hom
         assert bench.app.sent == ANSWERED
 
 
+async def test_a_lit_lock_screen_does_not_go_dark_while_its_pad_is_raised(home):
+    async with open_bench(home.database, make=replace(LIGHTS_UP, loses_early_dismiss=True)) as bench:
+        lock(bench)
+        bench.once(lambda call: "KEYCODE_WAKEUP" in call.name, lambda: bench.clock.skip(9.9))
+        await bench.clean_round()
+        assert bench.app.sent == ANSWERED
+
+
 async def test_a_lost_dismiss_of_a_lock_with_no_pin_is_repeated(home):
     async with open_bench(home.database, make=replace(STOCK, loses_early_dismiss=True)) as bench:
         bench.phone.lock(None)
