@@ -66,8 +66,13 @@ _MEASURED = re.compile(
     r"|(?:hour|hora|week|semana|month|mes|year|ano|kilo|quilo|kg|litre|liter|litro)s?\b"
     r"|(?:day|dia)(?:'s| (?:de|antes|habil|util|before|in|notice)\b|[.,]))"
 )
-_ANNOUNCED = re.compile(rf"(?:{CURRENCY_SIGN} ?|\b(?:a|hasta|desde|de) las? |\b(?:at|until|till) )$")
-_PRICED = re.compile(r"\b(?:costs?|is|are|cuestan?|custam?|valen?|son|sao|es|é) (?:just |only |solo |so )?$")
+_ANNOUNCED = re.compile(
+    rf"(?:{CURRENCY_SIGN} ?|\b{CURRENCY}(?<!sol)(?<!real) "
+    r"|\b(?:a|hasta|desde|de) las? |\b(?:at|until|till) )$"
+)
+_PRICED = re.compile(
+    r"\b(?:costs?|is|are|cuestan?|custam?|valen?|son|sao|es|é|sai por) (?:just |only |solo |so )?$"
+)
 _ENDS_CLAUSE = re.compile(r" ?(?:$|[.,;!?]|each|cada|y media|y cuarto|de la )")
 _MARKERS = {
     "en": re.compile(r"\b(?:the|you|your|we|is|it|and|to|i|will|at|of|for|have|she|he|again)\b"),

@@ -44,10 +44,19 @@ def test_every_spelling_gives_the_same_kind_and_value(figure, spellings):
     [
         *("one moment", "un momento", "um minuto", "once", "Once it is ready, which one?", "mil gracias"),
         *("O preço dos bolos", "Ten en cuenta que es la carta", "Que tengas un buen día", "We accept euros"),
+        "Do you have a real one?",
     ],
 )
 def test_everyday_words_are_no_figures(text):
     assert found(text) == []
+
+
+@pytest.mark.parametrize(
+    ("words", "digits"),
+    [("O bolo sai por EUR dos", "EUR 2"), ("O bolo sai por um", "1"), ("USD one", "USD 1")],
+)
+def test_an_everyday_word_in_the_place_of_a_price_is_a_figure(words, digits):
+    assert found(words) == found(digits) != []
 
 
 @pytest.mark.parametrize(
