@@ -77,9 +77,14 @@ def test_commands_parse(page):
             parse(span.split()[1:], strictly=False)
 
 
+@pytest.fixture(scope="module")
+def setting_keys():
+    return list(keys())
+
+
 @every_page
-def test_the_settings_that_are_named_exist(page):
-    known = [key.name.replace("[]", "").replace("NAME", r"\w+") + "." for key in keys()]
+def test_the_settings_that_are_named_exist(page, setting_keys):
+    known = [key.name.replace("[]", "").replace("NAME", r"\w+") + "." for key in setting_keys]
     prefixes = {
         ".".join(name.split(".")[:depth]) for name in known for depth in range(2, name.count(".") + 1)
     }

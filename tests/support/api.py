@@ -9,8 +9,8 @@ import aiohttp
 from agent.engines.scripted import ScriptedEngine
 from gateway.daemon.wiring import running_daemon
 from gateway.settings import open_config
-from gateway.simulator.clock import VirtualClock
 from tests.support.migrated import copy_tables
+from tests.support.office import JumpingClock
 
 CHAT = "/api/projects/0/super-agent/chat"
 
@@ -59,7 +59,7 @@ class Api:
 async def open_api(home, settings=(), more_routes=(), *, bare=False):
     """Unless it is `bare`, WhatsApp's tables and tools are there, as in a daemon that has used them."""
     open_config(home).update({"server.port": 0, **dict(settings)})
-    engine, clock = ScriptedEngine([]), VirtualClock()
+    engine, clock = ScriptedEngine([]), JumpingClock()
     await copy_tables(home.database)
     async with (
         running_daemon(home, clock, engine, more_routes=more_routes) as daemon,

@@ -20,6 +20,7 @@ from gateway.whatsapp.deciding.threads import Threads
 from gateway.whatsapp.model import Author, ChatKind, SendState, SendStep
 from gateway.whatsapp.service import WhatsApp
 from tests.support.booking import MONDAY, SetClock, moment
+from tests.support.migrated import WHATSAPP, copy_tables
 from tests.support.office import NoticeList, actions_of, text_of
 
 PRICES = b"Name,Price\nCroissant,2.20\nSourdough loaf,4.50\nCarrot cake,18.00\nWedding cake,\n"
@@ -69,6 +70,7 @@ class Counter:
     @asynccontextmanager
     async def open(self):
         """Enter it again to restart."""
+        await copy_tables(self.home.database, WHATSAPP)
         async with Database.open(self.home.database) as database:
             if self._stores_notices:
                 await database.migrate("telegram", Path(telegram.__file__).with_name("migrations"))

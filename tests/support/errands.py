@@ -7,11 +7,11 @@ from agent.channels import CHANNELS
 from agent.engines.scripted import ScriptedEngine, call
 from gateway.daemon.wiring import running_daemon
 from gateway.settings import open_config
-from gateway.simulator.clock import VirtualClock
 from gateway.simulator.phone import VirtualPhone
 from gateway.simulator.stand_ins import PHONE_NAME, stand_ins
 from tests.support.core import ScriptedOwner
 from tests.support.migrated import copy_tables
+from tests.support.office import JumpingClock
 from tests.support.tool_calls import in_order, with_skill
 
 
@@ -69,7 +69,7 @@ class Errands:
 
 @asynccontextmanager
 async def running_errands(home, skill="whatsapp-send", phone=None):
-    phone = phone or VirtualPhone(VirtualClock(pace=1))
+    phone = phone or VirtualPhone(JumpingClock(pace=1))
     await copy_tables(home.database)
     async with stand_ins(phone) as outside:
         open_config(home).update({**outside.settings, "user.timezone": "UTC", "whatsapp.merge_minutes": 0})

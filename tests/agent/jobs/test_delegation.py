@@ -28,7 +28,7 @@ async def test_the_mark_goes_to_the_peer_and_stays_on_the_thread_for_an_hour(cre
     assert asked(crew) == ["send_to_agent", "create_task"]
     await crew.ask(send("ana"), WRITE)
     assert len(asked(crew)) == 3
-    await crew.clock.advance(3600)
+    await crew.clock.jump(3600)
     await crew.ask(send("ana"), WRITE)
     assert len(asked(crew)) == 3
 

@@ -115,7 +115,7 @@ async def test_a_job_with_no_answer_wakes_its_sender(crew, status):
     if status == "cancelled":
         await crew.api.call("POST", "/api/conversations/a2a:0:ana:super_agent/abort")
     if status == "timed_out":
-        await crew.clock.advance(3599)
+        await crew.clock.jump(3599)
         assert await crew.daemon.jobs.store.matching("running")
         await crew.clock.advance(1)
     assert [job.status for job in await crew.settled()] == [status]

@@ -184,7 +184,7 @@ async def test_outside_text_in_one_step_makes_the_next_ask(studio, pauses):
     await studio.run("r: {super_agent: true, tools: [peek, post]}", plan=todo(a="", b="a"), step=step)
     if pauses:
         # Long enough for the conversation itself to lose its mark.
-        await studio.api.clock.advance(7200)
+        await studio.api.clock.jump(7200)
         await studio.sdk.resume_dispatch("s", "r")
     assert errands.calls == 0 and "needs the owner's approval" in results(studio)[-1].text
 

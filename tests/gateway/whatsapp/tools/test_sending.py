@@ -84,7 +84,7 @@ async def test_the_same_order_while_the_phone_is_away_is_one_message_and_the_own
 async def test_an_order_that_waited_too_long_expires_and_the_owner_hears(errands):
     errands.phone.link = "offline"
     await errands.call("whatsapp_send", to="Ana", text=LATE)
-    await errands.clock.advance(6 * 3600)
+    await errands.clock.jump(6 * 3600)
     await errands.chat.wait_for(lambda shown: "Not sent" in shown.text and LATE in shown.text, seconds=60)
 
 
