@@ -30,13 +30,13 @@ class Project:
         return self.folder / AGENTS_FILE
 
 
-class _Entry(Section):
+class _StoredProject(Section):
     name: str
     folder: Path
 
 
 class _Register(Section):
-    projects: dict[PositiveInt, _Entry] = Field(default_factory=dict)
+    projects: dict[PositiveInt, _StoredProject] = Field(default_factory=dict)
     last_id: int = 0
     """Ids are never used again, or a new project would inherit a removed one's tasks."""
 

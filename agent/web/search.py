@@ -32,7 +32,7 @@ class _Hit(BaseModel):
     snippet: str | None = Field(None, validation_alias=AliasChoices("content", "description"))
 
 
-class _Answer(BaseModel):
+class _SearchResults(BaseModel):
     model_config = ConfigDict(defer_build=True)
 
     hits: list[_Hit] = Field([], validation_alias=AliasChoices("results", AliasPath("web", "results")))
@@ -70,7 +70,7 @@ async def search(query: str, settings: SearchSettings, max_bytes: int) -> str:
             raise DeskhandError(f"{settings.provider} answered {response.status}. {advice}".strip())
         body = await read_body(response, max_bytes)
     try:
-        answer = _Answer.model_validate_json(body)
+        answer = _SearchResults.model_validate_json(body)
     except ValidationError:
         raise DeskhandError(f"{settings.provider} did not answer with search results.") from None
     hits = [hit for hit in answer.hits if hit.url][:_RESULTS]

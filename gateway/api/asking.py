@@ -25,7 +25,7 @@ _TOO_LATE = {
 }
 
 
-class _Choice(Body):
+class _ConsentBody(Body):
     choice: Consent
 
 
@@ -48,7 +48,7 @@ class AnswerRoutes:
         return web.json_response({"approvals": background_approvals(self._questions)})
 
     async def _choose(self, request: web.Request) -> web.Response:
-        choice = (await body_of(request, _Choice)).choice
+        choice = (await body_of(request, _ConsentBody)).choice
         question = self._find(request)
         if not isinstance(question.content, Approval):
             raise ApiError(404, _UNKNOWN)

@@ -32,7 +32,7 @@ class _Link(Body):
     link: Text
 
 
-class _Choice(Body):
+class _ChoiceBody(Body):
     choice: int
 
 
@@ -104,7 +104,7 @@ class ShopRoutes:
         return self._shown(await self._shop.prepare_link((await body_of(request, _Link)).link.strip()))
 
     async def _answer(self, request: web.Request) -> dict[str, Any]:
-        choice = (await body_of(request, _Choice)).choice
+        choice = (await body_of(request, _ChoiceBody)).choice
         return self._shown(await self._shop.answer(request.match_info["id"], choice))
 
     def _shown(self, preview: Preview) -> dict[str, Any]:

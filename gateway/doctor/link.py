@@ -109,6 +109,6 @@ def badge_finding(is_cleared: bool | None) -> Finding:
 async def _is_locked(whatsapp: "WhatsApp", phone: str) -> bool | None:
     """None if adb cannot say."""
     with suppress(PhoneFailure):
-        device = await whatsapp.phones.link(phone, whatsapp.config().phones[phone])
+        device = await whatsapp.phones.device(phone, whatsapp.config().phones[phone])
         return (await device.state()).locked
     return None

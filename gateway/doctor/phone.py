@@ -79,7 +79,7 @@ async def examine_phone(
 ) -> list[Finding]:
     findings: list[Finding] = []
     try:
-        device = await phones.link(examination.phone, settings)
+        device = await phones.device(examination.phone, settings)
         findings += [
             Finding("adb", "ok", Sentence("Connected to {address}", address=device.address)),
             public_finding("authorisation", "ok", Sentence("The phone trusts this computer")),

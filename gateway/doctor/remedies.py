@@ -41,7 +41,7 @@ FOR_PHONES: dict[str, Text] = {
 """By an incident's code."""
 ASK_THE_DOCTOR = Text("Look at the phone, and run `deskhand doctor --now`.")
 FOR_INCIDENTS: dict[str, Text] = {
-    IncidentKind.LINK: FOR_PHONES[FailureCode.UNREACHABLE],
+    IncidentKind.ADB: FOR_PHONES[FailureCode.UNREACHABLE],
     IncidentKind.MODEL: Text("Run `deskhand doctor` to test the model."),
     IncidentKind.FACTS: Text("Correct that file. Deskhand reads it again by itself."),
 }

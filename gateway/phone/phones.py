@@ -18,7 +18,7 @@ class Phones:
     def __init__(self, database: Database, clock: Clock) -> None:
         self._database = database
         self._clock = clock
-        self._links: dict[tuple[str | None, str], Device] = {}
+        self._devices: dict[tuple[str | None, str], Device] = {}
 
     @classmethod
     @asynccontextmanager
@@ -28,10 +28,10 @@ class Phones:
         try:
             yield phones
         finally:
-            for link in phones._links.values():
-                link.close()
+            for device in phones._devices.values():
+                device.close()
 
-    async def link(self, name: str, settings: PhoneSettings) -> Device:
+    async def device(self, name: str, settings: PhoneSettings) -> Device:
         """Return the Device of a phone that is attached and has accepted this computer."""
         if not settings.adb:
             raise PhoneFailure(FailureCode.UNREACHABLE, f"The phone {name} has only a link, and no adb")
@@ -47,14 +47,14 @@ class Phones:
             address = serial
         else:
             raise not_there(serial, states)
-        if (link := self._links.get((server, serial))) is None:
-            link = Device(serial, AdbTransport(server, address), self._database, self._clock)
-            self._links[server, serial] = link
-        # Another name may be in the middle of a round, over the phone's other link.
-        elif link.address != address and not link.lock.locked():
-            await link.move_to(AdbTransport(server, address))
-        link.pin.set(name, settings.pin)
-        return link
+        if (device := self._devices.get((server, serial))) is None:
+            device = Device(serial, AdbTransport(server, address), self._database, self._clock)
+            self._devices[server, serial] = device
+        # Another name may be in the middle of a round, over the phone's other connection.
+        elif device.address != address and not device.lock.locked():
+            await device.move_to(AdbTransport(server, address))
+        device.pin.set(name, settings.pin)
+        return device
 
     async def _find_wireless(self, name: str, server: str | None, first_address: str) -> tuple[str, str]:
         from gateway.phone.transport import attached

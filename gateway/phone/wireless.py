@@ -31,7 +31,7 @@ def find(server: str | None, tried: list[str], serial: str | None) -> tuple[str,
             )
             if dialled:
                 if address in states:
-                    # adb takes a dead link that it still lists for "already connected".
+                    # adb takes a dead connection that it still lists for "already connected".
                     hang_up(server, address)
                 dial(server, address)
             said = AdbTransport(server, address).shell("getprop ro.serialno").strip()

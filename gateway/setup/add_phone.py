@@ -76,7 +76,7 @@ async def add_phone(
                 section["link"] = old.link.model_dump(exclude_none=True)
             config.update({("phones", name): section})
         await known.forget(name)
-        await known.link(name, config().phones[name])
+        await known.device(name, config().phones[name])
     return name, config().phones[name]
 
 

@@ -38,7 +38,7 @@ _PER_UNIT = re.compile(r"\b(?:per|por|x|kg|kilo|lb|m2|docena|dozen|duzia|from|de
 
 
 @dataclass
-class _Entry:
+class _ItemBeingRead:
     """An item while it is being read."""
 
     item: Item
@@ -108,7 +108,7 @@ class _TableReader:
         self._having = {role: table.having(role) for role in Role}
         self._is_in_capitals = sum(v.isupper() for v in table.values[chosen.names[0]]) * 2 > len(table.rows)
 
-    def entries(self, has_sections: bool) -> Iterator[_Entry]:
+    def entries(self, has_sections: bool) -> Iterator[_ItemBeingRead]:
         table, chosen = self._table, self._chosen
         heading = table.sheet if has_sections else ""
         parent: TableRow | None = None
@@ -130,7 +130,9 @@ class _TableReader:
                 )
             elif not has_price or not any(row[at] for at in chosen.variants):
                 if has_price:
-                    yield _Entry(Item("", None, reason="no_name", where=self._where(row)), table, chosen, row)
+                    yield _ItemBeingRead(
+                        Item("", None, reason="no_name", where=self._where(row)), table, chosen, row
+                    )
                 continue
             elif parent and before and not any(before.cells) and not (row[0] and row[0] == parent[0]):
                 parent = None
@@ -143,10 +145,10 @@ class _TableReader:
                 hidden_parents.add(item.name)
             if is_hidden or not parent or item.name.rpartition(" - ")[0] in hidden_parents:
                 gone = Item(item.name, None, reason="hidden" if parent else "no_name", where=item.where)
-                yield _Entry(gone, table, chosen, row)
+                yield _ItemBeingRead(gone, table, chosen, row)
                 continue
             for column in [at for at in chosen.prices if row[at]] or chosen.prices[:1]:
-                yield _Entry(self._priced(item, row, column), table, chosen, row, above)
+                yield _ItemBeingRead(self._priced(item, row, column), table, chosen, row, above)
 
     def _where(self, row: TableRow) -> str:
         return f"{self._table.sheet} {row.number}".strip()
@@ -281,7 +283,7 @@ class _TableReader:
         return self._owner.ask(f"separator:{amount.doubt}", text, choices, len(choices) - 1)
 
 
-def _check_currency(entries: list[_Entry], owner: OwnerAnswers, currency: str) -> None:
+def _check_currency(entries: list[_ItemBeingRead], owner: OwnerAnswers, currency: str) -> None:
     marks = Counter(each.item.mark for each in entries if each.item.mark)
     if not marks:
         return
@@ -304,14 +306,14 @@ def _check_currency(entries: list[_Entry], owner: OwnerAnswers, currency: str) -
             entry.lose_price("currency")
 
 
-def _clashes(entries: list[_Entry]) -> list[list[_Entry]]:
+def _clashes(entries: list[_ItemBeingRead]) -> list[list[_ItemBeingRead]]:
     groups = defaultdict(list)
     for entry in entries:
         groups[folded(entry.item.name)].append(entry)
     return [group for group in groups.values() if len(group) > 1]
 
 
-def _qualify(groups: list[list[_Entry]], detail: Callable[[_Entry], str]) -> None:
+def _qualify(groups: list[list[_ItemBeingRead]], detail: Callable[[_ItemBeingRead], str]) -> None:
     for group in groups:
         details = [detail(entry) for entry in group]
         if len(set(map(folded, details))) > 1:
@@ -321,7 +323,7 @@ def _qualify(groups: list[list[_Entry]], detail: Callable[[_Entry], str]) -> Non
                     entry.item = replace(entry.item, name=f"{name} / {brief(text, 100)}")
 
 
-def _named_apart(entries: list[_Entry], owner: OwnerAnswers) -> list[Item]:
+def _named_apart(entries: list[_ItemBeingRead], owner: OwnerAnswers) -> list[Item]:
     for entry in entries:
         said = folded(f"{entry.item.name}\n{entry.item.section}\n{entry.item.description}")
         entry.item = replace(entry.item, identity=hashlib.sha256(said.encode()).hexdigest()[:16])
@@ -335,7 +337,7 @@ def _named_apart(entries: list[_Entry], owner: OwnerAnswers) -> list[Item]:
     return [entry.item for entry in entries if firsts[folded(entry.item.name)] is entry.item]
 
 
-def _ask_what_differs(groups: list[list[_Entry]], owner: OwnerAnswers) -> None:
+def _ask_what_differs(groups: list[list[_ItemBeingRead]], owner: OwnerAnswers) -> None:
     """Only the owner can allow another column to be added to the items' names."""
     by_layout = defaultdict(list)
     for group in groups:
@@ -362,5 +364,5 @@ def _ask_what_differs(groups: list[list[_Entry]], owner: OwnerAnswers) -> None:
             _qualify(alike, partial(_cell_of, int(column)))
 
 
-def _cell_of(column: int, entry: _Entry) -> str:
+def _cell_of(column: int, entry: _ItemBeingRead) -> str:
     return _text(entry.table, entry.row, column) if column < len(entry.table.headers) else ""

@@ -81,7 +81,7 @@ class VoiceNotes:
         return self.transcriber.is_available(self.config().whatsapp.model)
 
     async def _listen_to(self, phone: str, settings: PhoneSettings) -> None:
-        device = await self.phones.link(phone, settings)
+        device = await self.phones.device(phone, settings)
         # A round that is under way may be about to read a note that could match the same file.
         async with device.lock:
             waiting = await self._waiting(phone)

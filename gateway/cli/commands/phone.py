@@ -118,4 +118,4 @@ async def _screen_of(home: Home, name: str | None) -> str:
     settings = open_config(home)().phones
     name = phone_named(settings, name)
     async with Database.open(home.database) as database, Phones.open(database, Clock()) as phones:
-        return await (await phones.link(name, settings[name])).dump_untouched()
+        return await (await phones.device(name, settings[name])).dump_untouched()

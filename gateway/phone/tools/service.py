@@ -41,7 +41,7 @@ class PhoneSkill:
     async def _session_of(self, name: str | None) -> Session:
         settings = self._settings()
         name = phone_named(settings, name)
-        device = await self._phones.link(name, settings[name])
+        device = await self._phones.device(name, settings[name])
         if device not in self._sessions:
             self._sessions[device] = Session(device)
         return self._sessions[device]

@@ -92,7 +92,7 @@ class Rounds:
         return report
 
     async def _use_screen(self, settings: PhoneSettings, report: RoundReport) -> None:
-        device = await self._phones.link(self._phone, settings)
+        device = await self._phones.device(self._phone, settings)
         async with device.lock, AsyncExitStack() as afterwards:
             afterwards.push_async_callback(self._delete_sent_files, device)
             read_at = self._clock.now()

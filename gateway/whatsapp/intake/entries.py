@@ -44,7 +44,7 @@ _PLACEHOLDER = re.compile(
 
 
 @dataclass(frozen=True)
-class Entry:
+class NotifiedEntry:
     text: str
     is_ours: bool = False
     """It was sent from this phone: by the owner from the notification, or by us over the link."""
@@ -81,7 +81,7 @@ class NotifiedChat:
     title: str
     is_direct: bool
     """It is proved to be a chat with one person."""
-    entries: tuple[Entry, ...]
+    entries: tuple[NotifiedEntry, ...]
     """Oldest first. Empty if they are hidden."""
     jid: str | None = None
     unread: int | None = None
@@ -103,7 +103,7 @@ def from_dump(notification: Notification) -> NotifiedChat | None:
         title=clean(notification.title or ""),
         is_direct=notification.direct and not notification.group,
         entries=tuple(
-            Entry(
+            NotifiedEntry(
                 each.text, each.own, each.sender, each.time_ms and each.time_ms / 1000, bool(each.media_type)
             )
             for each in notification.messages

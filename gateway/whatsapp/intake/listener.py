@@ -17,8 +17,8 @@ from gateway.phone.settings import PhoneSettings
 from gateway.phone.state import PhoneState
 from gateway.phone.wireless import is_wireless
 from gateway.text.marks import clean
-from gateway.whatsapp.intake.entries import Entry, NotifiedChat, compare, from_dump, is_reaction
-from gateway.whatsapp.intake.messages import MessageIntake, Outcome
+from gateway.whatsapp.intake.entries import NotifiedChat, NotifiedEntry, compare, from_dump, is_reaction
+from gateway.whatsapp.intake.messages import IntakeResult, MessageIntake
 from gateway.whatsapp.intake.relay import Relay
 from gateway.whatsapp.model import Chat
 from gateway.whatsapp.settings import SettingsFile
@@ -95,7 +95,7 @@ class Listener:
         self._heard_in_round += 1
         await self._hear(notifications, wake=False, may_be_late=self.has_polled)
 
-    async def hear_chat(self, record: NotifiedChat) -> Outcome:
+    async def hear_chat(self, record: NotifiedChat) -> IntakeResult:
         """Take in one chat's notification from the link: store and decide on it, or else have it relayed."""
         key = record.call_key or record.key
         before, needs_round = self._relayed.get(key), False
@@ -113,7 +113,7 @@ class Listener:
             self.wake()
         return outcome
 
-    async def _unheard(self, record: NotifiedChat, before: NotifiedChat | None) -> list[Entry]:
+    async def _unheard(self, record: NotifiedChat, before: NotifiedChat | None) -> list[NotifiedEntry]:
         """The entries that the last post did not have. A second photo has the same words as the first."""
         if before:
             old, new = ([each.listed for each in post.entries] for post in (before, record))
@@ -148,7 +148,7 @@ class Listener:
         new = [each for each in notifications if not known.issuperset(_message_keys(each))]
         count, needs_round = len(self._known - known), self._has_new_unreadable(notifications)
         outcomes = await self._store_messages(notifications, may_be_late=may_be_late)
-        if unstored := [each for each in new if not outcomes.get(each.tag, Outcome()).is_whole]:
+        if unstored := [each for each in new if not outcomes.get(each.tag, IntakeResult()).is_whole]:
             async with self.database.transaction(synced=False):
                 for notification in unstored:
                     needs_round |= await self._relay(notification)
@@ -158,11 +158,11 @@ class Listener:
 
     async def _store_messages(
         self, notifications: Notifications, *, may_be_late: bool
-    ) -> dict[str | None, Outcome]:
+    ) -> dict[str | None, IntakeResult]:
         records = {record.key: record for record in map(from_dump, notifications) if record}
         is_complete = not (may_be_late or notifications.problem)
         gone = set(await self.messages.notified.showing(self.phone)) - set(records) if is_complete else set()
-        outcomes: dict[str | None, Outcome] = {}
+        outcomes: dict[str | None, IntakeResult] = {}
         if records or gone:
             # If a power cut loses this, the chat is still unread on the phone.
             async with self.database.transaction(synced=False):
@@ -190,7 +190,7 @@ class Listener:
         return not known.issuperset(self._unreadable)
 
 
-def _to_relay(record: NotifiedChat, entries: list[Entry]) -> Notification:
+def _to_relay(record: NotifiedChat, entries: list[NotifiedEntry]) -> Notification:
     """These entries of a post, in the form that the relay reads."""
     return Notification(
         package=None,
@@ -291,15 +291,15 @@ class PhonePoller:
         return False
 
     async def _connect(self, settings: PhoneSettings) -> Device:
-        device = self._device = self._device or await self._phones.link(self._phone, settings)
+        device = self._device = self._device or await self._phones.device(self._phone, settings)
         return device
 
     async def _changed_notifications(self, settings: PhoneSettings) -> Notifications | None:
         headers = await (await self._connect(settings)).notification_headers(settings.package)
         if headers == self._headers:
             return None
-        # adb reconnects by itself to any device at this address. `Phones.link` checks that it is our phone.
-        device = self._device = await self._phones.link(self._phone, settings)
+        # adb reconnects by itself to any device at this address. `Phones.device` checks that it is our phone.
+        device = self._device = await self._phones.device(self._phone, settings)
         notifications = await device.notifications(settings.package)
         self._headers = headers if notifications.whole else None
         return notifications

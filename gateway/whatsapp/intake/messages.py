@@ -15,7 +15,7 @@ from gateway.whatsapp.comparing import is_number_of, jids_differ, name_of
 from gateway.whatsapp.deciding import policy
 from gateway.whatsapp.deciding.situation import Modes
 from gateway.whatsapp.deciding.tasks import DecisionTasks
-from gateway.whatsapp.intake.entries import FULL_LIST, Difference, Entry, NotifiedChat, compare
+from gateway.whatsapp.intake.entries import FULL_LIST, Difference, NotifiedChat, NotifiedEntry, compare
 from gateway.whatsapp.model import Author, Chat, ChatKind, ChatMessage, ChatRule, Mode, SendState, SendStep
 from gateway.whatsapp.store.notified import ListedEntry, NotifiedChats, NotifiedState
 from gateway.whatsapp.store.store import WhatsAppStore
@@ -26,7 +26,7 @@ _LAG_SECONDS = 10.0
 
 
 @dataclass(frozen=True)
-class Outcome:
+class IntakeResult:
     chat: Chat | None = None
     is_whole: bool = False
     """Every entry is on record as a message, so nothing has to be relayed."""
@@ -64,7 +64,7 @@ class MessageIntake:
         self._last_change: dict[str, tuple[str, float]] = {}
         """For each key: the source that last changed its list, and when."""
 
-    async def take(self, record: NotifiedChat, *, may_be_late: bool = False) -> Outcome:
+    async def take(self, record: NotifiedChat, *, may_be_late: bool = False) -> IntakeResult:
         """Store what is new. With `may_be_late`, a newer list may have been taken already."""
         chat = await self._find(record)
         has_route = not self.only_relays or self._store.incidents.is_link_up(self._phone)
@@ -80,7 +80,7 @@ class MessageIntake:
         if (difference.vanished or not is_continued) and (
             may_be_late or self._lags(record.key, record.source)
         ):
-            return Outcome(chat, is_whole=may_be_late or bool(difference.new_from), differs=True)
+            return IntakeResult(chat, is_whole=may_be_late or bool(difference.new_from), differs=True)
         if not state.is_showing and not _proves_same(difference, listed):
             # The chat was read, or only its notification dismissed. The same words again may be new.
             if difference.kept and difference.new_from == len(listed):
@@ -220,17 +220,17 @@ class MessageIntake:
 
         return any(map(may_be_first, shown))
 
-    async def _leave_to_screen(self, record: NotifiedChat, chat: Chat | None) -> Outcome:
+    async def _leave_to_screen(self, record: NotifiedChat, chat: Chat | None) -> IntakeResult:
         if chat:
             state = await self.notified.state(chat.id)
             # A missed call has a notification of its own, which says nothing about that of the messages.
             if not (state and (state.is_partial or record.call_key)):
                 await self.notified.put(chat, replace(state or NotifiedState(record.key), is_partial=True))
-        return Outcome(chat)
+        return IntakeResult(chat)
 
     async def _leave_to_owner(
         self, record: NotifiedChat, chat: Chat, state: NotifiedState, difference: Difference
-    ) -> Outcome:
+    ) -> IntakeResult:
         """No screen will show the rest. The chat is only relayed until the owner's answer is in its list."""
         new = range(difference.new_from, len(record.entries))
         if ours := [index for index in new if record.entries[index].is_ours]:
@@ -248,7 +248,7 @@ class MessageIntake:
         )
         if after != state:
             await self.notified.put(chat, after)
-        return Outcome(chat)
+        return IntakeResult(chat)
 
     # Storing
 
@@ -260,7 +260,7 @@ class MessageIntake:
         difference: Difference,
         *,
         only_ours: bool = False,
-    ) -> Outcome:
+    ) -> IntakeResult:
         entries, chats = record.entries, self._store.chats
         new = entries[difference.new_from :]
         revised = [(was, entries[index]) for index, was in difference.changed.items() if not only_ours]
@@ -291,16 +291,16 @@ class MessageIntake:
         )
         if after != state:
             await self.notified.put(chat, after)
-        return Outcome(chat, is_whole=True, has_news=has_news)
+        return IntakeResult(chat, is_whole=True, has_news=has_news)
 
-    async def _revise(self, chat: Chat, changes: Sequence[tuple[ListedEntry, Entry | None]]) -> None:
+    async def _revise(self, chat: Chat, changes: Sequence[tuple[ListedEntry, NotifiedEntry | None]]) -> None:
         unseen = {each.position: each for each in await self.notified.unseen(chat.id)} if changes else {}
         for was, now in changes:
             if (message := unseen.get(was.position)) and message.kind != "deleted":
                 kind, text = ("text", clean(now.text)) if now and not now.is_deleted else ("deleted", "")
                 await self._store.chats.revise(message, kind, text)
 
-    async def _add(self, chat: Chat, entry: Entry, record: NotifiedChat) -> int:
+    async def _add(self, chat: Chat, entry: NotifiedEntry, record: NotifiedChat) -> int:
         text, written_at = clean(entry.text), entry.time or record.posted_at
         if not entry.is_ours:
             return await self.notified.add_message(chat, Author.CONTACT, text, written_at)
@@ -330,7 +330,7 @@ def _was_replaced(record: NotifiedChat, state: NotifiedState, difference: Differ
     return record.after_gap or not state.entries[-1].is_ours
 
 
-def _shows(entry: Entry, text: str) -> bool:
+def _shows(entry: NotifiedEntry, text: str) -> bool:
     shown = clean(entry.text)
     return shown == clean(text) or (not entry.is_whole and len(shown) > 100 and text.startswith(shown[:-1]))
 

@@ -114,7 +114,7 @@ class Relay:
     async def _pass_to_unreachable_phone(self, preview: MessagePreview) -> None:
         """The message is not on this phone. A phone that can be reached finds its own messages."""
         for other in self.config().phones:
-            if other != self.phone and await self.incidents.has(other, IncidentKind.LINK):
+            if other != self.phone and await self.incidents.has(other, IncidentKind.ADB):
                 await self.previews.add(other, replace(preview, any_phone=False))
                 return
 

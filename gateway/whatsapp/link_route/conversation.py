@@ -9,7 +9,7 @@ from gateway.link.events import Posted
 from gateway.phone.counters import without_counter
 from gateway.phone.notifications import SELF_NAMES
 from gateway.text.marks import clean
-from gateway.whatsapp.intake.entries import FULL_LIST, Entry, NotifiedChat, is_reaction
+from gateway.whatsapp.intake.entries import FULL_LIST, NotifiedChat, NotifiedEntry, is_reaction
 
 OWN_LABELS = frozenset(
     (
@@ -51,7 +51,7 @@ def read_conversation(
         key=tag,
         title=title,
         is_direct=is_direct and bool(listed and posted.tag),
-        entries=tuple(Entry(text, sender in labels, sender) for sender, text in listed),
+        entries=tuple(NotifiedEntry(text, sender in labels, sender) for sender, text in listed),
         posted_at=posted.time,
         source="link",
     )

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from gateway.link.events import Connected, Event, Lost, Posted, Withdrawn
 from gateway.text.marks import clean
-from gateway.whatsapp.intake.entries import Entry, NotifiedChat
+from gateway.whatsapp.intake.entries import NotifiedChat, NotifiedEntry
 from gateway.whatsapp.intake.listener import Listener
 from gateway.whatsapp.link_route.conversation import OWN_LABELS, read_conversation
 from gateway.whatsapp.link_route.replying import LiveChat
@@ -145,7 +145,7 @@ class LinkListener:
             jid=known.jid if known else None,
             title=title,
             is_direct=False,
-            entries=(Entry(text),),
+            entries=(NotifiedEntry(text),),
             source="link",
         )
         await self.intake().hear_chat(record)

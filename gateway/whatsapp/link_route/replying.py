@@ -24,7 +24,7 @@ from gateway.phone.phones import Phones
 from gateway.phone.session import refuse_unless_free
 from gateway.whatsapp.comparing import may_be_titled
 from gateway.whatsapp.deciding.situation import Modes
-from gateway.whatsapp.intake.entries import Entry
+from gateway.whatsapp.intake.entries import NotifiedEntry
 from gateway.whatsapp.intake.listener import Listener
 from gateway.whatsapp.model import OrderedBy, Send, SendFailure, SendState, SendStep
 from gateway.whatsapp.settings import SettingsFile
@@ -110,7 +110,7 @@ class ScreenCheck:
         faults = [each for each in await self._incidents.current() if each.subject in _SCREEN_FAULTS]
         if settings and settings.adb and not any(each.phone == self._phone for each in faults):
             with suppress(PhoneFailure):
-                device, read_at = await self._phones.link(self._phone, settings), self._clock.now()
+                device, read_at = await self._phones.device(self._phone, settings), self._clock.now()
                 state = await device.state()
                 refuse_unless_free(device, state, read_at)
                 # Even if we have the PIN, a reply is no reason to unlock a phone in a pocket.
@@ -323,7 +323,7 @@ class LinkSender:
             await store.outbox.mark_unconfirmed(send)
             is_settled |= live.reply_settled.is_set()
             # A lost link, or a text too long for a notification, says nothing about this phone.
-            if is_settled or not Entry(send.text).is_whole or not (settings and settings.link):
+            if is_settled or not NotifiedEntry(send.text).is_whole or not (settings and settings.link):
                 return
             if await self.records.note_unconfirmed(self.phone) >= MAX_UNCONFIRMED:
                 # The code names the pairing, so that pairing again turns replies on.

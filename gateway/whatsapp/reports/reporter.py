@@ -41,9 +41,9 @@ _MAX_SEARCHED = 30
 _MAY_HOLD_CODE = re.compile(r"\d|[A-Z]{3}")
 
 _INCIDENT_KINDS = {
-    FailureCode.UNREACHABLE: IncidentKind.LINK,
-    FailureCode.UNAUTHORISED: IncidentKind.LINK,
-    FailureCode.SEVERAL_PHONES: IncidentKind.LINK,
+    FailureCode.UNREACHABLE: IncidentKind.ADB,
+    FailureCode.UNAUTHORISED: IncidentKind.ADB,
+    FailureCode.SEVERAL_PHONES: IncidentKind.ADB,
     FailureCode.LOCKED: IncidentKind.LOCK,
     FailureCode.PIN_FAILED: IncidentKind.PIN,
     FailureCode.RENAMED: IncidentKind.CONTROL,
@@ -197,12 +197,12 @@ class FailureLog:
             await self.incidents.begin(phone, kind)
         else:
             await self.incidents.begin(phone, kind, code, failure.detail, screenshot)
-        if kind is not IncidentKind.LINK:
-            await self.incidents.end(phone, IncidentKind.LINK)
+        if kind is not IncidentKind.ADB:
+            await self.incidents.end(phone, IncidentKind.ADB)
 
     async def note_success(self, phone: str, *, used_screen: bool) -> None:
         """Reading only the notifications proves that the phone is connected, but not that rounds work."""
-        await self.incidents.end(phone, IncidentKind.LINK, IncidentKind.BLANK_ALERT)
+        await self.incidents.end(phone, IncidentKind.ADB, IncidentKind.BLANK_ALERT)
         kinds = IncidentKind.APP, IncidentKind.CONTROL, IncidentKind.PIN, *EVERYDAY
         await self.incidents.end(phone, *kinds, silently=not used_screen)
 

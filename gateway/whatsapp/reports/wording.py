@@ -202,7 +202,7 @@ def code_notice(title: str, messages: Sequence[tuple[str, Sequence[str]]], langu
 
 _BEGAN = {
     IncidentKind.SETUP: Text("📵 No phone is set up, so I only relay alerts. Run: deskhand phone add"),
-    IncidentKind.LINK: Text("📵 I cannot reach the phone. Until it is back, I can only relay alerts."),
+    IncidentKind.ADB: Text("📵 I cannot reach the phone. Until it is back, I can only relay alerts."),
     IncidentKind.APP: Text("📵 I cannot control WhatsApp on the phone, so I can only relay notifications."),
     IncidentKind.CONTROL: Text(
         "📵 WhatsApp has renamed a part of its screen that I need to reply, so I only relay notifications. "
@@ -292,7 +292,7 @@ _BESIDE_LINK: dict[str, Text] = {
         "🔒 I did not find the PIN pad on the lock screen, so I typed nothing. I will try again. "
         "If this continues, put the pad's id as pin_entry in whatsapp-ids.json."
     ),
-    IncidentKind.LINK: Text("📵 I cannot reach the phone over adb."),
+    IncidentKind.ADB: Text("📵 I cannot reach the phone over adb."),
     IncidentKind.CONTROL: Text(
         "📵 WhatsApp has renamed a part of its screen that I need. "
         "Update Deskhand, or put the new id in whatsapp-ids.json."
@@ -312,7 +312,7 @@ _BESIDE_LINK: dict[str, Text] = {
 _LINK_ANSWERS = Text("I still answer through the link. What needs the screen waits.")
 _ROUNDS_WORK = Text("🟢 WhatsApp rounds work again.")
 _ENDED = {
-    IncidentKind.LINK: Text("🟢 The phone is back."),
+    IncidentKind.ADB: Text("🟢 The phone is back."),
     IncidentKind.LOCK: Text("🟢 The phone is unlocked."),
     IncidentKind.MODEL: Text("🟢 The model is back."),
     IncidentKind.BRIDGE: Text("🟢 The bridge app is sending alerts again."),

@@ -84,7 +84,8 @@ class PhoneCounters:
 
 class IncidentKind(StrEnum):
     SETUP = "setup"
-    LINK = "link"
+    ADB = "link"
+    """The phone cannot be reached over adb. The stored value is older than the link."""
     APP = "app"
     CONTROL = "control"
     OWN_IDS = "own_ids"
@@ -99,7 +100,7 @@ class IncidentKind(StrEnum):
     ACCOUNT = "account"
     WORKER = "worker"
     KDE_CONNECT = "kde_connect"
-    """The link is down. `LINK` is the connection over adb."""
+    """The link is down."""
     OLD_KDE_CONNECT = "old_kde_connect"
     LINK_REPLIES = "link_replies"
     """While it lasts, no reply goes by the link."""
@@ -142,7 +143,7 @@ class Incidents:
     async def begin(
         self, phone: str, subject: IncidentKind, code: str = "", detail: str = "", picture: Path | None = None
     ) -> None:
-        """If it returns before its end was reported, it continues. So a flaky link is reported once."""
+        """If it returns before its end was reported, it continues. So a loose cable is reported once."""
         await self._database.run(
             """INSERT INTO troubles (phone, subject, code, detail, picture) VALUES (?, ?, ?, ?, ?)
                ON CONFLICT DO UPDATE

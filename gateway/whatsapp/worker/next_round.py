@@ -44,7 +44,7 @@ class PhoneStatus(Enum):
 
 
 _STATUSES = {
-    IncidentKind.LINK: PhoneStatus.UNREACHABLE,
+    IncidentKind.ADB: PhoneStatus.UNREACHABLE,
     IncidentKind.LOCK: PhoneStatus.LOCKED,
     IncidentKind.PIN: PhoneStatus.NOT_FREE,
     IncidentKind.USE: PhoneStatus.NOT_FREE,

@@ -271,7 +271,7 @@ class PhoneWork:
             return report
         await self._start_undecided()
         try:
-            device = await self.phones.link(phone, settings)
+            device = await self.phones.device(phone, settings)
             notifications = await device.notifications(settings.package)
         except PhoneFailure as failure:
             return RoundReport(failure)

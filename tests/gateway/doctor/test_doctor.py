@@ -142,7 +142,7 @@ async def test_with_a_daemon_it_waits_its_turn_at_the_phone(home):
     phone = lived_in()
     phone.whatsapp.version = "2.31.1.5"
     async with watching(home, phone) as world:
-        link = await world.daemon.phones.link("main", world.daemon.config().phones["main"])
+        link = await world.daemon.phones.device("main", world.daemon.config().phones["main"])
         asked = asyncio.Event()
         phone.calls.after.append(lambda call: "persist.sys.locale" in call.name and asked.set())
         async with link.lock:

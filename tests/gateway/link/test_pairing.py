@@ -45,7 +45,7 @@ async def test_a_phone_with_no_adb_is_paired_and_unpaired(app, home, database, t
     assert (phone.adb, phone.is_business, phone.link.pinned) == (False, True, app.credentials.certificate)
     async with Phones.open(database, Clock()) as phones:
         with pytest.raises(PhoneFailure, match="no adb"):
-            await phones.link("main", phone)
+            await phones.device("main", phone)
 
     key = identity_path(home)
     assert key.stat().st_mode & 0o777 == 0o600

@@ -34,7 +34,7 @@ def keys(bench):
 
 
 async def link_of(bench):
-    return await bench.phones.link("main", bench.settings)
+    return await bench.phones.device("main", bench.settings)
 
 
 @pytest.mark.parametrize("make", MAKES)

@@ -76,5 +76,5 @@ async def test_a_real_adb_server_is_connected_again_after_a_drop_and_on_a_new_po
             # With mDNS off, as here, the owner has to give adb the new port.
             await asyncio.to_thread(adb.connect, moved.address)
             await answers("on the new port?")
-            assert (await bench.phones.link("main", bench.settings)).address == moved.address
+            assert (await bench.phones.device("main", bench.settings)).address == moved.address
     assert len(bench.app.sent) == 3

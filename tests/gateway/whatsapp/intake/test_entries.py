@@ -2,12 +2,15 @@
 
 import pytest
 
-from gateway.whatsapp.intake.entries import Entry, compare
+from gateway.whatsapp.intake.entries import NotifiedEntry, compare
 
 
 def listed(letters, times=None):
     """A capital is one of ours."""
-    return [Entry(each, each.isupper(), time=times and times[at]).listed for at, each in enumerate(letters)]
+    return [
+        NotifiedEntry(each, each.isupper(), time=times and times[at]).listed
+        for at, each in enumerate(letters)
+    ]
 
 
 @pytest.mark.parametrize(
@@ -57,9 +60,9 @@ def test_other_words_after_a_gap_are_another_message():
     ],
 )
 def test_what_only_the_screen_can_give(text):
-    assert not Entry(text).is_whole
+    assert not NotifiedEntry(text).is_whole
 
 
 @pytest.mark.parametrize("text", ["hi", "😀 hello", "well…", "I missed your call", "Send a photo", "x" * 900])
 def test_typed_texts_are_whole(text):
-    assert Entry(text).is_whole
+    assert NotifiedEntry(text).is_whole

@@ -4,7 +4,7 @@ import pytest
 
 from agent.engines.scripted import call
 from gateway.phone.notifications import tag_of
-from gateway.whatsapp.intake.entries import Entry, NotifiedChat
+from gateway.whatsapp.intake.entries import NotifiedChat, NotifiedEntry
 from tests.support.office import HELLO, asks_owner, new_messages
 
 PRICE, OPEN = "How much is a cake?", "Are you open?"
@@ -122,7 +122,7 @@ async def test_both_sources_give_each_message_once(office):
     listener, jid = office.service._work["main"].listener, office.app.chat("Ana").jid
 
     async def by_link(count):
-        entries = (Entry("hello"),) * count
+        entries = (NotifiedEntry("hello"),) * count
         await listener.hear_chat(
             NotifiedChat(key=tag_of(jid), title="Ana", is_direct=True, entries=entries, source="link")
         )

@@ -6,7 +6,7 @@ import pytest
 
 from gateway.phone.notifications import tag_of
 from gateway.simulator.faults import LinkDropped
-from gateway.whatsapp.intake.entries import Entry, NotifiedChat
+from gateway.whatsapp.intake.entries import NotifiedChat, NotifiedEntry
 from gateway.whatsapp.model import ChatRule, Mode
 
 SECRET = "Your results are in"
@@ -82,7 +82,9 @@ async def test_a_never_chat_that_only_the_link_has_heard_stays_closed_after_a_re
     await office.service.store.rules.put(ChatRule("Doctor", Mode.NEVER))
     office.app.receive("Doctor", SECRET, notify=False)
     tag = tag_of(office.app.rename("Doctor", "Lee").jid)
-    record = NotifiedChat(key=tag, title="Doctor", is_direct=True, entries=(Entry(SECRET),), source="link")
+    record = NotifiedChat(
+        key=tag, title="Doctor", is_direct=True, entries=(NotifiedEntry(SECRET),), source="link"
+    )
     await office.service._work["main"].listener.hear_chat(record)
     await office.round()
     assert office.app.opened == [] and SECRET not in "".join(office.told)

@@ -158,7 +158,7 @@ async def test_a_deletion_that_only_the_link_has_seen_stops_the_reply(home):
 async def test_a_dump_from_before_the_links_post_is_no_withdrawal(home):
     async with linked_world(home, replies, adb=True, settings=DRAFT) as world, world.running():
         whatsapp, settings = world.daemon.whatsapp, world.daemon.config().phones["main"]
-        old = await (await whatsapp.phones.link("main", settings)).notifications(settings.package)
+        old = await (await whatsapp.phones.device("main", settings)).notifications(settings.package)
         world.phone.link = "offline"
         world.app.receive("Ana", "Are you open?")
         card = await world.telegram.owner.wait_for("❓ Ana")
