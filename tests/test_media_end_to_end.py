@@ -52,7 +52,7 @@ async def test_forgetting_a_chat_takes_its_undelivered_photo_and_transcript(home
         world.app.receive("Ana", kind="voice", seconds=7)
         await world.alert()
         await world.daemon.whatsapp.idle()
-        await world.daemon.voice_notes.listen()
+        await world.daemon.whatsapp.voice_notes.listen()
         assert all(trace in on_disk() for trace in traces)
         await forget(home, world.daemon.database, one_of(await directory(world.daemon.database), "Ana"))
         assert not any(trace in on_disk() for trace in traces)

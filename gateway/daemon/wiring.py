@@ -269,6 +269,7 @@ class Daemon:
             phones=phones,
             loop=self.loop,
             notices=notices,
+            transcriber=self.transcriber,
         )
         await whatsapp.modes.migrate()
         people = attach_staff(whatsapp, self.telegram, config)
@@ -276,12 +277,11 @@ class Daemon:
         self.desk = OwnersDesk(whatsapp, home, notices, lambda: config().has_bot)
         self.desk.add_tools(tools_of(StaffTools(people)))
         phone = PhoneSkill(home, lambda: config().phones, phones, whatsapp.wake)
-        self.voice_notes = whatsapp.voice_notes(self.transcriber)
         for running in (
             whatsapp.running(),
             self.desk.running(),
             whatsapp.business.running(whatsapp.follow_up),
-            self.voice_notes.running(),
+            whatsapp.voice_notes.running(),
             phone.running(),
         ):
             await stack.enter_async_context(running)

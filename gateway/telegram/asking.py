@@ -38,14 +38,18 @@ class QuestionNotices:
     """
 
     def __init__(
-        self, questions: OpenQuestions, database: Database, outbox: TelegramOutbox, config: Config
+        self,
+        questions: OpenQuestions,
+        database: Database,
+        outbox: TelegramOutbox,
+        config: Config,
+        start_new_conversation: Callable[[int], Awaitable[None]],
     ) -> None:
         self._questions = questions
         self._database = database
         self._outbox = outbox
         self._config = config
-        self.start_new_conversation: Callable[[int], Awaitable[None]] | None = None
-        """Set by the part that runs the chat's turns, which is made later."""
+        self._start_new_conversation = start_new_conversation
         outbox.on_response(QUESTION_TOPIC, self._respond)
 
     @property
@@ -105,8 +109,8 @@ class QuestionNotices:
             answer = shown = options[response.action] if isinstance(response, Press) else response.text
         elif isinstance(response, Press) and response.action == _NEW_CONVERSATION:
             self._questions.answer(question, [Consent.NO])
-            if self.start_new_conversation and (owner := self._config().telegram.owner_id):
-                await self.start_new_conversation(owner)
+            if owner := self._config().telegram.owner_id:
+                await self._start_new_conversation(owner)
             await self._close(key, _STARTED_ANEW(language))
             return None
         elif isinstance(response, Press):

@@ -57,7 +57,7 @@ class BotConnection:
         self._invitations = Invitations(home, clock)
         self._tasks = asyncio.TaskGroup()
         owner = TelegramOwner(questions, home, config, AskedIn.TELEGRAM_CHAT)
-        turns = Turns(assistant, bot, database, outbox, questions, owner, clock)
+        self.turns = turns = Turns(assistant, bot, database, outbox, questions, owner, clock)
         reader = Reader(bot, outbox, home, clock, config, transcribe)
         self._commands = Commands(config, turns, commands)
         self._switchboard = UpdateRouter(

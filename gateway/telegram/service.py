@@ -45,7 +45,9 @@ class Telegram:
         self, home: Home, database: Database, clock: Clock, config: Config, questions: OpenQuestions
     ) -> None:
         self.notices = TelegramOutbox(database, clock)
-        self._questions = QuestionNotices(questions, database, self.notices, config)
+        self._questions = QuestionNotices(
+            questions, database, self.notices, config, self._start_new_conversation
+        )
         self.owner = TelegramOwner(self._questions, home, config, AskedIn.BACKGROUND)
         self._home = home
         self._database = database
@@ -112,6 +114,10 @@ class Telegram:
             "bot": self._connection.poller.username if self._connection else None,
             "queued": await self.notices.queued(),
         }
+
+    async def _start_new_conversation(self, user: int) -> None:
+        if self._connection:
+            await self._connection.turns.start_new_conversation(user)
 
     def _state(self) -> tuple[str, str]:
         settings = self._config().telegram

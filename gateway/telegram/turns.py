@@ -38,7 +38,6 @@ class Turns:
         self.stops: Counter[int] = Counter()
         """How many times each user has sent /stop. A message that was queued before a /stop is not run."""
         self._running: dict[int, asyncio.Task[Outcome]] = {}
-        self.questions.start_new_conversation = self.start_new_conversation
 
     def is_running(self, user: int) -> bool:
         return user in self._running

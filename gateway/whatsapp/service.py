@@ -32,8 +32,8 @@ from gateway.whatsapp.deciding.reminders import Reminders
 from gateway.whatsapp.deciding.situation import Modes
 from gateway.whatsapp.deciding.threads import Threads
 from gateway.whatsapp.intake.alerts import AlertMessage, read_alert
-from gateway.whatsapp.intake.listener import BridgeCheck, Listener, PhonePoller
-from gateway.whatsapp.intake.relay import Relay
+from gateway.whatsapp.intake.listener import PhonePoller
+from gateway.whatsapp.model import Send
 from gateway.whatsapp.reports.cards import CARD_TOPIC, CardNotices
 from gateway.whatsapp.reports.chat_warnings import RENAME_TOPIC, ChatWarnings
 from gateway.whatsapp.reports.digest import CHAT_TOPIC, Digests
@@ -47,7 +47,6 @@ from gateway.whatsapp.store.phones import EVERYDAY, IncidentKind
 from gateway.whatsapp.store.previews import MessagePreview
 from gateway.whatsapp.store.store import WhatsAppStore
 from gateway.whatsapp.voice_notes import VoiceNotes
-from gateway.whatsapp.worker.next_round import RoundRequest
 from gateway.whatsapp.worker.phone_work import PhoneWork
 from gateway.whatsapp.worker.states import NO_PHONE, Worker
 
@@ -75,20 +74,33 @@ class WhatsApp:
         phones: Phones,
         loop: Loop,
         notices: Notices,
+        transcriber: Transcriber,
     ) -> None:
         """Everything that uses a phone must be given the same `phones`, so that they share its lock."""
-        store = self.store = WhatsAppStore(database, clock)
+        store = self.store = WhatsAppStore(database, clock, self._is_still_true, self._is_link_up)
         self.modes = Modes(store, clock, config)
-        self._attachments = Attachments(store.media, clock, config)
+        self._attachments = Attachments(
+            store.media, clock, config, lambda: transcriber.is_available(config().whatsapp.model)
+        )
         self.phones, self.clock, self.config = phones, clock, config
         self._home, self._identity, self._loop = home, identity, loop
         self.business = Business(store, clock, config, notices, home, self.wake)
-        store.outbox.is_still_true = self.business.is_still_true
         notices.on_response(ORDER_TOPIC, self.business.orders.respond)
         self._reminders = Reminders(store, self.business.bookings, self.modes, clock, config, self.wake)
         self._threads = Threads(store, self.business, clock, config, home, identity)
         self._reporter = self._new_reporter(notices)
         self._failures = FailureLog(home, store.database, config, notices, store.incidents)
+        self.voice_notes = VoiceNotes(
+            clock=clock,
+            config=config,
+            chats=store.chats,
+            rules=store.rules,
+            media=store.media,
+            phones=phones,
+            transcriber=transcriber,
+            attachments=self._attachments,
+            follow_ups=self._reporter.follow_ups,
+        )
         self.cards = self._reporter.card_notices
         self.waiting = self.modes.waiting
         self.answering = Answering(config=config, store=store, waiting=self.waiting, cards=self.cards)
@@ -200,21 +212,14 @@ class WhatsApp:
         self.link.wake(phone)
         return self.link.idle_events(phone)
 
+    def _is_link_up(self, phone: str) -> bool:
+        return self.link is not None and self.link.is_up(phone)
+
+    async def _is_still_true(self, send: Send) -> bool:
+        return await self.business.is_still_true(send)
+
     def commands(self) -> list[Command]:
         return commands(self.store, self.modes, self.clock, self.config, self._home, self.wake)
-
-    def voice_notes(self, transcriber: Transcriber) -> VoiceNotes:
-        return VoiceNotes(
-            clock=self.clock,
-            config=self.config,
-            chats=self.store.chats,
-            rules=self.store.rules,
-            media=self.store.media,
-            phones=self.phones,
-            transcriber=transcriber,
-            attachments=self._attachments,
-            follow_ups=self._reporter.follow_ups,
-        )
 
     async def idle(self) -> None:
         """Wait until no round or decision runs or is wanted, and the owner's notices are queued."""
@@ -293,29 +298,7 @@ class WhatsApp:
                 log.exception("The links could not follow the settings")
 
     def _new_work(self, phone: str) -> PhoneWork:
-        store, clock, config, request = self.store, self.clock, self.config, RoundRequest()
-        relay = Relay(
-            phone=phone,
-            database=store.database,
-            clock=clock,
-            config=config,
-            modes=self.modes,
-            chats=store.chats,
-            previews=store.previews,
-            backlog=store.backlog,
-            incidents=store.incidents,
-        )
-        listener = Listener(
-            phone=phone,
-            database=store.database,
-            clock=clock,
-            incidents=store.incidents,
-            poller=PhonePoller(phone, self.phones, config, clock, self._bridge_port),
-            bridge=BridgeCheck(phone, store.counters, store.incidents, clock),
-            relay=relay,
-            post_codes=partial(self._reporter.codes.post_notified, phone),
-            wake=partial(request.make, settle=True),
-        )
+        store, clock, config = self.store, self.clock, self.config
         decider = Decider(
             phone,
             store=store,
@@ -337,8 +320,7 @@ class WhatsApp:
             store=store,
             modes=self.modes,
             phones=self.phones,
-            request=request,
-            listener=listener,
+            poller=PhonePoller(phone, self.phones, config, clock, self._bridge_port),
             decider=decider,
             reporter=self._reporter,
             failures=self._failures,

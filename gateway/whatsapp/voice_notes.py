@@ -53,14 +53,13 @@ class VoiceNotes:
     _listening: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     def running(self) -> AbstractAsyncContextManager[None]:
-        self.attachments.can_transcribe = self._is_on
         return background_tasks(self._keep_listening())
 
     async def listen(self) -> None:
         """Transcribe the notes that were read in the last hour. Those on an unreachable phone wait."""
         async with self._listening:
             for phone, settings in self.config().phones.items():
-                if self._is_on() and await self._waiting(phone):
+                if self.attachments.can_transcribe() and await self._waiting(phone):
                     try:
                         await self._listen_to(phone, settings)
                     except PhoneFailure as failure:
@@ -75,10 +74,8 @@ class VoiceNotes:
                 log.exception("Voice notes could not be transcribed")
                 await self.clock.sleep(DOWNLOAD_SECONDS)
             # While it is off, we wait for a person to edit the settings, which happens in real time.
-            await (self.clock if self._is_on() else Clock()).wait(self.attachments.wanted, _CHECK_SECONDS)
-
-    def _is_on(self) -> bool:
-        return self.transcriber.is_available(self.config().whatsapp.model)
+            clock = self.clock if self.attachments.can_transcribe() else Clock()
+            await clock.wait(self.attachments.wanted, _CHECK_SECONDS)
 
     async def _listen_to(self, phone: str, settings: PhoneSettings) -> None:
         device = await self.phones.device(phone, settings)

@@ -85,6 +85,7 @@ class Counter:
                 phones=None,
                 loop=loop,
                 notices=self.notices,
+                transcriber=None,
             )
             await service.modes.migrate()
             self.store, self.shop = service.store, service.business.shop

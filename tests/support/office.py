@@ -1,5 +1,6 @@
 """The WhatsApp service on a virtual phone, with a scripted model and the owner's notices kept in a list."""
 
+import asyncio
 import json
 from contextlib import asynccontextmanager
 
@@ -7,6 +8,8 @@ from agent.config.file import ConfigFile
 from agent.engines.scripted import ScriptedEngine, call
 from agent.identity import Identity
 from agent.loop import Loop
+from agent.spend.meter import Meter
+from agent.transcription.transcriber import Transcriber
 from gateway.owner.notices import Press, Reply, plain_text
 from gateway.phone.phones import Phones
 from gateway.settings import open_config
@@ -90,6 +93,9 @@ class Office:
     @asynccontextmanager
     async def running(self):
         """Start the service and wait out its first round. Enter it again to restart."""
+        config = self.config
+        meter = Meter(self.home, config, self.clock, lambda key, line: asyncio.sleep(0))
+        transcriber = Transcriber(lambda: config().transcription, lambda: config().engines, self.clock, meter)
         async with Phones.open(self.database, self.clock) as phones:
             self.service = WhatsApp(
                 home=self.home,
@@ -100,6 +106,7 @@ class Office:
                 phones=phones,
                 loop=Loop(self.model, self.home, self.config),
                 notices=self.notices,
+                transcriber=transcriber,
             )
             await self.service.modes.migrate()
             async with self.service.running():

@@ -12,6 +12,7 @@ from gateway.simulator.clock import VirtualClock
 from gateway.simulator.faults import LinkDropped
 from gateway.simulator.phone import LAUNCHER, VirtualPhone
 from gateway.whatsapp.android.round import Rounds
+from gateway.whatsapp.android.screens.ids import DEFAULT_IDS
 from gateway.whatsapp.deciding.tasks import DecisionTasks
 from gateway.whatsapp.model import Author, ChatKind, OrderedBy
 from gateway.whatsapp.store.chats import MIGRATIONS, Chats
@@ -37,6 +38,7 @@ class Bench:
         self.path, self.phone, self.adb = path, phone, adb
         self.app, self.clock = phone.whatsapp, phone.clock
         self.settings = PhoneSettings(adb_server=adb.address, package=self.app.package)
+        self.ids = DEFAULT_IDS
         self.considered = []
         self.unopened = []
         self.closed_titles = set()
@@ -60,7 +62,7 @@ class Bench:
 
     async def round(self):
         """Like the worker, it runs another for the reply of a decision that outlived the first."""
-        report, tasks = await self.rounds.run(self.settings), self.rounds.tasks
+        report, tasks = await self.rounds.run(self.settings, self.ids), self.rounds.tasks
         await tasks.idle.wait()
         tasks.raise_failure()
         if not (report.failure or report.more) and await self.outbox.unfinished("main"):

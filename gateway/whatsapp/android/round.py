@@ -72,16 +72,15 @@ class Rounds:
         self._full_scan_due = 0.0
         self._unopened = UnopenedChats()
         self.tasks = tasks
-        self.ids: Ids = DEFAULT_IDS
 
-    async def run(self, settings: PhoneSettings) -> RoundReport:
+    async def run(self, settings: PhoneSettings, ids: Ids = DEFAULT_IDS) -> RoundReport:
         """A failure of the phone is reported, not raised. Slow decisions go on after the round."""
         report, tasks = RoundReport(began_at=self._clock.now()), self.tasks
         for chat in await self._chats.undecided_chats(self._phone):
             tasks.start(chat)
         for _ in range(_MAX_PASSES):
             try:
-                await self._use_screen(settings, report)
+                await self._use_screen(settings, ids, report)
             except PhoneFailure as failure:
                 report.failure = failure
             await tasks.wait_for_prompt_ones(self._clock)
@@ -91,7 +90,7 @@ class Rounds:
         report.more = True
         return report
 
-    async def _use_screen(self, settings: PhoneSettings, report: RoundReport) -> None:
+    async def _use_screen(self, settings: PhoneSettings, ids: Ids, report: RoundReport) -> None:
         device = await self._phones.device(self._phone, settings)
         async with device.lock, AsyncExitStack() as afterwards:
             afterwards.push_async_callback(self._delete_sent_files, device)
@@ -103,9 +102,9 @@ class Rounds:
                 await self._observer.notified(notifications)
             scan_state = await ScanState.load(self._chats.database, self._phone)
             scan_state.is_first_meeting = is_first_meeting
-            device.pin.pad_ids = self.ids.pin_entry
+            device.pin.pad_ids = ids.pin_entry
             async with borrow(device, state, read_at, before_waking=scan_state.begin_launch) as session:
-                app, full = App(session, settings.package, self.ids), read_at >= self._full_scan_due
+                app, full = App(session, settings.package, ids), read_at >= self._full_scan_due
                 hooks, records = self._hooks, self._records
                 scan = Scan(app, scan_state, self._chats, notifications, hooks, self._unopened, full=full)
                 if state.idle_seconds is not None and not state.only_woken:
@@ -133,20 +132,20 @@ class Rounds:
 
 
 async def run_recorded(
-    rounds: Rounds, settings: PhoneSettings, home: Home, phone: str, clock: Clock
+    rounds: Rounds, settings: PhoneSettings, home: Home, phone: str, clock: Clock, ids: Ids = DEFAULT_IDS
 ) -> RoundReport:
     """Run a round, and keep its record if it fails, or if a chat in it does."""
     with recording(settings.package) as record:
         try:
-            report = await rounds.run(settings)
+            report = await rounds.run(settings, ids)
         except Exception as error:
-            await keep_failed_round(home, phone, record, error, rounds.ids, clock.now())
+            await keep_failed_round(home, phone, record, error, ids, clock.now())
             raise
     failure = report.failure
     if not (failure or record.fault) and report.renamed not in (None, "screen"):
         failure = PhoneFailure(FailureCode.RENAMED, "An id is unknown", str(report.renamed))
     if failure or record.fault:
-        await keep_failed_round(home, phone, record, failure, rounds.ids, clock.now())
+        await keep_failed_round(home, phone, record, failure, ids, clock.now())
     return report
 
 

@@ -65,16 +65,18 @@ class PhotosRefused(Exception):
 class Attachments:
     """Where decisions meet the transcription, which runs beside them."""
 
-    def __init__(self, media: ChatMedia, clock: Clock, config: SettingsFile) -> None:
+    def __init__(
+        self, media: ChatMedia, clock: Clock, config: SettingsFile, can_transcribe: Callable[[], bool] = bool
+    ) -> None:
         self._media = media
         self._clock = clock
         self._config = config
+        self.can_transcribe = can_transcribe
         self._transcribed = asyncio.Event()
         self._refused: tuple[object, float] = (None, 0)
         """The models that last refused a photo, and when."""
         self.wanted = asyncio.Event()
         """Set when a decision starts to wait for a transcript."""
-        self.can_transcribe: Callable[[], bool] = bool
 
     def announce_transcripts(self) -> None:
         self._transcribed.set()

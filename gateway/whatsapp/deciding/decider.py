@@ -9,7 +9,6 @@ import logging
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, replace
-from functools import partial
 
 from agent.config.model_id import parse_model_id
 from agent.engine import EngineError, Failure
@@ -55,10 +54,10 @@ class Decider:
     report_lost_badge: Callable[[str, int], Awaitable[None]]
 
     def __post_init__(self) -> None:
-        self.on_slow: Callable[[int], None] = lambda chat_id: None
         self._turns = ModelCallLimit(MAX_TURNS_AT_ONCE, self.clock)
 
-    async def consider(self, chat: Chat) -> None:
+    async def consider(self, chat: Chat, on_slow: Callable[[], None] = lambda: None) -> None:
+        """`on_slow` is called if the decision has to wait for a transcript."""
         store = self.store
         async with store.transaction():
             batch = await read_batch(store, chat, self.config().whatsapp.business_texts)
@@ -72,7 +71,7 @@ class Decider:
                 await self._close(batch, outdates_card=False)
                 return
             situation = await self._situation(batch)
-        understood = await self._understand(batch, situation)
+        understood = await self._understand(batch, situation, on_slow)
         try:
             choice, thread = await self._choose(batch, situation, understood)
         except PhotosRefused:
@@ -122,11 +121,13 @@ class Decider:
             await self.business.orders.keep_card(chat.id)
         await self.post_codes(chat)
 
-    async def _understand(self, batch: Batch, situation: Situation) -> Understood:
+    async def _understand(
+        self, batch: Batch, situation: Situation, on_slow: Callable[[], None]
+    ) -> Understood:
         """Nothing is waited for if no model would be asked anyway."""
         if policy.reason_to_only_report(situation) not in (None, NoReplyReason.ATTACHMENT):
             return Understood()
-        return await self.attachments.understand(batch.waiting, partial(self.on_slow, batch.chat.id))
+        return await self.attachments.understand(batch.waiting, on_slow)
 
     async def _choose(
         self, batch: Batch, situation: Situation, understood: Understood

@@ -5,7 +5,7 @@ import logging
 import math
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from agent.store.database import Database
 from agent.system.clock import DAY, Clock
@@ -51,9 +51,9 @@ class Listener:
     relay: Relay
     post_codes: Callable[[Notification], Awaitable[None]]
     wake: Callable[[], None]
-    messages: MessageIntake = field(init=False)
-    on_news: Callable[[Chat], Awaitable[None]] = field(init=False)
-    """Called once a chat's messages have been stored from its notification. `PhoneWork` sets these two."""
+    messages: MessageIntake
+    on_news: Callable[[Chat], Awaitable[None]]
+    """Called once a chat's messages have been stored from its notification."""
 
     def __post_init__(self) -> None:
         self._known: set[object] = set()

@@ -67,7 +67,6 @@ class LinkRoute:
         self._idle = asyncio.Event()
         self._idle.set()
         self._tasks.start(self._take_events())
-        self.store.incidents.is_link_up = self._is_up
 
     async def follow_settings(self) -> None:
         settings = self.config().phones
@@ -118,7 +117,7 @@ class LinkRoute:
             raise DeskhandError(f"The phone {phone} has no link")
         return await self._phones[phone].sender.try_reply(chat)
 
-    def _is_up(self, phone: str) -> bool:
+    def is_up(self, phone: str) -> bool:
         status = self._links.status(phone)
         return status is not None and status.state is ConnectionState.CONNECTED
 
@@ -180,7 +179,7 @@ class LinkRoute:
                 continue
             try:
                 await self._note_state(phone)
-                if self._is_up(phone) and not await self.clock.wait(changed, _WHOLE_LIST_SECONDS):
+                if self.is_up(phone) and not await self.clock.wait(changed, _WHOLE_LIST_SECONDS):
                     await listener.withdraw_unlisted()
             except Exception:
                 log.exception("The state of the link was not stored")

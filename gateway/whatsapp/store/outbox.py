@@ -29,11 +29,14 @@ def sendable(text: str) -> str:
     return text
 
 
+SendCheck = Callable[[Send], Awaitable[bool]]
+
+
 class Outbox:
-    def __init__(self, database: Database, clock: Clock) -> None:
+    def __init__(self, database: Database, clock: Clock, is_still_true: SendCheck | None = None) -> None:
         self._database = database
         self._clock = clock
-        self.is_still_true: Callable[[Send], Awaitable[bool]] | None = None
+        self._is_still_true = is_still_true
         """Asked before each step towards sending, since a price or a booking can change meanwhile."""
 
     async def queue(
@@ -150,7 +153,7 @@ class Outbox:
         )
 
     async def _may_take(self, send: Send, step: SendStep) -> bool:
-        if step is SendStep.WAITING or not self.is_still_true or await self.is_still_true(send):
+        if step is SendStep.WAITING or not self._is_still_true or await self._is_still_true(send):
             return True
         # A step back, to clean up after an attempt, must still be recorded.
         now_at = (await self.get(send.id)).step

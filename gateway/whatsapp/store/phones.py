@@ -135,10 +135,9 @@ class Incident:
 
 
 class Incidents:
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, is_link_up: Callable[[str], bool] = lambda _: False) -> None:
         self._database = database
-        self.is_link_up: Callable[[str], bool] = lambda _: False
-        """Whether this phone's link is connected. The link's service sets it."""
+        self.is_link_up = is_link_up
 
     async def begin(
         self, phone: str, subject: IncidentKind, code: str = "", detail: str = "", picture: Path | None = None

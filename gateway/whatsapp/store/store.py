@@ -1,6 +1,6 @@
 """All the WhatsApp stores, over one database. This package holds all SQL on the WhatsApp tables."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from agent.store.database import Database
 from agent.system.clock import Clock
@@ -12,7 +12,7 @@ from gateway.whatsapp.store.decisions import Card, Cards, Decision, Decisions
 from gateway.whatsapp.store.files import SendFiles
 from gateway.whatsapp.store.history import History
 from gateway.whatsapp.store.orders import Contacts, Orders
-from gateway.whatsapp.store.outbox import Outbox
+from gateway.whatsapp.store.outbox import Outbox, SendCheck
 from gateway.whatsapp.store.phones import Incidents, PhoneCounters
 from gateway.whatsapp.store.previews import Backlog, Previews
 from gateway.whatsapp.store.rules import ChatRules, Identities
@@ -20,11 +20,18 @@ from gateway.whatsapp.store.terms import SendTerms
 
 
 class WhatsAppStore:
-    def __init__(self, database: Database, clock: Clock) -> None:
+    def __init__(
+        self,
+        database: Database,
+        clock: Clock,
+        is_still_true: SendCheck | None = None,
+        is_link_up: Callable[[str], bool] = lambda _: False,
+    ) -> None:
+        """Only the daemon, which sends and has the links, needs to give the last two."""
         self.database = database
         self.transaction = database.transaction
         self.chats = Chats(database, clock)
-        self.outbox = Outbox(database, clock)
+        self.outbox = Outbox(database, clock, is_still_true)
         self.files = SendFiles(database)
         self.counters = PhoneCounters(database, clock)
         self.previews = Previews(database, clock)
@@ -35,7 +42,7 @@ class WhatsAppStore:
         self.rules = ChatRules(database)
         self.identities = Identities(self.chats)
         self.backlog = Backlog(database)
-        self.incidents = Incidents(database)
+        self.incidents = Incidents(database, is_link_up)
         self.orders = Orders(database, clock)
         self.contacts = Contacts(database)
         self.send_terms = SendTerms(database)

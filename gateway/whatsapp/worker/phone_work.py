@@ -8,6 +8,7 @@ import logging
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 
 from agent.system.background import background_tasks
 from agent.system.clock import Clock
@@ -20,13 +21,15 @@ from gateway.phone.phones import Phones
 from gateway.phone.settings import PhoneSettings
 from gateway.whatsapp.android.hooks import RoundHooks
 from gateway.whatsapp.android.round import Rounds, run_recorded
+from gateway.whatsapp.android.screens.ids import DEFAULT_IDS
 from gateway.whatsapp.android.screens.read import own_ids_path, read_own_ids
 from gateway.whatsapp.deciding.decider import Decider
 from gateway.whatsapp.deciding.policy import OWNER_ACTIVE_SECONDS
 from gateway.whatsapp.deciding.situation import Modes
 from gateway.whatsapp.deciding.tasks import LONGEST_STAY_SECONDS, DecisionTasks
-from gateway.whatsapp.intake.listener import Listener
+from gateway.whatsapp.intake.listener import BridgeCheck, Listener, PhonePoller
 from gateway.whatsapp.intake.messages import MessageIntake
+from gateway.whatsapp.intake.relay import Relay
 from gateway.whatsapp.model import Author, Chat, RoundReport
 from gateway.whatsapp.reports.reporter import FailureLog, Reporter
 from gateway.whatsapp.settings import SettingsFile
@@ -58,8 +61,7 @@ class PhoneWork:
     store: WhatsAppStore
     modes: Modes
     phones: Phones
-    request: RoundRequest
-    listener: Listener
+    poller: PhonePoller
     decider: Decider
     reporter: Reporter
     failures: FailureLog
@@ -69,23 +71,38 @@ class PhoneWork:
     last_round_at: float | None = None
 
     def __post_init__(self) -> None:
-        chats, outbox = self.store.chats, self.store.outbox
-        hooks = RoundHooks(self.phone, self.modes, chats, self.reporter.warnings)
-        self.tasks = DecisionTasks(
-            chats,
-            outbox,
-            self.decider.consider,
-            self.clock,
-            self,
-            lambda: self.config().whatsapp.settle_seconds,
+        phone, store, clock, config = self.phone, self.store, self.clock, self.config
+        self.request, self.retries = RoundRequest(), Retries(clock)
+        self.tasks = tasks = DecisionTasks(
+            store.chats, store.outbox, self._consider, clock, self, lambda: config().whatsapp.settle_seconds
         )
-        self.listener.messages = MessageIntake(
-            self.phone, self.store, self.modes, self.clock, self.tasks, self._has_screen
+        relay = Relay(
+            phone=phone,
+            database=store.database,
+            clock=clock,
+            config=config,
+            modes=self.modes,
+            chats=store.chats,
+            previews=store.previews,
+            backlog=store.backlog,
+            incidents=store.incidents,
         )
-        self.listener.on_news = self._decide_on_notified
-        self.decider.on_slow = self.tasks.stop_waiting_for
-        self.retries = Retries(self.clock)
-        self._rounds = Rounds(self.phone, self.phones, chats, outbox, self.tasks, hooks, self.clock, self)
+        self.listener = Listener(
+            phone=phone,
+            database=store.database,
+            clock=clock,
+            incidents=store.incidents,
+            poller=self.poller,
+            bridge=BridgeCheck(phone, store.counters, store.incidents, clock),
+            relay=relay,
+            post_codes=partial(self.reporter.codes.post_notified, phone),
+            wake=partial(self.request.make, settle=True),
+            messages=MessageIntake(phone, store, self.modes, clock, tasks, self._has_screen),
+            on_news=self._decide_on_notified,
+        )
+        hooks = RoundHooks(phone, self.modes, store.chats, self.reporter.warnings)
+        self._rounds = Rounds(phone, self.phones, store.chats, store.outbox, tasks, hooks, clock, self)
+        self._ids = DEFAULT_IDS
         self._is_in_round = self._is_surveying = self._needs_follow_up = False
         self._worked_at = self._sweep_check_at = 0.0
         self._settings_used: tuple[object, ...] = ()
@@ -117,7 +134,7 @@ class PhoneWork:
         if self.clock.steady() >= retries.due_at:
             # A phone in a pocket is locked all day. Asking whether it still is costs less than a round.
             settings = self._phone_settings() if retries.status is PhoneStatus.LOCKED else None
-            if not (settings and await self.listener.poller.is_still_locked(settings)):
+            if not (settings and await self.poller.is_still_locked(settings)):
                 return True
             retries.try_soon()
         # After a failure, stored wake-ups wait for the retry.
@@ -132,7 +149,7 @@ class PhoneWork:
         self._sweep_check_at = now + _SWEEP_CHECK_SECONDS
         if not await self.modes.opens_any_chat():
             return False
-        return await self.listener.poller.allows_sweep(settings, is_due=self._sweep_time_has_passed())
+        return await self.poller.allows_sweep(settings, is_due=self._sweep_time_has_passed())
 
     async def sweep(self) -> None:
         is_regular, began_at = self._sweep_time_has_passed(), self.clock.now()
@@ -146,7 +163,7 @@ class PhoneWork:
         status = self.retries.status
         settings = self._phone_settings()
         if status is not PhoneStatus.UNREACHABLE and settings:
-            await self.listener.poller.keep_bridge_route(settings)
+            await self.poller.keep_bridge_route(settings)
         if status is not PhoneStatus.READY or (settings and settings.link):
             await self.store.outbox.retire_stale(self.phone)
         await self.store.cards.release_claims()
@@ -224,7 +241,7 @@ class PhoneWork:
         self.listener.messages.only_relays = self.retries.relay_only is not None
         is_link_only = settings is not None and not settings.adb
         is_reachable = self.retries.status is not PhoneStatus.UNREACHABLE and not is_link_only
-        self.listener.poller.start_again(reachable=is_reachable)
+        self.poller.start_again(reachable=is_reachable)
         if report and report.more and not failure:
             self.request.make(settle=True)
 
@@ -251,7 +268,7 @@ class PhoneWork:
         if (settings := self._settings_fingerprint()) == self._settings_used:
             return False
         try:
-            self._rounds.ids = read_own_ids(self.home)
+            self._ids = read_own_ids(self.home)
             await self.store.incidents.end(self.phone, IncidentKind.OWN_IDS)
         except DeskhandError as error:
             await self.store.incidents.begin(self.phone, IncidentKind.OWN_IDS, str(error), str(error))
@@ -292,7 +309,9 @@ class PhoneWork:
         async with background_tasks(self._report_during_round()):
             self._is_in_round = True
             try:
-                report = await run_recorded(self._rounds, settings, self.home, self.phone, self.clock)
+                report = await run_recorded(
+                    self._rounds, settings, self.home, self.phone, self.clock, self._ids
+                )
             finally:
                 self._is_in_round = False
         self.last_round_at = self.clock.now()
@@ -314,6 +333,9 @@ class PhoneWork:
         finally:
             self._is_surveying = False
         self._newest_preview = await self.store.previews.last_id()
+
+    async def _consider(self, chat: Chat) -> None:
+        await self.decider.consider(chat, on_slow=partial(self.tasks.stop_waiting_for, chat.id))
 
     async def _decide_on_notified(self, chat: Chat) -> None:
         """The turn starts now, for a first message. Not if a free phone is about to show more of the chat."""

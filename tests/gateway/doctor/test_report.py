@@ -67,12 +67,10 @@ async def answering(answer):
 class ScriptedRounds:
     """Makes these calls, each a name, arguments and an answer. A failure among them is one chat's."""
 
-    ids = DEFAULT_IDS
-
     def __init__(self, steps, failure):
         self.steps, self.failure = steps, failure
 
-    async def run(self, settings):
+    async def run(self, settings, ids):
         for step in self.steps:
             if isinstance(step, Exception):
                 note_fault(step)

@@ -116,7 +116,7 @@ async def test_an_unknown_pad_costs_no_try_and_opens_with_the_owners_id(home):
         failure = (await bench.round()).failure
         assert (failure.trouble, failure.reason) == (FailureCode.PIN_FAILED, "no_pin_pad")
         assert not any(key.isdigit() for key in keys(bench))
-        bench.rounds.ids = with_overrides({"pin_entry": "odd_pad"})
+        bench.ids = with_overrides({"pin_entry": "odd_pad"})
         await bench.clean_round()
         assert bench.phone.pin_attempts == [PIN]
 

@@ -1,14 +1,10 @@
 """Voice notes and photos as the model's input, and the acknowledgements that go in place of an answer."""
 
-import asyncio
-
 import pytest
 
 from agent.engine import EngineError, Failure
 from agent.engines.attachments import load
 from agent.engines.scripted import call
-from agent.spend.meter import Meter
-from agent.transcription.transcriber import Transcriber
 from gateway.whatsapp.deciding.attachments import TRANSCRIPT_WAIT_SECONDS
 from tests.support.office import HELLO, says_hello
 from tests.support.speech_server import speech_server
@@ -22,11 +18,9 @@ PASSED_ON = "I am passing this chat on to a person"
 async def speech(office):
     config = office.config
     office.home.public_facts.write_text(FACTS)
-    meter = Meter(office.home, config, office.clock, lambda key, line: asyncio.sleep(0))
-    transcriber = Transcriber(lambda: config().transcription, lambda: config().engines, office.clock, meter)
     async with speech_server() as server:
         config.update({**server.config, "whatsapp.understand_media": True})
-        async with office.service.voice_notes(transcriber).running():
+        async with office.service.voice_notes.running():
             yield server
 
 

@@ -1,9 +1,5 @@
-import asyncio
-
 import pytest
 
-from agent.spend.meter import Meter
-from agent.transcription.transcriber import Transcriber
 from gateway.simulator.phone import VirtualPhone
 from gateway.simulator.silence import silent_voice_note
 from tests.support.office import JumpingClock
@@ -20,10 +16,7 @@ async def speech(office):
 
 
 async def listen(office):
-    config, service = office.config, office.service
-    meter = Meter(office.home, config, office.clock, lambda key, line: asyncio.sleep(0))
-    transcriber = Transcriber(lambda: config().transcription, lambda: config().engines, office.clock, meter)
-    await service.voice_notes(transcriber).listen()
+    await office.service.voice_notes.listen()
 
 
 async def speaks(office, chat, seconds, **details):
