@@ -14,7 +14,7 @@ from gateway.client.terminal import printable, remark
 
 if TYPE_CHECKING:
     from gateway.settings import Settings
-    from gateway.whatsapp.deciding.shown import Shown
+    from gateway.whatsapp.deciding.choices import Shown
     from gateway.whatsapp.trial.rehearsal import Rehearser
     from gateway.whatsapp.trial.report import DeskScore, Score
 
@@ -63,7 +63,7 @@ async def _shown_to_anyone(rehearser: "Rehearser", messages: tuple[str, ...]) ->
     from agent.store.database import Database
     from gateway.booking.service import Bookings
     from gateway.shop.service import Shop
-    from gateway.whatsapp.deciding.shown import Shown
+    from gateway.whatsapp.deciding.choices import Shown
 
     if not rehearser.home.database.exists():
         return Shown()

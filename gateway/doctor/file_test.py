@@ -13,10 +13,10 @@ from gateway.whatsapp.android.app import App
 from gateway.whatsapp.android.file_sending import Addressee, FileSender
 from gateway.whatsapp.android.opening import OpenChat, Opener
 from gateway.whatsapp.android.pushed_files import delete_pushed
-from gateway.whatsapp.android.reading import ChatRecords
 from gateway.whatsapp.android.sending import Finder, ScreenSender
+from gateway.whatsapp.android.storing import ChatRecords
 from gateway.whatsapp.model import OrderedBy, Send, SendFailure, SendState, SendStep
-from gateway.whatsapp.store.files import OutgoingFile
+from gateway.whatsapp.store.outbox import OutgoingFile
 from gateway.whatsapp.store.phones import ScanState
 
 CHECK = "file test"

@@ -18,11 +18,11 @@ from gateway.text.marks import clean
 from gateway.whatsapp.android.app import BRIEF, App, can_scroll, drag_distance
 from gateway.whatsapp.android.matching import listed, whole_rows
 from gateway.whatsapp.android.opening import OpenChat, Opener
-from gateway.whatsapp.android.reading import ChatRecords
 from gateway.whatsapp.android.screens.ids import Ids
 from gateway.whatsapp.android.screens.model import ChatList, Row, Search
 from gateway.whatsapp.android.screens.read import own_ids_path
 from gateway.whatsapp.android.sending import ScreenSender, mark_sent
+from gateway.whatsapp.android.storing import ChatRecords
 from gateway.whatsapp.comparing import abbreviates
 from gateway.whatsapp.model import OrderedBy, SendState, SendStep
 from gateway.whatsapp.store.phones import ScanState

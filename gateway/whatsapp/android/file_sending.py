@@ -13,9 +13,9 @@ from gateway.whatsapp.android.app import LONG_WAIT, App
 from gateway.whatsapp.android.opening import OpenChat, Opener
 from gateway.whatsapp.android.pages import has_moved
 from gateway.whatsapp.android.pushed_files import push, tested_setup
-from gateway.whatsapp.android.reading import ChatRecords
 from gateway.whatsapp.android.screens.model import ChatList, ChatScreen, Dialog, Other
 from gateway.whatsapp.android.screens.share import FilePreview, ShareQuestion, read_share
+from gateway.whatsapp.android.storing import ChatRecords
 from gateway.whatsapp.comparing import comparable, may_be_titled
 from gateway.whatsapp.model import Send, SendFailure, SendState, SendStep
 

@@ -13,7 +13,7 @@ from gateway.phone.failure import PhoneFailure
 from gateway.whatsapp.android.pages import same_words
 from gateway.whatsapp.android.screens.model import Bubble
 from gateway.whatsapp.model import Send, SendStep
-from gateway.whatsapp.store.files import SendFiles
+from gateway.whatsapp.store.outbox import SendFiles
 
 log = logging.getLogger(__name__)
 

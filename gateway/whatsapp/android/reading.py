@@ -1,23 +1,15 @@
-"""Reading an open chat, from its end back to its first new message, and storing what was read."""
+"""Reading an open chat, from its end back to its first new message."""
 
 from collections import Counter
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import replace
 from functools import partial
-from itertools import takewhile
-from typing import Protocol
 
 from gateway.phone.failure import FailureCode, PhoneFailure
-from gateway.phone.notifications import Notification
-from gateway.text.marks import clean
-from gateway.whatsapp.android.adopting import align, misses_notified
+from gateway.whatsapp.android.adopting import misses_notified
 from gateway.whatsapp.android.app import App, drag_distance
-from gateway.whatsapp.android.bubble_writer import BubbleWriter, OwnBubble, shows_send
 from gateway.whatsapp.android.matching import (
-    Candidate,
     ChatMatch,
     Clues,
-    Expectation,
     cleared_from,
     identify_chat,
 )
@@ -25,23 +17,13 @@ from gateway.whatsapp.android.pages import (
     CONVINCING_RUN,
     JoinedPages,
     has_moved,
-    is_revised,
-    is_stored_as,
     short_step,
-    without_words,
 )
 from gateway.whatsapp.android.screens.model import Bubble, ChatScreen
 from gateway.whatsapp.comparing import comparable
-from gateway.whatsapp.model import Author, Chat, ChatKind, ChatMessage, SendState
-from gateway.whatsapp.store.chats import Chats
-from gateway.whatsapp.store.files import SendFiles
-from gateway.whatsapp.store.notified import NotifiedChats, UnseenMessages
-from gateway.whatsapp.store.orders import Contacts
-from gateway.whatsapp.store.outbox import Outbox
-from gateway.whatsapp.store.rules import ChatRules, Identities
+from gateway.whatsapp.model import ChatKind
 
 MAX_PAGES = 1000
-_MESSAGES_COMPARED = 30
 # The most pages to read only to learn which chat this is, and whether it is a group.
 _MAX_PAGES_OF_CONTEXT = 4
 # The most pages to read to find the first new message, when no badge or divider shows it.
@@ -293,184 +275,3 @@ def _has_dots(bubble: Bubble) -> bool:
     sender = bubble.sender if bubble.names_sender else None
     texts = (bubble.text, sender, bubble.filename, bubble.quoted and bubble.quoted.text, *bubble.details)
     return any(".." in (text or "") for text in texts)
-
-
-class ReadingObserver(Protocol):
-    def note_message(self, chat_id: int, written_at: float | None) -> None:
-        """Inside the transaction: the contact has written, or changed a message."""
-
-    def note_read(self, chat_id: int, *, has_surprise: bool) -> None:
-        """Inside the transaction. A surprise is something above a notified message that was not on record."""
-
-
-class ChatRecords:
-    """The stored side of one phone's chats: what a screen is compared with, and where its messages go."""
-
-    def __init__(
-        self,
-        phone: str,
-        chats: Chats,
-        outbox: Outbox,
-        mark_sent: Callable[[Outbox, OwnBubble], Awaitable[None]],
-        on_stored: Callable[[Chat], None] = lambda _: None,
-        observer: ReadingObserver | None = None,
-    ) -> None:
-        self.phone = phone
-        self.chats = chats
-        self.outbox = outbox
-        self.files = SendFiles(chats.database)
-        self.identities = Identities(chats)
-        self.notified = NotifiedChats(chats)
-        self._observer = observer
-        self.on_stored = on_stored
-        """Called once a chat's new messages have been committed."""
-        self.rules = ChatRules(chats.database)
-        self._mark_sent = partial(mark_sent, outbox)
-
-    async def clues(self, title: str, expected: Expectation, notifications: Sequence[Notification]) -> Clues:
-        jids = [expected.jid, *(each.jid for each in notifications)]
-        notified = await self.notified.with_unseen(self.phone, title, jids)
-        never_seen = {each.chat.id for each in notified if each.is_only_notified}
-        candidates = [each for each in await self._candidates(title, jids) if each.chat.id not in never_seen]
-        chat_ids = [*(each.chat.id for each in candidates), *(each.chat.id for each in notified)]
-        replies = await self.notified.unseen_link_replies(chat_ids)
-        return Clues(title, expected, candidates, notifications, notified, replies)
-
-    async def _candidates(self, title: str, jids: Sequence[str | None]) -> list[Candidate]:
-        chats = await self.chats.chats_titled(self.phone, title)
-        for jid in filter(None, jids):
-            if (renamed := await self.chats.chat_with_jid(self.phone, jid)) and renamed not in chats:
-                chats.append(renamed)
-        unopened = {rule.chat_id for rule in await self.rules.on_phone(self.phone) if rule.unopened}
-        return [await self.candidate(chat) for chat in chats if chat.id not in unopened]
-
-    async def candidate(self, chat: Chat) -> Candidate:
-        answered = await self.outbox.count_answered(chat.id)
-        return Candidate(chat, await self._last_messages(chat, _MESSAGES_COMPARED + answered), answered)
-
-    async def _last_messages(self, chat: Chat, limit: int) -> list[ChatMessage]:
-        """At least `limit` messages, and enough to include the start of a final run of identical ones."""
-        while len(last := await self.chats.shown(chat.id, limit)) == limit:
-            if (last[0].text, last[0].time) not in [(each.text, each.time) for each in last[-3:]]:
-                break
-            limit *= 4
-        return last
-
-    async def _with_record(self, match: ChatMatch, title: str, *, has_rivals: bool) -> ChatMatch:
-        """The match with the stored chat that its messages belong in, renamed if its title has changed."""
-        identities, notified = self.identities, match.notified.chat if match.notified else None
-        chat = match.chat or await identities.record_to_fill(
-            self.phone, title, match.jid, has_rivals=has_rivals, notified=notified
-        )
-        if match.notified and (chat is None or chat.id != match.notified.chat.id):
-            chat, match = await self._join_notified(match, match.notified, chat)
-        if chat is None:
-            return match
-        if match.jid and match.jid != chat.jid:
-            await identities.absorb_unopened(chat, match.jid)
-        if chat.title != title:
-            chat = await identities.rename(chat, title)
-        return replace(match, chat=chat, jid=match.jid or chat.jid)
-
-    async def _join_notified(
-        self, match: ChatMatch, notified: UnseenMessages, chat: Chat | None
-    ) -> tuple[Chat, ChatMatch]:
-        """The screen has shown that a record made from a notification is this chat's."""
-        if chat is None:
-            return notified.chat, match
-        if not await self.notified.can_merge(notified, chat):
-            return chat, replace(match, jid=chat.jid)
-        await self.notified.merge(notified.chat, into=chat)
-        if self._observer:
-            self._observer.note_read(notified.chat.id, has_surprise=True)
-        await self.notified.decide_again(chat)
-        return await self.chats.chat(chat.id), match
-
-    async def without_lookalike(self, match: ChatMatch, pages: JoinedPages) -> ChatMatch:
-        """A record that was read after a notification came, and lacks its messages, is a namesake's."""
-        chat, notified = match.chat, match.notified
-        if not (chat and notified) or chat.id == notified.chat.id:
-            return match
-        is_lacking = align(pages.bubbles, match.stored_until or 0, notified.messages).same
-        if not is_lacking or await self.notified.can_merge(notified, chat):
-            return match
-        return replace(match, chat=None, stored_until=None, jid=notified.chat.jid or match.jid)
-
-    async def without_words(self, chat: Chat, pages: JoinedPages) -> JoinedPages:
-        stored = (await self.candidate(chat)).last_messages
-        ours = [each.text for each in stored if each.author is Author.DESKHAND]
-        ours += [send.text for send in await self.outbox.unconfirmed(chat.id)]
-        return without_words(pages, ours=ours)
-
-    async def is_never(self, chat: Chat) -> bool:
-        return await self.rules.is_never(chat)
-
-    async def store_chat(self, match: ChatMatch, clues: Clues, *, read_only: bool, by_accident: bool) -> Chat:
-        chats, phone, title = self.chats, self.phone, clues.title
-        match = await self._with_record(match, title, has_rivals=bool(clues.expected.namesake_previews))
-        before = (
-            match.chat
-            # An empty chat cannot be recognised, and a second record for it would look like a namesake.
-            or await chats.blank_chat(phone, title)
-            or await chats.add_chat(phone, title, match.kind, match.jid, read_only)
-        )
-        chat = replace(
-            before, title=title, jid=match.jid, kind=match.kind, read_only=read_only, uninvited=by_accident
-        )
-        if chat != before:
-            await chats.update_chat(chat)
-        await Contacts(chats.database).note_proof(chat, match.notification)
-        await self.identities.bind_waiting(phone, title, chat.jid, chat)
-        return chat
-
-    async def store_bubbles(self, chat: Chat, pages: JoinedPages, match: ChatMatch) -> int:
-        """Store the bubbles that are new or have changed, and return how many there were."""
-        unconfirmed = await self.outbox.unconfirmed(chat.id)
-        start = match.stored_until or 0
-        for send in unconfirmed:
-            bubble = next((each for each in reversed(pages.bubbles[:start]) if shows_send(each, send)), None)
-            if send.state is SendState.PENDING and bubble and bubble.delivery == "sent":
-                await self._mark_sent(OwnBubble(send, bubble, send.message_id))
-        unseen = await self.notified.unseen(chat.id)
-        # A message that was notified during the reading may be missing only because the look is older.
-        known = {each.position for each in match.notified.messages} if match.notified else set()
-        writer = BubbleWriter(self.chats, self._mark_sent, chat, pages, match, unconfirmed)
-        has_changes = await _store_changes(self.chats, chat, pages.bubbles[:start])
-        await writer.write(unseen, known)
-        if unseen:
-            await self._withdraw_outdated(chat, writer)
-        await self.notified.note_read(chat)
-        if self._observer and (has_changes or writer.has_contacts_news):
-            self._observer.note_message(chat.id, None if has_changes else writer.last_written_at)
-        if self._observer:
-            self._observer.note_read(chat.id, has_surprise=writer.has_surprise)
-        return has_changes + writer.count
-
-    async def _withdraw_outdated(self, chat: Chat, writer: BubbleWriter) -> None:
-        """A reply that was decided from a notification stands only if the screen adds nothing to it."""
-        state = await self.notified.state(chat.id)
-        if state and state.was_withdrawn and not writer.was_unread and not writer.has_owners_answer:
-            await self.notified.cancel_automatic(chat, SendState.EXPIRED)
-            return
-        if writer.was_unread:
-            await self.notified.decide_again(chat, if_expired=True)
-        if writer.has_surprise or chat.read_only:
-            await self.notified.decide_again(chat)
-            if writer.owner_wrote_above:
-                await self.notified.cancel_automatic(chat, SendState.SUPERSEDED)
-
-
-async def _store_changes(chats: Chats, chat: Chat, on_record: Sequence[Bubble]) -> int:
-    """Store edits and deletions, and return how many were the contact's."""
-    if not any(bubble.edited or bubble.kind == "deleted" for bubble in on_record):
-        return 0
-    messages = await chats.shown(chat.id, len(on_record))
-    from_the_end = zip(reversed(on_record), reversed(messages), strict=False)
-    changed = [
-        pair for pair in takewhile(lambda pair: is_stored_as(*pair), from_the_end) if is_revised(*pair)
-    ]
-    for bubble, message in reversed(changed):
-        await chats.revise(
-            message, "deleted" if bubble.kind == "deleted" else message.kind, clean(bubble.text or "")
-        )
-    return sum(message.author is Author.CONTACT for _, message in changed)

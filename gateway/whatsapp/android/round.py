@@ -20,13 +20,13 @@ from gateway.whatsapp.android.failed_round import keep_failed_round
 from gateway.whatsapp.android.file_sending import FileSender
 from gateway.whatsapp.android.hooks import RoundHooks
 from gateway.whatsapp.android.matching import listed
-from gateway.whatsapp.android.opening import OpenChat, Opener
+from gateway.whatsapp.android.opening import OpenChat, Opener, UnopenedChats
 from gateway.whatsapp.android.pushed_files import delete_pushed
-from gateway.whatsapp.android.reading import ChatRecords
-from gateway.whatsapp.android.scan import Scan, UnopenedChats
+from gateway.whatsapp.android.scan import Scan
 from gateway.whatsapp.android.screens.ids import DEFAULT_IDS, Ids
 from gateway.whatsapp.android.screens.model import ChatList, ChatScreen, Dialog, Other, Row
 from gateway.whatsapp.android.sending import Finder, ScreenSender, mark_sent
+from gateway.whatsapp.android.storing import ChatRecords
 from gateway.whatsapp.comparing import abbreviates
 from gateway.whatsapp.deciding.tasks import DecisionTasks
 from gateway.whatsapp.model import OpenFailure, RoundReport, Send, SendFailure, SendStep, is_wordless

@@ -7,15 +7,16 @@ the same as last time.
 import math
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
-from agent.system.clock import DAY, HOUR
+from agent.system.clock import DAY
 from gateway.phone.failure import FailureCode, PhoneFailure
 from gateway.phone.notifications import Notification
 from gateway.whatsapp.android.app import App, can_scroll, distance_to_top
 from gateway.whatsapp.android.hooks import RoundHooks
 from gateway.whatsapp.android.matching import listed, may_be_at, previews, whole_rows
 from gateway.whatsapp.android.missing_chats import MissingChats
+from gateway.whatsapp.android.opening import UnopenedChats
 from gateway.whatsapp.android.renames import RenameTracker, is_put_off
 from gateway.whatsapp.android.screens.model import ChatList, Row
 from gateway.whatsapp.comparing import abbreviates, comparable
@@ -31,70 +32,6 @@ MAX_READS_OF_A_CHAT = 4
 MAX_PAGES = 2000
 # After this many, WhatsApp itself has changed, and opening more chats would only clear their badges.
 MAX_BADGES_LOST = 3
-
-
-FIRST_PAUSE_SECONDS = 300.0
-
-LONGEST_PAUSE_SECONDS = 6 * HOUR
-
-
-@dataclass
-class _Failure:
-    pause: float
-    retry_at: float
-    visit_id: int | None
-    """The visit that took the row's badge. It says how many messages are still to be read."""
-
-
-class UnopenedChats:
-    """The chats of one phone that could not be opened. After a restart, each is tried once more."""
-
-    def __init__(self) -> None:
-        self._failures: dict[tuple[str, str, str], _Failure] = {}
-        self._told: set[str] = set()
-        self.lost_in_a_row: set[str] = set()
-        """The titles that opened on an unknown screen and lost their badge, since a chat was last read."""
-
-    def is_paused(self, row: ListedChat, now: float) -> bool:
-        """Whether it is too soon to try this row again. A row that has changed is tried at once."""
-        failure = self._failures.get(_row_key(row))
-        return failure is not None and failure.retry_at - failure.pause <= now < failure.retry_at
-
-    def has_unread(self, row: ListedChat) -> bool:
-        """Whether the row lost its badge, and its messages were never read."""
-        failure = self._failures.get(_row_key(row))
-        return failure is not None and failure.visit_id is not None
-
-    @property
-    def visit_ids(self) -> set[int]:
-        return {each.visit_id for each in self._failures.values() if each.visit_id is not None}
-
-    def note_failure(self, row: ListedChat, cause: OpenFailure, now: float, *, lost_in: int | None) -> bool:
-        """Whether to tell the owner: once for a chat, and again only when more messages lose their badge."""
-        self._failures = {key: each for key, each in self._failures.items() if now < each.retry_at + DAY}
-        if lost_in is not None and cause is OpenFailure.UNKNOWN_SCREEN:
-            self.lost_in_a_row.add(row.title)
-        before = self._failures.get(_row_key(row))
-        pause = min(before.pause * 2, LONGEST_PAUSE_SECONDS) if before else FIRST_PAUSE_SECONDS
-        lost_before = before.visit_id if before else None
-        self._failures[_row_key(row)] = _Failure(pause, now + pause, lost_before or lost_in)
-        return self.is_first_report(row.title) or (lost_in is not None and lost_before is None)
-
-    def is_first_report(self, title: str) -> bool:
-        is_first = title not in self._told
-        self._told.add(title)
-        return is_first
-
-    def note_opened(self, row: ListedChat) -> None:
-        self.lost_in_a_row.clear()
-        self._failures = {
-            key: each
-            for key, each in self._failures.items()
-            if key != _row_key(row) and (key[0] != row.title or each.visit_id is None)
-        }
-        # If a namesake still cannot be opened, the owner is not told about it again.
-        if all(title != row.title for title, _, _ in self._failures):
-            self._told.discard(row.title)
 
 
 class Scan:
@@ -475,7 +412,3 @@ def _is_filtered(page: ChatList) -> bool:
 
 def _places(page: ChatList) -> list[tuple[str | None, int]]:
     return [(row.title, row.bounds.top) for row in page.rows]
-
-
-def _row_key(row: ListedChat) -> tuple[str, str, str]:
-    return row.title, row.preview, row.time

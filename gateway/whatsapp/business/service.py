@@ -26,8 +26,8 @@ from gateway.whatsapp.model import Chat, NoReplyReason, Send, SendStep
 from gateway.whatsapp.settings import SettingsFile
 from gateway.whatsapp.store.decisions import Card
 from gateway.whatsapp.store.facts import facts_at
-from gateway.whatsapp.store.files import OutgoingFile
 from gateway.whatsapp.store.orders import OrderState
+from gateway.whatsapp.store.outbox import OutgoingFile
 from gateway.whatsapp.store.store import WhatsAppStore
 from gateway.whatsapp.store.terms import NO_TERMS, BookingStep, Terms, quoted_in
 

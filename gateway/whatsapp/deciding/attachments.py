@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 
 from agent.system.clock import DAY, Clock
 from gateway.text.codes import codes_in
-from gateway.whatsapp.deciding import claims, policy
+from gateway.whatsapp.deciding import policy
 from gateway.whatsapp.deciding.choices import (
     AnswerContact,
     AskOwner,
@@ -23,6 +23,7 @@ from gateway.whatsapp.deciding.choices import (
     ThreadChoice,
 )
 from gateway.whatsapp.deciding.composing import Composer, Draft
+from gateway.whatsapp.deciding.guard import confirms_booking
 from gateway.whatsapp.deciding.thread_turn import Thread
 from gateway.whatsapp.deciding.word_checks import repeats_note
 from gateway.whatsapp.model import ChatMessage, NoReplyReason
@@ -167,7 +168,7 @@ class _AfterTranscript(Composer):
         goes_further = (
             repeats_note(choice.text, thread.transcript, known)
             or any(each.quantity not in (None, 1) for each in choice.items)
-            or claims.confirms_booking(choice.text)
+            or confirms_booking(choice.text)
         )
         return replace(draft, fault=draft.fault or NoReplyReason.TRANSCRIPT) if goes_further else draft
 

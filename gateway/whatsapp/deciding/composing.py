@@ -19,7 +19,7 @@ from gateway.figures.scan import scan
 from gateway.shop.money import BadOrder, Bill, bill_for, written
 from gateway.text.marks import one_line
 from gateway.whatsapp.business.orders import summary_of
-from gateway.whatsapp.deciding import claims, guard, policy
+from gateway.whatsapp.deciding import guard, policy
 from gateway.whatsapp.deciding.choices import (
     AnswerContact,
     AskOwner,
@@ -221,7 +221,7 @@ class Composer:
         return lines
 
     def _false_claim(self, text: str) -> NoReplyReason | None:
-        if claims.confirms_payment(text):
+        if guard.confirms_payment(text):
             return NoReplyReason.PAYMENT
         is_false = self._misstates_order(text) or self._misstates_booking(text)
         return NoReplyReason.UNCONFIRMED if is_false else None
@@ -232,20 +232,20 @@ class Composer:
         if shown.rows or not (shown.takes_orders or shown.rows is None):
             return False
         state = shown.orders[-1].state if shown.orders else None
-        if claims.says_order_is_ready(text):
+        if guard.says_order_is_ready(text):
             return state is not OrderState.READY
         if state is not OrderState.ACCEPTED:
-            return claims.confirms_order(text)
+            return guard.confirms_order(text)
         ordered = words_of(scan(shown.orders[-1].items_text))
         others = words_of(scan(" ".join(item.name for item in self._items.values()))) - ordered - ORDER_WORDS
-        adds_item = claims.confirms_order(text) and any(map(str.isalpha, others & words_of(scan(text))))
-        return adds_item or claims.changes_order(text)
+        adds_item = guard.confirms_order(text) and any(map(str.isalpha, others & words_of(scan(text))))
+        return adds_item or guard.changes_order(text)
 
     def _misstates_booking(self, text: str) -> bool:
         if not (openings := self._shown.openings):
             return False
         is_expected = openings.own or self._shown.rows or self._shown.orders
-        return claims.confirms_booking(text) or (claims.expects_them(text) and not is_expected)
+        return guard.confirms_booking(text) or (guard.expects_them(text) and not is_expected)
 
     def _terms(self, text: str) -> Terms:
         """The rows and the published lines from which the text's amounts may have come."""

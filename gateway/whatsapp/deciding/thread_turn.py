@@ -17,8 +17,7 @@ from agent.messages import AttachedImage, UserMessage
 from agent.transcript import Transcript
 from agent.turn import Ending, Turn
 from gateway.text.codes import masked
-from gateway.whatsapp.deciding.choices import Chosen, ThreadChoice
-from gateway.whatsapp.deciding.shown import Shown
+from gateway.whatsapp.deciding.choices import Chosen, Shown, ThreadChoice
 from gateway.whatsapp.model import Author
 
 log = logging.getLogger(__name__)

@@ -12,7 +12,7 @@ from gateway.text.codes import masked
 from gateway.whatsapp.business.service import Business
 from gateway.whatsapp.comparing import comparable
 from gateway.whatsapp.deciding.attachments import Understood
-from gateway.whatsapp.deciding.shown import Shown
+from gateway.whatsapp.deciding.choices import Shown
 from gateway.whatsapp.deciding.situation import Batch, thread_messages
 from gateway.whatsapp.deciding.thread_turn import Thread, ThreadMessage
 from gateway.whatsapp.model import Author, Chat, ChatMessage

@@ -9,10 +9,9 @@ from gateway.shop.records import MIGRATIONS as SHOP_MIGRATIONS
 from gateway.whatsapp.model import Chat, ChatMessage
 from gateway.whatsapp.store.chats import MIGRATIONS, ChatMedia, Chats
 from gateway.whatsapp.store.decisions import Card, Cards, Decision, Decisions
-from gateway.whatsapp.store.files import SendFiles
 from gateway.whatsapp.store.history import History
 from gateway.whatsapp.store.orders import Contacts, Orders
-from gateway.whatsapp.store.outbox import Outbox, SendCheck
+from gateway.whatsapp.store.outbox import Outbox, SendCheck, SendFiles
 from gateway.whatsapp.store.phones import Incidents, PhoneCounters
 from gateway.whatsapp.store.previews import Backlog, Previews
 from gateway.whatsapp.store.rules import ChatRules, Identities

@@ -33,8 +33,7 @@ from gateway.whatsapp.reports.wording import status_of_send
 from gateway.whatsapp.settings import SettingsFile
 from gateway.whatsapp.store.dictated import SHOWN_KEY, Dictated, DictatedMessages
 from gateway.whatsapp.store.directory import Entry, UnclearChat, directory, exactly, listing, resembling
-from gateway.whatsapp.store.files import OutgoingFile
-from gateway.whatsapp.store.outbox import MAX_TEXT_LENGTH
+from gateway.whatsapp.store.outbox import MAX_TEXT_LENGTH, OutgoingFile
 from gateway.whatsapp.store.store import WhatsAppStore
 from gateway.whatsapp.tools.approved import by_label, choice, new_key, notice_of
 from gateway.whatsapp.tools.reading import current_problems, from_contacts

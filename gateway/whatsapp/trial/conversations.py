@@ -29,7 +29,7 @@ from gateway.shop.catalog import Catalog, Picked
 from gateway.shop.records import Item
 from gateway.shop.service import Shop
 from gateway.whatsapp.deciding import choices
-from gateway.whatsapp.deciding.shown import Shown
+from gateway.whatsapp.deciding.choices import Shown
 from gateway.whatsapp.deciding.thread_turn import Thread, ThreadMessage
 from gateway.whatsapp.model import Author
 from gateway.whatsapp.store.orders import Order, OrderState

@@ -3,8 +3,8 @@ import asyncio
 import pytest
 
 from gateway.whatsapp.model import Author, OrderedBy
-from gateway.whatsapp.store.files import OutgoingFile, SendFiles
 from gateway.whatsapp.store.notified import NotifiedChats
+from gateway.whatsapp.store.outbox import OutgoingFile, SendFiles
 
 PHOTO = OutgoingFile("cake.jpg", "image/jpeg", b"a photo")
 MENU = OutgoingFile("Menú'; $(reboot) `x`\n.pdf", "application/pdf", b"a menu")

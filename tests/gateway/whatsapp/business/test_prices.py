@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from agent.engine import prompt_tokens
 from agent.engines.scripted import call
-from gateway.whatsapp.deciding import claims
+from gateway.whatsapp.deciding import guard
 from tests.support.counter import ANA, SHEET, load_sheet, prove
 from tests.support.office import actions_of, text_of
 
@@ -149,7 +149,7 @@ async def test_a_round_proves_a_number_by_the_chats_own_notification(office):
     ],
 )
 def test_words_that_confirm_a_payment(text):
-    assert claims.confirms_payment(text)
+    assert guard.confirms_payment(text)
 
 
 @pytest.mark.parametrize(
@@ -161,7 +161,7 @@ def test_words_that_confirm_a_payment(text):
     ],
 )
 def test_words_that_confirm_no_payment(text):
-    assert not claims.confirms_payment(text)
+    assert not guard.confirms_payment(text)
 
 
 PRICES = {"Croissant": Decimal("2.20"), "Sourdough loaf": Decimal("4.50"), "Carrot cake": Decimal("18.00")}
