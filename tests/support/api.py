@@ -60,7 +60,8 @@ async def open_api(home, settings=(), more_routes=(), *, bare=False):
     """Unless it is `bare`, WhatsApp's tables and tools are there, as in a daemon that has used them."""
     open_config(home).update({"server.port": 0, **dict(settings)})
     engine, clock = ScriptedEngine([]), JumpingClock()
-    await copy_tables(home.database)
+    if not bare:
+        await copy_tables(home.database)
     async with (
         running_daemon(home, clock, engine, more_routes=more_routes) as daemon,
         aiohttp.ClientSession() as http,
