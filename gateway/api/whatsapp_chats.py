@@ -11,7 +11,7 @@ from agent.system.home import Home
 from gateway.api.bodies import Body, body_of
 from gateway.api.errors import ApiError
 from gateway.api.inbox import before_in, shown_message
-from gateway.whatsapp.commands.changes import MAX_NOTE_LENGTH, ChangeCommands
+from gateway.whatsapp.commands.changes import MAX_NOTE_LENGTH
 from gateway.whatsapp.model import Author, Chat, ChatKind, ChatMessage, ChatRule, Mode
 from gateway.whatsapp.service import WhatsApp
 from gateway.whatsapp.store.directory import Entry, directory, search_words, searched
@@ -46,7 +46,7 @@ class WhatsAppChatRoutes:
         self._modes = whatsapp.modes
         self._config = whatsapp.config
         self._home = home
-        self._changes = ChangeCommands(whatsapp.store, whatsapp.modes, whatsapp.config, home, whatsapp.wake)
+        self._changes = whatsapp.changes
 
     def routes(self) -> list[web.RouteDef]:
         return [

@@ -30,7 +30,7 @@ class FileTest:
         self._opener = opener
         self._records = records
         self._sender = FileSender(app, opener, records)
-        self._finder = Finder(app, opener, records.chats, scan_state)
+        self._finder = Finder(app, opener, records, scan_state)
 
     async def run(self, own_chat: OpenChat, number: str) -> Finding:
         """No screen or notification shows the owner's own jid, so the number is asked for once."""

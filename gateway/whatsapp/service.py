@@ -103,12 +103,14 @@ class WhatsApp:
         )
         self.cards = self._reporter.card_notices
         self.waiting = self.modes.waiting
-        self.answering = Answering(config=config, store=store, waiting=self.waiting, cards=self.cards)
-        pages = PendingPages(store, self.waiting, clock, config)
+        self.answering = Answering(config, database, store.chats, store.cards, self.waiting, self.cards)
+        pages = PendingPages(store.chats, store.rules, store.identities, self.waiting, clock, config)
         notices.on_response(WAITING_TOPIC, PendingPresses(pages, self.answering, notices).respond)
         self._fact_offers = FactOffers(store, config, loop, self.cards)
-        changes = ChangeCommands(store, self.modes, config, home, self.wake)
-        self._weekly_note = WeeklyNote(home, store, clock, config, notices, partial(changes.set_mode, ""))
+        self.changes = changes = ChangeCommands(store, self.modes, config, home, self.wake)
+        self._weekly_note = WeeklyNote(
+            home, database, store.chats, store.rules, clock, config, notices, partial(changes.set_mode, "")
+        )
         notices.on_response(WEEK_TOPIC, self._weekly_note.respond)
         self._work: dict[str, PhoneWork] = {}
         self.link: LinkRoute | None = None
@@ -358,6 +360,7 @@ class WhatsApp:
             config=config,
             notices=notices,
             chats=store.chats,
+            notified=store.notified,
             cards=store.cards,
             outbox=store.outbox,
             decisions=store.decisions,

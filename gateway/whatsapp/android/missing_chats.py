@@ -17,13 +17,12 @@ from gateway.text.marks import clean
 from gateway.whatsapp.android.app import App, can_scroll
 from gateway.whatsapp.android.matching import may_describe
 from gateway.whatsapp.android.screens.model import Bubble, ChatList
+from gateway.whatsapp.android.storing import ChatRecords
 from gateway.whatsapp.comparing import abbreviates, comparable, jids_differ, name_of
 from gateway.whatsapp.deciding.policy import seconds_into_day
 from gateway.whatsapp.model import ChatMessage, ListedChat
-from gateway.whatsapp.store.chats import Chats
 from gateway.whatsapp.store.phones import PassedRow, ScanState
 from gateway.whatsapp.store.previews import MessagePreview, Previews
-from gateway.whatsapp.store.rules import Identities
 
 # Rows, bubbles and the phone's clock all show whole minutes.
 _ROUNDING_SECONDS = 120
@@ -32,11 +31,11 @@ _MESSAGES_IN_A_ROUND = 10
 
 
 class MissingChats:
-    def __init__(self, app: App, scan_state: ScanState, chats: Chats) -> None:
+    def __init__(self, app: App, scan_state: ScanState, records: ChatRecords) -> None:
         self._app = app
         self._scan_state = scan_state
-        self._chats = chats
-        self._previews = Previews(chats.database, app.session.clock)
+        self._chats, self._identities = records.chats, records.identities
+        self._previews = Previews(records.chats.database, app.session.clock)
         self._midnight: float | None = None
 
     async def has_left(self, title: str, last: ChatMessage | MessagePreview | None) -> bool:
@@ -65,7 +64,7 @@ class MissingChats:
         return (
             seconds_into_day(row.time) is not None
             and all(each.title != row.title for each in scan_state.rows_at_start)
-            and not await Identities(self._chats).titled(scan_state.phone, row.title)
+            and not await self._identities.titled(scan_state.phone, row.title)
         )
 
     async def any_has_left(self) -> bool:
@@ -113,7 +112,7 @@ class MissingChats:
         ]
 
     async def _namesakes_words(self, title: str, chat_id: int) -> list[str]:
-        namesakes = await Identities(self._chats).titled(self._scan_state.phone, title)
+        namesakes = await self._identities.titled(self._scan_state.phone, title)
         return [
             message.text
             for chat in namesakes

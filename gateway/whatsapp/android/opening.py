@@ -60,7 +60,7 @@ class Opener:
         self._unclaimed = list(notifications)
         """The notifications that no chat has been matched with yet."""
         self._hooks = hooks
-        self._missing = MissingChats(app, scan_state, records.chats)
+        self._missing = MissingChats(app, scan_state, records)
         self._camera: BubbleCamera | None = None
         self._doubted: set[tuple[str, str, str]] = set()
 

@@ -22,6 +22,7 @@ from gateway.whatsapp.android.app import App, can_scroll
 from gateway.whatsapp.android.matching import is_same_row, listed, whole_rows
 from gateway.whatsapp.android.screens.model import ChatList, Row
 from gateway.whatsapp.android.search import search_for
+from gateway.whatsapp.android.storing import ChatRecords
 from gateway.whatsapp.comparing import (
     abbreviates,
     comparable,
@@ -32,23 +33,19 @@ from gateway.whatsapp.comparing import (
     may_be_titled,
 )
 from gateway.whatsapp.model import ChatRule, ListedChat, PossibleTitle, Visit
-from gateway.whatsapp.store.chats import Chats
-from gateway.whatsapp.store.notified import NotifiedChats
 from gateway.whatsapp.store.phones import PassedRow, ScanState
-from gateway.whatsapp.store.rules import ChatRules, Identities
 
 
 class RenameTracker:
     def __init__(
-        self, app: App, scan_state: ScanState, chats: Chats, notifications: Sequence[Notification]
+        self, app: App, scan_state: ScanState, records: ChatRecords, notifications: Sequence[Notification]
     ) -> None:
         self._app = app
         self._scan_state = scan_state
-        self._chats = chats
+        self._records = records
         self._phone = scan_state.phone
         self._notifications = notifications
-        self._identities = Identities(chats)
-        self._rule_store = ChatRules(chats.database)
+        self._identities = records.identities
         self._rules: list[ChatRule] = []
         self._possible: list[PossibleTitle] = []
         self._heard_closed: set[int] = set()
@@ -166,10 +163,10 @@ class RenameTracker:
         self._has_heard = True
 
     async def _reload(self) -> None:
-        self._rules = [rule for rule in await self._rule_store.on_phone(self._phone) if rule.is_set]
+        self._rules = [rule for rule in await self._records.rules.on_phone(self._phone) if rule.is_set]
         self._possible = await self._identities.possible_titles(self._phone)
         closed = [rule.chat_id for rule in self._rules if rule.chat_id and rule.keeps_closed]
-        self._heard_closed = {each for each in closed if await NotifiedChats(self._chats).state(each)}
+        self._heard_closed = {each for each in closed if await self._records.notified.state(each)}
 
     async def _fetch_titles(self, page: ChatList) -> None:
         titles = [each for rule in self._rules for each in (rule.title, *rule.other_titles)]
@@ -186,7 +183,7 @@ class RenameTracker:
         """Bring the records up to date with a row, where that needs no other row."""
         notification = self.notification_of(title, entry)
         jid = notification.jid if notification else None
-        if notification and jid and (chat := await self._chats.chat_with_jid(self._phone, jid)):
+        if notification and jid and (chat := await self._records.chats.chat_with_jid(self._phone, jid)):
             is_its_row = _is_previewed(notification, entry) or not self._rows_titled(chat.title)
             if is_its_row and not may_be_titled(title, chat.title):
                 await self._identities.rename(chat, clean(notification.title or ""))
@@ -206,10 +203,10 @@ class RenameTracker:
             if rule.chat_id and rule.presence != "listed" and self._is_present(rule.title):
                 await self._identities.set_presence(rule, "listed")
         for each in self._possible:
-            chat = await self._chats.chat(each.chat_id)
+            chat = await self._records.chats.chat(each.chat_id)
             if each.state != "checking" or not self._is_present(chat.title):
                 continue
-            if self._may_have_lost_its_title(await self._rule_store.of_chat(chat), each.title):
+            if self._may_have_lost_its_title(await self._records.rules.of_chat(chat), each.title):
                 await self._identities.put_possible(replace(each, state="held"))
             else:
                 await self._identities.drop_possible(each)
@@ -322,13 +319,13 @@ class RenameTracker:
                 await self._identities.set_presence(rule, "missing")
         elif len(titles) == 1 and self._seen[titles[0]] == len(self._rows_titled(rule.title)) == 1:
             if emoji_of(titles[0]) and not emoji_of(rule.title):
-                await self._identities.rename(await self._chats.chat(rule.chat_id), titles[0])
+                await self._identities.rename(await self._records.chats.chat(rule.chat_id), titles[0])
             if rule.likely_jid and not rule.jid and not rule.other_titles:
                 await self._identities.confirm_jid(rule)
 
     async def _conclude(self, chat_id: int) -> bool:
         """Find out what became of a chat whose row is gone. Return True if that took a search."""
-        chat = await self._chats.chat(chat_id)
+        chat = await self._records.chats.chat(chat_id)
         if self._is_present(chat.title):
             return False
         possible = [each for each in self._possible if each.chat_id == chat_id]
@@ -339,7 +336,7 @@ class RenameTracker:
         if len(matching) == 1 and claims == matching:
             await self._identities.rename(chat, matching[0].title)
             return False
-        rule = await self._rule_store.of_chat(chat)
+        rule = await self._records.rules.of_chat(chat)
         if rule.id and rule.presence is None:
             await self._identities.set_presence(rule, "missing")
         checking = [each for each in possible if each.state == "checking"]

@@ -4,6 +4,7 @@ import logging
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import AsyncExitStack, contextmanager
+from dataclasses import dataclass
 from typing import Protocol
 
 from agent.system.clock import DAY, Clock
@@ -47,66 +48,60 @@ class RoundObserver(Protocol):
         """The app's notifications, just before the round looks at the chat list."""
 
 
+@dataclass
 class Rounds:
     """One phone's rounds, run one at a time. The first scans the whole chat list, and then one a day."""
 
-    def __init__(
-        self,
-        phone: str,
-        phones: Phones,
-        chats: Chats,
-        outbox: Outbox,
-        tasks: DecisionTasks,
-        hooks: RoundHooks,
-        clock: Clock,
-        observer: RoundObserver | None = None,
-    ) -> None:
-        self._phone = phone
-        self._phones = phones
-        self._chats = chats
-        self._outbox = outbox
-        self._records = ChatRecords(phone, chats, outbox, mark_sent, tasks.start, tasks)
-        self._hooks = hooks
-        self._clock = clock
-        self._observer = observer
+    phone: str
+    phones: Phones
+    chats: Chats
+    outbox: Outbox
+    tasks: DecisionTasks
+    hooks: RoundHooks
+    clock: Clock
+    observer: RoundObserver | None = None
+
+    def __post_init__(self) -> None:
+        self._records = ChatRecords(
+            self.phone, self.chats, self.outbox, mark_sent, self.tasks.start, self.tasks
+        )
         self._full_scan_due = 0.0
         self._unopened = UnopenedChats()
-        self.tasks = tasks
 
     async def run(self, settings: PhoneSettings, ids: Ids = DEFAULT_IDS) -> RoundReport:
         """A failure of the phone is reported, not raised. Slow decisions go on after the round."""
-        report, tasks = RoundReport(began_at=self._clock.now()), self.tasks
-        for chat in await self._chats.undecided_chats(self._phone):
+        report, tasks = RoundReport(began_at=self.clock.now()), self.tasks
+        for chat in await self.chats.undecided_chats(self.phone):
             tasks.start(chat)
         for _ in range(_MAX_PASSES):
             try:
                 await self._use_screen(settings, ids, report)
             except PhoneFailure as failure:
                 report.failure = failure
-            await tasks.wait_for_prompt_ones(self._clock)
+            await tasks.wait_for_prompt_ones(self.clock)
             tasks.raise_failure()
-            if not await tasks.ready_sends(self._phone) or report.failure or report.more:
+            if not await tasks.ready_sends(self.phone) or report.failure or report.more:
                 return report
         report.more = True
         return report
 
     async def _use_screen(self, settings: PhoneSettings, ids: Ids, report: RoundReport) -> None:
-        device = await self._phones.device(self._phone, settings)
+        device = await self.phones.device(self.phone, settings)
         async with device.lock, AsyncExitStack() as afterwards:
             afterwards.push_async_callback(self._delete_sent_files, device)
-            read_at = self._clock.now()
+            read_at = self.clock.now()
             state, notifications = await device.survey(settings.package)
             report.notifications += tuple(each for each in notifications if each not in report.notifications)
-            is_first_meeting = await self._chats.meet(self._phone)
-            if self._observer:
-                await self._observer.notified(notifications)
-            scan_state = await ScanState.load(self._chats.database, self._phone)
+            is_first_meeting = await self.chats.meet(self.phone)
+            if self.observer:
+                await self.observer.notified(notifications)
+            scan_state = await ScanState.load(self.chats.database, self.phone)
             scan_state.is_first_meeting = is_first_meeting
             device.pin.pad_ids = ids.pin_entry
             async with borrow(device, state, read_at, before_waking=scan_state.begin_launch) as session:
                 app, full = App(session, settings.package, ids), read_at >= self._full_scan_due
-                hooks, records = self._hooks, self._records
-                scan = Scan(app, scan_state, self._chats, notifications, hooks, self._unopened, full=full)
+                hooks, records = self.hooks, self._records
+                scan = Scan(app, scan_state, records, notifications, hooks, self._unopened, full=full)
                 if state.idle_seconds is not None and not state.only_woken:
                     scan.last_used_at = read_at - state.idle_seconds
                 opener = Opener(app, scan_state, records, notifications, hooks)
@@ -127,8 +122,8 @@ class Rounds:
                 report.unopened = tuple(each for each in wordless if each in still_there)
 
     async def _delete_sent_files(self, device: Device) -> None:
-        if await self._records.files.pushed(self._phone):
-            await delete_pushed(device, self._records.files, self._phone)
+        if await self._records.files.pushed(self.phone):
+            await delete_pushed(device, self._records.files, self.phone)
 
 
 async def run_recorded(
@@ -160,7 +155,7 @@ class ScreenPass:
         self._opener = opener
         self._phone, self._chats, self._outbox = records.phone, records.chats, records.outbox
         self._tasks = tasks
-        self._finder = Finder(app, opener, records.chats, scan.state)
+        self._finder = Finder(app, opener, records, scan.state)
         self._sender = ScreenSender(app, opener, records.outbox)
         self._records = records
         self._attempts: Counter[int | str | None] = Counter()

@@ -19,11 +19,10 @@ from gateway.whatsapp.android.missing_chats import MissingChats
 from gateway.whatsapp.android.opening import UnopenedChats
 from gateway.whatsapp.android.renames import RenameTracker, is_put_off
 from gateway.whatsapp.android.screens.model import ChatList, Row
+from gateway.whatsapp.android.storing import ChatRecords
 from gateway.whatsapp.comparing import abbreviates, comparable
 from gateway.whatsapp.deciding.policy import seconds_into_day
 from gateway.whatsapp.model import Chat, ListedChat, OpenFailure, Visit
-from gateway.whatsapp.store.chats import Chats
-from gateway.whatsapp.store.notified import NotifiedChats
 from gateway.whatsapp.store.phones import ScanState
 from gateway.whatsapp.store.previews import Previews
 
@@ -39,7 +38,7 @@ class Scan:
         self,
         app: App,
         scan_state: ScanState,
-        chats: Chats,
+        records: ChatRecords,
         notifications: Sequence[Notification],
         hooks: RoundHooks,
         unopened: UnopenedChats,
@@ -48,9 +47,9 @@ class Scan:
     ) -> None:
         self._app = app
         self.state = scan_state
-        self._chats = chats
-        self._recognition = RenameTracker(app, scan_state, chats, notifications)
-        self._missing = MissingChats(app, scan_state, chats)
+        self._chats, self._notified = records.chats, records.notified
+        self._recognition = RenameTracker(app, scan_state, records, notifications)
+        self._missing = MissingChats(app, scan_state, records)
         self._new_rows: set[ListedChat] = set()
         """Rows of today with a new title and no badge, which this scan has passed by."""
         self._hooks = hooks
@@ -250,7 +249,7 @@ class Scan:
             self.full = False
             for chat in self._to_look_at if self.clean else ():
                 # Its row was not found, or did not show its messages. Later rounds would look in vain.
-                await NotifiedChats(self._chats).set_needs_look(chat.id, False)
+                await self._notified.set_needs_look(chat.id, False)
         return page
 
     async def _next_page(self, page: ChatList) -> ChatList:

@@ -15,13 +15,11 @@ from gateway.whatsapp.android.opening import OpenChat, Opener
 from gateway.whatsapp.android.pages import JoinedPages, shows_the_same
 from gateway.whatsapp.android.screens.model import Bubble, ChatList, ChatScreen, Row, Search
 from gateway.whatsapp.android.search import search_for, show_result
-from gateway.whatsapp.android.storing import OwnBubble
+from gateway.whatsapp.android.storing import ChatRecords, OwnBubble
 from gateway.whatsapp.comparing import abbreviates, comparable
 from gateway.whatsapp.model import Chat, OpenFailure, Send, SendFailure, SendState, SendStep
-from gateway.whatsapp.store.chats import Chats
 from gateway.whatsapp.store.outbox import Outbox
 from gateway.whatsapp.store.phones import ScanState
-from gateway.whatsapp.store.rules import ChatRules, Identities
 
 
 async def mark_sent(outbox: Outbox, found: OwnBubble) -> None:
@@ -197,11 +195,11 @@ _MAX_NAMESAKES_TRIED = 4
 
 
 class Finder:
-    def __init__(self, app: App, opener: Opener, chats: Chats, scan_state: ScanState) -> None:
+    def __init__(self, app: App, opener: Opener, records: ChatRecords, scan_state: ScanState) -> None:
         self._app = app
         self._scan_state = scan_state
         self._opener = opener
-        self._chats = chats
+        self._chats, self._identities, self._rules = records.chats, records.identities, records.rules
         self._jids_work = True
         self.open_failure: OpenFailure | None = None
         """Why the last row that was tapped for a send did not open."""
@@ -228,7 +226,7 @@ class Finder:
                 continue
             last = await self._chats.shown(chat.id, 1)
             is_since = any(previews(row, message) and row.seen_at >= message.seen_at for message in last)
-            if is_since and not await Identities(self._chats).titled(chat.phone, row.title):
+            if is_since and not await self._identities.titled(chat.phone, row.title):
                 return True
         return False
 
@@ -236,7 +234,7 @@ class Finder:
         """Whether it is an order to a name that we have not seen, which may be a renamed `never` chat's."""
         if send.recipient is None or _digits(send.recipient):
             return False
-        return await ChatRules(self._chats.database).may_be_renamed_never(send.phone, send.recipient, None)
+        return await self._rules.may_be_renamed_never(send.phone, send.recipient, None)
 
     def _can_open_by_jid(self, chat: Chat) -> bool:
         return self._jids_work and chat.jid is not None

@@ -2,7 +2,6 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from itertools import takewhile
 from typing import Protocol
 
@@ -53,29 +52,23 @@ class ReadingObserver(Protocol):
         """Inside the transaction. A surprise is something above a notified message that was not on record."""
 
 
+@dataclass
 class ChatRecords:
     """The stored side of one phone's chats: what a screen is compared with, and where its messages go."""
 
-    def __init__(
-        self,
-        phone: str,
-        chats: Chats,
-        outbox: Outbox,
-        mark_sent: Callable[[Outbox, OwnBubble], Awaitable[None]],
-        on_stored: Callable[[Chat], None] = lambda _: None,
-        observer: ReadingObserver | None = None,
-    ) -> None:
-        self.phone = phone
-        self.chats = chats
-        self.outbox = outbox
-        self.files = SendFiles(chats.database)
-        self.identities = Identities(chats)
-        self.notified = NotifiedChats(chats)
-        self._observer = observer
-        self.on_stored = on_stored
-        """Called once a chat's new messages have been committed."""
-        self.rules = ChatRules(chats.database)
-        self._mark_sent = partial(mark_sent, outbox)
+    phone: str
+    chats: Chats
+    outbox: Outbox
+    mark_sent: Callable[[Outbox, OwnBubble], Awaitable[None]]
+    on_stored: Callable[[Chat], None] = lambda _: None
+    """Called once a chat's new messages have been committed."""
+    observer: ReadingObserver | None = None
+
+    def __post_init__(self) -> None:
+        self.files = SendFiles(self.chats.database)
+        self.identities = Identities(self.chats)
+        self.notified = NotifiedChats(self.chats)
+        self.rules = ChatRules(self.chats.database)
 
     async def clues(self, title: str, expected: Expectation, notifications: Sequence[Notification]) -> Clues:
         jids = [expected.jid, *(each.jid for each in notifications)]
@@ -131,8 +124,8 @@ class ChatRecords:
         if not await self.notified.can_merge(notified, chat):
             return chat, replace(match, jid=chat.jid)
         await self.notified.merge(notified.chat, into=chat)
-        if self._observer:
-            self._observer.note_read(notified.chat.id, has_surprise=True)
+        if self.observer:
+            self.observer.note_read(notified.chat.id, has_surprise=True)
         await self.notified.decide_again(chat)
         return await self.chats.chat(chat.id), match
 
@@ -180,20 +173,20 @@ class ChatRecords:
         for send in unconfirmed:
             bubble = next((each for each in reversed(pages.bubbles[:start]) if shows_send(each, send)), None)
             if send.state is SendState.PENDING and bubble and bubble.delivery == "sent":
-                await self._mark_sent(OwnBubble(send, bubble, send.message_id))
+                await self.mark_sent(self.outbox, OwnBubble(send, bubble, send.message_id))
         unseen = await self.notified.unseen(chat.id)
         # A message that was notified during the reading may be missing only because the look is older.
         known = {each.position for each in match.notified.messages} if match.notified else set()
-        writer = BubbleWriter(self.chats, self._mark_sent, chat, pages, match, unconfirmed)
+        writer = BubbleWriter(self, chat, pages, match, unconfirmed)
         has_changes = await _store_changes(self.chats, chat, pages.bubbles[:start])
         await writer.write(unseen, known)
         if unseen:
             await self._withdraw_outdated(chat, writer)
         await self.notified.note_read(chat)
-        if self._observer and (has_changes or writer.has_contacts_news):
-            self._observer.note_message(chat.id, None if has_changes else writer.last_written_at)
-        if self._observer:
-            self._observer.note_read(chat.id, has_surprise=writer.has_surprise)
+        if self.observer and (has_changes or writer.has_contacts_news):
+            self.observer.note_message(chat.id, None if has_changes else writer.last_written_at)
+        if self.observer:
+            self.observer.note_read(chat.id, has_surprise=writer.has_surprise)
         return has_changes + writer.count
 
     async def _withdraw_outdated(self, chat: Chat, writer: "BubbleWriter") -> None:
@@ -215,16 +208,13 @@ class BubbleWriter:
 
     def __init__(
         self,
-        chats: Chats,
-        mark_sent: Callable[[OwnBubble], Awaitable[None]],
+        records: ChatRecords,
         chat: Chat,
         pages: JoinedPages,
         match: ChatMatch,
         unconfirmed: list[Send],
     ) -> None:
-        self._chats = chats
-        self._mark_sent = mark_sent
-        self._notified = NotifiedChats(chats)
+        self._records, self._chats, self._notified = records, records.chats, records.notified
         self._chat = chat
         self._bubbles = pages.bubbles
         self._match = match
@@ -317,7 +307,7 @@ class BubbleWriter:
         )
         for send in self._unconfirmed:
             if send.message_id == message.id:
-                await self._mark_sent(OwnBubble(send, bubble, message.id))
+                await self._records.mark_sent(self._records.outbox, OwnBubble(send, bubble, message.id))
 
     async def _replace(self, index: int, message: ChatMessage) -> None:
         await self._notified.remove(message)
@@ -348,7 +338,7 @@ class BubbleWriter:
             message_id = await chats.add_message(
                 chat.id, Author.DESKHAND, ours.text, fresh=False, time=bubble.time, message_id=message_id
             )
-            await self._mark_sent(OwnBubble(ours, bubble, message_id))
+            await self._records.mark_sent(self._records.outbox, OwnBubble(ours, bubble, message_id))
             return message_id, Author.DESKHAND
         incoming, notification = bubble.direction == "in", self._match.notification
         author = Author.CONTACT if incoming else Author.OWNER
@@ -386,9 +376,9 @@ class BubbleWriter:
             message_id=message_id,
         )
         if caption:
-            await self._mark_sent(OwnBubble(send, bubble, message_id))
+            await self._records.mark_sent(self._records.outbox, OwnBubble(send, bubble, message_id))
         else:
-            await SendFiles(self._chats.database).note_sent_without_words(send)
+            await self._records.files.note_sent_without_words(send)
         return message_id
 
 

@@ -3,13 +3,14 @@
 from dataclasses import dataclass
 
 from agent.language import Text
+from agent.store.database import Database
 from agent.system.errors import DeskhandError
 from gateway.whatsapp.model import Chat, ChatKind
 from gateway.whatsapp.reports.cards import CardNotices
 from gateway.whatsapp.reports.wording import NOT_BY_LINK
 from gateway.whatsapp.settings import SettingsFile
-from gateway.whatsapp.store.decisions import Card
-from gateway.whatsapp.store.store import WhatsAppStore
+from gateway.whatsapp.store.chats import Chats
+from gateway.whatsapp.store.decisions import Card, Cards
 from gateway.whatsapp.store.waiting import Waiting, WaitingList
 
 GONE = Text("They are no longer waiting.")
@@ -21,14 +22,16 @@ class NotWaiting(DeskhandError):
     """The entry has left the list, or has changed since it was shown."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Answering:
     """Each method takes an entry's id. Words go on a card, and nothing is sent until its Send is pressed."""
 
     config: SettingsFile
-    store: WhatsAppStore
+    database: Database
+    chats: Chats
+    cards: Cards
     waiting: WaitingList
-    cards: CardNotices
+    card_notices: CardNotices
 
     async def entry(self, entry_id: str) -> Waiting:
         if entry := await self.waiting.find(entry_id):
@@ -44,28 +47,28 @@ class Answering:
         return entry.chat
 
     async def answer(self, entry_id: str, text: str) -> Card:
-        return await self.cards.propose(self.chat_of(await self.entry(entry_id)).id, text)
+        return await self.card_notices.propose(self.chat_of(await self.entry(entry_id)).id, text)
 
     async def dismiss(self, entry_id: str) -> None:
-        async with self.store.transaction():
+        async with self.database.transaction():
             entry = await self.entry(entry_id)
             await self.waiting.dismiss(entry, entry_id)
             if entry.chat:
-                await self.cards.show_chat(entry.chat.id)
+                await self.card_notices.show_chat(entry.chat.id)
 
     async def draft(self, entry_id: str) -> Card:
         entry, language = await self.entry(entry_id), self.config().user.language
         chat = self.chat_of(entry)
-        latest = [each.id for each in await self.store.chats.recent(chat.id, 1)]
+        latest = [each.id for each in await self.chats.recent(chat.id, 1)]
         if not (latest or chat.kind is ChatKind.DIRECT):
             raise DeskhandError(UNOPENED(language))
-        if not (draft := await self.cards.drafter.draft(chat, entry.previews)):
+        if not (draft := await self.card_notices.drafter.draft(chat, entry.previews)):
             raise DeskhandError(NO_DRAFT(language))
-        async with self.store.transaction():
+        async with self.database.transaction():
             # Somebody may have answered while the model worked.
             await self.entry(entry_id)
             last = max(latest, default=0)
             span = entry.messages[0].id if entry.messages else last, last
-            card = await self.store.cards.add(chat.id, *span, proposal=draft.text, terms=draft.terms)
-            await self.cards.show_chat(chat.id)
+            card = await self.cards.add(chat.id, *span, proposal=draft.text, terms=draft.terms)
+            await self.card_notices.show_chat(chat.id)
         return card

@@ -10,7 +10,6 @@ from typing import Any, TextIO
 from agent.system.clock import Clock
 from gateway.booking.service import Bookings
 from gateway.shop.customers import Customers
-from gateway.whatsapp.store.dictated import DictatedMessages
 from gateway.whatsapp.store.history import EXPORT_COLUMNS, History
 from gateway.whatsapp.store.orders import customer_key
 from gateway.whatsapp.store.store import WhatsAppStore
@@ -47,7 +46,7 @@ async def all_records(
         yield record
     clock = Clock()
     bookings, customers = Bookings(store.database, clock, lambda: zone), Customers(store.database, clock)
-    dictated = await DictatedMessages(store.database).all()
+    dictated = await store.dictated.all()
     for chat in filter(None, [await store.chats.find(chat_id)]) if chat_id else await store.chats.all():
         kept = [
             (

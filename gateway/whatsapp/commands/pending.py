@@ -14,7 +14,8 @@ from gateway.whatsapp.reports.chat_warnings import rename_question
 from gateway.whatsapp.reports.digest import CHAT_TOPIC
 from gateway.whatsapp.reports.wording import Line, excerpt, heading, quoted, spans_of, status_of_send, time_of
 from gateway.whatsapp.settings import SettingsFile
-from gateway.whatsapp.store.store import WhatsAppStore
+from gateway.whatsapp.store.chats import Chats
+from gateway.whatsapp.store.rules import ChatRules, Identities
 from gateway.whatsapp.store.waiting import Waiting, WaitingList, WaitState
 
 WAITING_TOPIC = "whatsapp-waiting"
@@ -85,7 +86,9 @@ async def page_of(
 
 @dataclass(frozen=True)
 class PendingPages:
-    store: WhatsAppStore
+    chats: Chats
+    rules: ChatRules
+    identities: Identities
     waiting: WaitingList
     clock: Clock
     config: SettingsFile
@@ -118,12 +121,12 @@ class PendingPages:
 
     async def _held(self) -> list[list[Line]]:
         """What waits for the owner's word: chats that may be renamed ones, and held messages for later."""
-        store, paragraphs = self.store, {}
+        paragraphs = {}
         for phone in self.config().phones:
-            for held in await store.identities.possible_titles(phone):
-                rule = await store.rules.of_chat(await store.chats.chat(held.chat_id))
+            for held in await self.identities.possible_titles(phone):
+                rule = await self.rules.of_chat(await self.chats.chat(held.chat_id))
                 if held.needs_owner and rule.keeps_closed:
-                    chat = await store.identities.record_of(phone, held.title)
+                    chat = await self.identities.record_of(phone, held.title)
                     paragraphs[phone, held.title] = rename_question(chat, rule, self.language)
         unsent: list[list[Line]] = [
             [[heading("✋", each.recipient)], [Code(one_line(each.text, 100))], [_UNSENT(self.language)]]
@@ -174,7 +177,7 @@ class PendingPresses:
         sends = [action for action in actions_on(card) if action in ("send", "other")]
         return replace(
             notice,
-            spans=spans_of(about, await self.answering.cards.reasons(card), proposal, other, how),
+            spans=spans_of(about, await self.answering.card_notices.reasons(card), proposal, other, how),
             topic=Topic(CARD_TOPIC, str(card.id)),
             buttons=buttons_of(card, sends, language),
         )

@@ -16,7 +16,7 @@ from gateway.whatsapp.model import OrderedBy, Send, SendFailure, SendState, Send
 from gateway.whatsapp.reports.cards import CardNotices
 from gateway.whatsapp.reports.wording import Line, heading, spans_of, status_of_send
 from gateway.whatsapp.settings import SettingsFile
-from gateway.whatsapp.store.dictated import Dictated, DictatedMessages
+from gateway.whatsapp.store.dictated import Dictated
 from gateway.whatsapp.store.directory import directory, exactly
 from gateway.whatsapp.store.store import WhatsAppStore
 
@@ -60,7 +60,6 @@ class Queue:
     wake: Callable[[str], None]
 
     def __post_init__(self) -> None:
-        self._dictated = DictatedMessages(self.store.database)
         self._changed = asyncio.Event()
         self.notices.on_response(QUEUE_TOPIC, self._respond)
 
@@ -74,12 +73,12 @@ class Queue:
     async def add(self, message: Dictated) -> Dictated:
         """Keep a message for later, or follow a send in its notice. The same one is kept only once."""
         async with self.store.transaction():
-            for kept in await self._dictated.all():
+            for kept in await self.store.dictated.all():
                 if message.due_at and _order(kept) == _order(message):
                     return kept
             newest = await self.store.history.newest_id()
             message = replace(message, ordered_at=self.clock.now(), after_message=newest)
-            message = await self._dictated.put(message)
+            message = await self.store.dictated.put(message)
             if not message.send_id:
                 await self._draw(message, self._status(message), can_withdraw=True)
         self._changed.set()
@@ -100,7 +99,7 @@ class Queue:
         """Queue what is due, and show what has changed. Return the seconds until the next look, if any."""
         waits = list[float]()
         async with self.store.transaction():
-            for message in await self._dictated.all():
+            for message in await self.store.dictated.all():
                 left = (message.due_at or 0) - self.clock.now()
                 if message.is_held:
                     continue
@@ -121,7 +120,7 @@ class Queue:
                     title = (await store.chats.chat(send.chat_id)).title if send.chat_id else send.recipient
                     status = status_of_send(send, self._language)
                     found.append(Queued(f"S{send.id}", title or "", send.text, status))
-        later = [each for each in await self._dictated.all() if not each.send_id]
+        later = [each for each in await self.store.dictated.all() if not each.send_id]
         return found + [
             Queued(each.queued_id, each.recipient, each.text, self._status(each), each.is_held)
             for each in later
@@ -131,7 +130,7 @@ class Queue:
         """The other messages that will go to its chat by themselves, the soonest first."""
         return [
             each
-            for each in await self._dictated.all()
+            for each in await self.store.dictated.all()
             if not (each.send_id or each.is_held)
             and _chat(each) == _chat(message)
             and _order(each) != _order(message)
@@ -153,7 +152,7 @@ class Queue:
                 if send.chat_id:
                     await self.cards.show_chat(send.chat_id)
             if message:
-                await self._dictated.remove(message)
+                await self.store.dictated.remove(message)
                 await self._draw(message, WITHDRAWN(self._language))
         return True
 
@@ -199,12 +198,12 @@ class Queue:
 
     async def _ids_of_waiting_sends(self) -> list[str]:
         """A message for later keeps its id once it is in the outbox."""
-        followed = [each for each in await self._dictated.all() if each.send_id]
+        followed = [each for each in await self.store.dictated.all() if each.send_id]
         sends = await self.store.outbox.get_each(each.send_id or 0 for each in followed)
         return [each.queued_id for each in followed if sends[each.send_id or 0].step is SendStep.WAITING]
 
     async def _find(self, queued_id: str) -> Dictated | None:
-        kept = await self._dictated.all()
+        kept = await self.store.dictated.all()
         return next((each for each in kept if queued_id in (each.queued_id, f"S{each.send_id}")), None)
 
     async def send_held(self, queued_id: str) -> bool:
@@ -220,7 +219,7 @@ class Queue:
         entries = [each for each in await directory(self.store.database) if each.phone == message.phone]
         # A chat that was not on record may be by now.
         chats = exactly(entries, f"#{message.chat_id}" if message.chat_id else message.recipient)
-        if any([await self._dictated.has_news(message, each.id, each.title) for each in chats]):
+        if any([await self.store.dictated.has_news(message, each.id, each.title) for each in chats]):
             await self._hold(message, _NEWS)
         elif late_by > LATE_SECONDS:
             await self._hold(message, _LATE)
@@ -237,7 +236,7 @@ class Queue:
             )
         else:
             send = await outbox.queue_for_recipient(message.phone, message.recipient, message.text, key=key)
-        await self._draw_send(await self._dictated.put(replace(message, send_id=send.id)), send)
+        await self._draw_send(await self.store.dictated.put(replace(message, send_id=send.id)), send)
         self.wake(message.phone)
 
     async def _follow_send(self, message: Dictated, send_id: int) -> None:
@@ -250,13 +249,13 @@ class Queue:
         await self._draw_send(message, send)
         is_unsettled = send.state in (SendState.PENDING, SendState.UNKNOWN)
         if send.step is SendStep.DONE and not (is_unsettled and self.clock.now() < send.expires_at):
-            await self._dictated.remove(message)
+            await self.store.dictated.remove(message)
 
     async def _hold(self, message: Dictated, question: Text) -> None:
         """The question is a new notice, since a change to an old one makes no sound."""
         await self._draw(message, _HELD(self._language))
         key = f"{QUEUE_TOPIC}:{secrets.token_hex(8)}"
-        held = await self._dictated.put(replace(message, is_held=True, send_id=None, notice=key))
+        held = await self.store.dictated.put(replace(message, is_held=True, send_id=None, notice=key))
         await self._draw(held, question(self._language), can_withdraw=True)
 
     def _status(self, message: Dictated) -> str:

@@ -136,12 +136,9 @@ def commands(
     """Telegram and the command line run the same commands."""
     changes = ChangeCommands(store, modes, config, home, wake)
     views = ViewCommands(store, clock, config, changes)
+    pages = PendingPages(store.chats, store.rules, store.identities, modes.waiting, clock, config)
     return [
-        Command(
-            "pending",
-            Text("Who is waiting for you"),
-            PendingPages(store, modes.waiting, clock, config).command,
-        ),
+        Command("pending", Text("Who is waiting for you"), pages.command),
         Command("chat", Text("Read a chat's messages"), views.chat),
         Command("orders", Text("Accepted orders"), OrderCards(store, config, wake).command),
         Command("mode", Text("Show or set how chats are handled"), changes.mode),

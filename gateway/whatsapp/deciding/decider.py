@@ -82,7 +82,16 @@ class Decider:
             situation = replace(await self._situation(batch), understood=understood.ids)
             if thread and thread.as_owner and situation.mode is Mode.AUTO:
                 situation = replace(situation, mode=Mode.DRAFT)
-            outcomes = Outcomes(store, self.business, self.clock, self.config, batch, situation)
+            outcomes = Outcomes(
+                store.outbox,
+                store.cards,
+                store.orders,
+                self.business,
+                self.clock,
+                self.config,
+                batch,
+                situation,
+            )
             if isinstance(choice, NoReplyReason):
                 decision = outcomes.decision(Action.REPORT, choice)
             else:

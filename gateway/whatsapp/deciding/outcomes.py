@@ -30,9 +30,9 @@ from gateway.whatsapp.deciding.policy import Situation, holding_line, with_signa
 from gateway.whatsapp.deciding.situation import Batch
 from gateway.whatsapp.model import Author, NoReplyReason, OrderedBy, SendState
 from gateway.whatsapp.settings import SettingsFile
-from gateway.whatsapp.store.decisions import Action, Card, Decision, OtherAnswer
-from gateway.whatsapp.store.orders import customer_key
-from gateway.whatsapp.store.store import WhatsAppStore
+from gateway.whatsapp.store.decisions import Action, Card, Cards, Decision, OtherAnswer
+from gateway.whatsapp.store.orders import Orders, customer_key
+from gateway.whatsapp.store.outbox import Outbox
 from gateway.whatsapp.store.terms import NO_TERMS, BookingStep
 
 _REMARK_LENGTH = 300
@@ -43,7 +43,9 @@ _ACKNOWLEDGED_KINDS = ("voice", "image", "video", "document")
 class Outcomes:
     """For one batch of messages."""
 
-    store: WhatsAppStore
+    outbox: Outbox
+    cards: Cards
+    orders: Orders
     business: Business
     clock: Clock
     config: SettingsFile
@@ -87,7 +89,7 @@ class Outcomes:
 
     async def say_passed_on(self) -> int | None:
         """Tell the contact that an attachment has gone to a person: once a day, or until the owner writes."""
-        batch, outbox = self.batch, self.store.outbox
+        batch, outbox = self.batch, self.outbox
         situation = replace(self.situation, understood=frozenset(each.id for each in batch.waiting))
         if (
             not any(each.kind in _ACKNOWLEDGED_KINDS for each in policy.unread_by_model(batch.waiting))
@@ -96,7 +98,7 @@ class Outcomes:
         ):
             return None
         since = max([self.clock.now() - DAY, *(each.seen_at for each in batch.owners)])
-        card = await self.store.cards.waiting_in(batch.chat.id)
+        card = await self.cards.waiting_in(batch.chat.id)
         if await outbox.automatic_in_chat(batch.chat.id, since, key_prefix="passed:") or (
             card and await outbox.may_have_gone(card.holding_id)
         ):
@@ -125,11 +127,9 @@ class Outcomes:
         return replace(self.decision(Action.REPLY), send_id=await self._queue(replace(draft, terms=terms)))
 
     async def _ask_owner(self, choice: AskOwner, composer: Composer) -> Decision:
-        card, rule, holding_id = await self.store.cards.waiting_in(self.batch.chat.id), None, None
+        card, rule, holding_id = await self.cards.waiting_in(self.batch.chat.id), None, None
         # The contact is told only once that we are checking. An order's summary does not count for that.
-        was_told = (
-            card and not card.terms.accepts_order and await self.store.outbox.may_have_gone(card.holding_id)
-        )
+        was_told = card and not card.terms.accepts_order and await self.outbox.may_have_gone(card.holding_id)
         if choice.holding_line and not was_told:
             rule, holding_id = await self._send_beside_card(
                 composer.holding_line(choice.holding_line), composer
@@ -138,7 +138,7 @@ class Outcomes:
         card = await self._raise_card(proposal, proposal.fault or rule, holding_id, choice)
         no = composer.proposal(AskOwner(choice.reason, choice.proposal_if_no))
         if card.proposal and no.text != card.proposal and not guard.violation_of_form(no.text):
-            await self.store.cards.offer(card.id, OtherAnswer.NO, no.text, no.terms)
+            await self.cards.offer(card.id, OtherAnswer.NO, no.text, no.terms)
         return self.decision(Action.CARD, rule)
 
     async def _take_order(self, choice: TakeOrder, composer: Composer) -> Decision:
@@ -146,7 +146,7 @@ class Outcomes:
         if not order or summary.fault:
             await self._raise_card(Draft(""), summary.fault, None, AskOwner(choice.details))
             return self.decision(Action.CARD, summary.fault)
-        order = await self.store.orders.put(replace(order, chat_id=self.batch.chat.id))
+        order = await self.orders.put(replace(order, chat_id=self.batch.chat.id))
         terms = replace(summary.terms, mentioned=(), prose=(), accepts_order=order.id)
         if not await self.business.prices_hold(terms):
             await self.business.raise_repriced(order.chat_id, self._span, terms)
@@ -200,9 +200,7 @@ class Outcomes:
         batch, situation = self.batch, self.situation
         if rule not in policy.LOOP_RULES or policy.reason_to_send_nothing(situation):
             return None
-        if await self.store.outbox.automatic_in_chat(
-            batch.chat.id, self.clock.now() - DAY, key_prefix="stop:"
-        ):
+        if await self.outbox.automatic_in_chat(batch.chat.id, self.clock.now() - DAY, key_prefix="stop:"):
             return None
         return await self._queue(Draft(self._line_by_code()), "stop")
 
@@ -218,7 +216,7 @@ class Outcomes:
         self, draft: Draft, rule: NoReplyReason | None, holding_id: int | None, ask: AskOwner | None = None
     ) -> Card:
         is_sendable = not guard.violation_of_form(draft.text)
-        return await self.store.cards.add(
+        return await self.cards.add(
             self.batch.chat.id,
             *self._span,
             reason=ask.reason[:_REMARK_LENGTH] if ask else "",
@@ -230,10 +228,10 @@ class Outcomes:
         )
 
     async def _queue(self, draft: Draft, purpose: str = "reply") -> int:
-        store, chat, last_id, text = self.store, self.batch.chat, self.batch.last_id, draft.text
-        if not await store.outbox.shows_automatic(chat.id):
+        chat, last_id, text = self.batch.chat, self.batch.last_id, draft.text
+        if not await self.outbox.shows_automatic(chat.id):
             text = with_signature(text, self.config().user.language)
-        send = await store.outbox.queue(
+        send = await self.outbox.queue(
             chat,
             text,
             key=f"{purpose}:{chat.id}:{last_id}",

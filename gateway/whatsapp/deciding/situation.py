@@ -27,7 +27,7 @@ from gateway.whatsapp.model import Author, Chat, ChatMessage, ChatRule, ListedCh
 from gateway.whatsapp.settings import SettingsFile, SettingsView
 from gateway.whatsapp.store.chats import Chats
 from gateway.whatsapp.store.decisions import Decision
-from gateway.whatsapp.store.notified import NotifiedChats, NotifiedState
+from gateway.whatsapp.store.notified import NotifiedState
 from gateway.whatsapp.store.old_rules import has_old_rules, move_old_rules
 from gateway.whatsapp.store.outbox import Outbox
 from gateway.whatsapp.store.phones import IncidentKind
@@ -43,7 +43,6 @@ class Modes:
         self._store = store
         self._clock = clock
         self._config = config
-        self._notified = NotifiedChats(store.chats)
         self.waiting = WaitingList(store, lambda: config().whatsapp.business_texts)
 
     async def migrate(self) -> None:
@@ -121,7 +120,7 @@ class Modes:
             return True
         if preview.tag:
             never = [each for each in await rules.on_phone(phone) if each.mode is Mode.NEVER and each.chat_id]
-            return any([await self._notified.may_have_key(each, preview.tag) for each in never])
+            return any([await self._store.notified.may_have_key(each, preview.tag) for each in never])
         # An alert has no jid, but a notification with the same title may have had one.
         for jid in {each.jid for each in await self._store.previews.of_title(title) if each.jid}:
             if not await rules.may_be_renamed_never(phone, title, jid):
@@ -154,11 +153,11 @@ class Modes:
         if len(tags) != 1:
             return
         [(phone, tag)] = tags
-        if not await self._notified.chat_with_key(phone, tag, None):
+        if not await self._store.notified.chat_with_key(phone, tag, None):
             title = (await self._store.previews.of_tag(phone, tag))[-1].title
             chat = await self._store.identities.add_unopened(phone, title)
             await self._store.identities.bind_waiting(phone, title, chat=chat)
-            await self._notified.put(chat, NotifiedState(tag))
+            await self._store.notified.put(chat, NotifiedState(tag))
 
     async def _drop_unreported(self) -> None:
         """Erase the words of `never` chats that were seen from outside."""

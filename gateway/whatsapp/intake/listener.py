@@ -161,7 +161,7 @@ class Listener:
     ) -> dict[str | None, IntakeResult]:
         records = {record.key: record for record in map(from_dump, notifications) if record}
         is_complete = not (may_be_late or notifications.problem)
-        gone = set(await self.messages.notified.showing(self.phone)) - set(records) if is_complete else set()
+        gone = await self.messages.keys_showing() - set(records) if is_complete else set()
         outcomes: dict[str | None, IntakeResult] = {}
         if records or gone:
             # If a power cut loses this, the chat is still unread on the phone.

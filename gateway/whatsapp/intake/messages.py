@@ -17,7 +17,7 @@ from gateway.whatsapp.deciding.situation import Modes
 from gateway.whatsapp.deciding.tasks import DecisionTasks
 from gateway.whatsapp.intake.entries import FULL_LIST, Difference, NotifiedChat, NotifiedEntry, compare
 from gateway.whatsapp.model import Author, Chat, ChatKind, ChatMessage, ChatRule, Mode, SendState, SendStep
-from gateway.whatsapp.store.notified import ListedEntry, NotifiedChats, NotifiedState
+from gateway.whatsapp.store.notified import ListedEntry, NotifiedState
 from gateway.whatsapp.store.store import WhatsAppStore
 
 _CLEARING_SECONDS = 1.0
@@ -38,28 +38,21 @@ class IntakeResult:
     """Entries above an answer were passed over. They are relayed, unless they have been."""
 
 
+@dataclass
 class MessageIntake:
     """One phone's. Call each method in a transaction."""
 
-    def __init__(
-        self,
-        phone: str,
-        store: WhatsAppStore,
-        modes: Modes,
-        clock: Clock,
-        tasks: DecisionTasks,
-        has_screen: Callable[[], bool],
-    ) -> None:
-        self._phone = phone
-        self._store = store
-        self._modes = modes
-        self._clock = clock
-        self.notified = NotifiedChats(store.chats)
-        self._tasks = tasks
-        self._has_screen = has_screen
+    phone: str
+    store: WhatsAppStore
+    modes: Modes
+    clock: Clock
+    tasks: DecisionTasks
+    has_screen: Callable[[], bool]
+
+    def __post_init__(self) -> None:
         self.only_relays = False
         """WhatsApp's screen has changed, so only the link can reply. A round would only clear badges."""
-        self._began_at = clock.steady()
+        self._began_at = self.clock.steady()
         self._withdrawn_at: dict[int, float] = {}
         self._last_change: dict[str, tuple[str, float]] = {}
         """For each key: the source that last changed its list, and when."""
@@ -67,12 +60,12 @@ class MessageIntake:
     async def take(self, record: NotifiedChat, *, may_be_late: bool = False) -> IntakeResult:
         """Store what is new. With `may_be_late`, a newer list may have been taken already."""
         chat = await self._find(record)
-        has_route = not self.only_relays or self._store.incidents.is_link_up(self._phone)
+        has_route = not self.only_relays or self.store.incidents.is_link_up(self.phone)
         if not (has_route and record.is_direct and record.title and await self._may_decide(record, chat)):
             return await self._leave_to_screen(record, chat)
         if chat:
             await self.end_old_hold(chat)
-        state = (await self.notified.state(chat.id) if chat else None) or NotifiedState(record.key)
+        state = (await self.store.notified.state(chat.id) if chat else None) or NotifiedState(record.key)
         listed = [each.listed for each in record.entries]
         is_gap = record.after_gap or not state.is_showing
         difference = compare(state.entries, listed, after_gap=is_gap)
@@ -88,66 +81,69 @@ class MessageIntake:
             difference = Difference(kept=difference.kept)
         if await self._is_whole(record, chat, difference):
             return await self._store_entries(record, await self._record_for(record, chat), state, difference)
-        if self._has_screen() or all(each.is_ours for each in record.entries):
+        if self.has_screen() or all(each.is_ours for each in record.entries):
             return await self._leave_to_screen(record, chat)
-        chat = chat or await self._store.identities.add_unopened(self._phone, record.title)
+        chat = chat or await self.store.identities.add_unopened(self.phone, record.title)
         return await self._leave_to_owner(record, await self._record_for(record, chat), state, difference)
+
+    async def keys_showing(self) -> set[str]:
+        return set(await self.store.notified.showing(self.phone))
 
     async def note_withdrawn(self, key: str) -> None:
         """A notification has gone. Unless we caused that, the owner may have read or answered the chat."""
-        chat = await self.notified.chat_with_key(self._phone, key, None)
-        state = await self.notified.state(chat.id) if chat else None
+        chat = await self.store.notified.chat_with_key(self.phone, key, None)
+        state = await self.store.notified.state(chat.id) if chat else None
         if chat and state and state.is_showing:
-            is_ours = await self._has_just_replied(chat) or await self.notified.is_being_opened(chat)
+            is_ours = await self._has_just_replied(chat) or await self.store.notified.is_being_opened(chat)
             was_withdrawn = state.was_withdrawn or not is_ours
-            await self.notified.put(chat, replace(state, is_showing=False, was_withdrawn=was_withdrawn))
-            self._withdrawn_at[chat.id] = self._clock.steady()
+            await self.store.notified.put(chat, replace(state, is_showing=False, was_withdrawn=was_withdrawn))
+            self._withdrawn_at[chat.id] = self.clock.steady()
 
     async def note_not_in_dump(self, key: str) -> None:
         """The dump may be older than what the link has just posted. The link reports withdrawals itself."""
-        if not (self._lags(key, "adb") and self._store.incidents.is_link_up(self._phone)):
+        if not (self._lags(key, "adb") and self.store.incidents.is_link_up(self.phone)):
             await self.note_withdrawn(key)
 
     async def end_old_hold(self, chat: Chat) -> None:
         """The owner opened a chat that was owed no answer. It is held only while they may be in it."""
-        state = await self.notified.state(chat.id)
+        state = await self.store.notified.state(chat.id)
         if not state or state.is_showing or not state.was_withdrawn:
             return
         if (
-            self._clock.steady()
+            self.clock.steady()
             < self._withdrawn_at.get(chat.id, self._began_at) + policy.OWNER_ACTIVE_SECONDS
         ):
             return
-        is_owed = any(each.chat and each.chat.id == chat.id for each in await self._modes.waiting.all())
-        if not (is_owed or await self._store.cards.waiting_in(chat.id)):
-            await self.notified.put(chat, replace(state, was_withdrawn=False))
+        is_owed = any(each.chat and each.chat.id == chat.id for each in await self.modes.waiting.all())
+        if not (is_owed or await self.store.cards.waiting_in(chat.id)):
+            await self.store.notified.put(chat, replace(state, was_withdrawn=False))
 
     async def _has_just_replied(self, chat: Chat) -> bool:
         """A reply by the link may clear the notification. If it only goes later, we did not cause that."""
-        if any(send.step is SendStep.REPLYING for send in await self._store.outbox.unconfirmed(chat.id)):
+        if any(send.step is SendStep.REPLYING for send in await self.store.outbox.unconfirmed(chat.id)):
             return True
-        now, last = self._clock.now(), await self._store.chats.recent(chat.id, 1)
+        now, last = self.clock.now(), await self.store.chats.recent(chat.id, 1)
         return any(
             each.author is Author.DESKHAND and abs(now - each.seen_at) < _CLEARING_SECONDS for each in last
         )
 
     def _lags(self, key: str, source: str) -> bool:
         last_source, moment = self._last_change.get(key, (source, -math.inf))
-        return last_source != source and self._clock.steady() < moment + _LAG_SECONDS
+        return last_source != source and self.clock.steady() < moment + _LAG_SECONDS
 
     # Which chat it is
 
     async def _find(self, record: NotifiedChat) -> Chat | None:
         """By its key or jid. A title joins a record to them only if it is the number, or nothing was read."""
-        store = self._store
+        store = self.store
         if record.jid:
-            await store.identities.hear(self._phone, record.title, record.jid)
+            await store.identities.hear(self.phone, record.title, record.jid)
         else:
-            await store.identities.bind_waiting(self._phone, record.title)
-        if chat := await self.notified.chat_with_key(self._phone, record.key, record.jid):
+            await store.identities.bind_waiting(self.phone, record.title)
+        if chat := await self.store.notified.chat_with_key(self.phone, record.key, record.jid):
             return chat
-        titled = await store.chats.chats_titled(self._phone, record.title)
-        if len(titled) != 1 or titled[0].jid or await self.notified.state(titled[0].id):
+        titled = await store.chats.chats_titled(self.phone, record.title)
+        if len(titled) != 1 or titled[0].jid or await self.store.notified.state(titled[0].id):
             return None
         is_its_number = is_number_of(record.title, record.jid) or record.key == tag_of(
             f"{name_of(record.title)}@s.whatsapp.net"
@@ -158,32 +154,32 @@ class MessageIntake:
         return titled[0] if is_its_number or is_first else None
 
     async def _may_decide(self, record: NotifiedChat, chat: Chat | None) -> bool:
-        mode = await self._modes.mode_of(self._phone, record.title, record.jid or (chat and chat.jid) or None)
+        mode = await self.modes.mode_of(self.phone, record.title, record.jid or (chat and chat.jid) or None)
         if chat:
-            return mode.opens_chats and (await self._modes.mode_in(chat)).opens_chats
-        if not mode.opens_chats or await self._store.rules.is_known(self._phone, record.title):
+            return mode.opens_chats and (await self.modes.mode_in(chat)).opens_chats
+        if not mode.opens_chats or await self.store.rules.is_known(self.phone, record.title):
             return mode.opens_chats
         # Only the chat list can show that a new title is not a stricter chat's, after a rename.
-        for rule in await self._store.rules.on_phone(self._phone):
+        for rule in await self.store.rules.on_phone(self.phone):
             if rule.mode not in (None, Mode.AUTO, mode) and await self._may_be_renamed(rule, record):
                 return False
         return True
 
     async def _may_be_renamed(self, rule: ChatRule, record: NotifiedChat) -> bool:
-        if rule.chat_id is None or await self.notified.state(rule.chat_id):
+        if rule.chat_id is None or await self.store.notified.state(rule.chat_id):
             return False
         if record.jid:
             return not jids_differ(record.jid, rule.jid or rule.likely_jid)
-        return await self.notified.may_have_key(rule, record.key)
+        return await self.store.notified.may_have_key(rule, record.key)
 
     async def _record_for(self, record: NotifiedChat, chat: Chat | None) -> Chat:
-        chats = self._store.chats
+        chats = self.store.chats
         if chat is None:
-            return await chats.add_chat(self._phone, record.title, ChatKind.DIRECT, record.jid)
+            return await chats.add_chat(self.phone, record.title, ChatKind.DIRECT, record.jid)
         # After a reply, the title may be the owner's own label.
         if chat.title != record.title and not record.entries[-1].is_ours:
-            chat = await self._store.identities.rename(chat, record.title)
-        is_free = record.jid and not chat.jid and not await chats.chat_with_jid(self._phone, record.jid)
+            chat = await self.store.identities.rename(chat, record.title)
+        is_free = record.jid and not chat.jid and not await chats.chat_with_jid(self.phone, record.jid)
         known = replace(chat, kind=ChatKind.DIRECT, jid=record.jid if is_free else chat.jid)
         if known != chat:
             await chats.update_chat(known)
@@ -199,7 +195,7 @@ class MessageIntake:
             return False
         if not difference.new_from and (len(entries) >= FULL_LIST or (record.unread or 0) > len(entries)):
             return False
-        met_at = await self._store.chats.met_at(self._phone) or self._clock.now()
+        met_at = await self.store.chats.met_at(self.phone) or self.clock.now()
         if any(policy.is_backlog(each.time or record.posted_at or met_at, met_at) for each in new):
             return False
         if chat is None:
@@ -208,7 +204,7 @@ class MessageIntake:
 
     async def _may_have_been_read(self, record: NotifiedChat, chat: Chat) -> bool:
         """A notification may reach us just after a round has stored its messages from the screen."""
-        first, shown = record.entries[0], await self._store.chats.shown(chat.id, 2 * FULL_LIST)
+        first, shown = record.entries[0], await self.store.chats.shown(chat.id, 2 * FULL_LIST)
 
         def may_be_first(message: ChatMessage) -> bool:
             if message.text != clean(first.text) or first.is_ours == (message.author is Author.CONTACT):
@@ -216,16 +212,18 @@ class MessageIntake:
             # The link gives only the time of the post, which is a little after the message's.
             if first.time and message.written_at:
                 return first.time <= message.written_at
-            return (first.time or self._clock.now()) < message.seen_at + _LAG_SECONDS
+            return (first.time or self.clock.now()) < message.seen_at + _LAG_SECONDS
 
         return any(map(may_be_first, shown))
 
     async def _leave_to_screen(self, record: NotifiedChat, chat: Chat | None) -> IntakeResult:
         if chat:
-            state = await self.notified.state(chat.id)
+            state = await self.store.notified.state(chat.id)
             # A missed call has a notification of its own, which says nothing about that of the messages.
             if not (state and (state.is_partial or record.call_key)):
-                await self.notified.put(chat, replace(state or NotifiedState(record.key), is_partial=True))
+                await self.store.notified.put(
+                    chat, replace(state or NotifiedState(record.key), is_partial=True)
+                )
         return IntakeResult(chat)
 
     async def _leave_to_owner(
@@ -247,7 +245,7 @@ class MessageIntake:
             was_withdrawn=state.was_withdrawn or _was_replaced(record, state, difference),
         )
         if after != state:
-            await self.notified.put(chat, after)
+            await self.store.notified.put(chat, after)
         return IntakeResult(chat)
 
     # Storing
@@ -261,7 +259,7 @@ class MessageIntake:
         *,
         only_ours: bool = False,
     ) -> IntakeResult:
-        entries, chats = record.entries, self._store.chats
+        entries, chats = record.entries, self.store.chats
         new = entries[difference.new_from :]
         revised = [(was, entries[index]) for index, was in difference.changed.items() if not only_ours]
         await self._revise(chat, [*revised, *((was, None) for was in difference.vanished)])
@@ -275,12 +273,12 @@ class MessageIntake:
             listed.append(replace(entry.listed, position=position))
         has_news = bool(new or revised or difference.vanished)
         if revised or difference.vanished or not all(each.is_ours for each in new):
-            self._tasks.note_message(chat.id, None if revised or difference.vanished else new[-1].time)
+            self.tasks.note_message(chat.id, None if revised or difference.vanished else new[-1].time)
         if has_news:
-            self._last_change[record.key] = record.source, self._clock.steady()
+            self._last_change[record.key] = record.source, self.clock.steady()
             if chat.uninvited:
                 await chats.update_chat(chat := replace(chat, uninvited=False))
-            await self._store.outbox.retire_stale(self._phone)
+            await self.store.outbox.retire_stale(self.phone)
         after = replace(
             state,
             entries=tuple(listed),
@@ -290,21 +288,23 @@ class MessageIntake:
             needs_look=state.needs_look or has_news,
         )
         if after != state:
-            await self.notified.put(chat, after)
+            await self.store.notified.put(chat, after)
         return IntakeResult(chat, is_whole=True, has_news=has_news)
 
     async def _revise(self, chat: Chat, changes: Sequence[tuple[ListedEntry, NotifiedEntry | None]]) -> None:
-        unseen = {each.position: each for each in await self.notified.unseen(chat.id)} if changes else {}
+        unseen = (
+            {each.position: each for each in await self.store.notified.unseen(chat.id)} if changes else {}
+        )
         for was, now in changes:
             if (message := unseen.get(was.position)) and message.kind != "deleted":
                 kind, text = ("text", clean(now.text)) if now and not now.is_deleted else ("deleted", "")
-                await self._store.chats.revise(message, kind, text)
+                await self.store.chats.revise(message, kind, text)
 
     async def _add(self, chat: Chat, entry: NotifiedEntry, record: NotifiedChat) -> int:
         text, written_at = clean(entry.text), entry.time or record.posted_at
         if not entry.is_ours:
-            return await self.notified.add_message(chat, Author.CONTACT, text, written_at)
-        for send in await self._store.outbox.unconfirmed(chat.id):
+            return await self.store.notified.add_message(chat, Author.CONTACT, text, written_at)
+        for send in await self.store.outbox.unconfirmed(chat.id):
             may_have_gone = send.state is SendState.UNKNOWN or send.step is SendStep.REPLYING
             if (
                 may_have_gone
@@ -315,11 +315,13 @@ class MessageIntake:
                 if text != clean(send.text):
                     # Its start is not the owner's message, but does not prove ours. The screen settles it.
                     return 0
-                message_id = await self.notified.add_message(chat, Author.DESKHAND, send.text, written_at)
+                message_id = await self.store.notified.add_message(
+                    chat, Author.DESKHAND, send.text, written_at
+                )
                 # It proves that WhatsApp has stored the reply, not that it has left the phone.
-                await self._store.outbox.finish(send, SendState.PENDING, message_id=message_id)
+                await self.store.outbox.finish(send, SendState.PENDING, message_id=message_id)
                 return message_id
-        return await self.notified.add_message(chat, Author.OWNER, text, written_at)
+        return await self.store.notified.add_message(chat, Author.OWNER, text, written_at)
 
 
 def _was_replaced(record: NotifiedChat, state: NotifiedState, difference: Difference) -> bool:

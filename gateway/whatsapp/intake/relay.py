@@ -33,6 +33,7 @@ class Relay:
     config: SettingsFile
     modes: Modes
     chats: Chats
+    notified: NotifiedChats
     previews: Previews
     backlog: Backlog
     incidents: Incidents
@@ -52,8 +53,7 @@ class Relay:
         """A message often raises a blank alert as well as a full one. That is not worth reporting."""
         since = self.clock.now() - SAME_MESSAGE_SECONDS
         if not (
-            await self.previews.any_lately(self.phone)
-            or await NotifiedChats(self.chats).any_since(self.phone, since)
+            await self.previews.any_lately(self.phone) or await self.notified.any_since(self.phone, since)
         ):
             await self.incidents.begin(self.phone, IncidentKind.BLANK_ALERT)
 
@@ -133,10 +133,9 @@ class Relay:
         """Store these messages of the notification, unless they are backlog."""
         met_at, title = await self._met_at(), clean(notification.title or "")
         await self.previews.follow_rename(self.phone, notification.jid, title, notification.tag)
-        notified = NotifiedChats(self.chats)
         for message in messages:
             written_at = _written_at(notification, message)
-            if await notified.was_stored(self.phone, notification.jid, clean(message.text), written_at):
+            if await self.notified.was_stored(self.phone, notification.jid, clean(message.text), written_at):
                 continue
             if written_at is None or not policy.is_backlog(written_at, met_at):
                 sender = clean(message.sender or "") if notification.group else None

@@ -12,7 +12,6 @@ from gateway.whatsapp.link_route.conversation import OWN_LABELS, read_conversati
 from gateway.whatsapp.link_route.replying import LiveChat
 from gateway.whatsapp.model import Send, SendRoute, SendState
 from gateway.whatsapp.store.linked import LinkRecords
-from gateway.whatsapp.store.notified import NotifiedChats
 from gateway.whatsapp.store.phones import IncidentKind
 from gateway.whatsapp.store.store import WhatsAppStore
 
@@ -30,7 +29,6 @@ class LinkListener:
     on_message: Callable[[], None]
 
     def __post_init__(self) -> None:
-        self._notified = NotifiedChats(self.store.chats)
         self._posts: dict[str, Posted] = {}
         """The last post of each notification that is showing."""
         self._heard: set[str] = set()
@@ -53,7 +51,7 @@ class LinkListener:
 
     async def withdraw_unlisted(self) -> None:
         """Call this a while after connecting. What has not been listed went while the link was down."""
-        for tag in set(await self._notified.showing(self.phone)) - self._heard:
+        for tag in set(await self.store.notified.showing(self.phone)) - self._heard:
             await self.intake().hear_withdrawal(tag)
 
     def _note_change(self, key: str) -> None:
@@ -86,7 +84,7 @@ class LinkListener:
         return True
 
     async def _hear_conversation(self, posted: Posted, tag: str, *, is_changed: bool) -> None:
-        known = await self._notified.chat_with_key(self.phone, tag, None)
+        known = await self.store.notified.chat_with_key(self.phone, tag, None)
         if known and await self.store.rules.is_never(known):
             return
         awaited = await self._awaited(known.id) if known else []
@@ -129,7 +127,7 @@ class LinkListener:
         # With "Block contents" on, the app sends neither a title nor a text.
         if is_chat and (posted.handle or not (posted.title or posted.text)):
             await self.store.incidents.begin(self.phone, IncidentKind.OLD_KDE_CONNECT)
-        known = await self._notified.chat_with_key(self.phone, posted.tag, None)
+        known = await self.store.notified.chat_with_key(self.phone, posted.tag, None)
         if known and await self.store.rules.is_never(known):
             return
         title, text = clean(posted.title), posted.text.removeprefix(f"{last.text}\n" if last else "")

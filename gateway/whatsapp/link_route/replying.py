@@ -30,7 +30,7 @@ from gateway.whatsapp.model import OrderedBy, Send, SendFailure, SendState, Send
 from gateway.whatsapp.settings import SettingsFile
 from gateway.whatsapp.store.directory import directory, exactly
 from gateway.whatsapp.store.linked import LinkRecords
-from gateway.whatsapp.store.notified import NotifiedChats, NotifiedState
+from gateway.whatsapp.store.notified import NotifiedState
 from gateway.whatsapp.store.outbox import REPOST_SECONDS
 from gateway.whatsapp.store.phones import IncidentKind, Incidents
 from gateway.whatsapp.store.store import WhatsAppStore
@@ -137,7 +137,6 @@ class LinkSender:
 
     def __post_init__(self) -> None:
         self.idle = asyncio.Event()
-        self._notified = NotifiedChats(self.store.chats)
         self._wanted = asyncio.Event()
         self._tasks = Background()
 
@@ -228,7 +227,7 @@ class LinkSender:
         return found[0].id if len(rows) < 2 else None
 
     async def _state(self, chat_id: int) -> NotifiedState:
-        return await self._notified.state(chat_id) or NotifiedState("")
+        return await self.store.notified.state(chat_id) or NotifiedState("")
 
     async def _is_worth_trying(self, send: Send, chat_id: int) -> bool:
         if self.live[chat_id].is_sending or send.route is not None:
@@ -302,7 +301,7 @@ class LinkSender:
             if not (handle and await self.store.outbox.claim_for_link(send, chat_id, handle)):
                 return None
             # The reply may clear the badge of a message that raised no notification.
-            await self._notified.set_needs_look(chat_id, True)
+            await self.store.notified.set_needs_look(chat_id, True)
             return handle
 
     def _is_connected(self) -> bool:

@@ -91,6 +91,7 @@ class CardNotices:
     config: SettingsFile
     notices: Notices
     chats: Chats
+    notified: NotifiedChats
     cards: Cards
     outbox: Outbox
     decisions: Decisions
@@ -172,7 +173,7 @@ class CardNotices:
         has_screen = phone is None or phone.adb
         chats: set[int | None] = {*await self.previews.chats_marked(mark)}
         if not (chats or has_screen):
-            chats = await NotifiedChats(self.chats).chats_relayed_as(mark)
+            chats = await self.notified.chats_relayed_as(mark)
         if len(chats) > 1:
             return _WHICH_CHAT(self._language)
         if not (chat_id := next(iter(chats), None)):

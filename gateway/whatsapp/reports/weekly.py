@@ -10,6 +10,7 @@ from statistics import median
 from agent.language import Language, Text, translate
 from agent.spend.ledger import calls_on, utc
 from agent.spend.report import dollars
+from agent.store.database import Database
 from agent.system.clock import DAY, HOUR, Clock
 from agent.system.home import Home
 from gateway.owner.notices import Bold, Button, Notice, Notices, Press, Reply, Topic
@@ -19,7 +20,8 @@ from gateway.text.words import stems_in
 from gateway.whatsapp.model import ChatMessage, Mode
 from gateway.whatsapp.reports.wording import BAR, Line, spans_of
 from gateway.whatsapp.settings import SettingsFile
-from gateway.whatsapp.store.store import WhatsAppStore
+from gateway.whatsapp.store.chats import Chats
+from gateway.whatsapp.store.rules import ChatRules
 from gateway.whatsapp.store.weeks import Answer, Weeks
 
 WEEK_TOPIC = "whatsapp-week"
@@ -42,14 +44,16 @@ _OFFER = Text(
 @dataclass(frozen=True)
 class WeeklyNote:
     home: Home
-    store: WhatsAppStore
+    database: Database
+    chats: Chats
+    rules: ChatRules
     clock: Clock
     config: SettingsFile
     notices: Notices
     set_mode: Callable[[str], Awaitable[object]]
 
     async def post_if_due(self) -> None:
-        settings, weeks = self.config(), Weeks(self.store.database)
+        settings, weeks = self.config(), Weeks(self.database)
         zone, keep_days = settings.user.zone, settings.whatsapp.keep_days
         now = datetime.fromtimestamp(self.clock.now(), zone)
         end = datetime.combine(now.date() - timedelta(days=now.weekday()), time(), zone)
@@ -60,18 +64,18 @@ class WeeklyNote:
         # What is past its time counts as deleted, even if the daily deletion has not run yet.
         since = max(start.timestamp(), self.clock.now() - keep_days * DAY if keep_days else 0)
         notice = await self._notice(weeks, week, since, end.timestamp())
-        async with self.store.transaction(synced=False):
+        async with self.database.transaction(synced=False):
             if notice:
                 await self.notices.post(notice)
             await weeks.mark_noted(week)
 
     async def _notice(self, weeks: Weeks, week: str, start: float, end: float) -> Notice | None:
-        store, settings, language = self.store, self.config().whatsapp, self.config().user.language
+        settings, language = self.config().whatsapp, self.config().user.language
         messages = await weeks.messages(start, end)
         answers, drafts = await weeks.answers(start, end), await weeks.drafts(start, end)
         ids = {each.chat_id for each in messages} | {each.chat_id for each in answers} | dict(drafts).keys()
-        chats = await store.chats.by_id(ids)
-        shown = {chat_id for chat_id, chat in chats.items() if not await store.rules.is_never(chat)}
+        chats = await self.chats.by_id(ids)
+        shown = {chat_id for chat_id, chat in chats.items() if not await self.rules.is_never(chat)}
         if not (messages := [each for each in messages if each.chat_id in shown]):
             return None
         unchanged = [is_unchanged for chat_id, is_unchanged in drafts if chat_id in shown]

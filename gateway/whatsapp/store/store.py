@@ -9,7 +9,9 @@ from gateway.shop.records import MIGRATIONS as SHOP_MIGRATIONS
 from gateway.whatsapp.model import Chat, ChatMessage
 from gateway.whatsapp.store.chats import MIGRATIONS, ChatMedia, Chats
 from gateway.whatsapp.store.decisions import Card, Cards, Decision, Decisions
+from gateway.whatsapp.store.dictated import DictatedMessages
 from gateway.whatsapp.store.history import History
+from gateway.whatsapp.store.notified import NotifiedChats
 from gateway.whatsapp.store.orders import Contacts, Orders
 from gateway.whatsapp.store.outbox import Outbox, SendCheck, SendFiles
 from gateway.whatsapp.store.phones import Incidents, PhoneCounters
@@ -40,6 +42,8 @@ class WhatsAppStore:
         self.history = History(database)
         self.rules = ChatRules(database)
         self.identities = Identities(self.chats)
+        self.notified = NotifiedChats(self.chats)
+        self.dictated = DictatedMessages(database)
         self.backlog = Backlog(database)
         self.incidents = Incidents(database, is_link_up)
         self.orders = Orders(database, clock)

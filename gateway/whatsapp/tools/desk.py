@@ -34,6 +34,7 @@ class WhatsAppParts(RoundStarter, Protocol):
     store: WhatsAppStore
     modes: Modes
     cards: CardNotices
+    changes: ChangeCommands
     business: Business
     clock: Clock
     config: SettingsFile
@@ -46,20 +47,19 @@ class OwnersDesk:
         self, whatsapp: WhatsAppParts, home: Home, notices: Notices, has_bot: Callable[[], bool]
     ) -> None:
         store, modes, clock, config = whatsapp.store, whatsapp.modes, whatsapp.clock, whatsapp.config
-        shop, bookings = whatsapp.business.shop, whatsapp.business.bookings
+        shop, bookings, changes = whatsapp.business.shop, whatsapp.business.bookings, whatsapp.changes
         self._whatsapp = whatsapp
         self._publishing = Publishing(shop, config, notices)
         self.queue = queue = Queue(store, clock, config, notices, whatsapp.cards, whatsapp.wake)
-        changes = ChangeCommands(store, modes, config, home, whatsapp.wake)
         self.shared_tools = tools_of(
-            ReadingTools(store, clock, config),
+            ReadingTools(store, modes.waiting, clock, config),
             SendingTools(store, modes, clock, config, whatsapp, queue, home),
         )
         """Those that other assistants get too."""
         own = tools_of(
             ListingTool(home, store.chats, store.orders, clock, config, changes, queue, shop, bookings),
             PublishedTools(home, clock, config, notices, shop, self._publishing, has_bot),
-            HandlingTools(store, config, notices, changes, queue),
+            HandlingTools(store.database, store.rules, store.backlog, config, notices, changes, queue),
             AnsweringTools(store, modes.waiting, config, notices, whatsapp.cards),
             OrderTools(store, config, notices, whatsapp.business.orders, whatsapp.cards),
             BookingTools(whatsapp.business.chat_bookings, config, notices, whatsapp.wake),

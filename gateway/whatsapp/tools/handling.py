@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from agent.language import Language, translate
+from agent.store.database import Database
 from agent.system.errors import DeskhandError
 from agent.tool import Effect, Intent, Output, tool
 from agent.turn import Context
@@ -17,7 +18,8 @@ from gateway.whatsapp.commands.queue import TOO_LATE, Queue, Queued
 from gateway.whatsapp.model import ChatRule
 from gateway.whatsapp.settings import MAX_STYLE_LENGTH, SettingsFile
 from gateway.whatsapp.store.directory import Entry, directory, is_id, meant_by
-from gateway.whatsapp.store.store import WhatsAppStore
+from gateway.whatsapp.store.previews import Backlog
+from gateway.whatsapp.store.rules import ChatRules
 from gateway.whatsapp.tools.approved import MAX_OPTIONS, Changes, change, choice, for_one_of
 from gateway.whatsapp.tools.published import has_words
 
@@ -27,7 +29,9 @@ _Mode = Literal["auto", "draft", "watch", "never", "default", "pause", "resume"]
 
 @dataclass
 class HandlingTools:
-    store: WhatsAppStore
+    database: Database
+    rules: ChatRules
+    backlog: Backlog
     config: SettingsFile
     notices: Notices
     commands: ChangeCommands
@@ -59,7 +63,7 @@ class HandlingTools:
         if note is not None:
             lines.append(translate(language, "Note: {note}", note=note.strip() or "–"))
 
-        all_rules = await self.store.rules.all()
+        all_rules = await self.rules.all()
 
         def intent(entry: Entry) -> Intent:
             caution = _caution_for(entry, all_rules, note, language)
@@ -74,7 +78,7 @@ class HandlingTools:
 
             return change(heading, [str(entry), *lines], apply, caution)
 
-        found = meant_by(await directory(self.store.database), chat)
+        found = meant_by(await directory(self.database), chat)
         if is_id(chat) and not found:
             raise DeskhandError(f"There is no chat {chat}")
         rules = [Entry("", rule.title) for rule in all_rules if rule.chat_id is None]
@@ -152,7 +156,7 @@ class HandlingTools:
 
         if not chat.strip():
             return intent(None)
-        if not (found := meant_by([Entry("", old.title) for old in await self.store.backlog.closed()], chat)):
+        if not (found := meant_by([Entry("", old.title) for old in await self.backlog.closed()], chat)):
             raise DeskhandError("The backlog has no chat of that name.")
         return for_one_of(found, [heading], intent)
 

@@ -37,11 +37,13 @@ _DRAFT_CHARS = 400
 
 
 class ReadingTools:
-    def __init__(self, store: WhatsAppStore, clock: Clock, config: SettingsFile) -> None:
+    def __init__(
+        self, store: WhatsAppStore, waiting: WaitingList, clock: Clock, config: SettingsFile
+    ) -> None:
         self._store = store
         self._clock = clock
         self._config = config
-        self._waiting = WaitingList(store, lambda: config().whatsapp.business_texts)
+        self._waiting = waiting
 
     @property
     def _zone(self) -> tzinfo:

@@ -31,7 +31,7 @@ from gateway.whatsapp.deciding.situation import Modes
 from gateway.whatsapp.model import Author, OrderedBy, Send, SendState
 from gateway.whatsapp.reports.wording import status_of_send
 from gateway.whatsapp.settings import SettingsFile
-from gateway.whatsapp.store.dictated import SHOWN_KEY, Dictated, DictatedMessages
+from gateway.whatsapp.store.dictated import SHOWN_KEY, Dictated
 from gateway.whatsapp.store.directory import Entry, UnclearChat, directory, exactly, listing, resembling
 from gateway.whatsapp.store.outbox import MAX_TEXT_LENGTH, OutgoingFile
 from gateway.whatsapp.store.store import WhatsAppStore
@@ -264,7 +264,7 @@ class SendingTools:
         try:
             await self._round(send.phone)
         finally:
-            await DictatedMessages(self.store.database).stop_watching(send.id)
+            await self.store.dictated.stop_watching(send.id)
         await self.queue.follow()
         send = await self.store.outbox.get(send.id)
         lines = [f"{status_of_send(send, 'en')}."]

@@ -83,6 +83,7 @@ class PhoneWork:
             config=config,
             modes=self.modes,
             chats=store.chats,
+            notified=store.notified,
             previews=store.previews,
             backlog=store.backlog,
             incidents=store.incidents,
@@ -353,7 +354,7 @@ class PhoneWork:
             # Only the bubbles' times show how long ago the owner wrote.
             or any(each.author is Author.OWNER and each.seen_at > since for each in recent)
             or await store.cards.waiting_in(chat.id) is not None
-            or await self.listener.messages.notified.has_unseen_past(chat)
+            or await store.notified.has_unseen_past(chat)
         )
 
     def _settles_long(self) -> bool:

@@ -90,7 +90,8 @@ async def test_a_customers_data_is_exported_backed_up_expired_and_forgotten(home
             if command.name in ("pending", "orders", "queue", "note", "mode", "chat"):
                 await notices.post(await command.run(CUSTOMER * (command.name == "chat")))
         next_week = SetClock(world.phone.clock.now() + 7 * DAY)
-        await WeeklyNote(home, whatsapp.store, next_week, daemon.config, notices, None).post_if_due()
+        stores = whatsapp.store.database, whatsapp.store.chats, whatsapp.store.rules
+        await WeeklyNote(home, *stores, next_week, daemon.config, notices, None).post_if_due()
 
     copy = Home(tmp_path / "copy")
     await asyncio.to_thread(pack, home, tmp_path / "backup.tar.gz")
