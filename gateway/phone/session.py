@@ -28,6 +28,8 @@ _DEEPEST_NODE = 50
 # A step of a gesture lasts 5 ms, and also waits for the app to take it, so few are used.
 _FLING_STEPS = 6
 _DRAG_STEPS = 4
+# A list ignores the move in which it notices a drag. So the first moves, over this many pixels, are small.
+_FIRST_STRETCH = 64
 # Android works out a finger's speed from its last 100 ms. This many rests fill that time.
 _RESTS = 7
 _DISMISS = "wm dismiss-keyguard"
@@ -226,7 +228,9 @@ class ScreenSession:
 
     async def drag(self, start: Point, end: Point) -> None:
         """The finger rests before it lifts, so that the list moves this far and no further."""
-        await self._touch(self._device.call, "swipePoints", [*start, *end, *end * _RESTS], _DRAG_STEPS)
+        share = _FIRST_STRETCH / max(math.dist(start, end), 2 * _FIRST_STRETCH)
+        near = [round(one + (other - one) * share) for one, other in zip(start, end, strict=True)]
+        await self._touch(self._device.call, "swipePoints", [*start, *near, *end, *end * _RESTS], _DRAG_STEPS)
 
     async def set_text(self, resource_ids: Collection[str], text: str, *, if_shows: str = "") -> bool:
         """Fill a field, but only if it still shows `if_shows`. Returns False if there is no such field.
