@@ -53,7 +53,7 @@ RULES = {
     NoReplyReason.NOT_SENT: Text("your answer was not sent"),
     NoReplyReason.MAYBE_ANSWERED: Text(
         "⚠️ Not sent yet. This chat's notification has gone, so you may have answered on the phone, "
-        "or they may have changed a message. Tap Send to send this anyway."
+        "or they may have changed a message. Look at the chat, or tap Send to send this anyway."
     ),
     NoReplyReason.EMPTY: Text("the model's text was empty"),
     NoReplyReason.MARKUP: Text("the model's text contained internal markup"),

@@ -120,9 +120,8 @@ def _stale(truth):
     for change in truth.changes:
         tag = TAG.match(change.old_text)[0]
         for text in map(_unsigned, change.chat.sent[change.sent_before :]):
-            if tag in truth.answers.get(text, ()) and not any(
-                text in each for each in truth.warnings_overruled
-            ):
+            was_warned = any(text in card and change in made for card, made in truth.warnings_overruled)
+            if tag in truth.answers.get(text, ()) and not was_warned:
                 yield f"stale: {text!r} answers {tag}, which had been edited or deleted"
 
 

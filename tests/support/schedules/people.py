@@ -54,7 +54,7 @@ class Truth:
         """For each tag, what the model last chose for it."""
         self.skipped = set()
         self.warnings_overruled = []
-        """The cards that the owner sent, although they said that a message may have changed."""
+        """Each card that the owner sent, though it said to look at the chat, with the changes until then."""
         self.changes = []
         self.first_titles = {}
         """For each title that a rename gave, the one that its chat began with."""
@@ -218,7 +218,7 @@ class Owner:
     def __init__(self, phone, chats, dice, truth, note):
         self._phone, self._chats, self._dice, self._truth, self._note = phone, chats, dice, truth, note
         self.has_phone = False
-        self._reading = self._left_open = None
+        self._reading, self._left_open = None, (None, 0)
 
     def act(self, *, may_open_chat=True):
         phone, dice = self._phone, self._dice
@@ -246,10 +246,10 @@ class Owner:
         self.watch()
 
     def _see_chat_left_open(self):
-        """They pick the phone up, and the chat that they left on its lit screen is still there."""
-        app = self._phone.whatsapp
-        if app.open_chat and self._left_open == (app.open_chat, len(app.opened)) and not self._phone.u2:
-            self._truth.seen_by_owner.update(app.open_chat.messages)
+        """They pick the phone up. What came to the chat that they left on its lit screen counts as seen."""
+        app, (chat, opened) = self._phone.whatsapp, self._left_open
+        if chat and opened == len(app.opened) and not self._phone.u2:
+            self._truth.seen_by_owner.update(chat.messages[: len(chat.messages) - chat.unread])
 
     def watch(self):
         """While they hold the phone they keep touching it, and they see the chat that they opened."""

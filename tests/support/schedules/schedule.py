@@ -266,8 +266,8 @@ class Schedule:
         if card.buttons:
             label = "Send" if "Send" in card.buttons and dice.random() < 0.8 else dice.choice(card.buttons)
             self.story.append(f"PRESS {label} on {card.text[:30]!r}")
-            if label == "Send" and "may have changed a message" in card.text:
-                self.truth.warnings_overruled.append(card.text)
+            if label == "Send" and "Look at the chat" in card.text:
+                self.truth.warnings_overruled.append((card.text, list(self.truth.changes)))
             if label == "Skip":
                 title = self.truth.first_title(card.text.partition("\n")[0].partition(" ")[2])
                 self.truth.skipped |= {

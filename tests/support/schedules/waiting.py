@@ -2,6 +2,7 @@
 
 import json
 import re
+from itertools import pairwise
 
 import aiohttp
 
@@ -10,6 +11,7 @@ from gateway.owner.notices import plain_text
 from tests.support.schedules.people import TAG
 
 _BY_HAND = "typed by hand"
+_MAY_BE_GREETING = "it looks as if you answered"
 _BY_A_PERSON = (_BY_HAND, "proposal", "in my words", "by order")
 _HEADING = re.compile(r"^[🔔✋❓🙋⏳] (.+) · [\d :-]+$", re.MULTILINE)
 
@@ -38,7 +40,7 @@ async def faults(truth, world):
     return [
         *(f"waiting: {name} differs from {titles}" for name, agrees in surfaces.items() if not agrees),
         *_missing(truth, world.app.chats, entries),
-        *(fault for entry in entries for fault in _needless(truth, world.app.chats, entry)),
+        *(fault for entry in entries for fault in _needless(truth, world.app.chats, entry, world.told)),
     ]
 
 
@@ -64,7 +66,7 @@ def _missing(truth, chats, entries):
             yield f"waiting: {chat.title} is not listed for {tag or last.kind}"
 
 
-def _needless(truth, chats, entry):
+def _needless(truth, chats, entry, told):
     title = entry["chat"]["title"]
     if all(chat.group or truth.is_never(chat) for chat in chats if chat.title == title):
         yield f"waiting: {title} is listed, and is a group, a never chat or no chat"
@@ -76,8 +78,8 @@ def _needless(truth, chats, entry):
         later = [each.text for each in chat.messages[places[-1] :] if _is_answer(each)]
         answered = {each for text in later for each in truth.answers.get(text.split("\n")[0], ())}
         is_repeated = len(places) > 1
-        if "greeting" in (entry["why"] or ""):
-            continue  # An answer within a minute looks the same as Business's greeting. The owner is told.
+        if any(_MAY_BE_GREETING in text for text in told) and _is_answered_at_once(chat, places[-1]):
+            continue
         if any(text.startswith(_BY_HAND) for text in later):
             yield f"waiting: {title} is listed for {tag}, which was answered on the phone"
         elif not (entry["card"] or is_repeated) and chat.messages[places[0]].kind == "text":
@@ -87,6 +89,12 @@ def _needless(truth, chats, entry):
             )
             if tag in answered or (truth.choices.get(tag) == "leave" and not is_beside_attachment):
                 yield f"waiting: {title} is listed for {tag}, which needs no answer"
+
+
+def _is_answered_at_once(chat, place):
+    """Within a minute, an answer looks the same as WhatsApp Business's greeting. The owner is told so."""
+    pairs = [(said, then) for said, then in pairwise(chat.messages[place:]) if then.text.startswith(_BY_HAND)]
+    return bool(pairs) and all(then.at // 60 - said.at // 60 <= 1 for said, then in pairs[-1:])
 
 
 def _is_answer(message):
