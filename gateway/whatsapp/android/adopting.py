@@ -137,5 +137,7 @@ def _is_proved(notified: UnseenMessages, pages: JoinedPages, clues: Clues, match
     titled = [each for each in clues.notified if each.chat.title == clues.title]
     if notified not in titled and (match.chat or titled):
         return False
-    is_alone = not expected.namesake_previews and titled == [notified]
-    return not (has_twin or found.missing) and all(timed) and (bool(timed) or is_alone)
+    is_alone = expected.just_opened and not expected.namesake_previews and titled == [notified]
+    # The link gives only the time of the last post, so earlier messages may be older than it says.
+    is_timely = all(timed) or (any(timed) and len({each.text for each in found.same.values()}) > 1)
+    return not (has_twin or found.missing) and is_timely and (bool(timed) or is_alone)

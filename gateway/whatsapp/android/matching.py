@@ -53,6 +53,8 @@ class Expectation:
     listed: tuple[str, ...] | None = None
     """The previews of its title's rows when they last had no badge. None if that is not known."""
     just_sent: str | None = None
+    may_wait: bool = False
+    """If it is not clear which chat this is, it can be left unread and opened again."""
 
 
 @dataclass(frozen=True)
@@ -160,7 +162,7 @@ def _own_notification(
 def may_describe(said: str | None, bubble: Bubble) -> bool:
     """Whether a notification's line may be this bubble. An attachment's line starts with a symbol."""
     first = clean(said or "")[:1]
-    is_description = not (first.isalpha() or first.isdecimal())
+    is_description = not (first.isalpha() or first.isdecimal() or first in ("¿", "¡"))
     return same_words(bubble.text, said) or (bubble.kind != "text" and is_description)
 
 

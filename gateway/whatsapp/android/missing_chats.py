@@ -1,24 +1,28 @@
-"""Noticing that a chat's row has left the list, as it does after a rename.
+"""Recognising a renamed chat by its messages, when no jid and no stored row shows the rename.
 
-The list is sorted by time. So a row is gone once the scan has come to older rows without finding it. For
-example, "Ana" wrote at 10:05, and the list begins:
+The list is sorted by time. For example, "Ana" wrote at 10:05, and the list begins:
 
     Ana Ruiz   10:07
     Bo         09:30
 
-The row "Ana" would be above "Bo", so it has gone. "Ana Ruiz" is then opened, to compare the messages.
+The row "Ana" would be above "Bo", so it has gone, and "Ana Ruiz" is opened. If that shows Ana's last
+messages, we search for "Ana", since she may only be archived. If she is not, "Ana Ruiz" gets her record.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 from agent.system.clock import DAY
+from gateway.phone.notifications import tag_of
 from gateway.text.marks import clean
 from gateway.whatsapp.android.app import App, can_scroll
-from gateway.whatsapp.android.matching import may_describe
-from gateway.whatsapp.android.screens.model import Bubble, ChatList
+from gateway.whatsapp.android.matching import Candidate, ChatMatch, Clues, identify_chat, may_describe
+from gateway.whatsapp.android.pages import CONVINCING_RUN, JoinedPages, with_words
+from gateway.whatsapp.android.screens.model import ChatList
+from gateway.whatsapp.android.search import search_for
 from gateway.whatsapp.android.storing import ChatRecords
-from gateway.whatsapp.comparing import abbreviates, comparable, jids_differ, name_of
+from gateway.whatsapp.comparing import abbreviates, comparable, jids_differ, may_be_titled, name_of
 from gateway.whatsapp.deciding.policy import seconds_into_day
 from gateway.whatsapp.model import ChatMessage, ListedChat
 from gateway.whatsapp.store.phones import PassedRow, ScanState
@@ -29,34 +33,22 @@ _ROUNDING_SECONDS = 120
 # A row may have been passed before its chat's latest messages came.
 _MESSAGES_IN_A_ROUND = 10
 
+_Last = ChatMessage | MessagePreview
+"""The last message that is known of a chat."""
+
+
+class NeedsList(Exception):
+    """Which chat this is cannot be told from inside it. It is read again once the list has been looked at."""
+
 
 class MissingChats:
     def __init__(self, app: App, scan_state: ScanState, records: ChatRecords) -> None:
         self._app = app
         self._scan_state = scan_state
+        self._records = records
         self._chats, self._identities = records.chats, records.identities
         self._previews = Previews(records.chats.database, app.session.clock)
         self._midnight: float | None = None
-
-    async def has_left(self, title: str, last: ChatMessage | MessagePreview | None) -> bool:
-        """Whether the list is known to have no row for the chat with this title and last message."""
-        scan_state, title = self._scan_state, comparable(title)
-        titled = [row for row in scan_state.rows_passed if comparable(row.title) == title]
-        if not titled and scan_state.has_left(title):
-            return True
-        if not last or not scan_state.rows_passed:
-            return False
-        if any(_previews(row, last.text) for row in titled):
-            return False
-        written = await self._seconds_into_today(last)
-        if titled and isinstance(last, ChatMessage):
-            theirs = await self._namesakes_words(title, last.chat_id)
-            titled = [row for row in titled if not any(map(partial(_previews, row), theirs))]
-        # A row that is too old for this chat is a namesake's too.
-        return all(_is_before(row.time, written) for row in titled) and (
-            scan_state.has_seen_all
-            or any(_is_before(row.time, written) for row in scan_state.rows_passed if not row.pinned)
-        )
 
     async def is_new_today(self, row: ListedChat) -> bool:
         """Whether a row of today's has a title that was not in the list before, and is not on record."""
@@ -70,32 +62,50 @@ class MissingChats:
     async def any_has_left(self) -> bool:
         """Whether any chat that wrote in the last day has left the list."""
         phone, since = self._scan_state.phone, self._app.session.clock.now() - DAY
-        last: dict[str, ChatMessage | MessagePreview] = {
-            each.title: each for each in await self._previews.named_since(phone, since)
-        }
+        last: dict[str, _Last] = {each.title: each for each in await self._previews.named_since(phone, since)}
         last |= await self._chats.last_written_since(phone, since)
-        return any([await self.has_left(title, message) for title, message in last.items()])
+        return any([await self._has_left(title, message) for title, message in last.items()])
 
-    async def previews_shown(
-        self, title: str, jid: str | None, bubbles: Sequence[Bubble]
-    ) -> list[MessagePreview]:
-        """The previews under other titles that these bubbles show, each at its time."""
-        phone, since = self._scan_state.phone, self._app.session.clock.now() - DAY
-        found = []
-        for preview in await self._previews.named_since(phone, since):
-            if name_of(preview.title) == name_of(title) or jids_differ(jid, preview.jid):
-                continue
-            alike = [each for each in bubbles if each.direction == "in" and may_describe(preview.text, each)]
-            shown = {seconds_into_day(clean(each.time or "")) for each in alike} - {None}
-            written = (preview.written_at or preview.seen_at) - await self._last_midnight() if shown else 0
-            if any(abs(written % DAY - (each or 0)) <= _ROUNDING_SECONDS for each in shown):
-                found.append(preview)
-        return found
+    async def recognise(self, pages: JoinedPages, clues: Clues, match: ChatMatch) -> ChatMatch:
+        """For a title with no record: the match with the renamed chat that it is, if there is one."""
+        alike, previews = (
+            await self._records_shown(pages, clues, match),
+            await self._previews_shown(pages, clues, match),
+        )
+        signs: list[tuple[str, _Last]] = [(each.chat.title, each.last_messages[-1]) for each in alike]
+        signs += [(each.title, each) for each in previews]
+        unlisted = [sign for sign in signs if not await self._may_show(self._rows_titled(sign[0]), sign[1])]
+        searched = self._scan_state.searched
+        if (due := {title for title, _ in unlisted} - searched.keys()) and clues.expected.may_wait:
+            self._scan_state.to_search |= due
+            raise NeedsList
+        gone = [
+            last
+            for title, last in unlisted
+            if title in searched and not await self._may_show(searched[title], last)
+        ]
+        for preview in (each for each in previews if each in gone):
+            await self._previews.move(self._scan_state.phone, preview, clues.title)
+        old = {each.chat.id: each.chat for each in alike}
+        renamed = [
+            replace(each, chat=replace(each.chat, title=clues.title))
+            for each in alike
+            if each.last_messages[-1] in gone
+        ]
+        found = identify_chat(pages, replace(clues, candidates=renamed), at_start=False)
+        return replace(found, chat=old[found.chat.id]) if found.chat else match
 
-    async def follow_rename(self, previews: Sequence[MessagePreview], title: str) -> None:
-        for preview in previews:
-            if await self.has_left(preview.title, preview):
-                await self._previews.move(self._scan_state.phone, preview, title)
+    async def search_next(self) -> bool:
+        """From the list, search for a title that `recognise` has asked about. False if there is none."""
+        if not self._scan_state.to_search:
+            return False
+        title = self._scan_state.to_search.pop()
+        self._scan_state.searched[title] = [
+            PassedRow(each.title, each.row.preview, each.row.time, pinned=False)
+            for each in await search_for(self._app, title)
+            if may_be_titled(each.title, title)
+        ]
+        return True
 
     async def without_outdated(self, rows: list[ListedChat], page: ChatList) -> list[ListedChat]:
         """Of stored rows that are not on this page, those that may be further down. The rest have changed."""
@@ -111,8 +121,65 @@ class MissingChats:
             or not any(_is_before(time, seconds_into_day(row.time)) for time in times)
         ]
 
+    async def _records_shown(self, pages: JoinedPages, clues: Clues, match: ChatMatch) -> list[Candidate]:
+        """The chats whose last stored messages are among the bubbles that had been read."""
+        times = [time for each in pages.bubbles if each.time for time in (each.time, clean(each.time))]
+        is_just_drawn = pages.divider is not None and clues.expected.just_opened
+        read, found = (pages.divider or 0) if is_just_drawn else len(pages.bubbles), []
+        for chat in await self._identities.last_written_at(self._scan_state.phone, times):
+            candidate = await self._records.candidate(chat)
+            end = pages.end_of(with_words(candidate.last_messages, pages), before=read)
+            # A chat that is all in sight must have what the record has above its last message.
+            least = 1 if pages.page.viewport.scrollable else min(len(candidate.last_messages), CONVINCING_RUN)
+            if end and end >= least and not jids_differ(match.jid, chat.jid):
+                found.append(candidate)
+        return found
+
+    async def _previews_shown(
+        self, pages: JoinedPages, clues: Clues, match: ChatMatch
+    ) -> list[MessagePreview]:
+        """The previews under other titles that the bubbles show, each at its time."""
+        phone, since, jid = self._scan_state.phone, self._app.session.clock.now() - DAY, match.jid
+        incoming, found = [each for each in pages.bubbles if each.direction == "in"], []
+        for preview in await self._previews.named_since(phone, since):
+            has_other_tag = jid and preview.tag and not preview.jid and preview.tag != tag_of(jid)
+            if (
+                name_of(preview.title) == name_of(clues.title)
+                or has_other_tag
+                or jids_differ(jid, preview.jid)
+            ):
+                continue
+            alike = [each for each in incoming if may_describe(preview.text, each)]
+            shown = {seconds_into_day(clean(each.time or "")) for each in alike} - {None}
+            written = (preview.written_at or preview.seen_at) - await self._last_midnight() if shown else 0
+            if any(abs(written % DAY - (each or 0)) <= _ROUNDING_SECONDS for each in shown):
+                found.append(preview)
+        return found
+
+    def _rows_titled(self, title: str) -> list[PassedRow]:
+        return [row for row in self._scan_state.rows_passed if comparable(row.title) == comparable(title)]
+
+    async def _has_left(self, title: str, last: _Last) -> bool:
+        scan_state = self._scan_state
+        if await self._may_show(self._rows_titled(title), last):
+            return False
+        if scan_state.has_seen_all:
+            return True
+        written = await self._seconds_into_today(last)
+        return any(_is_before(row.time, written) for row in scan_state.rows_passed if not row.pinned)
+
+    async def _may_show(self, rows: Sequence[PassedRow], last: _Last) -> bool:
+        """Whether one of these rows, which have its title, may be the chat's. The others are namesakes'."""
+        if not rows or any(_previews(row, last.text) for row in rows):
+            return bool(rows)
+        if isinstance(last, ChatMessage):
+            theirs = await self._namesakes_words(rows[0].title, last.chat_id)
+            rows = [row for row in rows if not any(map(partial(_previews, row), theirs))]
+        written = await self._seconds_into_today(last)
+        return not all(_is_before(row.time, written) for row in rows)
+
     async def _namesakes_words(self, title: str, chat_id: int) -> list[str]:
-        namesakes = await self._identities.titled(self._scan_state.phone, title)
+        namesakes = await self._identities.titled(self._scan_state.phone, comparable(title))
         return [
             message.text
             for chat in namesakes
@@ -120,7 +187,7 @@ class MissingChats:
             for message in await self._chats.recent(chat.id, _MESSAGES_IN_A_ROUND)
         ]
 
-    async def _seconds_into_today(self, message: ChatMessage | MessagePreview) -> int | None:
+    async def _seconds_into_today(self, message: _Last) -> int | None:
         """The earliest that it can have been written, by the phone's clock. None if that may not be today."""
         seen = (message.written_at or message.seen_at) - await self._last_midnight()
         shown = seconds_into_day(message.time if isinstance(message, ChatMessage) else None) or 0

@@ -5,6 +5,7 @@ A "visit" is stored before each opening. After a crash, it tells the next round 
 """
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from agent.system.clock import DAY, HOUR
@@ -14,23 +15,17 @@ from gateway.whatsapp.android.adopting import with_notified
 from gateway.whatsapp.android.app import App, is_drawn
 from gateway.whatsapp.android.camera import BubbleCamera
 from gateway.whatsapp.android.hooks import RoundHooks
-from gateway.whatsapp.android.matching import ChatMatch, Clues, Expectation, identify_chat, listed, whole_rows
-from gateway.whatsapp.android.missing_chats import MissingChats
-from gateway.whatsapp.android.pages import JoinedPages, has_moved, with_words
+from gateway.whatsapp.android.matching import Expectation, listed, whole_rows
+from gateway.whatsapp.android.missing_chats import MissingChats, NeedsList
+from gateway.whatsapp.android.pages import JoinedPages, has_moved
 from gateway.whatsapp.android.reading import ChatReader
 from gateway.whatsapp.android.screens.model import ChatList, ChatScreen, Row, Search
 from gateway.whatsapp.android.storing import ChatRecords
-from gateway.whatsapp.comparing import abbreviates, comparable, jids_differ
+from gateway.whatsapp.comparing import abbreviates, comparable
 from gateway.whatsapp.model import Chat, ListedChat, OpenFailure, Visit
 from gateway.whatsapp.store.phones import ScanState
 
 _MAX_READINGS = 4
-
-
-class _MayBeRenamed(Exception):
-    """A chat with a new title shows another's messages, and the list has not been seen yet."""
-
-
 FIRST_PAUSE_SECONDS = 300.0
 LONGEST_PAUSE_SECONDS = 6 * HOUR
 
@@ -64,10 +59,13 @@ class Opener:
         self._camera: BubbleCamera | None = None
         self._doubted: set[tuple[str, str, str]] = set()
 
-    async def tap(self, row: Row, page: ChatList | Search, *, was_left_open: bool = False) -> OpenChat | None:
+    async def tap(
+        self, row: Row, page: ChatList | Search, *, was_left_open: bool = False, may_wait: bool = False
+    ) -> OpenChat | None:
         """Open a chat by tapping its row. None if the tap opened nothing.
 
         With `was_left_open`, new messages have no badge. The owner may have read them, so they get no reply.
+        With `may_wait`, it can raise `NeedsList`, and the scan then opens the row again.
         """
         assert row.tap
         now = self._app.session.clock.now()
@@ -83,7 +81,9 @@ class Opener:
         visit = await self._scan_state.begin_visit(entry.title, entry)
         await self._app.tap(row.tap)
         title_above = above[-1].title if above else ""
-        return await self._read_when_open(visit, others + known, title_above, was_left_open=was_left_open)
+        return await self._read_when_open(
+            visit, others + known, title_above, was_left_open=was_left_open, may_wait=may_wait
+        )
 
     async def start(self, *intent: str, title: str = "", jid: str | None = None) -> OpenChat | None:
         """Open a chat by an intent. None if WhatsApp does not act on it."""
@@ -105,18 +105,20 @@ class Opener:
         on_purpose = was_scanned and await self._would_open(rows)
         visit = await scan_state.begin_visit(title)
         await scan_state.end_launch()
-        expected = replace(self._as_left_open(self._expectation(visit, [])), just_opened=False)
-        try:
+        expected = replace(self._as_left_open(self._expectation(visit, [])), just_opened=False, may_wait=True)
+        if len(rows) == 1 and rows[0].unread and not expected.unread:
+            # It was left unread, as a muted chat is. What is above its badge's count is not new.
+            row = rows[0]
+            expected = replace(expected, unread=row.unread, preview=row.preview, time=row.time, reopened=True)
+        with suppress(NeedsList):
             await self._read_to_end(page, visit, expected, on_purpose=on_purpose)
-        except _MayBeRenamed:
-            await scan_state.record_missed(visit)
-            return False
-        return True
+            return True
+        return False
 
     async def _may_be_never(self, page: ChatScreen) -> bool:
         """Whether a chat that came up by itself may be a renamed `never` chat."""
         title, records = clean(page.title), self._records
-        was_tapped = any(visit.unread for visit in self._scan_state.visits_to(comparable(title)))
+        was_tapped = any(each.unread and each.time for each in self._scan_state.visits_to(comparable(title)))
         return not was_tapped and await records.rules.may_be_renamed_never(records.phone, title, None)
 
     async def note_no_chat_open(self) -> None:
@@ -136,7 +138,11 @@ class Opener:
                 page = await self._app.watch_chat(page, is_drawn)
             if expected.chat or not page.unread_divider:
                 page = await self._app.to_latest(page)
-            opened = await self._read(page, visit, expected, on_purpose=on_purpose)
+            try:
+                opened = await self._read(page, visit, expected, on_purpose=on_purpose)
+            except NeedsList:
+                await self._scan_state.record_missed(visit)
+                raise
             end = page if opened.page.scroll_to_bottom else opened.page
             page = await self._app.to_latest(await self._app.as_last_seen(opened.page))
             if not has_moved(end, page):
@@ -161,6 +167,7 @@ class Opener:
         title_above: str | None = None,
         *,
         was_left_open: bool = False,
+        may_wait: bool = False,
     ) -> OpenChat | None:
         """Wait for the chat, and read it. A new message would push `title_above` under a tap."""
         page = await self._app.watch_for(ChatScreen)
@@ -173,7 +180,7 @@ class Opener:
             page = page if is_drawn(page) else await self._app.watch_chat(page, is_drawn)
             title = comparable(page.title)
             if title_above is not None and await self._may_be_never(page):
-                await self._scan_state.put_off(title)
+                await self._scan_state.put_off(title, JoinedPages(page).unread_count or 0)
                 await self._scan_state.record_missed(visit)
                 return None
             others = [row for row in others if row.title == title]
@@ -189,7 +196,7 @@ class Opener:
             else:
                 # The owner may have come here from whichever chat the tap did open.
                 self._scan_state.inherited.append(intended)
-        expected = self._expectation(visit, others)
+        expected = replace(self._expectation(visit, others), may_wait=may_wait)
         expected = self._as_left_open(expected) if was_left_open else expected
         return await self._read_to_end(page, visit, expected, on_purpose=on_purpose)
 
@@ -242,8 +249,14 @@ class Opener:
         match = await reader.run()
         pages, page = reader.pages, reader.pages.page
         if not clues.candidates:
-            match = await self._as_renamed(pages, clues, match)
+            match = await self._missing.recognise(pages, clues, match)
         match = await records.without_lookalike(with_notified(pages, clues, match), pages)
+        is_unplaced = not (match.chat or match.notified) and any(
+            each.chat.title == title for each in clues.notified
+        )
+        if is_unplaced and expected.may_wait and not expected.just_opened:
+            # Only the list shows whether a namesake may have raised the notification with this title.
+            raise NeedsList
         # Without a record or a badge we only guess what is new, and a reply might not find the chat again.
         on_purpose &= bool(match.chat or match.notified or expected.unread or pages.unread_count)
         async with records.chats.database.transaction():
@@ -277,26 +290,6 @@ class Opener:
         self._camera = self._camera or (self._hooks.camera(self._app) if self._hooks else None)
         if self._camera:
             await self._camera.shoot(pages, first_new)
-
-    async def _as_renamed(self, pages: JoinedPages, clues: Clues, match: ChatMatch) -> ChatMatch:
-        """Recognise a renamed chat: it shows the last messages of a chat whose title has left the list."""
-        times = [time for each in pages.bubbles if each.time for time in (each.time, clean(each.time))]
-        records, missing = self._records, self._missing
-        written = await records.identities.last_written_at(records.phone, times)
-        chats = {chat.id: chat for chat in written if not jids_differ(match.jid, chat.jid)}
-        alike = [
-            each
-            for each in [await records.candidate(replace(chat, title=clues.title)) for chat in chats.values()]
-            if pages.end_of(with_words(each.last_messages, pages), before=len(pages.bubbles)) is not None
-        ]
-        previews = await missing.previews_shown(clues.title, match.jid, pages.bubbles)
-        if (alike or previews) and not (clues.expected.just_opened or self._scan_state.rows_passed):
-            raise _MayBeRenamed
-        await missing.follow_rename(previews, clues.title)
-        old = {chat.id: chat.title for chat in written}
-        gone = [each for each in alike if await missing.has_left(old[each.chat.id], each.last_messages[-1])]
-        renamed = identify_chat(pages, replace(clues, candidates=gone), at_start=False)
-        return replace(renamed, chat=chats[renamed.chat.id]) if renamed.chat else match
 
     def _disproves_row(
         self, visit: Visit, expected: Expectation, pages: JoinedPages, *, has_news: bool

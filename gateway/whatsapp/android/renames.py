@@ -333,10 +333,14 @@ class RenameTracker:
         claims = [
             each for each in self._possible if matching and each.matches and each.title == matching[0].title
         ]
-        if len(matching) == 1 and claims == matching:
-            await self._identities.rename(chat, matching[0].title)
-            return False
         rule = await self._records.rules.of_chat(chat)
+        if len(matching) == 1 and claims == matching:
+            # Another chat may have got the same words in the same minute as one that was then archived.
+            if await self._is_archived(rule):
+                await self._identities.drop_possible(matching[0])
+            else:
+                await self._identities.rename(chat, matching[0].title)
+            return True
         if rule.id and rule.presence is None:
             await self._identities.set_presence(rule, "missing")
         checking = [each for each in possible if each.state == "checking"]
@@ -360,7 +364,7 @@ class RenameTracker:
 
 def is_put_off(visit: Visit) -> bool:
     """Whether its chat was found open and was not read. Such a visit had no row."""
-    return bool(visit.missed and visit.title) and not (visit.preview or visit.time or visit.unread)
+    return bool(visit.missed and visit.title) and not (visit.preview or visit.time)
 
 
 def _shows_same_words(before: ListedChat, now: ListedChat) -> bool:

@@ -3,7 +3,7 @@
 import logging
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import AsyncExitStack, contextmanager
+from contextlib import AsyncExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -21,6 +21,7 @@ from gateway.whatsapp.android.failed_round import keep_failed_round
 from gateway.whatsapp.android.file_sending import FileSender
 from gateway.whatsapp.android.hooks import RoundHooks
 from gateway.whatsapp.android.matching import listed
+from gateway.whatsapp.android.missing_chats import NeedsList
 from gateway.whatsapp.android.opening import OpenChat, Opener, UnopenedChats
 from gateway.whatsapp.android.pushed_files import delete_pushed
 from gateway.whatsapp.android.scan import Scan
@@ -184,14 +185,21 @@ class ScreenPass:
         scan = self._scan
         if not self._scans:
             return await self._begin_scan(page)
+        if await scan.search_next():
+            return True
         due, sends = await scan.due_on(page), await self._ready_sends()
         if due := await self._replies_first(due, sends, page):
             is_last = len(due) == 1 and (not scan.walking or scan.ends_on(page))
             scan.note_opening(listed(due[0], 0).title)
-            await self._read(due[0], page, is_last=is_last)
+            with suppress(NeedsList):
+                await self._read(due[0], page, is_last=is_last)
             return True
         if send := await self._next_send(sends, page):
-            await self._deliver(send)
+            try:
+                await self._deliver(send)
+            except NeedsList:
+                scan.full = True
+                return await self._begin_scan(await self._app.to_list())
         elif scan.walking:
             await scan.advance(page)
         elif await self._await_decision():
@@ -238,7 +246,7 @@ class ScreenPass:
         opened = None
         with self._skipping_unreadable_chat():
             if opened := await self._opener.tap(
-                row, page, was_left_open=listed(row, 0) in self._scan.left_open
+                row, page, was_left_open=listed(row, 0) in self._scan.left_open, may_wait=True
             ):
                 self._has_read_a_chat = True
                 self._scan.note_read(row)
@@ -274,12 +282,7 @@ class ScreenPass:
         for send in sends:
             if await self._finder.row_for(send, page):
                 return send
-        if not (sends and self._scan.is_over):
-            return None
-        if not self._scan.state.has_seen_all and await self._finder.may_lead_to_never(sends[0]):
-            self._scan.full, self._scan.clean = True, False
-            return None
-        return sends[0]
+        return sends[0] if sends and self._scan.is_over else None
 
     async def _await_decision(self) -> bool:
         """Wait for a decision, and return whether there was one. The screen may have changed meanwhile."""

@@ -132,6 +132,11 @@ class Scan:
         """It has ended, and no title is still in doubt. Until then, a search could open a `never` chat."""
         return not (self.walking or self._recognition.rescan)
 
+    async def search_next(self) -> bool:
+        """Make a search that a chat's reading waits for. False if there is none."""
+        self._keep_unread_visits()
+        return await self._missing.search_next()
+
     def note_opening(self, title: str | None = None) -> None:
         """A chat is being opened, to read it if a title is given."""
         self.has_opened_a_chat, self._opened_since_top, self.clean = True, True, False
@@ -278,8 +283,9 @@ class Scan:
             return False
         if self._unopened.has_unread(entry):
             return await self._allowed(entry, row)
-        if self._put_off(entry.title) and not entry.unread:
-            self.left_open.add(entry)
+        if (put_off := self._put_off(entry.title)) and not entry.unread:
+            if not any(visit.unread for visit in put_off):
+                self.left_open.add(entry)
             return await self._allowed(entry, row)
         return await self._has_news(row, entry)
 

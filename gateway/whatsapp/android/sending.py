@@ -11,6 +11,7 @@ from gateway.phone.failure import PhoneFailure
 from gateway.text.marks import clean
 from gateway.whatsapp.android.app import App
 from gateway.whatsapp.android.matching import listed, previews, whole_rows
+from gateway.whatsapp.android.missing_chats import NeedsList
 from gateway.whatsapp.android.opening import OpenChat, Opener
 from gateway.whatsapp.android.pages import JoinedPages, shows_the_same
 from gateway.whatsapp.android.screens.model import Bubble, ChatList, ChatScreen, Row, Search
@@ -230,12 +231,6 @@ class Finder:
                 return True
         return False
 
-    async def may_lead_to_never(self, send: Send) -> bool:
-        """Whether it is an order to a name that we have not seen, which may be a renamed `never` chat's."""
-        if send.recipient is None or _digits(send.recipient):
-            return False
-        return await self._rules.may_be_renamed_never(send.phone, send.recipient, None)
-
     def _can_open_by_jid(self, chat: Chat) -> bool:
         return self._jids_work and chat.jid is not None
 
@@ -305,6 +300,13 @@ class Finder:
         exact = [result for result in results if result.title.casefold() == clean(name).casefold()]
         if len(exact or results) > 1:
             return SendFailure.AMBIGUOUS
+        # A chat with a title that no scan has seen may be a renamed `never` chat.
+        has_chat = exact and exact[0].row.time and exact[0].row.preview
+        is_unchecked = has_chat and not self._scan_state.has_seen_all
+        if is_unchecked and await self._rules.may_be_renamed_never(
+            self._scan_state.phone, exact[0].title, None
+        ):
+            raise NeedsList
         shown = await show_result(self._app, exact[0]) if exact else None
         opened = await self._tap(*shown) if shown else None
         if opened and opened.chat.title.casefold() == clean(name).casefold():

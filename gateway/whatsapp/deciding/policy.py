@@ -191,6 +191,7 @@ def _first(applies: dict[NoReplyReason, bool]) -> NoReplyReason | None:
 
 _TIME_OF_DAY = re.compile(r"(?<![\d./])(\d{1,2})[:.h](\d\d)(?![./]?\d)")
 _HALF_OF_DAY = re.compile(r"(?<![a-z])([ap])\.?\s?m\b", re.IGNORECASE)
+_AFTER_NOON = re.compile(r"tarde|noche|noite|下午|晚上|午後|오후|\bم\b")
 
 
 def seconds_into_day(label: str | None) -> int | None:
@@ -201,6 +202,8 @@ def seconds_into_day(label: str | None) -> int | None:
     hour = int(found[1])
     if half := _HALF_OF_DAY.search(found.string):
         hour = hour % 12 + (12 if half[1].lower() == "p" else 0)
+    elif _AFTER_NOON.search(found.string):
+        hour = hour % 12 + 12
     return hour * 3600 + int(found[2]) * 60
 
 

@@ -237,6 +237,9 @@ class ScanState:
         """The phone has just answered for the first time, so all that it has read is from before us."""
         self.rows_passed: set[PassedRow] = set()
         """Every row that this round's scans have had in sight."""
+        self.to_search: set[str] = set()
+        self.searched: dict[str, list[PassedRow]] = {}
+        """What this round's searches have found for titles that may have left the list."""
         self.has_seen_all = False
         """A scan of this round has reached the end of the list."""
 
@@ -276,12 +279,6 @@ class ScanState:
 
     def rows_titled(self, title: str) -> list[ListedChat]:
         return self._rows.get(title, [])
-
-    def has_left(self, title: str) -> bool:
-        """For a title that no scan of this round has passed: whether it cannot be further down either."""
-        if self.has_seen_all:
-            return True
-        return self.fully_scanned_at is not None and not (self.rows_titled(title) or self.visits_to(title))
 
     def recognise(self, rows: Iterable[ListedChat]) -> None:
         """A `never` chat's row is saved with a fingerprint. Put its real preview back, in memory only."""
@@ -359,9 +356,9 @@ class ScanState:
         await self._database.run("UPDATE visits SET missed = 1 WHERE id = ?", [visit.id])
         self.visits[self.visits.index(visit)] = replace(visit, missed=True)
 
-    async def put_off(self, title: str) -> None:
+    async def put_off(self, title: str, unread: int = 0) -> None:
         """This chat has been open and was not read. Its row has to be opened later."""
-        await self.record_missed(await self.begin_visit(title))
+        await self.record_missed(await self.begin_visit(title, ListedChat(title, "", "", unread, False, 0)))
 
     async def cancel(self, visit: Visit) -> None:
         """Its chat turned out not to have been opened."""

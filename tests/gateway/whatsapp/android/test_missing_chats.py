@@ -3,8 +3,13 @@
 import pytest
 
 from agent.engines.scripted import call
+from gateway.phone.notifications import tag_of
 from gateway.simulator.faults import LinkDropped
 from gateway.whatsapp.model import ChatRule, Mode
+from gateway.whatsapp.store.previews import MessagePreview
+from tests.support.office import HELLO, actions_of
+
+AD = "Hello! Can I get more info on this?"
 
 
 @pytest.fixture(params=[0, 14], ids=["short list", "long list"])
@@ -19,6 +24,10 @@ async def shop(request, office):
 
 async def waiting(office):
     return [(each.title, len(each.written)) for each in await office.service.modes.waiting.all()]
+
+
+def swipes(office):
+    return sum(each.action == "swipe" for each in office.phone.inputs)
 
 
 async def titles(office):
@@ -169,3 +178,115 @@ async def test_chats_that_were_read_before_the_first_round_are_not_called_unread
     closed_office.app.receive("Ana", "old news", read=True, ago=7200)
     async with closed_office.running():
         assert closed_office.told == []
+
+
+async def test_a_card_in_draft_mode_for_an_archived_customer_does_not_go_to_another(shop):
+    shop.config.update({"whatsapp.mode": "draft"})
+    shop.model.follow(lambda _: call("reply", text="Hello Ana, this is the assistant!"))
+    ana, bo = shop.app.add_chat("Ana"), shop.app.add_chat("Bo")
+    shop.app.receive(ana, AD)
+    await shop.round()
+    card = shop.cards[-1]
+    shop.app.receive(bo, AD, read=True, ago=shop.clock.now() - ana.messages[0].at)
+    ana.archived = True
+    await shop.round()
+    await shop.press(card, actions_of(card)[0])
+    assert bo.sent == []
+
+
+async def test_a_text_that_the_owner_sent_to_two_people_does_not_make_them_one(shop):
+    ana, bo = shop.app.add_chat("Ana"), shop.app.add_chat("Bo")
+    shop.app.receive(ana, "price?")
+    await shop.round()
+    await shop.later(minutes=5)
+    sent = shop.app.owner_writes(ana, "Here is our price list")
+    await shop.round()
+    shop.app.owner_writes(bo, "Here is our price list", ago=shop.clock.now() - sent.at)
+    ana.archived = True
+    await shop.round()
+    records = {chat.jid: chat.title for chat in await shop.service.store.chats.all()}
+    assert records[ana.jid] == "Ana"
+
+
+@pytest.mark.parametrize("source", ["link", "bridge"])
+async def test_a_new_customers_photo_does_not_take_anothers_relayed_messages(shop, source):
+    ana, previews = shop.app.add_chat("Ana"), shop.service.store.previews
+    for text in ("¿Cuánto cuesta?", "Vivo en Calle Mayor 3"):
+        shop.app.receive(ana, text, read=True)
+        await previews.add(
+            "main", MessagePreview("Ana", None, text), tag_of(ana.jid) if source == "link" else None
+        )
+    await previews.mark(await previews.of_chat("Ana"), "told")
+    ana.archived = True
+    assert await waiting(shop) == [("Ana", 2)]
+    shop.app.receive("Bo", kind="photo")
+    await shop.round()
+    assert "Ana" in dict(await waiting(shop))
+
+
+async def test_a_new_customer_on_the_second_page_has_not_left_the_list(shop):
+    ana, previews = shop.app.add_chat("Ana"), shop.service.store.previews
+    shop.app.receive(ana, "¿Cuánto cuesta?", read=True)
+    await previews.add("main", MessagePreview("Ana", None, "¿Cuánto cuesta?"), tag_of(ana.jid))
+    await previews.mark(await previews.of_chat("Ana"), "told")
+    for number in range(12):
+        shop.app.owner_writes(f"Friend {number}", "Happy new year")
+    shop.app.receive("Bo", kind="photo")
+    await shop.round()
+    assert "Ana" in dict(await waiting(shop))
+
+
+async def test_the_history_of_a_muted_group_that_was_left_open_is_not_news(shop):
+    group = shop.app.add_chat("Family", group=True, muted=True)
+    for number in range(80):
+        shop.app.receive(group, f"last week {number}", sender="Mum", read=True, ago=600_000 - number * 60)
+    shop.app.receive(group, "dinner at eight", sender="Mum")
+    await shop.round()
+    shop.phone.owner_opens(group)
+    await shop.clock.jump(70)
+    await shop.round()
+    fresh = await shop.database.all("SELECT text FROM chat_messages WHERE fresh")
+    assert len(fresh) <= 1
+
+
+async def test_a_new_customer_whose_row_moves_under_a_tap_is_answered(shop):
+    def move(device_call):
+        if device_call.name == "click" and not bo.messages:
+            shop.app.receive(bo, "Are you open?")
+
+    bo = shop.app.add_chat("Bo")
+    shop.model.follow(lambda _: call("reply", text=HELLO))
+    shop.app.receive("Doctor", "See you", read=True)
+    await shop.service.store.rules.put(ChatRule("Doctor", Mode.NEVER))
+    await shop.round()
+    shop.phone.calls.before.append(move)
+    shop.app.receive("Ana", "price?", notify=False)
+    await shop.round()
+    assert bo.sent
+
+
+async def test_an_order_by_name_does_not_scan_the_whole_list(shop):
+    for number in range(14, 100):
+        shop.app.receive(f"Friend {number}", "old news", read=True, ago=90_000 + number)
+    shop.app.receive("Doctor", "See you", read=True)
+    await shop.service.store.rules.put(ChatRule("Doctor", Mode.NEVER))
+    await shop.round()
+    plumber = shop.app.add_chat("Plumber")
+    before = swipes(shop)
+    await shop.service.store.outbox.queue_for_recipient("main", "Plumber", "I am late", key="order")
+    await shop.round()
+    assert plumber.sent == ["I am late"]
+    assert swipes(shop) - before < 4
+
+
+async def test_a_namesake_that_was_left_open_does_not_take_a_notified_chats_record(shop):
+    first, second = shop.app.add_chat("Ana"), shop.app.add_chat("Ana")
+    shop.phone.owner_opens(second)
+    shop.app.receive(second, "party", kind="event", details=["at nine"])
+    shop.phone.lock()
+    shop.app.receive(first, "price?")
+    await shop.round()
+    shop.phone.remove_lock()
+    await shop.later(minutes=2)
+    await shop.round()
+    assert sorted(await waiting(shop)) == [("Ana", 1), ("Ana", 1)]

@@ -8,7 +8,16 @@ from gateway.whatsapp.settings import WhatsAppSettings
 
 @pytest.mark.parametrize(
     ("label", "minutes"),
-    [("09:05", 545), ("9.05", 545), ("12:10 AM", 10), ("1:00\u202fp. m.", 780), ("٠٩:٠٥", 545)],
+    [
+        ("3:05 da tarde", 905),
+        ("下午3:05", 905),
+        ("3:05 م", 905),
+        ("09:05", 545),
+        ("9.05", 545),
+        ("12:10 AM", 10),
+        ("1:00\u202fp. m.", 780),
+        ("٠٩:٠٥", 545),
+    ],
 )
 def test_times_of_day(label, minutes):
     assert seconds_into_day(label) == minutes * 60
