@@ -109,6 +109,11 @@ class MissingChats:
 
     async def without_outdated(self, rows: list[ListedChat], page: ChatList) -> list[ListedChat]:
         """Of stored rows that are not on this page, those that may be further down. The rest have changed."""
+        at_start = [each for each in self._scan_state.rows_at_start if rows and each.title == rows[0].title]
+        if len(at_start) == 1:
+            # The title had one row, which has most likely become the one on this page.
+            passed = {comparable(each.preview) for each in self._rows_titled(at_start[0].title)}
+            rows = [row for row in rows if row.preview in passed]
         if not rows or not can_scroll(page):
             return []
         if not page.search_bar or any(row.clipped_top for row in page.rows):

@@ -97,13 +97,15 @@ class ScreenSender:
         if any(bubble.edited for bubble in page.messages):
             # It may have been edited again, in an emoji alone.
             page = await self._app.with_emoji(page)
-        is_same_chat = shows_the_same(opened.page, page)
+        is_typed = found_box and await self._is_typed(send, page)
+        # Reading the emoji may have taken a newer look.
+        latest = await self._app.as_last_seen(page)
+        is_same_chat = shows_the_same(opened.page, page) and shows_the_same(opened.page, latest)
         if found_box and not is_same_chat:
             page = await self._clear(page)
         self._app.unchecked_text = None
         if not is_same_chat:
             return await self._start_over(send, opened, page)
-        is_typed = found_box and await self._is_typed(send, page)
         button = page.send_button
         if button is None and _box_holds(page, send):
             self._app.renamed = "send_button"

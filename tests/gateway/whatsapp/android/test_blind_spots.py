@@ -2,6 +2,7 @@
 
 import pytest
 
+from agent.engines.scripted import call as calls
 from gateway.whatsapp.model import OrderedBy
 
 
@@ -69,3 +70,15 @@ async def test_a_message_that_arrives_as_the_round_leaves_whatsapp_is_found_with
     touches = len(office.phone.inputs)
     await office.later(minutes=20)
     assert len(office.phone.inputs) == touches
+
+
+async def test_an_edit_that_shows_while_the_typed_emoji_are_read_stops_the_send(office):
+    def edit(call):
+        if call.name == "getText" and chat.draft and not asked.edited:
+            office.app.edit(chat, asked, "never mind")
+
+    office.model.follow([calls("reply", text="This is the assistant 🙂"), calls("leave")])
+    asked = office.app.receive(chat := office.app.add_chat("Ana"), "are you open 🌷", notify=False)
+    office.phone.calls.before.append(edit)
+    await office.round()
+    assert asked.edited and (chat.sent, chat.draft) == ([], "")

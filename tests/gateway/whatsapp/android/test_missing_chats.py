@@ -290,3 +290,17 @@ async def test_a_namesake_that_was_left_open_does_not_take_a_notified_chats_reco
     await shop.later(minutes=2)
     await shop.round()
     assert sorted(await waiting(shop)) == [("Ana", 1), ("Ana", 1)]
+
+
+async def test_a_chats_row_from_yesterday_is_not_taken_for_a_namesake(shop):
+    shop.app.receive(bo := shop.app.add_chat("Bo"), "old news", read=True, ago=80_000)
+    await shop.later(hours=25)
+    shop.phone.lock()
+    asked = shop.app.receive(bo, "price?")
+    await shop.round()
+    shop.app.edit(bo, asked, "price of ten?")
+    shop.app.owner_writes(bo, "Five")
+    shop.phone.remove_lock()
+    await shop.later(minutes=2)
+    await shop.round()
+    assert await titles(shop) == ["Bo"]
