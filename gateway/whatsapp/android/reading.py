@@ -77,6 +77,9 @@ class ChatReader:
                 passes += 1
             except _PagesDoNotJoin:
                 starts += 1
+                if starts == _MAX_STARTS // 2:
+                    # A whole drag may end each time where identical bubbles hide its length.
+                    self._whole_drags_left = 0
                 self.pages.page = await self._app.again(self.pages.page)
             await self._start_at_end()
         raise PhoneFailure(FailureCode.UNREADABLE, "Two pages of a chat could not be joined")

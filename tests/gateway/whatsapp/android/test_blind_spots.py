@@ -82,3 +82,16 @@ async def test_an_edit_that_shows_while_the_typed_emoji_are_read_stops_the_send(
     office.phone.calls.before.append(edit)
     await office.round()
     assert asked.edited and (chat.sent, chat.draft) == ([], "")
+
+
+async def test_a_chat_is_read_when_each_whole_drag_ends_among_identical_photos(bench):
+    club = bench.app.add_chat("Club", group=True)
+    for sender in ["Max"] * 4 + ["Lu"] * 2:
+        bench.app.receive(club, kind="photo", sender=sender)
+    await bench.clean_round()
+    bench.phone.owner_opens(club)
+    bench.clock.skip(120)
+    for sender, text in [("Max", "look"), ("Lu", "nice"), ("Max", "nice"), ("Lu", "nice")]:
+        bench.app.receive(club, text, sender=sender)
+    await bench.clean_round()
+    assert len(await bench.heard()) == 10
