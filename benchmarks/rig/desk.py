@@ -38,7 +38,7 @@ def scratch_home():
         os.environ["DESKHAND_HOME"] = str(Path(folder, "home"))
         # An installed Deskhand has its byte code.
         os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
-        # If the virtual phone stops first, adbutils would otherwise start a real adb server.
+        # If the virtual phone stops first, release 0.1.0 would otherwise start a real adb server.
         os.environ["ADBUTILS_ADB_PATH"] = shutil.which("false") or "false"
         yield Home.locate().create()
 

@@ -37,6 +37,7 @@ _MAX_CAUSE_LENGTH = 200
 # gzip leaks memory in the server.
 _HEADERS = {"Accept-Encoding": "", "Content-Type": "application/json"}
 # adbutils checks the replies to a file transfer with assert and struct.
+_USUAL_PORT = "5037"
 _CONNECTION_ERRORS = (
     AssertionError,
     struct.error,
@@ -66,10 +67,26 @@ class _Client(adbutils.AdbClient):  # type: ignore[misc]
         return self._version
 
 
+class _ConnectionElsewhere(adbutils.AdbConnection):  # type: ignore[misc]
+    def _safe_connect(self) -> Any:
+        # If nothing answers, adbutils would start this machine's usual adb server, which is another one.
+        return self._create_socket()
+
+
+class _ClientElsewhere(_Client):
+    def make_connection(self, timeout: float | None = None) -> Any:
+        connection = _ConnectionElsewhere(self.host, self.port)
+        connection.conn.settimeout(timeout or CALL_TIMEOUT)
+        return connection
+
+
 def _client(adb_server: str | None) -> Any:
     prefer_adb_that_pairs()
     host, _, port = (adb_server or "").rpartition(":")
-    return _Client(host or None, int(port or 0) or None, socket_timeout=CALL_TIMEOUT)
+    is_usual = host in ("", "localhost", "127.0.0.1") and port in ("", _USUAL_PORT)
+    return (_Client if is_usual else _ClientElsewhere)(
+        host or None, int(port or 0) or None, socket_timeout=CALL_TIMEOUT
+    )
 
 
 def attached(adb_server: str | None) -> dict[str, str]:

@@ -4,8 +4,9 @@ import asyncio
 
 import pytest
 
-from gateway.phone.failure import FailureCode
+from gateway.phone.failure import FailureCode, PhoneFailure
 from gateway.phone.settings import PhoneSettings
+from gateway.phone.transport import attached
 from gateway.simulator.phone import VirtualPhone
 from tests.support.real_adb import real_adb_server
 from tests.support.rounds import open_bench
@@ -78,3 +79,15 @@ async def test_a_real_adb_server_is_connected_again_after_a_drop_and_on_a_new_po
             await answers("on the new port?")
             assert (await bench.phones.device("main", bench.settings)).address == moved.address
     assert len(bench.app.sent) == 3
+
+
+def test_this_machines_adb_server_is_not_started_when_another_one_is_down(
+    tmp_path, monkeypatch, unused_tcp_port
+):
+    adb = tmp_path / "adb"
+    adb.write_text(f"#!/bin/sh\ntouch {tmp_path}/started\n")
+    adb.chmod(0o755)
+    monkeypatch.setenv("ADBUTILS_ADB_PATH", str(adb))
+    with pytest.raises(PhoneFailure, match="cannot reach"):
+        attached(f"127.0.0.1:{unused_tcp_port}")
+    assert not (tmp_path / "started").exists()
