@@ -282,7 +282,8 @@ def _after_owner(bubbles: Sequence[Bubble], previews_read: Sequence[str]) -> int
     """
     start = max((index + 1 for index, bubble in enumerate(bubbles) if bubble.direction == "out"), default=0)
     for index, bubble in enumerate(bubbles[start:], start):
-        if any(abbreviates(preview, bubble.text) for preview in previews_read):
+        closed = fingerprint(bubble.text) if bubble.text else None
+        if any(preview == closed or abbreviates(preview, bubble.text) for preview in previews_read):
             return index + 1
     return start
 

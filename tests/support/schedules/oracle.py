@@ -62,6 +62,8 @@ def _lines_by_title(told, titles):
 
 def _lost(truth, lines, everything):
     shown, hidden, missing = Counter(), Counter(), defaultdict(list)
+    # An order opens a chat that is held as maybe `never`. The owner is told how many messages to look at.
+    left_to_owner = Counter()
     for title, line in lines:
         if line.startswith("│"):
             line = _NOTIFIED.get(_SENDER.sub("", line), line)
@@ -71,6 +73,7 @@ def _lost(truth, lines, everything):
             hidden[title] += len(truth.written)
         elif more := _HIDDEN.match(line):
             hidden[title] += int(more[1] or more[2])
+            left_to_owner[title] += int(more[2] or 0)
     old_texts = defaultdict(list)
     for change in truth.changes:
         old_texts[change.message].append(change.old_text)
@@ -87,7 +90,9 @@ def _lost(truth, lines, everything):
         shown[title, mark] -= 1
         if shown[title, mark] < 0:
             missing[title].append(mark)
-        if title != NEVER and not any(_flat(text) in everything for text in texts):
+        is_whole = title == NEVER or any(_flat(text) in everything for text in texts)
+        left_to_owner[title] -= not is_whole
+        if not is_whole and left_to_owner[title] < 0:
             yield f"lost: the whole text of {mark} from {title}"
     for title, marks in missing.items():
         if len(marks) > hidden[title]:

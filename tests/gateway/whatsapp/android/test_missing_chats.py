@@ -304,3 +304,15 @@ async def test_a_chats_row_from_yesterday_is_not_taken_for_a_namesake(shop):
     await shop.later(minutes=2)
     await shop.round()
     assert await titles(shop) == ["Bo"]
+
+
+async def test_the_history_of_a_never_chat_that_was_left_open_is_not_counted_as_new(shop):
+    for number in range(3):
+        shop.app.receive("Doctor", f"old news {number}", read=True, ago=600)
+    await shop.service.store.rules.put(ChatRule("Doctor", Mode.NEVER))
+    await shop.round()
+    shop.phone.owner_opens("Doctor")
+    await shop.clock.jump(70)
+    shop.app.receive("Doctor", "Your results")
+    await shop.round()
+    assert shop.told[-1].endswith("new messages: 1")
