@@ -260,8 +260,9 @@ class ScreenSession:
         if state.awake and state.keyguard_showing:
             # The wake key does not put off a lit screen's timeout, which could come before the first digit.
             commands.append(f"input keyevent {_KEYCODE_UNKNOWN}")
-        commands += [_DISMISS] if state.keyguard_showing else []
         if commands:
+            # A dark screen may have locked since its state was read.
+            commands.append(_DISMISS)
             check_input_allowed(await self._touch(self._device.shell, "; ".join(commands)))
         if state.keyguard_showing and not state.needs_pin:
             await self._await_unlocked()
