@@ -51,13 +51,14 @@ class MissingChats:
         self._midnight: float | None = None
 
     async def is_new_today(self, row: ListedChat) -> bool:
-        """Whether a row of today's has a title that was not in the list before, and is not on record."""
+        """Whether a row of today's has a title that was not in the list before, and has never been read."""
         scan_state = self._scan_state
-        return (
-            seconds_into_day(row.time) is not None
-            and all(each.title != row.title for each in scan_state.rows_at_start)
-            and not await self._identities.titled(scan_state.phone, row.title)
-        )
+        if seconds_into_day(row.time) is None or any(
+            each.title == row.title for each in scan_state.rows_at_start
+        ):
+            return False
+        titled = await self._identities.titled(scan_state.phone, row.title)
+        return all([(await self._records.rules.of_chat(chat)).unopened for chat in titled])
 
     async def any_has_left(self) -> bool:
         """Whether any chat that wrote in the last day has left the list."""

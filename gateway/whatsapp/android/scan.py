@@ -324,7 +324,10 @@ class Scan:
             self.left_open.add(entry)
         if await self._allowed(entry, row):
             return True
-        await self._report_lost_badge(entry)
+        if self._recognition.is_in_doubt(entry.title):
+            await self.state.put_off(entry.title)
+        else:
+            await self._report_lost_badge(entry)
         return False
 
     async def _has_unseen_messages(self, entry: ListedChat) -> bool:

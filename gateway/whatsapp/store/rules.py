@@ -342,6 +342,8 @@ class Identities:
                 await self.drop_possible(each)
         if rule.presence == "missing":
             await self.set_presence(rule, None)
+        if own and not rule.keeps_closed:
+            await self._forget_row(chat)
         if len(own) == 1 and rule.unopened:
             missing = await self._chats.chat(own[0].chat_id)
             has_sends = await self._database.one("SELECT 1 FROM sends WHERE chat_id = ?", [chat.id])
@@ -364,6 +366,7 @@ class Identities:
                 if is_same or each.chat_id == old.id:
                     await self.drop_possible(each)
             if not is_same:
+                await self._forget_row(new)
                 return True
             has_sends = await self._database.one("SELECT 1 FROM sends WHERE chat_id = ?", [new.id])
             if (await self._rules.of_chat(new)).unopened and not has_sends:
@@ -373,6 +376,11 @@ class Identities:
                 await self._rules.give_to(new, await self._rules.of_chat(old))
                 await self._database.run("DELETE FROM possible_titles WHERE chat_id = ?", [old.id])
         return True
+
+    async def _forget_row(self, chat: Chat) -> None:
+        """Its title is no longer held, so the next scan has to judge its row as a new one."""
+        query = "DELETE FROM listed_chats WHERE phone = ? AND title = ?"
+        await self._database.run(query, [chat.phone, comparable(chat.title)])
 
     async def _merge_renamed(self, old: Chat, unopened: Chat) -> Chat:
         """Give the old record the new title, with its rule and all else that its own empty record has."""

@@ -7,7 +7,7 @@ from gateway.phone.notifications import tag_of
 from gateway.simulator.faults import LinkDropped
 from gateway.whatsapp.model import ChatRule, Mode
 from gateway.whatsapp.store.previews import MessagePreview
-from tests.support.office import HELLO, actions_of
+from tests.support.office import HELLO, actions_of, text_of
 
 AD = "Hello! Can I get more info on this?"
 
@@ -316,3 +316,15 @@ async def test_the_history_of_a_never_chat_that_was_left_open_is_not_counted_as_
     shop.app.receive("Doctor", "Your results")
     await shop.round()
     assert shop.told[-1].endswith("new messages: 1")
+
+
+async def test_a_waiting_chat_that_was_held_as_maybe_never_gets_its_record_when_it_is_freed(shop):
+    shop.app.receive("Doctor", "See you", read=True)
+    await shop.service.store.rules.put(ChatRule("Doctor", Mode.NEVER))
+    await shop.hears("Ana", "", kind="location", notify=False)
+    shop.app.receive(shop.app.rename("Doctor", "Lee"), "Your results", notify=False)
+    shop.app.rename("Ana", "Ana Ruiz")
+    await shop.round()
+    await shop.press(next(each for each in shop.cards if "Ana Ruiz" in text_of(each)), "other")
+    await shop.round()
+    assert await waiting(shop) == [("Ana Ruiz", 1)]
