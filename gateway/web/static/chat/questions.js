@@ -4,6 +4,7 @@ import { call } from "../api.js";
 import { h } from "../dom.js";
 import { t } from "../language.js";
 import { button, field, form, submit } from "../parts.js";
+import { kept, setTyped } from "../typing.js";
 
 const CHOICES = {
   once: [t("Allow once"), t("Allowed once"), "primary"],
@@ -17,6 +18,7 @@ const visible = (text) =>
 
 export function closeQuestion(node, outcome) {
   node.classList.remove("open");
+  for (const box of node.querySelectorAll("[data-typed]")) setTyped(box.dataset.typed, null);
   node.lastChild.replaceWith(h("p.status.literal", outcome));
 }
 
@@ -35,8 +37,8 @@ export function approval({ id, tool, summary, why, choices, new_conversation_hel
 }
 
 export function questions({ id, questions }) {
-  const boxes = questions.map(({ options }) =>
-    h("input", { required: true, maxlength: 10000, placeholder: options.length > 0 && t("Write an answer, or pick one") }));
+  const boxes = questions.map(({ options }, place) => kept(`question:${id}:${place}`,
+    h("input", { required: true, maxlength: 10000, placeholder: options.length > 0 && t("Write an answer, or pick one") })));
   const answer = async () => {
     const answers = boxes.map((box) => box.value);
     await call("POST", `/api/questions/${id}`, { answers });
@@ -44,6 +46,7 @@ export function questions({ id, questions }) {
   };
   const pick = (place, option) => () => {
     boxes[place].value = option;
+    setTyped(boxes[place].dataset.typed, option);
     if (questions.length === 1) return answer();
   };
   const node = h("section.ask.open", { "aria-label": t("Questions"), "data-ask": id }, form(answer,

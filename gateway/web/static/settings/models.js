@@ -1,4 +1,4 @@
-import { h } from "../dom.js";
+import { fill, h } from "../dom.js";
 import { t } from "../language.js";
 import { button, iconButton, select, tick } from "../parts.js";
 import { icon } from "../pictures.js";
@@ -32,9 +32,14 @@ export function models({ config, efforts, engines }) {
       if (step < 0) row.previousSibling?.before(row);
       else row.nextSibling?.after(row);
       currentTarget.focus();
+      keepRows();
+    };
+    const remove = () => {
+      row.remove();
+      keepRows();
     };
     const row = h("li", picker(t("Fallback model"), id), h("div.row.tight",
-      iconButton("up", t("Move up"), move(-1)), iconButton("down", t("Move down"), move(1)), iconButton("close", t("Remove"), () => row.remove())));
+      iconButton("up", t("Move up"), move(-1)), iconButton("down", t("Move down"), move(1)), iconButton("close", t("Remove"), remove)));
     return row;
   }
 
@@ -42,7 +47,17 @@ export function models({ config, efforts, engines }) {
   const own = picker(t("Own model"), config["super_agent.self_model"], t("Same as the main model"));
   const ownFallsBack = h("input", { type: "checkbox", checked: config["super_agent.self_model_fallback"] });
   const fallsBack = h("input", { type: "checkbox", checked: config["super_agent.model_fallback.enabled"] });
-  const chain = h("ol.chain", config["super_agent.model_fallback.models"].map(fallbackPicker));
+  const chain = h("ol.chain", { oninput: keepRows });
+  const listed = () => [...chain.children].map(chosen).filter(Boolean);
+  // The rows come and go, so one hidden box stands for all of them while they are unsaved.
+  const rows = h("textarea", { hidden: true });
+  rows.value = config["super_agent.model_fallback.models"].join("\n");
+  function keepRows() {
+    rows.value = listed().join("\n");
+    rows.dispatchEvent(new Event("input", { bubbles: true }));
+  }
+  const showRows = () => fill(chain, rows.value.split("\n").filter(Boolean).map(fallbackPicker));
+  showRows();
   const add = () => chain.appendChild(fallbackPicker("")).querySelector("input").focus();
   const read = () => ({
     config: {
@@ -50,16 +65,17 @@ export function models({ config, efforts, engines }) {
       "super_agent.self_model": chosen(own),
       "super_agent.self_model_fallback": ownFallsBack.checked,
       "super_agent.model_fallback.enabled": fallsBack.checked,
-      "super_agent.model_fallback.models": [...chain.children].map(chosen).filter(Boolean),
+      "super_agent.model_fallback.models": listed(),
     },
   });
   // With no main model before either, nothing would be sent for the daemon to refuse.
   const check = () => {
     if (!chosen(main)) throw new Error(t("The main model is empty. Write it as provider:model."));
   };
-  return settingsForm({ read, check, texts: { main: main.querySelector("input"), own: own.querySelector("input") } },
+  const texts = { main: main.querySelector("input"), own: own.querySelector("input"), fallbacks: rows };
+  return settingsForm({ read, check, texts, redraw: showRows },
     h("fieldset", h("legend", t("Main model")), main, h("small", t("It is used for all work that has no model of its own."))),
-    h("fieldset", h("legend", t("Fallback order")), chain,
+    h("fieldset", h("legend", t("Fallback order")), chain, rows,
       h("div.row", button([icon("plus"), t("Add a fallback")], add)),
       tick(t("Try these in turn when the main model fails"), fallsBack)),
     h("fieldset", h("legend", t("The assistant’s own model")), own,

@@ -6,12 +6,15 @@ import { button, form, submit, toast } from "../parts.js";
 import { keptTogether } from "../typing.js";
 
 /** A form that saves what `read` gives, as {identity, config}. Only edits are sent, so it undoes nobody else's.
- * What is typed in `texts`, its boxes by name, is kept until it is saved. */
-export function settingsForm({ read, check, texts }, ...fields) {
+ * What is typed in `texts`, its boxes by name, is kept until it is saved. `redraw` runs when their text is put back. */
+export function settingsForm({ read, check, texts, redraw }, ...fields) {
   let saved = read();
   const [typing, unsaved] = [keptTogether("settings", texts), h("div.row")];
+  redraw?.();
+  for (const box of Object.values(texts)) box.addEventListener("typed-elsewhere", () => redraw?.());
   const discard = () => {
     typing.reset();
+    redraw?.();
     showUnsaved();
   };
   const showUnsaved = () => fill(unsaved, typing.isEdited() && [button(t("Discard"), discard, "quiet"), h("small", t("Not saved yet."))]);
