@@ -1,5 +1,6 @@
 """Closes the work that was unfinished when a backup was taken, because it has probably been done since."""
 
+import asyncio
 import time
 from pathlib import Path
 
@@ -48,10 +49,15 @@ _PARKING = (
     ),
 )
 
+# Customers and Telegram's buttons still hold the numbers that were given out after the backup.
+_NUMBERED = {"orders", "bookings", "cards", "dictated"}
+_FEWEST_SKIPPED = 100
+
 
 async def close_unfinished(path: Path) -> list[str]:
     """Return a line for each kind of work that there was. Raises sqlite3.DatabaseError if it is damaged."""
     lines = []
+    age = time.time() - (await asyncio.to_thread(path.stat)).st_mtime
     async with aiosqlite.connect(path) as database:
         await check_for_damage(database)
         await database.create_function("next_due", 4, _next_due)
@@ -60,11 +66,23 @@ async def close_unfinished(path: Path) -> list[str]:
             if table in tables:
                 count = (await database.execute(f"UPDATE {table} {change}", {"now": time.time()})).rowcount
                 lines += [f"{what}: {count}"] if count else []
+        for table in tables & _NUMBERED:
+            await _skip_numbers(database, table, age)
         if "console_sessions" in tables:
             # A browser that has been signed out since must not get back in.
             await database.execute("DELETE FROM console_sessions")
         await database.commit()
     return lines
+
+
+async def _skip_numbers(database: aiosqlite.Connection, table: str, age: float) -> None:
+    """Skip one number for each minute of the backup's age, so a second restore also gets new numbers."""
+    skipped = _FEWEST_SKIPPED + max(0, int(age // 60))
+    change = await database.execute(
+        "UPDATE sqlite_sequence SET seq = seq + ? WHERE name = ?", (skipped, table)
+    )
+    if not change.rowcount:
+        await database.execute("INSERT INTO sqlite_sequence (seq, name) VALUES (?, ?)", (skipped, table))
 
 
 def _next_due(schedule: str, after: float, zone: str, since: float) -> float | None:

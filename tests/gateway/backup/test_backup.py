@@ -3,8 +3,10 @@
 import asyncio
 import io
 import os
+import sqlite3
 import tarfile
 import time
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -16,6 +18,7 @@ from agent.store.database import Database
 from agent.system.errors import DeskhandError
 from agent.system.home import Home
 from gateway.backup.packing import pack
+from gateway.backup.unfinished import close_unfinished
 from gateway.cli.commands import backup, restore
 from gateway.client.lock import holder_of
 from gateway.settings import open_config
@@ -199,3 +202,19 @@ async def test_a_message_for_later_that_came_due_after_the_backup_is_held(home, 
     assert "/queue: 1" in (await asyncio.to_thread(run, restore, elsewhere, archive)).stdout
     async with Counter(elsewhere).open() as counter:
         assert [each.is_held for each in await DictatedMessages(counter.store.database).all()] == [1, 0]
+
+
+async def test_numbers_that_were_given_out_after_the_backup_are_not_used_again(tmp_path):
+    async def numbers_after_restoring(hours):
+        path = tmp_path / f"{hours}.db"
+        with closing(sqlite3.connect(path, isolation_level=None)) as database:
+            database.execute("CREATE TABLE orders (id INTEGER PRIMARY KEY AUTOINCREMENT)")
+            database.execute("CREATE TABLE cards (id INTEGER PRIMARY KEY AUTOINCREMENT)")
+            database.execute("INSERT INTO orders VALUES (7)")
+            os.utime(path, (time.time() - hours * 3600,) * 2)
+            await close_unfinished(path)
+            tables = ("orders", "cards")
+            return [database.execute(f"INSERT INTO {table} DEFAULT VALUES").lastrowid for table in tables]
+
+    assert await numbers_after_restoring(hours=0) == [108, 101]
+    assert await numbers_after_restoring(hours=24) == [1548, 1541]
