@@ -1,9 +1,13 @@
 """Downloads one address as text. The address rules apply to every redirect, and the size is limited."""
 
 import asyncio
+import gzip
+import io
 import socket
 import sys
+import zlib
 from dataclasses import dataclass
+from typing import Any
 
 import aiohttp
 from aiohttp.abc import AbstractResolver, ResolveResult
@@ -61,8 +65,8 @@ class _Checked(AbstractResolver):
 async def download(url: URL, addresses: Addresses, taint: Taint, max_bytes: int) -> Download:
     checked = _Checked()
     connector = aiohttp.TCPConnector(resolver=checked, use_dns_cache=False)
-    async with aiohttp.ClientSession(
-        connector=connector, headers=_HEADERS, timeout=aiohttp.ClientTimeout(), max_field_size=2**16
+    async with open_session(
+        _HEADERS, connector=connector, timeout=aiohttp.ClientTimeout(), max_field_size=2**16
     ) as session:
         for _ in range(MAX_REDIRECTS + 1):
             checked.addresses = await addresses.allowed(url.raw_host or "", url.port or 0)
@@ -76,8 +80,14 @@ async def download(url: URL, addresses: Addresses, taint: Taint, max_bytes: int)
     raise DeskhandError(f"It redirects more than {MAX_REDIRECTS} times.")
 
 
+def open_session(headers: dict[str, str], **options: Any) -> aiohttp.ClientSession:
+    """It leaves unpacking to `read_body`, because aiohttp takes half of a gzip stream for the whole."""
+    headers = headers | {"Accept-Encoding": "gzip"}
+    return aiohttp.ClientSession(headers=headers, auto_decompress=False, **options)
+
+
 async def read_body(response: aiohttp.ClientResponse, max_bytes: int) -> bytes:
-    """aiohttp decompresses a piece at a time, so this bounds a small body that unpacks to a huge one."""
+    """The whole body of a response from `open_session`. The limit holds before and after unpacking."""
     too_large = DeskhandError(
         f"The answer is larger than the limit of {max_bytes:,} bytes. "
         "The owner can raise it with: deskhand config set web.max_mb NUMBER"
@@ -89,7 +99,18 @@ async def read_body(response: aiohttp.ClientResponse, max_bytes: int) -> bytes:
         body += piece
         if len(body) > max_bytes:
             raise too_large
-    return bytes(body)
+    encoding = response.headers.get("Content-Encoding", "").lower()
+    if encoding in ("deflate", "br", "zstd"):
+        raise aiohttp.ClientPayloadError(f"The answer is packed with {encoding}, which was not asked for.")
+    if encoding not in ("gzip", "x-gzip"):
+        return bytes(body)
+    try:
+        unpacked = await asyncio.to_thread(gzip.GzipFile(fileobj=io.BytesIO(body)).read, max_bytes + 1)
+    except (EOFError, gzip.BadGzipFile, zlib.error):
+        raise aiohttp.ClientPayloadError("The answer is cut off or damaged.") from None
+    if len(unpacked) > max_bytes:
+        raise too_large
+    return unpacked
 
 
 _HTML = ("text/html", "application/xhtml+xml")

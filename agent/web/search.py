@@ -5,14 +5,13 @@ import os
 import re
 from typing import Any
 
-import aiohttp
 from pydantic import AliasChoices, AliasPath, BaseModel, ConfigDict, Field, ValidationError
 from yarl import URL
 
 from agent.config.features import SearchSettings
 from agent.system.errors import DeskhandError
 from agent.web.addresses import parse_url
-from agent.web.download import read_body
+from agent.web.download import open_session, read_body
 
 _RESULTS = 8
 _SNIPPET_CHARS = 400
@@ -62,7 +61,7 @@ async def search(query: str, settings: SearchSettings, max_bytes: int) -> str:
     """The owner chose the address, so it may be private. No redirect is followed: it would get the key."""
     method, options = _request(query, settings)
     async with (
-        aiohttp.ClientSession(headers={"Accept": "application/json"}) as session,
+        open_session({"Accept": "application/json"}) as session,
         session.request(method, endpoint(settings), allow_redirects=False, **options) as response,
     ):
         if response.status != 200:

@@ -36,6 +36,8 @@ async def fetch(link: str, web: WebSettings, clock: Clock) -> bytes:
         raise Refusal("download", cause=str(error).partition(" The owner can ")[0].rstrip(".")) from None
     except TimeoutError:
         raise Refusal("download_slow", seconds=f"{web.timeout_seconds:g}") from None
+    except aiohttp.ClientPayloadError:
+        raise Refusal("download_cut") from None
     except (aiohttp.ClientError, OSError) as error:
         # aiohttp's messages can quote the address.
         raise Refusal("download", cause=type(error).__name__) from None

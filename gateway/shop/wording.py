@@ -63,6 +63,7 @@ _TEXTS = {
     "linked": Text("That price comes from a link. Change it in the sheet."),
     "bad_price": Text("{text} is not one clear amount in your currency. Write it like 1500 or 12.50."),
     "download": Text("The link could not be read ({cause})."),
+    "download_cut": Text("The link gave a file that is cut off or damaged."),
     "download_slow": Text("The link did not give the whole file in {seconds} seconds."),
     "headers_changed": Text("Its headers have changed."),
     "new_question": Text("Some prices are now in doubt."),

@@ -13,7 +13,7 @@ from yarl import URL
 from agent.language import Sentence
 from agent.system.clock import DAY
 from agent.system.errors import DeskhandError
-from agent.web.download import read_body
+from agent.web.download import open_session, read_body
 from gateway.booking.calendars.problems import CalendarProblem
 from gateway.booking.calendars.reading import MAX_BYTES, too_large
 from gateway.booking.calendars.store import CalendarSource
@@ -56,7 +56,7 @@ async def _call(
     follows = method not in ("PUT", "DELETE")
     try:
         async with (
-            aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(TIMEOUT_SECONDS)) as session,
+            open_session({}, timeout=aiohttp.ClientTimeout(TIMEOUT_SECONDS)) as session,
             session.request(method, url, headers=headers, data=body, allow_redirects=follows) as response,
         ):
             content = await read_body(response, MAX_BYTES)

@@ -73,6 +73,7 @@ async def test_limits_and_failures(user, site):
         site.serve("/big", "a" * 200_000): "larger than the limit",
         site.serve("/packed", packed, **{"Content-Encoding": "gzip"}): "larger than the limit",
         site.serve("/torn", b"not gzip", **{"Content-Encoding": "gzip"}): "The request failed",
+        site.serve("/half", gzip.compress(b"all of it")[:-9], **{"Content-Encoding": "gzip"}): "cut off",
         site.redirect("/loop", "/loop"): "more than 10 times",
         site.redirect("/file", "file:///notes.txt"): "Only http and https",
         site.url("/missing"): "HTTP 404",
@@ -171,3 +172,8 @@ async def test_leave_for_the_turn_covers_links_and_only_the_one_host_of_a_made_u
     page = site.serve("/", " ".join(links), "text/plain")
     await user.calls(*(call("fetch", url=url) for url in (page, *links, *made_up)))
     assert asked_about(user) == [links[0], made_up[0], made_up[2]]
+
+
+async def test_a_whole_gzip_body_is_unpacked_with_all_of_its_parts(user, site):
+    url = site.serve("/two", gzip.compress(b"one ") + gzip.compress(b"two"), **{"Content-Encoding": "gzip"})
+    assert "one two" in (await user.call("fetch", url=url)).result

@@ -1,3 +1,4 @@
+import gzip
 import io
 from decimal import Decimal
 
@@ -95,6 +96,7 @@ async def test_a_marked_price_is_withheld_when_the_currency_changes(shop, databa
         {"text": "Item,Price\nTea,1.500"},
         {"text": "Item,Price\nTea,9\nPie,3-4"},
         {"text": "Item,Price\n"},
+        {"body": gzip.compress(b"Item,Price\nTea,95", 0)[:-9], "headers": {"Content-Encoding": "gzip"}},
     ],
 )
 async def test_a_failed_refresh_keeps_the_last_copy_and_says_so_once(shop, broken):
