@@ -80,7 +80,7 @@ _UNOPENED = Text(
 )
 _FACT = Text("May I tell this to anyone who asks?")
 _NO_FACT = Text("This card offers no fact, so nothing was published. Use /facts add TEXT.")
-_HOLDS_SLOT = Text("Send books this time. Edit or Skip books nothing.")
+_HOLDS_SLOT = Text("Send makes this booking. Edit or Skip books nothing.")
 _CANCELS = Text("Send cancels the booking. Edit or Skip keeps it.")
 
 
@@ -300,6 +300,7 @@ class CardNotices:
 
 def actions_on(card: Card) -> list[str]:
     is_order = bool(card.terms.accepts_order)
+    is_answered = card.state in (CardState.APPROVED, CardState.ANSWERED)
     offered = {
         "send": card.can_be_sent,
         "other": card.can_be_sent and bool(card.other),
@@ -308,7 +309,7 @@ def actions_on(card: Card) -> list[str]:
         "ready": is_order and card.state is CardState.APPROVED,
         "skip": not is_order and card.is_waiting,
         "claim": not is_order and card.state is CardState.OPEN,
-        "publish": card.state is CardState.APPROVED and bool(card.fact) and not card.published,
+        "publish": is_answered and bool(card.fact) and not card.published,
     }
     return [action for action, is_offered in offered.items() if is_offered]
 

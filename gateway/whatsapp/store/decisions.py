@@ -10,13 +10,22 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
 from enum import StrEnum
+from itertools import takewhile
 from typing import Any
 
 from agent.language import Sentence
 from agent.store.database import Database, Row
 from agent.system.clock import DAY, HOUR, Clock
 from agent.system.errors import DeskhandError
-from gateway.whatsapp.model import ChatKind, ChatMessage, NoReplyReason, OrderedBy, SendState, SendStep
+from gateway.whatsapp.model import (
+    Author,
+    ChatKind,
+    ChatMessage,
+    NoReplyReason,
+    OrderedBy,
+    SendState,
+    SendStep,
+)
 from gateway.whatsapp.store.chats import Chats, message_from
 from gateway.whatsapp.store.outbox import Outbox, sendable
 from gateway.whatsapp.store.terms import NO_TERMS, Terms, terms_from
@@ -383,6 +392,17 @@ class Cards:
             f"{_WAITING} AND NOT owners_words AND {answered} AND {_ON_PHONE}", phone
         ):
             await self._change(card, state=CardState.ANSWERED)
+
+    async def answers_to(self, card: Card) -> list[ChatMessage]:
+        """What the owner wrote on the phone, or dictated, between the card and the contact's next message."""
+        rows = await self._database.all(
+            f"""SELECT * FROM chat_messages WHERE chat_id = :chat AND id > :last AND (author != 'deskhand'
+                OR id IN (SELECT message_id FROM sends
+                          WHERE chat_id = :chat AND ordered_by = 'owner' AND NOT {_IS_NO_ANSWER}))
+                ORDER BY id""",
+            {"chat": card.chat_id, "last": card.last_message},
+        )
+        return list(takewhile(lambda each: each.author is not Author.CONTACT, map(message_from, rows)))
 
     async def ask_again(self, phone: str) -> None:
         """Make a new card for each approved answer that could not be sent."""

@@ -36,6 +36,40 @@ async def test_an_answer_becomes_a_worded_fact_that_is_shown_before_it_is_publis
     assert read_facts(office.home) == "We issue invoices." and office.cards == []
 
 
+async def answered_in_chat(office, how, answer, question="Do you invoice?"):
+    """The requests for a fact that the answer led to."""
+
+    def asks_for_fact(request):
+        return [tool.name for tool in request.tools] == ["state_fact"]
+
+    office.model.follow(lambda r: call("state_fact", text="We issue invoices.") if asks_for_fact(r) else ASK)
+    await office.hears("Ana", question)
+    if how == "phone":
+        office.app.owner_writes("Ana", answer)
+        await office.hears("Ana", "thanks")
+    else:
+        await office.service.store.outbox.queue_for_recipient("main", "Ana", answer, key="told")
+    await office.round()
+    await office.round()
+    return [request.messages[0].text for request in office.model.requests if asks_for_fact(request)]
+
+
+@pytest.mark.parametrize("how", ["phone", "dictated"])
+async def test_an_answer_in_the_chat_is_offered_once_and_published_only_by_a_press(office, how):
+    asked = await answered_in_chat(office, how, "Yes, always")
+    assert asked == ['contact: "Do you invoice?"\nowner: "Yes, always"']
+    [offer] = [card for card in office.cards if actions_of(card) == ["publish"]]
+    assert "We issue invoices." in text_of(offer) and read_facts(office.home) == ""
+    await office.press(offer, "publish")
+    assert read_facts(office.home) == "We issue invoices."
+
+
+@pytest.mark.parametrize(("how", "answer"), [("phone", "Yes, just for you"), ("dictated", "I'm late")])
+async def test_a_private_or_unrelated_message_in_the_chat_costs_no_model_call(office, how, answer):
+    assert await answered_in_chat(office, how, answer) == []
+    assert any("already answered" in text_of(notice) for notice in office.notices.shown)
+
+
 async def test_a_fact_that_is_published_already_is_not_offered_again(office):
     write_facts(office.home, "We issue invoices")
     await answered(office, "Do you invoice?", "Yes", "We issue invoices.")
