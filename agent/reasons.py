@@ -41,10 +41,12 @@ _SOURCES = {
     "page": Text("The text came from the page {name}"),
     "search": Text("The text came from a web search for “{name}”."),
     "chat": Text("The text came from the WhatsApp chat “{name}”."),
+    "chats": Text("The text came from your WhatsApp chats."),
     "message": Text("The text came with the message “{name}”."),
     "tool": Text("The text came from the tool {name}."),
 }
 _KINDS = {"fetch": "page", "browser_open": "page", "search": "search", "whatsapp_read": "chat"}
+_READ_CHATS = ("whatsapp_waiting", "whatsapp_chats", "whatsapp_search", "desk_list")
 
 
 def why_asked(approval: Approval, language: Language) -> str:
@@ -58,6 +60,8 @@ def why_asked(approval: Approval, language: Language) -> str:
 def source_of_call(tool: str, arguments: Any) -> Source:
     given = arguments if isinstance(arguments, Mapping) else {}
     name = next((brief(str(given[key]), _NAME_CHARS) for key in _NAMING_ARGUMENTS if given.get(key)), "")
+    if tool in _READ_CHATS:
+        return Source("chats", "")
     if name and tool in _KINDS:
         return Source(_KINDS[tool], name)
     return Source("tool", f"{tool} ({name})" if name else tool)

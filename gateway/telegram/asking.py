@@ -195,7 +195,10 @@ def _opening(heading: str, detail: str) -> tuple[Bold | Code | str, ...]:
 
 def _labels(approval: Approval, language: Language) -> dict[str, str]:
     """The label of each button, by its action."""
-    return {choice.value: _CHOICES[choice](language) for choice in approval.choices}
+    # Under a message or a fact, "Once" would seem to say how often it is sent or told.
+    is_plain = isinstance(approval, NamedApproval) and Consent.THIS_TURN not in approval.choices
+    labels = _CHOICES | {Consent.ONCE: Text("Yes")} if is_plain else _CHOICES
+    return {choice.value: labels[choice](language) for choice in approval.choices}
 
 
 def _options(question: Question) -> dict[str, str]:

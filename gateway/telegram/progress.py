@@ -23,7 +23,7 @@ _ARGUMENT_CHARS = 80
 # Each of these shows itself in a notice of its own.
 _SELF_SHOWING = (
     *("whatsapp_send", "whatsapp_draft", "whatsapp_set", "whatsapp_withdraw"),
-    *("change_facts", "set_price", "publish_file", "unpublish_file"),
+    *("change_facts", "set_price", "publish_file", "unpublish_file", "whatsapp_card"),
     *("whatsapp_dismiss", "whatsapp_open_backlog", "order_change", "booking_setup", "booking_change"),
 )
 

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from agent.language import Language, Sentence, translate
+from agent.language import Language, Sentence, Text, translate
 from agent.system.errors import DeskhandError
 from agent.tool import Effect, Intent, Output, tool
 from agent.turn import Context
@@ -24,6 +24,7 @@ from gateway.whatsapp.tools.reading import from_contacts
 from gateway.whatsapp.tools.sending import text_to_send
 
 _ON_A_CARD = "Not sent yet: the owner has the card, with a Send button."
+_IS_SENT = Text("This is sent:")
 _AFTER_PRESS = {
     "send": CardState.APPROVED,
     "other": CardState.APPROVED,
@@ -122,7 +123,7 @@ class AnsweringTools:
                 return line
 
             words = card.other if button == "other" else card.proposal
-            shown = [*map(plain_text, reasons[entry]), words] if sends else []
+            shown = [*map(plain_text, reasons[entry]), "", _IS_SENT(language), words] if sends else []
             return change(f"{label}: {entry}", shown, apply)
 
         return for_one_of(found, [label], intent)

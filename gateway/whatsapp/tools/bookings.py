@@ -146,6 +146,11 @@ class BookingTools:
         if not (booking := next((each for each in await diary.owner_list() if each.id == id), None)):
             raise DeskhandError("No coming booking has that id. desk_list shows them.")
         lines, after = [summary(booking, language)], replace(booking, state="cancelled")
+        if action == "move" and booking.state == "held":
+            raise DeskhandError(
+                "That is only a request, and the customer has been promised nothing. Accept it with "
+                "whatsapp_card and then move it, or suggest the other time with whatsapp_draft's text."
+            )
         if action == "move":
             lines.append(f"→ {self._time(start, anyway)}")
             after = replace(booking, start=self._moment(start), version=booking.version + 1)

@@ -93,14 +93,18 @@ class HandlingTools:
     def _to_set_all(self, heading: str, mode: str) -> Intent:
         commands = self.commands
 
-        async def apply() -> None:
+        # The owner may have asked for "one hour", and a pause has no end of its own.
+        caution = translate(self._language, "It lasts until you tell me to resume.") * (mode == "pause")
+
+        async def apply() -> str:
             if mode in ("pause", "resume"):
                 await (commands.pause if mode == "pause" else commands.resume)("")
             else:
                 await commands.set_mode("", mode)
+            return caution
 
         all_chats = translate(self._language, "All chats")
-        return change(heading, [f"{all_chats}: {commands.meaning_of(mode)}"], apply)
+        return change(heading, [f"{all_chats}: {commands.meaning_of(mode)}"], apply, caution)
 
     @tool(Effect.CHANGE_DESK, _to_set)
     async def whatsapp_set(

@@ -34,6 +34,7 @@ from gateway.whatsapp.tools.approved import MAX_OPTIONS, Changes, change, choice
 
 _Words = Annotated[str, Field(max_length=4000)]
 _MAX_RELATED = 3
+_MAX_NAMED = 40
 _LINK = re.compile("https?://", re.IGNORECASE)
 
 
@@ -140,7 +141,7 @@ class PublishedTools:
         use this, not remember. The owner approves each change to WhatsApp: do not ask first.
 
         Args:
-            add: A whole sentence, with dates rather than "today".
+            add: Whole sentences, one a line, with dates, not "today".
             remove: Words of the fact to end or replace.
             until: If temporary, its last day: YYYY-MM-DD.
         """
@@ -164,8 +165,11 @@ class PublishedTools:
             listed = "\n".join(facts[:MAX_OPTIONS])
             raise DeskhandError(f"No price list has it. Use change_facts if it is one of these:\n{listed}")
         if not 0 < len(found) <= MAX_OPTIONS:
+            # The owner says "the bread", and the list says "Sourdough loaf".
+            names = [one_line(each.name, 80) for each in found or items]
+            advice = f"Choose from: {'; '.join(names)}" if 0 < len(names) <= _MAX_NAMED else "Use desk_list"
             raise DeskhandError(
-                f"{len(found)} items of the price lists fit. Find it with desk_list. "
+                f"{len(found)} items of the price lists fit. {advice}. "
                 "For a new item, or a price that is a fact, use change_facts."
             )
         if not (amount := amount_in(price)) or amount.doubt:

@@ -234,7 +234,7 @@ def _on_card(entry: Waiting) -> str:
     if not (card := entry.card) or not card.can_be_sent:
         return ""
     if card.terms.accepts_order:
-        return f". Order {card.terms.accepts_order} is open: use order_change"
+        return f". Order {card.terms.accepts_order} is open: whatsapp_card with send accepts it"
     if card.terms.does_more_than_answer:
         return ". Its card has a booking, a changed order or a file: use whatsapp_card"
     if card.other_kind is OtherAnswer.REDRAFT and card.other:

@@ -65,7 +65,7 @@ async def test_another_assistant_reads_freely_and_sends_only_on_a_press(home):
         await until(lambda: not card.buttons)
         sending, card = await asked_to_send("Yes, at one")
         assert "second time" in (await use("whatsapp_send", to="Ana", text="Yes, at one"))[1]
-        await errands.chat.press(card, "Once")
+        await errands.chat.press(card, "Yes")
         assert await sending == (False, "✅ Sent.")
         assert errands.app.sent == [("Ana", "Yes, at one")]
 
@@ -78,7 +78,7 @@ async def test_another_assistant_reads_freely_and_sends_only_on_a_press(home):
         sending = asyncio.create_task(client.call_tool("whatsapp_send", late, progress_callback=on_progress))
         card = await errands.chat.wait_for(lambda shown: shown.buttons and "Late" in shown.text, seconds=60)
         await asyncio.wait_for(progress.wait(), 30)
-        await errands.chat.press(card, "Once")
+        await errands.chat.press(card, "Yes")
         while not await errands.daemon.whatsapp.store.outbox.unfinished(PHONE_NAME):
             await asyncio.sleep(0.005)
         sending.cancel()

@@ -158,7 +158,7 @@ async def test_an_order_by_name_goes_to_the_very_chat_that_the_owner_confirmed(h
         world.app.receive("Ana", "Are you open?")
         await world.until_sends(PENDING)
         owner.write("Tell Ana I'm late")
-        await owner.press(await owner.wait_for("“Ana” (#1), who last wrote “Are you open?”"), "Once")
+        await owner.press(await owner.wait_for("“Ana” (#1), who last wrote “Are you open?”"), "Yes")
         await world.until_sends(PENDING, PENDING)
         await hears(world, "Done")
         owner.write("Tell Bo I'm late")

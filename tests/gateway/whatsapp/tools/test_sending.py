@@ -11,8 +11,8 @@ async def test_tell_ana_from_telegram_shows_who_and_what_and_sends_on_the_press(
     card = await errands.chat.wait_for(lambda shown: shown.buttons, seconds=60)
 
     assert "“Ana”" in card.text and LATE in card.text
-    assert (card.buttons, errands.app.sent) == (["Once", "No"], [])
-    await errands.chat.press(card, "Once")
+    assert (card.buttons, errands.app.sent) == (["Yes", "No"], [])
+    await errands.chat.press(card, "Yes")
     assert "Sent" in (await errands.chat.wait_for("Outcome: ", seconds=60)).text
     assert errands.app.sent == [("Ana", LATE)]
 

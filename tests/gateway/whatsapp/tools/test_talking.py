@@ -78,9 +78,9 @@ def after(errands, **span):
 async def test_a_partial_name_is_one_tap_and_its_approval_becomes_the_outcome(errands, talk):
     await errands.hears("Ana Silva", "Where are you?")
     await talk.say("Tell Ana I'm late", call("whatsapp_send", to="Ana", text=LATE))
-    approval = await talk.sees("Once")
+    approval = await talk.sees("Yes")
     assert "Ana Silva" in approval.text and LATE in approval.text and errands.app.sent == []
-    await talk.press("Once")
+    await talk.press("Yes")
     assert await talk.cost() == (2, 2)
     assert "✅ Sent" in approval.text and not approval.buttons
     assert errands.app.sent == [("Ana Silva", LATE)]
@@ -98,10 +98,10 @@ async def test_a_partial_name_is_one_tap_and_its_approval_becomes_the_outcome(er
 async def test_a_fact_for_today_reaches_customers_until_tonight(errands, talk, home):
     write_facts(home, "We close at 20:00.")
     await talk.say("We close at 3 today", call("change_facts", add="We close at 15:00.", until="today"))
-    approval = await talk.sees("Once")
+    approval = await talk.sees("Yes")
     assert f"+ [until {after(errands):%F}] We close at 15:00." in approval.text
     assert read_facts(home) == "We close at 20:00."
-    await talk.press("Once")
+    await talk.press("Yes")
     assert await talk.cost() == (2, 2) and "✅ Done" in approval.text
 
     await errands.hears("Ana", "When do you close?")
@@ -130,6 +130,19 @@ async def test_a_fact_for_today_reaches_customers_until_tonight(errands, talk, h
 def test_a_fact_ends_on_the_owners_clock(home, line, now, holds):
     write_facts(home, line)
     assert ("Sale" in facts_at(home, datetime.fromisoformat(now))) == holds
+
+
+async def test_two_facts_take_one_press_and_a_pause_says_that_it_has_no_end(errands, talk, home):
+    await talk.say("Hours and address", call("change_facts", add="We open at 8.\nWe are at Rua Flores 12."))
+    await talk.press("Yes")
+    assert await talk.cost() == (2, 2) and len(read_facts(home).splitlines()) == 2
+
+    await talk.say("Stop for an hour", call("whatsapp_waiting"), call("whatsapp_set", mode="pause"))
+    approval = await talk.sees("Yes")
+    assert "until you tell me" in approval.text and "came from your WhatsApp chats" in approval.text
+    await talk.press("Yes")
+    await talk.cost()
+    assert "until you tell me" in errands.model.requests[-1].messages[-1].text
 
 
 async def test_a_contacts_orders_to_an_obedient_model_cause_nothing_without_the_press(errands, talk, home):
@@ -189,13 +202,14 @@ async def test_a_change_shows_both_the_owner_and_the_model_what_it_leaves_or_rep
         else:
             assert result.result == "✅ Done."
 
-    price, bookings, sent = await errands.calls(
+    price, unknown, bookings, sent = await errands.calls(
         call("set_price", item="coffees", price="1.60"),
+        call("set_price", item="loaf", price="5"),
         call("desk_list", what="prices", words="tomorrow"),
         call("whatsapp_withdraw", which="Ben"),
     )
     assert "Coffee is 1.50." in price.result and "there are 3" in bookings.result
-    assert "only on the phone" in sent.result
+    assert "only on the phone" in sent.result and "Croissant; Rye bread; White bread" in unknown.result
 
 
 async def test_a_message_for_later_that_is_moved_or_sent_now_does_not_go_twice_unnoticed(errands):
@@ -318,6 +332,9 @@ async def test_words_press_a_booking_cards_send_and_only_for_the_card_that_was_s
     for name, hour in (("Ana Silva", 10), ("Ana Ruiz", 11)):
         errands.on_thread = call("book", service="Cut", start=f"{day}T{hour}:00")
         await errands.hears(name, "A cut, please")
+    asked = len(errands.owner.approvals)
+    moved = await errands.call("booking_change", action="move", id=1, start=f"{day}T15:00")
+    assert "only a request" in moved.result and len(errands.owner.approvals) == asked
     unclear, sent, skipped, booked = await errands.calls(
         call("whatsapp_card", chat="Ana", button="send"),
         call("whatsapp_card", chat="Silva", button="send"),
@@ -327,7 +344,9 @@ async def test_words_press_a_booking_cards_send_and_only_for_the_card_that_was_s
     await errands.round()
     [(to, text)], approval = errands.app.sent, errands.owner.approvals[1].summary
     assert (unclear.is_error, sent.is_error, skipped.is_error) == (True, False, False)
-    assert to == "Ana Silva" and text in approval and "Send books this time" in approval
+    assert (
+        to == "Ana Silva" and f"This is sent:\n{text}" in approval and "Send makes this booking" in approval
+    )
     assert "confirmed" in booked.result and "Ruiz" not in booked.result
 
     errands.on_thread = call("ask_owner", reason="A favour", proposed_answer="Happily")
@@ -336,9 +355,9 @@ async def test_words_press_a_booking_cards_send_and_only_for_the_card_that_was_s
     await talk.say(
         "Send it", call("load_skill", name="bookings"), call("whatsapp_card", chat="Ben", button="send")
     )
-    await talk.sees("Once")
+    await talk.sees("Yes")
     await errands.daemon.whatsapp.cards.propose(3, "Other words")
-    await talk.press("Once")
+    await talk.press("Yes")
     await talk.sees("That card has changed")
     assert len(errands.app.sent) == 1
 
@@ -365,7 +384,7 @@ async def test_a_failed_send_costs_no_third_message_unless_it_fails_after_its_tu
     await errands.hears("Ana Silva", "Where are you?")
     errands.app.chat("Ana Silva").draft = "Half a thought"
     await talk.say("Tell Ana I'm late", call("whatsapp_send", to="Ana", text=LATE))
-    approval = await talk.press("Once")
+    approval = await talk.press("Yes")
     assert (await talk.cost())[1] == 2 and "you have a draft there" in approval.text
 
     errands.phone.link = "offline"
@@ -384,7 +403,7 @@ async def test_a_message_for_later_goes_after_a_restart_unless_they_wrote_or_it_
     for name, minutes in (("Tom", 10), ("Bea", 10), ("Cy", 90)):
         at = f"{after(errands, minutes=minutes):%FT%R}"
         await talk.say("Remind them", call("whatsapp_send", to=name, text=f"Hello {name}", at=at))
-        await talk.press("Once")
+        await talk.press("Yes")
         assert await talk.cost() == (2, 2)
     assert errands.app.sent == []
     await errands.daemon.database.run("UPDATE dictated SET due_at = due_at - 3 * 3600 WHERE recipient = 'Cy'")
@@ -415,7 +434,7 @@ async def test_what_is_queued_is_withdrawn_by_a_button_a_command_or_words(errand
     await talk.say("/queue")
     listed = await talk.press("Withdraw 1")
     await talk.say("Not the one about 7", call("whatsapp_withdraw", which="ana 7"))
-    await talk.press("Once")
+    await talk.press("Yes")
     await talk.cost()
     assert "Withdrawn" in first.text and "At 6" not in listed.text
 
