@@ -66,9 +66,6 @@ async def test_a_chat_with_tools_approvals_questions_files_and_stop(browser, hom
         await expect(page.get_by_text("No model calls")).to_be_visible()
         await page.go_back()
         await button(page, "Allow once").click()
-        await page.get_by_label("Which colour?").fill("Gre")
-        await page.reload()
-        await expect(page.get_by_label("Which colour?")).to_have_value("Gre")
         await button(page, "Blue").click()
         for is_stored in (False, True):
             if is_stored:
@@ -83,6 +80,7 @@ async def test_a_chat_with_tools_approvals_questions_files_and_stop(browser, hom
             await button(page, "Download").click()
         assert (await (await saving.value).path()).read_bytes() == picture.read_bytes()
 
+        await expect(page.get_by_role("textbox", name="Message")).to_have_value("")
         await say(page, "Again")
         await expect(page.get_by_text("The provider is down")).to_be_visible()
         api.engine.follow(held := Held())

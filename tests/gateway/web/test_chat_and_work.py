@@ -175,6 +175,17 @@ async def test_text_outlasts_a_lost_connection_a_double_click_and_a_reload(api, 
     await expect(log).to_contain_text(re.compile(r"Half of an ans\s*Stopped\."))
 
 
+async def test_an_unsent_answer_moves_to_the_message_box_when_a_reload_ends_its_question(api, page):
+    await new_chat(page)
+    api.engine.follow([call("ask_questions", questions=[{"question": "Which colour?"}])])
+    await say(page, "Paint it")
+    await page.get_by_label("Which colour?").fill("Dark green")
+    await expect(page).to_have_url(re.compile("#/chat/."))
+    for _ in range(2):
+        await page.reload()
+        await expect(page.get_by_role("textbox", name="Message")).to_have_value("Dark green")
+
+
 async def test_routines_leave_the_chats_listed_and_have_the_owners_times(api, page):
     daemon = api.daemon
     for text, channel in [("My own chat", "web"), *[("A run", "routine")] * 101]:

@@ -4,7 +4,7 @@ import { call } from "../api.js";
 import { h } from "../dom.js";
 import { t } from "../language.js";
 import { button, field, form, submit } from "../parts.js";
-import { kept, setTyped } from "../typing.js";
+import { kept, setTyped, typed, typedKeys } from "../typing.js";
 
 const CHOICES = {
   once: [t("Allow once"), t("Allowed once"), "primary"],
@@ -18,7 +18,6 @@ const visible = (text) =>
 
 export function closeQuestion(node, outcome) {
   node.classList.remove("open");
-  for (const box of node.querySelectorAll("[data-typed]")) setTyped(box.dataset.typed, null);
   node.lastChild.replaceWith(h("p.status.literal", outcome));
 }
 
@@ -36,12 +35,22 @@ export function approval({ id, tool, summary, why, choices, new_conversation_hel
   return node;
 }
 
-export function questions({ id, questions }) {
-  const boxes = questions.map(({ options }, place) => kept(`question:${id}:${place}`,
+/** A question ends with its turn, as on a reload. This gives what was typed for it and never sent, once. */
+export function takeUnsentAnswers(chat) {
+  return typedKeys(`question:${chat}:`).sort().map((key) => {
+    const text = typed(key);
+    setTyped(key, null);
+    return text;
+  });
+}
+
+export function questions({ id, chat, questions }) {
+  const boxes = questions.map(({ options }, place) => kept(`question:${chat}:${id}:${place}`,
     h("input", { required: true, maxlength: 10000, placeholder: options.length > 0 && t("Write an answer, or pick one") })));
   const answer = async () => {
     const answers = boxes.map((box) => box.value);
     await call("POST", `/api/questions/${id}`, { answers });
+    for (const box of boxes) setTyped(box.dataset.typed, null);
     closeQuestion(node, questions.map(({ question }, place) => `${question} ${answers[place]}`).join("\n"));
   };
   const pick = (place, option) => () => {

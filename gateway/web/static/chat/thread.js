@@ -5,6 +5,7 @@ import { fill, h, keyedList } from "../dom.js";
 import { t } from "../language.js";
 import { nameOf } from "../overview.js";
 import { button, composer, iconButton, toast } from "../parts.js";
+import { takeUnsentAnswers } from "./questions.js";
 import { showWorkers } from "./workers.js";
 import { Transcript } from "./transcript.js";
 
@@ -49,6 +50,7 @@ export class Thread {
     const label = about.room ? t("Message the room. @name picks who answers") : t("Message");
     this.#composer = composer(label, (text) => this.#send(text), undefined, `thread:${about.id}`);
     this.#box.autofocus = true;
+    this.#keepUnsentAnswers();
     if (!about.isReadOnly) this.#composer.append(this.#stop);
     this.foot = h("div.column.foot", this.#paused, this.#workers, about.isReadOnly ? h("div.row", this.#stop) : this.#composer);
     this.#earlier.hidden = true;
@@ -65,6 +67,11 @@ export class Thread {
 
   get #box() {
     return this.#composer.firstChild;
+  }
+
+  #keepUnsentAnswers() {
+    const answers = takeUnsentAnswers(this.about.id);
+    if (answers.length) type(this.#box, [this.#box.value, ...answers].filter(Boolean).join("\n"));
   }
 
   /** Show what is new in the stored conversation, if its summary has changed. Others write to it too. */
@@ -187,13 +194,14 @@ export class Thread {
         else if (frame.type !== "ping") hasWorked = true;
         if (frame.result?.result?._job) transcript.plan(await get(`/api/jobs/${frame.result.result._job}`));
         if (["approval", "questions"].includes(frame.type) && !this.log.isConnected) toast(t("A chat is waiting for your answer"));
-        transcript.take(frame);
+        transcript.take({ ...frame, chat: this.about.id });
       }
     } catch (error) {
       problem = error instanceof TypeError ? t("The connection was lost, which stops the turn.") : error.message;
     }
     transcript.settle();
     const added = await this.#catchUp().catch(() => []);
+    this.#keepUnsentAnswers();
     if (!problem) return;
     this.#transcript.remark(problem, "notice.bad");
     if (hasWorked || added.some(({ role }) => role === "user")) return;
