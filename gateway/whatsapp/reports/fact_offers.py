@@ -17,7 +17,7 @@ from gateway.text.words import SMALL_WORDS, words_in
 from gateway.whatsapp.deciding import guard
 from gateway.whatsapp.deciding.drafts import ask_once
 from gateway.whatsapp.deciding.thread_turn import literal
-from gateway.whatsapp.model import Author, ChatKind
+from gateway.whatsapp.model import Author, ChatKind, NoReplyReason
 from gateway.whatsapp.reports.cards import CardNotices
 from gateway.whatsapp.settings import SettingsFile
 from gateway.whatsapp.store.decisions import Card, CardState
@@ -162,7 +162,8 @@ def _is_owners_answer(card: Card) -> bool:
     # They wrote it, had it redrafted, or chose between yes and no.
     on_card = card.state is CardState.APPROVED and (card.owners_words or card.other_kind)
     # A card has a reason if the model could not answer. So the model has seen this chat already.
-    in_chat = card.state is CardState.ANSWERED and card.reason
+    # Someone who asked for a person is having a personal talk.
+    in_chat = card.state is CardState.ANSWERED and card.reason and card.hold is not NoReplyReason.WANTS_PERSON
     return (
         bool(on_card or in_chat)
         and not (card.written_by or card.pressed_by or card.published or card.terms.does_more_than_answer)
