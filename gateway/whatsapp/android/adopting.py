@@ -10,10 +10,10 @@ in its place. A notified message that has no bubble was deleted.
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from gateway.whatsapp.android.matching import ChatMatch, Clues
+from gateway.whatsapp.android.matching import ChatMatch, Clues, is_changed
 from gateway.whatsapp.android.pages import JoinedPages, is_revised, same_words
 from gateway.whatsapp.android.screens.model import Bubble
-from gateway.whatsapp.comparing import fingerprint, jids_differ
+from gateway.whatsapp.comparing import abbreviates, fingerprint, jids_differ
 from gateway.whatsapp.deciding.policy import seconds_into_day
 from gateway.whatsapp.model import Author, ChatMessage
 from gateway.whatsapp.store.notified import UnseenMessages
@@ -66,9 +66,13 @@ def _score(bubble: Bubble, message: ChatMessage) -> int:
         return 0
     if _shows(bubble, message):
         return 4 if _may_be_at(bubble, message) else 3
-    if bubble.direction == "out" or not _may_be_at(bubble, message):
+    if bubble.direction == "out":
         return 0
-    if bubble.edited or bubble.kind == "deleted" or same_words(bubble.text, message.text):
+    if same_words(bubble.text, message.text):
+        return 2
+    if not _may_be_at(bubble, message):
+        return 0
+    if is_changed(bubble):
         return 2
     # A notification may describe an attachment in words that we took for a typed text.
     return int(bubble.kind != "text")
@@ -139,5 +143,11 @@ def _is_proved(notified: UnseenMessages, pages: JoinedPages, clues: Clues, match
         return False
     is_alone = expected.just_opened and not expected.namesake_previews and titled == [notified]
     # The link gives only the time of the last post, so earlier messages may be older than it says.
-    is_timely = all(timed) or (any(timed) and len({each.text for each in found.same.values()}) > 1)
-    return not (has_twin or found.missing) and is_timely and (bool(timed) or is_alone)
+    if any(timed) and len({each.text for each in found.same.values()}) > 1:
+        return not has_twin
+    # Its row showed the message, which was edited or deleted as the chat opened.
+    was_shown = any(
+        is_changed(pages.bubbles[index]) and abbreviates(expected.preview, message.text)
+        for index, message in found.changed.items()
+    )
+    return not (has_twin or found.missing) and all(timed) and (bool(timed) or is_alone or was_shown)

@@ -153,10 +153,16 @@ def _own_notification(
         agrees = all(may_describe(said.text, bubble) for bubble, said in pairs)
         # If it has fewer unread messages than the row had, a namesake moved under the tap.
         is_its_row = has_new_badge and (pages.unread_count or expected.unread) >= expected.unread
+        if abbreviates(expected.preview, last) and any(map(is_changed, unread[-1:])):
+            return is_its_row
         return (not last or agrees) and is_its_row and not expected.namesake_previews
 
     fitting = [notification for notification in titled if fits(notification)]
     return fitting[0] if len(fitting) == 1 else None
+
+
+def is_changed(bubble: Bubble) -> bool:
+    return bubble.edited or bubble.kind == "deleted"
 
 
 def may_describe(said: str | None, bubble: Bubble) -> bool:

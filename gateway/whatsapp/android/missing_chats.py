@@ -24,7 +24,7 @@ from gateway.whatsapp.android.search import search_for
 from gateway.whatsapp.android.storing import ChatRecords
 from gateway.whatsapp.comparing import abbreviates, comparable, jids_differ, may_be_titled, name_of
 from gateway.whatsapp.deciding.policy import seconds_into_day
-from gateway.whatsapp.model import ChatMessage, ListedChat
+from gateway.whatsapp.model import Author, ChatMessage, ListedChat
 from gateway.whatsapp.store.phones import PassedRow, ScanState
 from gateway.whatsapp.store.previews import MessagePreview, Previews
 
@@ -195,6 +195,9 @@ class MissingChats:
 
     async def _seconds_into_today(self, message: _Last) -> int | None:
         """The earliest that it can have been written, by the phone's clock. None if that may not be today."""
+        if isinstance(message, ChatMessage) and not (message.fresh or message.author is Author.DESKHAND):
+            # It was already there when the chat was first read, so its day is not known.
+            return None
         seen = (message.written_at or message.seen_at) - await self._last_midnight()
         shown = seconds_into_day(message.time if isinstance(message, ChatMessage) else None) or 0
         return shown if seen >= 0 and shown <= seen + _ROUNDING_SECONDS else None

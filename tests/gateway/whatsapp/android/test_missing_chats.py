@@ -328,3 +328,30 @@ async def test_a_waiting_chat_that_was_held_as_maybe_never_gets_its_record_when_
     await shop.press(next(each for each in shop.cards if "Ana Ruiz" in text_of(each)), "other")
     await shop.round()
     assert await waiting(shop) == [("Ana Ruiz", 1)]
+
+
+async def test_a_message_that_is_edited_as_its_chat_opens_is_still_the_notified_one(shop):
+    def edit(device_call):
+        if shop.app.open_chat is ana and not asked.edited:
+            shop.app.edit(ana, asked, "price of ten?")
+
+    shop.app.receive(shop.app.add_chat("Ana"), "a namesake", read=True)
+    await shop.round()
+    asked = shop.app.receive(ana := shop.app.add_chat("Ana"), "price?")
+    shop.phone.calls.before.append(edit)
+    await shop.round()
+    [entry] = await shop.service.modes.waiting.all()
+    assert ([each.text for each in entry.messages], entry.jid) == (["price of ten?"], ana.jid)
+
+
+async def test_a_chat_with_a_draft_keeps_its_record_though_another_has_the_same_old_words(shop):
+    ana, bo = shop.app.add_chat("Ana"), shop.app.add_chat("Bo")
+    for chat in (ana, bo):
+        shop.app.receive(chat, "Happy new year", read=True, ago=90_000)
+    await shop.round()
+    shop.phone.owner_opens(ana)
+    ana.draft = "half a thought"
+    await shop.clock.jump(70)
+    await shop.round()
+    await shop.hears("Bo", "price?", notify=False)
+    assert await titles(shop) == ["Ana", "Bo"]
