@@ -25,7 +25,7 @@ class LazyCommands(click.Group):
 @click.group(cls=LazyCommands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="deskhand", message="deskhand %(version)s")
 def deskhand() -> None:
-    """An assistant that minds your WhatsApp and takes your orders."""
+    """An assistant that answers your WhatsApp. To begin, run: deskhand setup"""
 
 
 def main() -> None:

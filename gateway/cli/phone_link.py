@@ -33,7 +33,14 @@ def link(address: str, name: str | None, app: str | None, yes: bool) -> None:
 
     HOST is the phone's address on your network or VPN. PORT is 1716 unless you give another.
     """
-    link_phone(Home.locate(), address, name=name, app=app, yes=yes)
+    from gateway.settings import open_config
+    from gateway.setup.add_phone import RISK
+
+    home = Home.locate()
+    link_phone(home, address, name=name, app=app, yes=yes)
+    settings = open_config(home)()
+    remark(RISK(settings.user.language))
+    remark(_MODE(settings.user.language, mode=settings.whatsapp.mode))
 
 
 @click.command()
@@ -72,7 +79,7 @@ def link_phone(
     from gateway.link.pairing import Pairing, pairing_lock
     from gateway.phone.link_settings import Address
     from gateway.settings import open_config
-    from gateway.setup.add_phone import APPS, RISK
+    from gateway.setup.add_phone import APPS
 
     try:
         target = Address.parse(address)
@@ -107,8 +114,6 @@ def link_phone(
             runner.run(pairing.close())
     click.echo(_LINKED(language, name=name, package=package, address=target))
     remark(_ONLY_WHATSAPP(language))
-    remark(RISK(language))
-    remark(_MODE(language, mode=config().whatsapp.mode))
     return name
 
 

@@ -186,7 +186,7 @@ def show(findings: Iterable[Finding], language: Language) -> list[Finding]:
         shown.append(finding)
     statuses = [each.status for each in shown]
     if failed := statuses.count("fail"):
-        verdict = translate(language, "{count} to fix. Then run `deskhand doctor` again.", count=failed)
+        verdict = translate(language, "{count} to fix. See the lines marked ✗", count=failed)
     elif "warn" in statuses:
         verdict = translate(language, "Nothing is broken. Have a look at the lines marked !")
     else:

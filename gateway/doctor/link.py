@@ -70,7 +70,7 @@ async def try_reply(whatsapp: "WhatsApp", phone: str, chat: str) -> list[Finding
         remedy = Sentence(
             "Have that chat write to this phone, leave it unread, lock the phone, and run this again."
         )
-        return [Finding("link reply", "fail", str(error), remedy)]
+        return [Finding("link reply", "fail", error.args[0], remedy)]
     if label is None:
         remedy = Sentence(
             "Look at the chat. If the test is not there, check KDE Connect's notification access."

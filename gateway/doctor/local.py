@@ -48,7 +48,9 @@ def check_database(home: Home) -> Finding:
             "database", "fail", detail, Sentence("Restore a backup: deskhand restore --replace FILE")
         )
     return Finding(
-        "database", "ok", Sentence("Sound, {size:.1f} MB", size=home.database.stat().st_size / 1000000.0)
+        "database",
+        "ok",
+        Sentence("Not damaged, {size:.1f} MB", size=home.database.stat().st_size / 1000000.0),
     )
 
 

@@ -24,8 +24,8 @@ from gateway.whatsapp.store.phones import PhoneCounters
 from gateway.whatsapp.worker.states import NO_PHONE
 
 _OFFER = Text("""\
-Deskhand sees new messages over adb. An app on the phone, such as Tasker or MacroDroid, can post them \
-as well, so that you still hear of them when adb is down. It uses plain HTTP, so keep it to a \
+Most people skip this. A bridge is an app on the phone, such as Tasker or MacroDroid. It tells Deskhand \
+of new messages even when the usual connection is down. It uses plain HTTP, so use it only on a \
 network that you trust.""")
 _BEFORE_RECIPE = Text("Have the app make this HTTP request on each WhatsApp notification:")
 _RECIPE = """\

@@ -47,7 +47,7 @@ def _try_model(dialogue: Dialogue, home: Home, earlier: dict[str, str]) -> None:
             translate(dialogue.language, "The address must be one such as http://localhost:8080/v1")
         ) from None
     trial = settings.model_copy(update={"engines": {**settings.engines, model.provider: engine}})
-    dialogue.say(Text("Asking it a word…"))
+    dialogue.say(Text("Testing the model…"))
     finding = asyncio.run(check_model(home, trial, str(model)))
     if finding.status == "fail":
         is_key = finding.remedy == MODEL_REMEDIES[Failure.BAD_KEY]

@@ -57,7 +57,7 @@ def connect_phone(dialogue: Dialogue, home: Home, link_phone: LinkPhone) -> None
     phones, is_named = config().phones, bool(_NAMING_FLAGS & dialogue.flags.keys())
     name = dialogue.flags.get("phone_name") or next(iter(phones), FIRST_NAME)
     dialogue.say(RISK)
-    if not phones and not dialogue.confirm("accept_risk", Text("Go on, knowing that?"), False):
+    if not phones and not dialogue.confirm("accept_risk", Text("Accept this risk and go on?"), False):
         if is_named and not dialogue.asking:
             raise DeskhandError(translate(dialogue.language, "No phone is added without --accept-risk"))
         dialogue.say(_LATER if dialogue.asking else f"{_LATER(dialogue.language)} --accept-risk")

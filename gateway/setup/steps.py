@@ -9,6 +9,7 @@ from agent.system.home import Home
 from gateway.client.lock import holder_of
 from gateway.client.process import start_daemon, stop_daemon
 from gateway.doctor.checkup import run_checkup
+from gateway.settings import open_config
 from gateway.setup.bridge import offer_bridge
 from gateway.setup.dialogue import Dialogue
 from gateway.setup.facts import Publish, ask_facts
@@ -17,6 +18,14 @@ from gateway.setup.model import choose_model
 from gateway.setup.names import ask_names
 from gateway.setup.phone import LinkPhone, connect_phone
 from gateway.setup.telegram import connect_telegram
+
+_RUNNING = Text("Deskhand is running. On Linux, to start it with the computer: deskhand service install")
+_SEND_TEST = Text("""\
+Next, test sending. Write a word in WhatsApp's "Message yourself" chat, and run:
+  deskhand doctor --send-test""")
+_LINK_TEST = Text("""\
+Next, test replying. Ask a friend to write, lock the phone, and run this with the friend's full name:
+  deskhand doctor --link-test 'Ana Ruiz'""")
 
 
 def run_setup(
@@ -54,5 +63,15 @@ def run_setup(
         if not keep_running:
             stop_daemon(home)
     if keep_running and not was_running:
-        dialogue.say(Text("Deskhand is running. To have it start at every boot: deskhand service install"))
+        dialogue.say(_RUNNING)
+        if is_well:
+            _say_how_to_test(dialogue, home)
     return is_well
+
+
+def _say_how_to_test(dialogue: Dialogue, home: Home) -> None:
+    phones = open_config(home)().phones.values()
+    if any(phone.adb for phone in phones):
+        dialogue.say(_SEND_TEST)
+    if any(phone.link for phone in phones):
+        dialogue.say(_LINK_TEST)

@@ -31,7 +31,7 @@ log = logging.getLogger(__name__)
 
 _MENU_RETRY_SECONDS = 60
 
-_PAIRED = Text("Paired. I report here, and take your orders. /help lists the commands.")
+_PAIRED = Text("Paired. I report here, and do what you ask. /help lists the commands.")
 
 
 class BotConnection:

@@ -14,7 +14,9 @@ from agent.system.home import Home
 @click.option("--json", "as_json", is_flag=True, help="Print the findings as JSON, and ask nothing.")
 @click.option("--send-test", is_flag=True, help='Write to your "Message yourself" chat, and read it back.')
 @click.option("--number", default="", metavar="+NUMBER", help="The phone's own, to test files too.")
-@click.option("--link-test", metavar="CHAT", help="Only test the link: reply to this chat's notification.")
+@click.option(
+    "--link-test", metavar="CHAT", help="Only test the link: reply to the chat with this full name."
+)
 @click.option("--phone", help="Which phone --link-test is for, if several have a link.")
 @click.option("--now", is_flag=True, help="Take the phone's screen even if it was used in the last minute.")
 @click.option(

@@ -18,7 +18,7 @@ from gateway.client.terminal import leaving_on_interrupt, read_piped, remark
 @click.option("--plan", is_flag=True, help="Plan the work, and check it step by step.")
 @click.option("--json", "as_json", is_flag=True, help="Print the whole result as JSON.")
 def command(prompt: tuple[str, ...], project: str | None, plan: bool, as_json: bool, **options: Any) -> None:
-    """Give one order and print the answer.
+    """Ask the assistant once, and print the answer.
 
     Text piped in is added after PROMPT, or is the prompt if there is none.
     """

@@ -58,6 +58,7 @@ async def _serve(
         click.echo(f"Virtual phone: serial {phone.serial}, package {package}, adb server {adb.address}")
         click.echo(f"Control API: {control}")
         click.echo(f"""Write to it: curl {control}/receive -d '{{"chat": "Ana", "text": "hi"}}'""")
+        click.echo(f"Use it as a desk phone: deskhand setup --adb-server {adb.address}")
         await (asyncio.Event().wait() if link_port is None else _serve_link(phone, link_port))
 
 

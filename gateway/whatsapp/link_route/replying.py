@@ -12,7 +12,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from agent.language import translate
+from agent.language import Sentence, translate
 from agent.system.background import Background
 from agent.system.clock import Clock
 from agent.system.errors import DeskhandError
@@ -28,7 +28,7 @@ from gateway.whatsapp.intake.entries import NotifiedEntry
 from gateway.whatsapp.intake.listener import Listener
 from gateway.whatsapp.model import OrderedBy, Send, SendFailure, SendState, SendStep
 from gateway.whatsapp.settings import SettingsFile
-from gateway.whatsapp.store.directory import directory, exactly
+from gateway.whatsapp.store.directory import MAX_NAMED, Entry, directory, exactly
 from gateway.whatsapp.store.linked import LinkRecords
 from gateway.whatsapp.store.notified import NotifiedState
 from gateway.whatsapp.store.outbox import REPOST_SECONDS
@@ -342,7 +342,7 @@ class LinkSender:
             if await store.incidents.has(self.phone, IncidentKind.ACCOUNT):
                 raise DeskhandError("The account seems restricted, so nothing is sent")
             if not (chat_id and (handle := self.live[chat_id].handle)) or self.live[chat_id].is_sending:
-                raise DeskhandError("The link has no notification of that chat to reply to")
+                raise DeskhandError(self._nothing_to_reply_to(entries))
             send = await store.outbox.queue(
                 await store.chats.chat(chat_id),
                 translate(self.config().user.language, "This is a test. Please ignore it."),
@@ -363,6 +363,16 @@ class LinkSender:
         await self.report()
         self.wake()
         return await self.records.own_label(self.phone)
+
+    def _nothing_to_reply_to(self, entries: list[Entry]) -> str:
+        """The test goes only to an exact name, so the owner is shown the names that would work."""
+        ready = [str(each) for each in entries if each.id in self.live and self.live[each.id].handle]
+        if not ready:
+            return Sentence("The link has no notification to reply to")
+        return Sentence(
+            "That chat has no notification to reply to. Give one of these names, in quotes: {names}",
+            names=", ".join(ready[:MAX_NAMED]),
+        )
 
 
 def _is_to_name(send: Send) -> bool:

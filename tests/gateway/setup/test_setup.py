@@ -81,6 +81,7 @@ async def test_a_newcomer_gets_through_with_every_slip_put_right_on_the_spot(hom
             await terminal.expect("Llegó una alerta")
             await answer(("Tu horario", "de 9 a 20"), ("precios principales", ""), ("lista de precios", ""))
             await terminal.expect("Todo va bien")
+            await terminal.expect("Ahora prueba el envío")
             assert await terminal.finished() == 0
             assert not re.search(f"{KEY}|a-wrong-key|wrong-token|{outside.telegram.token}", terminal.screen)
         settings = open_config(home)()
@@ -202,6 +203,7 @@ async def test_a_carried_phone_is_led_to_the_link_and_is_asked_for_no_pin(home):
         done = await setup("phone", "--accept-risk", "--link", app.address, "--app", "business")
     assert done.exit_code == 0, done.output
     phone = open_config(home)().phones["main"]
+    assert done.output.count("forbid automated") == 1
     assert (phone.adb, phone.is_business, phone.link.device_id) == (False, True, app.device_id)
     assert "KDE Connect" in done.output
     assert "PIN" not in done.output

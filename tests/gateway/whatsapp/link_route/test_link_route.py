@@ -8,6 +8,7 @@ from click.testing import CliRunner
 
 from agent.engines.scripted import call
 from gateway.cli.main import deskhand
+from gateway.doctor.link import try_reply
 from gateway.simulator.kdeconnect_shade import Habits
 from gateway.whatsapp.link_route.service import GRACE_SECONDS
 from gateway.whatsapp.model import OrderedBy
@@ -239,6 +240,8 @@ async def test_unconfirmed_replies_stop_the_link_until_the_doctors_test_passes(h
 
         habits.loses_replies = False
         assert await doctor("--link-test", "Nobody") == {"link reply": "fail"}
+        [refusal] = await try_reply(world.daemon.whatsapp, "main", "B")
+        assert "“Bo”" in refusal.detail and "Ese chat" in refusal.said("es").detail
         checks = await doctor("--link-test", "Bo")
         assert checks == {"while locked": "skip", "repost": "ok", "own label": "ok", "badge": "skip"}
         await until(lambda: len(world.app.sent) == 2)
