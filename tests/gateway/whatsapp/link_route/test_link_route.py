@@ -261,3 +261,15 @@ async def test_the_owner_hears_of_a_link_that_stays_down_and_of_unpairing(home):
         await owner.wait_for("ha vuelto")
         world.kde.unpair()
         await owner.wait_for("ya no está emparejado")
+
+
+async def test_a_chat_that_is_renamed_after_a_reply_by_the_link_is_still_read(home):
+    async with linked_world(home, replies, adb=True) as world, world.running():
+        world.app.receive("Ana", "with no notification", notify=False)
+        world.app.receive("Ana", "Are you open?")
+        await world.until_sends(("link", "pending"))
+        world.app.rename("Ana", "Ana Ruiz")
+        world.phone.remove_lock()
+        await world.phone.clock.advance(120)
+        await world.round()
+        assert "with no notification" in "".join(world.told)
