@@ -63,9 +63,12 @@ class MissingChats:
     async def any_has_left(self) -> bool:
         """Whether any chat that wrote in the last day has left the list."""
         phone, since = self._scan_state.phone, self._app.session.clock.now() - DAY
-        last: dict[str, _Last] = {each.title: each for each in await self._previews.named_since(phone, since)}
-        last |= await self._chats.last_written_since(phone, since)
-        return any([await self._has_left(title, message) for title, message in last.items()])
+        previews = {each.title: each for each in await self._previews.named_since(phone, since)}
+        lasts: list[tuple[str, _Last]] = [
+            *previews.items(),
+            *await self._chats.last_written_since(phone, since),
+        ]
+        return any([await self._has_left(title, last) for title, last in lasts])
 
     async def recognise(self, pages: JoinedPages, clues: Clues, match: ChatMatch) -> ChatMatch:
         """For a title with no record: the match with the renamed chat that it is, if there is one."""

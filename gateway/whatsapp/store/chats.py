@@ -194,17 +194,17 @@ class Chats:
         chats = await self.by_id({row["chat_id"] for row in rows})
         return [(chats[row["chat_id"]].title, message_from(row)) for row in rows]
 
-    async def last_written_since(self, phone: str, moment: float) -> dict[str, ChatMessage]:
-        """For each title, the last new message of its contact, if that came at this time or later."""
+    async def last_written_since(self, phone: str, moment: float) -> list[tuple[str, ChatMessage]]:
+        """For each chat, its title and the last new message of its contact, if that came since."""
         rows = await self.database.all(
             """SELECT said.*, title, max(coalesce(place, said.id))
                FROM chat_messages AS said INDEXED BY contacts_messages_by_time
                JOIN chats ON chats.id = chat_id
                WHERE fresh AND author = 'contact' AND coalesce(written_at, seen_at) >= ? AND phone = ?
-               GROUP BY title""",
+               GROUP BY chat_id""",
             [moment, phone],
         )
-        return {row["title"]: message_from(row) for row in rows}
+        return [(row["title"], message_from(row)) for row in rows]
 
     async def recent(self, chat_id: int, limit: int) -> list[ChatMessage]:
         """The chat's last messages, oldest first. An edit or a deletion makes a message the newest."""

@@ -355,3 +355,12 @@ async def test_a_chat_with_a_draft_keeps_its_record_though_another_has_the_same_
     await shop.round()
     await shop.hears("Bo", "price?", notify=False)
     assert await titles(shop) == ["Ana", "Bo"]
+
+
+async def test_a_renamed_chat_is_missed_though_a_namesake_has_written_since(shop):
+    shop.app.receive("Ana", kind="view_once", notify=False)
+    await shop.round()
+    shop.app.rename("Ana", "Ana Ruiz")
+    await shop.clock.jump(70)
+    await shop.hears(shop.app.add_chat("Ana").title, "price?")
+    assert await waiting(shop) == [("Ana Ruiz", 1), ("Ana", 1)]
