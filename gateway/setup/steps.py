@@ -19,7 +19,9 @@ from gateway.setup.names import ask_names
 from gateway.setup.phone import LinkPhone, connect_phone
 from gateway.setup.telegram import connect_telegram
 
-_RUNNING = Text("Deskhand is running. On Linux, to start it with the computer: deskhand service install")
+_RUNNING = Text("""\
+Deskhand is running. On Linux, to start it with the computer:
+  deskhand service install""")
 _SEND_TEST = Text("""\
 Next, test sending. Write a word in WhatsApp's "Message yourself" chat, and run:
   deskhand doctor --send-test""")

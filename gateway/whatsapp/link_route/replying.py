@@ -7,6 +7,7 @@ import asyncio
 import logging
 import math
 import secrets
+import shlex
 from collections import defaultdict
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
@@ -22,6 +23,7 @@ from gateway.phone.failure import PhoneFailure
 from gateway.phone.notifications import tag_of
 from gateway.phone.phones import Phones
 from gateway.phone.session import refuse_unless_free
+from gateway.text.marks import one_line
 from gateway.whatsapp.comparing import may_be_titled
 from gateway.whatsapp.deciding.situation import Modes
 from gateway.whatsapp.intake.entries import NotifiedEntry
@@ -365,13 +367,14 @@ class LinkSender:
         return await self.records.own_label(self.phone)
 
     def _nothing_to_reply_to(self, entries: list[Entry]) -> str:
-        """The test goes only to an exact name, so the owner is shown the names that would work."""
-        ready = [str(each) for each in entries if each.id in self.live and self.live[each.id].handle]
+        """The test goes only to an exact name, so the owner is shown the names that work, to paste."""
+        with_handle = {chat_id for chat_id, chat in self.live.items() if chat.handle}
+        ready = [each.title for each in entries if each.id in with_handle]
         if not ready:
             return Sentence("The link has no notification to reply to")
         return Sentence(
-            "That chat has no notification to reply to. Give one of these names, in quotes: {names}",
-            names=", ".join(ready[:MAX_NAMED]),
+            "That chat has no notification to reply to. Give one of these names: {names}",
+            names=", ".join(shlex.quote(one_line(title)) for title in ready[:MAX_NAMED]),
         )
 
 

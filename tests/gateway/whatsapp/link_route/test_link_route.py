@@ -241,7 +241,7 @@ async def test_unconfirmed_replies_stop_the_link_until_the_doctors_test_passes(h
         habits.loses_replies = False
         assert await doctor("--link-test", "Nobody") == {"link reply": "fail"}
         [refusal] = await try_reply(world.daemon.whatsapp, "main", "B")
-        assert "“Bo”" in refusal.detail and "Ese chat" in refusal.said("es").detail
+        assert refusal.detail.endswith("names: Ana, Bo, Cy") and "Ese chat" in refusal.said("es").detail
         checks = await doctor("--link-test", "Bo")
         assert checks == {"while locked": "skip", "repost": "ok", "own label": "ok", "badge": "skip"}
         await until(lambda: len(world.app.sent) == 2)
