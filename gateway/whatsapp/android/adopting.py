@@ -10,7 +10,7 @@ in its place. A notified message that has no bubble was deleted.
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from gateway.whatsapp.android.matching import ChatMatch, Clues, is_changed
+from gateway.whatsapp.android.matching import ChatMatch, Clues, has_words, is_changed
 from gateway.whatsapp.android.pages import JoinedPages, is_revised, same_words
 from gateway.whatsapp.android.screens.model import Bubble
 from gateway.whatsapp.comparing import abbreviates, fingerprint, jids_differ
@@ -68,7 +68,7 @@ def _score(bubble: Bubble, message: ChatMessage) -> int:
         return 4 if _may_be_at(bubble, message) else 3
     if bubble.direction == "out":
         return 0
-    if same_words(bubble.text, message.text):
+    if has_words(bubble, message.text):
         return 2
     if not _may_be_at(bubble, message):
         return 0
@@ -129,7 +129,9 @@ def _is_proved(notified: UnseenMessages, pages: JoinedPages, clues: Clues, match
     if pages.group or match.ambiguous or jids_differ(expected.jid or match.jid, chat.jid):
         return False
     found = align(pages.bubbles, match.stored_until or 0, notified.messages)
-    timed = [_may_be_at(pages.bubbles[index], message) for index, message in found.same.items()]
+    worded = {at: each for at, each in found.changed.items() if has_words(pages.bubbles[at], each.text)}
+    worded |= found.same
+    timed = [_may_be_at(pages.bubbles[index], message) for index, message in worded.items()]
     if expected.jid and expected.jid == chat.jid:
         return notified.is_only_notified or bool(timed)
     # A namesake may have said the same at the same time.
@@ -143,7 +145,7 @@ def _is_proved(notified: UnseenMessages, pages: JoinedPages, clues: Clues, match
         return False
     is_alone = expected.just_opened and not expected.namesake_previews and titled == [notified]
     # The link gives only the time of the last post, so earlier messages may be older than it says.
-    if any(timed) and len({each.text for each in found.same.values()}) > 1:
+    if any(timed) and len({each.text for each in worded.values()}) > 1:
         return not has_twin
     # Its row showed the message, which was edited or deleted as the chat opened.
     was_shown = any(

@@ -145,7 +145,7 @@ def _own_notification(
         last = notification.incoming[-1].text if notification.incoming else None
         if any(abbreviates(other, last) for other in expected.namesake_previews):
             return False
-        if last and any(same_words(bubble.text, last) for bubble in unread):
+        if last and any(has_words(bubble, last) for bubble in unread):
             return True
         # A notification only describes a photo or a voice note, and may hide its text altogether.
         badged = reversed(unread[: expected.unread])
@@ -165,11 +165,17 @@ def is_changed(bubble: Bubble) -> bool:
     return bubble.edited or bubble.kind == "deleted"
 
 
+def has_words(bubble: Bubble, said: str | None) -> bool:
+    """Whether a notification's line has this bubble's words. Of an event, it has the first line."""
+    first_line = (bubble.text or "").partition("\n")[0]
+    return same_words(bubble.text, said) or (bubble.kind != "text" and same_words(first_line, said))
+
+
 def may_describe(said: str | None, bubble: Bubble) -> bool:
     """Whether a notification's line may be this bubble. An attachment's line starts with a symbol."""
     first = clean(said or "")[:1]
     is_description = not (first.isalpha() or first.isdecimal() or first in ("¿", "¡"))
-    return same_words(bubble.text, said) or (bubble.kind != "text" and is_description)
+    return has_words(bubble, said) or (bubble.kind != "text" and is_description)
 
 
 def _matches(

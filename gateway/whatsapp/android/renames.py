@@ -248,7 +248,7 @@ class RenameTracker:
                     matching.setdefault(rule.chat_id, False)
             elif is_number_of(title, rule.jid) or (jid and jid == rule.likely_jid):
                 matching[rule.chat_id] = True
-            elif self._was_listed(rule) or not all(map(self._is_present, rule.other_titles)):
+            elif self._was_listed(rule) or self._may_be_renamed_again(rule):
                 matching.setdefault(rule.chat_id, False)
         for chat_id, matches in matching.items():
             if not any((each.chat_id, each.title) == (chat_id, title) for each in self._possible):
@@ -256,6 +256,12 @@ class RenameTracker:
         if matching:
             await self._reload()
             await self._note_present()
+
+    def _may_be_renamed_again(self, rule: ChatRule) -> bool:
+        """Whether a title that the chat may have been given is not in the list either."""
+        return not all(
+            self._is_present(each.title) for each in self._possible if each.chat_id == rule.chat_id
+        )
 
     def _rows_at_start(self, rule: ChatRule) -> list[ListedChat]:
         return [row for row in self._scan_state.rows_at_start if may_be_titled(row.title, rule.title)]

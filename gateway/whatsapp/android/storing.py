@@ -13,6 +13,7 @@ from gateway.whatsapp.android.matching import (
     ChatMatch,
     Clues,
     Expectation,
+    has_words,
     start_of_last_day,
 )
 from gateway.whatsapp.android.pages import (
@@ -316,7 +317,7 @@ class BubbleWriter:
         # A poll's notification may look like a text. If we have answered those words, they are not new.
         is_answered = (
             not bubble.edited
-            and same_words((bubble.text or "").partition("\n")[0], message.text)
+            and has_words(bubble, message.text)
             and await self._notified.is_answered(message)
         )
         new_id, _ = await self._add(index, message.id if is_undecided or is_answered else None)

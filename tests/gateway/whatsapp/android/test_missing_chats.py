@@ -364,3 +364,28 @@ async def test_a_renamed_chat_is_missed_though_a_namesake_has_written_since(shop
     await shop.clock.jump(70)
     await shop.hears(shop.app.add_chat("Ana").title, "price?")
     assert await waiting(shop) == [("Ana Ruiz", 1), ("Ana", 1)]
+
+
+async def test_a_never_chat_that_is_renamed_again_after_a_broken_search_stays_closed(shop):
+    def unplug(device_call):
+        if device_call.name == "setText":
+            raise LinkDropped
+
+    shop.app.receive(doctor := shop.app.add_chat("Doctor"), "See you", read=True)
+    await shop.service.store.rules.put(ChatRule("Doctor", Mode.NEVER))
+    await shop.round()
+    shop.app.receive(shop.app.rename(doctor, "Lee"), "Your results", notify=False)
+    shop.phone.calls.before.append(unplug)
+    await shop.round()
+    shop.phone.calls.before.remove(unplug)
+    shop.app.receive(shop.app.rename(doctor, "Dr Lee"), "More results", notify=False)
+    await shop.later(minutes=2)
+    await shop.round()
+    assert "Dr Lee" in "".join(shop.told) and doctor not in shop.app.opened
+
+
+async def test_an_event_is_the_message_that_its_notification_named(shop):
+    shop.app.receive(shop.app.add_chat("Ana"), "a namesake", read=True, ago=7200)
+    shop.app.receive(ana := shop.app.add_chat("Ana"), "party", kind="event", details=["at nine"])
+    await shop.round()
+    assert [each.jid for each in await shop.service.modes.waiting.all()] == [ana.jid]
