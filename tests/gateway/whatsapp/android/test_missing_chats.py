@@ -386,6 +386,7 @@ async def test_a_never_chat_that_is_renamed_again_after_a_broken_search_stays_cl
 
 async def test_an_event_is_the_message_that_its_notification_named(shop):
     shop.app.receive(shop.app.add_chat("Ana"), "a namesake", read=True, ago=7200)
+    await shop.round()
     shop.app.receive(ana := shop.app.add_chat("Ana"), "party", kind="event", details=["at nine"])
     await shop.round()
     assert [each.jid for each in await shop.service.modes.waiting.all()] == [ana.jid]
