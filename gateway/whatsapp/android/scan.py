@@ -6,7 +6,7 @@ the same as last time.
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from agent.system.clock import DAY
@@ -124,15 +124,11 @@ class Scan:
                 quiet += [entry] if entry.unread else []
             else:
                 self.cut_short = True
-        # If the round broke off, a stored row would no longer count as new.
-        self._keep([entry for entry in quiet if entry not in self._new_rows])
-        return due
-
-    def _keep(self, rows: Iterable[ListedChat]) -> None:
-        for entry in rows:
+        for entry in quiet:
             self._seen.add(entry)
             still_there = [each for each in self.state.rows_titled(entry.title) if each in self._seen]
             self.state.set_rows(entry.title, [*still_there, entry])
+        return due
 
     @property
     def is_over(self) -> bool:
@@ -249,9 +245,7 @@ class Scan:
         self.walking = False
         if self._at_end:
             await self._recognition.reach_end(page)
-        self._new_rows = {row for row in self._new_rows if not self.reads[row.title]}
         may_have_passed_one = bool(self._new_rows) and await self._missing.any_has_left()
-        self._keep(() if may_have_passed_one else self._new_rows)
         self.clean = not (self._opened_since_top or self._recognition.rescan or may_have_passed_one)
         self.cut_short |= self._pages >= MAX_PAGES
         if not self.cut_short:
