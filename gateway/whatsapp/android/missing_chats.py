@@ -63,7 +63,7 @@ class MissingChats:
     async def any_has_left(self) -> bool:
         """Whether any chat that wrote in the last day has left the list."""
         phone, since = self._scan_state.phone, self._app.session.clock.now() - DAY
-        previews = {each.title: each for each in await self._previews.named_since(phone, since)}
+        previews = {each.title: each for each in await self._relayed()}
         lasts: list[tuple[str, _Last]] = [
             *previews.items(),
             *await self._chats.last_written_since(phone, since),
@@ -148,9 +148,8 @@ class MissingChats:
         self, pages: JoinedPages, clues: Clues, match: ChatMatch
     ) -> list[MessagePreview]:
         """The previews under other titles that the bubbles show, each at its time."""
-        phone, since, jid = self._scan_state.phone, self._app.session.clock.now() - DAY, match.jid
-        incoming, found = [each for each in pages.bubbles if each.direction == "in"], []
-        for preview in await self._previews.named_since(phone, since):
+        incoming, jid, found = [each for each in pages.bubbles if each.direction == "in"], match.jid, []
+        for preview in await self._relayed():
             has_other_tag = jid and preview.tag and not preview.jid and preview.tag != tag_of(jid)
             if (
                 name_of(preview.title) == name_of(clues.title)
@@ -164,6 +163,11 @@ class MissingChats:
             if any(abs(written % DAY - (each or 0)) <= _ROUNDING_SECONDS for each in shown):
                 found.append(preview)
         return found
+
+    async def _relayed(self) -> list[MessagePreview]:
+        """The last day's. A new alert is left out, since a bridge writes titles in its own way."""
+        phone, since = self._scan_state.phone, self._app.session.clock.now() - DAY
+        return [each for each in await self._previews.named_since(phone, since) if each.state != "new"]
 
     def _rows_titled(self, title: str) -> list[PassedRow]:
         return [row for row in self._scan_state.rows_passed if comparable(row.title) == comparable(title)]

@@ -11,6 +11,7 @@ from dataclasses import astuple, dataclass
 
 from agent.store.database import Database, Row
 from gateway.phone.notifications import tag_of
+from gateway.whatsapp.comparing import comparable
 from gateway.whatsapp.model import Author, Chat, ChatMessage, ChatRule
 from gateway.whatsapp.store.chats import Chats, message_from
 from gateway.whatsapp.store.orders import customer_key
@@ -131,8 +132,9 @@ class NotifiedChats:
 
     async def is_being_opened(self, chat: Chat) -> bool:
         """Whether a round has begun to open some chat and not stored it. That clears a notification too."""
-        query = "SELECT 1 FROM visits WHERE phone = ? AND chat_id IS NULL AND NOT missed AND title != ''"
-        return await self._database.one(query, [chat.phone]) is not None
+        query = """SELECT 1 FROM visits WHERE phone = ? AND chat_id IS NULL AND title != ''
+                   AND (NOT missed OR title = ?)"""
+        return await self._database.one(query, [chat.phone, comparable(chat.title)]) is not None
 
     async def add_message(
         self, chat: Chat, author: Author, text: str, written_at: float | None, *, kind: str = "text"

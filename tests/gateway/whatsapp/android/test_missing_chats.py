@@ -390,3 +390,19 @@ async def test_an_event_is_the_message_that_its_notification_named(shop):
     shop.app.receive(ana := shop.app.add_chat("Ana"), "party", kind="event", details=["at nine"])
     await shop.round()
     assert [each.jid for each in await shop.service.modes.waiting.all()] == [ana.jid]
+
+
+async def test_a_bridges_own_way_to_write_a_title_is_no_rename(shop):
+    shop.model.follow(lambda _: call("reply", text=HELLO))
+    shop.app.receive(ana := shop.app.add_chat("Ana Ruiz"), "price?")
+    await shop.round("Ana", "price?")
+    assert ana.sent and not any(each.detail == "Ana" for each in shop.phone.inputs)
+
+
+async def test_a_notified_chat_is_still_answered_after_the_search_for_its_old_title(shop):
+    await shop.hears("Ana", "price?", notify=False)
+    shop.model.follow(lambda _: call("reply", text=HELLO))
+    await shop.clock.jump(70)
+    shop.app.receive(ana := shop.app.rename("Ana", "Ana Ruiz"), "for ten?")
+    await shop.round()
+    assert ana.sent and await titles(shop) == ["Ana Ruiz"]
