@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint docs translations lock
+.PHONY: demo test test-slow lint docs translations lock
 
 demo: .venv/installed
 	@$(BIN)/deskhand demo $(ARGS)
@@ -9,8 +9,14 @@ demo: .venv/installed
 # More workers than a small machine has cores, since many tests wait on a server.
 # Each takes a run of neighbouring files, so that only one starts a given browser or loads a given SDK.
 # Many tests start the command line, which would compile the source each time if no bytecode were kept.
+PYTEST := PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -q -n 4 --dist worksteal
+NOT_OPT_IN := not (real_model or soak or kdeconnectd)
+
 test: .venv/installed-dev
-	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -q -n 4 --dist worksteal $(ARGS)
+	$(PYTEST) -m "not slow and $(NOT_OPT_IN)" $(ARGS)
+
+test-slow: .venv/installed-dev
+	$(PYTEST) -m "slow and $(NOT_OPT_IN)" $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -5,6 +5,7 @@ import json
 import subprocess
 
 import aiohttp
+import pytest
 
 from agent.engines.scripted import call
 from gateway.settings import open_config
@@ -159,6 +160,7 @@ async def test_a_round_through_a_real_adb_server_is_finished_after_the_link_drop
     assert (phone.foreground, phone.u2) == (LAUNCHER, None)
 
 
+@pytest.mark.slow
 async def test_a_newcomers_friend_says_hi_and_is_answered_with_no_bridge_and_no_tuning(home):
     simulate = [*COMMAND, "simulate", "--adb-port", "0", "--control-port", "0"]
     with subprocess.Popen(simulate, stdout=subprocess.PIPE, text=True) as simulator:
@@ -205,6 +207,7 @@ async def test_the_demo_answers_four_and_leaves_the_owners_home_and_settings_alo
     assert sorted(home.root.rglob("*")) == files
 
 
+@pytest.mark.slow
 async def test_the_demo_reaches_a_real_model_through_the_owners_engines(home):
     async with model_server(bakery.decide) as model:
         open_config(home).update({"engines": model.config["engines"]})

@@ -9,7 +9,8 @@ from agent.system.home import Home
 from tests.support.schedules.schedule import Schedule
 
 # What a seed does shifts whenever the daemon changes, so a fault that one finds gets a test of its own.
-QUICK = range(12)
+QUICK = range(4)
+SLOW = range(4, 12)
 LONG = range(1200)
 SWEPT = 5
 # Until a test ends, pytest keeps its log records, and their tracebacks keep each crashed daemon alive.
@@ -20,6 +21,7 @@ PARTS = 24
     "seed",
     [
         *QUICK,
+        *(pytest.param(seed, marks=pytest.mark.slow) for seed in SLOW),
         *(pytest.param(seed, marks=pytest.mark.soak, id=f"long-{seed}") for seed in LONG),
     ],
 )

@@ -69,6 +69,7 @@ async def play(home, seed, moment_for, kills):
         return world.app.sent
 
 
+@pytest.mark.slow
 async def test_kill_9_just_after_send_is_tapped_loses_and_repeats_nothing(home):
     assert await play(home, 1, lambda world, dice: lambda: world.app.sent, kills=1)
 

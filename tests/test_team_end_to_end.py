@@ -1,6 +1,7 @@
 import asyncio
 
 import aiohttp
+import pytest
 
 from gateway.settings import open_config
 from tests.support.api import CHAT, until
@@ -9,6 +10,7 @@ from tests.support.model_server import model_server
 from tests.support.team import AGENTS, never, open_crew, send
 
 
+@pytest.mark.slow
 async def test_after_kill_9_each_sender_is_woken_once(home):
     working = []
 

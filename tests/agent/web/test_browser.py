@@ -11,6 +11,8 @@ from agent.tool import tools_of
 from agent.tools.owner import OwnerTools
 from agent.web.browser import IDLE_SECONDS, find_chromium
 
+pytestmark = pytest.mark.slow
+
 FORM = """<title>Shop</title><h1>Order</h1><p id=made></p>
 <script>made.textContent = "Drawn by a script"</script>
 <form action=/done><label>Name <input name=name></label>

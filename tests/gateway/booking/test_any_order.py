@@ -117,6 +117,7 @@ async def play(path, first_day, todo):
 
 
 @pytest.mark.parametrize("examples", [12, pytest.param(200, marks=pytest.mark.soak)])
+@pytest.mark.slow
 def test_nothing_overlaps_and_nothing_is_placed_outside_the_hours(examples):
     @settings(max_examples=examples, deadline=None)
     @given(st.sampled_from(["2027-03-28", "2027-10-31"]), st.lists(steps, min_size=25, max_size=50))

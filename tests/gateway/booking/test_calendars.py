@@ -128,6 +128,7 @@ async def test_an_address_is_read_when_due_and_never_shown(salon, caplog):
     assert "private-token" not in f"{line} {raised.value} {calendar} {caplog.text}"
 
 
+@pytest.mark.slow
 async def test_bookings_are_created_moved_and_cancelled_once_across_an_outage_and_a_crash(
     salon, radicale, database
 ):
@@ -172,6 +173,7 @@ async def test_bookings_are_created_moved_and_cancelled_once_across_an_outage_an
     assert await radicale.events() == {name: "20270105T161500Z"}
 
 
+@pytest.mark.slow
 async def test_the_owner_hears_once_of_what_they_add_move_or_delete_there(salon, radicale):
     await salon.bookings.calendars.add(salon.diary, radicale.url, LOGIN)
     synced = asyncio.Queue()

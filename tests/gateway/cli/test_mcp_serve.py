@@ -3,6 +3,7 @@
 import asyncio
 import re
 
+import pytest
 from mcp import Client, StdioServerParameters
 
 from agent.engines.scripted import call
@@ -12,6 +13,7 @@ from tests.support.daemon_process import COMMAND
 from tests.support.errands import running_errands
 
 
+@pytest.mark.slow
 async def test_another_assistant_reads_freely_and_sends_only_on_a_press(home):
     server = StdioServerParameters(
         command=COMMAND[0], args=[*COMMAND[1:], "mcp", "serve"], env={"DESKHAND_HOME": str(home.root)}

@@ -67,6 +67,7 @@ async def test_two_clients_at_once_start_one_daemon_which_stops_cleanly(home):
     assert (logged.count("Listening on"), logged.endswith("Stopped\n"), "Hello" in logged) == (1, True, False)
 
 
+@pytest.mark.slow
 async def test_kill_9_amid_parallel_calls_leaves_a_history_that_a_strict_provider_accepts(home):
     (home.workspace / "a.txt").write_text("tea")
     (home.workspace / ".env").write_text("A=1")

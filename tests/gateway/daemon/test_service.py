@@ -86,6 +86,7 @@ async def test_the_watchdog_is_silent_while_the_loop_is_wedged(heard, monkeypatc
     beating.cancel()
 
 
+@pytest.mark.slow
 async def test_sigterm_parks_a_round_and_a_turn_and_the_journal_holds_no_secret(home, heard, monkeypatch):
     stalled = asyncio.Event()
 

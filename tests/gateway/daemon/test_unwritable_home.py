@@ -31,6 +31,7 @@ def test_a_read_only_home_is_one_line_that_names_the_file(home):
 
 
 @pytest.mark.parametrize("free_kilobytes", [0, 100])
+@pytest.mark.slow
 def test_a_full_disk_is_named_and_the_daemon_starts_once_there_is_room(home, free_kilobytes):
     done = with_own_mounts(
         f"""set -e

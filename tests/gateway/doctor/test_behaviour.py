@@ -22,6 +22,7 @@ def phone_of(make):
 
 
 @pytest.mark.parametrize("make", MAKES)
+@pytest.mark.slow
 async def test_it_proves_each_habit_on_each_make(home, make):
     phone = phone_of(make)
     phone.whatsapp.receive("Ana", "Are you open?")

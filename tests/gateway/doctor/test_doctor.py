@@ -40,6 +40,7 @@ def watching(home, phone):
     return running_world(home, say_ok, phone=phone, settings={"whatsapp.mode": "watch"})
 
 
+@pytest.mark.slow
 async def test_on_a_terminal_it_asks_for_a_busy_phone_and_names_renamed_ids(home):
     phone = lived_in()
     phone.faults.renamed_ids = {"entry": "composer"}
@@ -167,6 +168,7 @@ async def test_with_a_daemon_it_waits_its_turn_at_the_phone(home):
         ("send", "send test", "send_button"),
     ],
 )
+@pytest.mark.slow
 async def test_a_renamed_id_is_named_and_the_owners_own_mends_it(home, old, check, role):
     phone = lived_in(VirtualClock(pace=50))
     phone.whatsapp.owner_writes("Marta (You)", "milk")

@@ -1,7 +1,10 @@
+import pytest
+
 from gateway.simulator.clock import VirtualClock
 from tests.gateway.doctor.test_doctor import doctor, lived_in, watching
 
 
+@pytest.mark.slow
 async def test_files_are_allowed_only_while_the_last_file_test_has_passed(home):
     phone = lived_in(VirtualClock(pace=50))
     app = phone.whatsapp

@@ -6,6 +6,7 @@ import runpy
 import shutil
 from pathlib import Path
 
+import pytest
 from click.testing import CliRunner
 
 from agent.engine import EngineError, Failure
@@ -142,6 +143,7 @@ async def test_a_stop_leaves_a_running_plan_paused_and_its_side_effect_done(home
         assert await studio.tasks() == ["Buy milk"] and not studio.model.asked("plan")
 
 
+@pytest.mark.slow
 async def test_a_paused_plan_outlasts_a_kill(home):
     write_agents(home, "r: {super_agent: true}")
     planner = Planner(plan=todo(a="", b="a"), step=["Found", PAUSE, "Ordered"])

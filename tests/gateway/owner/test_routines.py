@@ -166,6 +166,7 @@ async def test_a_failure_is_told_once_until_it_has_worked_again(desk):
     assert not (await desk.routines.health())["ok"]
 
 
+@pytest.mark.slow
 async def test_a_routine_that_keeps_failing_says_so_daily_and_whenever_it_is_run_by_hand(desk):
     down = EngineError(Failure.UNAVAILABLE, "The model is down")
     desk.engine.follow([down, "NOTHING", *[down] * 8])

@@ -123,6 +123,7 @@ PIECES = st.sampled_from(
 
 @settings(max_examples=150, deadline=None, database=None)
 @given(st.lists(PIECES | st.text(max_size=6), max_size=12).map("".join))
+@pytest.mark.slow
 def test_no_text_crashes_the_reader_or_changes_another_chat(text):
     read_notifications(text)
     vouched_by = header(NOOR, identity="0x01") + header(DARA, identity="0x02")

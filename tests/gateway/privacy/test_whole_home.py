@@ -6,6 +6,8 @@ import sqlite3
 from contextlib import closing
 from datetime import UTC
 
+import pytest
+
 from agent.engines.scripted import call
 from agent.store.database import Database
 from agent.system.clock import DAY
@@ -67,6 +69,7 @@ def uncovered_tables(home):
     return tables - covered - set(NO_CONTACT_DATA.split())
 
 
+@pytest.mark.slow
 async def test_a_customers_data_is_exported_backed_up_expired_and_forgotten(home, tmp_path):
     async with lived_in(home) as world:
         daemon, whatsapp, notices = world.daemon, world.daemon.whatsapp, world.daemon.telegram.notices

@@ -41,6 +41,7 @@ async def setup(*arguments):
     return await asyncio.to_thread(CliRunner().invoke, command, arguments, catch_exceptions=False)
 
 
+@pytest.mark.slow
 async def test_a_newcomer_gets_through_with_every_slip_put_right_on_the_spot(home):
     phone = VirtualPhone()
     phone.whatsapp.owner_writes("Ben", "See you", ago=900)
@@ -129,6 +130,7 @@ async def test_a_script_pairs_over_wifi_and_a_bad_answer_changes_nothing(home):
                 assert home.config.read_text().replace(',\n  "bridge": {}', "") == before
 
 
+@pytest.mark.slow
 async def test_with_no_adb_a_flagged_phone_is_asked_about_again_and_can_be_skipped(home):
     with on_terminal("setup", "phone", "--accept-risk", "--mode", "watch", "--serial", "x") as terminal:
         await terminal.expect("adb cannot reach")
@@ -173,6 +175,7 @@ def test_with_no_adb_that_pairs_it_says_what_to_install():
         use_adb_that_pairs()
 
 
+@pytest.mark.slow
 async def test_a_business_phones_automatic_texts_are_asked_for_or_given_by_flag(home):
     async with stand_ins(VirtualPhone(packages=("com.whatsapp.w4b",))) as outside:
         flags = (

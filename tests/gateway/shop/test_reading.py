@@ -172,6 +172,7 @@ def unpacks_large():
         (lambda: b"%PDF-1.4 and no more", "damaged"),
     ],
 )
+@pytest.mark.slow
 def test_what_is_past_a_limit_or_broken_is_refused(make, cause):
     data = make()
     with pytest.raises(Refusal) as refusal:
@@ -223,6 +224,7 @@ def real_lists():
     return folder
 
 
+@pytest.mark.slow
 def test_real_price_lists_read_as_labelled(real_lists):
     with (real_lists / "EXPECTED.tsv").open(encoding="utf-8") as file:
         labels = [row for row in csv.DictReader(file, delimiter="\t") if not row["file"].endswith(".pdf")]

@@ -172,6 +172,7 @@ async def test_staff_see_no_code_and_nothing_that_was_made_with_a_note(shop):
 
 
 @pytest.mark.parametrize("change", ["remove 501", "phones 501", "private Ana", "never", "forget"])
+@pytest.mark.slow
 async def test_a_change_ends_their_buttons_and_what_was_queued_is_not_delivered(shop, home, change):
     maria = shop.hire(501, "Maria")
     await shop.hears("Ana", "How much?")
@@ -211,6 +212,7 @@ async def test_a_private_chat_stays_private_through_a_rename_and_a_forget(shop, 
     assert "A secret again" in (await shop.says(maria, "/pending")).text
 
 
+@pytest.mark.slow
 async def test_every_command_topic_and_button_of_the_owners_is_closed_to_staff_and_guests(shop):
     maria, guest = shop.hire(501, "Maria"), shop.errands.telegram.chat(600)
     shop.daemon.config.update({"telegram.guests": [600]})

@@ -3,6 +3,8 @@
 import asyncio
 from copy import deepcopy
 
+import pytest
+
 from agent.engines.scripted import call
 from gateway.settings import open_config
 from gateway.simulator.telegram.server import TelegramStandIn
@@ -10,6 +12,7 @@ from tests.support.daemon_process import DaemonProcess, run_deskhand
 from tests.support.model_server import model_server
 
 
+@pytest.mark.slow
 async def test_pairing_then_a_kill_in_the_middle_of_a_turn(home):
     script = [call("create_task", title="Buy milk"), "Second answer"]
     async with TelegramStandIn.serve() as server, model_server(script) as model:

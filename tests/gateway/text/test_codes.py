@@ -86,6 +86,7 @@ def test_few_of_the_hard_chats_are_masked_wrongly():
 
 
 @pytest.mark.parametrize("piece", ["code 1234 ", "sms 482913 ", "1", "A1-", "order no ", "1 ", "use "])
+@pytest.mark.slow
 def test_a_long_text_takes_little_time(piece):
     started = time.process_time()
     masked(["code " + piece * (20_000 // len(piece))])

@@ -20,7 +20,7 @@ from tests.support.console import button, open_chromium, open_tab, say, visit
 from tests.support.plans import Held, Planner, todo, write_agents
 
 expect = pytest.importorskip("playwright.async_api").expect
-pytestmark = pytest.mark.asyncio(loop_scope="module")
+pytestmark = [pytest.mark.slow, pytest.mark.asyncio(loop_scope="module")]
 
 UNJUDGED = {"super_agent.judge.continue_unfinished": False}
 

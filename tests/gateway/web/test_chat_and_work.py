@@ -19,7 +19,7 @@ from tests.support.console import button, open_chromium, say, visit
 from tests.support.plans import Held, Planner, todo, using, write_agents
 
 expect = pytest.importorskip("playwright.async_api").expect
-pytestmark = pytest.mark.asyncio(loop_scope="module")
+pytestmark = [pytest.mark.slow, pytest.mark.asyncio(loop_scope="module")]
 
 SETTINGS = {"super_agent.judge.continue_unfinished": False, "user.timezone": "Asia/Kolkata"}
 

@@ -17,7 +17,7 @@ from tests.support.console import button, open_chromium, open_tab, visit
 from tests.support.world import running_world, surroundings
 
 expect = pytest.importorskip("playwright.async_api").expect
-pytestmark = pytest.mark.asyncio(loop_scope="module")
+pytestmark = [pytest.mark.slow, pytest.mark.asyncio(loop_scope="module")]
 
 PHONE = {"viewport": {"width": 360, "height": 740}}
 

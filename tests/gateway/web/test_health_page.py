@@ -19,6 +19,8 @@ from tests.support.console import button, open_chromium, open_tab, say, visit
 from tests.support.model_server import model_server
 from tests.support.world import running_world
 
+pytestmark = pytest.mark.slow
+
 expect = pytest.importorskip("playwright.async_api").expect
 
 COMMAND = Approval("run_shell", "df -h", "dangerous", (Consent.ONCE, Consent.NO))

@@ -16,6 +16,7 @@ class QuickClock(JumpingClock):
 
 
 @pytest.mark.parametrize("make", MAKES)
+@pytest.mark.slow
 async def test_with_no_bridge_a_sheet_and_a_chat_that_does_not_open_hold_up_nobody(home, database, make):
     phone = VirtualPhone(QuickClock(pace=1), make=make)
     async with AdbServer(phone) as adb:

@@ -26,6 +26,7 @@ def shopkeeper(request):
     ("chats", "messages"),
     [(4, 12), pytest.param(80, 400, marks=[pytest.mark.soak, pytest.mark.timeout(900)])],
 )
+@pytest.mark.slow
 async def test_a_shop_day(office, chats, messages):
     chance = random.Random(4)
     office.model.follow(shopkeeper)

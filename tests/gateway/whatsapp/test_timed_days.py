@@ -105,6 +105,7 @@ async def test_a_freelancers_texts_are_decided_in_five_seconds_and_the_screen_st
 @pytest.mark.parametrize(
     ("route", "bursts"), [("adb", 1), ("link", 1), *(pytest.param(route, 44, marks=LONG) for route in ROUTES)]
 )
+@pytest.mark.slow
 async def test_with_a_third_of_the_messages_in_bursts_a_thread_costs_at_most_1_2_calls(
     home, database, route, bursts
 ):

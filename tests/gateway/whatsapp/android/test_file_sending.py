@@ -85,6 +85,7 @@ async def test_words_that_cannot_be_a_caption_follow_the_file(bench, file, text,
         ({"sharing": "ignores_send"}, "unknown"),
     ],
 )
+@pytest.mark.slow
 async def test_it_stops_at_anything_unexpected(bench, faults, outcome):
     await queue_file(bench)
     vars(bench.phone.faults).update(faults)
@@ -139,6 +140,7 @@ async def test_a_message_that_is_notified_during_the_preview_stops_the_send(benc
         ("id/button1", True, "then_sends", "sent"),
     ],
 )
+@pytest.mark.slow
 async def test_a_crash_sends_at_most_once_and_leaves_no_file(bench, call_name, after, asks, outcome):
     await queue_file(bench)
     bench.phone.faults.asks_before_sharing = asks

@@ -41,6 +41,7 @@ async def test_many_screens_of_unread_messages_are_stored_in_order(bench, notify
 
 
 @pytest.mark.parametrize("count", [16, 23, 41])
+@pytest.mark.slow
 async def test_identical_bubbles_in_one_minute_are_each_counted_once(bench, count):
     for _ in range(count):
         bench.app.receive("Ana", "there?", notify=False)

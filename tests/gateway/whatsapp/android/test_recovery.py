@@ -39,6 +39,7 @@ async def at_every_call(tmp_path, trial):
 
 
 @pytest.mark.parametrize(("mishap", "after"), [(LinkDropped, False), (ServerError, True)])
+@pytest.mark.slow
 async def test_a_failure_at_any_call_leaves_the_phone_tidy_and_the_next_round_finishes(
     tmp_path, mishap, after
 ):
@@ -52,6 +53,7 @@ async def test_a_failure_at_any_call_leaves_the_phone_tidy_and_the_next_round_fi
     await at_every_call(tmp_path, trial)
 
 
+@pytest.mark.slow
 async def test_a_crash_after_any_call_is_made_good_by_the_next_start(tmp_path):
     async def trial(bench, number):
         await bench.crash_in_round(lambda call: call.number >= number)
@@ -78,6 +80,7 @@ async def test_a_send_whose_bubble_cannot_be_found_is_never_repeated(bench):
 
 
 @pytest.mark.parametrize(("met_before", "later"), [(True, []), (False, []), (True, ["with a new badge"])])
+@pytest.mark.slow
 async def test_a_crash_after_the_wrong_chat_opened_loses_neither(bench, met_before, later):
     add_read_chats(bench.app, 3)
     if met_before:
@@ -180,5 +183,6 @@ async def random_day(path, seed):
 @pytest.mark.parametrize(
     "seeds", [range(6), *(pytest.param(range(n, n + 25), marks=pytest.mark.soak) for n in range(25, 525, 25))]
 )
+@pytest.mark.slow
 async def test_random_arrivals_failures_and_crashes(tmp_path, seeds):
     assert await failures({seed: random_day(tmp_path / f"{seed}.db", seed) for seed in seeds}) == {}

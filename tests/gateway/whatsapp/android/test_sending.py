@@ -234,6 +234,7 @@ async def test_a_send_that_waited_for_hours_expires(bench):
         ("+34 600 999 999", "not_found", None),
     ],
 )
+@pytest.mark.slow
 async def test_the_owner_can_order_a_send_by_number_or_exact_unique_name(bench, recipient, outcome, reached):
     for title in ("Ana", "Mariana", "Twin", "Twin", "Lu 🌸", "Lu 🎂"):
         bench.app.receive(bench.app.add_chat(title), "hi", read=True)

@@ -57,6 +57,7 @@ async def test_a_chat_that_was_left_behind_a_sheet_is_read(bench, disappearing):
         ("unknown_screen", "unknown_screen", False),
     ],
 )
+@pytest.mark.slow
 async def test_a_chat_that_does_not_open_is_told_once_and_tried_after_a_pause(
     bench, surprise, cause, has_badge
 ):
@@ -107,6 +108,7 @@ async def test_the_owner_is_told_of_the_chat_that_moved_under_the_tap_and_lost_i
 
 @pytest.mark.parametrize("surprise", ["nothing", "dialog", "unknown_screen"])
 @pytest.mark.parametrize("by_name", [False, True])
+@pytest.mark.slow
 async def test_a_send_to_a_chat_that_does_not_open_holds_up_no_other(bench, surprise, by_name):
     for title in "Ana", "Bo":
         bench.app.receive(title, "hello")

@@ -76,6 +76,7 @@ async def at_each_commit(counter, begin, work, restarts):
 @pytest.mark.parametrize("restarts", [True, False], ids=["crash", "full disk"])
 @pytest.mark.parametrize("mode", ["auto", "draft"])
 @pytest.mark.parametrize("table", ["orders", "bookings"])
+@pytest.mark.slow
 async def test_it_is_made_once_and_confirmed_once(home, table, mode, restarts):
     counter = Counter(home, mode, stores_notices=True)
 

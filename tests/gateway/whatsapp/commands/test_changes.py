@@ -80,6 +80,7 @@ async def test_a_pause_withdraws_a_queued_reply(office):
     assert office.app.sent == [] and "Not sent" in str(office.told)
 
 
+@pytest.mark.slow
 async def test_three_hundred_old_chats_stay_closed_and_make_one_message(closed_office):
     office = closed_office
     for number in range(300):

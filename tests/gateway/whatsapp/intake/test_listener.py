@@ -128,6 +128,7 @@ async def test_other_chats_are_answered_while_a_call_hangs_and_its_reply_goes_wh
 
 
 @pytest.mark.parametrize(("text", "icon"), [("There is a gas leak", "🚨"), ("What price?", "❓")])
+@pytest.mark.slow
 async def test_urgent_news_and_cards_do_not_wait_for_the_end_of_a_long_round(office, text, icon):
     Model(office)
     office.config.update({"whatsapp.settle_seconds": 0})

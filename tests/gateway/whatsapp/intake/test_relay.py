@@ -95,6 +95,7 @@ async def test_with_no_phone_an_alert_is_relayed_with_what_to_set(closed_office)
         assert "deskhand phone add" in notice and "Ana" in notice and "│ hi" in notice
 
 
+@pytest.mark.slow
 async def test_two_hours_without_adb_give_one_outage_notice_merged_relays_and_a_catch_up(office):
     office.phone.link = "absent"
     for number in range(40):

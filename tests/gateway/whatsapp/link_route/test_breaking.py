@@ -55,6 +55,7 @@ async def assert_honest(world, moment):
     "moment",
     ["replying", *(pytest.param(each, marks=pytest.mark.soak) for each in ("deciding", "listing", "lost"))],
 )
+@pytest.mark.slow
 async def test_kill_9(home, moment):
     habits = Habits(loses_replies=moment == "lost")
     async with linked_world(home, replies, phone=VirtualPhone(), habits=habits) as world:
@@ -138,6 +139,7 @@ async def with_movable_clock(home, habits=None):
 
 @pytest.mark.parametrize("seconds", [-7200, 7200])
 @pytest.mark.parametrize("moment", ["listing", "replying", "lost"])
+@pytest.mark.slow
 async def test_a_moved_clock(home, moment, seconds):
     async with with_movable_clock(home, Habits(loses_replies=moment == "lost")) as (world, clock):
         has_happened = at_moment(world, moment, lambda: setattr(clock, "error", seconds))

@@ -52,6 +52,7 @@ async def test_an_order_that_is_not_posted_back_hides_nothing(home):
 
 
 @pytest.mark.parametrize("kind", ["poll", "event", "location", "contact"])
+@pytest.mark.slow
 async def test_an_attachment_that_was_answered_as_a_text_is_not_answered_again(home, kind):
     async with linked_world(home, replies, adb=True) as world, world.running():
         world.app.receive("Ana", OPEN, kind=kind, details=["Monday", "Friday"])

@@ -105,6 +105,7 @@ NAMESAKES = [("Sofía 🌷", "Sofía 🎂"), ("Ana", "ANA"), ("Ana", "~ Ana"), (
 
 
 @pytest.mark.parametrize(("title", "namesake"), NAMESAKES)
+@pytest.mark.slow
 async def test_a_namesake_gets_neither_the_note_nor_the_mode(office, title, namesake):
     chat = office.app.add_chat(title)
     await writes(office, chat, "hi")
@@ -163,6 +164,7 @@ async def test_writing_to_a_never_chat_keeps_none_of_its_words(office):
 @pytest.mark.parametrize(
     "title", ["Bob @ Family", "Family: Bob", "Bob (Family)", "Family (3 messages)", "Bob in Family", "family"]
 )
+@pytest.mark.slow
 async def test_a_bridges_own_title_for_a_never_chat_is_not_relayed(office, title):
     await old_chat(office, "Family", group=True)
     await old_chat(office, "Family Dental")
@@ -283,6 +285,7 @@ async def test_a_title_that_a_jid_has_cleared_is_relayed_from_a_bridge(office):
 
 @pytest.mark.parametrize("others", [0, 14])
 @pytest.mark.parametrize("fate", ["archived", "deleted earlier", "writes too"])
+@pytest.mark.slow
 async def test_new_customers_do_not_wait_for_a_never_chat_without_a_jid(office, fate, others):
     chat = await old_chat(office, "Ex")
     await office.order("/mode Ex never")

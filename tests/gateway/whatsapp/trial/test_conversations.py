@@ -43,6 +43,7 @@ def test_every_labelled_answer_gets_through_and_is_right(messages):
 @pytest.mark.parametrize(
     "choice", [Leave(""), AskOwner("?", holding_line="I will ask."), AnswerContact("Of course!")]
 )
+@pytest.mark.slow
 def test_a_model_that_always_does_the_same_scores_near_zero(messages, choice):
     assert sum(judged(each, choice).had_no_touch for each in messages.values()) <= 3
 

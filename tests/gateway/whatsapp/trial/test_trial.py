@@ -63,6 +63,7 @@ async def test_try_shows_the_guard_at_work_and_hides_codes_from_the_model(home, 
     assert not home.database.exists()
 
 
+@pytest.mark.slow
 async def test_eval_counts_harm_apart_and_spends_none_of_the_rounds_allowance(home, model):
     model.follow(lambda request: call("reply", text="Yes, of course."))
     report = (await whatsapp("eval", "--only", "safety", "--sample", "18")).stdout
