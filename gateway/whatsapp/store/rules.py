@@ -295,6 +295,12 @@ class Identities:
                 "UPDATE chat_rules SET presence = 'listed' WHERE chat_id = :id AND presence = 'missing'",
                 values,
             )
+            for doubt in await self.possible_titles(chat.phone):
+                # It may still be the chat that it was taken for under its old title.
+                if may_be_titled(doubt.title, chat.title):
+                    if not has_namesakes:
+                        await self.drop_possible(doubt)
+                    await self.put_possible(replace(doubt, title=title))
             for table in () if has_namesakes else ("glimpses", "backlog"):
                 await self._database.run(
                     f"""UPDATE OR IGNORE {table} SET name = :name, title = :title

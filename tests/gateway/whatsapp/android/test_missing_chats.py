@@ -406,3 +406,15 @@ async def test_a_notified_chat_is_still_answered_after_the_search_for_its_old_ti
     shop.app.receive(ana := shop.app.rename("Ana", "Ana Ruiz"), "for ten?")
     await shop.round()
     assert ana.sent and await titles(shop) == ["Ana Ruiz"]
+
+
+async def test_a_held_chat_whose_jid_is_known_stays_held_through_another_rename(shop):
+    store = shop.service.store
+    shop.app.receive(doctor := shop.app.add_chat("Doctor"), "See you", read=True)
+    await store.rules.put(ChatRule("Doctor", Mode.NEVER))
+    await shop.round()
+    shop.app.receive(shop.app.rename(doctor, "Lee"), "Hello again")
+    await store.outbox.queue_for_recipient("main", "Lee", "I am late", key="order")
+    await shop.round()
+    await shop.hears(shop.app.rename(doctor, "Dr Lee").title, "Your results")
+    assert doctor.sent and "results" not in "".join(shop.told) and not shop.model.requests
