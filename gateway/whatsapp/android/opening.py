@@ -21,7 +21,7 @@ from gateway.whatsapp.android.pages import JoinedPages, has_moved
 from gateway.whatsapp.android.reading import ChatReader
 from gateway.whatsapp.android.screens.model import ChatList, ChatScreen, Row, Search
 from gateway.whatsapp.android.storing import ChatRecords
-from gateway.whatsapp.comparing import abbreviates, comparable
+from gateway.whatsapp.comparing import abbreviates, comparable, may_be_titled
 from gateway.whatsapp.model import Chat, ListedChat, OpenFailure, Visit
 from gateway.whatsapp.store.phones import ScanState
 
@@ -119,7 +119,11 @@ class Opener:
         """Whether a chat that came up by itself may be a renamed `never` chat."""
         title, records = clean(page.title), self._records
         was_tapped = any(each.unread and each.time for each in self._scan_state.visits_to(comparable(title)))
-        return not was_tapped and await records.rules.may_be_renamed_never(records.phone, title, None)
+        doubts = await records.identities.possible_titles(records.phone)
+        is_held = any(each.needs_owner and may_be_titled(title, each.title) for each in doubts)
+        return is_held or (
+            not was_tapped and await records.rules.may_be_renamed_never(records.phone, title, None)
+        )
 
     async def note_no_chat_open(self) -> None:
         await self._scan_state.end_launch()

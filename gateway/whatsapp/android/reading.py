@@ -56,7 +56,7 @@ class ChatReader:
         self._drags = 0
         """The drags that have been made since the chat's end."""
         self._whole_drags_left = MAX_PAGES
-        self._has_stalled = False
+        self._has_stalled = self._keeps_failing = False
         self._pages_turned = 0.0
         """A short step counts for its share of a page."""
         self._at_start = not page.viewport.scrollable
@@ -77,9 +77,7 @@ class ChatReader:
                 passes += 1
             except _PagesDoNotJoin:
                 starts += 1
-                if starts == _MAX_STARTS // 2:
-                    # A whole drag may end each time where identical bubbles hide its length.
-                    self._whole_drags_left = 0
+                self._keeps_failing = starts >= _MAX_STARTS // 2
                 self.pages.page = await self._app.again(self.pages.page)
             await self._start_at_end()
         raise PhoneFailure(FailureCode.UNREADABLE, "Two pages of a chat could not be joined")
@@ -203,6 +201,9 @@ class ChatReader:
         before = self.pages.page
         step = short_step(before) if self._whole_drags_left <= 0 else None
         whole = drag_distance(before.viewport.bounds)
+        if self._keeps_failing:
+            # A whole drag may end each time where bubbles that look alike hide its length.
+            step = short_step(before) or whole // 2
         page = await self._app.scroll_back(before, step or whole)
         self._pages_turned += step / whole if step else 1
         self._follow(page, step or whole)

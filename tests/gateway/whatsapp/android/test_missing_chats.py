@@ -418,3 +418,17 @@ async def test_a_held_chat_whose_jid_is_known_stays_held_through_another_rename(
     await shop.round()
     await shop.hears(shop.app.rename(doctor, "Dr Lee").title, "Your results")
     assert doctor.sent and "results" not in "".join(shop.told) and not shop.model.requests
+
+
+async def test_what_comes_to_a_held_chat_on_the_lit_screen_is_shown_once_it_is_freed(shop):
+    shop.app.receive(doctor := shop.app.add_chat("Doctor"), "See you", read=True)
+    await shop.service.store.rules.put(ChatRule("Doctor", Mode.NEVER))
+    await shop.round()
+    shop.app.chats.remove(doctor)
+    await shop.hears("Ben", "hello", notify=False)
+    shop.phone.owner_opens("Ben")
+    await shop.clock.jump(70)
+    await shop.hears("Ben", "are you open?")
+    await shop.press(shop.cards[0], "other")
+    await shop.round()
+    assert "are you open?" in "".join(shop.told)
