@@ -63,6 +63,8 @@ class App:
         self._has_seen_list = False
         self._has_closed_dialog = False
         self._xml = ""
+        self.looked_at = 0.0
+        """When the last look began."""
         # About half of a round's looks show a screen that it has just seen.
         self._read = lru_cache(_SCREENS_KEPT)(partial(read_screen, ids=ids, package=package))
         self._quickest_change: float | None = None
@@ -382,7 +384,7 @@ class App:
         due_at = self.session.clock.steady() + pause
         if pause:
             await self.session.clock.sleep(pause)
-        self.screen = None
+        self.screen, self.looked_at = None, self.session.clock.now()
         self._xml = await self.session.dump(checking_for_owner=checking_for_owner)
         self._look_seconds.append(self.session.clock.steady() - due_at)
         try:

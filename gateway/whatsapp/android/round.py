@@ -319,8 +319,9 @@ class ScreenPass:
 
         With `wait`, wait for its decision, to save opening it again.
         """
-        if opened and (send := _first_for(opened, await self._ready_sends())):
-            # The chat was read a moment ago, and the sender looks at it again before it taps Send.
+        send = _first_for(opened, await self._ready_sends()) if opened else None
+        if opened and send and send.queued_at < self._app.looked_at:
+            # The chat has been seen since the decision, and the sender looks at it again before it taps Send.
             opened = await self._send(send, opened)
         while opened:
             sends = await self._ready_sends()

@@ -105,8 +105,8 @@ class Scan:
             self._recognition.begin()
         await self._recognition.look_at(page)
         if ids := {chat.id for chat in self._to_look_at}:
-            # Since the scan began, some have been read, and the look may have renamed others.
-            self._to_look_at = [chat for chat in await self._hooks.to_look_at() if chat.id in ids]
+            # The look may have renamed some of them.
+            self._to_look_at = list((await self._chats.by_id(ids)).values())
         rows = [(row, self._listed(row)) for row in whole_rows(page.rows)]
         due: list[Row] = []
         quiet: list[ListedChat] = []
@@ -309,7 +309,7 @@ class Scan:
         return await self._has_news_without_badge(row, entry)
 
     async def _has_news_without_badge(self, row: Row, entry: ListedChat) -> bool:
-        if self._has_unseen_messages(entry) or await self._may_be_renamed(row, entry):
+        if await self._has_unseen_messages(entry) or await self._may_be_renamed(row, entry):
             return True
         if entry in self.state.rows_titled(entry.title):
             return False
@@ -333,10 +333,12 @@ class Scan:
             await self._report_lost_badge(entry)
         return False
 
-    def _has_unseen_messages(self, entry: ListedChat) -> bool:
+    async def _has_unseen_messages(self, entry: ListedChat) -> bool:
         """Whether it may be a notified chat whose badge the owner, or a reply by the link, has cleared."""
-        is_titled = any(abbreviates(entry.title, chat.title) for chat in self._to_look_at)
-        return is_titled and not entry.muted and entry not in self._looked_at
+        titled = {chat.id for chat in self._to_look_at if abbreviates(entry.title, chat.title)}
+        if not titled or entry.muted or entry in self._looked_at:
+            return False
+        return bool(await self._hooks.to_look_at(among=titled))
 
     async def _may_be_renamed(self, row: Row, entry: ListedChat) -> bool:
         """Whether it may be a chat that wrote lately, under a new title. Only its messages can tell."""
