@@ -22,7 +22,14 @@ from gateway.whatsapp.android.pages import CONVINCING_RUN, JoinedPages, with_wor
 from gateway.whatsapp.android.screens.model import ChatList
 from gateway.whatsapp.android.search import search_for
 from gateway.whatsapp.android.storing import ChatRecords
-from gateway.whatsapp.comparing import abbreviates, comparable, jids_differ, may_be_titled, name_of
+from gateway.whatsapp.comparing import (
+    abbreviates,
+    comparable,
+    fingerprint,
+    jids_differ,
+    may_be_titled,
+    name_of,
+)
 from gateway.whatsapp.deciding.policy import seconds_into_day
 from gateway.whatsapp.model import Author, ChatMessage, ListedChat
 from gateway.whatsapp.store.phones import PassedRow, ScanState
@@ -217,7 +224,8 @@ class MissingChats:
 
 
 def _previews(row: PassedRow, text: str) -> bool:
-    return abbreviates(comparable(row.preview), text)
+    """A `never` chat's messages are stored as fingerprints."""
+    return abbreviates(comparable(row.preview), text) or (bool(text) and fingerprint(row.preview) == text)
 
 
 def _is_before(row_time: str | None, seconds: int | None) -> bool:

@@ -340,7 +340,13 @@ class RenameTracker:
             each for each in self._possible if matching and each.matches and each.title == matching[0].title
         ]
         rule = await self._records.rules.of_chat(chat)
-        if len(matching) == 1 and claims == matching:
+        # A title that was in the list before may only have a row with the same words.
+        was_there = any(
+            may_be_titled(row.title, each.title) and not may_be_titled(row.title, chat.title)
+            for row in self._scan_state.rows_at_start
+            for each in matching
+        )
+        if len(matching) == 1 and claims == matching and not (was_there and rule.keeps_closed):
             # Another chat may have got the same words in the same minute as one that was then archived.
             if await self._is_archived(rule):
                 await self._identities.drop_possible(matching[0])

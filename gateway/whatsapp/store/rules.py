@@ -300,6 +300,9 @@ class Identities:
                 if may_be_titled(doubt.title, chat.title):
                     if not has_namesakes:
                         await self.drop_possible(doubt)
+                    elif doubt.needs_owner:
+                        # The question named this chat, so the owner is asked again about its namesake.
+                        await self.put_possible(replace(doubt, state="held"))
                     await self.put_possible(replace(doubt, title=title))
             for table in () if has_namesakes else ("glimpses", "backlog"):
                 await self._database.run(

@@ -432,3 +432,15 @@ async def test_what_comes_to_a_held_chat_on_the_lit_screen_is_shown_once_it_is_f
     await shop.press(shop.cards[0], "other")
     await shop.round()
     assert "are you open?" in "".join(shop.told)
+
+
+async def test_a_never_chats_mode_does_not_move_to_a_chat_with_the_same_old_words(shop):
+    doctor, bo = shop.app.add_chat("Doctor"), shop.app.add_chat("Bo")
+    await shop.service.store.rules.put(ChatRule("Doctor", Mode.NEVER))
+    shop.phone.owner_opens(doctor)
+    for chat in (doctor, bo):
+        shop.app.receive(chat, "Happy new year", read=True, ago=90_000)
+    await shop.clock.jump(70)
+    await shop.round()
+    await shop.hears("Bo", "price?", notify=False)
+    assert [rule.title for rule in await shop.service.store.rules.all()] == ["Doctor"]
