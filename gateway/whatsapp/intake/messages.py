@@ -321,6 +321,10 @@ class MessageIntake:
                 # It proves that WhatsApp has stored the reply, not that it has left the phone.
                 await self.store.outbox.finish(send, SendState.PENDING, message_id=message_id)
                 return message_id
+        for stored in await self.store.notified.unseen(chat.id):
+            if stored.author is Author.DESKHAND and _shows(entry, stored.text):
+                # A list that does not join the last one has brought our reply again.
+                return stored.position
         return await self.store.notified.add_message(chat, Author.OWNER, text, written_at)
 
 

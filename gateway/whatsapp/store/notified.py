@@ -258,8 +258,6 @@ class NotifiedChats:
     async def mark_absent(self, message: ChatMessage) -> None:
         """The chat has no bubble for it. A contact's message then counts as deleted."""
         await self._database.run("UPDATE chat_messages SET unseen = 2 WHERE id = ?", [message.id])
-        # If our own bubble is found later, it must not pass for the owner's.
-        await self._database.run("UPDATE sends SET message_id = NULL WHERE message_id = ?", [message.id])
         if message.author is Author.CONTACT and message.kind != "deleted":
             await self._chats.revise(message, "deleted", "")
 

@@ -9,7 +9,9 @@ from click.testing import CliRunner
 from agent.engines.scripted import call
 from gateway.cli.main import deskhand
 from gateway.doctor.link import try_reply
+from gateway.phone.notifications import tag_of
 from gateway.simulator.kdeconnect_shade import Habits
+from gateway.whatsapp.intake.entries import NotifiedChat, NotifiedEntry
 from gateway.whatsapp.link_route.service import GRACE_SECONDS
 from gateway.whatsapp.model import OrderedBy
 from gateway.whatsapp.store.outbox import REPOST_SECONDS
@@ -273,3 +275,18 @@ async def test_a_chat_that_is_renamed_after_a_reply_by_the_link_is_still_read(ho
         await world.phone.clock.advance(120)
         await world.round()
         assert "with no notification" in "".join(world.told)
+
+
+async def test_our_reply_is_not_taken_for_the_owners_when_another_list_brings_it_again(home):
+    async with linked_world(home, replies) as world, world.running():
+        world.app.receive("Ana", "Are you open?")
+        await world.until_sends(("link", "pending"))
+        chat, whatsapp = world.app.chat("Ana"), world.daemon.whatsapp
+        entries = (NotifiedEntry("Hello?"), NotifiedEntry(chat.sent[0], is_ours=True))
+        record = NotifiedChat(
+            key=tag_of(chat.jid), title="Ana", is_direct=True, entries=entries, source="link"
+        )
+        await world.daemon.database.run("UPDATE notified_chats SET entries = '[]'")
+        await whatsapp._work["main"].listener.hear_chat(record)
+        authors = await world.daemon.database.all("SELECT author FROM chat_messages ORDER BY id")
+        assert [row[0] for row in authors] == ["contact", "deskhand", "contact"]
