@@ -11,7 +11,7 @@ several ways. Then we choose the way in which the bubbles moved as far as we dra
 """
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from copy import copy
 from dataclasses import replace
 from functools import lru_cache
@@ -258,9 +258,19 @@ def _possible_moves(before: Sequence[Bubble], after: Sequence[Bubble], dragged: 
         # Scrolling moves every edge alike. A keyboard, or a bubble that has grown, need not.
         rigid = not (dragged and edges) or max(edges) - min(edges) <= _LAYOUT_NOISE
         whole_drag = dragged and edges and abs(edges[0] - dragged) <= _TOUCH_SLOP
-        if rigid and (whole_drag or any(old.text and new.text for old, new in pairs)):
+        if rigid and (whole_drag or any(_share_words(old, new) for old, new in pairs)):
             convincing[shift] = fits[shift]
     return convincing or fits
+
+
+def _share_words(one: Bubble, other: Bubble) -> bool:
+    """For bubbles that are alike. Those of an unknown kind are, whichever of their lines are in sight."""
+    if not (one.text and other.text) or "unknown" not in (one.kind, other.kind):
+        return bool(one.text and other.text)
+    lines = [
+        {_plain(line) for line in (*(each.text or "").splitlines(), *each.details)} for each in (one, other)
+    ]
+    return not lines[0].isdisjoint(lines[1])
 
 
 def _edge_movements(pairs: Sequence[tuple[Bubble, Bubble]]) -> list[int]:
@@ -305,16 +315,18 @@ def _alike(one: Bubble, other: Bubble) -> bool:
     if not (is_whole(one) and is_whole(other)):
         if (one.text or other.text) and any(is_whole(each) and not each.text for each in (one, other)):
             return False
+        # Only a clipped bubble can hide its kind.
+        if one.kind != other.kind and any(is_whole(each) and each.kind == "unknown" for each in (one, other)):
+            return False
         return _may_be_part_of(one.text, one.kind, other.text, other.kind)
     return (one.direction, one.kind) == (other.direction, other.kind) and same_words(one.text, other.text)
 
 
-def _joined(old: Bubble, new: Bubble) -> tuple[str, ...]:
-    """The details of both sightings, from the top down. A later one may have emoji in place of dots."""
+def _joined(old: Bubble, new: Bubble, lines_of: Callable[[Bubble], Sequence[str]]) -> tuple[str, ...]:
+    """The lines of both sightings, from the top down. A later one may have emoji in place of dots."""
     upper, lower = (new, old) if old.clipped_top and not new.clipped_top else (old, new)
-    true = {dotted(line): line for line in (*old.details, *new.details) if emoji_of(line)}
-    lines = (true.get(line, line) for line in (*upper.details, *lower.details))
-    return tuple(dict.fromkeys(lines))
+    true = {dotted(line): line for line in (*lines_of(old), *lines_of(new)) if emoji_of(line)}
+    return tuple(dict.fromkeys(true.get(line, line) for line in (*lines_of(upper), *lines_of(lower))))
 
 
 def _merged(old: Bubble, new: Bubble) -> Bubble:
@@ -328,14 +340,18 @@ def _merged(old: Bubble, new: Bubble) -> Bubble:
     same_length = len(dotted(old.text or "")) == len(dotted(new.text or ""))
     # A text that has grown may still be cut short, with its button now out of sight.
     may_be_cut = same_length or _CUT_END.search(worded.text or "")
+    text = worded.text
+    if not (known or is_whole(old) or is_whole(new)):
+        # The text of an unknown kind is only those of its lines that are in sight.
+        text = "\n".join(_joined(old, new, lambda each: (each.text or "").splitlines())) or None
     return replace(
         fuller,
-        text=worded.text,
+        text=text,
         read_more=(new.read_more or old.read_more) if may_be_cut else worded.read_more,
         sender=min(filter(None, (fuller.sender, other.sender)), key=len, default=None),
         names_sender=old.names_sender or new.names_sender,
         quoted=old.quoted if old.quoted and old.quoted.text else new.quoted or old.quoted,
-        details=_joined(old, new),
+        details=_joined(old, new, lambda each: each.details),
         forwarded=old.forwarded or new.forwarded,
         edited=old.edited or new.edited,
         day=fuller.day or other.day,

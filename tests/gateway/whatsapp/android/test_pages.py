@@ -66,3 +66,19 @@ def test_only_other_words_with_the_label_or_a_deletion_are_a_revision():
     assert is_revised(bubble("100 cakes", 0, edited=True), message)
     assert is_revised(bubble("This message was deleted", 0, kind="deleted"), message)
     assert not is_revised(bubble("10 cakes", 0, edited=True), message)
+
+
+def test_a_tall_bubble_of_an_unknown_kind_keeps_the_lines_of_both_pages():
+    pages = JoinedPages(page({"text": "c\nd\ne", "kind": "unknown", "clipped_top": True}, "x"))
+    above = page("w", {"text": "a\nb\nc", "kind": "unknown", "clipped_bottom": True}, at_end=False)
+    assert pages.follow(above, BUBBLE_HEIGHT)
+    assert [each.text for each in pages.bubbles] == ["w", "a\nb\nc\nd\ne", "x"]
+
+
+@pytest.mark.parametrize("is_clipped", [False, True])
+def test_the_top_of_a_poll_is_not_taken_for_a_later_bubble_of_an_unknown_kind(is_clipped):
+    event = {"text": "Party", "kind": "unknown", "clipped_bottom": is_clipped}
+    pages = JoinedPages(page({"text": "", "kind": "poll", "clipped_top": True}, "x", event))
+    above = page({"text": "Which day?", "kind": "poll", "clipped_bottom": True}, at_end=False, top=150)
+    assert pages.follow(above, BUBBLE_HEIGHT)
+    assert [each.text for each in pages.bubbles] == ["Which day?", "x", "Party"]
