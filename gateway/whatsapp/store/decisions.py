@@ -40,6 +40,7 @@ LEFT_TO_OWNER = (
     NoReplyReason.TOO_MUCH,
     NoReplyReason.ATTACHMENT,
     NoReplyReason.TOO_OLD,
+    NoReplyReason.MAYBE_GREETING,
 )
 """After these, the contact may expect an answer, but has had none and has no card."""
 

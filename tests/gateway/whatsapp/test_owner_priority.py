@@ -222,3 +222,19 @@ async def test_nothing_is_typed_into_a_chat_that_the_owner_opened_while_the_mode
     office.model.follow(answer)
     await office.hears("Ana", "Are you open?")
     assert (office.app.chat("Ben").sent, office.app.chat("Ben").draft) == ([], "")
+
+
+async def test_the_owner_hears_of_a_possible_greeting_though_they_have_seen_the_message(home, database):
+    phone = VirtualPhone(JumpingClock(pace=1), packages=("com.whatsapp.w4b",))
+    async with AdbServer(phone) as adb:
+        office = Office(home, database, phone, adb.address)
+        office.config.update({"phones.main.package": "com.whatsapp.w4b"})
+        async with office.running():
+            await office.later(minutes=10)
+            phone.lock()
+            await office.hears("Ana", "are you open?")
+            office.app.owner_writes("Ana", "Thanks for writing to us!")
+            phone.remove_lock()
+            await office.later(minutes=2)
+            await office.round()
+    assert "whatsapp.business_texts" in "".join(office.told)
