@@ -18,11 +18,11 @@ _QUIET_TICKS = 4
 class Link:
     """It has dice of its own, so that a seed without a link does what it would do anyway."""
 
-    def __init__(self, seed, phone, note):
+    def __init__(self, seed, phone, truth, note):
         self.dice = dice = random.Random(f"link {seed}")
         self.kind = dice.choices([None, "beside adb", "alone"], weights=(5, 4, 2))[0]
         self.app = None
-        self._phone, self._note = phone, note
+        self._phone, self._truth, self._note = phone, truth, note
         self._habits = Habits(
             old_app=dice.random() < 0.1,
             reposts_reply=dice.random() < 0.85,
@@ -42,17 +42,26 @@ class Link:
         self._note(f"LINK {self.kind}, {self._habits}")
         async with KdeConnect(self._phone, habits=self._habits) as self.app:
             pair(home, self.app, PHONE_NAME, adb=self.kind == "beside adb")
-            reply = self.app.shade.reply
+            reply, list_all = self.app.shade.reply, self.app.shade.list_all
+            # For each handle that a listing gave, how many changes had been made by then.
+            changes, listed = self._truth.changes, {}
+
+            def list_and_note():
+                before = set(self.app.shade._handles)
+                list_all()
+                listed.update(dict.fromkeys(set(self.app.shade._handles) - before, len(changes)))
 
             def reply_unless_dead(handle, text):
                 if not is_dead():
                     self._note(f"LINK REPLY {text[:24]!r}")
                     reply(handle, text)
+                    for change in changes[listed.get(handle, len(changes)) :]:
+                        change.crossed += (text,)
                     step()
                     if self.dice.random() < 0.1:
                         self.drop()
 
-            self.app.shade.reply = reply_unless_dead
+            self.app.shade.reply, self.app.shade.list_all = reply_unless_dead, list_and_note
             yield
 
     @asynccontextmanager

@@ -126,7 +126,8 @@ def _stale(truth):
         tag = TAG.match(change.old_text)[0]
         for text in map(_unsigned, change.chat.sent[change.sent_before :]):
             was_warned = any(text in card and change in made for card, made in truth.warnings_overruled)
-            if tag in truth.answers.get(text, ()) and not was_warned:
+            has_crossed = text in map(_unsigned, change.crossed)
+            if tag in truth.answers.get(text, ()) and not (was_warned or has_crossed):
                 yield f"stale: {text!r} answers {tag}, which had been edited or deleted"
 
 

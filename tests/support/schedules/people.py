@@ -32,6 +32,8 @@ class Change:
     looks: int = 0
     """Those that have had the message in sight since."""
     is_unseen: bool = True
+    crossed: tuple[str, ...] = ()
+    """The replies by the link that were on their way, from a list that was older than the change."""
 
 
 class Truth:
@@ -248,7 +250,8 @@ class Owner:
     def _see_chat_left_open(self):
         """They pick the phone up. What came to the chat that they left on its lit screen counts as seen."""
         app, (chat, opened) = self._phone.whatsapp, self._left_open
-        if chat and opened == len(app.opened) and not self._phone.u2:
+        # Unlocking the phone brings that chat up again.
+        if chat and set(app.opened[opened:]) <= {chat} and not self._phone.u2:
             self._truth.seen_by_owner.update(chat.messages[: len(chat.messages) - chat.unread])
 
     def watch(self):

@@ -84,7 +84,7 @@ class Schedule:
         self.truth = Truth()
         self._contacts = Contacts(phone.whatsapp, dice, self.truth, self.story.append)
         self._owner = Owner(phone, self._contacts.chats, dice, self.truth, self.story.append)
-        self._link = Link(seed, phone, self.story.append)
+        self._link = Link(seed, phone, self.truth, self.story.append)
         self._alerts, self._thoughts, self._events = [], [], {}
         if dice.random() < 0.7:
             phone.whatsapp.on_notification.append(lambda *shown: self._alerts.append(shown))
