@@ -272,7 +272,10 @@ class MessageIntake:
             position = await self._add(chat, entry, record) if entry.is_ours or not only_ours else 0
             listed.append(replace(entry.listed, position=position))
         has_news = bool(new or revised or difference.vanished)
+        is_overtaken = False
         if revised or difference.vanished or not all(each.is_ours for each in new):
+            # The owner's tap on a warning was for that one reply. The next one is held again.
+            is_overtaken = await self.store.notified.has_overruled_send(chat)
             self.tasks.note_message(chat.id, None if revised or difference.vanished else new[-1].time)
         if has_news:
             self._last_change[record.key] = record.source, self.clock.steady()
@@ -284,7 +287,7 @@ class MessageIntake:
             entries=tuple(listed),
             is_showing=True,
             is_partial=False,
-            was_withdrawn=state.was_withdrawn or _was_replaced(record, state, difference),
+            was_withdrawn=state.was_withdrawn or is_overtaken or _was_replaced(record, state, difference),
             needs_look=state.needs_look or has_news,
         )
         if after != state:

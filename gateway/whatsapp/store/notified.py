@@ -6,13 +6,14 @@ chat, so each notified message leaves a run of ids free before its own.
 
 import json
 import zlib
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import astuple, dataclass
 
 from agent.store.database import Database, Row
 from gateway.phone.notifications import tag_of
 from gateway.whatsapp.comparing import comparable
-from gateway.whatsapp.model import Author, Chat, ChatMessage, ChatRule
+from gateway.whatsapp.model import Author, Chat, ChatMessage, ChatRule, SendState
 from gateway.whatsapp.store.chats import Chats, message_from
 from gateway.whatsapp.store.orders import customer_key
 from gateway.whatsapp.store.previews import MessagePreview, mark_of
@@ -194,6 +195,12 @@ class NotifiedChats:
                    AND (step = 'replying' OR state IN ('sent', 'pending', 'unknown'))"""
         return await self._database.one(query, [message.chat_id, message.id]) is not None
 
+    async def has_overruled_send(self, chat: Chat) -> bool:
+        """Whether a held reply, which the owner has let go in spite of the warning, is still waiting."""
+        query = """SELECT 1 FROM cards JOIN sends ON sends.id = send_id WHERE cards.chat_id = ?
+                   AND rule = 'maybe_answered' AND cards.state = 'approved' AND step = 'waiting'"""
+        return await self._database.one(query, [chat.id]) is not None
+
     async def has_unseen_past(self, chat: Chat) -> bool:
         """Whether the chat was probably on the phone before its record, which has never been compared."""
         return bool(
@@ -330,6 +337,23 @@ class NotifiedChats:
         """Not if the other record has later messages. Those may be these very ones, read on the screen."""
         query = "SELECT 1 FROM chat_messages WHERE chat_id = ? AND coalesce(place, id) > ?"
         return not await self._database.one(query, [chat.id, notified.messages[0].position])
+
+    async def drop_copies(self, notified: UnseenMessages, chat: Chat) -> bool:
+        """Delete these messages, if the chat's own record has read them all since. Return whether it has."""
+        read = await self._database.all(
+            "SELECT author, text FROM chat_messages WHERE chat_id = ? AND id > ?",
+            [chat.id, notified.messages[0].position],
+        )
+        if Counter((each.author, each.text) for each in notified.messages) - Counter(map(tuple, read)):
+            return False
+        await self.cancel_automatic(notified.chat, SendState.SUPERSEDED)
+        await self._database.run(
+            "UPDATE cards SET state = 'replaced', changed = 1 WHERE chat_id = ? AND state = 'open'",
+            [notified.chat.id],
+        )
+        for message in notified.messages:
+            await self.remove(message)
+        return True
 
     async def merge(self, old: Chat, into: Chat) -> None:
         """A record that was made from a notification has turned out to be this chat's."""

@@ -290,3 +290,22 @@ async def test_our_reply_is_not_taken_for_the_owners_when_another_list_brings_it
         await whatsapp._work["main"].listener.hear_chat(record)
         authors = await world.daemon.database.all("SELECT author FROM chat_messages ORDER BY id")
         assert [row[0] for row in authors] == ["contact", "deskhand", "contact"]
+
+
+async def test_a_tap_on_the_warning_does_not_free_the_reply_that_replaces_it(home):
+    async with linked_world(home, replies) as world, world.running():
+        world.app.receive("Ana", "Are you open?")
+        await world.until_sends(("link", "pending"))
+        world.kde.drop_link()
+        world.kde.shade.dismiss("Ana")
+        world.app.receive("Ana", "At what time?")
+        await world.after_a_while(lambda: WARNING in "".join(world.told))
+        whatsapp = world.daemon.whatsapp
+        [chat], [card] = await whatsapp.store.chats.all(), await whatsapp.store.cards.pending()
+        entries = (NotifiedEntry("At what time?"), NotifiedEntry("Today"))
+        key = tag_of(world.app.chat("Ana").jid)
+        async with whatsapp.store.transaction():
+            await world.daemon.database.run("UPDATE cards SET state = 'approved' WHERE id = ?", [card.id])
+            record = NotifiedChat(key=key, title="Ana", is_direct=True, entries=entries, source="link")
+            await whatsapp._work["main"].listener.messages.take(record)
+            assert (await whatsapp.store.notified.state(chat.id)).was_withdrawn
