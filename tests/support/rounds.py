@@ -149,6 +149,9 @@ class Bench:
     async def note_read_only(self, chat, notice, *, had_box):
         pass
 
+    async def waiting_unread(self):
+        return []
+
     async def to_look_at(self):
         return []
 

@@ -11,12 +11,15 @@ from gateway.whatsapp.deciding.situation import Modes
 from gateway.whatsapp.model import Chat, ListedChat, OpenFailure
 from gateway.whatsapp.store.chats import Chats
 from gateway.whatsapp.store.notified import NotifiedChats
+from gateway.whatsapp.store.waiting import Waiting
 
 
 class OwnerWarnings(Protocol):
     async def post_lost_badge(self, title: str) -> None: ...
 
     async def post_unopened(self, title: str, cause: OpenFailure, *, has_badge: bool) -> None: ...
+
+    async def post_gone(self, title: str) -> None: ...
 
 
 @dataclass(frozen=True)
@@ -57,6 +60,24 @@ class RoundHooks:
             and (await self.modes.mode_in(chat)).opens_chats
             and (await self.modes.mode_of(self.phone, chat.title)).opens_chats
         ]
+
+    async def waiting_unread(self) -> list[Waiting]:
+        """Those who wait in a chat that a round may open, and that the screen has never shown."""
+        return [
+            each
+            for each in await self.modes.waiting.all()
+            if each.phone == self.phone
+            and not any(message.time for message in each.messages)
+            and not any(preview.missed or preview.state == "new" for preview in each.previews)
+            and not (each.chat and await self.chats.shown(each.chat.id, 1))
+            and (await self.modes.mode_of(self.phone, each.title)).opens_chats
+        ]
+
+    async def report_gone(self, entry: Waiting) -> None:
+        """No chat on the phone has this title any more, so nobody can be answered under it."""
+        async with self.chats.database.transaction():
+            await self.modes.waiting.dismiss(entry, entry.id)
+            await self.warnings.post_gone(entry.title)
 
     def camera(self, app: App) -> BubbleCamera:
         """Photographs the pictures that one spell on the screen comes across."""

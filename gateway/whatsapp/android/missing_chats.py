@@ -55,14 +55,14 @@ class MissingChats:
         self._records = records
         self._chats, self._identities = records.chats, records.identities
         self._previews = Previews(records.chats.database, app.session.clock)
+        self._old_titles = {row.title for row in scan_state.settled}
+        """A title that only a broken scan has seen is still new."""
         self._midnight: float | None = None
 
     async def is_new_today(self, row: ListedChat) -> bool:
         """Whether a row of today's has a title that was not in the list before, and has never been read."""
         scan_state = self._scan_state
-        if seconds_into_day(row.time) is None or any(
-            each.title == row.title for each in scan_state.rows_at_start
-        ):
+        if seconds_into_day(row.time) is None or row.title in self._old_titles:
             return False
         titled = await self._identities.titled(scan_state.phone, row.title)
         return all([(await self._records.rules.of_chat(chat)).unopened for chat in titled])
@@ -75,7 +75,7 @@ class MissingChats:
             *previews.items(),
             *await self._chats.last_written_since(phone, since),
         ]
-        return any([await self._has_left(title, last) for title, last in lasts])
+        return any([await self.has_left(title, last) for title, last in lasts])
 
     async def recognise(self, pages: JoinedPages, clues: Clues, match: ChatMatch) -> ChatMatch:
         """For a title with no record: the match with the renamed chat that it is, if there is one."""
@@ -110,13 +110,19 @@ class MissingChats:
         """From the list, search for a title that `recognise` has asked about. False if there is none."""
         if not self._scan_state.to_search:
             return False
-        title = self._scan_state.to_search.pop()
-        self._scan_state.searched[title] = [
-            PassedRow(each.title, each.row.preview, each.row.time, pinned=False)
-            for each in await search_for(self._app, title)
-            if may_be_titled(each.title, title)
-        ]
+        await self.search(self._scan_state.to_search.pop())
         return True
+
+    async def search(self, title: str) -> list[PassedRow]:
+        """The rows with this title, archived ones too. Each title is searched for once in a round."""
+        searched = self._scan_state.searched
+        if title not in searched:
+            searched[title] = [
+                PassedRow(each.title, each.row.preview, each.row.time, pinned=False)
+                for each in await search_for(self._app, title)
+                if may_be_titled(each.title, title)
+            ]
+        return searched[title]
 
     async def without_outdated(self, rows: list[ListedChat], page: ChatList) -> list[ListedChat]:
         """Of stored rows that are not on this page, those that may be further down. The rest have changed."""
@@ -179,7 +185,8 @@ class MissingChats:
     def _rows_titled(self, title: str) -> list[PassedRow]:
         return [row for row in self._scan_state.rows_passed if comparable(row.title) == comparable(title)]
 
-    async def _has_left(self, title: str, last: _Last) -> bool:
+    async def has_left(self, title: str, last: _Last) -> bool:
+        """Whether the scan has passed the place where this chat's row would be."""
         scan_state = self._scan_state
         if await self._may_show(self._rows_titled(title), last):
             return False

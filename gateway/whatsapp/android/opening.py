@@ -349,6 +349,8 @@ class UnopenedChats:
         self._told: set[str] = set()
         self.lost_in_a_row: set[str] = set()
         """The titles that opened on an unknown screen and lost their badge, since a chat was last read."""
+        self.archived: set[str] = set()
+        """The waiting list's entries whose title only a search finds. They are not searched for again."""
 
     def is_paused(self, row: ListedChat, now: float) -> bool:
         """Whether it is too soon to try this row again. A row that has changed is tried at once."""

@@ -32,7 +32,7 @@ from gateway.whatsapp.comparing import (
     jids_differ,
     may_be_titled,
 )
-from gateway.whatsapp.model import ChatRule, ListedChat, PossibleTitle, Visit
+from gateway.whatsapp.model import Chat, ChatRule, ListedChat, PossibleTitle, Visit
 from gateway.whatsapp.store.phones import PassedRow, ScanState
 
 
@@ -334,6 +334,10 @@ class RenameTracker:
         chat = await self._records.chats.chat(chat_id)
         if self._is_present(chat.title):
             return False
+        for each in self._possible:
+            if each.chat_id == chat_id and each.matches and self._had_twin(chat, each.title):
+                await self._identities.put_possible(replace(each, matches=False))
+        await self._reload()
         possible = [each for each in self._possible if each.chat_id == chat_id]
         matching = [each for each in possible if each.matches and self._is_present(each.title)]
         claims = [
@@ -364,6 +368,11 @@ class RenameTracker:
             else:
                 await self._identities.drop_possible(each)
         return needs_search
+
+    def _had_twin(self, chat: Chat, title: str) -> bool:
+        """Whether another row that has gone had the same words as this new one, so that it may be either."""
+        earlier = {each for row in self._rows_titled(title) for each in self._earlier_titles(row)}
+        return any(not (may_be_titled(each, chat.title) or self._is_present(each)) for each in earlier)
 
     async def _is_archived(self, rule: ChatRule) -> bool:
         """A search also finds archived chats, and opens none. A namesake would have another last message."""

@@ -208,7 +208,7 @@ class ScreenPass:
         elif not scan.clean:
             return await self._begin_scan(page)
         else:
-            return bool(await self._ready_sends())
+            return await scan.drop_gone() or bool(await self._ready_sends())
         return True
 
     async def _replies_first(self, due: list[Row], sends: list[Send], page: ChatList) -> list[Row]:
@@ -250,6 +250,8 @@ class ScreenPass:
             ):
                 self._has_read_a_chat = True
                 self._scan.note_read(row)
+                if opened.page.draft:
+                    opened = await self._sender.clear_left_over(opened, await self._ready_sends())
                 if row.unread or not await self._finder.may_be_renamed(opened.chat):
                     await self._send_in_open_chat(opened, wait=is_last)
         if opened is None:

@@ -140,6 +140,24 @@ class Scan:
         self._keep_unread_visits()
         return await self._missing.search_next()
 
+    async def drop_gone(self) -> bool:
+        """Search for a waiting chat that has left the list before it was ever read. False if there is none.
+
+        It was deleted, or renamed and read as a new chat, since its notified words had changed too.
+        """
+        for entry in await self._hooks.waiting_unread():
+            if entry.id in self._unopened.archived:
+                continue
+            if await self._missing.has_left(entry.title, entry.written[-1]):
+                if await self._missing.search(entry.title):
+                    self._unopened.archived.add(entry.id)
+                else:
+                    await self._hooks.report_gone(entry)
+                # A message that came during the search has raised no notification.
+                self.clean = self._at_top = False
+                return True
+        return False
+
     def note_opening(self, title: str | None = None) -> None:
         """A chat is being opened, to read it if a title is given."""
         self.has_opened_a_chat, self._opened_since_top, self.clean = True, True, False

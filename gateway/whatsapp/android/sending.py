@@ -4,6 +4,7 @@
 """
 
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 
 from gateway.phone.dump import dotted
@@ -74,6 +75,14 @@ class ScreenSender:
             await self._outbox.finish(send, SendState.UNKNOWN)
         else:
             await self._outbox.finish(send, SendState.FAILED, obstacle=obstacle)
+
+    async def clear_left_over(self, opened: OpenChat, sends: Sequence[Send]) -> OpenChat:
+        """Delete our text from a chat that is no longer recognised as the one that we typed it in."""
+        for send in sends:
+            is_elsewhere = send.step is SendStep.TYPING and send.chat_id != opened.chat.id
+            if is_elsewhere and _box_holds(opened.page, send):
+                return await self._opener.read_again(opened, await self._clear(opened.page))
+        return opened
 
     async def _recover(self, send: Send, opened: OpenChat) -> OpenChat:
         """Clean up after an interrupted attempt. The chat has just been read, and had no bubble from it."""

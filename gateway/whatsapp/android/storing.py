@@ -122,7 +122,9 @@ class ChatRecords:
         """The screen has shown that a record made from a notification is this chat's."""
         if chat is None:
             return notified.chat, match
-        if not await self.notified.can_merge(notified, chat):
+        if not (
+            await self.notified.can_merge(notified, chat) or await self.notified.drop_copies(notified, chat)
+        ):
             return chat, replace(match, jid=chat.jid)
         await self.notified.merge(notified.chat, into=chat)
         if self.observer:

@@ -33,6 +33,10 @@ _MAYBE_RENAMED = Text(
 _MAYBE_RENAMED_OPEN = Text(
     "This may be “{old}” with a new name. Until you tell me, I use the stricter mode and no note."
 )
+_GONE = Text(
+    "No chat has this name now, so I took it off the waiting list. If it has a new name, check that it "
+    "has its answer."
+)
 _CAUSES = {
     OpenFailure.NO_RESPONSE: Text("I cannot open this chat: nothing happens when I tap it."),
     OpenFailure.DIALOG: Text("I cannot open this chat: WhatsApp shows a dialog instead."),
@@ -63,6 +67,9 @@ class ChatWarnings:
     async def post_unopened(self, title: str, cause: OpenFailure, *, has_badge: bool) -> None:
         language, advice = self.config().user.language, _STILL_UNREAD if has_badge else _MAY_BE_MARKED_READ
         await self._post("🚪", title, [_CAUSES[cause](language)], [advice(language)])
+
+    async def post_gone(self, title: str) -> None:
+        await self._post("🔎", title, [_GONE(self.config().user.language)])
 
     async def post_left_typed(self, title: str, text: str) -> None:
         """The owner is holding the phone, and could tap Send on our text by mistake."""

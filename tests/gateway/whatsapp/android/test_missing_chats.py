@@ -5,7 +5,7 @@ import pytest
 from agent.engines.scripted import call
 from gateway.phone.notifications import tag_of
 from gateway.simulator.faults import LinkDropped
-from gateway.whatsapp.model import ChatRule, Mode
+from gateway.whatsapp.model import Author, ChatKind, ChatRule, Mode
 from gateway.whatsapp.store.previews import MessagePreview
 from tests.support.office import HELLO, actions_of, text_of
 
@@ -444,3 +444,81 @@ async def test_a_never_chats_mode_does_not_move_to_a_chat_with_the_same_old_word
     await shop.round()
     await shop.hears("Bo", "price?", notify=False)
     assert [rule.title for rule in await shop.service.store.rules.all()] == ["Doctor"]
+
+
+async def test_of_two_renamed_chats_with_the_same_old_words_neither_is_taken_for_the_never_one(shop):
+    for title in "Doctor", "Bo":
+        shop.app.receive(title, "Happy new year", read=True, ago=80_000)
+    await shop.service.store.rules.put(ChatRule("Doctor", Mode.NEVER))
+    await shop.later(hours=25)
+    await shop.round()
+    shop.app.rename("Bo", "Bo Ek")
+    shop.app.receive(shop.app.rename("Doctor", "Dr Who"), "your results", notify=False)
+    for _ in range(2):
+        await shop.round()
+        await shop.later(minutes=1)
+    assert [rule.title for rule in await shop.service.store.rules.all()] == ["Doctor"]
+    assert shop.app.chat("Dr Who").unread and "your results" not in "".join(shop.told)
+
+
+async def test_a_name_that_no_chat_has_any_more_leaves_the_waiting_list(shop):
+    shop.phone.lock()
+    message = shop.app.receive("Ana", "this one", notify=False)
+    await shop.round("Ana", "this one")
+    assert await waiting(shop) == [("Ana", 1)]
+    shop.app.edit("Ana", message, "that one")
+    shop.app.rename("Ana", "Ana Ruiz")
+    shop.phone.remove_lock()
+    await shop.later(minutes=2)
+    await shop.round()
+    assert await waiting(shop) == [("Ana Ruiz", 1)]
+    assert "🔎 Ana\nNo chat has this name now" in "".join(shop.told)
+
+
+async def test_an_archived_chat_stays_on_the_waiting_list_and_is_searched_for_once(shop):
+    shop.phone.lock()
+    shop.app.receive("Ana", "this one", notify=False)
+    await shop.round("Ana", "this one")
+    shop.app.chat("Ana").archived = True
+    shop.phone.remove_lock()
+    for _ in range(3):
+        await shop.later(minutes=2)
+        await shop.round()
+    assert await waiting(shop) == [("Ana", 1)]
+    assert sum(each.detail == "Ana" for each in shop.phone.inputs) == 1
+
+
+async def test_a_notified_copy_of_what_the_chats_own_record_has_read_is_dropped(shop):
+    store = shop.service.store
+    chat = shop.app.add_chat("Ana")
+    copy = await store.chats.add_chat("main", "Ana Ruiz", ChatKind.DIRECT, chat.jid)
+    await store.notified.add_message(copy, Author.CONTACT, "price?", None)
+    await shop.database.run("UPDATE chats SET phone = 'other' WHERE id = ?", [copy.id])
+    await shop.hears("Ana", "price?", notify=False)
+    await shop.database.run("UPDATE chats SET phone = 'main', title = 'Ana' WHERE id = ?", [copy.id])
+    shop.app.receive(chat, "this one", kind="photo")
+    await shop.round()
+    assert await waiting(shop) == [("Ana", 2)]
+
+
+async def test_a_new_title_is_still_new_after_a_round_that_broke_off(shop):
+    first, second = shop.app.add_chat("Ana"), shop.app.add_chat("Ana")
+    for chat, text in (first, "price?"), (second, "open?"):
+        shop.app.receive(chat, text, notify=False)
+    await shop.round()
+    await shop.later(minutes=3)
+    shop.app.rename(first, "Ana Ruiz")
+    shop.app.receive(second, "and on Sunday?", notify=False)
+
+    def drop_once_open(call):
+        if shop.app.open_chat is second:
+            shop.phone.link = "offline"
+            raise LinkDropped
+
+    shop.phone.calls.before.append(drop_once_open)
+    await shop.round()
+    shop.phone.calls.before.remove(drop_once_open)
+    shop.phone.link = "device"
+    await shop.later(minutes=2)
+    await shop.round()
+    assert sorted(await titles(shop)) == ["Ana", "Ana Ruiz"]

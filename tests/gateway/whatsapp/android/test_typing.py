@@ -61,3 +61,14 @@ async def test_a_draft_that_comes_under_the_tap_on_send_is_not_sent(bench, title
     bench.clock.skip(61)
     await bench.round()
     assert (meant.sent, other.sent) == (["re: open?"], [])
+
+
+async def test_our_text_is_deleted_from_a_chat_that_is_no_longer_recognised(bench):
+    meant = bench.app.add_chat("Ana")
+    bench.app.receive(bench.app.add_chat("Ana"), "hello", read=True)
+    message = bench.app.receive(meant, "open?", notify=False)
+    assert await bench.crash_in_round(lambda call: call.name == "setText" and meant.draft)
+    bench.app.edit(meant, message, "closed?")
+    bench.phone.force_stop(bench.app.package)
+    await bench.round()
+    assert meant.draft == ""
