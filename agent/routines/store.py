@@ -1,7 +1,8 @@
 """The stored routines and their runs. The daemon and the command line both write here."""
 
 import asyncio
-from collections.abc import Callable
+import json
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from zoneinfo import ZoneInfo
@@ -122,6 +123,18 @@ class RoutineStore:
 
     async def history(self, routine: Routine, limit: int = KEPT_RUNS) -> list[Run]:
         return await self._runs("routine = ? ORDER BY id DESC LIMIT ?", [routine.id, limit])
+
+    async def histories(self, routines: Sequence[Routine], limit: int) -> dict[int, list[Run]]:
+        """Each routine's latest runs, newest first, by the routine's id."""
+        found: dict[int, list[Run]] = {routine.id: [] for routine in routines}
+        latest = "SELECT id FROM routine_runs WHERE routine = value ORDER BY id DESC LIMIT ?"
+        for run in await self._runs(
+            f"id IN (SELECT run.id FROM json_each(?) CROSS JOIN routine_runs run ON run.id IN ({latest}))"
+            " ORDER BY id DESC",
+            [json.dumps(list(found)), limit],
+        ):
+            found[run.routine].append(run)
+        return found
 
     async def run_numbered(self, id: int) -> Run | None:
         return next(iter(await self._runs("id = ?", [id])), None)

@@ -14,6 +14,7 @@ from gateway.api.errors import ApiError
 
 _WAIT_SECONDS = 20
 _SHOWN_RUNS = 5
+_LISTED_AT_ONCE = 50
 
 
 class _Named(Body):
@@ -39,14 +40,17 @@ class RoutineRoutes:
         ]
 
     async def _list(self, request: web.Request) -> web.Response:
-        """Encode the routines one at a time. A thousand at once, with their runs, would delay alerts."""
-        listed = [json.dumps(await self._shown(routine)) for routine in await self._store.all()]
+        """Encode the routines a few at a time. A thousand at once, with their runs, would delay alerts."""
+        routines, listed = await self._store.all(), list[str]()
+        for start in range(0, len(routines), _LISTED_AT_ONCE):
+            listed += map(json.dumps, await self._shown(routines[start : start + _LISTED_AT_ONCE]))
         return web.json_response(text=f'{{"routines": [{", ".join(listed)}]}}')
 
     async def _switch(self, request: web.Request) -> web.Response:
         body = await body_of(request, _Switch)
         routine = await self._store.enable(await self._store.named(body.name), body.enabled)
-        return web.json_response(await self._shown(routine))
+        [shown] = await self._shown([routine])
+        return web.json_response(shown)
 
     async def _reload(self, request: web.Request) -> web.Response:
         self._store.changed.set()
@@ -65,11 +69,15 @@ class RoutineRoutes:
             raise ApiError(404, Sentence("There is no run {id}: its routine may have been removed", id=id))
         return web.json_response({"id": id, "state": run.state, "result": run.result})
 
-    async def _shown(self, routine: Routine) -> dict[str, Any]:
+    async def _shown(self, routines: list[Routine]) -> list[dict[str, Any]]:
         fields = ("name", "kind", "schedule", "prompt", "project", "agent", "model", "next_at")
-        return {
-            **{field: getattr(routine, field) for field in fields},
-            "zone": str(self._store.zone_of(routine)),
-            "enabled": bool(routine.enabled),
-            "runs": [vars(run) for run in await self._store.history(routine, _SHOWN_RUNS)],
-        }
+        runs = await self._store.histories(routines, _SHOWN_RUNS)
+        return [
+            {
+                **{field: getattr(routine, field) for field in fields},
+                "zone": str(self._store.zone_of(routine)),
+                "enabled": bool(routine.enabled),
+                "runs": [vars(run) for run in runs[routine.id]],
+            }
+            for routine in routines
+        ]
