@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from decimal import ROUND_HALF_UP, Decimal, InvalidOperation, localcontext
+from functools import lru_cache
 
 from agent.language import Language
 from agent.system.errors import DeskhandError
@@ -94,6 +95,7 @@ def _quantity(value: object) -> Decimal:
     raise BadOrder(f"A quantity is a number above 0 and up to {MAX_QUANTITY}, with at most three decimals.")
 
 
+@lru_cache(maxsize=64)
 def _locale(currency: str, language: Language) -> str:
     from babel.numbers import get_territory_currencies
 
@@ -105,12 +107,15 @@ def _locale(currency: str, language: Language) -> str:
     return f"{language}_{home}" if (home := next(homes, None)) else language
 
 
+@lru_cache(maxsize=256)
 def _quantity_text(quantity: Decimal, currency: str, language: Language) -> str:
     from babel.numbers import format_decimal
 
     return format_decimal(quantity, "0.###", locale=_locale(currency, language))
 
 
+# Babel is slow, and a shop's orders repeat the same prices.
+@lru_cache(maxsize=4096)
 def written(amount: Decimal, currency: str, language: Language) -> str:
     """With every decimal that the amount has. `currency` is an ISO code, a mark such as $, or empty."""
     from babel import Locale

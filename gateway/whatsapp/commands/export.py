@@ -30,6 +30,8 @@ _ORDER_COLUMNS = (
 _CELL_START = re.compile(r"""((?:^|[,;|\t\r\n])[\s"]*)([-=+@＝＋－＠]?)""")
 # Few spreadsheets split at spaces. So after a space, only a real formula is escaped, not a dash or a number.
 _FORMULA_AFTER_SPACE = re.compile(r"""( "*)(?==\S|[-+@][^\s(|]*[(|])""")
+# Both need a sign that begins a word. Few cells have one, and this is much faster to look for.
+_LEADING_SIGN = re.compile(r"""[-=+@＝＋－＠](?<![^,;|\s"].)""")
 
 
 async def records(history: History, chat_id: int | None, zone: tzinfo) -> AsyncIterator[dict[str, str]]:
@@ -142,5 +144,7 @@ def _csv_writer(file: TextIO, columns: Sequence[str]) -> Callable[[Iterable[str]
 
 def _as_text(cell: str) -> str:
     """Put ' before whatever a spreadsheet could take for the start of a formula."""
+    if not _LEADING_SIGN.search(cell):
+        return cell
     cell = _CELL_START.sub(lambda found: f"{found[1]}'{found[2]}" if found[2] else found[0], cell)
     return _FORMULA_AFTER_SPACE.sub(r"\1'", cell)
