@@ -42,7 +42,8 @@ class Database:
     With `synced=False` it outlives a crash of the process, and reaches the disk with the next one that waits.
 
     aiosqlite's thread runs statements in the order given, even if their task is cancelled meanwhile. Each
-    trip to that thread costs more than most statements do, so a statement makes only one.
+    trip to that thread costs more than most statements do, so a statement makes only one. Reads and unsynced
+    writes are handed over without waiting for each other, so that the thread can run several in one go.
     """
 
     def __init__(self, connection: aiosqlite.Connection, path: Path) -> None:
@@ -51,8 +52,12 @@ class Database:
         self.failed = asyncio.Event()
         self._path = path
         self._connection = connection
+        self._entrance = asyncio.Lock()
+        """Keeps the tasks in order, so that a stream of reads cannot keep a transaction waiting."""
         self._lock = asyncio.Lock()
+        """Held by `_holder` alone, or by all of the `_sharers` together."""
         self._holder: asyncio.Task[Any] | None = None
+        self._sharers: set[asyncio.Task[Any] | None] = set()
         self._is_syncing: bool | None = None
 
     @classmethod
@@ -106,7 +111,7 @@ class Database:
                 raise
 
     async def all(self, sql: str, parameters: Parameters = ()) -> list[Row]:
-        async with self._exclusive(synced=None if sql.lstrip().startswith("SELECT") else True):
+        async with self._shared() if sql.lstrip().startswith("SELECT") else self._exclusive():
             return list(await self._connection.execute_fetchall(sql, parameters))
 
     async def one(self, sql: str, parameters: Parameters = ()) -> Row | None:
@@ -119,7 +124,7 @@ class Database:
 
     async def run(self, sql: str, parameters: Parameters = (), *, synced: bool = True) -> int:
         """Run a statement and return how many rows it changed."""
-        async with self._exclusive(synced):
+        async with self._exclusive() if synced else self._shared(writes=True):
             if _GIVES_ROWS.search(sql):
                 # Until its last row is read, a statement has not finished and has not committed.
                 return len(list(await self._connection.execute_fetchall(sql, parameters)))
@@ -184,36 +189,60 @@ class Database:
             await self._connection.rollback()
             raise
 
-    async def _fail(self, failure: StorageFailure) -> StorageFailure:
+    async def _raise_if_storage_failed(self, error: sqlite3.Error) -> None:
+        if not (failure := storage_failure(self._path, error)):
+            return
         if self.failure and self.failure.is_damage:
-            return StorageFailure(self._path, "it is damaged", sqlite3.SQLITE_CORRUPT)
+            raise StorageFailure(self._path, "it is damaged", sqlite3.SQLITE_CORRUPT) from error
         self.failure = failure
         self.failed.set()
         if failure.is_damage:
             # Every step on the phone is recorded first, so this also stops chats from being opened.
             with suppress(sqlite3.Error):
                 await self._connection.execute("PRAGMA query_only = ON")
-        return failure
+        raise failure from error
 
     @asynccontextmanager
     async def _exclusive(self, synced: bool | None = True) -> AsyncIterator[None]:
-        """`synced` is None for a read, which does not change the sync setting."""
+        """If `synced` is None, the sync setting is left as it is."""
         task = asyncio.current_task()
         if self._holder is task:
             yield
             return
-        async with self._lock:
+        async with self._entrance, self._lock:
             self._holder = task
             try:
                 if synced is not None:
                     await self._set_syncing(synced)
                 yield
             except sqlite3.Error as error:
-                if not (failure := storage_failure(self._path, error)):
-                    raise
-                raise await self._fail(failure) from error
+                await self._raise_if_storage_failed(error)
+                raise
             finally:
                 self._holder = None
+
+    @asynccontextmanager
+    async def _shared(self, writes: bool = False) -> AsyncIterator[None]:
+        """For one statement that commits by itself and does not wait for the disk."""
+        task = asyncio.current_task()
+        if self._holder is task:
+            yield
+            return
+        try:
+            async with self._entrance:
+                if not self._sharers:
+                    await self._lock.acquire()
+                self._sharers.add(task)
+                if writes:
+                    await self._set_syncing(False)
+            yield
+        except sqlite3.Error as error:
+            await self._raise_if_storage_failed(error)
+            raise
+        finally:
+            if self._sharers == {task}:
+                self._lock.release()
+            self._sharers.discard(task)
 
 
 async def wait_for_databases() -> bool:
@@ -223,7 +252,7 @@ async def wait_for_databases() -> bool:
     """
     loop, task = asyncio.get_running_loop(), asyncio.current_task()
     for database, its_loop in list(_open_databases.items()):
-        if its_loop is loop and database._holder not in (None, task):
-            async with database._lock:
+        if its_loop is loop and (database._sharers or database._holder not in (None, task)):
+            async with database._entrance, database._lock:
                 return True
     return False

@@ -231,3 +231,42 @@ async def test_a_long_text_is_indexed_once_and_off_the_loop(database):
 
     assert await changes_by(5) == await changes_by(1)
     assert len(await search_messages(database, "needle")) == 1
+
+
+async def test_statements_of_many_tasks_run_in_order_and_outside_any_transaction(database, migrations):
+    async def taken_back():
+        with suppress(ZeroDivisionError):
+            async with database.transaction():
+                await database.run("INSERT INTO jottings VALUES ('taken back')")
+                raise ZeroDivisionError
+
+    def quick(text):
+        return database.run("INSERT INTO jottings VALUES (?)", [text], synced=False)
+
+    synced = database.run("INSERT INTO jottings SELECT synchronous FROM pragma_synchronous")
+    _, first, _, second, _, _, last = await asyncio.gather(
+        quick("a"),
+        jottings(database),
+        taken_back(),
+        jottings(database),
+        quick("b"),
+        synced,
+        jottings(database),
+    )
+    assert first == second == [("a",)]
+    assert last == [("a",), ("b",), ("2",)]
+
+
+async def test_reads_that_fail_are_cancelled_or_never_end_keep_no_write_waiting(database, migrations):
+    async def keep_reading():
+        while True:
+            with suppress(sqlite3.OperationalError):
+                await database.one("SELECT * FROM nowhere")
+
+    readers = [asyncio.create_task(keep_reading()) for _ in range(8)]
+    async with asyncio.timeout(10):
+        for reader in readers:
+            await database.insert("INSERT INTO jottings VALUES ('in')")
+            await asyncio.sleep(0)
+            reader.cancel()
+        assert len(await jottings(database)) == len(readers)
