@@ -3,7 +3,7 @@
 import logging
 import re
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 from agent import bundled
@@ -35,23 +35,30 @@ class Skills:
 
 def find_skills(home: Home, project_folder: Path) -> Skills:
     """The bundled skills, the owner's and the project's. Of two with one name, the later wins."""
-    return _skills_in(bundled.SKILLS, *_owners_roots(home, project_folder))
+    shipped, own = _bundled_skills(), _skills_in(*_owners_roots(home.skills, project_folder))
+    return Skills(shipped.by_name | own.by_name, shipped.problems + own.problems)
 
 
 def skill_problems(home: Home, project_folder: Path) -> list[str]:
     """Skips the bundled ones, which cannot be broken and would load the YAML parser for nothing."""
-    return _skills_in(*_owners_roots(home, project_folder)).problems
+    return _skills_in(*_owners_roots(home.skills, project_folder)).problems
 
 
-def _owners_roots(home: Home, project_folder: Path) -> tuple[Path, ...]:
-    return home.skills, project_folder / "skills", project_folder / ".agents/skills"
+@cache
+def _bundled_skills() -> Skills:
+    return _skills_in(bundled.SKILLS)
+
+
+@lru_cache(maxsize=256)
+def _owners_roots(in_home: Path, project_folder: Path) -> tuple[Path, ...]:
+    return in_home, project_folder / "skills", project_folder / ".agents/skills"
 
 
 def _skills_in(*roots: Path) -> Skills:
     found = Skills({}, [])
     for root in roots:
-        for folder in _folders(root, version_of(root)):
-            match _read(folder, version_of(folder / "SKILL.md")):
+        for path in _files(root, version_of(root)):
+            match _read(path, version_of(path)):
                 case Skill() as skill:
                     found.by_name[skill.name] = skill
                 case str() as problem:
@@ -60,14 +67,14 @@ def _skills_in(*roots: Path) -> Skills:
 
 
 @lru_cache(maxsize=256)
-def _folders(root: Path, version: object) -> list[Path]:
-    return sorted(root.glob("*/")) if version else []
+def _files(root: Path, version: object) -> list[Path]:
+    return [folder / "SKILL.md" for folder in sorted(root.glob("*/"))] if version else []
 
 
 @lru_cache(maxsize=2048)
-def _read(folder: Path, version: object) -> Skill | str | None:
+def _read(path: Path, version: object) -> Skill | str | None:
     try:
-        return _parse(folder / "SKILL.md") if version else None
+        return _parse(path) if version else None
     except DeskhandError as error:
         log.warning("A skill was left out. %s", error)
         return str(error)

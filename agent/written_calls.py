@@ -5,6 +5,7 @@ Such a call is never run, because the text could be a quotation from a web page 
 
 import re
 from collections.abc import Collection
+from functools import lru_cache
 
 # The marks that chat templates put around a call. They reach us when the server fails to parse the call.
 _MARKUP = (
@@ -20,6 +21,12 @@ _FENCE = re.compile(r"```\w*")
 def has_written_call(text: str, tools: Collection[str]) -> bool:
     if not tools:
         return False
+    # A tool that the turn has not loaded counts only if the text says nothing else.
+    return bool(_call_to(tuple(tools)).search(text) or (_is_bare(text) and re.search(_ANY_TOOL, text)))
+
+
+@lru_cache(maxsize=64)
+def _call_to(tools: tuple[str, ...]) -> re.Pattern[str]:
     names = "(?:{})".format("|".join(map(re.escape, tools)))
     forms = (
         _MARKUP,
@@ -28,8 +35,7 @@ def has_written_call(text: str, tools: Collection[str]) -> bool:
         rf"""\{{\s*["']{names}["']\s*:\s*\{{""",
         rf"""^[ \t\[]*(?:functions\.)?{names}(?:\(\s*(?:\w+\s*[=:]|["'{{)])|(?:\[ARGS\]|:? ?)\{{\s*")""",
     )
-    # A tool that the turn has not loaded counts only if the text says nothing else.
-    return bool(re.search("|".join(forms), text, re.M) or (_is_bare(text) and re.search(_ANY_TOOL, text)))
+    return re.compile("|".join(forms), re.M)
 
 
 def is_only_a_call(text: str, tools: Collection[str]) -> bool:
