@@ -4,9 +4,13 @@ import asyncio
 import gzip
 import io
 import socket
+import ssl
 import sys
 import zlib
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import aiohttp
@@ -64,9 +68,8 @@ class _Checked(AbstractResolver):
 
 async def download(url: URL, addresses: Addresses, taint: Taint, max_bytes: int) -> Download:
     checked = _Checked()
-    connector = aiohttp.TCPConnector(resolver=checked, use_dns_cache=False)
     async with open_session(
-        _HEADERS, connector=connector, timeout=aiohttp.ClientTimeout(), max_field_size=2**16
+        _HEADERS, checked, timeout=aiohttp.ClientTimeout(), max_field_size=2**16
     ) as session:
         for _ in range(MAX_REDIRECTS + 1):
             checked.addresses = await addresses.allowed(url.raw_host or "", url.port or 0)
@@ -80,10 +83,26 @@ async def download(url: URL, addresses: Addresses, taint: Taint, max_bytes: int)
     raise DeskhandError(f"It redirects more than {MAX_REDIRECTS} times.")
 
 
-def open_session(headers: dict[str, str], **options: Any) -> aiohttp.ClientSession:
+@asynccontextmanager
+async def open_session(
+    headers: dict[str, str], resolver: AbstractResolver | None = None, **options: Any
+) -> AsyncIterator[aiohttp.ClientSession]:
     """It leaves unpacking to `read_body`, because aiohttp takes half of a gzip stream for the whole."""
     headers = headers | {"Accept-Encoding": "gzip"}
-    return aiohttp.ClientSession(headers=headers, auto_decompress=False, **options)
+    trusted = await asyncio.to_thread(_trusted_certificates)
+    connector = aiohttp.TCPConnector(resolver=resolver, use_dns_cache=False, ssl=trusted)
+    async with aiohttp.ClientSession(
+        headers=headers, connector=connector, auto_decompress=False, **options
+    ) as session:
+        yield session
+
+
+@cache
+def _trusted_certificates() -> ssl.SSLContext:
+    """`daemon run` does not let aiohttp load them, so every session in the daemon needs these."""
+    context = ssl.create_default_context()
+    context.set_alpn_protocols(["http/1.1"])
+    return context
 
 
 async def read_body(response: aiohttp.ClientResponse, max_bytes: int) -> bytes:

@@ -1,5 +1,7 @@
 import gc
+import importlib
 import json
+import os
 import sys
 import time
 from pathlib import Path
@@ -24,6 +26,7 @@ def run(quiet: bool, verbose: bool) -> None:
     """Run in the foreground, until SIGTERM or Ctrl-C."""
     # Turn off garbage collection until the daemon is ready: imports make many objects and no garbage.
     gc.disable()
+    _import_aiohttp_without_certificates()
     from gateway.daemon.foreground import run_in_foreground
 
     run_in_foreground(Home.locate().create(), to_stderr=not quiet, verbose=verbose)
@@ -102,6 +105,20 @@ def logs(lines: int, follow: bool) -> None:
         added = _read_from(path, position)
         position += len(added)
         _print(added)
+
+
+def _import_aiohttp_without_certificates() -> None:
+    """Its import parses the system's certificates twice, which is a tenth of the start and is never used.
+
+    The model SDKs and `agent.web.download.open_session` load their own, when they need them.
+    """
+    given = os.environ.get("SSL_CERT_FILE")
+    os.environ["SSL_CERT_FILE"] = os.devnull
+    importlib.import_module("aiohttp")
+    if given is None:
+        del os.environ["SSL_CERT_FILE"]
+    else:
+        os.environ["SSL_CERT_FILE"] = given
 
 
 def _read_from(path: Path, position: int) -> bytes:
