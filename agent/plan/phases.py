@@ -6,18 +6,16 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
 
 from agent import bundled
-from agent.channels import Channel, HandOff
-from agent.config.settings import CoreSettings
-from agent.engine import Engine, ModelChoice, Request
+from agent.engine import ModelChoice, Request
 from agent.events import Event, ToolFinished
 from agent.loop import Loop
 from agent.messages import Message, UserMessage
 from agent.plan.budget import Budget, PhaseEngine
+from agent.plan.inner_turns import LoopFactory, inner_channel
 from agent.plan.journal import SideEffectGuard
 from agent.plan.record import PASS_SCORE, Plan
 from agent.plan.tools import PlanTools
 from agent.projects.planning import Planning
-from agent.system.home import Home
 from agent.tool import tools_of
 from agent.toolsets import suits
 from agent.transcript import Transcript
@@ -56,29 +54,6 @@ def _clipped(text: str, chars: int) -> str:
 
 MAX_MODEL_CALLS = 20
 """The most model calls in one attempt."""
-
-
-def inner_channel(channel: Channel, outer: Channel) -> Channel:
-    """The channel for a turn whose answer is read by code. It waits for its hand-offs where allowed."""
-    hands_off = HandOff.WAITING if outer.hands_off is HandOff.AS_ASKED else outer.hands_off
-    return replace(channel, takes_questions=False, ends_by_tool=False, hands_off=hands_off)
-
-
-@dataclass(frozen=True)
-class LoopFactory:
-    """The parts that are needed to build a loop for each phase of a plan."""
-
-    engine: Engine
-    home: Home
-    settings: Callable[[], CoreSettings]
-
-    def unjudged(self) -> CoreSettings:
-        """The settings with the judge turned off, because a plan has its own verifier."""
-        settings = self.settings()
-        judge = settings.super_agent.judge.model_copy(update={"enabled": False, "continue_unfinished": False})
-        return settings.model_copy(
-            update={"super_agent": settings.super_agent.model_copy(update={"judge": judge})}
-        )
 
 
 @dataclass

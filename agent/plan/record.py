@@ -13,6 +13,7 @@ StepStatus = Literal["pending", "running", "passed", "below_bar", "unverified", 
 COST_CEILING = "cost_ceiling_hit"
 WALL_CLOCK = "wall_clock_hit"
 ITERATION_CAP = "iteration_cap_hit"
+CANCELLED = "cancelled on request"
 
 
 class Record(BaseModel):

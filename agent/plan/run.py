@@ -12,14 +12,12 @@ from agent.messages import Message
 from agent.plan.budget import PhaseEngine, PlanStopped
 from agent.plan.journal import Journal, SideEffectGuard, describe_changes
 from agent.plan.phases import Grade, Phases, evidence
-from agent.plan.record import COST_CEILING, WALL_CLOCK, Plan, Status
+from agent.plan.record import CANCELLED, COST_CEILING, WALL_CLOCK, Plan, Status
 from agent.plan.result import Result
 from agent.plan.steps import Steps, section, step_section
 from agent.plan.yields import InvalidOutput, Yields, YieldSchema, as_text
 from agent.system.background import stop_tasks
 from agent.turn import Ending
-
-CANCELLED = "cancelled on request"
 
 
 class PlanRun:

@@ -31,7 +31,7 @@ from agent.jobs.wakeups import Wakeups
 from agent.loop import Loop
 from agent.mcp.service import Mcp
 from agent.memory.service import Memory
-from agent.plan.phases import LoopFactory
+from agent.plan.inner_turns import LoopFactory
 from agent.projects.registry import Projects
 from agent.routines.store import RoutineStore
 from agent.store.conversations import Conversations

@@ -20,12 +20,9 @@ from agent.feed import Feed
 from agent.jobs.dispatch.record import Dispatch
 from agent.jobs.store import Job, JobStore
 from agent.messages import UserMessage
-from agent.plan.budget import Budget
-from agent.plan.phases import LoopFactory, Phases
+from agent.plan.inner_turns import LoopFactory
 from agent.plan.record import Plan
 from agent.plan.result import Result
-from agent.plan.run import PlanRun
-from agent.plan.tools import PlanTools
 from agent.plan.yields import InvalidOutput, Yields, YieldSchema
 from agent.projects.planning import Planning
 from agent.system.clock import Clock
@@ -95,6 +92,11 @@ class AgentRunner:
     async def _planned(
         self, job: Job, dispatch: Dispatch, plan: Plan, turn: Turn, cancelled: asyncio.Event
     ) -> Result:
+        from agent.plan.budget import Budget
+        from agent.plan.phases import Phases
+        from agent.plan.run import PlanRun
+        from agent.plan.tools import PlanTools
+
         limits = turn.agent.super_agent if turn.agent else Planning()
         budget = Budget(plan, limits, self.clock, cancelled)
 

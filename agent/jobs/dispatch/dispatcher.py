@@ -22,10 +22,9 @@ from agent.jobs.peers import agent_named
 from agent.jobs.store import OWNER, Job, JobSpec
 from agent.messages import AssistantMessage, UserMessage
 from agent.owner import Owner
-from agent.plan.phases import inner_channel
-from agent.plan.record import Plan
+from agent.plan.inner_turns import inner_channel
+from agent.plan.record import CANCELLED, Plan
 from agent.plan.result import Result
-from agent.plan.run import CANCELLED
 from agent.projects.agents import Agent
 from agent.store.database import Database
 from agent.system.background import Background

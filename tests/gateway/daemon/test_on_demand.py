@@ -51,6 +51,7 @@ def test_a_bare_daemon_and_exec_import_only_what_they_use(home):
     assert "gateway.cli.turn" in by_exec
     assert not by_exec & {"asyncio", "aiohttp", "pydantic", "sqlite3", "gateway.settings"}
     assert {name for name in after_turn if name.startswith(FEATURES)} <= FOR_SETTINGS
+    assert "agent.plan.phases" not in after_turn
     assert "aiohttp" in after_health
     assert not after_health & {"gateway.whatsapp.service", "gateway.telegram.bot", "agent.mcp.connection"}
 
