@@ -8,9 +8,9 @@ from typing import Annotated
 from pydantic import AfterValidator, Field
 
 from agent.config.features import TranscriptionSettings
-from agent.config.file import ConfigFile
 from agent.config.section import Section
 from agent.config.settings import CoreSettings
+from agent.language import Language
 from agent.system.home import Home
 from gateway.phone.settings import PhoneSettings, check_no_duplicates
 from gateway.settings_file import ConfigWithOverrides, read_dotenv
@@ -70,7 +70,14 @@ class Settings(CoreSettings):
         return bool(self.telegram.token)
 
 
-def open_config(home: Home) -> ConfigFile[Settings]:
+class GatewayConfig(ConfigWithOverrides[Settings]):
+    @property
+    def language(self) -> Language:
+        """The owner's language, as it is set now."""
+        return self().user.language
+
+
+def open_config(home: Home) -> GatewayConfig:
     """config.json, once the home's .env has filled in what the environment lacks."""
     for path in (home.config, home.dotenv, home.root / "mcps.json"):
         # An editor or a copy may leave these readable by everyone. On a read-only mount this cannot be fixed.
@@ -79,4 +86,4 @@ def open_config(home: Home) -> ConfigFile[Settings]:
                 path.chmod(0o600)
     from_file = read_dotenv(home, Settings)
     os.environ.update({name: value for name, value in from_file.items() if not os.environ.get(name)})
-    return ConfigWithOverrides(home, Settings, from_file)
+    return GatewayConfig(home, Settings, from_file)

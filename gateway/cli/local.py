@@ -16,13 +16,13 @@ if TYPE_CHECKING:
     from agent.identity import Identity
     from agent.projects.registry import Projects
     from agent.store.database import Database
-    from gateway.settings import Settings
+    from gateway.settings import GatewayConfig, Settings
     from gateway.whatsapp.store.store import WhatsAppStore
 
 Result = TypeVar("Result")
 
 
-def open_settings() -> "ConfigFile[Settings]":
+def open_settings() -> "GatewayConfig":
     from gateway.settings import open_config
 
     return open_config(Home.locate())

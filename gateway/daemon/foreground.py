@@ -9,13 +9,13 @@ import signal
 import socket
 from collections.abc import Iterator
 
-from agent.config.file import ConfigFile, secrets_in
+from agent.config.file import secrets_in
 from agent.system.errors import DeskhandError
 from agent.system.home import Home
 from gateway.client.tokens import Tokens
 from gateway.daemon.logs import start_logging
 from gateway.daemon.wiring import running_daemon
-from gateway.settings import Settings, open_config
+from gateway.settings import GatewayConfig, open_config
 
 log = logging.getLogger(__name__)
 
@@ -53,7 +53,7 @@ def run_in_foreground(home: Home, to_stderr: bool, verbose: bool) -> None:
         raise DeskhandError(f"The daemon crashed with {type(error).__name__}: see {home.log}") from None
 
 
-async def _serve(home: Home, config: ConfigFile[Settings]) -> None:
+async def _serve(home: Home, config: GatewayConfig) -> None:
     stopping, systemd = asyncio.Event(), Systemd()
     for number in _STOP_SIGNALS:
         asyncio.get_running_loop().add_signal_handler(number, stopping.set)

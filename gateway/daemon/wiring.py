@@ -81,7 +81,7 @@ from gateway.owner.plans import PLAN_TOPIC, PlanNotices, Plans
 from gateway.owner.questions import OpenQuestions
 from gateway.owner.routines import Routines
 from gateway.privacy.retention import Retention
-from gateway.settings import Settings, open_config
+from gateway.settings import GatewayConfig, open_config
 from gateway.telegram.service import Telegram
 from gateway.web.console import Console
 from gateway.web.sessions import Sessions
@@ -99,7 +99,7 @@ class Daemon:
     def __init__(
         self,
         home: Home,
-        config: ConfigFile[Settings],
+        config: GatewayConfig,
         database: Database,
         clock: Clock,
         engine: Engine | None,
@@ -413,7 +413,7 @@ async def running_daemon(
     home: Home,
     clock: Clock | None = None,
     engine: Engine | None = None,
-    config: ConfigFile[Settings] | None = None,
+    config: GatewayConfig | None = None,
     more_routes: Sequence[RouteDef] = (),
 ) -> AsyncIterator[Daemon]:
     """Run the daemon while the context is open. If an engine is given, it replaces the model router."""

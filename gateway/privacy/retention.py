@@ -47,7 +47,7 @@ class Retention:
             deleted += await expire_reports(database, cutoff)
             kept = await chats.open_topics() if chats else []
             if unsent := await expire_notices(database, now, cutoff, kept):
-                await tell_of_expiry(database, self.notices, self.config().user.language, now)
+                await tell_of_expiry(database, self.notices, self.config.language, now)
         if chats:
             await chats.delete_files(cutoff)
         expire_saved_texts(self.home, cutoff)

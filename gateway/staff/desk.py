@@ -5,11 +5,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
-from agent.config.file import ConfigFile
 from agent.language import Text, in_language
 from agent.system.errors import DeskhandError
 from gateway.owner.notices import Command, Notice, Press, Reply, Topic
-from gateway.settings import Settings
+from gateway.settings import GatewayConfig
 from gateway.staff.access import COMMANDS, PRESSES, REPLIES, Access
 from gateway.staff.people import APPLICANT_TOPIC, StaffCommands
 from gateway.staff.views import StaffViews
@@ -35,6 +34,7 @@ class StaffDesk:
     ) -> None:
         self._whatsapp = whatsapp
         self._store = whatsapp.store
+        self._config = whatsapp.config
         self._outbox = outbox
         self._access = access
         self._views = StaffViews(
@@ -56,7 +56,7 @@ class StaffDesk:
         return {each.name: each for each in offered if each.name in COMMANDS and self._access.member(user)}
 
     async def _help(self, _typed: str) -> Notice:
-        return Notice((HELP(self._views.language),))
+        return Notice((HELP(self._config.language),))
 
     async def _pending(self, user: int, _typed: str) -> Notice:
         return await self._views.page(user, Topic(WAITING_TOPIC, secrets.token_hex(8)), 0)
@@ -79,7 +79,7 @@ class StaffDesk:
                 if topic.kind == CARD_TOPIC:
                     return await self._press_card(user, topic, response.action)
                 return await self._press_list(user, topic, *response.action.split())
-        return NOT_ALLOWED(self._views.language)
+        return NOT_ALLOWED(self._config.language)
 
     async def _card_in(self, topic: Topic) -> Card | None:
         try:
@@ -91,7 +91,7 @@ class StaffDesk:
         card = await self._card_in(topic)
         chat = card and await self._store.chats.chat(card.chat_id)
         if not (card and chat and await self._access.may_see(user, chat)):
-            return NOT_ALLOWED(self._views.language)
+            return NOT_ALLOWED(self._config.language)
         if action not in await self._access.presses_on(user, card):
             return await self._too_late(card)
         if action == "edit":
@@ -102,7 +102,7 @@ class StaffDesk:
 
     async def _press_list(self, user: int, topic: Topic, action: str, page: str, entry_id: str) -> str | None:
         if not self._access.member(user):
-            return NOT_ALLOWED(self._views.language)
+            return NOT_ALLOWED(self._config.language)
         line = None if action == "page" else await self._press_entry(user, action, entry_id)
         notice = await self._views.page(user, topic, int(page))
         await self._outbox.revise(notice.key or "", notice, guest=user)
@@ -111,7 +111,7 @@ class StaffDesk:
     async def _press_entry(self, user: int, action: str, entry_id: str) -> str | None:
         entry = await self._whatsapp.waiting.find(entry_id)
         if not (entry and await self._access.may_see(user, entry)):
-            return GONE(self._views.language)
+            return GONE(self._config.language)
         card = entry.card
         if not self._access.may_answer(user, card, entry):
             return await self._too_late(card)
@@ -119,7 +119,7 @@ class StaffDesk:
             await self._whatsapp.answering.dismiss(entry_id)
             return await self._sign(user, card) if card else None
         if not entry.chat:
-            return UNOPENED(self._views.language)
+            return UNOPENED(self._config.language)
         if card and card.is_waiting and not entry.previews:
             # The card moves down to where they are looking, so that only one copy has to be updated.
             await self._outbox.withdraw(_key_of(user, card), "⤵️")
@@ -136,7 +136,7 @@ class StaffDesk:
             int(topic.id) if topic.kind != CARD_TOPIC else shown.chat_id if shown else 0
         )
         if not (member and chat and await self._access.may_see(user, chat)):
-            return NOT_ALLOWED(self._views.language)
+            return NOT_ALLOWED(self._config.language)
         entry = next((each for each in await self._whatsapp.waiting.all() if each.chat == chat), None)
         card = entry.card if entry else await store.cards.waiting_in(chat.id)
         if not self._access.may_answer(user, card, entry):
@@ -144,7 +144,7 @@ class StaffDesk:
         try:
             text = sendable(text)
         except DeskhandError as error:
-            return f"⚠️ {in_language(self._views.language, error)}"
+            return f"⚠️ {in_language(self._config.language, error)}"
         await store.cards.sign(await self._whatsapp.cards.propose(chat.id, text), written_by=member.name)
         await self._whatsapp.cards.show_chat(chat.id)
         return None
@@ -160,15 +160,15 @@ class StaffDesk:
 
     async def _too_late(self, card: Card | None) -> str:
         if card and card.is_waiting and not await self._views.status(card):
-            return NOT_ALLOWED(self._views.language)
-        return (card and await self._views.status(card)) or GONE(self._views.language)
+            return NOT_ALLOWED(self._config.language)
+        return (card and await self._views.status(card)) or GONE(self._config.language)
 
 
 def _key_of(user: int, card: Card) -> str:
     return f"{CARD_TOPIC}:{card.id}:{user}"
 
 
-def attach_staff(whatsapp: WhatsApp, telegram: Telegram, config: ConfigFile[Settings]) -> StaffCommands:
+def attach_staff(whatsapp: WhatsApp, telegram: Telegram, config: GatewayConfig) -> StaffCommands:
     """Join staff to the cards and to the bot. Return the owner's side of it."""
     outbox = telegram.notices
     people = StaffCommands(whatsapp.store, config, outbox, partial(telegram.invitation, "staff"))

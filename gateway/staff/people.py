@@ -5,11 +5,10 @@ import secrets
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
 
-from agent.config.file import ConfigFile
-from agent.language import Language, Text, translate
+from agent.language import Text, translate
 from agent.system.errors import DeskhandError
 from gateway.owner.notices import Bold, Button, Code, Command, Notice, Press, Reply, Span, Topic
-from gateway.settings import Settings
+from gateway.settings import GatewayConfig
 from gateway.telegram.outbox import TelegramOutbox
 from gateway.text.marks import one_line
 from gateway.whatsapp.commands.changes import rule_meant
@@ -31,6 +30,8 @@ _OPENED = Text(
 )
 _ASKED = Text("I have asked the owner to confirm you.")
 _WELCOME = Text("You are on the staff now. /pending shows who is waiting.")
+_NO_SUCH_MEMBER = Text("Nobody on the staff has the id {id}.")
+_NO_SUCH_PHONE = Text("There is no phone called {name}.")
 _NOBODY = Text("You have no staff.")
 _PRIVATE = Text("Private chats: ")
 
@@ -40,11 +41,7 @@ class StaffList:
     """The changes that need no bot, so that the command line can make them too."""
 
     store: WhatsAppStore
-    config: ConfigFile[Settings]
-
-    @property
-    def _language(self) -> Language:
-        return self.config().user.language
+    config: GatewayConfig
 
     def users(self) -> list[int]:
         return list(self.config().telegram.staff)
@@ -57,11 +54,11 @@ class StaffList:
                 self.config.update({f"telegram.staff.{self._user(user)}": None})
             case [("private" | "share") as verb, *name] if name:
                 async with self.store.transaction():
-                    rule = await rule_meant(self.store, " ".join(name), self._language)
+                    rule = await rule_meant(self.store, " ".join(name), self.config.language)
                     await self.store.rules.put(replace(rule, private=verb == "private"))
             case [_, *_]:
-                raise DeskhandError(_USAGE(self._language))
-        return Notice((*await self.overview(), "\n\n", _USAGE(self._language)))
+                raise DeskhandError(_USAGE(self.config.language))
+        return Notice((*await self.overview(), "\n\n", _USAGE(self.config.language)))
 
     async def overview(self) -> Sequence[Span]:
         people: list[Line] = [
@@ -70,23 +67,19 @@ class StaffList:
         ]
         private = ", ".join(one_line(rule.title, 60) for rule in await self.store.rules.all() if rule.private)
         return spans_of(
-            people or [[_NOBODY(self._language)]],
-            [[Bold(_PRIVATE(self._language)), private]] if private else [],
+            people or [[_NOBODY(self.config.language)]],
+            [[Bold(_PRIVATE(self.config.language)), private]] if private else [],
         )
 
     def _user(self, typed: str) -> str:
         if typed not in map(str, self.users()):
-            raise DeskhandError(
-                translate(self._language, "Nobody on the staff has the id {id}.", id=one_line(typed, 30))
-            )
+            raise DeskhandError(_NO_SUCH_MEMBER(self.config.language, id=one_line(typed, 30)))
         return typed
 
     def known(self, phones: Sequence[str]) -> list[str]:
         for phone in phones:
             if phone not in self.config().phones:
-                raise DeskhandError(
-                    translate(self._language, "There is no phone called {name}.", name=one_line(phone, 30))
-                )
+                raise DeskhandError(_NO_SUCH_PHONE(self.config.language, name=one_line(phone, 30)))
         return list(dict.fromkeys(phones))
 
 
@@ -102,14 +95,14 @@ class StaffCommands(StaffList):
 
     async def run(self, typed: str) -> Notice:
         if typed.strip() == "invite":
-            return Notice(spans_of([[_INVITATION(self._language)], [Code(await self.invite())]]))
+            return Notice(spans_of([[_INVITATION(self.config.language)], [Code(await self.invite())]]))
         listing = await self.change(typed)
         await self.outbox.withdraw_unshared()
         return listing
 
     async def applied(self, user: int, name: str, username: str) -> None:
         """Someone opened an invitation. They get nothing until the owner presses a button."""
-        language, phones = self._language, list(self.config().phones)
+        language, phones = self.config.language, list(self.config().phones)
         name = one_line(name, _NAME_LENGTH) or str(user)
         # Anyone can take any name, so the id and the @username are shown too.
         who = f"“{name}” ({', '.join(filter(None, [username and f'@{username}', f'id {user}']))})"
@@ -123,7 +116,7 @@ class StaffCommands(StaffList):
         await self.outbox.post(Notice((_ASKED(language),)), guest=user)
 
     async def respond(self, response: Press | Reply) -> str | None:
-        language, key = self._language, _key_of(response.topic)
+        language, key = self.config.language, _key_of(response.topic)
         if isinstance(response, Reply) or not await self.outbox.has(key, with_buttons=True):
             return translate(language, "This button no longer does anything.")
         user, name, phones = json.loads(response.action)

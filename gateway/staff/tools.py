@@ -34,7 +34,7 @@ class StaffTools:
         if action == "list":
             # People choose their own names.
             return Intent(effect=Effect.READ, subject=from_contacts(plain_text(await people.overview())))
-        heading = _HEADINGS[action](people.config().user.language)
+        heading = _HEADINGS[action](people.config.language)
 
         def intent(lines: list[str], *words: str) -> Intent:
             async def apply() -> None:

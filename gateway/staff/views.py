@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from agent.language import Language, Text, translate
+from agent.language import Text, translate
 from agent.system.clock import Clock
 from gateway.owner.notices import Bold, Code, Notice, Topic
 from gateway.staff.access import PRESSES, Access
@@ -31,12 +31,8 @@ class StaffViews:
     clock: Clock
     config: SettingsFile
 
-    @property
-    def language(self) -> Language:
-        return self.config().user.language
-
     async def card(self, user: int, card: Card, chat: Chat) -> Notice:
-        language, access = self.language, self.access
+        language, access = self.config.language, self.access
         written = await self.decisions.written(chat.id, card.first_message, card.last_message)
         title = f"{chat.title} · {chat.phone}" if len(self.config().phones) > 1 else chat.title
         about: list[Line] = [[heading("❓" if card.is_waiting else "💬", title)]]
@@ -59,23 +55,23 @@ class StaffViews:
     async def status(self, card: Card) -> str | None:
         """What became of the card, and who did it."""
         if card.state is CardState.ANSWERED:
-            return _ANSWERED_ON_PHONE(self.language)
+            return _ANSWERED_ON_PHONE(self.config.language)
         is_pressed = card.state in (CardState.CLAIMED, CardState.APPROVED, CardState.SKIPPED)
-        name = card.pressed_by or (_OWNER(self.language) if is_pressed else None)
+        name = card.pressed_by or (_OWNER(self.config.language) if is_pressed else None)
         return await self.cards.status(replace(card, pressed_by=name))
 
     async def prompt(self, chat: Chat, written: Sequence[ChatMessage | MessagePreview] = ()) -> Notice:
         """A notice to reply to."""
         about: list[Line] = [[heading("✏️", chat.title)], *await self._quoted(chat, written)]
         return Notice(
-            spans_of(about, [[HOW_TO_ANSWER(self.language)]]),
+            spans_of(about, [[HOW_TO_ANSWER(self.config.language)]]),
             topic=Topic(CHAT_TOPIC, str(chat.id)),
             about=(id_of_chat(chat.id),),
         )
 
     async def page(self, user: int, topic: Topic, page: int) -> Notice:
-        entries = await self.access.waiting_list(user)
-        return await page_of(entries, topic, page, self.language, self._paragraph, PRESSES[WAITING_TOPIC])
+        entries, verbs = await self.access.waiting_list(user), PRESSES[WAITING_TOPIC]
+        return await page_of(entries, topic, page, self.config.language, self._paragraph, verbs)
 
     async def _paragraph(self, entry: Waiting) -> list[Line]:
         last = (await self._texts(entry.chat, entry.written))[-1]
@@ -88,9 +84,9 @@ class StaffViews:
         texts = await self._texts(chat, written)
         lines: list[Line] = [[BAR + one_line(text)] for text in texts[-_MAX_MESSAGES:]]
         hidden = len(texts) - len(lines)
-        return [[translate(self.language, "+{count} more", count=hidden)], *lines] if hidden else lines
+        return [[translate(self.config.language, "+{count} more", count=hidden)], *lines] if hidden else lines
 
     async def _texts(self, chat: Chat | None, written: Sequence[ChatMessage | MessagePreview]) -> list[str]:
         stored = [each for each in written if isinstance(each, ChatMessage)]
-        texts = [words_of(each, self.language) for each in written]
+        texts = [words_of(each, self.config.language) for each in written]
         return await self.access.without_codes(chat.id if chat else None, stored, texts)

@@ -66,12 +66,12 @@ class QuestionNotices:
     async def close_leftovers(self) -> None:
         for row in await self._database.all("SELECT id FROM telegram_requests WHERE ending IS NULL"):
             await self._close(
-                row["id"], translate(self._config().user.language, "Deskhand restarted before you answered.")
+                row["id"], translate(self._config.language, "Deskhand restarted before you answered.")
             )
 
     async def ask(self, question: OpenQuestion, heading: str, detail: str, notice: Notice) -> str:
         """Post the notice and return the owner's answer, or raise Unanswered."""
-        settings, language = self._config().telegram, self._config().user.language
+        settings, language = self._config().telegram, self._config.language
         is_paired = settings.token and settings.owner_id
         if not is_paired and not (isinstance(question.content, Approval) and self._questions.console_is_open):
             raise Unanswered("The owner cannot be asked: Telegram is not paired. Run: deskhand telegram pair")
@@ -99,7 +99,7 @@ class QuestionNotices:
             await self._outbox.post(replace(notice, key=notice_key(key), topic=Topic(QUESTION_TOPIC, key)))
 
     async def _respond(self, response: Press | Reply) -> str | None:
-        key, language = response.topic.id, self._config().user.language
+        key, language = response.topic.id, self._config.language
         question = self._questions.asked_in(AskedIn.TELEGRAM_CHAT, AskedIn.BACKGROUND).get(key)
         if question is None:
             row = await self._database.one("SELECT ending FROM telegram_requests WHERE id = ?", [key])
@@ -141,7 +141,7 @@ class TelegramOwner:
         self._asked_in = asked_in
 
     async def approve(self, approval: Approval) -> Consent:
-        language = self._config().user.language
+        language = self._config.language
         heading, detail, file = (
             translate(language, "Allow {tool}?", tool=approval.tool),
             exact(approval.summary),
@@ -178,7 +178,7 @@ class TelegramOwner:
         numbered = any(len(option) > _MAX_LABEL_CHARS for option in options.values())
         listing = [f"\n{number}. {option}" for number, option in options.items() if numbered]
         notice = Notice(
-            (Bold(question.question), *listing, f"\n\n{_HOW_TO_ANSWER(self._config().user.language)}"),
+            (Bold(question.question), *listing, f"\n\n{_HOW_TO_ANSWER(self._config.language)}"),
             buttons=tuple(
                 (Button(number if numbered else text, number),) for number, text in options.items()
             ),

@@ -45,7 +45,7 @@ class Commands:
         return {name: command for name, command in self.offered_to(user).items() if command.is_listed()}
 
     async def _help(self, user: int, _: str) -> Notice:
-        language = self._config().user.language
+        language = self._config.language
         lines = [f"\n/{name} – {each.description(language)}" for name, each in self.listed_for(user).items()]
         return Notice(
             (translate(language, "Write what you need, in your own words, or use a command:"), *lines)
@@ -54,12 +54,12 @@ class Commands:
     async def _stop(self, user: int, _: str) -> Notice | None:
         if self._turns.stop(user):
             return None  # The turn itself reports that it has stopped.
-        return Notice((_IDLE(self._config().user.language),))
+        return Notice((_IDLE(self._config.language),))
 
     async def _new(self, user: int, _: str) -> Notice:
         self._turns.stop(user)
         await self._turns.forget(user)
-        return Notice((translate(self._config().user.language, "This is a new conversation."),))
+        return Notice((translate(self._config.language, "This is a new conversation."),))
 
     async def _status(self, user: int, _: str) -> Notice:
         settings = self._config()

@@ -108,7 +108,7 @@ class BotConnection:
         except DeskhandError as error:
             log.error("Pairing failed: %s", error)
             return False
-        language = self._config().user.language
+        language = self._config.language
         if role == "owner":
             await self._outbox.post(Notice((_PAIRED(language),)))
         elif role == "staff" and self._outbox.staff:
@@ -128,7 +128,7 @@ class BotConnection:
         """Only the owner's chat gets a menu, so that a stranger learns nothing from it."""
         while True:
             self.menu_is_stale.clear()
-            owner, language = self._config().telegram.owner_id, self._config().user.language
+            owner, language = self._config().telegram.owner_id, self._config.language
             try:
                 if owner:
                     offered = self._commands.listed_for(owner).items()

@@ -72,4 +72,4 @@ class Poller:
             self._conflict_ends = now + CONFLICT_OVER_SECONDS
             # A single conflict may only be someone calling the Bot API once by hand.
             if self._conflicts == 2:
-                await self.outbox.post(Notice((_CONFLICT(self.config().user.language),)))
+                await self.outbox.post(Notice((_CONFLICT(self.config.language),)))

@@ -93,7 +93,7 @@ class Reader:
 
     async def _content(self, message: Incoming, reading: MessageContent) -> str:
         if message.unreadable or not (message.text or message.shared or message.upload):
-            raise DeskhandError(_NOT_A_MESSAGE(self.config().user.language, kind=message.unreadable or "?"))
+            raise DeskhandError(_NOT_A_MESSAGE(self.config.language, kind=message.unreadable or "?"))
         opened = [await self._open(each, reading, own=not message.forwarded) for each in message.uploads]
         return "\n".join(filter(None, [message.text, message.shared, *opened]))
 
@@ -111,7 +111,7 @@ class Reader:
             reading.attachments.append(AttachedFile(str(path), upload.media_type))
 
     async def _listen(self, upload: Upload, *, own: bool) -> str:
-        language = self.config().user.language
+        language = self.config.language
         if not self.transcribe:
             raise DeskhandError(_CANNOT_LISTEN(language))
         try:
@@ -131,7 +131,7 @@ class Reader:
                 return bytes(await self.bot.download(upload))
             except TelegramFailure as failure:
                 if failure.trouble is BotError.REFUSED or attempt == _ATTEMPTS:
-                    line = _NOT_FETCHED(self.config().user.language, name=upload.name, cause=failure.cause)
+                    line = _NOT_FETCHED(self.config.language, name=upload.name, cause=failure.cause)
                     raise DeskhandError(line) from None
                 await self.clock.sleep(failure.retry_after or backoff(attempt))
 

@@ -9,7 +9,7 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from functools import partial
 
-from agent.language import Language, Text, in_language
+from agent.language import Text, in_language
 from agent.system.clock import HOUR, Clock
 from agent.system.errors import DeskhandError
 from agent.system.text import brief
@@ -161,7 +161,7 @@ class UpdateRouter:
                     data = await self.reader.download(upload)
                     notice = await command.run_on_file(upload.name, data, words)
                 except DeskhandError as error:
-                    notice = Notice((f"⚠️ {upload.name}: {in_language(self._language, error)}",))
+                    notice = Notice((f"⚠️ {upload.name}: {in_language(self.config.language, error)}",))
                 await self.outbox.post(notice)
             await self.inbox.finish(messages)
 
@@ -200,9 +200,9 @@ class UpdateRouter:
         async with self._reporting([update]):
             responder = target and self.outbox.responders.get(target.topic.kind)
             if not target or not responder:
-                line = DEAD_BUTTON(self._language)
+                line = DEAD_BUTTON(self.config.language)
             elif target.outdated:
-                line = CHANGED(self._language)
+                line = CHANGED(self.config.language)
             else:
                 await self.inbox.start([update])
                 line = await responder(Press(target.topic, target.action))
@@ -274,7 +274,7 @@ class UpdateRouter:
             await self._close(messages, WHICH_ONE)
         else:
             if self.turns.is_running(first.user):
-                queued = Notice((QUEUED(self._language),), quiet=True)
+                queued = Notice((QUEUED(self.config.language),), quiet=True)
                 await self.outbox.post(queued, guest=self._guest(first))
             self.queues.add(("turn", first.user), partial(self._turn, messages, reading, stops))
 
@@ -303,7 +303,7 @@ class UpdateRouter:
                 return
             guest = self._guest(first)
             outcome = await self.turns.run(first.user, reading, guest=bool(guest))
-            markdown, notices = response_to(outcome, self._language, guest=bool(guest))
+            markdown, notices = response_to(outcome, self.config.language, guest=bool(guest))
             await self.inbox.finish(messages, *notices, guest=guest, markdown=markdown)
 
     @asynccontextmanager
@@ -318,20 +318,16 @@ class UpdateRouter:
             if self._guest(updates[0]):
                 await self._close(updates, UNAVAILABLE)
             elif isinstance(error, DeskhandError):
-                await self.inbox.finish(updates, Notice((f"⚠️ {in_language(self._language, error)}",)))
+                await self.inbox.finish(updates, Notice((f"⚠️ {in_language(self.config.language, error)}",)))
             else:
                 await self._close(updates, FAULT, kind=type(error).__name__)
 
     async def _close(self, updates: Sequence[Incoming], phrase: Text, **values: str) -> None:
-        notice = Notice((phrase(self._language, **values),))
+        notice = Notice((phrase(self.config.language, **values),))
         await self.inbox.finish(updates, notice, guest=self._guest(updates[0]))
 
     def _guest(self, update: Incoming) -> int | None:
         return None if update.user == self.config().telegram.owner_id else update.user
-
-    @property
-    def _language(self) -> Language:
-        return self.config().user.language
 
 
 def _files_in(messages: Sequence[Incoming]) -> list[Upload]:

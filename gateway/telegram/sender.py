@@ -134,7 +134,7 @@ class Sender:
                 raise
             cause = failure.cause
         apology = translate(
-            self._config().user.language,
+            self._config.language,
             "⚠️ The file {path} could not be sent ({cause}).",
             path=part.file,
             cause=cause,
@@ -155,7 +155,7 @@ class Sender:
         await asyncio.to_thread(write_private, path, render(due.pieces)[0])
         log.error("Telegram refused a message (%s). Its text is in %s", cause, path)
         with _unless_refused():
-            apology = _REFUSED(self._config().user.language, path=path, cause=cause)
+            apology = _REFUSED(self._config.language, path=path, cause=cause)
             await self._bot.send(chat, MessagePart(apology), quiet=False)
 
 

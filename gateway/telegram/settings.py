@@ -9,6 +9,7 @@ from pydantic import AfterValidator, Field, PositiveInt, SecretStr
 from agent.config.models import EngineSettings
 from agent.config.section import Section
 from agent.config.settings import SuperAgent, User
+from agent.language import Language
 
 
 def _bot_token(token: SecretStr) -> SecretStr:
@@ -73,5 +74,8 @@ class Config(Protocol):
     """config.json as a protocol. Importing the whole schema would import WhatsApp's settings too."""
 
     def __call__(self) -> Configured: ...
+
+    @property
+    def language(self) -> Language: ...
 
     def update(self, changes: Mapping[str | tuple[str, ...], Any]) -> None: ...

@@ -38,7 +38,7 @@ class StaffUpdates:
             if not isinstance(error, DeskhandError):
                 log.exception("An update from staff could not be handled")
             # An error may reveal the owner's set-up.
-            answer = UNAVAILABLE(self.config().user.language)
+            answer = UNAVAILABLE(self.config.language)
         if update.press:
             toast = answer if isinstance(answer, str) and len(answer) <= MAX_TOAST_CHARS else None
             with suppress(TelegramFailure):
@@ -48,7 +48,7 @@ class StaffUpdates:
         await self.inbox.finish([update], *filter(None, [notice]), guest=update.user)
 
     async def _answer(self, staff: Staff, update: Incoming) -> Notice | str | None:
-        user, language = update.user, self.config().user.language
+        user, language = update.user, self.config.language
         if update.press:
             target = await self.outbox.target_of(update.button or "", guest=user)
             if not target or target.outdated:

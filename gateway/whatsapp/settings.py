@@ -11,6 +11,7 @@ from agent.config.features import WebSettings
 from agent.config.models import ModelName
 from agent.config.section import Section
 from agent.config.settings import FileDelivery, SuperAgent, User
+from agent.language import Language
 from gateway.phone.settings import PhoneSettings
 from gateway.shop.amounts import currency_code
 
@@ -114,5 +115,8 @@ class SettingsView(Protocol):
 
 class SettingsFile(Protocol):
     def __call__(self) -> SettingsView: ...
+
+    @property
+    def language(self) -> Language: ...
 
     def update(self, changes: Mapping[str | tuple[str, ...], Any]) -> None: ...

@@ -14,7 +14,7 @@ from agent.store.conversations import Conversations
 from agent.tool import Effect, Intent, tool, tools_of
 from agent.turn import Context
 from gateway.owner.questions import OpenQuestions
-from gateway.settings import Settings
+from gateway.settings import open_config
 from gateway.simulator.clock import VirtualClock
 from gateway.simulator.telegram.server import TelegramStandIn
 from gateway.telegram.service import Telegram
@@ -50,7 +50,7 @@ class Console:
     def __init__(self, home, database, clock, server):
         self.home, self.database, self.clock, self.server = home, database, clock, server
         self.chat = server.owner
-        self.config = ConfigFile(home.config, Settings)
+        self.config = open_config(home)
         self.config.update({"telegram": server.settings(), "super_agent.judge.continue_unfinished": False})
         self.model = ScriptedEngine([])
         self.assistant = Assistant(

@@ -34,7 +34,7 @@ class OwnersChanges:
         chat = await self.store.chats.find(chat_id_of(booking.customer))
         if not chat or chat.read_only or await self.store.incidents.has(chat.phone, IncidentKind.ACCOUNT):
             return None
-        return chat, await self.store.contacts.language_of(chat.id) or self.config().user.language
+        return chat, await self.store.contacts.language_of(chat.id) or self.config.language
 
     async def tell_contact(self, booking: Booking, text: str) -> bool:
         """Queue the words that the owner approved with their own change. False if they cannot go."""
@@ -91,13 +91,13 @@ class ChatBookings(OwnersChanges):
 
     async def tell_of_holds(self, chat: Chat) -> None:
         """A card about something else has replaced the one for a booking, which is easy to overlook."""
-        language = self.config().user.language
+        language = self.config.language
         for each in await self.bookings.diary_of(chat.phone).of_customer(customer_key(chat.id)):
             if each.state == "held":
                 await self.notices.post(Notice((_NOT_HELD(language, booking=summary(each, language)),)))
 
     async def tell_owner(self) -> None:
-        language = self.config().user.language
+        language = self.config.language
         for booking in await self.bookings.untold("owner"):
             phrase = (
                 _CANCELLED if booking.state == "cancelled" else _MOVED if booking.version > 1 else _BOOKED
@@ -124,7 +124,7 @@ class ChatBookings(OwnersChanges):
         if send.state not in _NOT_SENT:
             await self.bookings.mark_told(step.id, step.version, "contact")
             return
-        language = self.config().user.language
+        language = self.config.language
         for booking, last, _ in await self.unsaid(await self.store.chats.chat(send.chat_id)):
             if last.id == send.id:
                 line = translate(

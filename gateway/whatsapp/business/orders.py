@@ -6,7 +6,7 @@ An open order always has a card. If another card takes its place, it comes back 
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from agent.language import Language, Text, translate
+from agent.language import Text, translate
 from agent.system.errors import DeskhandError
 from gateway.owner.notices import Bold, Button, Code, Notice, Press, Reply, Span, Topic
 from gateway.shop.money import written
@@ -50,10 +50,6 @@ class OrderCards:
     config: SettingsFile
     wake: Callable[[str], None]
 
-    @property
-    def _language(self) -> Language:
-        return self.config().user.language
-
     async def raise_card(
         self,
         order: Order,
@@ -66,11 +62,11 @@ class OrderCards:
         can_be_accepted: bool = True,
     ) -> None:
         """`span` is the first and the last message that the card is about."""
-        title = translate(self._language, "Order #{number}", number=order.id)
+        title = translate(self.config.language, "Order #{number}", number=order.id)
         about = [remark, title, "" if can_be_accepted else one_line(order.items_text, 200), order.details]
         # The contact may have meant to change that one, and the owner would make both.
         about += [
-            _ALSO_ACCEPTED(self._language, number=each.id)
+            _ALSO_ACCEPTED(self.config.language, number=each.id)
             for each in await self.store.orders.of_chat(order.chat_id)
             if each.state is OrderState.ACCEPTED and each.id != order.id
         ][-1:]
@@ -99,7 +95,7 @@ class OrderCards:
         if card:
             if card.terms.accepts_order and card.outdated:
                 span = card.first_message, card.last_message
-                await self.raise_card(order, span, remark=_WROTE_AGAIN(self._language))
+                await self.raise_card(order, span, remark=_WROTE_AGAIN(self.config.language))
             return
         old = await cards.get(order.card_id) if order.card_id else None
         if old and old.state is CardState.ANSWERED:
@@ -137,13 +133,13 @@ class OrderCards:
             card.chat_id,
             card.first_message,
             card.last_message,
-            reason=translate(self._language, "You declined order #{number}", number=order.id),
+            reason=translate(self.config.language, "You declined order #{number}", number=order.id),
             proposal=translate(order.language, "Sorry, we cannot take your order this time."),
         )
 
     async def close(self, order_id: int, state: OrderState) -> str:
         """Mark an accepted order as ready and tell the customer, or cancel it. Return the owner's line."""
-        store, language = self.store, self._language
+        store, language = self.store, self.config.language
         async with store.transaction():
             order = await store.orders.get(order_id)
             if not order or order.state is not OrderState.ACCEPTED:
@@ -169,7 +165,7 @@ class OrderCards:
 
     async def respond(self, response: Press | Reply) -> str | None:
         if isinstance(response, Reply):
-            return _USAGE(self._language)
+            return _USAGE(self.config.language)
         return await self.close(int(response.action), OrderState.READY)
 
     async def command(self, typed: str) -> Notice:
@@ -180,10 +176,10 @@ class OrderCards:
             case ["ready" | "cancel" as verb, number] if number.isdecimal() and len(number) < 16:
                 state = OrderState.READY if verb == "ready" else OrderState.CANCELLED
                 return Notice((await self.close(int(number), state),))
-        raise DeskhandError(_USAGE(self._language))
+        raise DeskhandError(_USAGE(self.config.language))
 
     async def _list(self) -> Notice:
-        language = self._language
+        language = self.config.language
         waiting = await self.store.orders.to_make()
         if not waiting:
             return Notice((translate(language, "No accepted order is waiting."),))

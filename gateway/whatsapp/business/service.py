@@ -61,7 +61,7 @@ class Business:
         """Tell the owner what the calendars have brought, and of confirmations that did not go."""
         store = self._store
         async with store.transaction(synced=False):
-            for line in await self.bookings.take_news(self._config().user.language):
+            for line in await self.bookings.take_news(self._config.language):
                 await self._tell(line)
             for send_id, terms in (await store.send_terms.all()).items():
                 send = await store.outbox.get(send_id)
@@ -155,13 +155,11 @@ class Business:
 
     async def send(self, card: Card, chat: Chat) -> str | None:
         """The owner's Send or Accept, in a transaction. Return a line for them if nothing was queued."""
-        store, terms, language = self._store, card.terms, self._config().user.language
+        store, terms, language = self._store, card.terms, self._config.language
         if not card.can_be_sent:
             return None
-        span, order = (
-            (card.first_message, card.last_message),
-            await store.orders.get(terms.accepts_order or 0),
-        )
+        span = card.first_message, card.last_message
+        order = await store.orders.get(terms.accepts_order or 0)
         if (order or terms.booking) and await store.chats.undecided(chat.id):
             return translate(language, "They have just written again, so nothing was done. Try in a moment.")
         if terms.file and card.send_id and (await store.outbox.get(card.send_id)).file_sent:

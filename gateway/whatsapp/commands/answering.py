@@ -36,14 +36,14 @@ class Answering:
     async def entry(self, entry_id: str) -> Waiting:
         if entry := await self.waiting.find(entry_id):
             return entry
-        raise NotWaiting(GONE(self.config().user.language))
+        raise NotWaiting(GONE(self.config.language))
 
     def chat_of(self, entry: Waiting) -> Chat:
         """A name alone may be a namesake's, so an answer needs the chat's own record."""
         if entry.chat is None:
             phone = self.config().phones.get(entry.phone)
             why = NOT_BY_LINK if phone and not phone.adb else UNOPENED
-            raise DeskhandError(why(self.config().user.language))
+            raise DeskhandError(why(self.config.language))
         return entry.chat
 
     async def answer(self, entry_id: str, text: str) -> Card:
@@ -57,7 +57,7 @@ class Answering:
                 await self.card_notices.show_chat(entry.chat.id)
 
     async def draft(self, entry_id: str) -> Card:
-        entry, language = await self.entry(entry_id), self.config().user.language
+        entry, language = await self.entry(entry_id), self.config.language
         chat = self.chat_of(entry)
         latest = [each.id for each in await self.chats.recent(chat.id, 1)]
         if not (latest or chat.kind is ChatKind.DIRECT):

@@ -110,7 +110,7 @@ class ChangeCommands:
         """With no chat, it is the mode of all. Return whether the rule waits for a chat of that name."""
         is_unseen = False
         if chat:
-            rule = await rule_meant(self.store, chat, self.config().user.language)
+            rule = await rule_meant(self.store, chat, self.config.language)
             await self.modes.set_rule(
                 replace(rule, mode=None if word == _DEFAULT else Mode(word)), mode_is_chosen=True
             )
@@ -121,7 +121,7 @@ class ChangeCommands:
         return is_unseen
 
     async def set_note(self, chat: str, text: str) -> ChatRule:
-        rule = await rule_meant(self.store, chat, self.config().user.language)
+        rule = await rule_meant(self.store, chat, self.config.language)
         rule = replace(rule, note=text, unused_note="")
         await self.modes.set_rule(rule, mode_is_chosen=False)
         return rule
@@ -129,7 +129,7 @@ class ChangeCommands:
     async def open_backlog(self, title: str | None) -> Notice:
         count = await self.store.backlog.release(title)
         await self.apply()
-        language = self.config().user.language
+        language = self.config.language
         return Notice((translate(language, "Chats to open in the next round: {count}", count=count),))
 
     def meaning_of(self, word: str) -> str:
@@ -179,7 +179,7 @@ class ChangeCommands:
             raise DeskhandError(self._say(_LONG_NOTE, most=MAX_NOTE_LENGTH))
         rules, unseen = await store.rules.all(), False
         if chat:
-            language = self.config().user.language
+            language = self.config.language
             rules = [await (self.set_note(chat, text) if is_setting else rule_meant(store, chat, language))]
             unseen = rules[0].chat_id is None and bool(text)
         lines: list[Line] = []
@@ -192,7 +192,7 @@ class ChangeCommands:
 
     async def style(self, typed: str) -> Notice:
         """`TEXT` sets the style, and `-` removes it."""
-        language, typed = self.config().user.language, typed.strip()
+        language, typed = self.config.language, typed.strip()
         if len(typed) > MAX_STYLE_LENGTH:
             raise DeskhandError(self._say(_LONG_STYLE, most=MAX_STYLE_LENGTH))
         if typed:
@@ -217,7 +217,7 @@ class ChangeCommands:
         match verb.lower():
             case "add" if text:
                 add_fact(self.home, text)
-                return Notice((translate(self.config().user.language, "Added to /facts."),))
+                return Notice((translate(self.config.language, "Added to /facts."),))
             case "set" if text:
                 write_facts(self.home, text)
             case "remove" if text in (lines := self._numbered_facts()):
@@ -248,4 +248,4 @@ class ChangeCommands:
         return {str(number): line for number, line in enumerate(read_facts(self.home).splitlines(), 1)}
 
     def _say(self, phrase: Text, **values: object) -> str:
-        return phrase(self.config().user.language, **values)
+        return phrase(self.config.language, **values)

@@ -99,37 +99,35 @@ class PendingPages:
         if typed == "all":
             paragraphs = [await self._paragraph(each) for each in await self.waiting.all()]
             paragraphs += await self._held()
-            return Notice(spans_of(*paragraphs) or (_NOBODY(self.language),), topic=Topic(CHAT_TOPIC, ""))
+            spans = spans_of(*paragraphs) or (_NOBODY(self.config.language),)
+            return Notice(spans, topic=Topic(CHAT_TOPIC, ""))
         page = int(typed) - 1 if typed.isdecimal() and len(typed) < 6 else 0
         return await self.page(Topic(WAITING_TOPIC, secrets.token_hex(8)), page)
 
-    @property
-    def language(self) -> Language:
-        return self.config().user.language
-
     async def page(self, topic: Topic, page: int) -> Notice:
-        entries, verbs = await self.waiting.all(), ("answer", "draft", "dismiss")
-        return await page_of(entries, topic, page, self.language, self._paragraph, verbs, await self._held())
+        entries, held = await self.waiting.all(), await self._held()
+        verbs = ("answer", "draft", "dismiss")
+        return await page_of(entries, topic, page, self.config.language, self._paragraph, verbs, held)
 
     async def _paragraph(self, entry: Waiting) -> list[Line]:
         chat = f"#{entry.chat.id}" if entry.chat else entry.title
         lines = [heading_of(entry, self.clock, self.config)]
-        lines += excerpt(entry.written, self.language, chat, most=1, length=120)
+        lines += excerpt(entry.written, self.config.language, chat, most=1, length=120)
         if entry.is_held:
-            return [*lines, [_HELD(self.language)]]
-        return [*lines, [status_of_send(entry.send, self.language)]] if entry.send else lines
+            return [*lines, [_HELD(self.config.language)]]
+        return [*lines, [status_of_send(entry.send, self.config.language)]] if entry.send else lines
 
     async def _held(self) -> list[list[Line]]:
         """What waits for the owner's word: chats that may be renamed ones, and held messages for later."""
-        paragraphs = {}
+        language, paragraphs = self.config.language, {}
         for phone in self.config().phones:
             for held in await self.identities.possible_titles(phone):
                 rule = await self.rules.of_chat(await self.chats.chat(held.chat_id))
                 if held.needs_owner and rule.keeps_closed:
                     chat = await self.identities.record_of(phone, held.title)
-                    paragraphs[phone, held.title] = rename_question(chat, rule, self.language)
+                    paragraphs[phone, held.title] = rename_question(chat, rule, language)
         unsent: list[list[Line]] = [
-            [[heading("✋", each.recipient)], [Code(one_line(each.text, 100))], [_UNSENT(self.language)]]
+            [[heading("✋", each.recipient)], [Code(one_line(each.text, 100))], [_UNSENT(language)]]
             for each in await self.waiting.held()
         ]
         return [*paragraphs.values(), *unsent]
@@ -143,7 +141,7 @@ class PendingPresses:
 
     async def respond(self, response: Press | Reply) -> str | None:
         if isinstance(response, Reply):
-            return _WHICH_ONE(self.pages.language)
+            return _WHICH_ONE(self.pages.config.language)
         action, page, entry_id = response.action.split()
         line = None
         try:
@@ -162,7 +160,7 @@ class PendingPresses:
 
     async def _prompt(self, entry: Waiting) -> Notice:
         """All that they wrote, as a notice to reply to. A proposal that can still go comes with its Send."""
-        language, chat, card = self.pages.language, self.answering.chat_of(entry), entry.card
+        language, chat, card = self.pages.config.language, self.answering.chat_of(entry), entry.card
         about: list[Line] = [[heading("✏️", entry.title)], *quoted(entry.written, language)]
         how: list[Line] = [[HOW_TO_ANSWER(language)]]
         notice = Notice(spans_of(about, how), topic=Topic(CHAT_TOPIC, str(chat.id)))

@@ -5,7 +5,7 @@ import secrets
 from collections.abc import Awaitable
 from dataclasses import replace
 
-from agent.language import Language, Text, translate
+from agent.language import Text, translate
 from agent.system.errors import DeskhandError
 from gateway.owner.notices import Bold, Button, Command, Notice, Notices, Press, Reply, Span, Topic
 from gateway.shop.previews import describe
@@ -40,10 +40,6 @@ class Publishing:
         self._notices = notices
         notices.on_response(PUBLISH_TOPIC, self._respond)
 
-    @property
-    def _language(self) -> Language:
-        return self._config().user.language
-
     def commands(self) -> list[Command]:
         about = Text("Publish a price list, document or photo")
         return [
@@ -69,24 +65,24 @@ class Publishing:
             await self._shop.cancel(preview.id)
             return None
         notice = self._preview(secrets.token_hex(8), preview)
-        return replace(notice, spans=(_HELD(self._language), "\n\n", *notice.spans))
+        return replace(notice, spans=(_HELD(self._config.language), "\n\n", *notice.spans))
 
     async def link(self, typed: str) -> Notice:
         if not typed.strip().lower().startswith(("http://", "https://")):
-            raise DeskhandError(_USAGE(self._language))
+            raise DeskhandError(_USAGE(self._config.language))
         return await self._first_notice(self._shop.prepare_link(typed.strip()))
 
     async def _first_notice(self, reading: Awaitable[Preview]) -> Notice:
         try:
             return self._preview(secrets.token_hex(8), await reading)
         except Refusal as refusal:
-            raise DeskhandError(refusal.said(self._language)) from None
+            raise DeskhandError(refusal.said(self._config.language)) from None
 
     async def _published(self, _typed: str) -> Notice:
         return await self._listing(secrets.token_hex(8))
 
     async def _listing(self, key: str) -> Notice:
-        language, published = self._language, await self._shop.publications()
+        language, published = self._config.language, await self._shop.publications()
         spans: list[Span] = []
         for each in published:
             count = f" ({each.count})" if each.kind == "prices" else ""
@@ -107,7 +103,7 @@ class Publishing:
         return _notice(key, spans or nothing, buttons)
 
     def _preview(self, key: str, preview: Preview) -> Notice:
-        language = self._language
+        language = self._config.language
         spans: list[Span] = [self._described(preview)]
         buttons = [Button(translate(language, "Publish"), f"confirm {preview.id}")]
         if question := preview.question:
@@ -120,23 +116,24 @@ class Publishing:
         return _notice(key, spans, [*buttons, Button(translate(language, "Cancel"), f"cancel {preview.id}")])
 
     def _described(self, preview: Preview) -> str:
-        return describe(preview, self._config().whatsapp.currency, self._language)
+        return describe(preview, self._config().whatsapp.currency, self._config.language)
 
     async def _respond(self, response: Press | Reply) -> str | None:
         if not isinstance(response, Press):
             return translate(
-                self._language, "This needs one of its buttons. For anything else, write a new message."
+                self._config.language,
+                "This needs one of its buttons. For anything else, write a new message.",
             )
         verb, _, subject = response.action.partition(" ")
         try:
             notice = await self._press(response.topic.id, verb, subject)
         except Refusal as refusal:
-            return refusal.said(self._language)
+            return refusal.said(self._config.language)
         await self._notices.revise(notice.key or "", notice)
-        return UNPUBLISHED(self._language, name=subject) if verb == "remove" else None
+        return UNPUBLISHED(self._config.language, name=subject) if verb == "remove" else None
 
     async def _press(self, key: str, verb: str, subject: str) -> Notice:
-        shop, language = self._shop, self._language
+        shop, language = self._shop, self._config.language
         if verb == "remove":
             await shop.unpublish(subject)
             return await self._listing(key)

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from agent.language import Language, Text, translate
+from agent.language import Text, translate
 from agent.system.clock import HOUR, Clock
 from gateway.booking.wording import when
 from gateway.owner.notices import Bold, Button, Code, Command, Notice, Notices, Press, Reply, Topic
@@ -63,12 +63,8 @@ class Queue:
         self._changed = asyncio.Event()
         self.notices.on_response(QUEUE_TOPIC, self._respond)
 
-    @property
-    def _language(self) -> Language:
-        return self.config().user.language
-
     def time_of(self, moment: float) -> str:
-        return when(datetime.fromtimestamp(moment, self.config().user.zone), self._language)
+        return when(datetime.fromtimestamp(moment, self.config().user.zone), self.config.language)
 
     async def add(self, message: Dictated) -> Dictated:
         """Keep a message for later, or follow a send in its notice. The same one is kept only once."""
@@ -118,7 +114,7 @@ class Queue:
             for send in await store.outbox.unfinished(phone):
                 if send.step is SendStep.WAITING:
                     title = (await store.chats.chat(send.chat_id)).title if send.chat_id else send.recipient
-                    status = status_of_send(send, self._language)
+                    status = status_of_send(send, self.config.language)
                     found.append(Queued(f"S{send.id}", title or "", send.text, status))
         later = [each for each in await self.store.dictated.all() if not each.send_id]
         return found + [
@@ -153,7 +149,7 @@ class Queue:
                     await self.cards.show_chat(send.chat_id)
             if message:
                 await self.store.dictated.remove(message)
-                await self._draw(message, WITHDRAWN(self._language))
+                await self._draw(message, WITHDRAWN(self.config.language))
         return True
 
     def command(self) -> Command:
@@ -163,7 +159,7 @@ class Queue:
         return await self._listing(secrets.token_hex(8))
 
     async def _listing(self, key: str) -> Notice:
-        language, queued = self._language, await self.all()
+        language, queued = self.config.language, await self.all()
         shown = list(enumerate(queued[:_LISTED], 1))
         paragraphs: list[list[Line]] = [
             [[heading(f"{number}.", each.title), f" · {each.status}"], [Code(_shown_text(each))]]
@@ -187,14 +183,14 @@ class Queue:
 
     async def _respond(self, response: Press | Reply) -> str | None:
         if not isinstance(response, Press):
-            return _USE_A_BUTTON(self._language)
+            return _USE_A_BUTTON(self.config.language)
         verb, queued_id = response.action.split()
         is_done = await (self.send_held if verb == "send" else self.withdraw)(queued_id)
         if key := response.topic.id:
             await self.notices.revise(f"{QUEUE_TOPIC}:{key}", await self._listing(key))
         if not is_done:
-            return TOO_LATE(self._language)
-        return None if verb == "send" else WITHDRAWN(self._language)
+            return TOO_LATE(self.config.language)
+        return None if verb == "send" else WITHDRAWN(self.config.language)
 
     async def _ids_of_waiting_sends(self) -> list[str]:
         """A message for later keeps its id once it is in the outbox."""
@@ -253,24 +249,24 @@ class Queue:
 
     async def _hold(self, message: Dictated, question: Text) -> None:
         """The question is a new notice, since a change to an old one makes no sound."""
-        await self._draw(message, _HELD(self._language))
+        await self._draw(message, _HELD(self.config.language))
         key = f"{QUEUE_TOPIC}:{secrets.token_hex(8)}"
         held = await self.store.dictated.put(replace(message, is_held=True, send_id=None, notice=key))
-        await self._draw(held, question(self._language), can_withdraw=True)
+        await self._draw(held, question(self.config.language), can_withdraw=True)
 
     def _status(self, message: Dictated) -> str:
-        return _HELD(self._language) if message.is_held else f"🕓 {self.time_of(message.due_at or 0)}"
+        return _HELD(self.config.language) if message.is_held else f"🕓 {self.time_of(message.due_at or 0)}"
 
     async def _draw_send(self, message: Dictated, send: Send) -> None:
-        await self._draw(message, status_of_send(send, self._language), send.step is SendStep.WAITING)
+        await self._draw(message, status_of_send(send, self.config.language), send.step is SendStep.WAITING)
 
     async def _draw(self, message: Dictated, status: str, can_withdraw: bool = False) -> None:
         if not message.notice:
             return
-        buttons = [Button(_WITHDRAW(self._language), f"withdraw {message.queued_id}")] * can_withdraw
+        buttons = [Button(_WITHDRAW(self.config.language), f"withdraw {message.queued_id}")] * can_withdraw
         lines: list[Line] = [[heading("💬", message.recipient)], [Code(message.text)], [Bold(status)]]
         if message.is_held and can_withdraw:
-            buttons.insert(0, Button(_SEND(self._language), f"send {message.queued_id}"))
+            buttons.insert(0, Button(_SEND(self.config.language), f"send {message.queued_id}"))
             lines += [[Code(f"/chat #{message.chat_id}")]] if message.chat_id else []
         rows = (tuple(buttons),) if buttons else ()
         await self.notices.revise(

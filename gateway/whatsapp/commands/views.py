@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from agent.language import Language, Text, translate
+from agent.language import Text, translate
 from agent.system.clock import Clock
 from agent.system.errors import DeskhandError
 from agent.system.home import Home
@@ -52,26 +52,22 @@ class ViewCommands:
     config: SettingsFile
     changes: ChangeCommands
 
-    @property
-    def _language(self) -> Language:
-        return self.config().user.language
-
     async def backlog(self, typed: str) -> Notice:
         store = self.store
         verb, _, chat = typed.strip().partition(" ")
         if verb.lower() == "open":
-            entry = await entry_meant(store, chat, self._language) if chat else None
+            entry = await entry_meant(store, chat, self.config.language) if chat else None
             return await self.changes.open_backlog(entry.title if entry else chat or None)
         if verb:
-            raise DeskhandError(_BACKLOG_USAGE(self._language))
+            raise DeskhandError(_BACKLOG_USAGE(self.config.language))
         lines: list[Line] = [
             [heading("🗂", old.title), f" ({old.unread}) {BAR}{one_line(old.preview, 40)}"]
             for old in await store.backlog.closed()
         ]
         spans = (
-            spans_of(lines, [[_BACKLOG_USAGE(self._language)]])
+            spans_of(lines, [[_BACKLOG_USAGE(self.config.language)]])
             if lines
-            else (translate(self._language, "There is no backlog."),)
+            else (translate(self.config.language, "There is no backlog."),)
         )
         return Notice(spans, topic=_NO_ONE_CHAT)
 
@@ -80,11 +76,11 @@ class ViewCommands:
         store, typed = self.store, typed.strip()
         if numbered := _BY_NUMBER.fullmatch(typed):
             if not await store.chats.find(int(numbered[1])):
-                raise DeskhandError(_NO_SUCH_CHAT(self._language))
+                raise DeskhandError(_NO_SUCH_CHAT(self.config.language))
             return await self._page(int(numbered[1]), int(numbered[2] or 0))
         entries = [] if typed == "?" else meant_by(await directory(store.database), typed)
         if len({entry.name for entry in entries}) > 1:
-            await entry_meant(store, typed, self._language)
+            await entry_meant(store, typed, self.config.language)
         title = entries[0].title if entries else "" if typed == "?" else typed
         found = [(entry.id, entry.title) for entry in entries if entry.id]
         if len(found) == len(entries) == 1:
@@ -94,12 +90,12 @@ class ViewCommands:
         ]
         previews = await self._previews(title)
         if not (found or previews):
-            raise DeskhandError(_NO_SUCH_CHAT(self._language))
-        top = namesakes or [[heading("🔔", title or SOMEONE(self._language))]]
+            raise DeskhandError(_NO_SUCH_CHAT(self.config.language))
+        top = namesakes or [[heading("🔔", title or SOMEONE(self.config.language))]]
         return Notice(spans_of(top, previews), topic=_NO_ONE_CHAT)
 
     async def _page(self, chat_id: int, before: int) -> Notice:
-        store, language = self.store, self._language
+        store, language = self.store, self.config.language
         chat = await store.chats.chat(chat_id)
         found = await store.history.before(chat_id, before or None, PAGE_MESSAGES + 1)
         messages = found[-PAGE_MESSAGES:]
@@ -118,8 +114,8 @@ class ViewCommands:
 
     async def _previews(self, title: str) -> list[Line]:
         previews = await self.store.previews.of_title(title)
-        lines = [line for preview in previews for line in in_full(words_of(preview, self._language))]
-        return [[Bold(translate(self._language, "From notifications:"))], *lines] if lines else []
+        lines = [line for preview in previews for line in in_full(words_of(preview, self.config.language))]
+        return [[Bold(translate(self.config.language, "From notifications:"))], *lines] if lines else []
 
     def _time(self, moment: float) -> str:
         return time_of(moment, self.clock.now(), self.config().user.zone)

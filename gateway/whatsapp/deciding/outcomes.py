@@ -210,7 +210,7 @@ class Outcomes:
         theirs = [each.words for each in typed if each.author is Author.CONTACT]
         # The model answers in the contact's language, which a few short messages may not show.
         ours = [each.reply for each in self.situation.exchanges[-1:]]
-        return holding_line("\n".join([*theirs, *ours]), self.config().user.language)
+        return holding_line("\n".join([*theirs, *ours]), self.config.language)
 
     async def _raise_card(
         self, draft: Draft, rule: NoReplyReason | None, holding_id: int | None, ask: AskOwner | None = None
@@ -230,7 +230,7 @@ class Outcomes:
     async def _queue(self, draft: Draft, purpose: str = "reply") -> int:
         chat, last_id, text = self.batch.chat, self.batch.last_id, draft.text
         if not await self.outbox.shows_automatic(chat.id):
-            text = with_signature(text, self.config().user.language)
+            text = with_signature(text, self.config.language)
         send = await self.outbox.queue(
             chat,
             text,

@@ -40,7 +40,7 @@ class Reminders:
             self.wake(phone)
 
     async def _remind(self, chat: Chat, booking: Booking) -> bool:
-        store, mode, owners_language = self.store, await self.modes.mode_in(chat), self.config().user.language
+        store, mode, owners_language = self.store, await self.modes.mode_in(chat), self.config.language
         is_restricted = await store.incidents.has(chat.phone, IncidentKind.ACCOUNT)
         if not mode.opens_chats or is_restricted or chat.read_only or chat.kind is not ChatKind.DIRECT:
             return False

@@ -4,7 +4,7 @@
 messages and the facts around them.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -24,7 +24,7 @@ from gateway.whatsapp.deciding.policy import (
 from gateway.whatsapp.deciding.thread_turn import OwnerTextSource, ThreadMessage
 from gateway.whatsapp.deciding.word_checks import QuestionAndReply
 from gateway.whatsapp.model import Author, Chat, ChatMessage, ChatRule, ListedChat, Mode, SendState, SendStep
-from gateway.whatsapp.settings import SettingsFile, SettingsView
+from gateway.whatsapp.settings import SettingsView
 from gateway.whatsapp.store.chats import Chats
 from gateway.whatsapp.store.decisions import Decision
 from gateway.whatsapp.store.notified import NotifiedState
@@ -39,7 +39,7 @@ from gateway.whatsapp.store.waiting import WaitingList
 class Modes:
     """Whether a chat may be opened, reported or written to, under the owner's modes."""
 
-    def __init__(self, store: WhatsAppStore, clock: Clock, config: SettingsFile) -> None:
+    def __init__(self, store: WhatsAppStore, clock: Clock, config: Callable[[], SettingsView]) -> None:
         self._store = store
         self._clock = clock
         self._config = config

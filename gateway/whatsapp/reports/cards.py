@@ -120,10 +120,6 @@ class CardNotices:
             changed = await self.cards.to_show((await self.chats.chat(chat_id)).phone)
             await self.show([card for card in changed if card.chat_id == chat_id])
 
-    @property
-    def _language(self) -> Language:
-        return self.config().user.language
-
     async def press(self, card_id: int, action: str) -> str | None:
         """Handle a button, in Telegram or the console. Return a line for the owner."""
         async with self.database.transaction():
@@ -141,7 +137,7 @@ class CardNotices:
     async def respond(self, response: Press | Reply) -> str | None:
         topic = response.topic
         if not topic.id:
-            return _WHICH_CHAT(self._language)
+            return _WHICH_CHAT(self.config.language)
         if isinstance(response, Reply) and "@" in topic.id:
             return await self._reply_to_relay(topic.id, response.text)
         card = await self.cards.get(int(topic.id)) if topic.kind == CARD_TOPIC else None
@@ -175,9 +171,9 @@ class CardNotices:
         if not (chats or has_screen):
             chats = await self.notified.chats_relayed_as(mark)
         if len(chats) > 1:
-            return _WHICH_CHAT(self._language)
+            return _WHICH_CHAT(self.config.language)
         if not (chat_id := next(iter(chats), None)):
-            return (_UNOPENED if has_screen else NOT_BY_LINK)(self._language)
+            return (_UNOPENED if has_screen else NOT_BY_LINK)(self.config.language)
         await self.propose(chat_id, text)
         return None
 
@@ -186,7 +182,7 @@ class CardNotices:
         is_restricted = await self.incidents.has(chat.phone, IncidentKind.ACCOUNT)
         match action:
             case "send" | "other" if card.is_waiting and is_restricted:
-                return RESTRICTED(self._language)
+                return RESTRICTED(self.config.language)
             case "other" if action in actions_on(card):
                 return await self._press(await self.cards.take_other(card), "send")
             case "send":
@@ -206,7 +202,7 @@ class CardNotices:
             case "claim":
                 card = await self.cards.claim(card.id)
             case "edit":
-                lines: list[Line] = [[heading("✏️", chat.title)], [_HOW_TO_EDIT(self._language)]]
+                lines: list[Line] = [[heading("✏️", chat.title)], [_HOW_TO_EDIT(self.config.language)]]
                 await self.notices.post(Notice(spans_of(lines), topic=Topic(CARD_TOPIC, str(card.id))))
                 return None
             case "publish":
@@ -216,14 +212,14 @@ class CardNotices:
     async def _publish(self, card: Card) -> str:
         """Only the worded fact, which the card shows beside the button."""
         if not card.fact:
-            return _NO_FACT(self._language)
+            return _NO_FACT(self.config.language)
         add_fact(self.home, card.fact)
         await self.cards.mark_published(card)
-        return translate(self._language, "Added to /facts.")
+        return translate(self.config.language, "Added to /facts.")
 
     async def _draw(self, card: Card) -> None:
         """The owner must see all that they answer, so messages that do not fit go whole before the card."""
-        language, chat = self._language, await self.chats.chat(card.chat_id)
+        language, chat = self.config.language, await self.chats.chat(card.chat_id)
         title = f"{chat.title} · {chat.phone}" if len(self.config().phones) > 1 else chat.title
         span, topic = (chat.id, card.first_message, card.last_message), Topic(CARD_TOPIC, str(card.id))
         offer = offer_on(card, language)
@@ -249,16 +245,15 @@ class CardNotices:
         ending: list[Line] = [[Bold(status)]] if status else []
         last = (offered, ending) if card.is_waiting else (ending, offered)
         spans = spans_of(about, await self.reasons(card), proposal, *last)
-        notice, key = (
-            Notice(spans, topic=topic, buttons=buttons_of(card, actions_on(card), language)),
-            f"{CARD_TOPIC}:{card.id}",
-        )
-        await (
-            self.notices.revise(key, notice) if card.posted else self.notices.post(replace(notice, key=key))
-        )
+        notice = Notice(spans, topic=topic, buttons=buttons_of(card, actions_on(card), language))
+        key = f"{CARD_TOPIC}:{card.id}"
+        if card.posted:
+            await self.notices.revise(key, notice)
+        else:
+            await self.notices.post(replace(notice, key=key))
 
     async def reasons(self, card: Card) -> list[Line]:
-        language, lines = self._language, list[Line]()
+        language, lines = self.config.language, list[Line]()
         reasons = [
             one_line(card.reason),
             RULES[card.hold](language) if card.hold is NoReplyReason.WANTS_PERSON else "",
@@ -284,18 +279,19 @@ class CardNotices:
 
     async def status(self, card: Card) -> str | None:
         if card.pressed_by and card.state is CardState.CLAIMED:
-            return translate(self._language, "🙋 {name} is handling it.", name=card.pressed_by)
+            return translate(self.config.language, "🙋 {name} is handling it.", name=card.pressed_by)
         status = await self._state(card)
         return f"{status} · {card.pressed_by}" if status and card.pressed_by else status
 
     async def _state(self, card: Card) -> str | None:
+        language = self.config.language
         if card.state in _STATES:
-            return _STATES[card.state](self._language)
+            return _STATES[card.state](language)
         if card.is_waiting and card.outdated and card.proposal:
-            return _OUTDATED(self._language)
+            return _OUTDATED(language)
         if card.is_waiting and card.rule is NoReplyReason.MAYBE_ANSWERED:
-            return RULES[card.rule](self._language)
-        return status_of_send(await self.outbox.get(card.send_id), self._language) if card.send_id else None
+            return RULES[card.rule](language)
+        return status_of_send(await self.outbox.get(card.send_id), language) if card.send_id else None
 
 
 def actions_on(card: Card) -> list[str]:

@@ -60,12 +60,12 @@ class ChatWarnings:
 
     async def post_lost_badge(self, title: str, count: int | None = None) -> None:
         """A chat that should stay closed was opened. With no count of messages, that is not certain."""
-        language = self.config().user.language
+        language = self.config.language
         line = _LOST_BADGE(language, count=count) if count else _MAYBE_LOST_BADGE(language)
         await self._post("🙈", title, [line])
 
     async def post_unopened(self, title: str, cause: OpenFailure, *, has_badge: bool) -> None:
-        language, advice = self.config().user.language, _STILL_UNREAD if has_badge else _MAY_BE_MARKED_READ
+        language, advice = self.config.language, _STILL_UNREAD if has_badge else _MAY_BE_MARKED_READ
         await self._post("🚪", title, [_CAUSES[cause](language)], [advice(language)])
 
     async def post_gone(self, title: str) -> None:
@@ -73,11 +73,11 @@ class ChatWarnings:
 
     async def post_left_typed(self, title: str, text: str) -> None:
         """The owner is holding the phone, and could tap Send on our text by mistake."""
-        await self._post("✍️", title, [Bold(_LEFT_TYPED(self.config().user.language)), one_line(text, 200)])
+        await self._post("✍️", title, [Bold(_LEFT_TYPED(self.config.language)), one_line(text, 200)])
 
     async def post_held_titles(self, phone: str, held_titles: Sequence[PossibleTitle]) -> None:
         """Ask about each new name that may be a renamed chat, or remind once. Call it in a transaction."""
-        language = self.config().user.language
+        language = self.config.language
         for held in held_titles:
             rule = await self.rules.of_chat(await self.chats.chat(held.chat_id))
             chat = await self.identities.record_of(phone, held.title)

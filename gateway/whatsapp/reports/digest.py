@@ -191,7 +191,7 @@ class Digests:
         )
 
     async def post(self, news: News, *, at_once: bool = False) -> None:
-        settings, language = self.config(), self.config().user.language
+        settings, language = self.config(), self.config.language
         if not news.is_empty:
             if not (at_once or news.is_urgent or await self._may_post(news)):
                 return

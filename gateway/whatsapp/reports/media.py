@@ -61,7 +61,7 @@ class FollowUps:
                 if kept and codes:
                     title, language = (
                         (await self.chats.chat(message.chat_id)).title,
-                        self.config().user.language,
+                        self.config.language,
                     )
                     spans = code_notice(title, [(words, codes)], language).spans
                     await self.notices.post(Notice((*spans, "\n", Bold(f"🎤 {_TRANSCRIPT(language)}"))))
@@ -85,9 +85,7 @@ class FollowUps:
         for photo in chosen:
             lines = [_title("🖼", photo), *in_full(one_line(photo.message.text, _CAPTION_LENGTH))]
             if photo is chosen[-1] and len(photos) > len(chosen):
-                lines.append(
-                    [Bold(translate(self.config().user.language, "There are more photos on the phone."))]
-                )
+                lines.append([Bold(translate(self.config.language, "There are more photos on the phone."))])
             await self.notices.post(
                 Notice(spans_of(lines), topic=_topic([photo]), photo=photo.jpeg, quiet=True)
             )
@@ -95,7 +93,7 @@ class FollowUps:
 
     async def _post_transcripts(self, notes: list[DueMedia]) -> None:
         if notes:
-            spans = spans_of(*(_transcript(note, self.config().user.language) for note in notes))
+            spans = spans_of(*(_transcript(note, self.config.language) for note in notes))
             await self.notices.post(Notice(spans, topic=_topic(notes), quiet=True))
             await self.media.mark_sent(notes)
 

@@ -153,7 +153,7 @@ class CodeNotices:
                 continue
             if not await self.modes.is_unreported(phone, preview):
                 await self.notices.post(
-                    code_notice(preview.title, [(preview.text, codes)], self.config().user.language)
+                    code_notice(preview.title, [(preview.text, codes)], self.config.language)
                 )
                 await self.previews.mark([preview], "told")
                 told.update(codes)
@@ -177,7 +177,7 @@ class CodeNotices:
         coded = [(each, codes) for each, codes in found if each in untold and not told.issuperset(codes)]
         if coded:
             texts = [(message.text, codes) for message, codes in coded]
-            await self.notices.post(code_notice(chat.title, texts, self.config().user.language))
+            await self.notices.post(code_notice(chat.title, texts, self.config.language))
             await self.decisions.mark_told(message for message, _ in coded)
 
 
@@ -224,9 +224,7 @@ class FailureLog:
             await self.incidents.begin(phone, IncidentKind.WORKER, detail=type(error).__name__)
             for incident in await self.incidents.untold(phone):
                 if incident.subject is IncidentKind.WORKER:
-                    await self.notices.post(
-                        Notice((describe_incident(incident, self.config().user.language),))
-                    )
+                    await self.notices.post(Notice((describe_incident(incident, self.config.language),)))
                     await self.incidents.mark_told(incident)
 
 

@@ -70,7 +70,7 @@ class WeeklyNote:
             await weeks.mark_noted(week)
 
     async def _notice(self, weeks: Weeks, week: str, start: float, end: float) -> Notice | None:
-        settings, language = self.config().whatsapp, self.config().user.language
+        settings, language = self.config().whatsapp, self.config.language
         messages = await weeks.messages(start, end)
         answers, drafts = await weeks.answers(start, end), await weeks.drafts(start, end)
         ids = {each.chat_id for each in messages} | {each.chat_id for each in answers} | dict(drafts).keys()
@@ -106,7 +106,7 @@ class WeeklyNote:
         return Notice(spans, f"{WEEK_TOPIC}:{week}", Topic(WEEK_TOPIC, week), rows, quiet=True)
 
     def _cost_line(self, start: float, end: float) -> str:
-        first, language = utc(start).date(), self.config().user.language
+        first, language = utc(start).date(), self.config.language
         days = (first + timedelta(days=each) for each in range((utc(end).date() - first).days + 1))
         costs = [
             call.cost_usd
@@ -119,7 +119,7 @@ class WeeklyNote:
         return f"{line} {unknown}" if None in costs else line
 
     async def respond(self, response: Press | Reply) -> str | None:
-        language = self.config().user.language
+        language = self.config.language
         if not isinstance(response, Press):
             return translate(
                 language, "This needs one of its buttons. For anything else, write a new message."

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from agent.language import Language, Sentence, Text, translate
+from agent.language import Sentence, Text, translate
 from agent.system.errors import DeskhandError
 from agent.tool import Effect, Intent, Output, tool
 from agent.turn import Context
@@ -46,10 +46,6 @@ class AnsweringTools:
     def __post_init__(self) -> None:
         self._changes = Changes(self.config, self.notices)
 
-    @property
-    def _language(self) -> Language:
-        return self.config().user.language
-
     # The card is the approval: nothing goes until the owner taps Send on it.
     @tool(Effect.TELL_OWNER)
     async def whatsapp_draft(
@@ -84,10 +80,10 @@ class AnsweringTools:
         previous = old.latest_draft if old else ""
         if draft := await self.cards.drafter.draft(chat, previous=previous, remark=how):
             return draft
-        raise DeskhandError(NO_DRAFT(self._language))
+        raise DeskhandError(NO_DRAFT(self.config.language))
 
     async def _to_press(self, context: Context, chat: str, button: str) -> Intent:
-        store, language = self.store, self._language
+        store, language = self.store, self.config.language
         waiting = {card.chat_id: card for card in await store.cards.pending() if card.is_waiting}
         chats = await store.chats.by_id(set(waiting))
         cards = {
@@ -142,7 +138,7 @@ class AnsweringTools:
         }
         if not (found := meant_by(list(waiting), chat)):
             raise DeskhandError("Nobody of that name is waiting.")
-        heading = translate(self._language, "Take off the waiting list, with no answer")
+        heading = translate(self.config.language, "Take off the waiting list, with no answer")
 
         def intent(entry: Entry) -> Intent:
             async def apply() -> None:

@@ -70,9 +70,9 @@ class Changes:
         try:
             remark = await context.intent.subject()
         except DeskhandError as error:
-            await self._show(context, f"⚠️ {in_language(self._config().user.language, error)}")
+            await self._show(context, f"⚠️ {in_language(self._config.language, error)}")
             raise
-        done = translate(self._config().user.language, "✅ Done.")
+        done = translate(self._config.language, "✅ Done.")
         outcome = f"{done}\n{remark}" if remark else done
         await self._show(context, done if remark and context.intent.summary.endswith(remark) else outcome)
         return Output(outcome)

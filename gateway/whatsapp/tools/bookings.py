@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
 
-from agent.language import Language, Text, translate
+from agent.language import Text, translate
 from agent.system.errors import DeskhandError
 from agent.tool import Effect, Intent, Output, tool
 from agent.turn import Context
@@ -47,10 +47,6 @@ class BookingTools:
         self._config = config
         self._changes = Changes(config, notices)
 
-    @property
-    def _language(self) -> Language:
-        return self._config().user.language
-
     async def _to_set_up(
         self,
         context: Context,
@@ -78,7 +74,7 @@ class BookingTools:
             setup = setup if days_ahead is None else setup.with_days_ahead(days_ahead)
             return setup if reminders is None else setup.with_reminders(reminders)
 
-        diary, language = await self._bookings.diary(phone), self._language
+        diary, language = await self._bookings.diary(phone), self._config.language
         before = await diary.setup()
         after = changed(before)
         if after == before:
@@ -134,7 +130,7 @@ class BookingTools:
         tell: bool,
         phone: str | None,
     ) -> Intent:
-        diary, language = await self._bookings.diary(phone), self._language
+        diary, language = await self._bookings.diary(phone), self._config.language
         if action == "add":
             service, _ = (await diary.setup()).service(service)
 
@@ -207,7 +203,7 @@ class BookingTools:
         return datetime.fromtimestamp(parse_start(start, zone)[0], zone)
 
     def _time(self, start: str, anyway: bool) -> str:
-        language = self._language
+        language = self._config.language
         time = when(self._moment(start), language)
         return translate(language, "{time}, even if closed or busy", time=time) if anyway else time
 

@@ -40,14 +40,10 @@ class HandlingTools:
     def __post_init__(self) -> None:
         self._changes = Changes(self.config, self.notices)
 
-    @property
-    def _language(self) -> Language:
-        return self.config().user.language
-
     async def _to_set(
         self, context: Context, mode: str | None, chat: str, note: str | None, style: str | None
     ) -> Intent:
-        commands, language, chat = self.commands, self._language, chat.strip()
+        commands, language, chat = self.commands, self.config.language, chat.strip()
         heading = translate(language, "Change how I handle WhatsApp")
         if style is not None:
             if mode or chat or note:
@@ -88,13 +84,14 @@ class HandlingTools:
         async def apply() -> None:
             await self.commands.style(style or "-")
 
-        return change(heading, [translate(self._language, "Your style: {style}", style=style or "–")], apply)
+        line = translate(self.config.language, "Your style: {style}", style=style or "–")
+        return change(heading, [line], apply)
 
     def _to_set_all(self, heading: str, mode: str) -> Intent:
         commands = self.commands
 
         # The owner may have asked for "one hour", and a pause has no end of its own.
-        caution = translate(self._language, "It lasts until you tell me to resume.") * (mode == "pause")
+        caution = translate(self.config.language, "It lasts until you tell me to resume.") * (mode == "pause")
 
         async def apply() -> str:
             if mode in ("pause", "resume"):
@@ -103,7 +100,7 @@ class HandlingTools:
                 await commands.set_mode("", mode)
             return caution
 
-        all_chats = translate(self._language, "All chats")
+        all_chats = translate(self.config.language, "All chats")
         return change(heading, [f"{all_chats}: {commands.meaning_of(mode)}"], apply, caution)
 
     @tool(Effect.CHANGE_DESK, _to_set)
@@ -124,7 +121,7 @@ class HandlingTools:
         return await self._changes.carry_out(context)
 
     async def _to_withdraw(self, context: Context, which: str) -> Intent:
-        queued, heading = await self.queue.all(), translate(self._language, "Withdraw")
+        queued, heading = await self.queue.all(), translate(self.config.language, "Withdraw")
         found = [each for each in queued if each.id == which.strip().upper()]
         found = found or [each for each in queued if has_words(f"{each.title} {each.text}", which)]
         if not queued:
@@ -135,7 +132,7 @@ class HandlingTools:
         def intent(each: Queued) -> Intent:
             async def apply() -> None:
                 if not await self.queue.withdraw(each.id):
-                    raise DeskhandError(TOO_LATE(self._language))
+                    raise DeskhandError(TOO_LATE(self.config.language))
 
             return change(f"{heading}: {one_line(each.title, 100)} · {each.status}", [each.text], apply)
 
@@ -150,13 +147,13 @@ class HandlingTools:
         return await self._changes.carry_out(context)
 
     async def _to_open_backlog(self, context: Context, chat: str) -> Intent:
-        heading = translate(self._language, "Read and report old unread chats")
+        heading = translate(self.config.language, "Read and report old unread chats")
 
         def intent(entry: Entry | None) -> Intent:
             async def apply() -> str:
                 return plain_text((await self.commands.open_backlog(entry.title if entry else None)).spans)
 
-            return change(heading, [str(entry or translate(self._language, "All chats"))], apply)
+            return change(heading, [str(entry or translate(self.config.language, "All chats"))], apply)
 
         if not chat.strip():
             return intent(None)

@@ -36,7 +36,7 @@ class OrderTools:
         self._changes = Changes(self.config, self.notices)
 
     async def _to_change(self, context: Context, id: int, action: str) -> Intent:
-        store, language = self.store, self.config().user.language
+        store, language = self.store, self.config.language
         needed = OrderState.OPEN if action in ("accept", "decline") else OrderState.ACCEPTED
         if not (order := await store.orders.get(id)) or order.state is not needed:
             raise DeskhandError(f"No {needed} order has that number. desk_list shows the orders.")

@@ -9,7 +9,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from agent.language import Language, in_language, translate
+from agent.language import in_language, translate
 from agent.memory.stems import stems_of
 from agent.messages import UserMessage
 from agent.store.words import folded
@@ -70,10 +70,6 @@ class PublishedTools:
         self._changes = Changes(self.config, self.notices)
 
     @property
-    def _language(self) -> Language:
-        return self.config().user.language
-
-    @property
     def _now(self) -> datetime:
         return datetime.fromtimestamp(self.clock.now(), self.config().user.zone)
 
@@ -99,14 +95,14 @@ class PublishedTools:
         async def apply() -> str:
             lines = read_facts(self.home).splitlines()
             if old and old not in lines:
-                raise DeskhandError(translate(self._language, "That fact has changed meanwhile."))
+                raise DeskhandError(translate(self.config.language, "That fact has changed meanwhile."))
             place = lines.index(old) if old else len(lines)
             lines[place : place + 1] = [f.line for f in facts if f.line == old or f.line not in lines]
             write_facts(self.home, "\n".join(lines))
             return still
 
         shown = [f"− {old}"] * bool(old) + [f"+ {fact.line}" for fact in facts]
-        return change(translate(self._language, "Change what I may tell anyone"), shown, apply, still)
+        return change(translate(self.config.language, "Change what I may tell anyone"), shown, apply, still)
 
     def _facts_about(self, text: str, besides: Collection[str | None] = ()) -> list[str]:
         """The facts in force that seem to be about the same thing, the closest first."""
@@ -123,7 +119,7 @@ class PublishedTools:
             return []
         catalog, words = await self.shop.catalog(), set(terms_of(text))
         return [
-            f"{item.name}: {written(item.price, catalog.currency, self._language)}"
+            f"{item.name}: {written(item.price, catalog.currency, self.config.language)}"
             for item in catalog.items.values()
             if item.price is not None and (name := terms_of(item.name)) and words.issuperset(name)
         ]
@@ -131,7 +127,7 @@ class PublishedTools:
     def _still_published(self, lines: Sequence[str]) -> str:
         """The model does not see what is published, so its change may leave two versions of one thing."""
         quotes = ", ".join(f"“{one_line(line, 200)}”" for line in lines[:_MAX_RELATED])
-        return quotes and translate(self._language, "This stays published too: {lines}", lines=quotes)
+        return quotes and translate(self.config.language, "This stays published too: {lines}", lines=quotes)
 
     @tool(Effect.CHANGE_DESK, _to_change_facts)
     async def change_facts(
@@ -157,7 +153,7 @@ class PublishedTools:
         return found[0]
 
     async def _to_set_price(self, context: Context, item: str, price: str) -> Intent:
-        catalog, language = await self.shop.catalog(), self._language
+        catalog, language = await self.shop.catalog(), self.config.language
         items = catalog.items.values()
         found = [each for each in items if each.id == item or folded(each.name) == folded(item.strip())]
         found = found or [each for each in items if has_words(each.name, item)]
@@ -221,7 +217,7 @@ class PublishedTools:
             notice = await self._preview(context, path)
         except DeskhandError as error:
             # The cause may quote a private column.
-            await self.notices.post(Notice((f"⚠️ {in_language(self._language, error)}",)))
+            await self.notices.post(Notice((f"⚠️ {in_language(self.config.language, error)}",)))
             return Output("It could not be read. The owner has been told why, on Telegram.", is_error=True)
         await self.notices.post(notice)
         return Output("Not published yet: the owner has its preview on Telegram, with a Publish button.")
@@ -248,7 +244,7 @@ class PublishedTools:
         async def apply() -> None:
             await self.shop.unpublish(found[0])
 
-        return change(translate(self._language, "Unpublish {name}", name=found[0]), [], apply)
+        return change(translate(self.config.language, "Unpublish {name}", name=found[0]), [], apply)
 
     @tool(Effect.CHANGE_DESK, _to_unpublish)
     async def unpublish_file(self, context: Context, name: str) -> Output:

@@ -170,7 +170,7 @@ class SendingTools:
     async def _intent_for(
         self, context: Context, outgoing: _Outgoing, paths: tuple[Path, ...] = ()
     ) -> Intent:
-        origin, recipient, language = context.turn.origin, outgoing.recipient, self.config().user.language
+        origin, recipient, language = context.turn.origin, outgoing.recipient, self.config.language
         if not (origin.watched or recipient.has_prior_chat):
             raise DeskhandError(
                 "Not sent: work that nobody watches may write only to chats that exist already."
