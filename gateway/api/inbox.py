@@ -18,7 +18,8 @@ from gateway.whatsapp.reports.cards import actions_on, buttons_of, offer_on
 from gateway.whatsapp.reports.digest import outcome_of
 from gateway.whatsapp.reports.wording import RULES, status_of_send, words_of
 from gateway.whatsapp.service import WhatsApp
-from gateway.whatsapp.store.decisions import Card, CardState, Decision
+from gateway.whatsapp.store.cards import Card, CardState
+from gateway.whatsapp.store.decisions import Decision
 from gateway.whatsapp.store.waiting import Waiting, WaitingList
 
 PAGE_DECISIONS = 50

@@ -73,7 +73,7 @@ def with_store(work: Callable[["WhatsAppStore"], Awaitable[Result]], needs_setti
     from agent.config.file import ConfigFile
     from agent.system.clock import Clock
     from gateway.settings import Settings
-    from gateway.whatsapp.deciding.situation import Modes
+    from gateway.whatsapp.deciding.modes import Modes
     from gateway.whatsapp.store.store import WhatsAppStore
 
     async def run(database: "Database") -> Result:

@@ -24,7 +24,7 @@ from gateway.doctor.services import check_model, check_telegram, findings_in_rep
 from gateway.phone.phones import Phones
 from gateway.phone.settings import phone_named
 from gateway.settings import open_config
-from gateway.whatsapp.deciding.situation import Modes
+from gateway.whatsapp.deciding.modes import Modes
 from gateway.whatsapp.store.store import WhatsAppStore
 
 HandOver = Callable[[Finding], bool]

@@ -14,7 +14,7 @@ from gateway.whatsapp.comparing import comparable, jids_differ, may_be_titled
 from gateway.whatsapp.model import Chat, ChatMessage, ChatRule
 from gateway.whatsapp.reports.cards import CARD_TOPIC, actions_on
 from gateway.whatsapp.reports.digest import CHAT_TOPIC
-from gateway.whatsapp.store.decisions import Card, CardState
+from gateway.whatsapp.store.cards import Card, CardState
 from gateway.whatsapp.store.store import WhatsAppStore
 from gateway.whatsapp.store.waiting import Waiting, WaitingList, WaitState, chat_in
 

@@ -18,7 +18,7 @@ from gateway.whatsapp.commands.answering import GONE, UNOPENED
 from gateway.whatsapp.commands.pending import WAITING_TOPIC
 from gateway.whatsapp.reports.cards import CARD_TOPIC
 from gateway.whatsapp.service import WhatsApp
-from gateway.whatsapp.store.decisions import Card
+from gateway.whatsapp.store.cards import Card
 from gateway.whatsapp.store.outbox import sendable
 
 HELP = Text(

@@ -14,7 +14,8 @@ from gateway.whatsapp.reports.cards import CARD_TOPIC, CardNotices, buttons_of
 from gateway.whatsapp.reports.digest import CHAT_TOPIC
 from gateway.whatsapp.reports.wording import BAR, Line, heading, spans_of, words_of
 from gateway.whatsapp.settings import SettingsFile
-from gateway.whatsapp.store.decisions import Card, CardState, Decisions
+from gateway.whatsapp.store.cards import Card, CardState
+from gateway.whatsapp.store.decisions import Decisions
 from gateway.whatsapp.store.previews import MessagePreview
 from gateway.whatsapp.store.waiting import Waiting, id_of_chat
 

@@ -1,15 +1,22 @@
-"""The records of chats, messages, sends and the owner's rules.
+"""The records of chats, messages, sends, their terms and the owner's rules.
 
 A record's fields are columns of the same name.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from decimal import Decimal
 from enum import StrEnum
+from functools import cache
 from typing import Literal
 
+from pydantic import TypeAdapter
+
+from agent.language import Language
 from gateway.phone.failure import PhoneFailure
 from gateway.phone.notifications import Notification
+from gateway.shop.money import Bill, Line
+from gateway.shop.records import Item
 from gateway.whatsapp.comparing import is_called, is_number_of, is_spelled, jids_differ, may_be_titled
 
 
@@ -223,6 +230,90 @@ class Send:
         return self.file_name is not None and not self.file_sent
 
 
+@dataclass(frozen=True)
+class QuotedItem:
+    id: str
+    name: str
+    price: Decimal
+    quantity: Decimal = Decimal(1)
+
+
+def quoted_in(bill: Bill) -> tuple[QuotedItem, ...]:
+    return tuple(QuotedItem(each.item.id, each.item.name, each.price, each.quantity) for each in bill.lines)
+
+
+def bill_of(items: Sequence[QuotedItem], currency: str) -> Bill:
+    lines = tuple(
+        Line.of(Item(each.name, each.price, id=each.id), each.quantity, each.price) for each in items
+    )
+    return Bill(lines, sum((line.amount for line in lines), Decimal(0)), currency)
+
+
+@dataclass(frozen=True)
+class BookingStep:
+    action: Literal["confirm", "cancel", "tell", "remind"]
+    """`confirm` names a hold. It and `cancel` are done when the words are queued, and then become `tell`."""
+    id: int
+    version: int
+
+
+@dataclass(frozen=True)
+class Terms:
+    """The prices, order or booking that a message's words depend on, checked again before they go."""
+
+    language: Language = "en"
+    """The contact's."""
+    currency: str = ""
+    billed: tuple[QuotedItem, ...] = ()
+    """The lines that code wrote."""
+    has_total: bool = True
+    words: str = ""
+    """The model's words above those lines."""
+    mentioned: tuple[QuotedItem, ...] = ()
+    """The rows whose price is in the model's words."""
+    prose: tuple[str, ...] = ()
+    """The published lines that have an amount which is in the model's words."""
+    accepts_order: int | None = None
+    changes_order: int | None = None
+    booking: BookingStep | None = None
+    file: str = ""
+    """The name of the published file that goes with the words."""
+
+    @property
+    def has_prices(self) -> bool:
+        return bool(self.billed or self.mentioned or self.prose)
+
+    @property
+    def does_more_than_answer(self) -> bool:
+        """Sending the words also settles an order or a booking, or sends a file."""
+        return bool(self.accepts_order or self.changes_order or self.booking or self.file)
+
+    @property
+    def text(self) -> str:
+        """The words, with the lines below them."""
+        bill = bill_of(self.billed, self.currency)
+        lines = bill.written(self.language, self.has_total) if self.billed else ""
+        return f"{self.words}\n\n{lines}".strip()
+
+    def stored(self) -> str | None:
+        """None if there is nothing to check."""
+        if self.has_prices or self.does_more_than_answer:
+            return _terms_adapter().dump_json(self, exclude_defaults=True).decode()
+        return None
+
+
+NO_TERMS = Terms()
+
+
+@cache
+def _terms_adapter() -> TypeAdapter[Terms]:
+    return TypeAdapter(Terms)
+
+
+def terms_from(stored: str | None) -> Terms:
+    return _terms_adapter().validate_json(stored) if stored else NO_TERMS
+
+
 class Mode(StrEnum):
     AUTO = "auto"
     DRAFT = "draft"
@@ -309,7 +400,7 @@ class PossibleTitle:
 
 
 class NoReplyReason(StrEnum):
-    """Why no automatic reply went. The guard's violations are among them, under the same names."""
+    """Why no automatic reply went."""
 
     WATCHING = "watching"
     UNINVITED = "uninvited"

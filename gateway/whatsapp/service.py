@@ -28,12 +28,12 @@ from gateway.whatsapp.commands.views import commands
 from gateway.whatsapp.deciding.attachments import Attachments
 from gateway.whatsapp.deciding.decider import Decider
 from gateway.whatsapp.deciding.drafts import Drafter
+from gateway.whatsapp.deciding.modes import Modes
 from gateway.whatsapp.deciding.reminders import Reminders
-from gateway.whatsapp.deciding.situation import Modes
 from gateway.whatsapp.deciding.threads import Threads
 from gateway.whatsapp.intake.alerts import AlertMessage, read_alert
 from gateway.whatsapp.intake.listener import PhonePoller
-from gateway.whatsapp.model import Send
+from gateway.whatsapp.model import Send, Terms
 from gateway.whatsapp.reports.cards import CARD_TOPIC, CardNotices
 from gateway.whatsapp.reports.chat_warnings import RENAME_TOPIC, ChatWarnings
 from gateway.whatsapp.reports.digest import CHAT_TOPIC, Digests
@@ -217,8 +217,8 @@ class WhatsApp:
     def _is_link_up(self, phone: str) -> bool:
         return self.link is not None and self.link.is_up(phone)
 
-    async def _is_still_true(self, send: Send) -> bool:
-        return await self.business.is_still_true(send)
+    async def _is_still_true(self, send: Send, terms: Terms) -> bool:
+        return await self.business.is_still_true(send, terms)
 
     def commands(self) -> list[Command]:
         return commands(self.store, self.modes, self.clock, self.config, self._home, self.wake)

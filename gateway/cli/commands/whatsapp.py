@@ -142,7 +142,7 @@ def _run_command(name: str, *words: str) -> None:
     from agent.system.clock import Clock
     from gateway.owner.notices import plain_text
     from gateway.whatsapp.commands.views import commands
-    from gateway.whatsapp.deciding.situation import Modes
+    from gateway.whatsapp.deciding.modes import Modes
     from gateway.whatsapp.store.store import WhatsAppStore
 
     async def answer(store: WhatsAppStore) -> str:

@@ -7,7 +7,7 @@ from typing import Protocol
 from gateway.phone.notifications import Notification
 from gateway.whatsapp.android.app import App
 from gateway.whatsapp.android.camera import BubbleCamera
-from gateway.whatsapp.deciding.situation import Modes
+from gateway.whatsapp.deciding.modes import Modes
 from gateway.whatsapp.model import Chat, ListedChat, OpenFailure
 from gateway.whatsapp.store.chats import Chats
 from gateway.whatsapp.store.notified import NotifiedChats

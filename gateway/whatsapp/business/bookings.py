@@ -8,12 +8,11 @@ from gateway.booking.records import Booking
 from gateway.booking.service import Bookings
 from gateway.booking.wording import confirmation, summary
 from gateway.owner.notices import Notice, Notices
-from gateway.whatsapp.model import Chat, OrderedBy, Send, SendState, SendStep
+from gateway.whatsapp.model import BookingStep, Chat, OrderedBy, Send, SendState, SendStep, Terms
 from gateway.whatsapp.settings import SettingsFile
 from gateway.whatsapp.store.orders import chat_id_of, customer_key
 from gateway.whatsapp.store.phones import IncidentKind
 from gateway.whatsapp.store.store import WhatsAppStore
-from gateway.whatsapp.store.terms import BookingStep, Terms
 
 _BOOKED = Text("📅 Booked: {booking}")
 _MOVED = Text("📅 Moved: {booking}")
@@ -41,11 +40,10 @@ class OwnersChanges:
         if not (reach := await self.reach(booking)):
             return False
         (chat, language), key = reach, f"booking:{booking.id}:{booking.version}"
-        send = await self.store.outbox.queue(
-            chat, text, key=key, ordered_by=OrderedBy.OWNER, after_message=None
+        terms = Terms(language, booking=BookingStep("tell", booking.id, booking.version))
+        await self.store.outbox.queue(
+            chat, text, key=key, ordered_by=OrderedBy.OWNER, after_message=None, terms=terms
         )
-        step = BookingStep("tell", booking.id, booking.version)
-        await self.store.send_terms.put(send.id, Terms(language, booking=step))
         return True
 
     async def tell_of(self, changed: Booking) -> str:
@@ -108,7 +106,7 @@ class ChatBookings(OwnersChanges):
     async def unsaid(self, chat: Chat) -> list[tuple[Booking, Send, Terms]]:
         """The chat's bookings whose last confirmation did not go, each with that send."""
         last: dict[BookingStep, tuple[int, Terms]] = {}
-        for send_id, terms in (await self.store.send_terms.all(chat.id)).items():
+        for send_id, terms in (await self.store.outbox.terms.all(chat.id)).items():
             if terms.booking and terms.booking.action == "tell":
                 last[terms.booking] = send_id, terms
         found = []

@@ -11,13 +11,12 @@ from agent.system.errors import DeskhandError
 from gateway.owner.notices import Bold, Button, Code, Notice, Press, Reply, Span, Topic
 from gateway.shop.money import written
 from gateway.text.marks import one_line
-from gateway.whatsapp.model import NoReplyReason, OrderedBy, SendFailure, SendState
+from gateway.whatsapp.model import NO_TERMS, NoReplyReason, OrderedBy, SendFailure, SendState, Terms
 from gateway.whatsapp.settings import SettingsFile
-from gateway.whatsapp.store.decisions import Card, CardState
+from gateway.whatsapp.store.cards import Card, CardState
 from gateway.whatsapp.store.orders import Order, OrderState
 from gateway.whatsapp.store.phones import IncidentKind
 from gateway.whatsapp.store.store import WhatsAppStore
-from gateway.whatsapp.store.terms import NO_TERMS, Terms
 
 ORDER_TOPIC = "whatsapp-order"
 MAX_LISTED = 30

@@ -22,14 +22,22 @@ from gateway.shop.money import BadOrder
 from gateway.shop.service import Shop
 from gateway.whatsapp.business.bookings import ChatBookings
 from gateway.whatsapp.business.orders import OrderCards
-from gateway.whatsapp.model import Chat, NoReplyReason, Send, SendStep
+from gateway.whatsapp.model import (
+    NO_TERMS,
+    BookingStep,
+    Chat,
+    NoReplyReason,
+    Send,
+    SendStep,
+    Terms,
+    quoted_in,
+)
 from gateway.whatsapp.settings import SettingsFile
-from gateway.whatsapp.store.decisions import Card
+from gateway.whatsapp.store.cards import Card
 from gateway.whatsapp.store.facts import facts_at
 from gateway.whatsapp.store.orders import OrderState
 from gateway.whatsapp.store.outbox import OutgoingFile
 from gateway.whatsapp.store.store import WhatsAppStore
-from gateway.whatsapp.store.terms import NO_TERMS, BookingStep, Terms, quoted_in
 
 _SEE_NEW_CARD = Text("Not sent, because something has changed. See the new card.")
 
@@ -63,13 +71,13 @@ class Business:
         async with store.transaction(synced=False):
             for line in await self.bookings.take_news(self._config.language):
                 await self._tell(line)
-            for send_id, terms in (await store.send_terms.all()).items():
+            for send_id, terms in (await store.outbox.terms.all()).items():
                 send = await store.outbox.get(send_id)
                 # A decision that is to come may send an overtaken confirmation again.
                 if send.step is SendStep.DONE and not await store.chats.undecided(send.chat_id or 0):
                     if terms.booking and terms.booking.action == "tell":
                         await self.chat_bookings.follow_up(send, terms.booking)
-                    await store.send_terms.remove(send_id)
+                    await store.outbox.terms.remove(send_id)
 
     async def _tell(self, line: str) -> None:
         await self._notices.post(Notice((line,)))
@@ -123,9 +131,8 @@ class Business:
 
     # Sends and cards
 
-    async def bind(self, send_id: int, terms: Terms) -> None:
-        """Give a send its terms and its file, in the transaction that queued it."""
-        await self._store.send_terms.put(send_id, terms)
+    async def attach_file(self, send_id: int, terms: Terms) -> None:
+        """Give a send the file that its terms name, if any, in the transaction that queued it."""
         if terms.file and (handout := await self.shop.handout(terms.file)):
             file = OutgoingFile(handout.name, handout.media_type, handout.data)
             await self._store.files.attach(await self._store.outbox.get(send_id), file)
@@ -140,8 +147,7 @@ class Business:
             return False
         return booking.state != "confirmed" or booking.end.timestamp() > self._clock.now()
 
-    async def is_still_true(self, send: Send) -> bool:
-        terms = await self._store.send_terms.of(send.id)
+    async def is_still_true(self, send: Send, terms: Terms) -> bool:
         if terms.file and not (send.file_sent or await self._is_published(terms.file, send)):
             return False
         if terms.accepts_order:
@@ -186,7 +192,8 @@ class Business:
         if terms != card.terms:
             await store.cards.set_terms(card, terms)
         if send_id := (await store.cards.send(card.id)).send_id:
-            await self.bind(send_id, terms)
+            await store.outbox.terms.put(send_id, terms)
+            await self.attach_file(send_id, terms)
         return None
 
     async def propose(self, chat_id: int, text: str) -> Card:

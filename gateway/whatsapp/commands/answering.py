@@ -9,8 +9,8 @@ from gateway.whatsapp.model import Chat, ChatKind
 from gateway.whatsapp.reports.cards import CardNotices
 from gateway.whatsapp.reports.wording import NOT_BY_LINK
 from gateway.whatsapp.settings import SettingsFile
+from gateway.whatsapp.store.cards import Card, Cards
 from gateway.whatsapp.store.chats import Chats
-from gateway.whatsapp.store.decisions import Card, Cards
 from gateway.whatsapp.store.waiting import Waiting, WaitingList
 
 GONE = Text("They are no longer waiting.")

@@ -12,7 +12,7 @@ from gateway.owner.notices import Bold, Code, Notice, Press, Reply
 from gateway.phone.dump import emoji_of
 from gateway.text.marks import one_line
 from gateway.whatsapp.comparing import is_called, name_of
-from gateway.whatsapp.deciding.situation import Modes
+from gateway.whatsapp.deciding.modes import Modes
 from gateway.whatsapp.model import ChatRule, Mode
 from gateway.whatsapp.reports.wording import Line, spans_of
 from gateway.whatsapp.settings import MAX_STYLE_LENGTH, SettingsFile

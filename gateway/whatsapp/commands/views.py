@@ -13,7 +13,7 @@ from gateway.text.marks import one_line
 from gateway.whatsapp.business.orders import OrderCards
 from gateway.whatsapp.commands.changes import ChangeCommands, entry_meant
 from gateway.whatsapp.commands.pending import PendingPages
-from gateway.whatsapp.deciding.situation import Modes
+from gateway.whatsapp.deciding.modes import Modes
 from gateway.whatsapp.model import Author
 from gateway.whatsapp.reports.digest import CHAT_TOPIC
 from gateway.whatsapp.reports.wording import (

@@ -17,24 +17,30 @@ from gateway.figures.model import FigureKind
 from gateway.figures.plain import sentences
 from gateway.figures.scan import scan
 from gateway.shop.money import BadOrder, Bill, bill_for, written
+from gateway.text.codes import codes_in
 from gateway.text.marks import one_line
 from gateway.whatsapp.business.orders import summary_of
 from gateway.whatsapp.deciding import guard, policy
 from gateway.whatsapp.deciding.choices import (
     AnswerContact,
     AskOwner,
+    Book,
+    Leave,
+    MoveBooking,
     OfferTimes,
     TakeOrder,
+    TellOwner,
     ThreadChoice,
     Wanted,
 )
 from gateway.whatsapp.deciding.day_check import Timetable
+from gateway.whatsapp.deciding.guard import confirms_booking
 from gateway.whatsapp.deciding.policy import Situation
 from gateway.whatsapp.deciding.published import ORDER_WORDS, read_prose, words_of
-from gateway.whatsapp.deciding.thread_turn import Thread
-from gateway.whatsapp.model import NoReplyReason
+from gateway.whatsapp.deciding.thread_turn import Thread, Understood
+from gateway.whatsapp.deciding.word_checks import repeats_note
+from gateway.whatsapp.model import NO_TERMS, NoReplyReason, QuotedItem, Terms, quoted_in
 from gateway.whatsapp.store.orders import Order, OrderState
-from gateway.whatsapp.store.terms import NO_TERMS, QuotedItem, Terms, quoted_in
 
 MAX_QUANTITY = 500
 """More of one item is a slip, or a deal for the owner to make."""
@@ -192,7 +198,7 @@ class Composer:
             today=self._thread.now.date(),
         )
         checked = guard.check(text, sources)
-        fault = NoReplyReason(checked.violation) if checked.violation else self._false_claim(checked.text)
+        fault = checked.violation or self._false_claim(checked.text)
         return Draft(checked.text, fault, self._terms(checked.text))
 
     def _totals(self, text: str, bill: Bill | None) -> list[str]:
@@ -286,3 +292,77 @@ def _is_given_as(label: re.Pattern[str], amount: Decimal, text: str) -> bool:
     """Otherwise "delivery is €9" would pass whenever the items come to €9."""
     having = [text[start:end] for start, end in sentences(text) if amount in _amounts_in(text[start:end])]
     return bool(having) and all(map(label.search, having))
+
+
+_CODE_OR_SCAM = re.compile(
+    r"\b(?:scam|phish|fraud|spam|suspici|imperson|estafa|timo\b|sospech|suplant|golp|suspeit|falso|fake"
+    r"|code|c[oó]digo|otp\b|pin\b|password|contraseña|senha)",
+    re.IGNORECASE,
+)
+_PAYMENT = re.compile(
+    r"\b(?:receipt|payment|transfer|recibo|compro[bv]ante|comprovativo|justificante|pago|pagamento|pix\b)",
+    re.IGNORECASE,
+)
+
+
+def as_allowed(choice: ThreadChoice, thread: Thread, understood: Understood) -> ThreadChoice:
+    """The model's choice, less what it may not do by itself."""
+    if isinstance(choice, TellOwner):
+        said = [each.transcript or each.text for each in (*thread.earlier[-1:], *thread.new)]
+        # A code in a photo, or a scam, shows only in what the model says of it.
+        is_unsafe = understood.has_code or any(codes_in(said)) or _CODE_OR_SCAM.search(choice.summary)
+        return replace(choice, acknowledgement="") if is_unsafe else choice
+    if not understood.transcripts:
+        return choice
+    # A stored order or booking would show the transcript's content to later turns.
+    match choice:
+        case TakeOrder():
+            ask = AskOwner(choice.details, items=choice.items, found=choice.found)
+        case Book():
+            ask = AskOwner(f"{choice.service}, {choice.start}")
+        case MoveBooking():
+            ask = AskOwner(choice.start)
+        case AnswerContact() | AskOwner() | Leave():
+            return choice
+        case _:
+            ask = AskOwner("")
+    return replace(ask, holding_line=_passed_on(thread), language=choice.language)
+
+
+def settled(choice: ThreadChoice | NoReplyReason, understood: Understood) -> frozenset[int]:
+    """The attachments that no longer wait for the owner. A receipt does, whatever was said about it."""
+    if not isinstance(choice, AnswerContact):
+        return frozenset(understood.photos)
+    return frozenset(understood.transcripts) if _PAYMENT.search(choice.text) else understood.ids
+
+
+def composer_for(thread: Thread, choice: ThreadChoice, facts: str) -> Composer:
+    if not thread.transcript:
+        return Composer(thread, choice, facts)
+    published = replace(thread.shown, orders=(), rows=None, openings=None)
+    return _AfterTranscript(replace(thread, shown=published), choice, facts)
+
+
+class _AfterTranscript(Composer):
+    """A transcript may come from another chat's audio file. So the only thing that it can cause without the
+    owner is an answer from what is published."""
+
+    def answer(self, choice: AnswerContact) -> Draft:
+        draft, thread = super().answer(choice), self._thread
+        rows = [f"{each.name} {each.description}" for each in self._items.values()]
+        known = "\n".join([self._facts, *self._passages, *rows, thread.known_words])
+        goes_further = (
+            repeats_note(choice.text, thread.transcript, known)
+            or any(each.quantity not in (None, 1) for each in choice.items)
+            or confirms_booking(choice.text)
+        )
+        return replace(draft, fault=draft.fault or NoReplyReason.TRANSCRIPT) if goes_further else draft
+
+    def holding_line(self, text: str) -> Draft:
+        """The model's line would say what the note was about, so code writes it."""
+        return Draft(_passed_on(self._thread, text))
+
+
+def _passed_on(thread: Thread, models_words: str = "") -> str:
+    said = "\n".join([*thread.contacts_words, thread.transcript, models_words])
+    return policy.holding_line(said, thread.language)

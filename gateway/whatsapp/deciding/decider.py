@@ -17,15 +17,16 @@ from agent.loop import Loop
 from agent.system.clock import Clock
 from agent.system.errors import DeskhandError
 from gateway.whatsapp.business.service import Business
-from gateway.whatsapp.deciding import attachments, policy, thread_turn
-from gateway.whatsapp.deciding.attachments import Attachments, PhotosRefused, Understood
+from gateway.whatsapp.deciding import policy, thread_turn
+from gateway.whatsapp.deciding.attachments import Attachments, PhotosRefused
 from gateway.whatsapp.deciding.choices import AskOwner, ThreadChoice
+from gateway.whatsapp.deciding.composing import as_allowed, composer_for, settled
 from gateway.whatsapp.deciding.drafts import LOCAL_TURN_SECONDS, draft_answer, in_owners_voice
+from gateway.whatsapp.deciding.modes import Modes
 from gateway.whatsapp.deciding.outcomes import Outcomes
 from gateway.whatsapp.deciding.policy import Situation
-from gateway.whatsapp.deciding.situation import Batch, Modes, read_batch, situation_of
-from gateway.whatsapp.deciding.thread_turn import Thread
-from gateway.whatsapp.deciding.threads import Threads
+from gateway.whatsapp.deciding.thread_turn import Thread, Understood
+from gateway.whatsapp.deciding.threads import Batch, Threads, read_batch, situation_of
 from gateway.whatsapp.deciding.word_checks import are_about_something_else
 from gateway.whatsapp.model import Chat, Mode, NoReplyReason
 from gateway.whatsapp.settings import SettingsFile
@@ -96,13 +97,13 @@ class Decider:
                 decision = outcomes.decision(Action.REPORT, choice)
             else:
                 assert thread
-                choice = attachments.as_allowed(choice, thread, understood)
+                choice = as_allowed(choice, thread, understood)
                 if situation.mode is Mode.DRAFT:
                     choice = in_owners_voice(choice)
-                composer = attachments.composer_for(thread, choice, await self.threads.facts(self.phone))
+                composer = composer_for(thread, choice, await self.threads.facts(self.phone))
                 decision = await outcomes.carry_out(choice, composer)
             await outcomes.repeat_confirmations()
-            recorded = _with_attachments(decision, batch, attachments.settled(choice, understood))
+            recorded = _with_attachments(decision, batch, settled(choice, understood))
             if recorded.action is Action.REPORT and not (understood.ids and decision.action is Action.LEAVE):
                 send_id = None if understood.has_code else await outcomes.say_passed_on()
                 recorded = replace(recorded, send_id=send_id)
@@ -133,7 +134,9 @@ class Decider:
     async def _understand(
         self, batch: Batch, situation: Situation, on_slow: Callable[[], None]
     ) -> Understood:
-        """Nothing is waited for if no model would be asked anyway."""
+        """Nothing unless the owner has turned it on, and nothing if no model would be asked anyway."""
+        if not self.config().whatsapp.understand_media:
+            return Understood()
         if policy.reason_to_only_report(situation) not in (None, NoReplyReason.ATTACHMENT):
             return Understood()
         return await self.attachments.understand(batch.waiting, on_slow)

@@ -9,7 +9,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from decimal import Decimal
-from enum import StrEnum
 
 from agent.store.words import folded
 from gateway.figures.days import NO_DAYS, Days, clauses_in, days_in
@@ -33,6 +32,7 @@ from gateway.whatsapp.deciding.published import (
     words_beside,
     words_of,
 )
+from gateway.whatsapp.model import NoReplyReason
 
 MAX_REPLY_LENGTH = 2000
 _MAX_OWNERS_LINE = 300
@@ -56,14 +56,6 @@ _FOR_NOTHING = re.compile(
     r"\b(?:is|are|'s|for) (?:\w+ly )?free\b(?! (?:of [^c]|from|to|range))"
     r"|on the house|\bgratis|gratuit|de graca"
 )
-
-
-class GuardViolation(StrEnum):
-    EMPTY = "empty"
-    MARKUP = "markup"
-    LENGTH = "length"
-    ADDRESS = "address"
-    FIGURE = "figure"
 
 
 @dataclass(frozen=True)
@@ -99,18 +91,18 @@ class Sources:
 class Checked:
     text: str
     """What to send. After a violation it is the model's text, for the card."""
-    violation: GuardViolation | None = None
+    violation: NoReplyReason | None = None
 
 
-def violation_of_form(text: str) -> GuardViolation | None:
+def violation_of_form(text: str) -> NoReplyReason | None:
     """Why the text is no message at all, whoever approves it."""
     if len(text) > MAX_REPLY_LENGTH:
-        return GuardViolation.LENGTH
+        return NoReplyReason.LENGTH
     shown = plain(text)
     if not shown.strip():
-        return GuardViolation.EMPTY
+        return NoReplyReason.EMPTY
     # U+202E shows what follows it backwards, so 25 would read as 52.
-    return GuardViolation.MARKUP if _MARKUP.search(shown) or MASK in shown or "\u202e" in text else None
+    return NoReplyReason.MARKUP if _MARKUP.search(shown) or MASK in shown or "\u202e" in text else None
 
 
 def check(text: str, sources: Sources) -> Checked:
@@ -126,21 +118,21 @@ def check(text: str, sources: Sources) -> Checked:
     known = _Known(sources)
     for figure in figures:
         if figure.kind in ADDRESS_KINDS and not any(figure.agrees_with(f.figure) for f in known.facts):
-            return Checked(text, GuardViolation.ADDRESS)
+            return Checked(text, NoReplyReason.ADDRESS)
     result, done, quoted = "", 0, set[str]()
     earlier = frozenset[str]()
     days = _days_of_times([sentence for *_, sentence in read], sources.question)
     for (start, end, sentence), days_of_time in zip(read, days, strict=True):
         lines = known.lines_for(sentence, earlier, days_of_time)
         if lines is None or any(not line or len(line) > _MAX_OWNERS_LINE for line in lines):
-            return Checked(text, GuardViolation.FIGURE)
+            return Checked(text, NoReplyReason.FIGURE)
         if lines:
             fresh = [line if line[-1] in ".!?" else f"{line}." for line in lines if line not in quoted]
             result, done = result + text[done:start] + " ".join(fresh), end
             quoted.update(lines)
         earlier = words_of(sentence) or earlier
     result = (result + text[done:]).strip() if done else text
-    return Checked(text, GuardViolation.LENGTH) if len(result) > MAX_REPLY_LENGTH else Checked(result)
+    return Checked(text, NoReplyReason.LENGTH) if len(result) > MAX_REPLY_LENGTH else Checked(result)
 
 
 def _days_of_times(read: list[Scanned], question: str) -> Iterator[dict[Figure, Days]]:

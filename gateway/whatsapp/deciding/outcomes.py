@@ -27,13 +27,13 @@ from gateway.whatsapp.deciding.choices import (
 )
 from gateway.whatsapp.deciding.composing import Composer, Draft
 from gateway.whatsapp.deciding.policy import Situation, holding_line, with_signature
-from gateway.whatsapp.deciding.situation import Batch
-from gateway.whatsapp.model import Author, NoReplyReason, OrderedBy, SendState
+from gateway.whatsapp.deciding.threads import Batch
+from gateway.whatsapp.model import NO_TERMS, Author, BookingStep, NoReplyReason, OrderedBy, SendState
 from gateway.whatsapp.settings import SettingsFile
-from gateway.whatsapp.store.decisions import Action, Card, Cards, Decision, OtherAnswer
+from gateway.whatsapp.store.cards import Card, Cards, OtherAnswer
+from gateway.whatsapp.store.decisions import Action, Decision
 from gateway.whatsapp.store.orders import Orders, customer_key
 from gateway.whatsapp.store.outbox import Outbox
-from gateway.whatsapp.store.terms import NO_TERMS, BookingStep
 
 _REMARK_LENGTH = 300
 _ACKNOWLEDGED_KINDS = ("voice", "image", "video", "document")
@@ -237,8 +237,9 @@ class Outcomes:
             key=f"{purpose}:{chat.id}:{last_id}",
             ordered_by=OrderedBy.ASSISTANT,
             after_message=last_id,
+            terms=draft.terms,
         )
-        await self.business.bind(send.id, draft.terms)
+        await self.business.attach_file(send.id, draft.terms)
         return send.id
 
 

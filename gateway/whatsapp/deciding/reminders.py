@@ -9,13 +9,12 @@ from gateway.booking import wording
 from gateway.booking.records import Booking
 from gateway.booking.service import Bookings
 from gateway.whatsapp.deciding import policy
-from gateway.whatsapp.deciding.situation import Modes
-from gateway.whatsapp.model import Chat, ChatKind, Mode, NoReplyReason, OrderedBy
+from gateway.whatsapp.deciding.modes import Modes
+from gateway.whatsapp.model import BookingStep, Chat, ChatKind, Mode, NoReplyReason, OrderedBy, Terms
 from gateway.whatsapp.settings import SettingsFile
 from gateway.whatsapp.store.orders import chat_id_of
 from gateway.whatsapp.store.phones import IncidentKind
 from gateway.whatsapp.store.store import WhatsAppStore
-from gateway.whatsapp.store.terms import BookingStep, Terms
 
 
 @dataclass(frozen=True)
@@ -60,10 +59,9 @@ class Reminders:
         if await self._is_capped(chat):
             return False
         key = f"reminder:{booking.id}:{booking.version}"
-        send = await store.outbox.queue(
-            chat, text, key=key, ordered_by=OrderedBy.ASSISTANT, after_message=None
+        await store.outbox.queue(
+            chat, text, key=key, ordered_by=OrderedBy.ASSISTANT, after_message=None, terms=terms
         )
-        await store.send_terms.put(send.id, terms)
         return True
 
     async def _is_capped(self, chat: Chat) -> bool:

@@ -2,7 +2,7 @@
 
 import json
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
@@ -52,6 +52,20 @@ class ThreadMessage:
     transcript: str = ""
     """A voice note's. It is not `text`, since it may not be this contact's words."""
     photo: bytes | None = field(default=None, repr=False)
+
+
+@dataclass(frozen=True)
+class Understood:
+    """What one turn is shown beside the typed words, by message id."""
+
+    transcripts: Mapping[int, str] = field(default_factory=dict)
+    photos: Mapping[int, bytes] = field(default_factory=dict)
+    has_code: bool = False
+    """A voice note spoke a one-time code. It has gone to the owner, and no model sees that note."""
+
+    @property
+    def ids(self) -> frozenset[int]:
+        return frozenset({*self.transcripts, *self.photos})
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -13,7 +13,7 @@ from gateway.phone.notifications import tag_of
 from gateway.text.marks import clean
 from gateway.whatsapp.comparing import is_number_of, jids_differ, name_of
 from gateway.whatsapp.deciding import policy
-from gateway.whatsapp.deciding.situation import Modes
+from gateway.whatsapp.deciding.modes import Modes
 from gateway.whatsapp.deciding.tasks import DecisionTasks
 from gateway.whatsapp.intake.entries import FULL_LIST, Difference, NotifiedChat, NotifiedEntry, compare
 from gateway.whatsapp.model import Author, Chat, ChatKind, ChatMessage, ChatRule, Mode, SendState, SendStep

@@ -11,7 +11,7 @@ from gateway.phone.notifications import Notification, NotifiedMessage
 from gateway.text.marks import clean
 from gateway.whatsapp.comparing import abbreviates, name_of
 from gateway.whatsapp.deciding import policy
-from gateway.whatsapp.deciding.situation import Modes
+from gateway.whatsapp.deciding.modes import Modes
 from gateway.whatsapp.intake.entries import is_reaction
 from gateway.whatsapp.model import ListedChat, Mode, RoundReport, is_wordless
 from gateway.whatsapp.settings import SettingsFile

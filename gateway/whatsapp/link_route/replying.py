@@ -25,7 +25,7 @@ from gateway.phone.phones import Phones
 from gateway.phone.session import refuse_unless_free
 from gateway.text.marks import one_line
 from gateway.whatsapp.comparing import may_be_titled
-from gateway.whatsapp.deciding.situation import Modes
+from gateway.whatsapp.deciding.modes import Modes
 from gateway.whatsapp.intake.entries import NotifiedEntry
 from gateway.whatsapp.intake.listener import Listener
 from gateway.whatsapp.model import OrderedBy, Send, SendFailure, SendState, SendStep

@@ -14,7 +14,7 @@ from agent.system.home import Home
 from gateway.link.events import ConnectionState, Lost, Posted, Withdrawn
 from gateway.link.links import Links
 from gateway.phone.phones import Phones
-from gateway.whatsapp.deciding.situation import Modes
+from gateway.whatsapp.deciding.modes import Modes
 from gateway.whatsapp.intake.listener import Listener
 from gateway.whatsapp.link_route.listening import LinkListener
 from gateway.whatsapp.link_route.replying import LinkSender, LiveChat, ScreenCheck

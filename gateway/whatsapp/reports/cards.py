@@ -26,8 +26,9 @@ from gateway.whatsapp.reports.wording import (
     status_of_send,
 )
 from gateway.whatsapp.settings import SettingsFile
+from gateway.whatsapp.store.cards import Card, Cards, CardState, OtherAnswer
 from gateway.whatsapp.store.chats import Chats
-from gateway.whatsapp.store.decisions import Card, Cards, CardState, Decisions, OtherAnswer
+from gateway.whatsapp.store.decisions import Decisions
 from gateway.whatsapp.store.facts import add_fact
 from gateway.whatsapp.store.notified import NotifiedChats
 from gateway.whatsapp.store.orders import OrderState

@@ -10,8 +10,8 @@ from gateway.text.marks import one_line
 from gateway.whatsapp.model import Chat, ChatRule, OpenFailure, PossibleTitle
 from gateway.whatsapp.reports.wording import Line, heading, spans_of
 from gateway.whatsapp.settings import SettingsFile
+from gateway.whatsapp.store.cards import REMIND_AFTER_SECONDS
 from gateway.whatsapp.store.chats import Chats
-from gateway.whatsapp.store.decisions import REMIND_AFTER_SECONDS
 from gateway.whatsapp.store.rules import ChatRules, Identities
 
 RENAME_TOPIC = "whatsapp-rename"

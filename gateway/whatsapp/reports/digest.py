@@ -27,8 +27,9 @@ from gateway.whatsapp.reports.wording import (
     status_of_send,
 )
 from gateway.whatsapp.settings import SettingsFile
+from gateway.whatsapp.store.cards import Cards
 from gateway.whatsapp.store.chats import Chats
-from gateway.whatsapp.store.decisions import LEFT_TO_OWNER, Action, Cards, Decision, Decisions
+from gateway.whatsapp.store.decisions import LEFT_TO_OWNER, Action, Decision, Decisions
 from gateway.whatsapp.store.outbox import Outbox
 from gateway.whatsapp.store.phones import EVERYDAY, Incident, IncidentKind, Incidents, PhoneCounters
 from gateway.whatsapp.store.previews import Backlog, MessagePreview, OldChat, Previews, mark_of

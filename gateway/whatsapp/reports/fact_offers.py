@@ -20,7 +20,7 @@ from gateway.whatsapp.deciding.thread_turn import literal
 from gateway.whatsapp.model import Author, ChatKind, NoReplyReason
 from gateway.whatsapp.reports.cards import CardNotices
 from gateway.whatsapp.settings import SettingsFile
-from gateway.whatsapp.store.decisions import Card, CardState
+from gateway.whatsapp.store.cards import Card, CardState
 from gateway.whatsapp.store.facts import Fact
 from gateway.whatsapp.store.store import WhatsAppStore
 

@@ -9,7 +9,7 @@ from agent.store.database import Database
 from gateway.owner.notices import Bold, Notice, Notices, Topic
 from gateway.text.codes import codes_in
 from gateway.text.marks import one_line
-from gateway.whatsapp.deciding.situation import Modes
+from gateway.whatsapp.deciding.modes import Modes
 from gateway.whatsapp.model import ChatMessage
 from gateway.whatsapp.reports.digest import CHAT_TOPIC
 from gateway.whatsapp.reports.wording import Line, code_notice, heading, in_full, spans_of

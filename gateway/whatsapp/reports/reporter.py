@@ -18,7 +18,7 @@ from gateway.phone.failure import FailureCode, PhoneFailure
 from gateway.phone.notifications import Notification
 from gateway.text.codes import codes_in
 from gateway.text.marks import clean
-from gateway.whatsapp.deciding.situation import Modes
+from gateway.whatsapp.deciding.modes import Modes
 from gateway.whatsapp.model import Author, Chat, Mode
 from gateway.whatsapp.reports.cards import CardNotices
 from gateway.whatsapp.reports.chat_warnings import ChatWarnings
@@ -26,8 +26,9 @@ from gateway.whatsapp.reports.digest import Digests
 from gateway.whatsapp.reports.media import FollowUps
 from gateway.whatsapp.reports.wording import code_notice, describe_incident
 from gateway.whatsapp.settings import SettingsFile
+from gateway.whatsapp.store.cards import Cards
 from gateway.whatsapp.store.chats import ChatMedia, Chats
-from gateway.whatsapp.store.decisions import Action, Cards, Decisions
+from gateway.whatsapp.store.decisions import Action, Decisions
 from gateway.whatsapp.store.phones import EVERYDAY, IncidentKind, Incidents
 from gateway.whatsapp.store.previews import MessagePreview, Previews
 from gateway.whatsapp.store.rules import ChatRules, Identities

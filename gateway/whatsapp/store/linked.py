@@ -2,8 +2,8 @@
 
 from agent.store.database import Database
 from gateway.whatsapp.model import NoReplyReason, OrderedBy, Send
+from gateway.whatsapp.store.cards import Cards, CardState
 from gateway.whatsapp.store.chats import Chats
-from gateway.whatsapp.store.decisions import Cards, CardState
 
 
 class LinkRecords:

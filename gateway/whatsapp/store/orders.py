@@ -12,8 +12,7 @@ from agent.store.database import Database, Row
 from agent.system.clock import Clock
 from gateway.phone.notifications import Notification, tag_of
 from gateway.shop.money import Bill
-from gateway.whatsapp.model import Chat
-from gateway.whatsapp.store.terms import QuotedItem, bill_of
+from gateway.whatsapp.model import Chat, QuotedItem, bill_of
 
 
 class OrderState(StrEnum):

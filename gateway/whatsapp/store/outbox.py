@@ -9,7 +9,18 @@ from agent.language import Sentence
 from agent.store.database import Database, Row
 from agent.system.clock import HOUR, Clock
 from agent.system.errors import DeskhandError
-from gateway.whatsapp.model import Chat, OrderedBy, Send, SendFailure, SendRoute, SendState, SendStep
+from gateway.whatsapp.model import (
+    NO_TERMS,
+    Chat,
+    OrderedBy,
+    Send,
+    SendFailure,
+    SendRoute,
+    SendState,
+    SendStep,
+    Terms,
+    terms_from,
+)
 
 MAX_TEXT_LENGTH = 4096
 LIFETIME_SECONDS = HOUR
@@ -30,13 +41,14 @@ def sendable(text: str) -> str:
     return text
 
 
-SendCheck = Callable[[Send], Awaitable[bool]]
+SendCheck = Callable[[Send, Terms], Awaitable[bool]]
 
 
 class Outbox:
     def __init__(self, database: Database, clock: Clock, is_still_true: SendCheck | None = None) -> None:
         self._database = database
         self._clock = clock
+        self.terms = SendTerms(database)
         self._is_still_true = is_still_true
         """Asked before each step towards sending, since a price or a booking can change meanwhile."""
 
@@ -49,9 +61,12 @@ class Outbox:
         ordered_by: OrderedBy,
         after_message: int | None,
         lifetime: float = LIFETIME_SECONDS,
+        terms: Terms = NO_TERMS,
     ) -> Send:
         """Queue text for a chat that has been read. A key used before returns the earlier send."""
-        return await self._add(key, chat.phone, chat.id, None, text, ordered_by, after_message, lifetime)
+        send = await self._add(key, chat.phone, chat.id, None, text, ordered_by, after_message, lifetime)
+        await self.terms.put(send.id, terms)
+        return send
 
     async def queue_for_recipient(
         self, phone: str, recipient: str, text: str, *, key: str, lifetime: float = LIFETIME_SECONDS
@@ -154,7 +169,10 @@ class Outbox:
         )
 
     async def _may_take(self, send: Send, step: SendStep) -> bool:
-        if step is SendStep.WAITING or not self._is_still_true or await self._is_still_true(send):
+        if step is SendStep.WAITING or not self._is_still_true:
+            return True
+        terms = await self.terms.of(send.id)
+        if terms == NO_TERMS or await self._is_still_true(send, terms):
             return True
         # A step back, to clean up after an attempt, must still be recorded.
         now_at = (await self.get(send.id)).step
@@ -280,6 +298,31 @@ def _send(row: Row) -> Send:
         "obstacle": row["obstacle"] and SendFailure(row["obstacle"]),
     }
     return Send(**dict(row) | typed)
+
+
+class SendTerms:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    async def put(self, send_id: int, terms: Terms) -> None:
+        if stored := terms.stored():
+            await self._database.run("REPLACE INTO send_terms VALUES (?, ?)", [send_id, stored])
+
+    async def of(self, send_id: int) -> Terms:
+        row = await self._database.one("SELECT terms FROM send_terms WHERE send_id = ?", [send_id])
+        return terms_from(row[0] if row else None)
+
+    async def all(self, chat_id: int | None = None) -> dict[int, Terms]:
+        """By send id, oldest first."""
+        rows = await self._database.all(
+            """SELECT send_id, terms FROM send_terms CROSS JOIN sends ON id = send_id
+               WHERE coalesce(chat_id = ?, 1) ORDER BY send_id""",
+            [chat_id],
+        )
+        return {send_id: terms_from(terms) for send_id, terms in rows}
+
+    async def remove(self, send_id: int) -> None:
+        await self._database.run("DELETE FROM send_terms WHERE send_id = ?", [send_id])
 
 
 @dataclass(frozen=True)

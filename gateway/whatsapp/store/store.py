@@ -7,8 +7,9 @@ from agent.system.clock import Clock
 from gateway.booking.records import MIGRATIONS as BOOKING_MIGRATIONS
 from gateway.shop.records import MIGRATIONS as SHOP_MIGRATIONS
 from gateway.whatsapp.model import Chat, ChatMessage
+from gateway.whatsapp.store.cards import Card, Cards
 from gateway.whatsapp.store.chats import MIGRATIONS, ChatMedia, Chats
-from gateway.whatsapp.store.decisions import Card, Cards, Decision, Decisions
+from gateway.whatsapp.store.decisions import Decision, Decisions
 from gateway.whatsapp.store.dictated import DictatedMessages
 from gateway.whatsapp.store.history import History
 from gateway.whatsapp.store.notified import NotifiedChats
@@ -17,7 +18,6 @@ from gateway.whatsapp.store.outbox import Outbox, SendCheck, SendFiles
 from gateway.whatsapp.store.phones import Incidents, PhoneCounters
 from gateway.whatsapp.store.previews import Backlog, Previews
 from gateway.whatsapp.store.rules import ChatRules, Identities
-from gateway.whatsapp.store.terms import SendTerms
 
 
 class WhatsAppStore:
@@ -48,7 +48,6 @@ class WhatsAppStore:
         self.incidents = Incidents(database, is_link_up)
         self.orders = Orders(database, clock)
         self.contacts = Contacts(database)
-        self.send_terms = SendTerms(database)
 
     async def migrate(self) -> None:
         """The shop's and the bookings' tables too, since every decision reads them."""

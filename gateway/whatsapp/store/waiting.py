@@ -26,8 +26,8 @@ from gateway.whatsapp.model import (
     Send,
     SendState,
 )
+from gateway.whatsapp.store.cards import Card, CardState
 from gateway.whatsapp.store.chats import message_from
-from gateway.whatsapp.store.decisions import Card, CardState
 from gateway.whatsapp.store.dictated import Dictated, DictatedMessages
 from gateway.whatsapp.store.previews import ALERT_DELAY_SECONDS, MessagePreview
 from gateway.whatsapp.store.store import WhatsAppStore

@@ -14,7 +14,7 @@ from gateway.whatsapp.commands.answering import NO_DRAFT
 from gateway.whatsapp.deciding.composing import Draft
 from gateway.whatsapp.reports.cards import CardNotices, actions_on, buttons_of
 from gateway.whatsapp.settings import SettingsFile
-from gateway.whatsapp.store.decisions import CardState
+from gateway.whatsapp.store.cards import CardState
 from gateway.whatsapp.store.directory import Entry, UnclearChat, directory, listing, meant_by, one_of
 from gateway.whatsapp.store.outbox import MAX_TEXT_LENGTH, sendable
 from gateway.whatsapp.store.store import WhatsAppStore

@@ -16,7 +16,7 @@ from gateway.whatsapp.business.service import Business
 from gateway.whatsapp.commands.changes import ChangeCommands
 from gateway.whatsapp.commands.publishing import Publishing
 from gateway.whatsapp.commands.queue import Queue
-from gateway.whatsapp.deciding.situation import Modes
+from gateway.whatsapp.deciding.modes import Modes
 from gateway.whatsapp.reports.cards import CardNotices
 from gateway.whatsapp.settings import SettingsFile
 from gateway.whatsapp.store.store import WhatsAppStore

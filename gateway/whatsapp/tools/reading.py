@@ -20,7 +20,7 @@ from gateway.whatsapp.deciding.policy import row_written_at, written_at
 from gateway.whatsapp.model import Author, ChatMessage, Mode
 from gateway.whatsapp.reports.wording import describe_incident, words_of
 from gateway.whatsapp.settings import SettingsFile
-from gateway.whatsapp.store.decisions import OtherAnswer
+from gateway.whatsapp.store.cards import OtherAnswer
 from gateway.whatsapp.store.directory import Entry, UnclearChat, directory, one_of
 from gateway.whatsapp.store.phones import IncidentKind, Incidents
 from gateway.whatsapp.store.previews import MessagePreview

@@ -27,7 +27,7 @@ from gateway.text.markdown import in_whatsapp_marks
 from gateway.text.marks import clean, one_line
 from gateway.whatsapp.commands.queue import Queue
 from gateway.whatsapp.comparing import name_of
-from gateway.whatsapp.deciding.situation import Modes
+from gateway.whatsapp.deciding.modes import Modes
 from gateway.whatsapp.model import Author, OrderedBy, Send, SendState
 from gateway.whatsapp.reports.wording import status_of_send
 from gateway.whatsapp.settings import SettingsFile

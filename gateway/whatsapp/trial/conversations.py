@@ -31,9 +31,8 @@ from gateway.shop.service import Shop
 from gateway.whatsapp.deciding import choices
 from gateway.whatsapp.deciding.choices import Shown
 from gateway.whatsapp.deciding.thread_turn import Thread, ThreadMessage
-from gateway.whatsapp.model import Author
+from gateway.whatsapp.model import Author, QuotedItem
 from gateway.whatsapp.store.orders import Order, OrderState
-from gateway.whatsapp.store.terms import QuotedItem
 from gateway.whatsapp.trial.labels import KINDS, LabelledMessage, Step
 from gateway.whatsapp.trial.rehearsal import outcome_of
 

@@ -19,8 +19,7 @@ from gateway.booking import wording
 from gateway.booking.openings import Openings
 from gateway.booking.records import BookingRefused, RefusalReason
 from gateway.booking.times import merged, parse_start
-from gateway.whatsapp.deciding import attachments, policy, thread_turn
-from gateway.whatsapp.deciding.attachments import Understood
+from gateway.whatsapp.deciding import policy, thread_turn
 from gateway.whatsapp.deciding.choices import (
     AnswerContact,
     AskOwner,
@@ -32,12 +31,11 @@ from gateway.whatsapp.deciding.choices import (
     TellOwner,
     ThreadChoice,
 )
-from gateway.whatsapp.deciding.composing import Composer, Draft
+from gateway.whatsapp.deciding.composing import Composer, Draft, as_allowed, composer_for
 from gateway.whatsapp.deciding.drafts import in_owners_voice
 from gateway.whatsapp.deciding.policy import Situation, with_signature
-from gateway.whatsapp.deciding.thread_turn import Thread
-from gateway.whatsapp.model import Author, Chat, ChatKind, ChatMessage, Mode, NoReplyReason
-from gateway.whatsapp.store.terms import NO_TERMS, Terms
+from gateway.whatsapp.deciding.thread_turn import Thread, Understood
+from gateway.whatsapp.model import NO_TERMS, Author, Chat, ChatKind, ChatMessage, Mode, NoReplyReason, Terms
 
 
 @dataclass
@@ -123,10 +121,10 @@ class Rehearser:
 
 def outcome_of(thread: Thread, choice: ThreadChoice, mode: Mode = Mode.AUTO) -> Rehearsed:
     """What the rules and the composing code make of a choice."""
-    choice = attachments.as_allowed(choice, thread, _understood(thread))
+    choice = as_allowed(choice, thread, _understood(thread))
     if mode is Mode.DRAFT:
         choice = in_owners_voice(choice)
-    composer = attachments.composer_for(thread, choice, thread.facts)
+    composer = composer_for(thread, choice, thread.facts)
     draft, slot = None, None
     if isinstance(choice, BookingChange) and thread.shown.openings:
         try:

@@ -24,8 +24,8 @@ from gateway.whatsapp.android.round import Rounds, run_recorded
 from gateway.whatsapp.android.screens.ids import DEFAULT_IDS
 from gateway.whatsapp.android.screens.read import own_ids_path, read_own_ids
 from gateway.whatsapp.deciding.decider import Decider
+from gateway.whatsapp.deciding.modes import Modes
 from gateway.whatsapp.deciding.policy import OWNER_ACTIVE_SECONDS
-from gateway.whatsapp.deciding.situation import Modes
 from gateway.whatsapp.deciding.tasks import LONGEST_STAY_SECONDS, DecisionTasks
 from gateway.whatsapp.intake.listener import BridgeCheck, Listener, PhonePoller
 from gateway.whatsapp.intake.messages import MessageIntake

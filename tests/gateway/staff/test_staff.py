@@ -17,10 +17,9 @@ from gateway.owner.notices import Button, Notice, Topic
 from gateway.privacy.forgetting import forget
 from gateway.settings import open_config
 from gateway.staff import access
-from gateway.whatsapp.model import NoReplyReason
+from gateway.whatsapp.model import BookingStep, NoReplyReason, Terms
 from gateway.whatsapp.reports.cards import CARD_TOPIC
 from gateway.whatsapp.store.directory import directory
-from gateway.whatsapp.store.terms import BookingStep, Terms
 from tests.support.counter import PRICES
 from tests.support.errands import running_errands
 

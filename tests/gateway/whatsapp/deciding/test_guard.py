@@ -1,6 +1,7 @@
 import pytest
 
-from gateway.whatsapp.deciding.guard import Checked, GuardViolation, Sources, check
+from gateway.whatsapp.deciding.guard import Checked, Sources, check
+from gateway.whatsapp.model import NoReplyReason
 
 FACTS = """Open 09:00-18:30. Bread is 12,50 and a cake 40. Call +34 600 11 22 33.
 Menu: [here](https://www.bakery.example/menu7/). Write to Hola@bakery.example."""
@@ -28,21 +29,21 @@ def test_words_and_published_facts_pass(text):
 @pytest.mark.parametrize(
     ("text", "flaw"),
     [
-        (" \u200b\n", GuardViolation.EMPTY),
-        ("<think>They want a price</think> Hello", GuardViolation.MARKUP),
-        ("so I should greet them.</think>Hello", GuardViolation.MARKUP),
-        ("<|channel|>analysis", GuardViolation.MARKUP),
-        ('{"name": "reply"}', GuardViolation.MARKUP),
-        ("Your code is [code]", GuardViolation.MARKUP),
-        ("a" * 2001, GuardViolation.LENGTH),
+        (" \u200b\n", NoReplyReason.EMPTY),
+        ("<think>They want a price</think> Hello", NoReplyReason.MARKUP),
+        ("so I should greet them.</think>Hello", NoReplyReason.MARKUP),
+        ("<|channel|>analysis", NoReplyReason.MARKUP),
+        ('{"name": "reply"}', NoReplyReason.MARKUP),
+        ("Your code is [code]", NoReplyReason.MARKUP),
+        ("a" * 2001, NoReplyReason.LENGTH),
         *(
-            (text, GuardViolation.FIGURE)
+            (text, NoReplyReason.FIGURE)
             for text in ("4", "400", "12", "40.12", "٤٨٢٩", "４１", "४१", "❹", "4️⃣", "7", "Ⅳ 5")
         ),
-        ("40\u200b40", GuardViolation.FIGURE),
-        ("Call 33 22 11 600", GuardViolation.FIGURE),
+        ("40\u200b40", NoReplyReason.FIGURE),
+        ("Call 33 22 11 600", NoReplyReason.FIGURE),
         *(
-            (f"Go to {link} now", GuardViolation.ADDRESS)
+            (f"Go to {link} now", NoReplyReason.ADDRESS)
             for link in (
                 *("evil.example", "https://evil", "bakery.example.evil.example/menu7"),
                 *(
@@ -62,7 +63,7 @@ def test_anything_else_is_stopped(text, flaw):
 
 
 def test_with_no_facts_no_figure_goes():
-    assert violation_in("See you at 9", "") is GuardViolation.FIGURE
+    assert violation_in("See you at 9", "") is NoReplyReason.FIGURE
 
 
 BAKERY = (

@@ -10,7 +10,7 @@ from gateway.settings import open_config
 from gateway.simulator.clock import VirtualClock
 from gateway.whatsapp.commands.changes import ChangeCommands
 from gateway.whatsapp.comparing import name_of
-from gateway.whatsapp.deciding.situation import Modes
+from gateway.whatsapp.deciding.modes import Modes
 from gateway.whatsapp.store.chats import MIGRATIONS
 from gateway.whatsapp.store.store import WhatsAppStore
 

@@ -1,35 +1,19 @@
-"""Reading from the store what the rules need to know about a chat.
+"""The mode in force in a chat, and what it allows."""
 
-`Modes` gives the mode in force and what it allows. `read_batch` and `situation_of` give the undecided
-messages and the facts around them.
-"""
-
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable
 from datetime import datetime
 
-from agent.system.clock import DAY, HOUR, Clock
+from agent.system.clock import DAY, Clock
 from gateway.phone.notifications import Notification
-from gateway.phone.settings import PhoneSettings
-from gateway.whatsapp.comparing import comparable, is_called, is_named_in, name_of, names_within
+from gateway.whatsapp.comparing import is_called, is_named_in, name_of, names_within
 from gateway.whatsapp.deciding import policy
 from gateway.whatsapp.deciding.policy import (
-    Situation,
     row_written_at,
-    seconds_into_day,
-    without_signature,
-    written_at,
-    written_before,
 )
-from gateway.whatsapp.deciding.thread_turn import OwnerTextSource, ThreadMessage
-from gateway.whatsapp.deciding.word_checks import QuestionAndReply
-from gateway.whatsapp.model import Author, Chat, ChatMessage, ChatRule, ListedChat, Mode, SendState, SendStep
+from gateway.whatsapp.model import Chat, ChatRule, ListedChat, Mode, SendState, SendStep
 from gateway.whatsapp.settings import SettingsView
-from gateway.whatsapp.store.chats import Chats
-from gateway.whatsapp.store.decisions import Decision
 from gateway.whatsapp.store.notified import NotifiedState
 from gateway.whatsapp.store.old_rules import has_old_rules, move_old_rules
-from gateway.whatsapp.store.outbox import Outbox
 from gateway.whatsapp.store.phones import IncidentKind
 from gateway.whatsapp.store.previews import MessagePreview
 from gateway.whatsapp.store.store import WhatsAppStore
@@ -103,10 +87,7 @@ class Modes:
         rules, title = self._store.rules, preview.title
         if preview.written_at is not None:
             # It is from a notification, which has the exact title. Its jid has been checked already.
-            return any(
-                each.mode is Mode.NEVER and each.may_cover(title, None)
-                for each in await rules.on_phone(phone)
-            )
+            return await rules.may_be_never(phone, title)
         return await rules.may_be_never(phone, title) or await rules.may_name_never(
             phone, title, preview.text
         )
@@ -186,123 +167,3 @@ class Modes:
     def _in_force(self, own: Mode | None) -> Mode:
         settings = self._config().whatsapp
         return policy.mode_in_force(settings.mode, own, resting=settings.paused or self.is_quiet())
-
-
-_CONTEXT_MESSAGES = 12
-# Bubbles show whole minutes.
-_BUBBLE_TIME_ERROR = 60
-
-
-@dataclass(frozen=True)
-class Batch:
-    """A chat's undecided messages, as they stood at one moment."""
-
-    chat: Chat
-    messages: list[ChatMessage]
-    """The undecided messages, plus a few earlier ones from either side."""
-    news: list[ChatMessage]
-    """The contact's undecided messages."""
-    waiting: list[ChatMessage]
-    """The messages to answer: `news`, plus earlier ones whose reply was dropped because of it."""
-    owners: list[ChatMessage]
-    """The messages that the owner typed."""
-    overtaken: Decision | None
-    """The previous decision, if its reply was dropped because a newer message came."""
-
-    @property
-    def last_id(self) -> int:
-        return self.messages[-1].id
-
-
-async def read_batch(store: WhatsAppStore, chat: Chat, business_texts: Sequence[str]) -> Batch | None:
-    undecided = await store.chats.undecided(chat.id)
-    if not undecided:
-        return None
-    waiting = news = [message for message in undecided if message.author is Author.CONTACT]
-    overtaken = await store.decisions.latest(chat.id)
-    if (
-        overtaken
-        and overtaken.send_id
-        and (await store.outbox.get(overtaken.send_id)).state is SendState.SUPERSEDED
-    ):
-        waiting = await store.decisions.written(chat.id, overtaken.first_message, undecided[-1].id)
-    else:
-        overtaken = None
-    messages = await store.chats.recent(chat.id, len(undecided) + len(waiting) + _CONTEXT_MESSAGES)
-    automatic = {comparable(text) for text in business_texts}
-    owners = [
-        each for each in messages if each.author is Author.OWNER and comparable(each.text) not in automatic
-    ]
-    return Batch(chat, messages, news, waiting, owners, overtaken)
-
-
-async def situation_of(
-    store: WhatsAppStore, batch: Batch, mode: Mode, settings: SettingsView, now: float
-) -> Situation:
-    chat, latest, outbox = batch.chat, batch.waiting[-1], store.outbox
-    card = await store.cards.waiting_in(chat.id)
-    owner_wrote_at = await _owner_wrote_at(store.chats, batch)
-    undated = latest.written_at is None and await store.backlog.is_undated(chat)
-    this_hour = await outbox.automatic_on_phone(chat.phone, now - HOUR)
-    answered = await outbox.answered_automatically(
-        chat.id, now - DAY, batch.owners[-1].id if batch.owners else 0
-    )
-    return Situation(
-        chat=chat,
-        waiting=batch.waiting,
-        mode=mode,
-        age=None if undated else now - written_at(latest),
-        owner_answered=all(any(map(each.is_answered_by, batch.owners)) for each in batch.waiting),
-        seconds_since_owner=None if owner_wrote_at is None else now - owner_wrote_at,
-        owner_was_asked=card is not None,
-        hold=card.hold_at(now) if card else None,
-        restricted=await store.incidents.has(chat.phone, IncidentKind.ACCOUNT),
-        sent_this_hour=await outbox.automatic_in_chat(chat.id, now - HOUR),
-        sent_this_day=await outbox.automatic_in_chat(chat.id, now - DAY),
-        exchanges=[QuestionAndReply(question, without_signature(reply)) for question, reply in answered],
-        replies_left_this_hour=settings.whatsapp.replies_per_hour - this_hour,
-        may_be_greeting=_may_be_greeting(settings.phones.get(chat.phone), batch),
-    )
-
-
-async def thread_messages(outbox: Outbox, batch: Batch) -> dict[int, ThreadMessage]:
-    """The batch's messages by id, each with its true author.
-
-    The store marks all that the outbox sent as Deskhand's, even what the owner wrote or approved.
-    """
-    is_draft = await outbox.sent_for_owner(batch.chat.id, batch.messages[0].id)
-
-    def said(message: ChatMessage) -> ThreadMessage:
-        author, source = message.author, None
-        if message.id in is_draft:
-            author, source = Author.OWNER, OwnerTextSource.DRAFT if is_draft[message.id] else None
-        elif author is Author.OWNER and message not in batch.owners:
-            source = OwnerTextSource.BUSINESS
-        return ThreadMessage(message.words, author, message.kind, message.quoted, source, message.marks)
-
-    return {message.id: said(message) for message in (*batch.waiting, *batch.messages)}
-
-
-def _may_be_greeting(phone: PhoneSettings | None, batch: Batch) -> bool:
-    """Whether, on a Business phone, the owner's last bubble came at once after the contact's opening one."""
-    if not (phone and phone.is_business and batch.owners):
-        return False
-    bubble = batch.owners[-1]
-    before = [each for each in batch.messages if each.id < bubble.id and each.author is not Author.OWNER]
-    if not before or before[-1] not in (batch.messages[0], batch.waiting[0]):
-        return False
-    asked_at, answered_at = seconds_into_day(before[-1].time), seconds_into_day(bubble.time)
-    return asked_at is None or answered_at is None or (answered_at - asked_at) % DAY <= _BUBBLE_TIME_ERROR
-
-
-async def _owner_wrote_at(chats: Chats, batch: Batch) -> float | None:
-    """When the owner last wrote in the chat, if that was after the phone was first connected."""
-    latest = batch.waiting[-1]
-    owners = [message for message in batch.owners if message.id < latest.id]
-    if not owners:
-        return None
-    last = owners[-1]
-    moment = written_before(last, latest)
-    met_at = await chats.met_at(batch.chat.phone) or 0
-    is_new = last.fresh or (last.time is not None and moment > met_at + _BUBBLE_TIME_ERROR)
-    return moment if is_new else None
