@@ -350,7 +350,11 @@ class RenameTracker:
             for row in self._scan_state.rows_at_start
             for each in matching
         )
-        if len(matching) == 1 and claims == matching and not (was_there and rule.keeps_closed):
+        # The same words are too little proof to release another new title from a closed chat's mode.
+        has_rival = len(possible) > 1 and not any(
+            each.state == "notified" or is_number_of(each.title, rule.jid) for each in matching
+        )
+        if len(matching) == 1 and claims == matching and not (rule.keeps_closed and (was_there or has_rival)):
             # Another chat may have got the same words in the same minute as one that was then archived.
             if await self._is_archived(rule):
                 await self._identities.drop_possible(matching[0])

@@ -7,6 +7,7 @@ a notification or an alert falls under the rule of every chat that it may be, an
 import json
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import takewhile
 from typing import Literal
 
 from agent.store.database import Database, Row
@@ -14,6 +15,7 @@ from gateway.phone.dump import emoji_of
 from gateway.whatsapp.comparing import (
     comparable,
     is_called,
+    is_fingerprint,
     is_named_in,
     is_number_of,
     jids_differ,
@@ -21,9 +23,10 @@ from gateway.whatsapp.comparing import (
     name_of,
     names_within,
 )
-from gateway.whatsapp.model import Chat, ChatKind, ChatRule, Mode, PossibleTitle, strictest
+from gateway.whatsapp.model import Author, Chat, ChatKind, ChatRule, Mode, PossibleTitle, strictest
 from gateway.whatsapp.store.chats import Chats
 
+_MAX_READ_AGAIN = 200
 _SELECT = """
 SELECT chat_rules.*, coalesce(title, typed_name) AS title, phone, jid,
        (SELECT json_group_array(title) FROM possible_titles
@@ -388,8 +391,20 @@ class Identities:
 
     async def _forget_row(self, chat: Chat) -> None:
         """Its title is no longer held, so the next scan has to judge its row as a new one."""
-        query = "DELETE FROM listed_chats WHERE phone = ? AND title = ?"
-        await self._database.run(query, [chat.phone, comparable(chat.title)])
+        row = [chat.phone, comparable(chat.title)]
+        await self._database.run("DELETE FROM listed_chats WHERE phone = ? AND title = ?", row)
+        # What it brought when an order opened it was stored without words. It is read again.
+        latest = reversed(await self._chats.recent(chat.id, _MAX_READ_AGAIN))
+        hidden = takewhile(
+            lambda each: each.fresh and each.author is Author.CONTACT and is_fingerprint(each.text), latest
+        )
+        if ids := [(each.id,) for each in hidden]:
+            await self._database.run_many("DELETE FROM chat_messages WHERE id = ?", ids)
+            await self._database.run(
+                """INSERT INTO visits (phone, title, preview, time, unread, missed)
+                   VALUES (?, ?, '', '', 0, 1)""",
+                row,
+            )
 
     async def _merge_renamed(self, old: Chat, unopened: Chat) -> Chat:
         """Give the old record the new title, with its rule and all else that its own empty record has."""

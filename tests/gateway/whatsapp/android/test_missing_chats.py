@@ -522,3 +522,30 @@ async def test_a_new_title_is_still_new_after_a_round_that_broke_off(shop):
     await shop.later(minutes=2)
     await shop.round()
     assert sorted(await titles(shop)) == ["Ana", "Ana Ruiz"]
+
+
+async def test_a_row_with_a_never_chats_old_words_does_not_release_another_new_title(shop):
+    shop.app.receive("Doctor", "Happy new year", read=True, ago=80_000)
+    await shop.service.store.rules.put(ChatRule("Doctor", Mode.NEVER))
+    await shop.later(hours=25)
+    await shop.round()
+    shop.app.receive("Bo", "Happy new year", read=True, ago=80_000 + 25 * 3600)
+    shop.app.receive(shop.app.rename("Doctor", "Dr Who"), "your results", notify=False)
+    await shop.round()
+    assert shop.app.chat("Dr Who").unread and "your results" not in "".join(shop.told)
+
+
+async def test_what_an_order_found_in_a_held_chat_is_shown_once_it_is_freed(shop):
+    shop.app.receive(doctor := shop.app.add_chat("Doctor"), "See you", read=True)
+    await shop.service.store.rules.put(ChatRule("Doctor", Mode.NEVER))
+    await shop.round()
+    shop.app.chats.remove(doctor)
+    await shop.hears("Ben", "are you open?", notify=False)
+    shop.app.chat("Ben").draft = "half a thought"
+    await shop.service.store.outbox.queue_for_recipient("main", "Ben", "Hello", key="order")
+    await shop.round()
+    assert not shop.app.chat("Ben").unread and "are you open?" not in "".join(shop.told)
+    await shop.press(shop.cards[0], "other")
+    await shop.round()
+    assert "are you open?" in "".join(shop.told)
+    assert await waiting(shop) == [("Ben", 1)]
