@@ -11,7 +11,7 @@ from agent.store.failure import check_for_damage
 
 # Each entry has a table, the change to it, and what the owner is told. Notices stay queued: one may be the
 # only report of a message that was marked read, and getting it twice does no harm.
-_PARKING = (
+_WORK_TO_CLOSE = (
     (
         "sends",
         "SET state = 'unknown', step = 'done' WHERE step != 'done'",
@@ -62,7 +62,7 @@ async def close_unfinished(path: Path) -> list[str]:
         await check_for_damage(database)
         await database.create_function("next_due", 4, _next_due)
         tables = {name for (name,) in await database.execute_fetchall("SELECT name FROM sqlite_master")}
-        for table, change, what in _PARKING:
+        for table, change, what in _WORK_TO_CLOSE:
             if table in tables:
                 count = (await database.execute(f"UPDATE {table} {change}", {"now": time.time()})).rowcount
                 lines += [f"{what}: {count}"] if count else []

@@ -21,7 +21,7 @@ from gateway.client.lock import claim
 
 @dataclass(frozen=True)
 class Restored:
-    parked: list[str]
+    unfinished: list[str]
     """The work that was unfinished when the backup was taken. It will not be done again."""
     earlier: Path | None
     """Where the home's earlier files went."""
@@ -35,7 +35,7 @@ def restore(source: Path, home: Home, stop_daemon: Callable[[], object] | None) 
         staged = Home(Path(folder).resolve())
         try:
             links = _unpack(source, staged)
-            parked = asyncio.run(close_unfinished(staged.database)) if staged.database.exists() else []
+            unfinished = asyncio.run(close_unfinished(staged.database)) if staged.database.exists() else []
         except (tarfile.TarError, gzip.BadGzipFile, EOFError, zlib.error, sqlite3.DatabaseError) as error:
             raise DeskhandError(f"{source} is damaged, or is not a backup: {error}") from error
         _make_links(links)
@@ -49,7 +49,7 @@ def restore(source: Path, home: Home, stop_daemon: Callable[[], object] | None) 
                 entry.rename(home.root / entry.name)
     home.create().root.chmod(0o700)
     os.sync()
-    return Restored(parked, earlier)
+    return Restored(unfinished, earlier)
 
 
 def _is_empty(home: Home) -> bool:

@@ -254,8 +254,8 @@ class Daemon:
         from gateway.phone.tools.service import PhoneSkill
         from gateway.staff.desk import attach_staff
         from gateway.staff.tools import StaffTools
+        from gateway.whatsapp.desk import OwnersDesk
         from gateway.whatsapp.service import WhatsApp
-        from gateway.whatsapp.tools.desk import OwnersDesk
 
         home, database, clock, config = self.home, self.database, self.clock, self.config
         notices = self.telegram.notices

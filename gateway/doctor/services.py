@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import time
+from contextlib import aclosing
 from typing import Any
 
 from agent.config.model_id import parse_model_id
@@ -80,11 +81,8 @@ def findings_in_report(parts: dict[str, Any]) -> list[Finding]:
 async def bot_username(settings: TelegramSettings) -> str:
     from gateway.telegram.bot import Bot
 
-    bot = Bot(settings)
-    try:
+    async with aclosing(Bot(settings)) as bot:
         return await bot.username()
-    finally:
-        await bot.close()
 
 
 async def check_telegram(settings: TelegramSettings, health: dict[str, Any] | None) -> Finding:

@@ -9,6 +9,8 @@ from agent.config.settings import User
 from agent.events import FileShared
 from agent.language import Text
 
+USE_A_BUTTON = Text("This needs one of its buttons. For anything else, write a new message.")
+
 
 @dataclass(frozen=True)
 class Bold:

@@ -1,6 +1,6 @@
 """Names, language and time zone."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any
 
 from agent.config.file import ConfigFile
@@ -14,20 +14,15 @@ from gateway.setup.dialogue import Dialogue
 def ask_names(dialogue: Dialogue, home: Home) -> None:
     identity, config = ConfigFile(home.identity, Identity), open_config(home)
 
-    def settle(save: Callable[[Mapping[Any, Any]], None], key: str, ask: Callable[[], str]) -> None:
-        dialogue.insist(lambda: save({key: ask()}))
+    def settle(file: ConfigFile[Any], key: str, ask: Callable[[], str]) -> None:
+        dialogue.insist(lambda: file.update({key: ask()}))
 
     ask, now, user = dialogue.ask, identity(), config().user
-    languages = LANGUAGES
-    settle(identity.update, "owner_name", lambda: ask("owner_name", Text("Your name"), now.owner_name))
+    settle(identity, "owner_name", lambda: ask("owner_name", Text("Your name"), now.owner_name))
+    settle(identity, "agent_name", lambda: ask("agent_name", Text("The assistant's name"), now.agent_name))
     settle(
-        identity.update, "agent_name", lambda: ask("agent_name", Text("The assistant's name"), now.agent_name)
+        config, "user.language", lambda: ask("language", Text("Language"), user.language, choices=LANGUAGES)
     )
-    settle(
-        config.update,
-        "user.language",
-        lambda: ask("language", Text("Language"), user.language, choices=languages),
-    )
-    settle(config.update, "user.timezone", lambda: ask("timezone", Text("Your time zone"), str(user.zone)))
+    settle(config, "user.timezone", lambda: ask("timezone", Text("Your time zone"), str(user.zone)))
     # Save the zone's exact name. It loads faster than a name that has to be searched for.
     config.update({"user.timezone": str(config().user.zone)})

@@ -95,7 +95,7 @@ class Catalog:
         self, messages: Sequence[str], keep: Iterable[str] = (), size: int = PICKED_BYTES
     ) -> Picked:
         """Find what `whole` lacks for these messages (oldest first). The ids in `keep` are always shown."""
-        latest = [messages] if isinstance(messages, str) else list(reversed(messages[-8:]))
+        latest = list(reversed(messages[-8:]))
         items: list[Item] = []
         passages: list[Passage] = []
         if self._passage_index:

@@ -11,7 +11,7 @@ from agent.turn import Context
 from gateway.owner.notices import plain_text
 from gateway.staff.people import StaffCommands
 from gateway.whatsapp.store.directory import Entry, directory, is_id, meant_by
-from gateway.whatsapp.tools.approved import Changes, change, for_one_of
+from gateway.whatsapp.tools.approved import ApprovedChanges, change, for_one_of
 from gateway.whatsapp.tools.published import has_words
 from gateway.whatsapp.tools.reading import from_contacts
 
@@ -27,7 +27,7 @@ _HEADINGS = {
 class StaffTools:
     def __init__(self, people: StaffCommands) -> None:
         self._people = people
-        self._changes = Changes(people.config, people.outbox)
+        self._changes = ApprovedChanges(people.config, people.outbox)
 
     async def _to_change(self, context: Context, action: str, who: str, phones: tuple[str, ...]) -> Intent:
         people = self._people

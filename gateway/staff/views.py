@@ -8,9 +8,9 @@ from agent.system.clock import Clock
 from gateway.owner.notices import Bold, Code, Notice, Topic
 from gateway.staff.access import PRESSES, Access
 from gateway.text.marks import one_line
-from gateway.whatsapp.commands.pending import HOW_TO_ANSWER, WAITING_TOPIC, heading_of, page_of
+from gateway.whatsapp.commands.pending import WAITING_TOPIC, heading_of, page_of
 from gateway.whatsapp.model import Chat, ChatMessage
-from gateway.whatsapp.reports.cards import CARD_TOPIC, CardNotices, buttons_of
+from gateway.whatsapp.reports.cards import CARD_TOPIC, HOW_TO_ANSWER, CardNotices, buttons_of
 from gateway.whatsapp.reports.digest import CHAT_TOPIC
 from gateway.whatsapp.reports.wording import BAR, Line, heading, spans_of, words_of
 from gateway.whatsapp.settings import SettingsFile

@@ -76,7 +76,7 @@ class Bot:
             get_updates_request=self._request,
         )
 
-    async def close(self) -> None:
+    async def aclose(self) -> None:
         await self._request.shutdown()
 
     async def username(self) -> str:
@@ -149,10 +149,10 @@ class Bot:
         except error.TelegramError as failure:
             # A proxy's error page may quote the address, with the colon escaped or not.
             cause = failure.message.replace(self._token.partition(":")[2], "…")[:200]
-            raise TelegramFailure(_trouble(failure), cause) from None
+            raise TelegramFailure(_kind_of(failure), cause) from None
 
 
-def _trouble(failure: error.TelegramError) -> BotError:
+def _kind_of(failure: error.TelegramError) -> BotError:
     # The library drops the HTTP status, and Telegram uses 400 for many errors. So two cases are recognised by
     # their text.
     words = failure.message.lower()

@@ -57,8 +57,7 @@ class Commands:
         return Notice((_IDLE(self._config.language),))
 
     async def _new(self, user: int, _: str) -> Notice:
-        self._turns.stop(user)
-        await self._turns.forget(user)
+        await self._turns.start_new_conversation(user)
         return Notice((translate(self._config.language, "This is a new conversation."),))
 
     async def _status(self, user: int, _: str) -> Notice:
@@ -78,12 +77,7 @@ class Commands:
 
     def _model_line(self) -> tuple[Span, ...]:
         settings = self._config()
-        model, language = (
-            settings.super_agent.self_model or settings.super_agent.model,
-            settings.user.language,
-        )
-        return (
-            (translate(language, "Model: "), Code(model))
-            if model
-            else (translate(language, "No model is set. Choose one with /model provider:name"),)
-        )
+        language = settings.user.language
+        if model := settings.super_agent.self_model or settings.super_agent.model:
+            return translate(language, "Model: "), Code(model)
+        return (translate(language, "No model is set. Choose one with /model provider:name"),)

@@ -60,7 +60,7 @@ class BotConnection:
         self.turns = turns = Turns(assistant, bot, database, outbox, questions, owner, clock)
         reader = Reader(bot, outbox, home, clock, config, transcribe)
         self._commands = Commands(config, turns, commands)
-        self._switchboard = UpdateRouter(
+        self._router = UpdateRouter(
             bot,
             self._inbox,
             outbox,
@@ -83,11 +83,11 @@ class BotConnection:
     async def run(self) -> None:
         try:
             async with self._tasks:
-                await self._switchboard.resume()
+                await self._router.resume()
                 for job in (self._to_owner.run, self._to_guests.run, self.poller.run, self._keep_menu):
                     self._tasks.create_task(job())
         finally:
-            await self._bot.close()
+            await self._bot.aclose()
 
     async def _receive(self, updates: list[Incoming]) -> None:
         # A stranger's message is neither stored nor answered.
@@ -97,7 +97,7 @@ class BotConnection:
             if not await self._pair(update) and self._config().telegram.hears(update.user)
         ]
         for update in await self._inbox.store(heard) if heard else ():
-            await self._switchboard.take(update)
+            await self._router.take(update)
 
     async def _pair(self, update: Incoming) -> bool:
         command, _, code = update.text.partition(" ")

@@ -5,7 +5,7 @@ import importlib
 import logging
 import sys
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
-from contextlib import asynccontextmanager, suppress
+from contextlib import aclosing, asynccontextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -89,11 +89,8 @@ class Telegram:
         from gateway.telegram.layout import MessagePart
 
         try:
-            bot = await asyncio.to_thread(Bot, settings)
-            try:
+            async with aclosing(await asyncio.to_thread(Bot, settings)) as bot:
                 await bot.send(settings.owner_id, MessagePart(line), quiet=False)
-            finally:
-                await bot.close()
         except TelegramFailure:
             return False
         return True

@@ -47,12 +47,9 @@ class Turns:
         self.stops[user] += 1
         return user in self._running and self._running[user].cancel()
 
-    async def forget(self, user: int) -> None:
-        await self.database.run("DELETE FROM telegram_conversations WHERE user = ?", [user])
-
     async def start_new_conversation(self, user: int) -> None:
         self.stop(user)
-        await self.forget(user)
+        await self.database.run("DELETE FROM telegram_conversations WHERE user = ?", [user])
 
     async def run(self, user: int, reading: MessageContent, *, guest: bool) -> Outcome:
         # A task of its own, so that a stop also catches a turn that has not reached the assistant yet.
@@ -70,7 +67,7 @@ class Turns:
         channel = CHANNELS["guest" if guest else "telegram"]
         progress = Progress(self.outbox, self.clock)
         async with progress.showing(self.bot, user, lambda: not guest and self.questions.chat_is_waiting):
-            order = TurnRequest(
+            request = TurnRequest(
                 "\n\n".join(reading.paragraphs),
                 channel,
                 await self._conversation(user, channel.name),
@@ -79,7 +76,7 @@ class Turns:
                 owner=None if guest else self.owner,
                 listener=None if guest else progress.listen,
             )
-            outcome, error = await self.assistant.try_answer(order)
+            outcome, error = await self.assistant.try_answer(request)
             if error:
                 if outcome.text:
                     notice = Notice((), outside_text=outcome.outside_text)

@@ -16,7 +16,7 @@ def command(archive: Path, replace: bool) -> None:
     home = Home.locate()
     restored = restore(archive, home, (lambda: stop_daemon(home)) if replace else None)
     click.echo(f"Restored into {home.root}")
-    for line in restored.parked:
+    for line in restored.unfinished:
         click.echo(line)
     if restored.earlier:
         click.echo(f"What was there before is in {restored.earlier}")

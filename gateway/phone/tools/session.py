@@ -36,7 +36,7 @@ class Session:
         """The phone has been given back, and so sent Home, since that screen."""
         self._step = asyncio.Lock()
         self._held = AsyncExitStack()
-        self._loan: ScreenSession | None = None
+        self._borrowed: ScreenSession | None = None
         self._taken_at = self._used_at = -math.inf
         self._watcher: asyncio.Task[None] | None = None
 
@@ -47,7 +47,7 @@ class Session:
             if clock.steady() - self._taken_at >= LONGEST_HOLD_SECONDS:
                 await self.give_back()
             try:
-                yield self._loan or await self._take()
+                yield self._borrowed or await self._take()
             except BaseException:
                 await self.give_back()
                 raise
@@ -94,8 +94,8 @@ class Session:
         return screen
 
     async def give_back(self) -> None:
-        if self._loan:
-            self._loan, self._interrupted = None, True
+        if self._borrowed:
+            self._borrowed, self._interrupted = None, True
         try:
             await self._held.aclose()
         except PhoneFailure as failure:
@@ -116,20 +116,20 @@ class Session:
         if hidden and not state.in_call and (not state.device_locked or device.pin.is_set):
             # A chat left open behind the dark screen would lose its badge on waking.
             await device.shell(_HOME_INTENT)
-        self._loan = await self._held.enter_async_context(borrow(device, state, read_at))
+        self._borrowed = await self._held.enter_async_context(borrow(device, state, read_at))
         self._taken_at = device.clock.steady()
         if hidden:
-            await self.look(self._loan, launching=True)
+            await self.look(self._borrowed, launching=True)
         if self._watcher is None or self._watcher.done():
             self._watcher = asyncio.create_task(self._give_back_when_idle())
-        return self._loan
+        return self._borrowed
 
     async def _give_back_when_idle(self) -> None:
         clock = self.device.clock
         while True:
             async with self._step:
                 left = self._used_at + IDLE_SECONDS - clock.steady()
-                if left <= 0 or not self._loan:
+                if left <= 0 or not self._borrowed:
                     return await self.give_back()
             await clock.sleep(left)
 

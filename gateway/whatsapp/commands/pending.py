@@ -9,7 +9,7 @@ from agent.system.clock import Clock
 from gateway.owner.notices import Bold, Button, Code, Notice, Notices, Press, Reply, Topic
 from gateway.text.marks import one_line
 from gateway.whatsapp.commands.answering import Answering, NotWaiting
-from gateway.whatsapp.reports.cards import CARD_TOPIC, actions_on, buttons_of, offer_on
+from gateway.whatsapp.reports.cards import CARD_TOPIC, HOW_TO_ANSWER, actions_on, buttons_of, offer_on
 from gateway.whatsapp.reports.chat_warnings import rename_question
 from gateway.whatsapp.reports.digest import CHAT_TOPIC
 from gateway.whatsapp.reports.wording import Line, excerpt, heading, quoted, spans_of, status_of_send, time_of
@@ -34,7 +34,6 @@ _DRAFT, _DISMISS = Text("Draft"), Text("Dismiss")
 _HELD = Text("⚠️ Not sent: you may have answered on the phone. Its card asks you.")
 _UNSENT = Text("Your message for later was not sent. To send or withdraw it: /queue")
 _NOBODY = Text("Nobody is waiting for you.")
-HOW_TO_ANSWER = Text("Swipe this message to reply with your answer. Nothing is sent until you tap Send.")
 _WHICH_ONE = Text("Nothing was sent. Tap the name of the person that you want to answer.")
 
 

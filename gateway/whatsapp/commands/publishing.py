@@ -7,7 +7,18 @@ from dataclasses import replace
 
 from agent.language import Text, translate
 from agent.system.errors import DeskhandError
-from gateway.owner.notices import Bold, Button, Command, Notice, Notices, Press, Reply, Span, Topic
+from gateway.owner.notices import (
+    USE_A_BUTTON,
+    Bold,
+    Button,
+    Command,
+    Notice,
+    Notices,
+    Press,
+    Reply,
+    Span,
+    Topic,
+)
 from gateway.shop.previews import describe
 from gateway.shop.records import Preview
 from gateway.shop.service import Shop
@@ -120,10 +131,7 @@ class Publishing:
 
     async def _respond(self, response: Press | Reply) -> str | None:
         if not isinstance(response, Press):
-            return translate(
-                self._config.language,
-                "This needs one of its buttons. For anything else, write a new message.",
-            )
+            return USE_A_BUTTON(self._config.language)
         verb, _, subject = response.action.partition(" ")
         try:
             notice = await self._press(response.topic.id, verb, subject)

@@ -10,7 +10,18 @@ from datetime import datetime
 from agent.language import Text, translate
 from agent.system.clock import HOUR, Clock
 from gateway.booking.wording import when
-from gateway.owner.notices import Bold, Button, Code, Command, Notice, Notices, Press, Reply, Topic
+from gateway.owner.notices import (
+    USE_A_BUTTON,
+    Bold,
+    Button,
+    Code,
+    Command,
+    Notice,
+    Notices,
+    Press,
+    Reply,
+    Topic,
+)
 from gateway.text.marks import one_line
 from gateway.whatsapp.model import OrderedBy, Send, SendFailure, SendState, SendStep
 from gateway.whatsapp.reports.cards import CardNotices
@@ -37,7 +48,6 @@ _SEND, _WITHDRAW = Text("Send"), Text("Withdraw")
 _HELD = Text("✋ Held for you")
 _NEWS = Text("Not sent: the chat has new messages since you approved this. Send it all the same?")
 _LATE = Text("Not sent: I could not send this in time. Send it now?")
-_USE_A_BUTTON = Text("This needs one of its buttons. For anything else, write a new message.")
 
 
 @dataclass(frozen=True)
@@ -70,7 +80,7 @@ class Queue:
         """Keep a message for later, or follow a send in its notice. The same one is kept only once."""
         async with self.store.transaction():
             for kept in await self.store.dictated.all():
-                if message.due_at and _order(kept) == _order(message):
+                if message.due_at and _what_and_when(kept) == _what_and_when(message):
                     return kept
             newest = await self.store.history.newest_id()
             message = replace(message, ordered_at=self.clock.now(), after_message=newest)
@@ -129,7 +139,7 @@ class Queue:
             for each in await self.store.dictated.all()
             if not (each.send_id or each.is_held)
             and _chat(each) == _chat(message)
-            and _order(each) != _order(message)
+            and _what_and_when(each) != _what_and_when(message)
         ]
 
     async def withdraw(self, queued_id: str) -> bool:
@@ -183,7 +193,7 @@ class Queue:
 
     async def _respond(self, response: Press | Reply) -> str | None:
         if not isinstance(response, Press):
-            return _USE_A_BUTTON(self.config.language)
+            return USE_A_BUTTON(self.config.language)
         verb, queued_id = response.action.split()
         is_done = await (self.send_held if verb == "send" else self.withdraw)(queued_id)
         if key := response.topic.id:
@@ -283,5 +293,5 @@ def _chat(message: Dictated) -> object:
     return message.phone, message.chat_id or message.recipient
 
 
-def _order(message: Dictated) -> object:
+def _what_and_when(message: Dictated) -> object:
     return _chat(message), message.text, message.due_at

@@ -71,7 +71,7 @@ _SHOWN_APART = Text("Messages that did not fit here, and were shown separately: 
 _PROPOSED = Text("Proposed answer:")
 _ON_ACCEPT = Text("Accept sends:")
 _YOURS = Text("Your answer:")
-_HOW_TO_EDIT = Text("Swipe this message to reply with your answer. Nothing is sent until you tap Send.")
+HOW_TO_ANSWER = Text("Swipe this message to reply with your answer. Nothing is sent until you tap Send.")
 _WHICH_CHAT = Text(
     "I do not know which chat that is for, so nothing was sent. Open the chat with /chat NAME and "
     "reply there."
@@ -203,7 +203,7 @@ class CardNotices:
             case "claim":
                 card = await self.cards.claim(card.id)
             case "edit":
-                lines: list[Line] = [[heading("✏️", chat.title)], [_HOW_TO_EDIT(self.config.language)]]
+                lines: list[Line] = [[heading("✏️", chat.title)], [HOW_TO_ANSWER(self.config.language)]]
                 await self.notices.post(Notice(spans_of(lines), topic=Topic(CARD_TOPIC, str(card.id))))
                 return None
             case "publish":

@@ -13,7 +13,7 @@ from agent.spend.report import dollars
 from agent.store.database import Database
 from agent.system.clock import DAY, HOUR, Clock
 from agent.system.home import Home
-from gateway.owner.notices import Bold, Button, Notice, Notices, Press, Reply, Topic
+from gateway.owner.notices import USE_A_BUTTON, Bold, Button, Notice, Notices, Press, Reply, Topic
 from gateway.text.codes import masked
 from gateway.text.marks import one_line
 from gateway.text.words import stems_in
@@ -121,9 +121,7 @@ class WeeklyNote:
     async def respond(self, response: Press | Reply) -> str | None:
         language = self.config.language
         if not isinstance(response, Press):
-            return translate(
-                language, "This needs one of its buttons. For anything else, write a new message."
-            )
+            return USE_A_BUTTON(language)
         if response.action == "stop":
             self.config.update({"whatsapp.weekly_note": False})
             return translate(language, "No more weekly notes. The setting is whatsapp.weekly_note.")

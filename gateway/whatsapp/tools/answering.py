@@ -9,7 +9,7 @@ from agent.language import Sentence, Text, translate
 from agent.system.errors import DeskhandError
 from agent.tool import Effect, Intent, Output, tool
 from agent.turn import Context
-from gateway.owner.notices import Notices, plain_text
+from gateway.owner.notices import plain_text
 from gateway.whatsapp.commands.answering import NO_DRAFT
 from gateway.whatsapp.deciding.composing import Draft
 from gateway.whatsapp.reports.cards import CardNotices, actions_on, buttons_of
@@ -19,7 +19,7 @@ from gateway.whatsapp.store.directory import Entry, UnclearChat, directory, list
 from gateway.whatsapp.store.outbox import MAX_TEXT_LENGTH, sendable
 from gateway.whatsapp.store.store import WhatsAppStore
 from gateway.whatsapp.store.waiting import WaitingList
-from gateway.whatsapp.tools.approved import Changes, change, for_one_of
+from gateway.whatsapp.tools.approved import ApprovedChanges, change, for_one_of
 from gateway.whatsapp.tools.reading import from_contacts
 from gateway.whatsapp.tools.sending import text_to_send
 
@@ -35,16 +35,13 @@ _Name = Annotated[str, Field(max_length=200)]
 _Words = Annotated[str, Field(max_length=MAX_TEXT_LENGTH)]
 
 
-@dataclass
+@dataclass(frozen=True)
 class AnsweringTools:
     store: WhatsAppStore
     waiting: WaitingList
     config: SettingsFile
-    notices: Notices
+    approved: ApprovedChanges
     cards: CardNotices
-
-    def __post_init__(self) -> None:
-        self._changes = Changes(self.config, self.notices)
 
     # The card is the approval: nothing goes until the owner taps Send on it.
     @tool(Effect.TELL_OWNER)
@@ -129,7 +126,7 @@ class AnsweringTools:
         self, context: Context, chat: _Name, button: Literal["send", "other", "skip", "claim"]
     ) -> Output:
         """Press a card's button: send its draft or booking, send its other answer, skip, or claim it."""
-        return await self._changes.carry_out(context)
+        return await self.approved.carry_out(context)
 
     async def _to_dismiss(self, context: Context, chat: str) -> Intent:
         waiting = {
@@ -153,4 +150,4 @@ class AnsweringTools:
     @tool(Effect.CHANGE_DESK, _to_dismiss)
     async def whatsapp_dismiss(self, context: Context, chat: _Name) -> Output:
         """Take a chat off the waiting list without answering it."""
-        return await self._changes.carry_out(context)
+        return await self.approved.carry_out(context)

@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from agent.language import in_language, translate
 from agent.system.errors import DeskhandError
@@ -59,10 +59,10 @@ def for_one_of(found: list[Entry], lines: list[str], intent: Callable[[Entry], I
     return Intent(effect=Effect.STEER, subject=unclear)
 
 
-class Changes:
-    def __init__(self, config: SettingsFile, notices: Notices) -> None:
-        self._config = config
-        self._notices = notices
+@dataclass(frozen=True)
+class ApprovedChanges:
+    config: SettingsFile
+    notices: Notices
 
     async def carry_out(self, context: Context) -> Output:
         if isinstance(problem := context.intent.subject, Output):
@@ -70,9 +70,9 @@ class Changes:
         try:
             remark = await context.intent.subject()
         except DeskhandError as error:
-            await self._show(context, f"⚠️ {in_language(self._config.language, error)}")
+            await self._show(context, f"⚠️ {in_language(self.config.language, error)}")
             raise
-        done = translate(self._config.language, "✅ Done.")
+        done = translate(self.config.language, "✅ Done.")
         outcome = f"{done}\n{remark}" if remark else done
         await self._show(context, done if remark and context.intent.summary.endswith(remark) else outcome)
         return Output(outcome)
@@ -81,4 +81,4 @@ class Changes:
         if key := notice_of(context):
             heading, _, detail = exact(context.intent.summary).partition("\n")
             shown = (Code(detail), "\n") if detail else ()
-            await self._notices.revise(key, Notice((Bold(heading), "\n", *shown, outcome)))
+            await self.notices.revise(key, Notice((Bold(heading), "\n", *shown, outcome)))

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Annotated, Literal
 
@@ -14,13 +14,13 @@ from agent.tool import Effect, Intent, Output, tool
 from agent.turn import Context
 from gateway.booking.diary import Diary
 from gateway.booking.hours import hours_text
+from gateway.booking.service import Bookings
 from gateway.booking.setup import MAX_NAME_CHARACTERS, Setup
 from gateway.booking.times import parse_start
 from gateway.booking.wording import confirmation, summary, when
-from gateway.owner.notices import Notices
-from gateway.whatsapp.business.bookings import ChatBookings
+from gateway.whatsapp.business.bookings import OwnersChanges
 from gateway.whatsapp.settings import SettingsFile
-from gateway.whatsapp.tools.approved import Changes, change
+from gateway.whatsapp.tools.approved import ApprovedChanges, change
 
 _PARTS: dict[Text, Callable[[Setup], object]] = {
     Text("Hours"): lambda setup: hours_text(setup.hours),
@@ -37,15 +37,13 @@ class Service(BaseModel):
     minutes: int
 
 
+@dataclass(frozen=True)
 class BookingTools:
-    def __init__(
-        self, chats: ChatBookings, config: SettingsFile, notices: Notices, wake: Callable[[str], None]
-    ) -> None:
-        self._chats = chats
-        self._bookings = chats.bookings
-        self._wake = wake
-        self._config = config
-        self._changes = Changes(config, notices)
+    bookings: Bookings
+    customers: OwnersChanges
+    config: SettingsFile
+    approved: ApprovedChanges
+    wake: Callable[[str], None]
 
     async def _to_set_up(
         self,
@@ -74,7 +72,7 @@ class BookingTools:
             setup = setup if days_ahead is None else setup.with_days_ahead(days_ahead)
             return setup if reminders is None else setup.with_reminders(reminders)
 
-        diary, language = await self._bookings.diary(phone), self._config.language
+        diary, language = await self.bookings.diary(phone), self.config.language
         before = await diary.setup()
         after = changed(before)
         if after == before:
@@ -116,7 +114,7 @@ class BookingTools:
             reminders: To customers, the day before.
             phone: Only if the owner has several.
         """
-        return await self._changes.carry_out(context)
+        return await self.approved.carry_out(context)
 
     async def _to_change(
         self,
@@ -130,7 +128,7 @@ class BookingTools:
         tell: bool,
         phone: str | None,
     ) -> Intent:
-        diary, language = await self._bookings.diary(phone), self._config.language
+        diary, language = await self.bookings.diary(phone), self.config.language
         if action == "add":
             service, _ = (await diary.setup()).service(service)
 
@@ -151,12 +149,12 @@ class BookingTools:
             lines.append(f"→ {self._time(start, anyway)}")
             after = replace(booking, start=self._moment(start), version=booking.version + 1)
         # Someone whose request is only held has not been told of a booking.
-        reach = await self._chats.reach(booking) if tell and booking.state == "confirmed" else None
+        reach = await self.customers.reach(booking) if tell and booking.state == "confirmed" else None
         text = confirmation(after, reach[1]) if reach else ""
         lines += [translate(language, "The customer is told:"), text] if reach else []
 
         async def apply() -> str | None:
-            async with self._chats.store.transaction():
+            async with self.customers.store.transaction():
                 if booking.version not in [e.version for e in await diary.owner_list() if e.id == id]:
                     raise DeskhandError(translate(language, "That booking has changed meanwhile."))
                 changed = await (
@@ -164,9 +162,9 @@ class BookingTools:
                     if action == "move"
                     else diary.owner_cancel(booking.id)
                 )
-                is_told = bool(text) and await self._chats.tell_contact(changed, text)
+                is_told = bool(text) and await self.customers.tell_contact(changed, text)
             if is_told:
-                self._wake(diary.phone)
+                self.wake(diary.phone)
                 return translate(language, "I am telling the customer.")
             return translate(language, "The customer has not been told.") if booking.customer else None
 
@@ -196,19 +194,19 @@ class BookingTools:
             tell: False only if the owner does not want the customer told.
             phone: Only if the owner has several.
         """
-        return await self._changes.carry_out(context)
+        return await self.approved.carry_out(context)
 
     def _moment(self, start: str) -> datetime:
-        zone = self._config().user.zone
+        zone = self.config().user.zone
         return datetime.fromtimestamp(parse_start(start, zone)[0], zone)
 
     def _time(self, start: str, anyway: bool) -> str:
-        language = self._config.language
+        language = self.config.language
         time = when(self._moment(start), language)
         return translate(language, "{time}, even if closed or busy", time=time) if anyway else time
 
     def _heading(self, title: str, diary: Diary) -> str:
-        return f"{title} · {diary.phone}" if len(self._config().phones) > 1 else title
+        return f"{title} · {diary.phone}" if len(self.config().phones) > 1 else title
 
 
 def _runs_of_days(setup: Setup) -> str:

@@ -11,7 +11,7 @@ from agent.store.database import Database
 from agent.system.errors import DeskhandError
 from agent.tool import Effect, Intent, Output, tool
 from agent.turn import Context
-from gateway.owner.notices import Notices, plain_text
+from gateway.owner.notices import plain_text
 from gateway.text.marks import one_line
 from gateway.whatsapp.commands.changes import MAX_NOTE_LENGTH, UNSEEN, ChangeCommands
 from gateway.whatsapp.commands.queue import TOO_LATE, Queue, Queued
@@ -20,25 +20,22 @@ from gateway.whatsapp.settings import MAX_STYLE_LENGTH, SettingsFile
 from gateway.whatsapp.store.directory import Entry, directory, is_id, meant_by
 from gateway.whatsapp.store.previews import Backlog
 from gateway.whatsapp.store.rules import ChatRules
-from gateway.whatsapp.tools.approved import MAX_OPTIONS, Changes, change, choice, for_one_of
+from gateway.whatsapp.tools.approved import MAX_OPTIONS, ApprovedChanges, change, choice, for_one_of
 from gateway.whatsapp.tools.published import has_words
 
 _Name = Annotated[str, Field(max_length=200)]
 _Mode = Literal["auto", "draft", "watch", "never", "default", "pause", "resume"]
 
 
-@dataclass
+@dataclass(frozen=True)
 class HandlingTools:
     database: Database
     rules: ChatRules
     backlog: Backlog
     config: SettingsFile
-    notices: Notices
+    approved: ApprovedChanges
     commands: ChangeCommands
     queue: Queue
-
-    def __post_init__(self) -> None:
-        self._changes = Changes(self.config, self.notices)
 
     async def _to_set(
         self, context: Context, mode: str | None, chat: str, note: str | None, style: str | None
@@ -118,7 +115,7 @@ class HandlingTools:
             note: Replaces the chat's standing instructions.
             style: Of all drafts.
         """
-        return await self._changes.carry_out(context)
+        return await self.approved.carry_out(context)
 
     async def _to_withdraw(self, context: Context, which: str) -> Intent:
         queued, heading = await self.queue.all(), translate(self.config.language, "Withdraw")
@@ -144,7 +141,7 @@ class HandlingTools:
     @tool(Effect.CHANGE_DESK, _to_withdraw)
     async def whatsapp_withdraw(self, context: Context, which: _Name) -> Output:
         """Withdraw an unsent WhatsApp message, by its id, recipient or words."""
-        return await self._changes.carry_out(context)
+        return await self.approved.carry_out(context)
 
     async def _to_open_backlog(self, context: Context, chat: str) -> Intent:
         heading = translate(self.config.language, "Read and report old unread chats")
@@ -164,7 +161,7 @@ class HandlingTools:
     @tool(Effect.CHANGE_DESK, _to_open_backlog)
     async def whatsapp_open_backlog(self, context: Context, chat: _Name = "") -> Output:
         """Open one or all of the chats that were unread before Deskhand was set up."""
-        return await self._changes.carry_out(context)
+        return await self.approved.carry_out(context)
 
 
 def _caution_for(entry: Entry, rules: Sequence[ChatRule], note: str | None, language: Language) -> str:

@@ -7,14 +7,13 @@ from agent.language import Text, translate
 from agent.system.errors import DeskhandError
 from agent.tool import Effect, Intent, Output, tool
 from agent.turn import Context
-from gateway.owner.notices import Notices
 from gateway.text.marks import one_line
 from gateway.whatsapp.business.orders import OrderCards
 from gateway.whatsapp.reports.cards import CardNotices
 from gateway.whatsapp.settings import SettingsFile
 from gateway.whatsapp.store.orders import OrderState
 from gateway.whatsapp.store.store import WhatsAppStore
-from gateway.whatsapp.tools.approved import Changes, change
+from gateway.whatsapp.tools.approved import ApprovedChanges, change
 
 _HEADINGS = {
     "accept": Text("Accept order #{number}, and send this"),
@@ -24,16 +23,13 @@ _HEADINGS = {
 }
 
 
-@dataclass
+@dataclass(frozen=True)
 class OrderTools:
     store: WhatsAppStore
     config: SettingsFile
-    notices: Notices
+    approved: ApprovedChanges
     orders: OrderCards
     cards: CardNotices
-
-    def __post_init__(self) -> None:
-        self._changes = Changes(self.config, self.notices)
 
     async def _to_change(self, context: Context, id: int, action: str) -> Intent:
         store, language = self.store, self.config.language
@@ -69,4 +65,4 @@ class OrderTools:
         self, context: Context, id: int, action: Literal["accept", "decline", "ready", "cancel"]
     ) -> Output:
         """Accept or decline an open order. Mark an accepted one as ready, or cancel it."""
-        return await self._changes.carry_out(context)
+        return await self.approved.carry_out(context)

@@ -30,7 +30,7 @@ from gateway.text.marks import one_line
 from gateway.whatsapp.commands.publishing import Publishing
 from gateway.whatsapp.settings import SettingsFile
 from gateway.whatsapp.store.facts import Fact, read_facts, write_facts
-from gateway.whatsapp.tools.approved import MAX_OPTIONS, Changes, change, choice
+from gateway.whatsapp.tools.approved import MAX_OPTIONS, ApprovedChanges, change, choice
 
 _Words = Annotated[str, Field(max_length=4000)]
 _MAX_RELATED = 3
@@ -56,18 +56,16 @@ def _subject_of(text: str) -> set[str]:
     return {stem for stem in stems_of(text) if stem.isalpha()}
 
 
-@dataclass
+@dataclass(frozen=True)
 class PublishedTools:
     home: Home
     clock: Clock
     config: SettingsFile
     notices: Notices
+    approved: ApprovedChanges
     shop: Shop
     files: Publishing
     has_bot: Callable[[], bool]
-
-    def __post_init__(self) -> None:
-        self._changes = Changes(self.config, self.notices)
 
     @property
     def _now(self) -> datetime:
@@ -141,7 +139,7 @@ class PublishedTools:
             remove: Words of the fact to end or replace.
             until: If temporary, its last day: YYYY-MM-DD.
         """
-        return await self._changes.carry_out(context)
+        return await self.approved.carry_out(context)
 
     def _line_with(self, words: str) -> str:
         lines = list(dict.fromkeys(filter(str.strip, read_facts(self.home).splitlines())))
@@ -193,7 +191,7 @@ class PublishedTools:
         self, context: Context, item: Annotated[str, Field(pattern=r"\S", max_length=300)], price: str
     ) -> Output:
         """Change an item's price in a published price list."""
-        return await self._changes.carry_out(context)
+        return await self.approved.carry_out(context)
 
     async def _to_publish(self, context: Context, path: str) -> Intent:
         if not self.has_bot():
@@ -249,4 +247,4 @@ class PublishedTools:
     @tool(Effect.CHANGE_DESK, _to_unpublish)
     async def unpublish_file(self, context: Context, name: str) -> Output:
         """Stop publishing a price list, document or photo."""
-        return await self._changes.carry_out(context)
+        return await self.approved.carry_out(context)

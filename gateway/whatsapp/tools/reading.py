@@ -1,6 +1,7 @@
 """The owner's tools that read stored messages. None of them touches the phone."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import date, datetime, time, tzinfo
 from typing import Annotated
 
@@ -36,26 +37,24 @@ _NEIGHBOURS = 12
 _DRAFT_CHARS = 400
 
 
+@dataclass(frozen=True)
 class ReadingTools:
-    def __init__(
-        self, store: WhatsAppStore, waiting: WaitingList, clock: Clock, config: SettingsFile
-    ) -> None:
-        self._store = store
-        self._clock = clock
-        self._config = config
-        self._waiting = waiting
+    store: WhatsAppStore
+    waiting: WaitingList
+    clock: Clock
+    config: SettingsFile
 
     @property
     def _zone(self) -> tzinfo:
-        return self._config().user.zone
+        return self.config().user.zone
 
     @tool(Effect.READ)
     async def whatsapp_chats(
         self, context: Context, since: Annotated[date | None, Field(ge=date(2000, 1, 1))] = None
     ) -> Output:
         """Who wrote on WhatsApp today, or since a date, with each chat's last message."""
-        store, entries = self._store, await self._entries(context.turn)
-        day = since or datetime.fromtimestamp(self._clock.now(), self._zone).date()
+        store, entries = self.store, await self._entries(context.turn)
+        day = since or datetime.fromtimestamp(self.clock.now(), self._zone).date()
         start = datetime.combine(day, time.min, self._zone).timestamp()
         news = await self._opened(entries, start) + await self._unopened(entries, start)
         lines = within_room([line for _, line in sorted(news, reverse=True)])
@@ -69,21 +68,21 @@ class ReadingTools:
     @tool(Effect.READ)
     async def whatsapp_waiting(self, context: Context) -> Output:
         """Who is owed an answer on WhatsApp, the longest wait first."""
-        require_allowed_models(self._config, context.turn)
-        entries, lines = await self._waiting.all(), []
+        require_allowed_models(self.config, context.turn)
+        entries, lines = await self.waiting.all(), []
         for each in entries:
             chat = Entry(each.phone, each.title, each.chat.id if each.chat else None, each.jid)
             since = datetime.fromtimestamp(each.since, self._zone)
             last = lines_of(self._zone, each.written[-_NEIGHBOURS:], 200)[-1]
             lines.append(f"{chat}: since {since:%Y-%m-%d %H:%M}, {each.state}. Last, {last}{_on_card(each)}")
         lines = within_room(lines)
-        held = len(await self._waiting.held())
+        held = len(await self.waiting.held())
         return from_contacts(
             f"Waiting for an answer, longest first: {len(entries)}",
             *lines,
             f"{len(entries) - len(lines)} more did not fit." if len(lines) < len(entries) else "",
             f"Scheduled messages that are held until the owner decides in /queue: {held}" if held else "",
-            *(f"This may be incomplete: {line}" for line in await current_problems(self._store.incidents)),
+            *(f"This may be incomplete: {line}" for line in await current_problems(self.store.incidents)),
         )
 
     @tool(Effect.READ)
@@ -100,8 +99,8 @@ class ReadingTools:
             entry = one_of(await self._entries(context.turn), chat)
         except UnclearChat as unclear:
             return from_contacts(str(unclear), is_error=True)
-        stored = await self._store.history.before(entry.id, before or None, _PAGE + _NEIGHBOURS)
-        previewed = [] if before else await self._store.previews.of_title(entry.title)
+        stored = await self.store.history.before(entry.id, before or None, _PAGE + _NEIGHBOURS)
+        previewed = [] if before else await self.store.previews.of_title(entry.title)
         shown: list[ChatMessage | MessagePreview] = [*stored, *previewed]
         lines = within_room(lines_of(self._zone, shown, 4000)[::-1][:_PAGE])[::-1]
         hidden = stored[: len(shown) - len(lines)]
@@ -115,7 +114,7 @@ class ReadingTools:
         """Find stored WhatsApp messages that hold all these words, latest first."""
         by_id = {entry.id: entry for entry in await self._entries(context.turn)}
         words, hits = folded(query).split(), list[str]()
-        async for message in self._store.history.containing(words):
+        async for message in self.store.history.containing(words):
             if message.chat_id in by_id:
                 hits += await self._hit(by_id[message.chat_id], message, words)
             if len(hits) == _MAX_HITS:
@@ -125,21 +124,21 @@ class ReadingTools:
 
     async def _entries(self, turn: Turn) -> list[Entry]:
         """The chats that this turn may see."""
-        require_allowed_models(self._config, turn)
-        never = [rule for rule in await self._store.rules.all() if rule.mode is Mode.NEVER]
+        require_allowed_models(self.config, turn)
+        never = [rule for rule in await self.store.rules.all() if rule.mode is Mode.NEVER]
         return [
             entry
-            for entry in await directory(self._store.database)
+            for entry in await directory(self.store.database)
             if not any(
                 rule.phone in (None, entry.phone) and rule.may_cover(entry.title, entry.jid) for rule in never
             )
         ]
 
     async def _opened(self, entries: Sequence[Entry], start: float) -> list[tuple[float, str]]:
-        store, by_id, news = self._store, {entry.id: entry for entry in entries}, []
+        store, by_id, news = self.store, {entry.id: entry for entry in entries}, []
         counts = await store.history.received_since(start)
         lasts = {message.chat_id: message for message in await store.history.last_of_each_chat()}
-        owed = {each.chat.id for each in await self._waiting.all() if each.chat}
+        owed = {each.chat.id for each in await self.waiting.all() if each.chat}
         for chat_id, count, latest in counts:
             if chat_id in by_id and (last := lasts.get(chat_id)):
                 waiting = ", waiting for the owner" if chat_id in owed else ""
@@ -150,7 +149,7 @@ class ReadingTools:
 
     async def _unopened(self, entries: Sequence[Entry], start: float) -> list[tuple[float, str]]:
         """Chats known only from notifications or, as muted ones are, from their row in the list."""
-        store, by_row = self._store, {(entry.phone, comparable(entry.title)): entry for entry in entries}
+        store, by_row = self.store, {(entry.phone, comparable(entry.title)): entry for entry in entries}
         news: dict[Entry, tuple[float, str]] = {}
         for phone, listed in await store.history.unread_rows_since(start):
             moment = row_written_at(listed, None, self._zone)
@@ -179,7 +178,7 @@ class ReadingTools:
         """The message and its place among its neighbours, which may show that its digits are a code."""
         if not any(map(str.isdecimal, words_of(message, "en"))):
             return [message], 0
-        history = self._store.history
+        history = self.store.history
         before = await history.before(message.chat_id, message.id, _NEIGHBOURS)
         return [*before, message, *await history.after(message, _NEIGHBOURS)], len(before)
 

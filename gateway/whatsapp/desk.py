@@ -1,51 +1,31 @@
 """Everything with which the owner runs the desk, by words or by command, put together."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from contextlib import AbstractAsyncContextManager
 from dataclasses import replace
-from typing import Protocol
 
 from agent.system.background import background_tasks
-from agent.system.clock import Clock
 from agent.system.errors import DeskhandError
 from agent.system.home import Home
 from agent.tool import Tool, tools_of
 from gateway.owner.notices import Command, Notices
 from gateway.phone.settings import NO_PHONE_SET
-from gateway.whatsapp.business.service import Business
-from gateway.whatsapp.commands.changes import ChangeCommands
 from gateway.whatsapp.commands.publishing import Publishing
 from gateway.whatsapp.commands.queue import Queue
-from gateway.whatsapp.deciding.modes import Modes
-from gateway.whatsapp.reports.cards import CardNotices
-from gateway.whatsapp.settings import SettingsFile
-from gateway.whatsapp.store.store import WhatsAppStore
+from gateway.whatsapp.service import WhatsApp
 from gateway.whatsapp.tools.answering import AnsweringTools
+from gateway.whatsapp.tools.approved import ApprovedChanges
 from gateway.whatsapp.tools.bookings import BookingTools
 from gateway.whatsapp.tools.handling import HandlingTools
 from gateway.whatsapp.tools.listing import ListingTool
 from gateway.whatsapp.tools.orders import OrderTools
 from gateway.whatsapp.tools.published import PublishedTools
 from gateway.whatsapp.tools.reading import ReadingTools
-from gateway.whatsapp.tools.sending import RoundStarter, SendingTools
-
-
-class WhatsAppParts(RoundStarter, Protocol):
-    store: WhatsAppStore
-    modes: Modes
-    cards: CardNotices
-    changes: ChangeCommands
-    business: Business
-    clock: Clock
-    config: SettingsFile
-
-    def commands(self) -> Sequence[Command]: ...
+from gateway.whatsapp.tools.sending import SendingTools
 
 
 class OwnersDesk:
-    def __init__(
-        self, whatsapp: WhatsAppParts, home: Home, notices: Notices, has_bot: Callable[[], bool]
-    ) -> None:
+    def __init__(self, whatsapp: WhatsApp, home: Home, notices: Notices, has_bot: Callable[[], bool]) -> None:
         store, modes, clock, config = whatsapp.store, whatsapp.modes, whatsapp.clock, whatsapp.config
         shop, bookings, changes = whatsapp.business.shop, whatsapp.business.bookings, whatsapp.changes
         self._whatsapp = whatsapp
@@ -56,13 +36,14 @@ class OwnersDesk:
             SendingTools(store, modes, clock, config, whatsapp, queue, home),
         )
         """Those that other assistants get too."""
+        approved = ApprovedChanges(config, notices)
         own = tools_of(
             ListingTool(home, store.chats, store.orders, clock, config, changes, queue, shop, bookings),
-            PublishedTools(home, clock, config, notices, shop, self._publishing, has_bot),
-            HandlingTools(store.database, store.rules, store.backlog, config, notices, changes, queue),
-            AnsweringTools(store, modes.waiting, config, notices, whatsapp.cards),
-            OrderTools(store, config, notices, whatsapp.business.orders, whatsapp.cards),
-            BookingTools(whatsapp.business.chat_bookings, config, notices, whatsapp.wake),
+            PublishedTools(home, clock, config, notices, approved, shop, self._publishing, has_bot),
+            HandlingTools(store.database, store.rules, store.backlog, config, approved, changes, queue),
+            AnsweringTools(store, modes.waiting, config, approved, whatsapp.cards),
+            OrderTools(store, config, approved, whatsapp.business.orders, whatsapp.cards),
+            BookingTools(bookings, whatsapp.business.chat_bookings, config, approved, whatsapp.wake),
         )
         self.tools: dict[str, Tool] = {}
         self.add_tools(self.shared_tools | own)
